@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.21)
+project(tracelight VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TRACELIGHT_SANITIZE "Build with ASan and UBSan, and build the fuzz targets (clang)" OFF)
+option(TRACELIGHT_TESTS "Build the unit tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+# Assertions stay on in the shipped build.
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, below the prefix")
+include(GNUInstallDirs)
+include(cmake/InternalLibrary.cmake)
+
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+                    -ffile-prefix-map=${CMAKE_SOURCE_DIR}=.)
+add_compile_definitions(_GNU_SOURCE TRACELIGHT_VERSION="${PROJECT_VERSION}")
+include_directories(src include)
+
+if(TRACELIGHT_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
+
+# In dependency order: a folder uses only those before it.
+foreach(folder base ring filter tracer ctf kernel session model output cli)
+  if(EXISTS ${CMAKE_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+if(TRACELIGHT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,43 @@
+"""What every suite shares: timing a process, and a row of the results table."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from support.process import Word
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    ours: str
+    peer: str
+    result: str
+    needed: str = ""
+    met: bool = True
+
+
+@dataclass(frozen=True)
+class Usage:
+    wall_s: float
+    cpu_s: float
+    peak_rss_bytes: int
+
+
+def timed(words: Sequence[Word], **options: Any) -> Usage:
+    """Run a command to a successful end. The figures include the children that it waited for."""
+    options.setdefault("stdout", subprocess.DEVNULL)
+    with tempfile.TemporaryFile() as errors:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in words], stderr=errors, **options)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall_s = time.perf_counter() - start
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            errors.seek(0)
+            raise RuntimeError(f"{words} exited {process.returncode}: {errors.read().decode()}")
+    return Usage(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)

@@ -1,0 +1,45 @@
+/* A growable array of any type. A zeroed vector is empty; growing it moves its items. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/compiler.h"
+
+#include <stddef.h>
+
+#define VECTOR(type)             \
+	struct {                 \
+		type *items;     \
+		size_t count;    \
+		size_t capacity; \
+	}
+
+typedef VECTOR(const char *) string_vector;
+
+/** Make room for `wanted` items in all. */
+#define vector_reserve(vector, wanted)                                                           \
+	do {                                                                                     \
+		if (unlikely((wanted) > (vector)->capacity))                                     \
+			(vector)->items = vector_grow((vector)->items, sizeof(*(vector)->items), \
+						      &(vector)->capacity, (wanted));            \
+	} while (0)
+
+#define vector_push(vector, ...)                                      \
+	do {                                                          \
+		__typeof__(*(vector)->items) pushed_ = (__VA_ARGS__); \
+		vector_reserve(vector, (vector)->count + 1);          \
+		(vector)->items[(vector)->count++] = pushed_;         \
+	} while (0)
+
+/** `item` points to each item in turn. The body must not grow the vector. */
+#define vector_foreach(item, vector)                             \
+	for (__typeof__((vector)->items) item = (vector)->items; \
+	     item && item < (vector)->items + (vector)->count; item++)
+
+#define vector_fini(vector) \
+	(free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
+
+/** Frees a local vector's array, which is its first member, on every return. */
+#define AUTO_VECTOR AUTO_FREE
+
+__attribute__((returns_nonnull)) void *vector_grow(void *items, size_t item_size, size_t *capacity,
+						   size_t wanted);

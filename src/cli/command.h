@@ -1,0 +1,33 @@
+/* What the commands share with main(), which dispatches to them and picks the exit status. */
+#pragma once
+
+#include "base/error.h"
+
+#include <getopt.h>
+
+enum {
+	EXIT_USAGE = 2,
+	EXIT_READ_IN_PART = 3,
+	EXIT_RECORD_FAILED = 125,
+};
+
+/**
+ * argv[0] is the command's name. *status starts at 0 and is the exit status unless an error is
+ * returned; with an error, a status left at 0 gives way to the command's usual one for that error.
+ */
+typedef struct error *command_fn(int argc, char **argv, int *status);
+
+command_fn cmd_record;
+
+command_fn cmd_print;
+command_fn cmd_info;
+
+/**
+ * getopt_long with errors in our own words. *option is -1 after the last one.
+ * `letters` starts with ":", or with "+:" to stop at the first operand.
+ */
+struct error *option_next(int argc, char **argv, const char *letters, const struct option *names,
+			  int *option);
+
+/** One line on stderr, after "tracelight: ". Control bytes are shown escaped, but for newlines. */
+void notice(const char *format, ...) PRINTF_LIKE(1, 2);

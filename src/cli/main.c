@@ -1,0 +1,92 @@
+#include "cli/command.h"
+
+#include <errno.h>
+#include <string.h>
+
+struct command {
+	const char *name;
+	const char *link; /* run under this name, the program is this command */
+	command_fn *run;
+	const char *summary;
+	int failure_status; /* if set, the status of every failure, wrong usage included */
+};
+
+static struct error *cmd_help(int argc, char **argv, int *status);
+
+static const struct command commands[] = {
+	{ .name = "help", .run = cmd_help, .summary = "List the commands, or explain one" },
+};
+
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (strcmp(commands[i].name, name) == 0)
+			return &commands[i];
+	return NULL;
+}
+
+static const struct command *find_link(const char *program)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i].link && strcmp(commands[i].link, program) == 0)
+			return &commands[i];
+	return NULL;
+}
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: tracelight COMMAND [OPTIONS]\n\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fputs("\n'tracelight COMMAND --help' lists a command's options.\n", out);
+}
+
+static struct error *cmd_help(int argc, char **argv, int *status)
+{
+	if (argc < 2 || argv[1][0] == '-') {
+		print_usage(stdout);
+		return NULL;
+	}
+	const struct command *command = find_command(argv[1]);
+	if (!command)
+		return error_new(ERROR_USAGE, "unknown command '%s'", argv[1]);
+	return command->run(2, (char *[]){ argv[1], "--help", NULL }, status);
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	int status = 0;
+	AUTO(error_free) struct error *err = command->run(argc, argv, &status);
+	if (!err)
+		return status;
+
+	notice("%s", err->message);
+	if (err->kind == ERROR_USAGE)
+		notice("see 'tracelight %s --help'", command->name);
+	if (status || command->failure_status)
+		return status ?: command->failure_status;
+	return err->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+	const struct command *command = find_link(program_invocation_short_name);
+	if (command)
+		return run(command, argc, argv);
+
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("tracelight " TRACELIGHT_VERSION);
+		return EXIT_SUCCESS;
+	}
+	int wants_help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
+	command = find_command(wants_help ? "help" : argv[1]);
+	if (!command) {
+		notice("unknown command '%s'; 'tracelight help' lists them", argv[1]);
+		return EXIT_USAGE;
+	}
+	return run(command, argc - 1, argv + 1);
+}

@@ -1,0 +1,28 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Every file in unit/ is a test program, and every file in fuzz/ a libFuzzer target.
+get_property(internal_libraries GLOBAL PROPERTY TRACELIGHT_INTERNAL_LIBRARIES)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE ${internal_libraries} PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()
+
+if(TRACELIGHT_SANITIZE)
+  file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*.c)
+  foreach(source ${fuzz_targets})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(fuzz_${name} ${source})
+    target_compile_options(fuzz_${name} PRIVATE -Wno-missing-prototypes)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_${name} PRIVATE ${internal_libraries})
+    # A short seeded run. New inputs go to the first folder, so the seeds stay as committed.
+    set(corpus ${CMAKE_BINARY_DIR}/corpus/${name})
+    file(MAKE_DIRECTORY ${corpus})
+    file(GLOB seeds LIST_DIRECTORIES true fuzz/seeds/${name})
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=10000 ${corpus} ${seeds})
+  endforeach()
+endif()
