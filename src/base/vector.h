@@ -32,7 +32,7 @@ typedef VECTOR(const char *) string_vector;
 
 /** `item` points to each item in turn. The body must not grow the vector. */
 #define vector_foreach(item, vector)                             \
-	for (__typeof__((vector)->items) item = (vector)->items; \
+	for (__typeof__(*(vector)->items) *item = (vector)->items; \
 	     item && item < (vector)->items + (vector)->count; item++)
 
 #define vector_fini(vector) \
