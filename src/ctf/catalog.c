@@ -1,0 +1,282 @@
+#include "ctf/catalog.h"
+
+#include "ctf/index_file.h"
+#include "ctf/stream.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MAX_FOLDER_DEPTH 64
+
+struct scan {
+	struct catalog *catalog;
+	size_t root_length;
+	struct map visited; /* by device and inode, against links that loop and paths given twice */
+	size_t found;	    /* traces and recordings, usable or not */
+	VECTOR(struct error *) errors;
+};
+
+struct listing {
+	struct dirent **entries;
+	int count;
+};
+
+/* In traces_by_folder, for a folder that has been reported as unusable. */
+static struct trace unusable;
+
+void catalog_notify(struct catalog *catalog, const struct ctf_notice *notice)
+{
+	if (catalog->options.notify && !catalog->is_muted)
+		catalog->options.notify(catalog->options.context, notice);
+}
+
+void catalog_tell(struct catalog *catalog, enum ctf_notice_kind kind,
+		  const struct ctf_stream *stream, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	catalog_notify(catalog,
+		       &(struct ctf_notice){ .kind = kind, .stream = stream, .message = message });
+}
+
+static void listing_fini(struct listing *listing)
+{
+	for (int i = 0; i < listing->count; i++)
+		free(listing->entries[i]);
+	free(listing->entries);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+static int compare_names(const struct dirent **a, const struct dirent **b)
+{
+	return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static void give_up_on(struct scan *scan, const char *folder, struct error *err)
+{
+	map_put(&scan->catalog->traces_by_folder, folder, strlen(folder), &unusable);
+	vector_push(&scan->errors, err);
+}
+
+static void add_file(struct catalog *catalog, struct trace *trace, const char *path, uint64_t size)
+{
+	struct stream_file *file = map_get(&catalog->files_by_path, path, strlen(path));
+	if (!file) {
+		file = ARENA_NEW(catalog->arena, struct stream_file);
+		file->path = arena_strdup(catalog->arena, path);
+		file->trace = trace;
+		map_put(&catalog->files_by_path, path, strlen(path), file);
+		vector_push(&catalog->files, file);
+	}
+	file->size = MAX(file->size, size);
+}
+
+static struct trace *open_trace(struct scan *scan, const char *folder, struct recording *recording)
+{
+	struct catalog *catalog = scan->catalog;
+	const char *below = folder + scan->root_length;
+	struct trace *trace = NULL;
+	struct error *err =
+		trace_add_folder(catalog, folder, below + (*below == '/'), recording, &trace);
+	if (!err)
+		map_put(&catalog->traces_by_folder, folder, strlen(folder), trace);
+	else if (recording ? recording->is_live : catalog->options.follow && err->kind != ERROR_OS)
+		error_free(err); // its metadata may be only begun
+	else
+		give_up_on(scan, folder, err);
+	return trace;
+}
+
+static bool has_metadata(const char *folder)
+{
+	AUTO_FREE char *path = xasprintf("%s/metadata", folder);
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+static bool visit(struct scan *scan, const struct stat *status)
+{
+	const uint64_t key[] = { status->st_dev, status->st_ino };
+	if (map_get(&scan->visited, key, sizeof(key)))
+		return false;
+	map_put(&scan->visited, key, sizeof(key), scan);
+	return true;
+}
+
+static void scan_folder(struct scan *scan, const char *folder, struct recording *recording,
+			int depth)
+{
+	struct catalog *catalog = scan->catalog;
+	// A recording's mark is read before its files are measured, so they hold all that it
+	// promises.
+	recording = recording_find(catalog, folder) ?: recording;
+	struct trace *trace = map_get(&catalog->traces_by_folder, folder, strlen(folder));
+	bool is_trace = trace || has_metadata(folder);
+	scan->found += is_trace || recording;
+	if (is_trace && !trace)
+		trace = open_trace(scan, folder, recording);
+	if (is_trace && (!trace || trace == &unusable))
+		return;
+
+	__attribute__((cleanup(listing_fini))) struct listing listing = { 0 };
+	listing.count = scandir(folder, &listing.entries, is_visible, compare_names);
+	if (listing.count < 0)
+		give_up_on(scan, folder, error_os(errno, "listing %s", folder));
+	for (int i = 0; i < listing.count; i++) {
+		const char *name = listing.entries[i]->d_name;
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+		struct stat status;
+		if (stat(path, &status) != 0) {
+			if (trace && !map_get(&catalog->traces_by_folder, path, strlen(path)))
+				give_up_on(scan, path, error_os(errno, "opening %s", path));
+		} else if (trace && S_ISREG(status.st_mode) && strcmp(name, "metadata") != 0) {
+			add_file(catalog, trace, path, status.st_size);
+		} else if (!trace && S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH &&
+			   visit(scan, &status)) {
+			scan_folder(scan, path, recording, depth + 1);
+		}
+	}
+}
+
+static struct error *scan_root(struct scan *scan, const char *path)
+{
+	AUTO_FREE char *root = realpath(path, NULL);
+	struct stat status;
+	if (!root || stat(root, &status) != 0)
+		return error_os(errno, "opening %s", path);
+	if (!S_ISDIR(status.st_mode))
+		return error_new(ERROR_FAILED,
+				 "%s is a file; a trace is the folder that holds "
+				 "'metadata', or any folder above that",
+				 path);
+	if (!visit(scan, &status))
+		return NULL;
+
+	size_t found_before = scan->found, errors_before = scan->errors.count;
+	scan->root_length = strlen(root);
+	scan_folder(scan, root, recording_find_above(scan->catalog, root), 0);
+	if (scan->found > found_before || scan->errors.count > errors_before ||
+	    scan->catalog->options.follow)
+		return NULL;
+	vector_foreach(trace, &scan->catalog->traces)
+		if (strncmp((*trace)->public.path, root, scan->root_length) == 0 &&
+		    (*trace)->public.path[scan->root_length] == '/')
+			return NULL; // an earlier path already led to what is here
+	return error_new(ERROR_FAILED, "no CTF trace in %s: no folder there has a 'metadata' file",
+			 path);
+}
+
+/* Files are one stream if their packets give the same id, and times by which to order them. */
+static struct stream *stream_for(struct catalog *catalog, struct trace *trace,
+				 const struct ctf_packet *packet)
+{
+	bool has_id = ctf_packet_has(packet, CTF_ROLE_STREAM_ID) &&
+		      ctf_packet_has(packet, CTF_ROLE_BEGIN);
+	uint64_t id = has_id ? packet->roles.values[CTF_ROLE_STREAM_ID] : trace->next_stream_id++;
+	const uint64_t key[] = { (uintptr_t)packet->class, id };
+	struct stream *stream = has_id ? map_get(&catalog->streams_by_id, key, sizeof(key)) : NULL;
+	if (!stream) {
+		stream = stream_new(catalog, trace, packet->class, id);
+		vector_push(&catalog->streams, stream);
+		if (has_id)
+			map_put(&catalog->streams_by_id, key, sizeof(key), stream);
+	}
+	return stream;
+}
+
+static void sort_file(struct catalog *catalog, struct stream_file *file)
+{
+	struct trace *trace = file->trace;
+	file->is_sorted = !trace->is_growing;
+	if (!file->size) {
+		if (file->is_sorted && ctf_index_outruns(file->path, 0))
+			catalog_tell(
+				catalog, CTF_DAMAGE, NULL,
+				"%s: the file ends at byte 0, but its index lists more packets",
+				file->path);
+		return;
+	}
+
+	AUTO_PACKET_READER struct ctf_packet_reader reader = { .metadata = trace->metadata };
+	struct ctf_packet packet;
+	AUTO(error_free)
+	struct error *err = ctf_packet_read(&reader, file->path, file->size, 0, 0, &packet);
+	if (err && trace->is_growing && (packet.is_cut || packet.is_undeclared))
+		return;
+	file->is_sorted = true;
+	if (err) {
+		// If a later packet is sound, the file's stream will meet this damage and tell of
+		// it.
+		uint64_t offset = ctf_packet_search(trace->metadata, file->path, file->size, 1);
+		AUTO(error_free)
+		struct error *still =
+			ctf_packet_read(&reader, file->path, file->size, offset, 0, &packet);
+		if (still || offset == file->size) {
+			catalog_tell(catalog, CTF_DAMAGE, NULL,
+				     "%s: packet at byte 0: %s; the file is skipped", file->path,
+				     err->message);
+			return;
+		}
+	}
+	file->first = file->next = packet_order_of(&packet);
+	stream_add_file(stream_for(catalog, trace, &packet), file);
+}
+
+struct error *catalog_scan(struct catalog *catalog, bool is_first)
+{
+	struct scan scan = { .catalog = catalog };
+	struct error *failure = NULL;
+	for (size_t i = 0; i < catalog->options.path_count && !failure; i++)
+		failure = scan_root(&scan, catalog->options.paths[i]);
+	if (failure && !is_first) {
+		// The folder that was being followed is gone.
+		vector_push(&scan.errors, TAKE(failure));
+		catalog->options.follow = false;
+	}
+	if (!failure && is_first && !catalog->traces.count && scan.errors.count)
+		failure = scan.errors.items[--scan.errors.count];
+	vector_foreach(err, &scan.errors) {
+		catalog_tell(catalog, CTF_DAMAGE, NULL, "%s", (*err)->message);
+		error_free(*err);
+	}
+	vector_fini(&scan.errors);
+	map_fini(&scan.visited);
+	TRY(failure);
+
+	// Metadata is written before the packets that use it, so it is read after they are
+	// measured.
+	vector_foreach(trace, &catalog->traces)
+		trace_update(catalog, *trace);
+	vector_foreach(file, &catalog->files)
+		if (!(*file)->is_sorted)
+			sort_file(catalog, *file);
+	return NULL;
+}
+
+void catalog_fini(struct catalog *catalog)
+{
+	vector_foreach(stream, &catalog->streams)
+		stream_free(*stream);
+	vector_foreach(trace, &catalog->traces)
+		ctf_metadata_free((*trace)->metadata);
+	vector_fini(&catalog->streams);
+	vector_fini(&catalog->files);
+	vector_fini(&catalog->traces);
+	vector_fini(&catalog->recordings);
+	map_fini(&catalog->recordings_by_path);
+	map_fini(&catalog->traces_by_folder);
+	map_fini(&catalog->traces_by_uid);
+	map_fini(&catalog->files_by_path);
+	map_fini(&catalog->streams_by_id);
+	free(catalog->scratch.bytes);
+	arena_free(catalog->arena);
+}

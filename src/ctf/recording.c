@@ -1,0 +1,93 @@
+/*
+ * DIR/.tracelight/live exists while a recording runs. The recorder holds a lock on it, and keeps in
+ * it the time up to which all streams are complete. DIR/.tracelight/warnings has a caveat a line.
+ */
+#include "ctf/catalog.h"
+
+#include <endian.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#define MAX_WARNINGS_BYTES (64 << 10)
+
+/* How long a recorder may take between making the file and locking it. */
+#define STARTING_S 2
+
+static void read_live_mark(struct catalog *catalog, struct recording *recording)
+{
+	AUTO_FREE char *path = xasprintf("%s/.tracelight/live", recording->path);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	recording->is_live = fd >= 0;
+	if (fd < 0)
+		return;
+
+	uint64_t mark = 0;
+	struct stat status;
+	if (pread(fd, &mark, sizeof(mark), 0) == sizeof(mark))
+		recording->complete_ns = le64toh(mark);
+	if (flock(fd, LOCK_SH | LOCK_NB) != 0 || fstat(fd, &status) != 0)
+		return;
+	if (!mark && status.st_nlink && labs(time(NULL) - status.st_mtime) < STARTING_S)
+		return;
+
+	recording->is_live = false;
+	recording->has_ended = true;
+	if (status.st_nlink)
+		catalog_tell(catalog, CTF_CAVEAT, NULL,
+			     "%s: the recorder did not finish, so the last events may be missing",
+			     recording->path);
+}
+
+static void tell_warnings(struct catalog *catalog, struct recording *recording)
+{
+	AUTO_FREE char *path = xasprintf("%s/.tracelight/warnings", recording->path);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0)
+		return;
+	AUTO_FREE char *text = xcalloc(1, MAX_WARNINGS_BYTES + 1);
+	ssize_t length = pread(fd, text, MAX_WARNINGS_BYTES, recording->warnings_offset);
+	while (recording->is_live && length > 0 && text[length - 1] != '\n')
+		text[--length] = '\0';
+	recording->warnings_offset += MAX(length, 0);
+
+	char *rest = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+	for (const char *line; (line = strsep(&rest, "\r\n"));)
+		if (*line)
+			catalog_tell(catalog, CTF_CAVEAT, NULL, "%s", line);
+}
+
+struct recording *recording_find(struct catalog *catalog, const char *folder)
+{
+	struct recording *recording = map_get(&catalog->recordings_by_path, folder, strlen(folder));
+	if (!recording) {
+		AUTO_FREE char *path = xasprintf("%s/.tracelight/", folder);
+		if (access(path, F_OK) != 0)
+			return NULL;
+		recording = ARENA_NEW(catalog->arena, struct recording);
+		recording->path = arena_strdup(catalog->arena, folder);
+		map_put(&catalog->recordings_by_path, folder, strlen(folder), recording);
+		vector_push(&catalog->recordings, recording);
+	}
+	if (!recording->has_ended)
+		read_live_mark(catalog, recording);
+	tell_warnings(catalog, recording);
+	return recording;
+}
+
+struct recording *recording_find_above(struct catalog *catalog, const char *folder)
+{
+	AUTO_FREE char *path = xstrdup(folder);
+	// The deepest domain is DIR/ust/uid/UID/64-bit.
+	for (int level = 0; level < 4; level++) {
+		char *slash = strrchr(path, '/');
+		if (!slash)
+			break;
+		*slash = '\0';
+		if (strcmp(slash + 1, "ust") == 0 || strcmp(slash + 1, "kernel") == 0)
+			return recording_find(catalog, path);
+	}
+	return NULL;
+}

@@ -1,0 +1,266 @@
+/* A stream's way through the events of a packet. */
+#include "ctf/stream.h"
+
+#include "ctf/scalar.h"
+
+#include <inttypes.h>
+
+/* Lets a stream without a clock take the same path as any other: its time stays 0. */
+static const struct ctf_clock no_clock = { .frequency = UINT64_MAX };
+
+struct stream *stream_new(struct catalog *catalog, struct trace *trace,
+			  struct ctf_stream_class *class, uint64_t id)
+{
+	struct stream *stream = NEW(struct stream);
+	stream->public = (struct ctf_stream){
+		.trace = &trace->public, .class = class, .id = id, .index = catalog->streams.count
+	};
+	stream->catalog = catalog;
+	stream->trace = trace;
+	stream->clock = class->clock ?: &no_clock;
+	stream->plans = ctf_plan_stream(trace->metadata, class);
+	stream->packets.metadata = trace->metadata;
+	stream->packets.nearby = &stream->window;
+	stream->decoder.scratch = &catalog->scratch;
+	stream->decoder.roles = &stream->roles;
+	stream->event.stream = &stream->public;
+	return stream;
+}
+
+void stream_free(struct stream *stream)
+{
+	ctf_packet_reader_fini(&stream->packets);
+	ctf_window_fini(&stream->window);
+	vector_fini(&stream->files);
+	free(stream);
+}
+
+/* Bring more of the packet into memory, from the decoder's place on. */
+static struct error *load_more(struct stream *stream)
+{
+	struct ctf_decoder *decoder = &stream->decoder;
+	struct ctf_window *window = &stream->window;
+	const struct stream_file *file = stream->file;
+	uint64_t offset = stream->packet.offset + decoder->at / 8;
+	uint64_t tried = decoder->limit > decoder->at ? decoder->limit / 8 - decoder->at / 8 : 0;
+	uint64_t held = ctf_window_holds(window, file->path, offset);
+	if (held <= tried) {
+		if (tried >= CTF_MAX_EVENT_BYTES)
+			return error_new(ERROR_CORRUPT, "it %s", ctf_status_text(CTF_TOO_LARGE));
+		held = MIN(MAX(2 * tried, stream->catalog->window_bytes), file->size - offset);
+		// Small packets are read many at a time, but a large one's padding is not read at
+		// all.
+		if (stream->packet.size >= stream->catalog->window_bytes)
+			held = MIN(held, (decoder->end + 7) / 8 - decoder->at / 8);
+		decoder->limit = decoder->at;
+		TRY(ctf_window_load(window, file->path, offset, held, NULL));
+		if (stream->catalog->options.tick)
+			stream->catalog->options.tick(stream->catalog->options.context);
+	}
+	decoder->packet = (uintptr_t)window->bytes - window->offset + stream->packet.offset;
+	decoder->limit = MIN(decoder->end, (decoder->at / 8 + held) * 8);
+	return NULL;
+}
+
+static NOINLINE struct error *decode_after_failure(struct stream *stream, const struct ctf_op *plan,
+						   enum ctf_status *status)
+{
+	while (*status == CTF_NEEDS_BYTES) {
+		TRY(load_more(stream));
+		*status = ctf_decode(&stream->decoder, plan);
+	}
+	return *status == CTF_DECODED ? NULL
+				      : error_new(ERROR_CORRUPT, "it %s", ctf_status_text(*status));
+}
+
+static ALWAYS_INLINE struct error *decode(struct stream *stream, const struct ctf_op *plan,
+					  enum ctf_status *status)
+{
+	*status = ctf_decode(&stream->decoder, plan);
+	return likely(*status == CTF_DECODED) ? NULL : decode_after_failure(stream, plan, status);
+}
+
+static ALWAYS_INLINE bool decode_short_header(struct ctf_decoder *decoder,
+					      const struct ctf_short_header *header, uint64_t *id)
+{
+	uint64_t at = (decoder->at + header->alignment_mask) & ~header->alignment_mask;
+	if (!header->bits || at + header->bits > decoder->limit)
+		return false;
+	uint64_t word = ctf_load_le64((const uint8_t *)(decoder->packet + at / 8));
+	*id = word & header->id_mask;
+	if (*id > header->last_id)
+		return false;
+	decoder->values[header->id_slot].u = *id;
+	decoder->cycles =
+		ctf_cycles_advance(decoder->cycles, word >> header->time_shift, header->time_mask);
+	decoder->at = at + header->bits;
+	return true;
+}
+
+static NOINLINE struct error *decode_any_header(struct stream *stream, uint64_t *id,
+						enum ctf_status *status)
+{
+	const struct ctf_stream_class *class = stream->public.class;
+	stream->roles.values[CTF_ROLE_EVENT_ID] =
+		class->events.count == 1 ? class->events.items[0]->id : 0;
+	struct error *err = decode(stream, stream->plans->event_header, status);
+	*id = stream->roles.values[CTF_ROLE_EVENT_ID];
+	return err;
+}
+
+static COLD void prepare_class(struct stream *stream, struct ctf_event_class *class)
+{
+	const struct ctf_reader_options *options = &stream->catalog->options;
+	vector_reserve(&stream->packets.values, class->slot_count);
+	stream->event.values = stream->decoder.values = stream->packets.values.items;
+	if (class->plan)
+		return;
+	class->index = stream->catalog->class_count++;
+	class->trace = stream->public.trace;
+	class->want = options->meet_class ? options->meet_class(options->context, class)
+					  : CTF_WANT_FIELDS;
+	class->plan =
+		ctf_plan_event(stream->trace->metadata, class, class->want == CTF_WANT_FIELDS);
+}
+
+static ALWAYS_INLINE struct error *read_header(struct stream *stream, enum ctf_status *status)
+{
+	uint64_t id, any_id;
+	stream->event_bit = stream->decoder.at;
+	stream->cycles_before_event = stream->decoder.cycles;
+	if (!decode_short_header(&stream->decoder, &stream->plans->short_header, &id)) {
+		TRY(decode_any_header(stream, &any_id, status));
+		id = any_id;
+	}
+	struct ctf_event_class *class = ctf_event_class_find(stream->public.class, id);
+	if (unlikely(!class))
+		return error_new(ERROR_CORRUPT, "its id, %" PRIu64 ", is not in the metadata", id);
+	if (unlikely(!class->plan || class->slot_count > stream->packets.values.capacity))
+		prepare_class(stream, class);
+	stream->event.class = class;
+	return NULL;
+}
+
+static ALWAYS_INLINE struct error *read_body(struct stream *stream, enum ctf_status *status)
+{
+	TRY(decode(stream, stream->event.class->plan, status));
+	if (unlikely(stream->decoder.at == stream->event_bit))
+		return error_new(ERROR_CORRUPT, "it takes no room, so the packet would never end");
+	return NULL;
+}
+
+static uint64_t event_offset(const struct stream *stream)
+{
+	return stream->packet.offset + stream->event_bit / 8;
+}
+
+/* Nothing says where the event after a bad one starts, so the rest of the packet goes with it. */
+static COLD void abandon_packet(struct stream *stream, struct error *cause, enum ctf_status status)
+{
+	struct ctf_decoder *decoder = &stream->decoder;
+	uint64_t bits_left = decoder->end - stream->event_bit;
+	decoder->at = decoder->limit = decoder->end = stream->event_bit;
+	decoder->cycles = stream->cycles_before_event;
+
+	bool is_unfinished = stream->packet.is_open_ended && status == CTF_PAST_END;
+	if (is_unfinished && (stream->trace->is_growing || bits_left < 8)) {
+		stream->file->is_waiting = true;
+		error_free(cause);
+		return;
+	}
+	stream_tell_damage(stream, stream->file, event_offset(stream),
+			   error_wrap(cause,
+				      "event at byte %" PRIu64 " (%" PRIu64
+				      " bytes of its packet are skipped)",
+				      event_offset(stream), (bits_left + 7) / 8));
+}
+
+/* Whether the packet decodes to its very end from the event at hand. The stream keeps its place. */
+static bool rest_is_sound(struct stream *stream)
+{
+	struct ctf_decoder *decoder = &stream->decoder;
+	uint64_t event_bit = stream->event_bit, cycles = stream->cycles_before_event;
+	enum ctf_status status;
+	struct error *err = read_body(stream, &status);
+	while (!err && decoder->at < decoder->end)
+		err = read_header(stream, &status) ?: read_body(stream, &status);
+
+	decoder->at = decoder->limit = event_bit;
+	decoder->cycles = cycles;
+	AUTO(error_free) struct error *first = error_first(err, read_header(stream, &status));
+	return !first;
+}
+
+/*
+ * Noise can pass for an event, but seldom for one at the right time. So an event that is out of
+ * order is believed only if the rest of its packet makes sense.
+ */
+static COLD struct error *check_disorder(struct stream *stream)
+{
+	bool is_late = stream->decoder.cycles > stream->last_cycles;
+	const char *what = is_late ? "it is later than the end of its packet" : "time steps back";
+	if (stream->last_cycles != UINT64_MAX && !stream->packet.is_cut && !rest_is_sound(stream))
+		return error_new(ERROR_CORRUPT, "%s, and what follows makes no sense", what);
+	if (is_late && stream->packet.is_cut)
+		return error_new(ERROR_CORRUPT, "%s", what);
+
+	stream->last_cycles = UINT64_MAX;
+	if (!stream->file->has_told_disorder && !stream->catalog->is_muted) {
+		stream->file->has_told_disorder = true;
+		catalog_tell(stream->catalog, CTF_CAVEAT, &stream->public,
+			     "%s: event at byte %" PRIu64
+			     ": %s; events keep their order in the file",
+			     stream->file->path, event_offset(stream), what);
+	}
+	return NULL;
+}
+
+static NOINLINE bool reach_event(struct stream *stream)
+{
+	while (stream->decoder.at >= stream->decoder.end)
+		if (stream->loss_count || !stream_next_packet(stream))
+			return false;
+	stream->event.values = stream->decoder.values = stream->packets.values.items;
+	stream->decoder.limit = stream->decoder.at;
+	return true;
+}
+
+void stream_advance(struct stream *stream)
+{
+	struct ctf_decoder *decoder = &stream->decoder;
+	for (;;) {
+		enum ctf_status status = CTF_DECODED;
+		struct error *err = NULL;
+		if (unlikely(decoder->at >= decoder->limit)) {
+			stream->has_event = reach_event(stream);
+			if (!stream->has_event)
+				return;
+			stream->event_bit = decoder->at;
+			stream->cycles_before_event = decoder->cycles;
+			err = load_more(stream);
+		}
+		err = err ?: read_header(stream, &status);
+		if (!err && unlikely(decoder->cycles < stream->event.cycles ||
+				     decoder->cycles > stream->last_cycles))
+			err = check_disorder(stream);
+		if (likely(!err))
+			break;
+		abandon_packet(stream, err, status);
+	}
+	stream->has_event = true;
+	stream->event.cycles = decoder->cycles;
+	stream->event.time_ns = ctf_clock_time_ns(stream->clock, decoder->cycles);
+}
+
+bool stream_finish_event(struct stream *stream)
+{
+	enum ctf_status status;
+	struct error *err = read_body(stream, &status);
+	if (unlikely(err)) {
+		abandon_packet(stream, err, status);
+		return false;
+	}
+	int64_t time_ns = stream->event.time_ns;
+	return time_ns >= stream->begin_ns && time_ns <= stream->end_ns &&
+	       stream->event.class->want != CTF_WANT_NOTHING;
+}

@@ -1,0 +1,131 @@
+/* One trace's metadata, as the catalog keeps it up to date. */
+#include "ctf/catalog.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static struct error *load_metadata(struct ctf_metadata *metadata, const char *path)
+{
+	AUTO_TEXT struct text text = { 0 };
+	TRY(ctf_metadata_read(path, &text));
+	struct error *err = ctf_metadata_parse(metadata, text.bytes, text.length);
+	return err ? error_wrap(err, "%s", path) : NULL;
+}
+
+static int64_t file_size(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 ? status.st_size : -1;
+}
+
+static int64_t env_number(const struct ctf_metadata *metadata, const char *name)
+{
+	const struct ctf_env_entry *entry = ctf_env_find(metadata, name);
+	return entry ? MAX(MIN(entry->number, 999), 0) : 0;
+}
+
+/* Old LTTng ends a packet before its last event, and old barectf begins one after its first. */
+static bool has_loose_packets(const struct ctf_metadata *metadata)
+{
+	const char *tracer = ctf_env_text(metadata, "tracer_name") ?: "";
+	int64_t version =
+		env_number(metadata, "tracer_major") * 1000000 +
+		env_number(metadata, "tracer_minor") * 1000 +
+		(env_number(metadata, "tracer_patch") ?: env_number(metadata, "tracer_patchlevel"));
+	if (strcmp(tracer, "lttng-ust") == 0)
+		return version < 2011000;
+	if (strcmp(tracer, "lttng-modules") == 0)
+		return version < 2009013 || (version >= 2010000 && version < 2010010);
+	return strcmp(tracer, "barectf") == 0 && version < 2003001;
+}
+
+static size_t class_count(const struct ctf_metadata *metadata)
+{
+	return metadata->stream_classes.count + metadata->event_class_count;
+}
+
+static const char *trace_name(struct catalog *catalog, const struct ctf_metadata *metadata,
+			      const char *path)
+{
+	const char *host = ctf_env_text(metadata, "hostname");
+	return arena_printf(catalog->arena, "%s%s%s", host ?: "", host && *path ? "/" : "", path);
+}
+
+struct error *trace_add_folder(struct catalog *catalog, const char *folder, const char *name,
+			       struct recording *recording, struct trace **out)
+{
+	AUTO_FREE char *path = xasprintf("%s/metadata", folder);
+	int64_t size = file_size(path);
+	AUTO(ctf_metadata_free) struct ctf_metadata *metadata = ctf_metadata_new();
+	TRY(load_metadata(metadata, path));
+
+	const char *uid = metadata->uid && *metadata->uid ? metadata->uid : NULL;
+	struct trace *trace = uid ? map_get(&catalog->traces_by_uid, uid, strlen(uid)) : NULL;
+	if (trace) {
+		trace->public.name = trace_name(catalog, metadata, "");
+	} else {
+		trace = ARENA_NEW(catalog->arena, struct trace);
+		trace->public.path = arena_strdup(catalog->arena, folder);
+		trace->public.name = trace_name(catalog, metadata, name);
+		trace->recording = recording;
+		trace->has_loose_packets = has_loose_packets(metadata);
+		trace->begin_ns = INT64_MIN;
+		trace->end_ns = INT64_MAX;
+		vector_push(&catalog->traces, trace);
+		if (uid)
+			map_put(&catalog->traces_by_uid, uid, strlen(uid), trace);
+	}
+	*out = trace;
+
+	// Each chunk repeats the metadata of those before it, so the fullest serves for all.
+	bool is_in_use = trace->public.metadata;
+	if (trace->metadata && class_count(metadata) + is_in_use <= class_count(trace->metadata))
+		return NULL;
+	trace->metadata_path = arena_strdup(catalog->arena, path);
+	trace->metadata_size = is_in_use ? -1 : size;
+	if (!is_in_use) {
+		auto_ctf_metadata_free(&trace->metadata);
+		trace->metadata = TAKE(metadata);
+	}
+	return NULL;
+}
+
+static void shift_clocks(struct catalog *catalog, struct trace *trace)
+{
+	struct ctf_metadata *metadata = trace->metadata;
+	for (; trace->shifted_clocks < metadata->clocks.count; trace->shifted_clocks++) {
+		struct ctf_clock *clock = metadata->clocks.items[trace->shifted_clocks];
+		clock->is_absolute |= catalog->options.force_correlate;
+		if (!ctf_clock_shift(clock, catalog->options.clock_offset_s, 0) ||
+		    !ctf_clock_shift_ns(clock, catalog->options.clock_offset_ns))
+			metadata->has_bad_offset = true;
+	}
+	if (metadata->has_bad_offset)
+		catalog_tell(catalog, CTF_CAVEAT, NULL,
+			     "%s: a clock's offset is over 292 years, and is left out of the times",
+			     trace->metadata_path);
+	metadata->has_bad_offset = false;
+}
+
+void trace_update(struct catalog *catalog, struct trace *trace)
+{
+	trace->public.metadata = trace->metadata;
+	trace->is_growing = trace->recording ? trace->recording->is_live : catalog->options.follow;
+
+	int64_t size = trace->metadata_size == INT64_MAX ? -1 : file_size(trace->metadata_path);
+	if (size > trace->metadata_size) {
+		AUTO(error_free)
+		struct error *err = load_metadata(trace->metadata, trace->metadata_path);
+		trace->metadata_size = err ? INT64_MAX : size; // after an error, never again
+		if (err)
+			catalog_tell(catalog, CTF_DAMAGE, NULL, "%s", err->message);
+	}
+	if (trace->metadata->is_cut && !trace->is_growing && !trace->has_told_cut) {
+		trace->has_told_cut = true;
+		catalog_tell(
+			catalog, CTF_DAMAGE, NULL,
+			"%s: line %u: the text ends inside this declaration, which is left out",
+			trace->metadata_path, trace->metadata->parsed_lines + 1);
+	}
+	shift_clocks(catalog, trace);
+}

@@ -1,0 +1,53 @@
+#include "ctf/window.h"
+
+#include "ctf/decode.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+/* One huge event must not leave its stream holding that much memory. */
+#define MAX_SPARE_BYTES (1 << 20)
+
+void ctf_window_fini(struct ctf_window *window)
+{
+	free(window->bytes);
+	*window = (struct ctf_window){ 0 };
+}
+
+static struct error *read_exactly(const char *path, uint64_t offset, uint8_t *bytes, size_t size)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_os(errno, "opening the file");
+	for (size_t done = 0; done < size;) {
+		ssize_t count = pread(fd, bytes + done, size - done, (off_t)(offset + done));
+		if (count < 0)
+			return error_os(errno, "reading the file");
+		if (count == 0)
+			return error_new(ERROR_FAILED, "the file has become shorter");
+		done += count;
+	}
+	return NULL;
+}
+
+struct error *ctf_window_load(struct ctf_window *window, const char *path, uint64_t offset,
+			      size_t size, const struct ctf_window *nearby)
+{
+	if (!window->bytes || size > window->capacity ||
+	    size + MAX_SPARE_BYTES < window->capacity) {
+		free(window->bytes);
+		window->bytes = xmalloc(size + CTF_PADDING_BYTES);
+		window->capacity = size;
+	}
+	window->path = path;
+	window->offset = offset;
+	window->length = 0;
+	memset(window->bytes + size, 0, CTF_PADDING_BYTES);
+	if (nearby && size && ctf_window_holds(nearby, path, offset) >= size)
+		memcpy(window->bytes, nearby->bytes + (offset - nearby->offset), size);
+	else
+		TRY(read_exactly(path, offset, window->bytes, size));
+	window->length = size;
+	return NULL;
+}

@@ -1,0 +1,36 @@
+/*
+ * A stretch of a file, in memory. Reading, where other readers map, means that a file that shrinks
+ * cannot raise SIGBUS and that memory does not follow the file's size. No descriptor stays open, so
+ * the number of streams has no limit.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+/** A zeroed window is empty. CTF_PADDING_BYTES that mean nothing follow its bytes. */
+struct ctf_window {
+	const char *path;
+	uint64_t offset;
+	uint8_t *bytes;
+	size_t length, capacity;
+};
+
+void ctf_window_fini(struct ctf_window *window);
+
+/** How many bytes of that file, from `offset` on, are in the window. */
+static inline size_t ctf_window_holds(const struct ctf_window *window, const char *path,
+				      uint64_t offset)
+{
+	if (window->path != path || offset - window->offset >= window->length)
+		return 0;
+	return window->length - (offset - window->offset);
+}
+
+/**
+ * Load exactly `size` bytes: out of `nearby` if that has them, else out of the file, which is then
+ * known by the address of `path`. `nearby` may be NULL.
+ */
+struct error *ctf_window_load(struct ctf_window *window, const char *path, uint64_t offset,
+			      size_t size, const struct ctf_window *nearby);
