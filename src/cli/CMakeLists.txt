@@ -4,3 +4,9 @@ get_property(internal_libraries GLOBAL PROPERTY TRACELIGHT_INTERNAL_LIBRARIES)
 add_executable(tracelight ${sources})
 target_link_libraries(tracelight PRIVATE ${internal_libraries})
 install(TARGETS tracelight)
+
+# For those who put this folder on PATH, the program answers to the names of the tools it replaces.
+set(compat_dir ${CMAKE_INSTALL_LIBEXECDIR}/tracelight/compat)
+file(RELATIVE_PATH compat_target /${compat_dir} /${CMAKE_INSTALL_BINDIR}/tracelight)
+file(CREATE_LINK ${compat_target} ${CMAKE_CURRENT_BINARY_DIR}/babeltrace2 SYMBOLIC)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/babeltrace2 DESTINATION ${compat_dir})

@@ -14,6 +14,11 @@ struct command {
 static struct error *cmd_help(int argc, char **argv, int *status);
 
 static const struct command commands[] = {
+	{ .name = "print",
+	  .link = "babeltrace2",
+	  .run = cmd_print,
+	  .summary = "Write traces as text, JSON or CSV" },
+	{ .name = "info", .run = cmd_info, .summary = "Summarize a trace, or explain its fields" },
 	{ .name = "help", .run = cmd_help, .summary = "List the commands, or explain one" },
 };
 

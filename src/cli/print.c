@@ -1,0 +1,214 @@
+#include "cli/command.h"
+#include "cli/print_options.h"
+#include "cli/reading.h"
+#include "output/checksum.h"
+#include "output/csv.h"
+#include "output/json.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#define FOLLOW_PERIOD_MS 20
+
+struct printer {
+	const struct print_options *options;
+	const struct selection *selection;
+	struct sink *out;
+	struct pretty *pretty;
+	struct json_lines *json;
+	struct csv *csv;
+	uint64_t events, checksum;
+};
+
+static enum ctf_want meet_class(void *selection, const struct ctf_event_class *class)
+{
+	return selection_meet_class(selection, class) ? CTF_WANT_FIELDS : CTF_WANT_NOTHING;
+}
+
+static bool wants_color(enum print_color when, bool is_terminal)
+{
+	if (when != COLOR_AUTO)
+		return when == COLOR_ALWAYS;
+	return is_terminal && !*(getenv("NO_COLOR") ?: "") &&
+	       strcmp(getenv("TERM") ?: "dumb", "dumb") != 0;
+}
+
+static struct error *seek_to_range(const struct print_options *options, struct ctf_reader *reader)
+{
+	const struct time_point *begin = &options->begin, *end = &options->end;
+	if (!begin->is_set && !end->is_set)
+		return NULL;
+	const struct ctf_stream *stream;
+	for (size_t i = 0; (stream = ctf_reader_stream(reader, i)); i++)
+		if (!stream->class->clock)
+			return error_new(ERROR_FAILED, "%s has no clock, so it has no time range",
+					 stream->path);
+
+	int64_t start_ns =
+		time(NULL) * (int64_t)NS_PER_SEC; // for a followed trace that is still empty
+	if (begin->needs_date || end->needs_date)
+		ctf_reader_start_time(reader, &start_ns);
+	bool is_utc = options->pretty.time.utc;
+	int64_t begin_ns = begin->is_set ? time_point_resolve(begin, start_ns, is_utc) : INT64_MIN;
+	int64_t end_ns = end->is_set ? time_point_resolve(end, start_ns, is_utc) : INT64_MAX;
+	if (begin_ns > end_ns)
+		return error_new(ERROR_USAGE, "the time range ends before it begins");
+	ctf_reader_seek(reader, begin_ns, end_ns);
+	return NULL;
+}
+
+static void print_available(struct printer *printer, struct ctf_reader *reader)
+{
+	const struct print_options *options = printer->options;
+	for (const struct ctf_event *event;
+	     !printer->out->os_errno && (event = ctf_reader_next(reader));) {
+		if (options->filter && !selection_matches(printer->selection, event))
+			continue;
+		printer->events++;
+		if (options->format == PRINT_TEXT)
+			pretty_print(printer->pretty, event);
+		else if (options->format == PRINT_JSON)
+			json_lines_print(printer->json, event);
+		else if (options->format == PRINT_CSV)
+			csv_print(printer->csv, event);
+		else if (options->checksum)
+			printer->checksum += event_checksum(event);
+	}
+}
+
+/* Pause, and look for more. False when the trace is over, or nobody reads our output any more. */
+static bool wait_for_more(struct sink *out, struct ctf_reader *reader)
+{
+	sink_flush(out);
+	if (!out->os_errno && poll(&(struct pollfd){ .fd = out->fd }, 1, FOLLOW_PERIOD_MS) > 0)
+		out->os_errno = EPIPE;
+	return !out->os_errno && ctf_reader_refresh(reader);
+}
+
+static void say_why_empty(const struct printer *printer, const struct ctf_reader *reader)
+{
+	const struct print_options *options = printer->options;
+	AUTO_FREE char *why = selection_explain_empty(printer->selection, reader);
+	bool is_narrowed = options->events.count || options->filter || options->begin.is_set ||
+			   options->end.is_set || options->reader.stream_intersection;
+	if (!is_narrowed || !ctf_reader_stream(reader, 0))
+		notice("the trace is empty");
+	else
+		notice("%s; 'tracelight info --explain' shows what the trace holds",
+		       why ?: "no event matches");
+}
+
+static struct error *print_events(const struct print_options *options,
+				  const struct selection *selection, struct reading *reading)
+{
+	struct sink *out = reading->out;
+	struct pretty_options style = options->pretty;
+	style.is_terminal = isatty(out->fd);
+	style.color = wants_color(options->color, style.is_terminal);
+	AUTO(pretty_free) struct pretty *pretty = pretty_new(&style, out);
+	AUTO(json_lines_free) struct json_lines *json = json_lines_new(out);
+	AUTO(csv_free) struct csv *csv = csv_new(out, reading->reader, selection);
+	struct printer printer = { .options = options,
+				   .selection = selection,
+				   .out = out,
+				   .pretty = pretty,
+				   .json = json,
+				   .csv = csv };
+
+	TRY(seek_to_range(options, reading->reader));
+	do
+		print_available(&printer, reading->reader);
+	while (options->reader.follow && wait_for_more(out, reading->reader));
+
+	if (options->format == PRINT_CSV)
+		csv_finish(csv);
+	if (options->checksum)
+		sink_printf(out, "%" PRIu64 " events, checksum %016" PRIx64 "\n", printer.events,
+			    printer.checksum);
+	if (reading_finish(reading) == 0 && !printer.events && !out->os_errno)
+		say_why_empty(&printer, reading->reader);
+	return NULL;
+}
+
+static struct error *print_metadata_file(struct sink *out, const char *folder)
+{
+	AUTO_FREE char *path = xasprintf("%s/metadata", folder);
+	AUTO_TEXT struct text text = { 0 };
+	TRY(ctf_metadata_read(path, &text));
+	// Text out of packets may lack the signature that makes it a metadata file of its own.
+	if (!memchr(text.bytes, '\x1e', MIN(text.length, 4)) &&
+	    strncmp(text.bytes, "/* CTF 1.8", 10) != 0)
+		sink_put(out, "/* CTF 1.8 */\n");
+	sink_write(out, text.bytes, text.length);
+	sink_put(out, "\n");
+	return NULL;
+}
+
+/* A folder's own metadata is not parsed first, since those who ask for it often have a broken one.
+ */
+static struct error *print_metadata(const struct print_options *options, struct reading *reading)
+{
+	if (options->reader.path_count == 1) {
+		AUTO_FREE char *path = xasprintf("%s/metadata", options->reader.paths[0]);
+		if (access(path, F_OK) == 0)
+			return print_metadata_file(reading->out, options->reader.paths[0]);
+	}
+	TRY(reading_open(reading, &options->reader));
+	const struct ctf_trace *trace;
+	for (size_t i = 0; (trace = ctf_reader_trace(reading->reader, i)); i++)
+		TRY(print_metadata_file(reading->out, trace->path));
+	return NULL;
+}
+
+/* Inside a trace, the output would destroy a part of it or be taken for one. */
+static struct error *open_output(const char *path, int *fd)
+{
+	AUTO_FREE char *folder = realpath(path, NULL) ?: xstrdup(path);
+	char *slash = strrchr(folder, '/');
+	AUTO_FREE char *metadata =
+		xasprintf("%.*smetadata", slash ? (int)(slash + 1 - folder) : 0, folder);
+	struct stat status;
+	if (stat(metadata, &status) == 0 && S_ISREG(status.st_mode))
+		return error_new(ERROR_FAILED, "%s is in a trace's folder; write it somewhere else",
+				 path);
+	*fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	return *fd < 0 ? error_os(errno, "creating %s", path) : NULL;
+}
+
+static void print_options_fini(struct print_options *options)
+{
+	vector_fini(&options->events);
+}
+
+struct error *cmd_print(int argc, char **argv, int *status)
+{
+	__attribute__((cleanup(print_options_fini))) struct print_options options = { 0 };
+	TRY(print_options_parse(argc, argv, &options));
+	if (options.is_answered)
+		return NULL;
+	AUTO(selection_free) struct selection *selection = NULL;
+	TRY(selection_new(&options.events, options.filter, &selection));
+
+	AUTO_CLOSE int file = -1;
+	AUTO_SINK struct sink out = sink_over(options.output_path ? -1 : STDOUT_FILENO);
+	AUTO_READING struct reading reading = { .out = &out,
+						.loss_style = &options.pretty.time,
+						.meet_class = meet_class,
+						.context = selection };
+	// The traces are opened first, so that a mistyped path does not empty the output file.
+	if (options.format != PRINT_METADATA)
+		TRY(reading_open(&reading, &options.reader));
+	if (options.output_path) {
+		TRY(open_output(options.output_path, &file));
+		out.fd = file;
+	}
+	TRY(options.format == PRINT_METADATA ? print_metadata(&options, &reading)
+					     : print_events(&options, selection, &reading));
+	TRY(sink_finish(&out, options.output_path ?: "standard output"));
+	*status = reading_finish(&reading);
+	return NULL;
+}

@@ -1,0 +1,93 @@
+#include "model/summary.h"
+
+#include <string.h>
+
+void loss_totals_add(struct loss_totals *totals, const struct ctf_notice *notice)
+{
+	if (notice->kind == CTF_DAMAGE)
+		totals->damage++;
+	else if (notice->kind == CTF_CAVEAT)
+		return;
+	else if (!notice->count)
+		totals->uncounted++;
+	else if (notice->kind == CTF_LOST_EVENTS)
+		totals->events += notice->count;
+	else
+		totals->packets += notice->count;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	const struct event_count *a = left, *b = right;
+	return strcmp(ctf_event_class_name(a->class), ctf_event_class_name(b->class));
+}
+
+static int compare_counts(const void *left, const void *right)
+{
+	const struct event_count *a = left, *b = right;
+	return a->count == b->count ? compare_names(a, b) : a->count < b->count ? 1 : -1;
+}
+
+/* One name is many classes when it is in several channels or traces. */
+static void merge_by_name(struct summary *summary)
+{
+	struct event_count *counts = summary->counts.items;
+	size_t used = 0, kept = 0;
+	for (size_t i = 0; i < summary->counts.count; i++)
+		if (counts[i].count)
+			counts[used++] = counts[i];
+	summary->counts.count = 0;
+	if (!used)
+		return;
+
+	qsort(counts, used, sizeof(*counts), compare_names);
+	for (size_t i = 0; i < used; i++) {
+		if (kept && compare_names(&counts[kept - 1], &counts[i]) == 0)
+			counts[kept - 1].count += counts[i].count;
+		else
+			counts[kept++] = counts[i];
+	}
+	qsort(counts, kept, sizeof(*counts), compare_counts);
+	summary->counts.count = kept;
+}
+
+static void add_host(struct summary *summary, const struct ctf_metadata *metadata)
+{
+	// perf calls it `host`.
+	const char *host = ctf_env_text(metadata, "hostname") ?: ctf_env_text(metadata, "host");
+	if (!host)
+		return;
+	vector_foreach(known, &summary->hosts)
+		if (strcmp(*known, host) == 0)
+			return;
+	vector_push(&summary->hosts, host);
+}
+
+void summary_gather(struct summary *summary, struct ctf_reader *reader)
+{
+	*summary = (struct summary){ .begin_ns = INT64_MAX, .end_ns = INT64_MIN };
+	for (const struct ctf_event *event; (event = ctf_reader_next(reader)); summary->events++) {
+		const struct ctf_event_class *class = event->class;
+		while (unlikely(summary->counts.count <= class->index))
+			vector_push(&summary->counts, (struct event_count){ 0 });
+		summary->counts.items[class->index].class = class;
+		summary->counts.items[class->index].count++;
+		if (class->stream_class->clock) {
+			summary->begin_ns = MIN(summary->begin_ns, event->time_ns);
+			summary->end_ns = MAX(summary->end_ns, event->time_ns);
+		}
+	}
+	summary->has_times = summary->begin_ns <= summary->end_ns;
+	merge_by_name(summary);
+	for (const struct ctf_trace *trace; (trace = ctf_reader_trace(reader, summary->traces));
+	     summary->traces++)
+		add_host(summary, trace->metadata);
+	while (ctf_reader_stream(reader, summary->streams))
+		summary->streams++;
+}
+
+void summary_fini(struct summary *summary)
+{
+	vector_fini(&summary->hosts);
+	vector_fini(&summary->counts);
+}

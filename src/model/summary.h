@@ -1,0 +1,32 @@
+/* What a trace holds, in one pass: time span, hosts, streams, events by name, and loss. */
+#pragma once
+
+#include "ctf/reader.h"
+
+struct loss_totals {
+	uint64_t events;    /* that the tracer counted */
+	uint64_t packets;   /* each held an unknown number of events */
+	uint64_t uncounted; /* losses of unknown size */
+	uint64_t damage;    /* places that could not be read */
+};
+
+void loss_totals_add(struct loss_totals *totals, const struct ctf_notice *notice);
+
+struct event_count {
+	const struct ctf_event_class *class; /* the first met of those with its name */
+	uint64_t count;
+};
+
+/** Its pointers live as long as the reader. */
+struct summary {
+	uint64_t events;
+	bool has_times;
+	int64_t begin_ns, end_ns; /* of the first and last events */
+	size_t traces, streams;
+	string_vector hosts;
+	VECTOR(struct event_count) counts; /* by name, the most frequent first */
+};
+
+/** Read to the end. No field is needed, so the reader's meet_class may give CTF_WANT_TIME. */
+void summary_gather(struct summary *summary, struct ctf_reader *reader);
+void summary_fini(struct summary *summary);

@@ -1,0 +1,151 @@
+#include "output/number.h"
+
+#include "ctf/metadata.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static const char digit_names[] = "0123456789ABCDEF";
+
+char *put_long_decimal(char *out, uint64_t number)
+{
+	uint64_t high = number / 100000000;
+	out = high < 100000000 ? put_up_to_8_digits(out, high) : put_long_decimal(out, high);
+	put_digit_bytes(out, split_digits(number % 100000000));
+	return out + 8;
+}
+
+char *put_padded(char *out, uint64_t number, unsigned width)
+{
+	char digits[40];
+	size_t count = put_unsigned(digits, number) - digits;
+	for (; width > count; width--)
+		*out++ = '0';
+	return mempcpy(out, digits, count);
+}
+
+static void put_8_hex_digits(char *out, uint32_t number)
+{
+	uint64_t nibbles = number;
+	nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffff;
+	nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ff;
+	nibbles = (nibbles | nibbles << 4) & 0x0f0f0f0f0f0f0f0f;
+	uint64_t are_letters = (nibbles + 0x0606060606060606) >> 4 & 0x0101010101010101;
+	uint64_t text = nibbles + 0x3030303030303030 + are_letters * ('A' - '9' - 1);
+	memcpy(out, &(uint64_t){ htobe64(text) }, 8);
+}
+
+char *put_hex(char *out, uint64_t number)
+{
+	unsigned zeros = __builtin_clzll(number | 1) / 4;
+	number <<= zeros * 4;
+	put_8_hex_digits(out, number >> 32);
+	put_8_hex_digits(out + 8, number);
+	return out + 16 - zeros;
+}
+
+char *put_power_of_two(char *out, uint64_t number, unsigned digit_bits, unsigned count)
+{
+	count = count ?: (63 - __builtin_clzll(number | 1)) / digit_bits + 1;
+	while (count--)
+		*out++ = digit_names[number >> count * digit_bits & ((1U << digit_bits) - 1)];
+	return out;
+}
+
+/* All that a double holds exactly. */
+static const double powers_of_ten[] = { 1e0,  1e1,  1e2,  1e3,	1e4,  1e5,  1e6,  1e7,
+					1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+					1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22 };
+
+/*
+ * number * 10^shift, rounded to the nearest integer as exact arithmetic would. The one rounding in
+ * the product can only mislead by landing on a half, and there its exact error settles the matter.
+ */
+static uint32_t round_scaled(double number, int shift)
+{
+	double power = powers_of_ten[abs(shift)];
+	double scaled = shift >= 0 ? number * power : number / power;
+	uint32_t whole = (uint32_t)scaled;
+	double rest = scaled - whole;
+	if (likely(rest != 0.5))
+		return whole + (rest > 0.5);
+	double error = shift >= 0 ? fma(number, power, -scaled) : fma(-scaled, power, number);
+	return whole + (error == 0 ? whole & 1 : error > 0);
+}
+
+char *put_general(char *out, double number)
+{
+	double magnitude = fabs(number);
+	if (unlikely(!(magnitude >= 1e-16 && magnitude < 1e26) && magnitude != 0))
+		return out + sprintf(out, "%g", number);
+	*out = '-';
+	out += signbit(number) != 0;
+	if (magnitude == 0)
+		return put_unsigned(out, 0);
+
+	uint64_t bits;
+	memcpy(&bits, &magnitude, sizeof(bits));
+	int exponent =
+		((int)(bits >> 52) - 1023) * 1233 >> 12; // times log10(2): right, or one short
+	uint32_t six_digits = round_scaled(magnitude, 5 - exponent);
+	while (six_digits >= 1000000)
+		six_digits = round_scaled(magnitude, 5 - ++exponent);
+
+	uint64_t digits = split_digits(six_digits) >> 16;
+	int count = 8 - __builtin_clzll(digits) / 8;
+	bool is_scientific = exponent < -4 || exponent > 5;
+	if (exponent < 0 && !is_scientific) {
+		out = (char *)mempcpy(out, "0.0000", 6) - 5 - exponent;
+		put_digit_bytes(out, digits);
+		return out + count;
+	}
+	int whole_digits = is_scientific ? 1 : exponent + 1;
+	put_digit_bytes(out, digits);
+	out[whole_digits] = '.';
+	put_digit_bytes(out + whole_digits + 1, digits >> 8 * whole_digits);
+	out += count > whole_digits ? count + 1 : whole_digits;
+	if (!is_scientific)
+		return out;
+	*out++ = 'e';
+	*out++ = exponent < 0 ? '-' : '+';
+	*out++ = (char)('0' + abs(exponent) / 10);
+	*out++ = (char)('0' + abs(exponent) % 10);
+	return out;
+}
+
+char *put_exact(char *out, double number)
+{
+	int length = 0;
+	for (int digits = 15; digits <= 17; digits++) {
+		length = sprintf(out, "%.*g", digits, number);
+		if (strtod(out, NULL) == number)
+			break;
+	}
+	return out + length;
+}
+
+char *put_wide(char *out, const struct ctf_field *field, const struct ctf_value *value,
+	       unsigned base)
+{
+	uint8_t bytes[CTF_MAX_INTEGER_BITS / 8];
+	size_t length = value->length;
+	bool is_negative = base == 10 && field->is_signed && value->bytes[length - 1] & 0x80;
+	for (unsigned i = 0, carry = is_negative; i < length; i++, carry >>= 8) {
+		carry += is_negative ? (uint8_t)~value->bytes[i] : value->bytes[i];
+		bytes[i] = carry;
+	}
+
+	char digits[CTF_MAX_INTEGER_BITS], *end = digits + sizeof(digits), *first = end;
+	while (length) {
+		unsigned rest = 0;
+		for (size_t i = length; i-- > 0; rest %= base) {
+			rest = rest << 8 | bytes[i];
+			bytes[i] = rest / base;
+		}
+		*--first = digit_names[rest];
+		while (length && !bytes[length - 1])
+			length--;
+	}
+	*out = '-';
+	return mempcpy(out + is_negative, first, end - first);
+}

@@ -1,0 +1,348 @@
+#include "output/pretty_template.h"
+
+#include <inttypes.h>
+
+#define COLOR_NAME "\033[1m"
+#define COLOR_VALUE "\033[1m"
+#define COLOR_MEMBER "\033[36m"
+#define COLOR_TIME "\033[1m\033[1m\033[33m"
+#define COLOR_EVENT "\033[1m\033[1m\033[35m"
+#define COLOR_UNKNOWN "\033[1m\033[1m\033[31m"
+#define COLOR_OFF "\033[0m"
+
+struct builder {
+	struct arena *arena;
+	const struct pretty_options *options;
+	bool is_ctf2;
+	bool shows_names;    /* in the scope at hand */
+	struct text literal; /* since the last step */
+	VECTOR(struct step) steps;
+};
+
+static void add_field(struct builder *builder, const struct ctf_field *field);
+
+char *put_escaped_byte(char *out, uint8_t byte)
+{
+	static const char special[] = "\\\"'?\a\b\033\f\n\r\t\v", letters[] = "\\\"'?abefnrtv";
+	const char *found = memchr(special, byte, sizeof(special) - 1);
+	if (found)
+		return mempcpy(out, (char[]){ '\\', letters[found - special] }, 2);
+	if (byte < ' ' || byte == 0x7f)
+		return put_hex_byte(mempcpy(out, "\\x", 2), byte);
+	*out = (char)byte;
+	return out + 1;
+}
+
+static void add(struct builder *builder, const char *text)
+{
+	text_append(&builder->literal, text, strlen(text));
+}
+
+static void add_color(struct builder *builder, const char *color)
+{
+	add(builder, builder->options->color ? color : "");
+}
+
+/* Text from the metadata. */
+static void add_name(struct builder *builder, const char *name)
+{
+	for (; *name; name++) {
+		if (builder->options->is_terminal && ((unsigned char)*name < ' ' || *name == 0x7f))
+			text_printf(&builder->literal, "\\x%02x", *name);
+		else
+			text_append(&builder->literal, name, 1);
+	}
+}
+
+static void add_colored(struct builder *builder, const char *color, const char *name)
+{
+	add_color(builder, color);
+	add_name(builder, name);
+	add_color(builder, COLOR_OFF);
+}
+
+static void add_key(struct builder *builder, const char *color, const char *name)
+{
+	add_colored(builder, color, name);
+	add(builder, " = ");
+}
+
+static struct step *add_step(struct builder *builder, enum step_kind kind,
+			     const struct ctf_field *field)
+{
+	struct text *literal = &builder->literal;
+	add(builder, "");
+	for (size_t done = 0;; done += MAX_LITERAL_BYTES) {
+		size_t length = MIN(literal->length - done, MAX_LITERAL_BYTES);
+		bool is_last = done + length == literal->length;
+		char *copy = arena_alloc(builder->arena, ALIGN_UP(length ?: 1, LITERAL_BLOCK));
+		vector_push(&builder->steps,
+			    (struct step){ .literal = memcpy(copy, literal->bytes + done, length),
+					   .literal_length = length,
+					   .kind = is_last ? kind : STEP_NOTHING,
+					   .slot = field ? field->slot : 0,
+					   .field = field });
+		if (is_last)
+			break;
+	}
+	literal->length = 0;
+	return &builder->steps.items[builder->steps.count - 1];
+}
+
+static struct builder begin_branch(const struct builder *outer)
+{
+	return (struct builder){ .arena = outer->arena,
+				 .options = outer->options,
+				 .is_ctf2 = outer->is_ctf2,
+				 .shows_names = outer->shows_names };
+}
+
+static const struct step *finish(struct builder *builder)
+{
+	add_step(builder, STEP_END, NULL);
+	const struct step *steps = arena_copy(builder->arena, builder->steps.items,
+					      builder->steps.count * sizeof(*steps));
+	vector_fini(&builder->steps);
+	text_fini(&builder->literal);
+	return steps;
+}
+
+static void add_value(struct builder *builder, enum step_kind kind, const struct ctf_field *field,
+		      const char *before, const char *after)
+{
+	add_color(builder, COLOR_VALUE);
+	add(builder, before);
+	struct step *step = add_step(builder, kind, field);
+	add(builder, after);
+	add_color(builder, COLOR_OFF);
+
+	// A negative number shows as many whole digits as its size needs.
+	uint64_t digit_bits = kind == STEP_HEX ? 4 : 3;
+	uint64_t bits = (field->length + digit_bits - 1) / digit_bits * digit_bits;
+	step->mask = bits < 64 ? (1ULL << bits) - 1 : UINT64_MAX;
+}
+
+static void add_integer(struct builder *builder, const struct ctf_field *field)
+{
+	static const struct {
+		enum step_kind kind;
+		const char *prefix;
+	} bases[] = { [2] = { STEP_BINARY, "0b" },
+		      [8] = { STEP_OCTAL, "0" },
+		      [10] = { STEP_UNSIGNED, "" },
+		      [16] = { STEP_HEX, "0x" } };
+	enum step_kind kind = bases[field->base].kind;
+	if (field->kind == CTF_WIDE_INTEGER)
+		kind = STEP_WIDE;
+	else if (kind == STEP_UNSIGNED && field->is_signed)
+		kind = STEP_SIGNED;
+	add_value(builder, kind, field, bases[field->base].prefix, "");
+}
+
+static void add_labels(struct builder *builder, const struct ctf_field *field)
+{
+	const struct step **branches =
+		ARENA_ARRAY(builder->arena, const struct step *, field->label_count + 1);
+	for (uint32_t i = 0; i < field->label_count; i++) {
+		struct builder label = begin_branch(builder);
+		add_color(&label, COLOR_VALUE);
+		add(&label, "\"");
+		for (const char *at = field->labels[i].name; *at; at++) {
+			char escaped[4];
+			text_append(&label.literal, escaped,
+				    put_escaped_byte(escaped, *at) - escaped);
+		}
+		add(&label, "\"");
+		add_color(&label, COLOR_OFF);
+		branches[i] = finish(&label);
+	}
+	struct builder none = begin_branch(builder);
+	if (field->is_enum)
+		add_colored(&none, COLOR_UNKNOWN, "<unknown>");
+	branches[field->label_count] = finish(&none);
+
+	struct step *step = add_step(builder, STEP_LABELS, field);
+	step->branches = branches;
+	step->has_braces = builder->is_ctf2;
+}
+
+static void add_struct(struct builder *builder, const struct ctf_field *field, bool shows_all)
+{
+	const char *separator = " ";
+	add(builder, "{");
+	for (uint32_t i = 0; i < field->member_count; i++) {
+		if (!shows_all && !ctf_field_is_shown(&field->members[i]))
+			continue;
+		add(builder, separator);
+		separator = ", ";
+		if (builder->shows_names)
+			add_key(builder, COLOR_MEMBER, field->members[i].name);
+		add_field(builder, &field->members[i]);
+	}
+	add(builder, " }");
+}
+
+static void add_branches(struct builder *builder, const struct ctf_field *field)
+{
+	bool is_array = field->kind == CTF_ARRAY;
+	const struct step **branches =
+		ARENA_ARRAY(builder->arena, const struct step *, field->member_count + 1);
+	for (uint32_t i = 0; i < field->member_count; i++) {
+		struct builder member = begin_branch(builder);
+		add(&member, is_array ? "" : "{ ");
+		add_field(&member, &field->members[i]);
+		add(&member, is_array ? "" : " }");
+		branches[i] = finish(&member);
+	}
+	if (field->kind == CTF_OPTIONAL) {
+		struct builder none = begin_branch(builder);
+		add(&none, "<none>");
+		branches[field->member_count] = finish(&none);
+	}
+	add(builder, is_array ? "[" : "");
+	struct step *step = add_step(builder, is_array ? STEP_ARRAY : STEP_CHOICE, field);
+	step->branches = branches;
+	step->has_indexes = builder->shows_names;
+	add(builder, is_array ? " ]" : "");
+}
+
+static void add_field(struct builder *builder, const struct ctf_field *field)
+{
+	switch (field->kind) {
+	case CTF_INTEGER:
+	case CTF_WIDE_INTEGER:
+		if (field->is_enum) {
+			add(builder, "( ");
+			add_labels(builder, field);
+			add(builder, " : container = ");
+		}
+		add_integer(builder, field);
+		add(builder, field->is_enum ? " )" : "");
+		break;
+	case CTF_BITS:
+		add_value(builder, STEP_HEX, field, "0x", "");
+		add_labels(builder, field);
+		break;
+	case CTF_BOOLEAN:
+		add_value(builder, STEP_BOOLEAN, field, "", "");
+		break;
+	case CTF_FLOAT:
+		add_value(builder, STEP_FLOAT, field, "", "");
+		break;
+	case CTF_TEXT:
+		add_value(builder, STEP_TEXT, field, "\"", "\"");
+		break;
+	case CTF_BLOB:
+		add(builder, "{");
+		add_step(builder, STEP_BLOB, field);
+		add(builder, " }");
+		break;
+	case CTF_STRUCT:
+		add_struct(builder, field, !ctf_field_is_shown(field));
+		break;
+	default:
+		add_branches(builder, field);
+	}
+}
+
+static void add_time(struct builder *builder)
+{
+	bool has_names = builder->options->names & PRETTY_NAME_HEADER;
+	if (has_names)
+		add_key(builder, COLOR_NAME, "timestamp");
+	add(builder, has_names ? "" : "[");
+	add_color(builder, COLOR_TIME);
+	add_step(builder, STEP_TIME, NULL);
+	add_color(builder, COLOR_OFF);
+	add(builder, has_names ? "" : "] ");
+	if (builder->options->no_delta)
+		return;
+	add(builder, has_names ? ", " : "(");
+	if (has_names)
+		add_key(builder, COLOR_NAME, "delta");
+	add_step(builder, STEP_DELTA, NULL);
+	add(builder, has_names ? "" : ") ");
+}
+
+static const char *log_level_text(struct arena *arena, int level)
+{
+	static const char *const names[CTF_LAST_LOG_LEVEL + 1] = {
+		"EMERG",	"ALERT",      "CRIT",		"ERR",		 "WARNING",
+		"NOTICE",	"INFO",	      "DEBUG_SYSTEM",	"DEBUG_PROGRAM", "DEBUG_PROCESS",
+		"DEBUG_MODULE", "DEBUG_UNIT", "DEBUG_FUNCTION", "DEBUG_LINE",	 "DEBUG",
+	};
+	return level == CTF_NO_LOG_LEVEL
+		       ? NULL
+		       : arena_printf(arena, "TRACE_%s (%d)", names[level], level);
+}
+
+/* The odd separators, such as none after the trace's name or two, are babeltrace2's. */
+static void add_header(struct builder *builder, const struct ctf_event_class *class)
+{
+	const struct ctf_metadata *metadata = class->trace->metadata;
+	const struct ctf_env_entry *vpid = ctf_env_find(metadata, "vpid");
+	const struct {
+		enum pretty_fields field;
+		const char *key, *text;
+	} parts[] = {
+		{ PRETTY_TRACE, "trace", class->trace->name },
+		{ PRETTY_HOSTNAME, "trace:hostname", ctf_env_text(metadata, "hostname") },
+		{ PRETTY_DOMAIN, "trace:domain", ctf_env_text(metadata, "domain") },
+		{ PRETTY_PROCNAME, "trace:procname", ctf_env_text(metadata, "procname") },
+		{ PRETTY_VPID, "trace:vpid",
+		  vpid && !vpid->text ? arena_printf(builder->arena, "(%" PRId64 ")", vpid->number)
+				      : NULL },
+		{ PRETTY_LOG_LEVEL, "loglevel", log_level_text(builder->arena, class->log_level) },
+		{ PRETTY_EMF, "model.emf.uri", class->emf_uri },
+	};
+	bool has_names = builder->options->names & PRETTY_NAME_HEADER, has_origin = false;
+	const char *separator = has_names && class->stream_class->clock ? ", " : "";
+	if (class->stream_class->clock)
+		add_time(builder);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (!(builder->options->fields & parts[i].field) || !parts[i].text)
+			continue;
+		add(builder, has_origin && !has_names ? ":" : separator);
+		if (has_names)
+			add_key(builder, COLOR_NAME, parts[i].key);
+		add_name(builder, parts[i].text);
+		add(builder, has_names && parts[i].field == PRETTY_TRACE ? ", " : "");
+		has_origin = parts[i].field != PRETTY_TRACE;
+	}
+	add(builder, has_origin && !has_names ? " " : separator);
+	if (has_names)
+		add_key(builder, COLOR_NAME, "name");
+	add_colored(builder, class->name ? COLOR_EVENT : COLOR_UNKNOWN,
+		    ctf_event_class_name(class));
+	add(builder, has_names ? ", " : ": ");
+}
+
+const struct step *template_compile(struct arena *arena, const struct pretty_options *options,
+				    const struct ctf_event_class *class)
+{
+	static const char *const scope_names[CTF_SCOPE_COUNT] = {
+		[CTF_PACKET_CONTEXT] = "stream.packet.context",
+		[CTF_COMMON_CONTEXT] = "stream.event.context",
+		[CTF_SPECIFIC_CONTEXT] = "event.context",
+		[CTF_PAYLOAD] = "event.fields",
+	};
+	struct builder builder = { .arena = arena,
+				   .options = options,
+				   .is_ctf2 = class->trace->metadata->major == 2 };
+	add_header(&builder, class);
+
+	const char *separator = "";
+	for (int scope = 0; scope < CTF_SCOPE_COUNT; scope++) {
+		if (!scope_names[scope] || !ctf_field_is_shown(class->scopes[scope]))
+			continue;
+		add(&builder, separator);
+		separator = ", ";
+		if (options->names & PRETTY_NAME_SCOPE)
+			add_key(&builder, COLOR_NAME, scope_names[scope]);
+		builder.shows_names = options->names & (scope == CTF_PAYLOAD ? PRETTY_NAME_PAYLOAD
+									     : PRETTY_NAME_CONTEXT);
+		add_field(&builder, class->scopes[scope]);
+	}
+	add(&builder, "\n");
+	return finish(&builder);
+}

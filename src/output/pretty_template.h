@@ -1,0 +1,52 @@
+/*
+ * The line of an event class, prepared once: all its constant text is joined into literals, with a
+ * step for each place where a value goes.
+ */
+#pragma once
+
+#include "output/pretty.h"
+
+enum {
+	/* Literals are copied in blocks of this size, and are padded to it. */
+	LITERAL_BLOCK = 32,
+	MAX_LITERAL_BYTES = 1024,
+};
+
+enum step_kind {
+	STEP_END,
+	STEP_NOTHING, /* after a part of a very long literal */
+	STEP_TIME,
+	STEP_DELTA,
+	STEP_UNSIGNED,
+	STEP_SIGNED,
+	STEP_HEX,
+	STEP_FLOAT,
+	STEP_TEXT,
+	STEP_OCTAL,
+	STEP_BINARY,
+	STEP_WIDE,
+	STEP_BOOLEAN,
+	STEP_LABELS,
+	STEP_BLOB,
+	STEP_ARRAY,
+	STEP_CHOICE,
+};
+
+/** Write the literal, then the value. */
+struct step {
+	const char *literal;
+	uint16_t literal_length;
+	uint8_t kind;
+	bool has_indexes; /* of an array: "[0] = " */
+	bool has_braces;  /* of an enumeration: around several labels */
+	uint32_t slot;
+	uint64_t mask; /* of the bits that hex and octal show */
+	const struct ctf_field *field;
+	const struct step **branches; /* for each member, or each label and then none */
+};
+
+const struct step *template_compile(struct arena *arena, const struct pretty_options *options,
+				    const struct ctf_event_class *class);
+
+/** A byte inside a quoted string. Writes at most 4. */
+char *put_escaped_byte(char *out, uint8_t byte);

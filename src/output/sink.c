@@ -1,0 +1,68 @@
+#include "output/sink.h"
+
+#include <errno.h>
+#include <poll.h>
+
+/* With its margin it fills a pipe of the default size in one write, and it stays in the cache. */
+#define HIGH_WATER_BYTES (64 * 1024 - SINK_ROOM)
+
+struct sink sink_over(int fd)
+{
+	char *bytes = xmalloc(HIGH_WATER_BYTES + SINK_ROOM);
+	return (struct sink){
+		.at = bytes, .high_water = bytes + HIGH_WATER_BYTES, .bytes = bytes, .fd = fd
+	};
+}
+
+void sink_fini(struct sink *sink)
+{
+	free(sink->bytes);
+}
+
+void sink_flush(struct sink *sink)
+{
+	for (const char *at = sink->bytes; at < sink->at && !sink->os_errno;) {
+		ssize_t count = write(sink->fd, at, sink->at - at);
+		if (count >= 0)
+			at += count;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = sink->fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			sink->os_errno = errno;
+	}
+	sink->at = sink->bytes;
+}
+
+struct error *sink_finish(struct sink *sink, const char *name)
+{
+	sink_flush(sink);
+	return sink->os_errno && sink->os_errno != EPIPE
+		       ? error_os(sink->os_errno, "writing %s", name)
+		       : NULL;
+}
+
+void sink_write(struct sink *sink, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size; done += SINK_ROOM)
+		sink_commit(sink, mempcpy(sink_room(sink), (const char *)bytes + done,
+					  MIN(size - done, SINK_ROOM)));
+}
+
+void sink_printf(struct sink *sink, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *text = xvasprintf(format, arguments);
+	va_end(arguments);
+	sink_put(sink, text);
+}
+
+void sink_put_visible(struct sink *sink, const char *text)
+{
+	for (; *text; text++) {
+		if ((unsigned char)*text < ' ' || *text == 0x7f)
+			sink_printf(sink, "\\x%02x", *text);
+		else
+			sink_write(sink, text, 1);
+	}
+}

@@ -1,0 +1,69 @@
+/*
+ * Buffered output with no check for each byte: after sink_room(), SINK_ROOM bytes may be written
+ * through a plain pointer, and sink_commit() says how far that went.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <string.h>
+
+enum {
+	SINK_ROOM = 8192
+};
+
+struct sink {
+	char *at;
+	char *high_water;
+	char *bytes;
+	int fd;
+	int os_errno; /* of the first write that failed; later output is dropped */
+};
+
+#define AUTO_SINK __attribute__((cleanup(sink_fini)))
+
+/** Does not take over `fd`. */
+struct sink sink_over(int fd);
+
+/** Does not flush. */
+void sink_fini(struct sink *sink);
+
+void sink_flush(struct sink *sink);
+
+/** Flush, and fail if any write did. A reader that went away is no failure. */
+struct error *sink_finish(struct sink *sink, const char *name);
+
+/** sink_commit(), then sink_room(). */
+static ALWAYS_INLINE char *sink_renew(struct sink *sink, char *at)
+{
+	if (likely(at <= sink->high_water))
+		return at;
+	sink->at = at;
+	sink_flush(sink);
+	return sink->at;
+}
+
+static inline char *sink_room(struct sink *sink)
+{
+	return sink_renew(sink, sink->at);
+}
+
+static inline void sink_commit(struct sink *sink, char *at)
+{
+	sink->at = at;
+}
+
+void sink_write(struct sink *sink, const void *bytes, size_t size);
+void sink_printf(struct sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/** With control bytes as \xNN, so that a terminal shows them and does not obey them. */
+void sink_put_visible(struct sink *sink, const char *text);
+
+static ALWAYS_INLINE void sink_put(struct sink *sink, const char *text)
+{
+	size_t size = strlen(text);
+	if (size <= SINK_ROOM)
+		sink_commit(sink, mempcpy(sink_room(sink), text, size));
+	else
+		sink_write(sink, text, size);
+}

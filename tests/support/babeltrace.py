@@ -1,0 +1,28 @@
+"""babeltrace2 as the reference for our text."""
+
+import re
+
+QUOTED = re.compile(r'("(?:[^"\\]|\\.)*")')
+
+
+def same_line(ours: str, theirs: str) -> bool:
+    """Equal, but for a fault of babeltrace2 2.0.4 that we do not copy.
+
+    It reuses its event objects and does not terminate a string that it clears, so for an empty
+    string it prints whatever that field held in some earlier event.
+    """
+    if ours == theirs:
+        return True
+    our_parts, their_parts = QUOTED.split(ours), QUOTED.split(theirs)
+    return len(our_parts) == len(their_parts) and all(
+        a in (b, '""') for a, b in zip(our_parts, their_parts, strict=True)
+    )
+
+
+def assert_same_text(ours: str, theirs: str) -> None:
+    our_lines, their_lines = ours.split("\n"), theirs.split("\n")
+    for number, (a, b) in enumerate(zip(our_lines, their_lines, strict=False), 1):
+        if not same_line(a, b):
+            raise AssertionError(f"line {number}:\n tracelight: {a!r}\nbabeltrace2: {b!r}")
+    if len(our_lines) != len(their_lines):
+        raise AssertionError(f"{len(our_lines) - 1} lines, against {len(their_lines) - 1}")
