@@ -34,10 +34,9 @@ pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
 
 # In dependency order: a folder uses only those before it.
 foreach(folder base ring filter tracer ctf kernel session model output cli)
-  if(EXISTS ${CMAKE_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
+include(src/ctf/writer.cmake)
 
 if(TRACELIGHT_TESTS)
   enable_testing()

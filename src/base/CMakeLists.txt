@@ -3,7 +3,9 @@ internal_library(base SOURCES
   arena.c
   error.c
   map.c
+  near_names.c
   pattern.c
+  shell.c
   text.c
   units.c
   vector.c

@@ -14,6 +14,10 @@ struct command {
 static struct error *cmd_help(int argc, char **argv, int *status);
 
 static const struct command commands[] = {
+	{ .name = "record",
+	  .run = cmd_record,
+	  .summary = "Run a command and record what it does",
+	  .failure_status = EXIT_RECORD_FAILED },
 	{ .name = "print",
 	  .link = "babeltrace2",
 	  .run = cmd_print,

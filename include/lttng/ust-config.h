@@ -1,0 +1,1 @@
+/* Build systems look for this file. Tracelight has no build options to announce in it. */

@@ -1,0 +1,10 @@
+/* The release of LTTng-UST whose source API these headers offer. */
+#ifndef TRACELIGHT_LTTNG_UST_VERSION_H
+#define TRACELIGHT_LTTNG_UST_VERSION_H
+
+#define LTTNG_UST_MAJOR_VERSION 2
+#define LTTNG_UST_MINOR_VERSION 13
+#define LTTNG_UST_PATCHLEVEL_VERSION 5
+#define LTTNG_UST_VERSION "2.13.5"
+
+#endif

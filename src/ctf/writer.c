@@ -1,0 +1,136 @@
+#include "ctf/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+struct trace_writer {
+	char *path;
+	int folder;
+	uint8_t uuid[16];
+	struct text unwritten_metadata;
+	uint64_t metadata_size;
+	VECTOR(uint32_t) event_counts; /* by channel */
+	bool has_failed;
+	struct error *error;
+};
+
+struct error *trace_writer_open(const char *path, const struct schema_trace *trace,
+				struct trace_writer **out)
+{
+	AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (folder < 0 || (mkdirat(folder, "index", 0777) < 0 && errno != EEXIST))
+		return error_os(errno, "creating %s/index", path);
+
+	struct schema_trace identified = *trace;
+	if (getrandom(identified.uuid, sizeof(identified.uuid), GRND_INSECURE) < 0)
+		return error_os(errno, "making a uuid");
+	identified.uuid[6] = (identified.uuid[6] & 0x0f) | 0x40;
+	identified.uuid[8] = (identified.uuid[8] & 0x3f) | 0x80;
+
+	struct trace_writer *writer = NEW(struct trace_writer);
+	writer->path = xstrdup(path);
+	writer->folder = TAKE_FD(folder);
+	memcpy(writer->uuid, identified.uuid, sizeof(writer->uuid));
+	schema_print_trace(&writer->unwritten_metadata, &identified);
+	*out = writer;
+	return NULL;
+}
+
+void trace_writer_close(struct trace_writer *writer)
+{
+	close(writer->folder);
+	error_free(writer->error);
+	text_fini(&writer->unwritten_metadata);
+	vector_fini(&writer->event_counts);
+	free(writer->path);
+	free(writer);
+}
+
+const uint8_t *trace_writer_uuid(const struct trace_writer *writer)
+{
+	return writer->uuid;
+}
+
+uint32_t trace_writer_add_channel(struct trace_writer *writer, const struct schema_field *contexts,
+				  size_t context_count)
+{
+	uint32_t id = writer->event_counts.count;
+	vector_push(&writer->event_counts, 0);
+	schema_print_channel(&writer->unwritten_metadata, id, contexts, context_count);
+	return id;
+}
+
+uint32_t trace_writer_add_event(struct trace_writer *writer, uint32_t channel_id,
+				const struct schema_event *event)
+{
+	uint32_t id = writer->event_counts.items[channel_id]++;
+	schema_print_event(&writer->unwritten_metadata, channel_id, id, event);
+	return id;
+}
+
+static bool fail(struct trace_writer *writer, int os_errno, const char *name)
+{
+	writer->has_failed = true;
+	if (os_errno == ENOENT)
+		writer->error = error_new(ERROR_FAILED, "%s/%s was removed while recording",
+					  writer->path, name);
+	else
+		writer->error = error_os(os_errno, "writing %s/%s", writer->path, name);
+	return false;
+}
+
+void trace_writer_truncate(struct trace_writer *writer, const char *name, uint64_t size)
+{
+	// The failure that brought us here is the one to report.
+	AUTO_CLOSE int fd = openat(writer->folder, name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+	if (fd >= 0 && ftruncate(fd, size) == 0 && size == 0)
+		unlinkat(writer->folder, name, 0);
+}
+
+bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t *size,
+			 const void *bytes, size_t count)
+{
+	if (writer->has_failed)
+		return false;
+	int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | (*size ? 0 : O_CREAT | O_EXCL);
+	int fd = openat(writer->folder, name, flags, 0666);
+	if (fd < 0)
+		return fail(writer, errno, name);
+
+	int os_errno = 0;
+	for (size_t done = 0; done < count && !os_errno;) {
+		ssize_t written =
+			pwrite(fd, (const char *)bytes + done, count - done, *size + done);
+		if (written >= 0)
+			done += written;
+		else if (errno != EINTR)
+			os_errno = errno;
+	}
+	// Network file systems report a full disk here.
+	if (close(fd) < 0 && errno != EINTR && !os_errno)
+		os_errno = errno;
+	if (os_errno) {
+		trace_writer_truncate(writer, name, *size);
+		return fail(writer, os_errno, name);
+	}
+	*size += count;
+	return true;
+}
+
+void trace_writer_flush(struct trace_writer *writer)
+{
+	struct text *tsdl = &writer->unwritten_metadata;
+	if (tsdl->length)
+		trace_writer_append(writer, "metadata", &writer->metadata_size, tsdl->bytes,
+				    tsdl->length);
+	else if (!writer->has_failed && faccessat(writer->folder, "metadata", F_OK, 0) < 0)
+		fail(writer, errno, "metadata");
+	tsdl->length = 0;
+}
+
+struct error *trace_writer_take_error(struct trace_writer *writer)
+{
+	return TAKE(writer->error);
+}

@@ -1,0 +1,129 @@
+#include "ctf/writer.h"
+
+#include <endian.h>
+
+/* Small enough to stay in the cache between being filled and being written. */
+#define BUFFER_SIZE (256 << 10)
+
+struct stream_writer *stream_writer_new(struct trace_writer *trace, uint32_t channel_id,
+					const char *channel_name, uint32_t number)
+{
+	struct stream_writer *stream = NEW(struct stream_writer);
+	stream->trace = trace;
+	stream->name = xasprintf("%s_%u", channel_name, number);
+	stream->capacity = BUFFER_SIZE;
+	stream->at = stream->limit = stream->buffer = xmalloc(BUFFER_SIZE + STREAM_WRITER_SLACK);
+	stream->packet.magic = LAYOUT_PACKET_MAGIC;
+	stream->packet.stream_id = channel_id;
+	stream->packet.stream_instance_id = number;
+	memcpy(stream->packet.uuid, trace_writer_uuid(trace), sizeof(stream->packet.uuid));
+	return stream;
+}
+
+void stream_writer_free(struct stream_writer *stream)
+{
+	if (!stream)
+		return;
+	vector_fini(&stream->entries);
+	free(stream->buffer);
+	free(stream->name);
+	free(stream);
+}
+
+static void close_packet(struct stream_writer *stream)
+{
+	struct layout_packet *packet = &stream->packet;
+	if (!stream->packet_start)
+		return;
+	packet->timestamp_end = stream->last_ns;
+	packet->content_bits = packet->packet_bits = (stream->at - stream->packet_start) * 8;
+	memcpy(stream->packet_start, packet, sizeof(*packet));
+	vector_push(&stream->entries,
+		    (struct layout_index_entry){
+			    .offset = htobe64(stream->file_size +
+					      (stream->packet_start - stream->buffer)),
+			    .packet_bits = htobe64(packet->packet_bits),
+			    .content_bits = htobe64(packet->content_bits),
+			    .timestamp_begin = htobe64(packet->timestamp_begin),
+			    .timestamp_end = htobe64(packet->timestamp_end),
+			    .events_discarded = htobe64(packet->events_discarded),
+			    .stream_id = htobe64(packet->stream_id),
+			    .stream_instance_id = htobe64(packet->stream_instance_id),
+			    .packet_seq_num = htobe64(packet->packet_seq_num),
+		    });
+	packet->packet_seq_num++;
+	stream->packet_start = NULL;
+	stream->limit = stream->at;
+}
+
+static bool write_index(struct stream_writer *stream)
+{
+	AUTO_FREE char *name = xasprintf("index/%s.idx", stream->name);
+	AUTO_TEXT struct text bytes = { 0 };
+	struct layout_index_header header = { htobe32(LAYOUT_INDEX_MAGIC), htobe32(1), htobe32(1),
+					      htobe32(sizeof(struct layout_index_entry)) };
+	if (!stream->index_size)
+		text_append(&bytes, &header, sizeof(header));
+	text_append(&bytes, stream->entries.items,
+		    stream->entries.count * sizeof(struct layout_index_entry));
+	return trace_writer_append(stream->trace, name, &stream->index_size, bytes.bytes,
+				   bytes.length);
+}
+
+void stream_writer_flush(struct stream_writer *stream)
+{
+	close_packet(stream);
+	if (stream->at == stream->buffer)
+		return;
+
+	uint64_t old_size = stream->file_size;
+	trace_writer_flush(stream->trace);
+	if (trace_writer_append(stream->trace, stream->name, &stream->file_size, stream->buffer,
+				stream->at - stream->buffer)) {
+		if (write_index(stream)) {
+			stream->written_events += stream->buffered_events;
+		} else {
+			stream->file_size = old_size;
+			trace_writer_truncate(stream->trace, stream->name, old_size);
+		}
+	}
+	stream->buffered_events = stream->entries.count = 0;
+	stream->at = stream->limit = stream->buffer;
+}
+
+void stream_writer_open_packet(struct stream_writer *stream, uint64_t time_ns, size_t size)
+{
+	close_packet(stream);
+	size += sizeof(struct layout_packet);
+	if (size > stream->capacity - (stream->at - stream->buffer))
+		stream_writer_flush(stream);
+	if (size > stream->capacity) {
+		free(stream->buffer);
+		stream->capacity = size;
+		stream->at = stream->buffer = xmalloc(size + STREAM_WRITER_SLACK);
+	}
+	stream->packet_start = stream->at;
+	stream->at += sizeof(struct layout_packet);
+	stream->limit = stream->buffer + stream->capacity;
+	stream->packet.timestamp_begin = stream->last_ns = time_ns;
+}
+
+void stream_writer_set_cpu(struct stream_writer *stream, uint32_t cpu)
+{
+	if (cpu != stream->packet.cpu_id)
+		close_packet(stream);
+	stream->packet.cpu_id = cpu;
+}
+
+/* An empty packet carries the loss, since readers place it between the ends of two packets. */
+void stream_writer_add_loss(struct stream_writer *stream, uint64_t count, uint64_t from_ns,
+			    uint64_t to_ns)
+{
+	// Readers also take a count in the very first packet to be unknown.
+	if (!stream->packet_start && (!stream->packet.packet_seq_num || from_ns > stream->last_ns))
+		stream_writer_open_packet(stream, from_ns, 0);
+	stream_writer_open_packet(stream, from_ns, 0);
+	stream->packet.events_discarded += count;
+	stream->last_ns = to_ns;
+	close_packet(stream);
+}

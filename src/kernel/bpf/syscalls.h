@@ -1,0 +1,260 @@
+/* The entry to and exit from every system call of a traced process. */
+#pragma once
+
+#include "kernel/bpf/ring.h"
+#include "kernel/bpf/scope.h"
+
+#define NR_RT_SIGRETURN 15
+#define NR_EXECVE 59
+#define AF_INET 2
+#define AF_INET6 10
+
+/* How many calls may await their strings at once. */
+#define LATE_CALLS 4096
+
+struct syscall_rule syscall_rules[SYSCALL_SLOTS] SEC(".data.syscall_rules");
+
+/* A program never interrupts itself on one CPU, so each has a buffer of its own here. */
+enum {
+	SCRATCH_ENTRY,
+	SCRATCH_EXIT,
+	SCRATCH_EXEC,
+	SCRATCH_COUNT
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, SCRATCH_COUNT);
+	__type(key, uint32_t);
+	__type(value, struct late_strings);
+} scratch SEC(".maps");
+
+/* By thread, the entry time of a call with a string still to read. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, LATE_CALLS);
+	__type(key, uint32_t);
+	__type(value, uint64_t);
+} unread SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, LATE_CALLS);
+	__type(key, struct late_key);
+	__type(value, struct late_strings);
+} late SEC(".maps");
+
+static __always_inline uint32_t slot_for(const struct task_struct *task, uint64_t number)
+{
+	if (task->thread_info.status & TS_COMPAT)
+		return SYSCALL_COMPAT;
+	if (number >= SYSCALL_NAMED_LIMIT || !(syscall_rules[number].flags & SYSCALL_NAMED))
+		return SYSCALL_UNKNOWN;
+	return number;
+}
+
+static __always_inline void read_arguments(uint64_t *arguments, const struct pt_regs *regs,
+					   uint32_t slot)
+{
+	arguments[0] = regs->di;
+	arguments[1] = regs->si;
+	arguments[2] = regs->dx;
+	arguments[3] = regs->r10;
+	arguments[4] = regs->r8;
+	arguments[5] = regs->r9;
+	barrier();
+	if (slot == SYSCALL_COMPAT) {
+		arguments[0] = (uint32_t)regs->bx;
+		arguments[1] = (uint32_t)regs->cx;
+		arguments[2] = (uint32_t)regs->dx;
+		arguments[3] = (uint32_t)regs->si;
+		arguments[4] = (uint32_t)regs->di;
+		arguments[5] = (uint32_t)regs->bp;
+	}
+}
+
+/* `which` counts from 1, as in struct syscall_rule. */
+static __noinline const void *pointer_argument(const struct pt_regs *regs, uint32_t which)
+{
+	uint64_t arguments[8] = { 0 };
+	read_arguments(arguments + 1, regs, 0);
+	return (const void *)arguments[which & 7];
+}
+
+/* Each of these leaves an entry's pieces in `pieces`, and returns their total size. */
+
+static __always_inline uint64_t gather_strings(struct syscall_entry *entry, char *pieces,
+					       const struct pt_regs *regs,
+					       const struct syscall_rule *rule, bool *has_unread)
+{
+	uint64_t total = 0;
+	for (int i = 0; i < SYSCALL_STRINGS && rule->strings[i]; i++) {
+		const void *string = pointer_argument(regs, rule->strings[i]);
+		long size = string ? bpf_probe_read_user_str(pieces + total, SYSCALL_STRING_LIMIT,
+							     string)
+				   : 1;
+		uint64_t length = size > 0 ? (size - 1) & (SYSCALL_STRING_LIMIT - 1) : 0;
+		entry->piece_sizes[i] = size > 0 ? length : STRING_NOT_READ;
+		*has_unread |= size <= 0;
+		total += length;
+	}
+	return total;
+}
+
+static __always_inline uint64_t gather_address(struct syscall_entry *entry, char *pieces)
+{
+	const char *address = (const char *)entry->arguments[1];
+	int length = entry->arguments[2];
+	uint16_t start[2] = { 0 };
+	bpf_probe_read_user(start, length >= 4 ? 4 : 2, address);
+	bool is_v4 = start[0] == AF_INET && length >= 8,
+	     is_v6 = start[0] == AF_INET6 && length >= 24;
+	entry->family = start[0];
+	entry->port = is_v4 || is_v6 ? start[1] : 0;
+	entry->address_lengths[0] = entry->piece_sizes[0] = is_v4 ? 4 : 0;
+	entry->address_lengths[1] = is_v6 ? 8 : 0;
+	entry->piece_sizes[1] = is_v6 ? 16 : 0;
+	uint64_t size = is_v4 ? 4 : is_v6 ? 16 : 0;
+	bpf_probe_read_user(pieces, size, address + (is_v4 ? 4 : 8));
+	return size;
+}
+
+static __noinline void enter_with_pieces(const struct pt_regs *regs, uint32_t slot)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	const struct syscall_rule *rule = &syscall_rules[slot & (SYSCALL_SLOTS - 1)];
+	char *pieces = bpf_map_lookup_elem(&scratch, &(uint32_t){ SCRATCH_ENTRY });
+	if (!pieces)
+		return;
+
+	struct syscall_entry entry = { .number = slot };
+	bool has_unread = false;
+	read_arguments(entry.arguments, regs, 0);
+	uint64_t size = rule->flags & SYSCALL_HAS_SOCKADDR
+				? gather_address(&entry, pieces)
+				: gather_strings(&entry, pieces, regs, rule, &has_unread);
+	// Makes the verifier forget how we came here, which spares it checking the rest for each
+	// way.
+	size = *(volatile uint64_t *)&size;
+	barrier_var(size);
+	struct claim claim;
+	if (size > sizeof(struct late_strings) ||
+	    !ring_claim(&claim, task, SYSCALL_CLASS(slot, 0),
+			sizeof(struct record) + sizeof(entry) + size))
+		return;
+	struct syscall_entry *slots = (struct syscall_entry *)(claim.record + 1);
+	*slots = entry;
+	bpf_probe_read_kernel(slots + 1, size, pieces);
+	if (has_unread)
+		bpf_map_update_elem(&unread, &(uint32_t){ task->pid },
+				    &(uint64_t){ claim.record->time }, BPF_ANY);
+	ring_commit(&claim);
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(syscall_enter, const struct pt_regs *regs, long number)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	uint8_t *state = tracee_state(task->tgid);
+	if (*state != TRACEE_YES) {
+		if (*state != TRACEE_UNTIL_EXEC || number != NR_EXECVE)
+			return 0;
+		*state = TRACEE_YES;
+	}
+
+	uint32_t slot = slot_for(task, number);
+	barrier_var(slot);
+	const struct syscall_rule *rule = &syscall_rules[slot & (SYSCALL_SLOTS - 1)];
+	struct claim claim;
+	if (!(rule->flags & SYSCALL_TRACED))
+		return 0;
+	if (rule->strings[0] || rule->flags & SYSCALL_HAS_SOCKADDR) {
+		enter_with_pieces(regs, slot);
+	} else if (ring_claim(&claim, task, SYSCALL_CLASS(slot, 0),
+			      sizeof(struct record) + sizeof(struct syscall_entry))) {
+		struct syscall_entry *entry = (struct syscall_entry *)(claim.record + 1);
+		read_arguments(entry->arguments, regs, slot);
+		entry->number = number;
+		ring_commit(&claim);
+	}
+	return 0;
+}
+
+/* NULL unless the thread's call has a string still to read. */
+static __always_inline struct late_strings *begin_late(struct late_key *key, uint32_t tid,
+						       uint32_t buffer)
+{
+	const uint64_t *entry_time = bpf_map_lookup_elem(&unread, &tid);
+	if (!entry_time)
+		return NULL;
+	*key = (struct late_key){ .entry_time = *entry_time, .tid = tid };
+	bpf_map_delete_elem(&unread, &tid);
+	return bpf_map_lookup_elem(&scratch, &buffer);
+}
+
+static __noinline void read_late_strings(const struct pt_regs *regs,
+					 const struct syscall_rule *rule)
+{
+	struct late_key key;
+	struct late_strings *found = begin_late(&key, bpf_get_current_pid_tgid(), SCRATCH_EXIT);
+	if (!found)
+		return;
+	for (int i = 0; i < SYSCALL_STRINGS; i++)
+		bpf_probe_read_user_str(found->strings[i], SYSCALL_STRING_LIMIT,
+					pointer_argument(regs, rule->strings[i]));
+	bpf_map_update_elem(&late, &key, found, BPF_ANY);
+}
+
+/* After an exec the old memory is gone, but the kernel has its own copy of the path. */
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(syscall_exec, struct task_struct *task, int old_tid, struct linux_binprm *program)
+{
+	struct late_key key;
+	struct late_strings *found = *tracee_state(task->tgid) == TRACEE_YES
+					     ? begin_late(&key, old_tid, SCRATCH_EXEC)
+					     : NULL;
+	if (found) {
+		bpf_probe_read_kernel_str(found->strings[0], SYSCALL_STRING_LIMIT,
+					  program->filename);
+		bpf_map_update_elem(&late, &key, found, BPF_ANY);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(syscall_exit, const struct pt_regs *regs, long result)
+{
+	const struct task_struct *task = bpf_get_current_task_btf();
+	if (*tracee_state(task->tgid) != TRACEE_YES)
+		return 0;
+
+	// rt_sigreturn wipes its own number.
+	int number = (int)regs->orig_ax == -1 ? NR_RT_SIGRETURN : regs->orig_ax;
+	uint32_t slot = slot_for(task, number);
+	barrier_var(slot);
+	const struct syscall_rule *rule = &syscall_rules[slot & (SYSCALL_SLOTS - 1)];
+	if (!(rule->flags & SYSCALL_TRACED))
+		return 0;
+	if (rule->strings[0])
+		read_late_strings(regs, rule);
+
+	struct claim claim;
+	uint64_t size =
+		rule->flags & SYSCALL_HAS_OUTPUTS ? sizeof(struct syscall_exit) : sizeof(int64_t);
+	if (!ring_claim(&claim, task, SYSCALL_CLASS(slot, 1), sizeof(struct record) + size))
+		return 0;
+	struct syscall_exit *slots = (struct syscall_exit *)(claim.record + 1);
+	slots->result = result;
+	if (size == sizeof(struct syscall_exit)) {
+		read_arguments(slots->arguments, regs, slot);
+		slots->number = number;
+		uint64_t pair = rule->fd_pair - 1;
+		if (pair < 6)
+			bpf_probe_read_user(&slots->arguments[pair], sizeof(int[2]),
+					    result == 0 ? (const void *)slots->arguments[pair]
+							: NULL);
+	}
+	ring_commit(&claim);
+	return 0;
+}

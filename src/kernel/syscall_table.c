@@ -1,0 +1,234 @@
+#include "kernel/syscall_table.h"
+
+#include "base/near_names.h"
+#include "base/pattern.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum argument_flags {
+	IN = 1 << 0,
+	OUT = 1 << 1,
+	SIGNED = 1 << 2,
+	IN_HEX = 1 << 3,
+	IS_STRING = 1 << 4,
+	IS_SOCKADDR = 1 << 5,
+	IS_FD_PAIR = 1 << 6,
+};
+
+struct argument {
+	char name[22];
+	uint8_t size;
+	uint8_t flags;
+};
+
+struct call {
+	char name[31];
+	bool returns_address;
+	struct argument arguments[6];
+};
+
+// clang-format off
+#define S32(name)      { #name, 4, IN | SIGNED }
+#define S64(name)      { #name, 8, IN | SIGNED }
+#define U16(name)      { #name, 2, IN }
+#define U32(name)      { #name, 4, IN }
+#define U64(name)      { #name, 8, IN }
+#define EITHER(name)   { #name, 8, IN | OUT }
+#define HEX(name)      { #name, 8, IN | IN_HEX }
+#define OUT(name)      { #name, 8, OUT | IN_HEX }
+#define INOUT(name)    { #name, 8, IN | OUT | IN_HEX }
+#define STRING(name)   { #name, 1, IN | IS_STRING }
+#define SOCKADDR(name) { #name, 8, IN | IN_HEX | IS_SOCKADDR }
+#define FD_PAIR(name)  { #name, 4, OUT | SIGNED | IS_FD_PAIR }
+#define CALL(number, name, ...)             [number] = { #name, false, { __VA_ARGS__ } },
+#define CALL_FOR_ADDRESS(number, name, ...) [number] = { #name, true, { __VA_ARGS__ } },
+// clang-format on
+
+static const struct call calls[SYSCALL_NAMED_LIMIT] = {
+#include "kernel/syscalls_x86_64.def"
+};
+
+/* Where strace and the manual differ from the kernel. */
+static const struct {
+	const char *common, *kernel;
+} aliases[] = {
+	{ "stat", "newstat" },	     { "fstat", "newfstat" }, { "lstat", "newlstat" },
+	{ "fstatat", "newfstatat" }, { "uname", "newuname" }, { "sendfile", "sendfile64" },
+	{ "umount2", "umount" },     { "pread", "pread64" },  { "pwrite", "pwrite64" },
+};
+
+const char *syscall_name(uint32_t number)
+{
+	return number < SYSCALL_NAMED_LIMIT && calls[number].name[0] ? calls[number].name : NULL;
+}
+
+static const char *slot_name(uint32_t slot)
+{
+	return slot >= SYSCALL_NAMED_LIMIT ? "unknown" : syscall_name(slot);
+}
+
+static struct syscall_rule rule_for(uint32_t slot)
+{
+	if (!syscall_name(slot))
+		return (struct syscall_rule){ .flags = SYSCALL_HAS_OUTPUTS };
+	struct syscall_rule rule = { .flags = SYSCALL_NAMED };
+	for (int i = 0, strings = 0; i < 6; i++) {
+		int flags = calls[slot].arguments[i].flags;
+		rule.flags |= (flags & OUT ? SYSCALL_HAS_OUTPUTS : 0) |
+			      (flags & IS_SOCKADDR ? SYSCALL_HAS_SOCKADDR : 0);
+		if (flags & IS_STRING)
+			rule.strings[strings++] = i + 1;
+		if (flags & IS_FD_PAIR)
+			rule.fd_pair = i + 1;
+	}
+	return rule;
+}
+
+static struct error *no_such_call(const char *pattern)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	for (uint32_t slot = 0; slot < SYSCALL_NAMED_LIMIT; slot++)
+		if (syscall_name(slot))
+			vector_push(&names, syscall_name(slot));
+	AUTO_FREE char *near = near_names(pattern, &names);
+	return error_new(ERROR_USAGE, "no system call is named '%s'%s%s", pattern,
+			 near ? "; near names: " : "", near ?: "");
+}
+
+static struct error *select_calls(const char *as_typed, struct syscall_rule *rules)
+{
+	AUTO_FREE char *lower_case = xstrdup(as_typed);
+	for (char *at = lower_case; *at; at++)
+		*at = tolower((unsigned char)*at);
+	const char *pattern = lower_case;
+	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
+		if (strcmp(pattern, aliases[i].common) == 0)
+			pattern = aliases[i].kernel;
+
+	bool has_matched = false;
+	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
+		const char *name = slot_name(slot);
+		if (name && pattern_matches(pattern, name, strlen(name))) {
+			rules[slot].flags |= SYSCALL_TRACED;
+			has_matched = true;
+		}
+	}
+	return has_matched ? NULL : no_such_call(as_typed);
+}
+
+struct error *syscall_rules_for(const string_vector *patterns,
+				struct syscall_rule rules[SYSCALL_SLOTS])
+{
+	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++)
+		rules[slot] = rule_for(slot);
+	vector_foreach(pattern, patterns)
+		TRY(select_calls(*pattern, rules));
+	return NULL;
+}
+
+#define ENTRY_SLOT(member) \
+	((struct field_place){ .offset = offsetof(struct syscall_entry, member) })
+#define EXIT_SLOT(member) ((struct field_place){ .offset = offsetof(struct syscall_exit, member) })
+#define ENTRY_PIECE(index)                                                                   \
+	((struct field_place){ .offset = offsetof(struct syscall_entry, piece_sizes[index]), \
+			       .is_piece = true })
+
+static const struct schema_field unknown_id = { .name = "id", .size = 4, .is_signed = true };
+static const struct schema_field unknown_arguments = {
+	.name = "args", .shape = SCHEMA_ARRAY, .size = 8, .count = 6
+};
+
+static struct schema_field field_for(const struct argument *argument)
+{
+	struct schema_field field = {
+		.name = argument->name,
+		.shape = argument->flags & IS_STRING ? SCHEMA_STRING : SCHEMA_INTEGER,
+		.size = argument->size,
+		.base = argument->flags & IN_HEX ? 16 : 10,
+		.is_signed = argument->flags & SIGNED,
+	};
+	if (argument->flags & IS_FD_PAIR) {
+		field.shape = SCHEMA_ARRAY;
+		field.count = 2;
+	}
+	return field;
+}
+
+static void add_address(struct event_type_builder *builder)
+{
+	static const struct schema_field fields[] = {
+		{ .name = "family", .size = 4, .is_signed = true },
+		{ .name = "dport", .size = 2, .is_big_endian = true },
+		{ .name = "_v4addr_length", .size = 1 },
+		{ .name = "v4addr", .shape = SCHEMA_SEQUENCE, .size = 1 },
+		{ .name = "_v6addr_length", .size = 1 },
+		{ .name = "v6addr",
+		  .shape = SCHEMA_SEQUENCE,
+		  .size = 2,
+		  .base = 16,
+		  .is_big_endian = true },
+	};
+	const struct field_place places[] = {
+		ENTRY_SLOT(family),
+		ENTRY_SLOT(port),
+		ENTRY_SLOT(address_lengths[0]),
+		ENTRY_PIECE(0),
+		ENTRY_SLOT(address_lengths[1]),
+		ENTRY_PIECE(1),
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		event_type_add(builder, fields[i], places[i]);
+}
+
+static void describe_entry(struct event_type_builder *builder, uint32_t slot)
+{
+	builder->type.slots_size = sizeof(struct syscall_entry);
+	if (!syscall_name(slot)) {
+		event_type_add(builder, unknown_id, ENTRY_SLOT(number));
+		event_type_add(builder, unknown_arguments, ENTRY_SLOT(arguments));
+		return;
+	}
+	for (int i = 0, strings = 0; i < 6; i++) {
+		const struct argument *argument = &calls[slot].arguments[i];
+		if (argument->flags & IS_STRING)
+			event_type_add(builder, field_for(argument), ENTRY_PIECE(strings++));
+		else if (argument->flags & IN)
+			event_type_add(builder, field_for(argument), ENTRY_SLOT(arguments[i]));
+	}
+	if (rule_for(slot).flags & SYSCALL_HAS_SOCKADDR)
+		add_address(builder);
+}
+
+static void describe_exit(struct event_type_builder *builder, uint32_t slot)
+{
+	struct schema_field result = { .name = "ret", .size = 8, .is_signed = true };
+	builder->type.slots_size = rule_for(slot).flags & SYSCALL_HAS_OUTPUTS
+					   ? sizeof(struct syscall_exit)
+					   : sizeof(int64_t);
+	if (!syscall_name(slot)) {
+		event_type_add(builder, unknown_id, EXIT_SLOT(number));
+		event_type_add(builder, result, EXIT_SLOT(result));
+		event_type_add(builder, unknown_arguments, EXIT_SLOT(arguments));
+		return;
+	}
+	if (calls[slot].returns_address)
+		result = (struct schema_field){ .name = "ret", .size = 8, .base = 16 };
+	event_type_add(builder, result, EXIT_SLOT(result));
+	for (int i = 0; i < 6; i++)
+		if (calls[slot].arguments[i].flags & OUT)
+			event_type_add(builder, field_for(&calls[slot].arguments[i]),
+				       EXIT_SLOT(arguments[i]));
+}
+
+struct event_type syscall_event_type(struct arena *arena, uint32_t class_id)
+{
+	uint32_t slot = SYSCALL_SLOT(class_id);
+	bool is_exit = class_id == SYSCALL_CLASS(slot, 1);
+	const char *name =
+		arena_printf(arena, "%ssyscall_%s_%s", slot == SYSCALL_COMPAT ? "compat_" : "",
+			     is_exit ? "exit" : "entry", syscall_name(slot) ?: "unknown");
+	struct event_type_builder builder = event_type_begin(arena, name, 12);
+	(is_exit ? describe_exit : describe_entry)(&builder, slot);
+	return builder.type;
+}

@@ -1,0 +1,66 @@
+/*
+ * A ring and its records, as they lie in shared memory. BPF programs use this file too.
+ *
+ * A ring is a power-of-two number of sub-buffers. Positions count bytes since its start and never
+ * wrap. A record begins at a multiple of 8, and never straddles sub-buffers. Records do not say who
+ * wrote them: an announcement does, at the start of each sub-buffer and whenever the writer
+ * changes, so that every sub-buffer can be read alone.
+ */
+#pragma once
+
+#include <stdint.h>
+
+struct ring {
+	/* The end of the committed records. Only writers move it. */
+	uint64_t head;
+	/* Events that did not fit, in all. */
+	uint64_t lost;
+	/* In a lane, who is writing (see LANE_HOLDER), or 0. */
+	uint64_t holder;
+	/* Set by a writer that found no memory behind a sub-buffer. */
+	uint32_t starved;
+	uint32_t reserved[9];
+
+	/* Sub-buffers that the recorder has finished with. A futex, on the recorder's cache line.
+	 */
+	uint32_t tail;
+	uint32_t has_waiters;
+	uint32_t reserved_for_recorder[14];
+};
+
+/* Lets the recorder free a lane whose holder has died. */
+#define LANE_HOLDER(pid_namespace, pid) ((uint64_t)(pid_namespace) << 32 | (uint32_t)(pid))
+
+enum {
+	RECORD_PADDING,	     /* the rest of the sub-buffer is unused; has no `time` */
+	RECORD_ANNOUNCEMENT, /* struct announcement */
+	RECORD_FIRST_CLASS,  /* an event: the header, then its slots, then its pieces */
+};
+
+struct record {
+	uint32_t size; /* of the whole record, before rounding up to 8 */
+	uint32_t class_id;
+	uint64_t time;
+};
+
+/* Followed by the writer's identity, whose layout belongs to the domain. */
+struct announcement {
+	uint32_t size;
+	uint32_t class_id;
+	uint64_t lost; /* the ring's count at this point, which places a loss in time */
+	uint32_t cpu;
+	uint32_t reserved;
+};
+
+/* Kept free at the end of a sub-buffer: for the padding record, and for copying in whole words. */
+#define SUBBUF_RESERVE 24
+#define RECORD_STEP(size) (((size) + 7) & ~(uint64_t)7)
+
+/* Where a field is among a record's slots. */
+struct field_place {
+	uint32_t offset;
+	uint32_t is_piece; /* the slot holds the 32-bit size of the record's next piece */
+};
+
+/* The kernel's writers nest, so the low bits of their head count those that have yet to finish. */
+#define NESTED_HEAD_SHIFT 8

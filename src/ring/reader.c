@@ -1,0 +1,58 @@
+#include "ring/reader.h"
+
+#include "base/compiler.h"
+#include "ring/hub.h"
+
+#include <sys/mman.h>
+
+/* A kernel writer needs well under a microsecond, unless it is preempted. */
+#define BUSY_HEAD_READS 200
+
+enum head_state ring_reader_head(const struct ring_reader *reader, uint64_t *head)
+{
+	// Pairs with the store or atomic operation with which each kind of writer commits.
+	*head = __atomic_load_n(&reader->ring->head, __ATOMIC_ACQUIRE);
+	if (reader->has_nested_head) {
+		for (int i = 0; *head % (1 << NESTED_HEAD_SHIFT); i++) {
+			if (i == BUSY_HEAD_READS)
+				return HEAD_BUSY;
+			*head = __atomic_load_n(&reader->ring->head, __ATOMIC_ACQUIRE);
+		}
+		*head >>= NESTED_HEAD_SHIFT;
+	}
+	uint64_t tail = reader->position >> reader->subbuf_shift;
+	uint64_t furthest = (tail + (1ULL << reader->count_shift)) << reader->subbuf_shift;
+	return *head < reader->position || *head > furthest || *head % 8 ? HEAD_CORRUPT
+									 : HEAD_READY;
+}
+
+static uint8_t *current_subbuf(const struct ring_reader *reader)
+{
+	uint64_t sequence = reader->position >> reader->subbuf_shift;
+	return reader->data + (sequence & ((1ULL << reader->count_shift) - 1)) * reader->stride;
+}
+
+const uint8_t *ring_reader_peek(const struct ring_reader *reader, uint64_t head, size_t *size)
+{
+	uint64_t mask = (1ULL << reader->subbuf_shift) - 1;
+	*size = MIN(head, (reader->position | mask) + 1) - reader->position;
+	return current_subbuf(reader) + (reader->position & mask);
+}
+
+void ring_reader_advance(struct ring_reader *reader, size_t size)
+{
+	uint8_t *subbuf = current_subbuf(reader);
+	uint64_t subbuf_size = 1ULL << reader->subbuf_shift;
+	reader->position += size;
+	if (!size || reader->position % subbuf_size)
+		return;
+
+	if (reader->frees_memory)
+		madvise(subbuf, subbuf_size, MADV_REMOVE);
+	// Pairs with backlog(), and with wait_for_room(), which stores and loads the other way
+	// round.
+	__atomic_store_n(&reader->ring->tail, reader->position >> reader->subbuf_shift,
+			 __ATOMIC_SEQ_CST);
+	if (__atomic_exchange_n(&reader->ring->has_waiters, 0, __ATOMIC_SEQ_CST))
+		futex_wake(&reader->ring->tail);
+}

@@ -1,0 +1,33 @@
+/* The recorder's side of one ring. Its position is private, so writers cannot move it. */
+#pragma once
+
+#include "ring/layout.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct ring_reader {
+	struct ring *ring;
+	uint8_t *data;
+	uint64_t stride; /* from one sub-buffer to the next */
+	uint32_t subbuf_shift;
+	uint32_t count_shift;
+	bool has_nested_head;
+	bool frees_memory; /* of each sub-buffer, before handing it back */
+	uint64_t position;
+};
+
+enum head_state {
+	HEAD_READY,
+	HEAD_BUSY,    /* a kernel writer is part way through; ask again later */
+	HEAD_CORRUPT, /* no writer could have put it there */
+};
+
+/** Where the committed records end. */
+enum head_state ring_reader_head(const struct ring_reader *reader, uint64_t *head);
+
+/** The unread bytes before `head` in the current sub-buffer. Writers may still scribble on them. */
+const uint8_t *ring_reader_peek(const struct ring_reader *reader, uint64_t head, size_t *size);
+
+/** Mark bytes from ring_reader_peek() as read. A finished sub-buffer goes back to the writers. */
+void ring_reader_advance(struct ring_reader *reader, size_t size);

@@ -1,0 +1,287 @@
+#include "ring/writer.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+
+/* A long record under frequent signals would start again for ever. */
+#define ABORTS_BEFORE_BLOCKING_SIGNALS 2
+#define ABORT_LIMIT 8
+#define PATIENT_ABORT_LIMIT 1000
+
+/* How often to let the holders of all the lanes run before giving up. */
+#define LANE_YIELD_LIMIT 1000
+#define ROOM_WAIT_NS (20 * NS_PER_MS)
+
+/* One ring, and this thread's right to write to it. */
+struct place {
+	struct ring *ring;
+	uint32_t index;
+	uint32_t cpu;
+};
+
+enum outcome {
+	WRITTEN,
+	ABORTED,
+	RING_FULL,
+	NO_MEMORY,
+};
+
+size_t ring_writer_init(struct ring_writer *writer, struct hub *hub, int channel)
+{
+	struct ring_geometry geometry = hub->channels[channel].geometry;
+	*writer = (struct ring_writer){
+		.rseq_area = rseq_area_offset(),
+		.flags = hub->channels[channel].flags,
+		.clock = hub->clock,
+		.geometry = geometry,
+		.hub = hub,
+		.channel = &hub->channels[channel],
+	};
+	if (!geometry_is_valid(&geometry))
+		return 0;
+	writer->ring_shift = geometry.subbuf_shift + geometry.count_shift;
+	writer->subbuf_mask = geometry_subbuf_size(&geometry) - 1;
+	writer->ring_mask = geometry_ring_size(&geometry) - 1;
+	return geometry_data_offset(&geometry, writer->rseq_area ? geometry.cpu_count
+								 : geometry_ring_count(&geometry));
+}
+
+void ring_writer_set_mapping(struct ring_writer *writer, void *mapping)
+{
+	writer->rings = mapping;
+	writer->data = (uint8_t *)mapping + geometry_data_offset(&writer->geometry, 0);
+	if (writer->rseq_area && writer->clock == HUB_CLOCK_TSC)
+		writer->fast_cpu_count = writer->geometry.cpu_count;
+}
+
+void ring_writer_count_lost(const struct ring_writer *writer)
+{
+	__atomic_fetch_add(&writer->channel->lost, 1, __ATOMIC_RELAXED);
+}
+
+static bool commit(const struct ring_writer *writer, const struct place *place, uint64_t head,
+		   uint64_t new_head, const struct draft *draft, uint64_t time)
+{
+	uint8_t *to = ring_writer_at(writer, place->index, head);
+	if (writer->rseq_area)
+		return rseq_commit(writer->rseq_area, place->cpu, place->ring, head, new_head, to,
+				   draft, time);
+
+	struct record header = { .size = draft->size, .class_id = draft->class_id, .time = time };
+	to = mempcpy(to, &header, sizeof(header));
+	to = mempcpy(to, draft->slots, draft->slots_size);
+	for (const struct tracelight_abi_piece *piece = draft->pieces; piece != draft->pieces_end;
+	     piece++)
+		if (piece->size)
+			to = mempcpy(to, piece->bytes, piece->size);
+	// Pairs with the acquire in ring_reader_head().
+	__atomic_store_n(&place->ring->head, new_head, __ATOMIC_RELEASE);
+	return true;
+}
+
+static uint32_t announcement_size(const struct ring_writer *writer)
+{
+	bool is_whole = writer->flags & (CHANNEL_WITH_IDS | CHANNEL_WITH_NAMESPACES);
+	return sizeof(struct announcement) +
+	       (is_whole ? sizeof(struct identity) : IDENTITY_SHORT_SIZE);
+}
+
+static bool announce(const struct ring_writer *writer, const struct place *place, uint64_t head,
+		     const struct identity *identity)
+{
+	struct {
+		uint32_t cpu, reserved;
+		struct identity identity;
+	} body = { .cpu = place->cpu, .identity = *identity };
+	struct draft draft = {
+		.class_id = RECORD_ANNOUNCEMENT,
+		.slots = &body,
+		.slots_size = announcement_size(writer) - sizeof(struct record),
+		.size = announcement_size(writer),
+	};
+	return commit(writer, place, head, head + draft.size, &draft,
+		      __atomic_load_n(&place->ring->lost, __ATOMIC_RELAXED));
+}
+
+static bool pad(const struct ring_writer *writer, const struct place *place, uint64_t head)
+{
+	struct draft draft = { .class_id = RECORD_PADDING, .slots = &head };
+	return commit(writer, place, head, (head | writer->subbuf_mask) + 1, &draft, 0);
+}
+
+static uint32_t backlog(const struct ring_writer *writer, const struct ring *ring, uint64_t head)
+{
+	// Pairs with the release in ring_reader_advance(): the recorder is done with those bytes.
+	return (uint32_t)(head >> writer->geometry.subbuf_shift) -
+	       __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE);
+}
+
+static enum outcome open_subbuf(const struct ring_writer *writer, const struct place *place,
+				uint64_t head)
+{
+	// Signed, since a writer that was preempted may hold a head that is already drained.
+	int32_t waiting = backlog(writer, place->ring, head);
+	int32_t count = 1 << writer->geometry.count_shift;
+	if (waiting >= count / 2)
+		hub_ring_doorbell(writer->hub);
+	if (waiting >= count)
+		return RING_FULL;
+
+	bool has_memory = head > writer->ring_mask && !(writer->flags & CHANNEL_FRUGAL) &&
+			  !geometry_is_spare(&writer->geometry, place->index);
+	if (has_memory ||
+	    shared_memory_back(ring_writer_at(writer, place->index, head), writer->subbuf_mask + 1))
+		return WRITTEN;
+	__atomic_store_n(&place->ring->starved, 1, __ATOMIC_RELAXED);
+	return NO_MEMORY;
+}
+
+static enum outcome write_at(const struct ring_writer *writer, const struct place *place,
+			     const struct author *author, const struct draft *draft)
+{
+	uint64_t step = RECORD_STEP(draft->size);
+	// A lane changes CPU without changing writer.
+	uint64_t disguise = mark_disguise(place->ring, author->epoch) +
+			    (writer->rseq_area ? 0 : (uint64_t)place->cpu << 40);
+	uint64_t head = __atomic_load_n(&place->ring->head, __ATOMIC_RELAXED);
+	bool is_announced = *author->mark == head + disguise;
+
+	if (!ring_writer_fits(writer, head,
+			      step + (is_announced ? 0 : announcement_size(writer)))) {
+		if (!ring_writer_fits(writer, head, 0) || !pad(writer, place, head))
+			return ABORTED;
+		head = (head | writer->subbuf_mask) + 1;
+	}
+	if (!(head & writer->subbuf_mask)) {
+		enum outcome opened = open_subbuf(writer, place, head);
+		if (opened != WRITTEN)
+			return opened;
+		is_announced = false;
+	}
+	if (!is_announced) {
+		if (!announce(writer, place, head, author->identity))
+			return ABORTED;
+		head += announcement_size(writer);
+		*author->mark = head + disguise;
+	}
+
+	uint64_t time = writer->clock == HUB_CLOCK_TSC ? tsc_read() : monotonic_ns();
+	if (!commit(writer, place, head, head + step, draft, time))
+		return ABORTED;
+	*author->mark = head + step + disguise;
+	return WRITTEN;
+}
+
+static bool try_lane(const struct ring_writer *writer, uint32_t lane, uint64_t holder,
+		     struct place *place)
+{
+	place->index = writer->geometry.cpu_count + lane;
+	place->ring = &writer->rings[place->index];
+	// Pairs with the release in leave_place().
+	return !__atomic_load_n(&place->ring->holder, __ATOMIC_RELAXED) &&
+	       __atomic_compare_exchange_n(&place->ring->holder, &(uint64_t){ 0 }, holder, false,
+					   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
+/* Never waits for a holder, who may be stopped, dead, or the code that a signal interrupted. */
+static bool take_lane(const struct ring_writer *writer, uint64_t holder, struct place *place)
+{
+	uint32_t cpus = writer->geometry.cpu_count, spares = writer->geometry.lane_count - cpus;
+	for (int yields = 0; yields < LANE_YIELD_LIMIT; yields++) {
+		int cpu = sched_getcpu();
+		place->cpu = cpu < 0 ? 0 : cpu % cpus;
+		if (try_lane(writer, place->cpu, holder, place))
+			return true;
+		// CPUs start far apart, so that a spare lane seldom changes CPU.
+		for (uint32_t i = 0; i < spares; i++)
+			if (try_lane(writer, cpus + (place->cpu * spares / cpus + i) % spares,
+				     holder, place))
+				return true;
+		sched_yield();
+	}
+	return false;
+}
+
+static bool take_place(const struct ring_writer *writer, const struct author *author,
+		       struct place *place)
+{
+	if (!writer->rings)
+		return false;
+	if (!writer->rseq_area)
+		return take_lane(writer, author->lane_holder, place);
+	place->index = place->cpu = rseq_cpu(writer->rseq_area);
+	if (place->cpu >= writer->geometry.cpu_count)
+		return false;
+	place->ring = &writer->rings[place->index];
+	return true;
+}
+
+static void leave_place(const struct ring_writer *writer, const struct place *place)
+{
+	if (!writer->rseq_area)
+		__atomic_store_n(&place->ring->holder, 0, __ATOMIC_RELEASE);
+}
+
+/* False if waiting is of no use. */
+static bool wait_for_room(const struct ring_writer *writer, struct ring *ring)
+{
+	if (!hub_has_recorder(writer->hub) ||
+	    !__atomic_load_n(&writer->channel->is_open, __ATOMIC_RELAXED))
+		return false;
+	uint32_t tail = __atomic_load_n(&ring->tail, __ATOMIC_RELAXED);
+	// Sequentially consistent, like its partner in ring_reader_advance(), so no wake-up is
+	// missed.
+	__atomic_store_n(&ring->has_waiters, 1, __ATOMIC_SEQ_CST);
+	if (backlog(writer, ring, __atomic_load_n(&ring->head, __ATOMIC_RELAXED)) >>
+	    writer->geometry.count_shift)
+		futex_wait(&ring->tail, tail, ROOM_WAIT_NS);
+	return true;
+}
+
+/* Faults stay deliverable: blocked, they would kill a program that handles them. */
+static enum outcome write_undisturbed(const struct ring_writer *writer, struct place *place,
+				      const struct author *author, const struct draft *draft)
+{
+	sigset_t blocked, saved;
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSEGV);
+	sigdelset(&blocked, SIGBUS);
+	sigdelset(&blocked, SIGSYS);
+	pthread_sigmask(SIG_BLOCK, &blocked, &saved);
+	enum outcome outcome = write_at(writer, place, author, draft);
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	return outcome;
+}
+
+void ring_write(const struct ring_writer *writer, const struct author *author,
+		const struct draft *draft)
+{
+	bool waits = author->waits || writer->flags & CHANNEL_BLOCKING;
+	bool can_fit =
+		ring_writer_fits(writer, 0, RECORD_STEP(draft->size) + announcement_size(writer));
+	struct place place;
+
+	for (int aborts = 0;;) {
+		if (!take_place(writer, author, &place)) {
+			ring_writer_count_lost(writer);
+			return;
+		}
+		enum outcome outcome = NO_MEMORY;
+		if (can_fit && aborts < ABORTS_BEFORE_BLOCKING_SIGNALS)
+			outcome = write_at(writer, &place, author, draft);
+		else if (can_fit)
+			outcome = write_undisturbed(writer, &place, author, draft);
+		leave_place(writer, &place);
+
+		if (outcome == WRITTEN)
+			return;
+		if (outcome == ABORTED && ++aborts < (waits ? PATIENT_ABORT_LIMIT : ABORT_LIMIT))
+			continue;
+		if (outcome != RING_FULL || !waits || !wait_for_room(writer, place.ring))
+			break;
+	}
+	__atomic_fetch_add(&place.ring->lost, 1, __ATOMIC_RELAXED);
+	// The next event then announces itself, with the new count.
+	*author->mark = 0;
+}

@@ -1,0 +1,89 @@
+/*
+ * A program's side of one channel. Everything here is safe in signal handlers.
+ *
+ * A thread keeps a mark: the head as it left it, disguised by the ring's address and the process's
+ * epoch. While the mark matches, the last record in this CPU's ring is the thread's own, and it can
+ * append without announcing itself. So one comparison notices a first event, another writer, a move
+ * to another CPU and a fork.
+ */
+#pragma once
+
+#include "ring/hub.h"
+#include "ring/rseq.h"
+#include "ring/ticks.h"
+
+/* Private copies, so that what others write to shared memory cannot send us out of bounds. */
+struct ring_writer {
+	uint32_t fast_cpu_count; /* 0 unless ring_write_fast() applies */
+	uint32_t ring_shift;
+	ptrdiff_t rseq_area; /* 0 for a writer that uses lanes */
+	struct ring *rings;  /* NULL if they could not be mapped */
+	uint8_t *data;
+	uint64_t subbuf_mask;
+	uint64_t ring_mask;
+	uint32_t flags;
+	uint32_t clock;
+	struct ring_geometry geometry;
+	struct hub *hub;
+	struct hub_channel *channel;
+};
+
+/* Who is writing, for the general path. */
+struct author {
+	uint64_t *mark;
+	uint64_t epoch;
+	const struct identity *identity;
+	uint64_t lane_holder;
+	bool waits; /* for room, even if the channel does not */
+};
+
+/** Take a channel's settings, and return how much of its file the writer needs mapped. */
+size_t ring_writer_init(struct ring_writer *writer, struct hub *hub, int channel);
+void ring_writer_set_mapping(struct ring_writer *writer, void *mapping);
+
+/** Commit the record, or count it as lost. May change errno. */
+void ring_write(const struct ring_writer *writer, const struct author *author,
+		const struct draft *draft);
+
+/** Count an event that cannot be drafted. */
+void ring_writer_count_lost(const struct ring_writer *writer);
+
+static ALWAYS_INLINE uint64_t mark_disguise(const struct ring *ring, uint64_t epoch)
+{
+	return (uintptr_t)ring * 0x9e3779b97f4a7c15 + epoch;
+}
+
+static ALWAYS_INLINE uint8_t *ring_writer_at(const struct ring_writer *writer, uint32_t ring,
+					     uint64_t position)
+{
+	return writer->data + ((uint64_t)ring << writer->ring_shift) +
+	       (position & writer->ring_mask);
+}
+
+static ALWAYS_INLINE bool ring_writer_fits(const struct ring_writer *writer, uint64_t head,
+					   uint64_t size)
+{
+	return (head & writer->subbuf_mask) + size + SUBBUF_RESERVE <= writer->subbuf_mask + 1;
+}
+
+/** The common case. False if nothing was written, and ring_write() must do it. */
+static ALWAYS_INLINE bool ring_write_fast(const struct ring_writer *writer, uint64_t *mark,
+					  uint64_t epoch, const struct draft *draft)
+{
+	// Before the clock: if a signal handler then writes, the mark is stale and we start again.
+	uint64_t old_mark = __atomic_load_n(mark, __ATOMIC_RELAXED);
+	uint32_t cpu = rseq_cpu(writer->rseq_area);
+	if (unlikely(cpu >= writer->fast_cpu_count))
+		return false;
+
+	uint64_t time = tsc_read();
+	struct ring *ring = &writer->rings[cpu];
+	uint64_t head = old_mark - mark_disguise(ring, epoch);
+	uint64_t step = RECORD_STEP(draft->size);
+	if (unlikely(!ring_writer_fits(writer, head, step) ||
+		     !rseq_commit(writer->rseq_area, cpu, ring, head, head + step,
+				  ring_writer_at(writer, cpu, head), draft, time)))
+		return false;
+	__atomic_store_n(mark, old_mark + step, __ATOMIC_RELAXED);
+	return true;
+}

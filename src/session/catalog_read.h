@@ -1,0 +1,23 @@
+/* The recorder's view of a hub's catalog. Programs wrote it, so nothing in it is taken on trust. */
+#pragma once
+
+#include "base/vector.h"
+#include "kernel/event_type.h"
+#include "ring/catalog.h"
+
+#define CATALOG_FIELD_LIMIT 1024
+
+typedef VECTOR(uint32_t) class_id_vector;
+
+/** Add the id of every class. */
+void catalog_list(struct hub *hub, class_id_vector *ids);
+
+/** NULL if the id is not in the heap. */
+struct catalog_entry *catalog_entry(struct hub *hub, uint32_t class_id);
+
+/** Copy a class into the arena. False if it is not a valid one. */
+bool catalog_read(struct hub *hub, struct arena *arena, uint32_t class_id, struct event_type *type);
+
+/** The same for a description in private memory, which the type then points into. */
+bool catalog_parse(struct arena *arena, const void *description, size_t size,
+		   struct event_type *type);

@@ -1,0 +1,34 @@
+/* Contexts: fields that every event of a channel carries, taken from its writer's identity. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+#include "ctf/schema.h"
+
+enum domain_kind {
+	DOMAIN_USER,
+	DOMAIN_KERNEL,
+};
+
+#define CONTEXT_LIMIT 32
+#define CONTEXT_BYTES_LIMIT 256
+#define IDENTITY_BYTES_LIMIT 256
+
+/* One channel's contexts, in the order that its trace shows them. */
+struct context_set {
+	const struct context *contexts[CONTEXT_LIMIT];
+	struct schema_field fields[CONTEXT_LIMIT];
+	size_t count;
+	size_t size;
+	uint32_t channel_flags; /* what writers must supply */
+	size_t caller_offset;	/* with CHANNEL_WITH_CALLER, where the address goes */
+};
+
+/** Fails, naming those there are, unless one of the domains (a bit each) has this context. */
+struct error *context_check(const char *name, unsigned domains);
+
+/** Those of the names that the domain has, once each. */
+struct context_set context_set_for(enum domain_kind domain, const string_vector *names);
+
+/** Lay out the contexts from IDENTITY_BYTES_LIMIT bytes of identity. */
+void context_set_render(const struct context_set *set, const uint8_t *identity, uint8_t *to);

@@ -1,0 +1,96 @@
+#include "session/process_tree.h"
+
+#include "base/vector.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum {
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127,
+	STATUS_SIGNALLED = 128,
+};
+
+struct error *process_tree_start(struct process_tree *tree, char *const *argv,
+				 void (*prepare)(void))
+{
+	// Orphans come to us, so we can tell when the last daemon has gone.
+	int failure[2];
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || pipe2(failure, O_CLOEXEC) < 0)
+		return error_os(errno, "starting %s", argv[0]);
+	AUTO_CLOSE int from_child = failure[0];
+
+	*tree = (struct process_tree){ .command = fork() };
+	if (tree->command == 0) {
+		prepare();
+		execvp(argv[0], argv);
+		_exit(write(failure[1], &errno, sizeof(errno)) < 0 ? EXIT_FAILURE
+								   : STATUS_NOT_FOUND);
+	}
+	int os_errno = errno;
+	close(failure[1]);
+	if (tree->command < 0)
+		return error_os(os_errno, "starting %s", argv[0]);
+	if (TEMP_FAILURE_RETRY(read(from_child, &os_errno, sizeof(os_errno))) != sizeof(os_errno))
+		return NULL;
+
+	waitpid(tree->command, NULL, 0);
+	tree->status = os_errno == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+	return error_os(os_errno, "running %s", argv[0]);
+}
+
+void process_tree_update(struct process_tree *tree)
+{
+	int status;
+	pid_t pid;
+	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
+		if (pid != tree->command || tree->has_exited)
+			continue;
+		tree->is_stopped = WIFSTOPPED(status);
+		tree->has_exited = WIFEXITED(status) || WIFSIGNALED(status);
+		if (tree->has_exited)
+			tree->status = WIFEXITED(status) ? WEXITSTATUS(status)
+							 : STATUS_SIGNALLED + WTERMSIG(status);
+	}
+	tree->is_empty = pid < 0 && errno == ECHILD;
+}
+
+typedef VECTOR(pid_t) pid_vector;
+
+static void add_children(pid_vector *pids, pid_t parent)
+{
+	AUTO_FREE char *pattern = xasprintf("/proc/%d/task/*/children", parent);
+	glob_t lists = { 0 };
+	glob(pattern, GLOB_NOSORT, NULL, &lists);
+	for (size_t i = 0; i < lists.gl_pathc; i++) {
+		AUTO(fclose) FILE *list = fopen(lists.gl_pathv[i], "re");
+		for (pid_t child; list && fscanf(list, "%d", &child) == 1;)
+			vector_push(pids, child);
+	}
+	globfree(&lists);
+}
+
+/* In a pid namespace without its own /proc, the ids there would name the wrong processes. */
+static bool proc_is_ours(void)
+{
+	char self[16] = { 0 };
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
+}
+
+void process_tree_signal(const struct process_tree *tree, int signal)
+{
+	AUTO_VECTOR pid_vector pids = { 0 };
+	if (proc_is_ours())
+		add_children(&pids, getpid());
+	for (size_t i = 0; i < pids.count; i++)
+		add_children(&pids, pids.items[i]);
+	if (!pids.count && !tree->has_exited)
+		vector_push(&pids, tree->command);
+	vector_foreach(pid, &pids)
+		kill(*pid, signal);
+}

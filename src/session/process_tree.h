@@ -1,0 +1,25 @@
+/* A command that this process runs, and everything that the command starts in turn. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+struct process_tree {
+	pid_t command;
+	int status; /* as a shell would give it, once the command has exited */
+	bool has_exited;
+	bool is_stopped;
+	bool is_empty; /* no descendant is left either */
+};
+
+/** `prepare` runs in the child, before the exec. If that fails, `status` is 126 or 127, as for env.
+ */
+struct error *process_tree_start(struct process_tree *tree, char *const *argv,
+				 void (*prepare)(void));
+
+/** Take note of whatever has ended or stopped. Never waits. */
+void process_tree_update(struct process_tree *tree);
+
+/** Signal the command and all its descendants. */
+void process_tree_signal(const struct process_tree *tree, int signal);

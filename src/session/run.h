@@ -1,0 +1,21 @@
+/*
+ * Recording one command, until the last of its descendants exits.
+ *
+ * An interrupt goes to the command, and recording goes on while it shuts down; a second one ends
+ * the recording at once. When the duration is up, recording ends and the tree is sent SIGTERM. If
+ * the trace cannot be written, the command runs on untraced.
+ */
+#pragma once
+
+#include "session/recorder.h"
+
+struct run {
+	char *const *command;
+	uint64_t duration_ns; /* 0 for no limit */
+
+	int status;		   /* the command's, as a shell would give it */
+	struct recorder *recorder; /* finished, and the caller's to close; NULL if nothing ran */
+};
+
+/** Takes over this process's signals. */
+struct error *run_recorded(const struct recording_settings *settings, struct run *run);

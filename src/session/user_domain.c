@@ -1,0 +1,288 @@
+/* The tracepoints of the programs that a recording starts. */
+#include "base/near_names.h"
+#include "base/pattern.h"
+#include "base/units.h"
+#include "ring/tick_map.h"
+#include "session/catalog_read.h"
+#include "session/domain.h"
+#include "session/hub_files.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+/* 32 MiB hold a quarter of a second at five million events a second: longer than a write stalls. */
+#define DEFAULT_BUFFERS ((struct buffer_shifts){ .subbuf = 19, .count = 6 })
+
+/* So many portable writers can be preempted, stopped or dead mid-event without holding up another.
+ */
+#define SPARE_LANES 64
+
+struct user_domain {
+	struct domain domain;
+	struct hub_files *files;
+	struct ring_geometry geometry;
+	uint32_t declared_classes;
+	uint32_t pid_namespace;
+};
+
+static struct ring *ring_at(const struct user_domain *user, uint32_t index)
+{
+	return (struct ring *)user->files->rings + index;
+}
+
+static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct event_type *type)
+{
+	struct user_domain *user = owner;
+	if (catalog_read(user->files->hub, arena, class_id, type))
+		return true;
+	folder_warn(
+		user->domain.folder,
+		"an event's declaration is damaged, or has over %d fields or an element that is not 1, 2, 4 or 8 bytes; "
+		"its hits are counted as lost",
+		CATALOG_FIELD_LIMIT);
+	return false;
+}
+
+/* Some of Trace Compass's analyses look for events that may never happen. */
+static void declare_classes(struct user_domain *user)
+{
+	struct hub *hub = user->files->hub;
+	uint32_t count = __atomic_load_n(&hub->class_count, __ATOMIC_ACQUIRE);
+	if (count == user->declared_classes)
+		return;
+	user->declared_classes = count;
+	AUTO_VECTOR class_id_vector ids = { 0 };
+	catalog_list(hub, &ids);
+	vector_foreach(id, &ids) {
+		const struct catalog_entry *entry = catalog_entry(hub, *id);
+		if (entry && entry->channels)
+			drain_declare(user->domain.drain, *id);
+	}
+}
+
+/* What the dead holder had not committed is beyond the head, and is simply written over. */
+static void free_lanes_of_the_dead(struct user_domain *user)
+{
+	for (uint32_t i = user->geometry.cpu_count; i < geometry_ring_count(&user->geometry); i++) {
+		uint64_t holder = __atomic_load_n(&ring_at(user, i)->holder, __ATOMIC_RELAXED);
+		pid_t pid = (pid_t)holder;
+		if (pid > 0 && user->pid_namespace &&
+		    holder == LANE_HOLDER(user->pid_namespace, pid) && kill(pid, 0) < 0 &&
+		    errno == ESRCH)
+			__atomic_compare_exchange_n(&ring_at(user, i)->holder, &holder, 0, false,
+						    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	}
+}
+
+static uint64_t tend(struct domain *domain)
+{
+	struct user_domain *user = (struct user_domain *)domain;
+	declare_classes(user);
+	free_lanes_of_the_dead(user);
+	return __atomic_load_n(&user->files->hub->channels[0].lost, __ATOMIC_RELAXED);
+}
+
+static void stop(struct domain *domain)
+{
+	struct user_domain *user = (struct user_domain *)domain;
+	struct hub *hub = user->files->hub;
+	declare_classes(user);
+	__atomic_store_n(&hub->channels[0].is_open, false, __ATOMIC_SEQ_CST);
+	AUTO_VECTOR class_id_vector ids = { 0 };
+	catalog_list(hub, &ids);
+	vector_foreach(id, &ids) {
+		struct catalog_entry *entry = catalog_entry(hub, *id);
+		if (entry)
+			__atomic_store_n(&entry->channels, 0, __ATOMIC_RELAXED);
+	}
+}
+
+static void review_pattern(struct user_domain *user, const char *pattern,
+			   const string_vector *names)
+{
+	vector_foreach(name, names)
+		if (pattern_matches(pattern, *name, strlen(*name)))
+			return;
+	AUTO_FREE char *near = near_names(pattern, names);
+	folder_warn(user->domain.folder, "no tracepoint matched '%s'; %s%s", pattern,
+		    near ? "near names: " : "-e '*' records all that there are", near ?: "");
+}
+
+static void review_patterns(struct user_domain *user)
+{
+	struct hub *hub = user->files->hub;
+	if (!hub->program_count) {
+		folder_warn(
+			user->domain.folder,
+			"no program offered tracepoints; one that has them must be built with 'pkg-config --cflags --libs tracelight' "
+			"and keep " HUB_VARIABLE " in its environment");
+		return;
+	}
+
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR class_id_vector ids = { 0 };
+	AUTO_VECTOR string_vector names = { 0 };
+	catalog_list(hub, &ids);
+	vector_foreach(id, &ids) {
+		AUTO(arena_free) struct arena *scratch = arena_new();
+		struct event_type type;
+		if (catalog_read(hub, scratch, *id, &type))
+			vector_push(&names, arena_strdup(arena, type.schema.name));
+	}
+	vector_foreach(pattern, &user->domain.settings->tracepoints)
+		review_pattern(user, *pattern, &names);
+}
+
+static struct error *review(struct domain *domain)
+{
+	struct user_domain *user = (struct user_domain *)domain;
+	if (!domain->settings->is_default)
+		review_patterns(user);
+	for (uint32_t i = 0; i < geometry_ring_count(&user->geometry); i++)
+		if (ring_at(user, i)->starved)
+			return error_new(ERROR_FAILED,
+					 "events were lost because " SHARED_MEMORY
+					 " had no room for buffers of %s for each CPU; "
+					 "enlarge it, or lower --subbuf-size and --num-subbuf",
+					 format_size(geometry_ring_size(&user->geometry)).text);
+	return NULL;
+}
+
+static void close_domain(struct domain *domain)
+{
+	struct user_domain *user = (struct user_domain *)domain;
+	if (user->files)
+		hub_files_close(user->files);
+	free(user);
+}
+
+static const struct domain_operations operations = { tend, stop, review, close_domain };
+
+/* Containers often have a small /dev/shm. Giving memory back is slower, but lets small backlogs
+ * fit. */
+static bool must_be_frugal(const struct user_domain *user)
+{
+	struct statvfs space;
+	uint64_t needed = geometry_ring_size(&user->geometry) * user->geometry.cpu_count + HUB_SIZE;
+	if (statvfs(SHARED_MEMORY, &space) < 0 || !space.f_blocks ||
+	    space.f_bavail * space.f_frsize >= needed)
+		return false;
+	const struct recording_settings *settings = user->domain.settings;
+	if (settings->channel.subbuf_size || settings->channel.subbuf_count)
+		settings->notify(
+			SHARED_MEMORY
+			" has %s free, too little to hold buffers of %s for each of %u CPUs",
+			format_size(space.f_bavail * space.f_frsize).text,
+			format_size(geometry_ring_size(&user->geometry)).text,
+			user->geometry.cpu_count);
+	return true;
+}
+
+static struct error *choose_clock(enum hub_clock *clock)
+{
+	const char *asked = getenv("TRACELIGHT_CLOCK");
+	if (asked && *asked && strcasecmp(asked, "monotonic") != 0)
+		return error_new(ERROR_USAGE,
+				 "TRACELIGHT_CLOCK is '%s', and can only be 'monotonic'", asked);
+	*clock = !(asked && *asked) && tsc_is_usable() ? HUB_CLOCK_TSC : HUB_CLOCK_MONOTONIC;
+	return NULL;
+}
+
+static struct error *export_hub(const struct user_domain *user)
+{
+	static const char *const ignored[] = { "LTTNG_UST_CLOCK_PLUGIN",
+					       "LTTNG_UST_GETCPU_PLUGIN" };
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		if (getenv(ignored[i]))
+			user->domain.settings->notify("%s is not supported, and has no effect",
+						      ignored[i]);
+
+	const char *outer = getenv(HUB_VARIABLE) ?: "";
+	int depth = 1 + (*outer != '\0');
+	for (const char *at = outer; (at = strchr(at, ':')); at++)
+		depth++;
+	if (depth > HUBS_PER_PROCESS)
+		return error_new(ERROR_FAILED, "recordings can be nested at most %d deep",
+				 HUBS_PER_PROCESS);
+	AUTO_FREE char *names = xasprintf("%s%s%s", user->files->name, *outer ? ":" : "", outer);
+	return setenv(HUB_VARIABLE, names, true) < 0 ? error_os(errno, "setting " HUB_VARIABLE)
+						     : NULL;
+}
+
+static struct error *open_trace(struct user_domain *user)
+{
+	const struct schema_setting environment[] = {
+		{ .key = "domain", .text = "ust" },
+		{ .key = "tracer_name", .text = "lttng-ust" },
+		{ .key = "tracer_buffering_scheme", .text = "uid" },
+		{ .key = "tracer_buffering_id", .number = getuid() },
+		{ .key = "architecture_bit_width", .number = 64 },
+	};
+	AUTO_FREE char *subfolder = xasprintf("ust/uid/%u/64-bit", getuid());
+	return folder_add_trace(user->domain.folder, subfolder, environment,
+				ARRAY_SIZE(environment), &user->domain.trace);
+}
+
+static void add_rings(struct user_domain *user, bool is_frugal)
+{
+	const struct ring_geometry *geometry = &user->geometry;
+	for (uint32_t i = 0; i < geometry_ring_count(geometry); i++) {
+		struct ring_reader reader = {
+			.ring = ring_at(user, i),
+			.data = user->files->rings + geometry_data_offset(geometry, i),
+			.stride = geometry_subbuf_size(geometry),
+			.subbuf_shift = geometry->subbuf_shift,
+			.count_shift = geometry->count_shift,
+			.frees_memory = is_frugal || geometry_is_spare(geometry, i),
+		};
+		drain_add_ring(user->domain.drain, reader, i % geometry->cpu_count);
+	}
+}
+
+struct error *user_domain_open(const struct recording_settings *settings, struct folder *folder,
+			       struct domain **out)
+{
+	struct user_domain *user = NEW(struct user_domain);
+	AUTO(domain_close) struct domain *domain = &user->domain;
+	*domain = (struct domain){ .operations = &operations,
+				   .settings = settings,
+				   .folder = folder };
+	struct stat pid_namespace;
+	user->pid_namespace =
+		stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0;
+
+	struct buffer_shifts shifts;
+	enum hub_clock clock = HUB_CLOCK_MONOTONIC;
+	TRY(channel_buffer_shifts(&settings->channel, DEFAULT_BUFFERS, &shifts));
+	TRY(choose_clock(&clock));
+	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+	user->geometry = (struct ring_geometry){ shifts.subbuf, shifts.count, cpu_count,
+						 cpu_count + SPARE_LANES };
+
+	struct drain_settings drain = {
+		.folder = folder,
+		.channel_name = DEFAULT_CHANNEL,
+		.contexts = context_set_for(DOMAIN_USER, &settings->channel.contexts),
+		.cpu_count = cpu_count,
+		.class_limit = CATALOG_CLASS_LIMIT,
+		.uses_tsc = clock == HUB_CLOCK_TSC,
+		.owner = user,
+		.describe = describe,
+	};
+	bool is_frugal = must_be_frugal(user);
+	uint32_t flags = drain.contexts.channel_flags | (is_frugal ? CHANNEL_FRUGAL : 0) |
+			 (settings->channel.is_blocking ? CHANNEL_BLOCKING : 0);
+	TRY(hub_files_create(clock, &user->files));
+	TRY(hub_files_open_channel(user->files, user->geometry, flags, &settings->tracepoints));
+	TRY(export_hub(user));
+	TRY(open_trace(user));
+
+	drain.trace = domain->trace;
+	domain->drain = drain_new(&drain);
+	domain->doorbell = &user->files->hub->doorbell;
+	add_rings(user, is_frugal);
+	*out = TAKE(domain);
+	return NULL;
+}

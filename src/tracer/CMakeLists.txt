@@ -1,0 +1,55 @@
+# The library inside applications. It links libc alone, so it compiles its own copies of the few
+# files that it shares with the recorder.
+add_library(tracer_objects OBJECT
+  builtin.c
+  emit.c
+  event.c
+  linkage.c
+  process.c
+  thread.c
+  ../base/pattern.c
+  ../ring/catalog.c
+  ../ring/hub.c
+  ../ring/writer.c
+)
+set_target_properties(tracer_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  C_VISIBILITY_PRESET hidden
+)
+target_compile_options(tracer_objects PRIVATE -fno-semantic-interposition -fno-plt)
+
+add_library(tracer SHARED $<TARGET_OBJECTS:tracer_objects>)
+set_target_properties(tracer PROPERTIES OUTPUT_NAME tracelight VERSION ${PROJECT_VERSION} SOVERSION 0)
+# It stays loaded after its last user goes, and no signal handler meets the lazy binder.
+target_link_options(tracer PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,nodelete,-z,now
+)
+
+# One object with its private names made local, so that they cannot clash with a program's.
+add_custom_command(OUTPUT tracelight.o
+  COMMAND ${CMAKE_LINKER} -r -o tracelight.o $<TARGET_OBJECTS:tracer_objects>
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden tracelight.o
+  DEPENDS tracer_objects $<TARGET_OBJECTS:tracer_objects>
+  COMMAND_EXPAND_LISTS
+)
+add_library(tracer_static STATIC tracelight.o)
+set_target_properties(tracer_static PROPERTIES OUTPUT_NAME tracelight LINKER_LANGUAGE C)
+
+install(TARGETS tracer tracer_static)
+install(DIRECTORY ${CMAKE_SOURCE_DIR}/include/tracelight TYPE INCLUDE)
+
+# What stands in for LTTng goes in folders of its own, so the two can be installed side by side.
+set(compat_libdir ${CMAKE_INSTALL_LIBDIR}/tracelight/compat)
+install(DIRECTORY ${CMAKE_SOURCE_DIR}/include/lttng ${CMAKE_SOURCE_DIR}/include/ltt
+        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tracelight/compat)
+foreach(suffix so a)
+  file(CREATE_LINK ../../libtracelight.${suffix} ${CMAKE_CURRENT_BINARY_DIR}/liblttng-ust.${suffix} SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/liblttng-ust.${suffix} DESTINATION ${compat_libdir})
+endforeach()
+
+file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+string(REGEX REPLACE "/$" "" prefix_from_pkgconfig ${prefix_from_pkgconfig})
+configure_file(tracelight.pc.in tracelight.pc @ONLY)
+configure_file(lttng-ust.pc.in lttng-ust.pc @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tracelight.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lttng-ust.pc DESTINATION ${compat_libdir}/pkgconfig)

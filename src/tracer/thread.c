@@ -1,0 +1,68 @@
+#include "tracer/thread.h"
+
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PID_NAMESPACE 4
+
+__thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+/* Survives a fork, so that a child's epochs differ from its parent's. */
+static uint64_t last_epoch;
+
+static uint64_t next_epoch(void)
+{
+	return __atomic_add_fetch(&last_epoch, 0xd1342543de82ef95, __ATOMIC_RELAXED);
+}
+
+void tracelight_abi_identity_changed(void)
+{
+	__atomic_store_n(&incarnation.epoch, next_epoch(), __ATOMIC_RELAXED);
+}
+
+static uint32_t namespace_id(const char *path)
+{
+	struct stat link;
+	return stat(path, &link) == 0 ? link.st_ino : 0;
+}
+
+static void read_identity(struct identity *identity)
+{
+	identity->pid = getpid();
+	identity->tid = gettid();
+	identity->pthread_id = pthread_self();
+	prctl(PR_GET_NAME, identity->name);
+	if (attached_flags & CHANNEL_WITH_IDS) {
+		getresuid(&identity->uids[0], &identity->uids[1], &identity->uids[2]);
+		getresgid(&identity->gids[0], &identity->gids[1], &identity->gids[2]);
+	}
+#define READ_NAMESPACE(index, name)                            \
+	if (attached_flags & CHANNEL_WITH_NAMESPACES ||        \
+	    ((index) == PID_NAMESPACE && !rseq_area_offset())) \
+		identity->namespaces[index] = namespace_id("/proc/thread-self/ns/" #name);
+	IDENTITY_NAMESPACES(READ_NAMESPACE)
+}
+
+struct author thread_as_author(void)
+{
+	uint64_t epoch = __atomic_load_n(&incarnation.epoch, __ATOMIC_RELAXED);
+	if (unlikely(!epoch)) {
+		uint64_t fresh = next_epoch();
+		if (__atomic_compare_exchange_n(&incarnation.epoch, &epoch, fresh, false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			epoch = fresh;
+	}
+	struct identity *identity = &this_thread.identity;
+	if (unlikely(this_thread.epoch != epoch)) {
+		// A handler that interrupts this finds the old epoch, and writes the same values.
+		read_identity(identity);
+		__atomic_signal_fence(__ATOMIC_RELEASE);
+		this_thread.epoch = epoch;
+	}
+	return (struct author){
+		.epoch = epoch,
+		.identity = identity,
+		.lane_holder = LANE_HOLDER(identity->namespaces[PID_NAMESPACE], identity->pid),
+	};
+}

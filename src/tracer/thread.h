@@ -1,0 +1,23 @@
+/* What a thread knows about itself. */
+#pragma once
+
+#include "tracer/process.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Channels beyond this many share marks, which costs announcements and nothing else. */
+#define THREAD_MARKS 4
+
+struct thread {
+	uint64_t marks[THREAD_MARKS];
+	uint64_t epoch; /* when `identity` was read */
+	struct identity identity;
+};
+
+/* Initial-exec, since other models may allocate on first use, which can be in a signal handler. */
+extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+/** The calling thread as an author, less its mark. Safe in signal handlers; may change errno. */
+struct author thread_as_author(void);
+
+#pragma GCC visibility pop
