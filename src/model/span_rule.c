@@ -1,0 +1,58 @@
+#include "model/span_rule.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char *trimmed(struct arena *arena, const char *start, const char *end)
+{
+	while (start < end && *start == ' ')
+		start++;
+	while (end > start && end[-1] == ' ')
+		end--;
+	return arena_strndup(arena, start, end - start);
+}
+
+static const char *split(struct arena *arena, const char *spec, struct span_rule *rule)
+{
+	for (const char *at = spec; *at; at++)
+		if (iscntrl((unsigned char)*at))
+			return "it holds a control character";
+	const char *equals = strchr(spec, '=');
+	if (!equals)
+		return "there is no '=' after the name";
+	const char *dots = strstr(equals, "..");
+	if (!dots)
+		return "there is no '..' between the two events";
+	const char *slash = strchrnul(dots, '/');
+
+	*rule = (struct span_rule){
+		.name = trimmed(arena, spec, equals),
+		.begin = trimmed(arena, equals + 1, dots),
+		.end = trimmed(arena, dots + 2, slash),
+		.field = *slash ? trimmed(arena, slash + 1, strchr(slash, '\0')) : NULL,
+	};
+	if (!*rule->name)
+		return "the name is empty";
+	if (!*rule->begin || !*rule->end)
+		return "an event's name is empty";
+	if (rule->end[0] == '.' || strstr(rule->end, ".."))
+		return "it has too many dots";
+	return rule->field && !*rule->field ? "no field follows the '/'" : NULL;
+}
+
+struct error *span_rule_parse(struct arena *arena, const char *spec, struct span_rule *rule)
+{
+	if (strlen(spec) > SPAN_RULE_MAX_BYTES)
+		return error_new(ERROR_USAGE, "span '%.40s...' is longer than %d bytes", spec,
+				 SPAN_RULE_MAX_BYTES);
+	const char *fault = split(arena, spec, rule);
+	return fault ? error_new(ERROR_USAGE, "span '%s': %s; the form is NAME=BEGIN..END[/FIELD]",
+				 spec, fault)
+		     : NULL;
+}
+
+bool name_is_called(const char *full, const char *typed)
+{
+	const char *colon = strchr(full, ':');
+	return strcmp(full, typed) == 0 || (colon && strcmp(colon + 1, typed) == 0);
+}

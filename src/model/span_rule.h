@@ -1,0 +1,30 @@
+/*
+ * What `--span 'NAME=BEGIN..END[/FIELD]'` says: which two events bound a span. Without FIELD they
+ * nest by thread; with it they match by its value, across the threads of a process.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
+
+enum {
+	SPAN_RULE_MAX_BYTES = 1024,
+	SPAN_RULES_MAX = 256,
+};
+
+struct span_rule {
+	const char *name;
+	const char *begin, *end;
+	const char *field; /* NULL if they nest by thread */
+};
+
+typedef VECTOR(struct span_rule) span_rule_vector;
+
+/** The rule's strings go in the arena. Fails with ERROR_USAGE. */
+struct error *span_rule_parse(struct arena *arena, const char *spec, struct span_rule *rule);
+
+/** Whether `typed` is the name `full`, with or without its "provider:". */
+bool name_is_called(const char *full, const char *typed);
