@@ -15,6 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, below the prefix")
 include(GNUInstallDirs)
+include(cmake/InstallLink.cmake)
 include(cmake/InternalLibrary.cmake)
 
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla

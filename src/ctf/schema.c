@@ -157,15 +157,18 @@ void schema_print_channel(struct text *tsdl, uint32_t id, const struct schema_fi
 }
 
 void schema_print_event(struct text *tsdl, uint32_t channel_id, uint32_t id,
-			const struct schema_event *event)
+			const char *declaration)
 {
-	text_printf(tsdl, "event {\n");
+	text_printf(tsdl, "event {\n\tid = %" PRIu32 ";\n\tstream_id = %" PRIu32 ";\n%s};\n\n", id,
+		    channel_id, declaration);
+}
+
+void schema_print_declaration(struct text *tsdl, const struct schema_event *event)
+{
 	print_setting(tsdl, "name", event->name);
-	text_printf(tsdl, "\tid = %" PRIu32 ";\n\tstream_id = %" PRIu32 ";\n", id, channel_id);
 	if (event->has_level)
 		text_printf(tsdl, "\tloglevel = %d;\n", event->level);
 	if (event->model_uri)
 		print_setting(tsdl, "model.emf.uri", event->model_uri);
 	print_struct(tsdl, "fields", event->fields, event->field_count);
-	text_printf(tsdl, "};\n\n");
 }

@@ -61,4 +61,7 @@ void schema_print_trace(struct text *tsdl, const struct schema_trace *trace);
 void schema_print_channel(struct text *tsdl, uint32_t id, const struct schema_field *contexts,
 			  size_t context_count);
 void schema_print_event(struct text *tsdl, uint32_t channel_id, uint32_t id,
-			const struct schema_event *event);
+			const char *declaration);
+
+/** All of an event's block but its ids. */
+void schema_print_declaration(struct text *tsdl, const struct schema_event *event);

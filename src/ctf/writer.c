@@ -1,17 +1,23 @@
 #include "ctf/writer.h"
 
+#include "base/arena.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
+/* By event id, the TSDL that declares it, less its ids. */
+typedef VECTOR(const char *) declaration_vector;
+
 struct trace_writer {
+	struct arena *arena;
 	char *path;
 	int folder;
 	uint8_t uuid[16];
 	struct text unwritten_metadata;
 	uint64_t metadata_size;
-	VECTOR(uint32_t) event_counts; /* by channel */
+	VECTOR(declaration_vector) channels;
 	bool has_failed;
 	struct error *error;
 };
@@ -30,7 +36,8 @@ struct error *trace_writer_open(const char *path, const struct schema_trace *tra
 	identified.uuid[8] = (identified.uuid[8] & 0x3f) | 0x80;
 
 	struct trace_writer *writer = NEW(struct trace_writer);
-	writer->path = xstrdup(path);
+	writer->arena = arena_new();
+	writer->path = arena_strdup(writer->arena, path);
 	writer->folder = TAKE_FD(folder);
 	memcpy(writer->uuid, identified.uuid, sizeof(writer->uuid));
 	schema_print_trace(&writer->unwritten_metadata, &identified);
@@ -43,8 +50,10 @@ void trace_writer_close(struct trace_writer *writer)
 	close(writer->folder);
 	error_free(writer->error);
 	text_fini(&writer->unwritten_metadata);
-	vector_fini(&writer->event_counts);
-	free(writer->path);
+	vector_foreach(channel, &writer->channels)
+		vector_fini(channel);
+	vector_fini(&writer->channels);
+	arena_free(writer->arena);
 	free(writer);
 }
 
@@ -56,18 +65,32 @@ const uint8_t *trace_writer_uuid(const struct trace_writer *writer)
 uint32_t trace_writer_add_channel(struct trace_writer *writer, const struct schema_field *contexts,
 				  size_t context_count)
 {
-	uint32_t id = writer->event_counts.count;
-	vector_push(&writer->event_counts, 0);
+	uint32_t id = writer->channels.count;
+	vector_push(&writer->channels, (declaration_vector){ 0 });
 	schema_print_channel(&writer->unwritten_metadata, id, contexts, context_count);
+	return id;
+}
+
+static uint32_t declare(struct trace_writer *writer, uint32_t channel_id, const char *declaration)
+{
+	declaration_vector *channel = &writer->channels.items[channel_id];
+	uint32_t id = channel->count;
+	vector_push(channel, declaration);
+	schema_print_event(&writer->unwritten_metadata, channel_id, id, declaration);
 	return id;
 }
 
 uint32_t trace_writer_add_event(struct trace_writer *writer, uint32_t channel_id,
 				const struct schema_event *event)
 {
-	uint32_t id = writer->event_counts.items[channel_id]++;
-	schema_print_event(&writer->unwritten_metadata, channel_id, id, event);
-	return id;
+	AUTO_TEXT struct text declaration = { 0 };
+	schema_print_declaration(&declaration, event);
+	return declare(writer, channel_id, arena_strdup(writer->arena, declaration.bytes));
+}
+
+uint32_t trace_writer_add_twin(struct trace_writer *writer, uint32_t channel_id, uint32_t event_id)
+{
+	return declare(writer, channel_id, writer->channels.items[channel_id].items[event_id]);
 }
 
 static bool fail(struct trace_writer *writer, int os_errno, const char *name)

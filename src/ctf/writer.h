@@ -29,6 +29,9 @@ uint32_t trace_writer_add_channel(struct trace_writer *writer, const struct sche
 uint32_t trace_writer_add_event(struct trace_writer *writer, uint32_t channel_id,
 				const struct schema_event *event);
 
+/** Declare an event again, under a new id. */
+uint32_t trace_writer_add_twin(struct trace_writer *writer, uint32_t channel_id, uint32_t event_id);
+
 /** Write what has been added to the metadata. Also notices if the folder has gone. */
 void trace_writer_flush(struct trace_writer *writer);
 struct error *trace_writer_take_error(struct trace_writer *writer);
@@ -94,6 +97,9 @@ static ALWAYS_INLINE uint8_t *stream_writer_begin_event(struct stream_writer *st
 	struct layout_extended_event header = { LAYOUT_EXTENDED_ID, id, time_ns };
 	return mempcpy(stream->at, &header, sizeof(header));
 }
+
+/** Give the event that has been begun another id, if its header has room for that one. */
+void stream_writer_change_id(struct stream_writer *stream, uint32_t id);
 
 static ALWAYS_INLINE void stream_writer_end_event(struct stream_writer *stream, uint8_t *end,
 						  uint64_t time_ns)

@@ -108,6 +108,15 @@ void stream_writer_open_packet(struct stream_writer *stream, uint64_t time_ns, s
 	stream->packet.timestamp_begin = stream->last_ns = time_ns;
 }
 
+void stream_writer_change_id(struct stream_writer *stream, uint32_t id)
+{
+	struct layout_compact_event *compact = (struct layout_compact_event *)stream->at;
+	if (compact->id == LAYOUT_EXTENDED_ID)
+		((struct layout_extended_event *)stream->at)->id = id;
+	else if (id < LAYOUT_EXTENDED_ID)
+		compact->id = id;
+}
+
 void stream_writer_set_cpu(struct stream_writer *stream, uint32_t cpu)
 {
 	if (cpu != stream->packet.cpu_id)

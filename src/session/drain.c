@@ -1,11 +1,13 @@
 #include "session/drain.h"
 
+#include "base/map.h"
 #include "ring/hub.h"
 #include "ring/tick_map.h"
 #include "ring/ticks.h"
 #include "session/plan.h"
 
 #define CALLER_SIZE 8
+#define TWIN_LIMIT 4096
 
 /* One ring and its stream. */
 struct feed {
@@ -16,7 +18,7 @@ struct feed {
 	uint64_t counted_lost; /* how much of the ring's count is in the stream */
 	uint32_t cpu;
 	bool is_drained;
-	uint8_t identity[IDENTITY_BYTES_LIMIT];
+	_Alignas(8) uint8_t identity[IDENTITY_BYTES_LIMIT];
 	uint8_t contexts[CONTEXT_BYTES_LIMIT + 16];
 };
 
@@ -26,6 +28,7 @@ struct drain {
 	uint32_t channel_id;
 	uint32_t caller_size;
 	struct plan **plans; /* by class id; mostly untouched pages */
+	struct map twin_ids;
 	VECTOR(struct feed) feeds;
 	uint32_t *streams_per_cpu;
 	uint64_t counted_unplaced;
@@ -62,6 +65,7 @@ void drain_free(struct drain *drain)
 	vector_foreach(feed, &drain->feeds)
 		stream_writer_free(feed->stream);
 	vector_fini(&drain->feeds);
+	map_fini(&drain->twin_ids);
 	free(drain->plans);
 	arena_free(drain->arena);
 	free(drain);
@@ -84,6 +88,21 @@ static COLD struct plan *learn_class(struct drain *drain, uint32_t class_id)
 	uint32_t event_id =
 		trace_writer_add_event(settings->trace, drain->channel_id, &type.schema);
 	return drain->plans[class_id] = plan_new(drain->arena, &type, event_id);
+}
+
+/*
+ * For an empty string, babeltrace2 2.0 prints what that field held in an earlier event of the
+ * class. So events with empty strings go in a twin of their class, in which those are always empty.
+ */
+static NOINLINE uint32_t twin_id(struct drain *drain, const struct plan *plan, uint32_t empty_texts)
+{
+	uint32_t key[] = { plan->event_id, empty_texts };
+	uintptr_t id = (uintptr_t)map_get(&drain->twin_ids, key, sizeof(key));
+	if (id || drain->twin_ids.count == TWIN_LIMIT)
+		return id ?: plan->event_id;
+	id = trace_writer_add_twin(drain->settings.trace, drain->channel_id, plan->event_id);
+	map_put(&drain->twin_ids, key, sizeof(key), (void *)id);
+	return id;
 }
 
 static ALWAYS_INLINE struct plan *plan_for(struct drain *drain, uint32_t class_id)
@@ -189,21 +208,23 @@ static ALWAYS_INLINE bool write_event(struct drain *drain, struct feed *feed, st
 	const uint8_t *slots = body + drain->caller_size;
 	if (unlikely(body_size < drain->caller_size + plan->slots_size))
 		return false;
-	uint64_t filling = 0;
+	struct plan_tally tally = { 0 };
 	if (unlikely(plan->has_filling)) {
-		filling = plan_filling(plan, slots);
-		if (filling >> feed->reader.subbuf_shift)
+		tally.filling = plan_filling(plan, slots);
+		if (tally.filling >> feed->reader.subbuf_shift)
 			return false;
 	}
 
 	uint8_t *start = stream_writer_begin_event(feed->stream, plan->event_id, time_ns,
-						   contexts->size + body_size + filling);
+						   contexts->size + body_size + tally.filling);
 	uint8_t *end = copy_loosely(start, feed->contexts, contexts->size);
 	if (unlikely(drain->caller_size))
 		memcpy(start + contexts->caller_offset, body, CALLER_SIZE);
-	end = plan_run(plan, end, slots, body_size - drain->caller_size, filling);
+	end = plan_run(plan, end, slots, body_size - drain->caller_size, &tally);
 	if (unlikely(!end))
 		return false;
+	if (unlikely(tally.empty_texts))
+		stream_writer_change_id(feed->stream, twin_id(drain, plan, tally.empty_texts));
 	stream_writer_end_event(feed->stream, end, time_ns);
 	feed->floor_ns = time_ns;
 	return true;

@@ -64,12 +64,14 @@ uint64_t plan_filling(const struct plan *plan, const uint8_t *body)
 }
 
 uint8_t *plan_copy_piece(const struct step *step, uint8_t *to, const uint8_t *piece, uint32_t size,
-			 uint64_t *filling)
+			 struct plan_tally *tally)
 {
 	if (size <= SHORT_PIECE)
 		copy_loosely(to, piece, size);
 	else
 		memcpy(to, piece, size);
+	if (step->kind == STEP_STRING || step->is_text)
+		tally->empty_texts = tally->empty_texts << 1 | (!size || !*to);
 	// What was written is checked, not what was read: another thread may have shortened a
 	// string.
 	if (step->kind == STEP_STRING) {
@@ -82,9 +84,9 @@ uint8_t *plan_copy_piece(const struct step *step, uint8_t *to, const uint8_t *pi
 		step->kind == STEP_ARRAY ? step->size : sequence_size(step, to - step->length_size);
 	if (size == wanted)
 		return to + size;
-	if (size > wanted || !step->is_text || wanted - size > *filling)
+	if (size > wanted || !step->is_text || wanted - size > tally->filling)
 		return NULL;
-	*filling -= wanted - size;
+	tally->filling -= wanted - size;
 	memset(to + size, 0, wanted - size);
 	return to + wanted;
 }

@@ -49,15 +49,20 @@ static ALWAYS_INLINE uint8_t *copy_loosely(uint8_t *to, const uint8_t *from, siz
 	return to + size;
 }
 
+struct plan_tally {
+	uint64_t filling;     /* how much may still be used */
+	uint32_t empty_texts; /* a bit for each of the last 32 texts written, set if it was empty */
+};
+
 uint8_t *plan_copy_piece(const struct step *step, uint8_t *to, const uint8_t *piece, uint32_t size,
-			 uint64_t *filling);
+			 struct plan_tally *tally);
 
 /**
  * Write the payload of a body of at least slots_size bytes, and return its end; NULL if the body
  * contradicts itself. Reads and writes loosely.
  */
 static ALWAYS_INLINE uint8_t *plan_run(const struct plan *plan, uint8_t *to, const uint8_t *body,
-				       size_t body_size, uint64_t filling)
+				       size_t body_size, struct plan_tally *tally)
 {
 	size_t used = plan->slots_size;
 	for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
@@ -70,7 +75,7 @@ static ALWAYS_INLINE uint8_t *plan_run(const struct plan *plan, uint8_t *to, con
 		__asm__("" : "+r"(size)); // read once
 		if (unlikely(size > body_size - used))
 			return NULL;
-		to = plan_copy_piece(step, to, body + used, size, &filling);
+		to = plan_copy_piece(step, to, body + used, size, tally);
 		if (unlikely(!to))
 			return NULL;
 		used += size;

@@ -28,17 +28,23 @@
 
 /*
  * Every event is registered at load. C lists them in a section. C++ cannot, since an inline
- * function's statics may not share one, but it has local functions to be constructors.
+ * function's statics may not share one, so a template makes a constructor for each.
  */
 #ifdef __cplusplus
-#define TRACELIGHT__ENLIST(event)                                           \
-	struct TRACELIGHT__JOIN(event, _loader) {                           \
-		static TRACELIGHT__AT_LOAD __attribute__((used)) void run() \
-		{                                                           \
-			tracelight_abi_register(&event);                    \
-		}                                                           \
-	};                                                                  \
-	(void)&TRACELIGHT__JOIN(event, _loader)::run
+extern "C++" {
+template <class Finder> static TRACELIGHT__AT_LOAD __attribute__((used)) void tracelight__load()
+{
+	tracelight_abi_register(Finder::find());
+}
+}
+#define TRACELIGHT__ENLIST(event)                          \
+	struct TRACELIGHT__JOIN(event, _finder) {          \
+		static struct tracelight_abi_event *find() \
+		{                                          \
+			return &event;                     \
+		}                                          \
+	};                                                 \
+	(void)&tracelight__load<TRACELIGHT__JOIN(event, _finder)>
 #else
 #if __has_attribute(retain)
 #define TRACELIGHT__KEEP __attribute__((used, retain))
@@ -64,17 +70,36 @@ static TRACELIGHT__AT_LOAD void tracelight__register_section(void)
 }
 #endif
 
-#define TRACELIGHT__DECLARE_EVENT(event, name, ...)                                               \
-	TRACELIGHT__CHECK_NAME(name)                                                              \
-	static const struct tracelight_abi_field TRACELIGHT__JOIN(event, _fields)[] = {           \
-		TRACELIGHT__EACH(TRACELIGHT__DESCRIBE_VALUE,                                      \
-				 name __VA_OPT__(, ) __VA_ARGS__){ NULL, 0, 0, 0, 0, NULL }       \
-	};                                                                                        \
-	static const struct tracelight_abi_class TRACELIGHT__JOIN(                                \
-		event, _class) = { TRACELIGHT__JOIN(event, _fields), NULL, NULL };                \
-	static struct tracelight_abi_event event = {                                              \
-		&tracelight__off, 0, "" name, &TRACELIGHT__JOIN(event, _class), NULL, NULL, { 0 } \
-	};                                                                                        \
+/* g++ runs a template's constructor in no set order, so a hit may come first. */
+#define TRACELIGHT__UNREGISTERED UINT32_MAX
+static const uint32_t tracelight__unregistered __attribute__((unused)) = TRACELIGHT__UNREGISTERED;
+
+TRACELIGHT__INLINE int tracelight__inline_event_is_on(struct tracelight_abi_event *event)
+{
+	uint32_t flag = TRACELIGHT__FLAG(event->enabled);
+	if (__builtin_expect(flag == 0, 1))
+		return 0;
+	if (__builtin_expect(flag != TRACELIGHT__UNREGISTERED, 1))
+		return 1;
+	tracelight_abi_register(event);
+	return TRACELIGHT__FLAG(event->enabled) != 0;
+}
+
+#define TRACELIGHT__DECLARE_EVENT(event, name, ...)                                         \
+	TRACELIGHT__CHECK_NAME(name)                                                        \
+	static const struct tracelight_abi_field TRACELIGHT__JOIN(event, _fields)[] = {     \
+		TRACELIGHT__EACH(TRACELIGHT__DESCRIBE_VALUE,                                \
+				 name __VA_OPT__(, ) __VA_ARGS__){ NULL, 0, 0, 0, 0, NULL } \
+	};                                                                                  \
+	static const struct tracelight_abi_class TRACELIGHT__JOIN(                          \
+		event, _class) = { TRACELIGHT__JOIN(event, _fields), NULL, NULL };          \
+	static struct tracelight_abi_event event = { &tracelight__unregistered,             \
+						     0,                                     \
+						     "" name,                               \
+						     &TRACELIGHT__JOIN(event, _class),      \
+						     NULL,                                  \
+						     NULL,                                  \
+						     { 0 } };                               \
 	TRACELIGHT__ENLIST(event)
 
 static __attribute__((noinline, unused, no_instrument_function)) void
@@ -87,7 +112,7 @@ tracelight__emit_from_caller(struct tracelight_abi_event *event, unsigned char *
 }
 
 #define TRACELIGHT__EMIT_VALUES(event, ...)                                            \
-	if (TRACELIGHT__IS_ON((event)->enabled)) {                                     \
+	if (tracelight__inline_event_is_on(event)) {                                   \
 		TRACELIGHT__DECLARE_SLOTS(TRACELIGHT__COUNT(__VA_ARGS__));             \
 		tracelight__at.slot += 8,                                              \
 			TRACELIGHT__EACH(TRACELIGHT__PUT_VALUE, __VA_ARGS__)           \

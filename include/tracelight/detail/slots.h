@@ -39,10 +39,9 @@
 /* Where `enabled` points until the library has seen an event. */
 static const uint32_t tracelight__off __attribute__((unused)) = 0;
 
-#define TRACELIGHT__IS_ON(enabled)                                                      \
-	__builtin_expect(__atomic_load_n(__atomic_load_n(&(enabled), __ATOMIC_RELAXED), \
-					 __ATOMIC_RELAXED) != 0,                        \
-			 0)
+#define TRACELIGHT__FLAG(enabled) \
+	__atomic_load_n(__atomic_load_n(&(enabled), __ATOMIC_RELAXED), __ATOMIC_RELAXED)
+#define TRACELIGHT__IS_ON(enabled) __builtin_expect(TRACELIGHT__FLAG(enabled) != 0, 0)
 
 /* Keeps the call before it from becoming a jump, which would hide the caller's address. */
 #define TRACELIGHT__KEEP_CALLER() __asm__ __volatile__("")

@@ -1,0 +1,80 @@
+/*
+ * emit integer|mixed|syscall THREADS COUNT [PER_SECOND]
+ *
+ * Each thread does the thing COUNT times. Prints the wall-clock nanoseconds for one, in the slowest.
+ */
+#define TRACEPOINT_CREATE_PROBES
+#define TRACEPOINT_DEFINE
+#include "probes.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#define THREAD_LIMIT 64
+#define PACING_BATCH 1000
+
+static const char *kind;
+static long count, per_second;
+static pthread_barrier_t all_there;
+
+static double now_ns(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1e9 + now.tv_nsec;
+}
+
+/* Aligned, so that the loop sits the same way in the instruction cache in both builds. */
+static __attribute__((noinline, aligned(64))) void emit_integers(long how_many)
+{
+	for (long n = 0; n < how_many; n++)
+		tracepoint(bench, integer, (int)n);
+}
+
+static void emit_paced(double start_ns)
+{
+	for (long done = 0; done < count; done += PACING_BATCH) {
+		while (now_ns() - start_ns < done * 1e9 / per_second)
+			continue;
+		emit_integers(PACING_BATCH);
+	}
+}
+
+static void *work(void *elapsed_ns)
+{
+	pthread_barrier_wait(&all_there);
+	double start_ns = now_ns();
+	if (per_second)
+		emit_paced(start_ns);
+	else if (strcmp(kind, "integer") == 0)
+		emit_integers(count);
+	else if (strcmp(kind, "mixed") == 0)
+		for (long n = 0; n < count; n++)
+			tracepoint(bench, mixed, (int)n, n * 7, &"a request's path"[n & 1], n * 0.5);
+	else
+		for (long n = 0; n < count; n++)
+			syscall(SYS_getppid);
+	*(double *)elapsed_ns = now_ns() - start_ns;
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t threads[THREAD_LIMIT];
+	double elapsed_ns[THREAD_LIMIT], slowest_ns = 0;
+	long thread_count = strtol(argv[2], NULL, 10);
+	kind = argv[1];
+	count = strtol(argv[3], NULL, 10);
+	per_second = argc > 4 ? strtol(argv[4], NULL, 10) : 0;
+
+	pthread_barrier_init(&all_there, NULL, thread_count);
+	for (long i = 0; i < thread_count; i++)
+		pthread_create(&threads[i], NULL, work, &elapsed_ns[i]);
+	for (long i = 0; i < thread_count; i++) {
+		pthread_join(threads[i], NULL);
+		slowest_ns = elapsed_ns[i] > slowest_ns ? elapsed_ns[i] : slowest_ns;
+	}
+	printf("%.3f\n", slowest_ns / count);
+	return 0;
+}

@@ -1,0 +1,53 @@
+"""Building and running bench/programs/emit.c, alone or under `record`."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import timed
+from support.paths import ROOT, TRACELIGHT
+from support.process import Word, run, tracelight
+from support.programs import pkg_config
+
+PROGRAMS = ROOT / "bench" / "programs"
+
+
+@dataclass(frozen=True)
+class Sample:
+    each_ns: float  # as the program timed itself
+    cpu_s: float  # of the program and the tracer together
+
+
+def build_emit(output: Path, for_lttng: bool = False) -> Path:
+    flags = ["-llttng-ust"] if for_lttng else pkg_config("--cflags", "--libs")
+    run("gcc", "-O2", "-pthread", f"-I{PROGRAMS}", PROGRAMS / "emit.c", "-o", output, *flags)
+    return output
+
+
+def sample(command: Sequence[Word]) -> Sample:
+    with tempfile.TemporaryFile() as output:
+        usage = timed(command, stdout=output)
+        output.seek(0)
+        return Sample(float(output.read()), usage.cpu_s)
+
+
+def take_trace(trace: Path) -> tuple[int, int]:
+    """Return how many events a trace has and lost, and remove it."""
+    info = json.loads(tracelight("info", "--json", trace).stdout)
+    shutil.rmtree(trace)
+    return info["events"], info["discarded"]
+
+
+def check_whole(trace: Path, expected: int) -> None:
+    events, lost = take_trace(trace)
+    if lost or events < expected:
+        raise RuntimeError(f"{trace} has {events} events, not {expected}, and lost {lost}")
+
+
+def recorded(trace: Path, words: Sequence[Word], expected: int) -> Sample:
+    result = sample([TRACELIGHT, "record", "-o", trace, *words])
+    check_whole(trace, expected)
+    return result

@@ -1,0 +1,47 @@
+import functools
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.paths import PREFIX
+from support.process import run
+from support.programs import compile_program
+from support.recording import NO_RSEQ, NO_TSC
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """program("count") builds tests/programs/count.c with the test provider, once."""
+    folder = tmp_path_factory.mktemp("programs")
+    return functools.cache(lambda name: compile_program(folder / name, f"{name}.c", "provider.c"))
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "trace"
+
+
+@pytest.fixture(params=[{}, NO_RSEQ, NO_TSC], ids=["rseq", "lanes", "no-tsc"])
+def platform(request):
+    """The environment that selects each way of writing."""
+    return request.param
+
+
+@pytest.fixture
+def root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    if run("unshare", "--mount", "true", status=None).returncode:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs CAP_SYS_ADMIN")
+
+
+@pytest.fixture
+def public():
+    """A folder that any user can reach and write, with a copy of the installation in `prefix`."""
+    with tempfile.TemporaryDirectory(prefix="tracelight-test-") as folder:
+        Path(folder).chmod(0o777)
+        shutil.copytree(PREFIX, Path(folder) / "prefix", symlinks=True)
+        yield Path(folder)

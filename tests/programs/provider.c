@@ -1,0 +1,5 @@
+#define TRACEPOINT_CREATE_PROBES
+#ifndef PROBES_ONLY
+#define TRACEPOINT_DEFINE
+#endif
+#include "provider.h"

@@ -1,0 +1,128 @@
+"""Recording a command, and reading back what was recorded."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from support.paths import TRACELIGHT
+from support.process import Word, run, tracelight
+
+# Larger traces take babeltrace2 too long for the quick tests.
+COMPARED_EVENTS_LIMIT = 60_000
+
+NO_RSEQ = {"GLIBC_TUNABLES": "glibc.pthread.rseq=0"}
+NO_TSC = {"TRACELIGHT_CLOCK": "monotonic"}
+
+Event = dict[str, Any]
+
+
+class Trace:
+    """Opening one checks that babeltrace2 reads it, with the same text and losses."""
+
+    def __init__(self, path: Path, stdout: str = "", stderr: str = "") -> None:
+        self.path, self.stdout, self.stderr = path, stdout, stderr
+        info = json.loads(tracelight("info", "--json", path).stdout)
+        self.count: int = info["events"]
+        self.discarded: int = info["discarded"]
+        self.counts: dict[str, int] = info["event_counts"]
+        if self.count <= COMPARED_EVENTS_LIMIT:
+            self.compare_with_babeltrace()
+
+    def compare_with_babeltrace(self) -> None:
+        theirs = run("babeltrace2", self.path)
+        if theirs.stdout != tracelight("print", self.path).stdout:
+            raise AssertionError(f"babeltrace2 prints other text for {self.path}")
+        losses = re.findall(r"^WARNING: Tracer discarded (\d+) events? ", theirs.stderr, re.M)
+        if len(losses) != theirs.stderr.count("\n") or sum(map(int, losses)) != self.discarded:
+            raise AssertionError(f"babeltrace2 complains:\n{theirs.stderr[:2000]}")
+
+    def events(self, pattern: str = "*") -> list[Event]:
+        """Each has its name, time_ns, contexts and payload in one dictionary."""
+        lines = tracelight("print", "--format", "json", "--event", pattern, self.path).stdout
+        return [
+            {"event": e["event"], "time_ns": e["time_ns"], **e["context"], **e["payload"]}
+            for e in map(json.loads, lines.split("\n")[:-1])
+        ]
+
+    def payloads(self, pattern: str = "*") -> list[tuple[str, dict[str, Any]]]:
+        lines = tracelight("print", "--format", "json", "--event", pattern, self.path).stdout
+        return [(e["event"], e["payload"]) for e in map(json.loads, lines.split("\n")[:-1])]
+
+    def numbers(self) -> dict[int, list[int]]:
+        """The n of each test:number, by source."""
+        by_source: dict[int, list[int]] = {}
+        text = tracelight("print", "--event", "test:number", self.path).stdout
+        for source, n in re.findall(r"source = (\d+), n = (\d+)", text):
+            by_source.setdefault(int(source), []).append(int(n))
+        return by_source
+
+
+def record(path: Path, *words: Word, program: Path = TRACELIGHT, **options: Any) -> Trace:
+    result = run(program, "record", "-o", path, *words, **options)
+    return Trace(path, result.stdout, result.stderr)
+
+
+@dataclass
+class LiveRecording:
+    path: Path
+    process: subprocess.Popen[str]
+    stdin: IO[str]
+    stdout: IO[str]
+    log: Path
+
+    def reach(self, point: str) -> None:
+        """Wait for the program's pause_at()."""
+        line = self.stdout.readline()
+        if line != point + "\n":
+            raise AssertionError(f"wanted {point!r}, got {line!r}:\n{self.log.read_text()}")
+
+    def resume(self) -> None:
+        self.stdin.write("\n")
+        self.stdin.flush()
+
+    def command_pid(self) -> int:
+        pid = self.process.pid
+        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
+
+    def wait(self, status: int = 0) -> str:
+        """Return what was written to stderr."""
+        if self.process.wait(timeout=120) != status:
+            raise AssertionError(f"exited {self.process.returncode}:\n{self.log.read_text()}")
+        return self.log.read_text()
+
+    def finish(self, status: int = 0) -> Trace:
+        return Trace(self.path, stderr=self.wait(status))
+
+
+@contextlib.contextmanager
+def recording(
+    path: Path, *words: Word, env: Mapping[str, str] | None = None
+) -> Iterator[LiveRecording]:
+    """Start `record` in a process group of its own, and kill what is left of that afterwards."""
+    log = path.with_suffix(".log")
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(
+            [str(word) for word in (TRACELIGHT, "record", "-o", path, *words)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            text=True,
+            env={**os.environ, **(env or {})},
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process,
+    ):
+        assert process.stdin and process.stdout
+        try:
+            yield LiveRecording(path, process, process.stdin, process.stdout, log)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
