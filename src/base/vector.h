@@ -31,7 +31,7 @@ typedef VECTOR(const char *) string_vector;
 	} while (0)
 
 /** `item` points to each item in turn. The body must not grow the vector. */
-#define vector_foreach(item, vector)                             \
+#define vector_foreach(item, vector)                               \
 	for (__typeof__(*(vector)->items) *item = (vector)->items; \
 	     item && item < (vector)->items + (vector)->count; item++)
 

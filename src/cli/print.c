@@ -64,6 +64,12 @@ static struct error *seek_to_range(const struct print_options *options, struct c
 static void print_available(struct printer *printer, struct ctf_reader *reader)
 {
 	const struct print_options *options = printer->options;
+	if (options->format == PRINT_DUMMY && !options->filter && !options->checksum) {
+		// The reader has decoded every field by the time that it hands an event out.
+		while (ctf_reader_next(reader))
+			printer->events++;
+		return;
+	}
 	for (const struct ctf_event *event;
 	     !printer->out->os_errno && (event = ctf_reader_next(reader));) {
 		if (options->filter && !selection_matches(printer->selection, event))

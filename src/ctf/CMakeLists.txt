@@ -16,6 +16,7 @@ internal_library(ctf_reader SOURCES
   scalar.c
   stream.c
   stream_packets.c
+  tournament.c
   trace.c
   tsdl.c
   tsdl_lexer.c

@@ -7,8 +7,8 @@
 #define RECORD_SEPARATOR '\x1e'
 
 /* json-c takes some 800 bytes for `{}`, so this is what bounds its memory. */
-#define MAX_FRAGMENT_OBJECTS 100000
-#define MAX_FRAGMENT_BYTES (8 << 20)
+#define MAX_FRAGMENT_OBJECTS 150000
+#define MAX_FRAGMENT_BYTES (4 << 20)
 
 DEFINE_AUTO(json_object_put, json_object *)
 DEFINE_AUTO(json_tokener_free, json_tokener *)
@@ -258,8 +258,9 @@ static size_t count_byte(const char *text, size_t length, char byte)
 static struct error *parse_fragment(struct ctf_metadata *metadata, json_tokener *tokener,
 				    const char *text, size_t length, bool is_last)
 {
-	if (length > MAX_FRAGMENT_BYTES || count_byte(text, length, '{') > MAX_FRAGMENT_OBJECTS)
-		return corrupt("a fragment is over the limit of %d MiB or %d objects",
+	if (length > MAX_FRAGMENT_BYTES ||
+	    count_byte(text, length, '{') + count_byte(text, length, '[') > MAX_FRAGMENT_OBJECTS)
+		return corrupt("a fragment is over the limit of %d MiB or %d objects and arrays",
 			       MAX_FRAGMENT_BYTES >> 20, MAX_FRAGMENT_OBJECTS);
 	json_tokener_reset(tokener);
 	AUTO(json_object_put) json_object *json = json_tokener_parse_ex(tokener, text, (int)length);

@@ -3,28 +3,18 @@
 #include "ctf/metadata_build.h"
 #include "ctf/scalar.h"
 
-/* Elements that take no room escape the check against the packet's size, so they get their own. */
+/*
+ * Elements that take no room escape the check against the packet's size. So an array may have only
+ * so many more elements than bits, and so much more memory inside it than its bits can explain.
+ */
 #define MAX_EMPTY_ELEMENTS 4096
+#define MAX_UNEXPLAINED_BYTES (256 << 10)
+#define MAX_BYTES_PER_BIT 1024
 
-/* The values of the array element being decoded, and those around it. */
-struct frame {
-	struct ctf_value *values;
-	uint32_t depth;
-	const struct frame *outer;
-};
-
-static enum ctf_status run_plan(struct ctf_decoder *decoder, const struct ctf_op *op,
-				const struct frame *frame);
-
-static inline const uint8_t *byte_at(const struct ctf_decoder *decoder, uint64_t bit)
+static enum ctf_status run_plan(struct ctf_decoder *decoder, const struct ctf_step *plan,
+				const struct ctf_frame *frame)
 {
-	return (const uint8_t *)(decoder->packet + bit / 8);
-}
-
-/* Why the bits before `wanted` cannot be read. */
-static COLD enum ctf_status out_of_bits(const struct ctf_decoder *decoder, uint64_t wanted)
-{
-	return wanted > decoder->end ? CTF_PAST_END : CTF_NEEDS_BYTES;
+	return ctf_run_steps(decoder, plan, frame->values, frame);
 }
 
 /* Align, and step over `count` units of `unit_bits`. *start is where they begin. */
@@ -39,7 +29,7 @@ static enum ctf_status take(struct ctf_decoder *decoder, uint64_t alignment, uin
 	if (end > decoder->limit)
 		return end <= decoder->end && end - *start > CTF_MAX_EVENT_BYTES * 8ULL
 			       ? CTF_TOO_LARGE
-			       : out_of_bits(decoder, end);
+			       : ctf_out_of_bits(decoder, end);
 	decoder->at = end;
 	return CTF_DECODED;
 }
@@ -66,19 +56,7 @@ static enum ctf_status reserve(struct ctf_scratch *scratch, uint64_t count, uint
 	return CTF_DECODED;
 }
 
-/* strnlen(), without the call for the short texts that most events have. */
-static ALWAYS_INLINE uint64_t text_length(const uint8_t *text, uint64_t most)
-{
-	for (uint64_t at = 0; at < 32; at += 8) {
-		uint64_t word = ctf_load_le64(text + at);
-		uint64_t zeros = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
-		if (zeros)
-			return MIN(at + __builtin_ctzll(zeros) / 8, most);
-	}
-	return strnlen((const char *)text, most);
-}
-
-static enum ctf_status read_link(const struct ctf_link *link, const struct frame *frame,
+static enum ctf_status read_link(const struct ctf_link *link, const struct ctf_frame *frame,
 				 uint64_t *value)
 {
 	while (link) {
@@ -92,7 +70,7 @@ static enum ctf_status read_link(const struct ctf_link *link, const struct frame
 	return CTF_NO_OPTION;
 }
 
-static enum ctf_status read_length(const struct ctf_field *field, const struct frame *frame,
+static enum ctf_status read_length(const struct ctf_field *field, const struct ctf_frame *frame,
 				   uint64_t *length)
 {
 	*length = field->length;
@@ -120,7 +98,7 @@ static enum ctf_status decode_leb128(struct ctf_decoder *decoder, const struct c
 	for (unsigned count = 7; count <= 126; count += 7) {
 		uint64_t start;
 		CHECK(take(decoder, 8, 1, 8, &start));
-		uint8_t byte = *byte_at(decoder, start);
+		uint8_t byte = *ctf_byte_at(decoder, start);
 		bits |= (unsigned __int128)(byte & 0x7f) << (count - 7);
 		if (byte & 0x80)
 			continue;
@@ -134,25 +112,25 @@ static enum ctf_status decode_leb128(struct ctf_decoder *decoder, const struct c
 }
 
 static enum ctf_status decode_bytes(struct ctf_decoder *decoder, const struct ctf_field *field,
-				    const struct frame *frame, struct ctf_value *value)
+				    const struct ctf_frame *frame, struct ctf_value *value)
 {
 	uint64_t start, size = 0;
 	if (field->extent == CTF_TERMINATED) {
 		do {
 			CHECK(take(decoder, 8, field->unit_bytes, 8, &start));
 			size += field->unit_bytes;
-		} while (memcmp(byte_at(decoder, start), "\0\0\0", field->unit_bytes) != 0);
+		} while (memcmp(ctf_byte_at(decoder, start), "\0\0\0", field->unit_bytes) != 0);
 		start = decoder->at - size * 8;
 	} else {
 		CHECK(read_length(field, frame, &size));
 		CHECK(take(decoder, 8, size, 8, &start));
 	}
 
-	*value = (struct ctf_value){ .bytes = byte_at(decoder, start), .length = size };
+	*value = (struct ctf_value){ .bytes = ctf_byte_at(decoder, start), .length = size };
 	if (field->kind == CTF_BLOB)
 		return CTF_DECODED;
 	if (field->unit_bytes == 1) {
-		value->length = text_length(value->bytes, size);
+		value->length = ctf_text_length(value->bytes, size);
 		return CTF_DECODED;
 	}
 	void *utf8;
@@ -162,21 +140,21 @@ static enum ctf_status decode_bytes(struct ctf_decoder *decoder, const struct ct
 	return CTF_DECODED;
 }
 
-static enum ctf_status decode_numbers(struct ctf_decoder *decoder, const struct ctf_op *op,
+static enum ctf_status decode_numbers(struct ctf_decoder *decoder, const struct ctf_step *step,
 				      uint64_t count, struct ctf_value *value)
 {
-	const struct ctf_field *element = op->field->members;
+	const struct ctf_field *element = step->field->members;
 	uint64_t stride = ALIGN_UP(element->length, element->alignment), start, last;
-	CHECK(take(decoder, op->field->alignment, count ? count - 1 : 0, stride, &start));
+	CHECK(take(decoder, step->field->alignment, count ? count - 1 : 0, stride, &start));
 	CHECK(take(decoder, 1, count > 0, element->length, &last));
-	if (op->code == CTF_OP_SKIP_ARRAY)
+	if (step->tail == CTF_TAIL_SKIP_ARRAY)
 		return CTF_DECODED;
 
 	void *memory;
 	CHECK(reserve(decoder->scratch, count, sizeof(*value), &memory));
 	struct ctf_value *values = memory;
 	*value = (struct ctf_value){ .elements = values, .length = count };
-	const uint8_t *bytes = byte_at(decoder, start);
+	const uint8_t *bytes = ctf_byte_at(decoder, start);
 	if (element->kind == CTF_FLOAT || element->byte_order == CTF_BIG_ENDIAN ||
 	    element->is_reversed || (start | stride) % 8) {
 		for (uint64_t i = 0; i < count; i++)
@@ -190,62 +168,66 @@ static enum ctf_status decode_numbers(struct ctf_decoder *decoder, const struct 
 	return CTF_DECODED;
 }
 
-static enum ctf_status decode_array(struct ctf_decoder *decoder, const struct ctf_op *op,
-				    const struct frame *frame, struct ctf_value *value)
+static enum ctf_status decode_array(struct ctf_decoder *decoder, const struct ctf_step *step,
+				    const struct ctf_frame *frame, struct ctf_value *value)
 {
-	uint64_t count, start, slots = op->field->element_slots;
-	CHECK(read_length(op->field, frame, &count));
-	if (!op->branches)
-		return decode_numbers(decoder, op, count, value);
+	uint64_t count, start, slots = step->field->element_slots;
+	CHECK(read_length(step->field, frame, &count));
+	if (!step->branches)
+		return decode_numbers(decoder, step, count, value);
 
-	CHECK(take(decoder, op->field->alignment, 0, 0, &start));
+	CHECK(take(decoder, step->field->alignment, 0, 0, &start));
 	if (count > decoder->end - start + MAX_EMPTY_ELEMENTS)
 		return CTF_PAST_END;
 	void *memory;
 	CHECK(reserve(decoder->scratch, count, MAX(slots, 1) * sizeof(*value), &memory));
 	*value = (struct ctf_value){ .elements = memory, .length = count };
 
-	struct frame element = { .values = memory, .depth = frame->depth + 1, .outer = frame };
+	size_t used_before = decoder->scratch->used;
+	struct ctf_frame element = { .values = memory, .depth = frame->depth + 1, .outer = frame };
 	for (uint64_t i = 0; i < count; i++, element.values += slots) {
-		CHECK(run_plan(decoder, op->branches[0], &element));
-		if (i >= decoder->at - start + MAX_EMPTY_ELEMENTS)
+		CHECK(run_plan(decoder, step->branches[0], &element));
+		uint64_t bits = decoder->at - start;
+		if (i >= bits + MAX_EMPTY_ELEMENTS ||
+		    decoder->scratch->used - used_before >
+			    bits * MAX_BYTES_PER_BIT + MAX_UNEXPLAINED_BYTES)
 			return CTF_TOO_LARGE;
 	}
 	return CTF_DECODED;
 }
 
-static enum ctf_status decode_choice(struct ctf_decoder *decoder, const struct ctf_op *op,
-				     const struct frame *frame, struct ctf_value *value)
+static enum ctf_status decode_choice(struct ctf_decoder *decoder, const struct ctf_step *step,
+				     const struct ctf_frame *frame, struct ctf_value *value)
 {
-	const struct ctf_field *field = op->field;
+	const struct ctf_field *field = step->field;
 	uint64_t selector;
 	CHECK(read_link(field->link, frame, &selector));
 	for (value->u = 0; value->u < field->member_count; value->u++)
 		if (ctf_ranges_contain(&field->members[value->u].selected_by, selector))
-			return run_plan(decoder, op->branches[value->u], frame);
+			return run_plan(decoder, step->branches[value->u], frame);
 	return field->kind == CTF_OPTIONAL ? CTF_DECODED : CTF_NO_OPTION;
 }
 
-static NOINLINE enum ctf_status decode_field(struct ctf_decoder *decoder, const struct ctf_op *op,
-					     const struct frame *frame)
+static enum ctf_status decode_field(struct ctf_decoder *decoder, const struct ctf_step *step,
+				    const struct ctf_frame *frame)
 {
-	const struct ctf_field *field = op->field;
-	struct ctf_value *value = &frame->values[op->slot];
+	const struct ctf_field *field = step->field;
+	struct ctf_value *value = &frame->values[step->slot];
 	uint64_t start;
 	switch (field->kind) {
 	case CTF_TEXT:
 	case CTF_BLOB:
 		return decode_bytes(decoder, field, frame, value);
 	case CTF_ARRAY:
-		return decode_array(decoder, op, frame, value);
+		return decode_array(decoder, step, frame, value);
 	case CTF_VARIANT:
 	case CTF_OPTIONAL:
-		return decode_choice(decoder, op, frame, value);
+		return decode_choice(decoder, step, frame, value);
 	default:
 		if (field->extent == CTF_TERMINATED)
 			return decode_leb128(decoder, field, value);
 		CHECK(take(decoder, field->alignment, 1, field->length, &start));
-		return load_number(decoder, field, byte_at(decoder, start), start % 8, value);
+		return load_number(decoder, field, ctf_byte_at(decoder, start), start % 8, value);
 	}
 }
 
@@ -261,72 +243,34 @@ static void apply_roles(struct ctf_decoder *decoder, const struct ctf_field *fie
 	}
 }
 
-static ALWAYS_INLINE enum ctf_status run_steps(struct ctf_decoder *decoder, const struct ctf_op *op,
-					       const struct frame *frame)
+enum ctf_status ctf_run_tail(struct ctf_decoder *decoder, const struct ctf_step *step,
+			     const struct ctf_frame *frame)
 {
-	struct ctf_value *values = frame->values;
-	const uint8_t *run = byte_at(decoder, decoder->at);
-	uint64_t at = decoder->at;
-	// Tests in order of frequency, which are predicted better than one indirect jump.
-	for (;; op++) {
-		if (op->code == CTF_OP_LOAD) {
-			uint64_t bits = ctf_load_le64(run + op->offset) >> op->shift & op->mask;
-			values[op->slot].u = (bits ^ op->sign_bit) - op->sign_bit;
-		} else if (op->code == CTF_OP_RUN) {
-			at = (at + op->mask) & ~op->mask;
-			run = byte_at(decoder, at);
-			at += op->size;
-			if (unlikely(at > decoder->limit))
-				return out_of_bits(decoder, at);
-		} else if (op->code == CTF_OP_END) {
-			decoder->at = at;
-			return CTF_DECODED;
-		} else if (op->code == CTF_OP_LOAD_TEXT) {
-			values[op->slot].bytes = run + op->offset;
-			values[op->slot].length = text_length(run + op->offset, op->size);
-		} else if (op->code == CTF_OP_STRING) {
-			uint64_t first = (at + 7) / 8, end = MAX(decoder->limit / 8, first);
-			const uint8_t *text = byte_at(decoder, first * 8);
-			uint64_t length = text_length(text, end - first);
-			values[op->slot] = (struct ctf_value){ .bytes = text, .length = length };
-			at = (first + length + 1) * 8;
-			if (unlikely(at > decoder->limit))
-				return out_of_bits(decoder, at);
-		} else if (op->code == CTF_OP_ROLES) {
-			apply_roles(decoder, op->field, values[op->slot].u);
-		} else if (op->code == CTF_OP_LOAD_SCALAR) {
-			CHECK(load_number(decoder, op->field, run, op->offset, &values[op->slot]));
-		} else {
-			decoder->at = at;
-			CHECK(decode_field(decoder, op, frame));
-			at = decoder->at;
-		}
-	}
-}
-
-static enum ctf_status run_plan(struct ctf_decoder *decoder, const struct ctf_op *op,
-				const struct frame *frame)
-{
-	return run_steps(decoder, op, frame);
+	const struct ctf_frame outermost = { .values = decoder->values };
+	frame = frame ?: &outermost;
+	if (step->tail == CTF_TAIL_ROLES)
+		apply_roles(decoder, step->field, frame->values[step->slot].u);
+	return step->tail >= CTF_TAIL_FIELD ? decode_field(decoder, step, frame) : CTF_DECODED;
 }
 
 /* Values point into the scratch memory, so after it moves the decoding starts again. */
 static COLD enum ctf_status grow_scratch_and_retry(struct ctf_decoder *decoder,
-						   const struct ctf_op *plan)
+						   const struct ctf_step *plan)
 {
 	struct ctf_scratch *scratch = decoder->scratch;
-	scratch->capacity = MIN(2 * scratch->used, CTF_MAX_EVENT_BYTES) + 256;
+	size_t capacity = MIN(2 * scratch->used, CTF_MAX_EVENT_BYTES) + 256;
 	free(scratch->bytes);
-	scratch->bytes = xmalloc(scratch->capacity + CTF_PADDING_BYTES);
-	return ctf_decode(decoder, plan);
+	scratch->bytes = malloc(capacity + CTF_PADDING_BYTES);
+	scratch->capacity = scratch->bytes ? capacity : 0;
+	return scratch->bytes ? ctf_decode(decoder, plan) : CTF_TOO_LARGE;
 }
 
-enum ctf_status ctf_decode(struct ctf_decoder *decoder, const struct ctf_op *plan)
+enum ctf_status ctf_decode(struct ctf_decoder *decoder, const struct ctf_step *plan)
 {
 	uint64_t at = decoder->at, cycles = decoder->cycles;
 	decoder->scratch->used = 0;
 	enum ctf_status status =
-		run_steps(decoder, plan, &(struct frame){ .values = decoder->values });
+		run_plan(decoder, plan, &(struct ctf_frame){ .values = decoder->values });
 	if (likely(status == CTF_DECODED))
 		return status;
 	decoder->at = at;

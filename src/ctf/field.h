@@ -101,8 +101,8 @@ struct ctf_field {
 	bool is_signed;
 	bool is_enum;
 	bool is_reversed; /* its bits are stored in the order opposite to the usual one */
-	bool is_key;	  /* the length or selector of another field */
-	bool is_placed;	  /* it has its slot, so later fields may depend on it */
+	bool is_key; /* another field's length or selector; or a scope with one for a later scope */
+	bool is_placed; /* it has its slot, so later fields may depend on it */
 
 	const struct ctf_label *labels;
 	struct ctf_field *members; /* members, options, or the one element */

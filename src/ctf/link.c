@@ -136,6 +136,15 @@ static const struct ctf_link *follow_from_height(const struct linker *linker, in
 	return follow(linker, linker->path[height], trail);
 }
 
+static const struct ctf_link *follow_in_scope(const struct linker *linker, enum ctf_scope scope,
+					      struct trail trail)
+{
+	const struct ctf_link *link = follow(linker, linker->scopes[scope], trail);
+	if (link && scope != linker->scope)
+		((struct ctf_field *)linker->scopes[scope])->is_key = true;
+	return link;
+}
+
 static const struct ctf_link *resolve(const struct linker *linker,
 				      const struct ctf_location *location)
 {
@@ -158,14 +167,14 @@ static const struct ctf_link *resolve(const struct linker *linker,
 	if (location->origin == CTF_FROM_SCOPE) {
 		if (location->scope > linker->scope || !linker->scopes[location->scope])
 			return NULL;
-		return follow(linker, linker->scopes[location->scope], trail);
+		return follow_in_scope(linker, location->scope, trail);
 	}
 	const struct ctf_link *link = NULL;
 	for (; !link && height >= 0; height = enclosing_struct(linker, height))
 		link = follow_from_height(linker, height, trail);
 	for (int scope = (int)linker->scope - 1; !link && scope >= 0; scope--)
 		if (linker->scopes[scope])
-			link = follow(linker, linker->scopes[scope], trail);
+			link = follow_in_scope(linker, scope, trail);
 	return link;
 }
 

@@ -42,7 +42,7 @@ struct ctf_event_class {
 	uint32_t index; /* 0, 1, 2... across the reader's traces, for its user's own tables */
 	enum ctf_want want;
 	const struct ctf_trace *trace;
-	const struct ctf_op *plan;
+	const struct ctf_step *plan;
 };
 
 struct ctf_stream_class {
@@ -53,7 +53,7 @@ struct ctf_stream_class {
 	VECTOR(struct ctf_event_class *) events;
 	VECTOR(struct ctf_event_class *) events_by_small_id;
 	struct map events_by_large_id;
-	const struct ctf_stream_plans *plans;
+	struct ctf_stream_plans *plans;
 };
 
 struct ctf_env_entry {
@@ -71,7 +71,7 @@ struct ctf_metadata {
 	const struct ctf_field *packet_header;
 	uint32_t slot_count;
 	size_t event_class_count;
-	const struct ctf_op *packet_header_plan;
+	const struct ctf_step *packet_header_plan;
 	struct arena *arena;
 
 	/* Where parsing stands. */

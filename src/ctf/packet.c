@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define PACKET_MAGIC 0xc1fc1fc1
-#define FIRST_HEAD_BYTES 128
+
 #define MAX_HEAD_BYTES (1 << 20)
 #define SEARCH_BYTES (16 << 10)
 
@@ -80,7 +80,7 @@ struct error *ctf_packet_read(struct ctf_packet_reader *reader, const char *path
 	uint64_t remaining = file_size - offset;
 	enum ctf_status status = CTF_NEEDS_BYTES;
 	struct ctf_decoder decoder;
-	for (size_t size = FIRST_HEAD_BYTES; status == CTF_NEEDS_BYTES; size *= 2) {
+	for (size_t size = CTF_USUAL_HEAD_BYTES; status == CTF_NEEDS_BYTES; size *= 2) {
 		*packet = (struct ctf_packet){ .offset = offset };
 		if (size > MAX_HEAD_BYTES)
 			return corrupt("its header is over the limit of %d MiB",

@@ -4,6 +4,9 @@
 #include "ctf/decode.h"
 #include "ctf/window.h"
 
+/** Enough for the header and context of most packets. */
+#define CTF_USUAL_HEAD_BYTES 128
+
 struct ctf_packet {
 	struct ctf_stream_class *class;
 	uint64_t offset;       /* in its file */
@@ -20,11 +23,11 @@ struct ctf_packet {
 
 /** The values of the latest packet read, and what they point to. Zero it, but for `metadata`. */
 struct ctf_packet_reader {
+	VECTOR(struct ctf_value) values;
 	struct ctf_metadata *metadata;
 	const struct ctf_window *nearby; /* may already hold the bytes; or NULL */
 	struct ctf_window head;
 	struct ctf_scratch scratch;
-	VECTOR(struct ctf_value) values;
 };
 
 #define AUTO_PACKET_READER __attribute__((cleanup(ctf_packet_reader_fini)))

@@ -5,137 +5,138 @@
 /* Keeps a run's offsets well inside 32 bits. */
 #define MAX_RUN_BITS (1U << 24)
 
+/* Bounds the table of classes by id. */
+#define MAX_QUICK_ID 8191
+
+typedef VECTOR(struct ctf_load) load_vector;
+
 struct compiler {
 	struct arena *arena;
 	bool loads_values;
-	VECTOR(struct ctf_op) ops;
-	bool is_byte_aligned; /* known to be so, after the steps so far */
-	bool has_open_run;
-	size_t run; /* its position among the steps */
+	bool is_byte_aligned; /* known to be so, after the fields so far */
+	VECTOR(struct ctf_step) steps;
+	struct ctf_step open;
+	load_vector numbers, texts;
 };
 
-static const struct ctf_op *compile_plan(struct arena *arena, const struct ctf_field *const *fields,
-					 size_t count, bool loads_values);
+static const struct ctf_step *compile_plan(struct arena *arena,
+					   const struct ctf_field *const *fields, size_t count,
+					   bool loads_values);
 
-static void close_run(struct compiler *compiler, bool is_byte_aligned)
+static void keep_loads(struct arena *arena, load_vector *loads, const struct ctf_load **first,
+		       const struct ctf_load **end)
 {
-	compiler->has_open_run = false;
-	compiler->is_byte_aligned = is_byte_aligned;
+	if (!loads->count)
+		return;
+	*first = arena_copy(arena, loads->items, loads->count * sizeof(**first));
+	*end = *first + loads->count;
+	loads->count = 0;
 }
 
-/* Add `bits` to the open run or to a new one. False if their place in a byte is not known. */
-static bool extend_run(struct compiler *compiler, uint32_t alignment, uint32_t bits,
-		       uint32_t *offset)
+static struct ctf_step *close_step(struct compiler *compiler, enum ctf_tail tail,
+				   const struct ctf_field *field)
 {
-	if (!compiler->has_open_run || alignment - 1 > compiler->ops.items[compiler->run].mask ||
-	    compiler->ops.items[compiler->run].size > MAX_RUN_BITS) {
-		if (alignment < 8 && !compiler->is_byte_aligned) {
-			close_run(compiler, false);
-			return false;
-		}
-		compiler->has_open_run = true;
-		compiler->run = compiler->ops.count;
-		vector_push(&compiler->ops,
-			    (struct ctf_op){ .code = CTF_OP_RUN, .mask = MAX(alignment, 8) - 1 });
-	}
-	struct ctf_op *run = &compiler->ops.items[compiler->run];
-	*offset = ALIGN_UP(run->size, alignment);
-	run->size = *offset + bits;
-	compiler->is_byte_aligned = run->size % 8 == 0;
-	return true;
+	struct ctf_step step = compiler->open;
+	keep_loads(compiler->arena, &compiler->numbers, &step.numbers, &step.numbers_end);
+	keep_loads(compiler->arena, &compiler->texts, &step.texts, &step.texts_end);
+	step.tail = tail;
+	step.field = field;
+	step.slot = field ? field->slot : 0;
+	vector_push(&compiler->steps, step);
+
+	compiler->open = (struct ctf_step){ 0 };
+
+	return &compiler->steps.items[compiler->steps.count - 1];
 }
 
-static void emit_for_field(struct compiler *compiler, enum ctf_opcode code,
-			   const struct ctf_field *field, uint32_t offset)
+/* Add `bits` to the open run or to a new one, and return the bit of the run at which they start. */
+static uint64_t extend_run(struct compiler *compiler, uint64_t alignment, uint64_t bits)
 {
-	vector_push(&compiler->ops,
-		    (struct ctf_op){
-			    .code = code, .slot = field->slot, .offset = offset, .field = field });
+	struct ctf_step *run = &compiler->open;
+	if (compiler->is_byte_aligned)
+		alignment = MAX(alignment, 8);
+	if (run->bits && (alignment - 1 > run->alignment_mask || run->bits > MAX_RUN_BITS))
+		close_step(compiler, CTF_TAIL_NONE, NULL);
+	run->alignment_mask |= alignment - 1;
+	uint64_t start = ALIGN_UP(run->bits, alignment);
+	run->bits = start + bits;
+	compiler->is_byte_aligned = alignment >= 8 && bits % 8 == 0;
+	return start;
 }
 
 /* Whether its value is its bits, in a form that one little-endian load gives. */
-static bool is_plain_load(const struct ctf_field *field, uint32_t offset)
+static bool is_plain_load(const struct ctf_field *field)
 {
-	bool is_within_byte = offset % 8 == 0 && field->length == 8;
-	return field->extent == CTF_FIXED && !field->is_reversed &&
-	       (field->byte_order == CTF_LITTLE_ENDIAN || is_within_byte) &&
-	       offset % 8 + field->length <= 64 &&
+	return field->extent == CTF_FIXED && !field->is_reversed && field->length <= 64 &&
+	       (field->byte_order == CTF_LITTLE_ENDIAN || field->length == 8) &&
 	       (field->kind != CTF_FLOAT || (field->length == 64 && field->exponent_bits == 11));
 }
 
 static void compile_number(struct compiler *compiler, const struct ctf_field *field)
 {
-	uint32_t offset;
-	if (field->extent != CTF_FIXED ||
-	    !extend_run(compiler, field->alignment, field->length, &offset)) {
-		emit_for_field(compiler, CTF_OP_FIELD, field, 0);
-		close_run(compiler, field->extent != CTF_FIXED);
-	} else if (!compiler->loads_values && !field->is_key && !field->roles) {
-		return;
-	} else if (is_plain_load(field, offset)) {
-		vector_push(&compiler->ops,
-			    (struct ctf_op){
-				    .code = CTF_OP_LOAD,
-				    .slot = field->slot,
-				    .offset = offset / 8,
-				    .shift = offset % 8,
+	bool starts_on_byte = compiler->is_byte_aligned || field->alignment >= 8;
+	if (field->extent == CTF_FIXED && !compiler->loads_values && !field->is_key &&
+	    !field->roles) {
+		extend_run(compiler, field->alignment, field->length);
+	} else if (starts_on_byte && is_plain_load(field)) {
+		uint64_t start = extend_run(compiler, field->alignment, field->length);
+		vector_push(&compiler->numbers,
+			    (struct ctf_load){
+				    .offset = start / 8,
+				    .value_offset = field->slot * sizeof(struct ctf_value),
 				    .mask = ctf_low_bits(field->length),
 				    .sign_bit = (uint64_t)field->is_signed << (field->length - 1),
 			    });
 	} else {
-		emit_for_field(compiler, CTF_OP_LOAD_SCALAR, field, offset);
+		close_step(compiler, CTF_TAIL_FIELD, field);
+		compiler->is_byte_aligned = starts_on_byte && field->length % 8 == 0;
 	}
 	if (field->roles)
-		emit_for_field(compiler, CTF_OP_ROLES, field, 0);
+		close_step(compiler, CTF_TAIL_ROLES, field);
 }
 
 static void compile_bytes(struct compiler *compiler, const struct ctf_field *field)
 {
 	bool is_utf8 = field->kind == CTF_TEXT && field->unit_bytes == 1;
-	uint32_t offset;
-	if (is_utf8 && field->extent == CTF_FIXED && field->length < MAX_RUN_BITS / 8 &&
-	    extend_run(compiler, 8, field->length * 8, &offset)) {
+	if (is_utf8 && field->extent == CTF_FIXED && field->length < MAX_RUN_BITS / 8) {
+		uint64_t start = extend_run(compiler, 8, field->length * 8);
 		if (compiler->loads_values)
-			vector_push(&compiler->ops, (struct ctf_op){ .code = CTF_OP_LOAD_TEXT,
-								     .slot = field->slot,
-								     .offset = offset / 8,
-								     .size = field->length });
+			vector_push(&compiler->texts,
+				    (struct ctf_load){ .offset = start / 8,
+						       .value_offset = field->slot *
+								       sizeof(struct ctf_value),
+						       .text_bytes = field->length });
 		return;
 	}
 	bool is_string = is_utf8 && field->extent == CTF_TERMINATED;
-	emit_for_field(compiler, is_string ? CTF_OP_STRING : CTF_OP_FIELD, field, 0);
-	close_run(compiler, true);
+	close_step(compiler, is_string ? CTF_TAIL_STRING : CTF_TAIL_FIELD, field);
+	compiler->is_byte_aligned = true;
 }
 
 static void compile_branches(struct compiler *compiler, const struct ctf_field *field)
 {
 	const struct ctf_field *first = field->members;
-	close_run(compiler, false);
+	compiler->is_byte_aligned = false;
 	if (field->kind == CTF_ARRAY && first->kind <= CTF_FLOAT && first->extent == CTF_FIXED &&
 	    !first->roles) {
-		emit_for_field(compiler, compiler->loads_values ? CTF_OP_FIELD : CTF_OP_SKIP_ARRAY,
-			       field, 0);
+		close_step(compiler, compiler->loads_values ? CTF_TAIL_FIELD : CTF_TAIL_SKIP_ARRAY,
+			   field);
 		return;
 	}
-	const struct ctf_op **branches =
-		ARENA_ARRAY(compiler->arena, const struct ctf_op *, field->member_count);
+	const struct ctf_step **branches =
+		ARENA_ARRAY(compiler->arena, const struct ctf_step *, field->member_count);
 	for (uint32_t i = 0; i < field->member_count; i++)
 		branches[i] =
 			compile_plan(compiler->arena, &(const struct ctf_field *){ first + i }, 1,
 				     compiler->loads_values);
-	emit_for_field(compiler, CTF_OP_FIELD, field, 0);
-	compiler->ops.items[compiler->ops.count - 1].branches = branches;
+	close_step(compiler, CTF_TAIL_FIELD, field)->branches = branches;
 }
 
 static void compile_field(struct compiler *compiler, const struct ctf_field *field)
 {
-	uint32_t offset;
 	switch (field->kind) {
 	case CTF_STRUCT:
-		if (field->alignment > 1 && !extend_run(compiler, field->alignment, 0, &offset))
-			vector_push(&compiler->ops,
-				    (struct ctf_op){ .code = CTF_OP_RUN,
-						     .mask = field->alignment - 1 });
+		extend_run(compiler, field->alignment, 0);
 		for (uint32_t i = 0; i < field->member_count; i++)
 			compile_field(compiler, &field->members[i]);
 		break;
@@ -153,57 +154,75 @@ static void compile_field(struct compiler *compiler, const struct ctf_field *fie
 	}
 }
 
-static const struct ctf_op *compile_plan(struct arena *arena, const struct ctf_field *const *fields,
-					 size_t count, bool loads_values)
+static const struct ctf_step *compile_plan(struct arena *arena,
+					   const struct ctf_field *const *fields, size_t count,
+					   bool loads_values)
 {
 	struct compiler compiler = { .arena = arena, .loads_values = loads_values };
 	for (size_t i = 0; i < count; i++)
 		if (fields[i])
 			compile_field(&compiler, fields[i]);
-	vector_push(&compiler.ops, (struct ctf_op){ .code = CTF_OP_END });
+	close_step(&compiler, CTF_TAIL_END, NULL);
 
-	const struct ctf_op *plan =
-		arena_copy(arena, compiler.ops.items, compiler.ops.count * sizeof(*plan));
-	vector_fini(&compiler.ops);
+	const struct ctf_step *plan =
+		arena_copy(arena, compiler.steps.items, compiler.steps.count * sizeof(*plan));
+	vector_fini(&compiler.steps);
+	vector_fini(&compiler.numbers);
+	vector_fini(&compiler.texts);
 	return plan;
 }
 
-static bool has_only_role(const struct ctf_field *field, enum ctf_role role)
+static bool is_plain_role(const struct ctf_field *field, enum ctf_role role)
 {
 	return field->roles == CTF_ROLE_BIT(role) && !field->is_signed &&
-	       field->byte_order == CTF_LITTLE_ENDIAN && is_plain_load(field, 0);
+	       field->byte_order == CTF_LITTLE_ENDIAN && is_plain_load(field);
 }
 
-/* struct { id; variant <id> { struct { timestamp; } for ids from 0; ... } } */
-static struct ctf_short_header find_short_header(const struct ctf_field *header)
+static bool is_option(const struct ctf_field *header, const struct ctf_field *option,
+		      uint32_t member_count, uint64_t low, uint64_t high)
 {
-	const struct ctf_short_header none = { 0 };
+	return option->kind == CTF_STRUCT && option->member_count == member_count &&
+	       option->alignment <= header->alignment && option->selected_by.count == 1 &&
+	       option->selected_by.items->low == low && option->selected_by.items->high == high;
+}
+
+/* struct { id; variant <id> { struct { timestamp; } compact; struct { id; timestamp; } extended; }
+ * } */
+static struct ctf_lttng_header find_lttng_header(const struct ctf_field *header)
+{
+	const struct ctf_lttng_header none = { 0 };
 	if (!header || header->member_count != 2 || header->alignment < 8)
 		return none;
 	const struct ctf_field *id = &header->members[0], *variant = &header->members[1];
-	if (!has_only_role(id, CTF_ROLE_EVENT_ID) || variant->kind != CTF_VARIANT ||
-	    variant->link->field != id || !variant->member_count)
+	if (!is_plain_role(id, CTF_ROLE_EVENT_ID) || variant->kind != CTF_VARIANT ||
+	    variant->link->field != id || variant->member_count != 2)
 		return none;
-	const struct ctf_field *option = &variant->members[0], *time = option->members;
-	if (option->kind != CTF_STRUCT || option->member_count != 1 ||
-	    !has_only_role(time, CTF_ROLE_CLOCK) || time->is_key ||
-	    option->alignment > header->alignment || option->selected_by.count != 1 ||
-	    option->selected_by.items[0].low != 0)
+	const struct ctf_field *compact = &variant->members[0], *extended = &variant->members[1];
+	uint64_t escape = ctf_low_bits(id->length);
+	if (!is_option(header, compact, 1, 0, escape - 1) ||
+	    !is_option(header, extended, 2, escape, escape))
 		return none;
 
-	uint64_t time_shift = ALIGN_UP(id->length, option->alignment);
-	if (time_shift + time->length > 64)
+	const struct ctf_field *time = compact->members, *long_id = &extended->members[0],
+			       *long_time = &extended->members[1];
+	uint64_t time_shift = ALIGN_UP(id->length, compact->alignment);
+	uint64_t long_id_bit = ALIGN_UP(id->length, extended->alignment);
+	uint64_t long_time_bit = ALIGN_UP(long_id_bit + 32, long_time->alignment);
+	if (!is_plain_role(time, CTF_ROLE_CLOCK) || time_shift + time->length > 64 ||
+	    !is_plain_role(long_id, CTF_ROLE_EVENT_ID) || long_id->length != 32 ||
+	    long_id_bit % 8 || !is_plain_role(long_time, CTF_ROLE_CLOCK) || long_time->length != 64)
 		return none;
-	return (struct ctf_short_header){ .bits = time_shift + time->length,
+	return (struct ctf_lttng_header){ .alignment_mask = header->alignment - 1,
+					  .id_mask = escape,
 					  .time_shift = time_shift,
-					  .alignment_mask = header->alignment - 1,
-					  .id_mask = ctf_low_bits(id->length),
-					  .last_id = option->selected_by.items[0].high,
 					  .time_mask = ctf_low_bits(time->length),
-					  .id_slot = id->slot };
+					  .short_bits = time_shift + time->length,
+					  .long_bits = long_time_bit + 64,
+					  .long_id_offset = long_id_bit / 8,
+					  .long_time_offset = long_time_bit / 8 };
 }
 
-const struct ctf_op *ctf_plan_packet_header(struct ctf_metadata *metadata)
+const struct ctf_step *ctf_plan_packet_header(struct ctf_metadata *metadata)
 {
 	if (!metadata->packet_header_plan)
 		metadata->packet_header_plan =
@@ -211,13 +230,13 @@ const struct ctf_op *ctf_plan_packet_header(struct ctf_metadata *metadata)
 	return metadata->packet_header_plan;
 }
 
-const struct ctf_stream_plans *ctf_plan_stream(struct ctf_metadata *metadata,
-					       struct ctf_stream_class *class)
+struct ctf_stream_plans *ctf_plan_stream(struct ctf_metadata *metadata,
+					 struct ctf_stream_class *class)
 {
 	if (!class->plans) {
 		struct arena *arena = metadata->arena;
 		struct ctf_stream_plans *plans = ARENA_NEW(arena, struct ctf_stream_plans);
-		plans->short_header = find_short_header(class->scopes[CTF_EVENT_HEADER]);
+		plans->lttng_header = find_lttng_header(class->scopes[CTF_EVENT_HEADER]);
 		plans->event_header =
 			compile_plan(arena, &class->scopes[CTF_EVENT_HEADER], 1, true);
 		plans->packet_context =
@@ -227,9 +246,26 @@ const struct ctf_stream_plans *ctf_plan_stream(struct ctf_metadata *metadata,
 	return class->plans;
 }
 
-const struct ctf_op *ctf_plan_event(struct ctf_metadata *metadata,
-				    const struct ctf_event_class *class, bool loads_values)
+void ctf_plan_event(struct ctf_metadata *metadata, struct ctf_event_class *class)
 {
-	return compile_plan(metadata->arena, &class->scopes[CTF_COMMON_CONTEXT],
-			    CTF_SCOPE_COUNT - CTF_COMMON_CONTEXT, loads_values);
+	class->plan =
+		compile_plan(metadata->arena, &class->scopes[CTF_COMMON_CONTEXT],
+			     CTF_SCOPE_COUNT - CTF_COMMON_CONTEXT, class->want == CTF_WANT_FIELDS);
+
+	struct ctf_stream_plans *plans = class->stream_class->plans;
+	plans->most_slots = MAX(plans->most_slots, class->slot_count);
+	// That shortcut stores none of the header's values.
+	if (!plans->lttng_header.short_bits || class->id > MAX_QUICK_ID ||
+	    class->scopes[CTF_EVENT_HEADER]->is_key)
+		return;
+	if (class->id >= plans->quick_class_count) {
+		uint64_t count = 2 * class->id + 1;
+		const struct ctf_event_class **classes =
+			ARENA_ARRAY(metadata->arena, const struct ctf_event_class *, count);
+		for (uint64_t id = 0; id < plans->quick_class_count; id++)
+			classes[id] = plans->quick_classes[id];
+		plans->quick_classes = classes;
+		plans->quick_class_count = count;
+	}
+	plans->quick_classes[class->id] = class;
 }

@@ -7,54 +7,59 @@
 
 #include "ctf/metadata.h"
 
-enum ctf_opcode {
-	CTF_OP_END,
-	CTF_OP_RUN,	    /* align by `mask`, and step over `size` bits */
-	CTF_OP_LOAD,	    /* little-endian bits under `mask`, from byte `offset` of the run */
-	CTF_OP_LOAD_TEXT,   /* at most `size` bytes, from byte `offset` of the run */
-	CTF_OP_LOAD_SCALAR, /* any other number, from bit `offset` of the run */
-	CTF_OP_STRING,	    /* UTF-8 up to a NUL */
-	CTF_OP_ROLES,	    /* act on the roles of the integer just decoded */
-	CTF_OP_FIELD,	    /* anything else; `branches` has a plan for each member */
-	CTF_OP_SKIP_ARRAY,  /* step over a sequence of plain numbers */
+/** A field at a constant place in its run: a little-endian number, or text of a fixed size. */
+struct ctf_load {
+	uint32_t offset;       /* bytes into the run */
+	uint32_t value_offset; /* bytes into the values, which saves a shift */
+	union {
+		uint64_t mask;
+		uint64_t text_bytes;
+	};
+	uint64_t sign_bit; /* 0 if unsigned */
 };
 
-struct ctf_op {
-	uint8_t code;
-	uint8_t shift;
+/** What follows a step's run. */
+enum ctf_tail {
+	CTF_TAIL_END,
+	CTF_TAIL_NONE,
+	CTF_TAIL_STRING,     /* UTF-8 up to a NUL */
+	CTF_TAIL_ROLES,	     /* act on the roles of the integer just decoded */
+	CTF_TAIL_FIELD,	     /* any other field */
+	CTF_TAIL_SKIP_ARRAY, /* step over an array of plain numbers */
+};
+
+/** A run, which may be empty, and then one thing that cannot be part of a run. */
+struct ctf_step {
+	uint64_t alignment_mask;
+	uint64_t bits;
+	const struct ctf_load *numbers, *numbers_end;
+	const struct ctf_load *texts, *texts_end;
+	enum ctf_tail tail;
 	uint32_t slot;
-	uint32_t offset;
-	uint32_t size;
-	union {
-		struct {
-			uint64_t mask;
-			uint64_t sign_bit; /* 0 if unsigned */
-		};
-		struct {
-			const struct ctf_field *field;
-			const struct ctf_op **branches; /* NULL for an array of plain numbers */
-		};
-	};
+	const struct ctf_field *field;
+	const struct ctf_step **branches; /* a plan for each member; NULL for plain numbers */
 };
 
 /**
- * Nearly every event of LTTng's layout starts with a small id and the low bits of the time, which
- * one load gives. `bits` is 0 if the stream's header has no such form.
+ * LTTng's event headers, which most traces have, and which need no plan: a small id and the low
+ * bits of the time in one word, or an escape followed by both in full. Zeroed for any other header.
  */
-struct ctf_short_header {
-	uint32_t bits;
-	uint32_t time_shift;
+struct ctf_lttng_header {
 	uint64_t alignment_mask;
-	uint64_t id_mask;
-	uint64_t last_id; /* a higher one announces the long form */
-	uint64_t time_mask;
-	uint32_t id_slot; /* a payload may depend on the id */
+	uint64_t id_mask; /* all ones is the escape */
+	uint64_t time_shift, time_mask;
+	uint64_t short_bits, long_bits;
+	uint64_t long_id_offset, long_time_offset; /* bytes, to 32 and to 64 bits */
 };
 
 struct ctf_stream_plans {
-	struct ctf_short_header short_header;
-	const struct ctf_op *event_header;
-	const struct ctf_op *packet_context;
+	struct ctf_lttng_header lttng_header;
+	/* By id: the classes that may be reached through that header, once planned; else NULL. */
+	const struct ctf_event_class **quick_classes;
+	uint64_t quick_class_count;
+	uint32_t most_slots; /* of any class planned so far */
+	const struct ctf_step *event_header;
+	const struct ctf_step *packet_context;
 };
 
 static inline uint64_t ctf_low_bits(uint64_t count)
@@ -63,10 +68,9 @@ static inline uint64_t ctf_low_bits(uint64_t count)
 }
 
 /** These compile on first use, into the metadata's arena. */
-const struct ctf_op *ctf_plan_packet_header(struct ctf_metadata *metadata);
-const struct ctf_stream_plans *ctf_plan_stream(struct ctf_metadata *metadata,
-					       struct ctf_stream_class *class);
+const struct ctf_step *ctf_plan_packet_header(struct ctf_metadata *metadata);
+struct ctf_stream_plans *ctf_plan_stream(struct ctf_metadata *metadata,
+					 struct ctf_stream_class *class);
 
-/** All that follows an event's header. Without `loads_values`, it only finds the event's end. */
-const struct ctf_op *ctf_plan_event(struct ctf_metadata *metadata,
-				    const struct ctf_event_class *class, bool loads_values);
+/** Sets class->plan, for all after the header. If no field is wanted, it only finds the end. */
+void ctf_plan_event(struct ctf_metadata *metadata, struct ctf_event_class *class);

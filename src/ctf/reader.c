@@ -11,15 +11,18 @@
 #define MIN_WINDOW_BYTES (4 << 10)
 #define MAX_WINDOW_BYTES (128 << 10)
 
+/* From here on prefetching pays: with 1,000 streams it saves 12%. */
+#define MANY_STREAMS 256
+
 struct ctf_reader {
-	tournament_key winner;
-	VECTOR(tournament_key) tree;
+	struct tournament tournament;
 	VECTOR(struct stream *) players; /* in the order that breaks ties */
-	bool winner_is_taken;		 /* its event has been handed out */
+	VECTOR(const void *) next_bytes; /* by player: roughly where its next event is in memory */
+	struct stream *taken;		 /* the winner, if its event has been handed out */
 	bool is_started;
 	bool is_finished; /* the last scan found every trace complete */
 	bool has_told_clocks;
-	int64_t horizon_ns; /* a later event must wait: an earlier one may yet be written */
+
 	int64_t begin_ns, end_ns;
 	struct catalog catalog;
 };
@@ -61,18 +64,16 @@ static void check_clocks(struct ctf_reader *reader)
 	}
 }
 
-static ALWAYS_INLINE tournament_key key_of(const struct stream *stream, uint64_t player)
+/* When the stream's next event or loss comes. False if it is drained. */
+static bool next_time(void *context, size_t player, int64_t *time_ns)
 {
-	int64_t time_ns = stream->event.time_ns;
-	if (likely(stream->has_event && !stream->loss_count))
-		return tournament_key_of(time_ns, player);
-	if (!stream->loss_count)
-		return tournament_key_of(INT64_MAX, player | TOURNAMENT_OUT);
-
+	const struct stream *stream = ((struct ctf_reader *)context)->players.items[player];
 	const struct ctf_notice *loss = &stream->losses[0];
-	if (loss->has_times && (!stream->has_event || loss->begin_ns < time_ns))
-		time_ns = loss->begin_ns;
-	return tournament_key_of(time_ns, player);
+	*time_ns = stream->event.time_ns;
+	if (stream->loss_count && loss->has_times &&
+	    (!stream->has_event || loss->begin_ns < *time_ns))
+		*time_ns = loss->begin_ns;
+	return stream->has_event || stream->loss_count;
 }
 
 static int64_t find_horizon(const struct catalog *catalog)
@@ -99,24 +100,20 @@ static void gather_streams(struct ctf_reader *reader)
 		stream_seek(stream, MAX(reader->begin_ns, stream->trace->begin_ns),
 			    MIN(reader->end_ns, stream->trace->end_ns));
 		vector_push(&reader->players, stream);
+		if (reader->next_bytes.count < count)
+			vector_push(&reader->next_bytes, NULL);
 	}
 	reader->is_started = true;
-	reader->winner_is_taken = false;
-	reader->winner = tournament_key_of(INT64_MAX, TOURNAMENT_OUT);
-	if (!count)
-		return;
-
-	qsort(reader->players.items, count, sizeof(struct stream *), compare_streams);
+	reader->taken = NULL;
+	if (count)
+		qsort(reader->players.items, count, sizeof(struct stream *), compare_streams);
 	check_clocks(reader);
-	vector_reserve(&reader->tree, 2 * count);
-	for (size_t i = 0; i < count; i++) {
-		struct stream *stream = reader->players.items[i];
-		stream_wake(stream);
-		if (!stream->has_event && !stream->loss_count)
-			stream_advance(stream);
-		reader->tree.items[count + i] = key_of(stream, i);
+	vector_foreach(stream, &reader->players) {
+		stream_wake(*stream);
+		if (!(*stream)->has_event && !(*stream)->loss_count)
+			stream_advance(*stream);
 	}
-	reader->winner = tournament_build(reader->tree.items, count, 1);
+	tournament_start(&reader->tournament, count, next_time, reader);
 }
 
 static struct error *scan(struct ctf_reader *reader, bool is_first)
@@ -125,7 +122,7 @@ static struct error *scan(struct ctf_reader *reader, bool is_first)
 	TRY(catalog_scan(catalog, is_first));
 	size_t share = ALL_WINDOWS_BYTES / MAX(catalog->streams.count, 1);
 	catalog->window_bytes = MAX(MIN(share, MAX_WINDOW_BYTES), MIN_WINDOW_BYTES);
-	reader->horizon_ns = find_horizon(catalog);
+	catalog->horizon_ns = find_horizon(catalog);
 
 	bool may_grow = !catalog->traces.count && !catalog->recordings.count;
 	vector_foreach(trace, &catalog->traces)
@@ -180,11 +177,12 @@ void ctf_reader_close(struct ctf_reader *reader)
 {
 	catalog_fini(&reader->catalog);
 	vector_fini(&reader->players);
-	vector_fini(&reader->tree);
+	vector_fini(&reader->next_bytes);
+	tournament_fini(&reader->tournament);
 	free(reader);
 }
 
-static COLD void tell_loss(struct stream *stream)
+static void tell_loss(struct stream *stream)
 {
 	catalog_notify(stream->catalog, &stream->losses[0]);
 	stream->losses[0] = stream->losses[1];
@@ -192,37 +190,89 @@ static COLD void tell_loss(struct stream *stream)
 		stream_advance(stream);
 }
 
-static ALWAYS_INLINE void replay(struct ctf_reader *reader, uint64_t player)
+static struct stream *winner(const struct ctf_reader *reader)
 {
-	reader->winner = tournament_replay(reader->tree.items, reader->players.count, player,
-					   key_of(reader->players.items[player], player));
+	return reader->players.items[tournament_winner(&reader->tournament)];
+}
+
+/* The stream with the next event, once any losses before that are told; or NULL. */
+static struct stream *settle_winner(struct ctf_reader *reader)
+{
+	for (int64_t time_ns; tournament_settle(&reader->tournament, &time_ns) &&
+			      time_ns <= reader->catalog.horizon_ns;) {
+		struct stream *stream = winner(reader);
+		if (!stream->loss_count)
+			return stream;
+		tell_loss(stream);
+		tournament_ask_winner(&reader->tournament);
+	}
+	return NULL;
+}
+
+/* Take the next event, with every check. False if there is none, or it is not to be handed out. */
+static NOINLINE bool take_with_care(struct ctf_reader *reader)
+{
+	if (!reader->is_started)
+		gather_streams(reader);
+	struct stream *stream = reader->taken = settle_winner(reader);
+	return stream && stream_read_body(stream) && stream->event.time_ns >= stream->begin_ns &&
+	       stream->event.time_ns <= stream->end_ns;
+}
+
+/*
+ * Hundreds of streams do not fit the cache, and each event would wait twice for memory. The losers
+ * near the root are about to win, so what they will need is fetched now.
+ */
+static NOINLINE void prefetch_contenders(struct ctf_reader *reader, const struct stream *last,
+					 size_t last_player)
+{
+	const struct tournament *tournament = &reader->tournament;
+	reader->next_bytes.items[last_player] = ctf_byte_at(&last->decoder, last->decoder.at);
+	size_t leaf =
+		tournament->count + last_player; // its top three bits are the last three matches
+	for (size_t node = leaf >> (61 - __builtin_clzll(leaf)); node; node /= 2) {
+		size_t player = MIN(tournament->losers[node] & tournament->player_mask,
+				    tournament->count - 1);
+		const char *stream = (const char *)reader->players.items[player];
+		__builtin_prefetch(reader->next_bytes.items[player]);
+		__builtin_prefetch((const char *)reader->next_bytes.items[player] + 40);
+		for (size_t offset = 0; offset <= offsetof(struct stream, has_event); offset += 64)
+			__builtin_prefetch(stream + offset);
+	}
+}
+
+/* Move the stream of the last event on. Gives the new winner if its event is plain. */
+static ALWAYS_INLINE struct stream *next_plain_stream(struct ctf_reader *reader)
+{
+	struct tournament *tournament = &reader->tournament;
+	struct stream *stream = reader->taken;
+	if (unlikely(!stream))
+		return NULL;
+	if (likely(stream_advance_quickly(stream))) {
+		size_t player = tournament_winner(tournament);
+		tournament_replay(tournament, stream->event.time_ns);
+		if (unlikely(tournament->count >= MANY_STREAMS))
+			prefetch_contenders(reader, stream, player);
+	} else {
+		stream_advance(stream);
+		tournament_ask_winner(tournament);
+	}
+	if (unlikely(!tournament_is_settled(tournament)))
+		return NULL;
+	stream = reader->taken = winner(reader);
+	return likely(stream->plain_until) ? stream : NULL;
 }
 
 const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
 {
-	if (unlikely(!reader->is_started))
-		gather_streams(reader);
 	for (;;) {
-		uint64_t player = (uint64_t)reader->winner;
-		if (likely(reader->winner_is_taken)) {
-			stream_advance(reader->players.items[player]);
-			replay(reader, player);
-			player = (uint64_t)reader->winner;
-		}
-		reader->winner_is_taken = false;
-		if (unlikely(player & TOURNAMENT_OUT ||
-			     tournament_time(reader->winner) > reader->horizon_ns))
+		struct stream *stream = next_plain_stream(reader);
+		bool is_read =
+			likely(stream) ? stream_read_body_quickly(stream) : take_with_care(reader);
+		if (unlikely(!is_read) && !reader->taken)
 			return NULL;
-
-		struct stream *stream = reader->players.items[player];
-		if (unlikely(stream->loss_count)) {
-			tell_loss(stream);
-			replay(reader, player);
-			continue;
-		}
-		reader->winner_is_taken = true;
-		if (likely(stream_finish_event(stream)))
-			return &stream->event;
+		if (likely(is_read && reader->taken->event.class->want != CTF_WANT_NOTHING))
+			return &reader->taken->event;
 	}
 }
 
@@ -231,13 +281,14 @@ void ctf_reader_seek(struct ctf_reader *reader, int64_t begin_ns, int64_t end_ns
 	reader->begin_ns = begin_ns;
 	reader->end_ns = end_ns;
 	reader->players.count = 0;
+	reader->taken = NULL;
 	reader->is_started = false;
 }
 
 bool ctf_reader_refresh(struct ctf_reader *reader)
 {
-	if (reader->is_finished ||
-	    (reader->horizon_ns != INT64_MAX && reader->horizon_ns > reader->end_ns))
+	if (reader->is_finished || (reader->catalog.horizon_ns != INT64_MAX &&
+				    reader->catalog.horizon_ns > reader->end_ns))
 		return false;
 	AUTO(error_free) struct error *err = scan(reader, false);
 	gather_streams(reader);

@@ -58,7 +58,6 @@ struct ctf_notice {
 	uint64_t count; /* 0 if it is not known */
 	bool has_times;
 	int64_t begin_ns, end_ns;
-	uint64_t begin_cycles, end_cycles;
 };
 
 struct ctf_reader_options {

@@ -24,6 +24,9 @@ struct stream *stream_new(struct catalog *catalog, struct trace *trace,
 	stream->decoder.scratch = &catalog->scratch;
 	stream->decoder.roles = &stream->roles;
 	stream->event.stream = &stream->public;
+	// Allocated now, these lie beside the streams and not among their windows, on far fewer
+	// pages.
+	vector_reserve(&stream->packets.values, class->slot_count + 16);
 	return stream;
 }
 
@@ -51,7 +54,7 @@ static struct error *load_more(struct stream *stream)
 		// Small packets are read many at a time, but a large one's padding is not read at
 		// all.
 		if (stream->packet.size >= stream->catalog->window_bytes)
-			held = MIN(held, (decoder->end + 7) / 8 - decoder->at / 8);
+			held = MIN(held, decoder->end / 8 - decoder->at / 8 + CTF_USUAL_HEAD_BYTES);
 		decoder->limit = decoder->at;
 		TRY(ctf_window_load(window, file->path, offset, held, NULL));
 		if (stream->catalog->options.tick)
@@ -62,9 +65,10 @@ static struct error *load_more(struct stream *stream)
 	return NULL;
 }
 
-static NOINLINE struct error *decode_after_failure(struct stream *stream, const struct ctf_op *plan,
-						   enum ctf_status *status)
+static struct error *decode(struct stream *stream, const struct ctf_step *plan,
+			    enum ctf_status *status)
 {
+	*status = ctf_decode(&stream->decoder, plan);
 	while (*status == CTF_NEEDS_BYTES) {
 		TRY(load_more(stream));
 		*status = ctf_decode(&stream->decoder, plan);
@@ -73,75 +77,46 @@ static NOINLINE struct error *decode_after_failure(struct stream *stream, const 
 				      : error_new(ERROR_CORRUPT, "it %s", ctf_status_text(*status));
 }
 
-static ALWAYS_INLINE struct error *decode(struct stream *stream, const struct ctf_op *plan,
-					  enum ctf_status *status)
+static void make_room_for_values(struct stream *stream)
 {
-	*status = ctf_decode(&stream->decoder, plan);
-	return likely(*status == CTF_DECODED) ? NULL : decode_after_failure(stream, plan, status);
-}
-
-static ALWAYS_INLINE bool decode_short_header(struct ctf_decoder *decoder,
-					      const struct ctf_short_header *header, uint64_t *id)
-{
-	uint64_t at = (decoder->at + header->alignment_mask) & ~header->alignment_mask;
-	if (!header->bits || at + header->bits > decoder->limit)
-		return false;
-	uint64_t word = ctf_load_le64((const uint8_t *)(decoder->packet + at / 8));
-	*id = word & header->id_mask;
-	if (*id > header->last_id)
-		return false;
-	decoder->values[header->id_slot].u = *id;
-	decoder->cycles =
-		ctf_cycles_advance(decoder->cycles, word >> header->time_shift, header->time_mask);
-	decoder->at = at + header->bits;
-	return true;
-}
-
-static NOINLINE struct error *decode_any_header(struct stream *stream, uint64_t *id,
-						enum ctf_status *status)
-{
-	const struct ctf_stream_class *class = stream->public.class;
-	stream->roles.values[CTF_ROLE_EVENT_ID] =
-		class->events.count == 1 ? class->events.items[0]->id : 0;
-	struct error *err = decode(stream, stream->plans->event_header, status);
-	*id = stream->roles.values[CTF_ROLE_EVENT_ID];
-	return err;
+	vector_reserve(&stream->packets.values, stream->plans->most_slots);
+	stream->event.values = stream->decoder.values = stream->packets.values.items;
 }
 
 static COLD void prepare_class(struct stream *stream, struct ctf_event_class *class)
 {
 	const struct ctf_reader_options *options = &stream->catalog->options;
-	vector_reserve(&stream->packets.values, class->slot_count);
-	stream->event.values = stream->decoder.values = stream->packets.values.items;
-	if (class->plan)
-		return;
+	bool is_largest = class->slot_count > stream->plans->most_slots;
 	class->index = stream->catalog->class_count++;
 	class->trace = stream->public.trace;
 	class->want = options->meet_class ? options->meet_class(options->context, class)
 					  : CTF_WANT_FIELDS;
-	class->plan =
-		ctf_plan_event(stream->trace->metadata, class, class->want == CTF_WANT_FIELDS);
+	ctf_plan_event(stream->trace->metadata, class);
+	for (size_t i = 0; is_largest && i < stream->catalog->streams.count; i++)
+		make_room_for_values(stream->catalog->streams.items[i]);
 }
 
-static ALWAYS_INLINE struct error *read_header(struct stream *stream, enum ctf_status *status)
+static struct error *read_header(struct stream *stream, enum ctf_status *status)
 {
-	uint64_t id, any_id;
+	const struct ctf_stream_class *stream_class = stream->public.class;
+	uint64_t *id = &stream->roles.values[CTF_ROLE_EVENT_ID];
+	*id = stream_class->events.count == 1 ? stream_class->events.items[0]->id : 0;
 	stream->event_bit = stream->decoder.at;
 	stream->cycles_before_event = stream->decoder.cycles;
-	if (!decode_short_header(&stream->decoder, &stream->plans->short_header, &id)) {
-		TRY(decode_any_header(stream, &any_id, status));
-		id = any_id;
+	TRY(decode(stream, stream->plans->event_header, status));
+
+	struct ctf_event_class *class = ctf_event_class_find(stream_class, *id);
+	if (unlikely(!class)) {
+		*status = CTF_UNDECLARED;
+		return error_new(ERROR_CORRUPT, "its id, %" PRIu64 ", is not in the metadata", *id);
 	}
-	struct ctf_event_class *class = ctf_event_class_find(stream->public.class, id);
-	if (unlikely(!class))
-		return error_new(ERROR_CORRUPT, "its id, %" PRIu64 ", is not in the metadata", id);
-	if (unlikely(!class->plan || class->slot_count > stream->packets.values.capacity))
+	if (unlikely(!class->plan))
 		prepare_class(stream, class);
 	stream->event.class = class;
 	return NULL;
 }
 
-static ALWAYS_INLINE struct error *read_body(struct stream *stream, enum ctf_status *status)
+static struct error *read_body(struct stream *stream, enum ctf_status *status)
 {
 	TRY(decode(stream, stream->event.class->plan, status));
 	if (unlikely(stream->decoder.at == stream->event_bit))
@@ -160,11 +135,15 @@ static COLD void abandon_packet(struct stream *stream, struct error *cause, enum
 	struct ctf_decoder *decoder = &stream->decoder;
 	uint64_t bits_left = decoder->end - stream->event_bit;
 	decoder->at = decoder->limit = decoder->end = stream->event_bit;
-	decoder->cycles = stream->cycles_before_event;
+	decoder->cycles = stream->plain_until ? stream->event.cycles : stream->cycles_before_event;
+	stream->plain_until = 0;
 
 	bool is_unfinished = stream->packet.is_open_ended && status == CTF_PAST_END;
-	if (is_unfinished && (stream->trace->is_growing || bits_left < 8)) {
-		stream->file->is_waiting = true;
+	// Unlike our recorder, LTTng may write events before the metadata that declares them.
+	bool is_early =
+		status == CTF_UNDECLARED && stream->trace->is_growing && !stream->trace->recording;
+	if (is_early || (is_unfinished && (stream->trace->is_growing || bits_left < 8))) {
+		stream->is_paused = stream->is_waiting = true;
 		error_free(cause);
 		return;
 	}
@@ -220,14 +199,28 @@ static NOINLINE bool reach_event(struct stream *stream)
 	while (stream->decoder.at >= stream->decoder.end)
 		if (stream->loss_count || !stream_next_packet(stream))
 			return false;
-	stream->event.values = stream->decoder.values = stream->packets.values.items;
+	make_room_for_values(stream);
 	stream->decoder.limit = stream->decoder.at;
 	return true;
+}
+
+static uint64_t find_plain_until(const struct stream *stream)
+{
+	int64_t time_ns = stream->event.time_ns,
+		last_ns = MIN(stream->end_ns, stream->catalog->horizon_ns);
+	// An event with no header might take no room, and an open-ended packet may have to rewind.
+	if (stream->loss_count || time_ns < stream->begin_ns || time_ns > last_ns ||
+	    stream->clock->frequency != NS_PER_SEC || stream->decoder.at == stream->event_bit ||
+	    stream->packet.is_open_ended)
+		return 0;
+	uint64_t cycles = stream->event.cycles;
+	return cycles + MIN(stream->last_cycles - cycles, (uint64_t)last_ns - time_ns);
 }
 
 void stream_advance(struct stream *stream)
 {
 	struct ctf_decoder *decoder = &stream->decoder;
+	stream->plain_until = 0;
 	for (;;) {
 		enum ctf_status status = CTF_DECODED;
 		struct error *err = NULL;
@@ -250,17 +243,16 @@ void stream_advance(struct stream *stream)
 	stream->has_event = true;
 	stream->event.cycles = decoder->cycles;
 	stream->event.time_ns = ctf_clock_time_ns(stream->clock, decoder->cycles);
+	stream->offset_ns = stream->clock->offset_ns;
+	stream->plain_until = find_plain_until(stream);
 }
 
-bool stream_finish_event(struct stream *stream)
+bool stream_read_body(struct stream *stream)
 {
 	enum ctf_status status;
 	struct error *err = read_body(stream, &status);
-	if (unlikely(err)) {
-		abandon_packet(stream, err, status);
-		return false;
-	}
-	int64_t time_ns = stream->event.time_ns;
-	return time_ns >= stream->begin_ns && time_ns <= stream->end_ns &&
-	       stream->event.class->want != CTF_WANT_NOTHING;
+	if (!err)
+		return true;
+	abandon_packet(stream, err, status);
+	return false;
 }

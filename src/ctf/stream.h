@@ -14,15 +14,23 @@ struct stream {
 	struct ctf_decoder decoder;
 	struct ctf_event event;
 	const struct ctf_stream_plans *plans;
-	const struct ctf_clock *clock; /* never NULL */
-	uint64_t event_bit;	       /* where the event's header starts */
-	uint64_t last_cycles;	       /* the latest time that the packet allows */
-	int64_t begin_ns, end_ns;
+	uint64_t event_bit, body_bit; /* where the event's header starts, and where it ends */
+	uint64_t offset_ns;	      /* the clock's */
+	/*
+	 * Events earlier than this are plain: they are within their packet's times and the range,
+	 * they need not wait, and their cycles are ns. It is 0 unless the event at hand is plain
+	 * and has no loss before it.
+	 */
+	uint64_t plain_until;
+
 	bool has_event;
 	uint8_t loss_count;
-	struct ctf_stream public;
+	const struct ctf_clock *clock; /* never NULL */
+	uint64_t cycles_before_event;
+	uint64_t last_cycles; /* the latest time that the packet allows */
+	int64_t begin_ns, end_ns;
 	struct ctf_packet_reader packets;
-
+	struct ctf_stream public;
 	struct catalog *catalog;
 	struct trace *trace;
 	VECTOR(struct stream_file *) files; /* in the order of their first packets */
@@ -31,9 +39,11 @@ struct stream {
 	struct ctf_packet packet;
 	struct ctf_window window;
 	struct ctf_roles roles;
-	uint64_t cycles_before_event;
+
 	bool follows_damage; /* no sound packet since; so more damage or a gap is not news */
 	bool is_past_range;
+	bool is_paused;		     /* at an event that cannot be read yet */
+	bool is_waiting;	     /* nothing has been written since it paused */
 	struct ctf_notice losses[2]; /* to be told before the next event */
 };
 
@@ -58,8 +68,8 @@ void stream_wake(struct stream *stream);
  * drained. */
 void stream_advance(struct stream *stream);
 
-/** Decode the rest of the event. False if it is damaged or not wanted. */
-bool stream_finish_event(struct stream *stream);
+/** Decode the rest of the event. False if it is damaged. */
+bool stream_read_body(struct stream *stream);
 
 /** The times of its first and last packets, or events. This loses the stream's place. */
 bool stream_first_time(struct stream *stream, int64_t *time_ns);
@@ -71,3 +81,58 @@ bool stream_next_packet(struct stream *stream);
 /** Tell of damage at `offset` in a file, unless that was done before, and free `cause`. */
 void stream_tell_damage(struct stream *stream, struct stream_file *file, uint64_t offset,
 			struct error *cause);
+
+/**
+ * stream_advance() for the usual case: after a plain event, LTTng's header, a known class, and a
+ * time that is in order. If false, nothing is changed.
+ */
+static ALWAYS_INLINE bool stream_advance_quickly(struct stream *stream)
+{
+	struct ctf_decoder *decoder = &stream->decoder;
+	const struct ctf_stream_plans *plans = stream->plans;
+	const struct ctf_lttng_header *header = &plans->lttng_header;
+	uint64_t at = (decoder->at + header->alignment_mask) & ~header->alignment_mask;
+	uint64_t end = at + header->short_bits;
+	if (unlikely(end >= decoder->limit))
+		return false;
+
+	const uint8_t *bytes = ctf_byte_at(decoder, at);
+	uint64_t word = ctf_load_le64(bytes), id = word & header->id_mask;
+	uint64_t cycles =
+		ctf_cycles_advance(decoder->cycles, word >> header->time_shift, header->time_mask);
+	if (unlikely(id == header->id_mask)) {
+		end = at + header->long_bits;
+		if (end > decoder->limit)
+			return false;
+		id = (uint32_t)ctf_load_le64(bytes + header->long_id_offset);
+		cycles = ctf_load_le64(bytes + header->long_time_offset);
+		if (cycles < stream->event.cycles)
+			return false;
+	}
+	if (unlikely(cycles >= stream->plain_until || id >= plans->quick_class_count ||
+		     !plans->quick_classes[id]))
+		return false;
+
+	// The hardware follows a few streams through memory, but not hundreds.
+	__builtin_prefetch(bytes + 96);
+	stream->event.class = plans->quick_classes[id];
+	stream->event.time_ns = (int64_t)(stream->offset_ns + cycles);
+	stream->event_bit = at;
+	decoder->cycles = stream->event.cycles = cycles;
+	decoder->at = end;
+	return true;
+}
+
+/** stream_read_body(), inline for the usual case. */
+static ALWAYS_INLINE bool stream_read_body_quickly(struct stream *stream)
+{
+	struct ctf_decoder *decoder = &stream->decoder;
+	decoder->scratch->used = 0;
+	stream->body_bit = decoder->at;
+	if (likely(ctf_run_steps(decoder, stream->event.class->plan, decoder->values, NULL) ==
+		   CTF_DECODED))
+		return true;
+	decoder->at = stream->body_bit;
+	decoder->cycles = stream->event.cycles;
+	return stream_read_body(stream);
+}

@@ -21,6 +21,7 @@ void stream_add_file(struct stream *stream, struct stream_file *file)
 
 void stream_wake(struct stream *stream)
 {
+	stream->is_waiting = false;
 	stream->finished_files = 0;
 	vector_foreach(file, &stream->files)
 		(*file)->is_waiting = false;
@@ -143,8 +144,7 @@ static void note_loss(struct stream *stream, const struct ctf_packet *packet,
 				   .stream = &stream->public,
 				   .count = count,
 				   .has_times = has_times(stream, packet),
-				   .begin_cycles = begin_cycles,
-				   .end_cycles = end_cycles,
+
 				   .begin_ns = ctf_clock_time_ns(stream->clock, begin_cycles),
 				   .end_ns = ctf_clock_time_ns(stream->clock, end_cycles) };
 	if (loss.has_times && (loss.begin_ns < stream->begin_ns || loss.end_ns > stream->end_ns)) {
@@ -208,31 +208,40 @@ static void enter_packet(struct stream *stream, struct stream_file *file,
 		decoder->end = decoder->at;
 }
 
-/* True if the packet has no stated size and its file has grown, so that it is not over after all.
- */
-static bool leave_packet(struct stream *stream)
+/* Go on in the packet at hand, if it was left unfinished or has no stated size and has grown. */
+static bool resume_packet(struct stream *stream)
 {
 	struct ctf_packet *packet = &stream->packet;
 	struct stream_file *file = stream->file;
-	if (packet->is_open_ended && !stream->follows_damage &&
-	    (stream->decoder.at < packet->content_bits || file->next_offset < file->size)) {
+	bool has_grown = packet->is_open_ended && file->next_offset < file->size;
+	if (has_grown) {
 		file->next_offset = file->size;
-		stream->decoder.end = packet->content_bits = (file->size - packet->offset) * 8;
-		return !file->is_waiting;
+		packet->content_bits = (file->size - packet->offset) * 8;
 	}
+	if (!stream->is_paused && (!has_grown || stream->follows_damage))
+		return false;
+	stream->is_paused = false;
+	stream->decoder.end = packet->content_bits;
+	return true;
+}
+
+static void leave_packet(struct stream *stream)
+{
+	const struct ctf_packet *packet = &stream->packet;
+	struct stream_file *file = stream->file;
 	file->search_from = MAX(file->search_from, packet->offset + stream->decoder.at / 8);
 	if (ctf_packet_has(packet, CTF_ROLE_END))
 		stream->decoder.cycles = MAX(stream->decoder.cycles, packet->end_cycles);
-	return false;
 }
 
 bool stream_next_packet(struct stream *stream)
 {
-	if (stream->is_past_range ||
-	    (stream->file && stream->file->is_waiting && stream->packet.is_open_ended))
+	if (stream->is_past_range || stream->is_waiting)
 		return false;
-	if (stream->file && leave_packet(stream))
+	if (stream->file && resume_packet(stream))
 		return true;
+	if (stream->file)
+		leave_packet(stream);
 
 	for (struct stream_file *file; (file = earliest_file(stream));) {
 		struct ctf_packet packet;
@@ -299,7 +308,8 @@ void stream_seek(struct stream *stream, int64_t begin_ns, int64_t end_ns)
 	stream->decoder.cycles = 0;
 	stream->event.cycles = 0;
 	stream->event.time_ns = INT64_MIN;
-	stream->has_event = stream->follows_damage = stream->is_past_range = false;
+	stream->has_event = stream->follows_damage = stream->is_past_range = stream->is_paused =
+		false;
 	stream->loss_count = 0;
 	stream_wake(stream);
 	vector_foreach(file, &stream->files) {
@@ -335,7 +345,7 @@ bool stream_last_time(struct stream *stream, int64_t *time_ns)
 	do {
 		stream->loss_count = 0;
 		if (stream->has_event)
-			stream_finish_event(stream);
+			stream_read_body(stream);
 		stream_advance(stream);
 	} while (stream->has_event || stream->loss_count);
 	*time_ns = ctf_clock_time_ns(stream->clock, stream->decoder.cycles);

@@ -1,58 +1,82 @@
 /*
- * A tree of losers: the least of n keys, kept up to date in log2(n) steps with no branch that
- * depends on the keys. With many streams, a binary heap spends its time on mispredictions.
+ * A tree of losers: which of n players has the earliest time, ties going to the lowest. It is kept
+ * up to date in log2(n) steps with no branch on the times, where a heap mispredicts at each level.
+ *
+ * A key is one word: the time since `base`, then the player's number. A time too far from `base`
+ * for that gets the highest key, and when such a key wins, the tree is built again around it.
  */
 #pragma once
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/** A time, then the player's number, which breaks ties. */
-typedef unsigned __int128 tournament_key;
+/** A player's time. False if it is out of the game. */
+typedef bool tournament_time_fn(void *context, size_t player, int64_t *time);
 
-/** A player that has nothing to offer loses to all that have, whatever their time. */
-#define TOURNAMENT_OUT (1ULL << 63)
+/** Zeroed before its first start. */
+struct tournament {
+	uint64_t winner;
+	uint64_t *losers; /* of the match at each node, from 1; node k is above 2k and 2k + 1 */
+	size_t count;
+	int64_t base;
+	uint64_t span; /* times from base + span on do not fit a key */
+	uint64_t player_mask;
+	unsigned player_bits;
+	tournament_time_fn *time_of;
+	void *context;
+};
 
-static inline tournament_key tournament_key_of(int64_t time, uint64_t player)
+void tournament_start(struct tournament *tournament, size_t count, tournament_time_fn *time_of,
+		      void *context);
+void tournament_fini(struct tournament *tournament);
+
+/** Make sure of the winner, and give its time. False if all are out. */
+bool tournament_settle(struct tournament *tournament, int64_t *time);
+
+/** Replay the winner's matches with whatever time_of() now says of it. */
+void tournament_ask_winner(struct tournament *tournament);
+
+/** If not, tournament_winner() means nothing until tournament_settle(). */
+static inline bool tournament_is_settled(const struct tournament *tournament)
 {
-	return (tournament_key)((uint64_t)time ^ 1ULL << 63) << 64 | player;
+	return tournament->winner != UINT64_MAX;
 }
 
-static inline int64_t tournament_time(tournament_key key)
+static inline size_t tournament_winner(const struct tournament *tournament)
 {
-	return (int64_t)((uint64_t)(key >> 64) ^ 1ULL << 63);
+	return tournament->winner & tournament->player_mask;
 }
 
-/**
- * `nodes` has 2 * `count` keys, those of the players in its second half. Afterwards nodes[1] to
- * nodes[count - 1] hold the loser of each match. Start at node 1; the winner is returned.
- */
-static inline tournament_key tournament_build(tournament_key *nodes, size_t count, size_t node)
+static ALWAYS_INLINE uint64_t tournament_key(const struct tournament *tournament, size_t player,
+					     int64_t time)
 {
-	if (node >= count)
-		return nodes[node];
-	tournament_key left = tournament_build(nodes, count, 2 * node);
-	tournament_key right = tournament_build(nodes, count, 2 * node + 1);
-	nodes[node] = MAX(left, right);
-	return MIN(left, right);
+	uint64_t since_base = (uint64_t)time - (uint64_t)tournament->base;
+	return likely(since_base < tournament->span)
+		       ? since_base << tournament->player_bits | player
+		       : UINT64_MAX;
 }
 
-/** The last winner, `player`, comes back with a new key. Returns the new winner. */
-static inline tournament_key tournament_replay(tournament_key *nodes, size_t count, size_t player,
-					       tournament_key key)
+static ALWAYS_INLINE void tournament_replay_key(struct tournament *tournament, size_t player,
+						uint64_t key)
 {
-	uint64_t high = key >> 64, low = key;
-	for (size_t node = (count + player) / 2; node; node /= 2) {
-		uint64_t rival_high = nodes[node] >> 64, rival_low = nodes[node];
-		uint64_t swap = -(uint64_t)(nodes[node] < ((tournament_key)high << 64 | low));
-		uint64_t high_change = (high ^ rival_high) & swap,
-			 low_change = (low ^ rival_low) & swap;
-		nodes[node] =
-			(tournament_key)(rival_high ^ high_change) << 64 | (rival_low ^ low_change);
-		high ^= high_change;
-		low ^= low_change;
+	uint64_t *losers = tournament->losers;
+	for (size_t node = (tournament->count + player) / 2; node; node /= 2) {
+		uint64_t rival = losers[node];
+		losers[node] = MAX(key, rival);
+		key = MIN(key, rival);
 	}
-	return (tournament_key)high << 64 | low;
+	tournament->winner = key;
+}
+
+/** The winner has a new time. */
+static ALWAYS_INLINE void tournament_replay(struct tournament *tournament, int64_t time)
+{
+	size_t player = tournament_winner(tournament);
+	if (unlikely(time < tournament->base))
+		tournament->winner = UINT64_MAX;
+	else
+		tournament_replay_key(tournament, player, tournament_key(tournament, player, time));
 }

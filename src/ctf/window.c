@@ -37,12 +37,14 @@ struct error *ctf_window_load(struct ctf_window *window, const char *path, uint6
 	if (!window->bytes || size > window->capacity ||
 	    size + MAX_SPARE_BYTES < window->capacity) {
 		free(window->bytes);
-		window->bytes = xmalloc(size + CTF_PADDING_BYTES);
+		window->bytes = malloc(size + CTF_PADDING_BYTES);
 		window->capacity = size;
 	}
 	window->path = path;
 	window->offset = offset;
 	window->length = 0;
+	if (!window->bytes)
+		return error_os(ENOMEM, "reading %zu bytes at once", size);
 	memset(window->bytes + size, 0, CTF_PADDING_BYTES);
 	if (nearby && size && ctf_window_holds(nearby, path, offset) >= size)
 		memcpy(window->bytes, nearby->bytes + (offset - nearby->offset), size);

@@ -46,6 +46,13 @@ static bool accept_time_of_day(const char **at, struct time_point *point)
 	return is_valid;
 }
 
+static int days_in_month(int year, int month)
+{
+	struct tm day_before_next_month = { .tm_year = year - 1900, .tm_mon = month };
+	timegm(&day_before_next_month);
+	return day_before_next_month.tm_mday;
+}
+
 static bool accept_point(const char **at, struct time_point *point)
 {
 	char after_digits = (*at)[strspn(*at, "0123456789")];
@@ -55,7 +62,7 @@ static bool accept_point(const char **at, struct time_point *point)
 	if (after_digits == '-' && **at != '-') {
 		if (!accept_part(at, 1678, 2261, &point->year) || !accept(at, '-') ||
 		    !accept_part(at, 1, 12, &point->month) || !accept(at, '-') ||
-		    !accept_part(at, 1, 31, &point->day))
+		    !accept_part(at, 1, days_in_month(point->year, point->month), &point->day))
 			return false;
 		if ((**at != ' ' && **at != 'T') || !isdigit((unsigned char)(*at)[1]))
 			return true;

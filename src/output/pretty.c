@@ -1,11 +1,13 @@
 /* Fills in the templates. No step writes more than SINK_ROOM bytes without renewing its room. */
 #include "output/pretty_template.h"
 
+#include "base/byte_block.h"
+
 #include <inttypes.h>
 
 struct pretty {
 	struct sink *sink;
-	VECTOR(const struct step *) templates; /* by class index; NULL until needed */
+	VECTOR(const struct text_step *) templates; /* by class index; NULL until needed */
 	const struct ctf_event *event;
 	struct time_writer time;
 	bool has_previous;
@@ -14,9 +16,7 @@ struct pretty {
 	struct arena *arena;
 };
 
-typedef uint8_t byte_block __attribute__((vector_size(16)));
-
-static char *fill_branch(struct pretty *pretty, char *out, const struct step *step,
+static char *fill_branch(struct pretty *pretty, char *out, const struct text_step *step,
 			 const struct ctf_value *values);
 
 struct pretty *pretty_new(const struct pretty_options *options, struct sink *sink)
@@ -41,18 +41,13 @@ static ALWAYS_INLINE size_t plain_prefix(byte_block block)
 {
 	byte_block is_special = (byte_block)((block < ' ') | (block == '"') | (block == '\'') |
 					     (block == '?') | (block == '\\') | (block == 0x7f));
-	uint64_t halves[2];
-	memcpy(halves, &is_special, sizeof(halves));
-	if (halves[0])
-		return __builtin_ctzll(le64toh(halves[0])) / 8;
-	return halves[1] ? 8 + __builtin_ctzll(le64toh(halves[1])) / 8 : 16;
+	return __builtin_ctz(byte_block_bits(is_special) | 1U << sizeof(block));
 }
 
 static ALWAYS_INLINE char *put_text(struct sink *sink, char *out, const uint8_t *text, size_t left)
 {
 	for (;; out = sink_renew(sink, out)) {
-		byte_block block;
-		memcpy(&block, text, sizeof(block));
+		byte_block block = byte_block_load(text);
 		memcpy(out, &block, sizeof(block));
 		size_t count = plain_prefix(block);
 		if (likely(count >= left))
@@ -86,7 +81,7 @@ static ALWAYS_INLINE char *put_delta(struct pretty *pretty, char *out)
 	return put_seconds(out, delta);
 }
 
-static char *put_labels(struct pretty *pretty, char *out, const struct step *step,
+static char *put_labels(struct pretty *pretty, char *out, const struct text_step *step,
 			const struct ctf_value *value)
 {
 	const struct ctf_field *field = step->field;
@@ -107,7 +102,7 @@ static char *put_labels(struct pretty *pretty, char *out, const struct step *ste
 	return has_braces ? stpcpy(out, " }") : out;
 }
 
-static char *put_array(struct pretty *pretty, char *out, const struct step *step,
+static char *put_array(struct pretty *pretty, char *out, const struct text_step *step,
 		       const struct ctf_value *value)
 {
 	for (uint64_t i = 0; i < value->length; i++) {
@@ -124,7 +119,7 @@ static char *put_array(struct pretty *pretty, char *out, const struct step *step
 	return out;
 }
 
-static NOINLINE char *put_other(struct pretty *pretty, char *out, const struct step *step,
+static NOINLINE char *put_other(struct pretty *pretty, char *out, const struct text_step *step,
 				const struct ctf_value *values)
 {
 	const struct ctf_value *value = &values[step->slot];
@@ -153,7 +148,7 @@ static NOINLINE char *put_other(struct pretty *pretty, char *out, const struct s
 	}
 }
 
-static ALWAYS_INLINE char *fill(struct pretty *pretty, char *out, const struct step *step,
+static ALWAYS_INLINE char *fill(struct pretty *pretty, char *out, const struct text_step *step,
 				const struct ctf_value *values)
 {
 	struct sink *sink = pretty->sink;
@@ -198,7 +193,7 @@ static ALWAYS_INLINE char *fill(struct pretty *pretty, char *out, const struct s
 	}
 }
 
-static char *fill_branch(struct pretty *pretty, char *out, const struct step *step,
+static char *fill_branch(struct pretty *pretty, char *out, const struct text_step *step,
 			 const struct ctf_value *values)
 {
 	return fill(pretty, out, step, values);
@@ -234,10 +229,10 @@ void pretty_print_loss(struct sink *sink, const struct time_style *style,
 
 	if (loss->has_times) {
 		struct time_writer time = { .style = *style };
+		time.style.cycles = false;
 		char *out = stpcpy(sink_room(sink), "between [");
-		out = stpcpy(put_time(out, &time, loss->begin_ns, loss->begin_cycles), "] and [");
-		sink_commit(sink,
-			    stpcpy(put_time(out, &time, loss->end_ns, loss->end_cycles), "]"));
+		out = stpcpy(put_time(out, &time, loss->begin_ns, 0), "] and [");
+		sink_commit(sink, stpcpy(put_time(out, &time, loss->end_ns, 0), "]"));
 	} else {
 		sink_put(sink, "(unknown time range)");
 	}

@@ -16,7 +16,7 @@ struct builder {
 	bool is_ctf2;
 	bool shows_names;    /* in the scope at hand */
 	struct text literal; /* since the last step */
-	VECTOR(struct step) steps;
+	VECTOR(struct text_step) steps;
 };
 
 static void add_field(struct builder *builder, const struct ctf_field *field);
@@ -67,8 +67,8 @@ static void add_key(struct builder *builder, const char *color, const char *name
 	add(builder, " = ");
 }
 
-static struct step *add_step(struct builder *builder, enum step_kind kind,
-			     const struct ctf_field *field)
+static struct text_step *add_step(struct builder *builder, enum step_kind kind,
+				  const struct ctf_field *field)
 {
 	struct text *literal = &builder->literal;
 	add(builder, "");
@@ -76,12 +76,13 @@ static struct step *add_step(struct builder *builder, enum step_kind kind,
 		size_t length = MIN(literal->length - done, MAX_LITERAL_BYTES);
 		bool is_last = done + length == literal->length;
 		char *copy = arena_alloc(builder->arena, ALIGN_UP(length ?: 1, LITERAL_BLOCK));
-		vector_push(&builder->steps,
-			    (struct step){ .literal = memcpy(copy, literal->bytes + done, length),
-					   .literal_length = length,
-					   .kind = is_last ? kind : STEP_NOTHING,
-					   .slot = field ? field->slot : 0,
-					   .field = field });
+		vector_push(
+			&builder->steps,
+			(struct text_step){ .literal = memcpy(copy, literal->bytes + done, length),
+					    .literal_length = length,
+					    .kind = is_last ? kind : STEP_NOTHING,
+					    .slot = field ? field->slot : 0,
+					    .field = field });
 		if (is_last)
 			break;
 	}
@@ -97,11 +98,11 @@ static struct builder begin_branch(const struct builder *outer)
 				 .shows_names = outer->shows_names };
 }
 
-static const struct step *finish(struct builder *builder)
+static const struct text_step *finish(struct builder *builder)
 {
 	add_step(builder, STEP_END, NULL);
-	const struct step *steps = arena_copy(builder->arena, builder->steps.items,
-					      builder->steps.count * sizeof(*steps));
+	const struct text_step *steps = arena_copy(builder->arena, builder->steps.items,
+						   builder->steps.count * sizeof(*steps));
 	vector_fini(&builder->steps);
 	text_fini(&builder->literal);
 	return steps;
@@ -112,7 +113,7 @@ static void add_value(struct builder *builder, enum step_kind kind, const struct
 {
 	add_color(builder, COLOR_VALUE);
 	add(builder, before);
-	struct step *step = add_step(builder, kind, field);
+	struct text_step *step = add_step(builder, kind, field);
 	add(builder, after);
 	add_color(builder, COLOR_OFF);
 
@@ -141,8 +142,8 @@ static void add_integer(struct builder *builder, const struct ctf_field *field)
 
 static void add_labels(struct builder *builder, const struct ctf_field *field)
 {
-	const struct step **branches =
-		ARENA_ARRAY(builder->arena, const struct step *, field->label_count + 1);
+	const struct text_step **branches =
+		ARENA_ARRAY(builder->arena, const struct text_step *, field->label_count + 1);
 	for (uint32_t i = 0; i < field->label_count; i++) {
 		struct builder label = begin_branch(builder);
 		add_color(&label, COLOR_VALUE);
@@ -161,7 +162,7 @@ static void add_labels(struct builder *builder, const struct ctf_field *field)
 		add_colored(&none, COLOR_UNKNOWN, "<unknown>");
 	branches[field->label_count] = finish(&none);
 
-	struct step *step = add_step(builder, STEP_LABELS, field);
+	struct text_step *step = add_step(builder, STEP_LABELS, field);
 	step->branches = branches;
 	step->has_braces = builder->is_ctf2;
 }
@@ -185,8 +186,8 @@ static void add_struct(struct builder *builder, const struct ctf_field *field, b
 static void add_branches(struct builder *builder, const struct ctf_field *field)
 {
 	bool is_array = field->kind == CTF_ARRAY;
-	const struct step **branches =
-		ARENA_ARRAY(builder->arena, const struct step *, field->member_count + 1);
+	const struct text_step **branches =
+		ARENA_ARRAY(builder->arena, const struct text_step *, field->member_count + 1);
 	for (uint32_t i = 0; i < field->member_count; i++) {
 		struct builder member = begin_branch(builder);
 		add(&member, is_array ? "" : "{ ");
@@ -200,7 +201,7 @@ static void add_branches(struct builder *builder, const struct ctf_field *field)
 		branches[field->member_count] = finish(&none);
 	}
 	add(builder, is_array ? "[" : "");
-	struct step *step = add_step(builder, is_array ? STEP_ARRAY : STEP_CHOICE, field);
+	struct text_step *step = add_step(builder, is_array ? STEP_ARRAY : STEP_CHOICE, field);
 	step->branches = branches;
 	step->has_indexes = builder->shows_names;
 	add(builder, is_array ? " ]" : "");
@@ -317,8 +318,8 @@ static void add_header(struct builder *builder, const struct ctf_event_class *cl
 	add(builder, has_names ? ", " : ": ");
 }
 
-const struct step *template_compile(struct arena *arena, const struct pretty_options *options,
-				    const struct ctf_event_class *class)
+const struct text_step *template_compile(struct arena *arena, const struct pretty_options *options,
+					 const struct ctf_event_class *class)
 {
 	static const char *const scope_names[CTF_SCOPE_COUNT] = {
 		[CTF_PACKET_CONTEXT] = "stream.packet.context",

@@ -33,7 +33,7 @@ enum step_kind {
 };
 
 /** Write the literal, then the value. */
-struct step {
+struct text_step {
 	const char *literal;
 	uint16_t literal_length;
 	uint8_t kind;
@@ -42,11 +42,11 @@ struct step {
 	uint32_t slot;
 	uint64_t mask; /* of the bits that hex and octal show */
 	const struct ctf_field *field;
-	const struct step **branches; /* for each member, or each label and then none */
+	const struct text_step **branches; /* for each member, or each label and then none */
 };
 
-const struct step *template_compile(struct arena *arena, const struct pretty_options *options,
-				    const struct ctf_event_class *class);
+const struct text_step *template_compile(struct arena *arena, const struct pretty_options *options,
+					 const struct ctf_event_class *class);
 
 /** A byte inside a quoted string. Writes at most 4. */
 char *put_escaped_byte(char *out, uint8_t byte);
