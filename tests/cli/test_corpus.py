@@ -5,8 +5,8 @@ import hashlib
 
 import pytest
 
-from support.babeltrace import assert_same_text
-from support.paths import ROOT, SANITIZED_TRACELIGHT
+from support.babeltrace import assert_same_text, checked_print, loss_warnings
+from support.paths import ROOT
 from support.process import run
 
 CORPUS = ROOT.parent / "shared" / "ctf-corpus"
@@ -33,15 +33,11 @@ def sha256(text):
     return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()
 
 
-def losses(stderr):
-    return sorted(line for line in stderr.splitlines() if line.startswith("WARNING: Tracer"))
-
-
 @pytest.mark.parametrize("row", manifest())
 def test_trace_gives_its_expected_result(row):
     trace = (CORPUS / "traces" / row["path"]).resolve()
     kind, _, value = row["expect"].partition("=")
-    ours = run(SANITIZED_TRACELIGHT, "print", "--color=never", trace, env=UTC)
+    ours = checked_print("--color=never", trace, env=UTC)
     if kind != "sha256":
         lines = ours.stdout.count("\n")
         assert lines == int(value) if kind == "events" else lines > 0
@@ -55,4 +51,4 @@ def test_trace_gives_its_expected_result(row):
         assert_same_text(ours.stdout, theirs.stdout)
         # When a narrow counter wraps, babeltrace2 reports some 2^64 losses.
         if "discarded 1844674407" not in theirs.stderr:
-            assert losses(ours.stderr) == losses(theirs.stderr)
+            assert loss_warnings(ours.stderr) == loss_warnings(theirs.stderr)

@@ -1,6 +1,11 @@
 """babeltrace2 as the reference for our text."""
 
 import re
+import subprocess
+from typing import Any
+
+from support.paths import SANITIZED_TRACELIGHT
+from support.process import Word, run
 
 QUOTED = re.compile(r'("(?:[^"\\]|\\.)*")')
 
@@ -26,3 +31,21 @@ def assert_same_text(ours: str, theirs: str) -> None:
             raise AssertionError(f"line {number}:\n tracelight: {a!r}\nbabeltrace2: {b!r}")
     if len(our_lines) != len(their_lines):
         raise AssertionError(f"{len(our_lines) - 1} lines, against {len(their_lines) - 1}")
+
+
+def loss_warnings(stderr: str) -> list[str]:
+    return sorted(line for line in stderr.splitlines() if line.startswith("WARNING: Tracer"))
+
+
+def checked_print(*words: Word, **options: Any) -> subprocess.CompletedProcess[str]:
+    """`tracelight print`, from the build with sanitizers."""
+    return run(SANITIZED_TRACELIGHT, "print", *words, **options)
+
+
+def print_like_babeltrace(*words: Word, **options: Any) -> subprocess.CompletedProcess[str]:
+    """Run both, insist on the same text and the same losses, and return our result."""
+    ours, theirs = checked_print(*words, **options), run("babeltrace2", *words, **options)
+    assert_same_text(ours.stdout, theirs.stdout)
+    if loss_warnings(ours.stderr) != loss_warnings(theirs.stderr):
+        raise AssertionError(f"tracelight:\n{ours.stderr}\nbabeltrace2:\n{theirs.stderr}")
+    return ours

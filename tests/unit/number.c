@@ -1,0 +1,81 @@
+/* Our number formatting against printf's. */
+#include "output/number.h"
+
+#include "unit.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define assert_like_printf(call, ...)              \
+	do {                                       \
+		char ours[128], theirs[128];       \
+		char *out = ours;                  \
+		*(call) = '\0';                    \
+		sprintf(theirs, __VA_ARGS__);      \
+		assert_string_equal(ours, theirs); \
+	} while (0)
+
+static void check_integer(uint64_t number)
+{
+	assert_like_printf(put_unsigned(out, number), "%" PRIu64, number);
+	assert_like_printf(put_signed(out, (int64_t)-number), "%" PRId64, (int64_t)-number);
+	assert_like_printf(put_hex(out, number), "%" PRIX64, number);
+	assert_like_printf(put_power_of_two(out, number, 3, 0), "%" PRIo64, number);
+	assert_like_printf(put_padded(out, number, 12), "%012" PRIu64, number);
+	assert_like_printf(put_9_digits(out, number % NS_PER_SEC), "%09llu", number % NS_PER_SEC);
+}
+
+static void test_integers(void **state)
+{
+	(void)state;
+	uint64_t seed = 1;
+	for (uint64_t power = 1, i = 0; i < 20; i++, power *= 10) {
+		check_integer(power - 1);
+		check_integer(power);
+	}
+	check_integer(UINT64_MAX);
+	check_integer(1ULL << 63);
+	for (int i = 0; i < 50000; i++)
+		check_integer(random_next(&seed) >> i % 64);
+}
+
+static void check_float_and_neighbours(double middle)
+{
+	const double numbers[] = { middle, -nextafter(middle, 0), nextafter(middle, INFINITY) };
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		assert_like_printf(put_general(out, numbers[i]), "%g", numbers[i]);
+}
+
+static void test_floats(void **state)
+{
+	(void)state;
+	uint64_t seed = 2;
+	check_float_and_neighbours(0);
+	check_float_and_neighbours(NAN);
+	check_float_and_neighbours(INFINITY);
+	for (int exponent = -100; exponent <= 100; exponent++) {
+		check_float_and_neighbours(ldexp(1, exponent));
+		check_float_and_neighbours(pow(10, exponent));
+		check_float_and_neighbours(9.999995 * pow(10, exponent));
+	}
+	for (int i = 0; i < 50000; i++) {
+		double scale = pow(10, i % 50 - 25), any;
+		// Halfway between two results, where the rounding of a product could mislead.
+		check_float_and_neighbours(((double)(random_next(&seed) % 1000000) + 0.5) * scale);
+		memcpy(&any, &(uint64_t){ random_next(&seed) }, sizeof(any));
+		check_float_and_neighbours(any);
+
+		char exact[64];
+		*put_exact(exact, any) = '\0';
+		assert_true(!isfinite(any) || strtod(exact, NULL) == any);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(test_integers),
+		cmocka_unit_test(test_floats),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
