@@ -2,6 +2,7 @@ internal_library(base SOURCES
   alloc.c
   arena.c
   error.c
+  id_map.c
   map.c
   near_names.c
   pattern.c

@@ -105,3 +105,16 @@ struct unit_text format_count(uint64_t count)
 	}
 	return out;
 }
+
+struct unit_text format_duration(uint64_t duration_ns)
+{
+	static const char *const names[] = { "ns", "us", "ms", "s" };
+	double value = (double)duration_ns;
+	size_t unit = 0;
+	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(names); unit++)
+		value /= 1000;
+	int decimals = unit ? (value < 9.995) + (value < 99.95) : 0;
+	struct unit_text out;
+	snprintf(out.text, sizeof(out.text), "%.*f %s", decimals, value, names[unit]);
+	return out;
+}

@@ -23,3 +23,6 @@ struct unit_text format_size(uint64_t bytes);
 
 /** "1,234,567" */
 struct unit_text format_count(uint64_t count);
+
+/** To three digits: "512 ns", "1.50 ms", "20.0 s" */
+struct unit_text format_duration(uint64_t duration_ns);

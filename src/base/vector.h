@@ -35,6 +35,13 @@ typedef VECTOR(const char *) string_vector;
 	for (__typeof__(*(vector)->items) *item = (vector)->items; \
 	     item && item < (vector)->items + (vector)->count; item++)
 
+#define vector_sort(vector, compare)                                                      \
+	do {                                                                              \
+		if ((vector)->count)                                                      \
+			qsort((vector)->items, (vector)->count, sizeof(*(vector)->items), \
+			      compare);                                                   \
+	} while (0)
+
 #define vector_fini(vector) \
 	(free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 

@@ -1,0 +1,3 @@
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+find_library(LIBIBERTY iberty REQUIRED)
+internal_library(symbols SOURCES binary.c USES base PkgConfig::LIBDW ${LIBIBERTY})

@@ -1,0 +1,45 @@
+/*
+ * Addresses in one program or library, to function, file and line.
+ *
+ * No name is better than a wrong one. A file is read only if it is the very one that was traced:
+ * it has the same build id or, if neither has one, it has not changed since it was loaded.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	BUILD_ID_MAX_BYTES = 64
+};
+
+/** What a trace says of a file. */
+struct binary_identity {
+	const char *path;
+	bool has_build_id;
+	uint8_t build_id_size; /* 0 if it has one that the trace does not give */
+	uint8_t build_id[BUILD_ID_MAX_BYTES];
+	int64_t loaded_ns; /* from the Unix epoch */
+};
+
+struct symbol {
+	const char *function; /* demangled; NULL if unknown */
+	uint64_t offset;      /* from the function's start */
+	const char *file;     /* of the source; NULL if unknown */
+	int line;
+};
+
+struct binary;
+
+/** Falls back on the file that /usr/lib/debug has for the build id. */
+struct error *binary_open(const struct binary_identity *identity, struct binary **out);
+void binary_close(struct binary *binary);
+DEFINE_AUTO(binary_close, struct binary *)
+
+/**
+ * `offset` counts from where the file's first segment was loaded. A return address is described by
+ * the call before it. The answer is cached, and lives as long as the binary.
+ */
+const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool is_return_address);
