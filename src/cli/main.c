@@ -23,6 +23,9 @@ static const struct command commands[] = {
 	  .run = cmd_print,
 	  .summary = "Write traces as text, JSON or CSV" },
 	{ .name = "info", .run = cmd_info, .summary = "Summarize a trace, or explain its fields" },
+	{ .name = "report",
+	  .run = cmd_report,
+	  .summary = "Time system calls, scheduling or spans" },
 	{ .name = "help", .run = cmd_help, .summary = "List the commands, or explain one" },
 };
 

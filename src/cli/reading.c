@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "cli/command.h"
+#include "model/old_trace.h"
 #include "output/pretty.h"
 
 #include <signal.h>
@@ -42,6 +43,8 @@ static void on_notice(void *context, const struct ctf_notice *told)
 {
 	struct reading *reading = context;
 	loss_totals_add(&reading->loss, told);
+	if (reading->model)
+		model_notice(reading->model, told);
 	if (!told->message && !reading->loss_style)
 		return;
 
@@ -62,7 +65,36 @@ static void on_notice(void *context, const struct ctf_notice *told)
 static enum ctf_want on_class(void *context, const struct ctf_event_class *class)
 {
 	struct reading *reading = context;
-	return reading->meet_class ? reading->meet_class(reading->context, class) : CTF_WANT_FIELDS;
+	enum ctf_want want = reading->meet_class ? reading->meet_class(reading->context, class)
+						 : CTF_WANT_NOTHING;
+	enum ctf_want for_model = reading->model ? model_meet_class(reading->model, class) : want;
+	return MIN(want, for_model);
+}
+
+struct error *reading_add_rule(struct reading *reading, const char *spec)
+{
+	if (reading->rules.count == SPAN_RULES_MAX)
+		return error_new(ERROR_USAGE, "--span can be given at most %d times",
+				 SPAN_RULES_MAX);
+	reading->arena = reading->arena ?: arena_new();
+	struct span_rule rule;
+	TRY(span_rule_parse(reading->arena, spec, &rule));
+	vector_push(&reading->rules, rule);
+	return NULL;
+}
+
+static void on_warning(void *context, const char *message)
+{
+	on_notice(context, &(struct ctf_notice){ .kind = CTF_CAVEAT, .message = message });
+}
+
+void reading_add_model(struct reading *reading, bool places_every_event)
+{
+	reading->model =
+		model_new(&(struct model_options){ .rules = &reading->rules,
+						   .places_every_event = places_every_event,
+						   .warn = on_warning,
+						   .context = reading });
 }
 
 struct error *reading_open(struct reading *reading, const struct ctf_reader_options *options)
@@ -80,7 +112,40 @@ struct error *reading_open(struct reading *reading, const struct ctf_reader_opti
 	with_callbacks.meet_class = on_class;
 	with_callbacks.tick = on_tick;
 	with_callbacks.context = reading;
-	return ctf_reader_open(&with_callbacks, &reading->reader);
+	AUTO(error_free) struct error *err = ctf_reader_open(&with_callbacks, &reading->reader);
+	for (size_t i = 0; err && i < options->path_count; i++)
+		TRY(refuse_old_trace(options->paths[i]));
+	// A trace that is still being written may declare a rule's events later.
+	if (err || !reading->model || options->follow)
+		return TAKE(err);
+	return model_check_rules(reading->model, reading->reader);
+}
+
+struct error *reading_need_clocks(const struct reading *reading)
+{
+	const struct ctf_stream *stream;
+	for (size_t i = 0; (stream = ctf_reader_stream(reading->reader, i)); i++)
+		if (!stream->class->clock)
+			return error_new(ERROR_FAILED, "%s has no clock, so it has no times",
+					 stream->path);
+	return NULL;
+}
+
+struct error *reading_resolve_range(struct reading *reading, const struct time_point *begin,
+				    const struct time_point *end, bool is_utc, int64_t *begin_ns,
+				    int64_t *end_ns)
+{
+	if (begin->is_set || end->is_set)
+		TRY(reading_need_clocks(reading));
+	// The present date serves for a followed trace that is still empty.
+	int64_t start_ns = time(NULL) * (int64_t)NS_PER_SEC;
+	if (begin->needs_date || end->needs_date)
+		ctf_reader_start_time(reading->reader, &start_ns);
+	*begin_ns = begin->is_set ? time_point_resolve(begin, start_ns, is_utc) : INT64_MIN;
+	*end_ns = end->is_set ? time_point_resolve(end, start_ns, is_utc) : INT64_MAX;
+	if (*begin_ns > *end_ns)
+		return error_new(ERROR_USAGE, "the time range ends before it begins");
+	return NULL;
 }
 
 int reading_finish(struct reading *reading)
@@ -91,7 +156,10 @@ int reading_finish(struct reading *reading)
 
 void reading_fini(struct reading *reading)
 {
+	auto_model_free(&reading->model);
 	auto_ctf_reader_close(&reading->reader);
+	auto_arena_free(&reading->arena);
+	vector_fini(&reading->rules);
 	vector_foreach(warning, &reading->warnings)
 		free((char *)*warning);
 	vector_fini(&reading->warnings);

@@ -1,7 +1,9 @@
 /* What every command that reads traces does alike: warnings, a progress bar and the exit status. */
 #pragma once
 
+#include "model/model.h"
 #include "model/summary.h"
+#include "model/time_range.h"
 #include "output/sink.h"
 #include "output/time_text.h"
 
@@ -13,6 +15,9 @@ struct reading {
 	void *context;
 
 	struct ctf_reader *reader;
+	struct model *model; /* NULL unless added */
+	span_rule_vector rules;
+	struct arena *arena;
 	struct loss_totals loss;
 	string_vector warnings; /* of damage, and caveats */
 	bool may_show_progress, shows_progress;
@@ -21,9 +26,22 @@ struct reading {
 
 #define AUTO_READING __attribute__((cleanup(reading_fini)))
 
+/** What --span says, for the model. */
+struct error *reading_add_rule(struct reading *reading, const char *spec);
+
+/** Before opening. The model gets the reader's classes and notices; giving it events is left. */
+void reading_add_model(struct reading *reading, bool places_every_event);
+
 /** The callbacks in `options` are ignored. */
 struct error *reading_open(struct reading *reading, const struct ctf_reader_options *options);
 void reading_fini(struct reading *reading);
+
+struct error *reading_need_clocks(const struct reading *reading);
+
+/** Before the first event. A point that is not set gives the earliest or latest time of all. */
+struct error *reading_resolve_range(struct reading *reading, const struct time_point *begin,
+				    const struct time_point *end, bool is_utc, int64_t *begin_ns,
+				    int64_t *end_ns);
 
 /** Take the progress bar away, and give the exit status. */
 int reading_finish(struct reading *reading);

@@ -1,5 +1,7 @@
 #include "model/span_rule.h"
 
+#include "base/near_names.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -55,4 +57,29 @@ bool name_is_called(const char *full, const char *typed)
 {
 	const char *colon = strchr(full, ':');
 	return strcmp(full, typed) == 0 || (colon && strcmp(colon + 1, typed) == 0);
+}
+
+struct error *name_resolve(const char *typed, const char *noun, const string_vector *names,
+			   const char **found)
+{
+	const char *other = NULL;
+	*found = NULL;
+	vector_foreach(name, names) {
+		if (strcmp(*name, typed) == 0) {
+			*found = *name;
+			return NULL;
+		}
+		if (name_is_called(*name, typed)) {
+			other = *found;
+			*found = *name;
+		}
+	}
+	if (other)
+		return error_new(ERROR_FAILED, "'%s' could be %s or %s; give the whole name", typed,
+				 other, *found);
+	if (*found)
+		return NULL;
+	AUTO_FREE char *near = near_names(typed, names);
+	return error_new(ERROR_FAILED, "the trace has no %s called '%s'%s%s", noun, typed,
+			 near ? "; it has " : "", near ?: "");
 }

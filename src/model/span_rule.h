@@ -1,6 +1,6 @@
 /*
  * What `--span 'NAME=BEGIN..END[/FIELD]'` says: which two events bound a span. Without FIELD they
- * nest by thread; with it they match by its value, across the threads of a process.
+ * nest by thread; with it they match by its value, across threads.
  */
 #pragma once
 
@@ -28,3 +28,7 @@ struct error *span_rule_parse(struct arena *arena, const char *spec, struct span
 
 /** Whether `typed` is the name `full`, with or without its "provider:". */
 bool name_is_called(const char *full, const char *typed);
+
+/** The one of these distinct names that `typed` means. `noun` says what they are, for the error. */
+struct error *name_resolve(const char *typed, const char *noun, const string_vector *names,
+			   const char **found);

@@ -1,13 +1,19 @@
 internal_library(output SOURCES
+  annotator.c
   checksum.c
   csv.c
   explain.c
+  fields_text.c
   json.c
+  lttv.c
   number.c
   pretty.c
   pretty_template.c
+  report_json.c
+  report_text.c
   sink.c
   summary_text.c
+  table.c
   time_text.c
   USES base ctf_reader model m
 )

@@ -1,0 +1,227 @@
+/* Which events the model knows, by the names that LTTng gives them and their fields. */
+#include "base/pattern.h"
+#include "model/state.h"
+
+#include <string.h>
+
+enum field_type {
+	NUMBER,
+	TEXT,
+	NUMBERS,
+};
+
+/* Events, and versions of LTTng, have different names for the same thing. The first found wins. */
+static const struct {
+	enum field_type type;
+	const char *names[3];
+} known_fields[FIELD_COUNT] = {
+	[CONTEXT_CPU] = { NUMBER, { "cpu_id" } },
+	[CONTEXT_TID] = { NUMBER, { "tid" } },
+	[CONTEXT_PID] = { NUMBER, { "pid" } },
+	[CONTEXT_PPID] = { NUMBER, { "ppid" } },
+	[CONTEXT_VTID] = { NUMBER, { "vtid" } },
+	[CONTEXT_VPID] = { NUMBER, { "vpid" } },
+	[CONTEXT_VPPID] = { NUMBER, { "vppid" } },
+	[CONTEXT_PID_NS] = { NUMBER, { "pid_ns" } },
+	[CONTEXT_PROCNAME] = { TEXT, { "procname" } },
+
+	[FIELD_RET] = { NUMBER, { "ret" } },
+	[FIELD_FD] = { NUMBER, { "fd", "out_fd", "fd_in" } },
+	[FIELD_OLD_FD] = { NUMBER, { "oldfd", "fildes", "fd" } },
+	[FIELD_LAST_FD] = { NUMBER, { "max_fd" } },
+	[FIELD_FOLDER_FD] = { NUMBER, { "dfd" } },
+	[FIELD_FD_PAIR] = { NUMBERS, { "fildes", "socket", "usockvec" } },
+	[FIELD_FILENAME] = { TEXT, { "filename", "pathname", "path" } },
+	[FIELD_FLAGS] = { NUMBER, { "flags", "clone_flags", "type" } },
+	[FIELD_COMMAND] = { NUMBER, { "cmd" } },
+	[FIELD_ARGUMENT] = { NUMBER, { "arg" } },
+	[FIELD_FILE_TABLE] = { NUMBER, { "file_table_address" } },
+
+	[FIELD_TID] = { NUMBER, { "tid" } },
+	[FIELD_PID] = { NUMBER, { "pid" } },
+	[FIELD_PPID] = { NUMBER, { "ppid" } },
+	[FIELD_VTID] = { NUMBER, { "vtid" } },
+	[FIELD_VPID] = { NUMBER, { "vpid" } },
+	[FIELD_VPPID] = { NUMBER, { "vppid" } },
+	[FIELD_PID_NS] = { NUMBER, { "ns_inum", "child_ns_inum" } },
+	[FIELD_NS_LEVEL] = { NUMBER, { "ns_level" } },
+	[FIELD_OLD_TID] = { NUMBER, { "old_tid" } },
+	[FIELD_NAME] = { TEXT, { "name", "comm", "child_comm" } },
+	[FIELD_STATUS] = { NUMBER, { "status" } },
+	[FIELD_TYPE] = { NUMBER, { "type" } },
+	[FIELD_PARENT_TID] = { NUMBER, { "parent_tid" } },
+	[FIELD_PARENT_PID] = { NUMBER, { "parent_pid" } },
+	[FIELD_CHILD_TID] = { NUMBER, { "child_tid" } },
+	[FIELD_CHILD_PID] = { NUMBER, { "child_pid" } },
+	[FIELD_CHILD_VTIDS] = { NUMBERS, { "vtids" } },
+	[FIELD_PREV_TID] = { NUMBER, { "prev_tid" } },
+	[FIELD_PREV_NAME] = { TEXT, { "prev_comm" } },
+	[FIELD_PREV_STATE] = { NUMBER, { "prev_state" } },
+	[FIELD_NEXT_TID] = { NUMBER, { "next_tid" } },
+	[FIELD_NEXT_NAME] = { TEXT, { "next_comm" } },
+	[FIELD_VECTOR] = { NUMBER, { "irq", "vec", "vector" } },
+
+	[FIELD_FUNCTION] = { NUMBER, { "addr", "this_fn" } },
+	[FIELD_BASE_ADDRESS] = { NUMBER, { "baddr" } },
+	[FIELD_MEMORY_SIZE] = { NUMBER, { "memsz" } },
+	[FIELD_HAS_BUILD_ID] = { NUMBER, { "has_build_id" } },
+	[FIELD_BUILD_ID] = { NUMBERS, { "build_id" } },
+};
+
+static const struct {
+	const char *pattern;
+	event_handler *handle;
+} known_events[] = {
+	{ "sched_switch", on_switch },
+	{ "sched_waking", on_waking },
+	{ "sched_wakeup", on_wakeup },
+	{ "sched_wakeup_new", on_wakeup },
+	{ "sched_process_fork", on_fork },
+	{ "sched_process_exec", on_exec },
+	{ "sched_process_exit", on_exit_begun },
+	{ "sched_process_free", on_freed },
+
+	{ "irq_handler_entry", on_irq },
+	{ "irq_handler_exit", on_interrupt_end },
+	{ "x86_irq_vectors_*_entry", on_irq },
+	{ "x86_irq_vectors_*_exit", on_interrupt_end },
+	{ "irq_softirq_entry", on_softirq },
+	{ "irq_softirq_exit", on_interrupt_end },
+	{ "softirq_entry", on_softirq },
+	{ "softirq_exit", on_interrupt_end },
+
+	{ "lttng_statedump_process_state", on_thread_dump },
+	{ "lttng_statedump_process_pid_ns", on_namespace_dump },
+	{ "lttng_statedump_file_descriptor", on_descriptor_dump },
+
+	{ "lttng_ust_statedump:start", on_images_reset },
+	{ "lttng_ust_statedump:bin_info", on_image_load },
+	{ "lttng_ust_lib:load", on_image_load },
+	{ "lttng_ust_dl:dl*open", on_image_load },
+	{ "lttng_ust_*:build_id", on_image_build_id },
+	{ "lttng_ust_lib:unload", on_image_unload },
+
+	{ "lttng_ust_cyg_profile*:func_entry", on_function_entry },
+	{ "lttng_ust_cyg_profile*:func_exit", on_function_exit },
+	{ "user_generic:function_entry", on_function_entry },
+	{ "user_generic:function_exit", on_exact_function_exit },
+	{ "user_generic:thread_brand", on_brand },
+};
+
+static void index_classes(struct source *source)
+{
+	const struct ctf_metadata *metadata = source->trace->metadata;
+	source->indexed_classes = metadata->event_class_count;
+	vector_foreach(stream_class, &metadata->stream_classes)
+		vector_foreach(class, &(*stream_class)->events) {
+			const char *name = ctf_event_class_name(*class);
+			map_put(&source->classes_by_name, name, strlen(name), *class);
+		}
+}
+
+const struct ctf_event_class *source_find_class(struct source *source, const char *name)
+{
+	if (source->indexed_classes != source->trace->metadata->event_class_count)
+		index_classes(source);
+	return map_get(&source->classes_by_name, name, strlen(name));
+}
+
+/* LTTng's clock has the boot's id, which unlike the host's name is the same inside a container. */
+static struct host *host_of(struct model *model, const struct ctf_metadata *metadata)
+{
+	const char *clock = metadata->clocks.count ? metadata->clocks.items[0]->uid : NULL;
+	const char *key = clock ?: ctf_env_text(metadata, "hostname") ?: "?";
+	struct host *host = map_get(&model->hosts, key, strlen(key));
+	if (!host) {
+		host = ARENA_NEW(model->arena, struct host);
+		host->lost_until_ns[IN_USER_SPACE] = host->lost_until_ns[IN_KERNEL] = INT64_MIN;
+		map_put(&model->hosts, key, strlen(key), host);
+	}
+	return host;
+}
+
+struct source *source_of(struct model *model, const struct ctf_trace *trace)
+{
+	struct source *source = id_map_get(&model->sources, (uintptr_t)trace);
+	if (source)
+		return source;
+	source = ARENA_NEW(model->arena, struct source);
+	source->trace = trace;
+	source->host = host_of(model, trace->metadata);
+	if (strcmp(ctf_env_text(trace->metadata, "domain") ?: "", "kernel") == 0)
+		source->domain = IN_KERNEL;
+	id_map_put(&model->sources, (uintptr_t)trace, source);
+	if (model->pairs_spans)
+		span_rules_load(model, source);
+	return source;
+}
+
+static bool has_type(const struct ctf_field *field, enum field_type type)
+{
+	if (type == NUMBERS)
+		return field->kind == CTF_ARRAY && has_type(field->members, NUMBER);
+	return type == TEXT ? field->kind == CTF_TEXT : field->kind < CTF_FLOAT;
+}
+
+static const struct ctf_field *find_field(const struct ctf_event_class *class, enum field wanted)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_fields->names) && known_fields[wanted].names[i];
+	     i++) {
+		const char *name = known_fields[wanted].names[i];
+		const struct ctf_field *field = wanted < FIRST_PAYLOAD_FIELD
+							? ctf_context_field(class, name)
+							: ctf_payload_field(class, name);
+		if (field && has_type(field, known_fields[wanted].type))
+			return field;
+	}
+	return NULL;
+}
+
+static event_handler *find_handler(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++)
+		if (pattern_matches(known_events[i].pattern, name, strlen(name)))
+			return known_events[i].handle;
+	return NULL;
+}
+
+enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class *class)
+{
+	const char *name = ctf_event_class_name(class);
+	struct binding *binding = ARENA_NEW(model->arena, struct binding);
+	while (model->bindings.count <= class->index)
+		vector_push(&model->bindings, NULL);
+	model->bindings.items[class->index] = binding;
+
+	struct source *source = binding->source = source_of(model, class->trace);
+	const struct ctf_event_class *switches = source_find_class(source, "sched_switch");
+	source->host->has_switches |= switches && find_field(switches, FIELD_NEXT_TID);
+	for (enum field field = 0; field < FIELD_COUNT; field++)
+		binding->fields[field] = find_field(class, field);
+	binding->has_thread_ids = binding->fields[CONTEXT_TID] || binding->fields[CONTEXT_VTID];
+
+	if (!calls_bind(model, binding, name))
+		binding->handle = find_handler(name);
+	// The kernel has no event for the end of a trap, so the mode lasts for this one alone.
+	binding->is_trap = strstr(name, "page_fault_user") || strstr(name, "page_fault_kernel");
+	binding->is_own_code = binding->call || source->domain == IN_USER_SPACE;
+	if (model->pairs_spans)
+		spans_bind(model, binding, class);
+	binding->is_relevant =
+		binding->handle || binding->edges.count || model->options.places_every_event;
+	return binding->is_relevant ? CTF_WANT_FIELDS : CTF_WANT_TIME;
+}
+
+void bindings_fini(struct model *model)
+{
+	vector_foreach(binding, &model->bindings)
+		if (*binding)
+			vector_fini(&(*binding)->edges);
+	vector_fini(&model->bindings);
+	id_map_foreach(slot, &model->sources) {
+		struct source *source = slot->value;
+		map_fini(&source->classes_by_name);
+		vector_fini(&source->rules);
+	}
+	id_map_fini(&model->sources);
+}

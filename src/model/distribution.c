@@ -1,0 +1,86 @@
+#include "model/distribution.h"
+
+#include "base/alloc.h"
+
+#include <string.h>
+
+/* Each octave has 2^7 buckets, so a bucket's middle is within 2^-8 of all that it holds. */
+#define STEP_BITS 7
+#define BUCKET_COUNT ((64 - STEP_BITS + 1) << STEP_BITS)
+
+static unsigned octave_of(uint64_t value)
+{
+	return 63 - __builtin_clzll(value | 1);
+}
+
+static size_t bucket_of(uint64_t value)
+{
+	unsigned shift = octave_of(value | 1 << STEP_BITS) - STEP_BITS;
+	return ((size_t)shift << STEP_BITS) + (value >> shift);
+}
+
+static uint64_t middle_of(size_t bucket)
+{
+	unsigned shift = MAX(bucket >> STEP_BITS, 1) - 1;
+	return ((bucket - ((size_t)shift << STEP_BITS)) << shift) + ((uint64_t)1 << shift >> 1);
+}
+
+void distribution_fini(struct distribution *distribution)
+{
+	vector_fini(&distribution->values);
+	free(distribution->buckets);
+}
+
+static COLD void move_to_buckets(struct distribution *distribution)
+{
+	distribution->buckets = xcalloc(BUCKET_COUNT, sizeof(uint64_t));
+	vector_foreach(value, &distribution->values)
+		distribution->buckets[bucket_of(*value)]++;
+	vector_fini(&distribution->values);
+}
+
+void distribution_add(struct distribution *distribution, uint64_t value)
+{
+	if (unlikely(distribution->count == DISTRIBUTION_EXACT_COUNT))
+		move_to_buckets(distribution);
+	if (distribution->buckets)
+		distribution->buckets[bucket_of(value)]++;
+	else
+		vector_push(&distribution->values, value);
+	distribution->min = distribution->count++ ? MIN(distribution->min, value) : value;
+	distribution->max = MAX(distribution->max, value);
+	if (__builtin_add_overflow(distribution->total, value, &distribution->total))
+		distribution->total = UINT64_MAX;
+}
+
+static int compare_values(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+	return (a > b) - (a < b);
+}
+
+uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent)
+{
+	if (!distribution->count)
+		return 0;
+	uint64_t rank = MAX((distribution->count * percent + 99) / 100, 1);
+	if (!distribution->buckets) {
+		qsort(distribution->values.items, distribution->count, sizeof(uint64_t),
+		      compare_values);
+		return distribution->values.items[rank - 1];
+	}
+	size_t bucket = 0;
+	for (uint64_t seen = distribution->buckets[0]; seen < rank;)
+		seen += distribution->buckets[++bucket];
+	return MAX(distribution->min, MIN(middle_of(bucket), distribution->max));
+}
+
+void distribution_octaves(const struct distribution *distribution,
+			  uint64_t counts[DISTRIBUTION_OCTAVES])
+{
+	memset(counts, 0, DISTRIBUTION_OCTAVES * sizeof(*counts));
+	vector_foreach(value, &distribution->values)
+		counts[octave_of(*value)]++;
+	for (size_t i = 0; distribution->buckets && i < BUCKET_COUNT; i++)
+		counts[octave_of(middle_of(i))] += distribution->buckets[i];
+}

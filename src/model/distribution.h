@@ -1,0 +1,31 @@
+/*
+ * Durations in bounded memory. Count, total and extremes are always exact, and so are percentiles
+ * of up to DISTRIBUTION_EXACT_COUNT values; past that, percentiles are within 0.4%.
+ */
+#pragma once
+
+#include "base/vector.h"
+
+#include <stdint.h>
+
+enum {
+	DISTRIBUTION_EXACT_COUNT = 8192,
+	DISTRIBUTION_OCTAVES = 64,
+};
+
+/** A zeroed one is empty. */
+struct distribution {
+	uint64_t count, total, min, max;
+	VECTOR(uint64_t) values; /* until there are too many */
+	uint64_t *buckets;	 /* from then on */
+};
+
+void distribution_fini(struct distribution *distribution);
+void distribution_add(struct distribution *distribution, uint64_t value);
+
+/** By nearest rank: the least value that `percent` of all are at or below. 0 if there is none. */
+uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent);
+
+/** counts[n] becomes the exact number of values from 2^n up to 2^(n+1); 0 goes with 1. */
+void distribution_octaves(const struct distribution *distribution,
+			  uint64_t counts[DISTRIBUTION_OCTAVES]);

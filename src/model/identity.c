@@ -1,0 +1,215 @@
+/*
+ * Which thread an id or an event means. The scheduler names threads by the kernel's ids and a
+ * program by its own, and a trace may give either, both or neither. Each thread is filed under
+ * whichever are known, and two records become one as soon as an event shows that they are one.
+ */
+#include "model/state.h"
+
+#include <string.h>
+
+static bool namespaces_agree(uint64_t a, uint64_t b)
+{
+	return a == b || !a || !b;
+}
+
+static bool ids_conflict(struct task_id a, struct task_id b)
+{
+	return (a.kernel != b.kernel && a.kernel != NO_ID && b.kernel != NO_ID) ||
+	       (a.own != b.own && a.own != NO_ID && b.own != NO_ID);
+}
+
+/* Whether `known` has all that `given` says. */
+static bool ids_cover(struct task_id known, struct task_id given)
+{
+	return (given.kernel == known.kernel || given.kernel == NO_ID) &&
+	       (given.own == known.own || given.own == NO_ID);
+}
+
+static struct thread *find_by_own_id(const struct host *host, struct task_id id, uint64_t pid_ns)
+{
+	struct thread *thread = id_map_get(&host->by_own_id, id.own);
+	while (thread &&
+	       (ids_conflict(thread->id, id) || !namespaces_agree(thread->pid_ns, pid_ns)))
+		thread = thread->next_with_own_id;
+	return thread;
+}
+
+void thread_set_own_id(struct model *model, struct thread *thread, int32_t id, uint64_t pid_ns)
+{
+	struct host *host = thread->host;
+	thread->pid_ns = thread->pid_ns ?: pid_ns;
+	if (id == NO_ID || thread->id.own != NO_ID)
+		return;
+	struct thread *twin =
+		find_by_own_id(host, (struct task_id){ thread->id.kernel, id }, pid_ns);
+	if (twin) {
+		thread_join(thread, twin->process);
+		thread->brand = thread->brand ?: TAKE(twin->brand);
+		thread_retire(model, twin);
+	}
+	host->has_nested_ids |= thread->id.kernel != NO_ID && thread->id.kernel != id;
+	thread->id.own = id;
+	thread->next_with_own_id = id_map_get(&host->by_own_id, id);
+	id_map_put(&host->by_own_id, id, thread);
+}
+
+static struct thread *find_known(struct model *model, struct task_id id, uint64_t pid_ns)
+{
+	const struct host *host = model->host;
+	struct thread *thread = id_map_get(&host->by_kernel_id, id.kernel);
+	if (thread && ids_conflict(thread->id, id))
+		thread_retire(model, TAKE(thread));
+	thread = thread ?: find_by_own_id(host, id, pid_ns);
+	if (thread || host->has_nested_ids)
+		return thread;
+
+	// Outside containers, one id stands for the other.
+	if (id.own == NO_ID)
+		return find_by_own_id(host, (struct task_id){ id.kernel, id.kernel }, 0);
+	thread = id.kernel == NO_ID ? id_map_get(&host->by_kernel_id, id.own) : NULL;
+	return thread && thread->id.own == NO_ID ? thread : NULL;
+}
+
+static struct thread *file_under(struct model *model, struct thread *thread, struct task_id id,
+				 uint64_t pid_ns)
+{
+	if (id.kernel != NO_ID && thread->id.kernel == NO_ID) {
+		thread->id.kernel = id.kernel;
+		id_map_put(&model->host->by_kernel_id, id.kernel, thread);
+		model->host->has_nested_ids |= id.own != NO_ID && id.own != id.kernel;
+	}
+	thread_set_own_id(model, thread, id.own, pid_ns);
+	return thread;
+}
+
+struct thread *thread_find(struct model *model, struct task_id id, uint64_t pid_ns)
+{
+	return file_under(model, find_known(model, id, pid_ns) ?: thread_new(model), id, pid_ns);
+}
+
+static struct thread *made_once(struct model *model, struct thread **place)
+{
+	if (unlikely(!*place || (*place)->is_retired))
+		thread_hold(place, thread_new(model));
+	return *place;
+}
+
+/* Every CPU has an idle thread of its own, and all have the id 0. */
+static struct thread *idle_thread(struct model *model)
+{
+	struct thread *idle = made_once(model, &model->cpu->idle);
+	idle->id = idle->process->id = (struct task_id){ 0, 0 };
+	idle->mode = MODE_SYSCALL;
+	return idle;
+}
+
+struct thread *thread_in_field(struct model *model, enum field field)
+{
+	int32_t id = id_of(model, field);
+	if (id == NO_ID)
+		return number_of(model, field, NO_ID) == 0 ? idle_thread(model) : NULL;
+	struct thread *thread = id_map_get(&model->host->by_kernel_id, id)
+					?: thread_find(model, (struct task_id){ id, NO_ID }, 0);
+	thread->last_seen_ns = model->now_ns;
+	return thread;
+}
+
+static void learn_ids(struct task_id *known, struct task_id given)
+{
+	known->kernel = given.kernel != NO_ID ? given.kernel : known->kernel;
+	known->own = given.own != NO_ID ? given.own : known->own;
+}
+
+/* A process is found through its first thread, which has the same ids. */
+void thread_set_process(struct model *model, struct thread *thread, struct task_id id)
+{
+	if (ids_cover(thread->process->id, id))
+		return;
+	learn_ids(&id, ids_conflict(thread->process->id, id) ? id : thread->process->id);
+	bool is_first = id.kernel != NO_ID && thread->id.kernel != NO_ID
+				? id.kernel == thread->id.kernel
+				: id.own == thread->id.own;
+	struct thread *first = is_first ? thread : thread_find(model, id, thread->pid_ns);
+	thread_join(thread, first->process);
+	learn_ids(&id, first->id);
+	learn_ids(&thread->process->id, id);
+}
+
+void thread_set_name(struct thread *thread, struct ctf_value name)
+{
+	size_t length = MIN(name.length, sizeof(thread->name) - 1);
+	if (length)
+		*(char *)mempcpy(thread->name, name.text, length) = '\0';
+}
+
+/* A switch may be among lost events, so after a loss the last one seen proves nothing. */
+static struct thread *running_thread(struct model *model)
+{
+	struct cpu *cpu = model->cpu;
+	if (unlikely(is_lost_since(model->host, IN_KERNEL, cpu->switched_ns)) &&
+	    !is_lost_since(model->host, IN_KERNEL, model->now_ns))
+		thread_hold(&cpu->current, NULL);
+	return cpu->current && !cpu->current->is_retired ? cpu->current : NULL;
+}
+
+static NOINLINE struct thread *find_by_contexts(struct model *model, struct task_id id,
+						struct task_id process, uint64_t pid_ns)
+{
+	struct thread *running = running_thread(model), *thread = NULL;
+	bool may_be_running = id.kernel == NO_ID && running && running->id.kernel > 0 &&
+			      namespaces_agree(running->pid_ns, pid_ns);
+	if (may_be_running && running->id.own == id.own)
+		thread = running;
+	thread = thread ?: find_known(model, id, pid_ns);
+	if (!thread && may_be_running && running->id.own == NO_ID && model->host->has_nested_ids)
+		thread = running;
+
+	// An id that comes back after its thread's exit, or in another process, is a new thread's.
+	if (thread && (ids_conflict(thread->process->id, process) ||
+		       (thread->has_called_exit && model->binding->is_own_code)))
+		thread_retire(model, TAKE(thread));
+	thread = file_under(model, thread ?: thread_new(model), id, pid_ns);
+	thread_set_process(model, thread, process);
+	thread_hold(&model->cpu->latest, thread);
+	return thread;
+}
+
+static NOINLINE struct thread *find_without_ids(struct model *model, struct task_id process,
+						uint64_t pid_ns)
+{
+	struct source *source = model->binding->source;
+	struct thread *thread = running_thread(model);
+	if (thread) {
+		if (thread->id.kernel > 0 && !ids_conflict(thread->process->id, process))
+			thread_set_process(model, thread, process);
+		return thread;
+	}
+	if (source->domain == IN_KERNEL || model->host->has_switches)
+		return made_once(model, &model->cpu->stand_in);
+	if (process.kernel == NO_ID && process.own == NO_ID)
+		return made_once(model, &source->stand_in);
+	thread = thread_find(model, process, pid_ns);
+	thread_set_process(model, thread, process);
+	return thread;
+}
+
+struct thread *thread_of_event(struct model *model)
+{
+	struct task_id id = { id_of(model, CONTEXT_TID), id_of(model, CONTEXT_VTID) };
+	struct task_id process = { id_of(model, CONTEXT_PID), id_of(model, CONTEXT_VPID) };
+	uint64_t pid_ns = number_of(model, CONTEXT_PID_NS, 0);
+	struct thread *thread = model->cpu->latest;
+	if (id.kernel == NO_ID && id.own == NO_ID)
+		thread = number_of(model, CONTEXT_TID, NO_ID) == 0
+				 ? idle_thread(model)
+				 : find_without_ids(model, process, pid_ns);
+	else if (!thread || thread->is_retired || thread->has_called_exit ||
+		 !ids_cover(thread->id, id) || !ids_cover(thread->process->id, process) ||
+		 (pid_ns && pid_ns != thread->pid_ns))
+		thread = find_by_contexts(model, id, process, pid_ns);
+
+	thread_set_name(thread, text_of(model, CONTEXT_PROCNAME));
+	learn_ids(&thread->process->parent,
+		  (struct task_id){ id_of(model, CONTEXT_PPID), id_of(model, CONTEXT_VPPID) });
+	return thread;
+}

@@ -1,0 +1,87 @@
+#include "model/kept_event.h"
+
+#include <string.h>
+
+static bool is_scalar(const struct ctf_field *field)
+{
+	return field->kind <= CTF_FLOAT;
+}
+
+/* How many bytes the field's value points to. */
+static size_t measure(const struct ctf_field *field, const struct ctf_value *values)
+{
+	const struct ctf_value *value = &values[field->slot];
+	size_t size = 0;
+	switch (field->kind) {
+	case CTF_STRUCT:
+		for (uint32_t i = 0; i < field->member_count; i++)
+			if (!is_scalar(&field->members[i]))
+				size += measure(&field->members[i], values);
+		return size;
+	case CTF_ARRAY:
+		for (uint64_t i = 0; i < value->length; i++)
+			size += measure(field->members, ctf_element(field, value, i));
+		return size + value->length * field->element_slots * sizeof(*value);
+	case CTF_VARIANT:
+	case CTF_OPTIONAL:
+		return ctf_chosen(field, value) ? measure(ctf_chosen(field, value), values) : 0;
+	default:
+		return is_scalar(field) ? 0 : ALIGN_UP(value->length, sizeof(*value));
+	}
+}
+
+/* What the value points to goes at `room`. Returns the end of that. */
+static char *copy(const struct ctf_field *field, const struct ctf_value *from, struct ctf_value *to,
+		  char *room)
+{
+	if (field->kind == CTF_STRUCT) {
+		for (uint32_t i = 0; i < field->member_count; i++) {
+			const struct ctf_field *member = &field->members[i];
+			if (is_scalar(member))
+				to[member->slot] = from[member->slot];
+			else
+				room = copy(member, from, to, room);
+		}
+		return room;
+	}
+
+	const struct ctf_value *value = &from[field->slot];
+	to[field->slot] = *value;
+	if (field->kind == CTF_ARRAY) {
+		struct ctf_value *elements = (struct ctf_value *)room;
+		to[field->slot].elements = elements;
+		room += value->length * field->element_slots * sizeof(*value);
+		for (uint64_t i = 0; i < value->length; i++)
+			room = copy(field->members, ctf_element(field, value, i),
+				    elements + i * field->element_slots, room);
+	} else if (field->kind == CTF_VARIANT || field->kind == CTF_OPTIONAL) {
+		if (ctf_chosen(field, value))
+			room = copy(ctf_chosen(field, value), from, to, room);
+	} else if (!is_scalar(field) && value->length) {
+		to[field->slot].bytes = memcpy(room, value->bytes, value->length);
+		room += ALIGN_UP(value->length, sizeof(*value));
+	}
+	return room;
+}
+
+void kept_event_set(struct kept_event *kept, const struct ctf_event_class *class,
+		    const struct ctf_value *values)
+{
+	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
+	kept->class = class;
+	if (!payload || !payload->member_count)
+		return;
+	size_t size = class->slot_count * sizeof(*values) + measure(payload, values);
+	if (unlikely(size > kept->capacity)) {
+		free(kept->values);
+		kept->values = xmalloc(size);
+		kept->capacity = size;
+	}
+	copy(payload, values, kept->values, (char *)(kept->values + class->slot_count));
+}
+
+void kept_event_fini(struct kept_event *kept)
+{
+	free(kept->values);
+	*kept = (struct kept_event){ 0 };
+}

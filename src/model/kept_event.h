@@ -1,0 +1,16 @@
+/* A copy of an event's payload that outlives the event, such as the arguments of an open call. */
+#pragma once
+
+#include "ctf/reader.h"
+
+/** A zeroed one holds nothing. */
+struct kept_event {
+	const struct ctf_event_class *class;
+	struct ctf_value *values; /* by slot; only those of the payload are set */
+	size_t capacity;	  /* in bytes */
+};
+
+/** Replaces what was kept, and reuses its memory. */
+void kept_event_set(struct kept_event *kept, const struct ctf_event_class *class,
+		    const struct ctf_value *values);
+void kept_event_fini(struct kept_event *kept);

@@ -1,0 +1,183 @@
+/* Fork, exec and exit, and the state dump's list of the threads that were already there. */
+#include "model/state.h"
+
+#include <string.h>
+
+/* lttng_statedump_process_state's numbers. */
+enum {
+	DUMPED_KERNEL_THREAD = 1,
+	DUMPED_ZOMBIE = 4,
+	DUMPED_ASLEEP = 5,
+};
+
+static void replace_text(char **place, struct ctf_value text)
+{
+	free(*place);
+	*place = text.length ? xasprintf("%.*s", (int)text.length, text.text) : NULL;
+}
+
+/* If the child turns out to be a thread, it joins its parent's process and the copies go. */
+void thread_inherit(struct model *model, struct thread *child, struct thread *parent,
+		    bool is_process)
+{
+	struct process *process = child->process;
+	const struct process *origin = parent->process;
+	child->has_parent = child->is_followed = parent->call.has_child = true;
+	if (process != origin)
+		process->parent = origin->id;
+	if (process->has_called_exec)
+		return;
+	if (!child->brand && parent->brand)
+		child->brand = xstrdup(parent->brand);
+	if (!*child->name)
+		memcpy(child->name, parent->name, sizeof(child->name));
+	if (process == origin)
+		return;
+
+	if (!process->executable && origin->executable)
+		process->executable = xstrdup(origin->executable);
+	if (!process->images.count)
+		vector_foreach(image, &origin->images)
+			vector_push(&process->images, *image);
+	if (child->has_run_code)
+		return;
+	files_copy(process, origin);
+	if (is_process) {
+		process->id = child->id;
+		functions_inherit(model, child, parent);
+	}
+}
+
+void on_fork(struct model *model)
+{
+	struct thread *parent = thread_in_field(model, FIELD_PARENT_TID);
+	struct task_id id = { id_of(model, FIELD_CHILD_TID), NO_ID };
+	if (!parent || id.kernel == NO_ID || id.kernel == parent->id.kernel)
+		return;
+	if (parent->id.kernel > 0)
+		thread_set_process(model, parent,
+				   (struct task_id){ id_of(model, FIELD_PARENT_PID), NO_ID });
+	struct thread *predecessor = id_map_get(&model->host->by_kernel_id, id.kernel);
+	if (predecessor)
+		thread_retire(model, predecessor);
+
+	uint64_t levels = count_of(model, FIELD_CHILD_VTIDS);
+	int32_t innermost = levels ? (int32_t)element_of(model, FIELD_CHILD_VTIDS, levels - 1) : 0;
+	id.own = innermost > 0 ? innermost : NO_ID;
+	struct thread *child = thread_find(model, id, number_of(model, FIELD_PID_NS, 0));
+	int32_t pid = id_of(model, FIELD_CHILD_PID);
+	if (pid != NO_ID && pid != id.kernel)
+		thread_join(child, parent->process);
+	thread_set_name(child, text_of(model, FIELD_NAME));
+	thread_inherit(model, child, parent, pid == id.kernel);
+	child->mode = MODE_SYSCALL;
+	child->is_newborn = true;
+	// Before the first switch on a CPU, the call is its stand-in's.
+	model->thread->call.has_child = true;
+}
+
+void thread_exec(struct model *model, struct thread *thread, struct ctf_value filename)
+{
+	struct process *process = thread->process;
+	spans_abandon_nested(model, thread);
+	free(TAKE(thread->brand));
+	replace_text(&process->executable, filename);
+	files_close(process, true);
+	process->images.count = 0;
+	process->has_called_exec = true;
+}
+
+void on_exec(struct model *model)
+{
+	struct thread *thread = thread_in_field(model, FIELD_TID);
+	struct thread *caller = thread_in_field(model, FIELD_OLD_TID);
+	if (!thread)
+		return;
+	// Whichever thread calls exec takes over the id of the first, which has been killed.
+	if (caller && caller != thread) {
+		call_move(model, caller, thread);
+		thread->is_exiting = thread->has_called_exit = false;
+		thread_set_state(model, thread, STATE_RUNNING);
+		thread_set_state(model, caller, STATE_DEAD);
+		if (model->cpu->current == caller)
+			thread_hold(&model->cpu->current, thread);
+		model->thread = thread;
+	}
+	struct ctf_value path = text_of(model, FIELD_FILENAME);
+	thread_exec(model, thread, path);
+	const char *slash = path.length ? memrchr(path.text, '/', path.length) : NULL;
+	size_t start = slash ? slash + 1 - path.text : 0;
+	// The kernel keeps 15 bytes of a name.
+	if (path.length)
+		thread_set_name(thread,
+				(struct ctf_value){ .text = path.text + start,
+						    .length = MIN(path.length - start, 15) });
+}
+
+void on_exit_begun(struct model *model)
+{
+	struct thread *thread = thread_in_field(model, FIELD_TID);
+	if (!thread)
+		return;
+	thread->is_exiting = true;
+	thread_set_name(thread, text_of(model, FIELD_NAME));
+	if (!model->host->has_switches)
+		thread_set_state(model, thread, STATE_DEAD);
+}
+
+void on_freed(struct model *model)
+{
+	struct thread *thread = id_map_get(&model->host->by_kernel_id, id_of(model, FIELD_TID));
+	if (!thread || thread->state == STATE_DEAD || thread == model->thread)
+		return;
+	thread->state = STATE_UNKNOWN;
+	thread_set_state(model, thread, STATE_DEAD);
+}
+
+void on_brand(struct model *model)
+{
+	replace_text(&model->thread->brand, text_of(model, FIELD_NAME));
+}
+
+/* A thread is listed once for each namespace that it is in, the innermost first. */
+void on_namespace_dump(struct model *model)
+{
+	struct thread *thread = thread_in_field(model, FIELD_TID);
+	int32_t id = id_of(model, FIELD_VTID), level = (int32_t)number_of(model, FIELD_NS_LEVEL, 0);
+	if (!thread || id == NO_ID || level <= thread->ns_level)
+		return;
+	thread->ns_level = level;
+	thread_set_own_id(model, thread, id, number_of(model, FIELD_PID_NS, 0));
+	if (thread->id.own != id)
+		return;
+	thread_set_process(model, thread, (struct task_id){ NO_ID, id_of(model, FIELD_VPID) });
+	thread->process->parent.own = id_of(model, FIELD_VPPID);
+}
+
+void on_thread_dump(struct model *model)
+{
+	struct thread *thread = thread_in_field(model, FIELD_TID);
+	if (!thread || thread->id.kernel == 0)
+		return;
+	thread->is_followed = true;
+	thread_set_name(thread, text_of(model, FIELD_NAME));
+	thread_set_process(model, thread, (struct task_id){ id_of(model, FIELD_PID), NO_ID });
+	thread->process->parent.kernel = id_of(model, FIELD_PPID);
+	on_namespace_dump(model); // up to LTTng 2.11, the two are one event
+	if (number_of(model, FIELD_TYPE, 0) == DUMPED_KERNEL_THREAD)
+		thread->mode = MODE_SYSCALL;
+
+	// The dump takes a while, so what the scheduler has said is fresher.
+	int64_t status = number_of(model, FIELD_STATUS, 0);
+	if (thread->state == STATE_UNKNOWN && status == DUMPED_ZOMBIE)
+		thread_set_state(model, thread, STATE_DEAD);
+	if (thread->state == STATE_UNKNOWN && status == DUMPED_ASLEEP && model->host->has_switches)
+		thread_set_state(model, thread, STATE_BLOCKED);
+
+	if (model->binding->fields[FIELD_FILE_TABLE]) {
+		uint64_t table = number_of(model, FIELD_FILE_TABLE, 0);
+		struct thread *owner = id_map_get(&model->host->file_tables, table);
+		thread_hold(&owner, thread);
+		id_map_put(&model->host->file_tables, table, owner);
+	}
+}

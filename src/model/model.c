@@ -1,0 +1,162 @@
+#include "model/state.h"
+
+#include <string.h>
+
+struct model *model_new(const struct model_options *options)
+{
+	struct model *model = NEW(struct model);
+	model->options = *options;
+	model->arena = arena_new();
+	model->now_ns = model->swept_ns = INT64_MIN;
+	return model;
+}
+
+static void host_fini(struct host *host)
+{
+	id_map_fini(&host->cpus);
+	id_map_fini(&host->by_kernel_id);
+	id_map_fini(&host->by_own_id);
+	id_map_fini(&host->file_tables);
+	vector_fini(&host->spawning);
+}
+
+void model_free(struct model *model)
+{
+	vector_fini(&model->observers);
+	model->pairs_spans = false;
+	model_finish(model);
+	threads_fini(model);
+	images_fini(model);
+	bindings_fini(model);
+	map_foreach(entry, &model->hosts)
+		host_fini(entry->value);
+	map_foreach(entry, &model->paired_kinds)
+		id_map_fini(&((struct paired_kind *)entry->value)->open_by_key);
+	map_fini(&model->hosts);
+	map_fini(&model->warnings);
+	map_fini(&model->call_kinds);
+	map_fini(&model->paired_kinds);
+	vector_fini(&model->broken_streams);
+	arena_free(model->arena);
+	free(model);
+}
+
+void model_observe(struct model *model, const struct model_observer *observer)
+{
+	vector_push(&model->observers, *observer);
+	model->pairs_spans |= observer->span != NULL;
+}
+
+void model_warn(struct model *model, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	if (!model->options.warn || map_get(&model->warnings, message, strlen(message)))
+		return;
+	map_put(&model->warnings, message, strlen(message), model);
+	model->options.warn(model->options.context, message);
+}
+
+static void extend_loss(struct model *model, const struct ctf_stream *stream, int64_t until_ns)
+{
+	const struct source *source = source_of(model, stream->trace);
+	int64_t *lost_until_ns = &source->host->lost_until_ns[source->domain];
+	*lost_until_ns = MAX(*lost_until_ns, until_ns);
+}
+
+void model_notice(struct model *model, const struct ctf_notice *notice)
+{
+	if (notice->kind == CTF_CAVEAT || !notice->stream)
+		return;
+	if (notice->kind != CTF_DAMAGE && notice->has_times) {
+		extend_loss(model, notice->stream, notice->end_ns);
+		return;
+	}
+	// Such a gap lasts until the stream is heard from again.
+	vector_foreach(stream, &model->broken_streams)
+		if (*stream == notice->stream)
+			return;
+	vector_push(&model->broken_streams, notice->stream);
+}
+
+static COLD void follow_broken_streams(struct model *model)
+{
+	for (size_t i = model->broken_streams.count; i-- > 0;) {
+		const struct ctf_stream **stream = &model->broken_streams.items[i];
+		bool is_back = *stream == model->event->stream;
+		extend_loss(model, *stream, model->now_ns - (is_back && model->now_ns > INT64_MIN));
+		if (is_back)
+			*stream = model->broken_streams.items[--model->broken_streams.count];
+	}
+}
+
+static COLD struct cpu *add_cpu(struct model *model, uint64_t number)
+{
+	struct cpu *cpu = ARENA_NEW(model->arena, struct cpu);
+	id_map_put(&model->host->cpus, number, cpu);
+	return cpu;
+}
+
+void model_take(struct model *model, const struct ctf_event *event)
+{
+	const struct binding *binding = model->bindings.items[event->class->index];
+	model->event = event;
+	model->now_ns = event->time_ns;
+	if (unlikely(model->broken_streams.count))
+		follow_broken_streams(model);
+	if (!binding->is_relevant)
+		return;
+	if (unlikely(model->threads.count >= model->sweep_at_count))
+		threads_sweep(model);
+
+	model->binding = binding;
+	model->host = binding->source->host;
+	uint16_t number = number_of(model, CONTEXT_CPU, UINT16_MAX);
+	model->cpu = id_map_get(&model->host->cpus, number) ?: add_cpu(model, number);
+	struct thread *thread = model->thread = thread_of_event(model);
+	thread->last_seen_ns = model->now_ns;
+	if (unlikely(thread->state == STATE_UNKNOWN) && model->host->has_switches)
+		thread_set_state(model, thread, STATE_RUNNING);
+	if (binding->source->domain == IN_USER_SPACE)
+		thread->mode = MODE_USER;
+
+	if (binding->edges.count)
+		spans_take_edges(model);
+	if (binding->handle)
+		binding->handle(model);
+	if (binding->is_own_code)
+		model->thread->has_run_code = model->thread->is_followed = true;
+}
+
+void model_finish(struct model *model)
+{
+	spans_abandon_all(model);
+	vector_foreach(thread, &model->threads)
+		thread_retire(model, *thread);
+}
+
+const struct thread *model_thread(const struct model *model)
+{
+	return model->thread;
+}
+
+enum thread_mode model_mode(const struct model *model)
+{
+	const struct cpu *cpu = model->cpu;
+	if (model->binding->source->domain == IN_USER_SPACE)
+		return MODE_USER;
+	if (model->binding->is_trap)
+		return MODE_TRAP;
+	if (cpu->interrupt_depth)
+		return cpu->interrupts[cpu->interrupt_depth - 1].mode;
+	// Without system calls in the trace, nothing says when a thread leaves user mode.
+	enum thread_mode mode = model->thread->mode;
+	return mode == MODE_USER && !model->host->has_calls ? MODE_UNKNOWN : mode;
+}
+
+bool thread_is_bystander(const struct thread *thread)
+{
+	return thread->host->is_scoped && !thread->is_followed;
+}

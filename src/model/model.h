@@ -1,0 +1,127 @@
+/*
+ * What a trace means. The model takes events in, in one pass, keeps the state of every thread, and
+ * hands each call, span and stretch of a thread's time to its observers as soon as that is over.
+ * It keeps nothing that is over, so its memory follows the live threads and the open spans.
+ *
+ * Pass it the reader's meet_class and notify callbacks, and then:
+ *
+ *	TRY(model_check_rules(model, reader));
+ *	for (const struct ctf_event *event; (event = ctf_reader_next(reader));)
+ *		model_take(model, event);
+ *	model_finish(model);
+ */
+#pragma once
+
+#include "model/span_rule.h"
+#include "model/thread.h"
+#include "symbols/binary.h"
+
+/** A system call, a function, or a pair of events. It lives as long as the model. */
+struct span_kind {
+	const char *name;
+	uint32_t index; /* 0, 1, 2..., for observers' own tables */
+	bool is_from_rule;
+};
+
+enum span_outcome {
+	SPAN_COMPLETE,
+	SPAN_ACROSS_LOSS, /* events were lost meanwhile, so the two ends may not belong together */
+	SPAN_UNFINISHED,  /* no end: end_ns is when the model gave up */
+	SPAN_ID_REUSED,	  /* no end before another began with its id */
+	SPAN_NO_BEGIN,	  /* only an end: begin_ns equals end_ns */
+	SPAN_OUTCOME_COUNT,
+};
+
+/** A system call or a span. What it points to is valid during the observer's call. */
+struct span {
+	const struct span_kind *kind;
+	enum span_outcome outcome;
+	const struct thread *thread; /* where it began */
+	int64_t begin_ns, end_ns;
+	const struct kept_event *begin; /* NULL for a function, and with no beginning */
+
+	/* Of a system call. */
+	bool has_result;
+	int64_t result;
+	const char *file; /* what its `fd` referred to; NULL if unknown */
+};
+
+/** A stretch of one thread's time. STATE_UNKNOWN where events that would tell are missing. */
+struct interval {
+	const struct thread *thread;
+	enum thread_state state;
+	int64_t begin_ns, end_ns;
+	const struct waker *waker; /* set if the thread is runnable because it was woken */
+	const char *call, *file;   /* what it is in, and on; NULL if nothing, or unknown */
+	bool is_cut;		   /* by the end of the trace */
+};
+
+/** Any function may be NULL, and the model spares the work that nobody observes. */
+struct model_observer {
+	void (*call)(void *context, const struct span *call);
+	void (*span)(void *context, const struct span *span);
+	void (*interval)(void *context, const struct interval *interval);
+	/* The last word on a thread, when most is known of it. Spans that it began may go on. */
+	void (*thread)(void *context, const struct thread *thread);
+	void *context;
+};
+
+struct model_options {
+	const span_rule_vector *rules; /* beside those stored with a trace; may be NULL */
+	bool places_every_event;       /* model_thread() and model_mode() will be used */
+	/* Told, once each, of what makes the model's answers less than whole. */
+	void (*warn)(void *context, const char *message);
+	void *context;
+};
+
+struct model;
+
+NEVER_NULL struct model *model_new(const struct model_options *options);
+void model_free(struct model *model);
+DEFINE_AUTO(model_free, struct model *)
+
+/** Before the reader is opened. */
+void model_observe(struct model *model, const struct model_observer *observer);
+
+enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class *class);
+void model_notice(struct model *model, const struct ctf_notice *notice);
+
+/** Fails if a rule of the options fits no event, or several; a stored one is warned of. */
+struct error *model_check_rules(struct model *model, const struct ctf_reader *reader);
+
+void model_take(struct model *model, const struct ctf_event *event);
+
+/** Hand over all that is still open. */
+void model_finish(struct model *model);
+
+/* Of the event just taken, and with its effect: after a context switch, the thread that now runs.
+ */
+const struct thread *model_thread(const struct model *model);
+enum thread_mode model_mode(const struct model *model);
+
+/** Whether the thread's switches are in the trace only when it meets a thread that is followed. */
+bool thread_is_bystander(const struct thread *thread);
+
+/** Where an address is. Any string may be NULL; all live as long as the model. */
+struct code_place {
+	const char *binary; /* its path */
+	uint64_t binary_offset;
+	struct symbol symbol;
+};
+
+struct code_place model_resolve(struct model *model, const struct process *process,
+				uint64_t address, bool is_return_address);
+
+/** "NET_RX", or NULL. */
+const char *softirq_name(int64_t vector);
+
+/** 0 if time stepped back. */
+static inline uint64_t elapsed_ns(int64_t begin_ns, int64_t end_ns)
+{
+	return end_ns > begin_ns ? (uint64_t)end_ns - (uint64_t)begin_ns : 0;
+}
+
+static inline bool call_failed(const struct span *call)
+{
+	return call->has_result && call->result < 0 && call->result >= -4095;
+}

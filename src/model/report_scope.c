@@ -1,0 +1,21 @@
+#include "model/report_scope.h"
+
+#include <string.h>
+
+bool report_scope_has_thread(const struct report_scope *scope, const struct thread *thread)
+{
+	vector_foreach(pid, &scope->pids)
+		if (task_id_is(thread->process->id, *pid))
+			return true;
+	vector_foreach(tid, &scope->tids)
+		if (task_id_is(thread->id, *tid))
+			return true;
+	return !scope->pids.count && !scope->tids.count;
+}
+
+struct thread_label thread_label_of(const struct thread *thread)
+{
+	struct thread_label label = { thread->id, thread->process->id, thread->pid_ns, "" };
+	memcpy(label.name, thread->name, sizeof(label.name));
+	return label;
+}

@@ -1,0 +1,21 @@
+/* The part of a trace that a report is about. */
+#pragma once
+
+#include "model/model.h"
+
+typedef VECTOR(int32_t) id_vector;
+
+struct report_scope {
+	int64_t begin_ns, end_ns; /* inclusive */
+	id_vector pids, tids;	  /* either kind of id will do; with none, every thread */
+};
+
+/** A thread as a report remembers it. */
+struct thread_label {
+	struct task_id tid, pid;
+	uint64_t pid_ns;
+	char name[THREAD_NAME_BYTES];
+};
+
+bool report_scope_has_thread(const struct report_scope *scope, const struct thread *thread);
+struct thread_label thread_label_of(const struct thread *thread);

@@ -1,0 +1,141 @@
+#include "model/sched_report.h"
+
+#include <string.h>
+
+static void count_waker(struct sched_row *row, const struct waker *waker)
+{
+	static const struct waker others = { .id = { NO_ID, NO_ID } };
+	vector_foreach(known, &row->wakers) {
+		if (known->waker.serial == waker->serial &&
+		    (waker->serial || strcmp(known->waker.name, waker->name) == 0)) {
+			known->waker = *waker; // for its latest name
+			known->count++;
+			return;
+		}
+	}
+	if (row->wakers.count < MAX_WAKERS || (!waker->serial && !*waker->name))
+		vector_push(&row->wakers, (struct wake_count){ *waker, 1 });
+	else
+		count_waker(row, &others);
+}
+
+static void count_sleep(struct sched_row *row, const char *call, const char *file,
+			uint64_t duration_ns)
+{
+	vector_foreach(known, &row->sleeps) {
+		if (known->call == call && strcmp(known->file ?: "", file ?: "") == 0) {
+			known->count++;
+			known->total_ns += duration_ns;
+			return;
+		}
+	}
+	if (row->sleeps.count < MAX_SLEEP_CAUSES || !file)
+		vector_push(&row->sleeps, (struct sleep_cause){ call, file ? xstrdup(file) : NULL,
+								1, duration_ns });
+	else
+		count_sleep(row, call, NULL, duration_ns);
+}
+
+static void add_interval(void *context, const struct interval *interval)
+{
+	struct sched_report *report = context;
+	const struct thread *thread = interval->thread;
+	if (task_id_shown(thread->id) <= 0) // idle, or a stand-in
+		return;
+	report->has_any = true;
+	int64_t begin_ns = MAX(interval->begin_ns, report->scope->begin_ns);
+	int64_t end_ns = MIN(interval->end_ns, report->scope->end_ns);
+	if (begin_ns > end_ns)
+		return;
+	struct sched_row *row = id_map_get(&report->live_rows, thread->serial);
+	if (!row) {
+		row = NEW(struct sched_row);
+		id_map_put(&report->live_rows, thread->serial, row);
+	}
+
+	row->time_ns[interval->state] += elapsed_ns(begin_ns, end_ns);
+	row->runs += interval->state == STATE_RUNNING;
+	if (interval->state == STATE_BLOCKED)
+		count_sleep(row, interval->call, interval->file, elapsed_ns(begin_ns, end_ns));
+	if (interval->waker && interval->begin_ns == begin_ns) {
+		count_waker(row, interval->waker);
+		if (!interval->is_cut)
+			distribution_add(&row->wake_latency,
+					 elapsed_ns(begin_ns, interval->end_ns));
+	}
+}
+
+static void row_free(struct sched_row *row)
+{
+	vector_foreach(sleep, &row->sleeps)
+		free(sleep->file);
+	vector_fini(&row->sleeps);
+	vector_fini(&row->wakers);
+	distribution_fini(&row->wake_latency);
+	free(row);
+}
+
+/* Only now is it sure which process a thread belongs to. */
+static void end_thread(void *context, const struct thread *thread)
+{
+	struct sched_report *report = context;
+	struct sched_row *row = id_map_get(&report->live_rows, thread->serial);
+	if (!row)
+		return;
+	id_map_put(&report->live_rows, thread->serial, NULL);
+	bool is_in_scope = report_scope_has_thread(report->scope, thread);
+	if (!is_in_scope || thread_is_bystander(thread)) {
+		report->bystanders += is_in_scope;
+		row_free(row);
+		return;
+	}
+	row->thread = thread_label_of(thread);
+	row->serial = thread->serial;
+	vector_push(&report->rows, row);
+}
+
+void sched_report_observe(struct sched_report *report, struct model *model)
+{
+	model_observe(model, &(struct model_observer){ .interval = add_interval,
+						       .thread = end_thread,
+						       .context = report });
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct sched_row *a = *(struct sched_row *const *)left;
+	const struct sched_row *b = *(struct sched_row *const *)right;
+	return DESCENDING(a->time_ns[STATE_RUNNING], b->time_ns[STATE_RUNNING])
+		       ?: DESCENDING(b->serial, a->serial);
+}
+
+static int compare_wakers(const void *left, const void *right)
+{
+	const struct wake_count *a = left, *b = right;
+	return DESCENDING(a->count, b->count) ?: strcmp(a->waker.name, b->waker.name);
+}
+
+static int compare_sleeps(const void *left, const void *right)
+{
+	const struct sleep_cause *a = left, *b = right;
+	return DESCENDING(a->total_ns, b->total_ns);
+}
+
+void sched_report_finish(struct sched_report *report)
+{
+	vector_sort(&report->rows, compare_rows);
+	vector_foreach(row, &report->rows) {
+		vector_sort(&(*row)->wakers, compare_wakers);
+		vector_sort(&(*row)->sleeps, compare_sleeps);
+	}
+}
+
+void sched_report_fini(struct sched_report *report)
+{
+	id_map_foreach(slot, &report->live_rows)
+		row_free(slot->value);
+	id_map_fini(&report->live_rows);
+	vector_foreach(row, &report->rows)
+		row_free(*row);
+	vector_fini(&report->rows);
+}

@@ -1,0 +1,48 @@
+/* Where each thread's time went, how long it waited for a CPU once woken, and who woke it. */
+#pragma once
+
+#include "base/id_map.h"
+#include "model/distribution.h"
+#include "model/report_scope.h"
+
+enum {
+	/* For each thread. Further wakers and causes are summed in one with no name. */
+	MAX_WAKERS = 256,
+	MAX_SLEEP_CAUSES = 256,
+};
+
+struct wake_count {
+	struct waker waker;
+	uint64_t count;
+};
+
+struct sleep_cause {
+	const char *call; /* NULL if it was in none that the trace shows */
+	char *file;	  /* may be NULL */
+	uint64_t count, total_ns;
+};
+
+struct sched_row {
+	struct thread_label thread;
+	uint64_t serial;
+	uint64_t time_ns[STATE_DEAD]; /* by state */
+	uint64_t runs;		      /* times that it was on a CPU */
+	struct distribution wake_latency;
+	VECTOR(struct wake_count) wakers;  /* once finished: the most frequent first */
+	VECTOR(struct sleep_cause) sleeps; /* once finished: the longest first */
+};
+
+/** Set the first member and zero the rest. The rows live no longer than the model. */
+struct sched_report {
+	const struct report_scope *scope;
+	bool has_any;			 /* in the trace, if not in scope */
+	uint64_t bystanders;		 /* left out: see thread_is_bystander() */
+	VECTOR(struct sched_row *) rows; /* once finished: the longest running first */
+	struct id_map live_rows;	 /* by serial */
+};
+
+void sched_report_observe(struct sched_report *report, struct model *model);
+
+/** After model_finish(). */
+void sched_report_finish(struct sched_report *report);
+void sched_report_fini(struct sched_report *report);

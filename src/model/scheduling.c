@@ -1,0 +1,203 @@
+/* Context switches, wake-ups and interrupts: where each thread's time goes. */
+#include "model/state.h"
+
+#include <string.h>
+
+/* Bits of prev_state. Those above the low byte only say that the thread was preempted. */
+enum {
+	TASK_NOT_RUNNABLE = 0xff,
+	TASK_EXITED = 16 | 32,
+	TASK_DEAD = 64,
+	TASK_DEAD_OR_IDLE = 128, /* depending on the kernel */
+};
+
+const char *softirq_name(int64_t vector)
+{
+	static const char *const names[] = { "HI",     "TIMER",	  "NET_TX", "NET_RX",  "BLOCK",
+					     "IOPOLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
+	return (uint64_t)vector < ARRAY_SIZE(names) ? names[vector] : NULL;
+}
+
+void thread_end_interval(struct model *model, struct thread *thread, bool is_cut)
+{
+	const struct open_call *call = &thread->call;
+	struct interval interval = {
+		.thread = thread,
+		.state = thread->state,
+		.begin_ns = thread->state_since_ns,
+		.end_ns = model->now_ns,
+		.waker = thread->state == STATE_RUNNABLE && thread->was_woken ? &thread->waker
+									      : NULL,
+		.call = call->entry ? call->entry->call->public.name : NULL,
+		.file = call->file ? call->file->name : NULL,
+		.is_cut = is_cut,
+	};
+	if (interval.state == STATE_DEAD || !thread->has_state)
+		return;
+	if (is_lost_since(thread->host, IN_KERNEL, interval.begin_ns)) {
+		interval.state = STATE_UNKNOWN;
+		interval.waker = NULL;
+	}
+	TELL(model, interval, &interval);
+}
+
+void thread_set_state(struct model *model, struct thread *thread, enum thread_state state)
+{
+	thread_end_interval(model, thread, false);
+	thread->state = state;
+	thread->state_since_ns = model->now_ns;
+	thread->has_state = true;
+	thread->was_woken = false;
+}
+
+/* The scheduler has no more to say of a dead thread, so this one has been given its id. */
+static struct thread *live_thread_in_field(struct model *model, enum field field)
+{
+	struct thread *thread = thread_in_field(model, field);
+	if (likely(!thread || thread->state != STATE_DEAD))
+		return thread;
+	thread_retire(model, thread);
+	return thread_in_field(model, field);
+}
+
+static enum thread_state state_after_switch(const struct thread *thread, int64_t bits)
+{
+	if (!(bits & TASK_NOT_RUNNABLE))
+		return STATE_RUNNABLE;
+	bool is_dead =
+		bits & TASK_EXITED || bits == TASK_DEAD ||
+		(bits == TASK_DEAD_OR_IDLE && (thread->is_exiting || thread->has_called_exit));
+	return is_dead ? STATE_DEAD : STATE_BLOCKED;
+}
+
+/* The first switch on a CPU says who has been running there all along. */
+static void unmask_stand_in(struct model *model, struct thread *stand_in, struct thread *thread)
+{
+	if (stand_in->call.entry)
+		call_move(model, stand_in, thread);
+	if (stand_in->mode != MODE_UNKNOWN)
+		thread->mode = stand_in->mode;
+	if (!thread->has_state) {
+		thread_set_state(model, thread, STATE_RUNNING);
+		thread->state_since_ns = stand_in->state_since_ns;
+	}
+	thread_retire(model, stand_in);
+}
+
+void on_switch(struct model *model)
+{
+	struct cpu *cpu = model->cpu;
+	struct thread *prev = thread_in_field(model, FIELD_PREV_TID);
+	struct thread *next = live_thread_in_field(model, FIELD_NEXT_TID);
+	if (!prev || !next)
+		return;
+	if (unlikely(cpu->stand_in && !cpu->stand_in->is_retired))
+		unmask_stand_in(model, cpu->stand_in, prev);
+	if (cpu->current && cpu->current != prev && !cpu->current->is_retired) {
+		model->host->is_scoped |= !is_lost_since(model->host, IN_KERNEL, cpu->switched_ns);
+		if (cpu->current->state == STATE_RUNNING && !cpu->current->is_followed)
+			cpu->current->state = STATE_UNKNOWN;
+	}
+
+	// Where a switch contradicts what was believed, one is missing, and that belief was wrong.
+	if (prev->state != STATE_RUNNING)
+		prev->state = STATE_UNKNOWN;
+	if (next->state == STATE_RUNNING)
+		next->state = STATE_UNKNOWN;
+	thread_set_name(prev, text_of(model, FIELD_PREV_NAME));
+	thread_set_name(next, text_of(model, FIELD_NEXT_NAME));
+	thread_set_state(model, prev,
+			 state_after_switch(prev, number_of(model, FIELD_PREV_STATE, 0)));
+	thread_set_state(model, next, STATE_RUNNING);
+	next->is_newborn = next->has_early_waker = false;
+
+	thread_hold(&cpu->current, next);
+	thread_hold(&cpu->latest, next);
+	cpu->switched_ns = model->now_ns;
+	cpu->interrupt_depth = 0;
+	model->thread = next;
+}
+
+static struct waker waker_at_hand(const struct model *model)
+{
+	const struct cpu *cpu = model->cpu;
+	const struct thread *thread = model->thread;
+	struct waker waker = { .id = { NO_ID, NO_ID } };
+	if (cpu->interrupt_depth) {
+		const struct interrupt *interrupt = &cpu->interrupts[cpu->interrupt_depth - 1];
+		if (interrupt->mode == MODE_SOFTIRQ)
+			snprintf(waker.name, sizeof(waker.name), "softirq %s",
+				 softirq_name(interrupt->vector) ?: "?");
+		else
+			snprintf(waker.name, sizeof(waker.name), "irq %d %.15s",
+				 (int)interrupt->vector, interrupt->name);
+	} else if (thread->id.kernel == 0) {
+		strcpy(waker.name, "interrupt"); // nothing else runs on an idle CPU
+	} else if (task_id_shown(thread->id) != NO_ID) {
+		waker = (struct waker){ .serial = thread->serial, .id = thread->id };
+		memcpy(waker.name, thread->name, sizeof(waker.name));
+	}
+	return waker;
+}
+
+/*
+ * sched_waking comes from the waker, and can precede the switch that puts the thread to sleep.
+ * sched_wakeup follows both, but often from the woken thread's CPU, so it tells less of who.
+ */
+static void wake(struct model *model, bool is_from_waker)
+{
+	struct thread *thread = live_thread_in_field(model, FIELD_TID);
+	if (!thread)
+		return;
+	thread->is_followed = true;
+	thread_set_name(thread, text_of(model, FIELD_NAME));
+	if (thread->state == STATE_RUNNABLE)
+		return;
+	if (is_from_waker || !thread->has_early_waker)
+		thread->waker = waker_at_hand(model);
+	thread->has_early_waker = is_from_waker && thread->state == STATE_RUNNING;
+	if (thread->state != STATE_RUNNING && model->host->has_switches) {
+		thread_set_state(model, thread, STATE_RUNNABLE);
+		thread->was_woken = true;
+	}
+}
+
+void on_waking(struct model *model)
+{
+	wake(model, true);
+}
+
+void on_wakeup(struct model *model)
+{
+	wake(model, false);
+}
+
+/* Neither kind nests in itself, nor a softirq in an IRQ, which mends the stack after a loss. */
+static void enter_interrupt(struct model *model, enum thread_mode mode)
+{
+	struct cpu *cpu = model->cpu;
+	bool is_nested =
+		mode == MODE_IRQ && cpu->interrupt_depth && cpu->interrupts[0].mode == MODE_SOFTIRQ;
+	struct interrupt *interrupt = &cpu->interrupts[is_nested];
+	struct ctf_value name = text_of(model, FIELD_NAME);
+	cpu->interrupt_depth = is_nested + 1;
+	*interrupt =
+		(struct interrupt){ .mode = mode, .vector = number_of(model, FIELD_VECTOR, -1) };
+	if (name.length)
+		memcpy(interrupt->name, name.text, MIN(name.length, sizeof(interrupt->name) - 1));
+}
+
+void on_irq(struct model *model)
+{
+	enter_interrupt(model, MODE_IRQ);
+}
+
+void on_softirq(struct model *model)
+{
+	enter_interrupt(model, MODE_SOFTIRQ);
+}
+
+void on_interrupt_end(struct model *model)
+{
+	model->cpu->interrupt_depth -= model->cpu->interrupt_depth > 0;
+}

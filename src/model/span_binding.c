@@ -1,0 +1,214 @@
+/* Which events begin and end which spans: by the user's rules, by stored ones, or by their names.
+ */
+#include "model/state.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const char *const suffixes[][2] = { { "_begin", "_end" }, { "_entry", "_exit" } };
+
+static struct error *read_rules(struct model *model, const char *path, span_rule_vector *rules)
+{
+	struct stat status;
+	if (stat(path, &status) != 0)
+		return errno == ENOENT ? NULL : error_os(errno, "%s", path);
+	if (!S_ISREG(status.st_mode) || status.st_size > SPAN_RULES_MAX * (SPAN_RULE_MAX_BYTES + 2))
+		return error_new(ERROR_CORRUPT, "%s is not a file of at most %d rules", path,
+				 SPAN_RULES_MAX);
+	AUTO(fclose) FILE *file = fopen(path, "re");
+	if (!file)
+		return error_os(errno, "%s", path);
+
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	for (int number = 1; getline(&line, &capacity, file) >= 0; number++) {
+		char *spec = line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+		spec[strcspn(spec, "\r\n")] = '\0';
+		if (!spec[strspn(spec, " \t")])
+			continue;
+		if (rules->count == SPAN_RULES_MAX)
+			return error_new(ERROR_CORRUPT, "%s has over %d rules", path,
+					 SPAN_RULES_MAX);
+		struct span_rule rule;
+		AUTO(error_free) struct error *err = span_rule_parse(model->arena, spec, &rule);
+		if (err)
+			model_warn(model, "%s: line %d: %s", path, number, err->message);
+		else
+			vector_push(rules, rule);
+	}
+	return NULL;
+}
+
+/* The deepest domain is DIR/ust/uid/UID/64-bit. */
+static char *find_stored_rules(const struct ctf_trace *trace)
+{
+	AUTO_FREE char *folder = xstrdup(trace->path);
+	char *slash;
+	for (int level = 0; level < 4 && (slash = strrchr(folder, '/')); level++) {
+		*slash = '\0';
+		if (strcmp(slash + 1, "ust") == 0 || strcmp(slash + 1, "kernel") == 0)
+			return xasprintf("%s/.tracelight/spans", folder);
+	}
+	return NULL;
+}
+
+static bool has_rule_named(const span_rule_vector *rules, const char *name)
+{
+	vector_foreach(rule, rules)
+		if (strcmp(rule->name, name) == 0)
+			return true;
+	return false;
+}
+
+/* The user's rules come first, and each replaces the stored ones of its name. */
+void span_rules_load(struct model *model, struct source *source)
+{
+	const span_rule_vector *given = model->options.rules ?: &(span_rule_vector){ 0 };
+	vector_foreach(rule, given)
+		vector_push(&source->rules, *rule);
+	AUTO_FREE char *path = find_stored_rules(source->trace);
+	if (!path)
+		return;
+
+	AUTO_VECTOR span_rule_vector stored = { 0 };
+	AUTO(error_free) struct error *err = read_rules(model, path, &stored);
+	if (err)
+		model_warn(model, "%s", err->message);
+	vector_foreach(rule, &stored)
+		if (!has_rule_named(given, rule->name))
+			vector_push(&source->rules, *rule);
+}
+
+static const struct ctf_field *find_key(const struct ctf_event_class *class, const char *name)
+{
+	const struct ctf_field *field =
+		ctf_payload_field(class, name) ?: ctf_context_field(class, name);
+	return field && field->kind <= CTF_BLOB ? field : NULL;
+}
+
+static bool is_called(struct source *source, const char *name, const char *typed)
+{
+	return strcmp(name, typed) == 0 ||
+	       (name_is_called(name, typed) && !source_find_class(source, typed));
+}
+
+static void bind_rules(struct model *model, struct binding *binding,
+		       const struct ctf_event_class *class, bool is_end)
+{
+	vector_foreach(rule, &binding->source->rules) {
+		const struct ctf_field *key = rule->field ? find_key(class, rule->field) : NULL;
+		if (!is_called(binding->source, ctf_event_class_name(class),
+			       is_end ? rule->end : rule->begin) ||
+		    (rule->field && !key))
+			continue;
+		struct paired_kind *kind = paired_kind_named(model, rule->name);
+		kind->public.is_from_rule = true;
+		// Rules of one name are alternatives, which may share an event.
+		bool is_bound = false;
+		vector_foreach(edge, &binding->edges)
+			is_bound |= edge->kind == kind && edge->is_end == is_end;
+		if (!is_bound)
+			vector_push(&binding->edges, (struct span_edge){ kind, key, is_end });
+	}
+}
+
+static bool is_overruled(struct source *source, const char *name, const char *begin,
+			 const char *end)
+{
+	vector_foreach(rule, &source->rules)
+		if (is_called(source, begin, rule->begin) && is_called(source, end, rule->end))
+			return true;
+	return has_rule_named(&source->rules, name);
+}
+
+/* Only if the trace declares both, since many a lone event is called sched_process_exit or such. */
+static void bind_by_name(struct model *model, struct binding *binding,
+			 const struct ctf_event_class *class, const char *const pair[2],
+			 bool is_end)
+{
+	const char *name = ctf_event_class_name(class);
+	size_t length = strlen(name), suffix_length = strlen(pair[is_end]);
+	if (length <= suffix_length || strcmp(name + length - suffix_length, pair[is_end]) != 0)
+		return;
+	AUTO_FREE char *stem = xasprintf("%.*s", (int)(length - suffix_length), name);
+	AUTO_FREE char *begin = xasprintf("%s%s", stem, pair[0]);
+	AUTO_FREE char *end = xasprintf("%s%s", stem, pair[1]);
+	const struct ctf_event_class *other =
+		source_find_class(binding->source, is_end ? begin : end);
+	if (!other || is_overruled(binding->source, stem, begin, end))
+		return;
+	const struct ctf_field *key =
+		find_key(other, "span_id") ? find_key(class, "span_id") : NULL;
+	vector_push(&binding->edges,
+		    (struct span_edge){ paired_kind_named(model, stem), key, is_end });
+}
+
+void spans_bind(struct model *model, struct binding *binding, const struct ctf_event_class *class)
+{
+	bool is_paired_already = binding->call || binding->handle == on_function_entry ||
+				 binding->handle == on_function_exit ||
+				 binding->handle == on_exact_function_exit;
+	for (int is_end = 1; is_end >= 0; is_end--) {
+		bind_rules(model, binding, class, is_end);
+		for (size_t i = 0; i < ARRAY_SIZE(suffixes) && !is_paired_already; i++)
+			bind_by_name(model, binding, class, suffixes[i], is_end);
+	}
+}
+
+/* Every name that the traces declare, each with one of its classes. */
+static void list_classes(struct model *model, const struct ctf_reader *reader, struct map *classes,
+			 string_vector *names)
+{
+	const struct ctf_trace *trace;
+	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++) {
+		struct source *source = source_of(model, trace);
+		source_find_class(source, "");
+		map_foreach(entry, &source->classes_by_name) {
+			if (!map_get(classes, entry->key, entry->key_size))
+				vector_push(names, ctf_event_class_name(entry->value));
+			map_put(classes, entry->key, entry->key_size, entry->value);
+		}
+	}
+}
+
+static struct error *check_event(const struct map *classes, const string_vector *names,
+				 const char *typed, const char *field)
+{
+	const char *name;
+	TRY(name_resolve(typed, "event", names, &name));
+	if (field && !find_key(map_get(classes, name, strlen(name)), field))
+		return error_new(ERROR_FAILED, "%s has no number or text called '%s'", name, field);
+	return NULL;
+}
+
+static struct error *check_rule(const struct map *classes, const string_vector *names,
+				const struct span_rule *rule)
+{
+	struct error *err = check_event(classes, names, rule->begin, rule->field)
+				    ?: check_event(classes, names, rule->end, rule->field);
+	return err ? error_wrap(err, "span '%s'", rule->name) : NULL;
+}
+
+struct error *model_check_rules(struct model *model, const struct ctf_reader *reader)
+{
+	__attribute__((cleanup(map_fini))) struct map classes = { 0 };
+	AUTO_VECTOR string_vector names = { 0 };
+	if (!model->pairs_spans)
+		return NULL;
+	list_classes(model, reader, &classes, &names);
+
+	size_t given = model->options.rules ? model->options.rules->count : 0;
+	for (size_t i = 0; i < given; i++)
+		TRY(check_rule(&classes, &names, &model->options.rules->items[i]));
+	id_map_foreach(slot, &model->sources) {
+		const span_rule_vector *rules = &((struct source *)slot->value)->rules;
+		for (size_t i = given; i < rules->count; i++) {
+			AUTO(error_free)
+			struct error *err = check_rule(&classes, &names, &rules->items[i]);
+			if (err)
+				model_warn(model, "%s", err->message);
+		}
+	}
+	return NULL;
+}

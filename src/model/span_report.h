@@ -1,0 +1,43 @@
+/* How long system calls or spans took, by name. One belongs to the time at which it began. */
+#pragma once
+
+#include "model/distribution.h"
+#include "model/report_scope.h"
+
+enum {
+	SLOWEST_KEPT = 5
+};
+
+struct slow_span {
+	int64_t begin_ns;
+	uint64_t duration_ns;
+	struct thread_label thread;
+	struct kept_event begin;
+	bool has_result;
+	int64_t result;
+	char *file;
+};
+
+struct span_row {
+	const char *name;
+	uint64_t count; /* of calls, all that began; of spans, the complete ones */
+	uint64_t errors;
+	uint64_t outcomes[SPAN_OUTCOME_COUNT];
+	struct distribution durations; /* of the complete ones */
+	size_t slowest_count;
+	struct slow_span slowest[SLOWEST_KEPT]; /* the slowest first */
+};
+
+/** Set the first two members and zero the rest. The rows live no longer than the model. */
+struct span_report {
+	const struct report_scope *scope;
+	bool is_of_calls;
+	bool has_any;			/* in the trace, if not in scope */
+	VECTOR(struct span_row *) rows; /* once finished: the largest total first */
+};
+
+void span_report_observe(struct span_report *report, struct model *model);
+
+/** After model_finish(). If any `names` are given, only their rows are kept. */
+struct error *span_report_finish(struct span_report *report, const string_vector *names);
+void span_report_fini(struct span_report *report);

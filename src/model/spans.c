@@ -1,0 +1,314 @@
+/*
+ * Open spans and functions. Each is in two lists: a chain in which its end looks for it (a thread's
+ * stack, or those with one key), and the list of all by age, from which the oldest are dropped when
+ * ends that never come would otherwise fill the memory.
+ */
+#include "model/state.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MAX_OPEN_SPAN_MIB 128
+/* How far down its chain an end looks. Proper nesting always finds its beginning at the top. */
+#define MAX_SEARCH_DEPTH 1024
+
+enum chain {
+	IN_THREAD_SPANS,
+	IN_THREAD_FUNCTIONS,
+	IN_KEY,
+};
+
+struct open_span {
+	struct open_span *outer, *inner; /* in its chain */
+	struct open_span *older, *newer;
+	enum chain chain;
+	struct paired_kind *kind; /* NULL for a function, which is named when it ends */
+	uint64_t key;		  /* or the function's address */
+	struct thread *thread;
+	const struct binding *binding; /* NULL for a function that the thread was forked in */
+	int64_t begin_ns;
+	struct kept_event begin;
+};
+
+struct paired_kind *paired_kind_named(struct model *model, const char *name)
+{
+	struct paired_kind *kind = map_get(&model->paired_kinds, name, strlen(name));
+	if (!kind) {
+		kind = ARENA_NEW(model->arena, struct paired_kind);
+		kind->public.name = arena_strdup(model->arena, name);
+		kind->public.index = model->kind_count++;
+		map_put(&model->paired_kinds, name, strlen(name), kind);
+	}
+	return kind;
+}
+
+static const struct span_kind *function_kind(struct model *model, const struct thread *thread,
+					     uint64_t address)
+{
+	struct code_place place = model_resolve(model, thread->process, address, false);
+	if (place.symbol.function)
+		return &paired_kind_named(model, place.symbol.function)->public;
+	char name[128];
+	if (place.binary)
+		snprintf(name, sizeof(name), "%.100s+0x%" PRIx64, basename(place.binary),
+			 place.binary_offset);
+	else
+		snprintf(name, sizeof(name), "0x%" PRIx64, address);
+	return &paired_kind_named(model, name)->public;
+}
+
+static struct open_span *chain_top(const struct open_span *span)
+{
+	if (span->chain == IN_KEY)
+		return id_map_get(&span->kind->open_by_key, span->key);
+	return span->chain == IN_THREAD_SPANS ? span->thread->spans : span->thread->functions;
+}
+
+static void set_chain_top(const struct open_span *span, struct open_span *top)
+{
+	if (span->chain == IN_KEY)
+		id_map_put(&span->kind->open_by_key, span->key, top);
+	else
+		*(span->chain == IN_THREAD_SPANS ? &span->thread->spans
+						 : &span->thread->functions) = top;
+}
+
+static void close_span(struct model *model, struct open_span *open, enum span_outcome outcome)
+{
+	if (model->pairs_spans && (open->binding || outcome == SPAN_NO_BEGIN)) {
+		const struct span span = {
+			.kind = open->kind ? &open->kind->public
+					   : function_kind(model, open->thread, open->key),
+			.outcome = outcome,
+			.thread = open->thread,
+			.begin_ns = open->binding ? open->begin_ns : model->now_ns,
+			.end_ns = model->now_ns,
+			.begin = open->begin.class ? &open->begin : NULL,
+		};
+		TELL(model, span, &span);
+	}
+	if (open->inner)
+		open->inner->outer = open->outer;
+	else
+		set_chain_top(open, open->outer);
+	if (open->outer)
+		open->outer->inner = open->inner;
+	*(open->older ? &open->older->newer : &model->oldest_span) = open->newer;
+	*(open->newer ? &open->newer->older : &model->newest_span) = open->older;
+
+	model->open_span_bytes -= sizeof(*open) + open->begin.capacity;
+	thread_hold(&open->thread, NULL);
+	kept_event_fini(&open->begin);
+	free(open);
+}
+
+static void open_span(struct model *model, struct thread *thread, struct open_span how)
+{
+	struct open_span *open = xmalloc(sizeof(*open));
+	*open = how;
+	open->begin_ns = model->now_ns;
+	thread_hold(&open->thread, thread);
+	if (open->kind)
+		kept_event_set(&open->begin, model->event->class, model->event->values);
+
+	open->outer = chain_top(open);
+	if (open->outer)
+		open->outer->inner = open;
+	set_chain_top(open, open);
+	open->older = model->newest_span;
+	*(open->older ? &open->older->newer : &model->oldest_span) = open;
+	model->newest_span = open;
+	model->open_span_bytes += sizeof(*open) + open->begin.capacity;
+}
+
+static void keep_within_limit(struct model *model)
+{
+	while (unlikely(model->open_span_bytes > (size_t)MAX_OPEN_SPAN_MIB << 20)) {
+		if (!model->has_dropped_spans)
+			model_warn(model,
+				   "open spans fill %d MiB, so the oldest count as unfinished",
+				   MAX_OPEN_SPAN_MIB);
+		model->has_dropped_spans = true;
+		close_span(model, model->oldest_span, SPAN_UNFINISHED);
+	}
+}
+
+/* An event without thread ids also depends on the kernel's record of who was running. */
+static bool may_be_lost(const struct binding *binding, int64_t since_ns)
+{
+	const struct source *source = binding->source;
+	return is_lost_since(source->host, source->domain, since_ns) ||
+	       (!binding->has_thread_ids && is_lost_since(source->host, IN_KERNEL, since_ns));
+}
+
+static void end_span(struct model *model, struct open_span *open)
+{
+	if (!open->binding)
+		close_span(model, open, SPAN_NO_BEGIN);
+	else if (may_be_lost(open->binding, open->begin_ns) ||
+		 may_be_lost(model->binding, open->begin_ns))
+		close_span(model, open, SPAN_ACROSS_LOSS);
+	else
+		close_span(model, open, SPAN_COMPLETE);
+}
+
+static void tell_lone_end(struct model *model, const struct span_kind *kind)
+{
+	const struct span span = { .kind = kind,
+				   .outcome = SPAN_NO_BEGIN,
+				   .thread = model->thread,
+				   .begin_ns = model->now_ns,
+				   .end_ns = model->now_ns };
+	TELL(model, span, &span);
+}
+
+static void check_thread_is_known(struct model *model)
+{
+	if (likely(model->binding->has_thread_ids || model->host->has_switches) ||
+	    !model->pairs_spans || model->has_told_no_threads)
+		return;
+	model->has_told_no_threads = true;
+	model_warn(model, "the trace has no vtid context, so the spans of different threads may be "
+			  "mixed up");
+}
+
+static void take_nested_edge(struct model *model, const struct span_edge *edge)
+{
+	check_thread_is_known(model);
+	if (!edge->is_end) {
+		open_span(model, model->thread,
+			  (struct open_span){ .chain = IN_THREAD_SPANS,
+					      .kind = edge->kind,
+					      .binding = model->binding });
+		return;
+	}
+	struct open_span *open = model->thread->spans;
+	for (int depth = 0; open && open->kind != edge->kind; depth++)
+		open = depth < MAX_SEARCH_DEPTH ? open->outer : NULL;
+	if (open)
+		end_span(model, open);
+	else
+		tell_lone_end(model, &edge->kind->public);
+}
+
+/* A text goes by its FNV-1a hash. */
+static uint64_t key_of(const struct ctf_event *event, const struct ctf_field *field)
+{
+	const struct ctf_value *value = ctf_event_value(event, field);
+	if (field->kind <= CTF_FLOAT)
+		return value->u;
+	uint64_t hash = 0xcbf29ce484222325;
+	for (uint64_t i = 0; i < value->length; i++)
+		hash = (hash ^ value->bytes[i]) * 0x100000001b3;
+	return hash;
+}
+
+/*
+ * Processes number their spans each for itself, so an end looks in its own first. A user's rule may
+ * also cross to another, as from a client to its server. The kernel's ids belong to no process.
+ */
+static void take_keyed_edge(struct model *model, const struct span_edge *edge)
+{
+	uint64_t key = key_of(model->event, edge->key);
+	const struct process *process = model->thread->process;
+	bool is_global =
+		model->binding->source->domain == IN_KERNEL || task_id_shown(process->id) == NO_ID;
+	struct open_span *own = id_map_get(&edge->kind->open_by_key, key), *oldest = NULL;
+	for (int depth = 0; own && !is_global && own->thread->process != process; depth++) {
+		oldest = own;
+		own = depth < MAX_SEARCH_DEPTH ? own->outer : NULL;
+	}
+
+	if (!edge->is_end) {
+		// After a loss, the likelier cause is an end that went missing.
+		if (own)
+			close_span(model, own,
+				   may_be_lost(model->binding, own->begin_ns) ? SPAN_UNFINISHED
+									      : SPAN_ID_REUSED);
+		open_span(model, model->thread,
+			  (struct open_span){ .chain = IN_KEY,
+					      .kind = edge->kind,
+					      .key = key,
+					      .binding = model->binding });
+	} else if (own || (oldest && edge->kind->public.is_from_rule)) {
+		end_span(model, own ?: oldest);
+	} else {
+		tell_lone_end(model, &edge->kind->public);
+	}
+}
+
+void spans_take_edges(struct model *model)
+{
+	vector_foreach(edge, &model->binding->edges)
+		(edge->key ? take_keyed_edge : take_nested_edge)(model, edge);
+	keep_within_limit(model);
+}
+
+void spans_abandon_nested(struct model *model, struct thread *thread)
+{
+	while (thread->spans)
+		close_span(model, thread->spans, SPAN_UNFINISHED);
+	while (thread->functions)
+		close_span(model, thread->functions, SPAN_UNFINISHED);
+}
+
+void spans_abandon_all(struct model *model)
+{
+	while (model->newest_span)
+		close_span(model, model->newest_span, SPAN_UNFINISHED);
+}
+
+uint64_t thread_function(const struct thread *thread)
+{
+	return thread->functions ? thread->functions->key : 0;
+}
+
+void on_function_entry(struct model *model)
+{
+	check_thread_is_known(model);
+	open_span(model, model->thread,
+		  (struct open_span){ .chain = IN_THREAD_FUNCTIONS,
+				      .key = number_of(model, FIELD_FUNCTION, 0),
+				      .binding = model->binding });
+	keep_within_limit(model);
+}
+
+static void leave_function(struct model *model, int search_depth)
+{
+	struct thread *thread = model->thread;
+	uint64_t address = number_of(model, FIELD_FUNCTION, (int64_t)thread_function(thread));
+	struct open_span *open = thread->functions;
+	for (int depth = 0; open && open->key != address; depth++)
+		open = depth < search_depth ? open->outer : NULL;
+	if (!open) {
+		if (model->pairs_spans)
+			tell_lone_end(model, function_kind(model, thread, address));
+		return;
+	}
+	while (thread->functions != open)
+		close_span(model, thread->functions, SPAN_UNFINISHED);
+	end_span(model, open);
+}
+
+/* longjmp leaves functions without an event. */
+void on_function_exit(struct model *model)
+{
+	leave_function(model, MAX_SEARCH_DEPTH);
+}
+
+/* As in LTTV, an exit from anything but the innermost function changes nothing. */
+void on_exact_function_exit(struct model *model)
+{
+	leave_function(model, 0);
+}
+
+void functions_inherit(struct model *model, struct thread *child, const struct thread *parent)
+{
+	const struct open_span *frame = parent->functions;
+	for (int depth = 0; frame && frame->outer && depth < MAX_SEARCH_DEPTH; depth++)
+		frame = frame->outer;
+	for (; frame; frame = frame->inner)
+		open_span(model, child,
+			  (struct open_span){ .chain = IN_THREAD_FUNCTIONS, .key = frame->key });
+	keep_within_limit(model);
+}

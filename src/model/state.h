@@ -1,0 +1,308 @@
+/* What the files of the model share. Private to them. */
+#pragma once
+
+#include "base/id_map.h"
+#include "ctf/handle.h"
+#include "model/model.h"
+
+/** Every context and field that the model reads. binding.c has their names and types. */
+enum field {
+	CONTEXT_CPU,
+	CONTEXT_TID,
+	CONTEXT_PID,
+	CONTEXT_PPID,
+	CONTEXT_VTID,
+	CONTEXT_VPID,
+	CONTEXT_VPPID,
+	CONTEXT_PID_NS,
+	CONTEXT_PROCNAME,
+
+	FIELD_RET,
+	FIRST_PAYLOAD_FIELD = FIELD_RET,
+	FIELD_FD,
+	FIELD_OLD_FD,
+	FIELD_LAST_FD,
+	FIELD_FOLDER_FD,
+	FIELD_FD_PAIR,
+	FIELD_FILENAME,
+	FIELD_FLAGS,
+	FIELD_COMMAND,
+	FIELD_ARGUMENT,
+	FIELD_FILE_TABLE,
+
+	FIELD_TID,
+	FIELD_PID,
+	FIELD_PPID,
+	FIELD_VTID,
+	FIELD_VPID,
+	FIELD_VPPID,
+	FIELD_PID_NS,
+	FIELD_NS_LEVEL,
+	FIELD_OLD_TID,
+	FIELD_NAME,
+	FIELD_STATUS,
+	FIELD_TYPE,
+	FIELD_PARENT_TID,
+	FIELD_PARENT_PID,
+	FIELD_CHILD_TID,
+	FIELD_CHILD_PID,
+	FIELD_CHILD_VTIDS,
+	FIELD_PREV_TID,
+	FIELD_PREV_NAME,
+	FIELD_PREV_STATE,
+	FIELD_NEXT_TID,
+	FIELD_NEXT_NAME,
+	FIELD_VECTOR,
+
+	FIELD_FUNCTION,
+	FIELD_BASE_ADDRESS,
+	FIELD_MEMORY_SIZE,
+	FIELD_HAS_BUILD_ID,
+	FIELD_BUILD_ID,
+	FIELD_COUNT,
+};
+
+enum domain_index {
+	IN_USER_SPACE,
+	IN_KERNEL,
+	DOMAIN_COUNT,
+};
+
+struct interrupt {
+	enum thread_mode mode;
+	int64_t vector;
+	char name[THREAD_NAME_BYTES];
+};
+
+struct cpu {
+	struct thread *current; /* by the last context switch; NULL if unknown */
+	struct thread *latest;	/* of the last event with thread ids, as a cache */
+	struct thread *idle, *stand_in;
+	int64_t switched_ns;
+	struct interrupt interrupts[2]; /* at most an IRQ inside a softirq */
+	unsigned interrupt_depth;
+};
+
+/** One boot of one machine: the space in which ids mean something. */
+struct host {
+	struct id_map cpus;
+	struct id_map by_kernel_id;
+	struct id_map by_own_id;	  /* the first of a list: each container has a thread 1 */
+	struct id_map file_tables;	  /* a state dump's addresses, to a thread of each */
+	VECTOR(struct thread *) spawning; /* in fork or exec, which return in another thread */
+	/*
+	 * A loss is told where it begins, so whatever began at or before this time and ends now
+	 * overlaps one.
+	 */
+	int64_t lost_until_ns[DOMAIN_COUNT];
+	bool has_switches, has_calls;
+	bool has_nested_ids; /* some thread's own id is not the kernel's */
+	bool is_scoped;	     /* only the switches of some threads were recorded */
+};
+
+/** One CTF trace. */
+struct source {
+	const struct ctf_trace *trace;
+	struct host *host;
+	enum domain_index domain;
+	struct map classes_by_name; /* all that are declared */
+	size_t indexed_classes;
+	span_rule_vector rules; /* the user's, then those stored with it */
+	struct thread *stand_in;
+};
+
+/** What an event class is to one kind of span. */
+struct span_edge {
+	struct paired_kind *kind;
+	const struct ctf_field *key; /* NULL if they nest by thread */
+	bool is_end;
+};
+
+typedef void event_handler(struct model *model);
+
+/** What an event class means, worked out once. */
+struct binding {
+	event_handler *handle; /* may be NULL */
+	struct source *source;
+	bool is_relevant;
+	bool has_thread_ids;
+	bool is_trap;
+	bool is_own_code; /* a tracepoint or a system call, which only a live thread makes */
+	const struct call_kind *call;
+	VECTOR(struct span_edge) edges; /* ends first */
+	const struct ctf_field *fields[FIELD_COUNT];
+};
+
+struct model {
+	/* The event at hand. */
+	const struct ctf_event *event;
+	const struct binding *binding;
+	struct host *host;
+	struct cpu *cpu;
+	struct thread *thread;
+	int64_t now_ns;
+
+	struct model_options options;
+	VECTOR(struct model_observer) observers;
+	bool pairs_spans;
+	struct arena *arena;
+	VECTOR(struct binding *) bindings; /* by class index */
+	struct map hosts, warnings;
+	struct id_map sources;
+	VECTOR(const struct ctf_stream *) broken_streams; /* damaged, and silent since */
+
+	VECTOR(struct thread *) threads;
+	uint64_t thread_serial;
+	size_t sweep_at_count;
+	int64_t swept_ns;
+
+	struct map call_kinds, paired_kinds;
+	uint32_t kind_count;
+	struct open_span *oldest_span, *newest_span;
+	size_t open_span_bytes;
+	bool has_dropped_spans, has_told_no_threads;
+
+	struct map image_files;
+};
+
+static inline int64_t number_in(const struct binding *binding, const struct ctf_value *values,
+				enum field field, int64_t otherwise)
+{
+	return binding->fields[field] ? values[binding->fields[field]->slot].i : otherwise;
+}
+
+/** Empty if there is no such field. */
+static inline struct ctf_value text_in(const struct binding *binding,
+				       const struct ctf_value *values, enum field field)
+{
+	return binding->fields[field] ? values[binding->fields[field]->slot]
+				      : (struct ctf_value){ .text = "" };
+}
+
+/* Of the event at hand. */
+static inline int64_t number_of(const struct model *model, enum field field, int64_t otherwise)
+{
+	return number_in(model->binding, model->event->values, field, otherwise);
+}
+
+static inline struct ctf_value text_of(const struct model *model, enum field field)
+{
+	return text_in(model->binding, model->event->values, field);
+}
+
+/** 0 is no id either: it is what a task outside a namespace, or an exiting one, has there. */
+static inline int32_t id_of(const struct model *model, enum field field)
+{
+	int64_t number = number_of(model, field, 0);
+	return number > 0 && number <= INT32_MAX ? (int32_t)number : NO_ID;
+}
+
+/** The length of an array of integers, or 0 if there is no such field. */
+static inline uint64_t count_of(const struct model *model, enum field field)
+{
+	return text_of(model, field).length;
+}
+
+static inline int64_t element_of(const struct model *model, enum field field, uint64_t index)
+{
+	const struct ctf_field *array = model->binding->fields[field];
+	return ctf_element(array, ctf_event_value(model->event, array), index)[array->members->slot]
+		.i;
+}
+
+static inline bool is_lost_since(const struct host *host, enum domain_index domain,
+				 int64_t since_ns)
+{
+	return since_ns <= host->lost_until_ns[domain];
+}
+
+/** Hand something to every observer that has the function `callback`. */
+#define TELL(model, callback, what)                    \
+	vector_foreach(observer_, &(model)->observers) \
+		if (observer_->callback)               \
+	observer_->callback(observer_->context, what)
+
+/* model.c */
+void model_warn(struct model *model, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* binding.c */
+struct source *source_of(struct model *model, const struct ctf_trace *trace);
+const struct ctf_event_class *source_find_class(struct source *source, const char *name);
+void bindings_fini(struct model *model);
+
+/* identity.c: which thread an id or an event means. Threads are freed only between events. */
+struct thread *thread_find(struct model *model, struct task_id id, uint64_t pid_ns);
+struct thread *thread_of_event(struct model *model);
+/** The thread that a field of the event names by the kernel's id; NULL if it has no such field. */
+struct thread *thread_in_field(struct model *model, enum field field);
+void thread_set_own_id(struct model *model, struct thread *thread, int32_t id, uint64_t pid_ns);
+void thread_set_process(struct model *model, struct thread *thread, struct task_id id);
+void thread_set_name(struct thread *thread, struct ctf_value name);
+
+/* threads.c: their lifetime */
+struct thread *thread_new(struct model *model);
+void thread_hold(struct thread **holder, struct thread *thread);
+void thread_join(struct thread *thread, struct process *process);
+/** End what it has open, and let its ids go. */
+void thread_retire(struct model *model, struct thread *thread);
+void threads_sweep(struct model *model);
+void threads_fini(struct model *model);
+
+/* lifecycle.c */
+event_handler on_fork, on_exec, on_exit_begun, on_freed, on_brand, on_thread_dump,
+	on_namespace_dump;
+void thread_inherit(struct model *model, struct thread *child, struct thread *parent,
+		    bool is_process);
+void thread_exec(struct model *model, struct thread *thread, struct ctf_value filename);
+
+/* scheduling.c */
+event_handler on_switch, on_waking, on_wakeup, on_irq, on_softirq, on_interrupt_end;
+void thread_set_state(struct model *model, struct thread *thread, enum thread_state state);
+void thread_end_interval(struct model *model, struct thread *thread, bool is_cut);
+
+/* calls.c */
+struct call_kind {
+	struct span_kind public;
+	const struct file_effect *effect; /* NULL if it leaves descriptors alone */
+	bool forks, execs, exits, is_unnamed;
+};
+
+/** False if the class is no system call's. */
+bool calls_bind(struct model *model, struct binding *binding, const char *name);
+void call_abandon(struct model *model, struct thread *thread);
+void call_move(struct model *model, struct thread *from, struct thread *to);
+
+/* files.c */
+struct open_file {
+	uint32_t holds;
+	char name[];
+};
+
+event_handler on_descriptor_dump;
+const struct file_effect *file_effect_of(const char *call);
+void files_apply_call(struct model *model, const struct open_call *call, int64_t result);
+struct open_file *file_hold(const struct process *process, int64_t fd);
+void file_release(struct open_file *file);
+void files_copy(struct process *to, const struct process *from);
+void files_close(struct process *process, bool only_on_exec);
+
+/* spans.c */
+struct paired_kind {
+	struct span_kind public;
+	struct id_map open_by_key; /* the newest of a list: processes can share an id */
+};
+
+event_handler on_function_entry, on_function_exit, on_exact_function_exit;
+struct paired_kind *paired_kind_named(struct model *model, const char *name);
+void spans_take_edges(struct model *model);
+void spans_abandon_nested(struct model *model, struct thread *thread);
+void spans_abandon_all(struct model *model);
+void functions_inherit(struct model *model, struct thread *child, const struct thread *parent);
+
+/* span_binding.c */
+void span_rules_load(struct model *model, struct source *source);
+void spans_bind(struct model *model, struct binding *binding, const struct ctf_event_class *class);
+
+/* images.c */
+event_handler on_images_reset, on_image_load, on_image_build_id, on_image_unload;
+void images_fini(struct model *model);

@@ -1,0 +1,117 @@
+/* Threads and processes, as the model knows them at the event that it has just taken in. */
+#pragma once
+
+#include "base/vector.h"
+#include "model/kept_event.h"
+
+enum {
+	NO_ID = -1,
+	THREAD_NAME_BYTES = 32,
+};
+
+/** Either can be NO_ID. They differ inside a container. */
+struct task_id {
+	int32_t kernel; /* in the first pid namespace: tid, pid */
+	int32_t own;	/* in the task's own: vtid, vpid */
+};
+
+/** The id by which the program knows itself, failing that the kernel's. */
+static inline int32_t task_id_shown(struct task_id id)
+{
+	return id.own != NO_ID ? id.own : id.kernel;
+}
+
+static inline bool task_id_is(struct task_id id, int32_t number)
+{
+	return id.own == number || id.kernel == number;
+}
+
+enum thread_mode {
+	MODE_UNKNOWN,
+	MODE_USER,
+	MODE_SYSCALL,
+	MODE_TRAP,
+	MODE_IRQ,
+	MODE_SOFTIRQ,
+};
+
+enum thread_state {
+	STATE_UNKNOWN,
+	STATE_RUNNING,
+	STATE_RUNNABLE, /* waiting for a CPU */
+	STATE_BLOCKED,
+	STATE_DEAD,
+};
+
+/** The thread or interrupt that ended a sleep. */
+struct waker {
+	uint64_t serial;	      /* of the thread; 0 for an interrupt */
+	struct task_id id;	      /* of the thread */
+	char name[THREAD_NAME_BYTES]; /* empty if the trace does not tell who */
+};
+
+struct descriptor {
+	struct open_file *file; /* NULL if closed or unknown */
+	bool closes_on_exec;
+};
+
+/** A program or library in a process's memory. */
+struct image {
+	uint64_t start, size;
+	struct image_file *file;
+};
+
+struct process {
+	struct task_id id, parent;
+	char *executable; /* as given to exec; NULL if unknown */
+
+	/* The model's own. */
+	uint32_t thread_count;
+	bool has_exited, has_called_exec;
+	VECTOR(struct descriptor) descriptors;
+	VECTOR(struct image) images;
+};
+
+/** The system call that a thread is in. */
+struct open_call {
+	const struct binding *entry; /* NULL if it is in none */
+	int64_t begin_ns;
+	struct open_file *file;
+	struct kept_event arguments;
+	bool has_child; /* it is a fork whose child has been found */
+};
+
+struct thread {
+	struct task_id
+		id;	 /* both unknown in a stand-in for a thread that the trace does not name */
+	uint64_t pid_ns; /* 0 if unknown */
+	uint64_t serial; /* from 1; never reused, unlike ids */
+	struct process *process;
+	char name[THREAD_NAME_BYTES];
+	char *brand; /* NULL if it has none */
+	enum thread_state state;
+	enum thread_mode mode; /* interrupts aside, which are a CPU's: see model_mode() */
+	bool is_newborn;       /* forked, and yet to run */
+	bool is_exiting;
+	bool is_followed; /* more than the other party to a traced thread's context switch */
+
+	/* The model's own. */
+	bool has_run_code, has_parent, has_called_exit, is_retired;
+	bool has_state;	      /* its first interval has begun */
+	bool has_early_waker; /* it was woken before it was off its CPU */
+	bool was_woken;	      /* it is runnable because of that, and not because it was preempted */
+	int32_t ns_level;
+	uint32_t holds; /* references that keep it in memory once retired */
+	int64_t state_since_ns, last_seen_ns;
+	struct host *host;
+	struct thread *next_with_own_id;
+	struct waker waker;
+	struct open_call call;
+	struct open_span *spans, *functions; /* the innermost of each */
+};
+
+/** The address of the innermost function that it has entered, or 0. */
+uint64_t thread_function(const struct thread *thread);
+
+/** The name of what a descriptor refers to, or NULL. */
+const char *process_file_name(const struct process *process, int64_t fd);

@@ -1,0 +1,126 @@
+/*
+ * How long threads stay in memory. A dead one lingers, because its last events come after its exit,
+ * until its id is reused or a sweep finds that it has been silent since the sweep before.
+ */
+#include "model/state.h"
+
+#define MIN_SWEEP_THREADS 1024
+#define MAX_LIVE_THREADS 100000
+
+static const struct task_id no_ids = { NO_ID, NO_ID };
+
+struct thread *thread_new(struct model *model)
+{
+	struct thread *thread = NEW(struct thread);
+	thread->id = no_ids;
+	thread->serial = ++model->thread_serial;
+	thread->host = model->host;
+	thread->ns_level = -1;
+	thread->last_seen_ns = thread->state_since_ns = model->now_ns;
+	thread->process = NEW(struct process);
+	*thread->process = (struct process){ .id = no_ids, .parent = no_ids, .thread_count = 1 };
+	vector_push(&model->threads, thread);
+	return thread;
+}
+
+void thread_hold(struct thread **holder, struct thread *thread)
+{
+	if (*holder)
+		(*holder)->holds--;
+	if (thread)
+		thread->holds++;
+	*holder = thread;
+}
+
+static void leave_process(struct process *process)
+{
+	if (--process->thread_count)
+		return;
+	files_close(process, false);
+	vector_fini(&process->descriptors);
+	vector_fini(&process->images);
+	free(process->executable);
+	free(process);
+}
+
+void thread_join(struct thread *thread, struct process *process)
+{
+	process->thread_count++;
+	leave_process(thread->process);
+	thread->process = process;
+}
+
+static void release_ids(struct thread *thread)
+{
+	struct host *host = thread->host;
+	if (thread->id.kernel > 0)
+		id_map_put(&host->by_kernel_id, thread->id.kernel, NULL);
+	if (thread->id.own <= 0)
+		return;
+	struct thread *first = id_map_get(&host->by_own_id, thread->id.own), **link = &first;
+	while (*link != thread)
+		link = &(*link)->next_with_own_id;
+	*link = thread->next_with_own_id;
+	id_map_put(&host->by_own_id, thread->id.own, first);
+}
+
+void thread_retire(struct model *model, struct thread *thread)
+{
+	if (thread->is_retired)
+		return;
+	thread->is_retired = true;
+	thread_end_interval(model, thread, true);
+	call_abandon(model, thread);
+	spans_abandon_nested(model, thread);
+	release_ids(thread);
+	TELL(model, thread, thread);
+}
+
+static void thread_free(struct thread *thread)
+{
+	leave_process(thread->process);
+	kept_event_fini(&thread->call.arguments);
+	free(thread->brand);
+	free(thread);
+}
+
+static bool is_over(const struct thread *thread)
+{
+	const struct process *process = thread->process;
+	bool leads_others = process->thread_count > 1 &&
+			    task_id_shown(thread->id) == task_id_shown(process->id);
+	bool is_dead = thread->is_retired || thread->has_called_exit || thread->state == STATE_DEAD;
+	return process->has_exited || (is_dead && !leads_others);
+}
+
+void threads_sweep(struct model *model)
+{
+	size_t live = 0, kept = 0;
+	vector_foreach(thread, &model->threads)
+		live += !is_over(*thread);
+	if (live > MAX_LIVE_THREADS)
+		model_warn(
+			model,
+			"over %d threads are not known to have ended, so silent ones are forgotten",
+			MAX_LIVE_THREADS);
+
+	vector_foreach(thread, &model->threads) {
+		if ((*thread)->last_seen_ns <= model->swept_ns &&
+		    (is_over(*thread) || live > MAX_LIVE_THREADS))
+			thread_retire(model, *thread);
+		if ((*thread)->is_retired && !(*thread)->holds)
+			thread_free(*thread);
+		else
+			model->threads.items[kept++] = *thread;
+	}
+	model->threads.count = kept;
+	model->swept_ns = model->now_ns;
+	model->sweep_at_count = kept + MAX(MIN(live, MAX_LIVE_THREADS) / 2, MIN_SWEEP_THREADS);
+}
+
+void threads_fini(struct model *model)
+{
+	vector_foreach(thread, &model->threads)
+		thread_free(*thread);
+	vector_fini(&model->threads);
+}

@@ -1,0 +1,28 @@
+/* What the model adds to the end of a printed line: how long a call took, and where code is. */
+#pragma once
+
+#include "model/model.h"
+#include "output/sink.h"
+
+struct annotator_options {
+	bool durations;
+	bool debug_info; /* needs a model that places every event */
+};
+
+struct annotator;
+
+/** Before the reader is opened. */
+NEVER_NULL struct annotator *annotator_new(struct model *model,
+					   const struct annotator_options *options);
+void annotator_free(struct annotator *annotator);
+DEFINE_AUTO(annotator_free, struct annotator *)
+
+/** Give the event to the model, and note what it ends. */
+void annotator_take(struct annotator *annotator, const struct ctf_event *event);
+
+/* Each adds to the line just written, which is that of the event just taken. */
+void annotator_extend_text(struct annotator *annotator, struct sink *sink);
+void annotator_extend_json(struct annotator *annotator, struct sink *sink);
+
+/** The field with the function's address, if the class is a function's entry or exit. */
+const struct ctf_field *function_field_of(const struct ctf_event_class *class);

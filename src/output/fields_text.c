@@ -1,0 +1,123 @@
+#include "output/fields_text.h"
+
+#include "ctf/handle.h"
+#include "output/json.h"
+#include "output/number.h"
+
+void put_plain_text(struct sink *sink, const char *text, size_t length)
+{
+	const uint8_t *at = (const uint8_t *)text;
+	char *out = sink_room(sink);
+	for (size_t done = 0, count; done < length; done += count ?: 1) {
+		out = sink_renew(sink, out);
+		count = at[done] >= ' ' && at[done] < 0x7f
+				? 1
+				: printable_length(at + done, length - done);
+		if (likely(count == 1))
+			*out++ = text[done];
+		else if (count)
+			out = mempcpy(out, text + done, count);
+		else
+			out = put_hex_byte(stpcpy(out, "\\x"), at[done]);
+	}
+	sink_commit(sink, out);
+}
+
+void put_plain_string(struct sink *sink, const char *string)
+{
+	put_plain_text(sink, string, strlen(string));
+}
+
+char *put_address(char *out, uint64_t address)
+{
+	out = stpcpy(out, "0x");
+	for (int shift = (63 - __builtin_clzll(address | 1)) & ~3; shift >= 0; shift -= 4)
+		*out++ = "0123456789abcdef"[address >> shift & 15];
+	return out;
+}
+
+static void put_integer(struct sink *sink, const struct ctf_field *field, uint64_t number)
+{
+	uint64_t bits = field->length && field->length < 64 ? number & ((1ULL << field->length) - 1)
+							    : number;
+	char *out = sink_room(sink);
+	if (field->base == 16)
+		out = put_address(out, bits);
+	else if (field->base == 8 && bits)
+		out = put_power_of_two(stpcpy(out, "0"), bits, 3, 0);
+	else
+		out = field->is_signed ? put_signed(out, (int64_t)number)
+				       : put_unsigned(out, number);
+	sink_commit(sink, out);
+
+	unsigned count = 0;
+	for (uint32_t i = 0; i < field->label_count; i++) {
+		if (ctf_label_applies(field, &field->labels[i], number)) {
+			sink_put(sink, count++ ? "|" : " [");
+			put_plain_string(sink, field->labels[i].name);
+		}
+	}
+	if (count)
+		sink_put(sink, "]");
+}
+
+void put_plain_value(struct sink *sink, const struct ctf_field *field,
+		     const struct ctf_value *values)
+{
+	const struct ctf_value *value = &values[field->slot];
+	switch (field->kind) {
+	case CTF_INTEGER:
+	case CTF_BITS:
+		put_integer(sink, field, value->u);
+		break;
+	case CTF_FLOAT:
+		sink_commit(sink, put_general(sink_room(sink), value->f));
+		break;
+	case CTF_TEXT:
+		sink_put(sink, "\"");
+		put_plain_text(sink, value->text, value->length);
+		sink_put(sink, "\"");
+		break;
+	case CTF_STRUCT:
+		sink_put(sink, "{ ");
+		put_plain_members(sink, field, values);
+		sink_put(sink, " }");
+		break;
+	case CTF_ARRAY:
+		sink_put(sink, "{");
+		for (uint64_t i = 0; i < value->length; i++) {
+			sink_put(sink, i ? ", " : " ");
+			put_plain_value(sink, field->members, ctf_element(field, value, i));
+		}
+		sink_put(sink, " }");
+		break;
+	case CTF_VARIANT:
+	case CTF_OPTIONAL:
+		if (ctf_chosen(field, value))
+			put_plain_value(sink, ctf_chosen(field, value), values);
+		else
+			sink_put(sink, "none");
+		break;
+	default: // LTTV had no such types
+		json_put_value(&(struct json_writer){ .sink = sink }, field, values);
+	}
+}
+
+bool is_plain_field(const struct ctf_field *field)
+{
+	return !(field->is_key && field->name[0] == '_') && ctf_field_is_shown(field);
+}
+
+void put_plain_members(struct sink *sink, const struct ctf_field *parent,
+		       const struct ctf_value *values)
+{
+	for (uint32_t i = 0, count = 0; parent && i < parent->member_count; i++) {
+		const struct ctf_field *member = &parent->members[i];
+		if (!is_plain_field(member))
+			continue;
+		sink_put(sink, count++ ? ", " : "");
+		put_plain_string(sink, member->name);
+		sink_put(sink, " = ");
+		put_plain_value(sink, member, values);
+	}
+}

@@ -1,0 +1,22 @@
+/* Values as LTTV writes them, which is also how reports show a call's arguments. */
+#pragma once
+
+#include "ctf/reader.h"
+#include "output/sink.h"
+
+/** As it is, but for control bytes and what is not UTF-8, which become \xNN. */
+void put_plain_text(struct sink *sink, const char *text, size_t length);
+void put_plain_string(struct sink *sink, const char *string);
+
+void put_plain_value(struct sink *sink, const struct ctf_field *field,
+		     const struct ctf_value *values);
+
+/** False for the reader's bookkeeping, and for the lengths that LTTng adds before sequences. */
+bool is_plain_field(const struct ctf_field *field);
+
+/** `a = 1, b = "two"`: the members of a structure, which may be NULL. */
+void put_plain_members(struct sink *sink, const struct ctf_field *parent,
+		       const struct ctf_value *values);
+
+/** With 0x, in lower case. Like the functions of number.h, it returns the end. */
+char *put_address(char *out, uint64_t address);
