@@ -17,7 +17,8 @@ PROGRAMS = ROOT / "bench" / "programs"
 
 @dataclass(frozen=True)
 class Sample:
-    each_ns: float  # as the program timed itself
+    wall_ns: float  # for one operation, as the program timed itself
+    each_ns: float  # the same, in the CPU time of its thread
     cpu_s: float  # of the program and the tracer together
 
 
@@ -31,7 +32,8 @@ def sample(command: Sequence[Word]) -> Sample:
     with tempfile.TemporaryFile() as output:
         usage = timed(command, stdout=output)
         output.seek(0)
-        return Sample(float(output.read()), usage.cpu_s)
+        wall_ns, each_ns = map(float, output.read().split())
+        return Sample(wall_ns, each_ns, usage.cpu_s)
 
 
 def take_trace(trace: Path) -> tuple[int, int]:

@@ -1,7 +1,8 @@
 /*
  * emit integer|mixed|syscall THREADS COUNT [PER_SECOND]
  *
- * Each thread does the thing COUNT times. Prints the wall-clock nanoseconds for one, in the slowest.
+ * Each thread does the thing COUNT times. Prints the nanoseconds that one took in the slowest
+ * thread: of wall-clock time, then of that thread's CPU time.
  */
 #define TRACEPOINT_CREATE_PROBES
 #define TRACEPOINT_DEFINE
@@ -18,10 +19,14 @@ static const char *kind;
 static long count, per_second;
 static pthread_barrier_t all_there;
 
-static double now_ns(void)
+struct cost {
+	double wall_ns, cpu_ns;
+};
+
+static double now_ns(clockid_t clock)
 {
 	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1e9 + now.tv_nsec;
 }
 
@@ -35,34 +40,36 @@ static __attribute__((noinline, aligned(64))) void emit_integers(long how_many)
 static void emit_paced(double start_ns)
 {
 	for (long done = 0; done < count; done += PACING_BATCH) {
-		while (now_ns() - start_ns < done * 1e9 / per_second)
+		while (now_ns(CLOCK_MONOTONIC) - start_ns < done * 1e9 / per_second)
 			continue;
 		emit_integers(PACING_BATCH);
 	}
 }
 
-static void *work(void *elapsed_ns)
+static void *work(void *cost)
 {
 	pthread_barrier_wait(&all_there);
-	double start_ns = now_ns();
+	double start_ns = now_ns(CLOCK_MONOTONIC), cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
 	if (per_second)
 		emit_paced(start_ns);
 	else if (strcmp(kind, "integer") == 0)
 		emit_integers(count);
 	else if (strcmp(kind, "mixed") == 0)
 		for (long n = 0; n < count; n++)
-			tracepoint(bench, mixed, (int)n, n * 7, &"a request's path"[n & 1], n * 0.5);
+			tracepoint(bench, mixed, (int)n, n * 7, &"a request's path"[n & 1],
+				   n * 0.5);
 	else
 		for (long n = 0; n < count; n++)
 			syscall(SYS_getppid);
-	*(double *)elapsed_ns = now_ns() - start_ns;
+	*(struct cost *)cost = (struct cost){ now_ns(CLOCK_MONOTONIC) - start_ns,
+					      now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns };
 	return NULL;
 }
 
 int main(int argc, char **argv)
 {
 	pthread_t threads[THREAD_LIMIT];
-	double elapsed_ns[THREAD_LIMIT], slowest_ns = 0;
+	struct cost costs[THREAD_LIMIT], worst = { 0 };
 	long thread_count = strtol(argv[2], NULL, 10);
 	kind = argv[1];
 	count = strtol(argv[3], NULL, 10);
@@ -70,11 +77,12 @@ int main(int argc, char **argv)
 
 	pthread_barrier_init(&all_there, NULL, thread_count);
 	for (long i = 0; i < thread_count; i++)
-		pthread_create(&threads[i], NULL, work, &elapsed_ns[i]);
+		pthread_create(&threads[i], NULL, work, &costs[i]);
 	for (long i = 0; i < thread_count; i++) {
 		pthread_join(threads[i], NULL);
-		slowest_ns = elapsed_ns[i] > slowest_ns ? elapsed_ns[i] : slowest_ns;
+		worst.wall_ns = caa_max(worst.wall_ns, costs[i].wall_ns);
+		worst.cpu_ns = caa_max(worst.cpu_ns, costs[i].cpu_ns);
 	}
-	printf("%.3f\n", slowest_ns / count);
+	printf("%.3f %.3f\n", worst.wall_ns / count, worst.cpu_ns / count);
 	return 0;
 }

@@ -30,18 +30,19 @@ def daemon_cpu_s(lttng: RealLttng) -> float:
 
 def under_lttng(lttng: RealLttng, command: list[str | Path], expected: int) -> Sample:
     trace = lttng.home / "trace"
+    before_s = daemon_cpu_s(lttng)
     lttng.lttng("create", "-o", trace)
     lttng.lttng("enable-channel", "-u", *BUFFERS, "bench")
     lttng.lttng("add-context", "-u", "-c", "bench", "-tvpid", "-tvtid", "-tprocname")
     lttng.lttng("enable-event", "-u", "-c", "bench", "bench:*")
     lttng.lttng("start")
-    before_s = daemon_cpu_s(lttng)
+    
     result = sample(lttng.command(*command))
     lttng.lttng("stop")
     cpu_s = result.cpu_s + daemon_cpu_s(lttng) - before_s
     lttng.lttng("destroy")
     check_whole(trace, expected)
-    return Sample(result.each_ns, cpu_s)
+    return Sample(result.wall_ns, result.each_ns, cpu_s)
 
 
 def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int) -> Iterator[Row]:
@@ -53,6 +54,8 @@ def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int)
         theirs.append(under_lttng(lttng, [scratch / "theirs", *arguments], total))
     a, b = (median(s.each_ns for s in side) for side in (ours, theirs))
     yield Row(what, f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}", "1/6", b / a >= 6)
+    a, b = (median(s.wall_ns for s in side) for side in (ours, theirs))
+    yield Row("the same, by the wall clock", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
     a, b = (median(s.cpu_s for s in side) * 1e9 / total for side in (ours, theirs))
     yield Row("the same, CPU time with the recorder", f"{a:.0f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
 
@@ -75,7 +78,7 @@ def sustained(scratch: Path) -> Iterator[Row]:
             status = Path(f"/proc/{recorder.pid}/status").read_text()
             peak_kib = max(peak_kib, sum(map(int, re.findall(r"Rss(?:Anon|File):\s+(\d+)", status))))
             time.sleep(0.1)
-        rate = 1e9 / float(recorder.communicate()[0])
+        rate = 1e9 / float(recorder.communicate()[0].split()[0])
     events, lost = take_trace(scratch / "trace")
     what = f"{SUSTAINED_S} s to a file, default buffers"
     met = (events, lost) == (total, 0) and rate > 0.999 * SUSTAINED_RATE

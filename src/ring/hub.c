@@ -51,7 +51,8 @@ void hub_ring_doorbell(struct hub *hub)
 bool shared_memory_back(void *start, size_t size)
 {
 	uintptr_t offset = (uintptr_t)start & (getpagesize() - 1);
-	return madvise((char *)start - offset, size + offset, MADV_POPULATE_WRITE) == 0;
+	// In tmpfs, reading allocates and maps for writing too, and takes many pages at a time.
+	return madvise((char *)start - offset, size + offset, MADV_POPULATE_READ) == 0;
 }
 
 void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns)

@@ -52,6 +52,9 @@ struct announcement {
 	uint32_t reserved;
 };
 
+/* Of the address that a program's slots begin with. */
+#define CALLER_SIZE 8
+
 /* Kept free at the end of a sub-buffer: for the padding record, and for copying in whole words. */
 #define SUBBUF_RESERVE 24
 #define RECORD_STEP(size) (((size) + 7) & ~(uint64_t)7)

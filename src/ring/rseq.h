@@ -11,14 +11,27 @@
 #include <stdbool.h>
 #include <tracelight/detail/abi.h>
 
+/* Worked out ahead, where a class's records are all alike, and then read straight from memory. */
+struct record_shape {
+	uint64_t header; /* the first word of struct record */
+	uint64_t step;	 /* the record's size, rounded up */
+	uint64_t slots_size;
+};
+
+static ALWAYS_INLINE struct record_shape record_shape(uint32_t class_id, uint64_t slots_size,
+						      uint64_t pieces_size)
+{
+	uint64_t size = sizeof(struct record) + slots_size + pieces_size;
+	return (struct record_shape){ (uint64_t)class_id << 32 | (uint32_t)size, RECORD_STEP(size),
+				      slots_size };
+}
+
 /* A record before it is in a ring. `slots` is readable in whole words. */
 struct draft {
-	uint32_t class_id;
-	uint32_t slots_size;
+	const struct record_shape *shape;
 	const void *slots;
 	const struct tracelight_abi_piece *pieces;
 	const struct tracelight_abi_piece *pieces_end;
-	uint64_t size; /* of the whole record */
 };
 
 #ifdef __x86_64__
@@ -61,18 +74,17 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 	"	jne 8b\n"                                                                     \
 	"	movq %[header], %%rax\n"                                                      \
 	"	movq %%rax, (%[to])\n"                                                        \
-	"	movq %[time], %%rax\n"                                                        \
-	"	movq %%rax, 8(%[to])\n"                                                       \
+	"	movq %[time], 8(%[to])\n"                                                     \
 	"	xorl %%ecx, %%ecx\n"                                                          \
 	"3:	movq (%[slots], %%rcx), %%rax\n" /* one word even if there are no slots */    \
 	"	movq %%rax, 16(%[to], %%rcx)\n"                                               \
 	"	addl $8, %%ecx\n"                                                             \
-	"	cmpl %[slots_size], %%ecx\n"                                                  \
+	"	cmpq %[slots_size], %%rcx\n"                                                  \
 	"	jb 3b\n"
 
 /* Copies exactly, since a piece may end at the last byte of a mapping. */
 #define RSEQ_COPY_PIECES                                                                      \
-	"	movl %[slots_size], %%edi\n"                                                  \
+	"	movq %[slots_size], %%rdi\n"                                                  \
 	"	leaq 16(%[to], %%rdi), %%rdi\n"                                               \
 	"	movq %[pieces], %%rdx\n"                                                      \
 	"4:	movq (%%rdx), %%rsi\n"                                                        \
@@ -112,8 +124,8 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 
 #define RSEQ_INPUTS                                                                           \
 	[area] "r"(area), [cpu] "r"(cpu), [ring] "r"(ring), [head] "r"(head), [to] "r"(to),   \
-	[slots] "r"(draft->slots), [slots_size] "rm"(draft->slots_size),                      \
-	[header] "rm"(header), [time] "rm"(time), [new_head] "rm"(new_head)
+	[slots] "r"(draft->slots), [slots_size] "rm"(draft->shape->slots_size),                      \
+	[header] "rm"(draft->shape->header), [time] "r"(time), [new_head] "rm"(new_head)
 // clang-format on
 
 /**
@@ -125,7 +137,6 @@ static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring 
 				      uint64_t head, uint64_t new_head, void *to,
 				      const struct draft *draft, uint64_t time)
 {
-	uint64_t header = (uint64_t)draft->class_id << 32 | (uint32_t)draft->size;
 	if (draft->pieces == draft->pieces_end)
 		__asm__ goto(RSEQ_BEGIN RSEQ_COMMIT
 			     :

@@ -17,9 +17,12 @@ static inline uint64_t monotonic_ns(void)
 static ALWAYS_INLINE uint64_t tsc_read(void)
 {
 #ifdef __x86_64__
-	uint32_t low, high;
-	__asm__ volatile("lfence; rdtsc" : "=a"(low), "=d"(high) : : "memory");
-	return (uint64_t)high << 32 | low;
+	uint64_t ticks;
+	__asm__ volatile("lfence; rdtsc; shlq $32, %%rdx; orq %%rax, %%rdx"
+			 : "=d"(ticks)
+			 :
+			 : "rax", "cc", "memory");
+	return ticks;
 #else
 	return monotonic_ns(); // no recorder asks for it here
 #endif

@@ -33,6 +33,8 @@ size_t ring_writer_init(struct ring_writer *writer, struct hub *hub, int channel
 	*writer = (struct ring_writer){
 		.rseq_area = rseq_area_offset(),
 		.flags = hub->channels[channel].flags,
+		.bit = 1U << channel,
+		.caller_size = hub->channels[channel].flags & CHANNEL_WITH_CALLER ? CALLER_SIZE : 0,
 		.clock = hub->clock,
 		.geometry = geometry,
 		.hub = hub,
@@ -42,6 +44,7 @@ size_t ring_writer_init(struct ring_writer *writer, struct hub *hub, int channel
 		return 0;
 	writer->ring_shift = geometry.subbuf_shift + geometry.count_shift;
 	writer->subbuf_mask = geometry_subbuf_size(&geometry) - 1;
+	writer->usable_size = geometry_subbuf_size(&geometry) - SUBBUF_RESERVE;
 	writer->ring_mask = geometry_ring_size(&geometry) - 1;
 	return geometry_data_offset(&geometry, writer->rseq_area ? geometry.cpu_count
 								 : geometry_ring_count(&geometry));
@@ -68,9 +71,8 @@ static bool commit(const struct ring_writer *writer, const struct place *place, 
 		return rseq_commit(writer->rseq_area, place->cpu, place->ring, head, new_head, to,
 				   draft, time);
 
-	struct record header = { .size = draft->size, .class_id = draft->class_id, .time = time };
-	to = mempcpy(to, &header, sizeof(header));
-	to = mempcpy(to, draft->slots, draft->slots_size);
+	to = mempcpy(to, (uint64_t[]){ draft->shape->header, time }, sizeof(struct record));
+	to = mempcpy(to, draft->slots, draft->shape->slots_size);
 	for (const struct tracelight_abi_piece *piece = draft->pieces; piece != draft->pieces_end;
 	     piece++)
 		if (piece->size)
@@ -94,19 +96,17 @@ static bool announce(const struct ring_writer *writer, const struct place *place
 		uint32_t cpu, reserved;
 		struct identity identity;
 	} body = { .cpu = place->cpu, .identity = *identity };
-	struct draft draft = {
-		.class_id = RECORD_ANNOUNCEMENT,
-		.slots = &body,
-		.slots_size = announcement_size(writer) - sizeof(struct record),
-		.size = announcement_size(writer),
-	};
-	return commit(writer, place, head, head + draft.size, &draft,
+	struct record_shape shape = record_shape(
+		RECORD_ANNOUNCEMENT, announcement_size(writer) - sizeof(struct record), 0);
+	return commit(writer, place, head, head + shape.step,
+		      &(struct draft){ .shape = &shape, .slots = &body },
 		      __atomic_load_n(&place->ring->lost, __ATOMIC_RELAXED));
 }
 
 static bool pad(const struct ring_writer *writer, const struct place *place, uint64_t head)
 {
-	struct draft draft = { .class_id = RECORD_PADDING, .slots = &head };
+	struct record_shape shape = record_shape(RECORD_PADDING, 0, 0);
+	struct draft draft = { .shape = &shape, .slots = &head };
 	return commit(writer, place, head, (head | writer->subbuf_mask) + 1, &draft, 0);
 }
 
@@ -140,7 +140,7 @@ static enum outcome open_subbuf(const struct ring_writer *writer, const struct p
 static enum outcome write_at(const struct ring_writer *writer, const struct place *place,
 			     const struct author *author, const struct draft *draft)
 {
-	uint64_t step = RECORD_STEP(draft->size);
+	uint64_t step = draft->shape->step;
 	// A lane changes CPU without changing writer.
 	uint64_t disguise = mark_disguise(place->ring, author->epoch) +
 			    (writer->rseq_area ? 0 : (uint64_t)place->cpu << 40);
@@ -258,8 +258,7 @@ void ring_write(const struct ring_writer *writer, const struct author *author,
 		const struct draft *draft)
 {
 	bool waits = author->waits || writer->flags & CHANNEL_BLOCKING;
-	bool can_fit =
-		ring_writer_fits(writer, 0, RECORD_STEP(draft->size) + announcement_size(writer));
+	bool can_fit = ring_writer_fits(writer, 0, draft->shape->step + announcement_size(writer));
 	struct place place;
 
 	for (int aborts = 0;;) {

@@ -20,7 +20,11 @@ struct ring_writer {
 	struct ring *rings;  /* NULL if they could not be mapped */
 	uint8_t *data;
 	uint64_t subbuf_mask;
+	uint64_t usable_size; /* of a sub-buffer */
 	uint64_t ring_mask;
+	uint32_t bit;	      /* the channel's, in enable flags */
+	uint32_t caller_size; /* how much of the caller's address records keep */
+	uint32_t mark_index;  /* for the library to set */
 	uint32_t flags;
 	uint32_t clock;
 	struct ring_geometry geometry;
@@ -63,24 +67,26 @@ static ALWAYS_INLINE uint8_t *ring_writer_at(const struct ring_writer *writer, u
 static ALWAYS_INLINE bool ring_writer_fits(const struct ring_writer *writer, uint64_t head,
 					   uint64_t size)
 {
-	return (head & writer->subbuf_mask) + size + SUBBUF_RESERVE <= writer->subbuf_mask + 1;
+	return (head & writer->subbuf_mask) + size <= writer->usable_size;
 }
 
-/** The common case. False if nothing was written, and ring_write() must do it. */
+/**
+ * The common case, for a record dated by tsc_read(). False if nothing was written, and ring_write()
+ * must do it.
+ */
 static ALWAYS_INLINE bool ring_write_fast(const struct ring_writer *writer, uint64_t *mark,
-					  uint64_t epoch, const struct draft *draft)
+					  uint64_t epoch, const struct draft *draft, uint64_t time)
 {
-	// Before the clock: if a signal handler then writes, the mark is stale and we start again.
-	uint64_t old_mark = __atomic_load_n(mark, __ATOMIC_RELAXED);
 	uint32_t cpu = rseq_cpu(writer->rseq_area);
 	if (unlikely(cpu >= writer->fast_cpu_count))
 		return false;
 
-	uint64_t time = tsc_read();
 	struct ring *ring = &writer->rings[cpu];
-	uint64_t head = old_mark - mark_disguise(ring, epoch);
-	uint64_t step = RECORD_STEP(draft->size);
-	if (unlikely(!ring_writer_fits(writer, head, step) ||
+	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_RELAXED);
+	uint64_t old_mark = __atomic_load_n(mark, __ATOMIC_RELAXED);
+	uint64_t step = draft->shape->step;
+	if (unlikely(old_mark != head + mark_disguise(ring, epoch) ||
+		     !ring_writer_fits(writer, head, step) ||
 		     !rseq_commit(writer->rseq_area, cpu, ring, head, head + step,
 				  ring_writer_at(writer, cpu, head), draft, time)))
 		return false;

@@ -6,7 +6,6 @@
 #include "ring/ticks.h"
 #include "session/plan.h"
 
-#define CALLER_SIZE 8
 #define TWIN_LIMIT 4096
 
 /* One ring and its stream. */

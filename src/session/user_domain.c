@@ -8,6 +8,7 @@
 #include "session/hub_files.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -18,6 +19,8 @@
 /* So many portable writers can be preempted, stopped or dead mid-event without holding up another.
  */
 #define SPARE_LANES 64
+
+#define BACKED_AT_START_LIMIT (1ULL << 30)
 
 struct user_domain {
 	struct domain domain;
@@ -241,6 +244,24 @@ static void add_rings(struct user_domain *user, bool is_frugal)
 	}
 }
 
+/* A fresh page costs the program as much as a hundred events, so whoever sizes buffers gets them
+ * now. */
+static void back_sized_rings(const struct user_domain *user)
+{
+	const struct channel_settings *channel = &user->domain.settings->channel;
+	uint64_t size = geometry_ring_size(&user->geometry);
+	cpu_set_t allowed;
+	if ((!channel->subbuf_size && !channel->subbuf_count) ||
+	    sched_getaffinity(0, sizeof(allowed), &allowed) < 0 ||
+	    CPU_COUNT(&allowed) * size > BACKED_AT_START_LIMIT)
+		return;
+	for (uint32_t cpu = 0; cpu < user->geometry.cpu_count; cpu++)
+		if (CPU_ISSET(cpu, &allowed))
+			shared_memory_back(user->files->rings +
+						   geometry_data_offset(&user->geometry, cpu),
+					   size);
+}
+
 struct error *user_domain_open(const struct recording_settings *settings, struct folder *folder,
 			       struct domain **out)
 {
@@ -283,6 +304,8 @@ struct error *user_domain_open(const struct recording_settings *settings, struct
 	domain->drain = drain_new(&drain);
 	domain->doorbell = &user->files->hub->doorbell;
 	add_rings(user, is_frugal);
+	if (!is_frugal)
+		back_sized_rings(user);
 	*out = TAKE(domain);
 	return NULL;
 }

@@ -4,30 +4,23 @@
 
 #include <errno.h>
 
-#define CALLER_SIZE 8
+static const struct tracelight_abi_piece no_pieces[1];
 
 static ALWAYS_INLINE struct draft draft_for(const struct ring_writer *writer, uint32_t class_id,
-					    const struct event_state *state, uint32_t piece_count,
-					    const void *slots,
-					    const struct tracelight_abi_piece *pieces)
+					    const struct event_state *state, const void *slots,
+					    const struct tracelight_abi_piece *pieces,
+					    struct record_shape *shape)
 {
-	uint32_t kept = writer->flags & CHANNEL_WITH_CALLER ? CALLER_SIZE : 0;
-	struct draft draft = {
-		.class_id = class_id,
-		.slots = (const char *)slots + CALLER_SIZE - kept,
-		.slots_size = state->slots_size + kept,
+	uint64_t pieces_size = 0;
+	for (uint32_t i = 0; i < state->piece_count; i++)
+		pieces_size += pieces[i].size;
+	*shape = record_shape(class_id, state->slots_size + writer->caller_size, pieces_size);
+	return (struct draft){
+		.shape = shape,
+		.slots = (const char *)slots + CALLER_SIZE - writer->caller_size,
 		.pieces = pieces,
-		.pieces_end = piece_count ? pieces + piece_count : pieces,
-		.size = sizeof(struct record) + state->slots_size + kept,
+		.pieces_end = pieces + state->piece_count,
 	};
-	for (uint32_t i = 0; i < piece_count; i++)
-		draft.size += pieces[i].size;
-	return draft;
-}
-
-static ALWAYS_INLINE uint64_t *mark_for(int attachment, int channel)
-{
-	return &this_thread.marks[(unsigned)(attachment + channel) % THREAD_MARKS];
 }
 
 NOINLINE void event_emit(struct tracelight_abi_event *event, const void *slots,
@@ -39,16 +32,17 @@ NOINLINE void event_emit(struct tracelight_abi_event *event, const void *slots,
 	int saved_errno = errno;
 	for (int i = 0; i < attachment_count; i++) {
 		for (uint32_t rest = event_channels(state, i); rest; rest &= rest - 1) {
-			int channel = __builtin_ctz(rest);
-			const struct ring_writer *writer = &attachments[i].channels[channel];
+			const struct ring_writer *writer =
+				&attachments[i].channels[__builtin_ctz(rest)];
 			if (!slots || !state->class_ids[i]) {
 				ring_writer_count_lost(writer);
 				continue;
 			}
-			struct draft draft = draft_for(writer, state->class_ids[i], state,
-						       state->piece_count, slots, pieces);
+			struct record_shape shape;
+			struct draft draft = draft_for(writer, state->class_ids[i], state, slots,
+						       pieces, &shape);
 			struct author author = thread_as_author();
-			author.mark = mark_for(i, channel);
+			author.mark = &this_thread.marks[writer->mark_index];
 			author.waits = waits;
 			ring_write(writer, &author, &draft);
 		}
@@ -56,37 +50,46 @@ NOINLINE void event_emit(struct tracelight_abi_event *event, const void *slots,
 	errno = saved_errno;
 }
 
-/* One hub, one channel, and the thread's own record last in the ring. */
-static ALWAYS_INLINE void emit_quickly(struct tracelight_abi_event *event, const void *slots,
-				       const struct tracelight_abi_piece *pieces,
-				       uint32_t piece_count)
+static ALWAYS_INLINE bool is_sole_taker(const struct tracelight_abi_event *event,
+					const struct ring_writer *writer)
+{
+	return __atomic_load_n(event->enabled, __ATOMIC_RELAXED) == writer->bit;
+}
+
+static ALWAYS_INLINE bool write_fast(const struct ring_writer *writer, const struct draft *draft,
+				     uint64_t time)
+{
+	return ring_write_fast(writer, &this_thread.marks[writer->mark_index],
+			       __atomic_load_n(&incarnation.epoch, __ATOMIC_RELAXED), draft, time);
+}
+
+static NOINLINE void emit_any_shape(struct tracelight_abi_event *event, const void *slots,
+				    const struct tracelight_abi_piece *pieces, uint64_t time)
 {
 	const struct event_state *state = event_state(event);
-	uint32_t channels = __atomic_load_n(event->enabled, __ATOMIC_RELAXED);
-	if (likely(state->sole && (channels ^ (channels - 1)) > channels - 1)) {
-		int channel = __builtin_ctz(channels) % HUB_CHANNELS;
-		const struct ring_writer *writer = &state->sole->channels[channel];
+	const struct ring_writer *writer = state->sole_writer;
+	if (likely(writer && is_sole_taker(event, writer))) {
+		struct record_shape shape;
 		struct draft draft =
-			draft_for(writer, state->sole_class_id, state, piece_count, slots, pieces);
-		if (likely(ring_write_fast(writer, mark_for(state->sole_index, channel),
-					   __atomic_load_n(&incarnation.epoch, __ATOMIC_RELAXED),
-					   &draft)))
+			draft_for(writer, state->sole_class_id, state, slots, pieces, &shape);
+		if (likely(write_fast(writer, &draft, time)))
 			return;
 	}
 	event_emit(event, slots, pieces, false);
 }
 
-static NOINLINE void emit_with_pieces(struct tracelight_abi_event *event, const void *slots,
-				      const struct tracelight_abi_piece *pieces)
-{
-	emit_quickly(event, slots, pieces, event_state(event)->piece_count);
-}
-
 void tracelight_abi_emit(struct tracelight_abi_event *event, const void *slots,
 			 const struct tracelight_abi_piece *pieces)
 {
-	if (event_state(event)->piece_count)
-		emit_with_pieces(event, slots, pieces);
-	else
-		emit_quickly(event, slots, NULL, 0);
+	// First, so that the rest runs while this slow instruction finishes.
+	uint64_t time = tsc_read();
+	const struct event_state *state = event_state(event);
+	const struct ring_writer *writer = state->fixed_writer;
+	if (!writer)
+		return emit_any_shape(event, slots, pieces, time);
+
+	struct draft draft = { .shape = &state->fixed_shape,
+			       .slots = (const char *)slots + CALLER_SIZE };
+	if (unlikely(!is_sole_taker(event, writer) || !write_fast(writer, &draft, time)))
+		event_emit(event, slots, no_pieces, false);
 }

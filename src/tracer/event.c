@@ -51,14 +51,18 @@ void event_register(struct tracelight_abi_event *event)
 			taker = i;
 		}
 	}
-	if (takers == 1 && state->class_ids[taker]) {
-		state->sole = &attachments[taker];
-		state->sole_index = taker;
-		state->sole_class_id = state->class_ids[taker];
-	}
 	const uint32_t *flag = takers ? &flag_on : &flag_off;
-	__atomic_store_n(&event->enabled, state->sole ? flag_in(state, taker) : flag,
-			 __ATOMIC_RELEASE);
+	if (takers == 1 && state->class_ids[taker]) {
+		flag = flag_in(state, taker);
+		state->sole_writer =
+			&attachments[taker].channels[__builtin_ctz(*flag | 1U << HUB_CHANNELS) %
+						     HUB_CHANNELS];
+		state->sole_class_id = state->class_ids[taker];
+		state->fixed_shape = record_shape(state->sole_class_id, state->slots_size, 0);
+		if (!state->piece_count && !state->sole_writer->caller_size)
+			state->fixed_writer = state->sole_writer;
+	}
+	__atomic_store_n(&event->enabled, flag, __ATOMIC_RELEASE);
 }
 
 void tracelight_abi_register(struct tracelight_abi_event *event)

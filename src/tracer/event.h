@@ -6,9 +6,12 @@
 #pragma GCC visibility push(hidden)
 
 struct event_state {
-	/* The one hub that may take the event, if there is just one; then `enabled` is its flag. */
-	const struct attachment *sole;
-	uint32_t sole_index;
+	/* The one channel that takes the event, if there is just one; `enabled` is its hub's flag.
+	 */
+	const struct ring_writer *sole_writer;
+	/* The same, if every record for it has this shape. */
+	const struct ring_writer *fixed_writer;
+	struct record_shape fixed_shape;
 	uint32_t sole_class_id;
 	uint32_t slots_size; /* without the caller's address */
 	uint32_t piece_count;

@@ -1,6 +1,7 @@
 #include "tracer/process.h"
 
 #include "base/cleanup.h"
+#include "tracer/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,6 +78,7 @@ static void attach(const char *name, int name_length)
 	for (int i = 0; i < HUB_CHANNELS; i++) {
 		struct ring_writer *writer = &attachment->channels[i];
 		size_t size = ring_writer_init(writer, hub, i);
+		writer->mark_index = (attachment - attachments + i) % THREAD_MARKS;
 		if (!hub->channels[i].is_open)
 			continue;
 		snprintf(path, sizeof(path), "%.*s" HUB_SUFFIX ".%d", name_length, name, i);

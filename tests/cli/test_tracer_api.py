@@ -14,6 +14,7 @@ from support.programs import SOURCES, compile_program, pkg_config
 from support.recording import record
 
 EXAMPLES = Path("/usr/share/doc/liblttng-ust-dev/examples")
+EVERY_FIELD = ("every_field.c", "every_field_provider.c")
 TOOLCHAINS = {
     "gcc": ("gcc", "-std=gnu11"),
     "clang": ("clang", "-std=gnu11"),
@@ -49,7 +50,7 @@ def lttng(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def every_field_under_lttng(lttng):
-    sources = [SOURCES / "every_field.c", SOURCES / "every_field_provider.c"]
+    sources = [SOURCES / name for name in EVERY_FIELD]
     run("gcc", f"-I{SOURCES}", *sources, "-llttng-ust", "-o", lttng.home / "every_field")
     events = comparable(under_lttng(lttng, lttng.home / "every_field"))
     assert len(events) == 22
@@ -59,8 +60,7 @@ def every_field_under_lttng(lttng):
 @pytest.mark.parametrize("toolchain", TOOLCHAINS)
 def test_every_field_is_as_under_lttng(toolchain, every_field_under_lttng, tmp_path, out):
     compiler, *flags = TOOLCHAINS[toolchain]
-    sources = ("every_field.c", "every_field_provider.c")
-    app = compile_program(tmp_path / "app", *flags, *sources, compiler=compiler)
+    app = compile_program(tmp_path / "app", *flags, *EVERY_FIELD, compiler=compiler)
     assert comparable(record(out, "-e", "*", app).path) == every_field_under_lttng
 
 
@@ -128,7 +128,7 @@ def test_debian_example_builds_unchanged(name, commands, lttng, tmp_path):
 
 
 def test_no_header_of_lttng_is_taken():
-    for source in ("every_field.c", "every_field_provider.c"):
+    for source in EVERY_FIELD:
         used = run("gcc", "-M", f"-I{SOURCES}", *pkg_config("--cflags"), SOURCES / source).stdout
         headers = [word for word in used.split() if "/lttng/" in word]
         assert headers and all(Path(word).resolve().is_relative_to(PREFIX) for word in headers)

@@ -3,7 +3,6 @@
 #include <lttng/tracelog.h>
 #include <lttng/ust-fork.h>
 
-#define LTTNG_UST_TRACEPOINT_DEFINE
 #include "every_field.h"
 
 static __attribute__((format(printf, 1, 2))) void log_twice(const char *format, ...)

@@ -20,6 +20,11 @@ extern "C" {
 
 #define TRACELIGHT_ABI_SONAME "libtracelight.so.0"
 #define TRACELIGHT_ABI_PUBLIC __attribute__((visibility("default")))
+#if __has_attribute(noplt)
+#define TRACELIGHT_ABI_HOT __attribute__((noplt))
+#else
+#define TRACELIGHT_ABI_HOT
+#endif
 
 /* The library reads slots in whole words, up to this far past their end. */
 #define TRACELIGHT_ABI_SLOTS_SLACK 8
@@ -69,7 +74,7 @@ struct tracelight_abi_event {
 	const struct tracelight_abi_class *event_class;
 	const int *level; /* these two may be NULL */
 	const char *const *model_uri;
-	uint64_t library_state[16];
+	uint64_t library_state[20];
 };
 
 /* What a call to a provider's tracepoint sees, wherever the provider is. */
@@ -120,9 +125,9 @@ TRACELIGHT_ABI_PUBLIC void tracelight_abi_withdraw(struct tracelight_abi_event *
 TRACELIGHT_ABI_PUBLIC void tracelight_abi_add_link(struct tracelight_abi_link *link);
 
 /* Safe in signal handlers. */
-TRACELIGHT_ABI_PUBLIC void tracelight_abi_emit(struct tracelight_abi_event *event,
-					       const void *slots,
-					       const struct tracelight_abi_piece *pieces);
+TRACELIGHT_ABI_PUBLIC TRACELIGHT_ABI_HOT void
+tracelight_abi_emit(struct tracelight_abi_event *event, const void *slots,
+		    const struct tracelight_abi_piece *pieces);
 TRACELIGHT_ABI_PUBLIC void tracelight_abi_emit_builtin(int builtin, const void *first,
 						       const void *second);
 TRACELIGHT_ABI_PUBLIC void tracelight_abi_identity_changed(void);

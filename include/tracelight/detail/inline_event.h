@@ -103,18 +103,17 @@ TRACELIGHT__INLINE int tracelight__inline_event_is_on(struct tracelight_abi_even
 	TRACELIGHT__ENLIST(event)
 
 static __attribute__((noinline, unused, no_instrument_function)) void
-tracelight__emit_from_caller(struct tracelight_abi_event *event, unsigned char *slots,
+tracelight__emit_from_caller(struct tracelight_abi_event *event, uint64_t *slots,
 			     struct tracelight_abi_piece *pieces)
 {
-	uint64_t caller = (uintptr_t)__builtin_return_address(0);
-	__builtin_memcpy(slots, &caller, sizeof(caller));
+	slots[0] = (uintptr_t)__builtin_return_address(0);
 	tracelight__emit(event, slots, pieces);
 }
 
 #define TRACELIGHT__EMIT_VALUES(event, ...)                                            \
 	if (tracelight__inline_event_is_on(event)) {                                   \
 		TRACELIGHT__DECLARE_SLOTS(TRACELIGHT__COUNT(__VA_ARGS__));             \
-		tracelight__at.slot += 8,                                              \
+		tracelight__at.word++,                                                 \
 			TRACELIGHT__EACH(TRACELIGHT__PUT_VALUE, __VA_ARGS__)           \
 				tracelight__emit_from_caller(event, tracelight__slots, \
 							     tracelight__pieces);      \

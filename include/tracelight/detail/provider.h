@@ -149,12 +149,13 @@ TRACELIGHT__INLINE void tracelight__add_link(struct tracelight_abi_link *link)
 			tracelight__emit(tracelight__event, tracelight__slots,                     \
 					 tracelight__pieces);                                      \
 	}                                                                                          \
-	TRACELIGHT__DECLARE_CLASS(provider, name)                                                  \
-	__attribute__((weak)) const struct tracelight_abi_class TRACELIGHT__CLASS_OF(              \
-		provider,                                                                          \
-		name) = { TRACELIGHT__SYMBOL(fields_, provider, name),                             \
-			  (tracelight_abi_probe)TRACELIGHT__SYMBOL(probe_, provider, name),        \
-			  TRACELIGHT__TEXT(TRACELIGHT__PAIRS(TRACELIGHT__TYPE, __VA_ARGS__)) };
+	TRACELIGHT__EXTERN TRACELIGHT__PROVIDER_VISIBILITY __attribute__((weak))                   \
+	const struct tracelight_abi_class TRACELIGHT__CLASS_OF(provider, name);                    \
+	const struct tracelight_abi_class TRACELIGHT__CLASS_OF(provider, name) = {                 \
+		TRACELIGHT__SYMBOL(fields_, provider, name),                                       \
+		(tracelight_abi_probe)TRACELIGHT__SYMBOL(probe_, provider, name),                  \
+		TRACELIGHT__TEXT(TRACELIGHT__PAIRS(TRACELIGHT__TYPE, __VA_ARGS__))                 \
+	};
 
 /* A level and a URI are written after their event, or not at all; a weak symbol covers both. */
 #define TRACELIGHT__DECLARE_OPTIONAL(type, symbol) \

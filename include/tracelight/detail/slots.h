@@ -54,18 +54,22 @@ static const uint32_t tracelight__off __attribute__((unused)) = 0;
 		}                                                          \
 	} while (0)
 
-/* The compiler sees through the cursor, and is left with plain stores. */
+/*
+ * The compiler sees through the cursor, and is left with plain stores. They are of whole words, as
+ * the library's loads are: a load that spans two recent stores would stall.
+ */
 struct tracelight__cursor {
-	unsigned char *slot;
+	uint64_t *word;
+	uint64_t bits; /* what *word holds so far */
+	unsigned used; /* bytes of it */
 	struct tracelight_abi_piece *piece;
 };
 
-/* Room for `count` fields; a sequence takes the most, a length and a size. */
-#define TRACELIGHT__DECLARE_SLOTS(count)                                               \
-	unsigned char tracelight__slots[8 + 12 * (count) + TRACELIGHT_ABI_SLOTS_SLACK] \
-		__attribute__((aligned(8)));                                           \
-	struct tracelight_abi_piece tracelight__pieces[(count) + 1];                   \
-	struct tracelight__cursor tracelight__at = { tracelight__slots, tracelight__pieces }
+/* Room for the caller and `count` fields, of which a sequence takes the most: 12 bytes. */
+#define TRACELIGHT__DECLARE_SLOTS(count)                                                     \
+	uint64_t tracelight__slots[1 + (12 * (count) + 7 + TRACELIGHT_ABI_SLOTS_SLACK) / 8]; \
+	struct tracelight_abi_piece tracelight__pieces[(count) + 1];                         \
+	struct tracelight__cursor tracelight__at = { tracelight__slots, 0, 0, tracelight__pieces }
 
 /* Hides from the compiler that parts of the buffers are rightly left unset. */
 TRACELIGHT__INLINE void tracelight__emit(struct tracelight_abi_event *event, void *slots,
@@ -75,30 +79,34 @@ TRACELIGHT__INLINE void tracelight__emit(struct tracelight_abi_event *event, voi
 	tracelight_abi_emit(event, slots, pieces);
 }
 
-TRACELIGHT__INLINE void tracelight__put_bytes(struct tracelight__cursor *at, const void *bytes,
-					      size_t size)
-{
-	__builtin_memcpy(at->slot, bytes, size);
-	at->slot += size;
-}
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Tracelight supports only little-endian processors"
+#endif
 
 TRACELIGHT__INLINE void tracelight__put_integer(struct tracelight__cursor *at, uint64_t value,
 						size_t size)
 {
-#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
-#error "Tracelight supports only little-endian processors"
-#endif
-	tracelight__put_bytes(at, &value, size);
+	if (size < 8)
+		value &= ((uint64_t)1 << 8 * size) - 1;
+	*at->word = at->bits |= value << 8 * at->used;
+	if (at->used + size >= 8) {
+		at->bits = at->used ? value >> (64 - 8 * at->used) : 0;
+		at->word++;
+		if (at->used + size > 8)
+			*at->word = at->bits;
+	}
+	at->used = (unsigned)(at->used + size) % 8;
 }
 
 TRACELIGHT__INLINE void tracelight__put_float(struct tracelight__cursor *at, double value,
 					      size_t size)
 {
 	float single = (float)value;
-	if (size == sizeof(single))
-		tracelight__put_bytes(at, &single, sizeof(single));
-	else
-		tracelight__put_bytes(at, &value, sizeof(value));
+	uint32_t single_bits;
+	uint64_t bits;
+	__builtin_memcpy(&single_bits, &single, sizeof(single));
+	__builtin_memcpy(&bits, &value, sizeof(value));
+	tracelight__put_integer(at, size == 4 ? single_bits : bits, size == 4 ? 4 : 8);
 }
 
 TRACELIGHT__INLINE void tracelight__put_piece(struct tracelight__cursor *at, const void *bytes,
