@@ -14,6 +14,13 @@ struct recording {
 	long warnings_offset; /* those before it have been told */
 };
 
+/** Some old tracers put events outside the times that their packet states. */
+enum packet_fault {
+	PACKETS_ARE_EXACT,
+	PACKETS_END_EARLY,
+	PACKETS_BEGIN_LATE,
+};
+
 struct trace {
 	struct ctf_trace public;
 	struct ctf_metadata *metadata;
@@ -22,7 +29,7 @@ struct trace {
 	size_t shifted_clocks;	     /* how many have the user's offset */
 	struct recording *recording; /* NULL if another tracer wrote it */
 	bool is_growing;	     /* so a cut at the end of a file is no damage */
-	bool has_loose_packets;	     /* its tracer puts events outside their packet's times */
+	enum packet_fault packet_fault;
 	bool has_told_cut;
 	uint64_t next_stream_id;
 	int64_t begin_ns, end_ns; /* the limits that --stream-intersection sets */

@@ -40,7 +40,8 @@ struct stream {
 	struct ctf_window window;
 	struct ctf_roles roles;
 
-	bool follows_damage; /* no sound packet since; so more damage or a gap is not news */
+	bool follows_damage; /* with no sound packet since, so more damage is not news */
+	bool follows_skip; /* over damaged packets, so a gap in the sequence is not the tracer's */
 	bool is_past_range;
 	bool is_paused;		     /* at an event that cannot be read yet */
 	bool is_waiting;	     /* nothing has been written since it paused */

@@ -72,6 +72,7 @@ static void skip_damage(struct stream *stream, struct stream_file *file, struct 
 	file->next_offset = ctf_packet_search(stream->trace->metadata, file->path, file->size,
 					      file->search_from);
 	file->search_from = file->next_offset + 1;
+	stream->follows_skip = true;
 	if (file->next_offset < file->size)
 		cause = error_wrap(
 			cause, "packet at byte %" PRIu64 " (reading goes on at byte %" PRIu64 ")",
@@ -130,7 +131,7 @@ static bool has_times(const struct stream *stream, const struct ctf_packet *pack
  */
 static bool has_firm_times(const struct stream *stream, const struct ctf_packet *packet)
 {
-	return has_times(stream, packet) && !stream->trace->has_loose_packets &&
+	return has_times(stream, packet) && stream->trace->packet_fault == PACKETS_ARE_EXACT &&
 	       packet->roles.masks[CTF_ROLE_BEGIN] == UINT64_MAX &&
 	       packet->roles.masks[CTF_ROLE_END] == UINT64_MAX && packet->end_cycles &&
 	       packet->end_cycles >= packet->cycles;
@@ -166,7 +167,7 @@ static uint64_t counter_step(const struct ctf_packet *previous, const struct ctf
 	       packet->roles.masks[role];
 }
 
-static void note_losses(struct stream *stream, const struct ctf_packet *packet, bool follows_damage)
+static void note_losses(struct stream *stream, const struct ctf_packet *packet, bool follows_skip)
 {
 	const struct ctf_packet *previous = &stream->packet;
 	uint64_t end_cycles = packet->end_cycles ?: packet->cycles;
@@ -181,7 +182,7 @@ static void note_losses(struct stream *stream, const struct ctf_packet *packet, 
 	if (events)
 		note_loss(stream, packet, CTF_LOST_EVENTS, events <= INT64_MAX ? events : 0, since,
 			  end_cycles);
-	if (packets > 1 && packets <= INT64_MAX && !follows_damage)
+	if (packets > 1 && packets <= INT64_MAX && !follows_skip)
 		note_loss(stream, packet, CTF_LOST_PACKETS, packets - 1, since, packet->cycles);
 }
 
@@ -196,11 +197,10 @@ static void enter_packet(struct stream *stream, struct stream_file *file,
 	decoder->at = decoder->limit = packet->events_bit;
 	decoder->end = packet->content_bits;
 
-	// A loose packet's first events may be earlier than it says, but not than its predecessor.
 	if (ctf_packet_has(packet, CTF_ROLE_BEGIN) &&
 	    ctf_clock_time_ns(stream->clock, packet->cycles) > stream->end_ns) {
 		stream->is_past_range = true;
-		if (!stream->trace->has_loose_packets)
+		if (stream->trace->packet_fault != PACKETS_BEGIN_LATE)
 			decoder->end = decoder->at;
 	}
 	if (has_firm_times(stream, packet) &&
@@ -259,12 +259,12 @@ bool stream_next_packet(struct stream *stream)
 		if (earliest_file(stream) != file)
 			continue;
 
-		bool follows_damage = stream->follows_damage;
-		stream->follows_damage &= packet.is_cut;
+		bool follows_skip = stream->follows_skip;
+		stream->follows_damage = stream->follows_skip = false;
 		step_over(stream, file, &packet);
 		if (stream->file && stream->file != file && is_duplicate(&stream->packet, &packet))
 			continue;
-		note_losses(stream, &packet, follows_damage);
+		note_losses(stream, &packet, follows_skip);
 		enter_packet(stream, file, &packet);
 		return true;
 	}
@@ -308,8 +308,8 @@ void stream_seek(struct stream *stream, int64_t begin_ns, int64_t end_ns)
 	stream->decoder.cycles = 0;
 	stream->event.cycles = 0;
 	stream->event.time_ns = INT64_MIN;
-	stream->has_event = stream->follows_damage = stream->is_past_range = stream->is_paused =
-		false;
+	stream->has_event = stream->follows_damage = stream->follows_skip = false;
+	stream->is_past_range = stream->is_paused = false;
 	stream->loss_count = 0;
 	stream_wake(stream);
 	vector_foreach(file, &stream->files) {
@@ -348,6 +348,9 @@ bool stream_last_time(struct stream *stream, int64_t *time_ns)
 			stream_read_body(stream);
 		stream_advance(stream);
 	} while (stream->has_event || stream->loss_count);
-	*time_ns = ctf_clock_time_ns(stream->clock, stream->decoder.cycles);
+	uint64_t cycles = stream->decoder.cycles;
+	if (stream->trace->packet_fault == PACKETS_END_EARLY)
+		cycles = MAX(stream->packet.cycles, stream->event.cycles);
+	*time_ns = ctf_clock_time_ns(stream->clock, cycles);
 	return stream->file;
 }

@@ -24,19 +24,20 @@ static int64_t env_number(const struct ctf_metadata *metadata, const char *name)
 	return entry ? MAX(MIN(entry->number, 999), 0) : 0;
 }
 
-/* Old LTTng ends a packet before its last event, and old barectf begins one after its first. */
-static bool has_loose_packets(const struct ctf_metadata *metadata)
+static enum packet_fault find_packet_fault(const struct ctf_metadata *metadata)
 {
 	const char *tracer = ctf_env_text(metadata, "tracer_name") ?: "";
 	int64_t version =
 		env_number(metadata, "tracer_major") * 1000000 +
 		env_number(metadata, "tracer_minor") * 1000 +
 		(env_number(metadata, "tracer_patch") ?: env_number(metadata, "tracer_patchlevel"));
-	if (strcmp(tracer, "lttng-ust") == 0)
-		return version < 2011000;
-	if (strcmp(tracer, "lttng-modules") == 0)
-		return version < 2009013 || (version >= 2010000 && version < 2010010);
-	return strcmp(tracer, "barectf") == 0 && version < 2003001;
+	if (strcmp(tracer, "lttng-ust") == 0 && version < 2011000)
+		return PACKETS_END_EARLY;
+	if (strcmp(tracer, "lttng-modules") == 0 &&
+	    (version < 2009013 || (version >= 2010000 && version < 2010010)))
+		return PACKETS_END_EARLY;
+	return strcmp(tracer, "barectf") == 0 && version < 2003001 ? PACKETS_BEGIN_LATE
+								   : PACKETS_ARE_EXACT;
 }
 
 static size_t class_count(const struct ctf_metadata *metadata)
@@ -68,7 +69,7 @@ struct error *trace_add_folder(struct catalog *catalog, const char *folder, cons
 		trace->public.path = arena_strdup(catalog->arena, folder);
 		trace->public.name = trace_name(catalog, metadata, name);
 		trace->recording = recording;
-		trace->has_loose_packets = has_loose_packets(metadata);
+		trace->packet_fault = find_packet_fault(metadata);
 		trace->begin_ns = INT64_MIN;
 		trace->end_ns = INT64_MAX;
 		vector_push(&catalog->traces, trace);
@@ -109,6 +110,11 @@ static void shift_clocks(struct catalog *catalog, struct trace *trace)
 
 void trace_update(struct catalog *catalog, struct trace *trace)
 {
+	if (!trace->public.metadata && catalog->options.follow && !trace->recording)
+		catalog_tell(
+			catalog, CTF_CAVEAT, NULL,
+			"%s: its tracer does not say when it is complete, so it is followed until interrupted, and streams may be out of order",
+			trace->public.path);
 	trace->public.metadata = trace->metadata;
 	trace->is_growing = trace->recording ? trace->recording->is_live : catalog->options.follow;
 

@@ -38,4 +38,4 @@ struct tsdl_lexer {
 void tsdl_advance(struct tsdl_lexer *lexer);
 
 /** A word, or a string without its quotes and escapes. */
-const char *tsdl_token_text(const struct tsdl_token *token, struct arena *arena);
+NEVER_NULL const char *tsdl_token_text(const struct tsdl_token *token, struct arena *arena);

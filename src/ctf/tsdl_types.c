@@ -431,7 +431,7 @@ static struct error *parse_type_name(struct tsdl_parser *parser, bool name_follo
 		text_append(name, " ", name->length > 0);
 		text_append(name, before.token.start, before.token.length);
 	}
-	return name->length ? NULL : tsdl_unexpected(parser, "a type");
+	return name->bytes ? NULL : tsdl_unexpected(parser, "a type");
 }
 
 static struct error *parse_any_type(struct tsdl_parser *parser, bool name_follows,

@@ -169,8 +169,7 @@ static struct error *parse_index(struct parser *parser, uint32_t *index)
 static struct error *parse_operand(struct parser *parser)
 {
 	struct filter *filter = parser->filter;
-	struct filter_operand operand;
-	memset(&operand, 0, sizeof(operand));
+	struct filter_operand operand = { .source = FILTER_PAYLOAD };
 	if (accept(parser, "$ctx."))
 		operand.source = FILTER_CONTEXT;
 	else if (accept(parser, "$app."))

@@ -28,8 +28,8 @@ enum filter_source {
 
 /** `a.b[2]` has three parts. The first is always a name. */
 struct filter_operand {
-	uint8_t source;
-	uint8_t part_count;
+	uint16_t source;
+	uint16_t part_count;
 	bool is_index[FILTER_MAX_PATH];
 	uint32_t parts[FILTER_MAX_PATH]; /* an index, or where a name starts in `text` */
 };

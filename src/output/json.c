@@ -44,14 +44,22 @@ static char *put_quote(const struct json_writer *writer, char *out)
 	return out + 1 + writer->doubles_quotes;
 }
 
+static bool is_plain(uint8_t byte)
+{
+	return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+}
+
 void json_put_text(const struct json_writer *writer, const char *text, size_t length)
 {
 	const uint8_t *at = (const uint8_t *)text, *end = at + length;
 	char *out = put_quote(writer, sink_room(writer->sink));
+	// Most text has nothing to escape, so that much goes without any other check.
+	for (const uint8_t *stop = at + MIN(length, SINK_ROOM / 2); at < stop && is_plain(*at);)
+		*out++ = (char)*at++;
 	for (size_t count; at < end; at += count ?: 1) {
 		out = sink_renew(writer->sink, out);
 		count = 1;
-		if (likely(*at >= ' ' && *at < 0x7f && *at != '"' && *at != '\\')) {
+		if (is_plain(*at)) {
 			*out++ = (char)*at;
 		} else if (*at == '"') {
 			out = put_quote(writer, stpcpy(out, "\\"));

@@ -115,13 +115,21 @@ char *put_general(char *out, double number)
 
 char *put_exact(char *out, double number)
 {
-	int length = 0;
-	for (int digits = 15; digits <= 17; digits++) {
-		length = sprintf(out, "%.*g", digits, number);
-		if (strtod(out, NULL) == number)
-			break;
+	// A division of two exact doubles rounds as a parser does, so it tells if the digits read
+	// back.
+	double magnitude = fabs(number);
+	for (int decimals = 0; decimals <= 18 && magnitude * powers_of_ten[decimals] < 1e15;
+	     decimals++) {
+		uint64_t digits = (uint64_t)(magnitude * powers_of_ten[decimals] + 0.5);
+		uint64_t one = (uint64_t)powers_of_ten[decimals];
+		if ((double)digits / powers_of_ten[decimals] != magnitude)
+			continue;
+		*out = '-';
+		out = put_unsigned(out + (signbit(number) != 0), digits / one);
+		*out = '.';
+		return put_padded(out + 1, digits % one, decimals);
 	}
-	return out + length;
+	return out + sprintf(out, "%.17g", number);
 }
 
 char *put_wide(char *out, const struct ctf_field *field, const struct ctf_value *value,

@@ -66,7 +66,8 @@ static ALWAYS_INLINE char *put_delta(struct pretty *pretty, char *out)
 	uint64_t now = in_cycles ? pretty->event->cycles : (uint64_t)pretty->event->time_ns;
 	uint64_t delta = now - pretty->previous;
 	pretty->previous = now;
-	if (unlikely(!pretty->has_previous)) {
+	// To babeltrace2, a step back of one cycle looks like its mark for "no previous line".
+	if (unlikely(!pretty->has_previous || (delta == UINT64_MAX && in_cycles))) {
 		pretty->has_previous = true;
 		return stpcpy(out, in_cycles ? "+????????????" : "+?.?????????");
 	}

@@ -127,7 +127,7 @@ static void add_integer(struct builder *builder, const struct ctf_field *field)
 {
 	static const struct {
 		enum step_kind kind;
-		const char *prefix;
+		char prefix[3];
 	} bases[] = { [2] = { STEP_BINARY, "0b" },
 		      [8] = { STEP_OCTAL, "0" },
 		      [10] = { STEP_UNSIGNED, "" },

@@ -213,3 +213,14 @@ def test_huge_trace(packets, with_index, tmp_path):
         assert bytes_read("print", "-t", bounds, tmp_path) < 2 * len(body) + headers
     finally:
         (tmp_path / "channel0_0").unlink()
+
+
+def test_one_fault_does_not_hide_the_next(tmp_path):
+    spoiled = Packet(1, 2, event(0, 1, step_fields(1)) + event(99, 2))
+    write_trace(tmp_path, [spoiled, steps([11, 12], sequence=3)])
+    stream = tmp_path / "channel0_0"
+    stream.write_bytes(stream.read_bytes()[:-1])
+    result = checked_print(tmp_path, status=3)
+    assert numbers(result) == [1, 11]
+    for told in ("its id, 99, is not", "discarded 2 packets", "claims 108 bytes, 107 remain"):
+        assert told in result.stderr

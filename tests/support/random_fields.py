@@ -283,7 +283,10 @@ class TypeMaker:
             kind, key = self.random.randrange(8) if has_dependents and depth else 7, self.name()
             if kind < 2:
                 members[key] = self.small_integer(5)
-                members[self.name()] = Array(self.any_type(depth - 1), key) if kind else Text(key)
+                if kind:
+                    members[self.name()] = Array(self.any_type(depth - 1), key)
+                else:
+                    members[self.name()] = Text(key)
             elif kind == 2:
                 options = {self.name(): self.any_type(depth - 1) for _ in range(3)}
                 tag = members[key] = self.small_integer(2)

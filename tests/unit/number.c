@@ -46,6 +46,13 @@ static void check_float_and_neighbours(double middle)
 		assert_like_printf(put_general(out, numbers[i]), "%g", numbers[i]);
 }
 
+static void check_reads_back(double number)
+{
+	char text[64];
+	*put_exact(text, number) = '\0';
+	assert_true(!isfinite(number) || strtod(text, NULL) == number);
+}
+
 static void test_floats(void **state)
 {
 	(void)state;
@@ -65,10 +72,11 @@ static void test_floats(void **state)
 		memcpy(&any, &(uint64_t){ random_next(&seed) }, sizeof(any));
 		check_float_and_neighbours(any);
 
-		char exact[64];
-		*put_exact(exact, any) = '\0';
-		assert_true(!isfinite(any) || strtod(exact, NULL) == any);
+		check_reads_back(any);
+		check_reads_back((double)(int32_t)random_next(&seed) / scale);
 	}
+	assert_like_printf(put_exact(out, -0.001), "-0.001");
+	assert_like_printf(put_exact(out, 3), "3.0");
 }
 
 int main(void)
