@@ -8,8 +8,9 @@ import subprocess
 import pytest
 
 from support.babeltrace import checked_print
-from support.paths import SANITIZED_TRACELIGHT
+from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import tracelight, wait_until
+from support.programs import compile_program
 from support.synthetic import METADATA, Packet, event, step_fields, steps, write_trace
 
 LATE_CLASS = 'event { name = "app:late"; id = 2; fields := struct { u32 n; string text; }; };\n'
@@ -136,3 +137,19 @@ def test_follows_a_stream_with_no_packets(tmp_path, follow):
     follower.expect(1, 2, 3)
     append(trace / "stream", data[18:])
     follower.expect(1, 2, 3, 4)
+
+
+def test_follows_the_real_recorder(tmp_path, follow):
+    program = compile_program(tmp_path / "count", "count.c", "provider.c")
+    script = '"$0" 2 20000; read -r _; "$0" 2 20000'
+    trace = tmp_path / "t"
+    with subprocess.Popen(
+        [TRACELIGHT, "record", "-o", trace, "-e", "*", "--", "sh", "-c", script, program],
+        stdin=subprocess.PIPE,
+    ) as recorder:
+        wait_until((trace / ".tracelight" / "live").exists, "the recording to start")
+        follower = follow(trace)
+        wait_until(lambda: follower.output.read_text().count("\n") == 40_000, "the first run")
+        recorder.communicate(b"\n")
+    assert follower.finish() == (0, "")
+    assert follower.output.read_text() == checked_print(trace).stdout
