@@ -154,7 +154,8 @@ static struct error *print_metadata_file(struct sink *out, const char *folder)
 	return NULL;
 }
 
-/* A folder's own metadata is not parsed first, since those who ask for it often have a broken one.
+/*
+ * A folder's own metadata is not parsed first, since those who ask for it often have a broken one.
  */
 static struct error *print_metadata(const struct print_options *options, struct reading *reading)
 {

@@ -95,8 +95,10 @@ struct recording *recording_find(struct catalog *catalog, const char *folder);
 /** The recording that `folder` is a domain of, such as DIR/kernel; or NULL. */
 struct recording *recording_find_above(struct catalog *catalog, const char *folder);
 
-/** The trace that a folder with a metadata file is, or is a part of. `name` is its path below the
- * one given. */
+/**
+ * The trace that a folder with a metadata file is, or is a part of. `name` is its path below the
+ * one given.
+ */
 struct error *trace_add_folder(struct catalog *catalog, const char *folder, const char *name,
 			       struct recording *recording, struct trace **out);
 

@@ -1,5 +1,7 @@
-/* What the two halves of the CTF 2 parser share: ctf2_fields.c reads field classes, ctf2.c the
- * rest. */
+/*
+ * What the two halves of the CTF 2 parser share: ctf2_fields.c reads field classes, ctf2.c the
+ * rest.
+ */
 #pragma once
 
 #include "ctf/metadata_build.h"

@@ -6,10 +6,12 @@
 #include "ctf/scalar.h"
 
 enum {
-	/* Readable bytes that must follow `limit`, so that any field can be loaded by whole words.
+	/*
+	 * Readable bytes that must follow `limit`, so that any field can be loaded by whole words.
 	 */
 	CTF_PADDING_BYTES = 64,
-	/* Of an event in its file, and again of its array elements in memory, at 16 bytes a value.
+	/*
+	 * Of an event in its file, and again of its array elements in memory, at 16 bytes a value.
 	 */
 	CTF_MAX_EVENT_BYTES = 256 << 20,
 };
@@ -85,7 +87,8 @@ static inline struct ctf_value *ctf_value_for(struct ctf_value *values, const st
 	return (struct ctf_value *)((char *)values + load->value_offset);
 }
 
-/** strnlen(), inline: texts are short, and a call would cost the loops around it their registers.
+/**
+ * strnlen(), inline: texts are short, and a call would cost the loops around it their registers.
  */
 static ALWAYS_INLINE uint64_t ctf_text_length(const uint8_t *text, uint64_t most)
 {

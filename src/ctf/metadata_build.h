@@ -24,7 +24,9 @@ struct ctf_location {
 struct ctf_link {
 	const struct ctf_field *field;
 	uint32_t depth; /* how many arrays are around `field` */
-	/* If the way leads through a variant, that is `field`, and it goes on by the option chosen.
+	/*
+	 * If the way leads through a variant, that is `field`, and it goes on by the option
+	 * chosen.
 	 */
 	const struct ctf_link **by_option;
 };

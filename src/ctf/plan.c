@@ -186,8 +186,10 @@ static bool is_option(const struct ctf_field *header, const struct ctf_field *op
 	       option->selected_by.items->low == low && option->selected_by.items->high == high;
 }
 
-/* struct { id; variant <id> { struct { timestamp; } compact; struct { id; timestamp; } extended; }
- * } */
+/*
+ * struct { id; variant <id> { struct { timestamp; } compact; struct { id; timestamp; } extended; }
+ * }
+ */
 static struct ctf_lttng_header find_lttng_header(const struct ctf_field *header)
 {
 	const struct ctf_lttng_header none = { 0 };

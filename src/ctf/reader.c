@@ -11,6 +11,9 @@
 #define MIN_WINDOW_BYTES (4 << 10)
 #define MAX_WINDOW_BYTES (128 << 10)
 
+/* Up to here guessing the winner pays: with LTTng's two streams it saves 11%. */
+#define FEW_STREAMS 4
+
 /* From here on prefetching pays: with 1,000 streams it saves 12%. */
 #define MANY_STREAMS 256
 
@@ -22,7 +25,6 @@ struct ctf_reader {
 	bool is_started;
 	bool is_finished; /* the last scan found every trace complete */
 	bool has_told_clocks;
-
 	int64_t begin_ns, end_ns;
 	struct catalog catalog;
 };
@@ -228,8 +230,8 @@ static NOINLINE void prefetch_contenders(struct ctf_reader *reader, const struct
 {
 	const struct tournament *tournament = &reader->tournament;
 	reader->next_bytes.items[last_player] = ctf_byte_at(&last->decoder, last->decoder.at);
-	size_t leaf =
-		tournament->count + last_player; // its top three bits are the last three matches
+	// The top three bits of a leaf's number lead to the last three matches.
+	size_t leaf = tournament->count + last_player;
 	for (size_t node = leaf >> (61 - __builtin_clzll(leaf)); node; node /= 2) {
 		size_t player = MIN(tournament->losers[node] & tournament->player_mask,
 				    tournament->count - 1);
@@ -248,18 +250,23 @@ static ALWAYS_INLINE struct stream *next_plain_stream(struct ctf_reader *reader)
 	struct stream *stream = reader->taken;
 	if (unlikely(!stream))
 		return NULL;
-	if (likely(stream_advance_quickly(stream))) {
-		size_t player = tournament_winner(tournament);
-		tournament_replay(tournament, stream->event.time_ns);
-		if (unlikely(tournament->count >= MANY_STREAMS))
-			prefetch_contenders(reader, stream, player);
-	} else {
+	size_t player;
+	if (unlikely(!stream_advance_quickly(stream))) {
 		stream_advance(stream);
 		tournament_ask_winner(tournament);
+		player = tournament_winner(tournament);
+	} else if (likely(tournament->count <= FEW_STREAMS)) {
+		player = tournament_replay_guessing(tournament, stream->event.time_ns);
+	} else {
+		size_t last_player = tournament_winner(tournament);
+		tournament_replay(tournament, stream->event.time_ns);
+		if (tournament->count >= MANY_STREAMS)
+			prefetch_contenders(reader, stream, last_player);
+		player = tournament_winner(tournament);
 	}
 	if (unlikely(!tournament_is_settled(tournament)))
 		return NULL;
-	stream = reader->taken = winner(reader);
+	stream = reader->taken = reader->players.items[player];
 	return likely(stream->plain_until) ? stream : NULL;
 }
 

@@ -68,7 +68,8 @@ struct ctf_reader_options {
 	bool stream_intersection; /* of each trace, only the time in which all its streams run */
 	bool follow;		  /* see ctf_reader_refresh() */
 
-	/* Any of these may be NULL. None may move the reader, and all can run during its opening.
+	/*
+	 * Any of these may be NULL. None may move the reader, and all can run during its opening.
 	 */
 	void (*notify)(void *context, const struct ctf_notice *notice);
 	/* Asked once for each class, before its first event: the time to look its fields up. */
@@ -102,7 +103,8 @@ void ctf_reader_seek(struct ctf_reader *reader, int64_t begin_ns, int64_t end_ns
  */
 bool ctf_reader_refresh(struct ctf_reader *reader);
 
-/** When the earliest packet begins. False if nothing has a time. Call it before reading or seeking.
+/**
+ * When the earliest packet begins. False if nothing has a time. Call it before reading or seeking.
  */
 bool ctf_reader_start_time(struct ctf_reader *reader, int64_t *time_ns);
 

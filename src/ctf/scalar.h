@@ -1,5 +1,7 @@
-/* Numbers and wide text in any of CTF's encodings: the general forms behind the decoder's fast
- * ones. */
+/*
+ * Numbers and wide text in any of CTF's encodings: the general forms behind the decoder's fast
+ * ones.
+ */
 #pragma once
 
 #include "ctf/field.h"
@@ -28,7 +30,8 @@ static inline size_t ctf_wide_bytes(const struct ctf_field *field)
 	return (field->length + 7) / 8;
 }
 
-/** Converts UTF-16 or UTF-32 up to its first NUL. Writes at most 2 * `size` bytes, and counts them.
+/**
+ * Converts UTF-16 or UTF-32 up to its first NUL. Writes at most 2 * `size` bytes, and counts them.
  */
 size_t ctf_text_to_utf8(const struct ctf_field *field, const uint8_t *bytes, size_t size,
 			char *out);

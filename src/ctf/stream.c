@@ -24,8 +24,7 @@ struct stream *stream_new(struct catalog *catalog, struct trace *trace,
 	stream->decoder.scratch = &catalog->scratch;
 	stream->decoder.roles = &stream->roles;
 	stream->event.stream = &stream->public;
-	// Allocated now, these lie beside the streams and not among their windows, on far fewer
-	// pages.
+	// Allocated now, these lie beside the streams, on far fewer pages than among the windows.
 	vector_reserve(&stream->packets.values, class->slot_count + 16);
 	return stream;
 }
@@ -51,8 +50,7 @@ static struct error *load_more(struct stream *stream)
 		if (tried >= CTF_MAX_EVENT_BYTES)
 			return error_new(ERROR_CORRUPT, "it %s", ctf_status_text(CTF_TOO_LARGE));
 		held = MIN(MAX(2 * tried, stream->catalog->window_bytes), file->size - offset);
-		// Small packets are read many at a time, but a large one's padding is not read at
-		// all.
+		// Small packets are read many at a time; a large one's padding is not read.
 		if (stream->packet.size >= stream->catalog->window_bytes)
 			held = MIN(held, decoder->end / 8 - decoder->at / 8 + CTF_USUAL_HEAD_BYTES);
 		decoder->limit = decoder->at;

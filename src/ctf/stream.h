@@ -65,8 +65,7 @@ void stream_seek(struct stream *stream, int64_t begin_ns, int64_t end_ns);
 /** Look at the files again, which may have grown. */
 void stream_wake(struct stream *stream);
 
-/** Go on to the next event or loss. With neither `has_event` nor `loss_count`, the stream is
- * drained. */
+/** Go on to the next event or loss. With neither `has_event` nor `loss_count`, it is drained. */
 void stream_advance(struct stream *stream);
 
 /** Decode the rest of the event. False if it is damaged. */

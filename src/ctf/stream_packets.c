@@ -127,7 +127,8 @@ static bool has_times(const struct stream *stream, const struct ctf_packet *pack
 	       ctf_packet_has(packet, CTF_ROLE_END);
 }
 
-/* Whether its events are sure to lie between its times. After a crash, LTTng leaves the end at 0.
+/*
+ * Whether its events are sure to lie between its times. After a crash, LTTng leaves the end at 0.
  */
 static bool has_firm_times(const struct stream *stream, const struct ctf_packet *packet)
 {

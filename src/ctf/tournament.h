@@ -1,6 +1,7 @@
 /*
  * A tree of losers: which of n players has the earliest time, ties going to the lowest. It is kept
- * up to date in log2(n) steps with no branch on the times, where a heap mispredicts at each level.
+ * up to date in log2(n) steps with no need to branch on the times, where a heap mispredicts at each
+ * level.
  *
  * A key is one word: the time since `base`, then the player's number. A time too far from `base`
  * for that gets the highest key, and when such a key wins, the tree is built again around it.
@@ -79,4 +80,24 @@ static ALWAYS_INLINE void tournament_replay(struct tournament *tournament, int64
 		tournament->winner = UINT64_MAX;
 	else
 		tournament_replay_key(tournament, player, tournament_key(tournament, player, time));
+}
+
+/**
+ * tournament_replay() with branches, returning the winner. With few players that is faster even
+ * when they are mispredicted: the processor starts on the likely winner without waiting for `time`.
+ */
+static ALWAYS_INLINE size_t tournament_replay_guessing(struct tournament *tournament, int64_t time)
+{
+	size_t player = tournament_winner(tournament);
+	uint64_t key = tournament_key(tournament, player, time), *losers = tournament->losers;
+	for (size_t node = (tournament->count + player) / 2; node; node /= 2) {
+		uint64_t rival = losers[node];
+		if (rival < key) {
+			losers[node] = key;
+			key = rival;
+			player = rival & tournament->player_mask;
+		}
+	}
+	tournament->winner = time < tournament->base ? UINT64_MAX : key;
+	return player;
 }

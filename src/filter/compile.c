@@ -1,4 +1,5 @@
-/* Precedence climbing, straight to the machine's steps. Literals are checked for type on the way.
+/*
+ * Precedence climbing, straight to the machine's steps. Literals are checked for type on the way.
  */
 #include "base/error.h"
 #include "filter/filter.h"

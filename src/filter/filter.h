@@ -63,8 +63,10 @@ struct filter {
 	uint32_t step_count;
 	uint32_t operand_count;
 	uint8_t opcodes[FILTER_MAX_STEPS];
-	/* A number's bits, an operand's index, a jump's target, or a pattern's length << 32 |
-	 * place. */
+	/*
+	 * A number's bits, an operand's index, a jump's target, or a pattern's length << 32 |
+	 * place.
+	 */
 	uint64_t arguments[FILTER_MAX_STEPS];
 	struct filter_operand operands[FILTER_MAX_OPERANDS];
 	char text[FILTER_MAX_TEXT_BYTES];

@@ -5,14 +5,17 @@
 
 struct selection;
 
-/** With no patterns, any name will do. `filter` may be NULL. The strings must outlive the
- * selection. */
+/**
+ * With no patterns, any name will do. `filter` may be NULL. The strings must outlive the
+ * selection.
+ */
 struct error *selection_new(const string_vector *patterns, const char *filter,
 			    struct selection **out);
 void selection_free(struct selection *selection);
 DEFINE_AUTO(selection_free, struct selection *)
 
-/** Whether events of this class can match: it has the name, and every field that the filter uses.
+/**
+ * Whether events of this class can match: it has the name, and every field that the filter uses.
  */
 bool selection_admits(const struct selection *selection, const struct ctf_event_class *class);
 

@@ -1,5 +1,7 @@
-/* Events and values as JSON. Text that is not UTF-8 gets U+FFFD, and control characters are
- * escaped. */
+/*
+ * Events and values as JSON. Text that is not UTF-8 gets U+FFFD, and control characters are
+ * escaped.
+ */
 #pragma once
 
 #include "ctf/reader.h"
@@ -18,8 +20,10 @@ void json_put_value(const struct json_writer *writer, const struct ctf_field *fi
 /** The length of the character at `text`, or 0 if it is a control character or not UTF-8. */
 size_t printable_length(const uint8_t *text, size_t left);
 
-/** A field at the top of a context or payload, under a name that is unique in its part of the
- * event. */
+/**
+ * A field at the top of a context or payload, under a name that is unique in its part of the
+ * event.
+ */
 struct named_field {
 	const char *name;
 	const struct ctf_field *field;
@@ -28,8 +32,10 @@ struct named_field {
 
 typedef VECTOR(struct named_field) named_field_vector;
 
-/** Contexts, then payload. A context that an inner one hides is called `packet.NAME` or
- * `stream.NAME`. */
+/**
+ * Contexts, then payload. A context that an inner one hides is called `packet.NAME` or
+ * `stream.NAME`.
+ */
 void list_named_fields(struct arena *arena, const struct ctf_event_class *class,
 		       named_field_vector *fields);
 

@@ -10,7 +10,7 @@ static const char digit_names[] = "0123456789ABCDEF";
 char *put_long_decimal(char *out, uint64_t number)
 {
 	uint64_t high = number / 100000000;
-	out = high < 100000000 ? put_up_to_8_digits(out, high) : put_long_decimal(out, high);
+	out = put_unsigned(out, high);
 	put_digit_bytes(out, split_digits(number % 100000000));
 	return out + 8;
 }

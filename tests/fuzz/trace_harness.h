@@ -1,4 +1,6 @@
-/* Puts a fuzzer's bytes on disk as a trace, and reads that in every way that `print` and `info` do.
+/*
+ * Puts a fuzzer's bytes on disk as a trace, and reads that in every way that `print` and `info`
+ * do.
  */
 #pragma once
 

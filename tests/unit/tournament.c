@@ -54,7 +54,10 @@ static void test_agrees_with_a_search(void **state)
 			assert_int_equal(winner, earliest(players, count));
 			players[winner].time = next_time(&seed, time);
 			players[winner].turns--;
-			tournament_ask_winner(&tournament);
+			if (players[winner].turns && round % 3 == 0)
+				tournament_replay_guessing(&tournament, players[winner].time);
+			else
+				tournament_ask_winner(&tournament);
 		}
 		assert_int_equal(earliest(players, count), count);
 	}
