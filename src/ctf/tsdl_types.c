@@ -417,6 +417,7 @@ static struct error *parse_type_name(struct tsdl_parser *parser, bool name_follo
 				     struct text *name)
 {
 	struct tsdl_lexer *lexer = &parser->lexer;
+	text_append(name, "", 0);
 	while (lexer->token.kind == TSDL_WORD || lexer->token.kind == '*') {
 		struct tsdl_lexer before = *lexer;
 		if (tsdl_accept_word(parser, "const"))
@@ -431,7 +432,7 @@ static struct error *parse_type_name(struct tsdl_parser *parser, bool name_follo
 		text_append(name, " ", name->length > 0);
 		text_append(name, before.token.start, before.token.length);
 	}
-	return name->bytes ? NULL : tsdl_unexpected(parser, "a type");
+	return name->length ? NULL : tsdl_unexpected(parser, "a type");
 }
 
 static struct error *parse_any_type(struct tsdl_parser *parser, bool name_follows,
