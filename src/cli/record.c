@@ -1,6 +1,7 @@
 #include "base/shell.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "filter/filter.h"
 #include "session/run.h"
 
 #include <ctype.h>
@@ -8,20 +9,26 @@
 
 static const char help[] =
 	"Usage: tracelight record [OPTIONS] [--] COMMAND [ARGUMENT...]\n"
+	"       tracelight record [OPTIONS] -p PID | -a\n"
 	"\n"
 	"Run a command and record it and its children. With nothing named to record, that is every\n"
 	"tracepoint and, where allowed, every system call. Exits with the command's status.\n"
 	"\n"
 	"  -o, --output DIR        Where the trace goes: a new or empty folder\n"
 	"  -e, --event PATTERN     Record the tracepoints that match; * matches anything\n"
+	"  -k, --kernel PATTERN    Record the kernel's events that match\n"
 	"      --syscalls[=LIST]   Record system calls: all, or those that match\n"
+	"      --filter EXPR       Keep only the events for which it is true, as in 'size > 4096'\n"
+	"  -p, --pid PID           Record a running process and its descendants\n"
+	"  -a, --all               Record the whole system\n"
 	"  -t, --context NAME      Add a context beside vpid, vtid and procname\n"
 	"      --duration TIME     Stop after this long (500ms, 10s, 2m), and end the command\n"
 	"      --subbuf-size SIZE  The size of a sub-buffer, which limits an event's (512k)\n"
 	"      --num-subbuf N      How many sub-buffers each CPU has (64)\n"
 	"      --blocking          Make tracepoints wait for room rather than drop events\n"
+	"      --flight-recorder   Keep only the latest events, in memory, and write them at the end\n"
 	"\n"
-	"-e, -t and --syscalls can be repeated, and take lists with commas.\n"
+	"-e, -k, -t and --syscalls can be repeated, and take lists with commas.\n"
 	"\n"
 	"  tracelight record -o run1 -e 'http:*' --syscalls=read,write -- ./server --port 8080\n";
 
@@ -31,11 +38,18 @@ enum {
 	OPTION_SUBBUF_SIZE,
 	OPTION_NUM_SUBBUF,
 	OPTION_BLOCKING,
+	OPTION_FILTER,
+	OPTION_FLIGHT_RECORDER,
 };
 
 static const struct option option_names[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "event", required_argument, NULL, 'e' },
+	{ "kernel", required_argument, NULL, 'k' },
+	{ "filter", required_argument, NULL, OPTION_FILTER },
+	{ "pid", required_argument, NULL, 'p' },
+	{ "all", no_argument, NULL, 'a' },
+	{ "flight-recorder", no_argument, NULL, OPTION_FLIGHT_RECORDER },
 	{ "context", required_argument, NULL, 't' },
 	{ "syscalls", optional_argument, NULL, OPTION_SYSCALLS },
 	{ "duration", required_argument, NULL, OPTION_DURATION },
@@ -47,20 +61,23 @@ static const struct option option_names[] = {
 };
 
 struct record_options {
-	struct arena *arena;
-	struct recording_settings settings;
+	struct session_config *session;
+	struct channel buffers; /* what both domains' channels are made from */
+	string_vector tracepoints, kernel_events, syscalls;
+	const char *filter;
+	bool wants_all, wants_help;
 	struct run run;
-	bool wants_help;
 };
 
 static void record_options_fini(struct record_options *options)
 {
 	if (options->run.recorder)
 		recorder_close(options->run.recorder);
-	vector_fini(&options->settings.tracepoints);
-	vector_fini(&options->settings.syscalls);
-	vector_fini(&options->settings.channel.contexts);
-	arena_free(options->arena);
+	vector_fini(&options->tracepoints);
+	vector_fini(&options->kernel_events);
+	vector_fini(&options->syscalls);
+	vector_fini(&options->buffers.contexts);
+	session_config_free(options->session);
 }
 
 static struct error *add_list(struct arena *arena, string_vector *items, const char *option,
@@ -85,21 +102,55 @@ static struct error *positive(const char *option, struct error *parse_error, con
 	return *value ? NULL : error_new(ERROR_USAGE, "%s cannot be 0", option);
 }
 
+static struct error *take_pid(struct session_config *session)
+{
+	uint64_t pid;
+	TRY(positive("-p", parse_count(optarg, &pid), &pid));
+	if (pid > INT32_MAX || session->pid)
+		return error_new(ERROR_USAGE, "-p takes one process id");
+	session->pid = (pid_t)pid;
+	return NULL;
+}
+
+static struct error *take_filter(struct record_options *options)
+{
+	AUTO_FREE struct filter *filter = NEW(struct filter);
+	struct error *err = filter_compile(optarg, filter);
+	if (err)
+		return error_wrap(err, "--filter");
+	options->filter = options->filter ? arena_printf(options->session->arena, "(%s) && (%s)",
+							 options->filter, optarg)
+					  : optarg;
+	return NULL;
+}
+
 static struct error *take_option(struct record_options *options, int option)
 {
-	struct recording_settings *settings = &options->settings;
-	struct channel_settings *channel = &settings->channel;
+	struct session_config *session = options->session;
+	struct channel *channel = &options->buffers;
 	uint64_t *duration_ns = &options->run.duration_ns;
 	switch (option) {
 	case 'o':
-		settings->path = optarg;
+		session->path = optarg;
 		return *optarg ? NULL : error_new(ERROR_USAGE, "-o names nothing");
 	case 'e':
-		return add_list(options->arena, &settings->tracepoints, "-e", optarg);
+		return add_list(session->arena, &options->tracepoints, "-e", optarg);
+	case 'k':
+		return add_list(session->arena, &options->kernel_events, "-k", optarg);
 	case 't':
-		return add_list(options->arena, &channel->contexts, "-t", optarg);
+		return add_list(session->arena, &channel->contexts, "-t", optarg);
+	case 'p':
+		return take_pid(session);
+	case 'a':
+		options->wants_all = true;
+		return NULL;
 	case OPTION_SYSCALLS:
-		return add_list(options->arena, &settings->syscalls, "--syscalls", optarg ?: "*");
+		return add_list(session->arena, &options->syscalls, "--syscalls", optarg ?: "*");
+	case OPTION_FILTER:
+		return take_filter(options);
+	case OPTION_FLIGHT_RECORDER:
+		session->mode = MODE_SNAPSHOT;
+		return NULL;
 	case OPTION_DURATION:
 		return positive("--duration", parse_duration(optarg, duration_ns), duration_ns);
 	case OPTION_SUBBUF_SIZE:
@@ -109,7 +160,7 @@ static struct error *take_option(struct record_options *options, int option)
 		return positive("--num-subbuf", parse_count(optarg, &channel->subbuf_count),
 				&channel->subbuf_count);
 	case OPTION_BLOCKING:
-		channel->is_blocking = true;
+		channel->blocking_timeout_ns = WAIT_FOR_EVER;
 		return NULL;
 	default:
 		options->wants_help = true;
@@ -130,33 +181,107 @@ static const char *default_path(struct arena *arena, const char *program)
 
 static struct error *parse_options(struct record_options *options, int argc, char **argv)
 {
-	struct recording_settings *settings = &options->settings;
-	TRY(add_list(options->arena, &settings->channel.contexts, "-t", "vpid,vtid,procname"));
+	struct session_config *session = options->session;
+	TRY(add_list(session->arena, &options->buffers.contexts, "-t", "vpid,vtid,procname"));
 	for (int option;;) {
-		TRY(option_next(argc, argv, "+:o:e:t:h", option_names, &option));
+		TRY(option_next(argc, argv, "+:o:e:k:t:p:ah", option_names, &option));
 		if (option < 0)
 			break;
 		TRY(take_option(options, option));
 	}
 	if (options->wants_help)
 		return NULL;
-	if (optind == argc)
-		return error_new(ERROR_USAGE, "no command to record");
 
-	options->run.command = argv + optind;
-	settings->path = settings->path ?: default_path(options->arena, argv[optind]);
-	settings->is_default = !settings->tracepoints.count && !settings->syscalls.count;
-	if (settings->is_default) {
-		vector_push(&settings->tracepoints, "*");
-		vector_push(&settings->syscalls, "*");
+	int targets = (optind < argc) + (session->pid != 0) + options->wants_all;
+	if (targets != 1)
+		return error_new(ERROR_USAGE,
+				 targets ? "give only one of a command, -p and -a"
+					 : "no command to record, and neither -p nor -a");
+	if (session->mode == MODE_SNAPSHOT && options->buffers.blocking_timeout_ns)
+		return error_new(ERROR_USAGE,
+				 "a flight recorder never fills, so it cannot be --blocking");
+	options->run.command = optind < argc ? argv + optind : NULL;
+	session->scope = options->run.command ? SCOPE_CHILDREN
+			 : session->pid	      ? SCOPE_PROCESS
+					      : SCOPE_ALL;
+	const char *subject = options->run.command ? argv[optind]
+			      : session->pid ? arena_printf(session->arena, "%d", session->pid)
+					     : "system";
+	session->path = session->path ?: default_path(session->arena, subject);
+	session->name = *basename(session->path) ? basename(session->path) : session->path;
+	return NULL;
+}
+
+static void add_rules(struct record_options *options, enum domain_kind domain, enum rule_kind kind,
+		      const string_vector *patterns)
+{
+	struct session_config *session = options->session;
+	if (!patterns->count)
+		return;
+	struct channel *channel = session_find_channel(session, domain, DEFAULT_CHANNEL);
+	if (!channel) {
+		channel = session_add_channel(session, domain, DEFAULT_CHANNEL);
+		channel->overwrites = session->mode == MODE_SNAPSHOT;
+		channel->subbuf_size = options->buffers.subbuf_size;
+		channel->subbuf_count = options->buffers.subbuf_count;
+		channel->blocking_timeout_ns =
+			domain == DOMAIN_USER ? options->buffers.blocking_timeout_ns : 0;
+		vector_foreach(name, &options->buffers.contexts)
+			vector_push(&channel->contexts, *name);
 	}
+	vector_foreach(pattern, patterns)
+		vector_push(&channel->rules, (struct rule){ .kind = kind,
+							    .is_enabled = true,
+							    .pattern = *pattern,
+							    .filter = options->filter });
+}
+
+/* Under -e '*' for a plain run of a command, the lists of libraries would only be noise. */
+static void exclude_state_dump(struct record_options *options)
+{
+	const struct session_config *session = options->session;
+	struct channel *channel = session_find_channel(session, DOMAIN_USER, DEFAULT_CHANNEL);
+	if (!channel || session->is_default || options->kernel_events.count ||
+	    session->scope != SCOPE_CHILDREN || session->mode != MODE_NORMAL)
+		return;
+	vector_foreach(rule, &channel->rules) {
+		if (strcmp(rule->pattern, "*") == 0) {
+			vector_push(&rule->exclusions, "lttng_ust_statedump:*");
+			vector_push(&rule->exclusions, "lttng_ust_lib:*");
+		}
+	}
+}
+
+static struct error *add_channels(struct record_options *options)
+{
+	struct session_config *session = options->session;
+	session->is_default = !options->tracepoints.count && !options->kernel_events.count &&
+			      !options->syscalls.count;
+	if (session->is_default) {
+		vector_push(&options->tracepoints, "*");
+		vector_push(&options->syscalls, "*");
+	}
+	add_rules(options, DOMAIN_KERNEL, RULE_SYSCALL, &options->syscalls);
+	add_rules(options, DOMAIN_KERNEL, RULE_TRACEPOINT, &options->kernel_events);
+	add_rules(options, DOMAIN_USER, RULE_TRACEPOINT, &options->tracepoints);
+
+	exclude_state_dump(options);
+
+	unsigned domains = 0;
+	vector_foreach(channel, &session->channels)
+		domains |= 1U << (*channel)->domain;
+	vector_foreach(name, &options->buffers.contexts)
+		TRY(context_check(*name, domains));
+	if (options->buffers.blocking_timeout_ns && domains & 1U << DOMAIN_KERNEL &&
+	    !session->is_default)
+		notice("--blocking holds for tracepoints only: the kernel cannot wait");
 	return NULL;
 }
 
 static void summarize(const struct record_options *options)
 {
-	const char *path = options->settings.path;
-	struct drain_totals totals = recorder_totals(options->run.recorder);
+	const char *path = options->session->path;
+	struct drain_totals totals = recorder_totals(options->run.recorder, NULL);
 	vector_foreach(warning, recorder_warnings(options->run.recorder))
 		notice("%s", *warning);
 	if (!totals.events && !totals.lost) {
@@ -168,23 +293,24 @@ static void summarize(const struct record_options *options)
 	       totals.lost ? format_count(totals.lost).text : "none");
 	if (totals.lost)
 		notice("to lose fewer, raise --num-subbuf (--subbuf-size for large events), or use --blocking");
-	notice("next: tracelight print %s", shell_word(options->arena, path));
+	notice("next: tracelight print %s", shell_word(options->session->arena, path));
 }
 
 struct error *cmd_record(int argc, char **argv, int *status)
 {
 	__attribute__((cleanup(record_options_fini))) struct record_options options = {
-		.arena = arena_new(),
-		.settings.notify = notice,
+		.session = session_config_new("record"),
 	};
+	options.session->notify = notice;
 	TRY(parse_options(&options, argc, argv));
 	if (options.wants_help) {
 		fputs(help, stdout);
 		return NULL;
 	}
 
-	struct error *err = run_recorded(&options.settings, &options.run);
-	if (options.run.recorder && access(options.settings.path, F_OK) == 0)
+	TRY(add_channels(&options));
+	struct error *err = run_recorded(options.session, &options.run);
+	if (options.run.recorder && access(options.session->path, F_OK) == 0)
 		summarize(&options);
 	if (!err || !options.run.recorder)
 		*status = options.run.status;

@@ -1,6 +1,7 @@
 #include "ctf/schema.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const char integer_aliases[] =
 	"typealias integer { size = 8; align = 8; signed = false; } := uint8_t;\n"
@@ -53,12 +54,11 @@ static void print_setting(struct text *tsdl, const char *key, const char *string
 
 void schema_print_trace(struct text *tsdl, const struct schema_trace *trace)
 {
-	text_printf(tsdl, "/* CTF 1.8 */\n\n%strace {\n\tmajor = 1;\n\tminor = 8;\n\tuuid = \"",
-		    integer_aliases);
-	for (int i = 0; i < 16; i++)
-		text_printf(tsdl, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "",
-			    trace->uuid[i]);
-	text_printf(tsdl, "\";\n"
+	text_printf(tsdl, "/* CTF 1.8 */\n\n%s", integer_aliases);
+	text_printf(tsdl, "trace {\n"
+			  "\tmajor = 1;\n"
+			  "\tminor = 8;\n"
+			  "\tuuid = \"00000000-0000-0000-0000-000000000000\";\n"
 			  "\tbyte_order = le;\n"
 			  "\tpacket.header := struct {\n"
 			  "\t\tuint32_t magic;\n"
@@ -85,6 +85,15 @@ void schema_print_trace(struct text *tsdl, const struct schema_trace *trace)
 		    "\tabsolute = TRUE;\n"
 		    "};\n\n%s",
 		    trace->clock_offset_ns, headers);
+}
+
+void schema_set_uuid(struct text *tsdl, const uint8_t uuid[16])
+{
+	char *at = strchr(tsdl->bytes, '"') + 1;
+	for (int i = 0; i < 32; i++) {
+		at += *at == '-';
+		*at++ = "0123456789abcdef"[uuid[i / 2] >> (i % 2 ? 0 : 4) & 0xf];
+	}
 }
 
 static void print_integer(struct text *tsdl, const struct schema_field *field)

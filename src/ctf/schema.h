@@ -49,7 +49,6 @@ struct schema_setting {
 };
 
 struct schema_trace {
-	uint8_t uuid[16];
 	const char *clock_uuid;	  /* may be NULL */
 	uint64_t clock_offset_ns; /* from the Unix epoch to the clock's zero */
 	const struct schema_setting *environment;
@@ -62,6 +61,9 @@ void schema_print_channel(struct text *tsdl, uint32_t id, const struct schema_fi
 			  size_t context_count);
 void schema_print_event(struct text *tsdl, uint32_t channel_id, uint32_t id,
 			const char *declaration);
+
+/** In TSDL that began with schema_print_trace(), which leaves it zero. */
+void schema_set_uuid(struct text *tsdl, const uint8_t uuid[16]);
 
 /** All of an event's block but its ids. */
 void schema_print_declaration(struct text *tsdl, const struct schema_event *event);

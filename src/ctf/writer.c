@@ -1,10 +1,10 @@
 #include "ctf/writer.h"
 
 #include "base/arena.h"
+#include "base/lock.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 /* By event id, the TSDL that declares it, less its ids. */
@@ -15,46 +15,59 @@ struct trace_writer {
 	char *path;
 	int folder;
 	uint8_t uuid[16];
-	struct text unwritten_metadata;
-	uint64_t metadata_size;
+
+	pthread_mutex_t lock; /* guards the rest; recursive */
+	struct text metadata;
+	uint64_t metadata_size; /* how much of it is in the file */
 	VECTOR(declaration_vector) channels;
 	bool has_failed;
 	struct error *error;
 };
 
-struct error *trace_writer_open(const char *path, const struct schema_trace *trace,
-				struct trace_writer **out)
+struct trace_writer *trace_writer_new(const struct schema_trace *trace)
 {
-	AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (folder < 0 || (mkdirat(folder, "index", 0777) < 0 && errno != EEXIST))
-		return error_os(errno, "creating %s/index", path);
-
-	struct schema_trace identified = *trace;
-	if (getrandom(identified.uuid, sizeof(identified.uuid), GRND_INSECURE) < 0)
-		return error_os(errno, "making a uuid");
-	identified.uuid[6] = (identified.uuid[6] & 0x0f) | 0x40;
-	identified.uuid[8] = (identified.uuid[8] & 0x3f) | 0x80;
-
 	struct trace_writer *writer = NEW(struct trace_writer);
 	writer->arena = arena_new();
-	writer->path = arena_strdup(writer->arena, path);
-	writer->folder = TAKE_FD(folder);
-	memcpy(writer->uuid, identified.uuid, sizeof(writer->uuid));
-	schema_print_trace(&writer->unwritten_metadata, &identified);
-	*out = writer;
-	return NULL;
+	writer->folder = -1;
+	writer->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	schema_print_trace(&writer->metadata, trace);
+	return writer;
 }
 
-void trace_writer_close(struct trace_writer *writer)
+void trace_writer_free(struct trace_writer *writer)
 {
-	close(writer->folder);
+	auto_close(&writer->folder);
 	error_free(writer->error);
-	text_fini(&writer->unwritten_metadata);
+	text_fini(&writer->metadata);
 	vector_foreach(channel, &writer->channels)
 		vector_fini(channel);
 	vector_fini(&writer->channels);
 	arena_free(writer->arena);
+	free(writer->path);
 	free(writer);
+}
+
+struct error *trace_writer_move(struct trace_writer *writer, const char *path, bool is_new_trace)
+{
+	auto_close(&writer->folder);
+	writer->folder = -1;
+	writer->metadata_size = 0;
+	writer->has_failed = false;
+	if (!path)
+		return NULL;
+
+	if (is_new_trace) {
+		arc4random_buf(writer->uuid, sizeof(writer->uuid));
+		writer->uuid[6] = (writer->uuid[6] & 0x0f) | 0x40;
+		writer->uuid[8] = (writer->uuid[8] & 0x3f) | 0x80;
+		schema_set_uuid(&writer->metadata, writer->uuid);
+	}
+	free(writer->path);
+	writer->path = xstrdup(path);
+	writer->folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (writer->folder < 0 || (mkdirat(writer->folder, "index", 0777) < 0 && errno != EEXIST))
+		return error_os(errno, "creating %s/index", path);
+	return NULL;
 }
 
 const uint8_t *trace_writer_uuid(const struct trace_writer *writer)
@@ -67,16 +80,17 @@ uint32_t trace_writer_add_channel(struct trace_writer *writer, const struct sche
 {
 	uint32_t id = writer->channels.count;
 	vector_push(&writer->channels, (declaration_vector){ 0 });
-	schema_print_channel(&writer->unwritten_metadata, id, contexts, context_count);
+	schema_print_channel(&writer->metadata, id, contexts, context_count);
 	return id;
 }
 
 static uint32_t declare(struct trace_writer *writer, uint32_t channel_id, const char *declaration)
 {
+	HOLD(&writer->lock);
 	declaration_vector *channel = &writer->channels.items[channel_id];
 	uint32_t id = channel->count;
 	vector_push(channel, declaration);
-	schema_print_event(&writer->unwritten_metadata, channel_id, id, declaration);
+	schema_print_event(&writer->metadata, channel_id, id, declaration);
 	return id;
 }
 
@@ -95,7 +109,11 @@ uint32_t trace_writer_add_twin(struct trace_writer *writer, uint32_t channel_id,
 
 static bool fail(struct trace_writer *writer, int os_errno, const char *name)
 {
-	writer->has_failed = true;
+	HOLD(&writer->lock);
+	if (writer->has_failed)
+		return false;
+	__atomic_store_n(&writer->has_failed, true, __ATOMIC_RELAXED);
+	error_free(writer->error);
 	if (os_errno == ENOENT)
 		writer->error = error_new(ERROR_FAILED, "%s/%s was removed while recording",
 					  writer->path, name);
@@ -115,7 +133,7 @@ void trace_writer_truncate(struct trace_writer *writer, const char *name, uint64
 bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t *size,
 			 const void *bytes, size_t count)
 {
-	if (writer->has_failed)
+	if (writer->folder < 0 || __atomic_load_n(&writer->has_failed, __ATOMIC_RELAXED))
 		return false;
 	int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | (*size ? 0 : O_CREAT | O_EXCL);
 	int fd = openat(writer->folder, name, flags, 0666);
@@ -144,13 +162,13 @@ bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t
 
 void trace_writer_flush(struct trace_writer *writer)
 {
-	struct text *tsdl = &writer->unwritten_metadata;
-	if (tsdl->length)
-		trace_writer_append(writer, "metadata", &writer->metadata_size, tsdl->bytes,
-				    tsdl->length);
-	else if (!writer->has_failed && faccessat(writer->folder, "metadata", F_OK, 0) < 0)
+	HOLD(&writer->lock);
+	uint64_t *size = &writer->metadata_size;
+	if (writer->metadata.length > *size)
+		trace_writer_append(writer, "metadata", size, writer->metadata.bytes + *size,
+				    writer->metadata.length - *size);
+	else if (writer->folder >= 0 && faccessat(writer->folder, "metadata", F_OK, 0) < 0)
 		fail(writer, errno, "metadata");
-	tsdl->length = 0;
 }
 
 struct error *trace_writer_take_error(struct trace_writer *writer)

@@ -17,11 +17,16 @@
 
 struct trace_writer;
 
-/** The folder must exist. The trace's uuid is made here. */
-struct error *trace_writer_open(const char *path, const struct schema_trace *trace,
-				struct trace_writer **out);
-void trace_writer_close(struct trace_writer *writer);
-DEFINE_AUTO(trace_writer_close, struct trace_writer *)
+/** It starts with no folder, and drops what it is given. Stream writers may be on other threads. */
+struct trace_writer *trace_writer_new(const struct schema_trace *trace);
+void trace_writer_free(struct trace_writer *writer);
+
+/**
+ * Go on in this folder, which must exist, with all the metadata so far; or with none, if it is
+ * NULL. Readers join folders with one uuid, so a new trace gets a new one. Then restart every
+ * stream.
+ */
+struct error *trace_writer_move(struct trace_writer *writer, const char *path, bool is_new_trace);
 
 /* Both return the new id. */
 uint32_t trace_writer_add_channel(struct trace_writer *writer, const struct schema_field *contexts,
@@ -41,19 +46,34 @@ const uint8_t *trace_writer_uuid(const struct trace_writer *writer);
 /** Add to a file of `*size` bytes, creating it if that is 0. All or nothing. */
 bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t *size,
 			 const void *bytes, size_t count);
+/** A file cut to nothing is removed. */
 void trace_writer_truncate(struct trace_writer *writer, const char *name, uint64_t size);
 
 /* Callers may write this far past the size that they asked for. */
 #define STREAM_WRITER_SLACK 64
 
-/* One stream file. Packets collect in a buffer until it fills or is flushed. */
+struct stream_files {
+	const char *channel_name;
+	uint64_t size_limit;  /* 0 for one file; otherwise they are numbered */
+	uint64_t count_limit; /* 0 to keep all */
+};
+
+/* One stream. Packets collect in a buffer until it fills or is flushed. */
 struct stream_writer {
 	uint8_t *at;
 	uint8_t *limit; /* equals `at` while no packet is open */
 	uint64_t last_ns;
 	uint64_t buffered_events;
 
+	/* Each write copies `bookmark` to *saved_bookmark, if that is set: how far the file has
+	 * got. */
+	uint64_t bookmark;
+	uint64_t *saved_bookmark;
+
 	uint64_t written_events;
+	uint64_t written_bytes;
+	struct stream_files files;
+	uint64_t file_number;
 	uint64_t file_size;
 	uint64_t index_size;
 	struct layout_packet packet; /* the open one's header, or else the next one's */
@@ -62,13 +82,18 @@ struct stream_writer {
 	size_t capacity;
 	VECTOR(struct layout_index_entry) entries;
 	struct trace_writer *trace;
-	char *name;
 };
 
 /** The file is CHANNEL_NUMBER, and appears with its first packet. */
 struct stream_writer *stream_writer_new(struct trace_writer *trace, uint32_t channel_id,
-					const char *channel_name, uint32_t number);
+					struct stream_files files, uint32_t number);
 void stream_writer_free(struct stream_writer *stream);
+
+/** After a flush and trace_writer_move(). */
+void stream_writer_restart(struct stream_writer *stream);
+
+/** Leave a gap in the packet numbers, which is how CTF says that uncounted events are missing. */
+void stream_writer_skip_packets(struct stream_writer *stream, uint64_t count, uint64_t time_ns);
 
 /** The CPU of the events that follow. */
 void stream_writer_set_cpu(struct stream_writer *stream, uint32_t cpu);

@@ -1,17 +1,18 @@
 #include "ctf/writer.h"
 
 #include <endian.h>
+#include <inttypes.h>
 
 /* Small enough to stay in the cache between being filled and being written. */
 #define BUFFER_SIZE (256 << 10)
 
 struct stream_writer *stream_writer_new(struct trace_writer *trace, uint32_t channel_id,
-					const char *channel_name, uint32_t number)
+					struct stream_files files, uint32_t number)
 {
 	struct stream_writer *stream = NEW(struct stream_writer);
 	stream->trace = trace;
-	stream->name = xasprintf("%s_%u", channel_name, number);
-	stream->capacity = BUFFER_SIZE;
+	stream->files = files;
+	stream->capacity = files.size_limit ? MIN(files.size_limit, BUFFER_SIZE) : BUFFER_SIZE;
 	stream->at = stream->limit = stream->buffer = xmalloc(BUFFER_SIZE + STREAM_WRITER_SLACK);
 	stream->packet.magic = LAYOUT_PACKET_MAGIC;
 	stream->packet.stream_id = channel_id;
@@ -26,8 +27,17 @@ void stream_writer_free(struct stream_writer *stream)
 		return;
 	vector_fini(&stream->entries);
 	free(stream->buffer);
-	free(stream->name);
 	free(stream);
+}
+
+void stream_writer_restart(struct stream_writer *stream)
+{
+	struct layout_packet *packet = &stream->packet;
+	stream->file_size = stream->index_size = stream->file_number = 0;
+	if (memcmp(packet->uuid, trace_writer_uuid(stream->trace), sizeof(packet->uuid)) != 0) {
+		memcpy(packet->uuid, trace_writer_uuid(stream->trace), sizeof(packet->uuid));
+		packet->packet_seq_num = packet->events_discarded = stream->last_ns = 0;
+	}
 }
 
 static void close_packet(struct stream_writer *stream)
@@ -38,27 +48,52 @@ static void close_packet(struct stream_writer *stream)
 	packet->timestamp_end = stream->last_ns;
 	packet->content_bits = packet->packet_bits = (stream->at - stream->packet_start) * 8;
 	memcpy(stream->packet_start, packet, sizeof(*packet));
-	vector_push(&stream->entries,
-		    (struct layout_index_entry){
-			    .offset = htobe64(stream->file_size +
-					      (stream->packet_start - stream->buffer)),
-			    .packet_bits = htobe64(packet->packet_bits),
-			    .content_bits = htobe64(packet->content_bits),
-			    .timestamp_begin = htobe64(packet->timestamp_begin),
-			    .timestamp_end = htobe64(packet->timestamp_end),
-			    .events_discarded = htobe64(packet->events_discarded),
-			    .stream_id = htobe64(packet->stream_id),
-			    .stream_instance_id = htobe64(packet->stream_instance_id),
-			    .packet_seq_num = htobe64(packet->packet_seq_num),
-		    });
+	vector_push(
+		&stream->entries,
+		(struct layout_index_entry){
+			.offset = stream->packet_start - stream->buffer /* until it is written */,
+			.packet_bits = htobe64(packet->packet_bits),
+			.content_bits = htobe64(packet->content_bits),
+			.timestamp_begin = htobe64(packet->timestamp_begin),
+			.timestamp_end = htobe64(packet->timestamp_end),
+			.events_discarded = htobe64(packet->events_discarded),
+			.stream_id = htobe64(packet->stream_id),
+			.stream_instance_id = htobe64(packet->stream_instance_id),
+			.packet_seq_num = htobe64(packet->packet_seq_num),
+		});
 	packet->packet_seq_num++;
 	stream->packet_start = NULL;
 	stream->limit = stream->at;
 }
 
-static bool write_index(struct stream_writer *stream)
+static char *file_name(const struct stream_writer *stream, uint64_t file_number, bool is_index)
 {
-	AUTO_FREE char *name = xasprintf("index/%s.idx", stream->name);
+	char number[24] = "";
+	if (stream->files.size_limit)
+		snprintf(number, sizeof(number), "_%" PRIu64, file_number);
+	return xasprintf("%s%s_%" PRIu64 "%s%s", is_index ? "index/" : "",
+			 stream->files.channel_name, stream->packet.stream_instance_id, number,
+			 is_index ? ".idx" : "");
+}
+
+static void begin_next_file(struct stream_writer *stream)
+{
+	stream->file_size = stream->index_size = 0;
+	stream->file_number++;
+	if (!stream->files.count_limit || stream->file_number < stream->files.count_limit)
+		return;
+	for (int is_index = 0; is_index < 2; is_index++) {
+		AUTO_FREE char *oldest = file_name(
+			stream, stream->file_number - stream->files.count_limit, is_index);
+		trace_writer_truncate(stream->trace, oldest, 0);
+	}
+}
+
+static bool write_index(struct stream_writer *stream, uint64_t buffer_offset)
+{
+	AUTO_FREE char *name = file_name(stream, stream->file_number, true);
+	vector_foreach(entry, &stream->entries)
+		entry->offset = htobe64(buffer_offset + entry->offset);
 	AUTO_TEXT struct text bytes = { 0 };
 	struct layout_index_header header = { htobe32(LAYOUT_INDEX_MAGIC), htobe32(1), htobe32(1),
 					      htobe32(sizeof(struct layout_index_entry)) };
@@ -76,15 +111,22 @@ void stream_writer_flush(struct stream_writer *stream)
 	if (stream->at == stream->buffer)
 		return;
 
+	size_t size = stream->at - stream->buffer;
+	if (stream->files.size_limit && stream->file_size &&
+	    stream->file_size + size > stream->files.size_limit)
+		begin_next_file(stream);
+	AUTO_FREE char *name = file_name(stream, stream->file_number, false);
 	uint64_t old_size = stream->file_size;
 	trace_writer_flush(stream->trace);
-	if (trace_writer_append(stream->trace, stream->name, &stream->file_size, stream->buffer,
-				stream->at - stream->buffer)) {
-		if (write_index(stream)) {
+	if (trace_writer_append(stream->trace, name, &stream->file_size, stream->buffer, size)) {
+		if (stream->saved_bookmark)
+			*stream->saved_bookmark = stream->bookmark;
+		if (write_index(stream, old_size)) {
 			stream->written_events += stream->buffered_events;
+			stream->written_bytes += size;
 		} else {
 			stream->file_size = old_size;
-			trace_writer_truncate(stream->trace, stream->name, old_size);
+			trace_writer_truncate(stream->trace, name, old_size);
 		}
 	}
 	stream->buffered_events = stream->entries.count = 0;
@@ -122,6 +164,14 @@ void stream_writer_set_cpu(struct stream_writer *stream, uint32_t cpu)
 	if (cpu != stream->packet.cpu_id)
 		close_packet(stream);
 	stream->packet.cpu_id = cpu;
+}
+
+void stream_writer_skip_packets(struct stream_writer *stream, uint64_t count, uint64_t time_ns)
+{
+	if (!stream->packet_start && !stream->packet.packet_seq_num)
+		stream_writer_open_packet(stream, time_ns, 0);
+	close_packet(stream);
+	stream->packet.packet_seq_num += count;
 }
 
 /* An empty packet carries the loss, since readers place it between the ends of two packets. */

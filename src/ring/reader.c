@@ -22,6 +22,8 @@ enum head_state ring_reader_head(const struct ring_reader *reader, uint64_t *hea
 	}
 	uint64_t tail = reader->position >> reader->subbuf_shift;
 	uint64_t furthest = (tail + (1ULL << reader->count_shift)) << reader->subbuf_shift;
+	if (reader->is_overwritten)
+		furthest = UINT64_MAX >> NESTED_HEAD_SHIFT;
 	return *head < reader->position || *head > furthest || *head % 8 ? HEAD_CORRUPT
 									 : HEAD_READY;
 }
@@ -55,4 +57,16 @@ void ring_reader_advance(struct ring_reader *reader, size_t size)
 			 __ATOMIC_SEQ_CST);
 	if (__atomic_exchange_n(&reader->ring->has_waiters, 0, __ATOMIC_SEQ_CST))
 		futex_wake(&reader->ring->tail);
+}
+
+uint64_t ring_reader_oldest(const struct ring_reader *reader)
+{
+	// Keeps the caller's copying before the load. A writer moves the head into a sub-buffer
+	// first.
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	uint64_t head = __atomic_load_n(&reader->ring->head, __ATOMIC_RELAXED);
+	uint64_t next = (head >> (reader->has_nested_head ? NESTED_HEAD_SHIFT : 0) >>
+			 reader->subbuf_shift) +
+			1;
+	return (next - MIN(next, 1ULL << reader->count_shift)) << reader->subbuf_shift;
 }

@@ -13,7 +13,8 @@ struct ring_reader {
 	uint32_t subbuf_shift;
 	uint32_t count_shift;
 	bool has_nested_head;
-	bool frees_memory; /* of each sub-buffer, before handing it back */
+	bool is_overwritten; /* writers do not wait for the tail */
+	bool frees_memory;   /* of each sub-buffer, before handing it back */
 	uint64_t position;
 };
 
@@ -31,3 +32,9 @@ const uint8_t *ring_reader_peek(const struct ring_reader *reader, uint64_t head,
 
 /** Mark bytes from ring_reader_peek() as read. A finished sub-buffer goes back to the writers. */
 void ring_reader_advance(struct ring_reader *reader, size_t size);
+
+/**
+ * For a ring that is overwritten, the oldest position whose bytes no writer has begun to replace.
+ * What was copied from there on before this call is sound.
+ */
+uint64_t ring_reader_oldest(const struct ring_reader *reader);

@@ -1,16 +1,2 @@
-internal_library(session
-  SOURCES
-    catalog_read.c
-    contexts.c
-    drain.c
-    folder.c
-    hub_files.c
-    kernel_domain.c
-    plan.c
-    process_tree.c
-    recorder.c
-    run.c
-    settings.c
-    user_domain.c
-  USES ctf_writer kernel ring
-)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+internal_library(session SOURCES ${sources} USES ctf_writer filter kernel ring Threads::Threads)

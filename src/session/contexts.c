@@ -87,8 +87,10 @@ struct context_set context_set_for(enum domain_kind domain, const string_vector 
 			context = set.contexts[i] == context ? NULL : context;
 		if (!context)
 			continue;
-		if (context->channel_flags & CHANNEL_WITH_CALLER)
-			set.caller_offset = set.size;
+		if (context->channel_flags & CHANNEL_WITH_CALLER) {
+			set.prefix_size = CALLER_SIZE;
+			set.prefix_offset = set.size;
+		}
 		set.channel_flags |= context->channel_flags;
 		set.size += field_size(&context->field);
 		set.fields[set.count] = context->field;

@@ -4,11 +4,9 @@
 #include "base/error.h"
 #include "base/vector.h"
 #include "ctf/schema.h"
+#include "session/config.h"
 
-enum domain_kind {
-	DOMAIN_USER,
-	DOMAIN_KERNEL,
-};
+#include <string.h>
 
 #define CONTEXT_LIMIT 32
 #define CONTEXT_BYTES_LIMIT 256
@@ -21,7 +19,9 @@ struct context_set {
 	size_t count;
 	size_t size;
 	uint32_t channel_flags; /* what writers must supply */
-	size_t caller_offset;	/* with CHANNEL_WITH_CALLER, where the address goes */
+	/* Contexts that change with each event come before its slots, and go here. */
+	size_t prefix_size;
+	size_t prefix_offset;
 };
 
 /** Fails, naming those there are, unless one of the domains (a bit each) has this context. */
@@ -32,3 +32,10 @@ struct context_set context_set_for(enum domain_kind domain, const string_vector 
 
 /** Lay out the contexts from IDENTITY_BYTES_LIMIT bytes of identity. */
 void context_set_render(const struct context_set *set, const uint8_t *identity, uint8_t *to);
+
+/** Complete the rendered contexts from the start of a record's body. */
+static inline void context_set_patch(const struct context_set *set, const uint8_t *body,
+				     uint8_t *to)
+{
+	memcpy(to + set->prefix_offset, body, set->prefix_size);
+}

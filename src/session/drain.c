@@ -1,45 +1,16 @@
-#include "session/drain.h"
-
-#include "base/map.h"
-#include "ring/hub.h"
-#include "ring/tick_map.h"
 #include "ring/ticks.h"
-#include "session/plan.h"
+#include "session/feed.h"
 
-#define TWIN_LIMIT 4096
+#define INJECTED_SIZE_SHIFT 20
+#define HEAD_WAIT_TRIES 1000
 
-/* One ring and its stream. */
-struct feed {
-	struct ring_reader reader;
-	struct stream_writer *stream; /* NULL until there is something to write */
-	struct tick_line line;
-	uint64_t floor_ns;     /* nothing in the stream may be dated earlier */
-	uint64_t counted_lost; /* how much of the ring's count is in the stream */
-	uint32_t cpu;
-	bool is_drained;
-	_Alignas(8) uint8_t identity[IDENTITY_BYTES_LIMIT];
-	uint8_t contexts[CONTEXT_BYTES_LIMIT + 16];
-};
-
-struct drain {
-	struct drain_settings settings;
-	struct arena *arena;
-	uint32_t channel_id;
-	uint32_t caller_size;
-	struct plan **plans; /* by class id; mostly untouched pages */
-	struct map twin_ids;
-	VECTOR(struct feed) feeds;
-	uint32_t *streams_per_cpu;
-	uint64_t counted_unplaced;
-	bool is_last_pass;
-	struct tick_map ticks;
-};
-
-enum progress {
-	READ,
-	HELD_BACK,
-	CORRUPT,
-};
+static void choose(struct drain *drain, uint64_t begin_ns, uint64_t end_ns)
+{
+	drain->begin_ns = begin_ns;
+	drain->end_ns = end_ns ?: UINT64_MAX;
+	drain->is_choosy =
+		drain->is_screening || drain->settings.session->watch || begin_ns || end_ns;
+}
 
 struct drain *drain_new(const struct drain_settings *settings)
 {
@@ -48,12 +19,11 @@ struct drain *drain_new(const struct drain_settings *settings)
 	drain->arena = arena_new();
 	drain->channel_id = trace_writer_add_channel(settings->trace, settings->contexts.fields,
 						     settings->contexts.count);
-	drain->caller_size =
-		settings->contexts.channel_flags & CHANNEL_WITH_CALLER ? CALLER_SIZE : 0;
 	drain->plans = xcalloc(settings->class_limit, sizeof(*drain->plans));
 	drain->streams_per_cpu = ARENA_ARRAY(drain->arena, uint32_t, settings->cpu_count);
-	if (settings->uses_tsc)
-		tick_map_calibrate(&drain->ticks);
+	drain->injected.reader.subbuf_shift = INJECTED_SIZE_SHIFT;
+	choose(drain, 0, 0);
+	drain_calibrate(drain);
 	return drain;
 }
 
@@ -63,6 +33,7 @@ void drain_free(struct drain *drain)
 		return;
 	vector_foreach(feed, &drain->feeds)
 		stream_writer_free(feed->stream);
+	stream_writer_free(drain->injected.stream);
 	vector_fini(&drain->feeds);
 	map_fini(&drain->twin_ids);
 	free(drain->plans);
@@ -72,265 +43,137 @@ void drain_free(struct drain *drain)
 
 void drain_add_ring(struct drain *drain, struct ring_reader reader, uint32_t cpu)
 {
-	vector_push(&drain->feeds,
-		    (struct feed){ .reader = reader, .cpu = cpu, .floor_ns = monotonic_ns() });
+	reader.is_overwritten = drain->settings.channel->overwrites;
+	vector_push(&drain->feeds, (struct feed){ .reader = reader, .cpu = cpu });
 }
 
-static COLD struct plan *learn_class(struct drain *drain, uint32_t class_id)
+void drain_resume(struct drain *drain)
 {
-	AUTO(arena_free) struct arena *scratch = arena_new();
-	const struct drain_settings *settings = &drain->settings;
-	struct event_type type;
-	if (class_id >= settings->class_limit ||
-	    !settings->describe(settings->owner, scratch, class_id, &type))
-		return NULL;
-	uint32_t event_id =
-		trace_writer_add_event(settings->trace, drain->channel_id, &type.schema);
-	return drain->plans[class_id] = plan_new(drain->arena, &type, event_id);
-}
-
-/*
- * For an empty string, babeltrace2 2.0 prints what that field held in an earlier event of the
- * class. So events with empty strings go in a twin of their class, in which those are always empty.
- */
-static NOINLINE uint32_t twin_id(struct drain *drain, const struct plan *plan, uint32_t empty_texts)
-{
-	uint32_t key[] = { plan->event_id, empty_texts };
-	uintptr_t id = (uintptr_t)map_get(&drain->twin_ids, key, sizeof(key));
-	if (id || drain->twin_ids.count == TWIN_LIMIT)
-		return id ?: plan->event_id;
-	id = trace_writer_add_twin(drain->settings.trace, drain->channel_id, plan->event_id);
-	map_put(&drain->twin_ids, key, sizeof(key), (void *)id);
-	return id;
-}
-
-static ALWAYS_INLINE struct plan *plan_for(struct drain *drain, uint32_t class_id)
-{
-	struct plan *plan = class_id < drain->settings.class_limit ? drain->plans[class_id] : NULL;
-	return likely(plan) ? plan : learn_class(drain, class_id);
-}
-
-void drain_declare(struct drain *drain, uint32_t class_id)
-{
-	plan_for(drain, class_id);
-}
-
-/* A CPU's first stream has its number, as in LTTng. More are needed only for portable writers. */
-static struct stream_writer *stream_of(struct drain *drain, struct feed *feed)
-{
-	const struct drain_settings *settings = &drain->settings;
-	if (!feed->stream) {
-		uint32_t number =
-			feed->cpu + settings->cpu_count * drain->streams_per_cpu[feed->cpu]++;
-		feed->stream = stream_writer_new(settings->trace, drain->channel_id,
-						 settings->channel_name, number);
-	}
-	stream_writer_set_cpu(feed->stream, feed->cpu);
-	return feed->stream;
-}
-
-static void add_loss(struct drain *drain, struct feed *feed, uint64_t count, uint64_t until_ns)
-{
-	until_ns = MAX(until_ns, feed->floor_ns);
-	stream_writer_add_loss(stream_of(drain, feed), count, feed->floor_ns, until_ns);
-	feed->floor_ns = until_ns;
-}
-
-static void count_ring_loss(struct drain *drain, struct feed *feed, uint64_t total,
-			    uint64_t until_ns)
-{
-	if (total > feed->counted_lost) {
-		add_loss(drain, feed, total - feed->counted_lost, until_ns);
-		feed->counted_lost = total;
+	vector_foreach(feed, &drain->feeds) {
+		const struct ring *ring = feed->reader.ring;
+		feed->resume_position = ring->saved_position;
+		feed->counted_lost = ring->saved_lost;
+		// From the start of the sub-buffer, to learn who was writing.
+		feed->reader.position = ring->saved_position >>
+					feed->reader.subbuf_shift << feed->reader.subbuf_shift;
 	}
 }
 
-static COLD struct tick_line find_line(struct drain *drain, uint64_t time)
+void drain_set_screening(struct drain *drain, bool is_on)
 {
-	if (!drain->settings.uses_tsc) {
-		uint64_t now = monotonic_ns();
-		return time < now ? tick_line_identity(now)
-				  : (struct tick_line){ .start = { time, now } };
-	}
-	if (time >= drain->ticks.points[drain->ticks.count - 1].ticks)
+	drain->is_screening = is_on;
+	choose(drain, drain->begin_ns, 0);
+}
+
+void drain_inject(struct drain *drain, const struct raw_event *event)
+{
+	// Plans copy in whole words.
+	AUTO_FREE uint8_t *body = xcalloc(1, event->body_size + STREAM_WRITER_SLACK);
+	struct raw_event dated = *event;
+	dated.body = memcpy(body, event->body, event->body_size);
+	dated.time = drain->injection_ns ?: monotonic_ns();
+	context_set_render(&drain->settings.contexts, event->identity, drain->injected.contexts);
+	feed_write(drain, &drain->injected, &dated);
+}
+
+void drain_calibrate(struct drain *drain)
+{
+	if (drain->settings.uses_tsc)
 		tick_map_calibrate(&drain->ticks);
-	return tick_map_line(&drain->ticks, time);
 }
 
-/*
- * A writer that stalls between reading the clock and committing is dated at the floor, which is
- * still a moment inside its call.
- */
-static ALWAYS_INLINE uint64_t time_to_ns(struct drain *drain, struct feed *feed, uint64_t time)
+struct tick_map *drain_ticks(struct drain *drain)
 {
-	if (unlikely(!tick_line_covers(&feed->line, time)))
-		feed->line = find_line(drain, time);
-	uint64_t ns = tick_line_ns(&feed->line, time);
-	return MAX(ns, feed->floor_ns);
-}
-
-static ALWAYS_INLINE struct record read_header(const uint8_t *at)
-{
-	return *(const volatile struct record *)at;
-}
-
-/* `rest` counts the bytes from the announcement to the end of what is committed. */
-static NOINLINE enum progress read_announcement(struct drain *drain, struct feed *feed,
-						const uint8_t *at, size_t size, size_t rest)
-{
-	struct announcement announcement;
-	if (size < sizeof(announcement) || size - sizeof(announcement) > sizeof(feed->identity))
-		return CORRUPT;
-	memcpy(&announcement, at, sizeof(announcement));
-	if (announcement.cpu >= drain->settings.cpu_count)
-		return CORRUPT;
-	memcpy(feed->identity, at + sizeof(announcement), size - sizeof(announcement));
-	context_set_render(&drain->settings.contexts, feed->identity, feed->contexts);
-	feed->cpu = announcement.cpu;
-	stream_of(drain, feed);
-
-	if (announcement.lost > feed->counted_lost) {
-		struct record next = RECORD_STEP(size) < rest ? read_header(at + RECORD_STEP(size))
-							      : (struct record){ 0 };
-		count_ring_loss(drain, feed, announcement.lost,
-				next.class_id >= RECORD_FIRST_CLASS
-					? time_to_ns(drain, feed, next.time)
-					: 0);
-	}
-	return READ;
-}
-
-static ALWAYS_INLINE bool write_event(struct drain *drain, struct feed *feed, struct plan *plan,
-				      uint64_t time_ns, const uint8_t *body, size_t body_size)
-{
-	const struct context_set *contexts = &drain->settings.contexts;
-	const uint8_t *slots = body + drain->caller_size;
-	if (unlikely(body_size < drain->caller_size + plan->slots_size))
-		return false;
-	struct plan_tally tally = { 0 };
-	if (unlikely(plan->has_filling)) {
-		tally.filling = plan_filling(plan, slots);
-		if (tally.filling >> feed->reader.subbuf_shift)
-			return false;
-	}
-
-	uint8_t *start = stream_writer_begin_event(feed->stream, plan->event_id, time_ns,
-						   contexts->size + body_size + tally.filling);
-	uint8_t *end = copy_loosely(start, feed->contexts, contexts->size);
-	if (unlikely(drain->caller_size))
-		memcpy(start + contexts->caller_offset, body, CALLER_SIZE);
-	end = plan_run(plan, end, slots, body_size - drain->caller_size, &tally);
-	if (unlikely(!end))
-		return false;
-	if (unlikely(tally.empty_texts))
-		stream_writer_change_id(feed->stream, twin_id(drain, plan, tally.empty_texts));
-	stream_writer_end_event(feed->stream, end, time_ns);
-	feed->floor_ns = time_ns;
-	return true;
-}
-
-static COLD enum progress mend_event(struct drain *drain, struct feed *feed, struct record header,
-				     const uint8_t *body)
-{
-	const struct drain_settings *settings = &drain->settings;
-	struct plan *plan = plan_for(drain, header.class_id);
-	uint64_t head, time_ns = time_to_ns(drain, feed, header.time);
-	// A packet may already have been opened at this time.
-	feed->floor_ns = time_ns;
-	bool is_half_full = ring_reader_head(&feed->reader, &head) == HEAD_READY &&
-			    (head - feed->reader.position) >>
-				    (feed->reader.subbuf_shift + feed->reader.count_shift - 1);
-	struct damaged_record record = {
-		.class_id = header.class_id,
-		.time = header.time,
-		.identity = feed->identity,
-		.body = body,
-		.body_size = header.size - sizeof(header),
-		.can_wait = !drain->is_last_pass && !is_half_full,
-	};
-	enum mending mending = plan && settings->mend ? settings->mend(settings->owner, &record)
-						      : MENDING_IMPOSSIBLE;
-	if (mending == MENDING_LATER)
-		return HELD_BACK;
-	if (mending == MENDING_IMPOSSIBLE ||
-	    !write_event(drain, feed, plan, time_ns, record.body, record.body_size)) {
-		add_loss(drain, feed, 1, time_ns);
-	}
-	return READ;
-}
-
-/* Leaves in *size how many of the bytes are done with. */
-static enum progress read_records(struct drain *drain, struct feed *feed, const uint8_t *start,
-				  size_t *size)
-{
-	for (const uint8_t *at = start, *end = start + *size; at < end;) {
-		struct record header = read_header(at);
-		if (unlikely(header.class_id == RECORD_PADDING))
-			break;
-		if (unlikely(header.size < sizeof(header) ||
-			     RECORD_STEP(header.size) > (size_t)(end - at)))
-			return CORRUPT;
-
-		const uint8_t *body = at + sizeof(header);
-		struct plan *plan;
-		if (unlikely(header.class_id == RECORD_ANNOUNCEMENT)) {
-			if (read_announcement(drain, feed, at, header.size, end - at) == CORRUPT)
-				return CORRUPT;
-		} else if (unlikely(!feed->stream)) {
-			return CORRUPT;
-		} else if (unlikely(!(plan = plan_for(drain, header.class_id)) ||
-				    !write_event(drain, feed, plan,
-						 time_to_ns(drain, feed, header.time), body,
-						 header.size - sizeof(header)))) {
-			if (mend_event(drain, feed, header, body) == HELD_BACK) {
-				*size = at - start;
-				return HELD_BACK;
-			}
-		}
-		at += RECORD_STEP(header.size);
-	}
-	return READ;
+	return &drain->ticks;
 }
 
 static void warn_of_corruption(struct drain *drain, const struct feed *feed)
 {
+	HOLD(&drain_lock);
 	folder_warn(
 		drain->settings.folder,
 		"a program wrote over the buffers of CPU %u; an unknown number of events is missing",
 		feed->cpu);
 }
 
-static enum progress read_ring(struct drain *drain, struct feed *feed)
+static void save(struct feed *feed)
+{
+	if (feed->stream)
+		stream_writer_flush(feed->stream);
+	if (feed->stream && feed->stream->saved_bookmark)
+		feed->reader.ring->saved_lost = feed->counted_lost;
+}
+
+/* False if writers have come round and replaced what was to be read; reading then skips ahead. */
+static bool is_intact(struct drain *drain, struct feed *feed)
+{
+	struct ring_reader *reader = &feed->reader;
+	uint64_t oldest = ring_reader_oldest(reader);
+	if (reader->position >= oldest)
+		return true;
+	uint64_t skipped =
+		(oldest >> reader->subbuf_shift) - (reader->position >> reader->subbuf_shift);
+	stream_writer_skip_packets(feed_stream(drain, feed), skipped, feed->floor_ns);
+	reader->position = oldest;
+	HOLD(&drain_lock);
+	folder_warn(drain->settings.folder,
+		    "channel %s overwrote events before they were saved, and cannot count them",
+		    drain->settings.channel->name);
+	return false;
+}
+
+static enum feed_progress read_subbuf(struct drain *drain, struct feed *feed, uint64_t head)
+{
+	struct ring_reader *reader = &feed->reader;
+	size_t size;
+	const uint8_t *bytes = ring_reader_peek(reader, head, &size);
+	AUTO_FREE uint8_t *copy = NULL;
+	if (reader->is_overwritten) {
+		copy = xmalloc(size + SUBBUF_RESERVE);
+		bytes = memcpy(copy, bytes, size);
+		if (!is_intact(drain, feed))
+			return FEED_READ;
+	}
+	enum feed_progress progress = feed_read(drain, feed, bytes, reader->position, &size);
+	// Only what is in the files may be written over, or a recorder that dies would take it
+	// along.
+	bool is_finished = (reader->position + size) >> reader->subbuf_shift !=
+			   reader->position >> reader->subbuf_shift;
+	if (is_finished && drain->settings.is_recoverable && feed->stream) {
+		feed->stream->bookmark = reader->position + size;
+		save(feed);
+		reader->ring->saved_position = reader->position + size;
+	}
+	ring_reader_advance(reader, size);
+	return progress;
+}
+
+static bool read_ring(struct drain *drain, struct feed *feed)
 {
 	uint64_t head;
 	enum head_state state = ring_reader_head(&feed->reader, &head);
 	if (state == HEAD_CORRUPT)
 		warn_of_corruption(drain, feed);
 	if (state != HEAD_READY)
-		return state == HEAD_BUSY ? HELD_BACK : CORRUPT;
+		return state != HEAD_BUSY;
 
 	while (feed->reader.position < head) {
-		size_t size;
-		const uint8_t *bytes = ring_reader_peek(&feed->reader, head, &size);
-		enum progress progress = read_records(drain, feed, bytes, &size);
-		ring_reader_advance(&feed->reader, size);
-		if (progress == CORRUPT)
+		enum feed_progress progress = read_subbuf(drain, feed, head);
+		if (progress == FEED_CORRUPT)
 			warn_of_corruption(drain, feed);
-		if (progress == HELD_BACK)
-			return HELD_BACK;
+		if (progress == FEED_HELD_BACK)
+			return false;
 	}
-	return READ;
+	return true;
 }
 
-void drain_read(struct drain *drain, bool is_last, struct drain_pass *pass)
+void drain_read(struct drain *drain, struct drain_pass *pass)
 {
-	drain->is_last_pass = is_last;
-	// Even with nothing to read, or the next event would be interpolated across a long silence.
-	if (drain->settings.uses_tsc)
-		tick_map_calibrate(&drain->ticks);
-	vector_foreach(feed, &drain->feeds) {
+	for (size_t i = pass->part; i < drain->feeds.count; i += pass->part_count) {
+		struct feed *feed = &drain->feeds.items[i];
 		uint64_t before = feed->reader.position;
-		feed->is_drained = read_ring(drain, feed) != HELD_BACK;
+		feed->is_impatient = pass->is_last;
+		feed->is_drained = read_ring(drain, feed);
 		pass->was_held_back |= !feed->is_drained;
 		pass->bytes += feed->reader.position - before;
 	}
@@ -346,31 +189,120 @@ static bool has_backlog(const struct feed *feed)
 
 void drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplaced_lost)
 {
-	if (unplaced_lost > drain->counted_unplaced) {
-		add_loss(drain, &drain->feeds.items[0], unplaced_lost - drain->counted_unplaced,
-			 complete_ns);
+	if (complete_ns && unplaced_lost > drain->counted_unplaced) {
+		feed_add_loss(drain, &drain->feeds.items[0],
+			      unplaced_lost - drain->counted_unplaced, complete_ns);
 		drain->counted_unplaced = unplaced_lost;
 	}
 	vector_foreach(feed, &drain->feeds) {
 		uint64_t lost = __atomic_load_n(&feed->reader.ring->lost, __ATOMIC_RELAXED);
-		if (drain->is_last_pass || (feed->is_drained && !has_backlog(feed)))
-			count_ring_loss(drain, feed, lost, complete_ns);
+		if (complete_ns && (feed->is_impatient || (feed->is_drained && !has_backlog(feed))))
+			feed_count_loss(drain, feed, lost, complete_ns);
 		feed->floor_ns = MAX(feed->floor_ns, complete_ns);
-		if (feed->stream)
-			stream_writer_flush(feed->stream);
+		save(feed);
 	}
+	save(&drain->injected);
+	drain->injection_ns = 0;
 	trace_writer_flush(drain->settings.trace);
+}
+
+void drain_restart_files(struct drain *drain)
+{
+	vector_foreach(feed, &drain->feeds)
+		if (feed->stream)
+			stream_writer_restart(feed->stream);
+	if (drain->injected.stream)
+		stream_writer_restart(drain->injected.stream);
+}
+
+void drain_skip(struct drain *drain)
+{
+	drain->cleared_ns = monotonic_ns();
+}
+
+/* Copies first, since writers are faster than we are. Returns the position that it read from. */
+static uint64_t copy_ring(struct drain *drain, struct feed *feed, uint64_t size_limit)
+{
+	struct ring_reader reader = feed->reader;
+	uint64_t head, subbuf_size = 1ULL << reader.subbuf_shift;
+	enum head_state state;
+	for (int tries = 0;
+	     (state = ring_reader_head(&reader, &head)) == HEAD_BUSY && tries < HEAD_WAIT_TRIES;
+	     tries++)
+		usleep(100);
+	if (state != HEAD_READY) {
+		warn_of_corruption(drain, feed);
+		return 0;
+	}
+
+	// The newest sub-buffer is always taken.
+	uint64_t wanted = MIN(head, MAX(MIN(size_limit, subbuf_size << reader.count_shift), 1));
+	uint64_t first = MIN(ALIGN_UP(head - wanted, subbuf_size), head & -subbuf_size),
+		 sound = first;
+	AUTO_FREE uint8_t *copy = xmalloc(head - first + SUBBUF_RESERVE);
+	for (reader.position = first; reader.position < head; reader.position += subbuf_size) {
+		size_t size;
+		const uint8_t *bytes = ring_reader_peek(&reader, head, &size);
+		memcpy(copy + (reader.position - first), bytes, size);
+		if (reader.position < ring_reader_oldest(&reader))
+			sound = reader.position + subbuf_size;
+	}
+
+	for (uint64_t position = sound; position < head; position += subbuf_size) {
+		size_t size = MIN(subbuf_size, head - position);
+		if (feed_read(drain, feed, copy + (position - first), position, &size) ==
+		    FEED_CORRUPT)
+			warn_of_corruption(drain, feed);
+	}
+	return sound;
+}
+
+bool drain_copy(struct drain *drain, const struct drain_window *window)
+{
+	bool is_whole = true;
+	uint64_t begin_ns = MAX(window->begin_ns, drain->cleared_ns);
+	drain_restart_files(drain);
+	choose(drain, begin_ns ?: 1, window->end_ns);
+	drain->injection_ns = MIN(monotonic_ns(), drain->end_ns);
+	drain->injected.floor_ns = drain->counted_unplaced = 0;
+	vector_foreach(feed, &drain->feeds) {
+		feed->floor_ns = feed->first_ns = feed->counted_lost = feed->total_lost = 0;
+		feed->line = (struct tick_line){ 0 };
+		feed->ignores_past_loss =
+			feed->reader.ring->head && ring_reader_oldest(&feed->reader);
+		feed->is_impatient = true;
+		feed->reaches_window = false;
+		if (copy_ring(drain, feed, window->bytes_per_ring ?: UINT64_MAX) &&
+		    !feed->reaches_window)
+			is_whole = false;
+		if (feed->first_ns)
+			drain->injection_ns = MIN(drain->injection_ns, feed->first_ns - 1);
+	}
+	return is_whole;
+}
+
+size_t drain_rings_in_use(const struct drain *drain)
+{
+	size_t count = 0;
+	vector_foreach(feed, &drain->feeds)
+		count += __atomic_load_n(&feed->reader.ring->head, __ATOMIC_RELAXED) != 0;
+	return count;
+}
+
+static void add_totals(struct drain_totals *totals, const struct feed *feed)
+{
+	totals->lost += feed->total_lost;
+	if (feed->stream) {
+		totals->events += feed->stream->written_events;
+		totals->bytes += feed->stream->written_bytes;
+	}
 }
 
 struct drain_totals drain_totals(const struct drain *drain)
 {
 	struct drain_totals totals = { 0 };
-	vector_foreach(feed, &drain->feeds) {
-		if (feed->stream) {
-			totals.events += feed->stream->written_events;
-			totals.lost += feed->stream->packet.events_discarded;
-			totals.bytes += feed->stream->file_size;
-		}
-	}
+	vector_foreach(feed, &drain->feeds)
+		add_totals(&totals, feed);
+	add_totals(&totals, &drain->injected);
 	return totals;
 }

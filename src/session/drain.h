@@ -6,10 +6,22 @@
 
 #include "kernel/event_type.h"
 #include "ring/reader.h"
+#include "ring/tick_map.h"
+#include "session/config.h"
 #include "session/contexts.h"
 #include "session/folder.h"
 
 struct drain;
+
+/* A record, as the hooks below see it. Its body is the contexts' prefix, then slots, then pieces.
+ */
+struct raw_event {
+	uint32_t class_id;
+	uint64_t time;
+	const uint8_t *identity;
+	const uint8_t *body;
+	size_t body_size;
+};
 
 enum mending {
 	MENDING_DONE,
@@ -17,36 +29,30 @@ enum mending {
 	MENDING_IMPOSSIBLE,
 };
 
-/* A record whose sizes do not add up. Mending points `body` at a better one, valid until the next.
- */
-struct damaged_record {
-	uint32_t class_id;
-	uint64_t time;
-	const uint8_t *identity;
-	const uint8_t *body;
-	size_t body_size;
-	bool can_wait;
-};
-
+/* Hooks are called one at a time, though perhaps on a consumer's thread. */
 struct drain_settings {
+	const struct session_config *session;
+	const struct channel *channel;
 	struct folder *folder;
 	struct trace_writer *trace;
-	const char *channel_name;
 	struct context_set contexts;
 	uint32_t cpu_count;
 	uint32_t class_limit;
 	bool uses_tsc;
+	bool is_recoverable; /* the rings outlive the recorder */
 
 	void *owner;
 	/** Describe a class, in the arena. False if there is no such class. */
 	bool (*describe)(void *owner, struct arena *arena, uint32_t class_id,
 			 struct event_type *type);
-	/** May be NULL. */
-	enum mending (*mend)(void *owner, struct damaged_record *record);
+	/** For a record whose sizes do not add up: point `body` at a better one. May be NULL. */
+	enum mending (*mend)(void *owner, struct raw_event *event, bool can_wait);
+	/** After drain_set_screening(): whether to keep an event, whose body has been checked. */
+	bool (*screen)(void *owner, const struct raw_event *event);
 };
 
 struct drain_totals {
-	uint64_t events; /* that are in the files */
+	uint64_t events; /* that went into files */
 	uint64_t lost;
 	uint64_t bytes;
 };
@@ -57,16 +63,33 @@ void drain_free(struct drain *drain);
 /** `cpu` is the one to name if the ring only ever loses events. */
 void drain_add_ring(struct drain *drain, struct ring_reader reader, uint32_t cpu);
 
+/** Go on from where the recorder that last had these rings got to. */
+void drain_resume(struct drain *drain);
+
 /** Put a class in the metadata now, rather than with its first event. */
 void drain_declare(struct drain *drain, uint32_t class_id);
+void drain_set_screening(struct drain *drain, bool is_on);
+
+/**
+ * Write an event that came through no ring, such as one of a state dump, in a stream kept for
+ * those. Its time is set here. The identity has IDENTITY_BYTES_LIMIT bytes.
+ */
+void drain_inject(struct drain *drain, const struct raw_event *event);
 
 struct drain_pass {
+	uint32_t part,
+		part_count; /* which share of the rings to read; shares can be read at once */
+	bool is_last;	    /* wait for nothing */
+
 	uint64_t bytes;
 	bool was_held_back; /* some committed records are still to be read */
 };
 
-/** Read what is committed, and add to *pass. The last pass waits for nothing. */
-void drain_read(struct drain *drain, bool is_last, struct drain_pass *pass);
+/** Note the time. Needed before each pass, and now and then while the rings are left to wrap. */
+void drain_calibrate(struct drain *drain);
+
+/** Read what is committed, and add to the pass's results. */
+void drain_read(struct drain *drain, struct drain_pass *pass);
 
 /**
  * Write out what has been read, with the losses so far. `unplaced_lost` is the running total of
@@ -74,4 +97,24 @@ void drain_read(struct drain *drain, bool is_last, struct drain_pass *pass);
  */
 void drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplaced_lost);
 
+/** Which part of the rings drain_copy() takes. */
+struct drain_window {
+	uint64_t begin_ns, end_ns;
+	uint64_t bytes_per_ring;
+};
+
+/**
+ * Start the streams afresh and read the rings without consuming them, while writers go on. Injected
+ * events are dated at the window's start until the next flush. False if older events are missing.
+ */
+bool drain_copy(struct drain *drain, const struct drain_window *window);
+
+/** Forget what the rings hold now. */
+void drain_skip(struct drain *drain);
+
+/** After a flush: the trace has moved to a new folder, so each stream begins a new file. */
+void drain_restart_files(struct drain *drain);
+
+struct tick_map *drain_ticks(struct drain *drain);
+size_t drain_rings_in_use(const struct drain *drain);
 struct drain_totals drain_totals(const struct drain *drain);

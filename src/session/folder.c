@@ -16,14 +16,26 @@
 #define WARNING_LIMIT 20
 #define WARNINGS_ROOM 4096
 
+struct subtrace {
+	const char *subfolder;
+	struct trace_writer *writer;
+};
+
 struct folder {
 	struct arena *arena;
-	const char *path;
+	const char *trace_name;
+	uint64_t clock_offset_ns;
+	VECTOR(struct subtrace) traces;
+	string_vector warnings;
+
+	char *path;
 	bool was_there;
 	int side_files, live, warnings_file;
-	string_vector warnings;
-	uint64_t clock_offset_ns;
+	time_t chunk_began;
+	unsigned chunk_count;
 };
+
+static const char *const our_entries[] = { SIDE_FILES, "ust", "kernel" };
 
 DEFINE_AUTO(closedir, DIR *)
 
@@ -45,7 +57,7 @@ static struct error *refuse(const char *path)
 {
 	return error_new(
 		ERROR_FAILED,
-		"%s is not empty, and nothing is ever overwritten; remove it or name another folder with -o",
+		"%s is not empty, and nothing is ever overwritten; remove it or name another folder",
 		path);
 }
 
@@ -83,54 +95,100 @@ static int create_side_file(const struct folder *folder, const char *name)
 	return openat(folder->side_files, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
-static struct error *create_side_files(struct folder *folder)
+static struct error *create_side_files(struct folder *folder, const char *root)
 {
-	const char *path = arena_printf(folder->arena, "%s/" SIDE_FILES, folder->path);
+	AUTO_FREE char *path = xasprintf("%s/" SIDE_FILES, root);
 	// Of two recorders that both found the folder empty, one fails here.
 	if (mkdir(path, 0777) < 0)
-		return errno == EEXIST ? refuse(folder->path)
-				       : error_os(errno, "creating %s", path);
+		return errno == EEXIST ? refuse(root) : error_os(errno, "creating %s", path);
 
+	folder->path = xstrdup(root);
 	folder->side_files = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	AUTO_CLOSE int version = create_side_file(folder, "version");
 	if (version < 0 || dprintf(version, SIDE_FILES_VERSION) < 0 ||
 	    (folder->live = create_side_file(folder, "live")) < 0 ||
 	    flock(folder->live, LOCK_EX) < 0 ||
 	    write(folder->live, &(uint64_t){ 0 }, sizeof(uint64_t)) < 0 ||
-	    (folder->warnings_file = create_side_file(folder, "warnings")) < 0) {
-		struct error *err = error_os(errno, "writing in %s", path);
-		folder_discard(folder);
-		return err;
-	}
+	    (folder->warnings_file = create_side_file(folder, "warnings")) < 0)
+		return error_os(errno, "writing in %s", path);
 	fallocate(folder->warnings_file, FALLOC_FL_KEEP_SIZE, 0, WARNINGS_ROOM);
+	vector_foreach(warning, &folder->warnings)
+		folder_note(folder, *warning);
 	return NULL;
 }
 
-struct error *folder_create(const char *path, struct folder **out)
+struct folder *folder_new(const char *trace_name)
 {
-	AUTO(folder_close) struct folder *folder = NEW(struct folder);
+	struct folder *folder = NEW(struct folder);
 	folder->arena = arena_new();
-	folder->path = arena_strdup(folder->arena, path);
+	folder->trace_name = arena_strdup(folder->arena, trace_name);
 	folder->side_files = folder->live = folder->warnings_file = -1;
 	folder->clock_offset_ns = measure_clock_offset_ns();
-	folder->was_there = access(path, F_OK) == 0;
-	TRY(make_path(path));
-	TRY(check_empty(path));
-	TRY(create_side_files(folder));
-	*out = TAKE(folder);
-	return NULL;
+	return folder;
 }
 
-void folder_close(struct folder *folder)
+void folder_free(struct folder *folder)
 {
+	folder_end(folder);
+	vector_foreach(trace, &folder->traces)
+		trace_writer_free(trace->writer);
+	vector_fini(&folder->traces);
+	vector_fini(&folder->warnings);
+	arena_free(folder->arena);
+	free(folder);
+}
+
+static struct error *place_trace(const struct folder *folder, const struct subtrace *trace,
+				 bool is_new)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder->path, trace->subfolder);
+	TRY(make_path(path));
+	return trace_writer_move(trace->writer, path, is_new);
+}
+
+static struct error *begin_chunk(struct folder *folder, const char *path, bool is_new)
+{
+	folder->chunk_began = time(NULL);
+	struct error *err = create_side_files(folder, path);
+	vector_foreach(trace, &folder->traces)
+		err = err ?: place_trace(folder, trace, is_new);
+	return err ? error_first(err, folder_discard(folder, false)) : NULL;
+}
+
+struct error *folder_begin(struct folder *folder, const char *path, bool appends)
+{
+	folder->was_there = access(path, F_OK) == 0;
+	TRY(make_path(path));
+	struct error *refusal = check_empty(path);
+	if (!refusal)
+		return begin_chunk(folder, path, true);
+	if (!appends || refusal->kind == ERROR_OS)
+		return refusal;
+	error_free(refusal);
+
+	for (unsigned run = 2;; run++) {
+		AUTO_FREE char *subfolder = xasprintf("%s/run-%u", path, run);
+		if (access(subfolder, F_OK) < 0)
+			return folder_begin(folder, subfolder, false);
+	}
+}
+
+void folder_end(struct folder *folder)
+{
+	vector_foreach(trace, &folder->traces)
+		trace_writer_move(trace->writer, NULL, false);
 	if (folder->live >= 0)
 		unlinkat(folder->side_files, "live", 0);
 	auto_close(&folder->live);
 	auto_close(&folder->warnings_file);
 	auto_close(&folder->side_files);
-	vector_fini(&folder->warnings);
-	arena_free(folder->arena);
-	free(folder);
+	folder->side_files = folder->live = folder->warnings_file = -1;
+	free(TAKE(folder->path));
+}
+
+const char *folder_path(const struct folder *folder)
+{
+	return folder->path;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -140,14 +198,55 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 	return 0;
 }
 
-void folder_discard(struct folder *folder)
+struct error *folder_discard(struct folder *folder, bool goes_on)
 {
-	static const char *const ours[] = { SIDE_FILES, "ust", "kernel" };
-	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
-		nftw(arena_printf(folder->arena, "%s/%s", folder->path, ours[i]), remove_entry, 8,
-		     FTW_DEPTH | FTW_PHYS);
+	if (!folder->path)
+		return NULL;
+	AUTO_FREE char *root = xstrdup(folder->path);
+	folder_end(folder);
+	for (size_t i = 0; i < ARRAY_SIZE(our_entries); i++) {
+		AUTO_FREE char *path = xasprintf("%s/%s", root, our_entries[i]);
+		nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	}
+	if (goes_on)
+		return begin_chunk(folder, root, true);
 	if (!folder->was_there)
-		rmdir(folder->path);
+		rmdir(root);
+	return NULL;
+}
+
+struct date {
+	char text[32];
+};
+
+static struct date format_date(time_t when)
+{
+	struct date date;
+	strftime(date.text, sizeof(date.text), "%Y%m%dT%H%M%S%z", localtime(&when));
+	return date;
+}
+
+struct error *folder_archive(struct folder *folder, bool goes_on, char **path)
+{
+	if (!folder->path)
+		return error_new(ERROR_FAILED, "the session's folder could not be written");
+	AUTO_FREE char *root = xstrdup(folder->path);
+	AUTO_FREE char *archive =
+		xasprintf("%s/archives/%s-%s-%u", root, format_date(folder->chunk_began).text,
+			  format_date(time(NULL)).text, folder->chunk_count);
+	TRY(make_path(archive));
+	folder_end(folder);
+	folder->chunk_count++;
+	for (size_t i = 0; i < ARRAY_SIZE(our_entries); i++) {
+		AUTO_FREE char *from = xasprintf("%s/%s", root, our_entries[i]);
+		AUTO_FREE char *to = xasprintf("%s/%s", archive, our_entries[i]);
+		if (rename(from, to) < 0 && errno != ENOENT)
+			return error_os(errno, "moving %s to %s", from, to);
+	}
+	if (goes_on)
+		TRY(begin_chunk(folder, root, false));
+	*path = TAKE(archive);
+	return NULL;
 }
 
 /* Trace Compass takes traces whose clocks have the same uuid to be from the same machine. */
@@ -158,24 +257,26 @@ static const char *boot_id(struct arena *arena)
 	return file && fscanf(file, "%36s", id) == 1 ? arena_strdup(arena, id) : NULL;
 }
 
-struct error *folder_add_trace(struct folder *folder, const char *subfolder,
-			       const struct schema_setting *settings, size_t setting_count,
-			       struct trace_writer **out)
+struct error *folder_trace(struct folder *folder, const char *subfolder,
+			   const struct schema_setting *settings, size_t setting_count,
+			   struct trace_writer **out)
 {
-	const char *path = arena_printf(folder->arena, "%s/%s", folder->path, subfolder);
-	TRY(make_path(path));
+	vector_foreach(known, &folder->traces) {
+		if (strcmp(known->subfolder, subfolder) == 0) {
+			*out = known->writer;
+			return NULL;
+		}
+	}
 
 	struct utsname system;
-	char date[32];
 	uname(&system);
-	strftime(date, sizeof(date), "%Y%m%dT%H%M%S%z", localtime(&(time_t){ time(NULL) }));
-	AUTO_FREE char *real_path = realpath(folder->path, NULL);
+	struct date date = format_date(time(NULL));
 	const struct schema_setting common[] = {
 		{ .key = "tracer_major", .number = 2 },
 		{ .key = "tracer_minor", .number = 13 },
 		{ .key = "tracelight_version", .text = TRACELIGHT_VERSION },
-		{ .key = "trace_name", .text = basename(real_path ?: folder->path) },
-		{ .key = "trace_creation_datetime", .text = date },
+		{ .key = "trace_name", .text = folder->trace_name },
+		{ .key = "trace_creation_datetime", .text = date.text },
 		{ .key = "hostname", .text = system.nodename },
 	};
 	AUTO_VECTOR VECTOR(struct schema_setting) environment = { 0 };
@@ -189,13 +290,39 @@ struct error *folder_add_trace(struct folder *folder, const char *subfolder,
 		.environment = environment.items,
 		.environment_count = environment.count,
 	};
-	return trace_writer_open(path, &trace, out);
+	struct subtrace added = { arena_strdup(folder->arena, subfolder),
+				  trace_writer_new(&trace) };
+	vector_push(&folder->traces, added);
+	*out = added.writer;
+	return folder->path ? place_trace(folder, &added, true) : NULL;
+}
+
+struct error *folder_take_error(struct folder *folder)
+{
+	struct error *err = NULL;
+	vector_foreach(trace, &folder->traces)
+		err = error_first(err, trace_writer_take_error(trace->writer));
+	return err;
+}
+
+struct error *folder_flush(struct folder *folder)
+{
+	vector_foreach(trace, &folder->traces)
+		trace_writer_flush(trace->writer);
+	return folder_take_error(folder);
+}
+
+void folder_note(struct folder *folder, const char *line)
+{
+	if (folder->warnings_file >= 0)
+		dprintf(folder->warnings_file, "%s\n", line);
 }
 
 void folder_mark_complete(struct folder *folder, uint64_t time_ns)
 {
 	// If this fails, those who follow the trace only see its events later.
-	(void)!pwrite(folder->live, &time_ns, sizeof(time_ns), 0);
+	if (folder->live >= 0)
+		(void)!pwrite(folder->live, &time_ns, sizeof(time_ns), 0);
 }
 
 void folder_warn(struct folder *folder, const char *format, ...)
@@ -215,7 +342,7 @@ void folder_warn(struct folder *folder, const char *format, ...)
 	const char *line =
 		folder->warnings.count < WARNING_LIMIT ? warning : "there were more warnings";
 	vector_push(&folder->warnings, arena_strdup(folder->arena, line));
-	dprintf(folder->warnings_file, "%s\n", line);
+	folder_note(folder, line);
 }
 
 const string_vector *folder_warnings(const struct folder *folder)

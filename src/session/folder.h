@@ -14,23 +14,39 @@
 
 struct folder;
 
-/** Refuses a folder that has anything in it. */
-struct error *folder_create(const char *path, struct folder **out);
+/** It is nowhere until it begins, and its traces drop what they are given. */
+struct folder *folder_new(const char *trace_name);
+void folder_free(struct folder *folder);
 
-/** Ends the recording, as far as readers can tell. */
-void folder_close(struct folder *folder);
-DEFINE_AUTO(folder_close, struct folder *)
+/** Start new traces at `path`. Refuses one that has anything in it, or if `appends`, adds a
+ * subfolder. */
+struct error *folder_begin(struct folder *folder, const char *path, bool appends);
 
-/** Take back everything written, for a recording that never began. Still needs closing. */
-void folder_discard(struct folder *folder);
+/** End the recording, as far as readers can tell, and be nowhere again. */
+void folder_end(struct folder *folder);
 
-/** Start a trace in a subfolder. The settings are added to those that every trace has. */
-struct error *folder_add_trace(struct folder *folder, const char *subfolder,
-			       const struct schema_setting *settings, size_t setting_count,
-			       struct trace_writer **out);
+/** Take back everything written. Unless it `goes_on` with new traces, it then ends. */
+struct error *folder_discard(struct folder *folder, bool goes_on);
+
+/** Move what is written to archives/. If it `goes_on`, that is with the same traces. */
+struct error *folder_archive(struct folder *folder, bool goes_on, char **path);
+
+/** NULL while it is nowhere. */
+const char *folder_path(const struct folder *folder);
+
+/** The trace in a subfolder. If it is new, the settings are added to those that every trace has. */
+struct error *folder_trace(struct folder *folder, const char *subfolder,
+			   const struct schema_setting *settings, size_t setting_count,
+			   struct trace_writer **out);
+
+/** Write every trace's metadata, and take the first failure to write anything. */
+struct error *folder_flush(struct folder *folder);
+struct error *folder_take_error(struct folder *folder);
 
 void folder_mark_complete(struct folder *folder, uint64_t time_ns);
 
-/** Says each distinct thing once. Works on a full disk. */
+/** Says each distinct thing once, here and wherever the folder goes next. Works on a full disk. */
 void folder_warn(struct folder *folder, const char *format, ...) PRINTF_LIKE(2, 3);
+/** Of what is being written now, and nothing later. */
+void folder_note(struct folder *folder, const char *line);
 const string_vector *folder_warnings(const struct folder *folder);

@@ -1,10 +1,9 @@
 #include "session/recorder.h"
 
-#include "ring/hub.h"
 #include "ring/ticks.h"
-#include "session/domain.h"
-
-#include <errno.h>
+#include "session/consumers.h"
+#include "session/hub_link.h"
+#include "session/source.h"
 
 #define BUSY_POLL_NS NS_PER_MS
 #define IDLE_POLL_NS (10 * NS_PER_MS)
@@ -13,106 +12,196 @@
 /* Far more than a commit takes to become visible, or than calibration can be out. */
 #define COMPLETENESS_MARGIN_NS NS_PER_MS
 
-/* How many times to come back for kernel writers that were part way through at the end. */
+/* How many times to come back for kernel writers that were part way through. */
 #define LAST_PASS_TRIES 1000
 
-struct recorder {
-	struct folder *folder;
-	VECTOR(struct domain *) domains;
-	uint32_t *doorbell;
-	uint32_t unheard_doorbell;
-	uint64_t poll_ns;
-	uint64_t flushed_ns;
+/* A channel, and where its events come from: the kernel, or one hub. */
+struct outlet {
+	const struct channel *channel;
+	const struct hub_link *hub;
+	struct source *source; /* NULL if it was left out */
 };
 
-static struct error *check_contexts(const struct recording_settings *settings)
+struct recorder {
+	const struct session_config *session;
+	struct folder *folder;
+	struct consumers *consumers;
+	struct hub_set hubs;
+	VECTOR(struct outlet) outlets;
+	bool is_started;
+	bool has_rotated;
+	uint64_t poll_ns;
+	struct drain_pass passes[CONSUMER_LIMIT];
+};
+
+#define for_each_source(source, recorder)             \
+	vector_foreach(outlet_, &(recorder)->outlets) \
+		for (struct source *source = outlet_->source; source; source = NULL)
+
+static bool has_outlet(const struct recorder *recorder, const struct channel *channel,
+		       const struct hub_link *hub)
 {
-	unsigned domains = (settings->tracepoints.count ? 1U << DOMAIN_USER : 0) |
-			   (settings->syscalls.count ? 1U << DOMAIN_KERNEL : 0);
-	vector_foreach(name, &settings->channel.contexts)
-		TRY(context_check(*name, domains));
+	vector_foreach(outlet, &recorder->outlets)
+		if (outlet->channel == channel && outlet->hub == hub)
+			return true;
+	return false;
+}
+
+static struct error *open_outlet(struct recorder *recorder, const struct channel *channel,
+				 struct hub_link *hub)
+{
+	const struct session_config *session = recorder->session;
+	struct outlet outlet = { .channel = channel, .hub = hub };
+	if (has_outlet(recorder, channel, hub))
+		return NULL;
+	AUTO(error_free)
+	struct error *err =
+		hub ? user_source_open(session, channel, recorder->folder, hub, &outlet.source)
+		    : kernel_source_open(session, channel, recorder->folder, &outlet.source);
+	if (err && !hub && session->is_default && err->kind == ERROR_OS)
+		session->notify("leaving out the kernel's events: %s", err->message);
+	else if (err && hub && hub->owner != geteuid())
+		folder_warn(recorder->folder, "the programs of user %u are left out: %s",
+			    hub->owner, err->message);
+	else if (err)
+		return TAKE(err);
+	vector_push(&recorder->outlets, outlet);
 	return NULL;
 }
 
-static struct error *open_domains(struct recorder *recorder,
-				  const struct recording_settings *settings)
+static struct error *open_outlets(struct recorder *recorder)
 {
-	struct domain *domain;
-	if (settings->syscalls.count) {
-		AUTO(error_free)
-		struct error *err = kernel_domain_open(settings, recorder->folder, &domain);
-		if (!err)
-			vector_push(&recorder->domains, domain);
-		else if (settings->is_default && err->kind == ERROR_OS)
-			settings->notify("leaving out system calls: %s", err->message);
-		else
-			return TAKE(err);
-	}
-	if (settings->tracepoints.count) {
-		TRY(user_domain_open(settings, recorder->folder, &domain));
-		vector_push(&recorder->domains, domain);
-		recorder->doorbell = domain->doorbell;
-	}
-	vector_foreach(opened, &recorder->domains) {
-		trace_writer_flush((*opened)->trace);
-		TRY(trace_writer_take_error((*opened)->trace));
+	vector_foreach(channel, &recorder->session->channels) {
+		if ((*channel)->domain == DOMAIN_KERNEL) {
+			TRY(open_outlet(recorder, *channel, NULL));
+			continue;
+		}
+		TRY(hub_set_fill(&recorder->hubs, recorder->session));
+		vector_foreach(hub, &recorder->hubs.links)
+			TRY(open_outlet(recorder, *channel, *hub));
 	}
 	return NULL;
 }
 
-struct error *recorder_open(const struct recording_settings *settings, struct recorder **out)
+static bool writes_as_it_goes(const struct recorder *recorder)
 {
-	TRY(check_contexts(settings));
-	AUTO(recorder_close) struct recorder *recorder = NEW(struct recorder);
-	recorder->doorbell = &recorder->unheard_doorbell;
+	return recorder->session->mode == MODE_NORMAL;
+}
+
+static struct error *update_source(struct recorder *recorder, struct source *source)
+{
+	bool was_active = source->is_active;
+	source->is_active = recorder->is_started && source->channel->is_enabled;
+	if (source->is_active && !was_active && recorder->session->mode != MODE_SNAPSHOT) {
+		drain_calibrate(source->drain);
+		if (!source->complete_ns) {
+			source->complete_ns = monotonic_ns();
+			drain_flush(source->drain, source->complete_ns, 0);
+		}
+	}
+	struct error *err = source->operations->update(source);
+	if (err)
+		source->is_active &= was_active;
+	else if (source->is_active && !was_active && writes_as_it_goes(recorder))
+		source->operations->dump_state(source);
+	return err;
+}
+
+struct error *recorder_update(struct recorder *recorder)
+{
+	struct error *err = open_outlets(recorder);
+	for_each_source(source, recorder)
+		err = error_first(err, update_source(recorder, source));
 	recorder->poll_ns = BUSY_POLL_NS;
-	TRY(folder_create(settings->path, &recorder->folder));
-	struct error *err = open_domains(recorder, settings);
+	return err;
+}
+
+struct error *recorder_open(const struct session_config *session, struct recorder **out)
+{
+	AUTO(recorder_close) struct recorder *recorder = NEW(struct recorder);
+	recorder->session = session;
+	recorder->folder = folder_new(session->name);
+	TRY(consumers_start(session->consumer_count, &recorder->consumers));
+	if (writes_as_it_goes(recorder))
+		TRY(folder_begin(recorder->folder, session->path, session->appends));
+	struct error *err = recorder_update(recorder) ?: folder_flush(recorder->folder);
 	if (err) {
 		recorder_discard(recorder);
 		return err;
 	}
-	recorder->flushed_ns = monotonic_ns();
 	*out = TAKE(recorder);
 	return NULL;
 }
 
 void recorder_close(struct recorder *recorder)
 {
-	vector_foreach(domain, &recorder->domains)
-		domain_close(*domain);
-	vector_fini(&recorder->domains);
-	if (recorder->folder)
-		folder_close(recorder->folder);
+	if (recorder->consumers)
+		consumers_stop(recorder->consumers);
+	for_each_source(source, recorder)
+		source_close(source);
+	vector_fini(&recorder->outlets);
+	hub_set_fini(&recorder->hubs);
+	folder_free(recorder->folder);
 	free(recorder);
 }
 
 void recorder_discard(struct recorder *recorder)
 {
-	folder_discard(recorder->folder);
+	error_free(folder_discard(recorder->folder, false));
+}
+
+static void read_part(void *context, uint32_t part)
+{
+	struct recorder *recorder = context;
+	for_each_source(source, recorder)
+		drain_read(source->drain, &recorder->passes[part]);
 }
 
 static struct drain_pass read_all(struct recorder *recorder, bool is_last)
 {
-	struct drain_pass pass = { 0 };
-	vector_foreach(domain, &recorder->domains)
-		drain_read((*domain)->drain, is_last, &pass);
-	return pass;
+	uint32_t count = recorder->session->consumer_count;
+	struct drain_pass sum = { 0 };
+	// Even with nothing to read, or the next event would be interpolated across a long silence.
+	for_each_source(source, recorder)
+		drain_calibrate(source->drain);
+	if (recorder->session->mode == MODE_SNAPSHOT)
+		return sum;
+
+	for (uint32_t part = 0; part < count; part++)
+		recorder->passes[part] = (struct drain_pass){ .part = part,
+							      .part_count = count,
+							      .is_last = is_last };
+	consumers_run(recorder->consumers, read_part, recorder);
+	for (uint32_t part = 0; part < count; part++) {
+		sum.bytes += recorder->passes[part].bytes;
+		sum.was_held_back |= recorder->passes[part].was_held_back;
+	}
+	return sum;
 }
 
-static void flush_all(struct recorder *recorder, uint64_t complete_ns)
+/* Flushes the sources whose timer is up at `now_ns`, or all of them if that is 0. */
+static void flush_sources(struct recorder *recorder, uint64_t now_ns, uint64_t complete_ns)
 {
-	vector_foreach(domain, &recorder->domains)
-		drain_flush((*domain)->drain, complete_ns, (*domain)->operations->tend(*domain));
-	if (complete_ns)
-		folder_mark_complete(recorder->folder, complete_ns);
+	uint64_t all_complete_ns = UINT64_MAX;
+	bool has_flushed = false;
+	for_each_source(source, recorder) {
+		if (!now_ns || now_ns - source->flushed_ns >=
+				       (source->channel->flush_interval_ns ?: FLUSH_INTERVAL_NS)) {
+			uint64_t unplaced_lost = source->operations->tend(source);
+			if (recorder->session->mode != MODE_SNAPSHOT)
+				drain_flush(source->drain, complete_ns, unplaced_lost);
+			source->flushed_ns = now_ns ?: complete_ns;
+			source->complete_ns = MAX(source->complete_ns, complete_ns);
+			has_flushed = true;
+		}
+		all_complete_ns = MIN(all_complete_ns, source->complete_ns);
+	}
+	if (has_flushed)
+		folder_mark_complete(recorder->folder, all_complete_ns);
 }
 
-static struct error *take_write_error(struct recorder *recorder)
+static struct error *note_write_error(struct recorder *recorder, struct error *err)
 {
-	struct error *err = NULL;
-	vector_foreach(domain, &recorder->domains)
-		err = error_first(err, trace_writer_take_error((*domain)->trace));
 	if (err)
 		folder_warn(recorder->folder,
 			    "recording ended early, and later events are not counted: %s",
@@ -120,54 +209,149 @@ static struct error *take_write_error(struct recorder *recorder)
 	return err;
 }
 
-struct error *recorder_step(struct recorder *recorder)
+/* Everything committed before the call is then in the files. */
+static struct error *catch_up(struct recorder *recorder)
 {
-	// Set before reading, so that a writer who fills a ring meanwhile cuts the sleep short.
-	__atomic_store_n(recorder->doorbell, 1, __ATOMIC_SEQ_CST);
+	uint64_t start_ns = monotonic_ns();
+	for (int tries = 1; read_all(recorder, true).was_held_back; tries++) {
+		if (tries == LAST_PASS_TRIES) {
+			folder_warn(
+				recorder->folder,
+				"a kernel buffer could not be read to its end; its last events are missing");
+			break;
+		}
+		usleep(BUSY_POLL_NS / NS_PER_US);
+	}
+	flush_sources(recorder, 0,
+		      recorder->is_started ? start_ns - COMPLETENESS_MARGIN_NS : start_ns);
+	return note_write_error(recorder, folder_take_error(recorder->folder));
+}
+
+struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns)
+{
+	if (hub_set_has_news(&recorder->hubs))
+		TRY(recorder_update(recorder));
+	hub_set_arm_doorbell(&recorder->hubs);
 	uint64_t start_ns = monotonic_ns();
 	struct drain_pass pass = read_all(recorder, false);
-	if (start_ns - recorder->flushed_ns >= FLUSH_INTERVAL_NS) {
-		flush_all(recorder, pass.was_held_back ? 0 : start_ns - COMPLETENESS_MARGIN_NS);
-		recorder->flushed_ns = start_ns;
-	}
-	TRY(take_write_error(recorder));
+	flush_sources(recorder, start_ns,
+		      pass.was_held_back ? 0 : start_ns - COMPLETENESS_MARGIN_NS);
 
 	recorder->poll_ns = pass.bytes || pass.was_held_back
 				    ? BUSY_POLL_NS
 				    : MIN(2 * recorder->poll_ns, IDLE_POLL_NS);
 	uint64_t spent_ns = monotonic_ns() - start_ns;
-	if (spent_ns < recorder->poll_ns)
-		futex_wait(recorder->doorbell, 1, recorder->poll_ns - spent_ns);
-	return NULL;
+	*wait_ns = recorder->poll_ns - MIN(spent_ns, recorder->poll_ns);
+	return note_write_error(recorder, folder_take_error(recorder->folder));
+}
+
+void recorder_wait(struct recorder *recorder, uint64_t wait_ns)
+{
+	if (wait_ns)
+		hub_set_wait(&recorder->hubs, wait_ns);
+}
+
+struct error *recorder_start(struct recorder *recorder)
+{
+	recorder->is_started = true;
+	struct error *err = recorder_update(recorder);
+	return err ? error_first(err, recorder_stop(recorder)) : NULL;
+}
+
+struct error *recorder_stop(struct recorder *recorder)
+{
+	struct error *err = NULL;
+	recorder->is_started = false;
+	for_each_source(source, recorder)
+		err = error_first(err, update_source(recorder, source));
+	return error_first(err, catch_up(recorder));
 }
 
 struct error *recorder_finish(struct recorder *recorder)
 {
-	vector_foreach(domain, &recorder->domains)
-		(*domain)->operations->stop(*domain);
-	for (int tries = 1; read_all(recorder, true).was_held_back; tries++) {
-		if (tries == LAST_PASS_TRIES) {
-			folder_warn(
-				recorder->folder,
-				"a kernel buffer was still being written at the end; its last events are missing");
-			break;
-		}
-		usleep(BUSY_POLL_NS / NS_PER_US);
-	}
-	flush_all(recorder, monotonic_ns());
-
-	struct error *err = take_write_error(recorder);
-	vector_foreach(domain, &recorder->domains)
-		if ((*domain)->operations->review)
-			err = error_first(err, (*domain)->operations->review(*domain));
+	struct error *err = recorder_stop(recorder);
+	for_each_source(source, recorder)
+		if (source->operations->review)
+			err = error_first(err, source->operations->review(source));
+	AUTO_FREE char *last_chunk = NULL;
+	if (recorder->has_rotated)
+		err = error_first(err, folder_archive(recorder->folder, false, &last_chunk));
+	recorder->has_rotated = false;
 	return err;
 }
 
-struct drain_totals recorder_totals(const struct recorder *recorder)
+static struct error *begin_chunk(struct recorder *recorder)
+{
+	for_each_source(source, recorder) {
+		drain_restart_files(source->drain);
+		if (source->is_active)
+			source->operations->dump_state(source);
+	}
+	return folder_flush(recorder->folder);
+}
+
+struct error *recorder_clear(struct recorder *recorder)
+{
+	TRY(catch_up(recorder));
+	for_each_source(source, recorder)
+		drain_skip(source->drain);
+	if (!writes_as_it_goes(recorder))
+		return NULL;
+	TRY(folder_discard(recorder->folder, true));
+	return begin_chunk(recorder);
+}
+
+struct error *recorder_rotate(struct recorder *recorder, char **path)
+{
+	if (!writes_as_it_goes(recorder))
+		return error_new(ERROR_FAILED,
+				 "only a session that writes as it goes can be rotated");
+	TRY(catch_up(recorder));
+	AUTO_FREE char *archive = NULL;
+	TRY(folder_archive(recorder->folder, true, &archive));
+	recorder->has_rotated = true;
+	TRY(begin_chunk(recorder));
+	*path = TAKE(archive);
+	return NULL;
+}
+
+struct error *recorder_snapshot(struct recorder *recorder, const struct snapshot_request *request)
+{
+	if (recorder->session->mode != MODE_SNAPSHOT)
+		return error_new(ERROR_FAILED,
+				 "only a session in snapshot mode keeps its events for snapshots");
+	TRY(folder_begin(recorder->folder, request->path, false));
+
+	size_t rings = 0;
+	for_each_source(source, recorder)
+		rings += drain_rings_in_use(source->drain);
+	struct drain_window window = { .begin_ns = request->begin_ns, .end_ns = request->end_ns };
+	if (request->size_limit && rings)
+		window.bytes_per_ring = MAX(request->size_limit / rings, 1);
+
+	bool is_whole = true;
+	for_each_source(source, recorder) {
+		uint64_t unplaced_lost = source->operations->tend(source), now_ns = monotonic_ns();
+		is_whole &= drain_copy(source->drain, &window);
+		source->operations->dump_state(source);
+		drain_flush(source->drain, MIN(now_ns, window.end_ns ?: UINT64_MAX), unplaced_lost);
+	}
+	if (!is_whole)
+		folder_note(
+			recorder->folder,
+			"this is a snapshot of the latest events: earlier ones were not kept, and are not counted");
+	struct error *err = folder_flush(recorder->folder);
+	folder_end(recorder->folder);
+	return err;
+}
+
+struct drain_totals recorder_totals(const struct recorder *recorder, const struct channel *channel)
 {
 	struct drain_totals sum = { 0 };
-	vector_foreach(domain, &recorder->domains) {
-		struct drain_totals totals = drain_totals((*domain)->drain);
+	for_each_source(source, recorder) {
+		if (channel && source->channel != channel)
+			continue;
+		struct drain_totals totals = drain_totals(source->drain);
 		sum.events += totals.events;
 		sum.lost += totals.lost;
 		sum.bytes += totals.bytes;

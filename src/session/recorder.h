@@ -1,25 +1,61 @@
-/* The one writer of a trace: moves the events of every domain from their rings to a folder. */
+/*
+ * The one writer of a session's trace: moves the events of every channel from its rings to a
+ * folder. One thread makes all the calls on all the recorders of a process, and lives as long as
+ * they do.
+ */
 #pragma once
 
+#include "session/config.h"
 #include "session/drain.h"
-#include "session/settings.h"
 
 struct recorder;
 
-/** Recording has begun when this returns. The settings must outlive the recorder. */
-struct error *recorder_open(const struct recording_settings *settings, struct recorder **out);
+/** Make the folder and the buffers. Nothing is traced yet. The config must outlive the recorder. */
+struct error *recorder_open(const struct session_config *session, struct recorder **out);
 void recorder_close(struct recorder *recorder);
 DEFINE_AUTO(recorder_close, struct recorder *)
 
-/** Drain the rings, then sleep for as long as is safe, or until a signal. After an error, finish.
+/**
+ * Take in a change to the config: new channels and rules, switches, trackers. It has taken effect
+ * on return. After an error, undo the change in the config and call this again.
  */
-struct error *recorder_step(struct recorder *recorder);
+struct error *recorder_update(struct recorder *recorder);
 
-/** Stop the sources and write the rest. */
+struct error *recorder_start(struct recorder *recorder);
+
+/** Pause. In normal mode everything recorded so far is in the files on return. */
+struct error *recorder_stop(struct recorder *recorder);
+
+/**
+ * Drain the rings, and say how soon to do so again; a stopped recorder needs no polling. An error
+ * means that the trace cannot be written: stop the recorder.
+ */
+struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns);
+
+/** Sleep until a signal, the time, or a ring of SCOPE_CHILDREN filling up. */
+void recorder_wait(struct recorder *recorder, uint64_t wait_ns);
+
+/** Stop, and review the recording: adds warnings, such as for patterns that matched nothing. */
 struct error *recorder_finish(struct recorder *recorder);
+
+/** Forget what is in the rings and, in normal mode, in the current chunk. */
+struct error *recorder_clear(struct recorder *recorder);
+
+/** Close the current chunk and move it under archives/. *path is the caller's to free. */
+struct error *recorder_rotate(struct recorder *recorder, char **path);
+
+struct snapshot_request {
+	const char *path;    /* a new or empty folder */
+	uint64_t size_limit; /* about how many bytes of rings to take in all; 0 for no limit */
+	uint64_t begin_ns, end_ns; /* on CLOCK_MONOTONIC; 0 for no bound */
+};
+
+/** In snapshot mode, write what the rings hold as a trace of its own. They keep it. */
+struct error *recorder_snapshot(struct recorder *recorder, const struct snapshot_request *request);
 
 /** Remove the trace, when there turned out to be nothing to record. */
 void recorder_discard(struct recorder *recorder);
 
-struct drain_totals recorder_totals(const struct recorder *recorder);
+/** Since the recorder opened. With `channel` NULL, of all channels. */
+struct drain_totals recorder_totals(const struct recorder *recorder, const struct channel *channel);
 const string_vector *recorder_warnings(const struct recorder *recorder);

@@ -3,7 +3,10 @@
 #include "ring/ticks.h"
 #include "session/process_tree.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/pidfd.h>
 
 /* After the command's exit on an interrupt, how long its descendants have for their last events. */
 #define DESCENDANT_GRACE_NS (200 * NS_PER_MS)
@@ -21,7 +24,7 @@ static sigset_t inherited_mask;
 static volatile sig_atomic_t received_signal, came_from_terminal;
 
 struct watch {
-	const struct recording_settings *settings;
+	const struct session_config *session;
 	struct process_tree tree;
 	uint64_t deadline_ns;
 	uint64_t exited_ns;
@@ -93,10 +96,10 @@ static void explain_wait(struct watch *watch, uint64_t now_ns)
 		return;
 	watch->has_explained = true;
 	if (watch->interrupt)
-		watch->settings->notify(
+		watch->session->notify(
 			"waiting for the command to exit; Ctrl-C again ends the recording now");
 	else
-		watch->settings->notify(
+		watch->session->notify(
 			"the command has exited, but not all that it started; Ctrl-C ends the recording");
 }
 
@@ -139,41 +142,96 @@ static void terminate(struct watch *watch)
 		tree->status = 0;
 }
 
-struct error *run_recorded(const struct recording_settings *settings, struct run *run)
+static struct error *step(struct recorder *recorder)
 {
+	uint64_t wait_ns;
+	TRY(recorder_poll(recorder, &wait_ns));
+	recorder_wait(recorder, wait_ns);
+	return NULL;
+}
+
+static struct error *finish(const struct session_config *session, struct recorder *recorder)
+{
+	struct error *err = recorder_finish(recorder);
+	if (session->mode == MODE_SNAPSHOT)
+		err = error_first(err,
+				  recorder_snapshot(recorder, &(struct snapshot_request){
+								      .path = session->path }));
+	return err;
+}
+
+static struct error *follow_command(struct watch *watch, struct recorder *recorder, int *status)
+{
+	const struct session_config *session = watch->session;
+	struct error *err = NULL;
+	enum verdict verdict = GO_ON;
+	while (!err && (verdict = watch_check(watch)) == GO_ON)
+		err = step(recorder);
+	err = error_first(err, finish(session, recorder));
+
+	if (verdict == GO_ON)
+		session->notify("%s; the command runs on, untraced", err->message);
+	while (verdict == GO_ON && !watch->tree.has_exited) {
+		usleep(WAIT_POLL_US);
+		verdict = watch_check(watch);
+	}
+	if (verdict == STOP_AND_TERMINATE)
+		terminate(watch);
+	if (!watch->tree.has_exited)
+		session->notify("the command (pid %d) is still there, untraced",
+				watch->tree.command);
+	*status = watch->tree.has_exited || !watch->interrupt ? watch->tree.status
+							      : 128 + watch->interrupt;
+	return err;
+}
+
+/* What we did not start, we leave running. `process` is a pidfd, or -1 for the whole system. */
+static struct error *follow_others(const struct watch *watch, struct recorder *recorder,
+				   int process)
+{
+	struct error *err = NULL;
+	watch->session->notify("recording; Ctrl-C ends it");
+	while (!err && !received_signal && monotonic_ns() < watch->deadline_ns &&
+	       poll(&(struct pollfd){ .fd = process, .events = POLLIN }, 1, 0) <= 0)
+		err = step(recorder);
+	return error_first(err, finish(watch->session, recorder));
+}
+
+/* A flight recorder writes at the end, which is too late to find that it may not. */
+static struct error *try_folder(const struct session_config *session)
+{
+	struct folder *folder = folder_new(session->name);
+	struct error *err =
+		folder_begin(folder, session->path, false) ?: folder_discard(folder, false);
+	folder_free(folder);
+	return err;
+}
+
+struct error *run_recorded(const struct session_config *session, struct run *run)
+{
+	AUTO_CLOSE int process = session->scope == SCOPE_PROCESS ? pidfd_open(session->pid, 0) : -1;
+	if (session->scope == SCOPE_PROCESS && process < 0)
+		return error_os(errno, "finding process %d", session->pid);
+	if (session->mode == MODE_SNAPSHOT)
+		TRY(try_folder(session));
+
 	take_signals();
 	AUTO(recorder_close) struct recorder *recorder = NULL;
-	TRY(recorder_open(settings, &recorder));
-
-	struct watch watch = { .settings = settings, .deadline_ns = UINT64_MAX };
-	struct error *err = process_tree_start(&watch.tree, run->command, restore_signals);
+	TRY(recorder_open(session, &recorder));
+	struct watch watch = { .session = session, .deadline_ns = UINT64_MAX };
+	struct error *err = recorder_start(recorder);
+	if (!err && run->command)
+		err = process_tree_start(&watch.tree, run->command, restore_signals);
 	if (err) {
 		run->status = watch.tree.status;
 		recorder_discard(recorder);
 		return err;
 	}
+
 	if (run->duration_ns)
 		watch.deadline_ns = monotonic_ns() + MIN(run->duration_ns, UINT64_MAX / 2);
-
-	enum verdict verdict = GO_ON;
-	while (!err && (verdict = watch_check(&watch)) == GO_ON)
-		err = recorder_step(recorder);
-	err = error_first(err, recorder_finish(recorder));
-
-	if (verdict == GO_ON)
-		settings->notify("%s; the command runs on, untraced", err->message);
-	while (verdict == GO_ON && !watch.tree.has_exited) {
-		usleep(WAIT_POLL_US);
-		verdict = watch_check(&watch);
-	}
-	if (verdict == STOP_AND_TERMINATE)
-		terminate(&watch);
-	if (!watch.tree.has_exited)
-		settings->notify("the command (pid %d) is still there, untraced",
-				 watch.tree.command);
-
-	run->status = watch.tree.has_exited || !watch.interrupt ? watch.tree.status
-								: 128 + watch.interrupt;
+	err = run->command ? follow_command(&watch, recorder, &run->status)
+			   : follow_others(&watch, recorder, process);
 	run->recorder = TAKE(recorder);
 	return err;
 }

@@ -1,5 +1,6 @@
 /*
- * Recording one command, until the last of its descendants exits.
+ * Recording in one step: a command until the last of its descendants exits, a running process
+ * until it does, or the whole system.
  *
  * An interrupt goes to the command, and recording goes on while it shuts down; a second one ends
  * the recording at once. When the duration is up, recording ends and the tree is sent SIGTERM. If
@@ -10,12 +11,13 @@
 #include "session/recorder.h"
 
 struct run {
-	char *const *command;
+	char *const *command; /* for SCOPE_CHILDREN */
 	uint64_t duration_ns; /* 0 for no limit */
 
 	int status;		   /* the command's, as a shell would give it */
 	struct recorder *recorder; /* finished, and the caller's to close; NULL if nothing ran */
 };
 
-/** Takes over this process's signals. */
-struct error *run_recorded(const struct recording_settings *settings, struct run *run);
+/** Takes over this process's signals. In snapshot mode, writes one to the session's path at the
+ * end. */
+struct error *run_recorded(const struct session_config *session, struct run *run);

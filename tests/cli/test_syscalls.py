@@ -132,7 +132,7 @@ def test_without_the_privilege(public):
     command = ("setpriv", "--reuid=65534", public / "prefix/bin/tracelight", "record", "-o")
     refusal = run(*command, public / "asked", "--syscalls", "echo", "ran", status=125)
     assert "CAP_BPF and CAP_PERFMON" in refusal.stderr and refusal.stdout == ""
-    assert "leaving out system calls" in run(*command, public / "default", "true").stderr
+    assert "leaving out the kernel" in run(*command, public / "default", "true").stderr
 
 
 def test_the_two_capabilities_are_enough(public):

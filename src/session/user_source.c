@@ -4,8 +4,8 @@
 #include "base/units.h"
 #include "ring/tick_map.h"
 #include "session/catalog_read.h"
-#include "session/domain.h"
-#include "session/hub_files.h"
+#include "session/hub_link.h"
+#include "session/source.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -13,35 +13,33 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-/* 32 MiB hold a quarter of a second at five million events a second: longer than a write stalls. */
-#define DEFAULT_BUFFERS ((struct buffer_shifts){ .subbuf = 19, .count = 6 })
-
 /* So many portable writers can be preempted, stopped or dead mid-event without holding up another.
  */
 #define SPARE_LANES 64
 
 #define BACKED_AT_START_LIMIT (1ULL << 30)
 
-struct user_domain {
-	struct domain domain;
+struct user_source {
+	struct source source;
 	struct hub_files *files;
 	struct ring_geometry geometry;
 	uint32_t declared_classes;
 	uint32_t pid_namespace;
+	bool was_active;
 };
 
-static struct ring *ring_at(const struct user_domain *user, uint32_t index)
+static struct ring *ring_at(const struct user_source *user, uint32_t index)
 {
 	return (struct ring *)user->files->rings + index;
 }
 
 static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct event_type *type)
 {
-	struct user_domain *user = owner;
+	struct user_source *user = owner;
 	if (catalog_read(user->files->hub, arena, class_id, type))
 		return true;
 	folder_warn(
-		user->domain.folder,
+		user->source.folder,
 		"an event's declaration is damaged, or has over %d fields or an element that is not 1, 2, 4 or 8 bytes; "
 		"its hits are counted as lost",
 		CATALOG_FIELD_LIMIT);
@@ -49,7 +47,7 @@ static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct
 }
 
 /* Some of Trace Compass's analyses look for events that may never happen. */
-static void declare_classes(struct user_domain *user)
+static void declare_classes(struct user_source *user)
 {
 	struct hub *hub = user->files->hub;
 	uint32_t count = __atomic_load_n(&hub->class_count, __ATOMIC_ACQUIRE);
@@ -61,12 +59,12 @@ static void declare_classes(struct user_domain *user)
 	vector_foreach(id, &ids) {
 		const struct catalog_entry *entry = catalog_entry(hub, *id);
 		if (entry && entry->channels)
-			drain_declare(user->domain.drain, *id);
+			drain_declare(user->source.drain, *id);
 	}
 }
 
 /* What the dead holder had not committed is beyond the head, and is simply written over. */
-static void free_lanes_of_the_dead(struct user_domain *user)
+static void free_lanes_of_the_dead(struct user_source *user)
 {
 	for (uint32_t i = user->geometry.cpu_count; i < geometry_ring_count(&user->geometry); i++) {
 		uint64_t holder = __atomic_load_n(&ring_at(user, i)->holder, __ATOMIC_RELAXED);
@@ -79,17 +77,21 @@ static void free_lanes_of_the_dead(struct user_domain *user)
 	}
 }
 
-static uint64_t tend(struct domain *domain)
+static uint64_t tend(struct source *source)
 {
-	struct user_domain *user = (struct user_domain *)domain;
+	struct user_source *user = (struct user_source *)source;
 	declare_classes(user);
 	free_lanes_of_the_dead(user);
 	return __atomic_load_n(&user->files->hub->channels[0].lost, __ATOMIC_RELAXED);
 }
 
-static void stop(struct domain *domain)
+static struct error *update(struct source *source)
 {
-	struct user_domain *user = (struct user_domain *)domain;
+	struct user_source *user = (struct user_source *)source;
+	bool stops = user->was_active && !source->is_active;
+	user->was_active = source->is_active;
+	if (!stops)
+		return NULL;
 	struct hub *hub = user->files->hub;
 	declare_classes(user);
 	__atomic_store_n(&hub->channels[0].is_open, false, __ATOMIC_SEQ_CST);
@@ -100,25 +102,31 @@ static void stop(struct domain *domain)
 		if (entry)
 			__atomic_store_n(&entry->channels, 0, __ATOMIC_RELAXED);
 	}
+	return NULL;
 }
 
-static void review_pattern(struct user_domain *user, const char *pattern,
+static void dump_state(struct source *source)
+{
+	(void)source;
+}
+
+static void review_pattern(struct user_source *user, const char *pattern,
 			   const string_vector *names)
 {
 	vector_foreach(name, names)
 		if (pattern_matches(pattern, *name, strlen(*name)))
 			return;
 	AUTO_FREE char *near = near_names(pattern, names);
-	folder_warn(user->domain.folder, "no tracepoint matched '%s'; %s%s", pattern,
+	folder_warn(user->source.folder, "no tracepoint matched '%s'; %s%s", pattern,
 		    near ? "near names: " : "-e '*' records all that there are", near ?: "");
 }
 
-static void review_patterns(struct user_domain *user)
+static void review_patterns(struct user_source *user)
 {
 	struct hub *hub = user->files->hub;
 	if (!hub->program_count) {
 		folder_warn(
-			user->domain.folder,
+			user->source.folder,
 			"no program offered tracepoints; one that has them must be built with 'pkg-config --cflags --libs tracelight' "
 			"and keep " HUB_VARIABLE " in its environment");
 		return;
@@ -134,14 +142,14 @@ static void review_patterns(struct user_domain *user)
 		if (catalog_read(hub, scratch, *id, &type))
 			vector_push(&names, arena_strdup(arena, type.schema.name));
 	}
-	vector_foreach(pattern, &user->domain.settings->tracepoints)
-		review_pattern(user, *pattern, &names);
+	vector_foreach(rule, &user->source.channel->rules)
+		review_pattern(user, rule->pattern, &names);
 }
 
-static struct error *review(struct domain *domain)
+static struct error *review(struct source *source)
 {
-	struct user_domain *user = (struct user_domain *)domain;
-	if (!domain->settings->is_default)
+	struct user_source *user = (struct user_source *)source;
+	if (!source->session->is_default)
 		review_patterns(user);
 	for (uint32_t i = 0; i < geometry_ring_count(&user->geometry); i++)
 		if (ring_at(user, i)->starved)
@@ -153,28 +161,26 @@ static struct error *review(struct domain *domain)
 	return NULL;
 }
 
-static void close_domain(struct domain *domain)
+static void close_source(struct source *source)
 {
-	struct user_domain *user = (struct user_domain *)domain;
-	if (user->files)
-		hub_files_close(user->files);
-	free(user);
+	free(source);
 }
 
-static const struct domain_operations operations = { tend, stop, review, close_domain };
+static const struct source_operations operations = { update, tend, dump_state, review,
+						     close_source };
 
 /* Containers often have a small /dev/shm. Giving memory back is slower, but lets small backlogs
  * fit. */
-static bool must_be_frugal(const struct user_domain *user)
+static bool must_be_frugal(const struct user_source *user)
 {
 	struct statvfs space;
 	uint64_t needed = geometry_ring_size(&user->geometry) * user->geometry.cpu_count + HUB_SIZE;
 	if (statvfs(SHARED_MEMORY, &space) < 0 || !space.f_blocks ||
 	    space.f_bavail * space.f_frsize >= needed)
 		return false;
-	const struct recording_settings *settings = user->domain.settings;
-	if (settings->channel.subbuf_size || settings->channel.subbuf_count)
-		settings->notify(
+	const struct channel *channel = user->source.channel;
+	if (channel->subbuf_size || channel->subbuf_count)
+		user->source.session->notify(
 			SHARED_MEMORY
 			" has %s free, too little to hold buffers of %s for each of %u CPUs",
 			format_size(space.f_bavail * space.f_frsize).text,
@@ -183,38 +189,7 @@ static bool must_be_frugal(const struct user_domain *user)
 	return true;
 }
 
-static struct error *choose_clock(enum hub_clock *clock)
-{
-	const char *asked = getenv("TRACELIGHT_CLOCK");
-	if (asked && *asked && strcasecmp(asked, "monotonic") != 0)
-		return error_new(ERROR_USAGE,
-				 "TRACELIGHT_CLOCK is '%s', and can only be 'monotonic'", asked);
-	*clock = !(asked && *asked) && tsc_is_usable() ? HUB_CLOCK_TSC : HUB_CLOCK_MONOTONIC;
-	return NULL;
-}
-
-static struct error *export_hub(const struct user_domain *user)
-{
-	static const char *const ignored[] = { "LTTNG_UST_CLOCK_PLUGIN",
-					       "LTTNG_UST_GETCPU_PLUGIN" };
-	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
-		if (getenv(ignored[i]))
-			user->domain.settings->notify("%s is not supported, and has no effect",
-						      ignored[i]);
-
-	const char *outer = getenv(HUB_VARIABLE) ?: "";
-	int depth = 1 + (*outer != '\0');
-	for (const char *at = outer; (at = strchr(at, ':')); at++)
-		depth++;
-	if (depth > HUBS_PER_PROCESS)
-		return error_new(ERROR_FAILED, "recordings can be nested at most %d deep",
-				 HUBS_PER_PROCESS);
-	AUTO_FREE char *names = xasprintf("%s%s%s", user->files->name, *outer ? ":" : "", outer);
-	return setenv(HUB_VARIABLE, names, true) < 0 ? error_os(errno, "setting " HUB_VARIABLE)
-						     : NULL;
-}
-
-static struct error *open_trace(struct user_domain *user)
+static struct error *open_trace(struct user_source *user, struct trace_writer **out)
 {
 	const struct schema_setting environment[] = {
 		{ .key = "domain", .text = "ust" },
@@ -224,11 +199,11 @@ static struct error *open_trace(struct user_domain *user)
 		{ .key = "architecture_bit_width", .number = 64 },
 	};
 	AUTO_FREE char *subfolder = xasprintf("ust/uid/%u/64-bit", getuid());
-	return folder_add_trace(user->domain.folder, subfolder, environment,
-				ARRAY_SIZE(environment), &user->domain.trace);
+	return folder_trace(user->source.folder, subfolder, environment, ARRAY_SIZE(environment),
+			    out);
 }
 
-static void add_rings(struct user_domain *user, bool is_frugal)
+static void add_rings(struct user_source *user, bool is_frugal)
 {
 	const struct ring_geometry *geometry = &user->geometry;
 	for (uint32_t i = 0; i < geometry_ring_count(geometry); i++) {
@@ -240,15 +215,15 @@ static void add_rings(struct user_domain *user, bool is_frugal)
 			.count_shift = geometry->count_shift,
 			.frees_memory = is_frugal || geometry_is_spare(geometry, i),
 		};
-		drain_add_ring(user->domain.drain, reader, i % geometry->cpu_count);
+		drain_add_ring(user->source.drain, reader, i % geometry->cpu_count);
 	}
 }
 
 /* A fresh page costs the program as much as a hundred events, so whoever sizes buffers gets them
  * now. */
-static void back_sized_rings(const struct user_domain *user)
+static void back_sized_rings(const struct user_source *user)
 {
-	const struct channel_settings *channel = &user->domain.settings->channel;
+	const struct channel *channel = user->source.channel;
 	uint64_t size = geometry_ring_size(&user->geometry);
 	cpu_set_t allowed;
 	if ((!channel->subbuf_size && !channel->subbuf_count) ||
@@ -262,50 +237,52 @@ static void back_sized_rings(const struct user_domain *user)
 					   size);
 }
 
-struct error *user_domain_open(const struct recording_settings *settings, struct folder *folder,
-			       struct domain **out)
+struct error *user_source_open(const struct session_config *session, const struct channel *channel,
+			       struct folder *folder, struct hub_link *hub, struct source **out)
 {
-	struct user_domain *user = NEW(struct user_domain);
-	AUTO(domain_close) struct domain *domain = &user->domain;
-	*domain = (struct domain){ .operations = &operations,
-				   .settings = settings,
-				   .folder = folder };
+	struct user_source *user = NEW(struct user_source);
+	AUTO(source_close) struct source *source = &user->source;
+	*source = (struct source){
+		.operations = &operations, .session = session, .channel = channel, .folder = folder
+	};
+	user->files = hub->files;
 	struct stat pid_namespace;
 	user->pid_namespace =
 		stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0;
 
 	struct buffer_shifts shifts;
-	enum hub_clock clock = HUB_CLOCK_MONOTONIC;
-	TRY(channel_buffer_shifts(&settings->channel, DEFAULT_BUFFERS, &shifts));
-	TRY(choose_clock(&clock));
+	TRY(channel_buffer_shifts(channel, &shifts));
 	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
 	user->geometry = (struct ring_geometry){ shifts.subbuf, shifts.count, cpu_count,
 						 cpu_count + SPARE_LANES };
 
 	struct drain_settings drain = {
+		.session = session,
+		.channel = channel,
 		.folder = folder,
-		.channel_name = DEFAULT_CHANNEL,
-		.contexts = context_set_for(DOMAIN_USER, &settings->channel.contexts),
+		.contexts = context_set_for(DOMAIN_USER, &channel->contexts),
 		.cpu_count = cpu_count,
 		.class_limit = CATALOG_CLASS_LIMIT,
-		.uses_tsc = clock == HUB_CLOCK_TSC,
+		.uses_tsc = user->files->hub->clock == HUB_CLOCK_TSC,
 		.owner = user,
 		.describe = describe,
 	};
 	bool is_frugal = must_be_frugal(user);
 	uint32_t flags = drain.contexts.channel_flags | (is_frugal ? CHANNEL_FRUGAL : 0) |
-			 (settings->channel.is_blocking ? CHANNEL_BLOCKING : 0);
-	TRY(hub_files_create(clock, &user->files));
-	TRY(hub_files_open_channel(user->files, user->geometry, flags, &settings->tracepoints));
-	TRY(export_hub(user));
-	TRY(open_trace(user));
-
-	drain.trace = domain->trace;
-	domain->drain = drain_new(&drain);
-	domain->doorbell = &user->files->hub->doorbell;
+			 (channel->blocking_timeout_ns ? CHANNEL_BLOCKING : 0);
+	AUTO_VECTOR string_vector patterns = { 0 };
+	vector_foreach(rule, &channel->rules) {
+		if (rule->filter || channel->overwrites)
+			return error_new(ERROR_USAGE,
+					 "tracepoints cannot be filtered or overwritten");
+		vector_push(&patterns, rule->pattern);
+	}
+	TRY(hub_files_open_channel(user->files, user->geometry, flags, &patterns));
+	TRY(open_trace(user, &drain.trace));
+	source->drain = drain_new(&drain);
 	add_rings(user, is_frugal);
 	if (!is_frugal)
 		back_sized_rings(user);
-	*out = TAKE(domain);
+	*out = TAKE(source);
 	return NULL;
 }

@@ -1,0 +1,296 @@
+#include "session/feed.h"
+
+#include "ring/ticks.h"
+#include "session/plan.h"
+
+#define TWIN_LIMIT 4096
+
+pthread_mutex_t drain_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static COLD struct plan *learn_class(struct drain *drain, uint32_t class_id)
+{
+	const struct drain_settings *settings = &drain->settings;
+	if (class_id >= settings->class_limit)
+		return NULL;
+	HOLD(&drain_lock);
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	struct event_type type;
+	if (!drain->plans[class_id] &&
+	    settings->describe(settings->owner, scratch, class_id, &type)) {
+		uint32_t event_id =
+			trace_writer_add_event(settings->trace, drain->channel_id, &type.schema);
+		// Pairs with the acquire in plan_for().
+		__atomic_store_n(&drain->plans[class_id], plan_new(drain->arena, &type, event_id),
+				 __ATOMIC_RELEASE);
+	}
+	return drain->plans[class_id];
+}
+
+static ALWAYS_INLINE struct plan *plan_for(struct drain *drain, uint32_t class_id)
+{
+	struct plan *plan = class_id < drain->settings.class_limit
+				    ? __atomic_load_n(&drain->plans[class_id], __ATOMIC_ACQUIRE)
+				    : NULL;
+	return likely(plan) ? plan : learn_class(drain, class_id);
+}
+
+void drain_declare(struct drain *drain, uint32_t class_id)
+{
+	plan_for(drain, class_id);
+}
+
+/*
+ * For an empty string, babeltrace2 2.0 prints what that field held in an earlier event of the
+ * class. So events with empty strings go in a twin of their class, in which those are always empty.
+ */
+static NOINLINE uint32_t twin_id(struct drain *drain, const struct plan *plan, uint32_t empty_texts)
+{
+	HOLD(&drain_lock);
+	uint32_t key[] = { plan->event_id, empty_texts };
+	uintptr_t id = (uintptr_t)map_get(&drain->twin_ids, key, sizeof(key));
+	if (id || drain->twin_ids.count == TWIN_LIMIT)
+		return id ?: plan->event_id;
+	id = trace_writer_add_twin(drain->settings.trace, drain->channel_id, plan->event_id);
+	map_put(&drain->twin_ids, key, sizeof(key), (void *)id);
+	return id;
+}
+
+/* As in LTTng, a CPU's first stream has its number. The next number is that of injected events. */
+static uint32_t stream_number(struct drain *drain, const struct feed *feed)
+{
+	if (feed == &drain->injected)
+		return drain->settings.cpu_count;
+	HOLD(&drain_lock);
+	uint32_t earlier = drain->streams_per_cpu[feed->cpu]++;
+	return feed->cpu + drain->settings.cpu_count * (earlier ? earlier + 1 : 0);
+}
+
+struct stream_writer *feed_stream(struct drain *drain, struct feed *feed)
+{
+	const struct channel *channel = drain->settings.channel;
+	if (!feed->stream) {
+		struct stream_files files = { channel->name, channel->file_size,
+					      channel->file_count };
+		feed->stream = stream_writer_new(drain->settings.trace, drain->channel_id, files,
+						 stream_number(drain, feed));
+		if (feed->reader.ring && drain->settings.session->mode == MODE_NORMAL)
+			feed->stream->saved_bookmark = &feed->reader.ring->saved_position;
+	}
+	stream_writer_set_cpu(feed->stream, feed->cpu);
+	return feed->stream;
+}
+
+void feed_add_loss(struct drain *drain, struct feed *feed, uint64_t count, uint64_t until_ns)
+{
+	until_ns = MAX(until_ns, feed->floor_ns);
+	stream_writer_add_loss(feed_stream(drain, feed), count, feed->floor_ns ?: until_ns,
+			       until_ns);
+	feed->floor_ns = until_ns;
+	feed->total_lost += count;
+}
+
+void feed_count_loss(struct drain *drain, struct feed *feed, uint64_t total, uint64_t until_ns)
+{
+	if (total <= feed->counted_lost)
+		return;
+	if (until_ns >= drain->begin_ns && feed->floor_ns <= drain->end_ns)
+		feed_add_loss(drain, feed, total - feed->counted_lost, until_ns);
+	feed->counted_lost = total;
+}
+
+static COLD struct tick_line find_line(struct drain *drain, uint64_t time)
+{
+	if (!drain->settings.uses_tsc) {
+		uint64_t now = monotonic_ns();
+		return time < now ? tick_line_identity(now)
+				  : (struct tick_line){ .start = { time, now } };
+	}
+	HOLD(&drain_lock);
+	if (time >= drain->ticks.points[drain->ticks.count - 1].ticks)
+		tick_map_calibrate(&drain->ticks);
+	return tick_map_line(&drain->ticks, time);
+}
+
+/*
+ * A writer that stalls between reading the clock and committing is dated at the floor, which is
+ * still a moment inside its call.
+ */
+static ALWAYS_INLINE uint64_t time_to_ns(struct drain *drain, struct feed *feed, uint64_t time)
+{
+	if (unlikely(!tick_line_covers(&feed->line, time)))
+		feed->line = find_line(drain, time);
+	uint64_t ns = tick_line_ns(&feed->line, time);
+	return MAX(ns, feed->floor_ns);
+}
+
+static ALWAYS_INLINE struct record read_header(const uint8_t *at)
+{
+	const volatile struct record *shared = (const struct record *)at;
+	return (struct record){ shared->size, shared->class_id, shared->time };
+}
+
+/* `rest` counts the bytes from the announcement to the end of what is committed. */
+static NOINLINE bool read_announcement(struct drain *drain, struct feed *feed, const uint8_t *at,
+				       size_t size, size_t rest)
+{
+	struct announcement announcement;
+	if (size < sizeof(announcement) || size - sizeof(announcement) > sizeof(feed->identity))
+		return false;
+	memcpy(&announcement, at, sizeof(announcement));
+	if (announcement.cpu >= drain->settings.cpu_count)
+		return false;
+	memcpy(feed->identity, at + sizeof(announcement), size - sizeof(announcement));
+	context_set_render(&drain->settings.contexts, feed->identity, feed->contexts);
+	feed->cpu = announcement.cpu;
+	feed_stream(drain, feed);
+
+	if (feed->ignores_past_loss)
+		feed->counted_lost = announcement.lost;
+	feed->ignores_past_loss = false;
+	if (announcement.lost > feed->counted_lost) {
+		struct record next = RECORD_STEP(size) < rest ? read_header(at + RECORD_STEP(size))
+							      : (struct record){ 0 };
+		feed_count_loss(drain, feed, announcement.lost,
+				next.class_id >= RECORD_FIRST_CLASS ? time_to_ns(drain, feed, next.time) : feed->floor_ns ?: monotonic_ns());
+	}
+	return true;
+}
+
+static NOINLINE bool is_wanted(struct drain *drain, struct feed *feed,
+			       const struct raw_event *event, uint64_t time_ns)
+{
+	const struct drain_settings *settings = &drain->settings;
+	if (feed == &drain->injected)
+		return true;
+	if (drain->is_screening || settings->session->watch) {
+		HOLD(&drain_lock);
+		if (drain->is_screening && !settings->screen(settings->owner, event))
+			return false;
+		if (settings->session->watch)
+			settings->session->watch(settings->session->watch_context,
+						 settings->channel, time_ns);
+	}
+	feed->first_ns = feed->first_ns ?: time_ns;
+	return true;
+}
+
+/* False if the body does not suit the class. */
+static ALWAYS_INLINE bool write_event(struct drain *drain, struct feed *feed,
+				      const struct raw_event *event, uint64_t time_ns)
+{
+	const struct context_set *contexts = &drain->settings.contexts;
+	const struct plan *plan = plan_for(drain, event->class_id);
+	const uint8_t *slots = event->body + contexts->prefix_size;
+	if (unlikely(!plan || event->body_size < contexts->prefix_size + plan->slots_size))
+		return false;
+	struct plan_tally tally = { 0 };
+	if (unlikely(plan->has_filling)) {
+		tally.filling = plan_filling(plan, slots);
+		if (tally.filling >> feed->reader.subbuf_shift)
+			return false;
+	}
+
+	// From here a packet may be open at this time.
+	feed->floor_ns = time_ns;
+	uint8_t *start =
+		stream_writer_begin_event(feed->stream, plan->event_id, time_ns,
+					  contexts->size + event->body_size + tally.filling);
+	uint8_t *end = copy_loosely(start, feed->contexts, contexts->size);
+	if (unlikely(contexts->prefix_size))
+		context_set_patch(contexts, event->body, start);
+	end = plan_run(plan, end, slots, event->body_size - contexts->prefix_size, &tally);
+	if (unlikely(!end))
+		return false;
+	if (unlikely(drain->is_choosy) &&
+	    !is_wanted(drain, feed, &(struct raw_event[]){ *event }[0], time_ns))
+		return true;
+	if (unlikely(tally.empty_texts))
+		stream_writer_change_id(feed->stream, twin_id(drain, plan, tally.empty_texts));
+	stream_writer_end_event(feed->stream, end, time_ns);
+	return true;
+}
+
+void feed_write(struct drain *drain, struct feed *feed, const struct raw_event *event)
+{
+	uint64_t time_ns = MAX(event->time, feed->floor_ns);
+	feed_stream(drain, feed);
+	if (!write_event(drain, feed, event, time_ns))
+		feed_add_loss(drain, feed, 1, time_ns);
+}
+
+static bool is_half_full(const struct ring_reader *reader)
+{
+	uint64_t head;
+	return ring_reader_head(reader, &head) == HEAD_READY &&
+	       (head - reader->position) >> (reader->subbuf_shift + reader->count_shift - 1);
+}
+
+/* False if the ring must be held back. The mended body belongs to the hook, so is copied at once.
+ */
+static COLD bool mend_event(struct drain *drain, struct feed *feed, struct raw_event event,
+			    uint64_t time_ns)
+{
+	const struct drain_settings *settings = &drain->settings;
+	enum mending mending = MENDING_IMPOSSIBLE;
+	AUTO_FREE uint8_t *body = NULL;
+	if (settings->mend && plan_for(drain, event.class_id)) {
+		HOLD(&drain_lock);
+		mending = settings->mend(settings->owner, &event,
+					 !feed->is_impatient && !is_half_full(&feed->reader));
+		body = xcalloc(1, event.body_size + STREAM_WRITER_SLACK);
+		event.body = memcpy(body, event.body, event.body_size);
+	}
+	if (mending == MENDING_IMPOSSIBLE ||
+	    (mending == MENDING_DONE && !write_event(drain, feed, &event, time_ns)))
+		feed_add_loss(drain, feed, 1, time_ns);
+	return mending != MENDING_LATER;
+}
+
+static ALWAYS_INLINE bool read_event(struct drain *drain, struct feed *feed, struct record header,
+				     const uint8_t *at)
+{
+	struct raw_event event = {
+		.class_id = header.class_id,
+		.time = header.time,
+		.identity = feed->identity,
+		.body = at + sizeof(header),
+		.body_size = header.size - sizeof(header),
+	};
+	uint64_t time_ns = time_to_ns(drain, feed, header.time);
+	if (unlikely(drain->is_choosy) && (time_ns < drain->begin_ns || time_ns > drain->end_ns)) {
+		if (time_ns > drain->end_ns)
+			feed->floor_ns = time_ns;
+		else
+			feed->reaches_window = true;
+		return true;
+	}
+	return likely(write_event(drain, feed, &event, time_ns)) ||
+	       mend_event(drain, feed, event, time_ns);
+}
+
+enum feed_progress feed_read(struct drain *drain, struct feed *feed, const uint8_t *bytes,
+			     uint64_t position, size_t *size)
+{
+	for (const uint8_t *at = bytes, *end = bytes + *size; at < end;) {
+		struct record header = read_header(at);
+		if (unlikely(header.class_id == RECORD_PADDING))
+			break;
+		if (unlikely(header.size < sizeof(header) ||
+			     RECORD_STEP(header.size) > (size_t)(end - at)))
+			return FEED_CORRUPT;
+
+		if (unlikely(header.class_id == RECORD_ANNOUNCEMENT)) {
+			if (!read_announcement(drain, feed, at, header.size, end - at))
+				return FEED_CORRUPT;
+		} else if (unlikely(!feed->stream)) {
+			return FEED_CORRUPT;
+		} else if (position + (at - bytes) >= feed->resume_position &&
+			   !read_event(drain, feed, header, at)) {
+			*size = at - bytes;
+			return FEED_HELD_BACK;
+		}
+		at += RECORD_STEP(header.size);
+		feed->stream->bookmark = position + (at - bytes);
+	}
+	return FEED_READ;
+}

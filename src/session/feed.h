@@ -1,0 +1,70 @@
+/* Inside a drain: one ring, its stream, and the turning of records into events. */
+#pragma once
+
+#include "base/lock.h"
+#include "base/map.h"
+#include "session/drain.h"
+
+struct feed {
+	struct ring_reader reader;
+	struct stream_writer *stream; /* NULL until there is something to write */
+	struct tick_line line;
+	uint64_t floor_ns;     /* nothing in the stream may be dated earlier */
+	uint64_t first_ns;     /* of the first event since the stream began; else 0 */
+	uint64_t counted_lost; /* how much of the ring's count is in the stream */
+	uint64_t total_lost;
+	uint64_t resume_position; /* events before it were written by an earlier recorder */
+	uint32_t cpu;
+	bool is_drained;
+	bool reaches_window;	/* it has had an event from before the window */
+	bool ignores_past_loss; /* until the next announcement */
+	bool is_impatient;	/* no record may hold it back */
+	_Alignas(8) uint8_t identity[IDENTITY_BYTES_LIMIT];
+	uint8_t contexts[CONTEXT_BYTES_LIMIT + 16];
+};
+
+struct drain {
+	struct drain_settings settings;
+	uint32_t channel_id;
+	VECTOR(struct feed) feeds;
+	struct feed injected;
+	uint64_t injection_ns; /* 0 for the present */
+	uint64_t counted_unplaced;
+	uint64_t cleared_ns;
+	bool is_screening;
+	/* Events are looked at one by one: for screening, watching, or lying in this window. */
+	bool is_choosy;
+	uint64_t begin_ns, end_ns;
+
+	/* Under drain_lock. */
+	struct arena *arena;
+	struct plan **plans; /* by class id; mostly untouched pages; read without the lock */
+	struct map twin_ids;
+	uint32_t *streams_per_cpu;
+	struct tick_map ticks;
+};
+
+/* Consumers take it for whatever is not one feed's own, and around every hook. */
+extern pthread_mutex_t drain_lock;
+
+enum feed_progress {
+	FEED_READ,
+	FEED_HELD_BACK,
+	FEED_CORRUPT,
+};
+
+/**
+ * Turn records into events, from bytes of one sub-buffer that begin at `position` in the ring.
+ * Leaves in *size how many are done with.
+ */
+enum feed_progress feed_read(struct drain *drain, struct feed *feed, const uint8_t *bytes,
+			     uint64_t position, size_t *size);
+
+/** The event's time is in nanoseconds already. */
+void feed_write(struct drain *drain, struct feed *feed, const struct raw_event *event);
+
+struct stream_writer *feed_stream(struct drain *drain, struct feed *feed);
+void feed_add_loss(struct drain *drain, struct feed *feed, uint64_t count, uint64_t until_ns);
+
+/** Bring the stream's losses up to the ring's running total. */
+void feed_count_loss(struct drain *drain, struct feed *feed, uint64_t total, uint64_t until_ns);

@@ -1,0 +1,51 @@
+/* A source is what fills one channel's rings: the kernel, or the programs that share a hub. */
+#pragma once
+
+#include "session/config.h"
+#include "session/drain.h"
+
+struct source;
+
+struct source_operations {
+	/** Bring what is traced in line with `is_active`, the channel's rules and the trackers. */
+	struct error *(*update)(struct source *source);
+	/** Housekeeping before each flush. Returns the running total of losses that no ring
+	 * counted. */
+	uint64_t (*tend)(struct source *source);
+	/** Describe the present, with drain_inject(): at each start, and in each chunk or snapshot.
+	 */
+	void (*dump_state)(struct source *source);
+	/** After the last flush, warn of what the user should know, or fail. May be NULL. */
+	struct error *(*review)(struct source *source);
+	/** Free all but the drain. */
+	void (*close)(struct source *source);
+};
+
+/* The first member of each kind of source. It opens inactive, and is then updated. */
+struct source {
+	const struct source_operations *operations;
+	const struct session_config *session;
+	const struct channel *channel;
+	struct folder *folder;
+	struct drain *drain;
+	bool is_active; /* the session is started and the channel is enabled */
+	uint64_t flushed_ns;
+	uint64_t complete_ns; /* its streams have everything up to here */
+};
+
+static inline void source_close(struct source *source)
+{
+	drain_free(source->drain);
+	source->operations->close(source);
+}
+DEFINE_AUTO(source_close, struct source *)
+
+struct hub_link;
+
+struct error *user_source_open(const struct session_config *session, const struct channel *channel,
+			       struct folder *folder, struct hub_link *hub, struct source **out);
+
+/** Without the privilege, the error is ERROR_OS with EPERM, and says what is needed. */
+struct error *kernel_source_open(const struct session_config *session,
+				 const struct channel *channel, struct folder *folder,
+				 struct source **out);
