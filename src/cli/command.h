@@ -22,6 +22,7 @@ command_fn cmd_record;
 command_fn cmd_print;
 command_fn cmd_info;
 command_fn cmd_report;
+command_fn cmd_lttv;
 
 /**
  * getopt_long with errors in our own words. *option is -1 after the last one.

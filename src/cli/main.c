@@ -7,8 +7,8 @@ struct command {
 	const char *name;
 	const char *link; /* run under this name, the program is this command */
 	command_fn *run;
-	const char *summary;
-	int failure_status; /* if set, the status of every failure, wrong usage included */
+	const char *summary; /* NULL keeps it out of the list */
+	int failure_status;  /* if set, the status of every failure, wrong usage included */
 };
 
 static struct error *cmd_help(int argc, char **argv, int *status);
@@ -26,6 +26,7 @@ static const struct command commands[] = {
 	{ .name = "report",
 	  .run = cmd_report,
 	  .summary = "Time system calls, scheduling or spans" },
+	{ .name = "lttv", .link = "lttv", .run = cmd_lttv },
 	{ .name = "help", .run = cmd_help, .summary = "List the commands, or explain one" },
 };
 
@@ -49,7 +50,8 @@ static void print_usage(FILE *out)
 {
 	fputs("Usage: tracelight COMMAND [OPTIONS]\n\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+		if (commands[i].summary)
+			fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
 	fputs("\n'tracelight COMMAND --help' lists a command's options.\n", out);
 }
 

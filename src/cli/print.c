@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/print_options.h"
 #include "cli/reading.h"
+#include "output/annotator.h"
 #include "output/checksum.h"
 #include "output/csv.h"
 #include "output/json.h"
@@ -10,7 +11,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #define FOLLOW_PERIOD_MS 20
 
@@ -21,6 +21,9 @@ struct printer {
 	struct pretty *pretty;
 	struct json_lines *json;
 	struct csv *csv;
+	struct lttv *lttv;
+	struct annotator *annotator; /* NULL without a model */
+	int64_t begin_ns;
 	uint64_t events, checksum;
 };
 
@@ -37,28 +40,36 @@ static bool wants_color(enum print_color when, bool is_terminal)
 	       strcmp(getenv("TERM") ?: "dumb", "dumb") != 0;
 }
 
-static struct error *seek_to_range(const struct print_options *options, struct ctf_reader *reader)
+/* The model needs all that came before the range, too. */
+static struct error *seek_to_range(struct printer *printer, struct reading *reading)
 {
-	const struct time_point *begin = &options->begin, *end = &options->end;
-	if (!begin->is_set && !end->is_set)
-		return NULL;
-	const struct ctf_stream *stream;
-	for (size_t i = 0; (stream = ctf_reader_stream(reader, i)); i++)
-		if (!stream->class->clock)
-			return error_new(ERROR_FAILED, "%s has no clock, so it has no time range",
-					 stream->path);
-
-	int64_t start_ns =
-		time(NULL) * (int64_t)NS_PER_SEC; // for a followed trace that is still empty
-	if (begin->needs_date || end->needs_date)
-		ctf_reader_start_time(reader, &start_ns);
-	bool is_utc = options->pretty.time.utc;
-	int64_t begin_ns = begin->is_set ? time_point_resolve(begin, start_ns, is_utc) : INT64_MIN;
-	int64_t end_ns = end->is_set ? time_point_resolve(end, start_ns, is_utc) : INT64_MAX;
-	if (begin_ns > end_ns)
-		return error_new(ERROR_USAGE, "the time range ends before it begins");
-	ctf_reader_seek(reader, begin_ns, end_ns);
+	const struct print_options *options = printer->options;
+	int64_t end_ns;
+	TRY(reading_resolve_range(reading, &options->begin, &options->end, options->pretty.time.utc,
+				  &printer->begin_ns, &end_ns));
+	if (options->begin.is_set || options->end.is_set)
+		ctf_reader_seek(reading->reader, reading->model ? INT64_MIN : printer->begin_ns,
+				end_ns);
 	return NULL;
+}
+
+/* The reader gives every event, so those that were not asked for are left out here. */
+static void print_with_model(struct printer *printer, const struct ctf_event *event)
+{
+	annotator_take(printer->annotator, event);
+	if (event->time_ns < printer->begin_ns || !selection_matches(printer->selection, event))
+		return;
+	if (printer->options->format == PRINT_JSON) {
+		json_lines_print(printer->json, event);
+		annotator_extend_json(printer->annotator, printer->out);
+	} else {
+		if (!printer->lttv)
+			pretty_print(printer->pretty, event);
+		else if (!lttv_print(printer->lttv, event))
+			return;
+		annotator_extend_text(printer->annotator, printer->out);
+	}
+	printer->events++;
 }
 
 static void print_available(struct printer *printer, struct ctf_reader *reader)
@@ -72,6 +83,10 @@ static void print_available(struct printer *printer, struct ctf_reader *reader)
 	}
 	for (const struct ctf_event *event;
 	     !printer->out->os_errno && (event = ctf_reader_next(reader));) {
+		if (printer->annotator) {
+			print_with_model(printer, event);
+			continue;
+		}
 		if (options->filter && !selection_matches(printer->selection, event))
 			continue;
 		printer->events++;
@@ -100,7 +115,8 @@ static void say_why_empty(const struct printer *printer, const struct ctf_reader
 	const struct print_options *options = printer->options;
 	AUTO_FREE char *why = selection_explain_empty(printer->selection, reader);
 	bool is_narrowed = options->events.count || options->filter || options->begin.is_set ||
-			   options->end.is_set || options->reader.stream_intersection;
+			   options->end.is_set || options->reader.stream_intersection ||
+			   options->lttv.filter;
 	if (!is_narrowed || !ctf_reader_stream(reader, 0))
 		notice("the trace is empty");
 	else
@@ -109,7 +125,8 @@ static void say_why_empty(const struct printer *printer, const struct ctf_reader
 }
 
 static struct error *print_events(const struct print_options *options,
-				  const struct selection *selection, struct reading *reading)
+				  const struct selection *selection, struct annotator *annotator,
+				  struct reading *reading)
 {
 	struct sink *out = reading->out;
 	struct pretty_options style = options->pretty;
@@ -123,13 +140,20 @@ static struct error *print_events(const struct print_options *options,
 				   .out = out,
 				   .pretty = pretty,
 				   .json = json,
-				   .csv = csv };
+				   .csv = csv,
+				   .annotator = annotator };
 
-	TRY(seek_to_range(options, reading->reader));
+	TRY(seek_to_range(&printer, reading));
+	AUTO(lttv_free) struct lttv *lttv = NULL;
+	if (options->format == PRINT_LTTV)
+		printer.lttv = lttv = lttv_begin(out, reading->model, &options->lttv,
+						 options->reader.paths, options->reader.path_count);
 	do
 		print_available(&printer, reading->reader);
 	while (options->reader.follow && wait_for_more(out, reading->reader));
 
+	if (lttv)
+		lttv_end(lttv);
 	if (options->format == PRINT_CSV)
 		csv_finish(csv);
 	if (options->checksum)
@@ -189,33 +213,46 @@ static struct error *open_output(const char *path, int *fd)
 static void print_options_fini(struct print_options *options)
 {
 	vector_fini(&options->events);
+	vector_fini(&options->spans);
+}
+
+struct error *print_run(const struct print_options *options, int *status)
+{
+	AUTO(selection_free) struct selection *selection = NULL;
+	TRY(selection_new(&options->events, options->filter, &selection));
+
+	AUTO_CLOSE int file = -1;
+	AUTO_SINK struct sink out = sink_over(options->output_path ? -1 : STDOUT_FILENO);
+	AUTO_READING struct reading reading = { .out = &out,
+						.loss_style = &options->pretty.time,
+						.meet_class = meet_class,
+						.context = selection };
+	vector_foreach(spec, &options->spans)
+		TRY(reading_add_rule(&reading, *spec));
+	AUTO(annotator_free) struct annotator *annotator = NULL;
+	bool places_every_event = options->format == PRINT_LTTV || options->annotations.debug_info;
+	if (places_every_event || options->annotations.durations) {
+		reading_add_model(&reading, places_every_event);
+		annotator = annotator_new(reading.model, &options->annotations);
+	}
+	// The traces are opened first, so that a mistyped path does not empty the output file.
+	if (options->format != PRINT_METADATA)
+		TRY(reading_open(&reading, &options->reader));
+	if (options->output_path) {
+		TRY(open_output(options->output_path, &file));
+		out.fd = file;
+	}
+	TRY(options->format == PRINT_METADATA
+		    ? print_metadata(options, &reading)
+		    : print_events(options, selection, annotator, &reading));
+	TRY(sink_finish(&out, options->output_path ?: "standard output"));
+	*status = reading_finish(&reading);
+	return NULL;
 }
 
 struct error *cmd_print(int argc, char **argv, int *status)
 {
 	__attribute__((cleanup(print_options_fini))) struct print_options options = { 0 };
 	TRY(print_options_parse(argc, argv, &options));
-	if (options.is_answered)
-		return NULL;
-	AUTO(selection_free) struct selection *selection = NULL;
-	TRY(selection_new(&options.events, options.filter, &selection));
-
-	AUTO_CLOSE int file = -1;
-	AUTO_SINK struct sink out = sink_over(options.output_path ? -1 : STDOUT_FILENO);
-	AUTO_READING struct reading reading = { .out = &out,
-						.loss_style = &options.pretty.time,
-						.meet_class = meet_class,
-						.context = selection };
-	// The traces are opened first, so that a mistyped path does not empty the output file.
-	if (options.format != PRINT_METADATA)
-		TRY(reading_open(&reading, &options.reader));
-	if (options.output_path) {
-		TRY(open_output(options.output_path, &file));
-		out.fd = file;
-	}
-	TRY(options.format == PRINT_METADATA ? print_metadata(&options, &reading)
-					     : print_events(&options, selection, &reading));
-	TRY(sink_finish(&out, options.output_path ?: "standard output"));
-	*status = reading_finish(&reading);
-	return NULL;
+	return options.is_answered ? NULL : print_run(&options, status);
 }

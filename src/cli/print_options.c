@@ -19,7 +19,11 @@ static const char usage[] =
 	"      --follow               go on as the trace grows, until its recording ends\n"
 	"\n"
 	"Output:\n"
-	"      --format FORMAT        babeltrace (the default), json (one object a line) or csv\n"
+	"      --format FORMAT        babeltrace (the default), lttv, json (one object a line) or csv\n"
+	"      --durations            end each exit line with how long its call or span took\n"
+	"      --span NAME=BEGIN..END[/FIELD]\n"
+	"                             time these spans too: nested by thread, or matched by FIELD\n"
+	"      --debug-info           add the function and line of each function event and ip context\n"
 	"  -o, --output-format KIND   text; dummy, to decode and write nothing; or ctf-metadata\n"
 	"      --checksum             with -o dummy: write the count of events and a sum of all values\n"
 	"  -w, --output FILE          instead of standard output\n"
@@ -47,6 +51,9 @@ enum {
 	OPTION_INTERSECTION,
 	OPTION_FOLLOW,
 	OPTION_FORMAT,
+	OPTION_DURATIONS,
+	OPTION_SPAN,
+	OPTION_DEBUG_INFO,
 	OPTION_CHECKSUM,
 	OPTION_COLOR,
 	OPTION_SECONDS,
@@ -68,6 +75,9 @@ static const struct option names[] = {
 	{ "stream-intersection", no_argument, NULL, OPTION_INTERSECTION },
 	{ "follow", no_argument, NULL, OPTION_FOLLOW },
 	{ "format", required_argument, NULL, OPTION_FORMAT },
+	{ "durations", no_argument, NULL, OPTION_DURATIONS },
+	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "debug-info", no_argument, NULL, OPTION_DEBUG_INFO },
 	{ "input-format", required_argument, NULL, 'i' },
 	{ "output-format", required_argument, NULL, 'o' },
 	{ "checksum", no_argument, NULL, OPTION_CHECKSUM },
@@ -94,9 +104,11 @@ struct word {
 	unsigned value;
 };
 
-static const struct word formats[] = {
-	{ "babeltrace", PRINT_TEXT }, { "json", PRINT_JSON }, { "csv", PRINT_CSV }, { 0 }
-};
+static const struct word formats[] = { { "babeltrace", PRINT_TEXT },
+				       { "lttv", PRINT_LTTV },
+				       { "json", PRINT_JSON },
+				       { "csv", PRINT_CSV },
+				       { 0 } };
 static const struct word output_formats[] = {
 	{ "text", PRINT_TEXT }, { "dummy", PRINT_DUMMY }, { "ctf-metadata", PRINT_METADATA }, { 0 }
 };
@@ -184,6 +196,9 @@ static struct error *apply_value(struct parser *parser, int option, const char *
 	case OPTION_EVENT:
 		vector_push(&options->events, text);
 		return NULL;
+	case OPTION_SPAN:
+		vector_push(&options->spans, text);
+		return NULL;
 	case OPTION_FILTER:
 		if (options->filter)
 			return error_new(ERROR_USAGE,
@@ -227,6 +242,8 @@ static void apply_flag(struct print_options *options, int option)
 	options->reader.stream_intersection |= option == OPTION_INTERSECTION;
 	options->reader.follow |= option == OPTION_FOLLOW;
 	options->reader.force_correlate |= option == OPTION_CORRELATE;
+	options->annotations.durations |= option == OPTION_DURATIONS || option == OPTION_SPAN;
+	options->annotations.debug_info |= option == OPTION_DEBUG_INFO;
 	options->checksum |= option == OPTION_CHECKSUM;
 	options->pretty.time.seconds |= option == OPTION_SECONDS;
 	options->pretty.time.cycles |= option == OPTION_CYCLES;
@@ -267,6 +284,12 @@ struct error *print_options_parse(int argc, char **argv, struct print_options *o
 	}
 	if (options->checksum && options->format != PRINT_DUMMY)
 		return error_new(ERROR_USAGE, "--checksum goes with -o dummy");
+	bool has_lines = options->format == PRINT_TEXT || options->format == PRINT_LTTV ||
+			 options->format == PRINT_JSON;
+	if (!has_lines && (options->annotations.durations || options->annotations.debug_info))
+		return error_new(
+			ERROR_USAGE,
+			"--durations, --span and --debug-info go with the formats babeltrace, lttv and json");
 	if (options->reader.follow && options->reader.stream_intersection)
 		return error_new(ERROR_USAGE,
 				 "--stream-intersection needs a finished trace, so not --follow");

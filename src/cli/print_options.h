@@ -2,10 +2,13 @@
 #pragma once
 
 #include "model/time_range.h"
+#include "output/annotator.h"
+#include "output/lttv.h"
 #include "output/pretty.h"
 
 enum print_format {
 	PRINT_TEXT,
+	PRINT_LTTV,
 	PRINT_JSON,
 	PRINT_CSV,
 	PRINT_DUMMY,
@@ -29,7 +32,12 @@ struct print_options {
 	struct time_point begin, end;
 	string_vector events;
 	const char *filter;
+	string_vector spans;
+	struct annotator_options annotations;
+	struct lttv_options lttv;
 };
 
-/** `options` starts zeroed, and points into `argv`. Free its `events`. */
+/** `options` starts zeroed, and points into `argv`. Free its `events` and `spans`. */
 struct error *print_options_parse(int argc, char **argv, struct print_options *options);
+
+struct error *print_run(const struct print_options *options, int *status);

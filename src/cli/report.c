@@ -77,7 +77,8 @@ static struct error *report_durations(struct report_job *job, bool is_of_calls)
 	};
 	span_report_observe(&report, job->reading.model);
 	TRY(read_traces(job));
-	TRY(span_report_finish(&report, &job->span_names));
+	TRY(span_report_select(&report, &job->span_names));
+	span_report_finish(&report);
 	if (job->as_json)
 		span_report_print_json(&job->out, &report);
 	else if (report.rows.count)

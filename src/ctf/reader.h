@@ -20,6 +20,7 @@ struct ctf_trace {
 	const char *path; /* absolute; of the first folder */
 	const char *name; /* as babeltrace2 has it: host name, and path below the one given */
 	const struct ctf_metadata *metadata;
+	const char *recording_path; /* the folder that `record` made; NULL for other tracers */
 };
 
 struct ctf_stream {

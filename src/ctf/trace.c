@@ -70,6 +70,7 @@ struct error *trace_add_folder(struct catalog *catalog, const char *folder, cons
 		trace->public.name = trace_name(catalog, metadata, name);
 		trace->recording = recording;
 		trace->packet_fault = find_packet_fault(metadata);
+		trace->public.recording_path = recording ? recording->path : NULL;
 		trace->begin_ns = INT64_MIN;
 		trace->end_ns = INT64_MAX;
 		vector_push(&catalog->traces, trace);

@@ -8,6 +8,7 @@
 
 /* The fields that the filter's operands start from, in one event class. */
 struct binding {
+	bool is_admitted;
 	const struct ctf_field *roots[FILTER_MAX_OPERANDS];
 };
 
@@ -106,7 +107,9 @@ bool selection_admits(const struct selection *selection, const struct ctf_event_
 bool selection_meet_class(struct selection *selection, const struct ctf_event_class *class)
 {
 	vector_reserve(&selection->bindings, class->index + 1);
-	return bind(selection, class, &selection->bindings.items[class->index]);
+	struct binding *binding = &selection->bindings.items[class->index];
+	binding->is_admitted = bind(selection, class, binding);
+	return binding->is_admitted;
 }
 
 struct fetch_context {
@@ -157,11 +160,10 @@ static bool fetch(void *opaque, uint32_t index, struct filter_value *out)
 
 bool selection_matches(const struct selection *selection, const struct ctf_event *event)
 {
-	if (!selection->has_filter)
-		return true;
-	struct fetch_context context = { &selection->filter,
-					 &selection->bindings.items[event->class->index],
-					 event->values };
+	const struct binding *binding = &selection->bindings.items[event->class->index];
+	if (!binding->is_admitted || !selection->has_filter)
+		return binding->is_admitted;
+	struct fetch_context context = { &selection->filter, binding, event->values };
 	return filter_run(&selection->filter, fetch, &context);
 }
 

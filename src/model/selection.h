@@ -22,7 +22,7 @@ bool selection_admits(const struct selection *selection, const struct ctf_event_
 /** The same, for the reader's meet_class. It readies selection_matches() for the class. */
 bool selection_meet_class(struct selection *selection, const struct ctf_event_class *class);
 
-/** For an event, with its fields, of a class that was admitted. */
+/** For an event of a class that was met. If that was admitted, it must have its fields. */
 bool selection_matches(const struct selection *selection, const struct ctf_event *event);
 
 /** If no class of these traces is admitted, why not, to be freed; otherwise NULL. */

@@ -40,19 +40,6 @@ static struct error *read_rules(struct model *model, const char *path, span_rule
 	return NULL;
 }
 
-/* The deepest domain is DIR/ust/uid/UID/64-bit. */
-static char *find_stored_rules(const struct ctf_trace *trace)
-{
-	AUTO_FREE char *folder = xstrdup(trace->path);
-	char *slash;
-	for (int level = 0; level < 4 && (slash = strrchr(folder, '/')); level++) {
-		*slash = '\0';
-		if (strcmp(slash + 1, "ust") == 0 || strcmp(slash + 1, "kernel") == 0)
-			return xasprintf("%s/.tracelight/spans", folder);
-	}
-	return NULL;
-}
-
 static bool has_rule_named(const span_rule_vector *rules, const char *name)
 {
 	vector_foreach(rule, rules)
@@ -67,10 +54,10 @@ void span_rules_load(struct model *model, struct source *source)
 	const span_rule_vector *given = model->options.rules ?: &(span_rule_vector){ 0 };
 	vector_foreach(rule, given)
 		vector_push(&source->rules, *rule);
-	AUTO_FREE char *path = find_stored_rules(source->trace);
-	if (!path)
+	if (!source->trace->recording_path)
 		return;
 
+	AUTO_FREE char *path = xasprintf("%s/.tracelight/spans", source->trace->recording_path);
 	AUTO_VECTOR span_rule_vector stored = { 0 };
 	AUTO(error_free) struct error *err = read_rules(model, path, &stored);
 	if (err)

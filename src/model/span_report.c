@@ -79,39 +79,46 @@ static int compare_rows(const void *left, const void *right)
 	return DESCENDING(a->durations.total, b->durations.total) ?: strcmp(a->name, b->name);
 }
 
-static bool is_wanted(const struct span_row *row, const string_vector *names)
-{
-	bool is_named = !names->count;
-	vector_foreach(name, names)
-		is_named |= *name == row->name;
-	for (size_t i = 0; i < SPAN_OUTCOME_COUNT; i++)
-		if (row->outcomes[i])
-			return is_named;
-	return false;
-}
-
-struct error *span_report_finish(struct span_report *report, const string_vector *names)
+struct error *span_report_select(struct span_report *report, const string_vector *names)
 {
 	AUTO_VECTOR string_vector known = { 0 }, wanted = { 0 };
 	vector_foreach(row, &report->rows)
 		if (*row)
 			vector_push(&known, (*row)->name);
-	report->has_any = known.count;
-	for (size_t i = 0; i < names->count && report->has_any; i++) {
+	for (size_t i = 0; i < names->count && known.count; i++) {
 		vector_push(&wanted, NULL);
 		TRY(name_resolve(names->items[i], "span", &known, &wanted.items[i]));
 	}
-
-	size_t kept = 0;
 	vector_foreach(row, &report->rows) {
-		if (*row && is_wanted(*row, &wanted))
+		bool is_wanted = !*row || !names->count;
+		vector_foreach(name, &wanted)
+			is_wanted = is_wanted || *name == (*row)->name;
+		if (!is_wanted)
+			row_free(TAKE(*row));
+	}
+	return NULL;
+}
+
+static bool is_empty(const struct span_row *row)
+{
+	for (size_t i = 0; i < SPAN_OUTCOME_COUNT; i++)
+		if (row->outcomes[i])
+			return false;
+	return true;
+}
+
+void span_report_finish(struct span_report *report)
+{
+	size_t kept = 0;
+	report->has_any = report->rows.count;
+	vector_foreach(row, &report->rows) {
+		if (*row && !is_empty(*row))
 			report->rows.items[kept++] = *row;
 		else if (*row)
 			row_free(*row);
 	}
 	report->rows.count = kept;
 	vector_sort(&report->rows, compare_rows);
-	return NULL;
 }
 
 void span_report_fini(struct span_report *report)

@@ -38,6 +38,9 @@ struct span_report {
 
 void span_report_observe(struct span_report *report, struct model *model);
 
-/** After model_finish(). If any `names` are given, only their rows are kept. */
-struct error *span_report_finish(struct span_report *report, const string_vector *names);
+/** After model_finish(). */
+void span_report_finish(struct span_report *report);
+
+/** Before span_report_finish(): drop the rows that have none of these names, if any is given. */
+struct error *span_report_select(struct span_report *report, const string_vector *names);
 void span_report_fini(struct span_report *report);

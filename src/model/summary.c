@@ -63,15 +63,26 @@ static void add_host(struct summary *summary, const struct ctf_metadata *metadat
 	vector_push(&summary->hosts, host);
 }
 
+void summary_observe(struct summary *summary, struct model *model)
+{
+	static const struct report_scope all = { .begin_ns = INT64_MIN, .end_ns = INT64_MAX };
+	summary->model = model;
+	summary->spans.scope = &all;
+	span_report_observe(&summary->spans, model);
+}
+
 void summary_gather(struct summary *summary, struct ctf_reader *reader)
 {
-	*summary = (struct summary){ .begin_ns = INT64_MAX, .end_ns = INT64_MIN };
+	summary->begin_ns = INT64_MAX;
+	summary->end_ns = INT64_MIN;
 	for (const struct ctf_event *event; (event = ctf_reader_next(reader)); summary->events++) {
 		const struct ctf_event_class *class = event->class;
 		while (unlikely(summary->counts.count <= class->index))
 			vector_push(&summary->counts, (struct event_count){ 0 });
 		summary->counts.items[class->index].class = class;
 		summary->counts.items[class->index].count++;
+		if (unlikely(summary->model))
+			model_take(summary->model, event);
 		if (class->stream_class->clock) {
 			summary->begin_ns = MIN(summary->begin_ns, event->time_ns);
 			summary->end_ns = MAX(summary->end_ns, event->time_ns);
@@ -79,6 +90,9 @@ void summary_gather(struct summary *summary, struct ctf_reader *reader)
 	}
 	summary->has_times = summary->begin_ns <= summary->end_ns;
 	merge_by_name(summary);
+	if (summary->model)
+		model_finish(summary->model);
+	span_report_finish(&summary->spans);
 	for (const struct ctf_trace *trace; (trace = ctf_reader_trace(reader, summary->traces));
 	     summary->traces++)
 		add_host(summary, trace->metadata);
@@ -88,6 +102,7 @@ void summary_gather(struct summary *summary, struct ctf_reader *reader)
 
 void summary_fini(struct summary *summary)
 {
+	span_report_fini(&summary->spans);
 	vector_fini(&summary->hosts);
 	vector_fini(&summary->counts);
 }

@@ -1,7 +1,7 @@
 /* What a trace holds, in one pass: time span, hosts, streams, events by name, and loss. */
 #pragma once
 
-#include "ctf/reader.h"
+#include "model/span_report.h"
 
 struct loss_totals {
 	uint64_t events;    /* that the tracer counted */
@@ -25,8 +25,14 @@ struct summary {
 	size_t traces, streams;
 	string_vector hosts;
 	VECTOR(struct event_count) counts; /* by name, the most frequent first */
+	struct model *model;		   /* NULL unless spans are counted */
+	struct span_report spans;
 };
 
-/** Read to the end. No field is needed, so the reader's meet_class may give CTF_WANT_TIME. */
+/** Count spans too. Before the reader is opened. */
+void summary_observe(struct summary *summary, struct model *model);
+
+/** Read to the end, into a summary that began zeroed. No field is needed, so the reader's
+ * meet_class may give CTF_WANT_TIME. */
 void summary_gather(struct summary *summary, struct ctf_reader *reader);
 void summary_fini(struct summary *summary);

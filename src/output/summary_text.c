@@ -55,6 +55,12 @@ void summary_print(struct sink *sink, const struct summary *summary, const struc
 	sink_printf(sink, "Events    %s%s\n", format_count(summary->events).text,
 		    summary->events || loss->damage ? "" : " (the trace is empty)");
 	print_loss(sink, loss);
+	vector_foreach(row, &summary->spans.rows) {
+		sink_printf(sink, "%-10s%s of ", row == summary->spans.rows.items ? "Spans" : "",
+			    format_count((*row)->count).text);
+		sink_put_visible(sink, (*row)->name);
+		sink_put(sink, "\n");
+	}
 
 	sink_put(sink, summary->events ? "\n" : "");
 	vector_foreach(count, &summary->counts) {
@@ -94,6 +100,15 @@ void summary_print_json(struct sink *sink, const struct summary *summary,
 	put_strings(&json, "hosts", &summary->hosts);
 	put_strings(&json, "warnings", warnings);
 
+	if (summary->model) {
+		sink_put(sink, ",\"span_counts\":{");
+		vector_foreach(row, &summary->spans.rows) {
+			sink_put(sink, row == summary->spans.rows.items ? "" : ",");
+			json_put_string(&json, (*row)->name);
+			sink_printf(sink, ":%" PRIu64, (*row)->count);
+		}
+		sink_put(sink, "}");
+	}
 	sink_put(sink, ",\"event_counts\":{");
 	vector_foreach(count, &summary->counts) {
 		sink_put(sink, count == summary->counts.items ? "" : ",");

@@ -121,7 +121,7 @@ static inline void read_trace(void)
 	options.follow = time_ns & 2;
 	if (ctf_reader_open(&options, &counter))
 		abort();
-	struct summary summary;
+	struct summary summary = { 0 };
 	summary_gather(&summary, counter);
 	summary_explain(&sink, &summary);
 	summary_fini(&summary);
