@@ -74,7 +74,7 @@ static void on_entry(struct model *model)
 	call->entry = model->binding;
 	call->begin_ns = model->now_ns;
 	call->file = file_hold(thread->process, number_of(model, FIELD_FD, -1));
-	call->has_child = false;
+	call->is_applied = false;
 	kept_event_set(&call->arguments, model->event->class, model->event->values);
 	thread->mode = MODE_SYSCALL;
 	model->cpu->interrupt_depth = 0;
@@ -101,13 +101,13 @@ static bool makes_process(const struct open_call *call)
 /* Without sched_process_fork, a fork's result says who the child is. */
 static void return_to_parent(struct model *model, struct thread *parent, int64_t result)
 {
-	if (parent->call.has_child || result <= 0 || result > INT32_MAX)
+	if (parent->call.is_applied || result <= 0 || result > INT32_MAX)
 		return;
 	struct task_id id = { NO_ID, (int32_t)result };
 	struct thread *child = thread_find(model, id, parent->pid_ns);
 	if (child == parent)
 		return;
-	if (child->has_parent) {
+	if (child->has_parent || child->has_called_exit) {
 		thread_retire(model, child);
 		child = thread_find(model, id, parent->pid_ns);
 	}
@@ -124,7 +124,7 @@ static void return_to_child(struct model *model)
 	struct thread *parent = NULL;
 	size_t candidates = 0;
 	vector_foreach(thread, &model->host->spawning) {
-		if ((*thread)->call.entry->call->forks && !(*thread)->call.has_child) {
+		if ((*thread)->call.entry->call->forks && !(*thread)->call.is_applied) {
 			parent = *thread;
 			candidates++;
 		}
@@ -155,7 +155,7 @@ static void apply_effects(struct model *model, struct thread *thread, int64_t re
 		files_apply_call(model, call, result);
 	else if (kind->forks)
 		return_to_parent(model, thread, result);
-	else if (kind->execs && result == 0)
+	else if (kind->execs && result == 0 && !call->is_applied)
 		thread_exec(model, thread,
 			    text_in(call->entry, call->arguments.values, FIELD_FILENAME));
 }
@@ -179,7 +179,7 @@ static void on_return(struct model *model)
 		return_to_child(model);
 	} else {
 		call_abandon(model, thread);
-		if (kind->execs && result == 0)
+		if (kind->execs && result == 0 && !call->is_applied)
 			thread_exec(model, thread, (struct ctf_value){ 0 });
 		const struct span span = { .kind = &kind->public,
 					   .outcome = SPAN_NO_BEGIN,

@@ -22,7 +22,7 @@ void thread_inherit(struct model *model, struct thread *child, struct thread *pa
 {
 	struct process *process = child->process;
 	const struct process *origin = parent->process;
-	child->has_parent = child->is_followed = parent->call.has_child = true;
+	child->has_parent = child->is_followed = parent->call.is_applied = true;
 	if (process != origin)
 		process->parent = origin->id;
 	if (process->has_called_exec)
@@ -73,7 +73,7 @@ void on_fork(struct model *model)
 	child->mode = MODE_SYSCALL;
 	child->is_newborn = true;
 	// Before the first switch on a CPU, the call is its stand-in's.
-	model->thread->call.has_child = true;
+	model->thread->call.is_applied = true;
 }
 
 void thread_exec(struct model *model, struct thread *thread, struct ctf_value filename)
@@ -105,6 +105,7 @@ void on_exec(struct model *model)
 	}
 	struct ctf_value path = text_of(model, FIELD_FILENAME);
 	thread_exec(model, thread, path);
+	thread->call.is_applied = true;
 	const char *slash = path.length ? memrchr(path.text, '/', path.length) : NULL;
 	size_t start = slash ? slash + 1 - path.text : 0;
 	// The kernel keeps 15 bytes of a name.

@@ -78,7 +78,7 @@ struct open_call {
 	int64_t begin_ns;
 	struct open_file *file;
 	struct kept_event arguments;
-	bool has_child; /* it is a fork whose child has been found */
+	bool is_applied; /* it is a fork or exec whose effect an earlier event has shown */
 };
 
 struct thread {
