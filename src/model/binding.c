@@ -150,6 +150,8 @@ struct source *source_of(struct model *model, const struct ctf_trace *trace)
 	source->host = host_of(model, trace->metadata);
 	if (strcmp(ctf_env_text(trace->metadata, "domain") ?: "", "kernel") == 0)
 		source->domain = IN_KERNEL;
+	const struct ctf_env_entry *pid = ctf_env_find(trace->metadata, "vpid");
+	source->pid = pid && pid->number > 0 && pid->number <= INT32_MAX ? pid->number : NO_ID;
 	id_map_put(&model->sources, (uintptr_t)trace, source);
 	if (model->pairs_spans)
 		span_rules_load(model, source);

@@ -197,6 +197,7 @@ struct thread *thread_of_event(struct model *model)
 {
 	struct task_id id = { id_of(model, CONTEXT_TID), id_of(model, CONTEXT_VTID) };
 	struct task_id process = { id_of(model, CONTEXT_PID), id_of(model, CONTEXT_VPID) };
+	process.own = process.own != NO_ID ? process.own : model->binding->source->pid;
 	uint64_t pid_ns = number_of(model, CONTEXT_PID_NS, 0);
 	struct thread *thread = model->cpu->latest;
 	if (id.kernel == NO_ID && id.own == NO_ID)

@@ -105,6 +105,7 @@ struct source {
 	const struct ctf_trace *trace;
 	struct host *host;
 	enum domain_index domain;
+	int32_t pid;		    /* if the trace is of one process, its own id; else NO_ID */
 	struct map classes_by_name; /* all that are declared */
 	size_t indexed_classes;
 	span_rule_vector rules; /* the user's, then those stored with it */

@@ -101,6 +101,16 @@ static int compare_slow(const void *left, const void *right)
 	return DESCENDING(a->duration_ns, b->duration_ns) ?: DESCENDING(b->begin_ns, a->begin_ns);
 }
 
+static const char *error_name(int64_t result)
+{
+	// The kernel's own, for a call that a signal interrupts. A program never sees them.
+	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
+						NULL, "ERESTART_RESTARTBLOCK" };
+	if (result >= 0 || result < -516)
+		return NULL;
+	return result <= -512 ? restarts[-512 - result] : strerrorname_np((int)-result);
+}
+
 static void put_slow(struct sink *sink, const void *slowest, size_t row)
 {
 	const struct named_slow *named = (const struct named_slow *)slowest + row;
@@ -113,8 +123,8 @@ static void put_slow(struct sink *sink, const void *slowest, size_t row)
 	}
 	if (span->has_result)
 		sink_printf(sink, " = %" PRId64, span->result);
-	if (span->result < 0 && span->result >= -4095 && strerrorname_np((int)-span->result))
-		sink_printf(sink, " %s", strerrorname_np((int)-span->result));
+	if (error_name(span->result))
+		sink_printf(sink, " %s", error_name(span->result));
 	if (span->file) {
 		sink_put(sink, " on ");
 		put_plain_string(sink, span->file);

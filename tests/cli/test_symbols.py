@@ -29,6 +29,12 @@ def build(folder, compiler="g++", *flags):
     run(*common, "-DPLUGIN", "-shared", "-fPIC", "-o", folder / "plugin.so")
 
 
+def run_traced(lttng, folder):
+    lttng.lttng("start")
+    lttng.run("env", f"LD_PRELOAD={HELPERS}", folder / "app", folder / "plugin.so")
+    lttng.lttng("destroy")
+
+
 def trace_with(lttng, name, *how):
     folder = lttng.home / name
     lttng.run("mkdir", folder)
@@ -36,9 +42,7 @@ def trace_with(lttng, name, *how):
     lttng.lttng("create", name, "-o", folder / "trace")
     lttng.lttng("enable-event", "-u", "-a")
     lttng.lttng("add-context", "-u", "-t", "vpid", "-t", "vtid", "-t", "ip")
-    lttng.lttng("start")
-    lttng.run("env", f"LD_PRELOAD={HELPERS}", folder / "app", folder / "plugin.so")
-    lttng.lttng("destroy")
+    run_traced(lttng, folder)
     return folder
 
 
@@ -61,6 +65,17 @@ def test_functions_get_their_names_and_lines(lttng, how):
     callee = rf"\[shop::price\(int\) at instrumented.cpp:{line_of('int price') + 1}\]"
     caller = rf"\[main at instrumented.cpp:{line_of('shop::price(1)')}\]"
     assert len(re.findall(rf"addr = 0x\w+ {callee}, call_site = 0x\w+ {caller}", dump)) == 4
+
+
+def test_a_trace_of_one_process_needs_no_contexts(lttng):
+    folder = lttng.home / "bare"
+    lttng.run("mkdir", folder)
+    build(folder)
+    lttng.lttng("create", "bare", "-o", folder / "trace")
+    lttng.lttng("enable-channel", "-u", "--buffers-pid", "own")
+    lttng.lttng("enable-event", "-u", "-c", "own", "-a")
+    run_traced(lttng, folder)
+    assert by_name("spans", folder / "trace").keys() == FUNCTIONS
 
 
 def test_debug_info_agrees_with_babeltrace2(lttng):

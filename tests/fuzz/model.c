@@ -1,9 +1,8 @@
 /*
- * Any sequence of the events that the model knows, through every report. Ids are two bits wide, so
- * that they collide and are reused all the time. Each call's entry must be accounted for once.
+ * Any sequence of losses and of the events that the model knows, through every report. Ids are
+ * small, so that they collide and are reused all the time. Each call must be counted exactly once.
  */
-#include "trace_harness.h"
-
+#include "base/cursor.h"
 #include "output/annotator.h"
 #include "output/lttv.h"
 #include "output/report_json.h"
@@ -11,96 +10,148 @@
 
 #include <assert.h>
 
-static const char *const events[][2] = {
-	{ "sched_switch", "id prev_tid, next_tid; u8 prev_state;" },
-	{ "sched_waking", "id tid; name comm;" },
-	{ "sched_wakeup", "id tid;" },
-	{ "sched_process_fork", "id parent_tid, parent_pid, child_tid, child_pid, vtids[2];" },
-	{ "sched_process_exec", "id tid, old_tid; string filename;" },
-	{ "sched_process_exit", "id tid;" },
-	{ "sched_process_free", "id tid;" },
-	{ "irq_handler_entry", "id irq; name name;" },
+static const char *const kernel_events[][2] = {
+	{ "sched_switch", "n prev_tid, next_tid, prev_state;" },
+	{ "sched_waking", "n tid; string comm;" },
+	{ "sched_wakeup", "n tid;" },
+	{ "sched_process_fork", "n parent_tid, parent_pid, child_tid, child_pid, vtids[2];" },
+	{ "sched_process_exec", "n tid, old_tid; string filename;" },
+	{ "sched_process_exit", "n tid;" },
+	{ "sched_process_free", "n tid;" },
+	{ "irq_handler_entry", "n irq; string name;" },
 	{ "irq_handler_exit", "" },
-	{ "irq_softirq_entry", "u8 vec;" },
-	{ "lttng_statedump_process_state", "id tid, pid, ppid, file_table_address; u8 status;" },
-	{ "lttng_statedump_process_pid_ns", "id tid, vtid, vpid, ns_level, ns_inum;" },
-	{ "lttng_statedump_file_descriptor", "id file_table_address, fd; name filename;" },
-	{ "syscall_entry_clone", "u8 flags;" },
-	{ "syscall_exit_clone", "id ret;" },
-	{ "syscall_entry_fork", "" },
-	{ "syscall_exit_fork", "id ret;" },
-	{ "syscall_entry_execve", "name filename;" },
-	{ "syscall_exit_execve", "id ret;" },
+	{ "irq_softirq_entry", "n vec;" },
+	{ "lttng_statedump_process_state", "n tid, pid, ppid, file_table_address, status;" },
+	{ "lttng_statedump_process_pid_ns", "n tid, vtid, vpid, ns_level, ns_inum;" },
+	{ "lttng_statedump_file_descriptor", "n file_table_address, fd; string filename;" },
+	{ "syscall_entry_clone", "n flags;" },
+	{ "syscall_exit_clone", "n ret;" },
+	{ "syscall_entry_execve", "string filename;" },
+	{ "syscall_exit_execve", "n ret;" },
 	{ "syscall_entry_exit_group", "" },
-	{ "syscall_entry_openat", "id dfd; name filename;" },
-	{ "syscall_entry_dup", "id fildes;" },
-	{ "syscall_entry_close", "id fd;" },
-	{ "syscall_entry_poll", "id n; struct { name a; id b[n]; } fds[n];" },
-	{ "syscall_exit_unknown", "id ret;" },
-	{ "a_begin", "name text;" },
-	{ "a_end", "" },
-	{ "b_begin", "id span_id;" },
-	{ "b_end", "id span_id;" },
-	{ "lttng_ust_cyg_profile:func_entry", "id addr;" },
-	{ "lttng_ust_cyg_profile:func_exit", "id addr;" },
-	{ "lttng_ust_lib:load", "id baddr, memsz; name path;" },
+	{ "syscall_entry_openat", "n dfd; string filename;" },
+	{ "syscall_entry_dup", "n fildes;" },
+	{ "syscall_entry_close", "n fd;" },
+	{ "syscall_entry_poll", "struct { string a; n b[2]; } fds[2];" },
+	{ "syscall_exit_unknown", "n ret;" },
+	{ NULL, NULL },
 };
 
-static const char *const contexts[] = { "", "id vtid, vpid;", "id tid, pid;",
-					"id tid, pid, vtid, vpid, pid_ns;" };
+static const char *const user_events[][2] = {
+	{ "a_begin", "string text;" },
+	{ "a_end", "" },
+	{ "b_begin", "n span_id;" },
+	{ "b_end", "n span_id;" },
+	{ "lttng_ust_cyg_profile:func_entry", "n addr;" },
+	{ "lttng_ust_cyg_profile:func_exit", "n addr;" },
+	{ "lttng_ust_lib:load", "n baddr, memsz; string path;" },
+	{ "lttng_ust_lib:build_id", "n baddr, build_id[2];" },
+	{ "user_generic:thread_brand", "string name;" },
+	{ NULL, NULL },
+};
 
-/* The packet context has room for a loss, and an event's header picks its contexts too. */
-static void write_metadata(void)
+static const char *const contexts[] = { "", "n vtid, vpid;", "n tid, pid;",
+					"n tid, pid, vtid, vpid, pid_ns;" };
+
+static struct ctf_trace traces[2];
+static struct ctf_stream streams[2];
+static VECTOR(struct ctf_event_class *) classes;
+
+static void declare(size_t index, const char *domain, const char *const events[][2])
 {
 	AUTO_TEXT struct text text = { 0 };
 	text_printf(&text,
-		    "typealias integer { size = 8; } := u8; typealias integer { size = 2; } := id;"
-		    "typedef integer { size = 8; encoding = UTF8; } name[2];"
-		    "trace { byte_order = le; }; env { domain = \"kernel\"; };"
-		    "stream { packet.context := struct { u8 events_discarded; id cpu_id; };"
-		    "  event.header := struct { integer { size = 7; align = 8; } id;"
-		    "    integer { size = 3; } timestamp; }; };");
-	for (size_t i = 0; i < ARRAY_SIZE(events) * ARRAY_SIZE(contexts); i++)
+		    "typealias integer { size = 64; signed = 1; } := n; trace { byte_order = le; };"
+		    "env { domain = \"%s\"; }; stream { event.header := struct { n id; }; };",
+		    domain);
+	for (size_t i = 0; events[i / ARRAY_SIZE(contexts)][0]; i++)
 		text_printf(&text,
-			    "event { id = %zu; name = \"%s\"; context := struct { id cpu_id; %s };"
-			    "  fields := struct { %s }; };",
-			    i, events[i / 4][0], contexts[i % 4], events[i / 4][1]);
-	write_file("metadata", (struct bytes){ text.bytes, text.length });
+			    "event { id = %zu; name = \"%s\"; context := struct { n cpu_id; %s };"
+			    "fields := struct { %s }; };",
+			    i, events[i / ARRAY_SIZE(contexts)][0],
+			    contexts[i % ARRAY_SIZE(contexts)],
+			    events[i / ARRAY_SIZE(contexts)][1]);
+	struct ctf_metadata *metadata = ctf_metadata_new();
+	if (ctf_metadata_parse(metadata, text.bytes, text.length))
+		abort();
+	traces[index] = (struct ctf_trace){ .path = domain, .name = domain, .metadata = metadata };
+	streams[index] = (struct ctf_stream){ .trace = &traces[index],
+					      .class = metadata->stream_classes.items[0] };
+	vector_foreach(class, &streams[index].class->events) {
+		(*class)->index = classes.count;
+		(*class)->trace = &traces[index];
+		vector_push(&classes, *class);
+	}
 }
 
-static enum ctf_want meet_class(void *model, const struct ctf_event_class *class)
+static void fill(struct arena *arena, struct cursor *input, const struct ctf_field *field,
+		 struct ctf_value *values)
 {
-	return model_meet_class(model, class);
+	static const int64_t numbers[] = { 0, 1, 2, 3, 4, 5, 64, -1 };
+	struct ctf_value *value = &values[field->slot];
+	if (field->kind == CTF_STRUCT) {
+		for (uint32_t i = 0; i < field->member_count; i++)
+			fill(arena, input, &field->members[i], values);
+	} else if (field->kind == CTF_ARRAY) {
+		struct ctf_value *elements =
+			ARENA_ARRAY(arena, struct ctf_value, field->length * field->element_slots);
+		*value = (struct ctf_value){ .elements = elements, .length = field->length };
+		for (uint64_t i = 0; i < field->length; i++)
+			fill(arena, input, field->members, elements + i * field->element_slots);
+	} else if (field->kind == CTF_TEXT) {
+		*value = (struct ctf_value){ .text = "/\x1b/",
+					     .length = cursor_read(input, uint8_t) % 4 };
+	} else {
+		value->i = numbers[cursor_read(input, uint8_t) % ARRAY_SIZE(numbers)];
+	}
 }
 
-static void notify(void *model, const struct ctf_notice *notice)
+/* Returns the number of calls made. */
+static uint64_t play(struct cursor input, struct model *model, struct sink *sink)
 {
-	model_notice(model, notice);
-}
-
-static uint64_t print_events(struct sink *sink, struct model *model, struct annotator *annotator,
-			     struct ctf_reader *reader)
-{
-	uint64_t entries = 0;
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO(annotator_free)
+	struct annotator *annotator =
+		annotator_new(model, &(struct annotator_options){ true, true });
 	AUTO(lttv_free)
 	struct lttv *lttv = lttv_begin(sink, model, &(struct lttv_options){ 0 }, NULL, 0);
-	for (const struct ctf_event *event; (event = ctf_reader_next(reader));) {
-		entries += strstr(event->class->name, "syscall_entry") != NULL;
-		annotator_take(annotator, event);
-		lttv_print(lttv, event);
+	bool *is_met = ARENA_ARRAY(arena, bool, classes.count);
+	uint64_t calls = 0;
+	for (int64_t time_ns = 0; cursor_remaining(&input) && !input.overrun; time_ns++) {
+		size_t choice = cursor_read(&input, uint8_t) % (classes.count + 4);
+		if (choice >= classes.count) {
+			model_notice(model, &(struct ctf_notice){ .stream = &streams[choice & 1],
+								  .has_times = choice & 2,
+								  .end_ns = time_ns + 2 });
+			continue;
+		}
+		const struct ctf_event_class *class = classes.items[choice];
+		if (!is_met[choice])
+			model_meet_class(model, class);
+		is_met[choice] = true;
+		struct ctf_value *values =
+			ARENA_ARRAY(arena, struct ctf_value, class->slot_count + 1);
+		fill(arena, &input, class->scopes[CTF_SPECIFIC_CONTEXT], values);
+		fill(arena, &input, class->scopes[CTF_PAYLOAD], values);
+		const struct ctf_event event = { class, &streams[class->trace - traces], time_ns, 0,
+						 values };
+		calls += strstr(class->name, "syscall_entry") != NULL;
+		annotator_take(annotator, &event);
+		lttv_print(lttv, &event);
 		annotator_extend_text(annotator, sink);
 	}
 	model_finish(model);
-	return entries;
+	return calls;
 }
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
 	static const struct report_scope all = { .begin_ns = INT64_MIN, .end_ns = INT64_MAX };
-	if (trace_fd < 0)
-		write_metadata();
-	write_file("stream", (struct bytes){ data, size });
-
+	if (!classes.count) {
+		declare(0, "kernel", kernel_events);
+		declare(1, "ust", user_events);
+	}
+	AUTO(model_free)
 	struct model *model = model_new(&(struct model_options){ .places_every_event = true });
 	struct span_report reports[] = { { .scope = &all, .is_of_calls = true },
 					 { .scope = &all } };
@@ -108,33 +159,21 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 	span_report_observe(&reports[0], model);
 	span_report_observe(&reports[1], model);
 	sched_report_observe(&sched, model);
-	AUTO(annotator_free)
-	struct annotator *annotator =
-		annotator_new(model, &(struct annotator_options){ true, true });
-	AUTO(ctf_reader_close) struct ctf_reader *reader = NULL;
-	if (ctf_reader_open(&(struct ctf_reader_options){ .paths = (const char *[]){ trace_folder },
-							  .path_count = 1,
-							  .meet_class = meet_class,
-							  .notify = notify,
-							  .context = model },
-			    &reader))
-		abort();
 
 	AUTO_SINK struct sink sink = sink_over(-1);
-	uint64_t entries = print_events(&sink, model, annotator, reader);
+	uint64_t calls = play(cursor_over(size ? data : "", size), model, &sink);
 	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
 		span_report_finish(&reports[i]);
 		span_report_print(&sink, &reports[i]);
 		span_report_print_json(&sink, &reports[i]);
 		vector_foreach(row, &reports[i].rows)
-			entries -= reports[i].is_of_calls ? (*row)->count : 0;
+			calls -= reports[i].is_of_calls ? (*row)->count : 0;
 		span_report_fini(&reports[i]);
 	}
-	assert(entries == 0);
+	assert(calls == 0);
 	sched_report_finish(&sched);
 	sched_report_print(&sink, &sched);
 	sched_report_print_json(&sink, &sched);
 	sched_report_fini(&sched);
-	model_free(model);
 	return 0;
 }
