@@ -41,7 +41,9 @@ def system_calls(scratch: Path, what: str, options: Sequence[str]) -> Iterator[R
     yield Row(what, f"{a:.0f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}", "1/3", b / a >= 3)
     base = median(s.cpu_s for s in alone)
     a, b = ((median(s.cpu_s for s in side) - base) * 1e9 / CALLS for side in (ours, theirs))
-    yield Row("the same, CPU time with the recorder", f"{a:.0f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
+    yield Row(
+        "the same, CPU time with the recorder", f"{a:.0f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}"
+    )
 
 
 def measure(scratch: Path) -> Iterator[Row]:

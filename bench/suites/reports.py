@@ -53,7 +53,7 @@ def measure(scratch: Path) -> Iterator[Row]:
     yield against_peer("`report spans`, 960,000 in 64 threads", ["report", "spans"], spans)
     if MANY_THREADS.is_dir():
         title = "`report {}`, LTTng's `many-threads`".format
-        yield against_peer(title("syscalls"), ["report", "syscalls"], MANY_THREADS, 10)
+        yield against_peer(title("syscalls"), ["report", "syscalls"], MANY_THREADS)
         yield against_peer(title("sched"), ["report", "sched"], MANY_THREADS)
 
     short_mib = peak_rss_mib(TRACELIGHT, "report", "syscalls", calls)

@@ -36,7 +36,7 @@ def under_lttng(lttng: RealLttng, command: list[str | Path], expected: int) -> S
     lttng.lttng("add-context", "-u", "-c", "bench", "-tvpid", "-tvtid", "-tprocname")
     lttng.lttng("enable-event", "-u", "-c", "bench", "bench:*")
     lttng.lttng("start")
-    
+
     result = sample(lttng.command(*command))
     lttng.lttng("stop")
     cpu_s = result.cpu_s + daemon_cpu_s(lttng) - before_s
@@ -57,7 +57,9 @@ def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int)
     a, b = (median(s.wall_ns for s in side) for side in (ours, theirs))
     yield Row("the same, by the wall clock", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
     a, b = (median(s.cpu_s for s in side) * 1e9 / total for side in (ours, theirs))
-    yield Row("the same, CPU time with the recorder", f"{a:.0f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
+    yield Row(
+        "the same, CPU time with the recorder", f"{a:.0f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}"
+    )
 
 
 def disabled(scratch: Path) -> Row:
@@ -76,7 +78,9 @@ def sustained(scratch: Path) -> Iterator[Row]:
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as recorder:
         while recorder.poll() is None:
             status = Path(f"/proc/{recorder.pid}/status").read_text()
-            peak_kib = max(peak_kib, sum(map(int, re.findall(r"Rss(?:Anon|File):\s+(\d+)", status))))
+            peak_kib = max(
+                peak_kib, sum(map(int, re.findall(r"Rss(?:Anon|File):\s+(\d+)", status)))
+            )
             time.sleep(0.1)
         rate = 1e9 / float(recorder.communicate()[0].split()[0])
     events, lost = take_trace(scratch / "trace")
@@ -84,7 +88,9 @@ def sustained(scratch: Path) -> Iterator[Row]:
     met = (events, lost) == (total, 0) and rate > 0.999 * SUSTAINED_RATE
     yield Row(what, f"{rate / 1e6:.2f} million/s", "", f"{lost} lost", "5 million/s, 0 lost", met)
     peak = peak_kib * 1024 / MIB
-    yield Row("the recorder's memory beside its rings", f"{peak:.1f} MiB", "", "", "100 MiB", peak < 100)
+    yield Row(
+        "the recorder's memory beside its rings", f"{peak:.1f} MiB", "", "", "100 MiB", peak < 100
+    )
 
 
 def start_up(scratch: Path) -> Row:

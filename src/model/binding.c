@@ -71,41 +71,42 @@ static const struct {
 static const struct {
 	const char *pattern;
 	event_handler *handle;
+	bool is_for_states; /* calls and spans are the same without it */
 } known_events[] = {
-	{ "sched_switch", on_switch },
-	{ "sched_waking", on_waking },
-	{ "sched_wakeup", on_wakeup },
-	{ "sched_wakeup_new", on_wakeup },
-	{ "sched_process_fork", on_fork },
-	{ "sched_process_exec", on_exec },
-	{ "sched_process_exit", on_exit_begun },
-	{ "sched_process_free", on_freed },
+	{ "sched_switch", on_switch, false },
+	{ "sched_waking", on_waking, true },
+	{ "sched_wakeup", on_wakeup, true },
+	{ "sched_wakeup_new", on_wakeup, true },
+	{ "sched_process_fork", on_fork, false },
+	{ "sched_process_exec", on_exec, false },
+	{ "sched_process_exit", on_exit_begun, false },
+	{ "sched_process_free", on_freed, true },
 
-	{ "irq_handler_entry", on_irq },
-	{ "irq_handler_exit", on_interrupt_end },
-	{ "x86_irq_vectors_*_entry", on_irq },
-	{ "x86_irq_vectors_*_exit", on_interrupt_end },
-	{ "irq_softirq_entry", on_softirq },
-	{ "irq_softirq_exit", on_interrupt_end },
-	{ "softirq_entry", on_softirq },
-	{ "softirq_exit", on_interrupt_end },
+	{ "irq_handler_entry", on_irq, true },
+	{ "irq_handler_exit", on_interrupt_end, true },
+	{ "x86_irq_vectors_*_entry", on_irq, true },
+	{ "x86_irq_vectors_*_exit", on_interrupt_end, true },
+	{ "irq_softirq_entry", on_softirq, true },
+	{ "irq_softirq_exit", on_interrupt_end, true },
+	{ "softirq_entry", on_softirq, true },
+	{ "softirq_exit", on_interrupt_end, true },
 
-	{ "lttng_statedump_process_state", on_thread_dump },
-	{ "lttng_statedump_process_pid_ns", on_namespace_dump },
-	{ "lttng_statedump_file_descriptor", on_descriptor_dump },
+	{ "lttng_statedump_process_state", on_thread_dump, false },
+	{ "lttng_statedump_process_pid_ns", on_namespace_dump, false },
+	{ "lttng_statedump_file_descriptor", on_descriptor_dump, false },
 
-	{ "lttng_ust_statedump:start", on_images_reset },
-	{ "lttng_ust_statedump:bin_info", on_image_load },
-	{ "lttng_ust_lib:load", on_image_load },
-	{ "lttng_ust_dl:dl*open", on_image_load },
-	{ "lttng_ust_*:build_id", on_image_build_id },
-	{ "lttng_ust_lib:unload", on_image_unload },
+	{ "lttng_ust_statedump:start", on_images_reset, false },
+	{ "lttng_ust_statedump:bin_info", on_image_load, false },
+	{ "lttng_ust_lib:load", on_image_load, false },
+	{ "lttng_ust_dl:dl*open", on_image_load, false },
+	{ "lttng_ust_*:build_id", on_image_build_id, false },
+	{ "lttng_ust_lib:unload", on_image_unload, false },
 
-	{ "lttng_ust_cyg_profile*:func_entry", on_function_entry },
-	{ "lttng_ust_cyg_profile*:func_exit", on_function_exit },
-	{ "user_generic:function_entry", on_function_entry },
-	{ "user_generic:function_exit", on_exact_function_exit },
-	{ "user_generic:thread_brand", on_brand },
+	{ "lttng_ust_cyg_profile*:func_entry", on_function_entry, false },
+	{ "lttng_ust_cyg_profile*:func_exit", on_function_exit, false },
+	{ "user_generic:function_entry", on_function_entry, false },
+	{ "user_generic:function_exit", on_exact_function_exit, false },
+	{ "user_generic:thread_brand", on_brand, false },
 };
 
 static void index_classes(struct source *source)
@@ -179,11 +180,13 @@ static const struct ctf_field *find_field(const struct ctf_event_class *class, e
 	return NULL;
 }
 
-static event_handler *find_handler(const char *name)
+static event_handler *find_handler(const struct model *model, const char *name)
 {
+	bool needs_all = model->times_states || model->options.places_every_event;
 	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++)
 		if (pattern_matches(known_events[i].pattern, name, strlen(name)))
-			return known_events[i].handle;
+			return needs_all || !known_events[i].is_for_states ? known_events[i].handle
+									   : NULL;
 	return NULL;
 }
 
@@ -198,12 +201,16 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	struct source *source = binding->source = source_of(model, class->trace);
 	const struct ctf_event_class *switches = source_find_class(source, "sched_switch");
 	source->host->has_switches |= switches && find_field(switches, FIELD_NEXT_TID);
-	for (enum field field = 0; field < FIELD_COUNT; field++)
+	for (enum field field = 0; field < FIELD_COUNT; field++) {
 		binding->fields[field] = find_field(class, field);
-	binding->has_thread_ids = binding->fields[CONTEXT_TID] || binding->fields[CONTEXT_VTID];
+		binding->slots[field] =
+			binding->fields[field] ? binding->fields[field]->slot : NO_SLOT;
+	}
+	binding->has_thread_ids =
+		has_field(binding, CONTEXT_TID) || has_field(binding, CONTEXT_VTID);
 
 	if (!calls_bind(model, binding, name))
-		binding->handle = find_handler(name);
+		binding->handle = find_handler(model, name);
 	// The kernel has no event for the end of a trap, so the mode lasts for this one alone.
 	binding->is_trap = strstr(name, "page_fault_user") || strstr(name, "page_fault_kernel");
 	binding->is_own_code = binding->call || source->domain == IN_USER_SPACE;

@@ -20,7 +20,7 @@ static bool spawns(const struct call_kind *kind)
 static void end_call(struct model *model, struct thread *thread, enum span_outcome outcome)
 {
 	struct open_call *call = &thread->call;
-	bool has_result = outcome != SPAN_UNFINISHED && model->binding->fields[FIELD_RET];
+	bool has_result = outcome != SPAN_UNFINISHED && has_field(model->binding, FIELD_RET);
 	const struct span span = {
 		.kind = &call->entry->call->public,
 		.outcome = outcome,

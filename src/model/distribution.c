@@ -53,10 +53,20 @@ void distribution_add(struct distribution *distribution, uint64_t value)
 		distribution->total = UINT64_MAX;
 }
 
-static int compare_values(const void *left, const void *right)
+/* A byte at a time from the top, which takes a few passes where sorting takes many. */
+static uint64_t select_rank(const struct distribution *distribution, uint64_t rank)
 {
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-	return (a > b) - (a < b);
+	uint64_t found = 0;
+	for (int shift = (int)octave_of(distribution->max) & ~7; shift >= 0; shift -= 8) {
+		uint32_t counts[256] = { 0 };
+		vector_foreach(value, &distribution->values)
+			counts[*value >> shift & 255] += (*value ^ found) >> shift >> 8 == 0;
+		uint64_t byte = 0;
+		for (; counts[byte] < rank; byte++)
+			rank -= counts[byte];
+		found |= byte << shift;
+	}
+	return found;
 }
 
 uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent)
@@ -64,11 +74,8 @@ uint64_t distribution_percentile(const struct distribution *distribution, unsign
 	if (!distribution->count)
 		return 0;
 	uint64_t rank = MAX((distribution->count * percent + 99) / 100, 1);
-	if (!distribution->buckets) {
-		qsort(distribution->values.items, distribution->count, sizeof(uint64_t),
-		      compare_values);
-		return distribution->values.items[rank - 1];
-	}
+	if (!distribution->buckets)
+		return select_rank(distribution, rank);
 	size_t bucket = 0;
 	for (uint64_t seen = distribution->buckets[0]; seen < rank;)
 		seen += distribution->buckets[++bucket];

@@ -210,7 +210,7 @@ void files_apply_call(struct model *model, const struct open_call *call, int64_t
 void on_descriptor_dump(struct model *model)
 {
 	// Up to LTTng 2.11 it names the process.
-	const struct thread *owner = model->binding->fields[FIELD_FILE_TABLE]
+	const struct thread *owner = has_field(model->binding, FIELD_FILE_TABLE)
 					     ? id_map_get(&model->host->file_tables,
 							  number_of(model, FIELD_FILE_TABLE, 0))
 					     : thread_in_field(model, FIELD_PID);

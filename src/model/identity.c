@@ -135,13 +135,6 @@ void thread_set_process(struct model *model, struct thread *thread, struct task_
 	learn_ids(&thread->process->id, id);
 }
 
-void thread_set_name(struct thread *thread, struct ctf_value name)
-{
-	size_t length = MIN(name.length, sizeof(thread->name) - 1);
-	if (length)
-		*(char *)mempcpy(thread->name, name.text, length) = '\0';
-}
-
 /* A switch may be among lost events, so after a loss the last one seen proves nothing. */
 static struct thread *running_thread(struct model *model)
 {
@@ -174,13 +167,13 @@ static NOINLINE struct thread *find_by_contexts(struct model *model, struct task
 	return thread;
 }
 
-static NOINLINE struct thread *find_without_ids(struct model *model, struct task_id process,
-						uint64_t pid_ns)
+static struct thread *find_without_ids(struct model *model, struct task_id process, uint64_t pid_ns)
 {
 	struct source *source = model->binding->source;
 	struct thread *thread = running_thread(model);
 	if (thread) {
-		if (thread->id.kernel > 0 && !ids_conflict(thread->process->id, process))
+		if (!ids_cover(thread->process->id, process) && thread->id.kernel > 0 &&
+		    !ids_conflict(thread->process->id, process))
 			thread_set_process(model, thread, process);
 		return thread;
 	}

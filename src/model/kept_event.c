@@ -64,20 +64,33 @@ static char *copy(const struct ctf_field *field, const struct ctf_value *from, s
 	return room;
 }
 
-void kept_event_set(struct kept_event *kept, const struct ctf_event_class *class,
-		    const struct ctf_value *values)
+static NOINLINE void keep_deeply(struct kept_event *kept, const struct ctf_value *values)
 {
-	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
-	kept->class = class;
-	if (!payload || !payload->member_count)
-		return;
-	size_t size = class->slot_count * sizeof(*values) + measure(payload, values);
-	if (unlikely(size > kept->capacity)) {
+	const struct ctf_field *payload = kept->class->scopes[CTF_PAYLOAD];
+	size_t size = kept->class->slot_count * sizeof(*values) + measure(payload, values);
+	if (size > kept->capacity) {
 		free(kept->values);
 		kept->values = xmalloc(size);
 		kept->capacity = size;
 	}
-	copy(payload, values, kept->values, (char *)(kept->values + class->slot_count));
+	copy(payload, values, kept->values, (char *)(kept->values + kept->class->slot_count));
+}
+
+/* Every system call is kept, and most have only numbers. */
+void kept_event_set(struct kept_event *kept, const struct ctf_event_class *class,
+		    const struct ctf_value *values)
+{
+	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
+	bool has_room = class->slot_count * sizeof(*values) <= kept->capacity;
+	kept->class = class;
+	for (uint32_t i = 0; payload && i < payload->member_count; i++) {
+		const struct ctf_field *member = &payload->members[i];
+		if (!has_room || !is_scalar(member)) {
+			keep_deeply(kept, values);
+			return;
+		}
+		kept->values[member->slot].u = values[member->slot].u;
+	}
 }
 
 void kept_event_fini(struct kept_event *kept)

@@ -175,7 +175,7 @@ void on_thread_dump(struct model *model)
 	if (thread->state == STATE_UNKNOWN && status == DUMPED_ASLEEP && model->host->has_switches)
 		thread_set_state(model, thread, STATE_BLOCKED);
 
-	if (model->binding->fields[FIELD_FILE_TABLE]) {
+	if (has_field(model->binding, FIELD_FILE_TABLE)) {
 		uint64_t table = number_of(model, FIELD_FILE_TABLE, 0);
 		struct thread *owner = id_map_get(&model->host->file_tables, table);
 		thread_hold(&owner, thread);

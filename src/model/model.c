@@ -36,6 +36,7 @@ void model_free(struct model *model)
 	map_fini(&model->warnings);
 	map_fini(&model->call_kinds);
 	map_fini(&model->paired_kinds);
+	vector_fini(&model->cpus_by_stream);
 	vector_fini(&model->broken_streams);
 	arena_free(model->arena);
 	free(model);
@@ -44,6 +45,7 @@ void model_free(struct model *model)
 void model_observe(struct model *model, const struct model_observer *observer)
 {
 	vector_push(&model->observers, *observer);
+	model->times_states |= observer->interval != NULL;
 	model->pairs_spans |= observer->span != NULL;
 }
 
@@ -92,11 +94,28 @@ static COLD void follow_broken_streams(struct model *model)
 	}
 }
 
-static COLD struct cpu *add_cpu(struct model *model, uint64_t number)
+static NOINLINE struct cpu *find_cpu(struct model *model, uint16_t number)
 {
-	struct cpu *cpu = ARENA_NEW(model->arena, struct cpu);
-	id_map_put(&model->host->cpus, number, cpu);
-	return cpu;
+	struct host *host = model->binding->source->host;
+	struct cpu *cpu = id_map_get(&host->cpus, number);
+	if (!cpu) {
+		cpu = ARENA_NEW(model->arena, struct cpu);
+		*cpu = (struct cpu){ .host = host, .number = number };
+		id_map_put(&host->cpus, number, cpu);
+	}
+	while (model->cpus_by_stream.count <= model->event->stream->index)
+		vector_push(&model->cpus_by_stream, NULL);
+	return model->cpus_by_stream.items[model->event->stream->index] = cpu;
+}
+
+/* A stream seldom changes its CPU. Events that name none share one. */
+static struct cpu *cpu_of_event(struct model *model)
+{
+	uint16_t number = number_of(model, CONTEXT_CPU, UINT16_MAX);
+	uint32_t stream = model->event->stream->index;
+	struct cpu *cpu =
+		stream < model->cpus_by_stream.count ? model->cpus_by_stream.items[stream] : NULL;
+	return likely(cpu && cpu->number == number) ? cpu : find_cpu(model, number);
 }
 
 void model_take(struct model *model, const struct ctf_event *event)
@@ -112,9 +131,9 @@ void model_take(struct model *model, const struct ctf_event *event)
 		threads_sweep(model);
 
 	model->binding = binding;
-	model->host = binding->source->host;
-	uint16_t number = number_of(model, CONTEXT_CPU, UINT16_MAX);
-	model->cpu = id_map_get(&model->host->cpus, number) ?: add_cpu(model, number);
+	model->values = event->values;
+	model->cpu = cpu_of_event(model);
+	model->host = model->cpu->host;
 	struct thread *thread = model->thread = thread_of_event(model);
 	thread->last_seen_ns = model->now_ns;
 	if (unlikely(thread->state == STATE_UNKNOWN) && model->host->has_switches)

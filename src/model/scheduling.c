@@ -20,6 +20,8 @@ const char *softirq_name(int64_t vector)
 
 void thread_end_interval(struct model *model, struct thread *thread, bool is_cut)
 {
+	if (!model->times_states || thread->state == STATE_DEAD || !thread->has_state)
+		return;
 	const struct open_call *call = &thread->call;
 	struct interval interval = {
 		.thread = thread,
@@ -32,8 +34,6 @@ void thread_end_interval(struct model *model, struct thread *thread, bool is_cut
 		.file = call->file ? call->file->name : NULL,
 		.is_cut = is_cut,
 	};
-	if (interval.state == STATE_DEAD || !thread->has_state)
-		return;
 	if (is_lost_since(thread->host, IN_KERNEL, interval.begin_ns)) {
 		interval.state = STATE_UNKNOWN;
 		interval.waker = NULL;

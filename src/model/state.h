@@ -5,6 +5,8 @@
 #include "ctf/handle.h"
 #include "model/model.h"
 
+#include <string.h>
+
 /** Every context and field that the model reads. binding.c has their names and types. */
 enum field {
 	CONTEXT_CPU,
@@ -75,6 +77,8 @@ struct interrupt {
 };
 
 struct cpu {
+	struct host *host;
+	uint16_t number;
 	struct thread *current; /* by the last context switch; NULL if unknown */
 	struct thread *latest;	/* of the last event with thread ids, as a cache */
 	struct thread *idle, *stand_in;
@@ -119,6 +123,8 @@ struct span_edge {
 	bool is_end;
 };
 
+#define NO_SLOT UINT32_MAX
+
 typedef void event_handler(struct model *model);
 
 /** What an event class means, worked out once. */
@@ -131,12 +137,14 @@ struct binding {
 	bool is_own_code; /* a tracepoint or a system call, which only a live thread makes */
 	const struct call_kind *call;
 	VECTOR(struct span_edge) edges; /* ends first */
+	uint32_t slots[FIELD_COUNT];	/* NO_SLOT for a field that it lacks */
 	const struct ctf_field *fields[FIELD_COUNT];
 };
 
 struct model {
 	/* The event at hand. */
 	const struct ctf_event *event;
+	const struct ctf_value *values;
 	const struct binding *binding;
 	struct host *host;
 	struct cpu *cpu;
@@ -145,9 +153,10 @@ struct model {
 
 	struct model_options options;
 	VECTOR(struct model_observer) observers;
-	bool pairs_spans;
+	bool pairs_spans, times_states;
 	struct arena *arena;
 	VECTOR(struct binding *) bindings; /* by class index */
+	VECTOR(struct cpu *) cpus_by_stream;
 	struct map hosts, warnings;
 	struct id_map sources;
 	VECTOR(const struct ctf_stream *) broken_streams; /* damaged, and silent since */
@@ -166,29 +175,34 @@ struct model {
 	struct map image_files;
 };
 
+static inline bool has_field(const struct binding *binding, enum field field)
+{
+	return binding->slots[field] != NO_SLOT;
+}
+
 static inline int64_t number_in(const struct binding *binding, const struct ctf_value *values,
 				enum field field, int64_t otherwise)
 {
-	return binding->fields[field] ? values[binding->fields[field]->slot].i : otherwise;
+	return has_field(binding, field) ? values[binding->slots[field]].i : otherwise;
 }
 
 /** Empty if there is no such field. */
 static inline struct ctf_value text_in(const struct binding *binding,
 				       const struct ctf_value *values, enum field field)
 {
-	return binding->fields[field] ? values[binding->fields[field]->slot]
-				      : (struct ctf_value){ .text = "" };
+	return has_field(binding, field) ? values[binding->slots[field]]
+					 : (struct ctf_value){ .text = "" };
 }
 
 /* Of the event at hand. */
 static inline int64_t number_of(const struct model *model, enum field field, int64_t otherwise)
 {
-	return number_in(model->binding, model->event->values, field, otherwise);
+	return number_in(model->binding, model->values, field, otherwise);
 }
 
 static inline struct ctf_value text_of(const struct model *model, enum field field)
 {
-	return text_in(model->binding, model->event->values, field);
+	return text_in(model->binding, model->values, field);
 }
 
 /** 0 is no id either: it is what a task outside a namespace, or an exiting one, has there. */
@@ -238,7 +252,16 @@ struct thread *thread_of_event(struct model *model);
 struct thread *thread_in_field(struct model *model, enum field field);
 void thread_set_own_id(struct model *model, struct thread *thread, int32_t id, uint64_t pid_ns);
 void thread_set_process(struct model *model, struct thread *thread, struct task_id id);
-void thread_set_name(struct thread *thread, struct ctf_value name);
+
+/** A copy of fixed size needs no call, and the reader promises that the bytes can be read. */
+static inline void thread_set_name(struct thread *thread, struct ctf_value name)
+{
+	_Static_assert(sizeof(thread->name) <= 32, "the reader's margin after text");
+	if (!name.length)
+		return;
+	memcpy(thread->name, name.text, sizeof(thread->name));
+	thread->name[MIN(name.length, sizeof(thread->name) - 1)] = '\0';
+}
 
 /* threads.c: their lifetime */
 struct thread *thread_new(struct model *model);

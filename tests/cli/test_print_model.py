@@ -180,7 +180,9 @@ def test_lttv_on_a_real_recording(out, tmp_path):
     trace = record(out, "-e", "user_generic:*", "--syscalls", "sh", "-c", command)
     pid = trace.events("user_generic:string")[0]["vpid"]
     who = f"{pid}, {pid}, {program}, brand, {int(trace.stdout)}"
-    assert [line.split("), ")[1] for line in dumped(out, "-e", "state.thread_brand=brand")[3:7]] == [
+    assert [
+        line.split("), ")[1] for line in dumped(out, "-e", "state.thread_brand=brand")[3:7]
+    ] == [
         f'{who}, 0x10, USER_MODE {{ "3 apples" }}',
         f"{who}, 0x0, USER_MODE {{ this_fn = 0x10, call_site = 0x20 }}",
         f'{who}, 0x0, USER_MODE {{ "ready" }}',

@@ -87,7 +87,9 @@ def test_arguments_that_are_hard_to_get_at(tmp_path, out):
     (tmp_path / "true").write_text("/bin/true")
     (tmp_path / "name").write_text("fifo")
     os.mkfifo(tmp_path / "fifo")
-    trace = record(out, "--syscalls", app, "true", "name", cwd=tmp_path, program=SANITIZED_TRACELIGHT)
+    trace = record(
+        out, "--syscalls", app, "true", "name", cwd=tmp_path, program=SANITIZED_TRACELIGHT
+    )
 
     def payloads(name):
         return [payload for _, payload in trace.payloads(f"syscall_{name}")]
@@ -98,7 +100,9 @@ def test_arguments_that_are_hard_to_get_at(tmp_path, out):
     blocked = payloads("entry_open")[0]["filename"]
     assert blocked == "fifo" or (blocked == "" and "open could not be read" in trace.stderr)
     assert payloads("exit_pipe2") == [{"ret": 0, "fildes": list(map(int, trace.stdout.split()))}]
-    addresses = [(c["family"], c["dport"], c["v4addr"], c["v6addr"]) for c in payloads("entry_connect")]
+    addresses = [
+        (c["family"], c["dport"], c["v4addr"], c["v6addr"]) for c in payloads("entry_connect")
+    ]
     assert addresses == [(2, 8080, [127, 0, 0, 1], []), (10, 443, [], [0] * 7 + [1])]
     assert len(payloads("exit_rt_sigreturn")) == 1
     assert payloads("exit_unknown") == [{"id": 9999, "ret": -38, "args": [1, 2, 3, 4, 5, 6]}]

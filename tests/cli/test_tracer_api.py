@@ -135,9 +135,14 @@ def test_no_header_of_lttng_is_taken():
 
 
 def test_library_needs_only_libc_and_exports_only_its_interface():
-    needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", PREFIX / "lib/libtracelight.so").stdout)
+    needed = re.findall(
+        r"NEEDED +(\S+)", run("objdump", "-p", PREFIX / "lib/libtracelight.so").stdout
+    )
     assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
-    for options in (["-D", PREFIX / "lib/libtracelight.so"], ["-g", PREFIX / "lib/libtracelight.a"]):
+    for options in (
+        ["-D", PREFIX / "lib/libtracelight.so"],
+        ["-g", PREFIX / "lib/libtracelight.a"],
+    ):
         names = re.findall(r" [BDRTVW] (\w+)", run("nm", "--defined-only", *options).stdout)
         assert names and all(name.startswith("tracelight_abi_") for name in names)
 
@@ -181,7 +186,9 @@ OWN_API_EVENTS = [
 ]
 
 
-@pytest.mark.parametrize("linking", [(), ("-static", "-Wl,--gc-sections")], ids=["shared", "static"])
+@pytest.mark.parametrize(
+    "linking", [(), ("-static", "-Wl,--gc-sections")], ids=["shared", "static"]
+)
 @pytest.mark.parametrize("toolchain", TOOLCHAINS)
 def test_own_api(toolchain, linking, tmp_path, out):
     compiler, *flags = TOOLCHAINS[toolchain]

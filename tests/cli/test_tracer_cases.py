@@ -90,7 +90,9 @@ def test_cause_before_effect_between_threads(program, out, platform):
 def test_cause_before_effect_around_a_write(rounds, root, program, out):
     large = ("--subbuf-size=1M", "--num-subbuf=128")
     trace = record(out, *ALL, "--syscalls=write", *large, program("around_write"), rounds)
-    steps = re.findall(r"source = \d|entry_write|exit_write", tracelight("print", trace.path).stdout)
+    steps = re.findall(
+        r"source = \d|entry_write|exit_write", tracelight("print", trace.path).stdout
+    )
     assert steps == ["source = 0", "entry_write", "exit_write", "source = 1"] * rounds
 
 
@@ -145,7 +147,9 @@ def test_small_shared_memory_holds_a_long_trace(root, program, out):
     assert (trace.count, trace.discarded) == (400_000, 0)
 
 
-@pytest.mark.parametrize("count", [3 * MILLION, pytest.param(100 * MILLION, marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "count", [3 * MILLION, pytest.param(100 * MILLION, marks=pytest.mark.full)]
+)
 def test_nobody_drains(count, program, out):
     with recording(out, *ALL, "--num-subbuf=8", program("count"), 1, count, "pause") as live:
         live.reach("ready")
@@ -189,7 +193,9 @@ def test_overflow_with_blocking_loses_none_that_fit(program, out, platform):
 
 
 def test_loss_is_placed_between_its_neighbours(program, out):
-    trace = record(out, *ALL, "taskset", "-c", min(os.sched_getaffinity(0)), program("oversize"), 10)
+    trace = record(
+        out, *ALL, "taskset", "-c", min(os.sched_getaffinity(0)), program("oversize"), 10
+    )
     warnings = run("babeltrace2", "--clock-seconds", trace.path).stderr
     begin, end = (int(t.replace(".", "")) for t in re.findall(r"\[([\d.]+)\]", warnings)[:2])
     times = [event["time_ns"] for event in trace.events()]
@@ -198,7 +204,9 @@ def test_loss_is_placed_between_its_neighbours(program, out):
 
 @pytest.mark.parametrize(("death", "status"), [("_exit", 0), ("abort", 134), ("kill", 137)])
 def test_last_words(death, status, program, tmp_path, out, platform):
-    trace = record(out, *ALL, program("last_words"), death, status=status, env=platform, cwd=tmp_path)
+    trace = record(
+        out, *ALL, program("last_words"), death, status=status, env=platform, cwd=tmp_path
+    )
     assert trace.numbers() == {source: [0] for source in range(8)}
 
 

@@ -88,6 +88,7 @@ static void fill(struct arena *arena, struct cursor *input, const struct ctf_fie
 		 struct ctf_value *values)
 {
 	static const int64_t numbers[] = { 0, 1, 2, 3, 4, 5, 64, -1 };
+	static const char text[64] = "/\x1b/"; // with the margin that the reader promises
 	struct ctf_value *value = &values[field->slot];
 	if (field->kind == CTF_STRUCT) {
 		for (uint32_t i = 0; i < field->member_count; i++)
@@ -99,7 +100,7 @@ static void fill(struct arena *arena, struct cursor *input, const struct ctf_fie
 		for (uint64_t i = 0; i < field->length; i++)
 			fill(arena, input, field->members, elements + i * field->element_slots);
 	} else if (field->kind == CTF_TEXT) {
-		*value = (struct ctf_value){ .text = "/\x1b/",
+		*value = (struct ctf_value){ .text = text,
 					     .length = cursor_read(input, uint8_t) % 4 };
 	} else {
 		value->i = numbers[cursor_read(input, uint8_t) % ARRAY_SIZE(numbers)];
