@@ -22,7 +22,7 @@ struct open_span {
 	struct open_span *outer, *inner; /* in its chain */
 	struct open_span *older, *newer;
 	enum chain chain;
-	struct paired_kind *kind; /* NULL for a function, which is named when it ends */
+	struct paired_kind *kind; /* NULL for a function if spans are not observed */
 	uint64_t key;		  /* or the function's address */
 	struct thread *thread;
 	const struct binding *binding; /* NULL for a function that the thread was forked in */
@@ -42,19 +42,21 @@ struct paired_kind *paired_kind_named(struct model *model, const char *name)
 	return kind;
 }
 
-static const struct span_kind *function_kind(struct model *model, const struct thread *thread,
-					     uint64_t address)
+/* Named on entry: by its exit, exec or dlclose may have put other code at that address. */
+static struct paired_kind *function_kind(struct model *model, uint64_t address)
 {
-	struct code_place place = model_resolve(model, thread->process, address, false);
+	if (!model->pairs_spans)
+		return NULL;
+	struct code_place place = model_resolve(model, model->thread->process, address, false);
 	if (place.symbol.function)
-		return &paired_kind_named(model, place.symbol.function)->public;
+		return paired_kind_named(model, place.symbol.function);
 	char name[128];
 	if (place.binary)
 		snprintf(name, sizeof(name), "%.100s+0x%" PRIx64, basename(place.binary),
 			 place.binary_offset);
 	else
 		snprintf(name, sizeof(name), "0x%" PRIx64, address);
-	return &paired_kind_named(model, name)->public;
+	return paired_kind_named(model, name);
 }
 
 static struct open_span *chain_top(const struct open_span *span)
@@ -77,8 +79,7 @@ static void close_span(struct model *model, struct open_span *open, enum span_ou
 {
 	if (model->pairs_spans && (open->binding || outcome == SPAN_NO_BEGIN)) {
 		const struct span span = {
-			.kind = open->kind ? &open->kind->public
-					   : function_kind(model, open->thread, open->key),
+			.kind = &open->kind->public,
 			.outcome = outcome,
 			.thread = open->thread,
 			.begin_ns = open->binding ? open->begin_ns : model->now_ns,
@@ -108,7 +109,7 @@ static void open_span(struct model *model, struct thread *thread, struct open_sp
 	*open = how;
 	open->begin_ns = model->now_ns;
 	thread_hold(&open->thread, thread);
-	if (open->kind)
+	if (open->chain != IN_THREAD_FUNCTIONS)
 		kept_event_set(&open->begin, model->event->class, model->event->values);
 
 	open->outer = chain_top(open);
@@ -265,10 +266,12 @@ uint64_t thread_function(const struct thread *thread)
 
 void on_function_entry(struct model *model)
 {
+	uint64_t address = number_of(model, FIELD_FUNCTION, 0);
 	check_thread_is_known(model);
 	open_span(model, model->thread,
 		  (struct open_span){ .chain = IN_THREAD_FUNCTIONS,
-				      .key = number_of(model, FIELD_FUNCTION, 0),
+				      .kind = function_kind(model, address),
+				      .key = address,
 				      .binding = model->binding });
 	keep_within_limit(model);
 }
@@ -281,8 +284,9 @@ static void leave_function(struct model *model, int search_depth)
 	for (int depth = 0; open && open->key != address; depth++)
 		open = depth < search_depth ? open->outer : NULL;
 	if (!open) {
-		if (model->pairs_spans)
-			tell_lone_end(model, function_kind(model, thread, address));
+		const struct paired_kind *kind = function_kind(model, address);
+		if (kind)
+			tell_lone_end(model, &kind->public);
 		return;
 	}
 	while (thread->functions != open)
@@ -309,6 +313,8 @@ void functions_inherit(struct model *model, struct thread *child, const struct t
 		frame = frame->outer;
 	for (; frame; frame = frame->inner)
 		open_span(model, child,
-			  (struct open_span){ .chain = IN_THREAD_FUNCTIONS, .key = frame->key });
+			  (struct open_span){ .chain = IN_THREAD_FUNCTIONS,
+					      .kind = frame->kind,
+					      .key = frame->key });
 	keep_within_limit(model);
 }

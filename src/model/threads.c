@@ -58,7 +58,7 @@ static void release_ids(struct thread *thread)
 	if (thread->id.own <= 0)
 		return;
 	struct thread *first = id_map_get(&host->by_own_id, thread->id.own), **link = &first;
-	while (*link != thread)
+	while (*link && *link != thread)
 		link = &(*link)->next_with_own_id;
 	*link = thread->next_with_own_id;
 	id_map_put(&host->by_own_id, thread->id.own, first);

@@ -4,11 +4,11 @@
 #include "base/id_map.h"
 #include "base/text.h"
 #include "base/vector.h"
+#include "symbols/demangle.h"
 
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libiberty/demangle.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -187,7 +187,7 @@ const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool
 		static const struct symbol unknown;
 		return &unknown;
 	}
-	AUTO_FREE char *demangled = cplus_demangle_v3(function->name, DMGL_PARAMS);
+	AUTO_FREE char *demangled = demangle(function->name);
 	symbol = ARENA_NEW(binary->arena, struct symbol);
 	symbol->function = demangled ? arena_strdup(binary->arena, demangled) : function->name;
 	symbol->offset = address - function->start;

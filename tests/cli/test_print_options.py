@@ -89,7 +89,7 @@ def test_color(names, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--debug-info"], "unknown option --debug-info"),
+        (["--debug-info-full-path"], "unknown option --debug-info-full-path"),
         (["-c", "sink.text.details"], "unknown option -c"),
         (["-o", "ctf"], "'ctf' is not supported"),
         (["-i", "lttng-live"], "'lttng-live' is not supported"),
