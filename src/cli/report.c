@@ -68,6 +68,8 @@ static void say_why_empty(const struct report_job *job, bool has_any)
 		notice("the trace %s %s; to capture them:\n  tracelight record %s -- COMMAND",
 		       job->events ? "has no" : "is empty, so it has no", job->kind->subject,
 		       job->kind->record_options);
+	if (!has_any && job->events && strcmp(job->kind->name, "spans") == 0)
+		notice("if its events are not called X_begin and X_end, pair them with --span NAME=BEGIN..END");
 }
 
 static struct error *report_durations(struct report_job *job, bool is_of_calls)
@@ -117,8 +119,7 @@ static struct error *report_sched(struct report_job *job)
 static const struct report_kind kinds[] = {
 	{ "syscalls", report_syscalls, "system calls", "--syscalls" },
 	{ "sched", report_sched, "context switches", "-k 'sched_*' --syscalls" },
-	{ "spans", report_spans, "spans (X_begin to X_end, X_entry to X_exit, or by --span)",
-	  "-e '*'" },
+	{ "spans", report_spans, "spans", "-e '*'" },
 };
 
 static struct error *find_kind(const char *name, const struct report_kind **kind)

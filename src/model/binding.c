@@ -213,6 +213,7 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 		binding->handle = find_handler(model, name);
 	// The kernel has no event for the end of a trap, so the mode lasts for this one alone.
 	binding->is_trap = strstr(name, "page_fault_user") || strstr(name, "page_fault_kernel");
+	binding->is_dump = strstr(name, "_statedump");
 	binding->is_own_code = binding->call || source->domain == IN_USER_SPACE;
 	if (model->pairs_spans)
 		spans_bind(model, binding, class);

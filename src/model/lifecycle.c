@@ -71,7 +71,6 @@ void on_fork(struct model *model)
 	thread_set_name(child, text_of(model, FIELD_NAME));
 	thread_inherit(model, child, parent, pid == id.kernel);
 	child->mode = MODE_SYSCALL;
-	child->is_newborn = true;
 	// Before the first switch on a CPU, the call is its stand-in's.
 	model->thread->call.is_applied = true;
 }
@@ -160,13 +159,15 @@ void on_thread_dump(struct model *model)
 	struct thread *thread = thread_in_field(model, FIELD_TID);
 	if (!thread || thread->id.kernel == 0)
 		return;
-	thread->is_followed = true;
+	thread->is_followed = model->host->has_dump = true;
 	thread_set_name(thread, text_of(model, FIELD_NAME));
 	thread_set_process(model, thread, (struct task_id){ id_of(model, FIELD_PID), NO_ID });
 	thread->process->parent.kernel = id_of(model, FIELD_PPID);
 	on_namespace_dump(model); // up to LTTng 2.11, the two are one event
-	if (number_of(model, FIELD_TYPE, 0) == DUMPED_KERNEL_THREAD)
+	if (number_of(model, FIELD_TYPE, 0) == DUMPED_KERNEL_THREAD) {
 		thread->mode = MODE_SYSCALL;
+		model->host->has_dumped_kernel_thread = true;
+	}
 
 	// The dump takes a while, so what the scheduler has said is fresher.
 	int64_t status = number_of(model, FIELD_STATUS, 0);

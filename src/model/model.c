@@ -136,7 +136,8 @@ void model_take(struct model *model, const struct ctf_event *event)
 	model->host = model->cpu->host;
 	struct thread *thread = model->thread = thread_of_event(model);
 	thread->last_seen_ns = model->now_ns;
-	if (unlikely(thread->state == STATE_UNKNOWN) && model->host->has_switches)
+	if (unlikely(thread->state == STATE_UNKNOWN) && model->host->has_switches &&
+	    !binding->is_dump)
 		thread_set_state(model, thread, STATE_RUNNING);
 	if (binding->source->domain == IN_USER_SPACE)
 		thread->mode = MODE_USER;
@@ -173,9 +174,4 @@ enum thread_mode model_mode(const struct model *model)
 	// Without system calls in the trace, nothing says when a thread leaves user mode.
 	enum thread_mode mode = model->thread->mode;
 	return mode == MODE_USER && !model->host->has_calls ? MODE_UNKNOWN : mode;
-}
-
-bool thread_is_bystander(const struct thread *thread)
-{
-	return thread->host->is_scoped && !thread->is_followed;
 }

@@ -94,8 +94,7 @@ void model_take(struct model *model, const struct ctf_event *event);
 /** Hand over all that is still open. */
 void model_finish(struct model *model);
 
-/* Of the event just taken, and with its effect: after a context switch, the thread that now runs.
- */
+/* As the event just taken leaves them: after a context switch, the thread that now runs. */
 const struct thread *model_thread(const struct model *model);
 enum thread_mode model_mode(const struct model *model);
 

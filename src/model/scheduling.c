@@ -84,6 +84,32 @@ static void unmask_stand_in(struct model *model, struct thread *stand_in, struct
 	thread_retire(model, stand_in);
 }
 
+/*
+ * A recording of some processes has only the switches that one of their threads is party to. CTF
+ * does not say which those are, so it is inferred.
+ */
+static void gather_signs_of_scope(struct model *model, struct thread *prev, struct thread *next)
+{
+	struct thread *expected = model->cpu->current;
+	prev->has_own_switch |= !next->is_followed;
+	next->has_own_switch |= !prev->is_followed;
+	if (!expected || expected == prev || expected->is_retired)
+		return;
+	if (!is_lost_since(model->host, IN_KERNEL, model->cpu->switched_ns))
+		expected->has_missing_switch = model->host->has_missing_switch = true;
+	if (expected->state == STATE_RUNNING && !expected->is_followed)
+		expected->state = STATE_UNKNOWN;
+}
+
+bool thread_is_bystander(const struct thread *thread)
+{
+	const struct host *host = thread->host;
+	bool is_scoped =
+		host->has_missing_switch || (host->has_dump && !host->has_dumped_kernel_thread);
+	return is_scoped && !thread->is_followed &&
+	       (!thread->has_own_switch || thread->has_missing_switch);
+}
+
 void on_switch(struct model *model)
 {
 	struct cpu *cpu = model->cpu;
@@ -93,11 +119,7 @@ void on_switch(struct model *model)
 		return;
 	if (unlikely(cpu->stand_in && !cpu->stand_in->is_retired))
 		unmask_stand_in(model, cpu->stand_in, prev);
-	if (cpu->current && cpu->current != prev && !cpu->current->is_retired) {
-		model->host->is_scoped |= !is_lost_since(model->host, IN_KERNEL, cpu->switched_ns);
-		if (cpu->current->state == STATE_RUNNING && !cpu->current->is_followed)
-			cpu->current->state = STATE_UNKNOWN;
-	}
+	gather_signs_of_scope(model, prev, next);
 
 	// Where a switch contradicts what was believed, one is missing, and that belief was wrong.
 	if (prev->state != STATE_RUNNING)
@@ -109,7 +131,7 @@ void on_switch(struct model *model)
 	thread_set_state(model, prev,
 			 state_after_switch(prev, number_of(model, FIELD_PREV_STATE, 0)));
 	thread_set_state(model, next, STATE_RUNNING);
-	next->is_newborn = next->has_early_waker = false;
+	next->has_early_waker = false;
 
 	thread_hold(&cpu->current, next);
 	thread_hold(&cpu->latest, next);

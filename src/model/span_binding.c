@@ -1,5 +1,4 @@
-/* Which events begin and end which spans: by the user's rules, by stored ones, or by their names.
- */
+/* Which events begin and end which spans: by given or stored rules, or by their names. */
 #include "model/state.h"
 
 #include <errno.h>

@@ -101,7 +101,7 @@ struct host {
 	int64_t lost_until_ns[DOMAIN_COUNT];
 	bool has_switches, has_calls;
 	bool has_nested_ids; /* some thread's own id is not the kernel's */
-	bool is_scoped;	     /* only the switches of some threads were recorded */
+	bool has_missing_switch, has_dump, has_dumped_kernel_thread;
 };
 
 /** One CTF trace. */
@@ -133,7 +133,7 @@ struct binding {
 	struct source *source;
 	bool is_relevant;
 	bool has_thread_ids;
-	bool is_trap;
+	bool is_trap, is_dump;
 	bool is_own_code; /* a tracepoint or a system call, which only a live thread makes */
 	const struct call_kind *call;
 	VECTOR(struct span_edge) edges; /* ends first */

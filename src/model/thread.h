@@ -82,24 +82,24 @@ struct open_call {
 };
 
 struct thread {
-	struct task_id
-		id;	 /* both unknown in a stand-in for a thread that the trace does not name */
-	uint64_t pid_ns; /* 0 if unknown */
-	uint64_t serial; /* from 1; never reused, unlike ids */
+	struct task_id id; /* none in a stand-in for a thread that the trace does not name */
+	uint64_t pid_ns;   /* 0 if unknown */
+	uint64_t serial;   /* from 1; never reused, unlike ids */
 	struct process *process;
 	char name[THREAD_NAME_BYTES];
 	char *brand; /* NULL if it has none */
 	enum thread_state state;
 	enum thread_mode mode; /* interrupts aside, which are a CPU's: see model_mode() */
-	bool is_newborn;       /* forked, and yet to run */
 	bool is_exiting;
-	bool is_followed; /* more than the other party to a traced thread's context switch */
 
 	/* The model's own. */
 	bool has_run_code, has_parent, has_called_exit, is_retired;
-	bool has_state;	      /* its first interval has begun */
-	bool has_early_waker; /* it was woken before it was off its CPU */
-	bool was_woken;	      /* it is runnable because of that, and not because it was preempted */
+	bool is_followed; /* it was dumped, forked, woken or ran code: see thread_is_bystander() */
+	bool has_own_switch;	 /* one that the other thread does not account for */
+	bool has_missing_switch; /* it left a CPU with no event */
+	bool has_state;		 /* its first interval has begun */
+	bool has_early_waker;	 /* it was woken before it was off its CPU */
+	bool was_woken; /* it is runnable because of that, and not because it was preempted */
 	int32_t ns_level;
 	uint32_t holds; /* references that keep it in memory once retired */
 	int64_t state_since_ns, last_seen_ns;

@@ -66,12 +66,15 @@ static void release_ids(struct thread *thread)
 
 void thread_retire(struct model *model, struct thread *thread)
 {
-	if (thread->is_retired)
-		return;
+	bool was_retired = thread->is_retired;
 	thread->is_retired = true;
-	thread_end_interval(model, thread, true);
+	if (!was_retired)
+		thread_end_interval(model, thread, true);
+	// An event that contradicts itself can retire a thread and then open something in it.
 	call_abandon(model, thread);
 	spans_abandon_nested(model, thread);
+	if (was_retired)
+		return;
 	release_ids(thread);
 	TELL(model, thread, thread);
 }
@@ -105,8 +108,9 @@ void threads_sweep(struct model *model)
 			MAX_LIVE_THREADS);
 
 	vector_foreach(thread, &model->threads) {
-		if ((*thread)->last_seen_ns <= model->swept_ns &&
-		    (is_over(*thread) || live > MAX_LIVE_THREADS))
+		bool is_silent = (*thread)->last_seen_ns <= model->swept_ns;
+		if ((*thread)->is_retired ||
+		    (is_silent && (is_over(*thread) || live > MAX_LIVE_THREADS)))
 			thread_retire(model, *thread);
 		if ((*thread)->is_retired && !(*thread)->holds)
 			thread_free(*thread);

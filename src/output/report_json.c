@@ -4,8 +4,7 @@
 
 #include <inttypes.h>
 
-/* The functions that write a member put a comma before it, so each object opens with one by hand.
- */
+/* All but put_text() write a comma before their member, so none of them can open an object. */
 static void put_count(struct sink *sink, const char *key, uint64_t count)
 {
 	sink_printf(sink, ",\"%s\":%" PRIu64, key, count);

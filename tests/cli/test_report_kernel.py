@@ -196,6 +196,19 @@ def test_bystanders_of_a_scoped_recording_are_left_out(script):
     assert "Left out: 3" in run(SANITIZED_TRACELIGHT, "report", "sched", script.write()).stdout
 
 
+def test_a_child_known_only_by_its_switches_is_no_bystander(script):
+    dump = {"tid": 1, "pid": 1, "status": 5}
+    script.kernel(1, "lttng_statedump_process_state", {"tid": 1}, name="t1", **dump)
+    script.switch(10, 7, PREEMPTED, 1)
+    script.switch(20, 1, ASLEEP, 2)
+    script.switch(50, 2, DEAD, 0)
+    rows = by_name("sched", script.write())
+    assert {name: states(row) for name, row in rows.items()} == {
+        "t1": (10, 0, 9 + 30, 0),
+        "t2": (30, 0, 0, 0),
+    }
+
+
 def test_two_containers_each_with_a_pid_1(script):
     for cpu, (tid, namespace) in enumerate([(500, 41), (600, 42)]):
         own = thread(1, pid_ns=namespace)

@@ -1,5 +1,4 @@
-// Built with -finstrument-functions: as a program, and with -DPLUGIN as what that loads and
-// unloads.
+// Built with -finstrument-functions: as a program, and with -DPLUGIN as its plugin.
 #include <csetjmp>
 #include <dlfcn.h>
 
