@@ -15,7 +15,6 @@ static const struct {
 	enum field_type type;
 	const char *names[3];
 } known_fields[FIELD_COUNT] = {
-	[CONTEXT_CPU] = { NUMBER, { "cpu_id" } },
 	[CONTEXT_TID] = { NUMBER, { "tid" } },
 	[CONTEXT_PID] = { NUMBER, { "pid" } },
 	[CONTEXT_PPID] = { NUMBER, { "ppid" } },
@@ -24,6 +23,7 @@ static const struct {
 	[CONTEXT_VPPID] = { NUMBER, { "vppid" } },
 	[CONTEXT_PID_NS] = { NUMBER, { "pid_ns" } },
 	[CONTEXT_PROCNAME] = { TEXT, { "procname" } },
+	[CONTEXT_CPU] = { NUMBER, { "cpu_id" } },
 
 	[FIELD_RET] = { NUMBER, { "ret" } },
 	[FIELD_FD] = { NUMBER, { "fd", "out_fd", "fd_in" } },
@@ -206,6 +206,8 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 		binding->slots[field] =
 			binding->fields[field] ? binding->fields[field]->slot : NO_SLOT;
 	}
+	for (enum field field = 0; field < ID_CONTEXT_COUNT; field++)
+		binding->id_contexts |= (uint32_t)has_field(binding, field) << field;
 	binding->has_thread_ids =
 		has_field(binding, CONTEXT_TID) || has_field(binding, CONTEXT_VTID);
 

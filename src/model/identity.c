@@ -145,8 +145,8 @@ static struct thread *running_thread(struct model *model)
 	return cpu->current && !cpu->current->is_retired ? cpu->current : NULL;
 }
 
-static NOINLINE struct thread *find_by_contexts(struct model *model, struct task_id id,
-						struct task_id process, uint64_t pid_ns)
+static struct thread *find_by_contexts(struct model *model, struct task_id id,
+				       struct task_id process, uint64_t pid_ns)
 {
 	struct thread *running = running_thread(model), *thread = NULL;
 	bool may_be_running = id.kernel == NO_ID && running && running->id.kernel > 0 &&
@@ -163,7 +163,6 @@ static NOINLINE struct thread *find_by_contexts(struct model *model, struct task
 		thread_retire(model, TAKE(thread));
 	thread = file_under(model, thread ?: thread_new(model), id, pid_ns);
 	thread_set_process(model, thread, process);
-	thread_hold(&model->cpu->latest, thread);
 	return thread;
 }
 
@@ -186,23 +185,35 @@ static struct thread *find_without_ids(struct model *model, struct task_id proce
 	return thread;
 }
 
-struct thread *thread_of_event(struct model *model)
+static void remember(struct model *model, struct thread *thread)
 {
+	struct cpu *cpu = model->cpu;
+	thread_hold(&cpu->latest, thread);
+	cpu->latest_contexts = model->binding->id_contexts;
+	for (enum field context = 0; context < ID_CONTEXT_COUNT; context++)
+		cpu->latest_ids[context] = number_of(model, context, 0);
+}
+
+struct thread *thread_identify(struct model *model)
+{
+	struct thread *thread = model->binding->id_contexts || model->binding->source->pid != NO_ID
+					? NULL
+					: running_thread(model);
+	if (thread)
+		return thread;
+
 	struct task_id id = { id_of(model, CONTEXT_TID), id_of(model, CONTEXT_VTID) };
 	struct task_id process = { id_of(model, CONTEXT_PID), id_of(model, CONTEXT_VPID) };
 	process.own = process.own != NO_ID ? process.own : model->binding->source->pid;
 	uint64_t pid_ns = number_of(model, CONTEXT_PID_NS, 0);
-	struct thread *thread = model->cpu->latest;
-	if (id.kernel == NO_ID && id.own == NO_ID)
-		thread = number_of(model, CONTEXT_TID, NO_ID) == 0
-				 ? idle_thread(model)
-				 : find_without_ids(model, process, pid_ns);
-	else if (!thread || thread->is_retired || thread->has_called_exit ||
-		 !ids_cover(thread->id, id) || !ids_cover(thread->process->id, process) ||
-		 (pid_ns && pid_ns != thread->pid_ns))
+	if (id.kernel != NO_ID || id.own != NO_ID) {
 		thread = find_by_contexts(model, id, process, pid_ns);
-
-	thread_set_name(thread, text_of(model, CONTEXT_PROCNAME));
+		remember(model, thread);
+	} else if (number_of(model, CONTEXT_TID, NO_ID) == 0) {
+		thread = idle_thread(model);
+	} else {
+		thread = find_without_ids(model, process, pid_ns);
+	}
 	learn_ids(&thread->process->parent,
 		  (struct task_id){ id_of(model, CONTEXT_PPID), id_of(model, CONTEXT_VPPID) });
 	return thread;

@@ -134,7 +134,7 @@ void on_switch(struct model *model)
 	next->has_early_waker = false;
 
 	thread_hold(&cpu->current, next);
-	thread_hold(&cpu->latest, next);
+	thread_hold(&cpu->latest, NULL); // in another container, the same ids are another thread's
 	cpu->switched_ns = model->now_ns;
 	cpu->interrupt_depth = 0;
 	model->thread = next;

@@ -9,7 +9,6 @@
 
 /** Every context and field that the model reads. binding.c has their names and types. */
 enum field {
-	CONTEXT_CPU,
 	CONTEXT_TID,
 	CONTEXT_PID,
 	CONTEXT_PPID,
@@ -17,7 +16,9 @@ enum field {
 	CONTEXT_VPID,
 	CONTEXT_VPPID,
 	CONTEXT_PID_NS,
-	CONTEXT_PROCNAME,
+	ID_CONTEXT_COUNT,
+	CONTEXT_PROCNAME = ID_CONTEXT_COUNT,
+	CONTEXT_CPU,
 
 	FIELD_RET,
 	FIRST_PAYLOAD_FIELD = FIELD_RET,
@@ -80,8 +81,13 @@ struct cpu {
 	struct host *host;
 	uint16_t number;
 	struct thread *current; /* by the last context switch; NULL if unknown */
-	struct thread *latest;	/* of the last event with thread ids, as a cache */
 	struct thread *idle, *stand_in;
+
+	/* The last event with thread ids: see thread_of_event(). */
+	struct thread *latest;
+	uint32_t latest_contexts;
+	uint64_t latest_ids[ID_CONTEXT_COUNT];
+
 	int64_t switched_ns;
 	struct interrupt interrupts[2]; /* at most an IRQ inside a softirq */
 	unsigned interrupt_depth;
@@ -137,6 +143,7 @@ struct binding {
 	bool is_own_code; /* a tracepoint or a system call, which only a live thread makes */
 	const struct call_kind *call;
 	VECTOR(struct span_edge) edges; /* ends first */
+	uint32_t id_contexts;		/* a bit for each that it has */
 	uint32_t slots[FIELD_COUNT];	/* NO_SLOT for a field that it lacks */
 	const struct ctf_field *fields[FIELD_COUNT];
 };
@@ -247,7 +254,7 @@ void bindings_fini(struct model *model);
 
 /* identity.c: which thread an id or an event means. Threads are freed only between events. */
 struct thread *thread_find(struct model *model, struct task_id id, uint64_t pid_ns);
-struct thread *thread_of_event(struct model *model);
+struct thread *thread_identify(struct model *model);
 /** The thread that a field of the event names by the kernel's id; NULL if it has no such field. */
 struct thread *thread_in_field(struct model *model, enum field field);
 void thread_set_own_id(struct model *model, struct thread *thread, int32_t id, uint64_t pid_ns);
@@ -261,6 +268,23 @@ static inline void thread_set_name(struct thread *thread, struct ctf_value name)
 		return;
 	memcpy(thread->name, name.text, sizeof(thread->name));
 	thread->name[MIN(name.length, sizeof(thread->name) - 1)] = '\0';
+}
+
+/** Most events are of the same thread as the one before them on their CPU. */
+static ALWAYS_INLINE struct thread *thread_of_event(struct model *model)
+{
+	const struct binding *binding = model->binding;
+	const struct cpu *cpu = model->cpu;
+	struct thread *thread = cpu->latest;
+	bool is_same = thread && cpu->latest_contexts == binding->id_contexts &&
+		       !thread->is_retired && !thread->has_called_exit;
+	for (uint32_t left = binding->id_contexts; is_same && left; left &= left - 1) {
+		int context = __builtin_ctz(left);
+		is_same = model->values[binding->slots[context]].u == cpu->latest_ids[context];
+	}
+	thread = is_same ? thread : thread_identify(model);
+	thread_set_name(thread, text_of(model, CONTEXT_PROCNAME));
+	return thread;
 }
 
 /* threads.c: their lifetime */
