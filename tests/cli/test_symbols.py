@@ -88,9 +88,20 @@ def test_debug_info_agrees_with_babeltrace2(lttng):
             assert event["debug_info"]["bin"] == place[1]
             compared.add(place[1])
     assert compared
+    loads = [json.loads(line) for line in ours.splitlines() if '"lttng_ust_dl:dlopen"' in line]
+    (caller,) = [e["debug_info"] for e in loads if e["payload"]["path"].endswith("plugin.so")]
+    assert caller["func"].startswith("main+0x")
+    assert caller["src"] == f"instrumented.cpp:{line_of('dlopen(')}"
     text = run(SANITIZED_TRACELIGHT, "print", "--debug-info", trace).stdout
     where = f'func = "plugin_work+0", src = "instrumented.cpp:{line_of("plugin_work") + 1}"'
     assert re.search(r'debug_info = \{ bin = "plugin.so\+0x\w+", ' + re.escape(where), text)
+
+
+def test_a_stripped_program_is_read_through_its_debug_link(lttng):
+    folder = trace_with(lttng, "stripped")
+    run("objcopy", "--only-keep-debug", "app", "app.debug", cwd=folder)
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app", cwd=folder)
+    assert by_name("spans", folder / "trace").keys() == FUNCTIONS
 
 
 @pytest.mark.parametrize(
