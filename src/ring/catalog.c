@@ -1,7 +1,6 @@
 #include "ring/catalog.h"
 
-#include "base/cursor.h"
-#include "base/pattern.h"
+#include <string.h>
 
 /* A description is produced on the fly, to be hashed, compared or stored, so it needs no buffer. */
 struct description_sink {
@@ -52,7 +51,7 @@ static void put_labels(struct description_sink *sink, const struct tracelight_ab
 static void describe(struct description_sink *sink, const struct tracelight_abi_event *event)
 {
 	put_string(sink, event->name);
-	put_value(sink, int32_t, event->level ? *event->level : CATALOG_DEFAULT_LEVEL);
+	put_value(sink, int32_t, event_level(event));
 	put_string(sink, event->model_uri ? *event->model_uri : "");
 	for (const struct tracelight_abi_field *field = event->event_class->fields; field->name;
 	     field++) {
@@ -71,11 +70,11 @@ static uint32_t find_in_chain(struct hub *hub, uint32_t offset,
 {
 	// The count ends a chain that someone has bent into a loop.
 	for (uint32_t steps = 0; steps < CATALOG_CLASS_LIMIT; steps++) {
-		const struct catalog_entry *entry = hub_at(hub, offset, sizeof(*entry));
+		const struct catalog_entry *entry = region_at(&hub->region, offset, sizeof(*entry));
 		if (!entry)
 			break;
 		if (entry->hash == measured->hash && entry->size == measured->size &&
-		    hub_at(hub, offset, sizeof(*entry) + measured->size)) {
+		    region_at(&hub->region, offset, sizeof(*entry) + measured->size)) {
 			struct description_sink sink = { .compare_with = entry->description };
 			describe(&sink, event);
 			if (!sink.differs)
@@ -103,11 +102,10 @@ uint32_t catalog_add(struct hub *hub, const struct tracelight_abi_event *event)
 		if (found)
 			return found;
 		if (!entry) {
-			offset = hub_allocate(hub, sizeof(*entry) + measured.size);
-			entry = hub_at(hub, offset, sizeof(*entry) + measured.size);
+			offset = region_allocate(&hub->region, sizeof(*entry) + measured.size);
+			entry = region_at(&hub->region, offset, sizeof(*entry) + measured.size);
 			if (!entry)
 				return 0;
-			entry->channels = catalog_channels_for(hub, event->name);
 			entry->size = measured.size;
 			entry->hash = measured.hash;
 			describe(&(struct description_sink){ .store_to = entry->description },
@@ -116,29 +114,49 @@ uint32_t catalog_add(struct hub *hub, const struct tracelight_abi_event *event)
 		entry->next = first;
 	} while (!__atomic_compare_exchange_n(bucket, &first, offset, false, __ATOMIC_ACQ_REL,
 					      __ATOMIC_ACQUIRE));
-	__atomic_fetch_add(&hub->class_count, 1, __ATOMIC_RELEASE);
+	__atomic_fetch_add(&hub->class_count, 1, __ATOMIC_SEQ_CST);
 	return offset;
 }
 
-static bool rules_take(struct hub *hub, const struct hub_channel *channel, const char *name)
+bool catalog_has_origin(struct hub *hub, const struct catalog_entry *entry, uint64_t object_key)
 {
-	uint32_t size = channel->rules_size;
-	const char *rules = hub_at(hub, channel->rules, size);
-	if (!rules)
-		return false;
-	struct cursor cursor = cursor_over(rules, size);
-	for (const char *pattern; (pattern = cursor_string(&cursor));)
-		if (pattern_matches(pattern, name, strlen(name)))
+	uint32_t offset = __atomic_load_n(&entry->first_origin, __ATOMIC_ACQUIRE);
+	const struct class_origin *origin;
+	for (uint32_t steps = 0; steps < CATALOG_CLASS_LIMIT &&
+				 (origin = region_at(&hub->region, offset, sizeof(*origin)));
+	     steps++) {
+		if (origin->object_key == object_key)
 			return true;
+		offset = origin->next;
+	}
 	return false;
 }
 
-uint32_t catalog_channels_for(struct hub *hub, const char *name)
+void catalog_add_origin(struct hub *hub, struct catalog_entry *entry, uint64_t object_key)
 {
-	uint32_t channels = 0;
-	for (int i = 0; i < HUB_CHANNELS; i++)
-		if (__atomic_load_n(&hub->channels[i].is_open, __ATOMIC_ACQUIRE) &&
-		    rules_take(hub, &hub->channels[i], name))
-			channels |= 1U << i;
-	return channels;
+	if (catalog_has_origin(hub, entry, object_key))
+		return;
+	uint32_t offset = region_allocate(&hub->region, sizeof(struct class_origin));
+	struct class_origin *origin = region_at(&hub->region, offset, sizeof(*origin));
+	if (!origin)
+		return;
+	origin->object_key = object_key;
+	while (!__atomic_compare_exchange_n(&entry->first_origin, &origin->next, offset, true,
+					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
+		continue;
+}
+
+void class_flags_set(union class_flags *flags, int slot, enum verdict verdict)
+{
+	union class_flags old = { __atomic_load_n(&flags->both, __ATOMIC_SEQ_CST) }, new;
+	do {
+		uint32_t others = FLAG_CHANNELS & ~(1U << slot);
+		new.filtered = (old.filtered & others) | (uint32_t)(verdict == VERDICT_FILTERED)
+								 << slot;
+		new.enabled = (old.enabled & others) |
+			      (uint32_t)(verdict != VERDICT_NEVER) << slot |
+			      (new.filtered ? TRACELIGHT_ABI_FILTERED : 0);
+	} while (new.both != old.both &&
+		 !__atomic_compare_exchange_n(&flags->both, &old.both, new.both, true,
+					      __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST));
 }

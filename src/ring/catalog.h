@@ -1,6 +1,7 @@
 /*
  * The catalog lists each distinct event class of a hub's programs once, however many processes or
- * libraries define it. Entries are added without a lock and never change, but for their flag.
+ * libraries define it. Entries are added without a lock and never change, but for their flags
+ * and bindings.
  *
  * A description is packed, and strings end with a NUL:
  *
@@ -12,29 +13,57 @@
  */
 #pragma once
 
-#include "ring/hub.h"
+#include "ring/channel.h"
 
 #include <tracelight/detail/abi.h>
 
 #define CATALOG_DEFAULT_LEVEL 13
 #define CATALOG_DESCRIPTION_LIMIT (1U << 20)
 
+/* Call sites read the low half: a bit for each channel that takes the class, and
+ * TRACELIGHT_ABI_FILTERED if any of those has a filter for it. The high half says which do. */
+union class_flags {
+	uint64_t both;
+	struct {
+		uint32_t enabled;
+		uint32_t filtered;
+	};
+};
+
+#define FLAG_CHANNELS ((1U << HUB_CHANNELS) - 1)
+
 struct catalog_entry {
-	/* The enable flag that call sites read: a bit for each channel that takes the event. */
-	uint32_t channels;
+	union class_flags flags;
 	uint32_t next;
 	uint32_t size;
 	uint32_t hash;
+	uint32_t first_origin; /* struct class_origin */
+	/* By slot, where in that channel's file a program has left the class's filters, ready to
+	 * run. */
+	uint32_t bindings[HUB_CHANNELS];
 	uint8_t description[];
 };
 
+/* A program or library that defines a class, which lets a recorder list each process's events. */
+struct class_origin {
+	uint64_t object_key;
+	uint32_t next;
+};
+
 /* A class's id in records is its entry's place in the hub. */
-#define CATALOG_CLASS_ID(offset) ((offset) / HUB_HEAP_ALIGNMENT)
-#define CATALOG_OFFSET(class_id) ((class_id)*HUB_HEAP_ALIGNMENT)
-#define CATALOG_CLASS_LIMIT CATALOG_CLASS_ID(HUB_SIZE)
+#define CATALOG_CLASS_ID(offset) ((offset) / REGION_ALIGNMENT)
+#define CATALOG_OFFSET(class_id) ((class_id)*REGION_ALIGNMENT)
+#define CATALOG_CLASS_LIMIT CATALOG_CLASS_ID(REGION_SIZE)
 
 /** Find or add the event's class, and return its entry's offset. 0 if it does not fit. */
 uint32_t catalog_add(struct hub *hub, const struct tracelight_abi_event *event);
 
-/** The open channels whose rules take an event of this name, a bit each. */
-uint32_t catalog_channels_for(struct hub *hub, const char *name);
+void catalog_add_origin(struct hub *hub, struct catalog_entry *entry, uint64_t object_key);
+bool catalog_has_origin(struct hub *hub, const struct catalog_entry *entry, uint64_t object_key);
+
+void class_flags_set(union class_flags *flags, int slot, enum verdict verdict);
+
+static inline int event_level(const struct tracelight_abi_event *event)
+{
+	return event->level ? *event->level : CATALOG_DEFAULT_LEVEL;
+}

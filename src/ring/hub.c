@@ -1,44 +1,133 @@
 #include "ring/hub.h"
 
-#include "base/compiler.h"
+#include "base/cleanup.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
-uint32_t hub_allocate(struct hub *hub, size_t size)
+#define OPEN_TRIES 50
+#define OPEN_RETRY_US 200
+
+/* Two spellings of a path that differ in slashes, or in being relative, hash alike. */
+static uint64_t hash_path(uint64_t hash, const char *path)
 {
-	size = ALIGN_UP(size, HUB_HEAP_ALIGNMENT);
-	uint32_t start = __atomic_load_n(&hub->heap_end, __ATOMIC_RELAXED);
-	do {
-		if (start > HUB_SIZE || size > HUB_SIZE - start)
-			return 0;
-		// The recorder backs the first page, and whoever enters another backs all of it.
-		uint32_t backed = ALIGN_UP(start, HUB_PAGE);
-		if (start + size > backed &&
-		    !shared_memory_back((char *)hub + backed,
-					ALIGN_UP(start + size, HUB_PAGE) - backed))
-			return 0;
-	} while (!__atomic_compare_exchange_n(&hub->heap_end, &start, start + size, true,
-					      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-	return start;
+	for (size_t length; *path; path += length + (path[length] == '/')) {
+		length = strcspn(path, "/");
+		if (length == 0 || (length == 1 && *path == '.'))
+			continue;
+		for (size_t i = 0; i <= length; i++)
+			hash = (hash ^ (i < length ? (unsigned char)path[i] : '/')) * 0x100000001b3;
+	}
+	return hash;
 }
 
-void *hub_at(struct hub *hub, uint32_t offset, size_t size)
+struct hub_path home_hub_path(const char *user)
 {
-	uint32_t end = __atomic_load_n(&hub->heap_end, __ATOMIC_RELAXED);
-	if (end > HUB_SIZE || offset < sizeof(*hub) || offset % HUB_HEAP_ALIGNMENT ||
-	    offset > end || size > end - offset)
-		return NULL;
-	return (char *)hub + offset;
+	const uint64_t basis = 0xcbf29ce484222325;
+	const char *home = secure_getenv("TRACELIGHT_HOME") ?: "";
+	char folder[PATH_MAX];
+	uint64_t hash = hash_path(
+		hash_path(basis,
+			  *home && *home != '/' && getcwd(folder, sizeof(folder)) ? folder : ""),
+		home);
+
+	struct hub_path path;
+	if (!*home ||
+	    hash == hash_path(hash_path(basis, secure_getenv("HOME") ?: ""), ".tracelight"))
+		snprintf(path.text, HUB_PATH_LIMIT,
+			 SHARED_MEMORY "/tracelight-%s-default" HUB_SUFFIX, user);
+	else
+		snprintf(path.text, HUB_PATH_LIMIT,
+			 SHARED_MEMORY "/tracelight-%s-%016llx" HUB_SUFFIX, user,
+			 (unsigned long long)hash);
+	return path;
 }
 
-bool hub_has_recorder(const struct hub *hub)
+bool home_hub_remove_if_unused(const char *path)
 {
-	return __atomic_load_n(&hub->recorder, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct stat file;
+	if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0 || fstat(fd, &file) < 0 || !file.st_nlink)
+		return false;
+	struct hub_slot slots[HUB_CHANNELS] = { 0 };
+	if (pread(fd, slots, sizeof(slots), offsetof(struct hub, slots)) < 0)
+		return false;
+	for (int i = 0; i < HUB_CHANNELS; i++)
+		if (slots[i].stamp &&
+		    access(channel_path(path, STAMP_GENERATION(slots[i].stamp)).text, F_OK) == 0)
+			return false;
+	return unlink(path) == 0;
+}
+
+/* Everyone who finds the file short does the same, so nobody waits for a creator. */
+static bool grow(int fd)
+{
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < REGION_SIZE) {
+		errno = EFBIG; // rather than SIGXFSZ
+		return false;
+	}
+	return fallocate(fd, 0, 0, REGION_PAGE) == 0 && ftruncate(fd, REGION_SIZE) == 0;
+}
+
+/* Every rebuild of a program adds to the catalog, so an unused hub that is getting full is
+ * replaced. */
+static bool was_replaced(int fd, const char *path)
+{
+	struct region region = { 0 };
+	return pread(fd, &region, sizeof(region), 0) > 0 && region.heap_used > REGION_SIZE / 2 &&
+	       home_hub_remove_if_unused(path);
+}
+
+int home_hub_open(const char *path, uid_t owner)
+{
+	bool is_ours = owner == geteuid();
+	for (int tries = 0; tries < OPEN_TRIES; tries++) {
+		AUTO_CLOSE int fd =
+			open(path,
+			     O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | (is_ours ? O_CREAT : 0),
+			     0600);
+		struct stat file;
+		if (fd < 0)
+			return -1;
+		if (is_ours && was_replaced(fd, path))
+			continue;
+		// Whoever has it locked is looking whether it can be removed.
+		bool is_held = flock(fd, LOCK_SH | LOCK_NB) == 0;
+		if (fstat(fd, &file) < 0)
+			return -1;
+		if (!S_ISREG(file.st_mode) || file.st_uid != owner || file.st_mode & 077 ||
+		    file.st_nlink > 1) {
+			errno = EPERM;
+			return -1;
+		}
+		if (is_held && file.st_nlink)
+			return file.st_size >= REGION_SIZE || grow(fd) ? TAKE_FD(fd) : -1;
+		usleep(OPEN_RETRY_US);
+	}
+	errno = EBUSY;
+	return -1;
+}
+
+struct hub_path channel_path(const char *hub_path, uint32_t generation)
+{
+	struct hub_path path = { 0 };
+	char *at = mempcpy(path.text, hub_path, strnlen(hub_path, HUB_PATH_LIMIT));
+	*at++ = '.';
+	for (int shift = 28; shift >= 0; shift -= 4)
+		*at++ = "0123456789abcdef"[generation >> shift & 0xf];
+	return path;
+}
+
+bool slot_has_recorder(const struct hub_slot *slot)
+{
+	return __atomic_load_n(&slot->recorder, __ATOMIC_RELAXED) & FUTEX_TID_MASK;
 }
 
 void hub_ring_doorbell(struct hub *hub)
@@ -46,22 +135,4 @@ void hub_ring_doorbell(struct hub *hub)
 	if (__atomic_load_n(&hub->doorbell, __ATOMIC_RELAXED) &&
 	    __atomic_exchange_n(&hub->doorbell, 0, __ATOMIC_RELAXED))
 		futex_wake(&hub->doorbell);
-}
-
-bool shared_memory_back(void *start, size_t size)
-{
-	uintptr_t offset = (uintptr_t)start & (getpagesize() - 1);
-	// In tmpfs, reading allocates and maps for writing too, and takes many pages at a time.
-	return madvise((char *)start - offset, size + offset, MADV_POPULATE_READ) == 0;
-}
-
-void futex_wait(uint32_t *word, uint32_t value, uint64_t timeout_ns)
-{
-	struct timespec timeout = { .tv_nsec = MIN(timeout_ns, NS_PER_SEC - 1) };
-	syscall(SYS_futex, word, FUTEX_WAIT, value, &timeout, NULL, 0);
-}
-
-void futex_wake(uint32_t *word)
-{
-	syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }

@@ -1,7 +1,7 @@
 #include "ring/reader.h"
 
 #include "base/compiler.h"
-#include "ring/hub.h"
+#include "ring/region.h"
 
 #include <sys/mman.h>
 

@@ -27,40 +27,39 @@ enum outcome {
 	NO_MEMORY,
 };
 
-size_t ring_writer_init(struct ring_writer *writer, struct hub *hub, int channel)
+size_t ring_writer_mapping_size(const struct channel_settings *settings)
 {
-	struct ring_geometry geometry = hub->channels[channel].geometry;
-	*writer = (struct ring_writer){
-		.rseq_area = rseq_area_offset(),
-		.flags = hub->channels[channel].flags,
-		.bit = 1U << channel,
-		.caller_size = hub->channels[channel].flags & CHANNEL_WITH_CALLER ? CALLER_SIZE : 0,
-		.clock = hub->clock,
-		.geometry = geometry,
-		.hub = hub,
-		.channel = &hub->channels[channel],
-	};
-	if (!geometry_is_valid(&geometry))
+	const struct ring_geometry *geometry = &settings->geometry;
+	if (!geometry_is_valid(geometry))
 		return 0;
-	writer->ring_shift = geometry.subbuf_shift + geometry.count_shift;
-	writer->subbuf_mask = geometry_subbuf_size(&geometry) - 1;
-	writer->usable_size = geometry_subbuf_size(&geometry) - SUBBUF_RESERVE;
-	writer->ring_mask = geometry_ring_size(&geometry) - 1;
-	return geometry_data_offset(&geometry, writer->rseq_area ? geometry.cpu_count
-								 : geometry_ring_count(&geometry));
+	return geometry_data_offset(geometry, rseq_area_offset() ? geometry->cpu_count
+								 : geometry_ring_count(geometry));
 }
 
-void ring_writer_set_mapping(struct ring_writer *writer, void *mapping)
+struct ring_writer ring_writer_for(struct hub *hub, int slot, uint64_t stamp,
+				   const struct channel_settings *settings, void *mapping)
 {
-	writer->rings = mapping;
-	writer->data = (uint8_t *)mapping + geometry_data_offset(&writer->geometry, 0);
-	if (writer->rseq_area && writer->clock == HUB_CLOCK_TSC)
-		writer->fast_cpu_count = writer->geometry.cpu_count;
-}
-
-void ring_writer_count_lost(const struct ring_writer *writer)
-{
-	__atomic_fetch_add(&writer->channel->lost, 1, __ATOMIC_RELAXED);
+	const struct ring_geometry *geometry = &settings->geometry;
+	return (struct ring_writer){
+		.fast_cpu_count = rseq_area_offset() && settings->flags & CHANNEL_USES_TSC
+					  ? geometry->cpu_count
+					  : 0,
+		.ring_shift = geometry->subbuf_shift + geometry->count_shift,
+		.rseq_area = rseq_area_offset(),
+		.rings = (struct ring *)((uint8_t *)mapping + REGION_SIZE),
+		.data = (uint8_t *)mapping + geometry_data_offset(geometry, 0),
+		.subbuf_mask = geometry_subbuf_size(geometry) - 1,
+		.usable_size = geometry_subbuf_size(geometry) - SUBBUF_RESERVE,
+		.ring_mask = geometry_ring_size(geometry) - 1,
+		.salt = (2 * stamp + 1) * 0x9e3779b97f4a7c15,
+		.slot = &hub->slots[slot],
+		.stamp = stamp,
+		.bit = 1U << slot,
+		.caller_size = settings->flags & CHANNEL_WITH_CALLER ? CALLER_SIZE : 0,
+		.settings = *settings,
+		.file = mapping,
+		.hub = hub,
+	};
 }
 
 static bool commit(const struct ring_writer *writer, const struct place *place, uint64_t head,
@@ -84,7 +83,7 @@ static bool commit(const struct ring_writer *writer, const struct place *place, 
 
 static uint32_t announcement_size(const struct ring_writer *writer)
 {
-	bool is_whole = writer->flags & (CHANNEL_WITH_IDS | CHANNEL_WITH_NAMESPACES);
+	bool is_whole = writer->settings.flags & (CHANNEL_WITH_IDS | CHANNEL_WITH_NAMESPACES);
 	return sizeof(struct announcement) +
 	       (is_whole ? sizeof(struct identity) : IDENTITY_SHORT_SIZE);
 }
@@ -113,7 +112,7 @@ static bool pad(const struct ring_writer *writer, const struct place *place, uin
 static uint32_t backlog(const struct ring_writer *writer, const struct ring *ring, uint64_t head)
 {
 	// Pairs with the release in ring_reader_advance(): the recorder is done with those bytes.
-	return (uint32_t)(head >> writer->geometry.subbuf_shift) -
+	return (uint32_t)(head >> writer->settings.geometry.subbuf_shift) -
 	       __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE);
 }
 
@@ -121,15 +120,17 @@ static enum outcome open_subbuf(const struct ring_writer *writer, const struct p
 				uint64_t head)
 {
 	// Signed, since a writer that was preempted may hold a head that is already drained.
-	int32_t waiting = backlog(writer, place->ring, head);
-	int32_t count = 1 << writer->geometry.count_shift;
+	int32_t waiting = writer->settings.flags & CHANNEL_OVERWRITES
+				  ? 0
+				  : backlog(writer, place->ring, head);
+	int32_t count = 1 << writer->settings.geometry.count_shift;
 	if (waiting >= count / 2)
 		hub_ring_doorbell(writer->hub);
 	if (waiting >= count)
 		return RING_FULL;
 
-	bool has_memory = head > writer->ring_mask && !(writer->flags & CHANNEL_FRUGAL) &&
-			  !geometry_is_spare(&writer->geometry, place->index);
+	bool has_memory = head > writer->ring_mask && !(writer->settings.flags & CHANNEL_FRUGAL) &&
+			  !geometry_is_spare(&writer->settings.geometry, place->index);
 	if (has_memory ||
 	    shared_memory_back(ring_writer_at(writer, place->index, head), writer->subbuf_mask + 1))
 		return WRITTEN;
@@ -142,7 +143,7 @@ static enum outcome write_at(const struct ring_writer *writer, const struct plac
 {
 	uint64_t step = draft->shape->step;
 	// A lane changes CPU without changing writer.
-	uint64_t disguise = mark_disguise(place->ring, author->epoch) +
+	uint64_t disguise = mark_disguise(writer, place->ring, author->epoch) +
 			    (writer->rseq_area ? 0 : (uint64_t)place->cpu << 40);
 	uint64_t head = __atomic_load_n(&place->ring->head, __ATOMIC_RELAXED);
 	bool is_announced = *author->mark == head + disguise;
@@ -166,7 +167,7 @@ static enum outcome write_at(const struct ring_writer *writer, const struct plac
 		*author->mark = head + disguise;
 	}
 
-	uint64_t time = writer->clock == HUB_CLOCK_TSC ? tsc_read() : monotonic_ns();
+	uint64_t time = writer->settings.flags & CHANNEL_USES_TSC ? tsc_read() : monotonic_ns();
 	if (!commit(writer, place, head, head + step, draft, time))
 		return ABORTED;
 	*author->mark = head + step + disguise;
@@ -176,7 +177,7 @@ static enum outcome write_at(const struct ring_writer *writer, const struct plac
 static bool try_lane(const struct ring_writer *writer, uint32_t lane, uint64_t holder,
 		     struct place *place)
 {
-	place->index = writer->geometry.cpu_count + lane;
+	place->index = writer->settings.geometry.cpu_count + lane;
 	place->ring = &writer->rings[place->index];
 	// Pairs with the release in leave_place().
 	return !__atomic_load_n(&place->ring->holder, __ATOMIC_RELAXED) &&
@@ -187,7 +188,8 @@ static bool try_lane(const struct ring_writer *writer, uint32_t lane, uint64_t h
 /* Never waits for a holder, who may be stopped, dead, or the code that a signal interrupted. */
 static bool take_lane(const struct ring_writer *writer, uint64_t holder, struct place *place)
 {
-	uint32_t cpus = writer->geometry.cpu_count, spares = writer->geometry.lane_count - cpus;
+	uint32_t cpus = writer->settings.geometry.cpu_count,
+		 spares = writer->settings.geometry.lane_count - cpus;
 	for (int yields = 0; yields < LANE_YIELD_LIMIT; yields++) {
 		int cpu = sched_getcpu();
 		place->cpu = cpu < 0 ? 0 : cpu % cpus;
@@ -206,12 +208,10 @@ static bool take_lane(const struct ring_writer *writer, uint64_t holder, struct 
 static bool take_place(const struct ring_writer *writer, const struct author *author,
 		       struct place *place)
 {
-	if (!writer->rings)
-		return false;
 	if (!writer->rseq_area)
 		return take_lane(writer, author->lane_holder, place);
 	place->index = place->cpu = rseq_cpu(writer->rseq_area);
-	if (place->cpu >= writer->geometry.cpu_count)
+	if (place->cpu >= writer->settings.geometry.cpu_count)
 		return false;
 	place->ring = &writer->rings[place->index];
 	return true;
@@ -223,19 +223,24 @@ static void leave_place(const struct ring_writer *writer, const struct place *pl
 		__atomic_store_n(&place->ring->holder, 0, __ATOMIC_RELEASE);
 }
 
-/* False if waiting is of no use. */
-static bool wait_for_room(const struct ring_writer *writer, struct ring *ring)
+/* False if waiting is of no use, or has gone on long enough. *since_ns starts at 0. */
+static bool wait_for_room(const struct ring_writer *writer, struct ring *ring, uint64_t timeout_ns,
+			  uint64_t *since_ns)
 {
-	if (!hub_has_recorder(writer->hub) ||
-	    !__atomic_load_n(&writer->channel->is_open, __ATOMIC_RELAXED))
+	uint64_t now_ns = monotonic_ns();
+	*since_ns = *since_ns ?: now_ns;
+	if (now_ns - *since_ns >= timeout_ns || !slot_has_recorder(writer->slot) ||
+	    STAMP_GENERATION(__atomic_load_n(&writer->slot->stamp, __ATOMIC_RELAXED)) !=
+		    STAMP_GENERATION(writer->stamp) ||
+	    !__atomic_load_n(&writer->file->is_active, __ATOMIC_RELAXED))
 		return false;
 	uint32_t tail = __atomic_load_n(&ring->tail, __ATOMIC_RELAXED);
 	// Sequentially consistent, like its partner in ring_reader_advance(), so no wake-up is
 	// missed.
 	__atomic_store_n(&ring->has_waiters, 1, __ATOMIC_SEQ_CST);
 	if (backlog(writer, ring, __atomic_load_n(&ring->head, __ATOMIC_RELAXED)) >>
-	    writer->geometry.count_shift)
-		futex_wait(&ring->tail, tail, ROOM_WAIT_NS);
+	    writer->settings.geometry.count_shift)
+		futex_wait(&ring->tail, tail, MIN(ROOM_WAIT_NS, timeout_ns - (now_ns - *since_ns)));
 	return true;
 }
 
@@ -257,13 +262,14 @@ static enum outcome write_undisturbed(const struct ring_writer *writer, struct p
 void ring_write(const struct ring_writer *writer, const struct author *author,
 		const struct draft *draft)
 {
-	bool waits = author->waits || writer->flags & CHANNEL_BLOCKING;
+	uint64_t timeout_ns = author->waits ? UINT64_MAX : writer->settings.blocking_timeout_ns,
+		 since_ns = 0;
 	bool can_fit = ring_writer_fits(writer, 0, draft->shape->step + announcement_size(writer));
 	struct place place;
 
 	for (int aborts = 0;;) {
 		if (!take_place(writer, author, &place)) {
-			ring_writer_count_lost(writer);
+			slot_count_lost(writer->slot);
 			return;
 		}
 		enum outcome outcome = NO_MEMORY;
@@ -275,9 +281,11 @@ void ring_write(const struct ring_writer *writer, const struct author *author,
 
 		if (outcome == WRITTEN)
 			return;
-		if (outcome == ABORTED && ++aborts < (waits ? PATIENT_ABORT_LIMIT : ABORT_LIMIT))
+		if (outcome == ABORTED &&
+		    ++aborts < (timeout_ns ? PATIENT_ABORT_LIMIT : ABORT_LIMIT))
 			continue;
-		if (outcome != RING_FULL || !waits || !wait_for_room(writer, place.ring))
+		if (outcome != RING_FULL || !timeout_ns ||
+		    !wait_for_room(writer, place.ring, timeout_ns, &since_ns))
 			break;
 	}
 	__atomic_fetch_add(&place.ring->lost, 1, __ATOMIC_RELAXED);

@@ -12,7 +12,7 @@ struct catalog_entry *catalog_entry(struct hub *hub, uint32_t class_id)
 {
 	if (class_id >= CATALOG_CLASS_LIMIT)
 		return NULL;
-	return hub_at(hub, CATALOG_OFFSET(class_id), sizeof(struct catalog_entry));
+	return region_at(&hub->region, CATALOG_OFFSET(class_id), sizeof(struct catalog_entry));
 }
 
 void catalog_list(struct hub *hub, class_id_vector *ids)
@@ -30,12 +30,27 @@ void catalog_list(struct hub *hub, class_id_vector *ids)
 	}
 }
 
+bool catalog_summarize(struct hub *hub, uint32_t class_id, struct class_summary *summary)
+{
+	summary->entry = catalog_entry(hub, class_id);
+	size_t size = summary->entry ? __atomic_load_n(&summary->entry->size, __ATOMIC_RELAXED) : 0;
+	size = MIN(size, sizeof(summary->name));
+	if (!size ||
+	    !region_at(&hub->region, CATALOG_OFFSET(class_id), sizeof(*summary->entry) + size))
+		return false;
+	struct cursor cursor =
+		cursor_over(memcpy(summary->name, summary->entry->description, size), size);
+	cursor_string(&cursor);
+	summary->level = cursor_read(&cursor, int32_t);
+	return !cursor.overrun;
+}
+
 bool catalog_read(struct hub *hub, struct arena *arena, uint32_t class_id, struct event_type *type)
 {
 	const struct catalog_entry *entry = catalog_entry(hub, class_id);
 	uint32_t size = entry ? __atomic_load_n(&entry->size, __ATOMIC_RELAXED) : 0;
 	return size && size <= CATALOG_DESCRIPTION_LIMIT &&
-	       hub_at(hub, CATALOG_OFFSET(class_id), sizeof(*entry) + size) &&
+	       region_at(&hub->region, CATALOG_OFFSET(class_id), sizeof(*entry) + size) &&
 	       catalog_parse(arena, arena_copy(arena, entry->description, size), size, type);
 }
 

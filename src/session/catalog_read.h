@@ -15,6 +15,15 @@ void catalog_list(struct hub *hub, class_id_vector *ids);
 /** NULL if the id is not in the heap. */
 struct catalog_entry *catalog_entry(struct hub *hub, uint32_t class_id);
 
+struct class_summary {
+	struct catalog_entry *entry;
+	char name[256 + sizeof(int32_t)];
+	int level;
+};
+
+/** What rules need to know of a class, quickly. */
+bool catalog_summarize(struct hub *hub, uint32_t class_id, struct class_summary *summary);
+
 /** Copy a class into the arena. False if it is not a valid one. */
 bool catalog_read(struct hub *hub, struct arena *arena, uint32_t class_id, struct event_type *type);
 

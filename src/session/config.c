@@ -2,7 +2,7 @@
 
 #include "base/pattern.h"
 #include "base/units.h"
-#include "ring/hub.h"
+#include "ring/channel.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "session/contexts.h"
 
 #include "kernel/shared.h"
-#include "ring/hub.h"
+#include "ring/channel.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,79 +1,212 @@
 #include "session/hub_link.h"
 
-#include "ring/tick_map.h"
+#include "base/units.h"
+#include "session/private_hub.h"
+#include "session/programs.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <glob.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/inotify.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
-static struct error *choose_clock(enum hub_clock *clock)
+#define HUB_PREFIX SHARED_MEMORY "/tracelight-"
+
+/* Whoever may write a shared file can also cut it short. What is cut off then reads as zeroes. */
+static void on_bus_error(int number, siginfo_t *info, void *context)
 {
-	const char *asked = getenv("TRACELIGHT_CLOCK");
-	if (asked && *asked && strcasecmp(asked, "monotonic") != 0)
-		return error_new(ERROR_USAGE,
-				 "TRACELIGHT_CLOCK is '%s', and can only be 'monotonic'", asked);
-	*clock = !(asked && *asked) && tsc_is_usable() ? HUB_CLOCK_TSC : HUB_CLOCK_MONOTONIC;
+	(void)context;
+	uintptr_t page_size = getpagesize(), page = (uintptr_t)info->si_addr & -page_size;
+	if (info->si_code != BUS_ADRERR ||
+	    mmap((void *)page, page_size, PROT_READ | PROT_WRITE,
+		 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) == MAP_FAILED) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
+}
+
+static struct error *map_file(int fd, const char *path, size_t size, void **out)
+{
+	sigaction(SIGBUS,
+		  &(struct sigaction){ .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO },
+		  NULL);
+	void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (mapping == MAP_FAILED)
+		return error_os(errno, "mapping %s of %s", format_size(size).text, path);
+	// A child would keep the file's lock, and with it the look of a living recorder.
+	madvise(mapping, size, MADV_DONTFORK);
+	*out = mapping;
 	return NULL;
 }
 
-static struct error *export_hub(const struct session_config *session, const char *name)
+struct error *hub_link_create_file(const struct hub_link *link, const char *path, size_t size,
+				   int *fd_out, void **mapping)
 {
-	static const char *const ignored[] = { "LTTNG_UST_CLOCK_PLUGIN",
-					       "LTTNG_UST_GETCPU_PLUGIN" };
-	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
-		if (getenv(ignored[i]))
-			session->notify("%s is not supported, and has no effect", ignored[i]);
-
-	const char *outer = getenv(HUB_VARIABLE) ?: "";
-	int depth = 1 + (*outer != '\0');
-	for (const char *at = outer; (at = strchr(at, ':')); at++)
-		depth++;
-	if (depth > HUBS_PER_PROCESS)
-		return error_new(ERROR_FAILED, "recordings can be nested at most %d deep",
-				 HUBS_PER_PROCESS);
-	AUTO_FREE char *names = xasprintf("%s%s%s", name, *outer ? ":" : "", outer);
-	return setenv(HUB_VARIABLE, names, true) < 0 ? error_os(errno, "setting " HUB_VARIABLE)
-						     : NULL;
+	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return error_os(errno, "creating %s", path);
+	struct error *err = NULL;
+	if (fchmod(fd, link->private_folder ? 0666 : 0600) < 0 ||
+	    (link->owner != geteuid() && fchown(fd, link->owner, -1) < 0) ||
+	    ftruncate(fd, size) < 0 || fallocate(fd, 0, 0, REGION_PAGE) < 0)
+		err = error_os(errno, "creating %s of %s", path, format_size(size).text);
+	err = err ?: map_file(fd, path, size, mapping);
+	if (err)
+		unlink(path);
+	else
+		*fd_out = TAKE_FD(fd);
+	return err;
 }
 
-struct error *hub_set_fill(struct hub_set *hubs, const struct session_config *session)
+static void add_link(struct hub_set *hubs, struct hub_link link, int fd)
 {
-	if (hubs->links.count)
+	struct stat file = { 0 };
+	fstat(fd, &file);
+	link.device = file.st_dev;
+	link.inode = file.st_ino;
+	vector_push(&hubs->links, memcpy(NEW(struct hub_link), &link, sizeof(link)));
+}
+
+static struct error *add_private(struct hub_set *hubs)
+{
+	struct hub_link link = { .owner = geteuid() };
+	AUTO_CLOSE int fd = -1;
+	TRY(private_folder_create(&link.private_folder, &link.path));
+	struct error *err =
+		hub_link_create_file(&link, link.path.text, REGION_SIZE, &fd, (void **)&link.hub);
+	if (err)
+		private_folder_remove(link.private_folder);
+	else
+		add_link(hubs, link, fd);
+	return err;
+}
+
+static struct error *add_home(struct hub_set *hubs, const char *path)
+{
+	vector_foreach(known, &hubs->links)
+		if (strcmp((*known)->path.text, path) == 0)
+			return NULL;
+	struct hub_link link = { .owner = strtoul(path + strlen(HUB_PREFIX), NULL, 10) };
+	snprintf(link.path.text, HUB_PATH_LIMIT, "%s", path);
+	AUTO_CLOSE int fd = home_hub_open(path, link.owner);
+	if (fd < 0 && errno == EPERM)
+		return error_new(ERROR_FAILED,
+				 "%s is not a private file of user %u; have it removed", path,
+				 link.owner);
+	if (fd < 0)
+		return error_os(errno, "opening %s", path);
+	TRY(map_file(fd, path, REGION_SIZE, (void **)&link.hub));
+	add_link(hubs, link, fd);
+	return NULL;
+}
+
+static struct hub_path own_home_path(void)
+{
+	AUTO_FREE char *user = xasprintf("%u", geteuid());
+	return home_hub_path(user);
+}
+
+/* What is not really the hub of the user that it is named for is no concern of ours. */
+static void add_other_users(struct hub_set *hubs)
+{
+	glob_t found = { 0 };
+	glob(home_hub_path("[0-9]*").text, 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		AUTO_FREE char *user = xasprintf(
+			"%u", (uid_t)strtoul(found.gl_pathv[i] + strlen(HUB_PREFIX), NULL, 10));
+		if (strcmp(home_hub_path(user).text, found.gl_pathv[i]) == 0)
+			error_free(add_home(hubs, found.gl_pathv[i]));
+	}
+	globfree(&found);
+}
+
+/* A process that has no hub yet may start programs that will use ours. */
+static struct error *add_hub_of(struct hub_set *hubs, pid_t pid)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR mapping_vector mappings = { 0 };
+	TRY(process_mappings(arena, pid, &mappings));
+	vector_foreach(mapping, &mappings)
+		if (fnmatch(HUB_PREFIX "[0-9]*" HUB_SUFFIX, mapping->path, FNM_PATHNAME) == 0)
+			return add_home(hubs, mapping->path);
+	return add_home(hubs, own_home_path().text);
+}
+
+struct error *hub_set_fill(struct hub_set *hubs, enum session_scope scope, pid_t pid)
+{
+	if (!hubs->links.count)
+		TRY(scope == SCOPE_CHILDREN  ? add_private(hubs)
+		    : scope == SCOPE_PROCESS ? add_hub_of(hubs, pid)
+					     : add_home(hubs, own_home_path().text));
+	if (scope != SCOPE_ALL || geteuid() != 0)
 		return NULL;
-	if (session->scope != SCOPE_CHILDREN)
-		return error_new(ERROR_USAGE, "only the tracepoints of a command can be recorded");
-	enum hub_clock clock = HUB_CLOCK_MONOTONIC;
-	struct hub_files *files;
-	TRY(choose_clock(&clock));
-	TRY(hub_files_create(clock, &files));
-	vector_push(&hubs->links, NEW(struct hub_link));
-	*hubs->links.items[0] = (struct hub_link){ files, geteuid() };
-	return export_hub(session, files->name);
+	if (!hubs->is_watching) {
+		AUTO_CLOSE int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+		if (watch < 0 || inotify_add_watch(watch, SHARED_MEMORY, IN_CREATE) < 0)
+			return error_os(errno,
+					"watching " SHARED_MEMORY " for other users' programs");
+		hubs->watch = TAKE_FD(watch);
+		hubs->is_watching = true;
+	}
+	add_other_users(hubs);
+	return NULL;
+}
+
+static void remove_unused_hubs(void)
+{
+	AUTO_FREE char *pattern = xasprintf(HUB_PREFIX "%u-*" HUB_SUFFIX, geteuid());
+	glob_t found = { 0 };
+	glob(pattern, GLOB_NOSORT, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		home_hub_remove_if_unused(found.gl_pathv[i]);
+	globfree(&found);
 }
 
 void hub_set_fini(struct hub_set *hubs)
 {
 	vector_foreach(link, &hubs->links) {
-		hub_files_close((*link)->files);
+		munmap((*link)->hub, REGION_SIZE);
+		if ((*link)->private_folder)
+			private_folder_remove((*link)->private_folder);
+		else
+			home_hub_remove_if_unused((*link)->path.text);
 		free(*link);
 	}
+	if (hubs->links.count)
+		remove_unused_hubs();
+	if (hubs->is_watching)
+		close(hubs->watch);
 	vector_fini(&hubs->links);
 }
 
 bool hub_set_has_news(struct hub_set *hubs)
 {
-	(void)hubs;
-	return false;
+	char events[4096];
+	bool has_news = false;
+	for (ssize_t size;
+	     hubs->is_watching && (size = read(hubs->watch, events, sizeof(events))) > 0;)
+		has_news |= memmem(events, size, HUB_SUFFIX, sizeof(HUB_SUFFIX)) != NULL;
+	return has_news;
+}
+
+static uint32_t *doorbell(const struct hub_set *hubs)
+{
+	return hubs->links.count && hubs->links.items[0]->private_folder
+		       ? &hubs->links.items[0]->hub->doorbell
+		       : NULL;
 }
 
 void hub_set_arm_doorbell(struct hub_set *hubs)
 {
-	if (hubs->links.count)
-		__atomic_store_n(&hubs->links.items[0]->files->hub->doorbell, 1, __ATOMIC_SEQ_CST);
+	if (doorbell(hubs))
+		__atomic_store_n(doorbell(hubs), 1, __ATOMIC_SEQ_CST);
 }
 
 void hub_set_wait(struct hub_set *hubs, uint64_t wait_ns)
 {
-	futex_wait(hubs->links.count ? &hubs->links.items[0]->files->hub->doorbell
-				     : &(uint32_t){ 1 },
-		   1, wait_ns);
+	futex_wait(doorbell(hubs) ?: &(uint32_t){ 1 }, 1, wait_ns);
 }

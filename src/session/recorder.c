@@ -69,6 +69,18 @@ static struct error *open_outlet(struct recorder *recorder, const struct channel
 	return NULL;
 }
 
+static struct error *find_hubs(struct recorder *recorder)
+{
+	size_t known = recorder->hubs.links.count;
+	TRY(hub_set_fill(&recorder->hubs, recorder->session->scope, recorder->session->pid));
+	for (size_t i = known; known && recorder->is_started && i < recorder->hubs.links.count; i++)
+		folder_warn(
+			recorder->folder,
+			"user %u's first program was found as it ran; its first few milliseconds may be missing, uncounted",
+			recorder->hubs.links.items[i]->owner);
+	return NULL;
+}
+
 static struct error *open_outlets(struct recorder *recorder)
 {
 	vector_foreach(channel, &recorder->session->channels) {
@@ -76,7 +88,7 @@ static struct error *open_outlets(struct recorder *recorder)
 			TRY(open_outlet(recorder, *channel, NULL));
 			continue;
 		}
-		TRY(hub_set_fill(&recorder->hubs, recorder->session));
+		TRY(find_hubs(recorder));
 		vector_foreach(hub, &recorder->hubs.links)
 			TRY(open_outlet(recorder, *channel, *hub));
 	}
@@ -91,6 +103,7 @@ static bool writes_as_it_goes(const struct recorder *recorder)
 static struct error *update_source(struct recorder *recorder, struct source *source)
 {
 	bool was_active = source->is_active;
+	source->has_siblings = recorder->hubs.links.count > 1;
 	source->is_active = recorder->is_started && source->channel->is_enabled;
 	if (source->is_active && !was_active && recorder->session->mode != MODE_SNAPSHOT) {
 		drain_calibrate(source->drain);

@@ -215,6 +215,12 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 	if (session->mode == MODE_SNAPSHOT)
 		TRY(try_folder(session));
 
+	static const char *const ignored[] = { "LTTNG_UST_CLOCK_PLUGIN",
+					       "LTTNG_UST_GETCPU_PLUGIN" };
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		if (getenv(ignored[i]))
+			session->notify("%s is not supported, and has no effect", ignored[i]);
+
 	take_signals();
 	AUTO(recorder_close) struct recorder *recorder = NULL;
 	TRY(recorder_open(session, &recorder));

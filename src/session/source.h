@@ -28,7 +28,8 @@ struct source {
 	const struct channel *channel;
 	struct folder *folder;
 	struct drain *drain;
-	bool is_active; /* the session is started and the channel is enabled */
+	bool is_active;	   /* the session is started and the channel is enabled */
+	bool has_siblings; /* the channel has other sources, in other users' hubs */
 	uint64_t flushed_ns;
 	uint64_t complete_ns; /* its streams have everything up to here */
 };

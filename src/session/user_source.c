@@ -1,11 +1,7 @@
-/* The tracepoints of the programs that a recording starts. */
-#include "base/near_names.h"
-#include "base/pattern.h"
+#include "session/user_source.h"
+
 #include "base/units.h"
-#include "ring/tick_map.h"
 #include "session/catalog_read.h"
-#include "session/hub_link.h"
-#include "session/source.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -19,24 +15,10 @@
 
 #define BACKED_AT_START_LIMIT (1ULL << 30)
 
-struct user_source {
-	struct source source;
-	struct hub_files *files;
-	struct ring_geometry geometry;
-	uint32_t declared_classes;
-	uint32_t pid_namespace;
-	bool was_active;
-};
-
-static struct ring *ring_at(const struct user_source *user, uint32_t index)
-{
-	return (struct ring *)user->files->rings + index;
-}
-
 static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct event_type *type)
 {
 	struct user_source *user = owner;
-	if (catalog_read(user->files->hub, arena, class_id, type))
+	if (catalog_read(user->channel->link->hub, arena, class_id, type))
 		return true;
 	folder_warn(
 		user->source.folder,
@@ -49,16 +31,12 @@ static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct
 /* Some of Trace Compass's analyses look for events that may never happen. */
 static void declare_classes(struct user_source *user)
 {
-	struct hub *hub = user->files->hub;
-	uint32_t count = __atomic_load_n(&hub->class_count, __ATOMIC_ACQUIRE);
-	if (count == user->declared_classes)
-		return;
-	user->declared_classes = count;
+	struct hub *hub = user->channel->link->hub;
 	AUTO_VECTOR class_id_vector ids = { 0 };
 	catalog_list(hub, &ids);
 	vector_foreach(id, &ids) {
 		const struct catalog_entry *entry = catalog_entry(hub, *id);
-		if (entry && entry->channels)
+		if (entry && entry->flags.enabled & 1U << user->channel->slot)
 			drain_declare(user->source.drain, *id);
 	}
 }
@@ -66,223 +44,232 @@ static void declare_classes(struct user_source *user)
 /* What the dead holder had not committed is beyond the head, and is simply written over. */
 static void free_lanes_of_the_dead(struct user_source *user)
 {
-	for (uint32_t i = user->geometry.cpu_count; i < geometry_ring_count(&user->geometry); i++) {
-		uint64_t holder = __atomic_load_n(&ring_at(user, i)->holder, __ATOMIC_RELAXED);
+	const struct ring_geometry *geometry = &user->channel->settings.geometry;
+	for (uint32_t i = geometry->cpu_count; i < geometry_ring_count(geometry); i++) {
+		struct ring *lane = hub_channel_ring(user->channel, i);
+		uint64_t holder = __atomic_load_n(&lane->holder, __ATOMIC_RELAXED);
 		pid_t pid = (pid_t)holder;
 		if (pid > 0 && user->pid_namespace &&
 		    holder == LANE_HOLDER(user->pid_namespace, pid) && kill(pid, 0) < 0 &&
 		    errno == ESRCH)
-			__atomic_compare_exchange_n(&ring_at(user, i)->holder, &holder, 0, false,
+			__atomic_compare_exchange_n(&lane->holder, &holder, 0, false,
 						    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	}
+}
+
+static void meet_new_classes(struct user_source *user)
+{
+	uint32_t count = __atomic_load_n(&user->channel->link->hub->class_count, __ATOMIC_ACQUIRE);
+	if (count != user->declared_classes) {
+		user->declared_classes = count;
+		hub_channel_set_flags(user->channel);
+		declare_classes(user);
+	}
+}
+
+static void save_clock(struct user_source *user)
+{
+	const struct tick_map *ticks = drain_ticks(user->source.drain);
+	struct channel_file *file = user->channel->file;
+	if (ticks->count) {
+		file->first_tick = file->first_tick.ticks ? file->first_tick : ticks->points[0];
+		file->last_tick = ticks->points[ticks->count - 1];
 	}
 }
 
 static uint64_t tend(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
-	declare_classes(user);
+	struct hub_channel *channel = user->channel;
+	const struct hub_slot *slot = &channel->link->hub->slots[channel->slot];
+	meet_new_classes(user);
 	free_lanes_of_the_dead(user);
-	return __atomic_load_n(&user->files->hub->channels[0].lost, __ATOMIC_RELAXED);
+	if (source->session->mode == MODE_SNAPSHOT)
+		user_source_remember_programs(user);
+
+	save_clock(user);
+	if (STAMP_GENERATION(slot->stamp) != channel->generation)
+		folder_warn(source->folder,
+			    "a program wrote over %s; an unknown number of events is missing",
+			    channel->link->path.text);
+	uint64_t lost = __atomic_load_n(&slot->lost, __ATOMIC_RELAXED);
+	if (channel->file->is_drained)
+		channel->file->saved_lost = lost;
+	return lost;
 }
 
 static struct error *update(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
-	bool stops = user->was_active && !source->is_active;
-	user->was_active = source->is_active;
-	if (!stops)
-		return NULL;
-	struct hub *hub = user->files->hub;
-	declare_classes(user);
-	__atomic_store_n(&hub->channels[0].is_open, false, __ATOMIC_SEQ_CST);
-	AUTO_VECTOR class_id_vector ids = { 0 };
-	catalog_list(hub, &ids);
-	vector_foreach(id, &ids) {
-		struct catalog_entry *entry = catalog_entry(hub, *id);
-		if (entry)
-			__atomic_store_n(&entry->channels, 0, __ATOMIC_RELAXED);
-	}
-	return NULL;
-}
-
-static void dump_state(struct source *source)
-{
-	(void)source;
-}
-
-static void review_pattern(struct user_source *user, const char *pattern,
-			   const string_vector *names)
-{
-	vector_foreach(name, names)
-		if (pattern_matches(pattern, *name, strlen(*name)))
-			return;
-	AUTO_FREE char *near = near_names(pattern, names);
-	folder_warn(user->source.folder, "no tracepoint matched '%s'; %s%s", pattern,
-		    near ? "near names: " : "-e '*' records all that there are", near ?: "");
-}
-
-static void review_patterns(struct user_source *user)
-{
-	struct hub *hub = user->files->hub;
-	if (!hub->program_count) {
-		folder_warn(
-			user->source.folder,
-			"no program offered tracepoints; one that has them must be built with 'pkg-config --cflags --libs tracelight' "
-			"and keep " HUB_VARIABLE " in its environment");
-		return;
-	}
-
-	AUTO(arena_free) struct arena *arena = arena_new();
-	AUTO_VECTOR class_id_vector ids = { 0 };
-	AUTO_VECTOR string_vector names = { 0 };
-	catalog_list(hub, &ids);
-	vector_foreach(id, &ids) {
-		AUTO(arena_free) struct arena *scratch = arena_new();
-		struct event_type type;
-		if (catalog_read(hub, scratch, *id, &type))
-			vector_push(&names, arena_strdup(arena, type.schema.name));
-	}
-	vector_foreach(rule, &user->source.channel->rules)
-		review_pattern(user, rule->pattern, &names);
-}
-
-static struct error *review(struct source *source)
-{
-	struct user_source *user = (struct user_source *)source;
-	if (!source->session->is_default)
-		review_patterns(user);
-	for (uint32_t i = 0; i < geometry_ring_count(&user->geometry); i++)
-		if (ring_at(user, i)->starved)
-			return error_new(ERROR_FAILED,
-					 "events were lost because " SHARED_MEMORY
-					 " had no room for buffers of %s for each CPU; "
-					 "enlarge it, or lower --subbuf-size and --num-subbuf",
-					 format_size(geometry_ring_size(&user->geometry)).text);
-	return NULL;
+	meet_new_classes(user);
+	if (source->is_active)
+		save_clock(user);
+	return hub_channel_update(user->channel, source->session, source->channel,
+				  source->is_active);
 }
 
 static void close_source(struct source *source)
 {
-	free(source);
+	struct user_source *user = (struct user_source *)source;
+	if (user->channel)
+		hub_channel_close(user->channel);
+	if (user->remembered_arena)
+		arena_free(user->remembered_arena);
+	vector_fini(&user->remembered);
+	free(user);
 }
 
-static const struct source_operations operations = { update, tend, dump_state, review,
-						     close_source };
+static const struct source_operations operations = { update, tend, user_source_dump_state,
+						     user_source_review, close_source };
 
-/* Containers often have a small /dev/shm. Giving memory back is slower, but lets small backlogs
- * fit. */
-static bool must_be_frugal(const struct user_source *user)
-{
-	struct statvfs space;
-	uint64_t needed = geometry_ring_size(&user->geometry) * user->geometry.cpu_count + HUB_SIZE;
-	if (statvfs(SHARED_MEMORY, &space) < 0 || !space.f_blocks ||
-	    space.f_bavail * space.f_frsize >= needed)
-		return false;
-	const struct channel *channel = user->source.channel;
-	if (channel->subbuf_size || channel->subbuf_count)
-		user->source.session->notify(
-			SHARED_MEMORY
-			" has %s free, too little to hold buffers of %s for each of %u CPUs",
-			format_size(space.f_bavail * space.f_frsize).text,
-			format_size(geometry_ring_size(&user->geometry)).text,
-			user->geometry.cpu_count);
-	return true;
-}
-
-static struct error *open_trace(struct user_source *user, struct trace_writer **out)
+static struct error *open_trace(struct folder *folder, uid_t user, struct trace_writer **out)
 {
 	const struct schema_setting environment[] = {
 		{ .key = "domain", .text = "ust" },
 		{ .key = "tracer_name", .text = "lttng-ust" },
 		{ .key = "tracer_buffering_scheme", .text = "uid" },
-		{ .key = "tracer_buffering_id", .number = getuid() },
+		{ .key = "tracer_buffering_id", .number = user },
 		{ .key = "architecture_bit_width", .number = 64 },
 	};
-	AUTO_FREE char *subfolder = xasprintf("ust/uid/%u/64-bit", getuid());
-	return folder_trace(user->source.folder, subfolder, environment, ARRAY_SIZE(environment),
-			    out);
+	AUTO_FREE char *subfolder = xasprintf("ust/uid/%u/64-bit", user);
+	return folder_trace(folder, subfolder, environment, ARRAY_SIZE(environment), out);
 }
 
-static void add_rings(struct user_source *user, bool is_frugal)
+static void add_rings(struct drain *drain, const struct hub_channel *channel)
 {
-	const struct ring_geometry *geometry = &user->geometry;
+	const struct ring_geometry *geometry = &channel->settings.geometry;
 	for (uint32_t i = 0; i < geometry_ring_count(geometry); i++) {
 		struct ring_reader reader = {
-			.ring = ring_at(user, i),
-			.data = user->files->rings + geometry_data_offset(geometry, i),
+			.ring = hub_channel_ring(channel, i),
+			.data = hub_channel_data(channel, i),
 			.stride = geometry_subbuf_size(geometry),
 			.subbuf_shift = geometry->subbuf_shift,
 			.count_shift = geometry->count_shift,
-			.frees_memory = is_frugal || geometry_is_spare(geometry, i),
+			.frees_memory = !(channel->settings.flags & CHANNEL_OVERWRITES) &&
+					(channel->settings.flags & CHANNEL_FRUGAL ||
+					 geometry_is_spare(geometry, i)),
 		};
-		drain_add_ring(user->source.drain, reader, i % geometry->cpu_count);
+		drain_add_ring(drain, reader, i % geometry->cpu_count);
 	}
 }
 
-/* A fresh page costs the program as much as a hundred events, so whoever sizes buffers gets them
- * now. */
-static void back_sized_rings(const struct user_source *user)
-{
-	const struct channel *channel = user->source.channel;
-	uint64_t size = geometry_ring_size(&user->geometry);
-	cpu_set_t allowed;
-	if ((!channel->subbuf_size && !channel->subbuf_count) ||
-	    sched_getaffinity(0, sizeof(allowed), &allowed) < 0 ||
-	    CPU_COUNT(&allowed) * size > BACKED_AT_START_LIMIT)
-		return;
-	for (uint32_t cpu = 0; cpu < user->geometry.cpu_count; cpu++)
-		if (CPU_ISSET(cpu, &allowed))
-			shared_memory_back(user->files->rings +
-						   geometry_data_offset(&user->geometry, cpu),
-					   size);
-}
-
-struct error *user_source_open(const struct session_config *session, const struct channel *channel,
-			       struct folder *folder, struct hub_link *hub, struct source **out)
+struct error *user_source_around(const struct session_config *session, const struct channel *config,
+				 struct folder *folder, struct hub_channel *channel,
+				 struct source **out)
 {
 	struct user_source *user = NEW(struct user_source);
 	AUTO(source_close) struct source *source = &user->source;
 	*source = (struct source){
-		.operations = &operations, .session = session, .channel = channel, .folder = folder
+		.operations = &operations, .session = session, .channel = config, .folder = folder
 	};
-	user->files = hub->files;
+	user->channel = channel;
 	struct stat pid_namespace;
 	user->pid_namespace =
 		stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0;
 
-	struct buffer_shifts shifts;
-	TRY(channel_buffer_shifts(channel, &shifts));
-	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
-	user->geometry = (struct ring_geometry){ shifts.subbuf, shifts.count, cpu_count,
-						 cpu_count + SPARE_LANES };
-
 	struct drain_settings drain = {
 		.session = session,
-		.channel = channel,
+		.channel = config,
 		.folder = folder,
-		.contexts = context_set_for(DOMAIN_USER, &channel->contexts),
-		.cpu_count = cpu_count,
+		.contexts = context_set_for(DOMAIN_USER, &config->contexts),
+		.cpu_count = channel->settings.geometry.cpu_count,
 		.class_limit = CATALOG_CLASS_LIMIT,
-		.uses_tsc = user->files->hub->clock == HUB_CLOCK_TSC,
+		.uses_tsc = channel->settings.flags & CHANNEL_USES_TSC,
+		.is_recoverable = !channel->link->private_folder && session->mode == MODE_NORMAL,
 		.owner = user,
 		.describe = describe,
 	};
-	bool is_frugal = must_be_frugal(user);
-	uint32_t flags = drain.contexts.channel_flags | (is_frugal ? CHANNEL_FRUGAL : 0) |
-			 (channel->blocking_timeout_ns ? CHANNEL_BLOCKING : 0);
-	AUTO_VECTOR string_vector patterns = { 0 };
-	vector_foreach(rule, &channel->rules) {
-		if (rule->filter || channel->overwrites)
-			return error_new(ERROR_USAGE,
-					 "tracepoints cannot be filtered or overwritten");
-		vector_push(&patterns, rule->pattern);
-	}
-	TRY(hub_files_open_channel(user->files, user->geometry, flags, &patterns));
-	TRY(open_trace(user, &drain.trace));
+	user->prefix_size = drain.contexts.prefix_size;
+	TRY(open_trace(folder, channel->link->owner, &drain.trace));
 	source->drain = drain_new(&drain);
-	add_rings(user, is_frugal);
-	if (!is_frugal)
-		back_sized_rings(user);
+	add_rings(source->drain, channel);
 	*out = TAKE(source);
 	return NULL;
+}
+
+static bool is_sized_by_user(const struct channel *config)
+{
+	return config->subbuf_size || config->subbuf_count;
+}
+
+/* Containers often have a small /dev/shm. Giving memory back is slower, but lets small backlogs
+ * fit. */
+static bool must_be_frugal(const struct session_config *session, const struct channel *config,
+			   const struct ring_geometry *geometry)
+{
+	struct statvfs space;
+	uint64_t needed = geometry_ring_size(geometry) * geometry->cpu_count + REGION_SIZE;
+	if (statvfs(SHARED_MEMORY, &space) < 0 || !space.f_blocks ||
+	    space.f_bavail * space.f_frsize >= needed)
+		return false;
+	if (is_sized_by_user(config) || config->overwrites)
+		session->notify(
+			SHARED_MEMORY
+			" has %s free, too little to hold buffers of %s for each of %u CPUs",
+			format_size(space.f_bavail * space.f_frsize).text,
+			format_size(geometry_ring_size(geometry)).text, geometry->cpu_count);
+	return true;
+}
+
+/* A fresh page costs the program as much as a hundred events, so whoever sizes buffers gets them
+ * now. */
+static void back_rings(const struct hub_channel *channel)
+{
+	const struct ring_geometry *geometry = &channel->settings.geometry;
+	cpu_set_t allowed;
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0 ||
+	    CPU_COUNT(&allowed) * geometry_ring_size(geometry) > BACKED_AT_START_LIMIT)
+		return;
+	for (uint32_t cpu = 0; cpu < geometry->cpu_count; cpu++)
+		if (CPU_ISSET(cpu, &allowed))
+			shared_memory_back(hub_channel_data(channel, cpu),
+					   geometry_ring_size(geometry));
+}
+
+static struct error *choose_settings(const struct session_config *session,
+				     const struct channel *config, struct channel_settings *out)
+{
+	const char *clock = getenv("TRACELIGHT_CLOCK") ?: "";
+	if (*clock && strcasecmp(clock, "monotonic") != 0)
+		return error_new(ERROR_USAGE,
+				 "TRACELIGHT_CLOCK is '%s', and can only be 'monotonic'", clock);
+	struct buffer_shifts shifts;
+	TRY(channel_buffer_shifts(config, &shifts));
+	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+	*out = (struct channel_settings){
+		.geometry = { shifts.subbuf, shifts.count, cpu_count, cpu_count + SPARE_LANES },
+		.blocking_timeout_ns = config->blocking_timeout_ns,
+	};
+	out->flags = context_set_for(DOMAIN_USER, &config->contexts).channel_flags |
+		     (!*clock && tsc_is_usable() ? CHANNEL_USES_TSC : 0) |
+		     (config->overwrites ? CHANNEL_OVERWRITES : 0) |
+		     (must_be_frugal(session, config, &out->geometry) ? CHANNEL_FRUGAL : 0);
+	return NULL;
+}
+
+static void add_to_label(struct text *label, const char *string)
+{
+	text_append(label, string, strlen(string) + 1);
+}
+
+struct error *user_source_open(const struct session_config *session, const struct channel *config,
+			       struct folder *folder, struct hub_link *hub, struct source **out)
+{
+	struct channel_settings settings;
+	TRY(choose_settings(session, config, &settings));
+	AUTO_TEXT struct text label = { 0 };
+	AUTO_FREE char *path = session->path ? realpath(session->path, NULL) : NULL;
+	add_to_label(&label, session->name);
+	add_to_label(&label, session->mode == MODE_NO_OUTPUT ? "" : path ?: session->path ?: ".");
+	add_to_label(&label, config->name);
+	vector_foreach(context, &config->contexts)
+		add_to_label(&label, *context);
+
+	struct hub_channel *channel;
+	TRY(hub_channel_open(hub, &settings, &label, &channel));
+	channel->file->is_drained = session->mode == MODE_NORMAL;
+	if (is_sized_by_user(config) && !(settings.flags & CHANNEL_FRUGAL) &&
+	    hub->owner == geteuid())
+		back_rings(channel);
+	return user_source_around(session, config, folder, channel, out);
 }

@@ -1,15 +1,23 @@
 # The library inside applications. It links libc alone, so it compiles its own copies of the few
 # files that it shares with the recorder.
 add_library(tracer_objects OBJECT
+  attachment.c
   builtin.c
   emit.c
   event.c
+  filtering.c
+  libraries.c
   linkage.c
   process.c
   thread.c
+  tracking.c
   ../base/pattern.c
+  ../filter/run.c
   ../ring/catalog.c
+  ../ring/channel.c
   ../ring/hub.c
+  ../ring/objects.c
+  ../ring/region.c
   ../ring/writer.c
 )
 set_target_properties(tracer_objects PROPERTIES

@@ -54,6 +54,7 @@ const uint32_t *tracelight_abi_builtins[TRACELIGHT_ABI_BUILTIN_LIMIT] = {
 
 static TRACELIGHT__AT_LOAD void register_builtins(void)
 {
+	tracelight_abi_libraries_changed();
 	int saved_errno = library_enter();
 	for (int i = 0; i < BUILTIN_COUNT; i++) {
 		event_register(&events[i]);
@@ -62,13 +63,15 @@ static TRACELIGHT__AT_LOAD void register_builtins(void)
 	library_leave(saved_errno);
 }
 
-static void emit(int builtin, const void *slots, const struct tracelight_abi_piece *pieces)
+static void emit(int builtin, void *slots, struct tracelight_abi_piece *pieces)
 {
 	struct tracelight_abi_event *event = &events[builtin & ~TRACELIGHT_ABI_WAIT];
 	if (builtin & TRACELIGHT_ABI_WAIT || !slots)
-		event_emit(event, slots, pieces, builtin & TRACELIGHT_ABI_WAIT);
+		event_emit(event, &(struct hit){ .slots = slots,
+						 .pieces = pieces,
+						 .waits = builtin & TRACELIGHT_ABI_WAIT });
 	else
-		tracelight_abi_emit(event, slots, pieces);
+		tracelight__emit(event, TRACELIGHT__IS_FILTERED(event), slots, pieces);
 }
 
 void tracelight_abi_emit_builtin(int builtin, const void *first, const void *second)

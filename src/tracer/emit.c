@@ -23,39 +23,6 @@ static ALWAYS_INLINE struct draft draft_for(const struct ring_writer *writer, ui
 	};
 }
 
-NOINLINE void event_emit(struct tracelight_abi_event *event, const void *slots,
-			 const struct tracelight_abi_piece *pieces, bool waits)
-{
-	const struct event_state *state = event_state(event);
-	if (!state->is_registered)
-		return;
-	int saved_errno = errno;
-	for (int i = 0; i < attachment_count; i++) {
-		for (uint32_t rest = event_channels(state, i); rest; rest &= rest - 1) {
-			const struct ring_writer *writer =
-				&attachments[i].channels[__builtin_ctz(rest)];
-			if (!slots || !state->class_ids[i]) {
-				ring_writer_count_lost(writer);
-				continue;
-			}
-			struct record_shape shape;
-			struct draft draft = draft_for(writer, state->class_ids[i], state, slots,
-						       pieces, &shape);
-			struct author author = thread_as_author();
-			author.mark = &this_thread.marks[writer->mark_index];
-			author.waits = waits;
-			ring_write(writer, &author, &draft);
-		}
-	}
-	errno = saved_errno;
-}
-
-static ALWAYS_INLINE bool is_sole_taker(const struct tracelight_abi_event *event,
-					const struct ring_writer *writer)
-{
-	return __atomic_load_n(event->enabled, __ATOMIC_RELAXED) == writer->bit;
-}
-
 static ALWAYS_INLINE bool write_fast(const struct ring_writer *writer, const struct draft *draft,
 				     uint64_t time)
 {
@@ -63,19 +30,94 @@ static ALWAYS_INLINE bool write_fast(const struct ring_writer *writer, const str
 			       __atomic_load_n(&incarnation.epoch, __ATOMIC_RELAXED), draft, time);
 }
 
+static ALWAYS_INLINE bool is_sole_taker(const struct event_state *state,
+					const struct ring_writer *writer)
+{
+	return ((__atomic_load_n(state->primary_flag, __ATOMIC_RELAXED) ^ writer->bit) |
+		__atomic_load_n(state->other_flag, __ATOMIC_RELAXED) |
+		(__atomic_load_n(&writer->slot->stamp, __ATOMIC_RELAXED) ^ writer->stamp)) == 0;
+}
+
+static NOINLINE void write_to(struct event_state *state, int attachment,
+			      const struct ring_writer *writer, const struct hit *hit)
+{
+	struct record_shape shape;
+	struct draft draft = draft_for(writer, state->class_ids[attachment], state, hit->slots,
+				       hit->pieces, &shape);
+	if (attachment == state->primary && state->sole_writer != writer &&
+	    is_sole_taker(state, writer)) {
+		// Other threads depend on the pointer for what it points to.
+		__atomic_store_n(&state->sole_writer, writer, __ATOMIC_RELEASE);
+		__atomic_store_n(&state->fixed_writer,
+				 state->piece_count || writer->caller_size ? NULL : writer,
+				 __ATOMIC_RELEASE);
+	}
+	if (writer->fast_cpu_count && write_fast(writer, &draft, tsc_read()))
+		return;
+	struct author author = thread_as_author(writer->settings.flags);
+	author.mark = &this_thread.marks[writer->mark_index];
+	author.waits = hit->waits;
+	ring_write(writer, &author, &draft);
+}
+
+static ALWAYS_INLINE void offer(struct tracelight_abi_event *event, int attachment, int slot,
+				bool is_filtered, const struct hit *hit)
+{
+	struct event_state *state = event_state(event);
+	const struct ring_writer *writer = attachment_writer(&attachments[attachment], slot, false);
+	if (writer && unlikely(writer->file->tracker) && !tracker_admits(attachment, slot, writer))
+		return;
+
+	enum admission admission =
+		writer && hit->slots && state->class_ids[attachment] ? ADMITTED : UNDECIDABLE;
+	if (admission == ADMITTED && is_filtered)
+		admission = filters_admit(event, &event_entry(state, attachment)->bindings[slot],
+					  state->class_ids[attachment], writer, hit);
+	if (admission == ADMITTED)
+		write_to(state, attachment, writer, hit);
+	else if (unlikely(admission == UNDECIDABLE))
+		slot_count_lost(&attachments[attachment].hub->slots[slot]);
+}
+
+NOINLINE void event_emit(struct tracelight_abi_event *event, const struct hit *hit)
+{
+	const struct event_state *state = event_state(event);
+	if (unlikely(!state->is_registered))
+		return;
+	int saved_errno = errno;
+	for (int i = 0; i < attachment_count; i++) {
+		union class_flags flags = event_flags(state, i);
+		for (uint32_t rest = flags.enabled & FLAG_CHANNELS; rest; rest &= rest - 1)
+			offer(event, i, __builtin_ctz(rest), flags.filtered & rest & -rest, hit);
+	}
+	errno = saved_errno;
+}
+
+static NOINLINE void emit_slowly(struct tracelight_abi_event *event, const void *slots,
+				 const struct tracelight_abi_piece *pieces)
+{
+	event_emit(event, &(struct hit){ .slots = slots, .pieces = pieces });
+}
+
+void tracelight_abi_emit_filtered(struct tracelight_abi_event *event, const void *slots,
+				  const struct tracelight_abi_piece *pieces)
+{
+	event_emit(event, &(struct hit){ .slots = slots, .pieces = pieces, .has_unwritten = true });
+}
+
 static NOINLINE void emit_any_shape(struct tracelight_abi_event *event, const void *slots,
 				    const struct tracelight_abi_piece *pieces, uint64_t time)
 {
 	const struct event_state *state = event_state(event);
-	const struct ring_writer *writer = state->sole_writer;
-	if (likely(writer && is_sole_taker(event, writer))) {
+	const struct ring_writer *writer = __atomic_load_n(&state->sole_writer, __ATOMIC_ACQUIRE);
+	if (likely(writer && is_sole_taker(state, writer))) {
 		struct record_shape shape;
 		struct draft draft =
-			draft_for(writer, state->sole_class_id, state, slots, pieces, &shape);
+			draft_for(writer, state->primary_class_id, state, slots, pieces, &shape);
 		if (likely(write_fast(writer, &draft, time)))
 			return;
 	}
-	event_emit(event, slots, pieces, false);
+	emit_slowly(event, slots, pieces);
 }
 
 void tracelight_abi_emit(struct tracelight_abi_event *event, const void *slots,
@@ -84,12 +126,12 @@ void tracelight_abi_emit(struct tracelight_abi_event *event, const void *slots,
 	// First, so that the rest runs while this slow instruction finishes.
 	uint64_t time = tsc_read();
 	const struct event_state *state = event_state(event);
-	const struct ring_writer *writer = state->fixed_writer;
+	const struct ring_writer *writer = __atomic_load_n(&state->fixed_writer, __ATOMIC_ACQUIRE);
 	if (!writer)
 		return emit_any_shape(event, slots, pieces, time);
 
 	struct draft draft = { .shape = &state->fixed_shape,
 			       .slots = (const char *)slots + CALLER_SIZE };
-	if (unlikely(!is_sole_taker(event, writer) || !write_fast(writer, &draft, time)))
-		event_emit(event, slots, no_pieces, false);
+	if (unlikely(!is_sole_taker(state, writer) || !write_fast(writer, &draft, time)))
+		emit_slowly(event, slots, no_pieces);
 }

@@ -1,35 +1,67 @@
 #include "tracer/event.h"
 
-#include "ring/catalog.h"
-
 const uint32_t flag_off = 0;
-static const uint32_t flag_on = 1;
 
-static const uint32_t *flag_in(const struct event_state *state, int attachment)
-{
-	if (!state->class_ids[attachment])
-		return &state->uncatalogued[attachment];
-	const char *hub = (const char *)attachments[attachment].hub;
-	return &((const struct catalog_entry *)(hub + CATALOG_OFFSET(state->class_ids[attachment])))
-			->channels;
-}
-
-uint32_t event_channels(const struct event_state *state, int attachment)
-{
-	return __atomic_load_n(flag_in(state, attachment), __ATOMIC_RELAXED) &
-	       ((1U << HUB_CHANNELS) - 1);
-}
+/* For an event that `record` takes: no one flag would also tell of a session that starts later. */
+static const uint32_t flag_on = 1, flag_on_filtered = 1 | TRACELIGHT_ABI_FILTERED;
 
 static void measure_fields(const struct tracelight_abi_field *field, struct event_state *state)
 {
 	for (; field->name; field++) {
-		if (field->flags & TRACELIGHT_ABI_UNWRITTEN)
-			continue;
-		bool has_piece = field->shape != TRACELIGHT_ABI_INTEGER &&
-				 field->shape != TRACELIGHT_ABI_FLOAT;
-		state->slots_size += has_piece ? sizeof(uint32_t) : field->size;
-		state->piece_count += has_piece;
+		if (!(field->flags & TRACELIGHT_ABI_UNWRITTEN)) {
+			state->slots_size += field_slot_size(field);
+			state->piece_count += field_has_piece(field);
+		}
 	}
+}
+
+/*
+ * The recorder sets the flags of the classes that it finds, and we those of the classes that we
+ * bring. It changes its rules first and we look again afterwards, so between us no change is
+ * missed.
+ */
+static void apply_rules(const struct tracelight_abi_event *event, struct attachment *attachment,
+			int slot, union class_flags *flags)
+{
+	for (bool has_set = false;; has_set = true) {
+		const struct ring_writer *writer = attachment_writer(attachment, slot, true);
+		if (!writer) {
+			if (has_set &&
+			    !__atomic_load_n(&attachment->hub->slots[slot].stamp, __ATOMIC_SEQ_CST))
+				class_flags_set(flags, slot, VERDICT_NEVER);
+			return;
+		}
+		uint32_t changes = __atomic_load_n(&writer->file->rule_changes, __ATOMIC_SEQ_CST);
+		class_flags_set(flags, slot,
+				channel_verdict(writer->file, event->name, event_level(event)));
+		if (changes == __atomic_load_n(&writer->file->rule_changes, __ATOMIC_SEQ_CST) &&
+		    ring_writer_is_current(writer))
+			return;
+	}
+}
+
+static void enter_in_hub(struct tracelight_abi_event *event, int index)
+{
+	struct event_state *state = event_state(event);
+	struct attachment *attachment = &attachments[index];
+	union class_flags own_flags = { 0 }, *flags = &own_flags;
+	state->class_ids[index] = CATALOG_CLASS_ID(catalog_add(attachment->hub, event));
+	if (state->class_ids[index]) {
+		flags = &event_entry(state, index)->flags;
+		if (!attachment->is_private)
+			catalog_add_origin(attachment->hub, event_entry(state, index),
+					   object_key_at(event));
+	}
+	for (int slot = 0; slot < HUB_CHANNELS; slot++)
+		if (__atomic_load_n(&attachment->hub->slots[slot].stamp, __ATOMIC_SEQ_CST))
+			apply_rules(event, attachment, slot, flags);
+	state->uncatalogued[index] = own_flags.enabled;
+}
+
+static const uint32_t *flag_in(const struct event_state *state, int attachment)
+{
+	return state->class_ids[attachment] ? &event_entry(state, attachment)->flags.enabled
+					    : &state->uncatalogued[attachment];
 }
 
 void event_register(struct tracelight_abi_event *event)
@@ -37,36 +69,39 @@ void event_register(struct tracelight_abi_event *event)
 	struct event_state *state = event_state(event);
 	if (state->is_registered)
 		return;
-	state->is_registered = true;
 	measure_fields(event->event_class->fields, state);
 
-	int takers = 0, taker = 0;
+	int home = -1, private_takers = 0;
+	uint32_t taken = 0;
+	state->primary = -1;
 	for (int i = 0; i < attachment_count; i++) {
-		state->class_ids[i] = CATALOG_CLASS_ID(catalog_add(attachments[i].hub, event));
-		if (!state->class_ids[i])
-			state->uncatalogued[i] =
-				catalog_channels_for(attachments[i].hub, event->name);
-		if (event_channels(state, i)) {
-			takers++;
-			taker = i;
+		enter_in_hub(event, i);
+		if (!attachments[i].is_private)
+			home = i;
+		if (*flag_in(state, i) && (attachments[i].is_private || !state->class_ids[i])) {
+			private_takers++;
+			state->primary = i;
+			taken |= *flag_in(state, i);
 		}
 	}
-	const uint32_t *flag = takers ? &flag_on : &flag_off;
-	if (takers == 1 && state->class_ids[taker]) {
-		flag = flag_in(state, taker);
-		state->sole_writer =
-			&attachments[taker].channels[__builtin_ctz(*flag | 1U << HUB_CHANNELS) %
-						     HUB_CHANNELS];
-		state->sole_class_id = state->class_ids[taker];
-		state->fixed_shape = record_shape(state->sole_class_id, state->slots_size, 0);
-		if (!state->piece_count && !state->sole_writer->caller_size)
-			state->fixed_writer = state->sole_writer;
+
+	const uint32_t *home_flag =
+		home >= 0 && state->class_ids[home] ? flag_in(state, home) : &flag_off;
+	state->other_flag = private_takers ? home_flag : &flag_off;
+	state->primary = !private_takers ? home : private_takers == 1 ? state->primary : -1;
+	if (state->primary >= 0) {
+		state->primary_flag = flag_in(state, state->primary);
+		state->primary_class_id = state->class_ids[state->primary];
+		state->fixed_shape = record_shape(state->primary_class_id, state->slots_size, 0);
 	}
-	__atomic_store_n(&event->enabled, flag, __ATOMIC_RELEASE);
+	state->is_registered = true;
+	const uint32_t *fixed_flag = taken & TRACELIGHT_ABI_FILTERED ? &flag_on_filtered : &flag_on;
+	__atomic_store_n(&event->enabled, taken ? fixed_flag : home_flag, __ATOMIC_RELEASE);
 }
 
 void tracelight_abi_register(struct tracelight_abi_event *event)
 {
+	tracelight_abi_libraries_changed();
 	int saved_errno = library_enter();
 	event_register(event);
 	library_leave(saved_errno);

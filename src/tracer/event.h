@@ -1,25 +1,31 @@
 /* What the library keeps in each of a program's events. It holds no memory of its own for them. */
 #pragma once
 
+#include "ring/catalog.h"
 #include "tracer/process.h"
 
 #pragma GCC visibility push(hidden)
 
 struct event_state {
-	/* The one channel that takes the event, if there is just one; `enabled` is its hub's flag.
+	/*
+	 * The fast paths apply while one channel of the primary hub takes the event, and the other
+	 * flag is 0. Only the writers change after registration, and each is checked before use.
 	 */
+	const struct ring_writer *fixed_writer; /* if every record for it has the fixed shape */
 	const struct ring_writer *sole_writer;
-	/* The same, if every record for it has this shape. */
-	const struct ring_writer *fixed_writer;
+	const uint32_t *primary_flag;
+	const uint32_t *other_flag;
 	struct record_shape fixed_shape;
-	uint32_t sole_class_id;
+	uint32_t primary_class_id;
+	int32_t primary; /* -1 for none */
+
 	uint32_t slots_size; /* without the caller's address */
 	uint32_t piece_count;
 	bool is_registered;
 
 	/* By attachment. A class that its catalog has no room for has id 0, and flags kept here. */
-	uint32_t class_ids[HUBS_PER_PROCESS];
-	uint32_t uncatalogued[HUBS_PER_PROCESS];
+	uint32_t class_ids[ATTACHMENT_LIMIT];
+	uint32_t uncatalogued[ATTACHMENT_LIMIT];
 
 	/* linkage.c */
 	uint32_t provider_count;
@@ -32,16 +38,61 @@ static inline struct event_state *event_state(struct tracelight_abi_event *event
 	return (struct event_state *)event->library_state;
 }
 
+static inline struct catalog_entry *event_entry(const struct event_state *state, int attachment)
+{
+	return (struct catalog_entry *)((char *)attachments[attachment].hub +
+					CATALOG_OFFSET(state->class_ids[attachment]));
+}
+
+static inline union class_flags event_flags(const struct event_state *state, int attachment)
+{
+	if (unlikely(!state->class_ids[attachment]))
+		return (union class_flags){ .enabled = state->uncatalogued[attachment] };
+	return (union class_flags){ __atomic_load_n(&event_entry(state, attachment)->flags.both,
+						    __ATOMIC_RELAXED) };
+}
+
+static inline bool field_has_piece(const struct tracelight_abi_field *field)
+{
+	return field->shape != TRACELIGHT_ABI_INTEGER && field->shape != TRACELIGHT_ABI_FLOAT;
+}
+
+static inline uint32_t field_slot_size(const struct tracelight_abi_field *field)
+{
+	return field_has_piece(field) ? sizeof(uint32_t) : field->size;
+}
+
 extern const uint32_t flag_off;
 
 /** Put the event in every hub's catalog and point it at its flag, once. Needs the lock. */
 void event_register(struct tracelight_abi_event *event);
 
-/** The channels of one attachment that take the event now, a bit each. */
-uint32_t event_channels(const struct event_state *state, int attachment);
+struct hit {
+	const void *slots; /* NULL to count the event as lost */
+	const struct tracelight_abi_piece *pieces;
+	bool has_unwritten; /* the fields that only filters see follow the others */
+	bool waits;	    /* for room, even if the channel does not */
+};
 
-/** tracelight_abi_emit() in full. With `slots` NULL, counts the event as lost. */
-void event_emit(struct tracelight_abi_event *event, const void *slots,
-		const struct tracelight_abi_piece *pieces, bool waits);
+/** tracelight_abi_emit() in full. */
+void event_emit(struct tracelight_abi_event *event, const struct hit *hit);
+
+/* These are safe in signal handlers, and may change errno. */
+
+/** Whether the channel's tracker takes this process. */
+bool tracker_admits(int attachment, int slot, const struct ring_writer *writer);
+
+enum admission {
+	REFUSED,
+	ADMITTED,
+	UNDECIDABLE, /* the channel has no room for the filters' bindings */
+};
+
+enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t *binding_offset,
+			     uint32_t class_id, const struct ring_writer *writer,
+			     const struct hit *hit);
+
+/** What identifies the program or library that this address is in. Needs the lock. */
+uint64_t object_key_at(const void *address);
 
 #pragma GCC visibility pop

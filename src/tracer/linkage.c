@@ -98,6 +98,7 @@ void tracelight_abi_bind(struct tracelight_abi_site *site)
 
 void tracelight_abi_provide(struct tracelight_abi_event *event)
 {
+	tracelight_abi_libraries_changed();
 	int saved_errno = library_enter();
 	event_register(event);
 	if (event_state(event)->provider_count++ == 0) {

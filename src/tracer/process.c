@@ -1,7 +1,6 @@
 #include "tracer/process.h"
 
 #include "base/cleanup.h"
-#include "tracer/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,9 +12,8 @@
 #include <sys/sysmacros.h>
 
 struct incarnation incarnation;
-struct attachment attachments[HUBS_PER_PROCESS];
+struct attachment attachments[ATTACHMENT_LIMIT];
 int attachment_count;
-uint32_t attached_flags;
 
 static int note_unloads(struct dl_phdr_info *info, size_t size, void *has_unloaded)
 {
@@ -25,8 +23,8 @@ static int note_unloads(struct dl_phdr_info *info, size_t size, void *has_unload
 }
 
 /*
- * A destructor cannot tell dlclose from exit, when other threads may still be writing, so mappings
- * are never undone. A plugin that is loaded again takes over those that it left.
+ * A destructor cannot tell dlclose from exit, when other threads may still be writing, so it leaves
+ * the mappings. A plugin that is loaded again takes over those that it left.
  */
 static void *find_mapping(const struct stat *file, size_t size)
 {
@@ -46,13 +44,14 @@ static void *find_mapping(const struct stat *file, size_t size)
 	return NULL;
 }
 
-static void *map_file(const char *path, size_t size)
+void *map_shared(int fd, size_t size, uid_t owner, bool is_loading, bool *is_new)
 {
-	AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
 	struct stat file;
-	if (fd < 0 || fstat(fd, &file) < 0 || !size || (size_t)file.st_size < size)
+	if (fd < 0 || fstat(fd, &file) < 0 || !size || (size_t)file.st_size < size ||
+	    file.st_uid != owner)
 		return NULL;
-	void *mapping = find_mapping(&file, size);
+	void *mapping = is_loading ? find_mapping(&file, size) : NULL;
+	*is_new = !mapping;
 	if (mapping)
 		return mapping;
 	mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -64,35 +63,45 @@ static void *map_file(const char *path, size_t size)
 
 /* The rings are mapped now too, since the program may be about to give up the right to open them.
  */
-static void attach(const char *name, int name_length)
+static void attach(int fd, const struct hub_path *path, bool is_private)
 {
-	char path[PATH_MAX];
-	snprintf(path, sizeof(path), "%.*s" HUB_SUFFIX, name_length, name);
-	struct hub *hub = map_file(path, HUB_SIZE);
-	if (!hub || hub->magic != HUB_MAGIC || !hub_has_recorder(hub))
+	struct stat file;
+	bool is_new;
+	struct hub *hub = fd >= 0 && fstat(fd, &file) == 0
+				  ? map_shared(fd, REGION_SIZE, file.st_uid, true, &is_new)
+				  : NULL;
+	if (!hub)
 		return;
-
 	struct attachment *attachment = &attachments[attachment_count++];
-	attachment->hub = hub;
-	__atomic_fetch_add(&hub->program_count, 1, __ATOMIC_RELAXED);
-	for (int i = 0; i < HUB_CHANNELS; i++) {
-		struct ring_writer *writer = &attachment->channels[i];
-		size_t size = ring_writer_init(writer, hub, i);
-		writer->mark_index = (attachment - attachments + i) % THREAD_MARKS;
-		if (!hub->channels[i].is_open)
-			continue;
-		snprintf(path, sizeof(path), "%.*s" HUB_SUFFIX ".%d", name_length, name, i);
-		void *rings = map_file(path, size);
-		if (rings)
-			ring_writer_set_mapping(writer, rings);
-		attached_flags |= writer->flags;
-	}
+	*attachment = (struct attachment){
+		.hub = hub, .is_private = is_private, .owner = file.st_uid, .path = *path
+	};
+	for (int slot = 0; slot < HUB_CHANNELS; slot++)
+		attachment_writer(attachment, slot, true);
+	__atomic_fetch_add(&hub->load_count, 1, __ATOMIC_RELAXED);
+}
+
+static void attach_private(const char *name, int name_length)
+{
+	struct hub_path path;
+	snprintf(path.text, HUB_PATH_LIMIT, "%.*s" HUB_SUFFIX, name_length, name);
+	AUTO_CLOSE int fd = open(path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+	attach(fd, &path, true);
+}
+
+static void attach_home(void)
+{
+	char user[16];
+	snprintf(user, sizeof(user), "%u", geteuid());
+	struct hub_path path = home_hub_path(user);
+	AUTO_CLOSE int fd = home_hub_open(path.text, geteuid());
+	attach(fd, &path, false);
 }
 
 static void forget_parent(void)
 {
-	incarnation.epoch = 0;
-	incarnation.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	memset(&incarnation, 0,
+	       offsetof(struct incarnation, admissions) + sizeof(incarnation.admissions));
 }
 
 static void attach_all(void)
@@ -102,11 +111,12 @@ static void attach_all(void)
 	pthread_atfork(NULL, NULL, forget_parent);
 
 	const char *names = secure_getenv(HUB_VARIABLE);
-	while (names && *names && attachment_count < HUBS_PER_PROCESS) {
+	while (names && *names && attachment_count < PRIVATE_HUB_LIMIT) {
 		const char *end = strchrnul(names, ':');
-		attach(names, (int)(end - names));
+		attach_private(names, (int)(end - names));
 		names = end + (*end == ':');
 	}
+	attach_home();
 }
 
 int library_enter(void)

@@ -7,6 +7,7 @@
 #include "ring/writer.h"
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 #if defined(__x86_64__)
 #define LARGEST_PAGE 4096
@@ -14,15 +15,20 @@
 #define LARGEST_PAGE 65536
 #endif
 
+/* The home's hub, and those of `record`. */
+#define ATTACHMENT_LIMIT (1 + PRIVATE_HUB_LIMIT)
+
 #pragma GCC visibility push(hidden)
 
 /* Zero in the child of any kind of fork. */
 struct incarnation {
 	/* Changes when what threads know about themselves may be stale. 0 until first asked for. */
 	uint64_t epoch;
-	/* Guards attaching, and the lists of linkage.c. Taken only by constructors and destructors.
+	/* Guards attaching, registering, and the lists of linkage.c. No hit takes it once loaded.
 	 */
 	pthread_mutex_t lock;
+	/* What tracking.c last found for each channel. */
+	uint64_t admissions[ATTACHMENT_LIMIT][HUB_CHANNELS];
 } __attribute__((aligned(LARGEST_PAGE)));
 
 extern struct incarnation incarnation;
@@ -30,17 +36,39 @@ extern struct incarnation incarnation;
 /* One hub, mapped for the life of the process. */
 struct attachment {
 	struct hub *hub;
-	struct ring_writer channels[HUB_CHANNELS];
+	const struct ring_writer *writers[HUB_CHANNELS]; /* the latest for each slot, or NULL */
+	bool is_private; /* its rules are fixed before the program starts */
+	uid_t owner;
+	struct hub_path path;
 };
 
-extern struct attachment attachments[HUBS_PER_PROCESS];
+extern struct attachment attachments[ATTACHMENT_LIMIT];
 extern int attachment_count;
-
-/* The union of the flags of every channel. */
-extern uint32_t attached_flags;
 
 /** Take incarnation.lock, and map the hubs if that is still to do. Returns errno, for leaving. */
 int library_enter(void);
 void library_leave(int saved_errno);
+
+/** Map a file shared, or NULL. While `is_loading`, may find a mapping of it that is already there.
+ */
+void *map_shared(int fd, size_t size, uid_t owner, bool is_loading, bool *is_new);
+
+const struct ring_writer *attachment_renew_writer(struct attachment *attachment, int slot,
+						  bool is_loading);
+
+/**
+ * The writer for what is in the slot now, mapping its rings if need be. NULL if the slot is free or
+ * they cannot be mapped. Unless `is_loading`, safe in signal handlers; may change errno.
+ */
+static inline const struct ring_writer *attachment_writer(struct attachment *attachment, int slot,
+							  bool is_loading)
+{
+	// Pairs with the release in attachment_renew_writer().
+	const struct ring_writer *writer =
+		__atomic_load_n(&attachment->writers[slot], __ATOMIC_ACQUIRE);
+	return likely(writer && ring_writer_is_current(writer))
+		       ? writer
+		       : attachment_renew_writer(attachment, slot, is_loading);
+}
 
 #pragma GCC visibility pop

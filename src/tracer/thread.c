@@ -27,24 +27,23 @@ static uint32_t namespace_id(const char *path)
 	return stat(path, &link) == 0 ? link.st_ino : 0;
 }
 
-static void read_identity(struct identity *identity)
+static void read_identity(struct identity *identity, uint32_t flags)
 {
 	identity->pid = getpid();
 	identity->tid = gettid();
 	identity->pthread_id = pthread_self();
 	prctl(PR_GET_NAME, identity->name);
-	if (attached_flags & CHANNEL_WITH_IDS) {
+	if (flags & CHANNEL_WITH_IDS) {
 		getresuid(&identity->uids[0], &identity->uids[1], &identity->uids[2]);
 		getresgid(&identity->gids[0], &identity->gids[1], &identity->gids[2]);
 	}
-#define READ_NAMESPACE(index, name)                            \
-	if (attached_flags & CHANNEL_WITH_NAMESPACES ||        \
-	    ((index) == PID_NAMESPACE && !rseq_area_offset())) \
+#define READ_NAMESPACE(index, name)                                                               \
+	if (flags & CHANNEL_WITH_NAMESPACES || ((index) == PID_NAMESPACE && !rseq_area_offset())) \
 		identity->namespaces[index] = namespace_id("/proc/thread-self/ns/" #name);
 	IDENTITY_NAMESPACES(READ_NAMESPACE)
 }
 
-struct author thread_as_author(void)
+uint64_t process_epoch(void)
 {
 	uint64_t epoch = __atomic_load_n(&incarnation.epoch, __ATOMIC_RELAXED);
 	if (unlikely(!epoch)) {
@@ -53,11 +52,19 @@ struct author thread_as_author(void)
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			epoch = fresh;
 	}
+	return epoch;
+}
+
+struct author thread_as_author(uint32_t flags)
+{
+	uint64_t epoch = process_epoch();
 	struct identity *identity = &this_thread.identity;
-	if (unlikely(this_thread.epoch != epoch)) {
-		// A handler that interrupts this finds the old epoch, and writes the same values.
-		read_identity(identity);
+	flags = (flags | this_thread.flags) & (CHANNEL_WITH_IDS | CHANNEL_WITH_NAMESPACES);
+	if (unlikely(this_thread.epoch != epoch || this_thread.flags != flags)) {
+		// A handler that interrupts this finds the old state, and writes the same values.
+		read_identity(identity, flags);
 		__atomic_signal_fence(__ATOMIC_RELEASE);
+		this_thread.flags = flags;
 		this_thread.epoch = epoch;
 	}
 	return (struct author){

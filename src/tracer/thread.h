@@ -11,13 +11,18 @@
 struct thread {
 	uint64_t marks[THREAD_MARKS];
 	uint64_t epoch; /* when `identity` was read */
+	uint32_t flags; /* which optional parts of it were */
 	struct identity identity;
 };
 
 /* Initial-exec, since other models may allocate on first use, which can be in a signal handler. */
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
-/** The calling thread as an author, less its mark. Safe in signal handlers; may change errno. */
-struct author thread_as_author(void);
+/** Never 0. */
+uint64_t process_epoch(void);
+
+/** The calling thread as an author for a channel with these flags, less its mark. Safe in signal
+ * handlers; may change errno. */
+struct author thread_as_author(uint32_t flags);
 
 #pragma GCC visibility pop

@@ -67,14 +67,16 @@ struct tracelight_abi_class {
 	const char *signature;	    /* the probe's arguments, as written */
 };
 
+/* In an enable flag: lay out the fields that only filters see, and call the filtering emit. */
+#define TRACELIGHT_ABI_FILTERED 0x40000000
+
 struct tracelight_abi_event {
 	const uint32_t *enabled; /* never NULL; points into shared memory once registered */
-	uint32_t wants_unwritten;
 	const char *name;
 	const struct tracelight_abi_class *event_class;
 	const int *level; /* these two may be NULL */
 	const char *const *model_uri;
-	uint64_t library_state[20];
+	uint64_t library_state[24];
 };
 
 /* What a call to a provider's tracepoint sees, wherever the provider is. */
@@ -128,9 +130,15 @@ TRACELIGHT_ABI_PUBLIC void tracelight_abi_add_link(struct tracelight_abi_link *l
 TRACELIGHT_ABI_PUBLIC TRACELIGHT_ABI_HOT void
 tracelight_abi_emit(struct tracelight_abi_event *event, const void *slots,
 		    const struct tracelight_abi_piece *pieces);
+TRACELIGHT_ABI_PUBLIC TRACELIGHT_ABI_HOT void
+tracelight_abi_emit_filtered(struct tracelight_abi_event *event, const void *slots,
+			     const struct tracelight_abi_piece *pieces);
 TRACELIGHT_ABI_PUBLIC void tracelight_abi_emit_builtin(int builtin, const void *first,
 						       const void *second);
 TRACELIGHT_ABI_PUBLIC void tracelight_abi_identity_changed(void);
+
+/* Lists the libraries that have been loaded since the last call, if anyone records that. */
+TRACELIGHT_ABI_PUBLIC void tracelight_abi_libraries_changed(void);
 
 /* As safe as vsnprintf. Only tracelog events use file, line and function. */
 TRACELIGHT_ABI_PUBLIC void tracelight_abi_printf(int builtin, const char *file, int line,

@@ -94,7 +94,7 @@ TRACELIGHT__INLINE int tracelight__inline_event_is_on(struct tracelight_abi_even
 	static const struct tracelight_abi_class TRACELIGHT__JOIN(                          \
 		event, _class) = { TRACELIGHT__JOIN(event, _fields), NULL, NULL };          \
 	static struct tracelight_abi_event event = { &tracelight__unregistered,             \
-						     0,                                     \
+                                                                                            \
 						     "" name,                               \
 						     &TRACELIGHT__JOIN(event, _class),      \
 						     NULL,                                  \
@@ -107,7 +107,7 @@ tracelight__emit_from_caller(struct tracelight_abi_event *event, uint64_t *slots
 			     struct tracelight_abi_piece *pieces)
 {
 	slots[0] = (uintptr_t)__builtin_return_address(0);
-	tracelight__emit(event, slots, pieces);
+	tracelight__emit(event, TRACELIGHT__IS_FILTERED(event), slots, pieces);
 }
 
 #define TRACELIGHT__EMIT_VALUES(event, ...)                                            \

@@ -139,14 +139,14 @@ TRACELIGHT__INLINE void tracelight__add_link(struct tracelight_abi_link *link)
 		probe_, provider, name)(TRACELIGHT__PROBE_PARAMETERS(__VA_ARGS__))                 \
 	{                                                                                          \
 		TRACELIGHT__DECLARE_SLOTS(TRACELIGHT__TALLY(fields));                              \
-		int tracelight__round __attribute__((unused)) = 0;                                 \
+		int tracelight__round = 0;                                                         \
 		tracelight__put_integer(&tracelight__at, (uintptr_t)(TRACELIGHT__CALLER), 8),      \
 			TRACELIGHT__PUT(fields)(                                                   \
-				tracelight__event->wants_unwritten                                 \
+				TRACELIGHT__IS_FILTERED(tracelight__event)                         \
 					? (tracelight__round = TRACELIGHT_ABI_UNWRITTEN,           \
 					   TRACELIGHT__PUT(fields)(void) 0)                        \
 					: (void)0),                                                \
-			tracelight__emit(tracelight__event, tracelight__slots,                     \
+			tracelight__emit(tracelight__event, tracelight__round, tracelight__slots,  \
 					 tracelight__pieces);                                      \
 	}                                                                                          \
 	TRACELIGHT__EXTERN TRACELIGHT__PROVIDER_VISIBILITY __attribute__((weak))                   \
@@ -171,7 +171,6 @@ TRACELIGHT__INLINE void tracelight__add_link(struct tracelight_abi_link *link)
 		TRACELIGHT__EVENT(provider, name);                                                \
 	__attribute__((weak)) struct tracelight_abi_event TRACELIGHT__EVENT(                      \
 		provider, name) = { &tracelight__off,                                             \
-				    0,                                                            \
 				    TRACELIGHT__EVENT_NAME(provider, name),                       \
 				    &TRACELIGHT__CLASS_OF(class_provider, class_name),            \
 				    &TRACELIGHT__SYMBOL(level_, provider, name),                  \

@@ -71,12 +71,18 @@ struct tracelight__cursor {
 	struct tracelight_abi_piece tracelight__pieces[(count) + 1];                         \
 	struct tracelight__cursor tracelight__at = { tracelight__slots, 0, 0, tracelight__pieces }
 
-/* Hides from the compiler that parts of the buffers are rightly left unset. */
-TRACELIGHT__INLINE void tracelight__emit(struct tracelight_abi_event *event, void *slots,
-					 struct tracelight_abi_piece *pieces)
+#define TRACELIGHT__IS_FILTERED(event) \
+	__builtin_expect((TRACELIGHT__FLAG((event)->enabled) & TRACELIGHT_ABI_FILTERED) != 0, 0)
+
+TRACELIGHT__INLINE void tracelight__emit(struct tracelight_abi_event *event, int is_filtered,
+					 void *slots, struct tracelight_abi_piece *pieces)
 {
+	/* Hides from the compiler that parts of the buffers are rightly left unset. */
 	__asm__("" : "+r"(slots), "+r"(pieces));
-	tracelight_abi_emit(event, slots, pieces);
+	if (is_filtered)
+		tracelight_abi_emit_filtered(event, slots, pieces);
+	else
+		tracelight_abi_emit(event, slots, pieces);
 }
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__

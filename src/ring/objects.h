@@ -1,0 +1,59 @@
+/*
+ * The programs and libraries loaded in a process, and the events that list them. A program lists
+ * its own as it starts; a recorder lists those of programs that are already running.
+ */
+#pragma once
+
+#include <elf.h>
+#include <stdbool.h>
+#include <tracelight/detail/abi.h>
+
+/* How much of an ELF file's start identifies it. The headers and the build id lie there. */
+#define OBJECT_KEY_BYTES 1024
+
+uint64_t object_key(const void *elf_start);
+
+struct loaded_object {
+	const char *path;
+	uint64_t base; /* where its first byte is */
+	uint64_t size;
+	bool is_position_independent;
+	const uint8_t *build_id;
+	size_t build_id_size;
+};
+
+/**
+ * Fill in all but the path from the first `size` bytes of an object that is mapped at `address`.
+ * The build id points into those bytes. False if they are not those of a 64-bit ELF file.
+ */
+bool object_read(const void *elf_start, size_t size, uint64_t address,
+		 struct loaded_object *object);
+
+enum dump_class {
+	DUMP_START,
+	DUMP_PROCNAME,
+	DUMP_BIN_INFO,
+	DUMP_BUILD_ID,
+	DUMP_FILE,
+	DUMP_END,
+	DUMP_LOAD,
+	DUMP_LOAD_BUILD_ID,
+	DUMP_CLASS_COUNT,
+};
+
+/** With its name and class, and nothing else. */
+struct tracelight_abi_event dump_event(enum dump_class class);
+
+struct dump_sink {
+	/** `slots_size` counts the caller's address, which is 0. */
+	void (*emit)(const struct dump_sink *sink, enum dump_class class, const void *slots,
+		     size_t slots_size, const struct tracelight_abi_piece *pieces,
+		     size_t piece_count);
+	void *context;
+};
+
+void dump_start(const struct dump_sink *sink, const char *process_name);
+void dump_object(const struct dump_sink *sink, const struct loaded_object *object,
+		 bool is_newly_loaded);
+void dump_file(const struct dump_sink *sink, int fd, const char *name);
+void dump_end(const struct dump_sink *sink);

@@ -1,0 +1,52 @@
+/* A recorder's channel in one hub: its file, its slot, and the rules that programs read there. */
+#pragma once
+
+#include "base/text.h"
+#include "ring/channel.h"
+#include "session/hub_link.h"
+
+struct hub_channel {
+	struct hub_link *link;
+	int slot;
+	uint32_t generation;
+	int fd; /* locked, which says that the channel is not abandoned */
+	struct channel_file *file;
+	size_t size;
+	struct channel_settings settings;
+
+	/* Our own copies of what is in the file, which programs could change. */
+	VECTOR(struct channel_rule *) rules;
+	VECTOR(uint32_t) tracker;
+	uint32_t stamp_changes;
+	struct hub_channel *next_held;
+};
+
+/** Inactive, with no rules. The label is kept for recovery. */
+struct error *hub_channel_open(struct hub_link *link, const struct channel_settings *settings,
+			       const struct text *label, struct hub_channel **out);
+
+/** Take over the channel in a slot if its recorder has died; otherwise *out is NULL. */
+struct error *hub_channel_adopt(struct hub_link *link, int slot, struct hub_channel **out);
+
+/** Free the slot and the memory. */
+void hub_channel_close(struct hub_channel *channel);
+
+/** Let go of an adopted channel, leaving it as it was. */
+void hub_channel_abandon(struct hub_channel *channel);
+
+/** Publish the channel's rules and the session's trackers, and set every class's flag by them. */
+struct error *hub_channel_update(struct hub_channel *channel, const struct session_config *session,
+				 const struct channel *config, bool is_active);
+
+/** Set the flags again, for classes whose programs could not read the rules themselves. */
+void hub_channel_set_flags(struct hub_channel *channel);
+
+static inline struct ring *hub_channel_ring(const struct hub_channel *channel, uint32_t index)
+{
+	return (struct ring *)((uint8_t *)channel->file + REGION_SIZE) + index;
+}
+
+static inline uint8_t *hub_channel_data(const struct hub_channel *channel, uint32_t index)
+{
+	return (uint8_t *)channel->file + geometry_data_offset(&channel->settings.geometry, index);
+}

@@ -1,0 +1,54 @@
+/* What /proc says of the processes that have a hub mapped. */
+#pragma once
+
+#include "base/arena.h"
+#include "ring/objects.h"
+#include "session/hub_link.h"
+
+/* Of a file's first byte. */
+struct file_mapping {
+	uint64_t address;
+	dev_t device;
+	ino_t inode;
+	const char *path;
+};
+
+typedef VECTOR(struct file_mapping) mapping_vector;
+
+struct error *process_mappings(struct arena *arena, pid_t pid, mapping_vector *mappings);
+
+struct program_object {
+	struct loaded_object loaded;
+	uint64_t key;
+};
+
+struct open_file {
+	int fd;
+	const char *name;
+};
+
+/* All of it is in the arena that it was read into. */
+struct program {
+	pid_t pid;
+	uid_t uid;
+	gid_t gid;
+	pid_t own_pid; /* as it knows itself */
+	pid_t parent;
+	char name[16];
+	uint32_t namespaces[8]; /* as in struct identity */
+	const char *executable;
+	struct program_object *objects;
+	size_t object_count;
+	struct open_file *files;
+	size_t file_count;
+};
+
+typedef VECTOR(struct program) program_vector;
+
+/** By pid. Those that we may not look into, and other recorders, are left out. */
+void programs_using(const struct hub_link *hub, struct arena *arena, program_vector *programs);
+
+struct program program_copy(struct arena *arena, const struct program *program);
+
+/** 0 if there is none, or no such process. */
+pid_t process_parent(pid_t pid);

@@ -1,0 +1,32 @@
+/* The tracepoints of the programs that share a hub, as the source of one channel. */
+#pragma once
+
+#include "session/hub_channel.h"
+#include "session/programs.h"
+#include "session/source.h"
+
+struct user_source {
+	struct source source;
+	struct hub_channel *channel;
+	uint32_t declared_classes;
+	uint32_t pid_namespace;
+	size_t prefix_size;
+
+	/* Programs as last seen, so that a snapshot can still describe those that have exited. */
+	struct arena *remembered_arena;
+	program_vector remembered;
+	uint32_t remembered_load_count;
+	uint64_t remembered_ns;
+};
+
+/** Drain a channel that is already open, which the source then owns, even if this fails. */
+struct error *user_source_around(const struct session_config *session, const struct channel *config,
+				 struct folder *folder, struct hub_channel *channel,
+				 struct source **out);
+
+/* user_state.c */
+void user_source_dump_state(struct source *source);
+void user_source_remember_programs(struct user_source *user);
+
+/* user_review.c */
+struct error *user_source_review(struct source *source);

@@ -1,0 +1,290 @@
+/*
+ * Running a channel's filters on a hit, before the ring. The first hit of a class after a change of
+ * rules finds each operand among its fields, and leaves that binding in the channel for all to use.
+ */
+#include "filter/filter.h"
+#include "tracer/event.h"
+#include "tracer/thread.h"
+
+#include <sched.h>
+#include <string.h>
+
+enum operand_source {
+	FROM_SLOT,
+	FROM_PIECE,
+	FROM_IDENTITY,
+	FROM_CPU,
+};
+
+struct operand {
+	uint8_t source;
+	uint8_t type; /* enum filter_type */
+	uint8_t size;
+	uint8_t flags;	/* the field's; from an identity, the channel flags that it needs */
+	uint32_t place; /* an offset, or which piece */
+	uint32_t index; /* of an element in a piece */
+};
+
+struct bound_filter {
+	uint32_t filter;
+	/* The commonest filter compares one integer: it passes if that less `low` is at most
+	 * `span`. */
+	uint32_t is_range;
+	uint64_t low, span;
+	struct operand operands[FILTER_MAX_OPERANDS];
+};
+
+struct binding {
+	uint32_t generation, rule_changes, class_id;
+	uint32_t count;
+	struct bound_filter filters[];
+};
+
+struct fetching {
+	const struct bound_filter *bound;
+	const struct hit *hit;
+};
+
+// clang-format off
+#define CONTEXT(name, member, how, needs) \
+	{ name, { FROM_IDENTITY, how, sizeof(((struct identity *)0)->member), needs, offsetof(struct identity, member), 0 } }
+#define ID(name, member) CONTEXT(name, member, FILTER_INTEGER, CHANNEL_WITH_IDS)
+#define NAMESPACE(index, name) CONTEXT(#name "_ns", namespaces[index], FILTER_INTEGER, CHANNEL_WITH_NAMESPACES),
+
+static const struct {
+	char name[12];
+	struct operand operand;
+} contexts[] = {
+	CONTEXT("vpid", pid, FILTER_INTEGER, 0),
+	CONTEXT("vtid", tid, FILTER_INTEGER, 0),
+	CONTEXT("procname", name, FILTER_TEXT, 0),
+	CONTEXT("pthread_id", pthread_id, FILTER_INTEGER, 0),
+	ID("vuid", uids[0]), ID("veuid", uids[1]), ID("vsuid", uids[2]),
+	ID("vgid", gids[0]), ID("vegid", gids[1]), ID("vsgid", gids[2]),
+	IDENTITY_NAMESPACES(NAMESPACE)
+	{ "ip", { .source = FROM_SLOT, .size = CALLER_SIZE } },
+	{ "cpu_id", { .source = FROM_CPU } },
+};
+// clang-format on
+
+static bool bind_context(const char *name, struct operand *operand)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++) {
+		*operand = contexts[i].operand;
+		if (strcmp(contexts[i].name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool bind_to_field(const struct tracelight_abi_field *field,
+			  const struct filter_operand *path, struct operand *operand)
+{
+	bool is_list =
+		field->shape == TRACELIGHT_ABI_ARRAY || field->shape == TRACELIGHT_ABI_SEQUENCE;
+	bool is_text = field->shape == TRACELIGHT_ABI_STRING || field->flags & TRACELIGHT_ABI_TEXT;
+	operand->size = field->size;
+	operand->flags = field->flags;
+	if (path->part_count == 2 && path->is_index[1]) {
+		operand->index = path->parts[1];
+		return is_list;
+	}
+	operand->type = is_text				       ? FILTER_TEXT
+			: field->shape == TRACELIGHT_ABI_FLOAT ? FILTER_FLOAT
+							       : FILTER_INTEGER;
+	return path->part_count == 1 && (is_text || !is_list);
+}
+
+static bool bind_field(const struct tracelight_abi_field *fields, const char *name,
+		       const struct filter_operand *path, struct operand *operand)
+{
+	uint32_t offset = CALLER_SIZE, piece = 0;
+	for (int round = 0; round <= TRACELIGHT_ABI_UNWRITTEN; round += TRACELIGHT_ABI_UNWRITTEN) {
+		for (const struct tracelight_abi_field *field = fields; field->name; field++) {
+			if ((field->flags & TRACELIGHT_ABI_UNWRITTEN) != round)
+				continue;
+			if (strcmp(field->name, name) == 0) {
+				operand->source = field_has_piece(field) ? FROM_PIECE : FROM_SLOT;
+				operand->place = field_has_piece(field) ? piece : offset;
+				return bind_to_field(field, path, operand);
+			}
+			offset += field_slot_size(field);
+			piece += field_has_piece(field);
+		}
+	}
+	return false;
+}
+
+static void find_range(const struct filter *filter, struct bound_filter *bound)
+{
+	if (filter->step_count != 3 || filter->opcodes[0] != FILTER_PUSH_OPERAND ||
+	    filter->opcodes[1] != FILTER_PUSH_INTEGER || bound->operands[0].source != FROM_SLOT ||
+	    bound->operands[0].type != FILTER_INTEGER)
+		return;
+	int64_t constant = (int64_t)filter->arguments[1];
+	if (constant == INT64_MIN || constant == INT64_MAX)
+		return;
+	const struct {
+		enum filter_opcode opcode;
+		int64_t low, high;
+	} ranges[] = {
+		{ FILTER_EQUAL, constant, constant },
+		{ FILTER_NOT_EQUAL, constant + 1, constant - 1 },
+		{ FILTER_LESS, INT64_MIN, constant - 1 },
+		{ FILTER_LESS_EQUAL, INT64_MIN, constant },
+		{ FILTER_GREATER, constant + 1, INT64_MAX },
+		{ FILTER_GREATER_EQUAL, constant, INT64_MAX },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++) {
+		if (ranges[i].opcode == filter->opcodes[2]) {
+			bound->is_range = true;
+			bound->low = ranges[i].low;
+			bound->span = (uint64_t)ranges[i].high - (uint64_t)ranges[i].low;
+		}
+	}
+}
+
+/* False if the class lacks an operand, which makes the filter false. */
+static bool bind_filter(const struct tracelight_abi_event *event, const struct filter *filter,
+			struct bound_filter *bound)
+{
+	for (uint32_t i = 0; i < filter->operand_count && i < FILTER_MAX_OPERANDS; i++) {
+		const struct filter_operand *path = &filter->operands[i];
+		const char *name = filter_part_name(filter, path, 0);
+		struct operand *operand = &bound->operands[i];
+		*operand = (struct operand){ 0 };
+		if (path->source == FILTER_PAYLOAD
+			    ? !bind_field(event->event_class->fields, name, path, operand)
+			    : path->source != FILTER_CONTEXT || path->part_count != 1 ||
+				      !bind_context(name, operand))
+			return false;
+	}
+	find_range(filter, bound);
+	return true;
+}
+
+static COLD uint32_t bind_class(const struct tracelight_abi_event *event, struct channel_file *file,
+				const struct binding *wanted)
+{
+	struct binding header = *wanted;
+	const struct channel_rule *rule = NULL;
+	uint32_t room = 0;
+	while ((rule = channel_next_rule(file, rule, event->name, event_level(event))))
+		room++;
+	size_t size = sizeof(header) + room * sizeof(struct bound_filter);
+	uint32_t offset = region_allocate(&file->region, size);
+	struct binding *binding = region_at(&file->region, offset, size);
+	if (!binding)
+		return 0;
+
+	while (header.count < room &&
+	       (rule = channel_next_rule(file, rule, event->name, event_level(event)))) {
+		struct bound_filter *bound = &binding->filters[header.count];
+		const struct filter *filter =
+			region_at(&file->region, rule->filter, sizeof(*filter));
+		bound->filter = rule->filter;
+		header.count += !filter || bind_filter(event, filter, bound);
+	}
+	*binding = header;
+	return offset;
+}
+
+static ALWAYS_INLINE int64_t load_integer(const void *bytes, uint8_t size, uint8_t flags)
+{
+	uint8_t byte;
+	uint16_t half;
+	uint32_t word;
+	uint64_t value;
+	if (size == 8)
+		memcpy(&value, bytes, 8);
+	else if (size == 4)
+		value = *(uint32_t *)memcpy(&word, bytes, 4);
+	else
+		value = size == 2 ? *(uint16_t *)memcpy(&half, bytes, 2)
+				  : *(uint8_t *)memcpy(&byte, bytes, 1);
+	int spare_bits = (64 - 8 * size) & 63;
+	value = flags & TRACELIGHT_ABI_NETWORK ? __builtin_bswap64(value) : value << spare_bits;
+	return flags & TRACELIGHT_ABI_SIGNED ? (int64_t)value >> spare_bits
+					     : (int64_t)(value >> spare_bits);
+}
+
+static bool fetch(void *context, uint32_t index, struct filter_value *value)
+{
+	const struct fetching *fetching = context;
+	const struct operand *operand = &fetching->bound->operands[index % FILTER_MAX_OPERANDS];
+	const char *bytes = (const char *)fetching->hit->slots + operand->place;
+	size_t size = operand->size;
+	uint8_t flags = operand->flags;
+	value->type = operand->type;
+	if (operand->source == FROM_CPU) {
+		value->integer = sched_getcpu();
+		return true;
+	}
+	if (operand->source == FROM_IDENTITY) {
+		bytes = (const char *)thread_as_author(flags).identity + operand->place;
+		size = operand->type == FILTER_TEXT ? strnlen(bytes, size) : size;
+		flags = 0;
+	} else if (flags & TRACELIGHT_ABI_UNWRITTEN && !fetching->hit->has_unwritten) {
+		return false;
+	} else if (operand->source == FROM_PIECE) {
+		const struct tracelight_abi_piece *piece = &fetching->hit->pieces[operand->place];
+		if (operand->type != FILTER_TEXT && operand->index >= piece->size / size)
+			return false;
+		bytes = (const char *)piece->bytes + operand->index * size;
+		size = operand->type == FILTER_TEXT ? piece->size : size;
+	}
+
+	float single;
+	if (operand->type == FILTER_TEXT) {
+		value->text = bytes;
+		value->length = size;
+	} else if (operand->type == FILTER_INTEGER) {
+		value->integer = load_integer(bytes, size, flags);
+	} else if (size == sizeof(single)) {
+		value->real = *(float *)memcpy(&single, bytes, sizeof(single));
+	} else {
+		memcpy(&value->real, bytes, sizeof(value->real));
+	}
+	return true;
+}
+
+static ALWAYS_INLINE bool passes(const struct channel_file *file, const struct bound_filter *bound,
+				 const struct hit *hit)
+{
+	const struct operand *operand = &bound->operands[0];
+	if (bound->is_range && hit->has_unwritten)
+		return load_integer((const char *)hit->slots + operand->place, operand->size,
+				    operand->flags) -
+			       bound->low <=
+		       bound->span;
+	return !bound->filter ||
+	       filter_run((const struct filter *)((const char *)file + bound->filter), fetch,
+			  &(struct fetching){ bound, hit });
+}
+
+enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t *binding_offset,
+			     uint32_t class_id, const struct ring_writer *writer,
+			     const struct hit *hit)
+{
+	struct channel_file *file = writer->file;
+	struct binding wanted = { STAMP_GENERATION(writer->stamp),
+				  __atomic_load_n(&file->rule_changes, __ATOMIC_ACQUIRE), class_id,
+				  0 };
+	// The offset may be left from an earlier channel in this slot. Pairs with the release
+	// below.
+	const struct binding *binding = region_at(
+		&file->region, __atomic_load_n(binding_offset, __ATOMIC_ACQUIRE), sizeof(*binding));
+	if (unlikely(!binding || binding->generation != wanted.generation ||
+		     binding->rule_changes != wanted.rule_changes ||
+		     binding->class_id != class_id)) {
+		uint32_t offset = bind_class(event, file, &wanted);
+		if (!offset)
+			return UNDECIDABLE;
+		__atomic_store_n(binding_offset, offset, __ATOMIC_RELEASE);
+		binding = (const struct binding *)((const char *)file + offset);
+	}
+	for (uint32_t i = 0; i < binding->count; i++)
+		if (passes(file, &binding->filters[i], hit))
+			return ADMITTED;
+	return REFUSED;
+}
