@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.guest import booted
 from support.paths import PREFIX
 from support.process import run
 from support.programs import compile_program
@@ -36,6 +37,19 @@ def root():
         pytest.skip("needs root")
     if run("unshare", "--mount", "true", status=None).returncode:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs CAP_SYS_ADMIN")
+
+
+@pytest.fixture(scope="session")
+def guest(tmp_path_factory):
+    """Words that run a command in the QEMU guest. Tests that use it are marked `full`."""
+    with booted(tmp_path_factory.getbasetemp()) as machine:
+        yield machine
+
+
+@pytest.fixture(params=["host", pytest.param("guest", marks=pytest.mark.full)])
+def machine(request):
+    """Words that run a command as root, on each of the two kernels."""
+    return request.getfixturevalue("guest" if request.param == "guest" else "root") or ()
 
 
 @pytest.fixture

@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
-from harness import Row
+from harness import Row, timed
+from support.paths import TRACELIGHT
 from support.process import Word, run
-from workload import Sample, build_emit, recorded, sample
+from workload import PROGRAMS, Sample, build_emit, recorded, sample, take_trace
 
 ROUNDS = 5
 CALLS = 2_000_000
+ROUND_TRIPS = 100_000
+SEVEN_CONTEXTS = "pid,tid,ppid,vpid,vtid,vppid,procname"
 
 
 def with_tracefs(*command: Word) -> list[Word]:
@@ -46,6 +49,34 @@ def system_calls(scratch: Path, what: str, options: Sequence[str]) -> Iterator[R
     )
 
 
+def ping_pong(scratch: Path) -> Iterator[Row]:
+    command: list[Word] = [scratch / "ping_pong", ROUND_TRIPS]
+    run("gcc", "-O2", "-D_GNU_SOURCE", PROGRAMS / "ping_pong.c", "-o", command[0])
+    events = "sched:sched_switch,sched:sched_waking"
+    alone, ours, theirs = [], [], []
+    for _ in range(ROUNDS):
+        alone.append(sample(command))
+        ours.append(recorded(scratch / "trace", ["-k", events, *command], 2 * ROUND_TRIPS))
+        theirs.append(under_perf(scratch, events, command))
+    base = median(s.each_ns for s in alone)
+    a, b = (median(s.each_ns for s in side) - base for side in (ours, theirs))
+    what = f"Added to a scheduler round trip of {base:.0f} ns"
+    yield Row(what, f"{a:.0f} ns", f"{b:.0f} ns", f"{a / b:.2f}x", "1x", a <= b)
+
+
+def start_up(scratch: Path) -> Iterator[Row]:
+    trace, ours, theirs = scratch / "trace", [], []
+    perf = ("perf", "record", "-q", "-e", "raw_syscalls:*", "-o", scratch / "perf.data", "true")
+    for _ in range(ROUNDS):
+        ours.append(timed([TRACELIGHT, "record", "-o", trace, "true"]).wall_s)
+        take_trace(trace)
+        theirs.append(timed(with_tracefs(*perf)).wall_s)
+    a, b = median(ours), median(theirs)
+    yield Row("Recording `true`, start to end", f"{a:.2f} s", f"{b:.2f} s", "", "1 s", a <= 1)
+
+
 def measure(scratch: Path) -> Iterator[Row]:
     build_emit(scratch / "emit")
-    yield from system_calls(scratch, "Added to a system call", [])
+    yield from system_calls(scratch, "Added to a system call", ["-t", SEVEN_CONTEXTS])
+    yield from ping_pong(scratch)
+    yield from start_up(scratch)

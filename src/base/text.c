@@ -4,6 +4,7 @@
 #include "base/vector.h"
 
 #include <string.h>
+#include <unistd.h>
 
 void text_fini(struct text *text)
 {
@@ -29,4 +30,13 @@ void text_printf(struct text *text, const char *format, ...)
 	AUTO_FREE char *string = xvasprintf(format, arguments);
 	va_end(arguments);
 	text_append(text, string, strlen(string));
+}
+
+bool text_append_file(struct text *text, int fd)
+{
+	char block[8192];
+	ssize_t size;
+	while ((size = read(fd, block, sizeof(block))) > 0)
+		text_append(text, block, size);
+	return size == 0;
 }

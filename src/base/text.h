@@ -3,6 +3,7 @@
 
 #include "base/compiler.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct text {
@@ -16,3 +17,6 @@ struct text {
 void text_fini(struct text *text);
 void text_append(struct text *text, const void *bytes, size_t length);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/** Append all that is left to read. False, with errno set, if reading fails. */
+bool text_append_file(struct text *text, int fd);

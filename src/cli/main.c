@@ -27,6 +27,9 @@ static const struct command commands[] = {
 	  .run = cmd_report,
 	  .summary = "Time system calls, scheduling or spans" },
 	{ .name = "lttv", .link = "lttv", .run = cmd_lttv },
+	{ .name = "doctor",
+	  .run = cmd_doctor,
+	  .summary = "Say what can be traced here, and how to allow the rest" },
 	{ .name = "help", .run = cmd_help, .summary = "List the commands, or explain one" },
 };
 

@@ -1,8 +1,10 @@
 #include "base/shell.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/record_options.h"
 #include "filter/filter.h"
-#include "session/run.h"
+#include "kernel/listing.h"
+#include "model/span_rule.h"
 
 #include <ctype.h>
 #include <time.h>
@@ -12,11 +14,15 @@ static const char help[] =
 	"       tracelight record [OPTIONS] -p PID | -a\n"
 	"\n"
 	"Run a command and record it and its children. With nothing named to record, that is every\n"
-	"tracepoint and, where allowed, every system call. Exits with the command's status.\n"
+	"tracepoint and, where allowed, system calls and scheduling. Exits with the command's status.\n"
 	"\n"
 	"  -o, --output DIR        Where the trace goes: a new or empty folder\n"
 	"  -e, --event PATTERN     Record the tracepoints that match; * matches anything\n"
-	"  -k, --kernel PATTERN    Record the kernel's events that match\n"
+	"  -k, --kernel PATTERN    Record the kernel's tracepoints that match, or a probe: kprobe:SYMBOL,\n"
+	"                          function:SYMBOL, uprobe:PATH:FUNCTION or usdt:PATH:PROVIDER:NAME\n"
+	"      --list              List the kernel's tracepoints and fields (with -k, those that match)\n"
+	"      --functions         Record the calls of code built with -finstrument-functions\n"
+	"      --span RULE         Keep a rule 'NAME=BEGIN..END[/FIELD]' with the trace, for reports\n"
 	"      --syscalls[=LIST]   Record system calls: all, or those that match\n"
 	"      --filter EXPR       Keep only the events for which it is true, as in 'size > 4096'\n"
 	"  -p, --pid PID           Record a running process and its descendants\n"
@@ -40,6 +46,9 @@ enum {
 	OPTION_BLOCKING,
 	OPTION_FILTER,
 	OPTION_FLIGHT_RECORDER,
+	OPTION_FUNCTIONS,
+	OPTION_LIST,
+	OPTION_SPAN,
 };
 
 static const struct option option_names[] = {
@@ -56,17 +65,11 @@ static const struct option option_names[] = {
 	{ "subbuf-size", required_argument, NULL, OPTION_SUBBUF_SIZE },
 	{ "num-subbuf", required_argument, NULL, OPTION_NUM_SUBBUF },
 	{ "blocking", no_argument, NULL, OPTION_BLOCKING },
+	{ "functions", no_argument, NULL, OPTION_FUNCTIONS },
+	{ "list", no_argument, NULL, OPTION_LIST },
+	{ "span", required_argument, NULL, OPTION_SPAN },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
-};
-
-struct record_options {
-	struct session_config *session;
-	struct channel buffers; /* what both domains' channels are made from */
-	string_vector tracepoints, kernel_events, syscalls;
-	const char *filter;
-	bool wants_all, wants_help;
-	struct run run;
 };
 
 static void record_options_fini(struct record_options *options)
@@ -124,6 +127,19 @@ static struct error *take_filter(struct record_options *options)
 	return NULL;
 }
 
+static struct error *take_span(struct record_options *options)
+{
+	struct session_config *session = options->session;
+	struct span_rule rule;
+	TRY(span_rule_parse(session->arena, optarg, &rule));
+	if (strchr(optarg, '\n') || ++options->span_count > SPAN_RULES_MAX)
+		return error_new(ERROR_USAGE, "--span takes up to %d rules, of one line each",
+				 SPAN_RULES_MAX);
+	session->span_rules =
+		arena_printf(session->arena, "%s%s\n", session->span_rules ?: "", optarg);
+	return NULL;
+}
+
 static struct error *take_option(struct record_options *options, int option)
 {
 	struct session_config *session = options->session;
@@ -151,6 +167,14 @@ static struct error *take_option(struct record_options *options, int option)
 	case OPTION_FLIGHT_RECORDER:
 		session->mode = MODE_SNAPSHOT;
 		return NULL;
+	case OPTION_FUNCTIONS:
+		options->wants_functions = true;
+		return NULL;
+	case OPTION_LIST:
+		options->wants_list = true;
+		return NULL;
+	case OPTION_SPAN:
+		return take_span(options);
 	case OPTION_DURATION:
 		return positive("--duration", parse_duration(optarg, duration_ns), duration_ns);
 	case OPTION_SUBBUF_SIZE:
@@ -189,7 +213,7 @@ static struct error *parse_options(struct record_options *options, int argc, cha
 			break;
 		TRY(take_option(options, option));
 	}
-	if (options->wants_help)
+	if (options->wants_help || options->wants_list)
 		return NULL;
 
 	int targets = (optind < argc) + (session->pid != 0) + options->wants_all;
@@ -200,6 +224,8 @@ static struct error *parse_options(struct record_options *options, int argc, cha
 	if (session->mode == MODE_SNAPSHOT && options->buffers.blocking_timeout_ns)
 		return error_new(ERROR_USAGE,
 				 "a flight recorder never fills, so it cannot be --blocking");
+	if (options->wants_functions && optind == argc)
+		return error_new(ERROR_USAGE, "--functions needs a command to start");
 	options->run.command = optind < argc ? argv + optind : NULL;
 	session->scope = options->run.command ? SCOPE_CHILDREN
 			 : session->pid	      ? SCOPE_PROCESS
@@ -212,69 +238,20 @@ static struct error *parse_options(struct record_options *options, int argc, cha
 	return NULL;
 }
 
-static void add_rules(struct record_options *options, enum domain_kind domain, enum rule_kind kind,
-		      const string_vector *patterns)
+static struct error *list_kernel_events(const struct record_options *options)
 {
-	struct session_config *session = options->session;
-	if (!patterns->count)
-		return;
-	struct channel *channel = session_find_channel(session, domain, DEFAULT_CHANNEL);
-	if (!channel) {
-		channel = session_add_channel(session, domain, DEFAULT_CHANNEL);
-		channel->overwrites = session->mode == MODE_SNAPSHOT;
-		channel->subbuf_size = options->buffers.subbuf_size;
-		channel->subbuf_count = options->buffers.subbuf_count;
-		channel->blocking_timeout_ns =
-			domain == DOMAIN_USER ? options->buffers.blocking_timeout_ns : 0;
-		vector_foreach(name, &options->buffers.contexts)
-			vector_push(&channel->contexts, *name);
+	struct arena *arena = options->session->arena;
+	AUTO_VECTOR schema_event_vector list = { 0 };
+	vector_foreach(pattern, &options->kernel_events)
+		TRY(kernel_list_matching(arena, *pattern, &list));
+	if (!options->kernel_events.count)
+		TRY(kernel_list_tracepoints(arena, &list));
+	vector_foreach(event, &list) {
+		printf("%s(", event->name);
+		for (size_t i = 0; i < event->field_count; i++)
+			printf("%s%s", i ? ", " : "", event->fields[i].name);
+		puts(")");
 	}
-	vector_foreach(pattern, patterns)
-		vector_push(&channel->rules, (struct rule){ .kind = kind,
-							    .is_enabled = true,
-							    .pattern = *pattern,
-							    .filter = options->filter });
-}
-
-/* Under -e '*' for a plain run of a command, the lists of libraries would only be noise. */
-static void exclude_state_dump(struct record_options *options)
-{
-	const struct session_config *session = options->session;
-	struct channel *channel = session_find_channel(session, DOMAIN_USER, DEFAULT_CHANNEL);
-	if (!channel || session->is_default || options->kernel_events.count ||
-	    session->scope != SCOPE_CHILDREN || session->mode != MODE_NORMAL)
-		return;
-	vector_foreach(rule, &channel->rules) {
-		if (strcmp(rule->pattern, "*") == 0) {
-			vector_push(&rule->exclusions, "lttng_ust_statedump:*");
-			vector_push(&rule->exclusions, "lttng_ust_lib:*");
-		}
-	}
-}
-
-static struct error *add_channels(struct record_options *options)
-{
-	struct session_config *session = options->session;
-	session->is_default = !options->tracepoints.count && !options->kernel_events.count &&
-			      !options->syscalls.count;
-	if (session->is_default) {
-		vector_push(&options->tracepoints, "*");
-		vector_push(&options->syscalls, "*");
-	}
-	add_rules(options, DOMAIN_KERNEL, RULE_SYSCALL, &options->syscalls);
-	add_rules(options, DOMAIN_KERNEL, RULE_TRACEPOINT, &options->kernel_events);
-	add_rules(options, DOMAIN_USER, RULE_TRACEPOINT, &options->tracepoints);
-
-	exclude_state_dump(options);
-
-	unsigned domains = 0;
-	vector_foreach(channel, &session->channels)
-		domains |= 1U << (*channel)->domain;
-	vector_foreach(name, &options->buffers.contexts)
-		TRY(context_check(*name, domains));
-	if (options->buffers.blocking_timeout_ns && domains & 1U << DOMAIN_KERNEL &&
-	    !session->is_default)
-		notice("--blocking holds for tracepoints only: the kernel cannot wait");
 	return NULL;
 }
 
@@ -307,8 +284,10 @@ struct error *cmd_record(int argc, char **argv, int *status)
 		fputs(help, stdout);
 		return NULL;
 	}
+	if (options.wants_list)
+		return list_kernel_events(&options);
 
-	TRY(add_channels(&options));
+	TRY(record_add_channels(&options));
 	struct error *err = run_recorded(options.session, &options.run);
 	if (options.run.recorder && access(options.session->path, F_OK) == 0)
 		summarize(&options);

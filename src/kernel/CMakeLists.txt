@@ -1,4 +1,5 @@
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf)
+pkg_check_modules(LIBTRACEEVENT REQUIRED IMPORTED_TARGET libtraceevent)
 find_program(CLANG clang REQUIRED)
 
 set(bpf_object ${CMAKE_CURRENT_BINARY_DIR}/programs.bpf.o)
@@ -16,6 +17,18 @@ set_source_files_properties(probes.c PROPERTIES
 )
 
 internal_library(kernel
-  SOURCES late_strings.c probes.c syscall_table.c
-  USES ring PkgConfig::LIBBPF
+  SOURCES
+    attachment.c
+    builtin_events.c
+    counters.c
+    events.c
+    late_strings.c
+    listing.c
+    machine.c
+    probes.c
+    syscall_table.c
+    tasks.c
+    tracefs.c
+    tracepoint_format.c
+  USES ring PkgConfig::LIBBPF PkgConfig::LIBTRACEEVENT
 )

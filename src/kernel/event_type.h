@@ -2,8 +2,11 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/vector.h"
 #include "ctf/schema.h"
 #include "ring/layout.h"
+
+typedef VECTOR(uint32_t) class_vector;
 
 struct event_type {
 	struct schema_event schema;

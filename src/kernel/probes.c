@@ -2,15 +2,13 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "base/vector.h"
+#include "kernel/machine.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/capability.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 #define LOG_TAIL 600
 
@@ -28,11 +26,17 @@ struct mapping {
 };
 
 struct probes {
-	struct bpf_object *object;
-	VECTOR(struct bpf_link *) links;
-	struct kernel_settings geometry;
-	uint32_t cpu_count;
-	struct mapping rings, subbufs;
+	/* Copies of the one object, each with a few programs loaded. They share maps. */
+	VECTOR(struct bpf_object *) objects;
+	VECTOR(struct bpf_program *) programs;
+	struct bpf_link *follow_fork, *follow_exec;
+	struct kernel_settings settings;
+	struct mapping rings, subbufs, control;
+};
+
+static const char *const shared_maps[] = {
+	".bss",	 ".data.control", "counters", "late",	 "recipes",
+	"rings", "scratch",	  "subbufs",  "tracked", "unread",
 };
 
 /* libbpf explains failures through a global callback. */
@@ -60,37 +64,14 @@ static struct error *load_error(int os_errno)
 	return err;
 }
 
-static bool has_capability(int capability)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	syscall(SYS_capget, &header, sets);
-	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
-}
-
-static struct error *privilege_error(void)
-{
-	struct error *err =
-		error_new(ERROR_OS, "tracing the kernel needs CAP_BPF and CAP_PERFMON, outside any "
-				    "user namespace: run it with sudo, or as root");
-	err->os_errno = EPERM;
-	return err;
-}
-
 static struct bpf_map *map_named(const struct probes *probes, const char *name)
 {
-	return bpf_object__find_map_by_name(probes->object, name);
+	return bpf_object__find_map_by_name(probes->objects.items[0], name);
 }
 
 static size_t subbuf_stride(const struct probes *probes)
 {
-	return (1UL << probes->geometry.subbuf_shift) + KERNEL_SUBBUF_SLACK;
-}
-
-static bool cpu_is_online(uint32_t cpu)
-{
-	AUTO_FREE char *path = xasprintf("/sys/devices/system/cpu/cpu%u/topology", cpu);
-	return access(path, F_OK) == 0;
+	return (1UL << probes->settings.subbuf_shift) + KERNEL_SUBBUF_SLACK;
 }
 
 static struct error *map_array(const struct probes *probes, const char *name, struct mapping *out)
@@ -105,21 +86,73 @@ static struct error *map_array(const struct probes *probes, const char *name, st
 						       : NULL;
 }
 
-/* Kernel memory is allocated at once, so only CPUs that are online get any. */
-static struct error *load(struct probes *probes, const struct probe_settings *settings)
+static struct error *open_object(struct probes *probes, const string_vector *names,
+				 struct bpf_object **out)
 {
+	libbpf_log.length = 0;
+	*out = bpf_object__open_mem(bpf_object_start, bpf_object_end - bpf_object_start, NULL);
+	if (!*out)
+		return load_error(errno);
+	vector_push(&probes->objects, *out);
+
+	struct bpf_program *program;
+	bpf_object__for_each_program(program, *out)
+		bpf_program__set_autoload(program, false);
+	vector_foreach(name, names)
+		bpf_program__set_autoload(bpf_object__find_program_by_name(*out, *name), true);
+	int status =
+		bpf_map__set_initial_value(bpf_object__find_map_by_name(*out, ".rodata.settings"),
+					   &probes->settings, sizeof(probes->settings));
+	return status ? load_error(-status) : NULL;
+}
+
+static void note_programs(struct probes *probes, const struct bpf_object *object)
+{
+	struct bpf_program *program;
+	bpf_object__for_each_program(program, object)
+		if (bpf_program__autoload(program))
+			vector_push(&probes->programs, program);
+}
+
+struct error *probes_load(struct probes *probes, const string_vector *names)
+{
+	AUTO_VECTOR string_vector missing = { 0 };
+	vector_foreach(name, names)
+		if (!probes_program(probes, *name))
+			vector_push(&missing, *name);
+	if (!missing.count)
+		return NULL;
+
+	struct bpf_object *object;
+	TRY(open_object(probes, &missing, &object));
+	int status = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(shared_maps) && !status; i++)
+		status = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, shared_maps[i]),
+					   probes_map_fd(probes, shared_maps[i]));
+	status = status ?: bpf_object__load(object);
+	if (status)
+		return load_error(-status);
+	note_programs(probes, object);
+	return NULL;
+}
+
+/* Kernel memory is allocated at once, so only CPUs that are online get any. */
+static struct error *make_maps(struct probes *probes, struct bpf_object *object)
+{
+	const struct kernel_settings *settings = &probes->settings;
 	AUTO_VECTOR VECTOR(uint32_t) online = { 0 };
-	for (uint32_t cpu = 0; cpu < probes->cpu_count; cpu++)
+	for (uint32_t cpu = 0; cpu < settings->cpu_count; cpu++)
 		if (cpu_is_online(cpu))
 			vector_push(&online, cpu);
 
-	uint32_t subbuf_count = online.count << probes->geometry.count_shift;
-	int status = bpf_map__set_initial_value(map_named(probes, ".rodata.settings"), &settings->geometry, sizeof(settings->geometry))
-		?: bpf_map__set_initial_value(map_named(probes, ".data.syscall_rules"), settings->syscall_rules, sizeof(settings->syscall_rules))
-		?: bpf_map__set_max_entries(map_named(probes, "rings"), probes->cpu_count)
+	uint32_t subbuf_count = online.count << settings->count_shift;
+	// clang-format off
+	int status = bpf_map__set_max_entries(map_named(probes, "rings"), settings->cpu_count)
+		?: bpf_map__set_max_entries(map_named(probes, "counters"), settings->cpu_count * COUNTER_LIMIT)
 		?: bpf_map__set_max_entries(map_named(probes, "subbufs"), subbuf_count)
 		?: bpf_map__set_value_size(map_named(probes, "subbufs"), subbuf_stride(probes))
-		?: bpf_object__load(probes->object);
+		?: bpf_object__load(object);
+	// clang-format on
 	if (status == -EPERM)
 		return privilege_error();
 	if (status == -ENOMEM || status == -E2BIG)
@@ -127,107 +160,130 @@ static struct error *load(struct probes *probes, const struct probe_settings *se
 				format_size(subbuf_count * subbuf_stride(probes)).text);
 	if (status)
 		return load_error(-status);
+	note_programs(probes, object);
 
 	TRY(map_array(probes, "rings", &probes->rings));
 	TRY(map_array(probes, "subbufs", &probes->subbufs));
+	TRY(map_array(probes, ".data.control", &probes->control));
 	for (size_t i = 0; i < online.count; i++) {
-		struct kernel_ring *ring =
-			(struct kernel_ring *)probes->rings.start + online.items[i];
-		ring->first_subbuf = i << probes->geometry.count_shift;
+		struct kernel_ring *ring = probes_ring(probes, online.items[i]);
+		ring->first_subbuf = i << settings->count_shift;
 		ring->has_subbufs = true;
 	}
 	return NULL;
 }
 
-static struct error *attach(struct probes *probes)
+struct error *probes_attach(const struct probes *probes, const char *name, struct bpf_link **out)
 {
-	struct bpf_program *program;
-	bpf_object__for_each_program(program, probes->object) {
-		const char *name = bpf_program__name(program);
-		if (bpf_program__type(program) == BPF_PROG_TYPE_RAW_TRACEPOINT) {
-			LIBBPF_OPTS(bpf_test_run_opts, options);
-			if (bpf_prog_test_run_opts(bpf_program__fd(program), &options) < 0)
-				return error_os(errno, "running the BPF program %s", name);
-			continue;
-		}
-		struct bpf_link *link = bpf_program__attach(program);
-		if (!link)
-			return error_os(errno, "attaching the BPF program %s", name);
-		vector_push(&probes->links, link);
-	}
-	return NULL;
+	*out = bpf_program__attach(probes_program(probes, name));
+	return *out ? NULL : error_os(errno, "attaching the BPF program %s", name);
 }
 
-struct error *probes_open(const struct probe_settings *settings, struct probes **out)
+struct error *probes_open(const struct kernel_settings *settings, struct probes **out)
 {
-	if (!has_capability(CAP_SYS_ADMIN) &&
-	    !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)))
+	if (!may_trace_kernel())
 		return privilege_error();
 	libbpf_set_print(keep_warning);
-	libbpf_log.length = 0;
-
 	int cpu_count = libbpf_num_possible_cpus();
 	if (cpu_count < 0)
 		return error_os(-cpu_count, "counting CPUs");
+
 	AUTO(probes_close) struct probes *probes = NEW(struct probes);
-	probes->cpu_count = cpu_count;
-	probes->geometry = settings->geometry;
-	probes->object =
-		bpf_object__open_mem(bpf_object_start, bpf_object_end - bpf_object_start, NULL);
-	if (!probes->object)
-		return load_error(errno);
-	TRY(load(probes, settings));
-	TRY(attach(probes));
+	probes->settings = *settings;
+	probes->settings.cpu_count = cpu_count;
+	probes->settings.audits_tracepoints = !kernel_counts_skipped_runs();
+	probes->settings.preempt_count_distance =
+		settings->traces_all ? preempt_count_distance() : 0;
+
+	const char *names[] = { "meet_recorder", "follow_fork", "follow_exec", "dump_tasks" };
+	struct bpf_object *object;
+	TRY(open_object(probes, &(string_vector){ names, ARRAY_SIZE(names), 0 }, &object));
+	TRY(make_maps(probes, object));
+
+	LIBBPF_OPTS(bpf_test_run_opts, options);
+	if (bpf_prog_test_run_opts(bpf_program__fd(probes_program(probes, names[0])), &options) < 0)
+		return error_os(errno, "running the BPF program %s", names[0]);
+	TRY(probes_attach(probes, "follow_fork", &probes->follow_fork));
+	TRY(probes_attach(probes, "follow_exec", &probes->follow_exec));
 	*out = TAKE(probes);
 	return NULL;
 }
 
-void probes_detach(struct probes *probes)
-{
-	vector_foreach(link, &probes->links)
-		bpf_link__destroy(*link);
-	vector_fini(&probes->links);
-}
-
 void probes_close(struct probes *probes)
 {
-	probes_detach(probes);
-	if (probes->rings.start)
-		munmap(probes->rings.start, probes->rings.size);
-	if (probes->subbufs.start)
-		munmap(probes->subbufs.start, probes->subbufs.size);
-	bpf_object__close(probes->object);
+	bpf_link__destroy(probes->follow_fork);
+	bpf_link__destroy(probes->follow_exec);
+	const struct mapping mappings[] = { probes->rings, probes->subbufs, probes->control };
+	for (size_t i = 0; i < ARRAY_SIZE(mappings); i++)
+		if (mappings[i].start)
+			munmap(mappings[i].start, mappings[i].size);
+	vector_foreach(object, &probes->objects)
+		bpf_object__close(*object);
+	vector_fini(&probes->objects);
+	vector_fini(&probes->programs);
 	free(probes);
 }
 
-uint32_t probes_cpu_count(const struct probes *probes)
+struct bpf_program *probes_program(const struct probes *probes, const char *name)
 {
-	return probes->cpu_count;
+	vector_foreach(program, &probes->programs)
+		if (strcmp(bpf_program__name(*program), name) == 0)
+			return *program;
+	return NULL;
+}
+
+int probes_map_fd(const struct probes *probes, const char *name)
+{
+	return bpf_map__fd(map_named(probes, name));
+}
+
+const struct kernel_settings *probes_settings(const struct probes *probes)
+{
+	return &probes->settings;
+}
+
+struct kernel_control *probes_control(const struct probes *probes)
+{
+	return probes->control.start;
+}
+
+struct kernel_ring *probes_ring(const struct probes *probes, uint32_t cpu)
+{
+	return (struct kernel_ring *)probes->rings.start + cpu;
 }
 
 struct ring_reader probes_ring_reader(const struct probes *probes, uint32_t cpu)
 {
-	struct kernel_ring *ring = (struct kernel_ring *)probes->rings.start + cpu;
+	struct kernel_ring *ring = probes_ring(probes, cpu);
 	return (struct ring_reader){
 		.ring = &ring->ring,
 		.data = (uint8_t *)probes->subbufs.start +
 			ring->first_subbuf * subbuf_stride(probes),
 		.stride = subbuf_stride(probes),
-		.subbuf_shift = probes->geometry.subbuf_shift,
-		.count_shift = probes->geometry.count_shift,
+		.subbuf_shift = probes->settings.subbuf_shift,
+		.count_shift = probes->settings.count_shift,
 		.has_nested_head = true,
 	};
 }
 
 uint64_t probes_missed_runs(const struct probes *probes)
 {
+	const struct bpf_program *audited = probes->settings.audits_tracepoints
+						    ? probes_program(probes, "any_tracepoint")
+						    : NULL;
 	uint64_t missed = 0;
-	struct bpf_program *program;
-	bpf_object__for_each_program(program, probes->object) {
+	vector_foreach(program, &probes->programs) {
 		struct bpf_prog_info info = { 0 };
 		uint32_t size = sizeof(info);
-		if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0)
+		if (*program != audited &&
+		    bpf_obj_get_info_by_fd(bpf_program__fd(*program), &info, &size) == 0)
 			missed += info.recursion_misses;
+	}
+	// A skipped audit is a loss only once the run that it left over has hidden one.
+	for (uint32_t cpu = 0; audited && cpu < probes->settings.cpu_count; cpu++) {
+		uint64_t left_over = __atomic_load_n(&probes_ring(probes, cpu)->unaudited_runs,
+						     __ATOMIC_RELAXED);
+		missed -= MIN(missed, left_over);
 	}
 	return missed;
 }
@@ -235,6 +291,5 @@ uint64_t probes_missed_runs(const struct probes *probes)
 bool probes_take_late_strings(const struct probes *probes, struct late_key key,
 			      struct late_strings *out)
 {
-	return bpf_map_lookup_and_delete_elem(bpf_map__fd(map_named(probes, "late")), &key, out) ==
-	       0;
+	return bpf_map_lookup_and_delete_elem(probes_map_fd(probes, "late"), &key, out) == 0;
 }

@@ -1,36 +1,44 @@
 /*
- * The BPF programs of one recording, and the rings that they write. They are held by descriptors
+ * The BPF programs of one channel, and the rings that they write. They are held by descriptors
  * alone, so nothing stays attached after the recorder, however it ends.
  */
 #pragma once
 
 #include "base/error.h"
+#include "base/vector.h"
 #include "kernel/shared.h"
 #include "ring/reader.h"
 
+struct bpf_link;
+struct bpf_program;
 struct probes;
 
-struct probe_settings {
-	struct kernel_settings geometry;
-	struct syscall_rule syscall_rules[SYSCALL_SLOTS];
-};
-
 /**
- * Trace the children that this process starts from now on, each from its exec. Without the
- * privilege, the error is ERROR_OS with EPERM, and says what is needed.
+ * Make the rings and start following processes. The caller sets the geometry, `overwrites`,
+ * `traces_all` and `counter_count`. Without the privilege, the error is ERROR_OS with EPERM.
  */
-struct error *probes_open(const struct probe_settings *settings, struct probes **out);
+struct error *probes_open(const struct kernel_settings *settings, struct probes **out);
 void probes_close(struct probes *probes);
 DEFINE_AUTO(probes_close, struct probes *)
 
-/** Stop tracing. The rings can still be read. */
-void probes_detach(struct probes *probes);
+/** Load those of these programs that are not loaded yet. One call for many is much the faster. */
+struct error *probes_load(struct probes *probes, const string_vector *names);
 
-/** How many CPUs there may ever be. One with no ring only counts its losses. */
-uint32_t probes_cpu_count(const struct probes *probes);
+/** NULL unless it is loaded. */
+struct bpf_program *probes_program(const struct probes *probes, const char *name);
+
+/** Attach a loaded program to the place that its section names. */
+struct error *probes_attach(const struct probes *probes, const char *name, struct bpf_link **out);
+
+int probes_map_fd(const struct probes *probes, const char *name);
+const struct kernel_settings *probes_settings(const struct probes *probes);
+
+/** These are shared with the running programs. A CPU with no sub-buffers only counts its losses. */
+struct kernel_control *probes_control(const struct probes *probes);
+struct kernel_ring *probes_ring(const struct probes *probes, uint32_t cpu);
 struct ring_reader probes_ring_reader(const struct probes *probes, uint32_t cpu);
 
-/** How often the kernel has skipped a program because it was already running on that CPU. */
+/** How often the kernel has skipped a program because one was already running on that CPU. */
 uint64_t probes_missed_runs(const struct probes *probes);
 
 /** Fetch and forget strings that were read after their call's entry. */

@@ -3,6 +3,8 @@
 
 #include "ring/layout.h"
 
+#include <stddef.h>
+
 /* The kernel's PID_MAX_LIMIT. */
 #define PID_LIMIT (4 << 20)
 
@@ -13,9 +15,19 @@ enum tracee_state {
 	TRACEE_YES,
 };
 
+#define COUNTER_LIMIT 8
+
+/* Fixed when the programs are loaded, so the verifier drops the code that they rule out. */
 struct kernel_settings {
 	uint32_t subbuf_shift;
 	uint32_t count_shift;
+	uint32_t overwrites;
+	uint32_t traces_all;
+	uint32_t counter_count; /* their values start each record's body */
+	uint32_t cpu_count;
+	uint32_t audits_tracepoints; /* see audit_tracepoint() */
+	/* From a CPU's run queue to its preempt count, or 0. See in_interrupt(). */
+	int32_t preempt_count_distance;
 };
 
 struct kernel_ring {
@@ -24,14 +36,44 @@ struct kernel_ring {
 	uint64_t mark;
 	uint32_t has_subbufs; /* a CPU that was offline at the start has none, and counts losses */
 	uint32_t first_subbuf;
-	uint32_t reserved[12];
+	uint64_t unaudited_runs; /* see audit_tracepoint() */
+	uint32_t reserved[10];
 };
 
-/* What follows an announcement from the kernel. */
+/* What follows an announcement: as much of this as the contexts and filters need. */
 struct kernel_identity {
 	int32_t pid, tid;
 	int32_t vpid, vtid;
 	char name[16];
+
+	int32_t ppid, vppid;
+	int32_t prio, nice;
+	uint32_t pid_ns, reserved;
+
+	uint32_t uids[3], gids[3]; /* real, effective, saved */
+	uint32_t vuids[3], vgids[3];
+	uint32_t cgroup_ns, ipc_ns, mnt_ns, net_ns, time_ns, user_ns, uts_ns;
+	char hostname[68];
+};
+
+#define IDENTITY_BASIC offsetof(struct kernel_identity, ppid)
+#define IDENTITY_USUAL offsetof(struct kernel_identity, uids)
+#define IDENTITY_WHOLE sizeof(struct kernel_identity)
+
+enum tracker_kind {
+	TRACKER_PID,
+	TRACKER_VPID,
+	TRACKER_UID,
+	TRACKER_VUID,
+	TRACKER_GID,
+	TRACKER_VGID,
+	TRACKER_KINDS,
+};
+
+#define TRACKED_LIMIT 65536
+
+struct tracked_key {
+	uint32_t kind, id;
 };
 
 /* Calls with no name, or of the 32-bit interface, use the slots after the named ones. */
@@ -63,6 +105,19 @@ struct syscall_rule {
 	uint8_t strings[SYSCALL_STRINGS];
 	uint8_t fd_pair;
 	uint8_t reserved[3];
+};
+
+/* What the recorder changes while the programs run, and what they tell it. */
+struct kernel_control {
+	uint32_t is_active;
+	uint32_t limited_trackers; /* a bit for each enum tracker_kind */
+	uint32_t identity_size;
+	int32_t adopted_pid;	 /* see adopt_tasks() */
+	uint32_t adopted_count;	 /* so far */
+	uint32_t recorder_level; /* of its pid namespace */
+	uint64_t vmemmap_symbol; /* where the kernel keeps the address of its array of pages */
+	struct kernel_identity recorder;
+	struct syscall_rule syscall_rules[SYSCALL_SLOTS];
 };
 
 /* The slots of an entry. Its pieces are the strings, or the two kinds of address. */
@@ -101,9 +156,6 @@ struct late_key {
 struct late_strings {
 	char strings[SYSCALL_STRINGS][SYSCALL_STRING_LIMIT];
 };
-
-#define KERNEL_RECORD_LIMIT \
-	(sizeof(struct record) + sizeof(struct syscall_entry) + sizeof(struct late_strings))
 
 /* Lies after each sub-buffer, so that the verifier sees the longest write fit from any offset. */
 #define KERNEL_SUBBUF_SLACK (16 << 10)

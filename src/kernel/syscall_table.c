@@ -68,7 +68,7 @@ static const char *slot_name(uint32_t slot)
 	return slot >= SYSCALL_NAMED_LIMIT ? "unknown" : syscall_name(slot);
 }
 
-static struct syscall_rule rule_for(uint32_t slot)
+struct syscall_rule syscall_rule_for(uint32_t slot)
 {
 	if (!syscall_name(slot))
 		return (struct syscall_rule){ .flags = SYSCALL_HAS_OUTPUTS };
@@ -96,35 +96,33 @@ static struct error *no_such_call(const char *pattern)
 			 near ? "; near names: " : "", near ?: "");
 }
 
-static struct error *select_calls(const char *as_typed, struct syscall_rule *rules)
+static bool slot_matches(uint32_t slot, const char *as_typed)
 {
-	AUTO_FREE char *lower_case = xstrdup(as_typed);
-	for (char *at = lower_case; *at; at++)
-		*at = tolower((unsigned char)*at);
-	const char *pattern = lower_case;
+	char lower_case[128] = "";
+	for (size_t i = 0; as_typed[i] && i < sizeof(lower_case) - 1; i++)
+		lower_case[i] = tolower((unsigned char)as_typed[i]);
+	const char *pattern = lower_case, *name = slot_name(slot);
 	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
 		if (strcmp(pattern, aliases[i].common) == 0)
 			pattern = aliases[i].kernel;
-
-	bool has_matched = false;
-	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
-		const char *name = slot_name(slot);
-		if (name && pattern_matches(pattern, name, strlen(name))) {
-			rules[slot].flags |= SYSCALL_TRACED;
-			has_matched = true;
-		}
-	}
-	return has_matched ? NULL : no_such_call(as_typed);
+	return name && pattern_matches(pattern, name, strlen(name));
 }
 
-struct error *syscall_rules_for(const string_vector *patterns,
-				struct syscall_rule rules[SYSCALL_SLOTS])
+struct error *syscall_match(const char *pattern, const string_vector *exclusions,
+			    class_vector *classes)
 {
-	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++)
-		rules[slot] = rule_for(slot);
-	vector_foreach(pattern, patterns)
-		TRY(select_calls(*pattern, rules));
-	return NULL;
+	bool has_matched = false;
+	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
+		bool is_taken = slot_matches(slot, pattern);
+		has_matched |= is_taken;
+		vector_foreach(exclusion, exclusions)
+			is_taken = is_taken && !slot_matches(slot, *exclusion);
+		if (is_taken) {
+			vector_push(classes, SYSCALL_CLASS(slot, 0));
+			vector_push(classes, SYSCALL_CLASS(slot, 1));
+		}
+	}
+	return has_matched ? NULL : no_such_call(pattern);
 }
 
 #define ENTRY_SLOT(member) \
@@ -196,14 +194,14 @@ static void describe_entry(struct event_type_builder *builder, uint32_t slot)
 		else if (argument->flags & IN)
 			event_type_add(builder, field_for(argument), ENTRY_SLOT(arguments[i]));
 	}
-	if (rule_for(slot).flags & SYSCALL_HAS_SOCKADDR)
+	if (syscall_rule_for(slot).flags & SYSCALL_HAS_SOCKADDR)
 		add_address(builder);
 }
 
 static void describe_exit(struct event_type_builder *builder, uint32_t slot)
 {
 	struct schema_field result = { .name = "ret", .size = 8, .is_signed = true };
-	builder->type.slots_size = rule_for(slot).flags & SYSCALL_HAS_OUTPUTS
+	builder->type.slots_size = syscall_rule_for(slot).flags & SYSCALL_HAS_OUTPUTS
 					   ? sizeof(struct syscall_exit)
 					   : sizeof(int64_t);
 	if (!syscall_name(slot)) {

@@ -9,13 +9,15 @@
 /** The call's name, or NULL if we know none for this number. */
 const char *syscall_name(uint32_t number);
 
+/** How BPF must treat the call in this slot, short of SYSCALL_TRACED. */
+struct syscall_rule syscall_rule_for(uint32_t slot);
+
 /**
- * Fill in how BPF treats each call, for those that match any of the patterns. Letter case is
- * ignored, and the C library's names work as well as the kernel's. A pattern that matches nothing
- * is an error.
+ * Add the entry and exit of each call that matches. Letter case is ignored, and the C library's
+ * names work as well as the kernel's. A pattern that matches nothing is an error.
  */
-struct error *syscall_rules_for(const string_vector *patterns,
-				struct syscall_rule rules[SYSCALL_SLOTS]);
+struct error *syscall_match(const char *pattern, const string_vector *exclusions,
+			    class_vector *classes);
 
 /** The type of a class from SYSCALL_CLASS(). */
 struct event_type syscall_event_type(struct arena *arena, uint32_t class_id);

@@ -107,6 +107,8 @@ struct session_config {
 	VECTOR(struct channel *) channels;
 	struct tracker trackers[DOMAIN_COUNT][TRACKED_ID_COUNT];
 
+	const char *span_rules; /* to keep with the trace, one to a line; may be NULL */
+
 	/* The user named nothing, so what cannot be had, or matches nothing, is no fault. */
 	bool is_default;
 	/** Tell the user something now. Never NULL. */

@@ -1,6 +1,7 @@
 #include "session/contexts.h"
 
-#include "kernel/shared.h"
+#include "kernel/counters.h"
+#include "kernel/machine.h"
 #include "ring/channel.h"
 
 #include <string.h>
@@ -24,6 +25,9 @@ struct context {
 #define TEXT(label, bytes) \
 	.name = (label), .shape = SCHEMA_ARRAY, .size = 1, .count = (bytes), .is_text = true, .is_signed = true
 #define USER_NAMESPACE(index, name) USER(namespaces[index], CHANNEL_WITH_NAMESPACES, U32(#name "_ns")),
+#define KERNEL_NAMESPACE(index, name) KERNEL(name##_ns, U32(#name "_ns")),
+#define KERNEL_IDS(member, v, id) \
+	KERNEL(member[0], U32(v id)), KERNEL(member[1], U32(v "e" id)), KERNEL(member[2], U32(v "s" id))
 
 static const struct context contexts[] = {
 	USER(pid, 0, S32("vpid")),
@@ -44,6 +48,16 @@ static const struct context contexts[] = {
 	KERNEL(vpid, S32("vpid")),
 	KERNEL(vtid, S32("vtid")),
 	KERNEL(name, TEXT("procname", 16)),
+	KERNEL(ppid, S32("ppid")),
+	KERNEL(vppid, S32("vppid")),
+	KERNEL(prio, S32("prio")),
+	KERNEL(nice, S32("nice")),
+	KERNEL_IDS(uids, "", "uid"),
+	KERNEL_IDS(gids, "", "gid"),
+	KERNEL_IDS(vuids, "v", "uid"),
+	KERNEL_IDS(vgids, "v", "gid"),
+	IDENTITY_NAMESPACES(KERNEL_NAMESPACE)
+	KERNEL(hostname, TEXT("hostname", 65)),
 };
 // clang-format on
 
@@ -60,16 +74,29 @@ struct error *context_check(const char *name, unsigned domains)
 {
 	if (find_context(name, domains))
 		return NULL;
-	const struct context *elsewhere = find_context(name, ~domains);
-	if (elsewhere)
+	const struct counter *counter = counter_find(name);
+	bool has_kernel = domains & 1U << DOMAIN_KERNEL;
+	if (counter && has_kernel) {
+		struct error *err = may_trace_kernel() ? counter_check(counter) : NULL;
+		return err ? error_wrap(err, "the context '%s'", name) : NULL;
+	}
+	if (counter || find_context(name, ~domains))
+		return error_new(ERROR_USAGE,
+				 "the context '%s' belongs to %s, and none are being recorded",
+				 name, has_kernel ? "tracepoints" : "kernel events");
+	if (strncmp(name, "perf:thread:", strlen("perf:thread:")) == 0)
 		return error_new(
-			ERROR_USAGE, "the context '%s' belongs to %s, and none are being recorded",
-			name, elsewhere->domain == DOMAIN_USER ? "tracepoints" : "kernel events");
+			ERROR_USAGE,
+			"the context '%s' is not supported: counters are kept for each CPU "
+			"(perf:cpu:NAME), on kernel events",
+			name);
 
 	AUTO_TEXT struct text known = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++)
 		if (find_context(contexts[i].field.name, domains) == &contexts[i])
 			text_printf(&known, " %s", contexts[i].field.name);
+	if (has_kernel)
+		text_printf(&known, ", and counters such as perf:cpu:instructions");
 	return error_new(ERROR_USAGE, "no context is named '%s'; there are:%s", name, known.bytes);
 }
 
@@ -78,9 +105,27 @@ static size_t field_size(const struct schema_field *field)
 	return field->size * (field->shape == SCHEMA_ARRAY ? field->count : 1);
 }
 
+static void add_counters(struct context_set *set, const string_vector *names)
+{
+	vector_foreach(name, names) {
+		const struct counter *counter = counter_find(*name);
+		for (size_t i = 0; counter && i < set->count; i++)
+			counter = set->fields[i].name == counter->field_name ? NULL : counter;
+		if (counter && set->count == COUNTER_LIMIT)
+			set->has_too_many_counters = true;
+		else if (counter)
+			set->fields[set->count++] =
+				(struct schema_field){ .name = counter->field_name,
+						       .size = sizeof(uint64_t) };
+	}
+	set->size = set->prefix_size = set->count * sizeof(uint64_t);
+}
+
 struct context_set context_set_for(enum domain_kind domain, const string_vector *names)
 {
 	struct context_set set = { 0 };
+	if (domain == DOMAIN_KERNEL)
+		add_counters(&set, names);
 	vector_foreach(name, names) {
 		const struct context *context = find_context(*name, 1U << domain);
 		for (size_t i = 0; i < set.count; i++)
@@ -92,6 +137,7 @@ struct context_set context_set_for(enum domain_kind domain, const string_vector 
 			set.prefix_offset = set.size;
 		}
 		set.channel_flags |= context->channel_flags;
+		set.identity_size = MAX(set.identity_size, context->offset + context->size);
 		set.size += field_size(&context->field);
 		set.fields[set.count] = context->field;
 		set.contexts[set.count++] = context;
@@ -99,11 +145,25 @@ struct context_set context_set_for(enum domain_kind domain, const string_vector 
 	return set;
 }
 
+bool context_locate(enum domain_kind domain, const char *name, struct schema_field *field,
+		    uint32_t *offset)
+{
+	const struct context *context = find_context(name, 1U << domain);
+	if (!context || !context->size)
+		return false;
+	*field = context->field;
+	*offset = context->offset;
+	return true;
+}
+
 void context_set_render(const struct context_set *set, const uint8_t *identity, uint8_t *to)
 {
 	memset(to, 0, set->size);
 	for (size_t i = 0; i < set->count; i++) {
-		memcpy(to, identity + set->contexts[i]->offset, set->contexts[i]->size);
+		const struct context *context = set->contexts[i];
+		if (context)
+			memcpy(to, identity + context->offset,
+			       MIN(context->size, field_size(&set->fields[i])));
 		to += field_size(&set->fields[i]);
 	}
 }

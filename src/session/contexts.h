@@ -8,17 +8,19 @@
 
 #include <string.h>
 
-#define CONTEXT_LIMIT 32
-#define CONTEXT_BYTES_LIMIT 256
+#define CONTEXT_LIMIT 40
+#define CONTEXT_BYTES_LIMIT 320
 #define IDENTITY_BYTES_LIMIT 256
 
 /* One channel's contexts, in the order that its trace shows them. */
 struct context_set {
-	const struct context *contexts[CONTEXT_LIMIT];
+	const struct context *contexts[CONTEXT_LIMIT]; /* NULL for a counter; those come first */
 	struct schema_field fields[CONTEXT_LIMIT];
 	size_t count;
 	size_t size;
 	uint32_t channel_flags; /* what writers must supply */
+	size_t identity_size;	/* how much of an identity they come from */
+	bool has_too_many_counters;
 	/* Contexts that change with each event come before its slots, and go here. */
 	size_t prefix_size;
 	size_t prefix_offset;
@@ -29,6 +31,10 @@ struct error *context_check(const char *name, unsigned domains);
 
 /** Those of the names that the domain has, once each. */
 struct context_set context_set_for(enum domain_kind domain, const string_vector *names);
+
+/** Find a context among the bytes of the domain's identity. False if it is not there. */
+bool context_locate(enum domain_kind domain, const char *name, struct schema_field *field,
+		    uint32_t *offset);
 
 /** Lay out the contexts from IDENTITY_BYTES_LIMIT bytes of identity. */
 void context_set_render(const struct context_set *set, const uint8_t *identity, uint8_t *to);

@@ -17,6 +17,7 @@ struct drain;
  */
 struct raw_event {
 	uint32_t class_id;
+	uint32_t cpu;
 	uint64_t time;
 	const uint8_t *identity;
 	const uint8_t *body;

@@ -251,6 +251,7 @@ static ALWAYS_INLINE bool read_event(struct drain *drain, struct feed *feed, str
 {
 	struct raw_event event = {
 		.class_id = header.class_id,
+		.cpu = feed->cpu,
 		.time = header.time,
 		.identity = feed->identity,
 		.body = at + sizeof(header),

@@ -27,6 +27,7 @@ struct folder {
 	uint64_t clock_offset_ns;
 	VECTOR(struct subtrace) traces;
 	string_vector warnings;
+	const char *span_rules;
 
 	char *path;
 	bool was_there;
@@ -111,6 +112,9 @@ static struct error *create_side_files(struct folder *folder, const char *root)
 	    write(folder->live, &(uint64_t){ 0 }, sizeof(uint64_t)) < 0 ||
 	    (folder->warnings_file = create_side_file(folder, "warnings")) < 0)
 		return error_os(errno, "writing in %s", path);
+	AUTO_CLOSE int spans = folder->span_rules ? create_side_file(folder, "spans") : -1;
+	if (folder->span_rules && dprintf(spans, "%s", folder->span_rules) < 0)
+		return error_os(errno, "writing in %s", path);
 	fallocate(folder->warnings_file, FALLOC_FL_KEEP_SIZE, 0, WARNINGS_ROOM);
 	vector_foreach(warning, &folder->warnings)
 		folder_note(folder, *warning);
@@ -125,6 +129,11 @@ struct folder *folder_new(const char *trace_name)
 	folder->side_files = folder->live = folder->warnings_file = -1;
 	folder->clock_offset_ns = measure_clock_offset_ns();
 	return folder;
+}
+
+void folder_keep_spans(struct folder *folder, const char *lines)
+{
+	folder->span_rules = lines;
 }
 
 void folder_free(struct folder *folder)

@@ -5,6 +5,7 @@
  *   version    the layout of the side files
  *   live       there while recording, under flock; holds the time up to which the trace is complete
  *   warnings   what a reader must be told about the trace, one to a line
+ *   spans      rules from --span, as they were typed, one to a line
  */
 #pragma once
 
@@ -17,6 +18,9 @@ struct folder;
 /** It is nowhere until it begins, and its traces drop what they are given. */
 struct folder *folder_new(const char *trace_name);
 void folder_free(struct folder *folder);
+
+/** Have these lines, which may be NULL, written wherever it begins. */
+void folder_keep_spans(struct folder *folder, const char *lines);
 
 /** Start new traces at `path`. Refuses one that has anything in it, or if `appends`, adds a
  * subfolder. */

@@ -1,78 +1,186 @@
-/* The kernel's events for the programs that a recording starts. */
+/* The kernel's events for one channel. */
+#include "kernel/counters.h"
 #include "kernel/late_strings.h"
 #include "kernel/syscall_table.h"
+#include "kernel/tasks.h"
 #include "ring/ticks.h"
-#include "session/source.h"
+#include "session/kernel_screen.h"
 
 #include <sys/utsname.h>
 
 /* How long a ring is held back for a call to return and give up its strings. */
 #define LATE_STRINGS_WAIT_NS (50 * NS_PER_MS)
 
+_Static_assert((int)TRACKER_VGID == TRACKED_VGID && (int)TRACKER_KINDS == TRACKED_ID_COUNT,
+	       "BPF lists the trackers in the same order");
+
 struct kernel_source {
 	struct source source;
+	struct context_set contexts;
 	struct probes *probes;
-	struct probe_settings probe_settings;
-	bool was_active;
+	struct kernel_events *events;
+	struct kernel_rules *rules;
+	struct kernel_screen *screen; /* NULL while there are no filters */
+	uint64_t seen_misses, counted_misses;
 	struct late_strings late;
-	struct mended_entry mended;
+	uint8_t mended[COUNTER_LIMIT * sizeof(uint64_t) + sizeof(struct mended_entry)]
+		__attribute__((aligned(8)));
 };
 
 static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct event_type *type)
 {
-	(void)owner;
-	*type = syscall_event_type(arena, class_id);
-	return true;
+	return kernel_events_describe(((struct kernel_source *)owner)->events, arena, class_id,
+				      type);
 }
 
 static enum mending mend(void *owner, struct raw_event *record, bool can_wait)
 {
 	struct kernel_source *kernel = owner;
+	size_t prefix_size = kernel->contexts.prefix_size;
+	uint32_t slot = SYSCALL_SLOT(record->class_id);
+	if (record->class_id >= SYSCALL_CLASS_LIMIT)
+		return MENDING_IMPOSSIBLE;
 	struct unread_call call = {
-		.entry = (const struct syscall_entry *)record->body,
-		.rule = &kernel->probe_settings.syscall_rules[SYSCALL_SLOT(record->class_id)],
+		.entry = (const struct syscall_entry *)(record->body + prefix_size),
+		.rule = &probes_control(kernel->probes)->syscall_rules[slot],
 		.caller = (const struct kernel_identity *)record->identity,
 		.entry_ns = record->time,
 	};
 	if (!late_strings_from_exit(kernel->probes, &call, &kernel->late)) {
 		if (can_wait && monotonic_ns() - record->time < LATE_STRINGS_WAIT_NS)
 			return MENDING_LATER;
-		bool was_read = late_strings_from_process(&call, &kernel->late);
+		// In a snapshot the call may be long past, and that memory hold something else.
+		kernel->late = (struct late_strings){ 0 };
+		bool was_read = kernel->source.session->mode != MODE_SNAPSHOT &&
+				late_strings_from_process(&call, &kernel->late);
 		if (!late_strings_from_exit(kernel->probes, &call, &kernel->late) && !was_read)
 			folder_warn(kernel->source.folder,
 				    "a string passed to %s could not be read, and is shown empty",
-				    syscall_name(SYSCALL_SLOT(record->class_id)));
+				    syscall_name(slot));
 	}
-	record->body_size = late_strings_insert(&call, &kernel->late, &kernel->mended);
-	record->body = (const uint8_t *)&kernel->mended;
+	struct mended_entry *entry = mempcpy(kernel->mended, record->body, prefix_size);
+	record->body_size = prefix_size + late_strings_insert(&call, &kernel->late, entry);
+	record->body = kernel->mended;
 	return MENDING_DONE;
+}
+
+static bool screen(void *owner, const struct raw_event *event)
+{
+	return kernel_screen_passes(((struct kernel_source *)owner)->screen, event);
+}
+
+/* Programs stay attached during a pause, and what they miss then is no loss. */
+static uint64_t tend(struct source *source)
+{
+	struct kernel_source *kernel = (struct kernel_source *)source;
+	uint64_t misses = probes_missed_runs(kernel->probes);
+	misses = MAX(misses, kernel->seen_misses);
+	if (probes_control(kernel->probes)->is_active)
+		kernel->counted_misses += misses - kernel->seen_misses;
+	kernel->seen_misses = misses;
+	if (kernel->counted_misses)
+		folder_warn(source->folder,
+			    "the kernel skipped probes that interrupted one another; "
+			    "these count as lost, and larger buffers will not help");
+	return kernel->counted_misses;
+}
+
+/* It never shrinks, so records in the rings have what the filters of their time needed. */
+static void widen_identity(struct kernel_source *kernel, size_t needed)
+{
+	volatile uint32_t *size = &probes_control(kernel->probes)->identity_size;
+	needed = MAX(needed, *size);
+	*size = needed <= IDENTITY_BASIC   ? IDENTITY_BASIC
+		: needed <= IDENTITY_USUAL ? IDENTITY_USUAL
+					   : IDENTITY_WHOLE;
+}
+
+static struct error *update_screen(struct kernel_source *kernel, const choice_vector *choices)
+{
+	struct kernel_screen *fresh;
+	TRY(kernel_screen_new(choices, kernel->events, kernel->contexts.prefix_size, &fresh));
+	auto_kernel_screen_free(&kernel->screen);
+	kernel->screen = fresh;
+	drain_set_screening(kernel->source.drain, kernel->screen);
+	if (kernel->screen)
+		widen_identity(kernel, kernel_screen_identity_size(kernel->screen));
+	if (kernel->screen && kernel_screen_is_closed(kernel->screen))
+		folder_warn(kernel->source.folder,
+			    "no kernel event has every field that its filter "
+			    "names, so the filter lets none through");
+	return NULL;
+}
+
+static struct error *update_trackers(struct kernel_source *kernel)
+{
+	for (int kind = 0; kind < TRACKER_KINDS; kind++) {
+		const struct tracker *tracker =
+			&kernel->source.session->trackers[DOMAIN_KERNEL][kind];
+		TRY(tasks_track(kernel->probes, kind, tracker->is_limited, tracker->ids.items,
+				tracker->ids.count));
+	}
+	return NULL;
+}
+
+static void set_active(struct kernel_source *kernel, bool is_active)
+{
+	tend(&kernel->source);
+	__atomic_store_n(&probes_control(kernel->probes)->is_active, is_active, __ATOMIC_SEQ_CST);
 }
 
 static struct error *update(struct source *source)
 {
-	// The programs attach when they load, and follow the children that are started after that.
 	struct kernel_source *kernel = (struct kernel_source *)source;
-	if (kernel->was_active && !source->is_active)
-		probes_detach(kernel->probes);
-	kernel->was_active = source->is_active;
+	if (!source->is_active)
+		set_active(kernel, false);
+	AUTO_VECTOR choice_vector choices = { 0 };
+	TRY(kernel_rules_choose(kernel->rules, &choices));
+	TRY(update_screen(kernel, &choices));
+	TRY(update_trackers(kernel));
+	TRY(kernel_rules_apply(kernel->rules, &choices));
+	set_active(kernel, source->is_active);
 	return NULL;
 }
 
-static uint64_t tend(struct source *source)
+/* As in LTTng, the contexts of these events are those of the process that wrote them. */
+static void inject(void *owner, uint32_t class_id, const void *slots, size_t size)
 {
-	return probes_missed_runs(((struct kernel_source *)source)->probes);
+	struct kernel_source *kernel = owner;
+	size_t prefix_size = kernel->contexts.prefix_size;
+	uint8_t identity[IDENTITY_BYTES_LIMIT] = { 0 };
+	memcpy(identity, &probes_control(kernel->probes)->recorder, IDENTITY_WHOLE);
+	AUTO_FREE uint8_t *body = xcalloc(1, prefix_size + size + 1);
+	memcpy(body + prefix_size, slots, size);
+	drain_inject(kernel->source.drain, &(struct raw_event){ .class_id = class_id,
+								.identity = identity,
+								.body = body,
+								.body_size = prefix_size + size });
 }
 
 static void dump_state(struct source *source)
 {
-	(void)source;
+	struct kernel_source *kernel = (struct kernel_source *)source;
+	size_t unread_count = 0;
+	AUTO(error_free)
+	struct error *err = tasks_dump(kernel->probes, inject, kernel, &unread_count);
+	if (err)
+		folder_warn(source->folder, "there is no state dump: %s", err->message);
+	if (unread_count)
+		folder_warn(
+			source->folder,
+			"the state dump lacks the open files of processes that /proc does not show us");
 }
 
 static void close_source(struct source *source)
 {
 	struct kernel_source *kernel = (struct kernel_source *)source;
-	if (kernel->probes)
-		probes_close(kernel->probes);
+	auto_kernel_screen_free(&kernel->screen);
+	if (kernel->rules) {
+		set_active(kernel, false);
+		kernel_rules_free(kernel->rules);
+	}
+	auto_kernel_events_free(&kernel->events);
+	auto_probes_close(&kernel->probes);
 	free(kernel);
 }
 
@@ -93,18 +201,27 @@ static struct error *open_trace(struct folder *folder, struct trace_writer **out
 	return folder_trace(folder, "kernel", environment, ARRAY_SIZE(environment), out);
 }
 
-static struct error *choose_syscalls(const struct source *source, struct syscall_rule *rules)
+static struct error *open_probes(struct kernel_source *kernel)
 {
-	AUTO_VECTOR string_vector patterns = { 0 };
-	vector_foreach(rule, &source->channel->rules) {
-		if (rule->kind != RULE_SYSCALL || rule->filter ||
-		    source->session->scope != SCOPE_CHILDREN || source->channel->overwrites)
-			return error_new(
-				ERROR_USAGE,
-				"of the kernel, only the system calls of a command can be recorded");
-		vector_push(&patterns, rule->pattern);
-	}
-	return syscall_rules_for(&patterns, rules);
+	const struct session_config *session = kernel->source.session;
+	const struct context_set *contexts = &kernel->contexts;
+	struct buffer_shifts shifts;
+	TRY(channel_buffer_shifts(kernel->source.channel, &shifts));
+	if (contexts->has_too_many_counters)
+		return error_new(ERROR_USAGE, "a channel can have at most %d counters",
+				 COUNTER_LIMIT);
+	struct kernel_settings settings = {
+		.subbuf_shift = shifts.subbuf,
+		.count_shift = shifts.count,
+		.overwrites = kernel->source.channel->overwrites,
+		.traces_all = session->scope == SCOPE_ALL,
+		.counter_count = contexts->prefix_size / sizeof(uint64_t),
+	};
+	TRY(probes_open(&settings, &kernel->probes));
+	widen_identity(kernel, contexts->identity_size);
+	for (uint32_t i = 0; i < settings.counter_count; i++)
+		TRY(counter_start(counter_find(contexts->fields[i].name), kernel->probes, i));
+	return session->scope == SCOPE_PROCESS ? tasks_adopt(kernel->probes, session->pid) : NULL;
 }
 
 struct error *kernel_source_open(const struct session_config *session,
@@ -116,23 +233,22 @@ struct error *kernel_source_open(const struct session_config *session,
 	*source = (struct source){
 		.operations = &operations, .session = session, .channel = channel, .folder = folder
 	};
-
-	struct buffer_shifts shifts;
-	TRY(channel_buffer_shifts(channel, &shifts));
-	kernel->probe_settings.geometry = (struct kernel_settings){ shifts.subbuf, shifts.count };
-	TRY(choose_syscalls(source, kernel->probe_settings.syscall_rules));
-	TRY(probes_open(&kernel->probe_settings, &kernel->probes));
+	kernel->contexts = context_set_for(DOMAIN_KERNEL, &channel->contexts);
+	TRY(open_probes(kernel));
+	kernel->events = kernel_events_new();
+	kernel->rules = kernel_rules_new(source, kernel->probes, kernel->events);
 
 	struct drain_settings drain = {
 		.session = session,
 		.channel = channel,
 		.folder = folder,
-		.contexts = context_set_for(DOMAIN_KERNEL, &channel->contexts),
-		.cpu_count = probes_cpu_count(kernel->probes),
-		.class_limit = SYSCALL_CLASS_LIMIT,
+		.contexts = kernel->contexts,
+		.cpu_count = probes_settings(kernel->probes)->cpu_count,
+		.class_limit = KERNEL_CLASS_LIMIT,
 		.owner = kernel,
 		.describe = describe,
 		.mend = mend,
+		.screen = screen,
 	};
 	TRY(open_trace(folder, &drain.trace));
 	source->drain = drain_new(&drain);

@@ -1,6 +1,7 @@
 #include "session/process_tree.h"
 
 #include "base/vector.h"
+#include "kernel/machine.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -72,14 +73,6 @@ static void add_children(pid_vector *pids, pid_t parent)
 			vector_push(pids, child);
 	}
 	globfree(&lists);
-}
-
-/* In a pid namespace without its own /proc, the ids there would name the wrong processes. */
-static bool proc_is_ours(void)
-{
-	char self[16] = { 0 };
-	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
-	       strtol(self, NULL, 10) == getpid();
 }
 
 void process_tree_signal(const struct process_tree *tree, int signal)

@@ -134,6 +134,7 @@ struct error *recorder_open(const struct session_config *session, struct recorde
 	AUTO(recorder_close) struct recorder *recorder = NEW(struct recorder);
 	recorder->session = session;
 	recorder->folder = folder_new(session->name);
+	folder_keep_spans(recorder->folder, session->span_rules);
 	TRY(consumers_start(session->consumer_count, &recorder->consumers));
 	if (writes_as_it_goes(recorder))
 		TRY(folder_begin(recorder->folder, session->path, session->appends));

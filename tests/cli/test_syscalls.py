@@ -1,13 +1,12 @@
 """System calls of the traced tree, against strace."""
 
 import collections
-import os
 import re
 from pathlib import Path
 
 import pytest
 
-from support.paths import SANITIZED_TRACELIGHT
+from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run
 from support.programs import compile_program
 from support.recording import Trace, record, recording
@@ -30,9 +29,19 @@ def calls_of(trace):
     return calls
 
 
-def strace(tmp_path, *command):
+def strace(machine, tmp_path, *command):
     """The lines of each thread, joined."""
-    run("strace", "-ff", "-qq", "-s4096", "-esignal=none", "-o", tmp_path / "strace", *command)
+    run(
+        *machine,
+        "strace",
+        "-ff",
+        "-qq",
+        "-s4096",
+        "-esignal=none",
+        "-o",
+        tmp_path / "strace",
+        *command,
+    )
     return [line for log in tmp_path.glob("strace.*") for line in log.read_text().splitlines()]
 
 
@@ -48,15 +57,15 @@ def repository(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["tar", "git"])
-def test_agrees_with_strace(name, repository, tmp_path, out):
+def test_agrees_with_strace(name, machine, repository, tmp_path, out):
     command = {
         "tar": ("/usr/bin/tar", "-cf", "/dev/zero", "-C", repository, "."),
         "git": ("/usr/bin/git", "-C", repository, "-c", "grep.threads=1", "grep", "-c", "x"),
     }[name]
     # Without address randomization, the loader makes the same calls each time.
     command = ("/usr/bin/setarch", "-R", *command)
-    lines = strace(tmp_path, *command)
-    calls = calls_of(record(out, "--syscalls", *command))
+    lines = strace(machine, tmp_path, *command)
+    calls = calls_of(record(out, "--syscalls", *command, on=machine))
 
     names = [line.split("(")[0] for line in lines]
     assert [name for name, _, _ in calls] == [STRACE_NAMES.get(name, name) for name in names]
@@ -69,26 +78,35 @@ def test_agrees_with_strace(name, repository, tmp_path, out):
             assert (entry["fd"], entry["count"], max(leave["ret"], -1)) == tuple(map(int, numbers))
 
 
-def test_threaded_server_agrees_with_strace(tmp_path, out):
+def test_threaded_server_agrees_with_strace(machine, tmp_path, out):
     app = compile_program(tmp_path / "server", "echo_server.c", link=False)
     chosen = ("accept4", "connect", "sendto", "recvfrom", "clone3")
     results = collections.Counter(
         (line.split("(")[0], int(line.rsplit("= ")[-1]) if line.startswith(("send", "recv")) else 0)
-        for line in strace(tmp_path, app)
+        for line in strace(machine, tmp_path, app)
         if line.startswith(chosen)
     )
-    trace = record(out, "--syscalls=" + ",".join(chosen), app)
+    trace = record(out, "--syscalls=" + ",".join(chosen), app, on=machine)
     ours = [(n, e["ret"] if n in ("sendto", "recvfrom") else 0) for n, _, e in calls_of(trace)]
     assert collections.Counter(ours) == results and len(ours) > 1000
 
 
-def test_arguments_that_are_hard_to_get_at(tmp_path, out):
+def test_arguments_that_are_hard_to_get_at(machine, tmp_path, out):
     app = compile_program(tmp_path / "app", "odd_calls.c", link=False)
     (tmp_path / "true").write_text("/bin/true")
     (tmp_path / "name").write_text("fifo")
-    os.mkfifo(tmp_path / "fifo")
+    fifo = Path("/dev/shm/fifo") if machine else tmp_path / "pipe"  # a shared folder can have none
+    run(*machine, "mkfifo", fifo)
+    (tmp_path / "fifo").symlink_to(fifo)
     trace = record(
-        out, "--syscalls", app, "true", "name", cwd=tmp_path, program=SANITIZED_TRACELIGHT
+        out,
+        "--syscalls",
+        app,
+        "true",
+        "name",
+        cwd=tmp_path,
+        on=machine,
+        program=TRACELIGHT if machine else SANITIZED_TRACELIGHT,
     )
 
     def payloads(name):
@@ -125,9 +143,9 @@ def test_only_the_commands_tree_is_traced(program, out):
     assert all("execve" in e["event"] for e in events if e["procname"] == "tracelight")
 
 
-def test_kernel_loss_is_counted(program, out):
+def test_kernel_loss_is_counted(machine, program, out):
     tiny = ("--subbuf-size=4k", "--num-subbuf=2")
-    trace = record(out, "--syscalls=WRITE", *tiny, program("around_write"), 100_000)
+    trace = record(out, "--syscalls=WRITE", *tiny, program("around_write"), 100_000, on=machine)
     assert trace.discarded > 0
     assert trace.count + trace.discarded == 200_000
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from support.guest import Machine
 from support.paths import TRACELIGHT
 from support.process import Word, run, tracelight
 
@@ -64,8 +65,10 @@ class Trace:
         return by_source
 
 
-def record(path: Path, *words: Word, program: Path = TRACELIGHT, **options: Any) -> Trace:
-    result = run(program, "record", "-o", path, *words, **options)
+def record(
+    path: Path, *words: Word, program: Path = TRACELIGHT, on: Machine = (), **options: Any
+) -> Trace:
+    result = run(*on, program, "record", "-o", path, *words, **options)
     return Trace(path, result.stdout, result.stderr)
 
 

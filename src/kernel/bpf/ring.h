@@ -5,15 +5,12 @@
  */
 #pragma once
 
-#include "kernel/bpf/kernel_types.h"
-#include "kernel/shared.h"
+#include "kernel/bpf/identity.h"
 
 #define CLAIM_TRIES 4
-#define ANNOUNCEMENT_SIZE (sizeof(struct announcement) + sizeof(struct kernel_identity))
+#define NO_ROOM (-1)
 
-const volatile struct kernel_settings settings SEC(".rodata.settings");
-
-/* By CPU. The loader sets the sizes of both maps. */
+/* By CPU. The loader sets the sizes of this map and the next two. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
@@ -27,9 +24,34 @@ struct {
 	__uint(key_size, sizeof(uint32_t));
 } subbufs SEC(".maps");
 
+/* By counter, then by CPU. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(uint32_t));
+} counters SEC(".maps");
+
+/* Where a record of unknown size is put together. No program interrupts itself, so each has one. */
+enum {
+	SCRATCH_ENTRY,
+	SCRATCH_EXIT,
+	SCRATCH_LATE_EXEC,
+	SCRATCH_EXEC,
+	SCRATCH_TRACEPOINT,
+	SCRATCH_COUNT
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, SCRATCH_COUNT);
+	__type(key, uint32_t);
+	__uint(value_size, sizeof(struct syscall_entry) + sizeof(struct late_strings));
+} scratch SEC(".maps");
+
 struct claim {
 	struct kernel_ring *ring;
-	struct record *record; /* with its header filled in */
+	struct record *record; /* with its header and counters filled in */
+	void *slots;
 };
 
 static __always_inline uint64_t subbuf_mask(void)
@@ -45,34 +67,38 @@ static __always_inline void *ring_at(const struct kernel_ring *ring, uint64_t po
 	return subbuf ? subbuf + (position & subbuf_mask()) : NULL;
 }
 
-static __always_inline int innermost_id(struct pid *pid)
+struct kernel_announcement {
+	struct announcement header;
+	struct kernel_identity identity;
+};
+
+__noinline int announce(struct kernel_announcement *to, uint32_t identity_size, uint64_t lost)
 {
-	int id = 0;
-	bpf_probe_read_kernel(&id, sizeof(id),
-			      (char *)pid->numbers + pid->level * bpf_core_type_size(struct upid));
-	return id;
+	if (!to)
+		return 0;
+	to->header = (struct announcement){
+		.size = sizeof(to->header) + identity_size,
+		.class_id = RECORD_ANNOUNCEMENT,
+		.lost = lost,
+		.cpu = bpf_get_smp_processor_id(),
+	};
+	identify(&to->identity, bpf_get_current_task_btf(), identity_size);
+	return 0;
 }
 
-static __always_inline uint64_t identity_hash(const struct task_struct *task)
+static __always_inline void read_counters(uint64_t *values, uint32_t cpu)
 {
-	const uint64_t *name = (const uint64_t *)task->comm;
-	return ((uint64_t)task->pid * 0x9e3779b97f4a7c15 + name[0]) * 0xbf58476d1ce4e5b9 +
-	       name[1] * 0x94d049bb133111eb;
+	for (uint32_t i = 0; i < COUNTER_LIMIT && i < settings.counter_count; i++) {
+		struct bpf_perf_event_value reading;
+		bpf_perf_event_read_value(&counters, i * settings.cpu_count + cpu, &reading,
+					  sizeof(reading));
+		values[i] = reading.counter;
+	}
 }
 
-static __noinline void announce(struct announcement *announcement, const struct kernel_ring *ring)
+static __always_inline struct kernel_ring *this_ring(void)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
-	struct kernel_identity *identity = (struct kernel_identity *)(announcement + 1);
-	announcement->size = ANNOUNCEMENT_SIZE;
-	announcement->class_id = RECORD_ANNOUNCEMENT;
-	announcement->lost = ring->ring.lost;
-	announcement->cpu = bpf_get_smp_processor_id();
-	identity->pid = task->tgid;
-	identity->tid = task->pid;
-	identity->vpid = innermost_id(task->group_leader->thread_pid);
-	identity->vtid = innermost_id(task->thread_pid);
-	bpf_get_current_comm(identity->name, sizeof(identity->name));
+	return bpf_map_lookup_elem(&rings, &(uint32_t){ bpf_get_smp_processor_id() });
 }
 
 static __always_inline void ring_commit(const struct claim *claim)
@@ -81,37 +107,48 @@ static __always_inline void ring_commit(const struct claim *claim)
 	__sync_fetch_and_add(&claim->ring->ring.head, -1);
 }
 
-static __always_inline bool ring_lose(struct kernel_ring *ring)
+static __always_inline uint64_t slots_offset(void)
+{
+	return sizeof(struct record) + settings.counter_count * sizeof(uint64_t);
+}
+
+static __always_inline int64_t ring_lose(struct kernel_ring *ring)
 {
 	__sync_fetch_and_add(&ring->ring.lost, 1);
 	ring->mark = 0;
-	return false;
+	return NO_ROOM;
 }
 
-/** Claim room for a record, or count it as lost. ring_commit() must follow a success. */
-static __always_inline bool ring_claim(struct claim *claim, const struct task_struct *task,
-				       uint32_t class_id, uint64_t size)
+/*
+ * Returns the position of a new record. This and the other functions that are not static are
+ * checked by the verifier once, rather than once for each way of reaching them.
+ */
+__noinline int64_t ring_reserve(uint32_t class_id, uint64_t body_size)
 {
+	uint64_t size = slots_offset() + body_size;
+	uint32_t identity_size = control.identity_size;
+	uint64_t announcement_size = sizeof(struct announcement) + identity_size;
 	uint32_t cpu = bpf_get_smp_processor_id();
-	struct kernel_ring *ring = claim->ring = bpf_map_lookup_elem(&rings, &cpu);
+	struct kernel_ring *ring = bpf_map_lookup_elem(&rings, &cpu);
 	if (!ring)
-		return false;
+		return NO_ROOM;
 	uint64_t step = RECORD_STEP(size), usable = subbuf_mask() + 1 - SUBBUF_RESERVE;
-	if (!ring->has_subbufs || ANNOUNCEMENT_SIZE + step > usable)
+	if (!ring->has_subbufs || announcement_size + step > usable)
 		return ring_lose(ring);
 
-	uint64_t writer = identity_hash(task), old, start, at, time;
+	uint64_t writer = identity_hash(bpf_get_current_task_btf(), identity_size), old, start, at,
+		 time;
 	for (int tries = 0;; tries++) {
 		uint64_t head = *(volatile uint64_t *)&ring->ring.head;
 		start = old = head >> NESTED_HEAD_SHIFT;
 		at = *(volatile uint64_t *)&ring->mark == old + writer ? old
-								       : old + ANNOUNCEMENT_SIZE;
+								       : old + announcement_size;
 		if ((old & subbuf_mask()) + (at - old) + step > usable) {
 			start = (old | subbuf_mask()) + 1;
-			at = start + ANNOUNCEMENT_SIZE;
+			at = start + announcement_size;
 			uint32_t backlog = (start >> settings.subbuf_shift) -
 					   *(volatile uint32_t *)&ring->ring.tail;
-			if (backlog >> settings.count_shift)
+			if (!settings.overwrites && backlog >> settings.count_shift)
 				return ring_lose(ring);
 		}
 		time = bpf_ktime_get_ns();
@@ -127,15 +164,37 @@ static __always_inline bool ring_claim(struct claim *claim, const struct task_st
 		struct record *padding = start != old ? ring_at(ring, old) : NULL;
 		if (padding)
 			padding->class_id = RECORD_PADDING;
-		struct announcement *announcement = ring_at(ring, start);
-		if (announcement)
-			announce(announcement, ring);
+		announce(ring_at(ring, start), identity_size, ring->ring.lost);
 	}
-	claim->record = ring_at(ring, at);
+	struct record *record = ring_at(ring, at);
+	if (record) {
+		*record = (struct record){ .size = size, .class_id = class_id, .time = time };
+		read_counters((uint64_t *)(record + 1), cpu);
+	}
+	return at;
+}
+
+/** Claim room for slots and pieces, or count a loss. ring_commit() must follow a success. */
+static __always_inline bool ring_claim(struct claim *claim, uint32_t class_id, uint64_t body_size)
+{
+	int64_t at = ring_reserve(class_id, body_size);
+	if (at == NO_ROOM || !(claim->ring = this_ring()))
+		return false;
+	claim->record = ring_at(claim->ring, at);
 	if (!claim->record) {
 		ring_commit(claim);
 		return false;
 	}
-	*claim->record = (struct record){ .size = size, .class_id = class_id, .time = time };
+	claim->slots = (char *)claim->record + slots_offset();
 	return true;
+}
+
+/** Write a record whose body is ready. */
+static __always_inline void ring_write(uint32_t class_id, const void *body, uint64_t size)
+{
+	struct claim claim;
+	if (ring_claim(&claim, class_id, size)) {
+		bpf_probe_read_kernel(claim.slots, size, body);
+		ring_commit(&claim);
+	}
 }

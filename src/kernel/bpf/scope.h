@@ -1,23 +1,94 @@
-/* Which processes are traced: the recorder's child from its exec onward, and all its descendants.
+/*
+ * Which processes are traced: a tree (the recorder's child from its exec onward, or a process that
+ * was adopted), or all but the recorder. Trackers narrow either.
  */
 #pragma once
 
-#include "kernel/bpf/kernel_types.h"
-#include "kernel/shared.h"
+#include "kernel/bpf/identity.h"
+
+/* Of the preempt count: in an NMI, a hardware interrupt, or a softirq's handler. */
+#define INTERRUPT_BITS 0x0fff0100
 
 /* An enum tracee_state for every process id, so that the test is one load. */
 uint8_t tracees[PID_LIMIT];
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, TRACKED_LIMIT);
+	__type(key, struct tracked_key);
+	__type(value, uint8_t);
+} tracked SEC(".maps");
 
 static __always_inline uint8_t *tracee_state(uint32_t pid)
 {
 	return &tracees[pid & (PID_LIMIT - 1)];
 }
 
+static __always_inline bool tracker_allows(enum tracker_kind kind, uint32_t id)
+{
+	return !(control.limited_trackers & 1 << kind) ||
+	       bpf_map_lookup_elem(&tracked, &(struct tracked_key){ kind, id });
+}
+
+__noinline int trackers_allow(uint32_t pid, uint32_t vpid, uint64_t cred_address)
+{
+	if (!tracker_allows(TRACKER_PID, pid) || !tracker_allows(TRACKER_VPID, vpid))
+		return false;
+	if (control.limited_trackers < 1 << TRACKER_UID)
+		return true;
+	const struct cred *cred = (const void *)cred_address;
+	uint32_t uid = BPF_CORE_READ(cred, uid.val), gid = BPF_CORE_READ(cred, gid.val);
+	uint64_t user_ns = (uint64_t)BPF_CORE_READ(cred, user_ns);
+	return tracker_allows(TRACKER_UID, uid) && tracker_allows(TRACKER_GID, gid) &&
+	       tracker_allows(TRACKER_VUID, id_in_namespace(user_ns, false, uid)) &&
+	       tracker_allows(TRACKER_VGID, id_in_namespace(user_ns, true, gid));
+}
+
+static __always_inline bool is_chosen(const struct task_struct *task)
+{
+	uint8_t state = *tracee_state(task->tgid);
+	if (settings.traces_all ? state == TRACEE_RECORDER : state != TRACEE_YES)
+		return false;
+	return !control.limited_trackers ||
+	       trackers_allow(task->tgid, id_within(task->group_leader, task->thread_pid->level),
+			      (uint64_t)BPF_CORE_READ(task, real_cred));
+}
+
+static __always_inline bool in_scope(const struct task_struct *task)
+{
+	return is_chosen(task) && control.is_active;
+}
+
+/*
+ * No helper tells this, and the variable has moved between releases. So the loader works out where
+ * it lies from another per-CPU variable, which a running task points to.
+ */
+static __always_inline bool in_interrupt(const struct task_struct *current)
+{
+	uint32_t count = 0;
+	if (settings.preempt_count_distance)
+		bpf_probe_read_kernel(&count, sizeof(count),
+				      (const char *)BPF_CORE_READ(current, se.cfs_rq, rq) +
+					      settings.preempt_count_distance);
+	return count & INTERRUPT_BITS;
+}
+
+/** For an event that concerns no thread in particular. An interrupt is not the recorder's doing. */
+static __always_inline bool cpu_in_scope(const struct task_struct *current)
+{
+	return in_scope(current) || (settings.traces_all && control.is_active &&
+				     !control.limited_trackers && in_interrupt(current));
+}
+
 /* The recorder runs this itself: in a container, it does not know the id that the kernel uses. */
 SEC("raw_tp")
 int meet_recorder(void *context)
 {
-	*tracee_state(bpf_get_current_pid_tgid() >> 32) = TRACEE_RECORDER;
+	const struct task_struct *task = bpf_get_current_task_btf();
+	*tracee_state(task->tgid) = TRACEE_RECORDER;
+	control.recorder_level = task->thread_pid->level;
+	identify(&control.recorder, task, IDENTITY_WHOLE);
 	return 0;
 }
 
@@ -26,7 +97,18 @@ SEC("tp_btf/sched_process_fork")
 int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 {
 	uint8_t state = *tracee_state(parent->tgid);
+	if (state == TRACEE_RECORDER)
+		state = control.adopted_pid ? TRACEE_NO : TRACEE_UNTIL_EXEC;
 	if (child->tgid != parent->tgid)
-		*tracee_state(child->tgid) = state == TRACEE_RECORDER ? TRACEE_UNTIL_EXEC : state;
+		*tracee_state(child->tgid) = state;
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(follow_exec, struct task_struct *task)
+{
+	uint8_t *state = tracee_state(task->tgid);
+	if (*state == TRACEE_UNTIL_EXEC)
+		*state = TRACEE_YES;
 	return 0;
 }

@@ -12,23 +12,6 @@
 /* How many calls may await their strings at once. */
 #define LATE_CALLS 4096
 
-struct syscall_rule syscall_rules[SYSCALL_SLOTS] SEC(".data.syscall_rules");
-
-/* A program never interrupts itself on one CPU, so each has a buffer of its own here. */
-enum {
-	SCRATCH_ENTRY,
-	SCRATCH_EXIT,
-	SCRATCH_EXEC,
-	SCRATCH_COUNT
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, SCRATCH_COUNT);
-	__type(key, uint32_t);
-	__type(value, struct late_strings);
-} scratch SEC(".maps");
-
 /* By thread, the entry time of a call with a string still to read. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -45,11 +28,18 @@ struct {
 	__type(value, struct late_strings);
 } late SEC(".maps");
 
+/* The barrier keeps the mask, which the compiler may know to be needless and the verifier not. */
+static __always_inline const struct syscall_rule *rule_at(uint64_t slot)
+{
+	barrier_var(slot);
+	return &control.syscall_rules[slot & (SYSCALL_SLOTS - 1)];
+}
+
 static __always_inline uint32_t slot_for(const struct task_struct *task, uint64_t number)
 {
 	if (task->thread_info.status & TS_COMPAT)
 		return SYSCALL_COMPAT;
-	if (number >= SYSCALL_NAMED_LIMIT || !(syscall_rules[number].flags & SYSCALL_NAMED))
+	if (number >= SYSCALL_NAMED_LIMIT || !(rule_at(number)->flags & SYSCALL_NAMED))
 		return SYSCALL_UNKNOWN;
 	return number;
 }
@@ -122,32 +112,29 @@ static __always_inline uint64_t gather_address(struct syscall_entry *entry, char
 
 static __noinline void enter_with_pieces(const struct pt_regs *regs, uint32_t slot)
 {
-	const struct task_struct *task = bpf_get_current_task_btf();
-	const struct syscall_rule *rule = &syscall_rules[slot & (SYSCALL_SLOTS - 1)];
-	char *pieces = bpf_map_lookup_elem(&scratch, &(uint32_t){ SCRATCH_ENTRY });
-	if (!pieces)
+	const struct syscall_rule *rule = rule_at(slot);
+	struct syscall_entry *entry = bpf_map_lookup_elem(&scratch, &(uint32_t){ SCRATCH_ENTRY });
+	if (!entry)
 		return;
 
-	struct syscall_entry entry = { .number = slot };
+	*entry = (struct syscall_entry){ .number = slot };
+	char *pieces = (char *)(entry + 1);
 	bool has_unread = false;
-	read_arguments(entry.arguments, regs, 0);
+	read_arguments(entry->arguments, regs, 0);
 	uint64_t size = rule->flags & SYSCALL_HAS_SOCKADDR
-				? gather_address(&entry, pieces)
-				: gather_strings(&entry, pieces, regs, rule, &has_unread);
+				? gather_address(entry, pieces)
+				: gather_strings(entry, pieces, regs, rule, &has_unread);
 	// Makes the verifier forget how we came here, which spares it checking the rest for each
 	// way.
 	size = *(volatile uint64_t *)&size;
 	barrier_var(size);
 	struct claim claim;
 	if (size > sizeof(struct late_strings) ||
-	    !ring_claim(&claim, task, SYSCALL_CLASS(slot, 0),
-			sizeof(struct record) + sizeof(entry) + size))
+	    !ring_claim(&claim, SYSCALL_CLASS(slot, 0), sizeof(*entry) + size))
 		return;
-	struct syscall_entry *slots = (struct syscall_entry *)(claim.record + 1);
-	*slots = entry;
-	bpf_probe_read_kernel(slots + 1, size, pieces);
+	bpf_probe_read_kernel(claim.slots, sizeof(*entry) + size, entry);
 	if (has_unread)
-		bpf_map_update_elem(&unread, &(uint32_t){ task->pid },
+		bpf_map_update_elem(&unread, &(uint32_t){ bpf_get_current_pid_tgid() },
 				    &(uint64_t){ claim.record->time }, BPF_ANY);
 	ring_commit(&claim);
 }
@@ -157,23 +144,20 @@ int BPF_PROG(syscall_enter, const struct pt_regs *regs, long number)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 	uint8_t *state = tracee_state(task->tgid);
-	if (*state != TRACEE_YES) {
-		if (*state != TRACEE_UNTIL_EXEC || number != NR_EXECVE)
-			return 0;
+	if (number == NR_EXECVE && *state == TRACEE_UNTIL_EXEC)
 		*state = TRACEE_YES;
-	}
+	if (!in_scope(task))
+		return 0;
 
 	uint32_t slot = slot_for(task, number);
-	barrier_var(slot);
-	const struct syscall_rule *rule = &syscall_rules[slot & (SYSCALL_SLOTS - 1)];
+	const struct syscall_rule *rule = rule_at(slot);
 	struct claim claim;
 	if (!(rule->flags & SYSCALL_TRACED))
 		return 0;
 	if (rule->strings[0] || rule->flags & SYSCALL_HAS_SOCKADDR) {
 		enter_with_pieces(regs, slot);
-	} else if (ring_claim(&claim, task, SYSCALL_CLASS(slot, 0),
-			      sizeof(struct record) + sizeof(struct syscall_entry))) {
-		struct syscall_entry *entry = (struct syscall_entry *)(claim.record + 1);
+	} else if (ring_claim(&claim, SYSCALL_CLASS(slot, 0), sizeof(struct syscall_entry))) {
+		struct syscall_entry *entry = claim.slots;
 		read_arguments(entry->arguments, regs, slot);
 		entry->number = number;
 		ring_commit(&claim);
@@ -211,9 +195,8 @@ SEC("tp_btf/sched_process_exec")
 int BPF_PROG(syscall_exec, struct task_struct *task, int old_tid, struct linux_binprm *program)
 {
 	struct late_key key;
-	struct late_strings *found = *tracee_state(task->tgid) == TRACEE_YES
-					     ? begin_late(&key, old_tid, SCRATCH_EXEC)
-					     : NULL;
+	struct late_strings *found =
+		in_scope(task) ? begin_late(&key, old_tid, SCRATCH_LATE_EXEC) : NULL;
 	if (found) {
 		bpf_probe_read_kernel_str(found->strings[0], SYSCALL_STRING_LIMIT,
 					  program->filename);
@@ -226,14 +209,13 @@ SEC("tp_btf/sys_exit")
 int BPF_PROG(syscall_exit, const struct pt_regs *regs, long result)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
-	if (*tracee_state(task->tgid) != TRACEE_YES)
+	if (!in_scope(task))
 		return 0;
 
 	// rt_sigreturn wipes its own number.
 	int number = (int)regs->orig_ax == -1 ? NR_RT_SIGRETURN : regs->orig_ax;
 	uint32_t slot = slot_for(task, number);
-	barrier_var(slot);
-	const struct syscall_rule *rule = &syscall_rules[slot & (SYSCALL_SLOTS - 1)];
+	const struct syscall_rule *rule = rule_at(slot);
 	if (!(rule->flags & SYSCALL_TRACED))
 		return 0;
 	if (rule->strings[0])
@@ -242,9 +224,9 @@ int BPF_PROG(syscall_exit, const struct pt_regs *regs, long result)
 	struct claim claim;
 	uint64_t size =
 		rule->flags & SYSCALL_HAS_OUTPUTS ? sizeof(struct syscall_exit) : sizeof(int64_t);
-	if (!ring_claim(&claim, task, SYSCALL_CLASS(slot, 1), sizeof(struct record) + size))
+	if (!ring_claim(&claim, SYSCALL_CLASS(slot, 1), size))
 		return 0;
-	struct syscall_exit *slots = (struct syscall_exit *)(claim.record + 1);
+	struct syscall_exit *slots = claim.slots;
 	slots->result = result;
 	if (size == sizeof(struct syscall_exit)) {
 		read_arguments(slots->arguments, regs, slot);

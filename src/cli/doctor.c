@@ -1,0 +1,197 @@
+/* Tries each thing that tracing needs, and says how to get those that are missing. */
+#include "base/shell.h"
+#include "cli/command.h"
+#include "kernel/counters.h"
+#include "kernel/machine.h"
+#include "kernel/tracefs.h"
+
+#include <errno.h>
+#include <linux/magic.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#define INITIAL_USER_NAMESPACE 0xEFFFFFFD
+#define SMALLEST_SUBBUF_SHIFT 12
+
+static const char help[] =
+	"Usage: tracelight doctor\n"
+	"\n"
+	"Say what this machine lets this user trace, and give the commands that allow the rest.\n";
+
+struct checkup {
+	struct arena *arena;
+	bool can_load_bpf;
+};
+
+/* Both are NULL if all is well. The remedy may have several lines. */
+struct finding {
+	const char *lack, *remedy;
+};
+
+static const struct finding needs_bpf = { .lack = "needs the same as system calls" };
+
+static struct finding failure(struct checkup *checkup, const struct error *err)
+{
+	return (struct finding){ .lack = err ? arena_strdup(checkup->arena, err->message) : NULL };
+}
+
+static struct finding check_tracepoints(struct checkup *checkup)
+{
+	(void)checkup;
+	if (access("/dev/shm", W_OK) == 0)
+		return (struct finding){ 0 };
+	return (struct finding){ "sessions keep their buffers in /dev/shm, which cannot be written",
+				 "sudo mount -t tmpfs -o mode=1777,nosuid,nodev tmpfs /dev/shm" };
+}
+
+/* Whoever can run a file with these capabilities can read all of the kernel's memory. */
+static const char *capability_remedy(struct arena *arena)
+{
+	AUTO_FREE char *path = realpath("/proc/self/exe", NULL);
+	const char *program = path ? arena_strdup(arena, path) : "tracelight";
+	const char *copy = shell_word(arena, arena_printf(arena, "%s-%u", program, getuid()));
+	return arena_printf(
+		arena,
+		"# Use sudo, or start a shell that has just the two capabilities:\n"
+		"sudo setpriv --reuid=%u --regid=%u --init-groups --inh-caps=+bpf,+perfmon "
+		"--ambient-caps=+bpf,+perfmon bash\n"
+		"# Or give them to a copy that only you can run:\n"
+		"sudo install -o %u -m 500 %s %s && sudo setcap cap_bpf,cap_perfmon=ep %s",
+		getuid(), getgid(), getuid(), shell_word(arena, program), copy, copy);
+}
+
+static struct finding check_bpf(struct checkup *checkup)
+{
+	struct stat user_ns;
+	if (!kernel_is_at_least(6, 1))
+		return (struct finding){ .lack = "needs Linux 6.1 or later" };
+	if (access("/sys/kernel/btf/vmlinux", F_OK) < 0)
+		return (struct finding){
+			.lack = "needs a kernel built with CONFIG_DEBUG_INFO_BTF"
+		};
+	if (stat("/proc/self/ns/user", &user_ns) == 0 && user_ns.st_ino != INITIAL_USER_NAMESPACE)
+		return (struct finding){ "capabilities in a user namespace do not count",
+					 "# Record from outside the container, with -p or -a." };
+	if (!may_trace_kernel())
+		return (struct finding){ "needs CAP_BPF and CAP_PERFMON",
+					 capability_remedy(checkup->arena) };
+
+	AUTO(probes_close) struct probes *probes = NULL;
+	AUTO(error_free)
+	struct error *err = probes_open(
+		&(struct kernel_settings){ .subbuf_shift = SMALLEST_SUBBUF_SHIFT }, &probes);
+	checkup->can_load_bpf = !err;
+	if (err && err->os_errno == EPERM)
+		return (struct finding){ .lack = "BPF is refused in spite of the capabilities, by "
+						 "seccomp, lockdown or a security module" };
+	return failure(checkup, err);
+}
+
+static struct finding check_counter(struct checkup *checkup, const char *name)
+{
+	if (!checkup->can_load_bpf)
+		return needs_bpf;
+	AUTO(error_free) struct error *err = counter_check(counter_find(name));
+	struct finding finding = failure(checkup, err);
+	// Debian's and Ubuntu's kernels ignore CAP_PERFMON at the levels above 2.
+	if (err && err->os_errno == EACCES)
+		finding.remedy = "sudo sysctl kernel.perf_event_paranoid=2";
+	return finding;
+}
+
+static struct finding check_software_counters(struct checkup *checkup)
+{
+	return check_counter(checkup, "perf:cpu:page-faults");
+}
+
+static struct finding check_hardware_counters(struct checkup *checkup)
+{
+	return check_counter(checkup, "perf:cpu:instructions");
+}
+
+/* Attaching to these, and to probes, opens a perf event, as a counter does. */
+static struct finding check_tracefs(struct checkup *checkup)
+{
+	struct finding finding = check_software_counters(checkup);
+	AUTO_CLOSE int tracefs = -1;
+	AUTO(error_free) struct error *err = finding.lack ? NULL : tracefs_open(&tracefs);
+	if (!err)
+		return finding;
+	struct statfs place;
+	bool is_mounted =
+		statfs("/sys/kernel/tracing", &place) == 0 && place.f_type == TRACEFS_MAGIC;
+	return (struct finding){
+		"needs to read tracefs, or CAP_SYS_ADMIN to mount its own",
+		arena_printf(checkup->arena, "sudo mount %sgid=%u,mode=750 /sys/kernel/tracing",
+			     is_mounted ? "-o remount," : "-t tracefs tracefs -o ", getgid()),
+	};
+}
+
+static struct finding check_probes(struct checkup *checkup, const char *kind)
+{
+	int type = perf_source_type(kind);
+	if (type < 0)
+		return (struct finding){ .lack = arena_printf(checkup->arena,
+							      "this kernel was built without %ss",
+							      kind) };
+	struct finding finding = check_software_counters(checkup);
+	if (finding.lack)
+		return finding;
+	// This names no place, but the kernel looks at who is asking first.
+	AUTO_CLOSE int fd = perf_event_open_on(&(struct perf_event_attr){ .type = type }, 0);
+	if (fd < 0 && errno == EACCES)
+		return (struct finding){ "this kernel wants CAP_SYS_ADMIN for them",
+					 "# Use sudo." };
+	return finding;
+}
+
+static struct finding check_uprobes(struct checkup *checkup)
+{
+	return check_probes(checkup, "uprobe");
+}
+
+static struct finding check_kprobes(struct checkup *checkup)
+{
+	return check_probes(checkup, "kprobe");
+}
+
+static const struct {
+	const char *subject;
+	struct finding (*run)(struct checkup *checkup);
+} checks[] = {
+	{ "tracepoints in programs", check_tracepoints },
+	{ "system calls and scheduling", check_bpf },
+	{ "other kernel tracepoints", check_tracefs },
+	{ "uprobes and USDT probes", check_uprobes },
+	{ "kprobes", check_kprobes },
+	{ "software counters", check_software_counters },
+	{ "hardware counters", check_hardware_counters },
+};
+
+struct error *cmd_doctor(int argc, char **argv, int *status)
+{
+	static const struct option names[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+	int option;
+	(void)status;
+	TRY(option_next(argc, argv, ":h", names, &option));
+	if (option == 'h') {
+		fputs(help, stdout);
+		return NULL;
+	}
+	if (optind < argc)
+		return error_new(ERROR_USAGE, "doctor takes no arguments");
+
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct checkup checkup = { .arena = arena };
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		struct finding finding = checks[i].run(&checkup);
+		printf("%-4s %s%s%s\n", finding.lack ? "no" : "yes", checks[i].subject,
+		       finding.lack ? ": " : "", finding.lack ?: "");
+		for (char *rest = finding.remedy ? arena_strdup(arena, finding.remedy) : NULL;
+		     rest;)
+			printf("       %s\n", strsep(&rest, "\n"));
+	}
+	return NULL;
+}

@@ -1,0 +1,229 @@
+#include "kernel/attachment.h"
+
+#include "kernel/machine.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#define KPROBE_ON_RETURN 1
+
+static bool is_static_probe(const struct kernel_event *event)
+{
+	return strncmp(event->location, "sdt:", strlen("sdt:")) == 0;
+}
+
+static const char *program_for(const struct kernel_event *event)
+{
+	switch (event->origin) {
+	case FROM_BUILTIN:
+		return event->own_name;
+	case FROM_TRACEFS:
+		return "any_tracepoint";
+	case FROM_KPROBE:
+		return "kernel_probe";
+	case FROM_KRETPROBE:
+		return "kernel_return";
+	default:
+		return is_static_probe(event) ? "static_probe" : "user_probe";
+	}
+}
+
+void attachment_list_programs(const struct probes *probes, const struct kernel_event *event,
+			      string_vector *names)
+{
+	vector_push(names, program_for(event));
+	if (event->origin == FROM_TRACEFS && probes_settings(probes)->audits_tracepoints)
+		vector_push(names, "audit_tracepoint");
+}
+
+/* The perf event stays disabled: the program runs all the same, on every CPU, and perf does not. */
+static struct error *attach_through_perf(struct attachment *attachment, const struct probes *probes,
+					 const struct kernel_event *event,
+					 struct perf_event_attr attributes)
+{
+	attributes.disabled = true;
+	AUTO_CLOSE int perf_event = perf_event_open_on(&attributes, 0);
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = event->class_id);
+	int program = bpf_program__fd(probes_program(probes, program_for(event)));
+	attachment->perf_link =
+		perf_event < 0 ? -1
+			       : bpf_link_create(program, perf_event, BPF_PERF_EVENT, &options);
+	attachment->has_perf_link = attachment->perf_link >= 0;
+	if (attachment->has_perf_link)
+		return NULL;
+	if (event->location && (errno == ENOENT || errno == EINVAL || errno == EILSEQ))
+		return error_new(ERROR_USAGE,
+				 "the kernel has no place called %s that can be probed",
+				 event->location);
+	return error_os(errno, "attaching to %s", event->name);
+}
+
+static bool put_recipe(const struct probes *probes, const struct kernel_event *event,
+		       bool is_enabled)
+{
+	struct recipe recipe = event->format.recipe;
+	uint32_t index = event->class_id - CLASS_FIRST_DYNAMIC;
+	recipe.is_enabled = is_enabled;
+	return bpf_map_update_elem(probes_map_fd(probes, "recipes"), &index, &recipe, BPF_ANY) == 0;
+}
+
+static struct error *attach_tracepoint(struct attachment *attachment, struct probes *probes,
+				       const struct kernel_event *event)
+{
+	struct kernel_control *control = probes_control(probes);
+	if (event->format.needs_pages && !control->vmemmap_symbol)
+		control->vmemmap_symbol = kernel_symbol_address("vmemmap_base");
+	if (!put_recipe(probes, event, true))
+		return error_os(errno, "describing %s to BPF", event->name);
+	if (!attachment->has_perf_link)
+		TRY(attach_through_perf(
+			attachment, probes, event,
+			(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT,
+						  .config = event->format.perf_id }));
+	if (!probes_settings(probes)->audits_tracepoints)
+		return NULL;
+	attachment->link = bpf_program__attach_raw_tracepoint(
+		probes_program(probes, "audit_tracepoint"), event->own_name);
+	return attachment->link ? NULL : error_os(errno, "counting the hits of %s", event->name);
+}
+
+static struct error *attach_kprobe(struct attachment *attachment, const struct probes *probes,
+				   const struct kernel_event *event)
+{
+	int type = perf_source_type("kprobe");
+	if (type < 0)
+		return error_new(ERROR_FAILED, "probing %s: this kernel was built without kprobes",
+				 event->location);
+
+	AUTO_FREE char *symbol = xstrdup(event->location);
+	bool is_address = isdigit((unsigned char)*symbol);
+	char *number = is_address ? symbol : symbol + strcspn(symbol, "+"), *end = number;
+	uint64_t offset = strtoull(number, &end, 0);
+	if (*end)
+		return error_new(ERROR_USAGE, "'%s' is not SYMBOL, SYMBOL+OFFSET or an address",
+				 event->location);
+	*number = '\0';
+	return attach_through_perf(
+		attachment, probes, event,
+		(struct perf_event_attr){
+			.type = type,
+			.config = event->origin == FROM_KRETPROBE ? KPROBE_ON_RETURN : 0,
+			.kprobe_func = is_address ? 0 : (uintptr_t)symbol,
+			.probe_offset = offset,
+		});
+}
+
+/* Splits off what follows the last colon. NULL if there is none. */
+static const char *take_last_part(char *text)
+{
+	char *colon = strrchr(text, ':');
+	if (!colon)
+		return NULL;
+	*colon = '\0';
+	return colon + 1;
+}
+
+static struct error *attach_uprobe(struct attachment *attachment, const struct probes *probes,
+				   const struct kernel_event *event)
+{
+	bool is_static = is_static_probe(event);
+	bool has_prefix = is_static || strncmp(event->location, "elf:", strlen("elf:")) == 0;
+	AUTO_FREE char *path = xstrdup(event->location + (has_prefix ? strlen("elf:") : 0));
+	const char *name = take_last_part(path), *provider = is_static ? take_last_part(path) : "";
+	if (!name || !provider)
+		return error_new(ERROR_USAGE, "'%s' is not PATH:FUNCTION or sdt:PATH:PROVIDER:NAME",
+				 event->location);
+	if (strchr(path, '/') && access(path, R_OK) < 0)
+		return error_os(errno, "probing %s", path);
+
+	const struct bpf_program *program = probes_program(probes, program_for(event));
+	LIBBPF_OPTS(bpf_usdt_opts, static_options, .usdt_cookie = event->class_id);
+	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = event->class_id, .func_name = name);
+	attachment->link =
+		is_static ? bpf_program__attach_usdt(program, -1, path, provider, name,
+						     &static_options)
+			  : bpf_program__attach_uprobe_opts(program, -1, path, 0, &options);
+	if (!attachment->link && errno == ENOENT)
+		return error_new(ERROR_USAGE, "found no %s '%s' in %s",
+				 is_static ? "static probe" : "function", name, path);
+	return attachment->link ? NULL : error_os(errno, "probing %s", event->location);
+}
+
+struct error *attachment_enable(struct attachment *attachment, struct probes *probes,
+				const struct kernel_event *event)
+{
+	struct error *err;
+	attachment->event = event;
+	if (event->origin == FROM_BUILTIN)
+		err = probes_attach(probes, event->own_name, &attachment->link);
+	else if (event->origin == FROM_TRACEFS)
+		err = attach_tracepoint(attachment, probes, event);
+	else if (event->origin == FROM_UPROBE)
+		err = attach_uprobe(attachment, probes, event);
+	else
+		err = attach_kprobe(attachment, probes, event);
+	attachment->is_enabled = !err;
+	if (err)
+		attachment_disable(attachment, probes);
+	return err;
+}
+
+void attachment_disable(struct attachment *attachment, const struct probes *probes)
+{
+	// An audit goes first, or it would count each hit in between as lost.
+	bpf_link__destroy(TAKE(attachment->link));
+	attachment->is_enabled = false;
+	if (attachment->event->origin == FROM_TRACEFS) {
+		put_recipe(probes, attachment->event, false);
+	} else if (attachment->has_perf_link) {
+		close(attachment->perf_link);
+		attachment->has_perf_link = false;
+	}
+}
+
+/*
+ * Start an orphan that shares the perf links, and exits when the returned descriptor is closed.
+ * Whoever closes a link last does the waiting; if this fails, that is still us.
+ */
+static int share_perf_links(const struct attachment *attachments, size_t count)
+{
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -1;
+	pid_t child = fork();
+	if (child == 0) {
+		for (int fd = 0; fd <= STDERR_FILENO; fd++)
+			dup2(ends[0], fd);
+		close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
+		for (size_t i = 0; i < count; i++)
+			if (attachments[i].has_perf_link)
+				fcntl(attachments[i].perf_link, F_SETFD, 0);
+		if (_Fork() == 0)
+			execl("/bin/sh", "tracelight-detach", "-c", "read -r nothing", NULL);
+		_exit(0);
+	}
+	close(ends[0]);
+	if (child > 0)
+		waitpid(child, NULL, 0);
+	return ends[1];
+}
+
+void attachments_close(struct attachment *attachments, size_t count)
+{
+	bool has_perf_links = false;
+	for (size_t i = 0; i < count; i++) {
+		bpf_link__destroy(attachments[i].link);
+		has_perf_links |= attachments[i].has_perf_link;
+	}
+	int release = has_perf_links ? share_perf_links(attachments, count) : -1;
+	for (size_t i = 0; i < count; i++)
+		if (attachments[i].has_perf_link)
+			close(attachments[i].perf_link);
+	auto_close(&release);
+}

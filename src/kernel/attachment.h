@@ -1,0 +1,27 @@
+/* Hooking one tracepoint or probe up to a channel's rings. */
+#pragma once
+
+#include "kernel/events.h"
+#include "kernel/probes.h"
+
+/* A zeroed one is not attached. */
+struct attachment {
+	const struct kernel_event *event;
+	bool is_enabled;
+	bool has_perf_link;
+	int perf_link;
+	struct bpf_link *link;
+};
+
+/** Add the names of the programs that must be loaded first. */
+void attachment_list_programs(const struct probes *probes, const struct kernel_event *event,
+			      string_vector *names);
+
+struct error *attachment_enable(struct attachment *attachment, struct probes *probes,
+				const struct kernel_event *event);
+
+/** The kernel takes 0.1 s to let go of a tracepoint from tracefs, so that is only muted. */
+void attachment_disable(struct attachment *attachment, const struct probes *probes);
+
+/** Returns at once, and leaves the slow part to a process of its own. */
+void attachments_close(struct attachment *attachments, size_t count);

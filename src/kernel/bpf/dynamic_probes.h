@@ -1,0 +1,56 @@
+/* Kprobes, uprobes and static (USDT) probes. The cookie is the class. */
+#pragma once
+
+#include "kernel/bpf/ring.h"
+#include "kernel/bpf/scope.h"
+#include "kernel/slots.h"
+
+#include <bpf/usdt.bpf.h>
+
+static __always_inline int tell_of_probe(uint32_t class_id, const struct probe_slots *slots)
+{
+	const struct task_struct *current = bpf_get_current_task_btf();
+	if (cpu_in_scope(current))
+		ring_write(class_id, slots, sizeof(*slots));
+	return 0;
+}
+
+static __always_inline int tell_of_call(struct pt_regs *regs, uint64_t ip)
+{
+	struct probe_slots slots = {
+		.ip = ip,
+		.args = { regs->di, regs->si, regs->dx, regs->cx, regs->r8, regs->r9 },
+	};
+	return tell_of_probe(bpf_get_attach_cookie(regs), &slots);
+}
+
+/* The breakpoint has been stepped over. */
+SEC("kprobe")
+int kernel_probe(struct pt_regs *regs)
+{
+	return tell_of_call(regs, regs->ip - 1);
+}
+
+SEC("kretprobe")
+int kernel_return(struct pt_regs *regs)
+{
+	struct probe_slots slots = { .ip = bpf_get_func_ip(regs) };
+	slots.parent_ip = regs->ip;
+	slots.result = regs->ax;
+	return tell_of_probe(bpf_get_attach_cookie(regs), &slots);
+}
+
+SEC("uprobe")
+int user_probe(struct pt_regs *regs)
+{
+	return tell_of_call(regs, regs->ip);
+}
+
+SEC("usdt")
+int static_probe(struct pt_regs *regs)
+{
+	struct probe_slots slots = { .ip = regs->ip };
+	for (int i = 0; i < 6; i++)
+		bpf_usdt_arg(regs, i, (long *)&slots.args[i]);
+	return tell_of_probe(bpf_usdt_cookie(regs), &slots);
+}

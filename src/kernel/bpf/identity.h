@@ -1,0 +1,147 @@
+/* Who a thread is: its ids, inside and outside its namespaces, its name and its priority. */
+#pragma once
+
+#include "kernel/bpf/kernel_types.h"
+#include "kernel/shared.h"
+
+#define OVERFLOW_ID 65534
+
+const volatile struct kernel_settings settings SEC(".rodata.settings");
+struct kernel_control control SEC(".data.control");
+
+static __always_inline void copy_name(char *to, const struct task_struct *task)
+{
+	((uint64_t *)to)[0] = ((const uint64_t *)task->comm)[0];
+	((uint64_t *)to)[1] = ((const uint64_t *)task->comm)[1];
+}
+
+static __always_inline const struct upid *id_at_level(const struct pid *pid, uint32_t level)
+{
+	// The verifier of Linux 6.1 does not bound a product.
+	uint32_t offset = level * bpf_core_type_size(struct upid) & 0xfff;
+	return (const void *)((const char *)pid->numbers + offset);
+}
+
+/** The thread's id in its pid namespace at this depth, or 0 if it has none so deep. */
+static __always_inline int id_within(const struct task_struct *task, uint32_t level)
+{
+	if (!level)
+		return task->pid;
+	const struct pid *pid = task->thread_pid;
+	const struct upid *id = id_at_level(pid, level);
+	return level <= pid->level ? BPF_CORE_READ(id, nr) : 0;
+}
+
+static __always_inline uint32_t pid_namespace_of(const struct task_struct *task)
+{
+	const struct pid *pid = task->thread_pid;
+	const struct upid *id = id_at_level(pid, pid->level);
+	return BPF_CORE_READ(id, ns, ns.inum);
+}
+
+struct id_search {
+	const struct uid_gid_extent *extents;
+	uint32_t id, found;
+};
+
+static long try_extent(uint32_t index, struct id_search *search)
+{
+	uint32_t extent[3]; /* as in struct uid_gid_extent */
+	bpf_probe_read_kernel(extent, sizeof(extent),
+			      (const uint32_t *)search->extents + 3UL * index);
+	if (search->id - extent[1] >= extent[2])
+		return 0;
+	search->found = extent[0] + (search->id - extent[1]);
+	return 1;
+}
+
+/** What a user or group id is called inside a user namespace. */
+__noinline uint32_t id_in_namespace(uint64_t user_ns, uint32_t is_group, uint32_t id)
+{
+	const struct user_namespace *namespace = (const void *)user_ns;
+	const struct uid_gid_map *map = &namespace->uid_map;
+	barrier_var(map);
+	if (is_group)
+		map = &namespace->gid_map;
+	uint32_t count = BPF_CORE_READ(map, nr_extents);
+	struct id_search search = { .extents = map->extent, .id = id, .found = OVERFLOW_ID };
+	if (count > sizeof(map->extent) / sizeof(*map->extent))
+		search.extents = BPF_CORE_READ(map, forward);
+	bpf_loop(count, try_extent, &search, 0);
+	return search.found;
+}
+
+static __always_inline uint64_t user_namespace_of(const struct task_struct *task)
+{
+	return (uint64_t)BPF_CORE_READ(task, real_cred, user_ns);
+}
+
+/* In the order of struct kernel_identity. */
+static __always_inline void read_credentials(uint32_t *uids, uint32_t *gids,
+					     const struct task_struct *task)
+{
+	const struct cred *cred = task->real_cred;
+	uids[0] = BPF_CORE_READ(cred, uid.val);
+	uids[1] = BPF_CORE_READ(cred, euid.val);
+	uids[2] = BPF_CORE_READ(cred, suid.val);
+	gids[0] = BPF_CORE_READ(cred, gid.val);
+	gids[1] = BPF_CORE_READ(cred, egid.val);
+	gids[2] = BPF_CORE_READ(cred, sgid.val);
+}
+
+static __always_inline void identify_surroundings(struct kernel_identity *identity,
+						  const struct task_struct *task)
+{
+	uint64_t user_ns = user_namespace_of(task);
+	read_credentials(identity->uids, identity->gids, task);
+	for (int i = 0; i < 3; i++) {
+		identity->vuids[i] = id_in_namespace(user_ns, false, identity->uids[i]);
+		identity->vgids[i] = id_in_namespace(user_ns, true, identity->gids[i]);
+	}
+
+	const struct nsproxy *proxy = task->nsproxy;
+	identity->cgroup_ns = proxy->cgroup_ns->ns.inum;
+	identity->ipc_ns = proxy->ipc_ns->ns.inum;
+	identity->mnt_ns = proxy->mnt_ns->ns.inum;
+	identity->net_ns = proxy->net_ns->ns.inum;
+	identity->time_ns = BPF_CORE_READ(proxy, time_ns, ns.inum);
+	identity->user_ns = task->real_cred->user_ns->ns.inum;
+	identity->uts_ns = proxy->uts_ns->ns.inum;
+	bpf_probe_read_kernel(identity->hostname, sizeof(proxy->uts_ns->name.nodename),
+			      proxy->uts_ns->name.nodename);
+}
+
+/** Fill in the first `size` bytes: IDENTITY_BASIC, IDENTITY_USUAL or IDENTITY_WHOLE. */
+static __always_inline void identify(struct kernel_identity *identity,
+				     const struct task_struct *task, uint32_t size)
+{
+	uint32_t level = task->thread_pid->level;
+	identity->pid = task->tgid;
+	identity->tid = task->pid;
+	identity->vpid = id_within(task->group_leader, level);
+	identity->vtid = id_within(task, level);
+	copy_name(identity->name, task);
+	if (size == IDENTITY_BASIC)
+		return;
+
+	identity->ppid = task->real_parent->tgid;
+	identity->vppid = id_within(task->real_parent->group_leader, level);
+	identity->prio = task->prio - MAX_RT_PRIO;
+	identity->nice = task->static_prio - DEFAULT_PRIO;
+	identity->pid_ns = pid_namespace_of(task);
+	if (size == IDENTITY_WHOLE)
+		identify_surroundings(identity, task);
+}
+
+/** Changes when what identify() would say does, at a fraction of the cost. */
+static __always_inline uint64_t identity_hash(const struct task_struct *task, uint32_t size)
+{
+	const uint64_t *name = (const uint64_t *)task->comm;
+	uint64_t ids = (uint64_t)task->real_parent->tgid << 32 | (uint32_t)task->pid;
+	uint64_t rest = (uint64_t)size << 32 | task->prio << 16 | task->static_prio;
+	if (size == IDENTITY_WHOLE) // these are replaced, not changed
+		rest += (uint64_t)BPF_CORE_READ(task, real_cred) * 3 +
+			(uint64_t)BPF_CORE_READ(task, nsproxy) * 5;
+	return (ids * 0x9e3779b97f4a7c15 + name[0]) * 0xbf58476d1ce4e5b9 +
+	       name[1] * 0x94d049bb133111eb + rest * 0xd6e8feb86659fd93;
+}

@@ -1,0 +1,106 @@
+#include "kernel/machine.h"
+
+#include <bpf/btf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+bool has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	syscall(SYS_capget, &header, sets);
+	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+bool may_trace_kernel(void)
+{
+	return has_capability(CAP_SYS_ADMIN) ||
+	       (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+}
+
+struct error *privilege_error(void)
+{
+	struct error *err =
+		error_new(ERROR_OS, "tracing the kernel needs CAP_BPF and CAP_PERFMON, outside any "
+				    "user namespace: run it with sudo, or see 'tracelight doctor'");
+	err->os_errno = EPERM;
+	return err;
+}
+
+bool kernel_is_at_least(int major, int minor)
+{
+	struct utsname system;
+	uname(&system);
+	char *rest;
+	long our_major = strtol(system.release, &rest, 10);
+	return our_major > major || (our_major == major && strtol(rest + 1, NULL, 10) >= minor);
+}
+
+bool cpu_is_online(uint32_t cpu)
+{
+	AUTO_FREE char *path = xasprintf("/sys/devices/system/cpu/cpu%u/topology", cpu);
+	return access(path, F_OK) == 0;
+}
+
+int perf_source_type(const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/sys/bus/event_source/devices/%s/type", name);
+	AUTO(fclose) FILE *file = fopen(path, "re");
+	char line[16];
+	return file && fgets(line, sizeof(line), file) ? (int)strtol(line, NULL, 10) : -1;
+}
+
+int perf_event_open_on(struct perf_event_attr *attributes, uint32_t cpu)
+{
+	attributes->size = sizeof(*attributes);
+	return syscall(SYS_perf_event_open, attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+uint64_t kernel_symbol_address(const char *name)
+{
+	AUTO(fclose) FILE *symbols = fopen("/proc/kallsyms", "re");
+	AUTO_FREE char *ending = xasprintf(" %s\n", name);
+	for (char line[256]; symbols && fgets(line, sizeof(line), symbols);)
+		if (strstr(line, ending))
+			return strtoull(line, NULL, 16);
+	return 0;
+}
+
+/* -1 if there is no such variable. */
+static int64_t per_cpu_offset(const struct btf *types, const char *name)
+{
+	int id = btf__find_by_name_kind(types, ".data..percpu", BTF_KIND_DATASEC);
+	const struct btf_type *section = id > 0 ? btf__type_by_id(types, id) : NULL;
+	for (int i = 0; section && i < btf_vlen(section); i++) {
+		const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
+		const struct btf_type *variable = btf__type_by_id(types, place->type);
+		if (strcmp(btf__name_by_offset(types, variable->name_off), name) == 0)
+			return place->offset;
+	}
+	return -1;
+}
+
+int32_t preempt_count_distance(void)
+{
+	struct btf *types = btf__load_vmlinux_btf();
+	if (!types)
+		return 0;
+	int64_t queue = per_cpu_offset(types, "runqueues");
+	// From Linux 6.2 to 6.14 it is the second member of a structure, after a pointer.
+	int64_t hot = per_cpu_offset(types, "pcpu_hot");
+	int64_t count =
+		hot < 0 ? per_cpu_offset(types, "__preempt_count") : hot + (int64_t)sizeof(void *);
+	btf__free(types);
+	return queue < 0 || count < 0 ? 0 : count - queue;
+}
+
+bool proc_is_ours(void)
+{
+	char self[16] = { 0 };
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
+}

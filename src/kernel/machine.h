@@ -1,0 +1,42 @@
+/* What the running kernel has, and what it lets this process do. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct perf_event_attr;
+
+bool has_capability(int capability);
+
+/** Whether this process has the capabilities. They count for nothing in a user namespace. */
+bool may_trace_kernel(void);
+
+/** ERROR_OS with EPERM, saying what is needed. */
+struct error *privilege_error(void);
+
+bool kernel_is_at_least(int major, int minor);
+
+/** Whether it counts the runs that it skips of programs on classic tracepoints and kprobes. */
+static inline bool kernel_counts_skipped_runs(void)
+{
+	return kernel_is_at_least(6, 7);
+}
+
+bool cpu_is_online(uint32_t cpu);
+
+/** The perf event type of "kprobe" or "uprobe"; -1 if the kernel has none. */
+int perf_source_type(const char *name);
+
+/** For all processes on one CPU. Returns a descriptor, or -1 with errno set. */
+int perf_event_open_on(struct perf_event_attr *attributes, uint32_t cpu);
+
+/** 0 if the kernel has no such symbol, or hides its address. */
+uint64_t kernel_symbol_address(const char *name);
+
+/** See struct kernel_settings. */
+int32_t preempt_count_distance(void);
+
+/** In a pid namespace without its own /proc, the ids there name other processes. */
+bool proc_is_ours(void);

@@ -1,0 +1,19 @@
+/* From a tracepoint's format in tracefs to an event type, and the recipe that fills its records. */
+#pragma once
+
+#include "base/error.h"
+#include "kernel/event_type.h"
+#include "kernel/slots.h"
+
+struct tracepoint_format {
+	struct event_type type;
+	struct recipe recipe;
+	uint32_t perf_id;
+	bool needs_pages; /* see kernel_control.vmemmap_symbol */
+};
+
+/** What LTTng calls the tracepoint, in the families that it renames; otherwise its own name. */
+const char *tracepoint_trace_name(struct arena *arena, const char *system, const char *name);
+
+struct error *tracepoint_format_read(struct arena *arena, int tracefs, const char *system,
+				     const char *name, struct tracepoint_format *out);

@@ -1,0 +1,63 @@
+/* The hooks that code built with -finstrument-functions calls. The C library's do nothing. */
+#define TRACEPOINT_CREATE_PROBES
+#define TRACEPOINT_DEFINE
+#define TP_IP_PARAM function
+#include "preload/functions_provider.h"
+
+#include <dlfcn.h>
+
+#define KNOWN_LIMIT 251
+#define EXPORTED __attribute__((visibility("default")))
+
+/* The objects that the trace has been told of, by their start. Forgetting one only costs time. */
+static uintptr_t known[KNOWN_LIMIT];
+
+/* Where the thread's last function was. */
+static __thread __attribute__((tls_model("initial-exec"))) struct {
+	uintptr_t start, size;
+} recent;
+
+static uintptr_t *known_slot(uintptr_t start)
+{
+	return &known[start % KNOWN_LIMIT];
+}
+
+static __attribute__((cold, noinline)) void meet_object(void *function)
+{
+	struct dl_find_object object;
+	if (_dl_find_object(function, &object) < 0)
+		return;
+	recent.start = (uintptr_t)object.dlfo_map_start;
+	recent.size = (uintptr_t)object.dlfo_map_end - recent.start;
+	if (__atomic_exchange_n(known_slot(recent.start), recent.start, __ATOMIC_RELAXED) !=
+	    recent.start)
+		tracelight_abi_libraries_changed();
+}
+
+/* Another library may come to the same address. dlopen is left alone: it heeds who calls it. */
+EXPORTED int dlclose(void *handle)
+{
+	int (*real_dlclose)(void *) = (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
+	int result = real_dlclose(handle);
+	for (size_t i = 0; i < KNOWN_LIMIT; i++)
+		__atomic_store_n(&known[i], 0, __ATOMIC_RELAXED);
+	return result;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+EXPORTED void __cyg_profile_func_enter(void *function, void *call_site);
+EXPORTED void __cyg_profile_func_exit(void *function, void *call_site);
+
+void __cyg_profile_func_enter(void *function, void *call_site)
+{
+	if ((uintptr_t)function - recent.start >= recent.size ||
+	    __atomic_load_n(known_slot(recent.start), __ATOMIC_RELAXED) != recent.start)
+		meet_object(function);
+	tracepoint(lttng_ust_cyg_profile, func_entry, function, call_site);
+}
+
+void __cyg_profile_func_exit(void *function, void *call_site)
+{
+	tracepoint(lttng_ust_cyg_profile, func_exit, function, call_site);
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,0 +1,196 @@
+#include "session/kernel_rules.h"
+
+#include "kernel/attachment.h"
+#include "kernel/machine.h"
+#include "kernel/syscall_table.h"
+
+#include <bpf/libbpf.h>
+#include <string.h>
+#include <sys/resource.h>
+
+/* Each attachment holds one or two descriptors, and the usual soft limit is 1024. */
+#define MANY_CHOICES 256
+
+static const char *const syscall_programs[] = { "syscall_exec", "syscall_exit", "syscall_enter" };
+
+struct kernel_rules {
+	const struct source *source;
+	struct probes *probes;
+	struct kernel_events *events;
+	struct bpf_link *syscall_links[ARRAY_SIZE(syscall_programs)];
+	/* These two are by class. */
+	struct attachment attachments[KERNEL_CLASS_LIMIT];
+	bool is_left_out[KERNEL_CLASS_LIMIT];
+};
+
+struct kernel_rules *kernel_rules_new(const struct source *source, struct probes *probes,
+				      struct kernel_events *events)
+{
+	struct kernel_rules *rules = NEW(struct kernel_rules);
+	rules->source = source;
+	rules->probes = probes;
+	rules->events = events;
+	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++)
+		probes_control(probes)->syscall_rules[slot] = syscall_rule_for(slot);
+	return rules;
+}
+
+void kernel_rules_free(struct kernel_rules *rules)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(rules->syscall_links); i++)
+		bpf_link__destroy(rules->syscall_links[i]);
+	attachments_close(rules->attachments, ARRAY_SIZE(rules->attachments));
+	free(rules);
+}
+
+static struct error *match_function(struct kernel_events *events, const struct rule *rule,
+				    class_vector *classes)
+{
+	AUTO_FREE char *entry = xasprintf("%s_entry", rule->pattern);
+	AUTO_FREE char *leave = xasprintf("%s_return", rule->pattern);
+	TRY(kernel_events_probe(events, FROM_KPROBE, entry, rule->location, classes));
+	return kernel_events_probe(events, FROM_KRETPROBE, leave, rule->location, classes);
+}
+
+static struct error *match(struct kernel_rules *rules, const struct rule *rule,
+			   class_vector *classes)
+{
+	if (rule->kind == RULE_SYSCALL)
+		return syscall_match(rule->pattern, &rule->exclusions, classes);
+	if (rule->kind == RULE_FUNCTION)
+		return match_function(rules->events, rule, classes);
+	if (rule->kind != RULE_TRACEPOINT)
+		return kernel_events_probe(rules->events,
+					   rule->kind == RULE_KPROBE ? FROM_KPROBE : FROM_UPROBE,
+					   rule->pattern, rule->location, classes);
+
+	AUTO(error_free) struct error *shortfall = NULL;
+	TRY(kernel_events_match(rules->events, rule->pattern, &rule->exclusions, classes,
+				&shortfall));
+	if (shortfall)
+		folder_warn(rules->source->folder,
+			    "'%s' took only the main scheduler and interrupt events: %s",
+			    rule->pattern, shortfall->message);
+	return NULL;
+}
+
+/* One odd tracepoint among the many that a wildcard takes is left out, with a warning. */
+static struct error *forgive(struct kernel_rules *rules, struct choice choice, struct error *err)
+{
+	if (!err || choice.rule->kind != RULE_TRACEPOINT || !strchr(choice.rule->pattern, '*'))
+		return err;
+	folder_warn(rules->source->folder, "left out of '%s': %s", choice.rule->pattern,
+		    err->message);
+	rules->is_left_out[choice.class_id] = true;
+	error_free(err);
+	return NULL;
+}
+
+struct error *kernel_rules_choose(struct kernel_rules *rules, choice_vector *choices)
+{
+	vector_foreach(rule, &rules->source->channel->rules) {
+		AUTO_VECTOR class_vector classes = { 0 };
+		if (rule->is_enabled)
+			TRY(match(rules, rule, &classes));
+		vector_foreach(class_id, &classes) {
+			struct choice choice = { *class_id, rule };
+			const struct kernel_event *event;
+			if (!strchr(rule->pattern, '*'))
+				rules->is_left_out[*class_id] = false;
+			if (*class_id >= SYSCALL_CLASS_LIMIT && !rules->is_left_out[*class_id])
+				TRY(forgive(rules, choice,
+					    kernel_events_get(rules->events, *class_id, &event)));
+			if (!rules->is_left_out[*class_id])
+				vector_push(choices, choice);
+		}
+	}
+	return NULL;
+}
+
+static struct error *load_programs(struct kernel_rules *rules, const choice_vector *choices)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	bool has_syscalls = false;
+	vector_foreach(choice, choices) {
+		const struct kernel_event *event;
+		if (choice->class_id < SYSCALL_CLASS_LIMIT) {
+			has_syscalls = true;
+		} else if (!rules->attachments[choice->class_id].is_enabled) {
+			TRY(kernel_events_get(rules->events, choice->class_id, &event));
+			attachment_list_programs(rules->probes, event, &names);
+		}
+	}
+	for (size_t i = 0; has_syscalls && i < ARRAY_SIZE(syscall_programs); i++)
+		vector_push(&names, syscall_programs[i]);
+
+	struct rlimit files;
+	if (names.count > MANY_CHOICES && getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	return probes_load(rules->probes, &names);
+}
+
+static struct error *apply_syscalls(struct kernel_rules *rules, const bool *is_chosen)
+{
+	bool has_any = false;
+	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
+		volatile uint8_t *flags = &probes_control(rules->probes)->syscall_rules[slot].flags;
+		bool is_traced = is_chosen[SYSCALL_CLASS(slot, 0)];
+		*flags = is_traced ? *flags | SYSCALL_TRACED : *flags & ~SYSCALL_TRACED;
+		has_any |= is_traced;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(syscall_programs); i++) {
+		if (!has_any)
+			bpf_link__destroy(TAKE(rules->syscall_links[i]));
+		else if (!rules->syscall_links[i])
+			TRY(probes_attach(rules->probes, syscall_programs[i],
+					  &rules->syscall_links[i]));
+	}
+	return NULL;
+}
+
+static struct error *attach(struct kernel_rules *rules, struct choice choice)
+{
+	const struct kernel_event *event;
+	TRY(kernel_events_get(rules->events, choice.class_id, &event));
+	TRY(attachment_enable(&rules->attachments[choice.class_id], rules->probes, event));
+	drain_declare(rules->source->drain, choice.class_id);
+	if (event->origin == FROM_KPROBE && !kernel_counts_skipped_runs())
+		folder_warn(rules->source->folder,
+			    "before Linux 6.7, a kprobe that fires inside another probe is skipped "
+			    "and not counted as lost");
+	return NULL;
+}
+
+/* While a tracepoint had its program but not its audit, runs piled up that would hide losses. */
+static void restart_audit(struct probes *probes)
+{
+	for (uint32_t cpu = 0; cpu < probes_settings(probes)->cpu_count; cpu++)
+		__atomic_store_n(&probes_ring(probes, cpu)->unaudited_runs, 0, __ATOMIC_RELAXED);
+}
+
+struct error *kernel_rules_apply(struct kernel_rules *rules, const choice_vector *choices)
+{
+	AUTO_FREE bool *is_chosen = xcalloc(KERNEL_CLASS_LIMIT, sizeof(bool));
+	vector_foreach(choice, choices)
+		is_chosen[choice->class_id] = true;
+	TRY(load_programs(rules, choices));
+	TRY(apply_syscalls(rules, is_chosen));
+
+	bool has_changed = false;
+	for (uint32_t class_id = SYSCALL_CLASS_LIMIT; class_id < KERNEL_CLASS_LIMIT; class_id++) {
+		if (rules->attachments[class_id].is_enabled && !is_chosen[class_id]) {
+			attachment_disable(&rules->attachments[class_id], rules->probes);
+			has_changed = true;
+		}
+	}
+	vector_foreach(choice, choices) {
+		if (choice->class_id >= SYSCALL_CLASS_LIMIT &&
+		    !rules->attachments[choice->class_id].is_enabled) {
+			TRY(forgive(rules, *choice, attach(rules, *choice)));
+			has_changed = true;
+		}
+	}
+	if (has_changed)
+		restart_audit(rules->probes);
+	return NULL;
+}

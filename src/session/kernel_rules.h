@@ -1,0 +1,27 @@
+/* Keeps what is attached in the kernel in line with a channel's rules. */
+#pragma once
+
+#include "kernel/events.h"
+#include "kernel/probes.h"
+#include "session/source.h"
+
+/* An enabled rule takes this class. */
+struct choice {
+	uint32_t class_id;
+	const struct rule *rule;
+};
+
+typedef VECTOR(struct choice) choice_vector;
+
+struct kernel_rules;
+
+/** All three must outlive it. */
+struct kernel_rules *kernel_rules_new(const struct source *source, struct probes *probes,
+				      struct kernel_events *events);
+void kernel_rules_free(struct kernel_rules *rules);
+
+/** List what the channel's enabled rules take. Changes nothing in the kernel. */
+struct error *kernel_rules_choose(struct kernel_rules *rules, choice_vector *choices);
+
+/** Attach what is chosen, and detach the rest. */
+struct error *kernel_rules_apply(struct kernel_rules *rules, const choice_vector *choices);
