@@ -60,14 +60,14 @@ struct kernel_identity {
 #define IDENTITY_USUAL offsetof(struct kernel_identity, uids)
 #define IDENTITY_WHOLE sizeof(struct kernel_identity)
 
-enum tracker_kind {
-	TRACKER_PID,
-	TRACKER_VPID,
-	TRACKER_UID,
-	TRACKER_VUID,
-	TRACKER_GID,
-	TRACKER_VGID,
-	TRACKER_KINDS,
+enum kernel_tracker {
+	BY_PID,
+	BY_VPID,
+	BY_UID,
+	BY_VUID,
+	BY_GID,
+	BY_VGID,
+	KERNEL_TRACKER_COUNT,
 };
 
 #define TRACKED_LIMIT 65536
@@ -110,7 +110,7 @@ struct syscall_rule {
 /* What the recorder changes while the programs run, and what they tell it. */
 struct kernel_control {
 	uint32_t is_active;
-	uint32_t limited_trackers; /* a bit for each enum tracker_kind */
+	uint32_t limited_trackers; /* a bit for each enum kernel_tracker */
 	uint32_t identity_size;
 	int32_t adopted_pid;	 /* see adopt_tasks() */
 	uint32_t adopted_count;	 /* so far */

@@ -61,7 +61,7 @@ static int by_id(const void *a, const void *b)
 	return DESCENDING(*(const uint32_t *)b, *(const uint32_t *)a);
 }
 
-static void forget_others(int map, enum tracker_kind kind, const uint32_t *ids, size_t count)
+static void forget_others(int map, enum kernel_tracker kind, const uint32_t *ids, size_t count)
 {
 	AUTO_VECTOR VECTOR(uint32_t) kept = { 0 };
 	for (size_t i = 0; i < count; i++)
@@ -79,7 +79,7 @@ static void forget_others(int map, enum tracker_kind kind, const uint32_t *ids, 
 }
 
 /* In this order, an id that is allowed both before and after is never turned away in between. */
-struct error *tasks_track(struct probes *probes, enum tracker_kind kind, bool is_limited,
+struct error *tasks_track(struct probes *probes, enum kernel_tracker kind, bool is_limited,
 			  const uint32_t *ids, size_t count)
 {
 	int map = probes_map_fd(probes, "tracked");

@@ -10,7 +10,7 @@
 struct error *tasks_adopt(struct probes *probes, pid_t pid);
 
 /** Let through any id of the kind or, if `is_limited`, only these. */
-struct error *tasks_track(struct probes *probes, enum tracker_kind kind, bool is_limited,
+struct error *tasks_track(struct probes *probes, enum kernel_tracker kind, bool is_limited,
 			  const uint32_t *ids, size_t count);
 
 /** The body lasts for the call. */

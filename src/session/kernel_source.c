@@ -11,7 +11,7 @@
 /* How long a ring is held back for a call to return and give up its strings. */
 #define LATE_STRINGS_WAIT_NS (50 * NS_PER_MS)
 
-_Static_assert((int)TRACKER_VGID == TRACKED_VGID && (int)TRACKER_KINDS == TRACKED_ID_COUNT,
+_Static_assert((int)BY_VGID == TRACKED_VGID && (int)KERNEL_TRACKER_COUNT == TRACKED_ID_COUNT,
 	       "BPF lists the trackers in the same order");
 
 struct kernel_source {
@@ -113,7 +113,7 @@ static struct error *update_screen(struct kernel_source *kernel, const choice_ve
 
 static struct error *update_trackers(struct kernel_source *kernel)
 {
-	for (int kind = 0; kind < TRACKER_KINDS; kind++) {
+	for (int kind = 0; kind < KERNEL_TRACKER_COUNT; kind++) {
 		const struct tracker *tracker =
 			&kernel->source.session->trackers[DOMAIN_KERNEL][kind];
 		TRY(tasks_track(kernel->probes, kind, tracker->is_limited, tracker->ids.items,

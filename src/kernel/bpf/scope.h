@@ -25,7 +25,7 @@ static __always_inline uint8_t *tracee_state(uint32_t pid)
 	return &tracees[pid & (PID_LIMIT - 1)];
 }
 
-static __always_inline bool tracker_allows(enum tracker_kind kind, uint32_t id)
+static __always_inline bool tracker_allows(enum kernel_tracker kind, uint32_t id)
 {
 	return !(control.limited_trackers & 1 << kind) ||
 	       bpf_map_lookup_elem(&tracked, &(struct tracked_key){ kind, id });
@@ -33,16 +33,16 @@ static __always_inline bool tracker_allows(enum tracker_kind kind, uint32_t id)
 
 __noinline int trackers_allow(uint32_t pid, uint32_t vpid, uint64_t cred_address)
 {
-	if (!tracker_allows(TRACKER_PID, pid) || !tracker_allows(TRACKER_VPID, vpid))
+	if (!tracker_allows(BY_PID, pid) || !tracker_allows(BY_VPID, vpid))
 		return false;
-	if (control.limited_trackers < 1 << TRACKER_UID)
+	if (control.limited_trackers < 1 << BY_UID)
 		return true;
 	const struct cred *cred = (const void *)cred_address;
 	uint32_t uid = BPF_CORE_READ(cred, uid.val), gid = BPF_CORE_READ(cred, gid.val);
 	uint64_t user_ns = (uint64_t)BPF_CORE_READ(cred, user_ns);
-	return tracker_allows(TRACKER_UID, uid) && tracker_allows(TRACKER_GID, gid) &&
-	       tracker_allows(TRACKER_VUID, id_in_namespace(user_ns, false, uid)) &&
-	       tracker_allows(TRACKER_VGID, id_in_namespace(user_ns, true, gid));
+	return tracker_allows(BY_UID, uid) && tracker_allows(BY_GID, gid) &&
+	       tracker_allows(BY_VUID, id_in_namespace(user_ns, false, uid)) &&
+	       tracker_allows(BY_VGID, id_in_namespace(user_ns, true, gid));
 }
 
 static __always_inline bool is_chosen(const struct task_struct *task)
