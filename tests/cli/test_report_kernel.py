@@ -279,3 +279,25 @@ def test_a_real_pipeline(out):
     assert not any(row["unmatched_ends"] for row in rows.values())
     assert rows["clock_nanosleep"]["total_ns"] >= 200e6
     assert ("cat", "pipe") in [pick(slow, "thread", "file") for slow in rows["read"]["slowest"]]
+
+
+@pytest.mark.usefixtures("root")
+def test_real_sleeps_and_wakers(out):
+    record(out, "--syscalls", "-k", "sched_*", "sh", "-c", "(sleep 0.3; echo x) | cat")
+    rows = report("sched", out)
+    assert sorted(row["name"] for row in rows) == ["cat", "sh", "sh", "sleep"]
+    cat, sleep = (next(row for row in rows if row["name"] == name) for name in ("cat", "sleep"))
+    assert ("read", "pipe") in [pick(cause, "call", "file") for cause in cat["blocked_in"]]
+    assert "sh" in [waker["name"] for waker in cat["woken_by"]]
+    assert sleep["blocked_ns"] + sleep["unknown_ns"] > 250e6
+
+
+@pytest.mark.usefixtures("root")
+def test_real_containers(out):
+    contained = "unshare --pid --fork sleep 0.2"
+    record(out, "--syscalls", "-k", "sched_*", "sh", "-c", f"{contained} & {contained}; wait")
+    first, second = (row for row in report("sched", out) if row["name"] == "sleep")
+    assert first["vpid"] == second["vpid"] == 1 and first["pid_ns"] != second["pid_ns"]
+    for row in (first, second):
+        call = by_name("syscalls", out, "--pid", row["pid"])["clock_nanosleep"]
+        assert call["count"] == 1 and call["total_ns"] >= 200e6
