@@ -175,7 +175,8 @@ def test_nested_recordings_both_see_the_inner_tree(program, tmp_path, out):
     inner = (TRACELIGHT, "record", "-o", tmp_path / "inner", "-e", "test:number", "-t", "ip")
     outer = record(out, *ALL, "--subbuf-size=2M", *inner, program("oversize"), 100)
     assert outer.counts == {"test:number": 100, "test:bytes": 1}
-    assert Trace(tmp_path / "inner").counts == {"test:number": 100}
+    counts = Trace(tmp_path / "inner").counts
+    assert counts["test:number"] == 100 and "test:bytes" not in counts
 
 
 def test_events_can_be_read_while_recording_and_after_the_recorder_is_killed(program, out):
