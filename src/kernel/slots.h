@@ -105,7 +105,8 @@ struct dumped_thread {
 	uint32_t cpu;
 	int32_t ns_level;
 	uint64_t file_table;
-	int32_t local_tid, reserved; /* as the recorder names it */
+	int32_t local_tid;    /* as the recorder names it */
+	uint32_t awaits_exec; /* it is the recorder's child, about to become the command */
 };
 
 /* Of an open file or a disk. The name follows. */

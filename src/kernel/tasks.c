@@ -124,6 +124,8 @@ static bool dump_files(struct dump *dump, const struct dumped_thread *thread)
 		if (length < 0)
 			continue;
 		uint32_t flags = descriptor_flags(thread->local_tid, entry->d_name);
+		if (thread->awaits_exec && flags & O_CLOEXEC)
+			continue;
 		emit_file(dump, CLASS_DUMP_FILE,
 			  (struct dumped_file){
 				  .file_table = thread->file_table,

@@ -17,16 +17,19 @@ enum {
 };
 
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
-				 void (*prepare)(void))
+				 void (*prepare)(void), void (*meet)(void *context), void *context)
 {
 	// Orphans come to us, so we can tell when the last daemon has gone.
-	int failure[2];
-	if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || pipe2(failure, O_CLOEXEC) < 0)
+	int failure[2], gate[2];
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || pipe2(failure, O_CLOEXEC) < 0 ||
+	    pipe2(gate, O_CLOEXEC) < 0)
 		return error_os(errno, "starting %s", argv[0]);
 	AUTO_CLOSE int from_child = failure[0];
 
 	*tree = (struct process_tree){ .command = fork() };
 	if (tree->command == 0) {
+		close(gate[1]);
+		TEMP_FAILURE_RETRY(read(gate[0], &(char){ 0 }, 1));
 		prepare();
 		execvp(argv[0], argv);
 		_exit(write(failure[1], &errno, sizeof(errno)) < 0 ? EXIT_FAILURE
@@ -34,6 +37,10 @@ struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 	}
 	int os_errno = errno;
 	close(failure[1]);
+	if (tree->command > 0)
+		meet(context);
+	close(gate[0]);
+	close(gate[1]);
 	if (tree->command < 0)
 		return error_os(os_errno, "starting %s", argv[0]);
 	if (TEMP_FAILURE_RETRY(read(from_child, &os_errno, sizeof(os_errno))) != sizeof(os_errno))

@@ -13,10 +13,12 @@ struct process_tree {
 	bool is_empty; /* no descendant is left either */
 };
 
-/** `prepare` runs in the child, before the exec. If that fails, `status` is 126 or 127, as for env.
+/**
+ * Before the exec, `meet` runs here while the child waits, and then `prepare` in the child. If the
+ * exec fails, `status` is 126 or 127, as for env.
  */
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
-				 void (*prepare)(void));
+				 void (*prepare)(void), void (*meet)(void *context), void *context);
 
 /** Take note of whatever has ended or stopped. Never waits. */
 void process_tree_update(struct process_tree *tree);

@@ -272,6 +272,19 @@ struct error *recorder_start(struct recorder *recorder)
 	return err ? error_first(err, recorder_stop(recorder)) : NULL;
 }
 
+/* To a plain list of a command's system calls, a state dump would only add noise. */
+void recorder_meet_child(struct recorder *recorder)
+{
+	for_each_source(source, recorder) {
+		bool has_tracepoints = false;
+		vector_foreach(rule, &source->channel->rules)
+			has_tracepoints |= rule->kind == RULE_TRACEPOINT;
+		if (source->channel->domain == DOMAIN_KERNEL && has_tracepoints &&
+		    writes_as_it_goes(recorder))
+			source->operations->dump_state(source);
+	}
+}
+
 struct error *recorder_stop(struct recorder *recorder)
 {
 	struct error *err = NULL;

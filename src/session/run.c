@@ -207,6 +207,11 @@ static struct error *try_folder(const struct session_config *session)
 	return err;
 }
 
+static void meet_command(void *recorder)
+{
+	recorder_meet_child(recorder);
+}
+
 struct error *run_recorded(const struct session_config *session, struct run *run)
 {
 	AUTO_CLOSE int process = session->scope == SCOPE_PROCESS ? pidfd_open(session->pid, 0) : -1;
@@ -227,7 +232,8 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 	struct watch watch = { .session = session, .deadline_ns = UINT64_MAX };
 	struct error *err = recorder_start(recorder);
 	if (!err && run->command)
-		err = process_tree_start(&watch.tree, run->command, restore_signals);
+		err = process_tree_start(&watch.tree, run->command, restore_signals, meet_command,
+					 recorder);
 	if (err) {
 		run->status = watch.tree.status;
 		recorder_discard(recorder);

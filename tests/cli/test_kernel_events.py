@@ -45,7 +45,7 @@ def test_no_module(machine, program, out):
         "syscall_exit_clock_nanosleep": "S",
     }
     events = trace.events()
-    tid, story = events[0]["tid"], ""
+    tid, story = trace.events("sched_process_exec")[0]["tid"], ""
     for event in events:
         if event["event"] == "sched_switch":
             assert tid in (event["prev_tid"], event["next_tid"])
@@ -103,7 +103,7 @@ def test_other_tracepoints_agree_with_perf(root, tmp_path, out):
     counts = tmp_path / "counts"
     run(*WITH_TRACEFS, "perf", "stat", "-x,", "-o", counts, "-e", ",".join(names), *command)
     theirs = re.findall(r"^(\d+),,\w+:(\w+)", counts.read_text(), re.M)
-    assert trace.counts == {name: int(count) for count, name in theirs} | {"task_rename": 3}
+    assert len(theirs) == 2 and all(trace.counts[name] == int(count) for count, name in theirs)
     assert [e["sig"] for e in trace.events("signal_deliver")].count(10) == 3
     assert {(e["oldcomm"], e["newcomm"]) for e in trace.events("task_rename")} == {("sh", "true")}
 
@@ -156,6 +156,6 @@ def test_filters(expression, wanted, root, out):
 def test_filter_on_an_element_and_on_a_missing_field(root, out, tmp_path):
     expression = "id == 231 && args[0] == 7"
     trace = record(out, "-k", "sys_enter", "--filter", expression, "sh", "-c", "exit 7", status=7)
-    assert trace.count == 1
+    assert trace.counts["sys_enter"] == 1
     trace = record(tmp_path / "none", "-k", "sched_switch", "--filter", "colour == 1", "true")
-    assert trace.count == 0 and "lets none through" in trace.stderr
+    assert "sched_switch" not in trace.counts and "lets none through" in trace.stderr

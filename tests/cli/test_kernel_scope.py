@@ -118,6 +118,16 @@ def test_a_running_process_with_its_descendants(machine, tmp_path, out):
     assert {e["procname"] for e in trace.events("syscall_*")} == {"sh", "sleep", "cat"}
 
 
+def test_a_command_starts_with_its_inherited_files(machine, tmp_path, out):
+    script = f'exec "$0" record -o {out} -k sched_process_exec true 7>{tmp_path}/log'
+    run(*machine, "sh", "-c", script, TRACELIGHT)
+    trace = Trace(out)
+    (thread,) = trace.events("*_process_state")
+    assert thread["tid"] == trace.events("sched_process_exec")[0]["tid"]
+    files = {file["fd"]: file["filename"] for file in trace.events("*_file_descriptor")}
+    assert sorted(files) == [0, 1, 2, 7] and files[7] == f"{tmp_path}/log"
+
+
 def bpf_objects(pid):
     text = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
     return set(re.findall(r"^(prog|link|map)_id:\s+(\d+)", text, re.M))

@@ -32,12 +32,16 @@ SEC("iter/task")
 int dump_tasks(struct bpf_iter__task *context)
 {
 	const struct task_struct *task = context->task;
-	if (!task || !is_chosen(task))
+	if (!task)
+		return 0;
+	bool awaits_exec = !settings.traces_all && *tracee_state(task->tgid) == TRACEE_UNTIL_EXEC;
+	if (!awaits_exec && !is_chosen(task))
 		return 0;
 	struct dumped_thread thread = {
 		.is_kernel_thread = !!(task->flags & PF_KTHREAD),
 		.mode = DUMPED_MODE_UNKNOWN,
-		.status = status_of(task),
+		.status = awaits_exec ? DUMPED_RUNNABLE : status_of(task),
+		.awaits_exec = awaits_exec,
 		.cpu = task->thread_info.cpu,
 		.ns_level = task->thread_pid->level,
 		.file_table = (uint64_t)BPF_CORE_READ(task, files),
