@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from support.guest import booted
-from support.paths import PREFIX
+from support.paths import PREFIX, SANITIZED_TRACELIGHT
 from support.process import run
 from support.programs import compile_program
 from support.recording import NO_RSEQ, NO_TSC
+from support.sessions import PUPPET_SOURCES, Home
 
 
 @pytest.fixture(scope="session")
@@ -59,3 +60,21 @@ def public():
         Path(folder).chmod(0o777)
         shutil.copytree(PREFIX, Path(folder) / "prefix", symlinks=True)
         yield Path(folder)
+
+
+@pytest.fixture
+def session(tmp_path):
+    """`tracelight session` in a home of its own, from the build with sanitizers."""
+    with Home(tmp_path / "home", SANITIZED_TRACELIGHT) as home:
+        yield home
+
+
+@pytest.fixture(scope="session")
+def puppet_program(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("programs") / "puppet", *PUPPET_SOURCES)
+
+
+@pytest.fixture
+def puppet(session, puppet_program):
+    """A program that is already running when the test begins."""
+    return session.puppet(puppet_program)

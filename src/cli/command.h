@@ -18,6 +18,7 @@ enum {
 typedef struct error *command_fn(int argc, char **argv, int *status);
 
 command_fn cmd_record;
+command_fn cmd_session;
 command_fn cmd_doctor;
 
 command_fn cmd_print;

@@ -70,6 +70,13 @@ static const struct context *find_context(const char *name, unsigned domains)
 	return NULL;
 }
 
+void context_names(unsigned domains, string_vector *names)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++)
+		if (find_context(contexts[i].field.name, domains) == &contexts[i])
+			vector_push(names, contexts[i].field.name);
+}
+
 struct error *context_check(const char *name, unsigned domains)
 {
 	if (find_context(name, domains))
@@ -92,9 +99,10 @@ struct error *context_check(const char *name, unsigned domains)
 			name);
 
 	AUTO_TEXT struct text known = { 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++)
-		if (find_context(contexts[i].field.name, domains) == &contexts[i])
-			text_printf(&known, " %s", contexts[i].field.name);
+	AUTO_VECTOR string_vector names = { 0 };
+	context_names(domains, &names);
+	vector_foreach(each, &names)
+		text_printf(&known, " %s", *each);
 	if (has_kernel)
 		text_printf(&known, ", and counters such as perf:cpu:instructions");
 	return error_new(ERROR_USAGE, "no context is named '%s'; there are:%s", name, known.bytes);

@@ -29,6 +29,9 @@ struct context_set {
 /** Fails, naming those there are, unless one of the domains (a bit each) has this context. */
 struct error *context_check(const char *name, unsigned domains);
 
+/** Add the names that context_check() accepts. */
+void context_names(unsigned domains, string_vector *names);
+
 /** Those of the names that the domain has, once each. */
 struct context_set context_set_for(enum domain_kind domain, const string_vector *names);
 

@@ -1,0 +1,375 @@
+/* The verbs that say what a session records: channels, events, contexts and tracked processes. */
+#include "cli/session.h"
+#include "session/contexts.h"
+
+#include <string.h>
+
+#define IN_CHANNEL "session domain channel"
+
+typedef struct error *each_fn(struct invocation *invocation, const char *name);
+
+static struct error *for_each(struct invocation *invocation, json_object *names, each_fn *each)
+{
+	TRY(require_domain(invocation));
+	if (!list_count(names))
+		return error_new(ERROR_FAILED, "nothing is named; see --help");
+	struct error *err = NULL;
+	list_foreach(name, names)
+		err = carry_on(err, each(invocation, json_object_get_string(name)));
+	return err;
+}
+
+static struct error *for_each_operand(struct invocation *invocation, each_fn *each)
+{
+	json_object *names = member_list(invocation->options, "names");
+	list_add_split(names, invocation->operand_count ? invocation->operands[0] : "");
+	return for_each(invocation, names, each);
+}
+
+static const char *domain_of(const struct invocation *invocation)
+{
+	return member_is(invocation->options, "domain", "ust") ? "ust" : "Kernel";
+}
+
+static struct error *enable_channel(struct invocation *invocation, const char *name)
+{
+	json_object *request = request_new(invocation, "enable-channel", "session"), *result;
+	member_set_text(member_set(request, "channel", channel_settings(invocation->options)),
+			"name", name);
+	TRY(ask(invocation, request, &result));
+	say(invocation, "%s channel %s enabled for session %s", domain_of(invocation), name,
+	    member_text(result, "session"));
+	return NULL;
+}
+
+static struct error *enable_channels(struct invocation *invocation)
+{
+	return for_each_operand(invocation, enable_channel);
+}
+
+static const struct verb_option enable_channel_options[] = {
+	{ "output", 0, OPTION_TUNING, .help = "buffers are always mapped" },
+	{ .more = channel_options },
+};
+
+const struct session_verb enable_channel_command = {
+	.name = "enable-channel",
+	.operands = "CHANNEL[,CHANNEL...]",
+	.operands_min = 1,
+	.operands_max = 1,
+	.summary = "Add a channel, which is a set of buffers, or enable one again",
+	.run = enable_channels,
+	.options = enable_channel_options,
+};
+
+static struct error *disable_channel(struct invocation *invocation, const char *name)
+{
+	json_object *request = request_new(invocation, "disable-channel", "session domain"),
+		    *result;
+	member_set_text(request, "channel", name);
+	TRY(ask(invocation, request, &result));
+	say(invocation, "%s channel %s disabled for session %s", domain_of(invocation), name,
+	    member_text(result, "session"));
+	return NULL;
+}
+
+static struct error *disable_channels(struct invocation *invocation)
+{
+	return for_each_operand(invocation, disable_channel);
+}
+
+const struct session_verb disable_channel_command = {
+	.name = "disable-channel",
+	.operands = "CHANNEL[,CHANNEL...]",
+	.operands_min = 1,
+	.operands_max = 1,
+	.summary = "Stop a channel taking events",
+	.run = disable_channels,
+	.options = domain_options,
+};
+
+static struct error *add_rule(struct invocation *invocation, const char *pattern, const char *kind,
+			      json_object **result)
+{
+	static const char *const probes[] = { "probe", "function", "userspace-probe" };
+	json_object *options = invocation->options,
+		    *request = request_new(invocation, "enable-event", IN_CHANNEL);
+	json_object *rule = member_object(request, "rule");
+	members_copy(rule, options, "filter exclusions");
+	member_set_text(rule, "pattern", pattern);
+	member_set_text(rule, "kind", kind);
+	for (size_t i = 0; i < ARRAY_SIZE(probes); i++) {
+		if (!member(options, probes[i]))
+			continue;
+		if (member(rule, "kind"))
+			return error_new(ERROR_FAILED, "--%s conflicts with --%s", probes[i],
+					 member_text(rule, "kind"));
+		member_set_text(rule, "kind", probes[i]);
+		TRY(rule_set_location(invocation, rule, member_text(options, probes[i])));
+	}
+	if (member(options, "level") && member(options, "only_level"))
+		return error_new(ERROR_FAILED, "--loglevel conflicts with --loglevel-only");
+	const char *level = member_text(options, "level") ?: member_text(options, "only_level");
+	struct error *err =
+		level ? rule_set_level(rule, level, member(options, "only_level")) : NULL;
+	if (err)
+		*invocation->status = EXIT_BAD_LEVEL;
+	TRY(err);
+	return ask(invocation, request, result);
+}
+
+struct error *rule_set_level(json_object *rule, const char *text, bool is_only)
+{
+	int level;
+	AUTO(error_free) struct error *err = level_parse(text, &level);
+	if (err)
+		return error_new(ERROR_FAILED, "%s", err->message);
+	member_set_number(rule, "level", level);
+	member_set_flag(rule, "level_only", is_only);
+	return NULL;
+}
+
+struct error *rule_set_location(struct invocation *invocation, json_object *rule,
+				const char *location)
+{
+	// The daemon has another working directory.
+	int method = strncmp(location, "elf:", 4) == 0 || strncmp(location, "sdt:", 4) == 0 ? 4 : 0;
+	if (member_is(rule, "kind", "userspace-probe") && strchr(location, '/')) {
+		AUTO_FREE char *absolute = NULL;
+		TRY(absolute_path(location + method, &absolute));
+		location = arena_printf(invocation->arena, "%.*s%s", method, location, absolute);
+	}
+	member_set_text(rule, "location", location);
+	return NULL;
+}
+
+static struct error *enable_event(struct invocation *invocation, const char *pattern)
+{
+	json_object *result = NULL;
+	TRY(add_rule(invocation, pattern, member_text(invocation->options, "kind"), &result));
+	say(invocation, "%s event %s created in channel %s", domain_of(invocation), pattern,
+	    member_text(result, "channel"));
+	return NULL;
+}
+
+static struct error *check_all(const struct invocation *invocation)
+{
+	if (invocation->operand_count)
+		return error_new(ERROR_FAILED, "--all takes no name, but there is '%s'",
+				 invocation->operands[0]);
+	return require_domain(invocation);
+}
+
+static struct error *enable_events(struct invocation *invocation)
+{
+	if (!member_flag(invocation->options, "all"))
+		return for_each_operand(invocation, enable_event);
+	TRY(check_all(invocation));
+	const char *kind = member_text(invocation->options, "kind");
+	json_object *result = NULL;
+	TRY(add_rule(invocation, "*", kind, &result));
+	if (!kind && member_is(invocation->options, "domain", "kernel"))
+		TRY(add_rule(invocation, "*", "syscall", &result));
+	say(invocation, "All %s %ss are enabled in channel %s", domain_of(invocation),
+	    kind ?: "event", member_text(result, "channel"));
+	return NULL;
+}
+
+static const struct verb_option rule_options[] = {
+	{ "tracepoint", 0, OPTION_CHOICE, "kind", "tracepoint", .help = "Tracepoints" },
+	{ "syscall", 0, OPTION_CHOICE, "kind", "syscall", .help = "System calls" },
+	{ "channel", 'c', OPTION_TEXT, "channel", "NAME", .help = "In this channel (channel0)" },
+	{ .more = domain_options },
+};
+
+static const struct verb_option enable_event_options[] = {
+	{ "all", 'a', OPTION_FLAG, "all", .help = "Every event" },
+	{ "exclude", 'x', OPTION_LIST, "exclusions", "PATTERNS", .help = "But not these" },
+	{ "filter", 'f', OPTION_TEXT, "filter", "EXPR",
+	  .help = "Only when this is true, as in 'size > 4096'" },
+	{ "loglevel", 0, OPTION_TEXT, "level", "LEVEL", .help = "Only those at least this severe" },
+	{ "loglevel-only", 0, OPTION_TEXT, "only_level", "LEVEL",
+	  .help = "Only those at this level" },
+	{ "probe", 0, OPTION_TEXT, "probe", "PLACE",
+	  .help = "A probe in the kernel, at SYMBOL[+OFFSET] or an address" },
+	{ "function", 0, OPTION_TEXT, "function", "PLACE",
+	  .help = "Entry to and return from a kernel function" },
+	{ "userspace-probe", 0, OPTION_TEXT, "userspace-probe", "PLACE",
+	  .help = "A probe at PATH:FUNCTION or sdt:PATH:PROVIDER:NAME" },
+	{ .more = rule_options },
+};
+
+const struct session_verb enable_event_command = {
+	.name = "enable-event",
+	.operands = "[PATTERN[,PATTERN...]]",
+	.operands_max = 1,
+	.summary = "Record the events that match, where * matches anything",
+	.run = enable_events,
+	.options = enable_event_options,
+};
+
+/* With `pattern` NULL, all. */
+static struct error *disable_event(struct invocation *invocation, const char *pattern)
+{
+	json_object *request = request_new(invocation, "disable-event", IN_CHANNEL " kind"),
+		    *result;
+	const char *kind = member_text(request, "kind") ?: "any";
+	member_set_text(request, "pattern", pattern);
+	TRY(ask(invocation, request, &result));
+	if (pattern)
+		say(invocation, "%s %s of type %s disabled in channel %s for session %s",
+		    domain_of(invocation), pattern, kind, member_text(result, "channel"),
+		    member_text(result, "session"));
+	else
+		say(invocation, "All %s events of type %s are disabled in channel %s",
+		    domain_of(invocation), kind, member_text(result, "channel"));
+	return NULL;
+}
+
+static struct error *disable_events(struct invocation *invocation)
+{
+	if (!member_flag(invocation->options, "all"))
+		return for_each_operand(invocation, disable_event);
+	TRY(check_all(invocation));
+	return disable_event(invocation, NULL);
+}
+
+static const struct verb_option disable_event_options[] = {
+	{ "all-events", 'a', OPTION_FLAG, "all", .help = "Every rule" },
+	{ "all", .kind = OPTION_FLAG, .key = "all" },
+	{ "probe", 0, OPTION_CHOICE, "kind", "probe", .help = "Kernel probes" },
+	{ "function", 0, OPTION_CHOICE, "kind", "function", .help = "Kernel functions" },
+	{ .more = rule_options },
+};
+
+const struct session_verb disable_event_command = {
+	.name = "disable-event",
+	.operands = "[PATTERN[,PATTERN...]]",
+	.operands_max = 1,
+	.summary = "Switch off the rules that were enabled with these patterns",
+	.run = disable_events,
+	.options = disable_event_options,
+};
+
+static struct error *add_context(struct invocation *invocation, const char *name)
+{
+	json_object *request = request_new(invocation, "add-context", IN_CHANNEL), *result;
+	const char *channel = member_text(request, "channel");
+	member_set_text(request, "context", name);
+	TRY(ask(invocation, request, &result));
+	say(invocation, "%s context %s added to %s%s", domain_of(invocation), name,
+	    channel ? "channel " : "all channels", channel ?: "");
+	return NULL;
+}
+
+static struct error *add_contexts(struct invocation *invocation)
+{
+	json_object *options = invocation->options;
+	if (!member_flag(options, "list"))
+		return for_each(invocation, member(options, "contexts"), add_context);
+	unsigned domains = member_is(options, "domain", "ust") ? 1U << DOMAIN_USER
+			   : member(options, "domain")	       ? 1U << DOMAIN_KERNEL
+							       : ~0U;
+	AUTO_VECTOR string_vector names = { 0 };
+	context_names(domains, &names);
+	vector_foreach(name, &names)
+		say(invocation, "%s", *name);
+	return NULL;
+}
+
+static const struct verb_option add_context_options[] = {
+	{ "type", 't', OPTION_LIST, "contexts", "NAME", .help = "This one; can be repeated" },
+	{ "list", 0, OPTION_FLAG, "list", .help = "List those there are" },
+	{ "channel", 'c', OPTION_TEXT, "channel", "NAME", .help = "Only in this channel" },
+	{ .more = domain_options },
+};
+
+const struct session_verb add_context_command = {
+	.name = "add-context",
+	.summary = "Add a field, such as vpid or procname, to every event",
+	.run = add_contexts,
+	.options = add_context_options,
+};
+
+static const struct attribute {
+	const char *name, *title;
+} attributes[] = {
+	{ "pid", "process ID" }, { "vpid", "virtual process ID" },
+	{ "uid", "user ID" },	 { "vuid", "virtual user ID" },
+	{ "gid", "group ID" },	 { "vgid", "virtual group ID" },
+};
+
+static struct error *change_tracker(struct invocation *invocation,
+				    const struct attribute *attribute, bool adds)
+{
+	json_object *request =
+			    request_new(invocation, adds ? "track" : "untrack", "session domain"),
+		    *result;
+	json_object *ids = member(invocation->options, attribute->name);
+	bool is_all = member_flag(invocation->options, "all");
+	if (is_all == (list_count(ids) > 0))
+		return error_new(ERROR_FAILED, "--%s takes either a list or --all",
+				 attribute->name);
+	member_set_text(request, "attribute", attribute->name);
+	if (!is_all)
+		member_set(request, "ids", json_object_get(ids));
+	TRY(ask(invocation, request, &result));
+	if (is_all)
+		say(invocation, "The %s tracking policy is set to `%s all`", attribute->title,
+		    adds ? "include" : "exclude");
+	list_foreach(id, ids)
+		say(invocation, "%s %s %s the %s tracker inclusion set", adds ? "Added" : "Removed",
+		    json_object_get_string(id), adds ? "to" : "from", attribute->title);
+	return NULL;
+}
+
+static struct error *change_trackers(struct invocation *invocation, bool adds)
+{
+	TRY(require_domain(invocation));
+	bool has_any = false;
+	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
+		if (!member(invocation->options, attributes[i].name))
+			continue;
+		has_any = true;
+		TRY(change_tracker(invocation, &attributes[i], adds));
+	}
+	return has_any ? NULL
+		       : error_new(ERROR_FAILED,
+				   "say by what: --pid, --vpid, --uid, --vuid, --gid or --vgid");
+}
+
+static struct error *track(struct invocation *invocation)
+{
+	return change_trackers(invocation, true);
+}
+
+static struct error *untrack(struct invocation *invocation)
+{
+	return change_trackers(invocation, false);
+}
+
+static const struct verb_option tracker_options[] = {
+	{ "pid", 'p', OPTION_IDS, "pid", "LIST", .help = "Processes" },
+	{ "uid", 0, OPTION_IDS, "uid", "LIST", .help = "Users, by number or name (kernel only)" },
+	{ "gid", 0, OPTION_IDS, "gid", "LIST", .help = "Groups (kernel only)" },
+	{ "vpid", 0, OPTION_IDS, "vpid", "LIST",
+	  .help = "Processes, as their own namespace numbers them" },
+	{ "vuid", 0, OPTION_IDS, "vuid", "LIST", .help = "Users, likewise" },
+	{ "vgid", 0, OPTION_IDS, "vgid", "LIST", .help = "Groups, likewise" },
+	{ "all", 'a', OPTION_FLAG, "all", .help = "All, in place of the list" },
+	{ .more = domain_options },
+};
+
+const struct session_verb track_command = {
+	.name = "track",
+	.summary = "Record only certain processes, users or groups",
+	.run = track,
+	.options = tracker_options,
+};
+
+const struct session_verb untrack_command = {
+	.name = "untrack",
+	.summary = "Take them off that list",
+	.run = untrack,
+	.options = tracker_options,
+};

@@ -1,0 +1,115 @@
+/* Asking the daemon, and passing on what it says. */
+#include "cli/session.h"
+#include "output/json.h"
+
+#include <string.h>
+
+/*
+ * lttng documents 1 for a failure and 4 for a warning, but several of its verbs exit with the
+ * number of the error instead, and scripts have come to test for those.
+ */
+static const struct {
+	const char *verb, *code;
+	int status;
+} lttng_statuses[] = {
+	{ "start", "no-channel", 72 },
+	{ "start", "already-started", 80 },
+	{ "start", "no-session", EXIT_NO_SESSION },
+	{ "stop", "already-stopped", 81 },
+	{ "stop", "no-session", EXIT_NO_SESSION },
+	{ "clear", "no-session", EXIT_NO_SESSION },
+	{ "destroy", "no-session", EXIT_NO_SESSION },
+	{ "enable-channel", "exists", EXIT_WARNING },
+	{ "disable-channel", "no-channel", EXIT_WARNING },
+	{ "disable-channel", "no-session", EXIT_WARNING },
+	{ "add-context", "exists", EXIT_WARNING },
+	{ "add-context", "fixed", EXIT_WARNING },
+	{ "add-context", "no-session", EXIT_WARNING },
+	{ "add-context", "invalid", 3 },
+	{ "enable-event", "exists", 55 },
+	{ "enable-event", "channel-needed", 83 },
+	{ "enable-event", "bad-filter", 106 },
+	{ "disable-event", "no-channel", 59 },
+	{ "disable-event", "no-rule", 76 },
+};
+
+json_object *request_new(struct invocation *invocation, const char *verb, const char *keys)
+{
+	json_object *request = list_add_object(invocation->messages);
+	member_set_number(request, "protocol", CONTROL_PROTOCOL);
+	member_set_text(request, "verb", verb);
+	members_copy(request, invocation->options, keys);
+	return request;
+}
+
+json_object *request_on_operand(struct invocation *invocation, const char *verb)
+{
+	json_object *request = request_new(invocation, verb, "session");
+	member_set_text(request, "session",
+			invocation->operand_count ? invocation->operands[0] : NULL);
+	return request;
+}
+
+struct error *ask(struct invocation *invocation, json_object *request, json_object **result)
+{
+	json_object *reply;
+	TRY(control_client_ask(&invocation->client, request, &reply));
+	json_object_array_add(invocation->messages, reply);
+	list_foreach(warning, member(reply, "warnings"))
+		notice("%s", json_object_get_string(warning));
+	*result = member(reply, "result");
+	if (*result)
+		return NULL;
+
+	json_object *refusal = invocation->refusal = member(reply, "error");
+	*invocation->status = EXIT_FAILURE;
+	for (size_t i = 0; i < ARRAY_SIZE(lttng_statuses); i++)
+		if (member_is(request, "verb", lttng_statuses[i].verb) &&
+		    member_is(refusal, "code", lttng_statuses[i].code))
+			*invocation->status = lttng_statuses[i].status;
+	return error_new(ERROR_FAILED, "%s",
+			 member_text(refusal, "message") ?: "the daemon gave no reason");
+}
+
+struct error *carry_on(struct error *earlier, struct error *later)
+{
+	if (earlier && later)
+		notice("%s", earlier->message);
+	return error_first(later, earlier);
+}
+
+/* In JSON, what a terminal must not be given can only be inside a string. */
+static void print_line(const char *text, bool is_json)
+{
+	for (size_t left = strlen(text), count; left; text += count, left -= count) {
+		const uint8_t *bytes = (const uint8_t *)text;
+		count = printable_length(bytes, left);
+		if (count) {
+			fwrite(text, 1, count, stdout);
+			continue;
+		}
+		count = is_json && bytes[0] == 0xc2 && (bytes[1] & 0xc0) == 0x80 ? 2 : 1;
+		if (is_json)
+			printf("\\u%04x", count == 2	    ? bytes[1]
+					  : bytes[0] < 0x80 ? bytes[0]
+							    : 0xfffd);
+		else
+			printf("\\x%02x", bytes[0]);
+	}
+	putchar('\n');
+}
+
+void say(const struct invocation *invocation, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *line = xvasprintf(format, arguments);
+	va_end(arguments);
+	if (!invocation->is_quiet)
+		print_line(line, false);
+}
+
+void print_json(json_object *value)
+{
+	print_line(message_text(value), true);
+}

@@ -1,0 +1,83 @@
+/* Channels, rules and contexts are only added, so going back is cutting lists and resetting values.
+ */
+#include "control/state.h"
+
+#include <string.h>
+
+struct channel_then {
+	struct channel settings;
+	bool *rule_was_enabled;
+};
+
+struct checkpoint {
+	size_t channel_count;
+	struct channel_then *channels;
+	struct tracker trackers[DOMAIN_COUNT][TRACKED_ID_COUNT];
+};
+
+struct checkpoint *checkpoint_take(struct arena *arena, const struct session_config *config)
+{
+	struct checkpoint *then = ARENA_NEW(arena, struct checkpoint);
+	then->channel_count = config->channels.count;
+	then->channels = ARENA_ARRAY(arena, struct channel_then, then->channel_count);
+	for (size_t i = 0; i < then->channel_count; i++) {
+		const struct channel *channel = config->channels.items[i];
+		bool *was_enabled = ARENA_ARRAY(arena, bool, channel->rules.count);
+		then->channels[i] = (struct channel_then){ *channel, was_enabled };
+		vector_foreach(rule, &channel->rules)
+			*was_enabled++ = rule->is_enabled;
+	}
+	for (int domain = 0; domain < DOMAIN_COUNT; domain++) {
+		for (int id = 0; id < TRACKED_ID_COUNT; id++) {
+			struct tracker *copy = &then->trackers[domain][id];
+			*copy = config->trackers[domain][id];
+			if (copy->ids.count)
+				copy->ids.items = arena_copy(arena, copy->ids.items,
+							     copy->ids.count * sizeof(uint32_t));
+		}
+	}
+	return then;
+}
+
+static void cut_rules(struct channel *channel, size_t count)
+{
+	while (channel->rules.count > count) {
+		struct rule *last = &channel->rules.items[--channel->rules.count];
+		vector_fini(&last->exclusions);
+	}
+}
+
+static void restore_channel(struct channel *channel, const struct channel_then *then)
+{
+	struct channel restored = then->settings;
+	cut_rules(channel, restored.rules.count);
+	for (size_t i = 0; i < channel->rules.count; i++)
+		channel->rules.items[i].is_enabled = then->rule_was_enabled[i];
+	channel->contexts.count = restored.contexts.count;
+	// The lists may have moved as they grew.
+	restored.rules = channel->rules;
+	restored.contexts = channel->contexts;
+	*channel = restored;
+}
+
+void checkpoint_restore(const struct checkpoint *checkpoint, struct session_config *config)
+{
+	while (config->channels.count > checkpoint->channel_count) {
+		struct channel *added = config->channels.items[--config->channels.count];
+		cut_rules(added, 0);
+		vector_fini(&added->rules);
+		vector_fini(&added->contexts);
+	}
+	for (size_t i = 0; i < config->channels.count; i++)
+		restore_channel(config->channels.items[i], &checkpoint->channels[i]);
+	for (int domain = 0; domain < DOMAIN_COUNT; domain++) {
+		for (int id = 0; id < TRACKED_ID_COUNT; id++) {
+			const struct tracker *then = &checkpoint->trackers[domain][id];
+			struct tracker *tracker = &config->trackers[domain][id];
+			tracker->is_limited = then->is_limited;
+			tracker->ids.count = 0;
+			vector_foreach(value, &then->ids)
+				vector_push(&tracker->ids, *value);
+		}
+	}
+}

@@ -1,0 +1,80 @@
+#include "control/state_folder.h"
+
+#include "session/home.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+char *state_folder_path(void)
+{
+	return xasprintf("%s/sessions-%u", tracelight_home(), geteuid());
+}
+
+struct error *make_folders(const char *path, mode_t mode)
+{
+	for (const char *end = path; *end;) {
+		end = strchrnul(end + 1, '/');
+		AUTO_FREE char *above = xasprintf("%.*s", (int)(end - path), path);
+		if (mkdir(above, mode) < 0 && errno != EEXIST)
+			return error_os(errno, "creating %s", above);
+	}
+	return NULL;
+}
+
+struct error *state_folder_open(bool may_create, int *folder)
+{
+	AUTO_FREE char *path = state_folder_path();
+	if (may_create)
+		TRY(make_folders(path, 0700));
+	*folder = -1;
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+	if (fd < 0 && errno == ENOENT && !may_create)
+		return NULL;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return error_os(errno, "opening %s", path);
+	if (status.st_uid != geteuid() || status.st_mode & (S_IWGRP | S_IWOTH))
+		return error_new(ERROR_FAILED,
+				 "%s belongs to another user, or others can write to it", path);
+	*folder = TAKE_FD(fd);
+	return NULL;
+}
+
+struct sockaddr_un state_folder_socket(int folder)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/socket", folder);
+	return address;
+}
+
+struct error *peer_check(int connection)
+{
+	struct ucred peer;
+	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) <
+	    0)
+		return error_os(errno, "asking who is at the other end of the socket");
+	if (peer.uid != geteuid())
+		return error_new(ERROR_FAILED,
+				 "the other end of the socket belongs to user %u, not %u", peer.uid,
+				 geteuid());
+	return NULL;
+}
+
+struct error *write_whole_file(int folder, const char *name, const char *text, bool may_replace)
+{
+	if (!may_replace && faccessat(folder, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+		return error_os(EEXIST, "writing %s", name);
+	AUTO_FREE char *draft = xasprintf("%s.%d", name, getpid());
+	int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	if (fd < 0)
+		return error_os(errno, "writing %s", name);
+	bool is_written = dprintf(fd, "%s", text) >= 0;
+	if (close(fd) == 0 && is_written && renameat(folder, draft, folder, name) == 0)
+		return NULL;
+	struct error *err = error_os(errno, "writing %s", name);
+	unlinkat(folder, draft, 0);
+	return err;
+}

@@ -1,0 +1,35 @@
+/*
+ * sessions-UID in the Tracelight home, which only its user can enter:
+ *
+ *   socket      the daemon's
+ *   lock        the daemon holds a flock on it, and writes its pid there for people to read
+ *   log         what a daemon in the background has to say between requests
+ *   finished/   a description of each finished session
+ *
+ * Several users may share a home, so its files are reached through a descriptor of this folder,
+ * whose owner has been checked.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <sys/un.h>
+
+/** Without `may_create`, *folder is -1 if there is none yet. */
+struct error *state_folder_open(bool may_create, int *folder);
+
+/** For messages. The caller frees it. */
+char *state_folder_path(void);
+
+/** Short however long the home's path is, and valid while `folder` is open. */
+struct sockaddr_un state_folder_socket(int folder);
+
+/** Fails unless the process at the other end is our own user's. */
+struct error *peer_check(int connection);
+
+/** With those above it. */
+struct error *make_folders(const char *path, mode_t mode);
+
+/** Write a file whole or not at all. Without `may_replace`, an existing one fails with EEXIST. */
+struct error *write_whole_file(int folder, const char *name, const char *text, bool may_replace);
