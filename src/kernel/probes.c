@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 
 #define LOG_TAIL 600
+#define LATEST_LATE_CALLS 512
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -136,6 +137,12 @@ struct error *probes_load(struct probes *probes, const string_vector *names)
 	return NULL;
 }
 
+/* No one comes for the late strings of records that are overwritten, so old ones must give way. */
+static int keep_latest_strings(struct bpf_map *late)
+{
+	return bpf_map__set_type(late, BPF_MAP_TYPE_LRU_HASH) ?: bpf_map__set_map_flags(late, 0) ?: bpf_map__set_max_entries(late, LATEST_LATE_CALLS);
+}
+
 /* Kernel memory is allocated at once, so only CPUs that are online get any. */
 static struct error *make_maps(struct probes *probes, struct bpf_object *object)
 {
@@ -151,6 +158,7 @@ static struct error *make_maps(struct probes *probes, struct bpf_object *object)
 		?: bpf_map__set_max_entries(map_named(probes, "counters"), settings->cpu_count * COUNTER_LIMIT)
 		?: bpf_map__set_max_entries(map_named(probes, "subbufs"), subbuf_count)
 		?: bpf_map__set_value_size(map_named(probes, "subbufs"), subbuf_stride(probes))
+		?: (settings->overwrites ? keep_latest_strings(map_named(probes, "late")) : 0)
 		?: bpf_object__load(object);
 	// clang-format on
 	if (status == -EPERM)
@@ -291,5 +299,7 @@ uint64_t probes_missed_runs(const struct probes *probes)
 bool probes_take_late_strings(const struct probes *probes, struct late_key key,
 			      struct late_strings *out)
 {
-	return bpf_map_lookup_and_delete_elem(probes_map_fd(probes, "late"), &key, out) == 0;
+	int late = probes_map_fd(probes, "late");
+	return probes->settings.overwrites ? bpf_map_lookup_elem(late, &key, out) == 0
+					   : bpf_map_lookup_and_delete_elem(late, &key, out) == 0;
 }

@@ -41,6 +41,6 @@ struct ring_reader probes_ring_reader(const struct probes *probes, uint32_t cpu)
 /** How often the kernel has skipped a program because one was already running on that CPU. */
 uint64_t probes_missed_runs(const struct probes *probes);
 
-/** Fetch and forget strings that were read after their call's entry. */
+/** Fetch strings that were read after their call's entry and, unless it overwrites, forget them. */
 bool probes_take_late_strings(const struct probes *probes, struct late_key key,
 			      struct late_strings *out);

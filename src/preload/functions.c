@@ -44,7 +44,6 @@ EXPORTED int dlclose(void *handle)
 	return result;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
 EXPORTED void __cyg_profile_func_enter(void *function, void *call_site);
 EXPORTED void __cyg_profile_func_exit(void *function, void *call_site);
 
@@ -60,4 +59,3 @@ void __cyg_profile_func_exit(void *function, void *call_site)
 {
 	tracepoint(lttng_ust_cyg_profile, func_exit, function, call_site);
 }
-// NOLINTEND(bugprone-reserved-identifier)

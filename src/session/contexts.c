@@ -8,8 +8,8 @@
 #include <strings.h>
 
 struct context {
-	enum domain_kind domain;
 	struct schema_field field;
+	enum domain_kind domain;
 	uint32_t offset;
 	uint32_t size;
 	uint32_t channel_flags;
@@ -18,8 +18,8 @@ struct context {
 // clang-format off
 #define MEMBER(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
 #define USER(member, flags, ...) \
-	{ DOMAIN_USER, { __VA_ARGS__ }, MEMBER(struct identity, member), .channel_flags = (flags) }
-#define KERNEL(member, ...) { DOMAIN_KERNEL, { __VA_ARGS__ }, MEMBER(struct kernel_identity, member) }
+	{ { __VA_ARGS__ }, DOMAIN_USER, MEMBER(struct identity, member), .channel_flags = (flags) }
+#define KERNEL(member, ...) { { __VA_ARGS__ }, DOMAIN_KERNEL, MEMBER(struct kernel_identity, member) }
 #define S32(label) .name = (label), .size = 4, .is_signed = true
 #define U32(label) .name = (label), .size = 4
 #define TEXT(label, bytes) \
@@ -34,7 +34,7 @@ static const struct context contexts[] = {
 	USER(tid, 0, S32("vtid")),
 	USER(name, 0, TEXT("procname", 17)),
 	USER(pthread_id, 0, .name = "pthread_id", .size = 8),
-	{ DOMAIN_USER, { .name = "ip", .size = 8, .base = 16 }, .channel_flags = CHANNEL_WITH_CALLER },
+	{ { .name = "ip", .size = 8, .base = 16 }, DOMAIN_USER, .channel_flags = CHANNEL_WITH_CALLER },
 	USER(uids[0], CHANNEL_WITH_IDS, U32("vuid")),
 	USER(uids[1], CHANNEL_WITH_IDS, U32("veuid")),
 	USER(uids[2], CHANNEL_WITH_IDS, U32("vsuid")),

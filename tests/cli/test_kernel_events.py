@@ -114,6 +114,13 @@ def test_arrays(machine, out):
     assert len(trace.events("sys_enter")[-1]["args"]) == 6
 
 
+def test_runs_that_this_kernel_skips_are_counted(root, program, out):
+    """Timer ticks land inside the program of a busy tracepoint, and their own is skipped."""
+    options = ("-k", "sys_enter,local_timer_entry", "--filter", "vector")
+    trace = record(out, *options, program("around_write"), 2_000_000)
+    assert trace.discarded > 0 and "the kernel skipped probes" in trace.stderr
+
+
 def test_uprobes_and_static_probes(machine, tmp_path, out):
     app = compile_program(tmp_path / "app", "probed.c", "-O0", link=False)
     trace = record(out, "-k", f"uprobe:{app}:add,usdt:{app}:sample:sum", app, on=machine)

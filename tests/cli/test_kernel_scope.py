@@ -161,6 +161,15 @@ def test_flight_recorder_keeps_the_latest(machine, program, out):
     assert trace.events("syscall_*")[-1]["event"] == "syscall_entry_exit_group"
 
 
+def test_flight_recorder_has_strings_that_were_read_late(machine, tmp_path, out):
+    app = compile_program(tmp_path / "app", "untouched_paths.c", link=False)
+    options = ("--flight-recorder", "--subbuf-size=4k", "--num-subbuf=2", "--syscalls=rmdir")
+    (tmp_path / "path").write_text("/absent/folder")
+    calls = 200 if machine else 5000  # more than the map holds, where that is quick
+    trace = record(out, *options, "taskset", "1", app, tmp_path / "path", calls, on=machine)
+    assert {event["pathname"] for event in trace.events("*entry_rmdir")} == {"/absent/folder"}
+
+
 def test_spans_are_kept_with_the_trace(program, out):
     rule = "round=test:number..test:text"
     record(out, "-e", "test:*", "--span", rule, "--span", "b=x..y/id", program("count"), 1, 1)

@@ -2,7 +2,7 @@
 #pragma once
 
 /* Has libbpf use the names that registers have inside the kernel. */
-#define __VMLINUX_H__ // NOLINT(bugprone-reserved-identifier)
+#define __VMLINUX_H__
 
 #include <linux/bpf.h>
 #include <stdbool.h>
@@ -109,7 +109,7 @@ struct sched_entity {
 
 struct task_struct {
 	struct thread_info thread_info;
-	unsigned int __state; // NOLINT(bugprone-reserved-identifier)
+	unsigned int __state;
 	unsigned int flags;
 	int prio, static_prio, normal_prio;
 	struct sched_entity se;
