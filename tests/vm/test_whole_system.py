@@ -100,3 +100,26 @@ def test_doctors_advice_for_tracefs_and_perf(guest):
         {nobody} record -o /dev/shm/by-nobody -k signal_deliver true"""
     output = run(*guest, "unshare", "--mount", "sh", "-ec", script).stdout
     assert "yes  other kernel tracepoints" in output and "yes  kprobes" in output
+
+
+def test_a_session_follows_its_tracker(guest, out):
+    script = """
+        export TRACELIGHT_HOME=/dev/shm/tracked
+        session() { "$0" session "$@" >&2; }
+        mkfifo /dev/shm/go
+        (read -r _ </dev/shm/go && exec cat /absent/tracked) &
+        session create -o "$1"
+        session enable-event -k --syscall openat --filter 'filename == "/absent/*"'
+        session enable-event -k sched_process_exit
+        session track -k --pid $!
+        session start
+        cat /absent/other || echo >/dev/shm/go
+        wait
+        session untrack -k --all --pid
+        session track -k --all --pid
+        cat /absent/anyone || session destroy"""
+    run(*guest, "sh", "-ec", script, TRACELIGHT, out)
+    trace = Trace(out)
+    paths = [event["filename"] for event in trace.events("syscall_*")]
+    assert paths == ["/absent/tracked", "/absent/anyone"]
+    assert trace.events("sched_process_exit")[0]["comm"] == "cat"
