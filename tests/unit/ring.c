@@ -1,0 +1,173 @@
+#include "unit.h"
+
+#include "ring/reader.h"
+#include "ring/writer.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+
+#define CLASS_ID 7
+#define LONGEST_PIECE 5000
+
+/* One channel in private memory, with both its sides. */
+struct bench {
+	struct hub hub;
+	struct ring_writer writer;
+	size_t size;
+	struct ring_reader reader;
+	uint64_t next_written, last_read, read_count;
+	int32_t announced_tid;
+};
+
+static struct bench *bench_new(bool uses_lanes)
+{
+	cpu_set_t here;
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	assert_int_equal(sched_setaffinity(0, sizeof(here), &here), 0);
+
+	uint32_t cpus = sysconf(_SC_NPROCESSORS_CONF);
+	struct channel_settings settings = { .geometry = { 12, 2, cpus, cpus + 1 } };
+	struct bench *bench = NEW(struct bench);
+	bench->size =
+		geometry_data_offset(&settings.geometry, geometry_ring_count(&settings.geometry));
+	uint8_t *file =
+		mmap(NULL, bench->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	bench->writer = ring_writer_for(&bench->hub, 0, 1, &settings, file);
+	if (uses_lanes)
+		bench->writer.rseq_area = 0;
+	uint32_t index = sched_getcpu() + (bench->writer.rseq_area ? 0 : cpus);
+	bench->reader = (struct ring_reader){
+		.ring = &bench->writer.rings[index],
+		.data = file + geometry_data_offset(&settings.geometry, index),
+		.stride = 4096,
+		.subbuf_shift = 12,
+		.count_shift = 2,
+	};
+	return bench;
+}
+
+/* Its slots are its number and its writer; its two pieces together count up from its number. */
+static void write_record(struct bench *bench, int32_t tid, uint64_t *mark, size_t first,
+			 size_t second)
+{
+	static uint8_t bytes[2 * LONGEST_PIECE];
+	uint64_t slots[] = { ++bench->next_written, tid };
+	for (size_t i = 0; i < first + second; i++)
+		bytes[i] = slots[0] + i;
+	struct tracelight_abi_piece pieces[] = { { bytes, first }, { bytes + first, second } };
+	struct record_shape shape = record_shape(CLASS_ID, sizeof(slots), first + second);
+	struct identity identity = { .tid = tid };
+	ring_write(&bench->writer,
+		   &(struct author){
+			   .mark = mark, .epoch = 1, .identity = &identity, .lane_holder = 1 },
+		   &(struct draft){ &shape, slots, pieces, pieces + 2 });
+}
+
+static void check_record(struct bench *bench, const struct record *record)
+{
+	if (record->class_id == RECORD_ANNOUNCEMENT) {
+		bench->announced_tid =
+			((const struct identity *)((const struct announcement *)record + 1))->tid;
+		return;
+	}
+	const uint64_t *slots = (const uint64_t *)(record + 1);
+	assert_int_equal(record->class_id, CLASS_ID);
+	assert_true(slots[0] > bench->last_read);
+	assert_int_equal(slots[1], bench->announced_tid);
+	for (size_t i = 0; i < record->size - sizeof(*record) - 2 * sizeof(*slots); i++)
+		assert_int_equal(((const uint8_t *)(slots + 2))[i], (uint8_t)(slots[0] + i));
+	bench->last_read = slots[0];
+	bench->read_count++;
+}
+
+static void read_all(struct bench *bench)
+{
+	uint64_t head;
+	assert_int_equal(ring_reader_head(&bench->reader, &head), HEAD_READY);
+	while (bench->reader.position < head) {
+		size_t size;
+		if (bench->reader.position % 4096 == 0)
+			bench->announced_tid = -1;
+		const uint8_t *bytes = ring_reader_peek(&bench->reader, head, &size);
+		for (const struct record *record;
+		     size && (record = (const struct record *)bytes)->class_id != RECORD_PADDING;) {
+			check_record(bench, record);
+			bytes += RECORD_STEP(record->size);
+			size -= RECORD_STEP(record->size);
+			ring_reader_advance(&bench->reader, RECORD_STEP(record->size));
+		}
+		ring_reader_advance(&bench->reader, size);
+	}
+}
+
+static void every_record_is_read_whole_or_counted(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < 20; seed++) {
+		uint64_t random = seed, marks[3] = { 0 };
+		struct bench *bench = bench_new(seed % 2);
+		for (int i = 0; i < 2000; i++) {
+			int32_t tid = (int32_t)(random_next(&random) % 8) % 3;
+			size_t longest = random_next(&random) % 10 ? 40 : LONGEST_PIECE;
+			write_record(bench, tid, &marks[tid], random_next(&random) % longest,
+				     random_next(&random) % 20);
+			if (random_next(&random) % 50 == 0)
+				read_all(bench);
+		}
+		read_all(bench);
+		assert_true(bench->reader.ring->lost > 0 && bench->read_count > 1000);
+		assert_int_equal(bench->read_count + bench->reader.ring->lost, bench->next_written);
+		munmap(bench->writer.file, bench->size);
+		free(bench);
+	}
+}
+
+static void ticks_become_times_in_order_after_any_number_of_points(void **state)
+{
+	(void)state;
+	uint64_t random = 1, ticks = 1ULL << 50, ns = 1000, last_ns = 0;
+	AUTO_FREE struct tick_map *map = NEW(struct tick_map);
+	for (int i = 0; i < 10 * TICK_MAP_POINTS; i++) {
+		tick_map_add(map, (struct tick_point){ ticks, ns });
+		uint64_t step_ns = 1 + random_next(&random) % (10 * NS_PER_MS);
+		ticks += 3 * step_ns;
+		ns += step_ns;
+	}
+	for (uint64_t at = 1ULL << 50; at < map->points[map->count - 1].ticks;
+	     at += random_next(&random) % 30000000) {
+		struct tick_line line = tick_map_line(map, at);
+		uint64_t exact = 1000 + (at - (1ULL << 50)) / 3, found = tick_line_ns(&line, at);
+		assert_true(tick_line_covers(&line, at) && found >= last_ns);
+		assert_in_range(found, exact - 20, exact);
+		last_ns = found;
+	}
+	struct tick_line beyond = tick_map_line(map, UINT64_MAX);
+	assert_int_equal(tick_line_ns(&beyond, UINT64_MAX), map->points[map->count - 1].ns);
+}
+
+static struct hub_path hub_for(const char *home)
+{
+	setenv("TRACELIGHT_HOME", home, true);
+	return home_hub_path("7");
+}
+
+static void spellings_of_one_home_share_a_hub(void **state)
+{
+	(void)state;
+	setenv("HOME", "/home/someone", true);
+	assert_int_equal(chdir("/usr"), 0);
+	assert_string_equal(hub_for("/usr/a/b").text, hub_for("./a//b/").text);
+	assert_string_not_equal(hub_for("/usr/a/b").text, hub_for("/usr/ab").text);
+	assert_string_equal(hub_for("").text, hub_for("/home/someone/.tracelight/").text);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_record_is_read_whole_or_counted),
+		cmocka_unit_test(ticks_become_times_in_order_after_any_number_of_points),
+		cmocka_unit_test(spellings_of_one_home_share_a_hub),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
