@@ -60,7 +60,7 @@ struct announcement {
 
 /* Kept free at the end of a sub-buffer: for the padding record, and for copying in whole words. */
 #define SUBBUF_RESERVE 24
-#define RECORD_STEP(size) (((size) + 7) & ~(uint64_t)7)
+#define RECORD_STEP(size) (((uint64_t)(size) + 7) & ~(uint64_t)7)
 
 /* Where a field is among a record's slots. */
 struct field_place {
