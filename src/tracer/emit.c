@@ -99,12 +99,6 @@ static NOINLINE void emit_slowly(struct tracelight_abi_event *event, const void 
 	event_emit(event, &(struct hit){ .slots = slots, .pieces = pieces });
 }
 
-void tracelight_abi_emit_filtered(struct tracelight_abi_event *event, const void *slots,
-				  const struct tracelight_abi_piece *pieces)
-{
-	event_emit(event, &(struct hit){ .slots = slots, .pieces = pieces, .has_unwritten = true });
-}
-
 static NOINLINE void emit_any_shape(struct tracelight_abi_event *event, const void *slots,
 				    const struct tracelight_abi_piece *pieces, uint64_t time)
 {

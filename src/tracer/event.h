@@ -13,6 +13,7 @@ struct event_state {
 	 */
 	const struct ring_writer *fixed_writer; /* if every record for it has the fixed shape */
 	const struct ring_writer *sole_writer;
+	const struct ring_writer *filtering_writer; /* if that channel has filters for it */
 	const uint32_t *primary_flag;
 	const uint32_t *other_flag;
 	struct record_shape fixed_shape;

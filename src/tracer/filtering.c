@@ -2,6 +2,7 @@
  * Running a channel's filters on a hit, before the ring. The first hit of a class after a change of
  * rules finds each operand among its fields, and leaves that binding in the channel for all to use.
  */
+#include "base/pattern.h"
 #include "filter/filter.h"
 #include "tracer/event.h"
 #include "tracer/thread.h"
@@ -25,11 +26,17 @@ struct operand {
 	uint32_t index; /* of an element in a piece */
 };
 
+/* The commonest filters compare one field with a constant, and need no stack machine. */
+enum shortcut {
+	SHORTCUT_NONE,
+	SHORTCUT_RANGE, /* passes if the integer less `low` is at most `span` */
+	SHORTCUT_MATCH, /* passes if the text matches the pattern at `low` in the channel's file */
+	SHORTCUT_MISMATCH,
+};
+
 struct bound_filter {
 	uint32_t filter;
-	/* The commonest filter compares one integer: it passes if that less `low` is at most
-	 * `span`. */
-	uint32_t is_range;
+	uint32_t shortcut;
 	uint64_t low, span;
 	struct operand operands[FILTER_MAX_OPERANDS];
 };
@@ -137,11 +144,21 @@ static void find_range(const struct filter *filter, struct bound_filter *bound)
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++) {
 		if (ranges[i].opcode == filter->opcodes[2]) {
-			bound->is_range = true;
+			bound->shortcut = SHORTCUT_RANGE;
 			bound->low = ranges[i].low;
 			bound->span = (uint64_t)ranges[i].high - (uint64_t)ranges[i].low;
 		}
 	}
+}
+
+static void find_pattern(const struct filter *filter, struct bound_filter *bound)
+{
+	if (filter->step_count != 3 || filter->opcodes[0] != FILTER_PUSH_OPERAND ||
+	    filter->opcodes[1] != FILTER_PUSH_PATTERN || filter->opcodes[2] < FILTER_EQUAL ||
+	    bound->operands[0].source != FROM_PIECE || bound->operands[0].type != FILTER_TEXT)
+		return;
+	bound->shortcut = filter->opcodes[2] == FILTER_EQUAL ? SHORTCUT_MATCH : SHORTCUT_MISMATCH;
+	bound->low = bound->filter + offsetof(struct filter, text) + (uint32_t)filter->arguments[1];
 }
 
 /* False if the class lacks an operand, which makes the filter false. */
@@ -160,13 +177,17 @@ static bool bind_filter(const struct tracelight_abi_event *event, const struct f
 			return false;
 	}
 	find_range(filter, bound);
+	find_pattern(filter, bound);
 	return true;
 }
 
-static COLD uint32_t bind_class(const struct tracelight_abi_event *event, struct channel_file *file,
-				const struct binding *wanted)
+static COLD uint32_t bind_class(const struct tracelight_abi_event *event,
+				const struct ring_writer *writer, uint32_t class_id)
 {
-	struct binding header = *wanted;
+	struct channel_file *file = writer->file;
+	struct binding header = { STAMP_GENERATION(writer->stamp),
+				  __atomic_load_n(&file->rule_changes, __ATOMIC_ACQUIRE), class_id,
+				  0 };
 	const struct channel_rule *rule = NULL;
 	uint32_t room = 0;
 	while ((rule = channel_next_rule(file, rule, event->name, event_level(event))))
@@ -248,18 +269,44 @@ static bool fetch(void *context, uint32_t index, struct filter_value *value)
 	return true;
 }
 
+static ALWAYS_INLINE bool passes_shortcut(const struct channel_file *file,
+					  const struct bound_filter *bound, const void *slots,
+					  const struct tracelight_abi_piece *pieces)
+{
+	const struct operand *operand = &bound->operands[0];
+	if (bound->shortcut == SHORTCUT_RANGE) {
+		uint64_t value = load_integer((const char *)slots + operand->place, operand->size,
+					      operand->flags);
+		return value - bound->low <= bound->span;
+	}
+	const struct tracelight_abi_piece *text = &pieces[operand->place];
+	return pattern_matches((const char *)file + bound->low, text->bytes, text->size) ==
+	       (bound->shortcut == SHORTCUT_MATCH);
+}
+
 static ALWAYS_INLINE bool passes(const struct channel_file *file, const struct bound_filter *bound,
 				 const struct hit *hit)
 {
-	const struct operand *operand = &bound->operands[0];
-	if (bound->is_range && hit->has_unwritten)
-		return load_integer((const char *)hit->slots + operand->place, operand->size,
-				    operand->flags) -
-			       bound->low <=
-		       bound->span;
+	if (bound->shortcut && hit->has_unwritten)
+		return passes_shortcut(file, bound, hit->slots, hit->pieces);
 	return !bound->filter ||
 	       filter_run((const struct filter *)((const char *)file + bound->filter), fetch,
 			  &(struct fetching){ bound, hit });
+}
+
+/* NULL if there is none yet, or it is from earlier rules or an earlier channel in this slot. */
+static ALWAYS_INLINE const struct binding *binding_find(const struct ring_writer *writer,
+							const uint32_t *offset, uint32_t class_id)
+{
+	struct channel_file *file = writer->file;
+	// Pairs with the release in filters_admit().
+	const struct binding *binding = region_at(
+		&file->region, __atomic_load_n(offset, __ATOMIC_ACQUIRE), sizeof(*binding));
+	bool is_current =
+		binding && binding->generation == STAMP_GENERATION(writer->stamp) &&
+		binding->rule_changes == __atomic_load_n(&file->rule_changes, __ATOMIC_RELAXED) &&
+		binding->class_id == class_id;
+	return likely(is_current) ? binding : NULL;
 }
 
 enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t *binding_offset,
@@ -267,17 +314,9 @@ enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t 
 			     const struct hit *hit)
 {
 	struct channel_file *file = writer->file;
-	struct binding wanted = { STAMP_GENERATION(writer->stamp),
-				  __atomic_load_n(&file->rule_changes, __ATOMIC_ACQUIRE), class_id,
-				  0 };
-	// The offset may be left from an earlier channel in this slot. Pairs with the release
-	// below.
-	const struct binding *binding = region_at(
-		&file->region, __atomic_load_n(binding_offset, __ATOMIC_ACQUIRE), sizeof(*binding));
-	if (unlikely(!binding || binding->generation != wanted.generation ||
-		     binding->rule_changes != wanted.rule_changes ||
-		     binding->class_id != class_id)) {
-		uint32_t offset = bind_class(event, file, &wanted);
+	const struct binding *binding = binding_find(writer, binding_offset, class_id);
+	if (unlikely(!binding)) {
+		uint32_t offset = bind_class(event, writer, class_id);
 		if (!offset)
 			return UNDECIDABLE;
 		__atomic_store_n(binding_offset, offset, __ATOMIC_RELEASE);
@@ -287,4 +326,53 @@ enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t 
 		if (passes(file, &binding->filters[i], hit))
 			return ADMITTED;
 	return REFUSED;
+}
+
+/*
+ * Whether one channel alone takes the event, and its one filter for it is a shortcut that fails.
+ * The time goes in loads that wait for one another, so this starts from a remembered writer.
+ */
+static ALWAYS_INLINE bool is_plainly_refused(const struct event_state *state, const void *slots,
+					     const struct tracelight_abi_piece *pieces)
+{
+	// Pairs with the release in emit_if_admitted().
+	const struct ring_writer *writer =
+		__atomic_load_n(&state->filtering_writer, __ATOMIC_ACQUIRE);
+	if (!writer ||
+	    __atomic_load_n(state->primary_flag, __ATOMIC_RELAXED) !=
+		    (writer->bit | TRACELIGHT_ABI_FILTERED) ||
+	    __atomic_load_n(state->other_flag, __ATOMIC_RELAXED) || !ring_writer_is_current(writer))
+		return false;
+	_Static_assert(offsetof(struct catalog_entry, flags.enabled) == 0,
+		       "an entry starts with its flag");
+	const struct catalog_entry *entry = (const void *)state->primary_flag;
+	const struct binding *binding = binding_find(
+		writer, &entry->bindings[__builtin_ctz(writer->bit)], state->primary_class_id);
+	return binding && binding->count == 1 && binding->filters[0].shortcut &&
+	       !passes_shortcut(writer->file, binding->filters, slots, pieces);
+}
+
+static NOINLINE void emit_if_admitted(struct tracelight_abi_event *event, const void *slots,
+				      const struct tracelight_abi_piece *pieces)
+{
+	event_emit(event, &(struct hit){ .slots = slots, .pieces = pieces, .has_unwritten = true });
+
+	struct event_state *state = event_state(event);
+	if (!state->is_registered || state->primary < 0 || !state->primary_class_id)
+		return;
+	uint32_t takers = __atomic_load_n(state->primary_flag, __ATOMIC_RELAXED) & FLAG_CHANNELS;
+	if (!takers || takers & (takers - 1))
+		return;
+	// Pairs with the release in attachment_renew_writer().
+	const struct ring_writer *writer = __atomic_load_n(
+		&attachments[state->primary].writers[__builtin_ctz(takers)], __ATOMIC_ACQUIRE);
+	if (state->filtering_writer != writer)
+		__atomic_store_n(&state->filtering_writer, writer, __ATOMIC_RELEASE);
+}
+
+void tracelight_abi_emit_filtered(struct tracelight_abi_event *event, const void *slots,
+				  const struct tracelight_abi_piece *pieces)
+{
+	if (!is_plainly_refused(event_state(event), slots, pieces))
+		emit_if_admitted(event, slots, pieces);
 }

@@ -15,3 +15,11 @@ record overlapping 'app:*' --filter 'n < 5'
 lttng -q enable-event -u app:slow --filter 'n < 9'
 tell each 0 20
 lttng -q destroy --all
+
+# One comparison in one session takes a shorter way.
+count=0
+for filter in 'n >= 17' 'n != 3' 'path == "/api/*"' 'path != "*.html"' 'path == "/index.html"'; do
+	record "alone-$((count += 1))" app:request --filter "$filter"
+	tell each 0 20
+	lttng -q destroy
+done
