@@ -12,7 +12,7 @@ from statistics import median
 
 from harness import Row, timed
 from support.lttng import RealLttng
-from support.process import run, tracelight
+from support.process import Word, run, tracelight
 from support.programs import pkg_config
 from support.sessions import Home
 from workload import PROGRAMS, build_emit, sample, take_trace
@@ -22,18 +22,22 @@ EVENTS = 5_000_000
 STARTS = 200
 IDLE_S = 5
 BUFFERS = ("--subbuf-size=512k", "--num-subbuf=4")
+STAMPED = 'echo "$EPOCHREALTIME"; exec "$@"'
 EMPTY_PROGRAM = "int main(void) { return 0; }\n"
 PROVIDER = '#define TRACEPOINT_CREATE_PROBES\n#define TRACEPOINT_DEFINE\n#include "probes.h"\n'
 
 
 @dataclass(frozen=True)
 class Tracer:
-    control: Callable[..., subprocess.CompletedProcess[str]]
+    tool: tuple[Word, ...]
     command: Callable[..., list[str]]
     daemon_pids: Callable[[], list[int]]
     emit: Path
     linked: Path
     trace: Path
+
+    def control(self, *words: Word) -> None:
+        run(*self.command(*self.tool, *words))
 
 
 def build_empty(output: Path, *flags: str) -> Path:
@@ -79,15 +83,15 @@ def enabling_ms(tracer: Tracer) -> float:
     with subprocess.Popen(tracer.command(tracer.emit, "integer", 1, 10**9, 10**6)) as program:
         try:
             time.sleep(0.2)
-            asked_ns = time.time_ns()
-            tracer.control("enable-event", "-u", "-cchannel0", "bench:*")
+            enable = (*tracer.tool, "enable-event", "-u", "-cchannel0", "bench:*")
+            asked = run(*tracer.command("bash", "-c", STAMPED, "bash", *enable)).stdout.split()[0]
             time.sleep(0.02)
         finally:
             program.kill()
     tracer.control("destroy")
     first = tracelight("print", "--format=json", tracer.trace).stdout.split("\n", 1)[0]
     shutil.rmtree(tracer.trace)
-    return (int(json.loads(first)["time_ns"]) - asked_ns) / 1e6
+    return (int(json.loads(first)["time_ns"]) - int(re.sub(r"\D", "", asked)) * 1000) / 1e6
 
 
 def enabling(sides: list[Tracer]) -> Row:
@@ -136,7 +140,7 @@ def measure(scratch: Path) -> Iterator[Row]:
     with Home(scratch / "home") as home, RealLttng(scratch) as lttng:
         sides = [
             Tracer(
-                home,
+                (home.program, "session"),
                 home.command,
                 lambda: [int((home.state / "lock").read_text())],
                 build_emit(scratch / "ours"),
@@ -144,7 +148,7 @@ def measure(scratch: Path) -> Iterator[Row]:
                 scratch / "trace",
             ),
             Tracer(
-                lttng.lttng,
+                ("lttng", "--no-sessiond"),
                 lttng.command,
                 lttng.daemon_pids,
                 build_emit(scratch / "theirs", for_lttng=True),

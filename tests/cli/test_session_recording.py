@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from support.paths import TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.recording import Trace
 
@@ -351,3 +352,30 @@ def test_list_shows_the_kernels_events(root, session):
     assert {"name": "prev_comm", "type": "string"} in events["tracepoint", "sched_switch"]["fields"]
     assert not events["syscall", "openat"]["enabled"]
     assert "openat" in session("list", "-k", "--syscall").stdout
+
+
+WHOLE_SYSTEM = """
+set -e
+export TRACELIGHT_HOME=/tmp/session-home
+lttng() { "$0" session "$@"; }
+trap 'lttng destroy --all; lttng remove-trigger t' EXIT
+lttng create s --snapshot -o "$1"
+lttng enable-event -k sched_switch
+lttng enable-event -k --syscall chdir
+lttng enable-event -k --function vfs_mkdir made
+lttng start
+lttng add-trigger --name t --condition=event-rule-matches --type=syscall --name=mkdir \\
+    --action=snapshot-session s --after=1h
+cd /proc
+mkdir /tmp/session-home/hit
+"""
+
+
+@pytest.mark.full
+def test_a_system_call_of_any_process_triggers_a_kernel_snapshot(guest, out):
+    run(*guest, "bash", "-c", WHOLE_SYSTEM, TRACELIGHT, out)
+    (snapshot,) = out.iterdir()
+    trace = Trace(snapshot)
+    assert "/proc" in [event["filename"] for event in trace.events("syscall_entry_chdir")]
+    assert trace.counts["sched_switch"] > 0
+    assert trace.counts["made_entry"] >= 1
