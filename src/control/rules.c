@@ -66,9 +66,10 @@ static struct error *pattern_check(const char *pattern)
 static struct error *filter_check(struct call *call, const char *expression)
 {
 	struct error *err = filter_compile(expression, ARENA_NEW(call->arena, struct filter));
-	if (err)
-		call->code = "bad-filter";
-	return err;
+	if (!err)
+		return NULL;
+	call->code = "bad-filter";
+	return error_wrap(err, "filter '%.200s'", expression);
 }
 
 /* The rule borrows its texts from the description. */
