@@ -38,6 +38,7 @@ foreach(folder base ring filter tracer preload ctf symbols kernel session contro
   add_subdirectory(src/${folder})
 endforeach()
 include(src/ctf/writer.cmake)
+add_subdirectory(ui)
 
 if(TRACELIGHT_TESTS)
   enable_testing()

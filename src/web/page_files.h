@@ -1,0 +1,15 @@
+/* The browser's page, built from ui/ and compiled into the program. ui/build.js writes the table.
+ */
+#pragma once
+
+#include <stddef.h>
+
+struct page_file {
+	const char *name; /* such as "index.html"; the files refer to each other by relative URLs */
+	const char *content_type;
+	const unsigned char *data;
+	size_t size;
+};
+
+extern const struct page_file page_files[];
+extern const size_t page_file_count;
