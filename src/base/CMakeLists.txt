@@ -1,3 +1,5 @@
+pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
+
 internal_library(base SOURCES
   alloc.c
   arena.c
@@ -10,4 +12,6 @@ internal_library(base SOURCES
   text.c
   units.c
   vector.c
+  xml.c
+  USES PkgConfig::EXPAT
 )

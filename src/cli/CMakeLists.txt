@@ -4,10 +4,6 @@ get_property(internal_libraries GLOBAL PROPERTY TRACELIGHT_INTERNAL_LIBRARIES)
 add_executable(tracelight ${sources})
 target_link_libraries(tracelight PRIVATE ${internal_libraries})
 install(TARGETS tracelight)
-file(RELATIVE_PATH preload_from_bin /${CMAKE_INSTALL_BINDIR} /${PRELOAD_DIR})
-set_source_files_properties(record_channels.c PROPERTIES
-  COMPILE_DEFINITIONS PRELOAD_FROM_BIN="${preload_from_bin}"
-)
 
 # For those who put this folder on PATH, the program answers to the names of the tools it replaces.
 set(compat_dir ${CMAKE_INSTALL_LIBEXECDIR}/tracelight/compat)

@@ -31,6 +31,9 @@ static const struct command commands[] = {
 	  .run = cmd_report,
 	  .summary = "Time system calls, scheduling or spans" },
 	{ .name = "lttv", .link = "lttv", .run = cmd_lttv },
+	{ .name = "instruments",
+	  .run = cmd_instruments,
+	  .summary = "List what record -i can collect, or write an instrument" },
 	{ .name = "doctor",
 	  .run = cmd_doctor,
 	  .summary = "Say what can be traced here, and how to allow the rest" },
@@ -58,7 +61,7 @@ static void print_usage(FILE *out)
 	fputs("Usage: tracelight COMMAND [OPTIONS]\n\n", out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		if (commands[i].summary)
-			fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+			fprintf(out, "  %-12s %s\n", commands[i].name, commands[i].summary);
 	fputs("\n'tracelight COMMAND --help' lists a command's options.\n", out);
 }
 

@@ -20,6 +20,8 @@ static const char help[] =
 	"  -e, --event PATTERN     Record the tracepoints that match; * matches anything\n"
 	"  -k, --kernel PATTERN    Record the kernel's tracepoints that match, or a probe: kprobe:SYMBOL,\n"
 	"                          function:SYMBOL, uprobe:PATH:FUNCTION or usdt:PATH:PROVIDER:NAME\n"
+	"  -i, --instrument NAME   Use an instrument that 'tracelight instruments' lists, or the one in\n"
+	"                          a file; -i default adds what is recorded when nothing is named\n"
 	"      --list              List the kernel's tracepoints and fields (with -k, those that match)\n"
 	"      --functions         Record the calls of code built with -finstrument-functions\n"
 	"      --span RULE         Keep a rule 'NAME=BEGIN..END[/FIELD]' with the trace, for reports\n"
@@ -34,7 +36,7 @@ static const char help[] =
 	"      --blocking          Make tracepoints wait for room rather than drop events\n"
 	"      --flight-recorder   Keep only the latest events, in memory, and write them at the end\n"
 	"\n"
-	"-e, -k, -t and --syscalls can be repeated, and take lists with commas.\n"
+	"-e, -k, -i, -t and --syscalls can be repeated, and take lists with commas.\n"
 	"\n"
 	"  tracelight record -o run1 -e 'http:*' --syscalls=read,write -- ./server --port 8080\n";
 
@@ -55,6 +57,7 @@ static const struct option option_names[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "event", required_argument, NULL, 'e' },
 	{ "kernel", required_argument, NULL, 'k' },
+	{ "instrument", required_argument, NULL, 'i' },
 	{ "filter", required_argument, NULL, OPTION_FILTER },
 	{ "pid", required_argument, NULL, 'p' },
 	{ "all", no_argument, NULL, 'a' },
@@ -79,6 +82,7 @@ static void record_options_fini(struct record_options *options)
 	vector_fini(&options->tracepoints);
 	vector_fini(&options->kernel_events);
 	vector_fini(&options->syscalls);
+	vector_fini(&options->instruments);
 	vector_fini(&options->buffers.contexts);
 	session_config_free(options->session);
 }
@@ -153,6 +157,11 @@ static struct error *take_option(struct record_options *options, int option)
 		return add_list(session->arena, &options->tracepoints, "-e", optarg);
 	case 'k':
 		return add_list(session->arena, &options->kernel_events, "-k", optarg);
+	case 'i':
+		if (access(optarg, F_OK) < 0)
+			return add_list(session->arena, &options->instruments, "-i", optarg);
+		vector_push(&options->instruments, optarg); // a file's name may have a comma
+		return NULL;
 	case 't':
 		return add_list(session->arena, &channel->contexts, "-t", optarg);
 	case 'p':
@@ -208,7 +217,7 @@ static struct error *parse_options(struct record_options *options, int argc, cha
 	struct session_config *session = options->session;
 	TRY(add_list(session->arena, &options->buffers.contexts, "-t", "vpid,vtid,procname"));
 	for (int option;;) {
-		TRY(option_next(argc, argv, "+:o:e:k:t:p:ah", option_names, &option));
+		TRY(option_next(argc, argv, "+:o:e:k:i:t:p:ah", option_names, &option));
 		if (option < 0)
 			break;
 		TRY(take_option(options, option));

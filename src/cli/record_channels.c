@@ -1,15 +1,20 @@
 #include "cli/command.h"
 #include "cli/record_options.h"
+#include "instruments/installed.h"
 #include "kernel/machine.h"
 
-#include <errno.h>
 #include <string.h>
 #include <strings.h>
 
 /* With system calls, enough to say what each thread was doing. None needs tracefs. */
 static const char *const default_kernel_events[] = {
-	"sched_switch",	      "sched_waking",	    "sched_wakeup_new",
-	"sched_process_fork", "sched_process_exec", "sched_process_exit",
+	"sched_switch",
+	"sched_waking",
+	"sched_wakeup_new",
+	"sched_process_fork",
+	"sched_process_exec",
+	"sched_process_exit",
+	NULL,
 };
 
 static const struct {
@@ -23,20 +28,22 @@ static const struct {
 	{ "usdt:", RULE_UPROBE, "sdt:" },
 };
 
-static struct channel *channel_of(struct record_options *options, enum domain_kind domain)
+struct channel *record_channel(struct record_options *options, enum domain_kind domain,
+			       const char *name)
 {
 	struct session_config *session = options->session;
-	struct channel *channel = session_find_channel(session, domain, DEFAULT_CHANNEL);
+	struct channel *channel = session_find_channel(session, domain, name);
 	if (channel)
 		return channel;
-	channel = session_add_channel(session, domain, DEFAULT_CHANNEL);
+	channel = session_add_channel(session, domain, name);
+	channel->is_implied = true;
 	channel->overwrites = session->mode == MODE_SNAPSHOT;
 	channel->subbuf_size = options->buffers.subbuf_size;
 	channel->subbuf_count = options->buffers.subbuf_count;
 	channel->blocking_timeout_ns =
 		domain == DOMAIN_USER ? options->buffers.blocking_timeout_ns : 0;
-	vector_foreach(name, &options->buffers.contexts)
-		vector_push(&channel->contexts, *name);
+	vector_foreach(context, &options->buffers.contexts)
+		vector_push(&channel->contexts, *context);
 	return channel;
 }
 
@@ -65,9 +72,41 @@ static void add_rules(struct record_options *options, enum domain_kind domain, e
 				     .filter = options->filter };
 		if (domain == DOMAIN_KERNEL && kind == RULE_TRACEPOINT)
 			recognize_probe(options->session->arena, &rule);
-		struct channel *channel = channel_of(options, domain);
+		struct channel *channel = record_channel(options, domain, DEFAULT_CHANNEL);
+		channel->is_implied = false;
 		vector_push(&channel->rules, rule);
 	}
+}
+
+void record_imply_rules(struct record_options *options, enum domain_kind domain,
+			const char *const *patterns, struct rule model)
+{
+	model.is_enabled = model.is_implied = true;
+	for (; patterns && *patterns; patterns++) {
+		struct channel *channel = record_channel(options, domain, DEFAULT_CHANNEL);
+		model.pattern = *patterns;
+		vector_push(&channel->rules, model);
+	}
+}
+
+static void add_default_rules(struct record_options *options)
+{
+	static const char *const all[] = { "*", NULL };
+	struct rule model = { .kind = RULE_SYSCALL, .filter = options->filter };
+	record_imply_rules(options, DOMAIN_KERNEL, all, model);
+	model.kind = RULE_TRACEPOINT;
+	record_imply_rules(options, DOMAIN_KERNEL, default_kernel_events, model);
+	record_imply_rules(options, DOMAIN_USER, all, model);
+}
+
+static bool has_kernel_tracepoints(const struct record_options *options)
+{
+	const struct channel *kernel =
+		session_find_channel(options->session, DOMAIN_KERNEL, DEFAULT_CHANNEL);
+	for (size_t i = 0; kernel && i < kernel->rules.count; i++)
+		if (kernel->rules.items[i].kind != RULE_SYSCALL)
+			return true;
+	return false;
 }
 
 static bool records_addresses(const struct record_options *options)
@@ -75,7 +114,7 @@ static bool records_addresses(const struct record_options *options)
 	vector_foreach(name, &options->buffers.contexts)
 		if (strcasecmp(*name, "ip") == 0)
 			return true;
-	return options->wants_functions;
+	return options->wants_functions || options->has_helpers;
 }
 
 /*
@@ -86,12 +125,13 @@ static void settle_library_lists(struct record_options *options, struct channel 
 {
 	static const char *const lists[] = { "lttng_ust_statedump:*", "lttng_ust_lib:*" };
 	const struct session_config *session = options->session;
-	bool is_plain = !session->is_default && !options->kernel_events.count &&
-			session->scope == SCOPE_CHILDREN && session->mode == MODE_NORMAL;
+	bool is_plain = !has_kernel_tracepoints(options) && session->scope == SCOPE_CHILDREN &&
+			session->mode == MODE_NORMAL;
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		if (records_addresses(options)) {
-			vector_push(&channel->rules,
-				    (struct rule){ .is_enabled = true, .pattern = lists[i] });
+			vector_push(&channel->rules, (struct rule){ .is_enabled = true,
+								    .is_implied = true,
+								    .pattern = lists[i] });
 			continue;
 		}
 		vector_foreach(rule, &channel->rules)
@@ -101,63 +141,57 @@ static void settle_library_lists(struct record_options *options, struct channel 
 }
 
 /* The scheduler names threads by the kernel's ids, and two containers can use the same own ids. */
-static void add_joining_contexts(const struct record_options *options, struct channel *user,
-				 struct channel *kernel)
+static void add_joining_contexts(const struct record_options *options, struct channel *kernel)
 {
-	bool is_tree = options->session->scope == SCOPE_CHILDREN;
-	if (kernel && (user || options->kernel_events.count || !is_tree)) {
+	const struct session_config *session = options->session;
+	if (kernel && (session->channels.count > 1 || has_kernel_tracepoints(options) ||
+		       session->scope != SCOPE_CHILDREN)) {
 		vector_push(&kernel->contexts, "pid");
 		vector_push(&kernel->contexts, "tid");
 		vector_push(&kernel->contexts, "pid_ns");
 	}
-	if (user && ((kernel && may_trace_kernel()) || options->wants_all))
-		vector_push(&user->contexts, "pid_ns");
+	vector_foreach(channel, &session->channels)
+		if (*channel != kernel && ((kernel && may_trace_kernel()) || options->wants_all))
+			vector_push(&(*channel)->contexts, "pid_ns");
 }
 
-static struct error *preload_function_tracer(struct arena *arena)
+static struct error *check_contexts(const struct record_options *options)
 {
-	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-	if (!program)
-		return error_os(errno, "finding where tracelight is installed");
-	*strrchr(program, '/') = '\0';
-	const char *path = arena_printf(arena, "%s/" PRELOAD_FROM_BIN "/functions.so", program);
-	if (access(path, R_OK) < 0)
-		return error_os(errno, "--functions needs %s", path);
-	if (strpbrk(path, " :"))
-		return error_new(ERROR_FAILED,
-				 "%s cannot be preloaded: its path has a space or a colon", path);
-	const char *others = getenv("LD_PRELOAD");
-	setenv("LD_PRELOAD", others ? arena_printf(arena, "%s:%s", others, path) : path, true);
+	unsigned domains = 0;
+	vector_foreach(channel, &options->session->channels)
+		domains |= 1U << (*channel)->domain;
+	vector_foreach(name, &options->buffers.contexts)
+		TRY(context_check(*name, domains));
 	return NULL;
 }
 
 struct error *record_add_channels(struct record_options *options)
 {
 	struct session_config *session = options->session;
-	session->is_default = !options->tracepoints.count && !options->kernel_events.count &&
-			      !options->syscalls.count;
-	if (session->is_default) {
-		vector_push(&options->tracepoints, "*");
-		vector_push(&options->syscalls, "*");
-		for (size_t i = 0; i < ARRAY_SIZE(default_kernel_events); i++)
-			vector_push(&options->kernel_events, default_kernel_events[i]);
-	}
+	options->wants_default = !options->tracepoints.count && !options->kernel_events.count &&
+				 !options->syscalls.count && !options->instruments.count;
+	vector_foreach(name, &options->instruments)
+		options->wants_default |= strcasecmp(*name, "default") == 0;
+	if (options->wants_default)
+		add_default_rules(options);
 	if (options->wants_functions) {
-		vector_push(&options->tracepoints, "lttng_ust_cyg_profile:*");
-		TRY(preload_function_tracer(session->arena));
+		record_imply_rules(options, DOMAIN_USER,
+				   (const char *[]){ "lttng_ust_cyg_profile:*", NULL },
+				   (struct rule){ .filter = options->filter });
+		TRY(preload_helper("functions.so"));
 	}
 	add_rules(options, DOMAIN_KERNEL, RULE_SYSCALL, &options->syscalls);
 	add_rules(options, DOMAIN_KERNEL, RULE_TRACEPOINT, &options->kernel_events);
 	add_rules(options, DOMAIN_USER, RULE_TRACEPOINT, &options->tracepoints);
+	TRY(record_add_instruments(options));
+	TRY(check_contexts(options));
 
 	struct channel *user = session_find_channel(session, DOMAIN_USER, DEFAULT_CHANNEL);
 	struct channel *kernel = session_find_channel(session, DOMAIN_KERNEL, DEFAULT_CHANNEL);
-	vector_foreach(name, &options->buffers.contexts)
-		TRY(context_check(*name, !!user << DOMAIN_USER | !!kernel << DOMAIN_KERNEL));
-	add_joining_contexts(options, user, kernel);
+	add_joining_contexts(options, kernel);
 	if (user)
 		settle_library_lists(options, user);
-	if (options->buffers.blocking_timeout_ns && kernel && !session->is_default)
+	if (options->buffers.blocking_timeout_ns && kernel && !kernel->is_implied)
 		notice("--blocking holds for tracepoints only: the kernel cannot wait");
 	return NULL;
 }

@@ -6,12 +6,23 @@
 struct record_options {
 	struct session_config *session;
 	struct channel buffers; /* what both domains' channels are made from */
-	string_vector tracepoints, kernel_events, syscalls;
+	string_vector tracepoints, kernel_events, syscalls, instruments;
 	const char *filter;
 	size_t span_count;
+	bool wants_default; /* nothing was named, or -i default was */
+	bool has_helpers;
 	bool wants_all, wants_functions, wants_list, wants_help;
 	struct run run;
 };
 
-/** Fill in the session. For --functions, also sets LD_PRELOAD for the command to inherit. */
+/** Fill in the session. For helpers, also sets LD_PRELOAD for the command to inherit. */
 struct error *record_add_channels(struct record_options *options);
+
+/* For record_instruments.c. */
+struct channel *record_channel(struct record_options *options, enum domain_kind domain,
+			       const char *name);
+void record_imply_rules(struct record_options *options, enum domain_kind domain,
+			const char *const *patterns, struct rule model);
+
+/** Load and check what -i names, and add their channels and rules. */
+struct error *record_add_instruments(struct record_options *options);

@@ -1,5 +1,3 @@
-pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
-
 internal_library(control
   SOURCES
     channels.c
@@ -21,6 +19,5 @@ internal_library(control
     state_folder.c
     trackers.c
     triggers.c
-    xml.c
-  USES session filter PkgConfig::JSON_C PkgConfig::EXPAT
+  USES session filter PkgConfig::JSON_C
 )

@@ -1,8 +1,8 @@
 /* Reading goes on after a fault, on values that do no harm, and the first fault is the result. */
 #include "base/units.h"
+#include "base/xml.h"
 #include "control/saved.h"
 #include "control/saved_names.h"
-#include "control/xml.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -305,11 +305,7 @@ struct error *saved_sessions_parse(const char *bytes, size_t size, json_object *
 		loader.request = list_add_object(requests);
 		read_session(&loader, session);
 	}
-	const struct xml_element *unread = xml_first_unread(root);
-	if (unread)
-		fail(&loader, unread, "is not supported in <%s>, or is there twice",
-		     unread->parent->name);
-	return loader.err;
+	return loader.err ?: xml_refuse_unread(root);
 }
 
 struct error *saved_sessions_read(const char *path, json_object *requests)

@@ -1,6 +1,6 @@
+#include "base/xml.h"
 #include "control/saved.h"
 #include "control/saved_names.h"
-#include "control/xml.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -5,6 +5,7 @@
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
@@ -103,4 +104,10 @@ bool proc_is_ours(void)
 	char self[16] = { 0 };
 	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
 	       strtol(self, NULL, 10) == getpid();
+}
+
+uint32_t own_pid_namespace(void)
+{
+	struct stat status;
+	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }

@@ -40,3 +40,6 @@ int32_t preempt_count_distance(void);
 
 /** In a pid namespace without its own /proc, the ids there name other processes. */
 bool proc_is_ours(void);
+
+/** The inode of this process's; 0 if /proc does not say. */
+uint32_t own_pid_namespace(void);

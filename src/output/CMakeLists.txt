@@ -4,6 +4,7 @@ internal_library(output SOURCES
   csv.c
   explain.c
   fields_text.c
+  instrument_list.c
   json.c
   lttv.c
   number.c
@@ -15,5 +16,5 @@ internal_library(output SOURCES
   summary_text.c
   table.c
   time_text.c
-  USES base ctf_reader model m
+  USES instruments base ctf_reader model m
 )

@@ -61,6 +61,7 @@ struct identity {
 };
 
 #define IDENTITY_SHORT_SIZE offsetof(struct identity, uids)
+#define IDENTITY_PID_NAMESPACE 4
 #define IDENTITY_NAMESPACES(each)                                                         \
 	each(0, cgroup) each(1, ipc) each(2, mnt) each(3, net) each(4, pid) each(5, time) \
 		each(6, user) each(7, uts)

@@ -39,6 +39,7 @@ void session_config_free(struct session_config *session)
 		vector_fini(&(*channel)->contexts);
 	}
 	vector_fini(&session->channels);
+	vector_fini(&session->instruments);
 	for (int domain = 0; domain < DOMAIN_COUNT; domain++)
 		for (int id = 0; id < TRACKED_ID_COUNT; id++)
 			vector_fini(&session->trackers[domain][id].ids);

@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
+#include "instruments/dtracelet.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -48,12 +49,16 @@ struct rule {
 	string_vector exclusions;
 	enum level_match level_match;
 	int level;
+	bool is_implied;	  /* the user did not name it, so it may match nothing */
+	const char *if_unmatched; /* what to say then; may be NULL */
 };
 
 struct channel {
 	const char *name;
 	enum domain_kind domain;
 	bool is_enabled;
+	bool is_implied; /* the user did not name it, so it is left out if it cannot be had */
+	const struct dtracelet *instrument; /* if set, its collection fills the channel */
 	VECTOR(struct rule) rules; /* an event is recorded once if any enabled rule takes it */
 
 	/* Fixed once a recorder has opened the channel. */
@@ -107,10 +112,9 @@ struct session_config {
 	VECTOR(struct channel *) channels;
 	struct tracker trackers[DOMAIN_COUNT][TRACKED_ID_COUNT];
 
-	const char *span_rules; /* to keep with the trace, one to a line; may be NULL */
+	const char *span_rules;	      /* to keep with the trace, one to a line; may be NULL */
+	dtracelet_vector instruments; /* whose definitions to keep with it */
 
-	/* The user named nothing, so what cannot be had, or matches nothing, is no fault. */
-	bool is_default;
 	/** Tell the user something now. Never NULL. */
 	void (*notify)(const char *format, ...) PRINTF_LIKE(1, 2);
 	/** If set, called for each event as it is drained, with its time on CLOCK_MONOTONIC. */

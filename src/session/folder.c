@@ -1,6 +1,7 @@
 #include "session/folder.h"
 
 #include "base/arena.h"
+#include "instruments/stored.h"
 #include "ring/ticks.h"
 
 #include <dirent.h>
@@ -28,6 +29,7 @@ struct folder {
 	VECTOR(struct subtrace) traces;
 	string_vector warnings;
 	const char *span_rules;
+	const dtracelet_vector *instruments;
 
 	char *path;
 	bool was_there;
@@ -115,6 +117,8 @@ static struct error *create_side_files(struct folder *folder, const char *root)
 	AUTO_CLOSE int spans = folder->span_rules ? create_side_file(folder, "spans") : -1;
 	if (folder->span_rules && dprintf(spans, "%s", folder->span_rules) < 0)
 		return error_os(errno, "writing in %s", path);
+	if (folder->instruments)
+		TRY(stored_instruments_save(root, folder->instruments));
 	fallocate(folder->warnings_file, FALLOC_FL_KEEP_SIZE, 0, WARNINGS_ROOM);
 	vector_foreach(warning, &folder->warnings)
 		folder_note(folder, *warning);
@@ -134,6 +138,11 @@ struct folder *folder_new(const char *trace_name)
 void folder_keep_spans(struct folder *folder, const char *lines)
 {
 	folder->span_rules = lines;
+}
+
+void folder_keep_instruments(struct folder *folder, const dtracelet_vector *instruments)
+{
+	folder->instruments = instruments;
 }
 
 void folder_free(struct folder *folder)

@@ -6,12 +6,14 @@
  *   live       there while recording, under flock; holds the time up to which the trace is complete
  *   warnings   what a reader must be told about the trace, one to a line
  *   spans      rules from --span, as they were typed, one to a line
+ *   instruments/   the definition of each instrument that was used
  */
 #pragma once
 
 #include "base/error.h"
 #include "base/vector.h"
 #include "ctf/writer.h"
+#include "instruments/dtracelet.h"
 
 struct folder;
 
@@ -21,6 +23,7 @@ void folder_free(struct folder *folder);
 
 /** Have these lines, which may be NULL, written wherever it begins. */
 void folder_keep_spans(struct folder *folder, const char *lines);
+void folder_keep_instruments(struct folder *folder, const dtracelet_vector *instruments);
 
 /** Start new traces at `path`. Refuses one that has anything in it, or if `appends`, adds a
  * subfolder. */

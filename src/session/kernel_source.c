@@ -184,7 +184,25 @@ static void close_source(struct source *source)
 	free(kernel);
 }
 
-static const struct source_operations operations = { update, tend, dump_state, NULL, close_source };
+/* To a plain list of a command's system calls, a state dump would only add noise. */
+static struct error *meet_child(struct source *source, pid_t child)
+{
+	(void)child;
+	bool has_tracepoints = false;
+	vector_foreach(rule, &source->channel->rules)
+		has_tracepoints |= rule->kind == RULE_TRACEPOINT;
+	if (has_tracepoints && source->session->mode == MODE_NORMAL)
+		dump_state(source);
+	return NULL;
+}
+
+static const struct source_operations operations = {
+	.update = update,
+	.tend = tend,
+	.dump_state = dump_state,
+	.close = close_source,
+	.meet_child = meet_child,
+};
 
 static struct error *open_trace(struct folder *folder, struct trace_writer **out)
 {

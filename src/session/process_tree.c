@@ -17,7 +17,8 @@ enum {
 };
 
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
-				 void (*prepare)(void), void (*meet)(void *context), void *context)
+				 void (*prepare)(void),
+				 struct error *(*meet)(void *context, pid_t child), void *context)
 {
 	// Orphans come to us, so we can tell when the last daemon has gone.
 	int failure[2], gate[2];
@@ -37,10 +38,15 @@ struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 	}
 	int os_errno = errno;
 	close(failure[1]);
-	if (tree->command > 0)
-		meet(context);
+	struct error *refusal = tree->command > 0 ? meet(context, tree->command) : NULL;
+	if (refusal) {
+		kill(tree->command, SIGKILL);
+		waitpid(tree->command, NULL, 0);
+	}
 	close(gate[0]);
 	close(gate[1]);
+	if (refusal)
+		return refusal;
 	if (tree->command < 0)
 		return error_os(os_errno, "starting %s", argv[0]);
 	if (TEMP_FAILURE_RETRY(read(from_child, &os_errno, sizeof(os_errno))) != sizeof(os_errno))

@@ -18,7 +18,8 @@ struct process_tree {
  * exec fails, `status` is 126 or 127, as for env.
  */
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
-				 void (*prepare)(void), void (*meet)(void *context), void *context);
+				 void (*prepare)(void),
+				 struct error *(*meet)(void *context, pid_t child), void *context);
 
 /** Take note of whatever has ended or stopped. Never waits. */
 void process_tree_update(struct process_tree *tree);

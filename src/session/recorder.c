@@ -15,7 +15,7 @@
 /* How many times to come back for kernel writers that were part way through. */
 #define LAST_PASS_TRIES 1000
 
-/* A channel, and where its events come from: the kernel, or one hub. */
+/* A channel, and where its events come from: the kernel, a collector, or one hub. */
 struct outlet {
 	const struct channel *channel;
 	const struct hub_link *hub;
@@ -57,9 +57,14 @@ static struct error *open_outlet(struct recorder *recorder, const struct channel
 	AUTO(error_free)
 	struct error *err =
 		hub ? user_source_open(session, channel, recorder->folder, hub, &outlet.source)
-		    : kernel_source_open(session, channel, recorder->folder, &outlet.source);
-	if (err && !hub && session->is_default && err->kind == ERROR_OS)
-		session->notify("leaving out the kernel's events: %s", err->message);
+		: channel->instrument
+			? collector_source_open(session, channel, recorder->folder, &outlet.source)
+			: kernel_source_open(session, channel, recorder->folder, &outlet.source);
+	if (err && !hub && channel->is_implied && err->kind == ERROR_OS)
+		session->notify("leaving out %s: %s",
+				channel->instrument ? channel->instrument->id
+						    : "the kernel's events",
+				err->message);
 	else if (err && hub && hub->owner != geteuid())
 		folder_warn(recorder->folder, "the programs of user %u are left out: %s",
 			    hub->owner, err->message);
@@ -84,7 +89,7 @@ static struct error *find_hubs(struct recorder *recorder)
 static struct error *open_outlets(struct recorder *recorder)
 {
 	vector_foreach(channel, &recorder->session->channels) {
-		if ((*channel)->domain == DOMAIN_KERNEL) {
+		if ((*channel)->domain == DOMAIN_KERNEL || (*channel)->instrument) {
 			TRY(open_outlet(recorder, *channel, NULL));
 			continue;
 		}
@@ -135,6 +140,7 @@ struct error *recorder_open(const struct session_config *session, struct recorde
 	recorder->session = session;
 	recorder->folder = folder_new(session->name);
 	folder_keep_spans(recorder->folder, session->span_rules);
+	folder_keep_instruments(recorder->folder, &session->instruments);
 	TRY(consumers_start(session->consumer_count, &recorder->consumers));
 	if (writes_as_it_goes(recorder))
 		TRY(folder_begin(recorder->folder, session->path, session->appends));
@@ -175,6 +181,9 @@ static struct drain_pass read_all(struct recorder *recorder, bool is_last)
 {
 	uint32_t count = recorder->session->consumer_count;
 	struct drain_pass sum = { 0 };
+	for_each_source(source, recorder)
+		if (source->operations->fill)
+			source->operations->fill(source);
 	// Even with nothing to read, or the next event would be interpolated across a long silence.
 	for_each_source(source, recorder)
 		drain_calibrate(source->drain);
@@ -272,17 +281,12 @@ struct error *recorder_start(struct recorder *recorder)
 	return err ? error_first(err, recorder_stop(recorder)) : NULL;
 }
 
-/* To a plain list of a command's system calls, a state dump would only add noise. */
-void recorder_meet_child(struct recorder *recorder)
+struct error *recorder_meet_child(struct recorder *recorder, pid_t child)
 {
-	for_each_source(source, recorder) {
-		bool has_tracepoints = false;
-		vector_foreach(rule, &source->channel->rules)
-			has_tracepoints |= rule->kind == RULE_TRACEPOINT;
-		if (source->channel->domain == DOMAIN_KERNEL && has_tracepoints &&
-		    writes_as_it_goes(recorder))
-			source->operations->dump_state(source);
-	}
+	for_each_source(source, recorder)
+		if (source->operations->meet_child)
+			TRY(source->operations->meet_child(source, child));
+	return NULL;
 }
 
 struct error *recorder_stop(struct recorder *recorder)

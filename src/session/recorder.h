@@ -23,8 +23,9 @@ struct error *recorder_update(struct recorder *recorder);
 
 struct error *recorder_start(struct recorder *recorder);
 
-/** For SCOPE_CHILDREN: dump the kernel's state of a child that has yet to call exec. */
-void recorder_meet_child(struct recorder *recorder);
+/** For SCOPE_CHILDREN: dump the state of a child that has yet to call exec, and start collectors.
+ */
+struct error *recorder_meet_child(struct recorder *recorder, pid_t child);
 
 /** Pause. In normal mode everything recorded so far is in the files on return. */
 struct error *recorder_stop(struct recorder *recorder);

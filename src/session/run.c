@@ -207,9 +207,9 @@ static struct error *try_folder(const struct session_config *session)
 	return err;
 }
 
-static void meet_command(void *recorder)
+static struct error *meet_command(void *recorder, pid_t command)
 {
-	recorder_meet_child(recorder);
+	return recorder_meet_child(recorder, command);
 }
 
 struct error *run_recorded(const struct session_config *session, struct run *run)

@@ -19,6 +19,10 @@ struct source_operations {
 	struct error *(*review)(struct source *source);
 	/** Free all but the drain. */
 	void (*close)(struct source *source);
+	/** For a source that fills its own rings: do so, before they are read. May be NULL. */
+	void (*fill)(struct source *source);
+	/** The command has been forked, and has yet to call exec. May be NULL. */
+	struct error *(*meet_child)(struct source *source, pid_t child);
 };
 
 /* The first member of each kind of source. It opens inactive, and is then updated. */
@@ -50,3 +54,8 @@ struct error *user_source_open(const struct session_config *session, const struc
 struct error *kernel_source_open(const struct session_config *session,
 				 const struct channel *channel, struct folder *folder,
 				 struct source **out);
+
+/** For a channel that has an instrument. */
+struct error *collector_source_open(const struct session_config *session,
+				    const struct channel *channel, struct folder *folder,
+				    struct source **out);

@@ -5,11 +5,16 @@
 #include "session/catalog_read.h"
 #include "session/user_source.h"
 
-static void review_pattern(struct folder *folder, const char *pattern, const string_vector *names)
+static void review_rule(struct folder *folder, const struct rule *rule, const string_vector *names)
 {
+	const char *pattern = rule->pattern;
 	vector_foreach(name, names)
 		if (pattern_matches(pattern, *name, strlen(*name)))
 			return;
+	if (rule->if_unmatched)
+		folder_warn(folder, "%s", rule->if_unmatched);
+	if (rule->is_implied)
+		return;
 	AUTO_FREE char *near = near_names(pattern, names);
 	folder_warn(folder, "no tracepoint matched '%s'; %s%s", pattern,
 		    near ? "near names: " : "'*' takes all that there are", near ?: "");
@@ -18,7 +23,10 @@ static void review_pattern(struct folder *folder, const char *pattern, const str
 static void review_patterns(struct user_source *user)
 {
 	struct hub *hub = user->channel->link->hub;
-	if (!hub->load_count) {
+	bool is_implied = true;
+	vector_foreach(rule, &user->source.channel->rules)
+		is_implied &= rule->is_implied;
+	if (!hub->load_count && !(is_implied && user->source.channel->rules.count)) {
 		folder_warn(
 			user->source.folder,
 			"no program offered tracepoints; one that has them must be built with 'pkg-config --cflags --libs tracelight'%s",
@@ -39,14 +47,14 @@ static void review_patterns(struct user_source *user)
 	}
 	vector_foreach(rule, &user->source.channel->rules)
 		if (rule->is_enabled)
-			review_pattern(user->source.folder, rule->pattern, &names);
+			review_rule(user->source.folder, rule, &names);
 }
 
 struct error *user_source_review(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
 	const struct ring_geometry *geometry = &user->channel->settings.geometry;
-	if (!source->session->is_default && !source->has_siblings)
+	if (!source->has_siblings)
 		review_patterns(user);
 	for (uint32_t i = 0; i < geometry_ring_count(geometry); i++)
 		if (hub_channel_ring(user->channel, i)->starved)

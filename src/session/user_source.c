@@ -1,12 +1,12 @@
 #include "session/user_source.h"
 
 #include "base/units.h"
+#include "kernel/machine.h"
 #include "session/catalog_read.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 /* So many portable writers can be preempted, stopped or dead mid-event without holding up another.
@@ -119,10 +119,15 @@ static void close_source(struct source *source)
 	free(user);
 }
 
-static const struct source_operations operations = { update, tend, user_source_dump_state,
-						     user_source_review, close_source };
+static const struct source_operations operations = {
+	.update = update,
+	.tend = tend,
+	.dump_state = user_source_dump_state,
+	.review = user_source_review,
+	.close = close_source,
+};
 
-static struct error *open_trace(struct folder *folder, uid_t user, struct trace_writer **out)
+struct error *user_trace_open(struct folder *folder, uid_t user, struct trace_writer **out)
 {
 	const struct schema_setting environment[] = {
 		{ .key = "domain", .text = "ust" },
@@ -163,9 +168,7 @@ struct error *user_source_around(const struct session_config *session, const str
 		.operations = &operations, .session = session, .channel = config, .folder = folder
 	};
 	user->channel = channel;
-	struct stat pid_namespace;
-	user->pid_namespace =
-		stat("/proc/self/ns/pid", &pid_namespace) == 0 ? pid_namespace.st_ino : 0;
+	user->pid_namespace = own_pid_namespace();
 
 	struct drain_settings drain = {
 		.session = session,
@@ -180,7 +183,7 @@ struct error *user_source_around(const struct session_config *session, const str
 		.describe = describe,
 	};
 	user->prefix_size = drain.contexts.prefix_size;
-	TRY(open_trace(folder, channel->link->owner, &drain.trace));
+	TRY(user_trace_open(folder, channel->link->owner, &drain.trace));
 	source->drain = drain_new(&drain);
 	add_rings(source->drain, channel);
 	*out = TAKE(source);

@@ -30,3 +30,6 @@ void user_source_remember_programs(struct user_source *user);
 
 /* user_review.c */
 struct error *user_source_review(struct source *source);
+
+/** The trace that holds a user's tracepoints. */
+struct error *user_trace_open(struct folder *folder, uid_t user, struct trace_writer **out);

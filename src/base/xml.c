@@ -1,4 +1,4 @@
-#include "control/xml.h"
+#include "base/xml.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -24,6 +24,13 @@ static void refuse(struct reader *reader, const char *why)
 	XML_StopParser(reader->parser, XML_FALSE);
 }
 
+static void add_leaf(struct reader *reader, char mark, const char *name, const char *text);
+
+static bool is_about_schemas(const char *attribute)
+{
+	return strncmp(attribute, "xml", 3) == 0 || strchr(attribute, ':');
+}
+
 static void XMLCALL on_start(void *context, const char *name, const char **attributes)
 {
 	struct reader *reader = context;
@@ -34,20 +41,25 @@ static void XMLCALL on_start(void *context, const char *name, const char **attri
 	*reader->link = reader->parent = element;
 	reader->link = &element->first_child;
 	reader->text.length = 0;
-	if (reader->depth && attributes && *attributes)
-		refuse(reader, arena_printf(reader->arena, "<%s> takes no attribute, but has %s",
-					    name, *attributes));
 	if (++reader->depth > DEPTH_LIMIT)
 		refuse(reader, arena_printf(reader->arena, "elements are nested more than %d deep",
 					    DEPTH_LIMIT));
 	if (++reader->count > ELEMENT_LIMIT)
 		refuse(reader, arena_printf(reader->arena, "there are more than %d elements",
 					    ELEMENT_LIMIT));
+	for (; attributes && *attributes && !reader->refusal; attributes += 2)
+		if (!is_about_schemas(attributes[0]))
+			add_leaf(reader, '@', attributes[0], attributes[1]);
 }
 
 static void XMLCALL on_text(void *context, const char *text, int length)
 {
-	text_append(&((struct reader *)context)->text, text, length);
+	struct reader *reader = context;
+	// Expat hands text over a line at a time, or less.
+	for (int i = 0; i < length && !reader->parent->text_line; i++)
+		if (!isspace((unsigned char)text[i]))
+			reader->parent->text_line = XML_GetCurrentLineNumber(reader->parser);
+	text_append(&reader->text, text, length);
 }
 
 static void XMLCALL on_end(void *context, const char *name)
@@ -68,14 +80,18 @@ static void XMLCALL on_end(void *context, const char *name)
 	reader->depth--;
 }
 
+static void add_leaf(struct reader *reader, char mark, const char *name, const char *text)
+{
+	on_start(reader, arena_printf(reader->arena, "%c%s", mark, name), NULL);
+	on_text(reader, text, strlen(text));
+	on_end(reader, name);
+}
+
 static void XMLCALL on_instruction(void *context, const char *target, const char *data)
 {
 	struct reader *reader = context;
-	if (!reader->depth)
-		return;
-	on_start(reader, arena_printf(reader->arena, "?%s", target), NULL);
-	on_text(reader, data, strlen(data));
-	on_end(reader, target);
+	if (reader->depth)
+		add_leaf(reader, '?', target, data);
 }
 
 static void XMLCALL on_doctype(void *context, const char *name, const char *system_id,
@@ -86,12 +102,30 @@ static void XMLCALL on_doctype(void *context, const char *name, const char *syst
 		refuse(context, "a DOCTYPE with declarations is not supported");
 }
 
+/* Expat says what is wrong, but not what usually causes it. */
+static const char *advice(const struct reader *reader, const char *bytes, size_t size)
+{
+	enum XML_Error code = XML_GetErrorCode(reader->parser);
+	size_t at = XML_GetCurrentByteIndex(reader->parser);
+	if (reader->parent && (code == XML_ERROR_TAG_MISMATCH || code == XML_ERROR_NO_ELEMENTS))
+		return arena_printf(reader->arena, "; <%s> of line %lu is still open",
+				    reader->parent->name, reader->parent->line);
+	if (code != XML_ERROR_INVALID_TOKEN)
+		return "";
+	if (at && at < size - 1 && memcmp(bytes + at - 1, "<--", 3) == 0)
+		return "; a comment begins with <!--, not <--";
+	return "; text must be UTF-8 or UTF-16, with any < or & escaped or inside <![CDATA[ ]]>";
+}
+
 struct error *xml_parse(struct arena *arena, const char *bytes, size_t size,
 			struct xml_element **root)
 {
 	if (size > XML_SIZE_LIMIT)
 		return error_new(ERROR_CORRUPT, "it is larger than %u MiB", XML_SIZE_LIMIT >> 20);
-	XML_Parser parser = XML_ParserCreate(NULL);
+	// Given a name, Expat believes the byte-order mark over a declaration that an editor left
+	// behind.
+	XML_Parser parser =
+		XML_ParserCreate(size && (unsigned char)*bytes >= 0xef ? "UTF-8" : NULL);
 	struct reader reader = { .arena = arena, .parser = parser, .link = root };
 	XML_SetUserData(parser, &reader);
 	XML_SetElementHandler(parser, on_start, on_end);
@@ -100,8 +134,9 @@ struct error *xml_parse(struct arena *arena, const char *bytes, size_t size,
 	XML_SetStartDoctypeDeclHandler(parser, on_doctype);
 	struct error *err = NULL;
 	if (XML_Parse(parser, bytes, size, XML_TRUE) != XML_STATUS_OK)
-		err = error_new(ERROR_CORRUPT, "line %lu: %s", XML_GetCurrentLineNumber(parser),
-				reader.refusal ?: XML_ErrorString(XML_GetErrorCode(parser)));
+		err = error_new(ERROR_CORRUPT, "line %lu: %s%s", XML_GetCurrentLineNumber(parser),
+				reader.refusal ?: XML_ErrorString(XML_GetErrorCode(parser)),
+				advice(&reader, bytes, size));
 	XML_ParserFree(parser);
 	text_fini(&reader.text);
 	return err;
@@ -132,13 +167,19 @@ const char *xml_text(struct xml_element *parent, const char *name)
 	return child ? child->text : NULL;
 }
 
-const struct xml_element *xml_first_unread(const struct xml_element *parent)
+struct error *xml_refuse_unread(const struct xml_element *parent)
 {
 	for (const struct xml_element *child = parent->first_child; child; child = child->next) {
-		const struct xml_element *unread =
-			child->is_read || *child->name == '?' ? xml_first_unread(child) : child;
-		if (unread)
-			return unread;
+		if (child->is_read || *child->name == '?')
+			TRY(xml_refuse_unread(child));
+		else if (*child->name == '@')
+			return error_new(ERROR_CORRUPT, "line %lu: <%s> takes no attribute %s",
+					 child->line, parent->name, child->name + 1);
+		else
+			return error_new(
+				ERROR_CORRUPT,
+				"line %lu: <%s> is not supported in <%s>, or is there twice",
+				child->line, child->name, parent->name);
 	}
 	return NULL;
 }

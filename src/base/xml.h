@@ -1,4 +1,5 @@
-/* XML documents whose data is all in the text of elements, as a tree. */
+/* XML documents as trees that remember what has been read, so that nothing is ignored in silence.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -10,9 +11,9 @@
 #define XML_SIZE_LIMIT (8U << 20)
 
 struct xml_element {
-	const char *name; /* `?target` for a processing instruction */
+	const char *name; /* `@name` for an attribute, `?target` for a processing instruction */
 	const char *text; /* without the white space around it */
-	unsigned long line;
+	unsigned long line, text_line;
 	bool is_read;
 	struct xml_element *parent, *first_child, *next;
 };
@@ -33,8 +34,8 @@ const char *xml_text(struct xml_element *parent, const char *name);
 #define xml_foreach(child, parent, name) \
 	for (struct xml_element *child = xml_child(parent, name); child; child = xml_next(child))
 
-/** The first element below this one that nobody has asked for, or NULL. */
-const struct xml_element *xml_first_unread(const struct xml_element *parent);
+/** Fail at the first element or attribute below this one that nobody has asked for. */
+struct error *xml_refuse_unread(const struct xml_element *parent);
 
 /* Zero it to start. */
 struct xml_writer {

@@ -1,0 +1,102 @@
+#include "cli/command.h"
+#include "cli/record_options.h"
+#include "instruments/collector.h"
+#include "instruments/installed.h"
+#include "instruments/library.h"
+#include "session/home.h"
+
+#include <strings.h>
+
+#define DEFAULT_INSTRUMENT "clock-profiler"
+
+static struct error *check_target(const struct session_config *session,
+				  const struct dtracelet *instrument,
+				  const struct collector *collector)
+{
+	if (collector->helper && session->scope != SCOPE_CHILDREN)
+		return error_new(ERROR_USAGE,
+				 "%s cannot attach to a running process, since it is loaded into a "
+				 "program at its start: give a command to run",
+				 instrument->id);
+	if (instrument->is_for_process && session->scope == SCOPE_ALL)
+		return error_new(ERROR_USAGE, "%s watches a process: give a command or -p, not -a",
+				 instrument->id);
+	return NULL;
+}
+
+static struct error *add_helper(struct record_options *options, const struct dtracelet *instrument,
+				const struct collector *collector)
+{
+	struct rule model = { 0 };
+	if (collector->helper) {
+		TRY(preload_helper(collector->helper));
+		options->has_helpers = true;
+		model.if_unmatched = arena_printf(
+			options->session->arena,
+			"%s saw nothing: no program loaded its helper, which a static or setuid one cannot",
+			instrument->id);
+	}
+	record_imply_rules(options, DOMAIN_USER, collector->tracepoints, model);
+	return NULL;
+}
+
+static struct error *add_instrument(struct record_options *options,
+				    const struct dtracelet *instrument, bool is_implied)
+{
+	struct session_config *session = options->session;
+	vector_foreach(earlier, &session->instruments) {
+		if (strcasecmp((*earlier)->id, instrument->id) != 0)
+			continue;
+		if (is_implied || strcmp((*earlier)->path, instrument->path) == 0)
+			return NULL;
+		return error_new(ERROR_USAGE, "two instruments are called %s: %s and %s",
+				 instrument->id, (*earlier)->path, instrument->path);
+	}
+	struct error *obstacle = instrument_check(instrument);
+	if (obstacle)
+		return error_wrap(obstacle, "%s is not available", instrument->id);
+	const struct collector *collector;
+	TRY(collector_for(instrument, &collector));
+	TRY(check_target(session, instrument, collector));
+
+	TRY(add_helper(options, instrument, collector));
+	record_imply_rules(options, DOMAIN_KERNEL, collector->syscalls,
+			   (struct rule){ .kind = RULE_SYSCALL });
+	record_imply_rules(options, DOMAIN_KERNEL, collector->kernel_events, (struct rule){ 0 });
+	if (collector->collection) {
+		struct channel *channel = record_channel(
+			options, DOMAIN_USER,
+			arena_printf(session->arena, "instrument-%s", instrument->id));
+		channel->instrument = instrument;
+		channel->is_implied = is_implied;
+	}
+	vector_push(&session->instruments, instrument);
+	return NULL;
+}
+
+/* The built-in one, whatever the user keeps under that name: a plain `record` runs no script. */
+static void add_default_instrument(struct record_options *options)
+{
+	struct dtracelet *instrument;
+	AUTO(error_free)
+	struct error *err =
+		library_find(options->session->arena, NULL, DEFAULT_INSTRUMENT, &instrument);
+	if (!err)
+		err = add_instrument(options, instrument, true);
+	if (err && err->kind != ERROR_USAGE)
+		notice("%s", err->message);
+}
+
+struct error *record_add_instruments(struct record_options *options)
+{
+	vector_foreach(name, &options->instruments) {
+		if (strcasecmp(*name, "default") == 0)
+			continue;
+		struct dtracelet *instrument;
+		TRY(library_find(options->session->arena, tracelight_home(), *name, &instrument));
+		TRY(add_instrument(options, instrument, false));
+	}
+	if (options->wants_default)
+		add_default_instrument(options);
+	return NULL;
+}

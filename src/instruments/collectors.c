@@ -1,0 +1,23 @@
+#include "instruments/collector.h"
+
+#include <strings.h>
+
+static const struct collector *const collectors[] = {
+	NULL,
+};
+
+struct error *collector_for(const struct dtracelet *instrument, const struct collector **out)
+{
+	if (instrument->script)
+		return error_new(ERROR_FAILED, "this version of Tracelight cannot run D scripts");
+
+	AUTO_TEXT struct text names = { 0 };
+	for (const struct collector *const *each = collectors; *each; each++) {
+		*out = *each;
+		if (strcasecmp((*each)->name, instrument->collector) == 0)
+			return NULL;
+		text_printf(&names, " %s", (*each)->name);
+	}
+	return error_new(ERROR_CORRUPT, "no collector is named '%s'; there are:%s",
+			 instrument->collector, names.bytes ?: "");
+}

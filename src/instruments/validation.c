@@ -1,0 +1,75 @@
+#include "instruments/validation.h"
+
+#include "base/text.h"
+#include "instruments/installed.h"
+#include "kernel/machine.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/pidfd.h>
+#include <sys/wait.h>
+
+#define TIME_LIMIT_S 10
+#define OUTPUT_LIMIT 1000
+
+static struct error *spawn(const char *script, int output, pid_t *child)
+{
+	AUTO_FREE char *folder = NULL;
+	TRY(installed_path(INSTALLED_INSTRUMENTS, "", &folder));
+	// Our file capabilities do not pass to a shell, so it cannot see for itself.
+	AUTO(error_free) struct error *refusal = may_trace_kernel() ? NULL : privilege_error();
+	AUTO_FREE char *obstacle =
+		xasprintf("TRACELIGHT_KERNEL_OBSTACLE=%s", refusal ? refusal->message : "");
+	char *argv[] = { "env", "-u",		"LD_PRELOAD", obstacle, "/bin/sh",
+			 "-c",	(char *)script, "validation", NULL };
+
+	posix_spawn_file_actions_t files;
+	posix_spawn_file_actions_init(&files);
+	posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	posix_spawn_file_actions_addchdir_np(&files, folder);
+	posix_spawnattr_t attributes;
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+	int os_errno = posix_spawn(child, "/usr/bin/env", &files, &attributes, argv, environ);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&files);
+	return os_errno ? error_os(os_errno, "running its validation script") : NULL;
+}
+
+struct error *validation_run(const char *script)
+{
+	AUTO_CLOSE int output = memfd_create("validation", MFD_CLOEXEC);
+	if (output < 0)
+		return error_os(errno, "running its validation script");
+	pid_t child;
+	TRY(spawn(script, output, &child));
+	AUTO_CLOSE int process = pidfd_open(child, 0);
+	struct pollfd exit = { .fd = process, .events = POLLIN };
+	bool is_late = process >= 0 && TEMP_FAILURE_RETRY(poll(&exit, 1, TIME_LIMIT_S * 1000)) == 0;
+	if (process >= 0)
+		kill(-child, SIGKILL);
+	int status = 0;
+	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	if (is_late)
+		return error_new(ERROR_FAILED, "its validation script took over %d s",
+				 TIME_LIMIT_S);
+	if (status == 0)
+		return NULL;
+
+	char said[OUTPUT_LIMIT];
+	ssize_t length = pread(output, said, sizeof(said), 0);
+	while (length > 0 && isspace((unsigned char)said[length - 1]))
+		length--;
+	if (length > 0)
+		return error_new(ERROR_FAILED, "%.*s", (int)length, said);
+	return error_new(ERROR_FAILED, "its validation script failed with status %d",
+			 WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}

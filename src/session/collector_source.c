@@ -1,0 +1,343 @@
+/*
+ * What an instrument's collection emits, for one channel. The recorder is the writer of these
+ * rings as well as their reader, so it empties a full one and loses nothing.
+ */
+#include "instruments/collector.h"
+#include "kernel/machine.h"
+#include "session/user_source.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#define CLASS_LIMIT 1024
+
+struct own_ring {
+	struct ring ring;
+	uint8_t *data;
+	struct identity announced;
+};
+
+struct collector_source {
+	struct source source;
+	struct collector_host host;
+	const struct collection_operations *collection;
+	void *state;
+	bool is_open, is_running, has_last_poll, is_dumping;
+	uint32_t pid_namespace;
+	size_t prefix_size;
+	struct arena *arena;
+	VECTOR(struct event_type) types;
+	struct text body;
+	struct buffer_shifts shifts;
+	uint32_t cpu_count;
+	struct own_ring *rings;
+};
+
+static struct collector_source *source_of(struct collector_host *host)
+{
+	return (struct collector_source *)((char *)host - offsetof(struct collector_source, host));
+}
+
+static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct event_type *type)
+{
+	const struct collector_source *self = owner;
+	(void)arena;
+	*type = self->types.items[class_id - RECORD_FIRST_CLASS];
+	return true;
+}
+
+static bool is_piece(const struct schema_field *field)
+{
+	return field->shape != SCHEMA_INTEGER && field->shape != SCHEMA_FLOAT;
+}
+
+static uint32_t declare(struct collector_host *host, const struct schema_event *event)
+{
+	struct collector_source *self = source_of(host);
+	struct event_type_builder builder = event_type_begin(
+		self->arena, arena_strdup(self->arena, event->name), event->field_count);
+	for (size_t i = 0; i < event->field_count; i++) {
+		const struct schema_field *field = &event->fields[i];
+		event_type_add(&builder, *field,
+			       (struct field_place){ builder.type.slots_size, is_piece(field) });
+		builder.type.slots_size += is_piece(field) ? sizeof(uint32_t) : field->size;
+	}
+	vector_push(&self->types, builder.type);
+	drain_declare(self->source.drain, RECORD_FIRST_CLASS + self->types.count - 1);
+	return self->types.count - 1;
+}
+
+static uint32_t piece_size(const struct schema_field *field, const struct collected_value *value)
+{
+	if (field->shape == SCHEMA_STRING)
+		return strlen(value->text);
+	return field->size * (field->shape == SCHEMA_ARRAY ? field->count : value[-1].number);
+}
+
+static void encode(struct collector_source *self, const struct schema_event *event,
+		   const struct collected_value *values)
+{
+	struct text *body = &self->body;
+	body->length = 0;
+	text_append(body, (char[CALLER_SIZE]){ 0 }, self->prefix_size);
+	for (size_t i = 0; i < event->field_count; i++) {
+		const struct schema_field *field = &event->fields[i];
+		if (is_piece(field))
+			text_append(body, &(uint32_t){ piece_size(field, &values[i]) },
+				    sizeof(uint32_t));
+		else
+			text_append(body, &values[i].number, field->size);
+	}
+	for (size_t i = 0; i < event->field_count; i++)
+		if (is_piece(&event->fields[i]) && piece_size(&event->fields[i], &values[i]))
+			text_append(body, values[i].elements,
+				    piece_size(&event->fields[i], &values[i]));
+}
+
+static void append(const struct collector_source *self, struct own_ring *own, const void *header,
+		   size_t header_size, const void *body, size_t body_size)
+{
+	uint64_t mask = (1ULL << (self->shifts.subbuf + self->shifts.count)) - 1;
+	memcpy(mempcpy(own->data + (own->ring.head & mask), header, header_size), body, body_size);
+	own->ring.head += RECORD_STEP(header_size + body_size);
+}
+
+/* False if no sub-buffer could hold that much. */
+static bool make_room(struct collector_source *self, struct own_ring *own, size_t size)
+{
+	uint64_t subbuf_size = 1ULL << self->shifts.subbuf;
+	uint64_t used = own->ring.head % subbuf_size;
+	if (size + SUBBUF_RESERVE > subbuf_size)
+		return false;
+	if (used + size + SUBBUF_RESERVE <= subbuf_size)
+		return true;
+	append(self, own, &(struct record){ .class_id = RECORD_PADDING }, sizeof(struct record), "",
+	       0);
+	own->ring.head = ALIGN_UP(own->ring.head, subbuf_size);
+	if (!self->source.channel->overwrites)
+		drain_read(self->source.drain, &(struct drain_pass){ .part_count = 1 });
+	return true;
+}
+
+static void write_record(struct collector_source *self, const struct raw_event *event)
+{
+	struct own_ring *own = &self->rings[event->cpu];
+	struct announcement announcement = { .size = sizeof(announcement) + sizeof(own->announced),
+					     .class_id = RECORD_ANNOUNCEMENT,
+					     .lost = own->ring.lost,
+					     .cpu = event->cpu };
+	struct record header = { sizeof(header) + event->body_size, event->class_id, event->time };
+	if (!make_room(self, own, announcement.size + RECORD_STEP(header.size))) {
+		own->ring.lost++;
+		return;
+	}
+	if (own->ring.head % (1ULL << self->shifts.subbuf) == 0 ||
+	    memcmp(&own->announced, event->identity, sizeof(own->announced)) != 0) {
+		memcpy(&own->announced, event->identity, sizeof(own->announced));
+		append(self, own, &announcement, sizeof(announcement), &own->announced,
+		       sizeof(own->announced));
+	}
+	append(self, own, &header, sizeof(header), event->body, event->body_size);
+}
+
+static void emit(struct collector_host *host, uint32_t class_index,
+		 const struct collected_origin *origin, const struct collected_value *values)
+{
+	struct collector_source *self = source_of(host);
+	union {
+		uint8_t bytes[IDENTITY_BYTES_LIMIT];
+		struct identity writer;
+	} identity = { 0 };
+	identity.writer.pid = origin->pid;
+	identity.writer.tid = origin->tid;
+	identity.writer.namespaces[IDENTITY_PID_NAMESPACE] =
+		origin->pid_namespace ?: self->pid_namespace;
+	memcpy(identity.writer.name, origin->name, sizeof(origin->name));
+
+	encode(self, &self->types.items[class_index].schema, values);
+	struct raw_event event = { .class_id = RECORD_FIRST_CLASS + class_index,
+				   .cpu = origin->cpu % self->cpu_count,
+				   .time = origin->time_ns,
+				   .identity = identity.bytes,
+				   .body = (const uint8_t *)self->body.bytes,
+				   .body_size = self->body.length };
+	if (self->is_dumping)
+		drain_inject(self->source.drain, &event);
+	else
+		write_record(self, &event);
+}
+
+static void lose(struct collector_host *host, uint32_t cpu, uint64_t count)
+{
+	struct collector_source *self = source_of(host);
+	struct own_ring *own = &self->rings[cpu % self->cpu_count];
+	own->ring.lost += count;
+	own->announced.pid = -1; // an announcement places the loss in time
+}
+
+static PRINTF_LIKE(2, 3) void warn(struct collector_host *host, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *warning = xvasprintf(format, arguments);
+	va_end(arguments);
+	folder_warn(source_of(host)->source.folder, "%s", warning);
+}
+
+static struct error *start(struct source *source, pid_t pid)
+{
+	struct collector_source *self = (struct collector_source *)source;
+	const struct channel *channel = source->channel;
+	AUTO(error_free)
+	struct error *err =
+		self->collection->start ? self->collection->start(self->state, pid) : NULL;
+	self->is_running = !err;
+	if (err && !channel->is_implied)
+		return error_wrap(TAKE(err), "%s", channel->instrument->id);
+	if (err)
+		source->session->notify("leaving out %s: %s", channel->instrument->id,
+					err->message);
+	return NULL;
+}
+
+static struct error *update(struct source *source)
+{
+	struct collector_source *self = (struct collector_source *)source;
+	if (source->is_active && !self->is_running && source->session->scope != SCOPE_CHILDREN)
+		return start(source, source->session->pid);
+	if (!source->is_active && self->is_running) {
+		if (self->collection->stop)
+			self->collection->stop(self->state);
+		self->is_running = false;
+		self->has_last_poll = true;
+	}
+	return NULL;
+}
+
+static void fill(struct source *source)
+{
+	struct collector_source *self = (struct collector_source *)source;
+	if (self->collection->poll && (self->is_running || self->has_last_poll))
+		self->collection->poll(self->state);
+	self->has_last_poll = false;
+}
+
+static uint64_t tend(struct source *source)
+{
+	(void)source;
+	return 0;
+}
+
+static void dump_state(struct source *source)
+{
+	struct collector_source *self = (struct collector_source *)source;
+	self->is_dumping = true;
+	if (self->collection->dump_state)
+		self->collection->dump_state(self->state);
+	self->is_dumping = false;
+}
+
+static size_t ring_size(const struct collector_source *self)
+{
+	return 1ULL << (self->shifts.subbuf + self->shifts.count);
+}
+
+static void close_source(struct source *source)
+{
+	struct collector_source *self = (struct collector_source *)source;
+	if (self->is_open)
+		self->collection->close(self->state);
+	for (uint32_t cpu = 0; cpu < self->cpu_count; cpu++)
+		if (self->rings[cpu].data)
+			munmap(self->rings[cpu].data, ring_size(self));
+	vector_fini(&self->types);
+	text_fini(&self->body);
+	arena_free(self->arena);
+	free(self);
+}
+
+static const struct source_operations operations = {
+	.update = update,
+	.tend = tend,
+	.dump_state = dump_state,
+	.close = close_source,
+	.fill = fill,
+	.meet_child = start,
+};
+
+static struct error *add_rings(struct collector_source *self)
+{
+	TRY(channel_buffer_shifts(self->source.channel, &self->shifts));
+	if (!self->source.channel->overwrites)
+		self->shifts.count = 1;
+	for (uint32_t cpu = 0; cpu < self->cpu_count; cpu++) {
+		void *data = mmap(NULL, ring_size(self), PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+		if (data == MAP_FAILED)
+			return error_os(errno, "making buffers");
+		self->rings[cpu].data = data;
+		drain_add_ring(self->source.drain,
+			       (struct ring_reader){ .ring = &self->rings[cpu].ring,
+						     .data = data,
+						     .stride = 1ULL << self->shifts.subbuf,
+						     .subbuf_shift = self->shifts.subbuf,
+						     .count_shift = self->shifts.count },
+			       cpu);
+	}
+	return NULL;
+}
+
+static struct error *open_drain(struct collector_source *self)
+{
+	struct source *source = &self->source;
+	struct drain_settings drain = {
+		.session = source->session,
+		.channel = source->channel,
+		.folder = source->folder,
+		.contexts = context_set_for(DOMAIN_USER, &source->channel->contexts),
+		.cpu_count = self->cpu_count,
+		.class_limit = CLASS_LIMIT,
+		.owner = self,
+		.describe = describe,
+	};
+	self->prefix_size = drain.contexts.prefix_size;
+	TRY(user_trace_open(source->folder, geteuid(), &drain.trace));
+	source->drain = drain_new(&drain);
+	return add_rings(self);
+}
+
+struct error *collector_source_open(const struct session_config *session,
+				    const struct channel *channel, struct folder *folder,
+				    struct source **out)
+{
+	const struct dtracelet *instrument = channel->instrument;
+	const struct collector *collector;
+	TRY(collector_for(instrument, &collector));
+
+	struct collector_source *self = NEW(struct collector_source);
+	AUTO(source_close) struct source *source = &self->source;
+	*source = (struct source){
+		.operations = &operations, .session = session, .channel = channel, .folder = folder
+	};
+	self->host = (struct collector_host){ .instrument = instrument,
+					      .pid = session->pid,
+					      .is_whole_system = session->scope == SCOPE_ALL,
+					      .declare = declare,
+					      .emit = emit,
+					      .lose = lose,
+					      .warn = warn };
+	self->collection = collector->collection;
+	self->arena = arena_new();
+	self->pid_namespace = own_pid_namespace();
+	self->cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+	self->rings = ARENA_ARRAY(self->arena, struct own_ring, self->cpu_count);
+	TRY(open_drain(self));
+	for (size_t i = 0; i < instrument->packet_count; i++) {
+		struct schema_event event = dtracelet_schema(self->arena, &instrument->packets[i]);
+		declare(&self->host, &event);
+	}
+	TRY(self->collection->open(&self->host, &self->state));
+	self->is_open = true;
+	*out = TAKE(source);
+	return NULL;
+}
