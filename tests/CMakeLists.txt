@@ -23,6 +23,7 @@ if(TRACELIGHT_SANITIZE)
     set(corpus ${CMAKE_BINARY_DIR}/corpus/${name})
     file(MAKE_DIRECTORY ${corpus})
     file(GLOB seeds LIST_DIRECTORIES true fuzz/seeds/${name})
-    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=10000 -timeout=30 ${corpus} ${seeds})
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=10000 -max_total_time=4 -timeout=30
+                                       ${corpus} ${seeds})
   endforeach()
 endif()

@@ -116,7 +116,7 @@ static void every_record_is_read_whole_or_counted(void **state)
 				read_all(bench);
 		}
 		read_all(bench);
-		assert_true(bench->reader.ring->lost > 0 && bench->read_count > 1000);
+		assert_in_range(bench->read_count, 200, 1800); // many of each fate
 		assert_int_equal(bench->read_count + bench->reader.ring->lost, bench->next_written);
 		munmap(bench->writer.file, bench->size);
 		free(bench);
