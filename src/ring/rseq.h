@@ -53,42 +53,38 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 	return cpu;
 }
 
+/*
+ * A sequence is BEGIN, code that either jumps to 8f or points rdi at the record's place,
+ * COPY_SLOTS, perhaps COPY_PIECES, and COMMIT. It takes the area in rax, which is 0 afterwards if
+ * it gave up.
+ */
 // clang-format off
+/* Leaves the CPU in edi. */
 #define RSEQ_BEGIN                                                                            \
 	".pushsection __rseq_cs, \"aw\"\n"                                                    \
 	".balign 32\n"                                                                        \
 	"9:	.long 0, 0\n"                                                                 \
 	"	.quad 1f, 2f - 1f, 8f\n"                                                      \
 	".popsection\n"                                                                       \
-	".pushsection __rseq_failure, \"ax\"\n"                                               \
-	"	.byte 0x0f, 0xb9, 0x3d\n" /* makes the signature part of an instruction */    \
-	"	.long 0x53053053\n"                                                           \
-	"8:	movq $0, %%fs:8(%[area])\n"                                                   \
-	"	jmp %l[abandoned]\n"                                                          \
-	".popsection\n"                                                                       \
-	"	leaq 9b(%%rip), %%rax\n"                                                      \
-	"	movq %%rax, %%fs:8(%[area])\n"                                                \
-	"1:	cmpl %[cpu], %%fs:4(%[area])\n"                                               \
-	"	jne 8b\n"                                                                     \
-	"	cmpq %[head], (%[ring])\n"                                                    \
-	"	jne 8b\n"                                                                     \
-	"	movq %[header], %%rax\n"                                                      \
-	"	movq %%rax, (%[to])\n"                                                        \
-	"	movq %[time], 8(%[to])\n"                                                     \
+	"	movq %%rax, %%xmm1\n"                                                         \
+	"	leaq 9b(%%rip), %%rdi\n"                                                      \
+	"	movq %%rdi, %%fs:8(%%rax)\n"                                                  \
+	"1:	movl %%fs:4(%%rax), %%edi\n"
+
+#define RSEQ_COPY_SLOTS                                                                       \
+	"	movups %[header], (%%rdi)\n"                                                  \
 	"	xorl %%ecx, %%ecx\n"                                                          \
-	"3:	movq (%[slots], %%rcx), %%rax\n" /* one word even if there are no slots */    \
-	"	movq %%rax, 16(%[to], %%rcx)\n"                                               \
+	"3:	movq (%%rsi, %%rcx), %%rax\n" /* one word even if there are no slots */       \
+	"	movq %%rax, 16(%%rdi, %%rcx)\n"                                               \
 	"	addl $8, %%ecx\n"                                                             \
 	"	cmpq %[slots_size], %%rcx\n"                                                  \
 	"	jb 3b\n"
 
 /* Copies exactly, since a piece may end at the last byte of a mapping. */
 #define RSEQ_COPY_PIECES                                                                      \
-	"	movq %[slots_size], %%rdi\n"                                                  \
-	"	leaq 16(%[to], %%rdi), %%rdi\n"                                               \
-	"	movq %[pieces], %%rdx\n"                                                      \
-	"4:	movq (%%rdx), %%rsi\n"                                                        \
-	"	movq 8(%%rdx), %%rcx\n"                                                       \
+	"	leaq 16(%%rdi, %[slots_size]), %%rdi\n"                                       \
+	"4:	movq (%[pieces]), %%rsi\n"                                                    \
+	"	movq 8(%[pieces]), %%rcx\n"                                                   \
 	"	cmpq $8, %%rcx\n"                                                             \
 	"	jb 42f\n"                                                                     \
 	"	cmpq $256, %%rcx\n"                                                           \
@@ -112,47 +108,69 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 	"	incq %%rdi\n"                                                                 \
 	"42:	subq $1, %%rcx\n"                                                             \
 	"	jae 43b\n"                                                                    \
-	"44:	addq $16, %%rdx\n"                                                            \
-	"	cmpq %[pieces_end], %%rdx\n"                                                  \
+	"44:	addq $16, %[pieces]\n"                                                        \
+	"	cmpq %[pieces_end], %[pieces]\n"                                              \
 	"	jb 4b\n"
 
-/* The descriptor is cleared on both ways out, or the kernel would read it after a dlclose. */
+/*
+ * The store is a release on x86-64; it pairs with the acquire in ring_reader_head(). The descriptor
+ * is cleared on both ways out, or the kernel would read it after a dlclose.
+ */
 #define RSEQ_COMMIT                                                                           \
-	"	movq %[new_head], %%rax\n"                                                    \
-	"	movq %%rax, (%[ring])\n"                                                      \
-	"2:	movq $0, %%fs:8(%[area])\n"
-
-#define RSEQ_INPUTS                                                                           \
-	[area] "r"(area), [cpu] "r"(cpu), [ring] "r"(ring), [head] "r"(head), [to] "r"(to),   \
-	[slots] "r"(draft->slots), [slots_size] "rm"(draft->shape->slots_size),                      \
-	[header] "rm"(draft->shape->header), [time] "r"(time), [new_head] "rm"(new_head)
+	"	movq %[new_head], (%[ring])\n"                                                \
+	"2:	movq %%xmm1, %%rax\n"                                                         \
+	"	movq $0, %%fs:8(%%rax)\n"                                                     \
+	"7:\n"                                                                                \
+	".pushsection __rseq_failure, \"ax\"\n"                                               \
+	"	.byte 0x0f, 0xb9, 0x3d\n" /* makes the signature part of an instruction */    \
+	"	.long 0x53053053\n"                                                           \
+	"8:	movq %%xmm1, %%rax\n"                                                         \
+	"	movq $0, %%fs:8(%%rax)\n"                                                     \
+	"	xorl %%eax, %%eax\n"                                                          \
+	"	jmp 7b\n"                                                                     \
+	".popsection\n"
 // clang-format on
 
-/**
- * Write the record at `to` and move the head, if this thread is still on `cpu` and the head is
- * still at `head`. The store is a release on x86-64; it pairs with the acquire in
- * ring_reader_head().
- */
+typedef uint64_t record_header __attribute__((vector_size(sizeof(struct record))));
+
+#define RSEQ_LIST(...) __VA_ARGS__
+
+/* `find_place` sets or is given [ring] and [new_head]. Its operands come in parentheses. */
+#define RSEQ_RUN(area, draft, time, find_place, outputs, inputs)                                   \
+	do {                                                                                       \
+		const void *slots_ = (draft)->slots, *pieces_ = (draft)->pieces;                   \
+		record_header header_ = { (draft)->shape->header, time };                          \
+		if (pieces_ == (draft)->pieces_end)                                                \
+			__asm__ volatile(RSEQ_BEGIN find_place RSEQ_COPY_SLOTS RSEQ_COMMIT         \
+					 : "+&a"(area), RSEQ_LIST outputs                          \
+					 : "S"(slots_), [header] "x"(header_),                     \
+					   [slots_size] "r"((draft)->shape->slots_size),           \
+					   RSEQ_LIST inputs                                        \
+					 : "rdi", "xmm1", "cc", "memory");                         \
+		else                                                                               \
+			__asm__ volatile(                                                          \
+				RSEQ_BEGIN find_place RSEQ_COPY_SLOTS RSEQ_COPY_PIECES RSEQ_COMMIT \
+				: "+&a"(area), "+&S"(slots_), [pieces] "+&r"(pieces_),             \
+				  RSEQ_LIST outputs                                                \
+				: [header] "x"(header_), [pieces_end] "r"((draft)->pieces_end),    \
+				  [slots_size] "r"((draft)->shape->slots_size), RSEQ_LIST inputs   \
+				: "rdi", "xmm1", "cc", "memory");                                  \
+	} while (0)
+
+/** Write the record at `to` and move the head, if the thread and the head are still there. */
 static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring *ring,
 				      uint64_t head, uint64_t new_head, void *to,
 				      const struct draft *draft, uint64_t time)
 {
-	if (draft->pieces == draft->pieces_end)
-		__asm__ goto(RSEQ_BEGIN RSEQ_COMMIT
-			     :
-			     : RSEQ_INPUTS
-			     : "rax", "rcx", "cc", "memory"
-			     : abandoned);
-	else
-		__asm__ goto(RSEQ_BEGIN RSEQ_COPY_PIECES RSEQ_COMMIT
-			     :
-			     : RSEQ_INPUTS, [pieces] "rm"(draft->pieces),
-			       [pieces_end] "rm"(draft->pieces_end)
-			     : "rax", "rcx", "rdx", "rsi", "rdi", "cc", "memory"
-			     : abandoned);
-	return true;
-abandoned:
-	return false;
+	RSEQ_RUN(area, draft, time,
+		 "cmpl %[cpu], %%edi\n"
+		 "jne 8f\n"
+		 "cmpq %[head], (%[ring])\n"
+		 "jne 8f\n"
+		 "movq %%rcx, %%rdi\n",
+		 ("+&c"(to)),
+		 ([cpu] "rm"(cpu), [ring] "r"(ring), [head] "r"(head), [new_head] "r"(new_head)));
+	return area;
 }
 
 #else

@@ -44,7 +44,7 @@ struct ring_writer ring_writer_for(struct hub *hub, int slot, uint64_t stamp,
 		.fast_cpu_count = rseq_area_offset() && settings->flags & CHANNEL_USES_TSC
 					  ? geometry->cpu_count
 					  : 0,
-		.ring_shift = geometry->subbuf_shift + geometry->count_shift,
+		.ring_size = geometry_ring_size(geometry),
 		.rseq_area = rseq_area_offset(),
 		.rings = (struct ring *)((uint8_t *)mapping + REGION_SIZE),
 		.data = (uint8_t *)mapping + geometry_data_offset(geometry, 0),

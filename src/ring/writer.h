@@ -15,7 +15,7 @@
 /* Never changes: a new stamp gets a new writer. What it copies cannot then be scribbled on. */
 struct ring_writer {
 	uint32_t fast_cpu_count; /* 0 unless ring_write_fast() applies */
-	uint32_t ring_shift;
+	uint64_t ring_size;
 	ptrdiff_t rseq_area; /* 0 for a writer that uses lanes */
 	struct ring *rings;
 	uint8_t *data;
@@ -71,8 +71,7 @@ static ALWAYS_INLINE uint64_t mark_disguise(const struct ring_writer *writer,
 static ALWAYS_INLINE uint8_t *ring_writer_at(const struct ring_writer *writer, uint32_t ring,
 					     uint64_t position)
 {
-	return writer->data + ((uint64_t)ring << writer->ring_shift) +
-	       (position & writer->ring_mask);
+	return writer->data + ring * writer->ring_size + (position & writer->ring_mask);
 }
 
 static ALWAYS_INLINE bool ring_writer_fits(const struct ring_writer *writer, uint64_t head,
@@ -81,26 +80,65 @@ static ALWAYS_INLINE bool ring_writer_fits(const struct ring_writer *writer, uin
 	return (head & writer->subbuf_mask) + size <= writer->usable_size;
 }
 
+#ifdef __x86_64__
+
+#define WRITER_OFFSET(member) [member] "i"(offsetof(struct ring_writer, member))
+
 /**
- * The common case, for a record dated by tsc_read(). False if nothing was written, and ring_write()
- * must do it.
+ * The common case, for a record dated by tsc_read(): the three functions above, spelled out so that
+ * they need no register saved. False if nothing was written, and ring_write() must do it. Only for
+ * a writer whose `fast_cpu_count` is not 0.
  */
 static ALWAYS_INLINE bool ring_write_fast(const struct ring_writer *writer, uint64_t *mark,
-					  uint64_t epoch, const struct draft *draft, uint64_t time)
+					  const uint64_t *epoch, const struct draft *draft,
+					  uint64_t time)
 {
-	uint32_t cpu = rseq_cpu(writer->rseq_area);
-	if (unlikely(cpu >= writer->fast_cpu_count))
-		return false;
+	ptrdiff_t area = writer->rseq_area;
+	uint64_t step_then_mark = draft->shape->step, new_head;
+	struct ring *ring;
+	_Static_assert(sizeof(*ring) == 1 << 7, "the shift below");
+	RSEQ_RUN(area, draft, time,
+		 "cmpl %c[fast_cpu_count](%%rcx), %%edi\n"
+		 "jae 8f\n"
+		 "movq %%rdi, %[ring]\n"
+		 "shlq $7, %[ring]\n"
+		 "addq %c[rings](%%rcx), %[ring]\n"
+		 "movq (%[ring]), %[new_head]\n"
 
-	struct ring *ring = &writer->rings[cpu];
-	uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_RELAXED);
-	uint64_t old_mark = __atomic_load_n(mark, __ATOMIC_RELAXED);
-	uint64_t step = draft->shape->step;
-	if (unlikely(old_mark != head + mark_disguise(writer, ring, epoch) ||
-		     !ring_writer_fits(writer, head, step) ||
-		     !rseq_commit(writer->rseq_area, cpu, ring, head, head + step,
-				  ring_writer_at(writer, cpu, head), draft, time)))
+		 "imulq %c[ring_size](%%rcx), %%rdi\n"
+		 "addq %c[data](%%rcx), %%rdi\n"
+		 "movq %c[ring_mask](%%rcx), %%rax\n"
+		 "andq %[new_head], %%rax\n"
+		 "addq %%rax, %%rdi\n"
+
+		 "andq %c[subbuf_mask](%%rcx), %%rax\n"
+		 "addq %[step], %%rax\n"
+		 "cmpq %c[usable_size](%%rcx), %%rax\n"
+		 "ja 8f\n"
+
+		 "movq %c[salt](%%rcx), %%rax\n"
+		 "imulq %[ring], %%rax\n"
+		 "addq %[epoch], %%rax\n"
+		 "addq %[new_head], %%rax\n"
+		 "cmpq %%rax, %[mark]\n"
+		 "jne 8f\n"
+		 "addq %[step], %[new_head]\n"
+		 "addq %%rax, %[step]\n",
+		 ("+&c"(writer), [step] "+&r"(step_then_mark), [ring] "=&r"(ring),
+		  [new_head] "=&r"(new_head)),
+		 ([mark] "m"(*mark), [epoch] "m"(*epoch), WRITER_OFFSET(fast_cpu_count),
+		  WRITER_OFFSET(rings), WRITER_OFFSET(ring_size), WRITER_OFFSET(data),
+		  WRITER_OFFSET(ring_mask), WRITER_OFFSET(subbuf_mask), WRITER_OFFSET(usable_size),
+		  WRITER_OFFSET(salt)));
+	if (unlikely(!area))
 		return false;
-	__atomic_store_n(mark, old_mark + step, __ATOMIC_RELAXED);
+	__atomic_store_n(mark, step_then_mark, __ATOMIC_RELAXED);
 	return true;
 }
+
+#else
+
+#define ring_write_fast(writer, mark, epoch, draft, time) \
+	((void)(mark), (void)(draft), (void)(time), false)
+
+#endif

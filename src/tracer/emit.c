@@ -26,8 +26,8 @@ static ALWAYS_INLINE struct draft draft_for(const struct ring_writer *writer, ui
 static ALWAYS_INLINE bool write_fast(const struct ring_writer *writer, const struct draft *draft,
 				     uint64_t time)
 {
-	return ring_write_fast(writer, &this_thread.marks[writer->mark_index],
-			       __atomic_load_n(&incarnation.epoch, __ATOMIC_RELAXED), draft, time);
+	return ring_write_fast(writer, &this_thread.marks[writer->mark_index], &incarnation.epoch,
+			       draft, time);
 }
 
 static ALWAYS_INLINE bool is_sole_taker(const struct event_state *state,
@@ -45,7 +45,7 @@ static NOINLINE void write_to(struct event_state *state, int attachment,
 	struct draft draft = draft_for(writer, state->class_ids[attachment], state, hit->slots,
 				       hit->pieces, &shape);
 	if (attachment == state->primary && state->sole_writer != writer &&
-	    is_sole_taker(state, writer)) {
+	    writer->fast_cpu_count && is_sole_taker(state, writer)) {
 		// Other threads depend on the pointer for what it points to.
 		__atomic_store_n(&state->sole_writer, writer, __ATOMIC_RELEASE);
 		__atomic_store_n(&state->fixed_writer,
