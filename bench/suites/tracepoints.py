@@ -14,8 +14,8 @@ from support.lttng import RealLttng
 from support.paths import TRACELIGHT
 from workload import Sample, build_emit, check_whole, recorded, sample, take_trace
 
-ROUNDS = 5
-EVENTS = 5_000_000
+ROUNDS = 9
+EVENTS = 2_000_000
 # Enough that neither loses an event while both cores are busy emitting.
 BUFFERS = ("--subbuf-size=1M", "--num-subbuf=128")
 SUSTAINED_RATE, SUSTAINED_S = 5_000_000, 20

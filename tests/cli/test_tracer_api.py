@@ -239,9 +239,10 @@ def test_ip_context_is_the_call_site(tmp_path):
     for source, more in (("own_api.c", []), ("every_field.c", ["every_field_provider.c"])):
         app = compile_program(tmp_path / "app", "-no-pie", source, *more)
         trace = record(tmp_path / source, "-e", "*", "-t", "ip", app)
-        addresses = [hex(event["ip"] - 1) for event in trace.events()]
+        hits = [event for event in trace.events() if event["ip"]]  # the state dump has no site
+        addresses = [hex(event["ip"] - 1) for event in hits]
         places = run("addr2line", "-ifpse", app, *addresses).stdout
         outermost = re.findall(r"(\w+) at (\S+):\d+.*\n(?! \(inlined)", places)
-        assert len(outermost) == trace.count
+        assert len(outermost) == len(hits) > 0
         assert {file for _, file in outermost} == {source}
         assert "ip = 0x" in tracelight("print", trace.path).stdout
