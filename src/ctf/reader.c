@@ -302,20 +302,36 @@ bool ctf_reader_refresh(struct ctf_reader *reader)
 	return !err;
 }
 
-bool ctf_reader_start_time(struct ctf_reader *reader, int64_t *time_ns)
+static bool find_edge(struct ctf_reader *reader, bool is_end, int64_t *time_ns)
 {
 	bool is_found = false;
 	reader->catalog.is_muted = true;
 	vector_foreach(stream, &reader->catalog.streams) {
-		int64_t first_ns;
-		if (stream_first_time(*stream, &first_ns) && (!is_found || first_ns < *time_ns)) {
-			*time_ns = first_ns;
+		int64_t edge_ns;
+		if ((is_end ? stream_last_time : stream_first_time)(*stream, &edge_ns) &&
+		    (!is_found || (edge_ns > *time_ns) == is_end)) {
+			*time_ns = edge_ns;
 			is_found = true;
 		}
 	}
 	reader->catalog.is_muted = false;
 	ctf_reader_seek(reader, reader->begin_ns, reader->end_ns);
 	return is_found;
+}
+
+bool ctf_reader_start_time(struct ctf_reader *reader, int64_t *time_ns)
+{
+	return find_edge(reader, false, time_ns);
+}
+
+bool ctf_reader_end_time(struct ctf_reader *reader, int64_t *time_ns)
+{
+	return find_edge(reader, true, time_ns);
+}
+
+int64_t ctf_reader_horizon(const struct ctf_reader *reader)
+{
+	return reader->catalog.horizon_ns;
 }
 
 double ctf_reader_progress(const struct ctf_reader *reader)

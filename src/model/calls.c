@@ -17,11 +17,12 @@ static bool spawns(const struct call_kind *kind)
 	return kind->forks || kind->execs;
 }
 
-static void end_call(struct model *model, struct thread *thread, enum span_outcome outcome)
+struct span call_as_span(const struct model *model, const struct thread *thread,
+			 enum span_outcome outcome)
 {
-	struct open_call *call = &thread->call;
+	const struct open_call *call = &thread->call;
 	bool has_result = outcome != SPAN_UNFINISHED && has_field(model->binding, FIELD_RET);
-	const struct span span = {
+	return (struct span){
 		.kind = &call->entry->call->public,
 		.outcome = outcome,
 		.thread = thread,
@@ -32,6 +33,12 @@ static void end_call(struct model *model, struct thread *thread, enum span_outco
 		.result = has_result ? number_of(model, FIELD_RET, 0) : 0,
 		.file = call->file ? call->file->name : NULL,
 	};
+}
+
+static void end_call(struct model *model, struct thread *thread, enum span_outcome outcome)
+{
+	struct open_call *call = &thread->call;
+	const struct span span = call_as_span(model, thread, outcome);
 	TELL(model, call, &span);
 	if (unlikely(spawns(call->entry->call)))
 		forget_spawning(thread);

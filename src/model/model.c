@@ -150,6 +150,35 @@ void model_take(struct model *model, const struct ctf_event *event)
 		model->thread->has_run_code = model->thread->is_followed = true;
 }
 
+bool model_accounts_for(const struct model *model, const struct ctf_event_class *class)
+{
+	const struct binding *binding = model->bindings.items[class->index];
+	event_handler *handle = binding->handle;
+	if (handle == on_switch || handle == on_waking || handle == on_wakeup)
+		return binding->source->host->has_switches;
+	if (handle == on_function_entry || handle == on_function_exit ||
+	    handle == on_exact_function_exit)
+		return true;
+	return binding->call || binding->edges.count || binding->is_dump;
+}
+
+void model_tell_open(const struct model *model, const struct model_observer *observer)
+{
+	if (observer->span && model->pairs_spans)
+		spans_tell_open(model, observer);
+	vector_foreach(thread, &model->threads) {
+		struct interval interval;
+		if ((*thread)->is_retired)
+			continue;
+		if (observer->interval && thread_interval(model, *thread, true, &interval))
+			observer->interval(observer->context, &interval);
+		if (observer->call && (*thread)->call.entry) {
+			const struct span call = call_as_span(model, *thread, SPAN_UNFINISHED);
+			observer->call(observer->context, &call);
+		}
+	}
+}
+
 void model_finish(struct model *model)
 {
 	spans_abandon_all(model);

@@ -32,6 +32,12 @@ enum span_outcome {
 	SPAN_OUTCOME_COUNT,
 };
 
+enum span_pairing {
+	PAIRED_BY_NESTING,
+	PAIRED_AS_FUNCTION,
+	PAIRED_BY_KEY,
+};
+
 /** A system call or a span. What it points to is valid during the observer's call. */
 struct span {
 	const struct span_kind *kind;
@@ -39,6 +45,10 @@ struct span {
 	const struct thread *thread; /* where it began */
 	int64_t begin_ns, end_ns;
 	const struct kept_event *begin; /* NULL for a function, and with no beginning */
+
+	/* Of a span with a beginning. */
+	enum span_pairing pairing;
+	uint32_t depth; /* how many of its pairing were open in its thread when it began */
 
 	/* Of a system call. */
 	bool has_result;
@@ -90,6 +100,12 @@ void model_notice(struct model *model, const struct ctf_notice *notice);
 struct error *model_check_rules(struct model *model, const struct ctf_reader *reader);
 
 void model_take(struct model *model, const struct ctf_event *event);
+
+/** Whether events of a class that was met show as calls, spans or states, or only describe. */
+bool model_accounts_for(const struct model *model, const struct ctf_event_class *class);
+
+/** Tell one observer of the calls, spans and intervals that are open, as if they ended now. */
+void model_tell_open(const struct model *model, const struct model_observer *observer);
 
 /** Hand over all that is still open. */
 void model_finish(struct model *model);

@@ -18,12 +18,13 @@ const char *softirq_name(int64_t vector)
 	return (uint64_t)vector < ARRAY_SIZE(names) ? names[vector] : NULL;
 }
 
-void thread_end_interval(struct model *model, struct thread *thread, bool is_cut)
+bool thread_interval(const struct model *model, const struct thread *thread, bool is_cut,
+		     struct interval *interval)
 {
 	if (!model->times_states || thread->state == STATE_DEAD || !thread->has_state)
-		return;
+		return false;
 	const struct open_call *call = &thread->call;
-	struct interval interval = {
+	*interval = (struct interval){
 		.thread = thread,
 		.state = thread->state,
 		.begin_ns = thread->state_since_ns,
@@ -34,11 +35,18 @@ void thread_end_interval(struct model *model, struct thread *thread, bool is_cut
 		.file = call->file ? call->file->name : NULL,
 		.is_cut = is_cut,
 	};
-	if (is_lost_since(thread->host, IN_KERNEL, interval.begin_ns)) {
-		interval.state = STATE_UNKNOWN;
-		interval.waker = NULL;
+	if (is_lost_since(thread->host, IN_KERNEL, interval->begin_ns)) {
+		interval->state = STATE_UNKNOWN;
+		interval->waker = NULL;
 	}
-	TELL(model, interval, &interval);
+	return true;
+}
+
+void thread_end_interval(struct model *model, struct thread *thread, bool is_cut)
+{
+	struct interval interval;
+	if (thread_interval(model, thread, is_cut, &interval))
+		TELL(model, interval, &interval);
 }
 
 void thread_set_state(struct model *model, struct thread *thread, enum thread_state state)

@@ -12,16 +12,11 @@
 /* How far down its chain an end looks. Proper nesting always finds its beginning at the top. */
 #define MAX_SEARCH_DEPTH 1024
 
-enum chain {
-	IN_THREAD_SPANS,
-	IN_THREAD_FUNCTIONS,
-	IN_KEY,
-};
-
 struct open_span {
 	struct open_span *outer, *inner; /* in its chain */
 	struct open_span *older, *newer;
-	enum chain chain;
+	enum span_pairing chain;
+	uint32_t depth;
 	struct paired_kind *kind; /* NULL for a function if spans are not observed */
 	uint64_t key;		  /* or the function's address */
 	struct thread *thread;
@@ -61,31 +56,49 @@ static struct paired_kind *function_kind(struct model *model, uint64_t address)
 
 static struct open_span *chain_top(const struct open_span *span)
 {
-	if (span->chain == IN_KEY)
+	if (span->chain == PAIRED_BY_KEY)
 		return id_map_get(&span->kind->open_by_key, span->key);
-	return span->chain == IN_THREAD_SPANS ? span->thread->spans : span->thread->functions;
+	return span->chain == PAIRED_BY_NESTING ? span->thread->spans : span->thread->functions;
 }
 
 static void set_chain_top(const struct open_span *span, struct open_span *top)
 {
-	if (span->chain == IN_KEY)
+	if (span->chain == PAIRED_BY_KEY)
 		id_map_put(&span->kind->open_by_key, span->key, top);
 	else
-		*(span->chain == IN_THREAD_SPANS ? &span->thread->spans
-						 : &span->thread->functions) = top;
+		*(span->chain == PAIRED_BY_NESTING ? &span->thread->spans
+						   : &span->thread->functions) = top;
+}
+
+static struct span span_of(const struct model *model, const struct open_span *open,
+			   enum span_outcome outcome)
+{
+	return (struct span){
+		.kind = &open->kind->public,
+		.outcome = outcome,
+		.thread = open->thread,
+		.begin_ns = open->binding ? open->begin_ns : model->now_ns,
+		.end_ns = model->now_ns,
+		.begin = open->begin.class ? &open->begin : NULL,
+		.pairing = open->chain,
+		.depth = open->depth,
+	};
+}
+
+void spans_tell_open(const struct model *model, const struct model_observer *observer)
+{
+	for (const struct open_span *open = model->oldest_span; open; open = open->newer) {
+		if (open->binding) {
+			const struct span span = span_of(model, open, SPAN_UNFINISHED);
+			observer->span(observer->context, &span);
+		}
+	}
 }
 
 static void close_span(struct model *model, struct open_span *open, enum span_outcome outcome)
 {
 	if (model->pairs_spans && (open->binding || outcome == SPAN_NO_BEGIN)) {
-		const struct span span = {
-			.kind = &open->kind->public,
-			.outcome = outcome,
-			.thread = open->thread,
-			.begin_ns = open->binding ? open->begin_ns : model->now_ns,
-			.end_ns = model->now_ns,
-			.begin = open->begin.class ? &open->begin : NULL,
-		};
+		const struct span span = span_of(model, open, outcome);
 		TELL(model, span, &span);
 	}
 	if (open->inner)
@@ -109,12 +122,14 @@ static void open_span(struct model *model, struct thread *thread, struct open_sp
 	*open = how;
 	open->begin_ns = model->now_ns;
 	thread_hold(&open->thread, thread);
-	if (open->chain != IN_THREAD_FUNCTIONS)
+	if (open->chain != PAIRED_AS_FUNCTION)
 		kept_event_set(&open->begin, model->event->class, model->event->values);
 
 	open->outer = chain_top(open);
-	if (open->outer)
+	if (open->outer) {
 		open->outer->inner = open;
+		open->depth = open->chain == PAIRED_BY_KEY ? 0 : open->outer->depth + 1;
+	}
 	set_chain_top(open, open);
 	open->older = model->newest_span;
 	*(open->older ? &open->older->newer : &model->oldest_span) = open;
@@ -178,7 +193,7 @@ static void take_nested_edge(struct model *model, const struct span_edge *edge)
 	check_thread_is_known(model);
 	if (!edge->is_end) {
 		open_span(model, model->thread,
-			  (struct open_span){ .chain = IN_THREAD_SPANS,
+			  (struct open_span){ .chain = PAIRED_BY_NESTING,
 					      .kind = edge->kind,
 					      .binding = model->binding });
 		return;
@@ -227,7 +242,7 @@ static void take_keyed_edge(struct model *model, const struct span_edge *edge)
 				   may_be_lost(model->binding, own->begin_ns) ? SPAN_UNFINISHED
 									      : SPAN_ID_REUSED);
 		open_span(model, model->thread,
-			  (struct open_span){ .chain = IN_KEY,
+			  (struct open_span){ .chain = PAIRED_BY_KEY,
 					      .kind = edge->kind,
 					      .key = key,
 					      .binding = model->binding });
@@ -269,7 +284,7 @@ void on_function_entry(struct model *model)
 	uint64_t address = number_of(model, FIELD_FUNCTION, 0);
 	check_thread_is_known(model);
 	open_span(model, model->thread,
-		  (struct open_span){ .chain = IN_THREAD_FUNCTIONS,
+		  (struct open_span){ .chain = PAIRED_AS_FUNCTION,
 				      .kind = function_kind(model, address),
 				      .key = address,
 				      .binding = model->binding });
@@ -313,7 +328,7 @@ void functions_inherit(struct model *model, struct thread *child, const struct t
 		frame = frame->outer;
 	for (; frame; frame = frame->inner)
 		open_span(model, child,
-			  (struct open_span){ .chain = IN_THREAD_FUNCTIONS,
+			  (struct open_span){ .chain = PAIRED_AS_FUNCTION,
 					      .kind = frame->kind,
 					      .key = frame->key });
 	keep_within_limit(model);

@@ -306,6 +306,9 @@ void thread_exec(struct model *model, struct thread *thread, struct ctf_value fi
 /* scheduling.c */
 event_handler on_switch, on_waking, on_wakeup, on_irq, on_softirq, on_interrupt_end;
 void thread_set_state(struct model *model, struct thread *thread, enum thread_state state);
+/** Its present one, up to now. False if it has none. */
+bool thread_interval(const struct model *model, const struct thread *thread, bool is_cut,
+		     struct interval *interval);
 void thread_end_interval(struct model *model, struct thread *thread, bool is_cut);
 
 /* calls.c */
@@ -317,6 +320,8 @@ struct call_kind {
 
 /** False if the class is no system call's. */
 bool calls_bind(struct model *model, struct binding *binding, const char *name);
+struct span call_as_span(const struct model *model, const struct thread *thread,
+			 enum span_outcome outcome);
 void call_abandon(struct model *model, struct thread *thread);
 void call_move(struct model *model, struct thread *from, struct thread *to);
 
@@ -344,6 +349,7 @@ event_handler on_function_entry, on_function_exit, on_exact_function_exit;
 struct paired_kind *paired_kind_named(struct model *model, const char *name);
 void spans_take_edges(struct model *model);
 void spans_abandon_nested(struct model *model, struct thread *thread);
+void spans_tell_open(const struct model *model, const struct model_observer *observer);
 void spans_abandon_all(struct model *model);
 void functions_inherit(struct model *model, struct thread *child, const struct thread *parent);
 

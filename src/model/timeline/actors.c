@@ -1,0 +1,83 @@
+/* The model's threads, which it forgets when they end, as the timeline remembers them. */
+#include "model/timeline/builder.h"
+
+#include <string.h>
+
+int32_t process_key(const struct thread *thread)
+{
+	struct task_id id = thread->process->id;
+	return id.kernel != NO_ID ? id.kernel : id.own;
+}
+
+static void actor_refresh(struct timeline *timeline, struct actor *actor,
+			  const struct thread *thread)
+{
+	struct timeline_thread *known = &timeline->threads.items[actor->number - 1];
+	struct timeline_thread now = {
+		.tid = task_id_shown(thread->id),
+		.pid = task_id_shown(thread->process->id),
+		.process = process_key(thread),
+		.name = names_add_text(&timeline->names, thread->brand ?: thread->name),
+		.is_bystander = thread_is_bystander(thread),
+	};
+	timeline->totals.lanes_version += memcmp(known, &now, sizeof(now)) != 0;
+	*known = now;
+}
+
+struct actor *builder_meet_actor(struct builder *builder, const struct thread *thread)
+{
+	struct timeline *timeline = builder->timeline;
+	if (timeline->lanes.count >= TIMELINE_LANE_LIMIT ||
+	    timeline->threads.count >= TIMELINE_LANE_LIMIT)
+		return &builder->overflow;
+	struct actor *actor = ARENA_NEW(builder->arena, struct actor);
+	while (builder->actors.count <= thread->serial)
+		vector_push(&builder->actors, NULL);
+	builder->actors.items[thread->serial] = actor;
+	vector_push(&timeline->threads, (struct timeline_thread){ 0 });
+	actor->number = timeline->threads.count;
+	actor_refresh(timeline, actor, thread);
+	if (!thread->is_retired) {
+		actor->thread = thread;
+		vector_push(&builder->live_actors, actor);
+	}
+	return actor;
+}
+
+struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum lane_kind kind)
+{
+	enum display display = kind == LANE_STATES   ? DISPLAY_STATES
+			       : kind == LANE_EVENTS ? DISPLAY_MARKS
+						     : DISPLAY_SLICES;
+	return actor->lanes[kind] =
+		       lane_new(builder->timeline, (struct lane_description){ .kind = kind,
+									      .display = display,
+									      .thread = actor->number });
+}
+
+void actors_refresh(struct builder *builder)
+{
+	size_t kept = 0;
+	vector_foreach(actor, &builder->live_actors) {
+		if (!(*actor)->thread)
+			continue;
+		actor_refresh(builder->timeline, *actor, (*actor)->thread);
+		builder->live_actors.items[kept++] = *actor;
+	}
+	builder->live_actors.count = kept;
+}
+
+void actor_retire(void *context, const struct thread *thread)
+{
+	struct builder *builder = context;
+	struct actor *actor =
+		thread->serial < builder->actors.count ? builder->actors.items[thread->serial] : NULL;
+	if (!actor)
+		return;
+	actor_refresh(builder->timeline, actor, thread);
+	actor->thread = NULL;
+	for (size_t kind = 0; kind < THREAD_LANE_KINDS; kind++)
+		if (actor->lanes[kind])
+			vector_foreach(row, &actor->lanes[kind]->rows)
+				track_spill(&row->track, &builder->timeline->store);
+}

@@ -1,0 +1,368 @@
+#include "model/timeline/builder.h"
+
+#include "base/units.h"
+#include "ctf/handle.h"
+
+#include <string.h>
+
+/* What the tracks may keep in memory before all of them are moved to the store. */
+#define HELD_BYTES_LIMIT (96 << 20)
+
+static const uint8_t doubt_of_outcome[SPAN_OUTCOME_COUNT] = {
+	[SPAN_ACROSS_LOSS] = DOUBT_ACROSS_LOSS,
+	[SPAN_UNFINISHED] = DOUBT_UNFINISHED,
+	[SPAN_ID_REUSED] = DOUBT_UNFINISHED,
+	[SPAN_NO_BEGIN] = DOUBT_NO_BEGIN,
+};
+
+/* The rows of a thread's states, in the order of painting: what is usually brief goes on top. */
+static const struct {
+	const char *name;
+	size_t row;
+} states[STATE_DEAD] = {
+	[STATE_UNKNOWN] = { "Unknown", 0 },
+	[STATE_BLOCKED] = { "Blocked", 1 },
+	[STATE_RUNNABLE] = { "Waiting for a CPU", 2 },
+	[STATE_RUNNING] = { "Running", 3 },
+};
+
+static uint32_t label_of(struct builder *builder, const char *name, const char *detail)
+{
+	struct names *names = &builder->timeline->names;
+	return names_add_label(
+		names,
+		(struct label){ .name = names_add_text(names, name),
+				.detail = names_are_crowded(names) ? 0 : names_add_text(names, detail) });
+}
+
+static struct item slice_of(const struct builder *builder, int64_t begin_ns, int64_t end_ns,
+			    uint32_t label)
+{
+	int64_t origin_ns = builder->timeline->totals.origin_ns;
+	return (struct item){ .begin_ns = timeline_offset(origin_ns, begin_ns),
+			      .end_ns = timeline_offset(origin_ns, end_ns),
+			      .label = label };
+}
+
+static COLD uint32_t add_span_label(struct builder *builder, const struct span *span, size_t slot)
+{
+	struct names *names = &builder->timeline->names;
+	while (builder->kind_labels.count <= slot)
+		vector_push(&builder->kind_labels, 0);
+	return builder->kind_labels.items[slot] = names_add_label(
+		       names, (struct label){ .name = names_add_text(names, span->kind->name),
+					      .doubt = doubt_of_outcome[span->outcome] });
+}
+
+static uint32_t span_label(struct builder *builder, const struct span *span)
+{
+	size_t slot = (size_t)span->kind->index * DOUBT_COUNT + doubt_of_outcome[span->outcome];
+	uint32_t label = slot < builder->kind_labels.count ? builder->kind_labels.items[slot] : 0;
+	return label ?: add_span_label(builder, span, slot);
+}
+
+static uint32_t label_with_file(struct builder *builder, struct actor *actor, uint32_t label,
+				const char *file)
+{
+	struct names *names = &builder->timeline->names;
+	if (names_are_crowded(names))
+		return label;
+	if (strcmp(names_text(names, actor->file), file) != 0)
+		actor->file = names_add_text(names, file);
+	uint64_t key = (uint64_t)label << 32 | actor->file;
+	uintptr_t number = (uintptr_t)id_map_get(&builder->file_labels, key);
+	if (!number) {
+		struct label with_file = *names_label(names, label);
+		with_file.detail = actor->file;
+		number = names_add_label(names, with_file);
+		id_map_put(&builder->file_labels, key, (void *)number);
+	}
+	return number;
+}
+
+static void on_call(void *context, const struct span *call)
+{
+	struct builder *builder = context;
+	uint32_t label = span_label(builder, call);
+	if (call->file)
+		label = label_with_file(builder, builder_actor(builder, call->thread), label,
+					call->file);
+	builder->timeline->totals.reports |= 1 << REPORT_SYSCALLS;
+	builder_add_to_row(builder, builder_thread_lane(builder, call->thread, LANE_CALLS), 0,
+			   slice_of(builder, call->begin_ns, call->end_ns, label));
+}
+
+/* One that belongs to the thread's whole process. */
+static struct lane *process_lane(struct builder *builder, const struct thread *thread,
+				 enum lane_kind kind, uint32_t label)
+{
+	uint32_t name = names_label(&builder->timeline->names, label)->name;
+	return builder_shared_lane(
+		builder, (uint64_t)name << 32 | (uint32_t)process_key(thread),
+		(struct lane_description){ .kind = kind,
+					   .display = kind == LANE_COUNTER ? DISPLAY_PLOT
+									   : DISPLAY_SLICES,
+					   .thread = builder_actor(builder, thread)->number,
+					   .name = name });
+}
+
+static void on_span(void *context, const struct span *span)
+{
+	struct builder *builder = context;
+	struct item item = slice_of(builder, span->begin_ns, span->end_ns, span_label(builder, span));
+	enum lane_kind kind = span->outcome == SPAN_NO_BEGIN	   ? LANE_EVENTS
+			      : span->pairing == PAIRED_BY_KEY	   ? LANE_ASYNC
+			      : span->pairing == PAIRED_AS_FUNCTION ? LANE_FUNCTIONS
+								   : LANE_SPANS;
+	builder->timeline->totals.reports |= 1 << REPORT_SPANS;
+	if (kind == LANE_ASYNC)
+		builder_add_slice(builder, process_lane(builder, span->thread, kind, item.label), 0,
+				  item);
+	else if (kind == LANE_EVENTS)
+		builder_add_to_row(builder, builder_thread_lane(builder, span->thread, kind), 0, item);
+	else
+		builder_add_slice(builder, builder_thread_lane(builder, span->thread, kind),
+				  span->depth, item);
+}
+
+static uint32_t cpu_label(struct builder *builder, struct actor *actor, const struct thread *thread)
+{
+	struct names *names = &builder->timeline->names;
+	if (!actor->cpu_label || actor == &builder->overflow ||
+	    strcmp(names_text(names, names_label(names, actor->cpu_label)->name), thread->name) != 0) {
+		char id[16];
+		snprintf(id, sizeof(id), "%d", task_id_shown(thread->id));
+		actor->cpu_label = label_of(builder, thread->name, id);
+	}
+	return actor->cpu_label;
+}
+
+/* NULL unless the event at hand is a context switch that names its CPU. */
+static struct lane *cpu_lane(struct builder *builder);
+
+static void on_interval(void *context, const struct interval *interval)
+{
+	struct builder *builder = context;
+	const struct thread *thread = interval->thread;
+	if (task_id_shown(thread->id) <= 0)
+		return;
+	struct item item = slice_of(builder, interval->begin_ns, interval->end_ns,
+				    builder->state_labels[interval->state]);
+	builder->timeline->totals.reports |= 1 << REPORT_SCHED;
+	builder_add_to_row(builder, builder_thread_lane(builder, thread, LANE_STATES),
+			   states[interval->state].row, item);
+	// A bystander's last switch in the trace need not be its last.
+	if (interval->state != STATE_RUNNING || (interval->is_cut && thread_is_bystander(thread)))
+		return;
+	struct actor *actor = builder_actor(builder, thread);
+	item.label = cpu_label(builder, actor, thread);
+	builder_add_to_row(builder, interval->is_cut ? actor->cpu : cpu_lane(builder), 0, item);
+}
+
+static void draw_switch(struct builder *builder, struct class_plan *plan)
+{
+	(void)plan;
+	builder_actor(builder, model_thread(builder->model))->cpu = cpu_lane(builder);
+}
+
+static struct lane *cpu_lane(struct builder *builder)
+{
+	const struct class_plan *plan = builder->plans.items[builder->event->class->index];
+	if (plan->draw != draw_switch)
+		return NULL;
+	uint16_t number = ctf_event_value(builder->event, plan->field)->u;
+	return builder_shared_lane(builder, number,
+				   (struct lane_description){
+					   .kind = LANE_CPU, .display = DISPLAY_SLICES, .order = number });
+}
+
+static void draw_mark(struct builder *builder, struct class_plan *plan)
+{
+	builder_add_to_row(builder,
+			   builder_thread_lane(builder, model_thread(builder->model), LANE_EVENTS), 0,
+			   (struct item){ .begin_ns = builder->now_ns, .label = plan->label });
+}
+
+static void draw_counter(struct builder *builder, struct class_plan *plan)
+{
+	builder_add_value(
+		builder, process_lane(builder, model_thread(builder->model), LANE_COUNTER, plan->label),
+		0, number_in_field(builder->event, plan->field), plan->label);
+}
+
+enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *class)
+{
+	struct builder *builder = context;
+	struct class_plan *plan = ARENA_NEW(builder->arena, struct class_plan);
+	while (builder->plans.count <= class->index)
+		vector_push(&builder->plans, NULL);
+	builder->plans.items[class->index] = plan;
+	model_meet_class(builder->model, class);
+
+	const char *name = ctf_event_class_name(class);
+	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
+	const struct ctf_field *counter = ctf_payload_field(class, "counter");
+	const struct ctf_field *cpu = ctf_context_field(class, "cpu_id");
+	plan->label = label_of(builder, name, NULL);
+	if (instrument_plan(builder, class, plan))
+		return CTF_WANT_FIELDS;
+	if (strcmp(name, "sched_switch") == 0 && cpu && cpu->kind == CTF_INTEGER) {
+		plan->draw = draw_switch;
+		plan->field = cpu;
+	} else if (counter && counter->kind <= CTF_FLOAT && payload->member_count == 1) {
+		plan->draw = draw_counter;
+		plan->field = counter;
+	} else if (!model_accounts_for(builder->model, class)) {
+		plan->draw = draw_mark;
+	}
+	return CTF_WANT_FIELDS;
+}
+
+static void draw_loss(struct builder *builder, const struct ctf_notice *notice)
+{
+	struct timeline *timeline = builder->timeline;
+	const char *noun = notice->kind == CTF_LOST_PACKETS ? "packet" : "event";
+	const char *file = notice->stream ? notice->stream->path : "the trace";
+	size_t root_length = strlen(timeline->path);
+	if (strncmp(file, timeline->path, root_length) == 0 && file[root_length] == '/')
+		file += root_length + 1;
+	AUTO_FREE char *detail = notice->count
+					 ? xasprintf("%s %s%s in %s", format_count(notice->count).text,
+						     noun, notice->count == 1 ? "" : "s", file)
+					 : xasprintf("an unknown number in %s", file);
+	struct item item = slice_of(
+		builder, notice->begin_ns, notice->end_ns,
+		label_of(builder, notice->kind == CTF_DAMAGE ? "Damage" : "Lost events", detail));
+	if (!notice->has_times)
+		item.begin_ns = item.end_ns = builder->now_ns;
+	if (!builder->loss)
+		builder->loss = lane_new(
+			timeline, (struct lane_description){
+					  .kind = LANE_LOSS,
+					  .display = DISPLAY_LOSS,
+					  .name = names_add_text(&timeline->names, "Lost events") });
+	builder_add_slice(builder, builder->loss, 0, item);
+}
+
+void builder_notice(void *context, const struct ctf_notice *notice)
+{
+	struct builder *builder = context;
+	struct timeline *timeline = builder->timeline;
+	model_notice(builder->model, notice);
+	if (notice->message)
+		timeline_warn(timeline, "%s", notice->message);
+	if (notice->kind == CTF_LOST_EVENTS)
+		timeline->totals.discarded += notice->count;
+	if (notice->kind == CTF_CAVEAT)
+		return;
+	if (timeline->totals.events)
+		draw_loss(builder, notice);
+	else if (builder->early_losses.count < TIMELINE_WARNING_LIMIT)
+		vector_push(&builder->early_losses, *notice);
+}
+
+static void on_warning(void *context, const char *message)
+{
+	timeline_warn(context, "%s", message);
+}
+
+static struct model_observer observer_of(struct builder *builder)
+{
+	return (struct model_observer){ .call = on_call,
+					.span = on_span,
+					.interval = on_interval,
+					.thread = actor_retire,
+					.context = builder };
+}
+
+struct builder *builder_new(struct timeline *timeline)
+{
+	struct builder *builder = NEW(struct builder);
+	builder->timeline = timeline;
+	builder->arena = arena_new();
+	builder->model = model_new(&(struct model_options){
+		.places_every_event = true, .warn = on_warning, .context = timeline });
+	struct model_observer observer = observer_of(builder);
+	model_observe(builder->model, &observer);
+	for (size_t state = 0; state < ARRAY_SIZE(states); state++)
+		builder->state_labels[state] = label_of(builder, states[state].name, NULL);
+	return builder;
+}
+
+void builder_free(struct builder *builder)
+{
+	model_free(builder->model);
+	definitions_fini(&builder->definitions);
+	vector_fini(&builder->plans);
+	vector_fini(&builder->actors);
+	vector_fini(&builder->live_actors);
+	vector_fini(&builder->kind_labels);
+	vector_fini(&builder->early_losses);
+	id_map_fini(&builder->file_labels);
+	id_map_fini(&builder->shared_lanes);
+	id_map_fini(&builder->color_labels);
+	arena_free(builder->arena);
+	free(builder);
+}
+
+static COLD void begin_at(struct builder *builder, int64_t origin_ns)
+{
+	builder->timeline->totals.origin_ns = origin_ns;
+	vector_foreach(loss, &builder->early_losses)
+		draw_loss(builder, loss);
+}
+
+void builder_take(struct builder *builder, const struct ctf_event *event)
+{
+	struct timeline *timeline = builder->timeline;
+	if (unlikely(!timeline->totals.events++))
+		begin_at(builder, event->time_ns);
+	builder->event = event;
+	builder->now_ns = timeline_offset(timeline->totals.origin_ns, event->time_ns);
+	model_take(builder->model, event);
+	struct class_plan *plan = builder->plans.items[event->class->index];
+	if (plan->draw)
+		plan->draw(builder, plan);
+	if (unlikely(timeline->store.held_bytes > HELD_BYTES_LIMIT))
+		timeline_spill(timeline);
+}
+
+static void reach(struct builder *builder, int64_t until_ns)
+{
+	struct timeline *timeline = builder->timeline;
+	struct timeline_totals *totals = &timeline->totals;
+	totals->read_to_ns = until_ns;
+	totals->end_ns = MAX(totals->end_ns, until_ns);
+	timeline->round++;
+	if (timeline->names.is_full)
+		timeline_warn(timeline, "names and stacks fill %d MiB, so later ones are left out",
+			      NAMES_LIMIT_MIB);
+}
+
+void builder_publish(struct builder *builder, int64_t until_ns)
+{
+	int64_t event_ns = builder->now_ns;
+	struct model_observer observer = observer_of(builder);
+	reach(builder, MAX(until_ns, event_ns + 1));
+	builder->now_ns = builder->timeline->totals.read_to_ns;
+	builder->is_noting_open = true;
+	model_tell_open(builder->model, &observer);
+	builder->is_noting_open = false;
+	builder->now_ns = event_ns;
+	actors_refresh(builder);
+}
+
+void builder_finish(struct builder *builder)
+{
+	struct timeline *timeline = builder->timeline;
+	if (!timeline->totals.events && builder->early_losses.count)
+		begin_at(builder, builder->early_losses.items[0].begin_ns);
+	model_finish(builder->model);
+	int64_t last_ns = builder->now_ns;
+	if (builder->loss)
+		vector_foreach(row, &builder->loss->rows)
+			last_ns = MAX(last_ns, row->track.end_ns);
+	timeline->totals.end_ns = 0;
+	reach(builder, last_ns + 1);
+	timeline_spill(timeline);
+}

@@ -1,0 +1,122 @@
+/* Turns events, and what the model makes of them, into a timeline's lanes. Call it under the lock. */
+#pragma once
+
+#include "model/model.h"
+#include "model/timeline/definitions.h"
+#include "model/timeline/timeline.h"
+
+/** A thread of the model, and its lanes so far. */
+struct actor {
+	struct lane *lanes[THREAD_LANE_KINDS];
+	const struct thread *thread; /* NULL once it is retired */
+	uint32_t number;	     /* among the timeline's threads */
+	struct lane *cpu;	     /* that it was last switched to */
+	uint32_t cpu_label, file;
+};
+
+struct builder;
+
+/** What to do with the events of one class, worked out once. */
+struct class_plan {
+	void (*draw)(struct builder *builder, struct class_plan *plan); /* may be NULL */
+	uint32_t label;
+	const struct ctf_field *field;
+	const struct drawing *drawings; /* of an instrument's */
+	size_t drawing_count;
+};
+
+struct builder {
+	struct timeline *timeline;
+	struct model *model;
+	struct arena *arena;
+	const struct ctf_event *event;
+	int64_t now_ns;
+	bool is_noting_open; /* what the model tells of has not ended */
+
+	VECTOR(struct class_plan *) plans; /* by class index */
+	VECTOR(struct actor *) actors;	   /* by serial */
+	VECTOR(struct actor *) live_actors;
+	struct actor overflow;			      /* stands for all past the limit of lanes */
+	VECTOR(uint32_t) kind_labels;		      /* by kind index, then doubt */
+	struct id_map file_labels;		      /* by a call's label and its file */
+	struct id_map shared_lanes;		      /* see builder_shared_lane() */
+	struct id_map color_labels; /* by a field of an instrument and its value */
+	uint32_t state_labels[STATE_DEAD];
+	struct lane *loss;
+	VECTOR(struct ctf_notice) early_losses; /* from before the first event, which is time 0 */
+	struct definitions definitions;
+};
+
+NEVER_NULL struct builder *builder_new(struct timeline *timeline);
+void builder_free(struct builder *builder);
+
+/* The reader's callbacks. */
+enum ctf_want builder_meet_class(void *builder, const struct ctf_event_class *class);
+void builder_notice(void *builder, const struct ctf_notice *notice);
+
+void builder_take(struct builder *builder, const struct ctf_event *event);
+
+/** Show what is open as lasting until then, and bring the threads' names up to date. */
+void builder_publish(struct builder *builder, int64_t until_ns);
+void builder_finish(struct builder *builder);
+
+/* lanes.c */
+void timeline_warn(struct timeline *timeline, const char *format, ...) PRINTF_LIKE(2, 3);
+void timeline_spill(struct timeline *timeline);
+
+/** NULL past the limit. The functions below do nothing with that. */
+struct lane *lane_new(struct timeline *timeline, struct lane_description description);
+void lane_free(struct lane *lane);
+
+/** Added if need be, with those before it. */
+struct row *lane_row(struct timeline *timeline, struct lane *lane, size_t index);
+
+/** Into the first row, from `first_row` on, in which it overlaps nothing. */
+void builder_add_slice(struct builder *builder, struct lane *lane, size_t first_row,
+		       struct item item);
+void builder_add_to_row(struct builder *builder, struct lane *lane, size_t index, struct item item);
+
+/** At the time of the event at hand. */
+void builder_add_value(struct builder *builder, struct lane *lane, size_t index, double value,
+		       uint32_t label);
+
+/** NULL if there is none yet. */
+struct lane *builder_find_lane(const struct builder *builder, uint64_t key, enum lane_kind kind);
+
+/** The one lane with this key, which is made from the description if there is none. */
+struct lane *builder_shared_lane(struct builder *builder, uint64_t key,
+				 struct lane_description description);
+
+/* actors.c */
+struct actor *builder_meet_actor(struct builder *builder, const struct thread *thread);
+struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum lane_kind kind);
+void actors_refresh(struct builder *builder);
+void actor_retire(void *builder, const struct thread *thread);
+int32_t process_key(const struct thread *thread);
+
+static inline struct actor *builder_actor(struct builder *builder, const struct thread *thread)
+{
+	struct actor *actor =
+		thread->serial < builder->actors.count ? builder->actors.items[thread->serial] : NULL;
+	return likely(actor) ? actor : builder_meet_actor(builder, thread);
+}
+
+static inline struct lane *builder_thread_lane(struct builder *builder, const struct thread *thread,
+					       enum lane_kind kind)
+{
+	struct actor *actor = builder_actor(builder, thread);
+	return actor->lanes[kind] ?: actor_add_lane(builder, actor, kind);
+}
+
+/* instrument_lanes.c */
+/** False if no instrument draws the class. */
+bool instrument_plan(struct builder *builder, const struct ctf_event_class *class,
+		     struct class_plan *plan);
+
+static inline double number_in_field(const struct ctf_event *event, const struct ctf_field *field)
+{
+	const struct ctf_value *value = &event->values[field->slot];
+	return field->kind == CTF_FLOAT ? value->f
+	       : field->is_signed	? (double)value->i
+					: (double)value->u;
+}

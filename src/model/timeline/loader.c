@@ -1,0 +1,245 @@
+/* A timeline's life: opening it, and the thread that reads its trace. */
+#include "model/old_trace.h"
+#include "model/timeline/builder.h"
+#include "model/timeline/cache.h"
+#include "ring/ticks.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+
+/* A few milliseconds of work, which is how long a request can wait for the lock. */
+#define BATCH_EVENTS 16384
+#define PUBLISH_PERIOD_NS (50 * NS_PER_MS)
+#define POLL_US 10000
+
+struct loader {
+	struct timeline *timeline;
+	struct builder *builder;
+	struct ctf_reader *reader;
+	bool follows, has_thread;
+	uint64_t stamp;
+	int64_t last_packet_ns; /* where a finished trace ends; INT64_MIN if unknown */
+	uint64_t next_publish_ns;
+	pthread_t thread;
+	atomic_bool is_closing, is_awaited;
+};
+
+pthread_mutex_t *timeline_lock(struct timeline *timeline)
+{
+	HOLD(&timeline->turnstile);
+	pthread_mutex_lock(&timeline->lock);
+	return &timeline->lock;
+}
+
+static bool is_being_recorded(const char *path)
+{
+	AUTO_FREE char *mark = xasprintf("%s/.tracelight/live", path);
+	return access(mark, F_OK) == 0;
+}
+
+static void stop_reading(struct loader *loader)
+{
+	if (loader->builder)
+		builder_free(TAKE(loader->builder));
+	if (loader->reader)
+		ctf_reader_close(TAKE(loader->reader));
+}
+
+static struct error *open_reader(struct loader *loader)
+{
+	const char *path = loader->timeline->path;
+	loader->builder = builder_new(loader->timeline);
+	struct error *err = ctf_reader_open(&(struct ctf_reader_options){
+						    .paths = &path,
+						    .path_count = 1,
+						    .follow = loader->follows,
+						    .notify = builder_notice,
+						    .meet_class = builder_meet_class,
+						    .context = loader->builder,
+					    },
+					    &loader->reader);
+	if (err)
+		return error_first(refuse_old_trace(path), err);
+	const struct ctf_stream *stream;
+	for (size_t i = 0; (stream = ctf_reader_stream(loader->reader, i)); i++)
+		if (!stream->class->clock)
+			return error_new(ERROR_FAILED, "%s has no clock, so it has no timeline",
+					 stream->path);
+	return NULL;
+}
+
+/* Leaves the loader with no reader if the cache has served. */
+static struct error *begin(struct loader *loader)
+{
+	struct timeline *timeline = loader->timeline;
+	HOLD_TIMELINE(timeline);
+	loader->follows = is_being_recorded(timeline->path);
+	loader->stamp = cache_stamp(timeline->path);
+	if (!loader->follows && cache_load(timeline, loader->stamp)) {
+		timeline->state = TIMELINE_READY;
+		timeline->progress = 1;
+		return NULL;
+	}
+	TRY(open_reader(loader));
+	if (loader->follows || !ctf_reader_end_time(loader->reader, &loader->last_packet_ns))
+		loader->last_packet_ns = INT64_MIN;
+	return cache_begin(timeline);
+}
+
+static void publish(struct loader *loader, bool is_caught_up)
+{
+	struct timeline *timeline = loader->timeline;
+	struct timeline_totals *totals = &timeline->totals;
+	int64_t horizon_ns = is_caught_up ? ctf_reader_horizon(loader->reader) : INT64_MAX;
+	int64_t until_ns = horizon_ns == INT64_MAX ? totals->read_to_ns
+						   : timeline_offset(totals->origin_ns, horizon_ns);
+	if (!totals->events ||
+	    (is_caught_up ? until_ns <= totals->read_to_ns && loader->builder->now_ns < until_ns
+			  : monotonic_ns() < loader->next_publish_ns))
+		return;
+	uint64_t start_ns = monotonic_ns();
+	totals->end_ns =
+		MAX(totals->end_ns, timeline_offset(totals->origin_ns, loader->last_packet_ns));
+	builder_publish(loader->builder, until_ns);
+	timeline->progress = ctf_reader_progress(loader->reader);
+	if (timeline->state != TIMELINE_LIVE)
+		timeline->state = is_caught_up ? TIMELINE_LIVE : TIMELINE_READING;
+	// With very many spans open, noting them must not crowd out the reading.
+	loader->next_publish_ns = start_ns + MAX(PUBLISH_PERIOD_NS, 20 * (monotonic_ns() - start_ns));
+}
+
+static struct error *check_store(const struct timeline *timeline)
+{
+	return timeline->store.os_errno
+		       ? error_os(timeline->store.os_errno, "keeping the summaries of %s", timeline->path)
+		       : NULL;
+}
+
+enum outcome {
+	HAS_MORE,
+	CAUGHT_UP,
+	ENDED,
+};
+
+static enum outcome read_batch(struct loader *loader)
+{
+	HOLD_TIMELINE(loader->timeline);
+	if (loader->timeline->store.os_errno)
+		return ENDED;
+	size_t count = 0;
+	for (const struct ctf_event *event;
+	     count < BATCH_EVENTS && (event = ctf_reader_next(loader->reader)); count++)
+		builder_take(loader->builder, event);
+	if (count == BATCH_EVENTS || loader->follows)
+		publish(loader, count < BATCH_EVENTS);
+	return count == BATCH_EVENTS ? HAS_MORE : loader->follows ? CAUGHT_UP : ENDED;
+}
+
+static bool refresh(struct loader *loader)
+{
+	usleep(POLL_US);
+	HOLD_TIMELINE(loader->timeline);
+	return ctf_reader_refresh(loader->reader);
+}
+
+static struct error *finish(struct loader *loader)
+{
+	struct timeline *timeline = loader->timeline;
+	HOLD_TIMELINE(timeline);
+	builder_finish(loader->builder);
+	store_flush(&timeline->store);
+	TRY(check_store(timeline));
+	timeline->state = TIMELINE_READY;
+	timeline->progress = 1;
+	return NULL;
+}
+
+static struct error *load(struct loader *loader)
+{
+	struct timeline *timeline = loader->timeline;
+	if (!loader->reader) {
+		while (loader->is_awaited && !is_being_recorded(timeline->path))
+			usleep(POLL_US);
+		TRY(begin(loader));
+	}
+	if (!loader->reader)
+		return NULL;
+	for (enum outcome outcome = HAS_MORE;
+	     outcome == HAS_MORE || (outcome == CAUGHT_UP && refresh(loader));) {
+		if (loader->is_closing)
+			return NULL;
+		outcome = read_batch(loader);
+	}
+	TRY(finish(loader));
+	stop_reading(loader);
+	cache_save(timeline, loader->follows ? cache_stamp(timeline->path) : loader->stamp);
+	return NULL;
+}
+
+static void *run_loader(void *context)
+{
+	struct loader *loader = context;
+	struct error *err = load(loader);
+	HOLD_TIMELINE(loader->timeline);
+	stop_reading(loader);
+	loader->timeline->failure = err;
+	if (err)
+		loader->timeline->state = TIMELINE_FAILED;
+	return NULL;
+}
+
+struct error *timeline_open(const char *path, bool is_awaited, struct timeline **out)
+{
+	char *own_path = is_awaited ? xstrdup(path) : realpath(path, NULL);
+	if (!own_path)
+		return error_os(errno, "opening %s", path);
+	AUTO(timeline_close) struct timeline *timeline = NEW(struct timeline);
+	struct loader *loader = NEW(struct loader);
+	*timeline = (struct timeline){ .path = own_path,
+				       .store.fd = -1,
+				       .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .turnstile = PTHREAD_MUTEX_INITIALIZER,
+				       .loader = loader };
+	loader->timeline = timeline;
+	loader->is_awaited = is_awaited;
+	if (!is_awaited)
+		TRY(begin(loader));
+	if (timeline->state != TIMELINE_READY) {
+		int failure = pthread_create(&loader->thread, NULL, run_loader, loader);
+		if (failure)
+			return error_os(failure, "starting to read %s", path);
+		loader->has_thread = true;
+	}
+	*out = TAKE(timeline);
+	return NULL;
+}
+
+void timeline_stop_waiting(struct timeline *timeline)
+{
+	timeline->loader->is_awaited = false;
+}
+
+void timeline_close(struct timeline *timeline)
+{
+	struct loader *loader = timeline->loader;
+	loader->is_closing = true;
+	loader->is_awaited = false;
+	if (loader->has_thread)
+		pthread_join(loader->thread, NULL);
+	stop_reading(loader);
+	free(loader);
+
+	vector_foreach(lane, &timeline->lanes)
+		lane_free(*lane);
+	vector_foreach(warning, &timeline->warnings)
+		free((char *)*warning);
+	vector_fini(&timeline->lanes);
+	vector_fini(&timeline->warnings);
+	vector_fini(&timeline->threads);
+	names_fini(&timeline->names);
+	id_map_fini(&timeline->stacks);
+	store_fini(&timeline->store);
+	auto_error_free(&timeline->failure);
+	free((char *)timeline->path);
+	free(timeline);
+}

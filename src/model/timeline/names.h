@@ -1,0 +1,76 @@
+/*
+ * Every text, label and stack of a timeline, each kept once and known by a number. All are runs of
+ * bytes, so the table is saved and loaded without knowing which is which.
+ *
+ * Number 0 reads as empty or as zeros. It is also what a table that is full gives for anything new.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define NAMES_LIMIT_MIB 64
+
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_UNFINISHED,
+	DOUBT_ACROSS_LOSS,
+	DOUBT_NO_BEGIN,
+	DOUBT_COUNT,
+};
+
+struct label {
+	uint32_t name, detail; /* texts */
+	uint32_t stack;
+	uint32_t doubt;
+};
+
+struct named_frame {
+	uint32_t function, file, binary; /* texts */
+	uint32_t line;
+	uint32_t is_inlined;
+};
+
+struct named_stack {
+	uint32_t is_cut;
+	uint32_t frame_count;
+	uint32_t frames[]; /* the innermost first */
+};
+
+struct name {
+	const void *bytes; /* followed by a NUL */
+	uint32_t size, hash;
+};
+
+/** A zeroed one is empty. What it gives lives as long as it does. */
+struct names {
+	VECTOR(struct name) all; /* number 1 is the first */
+	uint32_t *slots;
+	size_t slot_count;
+	size_t used_bytes;
+	struct arena *arena;
+	bool is_full;
+};
+
+void names_fini(struct names *names);
+uint32_t names_add(struct names *names, const void *bytes, size_t size);
+
+/** 0 for NULL. A text is cut at 1 KiB. */
+uint32_t names_add_text(struct names *names, const char *text);
+uint32_t names_add_label(struct names *names, struct label label);
+
+/** Past half full, details are better left out, to leave room for names. */
+bool names_are_crowded(const struct names *names);
+
+const char *names_text(const struct names *names, uint32_t number);
+const struct label *names_label(const struct names *names, uint32_t number);
+const struct named_frame *names_frame(const struct names *names, uint32_t number);
+const struct named_stack *names_stack(const struct names *names, uint32_t number);
+
+#define HASH_START 0xcbf29ce484222325
+
+/** FNV-1a. */
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);

@@ -1,0 +1,181 @@
+/*
+ * A trace as lanes to draw. A thread of its own reads the trace once, following it if it is still
+ * being recorded, and fills the lanes' tracks. A finished one is cached, and opens without reading.
+ *
+ * Everything here is read under HOLD_TIMELINE().
+ */
+#pragma once
+
+#include "base/id_map.h"
+#include "base/lock.h"
+#include "ctf/reader.h"
+#include "model/timeline/names.h"
+#include "model/timeline/track.h"
+
+enum {
+	TIMELINE_LANE_LIMIT = 100000,
+	TIMELINE_ROW_LIMIT = 128, /* in a lane */
+	TIMELINE_WARNING_LIMIT = 100,
+};
+
+enum timeline_state {
+	TIMELINE_WAITING, /* for its first event */
+	TIMELINE_READING,
+	TIMELINE_LIVE,
+	TIMELINE_READY,
+	TIMELINE_FAILED,
+};
+
+/* In the order in which the lanes of one thread are shown. */
+enum lane_kind {
+	LANE_STATES,
+	LANE_SPANS,
+	LANE_FUNCTIONS,
+	LANE_CALLS,
+	LANE_EVENTS,
+	THREAD_LANE_KINDS,
+	LANE_COUNTER = THREAD_LANE_KINDS,
+	LANE_ASYNC,
+	LANE_CPU,
+	LANE_INSTRUMENT,
+	LANE_LOSS,
+	LANE_KIND_COUNT,
+};
+
+enum display {
+	DISPLAY_STATES,
+	DISPLAY_SLICES,
+	DISPLAY_LOSS,
+	DISPLAY_MARKS,
+	DISPLAY_STACKS,
+	DISPLAY_BARS,
+	DISPLAY_PLOT,
+};
+
+/* The reports that a trace has data for, as bits. */
+enum timeline_report {
+	REPORT_CPU,
+	REPORT_IO,
+	REPORT_HEAP,
+	REPORT_LOCKS,
+	REPORT_SYSCALLS,
+	REPORT_SCHED,
+	REPORT_SPANS,
+	REPORT_COUNT,
+};
+
+struct scale {
+	uint32_t name, color; /* texts */
+	double low, high;
+	double top; /* 0 unless it is fixed */
+};
+
+struct row {
+	struct track track;
+	uint64_t open_in_round; /* see row_open_item() */
+	struct item open_item;
+	struct scale scale;
+	double latest; /* of a stacked plot: its own part of its last value */
+};
+
+struct lane_description {
+	uint32_t kind, display;
+	uint32_t thread;	    /* whose it is, or whose process's; 0 for none */
+	uint32_t name;		    /* a text; 0 if it goes by its thread's */
+	uint32_t instrument, title; /* texts: the id and the name of its dtracelet */
+	uint16_t is_stacked, has_stacks; /* its plots; its labels */
+	int64_t order; /* among its kind: a CPU's number, or a graph's */
+};
+
+struct lane {
+	VECTOR(struct row) rows;
+	uint32_t id;
+	struct lane_description is;
+};
+
+struct timeline_thread {
+	int32_t tid, pid; /* as shown; NO_ID if unknown */
+	int32_t process;  /* tells processes apart, across containers too */
+	uint32_t name;
+	uint32_t is_bystander;
+};
+
+struct timeline_totals {
+	int64_t origin_ns; /* the time of the first event */
+	int64_t end_ns, read_to_ns;
+	uint64_t events, discarded;
+	uint64_t lanes_version;
+	uint64_t reports;
+};
+
+struct timeline {
+	const char *path; /* it never changes */
+	enum timeline_state state;
+	struct error *failure;
+	double progress;
+	struct timeline_totals totals;
+	string_vector warnings;
+
+	VECTOR(struct lane *) lanes;		/* id 1 is the first */
+	VECTOR(struct timeline_thread) threads; /* likewise */
+	struct names names;
+	struct id_map stacks; /* their numbers, by timeline_stack_key() */
+	struct store store;
+	uint64_t round; /* counts the times that what is open has been noted */
+
+	pthread_mutex_t lock;
+	pthread_mutex_t turnstile; /* held while waiting for `lock`, so that all get their turn */
+	struct loader *loader;
+};
+
+/** With `is_awaited`, a recorder is about to make the folder. */
+struct error *timeline_open(const char *path, bool is_awaited, struct timeline **out);
+
+/** That recorder has ended. Needs no lock. */
+void timeline_stop_waiting(struct timeline *timeline);
+void timeline_close(struct timeline *timeline);
+DEFINE_AUTO(timeline_close, struct timeline *)
+
+pthread_mutex_t *timeline_lock(struct timeline *timeline);
+
+#define HOLD_TIMELINE(timeline) \
+	__attribute__((cleanup(auto_unlock), unused)) pthread_mutex_t *held_ = timeline_lock(timeline)
+
+/** NULL if there is none with that id. */
+const struct lane *timeline_lane(const struct timeline *timeline, uint64_t id);
+
+/** NULL if it has none. */
+const struct timeline_thread *lane_thread(const struct timeline *timeline, const struct lane *lane);
+
+/** A time of the trace's own, as the tracks have it. */
+static inline int64_t timeline_offset(int64_t origin_ns, int64_t time_ns)
+{
+	uint64_t offset_ns = time_ns > origin_ns ? (uint64_t)time_ns - (uint64_t)origin_ns : 0;
+	return (int64_t)MIN(offset_ns, (uint64_t)TRACK_TIME_LIMIT - 1);
+}
+
+/** The same in every reader of the folder, whatever order that meets its traces in. */
+uint64_t timeline_stack_key(const struct ctf_trace *trace, uint64_t stack_id);
+
+/** Its number among the names; 0 if the trace does not define it. */
+uint32_t timeline_find_stack(const struct timeline *timeline, uint64_t key);
+
+/** What has begun in the row and not ended, as far as the trace has been read; or NULL. */
+const struct item *row_open_item(const struct timeline *timeline, const struct row *row);
+
+typedef VECTOR(struct cell) cell_vector;
+
+/**
+ * Replace `cells` with the row's items in a range whose ends are multiples of 2^shift, merged into
+ * cells that wide. The cell before the range comes first if it reaches into it, or in a plot.
+ */
+void row_cells(struct timeline *timeline, const struct lane *lane, const struct row *row,
+	       int64_t from_ns, int64_t to_ns, int shift, cell_vector *cells);
+
+/** The heaviest item that touches the range. In a plot with none there, the last before it. */
+bool row_pick(struct timeline *timeline, const struct lane *lane, const struct row *row,
+	      int64_t from_ns, int64_t to_ns, struct item *item);
+
+/** The item that has begun and not ended at the time. */
+bool row_item_at(struct timeline *timeline, const struct row *row, int64_t time_ns,
+		 struct item *item);
