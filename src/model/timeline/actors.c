@@ -49,10 +49,10 @@ struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum l
 	enum display display = kind == LANE_STATES   ? DISPLAY_STATES
 			       : kind == LANE_EVENTS ? DISPLAY_MARKS
 						     : DISPLAY_SLICES;
-	return actor->lanes[kind] =
-		       lane_new(builder->timeline, (struct lane_description){ .kind = kind,
-									      .display = display,
-									      .thread = actor->number });
+	return actor->lanes[kind] = lane_new(builder->timeline,
+					     (struct lane_description){ .kind = kind,
+									.display = display,
+									.thread = actor->number });
 }
 
 void actors_refresh(struct builder *builder)
@@ -70,8 +70,9 @@ void actors_refresh(struct builder *builder)
 void actor_retire(void *context, const struct thread *thread)
 {
 	struct builder *builder = context;
-	struct actor *actor =
-		thread->serial < builder->actors.count ? builder->actors.items[thread->serial] : NULL;
+	struct actor *actor = thread->serial < builder->actors.count
+				      ? builder->actors.items[thread->serial]
+				      : NULL;
 	if (!actor)
 		return;
 	actor_refresh(builder->timeline, actor, thread);

@@ -29,10 +29,11 @@ static const struct {
 static uint32_t label_of(struct builder *builder, const char *name, const char *detail)
 {
 	struct names *names = &builder->timeline->names;
-	return names_add_label(
-		names,
-		(struct label){ .name = names_add_text(names, name),
-				.detail = names_are_crowded(names) ? 0 : names_add_text(names, detail) });
+	return names_add_label(names,
+			       (struct label){ .name = names_add_text(names, name),
+					       .detail = names_are_crowded(names)
+								 ? 0
+								 : names_add_text(names, detail) });
 }
 
 static struct item slice_of(const struct builder *builder, int64_t begin_ns, int64_t end_ns,
@@ -109,17 +110,19 @@ static struct lane *process_lane(struct builder *builder, const struct thread *t
 static void on_span(void *context, const struct span *span)
 {
 	struct builder *builder = context;
-	struct item item = slice_of(builder, span->begin_ns, span->end_ns, span_label(builder, span));
-	enum lane_kind kind = span->outcome == SPAN_NO_BEGIN	   ? LANE_EVENTS
-			      : span->pairing == PAIRED_BY_KEY	   ? LANE_ASYNC
+	struct item item =
+		slice_of(builder, span->begin_ns, span->end_ns, span_label(builder, span));
+	enum lane_kind kind = span->outcome == SPAN_NO_BEGIN	    ? LANE_EVENTS
+			      : span->pairing == PAIRED_BY_KEY	    ? LANE_ASYNC
 			      : span->pairing == PAIRED_AS_FUNCTION ? LANE_FUNCTIONS
-								   : LANE_SPANS;
+								    : LANE_SPANS;
 	builder->timeline->totals.reports |= 1 << REPORT_SPANS;
 	if (kind == LANE_ASYNC)
 		builder_add_slice(builder, process_lane(builder, span->thread, kind, item.label), 0,
 				  item);
 	else if (kind == LANE_EVENTS)
-		builder_add_to_row(builder, builder_thread_lane(builder, span->thread, kind), 0, item);
+		builder_add_to_row(builder, builder_thread_lane(builder, span->thread, kind), 0,
+				   item);
 	else
 		builder_add_slice(builder, builder_thread_lane(builder, span->thread, kind),
 				  span->depth, item);
@@ -129,7 +132,8 @@ static uint32_t cpu_label(struct builder *builder, struct actor *actor, const st
 {
 	struct names *names = &builder->timeline->names;
 	if (!actor->cpu_label || actor == &builder->overflow ||
-	    strcmp(names_text(names, names_label(names, actor->cpu_label)->name), thread->name) != 0) {
+	    strcmp(names_text(names, names_label(names, actor->cpu_label)->name), thread->name) !=
+		    0) {
 		char id[16];
 		snprintf(id, sizeof(id), "%d", task_id_shown(thread->id));
 		actor->cpu_label = label_of(builder, thread->name, id);
@@ -172,22 +176,24 @@ static struct lane *cpu_lane(struct builder *builder)
 		return NULL;
 	uint16_t number = ctf_event_value(builder->event, plan->field)->u;
 	return builder_shared_lane(builder, number,
-				   (struct lane_description){
-					   .kind = LANE_CPU, .display = DISPLAY_SLICES, .order = number });
+				   (struct lane_description){ .kind = LANE_CPU,
+							      .display = DISPLAY_SLICES,
+							      .order = number });
 }
 
 static void draw_mark(struct builder *builder, struct class_plan *plan)
 {
 	builder_add_to_row(builder,
-			   builder_thread_lane(builder, model_thread(builder->model), LANE_EVENTS), 0,
-			   (struct item){ .begin_ns = builder->now_ns, .label = plan->label });
+			   builder_thread_lane(builder, model_thread(builder->model), LANE_EVENTS),
+			   0, (struct item){ .begin_ns = builder->now_ns, .label = plan->label });
 }
 
 static void draw_counter(struct builder *builder, struct class_plan *plan)
 {
 	builder_add_value(
-		builder, process_lane(builder, model_thread(builder->model), LANE_COUNTER, plan->label),
-		0, number_in_field(builder->event, plan->field), plan->label);
+		builder,
+		process_lane(builder, model_thread(builder->model), LANE_COUNTER, plan->label), 0,
+		number_in_field(builder->event, plan->field), plan->label);
 }
 
 enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *class)
@@ -226,21 +232,22 @@ static void draw_loss(struct builder *builder, const struct ctf_notice *notice)
 	size_t root_length = strlen(timeline->path);
 	if (strncmp(file, timeline->path, root_length) == 0 && file[root_length] == '/')
 		file += root_length + 1;
-	AUTO_FREE char *detail = notice->count
-					 ? xasprintf("%s %s%s in %s", format_count(notice->count).text,
-						     noun, notice->count == 1 ? "" : "s", file)
-					 : xasprintf("an unknown number in %s", file);
+	AUTO_FREE char *detail =
+		notice->count ? xasprintf("%s %s%s in %s", format_count(notice->count).text, noun,
+					  notice->count == 1 ? "" : "s", file)
+			      : xasprintf("an unknown number in %s", file);
 	struct item item = slice_of(
 		builder, notice->begin_ns, notice->end_ns,
 		label_of(builder, notice->kind == CTF_DAMAGE ? "Damage" : "Lost events", detail));
 	if (!notice->has_times)
 		item.begin_ns = item.end_ns = builder->now_ns;
 	if (!builder->loss)
-		builder->loss = lane_new(
-			timeline, (struct lane_description){
-					  .kind = LANE_LOSS,
-					  .display = DISPLAY_LOSS,
-					  .name = names_add_text(&timeline->names, "Lost events") });
+		builder->loss =
+			lane_new(timeline,
+				 (struct lane_description){
+					 .kind = LANE_LOSS,
+					 .display = DISPLAY_LOSS,
+					 .name = names_add_text(&timeline->names, "Lost events") });
 	builder_add_slice(builder, builder->loss, 0, item);
 }
 
@@ -312,6 +319,14 @@ static COLD void begin_at(struct builder *builder, int64_t origin_ns)
 		draw_loss(builder, loss);
 }
 
+static COLD void widen_cells(struct activity *activity)
+{
+	uint64_t *counts = activity->counts;
+	for (size_t i = 0; i < ACTIVITY_CELLS; i++)
+		counts[i] = i < ACTIVITY_CELLS / 2 ? counts[2 * i] + counts[2 * i + 1] : 0;
+	activity->shift++;
+}
+
 void builder_take(struct builder *builder, const struct ctf_event *event)
 {
 	struct timeline *timeline = builder->timeline;
@@ -319,6 +334,10 @@ void builder_take(struct builder *builder, const struct ctf_event *event)
 		begin_at(builder, event->time_ns);
 	builder->event = event;
 	builder->now_ns = timeline_offset(timeline->totals.origin_ns, event->time_ns);
+	struct activity *activity = &timeline->totals.activity;
+	while (unlikely(builder->now_ns >> activity->shift >= ACTIVITY_CELLS))
+		widen_cells(activity);
+	activity->counts[builder->now_ns >> activity->shift]++;
 	model_take(builder->model, event);
 	struct class_plan *plan = builder->plans.items[event->class->index];
 	if (plan->draw)

@@ -1,4 +1,5 @@
-/* Turns events, and what the model makes of them, into a timeline's lanes. Call it under the lock. */
+/* Turns events, and what the model makes of them, into a timeline's lanes. Call it under the lock.
+ */
 #pragma once
 
 #include "model/model.h"
@@ -36,11 +37,11 @@ struct builder {
 	VECTOR(struct class_plan *) plans; /* by class index */
 	VECTOR(struct actor *) actors;	   /* by serial */
 	VECTOR(struct actor *) live_actors;
-	struct actor overflow;			      /* stands for all past the limit of lanes */
-	VECTOR(uint32_t) kind_labels;		      /* by kind index, then doubt */
-	struct id_map file_labels;		      /* by a call's label and its file */
-	struct id_map shared_lanes;		      /* see builder_shared_lane() */
-	struct id_map color_labels; /* by a field of an instrument and its value */
+	struct actor overflow;	      /* stands for all past the limit of lanes */
+	VECTOR(uint32_t) kind_labels; /* by kind index, then doubt */
+	struct id_map file_labels;    /* by a call's label and its file */
+	struct id_map shared_lanes;   /* see builder_shared_lane() */
+	struct id_map color_labels;   /* by a field of an instrument and its value */
 	uint32_t state_labels[STATE_DEAD];
 	struct lane *loss;
 	VECTOR(struct ctf_notice) early_losses; /* from before the first event, which is time 0 */
@@ -96,8 +97,9 @@ int32_t process_key(const struct thread *thread);
 
 static inline struct actor *builder_actor(struct builder *builder, const struct thread *thread)
 {
-	struct actor *actor =
-		thread->serial < builder->actors.count ? builder->actors.items[thread->serial] : NULL;
+	struct actor *actor = thread->serial < builder->actors.count
+				      ? builder->actors.items[thread->serial]
+				      : NULL;
 	return likely(actor) ? actor : builder_meet_actor(builder, thread);
 }
 

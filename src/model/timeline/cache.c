@@ -45,7 +45,8 @@ static char *cache_path(const char *trace_path)
 
 static uint64_t hash_file(const char *path, const struct stat *status)
 {
-	const int64_t facts[] = { status->st_size, status->st_ctim.tv_sec, status->st_ctim.tv_nsec };
+	const int64_t facts[] = { status->st_size, status->st_ctim.tv_sec,
+				  status->st_ctim.tv_nsec };
 	return hash_bytes(hash_bytes(HASH_START, path, strlen(path)), facts, sizeof(facts));
 }
 
@@ -69,9 +70,9 @@ struct error *cache_begin(struct timeline *timeline)
 	const char *places[] = { folder, getenv("TMPDIR") ?: "/var/tmp" };
 	for (size_t i = 0; i < ARRAY_SIZE(places) && timeline->store.fd < 0; i++)
 		timeline->store.fd = open(places[i], O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	return timeline->store.fd < 0
-		       ? error_os(errno, "making room for summaries in %s or %s", places[0], places[1])
-		       : NULL;
+	return timeline->store.fd < 0 ? error_os(errno, "making room for summaries in %s or %s",
+						 places[0], places[1])
+				      : NULL;
 }
 
 #define PUT(out, value) text_append(out, &(value), sizeof(value))
@@ -123,12 +124,12 @@ static void put_contents(struct text *out, const struct timeline *timeline)
 }
 
 /* These trust what they read: its hash has been checked, and this build wrote it. */
-#define GET(at, type)                                     \
-	({                                                \
-		type got_;                                \
-		memcpy(&got_, *(at), sizeof(got_));       \
-		*(at) += sizeof(got_);                    \
-		got_;                                     \
+#define GET(at, type)                               \
+	({                                          \
+		type got_;                          \
+		memcpy(&got_, *(at), sizeof(got_)); \
+		*(at) += sizeof(got_);              \
+		got_;                               \
 	})
 
 static void get_lane(const char **at, struct timeline *timeline)

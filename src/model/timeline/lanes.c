@@ -58,7 +58,8 @@ static COLD void add_rows(struct timeline *timeline, struct lane *lane, size_t c
 	lane->rows.items = xreallocarray(lane->rows.items, count, sizeof(struct row));
 	for (lane->rows.capacity = count; lane->rows.count < count;)
 		lane->rows.items[lane->rows.count++] =
-			(struct row){ .track = { .has_lengths = has_lengths, .has_values = has_values } };
+			(struct row){ .track = { .has_lengths = has_lengths,
+						 .has_values = has_values } };
 	timeline->totals.lanes_version++;
 }
 

@@ -49,15 +49,16 @@ static struct error *open_reader(struct loader *loader)
 {
 	const char *path = loader->timeline->path;
 	loader->builder = builder_new(loader->timeline);
-	struct error *err = ctf_reader_open(&(struct ctf_reader_options){
-						    .paths = &path,
-						    .path_count = 1,
-						    .follow = loader->follows,
-						    .notify = builder_notice,
-						    .meet_class = builder_meet_class,
-						    .context = loader->builder,
-					    },
-					    &loader->reader);
+	struct error *err = ctf_reader_open(
+		&(struct ctf_reader_options){
+			.paths = &path,
+			.path_count = 1,
+			.follow = loader->follows,
+			.notify = builder_notice,
+			.meet_class = builder_meet_class,
+			.context = loader->builder,
+		},
+		&loader->reader);
 	if (err)
 		return error_first(refuse_old_trace(path), err);
 	const struct ctf_stream *stream;
@@ -105,14 +106,15 @@ static void publish(struct loader *loader, bool is_caught_up)
 	if (timeline->state != TIMELINE_LIVE)
 		timeline->state = is_caught_up ? TIMELINE_LIVE : TIMELINE_READING;
 	// With very many spans open, noting them must not crowd out the reading.
-	loader->next_publish_ns = start_ns + MAX(PUBLISH_PERIOD_NS, 20 * (monotonic_ns() - start_ns));
+	loader->next_publish_ns =
+		start_ns + MAX(PUBLISH_PERIOD_NS, 20 * (monotonic_ns() - start_ns));
 }
 
-static struct error *check_store(const struct timeline *timeline)
+struct error *timeline_check_store(const struct timeline *timeline)
 {
-	return timeline->store.os_errno
-		       ? error_os(timeline->store.os_errno, "keeping the summaries of %s", timeline->path)
-		       : NULL;
+	return timeline->store.os_errno ? error_os(timeline->store.os_errno,
+						   "keeping the summaries of %s", timeline->path)
+					: NULL;
 }
 
 enum outcome {
@@ -146,9 +148,11 @@ static struct error *finish(struct loader *loader)
 {
 	struct timeline *timeline = loader->timeline;
 	HOLD_TIMELINE(timeline);
+	if (loader->follows)
+		loader->stamp = cache_stamp(timeline->path);
 	builder_finish(loader->builder);
 	store_flush(&timeline->store);
-	TRY(check_store(timeline));
+	TRY(timeline_check_store(timeline));
 	timeline->state = TIMELINE_READY;
 	timeline->progress = 1;
 	return NULL;
@@ -172,7 +176,7 @@ static struct error *load(struct loader *loader)
 	}
 	TRY(finish(loader));
 	stop_reading(loader);
-	cache_save(timeline, loader->follows ? cache_stamp(timeline->path) : loader->stamp);
+	cache_save(timeline, loader->stamp);
 	return NULL;
 }
 
@@ -188,9 +192,17 @@ static void *run_loader(void *context)
 	return NULL;
 }
 
+static char *absolute_path(const char *path)
+{
+	AUTO_FREE char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+	return here ? xasprintf("%s/%s", here, path) : xstrdup(path);
+}
+
 struct error *timeline_open(const char *path, bool is_awaited, struct timeline **out)
 {
-	char *own_path = is_awaited ? xstrdup(path) : realpath(path, NULL);
+	char *own_path = realpath(path, NULL);
+	if (!own_path && is_awaited)
+		own_path = absolute_path(path);
 	if (!own_path)
 		return error_os(errno, "opening %s", path);
 	AUTO(timeline_close) struct timeline *timeline = NEW(struct timeline);
@@ -212,6 +224,14 @@ struct error *timeline_open(const char *path, bool is_awaited, struct timeline *
 	}
 	*out = TAKE(timeline);
 	return NULL;
+}
+
+bool timeline_is_current(struct timeline *timeline)
+{
+	HOLD_TIMELINE(timeline);
+	if (timeline->state == TIMELINE_READY)
+		return timeline->loader->stamp == cache_stamp(timeline->path);
+	return timeline->state != TIMELINE_FAILED;
 }
 
 void timeline_stop_waiting(struct timeline *timeline)

@@ -104,5 +104,6 @@ const struct named_frame *names_frame(const struct names *names, uint32_t number
 const struct named_stack *names_stack(const struct names *names, uint32_t number)
 {
 	const struct named_stack *stack = name_of(names, number, sizeof(*stack))->bytes;
-	return name_of(names, number, sizeof(*stack) + stack->frame_count * sizeof(uint32_t))->bytes;
+	return name_of(names, number, sizeof(*stack) + stack->frame_count * sizeof(uint32_t))
+		->bytes;
 }

@@ -16,6 +16,7 @@ enum {
 	TIMELINE_LANE_LIMIT = 100000,
 	TIMELINE_ROW_LIMIT = 128, /* in a lane */
 	TIMELINE_WARNING_LIMIT = 100,
+	ACTIVITY_CELLS = 256,
 };
 
 enum timeline_state {
@@ -80,11 +81,11 @@ struct row {
 
 struct lane_description {
 	uint32_t kind, display;
-	uint32_t thread;	    /* whose it is, or whose process's; 0 for none */
-	uint32_t name;		    /* a text; 0 if it goes by its thread's */
-	uint32_t instrument, title; /* texts: the id and the name of its dtracelet */
+	uint32_t thread;		 /* whose it is, or whose process's; 0 for none */
+	uint32_t name;			 /* a text; 0 if it goes by its thread's */
+	uint32_t instrument, title;	 /* texts: the id and the name of its dtracelet */
 	uint16_t is_stacked, has_stacks; /* its plots; its labels */
-	int64_t order; /* among its kind: a CPU's number, or a graph's */
+	int64_t order;			 /* among its kind: a CPU's number, or a graph's */
 };
 
 struct lane {
@@ -100,12 +101,19 @@ struct timeline_thread {
 	uint32_t is_bystander;
 };
 
+/** How many events there are in each cell of 2^shift ns, from time 0. */
+struct activity {
+	uint64_t shift;
+	uint64_t counts[ACTIVITY_CELLS];
+};
+
 struct timeline_totals {
 	int64_t origin_ns; /* the time of the first event */
 	int64_t end_ns, read_to_ns;
 	uint64_t events, discarded;
 	uint64_t lanes_version;
 	uint64_t reports;
+	struct activity activity;
 };
 
 struct timeline {
@@ -136,10 +144,17 @@ void timeline_stop_waiting(struct timeline *timeline);
 void timeline_close(struct timeline *timeline);
 DEFINE_AUTO(timeline_close, struct timeline *)
 
+/** False if reading it failed, or if it is over and its files have changed. Takes the lock. */
+bool timeline_is_current(struct timeline *timeline);
+
 pthread_mutex_t *timeline_lock(struct timeline *timeline);
 
-#define HOLD_TIMELINE(timeline) \
-	__attribute__((cleanup(auto_unlock), unused)) pthread_mutex_t *held_ = timeline_lock(timeline)
+#define HOLD_TIMELINE(timeline)                                                \
+	__attribute__((cleanup(auto_unlock), unused)) pthread_mutex_t *held_ = \
+		timeline_lock(timeline)
+
+/** Fails once summaries could not be written or read back, so that answers may lack some. */
+struct error *timeline_check_store(const struct timeline *timeline);
 
 /** NULL if there is none with that id. */
 const struct lane *timeline_lane(const struct timeline *timeline, uint64_t id);

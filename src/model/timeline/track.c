@@ -130,8 +130,8 @@ void track_append(struct track *track, struct store *store, struct item item)
 		level_reserve(leaf, store, leaf->size + leaf->size / 2 + 2 * ITEM_MAX_BYTES);
 	item.begin_ns = MAX(item.begin_ns, track->end_ns);
 	item.end_ns = track->has_lengths ? MAX(item.end_ns, item.begin_ns) : item.begin_ns;
-	uint8_t *end =
-		item_encode(track, leaf->bytes + leaf->size, &item, leaf->count ? track->end_ns : 0);
+	uint8_t *end = item_encode(track, leaf->bytes + leaf->size, &item,
+				   leaf->count ? track->end_ns : 0);
 	leaf->size = end - leaf->bytes;
 	track->end_ns = item.end_ns;
 	track->count++;

@@ -46,8 +46,7 @@ static bool search_frame(const struct track *track, struct store *store, struct 
 					    time_ns, found);
 	}
 	bool is_found = false;
-	for (struct item item = { 0 }; frame.at < frame.end;
-	     is_found = true) {
+	for (struct item item = { 0 }; frame.at < frame.end; is_found = true) {
 		item_decode(track, &frame.at, &item);
 		if (item.begin_ns >= time_ns)
 			break;

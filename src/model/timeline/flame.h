@@ -1,0 +1,29 @@
+/* Where a range's samples or time went, as a tree of callers and callees. */
+#pragma once
+
+#include "model/timeline/timeline.h"
+
+#define FLAME_NODE_LIMIT 500000
+
+struct flame_node {
+	uint32_t parent; /* an earlier node; 0 for the root itself */
+	uint32_t name;	 /* a text */
+	uint32_t frame;	 /* the first seen of its function's; 0 for a span */
+	uint64_t total;	 /* in it and in all below it */
+};
+
+/** Set the range and zero the rest. */
+struct flame {
+	int64_t from_ns, to_ns;
+	VECTOR(struct flame_node) nodes; /* the root first, once a lane is added */
+	struct id_map children;		 /* by parent and name */
+	bool is_full;			 /* what did not fit counts as its parent's own */
+};
+
+void flame_fini(struct flame *flame);
+
+/** Whether it can be added, and whether it would then count nanoseconds rather than samples. */
+bool lane_has_flame(const struct lane *lane);
+bool lane_flame_is_timed(const struct lane *lane);
+
+void flame_add_lane(struct flame *flame, struct timeline *timeline, const struct lane *lane);

@@ -1,0 +1,268 @@
+/* The four displays of a dtracelet's <vis>: bars, stacked bars, durations and continuous plots. */
+#include "ctf/handle.h"
+#include "model/timeline/builder.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* How the events of one class appear in one graph. A field is NULL if the graph names none. */
+struct drawing {
+	const struct dtracelet_graph *graph;
+	struct lane_description lane;
+	const struct ctf_field *key, *color, *height, *duration, *begin;
+	const struct ctf_field **plots; /* NULL for those that other classes feed */
+	uint32_t label;			/* without a colour */
+};
+
+struct value_text {
+	char text[256];
+};
+
+static struct value_text text_of_value(const struct ctf_event *event, const struct ctf_field *field)
+{
+	const struct ctf_value *value = ctf_event_value(event, field);
+	const char *state = state_name(field, value);
+	struct value_text out;
+	size_t size = sizeof(out.text);
+	if (state)
+		snprintf(out.text, size, "%s", state);
+	else if (field->kind == CTF_TEXT)
+		snprintf(out.text, size, "%.*s", (int)MIN(value->length, size), value->text);
+	else if (field->kind == CTF_FLOAT)
+		snprintf(out.text, size, "%g", value->f);
+	else
+		snprintf(out.text, size, field->is_signed ? "%" PRId64 : "%" PRIu64, value->u);
+	return out;
+}
+
+/* For tables that take it to stand for the value, in the place that `salt` stands for. */
+static uint64_t hash_of_value(const struct ctf_event *event, const struct ctf_field *field,
+			      uint64_t salt)
+{
+	const struct ctf_value *value = ctf_event_value(event, field);
+	uint64_t hash = (salt + 1) * 0x9e3779b97f4a7c15;
+	hash ^= hash >> 29;
+	return field->kind == CTF_TEXT ? hash_bytes(hash, value->text, value->length)
+				       : hash + value->u;
+}
+
+static void set_scales(struct timeline *timeline, struct lane *lane,
+		       const struct dtracelet_graph *graph)
+{
+	lane_row(timeline, lane, 0)->scale =
+		(struct scale){ .name = names_add_text(&timeline->names, graph->height),
+				.top = graph->scale.top };
+	for (size_t i = 0; i < graph->plot_count; i++) {
+		const struct dtracelet_plot *plot = &graph->plots[i];
+		lane_row(timeline, lane, i)->scale = (struct scale){
+			.name = names_add_text(&timeline->names, plot->title ?: plot->field),
+			.color = names_add_text(&timeline->names, plot->color),
+			.top = plot->scale.is_set ? plot->scale.top : graph->scale.top,
+		};
+	}
+}
+
+/* A key that is the id of the event's thread or process is shown with that one's name. */
+static void name_by_key(struct builder *builder, const struct ctf_field *key,
+			struct lane_description *description)
+{
+	const struct thread *thread = model_thread(builder->model);
+	const struct ctf_value *value = ctf_event_value(builder->event, key);
+	bool is_id = key->kind == CTF_INTEGER && !key->label_count && value->i > 0 &&
+		     value->i <= INT32_MAX;
+	description->name = 0;
+	if (is_id && (task_id_is(thread->id, (int32_t)value->i) ||
+		      task_id_is(thread->process->id, (int32_t)value->i)))
+		description->thread = builder_actor(builder, thread)->number;
+	if (!description->thread || !task_id_is(thread->id, (int32_t)value->i))
+		description->name = names_add_text(&builder->timeline->names,
+						   text_of_value(builder->event, key).text);
+}
+
+static struct lane *lane_of(struct builder *builder, const struct drawing *drawing)
+{
+	uint64_t key = drawing->key
+			       ? hash_of_value(builder->event, drawing->key, drawing->lane.order)
+			       : (uint64_t)drawing->lane.order;
+	struct lane *lane = builder_find_lane(builder, key, LANE_INSTRUMENT);
+	if (likely(lane))
+		return lane;
+	struct lane_description description = drawing->lane;
+	if (drawing->key)
+		name_by_key(builder, drawing->key, &description);
+	lane = builder_shared_lane(builder, key, description);
+	if (lane)
+		set_scales(builder->timeline, lane, drawing->graph);
+	return lane;
+}
+
+static struct label label_of_color(struct builder *builder, const struct drawing *drawing)
+{
+	struct timeline *timeline = builder->timeline;
+	struct names *names = &timeline->names;
+	const struct ctf_event *event = builder->event;
+	if (!drawing->lane.has_stacks)
+		return (struct label){ .name = names_add_text(
+					       names, text_of_value(event, drawing->color).text) };
+	uint32_t number = timeline_find_stack(
+		timeline, timeline_stack_key(event->stream->trace,
+					     ctf_event_value(event, drawing->color)->u));
+	const struct named_stack *stack = names_stack(names, number);
+	return (struct label){ .name = stack->frame_count
+					       ? names_frame(names, stack->frames[0])->function
+					       : names_add_text(names, "(no stack)"),
+			       .stack = number };
+}
+
+static uint32_t color_label(struct builder *builder, const struct drawing *drawing)
+{
+	struct names *names = &builder->timeline->names;
+	if (!drawing->color)
+		return drawing->label;
+	uint64_t key = hash_of_value(builder->event, drawing->color, (uintptr_t)drawing->color);
+	uintptr_t number = (uintptr_t)id_map_get(&builder->color_labels, key);
+	if (likely(number) || (!drawing->lane.has_stacks && names_are_crowded(names)))
+		return number ?: drawing->label;
+	number = names_add_label(names, label_of_color(builder, drawing));
+	id_map_put(&builder->color_labels, key, (void *)number);
+	return number;
+}
+
+static int64_t within_time(double time_ns)
+{
+	return time_ns > 0 ? (int64_t)MIN(time_ns, (double)TRACK_TIME_LIMIT / 2) : 0;
+}
+
+/* It begins at its timestamp if it has one; otherwise its event marks its end. */
+static void draw_duration(struct builder *builder, const struct drawing *drawing, struct lane *lane)
+{
+	const struct ctf_event *event = builder->event;
+	int64_t length_ns = within_time(number_in_field(event, drawing->duration));
+	int64_t ago_ns = length_ns;
+	if (drawing->begin)
+		ago_ns = within_time((double)(int64_t)(event->cycles -
+						       ctf_event_value(event, drawing->begin)->u));
+	int64_t begin_ns = builder->now_ns - ago_ns;
+	struct item item = { .begin_ns = MAX(begin_ns, 0),
+			     .end_ns = MAX(begin_ns + length_ns, 0),
+			     .label = color_label(builder, drawing) };
+	item.value = (double)(builder->now_ns - item.begin_ns);
+	builder_add_slice(builder, lane, 0, item);
+}
+
+static void draw_plots(struct builder *builder, const struct drawing *drawing, struct lane *lane)
+{
+	double below = 0;
+	for (size_t i = 0; i < drawing->graph->plot_count; i++) {
+		struct row *row = lane_row(builder->timeline, lane, i);
+		if (drawing->plots[i])
+			row->latest = number_in_field(builder->event, drawing->plots[i]);
+		if (drawing->plots[i] || lane->is.is_stacked)
+			builder_add_value(builder, lane, i, below + row->latest, drawing->label);
+		below += lane->is.is_stacked ? row->latest : 0;
+	}
+}
+
+static void draw_record(struct builder *builder, struct class_plan *plan)
+{
+	for (size_t i = 0; i < plan->drawing_count; i++) {
+		const struct drawing *drawing = &plan->drawings[i];
+		struct lane *lane = lane_of(builder, drawing);
+		if (!lane)
+			continue;
+		if (drawing->plots)
+			draw_plots(builder, drawing, lane);
+		else if (drawing->duration)
+			draw_duration(builder, drawing, lane);
+		else if (drawing->height)
+			builder_add_value(builder, lane, 0,
+					  number_in_field(builder->event, drawing->height),
+					  color_label(builder, drawing));
+		else
+			builder_add_to_row(builder, lane, 0,
+					   (struct item){ .begin_ns = builder->now_ns,
+							  .label = color_label(builder, drawing) });
+	}
+}
+
+/* The definition is not trusted to agree with the metadata. False if it names what is not there. */
+static bool bind_field(const struct ctf_event_class *class, const char *name, bool may_be_text,
+		       const struct ctf_field **out)
+{
+	const struct ctf_field *field =
+		name ? ctf_payload_field(class, name) ?: ctf_context_field(class, name) : NULL;
+	*out = field && (field->kind <= CTF_FLOAT || (may_be_text && field->kind == CTF_TEXT))
+		       ? field
+		       : NULL;
+	return !name || *out;
+}
+
+static bool bind_plots(struct builder *builder, const struct ctf_event_class *class,
+		       struct drawing *drawing)
+{
+	const struct dtracelet_graph *graph = drawing->graph;
+	bool has_any = false;
+	drawing->plots = ARENA_ARRAY(builder->arena, const struct ctf_field *, graph->plot_count);
+	for (size_t i = 0; i < graph->plot_count; i++)
+		has_any |= bind_field(class, graph->plots[i].field, false, &drawing->plots[i]);
+	drawing->lane.display = DISPLAY_PLOT;
+	drawing->lane.is_stacked = graph->is_stacked;
+	return has_any;
+}
+
+static bool bind_bars(const struct ctf_event_class *class, const struct dtracelet_packet *packet,
+		      const struct dtracelet_view *view, struct drawing *drawing)
+{
+	const struct dtracelet_graph *graph = drawing->graph;
+	if (!bind_field(class, graph->color, true, &drawing->color) ||
+	    !bind_field(class, graph->height, false, &drawing->height) ||
+	    !bind_field(class, graph->duration, false, &drawing->duration) ||
+	    !bind_field(class, view->timestamp, false, &drawing->begin))
+		return false;
+	drawing->lane.has_stacks = drawing->color && is_stack_field(packet, drawing->color);
+	drawing->lane.display = drawing->duration	   ? DISPLAY_SLICES
+				: drawing->height	   ? DISPLAY_BARS
+				: drawing->lane.has_stacks ? DISPLAY_STACKS
+							   : DISPLAY_MARKS;
+	return true;
+}
+
+bool instrument_plan(struct builder *builder, const struct ctf_event_class *class,
+		     struct class_plan *plan)
+{
+	struct names *names = &builder->timeline->names;
+	struct definition definition = definitions_find(&builder->definitions, class);
+	const struct dtracelet *instrument = definition.instrument;
+	vector_foreach(problem, &builder->definitions.problems)
+		timeline_warn(builder->timeline, "%s", *problem);
+	if (!instrument)
+		return false;
+
+	AUTO_VECTOR VECTOR(struct drawing) drawings = { 0 };
+	struct lane_description lane = { .kind = LANE_INSTRUMENT,
+					 .instrument = names_add_text(names, instrument->id),
+					 .title = names_add_text(names, instrument->name),
+					 .order = (int64_t)definition.position << 32 };
+	uint32_t label = names_add_label(
+		names, (struct label){ .name = names_add_text(names, definition.packet->title) });
+	for (size_t i = 0; i < instrument->view_count; i++) {
+		const struct dtracelet_view *view = &instrument->views[i];
+		for (size_t j = 0; j < view->graph_count; j++, lane.order++) {
+			struct drawing drawing = { &view->graphs[j], lane, .label = label };
+			drawing.lane.name =
+				names_add_text(names, drawing.graph->title) ?: lane.title;
+			if (bind_field(class, drawing.graph->key, true, &drawing.key) &&
+			    (view->is_continuous
+				     ? bind_plots(builder, class, &drawing)
+				     : bind_bars(class, definition.packet, view, &drawing)))
+				vector_push(&drawings, drawing);
+		}
+	}
+	if (!drawings.count)
+		return false;
+	plan->drawings =
+		arena_copy(builder->arena, drawings.items, drawings.count * sizeof(struct drawing));
+	plan->drawing_count = drawings.count;
+	plan->draw = draw_record;
+	return true;
+}

@@ -1,0 +1,127 @@
+#include "model/timeline/layout.h"
+
+#include "model/thread.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* Lanes are sorted by these, in this order. */
+struct placing {
+	enum group_kind group_kind;
+	int64_t group;
+	int64_t section; /* an instrument's graph, a CPU, or a thread */
+	int64_t position;
+	const struct lane *lane;
+};
+
+const struct timeline_thread *lane_own_thread(const struct timeline *timeline,
+					      const struct lane *lane)
+{
+	return lane->is.name ? NULL : lane_thread(timeline, lane);
+}
+
+const char *lane_name(struct arena *arena, const struct timeline *timeline, const struct lane *lane)
+{
+	const struct timeline_thread *thread = lane_thread(timeline, lane);
+	const char *own = names_text(&timeline->names, lane->is.name);
+	if (lane->is.kind == LANE_CPU)
+		return arena_printf(arena, "CPU %" PRId64, lane->is.order);
+	if (!thread || (*own && lane->is.kind != LANE_INSTRUMENT))
+		return own;
+	const char *name = names_text(&timeline->names, thread->name);
+	if (*own) // it is the id of the thread's process
+		return arena_printf(arena, "%s %s", *name ? name : "Process", own);
+	if (thread->tid == NO_ID)
+		return *name ? name : "Unknown thread";
+	return arena_printf(arena, "%s %d", *name ? name : "Thread", thread->tid);
+}
+
+static struct placing place(const struct timeline *timeline, const struct lane *lane)
+{
+	const struct lane_description *is = &lane->is;
+	const struct timeline_thread *thread = lane_thread(timeline, lane);
+	if (is->kind == LANE_LOSS)
+		return (struct placing){ GROUP_LOSS, .lane = lane };
+	if (is->kind == LANE_CPU)
+		return (struct placing){ GROUP_CPUS, .section = is->order, .lane = lane };
+	if (is->kind == LANE_INSTRUMENT)
+		return (struct placing){ GROUP_INSTRUMENT, is->order >> 32, is->order,
+					 thread ? thread->tid : 0, lane };
+
+	bool is_shared = is->kind >= THREAD_LANE_KINDS;
+	bool has_process = thread && thread->pid != NO_ID && !thread->is_bystander;
+	struct placing placing = { has_process ? GROUP_PROCESS : GROUP_OTHER,
+				   has_process ? thread->process : 0, INT64_MIN, is->kind, lane };
+	if (thread && !is_shared)
+		placing.section = (int64_t)thread->tid * ((int64_t)1 << 32) + is->thread;
+	return placing;
+}
+
+static int compare_placings(const void *left, const void *right)
+{
+	const struct placing *a = left, *b = right;
+	return DESCENDING(b->group_kind, a->group_kind)
+		       ?: DESCENDING(b->group, a->group)
+		       ?: DESCENDING(b->section, a->section)
+		       ?: DESCENDING(b->position, a->position) ?: DESCENDING(b->lane->id, a->lane->id);
+}
+
+/* A process goes by the name of its first thread, or failing that of its oldest lane's. */
+static void name_process(const struct timeline *timeline, struct lane_group *group)
+{
+	const struct timeline_thread *chosen =
+		lane_thread(timeline, timeline_lane(timeline, group->id));
+	for (size_t i = 0; i < group->lane_count; i++) {
+		const struct timeline_thread *thread = lane_thread(timeline, group->lanes[i]);
+		if (thread->tid == thread->pid && thread->name)
+			chosen = thread;
+	}
+	group->pid = chosen->pid;
+	group->name = chosen->name ? names_text(&timeline->names, chosen->name) : "Process";
+}
+
+static void name_group(const struct timeline *timeline, struct lane_group *group, bool is_first)
+{
+	const struct lane_description *first = &group->lanes[0]->is;
+	switch (group->kind) {
+	case GROUP_LOSS:
+		group->name = "Lost events";
+		break;
+	case GROUP_INSTRUMENT:
+		group->name = names_text(&timeline->names, first->title);
+		group->instrument = names_text(&timeline->names, first->instrument);
+		break;
+	case GROUP_CPUS:
+		group->name = "CPUs";
+		break;
+	case GROUP_PROCESS:
+		name_process(timeline, group);
+		break;
+	case GROUP_OTHER:
+		group->name = is_first ? "Threads" : "Other threads";
+	}
+}
+
+void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
+		      lane_group_vector *groups)
+{
+	AUTO_VECTOR VECTOR(struct placing) placings = { 0 };
+	vector_foreach(lane, &timeline->lanes)
+		vector_push(&placings, place(timeline, *lane));
+	vector_sort(&placings, compare_placings);
+
+	const struct lane **lanes = ARENA_ARRAY(arena, const struct lane *, placings.count + 1);
+	vector_foreach(placing, &placings) {
+		if (placing == placings.items || placing[-1].group_kind != placing->group_kind ||
+		    placing[-1].group != placing->group)
+			vector_push(groups, (struct lane_group){ UINT32_MAX, placing->group_kind,
+								 .lanes = lanes });
+		struct lane_group *group = &groups->items[groups->count - 1];
+		group->id = MIN(group->id, placing->lane->id);
+		group->lane_count++;
+		*lanes++ = placing->lane;
+	}
+	vector_foreach(group, groups)
+		name_group(timeline, group,
+			   group == groups->items || group[-1].kind != GROUP_PROCESS);
+}

@@ -1,0 +1,34 @@
+/* The order in which lanes are shown, their groups, and what both are called. Under the lock. */
+#pragma once
+
+#include "model/timeline/timeline.h"
+
+enum group_kind {
+	GROUP_LOSS,
+	GROUP_INSTRUMENT,
+	GROUP_CPUS,
+	GROUP_PROCESS,
+	GROUP_OTHER, /* bystanders, and threads whose process is unknown */
+};
+
+struct lane_group {
+	uint32_t id; /* that of its oldest lane */
+	enum group_kind kind;
+	const char *name;
+	const char *instrument; /* its id; NULL in other kinds */
+	int32_t pid;
+	const struct lane **lanes;
+	size_t lane_count;
+};
+
+typedef VECTOR(struct lane_group) lane_group_vector;
+
+void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
+		      lane_group_vector *groups);
+
+const char *lane_name(struct arena *arena, const struct timeline *timeline,
+		      const struct lane *lane);
+
+/** NULL unless the lane is of one thread, and goes by its name. */
+const struct timeline_thread *lane_own_thread(const struct timeline *timeline,
+					      const struct lane *lane);
