@@ -26,6 +26,7 @@ command_fn cmd_print;
 command_fn cmd_info;
 command_fn cmd_report;
 command_fn cmd_lttv;
+command_fn cmd_ui;
 
 /**
  * getopt_long with errors in our own words. *option is -1 after the last one.

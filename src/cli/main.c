@@ -30,6 +30,7 @@ static const struct command commands[] = {
 	{ .name = "report",
 	  .run = cmd_report,
 	  .summary = "Time system calls, scheduling or spans" },
+	{ .name = "ui", .run = cmd_ui, .summary = "Show a trace on a timeline, in the browser" },
 	{ .name = "lttv", .link = "lttv", .run = cmd_lttv },
 	{ .name = "instruments",
 	  .run = cmd_instruments,

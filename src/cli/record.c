@@ -35,6 +35,8 @@ static const char help[] =
 	"      --num-subbuf N      How many sub-buffers each CPU has (64)\n"
 	"      --blocking          Make tracepoints wait for room rather than drop events\n"
 	"      --flight-recorder   Keep only the latest events, in memory, and write them at the end\n"
+	"      --ui                Show the trace in the browser as it grows, and after, until Ctrl-C;\n"
+	"                          --port N and --no-open are as for 'tracelight ui'\n"
 	"\n"
 	"-e, -k, -i, -t and --syscalls can be repeated, and take lists with commas.\n"
 	"\n"
@@ -51,6 +53,9 @@ enum {
 	OPTION_FUNCTIONS,
 	OPTION_LIST,
 	OPTION_SPAN,
+	OPTION_UI,
+	OPTION_PORT,
+	OPTION_NO_OPEN,
 };
 
 static const struct option option_names[] = {
@@ -71,6 +76,9 @@ static const struct option option_names[] = {
 	{ "functions", no_argument, NULL, OPTION_FUNCTIONS },
 	{ "list", no_argument, NULL, OPTION_LIST },
 	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "ui", no_argument, NULL, OPTION_UI },
+	{ "port", required_argument, NULL, OPTION_PORT },
+	{ "no-open", no_argument, NULL, OPTION_NO_OPEN },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -184,6 +192,14 @@ static struct error *take_option(struct record_options *options, int option)
 		return NULL;
 	case OPTION_SPAN:
 		return take_span(options);
+	case OPTION_UI:
+		options->wants_ui = true;
+		return NULL;
+	case OPTION_PORT:
+		return serving_parse_port(&options->serving, optarg);
+	case OPTION_NO_OPEN:
+		options->serving.opens_no_browser = true;
+		return NULL;
 	case OPTION_DURATION:
 		return positive("--duration", parse_duration(optarg, duration_ns), duration_ns);
 	case OPTION_SUBBUF_SIZE:
@@ -235,6 +251,8 @@ static struct error *parse_options(struct record_options *options, int argc, cha
 				 "a flight recorder never fills, so it cannot be --blocking");
 	if (options->wants_functions && optind == argc)
 		return error_new(ERROR_USAGE, "--functions needs a command to start");
+	if (!options->wants_ui && (options->serving.port || options->serving.opens_no_browser))
+		return error_new(ERROR_USAGE, "--port and --no-open go with --ui");
 	options->run.command = optind < argc ? argv + optind : NULL;
 	session->scope = options->run.command ? SCOPE_CHILDREN
 			 : session->pid	      ? SCOPE_PROCESS
@@ -295,6 +313,12 @@ struct error *cmd_record(int argc, char **argv, int *status)
 	}
 	if (options.wants_list)
 		return list_kernel_events(&options);
+
+	bool is_recorder = true;
+	if (options.wants_ui)
+		TRY(serve_recording(&options.serving, options.session->path, &is_recorder, status));
+	if (!is_recorder)
+		return NULL;
 
 	TRY(record_add_channels(&options));
 	struct error *err = run_recorded(options.session, &options.run);

@@ -1,6 +1,7 @@
 /* What `record` was asked for, and the channels and rules that it comes to. */
 #pragma once
 
+#include "cli/serving.h"
 #include "session/run.h"
 
 struct record_options {
@@ -12,6 +13,8 @@ struct record_options {
 	bool wants_default; /* nothing was named, or -i default was */
 	bool has_helpers;
 	bool wants_all, wants_functions, wants_list, wants_help;
+	bool wants_ui;
+	struct serving serving;
 	struct run run;
 };
 

@@ -14,6 +14,13 @@ struct sink sink_over(int fd)
 	};
 }
 
+struct sink sink_into(struct text *text)
+{
+	struct sink sink = sink_over(-1);
+	sink.text = text;
+	return sink;
+}
+
 void sink_fini(struct sink *sink)
 {
 	free(sink->bytes);
@@ -21,6 +28,10 @@ void sink_fini(struct sink *sink)
 
 void sink_flush(struct sink *sink)
 {
+	if (sink->text) {
+		text_append(sink->text, sink->bytes, sink->at - sink->bytes);
+		sink->at = sink->bytes;
+	}
 	for (const char *at = sink->bytes; at < sink->at && !sink->os_errno;) {
 		ssize_t count = write(sink->fd, at, sink->at - at);
 		if (count >= 0)

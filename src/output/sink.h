@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -17,13 +18,17 @@ struct sink {
 	char *high_water;
 	char *bytes;
 	int fd;
-	int os_errno; /* of the first write that failed; later output is dropped */
+	struct text *text; /* in place of `fd` */
+	int os_errno;	   /* of the first write that failed; later output is dropped */
 };
 
 #define AUTO_SINK __attribute__((cleanup(sink_fini)))
 
 /** Does not take over `fd`. */
 struct sink sink_over(int fd);
+
+/** Each flush appends to the text. */
+struct sink sink_into(struct text *text);
 
 /** Does not flush. */
 void sink_fini(struct sink *sink);

@@ -1,0 +1,178 @@
+#include "cli/serving.h"
+
+#include "base/units.h"
+#include "cli/command.h"
+#include "control/control.h"
+#include "web/open_traces.h"
+#include "web/server.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#define POLL_US 50000
+
+static volatile sig_atomic_t received_signal, came_from_terminal;
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+	(void)context;
+	came_from_terminal = signal == SIGINT && info->si_code == SI_KERNEL;
+	received_signal = signal;
+}
+
+/* Caught and not blocked, since the programs that the server starts would inherit a mask. */
+static void take_signals(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+	const struct sigaction action = { .sa_sigaction = on_signal,
+					  .sa_flags = SA_SIGINFO | SA_RESTART };
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		struct sigaction inherited;
+		sigaction(signals[i], NULL, &inherited);
+		if (signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN) // as under nohup
+			sigaction(signals[i], &action, NULL);
+	}
+}
+
+struct error *serving_parse_port(struct serving *serving, const char *text)
+{
+	uint64_t port = 0;
+	AUTO(error_free) struct error *err = parse_count(text, &port);
+	if (err || port > UINT16_MAX)
+		return error_new(ERROR_USAGE, "--port takes a number up to %d, not '%s'",
+				 UINT16_MAX, text);
+	serving->port = port;
+	return NULL;
+}
+
+/* With no display, xdg-open would start a browser in our terminal. */
+static void open_browser(const struct serving *serving, const struct server *server)
+{
+	const char *browser = getenv("BROWSER");
+	if (!browser && (getenv("DISPLAY") || getenv("WAYLAND_DISPLAY")))
+		browser = "xdg-open";
+	if (serving->opens_no_browser || !browser || !*browser)
+		return;
+	char *words[] = { (char *)browser, (char *)server_launch_url(server), NULL };
+	posix_spawn_file_actions_t files;
+	posix_spawn_file_actions_init(&files);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
+	posix_spawnattr_t attributes;
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	int failure = posix_spawnp(&(pid_t){ 0 }, browser, &files, &attributes, words, environ);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&files);
+	if (failure)
+		notice("open that address yourself: %s: %s", browser, strerror(failure));
+}
+
+static void wait_for_signal(void)
+{
+	while (!received_signal)
+		usleep(POLL_US);
+}
+
+struct error *serve_trace(const struct serving *serving, const char *trace)
+{
+	AUTO(server_stop) struct server *server = NULL;
+	TRY(server_start(serving->port, &server));
+	if (trace) {
+		struct open_trace *opened;
+		TRY(open_traces_add(server_traces(server), trace, false, &opened));
+		open_trace_release(opened);
+	}
+	take_signals();
+	puts(server_url(server));
+	fflush(stdout);
+	if (isatty(STDERR_FILENO))
+		notice("serving the timeline at that address; Ctrl-C ends it");
+	open_browser(serving, server);
+	wait_for_signal();
+	return NULL;
+}
+
+struct recording_watch {
+	const struct serving *serving;
+	const struct server *server;
+	const char *path;
+	bool is_shown, is_told_to_end;
+};
+
+static void show_once_begun(struct recording_watch *watch)
+{
+	if (watch->is_shown || !holds_trace(watch->path))
+		return;
+	watch->is_shown = true;
+	notice("the timeline is at %s", server_url(watch->server));
+	open_browser(watch->serving, watch->server);
+}
+
+/* Ctrl-C reaches the recorder by itself, and leaves the timeline up. Other signals end both. */
+static int wait_for_recorder(struct recording_watch *watch, pid_t recorder)
+{
+	int status = 0;
+	for (usleep(POLL_US); waitpid(recorder, &status, WNOHANG) == 0; usleep(POLL_US)) {
+		int signal = __atomic_exchange_n(&received_signal, 0, __ATOMIC_RELAXED);
+		if (signal && !came_from_terminal) {
+			kill(recorder, signal);
+			watch->is_told_to_end = true;
+		}
+		show_once_begun(watch);
+	}
+	watch->is_told_to_end |=
+		__atomic_exchange_n(&received_signal, 0, __ATOMIC_RELAXED) && !came_from_terminal;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+/* The recorder starts once it can read a byte from `go`. */
+static struct error *show_recording(const struct serving *serving, const char *path, pid_t recorder,
+				    int go, int *status)
+{
+	AUTO(server_stop) struct server *server = NULL;
+	AUTO(open_trace_release) struct open_trace *trace = NULL;
+	TRY(server_start(serving->port, &server));
+	TRY(open_traces_add(server_traces(server), path, true, &trace));
+	take_signals();
+	if (write(go, "", 1) != 1)
+		return error_os(errno, "starting the recorder");
+
+	struct recording_watch watch = { serving, server, .path = path };
+	*status = wait_for_recorder(&watch, recorder);
+	timeline_stop_waiting(trace->timeline);
+	if (watch.is_told_to_end || !holds_trace(path))
+		return NULL;
+	show_once_begun(&watch);
+	notice("the recording is over; Ctrl-C ends the timeline");
+	wait_for_signal();
+	return NULL;
+}
+
+/* The recorder waits for all of its descendants, so the server cannot be one of them. */
+struct error *serve_recording(const struct serving *serving, const char *path, bool *is_recorder,
+			      int *status)
+{
+	// The recorder is about to refuse it, and the older trace must not be shown as this one.
+	*is_recorder = holds_trace(path);
+	if (*is_recorder)
+		return NULL;
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return error_os(errno, "starting the recorder");
+	AUTO_CLOSE int wait = ends[0], go = ends[1];
+	pid_t recorder = fork();
+	if (recorder < 0)
+		return error_os(errno, "starting the recorder");
+	if (recorder)
+		return show_recording(serving, path, recorder, go, status);
+	close(TAKE_FD(go));
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	*is_recorder = read(wait, &(char){ 0 }, 1) == 1;
+	return NULL;
+}

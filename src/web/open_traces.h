@@ -1,0 +1,39 @@
+/* The traces that the server has open. Any thread may call these. */
+#pragma once
+
+#include "model/timeline/timeline.h"
+
+#define OPEN_TRACE_LIMIT 16
+
+struct open_trace {
+	uint64_t id;
+	struct timeline *timeline;
+	_Atomic unsigned holds;
+};
+
+typedef VECTOR(struct open_trace *) open_trace_vector;
+
+/** A zeroed one is empty. */
+struct open_traces {
+	pthread_mutex_t lock; /* guards the rest */
+	open_trace_vector all;
+	uint64_t last_id;
+};
+
+void open_traces_fini(struct open_traces *traces);
+
+/* Each trace that these give is held, and must be released. */
+
+/** Finds it if it is open, unless its files have changed since. See timeline_open(). */
+struct error *open_traces_add(struct open_traces *traces, const char *path, bool is_awaited,
+			      struct open_trace **out);
+
+/** NULL if there is none. */
+struct open_trace *open_traces_find(struct open_traces *traces, uint64_t id);
+void open_traces_list(struct open_traces *traces, open_trace_vector *list);
+
+/** It closes once nobody holds it. */
+void open_traces_remove(struct open_traces *traces, const struct open_trace *trace);
+
+void open_trace_release(struct open_trace *trace);
+DEFINE_AUTO(open_trace_release, struct open_trace *)

@@ -1,0 +1,97 @@
+#include "web/request.h"
+
+#include "base/units.h"
+
+#include <inttypes.h>
+
+struct error *request_refuse(struct request *request, unsigned status, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	request->status = status;
+	return error_new(ERROR_FAILED, "%s", message);
+}
+
+const char *request_text(const struct request *request, const char *name)
+{
+	const char *text =
+		MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+	return text && *text ? text : NULL;
+}
+
+struct error *request_need_text(const struct request *request, const char *name, const char **text)
+{
+	*text = request_text(request, name);
+	return *text ? NULL : error_new(ERROR_USAGE, "the parameter '%s' is missing", name);
+}
+
+static struct error *parse_integer(const char *name, const char *text, int64_t least, int64_t most,
+				   int64_t *number)
+{
+	uint64_t size = 0;
+	AUTO(error_free) struct error *err = parse_count(text + (*text == '-'), &size);
+	if (err || size > INT64_MAX)
+		return error_new(ERROR_USAGE, "'%s' must be a whole number, not '%.40s'", name,
+				 text);
+	*number = *text == '-' ? -(int64_t)size : (int64_t)size;
+	if (*number < least || *number > most)
+		return error_new(ERROR_USAGE, "'%s' must be from %" PRId64 " to %" PRId64, name,
+				 least, most);
+	return NULL;
+}
+
+struct error *request_integer(const struct request *request, const char *name, int64_t least,
+			      int64_t most, int64_t *number)
+{
+	const char *text = request_text(request, name);
+	return text ? parse_integer(name, text, least, most, number) : NULL;
+}
+
+struct error *request_range(const struct request *request, int64_t *from_ns, int64_t *to_ns)
+{
+	*from_ns = INT64_MIN;
+	*to_ns = INT64_MAX;
+	TRY(request_integer(request, "from", INT64_MIN, INT64_MAX, from_ns));
+	TRY(request_integer(request, "to", INT64_MIN, INT64_MAX, to_ns));
+	if (*to_ns < *from_ns)
+		return error_new(ERROR_USAGE, "the range ends before it begins");
+	*from_ns = MIN(MAX(*from_ns, 0), TRACK_TIME_LIMIT);
+	*to_ns = MIN(MAX(*to_ns, 0), TRACK_TIME_LIMIT);
+	return NULL;
+}
+
+struct error *request_lanes(struct request *request, const char *name, size_t most,
+			    lane_vector *lanes)
+{
+	const char *list = request_text(request, name);
+	for (char *rest = list ? arena_strdup(request->arena, list) : NULL, *word;
+	     (word = strsep(&rest, ","));) {
+		int64_t id = 0;
+		TRY(parse_integer(name, word, 0, INT64_MAX, &id));
+		const struct lane *lane = timeline_lane(request->timeline, id);
+		if (!lane)
+			return request_refuse(request, MHD_HTTP_NOT_FOUND, "there is no lane %s",
+					      word);
+		if (lanes->count == most)
+			return error_new(ERROR_USAGE, "'%s' can name at most %zu", name, most);
+		vector_push(lanes, lane);
+	}
+	return NULL;
+}
+
+struct error *request_body(const struct request *request, json_object **object)
+{
+	struct error *err =
+		message_parse(request->body->bytes ?: "", request->body->length, object);
+	if (err)
+		err->kind = ERROR_USAGE;
+	return err;
+}
+
+int request_socket(const struct request *request)
+{
+	return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+		->connect_fd;
+}

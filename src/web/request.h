@@ -1,0 +1,53 @@
+/* One request to the API, as its route sees it. Each connection has a thread, so a route may wait.
+ */
+#pragma once
+
+#include "web/json_out.h"
+#include "web/open_traces.h"
+
+#include <microhttpd.h>
+
+/** What outlasts a request. */
+struct workspace {
+	struct open_traces traces;
+};
+
+struct request {
+	struct workspace *workspace;
+	struct MHD_Connection *connection;
+	struct arena *arena;
+	const struct text *body;
+	struct open_trace *trace;  /* under traces/ID; it stays open until the request is over */
+	struct timeline *timeline; /* that one's */
+
+	struct json_out *out; /* inside the answer's object; dropped if the route fails */
+	unsigned status;      /* of a failure; if left 0, that is 400 for ERROR_USAGE, else 422 */
+};
+
+typedef struct error *route_fn(struct request *request);
+
+NEVER_NULL struct error *request_refuse(struct request *request, unsigned status,
+					const char *format, ...) PRINTF_LIKE(3, 4);
+
+/** A parameter of the query; NULL if it is absent or empty. */
+const char *request_text(const struct request *request, const char *name);
+struct error *request_need_text(const struct request *request, const char *name, const char **text);
+
+/** Leaves *number as it is if the parameter is absent. */
+struct error *request_integer(const struct request *request, const char *name, int64_t least,
+			      int64_t most, int64_t *number);
+
+/** `from` and `to`, cut to the times that a timeline can have. */
+struct error *request_range(const struct request *request, int64_t *from_ns, int64_t *to_ns);
+
+typedef VECTOR(const struct lane *) lane_vector;
+
+/** Those whose ids a parameter lists; none if it is absent. Under the timeline's lock. */
+struct error *request_lanes(struct request *request, const char *name, size_t most,
+			    lane_vector *lanes);
+
+/** *object is the caller's. */
+struct error *request_body(const struct request *request, json_object **object);
+
+/** It shows POLLRDHUP once nobody waits for the answer. */
+int request_socket(const struct request *request);

@@ -1,0 +1,47 @@
+#include "web/routes.h"
+
+#define TRACES_PREFIX "traces/"
+
+static const struct route {
+	const char *method, *path;
+	route_fn *answer;
+} routes[] = {
+	{ "GET", "traces", get_traces },	 { "POST", "traces", post_traces },
+	{ "GET", "traces/ID", get_trace },	 { "DELETE", "traces/ID", delete_trace },
+	{ "GET", "traces/ID/lanes", get_lanes }, { "GET", "traces/ID/tiles", get_tiles },
+};
+
+static struct error *answer_on_trace(struct request *request, const struct route *route,
+				     const char *id)
+{
+	AUTO(open_trace_release)
+	struct open_trace *trace =
+		open_traces_find(&request->workspace->traces, strtoull(id, NULL, 10));
+	if (!trace)
+		return request_refuse(request, MHD_HTTP_NOT_FOUND, "no trace with this id is open");
+	request->trace = trace;
+	request->timeline = trace->timeline;
+	return route->answer(request);
+}
+
+struct error *routes_dispatch(struct request *request, const char *method, const char *path)
+{
+	const char *id = NULL, *pattern = path;
+	if (strncmp(path, TRACES_PREFIX, strlen(TRACES_PREFIX)) == 0) {
+		id = path + strlen(TRACES_PREFIX);
+		pattern = arena_printf(request->arena, TRACES_PREFIX "ID%s",
+				       id + strspn(id, "0123456789"));
+	}
+	bool is_known = false;
+	for (const struct route *route = routes; route < routes + ARRAY_SIZE(routes); route++) {
+		if (strcmp(route->path, pattern) != 0)
+			continue;
+		if (strcmp(route->method, method) == 0)
+			return id ? answer_on_trace(request, route, id) : route->answer(request);
+		is_known = true;
+	}
+	if (is_known)
+		return request_refuse(request, MHD_HTTP_METHOD_NOT_ALLOWED,
+				      "%s does not take %.16s", pattern, method);
+	return request_refuse(request, MHD_HTTP_NOT_FOUND, "there is no route '%.100s'", path);
+}

@@ -1,0 +1,237 @@
+#include "web/server.h"
+
+#include "web/guard.h"
+#include "web/page_files.h"
+#include "web/routes.h"
+
+#include <errno.h>
+#include <netinet/in.h>
+
+#define API_PREFIX "/api/v1/"
+#define TOKEN_MARK "{{token}}"
+#define BODY_LIMIT_MIB 4
+#define CONNECTION_LIMIT 128
+#define IDLE_LIMIT_S 120
+/* For the request line and headers: a flame graph can name thousands of lanes. */
+#define HEAD_LIMIT_BYTES (256 << 10)
+
+struct server {
+	struct MHD_Daemon *daemon;
+	struct secret token, launch_ticket;
+	char *url, *launch_url;
+	struct workspace workspace;
+};
+
+/* What is kept between the calls that bring one request in. */
+struct upload {
+	struct text body;
+	bool is_too_large;
+};
+
+struct answer {
+	unsigned status;
+	const char *content_type;
+	const char *location; /* may be NULL */
+	struct text body;
+};
+
+static enum MHD_Result send_answer(struct MHD_Connection *connection, struct answer *answer)
+{
+	struct MHD_Response *response = MHD_create_response_from_buffer(
+		answer->body.length, TAKE(answer->body.bytes), MHD_RESPMEM_MUST_FREE);
+	if (!response)
+		return MHD_NO;
+	guard_add_headers(response);
+	MHD_add_response_header(response, "Content-Type", answer->content_type);
+	if (answer->location)
+		MHD_add_response_header(response, "Location", answer->location);
+	enum MHD_Result result = MHD_queue_response(connection, answer->status, response);
+	MHD_destroy_response(response);
+	return result;
+}
+
+static void answer_failure(const struct request *request, struct error *err, struct answer *answer)
+{
+	text_fini(&answer->body);
+	struct json_out out = { .sink = sink_into(&answer->body) };
+	out_begin_object(&out, NULL);
+	out_text(&out, "error", err->message);
+	out_end_object(&out);
+	sink_flush(&out.sink);
+	sink_fini(&out.sink);
+	answer->status = request->status
+				 ?: err->kind == ERROR_USAGE ? MHD_HTTP_BAD_REQUEST
+							     : MHD_HTTP_UNPROCESSABLE_CONTENT;
+	error_free(err);
+}
+
+static struct error *answer_api(struct request *request, const char *method, const char *path,
+				struct answer *answer)
+{
+	struct json_out out = { .sink = sink_into(&answer->body) };
+	request->out = &out;
+	out_begin_object(&out, NULL);
+	struct error *err = routes_dispatch(request, method, path);
+	out_end_object(&out);
+	sink_flush(&out.sink);
+	sink_fini(&out.sink);
+	request->out = NULL;
+	return err;
+}
+
+static struct error *answer_page(const struct server *server, struct request *request,
+				 const char *method, const char *path, struct answer *answer)
+{
+	bool is_index = strcmp(path, "/") == 0 || strcmp(path, "/index.html") == 0;
+	const struct page_file *file = NULL;
+	for (size_t i = 0; i < page_file_count && *path == '/'; i++)
+		if (strcmp(page_files[i].name, is_index ? "index.html" : path + 1) == 0)
+			file = &page_files[i];
+	if (!file)
+		return request_refuse(request, MHD_HTTP_NOT_FOUND, "there is no such file");
+	if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+		return request_refuse(request, MHD_HTTP_METHOD_NOT_ALLOWED,
+				      "a file takes only GET");
+
+	const unsigned char *rest = file->data, *end = rest + file->size, *mark;
+	while (is_index && (mark = memmem(rest, end - rest, TOKEN_MARK, strlen(TOKEN_MARK)))) {
+		text_append(&answer->body, rest, mark - rest);
+		text_printf(&answer->body, "%s", server->token.text);
+		rest = mark + strlen(TOKEN_MARK);
+	}
+	text_append(&answer->body, rest, end - rest);
+	answer->content_type = file->content_type;
+	return NULL;
+}
+
+/* A stranger is refused at the headers, before any body is taken in. */
+static struct error *admit(const struct server *server, struct request *request, const char *path,
+			   struct answer *answer)
+{
+	TRY(guard_check_site(request, strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0));
+	if (!secret_matches(&server->launch_ticket, request_text(request, "launch")) ||
+	    !guard_is_own_user(request))
+		return guard_check_token(request, &server->token);
+	answer->status = MHD_HTTP_SEE_OTHER;
+	answer->location = server->url;
+	return NULL;
+}
+
+static struct error *serve(const struct server *server, struct request *request,
+			   const struct upload *upload, const char *method, const char *path,
+			   struct answer *answer)
+{
+	request->body = &upload->body;
+	if (upload->is_too_large)
+		return request_refuse(request, MHD_HTTP_CONTENT_TOO_LARGE,
+				      "a request can be at most %d MiB", BODY_LIMIT_MIB);
+	if (strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0)
+		return answer_api(request, method, path + strlen(API_PREFIX), answer);
+	return answer_page(server, request, method, path, answer);
+}
+
+/* Called for the headers, then for each part of the body, then once more. */
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
+				  const char *path, const char *method, const char *version,
+				  const char *part, size_t *part_size, void **state)
+{
+	(void)version;
+	struct server *server = context;
+	struct upload *upload = *state;
+	if (*part_size) {
+		upload->is_too_large |= upload->body.length + *part_size > BODY_LIMIT_MIB << 20;
+		if (!upload->is_too_large)
+			text_append(&upload->body, part, *part_size);
+		*part_size = 0;
+		return MHD_YES;
+	}
+
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct request request = { &server->workspace, connection, .arena = arena };
+	struct answer answer = { .status = MHD_HTTP_OK, .content_type = "application/json" };
+	struct error *err = upload ? serve(server, &request, upload, method, path, &answer)
+				   : admit(server, &request, path, &answer);
+	if (err) {
+		answer_failure(&request, err, &answer);
+	} else if (!upload && !answer.location) {
+		*state = NEW(struct upload);
+		return MHD_YES;
+	}
+	return send_answer(connection, &answer);
+}
+
+static void on_completed(void *context, struct MHD_Connection *connection, void **state,
+			 enum MHD_RequestTerminationCode why)
+{
+	(void)context, (void)connection, (void)why;
+	AUTO_FREE struct upload *upload = TAKE(*state);
+	if (upload)
+		text_fini(&upload->body);
+}
+
+static struct error *listen_on_loopback(uint16_t *port, int *listener)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_port = htons(*port),
+				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) != 0 ||
+	    bind(fd, &address, sizeof(address)) != 0 || listen(fd, SOMAXCONN) != 0 ||
+	    getsockname(fd, &address, &(socklen_t){ sizeof(address) }) != 0)
+		return error_os(errno, "listening on 127.0.0.1:%u", *port);
+	*port = ntohs(address.sin_port);
+	*listener = TAKE_FD(fd);
+	return NULL;
+}
+
+struct error *server_start(uint16_t port, struct server **out)
+{
+	AUTO(server_stop) struct server *server = NEW(struct server);
+	TRY(secret_draw(&server->token));
+	TRY(secret_draw(&server->launch_ticket));
+	int listener = -1;
+	TRY(listen_on_loopback(&port, &listener));
+	server->url = xasprintf("http://127.0.0.1:%u/?token=%s", port, server->token.text);
+	server->launch_url =
+		xasprintf("http://127.0.0.1:%u/?launch=%s", port, server->launch_ticket.text);
+	const struct MHD_OptionItem options[] = {
+		{ MHD_OPTION_LISTEN_SOCKET, listener, NULL },
+		{ MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT, NULL },
+		{ MHD_OPTION_CONNECTION_TIMEOUT, IDLE_LIMIT_S, NULL },
+		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_LIMIT_BYTES, NULL },
+		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, NULL },
+		{ MHD_OPTION_END, 0, NULL },
+	};
+	server->daemon = MHD_start_daemon(
+		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION, 0, NULL, NULL,
+		on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+	if (!server->daemon)
+		return error_os(errno, "starting the server");
+	*out = TAKE(server);
+	return NULL;
+}
+
+void server_stop(struct server *server)
+{
+	if (server->daemon)
+		MHD_stop_daemon(server->daemon);
+	open_traces_fini(&server->workspace.traces);
+	free(server->url);
+	free(server->launch_url);
+	free(server);
+}
+
+const char *server_url(const struct server *server)
+{
+	return server->url;
+}
+
+const char *server_launch_url(const struct server *server)
+{
+	return server->launch_url;
+}
+
+struct open_traces *server_traces(struct server *server)
+{
+	return &server->workspace.traces;
+}

@@ -1,0 +1,25 @@
+/* The browser's page and its API, served on loopback by threads of their own. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct server;
+
+/** With port 0, any that is free. */
+struct error *server_start(uint16_t port, struct server **out);
+
+/** Ends an experiment that is running. */
+void server_stop(struct server *server);
+DEFINE_AUTO(server_stop, struct server *)
+
+/** It has the token, so it is for the user's eyes alone. */
+const char *server_url(const struct server *server);
+
+/** Leads to that for our own user only, so it can be on a command line, which all users see. */
+const char *server_launch_url(const struct server *server);
+
+/** The traces that it has open. */
+struct open_traces *server_traces(struct server *server);
