@@ -38,6 +38,7 @@ struct bound_filter {
 	uint32_t filter;
 	uint32_t shortcut;
 	uint64_t low, span;
+	char initial; /* of every text that matches, or 0: most that do not, differ in this */
 	struct operand operands[FILTER_MAX_OPERANDS];
 };
 
@@ -159,6 +160,8 @@ static void find_pattern(const struct filter *filter, struct bound_filter *bound
 		return;
 	bound->shortcut = filter->opcodes[2] == FILTER_EQUAL ? SHORTCUT_MATCH : SHORTCUT_MISMATCH;
 	bound->low = bound->filter + offsetof(struct filter, text) + (uint32_t)filter->arguments[1];
+	char first = filter->text[(uint32_t)filter->arguments[1]];
+	bound->initial = first == '*' || first == '\\' ? 0 : first;
 }
 
 /* False if the class lacks an operand, which makes the filter false. */
@@ -280,8 +283,10 @@ static ALWAYS_INLINE bool passes_shortcut(const struct channel_file *file,
 		return value - bound->low <= bound->span;
 	}
 	const struct tracelight_abi_piece *text = &pieces[operand->place];
-	return pattern_matches((const char *)file + bound->low, text->bytes, text->size) ==
-	       (bound->shortcut == SHORTCUT_MATCH);
+	bool differs = bound->initial && text->size && *(const char *)text->bytes != bound->initial;
+	bool matches = !differs &&
+		       pattern_matches((const char *)file + bound->low, text->bytes, text->size);
+	return matches == (bound->shortcut == SHORTCUT_MATCH);
 }
 
 static ALWAYS_INLINE bool passes(const struct channel_file *file, const struct bound_filter *bound,
