@@ -1,4 +1,23 @@
+import inter from '@fontsource-variable/inter/files/inter-latin-wght-normal.woff2';
 import { render } from 'preact';
+import { keepViewInAddress } from './state/address';
+import { refreshLibrary } from './state/experiment';
+import { keepTilesLoaded } from './state/tiles';
+import { listenForShortcuts } from './views/shortcuts';
+import { Shell } from './views/shell';
 import './styles/base.css';
+import './styles/overlays.css';
+import './styles/shell.css';
+import './styles/side.css';
+import './styles/timeline.css';
+import './styles/drawer.css';
 
-render(<h1>Tracelight</h1>, document.body);
+keepViewInAddress();
+keepTilesLoaded();
+void refreshLibrary();
+listenForShortcuts();
+
+// A canvas is not redrawn when a font arrives, so the font comes first.
+const font = new FontFace('Inter', inter, { weight: '100 900' });
+document.fonts.add(font);
+void font.load().finally(() => render(<Shell />, document.body));

@@ -12,12 +12,15 @@ const CONTENT_TYPES = {
   '.svg': 'image/svg+xml',
 };
 
+const NOTICE = `/* Includes Preact and its Signals (MIT licence, (c) the Preact authors) and the font
+   Inter (SIL Open Font License 1.1, https://openfontlicense.org, (c) the Inter Project Authors). */`;
+
 const folder = argv[2];
 const { outputFiles } = await build({
   absWorkingDir: fileURLToPath(new URL('.', import.meta.url)),
   entryPoints: ['app.tsx', 'index.html', 'icon.svg'],
-  loader: { '.html': 'copy', '.svg': 'copy' },
-  banner: { js: '/* Includes Preact and its Signals: MIT licence, (c) the Preact authors. */' },
+  loader: { '.html': 'copy', '.svg': 'copy', '.woff2': 'binary' },
+  banner: { js: NOTICE },
   bundle: true,
   minify: true,
   target: 'es2022',

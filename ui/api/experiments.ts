@@ -1,0 +1,82 @@
+import { request } from './http';
+
+export interface ExecutableTarget {
+  readonly kind: 'executable';
+  readonly path: string;
+  readonly arguments?: string;
+  readonly directory?: string;
+}
+
+export interface JavaTarget {
+  readonly kind: 'java';
+  readonly jar: string;
+  readonly jvm?: string;
+  readonly options?: string;
+  readonly main_class?: string;
+  readonly arguments?: string;
+  readonly directory?: string;
+}
+
+export type Target =
+  ExecutableTarget | JavaTarget | { readonly kind: 'process'; readonly pid: number };
+
+export interface Experiment {
+  readonly name?: string;
+  readonly instruments: readonly string[];
+  readonly target: Target;
+}
+
+export interface Run {
+  readonly state: 'idle' | 'running' | 'stopping' | 'finished';
+  readonly experiment?: Experiment;
+  readonly trace?: number;
+  readonly status?: number;
+  readonly output: string;
+  readonly output_end: number;
+  readonly output_skipped: number;
+}
+
+export interface Instrument {
+  readonly id: string;
+  readonly name: string;
+  readonly description?: string;
+  readonly icon_data?: string;
+  readonly unavailable?: string;
+  readonly script?: string;
+  readonly collector?: string;
+}
+
+export interface Saved {
+  readonly experiments: readonly (Experiment & { readonly name: string })[];
+  readonly problems: readonly string[];
+}
+
+export interface Folder {
+  readonly path: string;
+  readonly parent?: string;
+  readonly cut: boolean;
+  readonly entries: readonly { name: string; kind: 'folder' | 'trace' | 'executable' | 'file' }[];
+}
+
+export interface Process {
+  readonly pid: number;
+  readonly name: string;
+  readonly user: string;
+  readonly command: string;
+}
+
+export const getRun = (output: number) => request<Run>('GET', 'run', { query: { output } });
+export const startRun = (body: Experiment) => request<Run>('POST', 'run', { body });
+export const stopRun = () => request<Run>('POST', 'run/stop');
+export const resetRun = () => request<Run>('DELETE', 'run');
+
+export const listSaved = () => request<Saved>('GET', 'experiments');
+export const saveExperiment = (body: Experiment) => request<Saved>('POST', 'experiments', { body });
+export const deleteExperiment = (name: string) =>
+  request<Saved>('DELETE', 'experiments', { query: { name } });
+
+export const listInstruments = () => request<{ instruments: Instrument[] }>('GET', 'instruments');
+export const listProcesses = () => request<{ processes: Process[] }>('GET', 'processes');
+export const listFolder = (path: string) => request<Folder>('GET', 'files', { query: { path } });
+export const listMainClasses = (path: string, signal: AbortSignal) =>
+  request<{ main_class?: string; classes: string[] }>('GET', 'jar', { query: { path }, signal });

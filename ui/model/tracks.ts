@@ -1,0 +1,107 @@
+/** The timeline from top to bottom: which headings and lanes show, in what order, and how tall. */
+import type { Display, Group, Lane } from '../api/traces';
+import { includesText } from './format';
+
+export const SLICE_HEIGHT_PX = 18;
+export const LANE_PADDING_PX = 2;
+const HEADING_HEIGHT_PX = 26;
+
+const STRIP_HEIGHTS_PX: Record<Display, number> = {
+  slices: SLICE_HEIGHT_PX,
+  states: 16,
+  marks: 16,
+  loss: 18,
+  bars: 30,
+  stacks: 32,
+  plot: 44,
+};
+
+const KIND_NAMES: Partial<Record<string, string>> = {
+  states: 'state',
+  calls: 'system calls',
+  spans: 'spans',
+  functions: 'functions',
+  async: 'async spans',
+  events: 'events',
+  counter: 'counter',
+};
+
+export interface Track {
+  readonly key: string;
+  readonly group: Group;
+  /** None for the group's heading. */
+  readonly lane?: Lane;
+  /** It belongs to the same thread as the track above. */
+  readonly continues: boolean;
+  readonly topPx: number;
+  readonly heightPx: number;
+}
+
+/** The first takes the place of the second. Unlike a whole order, a few moves fit in a URL. */
+export type Move = readonly [key: string, onto: string];
+
+export interface Arrangement {
+  readonly moves: readonly Move[];
+  readonly collapsed: readonly string[];
+  readonly filter: string;
+}
+
+export const groupKey = (group: Group): string => `g${group.id}`;
+const laneKey = (lane: Lane): string => `l${lane.id}`;
+export const kindName = (lane: Lane): string => KIND_NAMES[lane.kind] ?? '';
+
+function reordered<T>(
+  items: readonly T[],
+  keyOf: (item: T) => string,
+  moves: readonly Move[],
+): T[] {
+  const result = [...items];
+  const indexOf = (key: string) => result.findIndex((item) => keyOf(item) === key);
+  for (const [key, onto] of moves) {
+    const [from, to] = [indexOf(key), indexOf(onto)];
+    if (from >= 0 && to >= 0) result.splice(to, 0, ...result.splice(from, 1));
+  }
+  return result;
+}
+
+function heightOf(lane: Lane): number {
+  const strips = lane.display === 'slices' ? Math.max(1, lane.rows) : 1;
+  return strips * STRIP_HEIGHTS_PX[lane.display] + 2 * LANE_PADDING_PX;
+}
+
+/** Every word of the filter must be somewhere in a lane's names. No filter hides loss. */
+function passes(group: Group, lane: Lane, filter: string): boolean {
+  const names = `${group.name} ${group.pid ?? ''} ${lane.name} ${kindName(lane)}`;
+  return group.kind === 'loss' || filter.split(/\s+/).every((word) => includesText(names, word));
+}
+
+export function layOut(
+  groups: readonly Group[],
+  { moves, collapsed, filter }: Arrangement,
+): Track[] {
+  const tracks: Track[] = [];
+  let topPx = 0;
+  const add = (key: string, group: Group, heightPx: number, lane?: Lane) => {
+    const continues = lane?.tid !== undefined && lane.tid === tracks.at(-1)?.lane?.tid;
+    tracks.push({ key, group, lane, continues, topPx, heightPx });
+    topPx += heightPx;
+  };
+  for (const group of reordered(groups, groupKey, moves)) {
+    const lanes = group.lanes.filter((lane) => passes(group, lane, filter));
+    if (!lanes.length) continue;
+    add(groupKey(group), group, HEADING_HEIGHT_PX);
+    if (collapsed.includes(groupKey(group))) continue;
+    for (const lane of reordered(lanes, laneKey, moves))
+      add(laneKey(lane), group, heightOf(lane), lane);
+  }
+  return tracks;
+}
+
+export const bottomOf = (track?: Track): number => (track ? track.topPx + track.heightPx : 0);
+
+export const tracksBetween = (tracks: readonly Track[], topPx: number, bottomPx: number): Track[] =>
+  tracks.filter((track) => track.topPx < bottomPx && bottomOf(track) > topPx);
+
+/** Those that `track` can change places with: the headings, or the lanes of its group. */
+export const peersOf = (tracks: readonly Track[], track: Track): Track[] =>
+  tracks.filter((other) => (track.lane ? other.lane && other.group === track.group : !other.lane));

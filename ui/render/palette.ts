@@ -1,0 +1,73 @@
+import { includesText } from '../model/format';
+import { matchesPattern } from '../model/pattern';
+import type { Theme } from './theme';
+
+/** Recolours or hides whatever has a matching name. The first mask that matches counts. */
+export interface Mask {
+  readonly pattern: string;
+  /** As #rrggbb. */
+  readonly color: string;
+  readonly isHidden: boolean;
+}
+
+const CACHE_LIMIT = 20_000;
+
+const CONVENTIONS = new Map([
+  ['running', 'green'],
+  ['waiting for a cpu', 'orange'],
+  ['unknown', 'gray'],
+  ['read', 'blue'],
+  ['write', 'orange'],
+  ['sync', 'purple'],
+]);
+
+function hash(text: string): number {
+  let value = 0x811c9dc5; // FNV-1a
+  for (let i = 0; i < text.length; i++) value = Math.imul(value ^ text.charCodeAt(i), 0x01000193);
+  return value >>> 0;
+}
+
+/** Gives each name its colour, the same in every lane, view and run. */
+export class Palette {
+  private readonly cache = new Map<string, string | null>();
+
+  constructor(
+    readonly theme: Theme,
+    private readonly masks: readonly Mask[] = [],
+    private readonly search = '',
+  ) {}
+
+  /** Before masks and the search. `wish` is the colour that an instrument asks for. */
+  plainColorOf(name: string, wish?: string): string {
+    const { hues, named, idle, accent } = this.theme;
+    const wanted = wish?.toLowerCase() ?? CONVENTIONS.get(name.toLowerCase());
+    if (wanted) return (Object.hasOwn(named, wanted) && named[wanted]) || wanted;
+    return name === 'Blocked' ? idle : (hues[hash(name) % hues.length] ?? accent);
+  }
+
+  /** Null if a mask hides it. */
+  colorOf(name: string, wish?: string): string | null {
+    if (wish) return this.choose(name, wish);
+    let color = this.cache.get(name);
+    if (color === undefined) {
+      if (this.cache.size === CACHE_LIMIT) this.cache.clear();
+      this.cache.set(name, (color = this.choose(name)));
+    }
+    return color;
+  }
+
+  /** For text on a fill of `color`. */
+  inkOn(color: string): string {
+    if (color === this.theme.faded || color === this.theme.idle) return this.theme.muted;
+    const rgb = parseInt(color.slice(1), 16);
+    const brightness = 0.3 * (rgb >> 16) + 0.59 * ((rgb >> 8) & 255) + 0.11 * (rgb & 255);
+    return brightness < 115 ? '#ffffff' : '#10151f';
+  }
+
+  private choose(name: string, wish?: string): string | null {
+    const mask = this.masks.find(({ pattern }) => matchesPattern(pattern, name));
+    if (mask?.isHidden) return null;
+    if (!includesText(name, this.search)) return this.theme.faded;
+    return mask?.color ?? this.plainColorOf(name, wish);
+  }
+}

@@ -1,0 +1,62 @@
+/** The canvas's colours. Those of the page around it are in styles/base.css. */
+export interface Theme {
+  readonly surface: string;
+  readonly heading: string;
+  readonly line: string;
+  readonly grid: string;
+  readonly text: string;
+  readonly muted: string;
+  readonly accent: string;
+  readonly loss: string;
+  /** For what a search does not match. */
+  readonly faded: string;
+  readonly idle: string;
+  /** Names are hashed onto these. */
+  readonly hues: readonly string[];
+  /** The few colours that mean something, and that dtracelets ask for by name. */
+  readonly named: Readonly<Partial<Record<string, string>>>;
+}
+
+export const LIGHT: Theme = {
+  surface: '#ffffff',
+  heading: '#f2f4f7',
+  line: '#e2e5eb',
+  grid: '#f0f2f6',
+  text: '#1b2230',
+  muted: '#5f6b7e',
+  accent: '#2f62e0',
+  loss: '#e0323f',
+  faded: '#e9ebf0',
+  idle: '#e4e8ef',
+  // prettier-ignore
+  hues: [
+    '#7fa9f5', '#f5b35f', '#6cc9a5', '#b79af0', '#f2917f', '#63c3dd', '#d9c456', '#ee96c3',
+    '#97c96b', '#949cf2', '#e0a37a', '#59bfbd', '#d495e3', '#9db7d5', '#f0cd84', '#8fd3c7',
+    '#c2b1e8',
+  ],
+  // prettier-ignore
+  named: {
+    red: '#e5605e', green: '#43b581', blue: '#5088f0', orange: '#f59e3d', yellow: '#e6c13d',
+    purple: '#9d7be8', cyan: '#3db8d1', magenta: '#d96bc0', gray: '#a3adbd', grey: '#a3adbd',
+  },
+};
+
+export const DARK: Theme = {
+  surface: '#12151c',
+  heading: '#1b202a',
+  line: '#282e3b',
+  grid: '#1a1e28',
+  text: '#e3e7ef',
+  muted: '#939db0',
+  accent: '#7aa5ff',
+  loss: '#ff6670',
+  faded: '#232834',
+  idle: '#272d3a',
+  // prettier-ignore
+  hues: [
+    '#6b94e0', '#d99c4e', '#54b08d', '#a083da', '#db7d6c', '#4daac4', '#bba843', '#d47fac',
+    '#80b056', '#8188de', '#c68c64', '#45a6a4', '#bb7fcb', '#829cbb', '#d1b06b', '#74b8ac',
+    '#a797cf',
+  ],
+  named: { ...LIGHT.named, gray: '#69748a', grey: '#69748a' },
+};

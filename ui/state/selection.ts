@@ -1,0 +1,117 @@
+/** What the drawer describes: one item or event, a range, and a place in the source. */
+import { batch, computed, effect, signal } from '@preact/signals';
+import * as api from '../api/traces';
+import { toBetween } from '../model/tile';
+import type { TimeRange } from '../model/viewport';
+import type { Marker } from '../render/scene';
+import { notify } from './notices';
+import { LOADING, type Resource, settle, valueOf } from './resource';
+import { tab } from './shell';
+import { traceId } from './traces';
+import { moveCursorTo, revealTime, setFollowing, tracks } from './view';
+
+export type Picked = { readonly query: api.ItemQuery } | { readonly event: api.TraceEvent };
+
+export interface Details extends api.Moment {
+  readonly at: number;
+  /** None for an event from the table or the search. */
+  readonly item?: api.Item;
+  readonly events: readonly api.TraceEvent[];
+  readonly stack?: api.Stack;
+}
+
+export const picked = signal<Picked | undefined>(undefined);
+export const details = signal<Resource<Details> | undefined>(undefined);
+export const selectedRange = signal<TimeRange | undefined>(undefined);
+export const sourcePlace = signal<{ frame: api.Frame; stack: readonly api.Frame[] } | undefined>(
+  undefined,
+);
+
+/** What the flame graph, the reports and the event table cover. Empty for the whole trace. */
+export const scope = computed<api.Between>(() =>
+  selectedRange.value ? toBetween(selectedRange.value) : {},
+);
+
+export const marker = computed<Marker | undefined>(() => {
+  const { at, item } = (details.value && valueOf(details.value)) ?? {};
+  if (at === undefined) return undefined;
+  return { startNs: at, endNs: at + (item?.length ?? 0), lane: item?.lane, row: item?.row };
+});
+
+async function describe(trace: number, pick: Picked, signal: AbortSignal): Promise<Details> {
+  if ('query' in pick) {
+    const answer = await api.getItem(trace, pick.query, signal);
+    if (!answer.item) throw new Error('The trace has nothing at that place.');
+    const { at, events, stack } = answer.item;
+    return { ...answer, at, events, stack };
+  }
+  const { at, stack } = pick.event;
+  return {
+    ...(await api.getMoment(trace, { at }, signal)),
+    ...(stack === undefined ? {} : await api.getStack(trace, { stack }, signal)),
+    at,
+    events: [pick.event],
+  };
+}
+
+effect(() => {
+  const [trace, pick] = [traceId.value, picked.value];
+  details.value = pick && LOADING;
+  if (trace === undefined || !pick) return undefined;
+  const request = new AbortController();
+  void settle(describe(trace, pick, request.signal)).then((resource) => {
+    if (!request.signal.aborted) details.value = resource;
+  });
+  return () => request.abort();
+});
+
+export function selectItem(query: api.ItemQuery): void {
+  batch(() => {
+    setFollowing(false);
+    picked.value = { query };
+    tab.value = 'details';
+  });
+}
+
+export function revealItem({ lane, row, at }: api.Placed): void {
+  selectItem({ lane, row, from: at, to: at + 1 });
+  moveCursorTo(tracks.value.find((track) => track.lane?.id === lane));
+}
+
+export function revealEvent(event: api.TraceEvent): void {
+  batch(() => {
+    picked.value = { event };
+    revealTime(event.at);
+    moveCursorTo(
+      tracks.value.findLast(({ lane }) => lane?.tid !== undefined && lane.tid === event.tid),
+    );
+  });
+}
+
+export function selectRange(range: TimeRange): void {
+  batch(() => {
+    setFollowing(false);
+    selectedRange.value = range;
+    if (tab.value !== 'events' && tab.value !== 'reports') tab.value = 'flame';
+  });
+}
+
+export function clearSelection(): void {
+  batch(() => (picked.value = selectedRange.value = undefined));
+}
+
+/** Of the innermost frame whose source is at hand, which is seldom the C library's. */
+export async function showSourceOf(query: api.ItemQuery): Promise<void> {
+  const trace = traceId.value;
+  if (trace === undefined) return;
+  const { item } = await api.getItem(trace, query);
+  for (const frame of item?.stack?.frames ?? [])
+    if (frame.file && valueOf(await settle(api.getSource(trace, { file: frame.file }))))
+      return showSource(frame, item?.stack?.frames);
+}
+
+export function showSource(frame: api.Frame, stack: readonly api.Frame[] = []): void {
+  if (!frame.file) return notify('info', `The trace has no source line for ${frame.function}.`);
+  sourcePlace.value = { frame, stack };
+  tab.value = 'source';
+}

@@ -1,0 +1,253 @@
+/** The control tree as data: each node with its properties and what can be done to it. */
+import type { Channel, Domain, Provider, ProviderTarget, Rule, Session } from '../../api/control';
+import { baseName, formatBytes, formatCount, formatDuration } from '../../model/format';
+import { disabling, enabling } from '../../model/rules';
+import { type Machine, change, changeRules, configureChannels } from '../../state/control';
+import { attempt, notify } from '../../state/notices';
+import { openTrace } from '../../state/traces';
+import type { Action } from '../kit/action';
+import { confirmDeletion, openDialog } from '../kit/dialog';
+import type { Fact } from '../kit/facts';
+import type { IconName } from '../kit/icon';
+import type { TreeNode } from '../kit/tree';
+import { ChannelsDialog } from './channels';
+import { EventsDialog } from './events';
+import { DOMAIN_NAMES, MODE_NAMES, SessionDialog, sessionKey } from './session';
+
+export interface ControlNode extends TreeNode {
+  readonly facts: readonly Fact[];
+  readonly children?: readonly ControlNode[];
+  /** What the toolbar acts on. */
+  readonly session?: Session;
+}
+
+const STATE_TONES = { created: '', started: 'good', paused: 'caution', finished: '' };
+
+const yesNo = (value: boolean) => (value ? 'Yes' : 'No');
+
+const totalsOf = ({ events, discarded, bytes }: Session | Channel): Fact[] => [
+  ['Events', formatCount(events ?? 0)],
+  ['Lost', formatCount(discarded ?? 0)],
+  ['Written', formatBytes(bytes ?? 0)],
+];
+
+export const newSessionAction = (domain: Domain = 'ust'): Action => ({
+  label: 'New session…',
+  icon: 'plus',
+  run: () => openDialog(<SessionDialog domain={domain} />),
+});
+
+const eventsAction = (props: Parameters<typeof EventsDialog>[0]): Action => ({
+  label: 'Choose events…',
+  icon: 'list',
+  run: () => openDialog(<EventsDialog {...props} />),
+});
+
+async function takeSnapshot(session: string): Promise<void> {
+  const { path } = await change<{ path: string }>('snapshot', { session });
+  notify('info', `The snapshot is in ${path}`);
+  await openTrace(path);
+}
+
+/** With no session they are all disabled. */
+export function sessionActions(session?: Session) {
+  const { name = '', state, mode, path = '', id, channels = [], traces = [] } = session ?? {};
+  const isOpen = state !== undefined && state !== 'finished';
+  const keepsInMemory = mode === 'snapshot' || mode === 'flight-recorder';
+  const trace = mode === 'normal' && state !== 'created' ? path : traces.at(-1);
+  const action = (label: string, icon: IconName, isEnabled: boolean, run: () => void): Action => ({
+    label,
+    icon,
+    disabled: !isEnabled,
+    run,
+  });
+  const verb = (word: string) => () => attempt(change(word, { session: name }));
+  return {
+    start: action('Start', 'play', isOpen && state !== 'started', verb('start')),
+    pause: action('Pause', 'pause', state === 'started', verb('stop')),
+    snapshot: action(
+      'Take a snapshot',
+      'camera',
+      isOpen && state !== 'created' && keepsInMemory,
+      () => attempt(takeSnapshot(name)),
+    ),
+    finish: action('Finish', 'stop', isOpen, verb('destroy')),
+    view: action('View on the timeline', 'timeline', !!trace, () =>
+      attempt(openTrace(trace ?? '')),
+    ),
+    events: {
+      ...eventsAction({ session: name, domain: channels[0]?.domain ?? 'ust' }),
+      disabled: !isOpen,
+    },
+    settings: action('Settings…', 'sliders', !!session, () =>
+      openDialog(<SessionDialog session={session} />),
+    ),
+    channels: action('Channels…', 'layers', isOpen, () =>
+      openDialog(<ChannelsDialog session={name} />),
+    ),
+    remove: action('Delete…', 'trash', state === 'finished', () =>
+      confirmDeletion(
+        `Delete ${name}?`,
+        path ? `Its trace in ${path} will be removed for good.` : 'It has no trace.',
+        () => change('delete', { id }),
+      ),
+    ),
+  };
+}
+
+function ruleNode(session: Session, channel: Channel, rule: Rule, key: string): ControlNode {
+  const toggle = () =>
+    attempt(changeRules(session.name, [(rule.enabled ? disabling : enabling)(channel, rule)]));
+  return {
+    key,
+    session,
+    icon: 'filter',
+    label: rule.pattern,
+    note: rule.enabled
+      ? rule.exclusions.length
+        ? `but ${rule.exclusions.join(', ')}`
+        : rule.filter
+      : 'off',
+    isDim: !rule.enabled,
+    actions: [
+      {
+        label: rule.enabled ? 'Disable' : 'Enable',
+        icon: rule.enabled ? 'close' : 'check',
+        disabled: session.state === 'finished',
+        run: toggle,
+      },
+    ],
+    facts: [
+      ['Kind', rule.kind],
+      ['Enabled', yesNo(rule.enabled)],
+      ['Filter', rule.filter],
+      ['Excluded', rule.exclusions.join(', ') || undefined],
+      ['Level', rule.level],
+      ['Location', rule.location],
+    ],
+  };
+}
+
+function channelNode(session: Session, channel: Channel): ControlNode {
+  const { name, domain, enabled } = channel;
+  const key = `${sessionKey(session)}/${domain}/${name}`;
+  const disabled = session.state === 'finished';
+  const toggle = () =>
+    attempt(configureChannels(session.name, [{ name, domain, enabled: !enabled }]));
+  return {
+    key,
+    session,
+    icon: 'layers',
+    label: name,
+    note: DOMAIN_NAMES[domain].toLowerCase(),
+    isDim: !enabled,
+    isFolded: true,
+    children: channel.rules.map((rule, i) => ruleNode(session, channel, rule, `${key}/${i}`)),
+    actions: [
+      { ...eventsAction({ session: session.name, domain, channel: name }), disabled },
+      sessionActions(session).channels,
+      {
+        label: enabled ? 'Disable' : 'Enable',
+        icon: enabled ? 'close' : 'check',
+        disabled,
+        run: toggle,
+      },
+    ],
+    facts: [
+      ['Enabled', yesNo(enabled)],
+      ['Overwrite', yesNo(channel.overwrite)],
+      ['Sub-buffers', `${channel.subbuf_count} of ${formatBytes(channel.subbuf_size)}`],
+      ['Timer', channel.flush_interval_ns ? formatDuration(channel.flush_interval_ns) : 'Default'],
+      ['Contexts', channel.contexts?.join(', ') || undefined],
+      ...totalsOf(channel),
+    ],
+  };
+}
+
+function sessionNode(session: Session): ControlNode {
+  const { name, state, failure, discarded } = session;
+  const { start, pause, snapshot, finish, view, events, channels, settings, remove } =
+    sessionActions(session);
+  return {
+    key: sessionKey(session),
+    session,
+    icon: 'record',
+    label: name,
+    badge: {
+      text: failure ? 'failed' : discarded ? `${state}, with loss` : state,
+      tone: failure || discarded ? 'bad' : STATE_TONES[state],
+    },
+    isFolded: state === 'finished',
+    children: session.channels.map((channel) => channelNode(session, channel)),
+    actions: [view, events, start, pause, snapshot, finish, channels, settings, remove],
+    facts: [
+      ['Failure', failure],
+      ['State', state],
+      ...totalsOf(session),
+      ['Mode', MODE_NAMES[session.mode]],
+      ['Path', session.path],
+      ['Consumers', session.consumers],
+      ['Append', yesNo(session.append)],
+      ['Warnings', session.warnings?.join('\n') || undefined],
+    ],
+  };
+}
+
+function targetNode(domain: Domain, { pid, uid, program }: ProviderTarget): ControlNode {
+  return {
+    key: `provider/${domain}/${pid ?? ''}`,
+    icon: pid === undefined ? 'computer' : 'terminal',
+    label: program === undefined ? 'This machine' : baseName(program),
+    note: pid?.toString(),
+    actions: [eventsAction({ domain, pid }), newSessionAction(domain)],
+    facts: [
+      ['Provider', DOMAIN_NAMES[domain]],
+      ['Program', program],
+      ['Process', pid],
+      ['User', uid],
+    ],
+  };
+}
+
+function providerNode({ name, unavailable, targets }: Provider): ControlNode {
+  return {
+    key: `provider/${name}`,
+    icon: name === 'kernel' ? 'chip' : 'code',
+    label: DOMAIN_NAMES[name],
+    note: unavailable ? 'unavailable' : targets.length ? undefined : 'no programs',
+    isDim: !!unavailable,
+    children: targets.map((target) => targetNode(name, target)),
+    actions: unavailable ? [] : [eventsAction({ domain: name }), newSessionAction(name)],
+    facts: [
+      ['Provider', name],
+      ['Unavailable', unavailable],
+      [
+        'Targets',
+        targets.length || 'None. A program shows here while it runs, if it has tracepoints.',
+      ],
+    ],
+  };
+}
+
+export const machineNodes = ({ providers, sessions }: Machine): ControlNode[] => [
+  {
+    key: 'providers',
+    icon: 'computer',
+    label: 'Providers',
+    children: providers.map(providerNode),
+    actions: [],
+    facts: providers.map(({ name, unavailable }) => [
+      DOMAIN_NAMES[name],
+      unavailable ?? 'Available',
+    ]),
+  },
+  {
+    key: 'sessions',
+    icon: 'folder',
+    label: 'Sessions',
+    note: sessions.length ? undefined : 'none yet',
+    children: sessions.map(sessionNode),
+    actions: [newSessionAction()],
+    facts: [['Sessions', sessions.length]],
+  },
+];

@@ -1,0 +1,107 @@
+import { useState } from 'preact/hooks';
+import type { Domain, Session } from '../../api/control';
+import { change, createSession, machine, selectedNode } from '../../state/control';
+import { valueOf } from '../../state/resource';
+import { PathField } from '../browse';
+import { Dialog } from '../kit/dialog';
+import { Checkbox, Choice, TextField } from '../kit/form';
+import { Problem } from '../kit/status';
+
+export const DOMAIN_NAMES: Record<Domain, string> = { ust: 'User space', kernel: 'Kernel' };
+
+export const MODE_NAMES: Record<Session['mode'], string> = {
+  normal: 'Normal',
+  'flight-recorder': 'Flight recorder',
+  snapshot: 'Snapshots only',
+  'no-output': 'No output',
+};
+
+const MODE_HINTS: Record<Session['mode'], string> = {
+  normal: 'Every event is written as it comes, and can be watched live.',
+  'flight-recorder':
+    'The latest events stay in memory, and are written on a snapshot and at the finish.',
+  snapshot: 'The latest events stay in memory, and are written only on a snapshot.',
+  'no-output': 'Nothing is written.',
+};
+
+export const sessionKey = ({ id, name }: Pick<Session, 'id' | 'name'>): string =>
+  id === undefined ? `session/${name}` : `finished/${id}`;
+
+export const openSessions = (): Session[] =>
+  valueOf(machine.value)?.sessions.filter(({ state }) => state !== 'finished') ?? [];
+
+export const availableDomains = (): [Domain, string][] =>
+  (valueOf(machine.value)?.providers ?? [])
+    .filter(({ unavailable }) => !unavailable)
+    .map(({ name }) => [name, DOMAIN_NAMES[name]]);
+
+export const FixedNote = () => (
+  <Problem tone="warning">These settings are fixed once a session has been started.</Problem>
+);
+
+/** Makes a session whose first channel is in `domain`, or shows the settings of `session`. */
+export function SessionDialog({ session, domain = 'ust' }: { session?: Session; domain?: Domain }) {
+  const [name, setName] = useState(session?.name ?? '');
+  const [path, setPath] = useState(session?.path ?? '');
+  const [mode, setMode] = useState(session?.mode ?? 'normal');
+  const [append, setAppend] = useState(session?.append ?? false);
+  const [consumers, setConsumers] = useState(String(session?.consumers ?? 1));
+  const disabled = session !== undefined && session.state !== 'created';
+  const modes = [...new Set(['normal', 'flight-recorder', 'snapshot', mode] as const)];
+
+  async function run() {
+    if (!/^\s*\d+\s*$/.test(consumers))
+      throw new Error('The number of consumers must be a whole number.');
+    const settings = { mode, path: path.trim() || undefined, append, consumers: Number(consumers) };
+    if (session) return change('configure', { session: session.name, ...settings });
+    const created = await createSession(name.trim() || undefined, settings, domain);
+    return (selectedNode.value = sessionKey({ name: created.session }));
+  }
+  return (
+    <Dialog
+      title={session ? `Settings of ${session.name}` : 'New session'}
+      submit={disabled ? undefined : { label: session ? 'Apply' : 'Create', run }}
+    >
+      {disabled && <FixedNote />}
+      <TextField
+        label="Name"
+        placeholder="Automatic"
+        disabled={!!session}
+        value={name}
+        onChange={setName}
+      />
+      <PathField
+        label="Trace path"
+        wanted="folder"
+        placeholder="A new folder in ~/lttng-traces"
+        disabled={disabled}
+        value={path}
+        onChange={setPath}
+      />
+      <Checkbox
+        label="Append to a trace that is already there"
+        disabled={disabled}
+        checked={append}
+        onChange={setAppend}
+      />
+      <div class="field">
+        <span>Mode</span>
+        <Choice
+          label="Mode"
+          options={modes.map((value) => [value, MODE_NAMES[value]])}
+          disabled={disabled}
+          value={mode}
+          onChange={setMode}
+        />
+        <small>{MODE_HINTS[mode]}</small>
+      </div>
+      <TextField
+        label="Consumers"
+        hint="The threads that write the buffers to disk."
+        disabled={disabled}
+        value={consumers}
+        onChange={setConsumers}
+      />
+    </Dialog>
+  );
+}

@@ -1,0 +1,136 @@
+import type { Field, Item, Placed, TraceEvent } from '../../api/traces';
+import { formatDuration, formatInstant, formatValue } from '../../model/format';
+import { kindName } from '../../model/tracks';
+import { type Details, details, revealEvent, revealItem } from '../../state/selection';
+import { lanesById } from '../../state/traces';
+import { palette } from '../../state/view';
+import { ActionButtons } from '../kit/action';
+import { type Fact, Facts, Swatch } from '../kit/facts';
+import { Empty, Loaded, Problem } from '../kit/status';
+import { timelineActions } from '../timeline/actions';
+import { threadOf } from './events';
+import { Frames } from './stack';
+
+const factOf = ({ name, title, text }: Field): Fact => [title ?? name, text];
+
+function laneNameOf({ lane: id }: Placed): string {
+  const { lane, group } = lanesById.value.get(id) ?? {};
+  return lane
+    ? `${lane.name} ${kindName(lane) || (lane.name === group?.name ? '' : group?.name)}`.trim()
+    : '';
+}
+
+function ItemFacts({ item, events, at }: Details) {
+  const [first] = events;
+  const context =
+    first?.context.filter(({ name }) => !/^(v?[pt]id|procname|cpu_id)$/.test(name)) ?? [];
+  return (
+    <Facts
+      label="Summary"
+      facts={[
+        [item?.length === undefined ? 'Time' : 'Start', formatInstant(at)],
+        ['Duration', item?.length === undefined ? undefined : formatDuration(item.length)],
+        ['Value', item?.value === undefined || first ? undefined : formatValue(item.value)],
+        ['Thread', (first && threadOf(first)) || undefined],
+        ['Lane', item && first?.tid === undefined ? laneNameOf(item) : undefined],
+        ['Process', first?.pid],
+        ['CPU', first?.cpu],
+        ...context.map(factOf),
+      ]}
+    />
+  );
+}
+
+function Title({ item, event }: { item?: Item; event?: TraceEvent }) {
+  const { zoomToSelection, mark } = timelineActions();
+  const name = item?.label.name || (event?.title ?? event?.name ?? '');
+  return (
+    <header class="row">
+      <Swatch color={palette.value.colorOf(name)} />
+      <h2 class="clip">{name}</h2>
+      <span class="clip grow muted">{item?.label.detail}</span>
+      {item?.label.doubt && <span class="badge caution">{item.label.doubt}</span>}
+      <ActionButtons actions={item?.length ? [zoomToSelection, mark] : [zoomToSelection]} />
+    </header>
+  );
+}
+
+function Nearby({ event, at }: { event: TraceEvent; at: number }) {
+  return (
+    <button type="button" class="pick" onClick={() => revealEvent(event)}>
+      <small class="offset">
+        {event.at < at ? '−' : '+'}
+        {formatDuration(Math.abs(event.at - at))}
+      </small>
+      <span class="clip grow">{event.name}</span>
+      <small class="clip">{threadOf(event)}</small>
+    </button>
+  );
+}
+
+function Meanwhile({ meanwhile, before, after, at }: Details) {
+  const nearby = [...before, ...after].sort((a, b) => a.at - b.at);
+  return (
+    <section aria-label="At that moment">
+      {meanwhile.length > 0 && <h3>At that moment</h3>}
+      {meanwhile.map((other, i) => (
+        <button key={i} type="button" class="pick" onClick={() => revealItem(other)}>
+          <Swatch color={palette.value.colorOf(other.label.name)} />
+          <span class="clip grow">
+            {other.label.name} <small>{other.label.detail}</small>
+          </span>
+          <small class="clip">{laneNameOf(other)}</small>
+        </button>
+      ))}
+      {nearby.length > 0 && <h3>Just before and after</h3>}
+      {nearby.map((event, i) => (
+        <Nearby key={i} event={event} at={at} />
+      ))}
+    </section>
+  );
+}
+
+function Description(shown: Details) {
+  const { item, events, stack } = shown;
+  return (
+    <div class="details">
+      <section>
+        <Title item={item} event={events[0]} />
+        <div class="fact-groups">
+          {events
+            .filter(({ fields }) => fields.length)
+            .map((event, i) => (
+              <div key={i}>
+                <h3>{event.title ?? event.name}</h3>
+                <Facts label="Fields" facts={event.fields.map(factOf)} />
+              </div>
+            ))}
+          <div>
+            <h3>When and where</h3>
+            <ItemFacts {...shown} />
+          </div>
+        </div>
+      </section>
+      {stack && (
+        <section>
+          <h3>Stack</h3>
+          <Frames frames={stack.frames} />
+          {stack.cut && (
+            <Problem tone="warning">The outer frames of this stack are missing.</Problem>
+          )}
+        </section>
+      )}
+      <Meanwhile {...shown} />
+    </div>
+  );
+}
+
+export function DetailsPane() {
+  if (!details.value)
+    return (
+      <Empty icon="pointer" title="Click anything on the timeline">
+        Its fields, its stack and what else happened at that moment will show here.
+      </Empty>
+    );
+  return <Loaded from={details.value}>{(shown) => <Description {...shown} />}</Loaded>;
+}

@@ -1,0 +1,170 @@
+import { useState } from 'preact/hooks';
+import * as api from '../../api/experiments';
+import { includesText } from '../../model/format';
+import { target } from '../../state/experiment';
+import { useResource, valueOf } from '../../state/resource';
+import { PathField } from '../browse';
+import { ActionButton } from '../kit/action';
+import { Dialog, openDialog } from '../kit/dialog';
+import { moveFocus } from '../kit/focus';
+import { Choice, SearchBox, TextField } from '../kit/form';
+import { Empty, Loaded } from '../kit/status';
+
+const KINDS = [
+  ['executable', 'Executable'],
+  ['java', 'Java'],
+  ['process', 'Running process'],
+] as const;
+
+/** The text of every form, so that a look at another kind of target loses nothing. */
+type Draft = Required<Omit<api.ExecutableTarget, 'kind'> & Omit<api.JavaTarget, 'kind'>>;
+type Bind = (key: keyof Draft) => { value: string; onChange: (value: string) => void };
+
+const BLANK: Draft = {
+  path: '',
+  arguments: '',
+  directory: '',
+  jar: '',
+  jvm: '',
+  options: '',
+  main_class: '',
+};
+
+function CommonFields({ bind }: { bind: Bind }) {
+  return (
+    <>
+      <TextField
+        label="Arguments"
+        hint="Quote as in a shell. Nothing is expanded."
+        {...bind('arguments')}
+      />
+      <PathField
+        label="Working directory"
+        wanted="folder"
+        placeholder="Where Tracelight was started"
+        {...bind('directory')}
+      />
+    </>
+  );
+}
+
+function JavaFields({ bind }: { bind: Bind }) {
+  const jar = bind('jar').value;
+  const listing = useResource(
+    async (signal) => (/\.[jw]ar$/i.test(jar) ? api.listMainClasses(jar, signal) : undefined),
+    [jar],
+  );
+  const { main_class, classes } = valueOf(listing) ?? {};
+  return (
+    <>
+      <PathField
+        label="JAR file"
+        wanted="jar"
+        required
+        hint={listing.kind === 'failed' ? listing.reason : undefined}
+        {...bind('jar')}
+      />
+      <TextField
+        label="Main class"
+        placeholder={main_class ?? 'The one that the JAR names'}
+        {...bind('main_class')}
+      >
+        <select
+          class="classes"
+          aria-label="Main classes in the JAR"
+          value=""
+          disabled={!classes?.length}
+          onChange={(event) => bind('main_class').onChange(event.currentTarget.value)}
+        >
+          <option value="">List…</option>
+          {classes?.map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+      </TextField>
+      <PathField label="JVM path" wanted="jvm" placeholder="The java on PATH" {...bind('jvm')} />
+      <TextField label="JVM options" {...bind('options')} />
+    </>
+  );
+}
+
+function Processes({ pid, onChange }: { pid?: number; onChange: (pid: number) => void }) {
+  const [filter, setFilter] = useState('');
+  const [round, setRound] = useState(0);
+  const listing = useResource(api.listProcesses, [round]);
+  return (
+    <>
+      <div class="row">
+        <SearchBox label="Find a process" value={filter} onChange={setFilter} />
+        <ActionButton
+          action={{ label: 'Refresh', icon: 'refresh', run: () => setRound(round + 1) }}
+        />
+      </div>
+      <div class="well tall" onKeyDown={(event) => moveFocus(event, 'button')}>
+        <Loaded from={listing}>
+          {({ processes }) => {
+            const shown = processes.filter((process) =>
+              includesText(Object.values(process).join(' '), filter),
+            );
+            if (!shown.length) return <Empty icon="search" title="No such process" />;
+            return shown.reverse().map((process) => (
+              <button
+                key={process.pid}
+                type="button"
+                class="pick"
+                aria-current={process.pid === pid}
+                onClick={() => onChange(process.pid)}
+                onDblClick={(event) => event.currentTarget.form?.requestSubmit()}
+              >
+                <small class="pid">{process.pid}</small>
+                <strong>{process.name}</strong>
+                <small class="clip grow">{process.command}</small>
+                <small>{process.user}</small>
+              </button>
+            ));
+          }}
+        </Loaded>
+      </div>
+    </>
+  );
+}
+
+function targetOf(kind: api.Target['kind'], draft: Draft, pid?: number): api.Target | undefined {
+  const given = (key: keyof Draft) => draft[key].trim() || undefined;
+  const common = { arguments: given('arguments'), directory: given('directory') };
+  const [path, jar] = [given('path'), given('jar')];
+  if (kind === 'process') return pid === undefined ? undefined : { kind, pid };
+  if (kind === 'executable') return path === undefined ? undefined : { kind, path, ...common };
+  const java = { jvm: given('jvm'), options: given('options'), main_class: given('main_class') };
+  return jar === undefined ? undefined : { kind, jar, ...java, ...common };
+}
+
+function TargetDialog({ before }: { before?: api.Target }) {
+  const [kind, setKind] = useState(before?.kind ?? 'executable');
+  const [draft, setDraft] = useState<Draft>({ ...BLANK, ...before });
+  const [pid, setPid] = useState(before?.kind === 'process' ? before.pid : undefined);
+  const bind: Bind = (key) => ({
+    value: draft[key],
+    onChange: (value) => setDraft((latest) => ({ ...latest, [key]: value })),
+  });
+  const chosen = targetOf(kind, draft, pid);
+  return (
+    <Dialog
+      title="Choose a target"
+      submit={{ label: 'OK', disabled: !chosen, run: () => (target.value = chosen) }}
+    >
+      <Choice label="Kind of target" options={KINDS} value={kind} onChange={setKind} />
+      {kind === 'executable' && (
+        <PathField label="Program" wanted="executable" required {...bind('path')} />
+      )}
+      {kind === 'java' && <JavaFields bind={bind} />}
+      {kind === 'process' ? (
+        <Processes pid={pid} onChange={setPid} />
+      ) : (
+        <CommonFields bind={bind} />
+      )}
+    </Dialog>
+  );
+}
+
+export const chooseTarget = (): void => openDialog(<TargetDialog before={target.value} />);
