@@ -106,7 +106,7 @@ STEP void make_thumbnail(int job)
 {
 	tracelight_span("thumb:make");
 	struct image *image = load(400 + (size_t)job * 7919 % 700);
-	blur(image, job % 11 ? 2 : 8);
+	blur(image, job % 11 ? 6 : 24);
 	save(shrink(image), job);
 	free(image);
 }

@@ -152,7 +152,11 @@ export const listTraces = () => request<{ traces: Trace[] }>('GET', 'traces');
 export const openTrace = (path: string) => request<Trace>('POST', 'traces', { body: { path } });
 export const closeTrace = (id: number) => request('DELETE', `traces/${id}`);
 
-type Route<Parameters, Answer> = (trace: number, query: Parameters, signal?: AbortSignal) => Promise<Answer>;
+type Route<Parameters, Answer> = (
+  trace: number,
+  query: Parameters,
+  signal?: AbortSignal,
+) => Promise<Answer>;
 
 function route<Parameters extends Query, Answer>(name: string): Route<Parameters, Answer> {
   return (trace, query, signal) => request('GET', `traces/${trace}/${name}`, { query, signal });

@@ -35,7 +35,10 @@ export function formatInstant(ns: number): string {
 }
 
 export function formatBytes(bytes: number): string {
-  const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log2(Math.abs(bytes) || 1) / 10));
+  const power = Math.min(
+    BYTE_UNITS.length - 1,
+    Math.floor(Math.log2(Math.max(1, Math.abs(bytes))) / 10),
+  );
   const value = bytes / 1024 ** power;
   return `${value >= 1000 ? Math.round(value) : threeDigits.format(value)} ${BYTE_UNITS[power]}`;
 }

@@ -20,7 +20,7 @@ export function rulerFor(view: Viewport): Ruler {
   const stepNs = roundUp(Math.max(1, view.nsPerPx * LEAST_GAP_PX));
   const [unitNs, unit] = timeUnitFor(stepNs * 10);
   const baseStepNs = unitNs === 1e9 ? Infinity : unitNs * 1000;
-  const baseNs = view.startNs < baseStepNs ? 0 : view.startNs - (view.startNs % baseStepNs);
+  const baseNs = view.startNs < 10 * baseStepNs ? 0 : view.startNs - (view.startNs % baseStepNs);
   const decimals = stepNs < unitNs ? 1 : 0;
   const ticks = [];
   for (let ns = Math.ceil(view.startNs / stepNs) * stepNs; ns < view.endNs; ns += stepNs) {

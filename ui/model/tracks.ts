@@ -31,6 +31,7 @@ export interface Track {
   readonly group: Group;
   /** None for the group's heading. */
   readonly lane?: Lane;
+  readonly isFolded?: boolean;
   /** It belongs to the same thread as the track above. */
   readonly continues: boolean;
   readonly topPx: number;
@@ -42,7 +43,8 @@ export type Move = readonly [key: string, onto: string];
 
 export interface Arrangement {
   readonly moves: readonly Move[];
-  readonly collapsed: readonly string[];
+  /** The groups that the user has folded or unfolded. */
+  readonly toggled: readonly string[];
   readonly filter: string;
 }
 
@@ -75,24 +77,29 @@ function passes(group: Group, lane: Lane, filter: string): boolean {
   return group.kind === 'loss' || filter.split(/\s+/).every((word) => includesText(names, word));
 }
 
-export function layOut(
-  groups: readonly Group[],
-  { moves, collapsed, filter }: Arrangement,
-): Track[] {
+export function layOut(groups: readonly Group[], { moves, toggled, filter }: Arrangement): Track[] {
   const tracks: Track[] = [];
   let topPx = 0;
-  const add = (key: string, group: Group, heightPx: number, lane?: Lane) => {
-    const continues = lane?.tid !== undefined && lane.tid === tracks.at(-1)?.lane?.tid;
-    tracks.push({ key, group, lane, continues, topPx, heightPx });
-    topPx += heightPx;
+  const add = (track: Omit<Track, 'continues' | 'topPx'>) => {
+    const tid = track.lane?.tid;
+    tracks.push({
+      ...track,
+      topPx,
+      continues: tid !== undefined && tid === tracks.at(-1)?.lane?.tid,
+    });
+    topPx += track.heightPx;
   };
+  // Beside processes, the other threads are bystanders.
+  const hasProcesses = groups.some(({ kind }) => kind === 'process');
   for (const group of reordered(groups, groupKey, moves)) {
     const lanes = group.lanes.filter((lane) => passes(group, lane, filter));
     if (!lanes.length) continue;
-    add(groupKey(group), group, HEADING_HEIGHT_PX);
-    if (collapsed.includes(groupKey(group))) continue;
+    const startsFolded = group.kind === 'other' && hasProcesses && !filter;
+    const isFolded = startsFolded !== toggled.includes(groupKey(group));
+    add({ key: groupKey(group), group, isFolded, heightPx: HEADING_HEIGHT_PX });
+    if (isFolded) continue;
     for (const lane of reordered(lanes, laneKey, moves))
-      add(laneKey(lane), group, heightOf(lane), lane);
+      add({ key: laneKey(lane), group, lane, heightPx: heightOf(lane) });
   }
   return tracks;
 }

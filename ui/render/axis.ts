@@ -30,7 +30,7 @@ export function drawActivity(
     const rightPx = Math.max(leftPx + 1, Math.floor(whole.toPx((i + 1) * cell)));
     if (count) bars.add(theme.accent, leftPx, rightPx, heightPx - barPx, barPx);
   });
-  painter.globalAlpha = 0.4;
+  painter.globalAlpha = 0.6;
   bars.paint(painter);
   painter.globalAlpha = 1;
 }

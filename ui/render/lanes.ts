@@ -20,6 +20,7 @@ export interface Strip {
 
 const LEAST_HEIGHT_PX = 2;
 const LABELLED_PX = 28;
+const LEAST_CUT_CAPTION = 7;
 const FRAME_HEIGHT_PX = 4;
 const WIDEST_POINT_PX = 6;
 
@@ -50,11 +51,16 @@ function pointRightPx({ view }: Strip, row: Row, i: number, rightPx: number, wid
   return Math.max(rightPx, Math.min(nextPx, reachPx));
 }
 
+/** The fullest that fits. A name loses its provider before its end, and is not cut to a stump. */
 function caption(row: Row, i: number, roomPx: number): string {
   const { name, detail, doubt } = row.label(i);
+  const room = roomPx / CHARACTER_PX;
   const text = `${name}${detail ? ` ${detail}` : ''}${doubt ? ` (${doubt})` : ''}`;
-  const timed = `${text}  ${formatDuration(row.endNs(i) - row.startNs(i))}`;
-  return timed.length * CHARACTER_PX < roomPx && !doubt && row.count(i) === 1 ? timed : text;
+  const isTimed = !doubt && row.count(i) === 1;
+  const timed = isTimed ? `${text}  ${formatDuration(row.endNs(i) - row.startNs(i))}` : text;
+  const bare = name.replace(/^\w+:(?=\w)/, '');
+  const fitting = [timed, text, name, bare].find(({ length }) => length <= room);
+  return fitting ?? (room >= LEAST_CUT_CAPTION ? bare : '');
 }
 
 /** `heightOf` lets a sliver take only part of the strip: from the bottom, or if negative the top. */

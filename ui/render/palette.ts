@@ -15,11 +15,15 @@ const CACHE_LIMIT = 20_000;
 const CONVENTIONS = new Map([
   ['running', 'green'],
   ['waiting for a cpu', 'orange'],
-  ['unknown', 'gray'],
+
   ['read', 'blue'],
   ['write', 'orange'],
   ['sync', 'purple'],
 ]);
+
+/** Waiting takes most of most threads' time, and must not outshine their work. */
+const WAITING =
+  /^(Blocked|Unknown|futex|(clock_)?nanosleep|p?poll|p?select6?|epoll_p?wait2?|wait4|waitid|pause|accept4?|rt_sig(suspend|timedwait))$/;
 
 function hash(text: string): number {
   let value = 0x811c9dc5; // FNV-1a
@@ -39,10 +43,11 @@ export class Palette {
 
   /** Before masks and the search. `wish` is the colour that an instrument asks for. */
   plainColorOf(name: string, wish?: string): string {
-    const { hues, named, idle, accent } = this.theme;
+    const { hues, named, idle, waiting, accent } = this.theme;
     const wanted = wish?.toLowerCase() ?? CONVENTIONS.get(name.toLowerCase());
     if (wanted) return (Object.hasOwn(named, wanted) && named[wanted]) || wanted;
-    return name === 'Blocked' ? idle : (hues[hash(name) % hues.length] ?? accent);
+    if (WAITING.test(name)) return name === 'Blocked' ? idle : waiting;
+    return hues[hash(name) % hues.length] ?? accent;
   }
 
   /** Null if a mask hides it. */
@@ -58,7 +63,8 @@ export class Palette {
 
   /** For text on a fill of `color`. */
   inkOn(color: string): string {
-    if (color === this.theme.faded || color === this.theme.idle) return this.theme.muted;
+    const { faded, idle, waiting, muted } = this.theme;
+    if (color === faded || color === idle || color === waiting) return muted;
     const rgb = parseInt(color.slice(1), 16);
     const brightness = 0.3 * (rgb >> 16) + 0.59 * ((rgb >> 8) & 255) + 0.11 * (rgb & 255);
     return brightness < 115 ? '#ffffff' : '#10151f';

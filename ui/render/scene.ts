@@ -36,9 +36,9 @@ function legendOf({ tileOf, tracks }: Scene, group: Group): Map<string, string |
     if (lane?.display === 'plot' && lane.kind === 'instrument')
       for (const scale of lane.scales ?? []) wishes.set(scale.name, scale.color);
     else if (lane?.display === 'bars' || lane?.display === 'states')
-      for (const name of [...(tileOf(lane)?.names ?? [])].sort()) wishes.set(name, undefined);
+      for (const name of tileOf(lane)?.names ?? []) wishes.set(name, undefined);
   }
-  return wishes;
+  return new Map([...wishes].sort(([a], [b]) => a.localeCompare(b)));
 }
 
 function drawHeading(painter: Painter, scene: Scene, track: Track, topPx: number): void {

@@ -11,6 +11,7 @@ export interface Theme {
   /** For what a search does not match. */
   readonly faded: string;
   readonly idle: string;
+  readonly waiting: string;
   /** Names are hashed onto these. */
   readonly hues: readonly string[];
   /** The few colours that mean something, and that dtracelets ask for by name. */
@@ -26,8 +27,9 @@ export const LIGHT: Theme = {
   muted: '#5f6b7e',
   accent: '#2f62e0',
   loss: '#e0323f',
-  faded: '#e9ebf0',
-  idle: '#e4e8ef',
+  faded: '#f0f1f4',
+  idle: '#edf0f5',
+  waiting: '#dde3ed',
   // prettier-ignore
   hues: [
     '#7fa9f5', '#f5b35f', '#6cc9a5', '#b79af0', '#f2917f', '#63c3dd', '#d9c456', '#ee96c3',
@@ -50,8 +52,9 @@ export const DARK: Theme = {
   muted: '#939db0',
   accent: '#7aa5ff',
   loss: '#ff6670',
-  faded: '#232834',
-  idle: '#272d3a',
+  faded: '#1e222c',
+  idle: '#1f2430',
+  waiting: '#2b3343',
   // prettier-ignore
   hues: [
     '#6b94e0', '#d99c4e', '#54b08d', '#a083da', '#db7d6c', '#4daac4', '#bba843', '#d47fac',

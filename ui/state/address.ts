@@ -38,7 +38,7 @@ function writeFragment(): string {
     ['tab', tab.value],
     ['search', view.searchText.value],
     ['lanes', view.laneFilter.value],
-    ['collapsed', view.collapsed.value.join('_')],
+    ['folds', view.toggled.value.join('_')],
     ['moves', view.moves.value.map((move) => move.join('-')).join('_')],
     ...view.masks.value.map(({ color, isHidden, pattern }): [string, string] => [
       'mask',
@@ -58,7 +58,7 @@ function readPlace(parts: URLSearchParams): void {
   view.followedNs.value = view.chosenRange.value ? undefined : view.FOLLOWED_NS;
   view.scrollPx.value = wholeNumbers(get('scroll'))[0] ?? 0;
   view.laneFilter.value = get('lanes');
-  view.collapsed.value = words(get('collapsed'));
+  view.toggled.value = words(get('folds'));
   view.moves.value = words(get('moves')).map((move) => {
     const [key = '', onto = ''] = move.split('-');
     return [key, onto];

@@ -14,7 +14,7 @@ export const chosenRange = signal<TimeRange | undefined>(undefined);
 /** How much of a live trace's end to keep in view; undefined once the user looks elsewhere. */
 export const followedNs = signal<number | undefined>(FOLLOWED_NS);
 export const moves = signal<readonly Move[]>([]);
-export const collapsed = signal<readonly string[]>([]);
+export const toggled = signal<readonly string[]>([]);
 export const laneFilter = signal('');
 export const searchText = signal('');
 export const masks = signal<readonly Mask[]>([]);
@@ -42,7 +42,7 @@ export const palette = computed(() => new Palette(theme.value, masks.value, sear
 export const tracks = computed(() =>
   layOut(groups.value ?? [], {
     moves: moves.value,
-    collapsed: collapsed.value,
+    toggled: toggled.value,
     filter: laneFilter.value,
   }),
 );
@@ -121,9 +121,11 @@ export function stepGroup(step: 1 | -1): void {
   scrollTo(to.topPx);
 }
 
-export function toggleCollapsed(key: string): void {
-  const others = collapsed.value.filter((other) => other !== key);
-  collapsed.value = others.length < collapsed.value.length ? others : [...others, key];
+export function setFolded(headings: readonly Track[], isFolded: boolean): void {
+  const keys = new Set(toggled.value);
+  for (const { key, lane, isFolded: wasFolded } of headings)
+    if (!lane && wasFolded !== isFolded && !keys.delete(key)) keys.add(key);
+  toggled.value = [...keys];
 }
 
 export function moveTrack({ key }: Track, onto: Track | undefined): void {

@@ -88,9 +88,7 @@ function ChosenSection() {
           );
         })}
         {!instruments.length && (
-          <small>
-            Drag instruments here, or double-click them. With none, you get the standard set.
-          </small>
+          <small>The standard set, unless you drag others here or double-click them.</small>
         )}
       </ul>
     </section>

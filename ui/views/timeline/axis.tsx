@@ -59,7 +59,7 @@ export function Axis() {
       <Overview />
       <small class="row">
         <span class="grow clip">{base ? '' : `${formatDuration(lengthOf(viewport))} in view`}</span>
-        <b>{base}</b>
+        <b>{base && `from ${base}`}</b>
       </small>
       <div
         class="ruler"

@@ -137,7 +137,7 @@ export function onLanesKeyDown(event: KeyboardEvent): void {
     PageDown: () => view.scrollTo(view.scrollPx.value + pagePx),
     Home: () => view.moveCursorTo(view.tracks.value[0]),
     End: () => view.moveCursorTo(view.tracks.value.at(-1)),
-    Enter: () => track && !track.lane && view.toggleCollapsed(track.key),
+    Enter: () => track && view.setFolded([track], !track.isFolded),
   };
   const effect = effects[event.key];
   if (!effect) return;

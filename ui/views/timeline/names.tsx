@@ -28,7 +28,7 @@ export function trackActions(track: Track): Action[] {
     return { disabled: !onto, run: () => view.moveTrack(track, onto) };
   };
   const { group, lane } = track;
-  const headings = view.tracks.value.filter((other) => !other.lane).map(({ key }) => key);
+
   return [
     { label: 'Move up', icon: 'up', keys: 'Alt+↑', ...move(-1) },
     { label: 'Move down', icon: 'down', keys: 'Alt+↓', ...move(1) },
@@ -37,8 +37,16 @@ export function trackActions(track: Track): Action[] {
       icon: 'filter',
       run: () => (view.laneFilter.value = (lane ?? group).name),
     },
-    { label: 'Fold all groups', icon: 'collapse', run: () => (view.collapsed.value = headings) },
-    { label: 'Unfold all groups', icon: 'expand', run: () => (view.collapsed.value = []) },
+    {
+      label: 'Fold all groups',
+      icon: 'collapse',
+      run: () => view.setFolded(view.tracks.value, true),
+    },
+    {
+      label: 'Unfold all groups',
+      icon: 'expand',
+      run: () => view.setFolded(view.tracks.value, false),
+    },
     {
       label: 'Restore the order',
       icon: 'reset',
@@ -76,7 +84,7 @@ function LaneName({ lane, continues }: { lane: Lane; continues: boolean }) {
 
 function TrackName({ track }: { track: Track }) {
   const { key, group, lane, continues } = track;
-  const isOpen = !view.collapsed.value.includes(key);
+  const isOpen = !track.isFolded;
   const name = lane ? `${lane.name} ${kindName(lane)}`.trim() : group.name;
   const classes = [
     lane ? 'lane-name' : `heading ${group.kind}`,
@@ -97,7 +105,7 @@ function TrackName({ track }: { track: Track }) {
       draggable
       onClick={() => {
         view.cursorKey.value = key;
-        if (!lane) view.toggleCollapsed(key);
+        view.setFolded([track], isOpen);
       }}
       onContextMenu={(event) => openMenu(event, trackActions(track))}
       onDragStart={(event) => {
