@@ -1,9 +1,13 @@
 #include "base/text.h"
 
 #include "base/alloc.h"
+#include "base/units.h"
 #include "base/vector.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void text_fini(struct text *text)
@@ -39,4 +43,16 @@ bool text_append_file(struct text *text, int fd)
 	while ((size = read(fd, block, sizeof(block))) > 0)
 		text_append(text, block, size);
 	return size == 0;
+}
+
+struct error *text_read_file(struct text *text, const char *path, size_t limit)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return error_os(errno, "opening %s", path);
+	if (!S_ISREG(status.st_mode) || (size_t)status.st_size > limit)
+		return error_new(ERROR_CORRUPT, "%s is not a regular file of up to %s", path,
+				 format_size(limit).text);
+	return text_append_file(text, fd) ? NULL : error_os(errno, "reading %s", path);
 }

@@ -1,7 +1,7 @@
 /* A growable string. A zeroed one is empty; once anything is added, `bytes` ends with a NUL. */
 #pragma once
 
-#include "base/compiler.h"
+#include "base/error.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,3 +20,6 @@ void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /** Append all that is left to read. False, with errno set, if reading fails. */
 bool text_append_file(struct text *text, int fd);
+
+/** Append a regular file of up to `limit` bytes. Errors name it. */
+struct error *text_read_file(struct text *text, const char *path, size_t limit);

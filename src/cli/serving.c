@@ -1,5 +1,6 @@
 #include "cli/serving.h"
 
+#include "base/shell.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "control/control.h"
@@ -82,7 +83,7 @@ static void wait_for_signal(void)
 struct error *serve_trace(const struct serving *serving, const char *trace)
 {
 	AUTO(server_stop) struct server *server = NULL;
-	TRY(server_start(serving->port, &server));
+	TRY(server_start(serving->port, notice, &server));
 	if (trace) {
 		struct open_trace *opened;
 		TRY(open_traces_add(server_traces(server), trace, false, &opened));
@@ -128,7 +129,7 @@ static int wait_for_recorder(struct recording_watch *watch, pid_t recorder)
 	}
 	watch->is_told_to_end |=
 		__atomic_exchange_n(&received_signal, 0, __ATOMIC_RELAXED) && !came_from_terminal;
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	return shell_status(status);
 }
 
 /* The recorder starts once it can read a byte from `go`. */
@@ -137,7 +138,7 @@ static struct error *show_recording(const struct serving *serving, const char *p
 {
 	AUTO(server_stop) struct server *server = NULL;
 	AUTO(open_trace_release) struct open_trace *trace = NULL;
-	TRY(server_start(serving->port, &server));
+	TRY(server_start(serving->port, notice, &server));
 	TRY(open_traces_add(server_traces(server), path, true, &trace));
 	take_signals();
 	if (write(go, "", 1) != 1)

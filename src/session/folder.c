@@ -216,6 +216,11 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 	return 0;
 }
 
+void remove_tree(const char *path)
+{
+	nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
 struct error *folder_discard(struct folder *folder, bool goes_on)
 {
 	if (!folder->path)
@@ -224,7 +229,7 @@ struct error *folder_discard(struct folder *folder, bool goes_on)
 	folder_end(folder);
 	for (size_t i = 0; i < ARRAY_SIZE(our_entries); i++) {
 		AUTO_FREE char *path = xasprintf("%s/%s", root, our_entries[i]);
-		nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+		remove_tree(path);
 	}
 	if (goes_on)
 		return begin_chunk(folder, root, true);

@@ -57,3 +57,6 @@ void folder_warn(struct folder *folder, const char *format, ...) PRINTF_LIKE(2, 
 /** Of what is being written now, and nothing later. */
 void folder_note(struct folder *folder, const char *line);
 const string_vector *folder_warnings(const struct folder *folder);
+
+/** As much of it as can be. Links are removed, never followed. */
+void remove_tree(const char *path);

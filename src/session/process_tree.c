@@ -1,5 +1,6 @@
 #include "session/process_tree.h"
 
+#include "base/shell.h"
 #include "base/vector.h"
 #include "kernel/machine.h"
 
@@ -13,7 +14,6 @@
 enum {
 	STATUS_CANNOT_RUN = 126,
 	STATUS_NOT_FOUND = 127,
-	STATUS_SIGNALLED = 128,
 };
 
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
@@ -67,8 +67,7 @@ void process_tree_update(struct process_tree *tree)
 		tree->is_stopped = WIFSTOPPED(status);
 		tree->has_exited = WIFEXITED(status) || WIFSIGNALED(status);
 		if (tree->has_exited)
-			tree->status = WIFEXITED(status) ? WEXITSTATUS(status)
-							 : STATUS_SIGNALLED + WTERMSIG(status);
+			tree->status = shell_status(status);
 	}
 	tree->is_empty = pid < 0 && errno == ECHILD;
 }
@@ -88,15 +87,20 @@ static void add_children(pid_vector *pids, pid_t parent)
 	globfree(&lists);
 }
 
-void process_tree_signal(const struct process_tree *tree, int signal)
+bool descendants_signal(pid_t ancestor, int signal)
 {
 	AUTO_VECTOR pid_vector pids = { 0 };
 	if (proc_is_ours())
-		add_children(&pids, getpid());
+		add_children(&pids, ancestor);
 	for (size_t i = 0; i < pids.count; i++)
 		add_children(&pids, pids.items[i]);
-	if (!pids.count && !tree->has_exited)
-		vector_push(&pids, tree->command);
 	vector_foreach(pid, &pids)
 		kill(*pid, signal);
+	return pids.count;
+}
+
+void process_tree_signal(const struct process_tree *tree, int signal)
+{
+	if (!descendants_signal(getpid(), signal) && !tree->has_exited)
+		kill(tree->command, signal);
 }

@@ -26,3 +26,6 @@ void process_tree_update(struct process_tree *tree);
 
 /** Signal the command and all its descendants. */
 void process_tree_signal(const struct process_tree *tree, int signal);
+
+/** Of any process, as far as /proc shows them. False if it shows none. */
+bool descendants_signal(pid_t ancestor, int signal);

@@ -99,17 +99,22 @@ void out_raw(struct json_out *out, const char *key, const char *json, size_t len
 	sink_write(&out->sink, json, length);
 }
 
+void out_members(struct json_out *out, json_object *object)
+{
+	json_object_object_foreach(object, name, value) {
+		out_text(out, NULL, name);
+		sink_put(&out->sink, ":");
+		out->needs_comma = false;
+		out_value(out, NULL, value);
+	}
+}
+
 /* json-c would pass on the bytes of a path that are not UTF-8. */
 void out_value(struct json_out *out, const char *key, json_object *value)
 {
 	if (json_object_is_type(value, json_type_object)) {
 		out_begin_object(out, key);
-		json_object_object_foreach(value, name, inner) {
-			out_text(out, NULL, name);
-			sink_put(&out->sink, ":");
-			out->needs_comma = false;
-			out_value(out, NULL, inner);
-		}
+		out_members(out, value);
 		out_end_object(out);
 	} else if (json_object_is_type(value, json_type_array)) {
 		out_begin_list(out, key);

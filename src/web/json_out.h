@@ -27,6 +27,7 @@ void out_text(struct json_out *out, const char *key, const char *text);
 void out_text_if_any(struct json_out *out, const char *key, const char *text);
 void out_texts(struct json_out *out, const char *key, const string_vector *texts);
 void out_value(struct json_out *out, const char *key, json_object *value);
+void out_members(struct json_out *out, json_object *object);
 
 /** What is JSON already. */
 void out_raw(struct json_out *out, const char *key, const char *json, size_t length);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "project/runner.h"
 #include "web/json_out.h"
 #include "web/open_traces.h"
 
@@ -10,6 +11,10 @@
 /** What outlasts a request. */
 struct workspace {
 	struct open_traces traces;
+
+	pthread_mutex_t run_lock; /* guards the rest */
+	struct runner *runner;	  /* NULL while idle */
+	struct open_trace *run_trace;
 };
 
 struct request {

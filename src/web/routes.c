@@ -6,9 +6,25 @@ static const struct route {
 	const char *method, *path;
 	route_fn *answer;
 } routes[] = {
-	{ "GET", "traces", get_traces },	 { "POST", "traces", post_traces },
-	{ "GET", "traces/ID", get_trace },	 { "DELETE", "traces/ID", delete_trace },
-	{ "GET", "traces/ID/lanes", get_lanes }, { "GET", "traces/ID/tiles", get_tiles },
+	{ "GET", "traces", get_traces },
+	{ "POST", "traces", post_traces },
+	{ "GET", "traces/ID", get_trace },
+	{ "DELETE", "traces/ID", delete_trace },
+	{ "GET", "traces/ID/lanes", get_lanes },
+	{ "GET", "traces/ID/tiles", get_tiles },
+	{ "GET", "traces/ID/report", get_report },
+	{ "GET", "run", get_run },
+	{ "POST", "run", post_run },
+	{ "POST", "run/stop", post_run_stop },
+	{ "DELETE", "run", delete_run },
+	{ "GET", "experiments", get_experiments },
+	{ "POST", "experiments", post_experiments },
+	{ "DELETE", "experiments", delete_experiments },
+	{ "GET", "instruments", get_instruments },
+	{ "GET", "files", get_files },
+	{ "GET", "processes", get_processes },
+	{ "GET", "jar", get_jar },
+	{ "POST", "control", post_control },
 };
 
 static struct error *answer_on_trace(struct request *request, const struct route *route,

@@ -6,14 +6,17 @@
 /** `path` is what follows /api/v1/. */
 struct error *routes_dispatch(struct request *request, const char *method, const char *path);
 
-/* traces.c */
 route_fn get_traces, post_traces, get_trace, delete_trace;
+route_fn get_lanes, get_tiles;
+route_fn get_report;
+route_fn get_run, post_run, post_run_stop, delete_run;
+route_fn get_experiments, post_experiments, delete_experiments;
+route_fn get_instruments, get_files, get_processes, get_jar;
+route_fn post_control;
 
-/* lanes.c */
-route_fn get_lanes;
-
-/* tiles.c */
-route_fn get_tiles;
+/** When no request is left. Gives where the run's trace stays, to be freed; NULL if there is none.
+ */
+char *workspace_end_run(struct workspace *workspace);
 
 /** Under the timeline's lock. */
 void out_label(struct json_out *out, const char *key, const struct names *names, uint32_t number);

@@ -18,6 +18,7 @@
 struct server {
 	struct MHD_Daemon *daemon;
 	struct secret token, launch_ticket;
+	server_notify_fn *notify;
 	char *url, *launch_url;
 	struct workspace workspace;
 };
@@ -184,9 +185,10 @@ static struct error *listen_on_loopback(uint16_t *port, int *listener)
 	return NULL;
 }
 
-struct error *server_start(uint16_t port, struct server **out)
+struct error *server_start(uint16_t port, server_notify_fn *notify, struct server **out)
 {
 	AUTO(server_stop) struct server *server = NEW(struct server);
+	server->notify = notify;
 	TRY(secret_draw(&server->token));
 	TRY(secret_draw(&server->launch_ticket));
 	int listener = -1;
@@ -215,6 +217,9 @@ void server_stop(struct server *server)
 {
 	if (server->daemon)
 		MHD_stop_daemon(server->daemon);
+	AUTO_FREE char *kept = workspace_end_run(&server->workspace);
+	if (kept)
+		server->notify("the last experiment's trace is in %s", kept);
 	open_traces_fini(&server->workspace.traces);
 	free(server->url);
 	free(server->launch_url);

@@ -8,10 +8,12 @@
 
 struct server;
 
-/** With port 0, any that is free. */
-struct error *server_start(uint16_t port, struct server **out);
+typedef void server_notify_fn(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/** Ends an experiment that is running. */
+/** With port 0, any that is free. */
+struct error *server_start(uint16_t port, server_notify_fn *notify, struct server **out);
+
+/** Ends an experiment that is running, and tells where its trace stays. */
 void server_stop(struct server *server);
 DEFINE_AUTO(server_stop, struct server *)
 

@@ -1,0 +1,109 @@
+#include "project/experiment.h"
+
+#include "base/shell.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define TITLE_LIMIT 64
+
+/* A form sends an empty text for what was not filled in. */
+static const char *filled(json_object *target, const char *key)
+{
+	const char *text = member_text(target, key);
+	return text && *text ? text : NULL;
+}
+
+static struct error *add_split(struct arena *arena, json_object *target, const char *key,
+			       string_vector *words)
+{
+	struct error *err = shell_split(arena, filled(target, key) ?: "", words);
+	return err ? error_wrap(err, "%s", key) : NULL;
+}
+
+static struct error *executable_words(struct arena *arena, json_object *target,
+				      string_vector *words)
+{
+	if (!filled(target, "path"))
+		return error_new(ERROR_USAGE, "choose an executable");
+	vector_push(words, "--");
+	vector_push(words, filled(target, "path"));
+	return add_split(arena, target, "arguments", words);
+}
+
+static struct error *java_words(struct arena *arena, json_object *target, string_vector *words)
+{
+	const char *jvm = filled(target, "jvm"), *main_class = filled(target, "main_class");
+	struct stat status;
+	if (!filled(target, "jar"))
+		return error_new(ERROR_USAGE, "choose a JAR");
+	if (jvm && stat(jvm, &status) == 0 && S_ISDIR(status.st_mode))
+		jvm = arena_printf(arena, "%s/bin/java", jvm);
+	vector_push(words, "--");
+	vector_push(words, jvm ?: "java");
+	TRY(add_split(arena, target, "options", words));
+	vector_push(words, main_class ? "-cp" : "-jar");
+	vector_push(words, filled(target, "jar"));
+	if (main_class)
+		vector_push(words, main_class);
+	return add_split(arena, target, "arguments", words);
+}
+
+static struct error *process_words(struct arena *arena, json_object *target, string_vector *words)
+{
+	uint64_t pid = member_number(target, "pid");
+	if (!pid || pid > INT32_MAX)
+		return error_new(ERROR_USAGE, "choose a process");
+	vector_push(words, arena_printf(arena, "--pid=%d", (int)pid));
+	return NULL;
+}
+
+static const struct target_kind {
+	const char *name, *shape;
+	struct error *(*add_words)(struct arena *arena, json_object *target, string_vector *words);
+} target_kinds[] = {
+	{ "executable", "kind:t path:t! arguments:t directory:t", executable_words },
+	{ "java", "kind:t jar:t! jvm:t options:t main_class:t arguments:t directory:t",
+	  java_words },
+	{ "process", "kind:t pid:n!", process_words },
+};
+
+struct error *experiment_words(struct arena *arena, json_object *experiment, string_vector *words)
+{
+	json_object *target = member(experiment, "target");
+	list_foreach(instrument, member(experiment, "instruments"))
+		vector_push(words, arena_printf(arena, "--instrument=%s",
+						json_object_get_string(instrument)));
+	for (size_t i = 0; i < ARRAY_SIZE(target_kinds); i++) {
+		if (member_is(target, "kind", target_kinds[i].name)) {
+			TRY(shape_check(target, target_kinds[i].shape));
+			return target_kinds[i].add_words(arena, target, words);
+		}
+	}
+	return error_new(ERROR_USAGE, "the target's kind must be executable, java or process");
+}
+
+struct error *experiment_check(json_object *experiment)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR string_vector words = { 0 };
+	TRY(shape_check(experiment, "name:t instruments:T target:o!"));
+	return experiment_words(arena, experiment, &words);
+}
+
+const char *experiment_title(struct arena *arena, json_object *experiment)
+{
+	json_object *target = member(experiment, "target");
+	const char *file = filled(target, "path") ?: filled(target, "jar");
+	const char *name =
+		filled(experiment, "name")
+			?: file ? basename(file)
+				: arena_printf(arena, "process %s", member_text(target, "pid"));
+	name += strspn(name, ".");
+	char *title = arena_printf(arena, "%.*s", TITLE_LIMIT, *name ? name : "trace");
+	for (char *at = title; *at; at++)
+		if (*at == '/' || iscntrl((unsigned char)*at))
+			*at = '_';
+	return title;
+}

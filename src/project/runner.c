@@ -1,0 +1,219 @@
+#include "project/runner.h"
+
+#include "base/lock.h"
+#include "control/state_folder.h"
+#include "project/self.h"
+#include "session/folder.h"
+#include "session/home.h"
+#include "session/process_tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pty.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#define OUTPUT_KEPT_BYTES (1 << 20)
+#define INTERRUPT_PATIENCE_MS 2000
+#define KILL_PATIENCE_MS 10000
+
+struct runner {
+	struct arena *arena;
+	json_object *experiment;
+	const char *folder, *trace_path;
+	int terminal, its_end; /* the latter stays open, so that the former never hangs up */
+	struct child child;
+	pthread_t watcher;
+	bool has_watcher;
+	void (*on_end)(void *context);
+	void *context;
+
+	pthread_mutex_t lock; /* guards the rest, and keeps the child's pid from being reused */
+	enum runner_state state;
+	int status;
+	struct text output;
+	uint64_t output_dropped;
+};
+
+struct error *runner_new(json_object *experiment, struct runner **out)
+{
+	AUTO(runner_discard) struct runner *runner = NEW(struct runner);
+	struct arena *arena = runner->arena = arena_new();
+	runner->experiment = json_object_get(experiment);
+	runner->terminal = runner->its_end = runner->child.pidfd = -1;
+	const char *runs = arena_printf(arena, "%s/runs", tracelight_home());
+	TRY(make_folders(runs, 0700));
+	AUTO_FREE char *absolute = realpath(runs, NULL);
+	runner->folder = mkdtemp(arena_printf(arena, "%s/XXXXXX", absolute ?: runs));
+	if (!runner->folder)
+		return error_os(errno, "making a folder in %s", runs);
+	runner->trace_path =
+		arena_printf(arena, "%s/%s", runner->folder, experiment_title(arena, experiment));
+	*out = TAKE(runner);
+	return NULL;
+}
+
+/* False if there was none. */
+static bool take_output(struct runner *runner)
+{
+	char block[16384];
+	ssize_t size = read(runner->terminal, block, sizeof(block));
+	if (size <= 0)
+		return false;
+	HOLD(&runner->lock);
+	struct text *output = &runner->output;
+	text_append(output, block, size);
+	if (output->length >= 2 * (size_t)OUTPUT_KEPT_BYTES) {
+		size_t dropped = output->length - OUTPUT_KEPT_BYTES;
+		memmove(output->bytes, output->bytes + dropped, OUTPUT_KEPT_BYTES + 1);
+		output->length = OUTPUT_KEPT_BYTES;
+		runner->output_dropped += dropped;
+	}
+	return true;
+}
+
+static void *watch(void *context)
+{
+	struct runner *runner = context;
+	struct pollfd waits[] = { { runner->child.pidfd, POLLIN, 0 },
+				  { runner->terminal, POLLIN, 0 } };
+	while (poll(waits, ARRAY_SIZE(waits), -1) < 0 || !waits[0].revents)
+		take_output(runner);
+	// What the recorder left running may print for ever.
+	for (int left = 64; left && take_output(runner);)
+		left--;
+	runner->on_end(runner->context);
+	HOLD(&runner->lock);
+	runner->status = child_wait(&runner->child);
+	runner->state = RUNNER_FINISHED;
+	return NULL;
+}
+
+static struct error *open_terminal(struct runner *runner, char *name, size_t size)
+{
+	struct termios modes;
+	runner->terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+	if (runner->terminal < 0 || unlockpt(runner->terminal) != 0 ||
+	    ptsname_r(runner->terminal, name, size) != 0 ||
+	    (runner->its_end = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
+	    tcgetattr(runner->its_end, &modes) != 0)
+		return error_os(errno, "opening a terminal");
+	modes.c_oflag &= ~OPOST;
+	tcsetattr(runner->its_end, TCSANOW, &modes);
+	return NULL;
+}
+
+struct error *runner_start(struct runner *runner, void (*on_end)(void *context), void *context)
+{
+	char terminal[64];
+	AUTO_VECTOR string_vector words = { 0 };
+	vector_push(&words, "record");
+	vector_push(&words, arena_printf(runner->arena, "--output=%s", runner->trace_path));
+	TRY(experiment_words(runner->arena, runner->experiment, &words));
+	TRY(open_terminal(runner, terminal, sizeof(terminal)));
+	const char *directory = member_text(member(runner->experiment, "target"), "directory");
+	TRY(self_start(
+		&words,
+		&(struct child_setting){ .terminal = terminal,
+					 .directory = directory && *directory ? directory : NULL },
+		&runner->child));
+
+	runner->on_end = on_end;
+	runner->context = context;
+	int failure = pthread_create(&runner->watcher, NULL, watch, runner);
+	runner->has_watcher = !failure;
+	return failure ? error_os(failure, "watching the experiment") : NULL;
+}
+
+/* The recorder is spared, to finish the trace. */
+void runner_stop(struct runner *runner)
+{
+	HOLD(&runner->lock);
+	if (runner->state == RUNNER_FINISHED)
+		return;
+	if (runner->state == RUNNER_STOPPING)
+		descendants_signal(runner->child.pid, SIGKILL);
+	ioctl(runner->terminal, TIOCSIG, SIGINT);
+	runner->state = RUNNER_STOPPING;
+}
+
+static bool has_ended_within(const struct runner *runner, int patience_ms)
+{
+	struct pollfd wait = { runner->child.pidfd, POLLIN, 0 };
+	return TEMP_FAILURE_RETRY(poll(&wait, 1, patience_ms)) != 0;
+}
+
+static void end_run(struct runner *runner)
+{
+	if (!runner->has_watcher)
+		return;
+	runner_stop(runner);
+	if (!has_ended_within(runner, INTERRUPT_PATIENCE_MS))
+		runner_stop(runner);
+	if (!has_ended_within(runner, KILL_PATIENCE_MS))
+		child_kill(&runner->child);
+	pthread_join(runner->watcher, NULL);
+	runner->has_watcher = false;
+}
+
+void runner_free(struct runner *runner)
+{
+	end_run(runner);
+	child_fini(&runner->child);
+	if (runner->folder)
+		rmdir(runner->folder); // if nothing was recorded
+	auto_close(&runner->terminal);
+	auto_close(&runner->its_end);
+	text_fini(&runner->output);
+	json_object_put(runner->experiment);
+	arena_free(runner->arena);
+	free(runner);
+}
+
+void runner_discard(struct runner *runner)
+{
+	end_run(runner);
+	if (runner->folder)
+		remove_tree(runner->folder);
+	runner_free(runner);
+}
+
+/* Without a last character of UTF-8 that still lacks some of its bytes. */
+static size_t whole_length(const struct text *text)
+{
+	for (size_t back = 1; back <= MIN(text->length, 3); back++) {
+		uint8_t byte = text->bytes[text->length - back];
+		size_t announced = __builtin_clz(~((uint32_t)byte << 24));
+		if (announced != 1)
+			return announced > back ? text->length - back : text->length;
+	}
+	return text->length;
+}
+
+struct runner_view runner_look(struct runner *runner, uint64_t output_from)
+{
+	HOLD(&runner->lock);
+	const struct text *output = &runner->output;
+	size_t length = runner->state == RUNNER_FINISHED ? output->length : whole_length(output);
+	struct runner_view view = { runner->state, runner->status,
+				    .output_end = runner->output_dropped + length };
+	uint64_t oldest = runner->output_dropped + length - MIN(length, OUTPUT_KEPT_BYTES);
+	uint64_t start = MAX(output_from, oldest);
+	view.output_skipped = start - output_from;
+	if (start < view.output_end)
+		text_append(&view.output, output->bytes + (start - runner->output_dropped),
+			    view.output_end - start);
+	return view;
+}
+
+json_object *runner_experiment(const struct runner *runner)
+{
+	return runner->experiment;
+}
+
+const char *runner_trace_path(const struct runner *runner)
+{
+	return runner->trace_path;
+}

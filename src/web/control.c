@@ -1,0 +1,20 @@
+/* Sessions: the control protocol, passed on as it is. */
+#include "control/control.h"
+#include "control/client.h"
+#include "web/routes.h"
+
+struct error *post_control(struct request *request)
+{
+	// With no daemon, a request is carried out in this process, and that takes one at a time.
+	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+	AUTO_JSON json_object *question = NULL;
+	AUTO_JSON json_object *reply = NULL;
+	TRY(request_body(request, &question));
+	member_set_number(question, "protocol", CONTROL_PROTOCOL);
+	HOLD(&turn);
+	// Not kept, since a daemon with no sessions lives as long as it has a client.
+	__attribute__((cleanup(control_client_fini))) struct control_client client = { 0 };
+	TRY(control_client_ask(&client, question, &reply));
+	out_members(request->out, reply);
+	return NULL;
+}

@@ -1,0 +1,32 @@
+/* Saved experiments. */
+#include "web/routes.h"
+
+struct error *get_experiments(struct request *request)
+{
+	AUTO_JSON json_object *experiments = json_object_new_array();
+	AUTO_JSON json_object *problems = json_object_new_array();
+	experiments_load(experiments, problems);
+	out_value(request->out, "experiments", experiments);
+	out_value(request->out, "problems", problems);
+	return NULL;
+}
+
+struct error *post_experiments(struct request *request)
+{
+	// Two saves under one name would use the same draft.
+	static pthread_mutex_t saving = PTHREAD_MUTEX_INITIALIZER;
+	AUTO_JSON json_object *experiment = NULL;
+	TRY(request_body(request, &experiment));
+	TRY(experiment_check(experiment));
+	HOLD(&saving);
+	TRY(experiment_save(experiment));
+	return get_experiments(request);
+}
+
+struct error *delete_experiments(struct request *request)
+{
+	const char *name;
+	TRY(request_need_text(request, "name", &name));
+	TRY(experiment_delete(name));
+	return get_experiments(request);
+}

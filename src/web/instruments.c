@@ -1,0 +1,66 @@
+/* The palette. */
+#include "instruments/library.h"
+#include "output/number.h"
+#include "session/home.h"
+#include "web/routes.h"
+
+#define ICON_LIMIT_BYTES (256 << 10)
+
+static const struct {
+	const char *suffix, *type;
+} image_types[] = {
+	{ ".png", "image/png" },   { ".gif", "image/gif" },	{ ".jpg", "image/jpeg" },
+	{ ".jpeg", "image/jpeg" }, { ".svg", "image/svg+xml" },
+};
+
+/* An icon lies beside its definition, unless its path is absolute. NULL if it is no image there. */
+static const char *icon_url(struct arena *arena, const struct dtracelet *instrument)
+{
+	const char *icon = instrument->icon ?: "", *type = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(image_types); i++)
+		if (strcasecmp(strrchr(icon, '.') ?: "", image_types[i].suffix) == 0)
+			type = image_types[i].type;
+	int folder_length = *icon == '/' ? 0 : (int)(basename(instrument->path) - instrument->path);
+	AUTO_TEXT struct text image = { 0 };
+	AUTO(error_free)
+	struct error *err = type ? text_read_file(&image,
+						  arena_printf(arena, "%.*s%s", folder_length,
+							       instrument->path, icon),
+						  ICON_LIMIT_BYTES)
+				 : NULL;
+	if (err || !image.length)
+		return NULL;
+	AUTO_TEXT struct text url = { 0 };
+	text_printf(&url, "data:%s,", type);
+	for (size_t i = 0; i < image.length; i++) {
+		char escape[3] = "%";
+		text_append(&url, escape, put_hex_byte(escape + 1, image.bytes[i]) - escape);
+	}
+	return arena_strdup(arena, url.bytes);
+}
+
+struct error *get_instruments(struct request *request)
+{
+	struct json_out *out = request->out;
+	AUTO_VECTOR library_entry_vector entries = { 0 };
+	TRY(library_list(request->arena, tracelight_home(), &entries));
+	out_begin_list(out, "instruments");
+	vector_foreach(entry, &entries) {
+		const struct dtracelet *definition = entry->definition;
+		out_begin_object(out, NULL);
+		out_text(out, "id", entry->id);
+		out_text(out, "name", definition ? definition->name : entry->id);
+		out_flag(out, "built_in", entry->is_built_in);
+		out_text_if_any(out, "unavailable", entry->obstacle);
+		if (definition) {
+			out_text_if_any(out, "description", definition->description);
+			out_text_if_any(out, "icon", definition->icon);
+			out_text_if_any(out, "icon_data", icon_url(request->arena, definition));
+			out_text_if_any(out, "script", definition->script);
+			out_text_if_any(out, "collector", definition->collector);
+		}
+		out_end_object(out);
+	}
+	out_end_list(out);
+	return NULL;
+}

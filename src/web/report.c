@@ -1,0 +1,101 @@
+/*
+ * A report of a range is `tracelight report --json`, run as a child. It can take seconds and much
+ * memory, and this way both end at once when the user moves on.
+ */
+#include "project/self.h"
+#include "web/routes.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/mman.h>
+
+#define STATUS_WRONG_USAGE 2
+#define STATUS_READ_IN_PART 3
+#define NOTICE_PREFIX "tracelight: "
+
+/* In seconds from the clock's origin. */
+static const char *time_option(struct arena *arena, const char *option, __int128 time_ns)
+{
+	uint64_t size = MIN(time_ns < 0 ? -time_ns : time_ns, INT64_MAX);
+	return arena_printf(arena, "--%s=%s%llu.%09llu", option, time_ns < 0 ? "-" : "",
+			    size / NS_PER_SEC, size % NS_PER_SEC);
+}
+
+static struct error *list_words(struct request *request, string_vector *words)
+{
+	static const char *const passed_on[] = { "pid", "tid" };
+	struct arena *arena = request->arena;
+	const char *kind;
+	int64_t from_ns, to_ns;
+	TRY(request_need_text(request, "kind", &kind));
+	TRY(request_range(request, &from_ns, &to_ns));
+	HOLD_TIMELINE(request->timeline);
+	__int128 origin_ns = request->timeline->totals.origin_ns;
+	vector_push(words, "report");
+	vector_push(words, "--json");
+	if (from_ns)
+		vector_push(words, time_option(arena, "begin", origin_ns + from_ns));
+	if (to_ns < TRACK_TIME_LIMIT)
+		vector_push(words, time_option(arena, "end", origin_ns + to_ns - 1));
+	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++)
+		if (request_text(request, passed_on[i]))
+			vector_push(words, arena_printf(arena, "--%s=%s", passed_on[i],
+							request_text(request, passed_on[i])));
+	vector_push(words, "--");
+	vector_push(words, kind);
+	vector_push(words, request->timeline->path);
+	return NULL;
+}
+
+static struct error *run_report(struct request *request, struct text *json, struct text *messages,
+				int *status)
+{
+	AUTO_VECTOR string_vector words = { 0 };
+	TRY(list_words(request, &words));
+	AUTO_CLOSE int output = memfd_create("report", MFD_CLOEXEC);
+	AUTO_CLOSE int errors = memfd_create("notes", MFD_CLOEXEC);
+	if (output < 0 || errors < 0)
+		return error_os(errno, "making room for the report");
+	__attribute__((cleanup(child_fini))) struct child child = { .pidfd = -1 };
+	TRY(self_start(&words, &(struct child_setting){ .output = output, .errors = errors },
+		       &child));
+
+	struct pollfd waits[] = { { child.pidfd, POLLIN, 0 },
+				  { request_socket(request), POLLRDHUP, 0 } };
+	TEMP_FAILURE_RETRY(poll(waits, ARRAY_SIZE(waits), -1));
+	if (!waits[0].revents)
+		return error_new(ERROR_FAILED, "nobody waits for the report");
+	*status = child_wait(&child);
+	if (lseek(output, 0, SEEK_SET) || lseek(errors, 0, SEEK_SET) ||
+	    !text_append_file(json, output) || !text_append_file(messages, errors))
+		return error_os(errno, "reading the report");
+	return NULL;
+}
+
+/* A notice begins with the prefix, and can have more lines. */
+static void split_notices(struct arena *arena, const char *messages, string_vector *notes)
+{
+	for (const char *at = messages, *end; *at; at = end + !!*end) {
+		at += strncmp(at, NOTICE_PREFIX, strlen(NOTICE_PREFIX)) ? 0 : strlen(NOTICE_PREFIX);
+		end = strstr(at, "\n" NOTICE_PREFIX) ?: strrchr(at, '\n') ?: strchr(at, '\0');
+		vector_push(notes, arena_strndup(arena, at, end - at));
+	}
+}
+
+struct error *get_report(struct request *request)
+{
+	AUTO_TEXT struct text json = { 0 }, messages = { 0 };
+	AUTO_VECTOR string_vector notes = { 0 };
+	int status = 0;
+	TRY(run_report(request, &json, &messages, &status));
+	split_notices(request->arena, messages.bytes ?: "", &notes);
+	if (status == STATUS_WRONG_USAGE && notes.count)
+		return error_new(ERROR_USAGE, "%s", notes.items[0]);
+	if (status == EXIT_FAILURE && notes.count)
+		return error_new(ERROR_FAILED, "%s", notes.items[notes.count - 1]);
+	if ((status && status != STATUS_READ_IN_PART) || !json.length)
+		return error_new(ERROR_FAILED, "the report ended with status %d", status);
+	out_raw(request->out, "report", json.bytes, json.length);
+	out_texts(request->out, "notes", &notes);
+	return NULL;
+}
