@@ -1,8 +1,8 @@
-/** The providers and sessions of this machine, and the changes that can be made to them. */
 import { signal } from '@preact/signals';
 import {
   type ChannelEdit,
   type Domain,
+  type EventClass,
   type Provider,
   type Session,
   control,
@@ -10,7 +10,7 @@ import {
 import type { RuleChange } from '../model/rules';
 import { notify } from './notices';
 import { poll } from './poll';
-import { LOADING, type Resource, settle } from './resource';
+import { LOADING, type Resource, settle, valueOf } from './resource';
 import { sidePane } from './shell';
 
 const POLL_MS = 1000;
@@ -21,76 +21,111 @@ const CONTEXTS: Record<Domain, readonly string[]> = {
   kernel: ['pid', 'tid', 'vpid', 'vtid', 'procname'],
 };
 
-export interface Machine {
+export interface Survey {
   readonly providers: readonly Provider[];
   /** The finished ones last. */
   readonly sessions: readonly Session[];
 }
 
-export type SessionSettings = Pick<Session, 'mode' | 'path' | 'append' | 'consumers'>;
+type SessionSettings = Pick<Session, 'mode' | 'path' | 'append' | 'consumers'>;
 
-export const machine = signal<Resource<Machine>>(LOADING);
-export const selectedNode = signal('');
+/** One machine's providers and sessions, and the changes that can be made to them. */
+export class Machine {
+  readonly survey = signal<Resource<Survey>>(LOADING);
 
-async function survey(): Promise<Machine> {
-  const { providers } = (await control<Machine>('providers')).result;
-  const open = (await control<Machine>('sessions')).result.sessions;
-  const finished = (await control<Machine>('finished')).result.sessions;
-  return { providers, sessions: [...open, ...finished] };
-}
+  readonly refresh = poll(async () => {
+    if (sidePane.value === 'sessions' && !document.hidden)
+      this.survey.value = await settle(this.ask());
+    return POLL_MS;
+  });
 
-export const refreshMachine = poll(async () => {
-  if (sidePane.value === 'sessions' && !document.hidden) machine.value = await settle(survey());
-  return POLL_MS;
-});
+  /** `key` begins the keys of its nodes in the tree. */
+  constructor(
+    readonly key: string,
+    private readonly request: typeof control,
+  ) {}
 
-async function send<T>(verb: string, members: object): Promise<T> {
-  const { warnings, result } = await control<T>(verb, members);
-  for (const warning of warnings) notify('info', warning);
-  return result;
-}
+  get openSessions(): Session[] {
+    return valueOf(this.survey.value)?.sessions.filter(({ state }) => state !== 'finished') ?? [];
+  }
 
-/** The tree shows the outcome by the time this resolves, even if only a part succeeded. */
-async function changing<T>(work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } finally {
-    await refreshMachine();
+  get domains(): Domain[] {
+    const providers = valueOf(this.survey.value)?.providers ?? [];
+    return providers.filter(({ unavailable }) => !unavailable).map(({ name }) => name);
+  }
+
+  keyOf({ id, name }: Pick<Session, 'id' | 'name'>): string {
+    return `${this.key}/${id === undefined ? `session/${name}` : `finished/${id}`}`;
+  }
+
+  /** Of one program, or of all; by name. */
+  async listEvents(domain: Domain, pid?: number): Promise<EventClass[]> {
+    const { providers } = await this.send<Survey>('providers', { events_of: domain });
+    const events = providers
+      .flatMap(({ targets }) => targets)
+      .filter((target) => pid === undefined || target.pid === pid)
+      .flatMap((target) => target.events ?? []);
+    const distinct = new Map(events.map((event) => [`${event.kind} ${event.name}`, event]));
+    return [...distinct.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  change<T>(verb: string, members: object): Promise<T> {
+    return this.changing(() => this.send<T>(verb, members));
+  }
+
+  createSession(name: string | undefined, settings: SessionSettings, domain: Domain) {
+    const channels = [{ name: 'channel0', domain, contexts: CONTEXTS[domain] }];
+    return this.change<{ description: Session }>('create', { name, ...settings, channels });
+  }
+
+  addChannel(session: string, domain: Domain, name: string): Promise<void> {
+    return this.changing(async () => {
+      await this.send('enable-channel', { session, channel: { name, domain } });
+      for (const context of CONTEXTS[domain])
+        await this.send('add-context', { session, domain, channel: name, context });
+    });
+  }
+
+  changeRules(session: string, changes: readonly RuleChange[]): Promise<void> {
+    return this.changing(async () => {
+      for (const { verb, members } of changes) await this.send(verb, { session, ...members });
+    });
+  }
+
+  configureChannels(session: string, edits: readonly ChannelEdit[]): Promise<void> {
+    return this.changing(async () => {
+      for (const { enabled, name, domain, ...settings } of edits) {
+        if (Object.keys(settings).length)
+          await this.send('configure', { session, channel: { name, domain, ...settings } });
+        if (enabled) await this.send('enable-channel', { session, channel: { name, domain } });
+        if (enabled === false)
+          await this.send('disable-channel', { session, domain, channel: name });
+      }
+    });
+  }
+
+  private async ask(): Promise<Survey> {
+    const { providers } = (await this.request<Survey>('providers')).result;
+    const open = (await this.request<Survey>('sessions')).result.sessions;
+    const finished = (await this.request<Survey>('finished')).result.sessions;
+    return { providers, sessions: [...open, ...finished] };
+  }
+
+  private async send<T>(verb: string, members: object): Promise<T> {
+    const { warnings, result } = await this.request<T>(verb, members);
+    for (const warning of warnings) notify('info', warning);
+    return result;
+  }
+
+  /** The survey shows the outcome by the time this resolves, even if only a part succeeded. */
+  private async changing<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      return await work();
+    } finally {
+      await this.refresh();
+    }
   }
 }
 
-export const change = <T>(verb: string, members: object): Promise<T> =>
-  changing(() => send<T>(verb, members));
-
-export const createSession = (
-  name: string | undefined,
-  settings: SessionSettings,
-  domain: Domain,
-) =>
-  change<{ session: string }>('create', {
-    name,
-    ...settings,
-    channels: [{ name: 'channel0', domain, contexts: CONTEXTS[domain] }],
-  });
-
-export const addChannel = (session: string, domain: Domain, name: string) =>
-  changing(async () => {
-    await send('enable-channel', { session, channel: { name, domain } });
-    for (const context of CONTEXTS[domain])
-      await send('add-context', { session, domain, channel: name, context });
-  });
-
-export const changeRules = (session: string, changes: readonly RuleChange[]) =>
-  changing(async () => {
-    for (const { verb, members } of changes) await send(verb, { session, ...members });
-  });
-
-export const configureChannels = (session: string, edits: readonly ChannelEdit[]) =>
-  changing(async () => {
-    for (const { enabled, name, domain, ...settings } of edits) {
-      if (Object.keys(settings).length)
-        await send('configure', { session, channel: { name, domain, ...settings } });
-      if (enabled) await send('enable-channel', { session, channel: { name, domain } });
-      if (enabled === false) await send('disable-channel', { session, domain, channel: name });
-    }
-  });
+export const thisMachine = new Machine('here', control);
+export const selectedNode = signal('');

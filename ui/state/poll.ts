@@ -6,6 +6,7 @@ export function poll(step: () => Promise<number>): () => Promise<void> {
   let waiting: (() => void)[] = [];
   let wake = (): void => undefined;
   void (async () => {
+    await Promise.resolve(); // until whoever owns `step` is built
     for (;;) {
       const served = waiting;
       waiting = [];

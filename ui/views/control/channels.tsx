@@ -2,11 +2,11 @@
 import { useState } from 'preact/hooks';
 import type { Channel, Domain } from '../../api/control';
 import { type ChannelForm, editOf, formOf } from '../../model/channel_form';
-import { addChannel, configureChannels } from '../../state/control';
+import type { Machine } from '../../state/control';
 import { ActionButton } from '../kit/action';
 import { Dialog, openDialog } from '../kit/dialog';
 import { Checkbox, Choice, TextField } from '../kit/form';
-import { DOMAIN_NAMES, FixedNote, availableDomains, openSessions } from './session';
+import { DOMAIN_NAMES, FixedNote, domainsOf } from './session';
 
 const COLUMNS: readonly (readonly [keyof ChannelForm, string])[] = [
   ['enabled', 'Enabled'],
@@ -18,16 +18,16 @@ const COLUMNS: readonly (readonly [keyof ChannelForm, string])[] = [
 
 const keyOf = ({ domain, name }: Channel) => `${domain}/${name}`;
 
-function NewChannelDialog({ session }: { session: string }) {
+function NewChannelDialog({ machine, session }: { machine: Machine; session: string }) {
   const [name, setName] = useState('');
   const [domain, setDomain] = useState<Domain>('ust');
   return (
     <Dialog
       title="New channel"
-      submit={{ label: 'Add', run: () => addChannel(session, domain, name.trim()) }}
+      submit={{ label: 'Add', run: () => machine.addChannel(session, domain, name.trim()) }}
     >
       <TextField label="Name" required value={name} onChange={setName} />
-      <Choice label="Provider" options={availableDomains()} value={domain} onChange={setDomain} />
+      <Choice label="Provider" options={domainsOf(machine)} value={domain} onChange={setDomain} />
     </Dialog>
   );
 }
@@ -68,8 +68,8 @@ function Cells(props: {
   });
 }
 
-export function ChannelsDialog({ session }: { session: string }) {
-  const { channels = [], state } = openSessions().find(({ name }) => name === session) ?? {};
+export function ChannelsDialog({ machine, session }: { machine: Machine; session: string }) {
+  const { channels = [], state } = machine.openSessions.find(({ name }) => name === session) ?? {};
   const [typed, setTyped] = useState<ReadonlyMap<string, ChannelForm>>(new Map());
   const isFixed = state !== 'created';
   const shown = (channel: Channel) => typed.get(keyOf(channel)) ?? formOf(channel);
@@ -89,11 +89,11 @@ export function ChannelsDialog({ session }: { session: string }) {
     />
   );
   const apply = () =>
-    configureChannels(
+    machine.configureChannels(
       session,
       channels.map((channel) => editOf(channel, shown(channel))),
     );
-  const add = () => openDialog(<NewChannelDialog session={session} />);
+  const add = () => openDialog(<NewChannelDialog machine={machine} session={session} />);
   return (
     <Dialog
       title={`Channels of ${session}`}

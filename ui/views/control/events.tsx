@@ -1,22 +1,16 @@
 /** The events that a provider has, with a tick for each that the session records. */
 import { useState } from 'preact/hooks';
-import {
-  type Domain,
-  type EventClass,
-  type Provider,
-  type Session,
-  control,
-} from '../../api/control';
+import type { Domain, EventClass, Session } from '../../api/control';
 import { counted, includesText } from '../../model/format';
 import { literalPattern } from '../../model/pattern';
 import { changesToDrop, channelsOf, enabling, isRecorded } from '../../model/rules';
-import { addChannel, changeRules } from '../../state/control';
+import type { Machine } from '../../state/control';
 import { useResource, valueOf } from '../../state/resource';
 import { Dialog, openDialog } from '../kit/dialog';
 import { Checkbox, Choice, SearchBox, TextField } from '../kit/form';
 import { LongTable } from '../kit/rows';
 import { Empty, Loaded } from '../kit/status';
-import { SessionDialog, availableDomains, openSessions } from './session';
+import { SessionDialog, domainsOf } from './session';
 
 // prettier-ignore
 const LEVELS = [
@@ -27,19 +21,8 @@ const LEVELS = [
 /** The ticks that the user has changed. */
 type Ticks = ReadonlyMap<EventClass, boolean>;
 
-async function listEvents(domain: Domain, pid?: number): Promise<EventClass[]> {
-  const { providers } = (
-    await control<{ providers: Provider[] }>('providers', { events_of: domain })
-  ).result;
-  const events = providers
-    .flatMap(({ targets }) => targets)
-    .filter((target) => pid === undefined || target.pid === pid)
-    .flatMap((target) => target.events ?? []);
-  const distinct = new Map(events.map((event) => [`${event.kind} ${event.name}`, event]));
-  return [...distinct.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
-}
-
 async function apply(
+  machine: Machine,
   session: Session,
   domain: Domain,
   wanted: string | undefined,
@@ -56,8 +39,9 @@ async function apply(
     ...having(true).map(({ name, kind }) => ({ kind, pattern: literalPattern(name) })),
     ...(pattern ? [{ pattern }] : []),
   ];
-  if (rules.length && !channels.length) await addChannel(session.name, domain, channel.name);
-  await changeRules(session.name, [
+  if (rules.length && !channels.length)
+    await machine.addChannel(session.name, domain, channel.name);
+  await machine.changeRules(session.name, [
     ...channels.flatMap((other) => changesToDrop(other, having(false))),
     ...rules.map((rule) => enabling(channel, rule)),
   ]);
@@ -112,6 +96,7 @@ function EventTable(props: {
 }
 
 function SessionChoice(props: {
+  machine: Machine;
   domain: Domain;
   value?: string;
   onChange: (name: string) => void;
@@ -121,7 +106,7 @@ function SessionChoice(props: {
       <button
         type="button"
         class="button primary"
-        onClick={() => openDialog(<SessionDialog domain={props.domain} />)}
+        onClick={() => openDialog(<SessionDialog machine={props.machine} domain={props.domain} />)}
       >
         First make a session…
       </button>
@@ -130,7 +115,7 @@ function SessionChoice(props: {
     <label class="row muted">
       Session
       <select value={props.value} onChange={(event) => props.onChange(event.currentTarget.value)}>
-        {openSessions().map(({ name }) => (
+        {props.machine.openSessions.map(({ name }) => (
           <option key={name} value={name}>
             {name}
           </option>
@@ -141,23 +126,27 @@ function SessionChoice(props: {
 }
 
 export function EventsDialog(props: {
+  machine: Machine;
   domain: Domain;
   pid?: number;
   session?: string;
   channel?: string;
 }) {
+  const { machine } = props;
   const [domain, setDomain] = useState(props.domain);
   const [sessionName, setSessionName] = useState(props.session);
   const [search, setSearch] = useState('');
   const [pattern, setPattern] = useState('');
   const [ticks, setTicks] = useState<Ticks>(new Map());
-  const session = openSessions().find(({ name }) => name === sessionName) ?? openSessions()[0];
+  const session =
+    machine.openSessions.find(({ name }) => name === sessionName) ?? machine.openSessions[0];
   const channels = session ? channelsOf(session, domain) : [];
-  const listing = useResource(() => listEvents(domain, props.pid), [domain]);
+  const listing = useResource(() => machine.listEvents(domain, props.pid), [domain]);
   const isTicked = (event: EventClass) => ticks.get(event) ?? isRecorded(channels, event);
   const all = valueOf(listing) ?? [];
   const shown = all.filter(({ name, kind }) => includesText(`${kind} ${name}`, search));
-  const run = () => session && apply(session, domain, props.channel, ticks, pattern.trim());
+  const run = () =>
+    session && apply(machine, session, domain, props.channel, ticks, pattern.trim());
   return (
     <Dialog
       title="Choose events"
@@ -172,13 +161,18 @@ export function EventsDialog(props: {
       <div class="row">
         <Choice
           label="Provider"
-          options={availableDomains()}
+          options={domainsOf(machine)}
           disabled={props.pid !== undefined || props.channel !== undefined || ticks.size > 0}
           value={domain}
           onChange={setDomain}
         />
         <SearchBox label="Find an event" value={search} onChange={setSearch} />
-        <SessionChoice domain={domain} value={session?.name} onChange={setSessionName} />
+        <SessionChoice
+          machine={machine}
+          domain={domain}
+          value={session?.name}
+          onChange={setSessionName}
+        />
       </div>
       <div class="well tall">
         <Loaded from={listing}>

@@ -2,7 +2,7 @@
 import type { Channel, Domain, Provider, ProviderTarget, Rule, Session } from '../../api/control';
 import { baseName, formatBytes, formatCount, formatDuration } from '../../model/format';
 import { disabling, enabling } from '../../model/rules';
-import { type Machine, change, changeRules, configureChannels } from '../../state/control';
+import type { Machine, Survey } from '../../state/control';
 import { attempt, notify } from '../../state/notices';
 import { openTrace } from '../../state/traces';
 import type { Action } from '../kit/action';
@@ -12,7 +12,7 @@ import type { IconName } from '../kit/icon';
 import type { TreeNode } from '../kit/tree';
 import { ChannelsDialog } from './channels';
 import { EventsDialog } from './events';
-import { DOMAIN_NAMES, MODE_NAMES, SessionDialog, sessionKey } from './session';
+import { DOMAIN_NAMES, MODE_NAMES, SessionDialog } from './session';
 
 export interface ControlNode extends TreeNode {
   readonly facts: readonly Fact[];
@@ -31,10 +31,10 @@ const totalsOf = ({ events, discarded, bytes }: Session | Channel): Fact[] => [
   ['Written', formatBytes(bytes ?? 0)],
 ];
 
-export const newSessionAction = (domain: Domain = 'ust'): Action => ({
+export const newSessionAction = (machine: Machine, domain: Domain = 'ust'): Action => ({
   label: 'New session…',
   icon: 'plus',
-  run: () => openDialog(<SessionDialog domain={domain} />),
+  run: () => openDialog(<SessionDialog machine={machine} domain={domain} />),
 });
 
 const eventsAction = (props: Parameters<typeof EventsDialog>[0]): Action => ({
@@ -43,14 +43,14 @@ const eventsAction = (props: Parameters<typeof EventsDialog>[0]): Action => ({
   run: () => openDialog(<EventsDialog {...props} />),
 });
 
-async function takeSnapshot(session: string): Promise<void> {
-  const { path } = await change<{ path: string }>('snapshot', { session });
+async function takeSnapshot(machine: Machine, session: string): Promise<void> {
+  const { path } = await machine.change<{ path: string }>('snapshot', { session });
   notify('info', `The snapshot is in ${path}`);
   await openTrace(path);
 }
 
 /** With no session they are all disabled. */
-export function sessionActions(session?: Session) {
+export function sessionActions(machine: Machine, session?: Session) {
   const { name = '', state, mode, path = '', id, channels = [], traces = [] } = session ?? {};
   const isOpen = state !== undefined && state !== 'finished';
   const keepsInMemory = mode === 'snapshot' || mode === 'flight-recorder';
@@ -61,7 +61,7 @@ export function sessionActions(session?: Session) {
     disabled: !isEnabled,
     run,
   });
-  const verb = (word: string) => () => attempt(change(word, { session: name }));
+  const verb = (word: string) => () => attempt(machine.change(word, { session: name }));
   return {
     start: action('Start', 'play', isOpen && state !== 'started', verb('start')),
     pause: action('Pause', 'pause', state === 'started', verb('stop')),
@@ -69,35 +69,43 @@ export function sessionActions(session?: Session) {
       'Take a snapshot',
       'camera',
       isOpen && state !== 'created' && keepsInMemory,
-      () => attempt(takeSnapshot(name)),
+      () => attempt(takeSnapshot(machine, name)),
     ),
     finish: action('Finish', 'stop', isOpen, verb('destroy')),
     view: action('View on the timeline', 'timeline', !!trace, () =>
       attempt(openTrace(trace ?? '')),
     ),
     events: {
-      ...eventsAction({ session: name, domain: channels[0]?.domain ?? 'ust' }),
+      ...eventsAction({ machine, session: name, domain: channels[0]?.domain ?? 'ust' }),
       disabled: !isOpen,
     },
     settings: action('Settings…', 'sliders', !!session, () =>
-      openDialog(<SessionDialog session={session} />),
+      openDialog(<SessionDialog machine={machine} session={session} />),
     ),
     channels: action('Channels…', 'layers', isOpen, () =>
-      openDialog(<ChannelsDialog session={name} />),
+      openDialog(<ChannelsDialog machine={machine} session={name} />),
     ),
     remove: action('Delete…', 'trash', state === 'finished', () =>
       confirmDeletion(
         `Delete ${name}?`,
         path ? `Its trace in ${path} will be removed for good.` : 'It has no trace.',
-        () => change('delete', { id }),
+        () => machine.change('delete', { id }),
       ),
     ),
   };
 }
 
-function ruleNode(session: Session, channel: Channel, rule: Rule, key: string): ControlNode {
+function ruleNode(
+  machine: Machine,
+  session: Session,
+  channel: Channel,
+  rule: Rule,
+  key: string,
+): ControlNode {
   const toggle = () =>
-    attempt(changeRules(session.name, [(rule.enabled ? disabling : enabling)(channel, rule)]));
+    attempt(
+      machine.changeRules(session.name, [(rule.enabled ? disabling : enabling)(channel, rule)]),
+    );
   return {
     key,
     session,
@@ -128,12 +136,12 @@ function ruleNode(session: Session, channel: Channel, rule: Rule, key: string): 
   };
 }
 
-function channelNode(session: Session, channel: Channel): ControlNode {
+function channelNode(machine: Machine, session: Session, channel: Channel): ControlNode {
   const { name, domain, enabled } = channel;
-  const key = `${sessionKey(session)}/${domain}/${name}`;
+  const key = `${machine.keyOf(session)}/${domain}/${name}`;
   const disabled = session.state === 'finished';
   const toggle = () =>
-    attempt(configureChannels(session.name, [{ name, domain, enabled: !enabled }]));
+    attempt(machine.configureChannels(session.name, [{ name, domain, enabled: !enabled }]));
   return {
     key,
     session,
@@ -142,10 +150,12 @@ function channelNode(session: Session, channel: Channel): ControlNode {
     note: DOMAIN_NAMES[domain].toLowerCase(),
     isDim: !enabled,
     isFolded: true,
-    children: channel.rules.map((rule, i) => ruleNode(session, channel, rule, `${key}/${i}`)),
+    children: channel.rules.map((rule, i) =>
+      ruleNode(machine, session, channel, rule, `${key}/${i}`),
+    ),
     actions: [
-      { ...eventsAction({ session: session.name, domain, channel: name }), disabled },
-      sessionActions(session).channels,
+      { ...eventsAction({ machine, session: session.name, domain, channel: name }), disabled },
+      sessionActions(machine, session).channels,
       {
         label: enabled ? 'Disable' : 'Enable',
         icon: enabled ? 'close' : 'check',
@@ -164,12 +174,12 @@ function channelNode(session: Session, channel: Channel): ControlNode {
   };
 }
 
-function sessionNode(session: Session): ControlNode {
+function sessionNode(machine: Machine, session: Session): ControlNode {
   const { name, state, failure, discarded } = session;
   const { start, pause, snapshot, finish, view, events, channels, settings, remove } =
-    sessionActions(session);
+    sessionActions(machine, session);
   return {
-    key: sessionKey(session),
+    key: machine.keyOf(session),
     session,
     icon: 'record',
     label: name,
@@ -178,7 +188,7 @@ function sessionNode(session: Session): ControlNode {
       tone: failure || discarded ? 'bad' : STATE_TONES[state],
     },
     isFolded: state === 'finished',
-    children: session.channels.map((channel) => channelNode(session, channel)),
+    children: session.channels.map((channel) => channelNode(machine, session, channel)),
     actions: [view, events, start, pause, snapshot, finish, channels, settings, remove],
     facts: [
       ['Failure', failure],
@@ -193,13 +203,17 @@ function sessionNode(session: Session): ControlNode {
   };
 }
 
-function targetNode(domain: Domain, { pid, uid, program }: ProviderTarget): ControlNode {
+function targetNode(
+  machine: Machine,
+  domain: Domain,
+  { pid, uid, program }: ProviderTarget,
+): ControlNode {
   return {
-    key: `provider/${domain}/${pid ?? ''}`,
+    key: `${machine.key}/provider/${domain}/${pid ?? ''}`,
     icon: pid === undefined ? 'computer' : 'terminal',
     label: program === undefined ? 'This machine' : baseName(program),
     note: pid?.toString(),
-    actions: [eventsAction({ domain, pid }), newSessionAction(domain)],
+    actions: [eventsAction({ machine, domain, pid }), newSessionAction(machine, domain)],
     facts: [
       ['Provider', DOMAIN_NAMES[domain]],
       ['Program', program],
@@ -209,15 +223,17 @@ function targetNode(domain: Domain, { pid, uid, program }: ProviderTarget): Cont
   };
 }
 
-function providerNode({ name, unavailable, targets }: Provider): ControlNode {
+function providerNode(machine: Machine, { name, unavailable, targets }: Provider): ControlNode {
   return {
-    key: `provider/${name}`,
+    key: `${machine.key}/provider/${name}`,
     icon: name === 'kernel' ? 'chip' : 'code',
     label: DOMAIN_NAMES[name],
     note: unavailable ? 'unavailable' : targets.length ? undefined : 'no programs',
     isDim: !!unavailable,
-    children: targets.map((target) => targetNode(name, target)),
-    actions: unavailable ? [] : [eventsAction({ domain: name }), newSessionAction(name)],
+    children: targets.map((target) => targetNode(machine, name, target)),
+    actions: unavailable
+      ? []
+      : [eventsAction({ machine, domain: name }), newSessionAction(machine, name)],
     facts: [
       ['Provider', name],
       ['Unavailable', unavailable],
@@ -229,12 +245,12 @@ function providerNode({ name, unavailable, targets }: Provider): ControlNode {
   };
 }
 
-export const machineNodes = ({ providers, sessions }: Machine): ControlNode[] => [
+export const machineNodes = (machine: Machine, { providers, sessions }: Survey): ControlNode[] => [
   {
-    key: 'providers',
+    key: `${machine.key}/providers`,
     icon: 'computer',
     label: 'Providers',
-    children: providers.map(providerNode),
+    children: providers.map((provider) => providerNode(machine, provider)),
     actions: [],
     facts: providers.map(({ name, unavailable }) => [
       DOMAIN_NAMES[name],
@@ -242,12 +258,12 @@ export const machineNodes = ({ providers, sessions }: Machine): ControlNode[] =>
     ]),
   },
   {
-    key: 'sessions',
+    key: `${machine.key}/sessions`,
     icon: 'folder',
     label: 'Sessions',
     note: sessions.length ? undefined : 'none yet',
-    children: sessions.map(sessionNode),
-    actions: [newSessionAction()],
+    children: sessions.map((session) => sessionNode(machine, session)),
+    actions: [newSessionAction(machine)],
     facts: [['Sessions', sessions.length]],
   },
 ];

@@ -1,5 +1,5 @@
 import { useEffect } from 'preact/hooks';
-import { type Machine, machine, refreshMachine, selectedNode } from '../../state/control';
+import { type Survey, selectedNode, thisMachine } from '../../state/control';
 import { ActionButtons } from '../kit/action';
 import { Facts } from '../kit/facts';
 import { Loaded } from '../kit/status';
@@ -9,14 +9,17 @@ import { type ControlNode, machineNodes, newSessionAction, sessionActions } from
 const flattened = (nodes: readonly ControlNode[]): ControlNode[] =>
   nodes.flatMap((node) => [node, ...flattened(node.children ?? [])]);
 
-function Control(known: Machine) {
-  const roots = machineNodes(known);
+function Control(known: Survey) {
+  const roots = machineNodes(thisMachine, known);
   const node = flattened(roots).find(({ key }) => key === selectedNode.value);
-  const { events, start, pause, snapshot, finish, view, remove } = sessionActions(node?.session);
+  const { events, start, pause, snapshot, finish, view, remove } = sessionActions(
+    thisMachine,
+    node?.session,
+  );
   return (
     <>
       <div class="toolbar" role="toolbar" aria-label="Session">
-        <ActionButtons actions={[newSessionAction(), events]} />
+        <ActionButtons actions={[newSessionAction(thisMachine), events]} />
         <span class="divider" />
         <ActionButtons actions={[start, pause, snapshot, finish]} />
         <span class="divider" />
@@ -43,6 +46,6 @@ function Control(known: Machine) {
 }
 
 export function ControlPane() {
-  useEffect(() => void refreshMachine(), []);
-  return <Loaded from={machine.value}>{(known) => <Control {...known} />}</Loaded>;
+  useEffect(() => void thisMachine.refresh(), []);
+  return <Loaded from={thisMachine.survey.value}>{(known) => <Control {...known} />}</Loaded>;
 }

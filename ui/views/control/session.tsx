@@ -1,7 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { Domain, Session } from '../../api/control';
-import { change, createSession, machine, selectedNode } from '../../state/control';
-import { valueOf } from '../../state/resource';
+import { type Machine, selectedNode } from '../../state/control';
 import { PathField } from '../browse';
 import { Dialog } from '../kit/dialog';
 import { Checkbox, Choice, TextField } from '../kit/form';
@@ -24,23 +23,16 @@ const MODE_HINTS: Record<Session['mode'], string> = {
   'no-output': 'Nothing is written.',
 };
 
-export const sessionKey = ({ id, name }: Pick<Session, 'id' | 'name'>): string =>
-  id === undefined ? `session/${name}` : `finished/${id}`;
-
-export const openSessions = (): Session[] =>
-  valueOf(machine.value)?.sessions.filter(({ state }) => state !== 'finished') ?? [];
-
-export const availableDomains = (): [Domain, string][] =>
-  (valueOf(machine.value)?.providers ?? [])
-    .filter(({ unavailable }) => !unavailable)
-    .map(({ name }) => [name, DOMAIN_NAMES[name]]);
+export const domainsOf = (machine: Machine) =>
+  machine.domains.map((name) => [name, DOMAIN_NAMES[name]] as const);
 
 export const FixedNote = () => (
   <Problem tone="warning">These settings are fixed once a session has been started.</Problem>
 );
 
 /** Makes a session whose first channel is in `domain`, or shows the settings of `session`. */
-export function SessionDialog({ session, domain = 'ust' }: { session?: Session; domain?: Domain }) {
+export function SessionDialog(props: { machine: Machine; session?: Session; domain?: Domain }) {
+  const { machine, session, domain = 'ust' } = props;
   const [name, setName] = useState(session?.name ?? '');
   const [path, setPath] = useState(session?.path ?? '');
   const [mode, setMode] = useState(session?.mode ?? 'normal');
@@ -53,9 +45,9 @@ export function SessionDialog({ session, domain = 'ust' }: { session?: Session; 
     if (!/^\s*\d+\s*$/.test(consumers))
       throw new Error('The number of consumers must be a whole number.');
     const settings = { mode, path: path.trim() || undefined, append, consumers: Number(consumers) };
-    if (session) return change('configure', { session: session.name, ...settings });
-    const created = await createSession(name.trim() || undefined, settings, domain);
-    return (selectedNode.value = sessionKey({ name: created.session }));
+    if (session) return machine.change('configure', { session: session.name, ...settings });
+    const created = await machine.createSession(name.trim() || undefined, settings, domain);
+    return (selectedNode.value = machine.keyOf(created.description));
   }
   return (
     <Dialog
