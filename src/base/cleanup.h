@@ -16,7 +16,7 @@
 			release(*variable);               \
 	}
 
-#define AUTO(release) __attribute__((cleanup(auto_##release)))
+#define AUTO(release) __attribute__((cleanup(auto_##release), unused))
 #define AUTO_FREE __attribute__((cleanup(auto_free)))
 #define AUTO_CLOSE __attribute__((cleanup(auto_close)))
 
