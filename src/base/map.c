@@ -1,18 +1,10 @@
 #include "base/map.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* FNV-1a, folded so that the low bits depend on every byte. */
-static uint64_t hash_bytes(const unsigned char *bytes, size_t size)
-{
-	uint64_t hash = 0xcbf29ce484222325;
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ bytes[i]) * 0x100000001b3;
-	return hash ^ hash >> 32;
-}
 
 /* The slot that holds the key, or the unused one where it belongs. */
 static struct map_entry *find_slot(const struct map *map, const void *key, size_t key_size,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "instruments/dtracelet.h"
+#include "instruments/stacks.h"
 
 #include <sys/types.h>
 
@@ -32,6 +33,7 @@ struct collector_host {
 	const struct dtracelet *instrument; /* its packet N is declared already, as class N */
 	pid_t pid;			    /* of -p; 0 otherwise */
 	bool is_whole_system;
+	struct stack_store *stacks; /* the recorder writes what is added to it */
 
 	uint32_t (*declare)(struct collector_host *host, const struct schema_event *event);
 	void (*emit)(struct collector_host *host, uint32_t class_index,

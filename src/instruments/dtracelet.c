@@ -17,7 +17,7 @@ static const struct schema_field type_layouts[] = {
 	[FIELD_UINT64] = { .size = 8 },
 	[FIELD_DOUBLE] = { .shape = SCHEMA_FLOAT, .size = 8 },
 	[FIELD_STRING] = { .shape = SCHEMA_STRING },
-	[FIELD_STACK] = { .size = 4 },
+	[FIELD_STACK] = { .size = 8 },
 };
 
 struct error *element_error(const struct xml_element *element, const char *format, ...)

@@ -25,7 +25,9 @@ internal_library(kernel
     late_strings.c
     listing.c
     machine.c
+    perf_feed.c
     probes.c
+    proc.c
     syscall_table.c
     tasks.c
     tracefs.c

@@ -55,10 +55,10 @@ int perf_source_type(const char *name)
 	return file && fgets(line, sizeof(line), file) ? (int)strtol(line, NULL, 10) : -1;
 }
 
-int perf_event_open_on(struct perf_event_attr *attributes, uint32_t cpu)
+int perf_event_open_for(struct perf_event_attr *attributes, pid_t thread, uint32_t cpu)
 {
 	attributes->size = sizeof(*attributes);
-	return syscall(SYS_perf_event_open, attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return syscall(SYS_perf_event_open, attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 uint64_t kernel_symbol_address(const char *name)

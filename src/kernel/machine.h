@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 struct perf_event_attr;
 
@@ -29,8 +30,14 @@ bool cpu_is_online(uint32_t cpu);
 /** The perf event type of "kprobe" or "uprobe"; -1 if the kernel has none. */
 int perf_source_type(const char *name);
 
-/** For all processes on one CPU. Returns a descriptor, or -1 with errno set. */
-int perf_event_open_on(struct perf_event_attr *attributes, uint32_t cpu);
+/** Returns a descriptor, or -1 with errno set. */
+int perf_event_open_for(struct perf_event_attr *attributes, pid_t thread, uint32_t cpu);
+
+/** For all processes. */
+static inline int perf_event_open_on(struct perf_event_attr *attributes, uint32_t cpu)
+{
+	return perf_event_open_for(attributes, -1, cpu);
+}
 
 /** 0 if the kernel has no such symbol, or hides its address. */
 uint64_t kernel_symbol_address(const char *name);

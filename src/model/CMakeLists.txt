@@ -19,6 +19,7 @@ internal_library(model SOURCES
   span_report.c
   span_rule.c
   spans.c
+  stacks.c
   summary.c
   threads.c
   time_range.c

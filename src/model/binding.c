@@ -66,6 +66,8 @@ static const struct {
 	[FIELD_MEMORY_SIZE] = { NUMBER, { "memsz" } },
 	[FIELD_HAS_BUILD_ID] = { NUMBER, { "has_build_id" } },
 	[FIELD_BUILD_ID] = { NUMBERS, { "build_id" } },
+	[FIELD_STACK_ID] = { NUMBER, { "stack" } },
+	[FIELD_PERIOD] = { NUMBER, { "period_ns" } },
 };
 
 static const struct {
@@ -107,6 +109,9 @@ static const struct {
 	{ "user_generic:function_entry", on_function_entry, false },
 	{ "user_generic:function_exit", on_exact_function_exit, false },
 	{ "user_generic:thread_brand", on_brand, false },
+
+	{ "clock-profiler:sample", on_sample, false },
+	{ "java-ticker:sample", on_java_sample, false },
 };
 
 static void index_classes(struct source *source)
@@ -216,12 +221,15 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	// The kernel has no event for the end of a trap, so the mode lasts for this one alone.
 	binding->is_trap = strstr(name, "page_fault_user") || strstr(name, "page_fault_kernel");
 	binding->is_dump = strstr(name, "_statedump");
-	binding->is_own_code = binding->call || source->domain == IN_USER_SPACE;
+	// A sample can find a thread in the kernel, even after it has called exit.
+	binding->is_own_code =
+		binding->call || (source->domain == IN_USER_SPACE && binding->handle != on_sample);
+	binding->defines_stacks = stack_table_meet_class(model->stacks, class);
 	if (model->pairs_spans)
 		spans_bind(model, binding, class);
 	binding->is_relevant =
 		binding->handle || binding->edges.count || model->options.places_every_event;
-	return binding->is_relevant ? CTF_WANT_FIELDS : CTF_WANT_TIME;
+	return binding->is_relevant || binding->defines_stacks ? CTF_WANT_FIELDS : CTF_WANT_TIME;
 }
 
 void bindings_fini(struct model *model)

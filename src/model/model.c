@@ -7,6 +7,7 @@ struct model *model_new(const struct model_options *options)
 	struct model *model = NEW(struct model);
 	model->options = *options;
 	model->arena = arena_new();
+	model->stacks = stack_table_new();
 	model->now_ns = model->swept_ns = INT64_MIN;
 	return model;
 }
@@ -27,6 +28,7 @@ void model_free(struct model *model)
 	model_finish(model);
 	threads_fini(model);
 	images_fini(model);
+	stack_table_free(model->stacks);
 	bindings_fini(model);
 	map_foreach(entry, &model->hosts)
 		host_fini(entry->value);
@@ -125,6 +127,8 @@ void model_take(struct model *model, const struct ctf_event *event)
 	model->now_ns = event->time_ns;
 	if (unlikely(model->broken_streams.count))
 		follow_broken_streams(model);
+	if (unlikely(binding->defines_stacks))
+		stack_table_take(model->stacks, event);
 	if (!binding->is_relevant)
 		return;
 	if (unlikely(model->threads.count >= model->sweep_at_count))
@@ -139,7 +143,7 @@ void model_take(struct model *model, const struct ctf_event *event)
 	if (unlikely(thread->state == STATE_UNKNOWN) && model->host->has_switches &&
 	    !binding->is_dump)
 		thread_set_state(model, thread, STATE_RUNNING);
-	if (binding->source->domain == IN_USER_SPACE)
+	if (binding->is_own_code && !binding->call)
 		thread->mode = MODE_USER;
 
 	if (binding->edges.count)
@@ -177,6 +181,32 @@ void model_tell_open(const struct model *model, const struct model_observer *obs
 			observer->call(observer->context, &call);
 		}
 	}
+}
+
+const struct stack *model_stack(struct model *model, uint64_t id)
+{
+	return stack_table_get(model->stacks, id);
+}
+
+static void tell_sample(struct model *model, bool is_java)
+{
+	struct sample sample = { .thread = model->thread,
+				 .time_ns = model->now_ns,
+				 .period_ns = number_of(model, FIELD_PERIOD, 0),
+				 .stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0)),
+				 .is_java = is_java };
+	if (sample.stack)
+		TELL(model, sample, &sample);
+}
+
+void on_sample(struct model *model)
+{
+	tell_sample(model, false);
+}
+
+void on_java_sample(struct model *model)
+{
+	tell_sample(model, true);
 }
 
 void model_finish(struct model *model)

@@ -13,6 +13,7 @@
 #pragma once
 
 #include "model/span_rule.h"
+#include "model/stacks.h"
 #include "model/thread.h"
 #include "symbols/binary.h"
 
@@ -66,11 +67,21 @@ struct interval {
 	bool is_cut;		   /* by the end of the trace */
 };
 
+/** Where a profiler found a thread that was using a CPU. */
+struct sample {
+	const struct thread *thread;
+	int64_t time_ns;
+	uint64_t period_ns; /* the CPU time that it stands for */
+	const struct stack *stack;
+	bool is_java; /* the JVM's view of time that the clock profiler may have sampled too */
+};
+
 /** Any function may be NULL, and the model spares the work that nobody observes. */
 struct model_observer {
 	void (*call)(void *context, const struct span *call);
 	void (*span)(void *context, const struct span *span);
 	void (*interval)(void *context, const struct interval *interval);
+	void (*sample)(void *context, const struct sample *sample);
 	/* The last word on a thread, when most is known of it. Spans that it began may go on. */
 	void (*thread)(void *context, const struct thread *thread);
 	void *context;
@@ -126,6 +137,9 @@ struct code_place {
 
 struct code_place model_resolve(struct model *model, const struct process *process,
 				uint64_t address, bool is_return_address);
+
+/** See stack_table_get(). */
+const struct stack *model_stack(struct model *model, uint64_t id);
 
 /** "NET_RX", or NULL. */
 const char *softirq_name(int64_t vector);

@@ -62,6 +62,8 @@ enum field {
 	FIELD_MEMORY_SIZE,
 	FIELD_HAS_BUILD_ID,
 	FIELD_BUILD_ID,
+	FIELD_STACK_ID,
+	FIELD_PERIOD,
 	FIELD_COUNT,
 };
 
@@ -140,6 +142,7 @@ struct binding {
 	bool is_relevant;
 	bool has_thread_ids;
 	bool is_trap, is_dump;
+	bool defines_stacks;
 	bool is_own_code; /* a tracepoint or a system call, which only a live thread makes */
 	const struct call_kind *call;
 	VECTOR(struct span_edge) edges; /* ends first */
@@ -180,6 +183,7 @@ struct model {
 	bool has_dropped_spans, has_told_no_threads;
 
 	struct map image_files;
+	struct stack_table *stacks;
 };
 
 static inline bool has_field(const struct binding *binding, enum field field)
@@ -245,6 +249,7 @@ static inline bool is_lost_since(const struct host *host, enum domain_index doma
 	observer_->callback(observer_->context, what)
 
 /* model.c */
+event_handler on_sample, on_java_sample;
 void model_warn(struct model *model, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* binding.c */

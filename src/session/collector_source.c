@@ -214,11 +214,21 @@ static struct error *update(struct source *source)
 	return NULL;
 }
 
+static void write_stacks(struct collector_source *self, enum stack_writing writing)
+{
+	self->is_dumping = true;
+	stack_store_write(self->host.stacks, writing);
+	self->is_dumping = false;
+}
+
 static void fill(struct source *source)
 {
 	struct collector_source *self = (struct collector_source *)source;
 	if (self->collection->poll && (self->is_running || self->has_last_poll))
 		self->collection->poll(self->state);
+	write_stacks(self, source->session->mode == MODE_SNAPSHOT ? WRITE_NO_STACKS
+			   : self->is_running			  ? WRITE_NAMED_STACKS
+								  : WRITE_NEW_STACKS);
 	self->has_last_poll = false;
 }
 
@@ -231,6 +241,7 @@ static uint64_t tend(struct source *source)
 static void dump_state(struct source *source)
 {
 	struct collector_source *self = (struct collector_source *)source;
+	write_stacks(self, WRITE_ALL_STACKS);
 	self->is_dumping = true;
 	if (self->collection->dump_state)
 		self->collection->dump_state(self->state);
@@ -250,6 +261,7 @@ static void close_source(struct source *source)
 	for (uint32_t cpu = 0; cpu < self->cpu_count; cpu++)
 		if (self->rings[cpu].data)
 			munmap(self->rings[cpu].data, ring_size(self));
+	stack_store_free(self->host.stacks);
 	vector_fini(&self->types);
 	text_fini(&self->body);
 	arena_free(self->arena);
@@ -326,6 +338,7 @@ struct error *collector_source_open(const struct session_config *session,
 					      .emit = emit,
 					      .lose = lose,
 					      .warn = warn };
+	self->host.stacks = stack_store_new(&self->host);
 	self->collection = collector->collection;
 	self->arena = arena_new();
 	self->pid_namespace = own_pid_namespace();

@@ -1,12 +1,10 @@
 #include "session/process_tree.h"
 
 #include "base/shell.h"
-#include "base/vector.h"
-#include "kernel/machine.h"
+#include "kernel/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -72,31 +70,13 @@ void process_tree_update(struct process_tree *tree)
 	tree->is_empty = pid < 0 && errno == ECHILD;
 }
 
-typedef VECTOR(pid_t) pid_vector;
-
-static void add_children(pid_vector *pids, pid_t parent)
-{
-	AUTO_FREE char *pattern = xasprintf("/proc/%d/task/*/children", parent);
-	glob_t lists = { 0 };
-	glob(pattern, GLOB_NOSORT, NULL, &lists);
-	for (size_t i = 0; i < lists.gl_pathc; i++) {
-		AUTO(fclose) FILE *list = fopen(lists.gl_pathv[i], "re");
-		for (pid_t child; list && fscanf(list, "%d", &child) == 1;)
-			vector_push(pids, child);
-	}
-	globfree(&lists);
-}
-
 bool descendants_signal(pid_t ancestor, int signal)
 {
 	AUTO_VECTOR pid_vector pids = { 0 };
-	if (proc_is_ours())
-		add_children(&pids, ancestor);
-	for (size_t i = 0; i < pids.count; i++)
-		add_children(&pids, pids.items[i]);
-	vector_foreach(pid, &pids)
-		kill(*pid, signal);
-	return pids.count;
+	proc_list_family(ancestor, &pids);
+	for (size_t i = 1; i < pids.count; i++)
+		kill(pids.items[i], signal);
+	return pids.count > 1;
 }
 
 void process_tree_signal(const struct process_tree *tree, int signal)

@@ -1,3 +1,4 @@
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 find_library(LIBIBERTY iberty REQUIRED)
-internal_library(symbols SOURCES binary.c demangle.c USES base PkgConfig::LIBDW ${LIBIBERTY})
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+internal_library(symbols SOURCES ${sources} USES base PkgConfig::LIBDW ${LIBIBERTY} Threads::Threads)

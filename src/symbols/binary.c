@@ -3,34 +3,27 @@
 #include "base/arena.h"
 #include "base/id_map.h"
 #include "base/text.h"
-#include "base/vector.h"
 #include "symbols/demangle.h"
+#include "symbols/extents.h"
+#include "symbols/source_map.h"
 
+#include <ctype.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/* A function or a compilation unit. */
-struct extent {
-	uint64_t start, end;
-	union {
-		const char *name;
-		Dwarf_Off unit;
-	};
-	int rank; /* among those with one start, the highest is used */
-};
-
-typedef VECTOR(struct extent) extent_vector;
+/* Larger files are mapped. One that is read cannot raise SIGBUS if it is written over. */
+#define READ_SIZE_LIMIT (64 << 20)
 
 struct binary {
 	Dwfl *session;
 	Dwfl_Module *module;
 	Dwarf_Addr first_address;
-	Dwarf *dwarf; /* NULL without debugging information */
 	Dwarf_Addr dwarf_bias;
-	extent_vector functions, units;
+	struct source_map *sources;
+	extent_vector functions;
 	struct id_map symbols[2]; /* by offset: of plain addresses, and of return addresses */
 	struct arena *arena;
 };
@@ -39,30 +32,12 @@ void binary_close(struct binary *binary)
 {
 	dwfl_end(binary->session);
 	vector_fini(&binary->functions);
-	vector_fini(&binary->units);
+	if (binary->sources)
+		source_map_free(binary->sources);
 	id_map_fini(&binary->symbols[0]);
 	id_map_fini(&binary->symbols[1]);
 	arena_free(binary->arena);
 	free(binary);
-}
-
-static int compare_extents(const void *left, const void *right)
-{
-	const struct extent *a = left, *b = right;
-	return a->start != b->start ? (a->start > b->start ? 1 : -1) : a->rank - b->rank;
-}
-
-static const struct extent *find_extent(const extent_vector *extents, uint64_t address)
-{
-	size_t low = 0, high = extents->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (extents->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && address < extents->items[low - 1].end ? &extents->items[low - 1] : NULL;
 }
 
 /* libdw's own look-up scans the whole table each time, and guesses past the end of a function. */
@@ -81,25 +56,16 @@ static void index_functions(struct binary *binary)
 		vector_push(&binary->functions, (struct extent){ start, start + symbol.st_size,
 								 .name = name, .rank = rank });
 	}
-	vector_sort(&binary->functions, compare_extents);
+	extents_sort(&binary->functions);
 }
 
-/* libdw's own look-up needs .debug_aranges, which clang does not write. */
-static void index_units(struct binary *binary)
+static void index_all(struct binary *binary)
 {
-	binary->dwarf = dwfl_module_getdwarf(binary->module, &binary->dwarf_bias);
-	Dwarf_Die die;
-	for (Dwarf_CU *unit = NULL; binary->dwarf && !dwarf_get_units(binary->dwarf, unit, &unit,
-								      NULL, NULL, &die, NULL);) {
-		Dwarf_Addr base, start, end;
-		// The linker leaves the ranges of code that it discarded at address 0.
-		for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
-			if (start && start < end)
-				vector_push(&binary->units,
-					    (struct extent){ start, end,
-							     .unit = dwarf_dieoffset(&die) });
-	}
-	vector_sort(&binary->units, compare_extents);
+	dwfl_module_info(binary->module, NULL, &binary->first_address, NULL, NULL, NULL, NULL,
+			 NULL);
+	index_functions(binary);
+	binary->sources = source_map_new(dwfl_module_getdwarf(binary->module, &binary->dwarf_bias),
+					 binary->arena);
 }
 
 static struct error *check_identity(const struct binary *binary, const struct stat *status,
@@ -140,10 +106,7 @@ static struct error *open_file(const char *path, const struct binary_identity *i
 	if (err)
 		return error_wrap(err, "%s", path);
 
-	dwfl_module_info(binary->module, NULL, &binary->first_address, NULL, NULL, NULL, NULL,
-			 NULL);
-	index_functions(binary);
-	index_units(binary);
+	index_all(binary);
 	*out = TAKE(binary);
 	return NULL;
 }
@@ -163,16 +126,93 @@ struct error *binary_open(const struct binary_identity *identity, struct binary 
 	return second ? TAKE(err) : NULL;
 }
 
-static void find_line(const struct binary *binary, uint64_t address, struct symbol *symbol)
+/* The file that binary_read() has opened, which is the module's user data. */
+static int take_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+		    char **path, Elf **elf)
 {
-	address -= binary->dwarf_bias;
-	const struct extent *extent = find_extent(&binary->units, address);
-	Dwarf_Die unit;
-	if (!extent || !dwarf_offdie(binary->dwarf, extent->unit, &unit))
-		return;
-	Dwarf_Line *line = dwarf_getsrc_die(&unit, address);
-	if (line && dwarf_lineno(line, &symbol->line) == 0 && symbol->line)
-		symbol->file = dwarf_linesrc(line, NULL, NULL);
+	(void)module;
+	(void)base;
+	*elf = TAKE(*data);
+	*path = xstrdup(name);
+	return -1;
+}
+
+/* libdw's usual search ends at a debuginfod server, for which a recording cannot wait. */
+static int find_local_debug_file(Dwfl_Module *module, void **data, const char *name,
+				 Dwarf_Addr base, const char *path, const char *link, GElf_Word crc,
+				 char **found)
+{
+	__typeof__(dwfl_standard_find_debuginfo) *find = dwfl_build_id_find_debuginfo;
+	const char *const places[] = { "", ".debug/" };
+	for (size_t i = 0; i < ARRAY_SIZE(places) && link; i++) {
+		AUTO_FREE char *beside =
+			xasprintf("%.*s%s%s", (int)(basename(name) - name), name, places[i], link);
+		if (access(beside, R_OK) == 0)
+			find = dwfl_standard_find_debuginfo;
+	}
+	return find(module, data, name, base, path, link, crc, found);
+}
+
+/* Where its first segment would lie if it were not moved. */
+static uint64_t link_address(Elf *elf)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			return segment.p_vaddr & -segment.p_align;
+	return 0;
+}
+
+struct error *binary_read(int fd, const char *path, struct binary **out)
+{
+	static const Dwfl_Callbacks callbacks = { .find_elf = take_elf,
+						  .find_debuginfo = find_local_debug_file };
+	AUTO(binary_close) struct binary *binary = NEW(struct binary);
+	binary->arena = arena_new();
+	binary->session = dwfl_begin(&callbacks);
+	bool is_large = lseek(fd, 0, SEEK_END) > READ_SIZE_LIMIT;
+	Elf *elf = elf_begin(fd, is_large ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
+	if (!elf)
+		return error_new(ERROR_FAILED, "%s: %s", path, elf_errmsg(-1));
+	binary->module = dwfl_report_module(binary->session, path, link_address(elf), UINT64_MAX);
+	void **data;
+	dwfl_module_info(binary->module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
+	*data = elf;
+	if (dwfl_report_end(binary->session, NULL, NULL) != 0 ||
+	    !dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 }))
+		return error_new(ERROR_FAILED, "%s: %s", path, dwfl_errmsg(-1));
+	index_all(binary);
+	elf_cntl(elf, ELF_C_FDDONE);
+	*out = TAKE(binary);
+	return NULL;
+}
+
+/* Without a symbol's version, or the marks of the copies and pieces that a compiler makes. */
+static const char *readable_name(struct binary *binary, const char *symbol)
+{
+	static const char *const marks[] = { ".cold",  ".constprop.", ".isra.",	    ".llvm.",
+					     ".part.", ".lto_priv.",  ".localalias" };
+	AUTO_FREE char *bare = xstrdup(symbol);
+	bare[strcspn(bare, "@")] = '\0';
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		char *mark = strstr(bare, marks[i]);
+		if (mark && !isalpha((unsigned char)mark[strlen(marks[i])]))
+			*mark = '\0';
+	}
+	AUTO_FREE char *demangled = demangle(bare);
+	return arena_strdup(binary->arena, demangled ?: *bare ? bare : FRAME_UNKNOWN);
+}
+
+size_t binary_frames(struct binary *binary, uint64_t address, struct frame *frames, size_t limit)
+{
+	const struct extent *function = extents_find(&binary->functions, address);
+	if (!function)
+		return 0;
+	size_t count =
+		source_map_frames(binary->sources, address - binary->dwarf_bias, frames, limit);
+	frames[count - 1].function = readable_name(binary, function->name);
+	frames[count - 1].function_offset = address - function->start;
+	return count;
 }
 
 const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool is_return_address)
@@ -182,7 +222,7 @@ const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool
 		return symbol;
 	uint64_t address = binary->first_address + offset;
 	const struct extent *function =
-		find_extent(&binary->functions, address - is_return_address);
+		extents_find(&binary->functions, address - is_return_address);
 	if (!function) {
 		static const struct symbol unknown;
 		return &unknown;
@@ -191,7 +231,8 @@ const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool
 	symbol = ARENA_NEW(binary->arena, struct symbol);
 	symbol->function = demangled ? arena_strdup(binary->arena, demangled) : function->name;
 	symbol->offset = address - function->start;
-	find_line(binary, address - is_return_address, symbol);
+	source_map_line(binary->sources, address - is_return_address - binary->dwarf_bias,
+			&symbol->file, &symbol->line);
 	id_map_put(&binary->symbols[is_return_address], offset, symbol);
 	return symbol;
 }

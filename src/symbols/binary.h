@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "symbols/frame.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,6 +36,9 @@ struct binary;
 
 /** Falls back on the file that /usr/lib/debug has for the build id. */
 struct error *binary_open(const struct binary_identity *identity, struct binary **out);
+
+/** From a file that is known to be the right one. Keeps no hold on the descriptor. */
+struct error *binary_read(int fd, const char *path, struct binary **out);
 void binary_close(struct binary *binary);
 DEFINE_AUTO(binary_close, struct binary *)
 
@@ -43,3 +47,9 @@ DEFINE_AUTO(binary_close, struct binary *)
  * the call before it. The answer is cached, and lives as long as the binary.
  */
 const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool is_return_address);
+
+/**
+ * The functions inlined at one of the file's own addresses, innermost first, and then the one that
+ * they are in. Returns how many: 0 if there is no symbol. Strings live as long as the binary.
+ */
+size_t binary_frames(struct binary *binary, uint64_t address, struct frame *frames, size_t limit);

@@ -1,0 +1,123 @@
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/scoped_reading.h"
+#include "output/cpu_output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+static const char usage[] =
+	"Usage: tracelight export --to FORMAT [OPTIONS] TRACE...\n"
+	"\n"
+	"  folded  the CPU samples as folded stacks, for flamegraph.pl and speedscope\n"
+	"\n"
+	"  -o, --output FILE\n"
+	"                    in place of standard output\n" SCOPE_OPTIONS_HELP "\n"
+	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
+
+struct export_job {
+	const struct export_format *format;
+	const char *path; /* NULL for standard output */
+	struct scoped_reading input;
+	struct sink out;
+};
+
+struct export_format {
+	const char *name;
+	struct error *(*run)(struct export_job *job);
+};
+
+/* As late as can be, so that a failure leaves an earlier file alone. */
+static struct error *open_output(struct export_job *job)
+{
+	if (job->path)
+		job->out.fd = open(job->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	return job->out.fd < 0 ? error_os(errno, "creating %s", job->path) : NULL;
+}
+
+static struct error *export_folded(struct export_job *job)
+{
+	AUTO_CPU_REPORT struct cpu_report report = { .scope = &job->input.scope };
+	cpu_report_observe(&report, job->input.reading.model);
+	TRY(scoped_reading_run(&job->input));
+	cpu_report_finish(&report);
+	TRY(open_output(job));
+	cpu_report_print_folded(&job->out, &report);
+	if (!report.all.samples)
+		scoped_reading_say_why_empty(&job->input, report.has_any, "CPU samples",
+					     "-i clock-profiler");
+	AUTO_FREE char *warning = cpu_report_cut_warning(&report);
+	if (warning)
+		notice("warning: %s", warning);
+	return NULL;
+}
+
+static const struct export_format formats[] = {
+	{ "folded", export_folded },
+};
+
+static struct error *find_format(const char *name, const struct export_format **format)
+{
+	AUTO_TEXT struct text known = { 0 };
+	for (*format = formats; *format < formats + ARRAY_SIZE(formats); ++*format) {
+		if (name && strcasecmp((*format)->name, name) == 0)
+			return NULL;
+		text_printf(&known, "%s%s", *format == formats ? "" : ", ", (*format)->name);
+	}
+	return name ? error_new(ERROR_USAGE, "there is no format '%s'; --to takes %s", name,
+				known.bytes)
+		    : error_new(ERROR_USAGE, "name a format with --to: %s", known.bytes);
+}
+
+/* Leaves the format NULL after --help. */
+static struct error *parse_options(int argc, char **argv, struct export_job *job)
+{
+	static const struct option names[] = {
+		{ "to", required_argument, NULL, 'f' },
+		{ "output", required_argument, NULL, 'o' },
+		SCOPE_OPTIONS,
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	const char *format = NULL;
+	for (int option = 0; option != -1;) {
+		TRY(option_next(argc, argv, ":o:b:e:h", names, &option));
+		if (option == 'h') {
+			fputs(usage, stdout);
+			return NULL;
+		}
+		if (option == 'f')
+			format = optarg;
+		if (option == 'o')
+			job->path = strcmp(optarg, "-") == 0 ? NULL : optarg;
+		TRY(scoped_reading_take_option(&job->input, option, optarg));
+	}
+	job->input.traces.paths = (const char **)argv + optind;
+	job->input.traces.path_count = argc - optind;
+	return find_format(format, &job->format);
+}
+
+static void export_job_fini(struct export_job *job)
+{
+	scoped_reading_fini(&job->input);
+	if (job->out.fd != STDOUT_FILENO)
+		auto_close(&job->out.fd);
+	sink_fini(&job->out);
+}
+
+struct error *cmd_export(int argc, char **argv, int *status)
+{
+	__attribute__((cleanup(
+		export_job_fini))) struct export_job job = { .out = sink_over(STDOUT_FILENO) };
+	TRY(parse_options(argc, argv, &job));
+	if (!job.format)
+		return NULL;
+	reading_add_model(&job.input.reading, false);
+	TRY(job.format->run(&job));
+	AUTO_FREE char *loss = scoped_reading_loss(&job.input);
+	if (loss)
+		notice("warning: events were lost, so the export lacks them (%s)", loss);
+	TRY(sink_finish(&job.out, job.path ?: "standard output"));
+	*status = reading_finish(&job.input.reading);
+	return NULL;
+}

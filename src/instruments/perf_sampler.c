@@ -1,0 +1,175 @@
+#include "instruments/perf_sampler.h"
+
+#include "base/units.h"
+#include "instruments/process_maps.h"
+#include "kernel/machine.h"
+#include "kernel/perf_feed.h"
+#include "ring/ticks.h"
+
+#include <errno.h>
+
+/* A buffer holds this much time, and with less than the second the copies are made smaller. */
+#define BUFFERED_NS (250 * NS_PER_MS)
+#define LEAST_BUFFERED_NS (30 * NS_PER_MS)
+#define SMALLEST_STACK_SIZE 4096
+
+/* A record's size has 16 bits. */
+#define LARGEST_STACK_SIZE (UINT16_MAX - 511)
+
+/* In perf's order for x86, without the segment registers and flags. */
+#define SAMPLED_REGISTERS 0xff01ffULL
+struct sampled_registers {
+	uint64_t ax, bx, cx, dx, si, di, bp, sp, ip, r8, r9, r10, r11, r12, r13, r14, r15;
+};
+
+struct perf_sampler {
+	struct collector_host *host;
+	struct process_maps *maps;
+	struct perf_feed *feed;
+	struct perf_event_attr attributes;
+	uint64_t sample_count;
+	bool was_throttled;
+};
+
+/* The clock, rather than a counter of cycles: virtual machines have it, and it gives time. */
+static struct perf_event_attr attributes_for(uint64_t period_ns, uint32_t stack_size)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = period_ns,
+		.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_regs_user = SAMPLED_REGISTERS,
+		.sample_stack_user = MIN(stack_size, LARGEST_STACK_SIZE) & ~7U,
+		.exclude_idle = true,
+	};
+}
+
+static struct error *try_event(bool excludes_kernel, pid_t thread)
+{
+	struct perf_event_attr attributes = attributes_for(NS_PER_MS, SMALLEST_STACK_SIZE);
+	attributes.disabled = true;
+	attributes.exclude_kernel = excludes_kernel;
+	AUTO_CLOSE int fd = perf_event_open_for(&attributes, thread, -1);
+	return fd < 0 ? error_os(errno, "perf events are not allowed") : NULL;
+}
+
+struct error *perf_sampler_check(void)
+{
+	return try_event(true, 0);
+}
+
+static struct error *open_feed(struct perf_sampler *sampler, pid_t pid)
+{
+	struct perf_event_attr *attributes = &sampler->attributes;
+	uint64_t period_ns = attributes->sample_period;
+	size_t wanted = 1U << 18;
+	while (wanted < BUFFERED_NS / period_ns * attributes->sample_stack_user)
+		wanted *= 2;
+	TRY(perf_feed_open(attributes, pid, wanted, &sampler->feed));
+
+	size_t size = perf_feed_buffer_size(sampler->feed);
+	size_t fitting = MAX(size / (LEAST_BUFFERED_NS / period_ns + 1), SMALLEST_STACK_SIZE);
+	if (size == wanted || fitting >= attributes->sample_stack_user)
+		return NULL;
+	attributes->sample_stack_user = fitting & ~1023U;
+	perf_feed_close(TAKE(sampler->feed));
+	TRY(perf_feed_open(attributes, pid, size, &sampler->feed));
+	sampler->host->warn(sampler->host,
+			    "clock-profiler shrank its buffers to %s and its stack copies to %s, "
+			    "since little memory may be locked (ulimit -l)",
+			    format_size(size).text, format_size(attributes->sample_stack_user).text);
+	return NULL;
+}
+
+struct error *perf_sampler_start(struct collector_host *host, pid_t pid, struct perf_sampler **out)
+{
+	AUTO(perf_sampler_free) struct perf_sampler *sampler = NEW(struct perf_sampler);
+	*sampler = (struct perf_sampler){
+		.host = host,
+		.maps = process_maps_new(),
+		.attributes = attributes_for(host->sampling.period_ns, host->sampling.stack_size),
+	};
+	AUTO(error_free) struct error *kernel_denied = try_event(false, 0);
+	sampler->attributes.exclude_kernel = kernel_denied != NULL;
+	sampler->attributes.enable_on_exec = pid && !host->pid;
+	process_maps_follow(sampler->maps, pid);
+	TRY(open_feed(sampler, pid));
+	*out = TAKE(sampler);
+	return NULL;
+}
+
+void perf_sampler_free(struct perf_sampler *sampler)
+{
+	auto_perf_feed_close(&sampler->feed);
+	process_maps_free(sampler->maps);
+	free(sampler);
+}
+
+static struct registers registers_from(struct sampled_registers r)
+{
+	return (struct registers){ r.r15, r.r14, r.r13, r.r12, r.bp, r.bx, r.r11,      r.r10,
+				   r.r9,  r.r8,	 r.ax,	r.cx,  r.dx, r.si, r.di, .ip = r.ip, .sp = r.sp };
+}
+
+/* 0 for a thread in the kernel that has no user stack: the kernel's own, or one in exec or exit. */
+static uint64_t user_stack_of(struct perf_sampler *sampler, struct perf_record *record,
+			      bool is_in_kernel)
+{
+	struct cursor *body = &record->body;
+	uint64_t abi = cursor_read(body, uint64_t);
+	struct registers registers = registers_from(cursor_read(body, struct sampled_registers));
+	struct stack_copy copy = { &registers };
+	uint64_t room = cursor_read(body, uint64_t);
+	copy.bytes = cursor_take(body, room);
+	copy.size = cursor_read(body, uint64_t);
+	copy.size = abi == PERF_SAMPLE_REGS_ABI_64 ? MIN(copy.size, room) : 0;
+	if (is_in_kernel && !copy.size)
+		return 0;
+	return stack_store_add_copy(sampler->host->stacks,
+				    process_maps_space(sampler->maps, record->pid, record->time_ns),
+				    record->time_ns, &copy);
+}
+
+static void take_sample(struct perf_sampler *sampler, struct perf_record *record)
+{
+	struct collector_host *host = sampler->host;
+	bool is_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+	uint64_t stack = user_stack_of(sampler, record, is_in_kernel);
+	if (is_in_kernel)
+		stack = stack_store_push(host->stacks, stack, &NAMED_FRAME(FRAME_KERNEL));
+	struct collected_origin origin = {
+		.time_ns = record->time_ns, .cpu = record->cpu, .pid = record->pid, .tid = record->tid
+	};
+	process_maps_identify(sampler->maps, &origin);
+	host->emit(host, 0, &origin,
+		   (struct collected_value[]){ { .number = stack },
+					       { .number = sampler->attributes.sample_period } });
+	sampler->sample_count++;
+}
+
+void perf_sampler_poll(struct perf_sampler *sampler)
+{
+	uint64_t now_ns = monotonic_ns();
+	process_maps_poll(sampler->maps);
+	for (struct perf_record record; perf_feed_next(sampler->feed, now_ns, &record);) {
+		if (record.type == PERF_RECORD_SAMPLE)
+			take_sample(sampler, &record);
+		else if (record.type == PERF_RECORD_LOST)
+			sampler->host->lose(sampler->host, record.cpu,
+					    cursor_read(&record.body, uint64_t));
+		else if (record.type == PERF_RECORD_THROTTLE)
+			sampler->was_throttled = true;
+	}
+}
+
+void perf_sampler_stop(struct perf_sampler *sampler)
+{
+	struct collector_host *host = sampler->host;
+	perf_feed_stop(sampler->feed);
+	perf_sampler_poll(sampler);
+	host->lose(host, 0, perf_feed_untold_loss(sampler->feed));
+	if (sampler->was_throttled)
+		host->warn(host, "the kernel throttled clock-profiler, so some samples are missing, "
+				 "uncounted; lower --sample-rate");
+}

@@ -1,0 +1,280 @@
+#include "kernel/perf_feed.h"
+
+#include "base/vector.h"
+#include "kernel/machine.h"
+#include "kernel/proc.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#define SMALLEST_BUFFER (32U << 10)
+#define ALL_BUFFERS_LIMIT (128U << 20)
+#define ATTACH_TRIES 5
+
+struct event {
+	int fd;
+	uint32_t cpu;
+};
+
+struct buffer {
+	struct perf_event_mmap_page *page;
+	struct event owner;
+	uint64_t head, tail;
+	uint64_t next_ns; /* of the record at the tail, if that is short of the head */
+};
+
+struct perf_feed {
+	VECTOR(struct event) events;
+	VECTOR(struct buffer) buffers;
+	size_t buffer_size;
+	uint64_t told_lost;
+	uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* a record that wraps */
+};
+
+/* After a sample's header, and at the end of any other record. */
+struct stamp {
+	int32_t pid, tid;
+	uint64_t time_ns;
+};
+
+static void close_events(struct perf_feed *feed)
+{
+	vector_foreach(event, &feed->events)
+		close(event->fd);
+	feed->events.count = feed->buffers.count = 0;
+}
+
+static void unmap_buffers(struct perf_feed *feed)
+{
+	vector_foreach(buffer, &feed->buffers)
+		if (buffer->page)
+			munmap(TAKE(buffer->page), getpagesize() + feed->buffer_size);
+}
+
+void perf_feed_close(struct perf_feed *feed)
+{
+	unmap_buffers(feed);
+	close_events(feed);
+	vector_fini(&feed->events);
+	vector_fini(&feed->buffers);
+	free(feed);
+}
+
+static int open_event(struct perf_event_attr *attributes, pid_t thread, uint32_t cpu)
+{
+	int fd = perf_event_open_for(attributes, thread, cpu);
+	if (fd < 0 && errno == EINVAL && attributes->read_format) {
+		attributes->read_format = 0; // before Linux 6.0
+		fd = perf_event_open_for(attributes, thread, cpu);
+	}
+	return fd;
+}
+
+/* The first event on each CPU will own the buffer that the others write to. */
+static struct error *open_events(struct perf_feed *feed, struct perf_event_attr *attributes,
+				 const pid_vector *threads)
+{
+	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+	for (uint32_t cpu = 0; cpu < cpu_count; cpu++) {
+		size_t first = feed->events.count;
+		vector_foreach(thread, threads) {
+			struct event event = { open_event(attributes, *thread, cpu), cpu };
+			// A thread may have ended, and a CPU may be off.
+			if (event.fd < 0 && errno != ESRCH && errno != ENODEV)
+				return error_os(errno, "opening a perf event");
+			if (event.fd >= 0)
+				vector_push(&feed->events, event);
+		}
+		if (feed->events.count > first)
+			vector_push(&feed->buffers,
+				    (struct buffer){ .owner = feed->events.items[first] });
+	}
+	return feed->events.count ? NULL : error_os(ESRCH, "opening a perf event");
+}
+
+static bool has_newcomers(pid_t pid, const pid_vector *known)
+{
+	AUTO_VECTOR pid_vector threads = { 0 };
+	proc_list_tree(pid, &threads);
+	vector_foreach(thread, &threads) {
+		bool is_known = false;
+		vector_foreach(old, known)
+			is_known |= *old == *thread;
+		if (!is_known)
+			return true;
+	}
+	return false;
+}
+
+/* Nothing tells whether a thread that began meanwhile has inherited the event, so start again. */
+static struct error *attach(struct perf_feed *feed, struct perf_event_attr *attributes, pid_t pid)
+{
+	for (int tries = 1;; tries++) {
+		AUTO_VECTOR pid_vector threads = { 0 };
+		if (pid)
+			proc_list_tree(pid, &threads);
+		else
+			vector_push(&threads, -1);
+		struct rlimit files;
+		if (pid && getrlimit(RLIMIT_NOFILE, &files) == 0) {
+			files.rlim_cur = files.rlim_max;
+			setrlimit(RLIMIT_NOFILE, &files);
+		}
+		TRY(open_events(feed, attributes, &threads));
+		if (!pid || tries == ATTACH_TRIES || !has_newcomers(pid, &threads))
+			return NULL;
+		close_events(feed);
+	}
+}
+
+static bool map_buffers(struct perf_feed *feed)
+{
+	vector_foreach(buffer, &feed->buffers) {
+		void *page = mmap(NULL, getpagesize() + feed->buffer_size, PROT_READ | PROT_WRITE,
+				  MAP_SHARED, buffer->owner.fd, 0);
+		if (page == MAP_FAILED)
+			return false;
+		buffer->page = page;
+	}
+	return true;
+}
+
+static struct error *connect_events(struct perf_feed *feed, bool enables)
+{
+	const struct buffer *buffer = feed->buffers.items;
+	vector_foreach(event, &feed->events) {
+		buffer += buffer->owner.cpu != event->cpu;
+		if ((event->fd != buffer->owner.fd &&
+		     ioctl(event->fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->owner.fd) < 0) ||
+		    (enables && ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0) < 0))
+			return error_os(errno, "starting a perf event");
+	}
+	return NULL;
+}
+
+struct error *perf_feed_open(const struct perf_event_attr *attributes, pid_t pid,
+			     size_t buffer_size, struct perf_feed **out)
+{
+	struct perf_event_attr full = *attributes;
+	full.sample_type |= PERF_FEED_SAMPLE_TYPE;
+	full.read_format = PERF_FORMAT_LOST;
+	full.sample_id_all = full.use_clockid = full.disabled = true;
+	full.clockid = CLOCK_MONOTONIC;
+	full.inherit = pid != 0;
+
+	AUTO(perf_feed_close) struct perf_feed *feed = NEW(struct perf_feed);
+	TRY(attach(feed, &full, pid));
+	feed->buffer_size = buffer_size;
+	while (feed->buffer_size * feed->buffers.count > ALL_BUFFERS_LIMIT)
+		feed->buffer_size /= 2;
+	while (!map_buffers(feed)) {
+		int os_errno = errno;
+		unmap_buffers(feed);
+		feed->buffer_size /= 2;
+		if (feed->buffer_size < SMALLEST_BUFFER)
+			return error_os(os_errno,
+					"locking perf's buffers in memory (see ulimit -l)");
+	}
+	TRY(connect_events(feed, !full.enable_on_exec));
+	*out = TAKE(feed);
+	return NULL;
+}
+
+size_t perf_feed_buffer_size(const struct perf_feed *feed)
+{
+	return feed->buffer_size;
+}
+
+/* Records are made of whole words, so no word wraps. */
+static const void *word_at(const struct perf_feed *feed, const struct buffer *buffer,
+			   uint64_t position)
+{
+	return (const char *)buffer->page + buffer->page->data_offset +
+	       (position & (feed->buffer_size - 1));
+}
+
+static uint64_t stamp_position(const struct buffer *buffer, const struct perf_event_header *header)
+{
+	return buffer->tail + (header->type == PERF_RECORD_SAMPLE
+				       ? sizeof(*header)
+				       : header->size - sizeof(struct stamp));
+}
+
+static bool peek(const struct perf_feed *feed, struct buffer *buffer)
+{
+	// Pairs with the kernel's check for room: all before the tail has been read.
+	if (buffer->page->data_tail != buffer->tail)
+		__atomic_store_n(&buffer->page->data_tail, buffer->tail, __ATOMIC_RELEASE);
+	// Pairs with the kernel's barrier before it moves the head.
+	if (buffer->tail == buffer->head)
+		buffer->head = __atomic_load_n(&buffer->page->data_head, __ATOMIC_ACQUIRE);
+	if (buffer->tail == buffer->head)
+		return false;
+	uint64_t stamp = stamp_position(buffer, word_at(feed, buffer, buffer->tail));
+	buffer->next_ns =
+		*(const uint64_t *)word_at(feed, buffer, stamp + offsetof(struct stamp, time_ns));
+	return true;
+}
+
+static const char *take_record(struct perf_feed *feed, struct buffer *buffer, size_t size)
+{
+	const char *bytes = word_at(feed, buffer, buffer->tail);
+	size_t before_end = feed->buffer_size - (buffer->tail & (feed->buffer_size - 1));
+	buffer->tail += size;
+	if (size <= before_end)
+		return bytes;
+	memcpy(mempcpy(feed->joined, bytes, before_end), word_at(feed, buffer, 0),
+	       size - before_end);
+	return (const char *)feed->joined;
+}
+
+bool perf_feed_next(struct perf_feed *feed, uint64_t until_ns, struct perf_record *record)
+{
+	struct buffer *first = NULL;
+	vector_foreach(buffer, &feed->buffers)
+		if (peek(feed, buffer) && buffer->next_ns <= (first ? first->next_ns : until_ns))
+			first = buffer;
+	if (!first)
+		return false;
+
+	const struct perf_event_header *header = word_at(feed, first, first->tail);
+	const struct stamp *ids = word_at(feed, first, stamp_position(first, header));
+	const char *body = take_record(feed, first, header->size) + sizeof(*header);
+	*record = (struct perf_record){
+		.type = header->type,
+		.misc = header->misc,
+		.cpu = first->owner.cpu,
+		.pid = ids->pid,
+		.tid = ids->tid,
+		.time_ns = first->next_ns,
+		.body = cursor_over(body + (header->type == PERF_RECORD_SAMPLE ? sizeof(*ids) : 0),
+				    header->size - sizeof(*header) - sizeof(*ids)),
+	};
+	if (record->type == PERF_RECORD_LOST) {
+		cursor_read(&record->body, uint64_t); // the event's id
+		feed->told_lost += *(const uint64_t *)record->body.at;
+	}
+	return true;
+}
+
+void perf_feed_stop(struct perf_feed *feed)
+{
+	vector_foreach(event, &feed->events)
+		ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t perf_feed_untold_loss(const struct perf_feed *feed)
+{
+	uint64_t total = 0;
+	vector_foreach(event, &feed->events) {
+		struct {
+			uint64_t value, lost;
+		} counts;
+		if (read(event->fd, &counts, sizeof(counts)) == sizeof(counts))
+			total += counts.lost;
+	}
+	return total - MIN(total, feed->told_lost);
+}

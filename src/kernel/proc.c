@@ -1,0 +1,88 @@
+#include "kernel/proc.h"
+
+#include "kernel/machine.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void add_threads(pid_t pid, pid_vector *threads)
+{
+	AUTO_FREE char *pattern = xasprintf("/proc/%d/task/*", pid);
+	glob_t folders = { 0 };
+	if (proc_is_ours())
+		glob(pattern, GLOB_NOSORT, NULL, &folders);
+	for (size_t i = 0; i < folders.gl_pathc; i++)
+		vector_push(threads, (pid_t)strtol(basename(folders.gl_pathv[i]), NULL, 10));
+	if (!folders.gl_pathc)
+		vector_push(threads, pid);
+	globfree(&folders);
+}
+
+static void add_children(pid_t pid, pid_vector *processes)
+{
+	AUTO_VECTOR pid_vector threads = { 0 };
+	add_threads(pid, &threads);
+	vector_foreach(thread, &threads) {
+		AUTO_FREE char *name = xasprintf("task/%d/children", *thread);
+		AUTO_TEXT struct text list = { 0 };
+		if (!proc_read(pid, name, &list))
+			continue;
+		char *rest = list.bytes;
+		for (pid_t child; (child = (pid_t)strtol(rest, &rest, 10));)
+			vector_push(processes, child);
+	}
+}
+
+void proc_list_family(pid_t pid, pid_vector *processes)
+{
+	size_t next = processes->count;
+	vector_push(processes, pid);
+	while (next < processes->count)
+		add_children(processes->items[next++], processes);
+}
+
+void proc_list_tree(pid_t pid, pid_vector *threads)
+{
+	AUTO_VECTOR pid_vector processes = { 0 };
+	proc_list_family(pid, &processes);
+	vector_foreach(process, &processes)
+		add_threads(*process, threads);
+}
+
+bool proc_read(pid_t tid, const char *name, struct text *text)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", tid, name);
+	AUTO_CLOSE int fd = proc_is_ours() ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	return fd >= 0 && text_append_file(text, fd) && text->length;
+}
+
+/* The line has an id for each namespace, from ours inwards. Returns how many. */
+static int read_innermost(const char *status, const char *label, int32_t *id)
+{
+	char *rest = strstr(status, label);
+	if (!rest)
+		return 0;
+	int count = 0;
+	for (rest += strlen(label); *rest == '\t'; count++)
+		*id = (int32_t)strtol(rest, &rest, 10);
+	return count;
+}
+
+bool proc_identify(pid_t tid, struct own_identity *identity)
+{
+	AUTO_TEXT struct text status = { 0 };
+	AUTO_TEXT struct text name = { 0 };
+	*identity = (struct own_identity){ 0 };
+	if (!proc_read(tid, "status", &status) || !proc_read(tid, "comm", &name))
+		return false;
+	memcpy(identity->name, name.bytes, MIN(name.length, sizeof(identity->name)) - 1);
+	read_innermost(status.bytes, "\nNStgid:", &identity->pid);
+	AUTO_FREE char *path = xasprintf("/proc/%d/ns/pid", tid);
+	struct stat namespace;
+	if (read_innermost(status.bytes, "\nNSpid:", &identity->tid) > 1 &&
+	    stat(path, &namespace) == 0)
+		identity->pid_namespace = namespace.st_ino;
+	return identity->tid > 0;
+}

@@ -1,0 +1,143 @@
+#include "model/cpu_report.h"
+
+#include "base/hash.h"
+
+static void add_share(struct cpu_share *sum, struct cpu_share share)
+{
+	sum->samples += share.samples;
+	sum->time_ns += share.time_ns;
+}
+
+static void on_sample(void *context, const struct sample *sample)
+{
+	struct cpu_report *report = context;
+	report->has_any = true;
+	if (sample->is_java)
+		id_map_put(&report->java_threads, sample->thread->serial, report);
+	if (sample->time_ns < report->scope->begin_ns || sample->time_ns > report->scope->end_ns ||
+	    !report_scope_has_thread(report->scope, sample->thread))
+		return;
+	if (!sample->is_java && id_map_get(&report->java_threads, sample->thread->serial)) {
+		report->replaced_samples++;
+		return;
+	}
+	struct cpu_stack *row = id_map_get(&report->by_stack, sample->stack->id);
+	if (!row) {
+		row = ARENA_NEW(report->arena, struct cpu_stack);
+		row->stack = sample->stack;
+		id_map_put(&report->by_stack, sample->stack->id, row);
+		vector_push(&report->stacks, row);
+	}
+	struct cpu_share share = { 1, MAX(sample->period_ns, 1) };
+	add_share(&row->share, share);
+	add_share(&report->all, share);
+	report->shortest_period_ns = MIN(report->shortest_period_ns, share.time_ns);
+}
+
+static void on_thread_end(void *context, const struct thread *thread)
+{
+	struct cpu_report *report = context;
+	if (id_map_get(&report->java_threads, thread->serial))
+		id_map_put(&report->java_threads, thread->serial, NULL);
+}
+
+void cpu_report_observe(struct cpu_report *report, struct model *model)
+{
+	report->arena = arena_new();
+	report->shortest_period_ns = UINT64_MAX;
+	model_observe(model, &(struct model_observer){ .sample = on_sample,
+						       .thread = on_thread_end,
+						       .context = report });
+}
+
+/* The frames of one line of one function. */
+struct line {
+	struct cpu_function *function;
+	uint64_t time_ns;
+};
+
+struct indexes {
+	struct id_map functions, lines, by_frame;
+};
+
+static struct line *line_of(struct cpu_report *report, struct indexes *indexes,
+			    const struct frame *frame)
+{
+	struct line *line = id_map_get(&indexes->by_frame, (uintptr_t)frame);
+	if (line)
+		return line;
+	uint64_t key = hash_add_text(hash_add_text(0, frame->function), frame->binary);
+	struct cpu_function *function = id_map_get(&indexes->functions, key);
+	if (!function) {
+		function = ARENA_NEW(report->arena, struct cpu_function);
+		*function = (struct cpu_function){ .frame = frame, .is_inlined = true };
+		id_map_put(&indexes->functions, key, function);
+		vector_push(&report->functions, function);
+	}
+	function->is_inlined &= frame->is_inlined;
+	key = hash_add(hash_add_text(key, frame->file), frame->line);
+	line = id_map_get(&indexes->lines, key) ?: ARENA_NEW(report->arena, struct line);
+	line->function = function;
+	id_map_put(&indexes->lines, key, line);
+	id_map_put(&indexes->by_frame, (uintptr_t)frame, line);
+	return line;
+}
+
+static void add_stack(struct cpu_report *report, struct indexes *indexes,
+		      const struct cpu_stack *row)
+{
+	if (stack_is_cut(row->stack))
+		add_share(&report->cut, row->share);
+	add_share(&line_of(report, indexes, row->stack->frame)->function->self, row->share);
+	for (const struct stack *stack = row->stack; stack; stack = stack->caller) {
+		struct line *line = line_of(report, indexes, stack->frame);
+		struct cpu_function *function = line->function;
+		if (function->counted_for == row)
+			continue;
+		function->counted_for = row;
+		add_share(&function->total, row->share);
+		line->time_ns += row->share.time_ns;
+		if (line->time_ns > function->line_ns) {
+			function->line_ns = line->time_ns;
+			function->frame = stack->frame;
+		}
+	}
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+	const struct cpu_stack *a = *(struct cpu_stack *const *)left;
+	const struct cpu_stack *b = *(struct cpu_stack *const *)right;
+	return DESCENDING(a->share.time_ns, b->share.time_ns)
+		       ?: DESCENDING(b->stack->id, a->stack->id);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct cpu_function *a = *(struct cpu_function *const *)left;
+	const struct cpu_function *b = *(struct cpu_function *const *)right;
+	return DESCENDING(a->self.time_ns, b->self.time_ns)
+		       ?: DESCENDING(a->total.time_ns, b->total.time_ns)
+		       ?: strcmp(a->frame->function, b->frame->function);
+}
+
+void cpu_report_finish(struct cpu_report *report)
+{
+	struct indexes indexes = { 0 };
+	vector_sort(&report->stacks, compare_stacks);
+	vector_foreach(row, &report->stacks)
+		add_stack(report, &indexes, *row);
+	vector_sort(&report->functions, compare_functions);
+	id_map_fini(&indexes.functions);
+	id_map_fini(&indexes.lines);
+	id_map_fini(&indexes.by_frame);
+}
+
+void cpu_report_fini(struct cpu_report *report)
+{
+	vector_fini(&report->stacks);
+	vector_fini(&report->functions);
+	id_map_fini(&report->by_stack);
+	id_map_fini(&report->java_threads);
+	auto_arena_free(&report->arena);
+}

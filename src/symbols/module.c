@@ -1,0 +1,277 @@
+#include "symbols/module.h"
+
+#include "base/hash.h"
+#include "base/id_map.h"
+#include "base/lock.h"
+#include "base/vector.h"
+#include "symbols/code_file.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+#define INLINE_DEPTH_LIMIT 64
+
+struct module {
+	struct module_set *set;
+	uint64_t id;
+	const char *path;
+	struct code_file *code; /* NULL without the file */
+	struct stat status;
+	struct id_map locations; /* by the file's address */
+
+	/* The naming thread's. */
+	int fd; /* until the names are read */
+	struct binary *binary;
+};
+
+struct naming {
+	struct module *module;
+	struct location *location;
+	uint64_t address, function_start;
+};
+
+typedef VECTOR(struct naming) naming_vector;
+
+struct module_set {
+	uint64_t serial;
+	struct arena *arena;
+	struct id_map modules; /* by file_key() */
+	struct id_map named;
+
+	pthread_t thread;
+	bool has_thread;
+	struct arena *names; /* the thread's */
+
+	pthread_mutex_t lock; /* guards the rest */
+	pthread_cond_t changed;
+	naming_vector queue;
+	bool is_busy, is_ending;
+};
+
+/* A file that is written over in place is no longer the one that ran. */
+static void read_names(struct module *module)
+{
+	AUTO_CLOSE int fd = TAKE_FD(module->fd);
+	struct stat now;
+	error_free(binary_read(fd, module->path, &module->binary));
+	if (module->binary && (fstat(fd, &now) != 0 || memcmp(&now.st_mtim, &module->status.st_mtim,
+							      sizeof(now.st_mtim)) != 0))
+		binary_close(TAKE(module->binary));
+}
+
+static void name_location(struct arena *arena, const struct naming *naming)
+{
+	struct module *module = naming->module;
+	if (module->fd >= 0)
+		read_names(module);
+	struct frame frames[INLINE_DEPTH_LIMIT];
+	size_t count = module->binary ? binary_frames(module->binary, naming->address, frames,
+						      ARRAY_SIZE(frames))
+				      : 0;
+	if (!count) {
+		frames[count++] = NAMED_FRAME(arena_printf(
+			arena, "%s+0x%" PRIx64, basename(module->path), naming->function_start));
+		frames->function_offset = naming->address - naming->function_start;
+	}
+	for (size_t i = 0; i < count; i++) {
+		frames[i].binary = module->path;
+		frames[i].offset = naming->address;
+	}
+	naming->location->frames = arena_copy(arena, frames, count * sizeof(*frames));
+	naming->location->frame_count = count;
+	// Pairs with the acquire in location_is_named().
+	__atomic_store_n(&naming->location->is_named, true, __ATOMIC_RELEASE);
+}
+
+/* Empty when the set is being freed. */
+static naming_vector take_queue(struct module_set *set)
+{
+	HOLD(&set->lock);
+	set->is_busy = false;
+	pthread_cond_broadcast(&set->changed);
+	while (!set->queue.count && !set->is_ending)
+		pthread_cond_wait(&set->changed, &set->lock);
+	naming_vector taken = set->queue;
+	set->queue = (naming_vector){ 0 };
+	set->is_busy = true;
+	return taken;
+}
+
+static void *name_all(void *context)
+{
+	struct module_set *set = context;
+	for (;;) {
+		AUTO_VECTOR naming_vector batch = take_queue(set);
+		if (!batch.count)
+			return NULL;
+		vector_foreach(naming, &batch)
+			name_location(set->names, naming);
+	}
+}
+
+/* With signals blocked, so that they reach the recorder's own thread. */
+static bool start_thread(struct module_set *set)
+{
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	set->has_thread = pthread_create(&set->thread, NULL, name_all, set) == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return set->has_thread;
+}
+
+static void ask_name(struct module_set *set, struct naming naming)
+{
+	if (!set->has_thread && !start_thread(set)) {
+		name_location(set->names, &naming);
+		return;
+	}
+	HOLD(&set->lock);
+	vector_push(&set->queue, naming);
+	pthread_cond_broadcast(&set->changed);
+}
+
+void module_set_wait(struct module_set *set)
+{
+	HOLD(&set->lock);
+	while (set->queue.count || set->is_busy)
+		pthread_cond_wait(&set->changed, &set->lock);
+}
+
+struct module_set *module_set_new(void)
+{
+	static uint64_t serial;
+	struct module_set *set = NEW(struct module_set);
+	*set = (struct module_set){ .serial = __atomic_add_fetch(&serial, 1, __ATOMIC_RELAXED),
+				    .arena = arena_new(),
+				    .names = arena_new(),
+				    .lock = PTHREAD_MUTEX_INITIALIZER,
+				    .changed = PTHREAD_COND_INITIALIZER };
+	return set;
+}
+
+static void end_thread(struct module_set *set)
+{
+	pthread_mutex_lock(&set->lock);
+	set->is_ending = true;
+	set->queue.count = 0;
+	pthread_cond_broadcast(&set->changed);
+	pthread_mutex_unlock(&set->lock);
+	pthread_join(set->thread, NULL);
+}
+
+void module_set_free(struct module_set *set)
+{
+	if (set->has_thread)
+		end_thread(set);
+	id_map_foreach(slot, &set->modules) {
+		struct module *module = slot->value;
+		auto_close(&module->fd);
+		auto_binary_close(&module->binary);
+		auto_code_file_free(&module->code);
+		id_map_fini(&module->locations);
+	}
+	id_map_fini(&set->modules);
+	id_map_fini(&set->named);
+	arena_free(set->names);
+	arena_free(set->arena);
+	free(set);
+}
+
+uint64_t module_set_serial(const struct module_set *set)
+{
+	return set->serial;
+}
+
+size_t module_set_count(const struct module_set *set)
+{
+	return set->modules.count;
+}
+
+static uint64_t file_key(const char *path, const struct stat *status)
+{
+	uint64_t key = hash_add_text(0, path);
+	if (path[0] != '/')
+		return hash_add(key, status->st_size); // the vdso, whose copy is new each time
+	key = hash_add(hash_add(key, status->st_dev), status->st_ino);
+	return hash_add(hash_add(key, status->st_mtim.tv_sec), status->st_mtim.tv_nsec);
+}
+
+/* Takes the descriptor, which is -1 for a file that is missing. */
+static struct module *module_of(struct module_set *set, const char *path, int fd)
+{
+	AUTO_CLOSE int file = fd;
+	struct stat status = { 0 };
+	if (file >= 0)
+		fstat(file, &status);
+	uint64_t key = file_key(path, &status);
+	struct module *module = id_map_get(&set->modules, key);
+	if (module)
+		return module;
+
+	module = ARENA_NEW(set->arena, struct module);
+	*module = (struct module){ .set = set,
+				   .id = key,
+				   .path = arena_strdup(set->arena, path),
+				   .code = file >= 0 ? code_file_read(file) : NULL,
+				   .status = status };
+	module->fd = module->code ? TAKE_FD(file) : -1;
+	id_map_put(&set->modules, key, module);
+	return module;
+}
+
+static bool has_build_id(const struct module *module, const struct mapping *mapping)
+{
+	const uint8_t *id;
+	return module->code && code_file_build_id(module->code, &id) == mapping->build_id_size &&
+	       memcmp(id, mapping->build_id, mapping->build_id_size) == 0;
+}
+
+struct module *module_set_open(struct module_set *set, const struct mapping *mapping)
+{
+	struct module *module = module_of(set, mapping->path, mapping_open(mapping));
+	return !mapping->build_id_size || has_build_id(module, mapping)
+		       ? module
+		       : module_of(set, mapping->path, -1);
+}
+
+struct location *module_locate(struct module *module, const struct mapping *mapping,
+			       uint64_t address)
+{
+	const struct code_file *code = module->code;
+	address = code ? code_file_address(code, mapping, address)
+		       : address - mapping->start + mapping->file_offset;
+	struct location *location = id_map_get(&module->locations, address);
+	if (location)
+		return location;
+
+	struct arena *arena = module->set->arena;
+	location = ARENA_NEW(arena, struct location);
+	*location = (struct location){ .id = hash_add(module->id, address),
+				       .rule = code ? code_file_rule(code, arena, address) : NULL,
+				       .is_in_file = code };
+	id_map_put(&module->locations, address, location);
+	uint64_t start = location->rule ? code_file_function_start(code, address) : address;
+	ask_name(module->set, (struct naming){ module, location, address, start });
+	return location;
+}
+
+struct location *module_set_name(struct module_set *set, const struct frame *frame)
+{
+	uint64_t id = hash_add_text(hash_add_text(frame->line, frame->function), frame->file);
+	id = hash_add_text(id, frame->binary);
+	struct location *location = id_map_get(&set->named, id);
+	if (location)
+		return location;
+
+	struct frame *copy = arena_copy(set->arena, frame, sizeof(*frame));
+	copy->function = arena_strdup(set->arena, frame->function);
+	copy->file = arena_strdup(set->arena, frame->file);
+	copy->binary = arena_strdup(set->arena, frame->binary);
+	location = ARENA_NEW(set->arena, struct location);
+	*location =
+		(struct location){ .id = id, .is_named = true, .frame_count = 1, .frames = copy };
+	id_map_put(&set->named, id, location);
+	return location;
+}

@@ -1,0 +1,217 @@
+#include "symbols/unwind_rule.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#define EXPRESSION_DEPTH_LIMIT 16
+
+/* Nearly all are a register or the frame's address (CFA) plus a constant, and have no operations.
+ */
+struct expression {
+	uint32_t base;
+	uint32_t operation_count;
+	int64_t offset;
+	const Dwarf_Op *operations;
+};
+
+enum {
+	BASE_CFA = REGISTER_COUNT
+};
+
+struct saved_register {
+	uint32_t number;
+	bool is_value; /* the expression gives the register itself, not its address */
+	struct expression where;
+};
+
+struct unwind_rule {
+	bool is_root, is_signal_frame;
+	uint32_t saved_count;
+	struct expression cfa;
+	struct saved_register saved[];
+};
+
+static struct expression compile(struct arena *arena, const Dwarf_Op *operations, size_t count)
+{
+	const Dwarf_Op *first = operations;
+	if (count == 1 && (first->atom == DW_OP_bregx || first->atom == DW_OP_regx) &&
+	    first->number < REGISTER_COUNT)
+		return (struct expression){ .base = first->number,
+					    .offset = first->atom == DW_OP_bregx
+							      ? (int64_t)first->number2
+							      : 0 };
+	if (count == 2 && first->atom == DW_OP_call_frame_cfa && first[1].atom == DW_OP_plus_uconst)
+		return (struct expression){ .base = BASE_CFA, .offset = (int64_t)first[1].number };
+	return (struct expression){ .operation_count = count,
+				    .operations =
+					    arena_copy(arena, first, count * sizeof(*first)) };
+}
+
+const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *table,
+					      uint64_t address)
+{
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+	Dwarf_Op *operations, room[3];
+	size_t count;
+	if (dwarf_cfi_addrframe(table, address, &frame) != 0 ||
+	    dwarf_frame_cfa(frame, &operations, &count) != 0 || !count)
+		return NULL;
+	struct unwind_rule head = { .is_root = true, .cfa = compile(arena, operations, count) };
+	dwarf_frame_info(frame, NULL, NULL, &head.is_signal_frame);
+
+	// A register with no operations is unchanged, or lost; if the latter, no rule will need it.
+	struct saved_register saved[REGISTER_COUNT];
+	for (int number = 0; number < REGISTER_COUNT; number++) {
+		if (dwarf_frame_register(frame, number, room, &operations, &count) != 0 || !count)
+			continue;
+		bool is_marked = count > 1 && operations[count - 1].atom == DW_OP_stack_value;
+		saved[head.saved_count++] = (struct saved_register){
+			.number = number,
+			.is_value = is_marked || operations->atom == DW_OP_regx,
+			.where = compile(arena, operations, count - is_marked),
+		};
+		head.is_root &= number != REGISTER_IP;
+	}
+	size_t saved_size = head.saved_count * sizeof(*saved);
+	struct unwind_rule *rule = arena_alloc(arena, sizeof(head) + saved_size);
+	*rule = head;
+	memcpy(rule->saved, saved, saved_size);
+	return rule;
+}
+
+struct unwinding unwinding_begin(const struct stack_copy *copy)
+{
+	const struct registers *r = copy->registers;
+	return (struct unwinding){
+		.registers = { r->ax, r->dx, r->cx, r->bx, r->si, r->di, r->bp, r->sp, r->r8, r->r9,
+			       r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->ip },
+		.copy = copy,
+		.is_interrupted = true,
+	};
+}
+
+static bool read_word(const struct stack_copy *copy, uint64_t address, uint64_t *word)
+{
+	uint64_t at = address - copy->registers->sp;
+	if (copy->size < sizeof(*word) || at > copy->size - sizeof(*word))
+		return false;
+	memcpy(word, (const char *)copy->bytes + at, sizeof(*word));
+	return true;
+}
+
+static bool operand_of(const struct unwinding *unwinding, const Dwarf_Op *operation, uint64_t cfa,
+		       uint64_t *value)
+{
+	unsigned atom = operation->atom;
+	if (atom >= DW_OP_breg0 && atom < DW_OP_breg0 + REGISTER_COUNT)
+		*value = unwinding->registers[atom - DW_OP_breg0] + operation->number;
+	else if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
+		*value = atom - DW_OP_lit0;
+	else if (atom >= DW_OP_const1u && atom <= DW_OP_consts)
+		*value = operation->number;
+	else if (atom == DW_OP_call_frame_cfa)
+		*value = cfa;
+	else
+		return false;
+	return true;
+}
+
+static bool combine(unsigned atom, uint64_t *left, uint64_t right)
+{
+	switch (atom) {
+	case DW_OP_plus:
+		*left += right;
+		return true;
+	case DW_OP_minus:
+		*left -= right;
+		return true;
+	case DW_OP_mul:
+		*left *= right;
+		return true;
+	case DW_OP_and:
+		*left &= right;
+		return true;
+	case DW_OP_shl:
+		*left <<= right % 64;
+		return true;
+	case DW_OP_ge:
+		*left = (int64_t)*left >= (int64_t)right;
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* The operations that PLTs, signal frames, realigned stacks and hand-written assembly use. */
+static COLD bool interpret(const struct unwinding *unwinding, const struct expression *expression,
+			   uint64_t cfa, uint64_t *result)
+{
+	uint64_t stack[EXPRESSION_DEPTH_LIMIT + 1] = { 0 }, *top = stack;
+	for (uint32_t i = 0; i < expression->operation_count; i++) {
+		const Dwarf_Op *operation = &expression->operations[i];
+		if (top == stack + EXPRESSION_DEPTH_LIMIT)
+			return false;
+		if (operand_of(unwinding, operation, cfa, top + 1))
+			top++;
+		else if (operation->atom == DW_OP_plus_uconst)
+			*top += operation->number;
+		else if (top > stack &&
+			 (operation->atom == DW_OP_drop || combine(operation->atom, top - 1, *top)))
+			top--;
+		else if (operation->atom != DW_OP_deref || !read_word(unwinding->copy, *top, top))
+			return false;
+	}
+	*result = *top;
+	return top > stack;
+}
+
+static ALWAYS_INLINE bool evaluate(const struct unwinding *unwinding,
+				   const struct expression *expression, uint64_t cfa,
+				   uint64_t *result)
+{
+	if (unlikely(expression->operation_count))
+		return interpret(unwinding, expression, cfa, result);
+	*result = (expression->base == BASE_CFA ? cfa : unwinding->registers[expression->base]) +
+		  expression->offset;
+	return true;
+}
+
+static enum unwind_step follow_frame_pointer(struct unwinding *unwinding)
+{
+	uint64_t *registers = unwinding->registers, frame = registers[REGISTER_BP];
+	if (frame < registers[REGISTER_SP] ||
+	    !read_word(unwinding->copy, frame, &registers[REGISTER_BP]) ||
+	    !read_word(unwinding->copy, frame + sizeof(frame), &registers[REGISTER_IP]))
+		return STUCK;
+	registers[REGISTER_SP] = frame + 2 * sizeof(frame);
+	unwinding->is_interrupted = false;
+	return STEPPED;
+}
+
+enum unwind_step unwinding_step(struct unwinding *unwinding, const struct unwind_rule *rule)
+{
+	if (!rule)
+		return follow_frame_pointer(unwinding);
+	if (rule->is_root)
+		return AT_ROOT;
+	uint64_t *registers = unwinding->registers, cfa, values[REGISTER_COUNT];
+	// Only vfork, with its return address in a register, has a frame of no size.
+	if (!evaluate(unwinding, &rule->cfa, 0, &cfa) ||
+	    (cfa < registers[REGISTER_SP] + !unwinding->is_interrupted && !rule->is_signal_frame))
+		return STUCK;
+	for (uint32_t i = 0; i < rule->saved_count; i++) {
+		const struct saved_register *saved = &rule->saved[i];
+		if (likely(evaluate(unwinding, &saved->where, cfa, &values[i]) &&
+			   (saved->is_value || read_word(unwinding->copy, values[i], &values[i]))))
+			continue;
+		if (saved->number == REGISTER_IP)
+			return STUCK;
+		// In an epilogue, what has been popped lies below the copy, and is back in place.
+		values[i] = registers[saved->number];
+	}
+	registers[REGISTER_SP] = cfa;
+	for (uint32_t i = 0; i < rule->saved_count; i++)
+		registers[rule->saved[i].number] = values[i];
+	unwinding->is_interrupted = rule->is_signal_frame;
+	return STEPPED;
+}

@@ -1,0 +1,41 @@
+/*
+ * How to get from a frame to its caller's, at one address. libdw takes microseconds to work that
+ * out, so it is asked once, and its answer is kept in a form that takes a few loads to apply.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "symbols/stack_copy.h"
+
+#include <elfutils/libdw.h>
+
+/* As DWARF numbers them. */
+enum {
+	REGISTER_BP = 6,
+	REGISTER_SP = 7,
+	REGISTER_IP = 16,
+	REGISTER_COUNT,
+};
+
+struct unwinding {
+	uint64_t registers[REGISTER_COUNT];
+	const struct stack_copy *copy;
+	bool is_interrupted; /* the ip is that of an instruction, and no return address */
+};
+
+enum unwind_step {
+	STEPPED,
+	AT_ROOT,
+	STUCK, /* the copy has run out, or the rule makes no sense */
+};
+
+struct unwind_rule;
+
+/** NULL if the table says nothing of the address. */
+const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *table,
+					      uint64_t address);
+
+struct unwinding unwinding_begin(const struct stack_copy *copy);
+
+/** Without a rule, follows the frame pointer. */
+enum unwind_step unwinding_step(struct unwinding *unwinding, const struct unwind_rule *rule);
