@@ -14,7 +14,8 @@ static const char help[] =
 	"       tracelight record [OPTIONS] -p PID | -a\n"
 	"\n"
 	"Run a command and record it and its children. With nothing named to record, that is every\n"
-	"tracepoint and, where allowed, system calls and scheduling. Exits with the command's status.\n"
+	"tracepoint, CPU samples and, where allowed, system calls and scheduling.\n"
+	"Exits with the command's status.\n"
 	"\n"
 	"  -o, --output DIR        Where the trace goes: a new or empty folder\n"
 	"  -e, --event PATTERN     Record the tracepoints that match; * matches anything\n"
@@ -22,6 +23,8 @@ static const char help[] =
 	"                          function:SYMBOL, uprobe:PATH:FUNCTION or usdt:PATH:PROVIDER:NAME\n"
 	"  -i, --instrument NAME   Use an instrument that 'tracelight instruments' lists, or the one in\n"
 	"                          a file; -i default adds what is recorded when nothing is named\n"
+	"      --sample-rate HZ    How often the profilers sample a running thread (1000)\n"
+	"      --stack-size SIZE   How much of its stack they copy, up to 63k; the rest is cut (16k)\n"
 	"      --list              List the kernel's tracepoints and fields (with -k, those that match)\n"
 	"      --functions         Record the calls of code built with -finstrument-functions\n"
 	"      --span RULE         Keep a rule 'NAME=BEGIN..END[/FIELD]' with the trace, for reports\n"
@@ -53,6 +56,8 @@ enum {
 	OPTION_FUNCTIONS,
 	OPTION_LIST,
 	OPTION_SPAN,
+	OPTION_SAMPLE_RATE,
+	OPTION_STACK_SIZE,
 	OPTION_UI,
 	OPTION_PORT,
 	OPTION_NO_OPEN,
@@ -79,6 +84,8 @@ static const struct option option_names[] = {
 	{ "ui", no_argument, NULL, OPTION_UI },
 	{ "port", required_argument, NULL, OPTION_PORT },
 	{ "no-open", no_argument, NULL, OPTION_NO_OPEN },
+	{ "sample-rate", required_argument, NULL, OPTION_SAMPLE_RATE },
+	{ "stack-size", required_argument, NULL, OPTION_STACK_SIZE },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -152,6 +159,26 @@ static struct error *take_span(struct record_options *options)
 	return NULL;
 }
 
+static struct error *take_sample_rate(struct sampling *sampling)
+{
+	uint64_t rate;
+	TRY(positive("--sample-rate", parse_count(optarg, &rate), &rate));
+	sampling->period_ns = NS_PER_SEC / rate;
+	return rate <= SAMPLE_RATE_LIMIT
+		       ? NULL
+		       : error_new(ERROR_USAGE, "--sample-rate goes up to %d", SAMPLE_RATE_LIMIT);
+}
+
+static struct error *take_stack_size(struct sampling *sampling)
+{
+	uint64_t size;
+	TRY(positive("--stack-size", parse_size(optarg, &size), &size));
+	sampling->stack_size = ALIGN_UP(size, sizeof(uint64_t));
+	return size <= STACK_SIZE_LIMIT ? NULL
+					: error_new(ERROR_USAGE, "--stack-size goes up to %dk",
+						    STACK_SIZE_LIMIT >> 10);
+}
+
 static struct error *take_option(struct record_options *options, int option)
 {
 	struct session_config *session = options->session;
@@ -200,6 +227,10 @@ static struct error *take_option(struct record_options *options, int option)
 	case OPTION_NO_OPEN:
 		options->serving.opens_no_browser = true;
 		return NULL;
+	case OPTION_SAMPLE_RATE:
+		return take_sample_rate(&session->sampling);
+	case OPTION_STACK_SIZE:
+		return take_stack_size(&session->sampling);
 	case OPTION_DURATION:
 		return positive("--duration", parse_duration(optarg, duration_ns), duration_ns);
 	case OPTION_SUBBUF_SIZE:

@@ -39,7 +39,11 @@ static void close_profiler(void *state)
 }
 
 static const struct collection_operations collection = {
-	.open = open_profiler, .start = start, .poll = poll_profiler, .stop = stop, .close = close_profiler,
+	.open = open_profiler,
+	.start = start,
+	.poll = poll_profiler,
+	.stop = stop,
+	.close = close_profiler,
 };
 
 const struct collector clock_profiler_collector = {

@@ -28,11 +28,22 @@ struct collected_value {
 	};
 };
 
+/* How often the profilers sample, and how much of a stack is copied for unwinding. */
+struct sampling {
+	uint64_t period_ns;
+	uint32_t stack_size;
+};
+
+#define SAMPLE_RATE_LIMIT 20000
+#define STACK_SIZE_LIMIT (63 << 10) /* the size of a perf record has 16 bits */
+#define DEFAULT_SAMPLING ((struct sampling){ NS_PER_MS, 16 << 10 })
+
 /* The recorder, as a collection sees it. What is emitted goes through a ring, like all events. */
 struct collector_host {
 	const struct dtracelet *instrument; /* its packet N is declared already, as class N */
 	pid_t pid;			    /* of -p; 0 otherwise */
 	bool is_whole_system;
+	struct sampling sampling;
 	struct stack_store *stacks; /* the recorder writes what is added to it */
 
 	uint32_t (*declare)(struct collector_host *host, const struct schema_event *event);

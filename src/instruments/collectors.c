@@ -2,7 +2,10 @@
 
 #include <strings.h>
 
+extern const struct collector clock_profiler_collector;
+
 static const struct collector *const collectors[] = {
+	&clock_profiler_collector,
 	NULL,
 };
 

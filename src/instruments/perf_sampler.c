@@ -13,9 +13,6 @@
 #define LEAST_BUFFERED_NS (30 * NS_PER_MS)
 #define SMALLEST_STACK_SIZE 4096
 
-/* A record's size has 16 bits. */
-#define LARGEST_STACK_SIZE (UINT16_MAX - 511)
-
 /* In perf's order for x86, without the segment registers and flags. */
 #define SAMPLED_REGISTERS 0xff01ffULL
 struct sampled_registers {
@@ -40,7 +37,7 @@ static struct perf_event_attr attributes_for(uint64_t period_ns, uint32_t stack_
 		.sample_period = period_ns,
 		.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		.sample_regs_user = SAMPLED_REGISTERS,
-		.sample_stack_user = MIN(stack_size, LARGEST_STACK_SIZE) & ~7U,
+		.sample_stack_user = stack_size,
 		.exclude_idle = true,
 	};
 }
@@ -78,7 +75,8 @@ static struct error *open_feed(struct perf_sampler *sampler, pid_t pid)
 	sampler->host->warn(sampler->host,
 			    "clock-profiler shrank its buffers to %s and its stack copies to %s, "
 			    "since little memory may be locked (ulimit -l)",
-			    format_size(size).text, format_size(attributes->sample_stack_user).text);
+			    format_size(size).text,
+			    format_size(attributes->sample_stack_user).text);
 	return NULL;
 }
 
@@ -108,8 +106,9 @@ void perf_sampler_free(struct perf_sampler *sampler)
 
 static struct registers registers_from(struct sampled_registers r)
 {
-	return (struct registers){ r.r15, r.r14, r.r13, r.r12, r.bp, r.bx, r.r11,      r.r10,
-				   r.r9,  r.r8,	 r.ax,	r.cx,  r.dx, r.si, r.di, .ip = r.ip, .sp = r.sp };
+	return (struct registers){ r.r15, r.r14, r.r13, r.r12,	    r.bp,      r.bx,
+				   r.r11, r.r10, r.r9,	r.r8,	    r.ax,      r.cx,
+				   r.dx,  r.si,	 r.di,	.ip = r.ip, .sp = r.sp };
 }
 
 /* 0 for a thread in the kernel that has no user stack: the kernel's own, or one in exec or exit. */
@@ -119,7 +118,7 @@ static uint64_t user_stack_of(struct perf_sampler *sampler, struct perf_record *
 	struct cursor *body = &record->body;
 	uint64_t abi = cursor_read(body, uint64_t);
 	struct registers registers = registers_from(cursor_read(body, struct sampled_registers));
-	struct stack_copy copy = { &registers };
+	struct stack_copy copy = { .registers = &registers };
 	uint64_t room = cursor_read(body, uint64_t);
 	copy.bytes = cursor_take(body, room);
 	copy.size = cursor_read(body, uint64_t);
@@ -138,9 +137,10 @@ static void take_sample(struct perf_sampler *sampler, struct perf_record *record
 	uint64_t stack = user_stack_of(sampler, record, is_in_kernel);
 	if (is_in_kernel)
 		stack = stack_store_push(host->stacks, stack, &NAMED_FRAME(FRAME_KERNEL));
-	struct collected_origin origin = {
-		.time_ns = record->time_ns, .cpu = record->cpu, .pid = record->pid, .tid = record->tid
-	};
+	struct collected_origin origin = { .time_ns = record->time_ns,
+					   .cpu = record->cpu,
+					   .pid = record->pid,
+					   .tid = record->tid };
 	process_maps_identify(sampler->maps, &origin);
 	host->emit(host, 0, &origin,
 		   (struct collected_value[]){ { .number = stack },
@@ -170,6 +170,7 @@ void perf_sampler_stop(struct perf_sampler *sampler)
 	perf_sampler_poll(sampler);
 	host->lose(host, 0, perf_feed_untold_loss(sampler->feed));
 	if (sampler->was_throttled)
-		host->warn(host, "the kernel throttled clock-profiler, so some samples are missing, "
-				 "uncounted; lower --sample-rate");
+		host->warn(host,
+			   "the kernel throttled clock-profiler, so some samples are missing, "
+			   "uncounted; lower --sample-rate");
 }

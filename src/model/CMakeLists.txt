@@ -1,6 +1,7 @@
 internal_library(model SOURCES
   binding.c
   calls.c
+  cpu_report.c
   distribution.c
   files.c
   glossary.c

@@ -110,8 +110,8 @@ static const struct {
 	{ "user_generic:function_exit", on_exact_function_exit, false },
 	{ "user_generic:thread_brand", on_brand, false },
 
-	{ "clock-profiler:sample", on_sample, false },
-	{ "java-ticker:sample", on_java_sample, false },
+	{ "clock_profiler:sample", on_sample, false },
+	{ "java_ticker:sample", on_java_sample, false },
 };
 
 static void index_classes(struct source *source)

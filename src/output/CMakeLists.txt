@@ -1,6 +1,7 @@
 internal_library(output SOURCES
   annotator.c
   checksum.c
+  cpu_output.c
   csv.c
   explain.c
   fields_text.c
@@ -13,6 +14,7 @@ internal_library(output SOURCES
   report_json.c
   report_text.c
   sink.c
+  stack_output.c
   summary_text.c
   table.c
   time_text.c

@@ -68,8 +68,8 @@ char *cpu_report_cut_warning(const struct cpu_report *report)
 void cpu_report_print(struct sink *sink, const struct cpu_report *report)
 {
 	sink_printf(sink, "%s of CPU time in %s sample%s\n\n",
-		    format_duration(report->all.time_ns).text, format_count(report->all.samples).text,
-		    report->all.samples == 1 ? "" : "s");
+		    format_duration(report->all.time_ns).text,
+		    format_count(report->all.samples).text, report->all.samples == 1 ? "" : "s");
 
 	// Those with the most time of their own, then the callers with the most in all.
 	AUTO_VECTOR function_vector shown = { 0 };
@@ -99,14 +99,15 @@ void cpu_report_print(struct sink *sink, const struct cpu_report *report)
 	if (warning)
 		sink_printf(sink, "\n%s.\n", warning);
 	if (report->replaced_samples)
-		sink_printf(sink, "\nJava samples stand in for %s native ones of the same threads.\n",
+		sink_printf(sink,
+			    "\nJava samples stand in for %s native ones of the same threads.\n",
 			    format_count(report->replaced_samples).text);
 }
 
 static void put_share(struct sink *sink, const char *name, struct cpu_share share)
 {
-	sink_printf(sink, ",\"%s_samples\":%" PRIu64 ",\"%s_ns\":%" PRIu64, name, share.samples, name,
-		    share.time_ns);
+	sink_printf(sink, ",\"%s_samples\":%" PRIu64 ",\"%s_ns\":%" PRIu64, name, share.samples,
+		    name, share.time_ns);
 }
 
 void cpu_report_print_json(struct sink *sink, const struct cpu_report *report)

@@ -29,8 +29,8 @@ void stack_put_json(struct sink *sink, const struct stack *stack)
 	for (; stack; stack = stack->caller) {
 		sink_put(sink, "{");
 		frame_put_json_members(sink, stack->frame);
-		sink_printf(sink, ",\"is_inlined\":%s}%s", stack->frame->is_inlined ? "true" : "false",
-			    stack->caller ? "," : "");
+		sink_printf(sink, ",\"is_inlined\":%s}%s",
+			    stack->frame->is_inlined ? "true" : "false", stack->caller ? "," : "");
 	}
 	sink_put(sink, "]");
 }

@@ -26,6 +26,7 @@ struct session_config *session_config_new(const char *name)
 	session->arena = arena;
 	session->name = arena_strdup(arena, name);
 	session->consumer_count = 1;
+	session->sampling = DEFAULT_SAMPLING;
 	session->notify = say_nothing;
 	return session;
 }

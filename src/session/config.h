@@ -10,7 +10,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "instruments/dtracelet.h"
+#include "instruments/collector.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -114,6 +114,7 @@ struct session_config {
 
 	const char *span_rules;	      /* to keep with the trace, one to a line; may be NULL */
 	dtracelet_vector instruments; /* whose definitions to keep with it */
+	struct sampling sampling;
 
 	/** Tell the user something now. Never NULL. */
 	void (*notify)(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -51,8 +51,10 @@ static void index_functions(struct binary *binary)
 							   NULL, NULL);
 		if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size)
 			continue;
-		// Of aliases, `write` reads better than `__libc_write`.
-		int rank = 2 * (name[0] != '_') + (GELF_ST_BIND(symbol.st_info) != STB_LOCAL);
+		// Of aliases, `write` reads better than `__libc_write`, and `raise` than the weak
+		// `gsignal`.
+		int binding = GELF_ST_BIND(symbol.st_info);
+		int rank = 4 * (name[0] != '_') + (binding != STB_LOCAL) + (binding == STB_GLOBAL);
 		vector_push(&binary->functions, (struct extent){ start, start + symbol.st_size,
 								 .name = name, .rank = rank });
 	}

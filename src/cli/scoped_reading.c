@@ -1,0 +1,89 @@
+#include "cli/scoped_reading.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/command.h"
+
+void scoped_reading_fini(struct scoped_reading *input)
+{
+	reading_fini(&input->reading);
+	vector_fini(&input->scope.pids);
+	vector_fini(&input->scope.tids);
+}
+
+static struct error *parse_ids(const char *option, const char *list, id_vector *ids)
+{
+	AUTO_FREE char *copy = xstrdup(list);
+	for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
+		uint64_t id = 0;
+		AUTO(error_free) struct error *err = parse_count(item, &id);
+		if (err || id > INT32_MAX)
+			return error_new(ERROR_USAGE,
+					 "%s takes ids, such as 327 or 327,328, not '%s'", option,
+					 list);
+		vector_push(ids, (int32_t)id);
+	}
+	return NULL;
+}
+
+struct error *scoped_reading_take_option(struct scoped_reading *input, int option, const char *text)
+{
+	switch (option) {
+	case 'b':
+		return time_point_parse(text, &input->begin);
+	case 'e':
+		return time_point_parse(text, &input->end);
+	case 'p':
+		return parse_ids("--pid", text, &input->scope.pids);
+	case 't':
+		return parse_ids("--tid", text, &input->scope.tids);
+	default:
+		return NULL;
+	}
+}
+
+struct error *scoped_reading_run(struct scoped_reading *input)
+{
+	struct reading *reading = &input->reading;
+	TRY(reading_open(reading, &input->traces));
+	TRY(reading_need_clocks(reading));
+	TRY(reading_resolve_range(reading, &input->begin, &input->end, false,
+				  &input->scope.begin_ns, &input->scope.end_ns));
+	// All of it, whatever the range: what came before names the threads, and what follows ends
+	// the calls.
+	for (const struct ctf_event *event; (event = ctf_reader_next(reading->reader));
+	     input->events++)
+		model_take(reading->model, event);
+	model_finish(reading->model);
+	reading_finish(reading);
+	return NULL;
+}
+
+void scoped_reading_say_why_empty(const struct scoped_reading *input, bool has_any,
+				  const char *subject, const char *record_options)
+{
+	if (has_any)
+		notice("no %s match these options", subject);
+	else
+		notice("the trace %s %s; to capture them:\n  tracelight record %s -- COMMAND",
+		       input->events ? "has no" : "is empty, so it has no", subject,
+		       record_options);
+}
+
+char *scoped_reading_loss(const struct scoped_reading *input)
+{
+	const struct loss_totals *loss = &input->reading.loss;
+	const struct {
+		uint64_t count;
+		const char *what;
+	} parts[] = { { loss->events, "discarded events" },
+		      { loss->packets, "discarded packets" },
+		      { loss->uncounted, "losses of unknown size" },
+		      { loss->damage, "damaged places" } };
+	struct text text = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (parts[i].count)
+			text_printf(&text, "%s%s: %s", text.length ? "; " : "", parts[i].what,
+				    format_count(parts[i].count).text);
+	return text.bytes;
+}
