@@ -66,7 +66,7 @@ uint64_t cache_stamp(const char *trace_path)
 struct error *cache_begin(struct timeline *timeline)
 {
 	AUTO_FREE char *folder = cache_folder();
-	AUTO(error_free) struct error *ignored = make_folders(folder, 0700);
+	error_free(make_folders(folder, 0700));
 	const char *places[] = { folder, getenv("TMPDIR") ?: "/var/tmp" };
 	for (size_t i = 0; i < ARRAY_SIZE(places) && timeline->store.fd < 0; i++)
 		timeline->store.fd = open(places[i], O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
