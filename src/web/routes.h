@@ -8,7 +8,8 @@ struct error *routes_dispatch(struct request *request, const char *method, const
 
 route_fn get_traces, post_traces, get_trace, delete_trace;
 route_fn get_lanes, get_tiles;
-route_fn get_report;
+route_fn get_item, get_events, get_source;
+route_fn get_report, get_flame;
 route_fn get_run, post_run, post_run_stop, delete_run;
 route_fn get_experiments, post_experiments, delete_experiments;
 route_fn get_instruments, get_files, get_processes, get_jar;
@@ -17,6 +18,3 @@ route_fn post_control;
 /** When no request is left. Gives where the run's trace stays, to be freed; NULL if there is none.
  */
 char *workspace_end_run(struct workspace *workspace);
-
-/** Under the timeline's lock. */
-void out_label(struct json_out *out, const char *key, const struct names *names, uint32_t number);

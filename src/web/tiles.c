@@ -1,4 +1,5 @@
 /* What to draw of some lanes in a range, in columns. */
+#include "web/event_out.h"
 #include "web/routes.h"
 
 #define CELL_LIMIT 4096
@@ -15,35 +16,11 @@ struct tile {
 	struct id_map label_uses; /* the position there, from 1 */
 };
 
-static const char *const doubts[DOUBT_COUNT] = {
-	[DOUBT_UNFINISHED] = "unfinished",
-	[DOUBT_ACROSS_LOSS] = "across lost events",
-	[DOUBT_NO_BEGIN] = "no beginning",
-};
-
 static void tile_fini(struct tile *tile)
 {
 	vector_fini(&tile->cells);
 	vector_fini(&tile->labels);
 	id_map_fini(&tile->label_uses);
-}
-
-void out_label(struct json_out *out, const char *key, const struct names *names, uint32_t number)
-{
-	const struct label *label = names_label(names, number);
-	const struct named_stack *stack = names_stack(names, label->stack);
-	out_begin_object(out, key);
-	out_text(out, "name", names_text(names, label->name));
-	out_text_if_any(out, "detail", names_text(names, label->detail));
-	out_text_if_any(out, "doubt", doubts[label->doubt % DOUBT_COUNT]);
-	if (label->stack) {
-		out_begin_list(out, "frames");
-		for (uint32_t i = stack->frame_count; i-- > 0;)
-			out_text(out, NULL,
-				 names_text(names, names_frame(names, stack->frames[i])->function));
-		out_end_list(out);
-	}
-	out_end_object(out);
 }
 
 static int64_t label_index(struct tile *tile, uint32_t label)
@@ -138,7 +115,7 @@ struct error *get_tiles(struct request *request)
 	out_end_list(out);
 	out_begin_list(out, "labels");
 	vector_foreach(label, &tile.labels)
-		out_label(out, NULL, &request->timeline->names, *label);
+		out_label(out, NULL, request->timeline, *label);
 	out_end_list(out);
 	return timeline_check_store(request->timeline);
 }

@@ -3,6 +3,7 @@ internal_library(timeline SOURCES
   builder.c
   cache.c
   definitions.c
+  finder.c
   flame.c
   instrument_lanes.c
   lanes.c

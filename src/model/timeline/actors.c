@@ -16,6 +16,7 @@ static void actor_refresh(struct timeline *timeline, struct actor *actor,
 	struct timeline_thread now = {
 		.tid = task_id_shown(thread->id),
 		.pid = task_id_shown(thread->process->id),
+		.kernel_tid = thread->id.kernel,
 		.process = process_key(thread),
 		.name = names_add_text(&timeline->names, thread->brand ?: thread->name),
 		.is_bystander = thread_is_bystander(thread),

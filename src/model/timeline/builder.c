@@ -1,5 +1,6 @@
 #include "model/timeline/builder.h"
 
+#include "base/pattern.h"
 #include "base/units.h"
 #include "ctf/handle.h"
 
@@ -24,6 +25,16 @@ static const struct {
 	[STATE_BLOCKED] = { "Blocked", 1 },
 	[STATE_RUNNABLE] = { "Waiting for a CPU", 2 },
 	[STATE_RUNNING] = { "Running", 3 },
+};
+
+/* The other reports are offered once the model tells of a call, a span or a thread's state. */
+static const struct {
+	const char *pattern;
+	enum timeline_report report;
+} report_sources[] = {
+	{ "clock-profiler:sample", REPORT_CPU }, { "java-ticker:sample", REPORT_CPU },
+	{ "syscall_entry_*read*", REPORT_IO },	 { "syscall_entry_*write*", REPORT_IO },
+	{ "lttng_ust_libc:*", REPORT_HEAP },	 { "locks:*", REPORT_LOCKS },
 };
 
 static uint32_t label_of(struct builder *builder, const char *name, const char *detail)
@@ -190,10 +201,48 @@ static void draw_mark(struct builder *builder, struct class_plan *plan)
 
 static void draw_counter(struct builder *builder, struct class_plan *plan)
 {
-	builder_add_value(
-		builder,
-		process_lane(builder, model_thread(builder->model), LANE_COUNTER, plan->label), 0,
-		number_in_field(builder->event, plan->field), plan->label);
+	const struct thread *thread = model_thread(builder->model);
+	builder_add_value(builder, process_lane(builder, thread, LANE_COUNTER, plan->label), 0,
+			  (struct item){ .begin_ns = builder->now_ns,
+					 .value = number_in_field(builder->event, plan->field),
+					 .label = plan->label });
+}
+
+/* Its caller was copied when that was defined, unless it is the model's stand-in for lost ones. */
+static uint32_t copy_stack(struct timeline *timeline, const struct stack *stack)
+{
+	struct names *names = &timeline->names;
+	uintptr_t number = stack ? (uintptr_t)id_map_get(&timeline->stacks, stack->id) : 0;
+	if (number || !stack || names->is_full)
+		return number;
+	const struct named_frame frame = { .function =
+						   names_add_text(names, stack->frame->function),
+					   .file = names_add_text(names, stack->frame->file),
+					   .binary = names_add_text(names, stack->frame->binary),
+					   .line = stack->frame->line,
+					   .is_inlined = stack->frame->is_inlined };
+	const struct named_stack copy = { .frame = names_add(names, &frame, sizeof(frame)),
+					  .caller = copy_stack(timeline, stack->caller) };
+	number = names_add(names, &copy, sizeof(copy));
+	if (stack->id)
+		id_map_put(&timeline->stacks, stack->id, (void *)number);
+	return number;
+}
+
+/* The model's stacks go with it, and these are cached. */
+static void keep_stack(struct builder *builder, struct class_plan *plan)
+{
+	copy_stack(builder->timeline,
+		   model_stack(builder->model, ctf_event_value(builder->event, plan->field)->u));
+}
+
+static unsigned reports_fed_by(const char *name)
+{
+	unsigned reports = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(report_sources); i++)
+		if (pattern_matches(report_sources[i].pattern, name, strlen(name)))
+			reports |= 1U << report_sources[i].report;
+	return reports;
 }
 
 enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *class)
@@ -209,7 +258,9 @@ enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *cl
 	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
 	const struct ctf_field *counter = ctf_payload_field(class, "counter");
 	const struct ctf_field *cpu = ctf_context_field(class, "cpu_id");
+	const struct ctf_field *id = ctf_payload_field(class, "id");
 	plan->label = label_of(builder, name, NULL);
+	builder->timeline->totals.reports |= reports_fed_by(name);
 	if (instrument_plan(builder, class, plan))
 		return CTF_WANT_FIELDS;
 	if (strcmp(name, "sched_switch") == 0 && cpu && cpu->kind == CTF_INTEGER) {
@@ -218,7 +269,10 @@ enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *cl
 	} else if (counter && counter->kind <= CTF_FLOAT && payload->member_count == 1) {
 		plan->draw = draw_counter;
 		plan->field = counter;
-	} else if (!model_accounts_for(builder->model, class)) {
+	} else if (strcmp(name, STACK_EVENT) == 0 && id && id->kind == CTF_INTEGER) {
+		plan->draw = keep_stack;
+		plan->field = id;
+	} else if (strcmp(name, FRAME_EVENT) != 0 && !model_accounts_for(builder->model, class)) {
 		plan->draw = draw_mark;
 	}
 	return CTF_WANT_FIELDS;
@@ -241,6 +295,7 @@ static void draw_loss(struct builder *builder, const struct ctf_notice *notice)
 		label_of(builder, notice->kind == CTF_DAMAGE ? "Damage" : "Lost events", detail));
 	if (!notice->has_times)
 		item.begin_ns = item.end_ns = builder->now_ns;
+	builder->last_end_ns = MAX(builder->last_end_ns, item.end_ns);
 	if (!builder->loss)
 		builder->loss =
 			lane_new(timeline,
@@ -377,11 +432,7 @@ void builder_finish(struct builder *builder)
 	if (!timeline->totals.events && builder->early_losses.count)
 		begin_at(builder, builder->early_losses.items[0].begin_ns);
 	model_finish(builder->model);
-	int64_t last_ns = builder->now_ns;
-	if (builder->loss)
-		vector_foreach(row, &builder->loss->rows)
-			last_ns = MAX(last_ns, row->track.end_ns);
 	timeline->totals.end_ns = 0;
-	reach(builder, last_ns + 1);
+	reach(builder, MAX(builder->now_ns, builder->last_end_ns) + 1);
 	timeline_spill(timeline);
 }

@@ -32,6 +32,7 @@ struct builder {
 	struct arena *arena;
 	const struct ctf_event *event;
 	int64_t now_ns;
+	int64_t last_end_ns; /* of losses and records, which can reach past the last event */
 	bool is_noting_open; /* what the model tells of has not ended */
 
 	VECTOR(struct class_plan *) plans; /* by class index */
@@ -76,10 +77,7 @@ struct row *lane_row(struct timeline *timeline, struct lane *lane, size_t index)
 void builder_add_slice(struct builder *builder, struct lane *lane, size_t first_row,
 		       struct item item);
 void builder_add_to_row(struct builder *builder, struct lane *lane, size_t index, struct item item);
-
-/** At the time of the event at hand. */
-void builder_add_value(struct builder *builder, struct lane *lane, size_t index, double value,
-		       uint32_t label);
+void builder_add_value(struct builder *builder, struct lane *lane, size_t index, struct item item);
 
 /** NULL if there is none yet. */
 struct lane *builder_find_lane(const struct builder *builder, uint64_t key, enum lane_kind kind);
@@ -114,11 +112,3 @@ static inline struct lane *builder_thread_lane(struct builder *builder, const st
 /** False if no instrument draws the class. */
 bool instrument_plan(struct builder *builder, const struct ctf_event_class *class,
 		     struct class_plan *plan);
-
-static inline double number_in_field(const struct ctf_event *event, const struct ctf_field *field)
-{
-	const struct ctf_value *value = &event->values[field->slot];
-	return field->kind == CTF_FLOAT ? value->f
-	       : field->is_signed	? (double)value->i
-					: (double)value->u;
-}

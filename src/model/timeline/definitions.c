@@ -1,7 +1,7 @@
 #include "model/timeline/definitions.h"
 
-#include "base/pattern.h"
 #include "instruments/stored.h"
+#include "model/stacks.h"
 
 #include <string.h>
 
@@ -44,9 +44,8 @@ bool is_stack_field(const struct dtracelet_packet *packet, const struct ctf_fiel
 {
 	const struct dtracelet_field *defined =
 		packet ? dtracelet_find_field(packet, field->name) : NULL;
-	return field->kind == CTF_INTEGER &&
-	       ((defined && defined->type == FIELD_STACK) ||
-		pattern_matches("*stack_id", field->name, strlen(field->name)));
+	return field_is_stack(field) ||
+	       (field->kind == CTF_INTEGER && defined && defined->type == FIELD_STACK);
 }
 
 const char *state_name(const struct ctf_field *field, const struct ctf_value *value)

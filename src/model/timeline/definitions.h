@@ -27,3 +27,12 @@ bool is_stack_field(const struct dtracelet_packet *packet, const struct ctf_fiel
 
 /** The first label of an enumeration that applies to the value, or NULL. */
 const char *state_name(const struct ctf_field *field, const struct ctf_value *value);
+
+/** Of a field whose kind is CTF_FLOAT or before. */
+static inline double number_in_field(const struct ctf_event *event, const struct ctf_field *field)
+{
+	const struct ctf_value *value = &event->values[field->slot];
+	return field->kind == CTF_FLOAT ? value->f
+	       : field->is_signed	? (double)value->i
+					: (double)value->u;
+}

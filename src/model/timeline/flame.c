@@ -12,6 +12,7 @@ void flame_fini(struct flame *flame)
 {
 	vector_fini(&flame->nodes);
 	id_map_fini(&flame->children);
+	id_map_fini(&flame->amounts);
 }
 
 bool lane_has_flame(const struct lane *lane)
@@ -64,11 +65,11 @@ static uint32_t add_to_child(struct flame *flame, uint32_t parent, uint32_t name
 	uint64_t key = (uint64_t)parent << 32 | name;
 	uintptr_t index = (uintptr_t)id_map_get(&flame->children, key);
 	if (!index) {
-		flame->is_full |= flame->nodes.count == FLAME_NODE_LIMIT;
-		if (flame->is_full)
+		flame->is_pruned |= flame->nodes.count == FLAME_NODE_LIMIT;
+		if (flame->is_pruned)
 			return parent;
 		index = flame->nodes.count;
-		vector_push(&flame->nodes, (struct flame_node){ parent, name, frame, 0 });
+		vector_push(&flame->nodes, (struct flame_node){ parent, name, .frame = frame });
 		id_map_put(&flame->children, key, (void *)index);
 	}
 	flame->nodes.items[index].total += amount;
@@ -92,45 +93,91 @@ static void add_nested(struct flame *flame, const struct names *names, struct ro
 	}
 }
 
-static void add_stack(struct flame *flame, const struct names *names, uint32_t label,
+static void add_stack(struct flame *flame, const struct timeline *timeline, uint32_t number,
 		      uint64_t amount)
 {
-	const struct named_stack *stack = names_stack(names, names_label(names, label)->stack);
-	uint32_t node = 0;
+	const struct names *names = &timeline->names;
+	const struct label *label = names_label(names, number);
+	AUTO_VECTOR frame_number_vector frames = { 0 };
+	timeline_stack_frames(timeline, label->stack_id, &frames);
 	flame->nodes.items[0].total += amount;
-	for (uint32_t i = stack->frame_count, parent = UINT32_MAX; i-- > 0 && node != parent;) {
+	if (!frames.count)
+		add_to_child(flame, 0, label->name, 0, amount);
+	for (uint32_t i = frames.count, node = 0, parent = UINT32_MAX; i-- > 0 && node != parent;) {
 		parent = node;
-		node = add_to_child(flame, parent, names_frame(names, stack->frames[i])->function,
-				    stack->frames[i], amount);
+		node = add_to_child(flame, parent, names_frame(names, frames.items[i])->function,
+				    frames.items[i], amount);
 	}
 }
 
 /* Summed by stack first, since there are far fewer stacks than samples. */
-static void add_stacks(struct flame *flame, const struct names *names, struct row_reader *reader,
-		       bool is_timed)
+static void count_stacks(struct flame *flame, struct row_reader *reader, bool is_timed)
 {
-	__attribute__((cleanup(id_map_fini))) struct id_map amounts = { 0 };
 	for (const struct item *item = &reader->item; reader->has_item; reader_step(reader, flame))
-		id_map_put(&amounts, item->label,
-			   (void *)((uintptr_t)id_map_get(&amounts, item->label) +
+		id_map_put(&flame->amounts, item->label,
+			   (void *)((uintptr_t)id_map_get(&flame->amounts, item->label) +
 				    (is_timed ? item->end_ns - item->begin_ns : 1)));
-	id_map_foreach(slot, &amounts)
-		add_stack(flame, names, slot->id, (uintptr_t)slot->value);
+}
+
+static void add_root(struct flame *flame)
+{
+	if (!flame->nodes.count)
+		vector_push(&flame->nodes, (struct flame_node){ 0 });
 }
 
 void flame_add_lane(struct flame *flame, struct timeline *timeline, const struct lane *lane)
 {
 	size_t count = lane->rows.count;
 	AUTO_FREE struct row_reader *readers = xcalloc(count, sizeof(*readers));
-	if (!flame->nodes.count)
-		vector_push(&flame->nodes, (struct flame_node){ 0 });
+	add_root(flame);
 	for (size_t i = 0; i < count; i++)
 		reader_start(&readers[i], flame, timeline, &lane->rows.items[i]);
 	for (size_t i = 0; i < count; i++) {
 		if (lane->is.has_stacks)
-			add_stacks(flame, &timeline->names, &readers[i], lane_flame_is_timed(lane));
+			count_stacks(flame, &readers[i], lane_flame_is_timed(lane));
 		else
 			add_nested(flame, &timeline->names, &readers[i], count - i, 0, 0,
 				   INT64_MAX);
 	}
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+	return DESCENDING(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* The total that a node must exceed to be among the largest `limit`. */
+static uint64_t find_threshold(const struct flame *flame, size_t limit)
+{
+	AUTO_VECTOR VECTOR(uint64_t) totals = { 0 };
+	vector_foreach(node, &flame->nodes)
+		vector_push(&totals, node->total);
+	vector_sort(&totals, compare_totals);
+	return totals.count > limit ? totals.items[limit] : 0;
+}
+
+void flame_finish(struct flame *flame, const struct timeline *timeline, size_t node_limit)
+{
+	add_root(flame);
+	id_map_foreach(slot, &flame->amounts)
+		add_stack(flame, timeline, slot->id, (uintptr_t)slot->value);
+
+	// No child is larger than its parent, so those that stay still have theirs.
+	uint64_t threshold = find_threshold(flame, node_limit);
+	AUTO_FREE uint32_t *moved_to = xcalloc(flame->nodes.count, sizeof(*moved_to));
+	struct flame_node *nodes = flame->nodes.items;
+	size_t kept = 1;
+	nodes[0].self = nodes[0].total;
+	for (size_t i = 1; i < flame->nodes.count; i++) {
+		struct flame_node node = nodes[i];
+		if (node.total <= threshold)
+			continue;
+		node.parent = moved_to[node.parent];
+		node.self = node.total;
+		nodes[node.parent].self -= MIN(node.total, nodes[node.parent].self);
+		moved_to[i] = kept;
+		nodes[kept++] = node;
+	}
+	flame->nodes.count = kept;
+	flame->is_pruned |= threshold > 0;
 }

@@ -10,14 +10,16 @@ struct flame_node {
 	uint32_t name;	 /* a text */
 	uint32_t frame;	 /* the first seen of its function's; 0 for a span */
 	uint64_t total;	 /* in it and in all below it */
+	uint64_t self;	 /* once finished */
 };
 
 /** Set the range and zero the rest. */
 struct flame {
 	int64_t from_ns, to_ns;
-	VECTOR(struct flame_node) nodes; /* the root first, once a lane is added */
+	VECTOR(struct flame_node) nodes; /* the root first */
 	struct id_map children;		 /* by parent and name */
-	bool is_full;			 /* what did not fit counts as its parent's own */
+	struct id_map amounts;		 /* of the stacks met so far, by label */
+	bool is_pruned; /* some nodes were left out, and count as their parents' own */
 };
 
 void flame_fini(struct flame *flame);
@@ -27,3 +29,6 @@ bool lane_has_flame(const struct lane *lane);
 bool lane_flame_is_timed(const struct lane *lane);
 
 void flame_add_lane(struct flame *flame, struct timeline *timeline, const struct lane *lane);
+
+/** Keeps the largest nodes. */
+void flame_finish(struct flame *flame, const struct timeline *timeline, size_t node_limit);

@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* The first event of a trace can tell of a period that is over. */
+#define TIMESTAMP_SLACK_NS (2 * NS_PER_SEC)
+
 /* How the events of one class appear in one graph. A field is NULL if the graph names none. */
 struct drawing {
 	const struct dtracelet_graph *graph;
@@ -98,20 +101,13 @@ static struct lane *lane_of(struct builder *builder, const struct drawing *drawi
 
 static struct label label_of_color(struct builder *builder, const struct drawing *drawing)
 {
-	struct timeline *timeline = builder->timeline;
-	struct names *names = &timeline->names;
-	const struct ctf_event *event = builder->event;
-	if (!drawing->lane.has_stacks)
-		return (struct label){ .name = names_add_text(
-					       names, text_of_value(event, drawing->color).text) };
-	uint32_t number = timeline_find_stack(
-		timeline, timeline_stack_key(event->stream->trace,
-					     ctf_event_value(event, drawing->color)->u));
-	const struct named_stack *stack = names_stack(names, number);
-	return (struct label){ .name = stack->frame_count
-					       ? names_frame(names, stack->frames[0])->function
-					       : names_add_text(names, "(no stack)"),
-			       .stack = number };
+	struct names *names = &builder->timeline->names;
+	if (drawing->lane.has_stacks)
+		return (struct label){ .name = names_add_text(names, FRAME_UNKNOWN),
+				       .stack_id =
+					       ctf_event_value(builder->event, drawing->color)->u };
+	return (struct label){ .name = names_add_text(
+				       names, text_of_value(builder->event, drawing->color).text) };
 }
 
 static uint32_t color_label(struct builder *builder, const struct drawing *drawing)
@@ -133,33 +129,37 @@ static int64_t within_time(double time_ns)
 	return time_ns > 0 ? (int64_t)MIN(time_ns, (double)TRACK_TIME_LIMIT / 2) : 0;
 }
 
-/* It begins at its timestamp if it has one; otherwise its event marks its end. */
-static void draw_duration(struct builder *builder, const struct drawing *drawing, struct lane *lane)
+/*
+ * A record is at its timestamp, which can be long before its event. One that is after the event,
+ * or that would put all of the record before the trace, is on some other clock.
+ */
+static struct item place_record(const struct builder *builder, const struct drawing *drawing)
 {
 	const struct ctf_event *event = builder->event;
-	int64_t length_ns = within_time(number_in_field(event, drawing->duration));
-	int64_t ago_ns = length_ns;
-	if (drawing->begin)
-		ago_ns = within_time((double)(int64_t)(event->cycles -
-						       ctf_event_value(event, drawing->begin)->u));
-	int64_t begin_ns = builder->now_ns - ago_ns;
-	struct item item = { .begin_ns = MAX(begin_ns, 0),
-			     .end_ns = MAX(begin_ns + length_ns, 0),
-			     .label = color_label(builder, drawing) };
-	item.value = (double)(builder->now_ns - item.begin_ns);
-	builder_add_slice(builder, lane, 0, item);
+	int64_t length_ns =
+		drawing->duration ? within_time(number_in_field(event, drawing->duration)) : 0;
+	uint64_t ago_ns =
+		drawing->begin ? event->cycles - ctf_event_value(event, drawing->begin)->u : 0;
+	if (ago_ns > (uint64_t)(builder->now_ns + length_ns) + TIMESTAMP_SLACK_NS)
+		ago_ns = 0;
+	int64_t begin_ns = builder->now_ns - (int64_t)ago_ns;
+	return (struct item){ .begin_ns = MAX(begin_ns, 0),
+			      .end_ns = MIN(MAX(begin_ns + length_ns, 0), TRACK_TIME_LIMIT - 1),
+			      .lag_ns = builder->now_ns - MAX(begin_ns, 0) };
 }
 
-static void draw_plots(struct builder *builder, const struct drawing *drawing, struct lane *lane)
+static void draw_plots(struct builder *builder, const struct drawing *drawing, struct lane *lane,
+		       struct item item)
 {
 	double below = 0;
 	for (size_t i = 0; i < drawing->graph->plot_count; i++) {
 		struct row *row = lane_row(builder->timeline, lane, i);
 		if (drawing->plots[i])
 			row->latest = number_in_field(builder->event, drawing->plots[i]);
+		item.value = below + row->latest;
 		if (drawing->plots[i] || lane->is.is_stacked)
-			builder_add_value(builder, lane, i, below + row->latest, drawing->label);
-		below += lane->is.is_stacked ? row->latest : 0;
+			builder_add_value(builder, lane, i, item);
+		below = lane->is.is_stacked ? item.value : 0;
 	}
 }
 
@@ -170,18 +170,19 @@ static void draw_record(struct builder *builder, struct class_plan *plan)
 		struct lane *lane = lane_of(builder, drawing);
 		if (!lane)
 			continue;
-		if (drawing->plots)
-			draw_plots(builder, drawing, lane);
-		else if (drawing->duration)
-			draw_duration(builder, drawing, lane);
-		else if (drawing->height)
-			builder_add_value(builder, lane, 0,
-					  number_in_field(builder->event, drawing->height),
-					  color_label(builder, drawing));
-		else
-			builder_add_to_row(builder, lane, 0,
-					   (struct item){ .begin_ns = builder->now_ns,
-							  .label = color_label(builder, drawing) });
+		struct item item = place_record(builder, drawing);
+		item.label = color_label(builder, drawing);
+		builder->last_end_ns = MAX(builder->last_end_ns, item.end_ns);
+		if (drawing->plots) {
+			draw_plots(builder, drawing, lane, item);
+		} else if (drawing->duration) {
+			builder_add_slice(builder, lane, 0, item);
+		} else if (drawing->height) {
+			item.value = number_in_field(builder->event, drawing->height);
+			builder_add_value(builder, lane, 0, item);
+		} else {
+			builder_add_to_row(builder, lane, 0, item);
+		}
 	}
 }
 
@@ -211,13 +212,12 @@ static bool bind_plots(struct builder *builder, const struct ctf_event_class *cl
 }
 
 static bool bind_bars(const struct ctf_event_class *class, const struct dtracelet_packet *packet,
-		      const struct dtracelet_view *view, struct drawing *drawing)
+		      struct drawing *drawing)
 {
 	const struct dtracelet_graph *graph = drawing->graph;
 	if (!bind_field(class, graph->color, true, &drawing->color) ||
 	    !bind_field(class, graph->height, false, &drawing->height) ||
-	    !bind_field(class, graph->duration, false, &drawing->duration) ||
-	    !bind_field(class, view->timestamp, false, &drawing->begin))
+	    !bind_field(class, graph->duration, false, &drawing->duration))
 		return false;
 	drawing->lane.has_stacks = drawing->color && is_stack_field(packet, drawing->color);
 	drawing->lane.display = drawing->duration	   ? DISPLAY_SLICES
@@ -251,10 +251,10 @@ bool instrument_plan(struct builder *builder, const struct ctf_event_class *clas
 			struct drawing drawing = { &view->graphs[j], lane, .label = label };
 			drawing.lane.name =
 				names_add_text(names, drawing.graph->title) ?: lane.title;
+			bind_field(class, view->timestamp, false, &drawing.begin);
 			if (bind_field(class, drawing.graph->key, true, &drawing.key) &&
-			    (view->is_continuous
-				     ? bind_plots(builder, class, &drawing)
-				     : bind_bars(class, definition.packet, view, &drawing)))
+			    (view->is_continuous ? bind_plots(builder, class, &drawing)
+						 : bind_bars(class, definition.packet, &drawing)))
 				vector_push(&drawings, drawing);
 		}
 	}

@@ -51,15 +51,12 @@ void lane_free(struct lane *lane)
 
 static COLD void add_rows(struct timeline *timeline, struct lane *lane, size_t count)
 {
-	bool has_lengths = lane->is.display <= DISPLAY_LOSS;
-	// An instrument's slice has as its value how long after its beginning its event came.
-	bool has_values = lane->is.display >= DISPLAY_BARS ||
-			  (has_lengths && lane->is.kind == LANE_INSTRUMENT);
+	const struct track track = { .has_lengths = lane->is.display <= DISPLAY_LOSS,
+				     .has_values = lane->is.display >= DISPLAY_BARS,
+				     .has_lags = lane->is.kind == LANE_INSTRUMENT };
 	lane->rows.items = xreallocarray(lane->rows.items, count, sizeof(struct row));
 	for (lane->rows.capacity = count; lane->rows.count < count;)
-		lane->rows.items[lane->rows.count++] =
-			(struct row){ .track = { .has_lengths = has_lengths,
-						 .has_values = has_values } };
+		lane->rows.items[lane->rows.count++] = (struct row){ .track = track };
 	timeline->totals.lanes_version++;
 }
 
@@ -109,9 +106,9 @@ void builder_add_slice(struct builder *builder, struct lane *lane, size_t first_
 	builder_add_to_row(builder, lane, index, item);
 }
 
-void builder_add_value(struct builder *builder, struct lane *lane, size_t index, double value,
-		       uint32_t label)
+void builder_add_value(struct builder *builder, struct lane *lane, size_t index, struct item item)
 {
+	double value = item.value;
 	if (!lane || !isfinite(value))
 		return;
 	struct row *row = lane_row(builder->timeline, lane, index);
@@ -121,8 +118,7 @@ void builder_add_value(struct builder *builder, struct lane *lane, size_t index,
 		scale->high = row->track.count ? MAX(scale->high, value) : value;
 		builder->timeline->totals.lanes_version++;
 	}
-	track_append(&row->track, &builder->timeline->store,
-		     (struct item){ .begin_ns = builder->now_ns, .value = value, .label = label });
+	track_append(&row->track, &builder->timeline->store, item);
 }
 
 struct lane *builder_find_lane(const struct builder *builder, uint64_t key, enum lane_kind kind)

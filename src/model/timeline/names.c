@@ -79,7 +79,10 @@ bool names_are_crowded(const struct names *names)
 
 static const struct name *name_of(const struct names *names, uint32_t number, size_t least_size)
 {
-	static const struct named_frame zeros;
+	static const union {
+		struct label label;
+		struct named_frame frame;
+	} zeros;
 	static const struct name none = { &zeros, sizeof(zeros), 0 };
 	const struct name *name =
 		number && number <= names->all.count ? &names->all.items[number - 1] : &none;
@@ -103,7 +106,5 @@ const struct named_frame *names_frame(const struct names *names, uint32_t number
 
 const struct named_stack *names_stack(const struct names *names, uint32_t number)
 {
-	const struct named_stack *stack = name_of(names, number, sizeof(*stack))->bytes;
-	return name_of(names, number, sizeof(*stack) + stack->frame_count * sizeof(uint32_t))
-		->bytes;
+	return name_of(names, number, sizeof(struct named_stack))->bytes;
 }

@@ -23,9 +23,9 @@ enum doubt {
 };
 
 struct label {
-	uint32_t name, detail; /* texts */
-	uint32_t stack;
-	uint32_t doubt;
+	uint32_t name, detail; /* texts; a stack that the trace defines gives the name instead */
+	uint64_t stack_id;
+	uint64_t doubt;
 };
 
 struct named_frame {
@@ -35,9 +35,8 @@ struct named_frame {
 };
 
 struct named_stack {
-	uint32_t is_cut;
-	uint32_t frame_count;
-	uint32_t frames[]; /* the innermost first */
+	uint32_t frame;
+	uint32_t caller; /* an earlier stack; 0 at the root */
 };
 
 struct name {

@@ -14,15 +14,26 @@ const struct timeline_thread *lane_thread(const struct timeline *timeline, const
 							   : NULL;
 }
 
-uint64_t timeline_stack_key(const struct ctf_trace *trace, uint64_t stack_id)
+void timeline_stack_frames(const struct timeline *timeline, uint64_t id,
+			   frame_number_vector *frames)
 {
-	const char *identity = trace->metadata->uid ?: trace->path;
-	return hash_bytes(HASH_START, identity, strlen(identity)) + stack_id;
+	frames->count = 0;
+	for (uint32_t number = (uintptr_t)id_map_get(&timeline->stacks, id); number;) {
+		const struct named_stack *stack = names_stack(&timeline->names, number);
+		vector_push(frames, stack->frame);
+		number = stack->caller;
+	}
 }
 
-uint32_t timeline_find_stack(const struct timeline *timeline, uint64_t key)
+bool timeline_names_source(const struct timeline *timeline, const char *file)
 {
-	return (uintptr_t)id_map_get(&timeline->stacks, key);
+	const struct names *names = &timeline->names;
+	id_map_foreach(slot, &timeline->stacks) {
+		uint32_t frame = names_stack(names, (uintptr_t)slot->value)->frame;
+		if (strcmp(names_text(names, names_frame(names, frame)->file), file) == 0)
+			return true;
+	}
+	return false;
 }
 
 const struct item *row_open_item(const struct timeline *timeline, const struct row *row)

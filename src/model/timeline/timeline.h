@@ -96,7 +96,8 @@ struct lane {
 
 struct timeline_thread {
 	int32_t tid, pid; /* as shown; NO_ID if unknown */
-	int32_t process;  /* tells processes apart, across containers too */
+	int32_t kernel_tid;
+	int32_t process; /* tells processes apart, across containers too */
 	uint32_t name;
 	uint32_t is_bystander;
 };
@@ -127,7 +128,7 @@ struct timeline {
 	VECTOR(struct lane *) lanes;		/* id 1 is the first */
 	VECTOR(struct timeline_thread) threads; /* likewise */
 	struct names names;
-	struct id_map stacks; /* their numbers, by timeline_stack_key() */
+	struct id_map stacks; /* their numbers, by id */
 	struct store store;
 	uint64_t round; /* counts the times that what is open has been noted */
 
@@ -169,11 +170,14 @@ static inline int64_t timeline_offset(int64_t origin_ns, int64_t time_ns)
 	return (int64_t)MIN(offset_ns, (uint64_t)TRACK_TIME_LIMIT - 1);
 }
 
-/** The same in every reader of the folder, whatever order that meets its traces in. */
-uint64_t timeline_stack_key(const struct ctf_trace *trace, uint64_t stack_id);
+typedef VECTOR(uint32_t) frame_number_vector;
 
-/** Its number among the names; 0 if the trace does not define it. */
-uint32_t timeline_find_stack(const struct timeline *timeline, uint64_t key);
+/** Replace `frames` with a stack's, the innermost first. None if the trace has not defined it. */
+void timeline_stack_frames(const struct timeline *timeline, uint64_t id,
+			   frame_number_vector *frames);
+
+/** Whether a frame of some stack is in this source file. */
+bool timeline_names_source(const struct timeline *timeline, const char *file);
 
 /** What has begun in the row and not ended, as far as the trace has been read; or NULL. */
 const struct item *row_open_item(const struct timeline *timeline, const struct row *row);

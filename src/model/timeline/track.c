@@ -128,7 +128,10 @@ void track_append(struct track *track, struct store *store, struct item item)
 	struct level *leaf = &track->leaf;
 	if (unlikely(leaf->size + ITEM_MAX_BYTES > leaf->capacity))
 		level_reserve(leaf, store, leaf->size + leaf->size / 2 + 2 * ITEM_MAX_BYTES);
-	item.begin_ns = MAX(item.begin_ns, track->end_ns);
+	if (unlikely(item.begin_ns < track->end_ns)) {
+		item.lag_ns -= track->end_ns - item.begin_ns;
+		item.begin_ns = track->end_ns;
+	}
 	item.end_ns = track->has_lengths ? MAX(item.end_ns, item.begin_ns) : item.begin_ns;
 	uint8_t *end = item_encode(track, leaf->bytes + leaf->size, &item,
 				   leaf->count ? track->end_ns : 0);

@@ -22,6 +22,7 @@
 struct item {
 	int64_t begin_ns, end_ns;
 	double value;
+	int64_t lag_ns; /* from its beginning to the event that tells of it */
 	uint32_t label;
 };
 
@@ -43,7 +44,7 @@ struct level {
 
 /** Zero it, and set what its items have. */
 struct track {
-	bool has_lengths, has_values;
+	bool has_lengths, has_values, has_lags;
 	int64_t end_ns; /* of its last item */
 	uint64_t count;
 	struct level leaf;

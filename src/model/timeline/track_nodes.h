@@ -9,7 +9,7 @@ enum {
 	LEAF_ITEMS = 256,
 	NODE_CHILDREN = 8,
 	CHILD_CELLS = 16,
-	ITEM_MAX_BYTES = 10 + 10 + sizeof(double) + 5,
+	ITEM_MAX_BYTES = 10 + 10 + 10 + sizeof(double) + 5,
 };
 
 /* A node is a run of these, each followed by its cells. */
@@ -44,7 +44,7 @@ static ALWAYS_INLINE uint64_t varint_get(const uint8_t **at)
 	}
 }
 
-/* A leaf is a run of these: the gap since the item before, the length, the value and the label. */
+/* A leaf is a run of these: the gap since the item before, then length, value, lag and label. */
 static ALWAYS_INLINE uint8_t *item_encode(const struct track *track, uint8_t *out,
 					  const struct item *item, int64_t since_ns)
 {
@@ -53,6 +53,8 @@ static ALWAYS_INLINE uint8_t *item_encode(const struct track *track, uint8_t *ou
 		out = varint_put(out, item->end_ns - item->begin_ns);
 	if (track->has_values)
 		out = mempcpy(out, &item->value, sizeof(item->value));
+	if (track->has_lags)
+		out = varint_put(out, item->lag_ns);
 	return varint_put(out, item->label);
 }
 
@@ -66,6 +68,8 @@ static ALWAYS_INLINE void item_decode(const struct track *track, const uint8_t *
 		memcpy(&item->value, *at, sizeof(item->value));
 		*at += sizeof(item->value);
 	}
+	if (track->has_lags)
+		item->lag_ns = (int64_t)varint_get(at);
 	item->label = varint_get(at);
 }
 

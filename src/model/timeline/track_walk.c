@@ -34,7 +34,7 @@ static const struct child *next_child(struct walk_frame *frame)
 static bool search_frame(const struct track *track, struct store *store, struct walk_frame frame,
 			 int64_t time_ns, struct item *found)
 {
-	AUTO_FREE uint8_t *copy = frame.copy;
+	AUTO_FREE __attribute__((unused)) uint8_t *copy = frame.copy;
 	if (frame.level) {
 		const struct child *last = NULL;
 		for (const struct child *child;

@@ -1,0 +1,291 @@
+#include "model/timeline/finder.h"
+
+#include "ctf/handle.h"
+#include "model/thread.h"
+#include "ring/ticks.h"
+
+#include <string.h>
+
+#define EVENTS_PER_CLOCK_CHECK 1024
+/* Going backward, a window with more events than this is given up for a narrower one. */
+#define WINDOW_EVENT_LIMIT (1 << 19)
+
+struct known_class {
+	bool is_admitted;
+	const struct ctf_field *cpu, *vpid, *vtid, *pid, *tid, *procname; /* NULL if absent */
+	struct definition definition;
+};
+
+struct known_cpu {
+	const struct lane *lane;
+	struct item turn; /* the last that was looked up */
+	int32_t tid;
+};
+
+struct finder {
+	struct timeline *timeline;
+	struct selection *selection;
+	struct ctf_reader *reader;
+	int64_t origin_ns, mean_gap_ns;
+	VECTOR(struct known_class) classes;
+	struct definitions definitions;
+	struct found_event found;
+
+	/* Copied from the timeline when first needed. */
+	struct arena *arena;
+	struct id_map by_tid, by_kernel_tid; /* of struct event_owner */
+	struct id_map cpus;
+};
+
+static const struct ctf_field *context_of(const struct ctf_event_class *class, const char *name,
+					  enum ctf_kind kind)
+{
+	const struct ctf_field *field = ctf_context_field(class, name);
+	return field && field->kind == kind ? field : NULL;
+}
+
+static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
+{
+	struct finder *finder = context;
+	bool is_admitted = !finder->selection || selection_meet_class(finder->selection, class);
+	vector_reserve(&finder->classes, class->index + 1);
+	finder->classes.items[class->index] = (struct known_class){
+		.is_admitted = is_admitted,
+		.cpu = context_of(class, "cpu_id", CTF_INTEGER),
+		.vpid = context_of(class, "vpid", CTF_INTEGER),
+		.vtid = context_of(class, "vtid", CTF_INTEGER),
+		.pid = context_of(class, "pid", CTF_INTEGER),
+		.tid = context_of(class, "tid", CTF_INTEGER),
+		.procname = context_of(class, "procname", CTF_TEXT),
+		.definition = definitions_find(&finder->definitions, class),
+	};
+	// The others still count among ties, and let a search see that its time is up.
+	return is_admitted ? CTF_WANT_FIELDS : CTF_WANT_TIME;
+}
+
+static void note_times(struct finder *finder)
+{
+	const struct timeline_totals *totals = &finder->timeline->totals;
+	HOLD_TIMELINE(finder->timeline);
+	finder->origin_ns = totals->origin_ns;
+	finder->mean_gap_ns = totals->events ? totals->read_to_ns / (int64_t)totals->events + 1 : 0;
+}
+
+struct error *finder_open(struct timeline *timeline, struct selection *selection,
+			  struct finder **out)
+{
+	AUTO(finder_close) struct finder *finder = NEW(struct finder);
+	finder->timeline = timeline;
+	finder->selection = selection;
+	note_times(finder);
+	// Before the first event there is no time 0, and there may be no folder.
+	if (finder->mean_gap_ns)
+		TRY(ctf_reader_open(&(struct ctf_reader_options){ .paths = &timeline->path,
+								  .path_count = 1,
+								  .meet_class = meet_class,
+								  .context = finder },
+				    &finder->reader));
+	*out = TAKE(finder);
+	return NULL;
+}
+
+void finder_close(struct finder *finder)
+{
+	auto_ctf_reader_close(&finder->reader);
+	auto_arena_free(&finder->arena);
+	definitions_fini(&finder->definitions);
+	vector_fini(&finder->classes);
+	id_map_fini(&finder->by_tid);
+	id_map_fini(&finder->by_kernel_tid);
+	id_map_fini(&finder->cpus);
+	free(finder);
+}
+
+static void copy_threads(struct finder *finder)
+{
+	struct timeline *timeline = finder->timeline;
+	HOLD_TIMELINE(timeline);
+	finder->arena = arena_new();
+	vector_foreach(thread, &timeline->threads) {
+		struct event_owner *owner = ARENA_NEW(finder->arena, struct event_owner);
+		const char *name = names_text(&timeline->names, thread->name);
+		*owner = (struct event_owner){
+			NO_ID, thread->pid, thread->tid, { .text = name, .length = strlen(name) }
+		};
+		if (thread->tid > 0)
+			id_map_put(&finder->by_tid, thread->tid, owner);
+		if (thread->kernel_tid > 0)
+			id_map_put(&finder->by_kernel_tid, thread->kernel_tid, owner);
+	}
+	vector_foreach(lane, &timeline->lanes) {
+		if ((*lane)->is.kind != LANE_CPU)
+			continue;
+		struct known_cpu *cpu = ARENA_NEW(finder->arena, struct known_cpu);
+		cpu->lane = *lane;
+		id_map_put(&finder->cpus, (*lane)->is.order, cpu);
+	}
+}
+
+static int32_t tid_on_cpu(struct finder *finder, int32_t number, int64_t at_ns)
+{
+	struct known_cpu *cpu = id_map_get(&finder->cpus, number);
+	if (!cpu || (at_ns >= cpu->turn.begin_ns && at_ns < cpu->turn.end_ns))
+		return cpu ? cpu->tid : NO_ID;
+	const struct names *names = &finder->timeline->names;
+	struct item turn;
+	HOLD_TIMELINE(finder->timeline);
+	if (!row_item_at(finder->timeline, cpu->lane->rows.items, at_ns, &turn))
+		return NO_ID;
+	cpu->turn = turn;
+	cpu->tid = (int32_t)strtol(names_text(names, names_label(names, turn.label)->detail), NULL,
+				   10);
+	return cpu->tid;
+}
+
+static int32_t id_in(const struct ctf_event *event, const struct ctf_field *field, int32_t least)
+{
+	int64_t id = field ? ctf_event_value(event, field)->i : NO_ID;
+	return id >= least && id <= INT32_MAX ? (int32_t)id : NO_ID;
+}
+
+struct event_owner finder_owner(struct finder *finder, const struct found_event *found)
+{
+	const struct ctf_event *event = found->event;
+	const struct known_class *class = &finder->classes.items[event->class->index];
+	struct event_owner owner = { id_in(event, class->cpu, 0), id_in(event, class->vpid, 1),
+				     id_in(event, class->vtid, 1), .name.text = "" };
+	if (class->procname)
+		owner.name = *ctf_event_value(event, class->procname);
+	if (owner.pid != NO_ID && owner.tid != NO_ID && owner.name.length)
+		return owner;
+
+	if (!finder->arena)
+		copy_threads(finder);
+	if (!class->vtid && !class->tid)
+		owner.tid = tid_on_cpu(finder, owner.cpu, found->position.at_ns);
+	int32_t kernel_tid = id_in(event, class->tid, 1);
+	const struct event_owner *known = id_map_get(&finder->by_kernel_tid, kernel_tid)
+						  ?: id_map_get(&finder->by_tid, owner.tid);
+	struct event_owner otherwise = { NO_ID, id_in(event, class->pid, 1), kernel_tid,
+					 owner.name };
+	known = known ?: &otherwise;
+	return (struct event_owner){ owner.cpu, owner.pid != NO_ID ? owner.pid : known->pid,
+				     owner.tid != NO_ID ? owner.tid : known->tid,
+				     owner.name.length ? owner.name : known->name };
+}
+
+static int64_t trace_time(const struct finder *finder, int64_t at_ns)
+{
+	int64_t time_ns;
+	return __builtin_add_overflow(finder->origin_ns, at_ns, &time_ns) ? INT64_MAX : time_ns;
+}
+
+static void seek(struct finder *finder, struct event_position from, struct event_position to)
+{
+	ctf_reader_seek(finder->reader, trace_time(finder, from.at_ns),
+			trace_time(finder, to.at_ns));
+	finder->found.position = (struct event_position){ .at_ns = -1 };
+}
+
+/* After seek(), with the same range. NULL at its end. */
+static const struct found_event *next_event(struct finder *finder, struct event_position from,
+					    struct event_position to)
+{
+	struct found_event *found = &finder->found;
+	do {
+		if (!(found->event = ctf_reader_next(finder->reader)))
+			return NULL;
+		// Where time steps back, positions still go forward.
+		int64_t at_ns = timeline_offset(finder->origin_ns, found->event->time_ns);
+		found->position = at_ns > found->position.at_ns
+					  ? (struct event_position){ at_ns, 0 }
+					  : (struct event_position){ found->position.at_ns,
+								     found->position.ties + 1 };
+	} while (compare_positions(found->position, from) < 0);
+	return compare_positions(found->position, to) < 0 ? found : NULL;
+}
+
+static bool is_wanted(struct finder *finder, const struct search *search)
+{
+	const struct ctf_event *event = finder->found.event;
+	const struct known_class *class = &finder->classes.items[event->class->index];
+	if (!class->is_admitted ||
+	    (finder->selection && !selection_matches(finder->selection, event)))
+		return false;
+	finder->found.definition = class->definition;
+	return !search->accepts || search->accepts(search->context, &finder->found);
+}
+
+static void search_forward(struct finder *finder, struct search *search, uint64_t deadline_ns)
+{
+	size_t taken = 0, seen = 0;
+	seek(finder, search->from, search->to);
+	for (const struct found_event *found;
+	     (found = next_event(finder, search->from, search->to));) {
+		if (taken == search->limit ||
+		    (++seen % EVENTS_PER_CLOCK_CHECK == 0 && monotonic_ns() > deadline_ns)) {
+			search->from = found->position;
+			return;
+		}
+		if (is_wanted(finder, search)) {
+			search->take(search->context, found);
+			taken++;
+		}
+	}
+	search->from = search->to;
+}
+
+/* Move window->from to the earliest of its last `limit` matches. False if it is too crowded. */
+static bool narrow_to_last(struct finder *finder, struct search *window, size_t *count)
+{
+	AUTO_FREE struct event_position *latest = xcalloc(window->limit, sizeof(*latest));
+	size_t matches = 0, seen = 0;
+	seek(finder, window->from, window->to);
+	for (const struct found_event *found;
+	     (found = next_event(finder, window->from, window->to));) {
+		if (++seen > WINDOW_EVENT_LIMIT && window->to.at_ns - window->from.at_ns > 1)
+			return false;
+		if (is_wanted(finder, window))
+			latest[matches++ % window->limit] = found->position;
+	}
+	*count = MIN(matches, window->limit);
+	if (matches >= window->limit)
+		window->from = latest[matches % window->limit];
+	return true;
+}
+
+/* The reader only goes forward, so this takes ever wider windows, each before the last. */
+static void search_backward(struct finder *finder, struct search *search, uint64_t deadline_ns)
+{
+	size_t left = search->limit, count;
+	double width_ns = 2.0 * (double)finder->mean_gap_ns * (double)left;
+	bool has_moved = false;
+	while (left && compare_positions(search->from, search->to) < 0 &&
+	       (!has_moved || monotonic_ns() < deadline_ns)) {
+		struct search window = *search;
+		window.limit = left;
+		if (width_ns < (double)(search->to.at_ns - search->from.at_ns))
+			window.from =
+				(struct event_position){ search->to.at_ns - (int64_t)width_ns, 0 };
+		if (!narrow_to_last(finder, &window, &count)) {
+			width_ns = MAX((double)(window.to.at_ns - window.from.at_ns) / 16, 1);
+			continue;
+		}
+		search->to = window.from;
+		if (count)
+			search_forward(finder, &window, UINT64_MAX);
+		left -= count;
+		width_ns *= 2;
+		has_moved = true;
+	}
+}
+
+void finder_search(struct finder *finder, struct search *search)
+{
+	uint64_t deadline_ns =
+		search->patience_ns ? monotonic_ns() + search->patience_ns : UINT64_MAX;
+	if (finder->reader && compare_positions(search->from, search->to) < 0)
+		(search->is_backward ? search_backward : search_forward)(finder, search,
+									 deadline_ns);
+	search->is_exhausted = !finder->reader || compare_positions(search->from, search->to) >= 0;
+}

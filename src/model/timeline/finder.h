@@ -1,0 +1,60 @@
+/*
+ * The events of a timeline's trace in a range, read afresh from its files. Times are the
+ * timeline's. It takes the timeline's lock when it needs to, so the caller must not hold that.
+ */
+#pragma once
+
+#include "model/selection.h"
+#include "model/timeline/definitions.h"
+#include "model/timeline/timeline.h"
+
+/** Just before an event: its time, and how many with the same time come first. */
+struct event_position {
+	int64_t at_ns;
+	uint64_t ties;
+};
+
+struct found_event {
+	const struct ctf_event *event;
+	struct event_position position;
+	struct definition definition;
+};
+
+/** Any id can be NO_ID. The name lives as long as the event does, and may be empty. */
+struct event_owner {
+	int32_t cpu, pid, tid;
+	struct ctf_value name;
+};
+
+struct finder;
+
+/** `selection` may be NULL, and must outlive the finder. */
+struct error *finder_open(struct timeline *timeline, struct selection *selection,
+			  struct finder **out);
+void finder_close(struct finder *finder);
+DEFINE_AUTO(finder_close, struct finder *)
+
+/** By its contexts, or else by who had its CPU then. */
+struct event_owner finder_owner(struct finder *finder, const struct found_event *found);
+
+/** Set the first group. */
+struct search {
+	struct event_position from, to; /* `to` is not included */
+	bool is_backward;
+	size_t limit;
+	uint64_t patience_ns;						 /* 0 for no end to it */
+	bool (*accepts)(void *context, const struct found_event *found); /* may be NULL */
+	/* In time order; going backward, in runs that are each in time order. */
+	void (*take)(void *context, const struct found_event *found);
+	void *context;
+
+	bool is_exhausted;
+};
+
+/** Narrows the search's range to what is left, so running it again goes on from there. */
+void finder_search(struct finder *finder, struct search *search);
+
+static inline int compare_positions(struct event_position a, struct event_position b)
+{
+	return DESCENDING(b.at_ns, a.at_ns) ?: DESCENDING(b.ties, a.ties);
+}

@@ -1,0 +1,54 @@
+/* Events, labels and stacks as the API shows them. */
+#pragma once
+
+#include "model/timeline/finder.h"
+#include "web/json_out.h"
+
+/** Turns fields into the text that users see and search. Zero it, and call field_texts_fini(). */
+struct field_texts {
+	struct text text;
+	struct sink sink;
+};
+
+void field_texts_fini(struct field_texts *texts);
+
+/** A text as it is, a state by its name, anything else as `print` has it. Lasts to the next call.
+ */
+struct ctf_value field_text(struct field_texts *texts, const struct found_event *found,
+			    const struct ctf_field *field);
+
+/** Whether a member of the payload is shown at all. */
+bool is_visible_field(const struct found_event *found, const struct ctf_field *field);
+
+/** 0 if it has none. */
+uint64_t event_stack_id(const struct found_event *found);
+
+struct listed_event {
+	struct event_position position;
+	size_t start, end; /* in the list's JSON */
+};
+
+/** Events as JSON, kept until they are all there. Set the finder and zero the rest. */
+struct event_list {
+	struct finder *finder;
+	struct field_texts texts;
+	struct text json;
+	struct json_out out;
+	VECTOR(struct listed_event) events;
+};
+
+#define AUTO_EVENT_LIST __attribute__((cleanup(event_list_fini)))
+
+void event_list_fini(struct event_list *list);
+void event_list_add(struct event_list *list, const struct found_event *found);
+
+/** In time order or its reverse. Leaves the list empty. */
+void out_event_list(struct json_out *out, const char *key, struct event_list *list,
+		    bool is_reversed);
+
+/* Under the timeline's lock. */
+void out_label(struct json_out *out, const char *key, const struct timeline *timeline,
+	       uint32_t number);
+void out_stack(struct json_out *out, const char *key, const struct timeline *timeline, uint64_t id);
+void out_source_place(struct json_out *out, const struct names *names,
+		      const struct named_frame *frame);

@@ -1,0 +1,76 @@
+/* The flame graph of a range. */
+#include "model/timeline/flame.h"
+#include "web/event_out.h"
+#include "web/routes.h"
+
+#define NODE_LIMIT 20000
+
+/* All the stacks of the first instrument that has any, or else all the spans and functions. */
+static void choose_lanes(const struct timeline *timeline, lane_vector *lanes)
+{
+	const struct lane *first = NULL;
+	vector_foreach(lane, &timeline->lanes)
+		if ((*lane)->is.display == DISPLAY_STACKS &&
+		    (!first || (*lane)->is.order < first->is.order))
+			first = *lane;
+	vector_foreach(lane, &timeline->lanes) {
+		const struct lane_description *is = &(*lane)->is;
+		if (first ? is->display == DISPLAY_STACKS && is->instrument == first->is.instrument
+			  : is->kind == LANE_SPANS || is->kind == LANE_FUNCTIONS)
+			vector_push(lanes, *lane);
+	}
+}
+
+static struct error *read_lanes(struct request *request, lane_vector *lanes)
+{
+	HOLD_TIMELINE(request->timeline);
+	TRY(request_lanes(request, "lanes", TIMELINE_LANE_LIMIT, lanes));
+	if (!lanes->count)
+		choose_lanes(request->timeline, lanes);
+	vector_foreach(lane, lanes) {
+		if (!lane_has_flame(*lane))
+			return error_new(ERROR_USAGE, "lane %u has neither stacks nor spans",
+					 (*lane)->id);
+		if (lane_flame_is_timed(*lane) != lane_flame_is_timed(lanes->items[0]))
+			return error_new(ERROR_USAGE,
+					 "samples and times cannot share a flame graph");
+	}
+	return NULL;
+}
+
+static void out_nodes(struct json_out *out, const struct names *names, const struct flame *flame)
+{
+	out_begin_list(out, "nodes");
+	vector_foreach(node, &flame->nodes) {
+		bool is_root = node == flame->nodes.items;
+		out_begin_object(out, NULL);
+		out_integer(out, "parent", is_root ? -1 : (int64_t)node->parent);
+		out_text(out, "name", is_root ? "all" : names_text(names, node->name));
+		out_real(out, "total", (double)node->total);
+		out_real(out, "self", (double)node->self);
+		out_source_place(out, names, names_frame(names, node->frame));
+		out_end_object(out);
+	}
+	out_end_list(out);
+}
+
+struct error *get_flame(struct request *request)
+{
+	struct timeline *timeline = request->timeline;
+	AUTO_VECTOR lane_vector lanes = { 0 };
+	__attribute__((cleanup(flame_fini))) struct flame flame = { 0 };
+	TRY(request_range(request, &flame.from_ns, &flame.to_ns));
+	TRY(read_lanes(request, &lanes));
+	// A lane at a time, so that tiles are served meanwhile.
+	vector_foreach(lane, &lanes) {
+		HOLD_TIMELINE(timeline);
+		flame_add_lane(&flame, timeline, *lane);
+	}
+	HOLD_TIMELINE(timeline);
+	flame_finish(&flame, timeline, NODE_LIMIT);
+	out_text(request->out, "unit",
+		 lanes.count && lane_flame_is_timed(lanes.items[0]) ? "ns" : "samples");
+	out_nodes(request->out, &timeline->names, &flame);
+	out_flag(request->out, "pruned", flame.is_pruned);
+	return timeline_check_store(timeline);
+}

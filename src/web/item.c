@@ -1,0 +1,291 @@
+/* What a click hit, the events behind it, and what else went on at that moment. */
+#include "base/units.h"
+#include "ctf/handle.h"
+#include "web/event_out.h"
+#include "web/routes.h"
+
+#define NEIGHBOURS 5
+#define MEANWHILE_LIMIT 200
+
+/* A copy of what the timeline knows of an item, by which its events are recognized. */
+struct hit {
+	const struct lane *lane; /* NULL if nothing was hit */
+	size_t row;
+	struct item item;
+	struct lane_description is;
+	struct timeline_thread thread;
+	const char *label, *key, *instrument;
+	uint64_t stack_id;
+};
+
+/* The best so far among the events of one instant. */
+struct contest {
+	const struct hit *hit;
+	struct event_list *list;
+	int best_likeness;
+	struct event_position best;
+	struct event_position own[2]; /* the winners for the item's beginning and end */
+	size_t own_count;
+	uint64_t stack_id;
+};
+
+static void describe_hit(const struct timeline *timeline, struct hit *hit)
+{
+	const struct names *names = &timeline->names;
+	const struct timeline_thread *thread = lane_thread(timeline, hit->lane);
+	const struct label *label = names_label(names, hit->item.label);
+	hit->is = hit->lane->is;
+	hit->thread = thread ? *thread : (struct timeline_thread){ 0 };
+	hit->label = names_text(names, label->name);
+	hit->key = names_text(names, hit->is.name);
+	hit->instrument = names_text(names, hit->is.instrument);
+	hit->stack_id = label->stack_id;
+}
+
+static struct error *pick(struct request *request, struct hit *hit)
+{
+	AUTO_VECTOR lane_vector lanes = { 0 };
+	int64_t from_ns, to_ns, only_row = -1;
+	HOLD_TIMELINE(request->timeline);
+	TRY(request_lanes(request, "lane", 1, &lanes));
+	if (!lanes.count)
+		return error_new(ERROR_USAGE, "give 'lane', 'at' or 'stack'");
+	const struct lane *lane = lanes.items[0];
+	TRY(request_range(request, &from_ns, &to_ns));
+	TRY(request_integer(request, "row", 0, (int64_t)lane->rows.count - 1, &only_row));
+	for (size_t row = lane->rows.count; !hit->lane && row-- > 0;) {
+		if ((only_row < 0 || row == (size_t)only_row) &&
+		    row_pick(request->timeline, lane, &lane->rows.items[row], from_ns, to_ns,
+			     &hit->item)) {
+			hit->lane = lane;
+			hit->row = row;
+			describe_hit(request->timeline, hit);
+		}
+	}
+	return NULL;
+}
+
+static bool is_text(struct ctf_value value, const char *text)
+{
+	return value.length == strlen(text) && memcmp(value.text, text, value.length) == 0;
+}
+
+/* How many of the item's facts the event's fields repeat. */
+static int count_shared_facts(struct contest *contest, const struct found_event *found)
+{
+	const struct hit *hit = contest->hit;
+	const struct ctf_field *payload = found->event->class->scopes[CTF_PAYLOAD];
+	double length_ns = (double)(hit->item.end_ns - hit->item.begin_ns);
+	bool has_key = false, has_label = false, has_amount = false, has_thread = false;
+	for (uint32_t i = 0; payload && i < payload->member_count; i++) {
+		const struct ctf_field *field = &payload->members[i];
+		struct ctf_value text = field_text(&contest->list->texts, found, field);
+		has_key |= is_text(text, hit->key);
+		has_label |= is_text(text, hit->label);
+		if (field->kind > CTF_FLOAT)
+			continue;
+		double number = number_in_field(found->event, field);
+		has_amount |= number == (length_ns ?: hit->item.value);
+		has_thread |= number > 0 &&
+			      (number == hit->thread.tid || number == hit->thread.kernel_tid);
+	}
+	return has_key + has_label + has_amount + has_thread +
+	       (hit->stack_id && event_stack_id(found) == hit->stack_id);
+}
+
+/*
+ * An item keeps only its times, which nearly always name its events. Where several events share
+ * an instant, the likest wins. Negative if the event cannot be the item's.
+ */
+static int likeness(struct contest *contest, const struct found_event *found)
+{
+	const struct hit *hit = contest->hit;
+	const char *name = ctf_event_class_name(found->event->class);
+	const struct dtracelet *instrument = found->definition.instrument;
+	struct event_owner owner = finder_owner(contest->list->finder, found);
+	bool is_scheduling = hit->is.kind == LANE_STATES || hit->is.kind == LANE_CPU;
+	if (hit->is.kind == LANE_INSTRUMENT
+		    ? !instrument || strcmp(instrument->id, hit->instrument) != 0
+		    : is_scheduling && !strstr(name, "sched_"))
+		return -1;
+	bool is_in_place = hit->is.kind == LANE_CPU
+				   ? owner.cpu == hit->is.order
+				   : !is_scheduling && owner.tid == hit->thread.tid;
+	return 4 * is_in_place + 2 * (owner.pid == hit->thread.pid && !is_scheduling) +
+	       2 * (strstr(name, hit->label) != NULL) + count_shared_facts(contest, found);
+}
+
+static bool is_not_own(void *context, const struct found_event *found)
+{
+	const struct contest *contest = context;
+	for (size_t i = 0; i < contest->own_count; i++)
+		if (compare_positions(found->position, contest->own[i]) == 0)
+			return false;
+	return true;
+}
+
+static void compete(void *context, const struct found_event *found)
+{
+	struct contest *contest = context;
+	int score = likeness(contest, found);
+	if (score > contest->best_likeness) {
+		contest->best_likeness = score;
+		contest->best = found->position;
+	}
+}
+
+static void list_event(void *context, const struct found_event *found)
+{
+	struct contest *contest = context;
+	contest->stack_id = contest->stack_id ?: event_stack_id(found);
+	event_list_add(contest->list, found);
+}
+
+static void add_event_at(struct contest *contest, int64_t at_ns)
+{
+	struct search search = { { at_ns, 0 },		{ at_ns + 1, 0 }, .limit = SIZE_MAX,
+				 .accepts = is_not_own, .take = compete,  .context = contest };
+	contest->best_likeness = -1;
+	finder_search(contest->list->finder, &search);
+	if (contest->best_likeness < 0)
+		return;
+	search.from = contest->best;
+	search.to = (struct event_position){ at_ns, contest->best.ties + 1 };
+	search.take = list_event;
+	finder_search(contest->list->finder, &search);
+	contest->own[contest->own_count++] = contest->best;
+}
+
+static void out_item_members(struct json_out *out, const struct timeline *timeline,
+			     const struct lane *lane, size_t row, const struct item *item)
+{
+	out_integer(out, "lane", lane->id);
+	out_integer(out, "row", (int64_t)row);
+	out_integer(out, "at", item->begin_ns);
+	if (lane->is.display <= DISPLAY_LOSS)
+		out_integer(out, "length", item->end_ns - item->begin_ns);
+	if (lane->is.display >= DISPLAY_BARS)
+		out_real(out, "value", item->value);
+	out_label(out, "label", timeline, item->label);
+}
+
+static void add_own_events(struct timeline *timeline, struct contest *contest)
+{
+	const struct hit *hit = contest->hit;
+	bool has_end = hit->is.display <= DISPLAY_SLICES && hit->is.kind != LANE_INSTRUMENT;
+	if (has_end) {
+		HOLD_TIMELINE(timeline);
+		has_end = names_label(&timeline->names, hit->item.label)->doubt != DOUBT_UNFINISHED;
+	}
+	if (hit->is.kind != LANE_LOSS)
+		add_event_at(contest, hit->item.begin_ns + hit->item.lag_ns);
+	if (has_end)
+		add_event_at(contest, hit->item.end_ns);
+}
+
+static void out_hit(struct request *request, struct contest *contest)
+{
+	struct json_out *out = request->out;
+	const struct hit *hit = contest->hit;
+	add_own_events(request->timeline, contest);
+	HOLD_TIMELINE(request->timeline);
+	out_begin_object(out, "item");
+	out_item_members(out, request->timeline, hit->lane, hit->row, &hit->item);
+	out_event_list(out, "events", contest->list, false);
+	if (hit->stack_id ?: contest->stack_id)
+		out_stack(out, "stack", request->timeline, hit->stack_id ?: contest->stack_id);
+	out_end_object(out);
+}
+
+/* With more than can be listed, the hit's own thread comes first, and sleeping threads last. */
+static int distance(const struct timeline *timeline, const struct hit *hit, const struct lane *lane)
+{
+	const struct timeline_thread *thread = lane_thread(timeline, lane);
+	if (!thread || (hit->lane && thread->tid == hit->thread.tid))
+		return 0;
+	return lane->is.kind == LANE_STATES ? 2 : 1;
+}
+
+static void out_meanwhile(struct request *request, const struct hit *hit, int64_t at_ns)
+{
+	struct json_out *out = request->out;
+	struct timeline *timeline = request->timeline;
+	size_t count = 0;
+	struct item item;
+	HOLD_TIMELINE(timeline);
+	out_begin_list(out, "meanwhile");
+	for (int wanted = 0; wanted <= 2; wanted++) {
+		vector_foreach(each, &timeline->lanes) {
+			const struct lane *lane = *each;
+			if (lane->is.display > DISPLAY_LOSS ||
+			    distance(timeline, hit, lane) != wanted)
+				continue;
+			for (size_t row = 0; row < lane->rows.count && count < MEANWHILE_LIMIT;
+			     row++) {
+				if ((lane == hit->lane && row == hit->row) ||
+				    !row_item_at(timeline, &lane->rows.items[row], at_ns, &item))
+					continue;
+				out_begin_object(out, NULL);
+				out_item_members(out, timeline, lane, row, &item);
+				out_end_object(out);
+				count++;
+			}
+		}
+	}
+	out_end_list(out);
+}
+
+/* With no item, the events at that very time are those that the user has picked already. */
+static void out_neighbours(struct request *request, struct contest *contest, int64_t at_ns)
+{
+	struct search before = { .to.at_ns = at_ns,
+				 .is_backward = true,
+				 .limit = NEIGHBOURS,
+				 .accepts = is_not_own,
+				 .take = list_event,
+				 .context = contest };
+	struct search after = before;
+	after.is_backward = false;
+	after.from.at_ns = at_ns + !contest->hit->lane;
+	after.to.at_ns = TRACK_TIME_LIMIT;
+	finder_search(contest->list->finder, &before);
+	out_event_list(request->out, "before", contest->list, false);
+	finder_search(contest->list->finder, &after);
+	out_event_list(request->out, "after", contest->list, false);
+}
+
+static struct error *get_stack(struct request *request, const char *text)
+{
+	uint64_t id;
+	TRY(parse_count(text, &id));
+	HOLD_TIMELINE(request->timeline);
+	out_stack(request->out, "stack", request->timeline, id);
+	return NULL;
+}
+
+struct error *get_item(struct request *request)
+{
+	if (request_text(request, "stack"))
+		return get_stack(request, request_text(request, "stack"));
+	struct hit hit = { 0 };
+	int64_t at_ns = -1;
+	TRY(request_integer(request, "at", 0, TRACK_TIME_LIMIT - 1, &at_ns));
+	if (at_ns < 0)
+		TRY(pick(request, &hit));
+	if (!hit.lane)
+		out_value(request->out, "item", NULL);
+	if (!hit.lane && at_ns < 0)
+		return NULL;
+
+	AUTO(finder_close) struct finder *finder = NULL;
+	TRY(finder_open(request->timeline, NULL, &finder));
+	AUTO_EVENT_LIST struct event_list list = { .finder = finder };
+	struct contest contest = { &hit, .list = &list };
+	if (hit.lane) {
+		at_ns = hit.item.begin_ns;
+		out_hit(request, &contest);
+	}
+	out_meanwhile(request, &hit, at_ns);
+	out_neighbours(request, &contest, at_ns);
+	return NULL;
+}
