@@ -27,7 +27,7 @@ export const isScalar = (value: Json | undefined): value is string | number | bo
   value !== undefined && typeof value !== 'object';
 
 export function titleOf(key: string): string {
-  const stem = key.replace(/_ns$/, '');
+  const stem = key.replace(/_ns$/, '').replace(/^is_/, '');
   return (
     TITLES.get(stem) ?? stem.replaceAll('_', ' ').replace(/^./, (first) => first.toUpperCase())
   );
@@ -48,7 +48,11 @@ export function columnsOf(rows: readonly JsonObject[]): string[] {
     return isScalar(row[key]) && !!row[key] && !isRepeat && key !== 'pid_ns';
   };
   const keys = new Set(rows.flatMap((row) => Object.keys(row)));
-  return [...keys].filter((key) => rows.some((row) => tells(row, key)));
+  const columns = [...keys].filter((key) => rows.some((row) => tells(row, key)));
+  if (!keys.has('function')) return columns;
+  // Where a function lies matters less than its figures. Its line goes with its file.
+  const figures = columns.filter((key) => !['file', 'line', 'binary', 'is_inlined'].includes(key));
+  return [...figures, ...columns.filter((key) => key === 'file' || key === 'binary')];
 }
 
 /** What is left of a row for when it is unfolded. */

@@ -14,6 +14,7 @@ import { LOADING, type Resource, settle, valueOf } from './resource';
 import { sidePane } from './shell';
 
 const POLL_MS = 1000;
+const IN_EVERY_PROGRAM = /^(lttng_ust_|user_generic:)/;
 
 /** Without these the timeline could not tell threads apart. */
 const CONTEXTS: Record<Domain, readonly string[]> = {
@@ -58,7 +59,7 @@ export class Machine {
     return `${this.key}/${id === undefined ? `session/${name}` : `finished/${id}`}`;
   }
 
-  /** Of one program, or of all; by name. */
+  /** Of one program or of all, by name; the programs' own come first. */
   async listEvents(domain: Domain, pid?: number): Promise<EventClass[]> {
     const { providers } = await this.send<Survey>('providers', { events_of: domain });
     const events = providers
@@ -66,7 +67,8 @@ export class Machine {
       .filter((target) => pid === undefined || target.pid === pid)
       .flatMap((target) => target.events ?? []);
     const distinct = new Map(events.map((event) => [`${event.kind} ${event.name}`, event]));
-    return [...distinct.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    const rank = ({ name }: EventClass) => `${Number(IN_EVERY_PROGRAM.test(name))}${name}`;
+    return [...distinct.values()].sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
   }
 
   change<T>(verb: string, members: object): Promise<T> {

@@ -15,7 +15,7 @@ const OUTPUT_LIMIT = 200_000;
 const DEFAULT_SET: api.Instrument = {
   id: 'default',
   name: 'Standard set',
-  description: 'Tracepoints, the clock profiler and, where allowed, system calls and scheduling.',
+  description: 'Tracepoints, stack samples, system calls and scheduling',
 };
 
 export const target = signal<api.Target | undefined>(undefined);
@@ -31,6 +31,9 @@ export const output = signal({ text: '', isCut: false });
 export const isRunning = computed(
   () => runState.value === 'running' || runState.value === 'stopping',
 );
+
+/** By `record`'s exit status. */
+export const couldNotRun = computed(() => [125, 126, 127].includes(exitStatus.value ?? 0));
 
 /** Of the run, which the draft may since have left behind. */
 export const targetName = signal('');

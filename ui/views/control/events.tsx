@@ -64,7 +64,7 @@ function EventTable(props: {
         />
       </th>
       <th class="event">Event</th>
-      <th class="thread">Kind</th>
+      <th class="thread">{events[0]?.level === undefined ? 'Kind' : 'Level'}</th>
       <th>Fields</th>
     </>
   );

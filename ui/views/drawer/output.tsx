@@ -1,9 +1,6 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { exitStatus, isRunning, output, runState } from '../../state/experiment';
+import { couldNotRun, exitStatus, isRunning, output, runState } from '../../state/experiment';
 import { Empty } from '../kit/status';
-
-/** `record`'s statuses for a program that never ran. */
-const couldNotRun = (status: number) => status >= 125 && status <= 127;
 
 export function RunBadge() {
   const status = exitStatus.value;
@@ -11,8 +8,8 @@ export function RunBadge() {
   if (status === undefined)
     return <span class="badge good">{runState.value === 'stopping' ? 'Stopping' : 'Running'}</span>;
   return (
-    <span class={couldNotRun(status) ? 'badge bad' : 'badge'}>
-      {couldNotRun(status) ? 'Could not run' : status ? `Ended with status ${status}` : 'Finished'}
+    <span class={couldNotRun.value ? 'badge bad' : 'badge'}>
+      {couldNotRun.value ? 'Could not run' : status ? `Ended with status ${status}` : 'Finished'}
     </span>
   );
 }

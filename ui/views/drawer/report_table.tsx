@@ -1,12 +1,12 @@
 /** Any part of a report's JSON: a list as a table whose rows unfold, an object as figures. */
 import { useState } from 'preact/hooks';
 import type { Frame, Json, JsonObject } from '../../api/traces';
-import { counted, formatDuration, formatInstant } from '../../model/format';
+import { baseName, counted, formatDuration, formatInstant } from '../../model/format';
 import * as report from '../../model/report';
 import { trace } from '../../state/traces';
 import { zoomTo } from '../../state/view';
 import { Icon } from '../kit/icon';
-import { Frames } from './stack';
+import { Frames, Place } from './stack';
 
 const ROWS_AT_FIRST = 100;
 
@@ -29,7 +29,9 @@ function Moment({ ns, row }: { ns: number; row: JsonObject }) {
 function Value({ name, row }: { name: string; row: JsonObject }) {
   const value = row[name];
   if (report.isMoment(name) && typeof value === 'number') return <Moment ns={value} row={row} />;
-  return <>{report.textOf(name, value)}</>;
+  if (name === 'file' && value && 'function' in row) return <Place frame={frameOf(row)} />;
+  const text = report.textOf(name, value);
+  return <>{name === 'binary' ? baseName(text) : text}</>;
 }
 
 function Histogram({ row, powers }: { row: JsonObject; powers: readonly number[] }) {

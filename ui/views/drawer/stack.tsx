@@ -3,8 +3,20 @@ import { baseName } from '../../model/format';
 import { showSource, sourcePlace } from '../../state/selection';
 import { moveFocus } from '../kit/focus';
 
-function placeOf({ file, line, binary = '' }: Frame): string {
-  return file ? `${baseName(file)}${line ? `:${line}` : ''}` : baseName(binary);
+export function Place({ frame, stack }: { frame: Frame; stack?: readonly Frame[] }) {
+  const { file, line, binary = '' } = frame;
+  if (!file) return <small>{baseName(binary)}</small>;
+  return (
+    <button
+      type="button"
+      class="link"
+      tabIndex={stack && -1}
+      onClick={() => showSource(frame, stack)}
+    >
+      {baseName(file)}
+      {line ? `:${line}` : ''}
+    </button>
+  );
 }
 
 /** The innermost first. A double-click, Enter or a click on its place shows a frame's source. */
@@ -24,9 +36,7 @@ export function Frames({ frames }: { frames: readonly Frame[] }) {
           <code class="clip grow">
             {frame.function} {frame.inlined && <small>inlined</small>}
           </code>
-          <small class={frame.file ? 'link' : ''} onClick={() => showSource(frame, frames)}>
-            {placeOf(frame)}
-          </small>
+          <Place frame={frame} stack={frames} />
         </li>
       ))}
     </ol>

@@ -17,18 +17,8 @@ const KINDS = [
 ] as const;
 
 /** The text of every form, so that a look at another kind of target loses nothing. */
-type Draft = Required<Omit<api.ExecutableTarget, 'kind'> & Omit<api.JavaTarget, 'kind'>>;
+type Draft = Partial<Omit<api.ExecutableTarget, 'kind'> & Omit<api.JavaTarget, 'kind'>>;
 type Bind = (key: keyof Draft) => { value: string; onChange: (value: string) => void };
-
-const BLANK: Draft = {
-  path: '',
-  arguments: '',
-  directory: '',
-  jar: '',
-  jvm: '',
-  options: '',
-  main_class: '',
-};
 
 function CommonFields({ bind }: { bind: Bind }) {
   return (
@@ -130,7 +120,7 @@ function Processes({ pid, onChange }: { pid?: number; onChange: (pid: number) =>
 }
 
 function targetOf(kind: api.Target['kind'], draft: Draft, pid?: number): api.Target | undefined {
-  const given = (key: keyof Draft) => draft[key].trim() || undefined;
+  const given = (key: keyof Draft) => draft[key]?.trim() || undefined;
   const common = { arguments: given('arguments'), directory: given('directory') };
   const [path, jar] = [given('path'), given('jar')];
   if (kind === 'process') return pid === undefined ? undefined : { kind, pid };
@@ -141,10 +131,10 @@ function targetOf(kind: api.Target['kind'], draft: Draft, pid?: number): api.Tar
 
 function TargetDialog({ before }: { before?: api.Target }) {
   const [kind, setKind] = useState(before?.kind ?? 'executable');
-  const [draft, setDraft] = useState<Draft>({ ...BLANK, ...before });
+  const [draft, setDraft] = useState<Draft>(before?.kind === 'process' ? {} : { ...before });
   const [pid, setPid] = useState(before?.kind === 'process' ? before.pid : undefined);
   const bind: Bind = (key) => ({
-    value: draft[key],
+    value: draft[key] ?? '',
     onChange: (value) => setDraft((latest) => ({ ...latest, [key]: value })),
   });
   const chosen = targetOf(kind, draft, pid);

@@ -87,7 +87,8 @@ function TrackName({ track }: { track: Track }) {
   const isOpen = !track.isFolded;
   const name = lane ? `${lane.name} ${kindName(lane)}`.trim() : group.name;
   const classes = [
-    lane ? 'lane-name' : `heading ${group.kind}`,
+    lane ? 'lane-name' : 'heading',
+    group.kind === 'loss' && 'loss',
     continues && 'continues',
     dropKey.value === key && 'drop-target',
   ];

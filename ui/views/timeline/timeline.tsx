@@ -4,6 +4,7 @@ import { formatDuration, formatShare } from '../../model/format';
 import { bottomOf } from '../../model/tracks';
 import { type TimeRange, lengthOf } from '../../model/viewport';
 import { type Scene, drawScene } from '../../render/scene';
+import { couldNotRun, runTraceId } from '../../state/experiment';
 import { marker, selectedRange } from '../../state/selection';
 import { isComplete, tileOf, tilesProblem } from '../../state/tiles';
 import { groups, isGrowing, trace } from '../../state/traces';
@@ -125,7 +126,7 @@ function Lanes() {
 
 /** Why there is no lane to show. */
 function Absence() {
-  const { state, progress = 0, warnings = [] } = trace.value ?? {};
+  const { id, state, progress = 0, warnings = [] } = trace.value ?? {};
   if (state === 'reading') return <Loading>Reading the trace: {formatShare(progress)}</Loading>;
   if (!groups.value) return <Loading />;
   if (groups.value.length)
@@ -136,6 +137,12 @@ function Absence() {
         </button>
       </Empty>
     );
+  if (couldNotRun.value && id === runTraceId.value)
+    return (
+      <Empty icon="warning" title="The experiment could not run">
+        Its output, below, says why.
+      </Empty>
+    );
   if (isGrowing.value) return <Loading>Waiting for the first event…</Loading>;
   return (
     <Empty icon="timeline" title="This trace has nothing to show">
@@ -144,6 +151,7 @@ function Absence() {
   );
 }
 
+const state = computed(() => trace.value?.state);
 const failure = computed(() => trace.value?.error);
 const isEmpty = computed(() => view.tracks.value.length === 0);
 
@@ -156,7 +164,7 @@ export function Timeline() {
     );
   const problem = failure.value ?? tilesProblem.value;
   return (
-    <section class="timeline column" aria-label="Timeline">
+    <section class="timeline column" aria-label="Timeline" data-state={state.value}>
       <Toolbar />
       {problem && <Problem>{problem}</Problem>}
       {isEmpty.value ? (
