@@ -221,10 +221,11 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	// The kernel has no event for the end of a trap, so the mode lasts for this one alone.
 	binding->is_trap = strstr(name, "page_fault_user") || strstr(name, "page_fault_kernel");
 	binding->is_dump = strstr(name, "_statedump");
+	binding->defines_stacks = stack_table_meet_class(model->stacks, class);
 	// A sample can find a thread in the kernel, even after it has called exit.
 	binding->is_own_code =
-		binding->call || (source->domain == IN_USER_SPACE && binding->handle != on_sample);
-	binding->defines_stacks = stack_table_meet_class(model->stacks, class);
+		binding->call || (source->domain == IN_USER_SPACE && binding->handle != on_sample &&
+				  !binding->defines_stacks);
 	if (model->pairs_spans)
 		spans_bind(model, binding, class);
 	binding->is_relevant =

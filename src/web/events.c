@@ -115,6 +115,7 @@ struct error *get_events(struct request *request)
 	};
 	TRY(read_search(request, &query, &search));
 	const char *pattern = request_text(request, "event");
+	search.wants_stack_definitions = pattern;
 	const string_vector patterns = { &pattern, .count = pattern != NULL };
 	AUTO(selection_free) struct selection *selection = NULL;
 	AUTO(finder_close) struct finder *finder = NULL;

@@ -65,32 +65,42 @@ static struct error *pick(struct request *request, struct hit *hit)
 	return NULL;
 }
 
-static bool is_text(struct ctf_value value, const char *text)
+/* By the fields that its graph draws. */
+static int record_likeness(const struct hit *hit, const struct found_event *found)
 {
-	return value.length == strlen(text) && memcmp(value.text, text, value.length) == 0;
+	const struct dtracelet *instrument = found->definition.instrument;
+	const struct dtracelet_graph *graph =
+		instrument && strcmp(instrument->id, hit->instrument) == 0
+			? instrument_graph(instrument, (uint32_t)hit->is.order)
+			: NULL;
+	if (!graph)
+		return -1;
+	const struct ctf_event *event = found->event;
+	const struct ctf_field *key = drawn_field(event->class, graph->key);
+	const struct ctf_field *color = drawn_field(event->class, graph->color);
+	const struct ctf_field *amount = drawn_field(event->class, hit->row < graph->plot_count ? graph->plots[hit->row].field
+						    : graph->duration ?: graph->height);
+	double size =
+		graph->duration ? (double)(hit->item.end_ns - hit->item.begin_ns) : hit->item.value;
+	bool has_key = key && (*hit->key ? strcmp(text_of_value(event, key).text, hit->key) == 0
+					 : hit->thread.tid == ctf_event_value(event, key)->i ||
+						   hit->thread.kernel_tid ==
+							   ctf_event_value(event, key)->i);
+	bool has_color = color && (hit->stack_id ? ctf_event_value(event, color)->u == hit->stack_id
+						 : strcmp(text_of_value(event, color).text,
+							  hit->label) == 0);
+	return 4 * has_key + 2 * has_color + !!amount +
+	       (amount && amount->kind != CTF_TEXT && number_in_field(event, amount) == size);
 }
 
-/* How many of the item's facts the event's fields repeat. */
-static int count_shared_facts(struct contest *contest, const struct found_event *found)
+static bool mentions_thread(const struct ctf_event *event, const struct timeline_thread *thread)
 {
-	const struct hit *hit = contest->hit;
-	const struct ctf_field *payload = found->event->class->scopes[CTF_PAYLOAD];
-	double length_ns = (double)(hit->item.end_ns - hit->item.begin_ns);
-	bool has_key = false, has_label = false, has_amount = false, has_thread = false;
-	for (uint32_t i = 0; payload && i < payload->member_count; i++) {
-		const struct ctf_field *field = &payload->members[i];
-		struct ctf_value text = field_text(&contest->list->texts, found, field);
-		has_key |= is_text(text, hit->key);
-		has_label |= is_text(text, hit->label);
-		if (field->kind > CTF_FLOAT)
-			continue;
-		double number = number_in_field(found->event, field);
-		has_amount |= number == (length_ns ?: hit->item.value);
-		has_thread |= number > 0 &&
-			      (number == hit->thread.tid || number == hit->thread.kernel_tid);
-	}
-	return has_key + has_label + has_amount + has_thread +
-	       (hit->stack_id && event_stack_id(found) == hit->stack_id);
+	const struct ctf_field *payload = event->class->scopes[CTF_PAYLOAD];
+	for (uint32_t i = 0; payload && i < payload->member_count; i++)
+		if (payload->members[i].kind == CTF_INTEGER &&
+		    ctf_event_value(event, &payload->members[i])->i == thread->kernel_tid)
+			return true;
+	return false;
 }
 
 /*
@@ -101,18 +111,15 @@ static int likeness(struct contest *contest, const struct found_event *found)
 {
 	const struct hit *hit = contest->hit;
 	const char *name = ctf_event_class_name(found->event->class);
-	const struct dtracelet *instrument = found->definition.instrument;
+	if (hit->is.kind == LANE_INSTRUMENT)
+		return record_likeness(hit, found);
+	if (hit->is.kind == LANE_STATES)
+		return strstr(name, "sched_") ? mentions_thread(found->event, &hit->thread) : -1;
 	struct event_owner owner = finder_owner(contest->list->finder, found);
-	bool is_scheduling = hit->is.kind == LANE_STATES || hit->is.kind == LANE_CPU;
-	if (hit->is.kind == LANE_INSTRUMENT
-		    ? !instrument || strcmp(instrument->id, hit->instrument) != 0
-		    : is_scheduling && !strstr(name, "sched_"))
-		return -1;
-	bool is_in_place = hit->is.kind == LANE_CPU
-				   ? owner.cpu == hit->is.order
-				   : !is_scheduling && owner.tid == hit->thread.tid;
-	return 4 * is_in_place + 2 * (owner.pid == hit->thread.pid && !is_scheduling) +
-	       2 * (strstr(name, hit->label) != NULL) + count_shared_facts(contest, found);
+	if (hit->is.kind == LANE_CPU)
+		return strcmp(name, "sched_switch") == 0 && owner.cpu == hit->is.order ? 0 : -1;
+	return 2 * (owner.pid == hit->thread.pid) + 2 * (strstr(name, hit->label) != NULL) +
+	       (owner.tid == hit->thread.tid);
 }
 
 static bool is_not_own(void *context, const struct found_event *found)

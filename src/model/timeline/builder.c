@@ -32,9 +32,13 @@ static const struct {
 	const char *pattern;
 	enum timeline_report report;
 } report_sources[] = {
-	{ "clock-profiler:sample", REPORT_CPU }, { "java-ticker:sample", REPORT_CPU },
-	{ "syscall_entry_*read*", REPORT_IO },	 { "syscall_entry_*write*", REPORT_IO },
-	{ "lttng_ust_libc:*", REPORT_HEAP },	 { "locks:*", REPORT_LOCKS },
+	{ "clock_profiler:sample", REPORT_CPU },
+	{ "java_ticker:sample", REPORT_CPU },
+	{ "syscall_entry_*read*", REPORT_IO },
+	{ "syscall_entry_*write*", REPORT_IO },
+	{ "lttng_ust_libc:*", REPORT_HEAP },
+	{ "heap:*", REPORT_HEAP },
+	{ "locks:*", REPORT_LOCKS },
 };
 
 static uint32_t label_of(struct builder *builder, const char *name, const char *detail)
@@ -147,7 +151,10 @@ static uint32_t cpu_label(struct builder *builder, struct actor *actor, const st
 		    0) {
 		char id[16];
 		snprintf(id, sizeof(id), "%d", task_id_shown(thread->id));
-		actor->cpu_label = label_of(builder, thread->name, id);
+		actor->cpu_label = names_add_label(
+			names, (struct label){ .name = names_add_text(names, thread->name),
+					       .detail = names_add_text(names, id),
+					       .thread = actor->number });
 	}
 	return actor->cpu_label;
 }

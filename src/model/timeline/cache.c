@@ -1,5 +1,6 @@
 #include "model/timeline/cache.h"
 
+#include "base/hash.h"
 #include "control/state_folder.h"
 #include "model/timeline/builder.h"
 #include "session/home.h"
@@ -40,14 +41,13 @@ static char *cache_path(const char *trace_path)
 {
 	AUTO_FREE char *folder = cache_folder();
 	return xasprintf("%s/%016" PRIx64 ".timeline", folder,
-			 hash_bytes(HASH_START, trace_path, strlen(trace_path)));
+			 hash_bytes(trace_path, strlen(trace_path)));
 }
 
 static uint64_t hash_file(const char *path, const struct stat *status)
 {
-	const int64_t facts[] = { status->st_size, status->st_ctim.tv_sec,
-				  status->st_ctim.tv_nsec };
-	return hash_bytes(hash_bytes(HASH_START, path, strlen(path)), facts, sizeof(facts));
+	uint64_t hash = hash_add(hash_add_text(0, path), status->st_size);
+	return hash_add(hash_add(hash, status->st_ctim.tv_sec), status->st_ctim.tv_nsec);
 }
 
 uint64_t cache_stamp(const char *trace_path)
@@ -185,7 +185,7 @@ bool cache_load(struct timeline *timeline, uint64_t stamp)
 	struct store store = { .fd = fd, .flushed = status.st_size };
 	AUTO_FREE uint8_t *contents =
 		store_read(&store, end - trailer.contents_bytes, trailer.contents_bytes);
-	if (hash_bytes(HASH_START, contents, trailer.contents_bytes) != trailer.contents_hash)
+	if (hash_bytes(contents, trailer.contents_bytes) != trailer.contents_hash)
 		return false;
 	futimens(fd, NULL);
 	get_contents(&(const char *){ (const char *)contents }, timeline);
@@ -224,7 +224,7 @@ static bool append_contents(struct timeline *timeline, uint64_t stamp)
 	AUTO_TEXT struct text contents = { 0 };
 	put_contents(&contents, timeline);
 	struct trailer trailer = { CACHE_VERSION, stamp, contents.length,
-				   hash_bytes(HASH_START, contents.bytes, contents.length) };
+				   hash_bytes(contents.bytes, contents.length) };
 	PUT(&contents, trailer);
 	// Past the store's own end, so that a full disk costs the cache and not the open timeline.
 	return pwrite(timeline->store.fd, contents.bytes, contents.length,

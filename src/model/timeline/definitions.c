@@ -1,8 +1,10 @@
 #include "model/timeline/definitions.h"
 
+#include "ctf/handle.h"
 #include "instruments/stored.h"
 #include "model/stacks.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 void definitions_fini(struct definitions *definitions)
@@ -53,5 +55,37 @@ const char *state_name(const struct ctf_field *field, const struct ctf_value *va
 	for (uint32_t i = 0; field->kind == CTF_INTEGER && i < field->label_count; i++)
 		if (ctf_label_applies(field, &field->labels[i], value->u))
 			return field->labels[i].name;
+	return NULL;
+}
+
+struct value_text text_of_value(const struct ctf_event *event, const struct ctf_field *field)
+{
+	const struct ctf_value *value = ctf_event_value(event, field);
+	const char *state = state_name(field, value);
+	struct value_text out;
+	size_t size = sizeof(out.text);
+	if (state)
+		snprintf(out.text, size, "%s", state);
+	else if (field->kind == CTF_TEXT)
+		snprintf(out.text, size, "%.*s", (int)MIN(value->length, size), value->text);
+	else if (field->kind == CTF_FLOAT)
+		snprintf(out.text, size, "%g", value->f);
+	else
+		snprintf(out.text, size, field->is_signed ? "%" PRId64 : "%" PRIu64, value->u);
+	return out;
+}
+
+const struct ctf_field *drawn_field(const struct ctf_event_class *class, const char *name)
+{
+	const struct ctf_field *field =
+		name ? ctf_payload_field(class, name) ?: ctf_context_field(class, name) : NULL;
+	return field && (field->kind <= CTF_FLOAT || field->kind == CTF_TEXT) ? field : NULL;
+}
+
+const struct dtracelet_graph *instrument_graph(const struct dtracelet *instrument, size_t index)
+{
+	for (size_t i = 0; i < instrument->view_count; index -= instrument->views[i++].graph_count)
+		if (index < instrument->views[i].graph_count)
+			return &instrument->views[i].graphs[index];
 	return NULL;
 }

@@ -28,6 +28,19 @@ bool is_stack_field(const struct dtracelet_packet *packet, const struct ctf_fiel
 /** The first label of an enumeration that applies to the value, or NULL. */
 const char *state_name(const struct ctf_field *field, const struct ctf_value *value);
 
+/** Counted through all of its views. NULL past the last. */
+const struct dtracelet_graph *instrument_graph(const struct dtracelet *instrument, size_t index);
+
+/** The number or text that a graph names, in the payload or a context; or NULL. */
+const struct ctf_field *drawn_field(const struct ctf_event_class *class, const char *name);
+
+struct value_text {
+	char text[256];
+};
+
+/** Of such a field, as it names a lane or an item. */
+struct value_text text_of_value(const struct ctf_event *event, const struct ctf_field *field);
+
 /** Of a field whose kind is CTF_FLOAT or before. */
 static inline double number_in_field(const struct ctf_event *event, const struct ctf_field *field)
 {

@@ -3,15 +3,17 @@
 #include "ctf/handle.h"
 #include "model/thread.h"
 #include "ring/ticks.h"
+#include "symbols/frame.h"
 
 #include <string.h>
 
 #define EVENTS_PER_CLOCK_CHECK 1024
 /* Going backward, a window with more events than this is given up for a narrower one. */
-#define WINDOW_EVENT_LIMIT (1 << 19)
+#define WINDOW_EVENT_LIMIT (1 << 17)
+#define TOO_CROWDED SIZE_MAX
 
 struct known_class {
-	bool is_admitted;
+	bool is_admitted, defines_stacks;
 	const struct ctf_field *cpu, *vpid, *vtid, *pid, *tid, *procname; /* NULL if absent */
 	struct definition definition;
 };
@@ -19,7 +21,7 @@ struct known_class {
 struct known_cpu {
 	const struct lane *lane;
 	struct item turn; /* the last that was looked up */
-	int32_t tid;
+	const struct event_owner *owner;
 };
 
 struct finder {
@@ -33,7 +35,8 @@ struct finder {
 
 	/* Copied from the timeline when first needed. */
 	struct arena *arena;
-	struct id_map by_tid, by_kernel_tid; /* of struct event_owner */
+	VECTOR(const struct event_owner *) owners; /* in the order of its threads */
+	struct id_map by_tid, by_kernel_tid;
 	struct id_map cpus;
 };
 
@@ -47,10 +50,12 @@ static const struct ctf_field *context_of(const struct ctf_event_class *class, c
 static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
 {
 	struct finder *finder = context;
+	const char *name = ctf_event_class_name(class);
 	bool is_admitted = !finder->selection || selection_meet_class(finder->selection, class);
 	vector_reserve(&finder->classes, class->index + 1);
 	finder->classes.items[class->index] = (struct known_class){
 		.is_admitted = is_admitted,
+		.defines_stacks = strcmp(name, FRAME_EVENT) == 0 || strcmp(name, STACK_EVENT) == 0,
 		.cpu = context_of(class, "cpu_id", CTF_INTEGER),
 		.vpid = context_of(class, "vpid", CTF_INTEGER),
 		.vtid = context_of(class, "vtid", CTF_INTEGER),
@@ -95,6 +100,7 @@ void finder_close(struct finder *finder)
 	auto_arena_free(&finder->arena);
 	definitions_fini(&finder->definitions);
 	vector_fini(&finder->classes);
+	vector_fini(&finder->owners);
 	id_map_fini(&finder->by_tid);
 	id_map_fini(&finder->by_kernel_tid);
 	id_map_fini(&finder->cpus);
@@ -112,6 +118,7 @@ static void copy_threads(struct finder *finder)
 		*owner = (struct event_owner){
 			NO_ID, thread->pid, thread->tid, { .text = name, .length = strlen(name) }
 		};
+		vector_push(&finder->owners, owner);
 		if (thread->tid > 0)
 			id_map_put(&finder->by_tid, thread->tid, owner);
 		if (thread->kernel_tid > 0)
@@ -126,20 +133,21 @@ static void copy_threads(struct finder *finder)
 	}
 }
 
-static int32_t tid_on_cpu(struct finder *finder, int32_t number, int64_t at_ns)
+/* NULL if it is not known. */
+static const struct event_owner *owner_of_cpu(struct finder *finder, int32_t number, int64_t at_ns)
 {
 	struct known_cpu *cpu = id_map_get(&finder->cpus, number);
 	if (!cpu || (at_ns >= cpu->turn.begin_ns && at_ns < cpu->turn.end_ns))
-		return cpu ? cpu->tid : NO_ID;
-	const struct names *names = &finder->timeline->names;
+		return cpu ? cpu->owner : NULL;
 	struct item turn;
 	HOLD_TIMELINE(finder->timeline);
 	if (!row_item_at(finder->timeline, cpu->lane->rows.items, at_ns, &turn))
-		return NO_ID;
+		return NULL;
+	uint32_t thread = names_label(&finder->timeline->names, turn.label)->thread;
 	cpu->turn = turn;
-	cpu->tid = (int32_t)strtol(names_text(names, names_label(names, turn.label)->detail), NULL,
-				   10);
-	return cpu->tid;
+	cpu->owner =
+		thread && thread <= finder->owners.count ? finder->owners.items[thread - 1] : NULL;
+	return cpu->owner;
 }
 
 static int32_t id_in(const struct ctf_event *event, const struct ctf_field *field, int32_t least)
@@ -161,11 +169,11 @@ struct event_owner finder_owner(struct finder *finder, const struct found_event 
 
 	if (!finder->arena)
 		copy_threads(finder);
-	if (!class->vtid && !class->tid)
-		owner.tid = tid_on_cpu(finder, owner.cpu, found->position.at_ns);
 	int32_t kernel_tid = id_in(event, class->tid, 1);
-	const struct event_owner *known = id_map_get(&finder->by_kernel_tid, kernel_tid)
-						  ?: id_map_get(&finder->by_tid, owner.tid);
+	const struct event_owner *known =
+		class->tid    ? id_map_get(&finder->by_kernel_tid, kernel_tid)
+		: class->vtid ? id_map_get(&finder->by_tid, owner.tid)
+			      : owner_of_cpu(finder, owner.cpu, found->position.at_ns);
 	struct event_owner otherwise = { NO_ID, id_in(event, class->pid, 1), kernel_tid,
 					 owner.name };
 	known = known ?: &otherwise;
@@ -209,7 +217,7 @@ static bool is_wanted(struct finder *finder, const struct search *search)
 {
 	const struct ctf_event *event = finder->found.event;
 	const struct known_class *class = &finder->classes.items[event->class->index];
-	if (!class->is_admitted ||
+	if (!class->is_admitted || (class->defines_stacks && !search->wants_stack_definitions) ||
 	    (finder->selection && !selection_matches(finder->selection, event)))
 		return false;
 	finder->found.definition = class->definition;
@@ -235,8 +243,8 @@ static void search_forward(struct finder *finder, struct search *search, uint64_
 	search->from = search->to;
 }
 
-/* Move window->from to the earliest of its last `limit` matches. False if it is too crowded. */
-static bool narrow_to_last(struct finder *finder, struct search *window, size_t *count)
+/* Move window->from to the earliest of its last `limit` matches. Gives how many events it read. */
+static size_t narrow_to_last(struct finder *finder, struct search *window, size_t *count)
 {
 	AUTO_FREE struct event_position *latest = xcalloc(window->limit, sizeof(*latest));
 	size_t matches = 0, seen = 0;
@@ -244,20 +252,20 @@ static bool narrow_to_last(struct finder *finder, struct search *window, size_t 
 	for (const struct found_event *found;
 	     (found = next_event(finder, window->from, window->to));) {
 		if (++seen > WINDOW_EVENT_LIMIT && window->to.at_ns - window->from.at_ns > 1)
-			return false;
+			return TOO_CROWDED;
 		if (is_wanted(finder, window))
 			latest[matches++ % window->limit] = found->position;
 	}
 	*count = MIN(matches, window->limit);
 	if (matches >= window->limit)
 		window->from = latest[matches % window->limit];
-	return true;
+	return seen;
 }
 
 /* The reader only goes forward, so this takes ever wider windows, each before the last. */
 static void search_backward(struct finder *finder, struct search *search, uint64_t deadline_ns)
 {
-	size_t left = search->limit, count;
+	size_t left = search->limit, count = 0;
 	double width_ns = 2.0 * (double)finder->mean_gap_ns * (double)left;
 	bool has_moved = false;
 	while (left && compare_positions(search->from, search->to) < 0 &&
@@ -267,7 +275,8 @@ static void search_backward(struct finder *finder, struct search *search, uint64
 		if (width_ns < (double)(search->to.at_ns - search->from.at_ns))
 			window.from =
 				(struct event_position){ search->to.at_ns - (int64_t)width_ns, 0 };
-		if (!narrow_to_last(finder, &window, &count)) {
+		size_t seen = narrow_to_last(finder, &window, &count);
+		if (seen == TOO_CROWDED) {
 			width_ns = MAX((double)(window.to.at_ns - window.from.at_ns) / 16, 1);
 			continue;
 		}
@@ -275,7 +284,7 @@ static void search_backward(struct finder *finder, struct search *search, uint64
 		if (count)
 			search_forward(finder, &window, UINT64_MAX);
 		left -= count;
-		width_ns *= 2;
+		width_ns *= seen < WINDOW_EVENT_LIMIT / 4 ? 2 : 1;
 		has_moved = true;
 	}
 }

@@ -40,7 +40,7 @@ struct event_owner finder_owner(struct finder *finder, const struct found_event 
 /** Set the first group. */
 struct search {
 	struct event_position from, to; /* `to` is not included */
-	bool is_backward;
+	bool is_backward, wants_stack_definitions;
 	size_t limit;
 	uint64_t patience_ns;						 /* 0 for no end to it */
 	bool (*accepts)(void *context, const struct found_event *found); /* may be NULL */

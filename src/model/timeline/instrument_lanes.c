@@ -1,8 +1,8 @@
 /* The four displays of a dtracelet's <vis>: bars, stacked bars, durations and continuous plots. */
+#include "base/hash.h"
 #include "ctf/handle.h"
 #include "model/timeline/builder.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* The first event of a trace can tell of a period that is over. */
@@ -17,36 +17,14 @@ struct drawing {
 	uint32_t label;			/* without a colour */
 };
 
-struct value_text {
-	char text[256];
-};
-
-static struct value_text text_of_value(const struct ctf_event *event, const struct ctf_field *field)
-{
-	const struct ctf_value *value = ctf_event_value(event, field);
-	const char *state = state_name(field, value);
-	struct value_text out;
-	size_t size = sizeof(out.text);
-	if (state)
-		snprintf(out.text, size, "%s", state);
-	else if (field->kind == CTF_TEXT)
-		snprintf(out.text, size, "%.*s", (int)MIN(value->length, size), value->text);
-	else if (field->kind == CTF_FLOAT)
-		snprintf(out.text, size, "%g", value->f);
-	else
-		snprintf(out.text, size, field->is_signed ? "%" PRId64 : "%" PRIu64, value->u);
-	return out;
-}
-
 /* For tables that take it to stand for the value, in the place that `salt` stands for. */
 static uint64_t hash_of_value(const struct ctf_event *event, const struct ctf_field *field,
 			      uint64_t salt)
 {
 	const struct ctf_value *value = ctf_event_value(event, field);
-	uint64_t hash = (salt + 1) * 0x9e3779b97f4a7c15;
-	hash ^= hash >> 29;
-	return field->kind == CTF_TEXT ? hash_bytes(hash, value->text, value->length)
-				       : hash + value->u;
+	return hash_add(hash_add(0, salt), field->kind == CTF_TEXT
+						   ? hash_bytes(value->text, value->length)
+						   : value->u);
 }
 
 static void set_scales(struct timeline *timeline, struct lane *lane,
@@ -190,11 +168,8 @@ static void draw_record(struct builder *builder, struct class_plan *plan)
 static bool bind_field(const struct ctf_event_class *class, const char *name, bool may_be_text,
 		       const struct ctf_field **out)
 {
-	const struct ctf_field *field =
-		name ? ctf_payload_field(class, name) ?: ctf_context_field(class, name) : NULL;
-	*out = field && (field->kind <= CTF_FLOAT || (may_be_text && field->kind == CTF_TEXT))
-		       ? field
-		       : NULL;
+	const struct ctf_field *field = drawn_field(class, name);
+	*out = field && (may_be_text || field->kind != CTF_TEXT) ? field : NULL;
 	return !name || *out;
 }
 

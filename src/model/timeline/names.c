@@ -1,5 +1,7 @@
 #include "model/timeline/names.h"
 
+#include "base/hash.h"
+
 #include <string.h>
 
 #define TEXT_MAX_BYTES 1024
@@ -12,13 +14,6 @@ void names_fini(struct names *names)
 	free(names->slots);
 	auto_arena_free(&names->arena);
 	*names = (struct names){ 0 };
-}
-
-uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
-{
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
-	return hash;
 }
 
 static uint32_t *find_slot(const struct names *names, const struct name *wanted)
@@ -48,8 +43,7 @@ uint32_t names_add(struct names *names, const void *bytes, size_t size)
 {
 	if (names->all.count * 2 >= names->slot_count)
 		grow(names);
-	uint64_t hash = hash_bytes(HASH_START, bytes, size);
-	struct name name = { bytes, size, hash ^ hash >> 32 };
+	struct name name = { bytes, size, hash_bytes(bytes, size) };
 	uint32_t *slot = find_slot(names, &name);
 	if (*slot)
 		return *slot;

@@ -25,7 +25,8 @@ enum doubt {
 struct label {
 	uint32_t name, detail; /* texts; a stack that the trace defines gives the name instead */
 	uint64_t stack_id;
-	uint64_t doubt;
+	uint32_t doubt;
+	uint32_t thread; /* whose turn on a CPU it is */
 };
 
 struct named_frame {
@@ -68,8 +69,3 @@ const char *names_text(const struct names *names, uint32_t number);
 const struct label *names_label(const struct names *names, uint32_t number);
 const struct named_frame *names_frame(const struct names *names, uint32_t number);
 const struct named_stack *names_stack(const struct names *names, uint32_t number);
-
-#define HASH_START 0xcbf29ce484222325
-
-/** FNV-1a. */
-uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);
