@@ -12,6 +12,7 @@ from support.process import run
 from support.programs import compile_program
 from support.recording import NO_RSEQ, NO_TSC
 from support.sessions import PUPPET_SOURCES, Home
+from support.web import Server
 
 
 @pytest.fixture(scope="session")
@@ -78,3 +79,10 @@ def puppet_program(tmp_path_factory):
 def puppet(session, puppet_program):
     """A program that is already running when the test begins."""
     return session.puppet(puppet_program)
+
+
+@pytest.fixture
+def server(tmp_path):
+    """`tracelight ui` with tmp_path/home as its home, from the build with sanitizers."""
+    with Server(tmp_path / "home", SANITIZED_TRACELIGHT, "ui", "--no-open") as running:
+        yield running

@@ -1,0 +1,231 @@
+"""Lanes and tiles of traces in which the test decides every event."""
+
+import random
+
+from support.paths import SANITIZED_TRACELIGHT
+from support.scripted import EPOCH_NS, Script, thread
+from support.synthetic import steps, write_trace
+from support.web import Server, merged
+
+DISPLAYS = """<dtracelet name="Shop"><script>BEGIN {}</script>
+<data><profpckt kind="1" name="sale" uname="A sale">
+  <field name="TILL" type="INT32"/>
+  <field name="KIND" uname="Paid by" type="INT32">
+    <state value="0" uname="Cash"/><state value="1" uname="Card"/></field>
+  <field name="PRICE" uname="Price" type="INT64"/>
+  <field name="TAX" type="INT64" noshow="true"/>
+  <field name="WHEN" type="UINT64"/>
+  <field name="TOOK" type="UINT64"/>
+</profpckt></data>
+<vis type="Timeline"><graph key="TILL"><color value="KIND"/><height value="PRICE"/></graph></vis>
+<vis type="Timeline"><timestamp value="WHEN"/>
+  <graph uname="Queue"><color value="TILL"/><duration value="TOOK"/></graph></vis>
+<vis type="TimelineContinuous">
+  <graph uname="Takings" mode="STACKED" scale="500">
+    <plot uname="Net" value="PRICE" color="red"/><plot uname="Tax" value="TAX" color="green"/>
+  </graph></vis>
+</dtracelet>"""
+
+
+def slices(row):
+    return [(entry["at"], entry["length"], entry["name"]) for entry in row]
+
+
+def test_threads_cpus_and_calls(server, out):
+    script = Script(out)
+    script.switch(1000, 0, 0, 7)
+    script.call(1100, 1150, "openat", None, 3, dfd=-100, filename="/data/log", flags=1)
+    script.kernel(1200, "syscall_entry_write", fd=3, count=512)
+    script.switch(1300, 7, 1, 8)
+    script.kernel(1500, "sched_waking", comm="t7", tid=7)
+    script.switch(1600, 8, 0, 7)
+    script.kernel(1700, "syscall_exit_write", ret=512)
+    trace = server.open(script.write())
+    status = trace.status()
+    assert (status["origin_ns"], status["end"]) == (str(EPOCH_NS + 1000), 701)
+    assert status["events"] == sum(status["activity"]["counts"]) == 8
+    assert {"syscalls", "sched"} <= set(status["reports"])
+
+    unknown, blocked, waiting, running = map(slices, trace.rows(trace.lane(kind="states", tid=7)))
+    assert (unknown, blocked) == ([], [(300, 200, "Blocked")])
+    assert waiting == [(500, 100, "Waiting for a CPU")]
+    assert running == [(0, 300, "Running"), (600, 100, "Running")]
+    (turns,) = trace.rows(trace.lane(name="CPU 0"))
+    assert slices(turns) == [(0, 300, "t7"), (300, 300, "t8"), (600, 100, "t7")]
+    calls = trace.lane(kind="calls", name="t7 7")
+    assert slices(trace.rows(calls)[0]) == [(100, 50, "openat"), (200, 500, "write")]
+
+    answer = trace.get("item", lane=calls["id"], from_=400, to=401)
+    entry, leaving = answer["item"]["events"]
+    assert answer["item"]["label"] == {"name": "write", "detail": "/data/log"}
+    assert entry["fields"] == [{"name": "fd", "text": "3"}, {"name": "count", "text": "512"}]
+    assert (entry["tid"], entry["thread"], leaving["name"]) == (7, "t7", "syscall_exit_write")
+    assert sorted(other["label"]["name"] for other in answer["meanwhile"]) == ["Running", "t7"]
+    assert [event["at"] for event in answer["before"]] == [0, 100, 150]
+    assert [event["at"] for event in answer["after"]] == [300, 500, 600]
+    assert trace.get("item", lane=calls["id"], from_=160, to=190) == {"item": None}
+    assert [event["at"] for event in trace.events(tid=8)] == [300, 500]
+
+
+def test_random_nested_spans_at_every_zoom(server, out):
+    dice, script, time = random.Random(8), Script(out), 0
+    rows, nest = [[] for _ in range(4)], []
+    while time < 10**9 or nest:
+        if not nest or (time < 10**9 and len(nest) < len(rows) and dice.random() < 0.5):
+            nest.append((time, f"app:{dice.choice('abc')}{len(nest)}"))
+            script.user(time, f"{nest[-1][1]}_begin", thread(5))
+        else:
+            begin, name = nest.pop()
+            script.user(time, f"{name}_end", thread(5))
+            rows[len(nest)].append((begin, time - begin, name))
+        time += int(2 ** dice.uniform(0, 21))
+    trace = server.open(script.write())
+    lane = trace.lane(kind="spans")
+    assert lane["count"] == sum(map(len, rows)) > 2000
+
+    for shift in range(31):
+        begin = dice.randrange(max(10**9 - (1000 << shift), 1))
+        end = begin + (1000 << shift)
+        for row, items in zip(trace.rows(lane, 1 << shift, from_=begin, to=end), rows, strict=True):
+            got = [(e["at"], e["length"], e["busy"], e["count"], e["name"]) for e in row]
+            assert got == merged(items, 1 << shift, begin, end)
+
+    begin, end = 3 * 10**8, 7 * 10**8
+    flame = trace.get("flame", from_=begin, to=end)
+    for name in ("app:a0", "app:c3"):
+        inside = (
+            min(at + n, end) - max(at, begin) for at, n, x in rows[int(name[-1])] if x == name
+        )
+        total = sum(node["total"] for node in flame["nodes"] if node["name"] == name)
+        assert total == sum(max(length, 0) for length in inside)
+    assert sum(node["self"] for node in flame["nodes"]) == flame["nodes"][0]["total"]
+    assert flame["unit"] == "ns"
+
+
+def test_one_spike_in_a_counter_shows_from_afar(server, out):
+    script = Script(out)
+    for n in range(3000):
+        script.user(n * 1000, "app:depth", thread(5), counter=9000 if n == 1234 else n % 7)
+    trace = server.open(script.write())
+    lane = trace.lane(kind="counter", name="app:depth")
+    ((cell,),) = trace.rows(lane, 1 << 30)
+    assert (cell["count"], cell["low"], cell["high"], cell["last"]) == (3000, 0, 9000, 2999 % 7)
+    item = trace.get("item", lane=lane["id"])["item"]
+    assert (item["at"], item["value"]) == (1234000, 9000)
+
+
+def test_loss_is_where_it_happened(server, out):
+    script = Script(out)
+    script.user(100, "app:work_begin", thread(5))
+    script.user.lose(200, 450, count=1234)
+    script.user(500, "app:work_end", thread(5))
+    script.user(600, "app:work_begin", thread(5))
+    script.user(700, "app:note", thread(5))
+    trace = server.open(script.write())
+    assert trace.status()["discarded"] == 1234
+    ((loss,),) = trace.rows(trace.lane(kind="loss"))
+    assert (loss["at"], loss["length"]) == (100, 250)
+    assert loss["detail"] == "1,234 events in ust/channel0_0"
+    (spans,) = trace.rows(trace.lane(kind="spans"))
+    assert [span["doubt"] for span in spans] == ["across lost events", "unfinished"]
+
+
+def test_an_instruments_displays(server, out):
+    script = Script(out)
+    script.user(1000, "app:open", thread(5))
+    for time, till, kind, price in ((2000, 1, 0, 100), (3000, 2, 1, 250), (3000, 1, 1, 40)):
+        fields = {"TILL": till, "KIND": kind, "PRICE": price, "TAX": price // 10}
+        script.user(time, "shop:sale", thread(5), **fields, WHEN=time - 600, TOOK=500)
+    (out / ".tracelight" / "instruments").mkdir(parents=True)
+    (out / ".tracelight" / "instruments" / "shop.xml").write_text(DISPLAYS)
+    trace = server.open(script.write())
+    assert trace.status()["warnings"] == []
+    group = trace.get("lanes")["groups"][0]
+    assert (group["name"], group["instrument"]) == ("Shop", "shop")
+    first, second, queue, takings = group["lanes"]
+    assert [lane["display"] for lane in group["lanes"]] == ["bars", "bars", "slices", "plot"]
+
+    assert [(bar["at"], bar["high"]) for bar in trace.rows(first)[0]] == [(1000, 100), (2000, 40)]
+    assert list(map(slices, trace.rows(queue))) == [
+        [(400, 500, "1"), (1400, 500, "2")],
+        [(1400, 500, "1")],
+    ]
+    assert [[e["last"] for e in row] for row in trace.rows(takings)] == [[100, 40], [110, 44]]
+    assert takings["stacked"]
+    assert takings["scales"][1] == {
+        "name": "Tax",
+        "color": "green",
+        "low": 44,
+        "high": 275,
+        "top": 500,
+    }
+
+    # Two sales share this instant.
+    for lane, row, price in ((first, 0, "40"), (second, 0, "250"), (queue, 1, "40")):
+        at = 1400 if lane is queue else 2000
+        (event,) = trace.get("item", lane=lane["id"], row=row, from_=at, to=at + 1)["item"][
+            "events"
+        ]
+        assert event["title"] == "A sale"
+        assert event["fields"][2] == {"name": "PRICE", "title": "Price", "text": price}
+        assert "TAX" not in [field["name"] for field in event["fields"]]
+
+
+def test_the_cache_is_used_stamped_and_disposable(tmp_path, out):
+    def packets(count):
+        return [steps(range(n * 10**4, (n + 1) * 10**4), n) for n in range(count)]
+
+    def look():
+        """The state in which it opens, and its number of events as tiles have it."""
+        with Server(tmp_path / "home", SANITIZED_TRACELIGHT, "ui") as server:
+            state = server.ask("POST", "traces", {"path": str(out)})["state"]
+            trace = server.open(out)
+            return state == "ready", sum(e["count"] for e in trace.rows(trace.lane(), 1024)[0])
+
+    write_trace(out, packets(30))
+    files = sorted(out.rglob("*"))
+    assert look()[1] == 300_000
+    assert look() == (True, 300_000)
+    assert sorted(out.rglob("*")) == files
+
+    write_trace(out, packets(31))
+    assert look()[1] == 310_000
+    (cache,) = (tmp_path / "home" / "cache").iterdir()
+    cache.write_bytes(cache.read_bytes()[:-100] + bytes(68) + cache.read_bytes()[-32:])
+    assert look()[1] == 310_000
+    cache.unlink()
+    assert look()[1] == 310_000
+
+
+def test_a_changed_trace_is_opened_afresh(server, out):
+    first = server.open(write_trace(out, [steps([1, 2])]))
+    assert server.open(out).route == first.route
+    second = server.open(write_trace(out, [steps([1, 2, 3])]))
+    assert second.status()["events"] == 3
+    server.get(first.route, status=404)
+    server.ask("DELETE", second.route)
+    assert server.get("traces") == {"traces": []}
+
+
+def test_bad_requests_are_explained(server, out, tmp_path):
+    trace = server.open(write_trace(out, [steps([1, 10**6])]))
+    for route, query, status, message in (
+        ("tiles", {"lanes": 1, "cell": 3}, 400, "power of two"),
+        ("tiles", {"lanes": 1, "cell": 1}, 400, "at most 4096 cells"),
+        ("tiles", {"lanes": "1,9", "cell": 4096}, 404, "no lane 9"),
+        ("tiles", {"lanes": 1, "cell": 1, "from": "1.5"}, 400, "whole number"),
+        ("events", {"from": 5, "to": 4}, 400, "ends before it begins"),
+        ("events", {"filter": "n >"}, 400, "filter 'n >'"),
+        ("events", {"cursor": "x"}, 400, "cursor"),
+        ("item", {"lane": 1, "row": 7}, 400, "from 0 to 0"),
+        ("flame", {"lanes": 1}, 400, "neither stacks nor spans"),
+        ("report", {"kind": "--help"}, 400, "no report '--help'"),
+        ("nothing", {}, 404, "no route"),
+    ):
+        assert message in trace.get(route, status=status, **query)["error"]
+    assert "POST" in server.ask("POST", trace.route, {}, status=405)["error"]
+    assert "bad JSON" in server.ask("POST", "traces", b"{", status=400)["error"]
+    (tmp_path / "empty").mkdir()
+    for name in ("empty", "absent"):
+        path = str(tmp_path / name)
+        assert path in server.ask("POST", "traces", {"path": path}, status=422)["error"]
