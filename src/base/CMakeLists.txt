@@ -5,6 +5,7 @@ internal_library(base SOURCES
   arena.c
   error.c
   id_map.c
+  late_library.c
   map.c
   near_names.c
   pattern.c

@@ -25,6 +25,7 @@ command_fn cmd_doctor;
 command_fn cmd_print;
 command_fn cmd_info;
 command_fn cmd_report;
+command_fn cmd_sql;
 command_fn cmd_export;
 command_fn cmd_lttv;
 command_fn cmd_ui;

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/scoped_reading.h"
 #include "output/cpu_output.h"
+#include "output/summary_text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -114,7 +115,7 @@ struct error *cmd_export(int argc, char **argv, int *status)
 		return NULL;
 	reading_add_model(&job.input.reading, false);
 	TRY(job.format->run(&job));
-	AUTO_FREE char *loss = scoped_reading_loss(&job.input);
+	AUTO_FREE char *loss = loss_totals_text(&job.input.reading.loss);
 	if (loss)
 		notice("warning: events were lost, so the export lacks them (%s)", loss);
 	TRY(sink_finish(&job.out, job.path ?: "standard output"));

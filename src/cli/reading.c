@@ -7,36 +7,13 @@
 #include <signal.h>
 #include <time.h>
 
-#define FIRST_PROGRESS_NS (500 * NS_PER_MS)
-#define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 #define MAX_WARNINGS_KEPT 1000
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
-}
-
-static void hide_progress(struct reading *reading)
-{
-	if (reading->shows_progress)
-		fputs("\r\033[K", stderr);
-	reading->shows_progress = false;
-}
 
 static void on_tick(void *context)
 {
-	static const char bar[] = "##############################";
 	struct reading *reading = context;
-	if (!reading->may_show_progress || !reading->reader || now_ns() < reading->next_progress_ns)
-		return;
-	double progress = ctf_reader_progress(reading->reader);
-	int width = sizeof(bar) - 1;
-	fprintf(stderr, "\rReading [%-*.*s] %3d%%", width, (int)(progress * width), bar,
-		(int)(progress * 100));
-	reading->shows_progress = true;
-	reading->next_progress_ns = now_ns() + PROGRESS_PERIOD_NS;
+	if (reading->reader && progress_bar_is_due(&reading->bar))
+		progress_bar_show(&reading->bar, ctf_reader_progress(reading->reader));
 }
 
 static void on_notice(void *context, const struct ctf_notice *told)
@@ -48,7 +25,7 @@ static void on_notice(void *context, const struct ctf_notice *told)
 	if (!told->message && !reading->loss_style)
 		return;
 
-	hide_progress(reading);
+	progress_bar_hide(&reading->bar);
 	if (reading->out)
 		sink_flush(reading->out);
 	if (told->message) {
@@ -104,8 +81,8 @@ struct error *reading_open(struct reading *reading, const struct ctf_reader_opti
 	signal(SIGPIPE, SIG_IGN);
 	// A bar would garble lines that go to the same terminal.
 	bool shares_terminal = reading->out && isatty(reading->out->fd);
-	reading->may_show_progress = isatty(STDERR_FILENO) && !shares_terminal && !options->follow;
-	reading->next_progress_ns = now_ns() + FIRST_PROGRESS_NS;
+	if (!shares_terminal && !options->follow)
+		progress_bar_start(&reading->bar);
 
 	struct ctf_reader_options with_callbacks = *options;
 	with_callbacks.notify = on_notice;
@@ -150,7 +127,7 @@ struct error *reading_resolve_range(struct reading *reading, const struct time_p
 
 int reading_finish(struct reading *reading)
 {
-	hide_progress(reading);
+	progress_bar_hide(&reading->bar);
 	return reading->loss.damage ? EXIT_READ_IN_PART : 0;
 }
 

@@ -1,6 +1,7 @@
 /* What every command that reads traces does alike: warnings, a progress bar and the exit status. */
 #pragma once
 
+#include "cli/progress_bar.h"
 #include "model/model.h"
 #include "model/summary.h"
 #include "model/time_range.h"
@@ -20,8 +21,7 @@ struct reading {
 	struct arena *arena;
 	struct loss_totals loss;
 	string_vector warnings; /* of damage, and caveats */
-	bool may_show_progress, shows_progress;
-	uint64_t next_progress_ns;
+	struct progress_bar bar;
 };
 
 #define AUTO_READING __attribute__((cleanup(reading_fini)))

@@ -4,6 +4,7 @@
 #include "output/cpu_output.h"
 #include "output/report_json.h"
 #include "output/report_text.h"
+#include "output/summary_text.h"
 
 static const char usage[] =
 	"Usage: tracelight report KIND [OPTIONS] TRACE...\n"
@@ -168,7 +169,7 @@ static struct error *parse_options(int argc, char **argv, struct report_job *job
 /* Text that is saved or pasted keeps its caveat. JSON has it beside it. */
 static void tell_loss(struct report_job *job)
 {
-	AUTO_FREE char *loss = scoped_reading_loss(&job->input);
+	AUTO_FREE char *loss = loss_totals_text(&job->input.reading.loss);
 	if (!loss)
 		return;
 	if (job->as_json || !isatty(job->out.fd))

@@ -1,6 +1,5 @@
 #include "cli/scoped_reading.h"
 
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 
@@ -68,22 +67,4 @@ void scoped_reading_say_why_empty(const struct scoped_reading *input, bool has_a
 		notice("the trace %s %s; to capture them:\n  tracelight record %s -- COMMAND",
 		       input->events ? "has no" : "is empty, so it has no", subject,
 		       record_options);
-}
-
-char *scoped_reading_loss(const struct scoped_reading *input)
-{
-	const struct loss_totals *loss = &input->reading.loss;
-	const struct {
-		uint64_t count;
-		const char *what;
-	} parts[] = { { loss->events, "discarded events" },
-		      { loss->packets, "discarded packets" },
-		      { loss->uncounted, "losses of unknown size" },
-		      { loss->damage, "damaged places" } };
-	struct text text = { 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (parts[i].count)
-			text_printf(&text, "%s%s: %s", text.length ? "; " : "", parts[i].what,
-				    format_count(parts[i].count).text);
-	return text.bytes;
 }

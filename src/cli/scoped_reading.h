@@ -39,6 +39,3 @@ struct error *scoped_reading_run(struct scoped_reading *input);
 /** `has_any` is whether the trace has some of the subject outside the scope. */
 void scoped_reading_say_why_empty(const struct scoped_reading *input, bool has_any,
 				  const char *subject, const char *record_options);
-
-/** "discarded events: 12; damaged places: 1", to be freed; NULL if nothing was lost. */
-char *scoped_reading_loss(const struct scoped_reading *input);

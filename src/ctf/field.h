@@ -154,6 +154,9 @@ static inline const struct ctf_field *ctf_chosen(const struct ctf_field *choice,
 bool ctf_label_applies(const struct ctf_field *field, const struct ctf_label *label,
 		       uint64_t value);
 
+/** The name of the first that does, or NULL. */
+const char *ctf_first_label(const struct ctf_field *field, uint64_t value);
+
 /** False for the reader's own bookkeeping (sizes, counters, clock values), and for NULL. */
 bool ctf_field_is_shown(const struct ctf_field *field);
 

@@ -41,3 +41,11 @@ bool ctf_label_applies(const struct ctf_field *field, const struct ctf_label *la
 			return true;
 	return false;
 }
+
+const char *ctf_first_label(const struct ctf_field *field, uint64_t value)
+{
+	for (uint32_t i = 0; i < field->label_count; i++)
+		if (ctf_label_applies(field, &field->labels[i], value))
+			return field->labels[i].name;
+	return NULL;
+}

@@ -1,6 +1,7 @@
 /* The merge of all streams into one sequence. */
 #include "ctf/reader.h"
 
+#include "base/hash.h"
 #include "ctf/stream.h"
 #include "ctf/tournament.h"
 
@@ -332,6 +333,14 @@ bool ctf_reader_end_time(struct ctf_reader *reader, int64_t *time_ns)
 int64_t ctf_reader_horizon(const struct ctf_reader *reader)
 {
 	return reader->catalog.horizon_ns;
+}
+
+uint64_t ctf_reader_place(const struct ctf_reader *reader)
+{
+	const struct stream *stream = reader->taken;
+	// Packets of one stream can have the same offset, in different files, but not at one time.
+	uint64_t packet = hash_add(stream->public.index, stream->packet.offset);
+	return hash_add(hash_add(packet, stream->event.cycles), stream->event_bit);
 }
 
 double ctf_reader_progress(const struct ctf_reader *reader)

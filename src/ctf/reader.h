@@ -115,6 +115,9 @@ bool ctf_reader_end_time(struct ctf_reader *reader, int64_t *time_ns);
 /** When following a recording, the time up to which it is complete; otherwise INT64_MAX. */
 int64_t ctf_reader_horizon(const struct ctf_reader *reader);
 
+/** Where the event at hand lies, as a hash that is the same in any reader of the same paths. */
+uint64_t ctf_reader_place(const struct ctf_reader *reader);
+
 /** How much of the stream files is behind, from 0 to 1. */
 double ctf_reader_progress(const struct ctf_reader *reader);
 

@@ -140,6 +140,7 @@ static struct host *host_of(struct model *model, const struct ctf_metadata *meta
 	struct host *host = map_get(&model->hosts, key, strlen(key));
 	if (!host) {
 		host = ARENA_NEW(model->arena, struct host);
+		host->name = ctf_env_text(metadata, "hostname");
 		host->lost_until_ns[IN_USER_SPACE] = host->lost_until_ns[IN_KERNEL] = INT64_MIN;
 		map_put(&model->hosts, key, strlen(key), host);
 	}

@@ -45,6 +45,7 @@ void thread_set_own_id(struct model *model, struct thread *thread, int32_t id, u
 	if (twin) {
 		thread_join(thread, twin->process);
 		thread->brand = thread->brand ?: TAKE(twin->brand);
+		twin->is_twin = true;
 		thread_retire(model, twin);
 	}
 	host->has_nested_ids |= thread->id.kernel != NO_ID && thread->id.kernel != id;

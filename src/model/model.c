@@ -221,6 +221,16 @@ const struct thread *model_thread(const struct model *model)
 	return model->thread;
 }
 
+const struct stack_table *model_stacks(const struct model *model)
+{
+	return model->stacks;
+}
+
+int32_t model_cpu(const struct model *model)
+{
+	return model->cpu->number == UINT16_MAX ? NO_ID : model->cpu->number;
+}
+
 enum thread_mode model_mode(const struct model *model)
 {
 	const struct cpu *cpu = model->cpu;

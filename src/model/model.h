@@ -124,6 +124,7 @@ void model_finish(struct model *model);
 /* As the event just taken leaves them: after a context switch, the thread that now runs. */
 const struct thread *model_thread(const struct model *model);
 enum thread_mode model_mode(const struct model *model);
+int32_t model_cpu(const struct model *model); /* or NO_ID */
 
 /** Whether the thread's switches are in the trace only when it meets a thread that is followed. */
 bool thread_is_bystander(const struct thread *thread);
@@ -140,6 +141,7 @@ struct code_place model_resolve(struct model *model, const struct process *proce
 
 /** See stack_table_get(). */
 const struct stack *model_stack(struct model *model, uint64_t id);
+const struct stack_table *model_stacks(const struct model *model);
 
 /** "NET_RX", or NULL. */
 const char *softirq_name(int64_t vector);

@@ -94,6 +94,14 @@ const struct stack *stack_table_get(struct stack_table *table, uint64_t id)
 	return id ? node_of(table, id) : NULL;
 }
 
+const struct stack *stack_table_next(const struct stack_table *table, size_t *position)
+{
+	const struct stack *stack = NULL;
+	while (!stack && *position < table->stacks.capacity)
+		stack = table->stacks.slots[(*position)++].value;
+	return stack;
+}
+
 static const char *intern(struct stack_table *table, struct ctf_value text)
 {
 	if (!text.length)

@@ -30,6 +30,9 @@ void stack_table_take(struct stack_table *table, const struct ctf_event *event);
 /** NULL for 0. Otherwise the same node for an id each time, which lives as long as the table. */
 const struct stack *stack_table_get(struct stack_table *table, uint64_t id);
 
+/** Each node in turn, in no particular order, from a position of 0. NULL after the last. */
+const struct stack *stack_table_next(const struct stack_table *table, size_t *position);
+
 /** Whether a field holds the id of a stack. */
 bool field_is_stack(const struct ctf_field *field);
 

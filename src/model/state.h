@@ -97,6 +97,7 @@ struct cpu {
 
 /** One boot of one machine: the space in which ids mean something. */
 struct host {
+	const char *name; /* NULL if unknown */
 	struct id_map cpus;
 	struct id_map by_kernel_id;
 	struct id_map by_own_id;	  /* the first of a list: each container has a thread 1 */

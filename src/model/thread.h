@@ -91,6 +91,7 @@ struct thread {
 	enum thread_state state;
 	enum thread_mode mode; /* interrupts aside, which are a CPU's: see model_mode() */
 	bool is_exiting;
+	bool is_twin; /* it proved to be the same thread as another, which goes on */
 
 	/* The model's own. */
 	bool has_run_code, has_parent, has_called_exit, is_retired;
@@ -109,6 +110,9 @@ struct thread {
 	struct open_call call;
 	struct open_span *spans, *functions; /* the innermost of each */
 };
+
+/** NULL if the trace does not say. */
+const char *thread_host_name(const struct thread *thread);
 
 /** The address of the innermost function that it has entered, or 0. */
 uint64_t thread_function(const struct thread *thread);

@@ -23,6 +23,11 @@ struct thread *thread_new(struct model *model)
 	return thread;
 }
 
+const char *thread_host_name(const struct thread *thread)
+{
+	return thread->host->name;
+}
+
 void thread_hold(struct thread **holder, struct thread *thread)
 {
 	if (*holder)

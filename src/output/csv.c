@@ -38,8 +38,7 @@ void csv_free(struct csv *csv)
 	free(csv);
 }
 
-/* A spreadsheet would run text that starts like a formula, unless an apostrophe comes first. */
-static void put_text_cell(struct sink *sink, const char *text, size_t length)
+void csv_put_text(struct sink *sink, const char *text, size_t length)
 {
 	const uint8_t *at = (const uint8_t *)text, *end = at + length;
 	char *out = stpcpy(sink_room(sink), length && strchr("=+-@\t\n", *text) ? "\"'" : "\"");
@@ -56,7 +55,7 @@ static void put_text_cell(struct sink *sink, const char *text, size_t length)
 static void put_string_cell(struct sink *sink, const char *string)
 {
 	sink_put(sink, ",");
-	put_text_cell(sink, string, strlen(string));
+	csv_put_text(sink, string, strlen(string));
 }
 
 static void put_cell(const struct csv *csv, const struct ctf_field *field,
@@ -64,7 +63,7 @@ static void put_cell(const struct csv *csv, const struct ctf_field *field,
 {
 	struct sink *sink = csv->json.sink;
 	if (field->kind == CTF_TEXT) {
-		put_text_cell(sink, values[field->slot].text, values[field->slot].length);
+		csv_put_text(sink, values[field->slot].text, values[field->slot].length);
 	} else if (field->kind == CTF_BLOB ||
 		   (field->kind <= CTF_WIDE_INTEGER && !field->is_enum && !field->label_count)) {
 		// A number; or a string with nothing to escape, whose quotes serve CSV as well.

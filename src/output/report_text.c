@@ -101,7 +101,7 @@ static int compare_slow(const void *left, const void *right)
 	return DESCENDING(a->duration_ns, b->duration_ns) ?: DESCENDING(b->begin_ns, a->begin_ns);
 }
 
-static const char *error_name(int64_t result)
+const char *call_error_name(int64_t result)
 {
 	// The kernel's own, for a call that a signal interrupts. A program never sees them.
 	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
@@ -123,8 +123,8 @@ static void put_slow(struct sink *sink, const void *slowest, size_t row)
 	}
 	if (span->has_result)
 		sink_printf(sink, " = %" PRId64, span->result);
-	if (error_name(span->result))
-		sink_printf(sink, " %s", error_name(span->result));
+	if (call_error_name(span->result))
+		sink_printf(sink, " %s", call_error_name(span->result));
 	if (span->file) {
 		sink_put(sink, " on ");
 		put_plain_string(sink, span->file);

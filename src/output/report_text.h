@@ -7,3 +7,6 @@
 
 void span_report_print(struct sink *sink, const struct span_report *report);
 void sched_report_print(struct sink *sink, const struct sched_report *report);
+
+/** "ENOENT" for -2. NULL if the result is no known error. */
+const char *call_error_name(int64_t result);

@@ -1,0 +1,16 @@
+#include "base/late_library.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+struct error *late_library_load(const char *soname, const char *package,
+				const struct late_function *functions, size_t count)
+{
+	void *library = dlopen(soname, RTLD_LAZY), *address = library;
+	for (size_t i = 0; address && i < count; i++) {
+		address = dlsym(library, functions[i].name);
+		memcpy(functions[i].pointer, &address, sizeof(address));
+	}
+	return address ? NULL
+		       : error_new(ERROR_FAILED, "%s; install the package %s", dlerror(), package);
+}

@@ -1,0 +1,19 @@
+/* Libraries that few commands need, loaded when first used so that the others start no slower. */
+#pragma once
+
+#include "base/error.h"
+
+struct late_function {
+	const char *name;
+	void *pointer; /* to the function pointer to set */
+};
+
+/** For a structure that has a member `__typeof__(name) *name` for each function. */
+#define LATE_FUNCTION(table, name)   \
+	{                            \
+#name, &(table).name \
+	}
+
+/** `package` is Debian's, for the error. The library is never unloaded. */
+struct error *late_library_load(const char *soname, const char *package,
+				const struct late_function *functions, size_t count);

@@ -1,0 +1,212 @@
+#include "cli/command.h"
+#include "cli/reading.h"
+#include "cli/sql_prompt.h"
+#include "output/summary_text.h"
+#include "sql/database.h"
+
+#include <sys/stat.h>
+
+#define DOT_COMMANDS_HELP                                                                           \
+	"  .tables           list the tables\n"                                                     \
+	"  .columns TABLE    list a table's columns\n"                                              \
+	"  .mode FORMAT      table, csv or json, from here on\n"                                    \
+	"  .quit\n"                                                                                 \
+	"\n"                                                                                        \
+	"The tables are events, one for each name of event (in double quotes, as \"app:reply\"),\n" \
+	"threads, syscalls, spans, thread_states, allocations, samples and stacks. Times are in\n"  \
+	"nanoseconds. Beside SQLite's functions there are percentile(x, percent), median(x),\n"     \
+	"trace_start(), trace_end(), time_text(ts) and time_ns('12:30:01.5').\n"
+
+static const char usage[] =
+	"Usage: tracelight sql [OPTIONS] TRACE... [QUERY]\n"
+	"\n"
+	"Run SQL on traces. With no QUERY, statements come from a prompt or standard input.\n"
+	"\n"
+	"      --csv         a header row, then the rows\n"
+	"      --json        an array of objects\n"
+	"      --span NAME=BEGIN..END[/FIELD]\n"
+	"                    make spans from two events: nested by thread, or matched by FIELD\n"
+	"\n"
+	"In place of a query:\n" DOT_COMMANDS_HELP "\n"
+	"  tracelight sql t 'SELECT name, count(*) FROM events GROUP BY name'\n"
+	"\n"
+	"Exit status: 0; 3 if a part could not be read; 1 if a query failed; 2 for wrong usage.\n";
+
+struct sql_job {
+	bool is_answered;
+	const char *query; /* NULL for standard input */
+	struct pass_options traces;
+	struct reading reading; /* for its rules and progress bar */
+	struct database *database;
+	struct sink out;
+	struct result_printer printer;
+	bool was_damaged;
+};
+
+static volatile sig_atomic_t is_interrupted;
+
+static void on_interrupt(int number)
+{
+	(void)number;
+	is_interrupted = true;
+}
+
+static void on_warning(void *context, const char *message)
+{
+	struct sql_job *job = context;
+	progress_bar_hide(&job->reading.bar);
+	notice("warning: %s", message);
+}
+
+static bool on_progress(void *context, double progress)
+{
+	struct sql_job *job = context;
+	if (progress >= 0 && progress_bar_is_due(&job->reading.bar))
+		progress_bar_show(&job->reading.bar, progress);
+	return !is_interrupted;
+}
+
+static struct error *set_mode(struct sql_job *job, const char *name)
+{
+	static const char *const names[] = {
+		[RESULT_TABLE] = "table", [RESULT_CSV] = "csv", [RESULT_JSON] = "json"
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcasecmp(name, names[i]) == 0) {
+			job->printer.format = (enum result_format)i;
+			return NULL;
+		}
+	return error_new(ERROR_FAILED, ".mode takes table, csv or json");
+}
+
+static char *trim(char *text, const char *unwanted)
+{
+	text += strspn(text, unwanted);
+	for (char *end = text + strlen(text); end > text && strchr(unwanted, end[-1]);)
+		*--end = '\0';
+	return text;
+}
+
+static struct error *run_dot_command(struct sql_job *job, const char *line)
+{
+	AUTO_FREE char *copy = xstrdup(line);
+	char *argument = trim(copy, " \t\r\n;");
+	const char *command = strsep(&argument, " \t");
+	argument = argument ? trim(argument, " \t\"'") : "";
+	struct receiver *receiver = &job->printer.receiver;
+	if (strcasecmp(command, ".mode") == 0)
+		return set_mode(job, argument);
+	if (strcasecmp(command, ".columns") == 0 || strcasecmp(command, ".schema") == 0)
+		return *argument ? database_list_columns(job->database, argument, receiver)
+				 : error_new(ERROR_FAILED, "name a table: %s events", command);
+	if (strcasecmp(command, ".tables") == 0)
+		database_list_tables(job->database, receiver);
+	else if (strcasecmp(command, ".help") == 0)
+		sink_put(&job->out, DOT_COMMANDS_HELP);
+	else
+		return error_new(ERROR_FAILED, "there is no command %s; .help lists them", command);
+	return NULL;
+}
+
+/* Rows and the bar cannot share a terminal. */
+static void before_rows(void *context)
+{
+	struct sql_job *job = context;
+	if (isatty(job->out.fd))
+		progress_bar_stop(&job->reading.bar);
+}
+
+static struct error *run_query(struct sql_job *job, const char *sql)
+{
+	progress_bar_start(&job->reading.bar);
+	struct error *err = database_run(job->database, sql, &job->printer.receiver);
+	progress_bar_hide(&job->reading.bar);
+	sink_flush(&job->out);
+	const struct loss_totals *loss = database_loss(job->database);
+	AUTO_FREE char *lost = loss_totals_text(loss);
+	if (lost && !err)
+		notice("warning: events were lost, so the answer lacks them (%s)", lost);
+	job->was_damaged |= loss->damage > 0;
+	return err;
+}
+
+static struct error *run_text(void *context, const char *text)
+{
+	struct sql_job *job = context;
+	struct error *err = *text == '.' ? run_dot_command(job, text) : run_query(job, text);
+	return error_first(err, sink_finish(&job->out, "standard output"));
+}
+
+static bool is_folder(const char *path)
+{
+	struct stat status;
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static struct error *take_operands(struct sql_job *job, const char *const *words, size_t count)
+{
+	if (count > 1 && !is_folder(words[count - 1]))
+		job->query = words[--count];
+	if (!count || (strchr(words[0], ' ') && !is_folder(words[0])))
+		return error_new(ERROR_USAGE, "name a trace's folder, and then the query");
+	job->traces.paths = words;
+	job->traces.path_count = count;
+	return NULL;
+}
+
+static struct error *parse_options(int argc, char **argv, struct sql_job *job)
+{
+	static const struct option names[] = {
+		{ "csv", no_argument, NULL, 'c' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "span", required_argument, NULL, 's' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	for (int option = 0; option != -1;) {
+		TRY(option_next(argc, argv, ":h", names, &option));
+		if (option == 'h') {
+			fputs(usage, stdout);
+			job->is_answered = true;
+			return NULL;
+		}
+		if (option == 'c' || option == 'j')
+			job->printer.format = option == 'c' ? RESULT_CSV : RESULT_JSON;
+		if (option == 's')
+			TRY(reading_add_rule(&job->reading, optarg));
+	}
+	return take_operands(job, (const char *const *)argv + optind, argc - optind);
+}
+
+static void sql_job_fini(struct sql_job *job)
+{
+	auto_database_close(&job->database);
+	reading_fini(&job->reading);
+	sink_fini(&job->out);
+}
+
+struct error *cmd_sql(int argc, char **argv, int *status)
+{
+	__attribute__((cleanup(sql_job_fini))) struct sql_job job = {
+		.out = sink_over(STDOUT_FILENO),
+		.traces = { .rules = &job.reading.rules,
+			    .warn = on_warning,
+			    .proceed = on_progress,
+			    .context = &job },
+	};
+	job.printer = result_printer_make(&job.out, RESULT_TABLE);
+	job.printer.before_rows = before_rows;
+	job.printer.context = &job;
+	TRY(parse_options(argc, argv, &job));
+	if (job.is_answered)
+		return NULL;
+	signal(SIGPIPE, SIG_IGN);
+	TRY(database_open(&job.traces, false, &job.database));
+
+	if (!job.query && isatty(STDIN_FILENO))
+		sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt }, NULL);
+	TRY(job.query ? run_text(&job, job.query)
+		      : prompt_run(&(struct prompt){ run_text, &job, &is_interrupted }));
+	*status = job.was_damaged ? EXIT_READ_IN_PART : 0;
+	return NULL;
+}

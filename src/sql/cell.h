@@ -1,0 +1,87 @@
+/* Values and columns of tables, the same for SQLite and ClickHouse. */
+#pragma once
+
+#include "ctf/reader.h"
+#include "model/thread.h"
+#include "output/json.h"
+
+enum cell_type {
+	CELL_NULL,
+	CELL_INTEGER,
+	CELL_REAL,
+	CELL_TEXT, /* any bytes, with no NUL after them */
+	CELL_BLOB,
+};
+
+struct cell {
+	enum cell_type type;
+	uint32_t length;
+	union {
+		int64_t integer;
+		double real;
+		const char *text;
+	};
+};
+
+struct column {
+	const char *name;
+	enum cell_type type;
+	bool is_hidden; /* from SELECT * */
+};
+
+/** A bit for each column. As in SQLite, the last stands for all that follow. */
+typedef uint64_t column_set;
+
+static inline bool column_set_has(column_set set, size_t column)
+{
+	return set >> MIN(column, 63) & 1;
+}
+
+#define NULL_CELL ((struct cell){ .type = CELL_NULL })
+
+static inline struct cell integer_cell(int64_t integer)
+{
+	return (struct cell){ CELL_INTEGER, .integer = integer };
+}
+
+static inline struct cell text_cell(const char *text, size_t length)
+{
+	return (struct cell){ CELL_TEXT, length, .text = text };
+}
+
+/** NULL and the empty string give a null cell. */
+static inline struct cell string_cell(const char *string)
+{
+	return string && *string ? text_cell(string, strlen(string)) : NULL_CELL;
+}
+
+static inline struct cell id_cell(int32_t id)
+{
+	return id == NO_ID ? NULL_CELL : integer_cell(id);
+}
+
+static inline bool cell_has_bytes(struct cell cell)
+{
+	return cell.type >= CELL_TEXT;
+}
+
+/** Room for the text of one cell at a time. It must not move once it is used. Zero it. */
+struct cell_scratch {
+	struct text text;
+	struct sink sink;
+};
+
+void cell_scratch_fini(struct cell_scratch *scratch);
+
+/** Forget the last text. Write the next to the sink, and then take it. */
+struct sink *cell_scratch_begin(struct cell_scratch *scratch);
+struct cell cell_scratch_take(struct cell_scratch *scratch);
+
+enum cell_type field_cell_type(const struct ctf_field *field);
+
+/** Arrays and structures become JSON, and a decimal number of 2^63 or more becomes its digits. */
+struct cell field_cell(struct cell_scratch *scratch, const struct ctf_field *field,
+		       const struct ctf_value *values);
+
+/** A kept payload as a JSON object. It may be NULL. */
+struct cell kept_event_cell(struct cell_scratch *scratch, const struct kept_event *event);

@@ -1,0 +1,126 @@
+#include "sql/event_cells.h"
+
+#include "ctf/handle.h"
+
+const struct column event_columns[EVENT_COLUMN_COUNT] = {
+	[EVENT_TS] = { "ts", CELL_INTEGER, false },
+	[EVENT_NAME] = { "name", CELL_TEXT, false },
+	[EVENT_HOST] = { "host", CELL_TEXT, false },
+	[EVENT_CPU] = { "cpu", CELL_INTEGER, false },
+	[EVENT_PID] = { "pid", CELL_INTEGER, false },
+	[EVENT_TID] = { "tid", CELL_INTEGER, false },
+	[EVENT_FIELDS] = { "fields", CELL_TEXT, false },
+	[EVENT_THREAD] = { "thread", CELL_TEXT, true },
+	[EVENT_CONTEXT] = { "context", CELL_TEXT, true },
+};
+
+static const struct ctf_field *find_context(const struct ctf_event_class *class, const char *name,
+					    enum ctf_kind kind)
+{
+	const struct ctf_field *field = ctf_context_field(class, name);
+	return field && field->kind == kind ? field : NULL;
+}
+
+/* The id by which the program knows itself, failing that the kernel's: as task_id_shown(). */
+static const struct ctf_field *find_id(const struct ctf_event_class *class, const char *own_name)
+{
+	return find_context(class, own_name, CTF_INTEGER)
+		       ?: find_context(class, own_name + 1, CTF_INTEGER);
+}
+
+static struct json_members list_members(struct arena *arena, const named_field_vector *fields,
+					bool is_payload)
+{
+	struct json_member *items = ARENA_ARRAY(arena, struct json_member, fields->count);
+	__attribute__((cleanup(cell_scratch_fini))) struct cell_scratch scratch = { 0 };
+	size_t count = 0;
+	vector_foreach(named, fields) {
+		if (named->is_payload != is_payload)
+			continue;
+		struct sink *sink = cell_scratch_begin(&scratch);
+		sink_put(sink, count ? "," : "{");
+		json_put_string(&(struct json_writer){ .sink = sink }, named->name);
+		sink_put(sink, ":");
+		struct cell prefix = cell_scratch_take(&scratch);
+		items[count++] =
+			(struct json_member){ arena_copy(arena, prefix.text, prefix.length),
+					      prefix.length, named->field };
+	}
+	return (struct json_members){ items, count };
+}
+
+void event_shape_init(struct event_shape *shape, struct arena *arena,
+		      const struct ctf_event_class *class)
+{
+	AUTO_VECTOR named_field_vector fields = { 0 };
+	list_named_fields(arena, class, &fields);
+	const char *name = ctf_event_class_name(class);
+	const struct ctf_env_entry *pid = ctf_env_find(class->trace->metadata, "vpid");
+	*shape = (struct event_shape){
+		.name = text_cell(name, strlen(name)),
+		.host = string_cell(ctf_env_text(class->trace->metadata, "hostname")),
+		.pid_of_trace = pid && pid->number > 0 ? integer_cell(pid->number) : NULL_CELL,
+		.cpu = find_context(class, "cpu_id", CTF_INTEGER),
+		.pid = find_id(class, "vpid"),
+		.tid = find_id(class, "vtid"),
+		.thread = find_context(class, "procname", CTF_TEXT),
+		.payload = list_members(arena, &fields, true),
+		.context = list_members(arena, &fields, false),
+	};
+}
+
+bool class_tells_columns(const struct ctf_event_class *class, column_set columns)
+{
+	return (!column_set_has(columns, EVENT_PID) || find_id(class, "vpid")) &&
+	       (!column_set_has(columns, EVENT_TID) || find_id(class, "vtid")) &&
+	       (!column_set_has(columns, EVENT_THREAD) ||
+		find_context(class, "procname", CTF_TEXT));
+}
+
+static struct cell object_cell(struct cell_scratch *scratch, struct json_members members,
+			       const struct ctf_value *values)
+{
+	if (!members.count)
+		return string_cell("{}");
+	const struct json_writer writer = { .sink = cell_scratch_begin(scratch) };
+	for (size_t i = 0; i < members.count; i++) {
+		sink_write(writer.sink, members.items[i].prefix, members.items[i].prefix_length);
+		json_put_value(&writer, members.items[i].field, values);
+	}
+	sink_put(writer.sink, "}");
+	return cell_scratch_take(scratch);
+}
+
+struct cell event_cell(struct cell_scratch *scratch, const struct event_shape *shape,
+		       const struct ctf_event *event, const struct model *model,
+		       enum event_column column)
+{
+	switch (column) {
+	case EVENT_TS:
+		return event->stream->class->clock ? integer_cell(event->time_ns) : NULL_CELL;
+	case EVENT_NAME:
+		return shape->name;
+	case EVENT_HOST:
+		return shape->host;
+	case EVENT_CPU:
+		return shape->cpu ? integer_cell(ctf_event_value(event, shape->cpu)->i) : NULL_CELL;
+	case EVENT_PID:
+		if (shape->pid)
+			return integer_cell(ctf_event_value(event, shape->pid)->i);
+		return model && !shape->pid_of_trace.type
+			       ? id_cell(task_id_shown(model_thread(model)->process->id))
+			       : shape->pid_of_trace;
+	case EVENT_TID:
+		if (shape->tid)
+			return integer_cell(ctf_event_value(event, shape->tid)->i);
+		return model ? id_cell(task_id_shown(model_thread(model)->id)) : NULL_CELL;
+	case EVENT_THREAD:
+		if (shape->thread)
+			return field_cell(scratch, shape->thread, event->values);
+		return model ? string_cell(model_thread(model)->name) : NULL_CELL;
+	case EVENT_FIELDS:
+		return object_cell(scratch, shape->payload, event->values);
+	default:
+		return object_cell(scratch, shape->context, event->values);
+	}
+}

@@ -1,0 +1,51 @@
+/* What every event has, whatever its class: the columns of the table `events`. */
+#pragma once
+
+#include "model/model.h"
+#include "sql/cell.h"
+
+enum event_column {
+	EVENT_TS,
+	EVENT_NAME,
+	EVENT_HOST,
+	EVENT_CPU,
+	EVENT_PID,
+	EVENT_TID,
+	EVENT_FIELDS,
+	EVENT_THREAD,
+	EVENT_CONTEXT,
+	EVENT_COLUMN_COUNT,
+};
+
+extern const struct column event_columns[EVENT_COLUMN_COUNT];
+
+/** A member of a JSON object, with its key written out beforehand. */
+struct json_member {
+	const char *prefix;
+	size_t prefix_length;
+	const struct ctf_field *field;
+};
+
+struct json_members {
+	const struct json_member *items;
+	size_t count;
+};
+
+/** Where one class has those columns. Any field may be NULL. */
+struct event_shape {
+	struct cell name, host;
+	struct cell pid_of_trace; /* if the whole trace is of one process */
+	const struct ctf_field *cpu, *pid, *tid, *thread;
+	struct json_members payload, context;
+};
+
+void event_shape_init(struct event_shape *shape, struct arena *arena,
+		      const struct ctf_event_class *class);
+
+/** Whether contexts alone give these columns. Otherwise only a model can tell who was running. */
+bool class_tells_columns(const struct ctf_event_class *class, column_set columns);
+
+/** `model` may be NULL, or must place every event and have just taken this one. */
+struct cell event_cell(struct cell_scratch *scratch, const struct event_shape *shape,
+		       const struct ctf_event *event, const struct model *model,
+		       enum event_column column);

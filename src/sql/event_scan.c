@@ -1,0 +1,145 @@
+/* Scans of `events` and of the tables of one name. A cell is made only when it is asked for. */
+#include "ctf/handle.h"
+#include "sql/event_cells.h"
+#include "sql/scan.h"
+
+struct admitted_class {
+	struct event_shape shape;
+	const struct ctf_field *fields[]; /* by column; NULL where it lacks one */
+};
+
+struct event_scan {
+	struct scan public;
+	struct scan_request request;
+	struct pass *pass;
+	struct arena *arena;
+	VECTOR(struct admitted_class *) classes; /* by index; NULL for those ruled out */
+	bool uses_fields;
+
+	const struct ctf_event *event;
+	const struct admitted_class *class;
+	struct cell_scratch scratch;
+};
+
+static bool admits_class(const struct scan_request *request, const struct ctf_event_class *class)
+{
+	const char *name = ctf_event_class_name(class), *only = request->table->event_name;
+	return only ? strcmp(name, only) == 0 : scan_admits(request, name);
+}
+
+static void find_fields(struct event_scan *scan, const struct ctf_event_class *class,
+			const struct ctf_field **by_column)
+{
+	const struct sql_table *table = scan->request.table;
+	AUTO_VECTOR named_field_vector fields = { 0 };
+	list_named_fields(scan->arena, class, &fields);
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column_source *source = &table->sources[i];
+		if (!source->field || !column_set_has(scan->request.used, i))
+			continue;
+		vector_foreach(named, &fields)
+			if (named->is_payload == source->is_payload &&
+			    strcmp(named->name, source->field) == 0)
+				by_column[i] = named->field;
+	}
+}
+
+static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
+{
+	struct event_scan *scan = context;
+	while (scan->classes.count <= class->index)
+		vector_push(&scan->classes, NULL);
+	if (!admits_class(&scan->request, class))
+		return CTF_WANT_NOTHING;
+	size_t columns = scan->request.table->column_count;
+	struct admitted_class *admitted = scan->classes.items[class->index] =
+		arena_alloc(scan->arena, sizeof(*admitted) + columns * sizeof(*admitted->fields));
+	event_shape_init(&admitted->shape, scan->arena, class);
+	find_fields(scan, class, admitted->fields);
+	return scan->uses_fields ? CTF_WANT_FIELDS : CTF_WANT_TIME;
+}
+
+static bool next(struct scan *public)
+{
+	struct event_scan *scan = (struct event_scan *)public;
+	while ((scan->event = pass_next(scan->pass))) {
+		scan->class = scan->classes.items[scan->event->class->index];
+		if (likely(scan->class && scan->event->time_ns >= scan->request.begin_ns))
+			return true;
+	}
+	return false;
+}
+
+static struct cell cell(struct scan *public, size_t column)
+{
+	struct event_scan *scan = (struct event_scan *)public;
+	const struct column_source *source = &scan->request.table->sources[column];
+	if (!source->field)
+		return event_cell(&scan->scratch, &scan->class->shape, scan->event,
+				  scan->pass->model, source->common);
+	const struct ctf_field *field = scan->class->fields[column];
+	if (!field)
+		return NULL_CELL;
+	if (source->is_label)
+		return string_cell(ctf_first_label(field, ctf_event_value(scan->event, field)->u));
+	return field_cell(&scan->scratch, field, scan->event->values);
+}
+
+static int64_t row_id(struct scan *public)
+{
+	return (int64_t)ctf_reader_place(((struct event_scan *)public)->pass->reader);
+}
+
+static void close_scan(struct scan *public)
+{
+	struct event_scan *scan = (struct event_scan *)public;
+	pass_close(scan->pass);
+	vector_fini(&scan->classes);
+	cell_scratch_fini(&scan->scratch);
+	arena_free(scan->arena);
+	free(scan);
+}
+
+/* Where contexts do not say which thread made an event, the context switches before it do. */
+static bool needs_model(const struct event_scan *scan, column_set common)
+{
+	bool has_switches = false, lacks_contexts = false;
+	foreach_declared_class(class, scan->pass->reader)
+	{
+		has_switches |= strcmp(ctf_event_class_name(*class), "sched_switch") == 0;
+		lacks_contexts |= !class_tells_columns(*class, common) &&
+				  admits_class(&scan->request, *class);
+	}
+	return has_switches && lacks_contexts;
+}
+
+struct error *event_scan_open(struct passes *passes, const struct scan_request *request,
+			      struct scan **out)
+{
+	struct pass *pass;
+	TRY(pass_open(passes, &pass));
+	struct event_scan *scan = NEW(struct event_scan);
+	*scan = (struct event_scan){
+		.public = { .next = next, .cell = cell, .row_id = row_id, .close = close_scan },
+		.request = *request,
+		.pass = pass,
+		.arena = arena_new(),
+	};
+	pass->meet_class = meet_class;
+	pass->context = scan;
+
+	column_set common = 0;
+	for (size_t i = 0; i < request->table->column_count; i++) {
+		const struct column_source *source = &request->table->sources[i];
+		if (!column_set_has(request->used, i))
+			continue;
+		common |= source->field ? 0 : 1U << source->common;
+		scan->uses_fields |= source->field || source->common > EVENT_HOST;
+	}
+	scan->public.reads_from_start = needs_model(scan, common);
+	if (scan->public.reads_from_start)
+		pass_add_model(pass, true);
+	ctf_reader_seek(pass->reader, pass->model ? INT64_MIN : request->begin_ns, request->end_ns);
+	*out = &scan->public;
+	return NULL;
+}

@@ -1,0 +1,10 @@
+/*
+ * The rows of a scan in the order of a GROUP BY. SQLite would sort them all; a trace has many rows
+ * and few groups, so here rows are hashed into groups, and only the groups are sorted.
+ */
+#pragma once
+
+#include "sql/plan.h"
+
+/** Takes all rows of the scan. The plan must outlive the new one. */
+struct error *grouped_scan_open(const struct plan *plan, struct scan *rows, struct scan **out);

@@ -1,0 +1,66 @@
+/* The tables of what the model makes of a trace. Each is an observer that turns it into rows. */
+#pragma once
+
+#include "model/model.h"
+#include "sql/cell.h"
+
+/** Where a table's rows go. Set the first group and zero the rest. */
+struct row_writer {
+	column_set used;	  /* the others may be left null */
+	int64_t begin_ns, end_ns; /* rows at other times may be left out */
+	/* `number` counts the rows of the table, with those that are left out. */
+	void (*put)(void *context, uint64_t number, const struct cell *row);
+	void *context;
+
+	struct model *model;
+	uint64_t row_count;
+	struct cell_scratch scratch;
+	void *state; /* the table's own */
+};
+
+struct model_table {
+	const char *name;
+	const struct column *columns;
+	size_t column_count;
+	bool places_every_event; /* the model must */
+	void (*observe)(struct row_writer *writer);
+	/* Either may be NULL. After model_finish(): put some more rows, or give false. */
+	bool (*put_more)(struct row_writer *writer);
+	void (*free_state)(void *state);
+};
+
+/** Ends with NULL. */
+extern const struct model_table *const model_tables[];
+
+extern const struct model_table syscalls_table, unmatched_exits_table, samples_table, stacks_table;
+
+/** Before the model's first event. The writer must not move from then on. */
+void row_writer_start(struct row_writer *writer, const struct model_table *table,
+		      struct model *model);
+void row_writer_fini(struct row_writer *writer, const struct model_table *table);
+
+/** For the tables: count a row, and say whether it is worth making. */
+static inline bool row_writer_wants(struct row_writer *writer, int64_t time_ns)
+{
+	writer->row_count++;
+	return time_ns >= writer->begin_ns && time_ns <= writer->end_ns;
+}
+
+static inline void row_writer_put(struct row_writer *writer, const struct cell *row)
+{
+	writer->put(writer->context, writer->row_count - 1, row);
+}
+
+/* Four columns that most tables have, and their cells. */
+#define THREAD_COLUMNS                                                \
+	{ "host", CELL_TEXT, false }, { "pid", CELL_INTEGER, false }, \
+		{ "tid", CELL_INTEGER, false },                       \
+	{                                                             \
+		"thread", CELL_TEXT, false                            \
+	}
+#define THREAD_CELLS(thread)                                                                  \
+	string_cell(thread_host_name(thread)), id_cell(task_id_shown((thread)->process->id)), \
+		id_cell(task_id_shown((thread)->id)), string_cell((thread)->name)
+
+/** What the column `outcome` says. */
+extern const char *const span_outcome_names[SPAN_OUTCOME_COUNT];

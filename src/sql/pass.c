@@ -1,0 +1,103 @@
+#include "sql/pass.h"
+
+#include "model/old_trace.h"
+
+#include <string.h>
+
+void passes_fini(struct passes *passes)
+{
+	auto_pass_close(&passes->unused);
+	map_fini(&passes->warnings);
+}
+
+static void warn_once(void *context, const char *message)
+{
+	struct passes *passes = context;
+	if (!passes->options.warn || map_get(&passes->warnings, message, strlen(message)))
+		return;
+	map_put(&passes->warnings, message, strlen(message), passes);
+	passes->options.warn(passes->options.context, message);
+}
+
+static void publish_loss(const struct pass *pass)
+{
+	struct loss_totals *most = &pass->all->loss;
+	most->events = MAX(most->events, pass->loss.events);
+	most->packets = MAX(most->packets, pass->loss.packets);
+	most->uncounted = MAX(most->uncounted, pass->loss.uncounted);
+	most->damage = MAX(most->damage, pass->loss.damage);
+}
+
+static void on_notice(void *context, const struct ctf_notice *notice)
+{
+	struct pass *pass = context;
+	loss_totals_add(&pass->loss, notice);
+	publish_loss(pass);
+	if (pass->model)
+		model_notice(pass->model, notice);
+	if (notice->message)
+		warn_once(pass->all, notice->message);
+}
+
+static enum ctf_want on_class(void *context, const struct ctf_event_class *class)
+{
+	struct pass *pass = context;
+	enum ctf_want want =
+		pass->meet_class ? pass->meet_class(pass->context, class) : CTF_WANT_NOTHING;
+	enum ctf_want for_model = pass->model ? model_meet_class(pass->model, class) : want;
+	return MIN(want, for_model);
+}
+
+static void on_tick(void *context)
+{
+	struct pass *pass = context;
+	const struct pass_options *options = &pass->all->options;
+	if (pass->reader && options->proceed &&
+	    !options->proceed(options->context, ctf_reader_progress(pass->reader)))
+		pass->all->is_cancelled = true;
+}
+
+struct error *pass_open(struct passes *passes, struct pass **out)
+{
+	if (passes->unused) {
+		*out = TAKE(passes->unused);
+		publish_loss(*out);
+		return NULL;
+	}
+	AUTO(pass_close) struct pass *pass = NEW(struct pass);
+	pass->all = passes;
+	const struct ctf_reader_options options = { .paths = passes->options.paths,
+						    .path_count = passes->options.path_count,
+						    .notify = on_notice,
+						    .meet_class = on_class,
+						    .tick = on_tick,
+						    .context = pass };
+	AUTO(error_free) struct error *err = ctf_reader_open(&options, &pass->reader);
+	for (size_t i = 0; err && i < options.path_count; i++)
+		TRY(refuse_old_trace(options.paths[i]));
+	if (!err)
+		*out = TAKE(pass);
+	return TAKE(err);
+}
+
+void pass_close(struct pass *pass)
+{
+	auto_model_free(&pass->model);
+	auto_ctf_reader_close(&pass->reader);
+	free(pass);
+}
+
+void pass_put_back(struct pass *pass)
+{
+	auto_model_free(&pass->model);
+	pass->model = NULL;
+	pass->all->unused = pass;
+}
+
+void pass_add_model(struct pass *pass, bool places_every_event)
+{
+	pass->model = model_new(&(struct model_options){ .rules = pass->all->options.rules,
+							 .places_every_event = places_every_event,
+							 .warn = warn_once,
+							 .context = pass->all });
+}

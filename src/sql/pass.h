@@ -1,0 +1,67 @@
+/* One reading of the traces. A query makes one for each table in it, and several can be under way.
+ */
+#pragma once
+
+#include "model/model.h"
+#include "model/summary.h"
+
+struct pass_options {
+	const char *const *paths;
+	size_t path_count;
+	const span_rule_vector *rules; /* may be NULL */
+
+	/* Either may be NULL. */
+	void (*warn)(void *context, const char *message); /* once for each message */
+	/* Called often, with how far a pass is from 0 to 1, or -1 between passes. False cancels. */
+	bool (*proceed)(void *context, double progress);
+	void *context;
+};
+
+/** What the passes share. Set `options`, whose pointers must outlive it, and zero the rest. */
+struct passes {
+	struct pass_options options;
+	struct loss_totals loss; /* the most that any pass has met */
+	bool is_cancelled;
+	struct map warnings;
+	struct pass *unused; /* opening parses all metadata, which can take longer than a query */
+};
+
+struct pass {
+	struct passes *all;
+	struct ctf_reader *reader;
+	struct model *model; /* NULL unless added */
+	struct loss_totals loss;
+
+	/* May be set before the first event. */
+	enum ctf_want (*meet_class)(void *context, const struct ctf_event_class *class);
+	void *context;
+};
+
+void passes_fini(struct passes *passes);
+
+struct error *pass_open(struct passes *passes, struct pass **out);
+void pass_close(struct pass *pass);
+DEFINE_AUTO(pass_close, struct pass *)
+
+/** In place of closing one whose reader has given no event, nor been asked for a time. */
+void pass_put_back(struct pass *pass);
+
+/** Before the first event. pass_next() gives it each event. */
+void pass_add_model(struct pass *pass, bool places_every_event);
+
+/** NULL at the end, and once cancelled. */
+static inline const struct ctf_event *pass_next(struct pass *pass)
+{
+	const struct ctf_event *event =
+		likely(!pass->all->is_cancelled) ? ctf_reader_next(pass->reader) : NULL;
+	if (event && pass->model)
+		model_take(pass->model, event);
+	return event;
+}
+
+/** Visits every class that the traces declare. `break` leaves only the innermost of its loops. */
+#define foreach_declared_class(class, reader)                                               \
+	for (size_t trace_ = 0; ctf_reader_trace(reader, trace_); trace_++)                 \
+		vector_foreach(stream_class_,                                               \
+			       &ctf_reader_trace(reader, trace_)->metadata->stream_classes) \
+			vector_foreach(class, &(*stream_class_)->events)

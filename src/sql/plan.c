@@ -1,0 +1,211 @@
+#include "sql/plan.h"
+
+/*
+ * SQLite orders a join by these. A scan costs the same whatever it keeps, and a lookup costs more
+ * in a large table, so that the large one streams and the small one is copied.
+ */
+#define SCAN_COST 1e6
+#define MANY_ROWS 1000000
+#define FEW_ROWS 1000
+
+/* One value of a condition. Those of a list follow each other, and any of them will do. */
+struct name_test {
+	const struct condition *condition;
+	const char *text; /* NULL matches nothing */
+};
+
+const char *comparison_text(int op)
+{
+	switch (op) {
+	case SQLITE_INDEX_CONSTRAINT_EQ:
+		return "=";
+	case SQLITE_INDEX_CONSTRAINT_IS:
+		return "IS";
+	case SQLITE_INDEX_CONSTRAINT_GT:
+		return ">";
+	case SQLITE_INDEX_CONSTRAINT_GE:
+		return ">=";
+	case SQLITE_INDEX_CONSTRAINT_LT:
+		return "<";
+	case SQLITE_INDEX_CONSTRAINT_LE:
+		return "<=";
+	default:
+		return NULL;
+	}
+}
+
+static bool is_pattern(int op)
+{
+	return op == SQLITE_INDEX_CONSTRAINT_LIKE || op == SQLITE_INDEX_CONSTRAINT_GLOB;
+}
+
+static void take_condition(struct plan *plan, sqlite3_index_info *index, int number)
+{
+	const struct sqlite3_index_constraint *offered = &index->aConstraint[number];
+	bool is_name = offered->iColumn == plan->table->name_column;
+	if (!offered->usable || offered->iColumn < 0 || plan->condition_count == MAX_PLAN_TERMS ||
+	    !(comparison_text(offered->op) || (is_name && is_pattern(offered->op))) ||
+	    strcasecmp(sqlite3_vtab_collation(index, number), "BINARY") != 0)
+		return;
+	// Any other list would make a scan for each of its values.
+	bool is_list = sqlite3_vtab_in(index, number, -1);
+	if (is_list && !is_name)
+		return;
+	sqlite3_vtab_in(index, number, 1);
+	sqlite3_value *value;
+	plan->conditions[plan->condition_count++] = (struct condition){
+		.column = offered->iColumn,
+		.op = offered->op,
+		.is_list = is_list,
+		.is_constant = sqlite3_vtab_rhs_value(index, number, &value) == SQLITE_OK,
+	};
+	index->aConstraintUsage[number].argvIndex = (int)plan->condition_count;
+}
+
+/* The inner table of a join is offered the GROUP BY too, though its order would be of no use. */
+static bool is_joined(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->condition_count; i++) {
+		const struct condition *condition = &plan->conditions[i];
+		if (condition->op == SQLITE_INDEX_CONSTRAINT_EQ && !condition->is_constant &&
+		    !condition->is_list)
+			return true;
+	}
+	return false;
+}
+
+static void take_order(struct plan *plan, sqlite3_index_info *index)
+{
+	const struct sqlite3_index_orderby *terms = index->aOrderBy;
+	plan->is_by_time = index->nOrderBy == 1 && !plan->table->model && !terms->desc &&
+			   terms->iColumn == plan->table->time_column;
+	bool can_group = sqlite3_vtab_distinct(index) == 1 && index->nOrderBy <= MAX_PLAN_TERMS &&
+			 !plan->is_by_time && !is_joined(plan);
+	for (int i = 0; can_group && i < index->nOrderBy; i++) {
+		plan->keys[i] = (struct grouping_key){ terms[i].iColumn, terms[i].desc };
+		can_group = terms[i].iColumn >= 0;
+	}
+	plan->key_count = can_group ? index->nOrderBy : 0;
+	index->orderByConsumed = plan->is_by_time || plan->key_count;
+}
+
+static void estimate(const struct plan *plan, sqlite3_index_info *index)
+{
+	bool is_small = plan->table->time_column == NO_COLUMN, is_lookup = false;
+	double rows = is_small ? FEW_ROWS : MANY_ROWS, cost = SCAN_COST;
+	for (size_t i = 0; i < plan->condition_count; i++) {
+		const struct condition *condition = &plan->conditions[i];
+		is_lookup |= !condition->is_constant && !condition->is_list &&
+			     comparison_text(condition->op);
+		rows /= condition->op == SQLITE_INDEX_CONSTRAINT_EQ ? 10 : 2;
+		cost *= 0.98;
+	}
+	// Two scans always cost more than one, or SQLite would make one for each side of an OR.
+	index->estimatedCost = !is_lookup ? cost : is_small ? cost / SCAN_COST : cost / 100;
+	index->estimatedRows = (int64_t)MAX(is_lookup ? rows / FEW_ROWS : rows, 1);
+}
+
+void plan_make(struct plan *plan, const struct sql_table *table, sqlite3_index_info *index)
+{
+	*plan = (struct plan){ .table = table, .used = index->colUsed };
+	for (int i = 0; i < index->nConstraint; i++)
+		take_condition(plan, index, i);
+	take_order(plan, index);
+	estimate(plan, index);
+}
+
+void name_tests_fini(struct name_tests *tests)
+{
+	auto_arena_free(&tests->arena);
+	vector_fini(&tests->all);
+	tests->arena = NULL;
+}
+
+static void add_name_test(struct name_tests *tests, const struct condition *condition,
+			  sqlite3_value *value)
+{
+	const char *text = value ? (const char *)sqlite3_value_text(value) : NULL;
+	tests->arena = tests->arena ?: arena_new();
+	vector_push(
+		&tests->all,
+		(struct name_test){ condition, text ? arena_strdup(tests->arena, text) : NULL });
+}
+
+static void add_name_tests(struct name_tests *tests, const struct condition *condition,
+			   sqlite3_value *value)
+{
+	add_name_test(tests, condition, condition->is_list ? NULL : value);
+	if (!condition->is_list)
+		return;
+	sqlite3_value *item;
+	for (sqlite3_vtab_in_first(value, &item); item; sqlite3_vtab_in_next(value, &item))
+		add_name_test(tests, condition, item);
+}
+
+static bool name_passes(const struct name_test *test, const char *name)
+{
+	if (!test->text)
+		return false;
+	if (test->condition->op == SQLITE_INDEX_CONSTRAINT_GLOB)
+		return sqlite3_strglob(test->text, name) == 0;
+	if (test->condition->op == SQLITE_INDEX_CONSTRAINT_LIKE)
+		return sqlite3_strlike(test->text, name, 0) == 0;
+	return strcmp(test->text, name) == 0;
+}
+
+static bool admits_name(void *context, const char *name)
+{
+	const struct name_tests *tests = context;
+	const struct condition *condition = NULL;
+	bool passes = true;
+	vector_foreach(test, &tests->all) {
+		if (test->condition != condition && !passes)
+			return false;
+		passes = (test->condition == condition && passes) || name_passes(test, name);
+		condition = test->condition;
+	}
+	return passes;
+}
+
+static void narrow_times(struct scan_request *request, int op, sqlite3_value *value)
+{
+	int64_t low = sqlite3_value_int64(value), high = low;
+	int type = sqlite3_value_type(value);
+	if (type == SQLITE_NULL && op != SQLITE_INDEX_CONSTRAINT_IS) {
+		low = INT64_MAX;
+		high = INT64_MIN;
+	} else if (type == SQLITE_FLOAT) {
+		// It was rounded towards zero.
+		low -= low > INT64_MIN;
+		high += high < INT64_MAX;
+	} else if (type != SQLITE_INTEGER) {
+		return;
+	}
+	if (op != SQLITE_INDEX_CONSTRAINT_LT && op != SQLITE_INDEX_CONSTRAINT_LE)
+		request->begin_ns = MAX(request->begin_ns, low);
+	if (op != SQLITE_INDEX_CONSTRAINT_GT && op != SQLITE_INDEX_CONSTRAINT_GE)
+		request->end_ns = MIN(request->end_ns, high);
+}
+
+struct scan_request plan_request(const struct plan *plan, sqlite3_value **values,
+				 bool only_constants, struct name_tests *tests)
+{
+	struct scan_request request = { .table = plan->table,
+					.used = plan->used,
+					.begin_ns = INT64_MIN,
+					.end_ns = INT64_MAX,
+					.admits = admits_name,
+					.context = tests };
+	name_tests_fini(tests);
+	for (size_t i = 0; i < plan->condition_count; i++) {
+		const struct condition *condition = &plan->conditions[i];
+		if (only_constants && !condition->is_constant)
+			continue;
+		if (condition->column == plan->table->time_column)
+			narrow_times(&request, condition->op, values[i]);
+		else if (condition->column == plan->table->name_column &&
+			 (condition->op == SQLITE_INDEX_CONSTRAINT_EQ || is_pattern(condition->op)))
+			add_name_tests(tests, condition, values[i]);
+	}
+	return request;
+}

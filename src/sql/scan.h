@@ -1,0 +1,49 @@
+/* The rows of one table, pulled one at a time. */
+#pragma once
+
+#include "sql/pass.h"
+#include "sql/tables.h"
+
+/** A scan may give rows that its request rules out, since SQLite checks each again. */
+struct scan_request {
+	const struct sql_table *table;
+	column_set used;
+	int64_t begin_ns, end_ns; /* of the time column, inclusive */
+	/* Asked about the name column. It may be NULL, and must stay valid during the scan. */
+	bool (*admits)(void *context, const char *name);
+	void *context;
+};
+
+/** The first member of each kind of scan. */
+struct scan {
+	/* False at the end, and after a failure. */
+	bool (*next)(struct scan *scan);
+	/* Of a used column. It is valid until the next call of any of these. */
+	struct cell (*cell)(struct scan *scan, size_t column);
+	/* The same for a row in every scan of its table. */
+	int64_t (*row_id)(struct scan *scan);
+	void (*close)(struct scan *scan);
+
+	struct error *error;   /* the caller takes it */
+	bool reads_from_start; /* so a narrow range of time saves little */
+};
+
+static inline void scan_close(struct scan *scan)
+{
+	auto_error_free(&scan->error);
+	scan->close(scan);
+}
+DEFINE_AUTO(scan_close, struct scan *)
+
+/** In order of time. */
+struct error *event_scan_open(struct passes *passes, const struct scan_request *request,
+			      struct scan **out);
+
+/** In the order in which the model finishes with them. */
+struct error *model_scan_open(struct passes *passes, const struct scan_request *request,
+			      struct scan **out);
+
+static inline bool scan_admits(const struct scan_request *request, const char *name)
+{
+	return !request->admits || request->admits(request->context, name);
+}

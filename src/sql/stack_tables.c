@@ -1,0 +1,120 @@
+/* The tables `samples` and `stacks`. */
+#include "base/id_map.h"
+#include "sql/model_tables.h"
+
+static const struct column sample_columns[] = {
+	{ "ts", CELL_INTEGER, false },	      THREAD_COLUMNS,
+	{ "period_ns", CELL_INTEGER, false }, { "stack", CELL_INTEGER, false },
+	{ "profiler", CELL_TEXT, false },
+};
+
+/* As in `report cpu`, a thread's time counts once, so its Java samples replace its native ones. */
+static void on_sample(void *context, const struct sample *sample)
+{
+	struct row_writer *writer = context;
+	struct id_map *java_threads = writer->state;
+	if (sample->is_java)
+		id_map_put(java_threads, sample->thread->serial, writer);
+	if ((!sample->is_java && id_map_get(java_threads, sample->thread->serial)) ||
+	    !row_writer_wants(writer, sample->time_ns))
+		return;
+	const struct cell row[ARRAY_SIZE(sample_columns)] = {
+		integer_cell(sample->time_ns),
+		THREAD_CELLS(sample->thread),
+		integer_cell((int64_t)MAX(sample->period_ns, 1)),
+		integer_cell((int64_t)sample->stack->id),
+		string_cell(sample->is_java ? "java" : "clock"),
+	};
+	row_writer_put(writer, row);
+}
+
+static void on_thread_end(void *context, const struct thread *thread)
+{
+	struct id_map *java_threads = ((struct row_writer *)context)->state;
+	if (id_map_get(java_threads, thread->serial))
+		id_map_put(java_threads, thread->serial, NULL);
+}
+
+static void observe_samples(struct row_writer *writer)
+{
+	writer->state = NEW(struct id_map);
+	model_observe(writer->model, &(struct model_observer){ .sample = on_sample,
+							       .thread = on_thread_end,
+							       .context = writer });
+}
+
+static void free_java_threads(void *state)
+{
+	id_map_fini(state);
+	free(state);
+}
+
+const struct model_table samples_table = {
+	.name = "samples",
+	.columns = sample_columns,
+	.column_count = ARRAY_SIZE(sample_columns),
+	.observe = observe_samples,
+	.free_state = free_java_threads,
+};
+
+static const struct column stack_columns[] = {
+	{ "stack", CELL_INTEGER, false }, { "caller", CELL_INTEGER, false },
+	{ "depth", CELL_INTEGER, false }, { "function", CELL_TEXT, false },
+	{ "file", CELL_TEXT, false },	  { "line", CELL_INTEGER, false },
+	{ "binary", CELL_TEXT, false },	  { "is_inlined", CELL_INTEGER, false },
+	{ "path", CELL_TEXT, false },
+};
+
+static void put_path(struct sink *sink, const struct stack *stack)
+{
+	if (stack->caller) {
+		put_path(sink, stack->caller);
+		sink_put(sink, ";");
+	}
+	sink_put(sink, stack->frame->function);
+}
+
+static struct cell path_cell(struct row_writer *writer, const struct stack *stack)
+{
+	if (!column_set_has(writer->used, ARRAY_SIZE(stack_columns) - 1))
+		return NULL_CELL;
+	put_path(cell_scratch_begin(&writer->scratch), stack);
+	return cell_scratch_take(&writer->scratch);
+}
+
+/* A stack can be defined after its first use, so all come at the end. */
+static bool put_next_stack(struct row_writer *writer)
+{
+	const struct stack *stack = stack_table_next(model_stacks(writer->model), writer->state);
+	if (!stack)
+		return false;
+	const struct frame *frame = stack->frame;
+	const struct cell row[ARRAY_SIZE(stack_columns)] = {
+		integer_cell((int64_t)stack->id),
+		stack->caller ? integer_cell((int64_t)stack->caller->id) : NULL_CELL,
+		integer_cell(stack->depth),
+		string_cell(frame->function),
+		string_cell(frame->file),
+		frame->line ? integer_cell(frame->line) : NULL_CELL,
+		string_cell(frame->binary),
+		integer_cell(frame->is_inlined),
+		path_cell(writer, stack),
+	};
+	writer->row_count++;
+	row_writer_put(writer, row);
+	return true;
+}
+
+static void observe_stacks(struct row_writer *writer)
+{
+	writer->state = NEW(size_t);
+}
+
+const struct model_table stacks_table = {
+	.name = "stacks",
+	.columns = stack_columns,
+	.column_count = ARRAY_SIZE(stack_columns),
+	.observe = observe_stacks,
+	.put_more = put_next_stack,
+	.free_state = free,
+};

@@ -1,0 +1,44 @@
+/* The tables that a set of traces offers: `events`, the model's, and one for each name of event. */
+#pragma once
+
+#include "sql/model_tables.h"
+
+enum {
+	NO_COLUMN = -1,
+	MAX_TABLE_COLUMNS = 1990, /* SQLite allows 2,000 */
+};
+
+/** What a column of a table of events holds: one of `enum event_column`, or a field. */
+struct column_source {
+	const char *field; /* as list_named_fields() calls it; NULL for a common column */
+	bool is_payload;
+	bool is_label; /* of an enumeration, in place of its number */
+	int common;
+};
+
+struct sql_table {
+	const char *name;
+	const struct column *columns;
+	size_t column_count;
+	int time_column, name_column; /* for pushing conditions down; either may be NO_COLUMN */
+
+	const struct model_table *model;     /* NULL in a table of events */
+	const struct column_source *sources; /* of a table of events */
+	const char *event_name;		     /* if it has the events of one name only */
+};
+
+/** Zero it. Nothing in it points into a reader. */
+struct sql_tables {
+	struct arena *arena;
+	VECTOR(struct sql_table *) all; /* the built-in ones first */
+};
+
+void sql_tables_list(struct sql_tables *tables, const struct ctf_reader *reader);
+void sql_tables_fini(struct sql_tables *tables);
+
+/**
+ * A kernel trace declares a thousand names and a query uses a few, so a table of one name has no
+ * columns until this is called. `reader` is of the same traces.
+ */
+void sql_table_describe(struct sql_tables *tables, struct sql_table *table,
+			const struct ctf_reader *reader);

@@ -1,0 +1,252 @@
+#include "sql/virtual_tables.h"
+
+#include "sql/copy.h"
+#include "sql/grouped_scan.h"
+#include "sql/sqlite_cells.h"
+
+/* What opening a reader and seeking cost, as a share of reading everything. */
+#define LEAST_SCAN_SHARE 0.01
+
+struct module_data {
+	struct virtual_tables *all;
+	struct sql_table *table;
+};
+
+struct virtual_table {
+	sqlite3_vtab base;
+	struct module_data data;
+};
+
+struct cursor {
+	sqlite3_vtab_cursor base;
+	struct scan *scan;
+	struct name_tests name_tests;
+	bool is_on_row;
+};
+
+static int fail(char **message, struct error *err)
+{
+	sqlite3_free(*message);
+	*message = sqlite3_mprintf("%s", err->message);
+	error_free(err);
+	return SQLITE_ERROR;
+}
+
+struct error *virtual_tables_describe(struct virtual_tables *all, struct sql_table *table)
+{
+	if (table->columns)
+		return NULL;
+	struct pass *pass;
+	TRY(pass_open(&all->passes, &pass));
+	sql_table_describe(&all->tables, table, pass->reader);
+	pass_put_back(pass);
+	return NULL;
+}
+
+static int connect_table(sqlite3 *db, void *module_data, int count, const char *const *arguments,
+			 sqlite3_vtab **out, char **message)
+{
+	(void)count, (void)arguments;
+	const struct module_data *data = module_data;
+	struct error *err = virtual_tables_describe(data->all, data->table);
+	if (err)
+		return fail(message, err);
+
+	sqlite3_str *sql = sqlite3_str_new(db);
+	for (size_t i = 0; i < data->table->column_count; i++) {
+		const struct column *column = &data->table->columns[i];
+		sqlite3_str_appendf(sql, "%s\"%w\" %s%s", i ? "," : "CREATE TABLE x(", column->name,
+				    cell_type_name(column->type),
+				    column->is_hidden ? " HIDDEN" : "");
+	}
+	sqlite3_str_appendall(sql, ")");
+	char *declaration = sqlite3_str_finish(sql);
+	int status = declaration ? sqlite3_declare_vtab(db, declaration) : SQLITE_NOMEM;
+	sqlite3_free(declaration);
+	if (status)
+		return status;
+	sqlite3_vtab_config(db, SQLITE_VTAB_INNOCUOUS);
+	struct virtual_table *table = NEW(struct virtual_table);
+	table->data = *data;
+	*out = &table->base;
+	return SQLITE_OK;
+}
+
+static int disconnect_table(sqlite3_vtab *table)
+{
+	sqlite3_free(table->zErrMsg);
+	free(table);
+	return SQLITE_OK;
+}
+
+static int best_index(sqlite3_vtab *table, sqlite3_index_info *index)
+{
+	const struct module_data *data = &((struct virtual_table *)table)->data;
+	struct plan *plan = NEW(struct plan);
+	plan_make(plan, data->table, index);
+	index->idxNum = (int)data->all->plans.count;
+	vector_push(&data->all->plans, plan);
+	return SQLITE_OK;
+}
+
+static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
+{
+	(void)table;
+	*out = &NEW(struct cursor)->base;
+	return SQLITE_OK;
+}
+
+static int close_cursor(sqlite3_vtab_cursor *base)
+{
+	struct cursor *cursor = (struct cursor *)base;
+	auto_scan_close(&cursor->scan);
+	name_tests_fini(&cursor->name_tests);
+	free(cursor);
+	return SQLITE_OK;
+}
+
+static struct error *open_trace_scan(struct virtual_tables *all, const struct scan_request *request,
+				     struct scan **out)
+{
+	return (request->table->model ? model_scan_open : event_scan_open)(&all->passes, request,
+									   out);
+}
+
+/* Seeking serves a join with few outer rows. It goes on until it has cost what a copy would. */
+static struct error *charge_scan(struct virtual_tables *all, struct plan *plan,
+				 const struct scan_request *request, const struct scan *scan)
+{
+	const struct trace_bounds *bounds = &all->bounds;
+	double share = LEAST_SCAN_SHARE;
+	if (scan->reads_from_start || request->begin_ns == INT64_MIN ||
+	    request->end_ns == INT64_MAX) {
+		share = 1;
+	} else if (plan->traces_read) {
+		TRY(trace_bounds_find(&all->bounds));
+		share += MAX((double)request->end_ns - (double)request->begin_ns, 0) /
+			 MAX((double)bounds->end_ns - (double)bounds->begin_ns, 1);
+	}
+	plan->traces_read += share;
+	return NULL;
+}
+
+static struct error *open_rows(struct virtual_tables *all, struct plan *plan,
+			       sqlite3_value **values, struct cursor *cursor)
+{
+	if (!plan->copy) {
+		bool copies = plan->traces_read >= 1;
+		struct scan_request request =
+			plan_request(plan, values, copies, &cursor->name_tests);
+		TRY(open_trace_scan(all, &request, &cursor->scan));
+		if (!copies)
+			return charge_scan(all, plan, &request, cursor->scan);
+		AUTO(scan_close) struct scan *rows = TAKE(cursor->scan);
+		TRY(copy_make(plan, rows, &plan->copy));
+	}
+	return copy_scan_open(plan->copy, values, &cursor->scan);
+}
+
+static struct error *start_scan(struct virtual_tables *all, struct plan *plan,
+				sqlite3_value **values, struct cursor *cursor)
+{
+	if (cursor->scan)
+		scan_close(TAKE(cursor->scan));
+	TRY(open_rows(all, plan, values, cursor));
+	if (!plan->key_count)
+		return NULL;
+	AUTO(scan_close) struct scan *rows = TAKE(cursor->scan);
+	return grouped_scan_open(plan, rows, &cursor->scan);
+}
+
+static int next_row(sqlite3_vtab_cursor *base)
+{
+	struct cursor *cursor = (struct cursor *)base;
+	cursor->is_on_row = cursor->scan->next(cursor->scan);
+	if (likely(cursor->is_on_row))
+		return SQLITE_OK;
+	if (((struct virtual_table *)base->pVtab)->data.all->passes.is_cancelled)
+		return SQLITE_INTERRUPT;
+	return cursor->scan->error ? fail(&base->pVtab->zErrMsg, TAKE(cursor->scan->error))
+				   : SQLITE_OK;
+}
+
+static int filter(sqlite3_vtab_cursor *base, int plan_number, const char *plan_text, int count,
+		  sqlite3_value **values)
+{
+	(void)plan_text, (void)count;
+	struct virtual_tables *all = ((struct virtual_table *)base->pVtab)->data.all;
+	struct error *err =
+		start_scan(all, all->plans.items[plan_number], values, (struct cursor *)base);
+	if (err)
+		return fail(&base->pVtab->zErrMsg, err);
+	return all->passes.is_cancelled ? SQLITE_INTERRUPT : next_row(base);
+}
+
+static int is_at_end(sqlite3_vtab_cursor *base)
+{
+	return !((struct cursor *)base)->is_on_row;
+}
+
+static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
+{
+	struct scan *scan = ((struct cursor *)base)->scan;
+	cell_give(context, scan->cell(scan, column));
+	return SQLITE_OK;
+}
+
+static int give_row_id(sqlite3_vtab_cursor *base, sqlite3_int64 *id)
+{
+	struct scan *scan = ((struct cursor *)base)->scan;
+	*id = scan->row_id(scan);
+	return SQLITE_OK;
+}
+
+/* With no xCreate, a module is itself a table, which SQLite connects when a query names it. */
+static const sqlite3_module module = {
+	.xConnect = connect_table,
+	.xBestIndex = best_index,
+	.xDisconnect = disconnect_table,
+	.xOpen = open_cursor,
+	.xClose = close_cursor,
+	.xFilter = filter,
+	.xNext = next_row,
+	.xEof = is_at_end,
+	.xColumn = give_column,
+	.xRowid = give_row_id,
+};
+
+struct error *virtual_tables_register(struct virtual_tables *all, sqlite3 *db)
+{
+	AUTO(pass_close) struct pass *pass = NULL;
+	TRY(pass_open(&all->passes, &pass));
+	if (all->passes.options.rules && all->passes.options.rules->count) {
+		pass_add_model(pass, false);
+		TRY(model_check_rules(pass->model, pass->reader));
+	}
+	sql_tables_list(&all->tables, pass->reader);
+	pass_put_back(TAKE(pass));
+
+	all->bounds.passes = &all->passes;
+	vector_foreach(table, &all->tables.all) {
+		struct module_data *data = ARENA_NEW(all->tables.arena, struct module_data);
+		*data = (struct module_data){ all, *table };
+		sqlite3_create_module(db, (*table)->name, &module, data);
+	}
+	return NULL;
+}
+
+void virtual_tables_end_statement(struct virtual_tables *all)
+{
+	vector_foreach(plan, &all->plans) {
+		auto_copy_free(&(*plan)->copy);
+		free(*plan);
+	}
+	all->plans.count = 0;
+}
+
+void virtual_tables_fini(struct virtual_tables *all)
+{
+	vector_fini(&all->plans);
+	sql_tables_fini(&all->tables);
+	passes_fini(&all->passes);
+}

@@ -1,0 +1,23 @@
+/* The traces' tables as SQLite's virtual tables. */
+#pragma once
+
+#include "sql/functions.h"
+#include "sql/plan.h"
+
+/** Set `passes.options` and zero the rest. It must not move, and must outlive its connection. */
+struct virtual_tables {
+	struct passes passes;
+	struct trace_bounds bounds;
+	struct sql_tables tables;
+	VECTOR(struct plan *) plans; /* of the statement at hand */
+};
+
+/** Opens the traces. */
+struct error *virtual_tables_register(struct virtual_tables *all, sqlite3 *db);
+
+/** Once it is finalized. One statement runs at a time. */
+void virtual_tables_end_statement(struct virtual_tables *all);
+void virtual_tables_fini(struct virtual_tables *all);
+
+/** Give the table its columns, if it has none yet. */
+struct error *virtual_tables_describe(struct virtual_tables *all, struct sql_table *table);
