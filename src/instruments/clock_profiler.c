@@ -1,21 +1,63 @@
+/* Samples by perf events or, where those are denied, by a timer in the program: preload/timer.c. */
+#include "instruments/installed.h"
 #include "instruments/perf_sampler.h"
+#include "instruments/tray_reader.h"
+#include "ring/tray.h"
+
+#include <errno.h>
 
 struct profiler {
 	struct collector_host *host;
-	struct perf_sampler *perf;
+	struct perf_sampler *perf; /* while it runs */
+	struct tray_reader *timer;
 };
+
+static struct error *check(void)
+{
+#ifdef __x86_64__
+	return NULL;
+#else
+	return error_new(ERROR_FAILED, "stacks are unwound only on x86-64");
+#endif
+}
+
+static struct error *open_timer(struct profiler *profiler, const struct error *denial)
+{
+	struct collector_host *host = profiler->host;
+	AUTO(tray_reader_close) struct tray_reader *timer = NULL;
+	TRY(tray_reader_open(host, TIMER_TRAY_VARIABLE, host->sampling.period_ns, &timer));
+	TRY(preload_helper("timer.so"));
+	profiler->timer = TAKE(timer);
+	host->warn(host, "clock-profiler used a timer in each thread, which is coarser, because %s",
+		   denial->message);
+	return NULL;
+}
 
 static struct error *open_profiler(struct collector_host *host, void **state)
 {
-	struct profiler *profiler = *state = NEW(struct profiler);
+	AUTO_FREE struct profiler *profiler = NEW(struct profiler);
 	profiler->host = host;
+	AUTO(error_free) struct error *denial = perf_sampler_check();
+	if (denial && !host->pid && !host->is_whole_system)
+		TRY(open_timer(profiler, denial));
+	*state = TAKE(profiler);
 	return NULL;
 }
 
 static struct error *start(void *state, pid_t pid)
 {
 	struct profiler *profiler = state;
-	return perf_sampler_start(profiler->host, pid, &profiler->perf);
+	if (profiler->timer)
+		return NULL;
+	struct error *err = perf_sampler_start(profiler->host, pid, &profiler->perf);
+	if (!err || (err->os_errno != EACCES && err->os_errno != EPERM && err->os_errno != ENOSYS))
+		return err;
+	if (!pid)
+		return error_wrap(err, "sampling the whole system needs root or CAP_PERFMON");
+	if (profiler->host->pid)
+		return error_wrap(err, "attaching needs root, or a process of yours and "
+				       "kernel.perf_event_paranoid at 2 or less");
+	return err;
 }
 
 static void poll_profiler(void *state)
@@ -23,31 +65,36 @@ static void poll_profiler(void *state)
 	struct profiler *profiler = state;
 	if (profiler->perf)
 		perf_sampler_poll(profiler->perf);
+	if (profiler->timer)
+		tray_reader_poll(profiler->timer);
 }
 
 static void stop(void *state)
 {
 	struct profiler *profiler = state;
-	perf_sampler_stop(profiler->perf);
-	perf_sampler_free(TAKE(profiler->perf));
+	if (profiler->perf) {
+		perf_sampler_stop(profiler->perf);
+		perf_sampler_free(TAKE(profiler->perf));
+	} else if (!tray_reader_stop(profiler->timer)) {
+		profiler->host->warn(profiler->host,
+				     "clock-profiler saw nothing: no program loaded "
+				     "its timer, which a static or setuid one cannot");
+	}
 }
 
 static void close_profiler(void *state)
 {
 	AUTO_FREE struct profiler *profiler = state;
 	auto_perf_sampler_free(&profiler->perf);
+	auto_tray_reader_close(&profiler->timer);
 }
-
-static const struct collection_operations collection = {
-	.open = open_profiler,
-	.start = start,
-	.poll = poll_profiler,
-	.stop = stop,
-	.close = close_profiler,
-};
 
 const struct collector clock_profiler_collector = {
 	.name = "clock-profiler",
-	.check = perf_sampler_check,
-	.collection = &collection,
+	.check = check,
+	.collection = &(const struct collection_operations){ .open = open_profiler,
+							     .start = start,
+							     .poll = poll_profiler,
+							     .stop = stop,
+							     .close = close_profiler },
 };

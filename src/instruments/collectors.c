@@ -2,10 +2,11 @@
 
 #include <strings.h>
 
-extern const struct collector clock_profiler_collector;
+extern const struct collector clock_profiler_collector, java_ticker_collector;
 
 static const struct collector *const collectors[] = {
 	&clock_profiler_collector,
+	&java_ticker_collector,
 	NULL,
 };
 

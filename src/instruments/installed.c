@@ -28,5 +28,10 @@ struct error *preload_helper(const char *name)
 	const char *others = getenv("LD_PRELOAD");
 	AUTO_FREE char *list = xasprintf("%s%s%s", path, others ? ":" : "", others ?: "");
 	setenv("LD_PRELOAD", list, true);
+
+	// A program built with AddressSanitizer would otherwise refuse to start.
+	AUTO_FREE char *options =
+		xasprintf("verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
+	setenv("ASAN_OPTIONS", options, true);
 	return NULL;
 }

@@ -13,6 +13,10 @@
 #define LEAST_BUFFERED_NS (30 * NS_PER_MS)
 #define SMALLEST_STACK_SIZE 4096
 
+/* CPU time that no sample stands for is warned of when it is over both of these. */
+#define UNSAMPLED_SHARE 0.1
+#define UNSAMPLED_PERIODS 100
+
 /* In perf's order for x86, without the segment registers and flags. */
 #define SAMPLED_REGISTERS 0xff01ffULL
 struct sampled_registers {
@@ -24,7 +28,7 @@ struct perf_sampler {
 	struct process_maps *maps;
 	struct perf_feed *feed;
 	struct perf_event_attr attributes;
-	uint64_t sample_count;
+	uint64_t sample_count; /* with those that were lost */
 	bool was_throttled;
 };
 
@@ -148,6 +152,12 @@ static void take_sample(struct perf_sampler *sampler, struct perf_record *record
 	sampler->sample_count++;
 }
 
+static void lose(struct perf_sampler *sampler, uint32_t cpu, uint64_t count)
+{
+	sampler->host->lose(sampler->host, cpu, count);
+	sampler->sample_count += count;
+}
+
 void perf_sampler_poll(struct perf_sampler *sampler)
 {
 	uint64_t now_ns = monotonic_ns();
@@ -156,11 +166,24 @@ void perf_sampler_poll(struct perf_sampler *sampler)
 		if (record.type == PERF_RECORD_SAMPLE)
 			take_sample(sampler, &record);
 		else if (record.type == PERF_RECORD_LOST)
-			sampler->host->lose(sampler->host, record.cpu,
-					    cursor_read(&record.body, uint64_t));
+			lose(sampler, record.cpu, cursor_read(&record.body, uint64_t));
 		else if (record.type == PERF_RECORD_THROTTLE)
 			sampler->was_throttled = true;
 	}
+}
+
+static void warn_of_unsampled_time(const struct perf_sampler *sampler, uint64_t used_ns)
+{
+	uint64_t period_ns = sampler->attributes.sample_period;
+	uint64_t missed_ns = used_ns - MIN(used_ns, sampler->sample_count * period_ns);
+	if (missed_ns > UNSAMPLED_PERIODS * period_ns &&
+	    (double)missed_ns > UNSAMPLED_SHARE * (double)used_ns)
+		sampler->host->warn(
+			sampler->host, "clock-profiler has no samples for %s of %s of CPU time: %s",
+			format_duration(missed_ns).text, format_duration(used_ns).text,
+			sampler->attributes.exclude_kernel
+				? "sampling inside the kernel needs root or CAP_PERFMON"
+				: "it misses what each thread does after its last whole period");
 }
 
 void perf_sampler_stop(struct perf_sampler *sampler)
@@ -168,9 +191,12 @@ void perf_sampler_stop(struct perf_sampler *sampler)
 	struct collector_host *host = sampler->host;
 	perf_feed_stop(sampler->feed);
 	perf_sampler_poll(sampler);
-	host->lose(host, 0, perf_feed_untold_loss(sampler->feed));
+	struct perf_totals totals = perf_feed_totals(sampler->feed);
+	lose(sampler, 0, totals.untold_lost);
 	if (sampler->was_throttled)
 		host->warn(host,
 			   "the kernel throttled clock-profiler, so some samples are missing, "
 			   "uncounted; lower --sample-rate");
+	else if (!host->is_whole_system) // for which the count includes idle time
+		warn_of_unsampled_time(sampler, totals.count);
 }

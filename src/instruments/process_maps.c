@@ -235,10 +235,16 @@ static void list_mappings(struct process_maps *maps, pid_t pid, struct life *lif
 {
 	AUTO_TEXT struct text list = { 0 };
 	bool is_read = proc_read(pid, "maps", &list);
+	bool is_stale = life->listed_ns;
 	life->listed_ns = monotonic_ns();
 	process_maps_poll(maps);
-	if (is_read && id_map_get(&maps->lives, pid) == life)
-		address_space_map_listed(life->space, list.bytes, pid);
+	if (!is_read || id_map_get(&maps->lives, pid) != life)
+		return;
+	if (is_stale) {
+		address_space_free(life->space);
+		life->space = address_space_new();
+	}
+	address_space_map_listed(life->space, list.bytes, pid);
 }
 
 struct address_space *process_maps_space(struct process_maps *maps, pid_t pid, uint64_t time_ns)

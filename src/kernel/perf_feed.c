@@ -266,15 +266,16 @@ void perf_feed_stop(struct perf_feed *feed)
 		ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-uint64_t perf_feed_untold_loss(const struct perf_feed *feed)
+struct perf_totals perf_feed_totals(const struct perf_feed *feed)
 {
-	uint64_t total = 0;
+	struct perf_totals sum = { 0 };
 	vector_foreach(event, &feed->events) {
-		struct {
-			uint64_t value, lost;
-		} counts;
-		if (read(event->fd, &counts, sizeof(counts)) == sizeof(counts))
-			total += counts.lost;
+		struct perf_totals each = { 0 }; // as the kernel lays them out
+		if (read(event->fd, &each, sizeof(each)) > 0) {
+			sum.count += each.count;
+			sum.untold_lost += each.untold_lost;
+		}
 	}
-	return total - MIN(total, feed->told_lost);
+	sum.untold_lost -= MIN(sum.untold_lost, feed->told_lost);
+	return sum;
 }

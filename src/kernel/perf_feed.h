@@ -39,5 +39,10 @@ bool perf_feed_next(struct perf_feed *feed, uint64_t until_ns, struct perf_recor
 /** No more records are made. */
 void perf_feed_stop(struct perf_feed *feed);
 
-/** A loss is told only by the next record that fits. Once all are read, this gives the rest. */
-uint64_t perf_feed_untold_loss(const struct perf_feed *feed);
+struct perf_totals {
+	uint64_t count; /* the event's own: for a clock, nanoseconds */
+	/* A loss is told only by the next record that fits. Once all are read, this is the rest. */
+	uint64_t untold_lost;
+};
+
+struct perf_totals perf_feed_totals(const struct perf_feed *feed);

@@ -1,7 +1,7 @@
 #include "session/hub_link.h"
 
 #include "base/units.h"
-#include "session/private_hub.h"
+#include "instruments/private_folder.h"
 #include "session/programs.h"
 
 #include <errno.h>
@@ -71,13 +71,30 @@ static void add_link(struct hub_set *hubs, struct hub_link link, int fd)
 	vector_push(&hubs->links, memcpy(NEW(struct hub_link), &link, sizeof(link)));
 }
 
+static struct error *export_hub(const char *name)
+{
+	const char *outer = getenv(HUB_VARIABLE) ?: "";
+	int depth = 1 + (*outer != '\0');
+	for (const char *at = outer; (at = strchr(at, ':')); at++)
+		depth++;
+	if (depth > PRIVATE_HUB_LIMIT)
+		return error_new(ERROR_FAILED, "recordings can be nested at most %d deep",
+				 PRIVATE_HUB_LIMIT);
+	AUTO_FREE char *names = xasprintf("%s%s%s", name, *outer ? ":" : "", outer);
+	return setenv(HUB_VARIABLE, names, true) < 0 ? error_os(errno, "setting " HUB_VARIABLE)
+						     : NULL;
+}
+
 static struct error *add_private(struct hub_set *hubs)
 {
 	struct hub_link link = { .owner = geteuid() };
 	AUTO_CLOSE int fd = -1;
-	TRY(private_folder_create(&link.private_folder, &link.path));
-	struct error *err =
-		hub_link_create_file(&link, link.path.text, REGION_SIZE, &fd, (void **)&link.hub);
+	TRY(private_folder_create(&link.private_folder));
+	const char *name = private_folder_secret(link.private_folder);
+	snprintf(link.path.text, HUB_PATH_LIMIT, "%s" HUB_SUFFIX, name);
+	struct error *err = export_hub(name)
+				    ?: hub_link_create_file(&link, link.path.text, REGION_SIZE, &fd,
+							    (void **)&link.hub);
 	if (err)
 		private_folder_remove(link.private_folder);
 	else

@@ -60,7 +60,7 @@ static struct error *open_outlet(struct recorder *recorder, const struct channel
 		: channel->instrument
 			? collector_source_open(session, channel, recorder->folder, &outlet.source)
 			: kernel_source_open(session, channel, recorder->folder, &outlet.source);
-	if (err && !hub && channel->is_implied && err->kind == ERROR_OS)
+	if (err && !hub && channel->is_implied && (err->kind == ERROR_OS || channel->instrument))
 		session->notify("leaving out %s: %s",
 				channel->instrument ? channel->instrument->id
 						    : "the kernel's events",

@@ -64,25 +64,20 @@ static bool overlap(const struct mapping *a, const struct mapping *b)
 	return a->start - b->start < b->size || b->start - a->start < a->size;
 }
 
-/* A compiler at run time maps the same memory again and again, and /proc is read repeatedly. */
-static bool is_known(const struct address_space *space, const struct mapping *mapping)
+/* A compiler at run time maps the same memory again and again. */
+static bool is_known_as_generated(const struct address_space *space, const struct mapping *mapping)
 {
 	for (size_t i = space->entries.count; i-- > 0;) {
 		const struct mapping *old = &space->entries.items[i].mapping;
-		if (!overlap(old, mapping))
-			continue;
-		if (!mapping_has_file(mapping))
+		if (overlap(old, mapping))
 			return !mapping_has_file(old) && covers(old, mapping);
-		return !mapping->since_ns && mapping->inode && old->inode == mapping->inode &&
-		       old->start == mapping->start && old->size == mapping->size &&
-		       strcmp(old->path, mapping->path) == 0;
 	}
 	return false;
 }
 
 void address_space_map(struct address_space *space, const struct mapping *mapping)
 {
-	if (is_known(space, mapping))
+	if (!mapping_has_file(mapping) && is_known_as_generated(space, mapping))
 		return;
 	size_t kept = 0;
 	vector_foreach(entry, &space->entries) {

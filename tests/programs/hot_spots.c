@@ -1,9 +1,11 @@
 /* Uses CPU time in known places. Usage: hot_spots MODE MILLISECONDS */
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -120,6 +122,9 @@ static void read_clock(void)
 
 static void *in_thread(void *unused)
 {
+	sigset_t all;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	pthread_setname_np(pthread_self(), "sorter");
 	a();
 	return unused;
@@ -139,6 +144,24 @@ static void family(void)
 	pthread_create(&thread, NULL, in_thread, NULL);
 	pthread_join(thread, NULL);
 	wait(NULL);
+}
+
+static void in_kernel(void)
+{
+	static char bytes[1 << 16];
+	while (has_time() && getrandom(bytes, sizeof(bytes), 0) > 0)
+		;
+}
+
+/* Calls that a signal would interrupt even with SA_RESTART, between bursts of work. */
+static void naps(void)
+{
+	while (has_time()) {
+		three_quarters();
+		errno = EDOM;
+		if (usleep(1) != 0 || errno != EDOM)
+			exit(1);
+	}
 }
 
 /* For each line of input, works for the time given and answers. */
@@ -161,7 +184,8 @@ int main(int argc, char **argv)
 		      { "deep", deep },		{ "shallow", shallow },
 		      { "inlining", inlining }, { "handler", handler },
 		      { "clock", read_clock },	{ "family", family },
-		      { "serve", serve } };
+		      { "serve", serve },	{ "kernel", in_kernel },
+		      { "naps", naps } };
 	for (size_t i = 0; argc == 3 && i < sizeof(modes) / sizeof(*modes); i++) {
 		if (strcmp(argv[1], modes[i].name) == 0) {
 			budget_ms = strtol(argv[2], NULL, 10);

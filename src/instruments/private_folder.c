@@ -1,4 +1,6 @@
-#include "session/private_hub.h"
+#include "instruments/private_folder.h"
+
+#include "ring/region.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,7 +14,7 @@
 #define FOLDER_PREFIX SHARED_MEMORY "/tracelight-%u-record-"
 
 struct private_folder {
-	char *path;
+	char *path, *secret;
 	int fd;
 };
 
@@ -43,21 +45,7 @@ static void remove_abandoned_folders(void)
 	globfree(&found);
 }
 
-static struct error *export_hub(const char *name)
-{
-	const char *outer = getenv(HUB_VARIABLE) ?: "";
-	int depth = 1 + (*outer != '\0');
-	for (const char *at = outer; (at = strchr(at, ':')); at++)
-		depth++;
-	if (depth > PRIVATE_HUB_LIMIT)
-		return error_new(ERROR_FAILED, "recordings can be nested at most %d deep",
-				 PRIVATE_HUB_LIMIT);
-	AUTO_FREE char *names = xasprintf("%s%s%s", name, *outer ? ":" : "", outer);
-	return setenv(HUB_VARIABLE, names, true) < 0 ? error_os(errno, "setting " HUB_VARIABLE)
-						     : NULL;
-}
-
-struct error *private_folder_create(struct private_folder **out, struct hub_path *hub_path)
+struct error *private_folder_create(struct private_folder **out)
 {
 	remove_abandoned_folders();
 	AUTO_FREE char *path = xasprintf(FOLDER_PREFIX "XXXXXX", geteuid());
@@ -69,18 +57,20 @@ struct error *private_folder_create(struct private_folder **out, struct hub_path
 
 	uint64_t secret[2];
 	arc4random_buf(secret, sizeof(secret));
-	AUTO_FREE char *name =
+	folder->secret =
 		xasprintf("%s/%016" PRIx64 "%016" PRIx64, folder->path, secret[0], secret[1]);
-	snprintf(hub_path->text, HUB_PATH_LIMIT, "%s" HUB_SUFFIX, name);
-	struct error *err =
-		folder->fd < 0 || flock(folder->fd, LOCK_EX) < 0 || fchmod(folder->fd, 0711) < 0
-			? error_os(errno, "locking %s", folder->path)
-			: export_hub(name);
-	if (err)
+	if (folder->fd < 0 || flock(folder->fd, LOCK_EX) < 0 || fchmod(folder->fd, 0711) < 0) {
+		struct error *err = error_os(errno, "locking %s", folder->path);
 		private_folder_remove(folder);
-	else
-		*out = folder;
-	return err;
+		return err;
+	}
+	*out = folder;
+	return NULL;
+}
+
+const char *private_folder_secret(const struct private_folder *folder)
+{
+	return folder->secret;
 }
 
 void private_folder_remove(struct private_folder *folder)
@@ -88,5 +78,6 @@ void private_folder_remove(struct private_folder *folder)
 	remove_folder(folder->path, folder->fd);
 	auto_close(&folder->fd);
 	free(folder->path);
+	free(folder->secret);
 	free(folder);
 }

@@ -1,5 +1,5 @@
 /*
- * Where `record` keeps the hub for its command: a folder of its own in shared memory.
+ * Where `record` keeps what it shares with its command: a folder of its own in shared memory.
  *
  * Anyone who knows the files' random name may use them, so a child that changes user is still
  * traced; only its ancestors' environment holds the name. The recorder holds a lock on the folder
@@ -8,10 +8,11 @@
 #pragma once
 
 #include "base/error.h"
-#include "ring/hub.h"
 
 struct private_folder;
 
-/** Also sets HUB_VARIABLE, for children to inherit. The hub's file is the caller's to create. */
-struct error *private_folder_create(struct private_folder **out, struct hub_path *hub_path);
+struct error *private_folder_create(struct private_folder **out);
+
+/** A path in the folder that nobody can guess. Files of that name are the caller's to create. */
+const char *private_folder_secret(const struct private_folder *folder);
 void private_folder_remove(struct private_folder *folder);

@@ -1,0 +1,10 @@
+/* Names for the JVM's frames, in the form that a note has them. For one thread's use. */
+#pragma once
+
+#include "ring/tray.h"
+
+#include <jvmti.h>
+
+/** False if the note has no room for it. */
+bool java_frame_append(jvmtiEnv *jvmti, JNIEnv *jni, const jvmtiFrameInfo *frame,
+		       struct note *note);
