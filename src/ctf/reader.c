@@ -303,14 +303,14 @@ bool ctf_reader_refresh(struct ctf_reader *reader)
 	return !err;
 }
 
-static bool find_edge(struct ctf_reader *reader, bool is_end, int64_t *time_ns)
+static bool find_edge(struct ctf_reader *reader, bool (*edge_of)(struct stream *, int64_t *),
+		      int64_t *time_ns)
 {
-	bool is_found = false;
+	bool is_found = false, is_end = edge_of != stream_first_time;
 	reader->catalog.is_muted = true;
 	vector_foreach(stream, &reader->catalog.streams) {
 		int64_t edge_ns;
-		if ((is_end ? stream_last_time : stream_first_time)(*stream, &edge_ns) &&
-		    (!is_found || (edge_ns > *time_ns) == is_end)) {
+		if (edge_of(*stream, &edge_ns) && (!is_found || (edge_ns > *time_ns) == is_end)) {
 			*time_ns = edge_ns;
 			is_found = true;
 		}
@@ -322,12 +322,17 @@ static bool find_edge(struct ctf_reader *reader, bool is_end, int64_t *time_ns)
 
 bool ctf_reader_start_time(struct ctf_reader *reader, int64_t *time_ns)
 {
-	return find_edge(reader, false, time_ns);
+	return find_edge(reader, stream_first_time, time_ns);
 }
 
 bool ctf_reader_end_time(struct ctf_reader *reader, int64_t *time_ns)
 {
-	return find_edge(reader, true, time_ns);
+	return find_edge(reader, stream_last_time, time_ns);
+}
+
+bool ctf_reader_stated_end(struct ctf_reader *reader, int64_t *time_ns)
+{
+	return find_edge(reader, stream_stated_end, time_ns);
 }
 
 int64_t ctf_reader_horizon(const struct ctf_reader *reader)

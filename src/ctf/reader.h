@@ -112,6 +112,9 @@ bool ctf_reader_start_time(struct ctf_reader *reader, int64_t *time_ns);
 /** Likewise, when the latest packet ends. */
 bool ctf_reader_end_time(struct ctf_reader *reader, int64_t *time_ns);
 
+/** The same on the packets' word, so it is quick even where an old tracer made that inexact. */
+bool ctf_reader_stated_end(struct ctf_reader *reader, int64_t *time_ns);
+
 /** When following a recording, the time up to which it is complete; otherwise INT64_MAX. */
 int64_t ctf_reader_horizon(const struct ctf_reader *reader);
 

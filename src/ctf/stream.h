@@ -75,6 +75,9 @@ bool stream_read_body(struct stream *stream);
 bool stream_first_time(struct stream *stream, int64_t *time_ns);
 bool stream_last_time(struct stream *stream, int64_t *time_ns);
 
+/** Likewise what its last packet says, which may be inexact, but never needs an event read. */
+bool stream_stated_end(struct stream *stream, int64_t *time_ns);
+
 /** Set the decoder on the events of the next packet, and note any loss before it. */
 bool stream_next_packet(struct stream *stream);
 

@@ -355,3 +355,13 @@ bool stream_last_time(struct stream *stream, int64_t *time_ns)
 	*time_ns = ctf_clock_time_ns(stream->clock, cycles);
 	return stream->file;
 }
+
+bool stream_stated_end(struct stream *stream, int64_t *time_ns)
+{
+	stream_seek(stream, INT64_MAX, INT64_MAX);
+	while (stream->public.class->clock && stream_next_packet(stream))
+		stream->loss_count = 0;
+	*time_ns = ctf_clock_time_ns(stream->clock,
+				     MAX(stream->packet.cycles, stream->packet.end_cycles));
+	return stream->file;
+}

@@ -82,7 +82,7 @@ static struct error *begin(struct loader *loader)
 		return NULL;
 	}
 	TRY(open_reader(loader));
-	if (loader->follows || !ctf_reader_end_time(loader->reader, &loader->last_packet_ns))
+	if (loader->follows || !ctf_reader_stated_end(loader->reader, &loader->last_packet_ns))
 		loader->last_packet_ns = INT64_MIN;
 	return cache_begin(timeline);
 }
