@@ -11,6 +11,8 @@
 #define MAX_OPEN_SPAN_MIB 128
 /* How far down its chain an end looks. Proper nesting always finds its beginning at the top. */
 #define MAX_SEARCH_DEPTH 1024
+#define MAX_SPARE_SPANS 1024
+#define MAX_SPARE_BYTES 1024
 
 struct open_span {
 	struct open_span *outer, *inner; /* in its chain */
@@ -95,6 +97,34 @@ void spans_tell_open(const struct model *model, const struct model_observer *obs
 	}
 }
 
+static void span_free(struct open_span *open)
+{
+	kept_event_fini(&open->begin);
+	free(open);
+}
+
+/* With its room for fields, which spares two calls of malloc and two of free for each span. */
+static void span_recycle(struct model *model, struct open_span *open)
+{
+	if (model->spare_span_count == MAX_SPARE_SPANS || open->begin.capacity > MAX_SPARE_BYTES) {
+		span_free(open);
+		return;
+	}
+	open->outer = model->spare_spans;
+	model->spare_spans = open;
+	model->spare_span_count++;
+}
+
+static struct open_span *span_new(struct model *model)
+{
+	struct open_span *open = model->spare_spans;
+	if (unlikely(!open))
+		return NEW(struct open_span);
+	model->spare_spans = open->outer;
+	model->spare_span_count--;
+	return open;
+}
+
 static void close_span(struct model *model, struct open_span *open, enum span_outcome outcome)
 {
 	if (model->pairs_spans && (open->binding || outcome == SPAN_NO_BEGIN)) {
@@ -112,15 +142,28 @@ static void close_span(struct model *model, struct open_span *open, enum span_ou
 
 	model->open_span_bytes -= sizeof(*open) + open->begin.capacity;
 	thread_hold(&open->thread, NULL);
-	kept_event_fini(&open->begin);
-	free(open);
+	span_recycle(model, open);
 }
 
-static void open_span(struct model *model, struct thread *thread, struct open_span how)
+/* What tells one kind of beginning from another. */
+struct opening {
+	enum span_pairing chain;
+	struct paired_kind *kind;
+	uint64_t key;
+	const struct binding *binding;
+};
+
+static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, struct opening how)
 {
-	struct open_span *open = xmalloc(sizeof(*open));
-	*open = how;
+	struct open_span *open = span_new(model);
+	open->chain = how.chain;
+	open->kind = how.kind;
+	open->key = how.key;
+	open->binding = how.binding;
 	open->begin_ns = model->now_ns;
+	open->inner = open->newer = NULL;
+	open->depth = 0;
+	open->begin.class = NULL;
 	thread_hold(&open->thread, thread);
 	if (open->chain != PAIRED_AS_FUNCTION)
 		kept_event_set(&open->begin, model->event->class, model->event->values);
@@ -193,9 +236,9 @@ static void take_nested_edge(struct model *model, const struct span_edge *edge)
 	check_thread_is_known(model);
 	if (!edge->is_end) {
 		open_span(model, model->thread,
-			  (struct open_span){ .chain = PAIRED_BY_NESTING,
-					      .kind = edge->kind,
-					      .binding = model->binding });
+			  (struct opening){ .chain = PAIRED_BY_NESTING,
+					    .kind = edge->kind,
+					    .binding = model->binding });
 		return;
 	}
 	struct open_span *open = model->thread->spans;
@@ -242,10 +285,10 @@ static void take_keyed_edge(struct model *model, const struct span_edge *edge)
 				   may_be_lost(model->binding, own->begin_ns) ? SPAN_UNFINISHED
 									      : SPAN_ID_REUSED);
 		open_span(model, model->thread,
-			  (struct open_span){ .chain = PAIRED_BY_KEY,
-					      .kind = edge->kind,
-					      .key = key,
-					      .binding = model->binding });
+			  (struct opening){ .chain = PAIRED_BY_KEY,
+					    .kind = edge->kind,
+					    .key = key,
+					    .binding = model->binding });
 	} else if (own || (oldest && edge->kind->public.is_from_rule)) {
 		end_span(model, own ?: oldest);
 	} else {
@@ -272,6 +315,8 @@ void spans_abandon_all(struct model *model)
 {
 	while (model->newest_span)
 		close_span(model, model->newest_span, SPAN_UNFINISHED);
+	while (model->spare_spans)
+		span_free(span_new(model));
 }
 
 uint64_t thread_function(const struct thread *thread)
@@ -284,10 +329,10 @@ void on_function_entry(struct model *model)
 	uint64_t address = number_of(model, FIELD_FUNCTION, 0);
 	check_thread_is_known(model);
 	open_span(model, model->thread,
-		  (struct open_span){ .chain = PAIRED_AS_FUNCTION,
-				      .kind = function_kind(model, address),
-				      .key = address,
-				      .binding = model->binding });
+		  (struct opening){ .chain = PAIRED_AS_FUNCTION,
+				    .kind = function_kind(model, address),
+				    .key = address,
+				    .binding = model->binding });
 	keep_within_limit(model);
 }
 
@@ -328,8 +373,8 @@ void functions_inherit(struct model *model, struct thread *child, const struct t
 		frame = frame->outer;
 	for (; frame; frame = frame->inner)
 		open_span(model, child,
-			  (struct open_span){ .chain = PAIRED_AS_FUNCTION,
-					      .kind = frame->kind,
-					      .key = frame->key });
+			  (struct opening){ .chain = PAIRED_AS_FUNCTION,
+					    .kind = frame->kind,
+					    .key = frame->key });
 	keep_within_limit(model);
 }

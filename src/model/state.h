@@ -180,7 +180,8 @@ struct model {
 	struct map call_kinds, paired_kinds;
 	uint32_t kind_count;
 	struct open_span *oldest_span, *newest_span;
-	size_t open_span_bytes;
+	struct open_span *spare_spans;
+	size_t open_span_bytes, spare_span_count;
 	bool has_dropped_spans, has_told_no_threads;
 
 	struct map image_files;
