@@ -14,17 +14,25 @@ HEAD = """/* CTF 1.8 */
 typealias integer { size = 16; align = 8; } := u16;
 typealias integer { size = 32; align = 8; } := u32;
 typealias integer { size = 64; align = 8; } := u64;
+typealias integer { size = 8; align = 8; encoding = UTF8; } := letter;
 trace { major = 1; minor = 8; byte_order = le;
     packet.header := struct { u32 magic; u64 stream_instance_id; }; };
-env { hostname = "bench"; domain = "ust"; tracer_name = "lttng-ust"; tracer_major = 2; };
+env { hostname = "bench"; domain = "ust";
+    tracer_name = "lttng-ust"; tracer_major = 2; tracer_minor = 13; };
 clock { name = "monotonic"; freq = 1000000000; offset_s = 1700000000; };
 typealias integer { size = 32; align = 8; map = clock.monotonic.value; } := time32;
 typealias integer { size = 64; align = 8; map = clock.monotonic.value; } := time64;
 stream {
     packet.context := struct { time64 timestamp_begin; time64 timestamp_end; u64 content_size;
         u64 packet_size; u64 packet_seq_num; u32 cpu_id; };
-    event.header := struct { u16 id; time32 timestamp; };
-    event.context := struct { u32 _vpid; u32 _vtid; string _procname; };
+    event.header := struct {
+        enum : u16 { compact = 0 ... 65534, extended = 65535 } id;
+        variant <id> {
+            struct { time32 timestamp; } compact;
+            struct { u32 id; time64 timestamp; } extended;
+        } v;
+    };
+    event.context := struct { u32 _vpid; u32 _vtid; letter _procname[17]; };
 };
 """
 CLASSES = [
@@ -42,9 +50,9 @@ PROFILER = """<dtracelet name="Clock Profiler"><collector name="clock-profiler"/
 
 
 def generate(trace: Path, events: int = EVENTS) -> Path:
-    """Write what programs/big_trace.c describes: 22 bytes an event, and a minute for 10^8."""
+    """Write what programs/big_trace.c describes, laid out as `record` does. 10^8 last a minute."""
     streams, stored = trace / "ust", trace / ".tracelight" / "instruments"
-    streams.mkdir(parents=True)
+    (streams / "index").mkdir(parents=True)
     stored.mkdir(parents=True)
     (stored / "clock-profiler.xml").write_text(PROFILER)
     classes = (

@@ -5,6 +5,7 @@
  * threads in 10 processes take short turns on 4 CPUs, in nested spans, with notes, a counter and
  * stack samples.
  */
+#include <endian.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,7 +47,7 @@ struct thread {
 static uint64_t seed = 1, now_ns;
 static struct packet_head head = { .magic = 0xc1fc1fc1 };
 static char body[PACKET_BYTES], *end = body;
-static FILE *file;
+static FILE *file, *index_file;
 
 static uint32_t random_below(uint32_t limit)
 {
@@ -56,16 +57,18 @@ static uint32_t random_below(uint32_t limit)
 
 #define PUT(type, value) (end = mempcpy(end, &(type){ value }, sizeof(type)))
 
-static void put_text(const char *text)
-{
-	end = stpcpy(end, text) + 1;
-}
-
 static void end_packet(void)
 {
 	head.end_ns = now_ns;
 	head.content_bits = head.packet_bits = 8 * (sizeof(head) + (end - body));
-	if (!fwrite(&head, sizeof(head), 1, file) || !fwrite(body, end - body, 1, file)) {
+	uint64_t entry[] = {
+		ftell(file), head.packet_bits, head.content_bits, head.begin_ns, head.end_ns, 0,
+		0,	     head.stream,      head.sequence
+	};
+	for (size_t i = 0; i < sizeof(entry) / sizeof(*entry); i++)
+		entry[i] = htobe64(entry[i]);
+	if (!fwrite(entry, sizeof(entry), 1, index_file) || !fwrite(&head, sizeof(head), 1, file) ||
+	    !fwrite(body, end - body, 1, file)) {
 		perror("writing the trace");
 		exit(1);
 	}
@@ -76,6 +79,7 @@ static void end_packet(void)
 
 static void begin_event(uint16_t id, int32_t tid)
 {
+	static const char names[][17] = { "server", "worker" };
 	if (end - body > PACKET_BYTES - EVENT_MAX_BYTES)
 		end_packet();
 	// Now and then, one is a thousand times slower than the rest.
@@ -84,7 +88,7 @@ static void begin_event(uint16_t id, int32_t tid)
 	PUT(uint32_t, now_ns);
 	PUT(int32_t, tid - tid % THREADS_PER_PROCESS);
 	PUT(int32_t, tid);
-	put_text(tid % THREADS_PER_PROCESS ? "worker" : "server");
+	end = mempcpy(end, names[tid % THREADS_PER_PROCESS != 0], sizeof(*names));
 }
 
 static void define_stacks(void)
@@ -143,17 +147,29 @@ static void write_stream(int cpu, long events)
 	end_packet();
 }
 
+static FILE *create(const char *folder, const char *format, int cpu)
+{
+	char name[64], path[4096];
+	snprintf(name, sizeof(name), format, cpu);
+	snprintf(path, sizeof(path), "%s/%s", folder, name);
+	FILE *created = fopen(path, "w");
+	if (!created) {
+		perror(path);
+		exit(1);
+	}
+	return created;
+}
+
 int main(int argc, char **argv)
 {
+	const uint32_t index_head[] = { htobe32(0xc1f1dcc1), htobe32(1), htobe32(1), htobe32(72) };
 	for (int cpu = 0; argc == 3 && cpu < CPUS; cpu++) {
-		char path[4096];
-		snprintf(path, sizeof(path), "%s/channel0_%d", argv[1], cpu);
-		if (!(file = fopen(path, "w"))) {
-			perror(path);
-			return 1;
-		}
+		file = create(argv[1], "channel0_%d", cpu);
+		index_file = create(argv[1], "index/channel0_%d.idx", cpu);
+		fwrite(index_head, sizeof(index_head), 1, index_file);
 		write_stream(cpu, strtol(argv[2], NULL, 10) / CPUS);
 		fclose(file);
+		fclose(index_file);
 	}
 	return argc != 3;
 }
