@@ -21,6 +21,9 @@ command_fn cmd_record;
 command_fn cmd_session;
 command_fn cmd_instruments;
 command_fn cmd_doctor;
+command_fn cmd_host;
+command_fn cmd_project;
+command_fn cmd_agent;
 
 command_fn cmd_print;
 command_fn cmd_info;
@@ -39,3 +42,6 @@ struct error *option_next(int argc, char **argv, const char *letters, const stru
 
 /** One line on stderr, after "tracelight: ". Control bytes are shown escaped, but for newlines. */
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/** What this program does when ssh runs it to put a question. Returns the exit status. */
+int answer_as_askpass(const char *question);

@@ -16,7 +16,7 @@
 #define SMALLEST_SUBBUF_SHIFT 12
 
 static const char help[] =
-	"Usage: tracelight doctor\n"
+	"Usage: tracelight doctor [--host HOST]\n"
 	"\n"
 	"Say what this machine lets this user trace, and give the commands that allow the rest.\n";
 

@@ -12,7 +12,9 @@ static const char usage[] =
 	"\n"
 	"  check   Find the faults in a definition, list its events, and run its validation script.\n"
 	"          Exits with 1 for a fault, but not for an instrument that cannot run here\n"
-	"  new     Write a working instrument in your folder, to edit, and print its path\n";
+	"  new     Write a working instrument in your folder, to edit, and print its path\n"
+	"\n"
+	"With --host HOST, each of these is done on that machine.\n";
 
 static struct error *list(struct arena *arena, struct sink *out, bool as_json)
 {

@@ -1,4 +1,6 @@
 #include "cli/command.h"
+#include "cli/on_host.h"
+#include "remote/prompt.h"
 
 #include <errno.h>
 #include <string.h>
@@ -9,6 +11,8 @@ struct command {
 	command_fn *run;
 	const char *summary; /* NULL keeps it out of the list */
 	int failure_status;  /* if set, the status of every failure, wrong usage included */
+	bool is_portable;    /* with --host, it is simply run there */
+	send_files_fn *send_files;
 };
 
 static struct error *cmd_help(int argc, char **argv, int *status);
@@ -34,10 +38,18 @@ static const struct command commands[] = {
 	{ .name = "lttv", .link = "lttv", .run = cmd_lttv },
 	{ .name = "instruments",
 	  .run = cmd_instruments,
+	  .is_portable = true,
+	  .send_files = instruments_send_files,
 	  .summary = "List what record -i can collect, or write an instrument" },
 	{ .name = "doctor",
 	  .run = cmd_doctor,
+	  .is_portable = true,
 	  .summary = "Say what can be traced here, and how to allow the rest" },
+	{ .name = "host",
+	  .run = cmd_host,
+	  .summary = "Keep the machines that --host reaches over SSH" },
+	{ .name = "project", .run = cmd_project, .summary = "Keep traces in named collections" },
+	{ .name = "agent", .run = cmd_agent, .summary = "What --host runs at the far end" },
 	{ .name = "help", .run = cmd_help, .summary = "List the commands, or explain one" },
 };
 
@@ -78,10 +90,22 @@ static struct error *cmd_help(int argc, char **argv, int *status)
 	return command->run(2, (char *[]){ argv[1], "--help", NULL }, status);
 }
 
+static struct error *run_here_or_there(const struct command *command, int argc, char **argv,
+				       int *status)
+{
+	const char *host = NULL;
+	if (command->is_portable)
+		TRY(take_host_option(&argc, argv, &host));
+	if (!host)
+		return command->run(argc, argv, status);
+	argv[0] = (char *)command->name;
+	return run_on_host(host, argc, argv, command->send_files, status);
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
 	int status = 0;
-	AUTO(error_free) struct error *err = command->run(argc, argv, &status);
+	AUTO(error_free) struct error *err = run_here_or_there(command, argc, argv, &status);
 	if (!err)
 		return status;
 
@@ -109,6 +133,8 @@ int main(int argc, char **argv)
 	}
 	int wants_help = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
 	command = find_command(wants_help ? "help" : argv[1]);
+	if (!command && argc == 2 && getenv(PROMPT_VARIABLE))
+		return answer_as_askpass(argv[1]);
 	if (!command) {
 		notice("unknown command '%s'; 'tracelight help' lists them", argv[1]);
 		return EXIT_USAGE;

@@ -5,6 +5,8 @@
 #include "filter/filter.h"
 #include "kernel/listing.h"
 #include "model/span_rule.h"
+#include "project/projects.h"
+#include "remote/host.h"
 
 #include <ctype.h>
 #include <time.h>
@@ -40,6 +42,12 @@ static const char help[] =
 	"      --flight-recorder   Keep only the latest events, in memory, and write them at the end\n"
 	"      --ui                Show the trace in the browser as it grows, and after, until Ctrl-C;\n"
 	"                          --port N and --no-open are as for 'tracelight ui'\n"
+	"  -C, --directory DIR     Run the command in this folder\n"
+	"      --project NAME      Put the trace in this project or, with -o, a link to it\n"
+	"      --host HOST         Record on another machine, through ssh, and stream the trace here;\n"
+	"                          repeat it for several on one timeline ('local' is this one)\n"
+	"      --spool-size SIZE   How much of it may wait there while the link is cut or slow (256M)\n"
+	"      --no-stream         Leave the trace there, for 'tracelight host fetch'\n"
 	"\n"
 	"-e, -k, -i, -t and --syscalls can be repeated, and take lists with commas.\n"
 	"\n"
@@ -61,6 +69,11 @@ enum {
 	OPTION_UI,
 	OPTION_PORT,
 	OPTION_NO_OPEN,
+	OPTION_PROJECT,
+	OPTION_HOST,
+	OPTION_SPOOL_SIZE,
+	OPTION_NO_STREAM,
+	OPTION_INTO_SPOOL,
 };
 
 static const struct option option_names[] = {
@@ -86,6 +99,12 @@ static const struct option option_names[] = {
 	{ "no-open", no_argument, NULL, OPTION_NO_OPEN },
 	{ "sample-rate", required_argument, NULL, OPTION_SAMPLE_RATE },
 	{ "stack-size", required_argument, NULL, OPTION_STACK_SIZE },
+	{ "directory", required_argument, NULL, 'C' },
+	{ "project", required_argument, NULL, OPTION_PROJECT },
+	{ "host", required_argument, NULL, OPTION_HOST },
+	{ "spool-size", required_argument, NULL, OPTION_SPOOL_SIZE },
+	{ "no-stream", no_argument, NULL, OPTION_NO_STREAM },
+	{ INTO_SPOOL, required_argument, NULL, OPTION_INTO_SPOOL },
 	{ "help", no_argument, NULL, 'h' },
 	{ 0 },
 };
@@ -98,6 +117,8 @@ static void record_options_fini(struct record_options *options)
 	vector_fini(&options->kernel_events);
 	vector_fini(&options->syscalls);
 	vector_fini(&options->instruments);
+	vector_fini(&options->remote.hosts);
+	vector_fini(&options->remote.words);
 	vector_fini(&options->buffers.contexts);
 	session_config_free(options->session);
 }
@@ -231,6 +252,23 @@ static struct error *take_option(struct record_options *options, int option)
 		return take_sample_rate(&session->sampling);
 	case OPTION_STACK_SIZE:
 		return take_stack_size(&session->sampling);
+	case 'C':
+		options->directory = optarg;
+		return NULL;
+	case OPTION_PROJECT:
+		options->project = optarg;
+		return NULL;
+	case OPTION_HOST:
+		vector_push(&options->remote.hosts, optarg);
+		return NULL;
+	case OPTION_SPOOL_SIZE:
+		return positive("--spool-size", parse_size(optarg, &options->remote.spool_size),
+				&options->remote.spool_size);
+	case OPTION_NO_STREAM:
+		options->remote.stays_on_host = true;
+		return NULL;
+	case OPTION_INTO_SPOOL:
+		return parse_size(optarg, &session->spool_size);
 	case OPTION_DURATION:
 		return positive("--duration", parse_duration(optarg, duration_ns), duration_ns);
 	case OPTION_SUBBUF_SIZE:
@@ -248,15 +286,55 @@ static struct error *take_option(struct record_options *options, int option)
 	}
 }
 
-static const char *default_path(struct arena *arena, const char *program)
+/* With --host, an option is passed on unless it concerns this machine. */
+static void pass_on(struct record_options *options, int option)
+{
+	static const int ours[] = { 'o',
+				    'i',
+				    OPTION_UI,
+				    OPTION_PORT,
+				    OPTION_NO_OPEN,
+				    OPTION_PROJECT,
+				    OPTION_HOST,
+				    OPTION_SPOOL_SIZE,
+				    OPTION_NO_STREAM };
+	for (size_t i = 0; i < ARRAY_SIZE(ours); i++)
+		if (option == ours[i])
+			return;
+	const struct option *row = option_names;
+	while (row->val != option)
+		row++;
+	bool has_value = row->has_arg && optarg;
+	vector_push(&options->remote.words,
+		    arena_printf(options->session->arena, "--%s%s%s", row->name,
+				 has_value ? "=" : "", has_value ? optarg : ""));
+}
+
+static const char *default_path(struct arena *arena, const char *parent, const char *program)
 {
 	char date[32];
 	strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime(&(time_t){ time(NULL) }));
-	const char *first = arena_printf(arena, "trace-%.64s-%s", basename(program), date),
+	const char *first =
+			   arena_printf(arena, "%strace-%.64s-%s", parent, basename(program), date),
 		   *path = first;
 	for (int copy = 2; access(path, F_OK) == 0; copy++)
 		path = arena_printf(arena, "%s-%d", first, copy);
 	return path;
+}
+
+static struct error *choose_path(struct record_options *options, const char *subject)
+{
+	struct session_config *session = options->session;
+	AUTO_FREE char *project = NULL;
+	options->is_linked = options->project && session->path;
+	if (options->project && !session->path) {
+		TRY(project_ensure(options->project));
+		TRY(project_path(options->project, NULL, &project));
+	}
+	const char *parent = project ? arena_printf(session->arena, "%s/", project) : "";
+	session->path = session->path ?: default_path(session->arena, parent, subject);
+	session->name = *basename(session->path) ? basename(session->path) : session->path;
+	return NULL;
 }
 
 static struct error *parse_options(struct record_options *options, int argc, char **argv)
@@ -264,11 +342,13 @@ static struct error *parse_options(struct record_options *options, int argc, cha
 	struct session_config *session = options->session;
 	TRY(add_list(session->arena, &options->buffers.contexts, "-t", "vpid,vtid,procname"));
 	for (int option;;) {
-		TRY(option_next(argc, argv, "+:o:e:k:i:t:p:ah", option_names, &option));
+		TRY(option_next(argc, argv, "+:o:e:k:i:t:p:C:ah", option_names, &option));
 		if (option < 0)
 			break;
 		TRY(take_option(options, option));
+		pass_on(options, option);
 	}
+	TRY(record_check_hosts(options));
 	if (options->wants_help || options->wants_list)
 		return NULL;
 
@@ -284,6 +364,8 @@ static struct error *parse_options(struct record_options *options, int argc, cha
 		return error_new(ERROR_USAGE, "--functions needs a command to start");
 	if (!options->wants_ui && (options->serving.port || options->serving.opens_no_browser))
 		return error_new(ERROR_USAGE, "--port and --no-open go with --ui");
+	if (options->directory && optind == argc)
+		return error_new(ERROR_USAGE, "-C needs a command to start");
 	options->run.command = optind < argc ? argv + optind : NULL;
 	session->scope = options->run.command ? SCOPE_CHILDREN
 			 : session->pid	      ? SCOPE_PROCESS
@@ -291,9 +373,7 @@ static struct error *parse_options(struct record_options *options, int argc, cha
 	const char *subject = options->run.command ? argv[optind]
 			      : session->pid ? arena_printf(session->arena, "%d", session->pid)
 					     : "system";
-	session->path = session->path ?: default_path(session->arena, subject);
-	session->name = *basename(session->path) ? basename(session->path) : session->path;
-	return NULL;
+	return choose_path(options, subject);
 }
 
 static struct error *list_kernel_events(const struct record_options *options)
@@ -313,22 +393,60 @@ static struct error *list_kernel_events(const struct record_options *options)
 	return NULL;
 }
 
+void record_tell_totals(const char *place, struct drain_totals totals)
+{
+	if (!totals.events && !totals.lost) {
+		notice("recorded no events: the trace in %s is empty", place);
+		return;
+	}
+	notice("recorded %s event%s (%s) in %s, %s lost", format_count(totals.events).text,
+	       totals.events == 1 ? "" : "s", format_size(totals.bytes).text, place,
+	       totals.lost ? format_count(totals.lost).text : "none");
+	if (totals.lost)
+		notice("to lose fewer, raise --num-subbuf (--subbuf-size for large events), or use --blocking");
+}
+
 static void summarize(const struct record_options *options)
 {
 	const char *path = options->session->path;
 	struct drain_totals totals = recorder_totals(options->run.recorder, NULL);
 	vector_foreach(warning, recorder_warnings(options->run.recorder))
 		notice("%s", *warning);
-	if (!totals.events && !totals.lost) {
-		notice("recorded no events: the trace in %s is empty", path);
+	if (options->session->spool_size) {
+		record_leave_totals(path, totals);
 		return;
 	}
-	notice("recorded %s event%s (%s) in %s, %s lost", format_count(totals.events).text,
-	       totals.events == 1 ? "" : "s", format_size(totals.bytes).text, path,
-	       totals.lost ? format_count(totals.lost).text : "none");
-	if (totals.lost)
-		notice("to lose fewer, raise --num-subbuf (--subbuf-size for large events), or use --blocking");
-	notice("next: tracelight print %s", shell_word(options->session->arena, path));
+	record_tell_totals(path, totals);
+	if ((totals.events || totals.lost) && !getenv(HOST_VARIABLE))
+		notice("next: tracelight print %s", shell_word(options->session->arena, path));
+}
+
+static struct error *record_here(struct record_options *options, int *status)
+{
+	TRY(record_add_channels(options));
+	options->run.directory = options->directory;
+	struct error *err = run_recorded(options->session, &options->run);
+	if (options->run.recorder && access(options->session->path, F_OK) == 0)
+		summarize(options);
+	if (!err || !options->run.recorder)
+		*status = options->run.status;
+	return err;
+}
+
+static struct error *record(struct record_options *options, int *status)
+{
+	const char *path = options->session->path;
+	AUTO_FREE char *name = trace_name_from(path);
+	bool was_there = access(path, F_OK) == 0;
+	if (options->is_linked && was_there)
+		TRY(folder_check_empty(path));
+	if (options->is_linked)
+		TRY(project_link(options->project, name, path));
+	struct error *err = options->remote.hosts.count ? record_on_hosts(options, status)
+							: record_here(options, status);
+	if (options->is_linked && access(path, F_OK) < 0)
+		error_free(project_delete(options->project, name));
+	return err;
 }
 
 struct error *cmd_record(int argc, char **argv, int *status)
@@ -343,19 +461,11 @@ struct error *cmd_record(int argc, char **argv, int *status)
 		return NULL;
 	}
 	if (options.wants_list)
-		return list_kernel_events(&options);
+		return options.remote.hosts.count ? record_on_hosts(&options, status)
+						  : list_kernel_events(&options);
 
 	bool is_recorder = true;
 	if (options.wants_ui)
 		TRY(serve_recording(&options.serving, options.session->path, &is_recorder, status));
-	if (!is_recorder)
-		return NULL;
-
-	TRY(record_add_channels(&options));
-	struct error *err = run_recorded(options.session, &options.run);
-	if (options.run.recorder && access(options.session->path, F_OK) == 0)
-		summarize(&options);
-	if (!err || !options.run.recorder)
-		*status = options.run.status;
-	return err;
+	return is_recorder ? record(&options, status) : NULL;
 }

@@ -4,6 +4,16 @@
 #include "cli/serving.h"
 #include "session/run.h"
 
+/** The option by which a client has `record` on a host write into a spool of some size. */
+#define INTO_SPOOL "into-spool"
+
+struct remote_options {
+	string_vector hosts;
+	string_vector words; /* the options to pass on */
+	uint64_t spool_size;
+	bool stays_on_host;
+};
+
 struct record_options {
 	struct session_config *session;
 	struct channel buffers; /* what both domains' channels are made from */
@@ -14,6 +24,9 @@ struct record_options {
 	bool has_helpers;
 	bool wants_all, wants_functions, wants_list, wants_help;
 	bool wants_ui;
+	const char *directory, *project;
+	bool is_linked; /* the project gets a link to the trace */
+	struct remote_options remote;
 	struct serving serving;
 	struct run run;
 };
@@ -29,3 +42,13 @@ void record_imply_rules(struct record_options *options, enum domain_kind domain,
 
 /** Load and check what -i names, and add their channels and rules. */
 struct error *record_add_instruments(struct record_options *options);
+
+void record_tell_totals(const char *place, struct drain_totals totals);
+
+/* record_remote.c */
+
+struct error *record_check_hosts(const struct record_options *options);
+struct error *record_on_hosts(const struct record_options *options, int *status);
+
+/** Beside a spool's trace, for the client to tell once the trace has reached it. */
+void record_leave_totals(const char *path, struct drain_totals totals);

@@ -2,6 +2,7 @@
 #include "cli/session.h"
 
 #include "base/near_names.h"
+#include "cli/connecting.h"
 
 #include <string.h>
 
@@ -40,6 +41,8 @@ static const struct session_verb *const verbs[] = {
 static const struct verb_option general_options[] = {
 	{ "quiet", 'q', OPTION_FLAG, "quiet", .help = "Print only errors and warnings" },
 	{ "no-sessiond", 'n', OPTION_FLAG, "no_daemon", .help = "Never start the daemon" },
+	{ "host", 0, OPTION_TEXT, "host", "HOST",
+	  .help = "On another machine, through ssh; paths are that machine's" },
 	{ "version", 'V', OPTION_FLAG, .key = "version" },
 	{ "verbose", 'v', OPTION_FLAG, .key = "verbose" },
 	{ "mi", 'm', OPTION_REFUSED, .help = "the verbs that list take --json" },
@@ -51,7 +54,7 @@ static const struct verb_option general_options[] = {
 
 static void print_help(void)
 {
-	puts("Usage: tracelight session [-q] [-n] VERB [OPTIONS]\n\n"
+	puts("Usage: tracelight session [-q] [-n] [--host HOST] VERB [OPTIONS]\n\n"
 	     "Turn tracing on and off around programs that keep running, with lttng's verbs and options.\n");
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		printf("  %-17s %s\n", verbs[i]->name, verbs[i]->summary);
@@ -63,9 +66,9 @@ static void print_help(void)
 	     "  tracelight session destroy");
 }
 
-static void print_verb_help(const struct session_verb *verb)
+static void print_verb_help(const char *command, const struct session_verb *verb)
 {
-	printf("Usage: tracelight session %s [OPTIONS]%s%s\n\n%s.\n", verb->name,
+	printf("Usage: tracelight %s %s [OPTIONS]%s%s\n\n%s.\n", command, verb->name,
 	       verb->operands ? " " : "", verb->operands ?: "", verb->summary);
 	options_print_help(verb->options);
 	if (verb->more_help)
@@ -92,8 +95,8 @@ static struct error *find_verb(const char *name, const struct session_verb **ver
 			 near ?: "");
 }
 
-static struct error *run_verb(struct invocation *invocation, const struct session_verb *verb,
-			      int argc, char **argv)
+struct error *invocation_run(struct invocation *invocation, const struct session_verb *verb,
+			     int argc, char **argv)
 {
 	int first = 1;
 	if (!verb->parses_its_operands)
@@ -101,7 +104,7 @@ static struct error *run_verb(struct invocation *invocation, const struct sessio
 	else if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0))
 		member_set_flag(invocation->options, "help", true);
 	if (member_flag(invocation->options, "help")) {
-		print_verb_help(verb);
+		print_verb_help(invocation->command, verb);
 		return NULL;
 	}
 	invocation->operands = argv + first;
@@ -111,6 +114,7 @@ static struct error *run_verb(struct invocation *invocation, const struct sessio
 	if (invocation->operand_count > verb->operands_max)
 		return error_new(ERROR_FAILED, "%s does not expect '%s'", verb->name,
 				 invocation->operands[verb->operands_max]);
+	invocation->is_parsed = true;
 	return verb->run(invocation);
 }
 
@@ -118,7 +122,10 @@ static struct error *run(struct invocation *invocation, int argc, char **argv)
 {
 	AUTO_JSON json_object *general = json_object_new_object();
 	int first;
+	TRY(take_host_option(&argc, argv, &invocation->host));
 	TRY(options_parse(general_options, argc, argv, true, general, &first));
+	if (member(general, "host"))
+		return error_new(ERROR_USAGE, "--host cannot be shortened");
 	invocation->is_quiet = member_flag(general, "quiet");
 	invocation->client.never_starts_daemon = member_flag(general, "no_daemon");
 	const char *word = first < argc ? argv[first] : "help";
@@ -136,22 +143,39 @@ static struct error *run(struct invocation *invocation, int argc, char **argv)
 	}
 	const struct session_verb *verb;
 	TRY(find_verb(argv[first + wants_help], &verb));
+	if (!wants_help && invocation->host)
+		TRY(session_connect(invocation, invocation->host));
 	if (!wants_help)
-		return run_verb(invocation, verb, argc - first, argv + first);
-	print_verb_help(verb);
+		return invocation_run(invocation, verb, argc - first, argv + first);
+	print_verb_help(invocation->command, verb);
 	return NULL;
+}
+
+struct invocation invocation_new(const char *command, int *status)
+{
+	return (struct invocation){ .command = command,
+				    .arena = arena_new(),
+				    .options = json_object_new_object(),
+				    .messages = json_object_new_array(),
+				    .status = status };
+}
+
+void invocation_fini(struct invocation *invocation)
+{
+	control_client_fini(&invocation->client);
+	auto_transfer_close(&invocation->to_receive);
+	auto_link_free(&invocation->link);
+	json_object_put(invocation->options);
+	json_object_put(invocation->messages);
+	arena_free(invocation->arena);
 }
 
 struct error *cmd_session(int argc, char **argv, int *status)
 {
-	AUTO(arena_free) struct arena *arena = arena_new();
-	AUTO_JSON json_object *options = json_object_new_object();
-	AUTO_JSON json_object *messages = json_object_new_array();
-	struct invocation invocation = {
-		.arena = arena, .options = options, .messages = messages, .status = status
-	};
+	AUTO_INVOCATION struct invocation invocation = invocation_new("session", status);
 	struct error *err = run(&invocation, argc, argv);
-	control_client_fini(&invocation.client);
+	if (invocation.to_receive)
+		err = error_first(err, receive_in_background(&invocation));
 	if (fflush(stdout) != 0 && !err)
 		return error_new(ERROR_FAILED, "writing the output: %m");
 	return err;

@@ -27,7 +27,8 @@ enum option_kind {
 	OPTION_MET,    /* asks for what always happens */
 	/* With one, which help calls `value` */
 	OPTION_TEXT,
-	OPTION_PATH, /* made absolute; may be a file:// URL */
+	OPTION_PATH,	 /* made absolute; may be a file:// URL */
+	OPTION_OUR_PATH, /* the same, but on this machine even with --host */
 	OPTION_COUNT,
 	OPTION_SIZE,
 	OPTION_TIME,	     /* to nanoseconds */
@@ -50,14 +51,18 @@ struct verb_option {
 };
 
 struct invocation {
+	const char *command;
 	struct arena *arena;
 	struct control_client client;
+	const char *host;
+	struct link *link;	     /* to that, which then takes the client's place */
+	struct transfer *to_receive; /* once the verb is done */
 	json_object *options;
 	char **operands;
 	int operand_count;
 	json_object *messages; /* so that requests and results last as long as the command */
 	json_object *refusal;  /* the last */
-	bool is_quiet;
+	bool is_quiet, is_parsed;
 	int *status;
 };
 
@@ -80,9 +85,33 @@ extern const struct session_verb create_command, configure_command, start_comman
 	enable_rotation_command, disable_rotation_command, save_command, load_command,
 	add_trigger_command, list_triggers_command, remove_trigger_command;
 
+/* session.c */
+
+#define AUTO_INVOCATION __attribute__((cleanup(invocation_fini)))
+
+struct invocation invocation_new(const char *command, int *status);
+void invocation_fini(struct invocation *invocation);
+
+/** argv[0] is the verb's name. */
+struct error *invocation_run(struct invocation *invocation, const struct session_verb *verb,
+			     int argc, char **argv);
+
+/* session_remote.c */
+
+struct error *session_connect(struct invocation *invocation, const char *host);
+struct error *ask_host(struct invocation *invocation, json_object *request, json_object **reply);
+
+/** Before and after a `create`: act on --stream and --project. */
+struct error *choose_destination(struct invocation *invocation, json_object *request);
+struct error *join_project(struct invocation *invocation, json_object *request);
+
+/** The folder here of the session that the operand names. */
+struct error *find_streamed(struct invocation *invocation, const char **path);
+struct error *receive_in_background(struct invocation *invocation);
+
 /* session_options.c */
 
-extern const struct verb_option json_option[], session_option[], domain_options[],
+extern const struct verb_option json_option[], yes_option[], session_option[], domain_options[],
 	channel_options[];
 
 /** Into `values`. Moves the operands to the end of argv, and says where they start. */
@@ -90,6 +119,9 @@ struct error *options_parse(const struct verb_option *table, int argc, char **ar
 			    bool stops_at_operand, json_object *values, int *first_operand);
 void options_print_help(const struct verb_option *table);
 struct error *absolute_path(const char *text, char **path);
+
+/** Have that start from this folder of another host, and not from our working directory. */
+void paths_start_from(const char *directory);
 void list_add_split(json_object *list, const char *text);
 struct error *require_domain(const struct invocation *invocation);
 

@@ -1,9 +1,10 @@
 #include "base/shell.h"
 #include "base/units.h"
-#include "cli/session.h"
+#include "cli/verbs.h"
 #include "control/daemon.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
 #define SETTINGS "mode path append consumers"
@@ -13,18 +14,24 @@ static struct error *create(struct invocation *invocation)
 	json_object *request = request_new(invocation, "create", SETTINGS), *result;
 	AUTO_FREE char *home = NULL;
 	TRY(absolute_path(lttng_home(), &home));
-	member_set_text(request, "parent",
-			arena_printf(invocation->arena, "%s/lttng-traces", home));
+	if (!invocation->link)
+		member_set_text(request, "parent",
+				arena_printf(invocation->arena, "%s/lttng-traces", home));
 	member_set_text(request, "name",
 			invocation->operand_count ? invocation->operands[0] : NULL);
 	member_set_flag(request, "current", true);
+	TRY(choose_destination(invocation, request));
 	TRY(ask(invocation, request, &result));
+	TRY(join_project(invocation, request));
 
 	json_object *session = member(result, "description");
 	bool takes_snapshots = member(session, "snapshot_output");
 	say(invocation, "%s %s created.", takes_snapshots ? "Snapshot session" : "Session",
 	    member_text(session, "name"));
-	if (member(session, "path"))
+	if (member(session, "destination"))
+		say(invocation, "Traces will be streamed to %s",
+		    member_text(session, "destination"));
+	else if (member(session, "path"))
 		say(invocation, "%s %s",
 		    takes_snapshots ? "Default snapshot output set to" : "Traces will be output to",
 		    member_text(session, "path"));
@@ -43,6 +50,12 @@ static const struct verb_option create_options[] = {
 	{ "no-output", 0, OPTION_CHOICE, "mode", "no-output", .help = "Write nothing" },
 	{ "consumers", 0, OPTION_COUNT, "consumers", "N",
 	  .help = "How many threads drain the buffers (1)" },
+	{ "stream", 0, OPTION_TEXT, "destination", "DIR",
+	  .help = "With --host, stream the trace to this folder here" },
+	{ "project", 0, OPTION_TEXT, "project", "NAME",
+	  .help = "Stream it into this project or, with --stream, link to it there" },
+	{ "spool-size", 0, OPTION_SIZE, "spool_size", "SIZE",
+	  .help = "How much of it may wait on the host (256M)" },
 	{ "live", 0, OPTION_REFUSED,
 	  .help = "'tracelight print --follow' reads a session as it runs" },
 	{ "ctrl-url", 'C', OPTION_REFUSED, .help = NO_NETWORK },
@@ -216,8 +229,7 @@ static void report_destroyed(const struct invocation *invocation, json_object *r
 		notice("session %s recorded no events", member_text(session, "name"));
 	if (member_is(session, "mode", "flight-recorder") && list_count(traces))
 		say(invocation, "Snapshot written at: %s",
-		    json_object_get_string(
-			    json_object_array_get_idx(traces, list_count(traces) - 1)));
+		    json_object_get_string(list_item(traces, list_count(traces) - 1)));
 	say(invocation, "Session %s destroyed", member_text(session, "name"));
 }
 
@@ -240,13 +252,7 @@ static struct error *confirm(struct invocation *invocation, json_object *traces)
 	list_foreach(trace, traces)
 		notice("this removes the trace in %s",
 		       shell_word(invocation->arena, json_object_get_string(trace)));
-	fputs("Go on? [y/N] ", stderr);
-	char answer[8] = "";
-	if (scanf("%7[^\r\n]", answer) == 1 &&
-	    (strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0))
-		return NULL;
-	fputs(isatty(STDIN_FILENO) ? "" : "\n", stderr);
-	return error_new(ERROR_FAILED, "nothing was deleted; --yes answers for you");
+	return confirm_deleting();
 }
 
 static struct error *delete_finished(struct invocation *invocation)
@@ -271,11 +277,6 @@ static struct error *delete_finished(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option delete_options[] = {
-	{ "yes", 'y', OPTION_FLAG, "yes", .help = "Do not ask" },
-	{ 0 },
-};
-
 const struct session_verb delete_command = {
 	.name = "delete",
 	.operands = "SESSION",
@@ -283,7 +284,7 @@ const struct session_verb delete_command = {
 	.operands_max = 1,
 	.summary = "Remove a finished session and its trace",
 	.run = delete_finished,
-	.options = delete_options,
+	.options = yes_option,
 	.more_help =
 		"A name stands for the last session that had it. 'list --finished' shows ids for the others.\n",
 };
@@ -344,6 +345,8 @@ static struct error *view(struct invocation *invocation)
 {
 	const char *path = member_text(invocation->options, "path"),
 		   *viewer = member_text(invocation->options, "viewer");
+	if (invocation->link)
+		TRY(find_streamed(invocation, &path));
 	if (!path) {
 		json_object *result;
 		TRY(ask(invocation, request_on_operand(invocation, "describe"), &result));
@@ -351,10 +354,10 @@ static struct error *view(struct invocation *invocation)
 		if (!list_count(traces))
 			return error_new(ERROR_FAILED, "session %s has written nothing yet",
 					 member_text(result, "session"));
-		path = json_object_get_string(
-			json_object_array_get_idx(traces, list_count(traces) - 1));
+		path = json_object_get_string(list_item(traces, list_count(traces) - 1));
 	}
 	control_client_fini(&invocation->client);
+	signal(SIGINT, SIG_DFL);
 
 	AUTO_VECTOR VECTOR(char *) words = { 0 };
 	for (char *rest = arena_strdup(invocation->arena, viewer ?: "print"), *word;
@@ -388,6 +391,8 @@ const struct session_verb view_command = {
 
 static struct error *run_daemon(struct invocation *invocation)
 {
+	if (invocation->link)
+		return error_new(ERROR_FAILED, "a host starts its own daemon when it needs one");
 	return daemon_run(member_flag(invocation->options, "background"));
 }
 

@@ -120,7 +120,9 @@ static const char *state_text(struct arena *arena, json_object *session)
 
 static void print_outline(const struct invocation *invocation, json_object *session)
 {
-	if (member(session, "path"))
+	if (member(session, "destination"))
+		say(invocation, "    Streamed to: %s", member_text(session, "destination"));
+	else if (member(session, "path"))
 		say(invocation, "    Trace output: %s", member_text(session, "path"));
 	if (member(session, "failure"))
 		say(invocation, "    Error: %s", member_text(session, "failure"));
@@ -151,7 +153,7 @@ static void print_session(const struct invocation *invocation, json_object *sess
 static void narrow(json_object *list, const char *key, const char *wanted)
 {
 	for (size_t i = list_count(list); wanted && i--;)
-		if (!member_is(json_object_array_get_idx(list, i), key, wanted))
+		if (!member_is(list_item(list, i), key, wanted))
 			json_object_array_del_idx(list, i, 1);
 }
 
@@ -201,8 +203,7 @@ static struct error *show_events(struct invocation *invocation)
 	bool is_kernel = member_is(options, "domain", "kernel");
 	member_set_text(request, "events_of", member_text(options, "domain"));
 	TRY(ask(invocation, request, &result));
-	json_object *targets =
-		member(json_object_array_get_idx(member(result, "providers"), 0), "targets");
+	json_object *targets = member(list_item(member(result, "providers"), 0), "targets");
 	list_foreach(target, is_kernel ? targets : NULL)
 		narrow(member(target, "events"), "kind",
 		       member_flag(options, "syscalls") ? "syscall"

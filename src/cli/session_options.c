@@ -13,6 +13,11 @@ const struct verb_option json_option[] = {
 	{ 0 },
 };
 
+const struct verb_option yes_option[] = {
+	{ "yes", 'y', OPTION_FLAG, "yes", .help = "Do not ask" },
+	{ 0 },
+};
+
 const struct verb_option session_option[] = {
 	{ "session", 's', OPTION_TEXT, "session", "NAME",
 	  .help = "In this session, not the current one" },
@@ -65,7 +70,14 @@ static const struct verb_option *settle(const struct verb_option *row)
 #define option_foreach(row, table) \
 	for (const struct verb_option *row = settle(table); row; row = settle(row + 1))
 
-struct error *absolute_path(const char *text, char **path)
+static const char *base_directory;
+
+void paths_start_from(const char *directory)
+{
+	base_directory = directory;
+}
+
+static struct error *path_from(const char *base, const char *text, char **path)
 {
 	const char *local = strncasecmp(text, "file://", 7) == 0 ? text + 7 : text;
 	size_t scheme = strspn(local, "abcdefghijklmnopqrstuvwxyz0123456789");
@@ -74,7 +86,7 @@ struct error *absolute_path(const char *text, char **path)
 				 (int)scheme, local);
 	if (!*local)
 		return error_new(ERROR_FAILED, "the path is empty");
-	AUTO_FREE char *here = *local == '/' ? NULL : get_current_dir_name();
+	AUTO_FREE char *here = *local == '/' ? NULL : base ? xstrdup(base) : get_current_dir_name();
 	if (*local != '/' && !here)
 		return error_os(errno, "finding the working directory");
 	while (strncmp(local, "./", 2) == 0)
@@ -83,6 +95,11 @@ struct error *absolute_path(const char *text, char **path)
 	for (char *end = strchr(*path, '\0'); end > *path + 1 && end[-1] == '/';)
 		*--end = '\0';
 	return NULL;
+}
+
+struct error *absolute_path(const char *text, char **path)
+{
+	return path_from(base_directory, text, path);
 }
 
 void list_add_split(json_object *list, const char *text)
@@ -141,7 +158,8 @@ static struct error *take_option(const struct verb_option *row, const char *text
 		member_set_text(values, row->key, text);
 		return NULL;
 	case OPTION_PATH:
-		TRY(absolute_path(text, &path));
+	case OPTION_OUR_PATH:
+		TRY(path_from(row->kind == OPTION_PATH ? base_directory : NULL, text, &path));
 		member_set_text(values, row->key, path);
 		return NULL;
 	case OPTION_LIST:

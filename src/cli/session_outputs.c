@@ -23,7 +23,11 @@ static struct error *record_snapshot(struct invocation *invocation)
 	TRY(ask(invocation, request, &result));
 	say(invocation, "Snapshot recorded successfully for session %s",
 	    member_text(result, "session"));
-	say(invocation, "Snapshot written at: %s", member_text(result, "path"));
+	const char *path = member_text(result, "path") ?: "",
+		   *destination = member_text(member(result, "description"), "destination");
+	if (destination && !member(member(request, "output"), "path"))
+		path = arena_printf(invocation->arena, "%s/%s", destination, basename(path));
+	say(invocation, "Snapshot written at: %s", path);
 	return NULL;
 }
 

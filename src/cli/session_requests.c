@@ -53,7 +53,8 @@ json_object *request_on_operand(struct invocation *invocation, const char *verb)
 struct error *ask(struct invocation *invocation, json_object *request, json_object **result)
 {
 	json_object *reply;
-	TRY(control_client_ask(&invocation->client, request, &reply));
+	TRY(invocation->link ? ask_host(invocation, request, &reply)
+			     : control_client_ask(&invocation->client, request, &reply));
 	json_object_array_add(invocation->messages, reply);
 	list_foreach(warning, member(reply, "warnings"))
 		notice("%s", json_object_get_string(warning));

@@ -63,7 +63,7 @@ static struct error *save(struct invocation *invocation)
 
 static const struct verb_option save_options[] = {
 	{ "all", 'a', OPTION_FLAG, .key = "all" },
-	{ "output-path", 'o', OPTION_PATH, "path", "DIR",
+	{ "output-path", 'o', OPTION_OUR_PATH, "path", "DIR",
 	  .help = "In this folder (~/.lttng/sessions)" },
 	{ "force", 'f', OPTION_FLAG, "force", .help = "Replace files that are there" },
 	{ 0 },
@@ -183,7 +183,7 @@ static struct error *load(struct invocation *invocation)
 
 static const struct verb_option load_options[] = {
 	{ "all", 'a', OPTION_FLAG, .key = "all" },
-	{ "input-path", 'i', OPTION_PATH, "path", "PATH",
+	{ "input-path", 'i', OPTION_OUR_PATH, "path", "PATH",
 	  .help = "From this file or folder (~/.lttng/sessions, " SYSTEM_FOLDER ")" },
 	{ "force", 'f', OPTION_FLAG, "replace", .help = "Finish a session that has the same name" },
 	{ "override-name", 0, OPTION_TEXT, "name", "NAME", .help = "Call it this" },

@@ -105,6 +105,8 @@ static struct error *change_settings(struct call *call, struct channel *channel,
 {
 	struct channel wanted = *channel;
 	TRY(apply_settings(&wanted, settings));
+	if (wanted.file_count && call->session->destination)
+		return error_new(ERROR_USAGE, "a streamed session keeps all of its trace files");
 	const char *changed = first_difference(channel, &wanted);
 	if (changed && call->session->recorder)
 		return REFUSE(

@@ -22,7 +22,7 @@ static const struct verb {
 } verbs[] = {
 	{ "create", verb_create, OUTLASTS_ITS_CALLER,
 	  SETTINGS
-	  "name:t parent:t current:b replace:b started:b channels:O trackers:O rotation:o snapshot_output:o" },
+	  "name:t parent:t spool_size:n destination:t current:b replace:b started:b channels:O trackers:O rotation:o snapshot_output:o" },
 	{ "configure", verb_configure, EDITS, SETTINGS "session:t channel:o" },
 	{ "start", verb_start, ON_SESSION, "session:t" },
 	{ "stop", verb_stop, ON_SESSION, "session:t" },

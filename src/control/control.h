@@ -43,6 +43,9 @@ const char *level_name(uint64_t level);
 /** Takes a number or a name, in any letter case and with or without LTTng's prefixes. */
 struct error *level_parse(const char *text, int *level);
 
+/** For names that become part of a file's. `what` is "session", say. */
+struct error *name_check(const char *what, const char *name);
+
 /** Whether a session, ours or LTTng's, has written to this folder. */
 bool holds_trace(const char *path);
 

@@ -1,6 +1,7 @@
 /* The verbs that take a session from created, through started and paused, to finished. */
 #include "control/state.h"
 #include "session/recovery.h"
+#include "session/spool.h"
 
 #include <string.h>
 
@@ -42,6 +43,8 @@ static struct error *apply_settings(struct call *call, bool name_has_date)
 	if (path && (member(request, "mode") ? member_is(request, "mode", "no-output")
 					     : config->mode == MODE_NO_OUTPUT))
 		return error_new(ERROR_USAGE, "a session with no output takes no path");
+	if (session->destination && (path || member_is(request, "mode", "no-output")))
+		return error_new(ERROR_USAGE, "the output of a streamed session cannot be changed");
 	if (member(request, "mode"))
 		TRY(session_set_mode(session, member_text(request, "mode")));
 
@@ -70,12 +73,28 @@ static struct error *check_room(const struct session_config *config)
 	return NULL;
 }
 
+static struct error *apply_streaming(struct call *call)
+{
+	struct session_config *config = call->session->config;
+	const char *destination = member_text(call->request, "destination");
+	config->spool_size = member_number(call->request, "spool_size");
+	if ((destination || config->spool_size) &&
+	    (!destination || config->spool_size < SPOOL_LEAST))
+		return error_new(
+			ERROR_USAGE,
+			"a streamed session needs a destination, and a spool of at least %uk",
+			SPOOL_LEAST >> 10);
+	call->session->destination = destination ? arena_strdup(config->arena, destination) : NULL;
+	return NULL;
+}
+
 static struct error *build(struct call *call)
 {
 	json_object *request = call->request, *output = member(request, "snapshot_output");
 	if (output)
 		TRY(snapshot_output_check(output));
 	TRY(apply_settings(call, !member(request, "name")));
+	TRY(apply_streaming(call));
 	TRY(check_room(call->session->config));
 	if (output && call->session->config->mode != MODE_SNAPSHOT)
 		return error_new(ERROR_USAGE, "only a snapshot session has a snapshot output");
@@ -160,7 +179,9 @@ struct error *verb_start(struct call *call)
 	if (!config->channels.count)
 		return REFUSE(call, "no-channel",
 			      "session %s has no channel: enable-event comes first", config->name);
-	return session_start(call->session);
+	TRY(session_start(call->session));
+	reply_with_description(call);
+	return NULL;
 }
 
 static struct error *failure_of(const struct session *session)
@@ -181,6 +202,8 @@ struct error *verb_stop(struct call *call)
 
 struct error *verb_clear(struct call *call)
 {
+	if (call->session->destination && call->session->config->mode == MODE_NORMAL)
+		return error_new(ERROR_FAILED, "a streamed session cannot be cleared");
 	return call->session->recorder ? recorder_clear(call->session->recorder) : NULL;
 }
 

@@ -181,6 +181,11 @@ size_t list_count(json_object *list)
 	return json_object_is_type(list, json_type_array) ? json_object_array_length(list) : 0;
 }
 
+json_object *list_item(json_object *list, size_t index)
+{
+	return index < list_count(list) ? json_object_array_get_idx(list, index) : NULL;
+}
+
 json_object *list_add_object(json_object *list)
 {
 	json_object *object = json_object_new_object();

@@ -50,6 +50,8 @@ json_object *member_list(json_object *object, const char *key);
 void members_copy(json_object *to, json_object *from, const char *keys);
 
 size_t list_count(json_object *list);
+/** NULL if there is none. */
+json_object *list_item(json_object *list, size_t index);
 json_object *list_add_object(json_object *list);
 void list_add_text(json_object *list, const char *text);
 

@@ -11,7 +11,9 @@ static struct error *check_mode(const struct session *session)
 		return error_new(ERROR_FAILED,
 				 "session %s is not in normal mode, so it has no chunk to rotate",
 				 session->config->name);
-	return NULL;
+	return session->destination
+		       ? error_new(ERROR_FAILED, "a streamed session cannot be rotated")
+		       : NULL;
 }
 
 struct error *session_rotate(struct session *session, char **path)

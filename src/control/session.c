@@ -199,6 +199,12 @@ json_object *session_describe(const struct session *session)
 		member_set_text(output, "path", config->path);
 		member_set_number(output, "max_size", session->output.max_size);
 	}
+	if (session->destination) {
+		member_set_text(to, "destination", session->destination);
+		member_set_number(to, "spool_size", config->spool_size);
+		member_list(to, "traces"); // a spool is no place to find one
+		return to;
+	}
 	member_set_texts(to, "traces", &session->snapshots);
 	if (config->mode == MODE_NORMAL && session->recorder)
 		list_add_text(member(to, "traces"), config->path);

@@ -70,7 +70,7 @@ struct error *verb_snapshot(struct call *call)
 		TRY(snapshot_output_check(output));
 	TRY(session_snapshot(call->session, output, (struct snapshot_request){ 0 }, &path));
 	member_set_text(call->result, "path", path);
-	return NULL;
+	return verb_describe(call);
 }
 
 struct error *verb_add_output(struct call *call)
@@ -97,6 +97,9 @@ struct error *verb_delete_output(struct call *call)
 {
 	struct session *session = call->session;
 	const char *id = arena_printf(call->arena, "%" PRIu64, session->output.id);
+	if (session->destination)
+		return error_new(ERROR_FAILED,
+				 "the output of a streamed session cannot be changed");
 	if (!session->output.id || !(member_is(call->request, "output", id) ||
 				     member_is(call->request, "output", session->output.name)))
 		return error_new(ERROR_FAILED, "session %s has no snapshot output %s",

@@ -26,6 +26,7 @@ struct snapshot_output {
 struct session {
 	struct session_config *config;
 	struct recorder *recorder; /* from the first start */
+	const char *destination;   /* of a streamed trace, on the client's machine */
 	bool is_started;
 	bool snapshots_on_finishing;
 	uint64_t poll_due_ns;
@@ -68,8 +69,6 @@ const char *control_find_abandoned(struct call *call, const char *name);
 
 /* session.c */
 
-/** For names that become part of a file's. `what` is "session", say. */
-struct error *name_check(const char *what, const char *name);
 struct error *path_check(const char *path);
 
 /** Now, as in 20240131-235959. */

@@ -1,4 +1,5 @@
 internal_library(ctf_reader SOURCES
+  alignment.c
   catalog.c
   clock.c
   ctf2.c

@@ -268,6 +268,8 @@ void catalog_fini(struct catalog *catalog)
 		stream_free(*stream);
 	vector_foreach(trace, &catalog->traces)
 		ctf_metadata_free((*trace)->metadata);
+	vector_foreach(recording, &catalog->recordings)
+		vector_fini(&(*recording)->knots);
 	vector_fini(&catalog->streams);
 	vector_fini(&catalog->files);
 	vector_fini(&catalog->traces);

@@ -12,6 +12,9 @@ struct recording {
 	uint64_t complete_ns; /* while live: the clock, without its offset, up to which all is
 				 written */
 	long warnings_offset; /* those before it have been told */
+	knot_vector knots;    /* of one that was streamed */
+	bool has_bad_knots, is_aligned;
+	int alignment_notices; /* one while it is live, and one after */
 };
 
 /** Some old tracers put events outside the times that their packet states. */
@@ -91,6 +94,12 @@ void catalog_tell(struct catalog *catalog, enum ctf_notice_kind kind,
 
 /** The recording kept in `folder`, or NULL. Its state is read anew. */
 struct recording *recording_find(struct catalog *catalog, const char *folder);
+
+/** Put a clock of the recording on its receiver's, if it was streamed and is not read alone. */
+void recording_align(struct catalog *catalog, struct recording *recording, struct ctf_clock *clock);
+
+/** Say how well that is done, if that is news. */
+void recording_tell_alignment(struct catalog *catalog, struct recording *recording);
 
 /** The recording that `folder` is a domain of, such as DIR/kernel; or NULL. */
 struct recording *recording_find_above(struct catalog *catalog, const char *folder);

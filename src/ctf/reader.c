@@ -84,11 +84,12 @@ static int64_t find_horizon(const struct catalog *catalog)
 	int64_t horizon_ns = INT64_MAX;
 	vector_foreach(stream, &catalog->streams) {
 		const struct recording *recording = (*stream)->trace->recording;
-		int64_t complete_ns;
+		int64_t sum;
+		const struct ctf_clock *clock = (*stream)->clock;
 		if (catalog->options.follow && recording && recording->is_live &&
-		    !__builtin_add_overflow((*stream)->clock->offset_ns, recording->complete_ns,
-					    &complete_ns))
-			horizon_ns = MIN(horizon_ns, complete_ns);
+		    !__builtin_add_overflow(clock->offset_ns, recording->complete_ns, &sum))
+			horizon_ns =
+				MIN(horizon_ns, ctf_clock_time_ns(clock, recording->complete_ns));
 	}
 	return horizon_ns;
 }

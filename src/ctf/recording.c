@@ -2,6 +2,7 @@
  * DIR/.tracelight/live exists while a recording runs. The recorder holds a lock on it, and keeps in
  * it the time up to which all streams are complete. DIR/.tracelight/warnings has a caveat a line.
  */
+#include "base/units.h"
 #include "ctf/catalog.h"
 
 #include <endian.h>
@@ -59,6 +60,49 @@ static void tell_warnings(struct catalog *catalog, struct recording *recording)
 			catalog_tell(catalog, CTF_CAVEAT, NULL, "%s", line);
 }
 
+static void read_knots(struct catalog *catalog, struct recording *recording)
+{
+	AUTO_FREE char *path = xasprintf("%s/" ALIGNMENT_FILE, recording->path);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd < 0 || recording->has_bad_knots || alignment_read(fd, &recording->knots))
+		return;
+	recording->has_bad_knots = true;
+	catalog_tell(
+		catalog, CTF_CAVEAT, NULL,
+		"%s: measurement %zu is damaged, or from a later Tracelight; times from there on may not agree with other hosts'",
+		path, recording->knots.count + 1);
+}
+
+void recording_align(struct catalog *catalog, struct recording *recording, struct ctf_clock *clock)
+{
+	if (!recording->knots.count)
+		return;
+	bool is_alone = catalog->recordings.count == 1;
+	vector_foreach(trace, &catalog->traces)
+		is_alone &= (*trace)->recording == recording;
+	if (is_alone)
+		return;
+	clock->offset_s = clock->offset_ns = 0;
+	clock->offset_cycles = 0;
+	clock->alignment = &recording->knots;
+	recording->is_aligned = true;
+}
+
+void recording_tell_alignment(struct catalog *catalog, struct recording *recording)
+{
+	const knot_vector *knots = &recording->knots;
+	int due = recording->is_live ? 1 : 2;
+	if (!recording->is_aligned || recording->alignment_notices >= due)
+		return;
+	recording->alignment_notices = due;
+	catalog_tell(
+		catalog, CTF_CAVEAT, NULL,
+		"the times of %s are aligned with the receiver's clock to within %s%s (its clock drifts by %+.0f ppm)",
+		basename(recording->path), format_duration(alignment_error_ns(knots)).text,
+		recording->is_live ? " so far" : "",
+		(double)-knots->items[knots->count - 1].drift_ppb / 1000);
+}
+
 struct recording *recording_find(struct catalog *catalog, const char *folder)
 {
 	struct recording *recording = map_get(&catalog->recordings_by_path, folder, strlen(folder));
@@ -74,6 +118,7 @@ struct recording *recording_find(struct catalog *catalog, const char *folder)
 	if (!recording->has_ended)
 		read_live_mark(catalog, recording);
 	tell_warnings(catalog, recording);
+	read_knots(catalog, recording);
 	return recording;
 }
 

@@ -208,8 +208,8 @@ static uint64_t find_plain_until(const struct stream *stream)
 		last_ns = MIN(stream->end_ns, stream->catalog->horizon_ns);
 	// An event with no header might take no room, and an open-ended packet may have to rewind.
 	if (stream->loss_count || time_ns < stream->begin_ns || time_ns > last_ns ||
-	    stream->clock->frequency != NS_PER_SEC || stream->decoder.at == stream->event_bit ||
-	    stream->packet.is_open_ended)
+	    stream->clock->frequency != NS_PER_SEC || stream->clock->alignment ||
+	    stream->decoder.at == stream->event_bit || stream->packet.is_open_ended)
 		return 0;
 	uint64_t cycles = stream->event.cycles;
 	return cycles + MIN(stream->last_cycles - cycles, (uint64_t)last_ns - time_ns);

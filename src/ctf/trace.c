@@ -97,6 +97,8 @@ static void shift_clocks(struct catalog *catalog, struct trace *trace)
 	struct ctf_metadata *metadata = trace->metadata;
 	for (; trace->shifted_clocks < metadata->clocks.count; trace->shifted_clocks++) {
 		struct ctf_clock *clock = metadata->clocks.items[trace->shifted_clocks];
+		if (trace->recording)
+			recording_align(catalog, trace->recording, clock);
 		clock->is_absolute |= catalog->options.force_correlate;
 		if (!ctf_clock_shift(clock, catalog->options.clock_offset_s, 0) ||
 		    !ctf_clock_shift_ns(clock, catalog->options.clock_offset_ns))
@@ -135,4 +137,6 @@ void trace_update(struct catalog *catalog, struct trace *trace)
 			trace->metadata_path, trace->metadata->parsed_lines + 1);
 	}
 	shift_clocks(catalog, trace);
+	if (trace->recording)
+		recording_tell_alignment(catalog, trace->recording);
 }

@@ -2,11 +2,12 @@ pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
 
 internal_library(project SOURCES
   experiment.c
-  experiment_files.c
+  hosts.c
   jar.c
   java_class.c
-  processes.c
+  projects.c
   runner.c
+  saved_files.c
   self.c
-  USES base kernel session control Threads::Threads PkgConfig::LIBZIP
+  USES base kernel session control remote Threads::Threads PkgConfig::LIBZIP
 )

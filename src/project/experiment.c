@@ -92,6 +92,8 @@ struct error *experiment_check(json_object *experiment)
 	return experiment_words(arena, experiment, &words);
 }
 
+const struct saved_kind saved_experiments = { "experiments", "an experiment", experiment_check };
+
 const char *experiment_title(struct arena *arena, json_object *experiment)
 {
 	json_object *target = member(experiment, "target");

@@ -105,7 +105,8 @@ struct session_config {
 	const char *name;
 	const char *path; /* may be NULL unless the mode is normal */
 	enum session_mode mode;
-	bool appends; /* to a trace that is already at `path` */
+	bool appends;	     /* to a trace that is already at `path` */
+	uint64_t spool_size; /* if set, `path` is a spool that may hold this much; see spool.h */
 	uint32_t consumer_count;
 	enum session_scope scope;
 	pid_t pid;

@@ -64,7 +64,7 @@ static struct error *refuse(const char *path)
 		path);
 }
 
-static struct error *check_empty(const char *path)
+struct error *folder_check_empty(const char *path)
 {
 	AUTO(closedir) DIR *entries = opendir(path);
 	if (!entries)
@@ -177,7 +177,7 @@ struct error *folder_begin(struct folder *folder, const char *path, bool appends
 {
 	folder->was_there = access(path, F_OK) == 0;
 	TRY(make_path(path));
-	struct error *refusal = check_empty(path);
+	struct error *refusal = folder_check_empty(path);
 	if (!refusal)
 		return begin_chunk(folder, path, true);
 	if (!appends || refusal->kind == ERROR_OS)

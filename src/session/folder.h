@@ -29,6 +29,9 @@ void folder_keep_instruments(struct folder *folder, const dtracelet_vector *inst
  * subfolder. */
 struct error *folder_begin(struct folder *folder, const char *path, bool appends);
 
+/** Fails if the folder has anything in it. */
+struct error *folder_check_empty(const char *path);
+
 /** End the recording, as far as readers can tell, and be nowhere again. */
 void folder_end(struct folder *folder);
 

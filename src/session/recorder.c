@@ -4,6 +4,7 @@
 #include "session/consumers.h"
 #include "session/hub_link.h"
 #include "session/source.h"
+#include "session/spool.h"
 
 #define BUSY_POLL_NS NS_PER_MS
 #define IDLE_POLL_NS (10 * NS_PER_MS)
@@ -31,6 +32,8 @@ struct recorder {
 	bool is_started;
 	bool has_rotated;
 	uint64_t poll_ns;
+	struct spool_gauge spool;
+	bool is_spool_full, spool_was_full;
 	struct drain_pass passes[CONSUMER_LIMIT];
 };
 
@@ -187,7 +190,8 @@ static struct drain_pass read_all(struct recorder *recorder, bool is_last)
 	// Even with nothing to read, or the next event would be interpolated across a long silence.
 	for_each_source(source, recorder)
 		drain_calibrate(source->drain);
-	if (recorder->session->mode == MODE_SNAPSHOT)
+	sum.was_held_back = recorder->is_spool_full && !is_last;
+	if (recorder->session->mode == MODE_SNAPSHOT || sum.was_held_back)
 		return sum;
 
 	for (uint32_t part = 0; part < count; part++)
@@ -250,17 +254,30 @@ static struct error *catch_up(struct recorder *recorder)
 	return note_write_error(recorder, folder_take_error(recorder->folder));
 }
 
+static void check_spool(struct recorder *recorder)
+{
+	const struct session_config *session = recorder->session;
+	if (!session->spool_size || !writes_as_it_goes(recorder))
+		return;
+	recorder->is_spool_full =
+		spool_is_full(&recorder->spool, session->path, session->spool_size,
+			      recorder_totals(recorder, NULL).bytes);
+	recorder->spool_was_full |= recorder->is_spool_full;
+}
+
 struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns)
 {
 	if (hub_set_has_news(&recorder->hubs))
 		TRY(recorder_update(recorder));
-	hub_set_arm_doorbell(&recorder->hubs);
+	check_spool(recorder);
+	if (!recorder->is_spool_full)
+		hub_set_arm_doorbell(&recorder->hubs);
 	uint64_t start_ns = monotonic_ns();
 	struct drain_pass pass = read_all(recorder, false);
 	flush_sources(recorder, start_ns,
 		      pass.was_held_back ? 0 : start_ns - COMPLETENESS_MARGIN_NS);
 
-	recorder->poll_ns = pass.bytes || pass.was_held_back
+	recorder->poll_ns = pass.bytes || (pass.was_held_back && !recorder->is_spool_full)
 				    ? BUSY_POLL_NS
 				    : MIN(2 * recorder->poll_ns, IDLE_POLL_NS);
 	uint64_t spent_ns = monotonic_ns() - start_ns;
@@ -304,6 +321,10 @@ struct error *recorder_finish(struct recorder *recorder)
 	for_each_source(source, recorder)
 		if (source->operations->review)
 			err = error_first(err, source->operations->review(source));
+	if (recorder->spool_was_full && recorder_totals(recorder, NULL).lost)
+		folder_warn(
+			recorder->folder,
+			"events were lost, and counted, while the link was cut or slow and the spool was full; a larger --spool-size lasts longer");
 	AUTO_FREE char *last_chunk = NULL;
 	if (recorder->has_rotated)
 		err = error_first(err, folder_archive(recorder->folder, false, &last_chunk));

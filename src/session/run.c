@@ -20,6 +20,7 @@
 static const int taken_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ };
 static struct sigaction inherited_actions[NSIG];
 static sigset_t inherited_mask;
+static const char *command_directory;
 
 static volatile sig_atomic_t received_signal, came_from_terminal;
 
@@ -67,8 +68,10 @@ static void take_signals(void)
 	sigprocmask(SIG_UNBLOCK, &taken, &inherited_mask);
 }
 
-static void restore_signals(void)
+static void prepare_command(void)
 {
+	if (command_directory && chdir(command_directory) < 0)
+		_exit(EXIT_FAILURE); // it has gone since it was checked
 	for (size_t i = 0; i < ARRAY_SIZE(taken_signals); i++)
 		sigaction(taken_signals[i], &inherited_actions[taken_signals[i]], NULL);
 	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
@@ -217,6 +220,10 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 	AUTO_CLOSE int process = session->scope == SCOPE_PROCESS ? pidfd_open(session->pid, 0) : -1;
 	if (session->scope == SCOPE_PROCESS && process < 0)
 		return error_os(errno, "finding process %d", session->pid);
+	command_directory = run->directory;
+	AUTO_FREE char *inside = xasprintf("%s/.", run->directory ?: "");
+	if (run->directory && access(inside, X_OK) < 0)
+		return error_os(errno, "entering %s", run->directory);
 	if (session->mode == MODE_SNAPSHOT)
 		TRY(try_folder(session));
 
@@ -232,7 +239,7 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 	struct watch watch = { .session = session, .deadline_ns = UINT64_MAX };
 	struct error *err = recorder_start(recorder);
 	if (!err && run->command)
-		err = process_tree_start(&watch.tree, run->command, restore_signals, meet_command,
+		err = process_tree_start(&watch.tree, run->command, prepare_command, meet_command,
 					 recorder);
 	if (err) {
 		run->status = watch.tree.status;

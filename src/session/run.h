@@ -11,8 +11,9 @@
 #include "session/recorder.h"
 
 struct run {
-	char *const *command; /* for SCOPE_CHILDREN */
-	uint64_t duration_ns; /* 0 for no limit */
+	char *const *command;  /* for SCOPE_CHILDREN */
+	const char *directory; /* to run that in; may be NULL */
+	uint64_t duration_ns;  /* 0 for no limit */
 
 	int status;		   /* the command's, as a shell would give it */
 	struct recorder *recorder; /* finished, and the caller's to close; NULL if nothing ran */

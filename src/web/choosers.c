@@ -1,6 +1,6 @@
 /* What a target is chosen from: files, processes, and the classes of a JAR. */
 #include "project/jar.h"
-#include "project/processes.h"
+#include "remote/processes.h"
 #include "web/routes.h"
 
 #include <dirent.h>

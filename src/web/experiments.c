@@ -5,7 +5,7 @@ struct error *get_experiments(struct request *request)
 {
 	AUTO_JSON json_object *experiments = json_object_new_array();
 	AUTO_JSON json_object *problems = json_object_new_array();
-	experiments_load(experiments, problems);
+	saved_read_all(&saved_experiments, experiments, problems);
 	out_value(request->out, "experiments", experiments);
 	out_value(request->out, "problems", problems);
 	return NULL;
@@ -19,7 +19,7 @@ struct error *post_experiments(struct request *request)
 	TRY(request_body(request, &experiment));
 	TRY(experiment_check(experiment));
 	HOLD(&saving);
-	TRY(experiment_save(experiment));
+	TRY(saved_write(&saved_experiments, experiment, true));
 	return get_experiments(request);
 }
 
@@ -27,6 +27,6 @@ struct error *delete_experiments(struct request *request)
 {
 	const char *name;
 	TRY(request_need_text(request, "name", &name));
-	TRY(experiment_delete(name));
+	TRY(saved_delete(&saved_experiments, name));
 	return get_experiments(request);
 }

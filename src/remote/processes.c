@@ -1,4 +1,4 @@
-#include "project/processes.h"
+#include "remote/processes.h"
 
 #include "kernel/machine.h"
 

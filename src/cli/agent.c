@@ -1,0 +1,37 @@
+#include "remote/agent.h"
+
+#include "cli/command.h"
+#include "remote/prompt.h"
+
+static const char usage[] =
+	"Usage: tracelight agent\n"
+	"\n"
+	"What --host runs on the other machine, through ssh. It answers requests from its standard\n"
+	"input until that ends, and opens no port. docs/agent-protocol.md defines them.\n";
+
+struct error *cmd_agent(int argc, char **argv, int *status)
+{
+	static const struct option names[] = {
+		{ "keep-job", no_argument, NULL, 'k' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	int option;
+	(void)status;
+	TRY(option_next(argc, argv, ":h", names, &option));
+	if (option == 'h') {
+		fputs(usage, stdout);
+		return NULL;
+	}
+	if (optind < argc)
+		return error_new(ERROR_USAGE, "agent takes no arguments");
+	return option == 'k' ? agent_keep_job() : agent_run();
+}
+
+int answer_as_askpass(const char *question)
+{
+	AUTO(secret_free) char *answer = prompt_ask(getenv(PROMPT_VARIABLE), question);
+	if (answer)
+		dprintf(STDOUT_FILENO, "%s\n", answer);
+	return answer ? EXIT_SUCCESS : EXIT_FAILURE;
+}

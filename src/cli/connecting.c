@@ -1,0 +1,182 @@
+#include "cli/connecting.h"
+
+#include "base/shell.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/record_options.h"
+#include "project/hosts.h"
+#include "ring/ticks.h"
+
+#include <pthread.h>
+#include <string.h>
+
+/* `timeout` signals both its child and its process group. */
+#define SAME_INTERRUPT_NS (100 * NS_PER_MS)
+
+/* The first ends the command, and the second the recording. */
+#define INTERRUPTS_PASSED_ON 2
+
+const struct retry_policy patient_retries = { .patience_ns = 3600 * NS_PER_SEC, .notify = notice };
+
+static volatile sig_atomic_t last_signal, signal_count, signals_to_pass, gives_up;
+
+static void on_interrupt(int signal)
+{
+	static uint64_t last_ns;
+	if (signal_count && monotonic_ns() - last_ns < SAME_INTERRUPT_NS)
+		return;
+	last_ns = monotonic_ns();
+	last_signal = signal;
+	gives_up = ++signal_count > signals_to_pass;
+}
+
+static void take_signals(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		struct sigaction inherited;
+		sigaction(signals[i], NULL, &inherited);
+		if (signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN) // as under nohup
+			sigaction(signals[i], &(struct sigaction){ .sa_handler = on_interrupt },
+				  NULL);
+	}
+	signal(SIGXFSZ, SIG_IGN);
+}
+
+struct error *connect_to_host(const char *name, struct link **link)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct host host;
+	TRY(host_find(arena, name, &host));
+	take_signals();
+	AUTO(link_free)
+	struct link *connected = link_new(&host, &(struct link_options){ .gives_up = &gives_up });
+	TRY(link_connect(connected));
+	*link = TAKE(connected);
+	return NULL;
+}
+
+struct job *job_on(struct link *link)
+{
+	struct job *job = NEW(struct job);
+	*job = (struct job){ .link = link,
+			     .retries = patient_retries,
+			     .signal = &last_signal,
+			     .signal_count = &signal_count };
+	return job;
+}
+
+void job_free(struct job *job)
+{
+	job_fini(job);
+	link_free(job->link);
+	free(job);
+}
+
+void jobs_fini(job_vector *jobs)
+{
+	vector_foreach(job, jobs)
+		job_free(*job);
+	vector_fini(jobs);
+}
+
+struct error *advise_resuming(struct error *err, const struct transfer *transfer)
+{
+	AUTO_JSON json_object *source =
+		transfer ? transfer_source(transfer_state(transfer)->folder) : NULL;
+	if (!err || !source || err->kind == ERROR_CORRUPT)
+		return err;
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_FREE char *cause = err->message;
+	err->message = xasprintf(
+		"%s\ntracelight: what has come is kept, and the rest waits on the host: tracelight host resume %s",
+		cause, shell_word(arena, transfer_state(transfer)->folder));
+	return err;
+}
+
+/* One that could not start its recording has said why, and leaves nothing. */
+static void summarize(struct job *job)
+{
+	const struct transfer_state *state = transfer_state(job->transfer);
+	json_object *totals = state->totals;
+	if (!totals) {
+		transfer_discard(job->transfer);
+		return;
+	}
+	AUTO_FREE char *place = xasprintf("%s, from %s", state->label, link_host(job->link)->name);
+	record_tell_totals(place, (struct drain_totals){ member_number(totals, "events"),
+							 member_number(totals, "discarded"),
+							 member_number(totals, "bytes") });
+}
+
+static void *follow(void *context)
+{
+	struct job *job = context;
+	struct error *err = job_follow(job);
+	return job->is_started ? advise_resuming(err, job->transfer) : err;
+}
+
+struct error *follow_jobs(const job_vector *jobs, int *status)
+{
+	AUTO_FREE pthread_t *threads = xcalloc(jobs->count, sizeof(*threads));
+	signals_to_pass = INTERRUPTS_PASSED_ON;
+	signal(SIGPIPE, SIG_IGN);
+	size_t started = 0;
+	int failure = 0;
+	while (started < jobs->count &&
+	       !(failure = pthread_create(&threads[started], NULL, follow, jobs->items[started])))
+		started++;
+
+	struct error *err = failure ? error_os(failure, "starting a thread") : NULL;
+	for (size_t i = 0; i < started; i++) {
+		struct job *job = jobs->items[i];
+		void *outcome;
+		pthread_join(threads[i], &outcome);
+		if (outcome && err)
+			notice("%s", err->message);
+		err = error_first(outcome, err);
+		if (!outcome && job->transfer)
+			summarize(job);
+		*status = *status ?: job->status;
+	}
+	if (err)
+		*status = 0;
+	return err;
+}
+
+struct error *take_host_option(int *argc, char **argv, const char **name)
+{
+	int kept = 1;
+	bool has_options = true;
+	for (int i = 1; i < *argc; i++) {
+		has_options &= strcmp(argv[i], "--") != 0;
+		bool is_joined = strncmp(argv[i], "--host=", strlen("--host=")) == 0;
+		if (!has_options || (!is_joined && strcmp(argv[i], "--host") != 0)) {
+			argv[kept++] = argv[i];
+			continue;
+		}
+		if (*name)
+			return error_new(ERROR_USAGE, "only record takes several hosts");
+		*name = is_joined ? argv[i] + strlen("--host=") : argv[++i];
+		if (!*name)
+			return error_new(ERROR_USAGE, "option --host needs a value");
+	}
+	argv[kept] = NULL;
+	*argc = kept;
+	return NULL;
+}
+
+struct error *fetch_trace(struct link *link, const char *path, const char *folder)
+{
+	AUTO_JSON json_object *source = json_object_new_object();
+	AUTO(transfer_close) struct transfer *transfer = NULL;
+	member_set_text(source, "path", path);
+	TRY(transfer_begin(link, folder, source, &transfer));
+	struct error *err = transfer_follow(transfer, link, &patient_retries);
+	if (err)
+		transfer_discard(transfer);
+	else if (transfer_state(transfer)->was_cut_short)
+		notice("%s was not finished on %s; this is what it held so far", path,
+		       link_host(link)->name);
+	return advise_resuming(err, transfer);
+}

@@ -1,0 +1,35 @@
+/* What the commands that reach other hosts share: connecting, Ctrl-C, and following jobs. */
+#pragma once
+
+#include "remote/job.h"
+
+/** Until follow_jobs(), an interrupt makes whatever waits for a host fail. */
+struct error *connect_to_host(const char *name, struct link **link);
+
+/** For a command that the user is waiting for. */
+extern const struct retry_policy patient_retries;
+
+/** A job with its link. The link is freed with it. */
+struct job *job_on(struct link *link);
+void job_free(struct job *job);
+DEFINE_AUTO(job_free, struct job *)
+
+typedef VECTOR(struct job *) job_vector;
+
+#define AUTO_JOBS __attribute__((cleanup(jobs_fini)))
+void jobs_fini(job_vector *jobs);
+
+/**
+ * All at once, passing interrupts on; the third gives up. Says what each streamed. *status is the
+ * first that is not 0.
+ */
+struct error *follow_jobs(const job_vector *jobs, int *status);
+
+/** Take --host out of a command line, up to any `--`. *name stays NULL if it is not there. */
+struct error *take_host_option(int *argc, char **argv, const char **name);
+
+/** Fetch a trace that is on the host into a new folder. */
+struct error *fetch_trace(struct link *link, const char *path, const char *folder);
+
+/** Add how to go on with a transfer to the error that stopped it. */
+struct error *advise_resuming(struct error *err, const struct transfer *transfer);

@@ -1,0 +1,198 @@
+#include "base/shell.h"
+#include "base/units.h"
+#include "cli/connecting.h"
+#include "cli/verbs.h"
+#include "project/hosts.h"
+#include "project/projects.h"
+#include "remote/clock_sync.h"
+#include "remote/tree.h"
+
+#include <string.h>
+
+static struct error *list(struct invocation *invocation)
+{
+	json_object *all = list_add_object(invocation->messages),
+		    *hosts = member_list(all, "hosts");
+	saved_read_all(&saved_hosts, hosts, member_list(all, "problems"));
+	list_foreach(problem, member(all, "problems"))
+		notice("%s", json_object_get_string(problem));
+	if (member_flag(invocation->options, "json")) {
+		print_json(all);
+		return NULL;
+	}
+	if (!list_count(hosts))
+		notice("no host is saved; --host also takes anything that ssh does");
+	list_foreach(host, hosts) {
+		const char *user = member_text(host, "user"), *port = member_text(host, "port"),
+			   *description = member_text(host, "description");
+		say(invocation, "%-16s %s%s%s%s%s%s%s%s%s", member_text(host, "name"), user ?: "",
+		    user ? "@" : "", member_text(host, "address"), port ? " port " : "", port ?: "",
+		    member_flag(host, "sudo") ? ", with sudo" : "",
+		    member_flag(host, "verify_key") ? "" : ", key not verified",
+		    description ? "  # " : "", description ?: "");
+	}
+	return NULL;
+}
+
+static struct error *add(struct invocation *invocation)
+{
+	json_object *options = invocation->options, *host = list_add_object(invocation->messages);
+	member_set_text(host, "name", invocation->operands[0]);
+	members_copy(host, options, "address user port description program sudo subsystems");
+	member_set_text(host, "address",
+			invocation->operand_count > 1 ? invocation->operands[1] : NULL);
+	member_set_flag(host, "verify_key", !member_flag(options, "no_verify"));
+	TRY(host_save(host, member_flag(options, "force")));
+	notice("saved; next: tracelight host check %s",
+	       shell_word(invocation->arena, invocation->operands[0]));
+	return NULL;
+}
+
+static const struct verb_option add_options[] = {
+	{ "address", 0, OPTION_TEXT, "address", "ADDRESS",
+	  .help = "A name, an IP address or an entry of ssh_config (NAME)" },
+	{ "user", 'u', OPTION_TEXT, "user", "USER", .help = "Log in as this user" },
+	{ "port", 'p', OPTION_COUNT, "port", "N", .help = "Where its sshd listens" },
+	{ "description", 'd', OPTION_TEXT, "description", "TEXT", .help = "A note for yourself" },
+	{ "subsystems", 0, OPTION_LIST, "subsystems", "LIST",
+	  .help = "What the UI offers, of tracing,files,processes,shells,terminals (all)" },
+	{ "sudo", 0, OPTION_FLAG, "sudo",
+	  .help = "Run Tracelight there as root, to trace the kernel" },
+	{ "program", 0, OPTION_TEXT, "program", "PATH",
+	  .help = "Where tracelight is there, unless on the PATH or in ~/.local/bin" },
+	{ "no-verify-key", 0, OPTION_FLAG, "no_verify",
+	  .help = "Accept any host key, as for a board that is often reflashed" },
+	{ "force", 'f', OPTION_FLAG, "force", .help = "Replace a host of this name" },
+	{ 0 },
+};
+
+static struct error *remove_host(struct invocation *invocation)
+{
+	return host_remove(invocation->operands[0]);
+}
+
+static void print_checkup(const struct invocation *invocation, json_object *facts)
+{
+	say(invocation, "%s: Tracelight %s, as %s on %s (%s)", member_text(facts, "name"),
+	    member_text(facts, "tracelight"), member_text(facts, "user"),
+	    member_text(facts, "hostname"), member_text(facts, "system"));
+	say(invocation, "round trip: %s",
+	    format_duration(member_number(facts, "round_trip_ns")).text);
+	list_foreach(spool, member(facts, "spools"))
+		say(invocation, "%s trace has %s waiting in %s",
+		    member_flag(spool, "recording") ? "a live" : "a finished",
+		    format_size(member_number(spool, "bytes")).text, member_text(spool, "path"));
+}
+
+static struct error *check(struct invocation *invocation)
+{
+	static const char *const greeted[] = { "tracelight", "user", "hostname", "system" };
+	AUTO(link_free) struct link *link = NULL;
+	AUTO_JSON json_object *request = request_for("spools");
+	AUTO_FRAME struct wire_frame spools = { 0 };
+	struct clock_sample sample;
+	TRY(connect_to_host(invocation->operands[0], &link));
+	TRY(clock_sample_take(link, &sample));
+	TRY(link_ask(link, request, NULL, &spools));
+
+	json_object *facts = list_add_object(invocation->messages);
+	member_set_text(facts, "name", invocation->operands[0]);
+	for (size_t i = 0; i < ARRAY_SIZE(greeted); i++) {
+		AUTO_FREE char *fact = link_fact(link, greeted[i]);
+		member_set_text(facts, greeted[i], fact);
+	}
+	member_set_number(facts, "round_trip_ns", 2 * sample.error_ns);
+	members_copy(facts, spools.message, "spools");
+	if (member_flag(invocation->options, "json"))
+		print_json(facts);
+	else
+		print_checkup(invocation, facts);
+	return NULL;
+}
+
+static struct error *fetch(struct invocation *invocation)
+{
+	AUTO(link_free) struct link *link = NULL;
+	AUTO_FREE char *name = trace_name_from(invocation->operands[1]);
+	const char *folder = member_text(invocation->options, "output") ?: name;
+	TRY(connect_to_host(invocation->operands[0], &link));
+	TRY(fetch_trace(link, invocation->operands[1], folder));
+	notice("fetched; next: tracelight print %s", shell_word(invocation->arena, folder));
+	return NULL;
+}
+
+static const struct verb_option fetch_options[] = {
+	{ "output", 'o', OPTION_TEXT, "output", "DIR",
+	  .help = "Into this new folder, not one of the same name" },
+	{ 0 },
+};
+
+/* A job joins the others, to be followed at once. Anything else is brought here now. */
+static struct error *resume_folder(const char *folder, json_object *source, job_vector *jobs)
+{
+	AUTO(link_free) struct link *link = NULL;
+	AUTO(transfer_close) struct transfer *transfer = NULL;
+	TRY(connect_to_host(member_text(source, "host"), &link));
+	TRY(transfer_resume(link, folder, &transfer));
+	if (!transfer_state(transfer)->is_leader)
+		return error_new(ERROR_FAILED, "another process is receiving %s", folder);
+	if (member_flag(source, "job")) {
+		vector_push(jobs, job_on(TAKE(link)));
+		job_take_up(jobs->items[jobs->count - 1], TAKE(transfer));
+		return NULL;
+	}
+	TRY(advise_resuming(transfer_follow(transfer, link, &patient_retries), transfer));
+	notice("%s is whole", folder);
+	return NULL;
+}
+
+static struct error *resume(struct invocation *invocation)
+{
+	const char *root = invocation->operands[0];
+	AUTO_VECTOR string_vector parts = { 0 };
+	AUTO_JOBS job_vector jobs = { 0 };
+	bool has_found = false;
+	tree_list_names(invocation->arena, root, &parts);
+	vector_push(&parts, NULL);
+	vector_foreach(part, &parts) {
+		const char *folder =
+			*part ? arena_printf(invocation->arena, "%s/%s", root, *part) : root;
+		AUTO_JSON json_object *source = transfer_source(folder);
+		has_found |= source != NULL;
+		if (source)
+			TRY(resume_folder(folder, source, &jobs));
+	}
+	if (!has_found)
+		return error_new(ERROR_FAILED, "%s awaits nothing from another host", root);
+	return jobs.count ? follow_jobs(&jobs, invocation->status) : NULL;
+}
+
+static const struct session_verb verbs[] = {
+	{ "list", .summary = "List the saved hosts", .options = json_option, .run = list },
+	{ "add", .operands = "NAME [ADDRESS]", .summary = "Save a host under a name",
+	  .operands_min = 1, .operands_max = 2, .options = add_options, .run = add },
+	{ "remove", .operands = "NAME", .summary = "Forget a saved host", .operands_min = 1,
+	  .operands_max = 1, .run = remove_host },
+	{ "check", .operands = "HOST", .summary = "Connect, and say what answers",
+	  .operands_min = 1, .operands_max = 1, .options = json_option, .run = check },
+	{ "fetch", .operands = "HOST PATH", .summary = "Copy a trace that is stored there",
+	  .operands_min = 2, .operands_max = 2, .options = fetch_options, .run = fetch },
+	{ "resume", .operands = "DIR",
+	  .summary = "Go on with a stream or a fetch that was left off", .operands_min = 1,
+	  .operands_max = 1, .run = resume },
+};
+
+struct error *cmd_host(int argc, char **argv, int *status)
+{
+	static const struct verb_command command = {
+		.name = "host",
+		.about =
+			"Keep the machines that --host reaches through ssh. Each needs sshd and Tracelight.\n"
+			"$TRACELIGHT_SSH replaces the ssh command, arguments included.",
+		.examples = "  tracelight host add board 10.0.0.7 --user pi --sudo\n"
+			    "  tracelight record --host board -o run1 -- ./server\n",
+		.verbs = verbs,
+		.verb_count = ARRAY_SIZE(verbs),
+	};
+	return verbs_run(&command, argc, argv, status);
+}

@@ -1,0 +1,43 @@
+#include "cli/on_host.h"
+
+#include "instruments/dtracelet.h"
+#include "session/home.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+struct error *send_instrument(struct job *job, struct arena *arena, const char **name)
+{
+	struct stat status;
+	bool is_path = strchr(*name, '/') || strcasecmp(strrchr(*name, '.') ?: "", ".xml") == 0;
+	if (is_path)
+		return stat(*name, &status) == 0 ? job_send_file(job, arena, *name, name) : NULL;
+	AUTO_VECTOR string_vector own = { 0 };
+	dtracelet_files_in(arena, arena_printf(arena, "%s/instruments", tracelight_home()), &own);
+	vector_foreach(path, &own)
+		if (strcasecmp(dtracelet_id(arena, *path), *name) == 0)
+			return job_send_file(job, arena, *path, name);
+	return NULL;
+}
+
+struct error *instruments_send_files(struct job *job, struct arena *arena, int argc, char **argv)
+{
+	for (int i = 2; i < argc && strcmp(argv[1], "check") == 0; i++)
+		TRY(send_instrument(job, arena, (const char **)&argv[i]));
+	return NULL;
+}
+
+struct error *run_on_host(const char *host, int argc, char **argv, send_files_fn *send_files,
+			  int *status)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct link *link;
+	TRY(connect_to_host(host, &link));
+	AUTO(job_free) struct job *job = job_on(link);
+	TRY(job_prepare(job, false));
+	if (send_files)
+		TRY(send_files(job, arena, argc, argv));
+	job->takes_input = true;
+	job_set_command(job, false, &(string_vector){ (const char **)argv, argc, argc });
+	return follow_jobs(&(job_vector){ &job, 1, 1 }, status);
+}

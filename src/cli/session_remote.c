@@ -1,0 +1,100 @@
+/* `session --host`: the requests go to that host's daemon, and streamed traces are received here.
+ */
+#include "cli/connecting.h"
+#include "cli/session.h"
+#include "project/projects.h"
+#include "remote/sessions.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#define RECEIVER_PATIENCE_NS (NS_PER_SEC * 24 * 3600)
+
+struct error *session_connect(struct invocation *invocation, const char *host)
+{
+	TRY(connect_to_host(host, &invocation->link));
+	AUTO_FREE char *directory = link_fact(invocation->link, "directory");
+	paths_start_from(arena_strdup(invocation->arena, directory));
+	return NULL;
+}
+
+struct error *ask_host(struct invocation *invocation, json_object *request, json_object **reply)
+{
+	struct transfer *transfer;
+	TRY(remote_control(invocation->link, request, reply, &transfer));
+	if (transfer) {
+		auto_transfer_close(&invocation->to_receive);
+		invocation->to_receive = transfer;
+	}
+	return NULL;
+}
+
+struct error *choose_destination(struct invocation *invocation, json_object *request)
+{
+	json_object *options = invocation->options;
+	const char *project = member_text(options, "project");
+	AUTO_FREE char *place = NULL;
+	if (!member(options, "destination") && !project)
+		return member(options, "spool_size")
+			       ? error_new(ERROR_FAILED, "--spool-size goes with --stream")
+			       : NULL;
+	if (!invocation->link)
+		return error_new(ERROR_FAILED, "--stream and --project go with --host");
+	if (project && !member(request, "name"))
+		return error_new(ERROR_FAILED, "a session needs a name to have in its project");
+	members_copy(request, options, "destination spool_size");
+	if (project)
+		TRY(project_place(project, member_text(request, "name"), &place));
+	if (!member(request, "destination"))
+		member_set_text(request, "destination", place);
+	return NULL;
+}
+
+struct error *join_project(struct invocation *invocation, json_object *request)
+{
+	json_object *options = invocation->options;
+	return member(options, "project") && member(options, "destination")
+		       ? project_link(member_text(options, "project"), member_text(request, "name"),
+				      member_text(request, "destination"))
+		       : NULL;
+}
+
+struct error *find_streamed(struct invocation *invocation, const char **path)
+{
+	json_object *result;
+	AUTO(transfer_close) struct transfer *transfer = NULL;
+	TRY(ask(invocation, request_on_operand(invocation, "describe"), &result));
+	TRY(session_transfer(invocation->link, member(result, "description"), &transfer));
+	if (!transfer || *path)
+		return error_new(ERROR_FAILED,
+				 "that trace is on %s; 'tracelight host fetch' brings it here",
+				 invocation->host);
+	TRY(transfer_catch_up(transfer));
+	*path = arena_strdup(invocation->arena, transfer_state(transfer)->folder);
+	return NULL;
+}
+
+/* It goes on with this connection, so no password is asked for twice. */
+struct error *receive_in_background(struct invocation *invocation)
+{
+	fflush(NULL);
+	pid_t child = fork();
+	if (child < 0)
+		return error_os(errno, "starting the receiver");
+	if (child) {
+		link_hand_over(invocation->link);
+		return NULL;
+	}
+	setsid();
+	AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(nothing, fd);
+	link_options(invocation->link)->ssh.asks_nothing = true;
+	// If it fails, the next verb on the session meets the same failure, and tells of it.
+	struct error *err =
+		transfer_follow(invocation->to_receive, invocation->link,
+				&(struct retry_policy){ .patience_ns = RECEIVER_PATIENCE_NS });
+	link_free(invocation->link);
+	_exit(err ? EXIT_FAILURE : EXIT_SUCCESS);
+}

@@ -1,0 +1,16 @@
+/* Saved hosts: the JSON objects that docs/remote.md describes. */
+#pragma once
+
+#include "base/arena.h"
+#include "project/saved_files.h"
+#include "remote/host.h"
+
+extern const struct saved_kind saved_hosts;
+
+/** Check it, fill in what it leaves out, and save it. */
+struct error *host_save(json_object *host, bool may_replace);
+struct error *host_remove(const char *name);
+
+/** A saved one, this machine, or else whatever ssh makes of the name. Its texts are in the arena.
+ */
+struct error *host_find(struct arena *arena, const char *name, struct host *host);

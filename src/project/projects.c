@@ -1,0 +1,264 @@
+#include "project/projects.h"
+
+#include "control/state_folder.h"
+#include "project/saved_files.h"
+#include "remote/batch.h"
+#include "remote/tree.h"
+#include "session/home.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+
+#define VERSION_FILE ".version"
+#define VERSION "1\n"
+#define COPY_PART (1 << 30)
+
+static char *absolute(const char *path)
+{
+	AUTO_FREE char *here = *path == '/' ? NULL : get_current_dir_name();
+	return realpath(path, NULL) ?: xasprintf("%s%s%s", here ?: "", here ? "/" : "", path);
+}
+
+static char *projects_folder(void)
+{
+	AUTO_FREE char *home = absolute(tracelight_home());
+	return xasprintf("%s/projects", home);
+}
+
+static struct error *path_for(const char *project, const char *trace, char **path)
+{
+	TRY(saved_name_check("a project", project));
+	if (trace)
+		TRY(saved_name_check("a trace", trace));
+	AUTO_FREE char *folder = projects_folder();
+	*path = xasprintf("%s/%s%s%s", folder, project, trace ? "/" : "", trace ?: "");
+	return NULL;
+}
+
+static bool exists(const char *path)
+{
+	return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static struct error *refuse_taken(const char *project, const char *trace)
+{
+	return trace ? error_new(ERROR_FAILED, "project '%s' already has a trace named '%s'",
+				 project, trace)
+		     : error_new(ERROR_FAILED, "there already is a project named '%s'", project);
+}
+
+struct error *project_path(const char *project, const char *trace, char **path)
+{
+	AUTO_FREE char *folder = NULL, *found = NULL;
+	TRY(path_for(project, NULL, &folder));
+	TRY(path_for(project, trace, &found));
+	if (!exists(folder))
+		return error_new(ERROR_FAILED, "no project is named '%s'", project);
+	if (!exists(found))
+		return error_new(ERROR_FAILED, "project '%s' has no trace named '%s'", project,
+				 trace);
+	*path = TAKE(found);
+	return NULL;
+}
+
+static struct error *make_project(const char *project, bool may_exist)
+{
+	AUTO_FREE char *path = NULL;
+	TRY(path_for(project, NULL, &path));
+	if (exists(path))
+		return may_exist ? NULL : refuse_taken(project, NULL);
+	TRY(make_folders(path, 0700));
+	AUTO_FREE char *version = xasprintf("%s/" VERSION_FILE, path);
+	return write_whole_file(AT_FDCWD, version, VERSION, true);
+}
+
+struct error *project_create(const char *project)
+{
+	return make_project(project, false);
+}
+
+struct error *project_ensure(const char *project)
+{
+	return make_project(project, true);
+}
+
+struct error *project_place(const char *project, const char *trace, char **path)
+{
+	AUTO_FREE char *place = NULL;
+	TRY(path_for(project, trace, &place));
+	if (exists(place))
+		return refuse_taken(project, trace);
+	TRY(project_ensure(project));
+	*path = TAKE(place);
+	return NULL;
+}
+
+char *trace_name_from(const char *path)
+{
+	AUTO_FREE char *real = absolute(path);
+	for (char *end = strchr(real, '\0'); end > real && end[-1] == '/';)
+		*--end = '\0';
+	const char *name = basename(real);
+	name += strspn(name, ".");
+	return xstrdup(*name ? name : "trace");
+}
+
+/* A recording of several hosts has a folder for each. */
+static const char *state_of(struct arena *arena, const char *path)
+{
+	AUTO_VECTOR string_vector parts = { 0 };
+	tree_list_names(arena, path, &parts);
+	vector_push(&parts, ".");
+	const char *state = access(path, F_OK) == 0 ? "complete" : "missing";
+	vector_foreach(part, &parts) {
+		const char *folder = arena_printf(arena, "%s/%s", path, *part);
+		if (file_is_locked(folder, LIVE_FILE))
+			return "live";
+		if (exists(arena_printf(arena, "%s/" SOURCE_FILE, folder)))
+			state = "partial";
+	}
+	return state;
+}
+
+static void describe_trace(struct arena *arena, const char *path, json_object *to)
+{
+	char target[PATH_MAX] = "";
+	AUTO_VECTOR tree_file_vector files = { 0 };
+	uint64_t bytes = 0;
+	error_free(tree_list(arena, path, &files));
+	vector_foreach(file, &files)
+		bytes += file->size;
+	member_set_text(to, "name", basename(path));
+	member_set_text(to, "path", path);
+	member_set_text(to, "link", readlink(path, target, sizeof(target) - 1) > 0 ? target : NULL);
+	member_set_text(to, "state", state_of(arena, path));
+	member_set_number(to, "bytes", bytes);
+}
+
+struct error *projects_list(json_object *projects)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_FREE char *folder = projects_folder();
+	AUTO_VECTOR string_vector names = { 0 };
+	if (access(folder, R_OK) < 0 && errno != ENOENT)
+		return error_os(errno, "listing %s", folder);
+	tree_list_names(arena, folder, &names);
+	vector_foreach(name, &names) {
+		const char *path = arena_printf(arena, "%s/%s", folder, *name);
+		json_object *project = list_add_object(projects);
+		member_set_text(project, "name", *name);
+		member_set_text(project, "path", path);
+		json_object *list = member_list(project, "traces");
+		AUTO_VECTOR string_vector traces = { 0 };
+		tree_list_names(arena, path, &traces);
+		vector_foreach(trace, &traces)
+			describe_trace(arena, arena_printf(arena, "%s/%s", path, *trace),
+				       list_add_object(list));
+	}
+	return NULL;
+}
+
+struct error *project_link(const char *project, const char *trace, const char *folder)
+{
+	AUTO_FREE char *place = NULL, *target = absolute(folder);
+	TRY(project_place(project, trace, &place));
+	return symlink(target, place) < 0 ? error_os(errno, "making the link %s", place) : NULL;
+}
+
+static struct error *copy_file(const char *from, char *to)
+{
+	char *slash = strrchr(to, '/');
+	*slash = '\0';
+	TRY(make_folders(to, 0777));
+	*slash = '/';
+	AUTO_CLOSE int source = open(from, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int copy = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	ssize_t count = copy < 0 ? -1 : 1;
+	while (count > 0)
+		count = sendfile(copy, source, NULL, COPY_PART);
+	return count < 0 || close(TAKE_FD(copy)) < 0 ? error_os(errno, "copying %s", from) : NULL;
+}
+
+static struct error *copy_trace(struct arena *arena, const char *folder,
+				const tree_file_vector *files, const char *place)
+{
+	const char *draft = arena_printf(arena, "%.*s.import-%d", (int)(basename(place) - place),
+					 place, gettid());
+	struct error *err = NULL;
+	vector_foreach(file, files)
+		err = err
+			      ?: copy_file(arena_printf(arena, "%s/%s", folder, file->name),
+					   arena_printf(arena, "%s/%s", draft, file->name));
+	if (!err && renameat2(AT_FDCWD, draft, AT_FDCWD, place, RENAME_NOREPLACE) < 0)
+		err = error_os(errno, "creating %s", place);
+	return error_first(err, tree_remove(draft));
+}
+
+struct error *project_import(const char *project, const char *trace, const char *folder,
+			     bool as_link)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR tree_file_vector files = { 0 };
+	TRY(tree_list(arena, folder, &files));
+	bool is_complete = strcmp(state_of(arena, folder), "complete") == 0;
+	if (is_complete)
+		TRY(tree_check_trace(folder, &files));
+	if (as_link)
+		return project_link(project, trace, folder);
+	if (!is_complete)
+		return error_new(
+			ERROR_FAILED,
+			"%s is still being written: import a link to it, or finish it first",
+			folder);
+	AUTO_FREE char *place = NULL;
+	TRY(project_place(project, trace, &place));
+	return copy_trace(arena, folder, &files, place);
+}
+
+static struct error *check_still(struct arena *arena, const char *path, bool is_project)
+{
+	struct stat status;
+	if (lstat(path, &status) < 0 || S_ISLNK(status.st_mode))
+		return NULL;
+	if (!is_project)
+		return strcmp(state_of(arena, path), "live") == 0
+			       ? error_new(ERROR_FAILED,
+					   "'%s' is being recorded: finish that first",
+					   basename(path))
+			       : NULL;
+	AUTO_VECTOR string_vector traces = { 0 };
+	tree_list_names(arena, path, &traces);
+	vector_foreach(trace, &traces)
+		TRY(check_still(arena, arena_printf(arena, "%s/%s", path, *trace), false));
+	return NULL;
+}
+
+static struct error *find_still(const char *project, const char *trace, char **path)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	TRY(project_path(project, trace, path));
+	return check_still(arena, *path, !trace);
+}
+
+struct error *project_rename(const char *project, const char *trace, const char *new_name)
+{
+	AUTO_FREE char *from = NULL, *to = NULL;
+	TRY(find_still(project, trace, &from));
+	project = trace ? project : new_name;
+	trace = trace ? new_name : NULL;
+	TRY(path_for(project, trace, &to));
+	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+		return NULL;
+	return errno == EEXIST ? refuse_taken(project, trace)
+			       : error_os(errno, "renaming %s", from);
+}
+
+struct error *project_delete(const char *project, const char *trace)
+{
+	AUTO_FREE char *path = NULL;
+	TRY(find_still(project, trace, &path));
+	return tree_remove(path);
+}

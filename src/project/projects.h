@@ -1,0 +1,35 @@
+/*
+ * A project is a named collection of traces: a folder in HOME/projects, in which each trace is a
+ * folder, or a link to one. So every command that reads traces reads a project, too.
+ */
+#pragma once
+
+#include "control/message.h"
+
+/** Add them to a list, by name, each with its traces. */
+struct error *projects_list(json_object *projects);
+
+struct error *project_create(const char *project);
+
+/** The same, unless it exists. */
+struct error *project_ensure(const char *project);
+
+/** Of a project that exists or, unless `trace` is NULL, of a trace in it. Absolute. */
+struct error *project_path(const char *project, const char *trace, char **path);
+
+/** Where a new trace goes. Makes the project if it must. Fails if the name is taken. */
+struct error *project_place(const char *project, const char *trace, char **path);
+
+/** The folder need not exist yet. */
+struct error *project_link(const char *project, const char *trace, const char *folder);
+
+/** A finished trace, or a link to any. It appears whole or not at all. */
+struct error *project_import(const char *project, const char *trace, const char *folder,
+			     bool as_link);
+
+/* With `trace` NULL, these two act on the project. Neither touches what a link points to. */
+struct error *project_rename(const char *project, const char *trace, const char *new_name);
+struct error *project_delete(const char *project, const char *trace);
+
+/** The last name in a path, which a trace gets unless it is given another. */
+NEVER_NULL char *trace_name_from(const char *path);

@@ -1,0 +1,224 @@
+#include "remote/agent.h"
+
+#include "base/lock.h"
+#include "control/client.h"
+#include "control/control.h"
+#include "remote/agent_verbs.h"
+#include "remote/processes.h"
+#include "ring/ticks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/utsname.h>
+
+#define CONCURRENT_LIMIT 64
+
+static struct error *errand_clock(struct errand *errand)
+{
+	member_set_number(errand->result, "monotonic_ns", monotonic_ns());
+	return NULL;
+}
+
+static struct error *errand_signal(struct errand *errand)
+{
+	uint64_t pid = member_number(errand->request, "pid"),
+		 signal = member_number(errand->request, "signal");
+	if (!pid || pid > INT32_MAX || signal >= NSIG)
+		return error_new(ERROR_USAGE, "there is no such process id or signal");
+	return kill((pid_t)pid, (int)signal) < 0
+		       ? error_os(errno, "signalling process %d", (pid_t)pid)
+		       : NULL;
+}
+
+static struct error *errand_processes(struct errand *errand)
+{
+	AUTO_VECTOR running_process_vector processes = { 0 };
+	TRY(processes_list(errand->arena, &processes));
+	json_object *list = member_list(errand->result, "processes");
+	vector_foreach(process, &processes) {
+		json_object *item = list_add_object(list);
+		member_set_number(item, "pid", process->pid);
+		member_set_text(item, "name", process->name);
+		member_set_text(item, "user", process->user);
+		member_set_text(item, "command", process->command);
+	}
+	return NULL;
+}
+
+static const struct verb {
+	const char *name;
+	errand_fn *run;
+	const char *shape;
+} verbs[] = {
+	{ "clock", errand_clock, "" },
+	{ "new-spool", errand_new_spool, "streams:b" },
+	{ "drop-spool", errand_drop_spool, "spool:t!" },
+	{ "spools", errand_spools, "" },
+	{ "start-job", errand_start_job,
+	  "spool:t! kind:t! arguments:T directory:t host:t rows:n columns:n" },
+	{ "job", errand_job,
+	  "spool:t! stdout:n stderr:n wait_ms:n stdin:n close:b signal:n serial:n rows:n columns:n" },
+	{ "pull", errand_pull, "spool:t path:t have:o!" },
+	{ "list", errand_list, "path:t" },
+	{ "read", errand_read, "path:t! offset:n" },
+	{ "write", errand_write, "path:t! offset:n replace:b" },
+	{ "make-folder", errand_make_folder, "path:t!" },
+	{ "processes", errand_processes, "" },
+	{ "signal", errand_signal, "pid:n! signal:n!" },
+};
+
+static pthread_mutex_t daemon_lock, output_lock;
+static struct control_client daemon_client;
+static sem_t free_threads;
+
+struct error *agent_ask_daemon(json_object *request, json_object **reply)
+{
+	HOLD(&daemon_lock);
+	struct error *err = control_client_ask(&daemon_client, request, reply);
+	// An open connection would keep an idle daemon alive, and would not follow a new one.
+	control_client_fini(&daemon_client);
+	return err;
+}
+
+static json_object *reply_of(json_object *result, struct error *err)
+{
+	json_object *reply = json_object_new_object();
+	member_list(reply, "warnings");
+	if (!err) {
+		member_set(reply, "result", json_object_get(result));
+		return reply;
+	}
+	json_object *failure = member_object(reply, "error");
+	member_set_text(failure, "code",
+			err->kind == ERROR_USAGE || err->kind == ERROR_CORRUPT ? "invalid"
+			: err->os_errno == EEXIST			       ? "exists"
+									       : "failed");
+	member_set_text(failure, "message", err->message);
+	error_free(err);
+	return reply;
+}
+
+static const struct verb *find_verb(json_object *request)
+{
+	bool is_ours = member_number(request, "protocol") == CONTROL_PROTOCOL;
+	for (size_t i = 0; is_ours && i < ARRAY_SIZE(verbs); i++)
+		if (member_is(request, "verb", verbs[i].name))
+			return &verbs[i];
+	return NULL;
+}
+
+static void execute(const struct wire_frame *request, struct wire_frame *reply)
+{
+	const struct verb *verb = find_verb(request->message);
+	if (!verb) {
+		struct error *err = agent_ask_daemon(request->message, &reply->message);
+		if (err)
+			reply->message = reply_of(NULL, err);
+		return;
+	}
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_JSON json_object *result = json_object_new_object();
+	struct errand errand = { arena, request->message, &request->payload, result,
+				 &reply->payload };
+	struct error *err = shape_check(request->message,
+					arena_printf(arena, "protocol:n verb:t %s", verb->shape))
+				    ?: verb->run(&errand);
+	if (err)
+		text_fini(&reply->payload);
+	reply->message = reply_of(result, err);
+}
+
+static void send_reply(const struct wire_frame *reply)
+{
+	HOLD(&output_lock);
+	// If the client has gone, the input ends too.
+	wire_send(STDOUT_FILENO, reply->message, &reply->payload);
+}
+
+static void *answer(void *context)
+{
+	AUTO_FREE struct wire_frame *request = context;
+	AUTO_FRAME struct wire_frame reply = { 0 };
+	json_object *tag = json_object_get(member(request->message, "tag"));
+	json_object_object_del(request->message, "tag");
+	execute(request, &reply);
+	if (tag)
+		member_set(reply.message, "tag", tag);
+	send_reply(&reply);
+	wire_frame_fini(request);
+	sem_post(&free_threads);
+	return NULL;
+}
+
+/* Those with no tag are answered in order; so is `clock`, since a thread's start would skew it. */
+static void dispatch(struct wire_frame *request)
+{
+	pthread_t thread;
+	TEMP_FAILURE_RETRY(sem_wait(&free_threads));
+	if (member(request->message, "tag") && !member_is(request->message, "verb", "clock") &&
+	    pthread_create(&thread, NULL, answer, request) == 0)
+		pthread_detach(thread);
+	else
+		answer(request);
+}
+
+static void greet(void)
+{
+	AUTO_FRAME struct wire_frame greeting = { json_object_new_object(), { 0 } };
+	json_object *facts = greeting.message;
+	json_object_array_add(member_list(facts, "protocols"),
+			      json_object_new_int(CONTROL_PROTOCOL));
+	member_set_text(facts, "tracelight", TRACELIGHT_VERSION);
+
+	struct utsname system;
+	uname(&system);
+	AUTO_FREE char *kernel =
+		xasprintf("%s %s %s", system.sysname, system.release, system.machine);
+	AUTO_FREE char *folder = get_current_dir_name();
+	const struct passwd *user = getpwuid(geteuid());
+	char boot[37] = "";
+	AUTO_CLOSE int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+	member_set_text(facts, "boot", read(fd, boot, sizeof(boot) - 1) > 0 ? boot : NULL);
+	member_set_text(facts, "hostname", system.nodename);
+	member_set_text(facts, "system", kernel);
+	member_set_text(facts, "user", user ? user->pw_name : NULL);
+	member_set_text(facts, "directory", folder);
+	send_reply(&greeting);
+}
+
+static void do_nothing(int signal)
+{
+	(void)signal;
+}
+
+struct error *agent_run(void)
+{
+	prctl(PR_SET_NAME, "tracelight");
+	// Caught, since children would inherit their being ignored.
+	signal(SIGPIPE, do_nothing);
+	signal(SIGXFSZ, do_nothing);
+	sem_init(&free_threads, 0, CONCURRENT_LIMIT);
+	greet();
+
+	AUTO_PARSER struct wire_parser parser = { 0 };
+	for (bool has_ended = false; !has_ended;) {
+		AUTO_FREE struct wire_frame *request = NEW(struct wire_frame);
+		struct error *err = wire_receive(&parser, STDIN_FILENO, request);
+		has_ended = !err && !request->message;
+		if (err) {
+			request->message = reply_of(NULL, err);
+			send_reply(request);
+			wire_frame_fini(request);
+		} else if (!has_ended) {
+			dispatch(TAKE(request));
+		}
+	}
+	for (int i = 0; i < CONCURRENT_LIMIT; i++)
+		TEMP_FAILURE_RETRY(sem_wait(&free_threads));
+	return NULL;
+}

@@ -1,0 +1,209 @@
+/*
+ * Sending a trace. Its files only grow, so the sizes that the client has say both what it lacks
+ * and what a spool can let go of. Nothing is remembered between requests.
+ */
+#include "ctf/layout.h"
+#include "remote/agent_verbs.h"
+#include "remote/batch.h"
+#include "remote/tree.h"
+#include "session/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <zstd.h>
+
+/* Room for the largest packet that the recorder's buffer makes. */
+#define LEAST_SHARE (512U << 10)
+#define COMPRESSION_LEVEL 1
+
+/* The order of sending: a file makes sense once those of the roles before it are there. */
+enum role {
+	ROLE_DESCRIPTION, /* metadata and side files */
+	ROLE_STREAM,
+	ROLE_INDEX,
+	ROLE_COUNT,
+};
+
+struct pull {
+	struct errand *errand;
+	const char *root;
+	int folder;
+	bool is_spool;
+	tree_file_vector files;
+	size_t share; /* of the batch, for each stream that is behind */
+	char *bytes;
+	size_t size;
+	bool has_more;
+	uint64_t complete_ns;
+};
+
+static enum role role_of(const char *name)
+{
+	if (strstr(name, ".tracelight/") || strcmp(basename(name), "metadata") == 0)
+		return ROLE_DESCRIPTION;
+	return strcmp(strrchr(name, '.') ?: "", ".idx") == 0 ? ROLE_INDEX : ROLE_STREAM;
+}
+
+static json_object *size_at_client(const struct pull *pull, const struct tree_file *file)
+{
+	return member(member(pull->errand->request, "have"), file->name);
+}
+
+/* The recorder writes in the order of the roles, so sizes taken in the other order agree. */
+static void measure(struct pull *pull)
+{
+	size_t streams_behind = 0;
+	for (int role = ROLE_COUNT; role--;) {
+		vector_foreach(file, &pull->files) {
+			struct stat status;
+			if ((int)role_of(file->name) != role ||
+			    fstatat(pull->folder, file->name, &status, 0) < 0)
+				continue;
+			file->size = status.st_size;
+			streams_behind +=
+				role == ROLE_STREAM &&
+				file->size > json_object_get_uint64(size_at_client(pull, file));
+		}
+	}
+	pull->share = MAX(BATCH_SIZE / MAX(streams_behind, 1), LEAST_SHARE);
+}
+
+/* How much of the bytes is whole packets of ours, and when the last of those ends. */
+static size_t whole_packets(const char *bytes, size_t size, uint64_t *end_ns)
+{
+	size_t whole = 0;
+	for (struct layout_packet packet; size - whole >= sizeof(packet);) {
+		memcpy(&packet, bytes + whole, sizeof(packet));
+		if (packet.magic != LAYOUT_PACKET_MAGIC ||
+		    packet.packet_bits / 8 < sizeof(packet) ||
+		    packet.packet_bits / 8 > size - whole)
+			break;
+		whole += packet.packet_bits / 8;
+		*end_ns = packet.timestamp_end;
+	}
+	return whole;
+}
+
+static struct error *add_piece(struct pull *pull, const struct tree_file *file, int fd,
+			       uint64_t offset)
+{
+	enum role role = role_of(file->name);
+	size_t room = role == ROLE_STREAM ? pull->share : BATCH_SIZE;
+	if (pull->size + MIN(room, file->size - offset) > BATCH_SIZE + LEAST_SHARE) {
+		pull->has_more = true;
+		pull->complete_ns = role == ROLE_INDEX ? pull->complete_ns : 0;
+		return NULL;
+	}
+	char *bytes = pull->bytes + pull->size;
+	ssize_t size = pread(fd, bytes, MIN(room, file->size - offset), (off_t)offset);
+	if (size < 0)
+		return error_os(errno, "reading %s/%s", pull->root, file->name);
+	// Another receiver may have had these bytes, and had them freed, even as we read.
+	if (pull->is_spool && size && role != ROLE_DESCRIPTION &&
+	    lseek(fd, (off_t)offset, SEEK_DATA) != (off_t)offset) {
+		member_set_text(pull->errand->result, "gone", file->name);
+		pull->has_more = true;
+		pull->complete_ns = 0;
+		return NULL;
+	}
+
+	uint64_t end_ns = 0;
+	if (role == ROLE_STREAM)
+		size = (ssize_t)whole_packets(bytes, size, &end_ns) ?: size;
+	if (offset + size < file->size) {
+		pull->has_more = true;
+		pull->complete_ns = MIN(pull->complete_ns, end_ns ? end_ns - 1 : 0);
+	}
+	json_object *piece = list_add_object(member(pull->errand->result, "pieces"));
+	member_set_text(piece, "name", file->name);
+	member_set_number(piece, "offset", offset);
+	member_set_number(piece, "size", size);
+	pull->size += size;
+	return NULL;
+}
+
+static struct error *take_file(struct pull *pull, const struct tree_file *file, bool may_send)
+{
+	json_object *known = size_at_client(pull, file);
+	uint64_t offset = json_object_get_uint64(known);
+	bool frees = pull->is_spool && offset && role_of(file->name) != ROLE_DESCRIPTION;
+	bool sends = may_send && (offset < file->size || !known);
+	if (is_never_sent(file->name) || (!frees && !sends))
+		return NULL;
+	AUTO_CLOSE int fd = openat(pull->folder, file->name,
+				   (frees ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW);
+	if (fd < 0)
+		return errno == ENOENT ? NULL
+				       : error_os(errno, "opening %s/%s", pull->root, file->name);
+	if (frees)
+		spool_release(fd, MIN(offset, file->size));
+	return sends ? add_piece(pull, file, fd, MIN(offset, file->size)) : NULL;
+}
+
+/* Returns whether a recorder has the folder. Its files then hold all that the mark promises. */
+static bool read_mark(struct pull *pull)
+{
+	AUTO_CLOSE int fd = openat(pull->folder, LIVE_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return pread(fd, &pull->complete_ns, sizeof(pull->complete_ns), 0) > 0;
+}
+
+static struct error *compress(const struct pull *pull, struct text *payload)
+{
+	payload->capacity = ZSTD_compressBound(pull->size);
+	payload->bytes = xmalloc(payload->capacity);
+	payload->length = ZSTD_compress(payload->bytes, payload->capacity, pull->bytes, pull->size,
+					COMPRESSION_LEVEL);
+	return ZSTD_isError(payload->length) ? error_new(ERROR_FAILED, "compressing: %s",
+							 ZSTD_getErrorName(payload->length))
+					     : NULL;
+}
+
+static struct error *send_batch(struct pull *pull)
+{
+	struct errand *errand = pull->errand;
+	member_set_flag(errand->result, "unfinished", read_mark(pull));
+	TRY(tree_list(errand->arena, pull->root, &pull->files));
+	if (!pull->is_spool)
+		TRY(tree_check_trace(pull->root, &pull->files));
+	measure(pull);
+	for (enum role role = 0; role < ROLE_COUNT; role++) {
+		bool may_send = !pull->has_more;
+		vector_foreach(file, &pull->files)
+			if (role_of(file->name) == role)
+				TRY(take_file(pull, file, may_send));
+	}
+	member_set_flag(errand->result, "more", pull->has_more);
+	member_set_number(errand->result, "complete_ns", pull->complete_ns);
+	return pull->size ? compress(pull, errand->result_payload) : NULL;
+}
+
+struct error *errand_pull(struct errand *errand)
+{
+	struct pull pull = { .errand = errand,
+			     .root = member_text(errand->request, "path"),
+			     .is_spool = member(errand->request, "spool") };
+	if (pull.is_spool == (pull.root != NULL))
+		return error_new(ERROR_USAGE, "pull takes either a spool or a path");
+	member_list(errand->result, "pieces");
+	if (pull.is_spool) {
+		const char *spool = NULL;
+		bool is_in_use;
+		TRY(spool_find(errand, &spool));
+		TRY(spool_is_in_use(errand, spool, &is_in_use));
+		member_set_flag(errand->result, "recording", is_in_use);
+		pull.root = arena_printf(errand->arena, "%s/" SPOOL_TRACE, spool);
+		if (!is_in_use)
+			member_set(errand->result, "totals",
+				   json_object_from_file(arena_printf(
+					   errand->arena, "%s" SPOOL_TOTALS, pull.root)));
+	}
+	AUTO_CLOSE int folder = pull.folder = open(pull.root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (folder < 0)
+		return pull.is_spool && errno == ENOENT ? NULL
+							: error_os(errno, "opening %s", pull.root);
+	AUTO_FREE char *bytes = pull.bytes = xmalloc(BATCH_SIZE + LEAST_SHARE);
+	struct error *err = send_batch(&pull);
+	vector_fini(&pull.files);
+	return err;
+}

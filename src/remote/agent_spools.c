@@ -1,0 +1,195 @@
+/*
+ * A spool is sessions-UID/spools/ID in the Tracelight home. It holds what is on its way: files for
+ * a job, its keeper's socket, and a trace that is being streamed.
+ */
+#include "control/state_folder.h"
+#include "remote/agent_verbs.h"
+#include "remote/keeper.h"
+#include "remote/link.h"
+#include "remote/tree.h"
+#include "session/spool.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define ID_LETTERS "0123456789abcdef"
+
+DEFINE_AUTO(closedir, DIR *)
+
+static struct error *spools_folder(struct errand *errand, const char **path)
+{
+	AUTO_CLOSE int folder = -1;
+	TRY(state_folder_open(true, &folder));
+	AUTO_FREE char *state = state_folder_path();
+	AUTO_FREE char *absolute = realpath(state, NULL);
+	*path = arena_printf(errand->arena, "%s/spools", absolute ?: state);
+	return make_folders(*path, 0700);
+}
+
+static bool is_id(const char *name)
+{
+	return *name && !name[strspn(name, ID_LETTERS)];
+}
+
+struct error *spool_find(struct errand *errand, const char **path)
+{
+	const char *id = member_text(errand->request, "spool"), *all = NULL;
+	TRY(spools_folder(errand, &all));
+	*path = arena_printf(errand->arena, "%s/%s", all, id);
+	if (!is_id(id) || access(*path, F_OK) < 0)
+		return error_new(ERROR_FAILED,
+				 "there is no spool %.64s: it was finished, or removed", id);
+	return NULL;
+}
+
+static struct error *check_holes(const char *path)
+{
+	AUTO_FREE char *name = xasprintf("%s/probe", path);
+	AUTO_CLOSE int fd = open(name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (fd < 0)
+		return error_os(errno, "writing in %s", path);
+	unlink(name);
+	if (fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, 1) == 0 ||
+	    errno != EOPNOTSUPP)
+		return NULL;
+	return error_new(
+		ERROR_FAILED,
+		"the file system of %s cannot free part of a file, so it cannot hold a spool: link that folder to one on tmpfs, ext4, XFS or Btrfs, or keep the trace on the host",
+		path);
+}
+
+struct error *errand_new_spool(struct errand *errand)
+{
+	const char *all = NULL;
+	TRY(spools_folder(errand, &all));
+	if (member_flag(errand->request, "streams"))
+		TRY(check_holes(all));
+	const char *id = arena_printf(errand->arena, "%08x%08x", arc4random(), arc4random());
+	const char *path = arena_printf(errand->arena, "%s/%s", all, id);
+	if (mkdir(path, 0700) < 0)
+		return error_os(errno, "creating %s", path);
+	member_set_text(errand->result, "spool", id);
+	member_set_text(errand->result, "path", path);
+	return NULL;
+}
+
+struct error *spool_is_in_use(struct errand *errand, const char *path, bool *is_in_use)
+{
+	*is_in_use = file_is_locked(path, KEEPER_RUNNING) ||
+		     file_is_locked(path, SPOOL_TRACE "/.tracelight/live");
+	if (*is_in_use)
+		return NULL;
+	AUTO_JSON json_object *request = request_for("sessions");
+	AUTO_JSON json_object *reply = NULL;
+	TRY(agent_ask_daemon(request, &reply));
+	const char *trace = arena_printf(errand->arena, "%s/" SPOOL_TRACE, path);
+	list_foreach(session, member(member(reply, "result"), "sessions"))
+		*is_in_use |= member_is(session, "path", trace);
+	return NULL;
+}
+
+struct error *errand_spools(struct errand *errand)
+{
+	const char *all = NULL;
+	TRY(spools_folder(errand, &all));
+	json_object *list = member_list(errand->result, "spools");
+	AUTO(closedir) DIR *folder = opendir(all);
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		const char *path = arena_printf(errand->arena, "%s/%s", all, entry->d_name);
+		const char *trace = arena_printf(errand->arena, "%s/" SPOOL_TRACE, path);
+		bool is_in_use;
+		if (!is_id(entry->d_name) || access(trace, F_OK) < 0)
+			continue;
+		TRY(spool_is_in_use(errand, path, &is_in_use));
+		json_object *spool = list_add_object(list);
+		member_set_text(spool, "spool", entry->d_name);
+		member_set_text(spool, "path", path);
+		member_set_number(spool, "bytes", spool_measure(trace));
+		member_set_flag(spool, "recording", is_in_use);
+	}
+	return NULL;
+}
+
+/* Put a request to a keeper, and take its reply. */
+static struct error *ask_keeper(int connection, json_object *request, struct errand *errand)
+{
+	AUTO_PARSER struct wire_parser parser = { 0 };
+	AUTO_FRAME struct wire_frame reply = { 0 };
+	wire_send(connection, request, errand->payload);
+	TRY(wire_receive(&parser, connection, &reply));
+	if (!reply.message || member(reply.message, "failure"))
+		return error_new(ERROR_FAILED, "%s",
+				 member_text(reply.message, "failure")
+					 ?: "the job's keeper has ended");
+	members_copy(errand->result, reply.message, "stdout stderr stdin serial status");
+	text_append(errand->result_payload, reply.payload.bytes, reply.payload.length);
+	return NULL;
+}
+
+static int connect_to_keeper(const char *spool)
+{
+	AUTO_CLOSE int folder = open(spool, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct sockaddr_un address = state_folder_socket(folder);
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	return connect(fd, &address, sizeof(address)) == 0 ? TAKE_FD(fd) : -1;
+}
+
+struct error *errand_job(struct errand *errand)
+{
+	const char *path = NULL;
+	TRY(spool_find(errand, &path));
+	AUTO_CLOSE int keeper = connect_to_keeper(path);
+	if (keeper < 0)
+		return error_new(ERROR_FAILED, "the job is gone: was the host restarted?");
+	return ask_keeper(keeper, errand->request, errand);
+}
+
+struct error *errand_start_job(struct errand *errand)
+{
+	const char *path = NULL;
+	TRY(spool_find(errand, &path));
+	// The first reply was lost with its connection.
+	AUTO_CLOSE int running = connect_to_keeper(path);
+	if (running >= 0)
+		return NULL;
+
+	int sockets[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
+		return error_os(errno, "starting the job");
+	AUTO_CLOSE int ours = sockets[0], theirs = sockets[1];
+	posix_spawn_file_actions_t files;
+	posix_spawn_file_actions_init(&files);
+	posix_spawn_file_actions_adddup2(&files, theirs, STDIN_FILENO);
+	posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+	posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+	pid_t child;
+	int failure = posix_spawn(&child, "/proc/self/exe", &files, NULL,
+				  (char *[]){ "tracelight", "agent", "--keep-job", NULL }, environ);
+	posix_spawn_file_actions_destroy(&files);
+	if (failure)
+		return error_os(failure, "starting the job");
+	close(TAKE_FD(theirs));
+	member_set_text(errand->request, "path", path);
+	struct error *err = ask_keeper(ours, errand->request, errand);
+	waitpid(child, NULL, 0);
+	return err;
+}
+
+struct error *errand_drop_spool(struct errand *errand)
+{
+	const char *path = NULL;
+	AUTO(error_free) struct error *absent = spool_find(errand, &path);
+	if (absent)
+		return NULL;
+	AUTO_CLOSE int keeper = connect_to_keeper(path);
+	if (keeper >= 0)
+		error_free(ask_keeper(keeper, errand->request, errand));
+	return tree_remove(path);
+}

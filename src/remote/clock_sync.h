@@ -1,0 +1,18 @@
+/* Measuring a host's clock against ours, and steering a trace's alignment by that. */
+#pragma once
+
+#include "ctf/alignment.h"
+#include "remote/link.h"
+
+/** The best of a few round trips. */
+struct error *clock_sample_take(struct link *link, struct clock_sample *sample);
+
+/** How long to wait for the next sample: briefly at first, while the drift is not known. */
+uint64_t clock_interval_ns(const knot_vector *knots);
+
+/**
+ * The knot to add for a sample that is later than all before it. Times up to `shown_cycles` stay as
+ * they are.
+ */
+struct knot clock_steer(const knot_vector *knots, struct clock_sample sample,
+			uint64_t shown_cycles);

@@ -1,0 +1,46 @@
+/* Running one of Tracelight's commands on a host as if it ran here: input, output, signals, status.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "remote/retry.h"
+
+/** Zero it, and set the first part. */
+struct job {
+	struct link *link;
+	struct retry_policy retries;
+	bool takes_input; /* from our stdin */
+	/* Each time that the count rises, the signal is passed on. */
+	const volatile sig_atomic_t *signal, *signal_count;
+	struct transfer *transfer; /* of its trace, if that is streamed; the job's to close */
+
+	char *spool, *spool_path;
+	bool is_started, has_exited;
+	int status;
+
+	json_object *start; /* the request, until the job is started */
+	bool knows_place;   /* in its input and output, which one that is taken up does not */
+	uint64_t output_ends[2], input_start, serial;
+	struct text input;
+	int signals_sent, files_sent;
+	bool output_is_closed, has_told_closed;
+};
+
+/** Unless it was started, its spool goes too. */
+void job_fini(struct job *job);
+
+/** Make its spool. */
+struct error *job_prepare(struct job *job, bool streams);
+
+/** Copy one of our files to the spool, under the same last name. *there is in the arena. */
+struct error *job_send_file(struct job *job, struct arena *arena, const char *path,
+			    const char **there);
+
+/** `words` begins with the command's name. It starts in job_follow(). */
+void job_set_command(struct job *job, bool records, const string_vector *words);
+
+/** Go on with the job whose trace `transfer` brings. */
+void job_take_up(struct job *job, struct transfer *transfer);
+
+/** Until it has exited and its trace is whole. */
+struct error *job_follow(struct job *job);

@@ -1,0 +1,27 @@
+/*
+ * Questions from ssh and sudo, where there is no terminal to put them on. ssh runs this program as
+ * its SSH_ASKPASS, and that passes each question to the socket that $TRACELIGHT_ASKPASS names. So
+ * an answer is only ever in memory and in sockets.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
+
+#define PROMPT_VARIABLE "TRACELIGHT_ASKPASS"
+
+/** Listen on a new address. Each connection brings one question, as a frame with `question`. */
+struct error *prompt_listen(char **address, int *listener);
+
+/** Add the NAME=VALUE settings that send a child's questions there. */
+void prompt_settings(struct arena *arena, const char *address, string_vector *settings);
+
+/** Ask at `address`, or at the terminal if that is NULL. NULL if no answer comes. */
+char *prompt_ask(const char *address, const char *question);
+
+/** Wipe an answer, and free it. */
+void secret_free(char *secret);
+DEFINE_AUTO(secret_free, char *)

@@ -1,0 +1,84 @@
+#include "remote/retry.h"
+
+#include "base/units.h"
+#include "ring/ticks.h"
+
+#define FIRST_PAUSE_NS (20 * NS_PER_MS)
+#define LONGEST_PAUSE_NS (5 * NS_PER_SEC)
+#define BUSY_POLL_NS (50 * NS_PER_MS)
+#define IDLE_POLL_NS (500 * NS_PER_MS)
+
+/* Connections in a row that were cut before one step was through. */
+#define FRUITLESS_LIMIT 20
+
+static struct error *pause_for(struct link *link, uint64_t pause_ns)
+{
+	const volatile sig_atomic_t *gives_up = link_options(link)->gives_up;
+	for (uint64_t end_ns = monotonic_ns() + pause_ns; !gives_up || !*gives_up;
+	     usleep(FIRST_PAUSE_NS / NS_PER_US))
+		if (monotonic_ns() >= end_ns)
+			return NULL;
+	return error_new(ERROR_FAILED, "%s: interrupted", link_host(link)->name);
+}
+
+static struct error *reconnect(struct link *link, const struct retry_policy *policy)
+{
+	uint64_t start_ns = monotonic_ns();
+	for (uint64_t pause_ns = FIRST_PAUSE_NS;; pause_ns = MIN(2 * pause_ns, LONGEST_PAUSE_NS)) {
+		struct error *err = link_connect(link);
+		if (!err && policy->notify)
+			policy->notify("%s: connected again after %s", link_host(link)->name,
+				       format_duration(monotonic_ns() - start_ns).text);
+		if (!err || err->kind != ERROR_OS ||
+		    monotonic_ns() - start_ns > policy->patience_ns)
+			return err;
+		error_free(err);
+		TRY(pause_for(link, pause_ns));
+	}
+}
+
+struct error *retry_until_done(struct link *link, const struct retry_policy *policy,
+			       retry_step_fn *step, void *context)
+{
+	int fruitless = 0;
+	for (bool is_done = false; !is_done;) {
+		AUTO(error_free) struct error *err = step(context, &is_done);
+		fruitless = err ? fruitless + 1 : 0;
+		if (!err)
+			continue;
+		if (!error_is_cut(err) || fruitless > FRUITLESS_LIMIT)
+			return TAKE(err);
+		if (policy->notify)
+			policy->notify("%s; connecting again", err->message);
+		is_done = false;
+		TRY(reconnect(link, policy));
+	}
+	return NULL;
+}
+
+struct following {
+	struct transfer *transfer;
+	struct link *link;
+	uint64_t pause_ns;
+};
+
+static struct error *follow_step(void *context, bool *is_done)
+{
+	struct following *following = context;
+	const struct transfer_state *state = transfer_state(following->transfer);
+	TRY(transfer_step(following->transfer));
+	*is_done = state->is_whole;
+	if (state->is_whole)
+		return transfer_finish(following->transfer);
+	following->pause_ns = state->is_moving
+				      ? BUSY_POLL_NS
+				      : MIN(following->pause_ns + BUSY_POLL_NS, IDLE_POLL_NS);
+	return state->is_behind ? NULL : pause_for(following->link, following->pause_ns);
+}
+
+struct error *transfer_follow(struct transfer *transfer, struct link *link,
+			      const struct retry_policy *policy)
+{
+	return retry_until_done(link, policy, follow_step,
+				&(struct following){ .transfer = transfer, .link = link });
+}

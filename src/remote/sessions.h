@@ -1,0 +1,20 @@
+/*
+ * The control protocol on a link, with streamed sessions. Such a session records into a spool, and
+ * its `destination` is our folder that receives that.
+ */
+#pragma once
+
+#include "remote/transfer.h"
+
+/**
+ * Put a request to the host's daemon. An error means that no reply came; a refusal is a reply.
+ *
+ * A `create` with a `destination` gets its spool and its folder. After a verb that writes to a
+ * streamed trace, all that is written is here. If nobody else is receiving that trace and it is not
+ * whole, *to_follow is set, for the caller to follow.
+ */
+struct error *remote_control(struct link *link, json_object *request, json_object **reply,
+			     struct transfer **to_follow);
+
+/** The transfer of a session that is streamed to a folder of ours. Leaves *out alone for others. */
+struct error *session_transfer(struct link *link, json_object *description, struct transfer **out);

@@ -1,0 +1,81 @@
+#include "remote/tree.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+DEFINE_AUTO(fts_close, FTS *)
+
+static FTS *walk_from(const char *root, int options)
+{
+	return fts_open((char *[]){ (char *)root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | options,
+			NULL);
+}
+
+struct error *tree_list(struct arena *arena, const char *root, tree_file_vector *files)
+{
+	const char *top = arena_printf(arena, "%s/.", root);
+	AUTO(fts_close) FTS *walk = walk_from(top, 0);
+	if (!walk)
+		return error_os(errno, "opening %s", root);
+	for (const FTSENT *entry; (entry = fts_read(walk));) {
+		const char *name = entry->fts_path + strlen(top) + (entry->fts_level > 0);
+		if (entry->fts_errno && (entry->fts_errno != ENOENT || !entry->fts_level))
+			return error_os(entry->fts_errno, "reading %s%s%s", root, *name ? "/" : "",
+					name);
+		if (entry->fts_info != FTS_F)
+			continue;
+		if (files->count == TREE_FILE_LIMIT)
+			return error_new(ERROR_FAILED, "%s has over %d files", root,
+					 TREE_FILE_LIMIT);
+		vector_push(files, (struct tree_file){ arena_strdup(arena, name),
+						       entry->fts_statp->st_size });
+	}
+	return NULL;
+}
+
+struct error *tree_remove(const char *path)
+{
+	AUTO(fts_close) FTS *walk = walk_from(path, FTS_XDEV);
+	if (!walk)
+		return error_os(errno, "removing %s", path);
+	for (const FTSENT *entry; (entry = fts_read(walk));)
+		if (entry->fts_info != FTS_D && remove(entry->fts_path) < 0 && errno != ENOENT)
+			return error_os(errno, "removing %s", entry->fts_path);
+	return NULL;
+}
+
+struct error *tree_check_trace(const char *root, const tree_file_vector *files)
+{
+	vector_foreach(file, files)
+		if (strcmp(basename(file->name), "metadata") == 0)
+			return NULL;
+	return error_new(ERROR_FAILED, "no CTF trace in %s: no folder there has a 'metadata' file",
+			 root);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+void tree_list_names(struct arena *arena, const char *folder, string_vector *names)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(folder, &entries, is_visible, versionsort);
+	for (int i = 0; i < count; i++) {
+		vector_push(names, arena_strdup(arena, entries[i]->d_name));
+		free(entries[i]);
+	}
+}
+
+bool file_is_locked(const char *folder, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0;
+}
