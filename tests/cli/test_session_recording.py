@@ -356,7 +356,7 @@ def test_list_shows_the_kernels_events(root, session):
 
 WHOLE_SYSTEM = """
 set -e
-export TRACELIGHT_HOME=/tmp/session-home
+export TRACELIGHT_HOME=/dev/shm/session-home
 lttng() { "$0" session "$@"; }
 trap 'lttng destroy --all; lttng remove-trigger t' EXIT
 lttng create s --snapshot -o "$1"
@@ -367,7 +367,7 @@ lttng start
 lttng add-trigger --name t --condition=event-rule-matches --type=syscall --name=mkdir \\
     --action=snapshot-session s --after=1h
 cd /proc
-mkdir /tmp/session-home/hit
+mkdir /dev/shm/session-home/hit
 """
 
 
