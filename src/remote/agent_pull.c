@@ -202,8 +202,9 @@ struct error *errand_pull(struct errand *errand)
 	if (folder < 0)
 		return pull.is_spool && errno == ENOENT ? NULL
 							: error_os(errno, "opening %s", pull.root);
-	AUTO_FREE char *bytes = pull.bytes = xmalloc(BATCH_SIZE + LEAST_SHARE);
+	pull.bytes = xmalloc(BATCH_SIZE + LEAST_SHARE);
 	struct error *err = send_batch(&pull);
 	vector_fini(&pull.files);
+	free(pull.bytes);
 	return err;
 }
