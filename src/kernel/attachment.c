@@ -1,6 +1,7 @@
 #include "kernel/attachment.h"
 
 #include "kernel/machine.h"
+#include "kernel/slots.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -18,11 +19,16 @@ static bool is_static_probe(const struct kernel_event *event)
 	return strncmp(event->location, "sdt:", strlen("sdt:")) == 0;
 }
 
+static bool is_page_fault(const struct kernel_event *event)
+{
+	return event->class_id >= CLASS_PAGE_FAULT && event->class_id <= CLASS_MAJOR_FAULT;
+}
+
 static const char *program_for(const struct kernel_event *event)
 {
 	switch (event->origin) {
 	case FROM_BUILTIN:
-		return event->own_name;
+		return is_page_fault(event) ? "page_fault" : event->own_name;
 	case FROM_TRACEFS:
 		return "any_tracepoint";
 	case FROM_KPROBE:
@@ -119,6 +125,43 @@ static struct error *attach_kprobe(struct attachment *attachment, const struct p
 		});
 }
 
+static struct error *attach_page_fault(struct attachment *attachment, const struct probes *probes,
+				       const struct kernel_event *event)
+{
+	static const uint64_t counters[] = { PERF_COUNT_SW_PAGE_FAULTS,
+					     PERF_COUNT_SW_PAGE_FAULTS_MIN,
+					     PERF_COUNT_SW_PAGE_FAULTS_MAJ };
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .config =
+						      counters[event->class_id - CLASS_PAGE_FAULT],
+					      .sample_period = 1,
+					      .exclude_kernel = true };
+	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = event->class_id);
+	for (uint32_t cpu = 0; cpu < probes_settings(probes)->cpu_count; cpu++) {
+		if (!cpu_is_online(cpu))
+			continue;
+		AUTO_CLOSE int counter = perf_event_open_on(&attributes, cpu);
+		struct bpf_link *link =
+			counter < 0 ? NULL
+				    : bpf_program__attach_perf_event_opts(
+					      probes_program(probes, program_for(event)), counter,
+					      &options);
+		if (!link)
+			return error_os(errno, "attaching to %s", event->name);
+		TAKE_FD(counter); // the link has it
+		vector_push(&attachment->cpu_links, link);
+	}
+	return NULL;
+}
+
+static void destroy_links(struct attachment *attachment)
+{
+	bpf_link__destroy(TAKE(attachment->link));
+	vector_foreach(link, &attachment->cpu_links)
+		bpf_link__destroy(*link);
+	vector_fini(&attachment->cpu_links);
+}
+
 /* Splits off what follows the last colon. NULL if there is none. */
 static const char *take_last_part(char *text)
 {
@@ -160,7 +203,9 @@ struct error *attachment_enable(struct attachment *attachment, struct probes *pr
 {
 	struct error *err;
 	attachment->event = event;
-	if (event->origin == FROM_BUILTIN)
+	if (is_page_fault(event))
+		err = attach_page_fault(attachment, probes, event);
+	else if (event->origin == FROM_BUILTIN)
 		err = probes_attach(probes, event->own_name, &attachment->link);
 	else if (event->origin == FROM_TRACEFS)
 		err = attach_tracepoint(attachment, probes, event);
@@ -177,7 +222,7 @@ struct error *attachment_enable(struct attachment *attachment, struct probes *pr
 void attachment_disable(struct attachment *attachment, const struct probes *probes)
 {
 	// An audit goes first, or it would count each hit in between as lost.
-	bpf_link__destroy(TAKE(attachment->link));
+	destroy_links(attachment);
 	attachment->is_enabled = false;
 	if (attachment->event->origin == FROM_TRACEFS) {
 		put_recipe(probes, attachment->event, false);
@@ -218,7 +263,7 @@ void attachments_close(struct attachment *attachments, size_t count)
 {
 	bool has_perf_links = false;
 	for (size_t i = 0; i < count; i++) {
-		bpf_link__destroy(attachments[i].link);
+		destroy_links(&attachments[i]);
 		has_perf_links |= attachments[i].has_perf_link;
 	}
 	int release = has_perf_links ? share_perf_links(attachments, count) : -1;

@@ -11,6 +11,7 @@ struct attachment {
 	bool has_perf_link;
 	int perf_link;
 	struct bpf_link *link;
+	VECTOR(struct bpf_link *) cpu_links;
 };
 
 /** Add the names of the programs that must be loaded first. */

@@ -27,6 +27,7 @@ struct builtin {
 
 #define SCHED(name, slots, ...) { name, { "sched", name }, sizeof(struct slots), { __VA_ARGS__ } }
 #define IRQ(name, own_name, ...) { name, { "irq", own_name }, sizeof(struct irq_slots), { __VA_ARGS__ } }
+#define SOFTWARE(own_name) { .name = "software_" own_name, .origin = { "software", own_name } }
 #define DUMP(name, size, ...) { "lttng_statedump_" name, { 0 }, size, { __VA_ARGS__ } }
 #define THREAD COMM(thread_slots, comm, "comm"), S32(thread_slots, tid, "tid")
 #define THREAD_AND_PRIO THREAD, S32(thread_slots, prio, "prio")
@@ -66,6 +67,10 @@ static const struct builtin builtins[] = {
 	CLASS(CLASS_SOFTIRQ_ENTRY) = IRQ("irq_softirq_entry", "softirq_entry", U32(irq_slots, number, "vec")),
 	CLASS(CLASS_SOFTIRQ_EXIT) = IRQ("irq_softirq_exit", "softirq_exit", U32(irq_slots, number, "vec")),
 	CLASS(CLASS_SOFTIRQ_RAISE) = IRQ("irq_softirq_raise", "softirq_raise", U32(irq_slots, number, "vec")),
+
+	CLASS(CLASS_PAGE_FAULT) = SOFTWARE("page_fault"),
+	CLASS(CLASS_MINOR_FAULT) = SOFTWARE("minor_fault"),
+	CLASS(CLASS_MAJOR_FAULT) = SOFTWARE("major_fault"),
 
 	CLASS(CLASS_DUMP_START) = { .name = "lttng_statedump_start" },
 	CLASS(CLASS_DUMP_THREAD) = DUMP("process_state", sizeof(struct dumped_thread),

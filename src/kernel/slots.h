@@ -20,6 +20,9 @@ enum builtin_class {
 	CLASS_SOFTIRQ_ENTRY,
 	CLASS_SOFTIRQ_EXIT,
 	CLASS_SOFTIRQ_RAISE,
+	CLASS_PAGE_FAULT, /* these three share a program, on perf's software events */
+	CLASS_MINOR_FAULT,
+	CLASS_MAJOR_FAULT,
 
 	CLASS_DUMP_START,
 	CLASS_DUMP_THREAD,
