@@ -64,6 +64,14 @@ def public():
 
 
 @pytest.fixture
+def unprivileged(public):
+    """Words that run the copy in `public` with no privileges."""
+    nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+    home = ("env", f"TRACELIGHT_HOME={public}/home")
+    return (*(nobody if os.geteuid() == 0 else ()), *home, public / "prefix/bin/tracelight")
+
+
+@pytest.fixture
 def session(tmp_path):
     """`tracelight session` in a home of its own, from the build with sanitizers."""
     with Home(tmp_path / "home", SANITIZED_TRACELIGHT) as home:

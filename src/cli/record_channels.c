@@ -114,7 +114,7 @@ static bool records_addresses(const struct record_options *options)
 	vector_foreach(name, &options->buffers.contexts)
 		if (strcasecmp(*name, "ip") == 0)
 			return true;
-	return options->wants_functions || options->has_helpers;
+	return options->wants_functions;
 }
 
 /*

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #define DEFAULT_INSTRUMENT "clock-profiler"
+#define HELPER_CHANNEL "helpers"
 
 static struct error *check_target(const struct session_config *session,
 				  const struct dtracelet *instrument,
@@ -24,19 +25,42 @@ static struct error *check_target(const struct session_config *session,
 	return NULL;
 }
 
+/* One event missing from an account of allocations makes it wrong, so helpers wait for room. */
+static struct channel *helper_channel(struct record_options *options)
+{
+	struct channel *channel = record_channel(options, DOMAIN_USER, HELPER_CHANNEL);
+	channel->blocking_timeout_ns = channel->overwrites ? 0 : WAIT_FOR_EVER;
+	if (!channel->rules.count)
+		vector_push(&channel->contexts, "pid_ns");
+	return channel;
+}
+
+/* So that '*' does not record it a second time. */
+static void exclude_from_own_rules(struct record_options *options, const char *pattern)
+{
+	struct channel *own = session_find_channel(options->session, DOMAIN_USER, DEFAULT_CHANNEL);
+	for (size_t i = 0; own && pattern && i < own->rules.count; i++)
+		vector_push(&own->rules.items[i].exclusions, pattern);
+}
+
 static struct error *add_helper(struct record_options *options, const struct dtracelet *instrument,
 				const struct collector *collector)
 {
-	struct rule model = { 0 };
+	struct rule rule = { .is_enabled = true, .is_implied = true };
 	if (collector->helper) {
 		TRY(preload_helper(collector->helper));
-		options->has_helpers = true;
-		model.if_unmatched = arena_printf(
+		rule.if_unmatched = arena_printf(
 			options->session->arena,
 			"%s saw nothing: no program loaded its helper, which a static or setuid one cannot",
 			instrument->id);
 	}
-	record_imply_rules(options, DOMAIN_USER, collector->tracepoints, model);
+	for (const char *const *pattern = collector->tracepoints; pattern && *pattern; pattern++) {
+		struct channel *channel = helper_channel(options);
+		rule.pattern = *pattern;
+		vector_push(&channel->rules, rule);
+		exclude_from_own_rules(options, *pattern);
+	}
+	exclude_from_own_rules(options, collector->inbox);
 	return NULL;
 }
 

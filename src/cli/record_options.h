@@ -21,7 +21,6 @@ struct record_options {
 	const char *filter;
 	size_t span_count;
 	bool wants_default; /* nothing was named, or -i default was */
-	bool has_helpers;
 	bool wants_all, wants_functions, wants_list, wants_help;
 	bool wants_ui;
 	const char *directory, *project;

@@ -2,6 +2,8 @@
 #include "cli/command.h"
 #include "cli/scoped_reading.h"
 #include "output/cpu_output.h"
+#include "output/heap_output.h"
+#include "output/lock_output.h"
 #include "output/report_json.h"
 #include "output/report_text.h"
 #include "output/summary_text.h"
@@ -10,20 +12,23 @@ static const char usage[] =
 	"Usage: tracelight report KIND [OPTIONS] TRACE...\n"
 	"\n"
 	"  syscalls  count, errors and times of each system call, and the slowest with arguments\n"
-	"  sched     each thread's time running, waiting and blocked; wake-up latency; who woke whom\n"
+	"  sched     each thread's time and microstates; wake-up latency; who woke whom\n"
 	"  spans     count and times of each span: X_begin to X_end, X_entry to X_exit, functions\n"
 	"  cpu       the functions with the most CPU time, their own and with what they call\n"
+	"  heap      memory at the peak and left at the end, by the stack that allocated it\n"
+	"  locks     waits for each lock, with who waited and who held it\n"
 	"\n"
 	"      --json        as JSON\n" SCOPE_OPTIONS_HELP "      --span NAME=BEGIN..END[/FIELD]\n"
 	"                    make spans from two events: nested by thread, or matched by FIELD\n"
 	"      --span NAME   show only this span\n"
+	"      --growth      for heap: rank stacks by how steadily their memory rises\n"
 	"\n"
 	"--pid, --tid and --span can be repeated.\n"
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
 
 struct report_job {
 	const struct report_kind *kind;
-	bool as_json, is_answered;
+	bool as_json, wants_growth, is_answered;
 	string_vector span_names;
 	struct scoped_reading input;
 	struct sink out;
@@ -103,11 +108,46 @@ static struct error *report_cpu(struct report_job *job)
 	return NULL;
 }
 
+static struct error *report_heap(struct report_job *job)
+{
+	__attribute__((cleanup(heap_report_fini))) struct heap_report report = {
+		.scope = &job->input.scope, .wants_growth = job->wants_growth
+	};
+	heap_report_observe(&report, job->input.reading.model);
+	TRY(scoped_reading_run(&job->input));
+	heap_report_finish(&report);
+	if (job->as_json)
+		heap_report_print_json(&job->out, &report);
+	else if (report.rows.count)
+		heap_report_print(&job->out, &report);
+	if (!report.rows.count)
+		say_why_empty(job, report.has_any);
+	return NULL;
+}
+
+static struct error *report_locks(struct report_job *job)
+{
+	__attribute__((cleanup(
+		lock_report_fini))) struct lock_report report = { .scope = &job->input.scope };
+	lock_report_observe(&report, job->input.reading.model);
+	TRY(scoped_reading_run(&job->input));
+	lock_report_finish(&report, job->input.reading.model);
+	if (job->as_json)
+		lock_report_print_json(&job->out, &report);
+	else if (report.has_any)
+		lock_report_print(&job->out, &report);
+	if (!report.has_any)
+		say_why_empty(job, false);
+	return NULL;
+}
+
 static const struct report_kind kinds[] = {
 	{ "syscalls", report_syscalls, "system calls", "--syscalls" },
 	{ "sched", report_sched, "context switches", "-k 'sched_*' --syscalls" },
 	{ "spans", report_spans, "spans", "-e '*'" },
 	{ "cpu", report_cpu, "CPU samples", "-i clock-profiler" },
+	{ "heap", report_heap, "allocations", "-i heap" },
+	{ "locks", report_locks, "lock events", "-i locks" },
 };
 
 static struct error *find_kind(const char *name, const struct report_kind **kind)
@@ -129,6 +169,9 @@ static struct error *apply_option(struct report_job *job, int option, const char
 	case 'j':
 		job->as_json = true;
 		return NULL;
+	case 'g':
+		job->wants_growth = true;
+		return NULL;
 	case 's':
 		if (strchr(text, '=') || strstr(text, ".."))
 			return reading_add_rule(&job->input.reading, text);
@@ -142,11 +185,9 @@ static struct error *apply_option(struct report_job *job, int option, const char
 static struct error *parse_options(int argc, char **argv, struct report_job *job)
 {
 	static const struct option names[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "span", required_argument, NULL, 's' },
-		SCOPE_OPTIONS,
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
+		{ "json", no_argument, NULL, 'j' },   { "span", required_argument, NULL, 's' },
+		{ "growth", no_argument, NULL, 'g' }, SCOPE_OPTIONS,
+		{ "help", no_argument, NULL, 'h' },   { 0 },
 	};
 	for (int option = 0; option != -1;) {
 		TRY(option_next(argc, argv, ":b:e:h", names, &option));
@@ -161,6 +202,8 @@ static struct error *parse_options(int argc, char **argv, struct report_job *job
 	if (job->span_names.count && job->kind->run != report_spans)
 		return error_new(ERROR_USAGE,
 				 "--span NAME selects among spans, so it goes with 'report spans'");
+	if (job->wants_growth && job->kind->run != report_heap)
+		return error_new(ERROR_USAGE, "--growth goes with 'report heap'");
 	job->input.traces.paths = (const char **)argv + optind + 1;
 	job->input.traces.path_count = argc - optind - 1;
 	return NULL;

@@ -60,6 +60,8 @@ struct collection_operations {
 	struct error *(*open)(struct collector_host *host, void **state);
 	/** `pid` is the command, which has yet to call exec; or that of -p; or 0 for -a. */
 	struct error *(*start)(void *state, pid_t pid);
+	/** Before a poll, each message that has come to the inbox. Any program may have sent it. */
+	void (*receive)(void *state, const void *message, size_t size);
 	/** Every 1 to 10 ms, and once after `stop`: emit everything up to the present. */
 	void (*poll)(void *state);
 	/** A new chunk or snapshot begins: emit again what later events will refer to. */
@@ -75,6 +77,7 @@ struct collector {
 	const char *helper; /* a file of src/preload for LD_PRELOAD, so it needs a command */
 	/* Patterns, each list ending with NULL. The kernel's are left out without the privilege. */
 	const char *const *tracepoints, *const *kernel_events, *const *syscalls;
+	const char *inbox; /* a tracepoint of the helper, for `receive`: see session/inbox.h */
 	const struct collection_operations *collection;
 };
 

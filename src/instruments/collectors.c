@@ -3,11 +3,11 @@
 #include <strings.h>
 
 extern const struct collector clock_profiler_collector, java_ticker_collector;
+extern const struct collector heap_collector, locks_collector, microstates_collector;
 
 static const struct collector *const collectors[] = {
-	&clock_profiler_collector,
-	&java_ticker_collector,
-	NULL,
+	&clock_profiler_collector, &java_ticker_collector, &heap_collector,
+	&locks_collector,	   &microstates_collector, NULL,
 };
 
 struct error *collector_for(const struct dtracelet *instrument, const struct collector **out)

@@ -1,15 +1,22 @@
 internal_library(model SOURCES
+  allocations.c
   binding.c
   calls.c
   cpu_report.c
   distribution.c
   files.c
   glossary.c
+  heap_report.c
   identity.c
   images.c
+  instrument_events.c
   kept_event.c
   lifecycle.c
+  live_blocks.c
+  lock_report.c
+  lock_waits.c
   lttv_filter.c
+  microstates.c
   model.c
   old_trace.c
   report_scope.c
@@ -20,9 +27,11 @@ internal_library(model SOURCES
   span_report.c
   span_rule.c
   spans.c
+  stack_author.c
   stacks.c
   summary.c
   threads.c
   time_range.c
-  USES base ctf_reader filter symbols
+  trend.c
+  USES base ctf_reader filter symbols instruments
 )

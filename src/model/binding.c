@@ -6,6 +6,7 @@
 
 enum field_type {
 	NUMBER,
+	REAL,
 	TEXT,
 	NUMBERS,
 };
@@ -68,6 +69,28 @@ static const struct {
 	[FIELD_BUILD_ID] = { NUMBERS, { "build_id" } },
 	[FIELD_STACK_ID] = { NUMBER, { "stack" } },
 	[FIELD_PERIOD] = { NUMBER, { "period_ns" } },
+
+	[FIELD_POINTER] = { NUMBER, { "ptr", "out_ptr" } },
+	[FIELD_OLD_POINTER] = { NUMBER, { "in_ptr" } },
+	[FIELD_SIZE] = { NUMBER, { "size" } },
+	[FIELD_OLD_SIZE] = { NUMBER, { "in_size" } },
+	[FIELD_ELEMENTS] = { NUMBER, { "nmemb" } },
+	[FIELD_RESULT] = { NUMBER, { "result" } },
+	[FIELD_LOCK] = { NUMBER, { "lock" } },
+	[FIELD_KIND] = { NUMBER, { "kind" } },
+	[FIELD_NAME_ID] = { NUMBER, { "name_id" } },
+	[FIELD_HOLDER] = { NUMBER, { "holder" } },
+	[FIELD_DURATION] = { NUMBER, { "wait_ns", "idle_ns", "hold_ns" } },
+	[FIELD_OPERATION] = { NUMBER, { "op", "cmd" } },
+	[FIELD_EXPECTED_VALUE] = { NUMBER, { "val" } },
+	[FIELD_SINCE] = { NUMBER, { "since_ns" } },
+	[FIELD_PERCENTAGES + MICROSTATE_USER] = { REAL, { "user" } },
+	[FIELD_PERCENTAGES + MICROSTATE_SYSTEM] = { REAL, { "system" } },
+	[FIELD_PERCENTAGES + MICROSTATE_CPU_WAIT] = { REAL, { "cpu_wait" } },
+	[FIELD_PERCENTAGES + MICROSTATE_PAGE_FAULT] = { REAL, { "page_fault" } },
+	[FIELD_PERCENTAGES + MICROSTATE_IO] = { REAL, { "io" } },
+	[FIELD_PERCENTAGES + MICROSTATE_LOCK] = { REAL, { "lock" } },
+	[FIELD_PERCENTAGES + MICROSTATE_SLEEP] = { REAL, { "sleep" } },
 };
 
 static const struct {
@@ -169,6 +192,8 @@ static bool has_type(const struct ctf_field *field, enum field_type type)
 {
 	if (type == NUMBERS)
 		return field->kind == CTF_ARRAY && has_type(field->members, NUMBER);
+	if (type == REAL)
+		return field->kind == CTF_FLOAT;
 	return type == TEXT ? field->kind == CTF_TEXT : field->kind < CTF_FLOAT;
 }
 
@@ -227,6 +252,7 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	binding->is_own_code =
 		binding->call || (source->domain == IN_USER_SPACE && binding->handle != on_sample &&
 				  !binding->defines_stacks);
+	instrument_events_bind(model, binding, name);
 	if (model->pairs_spans)
 		spans_bind(model, binding, class);
 	binding->is_relevant =

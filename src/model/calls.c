@@ -77,6 +77,8 @@ static void on_entry(struct model *model)
 	struct thread *thread = model->thread;
 	const struct call_kind *kind = model->binding->call;
 	struct open_call *call = &thread->call;
+	if (model->times_microstates)
+		thread_change_mode(model, thread);
 	call_abandon(model, thread);
 	call->entry = model->binding;
 	call->begin_ns = model->now_ns;
@@ -173,6 +175,8 @@ static void on_return(struct model *model)
 	const struct call_kind *kind = model->binding->call;
 	const struct open_call *call = &thread->call;
 	int64_t result = number_of(model, FIELD_RET, -1);
+	if (model->times_microstates)
+		thread_change_mode(model, thread);
 	if (unlikely(kind->execs) && result == 0)
 		take_over_exec(model, thread);
 

@@ -34,6 +34,11 @@ static struct thread *find_by_own_id(const struct host *host, struct task_id id,
 	return thread;
 }
 
+struct thread *thread_with_own_id(const struct host *host, int32_t id, uint64_t pid_ns)
+{
+	return find_by_own_id(host, (struct task_id){ NO_ID, id }, pid_ns);
+}
+
 void thread_set_own_id(struct model *model, struct thread *thread, int32_t id, uint64_t pid_ns)
 {
 	struct host *host = thread->host;

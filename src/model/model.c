@@ -34,6 +34,8 @@ void model_free(struct model *model)
 		host_fini(entry->value);
 	map_foreach(entry, &model->paired_kinds)
 		id_map_fini(&((struct paired_kind *)entry->value)->open_by_key);
+	id_map_fini(&model->lock_names);
+	id_map_fini(&model->lock_waits);
 	map_fini(&model->hosts);
 	map_fini(&model->warnings);
 	map_fini(&model->call_kinds);
@@ -47,7 +49,8 @@ void model_free(struct model *model)
 void model_observe(struct model *model, const struct model_observer *observer)
 {
 	vector_push(&model->observers, *observer);
-	model->times_states |= observer->interval != NULL;
+	model->times_microstates |= observer->microstate != NULL;
+	model->times_states |= observer->interval || observer->microstate;
 	model->pairs_spans |= observer->span != NULL;
 }
 
@@ -212,6 +215,7 @@ void on_java_sample(struct model *model)
 void model_finish(struct model *model)
 {
 	spans_abandon_all(model);
+	lock_waits_abandon(model, NULL);
 	vector_foreach(thread, &model->threads)
 		thread_retire(model, *thread);
 }

@@ -12,6 +12,9 @@
  */
 #pragma once
 
+#include "instruments/microstate.h"
+#include "model/allocation.h"
+#include "model/lock_wait.h"
 #include "model/span_rule.h"
 #include "model/stacks.h"
 #include "model/thread.h"
@@ -67,6 +70,14 @@ struct interval {
 	bool is_cut;		   /* by the end of the trace */
 };
 
+/** A finer part of a thread's time than an interval. A trace can have both sorts for one time. */
+struct microstate_stretch {
+	const struct thread *thread;
+	enum microstate state;
+	int64_t begin_ns, end_ns;
+	bool is_sampled; /* it is a share of a period, in which its place is not known */
+};
+
 /** Where a profiler found a thread that was using a CPU. */
 struct sample {
 	const struct thread *thread;
@@ -82,6 +93,11 @@ struct model_observer {
 	void (*span)(void *context, const struct span *span);
 	void (*interval)(void *context, const struct interval *interval);
 	void (*sample)(void *context, const struct sample *sample);
+	void (*microstate)(void *context, const struct microstate_stretch *stretch);
+	void (*allocation)(void *context, const struct allocation *allocation);
+	void (*heap_edge)(void *context, const struct heap_edge *edge); /* only with `allocation` */
+	void (*lock_wait)(void *context, const struct lock_wait *wait);
+	void (*lock_hold)(void *context, const struct lock_hold *hold);
 	/* The last word on a thread, when most is known of it. Spans that it began may go on. */
 	void (*thread)(void *context, const struct thread *thread);
 	void *context;
@@ -142,6 +158,9 @@ struct code_place model_resolve(struct model *model, const struct process *proce
 /** See stack_table_get(). */
 const struct stack *model_stack(struct model *model, uint64_t id);
 const struct stack_table *model_stacks(const struct model *model);
+
+/** Whether the locks instrument has been seen in a program, while locks were observed. */
+bool model_has_watched_locks(const struct model *model);
 
 /** "NET_RX", or NULL. */
 const char *softirq_name(int64_t vector);

@@ -19,3 +19,10 @@ struct thread_label {
 
 bool report_scope_has_thread(const struct report_scope *scope, const struct thread *thread);
 struct thread_label thread_label_of(const struct thread *thread);
+
+/** Tells a thread's process from those that run at the same time, in any container or host. */
+static inline uint64_t process_key(const struct thread *thread)
+{
+	return (thread->pid_ns << 32 | (uint32_t)task_id_shown(thread->process->id)) ^
+	       (uintptr_t)thread->host * 0x9e3779b97f4a7c15;
+}

@@ -36,23 +36,50 @@ static void count_sleep(struct sched_row *row, const char *call, const char *fil
 		count_sleep(row, call, NULL, duration_ns);
 }
 
-static void add_interval(void *context, const struct interval *interval)
+/* Cuts the stretch to the scope. NULL if nothing is left. */
+static struct sched_row *row_for(struct sched_report *report, const struct thread *thread,
+				 int64_t *begin_ns, int64_t *end_ns)
 {
-	struct sched_report *report = context;
-	const struct thread *thread = interval->thread;
 	if (task_id_shown(thread->id) <= 0) // idle, or a stand-in
-		return;
+		return NULL;
 	report->has_any = true;
-	int64_t begin_ns = MAX(interval->begin_ns, report->scope->begin_ns);
-	int64_t end_ns = MIN(interval->end_ns, report->scope->end_ns);
-	if (begin_ns > end_ns)
-		return;
+	*begin_ns = MAX(*begin_ns, report->scope->begin_ns);
+	*end_ns = MIN(*end_ns, report->scope->end_ns);
+	if (*begin_ns > *end_ns)
+		return NULL;
 	struct sched_row *row = id_map_get(&report->live_rows, thread->serial);
 	if (!row) {
 		row = NEW(struct sched_row);
 		id_map_put(&report->live_rows, thread->serial, row);
 	}
+	return row;
+}
 
+static void add_microstate(void *context, const struct microstate_stretch *stretch)
+{
+	struct sched_report *report = context;
+	int64_t begin_ns = stretch->begin_ns, end_ns = stretch->end_ns;
+	struct sched_row *row = row_for(report, stretch->thread, &begin_ns, &end_ns);
+	enum microstate_source source =
+		stretch->is_sampled ? MICROSTATES_SAMPLED : MICROSTATES_EXACT;
+	if (!row || source < row->microstate_source)
+		return;
+	if (source > row->microstate_source)
+		memset(row->microstate_ns, 0, sizeof(row->microstate_ns));
+	row->microstate_source = source;
+	row->microstate_ns[stretch->state] += elapsed_ns(begin_ns, end_ns);
+	report->has_page_faults |= stretch->thread->is_in_page_fault;
+}
+
+static void add_interval(void *context, const struct interval *interval)
+{
+	struct sched_report *report = context;
+	int64_t begin_ns = interval->begin_ns, end_ns = interval->end_ns;
+	struct sched_row *row = row_for(report, interval->thread, &begin_ns, &end_ns);
+	if (!row)
+		return;
+
+	report->has_switches = true;
 	row->time_ns[interval->state] += elapsed_ns(begin_ns, end_ns);
 	row->runs += interval->state == STATE_RUNNING;
 	if (interval->state == STATE_BLOCKED)
@@ -75,6 +102,15 @@ static void row_free(struct sched_row *row)
 	free(row);
 }
 
+static void take_times_from_samples(struct sched_row *row)
+{
+	const uint64_t *time_ns = row->microstate_ns;
+	row->time_ns[STATE_RUNNING] = time_ns[MICROSTATE_USER] + time_ns[MICROSTATE_SYSTEM];
+	row->time_ns[STATE_RUNNABLE] = time_ns[MICROSTATE_CPU_WAIT];
+	for (int state = MICROSTATE_PAGE_FAULT; state < MICROSTATE_COUNT; state++)
+		row->time_ns[STATE_BLOCKED] += time_ns[state];
+}
+
 /* Only now is it sure which process a thread belongs to. */
 static void end_thread(void *context, const struct thread *thread)
 {
@@ -89,6 +125,8 @@ static void end_thread(void *context, const struct thread *thread)
 		row_free(row);
 		return;
 	}
+	if (!thread->has_state)
+		take_times_from_samples(row);
 	row->thread = thread_label_of(thread);
 	row->serial = thread->serial;
 	vector_push(&report->rows, row);
@@ -97,6 +135,7 @@ static void end_thread(void *context, const struct thread *thread)
 void sched_report_observe(struct sched_report *report, struct model *model)
 {
 	model_observe(model, &(struct model_observer){ .interval = add_interval,
+						       .microstate = add_microstate,
 						       .thread = end_thread,
 						       .context = report });
 }

@@ -22,11 +22,19 @@ struct sleep_cause {
 	uint64_t count, total_ns;
 };
 
+enum microstate_source {
+	MICROSTATES_UNKNOWN,
+	MICROSTATES_SAMPLED,
+	MICROSTATES_EXACT,
+};
+
 struct sched_row {
 	struct thread_label thread;
 	uint64_t serial;
-	uint64_t time_ns[STATE_DEAD]; /* by state */
-	uint64_t runs;		      /* times that it was on a CPU */
+	uint64_t time_ns[STATE_DEAD];		  /* by state */
+	uint64_t runs;				  /* times that it was on a CPU */
+	enum microstate_source microstate_source; /* the best that the trace has */
+	uint64_t microstate_ns[MICROSTATE_COUNT];
 	struct distribution wake_latency;
 	VECTOR(struct wake_count) wakers;  /* once finished: the most frequent first */
 	VECTOR(struct sleep_cause) sleeps; /* once finished: the longest first */
@@ -35,7 +43,9 @@ struct sched_row {
 /** Set the first member and zero the rest. The rows live no longer than the model. */
 struct sched_report {
 	const struct report_scope *scope;
-	bool has_any;			 /* in the trace, if not in scope */
+	bool has_any;	   /* in the trace, if not in scope */
+	bool has_switches; /* without them, the rows are from samples alone */
+	bool has_page_faults;
 	uint64_t bystanders;		 /* left out: see thread_is_bystander() */
 	VECTOR(struct sched_row *) rows; /* once finished: the longest running first */
 	struct id_map live_rows;	 /* by serial */

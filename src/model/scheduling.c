@@ -6,6 +6,7 @@
 /* Bits of prev_state. Those above the low byte only say that the thread was preempted. */
 enum {
 	TASK_NOT_RUNNABLE = 0xff,
+	TASK_UNINTERRUPTIBLE = 2,
 	TASK_EXITED = 16 | 32,
 	TASK_DEAD = 64,
 	TASK_DEAD_OR_IDLE = 128, /* depending on the kernel */
@@ -45,6 +46,8 @@ bool thread_interval(const struct model *model, const struct thread *thread, boo
 void thread_end_interval(struct model *model, struct thread *thread, bool is_cut)
 {
 	struct interval interval;
+	if (model->times_microstates)
+		thread_end_microstate(model, thread);
 	if (thread_interval(model, thread, is_cut, &interval))
 		TELL(model, interval, &interval);
 }
@@ -138,6 +141,7 @@ void on_switch(struct model *model)
 	thread_set_name(next, text_of(model, FIELD_NEXT_NAME));
 	thread_set_state(model, prev,
 			 state_after_switch(prev, number_of(model, FIELD_PREV_STATE, 0)));
+	prev->is_uninterruptible = number_of(model, FIELD_PREV_STATE, 0) & TASK_UNINTERRUPTIBLE;
 	thread_set_state(model, next, STATE_RUNNING);
 	next->has_early_waker = false;
 

@@ -64,7 +64,23 @@ enum field {
 	FIELD_BUILD_ID,
 	FIELD_STACK_ID,
 	FIELD_PERIOD,
-	FIELD_COUNT,
+
+	FIELD_POINTER,
+	FIELD_OLD_POINTER,
+	FIELD_SIZE,
+	FIELD_OLD_SIZE,
+	FIELD_ELEMENTS,
+	FIELD_RESULT,
+	FIELD_LOCK,
+	FIELD_KIND,
+	FIELD_NAME_ID,
+	FIELD_HOLDER,
+	FIELD_DURATION,
+	FIELD_OPERATION,
+	FIELD_EXPECTED_VALUE,
+	FIELD_SINCE,
+	FIELD_PERCENTAGES, /* one for each microstate */
+	FIELD_COUNT = FIELD_PERCENTAGES + MICROSTATE_COUNT,
 };
 
 enum domain_index {
@@ -164,7 +180,7 @@ struct model {
 
 	struct model_options options;
 	VECTOR(struct model_observer) observers;
-	bool pairs_spans, times_states;
+	bool pairs_spans, times_states, times_microstates;
 	struct arena *arena;
 	VECTOR(struct binding *) bindings; /* by class index */
 	VECTOR(struct cpu *) cpus_by_stream;
@@ -186,6 +202,9 @@ struct model {
 
 	struct map image_files;
 	struct stack_table *stacks;
+	bool has_watched_locks;
+	struct id_map lock_names;
+	struct id_map lock_waits; /* by address, the first of a list of open ones */
 };
 
 static inline bool has_field(const struct binding *binding, enum field field)
@@ -211,6 +230,17 @@ static inline struct ctf_value text_in(const struct binding *binding,
 static inline int64_t number_of(const struct model *model, enum field field, int64_t otherwise)
 {
 	return number_in(model->binding, model->values, field, otherwise);
+}
+
+static inline double real_of(const struct model *model, enum field field)
+{
+	return has_field(model->binding, field) ? model->values[model->binding->slots[field]].f : 0;
+}
+
+static inline int64_t model_time_before(const struct model *model, uint64_t duration_ns)
+{
+	int64_t time_ns;
+	return __builtin_sub_overflow(model->now_ns, duration_ns, &time_ns) ? INT64_MIN : time_ns;
 }
 
 static inline struct ctf_value text_of(const struct model *model, enum field field)
@@ -261,6 +291,8 @@ void bindings_fini(struct model *model);
 
 /* identity.c: which thread an id or an event means. Threads are freed only between events. */
 struct thread *thread_find(struct model *model, struct task_id id, uint64_t pid_ns);
+/** NULL if there is none. */
+struct thread *thread_with_own_id(const struct host *host, int32_t id, uint64_t pid_ns);
 struct thread *thread_identify(struct model *model);
 /** The thread that a field of the event names by the kernel's id; NULL if it has no such field. */
 struct thread *thread_in_field(struct model *model, enum field field);
@@ -363,6 +395,23 @@ void functions_inherit(struct model *model, struct thread *child, const struct t
 /* span_binding.c */
 void span_rules_load(struct model *model, struct source *source);
 void spans_bind(struct model *model, struct binding *binding, const struct ctf_event_class *class);
+
+/* instrument_events.c */
+void instrument_events_bind(struct model *model, struct binding *binding, const char *name);
+
+/* allocations.c */
+event_handler on_malloc, on_realloc, on_free, on_mmap, on_mremap, on_munmap, on_heap_edge;
+
+/* lock_waits.c */
+event_handler on_lock_block, on_lock_wait, on_lock_idle, on_lock_hold, on_lock_name, on_locks_edge;
+void lock_wait_abandon(struct model *model, struct thread *thread);
+/** Those of a process, or with NULL all. */
+void lock_waits_abandon(struct model *model, const struct process *process);
+
+/* microstates.c: these two come before the change, and only if `times_microstates` */
+void thread_end_microstate(struct model *model, struct thread *thread);
+void thread_change_mode(struct model *model, struct thread *thread);
+event_handler on_page_fault, on_page_fault_end, on_microstate_sample;
 
 /* images.c */
 event_handler on_images_reset, on_image_load, on_image_build_id, on_image_unload;

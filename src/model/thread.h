@@ -91,7 +91,9 @@ struct thread {
 	enum thread_state state;
 	enum thread_mode mode; /* interrupts aside, which are a CPU's: see model_mode() */
 	bool is_exiting;
-	bool is_twin; /* it proved to be the same thread as another, which goes on */
+	bool is_twin;		     /* it proved to be the same thread as another, which goes on */
+	bool is_in_page_fault;	     /* known only while microstates are observed */
+	struct lock_wait *lock_wait; /* that it is in, while locks are observed; or NULL */
 
 	/* The model's own. */
 	bool has_run_code, has_parent, has_called_exit, is_retired;
@@ -101,9 +103,10 @@ struct thread {
 	bool has_state;		 /* its first interval has begun */
 	bool has_early_waker;	 /* it was woken before it was off its CPU */
 	bool was_woken; /* it is runnable because of that, and not because it was preempted */
+	bool is_uninterruptible; /* when it last blocked */
 	int32_t ns_level;
 	uint32_t holds; /* references that keep it in memory once retired */
-	int64_t state_since_ns, last_seen_ns;
+	int64_t state_since_ns, microstate_since_ns, last_seen_ns;
 	struct host *host;
 	struct thread *next_with_own_id;
 	struct waker waker;

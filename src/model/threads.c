@@ -17,6 +17,7 @@ struct thread *thread_new(struct model *model)
 	thread->host = model->host;
 	thread->ns_level = -1;
 	thread->last_seen_ns = thread->state_since_ns = model->now_ns;
+	thread->microstate_since_ns = INT64_MIN;
 	thread->process = NEW(struct process);
 	*thread->process = (struct process){ .id = no_ids, .parent = no_ids, .thread_count = 1 };
 	vector_push(&model->threads, thread);
@@ -77,6 +78,7 @@ void thread_retire(struct model *model, struct thread *thread)
 		thread_end_interval(model, thread, true);
 	// An event that contradicts itself can retire a thread and then open something in it.
 	call_abandon(model, thread);
+	lock_wait_abandon(model, thread);
 	spans_abandon_nested(model, thread);
 	if (was_retired)
 		return;

@@ -5,13 +5,16 @@ internal_library(output SOURCES
   csv.c
   explain.c
   fields_text.c
+  heap_output.c
   instrument_list.c
   json.c
+  lock_output.c
   lttv.c
   number.c
   pretty.c
   pretty_template.c
   report_json.c
+  report_parts.c
   report_text.c
   sink.c
   stack_output.c

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "output/fields_text.h"
-#include "output/table.h"
+#include "output/report_parts.h"
 #include "output/time_text.h"
 
 #include <inttypes.h>
@@ -11,28 +11,6 @@
 #define SLOWEST_SHOWN_OF_ONE_NAME 3
 #define THREADS_SHOWN 50
 #define PAIRS_SHOWN 15
-
-/* "worker 7", or "worker 7 (4182)" where the kernel has another id for it. */
-static void add_thread(struct table *table, const char *name, struct task_id id)
-{
-	if (task_id_shown(id) == NO_ID)
-		table_add(table, "%s", *name ? name : "?");
-	else if (id.kernel == NO_ID || id.kernel == task_id_shown(id))
-		table_add(table, "%s%s%d", name, *name ? " " : "", task_id_shown(id));
-	else
-		table_add(table, "%s%s%d (%d)", name, *name ? " " : "", id.own, id.kernel);
-}
-
-static void add_percentiles(struct table *table, const struct distribution *distribution)
-{
-	if (!distribution->count) {
-		table_add_titles(table, "-|-|-");
-		return;
-	}
-	table_add_duration(table, distribution_percentile(distribution, 50));
-	table_add_duration(table, distribution_percentile(distribution, 99));
-	table_add_duration(table, distribution->max);
-}
 
 struct octave_range {
 	unsigned first, last;
@@ -83,7 +61,7 @@ static void print_durations(struct sink *sink, const struct span_report *report)
 			table_add_duration(&table, (*row)->durations.total);
 		else
 			table_add(&table, "-");
-		add_percentiles(&table, &(*row)->durations);
+		table_add_percentiles(&table, &(*row)->durations);
 		add_histogram(&table, &(*row)->durations, range);
 	}
 	table_print(sink, &table, NULL, NULL);
@@ -152,7 +130,7 @@ static void print_slowest(struct sink *sink, const struct span_report *report)
 		*put_time(time, &clock, slow->span->begin_ns, 0) = '\0';
 		table_add_duration(&table, slow->span->duration_ns);
 		table_add(&table, "at %s", time);
-		add_thread(&table, slow->span->thread.name, slow->span->thread.tid);
+		table_add_thread(&table, slow->span->thread.name, slow->span->thread.tid);
 	}
 	sink_printf(sink, "\nSlowest (at most %zu of a name)\n", of_each);
 	table_print(sink, &table, put_slow, slowest.items);
@@ -205,23 +183,50 @@ static void print_threads(struct sink *sink, const struct sched_report *report)
 	table_add_titles(&table, "Runs|Wake-ups|Latency p50|p99|Max");
 	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
 		const struct sched_row *row = report->rows.items[i];
-		add_thread(&table, row->thread.name, row->thread.tid);
-		add_thread(&table, "", (struct task_id){ NO_ID, task_id_shown(row->thread.pid) });
+		table_add_thread(&table, row->thread.name, row->thread.tid);
+		table_add_thread(&table, "",
+				 (struct task_id){ NO_ID, task_id_shown(row->thread.pid) });
 		for (int state = STATE_RUNNING; state < STATE_DEAD; state++)
 			table_add_duration(&table, row->time_ns[state]);
 		if (has_unknown)
 			table_add_duration(&table, row->time_ns[STATE_UNKNOWN]);
 		table_add_count(&table, row->runs);
 		table_add_count(&table, row->wake_latency.count);
-		add_percentiles(&table, &row->wake_latency);
+		table_add_percentiles(&table, &row->wake_latency);
 	}
 	table_print(sink, &table, NULL, NULL);
-	if (report->rows.count > THREADS_SHOWN)
-		sink_printf(sink,
-			    "... and %s that ran less; --pid narrows the list, --json has all\n",
-			    format_count(report->rows.count - THREADS_SHOWN).text);
 	if (has_unknown)
 		sink_put(sink, "Unknown is time for which the scheduler's events are missing.\n");
+}
+
+static void print_microstates(struct sink *sink, const struct sched_report *report)
+{
+	AUTO_TABLE struct table table = { .layout = "lrrrrrrrr" };
+	unsigned sources = 0;
+	table_add_titles(&table, "Thread|Total|User|System|CPU wait|Page fault|I/O|Lock|Sleep");
+	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
+		const struct sched_row *row = report->rows.items[i];
+		if (row->microstate_source == MICROSTATES_UNKNOWN)
+			continue;
+		sources |= 1U << row->microstate_source;
+		uint64_t total_ns = 0;
+		for (int state = 0; state < MICROSTATE_COUNT; state++)
+			total_ns += row->microstate_ns[state];
+		table_add_thread(&table, row->thread.name, row->thread.tid);
+		table_add_duration(&table, total_ns);
+		for (int state = 0; state < MICROSTATE_COUNT; state++)
+			table_add_duration(&table, row->microstate_ns[state]);
+	}
+	if (!sources)
+		return;
+	sink_put(sink, report->has_switches ? "\n" : "");
+	table_print(sink, &table, NULL, NULL);
+	if (sources & 1U << MICROSTATES_SAMPLED)
+		sink_put(sink, "These are coarse: they were sampled from /proc. System includes "
+			       "page faults that did not block.\n");
+	else if (!report->has_page_faults)
+		sink_put(sink, "User includes page faults that did not block, and calls that were "
+			       "not recorded; -i microstates records both.\n");
 }
 
 struct pair {
@@ -260,8 +265,8 @@ static void print_wakers(struct sink *sink, const struct sched_report *report)
 	table_add_titles(&table, "Waker|Woke|Times");
 	vector_foreach(pair, &pairs) {
 		const struct waker *waker = &pair->row->wakers.items[pair->index].waker;
-		add_thread(&table, waker->name, waker->id);
-		add_thread(&table, pair->row->thread.name, pair->row->thread.tid);
+		table_add_thread(&table, waker->name, waker->id);
+		table_add_thread(&table, pair->row->thread.name, pair->row->thread.tid);
 		table_add_count(&table, pair->weight);
 	}
 	sink_put(sink, "\n");
@@ -286,7 +291,7 @@ static void print_sleeps(struct sink *sink, const struct sched_report *report)
 	table_add_titles(&table, "Thread|Blocked|Times|In");
 	vector_foreach(pair, &pairs) {
 		const struct sleep_cause *cause = &pair->row->sleeps.items[pair->index];
-		add_thread(&table, pair->row->thread.name, pair->row->thread.tid);
+		table_add_thread(&table, pair->row->thread.name, pair->row->thread.tid);
 		table_add_duration(&table, cause->total_ns);
 		table_add_count(&table, cause->count);
 		table_add(&table, "%s%s%s", cause->call, cause->file ? " on " : "",
@@ -298,7 +303,13 @@ static void print_sleeps(struct sink *sink, const struct sched_report *report)
 
 void sched_report_print(struct sink *sink, const struct sched_report *report)
 {
-	print_threads(sink, report);
+	if (report->has_switches)
+		print_threads(sink, report);
+	print_microstates(sink, report);
+	if (report->rows.count > THREADS_SHOWN)
+		sink_printf(sink,
+			    "... and %s that ran less; --pid narrows the list, --json has all\n",
+			    format_count(report->rows.count - THREADS_SHOWN).text);
 	if (report->bystanders)
 		sink_printf(sink,
 			    "Left out: %s other threads, seen only next to the traced ones.\n",

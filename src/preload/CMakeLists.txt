@@ -2,15 +2,30 @@
 set(preload_dir ${CMAKE_INSTALL_LIBDIR}/tracelight/preload)
 set(PRELOAD_DIR ${preload_dir} PARENT_SCOPE)
 
-add_library(functions MODULE functions.c)
-set_target_properties(functions PROPERTIES
-  PREFIX ""
-  C_VISIBILITY_PRESET hidden
-  INSTALL_RPATH "$ORIGIN/../.."
-)
-target_link_libraries(functions PRIVATE tracer)
-target_link_options(functions PRIVATE LINKER:-z,now)
-install(TARGETS functions DESTINATION ${preload_dir})
+function(preloaded name)
+  add_library(${name} MODULE ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    PREFIX ""
+    C_VISIBILITY_PRESET hidden
+    INSTALL_RPATH "$ORIGIN/../.."
+  )
+  target_link_libraries(${name} PRIVATE tracer)
+  target_link_options(${name} PRIVATE LINKER:-z,now)
+  install(TARGETS ${name} DESTINATION ${preload_dir})
+endfunction()
+
+# Its copy of libgcc's unwinder is private, so the program's exceptions are left alone.
+function(instrument_helper name)
+  preloaded(${name} helper.c next.c places.c unwind.c ../ring/objects.c ${ARGN})
+  target_compile_definitions(${name} PRIVATE HELPER=${name})
+  target_compile_options(${name} PRIVATE -fno-plt)
+  target_link_options(${name} PRIVATE -static-libgcc
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endfunction()
+
+preloaded(functions functions.c)
+instrument_helper(heap heap.c heap_usage.c)
+instrument_helper(locks locks.c)
 
 # These two leave samples in a tray, and need no tracer.
 function(sampler name)

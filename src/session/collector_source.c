@@ -4,6 +4,7 @@
  */
 #include "instruments/collector.h"
 #include "kernel/machine.h"
+#include "session/inbox.h"
 #include "session/user_source.h"
 
 #include <errno.h>
@@ -22,6 +23,7 @@ struct collector_source {
 	struct collector_host host;
 	const struct collection_operations *collection;
 	void *state;
+	struct inbox *inbox; /* may be NULL */
 	bool is_open, is_running, has_last_poll, is_dumping;
 	uint32_t pid_namespace;
 	size_t prefix_size;
@@ -224,7 +226,12 @@ static void write_stacks(struct collector_source *self, enum stack_writing writi
 static void fill(struct source *source)
 {
 	struct collector_source *self = (struct collector_source *)source;
-	if (self->collection->poll && (self->is_running || self->has_last_poll))
+	bool is_polled = self->is_running || self->has_last_poll;
+	if (self->inbox && is_polled &&
+	    !inbox_read(self->inbox, self->collection->receive, self->state))
+		warn(&self->host, "%s: some of its helper's stacks were lost, and are unknown",
+		     source->channel->instrument->id);
+	if (self->collection->poll && is_polled)
 		self->collection->poll(self->state);
 	write_stacks(self, source->session->mode == MODE_SNAPSHOT ? WRITE_NO_STACKS
 			   : self->is_running			  ? WRITE_NAMED_STACKS
@@ -258,6 +265,8 @@ static void close_source(struct source *source)
 	struct collector_source *self = (struct collector_source *)source;
 	if (self->is_open)
 		self->collection->close(self->state);
+	if (self->inbox)
+		inbox_close(self->inbox);
 	for (uint32_t cpu = 0; cpu < self->cpu_count; cpu++)
 		if (self->rings[cpu].data)
 			munmap(self->rings[cpu].data, ring_size(self));
@@ -320,7 +329,7 @@ static struct error *open_drain(struct collector_source *self)
 
 struct error *collector_source_open(const struct session_config *session,
 				    const struct channel *channel, struct folder *folder,
-				    struct source **out)
+				    struct hub_set *hubs, struct source **out)
 {
 	const struct dtracelet *instrument = channel->instrument;
 	const struct collector *collector;
@@ -349,6 +358,11 @@ struct error *collector_source_open(const struct session_config *session,
 	for (size_t i = 0; i < instrument->packet_count; i++) {
 		struct schema_event event = dtracelet_schema(self->arena, &instrument->packets[i]);
 		declare(&self->host, &event);
+	}
+	if (collector->inbox) {
+		// A helper needs a command, whose tree has one hub.
+		TRY(hub_set_fill(hubs, session->scope, session->pid));
+		TRY(inbox_open(session, hubs->links.items[0], collector->inbox, &self->inbox));
 	}
 	TRY(self->collection->open(&self->host, &self->state));
 	self->is_open = true;

@@ -61,7 +61,8 @@ static struct error *open_outlet(struct recorder *recorder, const struct channel
 	struct error *err =
 		hub ? user_source_open(session, channel, recorder->folder, hub, &outlet.source)
 		: channel->instrument
-			? collector_source_open(session, channel, recorder->folder, &outlet.source)
+			? collector_source_open(session, channel, recorder->folder, &recorder->hubs,
+						&outlet.source)
 			: kernel_source_open(session, channel, recorder->folder, &outlet.source);
 	if (err && !hub && channel->is_implied && (err->kind == ERROR_OS || channel->instrument))
 		session->notify("leaving out %s: %s",

@@ -46,6 +46,7 @@ static inline void source_close(struct source *source)
 DEFINE_AUTO(source_close, struct source *)
 
 struct hub_link;
+struct hub_set;
 
 struct error *user_source_open(const struct session_config *session, const struct channel *channel,
 			       struct folder *folder, struct hub_link *hub, struct source **out);
@@ -58,4 +59,4 @@ struct error *kernel_source_open(const struct session_config *session,
 /** For a channel that has an instrument. */
 struct error *collector_source_open(const struct session_config *session,
 				    const struct channel *channel, struct folder *folder,
-				    struct source **out);
+				    struct hub_set *hubs, struct source **out);

@@ -11,6 +11,7 @@
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -165,7 +166,7 @@ static uint64_t link_address(Elf *elf)
 	return 0;
 }
 
-struct error *binary_read(int fd, const char *path, struct binary **out)
+static struct error *read_elf(int fd, const char *path, struct binary **out)
 {
 	static const Dwfl_Callbacks callbacks = { .find_elf = take_elf,
 						  .find_debuginfo = find_local_debug_file };
@@ -183,9 +184,15 @@ struct error *binary_read(int fd, const char *path, struct binary **out)
 	if (dwfl_report_end(binary->session, NULL, NULL) != 0 ||
 	    !dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 }))
 		return error_new(ERROR_FAILED, "%s: %s", path, dwfl_errmsg(-1));
-	index_all(binary);
-	elf_cntl(elf, ELF_C_FDDONE);
 	*out = TAKE(binary);
+	return NULL;
+}
+
+struct error *binary_read(int fd, const char *path, struct binary **out)
+{
+	TRY(read_elf(fd, path, out));
+	index_all(*out);
+	elf_cntl(dwfl_module_getelf((*out)->module, &(GElf_Addr){ 0 }), ELF_C_FDDONE);
 	return NULL;
 }
 
@@ -203,6 +210,32 @@ static const char *readable_name(struct binary *binary, const char *symbol)
 	}
 	AUTO_FREE char *demangled = demangle(bare);
 	return arena_strdup(binary->arena, demangled ?: *bare ? bare : FRAME_UNKNOWN);
+}
+
+char *binary_name_variable(int fd, const struct binary_identity *identity, uint64_t offset)
+{
+	struct stat status;
+	AUTO(binary_close) struct binary *binary = NULL;
+	AUTO(error_free) struct error *err = read_elf(fd, identity->path, &binary);
+	if (err || fstat(fd, &status) != 0 || (err = check_identity(binary, &status, identity)))
+		return NULL;
+	uint64_t address =
+		link_address(dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 })) + offset;
+	for (int i = dwfl_module_getsymtab(binary->module); i-- > 1;) {
+		GElf_Sym symbol;
+		GElf_Addr start;
+		const char *name = dwfl_module_getsym_info(binary->module, i, &symbol, &start, NULL,
+							   NULL, NULL);
+		if (!name || GELF_ST_TYPE(symbol.st_info) != STT_OBJECT ||
+		    address - start >= symbol.st_size)
+			continue;
+		// A function's own variable has a number, which changes from build to build.
+		name = readable_name(binary,
+				     arena_strndup(binary->arena, name, strcspn(name, ".")));
+		return address == start ? xstrdup(name)
+					: xasprintf("%s+%" PRIu64, name, address - start);
+	}
+	return NULL;
 }
 
 size_t binary_frames(struct binary *binary, uint64_t address, struct frame *frames, size_t limit)

@@ -53,3 +53,9 @@ const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool
  * they are in. Returns how many: 0 if there is no symbol. Strings live as long as the binary.
  */
 size_t binary_frames(struct binary *binary, uint64_t address, struct frame *frames, size_t limit);
+
+/**
+ * The static variable at an offset, as "queue" or "queue+48", to be freed. NULL if there is none,
+ * or the file is another. Reads only the symbol table.
+ */
+char *binary_name_variable(int fd, const struct binary_identity *identity, uint64_t offset);

@@ -1,0 +1,50 @@
+#include "instruments/microstate.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <string.h>
+
+static const char io_calls[] =
+	" read write pread64 pwrite64 readv writev preadv pwritev preadv2 pwritev2 sendfile sendfile64"
+	" splice tee vmsplice copy_file_range recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg connect"
+	" fsync fdatasync sync syncfs msync sync_file_range io_getevents io_pgetevents io_uring_enter ";
+static const char lock_calls[] = " flock semop semtimedop ";
+static const char forking_calls[] = " vfork clone clone3 ";
+
+static bool is_among(const char *call, const char *calls)
+{
+	size_t length = strlen(call);
+	for (const char *at = calls; length && (at = strstr(at + 1, call));)
+		if (at[-1] == ' ' && at[length] == ' ')
+			return true;
+	return false;
+}
+
+/*
+ * Conditions, semaphores and joins wait with a bitset. So do rwlocks and timed mutexes, but those
+ * expect the values that mean "taken, with waiters".
+ */
+static bool is_futex_lock(uint64_t operation, uint32_t value)
+{
+	int command = (int)operation & FUTEX_CMD_MASK;
+	return command == FUTEX_WAIT || command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2 ||
+	       (command == FUTEX_WAIT_BITSET && (value == 2 || value == 3));
+}
+
+enum microstate microstate_while_blocked(const struct blockage *blockage)
+{
+	const char *call = blockage->call;
+	if (!call)
+		return blockage->is_uninterruptible ? MICROSTATE_PAGE_FAULT : MICROSTATE_SLEEP;
+	if (strcmp(call, "futex") == 0)
+		return is_futex_lock(blockage->second, blockage->third) ? MICROSTATE_LOCK
+									: MICROSTATE_SLEEP;
+	if (is_among(call, lock_calls) ||
+	    (strcmp(call, "fcntl") == 0 &&
+	     (blockage->second == F_SETLKW || blockage->second == F_OFD_SETLKW)))
+		return MICROSTATE_LOCK;
+	if (is_among(call, io_calls) ||
+	    (blockage->is_uninterruptible && !is_among(call, forking_calls)))
+		return MICROSTATE_IO;
+	return MICROSTATE_SLEEP;
+}

@@ -1,0 +1,29 @@
+/* The calls of an allocator, as the model hands them on. live_blocks.h pairs them. */
+#pragma once
+
+#include "model/stacks.h"
+#include "model/thread.h"
+
+enum memory_kind {
+	MEMORY_HEAP,   /* from the malloc family or `new` */
+	MEMORY_MAPPED, /* anonymous, from mmap */
+	MEMORY_KIND_COUNT,
+};
+
+/** One call that succeeded. It releases memory, allocates some, or like realloc does both. */
+struct allocation {
+	const struct thread *thread;
+	int64_t time_ns;
+	enum memory_kind kind;
+	bool is_resizing;
+	uint64_t old_address, old_size; /* 0 if it releases nothing; only a mapping has the size */
+	uint64_t address, size;		/* 0 if it allocates nothing */
+	const struct stack *stack;	/* may be NULL */
+};
+
+/** An allocator's life: one begins at each exec and fork. A killed process's has no end. */
+struct heap_edge {
+	const struct thread *thread;
+	int64_t time_ns;
+	const char *program; /* NULL at the end */
+};

@@ -1,0 +1,177 @@
+#include "model/lock_report.h"
+
+#include "model/stack_author.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const char *lock_kind_name(enum lock_kind kind)
+{
+	static const char *const names[] = { "mutex", "rwlock", "condition" };
+	return names[kind];
+}
+
+static bool is_in_scope(const struct lock_report *report, const struct lock_wait *wait)
+{
+	return wait->begin_ns >= report->scope->begin_ns &&
+	       wait->begin_ns <= report->scope->end_ns &&
+	       report_scope_has_thread(report->scope, wait->thread);
+}
+
+static struct lock_row *row_of(struct lock_report *report, const struct lock_wait *wait)
+{
+	uint64_t key[] = { process_key(wait->thread), wait->address, wait->kind };
+	struct lock_row *row = map_get(&report->rows, key, sizeof(key));
+	if (!row && report->rows.count >= MAX_LOCK_ROWS) {
+		key[0] = key[1] = 0;
+		row = map_get(&report->rows, key, sizeof(key));
+	}
+	if (!row) {
+		row = NEW(struct lock_row);
+		*row = (struct lock_row){ .kind = wait->kind,
+					  .address = key[1],
+					  .pid = key[1] ? wait->thread->process->id
+							: (struct task_id){ NO_ID, NO_ID } };
+		map_put(&report->rows, key, sizeof(key), row);
+		vector_push(wait->kind == LOCK_CONDITION ? &report->conditions : &report->locks,
+			    row);
+	}
+	if (row->address && wait->name)
+		row->variable = wait->name;
+	return row;
+}
+
+static struct lock_user *count_use(struct lock_users *users, const struct stack *stack,
+				   struct thread_label thread, uint64_t duration_ns)
+{
+	struct lock_user *user = id_map_get(&users->by_stack, (uintptr_t)stack);
+	if (!user) {
+		user = NEW(struct lock_user);
+		user->stack = stack;
+		id_map_put(&users->by_stack, (uintptr_t)stack, user);
+		vector_push(&users->list, user);
+	}
+	if (duration_ns >= user->max_ns) {
+		user->max_ns = duration_ns;
+		user->thread = thread;
+	}
+	user->count++;
+	user->total_ns += duration_ns;
+	return user;
+}
+
+/* It never let go, or did just as the wait began. It has held the lock for at least the wait. */
+static void blame_silent_holder(struct lock_row *row, const struct lock_wait *wait,
+				uint64_t duration_ns)
+{
+	const struct thread *holder = wait->holder;
+	const struct lock_wait *its_wait = holder && wait->is_unfinished ? holder->lock_wait : NULL;
+	struct thread_label label = { .tid = { NO_ID, wait->holder_id }, .pid = { NO_ID, NO_ID } };
+	count_use(&row->holders, its_wait ? its_wait->stack : NULL,
+		  holder ? thread_label_of(holder) : label, duration_ns)
+		->caused_ns += duration_ns;
+}
+
+static void take_wait(void *context, const struct lock_wait *wait)
+{
+	struct lock_report *report = context;
+	report->has_any = true;
+	if (!is_in_scope(report, wait))
+		return;
+	struct lock_row *row = row_of(report, wait);
+	uint64_t duration_ns = elapsed_ns(wait->begin_ns, wait->end_ns);
+	distribution_add(&row->waits, duration_ns);
+	row->unfinished += wait->is_unfinished;
+	count_use(&row->waiters, wait->stack, thread_label_of(wait->thread), duration_ns);
+	if (!wait->has_met_hold && wait->holder_id != NO_ID)
+		blame_silent_holder(row, wait, duration_ns);
+}
+
+static void take_hold(void *context, const struct lock_hold *hold)
+{
+	struct lock_report *report = context;
+	const struct lock_wait *victim = NULL;
+	uint64_t caused_ns = 0;
+	for (size_t i = 0; i < hold->wait_count; i++) {
+		if (is_in_scope(report, hold->waits[i])) {
+			victim = hold->waits[i];
+			caused_ns +=
+				elapsed_ns(MAX(hold->begin_ns, victim->begin_ns), hold->end_ns);
+		}
+	}
+	if (victim)
+		count_use(&row_of(report, victim)->holders, hold->stack,
+			  thread_label_of(hold->thread), elapsed_ns(hold->begin_ns, hold->end_ns))
+			->caused_ns += caused_ns;
+}
+
+void lock_report_observe(struct lock_report *report, struct model *model)
+{
+	model_observe(model, &(struct model_observer){ .lock_wait = take_wait,
+						       .lock_hold = take_hold,
+						       .context = report });
+}
+
+static int compare_users(const void *left, const void *right)
+{
+	const struct lock_user *a = *(struct lock_user *const *)left;
+	const struct lock_user *b = *(struct lock_user *const *)right;
+	return DESCENDING(a->caused_ns, b->caused_ns) ?: DESCENDING(a->total_ns, b->total_ns);
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct lock_row *a = *(struct lock_row *const *)left;
+	const struct lock_row *b = *(struct lock_row *const *)right;
+	return DESCENDING(a->waits.total, b->waits.total) ?: DESCENDING(b->address, a->address);
+}
+
+/* One that is no variable is named for the function that waits most, which outlasts its address. */
+static char *name_for(const struct lock_row *row)
+{
+	const char *kind = lock_kind_name(row->kind);
+	const struct stack *user =
+		row->waiters.list.count ? stack_author(row->waiters.list.items[0]->stack) : NULL;
+	if (!row->address)
+		return xasprintf("every other %s", kind);
+	if (row->variable && row->variable->text)
+		return xstrdup(row->variable->text);
+	return user ? xasprintf("%s in %s", kind, user->frame->function)
+		    : xasprintf("%s at 0x%" PRIx64, kind, row->address);
+}
+
+void lock_report_finish(struct lock_report *report, const struct model *model)
+{
+	report->has_any |= model_has_watched_locks(model);
+	map_foreach(entry, &report->rows) {
+		struct lock_row *row = entry->value;
+		vector_sort(&row->waiters.list, compare_users);
+		vector_sort(&row->holders.list, compare_users);
+		row->name = name_for(row);
+	}
+	vector_sort(&report->locks, compare_rows);
+	vector_sort(&report->conditions, compare_rows);
+}
+
+static void users_fini(struct lock_users *users)
+{
+	vector_foreach(user, &users->list)
+		free(*user);
+	vector_fini(&users->list);
+	id_map_fini(&users->by_stack);
+}
+
+void lock_report_fini(struct lock_report *report)
+{
+	map_foreach(entry, &report->rows) {
+		struct lock_row *row = entry->value;
+		users_fini(&row->waiters);
+		users_fini(&row->holders);
+		distribution_fini(&row->waits);
+		free(row->name);
+		free(row);
+	}
+	map_fini(&report->rows);
+	vector_fini(&report->locks);
+	vector_fini(&report->conditions);
+}

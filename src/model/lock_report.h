@@ -1,0 +1,55 @@
+/* For each lock, who waited and who made them wait. Waits that begin in scope count, in full. */
+#pragma once
+
+#include "base/id_map.h"
+#include "base/map.h"
+#include "model/distribution.h"
+#include "model/report_scope.h"
+
+enum {
+	/* Past this, the further locks of a kind are summed in one row with the address 0. */
+	MAX_LOCK_ROWS = 10000
+};
+
+/** The waits, or the holds, at one stack. */
+struct lock_user {
+	const struct stack *stack;  /* may be NULL */
+	struct thread_label thread; /* of the longest; has no ids if it is not known */
+	uint64_t count, total_ns, max_ns;
+	uint64_t caused_ns; /* of holds: the waiting that overlapped them */
+};
+
+struct lock_users {
+	VECTOR(struct lock_user *) list; /* once finished: the most waiting first */
+	struct id_map by_stack;
+};
+
+struct lock_row {
+	char *name; /* once finished */
+	enum lock_kind kind;
+	uint64_t address;
+	struct task_id pid;
+	struct distribution waits;
+	uint64_t unfinished; /* of those */
+	struct lock_users waiters, holders;
+
+	const struct lock_name *variable;
+};
+
+typedef VECTOR(struct lock_row *) lock_row_vector;
+
+/** Set the first member and zero the rest. The rows live no longer than the model. */
+struct lock_report {
+	const struct report_scope *scope;
+	bool has_any; /* once finished: the instrument was in a program, whether or not it waited */
+	lock_row_vector locks, conditions; /* once finished: the most waited for first */
+	struct map rows;
+};
+
+void lock_report_observe(struct lock_report *report, struct model *model);
+
+/** After model_finish(). */
+void lock_report_finish(struct lock_report *report, const struct model *model);
+void lock_report_fini(struct lock_report *report);
+
+const char *lock_kind_name(enum lock_kind kind);

@@ -1,0 +1,152 @@
+/* The events of the locks instrument. */
+#include "model/state.h"
+
+#define LOCK_NAME_LIMIT 1000
+
+static struct lock_name *name_at_hand(struct model *model)
+{
+	uint64_t id = number_of(model, FIELD_NAME_ID, 0);
+	struct lock_name *name = id_map_get(&model->lock_names, id);
+	if (id && !name) {
+		name = ARENA_NEW(model->arena, struct lock_name);
+		id_map_put(&model->lock_names, id, name);
+	}
+	return name;
+}
+
+void on_lock_name(struct model *model)
+{
+	struct lock_name *name = name_at_hand(model);
+	struct ctf_value text = text_of(model, FIELD_NAME);
+	if (name && !name->text && text.length)
+		name->text =
+			arena_strndup(model->arena, text.text, MIN(text.length, LOCK_NAME_LIMIT));
+}
+
+static void tell_wait(struct model *model, struct lock_wait *wait)
+{
+	const struct thread *thread = wait->thread;
+	bool has_died = wait->is_unfinished && thread->state == STATE_DEAD;
+	wait->end_ns = has_died ? thread->state_since_ns : model->now_ns;
+	wait->holder = thread_with_own_id(thread->host, wait->holder_id, thread->pid_ns);
+	TELL(model, lock_wait, wait);
+}
+
+static void forget_wait(struct model *model, struct thread *thread)
+{
+	AUTO_FREE struct lock_wait *wait = TAKE(thread->lock_wait);
+	struct lock_wait *first = id_map_get(&model->lock_waits, wait->address), **link = &first;
+	while (*link != wait)
+		link = &(*link)->next;
+	*link = wait->next;
+	id_map_put(&model->lock_waits, wait->address, first);
+}
+
+void lock_wait_abandon(struct model *model, struct thread *thread)
+{
+	if (!thread->lock_wait)
+		return;
+	tell_wait(model, thread->lock_wait);
+	forget_wait(model, thread);
+}
+
+/* All are told before any is forgotten, so that in a deadlock each holder is seen to be waiting. */
+void lock_waits_abandon(struct model *model, const struct process *process)
+{
+	AUTO_VECTOR VECTOR(struct thread *) threads = { 0 };
+	id_map_foreach(slot, &model->lock_waits)
+		for (struct lock_wait *wait = slot->value; wait; wait = wait->next)
+			if (!process || wait->thread->process == process)
+				vector_push(&threads, (struct thread *)wait->thread);
+	vector_foreach(thread, &threads)
+		tell_wait(model, (*thread)->lock_wait);
+	vector_foreach(thread, &threads)
+		forget_wait(model, *thread);
+}
+
+void on_locks_edge(struct model *model)
+{
+	model->has_watched_locks = true;
+	lock_waits_abandon(model, model->thread->process);
+}
+
+bool model_has_watched_locks(const struct model *model)
+{
+	return model->has_watched_locks;
+}
+
+static struct lock_wait wait_at_hand(struct model *model, enum lock_kind kind)
+{
+	return (struct lock_wait){
+		.thread = model->thread,
+		.address = number_of(model, FIELD_LOCK, 0),
+		.kind = kind,
+		.name = name_at_hand(model),
+		.stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0)),
+		.begin_ns = model_time_before(model, number_of(model, FIELD_DURATION, 0)),
+		.holder_id = id_of(model, FIELD_HOLDER),
+	};
+}
+
+void on_lock_block(struct model *model)
+{
+	uint64_t kind = number_of(model, FIELD_KIND, LOCK_MUTEX);
+	lock_wait_abandon(model, model->thread);
+	struct lock_wait *wait = model->thread->lock_wait = NEW(struct lock_wait);
+	*wait = wait_at_hand(model, kind <= LOCK_CONDITION ? kind : LOCK_MUTEX);
+	wait->is_unfinished = true;
+	wait->next = id_map_get(&model->lock_waits, wait->address);
+	id_map_put(&model->lock_waits, wait->address, wait);
+}
+
+/* Its beginning is missing after a loss, or from a snapshot. */
+static void end_wait(struct model *model, enum lock_kind kind)
+{
+	struct lock_wait ended = wait_at_hand(model, kind), *open = model->thread->lock_wait;
+	bool is_same = open && open->address == ended.address;
+	if (is_same) {
+		open->is_unfinished = false;
+		open->begin_ns = ended.begin_ns;
+	}
+	lock_wait_abandon(model, model->thread);
+	if (!is_same)
+		tell_wait(model, &ended);
+}
+
+void on_lock_wait(struct model *model)
+{
+	end_wait(model, LOCK_MUTEX);
+}
+
+void on_lock_idle(struct model *model)
+{
+	end_wait(model, LOCK_CONDITION);
+}
+
+void on_lock_hold(struct model *model)
+{
+	const struct thread *thread = model->thread;
+	uint64_t address = number_of(model, FIELD_LOCK, 0);
+	AUTO_VECTOR VECTOR(const struct lock_wait *) waits = { 0 };
+	// Forked processes have different locks at one address, unless they share the memory.
+	for (struct lock_wait *wait = id_map_get(&model->lock_waits, address); wait;
+	     wait = wait->next) {
+		if (wait->thread->process == thread->process ||
+		    (wait->holder_id == thread->id.own && wait->thread->pid_ns == thread->pid_ns)) {
+			wait->has_met_hold = true;
+			vector_push(&waits, wait);
+		}
+	}
+	if (!waits.count)
+		return;
+	const struct lock_hold hold = {
+		.thread = thread,
+		.address = address,
+		.stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0)),
+		.begin_ns = model_time_before(model, number_of(model, FIELD_DURATION, 0)),
+		.end_ns = model->now_ns,
+		.waits = waits.items,
+		.wait_count = waits.count,
+	};
+	TELL(model, lock_hold, &hold);
+}

@@ -1,0 +1,192 @@
+#include "output/heap_output.h"
+
+#include "base/units.h"
+#include "model/stack_author.h"
+#include "output/report_parts.h"
+#include "output/time_text.h"
+
+#include <inttypes.h>
+
+#define STACKS_SHOWN 5
+#define PROCESSES_SHOWN 10
+#define STACKS_IN_JSON 1000 /* of each ranking */
+
+static const char *const ending_names[] = {
+	[HEAP_NO_END] = "unknown",
+	[HEAP_EXITED] = "exit",
+	[HEAP_REPLACED] = "exec",
+};
+
+static void put_amount(struct sink *sink, struct heap_amount amount, const char *unit)
+{
+	sink_printf(sink, "%s in %s %s%s", format_size(amount.bytes).text,
+		    format_count(amount.blocks).text, unit, amount.blocks == 1 ? "" : "s");
+}
+
+static void print_totals(struct sink *sink, const struct heap_report *report)
+{
+	const struct heap_total *heap = &report->totals[MEMORY_HEAP];
+	const struct heap_figures *mapped = &report->totals[MEMORY_MAPPED].figures;
+	char time[96];
+	*put_time(time, &(struct time_writer){ 0 }, heap->peak_ns, 0) = '\0';
+	sink_put(sink, "Peak       ");
+	put_amount(sink, heap->figures.peak, "block");
+	if (heap->figures.peak.bytes)
+		sink_printf(sink, ", at %s", time);
+	sink_put(sink, "\nLeaked     ");
+	put_amount(sink, heap->figures.leaked, "block");
+	sink_put(sink, ", still allocated at the end\nAllocated  ");
+	put_amount(sink, heap->figures.allocated, "call");
+	sink_put(sink, "\n");
+	if (mapped->allocated.blocks)
+		sink_printf(sink, "By mmap    a further %s at its peak, and %s at the end\n",
+			    format_size(mapped->peak.bytes).text,
+			    format_size(mapped->leaked.bytes).text);
+}
+
+static void print_processes(struct sink *sink, const struct heap_report *report)
+{
+	if (report->processes.count < 2)
+		return;
+	AUTO_TABLE struct table table = { .layout = "lrrrl" };
+	table_add_titles(&table, "Process|Peak|Leaked|Calls|Ended by");
+	for (size_t i = 0; i < MIN(report->processes.count, PROCESSES_SHOWN); i++) {
+		const struct heap_process *process = &report->processes.items[i];
+		table_add_thread(&table,
+				 process->program ? basename(process->program)
+						  : process->thread.name,
+				 process->thread.pid);
+		table_add(&table, "%s", format_size(process->figures.peak.bytes).text);
+		table_add(&table, "%s", format_size(process->figures.leaked.bytes).text);
+		table_add_count(&table, process->figures.allocated.blocks);
+		table_add(&table, "%s", ending_names[process->ending]);
+	}
+	sink_put(sink, "\n");
+	table_print(sink, &table, NULL, NULL);
+	if (report->processes.count > PROCESSES_SHOWN)
+		sink_printf(sink, "... and %s smaller; --pid picks one, --json has all\n",
+			    format_count(report->processes.count - PROCESSES_SHOWN).text);
+}
+
+static void print_row(struct sink *sink, const struct heap_row *row, enum heap_order order)
+{
+	sink_put(sink, "  ");
+	if (order == BY_GROWTH)
+		sink_printf(sink, "%.0f%% steady, by %s a second, to ",
+			    100 * row->growth.steadiness,
+			    format_size((uint64_t)MIN(row->growth.rise_per_s, 1e18)).text);
+	if (order == BY_CALLS)
+		put_amount(sink, row->figures.allocated, "call");
+	else
+		put_amount(sink, order == BY_PEAK ? row->figures.peak : row->figures.leaked,
+			   row->kind == MEMORY_MAPPED ? "mapping" : "block");
+	sink_put(sink, order == BY_GROWTH ? " at the end\n" : "\n");
+	report_put_stack(sink, row->stack);
+}
+
+/* Returns how many rows have a part in it. */
+static size_t print_ranking(struct sink *sink, struct heap_report *report, const char *title,
+			    enum heap_order order, enum memory_kind kind)
+{
+	size_t count = 0;
+	heap_report_sort(report, order);
+	vector_foreach(row, &report->rows) {
+		if (!heap_row_weight(*row, order) || ((*row)->kind != kind && order != BY_GROWTH))
+			continue;
+		if (!count)
+			sink_printf(sink, "\n%s\n", title);
+		if (++count <= STACKS_SHOWN)
+			print_row(sink, *row, order);
+	}
+	if (count > STACKS_SHOWN)
+		sink_printf(sink, "  ... and %s more; --json lists them\n",
+			    format_count(count - STACKS_SHOWN).text);
+	return count;
+}
+
+void heap_report_print(struct sink *sink, struct heap_report *report)
+{
+	print_totals(sink, report);
+	print_processes(sink, report);
+	if (report->wants_growth) {
+		if (!print_ranking(sink, report, "Growing", BY_GROWTH, MEMORY_HEAP))
+			sink_put(sink, "\nNo stack's memory rises over time.\n");
+		return;
+	}
+	print_ranking(sink, report, "At the peak", BY_PEAK, MEMORY_HEAP);
+	print_ranking(sink, report, "Still allocated at the end", BY_LEAK, MEMORY_HEAP);
+	print_ranking(sink, report, "Most calls", BY_CALLS, MEMORY_HEAP);
+	print_ranking(sink, report, "By mmap, at its peak", BY_PEAK, MEMORY_MAPPED);
+}
+
+static void put_figures(struct sink *sink, const struct heap_figures *figures)
+{
+	json_add_count(sink, "peak_bytes", figures->peak.bytes);
+	json_add_count(sink, "leaked_bytes", figures->leaked.bytes);
+	json_add_count(sink, "leaked_blocks", figures->leaked.blocks);
+	json_add_count(sink, "allocations", figures->allocated.blocks);
+	json_add_count(sink, "allocated_bytes", figures->allocated.bytes);
+}
+
+static void put_row(struct sink *sink, const struct heap_row *row, bool has_growth)
+{
+	json_add_text(sink, "{", "name",
+		      row->stack ? stack_author(row->stack)->frame->function : NULL);
+	json_add_text(sink, ",", "kind", row->kind == MEMORY_MAPPED ? "mmap" : "heap");
+	if (has_growth)
+		sink_printf(sink, ",\"steadiness\":%.3f,\"rise_bytes_per_s\":%.1f",
+			    row->growth.steadiness, row->growth.rise_per_s);
+	put_figures(sink, &row->figures);
+	json_add_stack(sink, row->stack);
+	sink_put(sink, "}");
+}
+
+/* The leaders of each ranking, in the order of the last. */
+static void put_rows(struct sink *sink, struct heap_report *report)
+{
+	static const enum heap_order usual[] = { BY_CALLS, BY_LEAK, BY_PEAK },
+				     growth[] = { BY_GROWTH };
+	const enum heap_order *orders = report->wants_growth ? growth : usual;
+	__attribute__((cleanup(id_map_fini))) struct id_map leaders = { 0 };
+	for (size_t i = 0; i < (report->wants_growth ? ARRAY_SIZE(growth) : ARRAY_SIZE(usual));
+	     i++) {
+		heap_report_sort(report, orders[i]);
+		for (size_t j = 0; j < MIN(report->rows.count, STACKS_IN_JSON); j++)
+			id_map_put(&leaders, report->rows.items[j]->serial, report);
+	}
+	json_add_count(sink, "omitted_stacks", report->rows.count - leaders.count);
+	sink_put(sink, ",\n\"stacks\":[");
+	const char *separator = "\n";
+	vector_foreach(row, &report->rows) {
+		if (!id_map_get(&leaders, (*row)->serial))
+			continue;
+		sink_put(sink, separator);
+		put_row(sink, *row, report->wants_growth);
+		separator = ",\n";
+	}
+	sink_put(sink, "]");
+}
+
+void heap_report_print_json(struct sink *sink, struct heap_report *report)
+{
+	const struct heap_total *heap = &report->totals[MEMORY_HEAP];
+	const struct heap_figures *mapped = &report->totals[MEMORY_MAPPED].figures;
+	if (heap->figures.peak.bytes)
+		sink_printf(sink, "{\"peak_at_ns\":%" PRId64, heap->peak_ns);
+	else
+		sink_put(sink, "{\"peak_at_ns\":null");
+	put_figures(sink, &heap->figures);
+	json_add_count(sink, "mapped_peak_bytes", mapped->peak.bytes);
+	json_add_count(sink, "mapped_leaked_bytes", mapped->leaked.bytes);
+	put_rows(sink, report);
+	sink_put(sink, ",\n\"processes\":[");
+	vector_foreach(process, &report->processes) {
+		json_add_text(sink, process == report->processes.items ? "\n{" : ",\n{", "program",
+			      process->program);
+		json_add_ids(sink, "pid", "vpid", process->thread.pid);
+		put_figures(sink, &process->figures);
+		json_add_text(sink, ",", "ended_by", ending_names[process->ending]);
+		sink_put(sink, "}");
+	}
+	sink_put(sink, "]}\n");
+}

@@ -1,0 +1,38 @@
+/* What the files of the heap helper share. */
+#pragma once
+
+#include "preload/helper.h"
+
+/* Set inside our wrappers: what the allocator or this helper does there is not the program's. */
+extern PER_THREAD bool heap_is_busy;
+extern bool heap_is_started;
+
+/** False while it is too early to record. */
+COLD bool heap_start(void);
+
+/** If true, the caller records its call and then uses heap_leave(). */
+static ALWAYS_INLINE bool heap_enter(void)
+{
+	if (unlikely(heap_is_busy))
+		return false;
+	heap_is_busy = true;
+	if (likely(heap_is_started) || heap_start())
+		return true;
+	return heap_is_busy = false;
+}
+
+static ALWAYS_INLINE void heap_leave(void)
+{
+	heap_is_busy = false;
+}
+
+/* heap_usage.c: the curve of memory in use */
+void usage_start(void);
+
+/** What a block counts for, which is what the allocator has set aside. It may be NULL. */
+int64_t usage_of(void *block);
+void usage_add(int64_t bytes);
+void usage_publish(void);
+
+/** Whether the two functions, as the program would find them without us, are of one library. */
+bool are_of_one_library(const char *function, const char *other);

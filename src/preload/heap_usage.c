@@ -1,0 +1,65 @@
+/* A point on the curve is exact, and there is a new one whenever the curve would visibly move. */
+#include "preload/heap.h"
+#include "preload/heap_provider.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define SHARD_BITS 4
+#define SMALLEST_STEP 4096
+#define STEPS_TO_THE_PEAK 256
+
+/* Threads are spread over these, so that they seldom share a cache line. */
+static struct shard {
+	int64_t bytes, published_bytes;
+} __attribute__((aligned(64))) shards[1 << SHARD_BITS];
+
+static int64_t step_bytes = SMALLEST_STEP;
+static const char *segment_start;
+static size_t (*usable_size)(void *);
+
+bool are_of_one_library(const char *function, const char *other)
+{
+	struct dl_find_object first, second;
+	return _dl_find_object(dlsym(RTLD_NEXT, function), &first) == 0 &&
+	       _dl_find_object(dlsym(RTLD_NEXT, other), &second) == 0 &&
+	       first.dlfo_link_map == second.dlfo_link_map;
+}
+
+void usage_start(void)
+{
+	segment_start = sbrk(0);
+	// The C library's would misread the blocks of another allocator.
+	if (are_of_one_library("malloc", "malloc_usable_size"))
+		usable_size = NEXT(malloc_usable_size);
+	usage_publish();
+}
+
+int64_t usage_of(void *block)
+{
+	return block && usable_size ? (int64_t)usable_size(block) : 0;
+}
+
+void usage_publish(void)
+{
+	int64_t total = 0;
+	for (size_t i = 0; i < ARRAY_SIZE(shards); i++)
+		total += __atomic_load_n(&shards[i].bytes, __ATOMIC_RELAXED);
+	if (total / STEPS_TO_THE_PEAK > __atomic_load_n(&step_bytes, __ATOMIC_RELAXED))
+		__atomic_store_n(&step_bytes, total / STEPS_TO_THE_PEAK, __ATOMIC_RELAXED);
+	int64_t segment = (const char *)sbrk(0) - segment_start;
+	tracepoint(heap, usage, MAX(total, 0), MAX(segment, 0));
+}
+
+void usage_add(int64_t bytes)
+{
+	struct shard *shard = &shards[hash_step(0, (uintptr_t)&heap_is_busy) >> (64 - SHARD_BITS)];
+	int64_t sum = __atomic_add_fetch(&shard->bytes, bytes, __ATOMIC_RELAXED);
+	if (likely(llabs(sum - __atomic_load_n(&shard->published_bytes, __ATOMIC_RELAXED)) <
+		   __atomic_load_n(&step_bytes, __ATOMIC_RELAXED)))
+		return;
+	__atomic_store_n(&shard->published_bytes, sum, __ATOMIC_RELAXED);
+	usage_publish();
+}

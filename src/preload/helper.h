@@ -1,0 +1,30 @@
+/*
+ * What the helpers of instruments share. It is compiled into each, with HELPER as its name.
+ *
+ * A helper lives in someone else's process, and may be called from anywhere: from the loader, in a
+ * signal handler, or in the child of a fork. So it takes no lock and keeps no descriptor.
+ */
+#pragma once
+
+#include "preload/next.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/** Switch a tracepoint on ahead of the constructors. */
+#define BIND_EARLY(provider, name) tracelight_abi_bind(&TRACELIGHT__SITE(provider, name))
+
+/** Emit HELPER:start, unless this program has. The constructor calls it. */
+void helper_start(void);
+
+/** For each helper to define: its last events. `is_orderly` if destructors have run. */
+void helper_will_end(bool is_orderly);
+
+/** See handover.h. */
+void helper_hand_over(const void *message, size_t size);
+
+static inline uint64_t hash_step(uint64_t hash, uint64_t word)
+{
+	return (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15;
+}

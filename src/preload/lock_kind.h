@@ -1,0 +1,8 @@
+#pragma once
+
+/* The `kind` of the lock helper's events. */
+enum lock_kind {
+	LOCK_MUTEX,
+	LOCK_RWLOCK,
+	LOCK_CONDITION,
+};

@@ -1,0 +1,44 @@
+/* The lock helper's events. Each with a duration is written when that is over. */
+#undef TRACEPOINT_PROVIDER
+#define TRACEPOINT_PROVIDER locks
+#undef TRACEPOINT_INCLUDE
+#define TRACEPOINT_INCLUDE "preload/locks_provider.h"
+
+#if !defined(LOCKS_PROVIDER_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
+#define LOCKS_PROVIDER_H
+
+#include "preload/lock_kind.h"
+
+#include <lttng/tracepoint.h>
+
+// clang-format off
+TRACEPOINT_ENUM(locks, kind, TP_ENUM_VALUES(
+	ctf_enum_value("mutex", LOCK_MUTEX)
+	ctf_enum_value("rwlock", LOCK_RWLOCK)
+	ctf_enum_value("condition", LOCK_CONDITION)
+))
+
+TRACEPOINT_EVENT(locks, block,
+	TP_ARGS(const void *, lock, enum lock_kind, kind, uint64_t, name_id, int, holder, uint64_t, stack),
+	TP_FIELDS(
+		ctf_integer_hex(uintptr_t, lock, (uintptr_t)lock)
+		ctf_enum(locks, kind, uint32_t, kind, kind)
+		ctf_integer(uint64_t, name_id, name_id)
+		ctf_integer(int32_t, holder, holder)
+		ctf_integer(uint64_t, stack, stack)
+	))
+
+#define STRETCH_ARGS TP_ARGS(const void *, lock, uint64_t, duration_ns, uint64_t, stack)
+#define STRETCH_FIELDS(duration) TP_FIELDS( \
+		ctf_integer_hex(uintptr_t, lock, (uintptr_t)lock) \
+		ctf_integer(uint64_t, duration, duration_ns) \
+		ctf_integer(uint64_t, stack, stack))
+
+TRACEPOINT_EVENT(locks, wait, STRETCH_ARGS, STRETCH_FIELDS(wait_ns))
+TRACEPOINT_EVENT(locks, idle, STRETCH_ARGS, STRETCH_FIELDS(idle_ns))
+TRACEPOINT_EVENT(locks, hold, STRETCH_ARGS, STRETCH_FIELDS(hold_ns))
+// clang-format on
+
+#endif
+
+#include <lttng/tracepoint-event.h>

@@ -1,0 +1,104 @@
+#include "session/inbox.h"
+
+#include "base/cursor.h"
+#include "ring/reader.h"
+#include "session/hub_channel.h"
+
+#define SUBBUF_SHIFT 16
+#define COUNT_SHIFT 6
+#define SPARE_LANES 8
+
+struct inbox {
+	struct hub_channel *channel;
+	VECTOR(struct ring_reader) rings;
+	struct text message;
+	bool is_spoilt;
+};
+
+static void add_rings(struct inbox *inbox)
+{
+	for (uint32_t i = 0; i < geometry_ring_count(&inbox->channel->settings.geometry); i++)
+		vector_push(&inbox->rings,
+			    (struct ring_reader){ .ring = hub_channel_ring(inbox->channel, i),
+						  .data = hub_channel_data(inbox->channel, i),
+						  .stride = 1ULL << SUBBUF_SHIFT,
+						  .subbuf_shift = SUBBUF_SHIFT,
+						  .count_shift = COUNT_SHIFT,
+						  .frees_memory = true });
+}
+
+struct error *inbox_open(const struct session_config *session, struct hub_link *hub,
+			 const char *event_name, struct inbox **out)
+{
+	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+	struct channel_settings settings = {
+		.geometry = { SUBBUF_SHIFT, COUNT_SHIFT, cpu_count, cpu_count + SPARE_LANES },
+		.blocking_timeout_ns = WAIT_FOR_EVER,
+		.flags = CHANNEL_FRUGAL,
+	};
+	AUTO_TEXT struct text label = { 0 };
+	text_printf(&label, "%s", event_name);
+	struct hub_channel *channel;
+	TRY(hub_channel_open(hub, &settings, &label, &channel));
+
+	struct rule rule = { .is_enabled = true, .pattern = event_name };
+	struct channel config = { .rules = { .items = &rule, .count = 1 } };
+	struct error *err = hub_channel_update(channel, session, &config, true);
+	if (err) {
+		hub_channel_close(channel);
+		return err;
+	}
+	*out = NEW(struct inbox);
+	(*out)->channel = channel;
+	add_rings(*out);
+	return NULL;
+}
+
+void inbox_close(struct inbox *inbox)
+{
+	hub_channel_close(inbox->channel);
+	vector_fini(&inbox->rings);
+	text_fini(&inbox->message);
+	free(inbox);
+}
+
+static void read_records(struct inbox *inbox, struct cursor records, inbox_reader *receive,
+			 void *context)
+{
+	// A sequence's slots are its length and its size.
+	const size_t head_size = sizeof(struct record) + 2 * sizeof(uint32_t);
+	while (cursor_remaining(&records)) {
+		struct cursor ahead = records;
+		struct record header = cursor_read(&ahead, struct record);
+		if (!ahead.overrun && header.class_id == RECORD_PADDING)
+			return;
+		const char *record = cursor_take(&records, RECORD_STEP(header.size));
+		if (!record || header.size < head_size) {
+			inbox->is_spoilt = true;
+			return;
+		}
+		if (header.class_id == RECORD_ANNOUNCEMENT)
+			continue;
+		inbox->message.length = 0;
+		text_append(&inbox->message, record + head_size, header.size - head_size);
+		receive(context, inbox->message.bytes, inbox->message.length);
+	}
+}
+
+bool inbox_read(struct inbox *inbox, inbox_reader *receive, void *context)
+{
+	const struct hub_slot *slot = &inbox->channel->link->hub->slots[inbox->channel->slot];
+	vector_foreach(reader, &inbox->rings) {
+		uint64_t head;
+		bool is_ready = ring_reader_head(reader, &head) == HEAD_READY;
+		while (is_ready && reader->position < head) {
+			size_t size;
+			const uint8_t *bytes = ring_reader_peek(reader, head, &size);
+			read_records(inbox, cursor_over(bytes, size), receive, context);
+			ring_reader_advance(reader, size);
+		}
+		inbox->is_spoilt |=
+			!is_ready || __atomic_load_n(&reader->ring->lost, __ATOMIC_RELAXED);
+	}
+	return !inbox->is_spoilt && !__atomic_load_n(&slot->lost, __ATOMIC_RELAXED);
+}
