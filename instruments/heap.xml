@@ -1,5 +1,4 @@
 <dtracelet name="Heap Monitor" mode="pid">
-  <icon name="heap.png"/>
   <description>
     Memory in use over time; the peak, leaks and growth by stack, for malloc, new and mmap
   </description>

@@ -1,5 +1,4 @@
 <dtracelet name="Lock Monitor" mode="pid">
-  <icon name="locks.png"/>
   <description>
     Waits for contended locks, with who held them and where; condition waits apart
   </description>

@@ -1,5 +1,4 @@
 <dtracelet name="Microstate Accounting">
-  <icon name="microstates.png"/>
   <description>
     Each thread's time: user, system, waiting for a CPU, page fault, I/O, lock and sleep
   </description>

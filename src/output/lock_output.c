@@ -41,8 +41,8 @@ static void print_users(struct sink *sink, const struct lock_users *users, bool 
 		sink_printf(sink, "  %s for %s ", are_holders ? "Held" : "Waited",
 			    format_duration(user->total_ns).text);
 		if (user->count > 1)
-			sink_printf(sink, "in %s times, the longest %s ",
-				    format_count(user->count).text,
+			sink_printf(sink, "in %s %s, the longest %s ",
+				    format_count(user->count).text, are_holders ? "holds" : "waits",
 				    format_duration(user->max_ns).text);
 		sink_put(sink, "by ");
 		put_plain_string(sink, *user->thread.name ? user->thread.name : "thread");
