@@ -3,6 +3,9 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # Every file in unit/ is a test program, and every file in fuzz/ a libFuzzer target.
 get_property(internal_libraries GLOBAL PROPERTY TRACELIGHT_INTERNAL_LIBRARIES)
 
+# libiberty has an xmalloc too. Wanted from the start, it is taken from the first library, ours.
+add_link_options(LINKER:--undefined=xmalloc)
+
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)

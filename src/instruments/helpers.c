@@ -113,6 +113,14 @@ static void define(struct helper_link *link, const struct handover_places *messa
 				  stack_store_add_addresses(stacks, link->space, UINT64_MAX,
 							    message->places, count,
 							    message->is_cut));
+	else if (message->kind == HANDOVER_OWN_MALLOC)
+		link->host->warn(
+			link->host,
+			"heap cannot see the allocations of a program with a malloc of its own");
+	else if (message->kind == HANDOVER_OWN_NEW)
+		link->host->warn(link->host,
+				 "heap cannot see a program's calls of `new`, which its "
+				 "allocator serves without malloc");
 	else if (count)
 		name_variable(link, message->id, message->places[0]);
 }

@@ -21,7 +21,9 @@ static bool is_of_runtime(const struct frame *frame)
 						NULL };
 	static const char *const headers[] = { "*/include/c++/*", "*/include/*/c++/*", NULL };
 	static const char *const functions[] = { "std::*",	"void std::*",	 "__gnu_cxx::*",
-						 "__gthread_*", "operator new*", NULL };
+						 "__gthread_*", "operator new*", "xmalloc",
+						 "xcalloc",	"xrealloc",	 "xstrdup",
+						 "g_malloc*",	"g_realloc*",	 NULL };
 	return matches_any(binaries, basename(frame->binary)) ||
 	       matches_any(headers, frame->file) || matches_any(functions, frame->function);
 }

@@ -17,6 +17,9 @@ enum handover_kind {
 	HANDOVER_OBJECT,
 	HANDOVER_STACK,
 	HANDOVER_VARIABLE,
+	/* These two have no places. Each says that the heap helper is bypassed. */
+	HANDOVER_OWN_MALLOC,
+	HANDOVER_OWN_NEW,
 };
 
 /* Its path follows, with a NUL. */

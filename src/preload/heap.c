@@ -6,10 +6,13 @@
 #define TRACEPOINT_DEFINE
 #include "preload/heap.h"
 
+#include "preload/handover.h"
 #include "preload/heap_provider.h"
 #include "preload/libc_provider.h"
 #include "preload/unwind.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -40,11 +43,44 @@ bool heap_start(void)
 	return true;
 }
 
-/* The program may clear its environment before it allocates. */
+bool is_of_allocator(void *function)
+{
+	struct dl_find_object allocator, object;
+	return _dl_find_object(NEXT(malloc), &allocator) == 0 &&
+	       _dl_find_object(function, &object) == 0 &&
+	       allocator.dlfo_link_map == object.dlfo_link_map;
+}
+
+void *operator_new(size_t size) __asm__("_Znwm") __attribute__((weak, visibility("default")));
+
+/* A program that only takes malloc's address has a symbol for it too, but an undefined one. */
+static bool has_own_malloc(void)
+{
+	Dl_info found;
+	const ElfW(Sym) *symbol = NULL;
+	struct link_map *object = NULL;
+	void *first = dlsym(RTLD_DEFAULT, "malloc");
+	return dladdr1(first, &found, (void **)&object, RTLD_DL_LINKMAP) && !*object->l_name &&
+	       dladdr1(first, &found, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+	       symbol->st_shndx != SHN_UNDEF;
+}
+
+static void tell_of_bypass(enum handover_kind kind)
+{
+	helper_hand_over(&(struct handover_places){ .kind = kind },
+			 offsetof(struct handover_places, places));
+}
+
+/* This also starts the helper, before the program can clear its environment. */
 static __attribute__((constructor)) void load(void)
 {
-	if (heap_enter())
-		heap_leave();
+	if (!heap_enter())
+		return;
+	if (has_own_malloc())
+		tell_of_bypass(HANDOVER_OWN_MALLOC);
+	else if (is_of_allocator(operator_new))
+		tell_of_bypass(HANDOVER_OWN_NEW);
+	heap_leave();
 }
 
 /* libstdc++ offers this to leak checkers: it frees the reserve for exceptions. */

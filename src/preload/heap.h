@@ -10,6 +10,9 @@ extern bool heap_is_started;
 /** False while it is too early to record. */
 COLD bool heap_start(void);
 
+/** Whether a function is in the library whose malloc we wrap. */
+bool is_of_allocator(void *function);
+
 /** If true, the caller records its call and then uses heap_leave(). */
 static ALWAYS_INLINE bool heap_enter(void)
 {
@@ -33,6 +36,3 @@ void usage_start(void);
 int64_t usage_of(void *block);
 void usage_add(int64_t bytes);
 void usage_publish(void);
-
-/** Whether the two functions, as the program would find them without us, are of one library. */
-bool are_of_one_library(const char *function, const char *other);

@@ -2,7 +2,6 @@
 #include "preload/heap.h"
 #include "preload/heap_provider.h"
 
-#include <dlfcn.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,19 +19,11 @@ static int64_t step_bytes = SMALLEST_STEP;
 static const char *segment_start;
 static size_t (*usable_size)(void *);
 
-bool are_of_one_library(const char *function, const char *other)
-{
-	struct dl_find_object first, second;
-	return _dl_find_object(dlsym(RTLD_NEXT, function), &first) == 0 &&
-	       _dl_find_object(dlsym(RTLD_NEXT, other), &second) == 0 &&
-	       first.dlfo_link_map == second.dlfo_link_map;
-}
-
 void usage_start(void)
 {
 	segment_start = sbrk(0);
 	// The C library's would misread the blocks of another allocator.
-	if (are_of_one_library("malloc", "malloc_usable_size"))
+	if (is_of_allocator(NEXT(malloc_usable_size)))
 		usable_size = NEXT(malloc_usable_size);
 	usage_publish();
 }

@@ -65,6 +65,8 @@ EXPORTED void _exit(int status)
 	__builtin_unreachable();
 }
 
+EXPORTED __typeof__(_Exit) _Exit __attribute__((alias("_exit")));
+
 /* Another library may come to the same address. */
 EXPORTED int dlclose(void *handle)
 {

@@ -4,6 +4,8 @@
  */
 #include "base/cursor.h"
 #include "output/annotator.h"
+#include "output/heap_output.h"
+#include "output/lock_output.h"
 #include "output/lttv.h"
 #include "output/report_json.h"
 #include "output/report_text.h"
@@ -34,6 +36,7 @@ static const char *const kernel_events[][2] = {
 	{ "syscall_entry_close", "n fd;" },
 	{ "syscall_entry_poll", "struct { string a; n b[2]; } fds[2];" },
 	{ "syscall_exit_unknown", "n ret;" },
+	{ "software_page_fault", "" },
 	{ NULL, NULL },
 };
 
@@ -47,6 +50,17 @@ static const char *const user_events[][2] = {
 	{ "lttng_ust_lib:load", "n baddr, memsz; string path;" },
 	{ "lttng_ust_lib:build_id", "n baddr, build_id[2];" },
 	{ "user_generic:thread_brand", "string name;" },
+	{ "lttng_ust_libc:realloc", "n in_ptr, size, ptr, stack;" },
+	{ "heap:mremap", "n in_ptr, in_size, size, ptr, stack;" },
+	{ "heap:mmap", "n size, ptr;" },
+	{ "heap:start", "string path;" },
+	{ "heap:end", "" },
+	{ "locks:block", "n lock, kind, name_id, holder, stack;" },
+	{ "locks:wait", "n lock, wait_ns, stack;" },
+	{ "locks:hold", "n lock, hold_ns, stack;" },
+	{ "locks:name", "n name_id; string name;" },
+	{ "locks:end", "" },
+	{ "microstates:sample", "n since_ns, period_ns; r user, sleep;" },
 	{ NULL, NULL },
 };
 
@@ -62,6 +76,7 @@ static void declare(size_t index, const char *domain, const char *const events[]
 	AUTO_TEXT struct text text = { 0 };
 	text_printf(&text,
 		    "typealias integer { size = 64; signed = 1; } := n; trace { byte_order = le; };"
+		    "typealias floating_point { exp_dig = 11; mant_dig = 53; } := r;"
 		    "env { domain = \"%s\"; }; stream { event.header := struct { n id; }; };",
 		    domain);
 	for (size_t i = 0; events[i / ARRAY_SIZE(contexts)][0]; i++)
@@ -160,6 +175,10 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 	span_report_observe(&reports[0], model);
 	span_report_observe(&reports[1], model);
 	sched_report_observe(&sched, model);
+	struct heap_report heap = { .scope = &all, .wants_growth = size % 2 };
+	struct lock_report locks = { .scope = &all };
+	heap_report_observe(&heap, model);
+	lock_report_observe(&locks, model);
 
 	AUTO_SINK struct sink sink = sink_over(-1);
 	uint64_t calls = play(cursor_over(size ? data : "", size), model, &sink);
@@ -176,5 +195,16 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 	sched_report_print(&sink, &sched);
 	sched_report_print_json(&sink, &sched);
 	sched_report_fini(&sched);
+
+	heap_report_finish(&heap);
+	for (int kind = 0; kind < MEMORY_KIND_COUNT; kind++)
+		assert(!heap.totals[kind].live.bytes && !heap.totals[kind].live.blocks);
+	heap_report_print(&sink, &heap);
+	heap_report_print_json(&sink, &heap);
+	heap_report_fini(&heap);
+	lock_report_finish(&locks, model);
+	lock_report_print(&sink, &locks);
+	lock_report_print_json(&sink, &locks);
+	lock_report_fini(&locks);
 	return 0;
 }
