@@ -5,7 +5,7 @@ import type { Tile } from '../../ui/model/tile';
 import { layOut } from '../../ui/model/tracks';
 import { Viewport } from '../../ui/model/viewport';
 import { drawLane } from '../../ui/render/lanes';
-import type { Painter } from '../../ui/render/painter';
+import { type Box, type Painter, packed } from '../../ui/render/painter';
 import { Palette } from '../../ui/render/palette';
 import { drawScene } from '../../ui/render/scene';
 import { DARK, LIGHT } from '../../ui/render/theme';
@@ -23,11 +23,22 @@ class Recorder implements Painter {
     this.fills.push({ color: this.fillStyle, rectangle });
   }
 
+  fillRows(pixels: Uint32Array, { topPx, widthPx, heightPx }: Box) {
+    const rowPx = (heightPx * widthPx) / pixels.length;
+    pixels.forEach((color, i) => {
+      if (color)
+        this.fills.push({
+          color: color | 0,
+          rectangle: [i % widthPx, topPx + Math.floor(i / widthPx) * rowPx, 1, rowPx],
+        });
+    });
+  }
+
   fillText(text: string) {
     this.texts.push(text);
   }
 
-  rectanglesIn(wanted?: string | null): Rectangle[] {
+  rectanglesIn(wanted: unknown): Rectangle[] {
     return this.fills.filter(({ color }) => color === wanted).map(({ rectangle }) => rectangle);
   }
 }
@@ -79,6 +90,18 @@ test('a dense lane is one rectangle, and what is off screen is none', () => {
   assert.deepEqual(drawn.fills, [{ color: A, rectangle: [0, 0, 1000, 17] }]);
 });
 
+test('a lane of many colours has each in its own pixel', () => {
+  const at = Array.from({ length: 1000 }, (_, i) => i);
+  const tile = tileOf([{ at, label: at.map((i) => i % 2) }], [{ name: 'a' }, { name: 'read' }]);
+  const lefts = draw(laneOf('marks'), tile)
+    .rectanglesIn(packed(A))
+    .map(([left]) => left);
+  assert.deepEqual(
+    lefts,
+    at.filter((i) => i % 2 === 0),
+  );
+});
+
 test('bars are as high as their values, and never invisible', () => {
   const lane = laneOf('bars', { scales: [{ name: 'bytes', low: 0, high: 800 }] });
   const drawn = draw(lane, tileOf([{ at: [100, 200, 300], high: [800, 200, 0] }]));
@@ -94,8 +117,8 @@ test('a stacked bar has its callers below', () => {
     laneOf('stacks'),
     tileOf([{ at: [100] }], [{ name: 'b', frames: ['a', 'b'] }]),
   );
-  assert.deepEqual(drawn.rectanglesIn(A), [[100, 36, 6, 4]]);
-  assert.deepEqual(drawn.rectanglesIn(PLAIN.colorOf('b')), [[100, 32, 6, 4]]);
+  assert.deepEqual(drawn.rectanglesIn(packed(A))[0], [100, 36, 1, 4]);
+  assert.deepEqual(drawn.rectanglesIn(packed(PLAIN.colorOf('b'))).at(-1), [105, 32, 1, 4]);
 });
 
 test('a plot holds its value as far as the trace is read, on a fixed or automatic scale', () => {

@@ -88,7 +88,8 @@ function drawIntervals(painter: Painter, strip: Strip, row: Row, heightOf?: (i: 
       );
     });
   });
-  rectangles.paint(painter);
+  if (heightOf) rectangles.paint(painter);
+  else rectangles.paintAsRow(painter, { leftPx: 0, topPx, widthPx: strip.view.widthPx, heightPx });
   for (const draw of captions) draw();
 }
 
@@ -129,7 +130,12 @@ function drawMarks(painter: Painter, strip: Strip): void {
       if (roomPx > name.length * CHARACTER_PX)
         write(painter, palette.theme.muted, name, leftPx + 6, topPx + heightPx / 2, roomPx);
     });
-  rectangles.paint(painter);
+  rectangles.paintAsRow(painter, {
+    leftPx: 0,
+    topPx: topPx + 2,
+    widthPx: view.widthPx,
+    heightPx: heightPx - 4,
+  });
 }
 
 /** The values at the bottom and top of a row. Rows with no fixed scale share the automatic one. */
@@ -167,21 +173,20 @@ function drawBars(painter: Painter, strip: Strip): void {
 
 /** A band for each function, callers below. A deep stack keeps its innermost. */
 function drawStacks(painter: Painter, strip: Strip): void {
-  const levels = Array.from({ length: strip.heightPx / FRAME_HEIGHT_PX }, () => new Rectangles());
-  const bottomPx = strip.topPx + strip.heightPx;
+  const { palette, topPx, heightPx, view } = strip;
+  const { widthPx } = view;
+  const levels = heightPx / FRAME_HEIGHT_PX;
+  const pixels = new Uint32Array(levels * widthPx);
   for (const row of strip.tile.rows)
     forEachShown(strip, row, (i, _, leftPx, rightPx) => {
-      const label = row.label(i);
-      const frames = label.frames?.length ? label.frames : [label.name];
-      const skipped = Math.max(0, frames.length - levels.length);
-      const endPx = pointRightPx(strip, row, i, rightPx, WIDEST_POINT_PX);
-      for (let level = 0; level + skipped < frames.length; level++) {
-        const color = strip.palette.colorOf(frames[level + skipped] ?? '');
-        const topPx = bottomPx - (level + 1) * FRAME_HEIGHT_PX;
-        if (color) levels[level]?.add(color, leftPx, endPx, topPx, FRAME_HEIGHT_PX);
-      }
+      const colors = palette.colorsOfStack(row.label(i));
+      const skipped = Math.max(0, colors.length - levels);
+      const endPx = Math.min(widthPx, pointRightPx(strip, row, i, rightPx, WIDEST_POINT_PX));
+      for (let x = Math.max(0, leftPx); x < endPx; x++)
+        for (let level = 0; level + skipped < colors.length; level++)
+          pixels[(levels - 1 - level) * widthPx + x] = colors[level + skipped] ?? 0;
     });
-  for (const level of levels) level.paint(painter);
+  painter.fillRows(pixels, { leftPx: 0, topPx, widthPx, heightPx });
 }
 
 /** Steps: a value holds until the next, and a cell's greatest stands above the value that it ends on. */

@@ -1,13 +1,26 @@
 /** All that drawing needs of a canvas, in CSS pixels. */
-export type Painter = Pick<
+export interface Painter extends Pick<
   CanvasRenderingContext2D,
   'fillRect' | 'fillText' | 'fillStyle' | 'globalAlpha'
->;
+> {
+  /** Stretches rows of `box.widthPx` packed colours over the box: far cheaper than as rectangles. */
+  fillRows(pixels: Uint32Array<ArrayBuffer>, box: Box): void;
+}
+
+/** #rrggbb as a pixel of an image. 0 is no colour. */
+export function packed(color: string | null): number {
+  if (!color) return 0;
+  const rgb = parseInt(color.slice(1), 16);
+  return (255 << 24) | ((rgb & 255) << 16) | (rgb & 0xff00) | (rgb >> 16);
+}
 
 export const FONT = '11px Inter, system-ui, sans-serif';
 
 /** Near enough for most text, and far cheaper than measuring it. */
 export const CHARACTER_PX = 6.1;
+
+/** From about here on, a row of pixels is the quicker to paint. */
+const MANY_RECTANGLES = 150;
 
 export interface Box {
   readonly leftPx: number;
@@ -56,6 +69,24 @@ export class Rectangles {
     else list.push(leftPx, rightPx, topPx, heightPx);
   }
 
+  /** For rectangles that are all as high as `box`, in colours that can be packed. */
+  paintAsRow(painter: Painter, box: Box): void {
+    const numbers = [...this.byColor.values()].reduce((sum, list) => sum + list.length, 0);
+    if (numbers < 4 * MANY_RECTANGLES) return this.paint(painter);
+    const pixels = new Uint32Array(box.widthPx);
+    for (const [color, list] of this.byColor) {
+      const pixel = packed(color);
+      for (let i = 0; i < list.length; i += 4)
+        for (
+          let x = Math.max(0, list[i] ?? 0), end = Math.min(box.widthPx, list[i + 1] ?? 0);
+          x < end;
+          x++
+        )
+          pixels[x] = pixel;
+    }
+    painter.fillRows(pixels, box);
+  }
+
   paint(painter: Painter): void {
     for (const [color, list] of this.byColor) {
       painter.fillStyle = color;
@@ -64,6 +95,5 @@ export class Rectangles {
         painter.fillRect(leftPx, list[i + 2] ?? 0, (list[i + 1] ?? 0) - leftPx, list[i + 3] ?? 0);
       }
     }
-    this.byColor.clear();
   }
 }

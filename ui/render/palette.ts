@@ -1,5 +1,7 @@
+import type { Label } from '../api/traces';
 import { includesText } from '../model/format';
 import { matchesPattern } from '../model/pattern';
+import { packed } from './painter';
 import type { Theme } from './theme';
 
 /** Recolours or hides whatever has a matching name. The first mask that matches counts. */
@@ -28,12 +30,14 @@ const WAITING =
 function hash(text: string): number {
   let value = 0x811c9dc5; // FNV-1a
   for (let i = 0; i < text.length; i++) value = Math.imul(value ^ text.charCodeAt(i), 0x01000193);
-  return value >>> 0;
+  return Math.imul(value ^ (value >>> 15), 0x85ebca6b) >>> 16; // its low bits alone mix poorly
 }
 
 /** Gives each name its colour, the same in every lane, view and run. */
 export class Palette {
   private readonly cache = new Map<string, string | null>();
+
+  private readonly stacks = new WeakMap<Label, readonly number[]>();
 
   constructor(
     readonly theme: Theme,
@@ -61,10 +65,25 @@ export class Palette {
     return color;
   }
 
+  /** Packed, the outermost first. */
+  colorsOfStack(label: Label): readonly number[] {
+    let colors = this.stacks.get(label);
+    if (!colors) {
+      const frames = label.frames?.length ? label.frames : [label.name];
+      this.stacks.set(label, (colors = frames.map((name) => packed(this.colorOf(name)))));
+    }
+    return colors;
+  }
+
+  /** Barely darker or lighter than the background. */
+  isQuiet(color: string): boolean {
+    const { faded, idle, waiting } = this.theme;
+    return color === faded || color === idle || color === waiting;
+  }
+
   /** For text on a fill of `color`. */
   inkOn(color: string): string {
-    const { faded, idle, waiting, muted } = this.theme;
-    if (color === faded || color === idle || color === waiting) return muted;
+    if (this.isQuiet(color)) return this.theme.muted;
     const rgb = parseInt(color.slice(1), 16);
     const brightness = 0.3 * (rgb >> 16) + 0.59 * ((rgb >> 8) & 255) + 0.11 * (rgb & 255);
     return brightness < 115 ? '#ffffff' : '#10151f';

@@ -49,7 +49,7 @@ function drawHeading(painter: Painter, scene: Scene, track: Track, topPx: number
   let leftPx = 10;
   for (const [name, wish] of legend.size > LEGEND_LIMIT ? [] : legend) {
     const color = palette.colorOf(name, wish);
-    if (!color || !name) continue;
+    if (!color || !name || palette.isQuiet(color)) continue;
     const roomPx = Math.min(24, name.length + 1) * CHARACTER_PX;
     fill(painter, color, { leftPx, topPx: topPx + heightPx / 2 - 4, widthPx: 8, heightPx: 8 });
     write(painter, palette.theme.muted, name, leftPx + 13, topPx + heightPx / 2, roomPx);

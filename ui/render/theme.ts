@@ -33,8 +33,7 @@ export const LIGHT: Theme = {
   // prettier-ignore
   hues: [
     '#7fa9f5', '#f5b35f', '#6cc9a5', '#b79af0', '#f2917f', '#63c3dd', '#d9c456', '#ee96c3',
-    '#97c96b', '#949cf2', '#e0a37a', '#59bfbd', '#d495e3', '#9db7d5', '#f0cd84', '#8fd3c7',
-    '#c2b1e8',
+    '#97c96b', '#949cf2', '#e0a37a', '#d495e3', '#f0cd84', '#f5a3a8', '#b5cf7a', '#9fc5f2',
   ],
   // prettier-ignore
   named: {
@@ -58,8 +57,7 @@ export const DARK: Theme = {
   // prettier-ignore
   hues: [
     '#6b94e0', '#d99c4e', '#54b08d', '#a083da', '#db7d6c', '#4daac4', '#bba843', '#d47fac',
-    '#80b056', '#8188de', '#c68c64', '#45a6a4', '#bb7fcb', '#829cbb', '#d1b06b', '#74b8ac',
-    '#a797cf',
+    '#80b056', '#8188de', '#c68c64', '#bb7fcb', '#d1b06b', '#d88c92', '#9cb463', '#84a9d6',
   ],
   named: { ...LIGHT.named, gray: '#69748a', grey: '#69748a' },
 };

@@ -11,7 +11,7 @@ export const sidePane = signal<SidePane | undefined>(undefined);
 export const sideWidthPx = signal(innerWidth < 1200 ? 272 : 300);
 /** Undefined while the drawer is shut. */
 export const tab = signal<Tab | undefined>(undefined);
-export const drawerHeightPx = signal(Math.round(innerHeight * 0.3));
+export const drawerHeightPx = signal(Math.round(innerHeight * 0.31));
 
 const systemIsDark = matchMedia('(prefers-color-scheme: dark)');
 const chosenTheme = localStorage.getItem('theme');

@@ -1,6 +1,7 @@
-import type { Field, Item, Placed, TraceEvent } from '../../api/traces';
+import type { Item, Placed, TraceEvent } from '../../api/traces';
+import { fieldsOf, threadOf } from '../../model/event';
 import { formatDuration, formatInstant, formatValue } from '../../model/format';
-import { kindName } from '../../model/tracks';
+
 import { type Details, details, revealEvent, revealItem } from '../../state/selection';
 import { lanesById } from '../../state/traces';
 import { palette } from '../../state/view';
@@ -8,22 +9,19 @@ import { ActionButtons } from '../kit/action';
 import { type Fact, Facts, Swatch } from '../kit/facts';
 import { Empty, Loaded, Problem } from '../kit/status';
 import { timelineActions } from '../timeline/actions';
-import { threadOf } from './events';
-import { Frames } from './stack';
 
-const factOf = ({ name, title, text }: Field): Fact => [title ?? name, text];
+import { Frames } from './stack';
 
 function laneNameOf({ lane: id }: Placed): string {
   const { lane, group } = lanesById.value.get(id) ?? {};
-  return lane
-    ? `${lane.name} ${kindName(lane) || (lane.name === group?.name ? '' : group?.name)}`.trim()
-    : '';
+  if (!lane) return '';
+  return group?.instrument && lane.name !== group.name ? `${group.name}: ${lane.name}` : lane.name;
 }
 
 function ItemFacts({ item, events, at }: Details) {
   const [first] = events;
   const context =
-    first?.context.filter(({ name }) => !/^(v?[pt]id|procname|cpu_id)$/.test(name)) ?? [];
+    first?.context.filter(({ name }) => !/^(v?[pt]id|pid_ns|procname|cpu_id)$/.test(name)) ?? [];
   return (
     <Facts
       label="Summary"
@@ -35,7 +33,7 @@ function ItemFacts({ item, events, at }: Details) {
         ['Lane', item && first?.tid === undefined ? laneNameOf(item) : undefined],
         ['Process', first?.pid],
         ['CPU', first?.cpu],
-        ...context.map(factOf),
+        ...context.map(({ name, text }): Fact => [name, text]),
       ]}
     />
   );
@@ -98,11 +96,11 @@ function Description(shown: Details) {
         <Title item={item} event={events[0]} />
         <div class="fact-groups">
           {events
-            .filter(({ fields }) => fields.length)
+            .filter((event) => fieldsOf(event).length)
             .map((event, i) => (
               <div key={i}>
                 <h3>{event.title ?? event.name}</h3>
-                <Facts label="Fields" facts={event.fields.map(factOf)} />
+                <Facts label="Fields" facts={fieldsOf(event)} />
               </div>
             ))}
           <div>

@@ -1,6 +1,7 @@
 import { signal } from '@preact/signals';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { type TraceEvent, getEvents } from '../../api/traces';
+import { fieldsOf, threadOf } from '../../model/event';
 import { counted, formatInstant } from '../../model/format';
 import { EventPages } from '../../state/event_pages';
 import { picked, revealEvent } from '../../state/selection';
@@ -21,9 +22,6 @@ const text = signal('');
 const pattern = signal('');
 const expression = signal('');
 const isBackward = signal(false);
-
-export const threadOf = ({ thread, tid }: TraceEvent): string =>
-  `${thread ?? ''} ${tid ?? ''}`.trim();
 
 function useSettled(typed: string): string {
   const [settled, setSettled] = useState(typed);
@@ -60,9 +58,9 @@ function Row({ event }: { event?: TraceEvent }) {
       <td>{threadOf(event)}</td>
       <td class="number">{event.cpu}</td>
       <td>
-        {event.fields.map((field, i) => (
+        {fieldsOf(event).map(([name, value], i) => (
           <span key={i} class="pair">
-            <span class="muted">{field.title ?? field.name}</span> {field.text}{' '}
+            <span class="muted">{name}</span> {value}{' '}
           </span>
         ))}
       </td>

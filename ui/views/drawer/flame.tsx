@@ -1,9 +1,10 @@
-import { useMemo, useRef, useState } from 'preact/hooks';
+import { signal } from '@preact/signals';
+import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { type Flame, type Lane, getFlame } from '../../api/traces';
 import { type FlameBox, layOutFlame } from '../../model/flame';
 import { counted, formatDuration, formatShare } from '../../model/format';
 import { kindName } from '../../model/tracks';
-import { useResource } from '../../state/resource';
+import { useResource, valueOf } from '../../state/resource';
 import { showSource } from '../../state/selection';
 import { groups, hasLoss } from '../../state/traces';
 import { cursorTrack, palette } from '../../state/view';
@@ -14,6 +15,12 @@ import { useScope } from './scope';
 
 const LEVEL_PX = 19;
 const LEAST_BOX_PX = 3;
+
+/** The summary of the box under the pointer. */
+const pointed = signal<string | undefined>(undefined);
+
+const amountOf = (unit: Flame['unit'], value: number) =>
+  unit === 'ns' ? formatDuration(value) : counted(value, 'sample');
 
 const isNested = ({ kind }: Lane) => kind === 'spans' || kind === 'functions';
 const isSampled = ({ display }: Lane) => display === 'stacks';
@@ -35,25 +42,24 @@ function sources(): Map<string, string | undefined> {
   );
 }
 
-function Graph({ unit, nodes, pruned }: Flame) {
+function Graph({ unit, nodes }: Flame) {
   const ref = useRef<HTMLDivElement>(null);
   const { widthPx } = useSize(ref);
   const [focus, setFocus] = useState(0);
-  const [pointed, setPointed] = useState<FlameBox>();
+  useEffect(() => () => (pointed.value = undefined), []);
   const boxes = useMemo(
     () => layOutFlame(nodes, focus, LEAST_BOX_PX / widthPx),
     [nodes, focus, widthPx],
   );
-  const amount = (value: number) =>
-    unit === 'ns' ? formatDuration(value) : counted(value, 'sample');
   const summaryOf = ({ node: { name, total, self } }: FlameBox) =>
-    `${name}: ${amount(total)}, ${formatShare(total / (nodes[0]?.total ?? 1))}; ${amount(self)} in itself`;
+    `${name}: ${amountOf(unit, total)},  ${formatShare(total / (nodes[0]?.total ?? 1))}; ${amountOf(unit, self)} in itself.`;
   const colors = palette.value;
   const graph = useMemo(
     () =>
       boxes.map((box) => {
         const { index, node, depth, left, width } = box;
         const background = (index && colors.colorOf(node.name)) || colors.theme.idle;
+        const point = () => (pointed.value = summaryOf(box));
         const open = () => showSource({ ...node, function: node.name });
         return (
           <button
@@ -71,8 +77,8 @@ function Graph({ unit, nodes, pruned }: Flame) {
             }}
             onClick={({ shiftKey }) => (shiftKey ? open() : setFocus(index))}
             onDblClick={open}
-            onPointerEnter={() => setPointed(box)}
-            onFocus={() => setPointed(box)}
+            onPointerEnter={point}
+            onFocus={point}
           >
             {width * widthPx > 24 && node.name}
           </button>
@@ -81,27 +87,29 @@ function Graph({ unit, nodes, pruned }: Flame) {
     [boxes, colors],
   );
   return (
-    <>
-      <div ref={ref} class="scroll flame">
-        <div
-          role="group"
-          aria-label="Flame graph"
-          style={{ height: ((boxes.at(-1)?.depth ?? 0) + 1) * LEVEL_PX }}
-          onKeyDown={(event) => moveFocus(event, 'button')}
-          onPointerLeave={() => setPointed(undefined)}
-        >
-          {graph}
-        </div>
+    <div ref={ref} class="scroll flame">
+      <div
+        role="group"
+        aria-label="Flame graph"
+        style={{ height: ((boxes.at(-1)?.depth ?? 0) + 1) * LEVEL_PX }}
+        onKeyDown={(event) => moveFocus(event, 'button')}
+        onPointerLeave={() => (pointed.value = undefined)}
+      >
+        {graph}
       </div>
-      <small class="clip footnote">
-        {pointed
-          ? summaryOf(pointed)
-          : `${amount(nodes[0]?.total ?? 0)}. Click to zoom; double-click or Shift+Enter for the source.`}
-        {hasLoss.value && ' The trace lost events, so some may be missing.'}
-        {pruned && ' The smallest functions count as part of their callers.'}
-      </small>
-    </>
+    </div>
   );
+}
+
+function Footnote({ flame }: { flame?: Flame }) {
+  const total = flame?.nodes[0]?.total;
+  const notes = [
+    pointed.value ??
+      (total && `${amountOf(flame.unit, total)}. Click to zoom; double-click for the source.`),
+    hasLoss.value && 'The trace lost events, so some may be missing.',
+    flame?.pruned && 'The smallest functions count as part of their callers.',
+  ];
+  return <small class="clip grow">{notes.filter(Boolean).join(' ')}</small>;
 }
 
 export function FlamePane({ trace }: { trace: number }) {
@@ -115,21 +123,6 @@ export function FlamePane({ trace }: { trace: number }) {
   );
   return (
     <>
-      {(offered.size > 1 || button) && (
-        <div class="toolbar options">
-          {offered.size > 1 && (
-            <select aria-label="Made of" onChange={(event) => setWish(event.currentTarget.value)}>
-              {[...offered.keys()].map((title) => (
-                <option key={title} value={title} selected={title === wish}>
-                  {title}
-                </option>
-              ))}
-            </select>
-          )}
-          <span class="grow" />
-          {button}
-        </div>
-      )}
       <Loaded from={flame}>
         {(value) =>
           value.nodes[0]?.total ? (
@@ -141,6 +134,19 @@ export function FlamePane({ trace }: { trace: number }) {
           )
         }
       </Loaded>
+      <div class="row footnote">
+        <Footnote flame={valueOf(flame)} />
+        {button}
+        {offered.size > 1 && (
+          <select aria-label="Made of" onChange={(event) => setWish(event.currentTarget.value)}>
+            {[...offered.keys()].map((title) => (
+              <option key={title} value={title} selected={title === wish}>
+                {title}
+              </option>
+            ))}
+          </select>
+        )}
+      </div>
     </>
   );
 }

@@ -29,34 +29,36 @@ function Report({ trace, offered }: { trace: number; offered: readonly string[] 
     [edition, kind],
   );
   return (
-    <>
-      <div class="toolbar options">
+    <div class="reports">
+      <div class="rail">
         <Choice
           label="Report"
           options={offered.map((name) => [name, TITLES.get(name) ?? name])}
           value={kind}
           onChange={(name) => (wish.value = name)}
         />
-        <span class="grow" />
+
         {button}
       </div>
-      <Loaded from={answer}>
-        {({ report, notes }) => (
-          <div class="scroll report">
-            {notes.map((note) => (
-              <Problem key={note} tone="warning">
-                {note}
-              </Problem>
-            ))}
-            {Object.keys(report ?? {}).length ? (
-              <ReportPart name={kind} value={report} />
-            ) : (
-              <Empty icon="chart" title="Nothing to report in this range" />
-            )}
-          </div>
-        )}
-      </Loaded>
-    </>
+      <div class="column">
+        <Loaded from={answer}>
+          {({ report, notes }) => (
+            <div class="scroll report">
+              {notes.map((note) => (
+                <Problem key={note} tone="warning">
+                  {note}
+                </Problem>
+              ))}
+              {Object.keys(report ?? {}).length > 0 ? (
+                <ReportPart name={kind} value={report} />
+              ) : (
+                <Empty icon="chart" title="Nothing to report in this range" />
+              )}
+            </div>
+          )}
+        </Loaded>
+      </div>
+    </div>
   );
 }
 

@@ -86,6 +86,8 @@ function TrackName({ track }: { track: Track }) {
   const { key, group, lane, continues } = track;
   const isOpen = !track.isFolded;
   const name = lane ? `${lane.name} ${kindName(lane)}`.trim() : group.name;
+  // A tall lane's name stays on screen while any of the lane does.
+  const slidePx = Math.max(0, Math.min(view.scrollPx.value - track.topPx, track.heightPx - 20));
   const classes = [
     lane ? 'lane-name' : 'heading',
     group.kind === 'loss' && 'loss',
@@ -96,7 +98,7 @@ function TrackName({ track }: { track: Track }) {
     <div
       id={`track-${key}`}
       class={classes.filter(Boolean).join(' ')}
-      style={{ top: track.topPx, height: track.heightPx }}
+      style={{ top: track.topPx, height: track.heightPx, paddingTop: lane && slidePx }}
       role="treeitem"
       aria-label={name}
       aria-level={lane ? 2 : 1}
