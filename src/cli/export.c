@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/scoped_reading.h"
+#include "export/pprof.h"
+#include "export/viewer_export.h"
 #include "output/cpu_output.h"
 #include "output/summary_text.h"
 
@@ -10,10 +12,13 @@
 static const char usage[] =
 	"Usage: tracelight export --to FORMAT [OPTIONS] TRACE...\n"
 	"\n"
-	"  folded  the CPU samples as folded stacks, for flamegraph.pl and speedscope\n"
+	"  perfetto    threads, scheduling, slices, counters and events, for ui.perfetto.dev\n"
+	"  chrome      the same as Trace Event JSON, for chrome://tracing and others\n"
+	"  pprof       the CPU samples, for go tool pprof\n"
+	"  folded      the CPU samples as folded stacks, for flamegraph.pl and speedscope\n"
 	"\n"
 	"  -o, --output FILE\n"
-	"                    in place of standard output\n" SCOPE_OPTIONS_HELP "\n"
+	"                    in place of standard output\n" SCOPE_OPTIONS_HELP SPAN_RULE_HELP "\n"
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
 
 struct export_job {
@@ -26,6 +31,7 @@ struct export_job {
 struct export_format {
 	const char *name;
 	struct error *(*run)(struct export_job *job);
+	bool is_binary;
 };
 
 /* As late as can be, so that a failure leaves an earlier file alone. */
@@ -36,14 +42,54 @@ static struct error *open_output(struct export_job *job)
 	return job->out.fd < 0 ? error_os(errno, "creating %s", job->path) : NULL;
 }
 
-static struct error *export_folded(struct export_job *job)
+static struct error *export_timeline(struct export_job *job, struct viewer *viewer)
+{
+	struct reading *reading = &job->input.reading;
+	reading_add_model(reading, true);
+	AUTO(viewer_export_free)
+	struct viewer_export *export = viewer_export_new(viewer, reading->model, &job->input.scope);
+	reading->meet_class = viewer_export_meet_class;
+	reading->notify = viewer_export_notice;
+	reading->context = export;
+	reading->out = job->path ? NULL : &job->out;
+	TRY(scoped_reading_open(&job->input));
+	TRY(open_output(job));
+	viewer_export_run(export, reading->reader, &job->out);
+	reading_finish(reading);
+	return NULL;
+}
+
+static struct error *export_perfetto(struct export_job *job)
+{
+	return export_timeline(job, perfetto_new(&job->out));
+}
+
+static struct error *export_chrome(struct export_job *job)
+{
+	return export_timeline(job, chrome_new(&job->out));
+}
+
+static void write_pprof(struct export_job *job, const struct cpu_report *report)
+{
+	int64_t begin_ns = 0, end_ns = 0;
+	ctf_reader_start_time(job->input.reading.reader, &begin_ns);
+	ctf_reader_end_time(job->input.reading.reader, &end_ns);
+	pprof_write(&job->out, report, MAX(begin_ns, job->input.scope.begin_ns),
+		    MIN(end_ns, job->input.scope.end_ns));
+}
+
+static struct error *export_samples(struct export_job *job)
 {
 	AUTO_CPU_REPORT struct cpu_report report = { .scope = &job->input.scope };
+	reading_add_model(&job->input.reading, false);
 	cpu_report_observe(&report, job->input.reading.model);
 	TRY(scoped_reading_run(&job->input));
 	cpu_report_finish(&report);
 	TRY(open_output(job));
-	cpu_report_print_folded(&job->out, &report);
+	if (job->format->is_binary)
+		write_pprof(job, &report);
+	else
+		cpu_report_print_folded(&job->out, &report);
 	if (!report.all.samples)
 		scoped_reading_say_why_empty(&job->input, report.has_any, "CPU samples",
 					     "-i clock-profiler");
@@ -54,7 +100,10 @@ static struct error *export_folded(struct export_job *job)
 }
 
 static const struct export_format formats[] = {
-	{ "folded", export_folded },
+	{ "perfetto", export_perfetto, .is_binary = true },
+	{ "chrome", export_chrome, .is_binary = false },
+	{ "pprof", export_samples, .is_binary = true },
+	{ "folded", export_samples, .is_binary = false },
 };
 
 static struct error *find_format(const char *name, const struct export_format **format)
@@ -76,6 +125,7 @@ static struct error *parse_options(int argc, char **argv, struct export_job *job
 	static const struct option names[] = {
 		{ "to", required_argument, NULL, 'f' },
 		{ "output", required_argument, NULL, 'o' },
+		{ "span", required_argument, NULL, 's' },
 		SCOPE_OPTIONS,
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -91,6 +141,8 @@ static struct error *parse_options(int argc, char **argv, struct export_job *job
 			format = optarg;
 		if (option == 'o')
 			job->path = strcmp(optarg, "-") == 0 ? NULL : optarg;
+		if (option == 's')
+			TRY(reading_add_rule(&job->input.reading, optarg));
 		TRY(scoped_reading_take_option(&job->input, option, optarg));
 	}
 	job->input.traces.paths = (const char **)argv + optind;
@@ -113,7 +165,9 @@ struct error *cmd_export(int argc, char **argv, int *status)
 	TRY(parse_options(argc, argv, &job));
 	if (!job.format)
 		return NULL;
-	reading_add_model(&job.input.reading, false);
+	if (job.format->is_binary && !job.path && isatty(STDOUT_FILENO))
+		return error_new(ERROR_USAGE, "%s is not text; name a file with -o",
+				 job.format->name);
 	TRY(job.format->run(&job));
 	AUTO_FREE char *loss = loss_totals_text(&job.input.reading.loss);
 	if (loss)

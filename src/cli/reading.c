@@ -22,6 +22,8 @@ static void on_notice(void *context, const struct ctf_notice *told)
 	loss_totals_add(&reading->loss, told);
 	if (reading->model)
 		model_notice(reading->model, told);
+	if (reading->notify)
+		reading->notify(reading->context, told);
 	if (!told->message && !reading->loss_style)
 		return;
 

@@ -13,6 +13,7 @@ struct reading {
 	struct sink *out; /* flushed before each warning, so that the two keep their order */
 	const struct time_style *loss_style; /* if set, each loss is told as babeltrace2 tells it */
 	enum ctf_want (*meet_class)(void *context, const struct ctf_event_class *class);
+	void (*notify)(void *context, const struct ctf_notice *notice);
 	void *context;
 
 	struct ctf_reader *reader;
@@ -25,6 +26,10 @@ struct reading {
 };
 
 #define AUTO_READING __attribute__((cleanup(reading_fini)))
+
+#define SPAN_RULE_HELP                           \
+	"      --span NAME=BEGIN..END[/FIELD]\n" \
+	"                    make spans from two events: nested by thread, or matched by FIELD\n"
 
 /** What --span says, for the model. */
 struct error *reading_add_rule(struct reading *reading, const char *spec);

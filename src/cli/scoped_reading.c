@@ -41,13 +41,19 @@ struct error *scoped_reading_take_option(struct scoped_reading *input, int optio
 	}
 }
 
-struct error *scoped_reading_run(struct scoped_reading *input)
+struct error *scoped_reading_open(struct scoped_reading *input)
 {
 	struct reading *reading = &input->reading;
 	TRY(reading_open(reading, &input->traces));
 	TRY(reading_need_clocks(reading));
-	TRY(reading_resolve_range(reading, &input->begin, &input->end, false,
-				  &input->scope.begin_ns, &input->scope.end_ns));
+	return reading_resolve_range(reading, &input->begin, &input->end, false,
+				     &input->scope.begin_ns, &input->scope.end_ns);
+}
+
+struct error *scoped_reading_run(struct scoped_reading *input)
+{
+	struct reading *reading = &input->reading;
+	TRY(scoped_reading_open(input));
 	// All of it, whatever the range: what came before names the threads, and what follows ends
 	// the calls.
 	for (const struct ctf_event *event; (event = ctf_reader_next(reading->reader));

@@ -33,6 +33,9 @@ void scoped_reading_fini(struct scoped_reading *input);
 struct error *scoped_reading_take_option(struct scoped_reading *input, int option,
 					 const char *text);
 
+/** Open the traces, and set the times of the scope. */
+struct error *scoped_reading_open(struct scoped_reading *input);
+
 /** Open the traces, give the model every event, and finish it. */
 struct error *scoped_reading_run(struct scoped_reading *input);
 

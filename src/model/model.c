@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+const char *const span_outcome_names[SPAN_OUTCOME_COUNT] = {
+	[SPAN_COMPLETE] = "complete",	  [SPAN_ACROSS_LOSS] = "across_loss",
+	[SPAN_UNFINISHED] = "unfinished", [SPAN_ID_REUSED] = "id_reused",
+	[SPAN_NO_BEGIN] = "no_begin",
+};
+
 struct model *model_new(const struct model_options *options)
 {
 	struct model *model = NEW(struct model);
@@ -157,16 +163,21 @@ void model_take(struct model *model, const struct ctf_event *event)
 		model->thread->has_run_code = model->thread->is_followed = true;
 }
 
+bool model_pairs(const struct model *model, const struct ctf_event_class *class)
+{
+	const struct binding *binding = model->bindings.items[class->index];
+	event_handler *handle = binding->handle;
+	return binding->call || binding->edges.count || handle == on_function_entry ||
+	       handle == on_function_exit || handle == on_exact_function_exit;
+}
+
 bool model_accounts_for(const struct model *model, const struct ctf_event_class *class)
 {
 	const struct binding *binding = model->bindings.items[class->index];
 	event_handler *handle = binding->handle;
 	if (handle == on_switch || handle == on_waking || handle == on_wakeup)
 		return binding->source->host->has_switches;
-	if (handle == on_function_entry || handle == on_function_exit ||
-	    handle == on_exact_function_exit)
-		return true;
-	return binding->call || binding->edges.count || binding->is_dump;
+	return model_pairs(model, class) || binding->is_dump;
 }
 
 void model_tell_open(const struct model *model, const struct model_observer *observer)

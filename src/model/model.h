@@ -36,6 +36,9 @@ enum span_outcome {
 	SPAN_OUTCOME_COUNT,
 };
 
+/** As SQL and the exports call them. */
+extern const char *const span_outcome_names[SPAN_OUTCOME_COUNT];
+
 enum span_pairing {
 	PAIRED_BY_NESTING,
 	PAIRED_AS_FUNCTION,
@@ -127,6 +130,9 @@ void model_notice(struct model *model, const struct ctf_notice *notice);
 struct error *model_check_rules(struct model *model, const struct ctf_reader *reader);
 
 void model_take(struct model *model, const struct ctf_event *event);
+
+/** Whether events of a class that was met begin or end calls or spans. */
+bool model_pairs(const struct model *model, const struct ctf_event_class *class);
 
 /** Whether events of a class that was met show as calls, spans or states, or only describe. */
 bool model_accounts_for(const struct model *model, const struct ctf_event_class *class);

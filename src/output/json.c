@@ -11,8 +11,7 @@ struct json_lines {
 	VECTOR(named_field_vector *) classes; /* by class index; NULL until needed */
 };
 
-/* The length of the UTF-8 sequence at `text`, or 0 if it is not a valid one. */
-static size_t sequence_length(const uint8_t *text, size_t left)
+size_t utf8_length(const uint8_t *text, size_t left)
 {
 	static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
 	if (text[0] < 0x80)
@@ -32,7 +31,7 @@ static size_t sequence_length(const uint8_t *text, size_t left)
 
 size_t printable_length(const uint8_t *text, size_t left)
 {
-	size_t length = sequence_length(text, left);
+	size_t length = utf8_length(text, left);
 	bool is_control = text[0] < ' ' || text[0] == 0x7f ||
 			  (length == 2 && text[0] == 0xc2 && text[1] < 0xa0);
 	return is_control ? 0 : length;
@@ -66,7 +65,7 @@ void json_put_text(const struct json_writer *writer, const char *text, size_t le
 		} else if (*at == '\\' || *at == '\n' || *at == '\t') {
 			out = stpcpy(out, *at == '\\' ? "\\\\" : *at == '\n' ? "\\n" : "\\t");
 		} else {
-			count = sequence_length(at, end - at);
+			count = utf8_length(at, end - at);
 			if (printable_length(at, end - at))
 				out = mempcpy(out, at, count);
 			else if (count) // the last byte of a control character is its code

@@ -17,6 +17,9 @@ void json_put_string(const struct json_writer *writer, const char *string);
 void json_put_value(const struct json_writer *writer, const struct ctf_field *field,
 		    const struct ctf_value *values);
 
+/** The length of the UTF-8 sequence at `text`, or 0 if it is not a valid one. */
+size_t utf8_length(const uint8_t *text, size_t left);
+
 /** The length of the character at `text`, or 0 if it is a control character or not UTF-8. */
 size_t printable_length(const uint8_t *text, size_t left);
 

@@ -2,12 +2,6 @@
 
 #include "output/report_text.h"
 
-const char *const span_outcome_names[SPAN_OUTCOME_COUNT] = {
-	[SPAN_COMPLETE] = "complete",	  [SPAN_ACROSS_LOSS] = "across_loss",
-	[SPAN_UNFINISHED] = "unfinished", [SPAN_ID_REUSED] = "id_reused",
-	[SPAN_NO_BEGIN] = "no_begin",
-};
-
 void row_writer_start(struct row_writer *writer, const struct model_table *table,
 		      struct model *model)
 {

@@ -61,6 +61,3 @@ static inline void row_writer_put(struct row_writer *writer, const struct cell *
 #define THREAD_CELLS(thread)                                                                  \
 	string_cell(thread_host_name(thread)), id_cell(task_id_shown((thread)->process->id)), \
 		id_cell(task_id_shown((thread)->id)), string_cell((thread)->name)
-
-/** What the column `outcome` says. */
-extern const char *const span_outcome_names[SPAN_OUTCOME_COUNT];

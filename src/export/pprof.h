@@ -1,0 +1,9 @@
+/* A CPU profile in pprof's format: profile.proto, in gzip. */
+#pragma once
+
+#include "model/cpu_report.h"
+#include "output/sink.h"
+
+/** Of a finished report, which covers those times. */
+void pprof_write(struct sink *sink, const struct cpu_report *report, int64_t begin_ns,
+		 int64_t end_ns);

@@ -1,0 +1,94 @@
+#include "export/protobuf.h"
+
+#include "output/json.h"
+
+#include <endian.h>
+
+#define MAX_VARINT_BYTES 10
+
+enum wire_type {
+	WIRE_VARINT,
+	WIRE_64_BITS,
+	WIRE_COUNTED,
+};
+
+static size_t write_varint(char *out, uint64_t number)
+{
+	size_t size = 0;
+	for (; number >= 0x80; number >>= 7)
+		out[size++] = (char)(number | 0x80);
+	out[size] = (char)number;
+	return size + 1;
+}
+
+static void make_room(struct text *out, size_t size)
+{
+	if (unlikely(out->length + size >= out->capacity))
+		out->bytes = vector_grow(out->bytes, 1, &out->capacity, out->length + size + 1);
+}
+
+/* It leaves room for a number. */
+static void put_tag(struct text *out, unsigned field, enum wire_type type)
+{
+	make_room(out, 2 * MAX_VARINT_BYTES);
+	out->length += write_varint(out->bytes + out->length, field << 3 | type);
+}
+
+void proto_put_number(struct text *out, unsigned field, uint64_t number)
+{
+	put_tag(out, field, WIRE_VARINT);
+	out->length += write_varint(out->bytes + out->length, number);
+}
+
+void proto_put_double(struct text *out, unsigned field, double number)
+{
+	uint64_t bits;
+	memcpy(&bits, &number, sizeof(bits));
+	put_tag(out, field, WIRE_64_BITS);
+	text_append(out, &(uint64_t){ htole64(bits) }, sizeof(bits));
+}
+
+void proto_put_text(struct text *out, unsigned field, const char *text, size_t length)
+{
+	static const char replacement[] = "\xef\xbf\xbd";
+	size_t opened = proto_open(out, field), sound = 0;
+	while (sound < length) {
+		const uint8_t *at = (const uint8_t *)text + sound;
+		size_t count = *at < 0x80 ? 1 : utf8_length(at, length - sound);
+		sound += count;
+		if (count)
+			continue;
+		text_append(out, text, sound);
+		text_append(out, replacement, strlen(replacement));
+		text += sound + 1;
+		length -= sound + 1;
+		sound = 0;
+	}
+	text_append(out, text, length);
+	proto_close(out, opened);
+}
+
+void proto_put_string(struct text *out, unsigned field, const char *string)
+{
+	proto_put_text(out, field, string, strlen(string));
+}
+
+/* One byte is kept for the size, which is enough for most. */
+size_t proto_open(struct text *out, unsigned field)
+{
+	put_tag(out, field, WIRE_COUNTED);
+	return ++out->length;
+}
+
+void proto_close(struct text *out, size_t opened)
+{
+	char prefix[MAX_VARINT_BYTES];
+	size_t size = out->length - opened, more = write_varint(prefix, size) - 1;
+	out->bytes[opened - 1] = prefix[0];
+	if (!more)
+		return;
+	make_room(out, more);
+	memmove(out->bytes + opened + more, out->bytes + opened, size);
+	memcpy(out->bytes + opened, prefix + 1, more);
+	out->length += more;
+}
