@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/scoped_reading.h"
+#include "cli/fleet.h"
 #include "export/pprof.h"
 #include "export/viewer_export.h"
 #include "output/cpu_output.h"
@@ -16,9 +16,16 @@ static const char usage[] =
 	"  chrome      the same as Trace Event JSON, for chrome://tracing and others\n"
 	"  pprof       the CPU samples, for go tool pprof\n"
 	"  folded      the CPU samples as folded stacks, for flamegraph.pl and speedscope\n"
+	"  clickhouse  load events, calls and samples into tables, for queries across hosts\n"
 	"\n"
 	"  -o, --output FILE\n"
 	"                    in place of standard output\n" SCOPE_OPTIONS_HELP SPAN_RULE_HELP "\n"
+	"With --to clickhouse, in place of those:\n"
+	"      --url URL     the server, as in https://HOST:8443\n"
+	"      --cluster NAME\n"
+	"                    spread the tables over this cluster\n"
+	"      --follow      go on, and load each chunk of a rotating session as it closes\n"
+	"\n" CLICKHOUSE_ACCOUNT_HELP
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
 
 struct export_job {
@@ -26,11 +33,13 @@ struct export_job {
 	const char *path; /* NULL for standard output */
 	struct scoped_reading input;
 	struct sink out;
+	struct fleet_export fleet;
+	bool has_file_options, has_fleet_options;
 };
 
 struct export_format {
 	const char *name;
-	struct error *(*run)(struct export_job *job);
+	struct error *(*run)(struct export_job *job); /* NULL for ClickHouse, which is no file */
 	bool is_binary;
 };
 
@@ -104,6 +113,7 @@ static const struct export_format formats[] = {
 	{ "chrome", export_chrome, .is_binary = false },
 	{ "pprof", export_samples, .is_binary = true },
 	{ "folded", export_samples, .is_binary = false },
+	{ "clickhouse", NULL, .is_binary = false },
 };
 
 static struct error *find_format(const char *name, const struct export_format **format)
@@ -119,6 +129,29 @@ static struct error *find_format(const char *name, const struct export_format **
 		    : error_new(ERROR_USAGE, "name a format with --to: %s", known.bytes);
 }
 
+static struct error *apply_option(struct export_job *job, int option, const char *text)
+{
+	*(strchr("UCF", option) ? &job->has_fleet_options : &job->has_file_options) = true;
+	switch (option) {
+	case 'o':
+		job->path = strcmp(text, "-") == 0 ? NULL : text;
+		return NULL;
+	case 's':
+		return reading_add_rule(&job->input.reading, text);
+	case 'U':
+		vector_push(&job->fleet.urls, text);
+		return NULL;
+	case 'C':
+		job->fleet.cluster = text;
+		return NULL;
+	case 'F':
+		job->fleet.follows = true;
+		return NULL;
+	default:
+		return scoped_reading_take_option(&job->input, option, text);
+	}
+}
+
 /* Leaves the format NULL after --help. */
 static struct error *parse_options(int argc, char **argv, struct export_job *job)
 {
@@ -126,6 +159,9 @@ static struct error *parse_options(int argc, char **argv, struct export_job *job
 		{ "to", required_argument, NULL, 'f' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "span", required_argument, NULL, 's' },
+		{ "url", required_argument, NULL, 'U' },
+		{ "cluster", required_argument, NULL, 'C' },
+		{ "follow", no_argument, NULL, 'F' },
 		SCOPE_OPTIONS,
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
@@ -139,11 +175,8 @@ static struct error *parse_options(int argc, char **argv, struct export_job *job
 		}
 		if (option == 'f')
 			format = optarg;
-		if (option == 'o')
-			job->path = strcmp(optarg, "-") == 0 ? NULL : optarg;
-		if (option == 's')
-			TRY(reading_add_rule(&job->input.reading, optarg));
-		TRY(scoped_reading_take_option(&job->input, option, optarg));
+		else if (option != -1)
+			TRY(apply_option(job, option, optarg));
 	}
 	job->input.traces.paths = (const char **)argv + optind;
 	job->input.traces.path_count = argc - optind;
@@ -153,6 +186,7 @@ static struct error *parse_options(int argc, char **argv, struct export_job *job
 static void export_job_fini(struct export_job *job)
 {
 	scoped_reading_fini(&job->input);
+	vector_fini(&job->fleet.urls);
 	if (job->out.fd != STDOUT_FILENO)
 		auto_close(&job->out.fd);
 	sink_fini(&job->out);
@@ -165,6 +199,16 @@ struct error *cmd_export(int argc, char **argv, int *status)
 	TRY(parse_options(argc, argv, &job));
 	if (!job.format)
 		return NULL;
+	if (!job.format->run && job.has_file_options)
+		return error_new(
+			ERROR_USAGE,
+			"--to clickhouse loads whole traces, and takes only --url, --cluster and --follow");
+	if (!job.format->run)
+		return fleet_export_run(&job.fleet, job.input.traces.paths,
+					job.input.traces.path_count, status);
+	if (job.has_fleet_options)
+		return error_new(ERROR_USAGE,
+				 "--url, --cluster and --follow go with --to clickhouse");
 	if (job.format->is_binary && !job.path && isatty(STDOUT_FILENO))
 		return error_new(ERROR_USAGE, "%s is not text; name a file with -o",
 				 job.format->name);

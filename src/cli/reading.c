@@ -114,11 +114,11 @@ struct error *reading_resolve_range(struct reading *reading, const struct time_p
 				    const struct time_point *end, bool is_utc, int64_t *begin_ns,
 				    int64_t *end_ns)
 {
-	if (begin->is_set || end->is_set)
+	if (reading->reader && (begin->is_set || end->is_set))
 		TRY(reading_need_clocks(reading));
-	// The present date serves for a followed trace that is still empty.
+	// The present date serves for a followed trace that is still empty, and for a fleet.
 	int64_t start_ns = time(NULL) * (int64_t)NS_PER_SEC;
-	if (begin->needs_date || end->needs_date)
+	if (reading->reader && (begin->needs_date || end->needs_date))
 		ctf_reader_start_time(reading->reader, &start_ns);
 	*begin_ns = begin->is_set ? time_point_resolve(begin, start_ns, is_utc) : INT64_MIN;
 	*end_ns = end->is_set ? time_point_resolve(end, start_ns, is_utc) : INT64_MAX;

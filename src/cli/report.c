@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/scoped_reading.h"
+#include "cli/fleet.h"
 #include "output/cpu_output.h"
 #include "output/heap_output.h"
 #include "output/lock_output.h"
@@ -22,6 +22,8 @@ static const char usage[] =
 	"                    make spans from two events: nested by thread, or matched by FIELD\n"
 	"      --span NAME   show only this span\n"
 	"      --growth      for heap: rank stacks by how steadily their memory rises\n"
+	"      --clickhouse URL\n"
+	"                    syscalls or cpu of all that was loaded there, in place of TRACE\n"
 	"\n"
 	"--pid, --tid and --span can be repeated.\n"
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
@@ -31,6 +33,9 @@ struct report_job {
 	bool as_json, wants_growth, is_answered;
 	string_vector span_names;
 	struct scoped_reading input;
+	const char *fleet_url;
+	struct clickhouse *fleet; /* NULL when reading traces */
+	struct arena *fleet_arena;
 	struct sink out;
 };
 
@@ -43,6 +48,10 @@ struct report_kind {
 
 static void say_why_empty(const struct report_job *job, bool has_any)
 {
+	if (job->fleet) {
+		notice("no %s that were loaded match these options", job->kind->subject);
+		return;
+	}
 	scoped_reading_say_why_empty(&job->input, has_any, job->kind->subject,
 				     job->kind->record_options);
 	if (!has_any && job->input.events && strcmp(job->kind->name, "spans") == 0)
@@ -55,7 +64,8 @@ static struct error *report_durations(struct report_job *job, bool is_of_calls)
 		.scope = &job->input.scope, .is_of_calls = is_of_calls
 	};
 	span_report_observe(&report, job->input.reading.model);
-	TRY(scoped_reading_run(&job->input));
+	TRY(job->fleet ? fleet_report_calls(job->fleet, job->fleet_arena, &report)
+		       : scoped_reading_run(&job->input));
 	TRY(span_report_select(&report, &job->span_names));
 	span_report_finish(&report);
 	if (job->as_json)
@@ -97,7 +107,8 @@ static struct error *report_cpu(struct report_job *job)
 {
 	AUTO_CPU_REPORT struct cpu_report report = { .scope = &job->input.scope };
 	cpu_report_observe(&report, job->input.reading.model);
-	TRY(scoped_reading_run(&job->input));
+	TRY(job->fleet ? fleet_report_cpu(job->fleet, job->fleet_arena, &report)
+		       : scoped_reading_run(&job->input));
 	cpu_report_finish(&report);
 	if (job->as_json)
 		cpu_report_print_json(&job->out, &report);
@@ -172,6 +183,9 @@ static struct error *apply_option(struct report_job *job, int option, const char
 	case 'g':
 		job->wants_growth = true;
 		return NULL;
+	case 'C':
+		job->fleet_url = text;
+		return NULL;
 	case 's':
 		if (strchr(text, '=') || strstr(text, ".."))
 			return reading_add_rule(&job->input.reading, text);
@@ -185,9 +199,13 @@ static struct error *apply_option(struct report_job *job, int option, const char
 static struct error *parse_options(int argc, char **argv, struct report_job *job)
 {
 	static const struct option names[] = {
-		{ "json", no_argument, NULL, 'j' },   { "span", required_argument, NULL, 's' },
-		{ "growth", no_argument, NULL, 'g' }, SCOPE_OPTIONS,
-		{ "help", no_argument, NULL, 'h' },   { 0 },
+		{ "clickhouse", required_argument, NULL, 'C' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "span", required_argument, NULL, 's' },
+		{ "growth", no_argument, NULL, 'g' },
+		SCOPE_OPTIONS,
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
 	};
 	for (int option = 0; option != -1;) {
 		TRY(option_next(argc, argv, ":b:e:h", names, &option));
@@ -222,8 +240,19 @@ static void tell_loss(struct report_job *job)
 			    loss);
 }
 
+static struct error *open_fleet(struct report_job *job)
+{
+	if (job->kind->run != report_syscalls && job->kind->run != report_cpu)
+		return error_new(ERROR_USAGE,
+				 "--clickhouse goes with the reports syscalls and cpu");
+	job->fleet_arena = arena_new();
+	return fleet_reading_open(job->fleet_url, &job->input, &job->fleet);
+}
+
 static void report_job_fini(struct report_job *job)
 {
+	auto_clickhouse_close(&job->fleet);
+	auto_arena_free(&job->fleet_arena);
 	scoped_reading_fini(&job->input);
 	sink_fini(&job->out);
 	vector_fini(&job->span_names);
@@ -237,6 +266,8 @@ struct error *cmd_report(int argc, char **argv, int *status)
 	if (job.is_answered)
 		return NULL;
 	reading_add_model(&job.input.reading, false);
+	if (job.fleet_url)
+		TRY(open_fleet(&job));
 	TRY(job.kind->run(&job));
 	tell_loss(&job);
 	TRY(sink_finish(&job.out, "standard output"));

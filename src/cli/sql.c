@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "cli/reading.h"
+#include "cli/fleet.h"
 #include "cli/sql_prompt.h"
 #include "output/summary_text.h"
 #include "sql/database.h"
@@ -19,11 +19,14 @@
 
 static const char usage[] =
 	"Usage: tracelight sql [OPTIONS] TRACE... [QUERY]\n"
+	"       tracelight sql [OPTIONS] --clickhouse URL [QUERY]\n"
 	"\n"
 	"Run SQL on traces. With no QUERY, statements come from a prompt or standard input.\n"
 	"\n"
 	"      --csv         a header row, then the rows\n"
 	"      --json        an array of objects\n" SPAN_RULE_HELP "\n"
+	"With --clickhouse, the query is in that server's SQL, and of all that was loaded there.\n" CLICKHOUSE_ACCOUNT_HELP
+	"\n"
 	"In place of a query:\n" DOT_COMMANDS_HELP "\n"
 	"  tracelight sql t 'SELECT name, count(*) FROM events GROUP BY name'\n"
 	"\n"
@@ -33,8 +36,10 @@ struct sql_job {
 	bool is_answered;
 	const char *query; /* NULL for standard input */
 	struct pass_options traces;
-	struct reading reading; /* for its rules and progress bar */
-	struct database *database;
+	struct scoped_reading input; /* for its rules, its progress bar and a fleet's loss */
+	const char *fleet_url;
+	struct database *database; /* it has either this or a fleet */
+	struct clickhouse *fleet;
 	struct sink out;
 	struct result_printer printer;
 	bool was_damaged;
@@ -51,15 +56,15 @@ static void on_interrupt(int number)
 static void on_warning(void *context, const char *message)
 {
 	struct sql_job *job = context;
-	progress_bar_hide(&job->reading.bar);
+	progress_bar_hide(&job->input.reading.bar);
 	notice("warning: %s", message);
 }
 
 static bool on_progress(void *context, double progress)
 {
 	struct sql_job *job = context;
-	if (progress >= 0 && progress_bar_is_due(&job->reading.bar))
-		progress_bar_show(&job->reading.bar, progress);
+	if (progress >= 0 && progress_bar_is_due(&job->input.reading.bar))
+		progress_bar_show(&job->input.reading.bar, progress);
 	return !is_interrupted;
 }
 
@@ -84,20 +89,48 @@ static char *trim(char *text, const char *unwanted)
 	return text;
 }
 
+static bool is_uninterrupted(void)
+{
+	return !is_interrupted;
+}
+
+static struct error *query_fleet(struct sql_job *job, const char *sql)
+{
+	AUTO_FREE char *copy = xstrdup(sql);
+	return clickhouse_send(
+		job->fleet, &(struct clickhouse_request){ .sql = trim(copy, " \t\r\n;"),
+							  .receiver = &job->printer.receiver,
+							  .settings = "&database=" FLEET_DATABASE,
+							  .proceed = is_uninterrupted });
+}
+
+static struct error *list_columns(struct sql_job *job, const char *table)
+{
+	if (!*table)
+		return error_new(ERROR_FAILED, "name a table, as in .columns events");
+	if (job->database)
+		return database_list_columns(job->database, table, &job->printer.receiver);
+	AUTO_TEXT struct text sql = { 0 };
+	text_printf(&sql, "SELECT name, type FROM system.columns"
+			  " WHERE database = '" FLEET_DATABASE "' AND table = ");
+	clickhouse_quote(&sql, table);
+	return query_fleet(job, sql.bytes);
+}
+
 static struct error *run_dot_command(struct sql_job *job, const char *line)
 {
 	AUTO_FREE char *copy = xstrdup(line);
 	char *argument = trim(copy, " \t\r\n;");
 	const char *command = strsep(&argument, " \t");
 	argument = argument ? trim(argument, " \t\"'") : "";
-	struct receiver *receiver = &job->printer.receiver;
 	if (strcasecmp(command, ".mode") == 0)
 		return set_mode(job, argument);
 	if (strcasecmp(command, ".columns") == 0 || strcasecmp(command, ".schema") == 0)
-		return *argument ? database_list_columns(job->database, argument, receiver)
-				 : error_new(ERROR_FAILED, "name a table: %s events", command);
+		return list_columns(job, argument);
+	if (strcasecmp(command, ".tables") == 0 && job->fleet)
+		return query_fleet(job, "SHOW TABLES");
 	if (strcasecmp(command, ".tables") == 0)
-		database_list_tables(job->database, receiver);
+		database_list_tables(job->database, &job->printer.receiver);
 	else if (strcasecmp(command, ".help") == 0)
 		sink_put(&job->out, DOT_COMMANDS_HELP);
 	else
@@ -110,16 +143,18 @@ static void before_rows(void *context)
 {
 	struct sql_job *job = context;
 	if (isatty(job->out.fd))
-		progress_bar_stop(&job->reading.bar);
+		progress_bar_stop(&job->input.reading.bar);
 }
 
 static struct error *run_query(struct sql_job *job, const char *sql)
 {
-	progress_bar_start(&job->reading.bar);
-	struct error *err = database_run(job->database, sql, &job->printer.receiver);
-	progress_bar_hide(&job->reading.bar);
+	progress_bar_start(&job->input.reading.bar);
+	struct error *err = job->fleet ? query_fleet(job, sql)
+				       : database_run(job->database, sql, &job->printer.receiver);
+	progress_bar_hide(&job->input.reading.bar);
 	sink_flush(&job->out);
-	const struct loss_totals *loss = database_loss(job->database);
+	const struct loss_totals *loss =
+		job->fleet ? &job->input.reading.loss : database_loss(job->database);
 	AUTO_FREE char *lost = loss_totals_text(loss);
 	if (lost && !err)
 		notice("warning: events were lost, so the answer lacks them (%s)", lost);
@@ -142,6 +177,13 @@ static bool is_folder(const char *path)
 
 static struct error *take_operands(struct sql_job *job, const char *const *words, size_t count)
 {
+	if (job->fleet_url) {
+		bool has_query = count && !is_folder(words[count - 1]);
+		job->query = has_query ? words[count - 1] : NULL;
+		job->input.traces = (struct ctf_reader_options){ .paths = words,
+								 .path_count = count - has_query };
+		return NULL;
+	}
 	if (count > 1 && !is_folder(words[count - 1]))
 		job->query = words[--count];
 	if (!count || (strchr(words[0], ' ') && !is_folder(words[0])))
@@ -157,6 +199,7 @@ static struct error *parse_options(int argc, char **argv, struct sql_job *job)
 		{ "csv", no_argument, NULL, 'c' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "span", required_argument, NULL, 's' },
+		{ "clickhouse", required_argument, NULL, 'C' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -169,8 +212,10 @@ static struct error *parse_options(int argc, char **argv, struct sql_job *job)
 		}
 		if (option == 'c' || option == 'j')
 			job->printer.format = option == 'c' ? RESULT_CSV : RESULT_JSON;
+		if (option == 'C')
+			job->fleet_url = optarg;
 		if (option == 's')
-			TRY(reading_add_rule(&job->reading, optarg));
+			TRY(reading_add_rule(&job->input.reading, optarg));
 	}
 	return take_operands(job, (const char *const *)argv + optind, argc - optind);
 }
@@ -178,7 +223,8 @@ static struct error *parse_options(int argc, char **argv, struct sql_job *job)
 static void sql_job_fini(struct sql_job *job)
 {
 	auto_database_close(&job->database);
-	reading_fini(&job->reading);
+	auto_clickhouse_close(&job->fleet);
+	scoped_reading_fini(&job->input);
 	sink_fini(&job->out);
 }
 
@@ -186,7 +232,7 @@ struct error *cmd_sql(int argc, char **argv, int *status)
 {
 	__attribute__((cleanup(sql_job_fini))) struct sql_job job = {
 		.out = sink_over(STDOUT_FILENO),
-		.traces = { .rules = &job.reading.rules,
+		.traces = { .rules = &job.input.reading.rules,
 			    .warn = on_warning,
 			    .proceed = on_progress,
 			    .context = &job },
@@ -198,7 +244,8 @@ struct error *cmd_sql(int argc, char **argv, int *status)
 	if (job.is_answered)
 		return NULL;
 	signal(SIGPIPE, SIG_IGN);
-	TRY(database_open(&job.traces, false, &job.database));
+	TRY(job.fleet_url ? fleet_reading_open(job.fleet_url, &job.input, &job.fleet)
+			  : database_open(&job.traces, false, &job.database));
 
 	if (!job.query && isatty(STDIN_FILENO))
 		sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt }, NULL);

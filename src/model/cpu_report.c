@@ -8,6 +8,23 @@ static void add_share(struct cpu_share *sum, struct cpu_share share)
 	sum->time_ns += share.time_ns;
 }
 
+void cpu_report_add(struct cpu_report *report, const struct stack *stack, struct cpu_share share,
+		    uint64_t shortest_period_ns)
+{
+	struct cpu_stack *row = id_map_get(&report->by_stack, stack->id);
+	if (!row) {
+		report->arena = report->arena ?: arena_new();
+		row = ARENA_NEW(report->arena, struct cpu_stack);
+		row->stack = stack;
+		id_map_put(&report->by_stack, stack->id, row);
+		vector_push(&report->stacks, row);
+	}
+	if (!report->all.samples || shortest_period_ns < report->shortest_period_ns)
+		report->shortest_period_ns = shortest_period_ns;
+	add_share(&row->share, share);
+	add_share(&report->all, share);
+}
+
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct cpu_report *report = context;
@@ -21,17 +38,8 @@ static void on_sample(void *context, const struct sample *sample)
 		report->replaced_samples++;
 		return;
 	}
-	struct cpu_stack *row = id_map_get(&report->by_stack, sample->stack->id);
-	if (!row) {
-		row = ARENA_NEW(report->arena, struct cpu_stack);
-		row->stack = sample->stack;
-		id_map_put(&report->by_stack, sample->stack->id, row);
-		vector_push(&report->stacks, row);
-	}
-	struct cpu_share share = { 1, MAX(sample->period_ns, 1) };
-	add_share(&row->share, share);
-	add_share(&report->all, share);
-	report->shortest_period_ns = MIN(report->shortest_period_ns, share.time_ns);
+	uint64_t period_ns = MAX(sample->period_ns, 1);
+	cpu_report_add(report, sample->stack, (struct cpu_share){ 1, period_ns }, period_ns);
 }
 
 static void on_thread_end(void *context, const struct thread *thread)
@@ -43,7 +51,6 @@ static void on_thread_end(void *context, const struct thread *thread)
 
 void cpu_report_observe(struct cpu_report *report, struct model *model)
 {
-	report->arena = arena_new();
 	report->shortest_period_ns = UINT64_MAX;
 	model_observe(model, &(struct model_observer){ .sample = on_sample,
 						       .thread = on_thread_end,

@@ -45,6 +45,10 @@ struct cpu_report {
 
 void cpu_report_observe(struct cpu_report *report, struct model *model);
 
+/** In place of observing: samples that were summed elsewhere. */
+void cpu_report_add(struct cpu_report *report, const struct stack *stack, struct cpu_share share,
+		    uint64_t shortest_period_ns);
+
 /** After model_finish(). */
 void cpu_report_finish(struct cpu_report *report);
 void cpu_report_fini(struct cpu_report *report);

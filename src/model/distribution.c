@@ -4,9 +4,7 @@
 
 #include <string.h>
 
-/* Each octave has 2^7 buckets, so a bucket's middle is within 2^-8 of all that it holds. */
-#define STEP_BITS 7
-#define BUCKET_COUNT ((64 - STEP_BITS + 1) << STEP_BITS)
+#define BUCKET_COUNT ((64 - DISTRIBUTION_STEP_BITS + 1) << DISTRIBUTION_STEP_BITS)
 
 static unsigned octave_of(uint64_t value)
 {
@@ -15,14 +13,15 @@ static unsigned octave_of(uint64_t value)
 
 static size_t bucket_of(uint64_t value)
 {
-	unsigned shift = octave_of(value | 1 << STEP_BITS) - STEP_BITS;
-	return ((size_t)shift << STEP_BITS) + (value >> shift);
+	unsigned shift = octave_of(value | 1 << DISTRIBUTION_STEP_BITS) - DISTRIBUTION_STEP_BITS;
+	return ((size_t)shift << DISTRIBUTION_STEP_BITS) + (value >> shift);
 }
 
 static uint64_t middle_of(size_t bucket)
 {
-	unsigned shift = MAX(bucket >> STEP_BITS, 1) - 1;
-	return ((bucket - ((size_t)shift << STEP_BITS)) << shift) + ((uint64_t)1 << shift >> 1);
+	unsigned shift = MAX(bucket >> DISTRIBUTION_STEP_BITS, 1) - 1;
+	return ((bucket - ((size_t)shift << DISTRIBUTION_STEP_BITS)) << shift) +
+	       ((uint64_t)1 << shift >> 1);
 }
 
 void distribution_fini(struct distribution *distribution)
@@ -50,6 +49,24 @@ void distribution_add(struct distribution *distribution, uint64_t value)
 	distribution->min = distribution->count++ ? MIN(distribution->min, value) : value;
 	distribution->max = MAX(distribution->max, value);
 	if (__builtin_add_overflow(distribution->total, value, &distribution->total))
+		distribution->total = UINT64_MAX;
+}
+
+void distribution_add_many(struct distribution *distribution, uint64_t value, uint64_t count)
+{
+	while (count) {
+		distribution_add(distribution, value);
+		count--;
+		if (distribution->buckets)
+			break;
+	}
+	if (!count)
+		return;
+	uint64_t sum;
+	distribution->buckets[bucket_of(value)] += count;
+	distribution->count += count;
+	if (__builtin_mul_overflow(value, count, &sum) ||
+	    __builtin_add_overflow(distribution->total, sum, &distribution->total))
 		distribution->total = UINT64_MAX;
 }
 

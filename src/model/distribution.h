@@ -11,6 +11,8 @@
 enum {
 	DISTRIBUTION_EXACT_COUNT = 8192,
 	DISTRIBUTION_OCTAVES = 64,
+	/* Each octave has 2^7 buckets, so a bucket's middle is within 2^-8 of all that it holds. */
+	DISTRIBUTION_STEP_BITS = 7,
 };
 
 /** A zeroed one is empty. */
@@ -22,6 +24,7 @@ struct distribution {
 
 void distribution_fini(struct distribution *distribution);
 void distribution_add(struct distribution *distribution, uint64_t value);
+void distribution_add_many(struct distribution *distribution, uint64_t value, uint64_t count);
 
 /** By nearest rank: the least value that `percent` of all are at or below. 0 if there is none. */
 uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent);

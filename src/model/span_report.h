@@ -16,6 +16,8 @@ struct slow_span {
 	bool has_result;
 	int64_t result;
 	char *file;
+	const char *host, *fields_json,
+		*fields_text; /* in a fleet's report, which has no `begin` */
 };
 
 struct span_row {

@@ -27,6 +27,8 @@ static void put_slow(struct sink *sink, const struct slow_span *span, bool is_ca
 {
 	sink_printf(sink, "{\"begin_ns\":%" PRId64, span->begin_ns);
 	json_add_count(sink, "duration_ns", span->duration_ns);
+	if (span->host)
+		json_add_text(sink, ",", "host", span->host);
 	json_add_text(sink, ",", "thread", span->thread.name);
 	put_thread_ids(sink, &span->thread);
 	sink_put(sink, ",\"fields\":");
@@ -34,7 +36,7 @@ static void put_slow(struct sink *sink, const struct slow_span *span, bool is_ca
 		json_put_value(&(struct json_writer){ .sink = sink },
 			       span->begin.class->scopes[CTF_PAYLOAD], span->begin.values);
 	else
-		sink_put(sink, "{}");
+		sink_put(sink, span->fields_json ?: "{}");
 	if (is_call) {
 		json_add_number(sink, "ret", span->has_result, span->result);
 		json_add_text(sink, ",", "file", span->file);

@@ -96,7 +96,11 @@ static void put_slow(struct sink *sink, const void *slowest, size_t row)
 	put_plain_string(sink, named->name);
 	if (span->begin.values || span->has_result) {
 		sink_put(sink, "(");
-		put_plain_members(sink, span->begin.class->scopes[CTF_PAYLOAD], span->begin.values);
+		if (span->fields_text)
+			put_plain_string(sink, span->fields_text);
+		else
+			put_plain_members(sink, span->begin.class->scopes[CTF_PAYLOAD],
+					  span->begin.values);
 		sink_put(sink, ")");
 	}
 	if (span->has_result)
@@ -129,7 +133,8 @@ static void print_slowest(struct sink *sink, const struct span_report *report)
 		char time[96];
 		*put_time(time, &clock, slow->span->begin_ns, 0) = '\0';
 		table_add_duration(&table, slow->span->duration_ns);
-		table_add(&table, "at %s", time);
+		table_add(&table, "at %s%s%s", time, slow->span->host ? " on " : "",
+			  slow->span->host ?: "");
 		table_add_thread(&table, slow->span->thread.name, slow->span->thread.tid);
 	}
 	sink_printf(sink, "\nSlowest (at most %zu of a name)\n", of_each);

@@ -260,7 +260,8 @@ struct error *folder_archive(struct folder *folder, bool goes_on, char **path)
 	TRY(make_path(archive));
 	folder_end(folder);
 	folder->chunk_count++;
-	for (size_t i = 0; i < ARRAY_SIZE(our_entries); i++) {
+	// The side files go last, so whoever watches archives/ can tell when a chunk is whole.
+	for (size_t i = ARRAY_SIZE(our_entries); i-- > 0;) {
 		AUTO_FREE char *from = xasprintf("%s/%s", root, our_entries[i]);
 		AUTO_FREE char *to = xasprintf("%s/%s", archive, our_entries[i]);
 		if (rename(from, to) < 0 && errno != ENOENT)

@@ -1,6 +1,10 @@
-"""A two-shard ClickHouse cluster on loopback, for the tests, the benchmark and ./dev fleet."""
+"""A two-shard ClickHouse cluster on loopback, for the tests, the benchmark and ./dev fleet.
+
+Like the hosts of a real one, its servers have different addresses and the same HTTP port.
+"""
 
 import contextlib
+import html
 import http.client
 import signal
 import socket
@@ -8,16 +12,16 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from support.process import run, wait_until
 
 NAME = "fleet"
+HOSTS = ("127.0.0.1", "127.0.0.2")
 USER, PASSWORD = "loader", "p&ss:w rd"
 
 CONFIG = """<yandex>
   <logger><level>warning</level><log>{folder}/server.log</log></logger>
-  <listen_host>127.0.0.1</listen_host>
+  <listen_host>{host}</listen_host>
   <http_port>{http}</http_port> <tcp_port>{tcp}</tcp_port>
   <path>{folder}/data/</path> <tmp_path>{folder}/tmp/</tmp_path>
   <users_config>users.xml</users_config>
@@ -32,12 +36,12 @@ SECURE = """<https_port>{https}</https_port>
     <certificateFile>{certificate}</certificateFile> <privateKeyFile>{key}</privateKeyFile>
     <verificationMode>none</verificationMode>
   </server></openSSL>"""
-SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
-ACCOUNT = """<{0}><password>{1}</password><networks><ip>127.0.0.1</ip></networks>
+SHARD = "<shard><replica><host>{}</host><port>{}</port></replica></shard>"
+ACCOUNT = """<{0}><password>{1}</password><networks><ip>127.0.0.0/8</ip></networks>
   <profile>default</profile><quota>default</quota></{0}>"""
 USERS = f"""<yandex>
   <profiles><default/></profiles> <quotas><default/></quotas>
-  <users>{ACCOUNT.format("default", "")}{ACCOUNT.format(USER, PASSWORD.replace("&", "&amp;"))}</users>
+  <users>{ACCOUNT.format("default", "")}{ACCOUNT.format(USER, html.escape(PASSWORD))}</users>
 </yandex>
 """
 
@@ -49,9 +53,9 @@ def free_ports(count: int) -> list[int]:
 
 
 class Server:
-    def __init__(self, folder: Path, http_port: int) -> None:
-        self.folder, self.port = folder, http_port
-        self.url = f"http://127.0.0.1:{http_port}"
+    def __init__(self, folder: Path, host: str, http_port: int) -> None:
+        self.folder, self.host, self.port = folder, host, http_port
+        self.url = f"http://{host}:{http_port}"
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> None:
@@ -79,7 +83,7 @@ class Server:
 
     def query(self, sql: str) -> str:
         """The answer as tab-separated text, by a client that is not ours."""
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+        with contextlib.closing(http.client.HTTPConnection(self.host, self.port)) as connection:
             connection.request("POST", "/", sql.encode())
             response = connection.getresponse()
             text = response.read().decode(errors="surrogateescape")
@@ -92,18 +96,29 @@ class Cluster:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.certificate, key = folder / "certificate.pem", folder / "key.pem"
-        subject = ("-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:127.0.0.1")
+        subject = ("-subj", "/CN=127.0.0.1", "-addext", "subjectAltName=IP:" + ",IP:".join(HOSTS))
         files = ("-out", self.certificate, "-keyout", key)
-        run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files)
+        run(
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-days",
+            "3650",
+            *subject,
+            *files,
+        )
 
-        https, *ports = free_ports(5)
-        shards = "".join(map(SHARD.format, ports[2:]))
+        plain, https, *ports = free_ports(4)
+        shards = "".join(map(SHARD.format, HOSTS, ports))
         secure = SECURE.format(https=https, certificate=self.certificate, key=key)
-        self.servers = [Server(folder / f"shard{n + 1}", ports[n]) for n in range(2)]
-        for server, tcp, extra in zip(self.servers, ports[2:], (secure, ""), strict=True):
+        self.servers = [Server(folder / host, host, plain) for host in HOSTS]
+        for server, tcp in zip(self.servers, ports, strict=True):
             server.folder.mkdir(exist_ok=True)
-            settings: dict[str, Any] = {"folder": server.folder, "http": server.port, "tcp": tcp}
-            config = CONFIG.format(name=NAME, shards=shards, secure=extra, **settings)
+            own = {"folder": server.folder, "host": server.host, "http": plain, "tcp": tcp}
+            config = CONFIG.format(name=NAME, shards=shards, secure=secure, **own)
             (server.folder / "config.xml").write_text(config)
             (server.folder / "users.xml").write_text(USERS)
         self.url, self.secure_url = self.servers[0].url, f"https://127.0.0.1:{https}"

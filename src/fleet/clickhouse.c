@@ -1,0 +1,303 @@
+#include "fleet/clickhouse.h"
+
+#include "base/late_library.h"
+#include "fleet/tab_separated.h"
+
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+#define CONNECT_TIMEOUT_S 10L
+#define STALLED_INSERT_S 300L
+#define REFUSAL_BYTES 1000
+#define TURN_WAIT_US 100000
+#define TURN_TRIES 600
+
+/* Linked in, libcurl's thirty libraries would add 5 ms to the start of every command. */
+// clang-format off
+#define CURL_FUNCTIONS(F) \
+	F(curl_easy_init) F(curl_easy_cleanup) F(curl_easy_setopt) F(curl_easy_perform) \
+	F(curl_easy_getinfo) F(curl_easy_strerror) F(curl_easy_escape) F(curl_free) F(curl_url) \
+	F(curl_url_dup) F(curl_url_cleanup) F(curl_url_set) F(curl_url_get)
+// clang-format on
+#undef curl_easy_setopt
+#undef curl_easy_getinfo
+#define DECLARE(name) __typeof__(name) *name;
+#define LOOK_UP(name) LATE_FUNCTION(lib, name),
+
+static struct {
+	CURL_FUNCTIONS(DECLARE)
+} lib;
+
+struct clickhouse {
+	CURL *curl;
+	CURLU *parts;
+	char *url;
+	int code;
+	char trouble[CURL_ERROR_SIZE];
+};
+
+struct exchange {
+	struct clickhouse *server;
+	const struct clickhouse_request *request;
+	struct tab_separated answer;
+	struct text refusal;
+	bool has_enough;
+};
+
+static bool has_part(CURLU *parts, CURLUPart which)
+{
+	char *part = NULL;
+	bool is_there = lib.curl_url_get(parts, which, &part, 0) == CURLUE_OK;
+	lib.curl_free(part);
+	return is_there;
+}
+
+static size_t on_bytes(char *bytes, size_t one, size_t size, void *context)
+{
+	struct exchange *exchange = context;
+	long status = 0;
+	lib.curl_easy_getinfo(exchange->server->curl, CURLINFO_RESPONSE_CODE, &status);
+	size *= one;
+	if (status != 200 || !exchange->answer.receiver) {
+		text_append(&exchange->refusal, bytes,
+			    MIN(size, REFUSAL_BYTES - exchange->refusal.length));
+		return size;
+	}
+	exchange->has_enough = !tab_separated_feed(&exchange->answer, bytes, size);
+	return exchange->has_enough ? 0 : size;
+}
+
+static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+		       curl_off_t sent)
+{
+	(void)to_get, (void)got, (void)to_send, (void)sent;
+	const struct clickhouse_request *request = ((struct exchange *)context)->request;
+	return request->proceed && !request->proceed();
+}
+
+static void set_options(struct clickhouse *server)
+{
+	CURL *curl = server->curl;
+	lib.curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, server->trouble);
+	lib.curl_easy_setopt(curl, CURLOPT_USERAGENT, "tracelight/" TRACELIGHT_VERSION);
+	lib.curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	lib.curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+	lib.curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+	lib.curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 1L << 20);
+	lib.curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
+	lib.curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+	lib.curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+	if (getenv("SSL_CERT_FILE"))
+		lib.curl_easy_setopt(curl, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
+	const char *user = getenv("CLICKHOUSE_USER"), *password = getenv("CLICKHOUSE_PASSWORD");
+	if (user || password) {
+		lib.curl_easy_setopt(curl, CURLOPT_USERNAME, user ?: "default");
+		lib.curl_easy_setopt(curl, CURLOPT_PASSWORD, password ?: "");
+	} else {
+		lib.curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
+		lib.curl_easy_setopt(curl, CURLOPT_NETRC_FILE, getenv("NETRC"));
+	}
+}
+
+/* `text` replaces one part of `parts`, which this takes over. */
+static struct error *open_with(CURLU *parts, CURLUPart which, const char *text,
+			       struct clickhouse **out)
+{
+	AUTO(clickhouse_close) struct clickhouse *server = NEW(struct clickhouse);
+	server->parts = parts;
+	server->curl = lib.curl_easy_init();
+	if (!server->curl || !parts)
+		return error_new(ERROR_FAILED, "libcurl could not start");
+	bool is_url = lib.curl_url_set(parts, which, text, 0) == CURLUE_OK &&
+		      lib.curl_url_get(parts, CURLUPART_URL, &server->url, 0) == CURLUE_OK &&
+		      strncmp(server->url, "http", strlen("http")) == 0;
+	// Neither error repeats the URL, which may hold a password.
+	if (!is_url || has_part(parts, CURLUPART_QUERY) || has_part(parts, CURLUPART_FRAGMENT))
+		return error_new(ERROR_USAGE,
+				 "ClickHouse's URL is like http://HOST:8123 or https://HOST:8443");
+	if (has_part(parts, CURLUPART_USER))
+		return error_new(
+			ERROR_USAGE,
+			"every user of this machine can read a command line, so put the account in "
+			"CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or in ~/.netrc, and not in the URL");
+	set_options(server);
+	*out = TAKE(server);
+	return NULL;
+}
+
+struct error *clickhouse_open(const char *url, struct clickhouse **out)
+{
+	const struct late_function functions[] = { CURL_FUNCTIONS(LOOK_UP) };
+	TRY(late_library_load("libcurl.so.4", "libcurl4", functions, ARRAY_SIZE(functions)));
+	return open_with(lib.curl_url(), CURLUPART_URL, url, out);
+}
+
+struct error *clickhouse_open_beside(const struct clickhouse *server, const char *host,
+				     struct clickhouse **out)
+{
+	AUTO_FREE char *written = xasprintf(strchr(host, ':') ? "[%s]" : "%s", host);
+	return open_with(lib.curl_url_dup(server->parts), CURLUPART_HOST, written, out);
+}
+
+void clickhouse_close(struct clickhouse *server)
+{
+	lib.curl_easy_cleanup(server->curl);
+	lib.curl_url_cleanup(server->parts);
+	lib.curl_free(server->url);
+	free(server);
+}
+
+const char *clickhouse_url(const struct clickhouse *server)
+{
+	return server->url;
+}
+
+int clickhouse_code(const struct clickhouse *server)
+{
+	return server->code;
+}
+
+static void add_parameter(struct text *url, CURL *curl, const char *name, const char *value)
+{
+	char *escaped = lib.curl_easy_escape(curl, value, 0);
+	text_printf(url, "&%s=%s", name, escaped);
+	lib.curl_free(escaped);
+}
+
+static struct error *explain_refusal(struct clickhouse *server, long status, char *text)
+{
+	static const char old_start[] = "e.displayText() = ", old_end[] = ", e.what() = ";
+	if (strncmp(text, "Code: ", strlen("Code: ")) == 0)
+		server->code = (int)strtol(text + strlen("Code: "), NULL, 10);
+	char *start = strstr(text, old_start),
+	     *end = strstr(text, old_end) ?: strchrnul(text, '\n');
+	*end = '\0';
+	bool is_about_account = status == 401 || status == 403 || server->code == 516 ||
+				(server->code >= 192 && server->code <= 195);
+	return error_new(
+		ERROR_FAILED, "%s answered with status %ld: %s%s", server->url, status,
+		start && start < end ? start + strlen(old_start) : text,
+		is_about_account
+			? "\nThe account comes from CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or ~/.netrc."
+			: "");
+}
+
+static struct error *send_once(struct clickhouse *server, const struct clickhouse_request *request)
+{
+	// Without wait_end_of_query, a failure can come after the status 200.
+	AUTO_TEXT struct text url = { 0 }, sql = { 0 };
+	text_printf(&url, "%s?wait_end_of_query=1%s", server->url, request->settings ?: "");
+	if (request->id)
+		add_parameter(&url, server->curl, "query_id", request->id);
+	if (request->rows)
+		add_parameter(&url, server->curl, "query", request->sql);
+	else
+		text_printf(&sql, "%s%s", request->sql,
+			    request->receiver ? "\nFORMAT TabSeparatedWithNamesAndTypes" : "");
+
+	const struct text *body = request->rows ?: &sql;
+	struct exchange exchange = { server, request, .answer.receiver = request->receiver };
+	CURL *curl = server->curl;
+	lib.curl_easy_setopt(curl, CURLOPT_URL, url.bytes);
+	lib.curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->bytes);
+	lib.curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->length);
+	lib.curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, request->rows ? 1L : 0L);
+	lib.curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALLED_INSERT_S);
+	lib.curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
+	lib.curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &exchange);
+	// On a connection that was in use, libcurl sends a request again if no answer comes.
+	lib.curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request->rows ? 1L : 0L);
+	server->code = 0;
+	CURLcode result = lib.curl_easy_perform(curl);
+
+	long status = 0;
+	lib.curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+	AUTO_TEXT struct text refusal = exchange.refusal;
+	bool is_whole = tab_separated_finish(&exchange.answer);
+	if (result == CURLE_ABORTED_BY_CALLBACK)
+		return error_new(ERROR_FAILED, "the query was stopped");
+	if (status > 200)
+		return explain_refusal(server, status, refusal.bytes ?: (char[]){ "" });
+	if (result && !exchange.has_enough)
+		return error_new(ERROR_FAILED, "no answer from %s: %s", server->url,
+				 *server->trouble ? server->trouble
+						  : lib.curl_easy_strerror(result));
+	if (!is_whole || (request->rows && refusal.length))
+		return error_new(ERROR_FAILED, "%s does not answer as ClickHouse does",
+				 server->url);
+	return NULL;
+}
+
+struct error *clickhouse_send(struct clickhouse *server, const struct clickhouse_request *request)
+{
+	for (int tries = 1;; tries++) {
+		struct error *err = send_once(server, request);
+		if (server->code != CLICKHOUSE_QUERY_ID_IN_USE || tries == TURN_TRIES)
+			return err;
+		error_free(err);
+		usleep(TURN_WAIT_US);
+	}
+}
+
+struct error *clickhouse_execute(struct clickhouse *server, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *sql = xvasprintf(format, arguments);
+	va_end(arguments);
+	return clickhouse_send(server, &(struct clickhouse_request){ .sql = sql });
+}
+
+struct row_taker {
+	struct receiver receiver;
+	size_t column_count;
+	bool has_those_columns;
+	void (*take)(void *context, const struct cell *row);
+	void *context;
+};
+
+static void begin_rows(struct receiver *receiver, const char *const *names, size_t count)
+{
+	(void)names;
+	struct row_taker *taker = (struct row_taker *)receiver;
+	taker->has_those_columns = count == taker->column_count;
+}
+
+static bool take_row(struct receiver *receiver, const struct cell *row)
+{
+	struct row_taker *taker = (struct row_taker *)receiver;
+	if (taker->has_those_columns)
+		taker->take(taker->context, row);
+	return taker->has_those_columns;
+}
+
+static void end_rows(struct receiver *receiver)
+{
+	(void)receiver;
+}
+
+struct error *clickhouse_select(struct clickhouse *server, const char *sql, const char *id,
+				size_t column_count,
+				void (*take)(void *context, const struct cell *row), void *context)
+{
+	struct row_taker taker = {
+		{ begin_rows, take_row, end_rows }, column_count, false, take, context
+	};
+	TRY(clickhouse_send(server, &(struct clickhouse_request){
+					    .sql = sql, .receiver = &taker.receiver, .id = id }));
+	return taker.has_those_columns
+		       ? NULL
+		       : error_new(ERROR_FAILED, "%s does not answer as ClickHouse does",
+				   server->url);
+}
+
+void clickhouse_quote(struct text *sql, const char *string)
+{
+	text_append(sql, "'", 1);
+	for (; *string; string++) {
+		if (*string == '\'' || *string == '\\')
+			text_append(sql, "\\", 1);
+		text_append(sql, string, 1);
+	}
+	text_append(sql, "'", 1);
+}

@@ -1,0 +1,233 @@
+#include "fleet/load.h"
+
+#include "base/hash.h"
+#include "fleet/uploader.h"
+#include "sql/event_cells.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+/* A trace is known by what it holds, so a copy under another name is the same one. */
+struct identity {
+	uint64_t id;
+	int64_t begin_ns, end_ns;
+	char request_id[32];
+	struct text host;
+};
+
+struct table_feed {
+	struct row_writer writer;
+	struct uploader *uploader;
+	enum fleet_table_index index;
+	struct fleet_table table;
+};
+
+struct load {
+	struct clickhouse *server;
+	const struct chunk *chunk;
+	struct passes passes;
+	struct identity identity;
+	bool was_begun, was_finished, had_other_end;
+
+	struct pass *pass;
+	struct uploader *uploader;
+	struct arena *arena;
+	VECTOR(struct event_shape *) shapes; /* by class index */
+	struct table_feed feeds[FLEET_TABLE_COUNT];
+};
+
+static void load_fini(struct load *load)
+{
+	auto_pass_close(&load->pass);
+	auto_uploader_free(&load->uploader);
+	for (enum fleet_table_index i = 0; i < FLEET_TABLE_COUNT; i++)
+		row_writer_fini(&load->feeds[i].writer, load->feeds[i].table.model);
+	vector_fini(&load->shapes);
+	passes_fini(&load->passes);
+	text_fini(&load->identity.host);
+	arena_free(load->arena);
+}
+
+static struct error *as_fault_of_trace(struct error *err)
+{
+	if (err)
+		err->kind = ERROR_CORRUPT;
+	return err;
+}
+
+static struct error *identify(struct load *load)
+{
+	struct identity *identity = &load->identity;
+	AUTO(pass_close) struct pass *pass = NULL;
+	TRY(as_fault_of_trace(pass_open(&load->passes, &pass)));
+	const struct ctf_trace *trace;
+	for (size_t i = 0; (trace = ctf_reader_trace(pass->reader, i)); i++) {
+		const char *host = ctf_env_text(trace->metadata, "hostname") ?: "";
+		identity->id += hash_add_text(hash_add_text(0, host), trace->metadata->uid ?: "");
+		if (!identity->host.length)
+			text_printf(&identity->host, "%s", host);
+	}
+	const struct ctf_stream *stream;
+	for (size_t i = 0; (stream = ctf_reader_stream(pass->reader, i)); i++) {
+		struct stat status;
+		if (!stream->class->clock)
+			return error_new(ERROR_CORRUPT, "%s has no clock, so it has no times",
+					 stream->path);
+		if (!stream->trace->metadata->uid && stat(stream->path, &status) == 0)
+			identity->id += hash_add(0, status.st_size);
+	}
+	ctf_reader_start_time(pass->reader, &identity->begin_ns);
+	ctf_reader_end_time(pass->reader, &identity->end_ns);
+	identity->id = hash_add(identity->id, identity->begin_ns) >> 1;
+	snprintf(identity->request_id, sizeof(identity->request_id), "tracelight-%" PRIx64,
+		 identity->id);
+	return NULL;
+}
+
+static void take_earlier_load(void *context, const struct cell *row)
+{
+	struct load *load = context;
+	load->was_begun = true;
+	load->was_finished |= cell_integer(row[0]) != 0;
+	load->had_other_end |= cell_integer(row[1]) != load->identity.end_ns;
+}
+
+/* With the trace's request id, this waits for any batch that a killed run left under way. */
+static struct error *find_earlier_loads(struct load *load)
+{
+	AUTO_FREE char *sql = xasprintf("SELECT is_whole, end_ts FROM " FLEET_DATABASE
+					".loads WHERE trace_id = %" PRIu64,
+					load->identity.id);
+	TRY(clickhouse_select(load->server, sql, load->identity.request_id, 2, take_earlier_load,
+			      load));
+	return load->had_other_end
+		       ? error_new(
+				 ERROR_CORRUPT,
+				 "it was loaded before, when it ended at another time, and its events "
+				 "would count twice (its trace_id is %" PRIu64 ")",
+				 load->identity.id)
+		       : NULL;
+}
+
+static struct error *note_load(const struct load *load, bool is_whole,
+			       const struct load_result *result)
+{
+	const struct identity *identity = &load->identity;
+	const struct loss_totals *loss = &result->loss;
+	AUTO_TEXT struct text row = { 0 };
+	text_printf(&row, "(%" PRIu64 ",%d,", identity->id, is_whole);
+	clickhouse_quote(&row, load->chunk->name);
+	text_printf(&row, ",");
+	clickhouse_quote(&row, identity->host.bytes ?: "");
+	text_printf(&row,
+		    ",%" PRId64 ",%" PRId64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64
+		    ",%" PRIu64 ")",
+		    identity->begin_ns, identity->end_ns, result->events, loss->events,
+		    loss->packets, loss->uncounted, loss->damage);
+	return clickhouse_send(load->server,
+			       &(struct clickhouse_request){ .sql = "INSERT INTO " FLEET_DATABASE
+								    ".loads FORMAT Values",
+							     .rows = &row,
+							     .settings = INSERT_SETTINGS,
+							     .id = identity->request_id });
+}
+
+static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
+{
+	struct load *load = context;
+	while (load->shapes.count <= class->index)
+		vector_push(&load->shapes, NULL);
+	load->shapes.items[class->index] = ARENA_NEW(load->arena, struct event_shape);
+	event_shape_init(load->shapes.items[class->index], load->arena, class);
+	return CTF_WANT_FIELDS;
+}
+
+static void put_model_row(void *context, uint64_t number, const struct cell *row)
+{
+	(void)number;
+	const struct table_feed *feed = context;
+	if (!uploader_begin_row(feed->uploader, feed->index))
+		return;
+	for (size_t i = 0; i < feed->table.column_count; i++)
+		uploader_put(feed->uploader, row[i]);
+	uploader_end_row(feed->uploader);
+}
+
+static void put_event(struct load *load, const struct ctf_event *event)
+{
+	struct table_feed *feed = &load->feeds[FLEET_EVENTS];
+	if (!uploader_begin_row(load->uploader, FLEET_EVENTS))
+		return;
+	const struct event_shape *shape = load->shapes.items[event->class->index];
+	for (enum event_column column = 0; column < feed->table.column_count; column++)
+		uploader_put(load->uploader, event_cell(&feed->writer.scratch, shape, event,
+							load->pass->model, column));
+	uploader_end_row(load->uploader);
+}
+
+static struct error *send_rows(struct load *load)
+{
+	TRY(as_fault_of_trace(pass_open(&load->passes, &load->pass)));
+	load->pass->meet_class = meet_class;
+	load->pass->context = load;
+	pass_add_model(load->pass, true);
+	for (enum fleet_table_index i = 0; i < FLEET_TABLE_COUNT; i++) {
+		struct table_feed *feed = &load->feeds[i];
+		*feed = (struct table_feed){ { ~0ULL, INT64_MIN, INT64_MAX, put_model_row,
+					       .context = feed },
+					     load->uploader,
+					     i,
+					     fleet_table(i) };
+		if (feed->table.model)
+			row_writer_start(&feed->writer, feed->table.model, load->pass->model);
+	}
+
+	for (const struct ctf_event *event;
+	     !uploader_has_failed(load->uploader) && (event = pass_next(load->pass));)
+		put_event(load, event);
+	// What is open now is not what is open at the end, so it must not take those rows' numbers.
+	if (load->passes.is_cancelled)
+		return error_new(ERROR_FAILED, "interrupted");
+	model_finish(load->pass->model);
+	for (struct table_feed *feed = load->feeds; feed < load->feeds + FLEET_TABLE_COUNT; feed++)
+		while (feed->table.model && feed->table.model->put_more &&
+		       feed->table.model->put_more(&feed->writer))
+			continue;
+	return uploader_finish(load->uploader);
+}
+
+struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
+			 const struct pass_options *options, struct load_result *result)
+{
+	// Two loads of one folder at once would each find the other's rows missing.
+	AUTO_CLOSE int lock = open(chunk->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (lock < 0)
+		return as_fault_of_trace(error_os(errno, "opening it"));
+	if (flock(lock, LOCK_EX) != 0 && errno == EINTR)
+		return error_new(ERROR_FAILED, "interrupted");
+
+	__attribute__((cleanup(load_fini))) struct load load = {
+		.server = server, .chunk = chunk, .passes.options = *options, .arena = arena_new()
+	};
+	load.passes.options.paths = chunk->parts.items;
+	load.passes.options.path_count = chunk->parts.count;
+	TRY(identify(&load));
+	TRY(find_earlier_loads(&load));
+	*result = (struct load_result){ .was_loaded = load.was_finished };
+	if (load.was_finished)
+		return NULL;
+
+	load.uploader =
+		uploader_new(server, chunk->name, load.identity.id, load.identity.request_id);
+	TRY(load.was_begun ? uploader_resume(load.uploader) : note_load(&load, false, result));
+	TRY(send_rows(&load));
+	*result = (struct load_result){ .events = uploader_row_count(load.uploader, FLEET_EVENTS),
+					.calls = uploader_row_count(load.uploader, FLEET_SYSCALLS),
+					.samples = uploader_row_count(load.uploader, FLEET_SAMPLES),
+					.rows_spared = uploader_rows_spared(load.uploader),
+					.loss = load.passes.loss };
+	return note_load(&load, true, result);
+}

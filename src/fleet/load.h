@@ -1,0 +1,20 @@
+/* Loading one trace into the fleet's tables, exactly once however often it is tried. */
+#pragma once
+
+#include "fleet/chunks.h"
+#include "fleet/clickhouse.h"
+#include "sql/pass.h"
+
+struct load_result {
+	bool was_loaded; /* by an earlier run, so nothing was read */
+	uint64_t events, calls, samples;
+	uint64_t rows_spared; /* that a run which was cut off had sent */
+	struct loss_totals loss;
+};
+
+/**
+ * The tables must exist. Only the callbacks of `options` are used. It fails with ERROR_CORRUPT if
+ * the trace is at fault, so that trying again would not help.
+ */
+struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
+			 const struct pass_options *options, struct load_result *result);

@@ -1,0 +1,120 @@
+#include "fleet/reports.h"
+
+#include "fleet/schema.h"
+
+#include <inttypes.h>
+
+static void add_ids(struct text *sql, const char *column, const id_vector *ids)
+{
+	for (size_t i = 0; i < ids->count; i++)
+		text_printf(sql, i ? "%.0s, %d" : " AND ifNull(%s, -1) IN (%d", column,
+			    ids->items[i]);
+	if (ids->count)
+		text_printf(sql, ")");
+}
+
+char *scope_condition(const struct report_scope *scope)
+{
+	struct text sql = { 0 };
+	text_printf(&sql, "ts >= %" PRId64 " AND ts <= %" PRId64, MAX(scope->begin_ns, -INT64_MAX),
+		    scope->end_ns);
+	add_ids(&sql, "pid", &scope->pids);
+	add_ids(&sql, "tid", &scope->tids);
+	return sql.bytes;
+}
+
+static void take_gaps(void *context, const struct cell *row)
+{
+	*(struct fleet_gaps *)context =
+		(struct fleet_gaps){ { cell_integer(row[0]), cell_integer(row[1]),
+				       cell_integer(row[2]), cell_integer(row[3]) },
+				     cell_integer(row[4]) };
+}
+
+struct error *fleet_find_gaps(struct clickhouse *server, int64_t begin_ns, int64_t end_ns,
+			      struct fleet_gaps *gaps)
+{
+	TRY(fleet_check_tables(server));
+	AUTO_FREE char *sql = xasprintf(
+		"SELECT sum(a), sum(b), sum(c), sum(d), countIf(whole = 0) FROM (SELECT trace_id,"
+		" max(discarded) AS a, max(discarded_packets) AS b, max(uncounted_losses) AS c,"
+		" max(damaged_places) AS d, max(is_whole) AS whole FROM " FLEET_DATABASE ".loads"
+		" WHERE end_ts >= %" PRId64 " AND begin_ts <= %" PRId64 " GROUP BY trace_id)",
+		MAX(begin_ns, -INT64_MAX), end_ns);
+	*gaps = (struct fleet_gaps){ 0 };
+	return clickhouse_select(server, sql, NULL, 5, take_gaps, gaps);
+}
+
+struct cpu_gathering {
+	struct arena *arena;
+	struct cpu_report *report;
+	struct id_map stacks;
+	const struct stack *cut_root;
+};
+
+static struct stack *new_stack(struct arena *arena, uint64_t id, const struct stack *caller,
+			       struct frame frame)
+{
+	struct stack *stack = ARENA_NEW(arena, struct stack);
+	*stack = (struct stack){
+		.id = id,
+		.caller = caller,
+		.frame = arena_copy(arena, &frame, sizeof(frame)),
+		.depth = caller ? caller->depth + 1 : 1,
+		.is_cut = caller ? caller->is_cut : strcmp(frame.function, FRAME_TRUNCATED) == 0,
+		.is_defined = true,
+	};
+	return stack;
+}
+
+/* Callers come first. Of two rows for one stack the later knows more, as its trace defined it. */
+static void take_stack(void *context, const struct cell *row)
+{
+	struct cpu_gathering *all = context;
+	const struct stack *caller = id_map_get(&all->stacks, cell_integer(row[1]));
+	if (row[1].type && (!caller || caller->depth == STACK_FRAME_LIMIT))
+		caller = all->cut_root;
+	const struct frame frame = { .function = arena_strdup(all->arena, cell_string(row[3])),
+				     .file = arena_strdup(all->arena, cell_string(row[4])),
+				     .line = cell_integer(row[5]),
+				     .binary = arena_strdup(all->arena, cell_string(row[6])),
+				     .is_inlined = cell_integer(row[7]) };
+	uint64_t id = cell_integer(row[0]);
+	id_map_put(&all->stacks, id, new_stack(all->arena, id, caller, frame));
+}
+
+static void take_samples(void *context, const struct cell *row)
+{
+	struct cpu_gathering *all = context;
+	uint64_t id = cell_integer(row[0]);
+	const struct stack *stack =
+		id_map_get(&all->stacks, id)
+			?: new_stack(all->arena, id, NULL, NAMED_FRAME(FRAME_UNKNOWN));
+	cpu_report_add(all->report, stack,
+		       (struct cpu_share){ cell_integer(row[1]), cell_integer(row[2]) },
+		       cell_integer(row[3]));
+}
+
+struct error *fleet_report_cpu(struct clickhouse *server, struct arena *arena,
+			       struct cpu_report *report)
+{
+	struct cpu_gathering all = {
+		arena, report, .cut_root = new_stack(arena, 0, NULL, NAMED_FRAME(FRAME_TRUNCATED))
+	};
+	AUTO_FREE char *scope = scope_condition(report->scope);
+	AUTO_FREE char *stacks = xasprintf(
+		"SELECT DISTINCT stack, caller, depth, `function`, `file`, line, `binary`, is_inlined"
+		" FROM " FLEET_DATABASE ".stacks WHERE trace_id GLOBAL IN"
+		" (SELECT DISTINCT trace_id FROM " FLEET_DATABASE ".samples WHERE %s)"
+		" ORDER BY depth, `function` != '" FRAME_UNKNOWN "'",
+		scope);
+	AUTO_FREE char *samples = xasprintf(
+		"SELECT stack, count(), sum(period_ns), min(period_ns) FROM " FLEET_DATABASE
+		".samples WHERE %s GROUP BY stack",
+		scope);
+	struct error *err =
+		clickhouse_select(server, stacks, NULL, 8, take_stack, &all)
+			?: clickhouse_select(server, samples, NULL, 4, take_samples, &all);
+	id_map_fini(&all.stacks);
+	return err;
+}

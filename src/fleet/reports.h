@@ -1,0 +1,26 @@
+/* The reports over all loaded traces. The cluster sums, and the usual reports take its sums. */
+#pragma once
+
+#include "fleet/clickhouse.h"
+#include "model/cpu_report.h"
+#include "model/span_report.h"
+#include "model/summary.h"
+
+/** What the loaded traces in a range of time lack. */
+struct fleet_gaps {
+	struct loss_totals loss;
+	uint64_t unfinished_loads;
+};
+
+/** It fails unless the server has the tables. */
+struct error *fleet_find_gaps(struct clickhouse *server, int64_t begin_ns, int64_t end_ns,
+			      struct fleet_gaps *gaps);
+
+/* In place of observing a model: finish the report afterwards. It points into the arena. */
+struct error *fleet_report_calls(struct clickhouse *server, struct arena *arena,
+				 struct span_report *report);
+struct error *fleet_report_cpu(struct clickhouse *server, struct arena *arena,
+			       struct cpu_report *report);
+
+/** The condition on ts, pid and tid, to be freed. */
+NEVER_NULL char *scope_condition(const struct report_scope *scope);

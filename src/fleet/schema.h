@@ -1,0 +1,41 @@
+/*
+ * The tables on ClickHouse. They have the columns of their namesakes in `tracelight sql`, and then
+ * `trace`, `trace_id` and `seq`: the row's number in its table and trace, the same in every load.
+ */
+#pragma once
+
+#include "fleet/clickhouse.h"
+#include "sql/model_tables.h"
+
+#define FLEET_LAYOUT_VERSION 1
+
+enum fleet_table_index {
+	FLEET_EVENTS,
+	FLEET_SYSCALLS,
+	FLEET_UNMATCHED_EXITS,
+	FLEET_SAMPLES,
+	FLEET_STACKS,
+	FLEET_TABLE_COUNT,
+};
+
+struct fleet_table {
+	const char *name;
+	const struct column *columns;
+	size_t column_count;
+	const struct model_table *model; /* NULL for the events */
+};
+
+struct fleet_table fleet_table(enum fleet_table_index index);
+
+/** Text is never null there, but empty; nor is what a table is sorted by. */
+bool column_is_nullable(const struct column *column);
+
+/**
+ * Create what is missing, on every server of the cluster if one is named. `servers` are those that
+ * the user gave, at least one.
+ */
+struct error *fleet_create_tables(struct clickhouse *const *servers, size_t count,
+				  const char *cluster);
+
+/** Fails, saying what to do, unless the server has the tables. */
+struct error *fleet_check_tables(struct clickhouse *server);

@@ -1,0 +1,24 @@
+/* Reads ClickHouse's format TabSeparatedWithNamesAndTypes as it arrives. */
+#pragma once
+
+#include "sql/results.h"
+
+#define TAB_SEPARATED_LINE_LIMIT (256U << 20)
+
+/** Set `receiver` and zero the rest. */
+struct tab_separated {
+	struct receiver *receiver;
+	bool is_malformed;
+
+	struct text line;
+	char *header;
+	VECTOR(const char *) names;
+	VECTOR(struct answer_column) columns;
+	struct cell *cells; /* once the types are known, and the receiver has begun */
+};
+
+/** False if it is malformed, or the receiver wants no more. */
+bool tab_separated_feed(struct tab_separated *reader, const char *bytes, size_t size);
+
+/** Ends the receiver, if it began. False if the text was malformed or stops inside a line. */
+bool tab_separated_finish(struct tab_separated *reader);
