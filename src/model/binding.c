@@ -80,7 +80,7 @@ static const struct {
 	[FIELD_KIND] = { NUMBER, { "kind" } },
 	[FIELD_NAME_ID] = { NUMBER, { "name_id" } },
 	[FIELD_HOLDER] = { NUMBER, { "holder" } },
-	[FIELD_DURATION] = { NUMBER, { "wait_ns", "idle_ns", "hold_ns" } },
+	[FIELD_DURATION] = { NUMBER, { "duration_ns" } },
 	[FIELD_OPERATION] = { NUMBER, { "op", "cmd" } },
 	[FIELD_EXPECTED_VALUE] = { NUMBER, { "val" } },
 	[FIELD_SINCE] = { NUMBER, { "since_ns" } },

@@ -41,6 +41,8 @@ void report_put_stack(struct sink *sink, const struct stack *stack)
 	const struct stack *author = stack_author(stack);
 	while (stack != author && stack->caller != author)
 		stack = stack->caller;
+	if (stack != author && strchr(stack->frame->function, '<'))
+		stack = author; // a template's name is too long to be worth its line
 	struct stack shown[FRAMES_SHOWN];
 	for (size_t i = 0; i < FRAMES_SHOWN && stack && (!i || shown[i - 1].caller); i++) {
 		shown[i] = i ? *shown[i - 1].caller : *stack;

@@ -118,8 +118,9 @@ EXPORTED void free(void *ptr)
 	if (!heap_enter())
 		return NEXT(free)(ptr);
 	tracepoint(lttng_ust_libc, free, ptr);
-	usage_add(-usage_of(ptr));
+	int64_t bytes = usage_of(ptr);
 	NEXT(free)(ptr);
+	usage_add(-bytes);
 	heap_leave();
 }
 

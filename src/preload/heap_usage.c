@@ -15,8 +15,11 @@ static struct shard {
 	int64_t bytes, published_bytes;
 } __attribute__((aligned(64))) shards[1 << SHARD_BITS];
 
+/* What sbrk(0) would return, without the call. */
+extern const char *__curbrk;
+
 static int64_t step_bytes = SMALLEST_STEP;
-static const char *segment_start;
+static const char *segment_start, *published_break;
 static size_t (*usable_size)(void *);
 
 void usage_start(void)
@@ -40,7 +43,9 @@ void usage_publish(void)
 		total += __atomic_load_n(&shards[i].bytes, __ATOMIC_RELAXED);
 	if (total / STEPS_TO_THE_PEAK > __atomic_load_n(&step_bytes, __ATOMIC_RELAXED))
 		__atomic_store_n(&step_bytes, total / STEPS_TO_THE_PEAK, __ATOMIC_RELAXED);
-	int64_t segment = (const char *)sbrk(0) - segment_start;
+	const char *end = __atomic_load_n(&__curbrk, __ATOMIC_RELAXED);
+	__atomic_store_n(&published_break, end, __ATOMIC_RELAXED);
+	int64_t segment = end - segment_start;
 	tracepoint(heap, usage, MAX(total, 0), MAX(segment, 0));
 }
 
@@ -48,8 +53,10 @@ void usage_add(int64_t bytes)
 {
 	struct shard *shard = &shards[hash_step(0, (uintptr_t)&heap_is_busy) >> (64 - SHARD_BITS)];
 	int64_t sum = __atomic_add_fetch(&shard->bytes, bytes, __ATOMIC_RELAXED);
-	if (likely(llabs(sum - __atomic_load_n(&shard->published_bytes, __ATOMIC_RELAXED)) <
-		   __atomic_load_n(&step_bytes, __ATOMIC_RELAXED)))
+	int64_t moved = llabs(sum - __atomic_load_n(&shard->published_bytes, __ATOMIC_RELAXED));
+	if (likely(moved < __atomic_load_n(&step_bytes, __ATOMIC_RELAXED) &&
+		   __atomic_load_n(&__curbrk, __ATOMIC_RELAXED) ==
+			   __atomic_load_n(&published_break, __ATOMIC_RELAXED)))
 		return;
 	__atomic_store_n(&shard->published_bytes, sum, __ATOMIC_RELAXED);
 	usage_publish();

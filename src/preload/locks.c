@@ -77,7 +77,7 @@ static ALWAYS_INLINE uint64_t note_released(const void *lock)
 
 static NOINLINE void record_hold(const void *lock, uint64_t since_ns, uint64_t stack)
 {
-	tracepoint(locks, hold, lock, since_ns ? monotonic_ns() - since_ns : 0, stack);
+	tracepoint(locks, hold, lock, since_ns ?: monotonic_ns(), stack);
 }
 
 static NOINLINE struct wait begin_wait(const void *lock, enum lock_kind kind, int holder,
@@ -89,7 +89,7 @@ static NOINLINE struct wait begin_wait(const void *lock, enum lock_kind kind, in
 
 static NOINLINE int end_wait(struct wait wait, int result)
 {
-	tracepoint(locks, wait, wait.lock, monotonic_ns() - wait.since_ns, wait.stack);
+	tracepoint(locks, wait, wait.lock, wait.since_ns, wait.stack);
 	return note_taken(wait.lock, result);
 }
 
@@ -192,7 +192,7 @@ EXPORTED int pthread_rwlock_unlock(pthread_rwlock_t *rwlock)
 
 static int end_idling(struct wait wait, const pthread_mutex_t *mutex, int result)
 {
-	tracepoint(locks, idle, wait.lock, monotonic_ns() - wait.since_ns, wait.stack);
+	tracepoint(locks, idle, wait.lock, wait.since_ns, wait.stack);
 	note_taken(mutex, result == ETIMEDOUT ? 0 : result);
 	return result;
 }

@@ -8,6 +8,7 @@
 #define LOCKS_PROVIDER_H
 
 #include "preload/lock_kind.h"
+#include "ring/ticks.h"
 
 #include <lttng/tracepoint.h>
 
@@ -28,15 +29,19 @@ TRACEPOINT_EVENT(locks, block,
 		ctf_integer(uint64_t, stack, stack)
 	))
 
-#define STRETCH_ARGS TP_ARGS(const void *, lock, uint64_t, duration_ns, uint64_t, stack)
-#define STRETCH_FIELDS(duration) TP_FIELDS( \
-		ctf_integer_hex(uintptr_t, lock, (uintptr_t)lock) \
-		ctf_integer(uint64_t, duration, duration_ns) \
-		ctf_integer(uint64_t, stack, stack))
+#define STRETCH_ARGS TP_ARGS(const void *, lock, uint64_t, since_ns, uint64_t, stack)
 
-TRACEPOINT_EVENT(locks, wait, STRETCH_ARGS, STRETCH_FIELDS(wait_ns))
-TRACEPOINT_EVENT(locks, idle, STRETCH_ARGS, STRETCH_FIELDS(idle_ns))
-TRACEPOINT_EVENT(locks, hold, STRETCH_ARGS, STRETCH_FIELDS(hold_ns))
+TRACEPOINT_EVENT_CLASS(locks, stretch, STRETCH_ARGS,
+	TP_FIELDS(
+		ctf_integer_hex(uintptr_t, lock, (uintptr_t)lock)
+		ctf_integer(uint64_t, since_ns, since_ns)
+		ctf_integer(uint64_t, duration_ns, monotonic_ns() - since_ns)
+		ctf_integer(uint64_t, stack, stack)
+	))
+
+TRACEPOINT_EVENT_INSTANCE(locks, stretch, wait, STRETCH_ARGS)
+TRACEPOINT_EVENT_INSTANCE(locks, stretch, idle, STRETCH_ARGS)
+TRACEPOINT_EVENT_INSTANCE(locks, stretch, hold, STRETCH_ARGS)
 // clang-format on
 
 #endif

@@ -10,10 +10,11 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #define TOLD_SET_BITS 17
-#define SMALLEST_PAGE 4096
+#define SMALLEST_PAGE 4096UL
 
 /* What the recorder has been told, two to a set. Forgetting something only costs time. */
 static uint64_t told[1 << TOLD_SET_BITS][2];
@@ -49,19 +50,31 @@ const char *program_path(void)
 	return path;
 }
 
-static COLD void tell_object(uint64_t place, const struct dl_find_object *found, const char *path)
+/* For a program or loader with gaps between its segments, what was found is only one of those. */
+static const char *first_byte(const struct dl_find_object *found)
 {
+	const struct link_map *map = found->dlfo_link_map;
+	const ElfW(Phdr) *segments = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+	for (size_t i = 0; !*map->l_name && i < getauxval(AT_PHNUM); i++)
+		if (segments[i].p_type == PT_LOAD)
+			return (const char *)((map->l_addr + segments[i].p_vaddr) & -SMALLEST_PAGE);
+	return memcmp(found->dlfo_map_start, ELFMAG, SELFMAG) == 0 || !map->l_addr
+		       ? found->dlfo_map_start
+		       : (const char *)map->l_addr;
+}
+
+static COLD void tell_object(uint64_t place, const char *start, const char *path)
+{
+	struct loaded_object object = { 0 };
+	object_read(start, SMALLEST_PAGE, 0, &object);
 	struct {
 		struct handover_object object;
 		char path[PATH_MAX];
 	} message = { .object = { .kind = HANDOVER_OBJECT,
 				  .pid = getpid(),
 				  .place = place,
-				  .time_ns = monotonic_ns(),
-				  .size = (char *)found->dlfo_map_end -
-					  (char *)found->dlfo_map_start } };
-	struct loaded_object object = { 0 };
-	object_read(found->dlfo_map_start, SMALLEST_PAGE, 0, &object);
+				  .size = object.size ?: PLACE_OFFSET_MASK,
+				  .time_ns = monotonic_ns() } };
 	if (object.build_id && object.build_id_size <= sizeof(message.object.build_id)) {
 		message.object.build_id_size = object.build_id_size;
 		memcpy(message.object.build_id, object.build_id, object.build_id_size);
@@ -81,13 +94,14 @@ uint64_t place_of(uintptr_t address)
 		return 0;
 	const struct link_map *map = found.dlfo_link_map;
 	const char *path = *map->l_name ? map->l_name : program_path();
-	uint64_t key = object_key(found.dlfo_map_start);
+	const char *start = first_byte(&found);
+	uint64_t key = object_key(start);
 	for (const char *at = path; *at; at++)
 		key = hash_step(key, *at);
 	uint64_t place = (key >> 32 ?: 1) << PLACE_OFFSET_BITS;
 	if (!is_told(place))
-		tell_object(place, &found, path);
-	uint64_t offset = address - (uintptr_t)found.dlfo_map_start;
+		tell_object(place, start, path);
+	uint64_t offset = address - (uintptr_t)start;
 	return offset <= PLACE_OFFSET_MASK ? place + offset : 0;
 }
 

@@ -170,7 +170,10 @@ static bool walk_by_rules(struct walk *walk, const uintptr_t *frame)
 		address = ((const uintptr_t *)sp)[-1];
 	} while (address && count < HANDOVER_FRAME_LIMIT);
 	walk->count = count;
-	walk->stack->is_cut = address && rule.step != STEP_NONE;
+	// The loader's entry point has no table, but the frame pointer is still as exec cleared it.
+	bool is_root =
+		rule.step == STEP_NONE || (rule.step == STEP_UNKNOWN && places[count - 1] && !bp);
+	walk->stack->is_cut = address && !is_root;
 	return rule.step != STEP_ODD;
 }
 

@@ -58,6 +58,14 @@ def test_every_way_to_allocate(calls, out, platform):
     assert "Peak       8.0 MiB in 16 blocks" in text and "heap_calls.c:" in text
 
 
+@pytest.mark.parametrize("placing", ["-pie", "-no-pie"])
+def test_a_program_with_gaps_between_its_segments(tmp_path, out, placing):
+    gaps = "-Wl,-z,max-page-size=0x200000"
+    app = compile_program(tmp_path / "app", "heap_calls.c", placing, gaps, link=False)
+    record(out, "-i", "heap", app)
+    check_calls(report(out))
+
+
 def test_without_privileges_and_without_the_binary(calls, public, unprivileged):
     shutil.copy(calls, public)
     run(*unprivileged, "record", "-o", public / "trace", "-i", "heap", public / "calls")
