@@ -121,7 +121,8 @@ def measure_finished(scratch: Path, events: int = big_trace.EVENTS) -> Iterator[
     small = big_trace.generate(scratch / "small", PEER_EVENTS)
     path = big_trace.generate(scratch / "big", events)
     run("sync", "--file-system", scratch)
-    peer_ns = timed(["babeltrace2", "-o", "dummy", small]).wall_s * 1e9 / PEER_EVENTS
+    peer = ["babeltrace2", "-o", "dummy", small]
+    peer_s = timed(peer).wall_s
 
     start = time.perf_counter()
     with serve(scratch, path) as server:
@@ -133,6 +134,8 @@ def measure_finished(scratch: Path, events: int = big_trace.EVENTS) -> Iterator[
         our_ns = (time.perf_counter() - start) * 1e9 / events
         if trace.read().status()["events"] != events:
             raise RuntimeError(f"not all was read: {trace.status()}")
+        # Before and after, so that a change in the machine's load falls on both.
+        peer_ns = (peer_s + timed(peer).wall_s) / 2 * 1e9 / PEER_EVENTS
         ratio = peer_ns / our_ns
         figures = (f"{our_ns:.0f} ns", f"{peer_ns:.0f} ns", f"{ratio:.1f} times faster")
         yield Row("Fully summarised, per event", *figures, "10 times", ratio >= 10)

@@ -57,6 +57,7 @@ void model_observe(struct model *model, const struct model_observer *observer)
 	vector_push(&model->observers, *observer);
 	model->times_microstates |= observer->microstate != NULL;
 	model->times_states |= observer->interval || observer->microstate;
+	model->tells_samples |= observer->sample != NULL;
 	model->pairs_spans |= observer->span != NULL;
 }
 
@@ -204,6 +205,8 @@ const struct stack *model_stack(struct model *model, uint64_t id)
 
 static void tell_sample(struct model *model, bool is_java)
 {
+	if (!model->tells_samples)
+		return;
 	struct sample sample = { .thread = model->thread,
 				 .time_ns = model->now_ns,
 				 .period_ns = number_of(model, FIELD_PERIOD, 0),

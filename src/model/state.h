@@ -180,7 +180,7 @@ struct model {
 
 	struct model_options options;
 	VECTOR(struct model_observer) observers;
-	bool pairs_spans, times_states, times_microstates;
+	bool pairs_spans, times_states, times_microstates, tells_samples;
 	struct arena *arena;
 	VECTOR(struct binding *) bindings; /* by class index */
 	VECTOR(struct cpu *) cpus_by_stream;

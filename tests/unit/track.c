@@ -30,11 +30,11 @@ static void add_items(struct subject *subject, size_t count)
 	while (count--) {
 		unsigned bits = random_next(&subject->seed) % 500 ? pace : 36;
 		struct item item = { .begin_ns = track->end_ns + random_size(subject, bits),
-				     .lag_ns = random_size(subject, 20),
+				     .lag_ns = random_size(subject, 59) - 1000,
 				     .label = subject->items.count };
 		item.end_ns = item.begin_ns + (track->has_lengths ? random_size(subject, bits) : 0);
 		item.value = track->has_values ? (double)(random_size(subject, bits) - 50) : 0;
-		track_append(track, &subject->timeline.store, item);
+		track_append(track, &subject->timeline.store, &item);
 		vector_push(&subject->items, item);
 	}
 }
@@ -155,7 +155,7 @@ static void test_a_coarse_walk_costs_cells_and_not_items(void **state)
 	struct store store = { .fd = memfd_create("store", 0) };
 	struct track track = { 0 };
 	for (int64_t i = 0; i < 1000000; i++)
-		track_append(&track, &store, (struct item){ .begin_ns = i * 1000 });
+		track_append(&track, &store, &(struct item){ .begin_ns = i * 1000 });
 	struct track_walk walk = { &track, &store, 0, 1 << 30, .shift = 24 };
 	size_t parts = 0, items = 0;
 	for (struct cell cell; track_walk_next(&walk, &cell); parts++)

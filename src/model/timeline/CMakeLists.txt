@@ -11,6 +11,7 @@ internal_library(timeline SOURCES
   loader.c
   names.c
   queries.c
+  scribe.c
   store.c
   track.c
   track_walk.c

@@ -1,4 +1,4 @@
-/* The model's threads, which it forgets when they end, as the timeline remembers them. */
+/* Whose lane is which. The model forgets a thread when it ends, and the timeline remembers it. */
 #include "model/timeline/builder.h"
 
 #include <string.h>
@@ -79,7 +79,20 @@ void actor_retire(void *context, const struct thread *thread)
 	actor_refresh(builder->timeline, actor, thread);
 	actor->thread = NULL;
 	for (size_t kind = 0; kind < THREAD_LANE_KINDS; kind++)
-		if (actor->lanes[kind])
-			vector_foreach(row, &actor->lanes[kind]->rows)
-				track_spill(&row->track, &builder->timeline->store);
+		scribe_queue(&builder->scribe, CHORE_SPILL, actor->lanes[kind], 0,
+			     (struct item){ 0 });
+}
+
+struct lane *builder_find_lane(const struct builder *builder, uint64_t key, enum lane_kind kind)
+{
+	return id_map_get(&builder->shared_lanes, key * LANE_KIND_COUNT + kind);
+}
+
+struct lane *builder_shared_lane(struct builder *builder, uint64_t key,
+				 struct lane_description description)
+{
+	struct lane *lane = builder_find_lane(builder, key, description.kind);
+	if (!lane && (lane = lane_new(builder->timeline, description)))
+		id_map_put(&builder->shared_lanes, key * LANE_KIND_COUNT + description.kind, lane);
+	return lane;
 }

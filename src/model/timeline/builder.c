@@ -6,9 +6,6 @@
 
 #include <string.h>
 
-/* What the tracks may keep in memory before all of them are moved to the store. */
-#define HELD_BYTES_LIMIT (96 << 20)
-
 static const uint8_t doubt_of_outcome[SPAN_OUTCOME_COUNT] = {
 	[SPAN_ACROSS_LOSS] = DOUBT_ACROSS_LOSS,
 	[SPAN_UNFINISHED] = DOUBT_UNFINISHED,
@@ -104,8 +101,9 @@ static void on_call(void *context, const struct span *call)
 		label = label_with_file(builder, builder_actor(builder, call->thread), label,
 					call->file);
 	builder->timeline->totals.reports |= 1 << REPORT_SYSCALLS;
-	builder_add_to_row(builder, builder_thread_lane(builder, call->thread, LANE_CALLS), 0,
-			   slice_of(builder, call->begin_ns, call->end_ns, label));
+	scribe_queue(&builder->scribe, CHORE_ITEM,
+		     builder_thread_lane(builder, call->thread, LANE_CALLS), 0,
+		     slice_of(builder, call->begin_ns, call->end_ns, label));
 }
 
 /* One that belongs to the thread's whole process. */
@@ -133,14 +131,14 @@ static void on_span(void *context, const struct span *span)
 								    : LANE_SPANS;
 	builder->timeline->totals.reports |= 1 << REPORT_SPANS;
 	if (kind == LANE_ASYNC)
-		builder_add_slice(builder, process_lane(builder, span->thread, kind, item.label), 0,
-				  item);
+		scribe_queue(&builder->scribe, CHORE_SLICE,
+			     process_lane(builder, span->thread, kind, item.label), 0, item);
 	else if (kind == LANE_EVENTS)
-		builder_add_to_row(builder, builder_thread_lane(builder, span->thread, kind), 0,
-				   item);
+		scribe_queue(&builder->scribe, CHORE_ITEM,
+			     builder_thread_lane(builder, span->thread, kind), 0, item);
 	else
-		builder_add_slice(builder, builder_thread_lane(builder, span->thread, kind),
-				  span->depth, item);
+		scribe_queue(&builder->scribe, CHORE_SLICE,
+			     builder_thread_lane(builder, span->thread, kind), span->depth, item);
 }
 
 static uint32_t cpu_label(struct builder *builder, struct actor *actor, const struct thread *thread)
@@ -171,14 +169,16 @@ static void on_interval(void *context, const struct interval *interval)
 	struct item item = slice_of(builder, interval->begin_ns, interval->end_ns,
 				    builder->state_labels[interval->state]);
 	builder->timeline->totals.reports |= 1 << REPORT_SCHED;
-	builder_add_to_row(builder, builder_thread_lane(builder, thread, LANE_STATES),
-			   states[interval->state].row, item);
+	scribe_queue(&builder->scribe, CHORE_ITEM,
+		     builder_thread_lane(builder, thread, LANE_STATES), states[interval->state].row,
+		     item);
 	// A bystander's last switch in the trace need not be its last.
 	if (interval->state != STATE_RUNNING || (interval->is_cut && thread_is_bystander(thread)))
 		return;
 	struct actor *actor = builder_actor(builder, thread);
 	item.label = cpu_label(builder, actor, thread);
-	builder_add_to_row(builder, interval->is_cut ? actor->cpu : cpu_lane(builder), 0, item);
+	scribe_queue(&builder->scribe, CHORE_ITEM,
+		     interval->is_cut ? actor->cpu : cpu_lane(builder), 0, item);
 }
 
 static void draw_switch(struct builder *builder, struct class_plan *plan)
@@ -201,18 +201,19 @@ static struct lane *cpu_lane(struct builder *builder)
 
 static void draw_mark(struct builder *builder, struct class_plan *plan)
 {
-	builder_add_to_row(builder,
-			   builder_thread_lane(builder, model_thread(builder->model), LANE_EVENTS),
-			   0, (struct item){ .begin_ns = builder->now_ns, .label = plan->label });
+	scribe_queue(&builder->scribe, CHORE_ITEM,
+		     builder_thread_lane(builder, model_thread(builder->model), LANE_EVENTS), 0,
+		     (struct item){ .begin_ns = builder->now_ns, .label = plan->label });
 }
 
 static void draw_counter(struct builder *builder, struct class_plan *plan)
 {
 	const struct thread *thread = model_thread(builder->model);
-	builder_add_value(builder, process_lane(builder, thread, LANE_COUNTER, plan->label), 0,
-			  (struct item){ .begin_ns = builder->now_ns,
-					 .value = number_in_field(builder->event, plan->field),
-					 .label = plan->label });
+	scribe_queue(&builder->scribe, CHORE_VALUE,
+		     process_lane(builder, thread, LANE_COUNTER, plan->label), 0,
+		     (struct item){ .begin_ns = builder->now_ns,
+				    .value = number_in_field(builder->event, plan->field),
+				    .label = plan->label });
 }
 
 /* Its caller was copied when that was defined, unless it is the model's stand-in for lost ones. */
@@ -310,7 +311,7 @@ static void draw_loss(struct builder *builder, const struct ctf_notice *notice)
 					 .kind = LANE_LOSS,
 					 .display = DISPLAY_LOSS,
 					 .name = names_add_text(&timeline->names, "Lost events") });
-	builder_add_slice(builder, builder->loss, 0, item);
+	scribe_queue(&builder->scribe, CHORE_SLICE, builder->loss, 0, item);
 }
 
 void builder_notice(void *context, const struct ctf_notice *notice)
@@ -347,7 +348,7 @@ static struct model_observer observer_of(struct builder *builder)
 struct builder *builder_new(struct timeline *timeline)
 {
 	struct builder *builder = NEW(struct builder);
-	builder->timeline = timeline;
+	builder->timeline = builder->scribe.timeline = timeline;
 	builder->arena = arena_new();
 	builder->model = model_new(&(struct model_options){
 		.places_every_event = true, .warn = on_warning, .context = timeline });
@@ -361,6 +362,7 @@ struct builder *builder_new(struct timeline *timeline)
 void builder_free(struct builder *builder)
 {
 	model_free(builder->model);
+	scribe_fini(&builder->scribe);
 	definitions_fini(&builder->definitions);
 	vector_fini(&builder->plans);
 	vector_fini(&builder->actors);
@@ -389,7 +391,7 @@ static COLD void widen_cells(struct activity *activity)
 	activity->shift++;
 }
 
-void builder_take(struct builder *builder, const struct ctf_event *event)
+static ALWAYS_INLINE void take(struct builder *builder, const struct ctf_event *event)
 {
 	struct timeline *timeline = builder->timeline;
 	if (unlikely(!timeline->totals.events++))
@@ -404,8 +406,17 @@ void builder_take(struct builder *builder, const struct ctf_event *event)
 	struct class_plan *plan = builder->plans.items[event->class->index];
 	if (plan->draw)
 		plan->draw(builder, plan);
-	if (unlikely(timeline->store.held_bytes > HELD_BYTES_LIMIT))
-		timeline_spill(timeline);
+}
+
+size_t builder_read(struct builder *builder, struct ctf_reader *reader, size_t limit)
+{
+	size_t count = 0;
+	scribe_begin(&builder->scribe);
+	for (const struct ctf_event *event; count < limit && (event = ctf_reader_next(reader));
+	     count++)
+		take(builder, event);
+	scribe_end(&builder->scribe);
+	return count;
 }
 
 static void reach(struct builder *builder, int64_t until_ns)
@@ -422,14 +433,11 @@ static void reach(struct builder *builder, int64_t until_ns)
 
 void builder_publish(struct builder *builder, int64_t until_ns)
 {
-	int64_t event_ns = builder->now_ns;
 	struct model_observer observer = observer_of(builder);
-	reach(builder, MAX(until_ns, event_ns + 1));
-	builder->now_ns = builder->timeline->totals.read_to_ns;
-	builder->is_noting_open = true;
+	scribe_flush(&builder->scribe);
+	reach(builder, MAX(until_ns, builder->now_ns + 1));
 	model_tell_open(builder->model, &observer);
-	builder->is_noting_open = false;
-	builder->now_ns = event_ns;
+	scribe_flush_as_open(&builder->scribe, builder->timeline->totals.read_to_ns);
 	actors_refresh(builder);
 }
 
@@ -439,6 +447,7 @@ void builder_finish(struct builder *builder)
 	if (!timeline->totals.events && builder->early_losses.count)
 		begin_at(builder, builder->early_losses.items[0].begin_ns);
 	model_finish(builder->model);
+	scribe_flush(&builder->scribe);
 	timeline->totals.end_ns = 0;
 	reach(builder, MAX(builder->now_ns, builder->last_end_ns) + 1);
 	timeline_spill(timeline);

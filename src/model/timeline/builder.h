@@ -4,7 +4,8 @@
 
 #include "model/model.h"
 #include "model/timeline/definitions.h"
-#include "model/timeline/timeline.h"
+#include "model/timeline/lanes.h"
+#include "model/timeline/scribe.h"
 
 /** A thread of the model, and its lanes so far. */
 struct actor {
@@ -33,7 +34,7 @@ struct builder {
 	const struct ctf_event *event;
 	int64_t now_ns;
 	int64_t last_end_ns; /* of losses and records, which can reach past the last event */
-	bool is_noting_open; /* what the model tells of has not ended */
+	struct scribe scribe;
 
 	VECTOR(struct class_plan *) plans; /* by class index */
 	VECTOR(struct actor *) actors;	   /* by serial */
@@ -56,28 +57,14 @@ void builder_free(struct builder *builder);
 enum ctf_want builder_meet_class(void *builder, const struct ctf_event_class *class);
 void builder_notice(void *builder, const struct ctf_notice *notice);
 
-void builder_take(struct builder *builder, const struct ctf_event *event);
+/** Take up to `limit` events, and give how many there were. */
+size_t builder_read(struct builder *builder, struct ctf_reader *reader, size_t limit);
 
 /** Show what is open as lasting until then, and bring the threads' names up to date. */
 void builder_publish(struct builder *builder, int64_t until_ns);
 void builder_finish(struct builder *builder);
 
-/* lanes.c */
-void timeline_warn(struct timeline *timeline, const char *format, ...) PRINTF_LIKE(2, 3);
-void timeline_spill(struct timeline *timeline);
-
-/** NULL past the limit. The functions below do nothing with that. */
-struct lane *lane_new(struct timeline *timeline, struct lane_description description);
-void lane_free(struct lane *lane);
-
-/** Added if need be, with those before it. */
-struct row *lane_row(struct timeline *timeline, struct lane *lane, size_t index);
-
-/** Into the first row, from `first_row` on, in which it overlaps nothing. */
-void builder_add_slice(struct builder *builder, struct lane *lane, size_t first_row,
-		       struct item item);
-void builder_add_to_row(struct builder *builder, struct lane *lane, size_t index, struct item item);
-void builder_add_value(struct builder *builder, struct lane *lane, size_t index, struct item item);
+/* actors.c */
 
 /** NULL if there is none yet. */
 struct lane *builder_find_lane(const struct builder *builder, uint64_t key, enum lane_kind kind);
@@ -86,7 +73,6 @@ struct lane *builder_find_lane(const struct builder *builder, uint64_t key, enum
 struct lane *builder_shared_lane(struct builder *builder, uint64_t key,
 				 struct lane_description description);
 
-/* actors.c */
 struct actor *builder_meet_actor(struct builder *builder, const struct thread *thread);
 struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum lane_kind kind);
 void actors_refresh(struct builder *builder);

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "control/state_folder.h"
-#include "model/timeline/builder.h"
+#include "model/timeline/lanes.h"
 #include "session/home.h"
 
 #include <dirent.h>
@@ -136,7 +136,7 @@ static void get_lane(const char **at, struct timeline *timeline)
 {
 	struct lane *lane = lane_new(timeline, GET(at, struct lane_description));
 	for (uint64_t i = 0, count = GET(at, uint64_t); i < count; i++) {
-		struct row *row = lane_row(timeline, lane, i);
+		struct row *row = lane_row(lane, i);
 		struct saved_row saved = GET(at, struct saved_row);
 		row->scale = saved.scale;
 		row->track.count = saved.count;

@@ -30,12 +30,12 @@ static uint64_t hash_of_value(const struct ctf_event *event, const struct ctf_fi
 static void set_scales(struct timeline *timeline, struct lane *lane,
 		       const struct dtracelet_graph *graph)
 {
-	lane_row(timeline, lane, 0)->scale =
+	lane_row(lane, 0)->scale =
 		(struct scale){ .name = names_add_text(&timeline->names, graph->height),
 				.top = graph->scale.top };
 	for (size_t i = 0; i < graph->plot_count; i++) {
 		const struct dtracelet_plot *plot = &graph->plots[i];
-		lane_row(timeline, lane, i)->scale = (struct scale){
+		lane_row(lane, i)->scale = (struct scale){
 			.name = names_add_text(&timeline->names, plot->title ?: plot->field),
 			.color = names_add_text(&timeline->names, plot->color),
 			.top = plot->scale.is_set ? plot->scale.top : graph->scale.top,
@@ -131,12 +131,12 @@ static void draw_plots(struct builder *builder, const struct drawing *drawing, s
 {
 	double below = 0;
 	for (size_t i = 0; i < drawing->graph->plot_count; i++) {
-		struct row *row = lane_row(builder->timeline, lane, i);
+		struct row *row = lane_row(lane, i);
 		if (drawing->plots[i])
 			row->latest = number_in_field(builder->event, drawing->plots[i]);
 		item.value = below + row->latest;
 		if (drawing->plots[i] || lane->is.is_stacked)
-			builder_add_value(builder, lane, i, item);
+			scribe_queue(&builder->scribe, CHORE_VALUE, lane, i, item);
 		below = lane->is.is_stacked ? item.value : 0;
 	}
 }
@@ -154,12 +154,12 @@ static void draw_record(struct builder *builder, struct class_plan *plan)
 		if (drawing->plots) {
 			draw_plots(builder, drawing, lane, item);
 		} else if (drawing->duration) {
-			builder_add_slice(builder, lane, 0, item);
+			scribe_queue(&builder->scribe, CHORE_SLICE, lane, 0, item);
 		} else if (drawing->height) {
 			item.value = number_in_field(builder->event, drawing->height);
-			builder_add_value(builder, lane, 0, item);
+			scribe_queue(&builder->scribe, CHORE_VALUE, lane, 0, item);
 		} else {
-			builder_add_to_row(builder, lane, 0, item);
+			scribe_queue(&builder->scribe, CHORE_ITEM, lane, 0, item);
 		}
 	}
 }

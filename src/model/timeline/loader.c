@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 /* A few milliseconds of work, which is how long a request can wait for the lock. */
-#define BATCH_EVENTS 16384
+#define BATCH_EVENTS 32768
 #define PUBLISH_PERIOD_NS (50 * NS_PER_MS)
 #define POLL_US 10000
 
@@ -128,10 +128,7 @@ static enum outcome read_batch(struct loader *loader)
 	HOLD_TIMELINE(loader->timeline);
 	if (loader->timeline->store.os_errno)
 		return ENDED;
-	size_t count = 0;
-	for (const struct ctf_event *event;
-	     count < BATCH_EVENTS && (event = ctf_reader_next(loader->reader)); count++)
-		builder_take(loader->builder, event);
+	size_t count = builder_read(loader->builder, loader->reader, BATCH_EVENTS);
 	if (count == BATCH_EVENTS || loader->follows)
 		publish(loader, count < BATCH_EVENTS);
 	return count == BATCH_EVENTS ? HAS_MORE : loader->follows ? CAUGHT_UP : ENDED;

@@ -123,8 +123,9 @@ static NOINLINE void promote(struct track *track, struct store *store, size_t he
 		promote(track, store, height + 1);
 }
 
-void track_append(struct track *track, struct store *store, struct item item)
+void track_append(struct track *track, struct store *store, const struct item *given)
 {
+	struct item item = *given;
 	struct level *leaf = &track->leaf;
 	if (unlikely(leaf->size + ITEM_MAX_BYTES > leaf->capacity))
 		level_reserve(leaf, store, leaf->size + leaf->size / 2 + 2 * ITEM_MAX_BYTES);

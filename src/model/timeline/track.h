@@ -13,7 +13,7 @@
 #include "model/timeline/store.h"
 
 /* Times are from the timeline's origin, and no later than this. */
-#define TRACK_TIME_LIMIT ((int64_t)1 << 62)
+#define TRACK_TIME_LIMIT ((int64_t)1 << 60)
 #define TRACK_LEVEL_LIMIT 12
 
 /* In place of a cell's width as a power of two. */
@@ -52,7 +52,7 @@ struct track {
 };
 
 /** An item that begins before the last one's end is cut to begin there. */
-void track_append(struct track *track, struct store *store, struct item item);
+void track_append(struct track *track, struct store *store, const struct item *given);
 
 /** Move to the store what it has in memory. It can still be walked and added to. */
 void track_spill(struct track *track, struct store *store);

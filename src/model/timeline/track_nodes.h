@@ -1,15 +1,17 @@
 /* How a track's leaves and nodes are laid out. Private to track.c and track_walk.c. */
 #pragma once
 
+#include "ctf/scalar.h"
 #include "model/timeline/track.h"
 
+#include <endian.h>
 #include <string.h>
 
 enum {
 	LEAF_ITEMS = 256,
 	NODE_CHILDREN = 8,
 	CHILD_CELLS = 16,
-	ITEM_MAX_BYTES = 10 + 10 + 10 + sizeof(double) + 5,
+	ITEM_MAX_BYTES = 5 * 8, /* and so the most that its coding touches */
 };
 
 /* A node is a run of these, each followed by its cells. */
@@ -25,23 +27,22 @@ static inline size_t child_bytes(const struct child *child)
 	return sizeof(*child) + child->cell_count * sizeof(struct cell);
 }
 
+/*
+ * A number under 2^61 takes one to eight bytes, and its lowest three bits say how many. Unlike
+ * LEB128 that needs no branch, which took a tenth of a first reading. Eight bytes are touched.
+ */
 static ALWAYS_INLINE uint8_t *varint_put(uint8_t *out, uint64_t number)
 {
-	for (; number >= 0x80; number >>= 7)
-		*out++ = number | 0x80;
-	*out = number;
-	return out + 1;
+	unsigned more_bytes = (63 - __builtin_clzll(number << 3 | 1)) / 8;
+	memcpy(out, &(uint64_t){ htole64(number << 3 | more_bytes) }, sizeof(uint64_t));
+	return out + 1 + more_bytes;
 }
 
 static ALWAYS_INLINE uint64_t varint_get(const uint8_t **at)
 {
-	uint64_t number = 0;
-	for (int shift = 0;; shift += 7) {
-		uint8_t byte = *(*at)++;
-		number |= (uint64_t)(byte & 0x7f) << shift;
-		if (byte < 0x80 || shift == 63)
-			return number;
-	}
+	uint64_t word = ctf_load_le64(*at), more_bytes = word & 7;
+	*at += 1 + more_bytes;
+	return (word & UINT64_MAX >> (56 - 8 * more_bytes)) >> 3;
 }
 
 /* A leaf is a run of these: the gap since the item before, then length, value, lag and label. */
@@ -54,7 +55,7 @@ static ALWAYS_INLINE uint8_t *item_encode(const struct track *track, uint8_t *ou
 	if (track->has_values)
 		out = mempcpy(out, &item->value, sizeof(item->value));
 	if (track->has_lags)
-		out = varint_put(out, item->lag_ns);
+		out = varint_put(out, (uint64_t)item->lag_ns << 1 ^ item->lag_ns >> 63);
 	return varint_put(out, item->label);
 }
 
@@ -68,8 +69,10 @@ static ALWAYS_INLINE void item_decode(const struct track *track, const uint8_t *
 		memcpy(&item->value, *at, sizeof(item->value));
 		*at += sizeof(item->value);
 	}
-	if (track->has_lags)
-		item->lag_ns = (int64_t)varint_get(at);
+	if (track->has_lags) {
+		uint64_t folded = varint_get(at);
+		item->lag_ns = (int64_t)(folded >> 1 ^ -(folded & 1));
+	}
 	item->label = varint_get(at);
 }
 
