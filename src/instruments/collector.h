@@ -44,6 +44,7 @@ struct collector_host {
 	pid_t pid;			    /* of -p; 0 otherwise */
 	bool is_whole_system;
 	struct sampling sampling;
+	bool is_unhurried; /* for the collection to set: a poll every 10 ms is always enough */
 	struct stack_store *stacks; /* the recorder writes what is added to it */
 
 	uint32_t (*declare)(struct collector_host *host, const struct schema_event *event);

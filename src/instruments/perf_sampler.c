@@ -70,6 +70,7 @@ static struct error *open_feed(struct perf_sampler *sampler, pid_t pid)
 	TRY(perf_feed_open(attributes, pid, wanted, &sampler->feed));
 
 	size_t size = perf_feed_buffer_size(sampler->feed);
+	sampler->host->is_unhurried = size == wanted;
 	size_t fitting = MAX(size / (LEAST_BUFFERED_NS / period_ns + 1), SMALLEST_STACK_SIZE);
 	if (size == wanted || fitting >= attributes->sample_stack_user)
 		return NULL;

@@ -35,6 +35,7 @@ struct error *tray_reader_open(struct collector_host *host, const char *variable
 {
 	AUTO(tray_reader_close) struct tray_reader *reader = NEW(struct tray_reader);
 	reader->host = host;
+	host->is_unhurried = true;
 	reader->pid_namespace = proc_is_ours() ? own_pid_namespace() : 0;
 	TRY(private_folder_create(&reader->folder));
 	const char *path = private_folder_secret(reader->folder);

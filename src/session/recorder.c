@@ -177,8 +177,11 @@ void recorder_discard(struct recorder *recorder)
 static void read_part(void *context, uint32_t part)
 {
 	struct recorder *recorder = context;
-	for_each_source(source, recorder)
-		drain_read(source->drain, &recorder->passes[part]);
+	for_each_source(source, recorder) {
+		struct drain_pass uncounted = recorder->passes[part];
+		drain_read(source->drain,
+			   source->is_unhurried ? &uncounted : &recorder->passes[part]);
+	}
 }
 
 static struct drain_pass read_all(struct recorder *recorder, bool is_last)

@@ -34,6 +34,7 @@ struct source {
 	struct drain *drain;
 	bool is_active;	   /* the session is started and the channel is enabled */
 	bool has_siblings; /* the channel has other sources, in other users' hubs */
+	bool is_unhurried; /* its events do not make the recorder poll more often */
 	uint64_t flushed_ns;
 	uint64_t complete_ns; /* its streams have everything up to here */
 };
