@@ -12,7 +12,7 @@ from support.process import Word, run, tracelight
 from workload import PROGRAMS
 
 PAIRS = 100
-ROUNDS = 150
+ROUNDS = 300
 LONG_ROUNDS = 2000
 
 

@@ -39,10 +39,12 @@ static struct perf_event_attr attributes_for(uint64_t period_ns, uint32_t stack_
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = period_ns,
-		.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+		.sample_type =
+			PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
 		.sample_regs_user = SAMPLED_REGISTERS,
 		.sample_stack_user = stack_size,
 		.exclude_idle = true,
+		.exclude_callchain_user = true,
 	};
 }
 
@@ -95,6 +97,8 @@ struct error *perf_sampler_start(struct collector_host *host, pid_t pid, struct 
 	};
 	AUTO(error_free) struct error *kernel_denied = try_event(false, 0);
 	sampler->attributes.exclude_kernel = kernel_denied != NULL;
+	sampler->attributes.exclude_callchain_kernel =
+		kernel_denied || !kernel_symbol_address("_stext");
 	sampler->attributes.enable_on_exec = pid && !host->pid;
 	process_maps_follow(sampler->maps, pid);
 	TRY(open_feed(sampler, pid));
@@ -139,9 +143,13 @@ static void take_sample(struct perf_sampler *sampler, struct perf_record *record
 {
 	struct collector_host *host = sampler->host;
 	bool is_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+	uint64_t depth = cursor_read(&record->body, uint64_t);
+	const uint64_t *chain = cursor_take(&record->body, depth * sizeof(*chain));
 	uint64_t stack = user_stack_of(sampler, record, is_in_kernel);
+	// A chain begins with PERF_CONTEXT_KERNEL.
 	if (is_in_kernel)
-		stack = stack_store_push(host->stacks, stack, &NAMED_FRAME(FRAME_KERNEL));
+		stack = stack_store_add_kernel(host->stacks, stack, chain + 1,
+					       depth ? depth - 1 : 0);
 	struct collected_origin origin = { .time_ns = record->time_ns,
 					   .cpu = record->cpu,
 					   .pid = record->pid,

@@ -155,10 +155,16 @@ uint64_t stack_store_add_frames(struct stack_store *store, const struct frame *f
 	return add_calls(store, &calls, is_cut || count > calls.count);
 }
 
-uint64_t stack_store_push(struct stack_store *store, uint64_t caller, const struct frame *frame)
+uint64_t stack_store_add_kernel(struct stack_store *store, uint64_t user_stack,
+				const uint64_t *addresses, size_t count)
 {
-	const struct node *node = id_map_get(&store->by_id, caller);
-	return callee_of(store, node, module_set_name(store->modules, frame))->id;
+	const struct node *node =
+		callee_of(store, id_map_get(&store->by_id, user_stack), named(store, FRAME_KERNEL));
+	for (size_t i = count; i-- > 0;)
+		node = callee_of(
+			store, node,
+			module_set_locate_in_kernel(store->modules, addresses[i] - (i > 0)));
+	return node->id;
 }
 
 void stack_store_alias(struct stack_store *store, uint64_t alias, uint64_t id)

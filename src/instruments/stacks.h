@@ -30,8 +30,12 @@ uint64_t stack_store_add_addresses(struct stack_store *store, struct address_spa
 uint64_t stack_store_add_frames(struct stack_store *store, const struct frame *frames, size_t count,
 				bool is_cut);
 
-/** A stack of the store, or 0, with one more frame on top. */
-uint64_t stack_store_push(struct stack_store *store, uint64_t caller, const struct frame *frame);
+/**
+ * A stack of the store, or 0, with FRAME_KERNEL on top, and then the kernel's own: an instruction
+ * and return addresses, innermost first.
+ */
+uint64_t stack_store_add_kernel(struct stack_store *store, uint64_t user_stack,
+				const uint64_t *addresses, size_t count);
 
 /** Make an id that a helper has used already stand for a stack of the store. */
 void stack_store_alias(struct stack_store *store, uint64_t alias, uint64_t id);

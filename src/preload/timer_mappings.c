@@ -12,6 +12,9 @@
 #define LOWEST_ADDRESS 0x10000
 #define ADDRESS_BITS 47
 
+/* The loader knows nothing of code that is compiled at run time, so only a new list shows it. */
+#define GENERATED_CODE_LISTING_LIFE_NS (50 * NS_PER_MS)
+
 /* The first addresses of objects that were listed, hashed. A collision only causes another list. */
 static uintptr_t known[1 << KNOWN_SHIFT];
 static uint64_t listed_ns;
@@ -79,7 +82,10 @@ static size_t read_code_lines(char *text, size_t limit)
 void mappings_send_if_new(struct tray *tray, const struct stack_copy *copy)
 {
 	uint64_t now_ns = monotonic_ns(), last_ns = __atomic_load_n(&listed_ns, __ATOMIC_RELAXED);
-	if (last_ns && now_ns < last_ns + LISTING_LIFE_NS && !points_into_new_object(copy, false))
+	bool is_generated =
+		_dl_find_object((void *)copy->registers->ip, &(struct dl_find_object){ 0 });
+	uint64_t life_ns = is_generated ? GENERATED_CODE_LISTING_LIFE_NS : LISTING_LIFE_NS;
+	if (last_ns && now_ns < last_ns + life_ns && !points_into_new_object(copy, false))
 		return;
 	struct note *note = tray_take(tray, NOTE_MAPPINGS);
 	if (!note)

@@ -23,7 +23,7 @@ struct code_file {
 	Dwarf_CFI *eh_frame, *debug_frame;
 	VECTOR(GElf_Phdr) segments;
 	const struct function_index *index;
-	uint64_t index_address;
+	uint64_t index_address, init_address, fini_address;
 	const void *build_id;
 	ssize_t build_id_size;
 };
@@ -61,6 +61,10 @@ static void read_sections(struct code_file *file)
 		const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
 		if (strcmp(name, ".eh_frame_hdr") == 0)
 			read_index(file, section, &header);
+		if (strcmp(name, ".init") == 0)
+			file->init_address = header.sh_addr;
+		if (strcmp(name, ".fini") == 0)
+			file->fini_address = header.sh_addr;
 		// libdw would inflate all the DWARF with it. Go's is such, and has frame pointers.
 		if (strcmp(name, ".debug_frame") == 0 && !(header.sh_flags & SHF_COMPRESSED) &&
 		    !file->dwarf) {
@@ -113,6 +117,9 @@ uint64_t code_file_address(const struct code_file *file, const struct mapping *m
 const struct unwind_rule *code_file_rule(const struct code_file *file, struct arena *arena,
 					 uint64_t address)
 {
+	// These have no tables, and are where a new library takes its first page faults.
+	if (address == file->init_address || address == file->fini_address)
+		return unwind_rule_at_entry(arena);
 	return unwind_rule_compile(arena, file->eh_frame, address)
 		       ?: unwind_rule_compile(arena, file->debug_frame, address);
 }

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/vector.h"
 #include "symbols/code_file.h"
+#include "symbols/kernel_symbols.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -26,7 +27,7 @@ struct module {
 };
 
 struct naming {
-	struct module *module;
+	struct module *module; /* NULL for the kernel */
 	struct location *location;
 	uint64_t address, function_start;
 };
@@ -37,11 +38,14 @@ struct module_set {
 	uint64_t serial;
 	struct arena *arena;
 	struct id_map modules; /* by file_key() */
-	struct id_map named;
+	struct id_map named, in_kernel;
+	uint64_t kernel_salt; /* so that ids do not give away where the kernel lies */
 
 	pthread_t thread;
 	bool has_thread;
-	struct arena *names; /* the thread's */
+	struct arena *names; /* the thread's, like the next two */
+	extent_vector kernel_functions;
+	bool has_read_kernel;
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
@@ -60,14 +64,14 @@ static void read_names(struct module *module)
 		binary_close(TAKE(module->binary));
 }
 
-static void name_location(struct arena *arena, const struct naming *naming)
+static size_t frames_in_module(struct arena *arena, const struct naming *naming,
+			       struct frame *frames)
 {
 	struct module *module = naming->module;
 	if (module->fd >= 0)
 		read_names(module);
-	struct frame frames[INLINE_DEPTH_LIMIT];
 	size_t count = module->binary ? binary_frames(module->binary, naming->address, frames,
-						      ARRAY_SIZE(frames))
+						      INLINE_DEPTH_LIMIT)
 				      : 0;
 	if (!count) {
 		frames[count++] = NAMED_FRAME(arena_printf(
@@ -78,7 +82,27 @@ static void name_location(struct arena *arena, const struct naming *naming)
 		frames[i].binary = module->path;
 		frames[i].offset = naming->address;
 	}
-	naming->location->frames = arena_copy(arena, frames, count * sizeof(*frames));
+	return count;
+}
+
+static size_t frames_in_kernel(struct module_set *set, uint64_t address, struct frame *frame)
+{
+	if (!set->has_read_kernel)
+		kernel_symbols_read(set->names, &set->kernel_functions);
+	set->has_read_kernel = true;
+	const struct extent *function = extents_find(&set->kernel_functions, address);
+	*frame = NAMED_FRAME(function ? function->name : FRAME_UNKNOWN);
+	frame->binary = FRAME_KERNEL;
+	frame->offset = frame->function_offset = function ? address - function->start : 0;
+	return 1;
+}
+
+static void name_location(struct module_set *set, const struct naming *naming)
+{
+	struct frame frames[INLINE_DEPTH_LIMIT];
+	size_t count = naming->module ? frames_in_module(set->names, naming, frames)
+				      : frames_in_kernel(set, naming->address, frames);
+	naming->location->frames = arena_copy(set->names, frames, count * sizeof(*frames));
 	naming->location->frame_count = count;
 	// Pairs with the acquire in location_is_named().
 	__atomic_store_n(&naming->location->is_named, true, __ATOMIC_RELEASE);
@@ -106,7 +130,7 @@ static void *name_all(void *context)
 		if (!batch.count)
 			return NULL;
 		vector_foreach(naming, &batch)
-			name_location(set->names, naming);
+			name_location(set, naming);
 	}
 }
 
@@ -124,7 +148,7 @@ static bool start_thread(struct module_set *set)
 static void ask_name(struct module_set *set, struct naming naming)
 {
 	if (!set->has_thread && !start_thread(set)) {
-		name_location(set->names, &naming);
+		name_location(set, &naming);
 		return;
 	}
 	HOLD(&set->lock);
@@ -148,6 +172,7 @@ struct module_set *module_set_new(void)
 				    .names = arena_new(),
 				    .lock = PTHREAD_MUTEX_INITIALIZER,
 				    .changed = PTHREAD_COND_INITIALIZER };
+	arc4random_buf(&set->kernel_salt, sizeof(set->kernel_salt));
 	return set;
 }
 
@@ -174,6 +199,8 @@ void module_set_free(struct module_set *set)
 	}
 	id_map_fini(&set->modules);
 	id_map_fini(&set->named);
+	id_map_fini(&set->in_kernel);
+	vector_fini(&set->kernel_functions);
 	arena_free(set->names);
 	arena_free(set->arena);
 	free(set);
@@ -254,6 +281,18 @@ struct location *module_locate(struct module *module, const struct mapping *mapp
 	id_map_put(&module->locations, address, location);
 	uint64_t start = location->rule ? code_file_function_start(code, address) : address;
 	ask_name(module->set, (struct naming){ module, location, address, start });
+	return location;
+}
+
+struct location *module_set_locate_in_kernel(struct module_set *set, uint64_t address)
+{
+	struct location *location = id_map_get(&set->in_kernel, address);
+	if (!location) {
+		location = ARENA_NEW(set->arena, struct location);
+		location->id = hash_add(set->kernel_salt, address);
+		id_map_put(&set->in_kernel, address, location);
+		ask_name(set, (struct naming){ .location = location, .address = address });
+	}
 	return location;
 }
 

@@ -10,7 +10,7 @@
 
 /** One instruction of one module, or a frame known only by name. */
 struct location {
-	uint64_t id;			/* a hash, the same in every run */
+	uint64_t id;			/* a hash */
 	const struct unwind_rule *rule; /* NULL if there is none */
 	bool is_in_file;
 	bool is_named;		    /* read it with location_is_named() */
@@ -37,6 +37,8 @@ NEVER_NULL struct module *module_set_open(struct module_set *set, const struct m
 /** The location of an address in the mapping that the module was opened for. */
 NEVER_NULL struct location *module_locate(struct module *module, const struct mapping *mapping,
 					  uint64_t address);
+
+NEVER_NULL struct location *module_set_locate_in_kernel(struct module_set *set, uint64_t address);
 
 /** A location that is this one frame, which is copied. */
 NEVER_NULL struct location *module_set_name(struct module_set *set, const struct frame *frame);

@@ -79,6 +79,15 @@ const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *ta
 	return rule;
 }
 
+const struct unwind_rule *unwind_rule_at_entry(struct arena *arena)
+{
+	struct unwind_rule *rule = arena_alloc(arena, sizeof(*rule) + sizeof(*rule->saved));
+	*rule = (struct unwind_rule){ .saved_count = 1,
+				      .cfa = { .base = REGISTER_SP, .offset = sizeof(uint64_t) } };
+	rule->saved[0] = (struct saved_register){ REGISTER_IP, .where = { .base = REGISTER_SP } };
+	return rule;
+}
+
 struct unwinding unwinding_begin(const struct stack_copy *copy)
 {
 	const struct registers *r = copy->registers;

@@ -35,6 +35,9 @@ struct unwind_rule;
 const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *table,
 					      uint64_t address);
 
+/** The rule at the first instruction of any function. */
+const struct unwind_rule *unwind_rule_at_entry(struct arena *arena);
+
 struct unwinding unwinding_begin(const struct stack_copy *copy);
 
 /** Without a rule, follows the frame pointer. */

@@ -245,7 +245,7 @@ def test_top_functions_agree_with_perf_report(hot, root, out):
     theirs = re.findall(r"^ +([\d.]+)% +\[\.\] (\S+)", table, re.M)[:3]
     found = profile(out, "--sample-rate", 4000, hot, "family", 250)
     in_user_space = 100 - found.percent("[kernel]")
-    ours = [row["function"] for row in found.report["functions"] if row["binary"]][:3]
+    ours = [row["function"] for row in found.report["functions"] if row["file"]][:3]
     assert set(ours) == {name for _, name in theirs}
     for percent, name in theirs:
         assert 100 * found.percent(name, "self") / in_user_space == pytest.approx(
@@ -255,8 +255,11 @@ def test_top_functions_agree_with_perf_report(hot, root, out):
 
 def test_time_in_the_kernel_goes_to_its_caller(hot, root, out):
     found = profile(out, hot, "kernel", 100)
-    assert found.percent("[kernel]", "self") > 80
+    assert found.percent("[kernel]") > 80
     assert found.reached_through("main", "getrandom", "[kernel]") > 80
+    if int(Path("/proc/sys/kernel/kptr_restrict").read_text()) < 2:
+        assert found.reached_through("getrandom", "[kernel]", "do_syscall_64") > 80
+        assert found.report["functions"][0]["binary"] == "[kernel]"
 
 
 def as_nobody(public, *words, before=(), **options):

@@ -132,7 +132,7 @@ static void a_full_store_starts_afresh_with_the_same_ids(void **state)
 	uint64_t address = (uintptr_t)stack_store_new + 1;
 	uint64_t id = stack_store_add_addresses(store, space, 0, &address, 1, false);
 	for (uint64_t top = 0, i = 0; i < 1 << 20; i++)
-		top = stack_store_push(store, top, &NAMED_FRAME("f"));
+		top = stack_store_add_kernel(store, top, NULL, 0);
 	stack_store_write(store, WRITE_NAMED_STACKS);
 	assert_int_equal(stack_store_frames(store, id, &(const struct frame *){ NULL }, 1), 0);
 	assert_int_equal(stack_store_add_addresses(store, space, 0, &address, 1, false), id);
