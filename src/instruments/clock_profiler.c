@@ -28,8 +28,10 @@ static struct error *open_timer(struct profiler *profiler, const struct error *d
 	TRY(tray_reader_open(host, TIMER_TRAY_VARIABLE, host->sampling.period_ns, &timer));
 	TRY(preload_helper("timer.so"));
 	profiler->timer = TAKE(timer);
-	host->warn(host, "clock-profiler used a timer in each thread, which is coarser, because %s",
-		   denial->message);
+	host->warn(
+		host,
+		"clock-profiler used a timer in each thread, which is coarser, since it could not use perf: %s",
+		denial->message);
 	return NULL;
 }
 
@@ -37,8 +39,9 @@ static struct error *open_profiler(struct collector_host *host, void **state)
 {
 	AUTO_FREE struct profiler *profiler = NEW(struct profiler);
 	profiler->host = host;
-	AUTO(error_free) struct error *denial = perf_sampler_check();
-	if (denial && !host->pid && !host->is_whole_system)
+	AUTO(error_free)
+	struct error *denial = host->pid || host->is_whole_system ? NULL : perf_sampler_check();
+	if (denial)
 		TRY(open_timer(profiler, denial));
 	*state = TAKE(profiler);
 	return NULL;

@@ -6,12 +6,11 @@
 #include "kernel/perf_feed.h"
 #include "ring/ticks.h"
 
-#include <errno.h>
-
 /* A buffer holds this much time, and with less than the second the copies are made smaller. */
 #define BUFFERED_NS (250 * NS_PER_MS)
 #define LEAST_BUFFERED_NS (30 * NS_PER_MS)
 #define SMALLEST_STACK_SIZE 4096
+#define LEAST_BUFFER_SIZE (256U << 10)
 
 /* CPU time that no sample stands for is warned of when it is over both of these. */
 #define UNSAMPLED_SHARE 0.1
@@ -48,25 +47,31 @@ static struct perf_event_attr attributes_for(uint64_t period_ns, uint32_t stack_
 	};
 }
 
-static struct error *try_event(bool excludes_kernel, pid_t thread)
+static bool may_sample_kernel(void)
 {
 	struct perf_event_attr attributes = attributes_for(NS_PER_MS, SMALLEST_STACK_SIZE);
 	attributes.disabled = true;
-	attributes.exclude_kernel = excludes_kernel;
-	AUTO_CLOSE int fd = perf_event_open_for(&attributes, thread, -1);
-	return fd < 0 ? error_os(errno, "perf events are not allowed") : NULL;
+	AUTO_CLOSE int fd = perf_event_open_for(&attributes, 0, -1);
+	return fd >= 0;
 }
 
+/* The user's other recordings may have used up the memory that perf lets each user lock. */
 struct error *perf_sampler_check(void)
 {
-	return try_event(true, 0);
+	struct perf_event_attr attributes = attributes_for(NS_PER_SEC, SMALLEST_STACK_SIZE);
+	attributes.exclude_kernel = true;
+	AUTO(perf_feed_close) struct perf_feed *feed = NULL;
+	TRY(perf_feed_open(&attributes, getpid(), LEAST_BUFFER_SIZE, &feed));
+	if (perf_feed_buffer_size(feed) < LEAST_BUFFER_SIZE)
+		return error_new(ERROR_FAILED, "too little memory may be locked (ulimit -l)");
+	return NULL;
 }
 
 static struct error *open_feed(struct perf_sampler *sampler, pid_t pid)
 {
 	struct perf_event_attr *attributes = &sampler->attributes;
 	uint64_t period_ns = attributes->sample_period;
-	size_t wanted = 1U << 18;
+	size_t wanted = LEAST_BUFFER_SIZE;
 	while (wanted < BUFFERED_NS / period_ns * attributes->sample_stack_user)
 		wanted *= 2;
 	TRY(perf_feed_open(attributes, pid, wanted, &sampler->feed));
@@ -95,10 +100,9 @@ struct error *perf_sampler_start(struct collector_host *host, pid_t pid, struct 
 		.maps = process_maps_new(),
 		.attributes = attributes_for(host->sampling.period_ns, host->sampling.stack_size),
 	};
-	AUTO(error_free) struct error *kernel_denied = try_event(false, 0);
-	sampler->attributes.exclude_kernel = kernel_denied != NULL;
+	sampler->attributes.exclude_kernel = !may_sample_kernel();
 	sampler->attributes.exclude_callchain_kernel =
-		kernel_denied || !kernel_symbol_address("_stext");
+		sampler->attributes.exclude_kernel || !kernel_symbol_address("_stext");
 	sampler->attributes.enable_on_exec = pid && !host->pid;
 	process_maps_follow(sampler->maps, pid);
 	TRY(open_feed(sampler, pid));

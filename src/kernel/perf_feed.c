@@ -109,6 +109,14 @@ static bool has_newcomers(pid_t pid, const pid_vector *known)
 	return false;
 }
 
+/* There is one for each thread on each CPU. */
+static void allow_all_descriptors(void)
+{
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+}
+
 /* Nothing tells whether a thread that began meanwhile has inherited the event, so start again. */
 static struct error *attach(struct perf_feed *feed, struct perf_event_attr *attributes, pid_t pid)
 {
@@ -118,11 +126,6 @@ static struct error *attach(struct perf_feed *feed, struct perf_event_attr *attr
 			proc_list_tree(pid, &threads);
 		else
 			vector_push(&threads, -1);
-		struct rlimit files;
-		if (pid && getrlimit(RLIMIT_NOFILE, &files) == 0) {
-			files.rlim_cur = files.rlim_max;
-			setrlimit(RLIMIT_NOFILE, &files);
-		}
 		TRY(open_events(feed, attributes, &threads));
 		if (!pid || tries == ATTACH_TRIES || !has_newcomers(pid, &threads))
 			return NULL;
@@ -166,6 +169,8 @@ struct error *perf_feed_open(const struct perf_event_attr *attributes, pid_t pid
 	full.inherit = pid != 0;
 
 	AUTO(perf_feed_close) struct perf_feed *feed = NEW(struct perf_feed);
+	if (pid != getpid()) // or a command that is yet to start would inherit that
+		allow_all_descriptors();
 	TRY(attach(feed, &full, pid));
 	feed->buffer_size = buffer_size;
 	while (feed->buffer_size * feed->buffers.count > ALL_BUFFERS_LIMIT)
