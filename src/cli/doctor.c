@@ -1,6 +1,7 @@
 /* Tries each thing that tracing needs, and says how to get those that are missing. */
 #include "base/shell.h"
 #include "cli/command.h"
+#include "instruments/perf_sampler.h"
 #include "kernel/counters.h"
 #include "kernel/machine.h"
 #include "kernel/tracefs.h"
@@ -157,11 +158,26 @@ static struct finding check_kprobes(struct checkup *checkup)
 	return check_probes(checkup, "kprobe");
 }
 
+static struct finding check_sampling(struct checkup *checkup)
+{
+	AUTO(error_free) struct error *err = perf_sampler_check();
+	if (!err)
+		return (struct finding){ 0 };
+	struct finding finding = {
+		.lack = arena_printf(checkup->arena, "%s; commands are sampled by a timer instead",
+				     err->message)
+	};
+	if (err->os_errno == EACCES)
+		finding.remedy = "sudo sysctl kernel.perf_event_paranoid=2";
+	return finding;
+}
+
 static const struct {
 	const char *subject;
 	struct finding (*run)(struct checkup *checkup);
 } checks[] = {
 	{ "tracepoints in programs", check_tracepoints },
+	{ "CPU samples by perf events", check_sampling },
 	{ "system calls and scheduling", check_bpf },
 	{ "other kernel tracepoints", check_tracefs },
 	{ "uprobes and USDT probes", check_uprobes },

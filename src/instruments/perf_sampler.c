@@ -44,6 +44,7 @@ static struct perf_event_attr attributes_for(uint64_t period_ns, uint32_t stack_
 		.sample_stack_user = stack_size,
 		.exclude_idle = true,
 		.exclude_callchain_user = true,
+		.exclude_callchain_kernel = true,
 	};
 }
 

@@ -23,7 +23,7 @@ def test_the_advice_grants_what_is_missing(root, public):
     program = public / "prefix/bin/tracelight"
     output = run(*NOBODY, program, "doctor").stdout
     assert "yes  tracepoints" in output and "no   system calls and scheduling: needs CAP_" in output
-    shell, install = advice(output)
+    shell, install = advice(output)[-2:]
 
     run("sh", "-c", shell, input=f"{program} record -o {public}/a true")
     assert "sched_process_exec" in Trace(public / "a").counts
