@@ -1,5 +1,5 @@
 /*
- * allocate THREADS CALLS: each thread builds and drops small trees, from stacks 6 to 16 deep.
+ * allocate THREADS CALLS: each thread builds and drops small trees, from stacks 4 to 14 deep.
  * Prints the time for each malloc and its free: on the wall, and in the CPU time of the threads.
  */
 #include <pthread.h>
@@ -25,7 +25,9 @@ static double now_ns(clockid_t clock)
 
 static __attribute__((noinline)) struct node *build(int depth, long *count)
 {
-	struct node *node = malloc(sizeof(*node) + ++*count % 200);
+	// One size for each stack: heaptrack 1.4 runs out of memory on many.
+	struct node *node = malloc(sizeof(*node) * (1 + depth));
+	++*count;
 	node->left = depth ? build(depth - 1, count) : NULL;
 	node->right = depth ? build(depth - 1, count) : NULL;
 	return node;

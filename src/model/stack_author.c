@@ -23,7 +23,9 @@ static bool is_of_runtime(const struct frame *frame)
 	static const char *const functions[] = { "std::*",	"void std::*",	 "__gnu_cxx::*",
 						 "__gthread_*", "operator new*", "xmalloc",
 						 "xcalloc",	"xrealloc",	 "xstrdup",
-						 "g_malloc*",	"g_realloc*",	 NULL };
+						 "g_malloc*",	"g_realloc*",	 "g_mutex_*",
+						 "g_cond_*",	"uv_mutex_*",	 "uv_cond_*",
+						 NULL };
 	return matches_any(binaries, basename(frame->binary)) ||
 	       matches_any(headers, frame->file) || matches_any(functions, frame->function);
 }
