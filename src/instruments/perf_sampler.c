@@ -28,7 +28,7 @@ struct perf_sampler {
 	struct perf_feed *feed;
 	struct perf_event_attr attributes;
 	uint64_t sample_count; /* with those that were lost */
-	bool was_throttled;
+	bool was_throttled, has_lost;
 };
 
 /* The clock, rather than a counter of cycles: virtual machines have it, and it gives time. */
@@ -170,6 +170,7 @@ static void lose(struct perf_sampler *sampler, uint32_t cpu, uint64_t count)
 {
 	sampler->host->lose(sampler->host, cpu, count);
 	sampler->sample_count += count;
+	sampler->has_lost |= count > 0;
 }
 
 void perf_sampler_poll(struct perf_sampler *sampler)
@@ -207,6 +208,10 @@ void perf_sampler_stop(struct perf_sampler *sampler)
 	perf_sampler_poll(sampler);
 	struct perf_totals totals = perf_feed_totals(sampler->feed);
 	lose(sampler, 0, totals.untold_lost);
+	if (sampler->has_lost)
+		host->warn(
+			host,
+			"clock-profiler's buffers overflowed; lower --sample-rate or --stack-size");
 	if (sampler->was_throttled)
 		host->warn(host,
 			   "the kernel throttled clock-profiler, so some samples are missing, "

@@ -215,7 +215,7 @@ def test_samples_that_do_not_fit_are_counted(hot, perf, out):
     trace = record(
         out, *PROFILER, *options, "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script
     )
-    assert trace.discarded > 0
+    assert trace.discarded > 0 and "lower --sample-rate" in trace.stderr
     assert trace.counts["clock_profiler:sample"] + trace.discarded == pytest.approx(2000, rel=0.25)
     assert "Events were lost" in tracelight("report", "cpu", out).stdout
 
