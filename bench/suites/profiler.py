@@ -12,7 +12,7 @@ from support.process import Word, run, tracelight
 from workload import PROGRAMS
 
 PAIRS = 100
-ROUNDS = 300
+ROUNDS = 250
 LONG_ROUNDS = 2000
 
 

@@ -130,8 +130,9 @@ void cpu_report_print_json(struct sink *sink, const struct cpu_report *report)
 /* Stacks that differ only in their lines have one row, so rows are sorted by their names. */
 static size_t list_names(const struct cpu_stack *row, const char **names)
 {
-	for (const struct stack *stack = row->stack; stack; stack = stack->caller)
-		names[stack->depth - 1] = stack->frame->function;
+	const struct stack *stack = row->stack;
+	for (size_t i = stack->depth; i-- > 0; stack = stack->caller)
+		names[i] = stack->frame->function;
 	return row->stack->depth;
 }
 

@@ -20,6 +20,8 @@ struct next_function {
 			__attribute__((used, section("next_functions"))) = { #function, NULL }; \
 		if (unlikely(!next_.address))                                                   \
 			helper_find_next();                                                     \
+		if (!next_.address)                                                             \
+			__builtin_trap();                                                       \
 		(__typeof__(&(function)))next_.address;                                         \
 	})
 

@@ -166,7 +166,7 @@ static uint64_t link_address(Elf *elf)
 	return 0;
 }
 
-static struct error *read_elf(int fd, const char *path, struct binary **out)
+static struct binary *read_elf(int fd, const char *path)
 {
 	static const Dwfl_Callbacks callbacks = { .find_elf = take_elf,
 						  .find_debuginfo = find_local_debug_file };
@@ -176,24 +176,25 @@ static struct error *read_elf(int fd, const char *path, struct binary **out)
 	bool is_large = lseek(fd, 0, SEEK_END) > READ_SIZE_LIMIT;
 	Elf *elf = elf_begin(fd, is_large ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
 	if (!elf)
-		return error_new(ERROR_FAILED, "%s: %s", path, elf_errmsg(-1));
+		return NULL;
 	binary->module = dwfl_report_module(binary->session, path, link_address(elf), UINT64_MAX);
 	void **data;
 	dwfl_module_info(binary->module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
 	*data = elf;
 	if (dwfl_report_end(binary->session, NULL, NULL) != 0 ||
 	    !dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 }))
-		return error_new(ERROR_FAILED, "%s: %s", path, dwfl_errmsg(-1));
-	*out = TAKE(binary);
-	return NULL;
+		return NULL;
+	return TAKE(binary);
 }
 
-struct error *binary_read(int fd, const char *path, struct binary **out)
+struct binary *binary_read(int fd, const char *path)
 {
-	TRY(read_elf(fd, path, out));
-	index_all(*out);
-	elf_cntl(dwfl_module_getelf((*out)->module, &(GElf_Addr){ 0 }), ELF_C_FDDONE);
-	return NULL;
+	struct binary *binary = read_elf(fd, path);
+	if (!binary)
+		return NULL;
+	index_all(binary);
+	elf_cntl(dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 }), ELF_C_FDDONE);
+	return binary;
 }
 
 /* Without a symbol's version, or the marks of the copies and pieces that a compiler makes. */
@@ -215,9 +216,9 @@ static const char *readable_name(struct binary *binary, const char *symbol)
 char *binary_name_variable(int fd, const struct binary_identity *identity, uint64_t offset)
 {
 	struct stat status;
-	AUTO(binary_close) struct binary *binary = NULL;
-	AUTO(error_free) struct error *err = read_elf(fd, identity->path, &binary);
-	if (err || fstat(fd, &status) != 0 || (err = check_identity(binary, &status, identity)))
+	AUTO(binary_close) struct binary *binary = read_elf(fd, identity->path);
+	AUTO(error_free) struct error *err = NULL;
+	if (!binary || fstat(fd, &status) != 0 || (err = check_identity(binary, &status, identity)))
 		return NULL;
 	uint64_t address =
 		link_address(dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 })) + offset;

@@ -37,8 +37,8 @@ struct binary;
 /** Falls back on the file that /usr/lib/debug has for the build id. */
 struct error *binary_open(const struct binary_identity *identity, struct binary **out);
 
-/** From a file that is known to be the right one. Keeps no hold on the descriptor. */
-struct error *binary_read(int fd, const char *path, struct binary **out);
+/** From a file known to be the right one; NULL if it is no ELF file. The descriptor is not kept. */
+struct binary *binary_read(int fd, const char *path);
 void binary_close(struct binary *binary);
 DEFINE_AUTO(binary_close, struct binary *)
 

@@ -58,7 +58,7 @@ static void read_names(struct module *module)
 {
 	AUTO_CLOSE int fd = TAKE_FD(module->fd);
 	struct stat now;
-	error_free(binary_read(fd, module->path, &module->binary));
+	module->binary = binary_read(fd, module->path);
 	if (module->binary && (fstat(fd, &now) != 0 || memcmp(&now.st_mtim, &module->status.st_mtim,
 							      sizeof(now.st_mtim)) != 0))
 		binary_close(TAKE(module->binary));
