@@ -19,7 +19,7 @@
 
 #define WORKERS 3
 #define CACHE_SLOTS 48
-#define SYNC_EVERY 16
+#define SYNC_EVERY 12
 
 /* Each step keeps a frame of its own in the stacks. */
 #define STEP __attribute__((noinline)) static
@@ -81,8 +81,19 @@ STEP struct image *shrink(const struct image *image)
 	tracelight_span("thumb:shrink");
 	struct image *half = image_new(image->side / 2);
 	for (size_t i = 0; i < half->side * half->side; i++)
-		half->pixels[i] = image->pixels[i / half->side * 2 * image->side + i % half->side * 2];
+		half->pixels[i] =
+			image->pixels[i / half->side * 2 * image->side + i % half->side * 2];
 	return half;
+}
+
+STEP void checkpoint(void)
+{
+	tracelight_span("thumb:checkpoint");
+	unsigned sum = 0;
+	for (int i = 0; i < cached; i++)
+		for (size_t at = 0; at < cache[i]->side * cache[i]->side; at++)
+			sum = (sum * 31 + cache[i]->pixels[at]) % 65521;
+	check(write(journal, &sum, sizeof(sum)) >= 0 && fsync(journal) == 0, "sync");
 }
 
 STEP void save(struct image *thumbnail, int job)
@@ -91,7 +102,7 @@ STEP void save(struct image *thumbnail, int job)
 	pthread_mutex_lock(&journal_lock);
 	check(write(journal, thumbnail->pixels, thumbnail->side * thumbnail->side) >= 0, "write");
 	if (job % SYNC_EVERY == 0)
-		check(fsync(journal) == 0, "fsync");
+		checkpoint();
 	if (cached == CACHE_SLOTS) {
 		tracelight_event("thumb:cache_dropped", (images, cached));
 		while (cached)
@@ -148,7 +159,9 @@ int main(int argc, char **argv)
 		pthread_create(&workers[i], NULL, work, "worker");
 	for (int burst = 0; time(NULL) <= end; burst++) {
 		queue_burst(burst % 8 == 3 ? 20 : 2 + burst % 5);
-		usleep(120000);
+		do
+			usleep(150000);
+		while (jobs_taken < jobs_queued);
 	}
 	for (int i = 0; i < WORKERS; i++)
 		sem_post(&waiting); /* with no job behind it, this ends a worker */

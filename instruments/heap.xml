@@ -14,8 +14,8 @@
 
   <vis type="TimelineContinuous">
     <graph key="vpid" mode="OVERLAY" scale="auto">
-      <plot uname="Memory in use" value="in_use_bytes" color="#d6453d"/>
-      <plot uname="Data segment size" value="data_segment_bytes" color="#2e9e5b"/>
+      <plot uname="Memory in use" value="in_use_bytes" color="red"/>
+      <plot uname="Data segment size" value="data_segment_bytes" color="green"/>
     </graph>
   </vis>
 </dtracelet>

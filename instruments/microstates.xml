@@ -22,13 +22,13 @@
   <vis type="TimelineContinuous">
     <timestamp value="since_ns"/>
     <graph key="vtid" mode="STACKED" scale="100">
-      <plot uname="User" value="user" color="#2e9e5b"/>
-      <plot uname="System" value="system" color="#2f7fd1"/>
-      <plot uname="Waiting for a CPU" value="cpu_wait" color="#e8b020"/>
-      <plot uname="Page fault" value="page_fault" color="#9a5fd0"/>
-      <plot uname="I/O" value="io" color="#e5792b"/>
-      <plot uname="Lock" value="lock" color="#d6453d"/>
-      <plot uname="Sleep" value="sleep" color="#b4bcc6"/>
+      <plot uname="User" value="user" color="green"/>
+      <plot uname="System" value="system" color="blue"/>
+      <plot uname="Waiting for a CPU" value="cpu_wait" color="orange"/>
+      <plot uname="Page fault" value="page_fault" color="purple"/>
+      <plot uname="I/O" value="io" color="cyan"/>
+      <plot uname="Lock" value="lock" color="red"/>
+      <plot uname="Sleep" value="sleep" color="silver"/>
     </graph>
   </vis>
 </dtracelet>

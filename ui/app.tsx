@@ -2,6 +2,7 @@ import inter from '@fontsource-variable/inter/files/inter-latin-wght-normal.woff
 import { render } from 'preact';
 import { keepViewInAddress } from './state/address';
 import { refreshLibrary } from './state/experiment';
+import { reportOwnFaults } from './state/notices';
 import { keepTilesLoaded } from './state/tiles';
 import { listenForShortcuts } from './views/shortcuts';
 import { Shell } from './views/shell';
@@ -12,6 +13,7 @@ import './styles/side.css';
 import './styles/timeline.css';
 import './styles/drawer.css';
 
+reportOwnFaults();
 keepViewInAddress();
 keepTilesLoaded();
 void refreshLibrary();

@@ -5,6 +5,7 @@ import { formatBytes, formatDuration, formatValue } from './format';
 const TITLES = new Map([
   ['p50', 'Median'],
   ['p99', 'p99'],
+  ['io', 'I/O'],
   ['pid', 'PID'],
   ['tid', 'TID'],
   ['vpid', 'PID in container'],

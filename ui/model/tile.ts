@@ -113,13 +113,15 @@ export class Tile {
     readonly rows: readonly Row[],
   ) {}
 
+  /** What it has colours for. */
   get names(): readonly string[] {
-    this.distinctNames ??= [
-      ...new Set(
-        this.rows.flatMap((row) => Array.from({ length: row.size }, (_, i) => row.label(i).name)),
-      ),
-    ];
-    return this.distinctNames;
+    if (this.distinctNames) return this.distinctNames;
+    const labels = new Set(
+      this.rows.flatMap((row) => Array.from({ length: row.size }, (_, i) => row.label(i))),
+    );
+    return (this.distinctNames = [
+      ...new Set([...labels].flatMap(({ name, frames = [] }) => [name, ...frames])),
+    ]);
   }
 }
 

@@ -81,12 +81,10 @@ export function layOut(groups: readonly Group[], { moves, toggled, filter }: Arr
   const tracks: Track[] = [];
   let topPx = 0;
   const add = (track: Omit<Track, 'continues' | 'topPx'>) => {
-    const tid = track.lane?.tid;
-    tracks.push({
-      ...track,
-      topPx,
-      continues: tid !== undefined && tid === tracks.at(-1)?.lane?.tid,
-    });
+    const [lane, above] = [track.lane, tracks.at(-1)?.lane];
+    const continues =
+      lane?.tid !== undefined && lane.tid === above?.tid && lane.name === above.name;
+    tracks.push({ ...track, topPx, continues });
     topPx += track.heightPx;
   };
   // Beside processes, the other threads are bystanders.

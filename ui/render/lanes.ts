@@ -199,10 +199,15 @@ function drawPlotRow(painter: Painter, strip: Strip, row: Row, r: number): void 
   const bottomPx = strip.topPx + strip.heightPx;
   const [area, outline] = [new Rectangles(), new Rectangles()];
   let previousPx: number | undefined;
+  let filledToPx = -Infinity;
   const step = (leftPx: number, rightPx: number, value: number) => {
     if (rightPx <= leftPx) return;
     const heightPx = toHeightPx(value);
-    if (heightPx) area.add(color, leftPx, rightPx, bottomPx - heightPx, heightPx);
+    // Two entries can share a pixel, where a translucent area would show darker.
+    const fromPx = lane.stacked ? leftPx : Math.max(leftPx, filledToPx);
+    if (heightPx && fromPx < rightPx)
+      area.add(color, fromPx, rightPx, bottomPx - heightPx, heightPx);
+    filledToPx = rightPx;
     if (lane.stacked) return;
     const risePx = Math.abs(heightPx - (previousPx ?? heightPx));
     if (risePx)

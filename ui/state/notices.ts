@@ -21,6 +21,13 @@ export function notify(tone: Notice['tone'], text: string): void {
   if (tone === 'info') setTimeout(() => dismiss(notice), INFO_SHOWN_MS);
 }
 
+/** Or a fault in the page would look like a button that does nothing. */
+export function reportOwnFaults(): void {
+  const report = (fault: unknown) => notify('error', `A fault in the page: ${reasonOf(fault)}`);
+  addEventListener('error', ({ error }) => error !== null && report(error));
+  addEventListener('unhandledrejection', ({ reason }) => report(reason));
+}
+
 /** For an action that has no place of its own to show a failure. */
 export function attempt(action: Promise<unknown>): void {
   action.catch((error: unknown) => notify('error', reasonOf(error)));

@@ -2,7 +2,7 @@
 import type { Channel, Domain, Provider, ProviderTarget, Rule, Session } from '../../api/control';
 import { baseName, formatBytes, formatCount, formatDuration } from '../../model/format';
 import { disabling, enabling } from '../../model/rules';
-import type { Machine, Survey } from '../../state/control';
+import { type Machine, type Survey, selectedNode } from '../../state/control';
 import { attempt, notify } from '../../state/notices';
 import { openTrace } from '../../state/traces';
 import type { Action } from '../kit/action';
@@ -49,6 +49,12 @@ async function takeSnapshot(machine: Machine, session: string): Promise<void> {
   await openTrace(path);
 }
 
+/** A finished session has another key, since its name is free again. */
+async function finish(machine: Machine, session: string): Promise<void> {
+  const { description } = await machine.change<{ description: Session }>('destroy', { session });
+  selectedNode.value = machine.keyOf(description);
+}
+
 /** With no session they are all disabled. */
 export function sessionActions(machine: Machine, session?: Session) {
   const { name = '', state, mode, path = '', id, channels = [], traces = [] } = session ?? {};
@@ -71,7 +77,7 @@ export function sessionActions(machine: Machine, session?: Session) {
       isOpen && state !== 'created' && keepsInMemory,
       () => attempt(takeSnapshot(machine, name)),
     ),
-    finish: action('Finish', 'stop', isOpen, verb('destroy')),
+    finish: action('Finish', 'stop', isOpen, () => attempt(finish(machine, name))),
     view: action('View on the timeline', 'timeline', !!trace, () =>
       attempt(openTrace(trace ?? '')),
     ),

@@ -41,11 +41,13 @@ function ItemFacts({ item, events, at }: Details) {
 
 function Title({ item, event }: { item?: Item; event?: TraceEvent }) {
   const { zoomToSelection, mark } = timelineActions();
+  const isLoss = item && lanesById.value.get(item.lane)?.lane.display === 'loss';
   const name = item?.label.name || (event?.title ?? event?.name ?? '');
   return (
     <header class="row">
-      <Swatch color={palette.value.colorOf(name)} />
+      <Swatch color={isLoss ? palette.value.theme.loss : palette.value.colorOf(name)} />{' '}
       <h2 class="clip">{name}</h2>
+      {!!item?.length && <span class="badge">{formatDuration(item.length)}</span>}
       <span class="clip grow muted">{item?.label.detail}</span>
       {item?.label.doubt && <span class="badge caution">{item.label.doubt}</span>}
       <ActionButtons actions={item?.length ? [zoomToSelection, mark] : [zoomToSelection]} />
@@ -99,7 +101,7 @@ function Description(shown: Details) {
             .filter((event) => fieldsOf(event).length)
             .map((event, i) => (
               <div key={i}>
-                <h3>{event.title ?? event.name}</h3>
+                <h3 class="verbatim">{event.title ?? event.name}</h3>
                 <Facts label="Fields" facts={fieldsOf(event)} />
               </div>
             ))}
