@@ -80,13 +80,13 @@ static void wait_for_signal(void)
 		usleep(POLL_US);
 }
 
-struct error *serve_trace(const struct serving *serving, const char *trace)
+struct error *serve_trace(const struct serving *serving, const struct timeline_source *trace)
 {
 	AUTO(server_stop) struct server *server = NULL;
 	TRY(server_start(serving->port, notice, &server));
-	if (trace) {
+	if (trace->path) {
 		struct open_trace *opened;
-		TRY(open_traces_add(server_traces(server), trace, false, &opened));
+		TRY(open_traces_add(server_traces(server), trace, &opened));
 		open_trace_release(opened);
 	}
 	take_signals();
@@ -139,7 +139,8 @@ static struct error *show_recording(const struct serving *serving, const char *p
 	AUTO(server_stop) struct server *server = NULL;
 	AUTO(open_trace_release) struct open_trace *trace = NULL;
 	TRY(server_start(serving->port, notice, &server));
-	TRY(open_traces_add(server_traces(server), path, true, &trace));
+	TRY(open_traces_add(server_traces(server),
+			    &(struct timeline_source){ path, .is_awaited = true }, &trace));
 	take_signals();
 	if (write(go, "", 1) != 1)
 		return error_os(errno, "starting the recorder");

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct timeline_source;
+
 struct serving {
 	uint16_t port;
 	bool opens_no_browser;
@@ -13,8 +15,8 @@ struct serving {
 
 struct error *serving_parse_port(struct serving *serving, const char *text);
 
-/** `trace` may be NULL. */
-struct error *serve_trace(const struct serving *serving, const char *trace);
+/** Its path may be NULL. */
+struct error *serve_trace(const struct serving *serving, const struct timeline_source *trace);
 
 /**
  * Fork. The child returns at once with *is_recorder set, to record into `path`. The parent shows

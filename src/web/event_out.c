@@ -15,6 +15,7 @@ static const char *const doubts[DOUBT_COUNT] = {
 	[DOUBT_UNFINISHED] = "unfinished",
 	[DOUBT_ACROSS_LOSS] = "across lost events",
 	[DOUBT_NO_BEGIN] = "no beginning",
+	[DOUBT_NOT_FOLLOWED] = "or other untraced threads",
 };
 
 void field_texts_fini(struct field_texts *texts)

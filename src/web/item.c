@@ -1,6 +1,7 @@
 /* What a click hit, the events behind it, and what else went on at that moment. */
 #include "base/units.h"
 #include "ctf/handle.h"
+#include "model/timeline/layout.h"
 #include "web/event_out.h"
 #include "web/routes.h"
 
@@ -224,7 +225,7 @@ static void out_meanwhile(struct request *request, const struct hit *hit, int64_
 	for (int wanted = 0; wanted <= 2; wanted++) {
 		vector_foreach(each, &timeline->lanes) {
 			const struct lane *lane = *each;
-			if (lane->is.display > DISPLAY_LOSS ||
+			if (lane->is.display > DISPLAY_LOSS || !lane_is_shown(timeline, lane) ||
 			    distance(timeline, hit, lane) != wanted)
 				continue;
 			for (size_t row = 0; row < lane->rows.count && count < MEANWHILE_LIMIT;

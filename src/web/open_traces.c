@@ -23,54 +23,58 @@ void open_traces_fini(struct open_traces *traces)
 	vector_fini(&traces->all);
 }
 
-static void remove_locked(struct open_traces *traces, const struct open_trace *unwanted)
+void open_traces_remove(struct open_traces *traces, struct open_trace *unwanted)
 {
+	HOLD(&traces->lock);
 	size_t kept = 0;
-	vector_foreach(trace, &traces->all) {
-		if (*trace == unwanted)
-			open_trace_release(*trace);
-		else
+	vector_foreach(trace, &traces->all)
+		if (*trace != unwanted)
 			traces->all.items[kept++] = *trace;
-	}
+	unwanted->holds -= traces->all.count - kept;
 	traces->all.count = kept;
 }
 
-void open_traces_remove(struct open_traces *traces, const struct open_trace *trace)
+static struct open_trace *find_path(const struct open_traces *traces, const char *path)
 {
-	HOLD(&traces->lock);
-	remove_locked(traces, trace);
+	vector_foreach(trace, &traces->all)
+		if (path && strcmp((*trace)->timeline->path, path) == 0)
+			return hold(*trace);
+	return NULL;
 }
 
 static struct open_trace *find_current(struct open_traces *traces, const char *path)
 {
 	AUTO_FREE char *real_path = realpath(path, NULL);
-	vector_foreach(trace, &traces->all) {
-		if (!real_path || strcmp((*trace)->timeline->path, real_path) != 0)
-			continue;
-		if (timeline_is_current((*trace)->timeline))
-			return *trace;
-		remove_locked(traces, *trace);
-		break;
+	AUTO(open_trace_release) struct open_trace *trace = NULL;
+	{
+		HOLD(&traces->lock);
+		trace = find_path(traces, real_path);
 	}
+	if (!trace || timeline_is_current(trace->timeline))
+		return TAKE(trace);
+	open_traces_remove(traces, trace);
 	return NULL;
 }
 
-struct error *open_traces_add(struct open_traces *traces, const char *path, bool is_awaited,
+/* Opening walks a folder of any size, so it holds no lock, and another request may get there first.
+ */
+struct error *open_traces_add(struct open_traces *traces, const struct timeline_source *source,
 			      struct open_trace **out)
 {
+	if ((*out = find_current(traces, source->path)))
+		return NULL;
+	AUTO(timeline_close) struct timeline *timeline = NULL;
+	TRY(timeline_open(source, &timeline));
 	HOLD(&traces->lock);
-	struct open_trace *trace = find_current(traces, path);
-	if (!trace) {
-		if (traces->all.count == OPEN_TRACE_LIMIT)
-			return error_new(ERROR_FAILED, "%d traces are open: close one first",
-					 OPEN_TRACE_LIMIT);
-		struct timeline *timeline;
-		TRY(timeline_open(path, is_awaited, &timeline));
-		trace = NEW(struct open_trace);
-		trace->id = ++traces->last_id;
-		trace->timeline = timeline;
-		vector_push(&traces->all, hold(trace));
-	}
+	if ((*out = find_path(traces, timeline->path)))
+		return NULL;
+	if (traces->all.count == OPEN_TRACE_LIMIT)
+		return error_new(ERROR_FAILED, "%d traces are open: close one first",
+				 OPEN_TRACE_LIMIT);
+	struct open_trace *trace = NEW(struct open_trace);
+	trace->id = ++traces->last_id;
+	trace->timeline = TAKE(timeline);
+	vector_push(&traces->all, hold(trace));
 	*out = hold(trace);
 	return NULL;
 }

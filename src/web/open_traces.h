@@ -24,16 +24,16 @@ void open_traces_fini(struct open_traces *traces);
 
 /* Each trace that these give is held, and must be released. */
 
-/** Finds it if it is open, unless its files have changed since. See timeline_open(). */
-struct error *open_traces_add(struct open_traces *traces, const char *path, bool is_awaited,
+/** Finds it if it is open, unless its files have changed since. */
+struct error *open_traces_add(struct open_traces *traces, const struct timeline_source *source,
 			      struct open_trace **out);
 
 /** NULL if there is none. */
 struct open_trace *open_traces_find(struct open_traces *traces, uint64_t id);
 void open_traces_list(struct open_traces *traces, open_trace_vector *list);
 
-/** It closes once nobody holds it. */
-void open_traces_remove(struct open_traces *traces, const struct open_trace *trace);
+/** One that the caller holds. It closes once nobody does. */
+void open_traces_remove(struct open_traces *traces, struct open_trace *unwanted);
 
 void open_trace_release(struct open_trace *trace);
 DEFINE_AUTO(open_trace_release, struct open_trace *)

@@ -41,6 +41,8 @@ static struct error *list_words(struct request *request, string_vector *words)
 		if (request_text(request, passed_on[i]))
 			vector_push(words, arena_printf(arena, "--%s=%s", passed_on[i],
 							request_text(request, passed_on[i])));
+	vector_foreach(rule, &request->timeline->span_rules)
+		vector_push(words, arena_printf(arena, "--span=%s", *rule));
 	vector_push(words, "--");
 	vector_push(words, kind);
 	vector_push(words, request->timeline->path);

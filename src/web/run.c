@@ -58,8 +58,9 @@ static void on_run_end(void *timeline)
 static struct error *start(struct workspace *workspace, json_object *experiment)
 {
 	TRY(runner_new(experiment, &workspace->runner));
-	TRY(open_traces_add(&workspace->traces, runner_trace_path(workspace->runner), true,
-			    &workspace->run_trace));
+	const struct timeline_source source = { runner_trace_path(workspace->runner),
+						.is_awaited = true, .is_temporary = true };
+	TRY(open_traces_add(&workspace->traces, &source, &workspace->run_trace));
 	return runner_start(workspace->runner, on_run_end, workspace->run_trace->timeline);
 }
 

@@ -20,6 +20,16 @@ static bool looks_like_source(const char *path)
 		   : strncmp(path, "/usr/include/", strlen("/usr/include/")) == 0;
 }
 
+/* Java names a file from its package's root, which is looked for under the working folder. */
+static char *locate(struct arena *arena, const char *file)
+{
+	static const char *const roots[] = { "src/main/java", "src" };
+	char *path = realpath(file, NULL);
+	for (size_t i = 0; !path && *file != '/' && i < ARRAY_SIZE(roots); i++)
+		path = realpath(arena_printf(arena, "%s/%s", roots[i], file), NULL);
+	return path;
+}
+
 static bool is_named_by_stack(struct timeline *timeline, const char *file)
 {
 	HOLD_TIMELINE(timeline);
@@ -33,7 +43,7 @@ struct error *get_source(struct request *request)
 	if (!is_named_by_stack(request->timeline, file))
 		return request_refuse(request, MHD_HTTP_FORBIDDEN,
 				      "no stack of this trace names %s", file);
-	AUTO_FREE char *real_path = realpath(file, NULL);
+	AUTO_FREE char *real_path = locate(request->arena, file);
 	if (!real_path) {
 		request->status = MHD_HTTP_NOT_FOUND;
 		return error_os(errno, "opening %s", file);

@@ -76,7 +76,9 @@ struct error *post_traces(struct request *request)
 	TRY(request_body(request, &body));
 	TRY(shape_check(body, "path:t!"));
 	AUTO(open_trace_release) struct open_trace *trace = NULL;
-	TRY(open_traces_add(&request->workspace->traces, member_text(body, "path"), false, &trace));
+	TRY(open_traces_add(&request->workspace->traces,
+			    &(struct timeline_source){ .path = member_text(body, "path") },
+			    &trace));
 	out_trace_members(request, trace);
 	return NULL;
 }

@@ -120,6 +120,19 @@ def test_record_ui_is_live_and_stays_for_the_end(tmp_path, out, puppet_program):
         wait_until(lambda: "the recording is over" in server.said(), "the end")
 
 
+def test_what_has_not_ended_shows_in_a_live_trace(root, tmp_path, out):
+    words = (SANITIZED_TRACELIGHT, "record", "--ui", "-o", out, "--syscalls", "sleep", "100")
+    with Server(tmp_path / "home", *words, status=128 + signal.SIGTERM) as server:
+        trace = Trace(server, 1)
+
+        def last_call():
+            rows = [trace.rows(lane, 1 << 26)[0] for lane in trace.lanes(kind="calls")]
+            return rows[0][-1] if rows and rows[0] else {}
+
+        wait_until(lambda: last_call().get("length", 0) > 3 * 10**8, "the call to grow")
+        assert (last_call()["name"], last_call()["doubt"]) == ("clock_nanosleep", "unfinished")
+
+
 def test_a_signal_ends_the_recording_and_the_server(tmp_path, out):
     words = (SANITIZED_TRACELIGHT, "record", "--ui", "-o", out, "-e", "*", "sleep", "100")
     with Server(tmp_path / "home", *words, status=128 + signal.SIGTERM):

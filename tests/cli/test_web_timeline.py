@@ -3,9 +3,10 @@
 import random
 
 from support.paths import SANITIZED_TRACELIGHT
+from support.process import run
 from support.scripted import EPOCH_NS, Script, thread
 from support.synthetic import steps, write_trace
-from support.web import Server, merged
+from support.web import Server, Trace, merged
 
 DISPLAYS = """<dtracelet name="Shop"><script>BEGIN {}</script>
 <data><profpckt kind="1" name="sale" uname="A sale">
@@ -100,6 +101,39 @@ def test_random_nested_spans_at_every_zoom(server, out):
         assert total == sum(max(length, 0) for length in inside)
     assert sum(node["self"] for node in flame["nodes"]) == flame["nodes"][0]["total"]
     assert flame["unit"] == "ns"
+
+
+def test_a_rule_makes_spans_that_overlap_and_cross_threads(tmp_path, out):
+    script = Script(out)
+    for time, name, tid, job in (
+        (0, "put", 5, 1),
+        (10, "put", 5, 2),
+        (30, "done", 6, 1),
+        (70, "done", 6, 2),
+    ):
+        script.user(time, f"app:{name}", thread(tid, 5), job=job)
+    words = (SANITIZED_TRACELIGHT, "ui", script.write(), "--span")
+    with Server(tmp_path / "home", *words, "job=put..done/job") as server:
+        trace = Trace(server, 1).read()
+        lane = trace.lane(kind="async")
+        assert list(map(slices, trace.rows(lane))) == [[(0, 30, "job")], [(10, 60, "job")]]
+        events = trace.get("item", lane=lane["id"], row=1)["item"]["events"]
+        assert [(event["at"], event["tid"]) for event in events] == [(10, 5), (70, 6)]
+        assert trace.get("report", kind="spans")["report"][0]["total_ns"] == 90
+    assert "gone" in run(*words, "job=put..gone", status=None).stderr
+
+
+def test_threads_that_were_not_followed_claim_no_states(server, out):
+    script = Script(out)
+    script.call(0, 5, "getpid", {"tid": 7, "pid": 7}, 7)
+    script.switch(10, 7, 0, 8)
+    script.switch(20, 9, 0, 7)
+    script.switch(30, 7, 0, 9)
+    script.switch(40, 9, 0, 7)
+    trace = server.open(script.write())
+    assert [lane["tid"] for lane in trace.lanes(kind="states")] == [7]
+    turns = {turn["at"]: turn.get("doubt") for turn in trace.rows(trace.lane(kind="cpu"))[0]}
+    assert (turns[20], turns[30]) == (None, "or other untraced threads")
 
 
 def test_one_spike_in_a_counter_shows_from_afar(server, out):

@@ -144,14 +144,16 @@ static void on_span(void *context, const struct span *span)
 static uint32_t cpu_label(struct builder *builder, struct actor *actor, const struct thread *thread)
 {
 	struct names *names = &builder->timeline->names;
-	if (!actor->cpu_label || actor == &builder->overflow ||
-	    strcmp(names_text(names, names_label(names, actor->cpu_label)->name), thread->name) !=
-		    0) {
+	const struct label *last = names_label(names, actor->cpu_label);
+	enum doubt doubt = thread_is_bystander(thread) ? DOUBT_NOT_FOLLOWED : DOUBT_NONE;
+	if (!actor->cpu_label || actor == &builder->overflow || last->doubt != doubt ||
+	    strcmp(names_text(names, last->name), thread->name) != 0) {
 		char id[16];
 		snprintf(id, sizeof(id), "%d", task_id_shown(thread->id));
 		actor->cpu_label = names_add_label(
 			names, (struct label){ .name = names_add_text(names, thread->name),
 					       .detail = names_add_text(names, id),
+					       .doubt = doubt,
 					       .thread = actor->number });
 	}
 	return actor->cpu_label;
@@ -172,13 +174,15 @@ static void on_interval(void *context, const struct interval *interval)
 	scribe_queue(&builder->scribe, CHORE_ITEM,
 		     builder_thread_lane(builder, thread, LANE_STATES), states[interval->state].row,
 		     item);
-	// A bystander's last switch in the trace need not be its last.
-	if (interval->state != STATE_RUNNING || (interval->is_cut && thread_is_bystander(thread)))
+	if (interval->state != STATE_RUNNING)
 		return;
 	struct actor *actor = builder_actor(builder, thread);
+	struct lane *cpu = interval->is_cut ? actor->cpu : cpu_lane(builder);
+	// A bystander can leave a CPU, and come to another, with no switch in the trace.
+	if (thread_is_bystander(thread) && (interval->is_cut || cpu != actor->cpu))
+		return;
 	item.label = cpu_label(builder, actor, thread);
-	scribe_queue(&builder->scribe, CHORE_ITEM,
-		     interval->is_cut ? actor->cpu : cpu_lane(builder), 0, item);
+	scribe_queue(&builder->scribe, CHORE_ITEM, cpu, 0, item);
 }
 
 static void draw_switch(struct builder *builder, struct class_plan *plan)
@@ -345,18 +349,29 @@ static struct model_observer observer_of(struct builder *builder)
 					.context = builder };
 }
 
-struct builder *builder_new(struct timeline *timeline)
+struct error *builder_new(struct timeline *timeline, struct builder **out)
 {
-	struct builder *builder = NEW(struct builder);
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR span_rule_vector rules = { 0 };
+	vector_foreach(spec, &timeline->span_rules) {
+		struct span_rule rule;
+		TRY(span_rule_parse(arena, *spec, &rule));
+		vector_push(&rules, rule);
+	}
+	struct builder *builder = *out = NEW(struct builder);
+	builder->rules = rules;
+	rules.items = NULL;
 	builder->timeline = builder->scribe.timeline = timeline;
-	builder->arena = arena_new();
-	builder->model = model_new(&(struct model_options){
-		.places_every_event = true, .warn = on_warning, .context = timeline });
+	builder->arena = TAKE(arena);
+	builder->model = model_new(&(struct model_options){ .rules = &builder->rules,
+							    .places_every_event = true,
+							    .warn = on_warning,
+							    .context = timeline });
 	struct model_observer observer = observer_of(builder);
 	model_observe(builder->model, &observer);
 	for (size_t state = 0; state < ARRAY_SIZE(states); state++)
 		builder->state_labels[state] = label_of(builder, states[state].name, NULL);
-	return builder;
+	return NULL;
 }
 
 void builder_free(struct builder *builder)
@@ -364,6 +379,7 @@ void builder_free(struct builder *builder)
 	model_free(builder->model);
 	scribe_fini(&builder->scribe);
 	definitions_fini(&builder->definitions);
+	vector_fini(&builder->rules);
 	vector_fini(&builder->plans);
 	vector_fini(&builder->actors);
 	vector_fini(&builder->live_actors);
@@ -398,6 +414,7 @@ static ALWAYS_INLINE void take(struct builder *builder, const struct ctf_event *
 		begin_at(builder, event->time_ns);
 	builder->event = event;
 	builder->now_ns = timeline_offset(timeline->totals.origin_ns, event->time_ns);
+	builder->last_end_ns = MAX(builder->last_end_ns, builder->now_ns);
 	struct activity *activity = &timeline->totals.activity;
 	while (unlikely(builder->now_ns >> activity->shift >= ACTIVITY_CELLS))
 		widen_cells(activity);
@@ -449,6 +466,7 @@ void builder_finish(struct builder *builder)
 	model_finish(builder->model);
 	scribe_flush(&builder->scribe);
 	timeline->totals.end_ns = 0;
-	reach(builder, MAX(builder->now_ns, builder->last_end_ns) + 1);
+	reach(builder, builder->last_end_ns + 1);
+	timeline->totals.lanes_version++;
 	timeline_spill(timeline);
 }

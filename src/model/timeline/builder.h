@@ -31,9 +31,10 @@ struct builder {
 	struct timeline *timeline;
 	struct model *model;
 	struct arena *arena;
+	span_rule_vector rules;
 	const struct ctf_event *event;
 	int64_t now_ns;
-	int64_t last_end_ns; /* of losses and records, which can reach past the last event */
+	int64_t last_end_ns; /* the latest so far of all events, records and losses */
 	struct scribe scribe;
 
 	VECTOR(struct class_plan *) plans; /* by class index */
@@ -50,7 +51,8 @@ struct builder {
 	struct definitions definitions;
 };
 
-NEVER_NULL struct builder *builder_new(struct timeline *timeline);
+/** Fails for a faulty rule among the timeline's. */
+struct error *builder_new(struct timeline *timeline, struct builder **out);
 void builder_free(struct builder *builder);
 
 /* The reader's callbacks. */

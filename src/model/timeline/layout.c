@@ -20,6 +20,12 @@ const struct timeline_thread *lane_own_thread(const struct timeline *timeline,
 	return lane->is.name ? NULL : lane_thread(timeline, lane);
 }
 
+bool lane_is_shown(const struct timeline *timeline, const struct lane *lane)
+{
+	const struct timeline_thread *thread = lane_thread(timeline, lane);
+	return lane->is.kind != LANE_STATES || !thread || !thread->is_bystander;
+}
+
 const char *lane_name(struct arena *arena, const struct timeline *timeline, const struct lane *lane)
 {
 	const struct timeline_thread *thread = lane_thread(timeline, lane);
@@ -107,7 +113,8 @@ void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 {
 	AUTO_VECTOR VECTOR(struct placing) placings = { 0 };
 	vector_foreach(lane, &timeline->lanes)
-		vector_push(&placings, place(timeline, *lane));
+		if (lane_is_shown(timeline, *lane))
+			vector_push(&placings, place(timeline, *lane));
 	vector_sort(&placings, compare_placings);
 
 	const struct lane **lanes = ARENA_ARRAY(arena, const struct lane *, placings.count + 1);

@@ -26,6 +26,9 @@ typedef VECTOR(struct lane_group) lane_group_vector;
 void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 		      lane_group_vector *groups);
 
+/** Not the states of a bystander, most of whose switches the trace lacks. */
+bool lane_is_shown(const struct timeline *timeline, const struct lane *lane);
+
 const char *lane_name(struct arena *arena, const struct timeline *timeline,
 		      const struct lane *lane);
 

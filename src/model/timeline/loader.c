@@ -1,4 +1,5 @@
 /* A timeline's life: opening it, and the thread that reads its trace. */
+#include "base/hash.h"
 #include "model/old_trace.h"
 #include "model/timeline/builder.h"
 #include "model/timeline/cache.h"
@@ -16,7 +17,7 @@ struct loader {
 	struct timeline *timeline;
 	struct builder *builder;
 	struct ctf_reader *reader;
-	bool follows, has_thread;
+	bool follows, is_temporary, has_thread;
 	uint64_t stamp;
 	int64_t last_packet_ns; /* where a finished trace ends; INT64_MIN if unknown */
 	uint64_t next_publish_ns;
@@ -37,6 +38,14 @@ static bool is_being_recorded(const char *path)
 	return access(mark, F_OK) == 0;
 }
 
+static uint64_t stamp_of(const struct timeline *timeline)
+{
+	uint64_t stamp = cache_stamp(timeline->path);
+	vector_foreach(rule, &timeline->span_rules)
+		stamp = hash_add_text(stamp, *rule);
+	return stamp;
+}
+
 static void stop_reading(struct loader *loader)
 {
 	if (loader->builder)
@@ -48,7 +57,7 @@ static void stop_reading(struct loader *loader)
 static struct error *open_reader(struct loader *loader)
 {
 	const char *path = loader->timeline->path;
-	loader->builder = builder_new(loader->timeline);
+	TRY(builder_new(loader->timeline, &loader->builder));
 	struct error *err = ctf_reader_open(
 		&(struct ctf_reader_options){
 			.paths = &path,
@@ -66,7 +75,8 @@ static struct error *open_reader(struct loader *loader)
 		if (!stream->class->clock)
 			return error_new(ERROR_FAILED, "%s has no clock, so it has no timeline",
 					 stream->path);
-	return NULL;
+	// A trace that is still being written may declare a rule's events later.
+	return loader->follows ? NULL : model_check_rules(loader->builder->model, loader->reader);
 }
 
 /* Leaves the loader with no reader if the cache has served. */
@@ -75,7 +85,7 @@ static struct error *begin(struct loader *loader)
 	struct timeline *timeline = loader->timeline;
 	HOLD_TIMELINE(timeline);
 	loader->follows = is_being_recorded(timeline->path);
-	loader->stamp = cache_stamp(timeline->path);
+	loader->stamp = stamp_of(timeline);
 	if (!loader->follows && cache_load(timeline, loader->stamp)) {
 		timeline->state = TIMELINE_READY;
 		timeline->progress = 1;
@@ -146,7 +156,7 @@ static struct error *finish(struct loader *loader)
 	struct timeline *timeline = loader->timeline;
 	HOLD_TIMELINE(timeline);
 	if (loader->follows)
-		loader->stamp = cache_stamp(timeline->path);
+		loader->stamp = stamp_of(timeline);
 	builder_finish(loader->builder);
 	store_flush(&timeline->store);
 	TRY(timeline_check_store(timeline));
@@ -173,7 +183,8 @@ static struct error *load(struct loader *loader)
 	}
 	TRY(finish(loader));
 	stop_reading(loader);
-	cache_save(timeline, loader->stamp);
+	if (!loader->is_temporary)
+		cache_save(timeline, loader->stamp);
 	return NULL;
 }
 
@@ -195,23 +206,26 @@ static char *absolute_path(const char *path)
 	return here ? xasprintf("%s/%s", here, path) : xstrdup(path);
 }
 
-struct error *timeline_open(const char *path, bool is_awaited, struct timeline **out)
+struct error *timeline_open(const struct timeline_source *source, struct timeline **out)
 {
+	const char *path = source->path;
 	char *own_path = realpath(path, NULL);
-	if (!own_path && is_awaited)
+	if (!own_path && source->is_awaited)
 		own_path = absolute_path(path);
 	if (!own_path)
 		return error_os(errno, "opening %s", path);
 	AUTO(timeline_close) struct timeline *timeline = NEW(struct timeline);
 	struct loader *loader = NEW(struct loader);
 	*timeline = (struct timeline){ .path = own_path,
+				       .span_rules = source->span_rules,
 				       .store.fd = -1,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .turnstile = PTHREAD_MUTEX_INITIALIZER,
 				       .loader = loader };
 	loader->timeline = timeline;
-	loader->is_awaited = is_awaited;
-	if (!is_awaited)
+	loader->is_awaited = source->is_awaited;
+	loader->is_temporary = source->is_temporary;
+	if (!source->is_awaited)
 		TRY(begin(loader));
 	if (timeline->state != TIMELINE_READY) {
 		int failure = pthread_create(&loader->thread, NULL, run_loader, loader);
@@ -227,7 +241,7 @@ bool timeline_is_current(struct timeline *timeline)
 {
 	HOLD_TIMELINE(timeline);
 	if (timeline->state == TIMELINE_READY)
-		return timeline->loader->stamp == cache_stamp(timeline->path);
+		return timeline->loader->stamp == stamp_of(timeline);
 	return timeline->state != TIMELINE_FAILED;
 }
 

@@ -19,6 +19,7 @@ enum doubt {
 	DOUBT_UNFINISHED,
 	DOUBT_ACROSS_LOSS,
 	DOUBT_NO_BEGIN,
+	DOUBT_NOT_FOLLOWED, /* a bystander's turn on a CPU, in which others may have had theirs */
 	DOUBT_COUNT,
 };
 

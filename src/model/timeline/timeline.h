@@ -118,7 +118,10 @@ struct timeline_totals {
 };
 
 struct timeline {
-	const char *path; /* it never changes */
+	/* These never change. */
+	const char *path;
+	string_vector span_rules;
+
 	enum timeline_state state;
 	struct error *failure;
 	double progress;
@@ -137,10 +140,16 @@ struct timeline {
 	struct loader *loader;
 };
 
-/** With `is_awaited`, a recorder is about to make the folder. */
-struct error *timeline_open(const char *path, bool is_awaited, struct timeline **out);
+struct timeline_source {
+	const char *path;
+	bool is_awaited;	  /* a recorder is about to make the folder */
+	bool is_temporary;	  /* so not worth caching */
+	string_vector span_rules; /* as --span takes them; they must outlive the timeline */
+};
 
-/** That recorder has ended. Needs no lock. */
+struct error *timeline_open(const struct timeline_source *source, struct timeline **out);
+
+/** The awaited recorder has ended. Needs no lock. */
 void timeline_stop_waiting(struct timeline *timeline);
 void timeline_close(struct timeline *timeline);
 DEFINE_AUTO(timeline_close, struct timeline *)
