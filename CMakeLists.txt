@@ -15,6 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, below the prefix")
 include(GNUInstallDirs)
+include(cmake/BpfObject.cmake)
 include(cmake/InstallLink.cmake)
 include(cmake/InternalLibrary.cmake)
 
@@ -34,7 +35,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
 
 # In dependency order: a folder uses only those before it.
-foreach(folder base ring filter tracer preload ctf symbols kernel instruments session control remote project model model/timeline output sql export fleet web cli)
+foreach(folder base ring filter tracer preload ctf symbols bpfgen kernel dlang instruments session control remote project model model/timeline output sql export fleet web cli)
   add_subdirectory(src/${folder})
 endforeach()
 include(src/ctf/writer.cmake)

@@ -8,7 +8,7 @@ install(TARGETS tracelight)
 # For those who put this folder on PATH, the program answers to the names of the tools it replaces.
 set(compat_dir ${CMAKE_INSTALL_LIBEXECDIR}/tracelight/compat)
 file(RELATIVE_PATH compat_target /${compat_dir} /${CMAKE_INSTALL_BINDIR}/tracelight)
-foreach(link babeltrace2 lttng lttv)
+foreach(link babeltrace2 dtrace lttng lttv)
   file(CREATE_LINK ${compat_target} ${CMAKE_CURRENT_BINARY_DIR}/${link} SYMBOLIC)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${link} DESTINATION ${compat_dir})
 endforeach()

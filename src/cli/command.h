@@ -19,6 +19,7 @@ typedef struct error *command_fn(int argc, char **argv, int *status);
 
 command_fn cmd_record;
 command_fn cmd_session;
+command_fn cmd_script;
 command_fn cmd_instruments;
 command_fn cmd_doctor;
 command_fn cmd_host;

@@ -13,13 +13,7 @@
 #define LOG_TAIL 600
 #define LATEST_LATE_CALLS 512
 
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	"bpf_object_start: .incbin \"" BPF_OBJECT_PATH "\"\n"
-	"bpf_object_end:\n"
-	".popsection");
-extern const char bpf_object_start[] __attribute__((visibility("hidden")));
-extern const char bpf_object_end[] __attribute__((visibility("hidden")));
+EMBED_BPF_OBJECT(channel_object);
 
 struct mapping {
 	void *start;
@@ -31,6 +25,7 @@ struct probes {
 	VECTOR(struct bpf_object *) objects;
 	VECTOR(struct bpf_program *) programs;
 	struct bpf_link *follow_fork, *follow_exec;
+	struct probes_object source;
 	struct kernel_settings settings;
 	struct mapping rings, subbufs, control;
 };
@@ -72,7 +67,7 @@ static struct bpf_map *map_named(const struct probes *probes, const char *name)
 
 static size_t subbuf_stride(const struct probes *probes)
 {
-	return (1UL << probes->settings.subbuf_shift) + KERNEL_SUBBUF_SLACK;
+	return (1UL << probes->settings.subbuf_shift) + probes->source.longest_write;
 }
 
 static struct error *map_array(const struct probes *probes, const char *name, struct mapping *out)
@@ -91,7 +86,8 @@ static struct error *open_object(struct probes *probes, const string_vector *nam
 				 struct bpf_object **out)
 {
 	libbpf_log.length = 0;
-	*out = bpf_object__open_mem(bpf_object_start, bpf_object_end - bpf_object_start, NULL);
+	*out = bpf_object__open_mem(probes->source.start, probes->source.end - probes->source.start,
+				    NULL);
 	if (!*out)
 		return load_error(errno);
 	vector_push(&probes->objects, *out);
@@ -189,6 +185,14 @@ struct error *probes_attach(const struct probes *probes, const char *name, struc
 
 struct error *probes_open(const struct kernel_settings *settings, struct probes **out)
 {
+	struct probes_object source = { channel_object, channel_object_end,
+					.longest_write = KERNEL_SUBBUF_SLACK };
+	return probes_open_object(settings, &source, out);
+}
+
+struct error *probes_open_object(const struct kernel_settings *settings,
+				 const struct probes_object *source, struct probes **out)
+{
 	if (!may_trace_kernel())
 		return privilege_error();
 	libbpf_set_print(keep_warning);
@@ -197,6 +201,7 @@ struct error *probes_open(const struct kernel_settings *settings, struct probes 
 		return error_os(-cpu_count, "counting CPUs");
 
 	AUTO(probes_close) struct probes *probes = NEW(struct probes);
+	probes->source = *source;
 	probes->settings = *settings;
 	probes->settings.cpu_count = cpu_count;
 	probes->settings.audits_tracepoints = !kernel_counts_skipped_runs();
@@ -206,6 +211,8 @@ struct error *probes_open(const struct kernel_settings *settings, struct probes 
 	const char *names[] = { "meet_recorder", "follow_fork", "follow_exec", "dump_tasks" };
 	struct bpf_object *object;
 	TRY(open_object(probes, &(string_vector){ names, ARRAY_SIZE(names), 0 }, &object));
+	if (source->prepare)
+		TRY(source->prepare(source->context, object));
 	TRY(make_maps(probes, object));
 
 	LIBBPF_OPTS(bpf_test_run_opts, options);

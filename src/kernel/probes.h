@@ -10,6 +10,7 @@
 #include "ring/reader.h"
 
 struct bpf_link;
+struct bpf_object;
 struct bpf_program;
 struct probes;
 
@@ -18,6 +19,24 @@ struct probes;
  * `traces_all` and `counter_count`. Without the privilege, the error is ERROR_OS with EPERM.
  */
 struct error *probes_open(const struct kernel_settings *settings, struct probes **out);
+
+/* Other programs than a channel's, built on bpf/ring.h and bpf/tasks.h. */
+struct probes_object {
+	const char *start, *end;
+	uint32_t longest_write; /* to a ring */
+	/** Size the object's own maps, and choose all the programs that will be needed. */
+	struct error *(*prepare)(void *context, struct bpf_object *object);
+	void *context;
+};
+
+/** Defines NAME and NAME_end, around the file that the build calls BPF_OBJECT_PATH. */
+#define EMBED_BPF_OBJECT(name)                                                           \
+	__asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" BPF_OBJECT_PATH \
+		"\"\n" #name "_end:\n.popsection");                                      \
+	extern __attribute__((visibility("hidden"))) const char name[], name##_end[]
+
+struct error *probes_open_object(const struct kernel_settings *settings,
+				 const struct probes_object *source, struct probes **out);
 void probes_close(struct probes *probes);
 DEFINE_AUTO(probes_close, struct probes *)
 

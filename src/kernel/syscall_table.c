@@ -63,6 +63,14 @@ const char *syscall_name(uint32_t number)
 	return number < SYSCALL_NAMED_LIMIT && calls[number].name[0] ? calls[number].name : NULL;
 }
 
+const char *syscall_kernel_name(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
+		if (strcmp(name, aliases[i].common) == 0)
+			return aliases[i].kernel;
+	return name;
+}
+
 static const char *slot_name(uint32_t slot)
 {
 	return slot >= SYSCALL_NAMED_LIMIT ? "unknown" : syscall_name(slot);
@@ -101,10 +109,7 @@ static bool slot_matches(uint32_t slot, const char *as_typed)
 	char lower_case[128] = "";
 	for (size_t i = 0; as_typed[i] && i < sizeof(lower_case) - 1; i++)
 		lower_case[i] = tolower((unsigned char)as_typed[i]);
-	const char *pattern = lower_case, *name = slot_name(slot);
-	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
-		if (strcmp(pattern, aliases[i].common) == 0)
-			pattern = aliases[i].kernel;
+	const char *pattern = syscall_kernel_name(lower_case), *name = slot_name(slot);
 	return name && pattern_matches(pattern, name, strlen(name));
 }
 

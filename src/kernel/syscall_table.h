@@ -9,6 +9,9 @@
 /** The call's name, or NULL if we know none for this number. */
 const char *syscall_name(uint32_t number);
 
+/** For a call that the manual names otherwise, such as stat, the kernel's name; else `name`. */
+const char *syscall_kernel_name(const char *name);
+
 /** How BPF must treat the call in this slot, short of SYSCALL_TRACED. */
 struct syscall_rule syscall_rule_for(uint32_t slot);
 

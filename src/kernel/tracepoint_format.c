@@ -99,7 +99,7 @@ static struct schema_field element_of(struct arena *arena, const struct tep_form
 }
 
 /* libtraceevent takes bytes for text too. */
-static bool is_text(const struct tep_format_field *own)
+bool tracepoint_field_is_text(const struct tep_format_field *own)
 {
 	return matches("*char*[*", own->type) && !strstr(own->type, "unsigned") &&
 	       !strchr(own->type, '*');
@@ -109,7 +109,7 @@ static void add_piece(struct translation *translation, const struct tep_format_f
 {
 	struct event_type_builder *builder = &translation->builder;
 	struct schema_field field = element_of(builder->arena, own);
-	field.shape = is_text(own) ? SCHEMA_STRING : SCHEMA_SEQUENCE;
+	field.shape = tracepoint_field_is_text(own) ? SCHEMA_STRING : SCHEMA_SEQUENCE;
 	struct field_place length = add_step(
 		translation, own->flags & TEP_FIELD_IS_RELATIVE ? TAKE_RELATIVE_PIECE : TAKE_PIECE,
 		own, field.size);
@@ -133,7 +133,7 @@ static void add_own_field(struct translation *translation, const struct tep_form
 	if (own->flags & TEP_FIELD_IS_ARRAY || own->size != field.size) {
 		field.shape = SCHEMA_ARRAY;
 		field.count = own->size / field.size;
-		field.is_text = is_text(own);
+		field.is_text = tracepoint_field_is_text(own);
 	}
 	if (strcmp(translation->event->system, "sched") == 0) {
 		field.name = strcmp(own->name, "pid") == 0 ? "tid" : field.name;
@@ -210,8 +210,8 @@ static struct error *translate(struct arena *arena, struct tep_event *event, con
 
 DEFINE_AUTO(tep_free, struct tep_handle *)
 
-struct error *tracepoint_format_read(struct arena *arena, int tracefs, const char *system,
-				     const char *name, struct tracepoint_format *out)
+struct error *tracepoint_parse(struct tep_handle *parser, int tracefs, const char *system,
+			       const char *name, struct tep_event **out)
 {
 	AUTO_FREE char *path = xasprintf("events/%s/%s/format", system, name);
 	AUTO_TEXT struct text text = { 0 };
@@ -223,11 +223,18 @@ struct error *tracepoint_format_read(struct arena *arena, int tracefs, const cha
 	text.length = printing ? printing - text.bytes : 0;
 	text_append(&text, nothing, strlen(nothing));
 
-	AUTO(tep_free) struct tep_handle *parser = tep_alloc();
-	struct tep_event *event = NULL;
 	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_long_size(parser, sizeof(long));
-	if (tep_parse_format(parser, &event, text.bytes, text.length, system))
+	if (tep_parse_format(parser, out, text.bytes, text.length, system))
 		return error_new(ERROR_CORRUPT, "%s in tracefs cannot be parsed", path);
+	return NULL;
+}
+
+struct error *tracepoint_format_read(struct arena *arena, int tracefs, const char *system,
+				     const char *name, struct tracepoint_format *out)
+{
+	AUTO(tep_free) struct tep_handle *parser = tep_alloc();
+	struct tep_event *event = NULL;
+	TRY(tracepoint_parse(parser, tracefs, system, name, &event));
 	return translate(arena, event, tracepoint_trace_name(arena, system, name), out);
 }

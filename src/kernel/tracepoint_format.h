@@ -17,3 +17,11 @@ const char *tracepoint_trace_name(struct arena *arena, const char *system, const
 
 struct error *tracepoint_format_read(struct arena *arena, int tracefs, const char *system,
 				     const char *name, struct tracepoint_format *out);
+
+/* The format as libtraceevent has it. The event lives as long as the parser. */
+struct tep_event;
+struct tep_format_field;
+struct tep_handle;
+struct error *tracepoint_parse(struct tep_handle *parser, int tracefs, const char *system,
+			       const char *name, struct tep_event **out);
+bool tracepoint_field_is_text(const struct tep_format_field *own);

@@ -16,10 +16,11 @@ internal_library(output SOURCES
   report_json.c
   report_parts.c
   report_text.c
+  script_text.c
   sink.c
   stack_output.c
   summary_text.c
   table.c
   time_text.c
-  USES instruments base ctf_reader model m
+  USES dlang instruments base ctf_reader model m
 )

@@ -7,3 +7,8 @@ char *demangle(const char *symbol)
 {
 	return cplus_demangle_v3(symbol, DMGL_PARAMS);
 }
+
+char *demangle_name(const char *symbol)
+{
+	return cplus_demangle_v3(symbol, 0);
+}

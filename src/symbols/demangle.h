@@ -2,3 +2,6 @@
 
 /** The C++ name that a symbol stands for, to be freed; NULL if it is no such symbol. */
 char *demangle(const char *symbol);
+
+/** The same without its parameters. */
+char *demangle_name(const char *symbol);

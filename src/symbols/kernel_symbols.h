@@ -6,3 +6,5 @@
 
 /** Adds none if their addresses are hidden. Names go in the arena. */
 void kernel_symbols_read(struct arena *arena, extent_vector *functions);
+
+const char *kernel_symbol_module(const struct extent *function);

@@ -45,10 +45,15 @@ __noinline int trackers_allow(uint32_t pid, uint32_t vpid, uint64_t cred_address
 	       tracker_allows(BY_VGID, id_in_namespace(user_ns, true, gid));
 }
 
+static __always_inline bool is_traced(uint32_t pid)
+{
+	uint8_t state = *tracee_state(pid);
+	return settings.traces_all ? state != TRACEE_RECORDER : state == TRACEE_YES;
+}
+
 static __always_inline bool is_chosen(const struct task_struct *task)
 {
-	uint8_t state = *tracee_state(task->tgid);
-	if (settings.traces_all ? state == TRACEE_RECORDER : state != TRACEE_YES)
+	if (!is_traced(task->tgid))
 		return false;
 	return !control.limited_trackers ||
 	       trackers_allow(task->tgid, id_within(task->group_leader, task->thread_pid->level),

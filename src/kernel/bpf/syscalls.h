@@ -3,6 +3,7 @@
 
 #include "kernel/bpf/ring.h"
 #include "kernel/bpf/scope.h"
+#include "kernel/bpf/syscall_arguments.h"
 
 #define NR_RT_SIGRETURN 15
 #define NR_EXECVE 59
@@ -42,26 +43,6 @@ static __always_inline uint32_t slot_for(const struct task_struct *task, uint64_
 	if (number >= SYSCALL_NAMED_LIMIT || !(rule_at(number)->flags & SYSCALL_NAMED))
 		return SYSCALL_UNKNOWN;
 	return number;
-}
-
-static __always_inline void read_arguments(uint64_t *arguments, const struct pt_regs *regs,
-					   uint32_t slot)
-{
-	arguments[0] = regs->di;
-	arguments[1] = regs->si;
-	arguments[2] = regs->dx;
-	arguments[3] = regs->r10;
-	arguments[4] = regs->r8;
-	arguments[5] = regs->r9;
-	barrier();
-	if (slot == SYSCALL_COMPAT) {
-		arguments[0] = (uint32_t)regs->bx;
-		arguments[1] = (uint32_t)regs->cx;
-		arguments[2] = (uint32_t)regs->dx;
-		arguments[3] = (uint32_t)regs->si;
-		arguments[4] = (uint32_t)regs->di;
-		arguments[5] = (uint32_t)regs->bp;
-	}
 }
 
 /* `which` counts from 1, as in struct syscall_rule. */

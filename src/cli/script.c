@@ -1,0 +1,142 @@
+#include "cli/script.h"
+
+#include "cli/command.h"
+#include "dlang/program.h"
+#include "output/script_text.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+
+static volatile sig_atomic_t received_signal;
+
+static void on_signal(int signal)
+{
+	received_signal = signal;
+}
+
+/* So that END runs and aggregations are printed, and no process is left stopped. */
+static void take_signals(void)
+{
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
+		struct sigaction inherited;
+		sigaction(signals[i], NULL, &inherited);
+		if (signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
+			sigaction(signals[i],
+				  &(struct sigaction){ .sa_handler = on_signal,
+						       .sa_flags = SA_RESTART },
+				  NULL);
+	}
+}
+
+static void tell_of_matches(const struct script_command *command, const struct script *script)
+{
+	for (size_t i = 0; i < command->programs.count; i++) {
+		const struct script_argument *program = &command->programs.items[i];
+		size_t count = 0;
+		vector_foreach(clause, &script->clauses)
+			count += (*clause)->source_index == i ? (*clause)->probe_count : 0;
+		bool is_file = program->option == 's';
+		fprintf(stderr, "%s: %s '%.*s' matched %zu probe%s\n",
+			program_invocation_short_name, is_file ? "script" : "description",
+			(int)strcspn(program->text, is_file ? "" : "{/"), program->text, count,
+			count == 1 ? "" : "s");
+	}
+}
+
+static void follow(struct script_run *run, struct script_text *printer,
+		   struct script_target *target, FILE *out, bool is_quiet)
+{
+	for (int status; !received_signal;) {
+		script_text_poll(printer);
+		uint64_t wait_ns = script_run_poll(run);
+		if (fflush(out) != 0 || script_run_has_exited(run, &status) ||
+		    target_has_ended(target, is_quiet))
+			return;
+		ppoll(&(struct pollfd){ target->pidfd, POLLIN, 0 }, 1,
+		      &(struct timespec){ .tv_nsec = wait_ns }, NULL);
+	}
+	// After the terminal's ^C.
+	if (received_signal == SIGINT && isatty(fileno(out)))
+		fputc('\n', out);
+}
+
+static struct error *run_script(const struct script_command *command, struct script *script,
+				struct script_target *target, FILE *out, int *status)
+{
+	struct run_settings settings = { .tree = command->is_target_only ? target->pid : 0,
+					 .child = target->is_child ? target->pid : 0 };
+	AUTO(script_text_free)
+	struct script_text *printer = script_text_new(script, settings.tree, out);
+	script_text_connect(printer, &settings);
+	take_signals();
+	AUTO(script_run_close) struct script_run *run = NULL;
+	TRY(script_run_start(script, &settings, &run));
+	if (!script->options.quiet)
+		tell_of_matches(command, script);
+	// What BEGIN prints goes before what the command does.
+	script_run_poll(run);
+	fflush(out);
+	if (!script_run_has_exited(run, status))
+		target_release(target);
+	follow(run, printer, target, out, script->options.quiet);
+
+	script_text_poll(printer);
+	script_run_stop(run);
+	fputc('\n', out);
+	script_run_report(run);
+	script_run_has_exited(run, status);
+	return NULL;
+}
+
+static struct error *compile(const struct script_command *command, struct script_target *target,
+			     struct script **out)
+{
+	struct script_source *sources =
+		ARENA_ARRAY(command->arena, struct script_source, command->programs.count);
+	for (size_t i = 0; i < command->programs.count; i++)
+		TRY(script_source_for(command, &command->programs.items[i], &sources[i]));
+	if (command->command.count)
+		TRY(target_start(target, command->command.items));
+	else if (command->pid)
+		TRY(target_grab(target, command->pid));
+	TRY(script_compile(&(struct script_request){ sources, command->programs.count,
+						     command->arguments, command->options,
+						     target->pid },
+			   out));
+	if (!(*out)->clauses.count)
+		return error_new(ERROR_FAILED, "the script has no probes");
+	return target->is_child && script_probes_processes(*out) ? target_load_libraries(target)
+								 : NULL;
+}
+
+struct error *cmd_script(int argc, char **argv, int *status)
+{
+	__attribute__((cleanup(
+		script_command_fini))) struct script_command command = { .arena = arena_new() };
+	TRY(script_command_parse(argc, argv, &command));
+	if (command.wants_help) {
+		script_command_help();
+		return NULL;
+	}
+	__attribute__((cleanup(target_end))) struct script_target target = { .pidfd = -1 };
+	AUTO(script_free) struct script *script = NULL;
+	TRY(compile(&command, &target, &script));
+	AUTO(fclose) FILE *file = command.output_path ? fopen(command.output_path, "ae") : NULL;
+	if (command.output_path && !file)
+		return error_os(errno, "opening %s", command.output_path);
+	FILE *out = file ?: stdout;
+
+	if (command.lists || command.only_compiles)
+		TRY(script_find_probes(script, target.pid));
+	else
+		TRY(run_script(&command, script, &target, out, status));
+	if (command.lists)
+		script_list_probes(script, out);
+	if ((fflush(out) != 0 || ferror(out)) && received_signal != SIGPIPE)
+		return error_os(errno ?: EIO, "writing to %s",
+				command.output_path ?: "standard output");
+	return NULL;
+}

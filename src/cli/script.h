@@ -1,0 +1,52 @@
+/* The parts of `tracelight script`. */
+#pragma once
+
+#include "base/arena.h"
+#include "dlang/script.h"
+
+struct script_argument {
+	int option; /* s for a file; otherwise the text itself, which names probes as -n -f -m or -P
+		       does */
+	const char *text;
+};
+
+struct script_command {
+	struct arena *arena;
+	VECTOR(struct script_argument) programs;
+	string_vector arguments, options;
+	string_vector command; /* of -c, ending with NULL */
+	string_vector preprocessor_words;
+	const char *output_path;
+	pid_t pid;
+	bool wants_help, lists, only_compiles, preprocesses, is_target_only;
+};
+
+/** The command is zeroed but for its arena. */
+struct error *script_command_parse(int argc, char **argv, struct script_command *command);
+void script_command_fini(struct script_command *command);
+void script_command_help(void);
+
+/** Read or preprocess a program, into the arena. */
+struct error *script_source_for(const struct script_command *command,
+				const struct script_argument *program, struct script_source *out);
+
+/* The process of -c or -p. */
+struct script_target {
+	pid_t pid;
+	int pidfd;
+	bool is_child, is_held, has_ended;
+};
+
+/** The command is held just after its exec. */
+struct error *target_start(struct script_target *target, const char *const *command);
+struct error *target_grab(struct script_target *target, pid_t pid);
+
+/** Let a held command load its libraries, and hold it again at its entry point. */
+struct error *target_load_libraries(struct script_target *target);
+void target_release(struct script_target *target);
+
+/** Notes and tells, unless `is_quiet`, that it has ended. */
+bool target_has_ended(struct script_target *target, bool is_quiet);
+
+/** A command that is still there is killed, as by dtrace. */
+void target_end(struct script_target *target);

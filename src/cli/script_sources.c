@@ -1,0 +1,97 @@
+#include "base/text.h"
+#include "cli/script.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+static struct error *read_script(int fd, const char *name, struct text *text)
+{
+	char block[BUFSIZ];
+	text_append(text, "", 0);
+	for (ssize_t size; (size = read(fd, block, sizeof(block)));) {
+		if (size < 0)
+			return error_os(errno, "reading %s", name);
+		if (memchr(block, '\0', size))
+			return error_new(ERROR_CORRUPT,
+					 "%s has NUL bytes, so it is no script; save it as UTF-8",
+					 name);
+		text_append(text, block, size);
+		if (text->length > SCRIPT_SIZE_LIMIT)
+			return error_new(ERROR_CORRUPT, "%s: a script has at most %d MiB", name,
+					 SCRIPT_SIZE_LIMIT >> 20);
+	}
+	return NULL;
+}
+
+static struct error *run_preprocessor(const struct script_command *command, const char *path,
+				      int in, int out)
+{
+	const char *slash = strrchr(path, '/');
+	AUTO_FREE char *folder =
+		slash ? xasprintf("%.*s/", (int)(slash - path), path) : xstrdup(".");
+	// Without -undef, `linux` and `unix` would be macros.
+	const char *fixed[] = { "cpp",	      "-undef",	      "-D__x86_64__",
+				"-D__LP64__", "-D__SUNW_D=1", "-fno-dollars-in-identifiers",
+				"-iquote",    folder };
+	AUTO_VECTOR string_vector words = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
+		vector_push(&words, fixed[i]);
+	vector_foreach(word, &command->preprocessor_words)
+		vector_push(&words, *word);
+	vector_push(&words, NULL);
+
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+	pid_t child;
+	int status = posix_spawnp(&child, "cpp", &actions, NULL, (char **)words.items, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (status)
+		return error_os(status, "running cpp, which -C needs");
+	waitpid(child, &status, 0);
+	return status ? error_new(ERROR_FAILED, "cpp failed on %s", path) : NULL;
+}
+
+static struct error *preprocess(const struct script_command *command, const char *path,
+				struct text *text)
+{
+	AUTO_CLOSE int in = memfd_create("script", MFD_CLOEXEC),
+		       out = memfd_create("script", MFD_CLOEXEC);
+	// cpp would refuse a #! line.
+	size_t skipped = strncmp(text->bytes, "#!", 2) == 0 ? strcspn(text->bytes, "\n") : 0;
+	if (pwrite(in, text->bytes + skipped, text->length - skipped, 0) < 0)
+		return error_os(errno, "passing %s to cpp", path);
+	TRY(run_preprocessor(command, path, in, out));
+	lseek(out, 0, SEEK_SET);
+	text->length = 0;
+	return read_script(out, path, text);
+}
+
+struct error *script_source_for(const struct script_command *command,
+				const struct script_argument *program, struct script_source *out)
+{
+	static const char options[] = "nfmP";
+	if (program->option != 's') {
+		*out = (struct script_source){ arena_printf(command->arena, "-%c", program->option),
+					       program->text,
+					       .omitted_fields =
+						       strchr(options, program->option) - options };
+		return NULL;
+	}
+	const char *path = program->text;
+	AUTO_CLOSE int fd =
+		strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return error_os(errno, "opening %s", path);
+	AUTO_TEXT struct text text = { 0 };
+	TRY(read_script(fd, path, &text));
+	if (command->preprocesses)
+		TRY(preprocess(command, path, &text));
+	*out = (struct script_source){ path, .text = arena_strdup(command->arena, text.bytes) };
+	return NULL;
+}

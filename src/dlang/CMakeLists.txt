@@ -1,0 +1,5 @@
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+
+bpf_object(bpf/runtime.bpf.c run/loader.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c builtins/*.c providers/*.c run/*.c syntax/*.c)
+internal_library(dlang SOURCES ${sources} USES bpfgen kernel symbols PkgConfig::LIBELF)

@@ -1,0 +1,6 @@
+/* All that a script needs in the kernel, but for its clauses. It has the rings and scope of a
+ * channel. */
+#include "dlang/bpf/hooks.h"
+#include "kernel/bpf/tasks.h"
+
+char licence_text[] SEC("license") = "Dual MIT/GPL";

@@ -1,0 +1,223 @@
+/* What the compiler, the BPF runtime and the reader of its records agree on. */
+#pragma once
+
+#include "kernel/shared.h"
+
+#define CLAUSE_LIMIT 512
+#define ARGUMENT_LIMIT 12
+#define STRSIZE_LIMIT (16 << 10)
+#define SCRATCH_SIZE (16 << 10)
+#define RECORD_LIMIT (48 << 10)
+#define STACK_COPY_LIMIT (32 << 10)
+#define KERNEL_FRAME_LIMIT 127
+#define PSARGS_SIZE 80
+#define PATH_LIMIT 4096
+#define NAME_LIMIT 256
+#define STRSIZE_LEAST 64
+
+/* A place where the kernel runs us. Each is a program of hooks.h, with the clauses linked in. */
+enum hook {
+	HOOK_BEGIN,
+	HOOK_END,
+	HOOK_ERROR, /* no program: the others call it */
+	HOOK_TICK,
+	HOOK_PROFILE,
+	HOOK_SYSCALL_ENTRY,
+	HOOK_SYSCALL_RETURN,
+	HOOK_TRACEPOINT,
+	HOOK_USER,
+	HOOK_CREATE,
+	HOOK_LWP_CREATE,
+	HOOK_START,
+	HOOK_LWP_START,
+	HOOK_EXEC,
+	HOOK_EXEC_SUCCESS,
+	HOOK_EXEC_FAILURE,
+	HOOK_LWP_EXIT,
+	HOOK_EXIT,
+	HOOK_SIGNAL_SEND,
+	HOOK_SIGNAL_DISCARD,
+	HOOK_SIGNAL_HANDLE,
+	/* Programs on one tracepoint run in this order. */
+	HOOK_SLEEP,
+	HOOK_PREEMPT,
+	HOOK_OFF_CPU,
+	HOOK_THREAD_CLOCK, /* no probe: keeps vtimestamp */
+	HOOK_ON_CPU,
+	HOOK_WAKEUP,
+	/* No probes: they tell of code that may have some. */
+	HOOK_NEW_PROGRAM,
+	HOOK_NEW_LIBRARY,
+	HOOK_COUNT,
+};
+
+enum argument_source {
+	ARGUMENT_CONSTANT,
+	ARGUMENT_UNKNOWN,
+	ARGUMENT_IN_CONTEXT,   /* a register, or a tracepoint's field, at `base` */
+	ARGUMENT_IN_MEMORY,    /* of the process, at base + index * scale + number */
+	ARGUMENT_ARRAY,	       /* the address of a tracepoint's field */
+	ARGUMENT_PIECE,	       /* the address that a __data_loc field gives */
+	ARGUMENT_NEARBY_PIECE, /* the same for __rel_loc */
+};
+
+struct argument_place {
+	uint8_t source, size, is_signed, scale;
+	uint16_t base, index; /* offsets in the context */
+	int64_t number;
+};
+
+struct probe_names {
+	char provider[64], module[64], function[128], name[64];
+};
+
+/* In the map `probes`, whose first entry is unused. */
+struct probe_entry {
+	uint32_t index, id;
+	uint64_t clauses[CLAUSE_LIMIT / 64];
+	struct probe_names names;
+	struct argument_place arguments[ARGUMENT_LIMIT];
+};
+
+/* DTrace's numbers, which ERROR gives as arg4. */
+enum fault {
+	FAULT_NONE,
+	FAULT_BAD_ADDRESS = 1,
+	FAULT_ILLEGAL_OPERATION = 3,
+	FAULT_DIVIDE_BY_ZERO = 4,
+	FAULT_NO_SCRATCH = 5,
+};
+
+/* Then a byte for each action, set if it was taken; then their slots; then the slots' pieces. */
+struct firing_header {
+	uint64_t time_ns;
+	uint32_t probe;
+	uint16_t clause;
+	uint16_t fault; /* if set, a struct fault_site follows instead */
+	int32_t pid, tid;
+	char name[16];
+};
+
+struct fault_site {
+	uint64_t value;
+	uint32_t statement; /* from 1; 0 is the predicate */
+	uint32_t line;
+};
+
+/* The slot of a string or a stack. */
+struct piece {
+	uint32_t offset, size;
+};
+
+/*
+ * The memory of one firing. Clause-local variables and temporaries follow it, then STRSIZE_LIMIT
+ * spare bytes, so that the verifier takes any of them for a struct string.
+ */
+struct workspace {
+	uint64_t sequence; /* odd while in use */
+	uint64_t scratch_address;
+	uint64_t context, task;
+	uint64_t thread;  /* never that of an earlier thread */
+	uint64_t time_ns; /* 0 until it is asked for */
+	uint64_t arguments[ARGUMENT_LIMIT], error_arguments[ARGUMENT_LIMIT];
+	char name[16];
+	int32_t pid, tid;
+	uint32_t cpu;
+	int32_t error_number;
+	uint32_t is_other_thread; /* `task` is not the one whose memory is mapped */
+	uint32_t has_exited;
+	uint32_t is_preempted;
+	uint32_t next_token; /* where strtok() goes on */
+	uint32_t scratch_used, record_size;
+	uint32_t fault, cursor;
+	struct fault_site site;
+	char path[PATH_LIMIT + NAME_LIMIT]; /* filled backwards from PATH_LIMIT */
+	uint8_t scratch[SCRATCH_SIZE];
+	uint8_t record[RECORD_LIMIT];
+};
+
+/* Interrupts and preemption overlap firings, so each looks for a free one from its CPU's onwards.
+ */
+#define WORKSPACES_PER_CPU 2
+#define WORKSPACE_TRIES 32
+
+struct string {
+	char bytes[STRSIZE_LIMIT];
+};
+
+enum drop_kind {
+	DROP_RECORD,
+	DROP_AGGREGATION,
+	DROP_VARIABLE,
+	DROP_KIND_COUNT,
+};
+
+struct drop_counts {
+	uint64_t of[DROP_KIND_COUNT];
+};
+
+/* The script's own keys follow. An update goes to the entry for its CPU and the present epoch. */
+struct aggregation_key {
+	uint32_t epoch, cpu;
+	uint32_t aggregation, bucket;
+};
+
+struct aggregation_value {
+	uint64_t count;
+	uint64_t total; /* for min and max, ranked so that the greatest wins and 0 never does */
+};
+
+#define RANK_OF_MAX(value) ((uint64_t)(value) ^ 1ULL << 63)
+#define RANK_OF_MIN(value) ((uint64_t)(value) ^ ~(1ULL << 63))
+
+/* Fixed when the programs are loaded. */
+struct script_constants {
+	uint32_t strsize;
+	uint64_t wall_clock_offset_ns;
+};
+
+/* What the loader and the programs tell each other. */
+struct script_state {
+	uint32_t epoch; /* moved on by printa() and the like, which see only earlier updates */
+	uint32_t has_exited;
+	int32_t exit_status;
+	uint32_t awaits_exec, watches_code;
+	int32_t watched_pid;	  /* whose new code is of interest: one process, or 0 for all */
+	uint32_t holds_processes; /* stop them until their new code has its probes */
+	uint32_t new_code_count;
+	uint32_t hook_probes[HOOK_COUNT];
+	uint32_t syscall_probes[2][SYSCALL_SLOTS];
+};
+
+/* Of a thread or a file, for the members of psinfo_t and its kin. */
+enum detail {
+	DETAIL_PID,
+	DETAIL_TID,
+	DETAIL_PPID,
+	DETAIL_PGID,
+	DETAIL_SID,
+	DETAIL_UID,
+	DETAIL_EUID,
+	DETAIL_GID,
+	DETAIL_EGID,
+	DETAIL_THREAD_COUNT,
+	DETAIL_ARGC,
+	DETAIL_ARGV,
+	DETAIL_ENVP,
+	DETAIL_PRIORITY,
+	DETAIL_NICE,
+	DETAIL_STATE,
+	DETAIL_STATE_LETTER,
+	DETAIL_CPU,
+	DETAIL_OFFSET,
+	DETAIL_OPEN_FLAGS,
+};
+
+/* Solaris's numbers. */
+enum lwp_state {
+	LWP_SLEEP = 1,
+	LWP_RUN,
+	LWP_ZOMBIE,
+	LWP_STOP,
+	LWP_ONPROC = 6
+};

@@ -1,0 +1,167 @@
+/* A script as the parser, the checker and the generator build it up. It all lies in one arena. */
+#pragma once
+
+#include "base/map.h"
+#include "bpfgen/assembler.h"
+#include "dlang/bpf/shared.h"
+#include "dlang/format.h"
+#include "dlang/options.h"
+#include "dlang/syntax/tree.h"
+
+#define KEY_LIMIT 16
+
+/* The keys of an associative array or an aggregation. */
+struct tuple {
+	uint32_t count;
+	const struct type *types[KEY_LIMIT];
+	uint32_t sizes[KEY_LIMIT]; /* multiples of 8 */
+};
+
+struct variable {
+	const char *name;
+	enum scope scope;
+	const struct type *type;
+	struct tuple keys;
+	uint32_t id;
+	uint32_t offset; /* among the globals, or the clause-local variables */
+};
+
+enum aggregating {
+	AGGREGATE_COUNT,
+	AGGREGATE_SUM,
+	AGGREGATE_AVG,
+	AGGREGATE_MIN,
+	AGGREGATE_MAX,
+	AGGREGATE_QUANTIZE,
+	AGGREGATE_LQUANTIZE,
+};
+
+struct aggregation {
+	const char *name; /* with the @ */
+	uint32_t index;
+	enum aggregating function;
+	struct scale scale; /* no buckets, unless it is a distribution */
+	struct tuple keys;
+	/* Keys that are stacks or symbols are known only to the reader, so it gets each update. */
+	bool is_recorded;
+};
+
+enum action_kind {
+	ACTION_PRINTF,
+	ACTION_SYSTEM,
+	ACTION_TRACE,
+	ACTION_EXIT,
+	ACTION_ATTACH_STACK,
+	ACTION_AGGREGATE, /* slots: the keys, the value, its weight */
+	/* These end an epoch, and have it in a slot after any other. */
+	ACTION_PRINTA,
+	ACTION_CLEAR,
+	ACTION_TRUNC,
+	ACTION_NORMALIZE,
+	ACTION_DENORMALIZE,
+};
+
+/* Eight bytes of a record: a number, or a struct piece. */
+struct slot {
+	const struct type *type;
+	const struct node *node; /* NULL if the action fills it in by itself */
+	uint32_t offset;
+};
+
+/* What a clause leaves for the reader to do. */
+struct action {
+	enum action_kind kind;
+	uint32_t index; /* in its clause */
+	struct format format;
+	struct slot *slots;
+	uint32_t slot_count;
+	struct aggregation **aggregations;
+	uint32_t aggregation_count;
+};
+
+struct description {
+	struct position position;
+	const char *text;
+	const char *provider, *module, *function, *name; /* patterns; an empty one matches all */
+	bool is_of_processes;
+	pid_t pid; /* if so; 0 for all that are traced */
+	bool has_matched;
+};
+
+struct clause {
+	uint32_t index, source_index;
+	VECTOR(struct description) descriptions;
+	size_t probe_count;
+	struct node *predicate; /* or NULL */
+	struct node *body;	/* a block */
+	uint64_t hooks;		/* a bit for each */
+	VECTOR(struct action *) actions;
+	uint32_t slots_end; /* in its record */
+	bool has_exit;
+};
+
+struct probe {
+	struct probe_entry entry;
+	enum hook hook;
+	/* Of a system call; an interval in ns; a tracepoint's id; an offset in a file. */
+	uint64_t number;
+	const struct type *argument_types[ARGUMENT_LIMIT]; /* for args[] */
+	/* In a process. */
+	const struct probed_file *file;
+	pid_t pid;
+	bool is_return;
+	uint64_t semaphore_offset;
+};
+
+/* A hash map for the variables or aggregations that have keys and values of these sizes. */
+struct pool {
+	const char *name;
+	bool is_for_aggregations;
+	uint32_t key_size, value_size;
+};
+
+struct script {
+	struct arena *arena;
+	struct script_options options;
+	string_vector arguments;
+	pid_t target;
+	uint32_t source_count; /* parsed so far */
+
+	/* What declarations and assignments have named. */
+	struct map types, tags, inlines, variables[SCOPE_COUNT];
+	uint32_t variable_count;
+	uint32_t globals_size, locals_size;
+	VECTOR(struct aggregation *) aggregations;
+	VECTOR(struct clause *) clauses;
+
+	VECTOR(struct probe *) probes; /* by index, less one */
+	struct map probes_by_place;
+	struct map files, searches; /* see providers/process.c */
+	bool has_collector, names_user_code;
+	uint64_t hooks;
+
+	VECTOR(struct pool) pools;
+	uint32_t workspace_size;
+	struct code code[HOOK_COUNT];
+};
+
+#define HOOK_BIT(hook) (1ULL << (hook))
+
+static inline bool probe_has_clause(const struct probe *probe, const struct clause *clause)
+{
+	return probe->entry.clauses[clause->index / 64] >> clause->index % 64 & 1;
+}
+
+static inline uint32_t tuple_size(const struct tuple *tuple)
+{
+	uint32_t size = 0;
+	for (uint32_t i = 0; i < tuple->count; i++)
+		size += tuple->sizes[i];
+	return size;
+}
+
+static inline uint32_t variable_size(const struct script *script, const struct variable *variable)
+{
+	return variable->type->kind == TYPE_STRING ? RECORD_STEP(script->options.strsize)
+						   : sizeof(uint64_t);
+}

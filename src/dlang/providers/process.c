@@ -1,0 +1,160 @@
+#include "dlang/providers/process.h"
+
+#include "kernel/proc.h"
+#include "symbols/mapping.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+uint64_t file_offset_of(const struct probed_file *file, uint64_t address)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+			return address - segment.p_vaddr + segment.p_offset;
+	return 0;
+}
+
+Elf_Scn *file_section(const struct probed_file *file, const char *name)
+{
+	size_t names = 0;
+	elf_getshdrstrndx(file->elf, &names);
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, &header) &&
+		    strcmp(elf_strptr(file->elf, names, header.sh_name) ?: "", name) == 0)
+			return section;
+	return NULL;
+}
+
+static void read_symbols(struct probed_file *file, const char *table)
+{
+	Elf_Scn *section = file_section(file, table);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	if (!data || !gelf_getshdr(section, &header))
+		return;
+	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+		int type = GELF_ST_TYPE(symbol.st_info);
+		if (name && *name && symbol.st_shndx != SHN_UNDEF &&
+		    (type == STT_FUNC || type == STT_OBJECT))
+			vector_push(&file->symbols,
+				    (struct file_symbol){ name, symbol.st_value, symbol.st_size,
+							  type == STT_FUNC });
+	}
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct file_symbol *a = left, *b = right;
+	return DESCENDING(b->address, a->address)		       ?:
+	       DESCENDING(strspn(b->name, "_"), strspn(a->name, "_")) ?:
+	       DESCENDING(strlen(b->name), strlen(a->name))	       ?:
+									 strcmp(a->name, b->name);
+}
+
+/* NULL unless it is an x86-64 ELF file that can be opened. */
+static struct probed_file *file_for(struct script *script, const struct mapping *mapping)
+{
+	AUTO_CLOSE int fd =
+		mapping->path[0] == '/' && mapping_has_file(mapping) ? mapping_open(mapping) : -1;
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return NULL;
+	const uint64_t key[] = { status.st_dev, status.st_ino };
+	struct probed_file *file = map_get(&script->files, key, sizeof(key));
+	if (file)
+		return file;
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (!elf || gelf_getclass(elf) != ELFCLASS64) {
+		elf_end(elf);
+		return NULL;
+	}
+	file = ARENA_NEW(script->arena, struct probed_file);
+	*file = (struct probed_file){
+		TAKE_FD(fd), elf, .module = arena_strdup(script->arena, basename(mapping->path))
+	};
+	map_put(&script->files, key, sizeof(key), file);
+	return file;
+}
+
+static void need_symbols(struct probed_file *file)
+{
+	if (file->symbols.count)
+		return;
+	read_symbols(file, ".symtab");
+	read_symbols(file, ".dynsym");
+	vector_sort(&file->symbols, by_address);
+}
+
+void process_files_close(struct script *script)
+{
+	map_foreach(entry, &script->files) {
+		struct probed_file *file = entry->value;
+		vector_fini(&file->symbols);
+		elf_end(file->elf);
+		close(file->fd);
+	}
+	map_fini(&script->files);
+}
+
+void process_search_take(struct process_search *search, struct probe *probe, uint64_t address)
+{
+	probe->hook = HOOK_USER;
+	probe->file = search->file;
+	probe->pid = search->search.description->pid;
+	probe->number = file_offset_of(search->file, address);
+	for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
+		probe->argument_types[i] = &type_long;
+	if (probe->number)
+		search_take(&search->search, probe);
+}
+
+/* libc and libc.so both stand for libc.so.6. */
+static bool module_matches(const char *pattern, const char *module, bool is_program)
+{
+	size_t length = strlen(pattern);
+	return field_matches(pattern, module) || (is_program && strcmp(pattern, "a.out") == 0) ||
+	       (strncmp(pattern, module, length) == 0 && module[length] == '.');
+}
+
+static void search_file(struct search search, struct probed_file *file, pid_t pid, bool is_program)
+{
+	struct script *script = search.script;
+	const void *key[] = { search.description, file };
+	if (!module_matches(search.description->module, file->module, is_program) ||
+	    map_get(&script->searches, key, sizeof(key)))
+		return;
+	map_put(&script->searches, key, sizeof(key), file);
+	AUTO_FREE char *pid_provider = xasprintf("pid%d", search.description->pid);
+	bool is_pid = strcmp(search.description->provider, pid_provider) == 0;
+	if (!is_pid && !file_section(file, ".note.stapsdt"))
+		return;
+	need_symbols(file);
+	(is_pid ? offer_pid : offer_usdt)(&(struct process_search){ search, file, pid });
+}
+
+void match_process_probes(struct script *script, pid_t pid)
+{
+	AUTO_TEXT struct text maps = { 0 };
+	AUTO_FREE char *program_path = xasprintf("/proc/%d/exe", pid);
+	struct stat program = { 0 };
+	stat(program_path, &program);
+	proc_read(pid, "maps", &maps);
+	for (char *rest = maps.bytes; rest;) {
+		struct mapping mapping;
+		if (!mapping_parse(strsep(&rest, "\n"), &mapping))
+			continue;
+		mapping.pid = pid;
+		struct probed_file *file = file_for(script, &mapping);
+		vector_foreach(clause, &script->clauses)
+			vector_foreach(description, &(*clause)->descriptions)
+				if (file && description->is_of_processes &&
+				    (description->pid ?: pid) == pid)
+					search_file((struct search){ script, *clause, description },
+						    file, pid, mapping.inode == program.st_ino);
+	}
+}

@@ -1,0 +1,37 @@
+/* The programs and libraries in which the pid and USDT providers find their probes. */
+#pragma once
+
+#include "dlang/providers/provider.h"
+
+#include <gelf.h>
+
+struct file_symbol {
+	const char *name;
+	uint64_t address, size;
+	bool is_function;
+};
+
+/* Open until the script is freed, so a probe goes into the very file that was read. */
+struct probed_file {
+	int fd;
+	Elf *elf;
+	const char *module;		    /* the last part of its path */
+	VECTOR(struct file_symbol) symbols; /* by address, and a function's plainest name first */
+};
+
+struct process_search {
+	struct search search;
+	const struct probed_file *file;
+	pid_t pid;
+};
+
+void offer_pid(struct process_search *search);
+void offer_usdt(struct process_search *search);
+
+/** Fill in the probe's place from one of the file's addresses, and take it. */
+void process_search_take(struct process_search *search, struct probe *probe, uint64_t address);
+
+/** 0 if the address is in no part of the file. */
+uint64_t file_offset_of(const struct probed_file *file, uint64_t address);
+/** NULL if there is none. */
+Elf_Scn *file_section(const struct probed_file *file, const char *name);

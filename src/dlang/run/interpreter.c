@@ -1,0 +1,350 @@
+#include "dlang/run/interpreter.h"
+
+#include "dlang/providers/provider.h"
+#include "kernel/machine.h"
+#include "ring/ticks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+void interpreter_init(struct interpreter *interpreter, const struct loaded_script *loaded,
+		      const struct run_settings *settings)
+{
+	*interpreter = (struct interpreter){ loaded->script, settings,
+					     .own_namespace = own_pid_namespace() };
+	harvest_init(&interpreter->harvest, loaded);
+}
+
+void interpreter_fini(struct interpreter *interpreter)
+{
+	harvest_fini(&interpreter->harvest);
+	auto_arena_free(&interpreter->kernel_names);
+	vector_fini(&interpreter->kernel_functions);
+	vector_fini(&interpreter->outputs);
+	vector_fini(&interpreter->values);
+	vector_fini(&interpreter->owned);
+}
+
+/* It is freed after the firing. */
+static struct value value_of_text(struct interpreter *interpreter, enum value_kind kind,
+				  struct text text)
+{
+	vector_push(&interpreter->owned, text.bytes);
+	return (struct value){ kind, .text = text.bytes ?: "" };
+}
+
+static void name_in_kernel(struct interpreter *interpreter, uint64_t address,
+			   enum symbol_style style, struct text *out)
+{
+	if (!interpreter->kernel_names) {
+		interpreter->kernel_names = arena_new();
+		kernel_symbols_read(interpreter->kernel_names, &interpreter->kernel_functions);
+	}
+	const struct extent *function = extents_find(&interpreter->kernel_functions, address);
+	if (function)
+		format_symbol(out, kernel_symbol_module(function), function->name,
+			      address - function->start, style);
+	else
+		text_printf(out, "0x%" PRIx64, address);
+}
+
+static struct value name_address(struct interpreter *interpreter, pid_t pid, bool is_user,
+				 enum symbol_style style, uint64_t address)
+{
+	const struct run_settings *settings = interpreter->settings;
+	struct text text = { 0 };
+	if (!is_user)
+		name_in_kernel(interpreter, address, style, &text);
+	else if (settings->name_address)
+		settings->name_address(settings->context, pid, interpreter->firing.time_ns, address,
+				       style, &text);
+	if (!text.length)
+		text_printf(&text, "0x%" PRIx64, address);
+	return value_of_text(interpreter, VALUE_SYMBOL, text);
+}
+
+static struct value name_stack(struct interpreter *interpreter, const struct slot *slot,
+			       const void *bytes, size_t size)
+{
+	const struct run_settings *settings = interpreter->settings;
+	size_t depth = slot->node ? slot->node->number : 0;
+	struct text text = { 0 };
+	if (!slot->type->is_user) {
+		for (size_t i = 0; i < MIN(size / sizeof(uint64_t), depth); i++) {
+			name_in_kernel(interpreter, ((const uint64_t *)bytes)[i], SYMBOL_EXACT,
+				       &text);
+			text_append(&text, "\n", 1);
+		}
+	} else if (size) {
+		const struct registers *registers = bytes;
+		interpreter->stack =
+			(struct stack_copy){ registers, registers + 1, size - sizeof(*registers) };
+		interpreter->firing.user_stack = &interpreter->stack;
+		if (depth && settings->name_stack)
+			settings->name_stack(settings->context, &interpreter->firing,
+					     &interpreter->stack, depth, &text);
+	}
+	return value_of_text(interpreter, VALUE_STACK, text);
+}
+
+static uint64_t number_in(const char *record, const struct slot *slot)
+{
+	return *(const uint64_t *)(record + slot->offset);
+}
+
+static struct value value_in(struct interpreter *interpreter, const char *record,
+			     const struct slot *slot)
+{
+	const struct type *type = slot->type;
+	const struct piece *piece = (const struct piece *)(record + slot->offset);
+	if (type->kind == TYPE_STRING)
+		return (struct value){ VALUE_STRING, .text = record + piece->offset };
+	if (type->kind == TYPE_STACK)
+		return name_stack(interpreter, slot, record + piece->offset, piece->size);
+	if (type->kind == TYPE_SYMBOL)
+		return name_address(interpreter, interpreter->firing.pid, type->is_user,
+				    type->style, number_in(record, slot));
+	return value_of_number(type, number_in(record, slot));
+}
+
+static void begin_output(struct interpreter *interpreter, enum output_kind kind,
+			 const struct format *format)
+{
+	vector_push(&interpreter->outputs, (struct output){ kind, .format = format });
+}
+
+/* %A takes a plain number for an address in the target, as DTrace does. */
+static void add_value(struct interpreter *interpreter, struct value value, char letter)
+{
+	if (value.kind == VALUE_INTEGER && (letter == 'a' || letter == 'A'))
+		value = name_address(interpreter,
+				     interpreter->script->target ?: interpreter->firing.pid,
+				     letter == 'A', SYMBOL_EXACT, value.number);
+	vector_push(&interpreter->values, value);
+	interpreter->outputs.items[interpreter->outputs.count - 1].value_count++;
+}
+
+static void print_values(struct interpreter *interpreter, const char *record,
+			 const struct action *action)
+{
+	const struct slot *slot = action->slots;
+	begin_output(interpreter, action->kind == ACTION_SYSTEM ? OUTPUT_SYSTEM : OUTPUT_PRINTF,
+		     &action->format);
+	for (const struct conversion *next = action->format.conversions; next->letter; next++) {
+		for (int given = (next->width == WIDTH_GIVEN) + (next->precision == WIDTH_GIVEN);
+		     given; given--)
+			add_value(interpreter, value_in(interpreter, record, slot++), 0);
+		add_value(interpreter, value_in(interpreter, record, slot++), next->letter);
+	}
+}
+
+/* A later action of the same clause may change the tally before the firing is handed over. */
+static void add_copy(struct interpreter *interpreter, struct value value, char letter)
+{
+	const void **contents =
+		value.counts ? (const void **)&value.counts : (const void **)&value.text;
+	if (*contents) {
+		size_t size = value.counts ? value.scale->bucket_count * sizeof(int64_t)
+					   : strlen(value.text) + 1;
+		*contents = memcpy(xmalloc(size), *contents, size);
+		vector_push(&interpreter->owned, (void *)*contents);
+	}
+	add_value(interpreter, value, letter);
+}
+
+static void print_row(struct interpreter *interpreter, struct tally *const *tallies, size_t count,
+		      struct row *const *rows, const struct format *format)
+{
+	const struct value *keys = joined_keys(rows);
+	begin_output(interpreter, format ? OUTPUT_PRINTF : OUTPUT_ROW, format);
+	if (!format) {
+		for (uint32_t i = 0; i < tallies[0]->aggregation->keys.count; i++)
+			add_copy(interpreter, keys[i], 0);
+		for (size_t i = 0; i < count; i++)
+			add_copy(interpreter, tally_value(tallies[i], rows[i]), 0);
+		return;
+	}
+	size_t column = 0;
+	for (const struct conversion *next = format->conversions; next->letter; next++) {
+		add_copy(interpreter,
+			 next->is_aggregate ? tally_value(tallies[column], rows[column]) : *keys++,
+			 next->letter);
+		column += next->is_aggregate && column + 1 < count;
+	}
+}
+
+static void print_tallies(struct interpreter *interpreter, struct tally *const *tallies,
+			  size_t count, const struct format *format)
+{
+	AUTO_VECTOR row_vector rows = tallies_join(tallies, count, &interpreter->script->options);
+	for (size_t i = 0; i < rows.count; i += count)
+		print_row(interpreter, tallies, count, rows.items + i, format);
+	for (size_t i = 0; i < count; i++)
+		tallies[i]->was_printed = true;
+}
+
+static void aggregate(struct interpreter *interpreter, const char *record,
+		      const struct action *action, struct tally *tally)
+{
+	uint32_t key_count = tally->aggregation->keys.count;
+	struct value keys[KEY_LIMIT];
+	for (uint32_t i = 0; i < key_count; i++)
+		keys[i] = value_in(interpreter, record, &action->slots[i]);
+	int64_t numbers[] = { 0, 1 };
+	for (uint32_t i = key_count; i < action->slot_count; i++)
+		numbers[i - key_count] = number_in(record, &action->slots[i]);
+	tally_add(tally, keys, numbers[0], numbers[1]);
+}
+
+static void act(struct interpreter *interpreter, const char *record, const struct action *action)
+{
+	struct tally *tallies[KEY_LIMIT] = { interpreter->harvest.tallies };
+	for (uint32_t i = 0; i < action->aggregation_count; i++)
+		tallies[i] = &interpreter->harvest.tallies[action->aggregations[i]->index];
+	int64_t operand = action->slot_count > 1 ? number_in(record, action->slots) : 0;
+	switch (action->kind) {
+	case ACTION_PRINTF:
+	case ACTION_SYSTEM:
+		print_values(interpreter, record, action);
+		break;
+	case ACTION_TRACE:
+		begin_output(interpreter, OUTPUT_TRACE, NULL);
+		add_value(interpreter, value_in(interpreter, record, action->slots), 0);
+		break;
+	case ACTION_ATTACH_STACK:
+		value_in(interpreter, record, action->slots);
+		break;
+	case ACTION_AGGREGATE:
+		aggregate(interpreter, record, action, *tallies);
+		break;
+	case ACTION_PRINTA:
+		if (!action->format.text)
+			begin_output(interpreter, OUTPUT_TABLE, NULL);
+		print_tallies(interpreter, tallies, action->aggregation_count,
+			      action->format.text ? &action->format : NULL);
+		break;
+	case ACTION_CLEAR:
+		tally_clear(*tallies);
+		break;
+	case ACTION_TRUNC:
+		tally_truncate(*tallies, operand);
+		break;
+	case ACTION_NORMALIZE:
+	case ACTION_DENORMALIZE:
+		tallies[0]->divisor = MAX(operand, 1);
+		break;
+	case ACTION_EXIT:
+		break;
+	}
+}
+
+static void finish_firing(struct interpreter *interpreter, bool is_shown)
+{
+	const struct value *next = interpreter->values.items;
+	vector_foreach(output, &interpreter->outputs) {
+		output->values = next;
+		next = output->value_count ? next + output->value_count : next;
+	}
+	interpreter->firing.outputs = interpreter->outputs.items;
+	interpreter->firing.output_count = interpreter->outputs.count;
+	if (is_shown)
+		interpreter->settings->on_firing(interpreter->settings->context,
+						 &interpreter->firing);
+	vector_foreach(memory, &interpreter->owned)
+		free(*memory);
+	interpreter->outputs.count = interpreter->values.count = interpreter->owned.count = 0;
+}
+
+static void report_fault(struct interpreter *interpreter, const struct firing_header *header,
+			 const struct probe *probe)
+{
+	const struct fault_site *site = (const struct fault_site *)(header + 1);
+	AUTO_TEXT struct text text = { 0 };
+	text_printf(&text, "error on enabled probe ID %d (ID %u: %s): ", header->clause + 1,
+		    probe->entry.id, probe_full_name(probe).text);
+	if (header->fault == FAULT_BAD_ADDRESS)
+		text_printf(&text, "invalid address (0x%" PRIx64 ")", site->value);
+	else
+		text_printf(&text, "%s",
+			    header->fault == FAULT_DIVIDE_BY_ZERO ? "divide-by-zero"
+			    : header->fault == FAULT_NO_SCRATCH	  ? "out of scratch space"
+								  : "illegal operation");
+	if (site->statement)
+		text_printf(&text, " in action #%u at line %u", site->statement, site->line);
+	else
+		text_printf(&text, " in predicate at line %u", site->line);
+	interpreter->settings->on_fault(interpreter->settings->context, text.bytes);
+}
+
+static bool was_taken(const char *record, const struct action *action)
+{
+	return record[sizeof(struct firing_header) + action->index];
+}
+
+static bool ends_epoch(const char *record, const struct action *action, uint32_t *epoch)
+{
+	if (action->kind < ACTION_PRINTA || !was_taken(record, action))
+		return false;
+	*epoch = number_in(record, &action->slots[action->slot_count - 1]);
+	return true;
+}
+
+static void begin_firing(struct interpreter *interpreter, const struct script_record *record,
+			 const struct probe *probe)
+{
+	const struct firing_header *header = record->header;
+	const struct kernel_identity *writer = record->identity;
+	// on-cpu is written by the thread that is leaving.
+	bool is_foreign =
+		writer->pid_ns != interpreter->own_namespace && probe->hook != HOOK_ON_CPU;
+	interpreter->firing = (struct firing){
+		.time_ns = record->time_ns,
+		.cpu = record->cpu,
+		.pid = header->pid,
+		.tid = header->tid,
+		.own_pid = is_foreign ? writer->vpid : header->pid,
+		.own_tid = is_foreign ? writer->vtid : header->tid,
+		.pid_namespace = is_foreign ? writer->pid_ns : 0,
+		.probe = &probe->entry,
+	};
+	memcpy(interpreter->firing.name, header->name, sizeof(header->name));
+}
+
+bool interpret_record(struct interpreter *interpreter, const struct script_record *record,
+		      uint32_t quiet_epoch)
+{
+	const struct firing_header *header = record->header;
+	const struct probe *probe = interpreter->script->probes.items[header->probe - 1];
+	const struct clause *clause = interpreter->script->clauses.items[header->clause];
+	const char *bytes = (const char *)header;
+	if (header->fault) {
+		report_fault(interpreter, header, probe);
+		return true;
+	}
+	uint32_t epoch;
+	vector_foreach(action, &clause->actions)
+		if (ends_epoch(bytes, *action, &epoch) && !epoch_is_before(epoch, quiet_epoch))
+			return false;
+
+	begin_firing(interpreter, record, probe);
+	bool is_shown = !clause->actions.count;
+	vector_foreach(action, &clause->actions) {
+		if (!was_taken(bytes, *action))
+			continue;
+		if (ends_epoch(bytes, *action, &epoch))
+			harvest_through(&interpreter->harvest, epoch, quiet_epoch);
+		act(interpreter, bytes, *action);
+		is_shown |= (*action)->kind != ACTION_AGGREGATE;
+	}
+	finish_firing(interpreter, is_shown);
+	return true;
+}
+
+void interpret_leftovers(struct interpreter *interpreter)
+{
+	interpreter->firing = (struct firing){ .time_ns = monotonic_ns() };
+	for (struct tally *tally = interpreter->harvest.tallies; tally->aggregation; tally++)
+		if (!tally->was_printed)
+			print_tallies(interpreter, &tally, 1, NULL);
+	finish_firing(interpreter, true);
+}

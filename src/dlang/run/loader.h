@@ -1,0 +1,51 @@
+/* A script's programs and maps in the kernel, and their attachment to its probes. */
+#pragma once
+
+#include "bpfgen/linker.h"
+#include "dlang/program.h"
+#include "kernel/attachment.h"
+
+struct shared_memory {
+	void *start;
+	size_t size;
+};
+
+struct loaded_script {
+	struct script *script;
+	struct probes *probes;
+	struct bpf_object *object;
+	struct linked_program linked; /* the one being loaded */
+	int globals;
+	VECTOR(int) pools; /* as in the script */
+
+	struct shared_memory state_memory, workspaces;
+	volatile struct script_state *state;
+	uint32_t cpu_count, workspace_count;
+	uint32_t probe_capacity;
+
+	size_t enabled_count; /* of the script's probes */
+	VECTOR(int) quick_links;
+	VECTOR(struct attachment) slow_links;
+};
+
+/** `loaded` starts zeroed, and needs loaded_script_fini() even after a failure. */
+struct error *script_load(struct script *script, pid_t tree, struct loaded_script *loaded);
+void loaded_script_fini(struct loaded_script *loaded);
+
+int loaded_program(const struct loaded_script *loaded, enum hook hook);
+/** The raw tracepoint that a hook's program belongs on, or NULL. */
+const char *loaded_tracepoint(const struct loaded_script *loaded, enum hook hook);
+
+/** Run BEGIN, END or a tick in this thread. */
+void loaded_fire(const struct loaded_script *loaded, enum hook hook, uint64_t probe);
+
+/** Attach the hooks that are on fixed tracepoints. */
+struct error *attach_hooks(struct loaded_script *loaded);
+
+/** Enable the probes that are new since the last call. Goes on past those that the kernel refuses.
+ */
+struct error *attach_probes(struct loaded_script *loaded, string_vector *refused);
+
+/** With these, a thousand probes in a process come and go as fast as one. */
+bool kernel_has_uprobe_sets(void);
+#define ATTACH_UPROBE_SET 48 /* BPF_TRACE_UPROBE_MULTI */

@@ -1,0 +1,255 @@
+#include "dlang/run.h"
+
+#include "dlang/providers/provider.h"
+#include "dlang/run/interpreter.h"
+#include "ring/ticks.h"
+
+#include <bpf/bpf.h>
+#include <signal.h>
+
+#define BUSY_POLL_NS NS_PER_MS
+#define IDLE_POLL_NS (10 * NS_PER_MS)
+#define HARVEST_INTERVAL_NS (100 * NS_PER_MS)
+#define DROP_INTERVAL_NS NS_PER_SEC
+#define SETTLE_WAIT_US 200
+
+/* After a stall, how many overdue ticks fire before the rings are read again. */
+#define TICKS_PER_POLL 256
+
+struct ticker {
+	const struct probe *probe;
+	uint64_t due_ns;
+};
+
+struct script_run {
+	struct script *script;
+	struct run_settings settings;
+	struct loaded_script loaded;
+	struct record_queue queue;
+	struct interpreter interpreter;
+	VECTOR(struct ticker) tickers;
+	bool is_stopped, has_read;
+	uint32_t seen_code_count;
+	uint64_t harvest_ns, drops_ns;	/* when each is due */
+	struct drop_counts *told_drops; /* by CPU */
+};
+
+static struct error *enable_new_probes(struct script_run *run)
+{
+	AUTO_VECTOR string_vector refused = { 0 };
+	struct error *err = attach_probes(&run->loaded, &refused);
+	vector_foreach(name, &refused) {
+		AUTO_FREE char *message = xasprintf(
+			"%s will not fire: the kernel cannot probe its instruction", *name);
+		run->settings.on_fault(run->settings.context, message);
+	}
+	return err;
+}
+
+/* The processes are forgotten first, so one that maps more meanwhile is listed again. */
+static void meet_new_code(struct script_run *run)
+{
+	volatile struct script_state *state = run->loaded.state;
+	if (run->seen_code_count == state->new_code_count)
+		return;
+	run->seen_code_count = state->new_code_count;
+	int map = probes_map_fd(run->loaded.probes, "new_code");
+	for (pid_t pid; bpf_map_get_next_key(map, NULL, &pid) == 0;) {
+		bpf_map_delete_elem(map, &pid);
+		if (!run->is_stopped) {
+			match_process_probes(run->script, pid);
+			AUTO(error_free) struct error *err = enable_new_probes(run);
+			if (err)
+				run->settings.on_fault(run->settings.context, err->message);
+		}
+		if (state->holds_processes)
+			kill(pid, SIGCONT);
+	}
+}
+
+/* Others' processes are never stopped: their parents would notice. */
+static void watch_code(struct script_run *run)
+{
+	const struct run_settings *settings = &run->settings;
+	volatile struct script_state *state = run->loaded.state;
+	pid_t only = -1;
+	vector_foreach(clause, &run->script->clauses)
+		vector_foreach(description, &(*clause)->descriptions)
+			if (description->is_of_processes)
+				only = only < 0 || only == description->pid ? description->pid : 0;
+	pid_t child = settings->awaits_exec ? settings->tree : settings->child;
+	state->watches_code = only >= 0;
+	state->watched_pid = only;
+	state->holds_processes = child && (only == child || settings->tree == child);
+}
+
+static void set_active(struct script_run *run, bool is_active)
+{
+	__atomic_store_n(&probes_control(run->loaded.probes)->is_active, is_active,
+			 __ATOMIC_SEQ_CST);
+}
+
+struct error *script_run_start(struct script *script, const struct run_settings *settings,
+			       struct script_run **out)
+{
+	TRY(script_find_probes(script, settings->tree ?: script->target));
+	if (script_probes_processes(script))
+		script->hooks |= HOOK_BIT(HOOK_NEW_LIBRARY);
+	if (script_probes_processes(script) || settings->awaits_exec)
+		script->hooks |= HOOK_BIT(HOOK_NEW_PROGRAM);
+
+	AUTO(script_run_close) struct script_run *run = NEW(struct script_run);
+	run->script = script;
+	run->settings = *settings;
+	TRY(script_load(script, settings->tree, &run->loaded));
+	record_queue_init(&run->queue, &run->loaded);
+	interpreter_init(&run->interpreter, &run->loaded, &run->settings);
+	run->told_drops = xcalloc(run->loaded.cpu_count, sizeof(*run->told_drops));
+	watch_code(run);
+	TRY(attach_hooks(&run->loaded));
+	TRY(enable_new_probes(run));
+
+	loaded_fire(&run->loaded, HOOK_BEGIN, 0);
+	if (settings->awaits_exec)
+		run->loaded.state->awaits_exec = true;
+	else
+		set_active(run, !run->loaded.state->has_exited);
+	uint64_t now_ns = monotonic_ns();
+	vector_foreach(probe, &script->probes)
+		if ((*probe)->hook == HOOK_TICK)
+			vector_push(&run->tickers,
+				    (struct ticker){ *probe, now_ns + (*probe)->number });
+	*out = TAKE(run);
+	return NULL;
+}
+
+/* Returns when the next is due. A timer of the kernel's would be skipped while we read a map. */
+static uint64_t fire_ticks(struct script_run *run, uint64_t now_ns)
+{
+	for (int count = 0;; count++) {
+		struct ticker *next = NULL;
+		vector_foreach(ticker, &run->tickers)
+			if (!next || ticker->due_ns < next->due_ns)
+				next = ticker;
+		if (!next || next->due_ns > now_ns || count == TICKS_PER_POLL)
+			return next ? next->due_ns : UINT64_MAX;
+		loaded_fire(&run->loaded, HOOK_TICK, next->probe->entry.index);
+		next->due_ns += next->probe->number;
+	}
+}
+
+static void tell_of_drops(struct script_run *run)
+{
+	const struct loaded_script *loaded = &run->loaded;
+	AUTO_FREE struct drop_counts *counts = xcalloc(loaded->cpu_count, sizeof(*counts));
+	bpf_map_lookup_elem(probes_map_fd(loaded->probes, "drops"), &(uint32_t){ 0 }, counts);
+	counts->of[DROP_RECORD] += probes_missed_runs(loaded->probes);
+	for (uint32_t cpu = 0; cpu < loaded->cpu_count; cpu++) {
+		counts[cpu].of[DROP_RECORD] += __atomic_load_n(
+			&probes_ring(loaded->probes, cpu)->ring.lost, __ATOMIC_RELAXED);
+		for (enum drop_kind kind = 0; kind < DROP_KIND_COUNT; kind++)
+			if (counts[cpu].of[kind] > run->told_drops[cpu].of[kind])
+				run->settings.on_drops(run->settings.context, cpu, kind,
+						       counts[cpu].of[kind] -
+							       run->told_drops[cpu].of[kind]);
+		run->told_drops[cpu] = counts[cpu];
+	}
+}
+
+static bool take_record(void *context, const struct script_record *record)
+{
+	struct script_run *run = context;
+	run->has_read = true;
+	return interpret_record(&run->interpreter, record, run->queue.barrier_epoch);
+}
+
+/* Emptying the kernel's maps now and then leaves them only the keys of a short while to hold. */
+static bool read_records(struct script_run *run, bool wants_harvest)
+{
+	if (wants_harvest && !run->queue.has_barrier)
+		__atomic_fetch_add(&run->loaded.state->epoch, 1, __ATOMIC_SEQ_CST);
+	if (record_queue_read(&run->queue, take_record, run) != QUEUE_DONE)
+		return false;
+	if (wants_harvest)
+		harvest_through(&run->interpreter.harvest, run->queue.barrier_epoch - 1,
+				run->queue.barrier_epoch);
+	return true;
+}
+
+uint64_t script_run_poll(struct script_run *run)
+{
+	if (run->is_stopped)
+		return IDLE_POLL_NS;
+	uint64_t now_ns = monotonic_ns(), tick_ns = fire_ticks(run, now_ns);
+	uint32_t seen_code_count = run->seen_code_count;
+	meet_new_code(run);
+	run->has_read = false;
+	bool wants_harvest = now_ns >= run->harvest_ns, is_done = read_records(run, wants_harvest);
+	if (wants_harvest && is_done)
+		run->harvest_ns = now_ns + HARVEST_INTERVAL_NS;
+	if (now_ns >= run->drops_ns) {
+		tell_of_drops(run);
+		run->drops_ns = now_ns + DROP_INTERVAL_NS;
+	}
+	bool is_busy = run->has_read || !is_done || seen_code_count != run->seen_code_count;
+	now_ns = monotonic_ns();
+	return MIN(is_busy ? BUSY_POLL_NS : IDLE_POLL_NS, tick_ns - MIN(tick_ns, now_ns));
+}
+
+bool script_run_has_exited(const struct script_run *run, int *status)
+{
+	if (!run->loaded.state->has_exited)
+		return false;
+	*status = run->loaded.state->exit_status;
+	return true;
+}
+
+/* The first pass may be that of an earlier barrier, and a firing under way can date itself after
+ * the second. */
+static void read_all(struct script_run *run)
+{
+	for (int passes = 0; passes < 3;) {
+		if (read_records(run, true))
+			passes++;
+		else
+			usleep(SETTLE_WAIT_US);
+	}
+}
+
+static void disable(struct script_run *run)
+{
+	run->is_stopped = true;
+	run->loaded.state->awaits_exec = false;
+	set_active(run, false);
+}
+
+void script_run_stop(struct script_run *run)
+{
+	if (run->is_stopped)
+		return;
+	disable(run);
+	read_all(run);
+	meet_new_code(run);
+	loaded_fire(&run->loaded, HOOK_END, 0);
+	read_all(run);
+	tell_of_drops(run);
+}
+
+void script_run_report(struct script_run *run)
+{
+	interpret_leftovers(&run->interpreter);
+}
+
+void script_run_close(struct script_run *run)
+{
+	if (run->loaded.state) {
+		disable(run);
+		meet_new_code(run);
+	}
+	interpreter_fini(&run->interpreter);
+	record_queue_fini(&run->queue);
+	loaded_script_fini(&run->loaded);
+	vector_fini(&run->tickers);
+	free(run->told_drops);
+	free(run);
+}

@@ -1,0 +1,45 @@
+/* Compiling D to BPF. This needs no privilege, but for `sdt` probes. run.h runs the result. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define SCRIPT_SIZE_LIMIT (4 << 20)
+
+struct script_source {
+	const char *name; /* for messages */
+	const char *text;
+	uint32_t lines_before;	 /* in the file that it is part of */
+	uint32_t omitted_fields; /* at the end of each probe description: 1 for -f, 3 for -P */
+};
+
+struct script_request {
+	const struct script_source *sources; /* they share variables, and run in this order */
+	size_t source_count;
+	string_vector arguments; /* $0, $1... */
+	string_vector options;	 /* NAME or NAME=VALUE, as for -x; they override pragmas */
+	pid_t target;		 /* $target, or 0 */
+};
+
+struct script;
+
+/** Copies what it needs. A mistake in the script is ERROR_CORRUPT, with its line and column. */
+struct error *script_compile(const struct script_request *request, struct script **out);
+void script_free(struct script *script);
+DEFINE_AUTO(script_free, struct script *)
+
+/** Whether it takes user stacks, or prints names for user addresses. */
+bool script_takes_stacks(const struct script *script);
+
+/** Whether it has descriptions for the pid provider or USDT. */
+bool script_probes_processes(const struct script *script);
+
+/**
+ * Look for those in the code that is mapped now; for a wildcard, in the processes of `tree`, or
+ * with 0 in all. Then a description that has matched nothing is an error, unless zdefs is set.
+ */
+struct error *script_find_probes(struct script *script, pid_t tree);

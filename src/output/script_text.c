@@ -1,0 +1,246 @@
+#include "output/script_text.h"
+
+#include "base/id_map.h"
+#include "dlang/program.h"
+#include "instruments/process_maps.h"
+#include "instruments/stacks.h"
+#include "ring/ticks.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#define FLOW_STEP 2
+
+struct script_text {
+	const struct script_options *options;
+	FILE *out;
+	struct text line;
+	bool has_heading;
+	struct id_map depths; /* of calls, by thread, for flowindent */
+	/* NULL unless the script needs them. */
+	struct process_maps *maps;
+	struct stack_store *stacks;
+};
+
+struct script_text *script_text_new(const struct script *script, pid_t tree, FILE *out)
+{
+	struct script_text *printer = NEW(struct script_text);
+	*printer = (struct script_text){ .options = &script->options, .out = out };
+	if (script_takes_stacks(script)) {
+		printer->maps = process_maps_new();
+		printer->stacks = stack_store_new(NULL);
+		process_maps_follow(printer->maps, tree);
+		// While it is sure to be there.
+		if (script->target)
+			process_maps_space(printer->maps, script->target, monotonic_ns());
+	}
+	return printer;
+}
+
+void script_text_free(struct script_text *printer)
+{
+	if (printer->maps) {
+		process_maps_free(printer->maps);
+		stack_store_free(printer->stacks);
+	}
+	id_map_fini(&printer->depths);
+	text_fini(&printer->line);
+	free(printer);
+}
+
+void script_text_poll(struct script_text *printer)
+{
+	if (!printer->maps)
+		return;
+	process_maps_poll(printer->maps);
+	stack_store_write(printer->stacks, WRITE_NO_STACKS);
+}
+
+static void append_frame(struct text *out, const struct frame *frame, enum symbol_style style)
+{
+	const char *module = basename(frame->binary);
+	size_t length = strlen(module);
+	if (!length) {
+		text_printf(out, "%s", frame->function);
+		return;
+	}
+	// Without a symbol, a function is named by its address in the module.
+	bool is_unnamed =
+		strncmp(frame->function, module, length) == 0 && frame->function[length] == '+';
+	format_symbol(out, module, frame->function + (is_unnamed ? length + 1 : 0),
+		      frame->is_inlined ? 0 : frame->function_offset, style);
+}
+
+static void name_stack(void *context, const struct firing *firing, const struct stack_copy *copy,
+		       size_t depth, struct text *out)
+{
+	struct script_text *printer = context;
+	const struct frame *frames[STACK_CALL_LIMIT];
+	struct address_space *space =
+		process_maps_space(printer->maps, firing->pid, firing->time_ns);
+	uint64_t id = stack_store_add_copy(printer->stacks, space, firing->time_ns, copy);
+	size_t count =
+		stack_store_frames(printer->stacks, id, frames, MIN(depth, ARRAY_SIZE(frames)));
+	for (size_t i = 0; i < count; i++) {
+		append_frame(out, frames[i], SYMBOL_EXACT);
+		text_append(out, "\n", 1);
+	}
+}
+
+static void name_address(void *context, pid_t pid, uint64_t time_ns, uint64_t address,
+			 enum symbol_style style, struct text *out)
+{
+	struct script_text *printer = context;
+	struct address_space *space = process_maps_space(printer->maps, pid, time_ns);
+	const struct frame *frame = stack_store_frame_at(printer->stacks, space, time_ns, address);
+	if (*frame->binary)
+		append_frame(out, frame, style);
+}
+
+static void append_number(struct text *line, const struct value *value, int width)
+{
+	if (width)
+		text_append(line, " ", 1);
+	text_printf(line, value->is_signed ? "%*" PRId64 : "%*" PRIu64, width, value->number);
+}
+
+static void append_traced(struct text *line, const struct value *value, bool is_quiet)
+{
+	static const int widths[] = { [1] = 3, [2] = 5, [4] = 8, [8] = 16 };
+	if (value->kind == VALUE_STACK)
+		format_lines(line, value);
+	else if (value->kind == VALUE_SYMBOL)
+		text_printf(line, "  %-50s", value->text);
+	else if (value->kind == VALUE_STRING)
+		text_printf(line, is_quiet ? "%s" : "  %-33s", value->text);
+	else
+		append_number(line, value, is_quiet ? 0 : widths[value->size]);
+}
+
+static void append_row(struct text *line, const struct output *row)
+{
+	for (const struct value *value = row->values; value < row->values + row->value_count;
+	     value++) {
+		if (value->kind == VALUE_INTEGER) {
+			append_number(line, value, value->size == sizeof(uint64_t) ? 16 : 8);
+		} else if (value->kind == VALUE_STRING || value->kind == VALUE_SYMBOL) {
+			text_printf(line, "  %-50s", value->text);
+		} else {
+			format_lines(line, value);
+		}
+	}
+	text_append(line, "\n", 1);
+}
+
+static void append_flow(struct script_text *printer, const struct firing *firing)
+{
+	const struct probe_names *names = &firing->probe->names;
+	bool is_entry = strcmp(names->name, "entry") == 0,
+	     is_return = strcmp(names->name, "return") == 0;
+	bool is_call = strcmp(names->provider, "syscall") == 0;
+	uintptr_t depth = (uintptr_t)id_map_get(&printer->depths, firing->tid);
+	depth -= is_return && depth;
+	id_map_put(&printer->depths, firing->tid, (void *)(depth + is_entry));
+	const char *arrow = is_entry	? (is_call ? "=>" : "->")
+			    : is_return ? (is_call ? "<=" : "<-")
+					: " |";
+	bool is_plain = is_entry || is_return;
+	AUTO_FREE char *flow =
+		xasprintf("%*s %s %s%s%s", (int)depth * FLOW_STEP, "", arrow, names->function,
+			  is_plain ? "" : ":", is_plain ? "" : names->name);
+	text_printf(&printer->line, "%3u %-41s ", firing->cpu, flow);
+}
+
+static void append_probe(struct script_text *printer, const struct firing *firing)
+{
+	struct text *line = &printer->line;
+	bool has_flow = printer->options->flowindent;
+	if (!printer->has_heading && has_flow)
+		text_printf(line, "%3s %-41s\n", "CPU", "FUNCTION");
+	else if (!printer->has_heading)
+		text_printf(line, "%3s %6s %32s\n", "CPU", "ID", "FUNCTION:NAME");
+	printer->has_heading = true;
+	if (has_flow) {
+		append_flow(printer, firing);
+		return;
+	}
+	char name[sizeof(struct probe_names)];
+	snprintf(name, sizeof(name), "%s:%s", firing->probe->names.function,
+		 firing->probe->names.name);
+	text_printf(line, "%3u %6u %32s ", firing->cpu, firing->probe->id, name);
+}
+
+static void write_line(struct script_text *printer)
+{
+	if (printer->line.length)
+		fwrite(printer->line.bytes, 1, printer->line.length, printer->out);
+	printer->line.length = 0;
+}
+
+static void on_fault(void *context, const char *message)
+{
+	fflush(((struct script_text *)context)->out);
+	fprintf(stderr, "%s: %s\n", program_invocation_short_name, message);
+}
+
+static void run_command(struct script_text *printer, const struct output *output)
+{
+	AUTO_TEXT struct text command = { 0 };
+	format_render(&command, output->format, output->values);
+	write_line(printer);
+	fflush(printer->out);
+	if (system(command.bytes ?: "") < 0)
+		on_fault(printer, "system() could not start a shell");
+}
+
+static void on_firing(void *context, const struct firing *firing)
+{
+	struct script_text *printer = context;
+	struct text *line = &printer->line;
+	bool shows_probe = firing->probe && !printer->options->quiet;
+	if (shows_probe)
+		append_probe(printer, firing);
+	for (size_t i = 0; i < firing->output_count; i++) {
+		const struct output *output = &firing->outputs[i];
+		if (output->kind == OUTPUT_PRINTF)
+			format_render(line, output->format, output->values);
+		else if (output->kind == OUTPUT_SYSTEM)
+			run_command(printer, output);
+		else if (output->kind == OUTPUT_TRACE)
+			append_traced(line, output->values, printer->options->quiet);
+		else
+			append_row(line, output);
+	}
+	if (shows_probe)
+		text_append(line, "\n", 1);
+	write_line(printer);
+}
+
+static void on_drops(void *context, uint32_t cpu, enum drop_kind kind, uint64_t count)
+{
+	static const char *const kinds[] = { "", "aggregation ", "dynamic variable " };
+	AUTO_FREE char *message = xasprintf("%" PRIu64 " %sdrop%s on CPU %u", count, kinds[kind],
+					    count == 1 ? "" : "s", cpu);
+	on_fault(context, message);
+}
+
+void script_text_connect(struct script_text *printer, struct run_settings *settings)
+{
+	settings->context = printer;
+	settings->on_firing = on_firing;
+	settings->on_fault = on_fault;
+	settings->on_drops = on_drops;
+	settings->name_stack = name_stack;
+	settings->name_address = name_address;
+}
+
+void script_list_probes(const struct script *script, FILE *out)
+{
+	fprintf(out, "%5s %10s %17s %33s %s\n", "ID", "PROVIDER", "MODULE", "FUNCTION", "NAME");
+	vector_foreach(probe, &script->probes) {
+		const struct probe_names *names = &(*probe)->entry.names;
+		fprintf(out, "%5u %10s %17s %33s %s\n", (*probe)->entry.id, names->provider,
+			names->module, names->function, names->name);
+	}
+}

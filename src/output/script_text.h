@@ -1,0 +1,21 @@
+/* A script's output as dtrace lays it out. */
+#pragma once
+
+#include "dlang/options.h"
+#include "dlang/run.h"
+
+struct script_text;
+
+/** Stacks and addresses are named in the processes of `tree`, or with 0 in all. */
+NEVER_NULL struct script_text *script_text_new(const struct script *script, pid_t tree, FILE *out);
+void script_text_free(struct script_text *printer);
+DEFINE_AUTO(script_text_free, struct script_text *)
+
+/** Fill in the context and the callbacks. Faults and drops go to stderr. */
+void script_text_connect(struct script_text *printer, struct run_settings *settings);
+
+/** Before each poll of the run. */
+void script_text_poll(struct script_text *printer);
+
+/** As dtrace -l does. */
+void script_list_probes(const struct script *script, FILE *out);
