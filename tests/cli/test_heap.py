@@ -7,9 +7,10 @@ import signal
 import pytest
 
 from support.heaptrack import heaptrack
+from support.lttng import RealLttng
 from support.process import run, tracelight
 from support.programs import SOURCES, compile_program
-from support.recording import record
+from support.recording import record, recording
 
 MIB = 2**20
 LEAKED_BY_CALLS = sum(range(1000, 9000, 1000))
@@ -209,3 +210,43 @@ def test_other_allocators_are_wrapped_or_said_to_be_unseen(calls, tmp_path, out)
     assert "cannot see a program's calls of `new`" in trace.stderr
     app = compile_program(tmp_path / "app", "heap_calls.c", source, link=False)
     assert "a malloc of its own" in record(tmp_path / "second", "-i", "heap", app).stderr
+
+
+def test_the_program_outlives_a_recorder_that_it_waits_for(out):
+    script = (
+        "print('ready', flush=True); input(); [bytes(999) for _ in range(10**5)]; print('done')"
+    )
+    tiny = ("--subbuf-size", "16k", "--num-subbuf", "2")
+    with recording(out, "-i", "heap", *tiny, "/usr/bin/python3", "-c", script) as live:
+        live.reach("ready")
+        live.process.send_signal(signal.SIGSTOP)
+        live.resume()
+        live.process.kill()
+        live.reach("done")
+
+
+def test_two_containers_each_with_a_pid_1(root, calls, out):
+    contained = f"unshare --pid --fork --mount-proc {calls} & "
+    record(out, "-i", "heap", "sh", "-c", 2 * contained + "wait")
+    inside = [process for process in report(out)["processes"] if process["program"] == str(calls)]
+    assert [(p["vpid"], p["leaked_bytes"]) for p in inside] == [(1, LEAKED_BY_CALLS)] * 2
+
+
+def test_the_timeline_has_both_curves(calls, out, server):
+    record(out, "-i", "heap", calls)
+    in_use, segment = server.open(out).lane(kind="instrument", display="plot")["scales"]
+    assert (in_use["name"], segment["name"]) == ("Memory in use", "Data segment size")
+    assert in_use["high"] >= 8 * MIB and segment["high"] > 0
+
+
+def test_a_trace_of_lttngs_own_wrapper(calls, tmp_path, out):
+    with RealLttng(tmp_path) as lttng:
+        app = shutil.copy(calls, lttng.home)
+        lttng.lttng("create", "heap", f"--output={lttng.home}/output")
+        lttng.lttng("enable-event", "-u", "lttng_ust_libc:*")
+        lttng.lttng("start")
+        lttng.run("env", "LD_PRELOAD=liblttng-ust-libc-wrapper.so", app)
+        lttng.lttng("destroy")
+        shutil.move(lttng.home / "output", out)
+    assert report(out)["peak_bytes"] == pytest.approx(8 * MIB, rel=0.02)
+    assert "At the peak" in tracelight("report", "heap", out).stdout

@@ -93,3 +93,16 @@ def test_a_program_with_no_waits_says_so(out):
     assert report(out) == {"locks": [], "conditions": []}
     result = tracelight("report", "locks", out)
     assert (result.stdout, result.stderr) == ("No thread had to wait for a lock.\n", "")
+
+
+def test_the_timeline_shows_a_wait_under_the_hold_that_caused_it(contention, out, server):
+    record(out, "-i", "locks", contention)
+    trace = server.open(out)
+    slices = {}
+    for lane in trace.lanes(kind="instrument"):
+        for entry in trace.rows(lane, 1 << 22)[0]:
+            if entry["length"] >= HOLD_NS:
+                slices[lane["name"].split()[0], entry["name"]] = entry
+    wait, hold = slices["updater", "Waiting for a lock"], slices["contention", "Holding up others"]
+    assert hold["at"] <= wait["at"] + HOLD_NS and wait["at"] < hold["at"] + hold["length"]
+    assert ("idler", "Idle on a condition") in slices

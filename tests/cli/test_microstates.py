@@ -78,3 +78,10 @@ def test_attaching_to_a_running_process(out):
             sleeper.kill()
     found, _ = microstates(out, "sleep")
     assert found["sleep"] > 250e6
+
+
+@pytest.mark.full
+def test_the_whole_system(guest, out):
+    record(out, "-i", "microstates", "-a", "--duration", "1s", on=guest)
+    found, row = microstates(out, "kthreadd")
+    assert found["sleep"] > 500e6, row
