@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define FLAG_KERNEL_THREAD 0x00200000
+
 struct proc_file {
 	char text[1024];
 };
@@ -40,13 +42,13 @@ bool thread_probe_read_times(struct thread_probe *probe)
 	       sscanf(file.text, "%" SCNu64 " %" SCNu64, &probe->run_ns, &probe->wait_ns) == 2;
 }
 
-/* Only those who could debug the thread may read its call. */
-static void read_blockage(struct thread_probe *probe, bool is_uninterruptible)
+/* Only those who could debug the thread may read its call. A kernel thread seems to be in read. */
+static void read_blockage(struct thread_probe *probe, bool is_uninterruptible, unsigned flags)
 {
 	struct blockage blockage = { .call = "", .is_uninterruptible = is_uninterruptible };
 	struct proc_file file;
 	int number;
-	if (read_file(probe, "syscall", &file)) {
+	if (!(flags & FLAG_KERNEL_THREAD) && read_file(probe, "syscall", &file)) {
 		probe->is_blocked = sscanf(file.text, "%d %*x %" SCNx64 " %" SCNx64, &number,
 					   &blockage.second, &blockage.third) > 0;
 		if (!probe->is_blocked)
@@ -63,14 +65,15 @@ bool thread_probe_read_state(struct thread_probe *probe)
 		return false;
 	const char *name = strchr(file.text, '('), *rest = strrchr(file.text, ')');
 	char state;
+	unsigned flags;
 	if (!name || !rest ||
-	    sscanf(rest, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %" SCNu64,
-		   &state, &probe->user_ticks, &probe->system_ticks) != 3)
+	    sscanf(rest, ") %c %*s %*s %*s %*s %*s %u %*s %*s %*s %*s %" SCNu64 " %" SCNu64, &state,
+		   &flags, &probe->user_ticks, &probe->system_ticks) != 4)
 		return false;
 	snprintf(probe->origin.name, sizeof(probe->origin.name), "%.*s", (int)(rest - name - 1),
 		 name + 1);
 	probe->is_blocked = state != 'R';
 	if (probe->is_blocked)
-		read_blockage(probe, state == 'D');
+		read_blockage(probe, state == 'D', flags);
 	return state != 'Z' && state != 'X';
 }

@@ -10,33 +10,33 @@ enum topic {
 
 static const struct {
 	const char *pattern;
-	enum topic topic;
 	event_handler *handle;
+	enum topic topic;
 	bool is_from_recorder; /* so it says nothing of what its thread is doing at its time */
 } events[] = {
-	{ "*ust_libc:malloc", ALLOCATIONS, on_malloc, false },
-	{ "*ust_libc:calloc", ALLOCATIONS, on_malloc, false },
-	{ "*ust_libc:*memalign", ALLOCATIONS, on_malloc, false },
-	{ "*ust_libc:realloc", ALLOCATIONS, on_realloc, false },
-	{ "*ust_libc:free", ALLOCATIONS, on_free, false },
-	{ "heap:mmap", ALLOCATIONS, on_mmap, false },
-	{ "heap:mremap", ALLOCATIONS, on_mremap, false },
-	{ "heap:munmap", ALLOCATIONS, on_munmap, false },
-	{ "heap:start", ALLOCATIONS, on_heap_edge, false },
-	{ "heap:end", ALLOCATIONS, on_heap_edge, false },
+	{ "*ust_libc:malloc", on_malloc, ALLOCATIONS, false },
+	{ "*ust_libc:calloc", on_malloc, ALLOCATIONS, false },
+	{ "*ust_libc:*memalign", on_malloc, ALLOCATIONS, false },
+	{ "*ust_libc:realloc", on_realloc, ALLOCATIONS, false },
+	{ "*ust_libc:free", on_free, ALLOCATIONS, false },
+	{ "heap:mmap", on_mmap, ALLOCATIONS, false },
+	{ "heap:mremap", on_mremap, ALLOCATIONS, false },
+	{ "heap:munmap", on_munmap, ALLOCATIONS, false },
+	{ "heap:start", on_heap_edge, ALLOCATIONS, false },
+	{ "heap:end", on_heap_edge, ALLOCATIONS, false },
 
-	{ "locks:block", LOCKS, on_lock_block, false },
-	{ "locks:wait", LOCKS, on_lock_wait, false },
-	{ "locks:idle", LOCKS, on_lock_idle, false },
-	{ "locks:hold", LOCKS, on_lock_hold, false },
-	{ "locks:start", LOCKS, on_locks_edge, false },
-	{ "locks:end", LOCKS, on_locks_edge, false },
-	{ "locks:name", LOCKS, on_lock_name, true },
-	{ "locks:stop", LOCKS, NULL, true },
+	{ "locks:block", on_lock_block, LOCKS, false },
+	{ "locks:wait", on_lock_wait, LOCKS, false },
+	{ "locks:idle", on_lock_idle, LOCKS, false },
+	{ "locks:hold", on_lock_hold, LOCKS, false },
+	{ "locks:start", on_locks_edge, LOCKS, false },
+	{ "locks:end", on_locks_edge, LOCKS, false },
+	{ "locks:name", on_lock_name, LOCKS, true },
+	{ "locks:stop", NULL, LOCKS, true },
 
-	{ "software_page_fault", MICROSTATES, on_page_fault, false },
-	{ "software_m*or_fault", MICROSTATES, on_page_fault_end, false },
-	{ "microstates:sample", MICROSTATES, on_microstate_sample, true },
+	{ "software_page_fault", on_page_fault, MICROSTATES, false },
+	{ "software_m*or_fault", on_page_fault_end, MICROSTATES, false },
+	{ "microstates:sample", on_microstate_sample, MICROSTATES, true },
 };
 
 static bool is_observed(const struct model *model, enum topic topic)

@@ -36,7 +36,7 @@ static void forget_wait(struct model *model, struct thread *thread)
 {
 	AUTO_FREE struct lock_wait *wait = TAKE(thread->lock_wait);
 	struct lock_wait *first = id_map_get(&model->lock_waits, wait->address), **link = &first;
-	while (*link != wait)
+	while (*link && *link != wait)
 		link = &(*link)->next;
 	*link = wait->next;
 	id_map_put(&model->lock_waits, wait->address, first);

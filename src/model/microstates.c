@@ -11,7 +11,8 @@ static enum microstate microstate_of(const struct thread *thread)
 	if (thread->state == STATE_RUNNING)
 		return call->entry || thread->mode == MODE_SYSCALL ? MICROSTATE_SYSTEM
 								   : MICROSTATE_USER;
-	struct blockage blockage = { .is_uninterruptible = thread->is_uninterruptible };
+	struct blockage blockage = { .call = thread->mode == MODE_SYSCALL ? "" : NULL,
+				     .is_uninterruptible = thread->is_uninterruptible };
 	if (call->entry) {
 		const struct ctf_value *arguments = call->arguments.values;
 		blockage.call = call->entry->call->public.name;
@@ -27,6 +28,10 @@ void thread_end_microstate(struct model *model, struct thread *thread)
 	thread->microstate_since_ns = model->now_ns;
 	if (!thread->host->has_calls || !thread->has_state || thread->state == STATE_UNKNOWN ||
 	    thread->state == STATE_DEAD || is_lost_since(thread->host, IN_KERNEL, begin_ns))
+		return;
+	// It has been in some call since before the trace began.
+	if (thread->state == STATE_BLOCKED && thread->mode == MODE_UNKNOWN &&
+	    !thread->is_in_page_fault)
 		return;
 	const struct microstate_stretch stretch = { thread, microstate_of(thread), begin_ns,
 						    model->now_ns, false };

@@ -60,14 +60,10 @@ static void add_microstate(void *context, const struct microstate_stretch *stret
 	struct sched_report *report = context;
 	int64_t begin_ns = stretch->begin_ns, end_ns = stretch->end_ns;
 	struct sched_row *row = row_for(report, stretch->thread, &begin_ns, &end_ns);
-	enum microstate_source source =
-		stretch->is_sampled ? MICROSTATES_SAMPLED : MICROSTATES_EXACT;
-	if (!row || source < row->microstate_source)
+	if (!row)
 		return;
-	if (source > row->microstate_source)
-		memset(row->microstate_ns, 0, sizeof(row->microstate_ns));
-	row->microstate_source = source;
-	row->microstate_ns[stretch->state] += elapsed_ns(begin_ns, end_ns);
+	uint64_t *time_ns = stretch->is_sampled ? row->sampled_ns : row->microstate_ns;
+	time_ns[stretch->state] += elapsed_ns(begin_ns, end_ns);
 	report->has_page_faults |= stretch->thread->is_in_page_fault;
 }
 
@@ -102,6 +98,18 @@ static void row_free(struct sched_row *row)
 	free(row);
 }
 
+/* The kernel's events leave gaps after a loss, and until a thread that was there already moves. */
+static void choose_microstates(struct sched_row *row)
+{
+	uint64_t exact_ns = microstates_total(row->microstate_ns);
+	row->microstate_source = exact_ns ? MICROSTATES_EXACT : MICROSTATES_UNKNOWN;
+	uint64_t sampled_ns = microstates_total(row->sampled_ns);
+	if (exact_ns >= sampled_ns - sampled_ns / 10)
+		return;
+	row->microstate_source = MICROSTATES_SAMPLED;
+	memcpy(row->microstate_ns, row->sampled_ns, sizeof(row->microstate_ns));
+}
+
 static void take_times_from_samples(struct sched_row *row)
 {
 	const uint64_t *time_ns = row->microstate_ns;
@@ -125,6 +133,7 @@ static void end_thread(void *context, const struct thread *thread)
 		row_free(row);
 		return;
 	}
+	choose_microstates(row);
 	if (!thread->has_state)
 		take_times_from_samples(row);
 	row->thread = thread_label_of(thread);

@@ -33,8 +33,8 @@ struct sched_row {
 	uint64_t serial;
 	uint64_t time_ns[STATE_DEAD];		  /* by state */
 	uint64_t runs;				  /* times that it was on a CPU */
-	enum microstate_source microstate_source; /* the best that the trace has */
-	uint64_t microstate_ns[MICROSTATE_COUNT];
+	enum microstate_source microstate_source; /* once finished: the best that the trace has */
+	uint64_t microstate_ns[MICROSTATE_COUNT], sampled_ns[MICROSTATE_COUNT];
 	struct distribution wake_latency;
 	VECTOR(struct wake_count) wakers;  /* once finished: the most frequent first */
 	VECTOR(struct sleep_cause) sleeps; /* once finished: the longest first */
@@ -50,6 +50,14 @@ struct sched_report {
 	VECTOR(struct sched_row *) rows; /* once finished: the longest running first */
 	struct id_map live_rows;	 /* by serial */
 };
+
+static inline uint64_t microstates_total(const uint64_t time_ns[MICROSTATE_COUNT])
+{
+	uint64_t total_ns = 0;
+	for (int state = 0; state < MICROSTATE_COUNT; state++)
+		total_ns += time_ns[state];
+	return total_ns;
+}
 
 void sched_report_observe(struct sched_report *report, struct model *model);
 

@@ -141,19 +141,22 @@ static void put_row(struct sink *sink, const struct heap_row *row, bool has_grow
 	sink_put(sink, "}");
 }
 
+static void add_leaders(struct heap_report *report, enum heap_order order, struct id_map *leaders)
+{
+	heap_report_sort(report, order);
+	for (size_t i = 0; i < MIN(report->rows.count, STACKS_IN_JSON); i++)
+		id_map_put(leaders, report->rows.items[i]->serial, report);
+}
+
 /* The leaders of each ranking, in the order of the last. */
 static void put_rows(struct sink *sink, struct heap_report *report)
 {
-	static const enum heap_order usual[] = { BY_CALLS, BY_LEAK, BY_PEAK },
-				     growth[] = { BY_GROWTH };
-	const enum heap_order *orders = report->wants_growth ? growth : usual;
 	__attribute__((cleanup(id_map_fini))) struct id_map leaders = { 0 };
-	for (size_t i = 0; i < (report->wants_growth ? ARRAY_SIZE(growth) : ARRAY_SIZE(usual));
-	     i++) {
-		heap_report_sort(report, orders[i]);
-		for (size_t j = 0; j < MIN(report->rows.count, STACKS_IN_JSON); j++)
-			id_map_put(&leaders, report->rows.items[j]->serial, report);
-	}
+	add_leaders(report, BY_CALLS, &leaders);
+	add_leaders(report, BY_LEAK, &leaders);
+	add_leaders(report, BY_PEAK, &leaders);
+	if (report->wants_growth)
+		add_leaders(report, BY_GROWTH, &leaders);
 	json_add_count(sink, "omitted_stacks", report->rows.count - leaders.count);
 	sink_put(sink, ",\n\"stacks\":[");
 	const char *separator = "\n";

@@ -206,32 +206,31 @@ static void print_threads(struct sink *sink, const struct sched_report *report)
 
 static void print_microstates(struct sink *sink, const struct sched_report *report)
 {
-	AUTO_TABLE struct table table = { .layout = "lrrrrrrrr" };
+	AUTO_TABLE struct table table = { .layout = "lrrrrrrrrl" };
 	unsigned sources = 0;
 	table_add_titles(&table, "Thread|Total|User|System|CPU wait|Page fault|I/O|Lock|Sleep");
+	table_add(&table, "%s", "");
 	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
 		const struct sched_row *row = report->rows.items[i];
 		if (row->microstate_source == MICROSTATES_UNKNOWN)
 			continue;
 		sources |= 1U << row->microstate_source;
-		uint64_t total_ns = 0;
-		for (int state = 0; state < MICROSTATE_COUNT; state++)
-			total_ns += row->microstate_ns[state];
 		table_add_thread(&table, row->thread.name, row->thread.tid);
-		table_add_duration(&table, total_ns);
+		table_add_duration(&table, microstates_total(row->microstate_ns));
 		for (int state = 0; state < MICROSTATE_COUNT; state++)
 			table_add_duration(&table, row->microstate_ns[state]);
+		table_add(&table, "%s", row->microstate_source == MICROSTATES_SAMPLED ? "*" : "");
 	}
 	if (!sources)
 		return;
 	sink_put(sink, report->has_switches ? "\n" : "");
 	table_print(sink, &table, NULL, NULL);
 	if (sources & 1U << MICROSTATES_SAMPLED)
-		sink_put(sink, "These are coarse: they were sampled from /proc. System includes "
-			       "page faults that did not block.\n");
+		sink_put(sink, "* Coarse: sampled from /proc. System includes page faults that did "
+			       "not block.\n");
 	else if (!report->has_page_faults)
-		sink_put(sink, "User includes page faults that did not block, and calls that were "
-			       "not recorded; -i microstates records both.\n");
+		sink_put(sink, "User includes any page faults and calls that were not recorded; "
+			       "-i microstates records all.\n");
 }
 
 struct pair {

@@ -3,10 +3,11 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from support.process import run, tracelight
+from support.process import run, tracelight, wait_until
 from support.programs import compile_program
 from support.recording import record
 
@@ -70,14 +71,13 @@ def test_time_in_the_kernel(machine, time_spent, out, phase):
     assert max(found, key=found.get) == phase
 
 
-def test_attaching_to_a_running_process(out):
-    with subprocess.Popen(["sleep", "60"]) as sleeper:
-        try:
-            record(out, "-i", "microstates", "-p", sleeper.pid, "--duration", "300ms")
-        finally:
-            sleeper.kill()
-    found, _ = microstates(out, "sleep")
-    assert found["sleep"] > 250e6
+def test_attaching_to_a_process_that_is_already_blocked(out):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as reader:
+        call = Path(f"/proc/{reader.pid}/syscall")
+        wait_until(lambda: call.read_text().startswith("0 0x0 "), "cat to read")
+        record(out, "-i", "microstates", "-p", reader.pid, "--duration", "500ms")
+    found, _ = microstates(out, "cat")
+    assert found["io"] == sum(found.values()) > 250e6
 
 
 @pytest.mark.full

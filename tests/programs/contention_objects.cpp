@@ -11,8 +11,11 @@ namespace bank
 std::mutex ledger_lock;
 int total;
 
-struct Account {
+class Account
+{
 	std::mutex lock;
+
+public:
 	__attribute__((noinline)) void deposit()
 	{
 		std::lock_guard<std::mutex> guard(lock);

@@ -5,46 +5,48 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define KEEP(pointer)                                         \
-	({                                                    \
-		void *kept_ = (pointer);                      \
-		__asm__ volatile("" : "+r"(kept_)::"memory"); \
-		kept_;                                        \
-	})
 #define STEP static __attribute__((noinline)) void
 #define MIB ((size_t)1 << 20)
 
-static volatile size_t too_much = (size_t)-1 / 2;
+static volatile size_t nothing, too_much = (size_t)-1 / 2;
+static void *volatile kept;
+
+/* Hides a block's fate from the compiler. */
+static void *keep(void *block)
+{
+	kept = block;
+	return kept;
+}
 
 STEP leak_with_each(void)
 {
 	void *aligned;
-	KEEP(malloc(1000));
-	KEEP(calloc(10, 200));
-	KEEP(realloc(KEEP(malloc(50)), 3000));
-	KEEP(reallocarray(NULL, 4, 1000));
-	KEEP(memalign(64, 5000));
-	KEEP(aligned_alloc(16, 6000));
-	KEEP(valloc(7000));
+	keep(malloc(1000));
+	keep(calloc(10, 200));
+	keep(realloc(keep(malloc(50)), 3000));
+	keep(reallocarray(NULL, 4, 1000));
+	keep(memalign(64, 5000));
+	keep(aligned_alloc(16, 6000));
+	keep(valloc(7000));
 	if (posix_memalign(&aligned, 128, 8000) == 0)
-		KEEP(aligned);
+		keep(aligned);
 }
 
 STEP fail_with_each(void)
 {
-	void *block = KEEP(malloc(100));
-	if (KEEP(malloc(too_much)) || errno != ENOMEM || KEEP(calloc(too_much, 4)) ||
-	    KEEP(realloc(KEEP(block), too_much)) ||
+	void *block = keep(malloc(100));
+	if (keep(malloc(too_much)) || errno != ENOMEM || keep(calloc(too_much, 4)) ||
+	    keep(realloc(keep(block), too_much)) ||
 	    posix_memalign(&(void *){ block }, 3, 1) != EINVAL)
 		abort();
-	KEEP(realloc(block, 0));
+	keep(realloc(block, nothing));
 }
 
 STEP reach_peak(void)
 {
 	void *blocks[8];
 	for (int i = 0; i < 8; i++)
-		blocks[i] = KEEP(malloc(MIB));
+		blocks[i] = keep(malloc(MIB));
 	for (int i = 0; i < 8; i++)
 		free(blocks[i]);
 }
@@ -52,7 +54,7 @@ STEP reach_peak(void)
 STEP stay_below_peak(void)
 {
 	for (int i = 0; i < 100; i++)
-		free(KEEP(malloc(4 * MIB)));
+		free(keep(malloc(4 * MIB)));
 }
 
 STEP map_memory(void)
@@ -60,8 +62,8 @@ STEP map_memory(void)
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS;
 	char *start = mmap(NULL, 16 * MIB, PROT_READ | PROT_WRITE, flags, -1, 0);
 	munmap(start + MIB, 14 * MIB);
-	KEEP(mremap(start, MIB, 3 * MIB, MREMAP_MAYMOVE));
-	KEEP(mmap(NULL, 100 * MIB, PROT_NONE, flags, -1, 0));
+	keep(mremap(start, MIB, 3 * MIB, MREMAP_MAYMOVE));
+	keep(mmap(NULL, 100 * MIB, PROT_NONE, flags, -1, 0));
 }
 
 int main(void)

@@ -29,7 +29,7 @@ STEP void from_depth(int depth)
 
 STEP void from_handler(int signal)
 {
-	kept = malloc(1000 + 0 * signal);
+	kept = malloc(1000 + 0 * signal); // NOLINT(bugprone-signal-handler): it comes from raise
 }
 
 STEP void from_coroutine(void)
