@@ -63,7 +63,7 @@ def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int)
 
 
 def disabled(scratch: Path) -> Row:
-    commands = [[scratch / side, "integer", "1", "1000000000"] for side in ("ours", "theirs")]
+    commands = [[str(scratch / side), "integer", "1", "1000000000"] for side in ("ours", "theirs")]
     rounds = [[sample(command).each_ns for command in commands] for _ in range(ROUNDS)]
     a, b = (min(side) for side in zip(*rounds, strict=True))
     cells = (f"{a:.2f} ns", f"{b:.2f} ns", f"{a - b:+.2f} ns")

@@ -17,7 +17,7 @@
 	}
 
 #define AUTO(release) __attribute__((cleanup(auto_##release), unused))
-#define AUTO_FREE __attribute__((cleanup(auto_free)))
+#define AUTO_FREE __attribute__((cleanup(auto_free), unused))
 #define AUTO_CLOSE __attribute__((cleanup(auto_close)))
 
 #define TAKE(pointer)                                   \

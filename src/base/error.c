@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-struct error *error_new(enum error_kind kind, const char *format, ...)
+struct error *(error_new)(enum error_kind kind, const char *format, ...)
 {
 	struct error *error = NEW(struct error);
 	va_list arguments;
@@ -21,7 +21,7 @@ static struct error *prepend(struct error *error, const char *format, va_list ar
 	return error;
 }
 
-struct error *error_os(int os_errno, const char *format, ...)
+struct error *(error_os)(int os_errno, const char *format, ...)
 {
 	struct error *error = error_new(ERROR_OS, "%s", strerror(os_errno));
 	error->os_errno = os_errno;
@@ -32,7 +32,7 @@ struct error *error_os(int os_errno, const char *format, ...)
 	return error;
 }
 
-struct error *error_wrap(struct error *error, const char *format, ...)
+struct error *(error_wrap)(struct error *error, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);

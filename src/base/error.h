@@ -28,6 +28,14 @@ NEVER_NULL struct error *error_os(int os_errno, const char *format, ...) PRINTF_
 /** Put "context: " before the message, and return the same error. */
 NEVER_NULL struct error *error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* The analyzer overlooks NEVER_NULL, and would follow a failure as if it were a success. */
+#ifdef __clang_analyzer__
+#define ASSUME_ERROR(call) ((call) ?: (__builtin_unreachable(), (struct error *)0))
+#define error_new(...) ASSUME_ERROR(error_new(__VA_ARGS__))
+#define error_os(...) ASSUME_ERROR(error_os(__VA_ARGS__))
+#define error_wrap(...) ASSUME_ERROR(error_wrap(__VA_ARGS__))
+#endif
+
 /** Keep the earlier of two failures and free the other. Either may be NULL. */
 struct error *error_first(struct error *earlier, struct error *later);
 

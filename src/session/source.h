@@ -49,7 +49,7 @@ DEFINE_AUTO(source_close, struct source *)
 struct hub_link;
 struct hub_set;
 
-struct error *user_source_open(const struct session_config *session, const struct channel *channel,
+struct error *user_source_open(const struct session_config *session, const struct channel *config,
 			       struct folder *folder, struct hub_link *hub, struct source **out);
 
 /** Without the privilege, the error is ERROR_OS with EPERM, and says what is needed. */

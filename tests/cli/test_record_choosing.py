@@ -76,7 +76,9 @@ def test_libraries_are_listed_with_their_build_ids(program, out):
     events = record(out, "-e", "lttng_ust_statedump:*", program("count"), 1, 1).events()
     paths = {e["baddr"]: e["path"] for e in events if e["event"].endswith("bin_info")}
     ids = {paths[e["baddr"]]: bytes(e["build_id"]).hex() for e in events if "build_id" in e}
-    assert f"Build ID: {ids[str(program('count'))]}" in run("readelf", "-n", program("count")).stdout
+    assert (
+        f"Build ID: {ids[str(program('count'))]}" in run("readelf", "-n", program("count")).stdout
+    )
     assert any("libc.so" in path for path in ids)
 
 

@@ -7,7 +7,7 @@ enum class Stage : unsigned char {
 };
 
 template <class T> struct Box {
-	T value;
+	T value; // NOLINT(misc-non-private-member-variables-in-classes): an aggregate
 	void show() const
 	{
 		tracelight_event("cpp:box", (value, value));
