@@ -3,6 +3,7 @@
 #include "cli/fleet.h"
 #include "output/cpu_output.h"
 #include "output/heap_output.h"
+#include "output/io_output.h"
 #include "output/lock_output.h"
 #include "output/report_json.h"
 #include "output/report_text.h"
@@ -14,6 +15,7 @@ static const char usage[] =
 	"  syscalls  count, errors and times of each system call, and the slowest with arguments\n"
 	"  sched     each thread's time and microstates; wake-up latency; who woke whom\n"
 	"  spans     count and times of each span: X_begin to X_end, X_entry to X_exit, functions\n"
+	"  io        reads, writes and syncs: their bytes and times by file and by stack\n"
 	"  cpu       the functions with the most CPU time, their own and with what they call\n"
 	"  heap      memory at the peak and left at the end, by the stack that allocated it\n"
 	"  locks     waits for each lock, with who waited and who held it\n"
@@ -103,6 +105,22 @@ static struct error *report_sched(struct report_job *job)
 	return NULL;
 }
 
+static struct error *report_io(struct report_job *job)
+{
+	__attribute__((
+		cleanup(io_report_fini))) struct io_report report = { .scope = &job->input.scope };
+	io_report_observe(&report, job->input.reading.model);
+	TRY(scoped_reading_run(&job->input));
+	io_report_finish(&report);
+	if (job->as_json)
+		io_report_print_json(&job->out, &report);
+	else if (report.files.count)
+		io_report_print(&job->out, &report);
+	if (!report.files.count)
+		say_why_empty(job, report.has_any);
+	return NULL;
+}
+
 static struct error *report_cpu(struct report_job *job)
 {
 	AUTO_CPU_REPORT struct cpu_report report = { .scope = &job->input.scope };
@@ -156,6 +174,7 @@ static const struct report_kind kinds[] = {
 	{ "syscalls", report_syscalls, "system calls", "--syscalls" },
 	{ "sched", report_sched, "context switches", "-k 'sched_*' --syscalls" },
 	{ "spans", report_spans, "spans", "-e '*'" },
+	{ "io", report_io, "reads, writes or syncs", "-i read-write" },
 	{ "cpu", report_cpu, "CPU samples", "-i clock-profiler" },
 	{ "heap", report_heap, "allocations", "-i heap" },
 	{ "locks", report_locks, "lock events", "-i locks" },

@@ -10,6 +10,8 @@ internal_library(model SOURCES
   identity.c
   images.c
   instrument_events.c
+  io.c
+  io_report.c
   kept_event.c
   lifecycle.c
   live_blocks.c

@@ -14,7 +14,7 @@ enum field_type {
 /* Events, and versions of LTTng, have different names for the same thing. The first found wins. */
 static const struct {
 	enum field_type type;
-	const char *names[3];
+	const char *names[4];
 } known_fields[FIELD_COUNT] = {
 	[CONTEXT_TID] = { NUMBER, { "tid" } },
 	[CONTEXT_PID] = { NUMBER, { "pid" } },
@@ -32,7 +32,7 @@ static const struct {
 	[FIELD_LAST_FD] = { NUMBER, { "max_fd" } },
 	[FIELD_FOLDER_FD] = { NUMBER, { "dfd" } },
 	[FIELD_FD_PAIR] = { NUMBERS, { "fildes", "socket", "usockvec" } },
-	[FIELD_FILENAME] = { TEXT, { "filename", "pathname", "path" } },
+	[FIELD_FILENAME] = { TEXT, { "filename", "pathname", "path", "file" } },
 	[FIELD_FLAGS] = { NUMBER, { "flags", "clone_flags", "type" } },
 	[FIELD_COMMAND] = { NUMBER, { "cmd" } },
 	[FIELD_ARGUMENT] = { NUMBER, { "arg" } },
@@ -72,16 +72,16 @@ static const struct {
 
 	[FIELD_POINTER] = { NUMBER, { "ptr", "out_ptr" } },
 	[FIELD_OLD_POINTER] = { NUMBER, { "in_ptr" } },
-	[FIELD_SIZE] = { NUMBER, { "size" } },
+	[FIELD_SIZE] = { NUMBER, { "size", "bytes" } },
 	[FIELD_OLD_SIZE] = { NUMBER, { "in_size" } },
 	[FIELD_ELEMENTS] = { NUMBER, { "nmemb" } },
-	[FIELD_RESULT] = { NUMBER, { "result" } },
+	[FIELD_RESULT] = { NUMBER, { "result", "error" } },
 	[FIELD_LOCK] = { NUMBER, { "lock" } },
 	[FIELD_KIND] = { NUMBER, { "kind" } },
 	[FIELD_NAME_ID] = { NUMBER, { "name_id" } },
 	[FIELD_HOLDER] = { NUMBER, { "holder" } },
 	[FIELD_DURATION] = { NUMBER, { "duration_ns" } },
-	[FIELD_OPERATION] = { NUMBER, { "op", "cmd" } },
+	[FIELD_OPERATION] = { NUMBER, { "op", "cmd", "operation" } },
 	[FIELD_EXPECTED_VALUE] = { NUMBER, { "val" } },
 	[FIELD_SINCE] = { NUMBER, { "since_ns" } },
 	[FIELD_PERCENTAGES + MICROSTATE_USER] = { REAL, { "user" } },

@@ -40,6 +40,8 @@ static void end_call(struct model *model, struct thread *thread, enum span_outco
 	struct open_call *call = &thread->call;
 	const struct span span = call_as_span(model, thread, outcome);
 	TELL(model, call, &span);
+	if (unlikely(model->tells_io) && call->entry->call->io && outcome == SPAN_COMPLETE)
+		io_take_call(model, call->entry->call->io, &span);
 	if (unlikely(spawns(call->entry->call)))
 		forget_spawning(thread);
 	file_release(TAKE(call->file));
@@ -218,6 +220,7 @@ static const struct call_kind *call_kind_named(struct model *model, const char *
 		.public = { .name = arena_strdup(model->arena, name),
 			    .index = model->kind_count++ },
 		.effect = file_effect_of(name),
+		.io = io_call_of(name),
 		.forks = is_one_of(name, " fork vfork clone clone3 "),
 		.execs = is_one_of(name, " execve execveat "),
 		.exits = is_one_of(name, " exit exit_group "),

@@ -6,6 +6,7 @@ enum topic {
 	ALLOCATIONS,
 	LOCKS,
 	MICROSTATES,
+	IO,
 };
 
 static const struct {
@@ -37,12 +38,15 @@ static const struct {
 	{ "software_page_fault", on_page_fault, MICROSTATES, false },
 	{ "software_m*or_fault", on_page_fault_end, MICROSTATES, false },
 	{ "microstates:sample", on_microstate_sample, MICROSTATES, true },
+
+	{ "read_write:io", on_io, IO, true },
 };
 
 static bool is_observed(const struct model *model, enum topic topic)
 {
 	vector_foreach(observer, &model->observers)
 		if (topic == ALLOCATIONS ? observer->allocation != NULL
+		    : topic == IO	 ? observer->io != NULL
 		    : topic == LOCKS	 ? observer->lock_wait || observer->lock_hold
 					 : observer->microstate != NULL)
 			return true;

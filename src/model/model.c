@@ -58,6 +58,7 @@ void model_observe(struct model *model, const struct model_observer *observer)
 	model->times_microstates |= observer->microstate != NULL;
 	model->times_states |= observer->interval || observer->microstate;
 	model->tells_samples |= observer->sample != NULL;
+	model->tells_io |= observer->io != NULL;
 	model->pairs_spans |= observer->span != NULL;
 }
 

@@ -14,6 +14,7 @@
 
 #include "instruments/microstate.h"
 #include "model/allocation.h"
+#include "model/io.h"
 #include "model/lock_wait.h"
 #include "model/span_rule.h"
 #include "model/stacks.h"
@@ -99,6 +100,7 @@ struct model_observer {
 	void (*microstate)(void *context, const struct microstate_stretch *stretch);
 	void (*allocation)(void *context, const struct allocation *allocation);
 	void (*heap_edge)(void *context, const struct heap_edge *edge); /* only with `allocation` */
+	void (*io)(void *context, const struct io *io);
 	void (*lock_wait)(void *context, const struct lock_wait *wait);
 	void (*lock_hold)(void *context, const struct lock_hold *hold);
 	/* The last word on a thread, when most is known of it. Spans that it began may go on. */

@@ -180,7 +180,7 @@ struct model {
 
 	struct model_options options;
 	VECTOR(struct model_observer) observers;
-	bool pairs_spans, times_states, times_microstates, tells_samples;
+	bool pairs_spans, times_states, times_microstates, tells_samples, tells_io;
 	struct arena *arena;
 	VECTOR(struct binding *) bindings; /* by class index */
 	VECTOR(struct cpu *) cpus_by_stream;
@@ -354,6 +354,7 @@ void thread_end_interval(struct model *model, struct thread *thread, bool is_cut
 struct call_kind {
 	struct span_kind public;
 	const struct file_effect *effect; /* NULL if it leaves descriptors alone */
+	const struct io_call *io;	  /* NULL if it is no read, write or sync */
 	bool forks, execs, exits, is_unnamed;
 };
 
@@ -377,6 +378,11 @@ struct open_file *file_hold(const struct process *process, int64_t fd);
 void file_release(struct open_file *file);
 void files_copy(struct process *to, const struct process *from);
 void files_close(struct process *process, bool only_on_exec);
+
+/* io.c */
+event_handler on_io;
+const struct io_call *io_call_of(const char *name);
+void io_take_call(struct model *model, const struct io_call *kind, const struct span *call);
 
 /* spans.c */
 struct paired_kind {

@@ -7,6 +7,7 @@ internal_library(output SOURCES
   fields_text.c
   heap_output.c
   instrument_list.c
+  io_output.c
   json.c
   lock_output.c
   lttv.c

@@ -1,0 +1,23 @@
+/* A read, a write or a sync, as the model hands it on. */
+#pragma once
+
+#include "model/thread.h"
+
+/* In the order of the read-write instrument's states. */
+enum io_operation {
+	IO_READ,
+	IO_WRITE,
+	IO_SYNC,
+	IO_OPERATION_COUNT,
+};
+
+/** A trace with both the instrument and system calls tells of each twice. */
+struct io {
+	const struct thread *thread;
+	enum io_operation operation;
+	const char *file; /* NULL if unknown */
+	uint64_t bytes;
+	int64_t begin_ns, end_ns;
+	const struct stack *stack; /* may be NULL */
+	bool has_failed, is_from_instrument;
+};

@@ -1,0 +1,47 @@
+/*
+ * Reads, writes and syncs, summed by file and by stack. They come from the read-write instrument
+ * or, in a trace without it, from system calls, which have no stacks.
+ */
+#pragma once
+
+#include "base/id_map.h"
+#include "base/map.h"
+#include "model/report_scope.h"
+
+/* Past the limit, further files are summed in one row of that name. */
+#define MAX_IO_FILES 100000
+#define OTHER_IO_FILES "[other files]"
+
+struct io_totals {
+	uint64_t counts[IO_OPERATION_COUNT];
+	uint64_t read_bytes, written_bytes;
+	uint64_t errors;
+	uint64_t total_ns, max_ns;
+};
+
+struct io_row {
+	struct io_totals totals;
+	const struct stack *stack; /* in a row by stack */
+	const char *file;	   /* NULL if unknown; by stack, that of the slowest call */
+	bool has_other_files;
+};
+
+typedef VECTOR(struct io_row *) io_row_vector;
+
+/** Set the first member and zero the rest. The rows live no longer than the model. */
+struct io_report {
+	const struct report_scope *scope;
+	bool has_any;		     /* in the trace, if not in scope */
+	io_row_vector files, stacks; /* once finished: the most time first */
+
+	bool is_from_instrument;
+	struct arena *arena;
+	struct map by_file;
+	struct id_map by_stack;
+};
+
+void io_report_observe(struct io_report *report, struct model *model);
+
+/** After model_finish(). */
+void io_report_finish(struct io_report *report);
+void io_report_fini(struct io_report *report);

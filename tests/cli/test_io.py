@@ -1,0 +1,66 @@
+"""report io, from system calls and from the read-write instrument."""
+
+import codecs
+import collections
+import json
+import re
+
+import pytest
+
+from support.process import run, tracelight
+from support.programs import compile_program
+from support.recording import record
+
+ODD_NAME = 'a "b"\n1 0 0 \x01c <é>'
+SOURCES = {"system calls": ("--syscalls",)}
+
+
+@pytest.fixture(scope="module")
+def file_io(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("io") / "file_io", "file_io.c", link=False)
+
+
+def report(path, *options):
+    return json.loads(tracelight("report", "io", "--json", *options, path).stdout)
+
+
+def files_in(folder, io):
+    """System calls tell only the name by which a file was opened."""
+    rows = {(row["name"] or "/").removeprefix(f"{folder}/"): row for row in io["files"]}
+    return {name: row for name, row in rows.items() if not name.startswith("/")}
+
+
+def bytes_by_strace(folder, *command):
+    moved = collections.Counter()
+    log = folder / "strace.log"
+    run("strace", "-f", "-y", "-xx", "-s0", "-o", log, *command, cwd=folder)
+    for call, arguments, result in re.findall(r"(\w+)\((.*)\) += (\d+)$", log.read_text(), re.M):
+        names = [
+            codecs.escape_decode(name)[0].decode().removeprefix(f"{folder}/")
+            for name in re.findall(r"\d+<(.*?)>", arguments)
+        ]
+        if re.search("write|sendfile", call):
+            moved[names[0], "written_bytes"] += int(result)
+        if re.search("^p?read(v|64)?$|sendfile", call):
+            moved[names[-1], "read_bytes"] += int(result)
+    return moved
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_bytes_per_file_agree_with_strace(machine, file_io, out, tmp_path, source):
+    theirs = bytes_by_strace(tmp_path, file_io, ODD_NAME)
+    record(out, *SOURCES[source], "env", "-C", tmp_path, file_io, ODD_NAME, on=machine)
+    files = files_in(tmp_path, report(out))
+    assert set(files) == {"log", "copy", ODD_NAME}
+    for name, row in files.items():
+        for key in ("read_bytes", "written_bytes"):
+            assert row[key] == theirs[name, key], (name, key)
+    log = files["log"]
+    assert (log["writes"], log["written_bytes"], log["syncs"], log["errors"]) == (100, 5050, 1, 0)
+    assert files[ODD_NAME]["errors"] == 1
+    assert "\x01" not in tracelight("report", "io", out).stdout
+
+
+def test_a_trace_without_io_says_how_to_get_it(root, out):
+    record(out, "--syscalls=exit_group", "true")
+    assert "-i read-write" in tracelight("report", "io", out).stderr
