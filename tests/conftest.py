@@ -12,6 +12,7 @@ from support.process import run
 from support.programs import compile_program
 from support.recording import NO_RSEQ, NO_TSC
 from support.sessions import PUPPET_SOURCES, Home
+from support.sshd import Sshd
 from support.web import Server
 
 
@@ -94,3 +95,10 @@ def server(tmp_path):
     """`tracelight ui` with tmp_path/home as its home, from the build with sanitizers."""
     with Server(tmp_path / "home", SANITIZED_TRACELIGHT, "ui", "--no-open") as running:
         yield running
+
+
+@pytest.fixture
+def host(tmp_path):
+    """Another machine, behind a real sshd. Call it to run tracelight as its client."""
+    with Sshd(tmp_path / "sshd") as server:
+        yield server

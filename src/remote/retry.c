@@ -9,7 +9,7 @@
 #define IDLE_POLL_NS (500 * NS_PER_MS)
 
 /* Connections in a row that were cut before one step was through. */
-#define FRUITLESS_LIMIT 20
+#define FRUITLESS_LIMIT 10
 
 static struct error *pause_for(struct link *link, uint64_t pause_ns)
 {

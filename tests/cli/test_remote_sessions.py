@@ -1,0 +1,109 @@
+"""`session --host`, stored there and streamed here, and the agent's protocol."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from support.process import run, tracelight, wait_until
+from support.recording import Trace
+
+
+@pytest.fixture
+def there(host):
+    return lambda *words, **options: host("session", "--host", "board", *words, **options)
+
+
+def count(folder):
+    return json.loads(tracelight("info", "--json", folder, status=None).stdout or "{}").get(
+        "events"
+    )
+
+
+def test_a_session_outlives_the_connection_and_is_fetched(host, there, out, puppet_program):
+    puppet = host.home.puppet(puppet_program)
+    there("create", "s", "-o", "kept")
+    host("session", "enable-event", "-u", "test:*", "--host=board")
+    there("start")
+    there("start", status=80)
+    puppet.tell("numbers", 0, 100)
+    assert "no available" in host("session", "list").stdout
+    assert "test:number" in there("list", "-u").stdout
+    there("save", "-o", "saved", cwd=host.folder)
+    assert (host.folder / "saved/s.lttng").exists()
+    assert "host fetch" in there("view", status=1).stderr
+
+    there("stop")
+    assert "was not finished" in host("host", "fetch", "board", "kept", "-o", out).stderr
+    assert count(out) == 100
+    there("destroy")
+    host("project", "import", "p", "kept", "--host", "board", "--name", "mine")
+    assert Trace(host.folder / "client/projects/p/mine").numbers() == {0: list(range(100))}
+    there("delete", "s", "--yes")
+    assert not (host.directory / "kept").exists()
+
+
+def test_a_streamed_session(host, there, out, puppet_program):
+    puppet = host.home.puppet(puppet_program)
+    there("create", "s", "--stream", out, "--project", "p")
+    assert f"live  -> {out}" in host("project", "list").stdout
+    there("enable-event", "-u", "test:*")
+    there("start")
+    puppet.tell("numbers", 0, 1000)
+    wait_until(lambda: count(out) == 1000, "the receiver in the background")
+
+    host.wire.is_down = True
+    host.wire.cut()
+    puppet.tell("numbers", 1000, 1000)
+    host.wire.is_down = False
+    wait_until(lambda: count(out) == 2000, "the receiver to connect again")
+    for verb in ("rotate", "clear"):
+        assert "streamed session cannot" in there(verb, status=1).stderr
+
+    puppet.tell("numbers", 2000, 50_000)
+    there("stop")
+    assert count(out) == 52_000
+    assert there("view").stdout.count("\n") == 52_000
+    there("destroy")
+    assert Trace(out).numbers() == {0: list(range(52_000))}
+    assert sorted(os.listdir(out / ".tracelight")) == ["clock", "version", "warnings"]
+    wait_until(lambda: not host.spools(), "the spool to go")
+
+
+def test_streamed_snapshots(host, there, out, puppet_program):
+    puppet = host.home.puppet(puppet_program)
+    there("create", "s", "--snapshot", "--stream", out)
+    there("create", "s", "--stream", out / "refused", status=1)
+    assert not (out / "refused").exists()
+    there("enable-event", "-u", "test:*")
+    there("start")
+    puppet.tell("numbers", 0, 10)
+    written = there("snapshot", "record").stdout.split("written at: ")[1].strip()
+    assert written.startswith(str(out))
+    assert count(written) == 10
+    there("destroy")
+    wait_until(lambda: not host.spools(), "the spool to go")
+
+
+def test_the_agent_speaks_the_daemons_protocol(host):
+    requests = [
+        '{"protocol":1,"verb":"sessions"}',
+        "not JSON",
+        '{"protocol":2,"verb":"clock"}',
+        '{"protocol":1,"verb":"drop-spool","spool":"../.."}',
+        '{"protocol":1,"verb":"pull","spool":"..","have":{}}',
+        '{"protocol":1,"verb":"read","path":"/dev/zero"}',
+        '{"protocol":1,"verb":"write","path":"new","payload":3}\nabc{"protocol":1,"verb":"list"}',
+        '{"protocol":1,"verb":"write","path":"new"}',
+    ]
+    words = host.home.command(host.program, "agent")
+    lines = run(*words, input="\n".join(requests) + "\n", cwd=host.directory).stdout.splitlines()
+    greeting, *replies = map(json.loads, lines)
+    assert greeting["protocols"] == [1]
+    codes = [reply.get("error", {}).get("code") for reply in replies]
+    assert codes == [None, "invalid", "protocol", None, "failed", "failed", None, None, "exists"]
+    assert replies[0]["result"]["sessions"] == []
+    assert [entry["name"] for entry in replies[7]["result"]["entries"]] == ["state", "new"]
+    assert (host.directory / "new").read_text() == "abc"
+    run(*words, stdin=subprocess.DEVNULL)
