@@ -3,6 +3,9 @@
 #include "cli/command.h"
 #include "remote/prompt.h"
 
+#include <signal.h>
+#include <string.h>
+
 static const char usage[] =
 	"Usage: tracelight agent\n"
 	"\n"
@@ -28,10 +31,22 @@ struct error *cmd_agent(int argc, char **argv, int *status)
 	return option == 'k' ? agent_keep_job() : agent_run();
 }
 
+static bool parent_is_ssh(void)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/comm", getppid());
+	AUTO(fclose) FILE *file = fopen(path, "re");
+	char name[8];
+	return file && fgets(name, sizeof(name), file) && strcmp(name, "ssh\n") == 0;
+}
+
 int answer_as_askpass(const char *question)
 {
 	AUTO(secret_free) char *answer = prompt_ask(getenv(PROMPT_VARIABLE), question);
 	if (answer)
-		dprintf(STDOUT_FILENO, "%s\n", answer);
-	return answer ? EXIT_SUCCESS : EXIT_FAILURE;
+		return prompt_answer(STDOUT_FILENO, answer) ? EXIT_SUCCESS : EXIT_FAILURE;
+	// ssh would take that for an empty password, and ask again.
+	fputs(PROMPT_UNANSWERED "\n", stderr);
+	if (parent_is_ssh())
+		kill(getppid(), SIGTERM);
+	return EXIT_FAILURE;
 }

@@ -168,14 +168,9 @@ struct error *take_host_option(int *argc, char **argv, const char **name)
 
 struct error *fetch_trace(struct link *link, const char *path, const char *folder)
 {
-	AUTO_JSON json_object *source = json_object_new_object();
 	AUTO(transfer_close) struct transfer *transfer = NULL;
-	member_set_text(source, "path", path);
-	TRY(transfer_begin(link, folder, source, &transfer));
-	struct error *err = transfer_follow(transfer, link, &patient_retries);
-	if (err)
-		transfer_discard(transfer);
-	else if (transfer_state(transfer)->was_cut_short)
+	struct error *err = transfer_fetch(link, path, folder, &patient_retries, &transfer);
+	if (!err && transfer_state(transfer)->was_cut_short)
 		notice("%s was not finished on %s; this is what it held so far", path,
 		       link_host(link)->name);
 	return advise_resuming(err, transfer);

@@ -86,7 +86,6 @@ static void print_checkup(const struct invocation *invocation, json_object *fact
 
 static struct error *check(struct invocation *invocation)
 {
-	static const char *const greeted[] = { "tracelight", "user", "hostname", "system" };
 	AUTO(link_free) struct link *link = NULL;
 	AUTO_JSON json_object *request = request_for("spools");
 	AUTO_FRAME struct wire_frame spools = { 0 };
@@ -95,12 +94,8 @@ static struct error *check(struct invocation *invocation)
 	TRY(clock_sample_take(link, &sample));
 	TRY(link_ask(link, request, NULL, &spools));
 
-	json_object *facts = list_add_object(invocation->messages);
+	AUTO_JSON json_object *facts = link_facts(link);
 	member_set_text(facts, "name", invocation->operands[0]);
-	for (size_t i = 0; i < ARRAY_SIZE(greeted); i++) {
-		AUTO_FREE char *fact = link_fact(link, greeted[i]);
-		member_set_text(facts, greeted[i], fact);
-	}
 	member_set_number(facts, "round_trip_ns", 2 * sample.error_ns);
 	members_copy(facts, spools.message, "spools");
 	if (member_flag(invocation->options, "json"))

@@ -101,10 +101,6 @@ struct error *invocation_run(struct invocation *invocation, const struct session
 struct error *session_connect(struct invocation *invocation, const char *host);
 struct error *ask_host(struct invocation *invocation, json_object *request, json_object **reply);
 
-/** Before and after a `create`: act on --stream and --project. */
-struct error *choose_destination(struct invocation *invocation, json_object *request);
-struct error *join_project(struct invocation *invocation, json_object *request);
-
 /** The folder here of the session that the operand names. */
 struct error *find_streamed(struct invocation *invocation, const char **path);
 struct error *receive_in_background(struct invocation *invocation);

@@ -20,9 +20,10 @@ static struct error *create(struct invocation *invocation)
 	member_set_text(request, "name",
 			invocation->operand_count ? invocation->operands[0] : NULL);
 	member_set_flag(request, "current", true);
-	TRY(choose_destination(invocation, request));
+	members_copy(request, invocation->options, "destination project spool_size");
+	if (!invocation->link && (member(request, "destination") || member(request, "project")))
+		return error_new(ERROR_FAILED, "--stream and --project go with --host");
 	TRY(ask(invocation, request, &result));
-	TRY(join_project(invocation, request));
 
 	json_object *session = member(result, "description");
 	bool takes_snapshots = member(session, "snapshot_output");

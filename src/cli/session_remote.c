@@ -2,8 +2,7 @@
  */
 #include "cli/connecting.h"
 #include "cli/session.h"
-#include "project/projects.h"
-#include "remote/sessions.h"
+#include "project/streamed.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,42 +21,12 @@ struct error *session_connect(struct invocation *invocation, const char *host)
 struct error *ask_host(struct invocation *invocation, json_object *request, json_object **reply)
 {
 	struct transfer *transfer;
-	TRY(remote_control(invocation->link, request, reply, &transfer));
+	TRY(project_control(invocation->link, request, reply, &transfer));
 	if (transfer) {
 		auto_transfer_close(&invocation->to_receive);
 		invocation->to_receive = transfer;
 	}
 	return NULL;
-}
-
-struct error *choose_destination(struct invocation *invocation, json_object *request)
-{
-	json_object *options = invocation->options;
-	const char *project = member_text(options, "project");
-	AUTO_FREE char *place = NULL;
-	if (!member(options, "destination") && !project)
-		return member(options, "spool_size")
-			       ? error_new(ERROR_FAILED, "--spool-size goes with --stream")
-			       : NULL;
-	if (!invocation->link)
-		return error_new(ERROR_FAILED, "--stream and --project go with --host");
-	if (project && !member(request, "name"))
-		return error_new(ERROR_FAILED, "a session needs a name to have in its project");
-	members_copy(request, options, "destination spool_size");
-	if (project)
-		TRY(project_place(project, member_text(request, "name"), &place));
-	if (!member(request, "destination"))
-		member_set_text(request, "destination", place);
-	return NULL;
-}
-
-struct error *join_project(struct invocation *invocation, json_object *request)
-{
-	json_object *options = invocation->options;
-	return member(options, "project") && member(options, "destination")
-		       ? project_link(member_text(options, "project"), member_text(request, "name"),
-				      member_text(request, "destination"))
-		       : NULL;
 }
 
 struct error *find_streamed(struct invocation *invocation, const char **path)

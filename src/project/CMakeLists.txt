@@ -9,5 +9,6 @@ internal_library(project SOURCES
   runner.c
   saved_files.c
   self.c
+  streamed.c
   USES base kernel session control remote Threads::Threads PkgConfig::LIBZIP
 )

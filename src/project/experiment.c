@@ -38,7 +38,8 @@ static struct error *java_words(struct arena *arena, json_object *target, string
 	struct stat status;
 	if (!filled(target, "jar"))
 		return error_new(ERROR_USAGE, "choose a JAR");
-	if (jvm && stat(jvm, &status) == 0 && S_ISDIR(status.st_mode))
+	if (jvm && (filled(target, "host") ? strchr(jvm, '/') && strcmp(basename(jvm), "java") != 0
+					   : stat(jvm, &status) == 0 && S_ISDIR(status.st_mode)))
 		jvm = arena_printf(arena, "%s/bin/java", jvm);
 	vector_push(words, "--");
 	vector_push(words, jvm ?: "java");
@@ -63,10 +64,10 @@ static const struct target_kind {
 	const char *name, *shape;
 	struct error *(*add_words)(struct arena *arena, json_object *target, string_vector *words);
 } target_kinds[] = {
-	{ "executable", "kind:t path:t! arguments:t directory:t", executable_words },
-	{ "java", "kind:t jar:t! jvm:t options:t main_class:t arguments:t directory:t",
+	{ "executable", "kind:t host:t path:t! arguments:t directory:t", executable_words },
+	{ "java", "kind:t host:t jar:t! jvm:t options:t main_class:t arguments:t directory:t",
 	  java_words },
-	{ "process", "kind:t pid:n!", process_words },
+	{ "process", "kind:t host:t pid:n!", process_words },
 };
 
 struct error *experiment_words(struct arena *arena, json_object *experiment, string_vector *words)
@@ -75,6 +76,11 @@ struct error *experiment_words(struct arena *arena, json_object *experiment, str
 	list_foreach(instrument, member(experiment, "instruments"))
 		vector_push(words, arena_printf(arena, "--instrument=%s",
 						json_object_get_string(instrument)));
+	if (filled(target, "host"))
+		vector_push(words, arena_printf(arena, "--host=%s", filled(target, "host")));
+	if (filled(target, "host") && filled(target, "directory"))
+		vector_push(words,
+			    arena_printf(arena, "--directory=%s", filled(target, "directory")));
 	for (size_t i = 0; i < ARRAY_SIZE(target_kinds); i++) {
 		if (member_is(target, "kind", target_kinds[i].name)) {
 			TRY(shape_check(target, target_kinds[i].shape));
@@ -90,6 +96,11 @@ struct error *experiment_check(json_object *experiment)
 	AUTO_VECTOR string_vector words = { 0 };
 	TRY(shape_check(experiment, "name:t instruments:T target:o!"));
 	return experiment_words(arena, experiment, &words);
+}
+
+bool experiment_is_remote(json_object *experiment)
+{
+	return filled(member(experiment, "target"), "host");
 }
 
 const struct saved_kind saved_experiments = { "experiments", "an experiment", experiment_check };

@@ -13,6 +13,8 @@ struct error *experiment_check(json_object *experiment);
 /** Add what follows `tracelight record`, but for the output. */
 struct error *experiment_words(struct arena *arena, json_object *experiment, string_vector *words);
 
+bool experiment_is_remote(json_object *experiment);
+
 /** Its name, or else its target's, fit to name a folder. */
 const char *experiment_title(struct arena *arena, json_object *experiment);
 

@@ -26,7 +26,7 @@ struct runner {
 	int terminal, its_end; /* the latter stays open, so that the former never hangs up */
 	struct child child;
 	pthread_t watcher;
-	bool has_watcher;
+	bool has_watcher, is_remote;
 	void (*on_end)(void *context);
 	void *context;
 
@@ -105,7 +105,8 @@ static struct error *open_terminal(struct runner *runner, char *name, size_t siz
 	return NULL;
 }
 
-struct error *runner_start(struct runner *runner, void (*on_end)(void *context), void *context)
+struct error *runner_start(struct runner *runner, const char *prompt_address,
+			   void (*on_end)(void *context), void *context)
 {
 	char terminal[64];
 	AUTO_VECTOR string_vector words = { 0 };
@@ -114,11 +115,13 @@ struct error *runner_start(struct runner *runner, void (*on_end)(void *context),
 	TRY(experiment_words(runner->arena, runner->experiment, &words));
 	TRY(open_terminal(runner, terminal, sizeof(terminal)));
 	const char *directory = member_text(member(runner->experiment, "target"), "directory");
-	TRY(self_start(
-		&words,
-		&(struct child_setting){ .terminal = terminal,
-					 .directory = directory && *directory ? directory : NULL },
-		&runner->child));
+	struct child_setting setting = { .terminal = terminal };
+	runner->is_remote = experiment_is_remote(runner->experiment);
+	if (runner->is_remote)
+		setting.prompt_address = prompt_address;
+	else if (directory && *directory)
+		setting.directory = directory;
+	TRY(self_start(&words, &setting, &runner->child));
 
 	runner->on_end = on_end;
 	runner->context = context;
@@ -133,7 +136,7 @@ void runner_stop(struct runner *runner)
 	HOLD(&runner->lock);
 	if (runner->state == RUNNER_FINISHED)
 		return;
-	if (runner->state == RUNNER_STOPPING)
+	if (runner->state == RUNNER_STOPPING && !runner->is_remote)
 		descendants_signal(runner->child.pid, SIGKILL);
 	ioctl(runner->terminal, TIOCSIG, SIGINT);
 	runner->state = RUNNER_STOPPING;

@@ -26,8 +26,10 @@ struct runner;
 /** Makes a place for the trace, under HOME/runs. */
 struct error *runner_new(json_object *experiment, struct runner **out);
 
-/** `on_end` is called on another thread, just before the state becomes RUNNER_FINISHED. */
-struct error *runner_start(struct runner *runner, void (*on_end)(void *context), void *context);
+/** A remote run puts its questions to `prompt_address`. `on_end` is called on another thread, just
+ * before the state becomes RUNNER_FINISHED. */
+struct error *runner_start(struct runner *runner, const char *prompt_address,
+			   void (*on_end)(void *context), void *context);
 
 /** Interrupt the target; if that has been done, kill it. Does not wait. */
 void runner_stop(struct runner *runner);

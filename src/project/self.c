@@ -1,6 +1,7 @@
 #include "project/self.h"
 
 #include "base/shell.h"
+#include "remote/prompt.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,12 +38,15 @@ static void arrange_signals(posix_spawnattr_t *attributes)
 }
 
 /* What it prints is shown as plain text, so a program on the terminal is told not to use colour. */
-static void list_environment(string_vector *entries)
+static void list_environment(struct arena *arena, const char *prompt_address,
+			     string_vector *entries)
 {
-	for (char **entry = environ; *entry; entry++)
-		if (strncmp(*entry, "TERM=", strlen("TERM=")) != 0)
-			vector_push(entries, *entry);
-	vector_push(entries, "TERM=dumb");
+	prompt_environment(arena, prompt_address, entries);
+	vector_foreach(entry, entries)
+		if (strncmp(*entry, "TERM=", strlen("TERM=")) == 0)
+			*entry = "TERM=dumb";
+	if (!getenv("TERM"))
+		vector_push(entries, "TERM=dumb");
 	vector_push(entries, NULL);
 }
 
@@ -54,7 +58,8 @@ struct error *self_start(const string_vector *words, const struct child_setting 
 	vector_foreach(word, words)
 		vector_push(&arguments, *word);
 	vector_push(&arguments, NULL);
-	list_environment(&environment);
+	AUTO(arena_free) struct arena *arena = arena_new();
+	list_environment(arena, setting->prompt_address, &environment);
 
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;

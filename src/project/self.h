@@ -9,7 +9,8 @@
 struct child_setting {
 	const char *directory; /* may be NULL */
 	const char *terminal;  /* its controlling one, which takes all that it prints; or NULL */
-	int output, errors;    /* where it prints without one */
+	const char *prompt_address; /* for the questions of its ssh; may be NULL */
+	int output, errors;	    /* where it prints without one */
 };
 
 struct child {

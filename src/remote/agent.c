@@ -4,7 +4,7 @@
 #include "control/client.h"
 #include "control/control.h"
 #include "remote/agent_verbs.h"
-#include "remote/processes.h"
+#include "remote/listings.h"
 #include "ring/ticks.h"
 
 #include <errno.h>
@@ -37,17 +37,7 @@ static struct error *errand_signal(struct errand *errand)
 
 static struct error *errand_processes(struct errand *errand)
 {
-	AUTO_VECTOR running_process_vector processes = { 0 };
-	TRY(processes_list(errand->arena, &processes));
-	json_object *list = member_list(errand->result, "processes");
-	vector_foreach(process, &processes) {
-		json_object *item = list_add_object(list);
-		member_set_number(item, "pid", process->pid);
-		member_set_text(item, "name", process->name);
-		member_set_text(item, "user", process->user);
-		member_set_text(item, "command", process->command);
-	}
-	return NULL;
+	return processes_describe(errand->result);
 }
 
 static const struct verb {

@@ -26,16 +26,10 @@ static struct error *ask_only(struct job *job, json_object *request, const struc
 	return link_ask(job->link, request, payload, &result);
 }
 
-static void drop_spool(struct job *job)
-{
-	AUTO_JSON json_object *request = request_on_spool(job, "drop-spool");
-	error_free(ask_only(job, request, NULL));
-}
-
 void job_fini(struct job *job)
 {
 	if (job->spool && !job->is_started)
-		drop_spool(job);
+		spool_drop(job->link, job->spool);
 	if (job->transfer && !job->is_started)
 		transfer_discard(job->transfer);
 	auto_transfer_close(&job->transfer);
@@ -189,7 +183,7 @@ static struct error *step(void *context, bool *is_done)
 	if (*is_done && state)
 		return transfer_finish(job->transfer);
 	if (*is_done)
-		drop_spool(job);
+		spool_drop(job->link, job->spool);
 	return NULL;
 }
 

@@ -28,7 +28,7 @@
 /* With no word from a client for this long, output is dropped rather than hold the job up... */
 #define ABSENT_NS (5 * NS_PER_SEC)
 /* ...a job that records nothing is hung up on... */
-#define ABANDONED_NS (60 * NS_PER_SEC)
+#define ABANDONED_NS (300 * NS_PER_SEC)
 /* ...and the status of one that has recorded is forgotten. Its trace stays. */
 #define FORGOTTEN_NS (NS_PER_SEC * 7 * 24 * 3600)
 

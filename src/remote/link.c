@@ -97,6 +97,17 @@ char *link_fact(struct link *link, const char *key)
 	return xstrdup(member_text(link->greeting, key) ?: "");
 }
 
+json_object *link_facts(struct link *link)
+{
+	static const char *const keys[] = { "tracelight", "user", "hostname", "system" };
+	json_object *facts = json_object_new_object();
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		AUTO_FREE char *fact = link_fact(link, keys[i]);
+		member_set_text(facts, keys[i], fact);
+	}
+	return facts;
+}
+
 static struct error *cut_error(const char *message)
 {
 	struct error *err = error_new(ERROR_OS, "%s", message);
@@ -154,8 +165,7 @@ static void answer_sudo(struct link *link)
 		options->asks_nothing
 			? NULL
 			: prompt_ask(options->prompt_address ?: getenv(PROMPT_VARIABLE), question);
-	if (!answer || !write_all(link->ssh.socket, answer, strlen(answer)) ||
-	    !write_all(link->ssh.socket, "\n", 1))
+	if (!answer || !prompt_answer(link->ssh.socket, answer))
 		shutdown(link->ssh.socket, SHUT_WR);
 }
 
@@ -365,4 +375,12 @@ struct error *link_ask(struct link *link, json_object *request, const struct tex
 	return error_new(ERROR_FAILED, "%s: %.1000s", link->host.name,
 			 member_text(member(reply, "error"), "message")
 				 ?: "the agent gave no reason");
+}
+
+void spool_drop(struct link *link, const char *spool)
+{
+	AUTO_JSON json_object *request = request_for("drop-spool");
+	AUTO_FRAME struct wire_frame result = { 0 };
+	member_set_text(request, "spool", spool);
+	error_free(link_ask(link, request, NULL, &result));
 }

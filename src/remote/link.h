@@ -38,6 +38,9 @@ struct link_options *link_options(struct link *link);
 /** A text of the agent's greeting, such as "tracelight" or "directory"; empty if it had none. */
 NEVER_NULL char *link_fact(struct link *link, const char *key);
 
+/** What a user would ask of the host: `tracelight`, `user`, `hostname` and `system`. */
+NEVER_NULL json_object *link_facts(struct link *link);
+
 /** A new request, for the caller to free. */
 NEVER_NULL json_object *request_for(const char *verb);
 
@@ -54,3 +57,6 @@ struct error *link_ask(struct link *link, json_object *request, const struct tex
 
 /** Whether the error says that the connection was lost, so that connecting again may help. */
 bool error_is_cut(const struct error *error);
+
+/** End its job and remove it. If that fails it stays, and `host check` tells of it. */
+void spool_drop(struct link *link, const char *spool);

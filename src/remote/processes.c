@@ -1,6 +1,6 @@
-#include "remote/processes.h"
-
+#include "base/arena.h"
 #include "kernel/machine.h"
+#include "remote/listings.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -32,8 +32,10 @@ static const char *user_name(struct arena *arena, uid_t uid)
 	return found ? arena_strdup(arena, found->pw_name) : arena_printf(arena, "%u", uid);
 }
 
-struct error *processes_list(struct arena *arena, running_process_vector *processes)
+struct error *processes_describe(json_object *to)
 {
+	AUTO(arena_free) struct arena *arena = arena_new();
+	json_object *processes = member_list(to, "processes");
 	AUTO(closedir) DIR *proc = opendir("/proc");
 	if (!proc)
 		return error_os(errno, "listing /proc");
@@ -50,10 +52,13 @@ struct error *processes_list(struct arena *arena, running_process_vector *proces
 		    (status.st_uid != geteuid() && !may_trace_others))
 			continue;
 		const char *command = read_words(arena, process, "cmdline");
-		if (*command)
-			vector_push(processes, (struct running_process){
-						       pid, read_words(arena, process, "comm"),
-						       user_name(arena, status.st_uid), command });
+		if (!*command)
+			continue;
+		json_object *item = list_add_object(processes);
+		member_set_number(item, "pid", pid);
+		member_set_text(item, "name", read_words(arena, process, "comm"));
+		member_set_text(item, "user", user_name(arena, status.st_uid));
+		member_set_text(item, "command", command);
 	}
 	return NULL;
 }

@@ -30,8 +30,14 @@ struct error *prompt_listen(char **address, int *listener)
 	return NULL;
 }
 
-void prompt_settings(struct arena *arena, const char *address, string_vector *settings)
+void prompt_environment(struct arena *arena, const char *address, string_vector *settings)
 {
+	for (char **setting = environ; *setting; setting++)
+		if (!address || (strncmp(*setting, "SSH_ASKPASS", strlen("SSH_ASKPASS")) != 0 &&
+				 strncmp(*setting, PROMPT_VARIABLE, strlen(PROMPT_VARIABLE)) != 0))
+			vector_push(settings, *setting);
+	if (!address)
+		return;
 	vector_push(settings, arena_printf(arena, "SSH_ASKPASS=/proc/%d/exe", getpid()));
 	vector_push(settings, "SSH_ASKPASS_REQUIRE=force");
 	vector_push(settings, arena_printf(arena, PROMPT_VARIABLE "=%s", address));
@@ -70,6 +76,11 @@ char *prompt_ask(const char *address, const char *question)
 		return NULL;
 	*end = '\0';
 	return TAKE(answer);
+}
+
+bool prompt_answer(int fd, const char *answer)
+{
+	return write_all(fd, answer, strlen(answer)) && write_all(fd, "\n", 1);
 }
 
 void secret_free(char *secret)

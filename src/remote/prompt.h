@@ -16,11 +16,17 @@
 /** Listen on a new address. Each connection brings one question, as a frame with `question`. */
 struct error *prompt_listen(char **address, int *listener);
 
-/** Add the NAME=VALUE settings that send a child's questions there. */
-void prompt_settings(struct arena *arena, const char *address, string_vector *settings);
+/** List our environment for a child, with its questions sent to `address` unless that is NULL. */
+void prompt_environment(struct arena *arena, const char *address, string_vector *settings);
 
 /** Ask at `address`, or at the terminal if that is NULL. NULL if no answer comes. */
 char *prompt_ask(const char *address, const char *question);
+
+/** Send the answer to whoever asked. False if they have gone. */
+bool prompt_answer(int fd, const char *answer);
+
+/** What the askpass program says, on ssh's stderr, when it gets no answer. */
+#define PROMPT_UNANSWERED "the question was not answered"
 
 /** Wipe an answer, and free it. */
 void secret_free(char *secret);

@@ -82,3 +82,15 @@ struct error *transfer_follow(struct transfer *transfer, struct link *link,
 	return retry_until_done(link, policy, follow_step,
 				&(struct following){ .transfer = transfer, .link = link });
 }
+
+struct error *transfer_fetch(struct link *link, const char *path, const char *folder,
+			     const struct retry_policy *policy, struct transfer **transfer)
+{
+	AUTO_JSON json_object *source = json_object_new_object();
+	member_set_text(source, "path", path);
+	TRY(transfer_begin(link, folder, source, transfer));
+	struct error *err = transfer_follow(*transfer, link, policy);
+	if (err)
+		transfer_discard(*transfer);
+	return err;
+}

@@ -20,3 +20,8 @@ struct error *retry_until_done(struct link *link, const struct retry_policy *pol
 /** Step a transfer until it is whole, and finish it. */
 struct error *transfer_follow(struct transfer *transfer, struct link *link,
 			      const struct retry_policy *policy);
+
+/** Bring a trace that is stored on the host into a new folder. *transfer may be set on failure too.
+ */
+struct error *transfer_fetch(struct link *link, const char *path, const char *folder,
+			     const struct retry_policy *policy, struct transfer **transfer);

@@ -102,15 +102,12 @@ static struct error *create_streamed(struct link *link, json_object *request, js
 			ERROR_USAGE,
 			"a streamed session has no output on the host, and needs one here");
 	AUTO_JSON json_object *spool_request = request_for("new-spool");
-	AUTO_FRAME struct wire_frame spool = { 0 }, dropped = { 0 };
+	AUTO_FRAME struct wire_frame spool = { 0 };
 	member_set_flag(spool_request, "streams", true);
 	TRY(link_ask(link, spool_request, NULL, &spool));
 	struct error *err = create_in_spool(link, request, spool.message, reply, out);
-	if (*out)
-		return NULL;
-	AUTO_JSON json_object *drop = request_for("drop-spool");
-	members_copy(drop, spool.message, "spool");
-	error_free(link_ask(link, drop, NULL, &dropped));
+	if (!*out)
+		spool_drop(link, member_text(spool.message, "spool"));
 	return err;
 }
 

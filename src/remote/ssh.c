@@ -84,19 +84,6 @@ struct error *ssh_check(const struct host *host)
 		       ?: check_word("a user's name", host->user);
 }
 
-static void add_environment(struct arena *arena, const struct ssh_options *options,
-			    string_vector *settings)
-{
-	if (options->prompt_address)
-		prompt_settings(arena, options->prompt_address, settings);
-	for (char **setting = environ; *setting; setting++)
-		if (!options->prompt_address ||
-		    (strncmp(*setting, "SSH_ASKPASS", strlen("SSH_ASKPASS")) != 0 &&
-		     strncmp(*setting, PROMPT_VARIABLE, strlen(PROMPT_VARIABLE)) != 0))
-			vector_push(settings, *setting);
-	vector_push(settings, NULL);
-}
-
 struct error *ssh_start(const struct host *host, const struct ssh_options *options, struct ssh *ssh)
 {
 	TRY(ssh_check(host));
@@ -107,7 +94,8 @@ struct error *ssh_start(const struct host *host, const struct ssh_options *optio
 	else
 		add_option(&words, "tracelight", "agent");
 	vector_push(&words, NULL);
-	add_environment(arena, options, &settings);
+	prompt_environment(arena, options->prompt_address, &settings);
+	vector_push(&settings, NULL);
 
 	int sockets[2] = { -1, -1 }, pipe[2] = { -1, -1 };
 	bool is_ready = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
@@ -154,6 +142,7 @@ static const struct {
 } lasting_faults[] = {
 	{ "IDENTIFICATION HAS CHANGED",
 	  "its host key has changed, so someone may be in between; if you know why it changed, remove the old one with 'ssh-keygen -R'" },
+	{ PROMPT_UNANSWERED, "it was called off" },
 	{ "Host key verification failed",
 	  "its host key is not known, and was not accepted; connect once from a terminal" },
 	{ "Permission denied (", "the login was refused: check the user, and the key or password" },

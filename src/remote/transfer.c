@@ -288,12 +288,8 @@ struct error *transfer_finish(struct transfer *transfer)
 		unlinkat(transfer->folder, SOURCE_FILE, 0);
 		unlinkat(transfer->folder, LIVE_FILE, 0);
 	}
-	AUTO_JSON json_object *request = request_for("drop-spool");
-	AUTO_FRAME struct wire_frame result = { 0 };
-	members_copy(request, transfer->state.source, "spool");
-	// If this fails the trace is whole all the same, and `host check` tells of the spool.
-	if (member(request, "spool"))
-		error_free(link_ask(transfer->link, request, NULL, &result));
+	if (member(transfer->state.source, "spool"))
+		spool_drop(transfer->link, member_text(transfer->state.source, "spool"));
 	return NULL;
 }
 

@@ -5,6 +5,8 @@
 
 struct error *post_control(struct request *request)
 {
+	if (request_text(request, "host"))
+		return post_control_on_host(request);
 	// With no daemon, a request is carried out in this process, and that takes one at a time.
 	static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 	AUTO_JSON json_object *question = NULL;

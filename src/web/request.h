@@ -3,14 +3,18 @@
 #pragma once
 
 #include "project/runner.h"
+#include "web/connections.h"
 #include "web/json_out.h"
 #include "web/open_traces.h"
+#include "web/questions.h"
 
 #include <microhttpd.h>
 
 /** What outlasts a request. */
 struct workspace {
 	struct open_traces traces;
+	struct connections connections;
+	struct questions questions;
 
 	pthread_mutex_t run_lock; /* guards the rest */
 	struct runner *runner;	  /* NULL while idle */

@@ -18,3 +18,18 @@ route_fn post_control;
 /** When no request is left. Gives where the run's trace stays, to be freed; NULL if there is none.
  */
 char *workspace_end_run(struct workspace *workspace);
+
+/* hosts.c */
+route_fn get_hosts, post_hosts, delete_hosts, post_hosts_connect, post_hosts_disconnect;
+route_fn post_agent, post_control_on_host;
+
+/** To a host that the page has connected, or to this machine. Release *out even on failure. */
+struct error *request_connection(struct request *request, const char *name,
+				 struct connection **out);
+
+/* questions.c */
+route_fn get_questions, post_questions;
+
+/* projects.c */
+route_fn get_projects, post_projects, post_projects_import, post_projects_rename,
+	post_projects_delete;

@@ -61,7 +61,8 @@ static struct error *start(struct workspace *workspace, json_object *experiment)
 	const struct timeline_source source = { runner_trace_path(workspace->runner),
 						.is_awaited = true, .is_temporary = true };
 	TRY(open_traces_add(&workspace->traces, &source, &workspace->run_trace));
-	return runner_start(workspace->runner, on_run_end, workspace->run_trace->timeline);
+	return runner_start(workspace->runner, workspace->questions.address, on_run_end,
+			    workspace->run_trace->timeline);
 }
 
 struct error *post_run(struct request *request)

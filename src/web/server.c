@@ -191,6 +191,7 @@ struct error *server_start(uint16_t port, server_notify_fn *notify, struct serve
 	server->notify = notify;
 	TRY(secret_draw(&server->token));
 	TRY(secret_draw(&server->launch_ticket));
+	TRY(questions_open(&server->workspace.questions));
 	int listener = -1;
 	TRY(listen_on_loopback(&port, &listener));
 	server->url = xasprintf("http://127.0.0.1:%u/?token=%s", port, server->token.text);
@@ -215,12 +216,16 @@ struct error *server_start(uint16_t port, server_notify_fn *notify, struct serve
 
 void server_stop(struct server *server)
 {
+	// First, since the daemon waits for requests that wait for a host.
+	questions_close(&server->workspace.questions);
+	connections_end(&server->workspace.connections);
 	if (server->daemon)
 		MHD_stop_daemon(server->daemon);
 	AUTO_FREE char *kept = workspace_end_run(&server->workspace);
 	if (kept)
 		server->notify("the last experiment's trace is in %s", kept);
 	open_traces_fini(&server->workspace.traces);
+	questions_fini(&server->workspace.questions);
 	free(server->url);
 	free(server->launch_url);
 	free(server);

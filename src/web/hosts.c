@@ -1,0 +1,177 @@
+/* Saved hosts, connecting to them, and passing requests on to their agents. */
+#include "project/hosts.h"
+
+#include "control/control.h"
+#include "output/number.h"
+#include "project/streamed.h"
+#include "web/routes.h"
+
+#include <ctype.h>
+
+static void describe_connection(struct connection *connection, json_object *host)
+{
+	bool is_up = link_is_up(connection->link);
+	member_set(host, "facts", link_facts(connection->link));
+	HOLD(&connection->owner->lock);
+	member_set_text(host, "state",
+			is_up		       ? "connected"
+			: connection->attempts ? "connecting"
+					       : "cut");
+	member_set_text(host, "problem", connection->problem);
+}
+
+struct error *get_hosts(struct request *request)
+{
+	AUTO_JSON json_object *answer = json_object_new_object();
+	json_object *hosts = member_list(answer, "hosts");
+	saved_read_all(&saved_hosts, hosts, member_list(answer, "problems"));
+	list_foreach(host, hosts) {
+		AUTO(connection_release)
+		struct connection *connection = connections_find(&request->workspace->connections,
+								 member_text(host, "name"));
+		member_set_text(host, "state", "disconnected");
+		if (connection)
+			describe_connection(connection, host);
+	}
+	out_members(request->out, answer);
+	return NULL;
+}
+
+static void disconnect(struct request *request, const char *name)
+{
+	AUTO(connection_release)
+	struct connection *connection = connections_find(&request->workspace->connections, name);
+	if (connection)
+		connection_close(connection);
+}
+
+struct error *post_hosts(struct request *request)
+{
+	AUTO_JSON json_object *host = NULL;
+	TRY(request_body(request, &host));
+	TRY(host_save(host, request_text(request, "replace")));
+	disconnect(request, member_text(host, "name"));
+	return NULL;
+}
+
+struct error *delete_hosts(struct request *request)
+{
+	const char *name;
+	TRY(request_need_text(request, "host", &name));
+	disconnect(request, name);
+	return host_remove(name);
+}
+
+static struct error *connect_to(struct request *request, const char *name, struct connection **out)
+{
+	struct workspace *workspace = request->workspace;
+	return connections_open(&workspace->connections, name, workspace->questions.address, out);
+}
+
+struct error *post_hosts_connect(struct request *request)
+{
+	const char *name;
+	AUTO(connection_release) struct connection *connection = NULL;
+	TRY(request_need_text(request, "host", &name));
+	return connect_to(request, name, &connection);
+}
+
+struct error *post_hosts_disconnect(struct request *request)
+{
+	const char *name;
+	TRY(request_need_text(request, "host", &name));
+	disconnect(request, name);
+	return NULL;
+}
+
+struct error *request_connection(struct request *request, const char *name, struct connection **out)
+{
+	if (strcmp(name, LOCAL_HOST) == 0)
+		return connect_to(request, name, out);
+	*out = connections_find(&request->workspace->connections, name);
+	return *out && link_is_up((*out)->link)
+		       ? NULL
+		       : request_refuse(request, MHD_HTTP_CONFLICT, "%s is not connected", name);
+}
+
+static struct error *take_data(json_object *question, struct text *payload)
+{
+	for (const char *at = member_text(question, "data"); at && *at; at += 2) {
+		if (!isxdigit((unsigned char)at[0]) || !isxdigit((unsigned char)at[1]))
+			return error_new(ERROR_USAGE, "'data' must be pairs of hexadecimal digits");
+		char byte = (char)strtoul((const char[]){ at[0], at[1], '\0' }, NULL, 16);
+		text_append(payload, &byte, 1);
+	}
+	json_object_object_del(question, "data");
+	return NULL;
+}
+
+static void out_data(struct request *request, const struct text *payload)
+{
+	char *digits = arena_alloc(request->arena, 2 * payload->length + 1), *end = digits;
+	for (size_t i = 0; i < payload->length; i++)
+		end = put_hex_byte(end, payload->bytes[i]);
+	out_bytes(request->out, "data", digits, end - digits);
+}
+
+static void note_job(struct connection *connection, json_object *question)
+{
+	const char *spool = member_text(question, "spool");
+	HOLD(&connection->owner->lock);
+	if (connection->spools && spool && member_is(question, "verb", "start-job"))
+		member_set_flag(connection->spools, spool, true);
+	if (connection->spools && spool && member_is(question, "verb", "drop-spool"))
+		json_object_object_del(connection->spools, spool);
+}
+
+static struct error *read_question(struct request *request, struct connection **connection,
+				   json_object **question)
+{
+	const char *name;
+	TRY(request_need_text(request, "host", &name));
+	TRY(request_body(request, question));
+	member_set_number(*question, "protocol", CONTROL_PROTOCOL);
+	return request_connection(request, name, connection);
+}
+
+struct error *post_agent(struct request *request)
+{
+	AUTO(connection_release) struct connection *connection = NULL;
+	AUTO_JSON json_object *question = NULL;
+	AUTO_TEXT struct text payload = { 0 };
+	AUTO_FRAME struct wire_frame reply = { 0 };
+	TRY(read_question(request, &connection, &question));
+	TRY(take_data(question, &payload));
+	note_job(connection, question);
+	TRY(link_exchange(connection->link, question, &payload, &reply));
+	json_object_object_del(reply.message, "data");
+	out_members(request->out, reply.message);
+	out_data(request, &reply.payload);
+	return NULL;
+}
+
+/* Streams that nobody is receiving, as after this server's last run. */
+static void take_up_streams(struct connection *connection, json_object *sessions)
+{
+	list_foreach(session, sessions) {
+		AUTO(transfer_close) struct transfer *transfer = NULL;
+		error_free(session_transfer(connection->link, session, &transfer));
+		if (transfer && transfer_state(transfer)->is_leader)
+			connection_receive(connection, TAKE(transfer));
+	}
+}
+
+struct error *post_control_on_host(struct request *request)
+{
+	AUTO(connection_release) struct connection *connection = NULL;
+	AUTO_JSON json_object *question = NULL;
+	AUTO_JSON json_object *reply = NULL;
+	struct transfer *transfer = NULL;
+	TRY(read_question(request, &connection, &question));
+	TRY(project_control(connection->link, question, &reply, &transfer));
+	if (transfer)
+		connection_receive(connection, transfer);
+	take_up_streams(connection, member(member(reply, "result"), "sessions"));
+	out_members(request->out, reply);
+	return NULL;
+}

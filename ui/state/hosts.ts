@@ -1,0 +1,56 @@
+/** The saved hosts, their connections, and what ssh is asking. */
+import { batch, signal } from '@preact/signals';
+import * as api from '../api/hosts';
+import { Machine } from './control';
+import { poll } from './poll';
+import { settle, valueOf } from './resource';
+
+const CONNECTING_POLL_MS = 100;
+const IDLE_POLL_MS = 1000;
+
+export const hosts = signal<readonly api.Host[]>([]);
+export const hostProblems = signal<readonly string[]>([]);
+export const questions = signal<readonly api.Question[]>([]);
+
+let connecting = 0;
+
+export const refreshHosts = poll(async () => {
+  // The poll of traces reports a server that is gone.
+  const listed = valueOf(await settle(api.listHosts()));
+  const asked = valueOf(await settle(api.listQuestions()));
+  batch(() => {
+    if (listed && JSON.stringify(listed.hosts) !== JSON.stringify(hosts.value))
+      hosts.value = listed.hosts;
+    if (listed && listed.problems.join() !== hostProblems.value.join())
+      hostProblems.value = listed.problems;
+    if (asked) questions.value = asked.questions;
+  });
+  return connecting || questions.value.length ? CONNECTING_POLL_MS : IDLE_POLL_MS;
+});
+
+export const isConnected = (name: string): boolean =>
+  hosts.value.some((host) => host.name === name && host.state === 'connected');
+
+const machines = new Map<string, Machine>();
+
+export function machineOf(name: string): Machine {
+  const machine = machines.get(name) ?? new Machine(name, () => isConnected(name));
+  machines.set(name, machine);
+  return machine;
+}
+
+/** The list shows the outcome by the time this resolves. */
+export async function changeHosts(work: Promise<unknown>): Promise<void> {
+  try {
+    await work;
+  } finally {
+    await refreshHosts();
+  }
+}
+
+export async function connect(name: string): Promise<void> {
+  connecting++;
+  void refreshHosts();
+  await changeHosts(api.connect(name).finally(() => connecting--));
+  await machineOf(name).refresh();
+}
