@@ -1,7 +1,7 @@
 import inter from '@fontsource-variable/inter/files/inter-latin-wght-normal.woff2';
 import { render } from 'preact';
 import { keepViewInAddress } from './state/address';
-import { refreshLibrary } from './state/experiment';
+import { keepLibraryLoaded } from './state/experiment';
 import { reportOwnFaults } from './state/notices';
 import { keepTilesLoaded } from './state/tiles';
 import { listenForShortcuts } from './views/shortcuts';
@@ -12,11 +12,13 @@ import './styles/shell.css';
 import './styles/side.css';
 import './styles/timeline.css';
 import './styles/drawer.css';
+import '@xterm/xterm/css/xterm.css';
+import './styles/hosts.css';
 
 reportOwnFaults();
 keepViewInAddress();
 keepTilesLoaded();
-void refreshLibrary();
+keepLibraryLoaded();
 listenForShortcuts();
 
 // A canvas is not redrawn when a font arrives, so the font comes first.

@@ -12,7 +12,8 @@ const CONTENT_TYPES = {
   '.svg': 'image/svg+xml',
 };
 
-const NOTICE = `/* Includes Preact and its Signals (MIT licence, (c) the Preact authors) and the font
+const NOTICE = `/* Includes xterm.js (MIT licence, (c) the xterm.js authors),
+   Preact and its Signals (MIT licence, (c) the Preact authors) and the font
    Inter (SIL Open Font License 1.1, https://openfontlicense.org, (c) the Inter Project Authors). */`;
 
 const folder = argv[2];

@@ -44,6 +44,8 @@ export interface Session extends Totals {
   readonly state: 'created' | 'started' | 'paused' | 'finished';
   readonly mode: 'normal' | 'snapshot' | 'flight-recorder' | 'no-output';
   readonly path?: string;
+  /** The folder here that it is streamed to. */
+  readonly destination?: string;
   readonly append: boolean;
   readonly consumers: number;
   readonly channels: readonly Channel[];
@@ -77,8 +79,13 @@ export interface Reply<T> {
   readonly result: T;
 }
 
-export async function control<T>(verb: string, members: object = {}): Promise<Reply<T>> {
+export async function control<T>(
+  host: string | undefined,
+  verb: string,
+  members: object = {},
+): Promise<Reply<T>> {
   const reply = await request<Reply<T> | { error: { message: string } }>('POST', 'control', {
+    query: { host },
     body: { verb, ...members },
   });
   if ('error' in reply) throw new Error(reply.error.message);

@@ -1,3 +1,4 @@
+import { askAgent } from './hosts';
 import { request } from './http';
 
 export interface ExecutableTarget {
@@ -17,8 +18,10 @@ export interface JavaTarget {
   readonly directory?: string;
 }
 
-export type Target =
-  ExecutableTarget | JavaTarget | { readonly kind: 'process'; readonly pid: number };
+/** With no `host`, it is on this machine. */
+export type Target = { readonly host?: string } & (
+  ExecutableTarget | JavaTarget | { readonly kind: 'process'; readonly pid: number }
+);
 
 export interface Experiment {
   readonly name?: string;
@@ -55,7 +58,12 @@ export interface Folder {
   readonly path: string;
   readonly parent?: string;
   readonly cut: boolean;
-  readonly entries: readonly { name: string; kind: 'folder' | 'trace' | 'executable' | 'file' }[];
+  readonly entries: readonly {
+    name: string;
+    kind: 'folder' | 'trace' | 'executable' | 'file';
+    size: number;
+    modified_s: number;
+  }[];
 }
 
 export interface Process {
@@ -76,7 +84,14 @@ export const deleteExperiment = (name: string) =>
   request<Saved>('DELETE', 'experiments', { query: { name } });
 
 export const listInstruments = () => request<{ instruments: Instrument[] }>('GET', 'instruments');
-export const listProcesses = () => request<{ processes: Process[] }>('GET', 'processes');
-export const listFolder = (path: string) => request<Folder>('GET', 'files', { query: { path } });
+
+async function lookUp<T>(host: string | undefined, route: string, verb: string, query = {}) {
+  return host ? (await askAgent<T>(host, verb, query)).result : request<T>('GET', route, { query });
+}
+
+export const listProcesses = (host?: string) =>
+  lookUp<{ processes: Process[] }>(host, 'processes', 'processes');
+export const listFolder = (path: string, host?: string) =>
+  lookUp<Folder>(host, 'files', 'list', { path: path || undefined });
 export const listMainClasses = (path: string, signal: AbortSignal) =>
   request<{ main_class?: string; classes: string[] }>('GET', 'jar', { query: { path }, signal });

@@ -67,7 +67,11 @@ export async function askAgent<T>(
 ): Promise<{ result: T; data: Uint8Array<ArrayBuffer> }> {
   const reply = await request<
     { result: T; data: string } | { error: { code: string; message: string } }
-  >('POST', 'agent', { query: { host }, body: { verb, ...members, data: data && toHex(data) }, signal });
+  >('POST', 'agent', {
+    query: { host },
+    body: { verb, ...members, data: data && toHex(data) },
+    signal,
+  });
   if ('error' in reply) throw new Refusal(reply.error.message, reply.error.code);
   return { result: reply.result, data: fromHex(reply.data) };
 }
@@ -77,7 +81,7 @@ const PART_BYTES = 2 ** 20;
 /** Stops after the part that reaches `limit`. */
 export async function readFile(host: string, path: string, limit = Infinity): Promise<Blob> {
   const parts: Blob[] = [];
-  for (let offset = 0; offset < limit; ) {
+  for (let offset = 0; offset < limit;) {
     const { data } = await askAgent(host, 'read', { path, offset });
     if (!data.length) break;
     parts.push(new Blob([data]));

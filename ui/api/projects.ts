@@ -23,7 +23,8 @@ export interface Entry {
 export type Import = Required<Entry> & { path: string } & ({ link: boolean } | { host: string });
 
 export const listProjects = () => request<{ projects: Project[] }>('GET', 'projects');
-export const createProject = (project: string) => request('POST', 'projects', { body: { project } });
+export const createProject = (project: string) =>
+  request('POST', 'projects', { body: { project } });
 export const importTrace = (body: Import) => request('POST', 'projects/import', { body });
 export const renameEntry = (entry: Entry, name: string) =>
   request('POST', 'projects/rename', { body: { ...entry, name } });

@@ -2,8 +2,9 @@ import type { Target } from '../api/experiments';
 import { baseName } from './format';
 
 export function nameOf(target: Target): string {
-  if (target.kind === 'process') return `Process ${target.pid}`;
-  return baseName(target.kind === 'java' ? target.jar : target.path);
+  const place = target.host ? ` on ${target.host}` : '';
+  if (target.kind === 'process') return `Process ${target.pid}${place}`;
+  return baseName(target.kind === 'java' ? target.jar : target.path) + place;
 }
 
 /** Roughly as a shell would have it. */

@@ -28,23 +28,30 @@ export interface Survey {
   readonly sessions: readonly Session[];
 }
 
-type SessionSettings = Pick<Session, 'mode' | 'path' | 'append' | 'consumers'>;
+type SessionSettings = Pick<Session, 'mode' | 'path' | 'append' | 'consumers' | 'destination'> & {
+  project?: string;
+};
 
 /** One machine's providers and sessions, and the changes that can be made to them. */
 export class Machine {
   readonly survey = signal<Resource<Survey>>(LOADING);
 
   readonly refresh = poll(async () => {
-    if (sidePane.value === 'sessions' && !document.hidden)
+    if (sidePane.value === 'sessions' && !document.hidden && this.canBeAsked())
       this.survey.value = await settle(this.ask());
     return POLL_MS;
   });
 
-  /** `key` begins the keys of its nodes in the tree. */
+  /** With no `host`, it is this one. */
   constructor(
-    readonly key: string,
-    private readonly request: typeof control,
+    readonly host?: string,
+    private readonly canBeAsked = () => true,
   ) {}
+
+  /** It begins the keys of its nodes in the tree. */
+  get key(): string {
+    return this.host === undefined ? 'here' : `host/${this.host}`;
+  }
 
   get openSessions(): Session[] {
     return valueOf(this.survey.value)?.sessions.filter(({ state }) => state !== 'finished') ?? [];
@@ -107,14 +114,14 @@ export class Machine {
   }
 
   private async ask(): Promise<Survey> {
-    const { providers } = (await this.request<Survey>('providers')).result;
-    const open = (await this.request<Survey>('sessions')).result.sessions;
-    const finished = (await this.request<Survey>('finished')).result.sessions;
+    const { providers } = (await control<Survey>(this.host, 'providers')).result;
+    const open = (await control<Survey>(this.host, 'sessions')).result.sessions;
+    const finished = (await control<Survey>(this.host, 'finished')).result.sessions;
     return { providers, sessions: [...open, ...finished] };
   }
 
   private async send<T>(verb: string, members: object): Promise<T> {
-    const { warnings, result } = await this.request<T>(verb, members);
+    const { warnings, result } = await control<T>(this.host, verb, members);
     for (const warning of warnings) notify('info', warning);
     return result;
   }
@@ -129,5 +136,5 @@ export class Machine {
   }
 }
 
-export const thisMachine = new Machine('here', control);
+export const thisMachine = new Machine();
 export const selectedNode = signal('');

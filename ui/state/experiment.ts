@@ -2,6 +2,8 @@
 import { batch, computed, signal } from '@preact/signals';
 import * as api from '../api/experiments';
 import { nameOf } from '../model/target';
+import { isConnected } from './hosts';
+import { outputOn } from './job';
 import { poll } from './poll';
 import { LOADING, type Resource, settle, valueOf } from './resource';
 import { tab } from './shell';
@@ -114,11 +116,31 @@ export function removeInstrument(id: string): void {
   chosenInstruments.value = chosenInstruments.value.filter((other) => other !== id);
 }
 
-export async function refreshLibrary(): Promise<void> {
-  library.value = await settle(
-    api.listInstruments().then(({ instruments }) => [DEFAULT_SET, ...instruments]),
-  );
+/** The host of the target, once it can be asked. */
+const reachedHost = computed(() => {
+  const host = target.value?.host;
+  return host && isConnected(host) ? host : undefined;
+});
+
+/** A host is sent the user's own instruments, but whether the others can run is for it to say. */
+async function listInstruments(host?: string): Promise<api.Instrument[]> {
+  const { instruments } = await api.listInstruments();
+  if (!host) return instruments;
+  const listed = await outputOn(host, 'instruments', '--json');
+  const there = JSON.parse(listed) as { name: string; reason: string | null }[];
+  return instruments.map((instrument) => ({
+    ...instrument,
+    unavailable: there.find(({ name }) => name === instrument.id)?.reason ?? undefined,
+  }));
 }
+
+export async function refreshLibrary(): Promise<void> {
+  const host = reachedHost.peek();
+  const listed = await settle(listInstruments(host).then((all) => [DEFAULT_SET, ...all]));
+  if (host === reachedHost.peek()) library.value = listed;
+}
+
+export const keepLibraryLoaded = () => reachedHost.subscribe(() => void refreshLibrary());
 
 export async function refreshSaved(): Promise<void> {
   saved.value = await settle(api.listSaved());

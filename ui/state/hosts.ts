@@ -31,10 +31,14 @@ export const refreshHosts = poll(async () => {
 export const isConnected = (name: string): boolean =>
   hosts.value.some((host) => host.name === name && host.state === 'connected');
 
+export const canTrace = (name: string): boolean =>
+  isConnected(name) &&
+  hosts.value.some((host) => host.name === name && host.subsystems.includes('tracing'));
+
 const machines = new Map<string, Machine>();
 
 export function machineOf(name: string): Machine {
-  const machine = machines.get(name) ?? new Machine(name, () => isConnected(name));
+  const machine = machines.get(name) ?? new Machine(name, () => canTrace(name));
   machines.set(name, machine);
   return machine;
 }

@@ -44,7 +44,7 @@ export class Job {
   /** Gives its exit status. `show` is told whether the bytes are from stderr. */
   async follow(show: (bytes: Uint8Array, isError: boolean) => unknown): Promise<number> {
     try {
-      for (let ends = { stdout: 0, stderr: 0 }; ; ) {
+      for (let ends = { stdout: 0, stderr: 0 }; ;) {
         const { result, data } = await this.ask({ ...ends, wait_ms: this.isWatched ? WAIT_MS : 0 });
         const { stdout, stderr, status } = result;
         if (stdout.size) await show(data.subarray(0, stdout.size), false);
@@ -87,7 +87,12 @@ export class Job {
     const { host, spool, closing } = this;
     for (;;) {
       try {
-        return await askAgent<Report>(host, 'job', { spool, ...members }, { data, signal: closing.signal });
+        return await askAgent<Report>(
+          host,
+          'job',
+          { spool, ...members },
+          { data, signal: closing.signal },
+        );
       } catch (error) {
         if (error instanceof Refusal || closing.signal.aborted) throw error;
         await pause(UNWATCHED_PAUSE_MS);

@@ -2,8 +2,8 @@
 import { computed, signal } from '@preact/signals';
 import { DARK, LIGHT } from '../render/theme';
 
-export const SIDE_PANES = ['experiment', 'sessions'] as const;
-export const TABS = ['details', 'events', 'flame', 'reports', 'source', 'output'] as const;
+export const SIDE_PANES = ['experiment', 'sessions', 'projects'] as const;
+export const TABS = ['details', 'events', 'flame', 'reports', 'source', 'output', 'hosts'] as const;
 export type SidePane = (typeof SIDE_PANES)[number];
 export type Tab = (typeof TABS)[number];
 

@@ -16,7 +16,7 @@ type Wanted = 'executable' | 'jar' | 'folder' | 'trace' | 'jvm';
 
 const SHOWN_LIMIT = 500;
 
-const ICONS: Record<Entry['kind'], IconName> = {
+export const ENTRY_ICONS: Record<Entry['kind'], IconName> = {
   folder: 'folder',
   trace: 'timeline',
   executable: 'terminal',
@@ -32,8 +32,8 @@ const ANSWERS: Record<Wanted, (entry: Entry) => boolean> = {
   folder: () => false,
 };
 
-const isFolder = ({ kind }: Entry) => kind === 'folder' || kind === 'trace';
-const pathIn = (folder: Folder, name: string) => `${folder.path.replace(/\/$/, '')}/${name}`;
+export const isFolder = ({ kind }: Entry) => kind === 'folder' || kind === 'trace';
+export const pathIn = (folder: Folder, name: string) => `${folder.path.replace(/\/$/, '')}/${name}`;
 
 function Listing(props: {
   folder: Folder;
@@ -65,7 +65,7 @@ function Listing(props: {
             onClick={() => (isAnswer ? props.onChoose : props.onEnter)(path)}
             onDblClick={(event) => isAnswer && event.currentTarget.form?.requestSubmit()}
           >
-            <Icon name={ICONS[entry.kind]} />
+            <Icon name={ENTRY_ICONS[entry.kind]} />
             <span class="clip grow">{entry.name}</span>
             {!isAnswer && <Icon name="right" />}
           </button>
@@ -82,13 +82,14 @@ function BrowseDialog(props: {
   title: string;
   wanted: Wanted;
   start: string;
+  host?: string;
   onChoose: (path: string) => unknown;
 }) {
   const [path, setPath] = useState(props.start);
   /** What was typed or clicked. Without it, the folder on show is the answer. */
   const [chosen, setChosen] = useState<string>();
   const [filter, setFilter] = useState('');
-  const listing = useResource(() => listFolder(path), [path]);
+  const listing = useResource(() => listFolder(path, props.host), [path]);
   const folder = valueOf(listing);
   const takesFolder = props.wanted !== 'executable' && props.wanted !== 'jar';
   const answer = chosen ?? (takesFolder ? folder?.path : undefined) ?? '';
@@ -132,11 +133,21 @@ function BrowseDialog(props: {
   );
 }
 
-export function PathField({ wanted, ...field }: TextFieldProps & { wanted: Wanted }) {
+export function PathField({
+  wanted,
+  host,
+  ...field
+}: TextFieldProps & { wanted: Wanted; host?: string }) {
   const start = field.value.startsWith('/') ? field.value : '';
   const browse = () =>
     openDialog(
-      <BrowseDialog title={field.label} wanted={wanted} start={start} onChoose={field.onChange} />,
+      <BrowseDialog
+        title={field.label}
+        wanted={wanted}
+        start={start}
+        host={host}
+        onChoose={field.onChange}
+      />,
     );
   return (
     <TextField {...field}>

@@ -51,6 +51,7 @@ export function Header() {
   const panes = [
     ['experiment', 'Experiment', 'flask'],
     ['sessions', 'Sessions', 'tree'],
+    ['projects', 'Projects', 'database'],
   ] as const;
   return (
     <header class="header">

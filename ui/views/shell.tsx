@@ -6,16 +6,19 @@ import { ControlPane } from './control/pane';
 import { Drawer } from './drawer/drawer';
 import { ExperimentPane } from './experiment/pane';
 import { Header } from './header';
+import { Questions } from './hosts/questions';
 import { DialogHost } from './kit/dialog';
 import { MenuHost } from './kit/menu';
 import { Splitter } from './kit/splitter';
 import { Loading, Notices, Problem } from './kit/status';
+import { ProjectsPane } from './projects/pane';
 import { Timeline } from './timeline/timeline';
 import { Welcome } from './welcome';
 
 const PANES: Record<SidePane, ComponentType> = {
   experiment: ExperimentPane,
   sessions: ControlPane,
+  projects: ProjectsPane,
 };
 
 function Side() {
@@ -57,6 +60,7 @@ export function Shell() {
         </main>
       </div>
       <DialogHost />
+      <Questions />
       <MenuHost />
       <Notices />
     </>

@@ -10,6 +10,7 @@ import { confirmDeletion, openDialog } from '../kit/dialog';
 import type { Fact } from '../kit/facts';
 import type { IconName } from '../kit/icon';
 import type { TreeNode } from '../kit/tree';
+import { ImportDialog } from '../projects/import';
 import { ChannelsDialog } from './channels';
 import { EventsDialog } from './events';
 import { DOMAIN_NAMES, MODE_NAMES, SessionDialog } from './session';
@@ -19,6 +20,8 @@ export interface ControlNode extends TreeNode {
   readonly children?: readonly ControlNode[];
   /** What the toolbar acts on. */
   readonly session?: Session;
+  /** Of it and all below it. */
+  readonly machine?: Machine;
 }
 
 const STATE_TONES = { created: '', started: 'good', paused: 'caution', finished: '' };
@@ -43,10 +46,19 @@ const eventsAction = (props: Parameters<typeof EventsDialog>[0]): Action => ({
   run: () => openDialog(<EventsDialog {...props} />),
 });
 
-async function takeSnapshot(machine: Machine, session: string): Promise<void> {
+async function takeSnapshot(machine: Machine, session: string, destination?: string) {
   const { path } = await machine.change<{ path: string }>('snapshot', { session });
-  notify('info', `The snapshot is in ${path}`);
-  await openTrace(path);
+  const place = destination ? `${destination}/${baseName(path)}` : path;
+  const isHere = !machine.host || destination;
+  notify('info', `The snapshot is in ${place}${isHere ? '' : ` on ${machine.host}`}`);
+  if (isHere) await openTrace(place);
+}
+
+function lossOnDeleting({ host }: Machine, path: string, destination?: string): string {
+  if (destination)
+    return `It leaves this list. The trace that was streamed to ${destination} stays.`;
+  if (!path) return 'It has no trace.';
+  return `Its trace in ${path}${host ? ` on ${host}` : ''} will be removed for good.`;
 }
 
 /** A finished session has another key, since its name is free again. */
@@ -57,10 +69,22 @@ async function finish(machine: Machine, session: string): Promise<void> {
 
 /** With no session they are all disabled. */
 export function sessionActions(machine: Machine, session?: Session) {
-  const { name = '', state, mode, path = '', id, channels = [], traces = [] } = session ?? {};
+  const {
+    name = '',
+    state,
+    mode,
+    path = '',
+    destination,
+    id,
+    channels = [],
+    traces = [],
+  } = session ?? {};
   const isOpen = state !== undefined && state !== 'finished';
   const keepsInMemory = mode === 'snapshot' || mode === 'flight-recorder';
-  const trace = mode === 'normal' && state !== 'created' ? path : traces.at(-1);
+  const written = mode === 'normal' && state !== 'created' ? path : traces.at(-1);
+  const trace = destination && state !== 'created' ? destination : written;
+  /** Where that trace is, unless it is here. */
+  const host = destination ? undefined : machine.host;
   const action = (label: string, icon: IconName, isEnabled: boolean, run: () => void): Action => ({
     label,
     icon,
@@ -75,11 +99,25 @@ export function sessionActions(machine: Machine, session?: Session) {
       'Take a snapshot',
       'camera',
       isOpen && state !== 'created' && keepsInMemory,
-      () => attempt(takeSnapshot(machine, name)),
+      () => attempt(takeSnapshot(machine, name, destination)),
     ),
     finish: action('Finish', 'stop', isOpen, () => attempt(finish(machine, name))),
-    view: action('View on the timeline', 'timeline', !!trace, () =>
+    view: action('View on the timeline', 'timeline', !!trace && !host, () =>
       attempt(openTrace(trace ?? '')),
+    ),
+    toProject: action(
+      'Import to a project…',
+      'save',
+      !!trace && !(host && isOpen && !keepsInMemory),
+      () =>
+        openDialog(
+          <ImportDialog
+            host={host}
+            path={trace}
+            name={name}
+            isGrowing={isOpen && (!!destination || !keepsInMemory)}
+          />,
+        ),
     ),
     events: {
       ...eventsAction({ machine, session: name, domain: channels[0]?.domain ?? 'ust' }),
@@ -92,10 +130,8 @@ export function sessionActions(machine: Machine, session?: Session) {
       openDialog(<ChannelsDialog machine={machine} session={name} />),
     ),
     remove: action('Delete…', 'trash', state === 'finished', () =>
-      confirmDeletion(
-        `Delete ${name}?`,
-        path ? `Its trace in ${path} will be removed for good.` : 'It has no trace.',
-        () => machine.change('delete', { id }),
+      confirmDeletion(`Delete ${name}?`, lossOnDeleting(machine, path, destination), () =>
+        machine.change('delete', { id }),
       ),
     ),
   };
@@ -182,7 +218,7 @@ function channelNode(machine: Machine, session: Session, channel: Channel): Cont
 
 function sessionNode(machine: Machine, session: Session): ControlNode {
   const { name, state, failure, discarded } = session;
-  const { start, pause, snapshot, finish, view, events, channels, settings, remove } =
+  const { start, pause, snapshot, finish, view, events, channels, settings, toProject, remove } =
     sessionActions(machine, session);
   return {
     key: machine.keyOf(session),
@@ -195,13 +231,13 @@ function sessionNode(machine: Machine, session: Session): ControlNode {
     },
     isFolded: state === 'finished',
     children: session.channels.map((channel) => channelNode(machine, session, channel)),
-    actions: [view, events, start, pause, snapshot, finish, channels, settings, remove],
+    actions: [view, events, start, pause, snapshot, finish, channels, settings, toProject, remove],
     facts: [
       ['Failure', failure],
       ['State', state],
       ...totalsOf(session),
       ['Mode', MODE_NAMES[session.mode]],
-      ['Path', session.path],
+      session.destination ? ['Streamed to', session.destination] : ['Path', session.path],
       ['Consumers', session.consumers],
       ['Append', yesNo(session.append)],
       ['Warnings', session.warnings?.join('\n') || undefined],
@@ -217,7 +253,7 @@ function targetNode(
   return {
     key: `${machine.key}/provider/${domain}/${pid ?? ''}`,
     icon: pid === undefined ? 'computer' : 'terminal',
-    label: program === undefined ? 'This machine' : baseName(program),
+    label: program === undefined ? 'Whole system' : baseName(program),
     note: pid?.toString(),
     actions: [eventsAction({ machine, domain, pid }), newSessionAction(machine, domain)],
     facts: [
@@ -254,7 +290,7 @@ function providerNode(machine: Machine, { name, unavailable, targets }: Provider
 export const machineNodes = (machine: Machine, { providers, sessions }: Survey): ControlNode[] => [
   {
     key: `${machine.key}/providers`,
-    icon: 'computer',
+    icon: 'chip',
     label: 'Providers',
     children: providers.map((provider) => providerNode(machine, provider)),
     actions: [],

@@ -1,25 +1,34 @@
 import { useEffect } from 'preact/hooks';
-import { type Survey, selectedNode, thisMachine } from '../../state/control';
+import { type Machine, selectedNode, thisMachine } from '../../state/control';
+import { hostProblems } from '../../state/hosts';
+import { newHostAction, rootNodes } from '../hosts/nodes';
 import { ActionButtons } from '../kit/action';
 import { Facts } from '../kit/facts';
-import { Loaded } from '../kit/status';
+import { Problem } from '../kit/status';
 import { Tree } from '../kit/tree';
-import { type ControlNode, machineNodes, newSessionAction, sessionActions } from './nodes';
+import { type ControlNode, newSessionAction, sessionActions } from './nodes';
 
-const flattened = (nodes: readonly ControlNode[]): ControlNode[] =>
-  nodes.flatMap((node) => [node, ...flattened(node.children ?? [])]);
+/** Each with the machine of the node above it. */
+const flattened = (nodes: readonly ControlNode[], above?: Machine): ControlNode[] =>
+  nodes.flatMap(({ machine = above, ...node }) => [
+    { ...node, machine },
+    ...flattened(node.children ?? [], machine),
+  ]);
 
-function Control(known: Survey) {
-  const roots = machineNodes(thisMachine, known);
+export function ControlPane() {
+  useEffect(() => void thisMachine.refresh(), []);
+  const roots = rootNodes();
   const node = flattened(roots).find(({ key }) => key === selectedNode.value);
+  const machine = node?.machine ?? thisMachine;
+  const newSession = { ...newSessionAction(machine), disabled: !!node && !node.machine };
   const { events, start, pause, snapshot, finish, view, remove } = sessionActions(
-    thisMachine,
+    machine,
     node?.session,
   );
   return (
     <>
       <div class="toolbar" role="toolbar" aria-label="Session">
-        <ActionButtons actions={[newSessionAction(thisMachine), events]} />
+        <ActionButtons actions={[newHostAction, newSession, events]} />
         <span class="divider" />
         <ActionButtons actions={[start, pause, snapshot, finish]} />
         <span class="divider" />
@@ -31,6 +40,11 @@ function Control(known: Survey) {
         selected={selectedNode.value}
         onSelect={(key) => (selectedNode.value = key)}
       />
+      {hostProblems.value.map((text) => (
+        <Problem key={text} tone="warning">
+          {text}
+        </Problem>
+      ))}
       <section class="properties">
         <h3 class="clip">Properties{node && ` · ${node.label}`}</h3>
         {node ? (
@@ -43,9 +57,4 @@ function Control(known: Survey) {
       </section>
     </>
   );
-}
-
-export function ControlPane() {
-  useEffect(() => void thisMachine.refresh(), []);
-  return <Loaded from={thisMachine.survey.value}>{(known) => <Control {...known} />}</Loaded>;
 }

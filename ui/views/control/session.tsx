@@ -5,6 +5,7 @@ import { PathField } from '../browse';
 import { Dialog } from '../kit/dialog';
 import { Checkbox, Choice, TextField } from '../kit/form';
 import { Problem } from '../kit/status';
+import { ProjectField } from '../projects/import';
 
 export const DOMAIN_NAMES: Record<Domain, string> = { ust: 'User space', kernel: 'Kernel' };
 
@@ -34,7 +35,12 @@ export const FixedNote = () => (
 export function SessionDialog(props: { machine: Machine; session?: Session; domain?: Domain }) {
   const { machine, session, domain = 'ust' } = props;
   const [name, setName] = useState(session?.name ?? '');
-  const [path, setPath] = useState(session?.path ?? '');
+  const [path, setPath] = useState(session?.destination ?? session?.path ?? '');
+  const [place, setPlace] = useState<'here' | 'host'>(
+    session && !session.destination ? 'host' : 'here',
+  );
+  const [project, setProject] = useState('');
+  const streams = machine.host !== undefined && place === 'here';
   const [mode, setMode] = useState(session?.mode ?? 'normal');
   const [append, setAppend] = useState(session?.append ?? false);
   const [consumers, setConsumers] = useState(String(session?.consumers ?? 1));
@@ -44,7 +50,16 @@ export function SessionDialog(props: { machine: Machine; session?: Session; doma
   async function run() {
     if (!/^\s*\d+\s*$/.test(consumers))
       throw new Error('The number of consumers must be a whole number.');
-    const settings = { mode, path: path.trim() || undefined, append, consumers: Number(consumers) };
+    const folder = path.trim() || undefined;
+    if (streams && !folder && !project.trim())
+      throw new Error('Name a folder or a project to stream the trace to.');
+    const streaming = session ? {} : { destination: folder, project: project.trim() || undefined };
+    const settings = {
+      mode,
+      append,
+      consumers: Number(consumers),
+      ...(streams ? streaming : { path: folder }),
+    };
     if (session) return machine.change('configure', { session: session.name, ...settings });
     const created = await machine.createSession(name.trim() || undefined, settings, domain);
     return (selectedNode.value = machine.keyOf(created.description));
@@ -62,14 +77,33 @@ export function SessionDialog(props: { machine: Machine; session?: Session; doma
         value={name}
         onChange={setName}
       />
+      {machine.host && (
+        <div class="field">
+          <span>Trace location</span>
+          <Choice
+            label="Trace location"
+            options={[
+              ['here', 'Streamed to this machine'],
+              ['host', `Stored on ${machine.host}`],
+            ]}
+            disabled={!!session}
+            value={place}
+            onChange={setPlace}
+          />
+        </div>
+      )}
       <PathField
         label="Trace path"
         wanted="folder"
-        placeholder="A new folder in ~/lttng-traces"
-        disabled={disabled}
+        host={streams ? undefined : machine.host}
+        placeholder={streams ? 'Inside the project' : 'A new folder in ~/lttng-traces'}
+        disabled={disabled || !!session?.destination}
         value={path}
         onChange={setPath}
       />
+      {streams && !session && (
+        <ProjectField placeholder="None" value={project} onChange={setProject} />
+      )}
       <Checkbox
         label="Append to a trace that is already there"
         disabled={disabled}

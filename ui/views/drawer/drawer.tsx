@@ -5,8 +5,10 @@ import { lengthOf } from '../../model/viewport';
 import { runState } from '../../state/experiment';
 import { selectedRange, sourcePlace } from '../../state/selection';
 import { TABS, type Tab, drawerHeightPx, tab } from '../../state/shell';
+import { tools } from '../../state/tools';
 import { traceId } from '../../state/traces';
 import { zoomTo } from '../../state/view';
+import { ToolsPane } from '../hosts/pane';
 import { ActionButton } from '../kit/action';
 import { moveFocus } from '../kit/focus';
 import { Icon } from '../kit/icon';
@@ -20,7 +22,8 @@ import { SourcePane } from './source';
 
 interface Pane {
   readonly title: string;
-  readonly View: ComponentType<{ trace: number }>;
+  /** Without one, it is always mounted, and draws itself. */
+  readonly View?: ComponentType<{ trace: number }>;
   /** It covers the selected range. */
   readonly isRanged?: boolean;
   readonly isOffered?: () => boolean;
@@ -33,6 +36,7 @@ const PANES: Record<Tab, Pane> = {
   reports: { title: 'Reports', View: ReportsPane, isRanged: true },
   source: { title: 'Source', View: SourcePane, isOffered: () => !!sourcePlace.value },
   output: { title: 'Output', View: OutputPane, isOffered: () => runState.value !== 'idle' },
+  hosts: { title: 'Hosts', isOffered: () => tools.value.length > 0 },
 };
 
 function Scope() {
@@ -53,7 +57,9 @@ function Scope() {
 export function Drawer() {
   const trace = traceId.value;
   const offered = TABS.filter(
-    (name) => (trace !== undefined || name === 'output') && (PANES[name].isOffered?.() ?? true),
+    (name) =>
+      (trace !== undefined || name === 'output' || name === 'hosts') &&
+      (PANES[name].isOffered?.() ?? true),
   );
   if (!offered.length) return null;
   const current = offered.find((name) => name === tab.value);
@@ -96,7 +102,8 @@ export function Drawer() {
             }}
           />
         </div>
-        {pane && (
+        {offered.includes('hosts') && <ToolsPane isShown={current === 'hosts'} />}
+        {pane?.View && (
           <div class="column" role="tabpanel" aria-label={pane.title}>
             <pane.View key={trace} trace={trace ?? 0} />
           </div>

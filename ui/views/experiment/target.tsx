@@ -2,8 +2,10 @@ import { useState } from 'preact/hooks';
 import * as api from '../../api/experiments';
 import { includesText } from '../../model/format';
 import { target } from '../../state/experiment';
+import { isConnected } from '../../state/hosts';
 import { useResource, valueOf } from '../../state/resource';
 import { PathField } from '../browse';
+import { HostField } from '../hosts/field';
 import { ActionButton } from '../kit/action';
 import { Dialog, openDialog } from '../kit/dialog';
 import { moveFocus } from '../kit/focus';
@@ -20,7 +22,12 @@ const KINDS = [
 type Draft = Partial<Omit<api.ExecutableTarget, 'kind'> & Omit<api.JavaTarget, 'kind'>>;
 type Bind = (key: keyof Draft) => { value: string; onChange: (value: string) => void };
 
-function CommonFields({ bind }: { bind: Bind }) {
+interface FieldsProps {
+  bind: Bind;
+  host?: string;
+}
+
+function CommonFields({ bind, host }: FieldsProps) {
   return (
     <>
       <TextField
@@ -29,25 +36,28 @@ function CommonFields({ bind }: { bind: Bind }) {
         {...bind('arguments')}
       />
       <PathField
+        host={host}
         label="Working directory"
         wanted="folder"
-        placeholder="Where Tracelight was started"
+        placeholder={host ? 'Where ssh logs in' : 'Where Tracelight was started'}
         {...bind('directory')}
       />
     </>
   );
 }
 
-function JavaFields({ bind }: { bind: Bind }) {
+function JavaFields({ bind, host }: FieldsProps) {
   const jar = bind('jar').value;
   const listing = useResource(
-    async (signal) => (/\.[jw]ar$/i.test(jar) ? api.listMainClasses(jar, signal) : undefined),
-    [jar],
+    async (signal) =>
+      !host && /\.[jw]ar$/i.test(jar) ? api.listMainClasses(jar, signal) : undefined,
+    [jar, host],
   );
   const { main_class, classes } = valueOf(listing) ?? {};
   return (
     <>
       <PathField
+        host={host}
         label="JAR file"
         wanted="jar"
         required
@@ -72,16 +82,33 @@ function JavaFields({ bind }: { bind: Bind }) {
           ))}
         </select>
       </TextField>
-      <PathField label="JVM path" wanted="jvm" placeholder="The java on PATH" {...bind('jvm')} />
+      <PathField
+        host={host}
+        label="JVM path"
+        wanted="jvm"
+        placeholder="The java on PATH"
+        {...bind('jvm')}
+      />
       <TextField label="JVM options" {...bind('options')} />
     </>
   );
 }
 
-function Processes({ pid, onChange }: { pid?: number; onChange: (pid: number) => void }) {
+function Processes({
+  host,
+  pid,
+  onChange,
+}: {
+  host?: string;
+  pid?: number;
+  onChange: (pid: number) => void;
+}) {
   const [filter, setFilter] = useState('');
   const [round, setRound] = useState(0);
-  const listing = useResource(api.listProcesses, [round]);
+  const listing = useResource(
+    () => api.listProcesses(host),
+    [round, host, isConnected(host ?? '')],
+  );
   return (
     <>
       <div class="row">
@@ -133,6 +160,7 @@ function TargetDialog({ before }: { before?: api.Target }) {
   const [kind, setKind] = useState(before?.kind ?? 'executable');
   const [draft, setDraft] = useState<Draft>(before?.kind === 'process' ? {} : { ...before });
   const [pid, setPid] = useState(before?.kind === 'process' ? before.pid : undefined);
+  const [host, setHost] = useState(before?.host);
   const bind: Bind = (key) => ({
     value: draft[key] ?? '',
     onChange: (value) => setDraft((latest) => ({ ...latest, [key]: value })),
@@ -141,17 +169,28 @@ function TargetDialog({ before }: { before?: api.Target }) {
   return (
     <Dialog
       title="Choose a target"
-      submit={{ label: 'OK', disabled: !chosen, run: () => (target.value = chosen) }}
+      submit={{
+        label: 'OK',
+        disabled: !chosen,
+        run: () => (target.value = chosen && { ...chosen, host }),
+      }}
     >
+      <HostField
+        value={host}
+        onChange={(name) => {
+          setHost(name);
+          setPid(undefined);
+        }}
+      />
       <Choice label="Kind of target" options={KINDS} value={kind} onChange={setKind} />
       {kind === 'executable' && (
-        <PathField label="Program" wanted="executable" required {...bind('path')} />
+        <PathField host={host} label="Program" wanted="executable" required {...bind('path')} />
       )}
-      {kind === 'java' && <JavaFields bind={bind} />}
+      {kind === 'java' && <JavaFields bind={bind} host={host} />}
       {kind === 'process' ? (
-        <Processes pid={pid} onChange={setPid} />
+        <Processes host={host} pid={pid} onChange={setPid} />
       ) : (
-        <CommonFields bind={bind} />
+        <CommonFields bind={bind} host={host} />
       )}
     </Dialog>
   );

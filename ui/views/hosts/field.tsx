@@ -16,7 +16,11 @@ export function HostField(props: { value?: string; onChange: (host?: string) => 
   return (
     <div class="field">
       <label for={id}>Host</label>
-      <select id={id} value={props.value ?? LOCAL} onChange={(event) => choose(event.currentTarget.value)}>
+      <select
+        id={id}
+        value={props.value ?? LOCAL}
+        onChange={(event) => choose(event.currentTarget.value)}
+      >
         {[...names].map((name) => (
           <option key={name} value={name}>
             {hostTitle(name)}

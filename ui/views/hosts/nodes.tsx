@@ -1,7 +1,14 @@
 /** The top of the control tree: this machine and each host, with their subsystems. */
-import { type Host, LOCAL, SUBSYSTEMS, type Subsystem, disconnect, removeHost } from '../../api/hosts';
+import {
+  type Host,
+  LOCAL,
+  SUBSYSTEMS,
+  type Subsystem,
+  disconnect,
+  removeHost,
+} from '../../api/hosts';
 import { type Machine, thisMachine } from '../../state/control';
-import { changeHosts, connect, hosts, machineOf } from '../../state/hosts';
+import { canTrace, changeHosts, connect, hosts, machineOf } from '../../state/hosts';
 import { attempt } from '../../state/notices';
 import { type Tool, closeTool, openTool, showTool, tools } from '../../state/tools';
 import { type ControlNode, machineNodes, newSessionAction } from '../control/nodes';
@@ -51,7 +58,14 @@ function tracingNodes(machine: Machine): ControlNode[] {
   if (survey.kind === 'loading') return [];
   const facts = [['Failure', survey.reason] as const];
   return [
-    { key: `${machine.key}/failure`, icon: 'warning', label: 'Tracing', note: survey.reason, actions: [], facts },
+    {
+      key: `${machine.key}/failure`,
+      icon: 'warning',
+      label: 'Tracing',
+      note: survey.reason,
+      actions: [],
+      facts,
+    },
   ];
 }
 
@@ -64,10 +78,9 @@ function hostNode(host: Host): ControlNode {
   const { name, state, facts, problem } = host;
   const machine = machineOf(name);
   const isUp = state === 'connected';
-  const canTrace = isUp && host.subsystems.includes('tracing');
   return {
     key: machine.key,
-    machine: canTrace ? machine : undefined,
+    machine: canTrace(name) ? machine : undefined,
     icon: 'server',
     label: name,
     note: host.description,
@@ -84,7 +97,7 @@ function hostNode(host: Host): ControlNode {
         disabled: isUp || state === 'connecting',
         run: () => attempt(connect(name)),
       },
-      { ...newSessionAction(machine), disabled: !canTrace },
+      { ...newSessionAction(machine), disabled: !canTrace(name) },
       { label: 'Settings…', icon: 'sliders', run: () => openDialog(<HostDialog before={host} />) },
       {
         label: 'Disconnect',

@@ -27,7 +27,9 @@ function ToolTab({ tool }: { tool: Tool }) {
           {name} <small>{hostTitle(tool.host)}</small>
         </span>
       </button>
-      <ActionButton action={{ label: `Close ${name}`, icon: 'close', run: () => closeTool(tool) }} />
+      <ActionButton
+        action={{ label: `Close ${name}`, icon: 'close', run: () => closeTool(tool) }}
+      />
     </li>
   );
 }

@@ -42,7 +42,11 @@ export function ProcessesView({ host }: { host: string }) {
       label: 'Attach instruments',
       icon: 'flask',
       run: () => {
-        target.value = { kind: 'process', pid: process.pid, host: host === LOCAL ? undefined : host };
+        target.value = {
+          kind: 'process',
+          pid: process.pid,
+          host: host === LOCAL ? undefined : host,
+        };
         sidePane.value = 'experiment';
       },
     },

@@ -34,7 +34,11 @@ export function ShellView({ host, isShown }: { host: string; isShown: boolean })
     const [out, errors] = [new TextDecoder(), new TextDecoder()];
     try {
       const place = directory.trim() || undefined;
-      job.current = await Job.start(host, { kind: 'shell', arguments: [command], directory: place });
+      job.current = await Job.start(host, {
+        kind: 'shell',
+        arguments: [command],
+        directory: place,
+      });
       await job.current.closeInput();
       const status = await job.current.follow((bytes, isError) =>
         print((isError ? errors : out).decode(bytes, { stream: true })),
@@ -53,7 +57,13 @@ export function ShellView({ host, isShown }: { host: string; isShown: boolean })
   return (
     <>
       <div class="toolbar">
-        <SearchBox label="Command" icon="right" value={command} onChange={setCommand} onEnter={start} />
+        <SearchBox
+          label="Command"
+          icon="right"
+          value={command}
+          onChange={setCommand}
+          onEnter={start}
+        />
         <SearchBox
           label="Working directory"
           icon="folder"
@@ -64,7 +74,12 @@ export function ShellView({ host, isShown }: { host: string; isShown: boolean })
         <ActionButtons
           actions={[
             { label: 'Run the command', icon: 'play', disabled: stops !== undefined, run: start },
-            { label: stops ? 'Kill it' : 'Interrupt it', icon: 'stop', disabled: stops === undefined, run: stop },
+            {
+              label: stops ? 'Kill it' : 'Interrupt it',
+              icon: 'stop',
+              disabled: stops === undefined,
+              run: stop,
+            },
           ]}
         />
       </div>

@@ -49,11 +49,18 @@ class Screen {
 
   private async run(host: string): Promise<number> {
     const { terminal } = this;
-    const started = Job.start(host, { kind: 'terminal', rows: terminal.rows, columns: terminal.cols });
+    const started = Job.start(host, {
+      kind: 'terminal',
+      rows: terminal.rows,
+      columns: terminal.cols,
+    });
     // A failure is told once, by following.
-    const tell = (work: (job: Job) => Promise<unknown>) => void started.then(work).catch(() => undefined);
+    const tell = (work: (job: Job) => Promise<unknown>) =>
+      void started.then(work).catch(() => undefined);
     terminal.onData((text) => tell((job) => job.write(new TextEncoder().encode(text))));
-    terminal.onBinary((text) => tell((job) => job.write(Uint8Array.from(text, (c) => c.charCodeAt(0)))));
+    terminal.onBinary((text) =>
+      tell((job) => job.write(Uint8Array.from(text, (c) => c.charCodeAt(0)))),
+    );
     terminal.onResize(({ rows, cols }) => tell((job) => job.resize(rows, cols)));
     this.job = await started;
     if (this.isClosed) this.job.close();

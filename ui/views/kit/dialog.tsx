@@ -32,9 +32,10 @@ interface DialogProps {
   submit?: { label: string; run: () => unknown; disabled?: boolean; danger?: boolean };
   /** At the left of the buttons. */
   footer?: ComponentChildren;
+  onCancel?: () => void;
 }
 
-export function Dialog({ title, children, wide, submit, footer }: DialogProps) {
+export function Dialog({ title, children, wide, submit, footer, onCancel }: DialogProps) {
   const ref = useRef<HTMLDialogElement>(null);
   const remove = useContext(Remove);
   const titleId = useId();
@@ -43,13 +44,19 @@ export function Dialog({ title, children, wide, submit, footer }: DialogProps) {
   useLayoutEffect(() => {
     ref.current?.showModal();
     ref.current
-      ?.querySelector<HTMLElement>('.dialog-body :is([type=text], [type=search]):enabled')
+      ?.querySelector<HTMLElement>(
+        '.dialog-body :is([type=text], [type=password], [type=search]):enabled',
+      )
       ?.focus();
   }, []);
 
   const close = () => {
     ref.current?.close();
     remove();
+  };
+  const cancel = () => {
+    close();
+    onCancel?.();
   };
   async function finish() {
     setBusy(true);
@@ -68,7 +75,7 @@ export function Dialog({ title, children, wide, submit, footer }: DialogProps) {
       aria-labelledby={titleId}
       onCancel={(event) => {
         event.preventDefault();
-        close();
+        cancel();
       }}
     >
       <form
@@ -79,13 +86,13 @@ export function Dialog({ title, children, wide, submit, footer }: DialogProps) {
       >
         <header>
           <h2 id={titleId}>{title}</h2>
-          <ActionButton action={{ label: 'Dismiss', icon: 'close', run: close }} />
+          <ActionButton action={{ label: 'Dismiss', icon: 'close', run: cancel }} />
         </header>
         <div class="dialog-body">{children}</div>
         {failure && <Problem>{failure}</Problem>}
         <footer>
           <div class="grow">{footer}</div>
-          <button type="button" class="button plain" onClick={close}>
+          <button type="button" class="button plain" onClick={cancel}>
             {submit ? 'Cancel' : 'Close'}
           </button>
           {submit && (

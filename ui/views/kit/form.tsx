@@ -9,12 +9,13 @@ export interface TextFieldProps {
   placeholder?: string;
   hint?: string;
   required?: boolean;
+  isSecret?: boolean;
   disabled?: boolean;
   /** Beside the input. */
   children?: ComponentChildren;
 }
 
-export function TextField({ label, onChange, hint, children, ...input }: TextFieldProps) {
+export function TextField({ label, onChange, hint, isSecret, children, ...input }: TextFieldProps) {
   const id = useId();
   return (
     <div class="field">
@@ -23,7 +24,7 @@ export function TextField({ label, onChange, hint, children, ...input }: TextFie
         <input
           {...input}
           id={id}
-          type="text"
+          type={isSecret ? 'password' : 'text'}
           class="grow"
           spellcheck={false}
           autocomplete="off"

@@ -47,12 +47,19 @@ export function ImportDialog(given: Given) {
   const [link, setLink] = useState(!!given.isGrowing);
   async function run() {
     const entry = { project: project.trim(), trace: name.trim() || baseName(path.trim()) };
-    await changeProjects(importTrace({ ...entry, path: path.trim(), ...(host ? { host } : { link }) }));
+    await changeProjects(
+      importTrace({ ...entry, path: path.trim(), ...(host ? { host } : { link }) }),
+    );
     notify('info', `${entry.trace} is in the project ${entry.project}`);
   }
   return (
     <Dialog title="Import a trace" submit={{ label: host ? 'Download' : 'Import', run }}>
-      <ProjectField required hint="It is made if it is new." value={project} onChange={setProject} />
+      <ProjectField
+        required
+        hint="It is made if it is new."
+        value={project}
+        onChange={setProject}
+      />
       {given.path === undefined && <HostField value={host} onChange={setHost} />}
       <PathField
         label={host ? `Trace on ${host}` : 'Trace'}
@@ -63,7 +70,12 @@ export function ImportDialog(given: Given) {
         value={path}
         onChange={setPath}
       />
-      <TextField label="Name in the project" placeholder={baseName(path)} value={name} onChange={setName} />
+      <TextField
+        label="Name in the project"
+        placeholder={baseName(path)}
+        value={name}
+        onChange={setName}
+      />
       {!host && (
         <Checkbox
           label="Link only: leave it where it is"

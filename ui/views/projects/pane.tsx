@@ -30,12 +30,23 @@ function upkeepActions(entry: api.Entry, loss: string): Action[] {
   const rename = (to: string) => changeProjects(api.renameEntry(entry, to));
   const remove = () => changeProjects(api.deleteEntry(entry));
   return [
-    { label: 'Rename…', icon: 'sliders', run: () => askForName(`Rename ${name}`, 'Rename', rename, name) },
-    { label: 'Delete…', icon: 'trash', run: () => confirmDeletion(`Delete ${name}?`, loss, remove) },
+    {
+      label: 'Rename…',
+      icon: 'sliders',
+      run: () => askForName(`Rename ${name}`, 'Rename', rename, name),
+    },
+    {
+      label: 'Delete…',
+      icon: 'trash',
+      run: () => confirmDeletion(`Delete ${name}?`, loss, remove),
+    },
   ];
 }
 
-function traceNode(project: string, { name, path, link, state, bytes }: api.ProjectTrace): TreeNode {
+function traceNode(
+  project: string,
+  { name, path, link, state, bytes }: api.ProjectTrace,
+): TreeNode {
   const loss = link
     ? `Only the link is removed. The trace in ${link} stays.`
     : `Its ${formatBytes(bytes)} will be removed for good.`;
@@ -85,7 +96,12 @@ export function ProjectsPane() {
       <Loaded from={projects.value}>
         {(known) =>
           known.projects.length ? (
-            <Tree label="Projects" roots={known.projects.map(projectNode)} selected={selected} onSelect={setSelected} />
+            <Tree
+              label="Projects"
+              roots={known.projects.map(projectNode)}
+              selected={selected}
+              onSelect={setSelected}
+            />
           ) : (
             <Empty icon="folder" title="No project yet">
               A project keeps traces together, under names that you choose.

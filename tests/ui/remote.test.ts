@@ -1,0 +1,185 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT, end, firstLineOf } from './support/product';
+import { MARKUP, type Visit, becomes, inBrowser, shows } from './support/visit';
+
+/** See tests/support/sshd.py. */
+interface Sshd {
+  readonly directory: string;
+  readonly home: string;
+  /** Only root can set one up. */
+  readonly password: string | null;
+  readonly environment: Record<string, string>;
+}
+
+async function withSshd(visit: Visit, scenario: (sshd: Sshd) => Promise<void>): Promise<void> {
+  const server = spawn('/usr/bin/python3', ['-m', 'support.sshd', join(visit.folder, 'sshd')], {
+    cwd: join(ROOT, 'tests'),
+    stdio: ['pipe', 'pipe', 'inherit'],
+  });
+  try {
+    const sshd = JSON.parse(await firstLineOf(server)) as Sshd;
+    Object.assign(visit.env, sshd.environment);
+    await scenario(sshd);
+  } finally {
+    server.stdin.end();
+    if (server.exitCode === null) await once(server, 'exit');
+  }
+}
+
+async function connect(visit: Visit, name: string): Promise<void> {
+  await visit.button('Sessions').click();
+  await visit.item('This machine').press('ArrowLeft');
+  await visit.choose(visit.item(name), 'Connect');
+}
+
+async function answer(visit: Visit, question: RegExp, password: string): Promise<void> {
+  await shows(visit.dialog, question);
+  await becomes(() => visit.field('Password').inputValue(), '');
+  await visit.field('Password').fill(password);
+  await visit.field('Password').press('Enter');
+}
+
+inBrowser('remote', {
+  'a streamed session, from connecting to deleting': (visit) =>
+    withSshd(visit, async ({ home }) => {
+      const shop = spawn(visit.shop, ['open', 'hello'], { env: { TRACELIGHT_HOME: home } });
+      try {
+        await firstLineOf(shop);
+        await visit.open();
+        await visit.button('Sessions').click();
+        await visit.button('New host…').click();
+        await visit.field('Address').fill('board');
+        await visit.field('Description').fill(MARKUP);
+        await visit.field('Shells').uncheck();
+        await visit.submit('Add');
+        await visit.item('This machine').press('ArrowLeft');
+        await visit.item('board').dblclick();
+        await shows(visit.item('board'), /<img.*\s*connected/);
+        assert.equal(await visit.item('Shells').count(), 0);
+
+        await visit.choose(visit.item('shop'), 'New session…');
+        await visit.field('Name').fill('night');
+        await visit.field('Project').fill('field');
+        await visit.submit('Create');
+        await visit.choose(visit.item('shop'), 'Choose events…');
+        await visit.field('shop:tock').check();
+        await visit.submit('Apply');
+        await visit.choose(visit.item('night'), 'Start');
+        await shows(visit.item('night'), /started/);
+        await visit.button('View on the timeline').click();
+        await visit.item(/^<b>till<\/b> \d+ events$/).waitFor();
+        await shows(visit.page.locator('.status'), /Live/);
+        await visit.button('Pause').click();
+        await shows(visit.item('night'), /paused/);
+        await visit.button('Finish').click();
+        await shows(visit.item('night'), /finished/);
+        await visit.settled();
+      } finally {
+        await end(shop);
+      }
+
+      await visit.choose(visit.item('night'), 'Import to a project…');
+      await visit.field('Project').fill('kept');
+      await visit.field('Name in the project').fill('copy');
+      await visit.submit('Import');
+      await visit.choose(visit.item('night'), 'Delete…');
+      await visit.submit('Delete');
+      await becomes(() => visit.item('night').count(), 0);
+
+      await visit.button('Projects').click();
+      await visit.choose(visit.item('copy'), 'Rename…');
+      await visit.field('Name').fill('best');
+      await visit.submit('Rename');
+      await visit.choose(visit.item('field'), 'Delete…');
+      await visit.submit('Delete');
+      await becomes(() => visit.item('night').count(), 0);
+      const text = visit.tracelight(
+        'print',
+        visit.tracelight('project', 'path', 'kept/best').trim(),
+      );
+      assert.ok(text.includes('shop:tock') && !text.includes('shop:tick'));
+    }),
+
+  'the host key and the password are asked for in dialogs': (visit, context) =>
+    withSshd(visit, async ({ password }) => {
+      if (password === null) return context.skip('needs root');
+      visit.tracelight('host', 'add', 'stranger');
+      await visit.open();
+      await connect(visit, 'stranger');
+      await shows(visit.dialog, /fingerprint is SHA256/);
+      await visit.button('Cancel').click();
+      await shows(visit.page.getByRole('alert'), /called off/);
+
+      await visit.choose(visit.item('stranger'), 'Connect');
+      await visit.button('Trust and connect').click();
+      await answer(visit, /password:/, 'wrong');
+      await answer(visit, /password:/, password);
+      await shows(visit.item('stranger'), /connected/);
+      for (const file of readdirSync(join(visit.folder, 'sshd/client/hosts')))
+        assert.ok(!readFileSync(join(visit.folder, 'sshd/client/hosts', file)).includes(password));
+    }),
+
+  'files, processes, shells, terminals and an experiment': (visit) =>
+    withSshd(visit, async ({ directory }) => {
+      const place = join(visit.folder, 'place');
+      visit.tracelight('host', 'add', 'board');
+      await visit.open();
+      await connect(visit, 'board');
+
+      await visit.item('Shells').dblclick();
+      await visit.field('Command').fill(`mkdir ${place}; echo $TRACELIGHT_HOME >&2; exit 3`);
+      await visit.field('Command').press('Enter');
+      await shows(visit.pane, new RegExp(`${directory}/state\n\\[ended with status 3`));
+
+      await visit.item('Files').dblclick();
+      await visit.field('Folder').fill(place);
+      await visit.field('Folder').press('Enter');
+      await shows(visit.pane, /folder is empty/);
+      await visit.button('New file…').click();
+      await visit.field('Name').fill('notes');
+      await visit.submit('Create');
+      await visit.button('notes').click();
+      await visit.field('Text of the file').fill('é\n');
+      await visit.submit('Save');
+      assert.equal(readFileSync(join(place, 'notes'), 'utf8'), 'é\n');
+      const buffer = Buffer.alloc(1_200_000, '\0\u00ff bytes');
+      await visit.pane
+        .locator('[type=file]')
+        .setInputFiles({ name: 'notes', mimeType: 'x/y', buffer });
+      await visit.button('Replace').click();
+      await shows(visit.pane, /1\.1\d* MiB/);
+      const download = visit.page.waitForEvent('download');
+      await visit.button('Download').click();
+      assert.ok(readFileSync(await (await download).path()).equals(buffer));
+
+      await visit.item('Terminals').dblclick();
+      await shows(visit.pane.locator('.xterm-rows'), /[$#]/);
+      writeFileSync(join(place, 'nap'), 'echo "pid $$ on $(tty)"; exec sleep 4321');
+      await visit.page.keyboard.type(`printf '\\033[38;2;9;99;9mwide\\n'; sh ${place}/nap\n`);
+      await shows(visit.pane, /pid \d+ on \/dev\/pts/);
+      const pid = /pid (\d+)/.exec(await visit.pane.innerText())?.[1] ?? '';
+
+      await visit.item('Processes').dblclick();
+      await visit.field('Find a process').fill(`${pid} sleep`);
+      await visit.button('Attach instruments').click();
+      await shows(visit.button('Choose a target'), new RegExp(`Process ${pid} on board`));
+      await visit.button('Send a signal…').click();
+      await visit.submit('Send');
+      await becomes(() => existsSync(`/proc/${pid}`), false);
+
+      await visit.button('Choose a target').click();
+      await visit.page.getByRole('radio', { name: 'Executable' }).check();
+      await visit.field('Program').fill(visit.shop);
+      await visit.field('Arguments').fill('day receipts');
+      await visit.dialog.getByLabel('Working directory', { exact: true }).fill(place);
+      await visit.submit('OK');
+      await visit.button('Run').click();
+      await shows(visit.pane, /recorded [\d,]+ events.*from board/);
+      await visit.settled();
+      assert.ok((await visit.trace()).events > 0 && existsSync(join(place, 'receipts')));
+    }),
+});
