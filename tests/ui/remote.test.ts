@@ -33,7 +33,7 @@ async function withSshd(visit: Visit, scenario: (sshd: Sshd) => Promise<void>): 
 async function connect(visit: Visit, name: string): Promise<void> {
   await visit.button('Sessions').click();
   await visit.item('This machine').press('ArrowLeft');
-  await visit.choose(visit.item(name), 'Connect');
+  await visit.item(name).dblclick();
 }
 
 async function answer(visit: Visit, question: RegExp, password: string): Promise<void> {
@@ -54,7 +54,7 @@ inBrowser('remote', {
         await visit.button('New host…').click();
         await visit.field('Address').fill('board');
         await visit.field('Description').fill(MARKUP);
-        await visit.field('Shells').uncheck();
+        await visit.dialog.getByLabel('Shells').uncheck();
         await visit.submit('Add');
         await visit.item('This machine').press('ArrowLeft');
         await visit.item('board').dblclick();
@@ -114,7 +114,7 @@ inBrowser('remote', {
       await visit.button('Cancel').click();
       await shows(visit.page.getByRole('alert'), /called off/);
 
-      await visit.choose(visit.item('stranger'), 'Connect');
+      await visit.item('stranger').dblclick();
       await visit.button('Trust and connect').click();
       await answer(visit, /password:/, 'wrong');
       await answer(visit, /password:/, password);
