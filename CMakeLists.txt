@@ -35,7 +35,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
 
 # In dependency order: a folder uses only those before it.
-foreach(folder base ring filter tracer preload ctf symbols bpfgen kernel dlang instruments session control remote project model model/timeline output sql export fleet web cli)
+foreach(folder base ring filter tracer preload ctf symbols bpfgen kernel dlang instruments session control remote project model model/timeline model/why output sql export fleet web cli)
   add_subdirectory(src/${folder})
 endforeach()
 include(src/ctf/writer.cmake)

@@ -100,7 +100,7 @@ STEP void append_log(const struct request *request, size_t size, int syncs)
 	check(write(log_fd, request->body, size) >= 0, "write");
 	if (syncs)
 		check(fsync(log_fd) == 0, "fsync");
-	pthread_mutex_unlock(&log_lock);
+	check(pthread_mutex_unlock(&log_lock) == 0, "unlock");
 }
 
 STEP void decode(struct request *request)

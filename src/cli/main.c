@@ -36,6 +36,7 @@ static const struct command commands[] = {
 	  .summary = "Write traces as text, JSON or CSV" },
 	{ .name = "info", .run = cmd_info, .summary = "Summarize a trace, or explain its fields" },
 	{ .name = "report", .run = cmd_report, .summary = "Say where the time went" },
+	{ .name = "why", .run = cmd_why, .summary = "Explain why one request was slow" },
 	{ .name = "ui", .run = cmd_ui, .summary = "Show a trace on a timeline, in the browser" },
 	{ .name = "sql", .run = cmd_sql, .summary = "Ask anything of a trace in SQL" },
 	{ .name = "export", .run = cmd_export, .summary = "Convert a trace for another tool" },

@@ -86,11 +86,33 @@ static uint64_t select_rank(const struct distribution *distribution, uint64_t ra
 	return found;
 }
 
+uint64_t percentile_rank(uint64_t count, double percent)
+{
+	// In whole numbers, since 99.9% of 1000 must not round up to 1000.
+	const uint64_t whole = 100000000;
+	unsigned __int128 millionths = (uint64_t)(percent * 1e6 + 0.5);
+	return MAX((uint64_t)((millionths * count + whole - 1) / whole), 1);
+}
+
 uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent)
 {
-	if (!distribution->count)
-		return 0;
-	uint64_t rank = MAX((distribution->count * percent + 99) / 100, 1);
+	return distribution_at_rank(distribution, percentile_rank(distribution->count, percent));
+}
+
+uint64_t distribution_count_below(const struct distribution *distribution, uint64_t value)
+{
+	uint64_t count = 0;
+	vector_foreach(each, &distribution->values)
+		count += *each < value;
+	for (size_t i = 0; distribution->buckets && i < bucket_of(value); i++)
+		count += distribution->buckets[i];
+	return count;
+}
+
+uint64_t distribution_at_rank(const struct distribution *distribution, uint64_t rank)
+{
+	if (rank >= distribution->count)
+		return distribution->max;
 	if (!distribution->buckets)
 		return select_rank(distribution, rank);
 	size_t bucket = 0;

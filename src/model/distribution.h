@@ -29,6 +29,13 @@ void distribution_add_many(struct distribution *distribution, uint64_t value, ui
 /** By nearest rank: the least value that `percent` of all are at or below. 0 if there is none. */
 uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent);
 
+/** Likewise, of the rank from 1. */
+uint64_t distribution_at_rank(const struct distribution *distribution, uint64_t rank);
+uint64_t percentile_rank(uint64_t count, double percent);
+
+/** Past the exact count, those that share the value's bucket are left out. */
+uint64_t distribution_count_below(const struct distribution *distribution, uint64_t value);
+
 /** counts[n] becomes the exact number of values from 2^n up to 2^(n+1); 0 goes with 1. */
 void distribution_octaves(const struct distribution *distribution,
 			  uint64_t counts[DISTRIBUTION_OCTAVES]);

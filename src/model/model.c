@@ -60,6 +60,7 @@ void model_observe(struct model *model, const struct model_observer *observer)
 	model->tells_samples |= observer->sample != NULL;
 	model->tells_io |= observer->io != NULL;
 	model->pairs_spans |= observer->span != NULL;
+	model->tells_mentions |= observer->mention != NULL;
 }
 
 void model_warn(struct model *model, const char *format, ...)

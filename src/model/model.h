@@ -57,12 +57,25 @@ struct span {
 	/* Of a span with a beginning. */
 	enum span_pairing pairing;
 	uint32_t depth; /* how many of its pairing were open in its thread when it began */
+	const struct ctf_field *key_field; /* NULL unless it is paired by key */
+	uint64_t key;
 
 	/* Of a system call. */
 	bool has_result;
 	int64_t result;
 	const char *file; /* what its `fd` referred to; NULL if unknown */
 };
+
+/** An event has a field that may hold a span's id: `id`, `*_id`, or one that a rule names. */
+struct mention {
+	const struct thread *thread;
+	int64_t time_ns;
+	const struct ctf_field *field;
+	uint64_t key;
+};
+
+/** The key of an id that is text. That of a number is the number. */
+uint64_t span_key_of_text(const void *text, size_t length);
 
 /** A stretch of one thread's time. STATE_UNKNOWN where events that would tell are missing. */
 struct interval {
@@ -95,6 +108,7 @@ struct sample {
 struct model_observer {
 	void (*call)(void *context, const struct span *call);
 	void (*span)(void *context, const struct span *span);
+	void (*mention)(void *context, const struct mention *mention); /* only with `span` */
 	void (*interval)(void *context, const struct interval *interval);
 	void (*sample)(void *context, const struct sample *sample);
 	void (*microstate)(void *context, const struct microstate_stretch *stretch);

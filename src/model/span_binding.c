@@ -130,6 +130,29 @@ static void bind_by_name(struct model *model, struct binding *binding,
 		    (struct span_edge){ paired_kind_named(model, stem), key, is_end });
 }
 
+static void bind_mention(struct binding *binding, const struct ctf_field *key)
+{
+	vector_foreach(edge, &binding->edges)
+		if (!edge->kind && edge->key == key)
+			return;
+	if (key)
+		vector_push(&binding->edges, (struct span_edge){ .key = key });
+}
+
+static void bind_mentions(struct binding *binding, const struct ctf_event_class *class)
+{
+	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
+	vector_foreach(rule, &binding->source->rules)
+		bind_mention(binding, rule->field ? find_key(class, rule->field) : NULL);
+	for (uint32_t i = 0;
+	     binding->source->domain == IN_USER_SPACE && payload && i < payload->member_count;
+	     i++) {
+		const char *name = payload->members[i].name ?: "", *last_word = strrchr(name, '_');
+		if (strcmp(last_word ? last_word + 1 : name, "id") == 0)
+			bind_mention(binding, find_key(class, name));
+	}
+}
+
 void spans_bind(struct model *model, struct binding *binding, const struct ctf_event_class *class)
 {
 	bool is_paired_already = binding->call || binding->handle == on_function_entry ||
@@ -140,6 +163,8 @@ void spans_bind(struct model *model, struct binding *binding, const struct ctf_e
 		for (size_t i = 0; i < ARRAY_SIZE(suffixes) && !is_paired_already; i++)
 			bind_by_name(model, binding, class, suffixes[i], is_end);
 	}
+	if (model->tells_mentions && !binding->defines_stacks && !binding->is_dump)
+		bind_mentions(binding, class);
 }
 
 /* Every name that the traces declare, each with one of its classes. */

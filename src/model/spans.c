@@ -3,6 +3,7 @@
  * stack, or those with one key), and the list of all by age, from which the oldest are dropped when
  * ends that never come would otherwise fill the memory.
  */
+#include "base/hash.h"
 #include "model/state.h"
 
 #include <inttypes.h>
@@ -21,6 +22,7 @@ struct open_span {
 	uint32_t depth;
 	struct paired_kind *kind; /* NULL for a function if spans are not observed */
 	uint64_t key;		  /* or the function's address */
+	const struct ctf_field *key_field;
 	struct thread *thread;
 	const struct binding *binding; /* NULL for a function that the thread was forked in */
 	int64_t begin_ns;
@@ -84,6 +86,8 @@ static struct span span_of(const struct model *model, const struct open_span *op
 		.begin = open->begin.class ? &open->begin : NULL,
 		.pairing = open->chain,
 		.depth = open->depth,
+		.key_field = open->key_field,
+		.key = open->key,
 	};
 }
 
@@ -150,6 +154,7 @@ struct opening {
 	enum span_pairing chain;
 	struct paired_kind *kind;
 	uint64_t key;
+	const struct ctf_field *key_field;
 	const struct binding *binding;
 };
 
@@ -159,6 +164,7 @@ static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, 
 	open->chain = how.chain;
 	open->kind = how.kind;
 	open->key = how.key;
+	open->key_field = how.key_field;
 	open->binding = how.binding;
 	open->begin_ns = model->now_ns;
 	open->inner = open->newer = NULL;
@@ -250,16 +256,22 @@ static void take_nested_edge(struct model *model, const struct span_edge *edge)
 		tell_lone_end(model, &edge->kind->public);
 }
 
-/* A text goes by its FNV-1a hash. */
+uint64_t span_key_of_text(const void *text, size_t length)
+{
+	return hash_bytes(text, length);
+}
+
 static uint64_t key_of(const struct ctf_event *event, const struct ctf_field *field)
 {
 	const struct ctf_value *value = ctf_event_value(event, field);
-	if (field->kind <= CTF_FLOAT)
-		return value->u;
-	uint64_t hash = 0xcbf29ce484222325;
-	for (uint64_t i = 0; i < value->length; i++)
-		hash = (hash ^ value->bytes[i]) * 0x100000001b3;
-	return hash;
+	return field->kind <= CTF_FLOAT ? value->u : span_key_of_text(value->bytes, value->length);
+}
+
+static void take_mention(struct model *model, const struct span_edge *edge)
+{
+	const struct mention mention = { model->thread, model->now_ns, edge->key,
+					 key_of(model->event, edge->key) };
+	TELL(model, mention, &mention);
 }
 
 /*
@@ -288,6 +300,7 @@ static void take_keyed_edge(struct model *model, const struct span_edge *edge)
 			  (struct opening){ .chain = PAIRED_BY_KEY,
 					    .kind = edge->kind,
 					    .key = key,
+					    .key_field = edge->key,
 					    .binding = model->binding });
 	} else if (own || (oldest && edge->kind->public.is_from_rule)) {
 		end_span(model, own ?: oldest);
@@ -299,7 +312,9 @@ static void take_keyed_edge(struct model *model, const struct span_edge *edge)
 void spans_take_edges(struct model *model)
 {
 	vector_foreach(edge, &model->binding->edges)
-		(edge->key ? take_keyed_edge : take_nested_edge)(model, edge);
+		(!edge->kind ? take_mention
+		 : edge->key ? take_keyed_edge
+			     : take_nested_edge)(model, edge);
 	keep_within_limit(model);
 }
 

@@ -143,7 +143,7 @@ struct source {
 
 /** What an event class is to one kind of span. */
 struct span_edge {
-	struct paired_kind *kind;
+	struct paired_kind *kind;    /* NULL if the event only mentions the key */
 	const struct ctf_field *key; /* NULL if they nest by thread */
 	bool is_end;
 };
@@ -180,7 +180,7 @@ struct model {
 
 	struct model_options options;
 	VECTOR(struct model_observer) observers;
-	bool pairs_spans, times_states, times_microstates, tells_samples, tells_io;
+	bool pairs_spans, tells_mentions, times_states, times_microstates, tells_samples, tells_io;
 	struct arena *arena;
 	VECTOR(struct binding *) bindings; /* by class index */
 	VECTOR(struct cpu *) cpus_by_stream;

@@ -23,5 +23,7 @@ internal_library(output SOURCES
   summary_text.c
   table.c
   time_text.c
-  USES dlang instruments base ctf_reader model m
+  why_json.c
+  why_text.c
+  USES dlang instruments base ctf_reader model why m
 )

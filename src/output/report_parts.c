@@ -38,6 +38,11 @@ static bool is_entry_point(const struct stack *stack)
 
 void report_put_stack(struct sink *sink, const struct stack *stack)
 {
+	report_put_stack_at(sink, stack, "      ");
+}
+
+void report_put_stack_at(struct sink *sink, const struct stack *stack, const char *indent)
+{
 	const struct stack *author = stack_author(stack);
 	while (stack != author && stack->caller != author)
 		stack = stack->caller;
@@ -51,7 +56,7 @@ void report_put_stack(struct sink *sink, const struct stack *stack)
 		if (is_entry_point(&shown[i]))
 			shown[i].caller = NULL;
 	}
-	stack_put_text(sink, stack ? shown : NULL, "      ", FRAMES_SHOWN);
+	stack_put_text(sink, stack ? shown : NULL, indent, FRAMES_SHOWN);
 }
 
 void json_add_count(struct sink *sink, const char *key, uint64_t count)

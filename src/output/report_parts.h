@@ -13,6 +13,7 @@ void table_add_percentiles(struct table *table, const struct distribution *distr
 
 /** A few indented lines, from where the program's own code calls out. The stack may be NULL. */
 void report_put_stack(struct sink *sink, const struct stack *stack);
+void report_put_stack_at(struct sink *sink, const struct stack *stack, const char *indent);
 
 /** After `before`, which is "{" or ",". Text that is NULL or empty is null. */
 void json_add_text(struct sink *sink, const char *before, const char *key, const char *text);

@@ -2,6 +2,7 @@ internal_library(timeline SOURCES
   actors.c
   builder.c
   cache.c
+  cache_file.c
   definitions.c
   finder.c
   flame.c

@@ -227,13 +227,7 @@ static uint32_t copy_stack(struct timeline *timeline, const struct stack *stack)
 	uintptr_t number = stack ? (uintptr_t)id_map_get(&timeline->stacks, stack->id) : 0;
 	if (number || !stack || names->is_full)
 		return number;
-	const struct named_frame frame = { .function =
-						   names_add_text(names, stack->frame->function),
-					   .file = names_add_text(names, stack->frame->file),
-					   .binary = names_add_text(names, stack->frame->binary),
-					   .line = stack->frame->line,
-					   .is_inlined = stack->frame->is_inlined };
-	const struct named_stack copy = { .frame = names_add(names, &frame, sizeof(frame)),
+	const struct named_stack copy = { .frame = names_add_frame(names, stack->frame),
 					  .caller = copy_stack(timeline, stack->caller) };
 	number = names_add(names, &copy, sizeof(copy));
 	if (stack->id)

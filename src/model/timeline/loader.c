@@ -94,7 +94,7 @@ static struct error *begin(struct loader *loader)
 	TRY(open_reader(loader));
 	if (loader->follows || !ctf_reader_stated_end(loader->reader, &loader->last_packet_ns))
 		loader->last_packet_ns = INT64_MIN;
-	return cache_begin(timeline);
+	return cache_file_begin(&timeline->store);
 }
 
 static void publish(struct loader *loader, bool is_caught_up)

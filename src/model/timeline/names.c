@@ -66,6 +66,16 @@ uint32_t names_add_label(struct names *names, struct label label)
 	return names_add(names, &label, sizeof(label));
 }
 
+uint32_t names_add_frame(struct names *names, const struct frame *frame)
+{
+	const struct named_frame named = { .function = names_add_text(names, frame->function),
+					   .file = names_add_text(names, frame->file),
+					   .binary = names_add_text(names, frame->binary),
+					   .line = frame->line,
+					   .is_inlined = frame->is_inlined };
+	return names_add(names, &named, sizeof(named));
+}
+
 bool names_are_crowded(const struct names *names)
 {
 	return names->used_bytes > (size_t)NAMES_LIMIT_MIB << 19;

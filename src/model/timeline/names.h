@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
+#include "symbols/frame.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -62,6 +63,7 @@ uint32_t names_add(struct names *names, const void *bytes, size_t size);
 /** 0 for NULL. A text is cut at 1 KiB. */
 uint32_t names_add_text(struct names *names, const char *text);
 uint32_t names_add_label(struct names *names, struct label label);
+uint32_t names_add_frame(struct names *names, const struct frame *frame);
 
 /** Past half full, details are better left out, to leave room for names. */
 bool names_are_crowded(const struct names *names);

@@ -1,0 +1,163 @@
+#include "model/timeline/cache_file.h"
+
+#include "base/hash.h"
+#include "control/state_folder.h"
+#include "session/home.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#define CACHE_VERSION 1
+#define ALL_CACHES_BYTES (8ULL << 30)
+
+struct trailer {
+	uint64_t version, stamp;
+	uint64_t contents_bytes, contents_hash;
+};
+
+DEFINE_AUTO(fts_close, FTS *)
+DEFINE_AUTO(closedir, DIR *)
+
+static char *cache_folder(void)
+{
+	return xasprintf("%s/cache", tracelight_home());
+}
+
+static char *cache_path(const struct cache_key *key)
+{
+	AUTO_FREE char *folder = cache_folder();
+	return xasprintf("%s/%016" PRIx64 "%s", folder, hash_add_text(0, key->trace_path),
+			 key->suffix);
+}
+
+static uint64_t hash_file(const char *path, const struct stat *status)
+{
+	uint64_t hash = hash_add(hash_add_text(0, path), status->st_size);
+	return hash_add(hash_add(hash, status->st_ctim.tv_sec), status->st_ctim.tv_nsec);
+}
+
+uint64_t cache_stamp(const char *trace_path)
+{
+	struct stat program = { 0 };
+	stat("/proc/self/exe", &program);
+	uint64_t stamp = hash_file(TRACELIGHT_VERSION, &program);
+	AUTO(fts_close)
+	FTS *walk = fts_open((char *[]){ (char *)trace_path, NULL }, FTS_LOGICAL, NULL);
+	for (const FTSENT *entry; walk && (entry = fts_read(walk));)
+		if (entry->fts_info == FTS_F)
+			stamp += hash_file(entry->fts_path, entry->fts_statp);
+	return stamp;
+}
+
+struct error *cache_file_begin(struct store *store)
+{
+	AUTO_FREE char *folder = cache_folder();
+	error_free(make_folders(folder, 0700));
+	const char *places[] = { folder, getenv("TMPDIR") ?: "/var/tmp" };
+	for (size_t i = 0; i < ARRAY_SIZE(places) && store->fd < 0; i++)
+		store->fd = open(places[i], O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	return store->fd < 0 ? error_os(errno, "making room for summaries in %s or %s", places[0],
+					places[1])
+			     : NULL;
+}
+
+char *cache_file_open(const struct cache_key *key, struct store *out)
+{
+	AUTO_FREE char *path = cache_path(key);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
+	struct trailer trailer;
+	if (fd < 0 || fstat(fd, &status) != 0 || status.st_uid != geteuid())
+		return NULL;
+	off_t end = status.st_size - (off_t)sizeof(trailer);
+	if (pread(fd, &trailer, sizeof(trailer), end) != sizeof(trailer) ||
+	    trailer.version != CACHE_VERSION || trailer.stamp != key->stamp ||
+	    trailer.contents_bytes > (uint64_t)end)
+		return NULL;
+
+	struct store store = { .fd = fd, .flushed = status.st_size };
+	AUTO_FREE uint8_t *contents =
+		store_read(&store, end - trailer.contents_bytes, trailer.contents_bytes);
+	if (hash_bytes(contents, trailer.contents_bytes) != trailer.contents_hash)
+		return NULL;
+	futimens(fd, NULL);
+	store.fd = TAKE_FD(fd);
+	*out = store;
+	return (char *)TAKE(contents);
+}
+
+bool cache_file_seal(const struct store *store, const struct cache_key *key, struct text *contents)
+{
+	struct trailer trailer = { CACHE_VERSION, key->stamp, contents->length,
+				   hash_bytes(contents->bytes, contents->length) };
+	CACHE_PUT(contents, trailer);
+	// Past the store's own end, so that a full disk costs the cache and not the open store.
+	return pwrite(store->fd, contents->bytes, contents->length, (off_t)store->flushed) ==
+	       (ssize_t)contents->length;
+}
+
+/* False once the rest fit, or the one just used is alone. */
+static bool remove_least_recent(const char *folder)
+{
+	AUTO(closedir) DIR *entries = opendir(folder);
+	AUTO_FREE char *oldest = NULL;
+	time_t oldest_time = 0;
+	uint64_t total = 0, count = 0;
+	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
+		struct stat status;
+		if (strspn(entry->d_name, "0123456789abcdef") != 16 ||
+		    fstatat(dirfd(entries), entry->d_name, &status, 0) != 0)
+			continue;
+		total += status.st_size;
+		if (!count++ || status.st_mtime < oldest_time) {
+			free(oldest);
+			oldest = xstrdup(entry->d_name);
+			oldest_time = status.st_mtime;
+		}
+	}
+	return count > 1 && total > ALL_CACHES_BYTES && unlinkat(dirfd(entries), oldest, 0) == 0;
+}
+
+void cache_file_keep(const struct store *store, const struct cache_key *key)
+{
+	if (fdatasync(store->fd) != 0)
+		return;
+	AUTO_FREE char *folder = cache_folder();
+	AUTO_FREE char *path = cache_path(key);
+	AUTO_FREE char *own = xasprintf("/proc/self/fd/%d", store->fd);
+	unlink(path);
+	if (linkat(AT_FDCWD, own, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+		while (remove_least_recent(folder))
+			continue;
+}
+
+void cache_put_number(struct text *out, uint64_t number)
+{
+	CACHE_PUT(out, number);
+}
+
+void cache_put_bytes(struct text *out, const void *bytes, size_t size)
+{
+	cache_put_number(out, size);
+	if (size)
+		text_append(out, bytes, size);
+}
+
+void cache_put_names(struct text *out, const struct names *names)
+{
+	cache_put_number(out, names->all.count);
+	vector_foreach(name, &names->all)
+		cache_put_bytes(out, name->bytes, name->size);
+}
+
+void cache_get_names(const char **at, struct names *names)
+{
+	for (uint64_t left = CACHE_GET(at, uint64_t), size; left; left--, *at += size) {
+		size = CACHE_GET(at, uint64_t);
+		names_add(names, *at, size);
+	}
+}

@@ -1,0 +1,55 @@
+/* What every thread did during one span, in memory, to be looked up by thread and time. */
+#pragma once
+
+#include "base/id_map.h"
+#include "model/why/facts.h"
+
+#define SCENE_FACT_LIMIT 3000000
+
+/** By their ends. */
+typedef VECTOR(struct fact) fact_vector;
+
+/** Set the first three members and zero the rest. */
+struct scene {
+	struct facts *facts;
+	const struct fact_span_kind *kind;
+	const struct fact *span;
+
+	fact_vector mentions; /* of the span itself, in any thread */
+
+	struct id_map by_thread, holds_by_lock, spans_by_key;
+	struct arena *arena;
+	uint32_t id_fields[3];
+	int64_t earliest_ns; /* at which any span of the kind that overlaps this one began */
+	size_t count;
+};
+
+struct error *scene_load(struct scene *scene);
+void scene_fini(struct scene *scene);
+
+/** The first that ends after the time; NULL if there is none. `facts` may be NULL. */
+const struct fact *fact_after(const fact_vector *facts, int64_t time_ns);
+
+/** NULL after the last. */
+static inline const struct fact *fact_next(const fact_vector *facts, const struct fact *fact)
+{
+	return fact + 1 < facts->items + facts->count ? fact + 1 : NULL;
+}
+
+/** The one that has begun and not ended, or NULL. Lowers *until_ns to when that changes. */
+const struct fact *fact_at(const fact_vector *facts, int64_t time_ns, int64_t *until_ns);
+
+/** May be NULL. A thread's mentions are only those of spans of the kind that are open. */
+const fact_vector *scene_facts(const struct scene *scene, uint32_t thread, enum fact_kind kind);
+
+/** Of the lock that a wait is for. May be NULL. */
+const fact_vector *scene_holds(const struct scene *scene, const struct fact *wait);
+
+/** The span of the kind that a thread is working on, or NULL. Lowers *until_ns likewise. */
+const struct fact *scene_request(const struct scene *scene, uint32_t thread, int64_t time_ns,
+				 int64_t *until_ns);
+
+static inline bool is_same_span(const struct fact *a, const struct fact *b)
+{
+	return a->key == b->key && a->begin_ns == b->begin_ns && a->thread == b->thread;
+}

@@ -1,0 +1,124 @@
+#include "model/why/stints.h"
+
+#include "base/pattern.h"
+
+#include <string.h>
+
+static bool is_call_like(const struct scene *scene, const struct fact *call, const char *pattern)
+{
+	const char *name = call ? names_text(&scene->facts->names, call->name) : "";
+	return pattern_matches(pattern, name, strlen(name));
+}
+
+bool is_futex(const struct scene *scene, const struct fact *call)
+{
+	return is_call_like(scene, call, "futex*");
+}
+
+static const struct fact *fact_of_thread_at(const struct scene *scene, uint32_t thread,
+					    enum fact_kind kind, int64_t time_ns)
+{
+	return fact_at(scene_facts(scene, thread, kind), time_ns, &(int64_t){ 0 });
+}
+
+uint32_t find_waker(const struct scene *scene, const struct fact *sleep)
+{
+	static const char *const waking_calls[] = { "futex*", "*write*", "send*", "exit*",  "*kill",
+						    "close",  "read*",	 "recv*", "connect" };
+	const struct fact *next = fact_next(scene_facts(scene, sleep->thread, FACT_STATE), sleep);
+	if (!next || next->begin_ns != sleep->end_ns || !next->other)
+		return 0;
+	const struct fact *call = fact_of_thread_at(scene, next->other, FACT_CALL, sleep->end_ns);
+	for (size_t i = 0; i < ARRAY_SIZE(waking_calls); i++)
+		if (is_call_like(scene, call, waking_calls[i]))
+			return next->other;
+	return 0;
+}
+
+/* Whether a sleep is part of a job, and not a wait for the next: it is for a lock or a file. */
+static bool is_at_work(const struct scene *scene, const struct fact *sleep)
+{
+	const struct fact *wait =
+		fact_of_thread_at(scene, sleep->thread, FACT_LOCK_WAIT, sleep->begin_ns);
+	if (wait)
+		return wait->detail != LOCK_CONDITION;
+	const struct fact *call =
+		fact_of_thread_at(scene, sleep->thread, FACT_CALL, sleep->begin_ns);
+	return call && names_text(&scene->facts->names, call->file)[0] == '/';
+}
+
+/* When the giver woke a taker that then did nothing else; INT64_MIN if it did not. */
+static int64_t time_of_waking(const struct scene *scene, const struct fact *given,
+			      const struct fact *taken)
+{
+	const fact_vector *states = scene_facts(scene, taken->thread, FACT_STATE);
+	int64_t woken_ns = INT64_MIN;
+	for (const struct fact *state = fact_after(states, given->end_ns - 1);
+	     state && state->end_ns <= taken->end_ns; state = fact_next(states, state))
+		if (woken_ns == INT64_MIN && state->detail == STATE_BLOCKED &&
+		    !is_at_work(scene, state) && find_waker(scene, state) == given->thread)
+			woken_ns = state->end_ns;
+	const struct fact *first =
+		fact_after(scene_facts(scene, taken->thread, FACT_MENTION), woken_ns);
+	return first && first->key == taken->key ? woken_ns : INT64_MIN;
+}
+
+static bool is_sleep(const struct fact *fact)
+{
+	return fact->kind != FACT_STATE || fact->detail == STATE_BLOCKED;
+}
+
+/*
+ * No event need mark the moment at which a thread passes a span on. It has done so when it wakes
+ * the next thread, and at the latest when it waits for more work or turns to another span. A thread
+ * that has named the span twice is taken to have said when, unless it then waits for a lock or a
+ * file.
+ */
+static int64_t time_of_hand_off(const struct scene *scene, const struct fact *given,
+				const struct fact *taken, bool is_named_twice)
+{
+	int64_t latest_ns = taken->end_ns, worked_ns = given->end_ns;
+	const struct fact *other =
+		fact_after(scene_facts(scene, given->thread, FACT_MENTION), given->end_ns);
+	latest_ns = other ? MIN(latest_ns, other->end_ns) : latest_ns;
+	int64_t woken_ns =
+		given->thread == taken->thread ? INT64_MIN : time_of_waking(scene, given, taken);
+	if (woken_ns != INT64_MIN && woken_ns <= latest_ns)
+		return woken_ns;
+
+	const fact_vector *sleeps = scene_facts(scene, given->thread, FACT_STATE)
+					    ?: scene_facts(scene, given->thread, FACT_LOCK_WAIT);
+	for (const struct fact *sleep = fact_after(sleeps, given->end_ns);
+	     sleep && sleep->begin_ns < latest_ns; sleep = fact_next(sleeps, sleep)) {
+		if (is_sleep(sleep) && is_at_work(scene, sleep))
+			worked_ns = sleep->end_ns;
+		else if (is_sleep(sleep))
+			latest_ns = MAX(sleep->begin_ns, given->end_ns);
+	}
+	return is_named_twice ? MIN(worked_ns, latest_ns) : latest_ns;
+}
+
+/* An event loop puts one span aside for another. */
+static bool is_kept_between(const struct scene *scene, const struct fact *one,
+			    const struct fact *next)
+{
+	const struct fact *other =
+		fact_after(scene_facts(scene, one->thread, FACT_MENTION), one->end_ns);
+	return one->thread == next->thread && (!other || other->end_ns >= next->end_ns);
+}
+
+void find_stints(const struct scene *scene, stint_vector *stints)
+{
+	const struct fact *span = scene->span;
+	struct stint stint = { span->thread, span->begin_ns, span->end_ns };
+	for (size_t i = 1, first = 0; i < scene->mentions.count; i++) {
+		const struct fact *taken = &scene->mentions.items[i], *given = taken - 1;
+		if (is_kept_between(scene, given, taken))
+			continue;
+		stint.end_ns = time_of_hand_off(scene, given, taken, i - first > 1);
+		vector_push(stints, stint);
+		stint = (struct stint){ taken->thread, taken->end_ns, span->end_ns };
+		first = i;
+	}
+	vector_push(stints, stint);
+}

@@ -1,0 +1,358 @@
+/* Walks along a thread's time, and from each wait to the thread that it was waiting for. */
+#include "model/why/why.h"
+
+#include <string.h>
+
+/* A gap in the trace matters if it leaves this much of the span unexplained. */
+#define NOTABLE_SHARE 0.05
+
+/** One thread's time, on behalf of `parent`. */
+struct walk {
+	struct why *why;
+	struct why_part *parent;
+	uint32_t thread;
+	const struct walk *outer;
+	unsigned depth;
+};
+
+/** What a thread is in, for as long as none of it changes. Any may be NULL. */
+struct moment {
+	struct stretch time;
+	const struct fact *state, *call, *wait, *block, *request;
+};
+
+static void walk_thread(const struct walk *walk, struct stretch time);
+
+static const struct stack *stack_numbered(struct why *why, uint32_t number)
+{
+	struct stack *stack = id_map_get(&why->stacks, number);
+	if (stack || !number)
+		return stack;
+	const struct names *names = &why->facts->names;
+	const struct named_stack *named = names_stack(names, number);
+	const struct named_frame *place = names_frame(names, named->frame);
+	const struct frame frame = { .function = names_text(names, place->function),
+				     .file = names_text(names, place->file),
+				     .binary = names_text(names, place->binary),
+				     .line = place->line,
+				     .is_inlined = place->is_inlined };
+	const struct stack *caller =
+		named->caller < number ? stack_numbered(why, named->caller) : NULL;
+	stack = ARENA_NEW(why->arena, struct stack);
+	*stack = (struct stack){
+		.caller = caller,
+		.frame = arena_copy(why->arena, &frame, sizeof(frame)),
+		.depth = caller ? caller->depth + 1 : 1,
+		.is_cut = caller ? caller->is_cut : strcmp(frame.function, FRAME_TRUNCATED) == 0,
+	};
+	id_map_put(&why->stacks, number, stack);
+	return stack;
+}
+
+static struct why_part *part_for(struct why *why, struct part_key key)
+{
+	struct why_part *part = map_get(&why->parts, &key, sizeof(key));
+	if (!part) {
+		part = ARENA_NEW(why->arena, struct why_part);
+		part->is = key;
+		part->stack = stack_numbered(why, key.stack);
+		map_put(&why->parts, &key, sizeof(key), part);
+		vector_push(&key.parent->parts, part);
+	}
+	return part;
+}
+
+static struct why_part *charge(struct why *why, struct part_key key, struct stretch time)
+{
+	struct why_part *part = part_for(why, key);
+	part->time_ns += elapsed_ns(time.begin_ns, time.end_ns);
+	size_t count = part->stretches.count;
+	if (count && part->stretches.items[count - 1].end_ns == time.begin_ns)
+		part->stretches.items[count - 1].end_ns = time.end_ns;
+	else if (count < WHY_STRETCH_LIMIT)
+		vector_push(&part->stretches, time);
+	return part;
+}
+
+static uint32_t stack_of(const struct why *why, const struct fact *fact)
+{
+	return fact ? facts_late(why->facts, fact->stack) : 0;
+}
+
+static const struct fact *other_request(const struct why *why, uint32_t thread,
+					struct stretch *time)
+{
+	const struct fact *request =
+		scene_request(&why->scene, thread, time->begin_ns, &time->end_ns);
+	return request && !is_same_span(request, &why->span) ? request : NULL;
+}
+
+/* A part that is explained by another thread. In a deadlock, the chain ends where it would loop. */
+static void follow(const struct walk *walk, struct part_key key, struct stretch time)
+{
+	bool is_last = walk->depth == WHY_THREAD_DEPTH;
+	for (const struct walk *outer = walk; outer; outer = outer->outer)
+		is_last |= outer->thread == key.thread;
+	for (struct stretch piece = time; piece.begin_ns < time.end_ns;
+	     piece = (struct stretch){ piece.end_ns, time.end_ns }) {
+		key.request = other_request(walk->why, key.thread, &piece);
+		struct why_part *part = charge(walk->why, key, piece);
+		if (!is_last)
+			walk_thread(&(struct walk){ walk->why, part, key.thread, walk,
+						    walk->depth + 1 },
+				    piece);
+	}
+}
+
+/* Its time is estimated once all are counted; until then it is their periods. */
+static void count_samples(struct why *why, struct why_part *part, struct stretch time)
+{
+	const fact_vector *samples = scene_facts(&why->scene, part->is.thread, FACT_SAMPLE);
+	for (const struct fact *sample = fact_after(samples, time.begin_ns);
+	     sample && sample->end_ns <= time.end_ns; sample = fact_next(samples, sample)) {
+		const struct names *names = &why->facts->names;
+		uint32_t stack = stack_of(why, sample);
+		struct why_part *function = part_for(
+			why,
+			(struct part_key){
+				.parent = part,
+				.kind = PART_FUNCTION,
+				.thread = part->is.thread,
+				.function = names_frame(names, names_stack(names, stack)->frame)
+						    ->function });
+		function->stack = function->stack ?: stack_numbered(why, stack);
+		function->samples++;
+		function->time_ns += MIN(MAX(sample->key, 1), NS_PER_SEC);
+	}
+}
+
+static struct part_key key_of_call(const struct fact *call, struct part_key key)
+{
+	key.call = call ? call->name : 0;
+	key.file = call ? call->file : 0;
+	return key;
+}
+
+static struct part_key key_of_wait(const struct why *why, const struct fact *wait,
+				   struct part_key key)
+{
+	key.lock_address = wait->key;
+	key.lock_kind = MIN(wait->detail, LOCK_CONDITION);
+	key.lock_name = facts_late(why->facts, wait->name);
+	key.stack = stack_of(why, wait);
+	return key;
+}
+
+/* False if the thread has no part in a wait for a lock but to get going again. */
+static bool explain_lock(const struct walk *walk, struct moment *now, struct part_key key)
+{
+	struct why *why = walk->why;
+	const struct fact *hold =
+		fact_at(scene_holds(&why->scene, now->wait), now->time.begin_ns, &now->time.end_ns);
+	uint32_t holder = hold ? hold->thread : 0;
+	bool is_asleep = !now->state || now->state->detail == STATE_BLOCKED;
+	if (!holder && !is_asleep)
+		return false;
+	// One that never let go has left no event.
+	holder = holder ?: now->wait->other;
+	struct part_key cause = { .parent =
+					  charge(why, key_of_wait(why, now->wait, key), now->time),
+				  .kind = holder ? PART_HELD : PART_NO_CAUSE,
+				  .thread = holder,
+				  .stack = stack_of(why, hold) };
+	if (holder)
+		follow(walk, cause, now->time);
+	else
+		charge(why, cause, now->time);
+	return true;
+}
+
+static void explain_sleep(const struct walk *walk, const struct moment *now, struct part_key key)
+{
+	struct why *why = walk->why;
+	key.stack = stack_of(why, now->block);
+	key = now->wait ? key_of_wait(why, now->wait, key) : key_of_call(now->call, key);
+	struct why_part *part = charge(why, key, now->time);
+	// The waker of what may be a lock is often just the waiter before, so it would mislead.
+	bool may_be_lock =
+		is_futex(&why->scene, now->call) && !why->facts->totals.has_watched_locks;
+	bool is_on_file = names_text(&why->facts->names, key.file)[0] == '/';
+	uint32_t waker =
+		now->state && !may_be_lock && !is_on_file ? find_waker(&why->scene, now->state) : 0;
+	if (waker)
+		follow(walk,
+		       (struct part_key){ .parent = part, .kind = PART_WOKEN, .thread = waker },
+		       now->time);
+}
+
+static enum part_kind kind_of_moment(const struct moment *now)
+{
+	if (!now->state)
+		return now->wait || now->block ? PART_BLOCKED : PART_UNKNOWN;
+	return now->state->detail == STATE_RUNNING    ? PART_RUNNING
+	       : now->state->detail == STATE_RUNNABLE ? PART_CPU_WAIT
+						      : PART_BLOCKED;
+}
+
+/* May bring the moment's end forward. */
+static void explain_moment(const struct walk *walk, struct moment *now)
+{
+	struct part_key key = { .parent = walk->parent,
+				.kind = PART_BLOCKED,
+				.thread = walk->thread,
+				.request = now->request };
+	if (now->wait && now->wait->detail != LOCK_CONDITION && explain_lock(walk, now, key))
+		return;
+	if (kind_of_moment(now) == PART_BLOCKED) {
+		explain_sleep(walk, now, key);
+		return;
+	}
+	key.kind = kind_of_moment(now);
+	key.request = NULL;
+	struct why_part *part = charge(walk->why, key, now->time);
+	key.parent = part;
+	key.kind = PART_CALL;
+	if (part->is.kind != PART_CPU_WAIT && now->call)
+		charge(walk->why, key_of_call(now->call, key), now->time);
+	else if (part->is.kind != PART_CPU_WAIT)
+		count_samples(walk->why, part, now->time);
+}
+
+static void walk_thread(const struct walk *walk, struct stretch time)
+{
+	const struct scene *scene = &walk->why->scene;
+	const fact_vector *states = scene_facts(scene, walk->thread, FACT_STATE);
+	const fact_vector *calls = scene_facts(scene, walk->thread, FACT_CALL);
+	const fact_vector *waits = scene_facts(scene, walk->thread, FACT_LOCK_WAIT);
+	const fact_vector *blocks = scene_facts(scene, walk->thread, FACT_BLOCK);
+	for (int64_t at_ns = time.begin_ns; at_ns < time.end_ns;) {
+		struct moment now = { .time = { at_ns, time.end_ns } };
+		now.state = fact_at(states, at_ns, &now.time.end_ns);
+		now.call = fact_at(calls, at_ns, &now.time.end_ns);
+		now.wait = fact_at(waits, at_ns, &now.time.end_ns);
+		now.block = fact_at(blocks, at_ns, &now.time.end_ns);
+		if (walk->parent->is.parent && walk->parent->is.kind == PART_QUEUED)
+			now.request = other_request(walk->why, walk->thread, &now.time);
+		explain_moment(walk, &now);
+		at_ns = now.time.end_ns;
+	}
+}
+
+/*
+ * Samples share out the time for which the thread is known to have run. Where that is not known,
+ * each stands for its own period.
+ */
+static void share_among_functions(struct why_part *part)
+{
+	uint64_t left_ns = part->time_ns, sampled_ns = 0;
+	vector_foreach(child, &part->parts) {
+		if ((*child)->is.kind == PART_FUNCTION)
+			sampled_ns += (*child)->time_ns;
+		else
+			left_ns -= (*child)->time_ns;
+	}
+	if (part->is.kind != PART_RUNNING && sampled_ns <= left_ns)
+		return;
+	vector_foreach(child, &part->parts) {
+		if ((*child)->is.kind != PART_FUNCTION)
+			continue;
+		uint64_t share_ns = (unsigned __int128)left_ns * (*child)->time_ns / sampled_ns;
+		sampled_ns -= (*child)->time_ns;
+		left_ns -= share_ns;
+		(*child)->time_ns = share_ns;
+	}
+}
+
+static uint32_t gaps_behind(const struct why *why, const struct why_part *part)
+{
+	const struct facts *facts = why->facts;
+	const struct part_key *is = &part->is;
+	if (is->kind == PART_UNKNOWN)
+		return !facts_have(facts, FACT_STATE) << GAP_SCHEDULING |
+		       !facts->totals.has_watched_locks << GAP_LOCKS;
+	if (is->kind == PART_RUNNING)
+		return !facts_have(facts, FACT_SAMPLE) << GAP_SAMPLES;
+	if (is->kind != PART_BLOCKED || is->lock_address)
+		return 0;
+	bool may_be_lock = !facts_have(facts, FACT_CALL) ||
+			   is_futex(&why->scene, &(struct fact){ .name = is->call });
+	return !facts_have(facts, FACT_CALL) << GAP_CALLS |
+	       (may_be_lock && !facts->totals.has_watched_locks) << GAP_LOCKS;
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct why_part *a = *(struct why_part *const *)left;
+	const struct why_part *b = *(struct why_part *const *)right;
+	return DESCENDING(a->time_ns, b->time_ns) ?: DESCENDING(b->is.kind, a->is.kind);
+}
+
+static void finish_part(struct why *why, struct why_part *part)
+{
+	enum part_kind kind = part->is.kind;
+	if (kind == PART_RUNNING || kind == PART_UNKNOWN)
+		share_among_functions(part);
+	uint64_t left_ns = part->time_ns;
+	vector_foreach(child, &part->parts) {
+		left_ns -= (*child)->time_ns;
+		finish_part(why, *child);
+	}
+	if (left_ns && part->parts.count) {
+		const struct part_key rest = { .parent = part,
+					       .kind = kind == PART_BLOCKED ? PART_NO_CAUSE
+									    : PART_UNSAMPLED };
+		part_for(why, rest)->time_ns += left_ns;
+	}
+	vector_sort(&part->parts, compare_parts);
+	if ((double)part->time_ns >= NOTABLE_SHARE * (double)why->whole.time_ns)
+		why->gaps |= gaps_behind(why, part);
+}
+
+struct error *why_ask(struct why *why, struct facts *facts, const struct why_question *question)
+{
+	why->facts = facts;
+	why->arena = arena_new();
+	TRY(why_choose_span(why, question));
+	why->scene = (struct scene){ .facts = facts, .kind = why->kind, .span = &why->span };
+	TRY(scene_load(&why->scene));
+	find_stints(&why->scene, &why->stints);
+
+	why->whole.time_ns = elapsed_ns(why->span.begin_ns, why->span.end_ns);
+	int64_t at_ns = why->span.begin_ns;
+	vector_foreach(stint, &why->stints) {
+		struct walk walk = { .why = why, .parent = &why->whole, .thread = stint->thread };
+		const struct stretch queued = { at_ns, stint->begin_ns };
+		// Only a trace whose time steps back has stints that overlap.
+		const struct stretch held = { MAX(at_ns, stint->begin_ns), stint->end_ns };
+		walk_thread(&walk, held);
+		if (queued.begin_ns < queued.end_ns) {
+			const struct part_key key = { .parent = &why->whole,
+						      .kind = PART_QUEUED,
+						      .thread = stint->thread };
+			walk.parent = charge(why, key, queued);
+			walk_thread(&walk, queued);
+		}
+		at_ns = MAX(held.begin_ns, held.end_ns);
+	}
+	vector_foreach(part, &why->whole.parts) {
+		why->time_ns[(*part)->is.kind] += (*part)->time_ns;
+		finish_part(why, *part);
+	}
+	vector_sort(&why->whole.parts, compare_parts);
+	return NULL;
+}
+
+void why_fini(struct why *why)
+{
+	map_foreach(entry, &why->parts) {
+		struct why_part *part = entry->value;
+		vector_fini(&part->stretches);
+		vector_fini(&part->parts);
+	}
+	vector_fini(&why->whole.parts);
+	vector_fini(&why->stints);
+	map_fini(&why->parts);
+	id_map_fini(&why->stacks);
+	scene_fini(&why->scene);
+	auto_arena_free(&why->arena);
+}

@@ -1,0 +1,225 @@
+#include "base/units.h"
+#include "model/lock_report.h"
+#include "output/fields_text.h"
+#include "output/report_parts.h"
+#include "output/summary_text.h"
+#include "output/time_text.h"
+#include "output/why_output.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define PARTS_SHOWN 8
+#define STINTS_SHOWN 12
+/* Of the whole span. */
+#define SHOWN_SHARE 0.01
+#define STACK_SHARE 0.1
+
+const char *why_gap_text(enum why_gap gap)
+{
+	static const char *const texts[GAP_COUNT] = {
+		[GAP_SCHEDULING] = "context switches, to tell running from waiting",
+		[GAP_CALLS] = "system calls, to tell what a thread was blocked in",
+		[GAP_SAMPLES] = "CPU samples, to tell which functions ran",
+		[GAP_LOCKS] = "locks, to tell who held them",
+		[GAP_BLOCK_STACKS] = "the stacks at which threads blocked",
+	};
+	return texts[gap];
+}
+
+const char *why_record_command(const struct why *why)
+{
+	return why->gaps & 1 << GAP_SCHEDULING
+		       ? "sudo tracelight record -i default -i locks -- COMMAND"
+		       : "tracelight record -i default -i locks -- COMMAND";
+}
+
+const char *why_doubt(const struct why *why)
+{
+	switch (why->span.detail) {
+	case SPAN_ACROSS_LOSS:
+		return "Events were lost while it was open, so its two ends may not belong together.";
+	case SPAN_UNFINISHED:
+		return "It has no end: this is its time until the trace or its thread ended.";
+	case SPAN_ID_REUSED:
+		return "It has no end: this is its time until another began with its id.";
+	default:
+		return NULL;
+	}
+}
+
+static void put_name(struct sink *sink, const struct why *why, const char *before, uint32_t name)
+{
+	if (!name)
+		return;
+	sink_put(sink, before);
+	put_plain_string(sink, names_text(&why->facts->names, name));
+}
+
+static void put_thread(struct sink *sink, const struct why *why, const char *before,
+		       uint32_t serial)
+{
+	const struct thread_label *thread = &facts_thread(why->facts, serial)->label;
+	sink_put(sink, before);
+	put_plain_string(sink, *thread->name ? thread->name : "thread");
+	if (task_id_shown(thread->tid) != NO_ID)
+		sink_printf(sink, " %d", task_id_shown(thread->tid));
+}
+
+static void put_span(struct sink *sink, const struct why *why, const char *before,
+		     const struct fact *span)
+{
+	if (!span)
+		return;
+	put_name(sink, why, before, span->name);
+	sink_put(sink, " ");
+	put_plain_string(sink, span_id_text(span).text);
+}
+
+char *why_lock_name(const struct why *why, const struct why_part *part)
+{
+	return part->is.lock_name ? xstrdup(names_text(&why->facts->names, part->is.lock_name))
+				  : xasprintf("0x%" PRIx64, part->is.lock_address);
+}
+
+static void put_part(struct sink *sink, const struct why *why, const struct why_part *part)
+{
+	static const char *const words[] = {
+		[PART_QUEUED] = "queued for ",
+		[PART_RUNNING] = "running",
+		[PART_CPU_WAIT] = "waiting for a CPU",
+		[PART_BLOCKED] = "blocked",
+		[PART_UNKNOWN] = "running or waiting",
+		[PART_HELD] = "held by ",
+		[PART_WOKEN] = "until woken by ",
+		[PART_NO_CAUSE] = "with no thread to wait for",
+		[PART_CALL] = "",
+		[PART_FUNCTION] = "",
+		[PART_UNSAMPLED] = "not sampled",
+	};
+	const struct part_key *is = &part->is, *parent = &is->parent->is;
+	bool is_lock_free = is->kind == PART_NO_CAUSE && parent->lock_address &&
+			    parent->lock_kind != LOCK_CONDITION;
+	bool is_of_thread =
+		is->kind == PART_QUEUED || is->kind == PART_HELD || is->kind == PART_WOKEN;
+	sink_put(sink, is_lock_free ? "between holders" : words[is->kind]);
+	if (is_of_thread)
+		put_thread(sink, why, "", is->thread);
+	if (is->lock_address) {
+		AUTO_FREE char *name = why_lock_name(why, part);
+		sink_printf(sink, " on %s ", lock_kind_name(is->lock_kind));
+		put_plain_string(sink, name);
+	}
+	put_name(sink, why, is->kind == PART_CALL ? "in " : " in ", is->call);
+	put_name(sink, why, " on ", is->file);
+	put_name(sink, why, "", is->function);
+	if (part->samples)
+		sink_printf(sink, " (%s sample%s)", format_count(part->samples).text,
+			    part->samples == 1 ? "" : "s");
+	put_span(sink, why, ", for ", is->request);
+	if (!is_of_thread && is->parent == &why->whole)
+		put_thread(sink, why, ", in ", is->thread);
+}
+
+char *why_part_text(const struct why *why, const struct why_part *part)
+{
+	struct text text = { 0 };
+	AUTO_SINK struct sink sink = sink_into(&text);
+	put_part(&sink, why, part);
+	sink_flush(&sink);
+	return text.bytes ?: xstrdup("");
+}
+
+static double share_of(const struct why *why, uint64_t time_ns)
+{
+	return (double)time_ns / (double)MAX(why->whole.time_ns, 1);
+}
+
+static int begin_line(struct sink *sink, const struct why *why, uint64_t time_ns, int depth)
+{
+	sink_printf(sink, "%9s %4.0f%%  %*s", format_duration(time_ns).text,
+		    100 * share_of(why, time_ns), 2 * depth, "");
+	return 17 + 2 * depth;
+}
+
+static void print_parts(struct sink *sink, const struct why *why, const struct why_part *parent,
+			int depth)
+{
+	uint64_t left_ns = parent->time_ns;
+	size_t shown = 0;
+	vector_foreach(each, &parent->parts) {
+		const struct why_part *part = *each;
+		if (shown == PARTS_SHOWN || share_of(why, part->time_ns) < SHOWN_SHARE)
+			break;
+		int column = begin_line(sink, why, part->time_ns, depth);
+		put_part(sink, why, part);
+		sink_put(sink, "\n");
+		if (share_of(why, part->time_ns) >= STACK_SHARE) {
+			AUTO_FREE char *indent = xasprintf("%*s| ", column + 2, "");
+			report_put_stack_at(sink, part->stack, indent);
+		}
+		print_parts(sink, why, part, depth + 1);
+		left_ns -= part->time_ns;
+		shown++;
+	}
+	size_t hidden = parent->parts.count - shown;
+	if (hidden && (!depth || (shown && share_of(why, left_ns) >= SHOWN_SHARE))) {
+		begin_line(sink, why, left_ns, depth);
+		sink_printf(sink, "in %zu smaller part%s\n", hidden, hidden == 1 ? "" : "s");
+	}
+}
+
+static void print_heading(struct sink *sink, const struct why *why)
+{
+	put_span(sink, why, "", &why->span);
+	sink_printf(sink, " took %s", format_duration(why->whole.time_ns).text);
+	if (why->count > 1)
+		sink_printf(sink, ", longer than %g%% of %s; the median is %s",
+			    floor(1000.0 * (double)why->faster_count / (double)why->count) / 10,
+			    format_count(why->count).text, format_duration(why->median_ns).text);
+	char time[96];
+	*put_time(time, &(struct time_writer){ 0 }, why->span.begin_ns, 0) = '\0';
+	sink_printf(sink, ".\nIt began at %s", time);
+	for (size_t i = 0, shown = 0; i < why->stints.count && shown <= STINTS_SHOWN; i++) {
+		uint32_t thread = why->stints.items[i].thread;
+		if (i && thread == why->stints.items[i - 1].thread)
+			continue;
+		if (shown++ == STINTS_SHOWN)
+			sink_put(sink, " > ...");
+		else
+			put_thread(sink, why, i ? " > " : " in ", thread);
+	}
+	sink_put(sink, ".\n");
+	if (why->namesakes > 1)
+		sink_printf(sink, "It is the slowest of %s with this id.\n",
+			    format_count(why->namesakes).text);
+	if (why_doubt(why))
+		sink_printf(sink, "%s\n", why_doubt(why));
+}
+
+void why_print(struct sink *sink, const struct why *why)
+{
+	static const char *const totals[TOP_PART_KINDS] = { "Queued", ", running",
+							    ", waiting for a CPU", ", blocked",
+							    ", not known" };
+	print_heading(sink, why);
+	sink_put(sink, "\n");
+	print_parts(sink, why, &why->whole, 0);
+	sink_put(sink, "\n");
+	for (enum part_kind kind = 0; kind < TOP_PART_KINDS; kind++)
+		if (kind != PART_UNKNOWN || why->time_ns[kind])
+			sink_printf(sink, "%s %s", totals[kind],
+				    format_duration(why->time_ns[kind]).text);
+	sink_put(sink, ".\n");
+
+	AUTO_FREE char *loss = loss_totals_text(&why->facts->totals.loss);
+	if (loss)
+		sink_printf(sink, "\nEvents were lost, so causes may be missing (%s).\n", loss);
+	if (!why->gaps)
+		return;
+	sink_put(sink, "\nThe trace lacks:\n");
+	for (enum why_gap gap = 0; gap < GAP_COUNT; gap++)
+		if (why->gaps >> gap & 1)
+			sink_printf(sink, "  - %s\n", why_gap_text(gap));
+	sink_printf(sink, "To capture them:\n  %s\n", why_record_command(why));
+}
