@@ -23,6 +23,11 @@ def program(tmp_path_factory):
     return functools.cache(lambda name: compile_program(folder / name, f"{name}.c", "provider.c"))
 
 
+@pytest.fixture(scope="session")
+def known_load(tmp_path_factory):
+    return compile_program(tmp_path_factory.mktemp("load") / "known_load", "known_load.c", "-O0")
+
+
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "trace"

@@ -85,7 +85,6 @@ static struct error *run_script(const struct script_command *command, struct scr
 
 	script_text_poll(printer);
 	script_run_stop(run);
-	fputc('\n', out);
 	script_run_report(run);
 	script_run_has_exited(run, status);
 	return NULL;

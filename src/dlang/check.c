@@ -22,9 +22,27 @@ static struct error *trace_implicitly(struct checker *checker, struct node *node
 	return check_expression(checker, node);
 }
 
+/*
+ * Scripts choose between actions by a constant, and DTrace never looks at the other one, which may
+ * use the same aggregation with other keys.
+ */
+static void drop_dead_branch(struct checker *checker, struct node *node)
+{
+	while (node->kind == NODE_CHOICE && node->op == '?') {
+		struct node *condition = node->operands[0];
+		AUTO(error_free)
+		struct error *err =
+			check_constant(&(struct checker){ .script = checker->script }, condition);
+		if (err)
+			return;
+		*node = *node->operands[condition->number ? 1 : 2];
+	}
+}
+
 /* Its value is not used, so the branches of a ?: may be actions. */
 static struct error *check_statement(struct checker *checker, struct node *node)
 {
+	drop_dead_branch(checker, node);
 	bool is_choice = node->kind == NODE_CHOICE;
 	if (!is_choice && node->kind != NODE_BLOCK &&
 	    !(node->kind == NODE_BINARY && node->op == ',')) {
@@ -68,17 +86,18 @@ static struct error *check_clause(struct checker *checker, struct clause *clause
 	return error_first(err, check_statement(checker, clause->body)) ?: lay_out_record(clause);
 }
 
-static size_t names_known(const struct script *script)
+static size_t facts_known(const struct checker *checker)
 {
-	return script->variable_count + script->aggregations.count;
+	return checker->script->variable_count + checker->script->aggregations.count +
+	       checker->widening_count;
 }
 
 struct error *check_script(struct script *script)
 {
 	struct checker checker = { .script = script, .is_inferring = true };
 	size_t known = SIZE_MAX;
-	for (int pass = 0; pass < INFERENCE_PASSES && known != names_known(script); pass++) {
-		known = names_known(script);
+	for (int pass = 0; pass < INFERENCE_PASSES && known != facts_known(&checker); pass++) {
+		known = facts_known(&checker);
 		vector_foreach(clause, &script->clauses) {
 			struct error *err = check_clause(&checker, *clause);
 			auto_error_free(&err);

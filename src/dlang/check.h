@@ -9,7 +9,8 @@
 struct checker {
 	struct script *script;
 	struct clause *clause; /* NULL in a declaration */
-	bool is_inferring;     /* go on after a statement that fails */
+	uint32_t widening_count;
+	bool is_inferring; /* go on after a statement that fails */
 };
 
 /** After the probes are matched. */

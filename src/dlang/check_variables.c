@@ -136,9 +136,21 @@ static struct error *declare_implicitly(struct checker *checker, struct node *ta
 	if (type->kind == TYPE_ARRAY)
 		type = type_is_text(type) ? &type_string
 					  : type_pointer_to(checker->script->arena, type->element);
-	struct variable model = { target->text, target->scope, .type = type };
+	struct variable model = { target->text, target->scope, .type = type, .is_implicit = true };
 	TRY(check_keys(checker, target, &model.keys, true));
 	return variable_declare(checker->script, &model, target->position);
+}
+
+/* DTrace keeps all 64 bits of a variable, and scripts count on it: `last = 0; last = timestamp;`.
+ */
+static void widen(struct checker *checker, struct node *target, const struct type *assigned)
+{
+	struct variable *variable = target->variable;
+	if (!variable || !variable->is_implicit || variable->type->kind != TYPE_INTEGER ||
+	    assigned->size <= variable->type->size)
+		return;
+	target->type = variable->type = type_integer(assigned->size, variable->type->is_signed);
+	checker->widening_count++;
 }
 
 static bool is_assignable(const struct node *node)
@@ -164,6 +176,8 @@ struct error *check_assignment(struct checker *checker, struct node *node)
 		return error_at(node->position, E_TYPE,
 				"the operator %s needs a variable to change", node->text);
 
+	if (type_is_scalar(value->type))
+		widen(checker, target, value->type);
 	node->type = target->type;
 	const struct type *result = value->type;
 	if (node->op != '=')

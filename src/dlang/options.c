@@ -81,10 +81,12 @@ struct error *options_set(struct script_options *options, const char *setting)
 	for (size_t i = 0; i < ARRAY_SIZE(idle); i++)
 		if (strcmp(name, idle[i]) == 0)
 			return NULL;
-	if (strcmp(name, "bufpolicy") == 0)
-		return value && strcmp(value, "switch") == 0
+	if (strcmp(name, "bufpolicy") == 0) {
+		options->keeps_latest = value && strcmp(value, "ring") == 0;
+		return options->keeps_latest || (value && strcmp(value, "switch") == 0)
 			       ? NULL
-			       : error_new(ERROR_USAGE, "the only bufpolicy supported is switch");
+			       : error_new(ERROR_USAGE, "bufpolicy is either switch or ring");
+	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(settable); i++) {
 		if (strcmp(name, settable[i].name) != 0)

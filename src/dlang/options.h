@@ -9,6 +9,7 @@
 /* A flag is 0 or 1. */
 struct script_options {
 	uint64_t quiet, flowindent;
+	uint64_t keeps_latest; /* bufpolicy=ring */
 	uint64_t destructive, defaultargs, zdefs;
 	uint64_t strsize, bufsize, aggsize, dynvarsize;
 	uint64_t stackframes, ustackframes;

@@ -22,6 +22,7 @@ struct variable {
 	enum scope scope;
 	const struct type *type;
 	struct tuple keys;
+	bool is_implicit; /* its type comes from what is assigned to it */
 	uint32_t id;
 	uint32_t offset; /* among the globals, or the clause-local variables */
 };

@@ -16,7 +16,10 @@ struct script_text {
 	const struct script_options *options;
 	FILE *out;
 	struct text line;
-	bool has_heading;
+	bool has_heading, holds_output;
+	/* Under bufpolicy=ring: the output so far, and where each firing's begins in it. */
+	struct text held;
+	VECTOR(size_t) held_starts;
 	struct id_map depths; /* of calls, by thread, for flowindent */
 	/* NULL unless the script needs them. */
 	struct process_maps *maps;
@@ -26,7 +29,9 @@ struct script_text {
 struct script_text *script_text_new(const struct script *script, pid_t tree, FILE *out)
 {
 	struct script_text *printer = NEW(struct script_text);
-	*printer = (struct script_text){ .options = &script->options, .out = out };
+	*printer = (struct script_text){ .options = &script->options,
+					 .out = out,
+					 .holds_output = script->options.keeps_latest };
 	if (script_takes_stacks(script)) {
 		printer->maps = process_maps_new();
 		printer->stacks = stack_store_new(NULL);
@@ -46,6 +51,8 @@ void script_text_free(struct script_text *printer)
 	}
 	id_map_fini(&printer->depths);
 	text_fini(&printer->line);
+	text_fini(&printer->held);
+	vector_fini(&printer->held_starts);
 	free(printer);
 }
 
@@ -171,11 +178,44 @@ static void append_probe(struct script_text *printer, const struct firing *firin
 	text_printf(line, "%3u %6u %32s ", firing->cpu, firing->probe->id, name);
 }
 
+/* Keep the latest firings that fit bufsize, and at least the last. */
+static void trim_held(struct script_text *printer)
+{
+	size_t *starts = printer->held_starts.items, first = 0;
+	while (first + 1 < printer->held_starts.count &&
+	       printer->held.length - starts[first] > printer->options->bufsize)
+		first++;
+	size_t cut = starts[first];
+	printer->held.length -= cut;
+	memmove(printer->held.bytes, printer->held.bytes + cut, printer->held.length);
+	printer->held_starts.count -= first;
+	for (size_t i = 0; i < printer->held_starts.count; i++)
+		starts[i] = starts[first + i] - cut;
+}
+
 static void write_line(struct script_text *printer)
 {
-	if (printer->line.length)
-		fwrite(printer->line.bytes, 1, printer->line.length, printer->out);
-	printer->line.length = 0;
+	struct text *line = &printer->line;
+	if (line->length && printer->holds_output) {
+		vector_push(&printer->held_starts, printer->held.length);
+		text_append(&printer->held, line->bytes, line->length);
+		if (printer->held.length > 2 * printer->options->bufsize)
+			trim_held(printer);
+	} else if (line->length) {
+		fwrite(line->bytes, 1, line->length, printer->out);
+	}
+	line->length = 0;
+}
+
+/* The firing with no probe comes last, with the aggregations. */
+static void begin_report(struct script_text *printer)
+{
+	if (printer->held.length) {
+		trim_held(printer);
+		fwrite(printer->held.bytes, 1, printer->held.length, printer->out);
+	}
+	printer->holds_output = false;
+	fputc('\n', printer->out);
 }
 
 static void on_fault(void *context, const char *message)
@@ -199,6 +239,8 @@ static void on_firing(void *context, const struct firing *firing)
 	struct script_text *printer = context;
 	struct text *line = &printer->line;
 	bool shows_probe = firing->probe && !printer->options->quiet;
+	if (!firing->probe)
+		begin_report(printer);
 	if (shows_probe)
 		append_probe(printer, firing);
 	for (size_t i = 0; i < firing->output_count; i++) {

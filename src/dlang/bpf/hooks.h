@@ -87,7 +87,10 @@ int on_tracepoint(void *context)
 SEC("d.uprobe")
 int on_user(struct pt_regs *regs)
 {
-	return current_in_scope() ? fire(regs, bpf_get_attach_cookie(regs), 0, 0, 0) : 0;
+	if (!current_in_scope())
+		return 0;
+	watch_nesting();
+	return fire(regs, bpf_get_attach_cookie(regs), 0, 0, 0);
 }
 
 static __always_inline const struct pt_regs *call_registers(void)

@@ -14,6 +14,7 @@
 #define PATH_LIMIT 4096
 #define NAME_LIMIT 256
 #define STRSIZE_LEAST 64
+#define RETURN_PROBE_DEPTH 64 /* the kernel's limit */
 
 /* A place where the kernel runs us. Each is a program of hooks.h, with the clauses linked in. */
 enum hook {
@@ -185,6 +186,7 @@ struct script_state {
 	int32_t watched_pid;	  /* whose new code is of interest: one process, or 0 for all */
 	uint32_t holds_processes; /* stop them until their new code has its probes */
 	uint32_t new_code_count;
+	uint32_t has_nested_too_deep; /* for RETURN_PROBE_DEPTH */
 	uint32_t hook_probes[HOOK_COUNT];
 	uint32_t syscall_probes[2][SYSCALL_SLOTS];
 };

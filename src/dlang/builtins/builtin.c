@@ -22,7 +22,7 @@ static const char *const absent[] = {
 	"inet_ntoa6",  "inet_ntop",   "ipl",	     "json",	   "lgrp",     "llquantize",
 	"mutex_owned", "mutex_owner", "panic",	     "print",	   "pset",     "root",
 	"setopt",      "speculate",   "speculation", "stackdepth", "stddev",   "strtoll",
-	"tracemem",    "ucaller",     "ustackdepth", "zonename",
+	"tracemem",    "ucaller",     "zonename",
 };
 
 const struct builtin *builtin_find(const char *name, bool is_function)

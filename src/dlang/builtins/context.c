@@ -113,7 +113,7 @@ static void generate_args(struct generator *generator, const struct node *node, 
 		      NUMBER(node->capacity));
 }
 
-static void generate_clock(struct generator *generator, const struct node *node, struct place to)
+static void generate_reading(struct generator *generator, const struct node *node, struct place to)
 {
 	(void)to;
 	CALL(generator, node->builtin->runtime, THE_WORKSPACE);
@@ -124,6 +124,14 @@ static struct error *check_vtimestamp(struct checker *checker, struct node *node
 	(void)node;
 	checker->script->hooks |= HOOK_BIT(HOOK_THREAD_CLOCK);
 	return NULL;
+}
+
+static struct error *check_ustackdepth(struct checker *checker, struct node *node)
+{
+	return checker->clause->hooks & ~HOOK_BIT(HOOK_USER)
+		       ? error_at(node->position, E_UNSUPPORTED,
+				  "ustackdepth is supported only in a process's own probes")
+		       : NULL;
 }
 
 static void generate_uregs(struct generator *generator, const struct node *node, struct place to)
@@ -176,9 +184,11 @@ const struct builtin context_variables[] = {
 	ARGUMENT(9),
 	{ "args", "c", NULL, generate_args, .check = check_args },
 	{ "uregs", "n", &type_ulong, .generate = generate_uregs },
-	{ "timestamp", "", &type_ulong, generate_clock, .runtime = "firing_time" },
-	{ "walltimestamp", "", &type_long, generate_clock, .runtime = "wall_time" },
-	{ "vtimestamp", "", &type_ulong, generate_clock, check_vtimestamp,
+	{ "ustackdepth", "", &type_uint, generate_reading, check_ustackdepth,
+	  .runtime = "probed_call_depth" },
+	{ "timestamp", "", &type_ulong, generate_reading, .runtime = "firing_time" },
+	{ "walltimestamp", "", &type_long, generate_reading, .runtime = "wall_time" },
+	{ "vtimestamp", "", &type_ulong, generate_reading, check_vtimestamp,
 	  .runtime = "thread_time" },
 	{ 0 },
 };

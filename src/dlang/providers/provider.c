@@ -65,7 +65,9 @@ void search_offer_fixed(struct search *search, const char *provider,
 			const struct fixed_probe *table)
 {
 	for (const struct fixed_probe *fixed = table; fixed->name; fixed++) {
-		if (!search_wants(search, provider, "", "", fixed->name))
+		const char *function = search->description->function;
+		bool is_alias = strcmp(function, fixed->solaris_function ?: "") == 0;
+		if (!search_wants(search, provider, "", is_alias ? function : "", fixed->name))
 			continue;
 		struct probe probe = probe_named(provider, "", "", fixed->name);
 		probe.hook = fixed->hook;

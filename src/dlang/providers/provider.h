@@ -20,6 +20,7 @@ struct fixed_probe {
 	const char *name; /* NULL ends a table */
 	enum hook hook;
 	const struct type *argument_types[3];
+	const char *solaris_function; /* which a description may name, as in proc::proc_exit:exit */
 };
 
 typedef struct error *provider_fn(struct search *search);

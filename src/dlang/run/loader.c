@@ -199,7 +199,10 @@ struct error *script_load(struct script *script, pid_t tree, struct loaded_scrip
 	struct kernel_settings settings = { .subbuf_shift = LEAST_SUBBUF_SHIFT,
 					    .count_shift = SUBBUF_COUNT_SHIFT,
 					    .traces_all = !tree };
-	while (1ULL << (settings.subbuf_shift + settings.count_shift) < script->options.bufsize)
+	// Under bufpolicy=ring, bufsize is how much the reader keeps.
+	uint64_t ring_size =
+		script->options.keeps_latest ? options_default().bufsize : script->options.bufsize;
+	while (1ULL << (settings.subbuf_shift + settings.count_shift) < ring_size)
 		settings.subbuf_shift++;
 	register_sections();
 	being_loaded = loaded;

@@ -28,7 +28,7 @@ struct script_run {
 	struct record_queue queue;
 	struct interpreter interpreter;
 	VECTOR(struct ticker) tickers;
-	bool is_stopped, has_read;
+	bool is_stopped, has_read, has_told_of_nesting;
 	uint32_t seen_code_count;
 	uint64_t harvest_ns, drops_ns;	/* when each is due */
 	struct drop_counts *told_drops; /* by CPU */
@@ -153,6 +153,12 @@ static void tell_of_drops(struct script_run *run)
 						       counts[cpu].of[kind] -
 							       run->told_drops[cpu].of[kind]);
 		run->told_drops[cpu] = counts[cpu];
+	}
+	if (loaded->state->has_nested_too_deep && !run->has_told_of_nesting) {
+		run->has_told_of_nesting = true;
+		run->settings.on_fault(
+			run->settings.context,
+			"returns may be missing: Linux probes those of only 64 nested calls");
 	}
 }
 

@@ -1,0 +1,2 @@
+BEGIN { trace(strjoin("a")); }
+/* error: 1:15: strjoin takes 2 arguments, not 1 */

@@ -1,0 +1,2 @@
+BEGIN { raise(29); }
+/* error: 1:9: raise() is destructive */

@@ -1,0 +1,2 @@
+#pragma D option quite
+/* error: 1:1: the option 'quite' is not supported; near names: quiet */

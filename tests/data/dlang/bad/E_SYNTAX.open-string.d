@@ -1,0 +1,2 @@
+BEGIN { trace("é); }
+/* error: 1:15: this " is not closed on its line */

@@ -1,0 +1,2 @@
+BEGIN { trace(1.5); }
+/* error: 1:15: D has no floating-point numbers */

@@ -1,0 +1,16 @@
+/* load: calls */
+/* A return probe hides its function's caller. */
+pid$target::add_prices:return { }
+pid$target::_ZN4shop5priceEl:entry { @[ustack(3)] = count(); }
+syscall::tuxcall:entry { ustack(3); }
+/* stdout:
+              libc.so.6`syscall+0x...
+              known_load`mark+0x...
+              known_load`calls+0x...
+
+
+              known_load`shop::price(long)
+              known_load`add_prices+0x...
+              known_load`calls+0x...
+                3
+*/
