@@ -418,7 +418,7 @@ static void summarize(const struct record_options *options)
 	}
 	record_tell_totals(path, totals);
 	if ((totals.events || totals.lost) && !getenv(HOST_VARIABLE))
-		notice("next: tracelight print %s", shell_word(options->session->arena, path));
+		record_suggest_next(options);
 }
 
 static struct error *record_here(struct record_options *options, int *status)

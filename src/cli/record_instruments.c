@@ -1,3 +1,4 @@
+#include "base/shell.h"
 #include "cli/command.h"
 #include "cli/record_options.h"
 #include "instruments/collector.h"
@@ -123,4 +124,30 @@ struct error *record_add_instruments(struct record_options *options)
 	if (options->wants_default)
 		add_default_instrument(options);
 	return NULL;
+}
+
+void record_suggest_next(const struct record_options *options)
+{
+	static const struct {
+		const char *kind, *instruments[2];
+	} reports[] = {
+		{ "cpu", { "clock-profiler", "java-ticker" } },
+		{ "io", { "read-write" } },
+		{ "heap", { "heap" } },
+		{ "locks", { "locks" } },
+		{ "sched", { "microstates" } },
+	};
+	const char *path = shell_word(options->session->arena, options->session->path);
+	bool has_report = false;
+	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
+		bool is_named = false;
+		vector_foreach(name, &options->instruments)
+			for (size_t j = 0; j < 2 && reports[i].instruments[j]; j++)
+				is_named |= strcasecmp(*name, reports[i].instruments[j]) == 0;
+		if (is_named)
+			notice("next: tracelight report %s %s", reports[i].kind, path);
+		has_report |= is_named;
+	}
+	if (!has_report)
+		notice("next: tracelight print %s", path);
 }

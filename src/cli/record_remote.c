@@ -132,7 +132,7 @@ struct error *record_on_hosts(const struct record_options *options, int *status)
 	if (streams && !was_there)
 		rmdir(path); // if no host has left anything in it
 	if (streams && !err && access(path, F_OK) == 0 && *status != EXIT_RECORD_FAILED)
-		notice("next: tracelight print %s", shell_word(options->session->arena, path));
+		record_suggest_next(options);
 	return err;
 }
 

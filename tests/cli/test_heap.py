@@ -250,3 +250,9 @@ def test_a_trace_of_lttngs_own_wrapper(calls, tmp_path, out):
         shutil.move(lttng.home / "output", out)
     assert report(out)["peak_bytes"] == pytest.approx(8 * MIB, rel=0.02)
     assert "At the peak" in tracelight("report", "heap", out).stdout
+
+
+def test_record_points_to_the_report_of_each_instrument(out):
+    said = tracelight("record", "-o", out, "-i", "Heap", "-i", "locks", "ls").stderr
+    hints = [line.split("next: tracelight ")[1] for line in said.splitlines() if "next:" in line]
+    assert hints == [f"report heap {out}", f"report locks {out}"]
