@@ -14,6 +14,7 @@ import './styles/timeline.css';
 import './styles/drawer.css';
 import '@xterm/xterm/css/xterm.css';
 import './styles/hosts.css';
+import './styles/query.css';
 
 reportOwnFaults();
 keepViewInAddress();

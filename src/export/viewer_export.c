@@ -184,7 +184,7 @@ static void add_plot(plotted_field_vector *plots, struct plotted_field plot)
 		vector_push(plots, plot);
 }
 
-/* What an instrument plots, and the contexts that are performance counters. */
+/* What an instrument plots, a program's counter, and the contexts that are performance counters. */
 static void find_plots(struct viewer_export *export, const struct ctf_event_class *class,
 		       struct class_use *use)
 {
@@ -198,6 +198,13 @@ static void find_plots(struct viewer_export *export, const struct ctf_event_clas
 			add_plot(&plots, (struct plotted_field){ plot->title ?: plot->field,
 								 drawn_field(class, plot->field),
 								 drawn_field(class, graph->key) });
+
+	const struct ctf_field *counter = ctf_payload_field(class, "counter");
+	use->is_counter = counter && counter->kind <= CTF_FLOAT &&
+			  class->scopes[CTF_PAYLOAD]->member_count == 1;
+	if (use->is_counter)
+		add_plot(&plots,
+			 (struct plotted_field){ ctf_event_class_name(class), counter, NULL });
 
 	const struct ctf_field *contexts = class->scopes[CTF_COMMON_CONTEXT];
 	for (uint32_t i = 0; contexts && i < contexts->member_count; i++) {
@@ -287,7 +294,10 @@ static void take_event(struct viewer_export *export)
 	const struct viewer_thread *shown =
 		use->has_no_thread ? nobody(export) : shown_thread(export, thread);
 	put_counters(export, use, shown);
-	if (!model_pairs(export->model, class))
+	bool is_plotted =
+		use->is_counter &&
+		isfinite(number_in_field(export->event, ctf_payload_field(class, "counter")));
+	if (!is_plotted && !model_pairs(export->model, class))
 		put_instant(export, shown);
 }
 

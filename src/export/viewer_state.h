@@ -23,6 +23,7 @@ struct plotted_field {
 struct class_use {
 	const char **end_names; /* for the members of its payload, beside a beginning's */
 	bool has_no_thread;	/* it defines stacks */
+	bool is_counter;	/* of tracelight_counter(), so its one plot says all */
 	enum sched_role sched_role;
 	struct task_fields prev, next; /* `next` is also the one that is woken */
 	const struct ctf_field *prev_state;

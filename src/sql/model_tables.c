@@ -219,6 +219,7 @@ static const struct model_table threads_table = {
 };
 
 const struct model_table *const model_tables[] = {
-	&threads_table,	      &syscalls_table, &unmatched_exits_table, &spans_table,
-	&thread_states_table, &samples_table,  &stacks_table,	       NULL,
+	&threads_table, &syscalls_table,      &unmatched_exits_table,
+	&spans_table,	&thread_states_table, &allocations_table,
+	&samples_table, &stacks_table,	      NULL,
 };

@@ -32,7 +32,8 @@ struct model_table {
 /** Ends with NULL. */
 extern const struct model_table *const model_tables[];
 
-extern const struct model_table syscalls_table, unmatched_exits_table, samples_table, stacks_table;
+extern const struct model_table syscalls_table, unmatched_exits_table, samples_table, stacks_table,
+	allocations_table;
 
 /** Before the model's first event. The writer must not move from then on. */
 void row_writer_start(struct row_writer *writer, const struct model_table *table,

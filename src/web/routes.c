@@ -17,6 +17,7 @@ static const struct route {
 	{ "GET", "traces/ID/item", get_item },
 	{ "GET", "traces/ID/events", get_events },
 	{ "GET", "traces/ID/source", get_source },
+	{ "POST", "traces/ID/query", post_query },
 	{ "GET", "run", get_run },
 	{ "POST", "run", post_run },
 	{ "POST", "run/stop", post_run_stop },

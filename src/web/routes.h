@@ -13,6 +13,7 @@ route_fn get_report, get_flame;
 route_fn get_run, post_run, post_run_stop, delete_run;
 route_fn get_experiments, post_experiments, delete_experiments;
 route_fn get_instruments, get_files, get_processes, get_jar;
+route_fn post_query;
 route_fn post_control;
 
 /** When no request is left. Gives where the run's trace stays, to be freed; NULL if there is none.

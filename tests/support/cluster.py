@@ -6,6 +6,7 @@ Like the hosts of a real one, its servers have different addresses and the same 
 import contextlib
 import html
 import http.client
+import os
 import signal
 import socket
 import subprocess
@@ -13,8 +14,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from support.paths import ROOT
 from support.process import run, wait_until
 
+SERVER = ROOT / "build" / "clickhouse" / "usr" / "sbin" / "clickhouse-server"
 NAME = "fleet"
 HOSTS = ("127.0.0.1", "127.0.0.2")
 USER, PASSWORD = "loader", "p&ss:w rd"
@@ -61,7 +64,7 @@ class Server:
     def start(self) -> None:
         with (self.folder / "output.log").open("a") as log:
             self._process = subprocess.Popen(
-                ["/usr/sbin/clickhouse-server", f"--config-file={self.folder}/config.xml"],
+                [SERVER, f"--config-file={self.folder}/config.xml"],
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
@@ -80,6 +83,11 @@ class Server:
         if self._process:
             self._process.send_signal(how)
             self._process.wait()
+
+    def cpu_s(self) -> float:
+        assert self._process
+        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def query(self, sql: str) -> str:
         """The answer as tab-separated text, by a client that is not ours."""

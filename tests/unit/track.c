@@ -45,7 +45,7 @@ static double weight(const struct subject *subject, const struct item *item)
 					      : item->value;
 }
 
-static void check_cell(const struct subject *subject, const struct cell *cell,
+static void check_cell(const struct subject *subject, const struct track_cell *cell,
 		       const struct item *first, const struct item *last)
 {
 	const struct item *heaviest = first;
@@ -158,7 +158,7 @@ static void test_a_coarse_walk_costs_cells_and_not_items(void **state)
 		track_append(&track, &store, &(struct item){ .begin_ns = i * 1000 });
 	struct track_walk walk = { &track, &store, 0, 1 << 30, .shift = 24 };
 	size_t parts = 0, items = 0;
-	for (struct cell cell; track_walk_next(&walk, &cell); parts++)
+	for (struct track_cell cell; track_walk_next(&walk, &cell); parts++)
 		items += cell.count;
 	assert_int_equal(items, 1000000);
 	assert_in_range(parts, 60, 1000);

@@ -3,7 +3,16 @@ import { computed, signal } from '@preact/signals';
 import { DARK, LIGHT } from '../render/theme';
 
 export const SIDE_PANES = ['experiment', 'sessions', 'projects'] as const;
-export const TABS = ['details', 'events', 'flame', 'reports', 'source', 'output', 'hosts'] as const;
+export const TABS = [
+  'details',
+  'events',
+  'flame',
+  'reports',
+  'query',
+  'source',
+  'output',
+  'hosts',
+] as const;
 export type SidePane = (typeof SIDE_PANES)[number];
 export type Tab = (typeof TABS)[number];
 

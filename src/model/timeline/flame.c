@@ -28,7 +28,7 @@ bool lane_flame_is_timed(const struct lane *lane)
 
 static void reader_step(struct row_reader *reader, const struct flame *flame)
 {
-	struct cell cell;
+	struct track_cell cell;
 	reader->has_item = true;
 	if (track_walk_next(&reader->walk, &cell))
 		reader->item = reader->walk.item;

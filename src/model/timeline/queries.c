@@ -60,7 +60,7 @@ bool row_item_at(struct timeline *timeline, const struct row *row, int64_t time_
 	return item_before(timeline, row, time_ns + 1, item) && item->end_ns > time_ns;
 }
 
-static ALWAYS_INLINE void add_cell(cell_vector *cells, const struct cell *cell, int shift)
+static ALWAYS_INLINE void add_cell(cell_vector *cells, const struct track_cell *cell, int shift)
 {
 	if (cells->count && !((cells->items[cells->count - 1].begin_ns ^ cell->begin_ns) >> shift))
 		cell_merge(&cells->items[cells->count - 1], cell);
@@ -79,7 +79,7 @@ void row_cells(struct timeline *timeline, const struct lane *lane, const struct 
 
 	AUTO_WALK struct track_walk walk = { &row->track, &timeline->store, from_ns, to_ns,
 					     .shift = shift };
-	struct cell cell;
+	struct track_cell cell;
 	for (cells->count = 0; track_walk_next(&walk, &cell);)
 		add_cell(cells, &cell, shift);
 	const struct item *open = row_open_item(timeline, row);
@@ -89,10 +89,10 @@ void row_cells(struct timeline *timeline, const struct lane *lane, const struct 
 	}
 }
 
-static void consider(const struct row *row, const struct item *item, struct cell *best,
+static void consider(const struct row *row, const struct item *item, struct track_cell *best,
 		     struct item *picked)
 {
-	struct cell cell = cell_of_item(&row->track, item);
+	struct track_cell cell = cell_of_item(&row->track, item);
 	if (!best->count || cell.high > best->high) {
 		*best = cell;
 		*picked = *item;
@@ -105,10 +105,10 @@ static bool find_peak(struct timeline *timeline, const struct row *row, int64_t 
 {
 	AUTO_WALK struct track_walk walk = { &row->track, &timeline->store, from_ns, to_ns,
 					     .shift = 63 };
-	struct cell all;
+	struct track_cell all;
 	if (!track_walk_next(&walk, &all))
 		return false;
-	for (struct cell cell; track_walk_next(&walk, &cell);)
+	for (struct track_cell cell; track_walk_next(&walk, &cell);)
 		cell_merge(&all, &cell);
 	*peak_ns = all.peak_ns;
 	return true;
@@ -117,7 +117,7 @@ static bool find_peak(struct timeline *timeline, const struct row *row, int64_t 
 bool row_pick(struct timeline *timeline, const struct lane *lane, const struct row *row,
 	      int64_t from_ns, int64_t to_ns, struct item *item)
 {
-	struct cell best = { 0 }, cell;
+	struct track_cell best = { 0 }, cell;
 	struct item before;
 	bool has_before = item_before(timeline, row, from_ns, &before);
 	if (has_before && before.end_ns > from_ns)

@@ -191,7 +191,7 @@ bool timeline_names_source(const struct timeline *timeline, const char *file);
 /** What has begun in the row and not ended, as far as the trace has been read; or NULL. */
 const struct item *row_open_item(const struct timeline *timeline, const struct row *row);
 
-typedef VECTOR(struct cell) cell_vector;
+typedef VECTOR(struct track_cell) cell_vector;
 
 /**
  * Replace `cells` with the row's items in a range whose ends are multiples of 2^shift, merged into

@@ -5,7 +5,7 @@
 /* A full leaf or node, as its parent keeps it. */
 struct summary {
 	struct child child;
-	struct cell cells[CHILD_CELLS];
+	struct track_cell cells[CHILD_CELLS];
 };
 
 /* Cells are counted without merging any: two times part at the highest bit in which they differ. */
@@ -27,7 +27,7 @@ static unsigned narrowest_shift(const struct partings *partings, unsigned least)
 	return shift;
 }
 
-static ALWAYS_INLINE void summary_add(struct summary *summary, const struct cell *cell)
+static ALWAYS_INLINE void summary_add(struct summary *summary, const struct track_cell *cell)
 {
 	struct child *child = &summary->child;
 	if (child->cell_count && !((child->last_ns ^ cell->begin_ns) >> child->shift))
@@ -50,21 +50,21 @@ static void summarize_leaf(const struct track *track, struct summary *summary)
 	summary->child = (struct child){ .first_ns = items[0].begin_ns,
 					 .shift = narrowest_shift(&partings, 0) };
 	for (size_t i = 0; i < LEAF_ITEMS; i++) {
-		struct cell cell = cell_of_item(track, &items[i]);
+		struct track_cell cell = cell_of_item(track, &items[i]);
 		summary_add(summary, &cell);
 	}
 }
 
 static void summarize_node(const struct level *node, struct summary *summary)
 {
-	const struct cell *cells[NODE_CHILDREN * CHILD_CELLS];
+	const struct track_cell *cells[NODE_CHILDREN * CHILD_CELLS];
 	const struct child *child = (const void *)node->bytes;
 	struct partings partings = { 0 };
 	size_t count = 0;
 	unsigned least = 0;
 	int64_t first_ns = child->first_ns, last_ns = 0;
 	for (size_t i = 0; i < NODE_CHILDREN; i++) {
-		const struct cell *cell = (const void *)(child + 1);
+		const struct track_cell *cell = (const void *)(child + 1);
 		for (size_t j = 0; j < child->cell_count; j++, count++) {
 			cells[count] = cell++;
 			partings_add(&partings, cells[count - (count > 0)]->begin_ns,

@@ -27,7 +27,7 @@ struct item {
 };
 
 /** Items that begin close together. An item weighs its length if it has one, else its value. */
-struct cell {
+struct track_cell {
 	int64_t begin_ns, end_ns;
 	int64_t peak_ns; /* when the first of the heaviest begins */
 	double high, low, last, total;
@@ -58,22 +58,22 @@ void track_append(struct track *track, struct store *store, const struct item *g
 void track_spill(struct track *track, struct store *store);
 void track_fini(struct track *track);
 
-static inline struct cell cell_of_item(const struct track *track, const struct item *item)
+static inline struct track_cell cell_of_item(const struct track *track, const struct item *item)
 {
 	double weight = track->has_lengths ? (double)(item->end_ns - item->begin_ns) : item->value;
-	return (struct cell){ .begin_ns = item->begin_ns,
-			      .end_ns = item->end_ns,
-			      .peak_ns = item->begin_ns,
-			      .high = weight,
-			      .low = weight,
-			      .last = weight,
-			      .total = weight,
-			      .label = item->label,
-			      .count = 1 };
+	return (struct track_cell){ .begin_ns = item->begin_ns,
+				    .end_ns = item->end_ns,
+				    .peak_ns = item->begin_ns,
+				    .high = weight,
+				    .low = weight,
+				    .last = weight,
+				    .total = weight,
+				    .label = item->label,
+				    .count = 1 };
 }
 
 /** `later` follows `cell` in its track. */
-static inline void cell_merge(struct cell *cell, const struct cell *later)
+static inline void cell_merge(struct track_cell *cell, const struct track_cell *later)
 {
 	if (later->high > cell->high) {
 		cell->high = later->high;
@@ -112,5 +112,5 @@ struct track_walk {
 #define AUTO_WALK __attribute__((cleanup(track_walk_fini)))
 
 /** Items that share a cell of 2^shift ns may come merged, or in several parts. False at the end. */
-bool track_walk_next(struct track_walk *walk, struct cell *cell);
+bool track_walk_next(struct track_walk *walk, struct track_cell *cell);
 void track_walk_fini(struct track_walk *walk);

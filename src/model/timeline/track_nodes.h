@@ -24,7 +24,7 @@ struct child {
 
 static inline size_t child_bytes(const struct child *child)
 {
-	return sizeof(*child) + child->cell_count * sizeof(struct cell);
+	return sizeof(*child) + child->cell_count * sizeof(struct track_cell);
 }
 
 /*

@@ -78,7 +78,7 @@ static bool stop(struct track_walk *walk)
 	return false;
 }
 
-bool track_walk_next(struct track_walk *walk, struct cell *cell)
+bool track_walk_next(struct track_walk *walk, struct track_cell *cell)
 {
 	const struct track *track = walk->track;
 	for (;;) {
@@ -100,7 +100,7 @@ bool track_walk_next(struct track_walk *walk, struct cell *cell)
 			return true;
 		}
 		if (frame->cells_left) {
-			*cell = *((const struct cell *)frame->at - frame->cells_left--);
+			*cell = *((const struct track_cell *)frame->at - frame->cells_left--);
 			return true;
 		}
 		if (!frame->level || !(child = next_child(frame))) {

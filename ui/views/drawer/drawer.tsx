@@ -17,6 +17,7 @@ import { DetailsPane } from './details';
 import { EventsPane } from './events';
 import { FlamePane } from './flame';
 import { OutputPane, RunBadge } from './output';
+import { QueryPane } from './query';
 import { ReportsPane } from './reports';
 import { SourcePane } from './source';
 
@@ -34,6 +35,7 @@ const PANES: Record<Tab, Pane> = {
   events: { title: 'Events', View: EventsPane, isRanged: true },
   flame: { title: 'Flame graph', View: FlamePane, isRanged: true },
   reports: { title: 'Reports', View: ReportsPane, isRanged: true },
+  query: { title: 'Query', View: QueryPane },
   source: { title: 'Source', View: SourcePane, isOffered: () => !!sourcePlace.value },
   output: { title: 'Output', View: OutputPane, isOffered: () => runState.value !== 'idle' },
   hosts: { title: 'Hosts', isOffered: () => tools.value.length > 0 },

@@ -1,0 +1,265 @@
+"""export --to perfetto, chrome and pprof, read back by Google's protobuf and Python's JSON."""
+
+import gzip
+import importlib.util
+import json
+from collections import Counter, defaultdict, namedtuple
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from support.paths import ROOT, SANITIZED_TRACELIGHT
+from support.process import run
+from support.profiles import Profile
+from support.programs import compile_program
+from support.random_trace import RandomTrace
+from support.recording import record
+from support.scripted import EPOCH_NS, Script, by_name, report, thread
+
+PPROF_SCHEMA = Path("/usr/share/gocode/src/github.com/google/pprof/proto/profile.proto")
+CORPUS = ROOT.parent / "shared" / "ctf-corpus" / "traces"
+
+Item = namedtuple("Item", "name category tid begin end arguments")
+
+
+class Timeline:
+    """What a viewer would show, with times as in the trace."""
+
+    def __init__(self):
+        self.slices, self.instants, self.counters, self.turns, self.threads = [], [], [], [], {}
+
+
+def export(to, *words, **options):
+    return run(SANITIZED_TRACELIGHT, "export", "--to", to, *words, **options)
+
+
+@pytest.fixture(scope="module")
+def schemas(tmp_path_factory):
+    folder, modules = tmp_path_factory.mktemp("schemas"), {}
+    for schema in (ROOT / "tests" / "data" / "perfetto.proto", PPROF_SCHEMA):
+        run("protoc", f"-I{schema.parent}", f"--python_out={folder}", schema)
+        spec = importlib.util.spec_from_file_location(schema.stem, folder / f"{schema.stem}_pb2.py")
+        modules[schema.stem] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(modules[schema.stem])
+    return modules
+
+
+def read_ftrace(packets, shown):
+    running = {}
+    for bundle in (p.ftrace_events for p in packets if p.HasField("ftrace_events")):
+        (event,) = bundle.event
+        if event.HasField("sched_switch"):
+            tid, since = running.get(bundle.cpu, (0, 0))
+            assert event.sched_switch.prev_pid == tid
+            if tid:
+                shown.turns.append((tid, since, event.timestamp))
+            running[bundle.cpu] = (event.sched_switch.next_pid, event.timestamp)
+
+
+def read_perfetto(schema, data):
+    trace, shown, tids, names = schema.Trace.FromString(data), Timeline(), {}, {}
+    trace.DiscardUnknownFields()
+    assert trace.ByteSize() > 0.9 * len(data)  # but for the zeros that proto3 leaves out
+    for packet in trace.packet:
+        track = packet.track_descriptor
+        if packet.HasField("track_descriptor"):
+            tids[track.uuid] = tids[track.parent_uuid] if track.parent_uuid else track.thread.tid
+            names[track.uuid] = track.name
+            if track.thread.thread_name:
+                shown.threads[track.thread.tid] = track.thread.thread_name
+        assert not packet.HasField("track_event") or packet.track_event.track_uuid in tids
+
+    # As Perfetto does: by time, keeping the file's order, and an end closes the latest slice.
+    stacks = defaultdict(list)
+    for packet in sorted(trace.packet, key=lambda packet: packet.timestamp):
+        event, time = packet.track_event, packet.timestamp
+        arguments = {a.name: getattr(a, a.WhichOneof("value")) for a in event.debug_annotations}
+        item = Item(
+            event.name, "".join(event.categories), tids.get(event.track_uuid), time, time, arguments
+        )
+        if event.type == event.SLICE_BEGIN:
+            stacks[event.track_uuid].append(item)
+        elif event.type == event.SLICE_END:
+            shown.slices.append(stacks[event.track_uuid].pop()._replace(end=time))
+        elif event.type == event.INSTANT:
+            shown.instants.append(item)
+        elif event.type == event.COUNTER:
+            shown.counters.append((names[event.track_uuid], event.double_counter_value))
+    assert not any(stacks.values())
+    read_ftrace(trace.packet, shown)
+    return shown
+
+
+def read_chrome(data):
+    trace = json.loads(data.decode(), parse_float=Decimal, parse_constant=pytest.fail)
+    shown, begun = Timeline(), {}
+    for event in trace["traceEvents"]:
+        begin = int(trace["otherData"]["start_ns"]) + int(event["ts"] * 1000)
+        end, arguments = begin + int(event.get("dur", 0) * 1000), event.get("args")
+        item = Item(event["name"], event.get("cat"), event["tid"], begin, end, arguments)
+        match event["ph"]:
+            case "X" if item.category == "sched":
+                shown.turns.append((arguments["tid"], begin, end))
+            case "X":
+                shown.slices.append(item)
+            case "b":
+                begun[event["id"]] = item
+            case "e":
+                shown.slices.append(begun.pop(event["id"])._replace(end=end))
+            case "i":
+                shown.instants.append(item)
+            case "C":
+                shown.counters.append((item.name, arguments["value"]))
+            case "M" if item.name == "thread_name":
+                shown.threads[item.tid] = arguments["name"]
+    assert not begun
+    return shown
+
+
+@pytest.fixture(params=["perfetto", "chrome"])
+def timeline(request, schemas, tmp_path):
+    def read(*words, **options):
+        export(request.param, "-o", tmp_path / "exported", *words, **options)
+        data = (tmp_path / "exported").read_bytes()
+        is_json = request.param == "chrome"
+        return read_chrome(data) if is_json else read_perfetto(schemas["perfetto"], data)
+
+    return read
+
+
+def check_against_reports(shown, trace):
+    for category, kind in (("syscall", "syscalls"), ("span", "spans")):
+        slices = [s for s in shown.slices if s.category == category]
+        totals = Counter()
+        for whole in (s for s in slices if "span_outcome" not in s.arguments):
+            totals[whole.name] += whole.end - whole.begin
+        reported = by_name(kind, trace).values()
+        assert +totals == +Counter({row["name"]: row["total_ns"] for row in reported})
+
+
+def test_a_recording(root, timeline, tmp_path, out):
+    shop = compile_program(tmp_path / "shop", "shop.c")
+    trace = record(out, "-i", "default", "-i", "heap", shop, "day", tmp_path / "receipts")
+    shown = timeline(out)
+    check_against_reports(shown, out)
+    (sched,) = report("sched", out)
+    assert shown.threads[sched["tid"]] == "<b>till</b>"
+    assert {tid for tid, _, _ in shown.turns} == {sched["tid"]}
+
+    paired = ("syscall_", "sched_switch", "sched_wak", "shop:order", "shop:pay", "shop:basket")
+    instants = Counter(i.name for i in shown.instants if not i.name.startswith(paired))
+    assert instants == {name: n for name, n in trace.counts.items() if not name.startswith(paired)}
+    assert [i.arguments["n"] for i in shown.instants if i.name == "shop:tick"] == list(range(3000))
+    assert [n for name, n in shown.counters if name == "shop:basket"] == [10, 20, 30]
+    assert max(n for name, n in shown.counters if name.startswith("Memory in use")) >= 6 << 20
+    writes = [s.arguments for s in shown.slices if s.name == "write"]
+    assert [(w["ret"], w["fd_file"]) for w in writes] == [
+        (size, str(tmp_path / "receipts")) for size in (1001, 1002, 1003)
+    ]
+
+
+@pytest.mark.skipif(not CORPUS.is_dir(), reason=f"{CORPUS} is missing")
+def test_an_lttng_kernel_trace(timeline):
+    trace = CORPUS / "tracevizlab" / "cat-kern-ust"
+    shown = timeline(trace)
+    calls = Counter(s.name for s in shown.slices if s.category == "syscall")
+    assert calls == +Counter({row["name"]: row["count"] for row in report("syscalls", trace)})
+    assert shown.turns
+
+
+def test_slices_scheduling_and_loss(timeline, tmp_path):
+    script = Script(tmp_path / "trace")
+    script.switch(10, 0, 0, 7)
+    script.user(20, "outer_begin", thread(7), n=1)
+    script.user(20, "inner_begin", thread(7))
+    script.user(30, "inner_end", thread(7))
+    script.user(40, "outer_end", thread(7), n=2)
+    for time, event, span_id in (
+        (41, "begin", 1),
+        (42, "begin", 2),
+        (43, "end", 1),
+        (44, "end", 2),
+    ):
+        script.user(time, f"job_{event}", thread(7), span_id=span_id)
+    script.user(45, "stray_end", thread(7))
+    script.user(46, "stray_begin", thread(7))
+    script.switch(50, 7, 1, 8)
+    script.user(55, "odd\\x01", thread(8, procname="\udcfe"), text='"\\\n\udcff\udcc3')
+    script.user.lose(60, 70, 1234)
+    script.switch(80, 8, 0, 0)
+    trace = script.write()
+
+    shown = timeline(trace)
+    slices = [(s.name, s.begin - EPOCH_NS, s.end - EPOCH_NS) for s in shown.slices]
+    assert slices[1] in (("outer", 19, 40), ("outer", 20, 40))
+    assert slices[:1] + slices[2:] == [
+        ("inner", 20, 30),
+        ("job", 41, 43),
+        ("job", 42, 44),
+        ("stray", 46, 80),
+    ]
+    assert shown.slices[1].arguments == {"n": 1, "end_n": 2}
+    assert shown.slices[4].arguments == {"span_outcome": "unfinished"}
+    assert [(i.name, i.arguments) for i in shown.instants] == [
+        ("stray_end", {}),
+        ("odd\x01", {"text": '"\\\n\ufffd\ufffd'}),
+        ("Lost: 1,234 events", {}),
+    ]
+    assert shown.turns == [(7, EPOCH_NS + 10, EPOCH_NS + 50), (8, EPOCH_NS + 50, EPOCH_NS + 80)]
+
+    part = timeline("--tid", 7, "--begin", f"{EPOCH_NS // 10**9}.000000035", trace)
+    assert [s.name for s in part.slices] == ["outer", "job", "job", "stray"]
+    assert "odd\x01" not in {i.name for i in part.instants}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_fields_give_a_valid_file(timeline, seed, tmp_path):
+    made = RandomTrace(seed)
+    shown = timeline(made.write(tmp_path / "t", made.ctf2() if seed % 2 else made.tsdl()))
+    assert sum(instant.category == "event" for instant in shown.instants) == made.events
+
+
+def test_a_damaged_trace_gives_a_valid_file(timeline, tmp_path):
+    script = Script(tmp_path / "trace")
+    for time in (1, 2, 3):
+        script.user(time, "step", thread(7), n=time)
+    stream = script.write() / "ust" / "channel0_0"
+    stream.write_bytes(stream.read_bytes()[:-5])
+    names = [instant.name for instant in timeline(tmp_path / "trace", status=3).instants]
+    assert sorted(names) == ["Damaged: events are missing", "step", "step"]
+
+
+def test_pprof(schemas, tmp_path, out):
+    shop = compile_program(tmp_path / "shop", "shop.c")
+    record(out, "-i", "clock-profiler", shop, "day", tmp_path / "receipts")
+    export("pprof", "-o", tmp_path / "cpu.pb.gz", out)
+    data = gzip.decompress((tmp_path / "cpu.pb.gz").read_bytes())
+    profile, ours = schemas["profile"].Profile.FromString(data), Profile(out)
+    text = profile.string_table
+    assert text[0] == "" and text[profile.sample_type[1].unit] == "nanoseconds"
+
+    functions = {function.id: text[function.name] for function in profile.function}
+    lines = {place.id: [functions[n.function_id] for n in place.line] for place in profile.location}
+    stacks = Counter()
+    for sample in profile.sample:
+        names = [name for place in sample.location_id for name in lines[place]]
+        stacks[tuple(reversed(names))] += sample.value[1] // profile.period
+    assert stacks == ours.stacks and any("add_up" in stack for stack in stacks)
+    assert sum(sample.value[0] for sample in profile.sample) == ours.report["samples"]
+    assert str(shop) in {text[mapping.filename] for mapping in profile.mapping}
+
+
+def test_failures(tmp_path):
+    script = Script(tmp_path / "trace")
+    script.user(1, "step")
+    trace, earlier = script.write(), tmp_path / "earlier"
+    earlier.write_text("kept")
+    export("chrome", "-o", earlier, tmp_path / "nowhere", status=1)
+    assert earlier.read_text() == "kept"
+    assert "No space left" in export("perfetto", "-o", "/dev/full", trace, status=1).stderr
+    assert "-i clock-profiler" in export("pprof", "-o", earlier, trace).stderr
+    export("chrome", "--follow", trace, status=2)
+    export("clickhouse", trace, status=2)
+    refused = export("clickhouse", "--url", "http://me:hidden@127.0.0.1:bad", trace, status=2)
+    assert "hidden" not in refused.stderr
