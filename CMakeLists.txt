@@ -3,6 +3,7 @@ project(tracelight VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TRACELIGHT_SANITIZE "Build with ASan and UBSan, and build the fuzz targets (clang)" OFF)
 option(TRACELIGHT_TESTS "Build the unit tests" ON)
+option(TRACELIGHT_LIBRARY_ONLY "Build only what programs link, which needs nothing but libc" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -14,8 +15,8 @@ set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, below the prefix")
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 include(GNUInstallDirs)
-include(cmake/BpfObject.cmake)
 include(cmake/InstallLink.cmake)
 include(cmake/InternalLibrary.cmake)
 
@@ -30,6 +31,12 @@ if(TRACELIGHT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(TRACELIGHT_LIBRARY_ONLY)
+  add_subdirectory(src/tracer)
+  return()
+endif()
+
+include(cmake/BpfObject.cmake)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
@@ -40,6 +47,10 @@ foreach(folder base ring filter tracer preload ctf symbols bpfgen kernel dlang i
 endforeach()
 include(src/ctf/writer.cmake)
 add_subdirectory(ui)
+
+if(NOT TRACELIGHT_SANITIZE)
+  add_subdirectory(packaging)
+endif()
 
 if(TRACELIGHT_TESTS)
   enable_testing()

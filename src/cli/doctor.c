@@ -19,7 +19,9 @@
 static const char help[] =
 	"Usage: tracelight doctor [--host HOST]\n"
 	"\n"
-	"Say what this machine lets this user trace, and give the commands that allow the rest.\n";
+	"Say what this machine lets this user trace, and give the commands that allow the rest.\n"
+	"\n"
+	"  tracelight doctor --host board\n";
 
 struct checkup {
 	struct arena *arena;
@@ -66,6 +68,8 @@ static const char *capability_remedy(struct arena *arena)
 static struct finding check_bpf(struct checkup *checkup)
 {
 	struct stat user_ns;
+	if (!IS_KNOWN_CPU)
+		return (struct finding){ .lack = "works only on x86-64" };
 	if (!kernel_is_at_least(6, 1))
 		return (struct finding){ .lack = "needs Linux 6.1 or later" };
 	if (access("/sys/kernel/btf/vmlinux", F_OK) < 0)

@@ -25,7 +25,10 @@ static const char usage[] =
 	"      --cluster NAME\n"
 	"                    spread the tables over this cluster\n"
 	"      --follow      go on, and load each chunk of a rotating session as it closes\n"
-	"\n" CLICKHOUSE_ACCOUNT_HELP
+	"\n" CLICKHOUSE_ACCOUNT_HELP "\n"
+	"  tracelight export --to perfetto -o run1.pftrace run1\n"
+	"  tracelight export --to folded run1 | flamegraph.pl > run1.svg\n"
+	"\n"
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
 
 struct export_job {

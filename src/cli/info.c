@@ -12,6 +12,8 @@ static const char usage[] =
 	"  --span NAME=BEGIN..END[/FIELD]\n"
 	"              also count the complete spans, of this rule and all others\n"
 	"\n"
+	"  tracelight info run1\n"
+	"\n"
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
 
 static enum ctf_want want_no_fields(void *context, const struct ctf_event_class *class)

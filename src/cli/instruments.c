@@ -14,7 +14,10 @@ static const char usage[] =
 	"          Exits with 1 for a fault, but not for an instrument that cannot run here\n"
 	"  new     Write a working instrument in your folder, to edit, and print its path\n"
 	"\n"
-	"With --host HOST, each of these is done on that machine.\n";
+	"With --host HOST, each of these is done on that machine.\n"
+	"\n"
+	"  tracelight instruments new queue-depth\n"
+	"  tracelight instruments check queue-depth\n";
 
 static struct error *list(struct arena *arena, struct sink *out, bool as_json)
 {

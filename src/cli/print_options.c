@@ -43,6 +43,9 @@ static const char usage[] =
 	"      --clock-force-correlate\n"
 	"                             take all clocks to count from the Unix epoch\n"
 	"\n"
+	"  tracelight print --event 'http:*' --filter 'status >= 500' run1\n"
+	"  tracelight print --follow --format json run1\n"
+	"\n"
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
 
 enum {

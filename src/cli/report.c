@@ -28,6 +28,10 @@ static const char usage[] =
 	"                    syscalls or cpu of all that was loaded there, in place of TRACE\n"
 	"\n"
 	"--pid, --tid and --span can be repeated.\n"
+	"\n"
+	"  tracelight report syscalls --pid 4120 run1\n"
+	"  tracelight report spans --span 'query=db:send..db:reply/id' run1\n"
+	"\n"
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
 
 struct report_job {

@@ -35,7 +35,6 @@ static const char help[] =
 	"  -x NAME[=VALUE]  Set an option, such as strsize=1k; -b SIZE sets bufsize\n"
 	"  -C               Run scripts through cpp, with any -D, -U and -I\n"
 	"\n"
-	"Example:\n"
 	"  tracelight script -n 'syscall::openat:entry { trace(copyinstr(arg1)); }' --target-only -c ls\n";
 
 void script_command_help(void)

@@ -15,7 +15,10 @@ static const char usage[] =
 	"                  Make spans in TRACE from two events: nested by thread, or matched by FIELD\n"
 	"\n"
 	"The address has a secret in it: whoever knows that can run programs as you.\n"
-	"From another machine, reach it through 'ssh -L N:127.0.0.1:N HOST'.\n";
+	"From another machine, reach it through 'ssh -L N:127.0.0.1:N HOST'.\n"
+	"\n"
+	"  tracelight ui run1\n"
+	"  tracelight ui --port 8642 --no-open\n";
 
 struct error *cmd_ui(int argc, char **argv, int *status)
 {

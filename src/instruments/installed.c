@@ -1,6 +1,7 @@
 #include "instruments/installed.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -17,21 +18,27 @@ struct error *installed_path(enum installed_folder folder, const char *name, cha
 	return *path ? NULL : error_os(errno, "the installation lacks %s", wanted);
 }
 
+static void put_first(const char *variable, const char *item)
+{
+	const char *others = getenv(variable) ?: "";
+	AUTO_FREE char *list = xasprintf("%s%s%s", item, *others ? ":" : "", others);
+	setenv(variable, list, true);
+}
+
 struct error *preload_helper(const char *name)
 {
 	AUTO_FREE char *path = NULL;
 	TRY(installed_path(INSTALLED_HELPERS, name, &path));
-	if (strpbrk(path, " :"))
-		return error_new(ERROR_FAILED,
-				 "%s cannot be preloaded: its path has a space or a colon", path);
+	bool has_space = strchr(path, ' ');
+	if (strpbrk(path, has_space ? ":;" : ":"))
+		return error_new(ERROR_FAILED, "%s cannot be preloaded: its path has : or ;", path);
+	// LD_PRELOAD is split at spaces too, and LD_LIBRARY_PATH is not.
+	if (has_space)
+		put_first("LD_LIBRARY_PATH", dirname(path));
 	// First, so that a helper wraps an allocator that the user preloads.
-	const char *others = getenv("LD_PRELOAD");
-	AUTO_FREE char *list = xasprintf("%s%s%s", path, others ? ":" : "", others ?: "");
-	setenv("LD_PRELOAD", list, true);
+	put_first("LD_PRELOAD", has_space ? name : path);
 
 	// A program built with AddressSanitizer would otherwise refuse to start.
-	AUTO_FREE char *options =
-		xasprintf("verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
-	setenv("ASAN_OPTIONS", options, true);
+	put_first("ASAN_OPTIONS", "verify_asan_link_order=0");
 	return NULL;
 }

@@ -19,12 +19,14 @@ bool has_capability(int capability)
 
 bool may_trace_kernel(void)
 {
-	return has_capability(CAP_SYS_ADMIN) ||
-	       (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+	return IS_KNOWN_CPU && (has_capability(CAP_SYS_ADMIN) ||
+				(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)));
 }
 
 struct error *privilege_error(void)
 {
+	if (!IS_KNOWN_CPU)
+		return error_new(ERROR_FAILED, "the kernel can be traced only on x86-64");
 	struct error *err =
 		error_new(ERROR_OS, "tracing the kernel needs CAP_BPF and CAP_PERFMON, outside any "
 				    "user namespace: run it with sudo, or see 'tracelight doctor'");

@@ -32,6 +32,7 @@ set_target_properties(tracer PROPERTIES OUTPUT_NAME tracelight VERSION ${PROJECT
 target_link_options(tracer PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-z,nodelete,-z,now
 )
+set_target_properties(tracer PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # One object with its private names made local, so that they cannot clash with a program's.
 add_custom_command(OUTPUT tracelight.o
@@ -43,27 +44,10 @@ add_custom_command(OUTPUT tracelight.o
 add_library(tracer_static STATIC tracelight.o)
 set_target_properties(tracer_static PROPERTIES OUTPUT_NAME tracelight LINKER_LANGUAGE C)
 
-install(TARGETS tracer tracer_static)
-install(DIRECTORY ${CMAKE_SOURCE_DIR}/include/tracelight TYPE INCLUDE)
-
-# What stands in for LTTng goes in folders of its own, so the two can be installed side by side.
-set(compat_libdir ${CMAKE_INSTALL_LIBDIR}/tracelight/compat)
-install(DIRECTORY ${CMAKE_SOURCE_DIR}/include/lttng ${CMAKE_SOURCE_DIR}/include/ltt
-        DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tracelight/compat)
-install_link(${CMAKE_INSTALL_INCLUDEDIR}/tracelight/compat/tracelight/detail ../../detail)
-install_link(${compat_libdir}/liblttng-ust.so ../../libtracelight.so)
-install_link(${compat_libdir}/liblttng-ust.a ../../libtracelight.a)
-install_link(${compat_libdir}/libtracelight.so.0 ../../libtracelight.so.0)
-
-file(RELATIVE_PATH prefix_from_pkgconfig /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
-string(REGEX REPLACE "/$" "" prefix_from_pkgconfig ${prefix_from_pkgconfig})
-configure_file(tracelight.pc.in tracelight.pc @ONLY)
-configure_file(lttng-ust.pc.in lttng-ust.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tracelight.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lttng-ust.pc DESTINATION ${compat_libdir}/pkgconfig)
-
 # Skylake and its kin decode a jump that crosses 32 bytes afresh each time: 5 ns for each event.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_options(tracer_objects PRIVATE
                          "$<$<C_COMPILER_ID:GNU>:-Wa$<COMMA>>-mbranches-within-32B-boundaries")
 endif()
+
+include(install.cmake)

@@ -134,19 +134,6 @@ def test_no_header_of_lttng_is_taken():
         assert headers and all(Path(word).resolve().is_relative_to(PREFIX) for word in headers)
 
 
-def test_library_needs_only_libc_and_exports_only_its_interface():
-    needed = re.findall(
-        r"NEEDED +(\S+)", run("objdump", "-p", PREFIX / "lib/libtracelight.so").stdout
-    )
-    assert set(needed) <= {"libc.so.6", "ld-linux-x86-64.so.2"}
-    for options in (
-        ["-D", PREFIX / "lib/libtracelight.so"],
-        ["-g", PREFIX / "lib/libtracelight.a"],
-    ):
-        names = re.findall(r" [BDRTVW] (\w+)", run("nm", "--defined-only", *options).stdout)
-        assert names and all(name.startswith("tracelight_abi_") for name in names)
-
-
 def test_absent_provider_and_duplicate_providers(tmp_path):
     app = compile_program(tmp_path / "app", "absent_provider.c")
     first = compile_program(tmp_path / "a.so", "-shared", "-fPIC", "-DPROBES_ONLY", "provider.c")

@@ -6,6 +6,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#ifndef RAW_CLONES
+#define RAW_CLONES 1
+#endif
+
 static void emit(void)
 {
 	tracepoint(test, number, getpid(), gettid());
@@ -30,7 +34,7 @@ int main(void)
 		threads[i] = start_thread(emit_many, 0);
 	for (int i = 0; i < 50; i++) {
 		// The raw call runs no fork handlers.
-		if ((i % 2 ? fork() : syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) == 0) {
+		if ((RAW_CLONES && i % 2 ? syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) : fork()) == 0) {
 			emit();
 			_exit(0);
 		}
