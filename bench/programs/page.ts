@@ -1,12 +1,13 @@
 /** Usage: page roam URL | page follow URL SECONDS. Drives the page, and prints its figures as JSON. */
 import { readFileSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
-import type { Browser, Page } from 'playwright-core';
 import { launchBrowser } from '../../tests/ui/support/product';
 import { randomFrom } from '../../tests/ui/support/samples';
 import type { Tiles, Trace } from '../../ui/api/traces';
+import { type BareTab, openBareTab } from './bare_tab';
 
 const JOURNEYS = 30;
+const PATIENCE_MS = 30_000;
 
 interface Probe {
   /** Of the frames that drew the lanes: scripts, layout and painting. */
@@ -14,8 +15,6 @@ interface Probe {
   /** At every frame, of the newest event that has been drawn. */
   agesMs: number[];
 }
-
-declare const probe: Probe;
 
 /** Runs in the page, before its own script. */
 function installProbe(): void {
@@ -59,52 +58,66 @@ function installProbe(): void {
   });
 }
 
-/** The page's process, without the files that it shares with the rest of the browser. */
-async function memoryGauge(browser: Browser): Promise<() => number> {
-  const session = await browser.newBrowserCDPSession();
-  const { processInfo } = await session.send('SystemInfo.getProcessInfo');
-  const [busiest] = processInfo
-    .filter(({ type }) => type === 'renderer')
-    .sort((a, b) => b.cpuTime - a.cpuTime);
-  return () => {
-    const status = readFileSync(`/proc/${busiest?.id ?? 0}/status`, 'utf8');
-    return (
-      [...status.matchAll(/Rss(?:Anon|Shmem):\s+(\d+)/g)].reduce(
-        (sum, [, kib]) => sum + Number(kib),
-        0,
-      ) / 1024
-    );
-  };
+/** Without the files that it shares with the rest of the browser. */
+function ownMemoryMib(pid: number): number {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  const parts = [...status.matchAll(/Rss(?:Anon|Shmem):\s+(\d+)/g)];
+  return parts.reduce((sum, [, kib]) => sum + Number(kib), 0) / 1024;
+}
+
+/** The page's process is the largest of the renderers; the others are spares. */
+async function pageMemoryMib({ root }: BareTab): Promise<number> {
+  const { processInfo } = await root.send('SystemInfo.getProcessInfo');
+  const renderers = processInfo.filter(({ type }) => type === 'renderer');
+  return Math.max(...renderers.map(({ id }) => ownMemoryMib(id)));
+}
+
+async function waitFor(tab: BareTab, selector: string): Promise<void> {
+  const deadlineMs = Date.now() + PATIENCE_MS;
+  while (await tab.evaluate(`!document.querySelector('${selector}')`)) {
+    if (Date.now() > deadlineMs) throw new Error(`the page has no ${selector}`);
+    await pause(20);
+  }
+}
+
+async function hold(tab: BareTab, key: string, ms: number): Promise<void> {
+  const code = `Key${key.toUpperCase()}`;
+  await tab.send('Input.dispatchKeyEvent', { type: 'keyDown', key, code });
+  await pause(ms);
+  await tab.send('Input.dispatchKeyEvent', { type: 'keyUp', key, code });
 }
 
 /** To random lanes, and there in from the whole trace with the keys, along, and out again. */
-async function roam(page: Page): Promise<void> {
+async function roam(tab: BareTab): Promise<void> {
   const random = randomFrom(1);
-  const hold = (key: string, delay: number) => page.keyboard.press(key, { delay });
   for (let journey = 0; journey < JOURNEYS; journey++) {
-    await page.keyboard.press('Alt+f');
-    await page
-      .locator('.lanes')
-      .evaluate((lanes, share) => lanes.scrollTo(0, share * lanes.scrollHeight), random());
-    await page.mouse.move(300 + 1000 * random(), 400);
-    await page.waitForSelector('.lanes[aria-busy=false]');
-    await hold('w', 100 + 1500 * random());
-    await hold(random() < 0.5 ? 'a' : 'd', 500);
-    await hold('s', 300);
+    await tab.evaluate(`{
+      document.querySelector('[aria-label="Fit to screen"]').click();
+      const lanes = document.querySelector('.lanes');
+      lanes.scrollTo(0, ${random()} * lanes.scrollHeight);
+    }`);
+    const x = 300 + 1000 * random();
+    await tab.send('Input.dispatchMouseEvent', { type: 'mouseMoved', x, y: 400 });
+    await waitFor(tab, '.lanes[aria-busy=false]');
+    await hold(tab, 'w', 100 + 1500 * random());
+    await hold(tab, random() < 0.5 ? 'a' : 'd', 500);
+    await hold(tab, 's', 300);
   }
 }
 
 const [mode, url = '', seconds] = process.argv.slice(2);
 const browser = await launchBrowser();
-const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-await page.addInitScript(installProbe);
-await page.goto(url);
-await page.waitForSelector('.lanes');
+const tab = await openBareTab(browser);
+const screen = { width: 1440, height: 900, deviceScaleFactor: 1, mobile: false };
+await tab.send('Emulation.setDeviceMetricsOverride', screen);
+await tab.send('Page.enable');
+await tab.send('Page.addScriptToEvaluateOnNewDocument', { source: `(${String(installProbe)})()` });
+await tab.send('Page.navigate', { url });
+await waitFor(tab, '.lanes');
 const memoryMib: number[] = [];
-const gauge = await memoryGauge(browser);
-const sampling = setInterval(() => memoryMib.push(gauge()), 250);
-await page.evaluate(() => (probe.framesMs.length = probe.agesMs.length = 0));
-await (mode === 'roam' ? roam(page) : pause(Number(seconds) * 1000));
+const sampling = setInterval(() => void pageMemoryMib(tab).then((mib) => memoryMib.push(mib)), 250);
+await tab.evaluate('probe.framesMs.length = probe.agesMs.length = 0');
+await (mode === 'roam' ? roam(tab) : pause(Number(seconds) * 1000));
 clearInterval(sampling);
-console.log(JSON.stringify({ ...(await page.evaluate(() => probe)), memoryMib }));
+console.log(JSON.stringify({ ...(await tab.evaluate<Probe>('probe')), memoryMib }));
 await browser.close();

@@ -15,6 +15,7 @@ from support.web import Server, Trace
 from workload import PROGRAMS
 
 MEMORY_MIB = 200
+LEAST_FRAMES = 500
 
 
 def drive(*words: Word) -> dict[str, list[float]]:
@@ -35,6 +36,8 @@ def measure_finished(scratch: Path, path: Path) -> Iterator[Row]:
         Trace(server, 1).read()
         figures = drive("roam", server.url)
     frames_s = [ms / 1000 for ms in figures["framesMs"]]
+    if len(frames_s) < LEAST_FRAMES:
+        raise RuntimeError(f"the view hardly moved: {len(frames_s)} frames were drawn")
     yield within("A frame while zooming and panning, median", statistics.median(frames_s), 0.016)
     yield within("The same, 95th percentile", percentile(frames_s, 95), 0.016)
     yield peak_memory("Peak memory of the page", figures["memoryMib"])
