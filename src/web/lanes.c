@@ -40,9 +40,6 @@ static void out_lane(struct request *request, const struct lane *lane)
 	const struct timeline *timeline = request->timeline;
 	const struct timeline_thread *thread = lane_own_thread(timeline, lane);
 	const char *name = lane_name(request->arena, timeline, lane);
-	uint64_t count = 0;
-	vector_foreach(row, &lane->rows)
-		count += row->track.count;
 
 	out_begin_object(out, NULL);
 	out_integer(out, "id", lane->id);
@@ -52,7 +49,7 @@ static void out_lane(struct request *request, const struct lane *lane)
 	if (thread && thread->tid != NO_ID)
 		out_integer(out, "tid", thread->tid);
 	out_integer(out, "rows", (int64_t)lane->rows.count);
-	out_integer(out, "count", (int64_t)count);
+	out_integer(out, "count", (int64_t)lane_item_count(lane));
 	if (lane->is.is_stacked)
 		out_flag(out, "stacked", true);
 	if (lane->is.display >= DISPLAY_BARS) {

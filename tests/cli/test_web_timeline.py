@@ -136,6 +136,21 @@ def test_threads_that_were_not_followed_claim_no_states(server, out):
     assert (turns[20], turns[30]) == (None, "or other untraced threads")
 
 
+def test_the_busiest_process_of_a_whole_system_comes_first(server, out):
+    script = Script(out)
+    for pid in (1, 2, 7, 8):
+        dump = {"tid": pid, "pid": pid, "name": f"t{pid}", "type": int(pid == 2), "status": 5}
+        script.kernel(pid, "lttng_statedump_process_state", **dump)
+    script.switch(10, 0, 0, 7)
+    script.switch(20, 7, 1, 8)
+    for at in range(30, 90, 10):
+        script.call(at, at + 5, "getpid", None, 8)
+    script.switch(90, 8, 1, 0)
+    script.kernel(100, "timer_tick")
+    groups = server.open(script.write()).get("lanes")["groups"]
+    assert [group["name"] for group in groups] == ["CPUs", "t8", "t7", "t1", "t2", "Other threads"]
+
+
 def test_one_spike_in_a_counter_shows_from_afar(server, out):
     script = Script(out)
     for n in range(3000):

@@ -119,6 +119,23 @@ inBrowser('timeline', {
     await shows(page.locator('.timeline'), /No lane matches/);
   },
 
+  async 'a heading stays over its lanes, and the lower pane does not cover a click'(visit) {
+    const { page } = visit;
+    await page.setViewportSize({ width: 1280, height: 380 });
+    await visit.openShopDay('-e', '*');
+    const lane = visit.item(/events$/);
+    await page.mouse.click(...(await visit.pointIn(lane, (await visit.timesOf('shop:sold'))[0])));
+    await shows(visit.pane, /shop:sold/);
+    await eventually(async () => {
+      const [lanes, heading, clicked] = await Promise.all(
+        [visit.field('Lanes'), page.locator('.heading'), lane].map((part) => part.boundingBox()),
+      );
+      assert.ok(lanes && heading && clicked && visit.inAddress('scroll'));
+      assert.equal(heading.y, lanes.y);
+      assert.equal(clicked.y + clicked.height, lanes.y + lanes.height);
+    });
+  },
+
   async 'masks and the theme change what is drawn'(visit) {
     const { page } = visit;
     await visit.openShopDay('-e', '*');

@@ -4,7 +4,7 @@ import { includesText } from './format';
 
 export const SLICE_HEIGHT_PX = 18;
 export const LANE_PADDING_PX = 2;
-const HEADING_HEIGHT_PX = 26;
+export const HEADING_HEIGHT_PX = 26;
 
 const STRIP_HEIGHTS_PX: Record<Display, number> = {
   slices: SLICE_HEIGHT_PX,
@@ -106,6 +106,16 @@ export const bottomOf = (track?: Track): number => (track ? track.topPx + track.
 
 export const tracksBetween = (tracks: readonly Track[], topPx: number, bottomPx: number): Track[] =>
   tracks.filter((track) => track.topPx < bottomPx && bottomOf(track) > topPx);
+
+/** A group's heading stays at the top, over its lanes, until the next one pushes it out. */
+export function tracksOnScreen(tracks: readonly Track[], topPx: number, heightPx: number): Track[] {
+  const shown = tracksBetween(tracks, topPx, topPx + heightPx);
+  const heading = tracks.find(({ group }) => group === shown[0]?.group);
+  if (!heading) return shown;
+  const endPx = bottomOf(shown.findLast(({ group }) => group === heading.group));
+  const pinned = { ...heading, topPx: Math.min(topPx, endPx - HEADING_HEIGHT_PX) };
+  return [pinned, ...shown.filter((track) => track !== heading)];
+}
 
 /** Those that `track` can change places with: the headings, or the lanes of its group. */
 export const peersOf = (tracks: readonly Track[], track: Track): Track[] =>

@@ -17,7 +17,8 @@ const CACHE_LIMIT = 20_000;
 const CONVENTIONS = new Map([
   ['running', 'green'],
   ['waiting for a cpu', 'orange'],
-
+  ['waiting for a lock', 'red'],
+  ['holding up others', 'purple'],
   ['read', 'blue'],
   ['write', 'orange'],
   ['sync', 'purple'],
@@ -25,7 +26,7 @@ const CONVENTIONS = new Map([
 
 /** Waiting takes most of most threads' time, and must not outshine their work. */
 const WAITING =
-  /^(Blocked|Unknown|futex|(clock_)?nanosleep|p?poll|p?select6?|epoll_p?wait2?|wait4|waitid|pause|accept4?|rt_sig(suspend|timedwait))$/;
+  /^(Blocked|Unknown|Idle on a condition|futex|(clock_)?nanosleep|p?poll|p?select6?|epoll_p?wait2?|wait4|waitid|pause|accept4?|rt_sig(suspend|timedwait))$/;
 
 function hash(text: string): number {
   let value = 0x811c9dc5; // FNV-1a

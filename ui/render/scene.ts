@@ -1,5 +1,5 @@
 /** One frame of the lanes: the grid, each track, and what lies over them all. */
-import type { Group, Lane } from '../api/traces';
+import type { Lane } from '../api/traces';
 import { rulerFor } from '../model/ticks';
 import type { Tile } from '../model/tile';
 import { LANE_PADDING_PX, SLICE_HEIGHT_PX, type Track } from '../model/tracks';
@@ -29,23 +29,29 @@ export interface Scene {
   readonly marker?: Marker;
 }
 
-/** The names that the group's colours stand for, where a lane has no room to spell them. */
-function legendOf({ tileOf, tracks }: Scene, group: Group): Map<string, string | undefined> {
-  const wishes = new Map<string, string | undefined>();
-  for (const { lane } of tracks.filter((track) => track.group === group)) {
-    if (lane?.display === 'plot' && lane.kind === 'instrument')
-      for (const scale of lane.scales ?? []) wishes.set(scale.name, scale.color);
-    else if (lane?.display === 'bars' || lane?.display === 'states')
-      for (const name of tileOf(lane)?.names ?? []) wishes.set(name, undefined);
-  }
-  return new Map([...wishes].sort(([a], [b]) => a.localeCompare(b)));
+/** The names that the lanes have colours for, each with the colour that its instrument asks for. */
+export function namesIn(
+  lanes: readonly Lane[],
+  tileOf: Scene['tileOf'],
+): Map<string, string | undefined> {
+  const wishesOf = (lane: Lane): (readonly [string, string?])[] =>
+    lane.display === 'plot'
+      ? (lane.scales ?? []).map(({ name, color }) => [name, color])
+      : [...(tileOf(lane)?.names ?? [])].sort().map((name) => [name]);
+  return new Map(lanes.flatMap(wishesOf).map(([name, wish]) => [name, wish]));
 }
 
-function drawHeading(painter: Painter, scene: Scene, track: Track, topPx: number): void {
+/** These have a few colours, and seldom the room to spell them. */
+const needsLegend = ({ kind, display }: Lane) =>
+  kind === 'states' || (kind === 'instrument' && display !== 'stacks');
+
+function drawHeading(painter: Painter, scene: Scene, track: Track): void {
   const { palette, view } = scene;
-  const { heightPx } = track;
+  const [topPx, heightPx] = [track.topPx - scene.scrollPx, track.heightPx];
   fill(painter, palette.theme.heading, { leftPx: 0, topPx, widthPx: view.widthPx, heightPx });
-  const legend = legendOf(scene, track.group);
+  fill(painter, palette.theme.line, { leftPx: 0, topPx, widthPx: view.widthPx, heightPx: 1 });
+  const lanes = scene.tracks.flatMap(({ group, lane }) => (group === track.group && lane) || []);
+  const legend = namesIn(lanes.filter(needsLegend), scene.tileOf);
   let leftPx = 10;
   for (const [name, wish] of legend.size > LEGEND_LIMIT ? [] : legend) {
     const color = palette.colorOf(name, wish);
@@ -80,19 +86,16 @@ function shadeUnknown(
       );
 }
 
-function drawTrack(painter: Painter, scene: Scene, track: Track): void {
+function drawTrack(painter: Painter, scene: Scene, track: Track, lane: Lane): void {
   const { view, palette, readToNs } = scene;
-  const { lane } = track;
   const trackTopPx = track.topPx - scene.scrollPx;
-  if (!lane) drawHeading(painter, scene, track, trackTopPx);
   if (!track.continues)
     fill(
       painter,
       palette.theme.line,
       { leftPx: 0, topPx: trackTopPx, widthPx: view.widthPx, heightPx: 1 },
-      lane ? 0.6 : 1,
+      0.6,
     );
-  if (!lane) return;
 
   const tile = scene.tileOf(lane);
   const { startNs = 0, endNs = 0 } = tile?.window ?? {};
@@ -154,7 +157,8 @@ export function drawScene(painter: Painter, scene: Scene): void {
   fill(painter, palette.theme.surface, { leftPx: 0, topPx: 0, widthPx: view.widthPx, heightPx });
   painter.fillStyle = palette.theme.grid;
   for (const { px } of rulerFor(view).ticks) painter.fillRect(px, 0, 1, heightPx);
-  for (const track of scene.tracks) drawTrack(painter, scene, track);
-  drawLossBands(painter, scene);
+  for (const track of scene.tracks) if (track.lane) drawTrack(painter, scene, track, track.lane);
   if (scene.marker) drawMarker(painter, scene, scene.marker);
+  for (const track of scene.tracks) if (!track.lane) drawHeading(painter, scene, track);
+  drawLossBands(painter, scene);
 }

@@ -1,6 +1,14 @@
 /** Which part of the trace is on screen, and how it is arranged and coloured. */
 import { batch, computed, signal } from '@preact/signals';
-import { type Move, type Track, bottomOf, layOut, peersOf, tracksBetween } from '../model/tracks';
+import {
+  HEADING_HEIGHT_PX,
+  type Move,
+  type Track,
+  bottomOf,
+  layOut,
+  peersOf,
+  tracksOnScreen,
+} from '../model/tracks';
 import { type TimeRange, Viewport, confined, lengthOf, shifted, zoomed } from '../model/viewport';
 import { type Mask, Palette } from '../render/palette';
 import { theme } from './shell';
@@ -47,7 +55,7 @@ export const tracks = computed(() =>
   }),
 );
 export const visibleTracks = computed(() =>
-  tracksBetween(tracks.value, scrollPx.value, scrollPx.value + canvasSize.value.heightPx),
+  tracksOnScreen(tracks.value, scrollPx.value, canvasSize.value.heightPx),
 );
 export const cursorTrack = computed(() => tracks.value.find(({ key }) => key === cursorKey.value));
 export const lossLanes = computed(
@@ -107,7 +115,16 @@ export function moveCursorTo(track: Track | undefined): void {
   if (!track) return;
   cursorKey.value = track.key;
   const leastPx = bottomOf(track) - canvasSize.value.heightPx;
-  scrollTo(Math.min(track.topPx, Math.max(scrollPx.value, leastPx)));
+  const mostPx = track.topPx - (track.lane ? HEADING_HEIGHT_PX : 0);
+  scrollTo(Math.min(mostPx, Math.max(scrollPx.value, leastPx)));
+}
+
+/** A click opens the lower pane, which must not cover what was clicked. */
+export function resizeCanvas(size: typeof canvasSize.value): void {
+  const track = cursorTrack.value;
+  const wasShown = !!track && track.topPx > scrollPx.value && visibleTracks.value.includes(track);
+  canvasSize.value = size;
+  if (wasShown) moveCursorTo(track);
 }
 
 /** Brings the next or previous instrument, process or other group to the top. */

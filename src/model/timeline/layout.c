@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define KTHREADD_ID 2
+
 /* Lanes are sorted by these, in this order. */
 struct placing {
 	enum group_kind group_kind;
@@ -55,7 +57,8 @@ static struct placing place(const struct timeline *timeline, const struct lane *
 					 thread ? thread->tid : 0, lane };
 
 	bool is_shared = is->kind >= THREAD_LANE_KINDS;
-	bool has_process = thread && thread->pid != NO_ID && !thread->is_bystander;
+	bool is_idle = thread && thread->kernel_tid == 0;
+	bool has_process = thread && thread->pid != NO_ID && !thread->is_bystander && !is_idle;
 	struct placing placing = { has_process ? GROUP_PROCESS : GROUP_OTHER,
 				   has_process ? thread->process : 0, INT64_MIN, is->kind, lane };
 	if (thread && !is_shared)
@@ -108,6 +111,31 @@ static void name_group(const struct timeline *timeline, struct lane_group *group
 	}
 }
 
+static bool covers_whole_system(const struct timeline *timeline)
+{
+	vector_foreach(thread, &timeline->threads)
+		if (thread->kernel_tid == KTHREADD_ID && !thread->is_bystander)
+			return true;
+	return false;
+}
+
+/* Processes go by their items, and the other groups stay as they are. */
+static int compare_activity(const void *left, const void *right)
+{
+	const struct lane_group *a = left, *b = right;
+	return DESCENDING(b->kind, a->kind)
+		       ?: (a->kind == GROUP_PROCESS ? DESCENDING(a->item_count, b->item_count) : 0)
+		       ?: DESCENDING(b->lanes, a->lanes);
+}
+
+uint64_t lane_item_count(const struct lane *lane)
+{
+	uint64_t count = 0;
+	vector_foreach(row, &lane->rows)
+		count += row->track.count;
+	return count;
+}
+
 void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 		      lane_group_vector *groups)
 {
@@ -126,9 +154,14 @@ void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 		struct lane_group *group = &groups->items[groups->count - 1];
 		group->id = MIN(group->id, placing->lane->id);
 		group->lane_count++;
+		group->item_count += lane_item_count(placing->lane);
 		*lanes++ = placing->lane;
 	}
 	vector_foreach(group, groups)
 		name_group(timeline, group,
 			   group == groups->items || group[-1].kind != GROUP_PROCESS);
+	// By id, hundreds of sleeping daemons would come first. Lanes keep their places while they
+	// grow.
+	if (timeline->state == TIMELINE_READY && covers_whole_system(timeline))
+		vector_sort(groups, compare_activity);
 }

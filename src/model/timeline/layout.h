@@ -8,7 +8,7 @@ enum group_kind {
 	GROUP_INSTRUMENT,
 	GROUP_CPUS,
 	GROUP_PROCESS,
-	GROUP_OTHER, /* bystanders, and threads whose process is unknown */
+	GROUP_OTHER, /* bystanders, idle threads, and threads whose process is unknown */
 };
 
 struct lane_group {
@@ -19,6 +19,7 @@ struct lane_group {
 	int32_t pid;
 	const struct lane **lanes;
 	size_t lane_count;
+	uint64_t item_count;
 };
 
 typedef VECTOR(struct lane_group) lane_group_vector;
@@ -28,6 +29,8 @@ void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 
 /** Not the states of a bystander, most of whose switches the trace lacks. */
 bool lane_is_shown(const struct timeline *timeline, const struct lane *lane);
+
+uint64_t lane_item_count(const struct lane *lane);
 
 const char *lane_name(struct arena *arena, const struct timeline *timeline,
 		      const struct lane *lane);

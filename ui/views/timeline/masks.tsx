@@ -3,6 +3,7 @@ import { useState } from 'preact/hooks';
 import { includesText } from '../../model/format';
 import { literalPattern } from '../../model/pattern';
 import type { Mask } from '../../render/palette';
+import { namesIn } from '../../render/scene';
 import { tileOf } from '../../state/tiles';
 import { masks, palette, visibleTracks } from '../../state/view';
 import { ActionButton } from '../kit/action';
@@ -13,13 +14,12 @@ import { Empty } from '../kit/status';
 
 const OFFERED_LIMIT = 60;
 
-function namesOnScreen(): string[] {
-  const names = visibleTracks.value.flatMap(({ lane }) => {
-    if (!lane || lane.display === 'loss') return [];
-    if (lane.display === 'plot') return lane.scales?.map(({ name }) => name) ?? [];
-    return tileOf(lane)?.names ?? [];
-  });
-  return [...new Set(names)].filter(Boolean).sort();
+/** The functions of stacks are many, so they come last. */
+function namesOnScreen() {
+  const lanes = visibleTracks.value
+    .flatMap(({ lane }) => (lane?.display !== 'loss' && lane) || [])
+    .sort((a, b) => Number(a.display === 'stacks') - Number(b.display === 'stacks'));
+  return [...namesIn(lanes, tileOf)].filter(([name]) => name);
 }
 
 function addMask(pattern: string, color: string): void {
@@ -56,7 +56,7 @@ function MaskRow({ mask, index }: { mask: Mask; index: number }) {
 
 export function MasksDialog() {
   const [filter, setFilter] = useState('');
-  const offered = namesOnScreen().filter((name) => includesText(name, filter));
+  const offered = namesOnScreen().filter(([name]) => includesText(name, filter));
   const addPattern = () => addMask(filter.includes('*') ? filter : `*${filter}*`, '#e5605e');
   return (
     <Dialog
@@ -82,14 +82,14 @@ export function MasksDialog() {
       <h3>Names on screen</h3>
       <SearchBox label="Find a name" value={filter} onChange={setFilter} onEnter={addPattern} />
       <div class="chips">
-        {offered.slice(0, OFFERED_LIMIT).map((name) => (
+        {offered.slice(0, OFFERED_LIMIT).map(([name, wish]) => (
           <button
             key={name}
             type="button"
             class="chip"
-            onClick={() => addMask(literalPattern(name), palette.value.plainColorOf(name))}
+            onClick={() => addMask(literalPattern(name), palette.value.plainColorOf(name, wish))}
           >
-            <Swatch color={palette.value.colorOf(name)} />
+            <Swatch color={palette.value.colorOf(name, wish)} />
             <span class="clip">{name}</span>
           </button>
         ))}

@@ -2,7 +2,7 @@
 import { signal } from '@preact/signals';
 import type { Group, Lane } from '../../api/traces';
 import { formatCompact } from '../../model/format';
-import { type Track, kindName, peersOf } from '../../model/tracks';
+import { HEADING_HEIGHT_PX, type Track, kindName, peersOf } from '../../model/tracks';
 import { extentOf } from '../../render/lanes';
 import { instrumentById } from '../../state/experiment';
 import * as view from '../../state/view';
@@ -87,7 +87,8 @@ function TrackName({ track }: { track: Track }) {
   const isOpen = !track.isFolded;
   const name = lane ? `${lane.name} ${kindName(lane)}`.trim() : group.name;
   // A tall lane's name stays on screen while any of the lane does.
-  const slidePx = Math.max(0, Math.min(view.scrollPx.value - track.topPx, track.heightPx - 20));
+  const hiddenPx = view.scrollPx.value + HEADING_HEIGHT_PX - track.topPx;
+  const slidePx = Math.max(0, Math.min(hiddenPx, track.heightPx - 20));
   const classes = [
     lane ? 'lane-name' : 'heading',
     group.kind === 'loss' && 'loss',
@@ -109,6 +110,7 @@ function TrackName({ track }: { track: Track }) {
       onClick={() => {
         view.cursorKey.value = key;
         view.setFolded([track], isOpen);
+        if (!lane) view.moveCursorTo(view.cursorTrack.value);
       }}
       onContextMenu={(event) => openMenu(event, trackActions(track))}
       onDragStart={(event) => {

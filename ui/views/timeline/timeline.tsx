@@ -67,9 +67,7 @@ function Overlays() {
 function Surface() {
   const ref = useRef<HTMLDivElement>(null);
   const size = useSize(ref);
-  useLayoutEffect(() => {
-    view.canvasSize.value = size;
-  }, [size]);
+  useLayoutEffect(() => view.resizeCanvas(size), [size]);
   return (
     <div
       ref={ref}
