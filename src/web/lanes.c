@@ -76,6 +76,7 @@ struct error *get_lanes(struct request *request)
 		out_text(out, "name", group->name);
 		if (group->kind == GROUP_PROCESS)
 			out_integer(out, "pid", group->pid);
+		out_text_if_any(out, "host", group->host);
 		out_text_if_any(out, "instrument", group->instrument);
 		out_begin_list(out, "lanes");
 		for (size_t i = 0; i < group->lane_count; i++)

@@ -278,3 +278,20 @@ def test_bad_requests_are_explained(server, out, tmp_path):
     for name in ("empty", "absent"):
         path = str(tmp_path / name)
         assert path in server.ask("POST", "traces", {"path": path}, status=422)["error"]
+
+
+def test_each_host_has_its_own_cpus_and_processes(server, out):
+    for place, boot in (("a", "1"), ("b", "2")):
+        script = Script(out / place)
+        script.switch(1000, 0, 0, 7)
+        script.user(1100, "app:hello", thread(7))
+        script.switch(1000 + 200 * int(boot), 7, 1, 0)
+        for file in script.write().rglob("metadata"):
+            uuid = f'uuid = "{boot * 8}-0000-0000-0000-000000000000";'
+            file.write_text(file.read_text().replace("clock {", "clock { " + uuid))
+    assert not any("host" in group for group in server.open(out / "a").get("lanes")["groups"])
+    trace = server.open(out)
+    groups = [(group["kind"], group["host"]) for group in trace.get("lanes")["groups"]]
+    assert groups == [(kind, host) for kind in ("cpus", "process") for host in ("box", "box (2)")]
+    turns = sorted(slices(trace.rows(lane)[0]) for lane in trace.lanes(kind="cpu"))
+    assert turns == [[(0, 200, "t7")], [(0, 400, "t7")]]

@@ -45,6 +45,8 @@ export interface Group {
   readonly kind: 'loss' | 'instrument' | 'cpus' | 'process' | 'other';
   readonly name: string;
   readonly pid?: number;
+  /** If the trace has several. */
+  readonly host?: string;
   readonly instrument?: string;
   readonly lanes: readonly Lane[];
 }

@@ -73,7 +73,7 @@ function heightOf(lane: Lane): number {
 
 /** Every word of the filter must be somewhere in a lane's names. No filter hides loss. */
 function passes(group: Group, lane: Lane, filter: string): boolean {
-  const names = `${group.name} ${group.pid ?? ''} ${lane.name} ${kindName(lane)}`;
+  const names = `${group.name} ${group.pid ?? ''} ${group.host ?? ''} ${lane.name} ${kindName(lane)}`;
   return group.kind === 'loss' || filter.split(/\s+/).every((word) => includesText(names, word));
 }
 

@@ -9,6 +9,24 @@ int32_t process_key(const struct thread *thread)
 	return id.kernel != NO_ID ? id.kernel : id.own;
 }
 
+/* Two machines can have the same name, and so do two boots of one. */
+uint32_t builder_meet_host(struct builder *builder, const struct thread *thread)
+{
+	struct names *names = &builder->timeline->names;
+	uintptr_t text = (uintptr_t)id_map_get(&builder->hosts, (uintptr_t)thread->host);
+	if (!text) {
+		const char *name = thread_host_name(thread) ?: "unknown host";
+		text = names_add_text(names, name);
+		uintptr_t count = (uintptr_t)id_map_get(&builder->host_counts, text) + 1;
+		id_map_put(&builder->host_counts, text, (void *)count);
+		AUTO_FREE char *numbered = xasprintf("%s (%zu)", name, (size_t)count);
+		text = count > 1 ? names_add_text(names, numbered) : text;
+		id_map_put(&builder->hosts, (uintptr_t)thread->host, (void *)text);
+	}
+	builder->last_host = thread->host;
+	return builder->last_host_text = text;
+}
+
 static void actor_refresh(struct timeline *timeline, struct actor *actor,
 			  const struct thread *thread)
 {
@@ -37,6 +55,7 @@ struct actor *builder_meet_actor(struct builder *builder, const struct thread *t
 	builder->actors.items[thread->serial] = actor;
 	vector_push(&timeline->threads, (struct timeline_thread){ 0 });
 	actor->number = timeline->threads.count;
+	actor->host = builder_host(builder, thread);
 	actor_refresh(timeline, actor, thread);
 	if (!thread->is_retired) {
 		actor->thread = thread;
@@ -53,6 +72,7 @@ struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum l
 	return actor->lanes[kind] = lane_new(builder->timeline,
 					     (struct lane_description){ .kind = kind,
 									.display = display,
+									.host = actor->host,
 									.thread = actor->number });
 }
 
@@ -83,16 +103,23 @@ void actor_retire(void *context, const struct thread *thread)
 			     (struct item){ 0 });
 }
 
-struct lane *builder_find_lane(const struct builder *builder, uint64_t key, enum lane_kind kind)
+static uint64_t lane_key(uint32_t host, uint64_t key, enum lane_kind kind)
 {
-	return id_map_get(&builder->shared_lanes, key * LANE_KIND_COUNT + kind);
+	return key * LANE_KIND_COUNT + kind + host * 0x9e3779b97f4a7c15;
+}
+
+struct lane *builder_find_lane(const struct builder *builder, uint32_t host, uint64_t key,
+			       enum lane_kind kind)
+{
+	return id_map_get(&builder->shared_lanes, lane_key(host, key, kind));
 }
 
 struct lane *builder_shared_lane(struct builder *builder, uint64_t key,
 				 struct lane_description description)
 {
-	struct lane *lane = builder_find_lane(builder, key, description.kind);
+	struct lane *lane = builder_find_lane(builder, description.host, key, description.kind);
 	if (!lane && (lane = lane_new(builder->timeline, description)))
-		id_map_put(&builder->shared_lanes, key * LANE_KIND_COUNT + description.kind, lane);
+		id_map_put(&builder->shared_lanes,
+			   lane_key(description.host, key, description.kind), lane);
 	return lane;
 }

@@ -116,6 +116,7 @@ static struct lane *process_lane(struct builder *builder, const struct thread *t
 		(struct lane_description){ .kind = kind,
 					   .display = kind == LANE_COUNTER ? DISPLAY_PLOT
 									   : DISPLAY_SLICES,
+					   .host = builder_host(builder, thread),
 					   .thread = builder_actor(builder, thread)->number,
 					   .name = name });
 }
@@ -197,9 +198,11 @@ static struct lane *cpu_lane(struct builder *builder)
 	if (plan->draw != draw_switch)
 		return NULL;
 	uint16_t number = ctf_event_value(builder->event, plan->field)->u;
+	uint32_t host = builder_host(builder, model_thread(builder->model));
 	return builder_shared_lane(builder, number,
 				   (struct lane_description){ .kind = LANE_CPU,
 							      .display = DISPLAY_SLICES,
+							      .host = host,
 							      .order = number });
 }
 
@@ -382,6 +385,8 @@ void builder_free(struct builder *builder)
 	id_map_fini(&builder->file_labels);
 	id_map_fini(&builder->shared_lanes);
 	id_map_fini(&builder->color_labels);
+	id_map_fini(&builder->hosts);
+	id_map_fini(&builder->host_counts);
 	arena_free(builder->arena);
 	free(builder);
 }

@@ -13,6 +13,7 @@ struct actor {
 	const struct thread *thread; /* NULL once it is retired */
 	uint32_t number;	     /* among the timeline's threads */
 	struct lane *cpu;	     /* that it was last switched to */
+	uint32_t host;
 	uint32_t cpu_label, file;
 };
 
@@ -45,6 +46,10 @@ struct builder {
 	struct id_map file_labels;    /* by a call's label and its file */
 	struct id_map shared_lanes;   /* see builder_shared_lane() */
 	struct id_map color_labels;   /* by a field of an instrument and its value */
+	struct id_map hosts;	      /* their texts, by the model's address for them */
+	struct id_map host_counts;    /* how many have each name, by its text */
+	const struct host *last_host;
+	uint32_t last_host_text;
 	uint32_t state_labels[STATE_DEAD];
 	struct lane *loss;
 	VECTOR(struct ctf_notice) early_losses; /* from before the first event, which is time 0 */
@@ -69,17 +74,25 @@ void builder_finish(struct builder *builder);
 /* actors.c */
 
 /** NULL if there is none yet. */
-struct lane *builder_find_lane(const struct builder *builder, uint64_t key, enum lane_kind kind);
+struct lane *builder_find_lane(const struct builder *builder, uint32_t host, uint64_t key,
+			       enum lane_kind kind);
 
-/** The one lane with this key, which is made from the description if there is none. */
+/** Its host's one lane with this key, which is made from the description if there is none. */
 struct lane *builder_shared_lane(struct builder *builder, uint64_t key,
 				 struct lane_description description);
 
+uint32_t builder_meet_host(struct builder *builder, const struct thread *thread);
 struct actor *builder_meet_actor(struct builder *builder, const struct thread *thread);
 struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum lane_kind kind);
 void actors_refresh(struct builder *builder);
 void actor_retire(void *builder, const struct thread *thread);
 int32_t process_key(const struct thread *thread);
+
+static inline uint32_t builder_host(struct builder *builder, const struct thread *thread)
+{
+	return likely(thread->host == builder->last_host) ? builder->last_host_text
+							  : builder_meet_host(builder, thread);
+}
 
 static inline struct actor *builder_actor(struct builder *builder, const struct thread *thread)
 {

@@ -65,10 +65,12 @@ static struct lane *lane_of(struct builder *builder, const struct drawing *drawi
 	uint64_t key = drawing->key
 			       ? hash_of_value(builder->event, drawing->key, drawing->lane.order)
 			       : (uint64_t)drawing->lane.order;
-	struct lane *lane = builder_find_lane(builder, key, LANE_INSTRUMENT);
+	uint32_t host = builder_host(builder, model_thread(builder->model));
+	struct lane *lane = builder_find_lane(builder, host, key, LANE_INSTRUMENT);
 	if (likely(lane))
 		return lane;
 	struct lane_description description = drawing->lane;
+	description.host = host;
 	if (drawing->key)
 		name_by_key(builder, drawing->key, &description);
 	lane = builder_shared_lane(builder, key, description);

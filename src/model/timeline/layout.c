@@ -7,7 +7,7 @@
 
 #define KTHREADD_ID 2
 
-/* Lanes are sorted by these, in this order. */
+/* Lanes are sorted by these, in this order, with the host after the kind of group. */
 struct placing {
 	enum group_kind group_kind;
 	int64_t group;
@@ -70,6 +70,7 @@ static int compare_placings(const void *left, const void *right)
 {
 	const struct placing *a = left, *b = right;
 	return DESCENDING(b->group_kind, a->group_kind)
+		       ?: DESCENDING(b->lane->is.host, a->lane->is.host)
 		       ?: DESCENDING(b->group, a->group)
 		       ?: DESCENDING(b->section, a->section)
 		       ?: DESCENDING(b->position, a->position) ?: DESCENDING(b->lane->id, a->lane->id);
@@ -136,6 +137,20 @@ uint64_t lane_item_count(const struct lane *lane)
 	return count;
 }
 
+static void name_hosts(const struct timeline *timeline, const lane_group_vector *groups)
+{
+	uint32_t first = 0;
+	bool has_several = false;
+	vector_foreach(group, groups) {
+		uint32_t host = group->lanes[0]->is.host;
+		first = first ?: host;
+		has_several |= host && host != first;
+	}
+	vector_foreach(group, groups)
+		group->host =
+			has_several ? names_text(&timeline->names, group->lanes[0]->is.host) : NULL;
+}
+
 void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 		      lane_group_vector *groups)
 {
@@ -148,7 +163,8 @@ void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 	const struct lane **lanes = ARENA_ARRAY(arena, const struct lane *, placings.count + 1);
 	vector_foreach(placing, &placings) {
 		if (placing == placings.items || placing[-1].group_kind != placing->group_kind ||
-		    placing[-1].group != placing->group)
+		    placing[-1].group != placing->group ||
+		    placing[-1].lane->is.host != placing->lane->is.host)
 			vector_push(groups, (struct lane_group){ UINT32_MAX, placing->group_kind,
 								 .lanes = lanes });
 		struct lane_group *group = &groups->items[groups->count - 1];
@@ -160,6 +176,7 @@ void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 	vector_foreach(group, groups)
 		name_group(timeline, group,
 			   group == groups->items || group[-1].kind != GROUP_PROCESS);
+	name_hosts(timeline, groups);
 	// By id, hundreds of sleeping daemons would come first. Lanes keep their places while they
 	// grow.
 	if (timeline->state == TIMELINE_READY && covers_whole_system(timeline))

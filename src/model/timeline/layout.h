@@ -16,6 +16,7 @@ struct lane_group {
 	enum group_kind kind;
 	const char *name;
 	const char *instrument; /* its id; NULL in other kinds */
+	const char *host;	/* NULL or empty unless the trace has several */
 	int32_t pid;
 	const struct lane **lanes;
 	size_t lane_count;

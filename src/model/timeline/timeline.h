@@ -81,6 +81,7 @@ struct row {
 
 struct lane_description {
 	uint32_t kind, display;
+	uint32_t host;			 /* a text that is no other host's; 0 for all */
 	uint32_t thread;		 /* whose it is, or whose process's; 0 for none */
 	uint32_t name;			 /* a text; 0 if it goes by its thread's */
 	uint32_t instrument, title;	 /* texts: the id and the name of its dtracelet */

@@ -68,6 +68,7 @@ function Heading({ group, isOpen }: { group: Group; isOpen: boolean }) {
       )}
       <span class="clip">{group.name}</span>
       {group.pid !== undefined && <small>{group.pid}</small>}
+      {group.host && <small class="clip">on {group.host}</small>}
     </>
   );
 }
