@@ -27,17 +27,30 @@ struct error *instruments_send_files(struct job *job, struct arena *arena, int a
 	return NULL;
 }
 
-struct error *run_on_host(const char *host, int argc, char **argv, send_files_fn *send_files,
-			  int *status)
+struct error *job_open(const char *host, struct job **out)
 {
-	AUTO(arena_free) struct arena *arena = arena_new();
 	struct link *link;
 	TRY(connect_to_host(host, &link));
 	AUTO(job_free) struct job *job = job_on(link);
 	TRY(job_prepare(job, false));
+	*out = TAKE(job);
+	return NULL;
+}
+
+struct error *job_run(struct job *job, const string_vector *words, int *status)
+{
+	job->takes_input = true;
+	job_set_command(job, false, words);
+	return follow_jobs(&(job_vector){ &job, 1, 1 }, status);
+}
+
+struct error *run_on_host(const char *host, int argc, char **argv, send_files_fn *send_files,
+			  int *status)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO(job_free) struct job *job = NULL;
+	TRY(job_open(host, &job));
 	if (send_files)
 		TRY(send_files(job, arena, argc, argv));
-	job->takes_input = true;
-	job_set_command(job, false, &(string_vector){ (const char **)argv, argc, argc });
-	return follow_jobs(&(job_vector){ &job, 1, 1 }, status);
+	return job_run(job, &(string_vector){ (const char **)argv, argc, argc }, status);
 }

@@ -8,7 +8,13 @@ typedef struct error *send_files_fn(struct job *job, struct arena *arena, int ar
 
 send_files_fn instruments_send_files;
 
-/** `send_files` may be NULL. */
+/** Connect, and make a job to which files can be sent. */
+struct error *job_open(const char *host, struct job **out);
+
+/** Run it on our input and output, until it exits. */
+struct error *job_run(struct job *job, const string_vector *words, int *status);
+
+/** Both of those. `send_files` may be NULL. */
 struct error *run_on_host(const char *host, int argc, char **argv, send_files_fn *send_files,
 			  int *status);
 

@@ -39,9 +39,10 @@ static void tell_of_matches(const struct script_command *command, const struct s
 		vector_foreach(clause, &script->clauses)
 			count += (*clause)->source_index == i ? (*clause)->probe_count : 0;
 		bool is_file = program->option == 's';
+		const char *name = program->name ?: program->text;
 		fprintf(stderr, "%s: %s '%.*s' matched %zu probe%s\n",
 			program_invocation_short_name, is_file ? "script" : "description",
-			(int)strcspn(program->text, is_file ? "" : "{/"), program->text, count,
+			(int)strcspn(name, is_file ? "" : "{/"), name, count,
 			count == 1 ? "" : "s");
 	}
 }
@@ -120,6 +121,8 @@ struct error *cmd_script(int argc, char **argv, int *status)
 		script_command_help();
 		return NULL;
 	}
+	if (command.host)
+		return script_run_on_host(&command, status);
 	__attribute__((cleanup(target_end))) struct script_target target = { .pidfd = -1 };
 	AUTO(script_free) struct script *script = NULL;
 	TRY(compile(&command, &target, &script));

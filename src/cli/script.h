@@ -4,10 +4,14 @@
 #include "base/arena.h"
 #include "dlang/script.h"
 
+/** The option by which a client tells a host what the file of the next -s is called. */
+#define SENT_AS "sent-as"
+
 struct script_argument {
 	int option; /* s for a file; otherwise the text itself, which names probes as -n -f -m or -P
 		       does */
 	const char *text;
+	const char *name; /* of a file, in messages */
 };
 
 struct script_command {
@@ -16,7 +20,8 @@ struct script_command {
 	string_vector arguments, options;
 	string_vector command; /* of -c, ending with NULL */
 	string_vector preprocessor_words;
-	const char *output_path;
+	string_vector passed_on; /* the options that a host gets as they are */
+	const char *output_path, *host, *sent_as;
 	pid_t pid;
 	bool wants_help, lists, only_compiles, preprocesses, is_target_only;
 };
@@ -29,6 +34,8 @@ void script_command_help(void);
 /** Read or preprocess a program, into the arena. */
 struct error *script_source_for(const struct script_command *command,
 				const struct script_argument *program, struct script_source *out);
+
+struct error *script_run_on_host(const struct script_command *command, int *status);
 
 /* The process of -c or -p. */
 struct script_target {

@@ -8,7 +8,9 @@
 #define BLANKS " \t\r\n"
 
 enum {
-	OPTION_TARGET_ONLY = 256
+	OPTION_TARGET_ONLY = 256,
+	OPTION_HOST,
+	OPTION_SENT_AS,
 };
 
 static const char help[] =
@@ -34,6 +36,7 @@ static const char help[] =
 	"  -Z               Allow a probe description to match nothing\n"
 	"  -x NAME[=VALUE]  Set an option, such as strsize=1k; -b SIZE sets bufsize\n"
 	"  -C               Run scripts through cpp, with any -D, -U and -I\n"
+	"  --host HOST      Run on another machine, through ssh; -c, -p and -o are that machine's\n"
 	"\n"
 	"  tracelight script -n 'syscall::openat:entry { trace(copyinstr(arg1)); }' --target-only -c ls\n";
 
@@ -49,6 +52,7 @@ void script_command_fini(struct script_command *command)
 	vector_fini(&command->options);
 	vector_fini(&command->command);
 	vector_fini(&command->preprocessor_words);
+	vector_fini(&command->passed_on);
 	arena_free(command->arena);
 }
 
@@ -105,8 +109,21 @@ static struct error *take_option(struct script_command *command, int option)
 	case 'f':
 	case 'm':
 	case 'P':
+		vector_push(&command->programs, (struct script_argument){ option, optarg, NULL });
+		break;
 	case 's':
-		vector_push(&command->programs, (struct script_argument){ option, optarg });
+		command->arguments.items[0] = TAKE(command->sent_as) ?: optarg;
+		vector_push(
+			&command->programs,
+			(struct script_argument){ option, optarg, command->arguments.items[0] });
+		break;
+	case OPTION_SENT_AS:
+		command->sent_as = optarg;
+		break;
+	case OPTION_HOST:
+		if (command->host)
+			return error_new(ERROR_USAGE, "only record takes several hosts");
+		command->host = optarg;
 		break;
 	case 'c':
 	case 'p':
@@ -142,6 +159,17 @@ static struct error *take_option(struct script_command *command, int option)
 	return NULL;
 }
 
+static void pass_on(struct script_command *command, int option)
+{
+	if (option == OPTION_TARGET_ONLY)
+		vector_push(&command->passed_on, "--target-only");
+	if (option >= OPTION_TARGET_ONLY || strchr("nfmPsCDUI", option))
+		return;
+	vector_push(&command->passed_on, arena_printf(command->arena, "-%c", option));
+	if (optarg)
+		vector_push(&command->passed_on, optarg);
+}
+
 /* Linux passes all that follows the interpreter on a #! line as one word, and then the script. */
 static bool is_interpreter_line(int argc, char **argv)
 {
@@ -156,6 +184,8 @@ struct error *script_command_parse(int argc, char **argv, struct script_command 
 {
 	static const struct option names[] = {
 		{ "target-only", no_argument, NULL, OPTION_TARGET_ONLY },
+		{ "host", required_argument, NULL, OPTION_HOST },
+		{ SENT_AS, required_argument, NULL, OPTION_SENT_AS },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -173,14 +203,13 @@ struct error *script_command_parse(int argc, char **argv, struct script_command 
 		if (option < 0)
 			break;
 		TRY(take_option(command, option));
-		if (option == 's')
-			command->arguments.items[0] = optarg;
+		pass_on(command, option);
 	}
 	for (size_t i = optind; i < words.count; i++)
 		vector_push(&command->arguments, words.items[i]);
 
 	if (command->lists && !command->programs.count)
-		vector_push(&command->programs, (struct script_argument){ 'n', ":::" });
+		vector_push(&command->programs, (struct script_argument){ 'n', ":::", NULL });
 	if (!command->programs.count && !command->wants_help)
 		return error_new(ERROR_USAGE, "there is no script: give one with -n or -s");
 	if (command->is_target_only && !command->pid && !command->command.count)

@@ -92,6 +92,7 @@ struct error *script_source_for(const struct script_command *command,
 	TRY(read_script(fd, path, &text));
 	if (command->preprocesses)
 		TRY(preprocess(command, path, &text));
-	*out = (struct script_source){ path, .text = arena_strdup(command->arena, text.bytes) };
+	*out = (struct script_source){ program->name,
+				       .text = arena_strdup(command->arena, text.bytes) };
 	return NULL;
 }

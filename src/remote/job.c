@@ -50,6 +50,19 @@ struct error *job_prepare(struct job *job, bool streams)
 	return NULL;
 }
 
+struct error *job_send_bytes(struct job *job, struct arena *arena, const char *name,
+			     const struct text *bytes, const char **there)
+{
+	const char *folder = arena_printf(arena, "%s/file-%d", job->spool_path, ++job->files_sent);
+	AUTO_JSON json_object *request = request_for("make-folder");
+	member_set_text(request, "path", folder);
+	TRY(ask_only(job, request, NULL));
+	*there = arena_printf(arena, "%s/%s", folder, name);
+	member_set_text(request, "verb", "write");
+	member_set_text(request, "path", *there);
+	return ask_only(job, request, bytes);
+}
+
 struct error *job_send_file(struct job *job, struct arena *arena, const char *path,
 			    const char **there)
 {
@@ -60,15 +73,7 @@ struct error *job_send_file(struct job *job, struct arena *arena, const char *pa
 		return error_os(errno, "reading %s", path);
 	if (bytes.length > FILE_LIMIT)
 		return error_new(ERROR_FAILED, "%s is over %u MiB", path, FILE_LIMIT >> 20);
-
-	const char *folder = arena_printf(arena, "%s/file-%d", job->spool_path, ++job->files_sent);
-	AUTO_JSON json_object *request = request_for("make-folder");
-	member_set_text(request, "path", folder);
-	TRY(ask_only(job, request, NULL));
-	*there = arena_printf(arena, "%s/%s", folder, basename(path));
-	member_set_text(request, "verb", "write");
-	member_set_text(request, "path", *there);
-	return ask_only(job, request, &bytes);
+	return job_send_bytes(job, arena, basename(path), &bytes, there);
 }
 
 void job_set_command(struct job *job, bool records, const string_vector *words)

@@ -32,7 +32,11 @@ void job_fini(struct job *job);
 /** Make its spool. */
 struct error *job_prepare(struct job *job, bool streams);
 
-/** Copy one of our files to the spool, under the same last name. *there is in the arena. */
+/** Make a file in the spool. *there is its path, in the arena. */
+struct error *job_send_bytes(struct job *job, struct arena *arena, const char *name,
+			     const struct text *bytes, const char **there);
+
+/** The same for one of our files, under the same last name. */
 struct error *job_send_file(struct job *job, struct arena *arena, const char *path,
 			    const char **there);
 

@@ -1,0 +1,40 @@
+/* `script --host`: scripts are read and preprocessed here, and compiled and run there. */
+#include "cli/on_host.h"
+#include "cli/script.h"
+
+#include <string.h>
+
+static struct error *add_program(const struct script_command *command,
+				 const struct script_argument *program, struct job *job,
+				 string_vector *words)
+{
+	struct arena *arena = command->arena;
+	const char *text = program->text;
+	if (program->option == 's') {
+		struct script_source source;
+		TRY(script_source_for(command, program, &source));
+		const struct text bytes = { .bytes = (char *)source.text,
+					    .length = strlen(source.text) };
+		TRY(job_send_bytes(job, arena, "script.d", &bytes, &text));
+		vector_push(words, arena_printf(arena, "--" SENT_AS "=%s", program->name));
+	}
+	vector_push(words, arena_printf(arena, "-%c", program->option));
+	vector_push(words, text);
+	return NULL;
+}
+
+struct error *script_run_on_host(const struct script_command *command, int *status)
+{
+	AUTO(job_free) struct job *job = NULL;
+	AUTO_VECTOR string_vector words = { 0 };
+	TRY(job_open(command->host, &job));
+	vector_push(&words, "script");
+	vector_foreach(word, &command->passed_on)
+		vector_push(&words, *word);
+	vector_foreach(program, &command->programs)
+		TRY(add_program(command, program, job, &words));
+	vector_push(&words, "--");
+	for (size_t i = 1; i < command->arguments.count; i++)
+		vector_push(&words, command->arguments.items[i]);
+	return job_run(job, &words, status);
+}
