@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(tracelight VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TRACELIGHT_SANITIZE "Build with ASan and UBSan, and build the fuzz targets (clang)" OFF)
+option(TRACELIGHT_SMALL "For small targets: no UI, SQL, exporters or unit tests" OFF)
 option(TRACELIGHT_TESTS "Build the unit tests" ON)
 option(TRACELIGHT_LIBRARY_ONLY "Build only what programs link, which needs nothing but libc" OFF)
 
@@ -41,18 +42,25 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
 
+if(TRACELIGHT_SMALL)
+  set(left_out sql export fleet web)
+else()
+  add_subdirectory(ui)
+endif()
+
 # In dependency order: a folder uses only those before it.
 foreach(folder base ring filter tracer preload ctf symbols bpfgen kernel dlang instruments session control remote project model model/timeline model/why output sql export fleet web cli)
-  add_subdirectory(src/${folder})
+  if(NOT folder IN_LIST left_out)
+    add_subdirectory(src/${folder})
+  endif()
 endforeach()
 include(src/ctf/writer.cmake)
-add_subdirectory(ui)
 
 if(NOT TRACELIGHT_SANITIZE)
   add_subdirectory(packaging)
 endif()
 
-if(TRACELIGHT_TESTS)
+if(TRACELIGHT_TESTS AND NOT TRACELIGHT_SMALL)
   enable_testing()
   add_subdirectory(tests)
 endif()

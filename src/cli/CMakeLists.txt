@@ -1,5 +1,10 @@
 # One file per command, so the folder is the list.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+if(TRACELIGHT_SMALL)
+  list(FILTER sources EXCLUDE REGEX "/(ui|serving|sql|export|fleet)(_[a-z_]*)?\\.c$")
+  list(APPEND sources small/left_out.c)
+  add_compile_definitions(TRACELIGHT_SMALL)
+endif()
 get_property(internal_libraries GLOBAL PROPERTY TRACELIGHT_INTERNAL_LIBRARIES)
 add_executable(tracelight ${sources})
 target_link_libraries(tracelight PRIVATE ${internal_libraries})

@@ -5,6 +5,12 @@
 #include <errno.h>
 #include <string.h>
 
+#ifdef TRACELIGHT_SMALL
+#define UNLESS_SMALL(summary) NULL
+#else
+#define UNLESS_SMALL(summary) summary
+#endif
+
 struct command {
 	const char *name;
 	const char *link; /* run under this name, the program is this command */
@@ -37,9 +43,15 @@ static const struct command commands[] = {
 	{ .name = "info", .run = cmd_info, .summary = "Summarize a trace, or explain its fields" },
 	{ .name = "report", .run = cmd_report, .summary = "Say where the time went" },
 	{ .name = "why", .run = cmd_why, .summary = "Explain why one request was slow" },
-	{ .name = "ui", .run = cmd_ui, .summary = "Show a trace on a timeline, in the browser" },
-	{ .name = "sql", .run = cmd_sql, .summary = "Ask anything of a trace in SQL" },
-	{ .name = "export", .run = cmd_export, .summary = "Convert a trace for another tool" },
+	{ .name = "ui",
+	  .run = cmd_ui,
+	  .summary = UNLESS_SMALL("Show a trace on a timeline, in the browser") },
+	{ .name = "sql",
+	  .run = cmd_sql,
+	  .summary = UNLESS_SMALL("Ask anything of a trace in SQL") },
+	{ .name = "export",
+	  .run = cmd_export,
+	  .summary = UNLESS_SMALL("Convert a trace for another tool") },
 	{ .name = "lttv", .link = "lttv", .run = cmd_lttv },
 	{ .name = "instruments",
 	  .run = cmd_instruments,

@@ -1,14 +1,10 @@
-pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
-
-internal_library(project SOURCES
-  experiment.c
-  hosts.c
-  jar.c
-  java_class.c
-  projects.c
-  runner.c
-  saved_files.c
-  self.c
-  streamed.c
-  USES base kernel session control remote Threads::Threads PkgConfig::LIBZIP
+internal_library(project SOURCES hosts.c projects.c saved_files.c streamed.c
+  USES base kernel session control remote
 )
+
+# Experiments are run only from the page.
+if(NOT TRACELIGHT_SMALL)
+  pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+  target_sources(project PRIVATE experiment.c jar.c java_class.c runner.c self.c)
+  target_link_libraries(project PUBLIC Threads::Threads PkgConfig::LIBZIP)
+endif()
