@@ -161,6 +161,11 @@ inBrowser('remote', {
       writeFileSync(join(place, 'nap'), 'echo "pid $$ on $(tty)"; exec sleep 4321');
       await visit.page.keyboard.type(`printf '\\033[38;2;9;99;9mwide\\n'; sh ${place}/nap\n`);
       await shows(visit.pane, /pid \d+ on \/dev\/pts/);
+      const ink = await visit.pane
+        .getByText('wide', { exact: true })
+        .last()
+        .evaluate((span) => getComputedStyle(span).color);
+      assert.equal(ink, 'rgb(9, 99, 9)');
       const pid = /pid (\d+)/.exec(await visit.pane.innerText())?.[1] ?? '';
 
       await visit.item('Processes').dblclick();

@@ -59,12 +59,17 @@ const toHex = (bytes: Uint8Array) =>
 const fromHex = (hex: string) =>
   Uint8Array.from({ length: hex.length / 2 }, (_, i) => parseInt(hex.slice(2 * i, 2 * i + 2), 16));
 
+interface Answer<T> {
+  readonly result: T;
+  readonly data: Uint8Array<ArrayBuffer>;
+}
+
 export async function askAgent<T>(
   host: string,
   verb: string,
   members: object = {},
   { data, signal }: { data?: Uint8Array; signal?: AbortSignal } = {},
-): Promise<{ result: T; data: Uint8Array<ArrayBuffer> }> {
+): Promise<Answer<T>> {
   const reply = await request<
     { result: T; data: string } | { error: { code: string; message: string } }
   >('POST', 'agent', {

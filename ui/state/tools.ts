@@ -5,6 +5,8 @@ import { tab } from './shell';
 
 export interface Tool {
   readonly id: number;
+  /** Among the open ones of its kind. */
+  readonly number: number;
   readonly host: string;
   readonly kind: Exclude<Subsystem, 'tracing'>;
 }
@@ -25,7 +27,8 @@ export function showTool(tool: Tool): void {
 export function openTool(host: string, kind: Tool['kind']): void {
   const isSingle = kind === 'files' || kind === 'processes';
   const open = tools.value.find((tool) => isSingle && tool.host === host && tool.kind === kind);
-  const tool = open ?? { id: ++lastId, host, kind };
+  const numbers = tools.value.filter((tool) => tool.kind === kind).map(({ number }) => number);
+  const tool = open ?? { id: ++lastId, number: Math.max(0, ...numbers) + 1, host, kind };
   if (!open) tools.value = [...tools.value, tool];
   showTool(tool);
 }

@@ -107,7 +107,7 @@ export function sessionActions(machine: Machine, session?: Session) {
     ),
     toProject: action(
       'Import to a project…',
-      'save',
+      'download',
       !!trace && !(host && isOpen && !keepsInMemory),
       () =>
         openDialog(

@@ -20,10 +20,10 @@ type Entry = Folder['entries'][number];
 
 function actionsOn(host: string, path: string, entry: Entry): Action[] {
   if (!isFolder(entry))
-    return [{ label: 'Download', icon: 'down', run: () => attempt(downloadFile(host, path)) }];
+    return [{ label: 'Download', icon: 'download', run: () => attempt(downloadFile(host, path)) }];
   if (entry.kind !== 'trace') return [];
   const dialog = <ImportDialog host={host === LOCAL ? undefined : host} path={path} />;
-  const toProject: Action = { label: 'Import…', icon: 'save', run: () => openDialog(dialog) };
+  const toProject: Action = { label: 'Import…', icon: 'database', run: () => openDialog(dialog) };
   return host === LOCAL
     ? [{ label: 'View', icon: 'timeline', run: () => attempt(openTrace(path)) }, toProject]
     : [toProject];

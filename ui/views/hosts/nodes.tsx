@@ -42,7 +42,7 @@ function toolsNode(machine: Machine, host: string, kind: Tool['kind']): ControlN
     children: open.map((tool) => ({
       key: `${machine.key}/${kind}/${tool.id}`,
       icon,
-      label: `${one} ${tool.id}`,
+      label: `${one} ${tool.number}`,
       facts: [['Host', hostTitle(host)]],
       actions: [
         { label: 'Show', icon, run: () => showTool(tool) },
@@ -120,7 +120,7 @@ function hostNode(host: Host): ControlNode {
       ['Address', host.address],
       ['Port', host.port],
       ['User', isUp ? facts?.user : host.user],
-      ['Host key', host.verify_key ? 'Verified' : 'Not verified'],
+      ['Key check', host.verify_key ? 'On' : 'Off'],
       ['Sudo', host.sudo ? 'Yes' : undefined],
       ['Host name', isUp ? facts?.hostname : undefined],
       ['System', isUp ? facts?.system : undefined],

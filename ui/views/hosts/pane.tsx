@@ -18,13 +18,13 @@ const VIEWS: Record<Tool['kind'], ComponentType<{ host: string; isShown: boolean
 
 function ToolTab({ tool }: { tool: Tool }) {
   const { one, title, icon } = SUBSYSTEM_LOOKS[tool.kind];
-  const name = one === title ? one : `${one} ${tool.id}`;
+  const name = one === title ? one : `${one} ${tool.number}`;
   return (
     <li class="trace-tab" aria-current={tool === shownTool.value}>
       <button type="button" class="row" onClick={() => showTool(tool)}>
         <Icon name={icon} />
         <span class="clip">
-          {name} <small>{hostTitle(tool.host)}</small>
+          {name} <small>· {hostTitle(tool.host)}</small>
         </span>
       </button>
       <ActionButton

@@ -1,40 +1,28 @@
 /**
- * xterm.js writes <style> elements and style attributes, which the page's content policy forbids.
- * This document makes elements that do the same through the CSS object model, which it allows.
+ * xterm.js writes <style> elements and the style attributes of spans, which the page's content
+ * policy forbids. These make both go through the CSS object model, which it allows.
  */
-export function documentForXterm(): { document: Document; dispose: () => void } {
-  const sheets: CSSStyleSheet[] = [];
+const create = (tag: string) => document.createElementNS('http://www.w3.org/1999/xhtml', tag);
 
-  function styleElement(): HTMLElement {
-    const sheet = new CSSStyleSheet();
-    sheets.push(sheet);
-    document.adoptedStyleSheets.push(sheet);
-    return Object.defineProperty(document.createElement('template'), 'textContent', {
-      set: (rules: string) => sheet.replaceSync(rules),
-    });
-  }
+function styleElement(): HTMLElement {
+  const sheet = new CSSStyleSheet();
+  document.adoptedStyleSheets.push(sheet);
+  const element = create('template');
+  element.remove = () => {
+    document.adoptedStyleSheets = document.adoptedStyleSheets.filter((other) => other !== sheet);
+  };
+  return Object.defineProperty(element, 'textContent', {
+    set: (rules: string) => sheet.replaceSync(rules),
+  });
+}
 
-  function createElement(tag: string): HTMLElement {
-    if (tag === 'style') return styleElement();
-    const element = document.createElement(tag);
-    element.setAttribute = (name, value) => {
-      if (name === 'style') element.style.cssText = value;
-      else Element.prototype.setAttribute.call(element, name, value);
-    };
-    return element;
-  }
-
-  return {
-    document: new Proxy(document, {
-      get(real, key) {
-        const value: unknown = key === 'createElement' ? createElement : Reflect.get(real, key);
-        return typeof value === 'function' ? (value.bind(real) as unknown) : value;
-      },
-    }),
-    dispose() {
-      document.adoptedStyleSheets = document.adoptedStyleSheets.filter(
-        (sheet) => !sheets.includes(sheet),
-      );
-    },
+/** xterm.js takes a document as an option, but uses the global one for some of each. */
+export function allowXtermStyles(): void {
+  Object.assign(document, {
+    createElement: (tag: string) => (tag === 'style' ? styleElement() : create(tag)),
+  });
+  HTMLSpanElement.prototype.setAttribute = function (name, value) {
+    if (name === 'style') this.style.cssText = value;
+    else Element.prototype.setAttribute.call(this, name, value);
   };
 }

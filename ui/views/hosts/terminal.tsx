@@ -4,20 +4,19 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { Job } from '../../state/job';
 import { reasonOf } from '../../state/resource';
 import { useSize } from '../kit/size';
-import { documentForXterm } from './styling';
+import { allowXtermStyles } from './styling';
 
 /** A terminal on a host, drawn in `place`. */
 class Screen {
-  private readonly styling = documentForXterm();
   private readonly fitter = new FitAddon();
   private readonly terminal: Terminal;
   private job?: Job;
   private isClosed = false;
 
   constructor(place: HTMLElement, host: string) {
+    allowXtermStyles();
     const { fontFamily, backgroundColor } = getComputedStyle(place);
     this.terminal = new Terminal({
-      documentOverride: this.styling.document,
       fontFamily,
       fontSize: 13,
       scrollback: 5000,
@@ -44,7 +43,6 @@ class Screen {
     this.isClosed = true;
     this.job?.close();
     this.terminal.dispose();
-    this.styling.dispose();
   }
 
   private async run(host: string): Promise<number> {

@@ -37,6 +37,7 @@ const PATHS = {
   computer: 'M2 3h12v8H2zM5.5 13.8h5M8 11v2.8',
   server: 'M2 2.8h12v4.4H2zM2 8.8h12v4.4H2zM4.5 5h.3M4.5 11h.3',
   link: 'M6.5 9.5l3-3M7.3 4.7l1-1a2.8 2.8 0 0 1 4 4l-1 1M8.7 11.3l-1 1a2.8 2.8 0 0 1-4-4l1-1',
+  download: 'M8 2.5v8M5 7.7l3 3 3-3M2.5 10.5v3h11v-3',
   upload: 'M8 10.5v-8M5 5.3l3-3 3 3M2.5 10.5v3h11v-3',
   chip: 'M4 4h8v8H4zM6.5 1.8V4M9.5 1.8V4M6.5 12v2.2M9.5 12v2.2M1.8 6.5H4M1.8 9.5H4M12 6.5h2.2M12 9.5h2.2',
   terminal: 'M1.8 2.8h12.4v10.4H1.8zM4.5 6l2 2-2 2M8.5 10.2h3',

@@ -21,7 +21,7 @@ const newProjectAction: Action = {
 
 const importAction = (project?: string): Action => ({
   label: 'Import a trace…',
-  icon: 'save',
+  icon: 'download',
   run: () => openDialog(<ImportDialog project={project} />),
 });
 
