@@ -9,6 +9,7 @@
 #include "probes.h"
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -37,12 +38,22 @@ static __attribute__((noinline, aligned(64))) void emit_integers(long how_many)
 		tracepoint(bench, integer, (int)n);
 }
 
+static void emit_mixed(long first, long how_many)
+{
+	for (long n = first; n < first + how_many; n++)
+		tracepoint(bench, mixed, (int)n, n * 7, &"a request's path"[n & 1], n * 0.5);
+}
+
 static void emit_paced(double start_ns)
 {
+	bool is_mixed = strcmp(kind, "mixed") == 0;
 	for (long done = 0; done < count; done += PACING_BATCH) {
 		while (now_ns(CLOCK_MONOTONIC) - start_ns < done * 1e9 / per_second)
 			continue;
-		emit_integers(PACING_BATCH);
+		if (is_mixed)
+			emit_mixed(done, PACING_BATCH);
+		else
+			emit_integers(PACING_BATCH);
 	}
 }
 
@@ -55,9 +66,7 @@ static void *work(void *cost)
 	else if (strcmp(kind, "integer") == 0)
 		emit_integers(count);
 	else if (strcmp(kind, "mixed") == 0)
-		for (long n = 0; n < count; n++)
-			tracepoint(bench, mixed, (int)n, n * 7, &"a request's path"[n & 1],
-				   n * 0.5);
+		emit_mixed(0, count);
 	else
 		for (long n = 0; n < count; n++)
 			syscall(SYS_getppid);
