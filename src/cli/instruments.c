@@ -33,7 +33,7 @@ static struct error *check(struct arena *arena, struct sink *out, const char *na
 	TRY(library_find(arena, tracelight_home(), name, &instrument));
 	AUTO(error_free) struct error *obstacle = instrument_check(instrument);
 	if (obstacle && obstacle->kind == ERROR_CORRUPT)
-		return error_wrap(TAKE(obstacle), "%s", instrument->path);
+		return TAKE(obstacle);
 
 	sink_put_visible(out, arena_printf(arena, "%s is valid, and %s%s", instrument->path,
 					   obstacle ? "is not available here: " : "available",

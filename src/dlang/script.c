@@ -118,6 +118,14 @@ static struct error *unmatched(const struct description *description)
 			description->name, hint);
 }
 
+void script_list_unmatched(const struct script *script, string_vector *descriptions)
+{
+	vector_foreach(clause, &script->clauses)
+		vector_foreach(description, &(*clause)->descriptions)
+			if (!description->has_matched)
+				vector_push(descriptions, description->text);
+}
+
 struct error *script_find_probes(struct script *script, pid_t tree)
 {
 	bool has_searched_all = false;

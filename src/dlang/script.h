@@ -35,6 +35,9 @@ DEFINE_AUTO(script_free, struct script *)
 /** Whether it takes user stacks, or prints names for user addresses. */
 bool script_takes_stacks(const struct script *script);
 
+/** Add the descriptions that have matched no probe so far. They last as long as the script. */
+void script_list_unmatched(const struct script *script, string_vector *descriptions);
+
 /** Whether it has descriptions for the pid provider or USDT. */
 bool script_probes_processes(const struct script *script);
 

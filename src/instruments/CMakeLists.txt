@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-internal_library(instruments SOURCES ${sources} USES symbols kernel ctf_writer base)
+internal_library(instruments SOURCES ${sources} USES dlang symbols kernel ctf_writer base)
 
 set(instruments_dir ${CMAKE_INSTALL_DATADIR}/tracelight/instruments)
 install(DIRECTORY ${CMAKE_SOURCE_DIR}/instruments/ DESTINATION ${instruments_dir})

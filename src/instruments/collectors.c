@@ -1,4 +1,4 @@
-#include "instruments/collector.h"
+#include "instruments/script_collector.h"
 
 #include <strings.h>
 
@@ -12,8 +12,9 @@ static const struct collector *const collectors[] = {
 
 struct error *collector_for(const struct dtracelet *instrument, const struct collector **out)
 {
+	*out = &script_collector;
 	if (instrument->script)
-		return error_new(ERROR_FAILED, "this version of Tracelight cannot run D scripts");
+		return NULL;
 
 	AUTO_TEXT struct text names = { 0 };
 	for (const struct collector *const *each = collectors; *each; each++) {
@@ -22,6 +23,6 @@ struct error *collector_for(const struct dtracelet *instrument, const struct col
 			return NULL;
 		text_printf(&names, " %s", (*each)->name);
 	}
-	return error_new(ERROR_CORRUPT, "no collector is named '%s'; there are:%s",
-			 instrument->collector, names.bytes ?: "");
+	return error_new(ERROR_CORRUPT, "%s: no collector is named '%s'; there are:%s",
+			 instrument->path, instrument->collector, names.bytes ?: "");
 }

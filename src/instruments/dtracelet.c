@@ -140,7 +140,7 @@ static struct error *parse_field(struct arena *arena, struct xml_element *elemen
 	return parse_states(arena, element, field);
 }
 
-static const char *event_name(struct arena *arena, const char *id, const char *name)
+const char *dtracelet_event_name(struct arena *arena, const char *id, const char *name)
 {
 	if (strchr(name, ':'))
 		return name;
@@ -159,8 +159,8 @@ static struct error *parse_packet(struct arena *arena, struct xml_element *eleme
 	TRY(parse_name(element, "_:", &packet->name, &packet->title));
 	TRY(count_children(element, "field", DTRACELET_FIELD_LIMIT, &count));
 	packet->kind = kind;
-	packet->event_name = event_name(arena, id, packet->name);
-	struct dtracelet_field *fields = ARENA_ARRAY(arena, struct dtracelet_field, count);
+	packet->event_name = dtracelet_event_name(arena, id, packet->name);
+	struct dtracelet_field *fields = ARENA_ARRAY(arena, struct dtracelet_field, count + 1);
 	packet->fields = fields;
 	xml_foreach(child, element, "field") {
 		struct dtracelet_field *field = &fields[packet->field_count];
@@ -170,6 +170,23 @@ static struct error *parse_packet(struct arena *arena, struct xml_element *eleme
 		packet->field_count++;
 	}
 	return NULL;
+}
+
+static bool is_stack_map(const struct dtracelet_packet *packet)
+{
+	return packet->field_count == 3 && packet->fields[0].type <= FIELD_UINT64 &&
+	       packet->fields[1].type <= FIELD_UINT64 && packet->fields[2].type <= FIELD_UINT64;
+}
+
+/* So that every view finds the stack in the record itself, with no join. */
+static void add_indexed_stack(struct dtracelet_packet *packet)
+{
+	const struct dtracelet_field *index = dtracelet_find_field(packet, "STKIDX");
+	if (!index || index->type > FIELD_UINT64 || dtracelet_find_field(packet, "stack"))
+		return;
+	packet->stack_index = index;
+	((struct dtracelet_field *)packet->fields)[packet->field_count++] =
+		(struct dtracelet_field){ .name = "stack", .title = "Stack", .type = FIELD_STACK };
 }
 
 static struct error *parse_packets(struct arena *arena, struct xml_element *data,
@@ -188,7 +205,17 @@ static struct error *parse_packets(struct arena *arena, struct xml_element *data
 				return element_error(element, "has the same %s as %s",
 						     other->kind == packet->kind ? "kind" : "name",
 						     other->name);
+		if (strcasecmp(packet->name, "STKIDXMAP") != 0)
+			continue;
+		if (!is_stack_map(packet))
+			return element_error(
+				element,
+				"STKIDXMAP needs three integers: THRID, STKIDX and STKUID");
+		instrument->stack_map = packet;
 	}
+	for (size_t i = 0; instrument->stack_map && i < count; i++)
+		if (&packets[i] != instrument->stack_map)
+			add_indexed_stack(&packets[i]);
 	return NULL;
 }
 

@@ -42,6 +42,8 @@ struct dtracelet_packet {
 	const char *event_name; /* ID:NAME, or NAME alone if that has a colon */
 	const struct dtracelet_field *fields;
 	size_t field_count;
+	/* Its STKIDX, where DLight's idiom is used. Then a STACK field is added as its last. */
+	const struct dtracelet_field *stack_index;
 };
 
 struct dtracelet_scale {
@@ -93,6 +95,7 @@ struct dtracelet {
 	const char *collector;
 	const struct dtracelet_packet *packets;
 	size_t packet_count;
+	const struct dtracelet_packet *stack_map; /* STKIDXMAP, of DLight's idiom for stacks */
 	const struct dtracelet_view *views;
 	size_t view_count;
 };
@@ -113,6 +116,9 @@ const struct dtracelet_field *dtracelet_find_field(const struct dtracelet_packet
 /** The packet as a class of CTF events: the same fields in the same order, with states as labels.
  */
 struct schema_event dtracelet_schema(struct arena *arena, const struct dtracelet_packet *packet);
+
+/** What a packet of this name is called in the trace. */
+const char *dtracelet_event_name(struct arena *arena, const char *id, const char *name);
 
 /** The id that a file of this name has: letters, digits, `-` and `_`. */
 const char *dtracelet_id(struct arena *arena, const char *path);

@@ -1,8 +1,8 @@
 #include "instruments/library.h"
 
 #include "base/near_names.h"
-#include "instruments/collector.h"
 #include "instruments/installed.h"
+#include "instruments/script_collector.h"
 #include "instruments/validation.h"
 
 #include <errno.h>
@@ -57,6 +57,9 @@ struct error *instrument_check(const struct dtracelet *instrument)
 {
 	const struct collector *collector;
 	AUTO_FREE char *helper = NULL;
+	// First, so that an author with no privileges is told of mistakes.
+	if (instrument->script)
+		TRY(script_collector_check(instrument));
 	if (instrument->validation)
 		TRY(validation_run(instrument->validation));
 	TRY(collector_for(instrument, &collector));

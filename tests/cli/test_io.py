@@ -4,15 +4,18 @@ import codecs
 import collections
 import json
 import re
+import signal
+import subprocess
 
 import pytest
 
+from support.paths import TRACELIGHT
 from support.process import run, tracelight
 from support.programs import compile_program
-from support.recording import record
+from support.recording import Trace, record
 
 ODD_NAME = 'a "b"\n1 0 0 \x01c <é>'
-SOURCES = {"system calls": ("--syscalls",)}
+SOURCES = {"system calls": ("--syscalls",), "instrument": ("-i", "read-write")}
 
 
 @pytest.fixture(scope="module")
@@ -64,3 +67,47 @@ def test_bytes_per_file_agree_with_strace(machine, file_io, out, tmp_path, sourc
 def test_a_trace_without_io_says_how_to_get_it(root, out):
     record(out, "--syscalls=exit_group", "true")
     assert "-i read-write" in tracelight("report", "io", out).stderr
+
+
+def test_each_call_has_its_thread_and_stack(root, file_io, out, tmp_path):
+    trace = record(out, "-i", "read-write", "--syscalls", file_io, "odd", cwd=tmp_path)
+    io = report(out)
+    assert files_in(tmp_path, io)["log"]["writes"] == 100
+    row = max(io["stacks"], key=lambda row: row["writes"])
+    assert "write append_entry main" in " ".join(frame["function"] for frame in row["stack"])
+    assert (row["writes"], row["written_bytes"]) == (100, 5050)
+    events = trace.events("read_write:io")
+    assert all(event["stack"] for event in events)
+    assert {e["vtid"] != e["vpid"] for e in events if e["file"].endswith("/odd")} == {True}
+    (sync,) = (e for e in events if e["file"].endswith("/log") and not e["bytes"])
+    entry, end = trace.events("syscall_*_fsync")
+    assert (
+        sync["time_ns"] > entry["time_ns"]
+        and sync["time_ns"] - sync["duration_ns"] < end["time_ns"]
+    )
+
+
+def test_attaching_twice_leaves_the_program_as_it_was(root, tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    with subprocess.Popen(["cat"], **pipes) as cat:
+        for line in ("first\n", "the second\n"):
+            out = tmp_path / str(len(line))
+            words = (TRACELIGHT, "record", "-o", out, "-i", "read-write", "-p", str(cat.pid))
+            with subprocess.Popen(words, stderr=subprocess.PIPE) as recorder:
+                assert b"Ctrl-C" in recorder.stderr.readline()
+                for _ in range(2):  # the second answer shows that the first write has returned
+                    cat.stdin.write(line)
+                    assert cat.stdout.readline() == line
+                recorder.send_signal(signal.SIGTERM)
+                recorder.communicate()
+            assert recorder.returncode == 0
+            writes = [e for e in Trace(out).events("read_write:io") if e["fd"] == 1]
+            assert {(e["vpid"], e["bytes"]) for e in writes} == {(cat.pid, len(line))}
+
+
+def test_without_privileges_the_reason_is_given(unprivileged, public):
+    for name in ("read-write", "off-cpu", "mysql"):
+        said = run(
+            *unprivileged, "record", "-o", public / "t", "-i", name, "true", status=125
+        ).stderr
+        assert f"{name} is not available" in said and "CAP_BPF" in said

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 	assert(instrument->name && !instrument->script != !instrument->collector);
 	for (size_t i = 0; i < instrument->packet_count; i++)
 		assert(dtracelet_schema(arena, &instrument->packets[i]).field_count <=
-		       DTRACELET_FIELD_LIMIT);
+		       DTRACELET_FIELD_LIMIT + !!instrument->packets[i].stack_index);
 	for (size_t i = 0; i < instrument->view_count; i++)
 		for (size_t j = 0; j < instrument->views[i].graph_count; j++)
 			check_graph(instrument, &instrument->views[i].graphs[j]);

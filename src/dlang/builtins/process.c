@@ -139,6 +139,7 @@ static struct error *check_raise(struct checker *checker, struct node *node)
 		return check_destructive(checker, node);
 	struct action *action = action_new(checker, node, ACTION_ATTACH_STACK, 1);
 	action->slots[action->slot_count++].type = &type_user_stack;
+	checker->script->names_user_code = true;
 	return NULL;
 }
 

@@ -17,7 +17,7 @@
   <script><![CDATA[
     syscall::write:entry /pid == $1 && arg2 < 100/
     {
-        printf("7 %d %d %d \"%s\" %d\n", timestamp, tid, arg0, execname, arg2);
+        printf("7 %d %d %d \"%s\" %d\n", timestamp, tid, arg0, execname, arg2); ustack();
     }
   ]]></script>
   <data>

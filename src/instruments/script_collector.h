@@ -1,0 +1,8 @@
+#pragma once
+
+#include "instruments/collector.h"
+
+extern const struct collector script_collector;
+
+/** Compile the script, and see that it suits the packets. Errors name the file. */
+struct error *script_collector_check(const struct dtracelet *instrument);

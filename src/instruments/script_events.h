@@ -1,0 +1,16 @@
+/* Turns what a dtracelet's script prints into events of its packets, with their stacks. */
+#pragma once
+
+#include "dlang/firing.h"
+#include "instruments/process_maps.h"
+
+struct script_events;
+
+NEVER_NULL struct script_events *script_events_new(struct collector_host *host,
+						   struct process_maps *maps);
+void script_events_free(struct script_events *events);
+
+void script_events_add(struct script_events *events, const struct firing *firing);
+
+/** Emit a last line that has no newline. */
+void script_events_finish(struct script_events *events);
