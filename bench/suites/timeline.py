@@ -113,6 +113,12 @@ def time_clicks(trace: Trace) -> list[float]:
     return times
 
 
+def time_range(trace: Trace, measure: str, route: str, **query: str) -> Row:
+    middle, start = trace.status()["end"] // 2, time.perf_counter()
+    trace.get(route, from_=middle, to=middle + 10**9, **query)
+    return Row(measure, ms(time.perf_counter() - start), "", "")
+
+
 def within(measure: str, seconds: float, limit_s: float) -> Row:
     return Row(measure, ms(seconds), "", "", ms(limit_s), seconds <= limit_s)
 
@@ -145,6 +151,8 @@ def measure_finished(scratch: Path, events: int = big_trace.EVENTS) -> Iterator[
         yield Row(
             "A click's details, 95th percentile", ms(percentile(time_clicks(trace), 95)), "", ""
         )
+        yield time_range(trace, "The flame graph of one second", "flame")
+        yield time_range(trace, "The spans' report of one second", "report", kind="spans")
         mib = server.memory_mib()
         yield Row("Peak resident memory", f"{mib:.0f} MiB", "", "", "512 MiB", mib < MEMORY_MIB)
 

@@ -80,9 +80,10 @@ static int record_likeness(const struct hit *hit, const struct found_event *foun
 	const struct ctf_field *key = drawn_field(event->class, graph->key);
 	const struct ctf_field *color = drawn_field(event->class, graph->color);
 	const struct ctf_field *amount = drawn_field(event->class, hit->row < graph->plot_count ? graph->plots[hit->row].field
-						    : graph->duration ?: graph->height);
-	double size =
-		graph->duration ? (double)(hit->item.end_ns - hit->item.begin_ns) : hit->item.value;
+						    : graph->height ?: graph->duration);
+	double size = hit->is.display == DISPLAY_SLICES
+			      ? (double)(hit->item.end_ns - hit->item.begin_ns)
+			      : hit->item.value;
 	bool has_key = key && (*hit->key ? strcmp(text_of_value(event, key).text, hit->key) == 0
 					 : hit->thread.tid == ctf_event_value(event, key)->i ||
 						   hit->thread.kernel_tid ==
@@ -170,7 +171,7 @@ static void out_item_members(struct json_out *out, const struct timeline *timeli
 	out_integer(out, "lane", lane->id);
 	out_integer(out, "row", (int64_t)row);
 	out_integer(out, "at", item->begin_ns);
-	if (lane->is.display <= DISPLAY_LOSS)
+	if (lane->rows.items[row].track.has_lengths)
 		out_integer(out, "length", item->end_ns - item->begin_ns);
 	if (lane->is.display >= DISPLAY_BARS)
 		out_real(out, "value", item->value);

@@ -52,6 +52,8 @@ static void out_lane(struct request *request, const struct lane *lane)
 	out_integer(out, "count", (int64_t)lane_item_count(lane));
 	if (lane->is.is_stacked)
 		out_flag(out, "stacked", true);
+	if (lane->is.has_stacks)
+		out_flag(out, "has_stacks", true);
 	if (lane->is.display >= DISPLAY_BARS) {
 		out_begin_list(out, "scales");
 		vector_foreach(row, &lane->rows)

@@ -51,15 +51,32 @@ static enum MHD_Result send_answer(struct MHD_Connection *connection, struct ans
 	return result;
 }
 
-static void answer_failure(const struct request *request, struct error *err, struct answer *answer)
+static bool is_api(const char *path)
 {
-	text_fini(&answer->body);
+	return strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0;
+}
+
+static void put_error_as_json(const struct error *err, struct answer *answer)
+{
 	struct json_out out = { .sink = sink_into(&answer->body) };
 	out_begin_object(&out, NULL);
 	out_text(&out, "error", err->message);
 	out_end_object(&out);
 	sink_flush(&out.sink);
 	sink_fini(&out.sink);
+}
+
+/* Outside the API, a person reads it. */
+static void answer_failure(const struct request *request, const char *path, struct error *err,
+			   struct answer *answer)
+{
+	text_fini(&answer->body);
+	if (is_api(path)) {
+		put_error_as_json(err, answer);
+	} else {
+		text_printf(&answer->body, "Tracelight: %s\n", err->message);
+		answer->content_type = "text/plain; charset=utf-8";
+	}
 	answer->status = request->status
 				 ?: err->kind == ERROR_USAGE ? MHD_HTTP_BAD_REQUEST
 							     : MHD_HTTP_UNPROCESSABLE_CONTENT;
@@ -109,7 +126,7 @@ static struct error *answer_page(const struct server *server, struct request *re
 static struct error *admit(const struct server *server, struct request *request, const char *path,
 			   struct answer *answer)
 {
-	TRY(guard_check_site(request, strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0));
+	TRY(guard_check_site(request, is_api(path)));
 	if (!secret_matches(&server->launch_ticket, request_text(request, "launch")) ||
 	    !guard_is_own_user(request))
 		return guard_check_token(request, &server->token);
@@ -126,7 +143,7 @@ static struct error *serve(const struct server *server, struct request *request,
 	if (upload->is_too_large)
 		return request_refuse(request, MHD_HTTP_CONTENT_TOO_LARGE,
 				      "a request can be at most %d MiB", BODY_LIMIT_MIB);
-	if (strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0)
+	if (is_api(path))
 		return answer_api(request, method, path + strlen(API_PREFIX), answer);
 	return answer_page(server, request, method, path, answer);
 }
@@ -153,7 +170,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	struct error *err = upload ? serve(server, &request, upload, method, path, &answer)
 				   : admit(server, &request, path, &answer);
 	if (err) {
-		answer_failure(&request, err, &answer);
+		answer_failure(&request, path, err, &answer);
 	} else if (!upload && !answer.location) {
 		*state = NEW(struct upload);
 		return MHD_YES;

@@ -42,14 +42,15 @@ static int64_t label_index(struct tile *tile, uint32_t label)
 		out_end_list(out);                 \
 	} while (0)
 
-static void out_row(struct json_out *out, struct tile *tile, enum display display)
+static void out_row(struct json_out *out, struct tile *tile, const struct track *track,
+		    enum display display)
 {
 	out_begin_object(out, NULL);
 	OUT_COLUMN("at", out_integer, cell->begin_ns);
-	if (display <= DISPLAY_LOSS) {
+	if (track->has_lengths)
 		OUT_COLUMN("length", out_integer, cell->end_ns - cell->begin_ns);
+	if (display <= DISPLAY_LOSS)
 		OUT_COLUMN("busy", out_real, cell->total);
-	}
 	OUT_COLUMN("count", out_integer, cell->count);
 	OUT_COLUMN("label", out_integer, label_index(tile, cell->label));
 	if (display >= DISPLAY_BARS)
@@ -77,7 +78,7 @@ static struct error *out_lane_tile(struct request *request, struct tile *tile,
 			return error_new(ERROR_USAGE,
 					 "that is over %d entries: ask for fewer lanes or cells",
 					 ENTRY_LIMIT);
-		out_row(out, tile, lane->is.display);
+		out_row(out, tile, &row->track, lane->is.display);
 	}
 	out_end_list(out);
 	out_end_object(out);

@@ -21,6 +21,7 @@ def test_every_request_needs_the_token(server, tmp_path):
         for headers in ({}, {"Authorization": f"Bearer {wrong}"}, {"Cookie": server.token}):
             response, answer = server.fetch("POST", url, headers, body.encode())
             assert (response.status, server.token.encode() in answer) == (401, False)
+    assert server.fetch("GET", "/", {})[1].startswith(b"Tracelight: the token is missing")
     assert server.get("run")["state"] == "idle"
     assert not mark.exists()
 

@@ -220,6 +220,23 @@ def test_an_instruments_displays(server, out):
         assert "TAX" not in [field["name"] for field in event["fields"]]
 
 
+def test_bars_that_last_are_merged_by_their_height(server, out):
+    script = Script(out)
+    for at, price, took in ((0, 5, 900), (1000, 70, 10), (2000, 0, 5000)):
+        script.user(at, "shop:sale", thread(5), TILL=1, KIND=0, PRICE=price, TOOK=took)
+    trace = script.write()
+    stored = trace / ".tracelight" / "instruments"
+    stored.mkdir(parents=True)
+    (stored / "shop.xml").write_text(DISPLAYS.replace("<height", '<duration value="TOOK"/><height'))
+    trace = server.open(trace)
+    lane = trace.lane(display="bars")
+    bars = [(bar["at"], bar["length"], bar["high"]) for bar in trace.rows(lane)[0]]
+    assert bars == [(0, 900, 5), (1000, 10, 70), (2000, 5000, 0)]
+    highest = trace.get("item", lane=lane["id"])["item"]
+    assert (highest["at"], highest["length"], highest["value"]) == (1000, 10, 70)
+    assert trace.get("item", lane=lane["id"], from_=6000, to=6001)["item"]["at"] == 2000
+
+
 def test_the_cache_is_used_stamped_and_disposable(tmp_path, out):
     def packets(count):
         return [steps(range(n * 10**4, (n + 1) * 10**4), n) for n in range(count)]

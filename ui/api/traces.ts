@@ -37,6 +37,7 @@ export interface Lane {
   readonly rows: number;
   readonly count: number;
   readonly stacked?: boolean;
+  readonly has_stacks?: boolean;
   readonly scales?: readonly Scale[];
 }
 

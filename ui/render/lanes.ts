@@ -152,22 +152,24 @@ function heightScale(strip: Strip, row: number): (value: number) => number {
     Math.round(strip.heightPx * Math.max(0, Math.min(1, (value - low) / (high - low))));
 }
 
+/** A bar that lasts is that wide, with a shade above it, so that a slow one of no height shows. */
 function drawBars(painter: Painter, strip: Strip): void {
-  const rectangles = new Rectangles();
+  const [rectangles, shades] = [new Rectangles(), new Rectangles()];
   const bottomPx = strip.topPx + strip.heightPx;
   strip.tile.rows.forEach((row, r) => {
     const toHeightPx = heightScale(strip, r);
     forEachShown(strip, row, (i, color, leftPx, rightPx) => {
       const heightPx = Math.max(LEAST_HEIGHT_PX, toHeightPx(row.high(i)));
-      rectangles.add(
-        color,
-        leftPx,
-        pointRightPx(strip, row, i, rightPx, 4),
-        bottomPx - heightPx,
-        heightPx,
-      );
+      // Of merged bars, the highest need not be the one that lasts.
+      const endPx = row.count(i) > 1 ? Math.min(rightPx, leftPx + 2) : rightPx;
+      const barRightPx = pointRightPx(strip, row, i, endPx, 4);
+      rectangles.add(color, leftPx, barRightPx, bottomPx - heightPx, heightPx);
+      if (rightPx - leftPx > 4) shades.add(color, leftPx, rightPx, strip.topPx, strip.heightPx);
     });
   });
+  painter.globalAlpha = 0.2;
+  shades.paint(painter);
+  painter.globalAlpha = 1;
   rectangles.paint(painter);
 }
 

@@ -155,11 +155,11 @@ static void draw_record(struct builder *builder, struct class_plan *plan)
 		builder->last_end_ns = MAX(builder->last_end_ns, item.end_ns);
 		if (drawing->plots) {
 			draw_plots(builder, drawing, lane, item);
-		} else if (drawing->duration) {
-			scribe_queue(&builder->scribe, CHORE_SLICE, lane, 0, item);
 		} else if (drawing->height) {
 			item.value = number_in_field(builder->event, drawing->height);
 			scribe_queue(&builder->scribe, CHORE_VALUE, lane, 0, item);
+		} else if (drawing->duration) {
+			scribe_queue(&builder->scribe, CHORE_SLICE, lane, 0, item);
 		} else {
 			scribe_queue(&builder->scribe, CHORE_ITEM, lane, 0, item);
 		}
@@ -197,8 +197,9 @@ static bool bind_bars(const struct ctf_event_class *class, const struct dtracele
 	    !bind_field(class, graph->duration, false, &drawing->duration))
 		return false;
 	drawing->lane.has_stacks = drawing->color && is_stack_field(packet, drawing->color);
-	drawing->lane.display = drawing->duration	   ? DISPLAY_SLICES
-				: drawing->height	   ? DISPLAY_BARS
+	drawing->lane.has_durations = drawing->duration != NULL;
+	drawing->lane.display = drawing->height		   ? DISPLAY_BARS
+				: drawing->duration	   ? DISPLAY_SLICES
 				: drawing->lane.has_stacks ? DISPLAY_STACKS
 							   : DISPLAY_MARKS;
 	return true;

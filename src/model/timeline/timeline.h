@@ -81,12 +81,13 @@ struct row {
 
 struct lane_description {
 	uint32_t kind, display;
-	uint32_t host;			 /* a text that is no other host's; 0 for all */
-	uint32_t thread;		 /* whose it is, or whose process's; 0 for none */
-	uint32_t name;			 /* a text; 0 if it goes by its thread's */
-	uint32_t instrument, title;	 /* texts: the id and the name of its dtracelet */
-	uint16_t is_stacked, has_stacks; /* its plots; its labels */
-	int64_t order;			 /* among its kind: a CPU's number, or a graph's */
+	uint32_t host;			/* a text that is no other host's; 0 for all */
+	uint32_t thread;		/* whose it is, or whose process's; 0 for none */
+	uint32_t name;			/* a text; 0 if it goes by its thread's */
+	uint32_t instrument, title;	/* texts: the id and the name of its dtracelet */
+	uint8_t is_stacked, has_stacks; /* its plots; its labels */
+	uint16_t has_durations;		/* its bars */
+	int64_t order;			/* among its kind: a CPU's number, or a graph's */
 };
 
 struct lane {

@@ -26,7 +26,7 @@ struct item {
 	uint32_t label;
 };
 
-/** Items that begin close together. An item weighs its length if it has one, else its value. */
+/** Items that begin close together. An item weighs its value if it has one, else its length. */
 struct track_cell {
 	int64_t begin_ns, end_ns;
 	int64_t peak_ns; /* when the first of the heaviest begins */
@@ -60,7 +60,7 @@ void track_fini(struct track *track);
 
 static inline struct track_cell cell_of_item(const struct track *track, const struct item *item)
 {
-	double weight = track->has_lengths ? (double)(item->end_ns - item->begin_ns) : item->value;
+	double weight = track->has_values ? item->value : (double)(item->end_ns - item->begin_ns);
 	return (struct track_cell){ .begin_ns = item->begin_ns,
 				    .end_ns = item->end_ns,
 				    .peak_ns = item->begin_ns,

@@ -24,21 +24,29 @@ const amountOf = (unit: Flame['unit'], value: number) =>
 
 const isNested = ({ kind }: Lane) => kind === 'spans' || kind === 'functions';
 const isSampled = ({ display }: Lane) => display === 'stacks';
+/** As the stacks at which threads blocked. */
+const isTimedStacks = ({ display, has_stacks }: Lane) => display === 'slices' && !!has_stacks;
 
 /** What a flame graph can be made of: a title, and the lanes as the server takes them. */
 function sources(): Map<string, string | undefined> {
   const all = groups.value ?? [];
   const { lane } = cursorTrack.value ?? {};
+  const byGroup = (isWanted: (lane: Lane) => boolean) =>
+    all.map(({ name, lanes }): [string, Lane[]] => [name, lanes.filter(isWanted)]);
   const sets: [string, Lane[]][] = [
-    ...all.map(({ name, lanes }): [string, Lane[]] => [name, lanes.filter(isSampled)]),
+    ...byGroup(isSampled),
     ['Spans and functions', all.flatMap(({ lanes }) => lanes.filter(isNested))],
+    ...byGroup(isTimedStacks),
   ];
-  if (lane && (isSampled(lane) || isNested(lane)))
+  if (lane && (lane.has_stacks ?? isNested(lane)))
     sets.push([`Only ${lane.name} ${kindName(lane)}`, [lane]]);
   const offered = sets.filter(([, lanes]) => lanes.length);
-  // The first is the server's own choice, however many lanes it has.
+  // Samples or spans that come first are the server's own choice, however many lanes they have.
   return new Map(
-    offered.map(([title, lanes], i) => [title, i ? lanes.map(({ id }) => id).join() : undefined]),
+    offered.map(([title, lanes], i) => [
+      title,
+      i || lanes.some(isTimedStacks) ? lanes.map(({ id }) => id).join() : undefined,
+    ]),
   );
 }
 
@@ -116,7 +124,7 @@ export function FlamePane({ trace }: { trace: number }) {
   const { between, edition, button } = useScope();
   const [wish, setWish] = useState('');
   const offered = sources();
-  const lanes = offered.get(wish);
+  const lanes = offered.has(wish) ? offered.get(wish) : [...offered.values()][0];
   const flame = useResource(
     (signal) => getFlame(trace, { ...between, lanes }, signal),
     [edition, lanes],

@@ -41,7 +41,7 @@ function Report({ trace, offered }: { trace: number; offered: readonly string[] 
         {button}
       </div>
       <div class="column">
-        <Loaded from={answer}>
+        <Loaded from={answer} meanwhile="Reading the trace’s events…">
           {({ report, notes }) => (
             <div class="scroll report">
               {notes.map((note) => (

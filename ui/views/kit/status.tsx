@@ -35,8 +35,12 @@ export function Problem(props: { tone?: 'error' | 'warning'; children: Component
   );
 }
 
-export function Loaded<T>(props: { from: Resource<T>; children: (value: T) => ComponentChildren }) {
-  if (props.from.kind === 'loading') return <Loading />;
+export function Loaded<T>(props: {
+  from: Resource<T>;
+  meanwhile?: string;
+  children: (value: T) => ComponentChildren;
+}) {
+  if (props.from.kind === 'loading') return <Loading>{props.meanwhile}</Loading>;
   if (props.from.kind === 'failed') return <Problem>{props.from.reason}</Problem>;
   return <>{props.children(props.from.value)}</>;
 }

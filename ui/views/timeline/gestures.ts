@@ -93,7 +93,7 @@ export function onLanesPointerDown(down: PointerEvent): void {
 export function onLanesDoubleClick(event: MouseEvent): void {
   const [hit] = hitsUnder(pointerOf(event));
   if (!hit) return;
-  if (hit.entry.endNs > hit.entry.startNs) view.zoomTo(hit.entry);
+  if (hit.entry.endNs > hit.entry.startNs && hit.lane.display !== 'bars') view.zoomTo(hit.entry);
   else attempt(showSourceOf(hit.query));
 }
 
