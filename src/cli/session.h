@@ -10,7 +10,7 @@
 #include "control/control.h"
 
 #define NO_AGENTS "only the kernel (-k) and tracepoints (-u) can be traced"
-#define NO_NETWORK "traces go to a folder"
+#define NO_NETWORK "on the receiving machine, use --host with --stream DIR"
 
 /* Some of lttng's exit statuses */
 enum {

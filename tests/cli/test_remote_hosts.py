@@ -164,3 +164,22 @@ def test_doctor_and_instruments_answer_for_the_host(host):
     here = shutil.move(made, host.folder / "sent.xml")
     assert "is valid" in host("instruments", "check", here, "--host", "board").stdout
     assert not host.spools()
+
+
+def test_ssh_agent_and_a_jump_host(host, tmp_path):
+    with Sshd(tmp_path / "inner") as inner:
+        (config := tmp_path / "ssh_config").write_text(f"""
+            Host inner
+                HostName 127.0.0.1
+                Port {inner.wire.port}
+                ProxyJump board
+                IdentityAgent SSH_AUTH_SOCK
+                UserKnownHostsFile {inner.folder}/known_hosts
+            Host *
+                Include {host.folder}/ssh_config
+        """)
+        env = {**host.environment, "TRACELIGHT_SSH": f"ssh -F '{config}'"}
+        script = 'ssh-add -q "$1" && "$0" instruments --host inner new mine'
+        words = ("ssh-agent", "sh", "-c", script, host.program, inner.folder / "user_key")
+        assert run(*words, env=env, input="").stdout.startswith(str(inner.home.path))
+        assert host.wire.connections == 1
