@@ -28,6 +28,11 @@ def build_emit(output: Path, for_lttng: bool = False) -> Path:
     return output
 
 
+def with_tracefs(*command: Word) -> list[Word]:
+    script = 'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"'
+    return ["unshare", "--mount", "sh", "-c", script, "sh", *command]
+
+
 def sample(command: Sequence[Word]) -> Sample:
     with tempfile.TemporaryFile() as output:
         usage = timed(command, stdout=output)

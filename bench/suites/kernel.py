@@ -8,17 +8,12 @@ from statistics import median
 from harness import Row, timed
 from support.paths import TRACELIGHT
 from support.process import Word, run
-from workload import PROGRAMS, Sample, build_emit, recorded, sample, take_trace
+from workload import PROGRAMS, Sample, build_emit, recorded, sample, take_trace, with_tracefs
 
 ROUNDS = 5
 CALLS = 2_000_000
 ROUND_TRIPS = 100_000
 SEVEN_CONTEXTS = "pid,tid,ppid,vpid,vtid,vppid,procname"
-
-
-def with_tracefs(*command: Word) -> list[Word]:
-    script = 'mount -t tracefs tracefs /sys/kernel/tracing; exec "$@"'
-    return ["unshare", "--mount", "sh", "-c", script, "sh", *command]
 
 
 def under_perf(scratch: Path, events: str, command: Sequence[Word]) -> Sample:
