@@ -163,8 +163,8 @@ static void put_event(struct load *load, const struct ctf_event *event)
 		return;
 	const struct event_shape *shape = load->shapes.items[event->class->index];
 	for (enum event_column column = 0; column < feed->table.column_count; column++)
-		uploader_put(load->uploader, event_cell(&feed->writer.scratch, shape, event,
-							load->pass->model, column));
+		uploader_put(load->uploader,
+			     event_cell(&feed->writer.scratch, shape, event, load->pass, column));
 	uploader_end_row(load->uploader);
 }
 
@@ -182,7 +182,7 @@ static struct error *send_rows(struct load *load)
 					     i,
 					     fleet_table(i) };
 		if (feed->table.model)
-			row_writer_start(&feed->writer, feed->table.model, load->pass->model);
+			row_writer_start(&feed->writer, feed->table.model, load->pass);
 	}
 
 	for (const struct ctf_event *event;

@@ -108,8 +108,9 @@ static void on_allocation(void *writer, const struct allocation *call)
 					 .stack = call->stack ? call->stack->id : 0,
 					 .live_bytes = call->size,
 					 .host = thread_host_name(thread),
-					 .pid = task_id_shown(thread->process->id),
-					 .tid = task_id_shown(thread->id),
+					 .pid = pass_task_id(heap->writer->pass,
+							     thread->process->id),
+					 .tid = pass_task_id(heap->writer->pass, thread->id),
 					 .kind = call->kind };
 		memcpy(block->thread, thread->name, sizeof(block->thread));
 		TAILQ_INSERT_TAIL(&heap->live, block, link);
@@ -158,9 +159,9 @@ static void observe(struct row_writer *writer)
 {
 	struct heaps *heaps = writer->state = NEW(struct heaps);
 	TAILQ_INIT(&heaps->leftovers);
-	model_observe(writer->model, &(struct model_observer){ .allocation = on_allocation,
-							       .heap_edge = on_edge,
-							       .context = writer });
+	model_observe(writer->pass->model, &(struct model_observer){ .allocation = on_allocation,
+								     .heap_edge = on_edge,
+								     .context = writer });
 }
 
 static void free_state(void *state)

@@ -108,7 +108,10 @@ static struct error *explain_failure(const struct database *database, const char
 	const char *place = sql + offset;
 	return error_new(ERROR_FAILED, "%s, at: %.*s%s", message,
 			 (int)MIN(strcspn(place, "\r\n"), EXCERPT_BYTES), place,
-			 *place == ':' ? "\nA name with a colon goes in double quotes." : "");
+			 *place == ':' ? "\nA name with a colon goes in double quotes."
+			 : *place == '"'
+				 ? "\nDouble quotes are for names, and single ones for text."
+				 : "");
 }
 
 static void begin_results(sqlite3_stmt *statement, struct receiver *receiver)

@@ -92,9 +92,10 @@ static struct cell object_cell(struct cell_scratch *scratch, struct json_members
 }
 
 struct cell event_cell(struct cell_scratch *scratch, const struct event_shape *shape,
-		       const struct ctf_event *event, const struct model *model,
+		       const struct ctf_event *event, const struct pass *pass,
 		       enum event_column column)
 {
+	const struct model *model = pass->model;
 	switch (column) {
 	case EVENT_TS:
 		return event->stream->class->clock ? integer_cell(event->time_ns) : NULL_CELL;
@@ -108,12 +109,12 @@ struct cell event_cell(struct cell_scratch *scratch, const struct event_shape *s
 		if (shape->pid)
 			return integer_cell(ctf_event_value(event, shape->pid)->i);
 		return model && !shape->pid_of_trace.type
-			       ? id_cell(task_id_shown(model_thread(model)->process->id))
+			       ? id_cell(pass_task_id(pass, model_thread(model)->process->id))
 			       : shape->pid_of_trace;
 	case EVENT_TID:
 		if (shape->tid)
 			return integer_cell(ctf_event_value(event, shape->tid)->i);
-		return model ? id_cell(task_id_shown(model_thread(model)->id)) : NULL_CELL;
+		return model ? id_cell(pass_task_id(pass, model_thread(model)->id)) : NULL_CELL;
 	case EVENT_THREAD:
 		if (shape->thread)
 			return field_cell(scratch, shape->thread, event->values);

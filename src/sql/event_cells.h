@@ -1,8 +1,8 @@
 /* What every event has, whatever its class: the columns of the table `events`. */
 #pragma once
 
-#include "model/model.h"
 #include "sql/cell.h"
+#include "sql/pass.h"
 
 enum event_column {
 	EVENT_TS,
@@ -45,7 +45,7 @@ void event_shape_init(struct event_shape *shape, struct arena *arena,
 /** Whether contexts alone give these columns. Otherwise only a model can tell who was running. */
 bool class_tells_columns(const struct ctf_event_class *class, column_set columns);
 
-/** `model` may be NULL, or must place every event and have just taken this one. */
+/** Of the pass's latest event. Its model, if it has one, must place every event. */
 struct cell event_cell(struct cell_scratch *scratch, const struct event_shape *shape,
-		       const struct ctf_event *event, const struct model *model,
+		       const struct ctf_event *event, const struct pass *pass,
 		       enum event_column column);

@@ -75,8 +75,8 @@ static struct cell cell(struct scan *public, size_t column)
 	struct event_scan *scan = (struct event_scan *)public;
 	const struct column_source *source = &scan->request.table->sources[column];
 	if (!source->field)
-		return event_cell(&scan->scratch, &scan->class->shape, scan->event,
-				  scan->pass->model, source->common);
+		return event_cell(&scan->scratch, &scan->class->shape, scan->event, scan->pass,
+				  source->common);
 	const struct ctf_field *field = scan->class->fields[column];
 	if (!field)
 		return NULL_CELL;
@@ -104,8 +104,7 @@ static void close_scan(struct scan *public)
 static bool needs_model(const struct event_scan *scan, column_set common)
 {
 	bool has_switches = false, lacks_contexts = false;
-	foreach_declared_class(class, scan->pass->reader)
-	{
+	foreach_declared_class(class, scan->pass->reader) {
 		has_switches |= strcmp(ctf_event_class_name(*class), "sched_switch") == 0;
 		lacks_contexts |= !class_tells_columns(*class, common) &&
 				  admits_class(&scan->request, *class);

@@ -101,7 +101,7 @@ struct error *model_scan_open(struct passes *passes, const struct scan_request *
 			    .context = scan },
 	};
 	pass_add_model(pass, request->table->model->places_every_event);
-	row_writer_start(&scan->writer, request->table->model, pass->model);
+	row_writer_start(&scan->writer, request->table->model, pass);
 	*out = &scan->public;
 	return NULL;
 }

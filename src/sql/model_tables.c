@@ -3,9 +3,9 @@
 #include "output/report_text.h"
 
 void row_writer_start(struct row_writer *writer, const struct model_table *table,
-		      struct model *model)
+		      const struct pass *pass)
 {
-	writer->model = model;
+	writer->pass = pass;
 	table->observe(writer);
 }
 
@@ -26,7 +26,7 @@ void row_writer_fini(struct row_writer *writer, const struct model_table *table)
 #define SPAN_FIELDS_COLUMN 7
 #define SPAN_CELLS(writer, span)                                                              \
 	integer_cell((span)->begin_ns), duration_cell(span), string_cell((span)->kind->name), \
-		THREAD_CELLS((span)->thread), fields_cell(writer, span),                      \
+		THREAD_CELLS(writer, (span)->thread), fields_cell(writer, span),              \
 		string_cell(span_outcome_names[(span)->outcome])
 
 /* Only one that the reports would time has a duration. */
@@ -78,13 +78,13 @@ static void on_unmatched_exit(void *writer, const struct span *call)
 
 static void observe_calls(struct row_writer *writer)
 {
-	model_observe(writer->model,
+	model_observe(writer->pass->model,
 		      &(struct model_observer){ .call = on_call, .context = writer });
 }
 
 static void observe_unmatched_exits(struct row_writer *writer)
 {
-	model_observe(writer->model,
+	model_observe(writer->pass->model,
 		      &(struct model_observer){ .call = on_unmatched_exit, .context = writer });
 }
 
@@ -115,7 +115,7 @@ static void on_span(void *writer, const struct span *span)
 
 static void observe_spans(struct row_writer *writer)
 {
-	model_observe(writer->model,
+	model_observe(writer->pass->model,
 		      &(struct model_observer){ .span = on_span, .context = writer });
 }
 
@@ -156,10 +156,10 @@ static void on_interval(void *context, const struct interval *interval)
 		integer_cell(interval->begin_ns),
 		integer_cell((int64_t)elapsed_ns(interval->begin_ns, interval->end_ns)),
 		string_cell(names[interval->state]),
-		THREAD_CELLS(interval->thread),
-		id_cell(leaves_cpu ? model_cpu(writer->model) : NO_ID),
+		THREAD_CELLS(writer, interval->thread),
+		id_cell(leaves_cpu ? model_cpu(writer->pass->model) : NO_ID),
 		waker ? string_cell(waker->name) : NULL_CELL,
-		id_cell(waker ? task_id_shown(waker->id) : NO_ID),
+		waker ? task_cell(writer, waker->id) : NULL_CELL,
 		string_cell(interval->call),
 		string_cell(interval->file),
 	};
@@ -168,7 +168,7 @@ static void on_interval(void *context, const struct interval *interval)
 
 static void observe_intervals(struct row_writer *writer)
 {
-	model_observe(writer->model,
+	model_observe(writer->pass->model,
 		      &(struct model_observer){ .interval = on_interval, .context = writer });
 }
 
@@ -193,8 +193,8 @@ static void on_thread(void *writer, const struct thread *thread)
 		return;
 	const struct process *process = thread->process;
 	const struct cell row[ARRAY_SIZE(thread_columns)] = {
-		THREAD_CELLS(thread),
-		id_cell(task_id_shown(process->parent)),
+		THREAD_CELLS(writer, thread),
+		task_cell(writer, process->parent),
 		string_cell(process->executable),
 		id_cell(process->id.kernel),
 		id_cell(thread->id.kernel),
@@ -206,7 +206,7 @@ static void on_thread(void *writer, const struct thread *thread)
 
 static void observe_threads(struct row_writer *writer)
 {
-	model_observe(writer->model,
+	model_observe(writer->pass->model,
 		      &(struct model_observer){ .thread = on_thread, .context = writer });
 }
 

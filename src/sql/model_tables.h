@@ -1,8 +1,8 @@
 /* The tables of what the model makes of a trace. Each is an observer that turns it into rows. */
 #pragma once
 
-#include "model/model.h"
 #include "sql/cell.h"
+#include "sql/pass.h"
 
 /** Where a table's rows go. Set the first group and zero the rest. */
 struct row_writer {
@@ -12,7 +12,7 @@ struct row_writer {
 	void (*put)(void *context, uint64_t number, const struct cell *row);
 	void *context;
 
-	struct model *model;
+	const struct pass *pass;
 	uint64_t row_count;
 	struct cell_scratch scratch;
 	void *state; /* the table's own */
@@ -37,7 +37,7 @@ extern const struct model_table syscalls_table, unmatched_exits_table, samples_t
 
 /** Before the model's first event. The writer must not move from then on. */
 void row_writer_start(struct row_writer *writer, const struct model_table *table,
-		      struct model *model);
+		      const struct pass *pass);
 void row_writer_fini(struct row_writer *writer, const struct model_table *table);
 
 /** For the tables: count a row, and say whether it is worth making. */
@@ -52,6 +52,11 @@ static inline void row_writer_put(struct row_writer *writer, const struct cell *
 	writer->put(writer->context, writer->row_count - 1, row);
 }
 
+static inline struct cell task_cell(const struct row_writer *writer, struct task_id id)
+{
+	return id_cell(pass_task_id(writer->pass, id));
+}
+
 /* Four columns that most tables have, and their cells. */
 #define THREAD_COLUMNS                                                \
 	{ "host", CELL_TEXT, false }, { "pid", CELL_INTEGER, false }, \
@@ -59,6 +64,6 @@ static inline void row_writer_put(struct row_writer *writer, const struct cell *
 	{                                                             \
 		"thread", CELL_TEXT, false                            \
 	}
-#define THREAD_CELLS(thread)                                                                  \
-	string_cell(thread_host_name(thread)), id_cell(task_id_shown((thread)->process->id)), \
-		id_cell(task_id_shown((thread)->id)), string_cell((thread)->name)
+#define THREAD_CELLS(writer, thread)                                                     \
+	string_cell(thread_host_name(thread)), task_cell(writer, (thread)->process->id), \
+		task_cell(writer, (thread)->id), string_cell((thread)->name)

@@ -1,5 +1,6 @@
 #include "sql/pass.h"
 
+#include "ctf/handle.h"
 #include "model/old_trace.h"
 
 #include <string.h>
@@ -96,6 +97,9 @@ void pass_put_back(struct pass *pass)
 
 void pass_add_model(struct pass *pass, bool places_every_event)
 {
+	foreach_declared_class(class, pass->reader)
+		pass->has_own_ids |=
+			ctf_context_field(*class, "vtid") || ctf_context_field(*class, "vpid");
 	pass->model = model_new(&(struct model_options){ .rules = pass->all->options.rules,
 							 .places_every_event = places_every_event,
 							 .warn = warn_once,

@@ -30,6 +30,7 @@ struct pass {
 	struct passes *all;
 	struct ctf_reader *reader;
 	struct model *model; /* NULL unless added */
+	bool has_own_ids;    /* known with a model: some events have the context vtid or vpid */
 	struct loss_totals loss;
 
 	/* May be set before the first event. */
@@ -48,6 +49,12 @@ void pass_put_back(struct pass *pass);
 
 /** Before the first event. pass_next() gives it each event. */
 void pass_add_model(struct pass *pass, bool places_every_event);
+
+/** As the trace's events give it: without such contexts, ids must match those of sched_switch. */
+static inline int32_t pass_task_id(const struct pass *pass, struct task_id id)
+{
+	return pass->has_own_ids || id.kernel == NO_ID ? task_id_shown(id) : id.kernel;
+}
 
 /** NULL at the end, and once cancelled. */
 static inline const struct ctf_event *pass_next(struct pass *pass)

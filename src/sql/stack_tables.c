@@ -20,7 +20,7 @@ static void on_sample(void *context, const struct sample *sample)
 		return;
 	const struct cell row[ARRAY_SIZE(sample_columns)] = {
 		integer_cell(sample->time_ns),
-		THREAD_CELLS(sample->thread),
+		THREAD_CELLS(writer, sample->thread),
 		integer_cell((int64_t)MAX(sample->period_ns, 1)),
 		integer_cell((int64_t)sample->stack->id),
 		string_cell(sample->is_java ? "java" : "clock"),
@@ -38,9 +38,9 @@ static void on_thread_end(void *context, const struct thread *thread)
 static void observe_samples(struct row_writer *writer)
 {
 	writer->state = NEW(struct id_map);
-	model_observe(writer->model, &(struct model_observer){ .sample = on_sample,
-							       .thread = on_thread_end,
-							       .context = writer });
+	model_observe(writer->pass->model, &(struct model_observer){ .sample = on_sample,
+								     .thread = on_thread_end,
+								     .context = writer });
 }
 
 static void free_java_threads(void *state)
@@ -85,7 +85,8 @@ static struct cell path_cell(struct row_writer *writer, const struct stack *stac
 /* A stack can be defined after its first use, so all come at the end. */
 static bool put_next_stack(struct row_writer *writer)
 {
-	const struct stack *stack = stack_table_next(model_stacks(writer->model), writer->state);
+	const struct stack *stack =
+		stack_table_next(model_stacks(writer->pass->model), writer->state);
 	if (!stack)
 		return false;
 	const struct frame *frame = stack->frame;

@@ -68,8 +68,7 @@ void sql_tables_list(struct sql_tables *tables, const struct ctf_reader *reader)
 					      .column_count = (*model)->column_count,
 					      .model = *model });
 
-	foreach_declared_class(class, reader)
-	{
+	foreach_declared_class(class, reader) {
 		const char *name = ctf_event_class_name(*class);
 		if (map_get(&event_names, name, strlen(name)))
 			continue;
@@ -154,9 +153,9 @@ void sql_table_describe(struct sql_tables *tables, struct sql_table *table,
 	for (size_t i = 0; i < ARRAY_SIZE(common); i++)
 		vector_push(&drafts, (struct draft_column){ event_columns[common[i]],
 							    { .common = common[i] } });
-	foreach_declared_class(
-		class, reader) if (strcmp(ctf_event_class_name(*class), table->event_name) == 0)
-		add_fields(tables->arena, &drafts, *class);
+	foreach_declared_class(class, reader)
+		if (strcmp(ctf_event_class_name(*class), table->event_name) == 0)
+			add_fields(tables->arena, &drafts, *class);
 	settle_names(tables->arena, &drafts);
 
 	struct column *columns = ARENA_ARRAY(tables->arena, struct column, drafts.count);

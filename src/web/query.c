@@ -109,8 +109,15 @@ struct error *post_query(struct request *request)
 		.request = request,
 		.sink = sink_into(&answer.rows),
 	};
+	AUTO_VECTOR span_rule_vector rules = { 0 };
+	vector_foreach(text, &request->timeline->span_rules) {
+		struct span_rule rule;
+		TRY(span_rule_parse(request->arena, *text, &rule));
+		vector_push(&rules, rule);
+	}
 	const struct pass_options options = { .paths = &request->timeline->path,
 					      .path_count = 1,
+					      .rules = &rules,
 					      .warn = add_note,
 					      .proceed = is_awaited,
 					      .context = &answer };

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import shutil
 import subprocess
 
@@ -9,6 +10,8 @@ import pytest
 
 from support import cluster as clusters
 from support import synthetic
+from support.lttng import RealLttng
+from support.lttng_sample import record_sample
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.programs import compile_program
@@ -159,6 +162,17 @@ def test_following_a_rotating_session(cluster, session, puppet, out):
         assert follower.wait(60) == 0
     assert run(*loading(cluster, out)).stderr.count("is loaded already") == 3
     assert rows("--clickhouse", cluster.url, numbers) == [(300, sum(range(300)))]
+
+
+def test_the_chunks_of_a_real_lttng_session(cluster, public, out):
+    with RealLttng(public) as lttng:
+        record_sample(lttng, out, 500, chunks=3)
+    run(*loading(cluster, out))
+    text = run("babeltrace2", out).stdout
+    numbers = [int(n) for n in re.findall(r"number = (\d+)", text)]
+    query = """SELECT uniqExact(trace), count(), sum(visitParamExtractInt(fields, 'number'))
+               FROM events"""
+    assert rows("--clickhouse", cluster.url, query) == [(3, 3000, sum(numbers))]
 
 
 def test_awkward_names_loss_and_a_trace_that_changed(cluster, tmp_path):

@@ -26,6 +26,7 @@ from support.random_trace import RandomTrace
 from support.recording import record
 from support.scripted import EPOCH_NS, Script, by_name, report, thread
 from support.sql import objects, rows, value
+from support.web import Server
 
 CORPUS = ROOT.parent / "shared" / "ctf-corpus" / "traces"
 LINE = re.compile(r"^\[(\d+)\.(\d{9})\] \S+ (\S+): (.*)$", re.M)
@@ -95,8 +96,7 @@ def test_a_kernel_trace_without_contexts():
             reads.append((event["ts"], running[event["cpu_id"]], event["fd"]))
     later = reads[len(reads) // 2 :]
     query = f"SELECT ts, tid, fd FROM syscall_entry_read WHERE ts >= {later[0][0]} AND tid > 0"
-    own_ids = dict(rows(trace, "SELECT kernel_tid, tid FROM threads"))  # some are in namespaces
-    assert rows(trace, query) == [(ts, own_ids[tid], fd) for ts, tid, fd in later]
+    assert rows(trace, query) == later
 
     query = "SELECT name, count(*), ifnull(sum(duration_ns), 0) FROM syscalls GROUP BY name"
     calls = by_name("syscalls", trace).values()
@@ -104,10 +104,11 @@ def test_a_kernel_trace_without_contexts():
         (row["name"], row["count"], row["total_ns"]) for row in calls if row["count"]
     )
     query = "SELECT tid, sum(duration_ns) FROM thread_states WHERE state = 'running' GROUP BY tid"
-    ran = Counter()
-    for row in report("sched", trace):
-        ran[row["vtid"]] += row["running_ns"] if row["tid"] else 0
-    assert dict(rows(trace, query)) == +ran
+    assert dict(rows(trace, query)) == {
+        row["tid"]: row["running_ns"]
+        for row in report("sched", trace)
+        if row["tid"] and row["running_ns"]
+    }
 
 
 def test_the_models_tables(tmp_path):
@@ -308,6 +309,7 @@ def test_loss_and_mistakes_are_told(tmp_path):
         ("SELECT * FROM app:step", "in double quotes"),
         ('SELECT * FROM "app:stop"', "similar ones are app:step"),
         ('SELECT "m" FROM "app:step"', "no such column: m"),
+        ('SELECT * FROM events WHERE name = "x"', "single ones for text"),
         ("DELETE FROM events", "may not be modified"),
         ("SELECT time_ns('noon')", "noon"),
     ):
@@ -379,9 +381,8 @@ def test_a_query_from_the_page_touches_no_file(server, tmp_path):
         "cut": False,
         "notes": [],
     }
-    assert ["app:step"] in ask(".tables")["rows"] and ["ts", "INTEGER", 0] in ask(".columns spans")[
-        "rows"
-    ]
+    assert ["app:step"] in ask(".tables")["rows"]
+    assert ["ts", "INTEGER", 0] in ask(".columns spans")["rows"]
     for query in (
         f"ATTACH '{tmp_path}/secret.db' AS s",
         f"SELECT 1; VACUUM INTO '{tmp_path}/new.db'",
@@ -396,3 +397,13 @@ def test_a_query_from_the_page_touches_no_file(server, tmp_path):
         ask(query, status=422)
     assert not (tmp_path / "new.db").exists()
     ask(" -- nothing", status=400)
+
+
+def test_the_page_has_the_spans_of_its_rules(tmp_path):
+    script = Script(tmp_path / "t")
+    script.user(20, "app:asked", thread(7))
+    script.user(60, "app:answered", thread(7))
+    words = ("ui", "--no-open", "--span=work=app:asked..app:answered", script.write())
+    with Server(tmp_path / "home", TRACELIGHT, *words) as server:
+        answer = server.ask("POST", "traces/1/query", {"query": "SELECT duration_ns FROM spans"})
+    assert answer["rows"] == [[40]]

@@ -44,6 +44,8 @@ inBrowser('query', {
     await visit.pane.locator('tr[tabindex]').nth(2).click();
     await becomes(() => visit.inAddress('range'), `${atNs}-${atNs + Number(duration)}`);
     await visit.settled();
+    const button = await visit.button('Run query').boundingBox();
+    assert.ok(button && button.y < (visit.page.viewportSize()?.height ?? 0));
     await visit.page.screenshot({ path: 'build/page-tests/query.png' });
 
     const before = visit.page.url();

@@ -86,7 +86,7 @@ function Editor({ trace }: { trace: number }) {
   const run = () => startQuery(trace);
   const ready = answer.value && valueOf(answer.value);
   return (
-    <div class="editor">
+    <div class="statement">
       <textarea
         class="mono"
         aria-label="SQL"
