@@ -43,13 +43,13 @@ find_package(Threads REQUIRED)
 pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
 
 if(TRACELIGHT_SMALL)
-  set(left_out sql export fleet web)
+  set(left_out sql export pack fleet web)
 else()
   add_subdirectory(ui)
 endif()
 
 # In dependency order: a folder uses only those before it.
-foreach(folder base ring filter tracer preload ctf symbols bpfgen kernel dlang instruments session control remote project model model/timeline model/why output sql export fleet web cli)
+foreach(folder base ring filter tracer preload ctf symbols bpfgen kernel dlang instruments session control remote project model model/timeline model/why output sql export pack fleet web cli)
   if(NOT folder IN_LIST left_out)
     add_subdirectory(src/${folder})
   endif()

@@ -9,7 +9,9 @@
  *
  * For something to compare it with, build with -DCHECKSUM_ROUNDS=3 or -DLOG_WRITES=2.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>

@@ -12,6 +12,7 @@ import './styles/shell.css';
 import './styles/side.css';
 import './styles/timeline.css';
 import './styles/drawer.css';
+import './styles/why.css';
 import '@xterm/xterm/css/xterm.css';
 import './styles/hosts.css';
 import './styles/query.css';

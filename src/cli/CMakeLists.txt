@@ -1,7 +1,7 @@
 # One file per command, so the folder is the list.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 if(TRACELIGHT_SMALL)
-  list(FILTER sources EXCLUDE REGEX "/(ui|serving|sql|export|fleet)(_[a-z_]*)?\\.c$")
+  list(FILTER sources EXCLUDE REGEX "/(ui|serving|sql|export|pack|fleet)(_[a-z_]*)?\\.c$")
   list(APPEND sources small/left_out.c)
   add_compile_definitions(TRACELIGHT_SMALL)
 endif()

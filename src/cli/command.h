@@ -30,6 +30,7 @@ command_fn cmd_print;
 command_fn cmd_info;
 command_fn cmd_report;
 command_fn cmd_why;
+command_fn cmd_pack;
 command_fn cmd_sql;
 command_fn cmd_export;
 command_fn cmd_lttv;

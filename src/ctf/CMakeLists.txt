@@ -4,6 +4,7 @@ internal_library(ctf_reader SOURCES
   clock.c
   ctf2.c
   ctf2_fields.c
+  cutter.c
   decode.c
   handle.c
   index_file.c

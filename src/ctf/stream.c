@@ -248,6 +248,7 @@ void stream_advance(struct stream *stream)
 bool stream_read_body(struct stream *stream)
 {
 	enum ctf_status status;
+	stream->body_bit = stream->decoder.at;
 	struct error *err = read_body(stream, &status);
 	if (!err)
 		return true;

@@ -67,6 +67,11 @@ static const struct {
 	[FIELD_MEMORY_SIZE] = { NUMBER, { "memsz" } },
 	[FIELD_HAS_BUILD_ID] = { NUMBER, { "has_build_id" } },
 	[FIELD_BUILD_ID] = { NUMBERS, { "build_id" } },
+	[FIELD_OFFSET] = { NUMBER, { "offset" } },
+	[FIELD_IS_RETURN_ADDRESS] = { NUMBER, { "is_return_address" } },
+	[FIELD_FUNCTION_OFFSET] = { NUMBER, { "function_offset" } },
+	[FIELD_SOURCE] = { TEXT, { "source" } },
+	[FIELD_LINE] = { NUMBER, { "line" } },
 	[FIELD_STACK_ID] = { NUMBER, { "stack" } },
 	[FIELD_PERIOD] = { NUMBER, { "period_ns" } },
 
@@ -126,6 +131,7 @@ static const struct {
 	{ "lttng_ust_dl:dl*open", on_image_load, false },
 	{ "lttng_ust_*:build_id", on_image_build_id, false },
 	{ "lttng_ust_lib:unload", on_image_unload, false },
+	{ SYMBOL_EVENT, on_symbol, false },
 
 	{ "lttng_ust_cyg_profile*:func_entry", on_function_entry, false },
 	{ "lttng_ust_cyg_profile*:func_exit", on_function_exit, false },
@@ -170,6 +176,11 @@ static struct host *host_of(struct model *model, const struct ctf_metadata *meta
 	return host;
 }
 
+const struct ctf_trace *thread_host_trace(const struct thread *thread)
+{
+	return thread->host->first_trace;
+}
+
 struct source *source_of(struct model *model, const struct ctf_trace *trace)
 {
 	struct source *source = id_map_get(&model->sources, (uintptr_t)trace);
@@ -178,6 +189,7 @@ struct source *source_of(struct model *model, const struct ctf_trace *trace)
 	source = ARENA_NEW(model->arena, struct source);
 	source->trace = trace;
 	source->host = host_of(model, trace->metadata);
+	source->host->first_trace = source->host->first_trace ?: trace;
 	if (strcmp(ctf_env_text(trace->metadata, "domain") ?: "", "kernel") == 0)
 		source->domain = IN_KERNEL;
 	const struct ctf_env_entry *pid = ctf_env_find(trace->metadata, "vpid");

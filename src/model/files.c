@@ -64,6 +64,15 @@ const struct file_effect *file_effect_of(const char *call)
 	return NULL;
 }
 
+bool is_file_path(const char *name)
+{
+	for (size_t i = 0; *name != '/' && i < ARRAY_SIZE(effects); i++)
+		if (effects[i].name && strcmp(effects[i].name, name) == 0)
+			return false;
+	// The kernel's own are like "socket:[7]" and "anon_inode:inotify".
+	return *name == '/' || (*name && !strpbrk(name, ":[<"));
+}
+
 static struct descriptor *descriptor_at(const struct process *process, int64_t fd)
 {
 	return (uint64_t)fd < process->descriptors.count ? &process->descriptors.items[fd] : NULL;

@@ -7,6 +7,7 @@ enum topic {
 	LOCKS,
 	MICROSTATES,
 	IO,
+	SLEEPS,
 };
 
 static const struct {
@@ -40,6 +41,7 @@ static const struct {
 	{ "microstates:sample", on_microstate_sample, MICROSTATES, true },
 
 	{ "read_write:io", on_io, IO, true },
+	{ "off_cpu:block", on_sleep, SLEEPS, true },
 };
 
 static bool is_observed(const struct model *model, enum topic topic)
@@ -47,6 +49,7 @@ static bool is_observed(const struct model *model, enum topic topic)
 	vector_foreach(observer, &model->observers)
 		if (topic == ALLOCATIONS ? observer->allocation != NULL
 		    : topic == IO	 ? observer->io != NULL
+		    : topic == SLEEPS	 ? observer->sleep != NULL
 		    : topic == LOCKS	 ? observer->lock_wait || observer->lock_hold
 					 : observer->microstate != NULL)
 			return true;

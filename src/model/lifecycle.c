@@ -3,13 +3,6 @@
 
 #include <string.h>
 
-/* lttng_statedump_process_state's numbers. */
-enum {
-	DUMPED_KERNEL_THREAD = 1,
-	DUMPED_ZOMBIE = 4,
-	DUMPED_ASLEEP = 5,
-};
-
 static void replace_text(char **place, struct ctf_value text)
 {
 	free(*place);

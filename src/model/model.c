@@ -241,6 +241,16 @@ const struct thread *model_thread(const struct model *model)
 	return model->thread;
 }
 
+const struct thread *model_next_thread(const struct model *model, size_t *position)
+{
+	while (*position < model->threads.count) {
+		const struct thread *thread = model->threads.items[(*position)++];
+		if (!thread->is_retired && thread->state != STATE_DEAD)
+			return thread;
+	}
+	return NULL;
+}
+
 const struct stack_table *model_stacks(const struct model *model)
 {
 	return model->stacks;

@@ -104,6 +104,13 @@ struct sample {
 	bool is_java; /* the JVM's view of time that the clock profiler may have sampled too */
 };
 
+/** Where the off-cpu instrument saw a thread go to sleep, and when it ran again. */
+struct sleep {
+	const struct thread *thread;
+	int64_t begin_ns, end_ns;
+	const struct stack *stack; /* may be NULL */
+};
+
 /** Any function may be NULL, and the model spares the work that nobody observes. */
 struct model_observer {
 	void (*call)(void *context, const struct span *call);
@@ -115,6 +122,7 @@ struct model_observer {
 	void (*allocation)(void *context, const struct allocation *allocation);
 	void (*heap_edge)(void *context, const struct heap_edge *edge); /* only with `allocation` */
 	void (*io)(void *context, const struct io *io);
+	void (*sleep)(void *context, const struct sleep *sleep);
 	void (*lock_wait)(void *context, const struct lock_wait *wait);
 	void (*lock_hold)(void *context, const struct lock_hold *hold);
 	/* The last word on a thread, when most is known of it. Spans that it began may go on. */
@@ -164,15 +172,24 @@ const struct thread *model_thread(const struct model *model);
 enum thread_mode model_mode(const struct model *model);
 int32_t model_cpu(const struct model *model); /* or NO_ID */
 
+/** Each thread that is not known to be gone, from a position of 0. NULL after the last. */
+const struct thread *model_next_thread(const struct model *model, size_t *position);
+
 /** Whether the thread's switches are in the trace only when it meets a thread that is followed. */
 bool thread_is_bystander(const struct thread *thread);
 
 /** Where an address is. Any string may be NULL; all live as long as the model. */
 struct code_place {
 	const char *binary; /* its path */
+	const struct binary_identity *identity;
 	uint64_t binary_offset;
 	struct symbol symbol;
 };
+
+/** A pack has one for each address in its events, so that it needs no binaries. */
+#define SYMBOL_EVENT "tracelight_statedump:symbol"
+
+const struct binary_identity *image_identity(const struct image *image);
 
 struct code_place model_resolve(struct model *model, const struct process *process,
 				uint64_t address, bool is_return_address);

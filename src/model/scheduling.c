@@ -206,6 +206,17 @@ void on_wakeup(struct model *model)
 	wake(model, false);
 }
 
+void on_sleep(struct model *model)
+{
+	const struct sleep sleep = {
+		.thread = model->thread,
+		.begin_ns = model_time_before(model, number_of(model, FIELD_DURATION, 0)),
+		.end_ns = model->now_ns,
+		.stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0)),
+	};
+	TELL(model, sleep, &sleep);
+}
+
 /* Neither kind nests in itself, nor a softirq in an IRQ, which mends the stack after a loss. */
 static void enter_interrupt(struct model *model, enum thread_mode mode)
 {

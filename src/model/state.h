@@ -62,6 +62,11 @@ enum field {
 	FIELD_MEMORY_SIZE,
 	FIELD_HAS_BUILD_ID,
 	FIELD_BUILD_ID,
+	FIELD_OFFSET,
+	FIELD_IS_RETURN_ADDRESS,
+	FIELD_FUNCTION_OFFSET,
+	FIELD_SOURCE,
+	FIELD_LINE,
 	FIELD_STACK_ID,
 	FIELD_PERIOD,
 
@@ -114,6 +119,7 @@ struct cpu {
 /** One boot of one machine: the space in which ids mean something. */
 struct host {
 	const char *name; /* NULL if unknown */
+	const struct ctf_trace *first_trace;
 	struct id_map cpus;
 	struct id_map by_kernel_id;
 	struct id_map by_own_id;	  /* the first of a list: each container has a thread 1 */
@@ -343,7 +349,7 @@ void thread_inherit(struct model *model, struct thread *child, struct thread *pa
 void thread_exec(struct model *model, struct thread *thread, struct ctf_value filename);
 
 /* scheduling.c */
-event_handler on_switch, on_waking, on_wakeup, on_irq, on_softirq, on_interrupt_end;
+event_handler on_switch, on_waking, on_wakeup, on_sleep, on_irq, on_softirq, on_interrupt_end;
 void thread_set_state(struct model *model, struct thread *thread, enum thread_state state);
 /** Its present one, up to now. False if it has none. */
 bool thread_interval(const struct model *model, const struct thread *thread, bool is_cut,
@@ -420,5 +426,5 @@ void thread_change_mode(struct model *model, struct thread *thread);
 event_handler on_page_fault, on_page_fault_end, on_microstate_sample;
 
 /* images.c */
-event_handler on_images_reset, on_image_load, on_image_build_id, on_image_unload;
+event_handler on_images_reset, on_image_load, on_image_build_id, on_image_unload, on_symbol;
 void images_fini(struct model *model);

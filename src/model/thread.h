@@ -43,6 +43,13 @@ enum thread_state {
 	STATE_DEAD,
 };
 
+/* lttng_statedump_process_state's numbers. */
+enum {
+	DUMPED_KERNEL_THREAD = 1,
+	DUMPED_ZOMBIE = 4,
+	DUMPED_ASLEEP = 5,
+};
+
 /** The thread or interrupt that ended a sleep. */
 struct waker {
 	uint64_t serial;	      /* of the thread; 0 for an interrupt */
@@ -117,8 +124,14 @@ struct thread {
 /** NULL if the trace does not say. */
 const char *thread_host_name(const struct thread *thread);
 
+/** One of the traces of its host: the same for all threads there. */
+const struct ctf_trace *thread_host_trace(const struct thread *thread);
+
 /** The address of the innermost function that it has entered, or 0. */
 uint64_t thread_function(const struct thread *thread);
 
 /** The name of what a descriptor refers to, or NULL. */
 const char *process_file_name(const struct process *process, int64_t fd);
+
+/** Whether such a name is a file's, and not that of a socket, pipe or the like. */
+bool is_file_path(const char *name);

@@ -30,8 +30,8 @@ const char *why_gap_text(enum why_gap gap)
 const char *why_record_command(const struct why *why)
 {
 	return why->gaps & 1 << GAP_SCHEDULING
-		       ? "sudo tracelight record -i default -i locks -- COMMAND"
-		       : "tracelight record -i default -i locks -- COMMAND";
+		       ? "sudo tracelight record -i default -i locks -i off-cpu -- COMMAND"
+		       : "tracelight record -i default -i locks -i off-cpu -- COMMAND";
 }
 
 const char *why_doubt(const struct why *why)

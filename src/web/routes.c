@@ -14,6 +14,8 @@ static const struct route {
 	{ "GET", "traces/ID/tiles", get_tiles },
 	{ "GET", "traces/ID/report", get_report },
 	{ "GET", "traces/ID/flame", get_flame },
+	{ "GET", "traces/ID/spans", get_spans },
+	{ "GET", "traces/ID/why", get_why },
 	{ "GET", "traces/ID/item", get_item },
 	{ "GET", "traces/ID/events", get_events },
 	{ "GET", "traces/ID/source", get_source },

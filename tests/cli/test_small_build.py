@@ -21,7 +21,7 @@ def test_a_small_build_is_traced_from_a_full_one(tmp_path, out, program):
 
     listed = set(re.findall(r"^  (\w+)", run(small, "help").stdout, re.M))
     assert {"record", "session", "script", "agent"} <= listed
-    for command in ("ui", "sql", "export"):
+    for command in ("ui", "sql", "export", "pack"):
         assert command not in listed
         assert "small build has no" in run(small, command, out, status=1).stderr
     assert "has no UI" in run(small, "record", "--ui", "-o", out, "true", status=125).stderr

@@ -161,7 +161,7 @@ type Route<Parameters, Answer> = (
   signal?: AbortSignal,
 ) => Promise<Answer>;
 
-function route<Parameters extends Query, Answer>(name: string): Route<Parameters, Answer> {
+export function route<Parameters extends Query, Answer>(name: string): Route<Parameters, Answer> {
   return (trace, query, signal) => request('GET', `traces/${trace}/${name}`, { query, signal });
 }
 

@@ -46,6 +46,8 @@ export interface Arrangement {
   /** The groups that the user has folded or unfolded. */
   readonly toggled: readonly string[];
   readonly filter: string;
+  /** Only the lanes of these, by id. */
+  readonly threads?: ReadonlySet<number>;
 }
 
 export const groupKey = (group: Group): string => `g${group.id}`;
@@ -72,12 +74,15 @@ function heightOf(lane: Lane): number {
 }
 
 /** Every word of the filter must be somewhere in a lane's names. No filter hides loss. */
-function passes(group: Group, lane: Lane, filter: string): boolean {
+function passes(group: Group, lane: Lane, { filter, threads }: Arrangement): boolean {
+  if (group.kind === 'loss') return true;
+  if (threads && (group.kind === 'instrument' || !threads.has(lane.tid ?? -1))) return false;
   const names = `${group.name} ${group.pid ?? ''} ${group.host ?? ''} ${lane.name} ${kindName(lane)}`;
-  return group.kind === 'loss' || filter.split(/\s+/).every((word) => includesText(names, word));
+  return filter.split(/\s+/).every((word) => includesText(names, word));
 }
 
-export function layOut(groups: readonly Group[], { moves, toggled, filter }: Arrangement): Track[] {
+export function layOut(groups: readonly Group[], arrangement: Arrangement): Track[] {
+  const { moves, toggled, filter } = arrangement;
   const tracks: Track[] = [];
   let topPx = 0;
   const add = (track: Omit<Track, 'continues' | 'topPx'>) => {
@@ -90,7 +95,7 @@ export function layOut(groups: readonly Group[], { moves, toggled, filter }: Arr
   // Beside processes, the other threads are bystanders.
   const hasProcesses = groups.some(({ kind }) => kind === 'process');
   for (const group of reordered(groups, groupKey, moves)) {
-    const lanes = group.lanes.filter((lane) => passes(group, lane, filter));
+    const lanes = group.lanes.filter((lane) => passes(group, lane, arrangement));
     if (!lanes.length) continue;
     const startsFolded = group.kind === 'other' && hasProcesses && !filter;
     const isFolded = startsFolded !== toggled.includes(groupKey(group));

@@ -6,6 +6,7 @@ import { picked, selectedRange, sourcePlace } from './selection';
 import { TABS, tab } from './shell';
 import { chosenTraceId, traceId } from './traces';
 import * as view from './view';
+import { bar, chosenAt } from './why';
 
 /** Browsers limit how often a page may change its address. */
 const WRITE_DELAY_MS = 200;
@@ -35,6 +36,7 @@ function writeFragment(): string {
     ['scroll', view.scrollPx.value ? `${view.scrollPx.value}` : undefined],
     ['range', writeRange(selectedRange.value)],
     ['item', item && [item.lane, item.row, item.from, item.to].join('-')],
+    ['why', bar.value && `${bar.value.power}-${chosenAt.value ?? ''}-${bar.value.name}`],
     ['tab', tab.value],
     ['search', view.searchText.value],
     ['lanes', view.laneFilter.value],
@@ -65,6 +67,9 @@ function readPlace(parts: URLSearchParams): void {
   });
   selectedRange.value = readRange(get('range'));
   picked.value = to === undefined ? undefined : { query: { lane, row, from, to } };
+  const [, power, at, name] = /^(\d\d?)-(\d{0,16})-(.+)$/s.exec(get('why')) ?? [];
+  bar.value = name === undefined ? undefined : { name, power: Number(power) };
+  chosenAt.value = at ? Number(at) : undefined;
   sourcePlace.value = view.cursorKey.value = undefined;
 }
 

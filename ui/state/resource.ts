@@ -1,3 +1,4 @@
+import { type ReadonlySignal, effect, signal } from '@preact/signals';
 import { useEffect, useState } from 'preact/hooks';
 
 export type Resource<T> =
@@ -35,4 +36,22 @@ export function useResource<T>(
     return () => request.abort();
   }, inputs);
   return answer?.inputs.every((input, i) => input === inputs[i]) ? answer.resource : LOADING;
+}
+
+/** The same outside a component: loads whenever a signal that `plan` reads changes. */
+export function follow<T>(
+  plan: () => ((signal: AbortSignal) => Promise<T>) | undefined,
+): ReadonlySignal<Resource<T> | undefined> {
+  const answer = signal<Resource<T> | undefined>(undefined);
+  effect(() => {
+    const load = plan();
+    answer.value = load && LOADING;
+    if (!load) return undefined;
+    const request = new AbortController();
+    void settle(load(request.signal)).then((resource) => {
+      if (!request.signal.aborted) answer.value = resource;
+    });
+    return () => request.abort();
+  });
+  return answer;
 }

@@ -1,11 +1,11 @@
 /** What the drawer describes: one item or event, a range, and a place in the source. */
-import { batch, computed, effect, signal } from '@preact/signals';
+import { batch, computed, signal } from '@preact/signals';
 import * as api from '../api/traces';
 import { toBetween } from '../model/tile';
 import type { TimeRange } from '../model/viewport';
 import type { Marker } from '../render/scene';
 import { notify } from './notices';
-import { LOADING, type Resource, settle, valueOf } from './resource';
+import { follow, settle, valueOf } from './resource';
 import { tab } from './shell';
 import { traceId } from './traces';
 import { moveCursorTo, revealTime, setFollowing, tracks } from './view';
@@ -21,7 +21,10 @@ export interface Details extends api.Moment {
 }
 
 export const picked = signal<Picked | undefined>(undefined);
-export const details = signal<Resource<Details> | undefined>(undefined);
+export const details = follow<Details>(() => {
+  const [trace, pick] = [traceId.value, picked.value];
+  return trace === undefined || !pick ? undefined : (signal) => describe(trace, pick, signal);
+});
 export const selectedRange = signal<TimeRange | undefined>(undefined);
 export const sourcePlace = signal<{ frame: api.Frame; stack: readonly api.Frame[] } | undefined>(
   undefined,
@@ -53,17 +56,6 @@ async function describe(trace: number, pick: Picked, signal: AbortSignal): Promi
     events: [pick.event],
   };
 }
-
-effect(() => {
-  const [trace, pick] = [traceId.value, picked.value];
-  details.value = pick && LOADING;
-  if (trace === undefined || !pick) return undefined;
-  const request = new AbortController();
-  void settle(describe(trace, pick, request.signal)).then((resource) => {
-    if (!request.signal.aborted) details.value = resource;
-  });
-  return () => request.abort();
-});
 
 export function selectItem(query: api.ItemQuery): void {
   batch(() => {

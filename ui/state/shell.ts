@@ -8,6 +8,7 @@ export const TABS = [
   'events',
   'flame',
   'reports',
+  'why',
   'query',
   'source',
   'output',

@@ -24,6 +24,7 @@ export const followedNs = signal<number | undefined>(FOLLOWED_NS);
 export const moves = signal<readonly Move[]>([]);
 export const toggled = signal<readonly string[]>([]);
 export const laneFilter = signal('');
+export const onlyThreads = signal<ReadonlySet<number> | undefined>(undefined);
 export const searchText = signal('');
 export const masks = signal<readonly Mask[]>([]);
 export const scrollPx = signal(0);
@@ -52,6 +53,7 @@ export const tracks = computed(() =>
     moves: moves.value,
     toggled: toggled.value,
     filter: laneFilter.value,
+    threads: onlyThreads.value,
   }),
 );
 export const visibleTracks = computed(() =>

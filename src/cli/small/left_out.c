@@ -1,4 +1,4 @@
-/* A small build has this in place of the page, SQL, the exporters and ClickHouse. */
+/* A small build has this in place of the page, SQL, the exporters, packing and ClickHouse. */
 #include "cli/command.h"
 #include "cli/fleet.h"
 #include "cli/serving.h"
@@ -37,6 +37,11 @@ struct error *cmd_sql(int argc, char **argv, int *status)
 struct error *cmd_export(int argc, char **argv, int *status)
 {
 	return left_out("exporters");
+}
+
+struct error *cmd_pack(int argc, char **argv, int *status)
+{
+	return left_out("packing");
 }
 
 struct error *fleet_reading_open(const char *url, struct scoped_reading *input,

@@ -137,3 +137,69 @@ struct error *why_choose_span(struct why *why, const struct why_question *questi
 	why->faster_count = distribution_count_below(&choice.durations, duration_of(&why->span));
 	return NULL;
 }
+
+struct finding {
+	const struct span_search *search;
+	uint32_t name;
+	uint64_t count;
+	uint64_t least_ns; /* that can still be among the slowest */
+	struct found_span {
+		struct fact span;
+		struct id_text id;
+	} * found; /* room for twice the limit */
+	size_t found_count;
+};
+
+static int compare_durations(const void *left, const void *right)
+{
+	const struct fact *a = left, *b = right;
+	return DESCENDING(duration_of(a), duration_of(b)) ?: DESCENDING(b->begin_ns, a->begin_ns);
+}
+
+static void keep_slowest(struct finding *finding)
+{
+	qsort(finding->found, finding->found_count, sizeof(*finding->found), compare_durations);
+	if (finding->found_count <= finding->search->limit)
+		return;
+	finding->found_count = finding->search->limit;
+	finding->least_ns = duration_of(&finding->found[finding->found_count].span) + 1;
+}
+
+static void consider(void *context, const struct fact *span)
+{
+	struct finding *finding = context;
+	const struct span_search *search = finding->search;
+	uint64_t time_ns = duration_of(span);
+	if (span->name != finding->name || span->detail != SPAN_COMPLETE ||
+	    time_ns < search->least_ns || time_ns >= search->below_ns ||
+	    span->begin_ns < search->begins.begin_ns || span->begin_ns >= search->begins.end_ns)
+		return;
+	finding->count++;
+	if (time_ns < finding->least_ns)
+		return;
+	finding->found[finding->found_count++] = (struct found_span){ *span, span_id_text(span) };
+	if (finding->found_count == 2 * search->limit)
+		keep_slowest(finding);
+}
+
+struct error *find_slowest_spans(struct facts *facts, struct arena *arena,
+				 const struct span_search *search, fact_vector *spans,
+				 uint64_t *count)
+{
+	const struct fact_span_kind *kind;
+	TRY(find_span_kind(facts, search->name, &kind));
+	struct finding finding = { .search = search,
+				   .name = kind->name,
+				   .found = ARENA_ARRAY(arena, struct found_span,
+							2 * search->limit) };
+	facts_scan(facts, span_series(kind->name), search->begins.begin_ns, search->begins.end_ns,
+		   consider, &finding);
+	keep_slowest(&finding);
+	for (size_t i = 0; i < finding.found_count; i++) {
+		struct found_span *each = &finding.found[i];
+		each->span.text = each->span.text ? each->id.text : NULL;
+		vector_push(spans, each->span);
+	}
+	*count = finding.count;
+	return facts_check(facts);
+}

@@ -22,6 +22,7 @@ enum fact_kind {
 	FACT_LOCK_HOLD, /* key: address; stack */
 	FACT_SAMPLE,	/* stack; key: its period */
 	FACT_BLOCK,	/* stack: where it left the CPU to sleep */
+	FACT_IO,	/* from the read-write instrument; name, file, stack */
 	FACT_MENTION,	/* name: the field; key */
 	FACT_SPAN,	/* name; detail: enum span_outcome; key; text; other: enum id_style */
 	FACT_KIND_COUNT,
@@ -86,8 +87,7 @@ struct facts {
 
 	/* Its own. */
 	VECTOR(struct fact_thread) threads; /* by serial */
-	/* A trace may define a stack or a lock's name after using it, so facts refer to them here.
-	 */
+	/* A stack or a lock's name may be defined after its use, so facts refer to them here. */
 	VECTOR(uint32_t) late;
 	VECTOR(struct fact_block) blocks;
 	struct store store;

@@ -46,6 +46,12 @@ static uint32_t late_number(struct gathering *all, struct id_map *map, const voi
 	return set_number(map, pointer, all->facts->late.count - 1);
 }
 
+static uint32_t file_number(struct gathering *all, const char *file)
+{
+	struct names *names = &all->facts->names;
+	return names_are_crowded(names) ? 0 : names_add_text(names, file);
+}
+
 #define WRITE(all, ...) fact_write(&(all)->writer, (all)->facts, &(struct fact){ __VA_ARGS__ })
 #define DURING(what) \
 	.thread = (what)->thread->serial, .begin_ns = (what)->begin_ns, .end_ns = (what)->end_ns
@@ -63,11 +69,28 @@ static void on_interval(void *context, const struct interval *interval)
 static void on_call(void *context, const struct span *call)
 {
 	struct gathering *all = context;
-	struct names *names = &all->facts->names;
 	if (call->outcome == SPAN_COMPLETE || call->outcome == SPAN_UNFINISHED)
 		WRITE(all, .kind = FACT_CALL, DURING(call),
 		      .name = constant_name(all, call->kind->name),
-		      .file = names_are_crowded(names) ? 0 : names_add_text(names, call->file));
+		      .file = file_number(all, call->file));
+}
+
+static void on_io(void *context, const struct io *io)
+{
+	static const char *const operations[IO_OPERATION_COUNT] = { "read", "write", "sync" };
+	struct gathering *all = context;
+	if (io->is_from_instrument)
+		WRITE(all, .kind = FACT_IO, DURING(io),
+		      .name = constant_name(all, operations[io->operation]),
+		      .file = file_number(all, io->file),
+		      .stack = late_number(all, &all->late_stacks, io->stack));
+}
+
+static void on_sleep(void *context, const struct sleep *sleep)
+{
+	struct gathering *all = context;
+	WRITE(all, .kind = FACT_BLOCK, DURING(sleep),
+	      .stack = late_number(all, &all->late_stacks, sleep->stack));
 }
 
 static void on_lock_wait(void *context, const struct lock_wait *wait)
@@ -238,6 +261,8 @@ struct error *facts_gather(struct facts *facts, const struct facts_source *sourc
 							    .mention = on_mention,
 							    .interval = on_interval,
 							    .sample = on_sample,
+							    .io = on_io,
+							    .sleep = on_sleep,
 							    .lock_wait = on_lock_wait,
 							    .lock_hold = on_lock_hold,
 							    .thread = on_thread,

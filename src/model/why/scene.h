@@ -42,6 +42,18 @@ const struct fact *fact_at(const fact_vector *facts, int64_t time_ns, int64_t *u
 /** May be NULL. A thread's mentions are only those of spans of the kind that are open. */
 const fact_vector *scene_facts(const struct scene *scene, uint32_t thread, enum fact_kind kind);
 
+static inline const struct fact *fact_of_thread_at(const struct scene *scene, uint32_t thread,
+						   enum fact_kind kind, int64_t time_ns)
+{
+	return fact_at(scene_facts(scene, thread, kind), time_ns, &(int64_t){ 0 });
+}
+
+/** Its system calls, or failing those its I/O. May be NULL. */
+static inline const fact_vector *scene_calls(const struct scene *scene, uint32_t thread)
+{
+	return scene_facts(scene, thread, FACT_CALL) ?: scene_facts(scene, thread, FACT_IO);
+}
+
 /** Of the lock that a wait is for. May be NULL. */
 const fact_vector *scene_holds(const struct scene *scene, const struct fact *wait);
 

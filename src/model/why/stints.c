@@ -15,10 +15,9 @@ bool is_futex(const struct scene *scene, const struct fact *call)
 	return is_call_like(scene, call, "futex*");
 }
 
-static const struct fact *fact_of_thread_at(const struct scene *scene, uint32_t thread,
-					    enum fact_kind kind, int64_t time_ns)
+bool is_call_on_file(const struct scene *scene, const struct fact *call)
 {
-	return fact_at(scene_facts(scene, thread, kind), time_ns, &(int64_t){ 0 });
+	return call && is_file_path(names_text(&scene->facts->names, call->file));
 }
 
 uint32_t find_waker(const struct scene *scene, const struct fact *sleep)
@@ -43,8 +42,8 @@ static bool is_at_work(const struct scene *scene, const struct fact *sleep)
 	if (wait)
 		return wait->detail != LOCK_CONDITION;
 	const struct fact *call =
-		fact_of_thread_at(scene, sleep->thread, FACT_CALL, sleep->begin_ns);
-	return call && names_text(&scene->facts->names, call->file)[0] == '/';
+		fact_at(scene_calls(scene, sleep->thread), sleep->begin_ns, &(int64_t){ 0 });
+	return is_call_on_file(scene, call);
 }
 
 /* When the giver woke a taker that then did nothing else; INT64_MIN if it did not. */

@@ -13,8 +13,9 @@ typedef VECTOR(struct stint) stint_vector;
 /** In order, and at least one. Between two the span is queued for the later. */
 void find_stints(const struct scene *scene, stint_vector *stints);
 
-/** The thread whose system call ended a thread's sleep, or 0: an interrupt wakes from any thread.
- */
+/** The thread whose system call ended a sleep, or 0: an interrupt wakes from any thread. */
 uint32_t find_waker(const struct scene *scene, const struct fact *sleep);
 
+/* The call may be NULL. */
 bool is_futex(const struct scene *scene, const struct fact *call);
+bool is_call_on_file(const struct scene *scene, const struct fact *call);

@@ -167,16 +167,26 @@ static bool explain_lock(const struct walk *walk, struct moment *now, struct par
 	return true;
 }
 
+/* By its middle, since an instrument's times are a little off the scheduler's. */
+static const struct fact *place_of_sleep(const struct walk *walk, const struct fact *sleep)
+{
+	const struct scene *scene = &walk->why->scene;
+	int64_t middle_ns = MAX(sleep->begin_ns, scene->span->begin_ns) / 2 +
+			    MIN(sleep->end_ns, scene->span->end_ns) / 2;
+	return fact_of_thread_at(scene, walk->thread, FACT_BLOCK, middle_ns)
+		       ?: fact_of_thread_at(scene, walk->thread, FACT_IO, middle_ns);
+}
+
 static void explain_sleep(const struct walk *walk, const struct moment *now, struct part_key key)
 {
 	struct why *why = walk->why;
-	key.stack = stack_of(why, now->block);
+	key.stack = stack_of(why, now->state ? place_of_sleep(walk, now->state) : now->block);
 	key = now->wait ? key_of_wait(why, now->wait, key) : key_of_call(now->call, key);
 	struct why_part *part = charge(why, key, now->time);
 	// The waker of what may be a lock is often just the waiter before, so it would mislead.
 	bool may_be_lock =
 		is_futex(&why->scene, now->call) && !why->facts->totals.has_watched_locks;
-	bool is_on_file = names_text(&why->facts->names, key.file)[0] == '/';
+	bool is_on_file = is_call_on_file(&why->scene, now->call);
 	uint32_t waker =
 		now->state && !may_be_lock && !is_on_file ? find_waker(&why->scene, now->state) : 0;
 	if (waker)
@@ -209,6 +219,8 @@ static void explain_moment(const struct walk *walk, struct moment *now)
 	}
 	key.kind = kind_of_moment(now);
 	key.request = NULL;
+	if (key.kind == PART_CPU_WAIT && is_call_on_file(&walk->why->scene, now->call))
+		key = key_of_call(now->call, key);
 	struct why_part *part = charge(walk->why, key, now->time);
 	key.parent = part;
 	key.kind = PART_CALL;
@@ -222,7 +234,7 @@ static void walk_thread(const struct walk *walk, struct stretch time)
 {
 	const struct scene *scene = &walk->why->scene;
 	const fact_vector *states = scene_facts(scene, walk->thread, FACT_STATE);
-	const fact_vector *calls = scene_facts(scene, walk->thread, FACT_CALL);
+	const fact_vector *calls = scene_calls(scene, walk->thread);
 	const fact_vector *waits = scene_facts(scene, walk->thread, FACT_LOCK_WAIT);
 	const fact_vector *blocks = scene_facts(scene, walk->thread, FACT_BLOCK);
 	for (int64_t at_ns = time.begin_ns; at_ns < time.end_ns;) {
@@ -230,7 +242,7 @@ static void walk_thread(const struct walk *walk, struct stretch time)
 		now.state = fact_at(states, at_ns, &now.time.end_ns);
 		now.call = fact_at(calls, at_ns, &now.time.end_ns);
 		now.wait = fact_at(waits, at_ns, &now.time.end_ns);
-		now.block = fact_at(blocks, at_ns, &now.time.end_ns);
+		now.block = now.state ? NULL : fact_at(blocks, at_ns, &now.time.end_ns);
 		if (walk->parent->is.parent && walk->parent->is.kind == PART_QUEUED)
 			now.request = other_request(walk->why, walk->thread, &now.time);
 		explain_moment(walk, &now);
@@ -274,9 +286,10 @@ static uint32_t gaps_behind(const struct why *why, const struct why_part *part)
 		return !facts_have(facts, FACT_SAMPLE) << GAP_SAMPLES;
 	if (is->kind != PART_BLOCKED || is->lock_address)
 		return 0;
-	bool may_be_lock = !facts_have(facts, FACT_CALL) ||
+	bool may_be_lock = (!is->call && !facts_have(facts, FACT_CALL)) ||
 			   is_futex(&why->scene, &(struct fact){ .name = is->call });
-	return !facts_have(facts, FACT_CALL) << GAP_CALLS |
+	return (!is->call && !facts_have(facts, FACT_CALL)) << GAP_CALLS |
+	       (!is->stack && !facts_have(facts, FACT_BLOCK)) << GAP_BLOCK_STACKS |
 	       (may_be_lock && !facts->totals.has_watched_locks) << GAP_LOCKS;
 }
 

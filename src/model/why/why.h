@@ -97,6 +97,18 @@ void why_fini(struct why *why);
 struct error *find_span_kind(const struct facts *facts, const char *name,
 			     const struct fact_span_kind **kind);
 
+struct span_search {
+	const char *name;
+	uint64_t least_ns, below_ns; /* how long they took */
+	struct stretch begins;	     /* its end is left out */
+	size_t limit;
+};
+
+/** Complete ones, the slowest first, with their texts in the arena. *count has no limit. */
+struct error *find_slowest_spans(struct facts *facts, struct arena *arena,
+				 const struct span_search *search, fact_vector *spans,
+				 uint64_t *count);
+
 /** Sets the kind, the span and the counts. */
 struct error *why_choose_span(struct why *why, const struct why_question *question);
 

@@ -27,7 +27,7 @@ export function compile(source: string, output: string): string {
     encoding: 'utf8',
   });
   const strict = ['-O1', '-g', '-Wall', '-Wextra', '-Werror', '-pthread'];
-  execFileSync('gcc', [...strict, join(ROOT, source), '-o', output, ...flags.trim().split(/\s+/)]);
+  execFileSync('gcc', [...strict, resolve(source), '-o', output, ...flags.trim().split(/\s+/)]);
   return output;
 }
 

@@ -8,6 +8,7 @@ import { TABS, type Tab, drawerHeightPx, tab } from '../../state/shell';
 import { tools } from '../../state/tools';
 import { traceId } from '../../state/traces';
 import { zoomTo } from '../../state/view';
+import { bar } from '../../state/why';
 import { ToolsPane } from '../hosts/pane';
 import { ActionButton } from '../kit/action';
 import { moveFocus } from '../kit/focus';
@@ -20,6 +21,7 @@ import { OutputPane, RunBadge } from './output';
 import { QueryPane } from './query';
 import { ReportsPane } from './reports';
 import { SourcePane } from './source';
+import { WhyPane } from './why';
 
 interface Pane {
   readonly title: string;
@@ -35,6 +37,7 @@ const PANES: Record<Tab, Pane> = {
   events: { title: 'Events', View: EventsPane, isRanged: true },
   flame: { title: 'Flame graph', View: FlamePane, isRanged: true },
   reports: { title: 'Reports', View: ReportsPane, isRanged: true },
+  why: { title: 'Why', View: WhyPane, isRanged: true, isOffered: () => !!bar.value },
   query: { title: 'Query', View: QueryPane },
   source: { title: 'Source', View: SourcePane, isOffered: () => !!sourcePlace.value },
   output: { title: 'Output', View: OutputPane, isOffered: () => runState.value !== 'idle' },

@@ -5,6 +5,7 @@ import { baseName, counted, formatDuration, formatInstant } from '../../model/fo
 import * as report from '../../model/report';
 import { trace } from '../../state/traces';
 import { zoomTo } from '../../state/view';
+import { openBar } from '../../state/why';
 import { Icon } from '../kit/icon';
 import { Frames, Place } from './stack';
 
@@ -34,7 +35,7 @@ function Value({ name, row }: { name: string; row: JsonObject }) {
   return <>{name === 'binary' ? baseName(text) : text}</>;
 }
 
-function Histogram({ row, powers }: { row: JsonObject; powers: readonly number[] }) {
+function Histogram({ row, powers, isOfSpans }: Omit<Layout, 'columns'> & { row: JsonObject }) {
   const counts = report.histogramOf(row);
   const most = Math.max(...counts.values());
   return (
@@ -42,7 +43,22 @@ function Histogram({ row, powers }: { row: JsonObject; powers: readonly number[]
       {powers.map((power) => {
         const count = counts.get(power) ?? 0;
         const title = `${count} from ${formatDuration(2 ** power)}`;
-        return <i key={power} title={title} style={{ height: count && 2 + (14 * count) / most }} />;
+        const bar = <i style={{ height: count && 2 + (14 * count) / most }} />;
+        if (!isOfSpans || !count)
+          return (
+            <span key={power} title={title}>
+              {bar}
+            </span>
+          );
+        const open = (event: Event) => {
+          event.stopPropagation();
+          openBar(report.textOf('name', row.name), power);
+        };
+        return (
+          <button key={power} type="button" title={`Explain the ${title}`} onClick={open}>
+            {bar}
+          </button>
+        );
       })}
     </div>
   );
@@ -52,9 +68,11 @@ interface Layout {
   readonly columns: readonly { readonly key: string; readonly isNumber: boolean }[];
   /** The buckets that any row's histogram has. */
   readonly powers: readonly number[];
+  /** So a bar leads to them. */
+  readonly isOfSpans: boolean;
 }
 
-function layoutOf(rows: readonly JsonObject[]): Layout {
+function layoutOf(name: string, rows: readonly JsonObject[]): Layout {
   const used = [...new Set(rows.flatMap((row) => [...report.histogramOf(row).keys()]))];
   const least = Math.min(...used);
   return {
@@ -62,10 +80,11 @@ function layoutOf(rows: readonly JsonObject[]): Layout {
       .columnsOf(rows)
       .map((key) => ({ key, isNumber: rows.some((row) => typeof row[key] === 'number') })),
     powers: Array.from({ length: Math.max(...used) - least + 1 }, (_, i) => least + i),
+    isOfSpans: name === 'spans',
   };
 }
 
-function Row({ row, columns, powers }: Layout & { row: JsonObject }) {
+function Row({ row, columns, ...bars }: Layout & { row: JsonObject }) {
   const [isOpen, setOpen] = useState(false);
   const unfolds = report.nestedIn(row).length > 0;
   return (
@@ -87,7 +106,7 @@ function Row({ row, columns, powers }: Layout & { row: JsonObject }) {
             <Value name={key} row={row} />
           </td>
         ))}
-        <td>{powers.length > 0 && <Histogram row={row} powers={powers} />}</td>
+        <td>{bars.powers.length > 0 && <Histogram row={row} {...bars} />}</td>
       </tr>
       {isOpen && (
         <tr class="unfolded">
@@ -103,7 +122,7 @@ function Row({ row, columns, powers }: Layout & { row: JsonObject }) {
 function Table({ name, rows }: { name: string; rows: readonly JsonObject[] }) {
   const [order, setOrder] = useState<{ key: string; isReversed: boolean }>();
   const [limit, setLimit] = useState(ROWS_AT_FIRST);
-  const layout = layoutOf(rows);
+  const layout = layoutOf(name, rows);
   const sorted = order ? report.sortedBy(rows, order.key, order.isReversed) : rows;
   return (
     <>
@@ -130,6 +149,7 @@ function Table({ name, rows }: { name: string; rows: readonly JsonObject[] }) {
             <th class="filler">
               {layout.powers[0] !== undefined &&
                 `Doubling from ${formatDuration(2 ** layout.powers[0])}`}
+              {layout.isOfSpans && '; click a bar to see why'}
             </th>
           </tr>
         </thead>

@@ -15,6 +15,7 @@ import { useSize } from '../kit/size';
 import { Empty, Loading, Problem } from '../kit/status';
 import { timelineActions } from './actions';
 import { Axis } from './axis';
+import { ChainOverlay } from './chain';
 import * as gestures from './gestures';
 import { Names, trackActions } from './names';
 import { Toolbar } from './toolbar';
@@ -57,6 +58,7 @@ function Overlays() {
   const at = gestures.pointer.value;
   return (
     <>
+      <ChainOverlay />
       <Band range={selectedRange.value} />
       <Band range={gestures.sweep.value} />
       {at && <div class="hairline" style={{ translate: `${Math.floor(at.xPx)}px` }} />}

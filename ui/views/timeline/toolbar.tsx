@@ -9,6 +9,7 @@ import { SearchBox } from '../kit/form';
 import { Icon } from '../kit/icon';
 import { Problem } from '../kit/status';
 import { SEARCH_ID, timelineActions } from './actions';
+import { ChainChip } from './chain';
 
 const TOOLS = [
   ['zoom', 'Drag to zoom', 'pointer'],
@@ -108,6 +109,7 @@ export function Toolbar() {
       <span class="divider" />
       <ActionButtons actions={[up, down, masks]} />
       <span class="grow" />
+      <ChainChip />
       <Status />
       <Search />
     </div>

@@ -1,0 +1,157 @@
+/* Which files go in a pack, and under what names. Nothing else in the trace's folder does. */
+#include "base/pattern.h"
+#include "control/state_folder.h"
+#include "model/source_file.h"
+#include "pack/packing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define SIDE_FOLDER ".tracelight/"
+#define WARNINGS_LIMIT_BYTES (16 << 20)
+
+DEFINE_AUTO(fts_close, FTS *)
+
+void members_add(struct packing *packing, const char *name, const char *path)
+{
+	map_put(&packing->member_paths, name, strlen(name) + 1, arena_strdup(packing->arena, path));
+}
+
+static const char *path_of(const struct packing *packing, const char *name)
+{
+	return map_get(&packing->member_paths, name, strlen(name) + 1);
+}
+
+const char *folder_in_pack(const struct packing *packing, const char *path)
+{
+	const char *below = path + strlen(packing->base);
+	return *below ? arena_printf(packing->arena, "%s/", below + 1) : "";
+}
+
+const char *home_in_pack(const struct packing *packing, const struct ctf_trace *trace)
+{
+	return trace && trace->recording_path ? folder_in_pack(packing, trace->recording_path) : "";
+}
+
+/* Not those that only matter to a recorder or a transfer, nor a link to who knows what. */
+static bool is_side_file(const char *path, const char *name)
+{
+	static const char *const patterns[] = { "version", "warnings", "spans", "clock",
+						"instruments/*" };
+	struct stat status;
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		if (pattern_matches(patterns[i], name, strlen(name)))
+			return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
+	return false;
+}
+
+static bool is_stream_file(const FTSENT *file)
+{
+	const char *above = strcmp(file->fts_parent->fts_name, "index") == 0 ? "/.." : "";
+	AUTO_FREE char *metadata = xasprintf(
+		"%.*s%s/metadata", file->fts_pathlen - file->fts_namelen, file->fts_path, above);
+	return file->fts_name[0] != '.' && access(metadata, F_OK) == 0;
+}
+
+struct error *members_gather(struct packing *packing, const char *base, const char *folder,
+			     bool with_streams)
+{
+	AUTO(fts_close) FTS *walk = fts_open((char *[]){ (char *)folder, NULL }, FTS_LOGICAL, NULL);
+	if (!walk)
+		return error_os(errno, "listing %s", folder);
+	for (const FTSENT *file; (file = fts_read(walk));) {
+		if (file->fts_info != FTS_F)
+			continue;
+		const char *name = file->fts_path + strlen(base) + 1;
+		const char *side = strstr(name, SIDE_FOLDER);
+		if (side ? is_side_file(file->fts_path, side + strlen(SIDE_FOLDER))
+			 : with_streams && is_stream_file(file))
+			members_add(packing, name, file->fts_path);
+	}
+	return NULL;
+}
+
+static const char *side_name(struct packing *packing, const char *name)
+{
+	return arena_printf(packing->arena, "%s%s",
+			    home_in_pack(packing, ctf_reader_trace(packing->reader, 0)), name);
+}
+
+static struct error *add_text(struct packing *packing, const char *name, const char *text)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", packing->staging, basename(name));
+	TRY(write_whole_file(AT_FDCWD, path, text, true));
+	members_add(packing, name, path);
+	return NULL;
+}
+
+/* Another tracer's trace has no side files until now. */
+static struct error *need_version(struct packing *packing)
+{
+	const char *name = side_name(packing, SIDE_FOLDER "version");
+	return path_of(packing, name) ? NULL : add_text(packing, name, "1\n");
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void check_age(struct packing *packing, const char *file, const char *path)
+{
+	int64_t start_ns;
+	struct stat status;
+	if (!ctf_reader_start_time(packing->reader, &start_ns) || stat(path, &status) != 0 ||
+	    status.st_mtime <= start_ns / (int64_t)NS_PER_SEC)
+		return;
+	const char *message =
+		arena_printf(packing->arena,
+			     "%s changed after the recording began, so its lines may be off", file);
+	packing->options->warn(message);
+	text_printf(&packing->warnings, "%s\n", message);
+}
+
+struct error *members_add_sources(struct packing *packing)
+{
+	struct pack_summary *summary = packing->summary;
+	map_foreach(entry, &packing->sources) {
+		AUTO_FREE char *path = NULL;
+		AUTO_TEXT struct text text = { 0 };
+		AUTO(error_free)
+		struct error *err = source_read(packing->reader, entry->key, &path, &text);
+		summary->absent_sources += err != NULL;
+		AUTO_FREE char *file = source_packed_name(entry->key);
+		const char *name =
+			side_name(packing, arena_printf(packing->arena, PACKED_SOURCES "%s", file));
+		if (err || path_of(packing, name))
+			continue;
+		members_add(packing, name, path);
+		vector_push(&summary->sources,
+			    arena_strdup(packing->arena, file + (*(char *)entry->key != '/')));
+		check_age(packing, file, path);
+	}
+	vector_sort(&summary->sources, compare_texts);
+	return summary->sources.count ? need_version(packing) : NULL;
+}
+
+struct error *members_add_warnings(struct packing *packing)
+{
+	const char *name = side_name(packing, SIDE_FOLDER "warnings");
+	if (!packing->warnings.length)
+		return NULL;
+	// Ours come first, since a reader stops after so many.
+	if (path_of(packing, name))
+		TRY(text_read_file(&packing->warnings, path_of(packing, name),
+				   WARNINGS_LIMIT_BYTES));
+	return add_text(packing, name, packing->warnings.bytes) ?: need_version(packing);
+}
+
+void members_list(const struct packing *packing, tarball_member_vector *members)
+{
+	map_foreach(entry, &packing->member_paths)
+		vector_push(members, (struct tarball_member){ entry->key, entry->value });
+	vector_sort(members, compare_texts);
+}

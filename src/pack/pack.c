@@ -1,0 +1,173 @@
+#include "ctf/cutter.h"
+#include "model/old_trace.h"
+#include "pack/packing.h"
+#include "session/folder.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+static void on_warning(void *context, const char *message)
+{
+	((struct packing *)context)->options->warn(message);
+}
+
+static void on_notice(void *context, const struct ctf_notice *notice)
+{
+	struct packing *packing = context;
+	if (notice->message)
+		on_warning(packing, notice->message);
+	packing->summary->is_damaged |= notice->kind == CTF_DAMAGE;
+	if (!packing->cut)
+		model_notice(packing->model, notice);
+	else if (!notice->message)
+		cut_take_loss(packing, notice);
+}
+
+static bool has_file(const char *folder, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	return access(path, F_OK) == 0;
+}
+
+/* A folder of streams can hold no other trace, and a recording's side files may be above it. */
+static void choose_base(struct packing *packing)
+{
+	const struct ctf_trace *first = ctf_reader_trace(packing->reader, 0);
+	const char *root = packing->base = packing->root;
+	if (has_file(root, "metadata"))
+		packing->base = arena_strndup(packing->arena, root, strrchr(root, '/') - root);
+	if (first && first->recording_path && strlen(first->recording_path) < strlen(root))
+		packing->base = first->recording_path;
+}
+
+static struct error *choose_range(struct packing *packing)
+{
+	const struct pack_options *options = packing->options;
+	const struct ctf_trace *trace;
+	packing->is_cut = options->begin.is_set || options->end.is_set;
+	if (packing->is_cut)
+		text_printf(&packing->warnings, "this is a part of a longer trace, so what crosses "
+						"its edges has no beginning or no end\n");
+	bool is_live = false;
+	for (size_t i = 0; (trace = ctf_reader_trace(packing->reader, i)); i++)
+		is_live |= trace->recording_path &&
+			   has_file(trace->recording_path, ".tracelight/live");
+	if (is_live)
+		text_printf(&packing->warnings, "the recording had not finished when this was "
+						"packed, so the last events may be missing\n");
+	// Files that are growing cannot just be copied.
+	packing->is_cut |= is_live;
+	for (size_t i = 0; packing->is_cut && (trace = ctf_reader_trace(packing->reader, i)); i++)
+		TRY(ctf_cutter_check(trace));
+
+	int64_t start_ns = INT64_MIN;
+	ctf_reader_start_time(packing->reader, &start_ns);
+	int64_t begin_ns = options->begin.is_set
+				   ? time_point_resolve(&options->begin, start_ns, false)
+				   : INT64_MIN;
+	packing->end_ns = options->end.is_set ? time_point_resolve(&options->end, start_ns, false)
+					      : INT64_MAX;
+	packing->begin_ns = options->begin.is_set ? MAX(begin_ns, start_ns) : INT64_MIN;
+	packing->state_ns = MAX(begin_ns, start_ns);
+	return begin_ns > packing->end_ns
+		       ? error_new(ERROR_USAGE, "the time range ends before it begins")
+		       : NULL;
+}
+
+static struct error *open_trace(struct packing *packing)
+{
+	const char *path = packing->options->trace_path;
+	packing->model = model_new(&(struct model_options){
+		.places_every_event = true, .warn = on_warning, .context = packing });
+	TRY(refuse_old_trace(path));
+	TRY(ctf_reader_open(&(struct ctf_reader_options){ .paths = &path,
+							  .path_count = 1,
+							  .notify = on_notice,
+							  .meet_class = survey_meet_class,
+							  .context = packing },
+			    &packing->reader));
+	AUTO_FREE char *root = realpath(path, NULL);
+	if (!root)
+		return error_os(errno, "opening %s", path);
+	packing->root = arena_strdup(packing->arena, root);
+	choose_base(packing);
+	return choose_range(packing);
+}
+
+/* Beside the output, where there is room for it. */
+static struct error *make_staging(struct packing *packing)
+{
+	const char *output = packing->options->output_path;
+	struct stat status;
+	if (stat(output, &status) == 0 && !S_ISREG(status.st_mode))
+		return error_new(ERROR_FAILED, "%s is not a regular file", output);
+	const char *name = basename(output);
+	char *path = arena_printf(packing->arena, "%.*s.pack-XXXXXX", (int)(name - output), output);
+	packing->staging = mkdtemp(path);
+	if (!packing->staging)
+		return error_os(errno, "creating %s", output);
+	const char *suffix = strcasestr(name, ".tar") ?: strrchr(name, '.') ?: strchr(name, '\0');
+	packing->summary->top_folder =
+		*name == '.' ? "trace" : arena_strndup(packing->arena, name, suffix - name);
+	return NULL;
+}
+
+static struct error *gather_members(struct packing *packing)
+{
+	TRY(survey_run(packing));
+	if (!packing->summary->events && !*packing->options->is_cancelled)
+		return error_new(ERROR_FAILED, "%s has no events%s", packing->options->trace_path,
+				 packing->is_cut ? " in this range" : "");
+	TRY(members_gather(packing, packing->staging, packing->staging, true));
+	TRY(members_gather(packing, packing->base, packing->root, !packing->is_cut));
+	const struct ctf_trace *first = ctf_reader_trace(packing->reader, 0);
+	if (first && first->recording_path == packing->base)
+		TRY(members_gather(packing, packing->base,
+				   arena_printf(packing->arena, "%s/.tracelight", packing->base),
+				   false));
+	if (packing->is_cut)
+		TRY(cut_run(packing));
+	if (packing->is_cut && packing->summary->is_damaged)
+		text_printf(&packing->warnings, "the trace that this was packed from is damaged, "
+						"so events may be missing\n");
+	if (packing->options->with_source)
+		TRY(members_add_sources(packing));
+	return members_add_warnings(packing);
+}
+
+static void packing_fini(struct packing *packing)
+{
+	if (packing->staging)
+		remove_tree(packing->staging);
+	auto_model_free(&packing->model);
+	auto_ctf_reader_close(&packing->reader);
+	vector_foreach(class, &packing->classes)
+		vector_fini(&class->stacks);
+	vector_fini(&packing->classes);
+	id_map_fini(&packing->stacks);
+	id_map_fini(&packing->frames);
+	map_fini(&packing->sources);
+	map_fini(&packing->member_paths);
+	text_fini(&packing->warnings);
+}
+
+struct error *pack_write(struct arena *arena, const struct pack_options *options,
+			 struct pack_summary *summary)
+{
+	__attribute__((cleanup(packing_fini))) struct packing packing = { .options = options,
+									  .summary = summary,
+									  .arena = arena };
+	TRY(open_trace(&packing));
+	TRY(make_staging(&packing));
+	TRY(gather_members(&packing));
+
+	AUTO_VECTOR tarball_member_vector members = { 0 };
+	members_list(&packing, &members);
+	AUTO_FREE char *archive = xasprintf("%s/archive", packing.staging);
+	TRY(tarball_write(archive, summary->top_folder, &members, options->is_cancelled));
+	struct stat status;
+	if (stat(archive, &status) != 0 || rename(archive, options->output_path) != 0)
+		return error_os(errno, "creating %s", options->output_path);
+	summary->bytes = status.st_size;
+	return NULL;
+}

@@ -1,0 +1,27 @@
+/* A trace, or a stretch of it, as one file that needs nothing else from this machine. */
+#pragma once
+
+#include "base/arena.h"
+#include "model/time_range.h"
+#include "pack/tarball.h"
+
+struct pack_options {
+	const char *trace_path, *output_path;
+	struct time_point begin, end;
+	bool with_source;
+	const volatile sig_atomic_t *is_cancelled;
+	void (*warn)(const char *message);
+};
+
+/** Its texts are in the arena that was given. */
+struct pack_summary {
+	const char *top_folder;
+	uint64_t events, bytes;
+	bool is_damaged;
+	string_vector sources;
+	size_t absent_sources;
+};
+
+/** The output appears whole or not at all. */
+struct error *pack_write(struct arena *arena, const struct pack_options *options,
+			 struct pack_summary *summary);

@@ -1,0 +1,73 @@
+/* What the files of this folder share. Private to them. */
+#pragma once
+
+#include "base/id_map.h"
+#include "model/model.h"
+#include "pack/pack.h"
+
+/** What an event class is to a pack. */
+struct packed_class {
+	enum {
+		PLAIN_EVENT,
+		STACK_DEFINITION, /* wanted, wherever it is, if the range refers to it */
+		FRAME_DEFINITION,
+		LASTING_NAME, /* wanted wherever it is */
+		LASTING_FACT, /* wanted if it is before the range */
+	} role;
+	const struct ctf_field *id, *frame; /* of a definition */
+	const struct ctf_field *function, *return_addresses[2];
+	VECTOR(const struct ctf_field *) stacks;
+};
+
+struct packing {
+	const struct pack_options *options;
+	struct pack_summary *summary;
+	struct arena *arena;
+	const char *root;    /* the trace's folder */
+	const char *base;    /* the same or one above, which becomes the pack's top folder */
+	const char *staging; /* for the files that are made */
+	int64_t begin_ns, end_ns;
+	int64_t state_ns; /* the range's beginning, or else the trace's */
+	bool is_cut;
+
+	struct ctf_reader *reader;
+	struct model *model;
+	VECTOR(struct packed_class) classes; /* by index */
+	struct id_map stacks, frames;	     /* the ids in use */
+	struct map sources;		     /* that they and the symbols name */
+	struct text warnings;		     /* for the pack's readers */
+	struct map member_paths;	     /* by name */
+	struct cut *cut;		     /* while events are being copied */
+};
+
+static inline bool is_in_range(const struct packing *packing, int64_t time_ns)
+{
+	return time_ns >= packing->begin_ns && time_ns <= packing->end_ns;
+}
+
+/** The next event; NULL at the end, or once the user has interrupted. */
+static inline const struct ctf_event *packing_next(struct packing *packing)
+{
+	return *packing->options->is_cancelled ? NULL : ctf_reader_next(packing->reader);
+}
+
+/* members.c */
+void members_add(struct packing *packing, const char *name, const char *path);
+/** The name in the pack of a path at or below the base. It ends in a slash unless it is empty. */
+const char *folder_in_pack(const struct packing *packing, const char *path);
+/** The same for the folder that holds a trace's side files. */
+const char *home_in_pack(const struct packing *packing, const struct ctf_trace *trace);
+/** The files of traces, and side files, at any depth below `folder`, which stands for `base`. */
+struct error *members_gather(struct packing *packing, const char *base, const char *folder,
+			     bool with_streams);
+struct error *members_add_sources(struct packing *packing);
+struct error *members_add_warnings(struct packing *packing);
+void members_list(const struct packing *packing, tarball_member_vector *members);
+
+/* survey.c: the first pass, which finds what the range depends on and writes the state */
+enum ctf_want survey_meet_class(void *packing, const struct ctf_event_class *class);
+struct error *survey_run(struct packing *packing);
+
+/* cut.c: the second */
+struct error *cut_run(struct packing *packing);
+void cut_take_loss(struct packing *packing, const struct ctf_notice *loss);

@@ -1,0 +1,88 @@
+#include "pack/tarball.h"
+
+#include "base/late_library.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+
+// clang-format off
+#define ARCHIVE_FUNCTIONS(F) \
+	F(archive_write_new) F(archive_write_free) F(archive_write_set_format_gnutar) \
+	F(archive_write_add_filter_zstd) F(archive_write_open_filename) F(archive_write_header) \
+	F(archive_write_data) F(archive_write_close) F(archive_error_string) F(archive_errno) \
+	F(archive_entry_new) F(archive_entry_free) F(archive_entry_copy_pathname) \
+	F(archive_entry_copy_stat)
+// clang-format on
+#define DECLARE(name) __typeof__(name) *name;
+#define LOOK_UP(name) LATE_FUNCTION(lib, name),
+
+static struct {
+	ARCHIVE_FUNCTIONS(DECLARE)
+} lib;
+
+static struct error *failure_of(struct archive *archive)
+{
+	return lib.archive_errno(archive) > 0
+		       ? error_os(lib.archive_errno(archive), "writing the archive")
+		       : error_new(ERROR_FAILED, "writing the archive: %s",
+				   lib.archive_error_string(archive) ?: "it was refused");
+}
+
+static struct error *add_header(struct archive *archive, const char *name, const struct stat *file)
+{
+	const struct stat shown = { .st_mode = S_IFREG | 0644,
+				    .st_size = file->st_size,
+				    .st_mtime = file->st_mtime };
+	struct archive_entry *entry = lib.archive_entry_new();
+	lib.archive_entry_copy_pathname(entry, name);
+	lib.archive_entry_copy_stat(entry, &shown);
+	int result = lib.archive_write_header(archive, entry);
+	lib.archive_entry_free(entry);
+	return result < ARCHIVE_WARN ? failure_of(archive) : NULL;
+}
+
+static struct error *add_file(struct archive *archive, const char *name, const char *path,
+			      const volatile sig_atomic_t *is_cancelled)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	struct stat status;
+	if (fd < 0 || fstat(fd, &status) != 0)
+		return error_os(errno, "opening %s", path);
+	TRY(add_header(archive, name, &status));
+	char block[64 << 10];
+	for (ssize_t left = status.st_size, size; left; left -= size) {
+		if (*is_cancelled)
+			return error_new(ERROR_FAILED, "interrupted");
+		size = read(fd, block, MIN((size_t)left, sizeof(block)));
+		if (size <= 0)
+			return error_os(size ? errno : ENODATA, "reading %s", path);
+		if (lib.archive_write_data(archive, block, size) != size)
+			return failure_of(archive);
+	}
+	return NULL;
+}
+
+static void release(struct archive **archive)
+{
+	lib.archive_write_free(*archive);
+}
+
+struct error *tarball_write(const char *path, const char *top, const tarball_member_vector *members,
+			    const volatile sig_atomic_t *is_cancelled)
+{
+	static const struct late_function functions[] = { ARCHIVE_FUNCTIONS(LOOK_UP) };
+	TRY(late_library_load("libarchive.so.13", "libarchive13", functions,
+			      ARRAY_SIZE(functions)));
+	__attribute__((cleanup(release))) struct archive *archive = lib.archive_write_new();
+	if (lib.archive_write_set_format_gnutar(archive) != ARCHIVE_OK ||
+	    lib.archive_write_add_filter_zstd(archive) != ARCHIVE_OK ||
+	    lib.archive_write_open_filename(archive, path) != ARCHIVE_OK)
+		return failure_of(archive);
+	vector_foreach(member, members) {
+		AUTO_FREE char *name = xasprintf("%s/%s", top, member->name);
+		TRY(add_file(archive, name, member->path, is_cancelled));
+	}
+	return lib.archive_write_close(archive) == ARCHIVE_OK ? NULL : failure_of(archive);
+}

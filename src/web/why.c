@@ -1,0 +1,77 @@
+/* The spans behind a bar of a histogram, and why one of them took as long as it did. */
+#include "output/why_output.h"
+#include "web/routes.h"
+
+#define SPANS_LISTED 200
+
+static struct error *open_facts(struct request *request, struct facts **facts)
+{
+	AUTO_VECTOR span_rule_vector rules = { 0 };
+	vector_foreach(spec, &request->timeline->span_rules) {
+		struct span_rule rule;
+		TRY(span_rule_parse(request->arena, *spec, &rule));
+		vector_push(&rules, rule);
+	}
+	return facts_open(
+		&(struct facts_source){ .path = request->timeline->path, .rules = &rules }, facts);
+}
+
+static int64_t clock_time(struct timeline *timeline, int64_t offset_ns)
+{
+	HOLD_TIMELINE(timeline);
+	return MIN((__int128)timeline->totals.origin_ns + offset_ns, INT64_MAX);
+}
+
+struct error *get_spans(struct request *request)
+{
+	struct span_search search = { .limit = SPANS_LISTED };
+	int64_t from_ns, to_ns, least_ns = 0, below_ns = INT64_MAX;
+	TRY(request_need_text(request, "name", &search.name));
+	TRY(request_range(request, &from_ns, &to_ns));
+	TRY(request_integer(request, "least", 0, INT64_MAX, &least_ns));
+	TRY(request_integer(request, "below", 0, INT64_MAX, &below_ns));
+	search.least_ns = least_ns;
+	search.below_ns = below_ns;
+	search.begins = (struct stretch){ clock_time(request->timeline, from_ns),
+					  clock_time(request->timeline, to_ns) };
+
+	AUTO(facts_close) struct facts *facts = NULL;
+	AUTO_VECTOR fact_vector spans = { 0 };
+	uint64_t count;
+	TRY(open_facts(request, &facts));
+	TRY(find_slowest_spans(facts, request->arena, &search, &spans, &count));
+	struct json_out *out = request->out;
+	int64_t origin_ns = clock_time(request->timeline, 0);
+	out_integer(out, "count", (int64_t)count);
+	out_begin_list(out, "spans");
+	vector_foreach(span, &spans) {
+		out_begin_object(out, NULL);
+		out_text(out, "id", span_id_text(span).text);
+		out_integer(out, "at", (int64_t)elapsed_ns(origin_ns, span->begin_ns));
+		out_integer(out, "length", (int64_t)elapsed_ns(span->begin_ns, span->end_ns));
+		out_end_object(out);
+	}
+	out_end_list(out);
+	return NULL;
+}
+
+struct error *get_why(struct request *request)
+{
+	struct why_question question = { 0 };
+	int64_t at_ns = -1;
+	TRY(request_need_text(request, "name", &question.name));
+	question.id = request_text(request, "id") ?: "";
+	TRY(request_integer(request, "at", 0, TRACK_TIME_LIMIT, &at_ns));
+	question.has_begin = at_ns >= 0;
+	question.begin_ns = clock_time(request->timeline, MAX(at_ns, 0));
+
+	AUTO(facts_close) struct facts *facts = NULL;
+	AUTO_WHY struct why why = { 0 };
+	TRY(open_facts(request, &facts));
+	TRY(why_ask(&why, facts, &question));
+	out_integer(request->out, "at",
+		    (int64_t)elapsed_ns(clock_time(request->timeline, 0), why.span.begin_ns));
+	out_raw(request->out, "why", "", 0);
+	why_print_json(&request->out->sink, &why);
+	return NULL;
+}
