@@ -8,6 +8,8 @@
 enum {
 	EXIT_USAGE = 2,
 	EXIT_READ_IN_PART = 3,
+	EXIT_REGRESSION = 4,
+	EXIT_CANNOT_TELL = 5,
 	EXIT_RECORD_FAILED = 125,
 };
 
@@ -32,6 +34,8 @@ command_fn cmd_report;
 command_fn cmd_why;
 command_fn cmd_pack;
 command_fn cmd_sql;
+command_fn cmd_diff;
+command_fn cmd_check;
 command_fn cmd_export;
 command_fn cmd_lttv;
 command_fn cmd_ui;

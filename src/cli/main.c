@@ -43,6 +43,8 @@ static const struct command commands[] = {
 	{ .name = "info", .run = cmd_info, .summary = "Summarize a trace, or explain its fields" },
 	{ .name = "report", .run = cmd_report, .summary = "Say where the time went" },
 	{ .name = "why", .run = cmd_why, .summary = "Explain why one request was slow" },
+	{ .name = "diff", .run = cmd_diff, .summary = "Say what changed between two traces" },
+	{ .name = "check", .run = cmd_check, .summary = "Test traces against limits, for CI" },
 	{ .name = "ui",
 	  .run = cmd_ui,
 	  .summary = UNLESS_SMALL("Show a trace on a timeline, in the browser") },

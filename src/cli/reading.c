@@ -31,7 +31,8 @@ static void on_notice(void *context, const struct ctf_notice *told)
 	if (reading->out)
 		sink_flush(reading->out);
 	if (told->message) {
-		notice("warning: %s", told->message);
+		notice("warning: %s%s%s", reading->label ?: "", reading->label ? ": " : "",
+		       told->message);
 		if (reading->warnings.count < MAX_WARNINGS_KEPT)
 			vector_push(&reading->warnings, xstrdup(told->message));
 	} else {
@@ -83,7 +84,7 @@ struct error *reading_open(struct reading *reading, const struct ctf_reader_opti
 	signal(SIGPIPE, SIG_IGN);
 	// A bar would garble lines that go to the same terminal.
 	bool shares_terminal = reading->out && isatty(reading->out->fd);
-	if (!shares_terminal && !options->follow)
+	if (!shares_terminal && !reading->has_no_bar && !options->follow)
 		progress_bar_start(&reading->bar);
 
 	struct ctf_reader_options with_callbacks = *options;

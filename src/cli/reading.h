@@ -15,6 +15,8 @@ struct reading {
 	enum ctf_want (*meet_class)(void *context, const struct ctf_event_class *class);
 	void (*notify)(void *context, const struct ctf_notice *notice);
 	void *context;
+	const char *label; /* put before each warning, where several readings go on */
+	bool has_no_bar;
 
 	struct ctf_reader *reader;
 	struct model *model; /* NULL unless added */

@@ -25,6 +25,7 @@ internal_library(model SOURCES
   sched_report.c
   scheduling.c
   selection.c
+  slices.c
   source_file.c
   span_binding.c
   span_report.c

@@ -40,6 +40,10 @@ static void on_sample(void *context, const struct sample *sample)
 	}
 	uint64_t period_ns = MAX(sample->period_ns, 1);
 	cpu_report_add(report, sample->stack, (struct cpu_share){ 1, period_ns }, period_ns);
+	if (report->slicer) {
+		struct cpu_stack *row = id_map_get(&report->by_stack, sample->stack->id);
+		slices_add(&row->slices, report->slicer, sample->time_ns, period_ns);
+	}
 }
 
 static void on_thread_end(void *context, const struct thread *thread)
@@ -95,7 +99,9 @@ static void add_stack(struct cpu_report *report, struct indexes *indexes,
 {
 	if (stack_is_cut(row->stack))
 		add_share(&report->cut, row->share);
-	add_share(&line_of(report, indexes, row->stack->frame)->function->self, row->share);
+	struct cpu_function *innermost = line_of(report, indexes, row->stack->frame)->function;
+	add_share(&innermost->self, row->share);
+	slices_merge(&innermost->self_slices, report->slicer, row->slices);
 	for (const struct stack *stack = row->stack; stack; stack = stack->caller) {
 		struct line *line = line_of(report, indexes, stack->frame);
 		struct cpu_function *function = line->function;
@@ -103,6 +109,7 @@ static void add_stack(struct cpu_report *report, struct indexes *indexes,
 			continue;
 		function->counted_for = row;
 		add_share(&function->total, row->share);
+		slices_merge(&function->total_slices, report->slicer, row->slices);
 		line->time_ns += row->share.time_ns;
 		if (line->time_ns > function->line_ns) {
 			function->line_ns = line->time_ns;
@@ -142,6 +149,12 @@ void cpu_report_finish(struct cpu_report *report)
 
 void cpu_report_fini(struct cpu_report *report)
 {
+	vector_foreach(row, &report->stacks)
+		free((*row)->slices);
+	vector_foreach(function, &report->functions) {
+		free((*function)->self_slices);
+		free((*function)->total_slices);
+	}
 	vector_fini(&report->stacks);
 	vector_fini(&report->functions);
 	id_map_fini(&report->by_stack);

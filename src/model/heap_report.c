@@ -119,6 +119,8 @@ static void take_allocation(void *context, const struct allocation *call)
 		return;
 	struct heap_amount amount = { call->size, 1 };
 	add(&site->row->figures.allocated, amount);
+	if (report->slicer)
+		slices_add(&site->row->slices, report->slicer, call->time_ns, call->size);
 	add(&report->totals[call->kind].figures.allocated, amount);
 	if (call->kind == MEMORY_HEAP)
 		add(&process->public.figures.allocated, amount);
@@ -218,8 +220,10 @@ void heap_report_fini(struct heap_report *report)
 	end_running(report);
 	for (int kind = 0; kind < MEMORY_KIND_COUNT; kind++)
 		id_map_fini(&report->totals[kind].rows);
-	vector_foreach(row, &report->rows)
+	vector_foreach(row, &report->rows) {
+		free((*row)->slices);
 		free(*row);
+	}
 	vector_fini(&report->rows);
 	vector_foreach(process, &report->processes)
 		free(process->program);

@@ -30,6 +30,15 @@ static NOINLINE void keep_slow(struct span_row *row, const struct span *span, ui
 		kept_event_set(&place->begin, span->begin->class, span->begin->values);
 }
 
+static void slice_span(struct slicer *slicer, struct span_row *row, const struct span *span)
+{
+	bool is_timed = span->outcome == SPAN_COMPLETE;
+	uint64_t duration_ns = is_timed ? elapsed_ns(span->begin_ns, span->end_ns) : 0;
+	slices_add(&row->slices, slicer, is_timed ? span->end_ns : span->begin_ns, duration_ns);
+	if (is_timed)
+		excerpt_add(&row->excerpt, duration_ns);
+}
+
 static void add_span(void *context, const struct span *span)
 {
 	struct span_report *report = context;
@@ -42,8 +51,11 @@ static void add_span(void *context, const struct span *span)
 		return;
 
 	row->outcomes[span->outcome]++;
-	row->count += report->is_of_calls ? span->outcome != SPAN_NO_BEGIN
-					  : span->outcome == SPAN_COMPLETE;
+	bool is_counted = report->is_of_calls ? span->outcome != SPAN_NO_BEGIN
+					      : span->outcome == SPAN_COMPLETE;
+	row->count += is_counted;
+	if (report->slicer && is_counted)
+		slice_span(report->slicer, row, span);
 	row->errors += call_failed(span);
 	if (span->outcome != SPAN_COMPLETE)
 		return;
@@ -69,6 +81,8 @@ static void row_free(struct span_row *row)
 		free(row->slowest[i].file);
 	}
 	distribution_fini(&row->durations);
+	vector_fini(&row->excerpt.values);
+	free(row->slices);
 	free(row);
 }
 

@@ -3,6 +3,7 @@
 
 #include "model/distribution.h"
 #include "model/report_scope.h"
+#include "model/slices.h"
 
 enum {
 	SLOWEST_KEPT = 5
@@ -28,12 +29,17 @@ struct span_row {
 	struct distribution durations; /* of the complete ones */
 	size_t slowest_count;
 	struct slow_span slowest[SLOWEST_KEPT]; /* the slowest first */
+
+	/* With a slicer. */
+	struct slices *slices;
+	struct excerpt excerpt; /* of the durations */
 };
 
 /** Set the first two members and zero the rest. The rows live no longer than the model. */
 struct span_report {
 	const struct report_scope *scope;
 	bool is_of_calls;
+	struct slicer *slicer;		/* may be set, for a comparison */
 	bool has_any;			/* in the trace, if not in scope */
 	VECTOR(struct span_row *) rows; /* once finished: the largest total first */
 };

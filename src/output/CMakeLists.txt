@@ -1,6 +1,7 @@
 internal_library(output SOURCES
   annotator.c
   checksum.c
+  comparison_output.c
   cpu_output.c
   csv.c
   explain.c
@@ -25,5 +26,5 @@ internal_library(output SOURCES
   time_text.c
   why_json.c
   why_text.c
-  USES dlang instruments base ctf_reader model why m
+  USES dlang instruments base ctf_reader model compare why m
 )

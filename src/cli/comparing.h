@@ -1,0 +1,24 @@
+/* What `diff` and `check` share: the traces of the two sides, and measuring each. */
+#pragma once
+
+#include "cli/reading.h"
+#include "model/compare/survey.h"
+
+struct side {
+	string_vector paths;
+	struct time_point begin, end;
+	run_vector runs; /* once read: one for each path */
+};
+
+/** Zero it. */
+struct comparing {
+	struct side base, new;
+	string_vector span_rules;
+	metric_vector metrics;
+	bool is_damaged; /* once read */
+};
+
+void comparing_fini(struct comparing *comparing);
+
+/** Reads the two sides at once. Loss and warnings are told, with the path of their trace. */
+struct error *comparing_read(struct comparing *comparing);

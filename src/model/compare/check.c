@@ -1,0 +1,142 @@
+#include "model/compare/check.h"
+
+#include <math.h>
+
+/* A false alarm stops everybody's work, so it is the rarer of the two mistakes. */
+#define RISK_OF_FALSE_FAILURE 0.01
+#define RISK_OF_FALSE_PASS 0.05
+
+/* Some are under way when a recording ends. More than this, and the slow ones may be among them. */
+#define MOST_UNFINISHED 0.1
+
+struct inquiry {
+	const struct limit *limit;
+	size_t metric_index;
+	const run_vector *sides[2]; /* the base is empty for an absolute limit */
+	const char *name;	    /* of the row, in full */
+};
+
+#define foreach_run(run, inquiry)                  \
+	for (size_t side_ = 0; side_ < 2; side_++) \
+		vector_foreach(run, (inquiry)->sides[side_])
+
+static struct error *need_figures(const struct inquiry *inquiry)
+{
+	foreach_run(run, inquiry) {
+		const char *gap = run->measurements.items[inquiry->metric_index].gap;
+		if (gap)
+			return error_new(ERROR_FAILED, "%s: %s", run->path, gap);
+	}
+	return NULL;
+}
+
+/* A misspelt name must not pass for ever. Only a limit of nothing expects the row to be absent. */
+static struct error *find_row(struct inquiry *inquiry)
+{
+	static const char *const nouns[SUBJECT_COUNT] = {
+		[SUBJECT_CPU] = "sampled function", [SUBJECT_SPANS] = "complete span",
+		[SUBJECT_SYSCALLS] = "system call", [SUBJECT_HEAP] = "allocating function",
+		[SUBJECT_LOCKS] = "contended lock",
+	};
+	const struct limit *limit = inquiry->limit;
+	__attribute__((cleanup(map_fini))) struct map seen = { 0 };
+	AUTO_VECTOR string_vector names = { 0 };
+	runs_list_names(inquiry->sides[0], inquiry->metric_index, &seen, &names);
+	runs_list_names(inquiry->sides[1], inquiry->metric_index, &seen, &names);
+	bool may_be_absent =
+		limit->amount == 0 && limit->factor == 0 && !metric_is_typical(&limit->metric);
+	vector_foreach(name, &names)
+		may_be_absent = may_be_absent && !name_is_called(*name, limit->name);
+	inquiry->name = limit->name;
+	if (may_be_absent)
+		return NULL;
+	TRY(name_resolve(limit->name, nouns[limit->metric.subject], &names, &inquiry->name));
+
+	// A span that is gone has not become faster.
+	bool is_needed =
+		limit->metric.subject == SUBJECT_SPANS || metric_is_typical(&limit->metric);
+	foreach_run(run, inquiry)
+		if (is_needed && !run_row(run, inquiry->metric_index, inquiry->name))
+			return error_new(ERROR_FAILED, "%s: the trace has no %s called '%s'",
+					 run->path, nouns[limit->metric.subject], limit->name);
+	return NULL;
+}
+
+static struct error *need_all_events(const struct inquiry *inquiry)
+{
+	foreach_run(run, inquiry) {
+		if (run_has_loss(run))
+			return error_new(ERROR_FAILED, "%s: events were %s", run->path,
+					 run->loss.damage ? "damaged" : "lost");
+		if (run->doubt)
+			return error_new(ERROR_FAILED, "%s: %s", run->path, run->doubt);
+	}
+	return NULL;
+}
+
+static struct error *need_spans_to_end(const struct inquiry *inquiry)
+{
+	if (!inquiry->name || inquiry->limit->metric.subject != SUBJECT_SPANS)
+		return NULL;
+	vector_foreach(run, inquiry->sides[1]) {
+		const struct measured_row *row = run_row(run, inquiry->metric_index, inquiry->name);
+		if (row && row->unfinished_share > MOST_UNFINISHED)
+			return error_new(ERROR_FAILED, "%s: %.0f%% of these spans have no end",
+					 run->path, 100 * row->unfinished_share);
+	}
+	return NULL;
+}
+
+static void weigh(const struct inquiry *inquiry, struct finding *finding)
+{
+	const struct limit *limit = inquiry->limit;
+	const struct metric *metric = &limit->metric;
+	struct estimate base =
+		runs_estimate(inquiry->sides[0], inquiry->metric_index, metric, inquiry->name);
+	struct estimate new =
+		runs_estimate(inquiry->sides[1], inquiry->metric_index, metric, inquiry->name);
+	struct estimate allowed = estimate_scaled(base, limit->factor);
+	const struct estimate *against = base.runs ? &allowed : NULL;
+	finding->has_figures = true;
+	finding->base = base.value;
+	finding->new = new.value;
+	finding->most = allowed.value + limit->amount;
+	finding->low = new.value - metric_allowance(metric, base.runs ? &base : NULL, &new) -
+		       metric_margin(metric, against, &new, DOWN, RISK_OF_FALSE_FAILURE);
+	finding->high = new.value + metric_margin(metric, against, &new, UP, RISK_OF_FALSE_PASS);
+}
+
+static struct error *inquire(struct inquiry *inquiry, struct finding *finding)
+{
+	TRY(need_figures(inquiry));
+	if (inquiry->limit->name)
+		TRY(find_row(inquiry));
+	weigh(inquiry, finding);
+	TRY(need_all_events(inquiry));
+	if (exceeds(finding->low, finding->most)) {
+		finding->outcome = OUTCOME_FAIL;
+		return NULL;
+	}
+	TRY(need_spans_to_end(inquiry));
+	if (isinf(finding->high))
+		return error_new(ERROR_FAILED,
+				 "one run has too few values to show the noise; give several runs");
+	if (exceeds(finding->high, finding->most))
+		return error_new(ERROR_FAILED,
+				 "the limit lies within the noise; give more or longer runs");
+	finding->outcome = OUTCOME_PASS;
+	return NULL;
+}
+
+struct finding check_limit(struct arena *arena, const struct limit *limit, size_t metric_index,
+			   const run_vector *base, const run_vector *new)
+{
+	static const run_vector none;
+	struct inquiry inquiry = { .limit = limit,
+				   .metric_index = metric_index,
+				   .sides = { limit->factor > 0 ? base : &none, new } };
+	struct finding finding = { .limit = limit, .outcome = OUTCOME_UNKNOWN };
+	AUTO(error_free) struct error *err = inquire(&inquiry, &finding);
+	finding.reason = err ? arena_strdup(arena, err->message) : NULL;
+	return finding;
+}

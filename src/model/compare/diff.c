@@ -1,0 +1,81 @@
+#include "model/compare/diff.h"
+
+#include <math.h>
+#include <string.h>
+
+/* That noise alone makes any row of a table a change. The rows share it (Bonferroni). */
+#define RISK 0.01
+
+static struct diff_row compare_row(const struct metric *metric, const run_vector *base_runs,
+				   const run_vector *new_runs, const char *name, double risk)
+{
+	struct estimate base = runs_estimate(base_runs, 0, metric, name);
+	struct estimate new = runs_estimate(new_runs, 0, metric, name);
+	struct diff_row row = { name, base.value, new.value, INFINITY, CHANGE_UNKNOWN };
+	if (!base.runs || !new.runs) {
+		row.change = base.runs ? CHANGE_REMOVED : CHANGE_ADDED;
+		return row;
+	}
+	bool rises = new.value > base.value;
+	row.noise = metric_margin(metric, &base, &new, rises ? DOWN : UP, risk / 2) +
+		    metric_allowance(metric, &base, &new);
+	if (exceeds(fmax(base.value, new.value), fmin(base.value, new.value) + row.noise))
+		row.change = rises ? CHANGE_ROSE : CHANGE_FELL;
+	else if (isfinite(row.noise))
+		row.change = CHANGE_NONE;
+	return row;
+}
+
+static int compare_rises(const void *left, const void *right)
+{
+	const struct diff_row *a = left, *b = right;
+	return DESCENDING(a->new - a->base, b->new - b->base)
+		       ?: DESCENDING(a->new, b->new) ?: strcmp(a->name, b->name);
+}
+
+static struct error *admit_runs(struct diff *diff, const run_vector *runs)
+{
+	vector_foreach(run, runs) {
+		const struct measurement *measurement = run->measurements.items;
+		if (measurement->gap)
+			return error_new(ERROR_FAILED, "%s: %s", run->path, measurement->gap);
+		diff->nameless = MAX(diff->nameless, measurement->nameless);
+	}
+	return NULL;
+}
+
+/* Callers, say, have no time of their own, and would only thin out the others' risk. */
+static void drop_zeros(const struct metric *metric, const run_vector *base, const run_vector *new,
+		       string_vector *names)
+{
+	size_t kept = 0;
+	vector_foreach(name, names)
+		if (runs_estimate(base, 0, metric, *name).value > 0 ||
+		    runs_estimate(new, 0, metric, *name).value > 0)
+			names->items[kept++] = *name;
+	names->count = kept;
+}
+
+struct error *diff_init(struct diff *diff, const struct metric *metric, const run_vector *base,
+			const run_vector *new)
+{
+	*diff = (struct diff){ .metric = metric };
+	TRY(admit_runs(diff, base));
+	TRY(admit_runs(diff, new));
+	__attribute__((cleanup(map_fini))) struct map seen = { 0 };
+	AUTO_VECTOR string_vector names = { 0 };
+	runs_list_names(base, 0, &seen, &names);
+	runs_list_names(new, 0, &seen, &names);
+	drop_zeros(metric, base, new, &names);
+	vector_foreach(name, &names)
+		vector_push(&diff->rows,
+			    compare_row(metric, base, new, *name, RISK / (double)names.count));
+	vector_sort(&diff->rows, compare_rises);
+	diff->whole = compare_row(metric, base, new, NULL, RISK);
+	return NULL;
+}
+
+void diff_fini(struct diff *diff)
+{
+	vector_fini(&diff->rows);
+}

@@ -1,0 +1,33 @@
+/* Each row of one metric, before and after. */
+#pragma once
+
+#include "model/compare/run.h"
+
+enum change {
+	CHANGE_NONE, /* within the noise */
+	CHANGE_ROSE,
+	CHANGE_FELL,
+	CHANGE_UNKNOWN, /* too few values to tell the noise */
+	CHANGE_ADDED,	/* a typical value that only one side has */
+	CHANGE_REMOVED,
+};
+
+struct diff_row {
+	const char *name;
+	double base, new;
+	double noise; /* what `new - base` had to exceed, in its direction; may be infinite */
+	enum change change;
+};
+
+/** It lives no longer than its runs. */
+struct diff {
+	const struct metric *metric;
+	struct diff_row whole;	      /* if the metric adds up */
+	VECTOR(struct diff_row) rows; /* the largest rise first */
+	size_t nameless;	      /* see struct measurement */
+};
+
+/** Of runs that measured this one metric. Fails if one of them has no figures. */
+struct error *diff_init(struct diff *diff, const struct metric *metric, const run_vector *base,
+			const run_vector *new);
+void diff_fini(struct diff *diff);

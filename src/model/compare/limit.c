@@ -1,0 +1,123 @@
+#include "model/compare/limit.h"
+
+#include "base/units.h"
+
+#include <math.h>
+#include <string.h>
+
+#define BLANKS " \t\r\n"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static char *trim(char *text)
+{
+	text += strspn(text, BLANKS);
+	for (char *end = strchr(text, '\0'); end > text && strchr(BLANKS, end[-1]);)
+		*--end = '\0';
+	return text;
+}
+
+/* Names have dots too, so a figure is known by its name: the dot before one at the end, or NULL. */
+static char *find_figure(char *text)
+{
+	for (char *dot = text; (dot = strchr(dot, '.')); dot++)
+		if (is_figure_name(dot + 1))
+			return dot;
+	return NULL;
+}
+
+/* Ends the text at `mark`, which may be NULL, and gives what followed. */
+static char *split_at(char *mark)
+{
+	if (!mark)
+		return NULL;
+	*mark = '\0';
+	return trim(mark + 1);
+}
+
+static struct error *parse_what(char *what, struct limit *limit)
+{
+	// In `GET /users.p99` the slash is a part of the name.
+	char *slash = strrchr(what, '/');
+	const char *per = slash && !find_figure(slash) ? split_at(slash) : NULL;
+	const char *figure = split_at(find_figure(trim(what)));
+	char *mark = what + strcspn(what, ":."), was = *mark;
+	enum subject_id subject = SUBJECT_SPANS;
+	*mark = '\0';
+	bool has_subject = subject_find(what, &subject);
+	*mark = was;
+
+	if (!has_subject || (was == '.' && figure)) {
+		subject = SUBJECT_SPANS;
+		limit->name = what;
+	} else if (was == ':') {
+		limit->name = trim(mark + 1);
+	} else if (was == '.') {
+		figure = mark + 1;
+	}
+	if (limit->name && !*limit->name)
+		return error_new(ERROR_USAGE, "a name is missing");
+	if (subject == SUBJECT_SPANS && !figure)
+		return error_new(ERROR_USAGE, "a span needs a figure, as in req.p99; there are %s",
+				 subjects[subject].figures);
+	TRY(metric_init(&limit->metric, subject, figure, per));
+	if (!limit->name && !metric_adds_up(&limit->metric))
+		return error_new(ERROR_USAGE, "this figure needs a name, as in %s:NAME.%s",
+				 subjects[subject].name, figure);
+	return NULL;
+}
+
+/* Digits and perhaps a fraction, and then `suffix`. */
+static bool parse_number(const char *text, const char *suffix, double *number)
+{
+	char *end;
+	*number = strtod(text, &end);
+	return end > text && end == text + strspn(text, "0123456789.") && isfinite(*number) &&
+	       strcmp(end + strspn(end, " "), suffix) == 0;
+}
+
+static struct error *parse_amount(const char *text, enum unit unit, double *amount)
+{
+	uint64_t whole = 0;
+	if (parse_number(text, "", amount)) {
+		// Elsewhere a bare time is seconds, but here that slip would pass for ever.
+		bool needs_unit = unit == UNIT_NS && *amount > 0;
+		return needs_unit
+			       ? error_new(ERROR_USAGE, "a time needs its unit, as in %sms", text)
+			       : NULL;
+	}
+	if (unit == UNIT_COUNT)
+		return error_new(ERROR_USAGE, "'%s' is not a number, such as 12 or 0.5", text);
+	TRY(unit == UNIT_NS ? parse_duration(text, &whole) : parse_size(text, &whole));
+	*amount = (double)whole;
+	return NULL;
+}
+
+static struct error *parse_parts(char *text, struct limit *limit)
+{
+	char *value = split_at(strrchr(text, '='));
+	if (!value)
+		return error_new(
+			ERROR_USAGE,
+			"the form is WHAT=LIMIT, as in req.p99=20ms or syscalls/req=+10%%");
+	TRY(parse_what(trim(text), limit));
+	bool is_relative = *value == '+';
+	value = trim(value + is_relative);
+	limit->factor = is_relative;
+	if (!strchr(value, '%'))
+		return parse_amount(value, metric_unit(&limit->metric), &limit->amount);
+	double percent;
+	if (!is_relative || !parse_number(value, "%", &percent))
+		return error_new(ERROR_USAGE, "a rise over the base is written as +10%%");
+	limit->factor += percent / 100;
+	return NULL;
+}
+
+struct error *limit_parse(struct arena *arena, const char *text, struct limit *limit)
+{
+	if (strnlen(text, LIMIT_MAX_BYTES + 1) > LIMIT_MAX_BYTES)
+		return error_new(ERROR_USAGE, "a rule has at most %d bytes", LIMIT_MAX_BYTES);
+	text += strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+	*limit = (struct limit){ .text = trim(arena_strdup(arena, text)) };
+	struct error *err = parse_parts(arena_strdup(arena, limit->text), limit);
+	return err ? error_wrap(err, "rule '%s'", limit->text) : NULL;
+}

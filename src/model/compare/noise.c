@@ -1,0 +1,105 @@
+#include "model/compare/noise.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define BATCHES 16
+#define LEAST_VALUES 5
+
+/* A normal variable's mean square, when its largest eighth is left out. */
+#define TRIMMED_MEAN_SQUARE 0.569
+/* Successive differences overlap, and trimming wastes some. */
+#define FREEDOM_PER_SLICE 0.4
+
+static struct estimate with_spread(double value, struct spread spread)
+{
+	return (struct estimate){
+		.value = value, .runs = 1, .has_within = true, .within = { spread, spread }
+	};
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+	return DESCENDING(*(const double *)right, *(const double *)left);
+}
+
+/*
+ * By successive differences (von Neumann), without the largest eighth: start-up, and the step from
+ * one phase of a program to the next, are the same in every run and so are not noise.
+ */
+static struct spread spread_of_slices(const struct slicer *slicer, const struct slices *slices)
+{
+	unsigned whole = slicer_whole_slices(slicer);
+	if (!slices || whole < LEAST_VALUES)
+		return (struct spread){ 0 };
+	double squares[SLICE_COUNT], sum = 0;
+	for (unsigned i = 1; i < whole; i++)
+		squares[i - 1] = pow((double)slices->sums[i] - (double)slices->sums[i - 1], 2);
+	qsort(squares, whole - 1, sizeof(*squares), compare_numbers);
+	unsigned kept = whole - 1 - (whole + 3) / 8;
+	for (unsigned i = 0; i < kept; i++)
+		sum += squares[i];
+	double of_a_slice = sum / kept / TRIMMED_MEAN_SQUARE / 2;
+	return (struct spread){ of_a_slice * whole, whole * FREEDOM_PER_SLICE };
+}
+
+struct estimate estimate_sum(double sum, const struct slicer *slicer, const struct slices *slices,
+			     double least_variance)
+{
+	struct spread spread = spread_of_slices(slicer, slices);
+	if (spread.variance < least_variance)
+		spread = (struct spread){ least_variance, fmax(spread.freedom, LEAST_VALUES) };
+	return with_spread(sum, spread);
+}
+
+/* Of the mean, by batch means. With a `threshold`, of the share of the values that exceed it. */
+static struct spread spread_of_batches(const struct excerpt *excerpt, const float *threshold)
+{
+	size_t count = excerpt->values.count, batches = MIN(count, BATCHES);
+	struct estimate means[BATCHES] = { 0 };
+	for (size_t batch = 0; batch < batches; batch++) {
+		size_t first = count * batch / batches, end = count * (batch + 1) / batches;
+		for (size_t i = first; i < end; i++) {
+			float value = excerpt->values.items[i];
+			means[batch].value += threshold ? (double)(value > *threshold) : value;
+		}
+		means[batch].value /= (double)(end - first);
+	}
+	return (struct spread){ estimate_of_runs(means, batches).run_variance / (double)batches,
+				(double)batches - 1 };
+}
+
+struct estimate estimate_mean(const struct distribution *all, const struct excerpt *excerpt)
+{
+	double mean = (double)all->total / (double)all->count;
+	if (all->count < LEAST_VALUES)
+		return (struct estimate){ .value = mean, .runs = 1 };
+	return with_spread(mean, spread_of_batches(excerpt, NULL));
+}
+
+static double value_at(const struct distribution *all, double percent)
+{
+	return (double)distribution_at_rank(
+		all, percentile_rank(all->count, fmin(fmax(percent, 0), 100)));
+}
+
+/* Woodruff's: an interval for the share of values above it, read back through the distribution. */
+struct estimate estimate_percentile(const struct distribution *all, const struct excerpt *excerpt,
+				    double percent)
+{
+	double value = value_at(all, percent), share = percent / 100;
+	if (all->count < LEAST_VALUES || percent >= 100)
+		return (struct estimate){ .value = value, .runs = 1 };
+	struct spread spread = spread_of_batches(excerpt, &(float){ (float)value });
+	spread.variance = fmax(spread.variance, share * (1 - share) / (double)all->count);
+	double t = student_critical(spread.freedom, 0.025);
+	double reach = 100 * t * sqrt(spread.variance);
+	double below = value - value_at(all, percent - reach);
+	double above = value_at(all, percent + reach) - value;
+
+	// Past the last value nothing is known, so that side is taken to be as wide as the other.
+	struct estimate estimate = with_spread(value, spread);
+	estimate.within[DOWN].variance = pow(fmax(below, percent < reach ? above : 0) / t, 2);
+	estimate.within[UP].variance = pow(fmax(above, percent + reach > 100 ? below : 0) / t, 2);
+	return estimate;
+}

@@ -1,0 +1,18 @@
+/*
+ * The noise of a figure, as far as one run shows it. Neighbouring values are alike, so none of
+ * these takes them to be independent.
+ */
+#pragma once
+
+#include "model/compare/estimate.h"
+#include "model/distribution.h"
+#include "model/slices.h"
+
+/** `slices` is from slices_merge(), or NULL. The variance is at least `least_variance`. */
+struct estimate estimate_sum(double sum, const struct slicer *slicer, const struct slices *slices,
+			     double least_variance);
+
+/* Of a distribution that is not empty. */
+struct estimate estimate_mean(const struct distribution *all, const struct excerpt *excerpt);
+struct estimate estimate_percentile(const struct distribution *all, const struct excerpt *excerpt,
+				    double percent);

@@ -1,0 +1,102 @@
+#include "model/compare/run.h"
+
+#include <string.h>
+
+/* A machine's speed, and the overlap of threads, differ between runs more than within one. */
+#define LONE_RUN_ALLOWANCE 0.05
+
+void runs_fini(run_vector *runs)
+{
+	vector_foreach(run, runs) {
+		vector_foreach(measurement, &run->measurements)
+			map_fini(&measurement->rows);
+		vector_fini(&run->measurements);
+		auto_arena_free(&run->arena);
+	}
+	vector_fini(runs);
+}
+
+/* A trace stores its warnings as text alone, so their words are all that there is to go by. */
+void run_take_warning(struct run *run, const char *warning)
+{
+	static const char *const signs[] = { " missing", "are not counted", "cannot count",
+					     "cannot see" };
+	for (size_t i = 0; i < ARRAY_SIZE(signs) && !run->doubt; i++)
+		if (strstr(warning, signs[i]))
+			run->doubt = arena_strdup(run->arena, warning);
+}
+
+bool run_has_loss(const struct run *run)
+{
+	return run->loss.events || run->loss.packets || run->loss.uncounted || run->loss.damage;
+}
+
+const struct measured_row *run_row(const struct run *run, size_t metric_index, const char *name)
+{
+	return map_get(&run->measurements.items[metric_index].rows, name, strlen(name));
+}
+
+void runs_list_names(const run_vector *runs, size_t metric_index, struct map *seen,
+		     string_vector *names)
+{
+	vector_foreach(run, runs) {
+		map_foreach(entry, &run->measurements.items[metric_index].rows) {
+			if (map_get(seen, entry->key, entry->key_size))
+				continue;
+			map_put(seen, entry->key, entry->key_size, entry->value);
+			vector_push(names, ((const struct measured_row *)entry->value)->name);
+		}
+	}
+}
+
+struct estimate runs_estimate(const run_vector *runs, size_t metric_index,
+			      const struct metric *metric, const char *name)
+{
+	AUTO_VECTOR VECTOR(struct estimate) each = { 0 };
+	vector_foreach(run, runs) {
+		const struct measured_row *row = name ? run_row(run, metric_index, name) : NULL;
+		if (row || !name)
+			vector_push(&each, row ? row->estimate
+					       : run->measurements.items[metric_index].whole);
+		else if (!metric_is_typical(metric))
+			vector_push(&each, (struct estimate){ .runs = 1, .has_within = true });
+	}
+	return each.count ? estimate_of_runs(each.items, each.count) : (struct estimate){ 0 };
+}
+
+static bool has_several_runs(const struct estimate *base, const struct estimate *new)
+{
+	return new->runs > 1 || (base && base->runs > 1);
+}
+
+static struct estimate as_exact(struct estimate estimate)
+{
+	estimate.has_within = true;
+	estimate.within[DOWN] = estimate.within[UP] = (struct spread){ 0 };
+	return estimate;
+}
+
+/*
+ * Samples only estimate CPU time, and a run's spans the typical one. The rest is known exactly for
+ * its run, and unevenness within that only stands in for other runs that are not there to be seen.
+ */
+double metric_margin(const struct metric *metric, const struct estimate *base,
+		     const struct estimate *new, enum direction direction, double risk)
+{
+	bool is_maximum = metric->figure == FIGURE_PERCENTILE && metric->percent >= 100;
+	bool is_estimated =
+		metric->subject == SUBJECT_CPU || (metric_is_typical(metric) && !is_maximum);
+	if (is_estimated ||
+	    (base && (metric_unit(metric) == UNIT_NS || !has_several_runs(base, new))))
+		return estimate_margin(base, new, direction, risk);
+	struct estimate exact_base = as_exact(base ? *base : *new), exact_new = as_exact(*new);
+	return estimate_margin(base ? &exact_base : NULL, &exact_new, direction, risk);
+}
+
+double metric_allowance(const struct metric *metric, const struct estimate *base,
+			const struct estimate *new)
+{
+	bool drifts = metric_unit(metric) == UNIT_NS || metric->figure == FIGURE_PEAK;
+	return drifts && base && !has_several_runs(base, new) ? LONE_RUN_ALLOWANCE * base->value
+							      : 0;
+}

@@ -1,0 +1,59 @@
+/* What is kept of a trace for a comparison, and the runs of one side taken together. */
+#pragma once
+
+#include "base/map.h"
+#include "model/compare/estimate.h"
+#include "model/compare/metric.h"
+#include "model/summary.h"
+
+struct measured_row {
+	const char *name;
+	struct estimate estimate;
+	double unfinished_share; /* of a span's or call's beginnings, those with no end */
+};
+
+/** One metric in one run. */
+struct measurement {
+	const char *gap;       /* why there are no figures; NULL if there are */
+	struct estimate whole; /* if the metric adds up */
+	struct map rows;       /* by name */
+	size_t nameless;       /* rows that only an address names, and that cannot be added up */
+};
+
+struct run {
+	const char *path;
+	struct loss_totals loss;
+	const char *doubt; /* a warning of the trace that events are missing; or NULL */
+	VECTOR(struct measurement) measurements; /* one for each metric */
+	struct arena *arena;
+};
+
+typedef VECTOR(struct run) run_vector;
+
+void runs_fini(run_vector *runs);
+
+/** Sets `doubt` if the warning says that events are missing which no count of loss includes. */
+void run_take_warning(struct run *run, const char *warning);
+bool run_has_loss(const struct run *run);
+
+/** NULL if the run has no such row. */
+const struct measured_row *run_row(const struct run *run, size_t metric_index, const char *name);
+
+/** Add the names of all rows that `seen` does not have yet, to both. */
+void runs_list_names(const run_vector *runs, size_t metric_index, struct map *seen,
+		     string_vector *names);
+
+/**
+ * The mean over the runs, of a row or, with no name, of the whole. Where a row is missing its sum
+ * is 0, and its typical value is left out: the result can then be of 0 runs.
+ */
+struct estimate runs_estimate(const run_vector *runs, size_t metric_index,
+			      const struct metric *metric, const char *name);
+
+/** estimate_margin(), less the noise that the metric does not have. */
+double metric_margin(const struct metric *metric, const struct estimate *base,
+		     const struct estimate *new, enum direction direction, double risk);
+
+/** What a change must exceed, beyond its margin, where no side shows how runs differ. */
+double metric_allowance(const struct metric *metric, const struct estimate *base,
+			const struct estimate *new);

@@ -1,0 +1,177 @@
+#include "model/compare/tally.h"
+
+#include "model/compare/noise.h"
+#include "model/stack_author.h"
+
+#include <math.h>
+#include <string.h>
+
+struct sum {
+	double value, least_variance;
+	struct slices *slices;
+};
+
+/* Where "libz.so.1+0x4a10" or "mutex at 0x55d0" has its address, which differs between builds. */
+static const char *address_in(const char *name)
+{
+	const char *hex = strrchr(name, 'x');
+	if (!hex || hex < name + 2 || hex[-1] != '0' || !hex[1] ||
+	    hex[1 + strspn(hex + 1, "0123456789abcdef")])
+		return NULL;
+	if (hex[-2] == '+')
+		return hex - 2;
+	return hex >= name + 5 && strncmp(hex - 5, " at ", 4) == 0 ? hex - 5 : NULL;
+}
+
+/* NULL if it is left out. */
+static struct measured_row *row_named(struct tally *tally, const char *name)
+{
+	const char *address = address_in(name);
+	if (address && !metric_adds_up(tally->metric)) {
+		tally->out->nameless++;
+		return NULL;
+	}
+	AUTO_FREE char *key = address ? xasprintf("%.*s (no symbol)", (int)(address - name), name)
+				      : xstrdup(name);
+	struct measured_row *row = map_get(&tally->out->rows, key, strlen(key));
+	if (!row) {
+		row = ARENA_NEW(tally->arena, struct measured_row);
+		row->name = arena_strdup(tally->arena, key);
+		map_put(&tally->out->rows, key, strlen(key), row);
+	}
+	return row;
+}
+
+static void sum_add(struct sum *sum, const struct slicer *slicer, struct sum part)
+{
+	sum->value += part.value;
+	sum->least_variance += part.least_variance;
+	slices_merge(&sum->slices, slicer, part.slices);
+}
+
+static void add_to_row(struct tally *tally, const struct measured_row *row, struct sum part)
+{
+	if (!row)
+		return;
+	struct sum *sum = map_get(&tally->sums, row->name, strlen(row->name));
+	if (!sum)
+		map_put(&tally->sums, row->name, strlen(row->name), sum = NEW(struct sum));
+	sum_add(sum, tally->slicer, part);
+}
+
+/* Samples and lock waits come by chance, so their sum has at least a Poisson process's noise. */
+static struct sum sum_by_chance(uint64_t value, struct slices *slices)
+{
+	return (struct sum){ (double)value, slices ? slices->squares : 0, slices };
+}
+
+void tally_cpu(struct tally *tally, const struct cpu_report *report)
+{
+	vector_foreach(each, &report->functions) {
+		const struct cpu_function *function = *each;
+		struct sum sum =
+			tally->metric->figure == FIGURE_SELF
+				? sum_by_chance(function->self.time_ns, function->self_slices)
+				: sum_by_chance(function->total.time_ns, function->total_slices);
+		add_to_row(tally, row_named(tally, function->frame->function), sum);
+	}
+}
+
+void tally_locks(struct tally *tally, const struct lock_report *report)
+{
+	bool counts = tally->metric->figure == FIGURE_COUNT;
+	vector_foreach(each, &report->locks) {
+		const struct lock_row *lock = *each;
+		add_to_row(tally, row_named(tally, lock->name),
+			   sum_by_chance(counts ? lock->waits.count : lock->waits.total,
+					 lock->slices));
+	}
+}
+
+static struct sum sum_of_heap(const struct heap_row *row, enum figure_id figure)
+{
+	const struct heap_figures *figures = &row->figures;
+	switch (figure) {
+	case FIGURE_PEAK:
+		return (struct sum){ .value = (double)figures->peak.bytes };
+	case FIGURE_LEAKED:
+		return (struct sum){ .value = (double)figures->leaked.bytes };
+	case FIGURE_COUNT:
+		return (struct sum){ (double)figures->allocated.blocks, 0, row->slices };
+	default:
+		return (struct sum){ (double)figures->allocated.bytes, 0, row->slices };
+	}
+}
+
+void tally_heap(struct tally *tally, const struct heap_report *report)
+{
+	vector_foreach(each, &report->rows) {
+		const struct heap_row *row = *each;
+		if (row->kind != MEMORY_HEAP)
+			continue;
+		const char *name =
+			row->stack ? stack_author(row->stack)->frame->function : FRAME_UNKNOWN;
+		add_to_row(tally, row_named(tally, name), sum_of_heap(row, tally->metric->figure));
+	}
+}
+
+/* Their number is the program's choice, but each duration is by chance. One alone shows nothing. */
+static struct sum sum_of_durations(const struct span_row *row)
+{
+	double total = (double)row->durations.total, count = (double)row->durations.count;
+	struct sum sum = sum_by_chance(row->durations.total, row->slices);
+	if (count > 1)
+		sum.least_variance =
+			fmax(sum.least_variance - total * total / count, 0) * count / (count - 1);
+	return sum;
+}
+
+void tally_spans(struct tally *tally, const struct span_report *report)
+{
+	const struct metric *metric = tally->metric;
+	vector_foreach(each, &report->rows) {
+		const struct span_row *spans = *each;
+		if (metric_is_typical(metric) && !spans->durations.count)
+			continue;
+		struct measured_row *row = row_named(tally, spans->name);
+		if (!row)
+			continue;
+		uint64_t open = spans->outcomes[SPAN_UNFINISHED] + spans->outcomes[SPAN_ID_REUSED];
+		row->unfinished_share =
+			(double)open / (double)MAX(open + spans->durations.count, 1);
+		if (metric->figure == FIGURE_PERCENTILE)
+			row->estimate = estimate_percentile(&spans->durations, &spans->excerpt,
+							    metric->percent);
+		else if (metric->figure == FIGURE_MEAN)
+			row->estimate = estimate_mean(&spans->durations, &spans->excerpt);
+		else if (metric->figure == FIGURE_COUNT)
+			add_to_row(tally, row,
+				   (struct sum){ (double)spans->count, 0, spans->slices });
+		else
+			add_to_row(tally, row, sum_of_durations(spans));
+	}
+}
+
+static struct estimate estimate_of(const struct tally *tally, const struct sum *sum,
+				   uint64_t divisor)
+{
+	return estimate_scaled(
+		estimate_sum(sum->value, tally->slicer, sum->slices, sum->least_variance),
+		1 / (double)divisor);
+}
+
+void tally_finish(struct tally *tally, uint64_t divisor)
+{
+	struct sum whole = { 0 };
+	map_foreach(entry, &tally->sums) {
+		struct sum *sum = entry->value;
+		struct measured_row *row = map_get(&tally->out->rows, entry->key, entry->key_size);
+		row->estimate = estimate_of(tally, sum, divisor);
+		sum_add(&whole, tally->slicer, *sum);
+		free(sum->slices);
+		free(sum);
+	}
+	tally->out->whole = estimate_of(tally, &whole, divisor);
+	free(whole.slices);
+	map_fini(&tally->sums);
+}

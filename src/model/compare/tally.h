@@ -1,0 +1,25 @@
+/* From a finished report to a measurement: rows of one name are put together, and get a noise. */
+#pragma once
+
+#include "model/compare/run.h"
+#include "model/cpu_report.h"
+#include "model/heap_report.h"
+#include "model/lock_report.h"
+
+/** Set the first group and zero the rest. Give it one report, and finish it. */
+struct tally {
+	const struct metric *metric;
+	const struct slicer *slicer; /* the report's */
+	struct arena *arena;	     /* for what `out` points to */
+	struct measurement *out;
+
+	struct map sums; /* by name */
+};
+
+void tally_cpu(struct tally *tally, const struct cpu_report *report);
+void tally_spans(struct tally *tally, const struct span_report *report);
+void tally_heap(struct tally *tally, const struct heap_report *report);
+void tally_locks(struct tally *tally, const struct lock_report *report);
+
+/** Divides the sums, and frees what the tally has. */
+void tally_finish(struct tally *tally, uint64_t divisor);

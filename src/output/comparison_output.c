@@ -1,0 +1,202 @@
+#include "output/comparison_output.h"
+
+#include "base/units.h"
+#include "output/fields_text.h"
+#include "output/report_parts.h"
+
+#include <math.h>
+
+/* Of the rows that did not change, so many at each end of the table. */
+#define UNCHANGED_SHOWN 12
+
+static const char *const unit_names[] = {
+	[UNIT_COUNT] = "count", [UNIT_NS] = "ns", [UNIT_BYTES] = "bytes"
+};
+
+static const struct wording {
+	const char *json, *text;
+} changes[] = {
+	[CHANGE_NONE] = { "unchanged", "unchanged" },
+	[CHANGE_ROSE] = { "rose", "ROSE" },
+	[CHANGE_FELL] = { "fell", "FELL" },
+	[CHANGE_UNKNOWN] = { "unknown", "too few" },
+	[CHANGE_ADDED] = { "added", "ADDED" },
+	[CHANGE_REMOVED] = { "removed", "REMOVED" },
+}, outcomes[] = {
+	[OUTCOME_PASS] = { "pass", "pass" },
+	[OUTCOME_UNKNOWN] = { "unknown", "CANNOT TELL" },
+	[OUTCOME_FAIL] = { "fail", "FAIL" },
+};
+
+/* Its size, without a sign. */
+static struct unit_text format_amount(enum unit unit, double amount)
+{
+	struct unit_text out = { "?" };
+	amount = fabs(amount);
+	if (amount >= 0x1p63)
+		return out;
+	uint64_t whole = (uint64_t)llround(amount);
+	if (unit == UNIT_NS)
+		return format_duration(whole);
+	if (amount >= 1000 || fabs(amount - (double)whole) < 1e-9)
+		return unit == UNIT_BYTES ? format_size(whole) : format_count(whole);
+	snprintf(out.text, sizeof(out.text), amount < 0.01 ? "%.1g%s" : "%.2f%s", amount,
+		 unit == UNIT_BYTES ? " B" : "");
+	return out;
+}
+
+static void add_amount(struct table *table, enum unit unit, bool is_known, double amount)
+{
+	table_add(table, "%s", is_known ? format_amount(unit, amount).text : "-");
+}
+
+static void add_percentage(struct table *table, double base, double new)
+{
+	if (base > 0 && new != base)
+		table_add(table, "%+.1f%%", 100 * (new - base) / base);
+	else
+		table_add(table, "%s", "");
+}
+
+static void add_diff_row(struct table *table, enum unit unit, const struct diff_row *row)
+{
+	add_amount(table, unit, row->change != CHANGE_ADDED, row->base);
+	add_amount(table, unit, row->change != CHANGE_REMOVED, row->new);
+	if (row->change == CHANGE_ADDED || row->change == CHANGE_REMOVED) {
+		table_add_titles(table, "-||");
+	} else {
+		const char *sign = row->new > row->base ? "+" : row->new < row->base ? "-" : "";
+		table_add(table, "%s%s", sign, format_amount(unit, row->new - row->base).text);
+		add_percentage(table, row->base, row->new);
+	}
+	add_amount(table, unit, isfinite(row->noise), row->noise);
+	table_add(table, "%s", changes[row->change].text);
+}
+
+/* Last on its line, because a C++ name can be of any length. */
+static void put_name(struct sink *sink, const void *names, size_t row)
+{
+	put_plain_string(sink, ((const string_vector *)names)->items[row]);
+}
+
+void diff_print(struct sink *sink, const struct diff *diff)
+{
+	const struct subject *subject = &subjects[diff->metric->subject];
+	enum unit unit = metric_unit(diff->metric);
+	AUTO_FREE char *title = metric_title(diff->metric);
+	sink_printf(sink, "%s: ", subject->name);
+	put_plain_string(sink, title);
+	sink_put(sink, ". A change within the noise is called unchanged.\n\n");
+
+	AUTO_TABLE struct table table = { .layout = "rrrrrl" };
+	AUTO_VECTOR string_vector names = { 0 };
+	table_add_titles(&table, "Base|New|Change||Noise|Verdict");
+	vector_push(&names, subject->row_title);
+	size_t hidden = 0;
+	for (size_t i = 0; i < diff->rows.count; i++) {
+		const struct diff_row *row = &diff->rows.items[i];
+		bool is_at_an_end = i < UNCHANGED_SHOWN || i + UNCHANGED_SHOWN >= diff->rows.count;
+		if (!is_at_an_end &&
+		    (row->change == CHANGE_NONE || row->change == CHANGE_UNKNOWN)) {
+			hidden++;
+			continue;
+		}
+		add_diff_row(&table, unit, row);
+		vector_push(&names, row->name);
+	}
+	// Spans lie inside one another, so their sum means little.
+	if (metric_adds_up(diff->metric) && diff->metric->subject != SUBJECT_SPANS) {
+		add_diff_row(&table, unit, &diff->whole);
+		vector_push(&names, "(all)");
+	}
+	table_print(sink, &table, put_name, &names);
+	if (hidden)
+		sink_printf(sink, "... and %s more with no clear change; --json has all\n",
+			    format_count(hidden).text);
+}
+
+static void json_add_real(struct sink *sink, const char *key, bool is_known, double number)
+{
+	if (is_known && isfinite(number))
+		sink_printf(sink, ",\"%s\":%.15g", key, number);
+	else
+		sink_printf(sink, ",\"%s\":null", key);
+}
+
+void diff_print_json(struct sink *sink, const struct diff *diff)
+{
+	sink_put(sink, "[");
+	vector_foreach(row, &diff->rows) {
+		json_add_text(sink, row == diff->rows.items ? "\n{" : ",\n{", "name", row->name);
+		json_add_real(sink, "base", true, row->base);
+		json_add_real(sink, "new", true, row->new);
+		json_add_real(sink, "noise", true, row->noise);
+		json_add_text(sink, ",", "unit", unit_names[metric_unit(diff->metric)]);
+		json_add_text(sink, ",", "verdict", changes[row->change].json);
+		sink_put(sink, "}");
+	}
+	sink_put(sink, "]\n");
+}
+
+static bool has_base(const struct finding *finding)
+{
+	return finding->has_figures && finding->limit->factor > 0;
+}
+
+static void add_finding(struct table *table, const struct finding *finding)
+{
+	enum unit unit = metric_unit(&finding->limit->metric);
+	table_add(table, "%s", outcomes[finding->outcome].text);
+	table_add(table, "%s", finding->limit->text);
+	add_amount(table, unit, has_base(finding), finding->base);
+	add_amount(table, unit, finding->has_figures, finding->new);
+	add_percentage(table, finding->base, finding->new);
+	add_amount(table, unit, finding->has_figures, finding->most);
+	if (!finding->has_figures || isinf(finding->high))
+		table_add(table, "-");
+	else if (exceeds(finding->high, fmax(finding->low, 0)))
+		table_add(table, "%s to %s", format_amount(unit, fmax(finding->low, 0)).text,
+			  format_amount(unit, finding->high).text);
+	else
+		table_add(table, "exact");
+}
+
+void findings_print(struct sink *sink, const finding_vector *findings)
+{
+	AUTO_TABLE struct table table = { .layout = "llrrrrl" };
+	table_add_titles(&table, "Result|Rule|Base|New||Limit|New, given the noise");
+	vector_foreach(finding, findings)
+		add_finding(&table, finding);
+	table_print(sink, &table, NULL, NULL);
+
+	const char *gap = "\n";
+	vector_foreach(finding, findings) {
+		if (!finding->reason)
+			continue;
+		AUTO_FREE char *line = xasprintf("%s: %s", finding->limit->text, finding->reason);
+		sink_put(sink, gap);
+		put_plain_string(sink, line);
+		sink_put(sink, "\n");
+		gap = "";
+	}
+}
+
+void findings_print_json(struct sink *sink, const finding_vector *findings)
+{
+	sink_put(sink, "[");
+	vector_foreach(finding, findings) {
+		json_add_text(sink, finding == findings->items ? "\n{" : ",\n{", "rule",
+			      finding->limit->text);
+		json_add_text(sink, ",", "result", outcomes[finding->outcome].json);
+		json_add_real(sink, "base", has_base(finding), finding->base);
+		json_add_real(sink, "new", finding->has_figures, finding->new);
+		json_add_real(sink, "limit", finding->has_figures, finding->most);
+		json_add_real(sink, "low", finding->has_figures,
+			      isinf(finding->low) ? finding->low : fmax(finding->low, 0));
+		json_add_real(sink, "high", finding->has_figures, finding->high);
+		json_add_text(sink, ",", "unit", unit_names[metric_unit(&finding->limit->metric)]);
+		json_add_text(sink, ",", "reason", finding->reason);
+		sink_put(sink, "}");
+	}
+	sink_put(sink, "]\n");
+}

@@ -1,0 +1,14 @@
+/* What `diff` and `check` print. In JSON each is one array, with an object a line. */
+#pragma once
+
+#include "model/compare/check.h"
+#include "model/compare/diff.h"
+#include "output/sink.h"
+
+typedef VECTOR(struct finding) finding_vector;
+
+void diff_print(struct sink *sink, const struct diff *diff);
+void diff_print_json(struct sink *sink, const struct diff *diff);
+
+void findings_print(struct sink *sink, const finding_vector *findings);
+void findings_print_json(struct sink *sink, const finding_vector *findings);
