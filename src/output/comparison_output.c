@@ -38,7 +38,7 @@ static struct unit_text format_amount(enum unit unit, double amount)
 	uint64_t whole = (uint64_t)llround(amount);
 	if (unit == UNIT_NS)
 		return format_duration(whole);
-	if (amount >= 1000 || fabs(amount - (double)whole) < 1e-9)
+	if (amount >= 100 || fabs(amount - (double)whole) < 1e-9)
 		return unit == UNIT_BYTES ? format_size(whole) : format_count(whole);
 	snprintf(out.text, sizeof(out.text), amount < 0.01 ? "%.1g%s" : "%.2f%s", amount,
 		 unit == UNIT_BYTES ? " B" : "");

@@ -37,8 +37,7 @@ double student_critical(double freedom, double risk)
 	return high;
 }
 
-/* Of a sum or difference of independent estimates, by Welch and Satterthwaite. */
-static struct spread spread_sum(struct spread a, struct spread b)
+struct spread spread_sum(struct spread a, struct spread b)
 {
 	if (a.variance <= 0 || b.variance <= 0)
 		return a.variance > 0 ? a : b;
@@ -51,6 +50,7 @@ static struct spread spread_sum(struct spread a, struct spread b)
 struct estimate estimate_scaled(struct estimate estimate, double factor)
 {
 	estimate.value *= factor;
+	estimate.grain *= factor;
 	estimate.run_variance *= factor * factor;
 	estimate.within[DOWN].variance *= factor * factor;
 	estimate.within[UP].variance *= factor * factor;
@@ -62,6 +62,7 @@ struct estimate estimate_of_runs(const struct estimate *runs, size_t count)
 	struct estimate sum = { .runs = count, .has_within = true };
 	for (const struct estimate *run = runs; run < runs + count; run++) {
 		sum.value += run->value;
+		sum.grain += run->grain;
 		sum.has_within &= run->has_within;
 		sum.within[DOWN] = spread_sum(sum.within[DOWN], run->within[DOWN]);
 		sum.within[UP] = spread_sum(sum.within[UP], run->within[UP]);

@@ -12,6 +12,9 @@ struct spread {
 	double variance, freedom;
 };
 
+/** Of a sum or difference of independent estimates, by Welch and Satterthwaite. */
+struct spread spread_sum(struct spread a, struct spread b);
+
 enum direction {
 	DOWN,
 	UP,
@@ -19,6 +22,7 @@ enum direction {
 
 struct estimate {
 	double value;
+	double grain; /* of a count: what one event adds to the value of a run */
 	size_t runs;		 /* that it is the mean of */
 	double run_variance;	 /* among those, if there are several */
 	bool has_within;	 /* there was enough in a run to tell its noise */

@@ -44,12 +44,12 @@ static struct spread spread_of_slices(const struct slicer *slicer, const struct 
 }
 
 struct estimate estimate_sum(double sum, const struct slicer *slicer, const struct slices *slices,
-			     double least_variance)
+			     struct spread least)
 {
 	struct spread spread = spread_of_slices(slicer, slices);
-	if (spread.variance < least_variance)
-		spread = (struct spread){ least_variance, fmax(spread.freedom, LEAST_VALUES) };
-	return with_spread(sum, spread);
+	struct estimate estimate = with_spread(sum, spread.variance > least.variance ? spread : least);
+	estimate.grain = slicer->sums_events;
+	return estimate;
 }
 
 /* Of the mean, by batch means. With a `threshold`, of the share of the values that exceed it. */

@@ -8,9 +8,9 @@
 #include "model/distribution.h"
 #include "model/slices.h"
 
-/** `slices` is from slices_merge(), or NULL. The variance is at least `least_variance`. */
+/** `slices` is from slices_merge(), or NULL. The spread is at least `least`. */
 struct estimate estimate_sum(double sum, const struct slicer *slicer, const struct slices *slices,
-			     double least_variance);
+			     struct spread least);
 
 /* Of a distribution that is not empty. */
 struct estimate estimate_mean(const struct distribution *all, const struct excerpt *excerpt);

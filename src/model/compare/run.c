@@ -1,9 +1,12 @@
 #include "model/compare/run.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A machine's speed, and the overlap of threads, differ between runs more than within one. */
 #define LONE_RUN_ALLOWANCE 0.05
+/* A race at start-up can add a few calls, which no slice of a run shows. */
+#define STRAY_EVENTS 5
 
 void runs_fini(run_vector *runs)
 {
@@ -96,7 +99,9 @@ double metric_margin(const struct metric *metric, const struct estimate *base,
 double metric_allowance(const struct metric *metric, const struct estimate *base,
 			const struct estimate *new)
 {
-	bool drifts = metric_unit(metric) == UNIT_NS || metric->figure == FIGURE_PEAK;
-	return drifts && base && !has_several_runs(base, new) ? LONE_RUN_ALLOWANCE * base->value
-							      : 0;
+	if (!base || has_several_runs(base, new))
+		return 0;
+	if (metric_unit(metric) == UNIT_NS || metric->figure == FIGURE_PEAK)
+		return LONE_RUN_ALLOWANCE * base->value;
+	return fmin(sqrt(base->value * base->grain), STRAY_EVENTS * base->grain);
 }

@@ -6,9 +6,13 @@
 #include <math.h>
 #include <string.h>
 
+/* A variance that follows from a model is known, but no model fits exactly. */
+#define FREEDOM_OF_A_MODEL 30
+
 struct sum {
-	double value, least_variance;
+	double value;
 	struct slices *slices;
+	struct spread least;
 };
 
 /* Where "libz.so.1+0x4a10" or "mutex at 0x55d0" has its address, which differs between builds. */
@@ -45,7 +49,7 @@ static struct measured_row *row_named(struct tally *tally, const char *name)
 static void sum_add(struct sum *sum, const struct slicer *slicer, struct sum part)
 {
 	sum->value += part.value;
-	sum->least_variance += part.least_variance;
+	sum->least = spread_sum(sum->least, part.least);
 	slices_merge(&sum->slices, slicer, part.slices);
 }
 
@@ -62,7 +66,7 @@ static void add_to_row(struct tally *tally, const struct measured_row *row, stru
 /* Samples and lock waits come by chance, so their sum has at least a Poisson process's noise. */
 static struct sum sum_by_chance(uint64_t value, struct slices *slices)
 {
-	return (struct sum){ (double)value, slices ? slices->squares : 0, slices };
+	return (struct sum){ (double)value, slices, { slices ? slices->squares : 0, FREEDOM_OF_A_MODEL } };
 }
 
 void tally_cpu(struct tally *tally, const struct cpu_report *report)
@@ -97,9 +101,9 @@ static struct sum sum_of_heap(const struct heap_row *row, enum figure_id figure)
 	case FIGURE_LEAKED:
 		return (struct sum){ .value = (double)figures->leaked.bytes };
 	case FIGURE_COUNT:
-		return (struct sum){ (double)figures->allocated.blocks, 0, row->slices };
+		return (struct sum){ .value = (double)figures->allocated.blocks, .slices = row->slices };
 	default:
-		return (struct sum){ (double)figures->allocated.bytes, 0, row->slices };
+		return (struct sum){ .value = (double)figures->allocated.bytes, .slices = row->slices };
 	}
 }
 
@@ -121,8 +125,7 @@ static struct sum sum_of_durations(const struct span_row *row)
 	double total = (double)row->durations.total, count = (double)row->durations.count;
 	struct sum sum = sum_by_chance(row->durations.total, row->slices);
 	if (count > 1)
-		sum.least_variance =
-			fmax(sum.least_variance - total * total / count, 0) * count / (count - 1);
+		sum.least = (struct spread){ fmax(sum.least.variance - total * total / count, 0) * count / (count - 1), count - 1 };
 	return sum;
 }
 
@@ -146,7 +149,7 @@ void tally_spans(struct tally *tally, const struct span_report *report)
 			row->estimate = estimate_mean(&spans->durations, &spans->excerpt);
 		else if (metric->figure == FIGURE_COUNT)
 			add_to_row(tally, row,
-				   (struct sum){ (double)spans->count, 0, spans->slices });
+				   (struct sum){ .value = (double)spans->count, .slices = spans->slices });
 		else
 			add_to_row(tally, row, sum_of_durations(spans));
 	}
@@ -156,7 +159,7 @@ static struct estimate estimate_of(const struct tally *tally, const struct sum *
 				   uint64_t divisor)
 {
 	return estimate_scaled(
-		estimate_sum(sum->value, tally->slicer, sum->slices, sum->least_variance),
+		estimate_sum(sum->value, tally->slicer, sum->slices, sum->least),
 		1 / (double)divisor);
 }
 
