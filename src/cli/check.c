@@ -19,6 +19,8 @@ static const char usage[] =
 	"  heap.peak=64M             also allocated, count and leaked\n"
 	"  locks/req=100us           time spent waiting for locks; also count\n"
 	"\n"
+	"  tracelight check --base before --max req.p50=+10% --max heap.peak=64M after\n"
+	"\n"
 	"Exit status: 0 if every rule passes; 4 if one fails; 5 if it cannot tell, because of noise,\n"
 	"loss or missing data; 1 if a trace cannot be opened; 2 for wrong usage.\n";
 

@@ -25,6 +25,8 @@ static const char usage[] =
 	"                    only this time of a side, as for print --timerange\n" SPAN_RULE_HELP
 	"      --json        as JSON\n"
 	"\n"
+	"  tracelight diff cpu --per request before after\n"
+	"\n"
 	"Exit status: 0, whatever changed; 3 if a part could not be read; 1 if a trace lacks the\n"
 	"data; 2 for wrong usage. To fail on a change, see 'tracelight check'.\n";
 

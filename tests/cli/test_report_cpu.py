@@ -5,32 +5,9 @@ import pytest
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
 from support.profiles import Profile
-from support.scripted import EPOCH_NS, Script, thread
+from support.scripted import EPOCH_NS, Samples, thread
 
 MS = 1_000_000
-
-
-class Samples(Script):
-    def __init__(self, folder):
-        super().__init__(folder)
-        self.ids = {}
-
-    def define(self, time, number, caller, name):
-        function, _, line = name.partition("@")
-        place = {"file": "src/app.c", "line": int(line or 1), "binary": "/bin/app"}
-        self.user(time, "tracelight:frame", None, 1, id=number, function=function, **place)
-        self.user(time, "tracelight:stack", None, 1, id=number, caller=caller, frame=number)
-
-    def sample(self, time, names, who=None, period_ns=MS, event="clock_profiler:sample"):
-        """Names are NAME or NAME@LINE, outermost first. A stack is defined after its first use."""
-        stack = 0
-        for name in names:
-            caller = stack
-            if (caller, name) not in self.ids:
-                self.ids[caller, name] = len(self.ids) + 1
-                self.define(time + 1, len(self.ids), caller, name)
-            stack = self.ids[caller, name]
-        self.user(time, event, who or thread(7), stack=stack, period_ns=period_ns)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import json
 import struct
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -113,6 +113,39 @@ class Script:
         self.kernel.write(self._folder)
         self.user.write(self._folder)
         return self._folder
+
+
+class Samples(Script):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.ids: dict[tuple[int, str], int] = {}
+
+    def define(self, time: int, number: int, caller: int, name: str) -> None:
+        function, _, line = name.partition("@")
+        place: Fields = {"file": "src/app.c", "line": int(line or 1), "binary": "/bin/app"}
+        self.user(time, "tracelight:frame", None, 1, id=number, function=function, **place)
+        self.user(time, "tracelight:stack", None, 1, id=number, caller=caller, frame=number)
+
+    def stack(self, time: int, names: Sequence[str]) -> int:
+        """Names are NAME or NAME@LINE, outermost first. A stack is defined after its first use."""
+        stack = 0
+        for name in names:
+            caller = stack
+            if (caller, name) not in self.ids:
+                self.ids[caller, name] = len(self.ids) + 1
+                self.define(time + 1, len(self.ids), caller, name)
+            stack = self.ids[caller, name]
+        return stack
+
+    def sample(
+        self,
+        time: int,
+        names: Sequence[str],
+        who: Fields | None = None,
+        period_ns: int = 1_000_000,
+        event: str = "clock_profiler:sample",
+    ) -> None:
+        self.user(time, event, who or thread(7), stack=self.stack(time, names), period_ns=period_ns)
 
 
 def thread(vtid: int, vpid: int | None = None, **more: Value) -> Fields:

@@ -22,7 +22,7 @@ enum direction {
 
 struct estimate {
 	double value;
-	double grain; /* of a count: what one event adds to the value of a run */
+	double grain;		 /* of a count: what one event adds to the value of a run */
 	size_t runs;		 /* that it is the mean of */
 	double run_variance;	 /* among those, if there are several */
 	bool has_within;	 /* there was enough in a run to tell its noise */

@@ -47,7 +47,8 @@ struct estimate estimate_sum(double sum, const struct slicer *slicer, const stru
 			     struct spread least)
 {
 	struct spread spread = spread_of_slices(slicer, slices);
-	struct estimate estimate = with_spread(sum, spread.variance > least.variance ? spread : least);
+	struct estimate estimate =
+		with_spread(sum, spread.variance > least.variance ? spread : least);
 	estimate.grain = slicer->sums_events;
 	return estimate;
 }

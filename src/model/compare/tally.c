@@ -66,7 +66,9 @@ static void add_to_row(struct tally *tally, const struct measured_row *row, stru
 /* Samples and lock waits come by chance, so their sum has at least a Poisson process's noise. */
 static struct sum sum_by_chance(uint64_t value, struct slices *slices)
 {
-	return (struct sum){ (double)value, slices, { slices ? slices->squares : 0, FREEDOM_OF_A_MODEL } };
+	return (struct sum){ (double)value,
+			     slices,
+			     { slices ? slices->squares : 0, FREEDOM_OF_A_MODEL } };
 }
 
 void tally_cpu(struct tally *tally, const struct cpu_report *report)
@@ -101,9 +103,11 @@ static struct sum sum_of_heap(const struct heap_row *row, enum figure_id figure)
 	case FIGURE_LEAKED:
 		return (struct sum){ .value = (double)figures->leaked.bytes };
 	case FIGURE_COUNT:
-		return (struct sum){ .value = (double)figures->allocated.blocks, .slices = row->slices };
+		return (struct sum){ .value = (double)figures->allocated.blocks,
+				     .slices = row->slices };
 	default:
-		return (struct sum){ .value = (double)figures->allocated.bytes, .slices = row->slices };
+		return (struct sum){ .value = (double)figures->allocated.bytes,
+				     .slices = row->slices };
 	}
 }
 
@@ -125,7 +129,9 @@ static struct sum sum_of_durations(const struct span_row *row)
 	double total = (double)row->durations.total, count = (double)row->durations.count;
 	struct sum sum = sum_by_chance(row->durations.total, row->slices);
 	if (count > 1)
-		sum.least = (struct spread){ fmax(sum.least.variance - total * total / count, 0) * count / (count - 1), count - 1 };
+		sum.least = (struct spread){ fmax(sum.least.variance - total * total / count, 0) *
+						     count / (count - 1),
+					     count - 1 };
 	return sum;
 }
 
@@ -149,7 +155,8 @@ void tally_spans(struct tally *tally, const struct span_report *report)
 			row->estimate = estimate_mean(&spans->durations, &spans->excerpt);
 		else if (metric->figure == FIGURE_COUNT)
 			add_to_row(tally, row,
-				   (struct sum){ .value = (double)spans->count, .slices = spans->slices });
+				   (struct sum){ .value = (double)spans->count,
+						 .slices = spans->slices });
 		else
 			add_to_row(tally, row, sum_of_durations(spans));
 	}
@@ -158,9 +165,8 @@ void tally_spans(struct tally *tally, const struct span_report *report)
 static struct estimate estimate_of(const struct tally *tally, const struct sum *sum,
 				   uint64_t divisor)
 {
-	return estimate_scaled(
-		estimate_sum(sum->value, tally->slicer, sum->slices, sum->least),
-		1 / (double)divisor);
+	return estimate_scaled(estimate_sum(sum->value, tally->slicer, sum->slices, sum->least),
+			       1 / (double)divisor);
 }
 
 void tally_finish(struct tally *tally, uint64_t divisor)
