@@ -13,6 +13,7 @@ import './styles/side.css';
 import './styles/timeline.css';
 import './styles/drawer.css';
 import './styles/why.css';
+import './styles/compare.css';
 import '@xterm/xterm/css/xterm.css';
 import './styles/hosts.css';
 import './styles/query.css';

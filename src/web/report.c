@@ -1,6 +1,6 @@
 /*
- * A report of a range is `tracelight report --json`, run as a child. It can take seconds and much
- * memory, and this way both end at once when the user moves on.
+ * Reports and comparisons are `tracelight report` and `diff` with --json, run as a child. They can
+ * take seconds and much memory, and this way both end at once when the user moves on.
  */
 #include "project/self.h"
 #include "web/routes.h"
@@ -14,16 +14,22 @@
 #define NOTICE_PREFIX "tracelight: "
 
 /* In seconds from the clock's origin. */
-static const char *time_option(struct arena *arena, const char *option, __int128 time_ns)
+static const char *time_word(struct arena *arena, __int128 time_ns)
 {
 	uint64_t size = MIN(time_ns < 0 ? -time_ns : time_ns, INT64_MAX);
-	return arena_printf(arena, "--%s=%s%llu.%09llu", option, time_ns < 0 ? "-" : "",
-			    size / NS_PER_SEC, size % NS_PER_SEC);
+	return arena_printf(arena, "%s%llu.%09llu", time_ns < 0 ? "-" : "", size / NS_PER_SEC,
+			    size % NS_PER_SEC);
 }
 
-static struct error *list_words(struct request *request, string_vector *words)
+static void add_option(struct request *request, string_vector *words, const char *name,
+		       const char *value)
 {
-	static const char *const passed_on[] = { "pid", "tid" };
+	if (value)
+		vector_push(words, arena_printf(request->arena, "--%s=%s", name, value));
+}
+
+static struct error *list_report_words(struct request *request, string_vector *words)
+{
 	struct arena *arena = request->arena;
 	const char *kind;
 	int64_t from_ns, to_ns;
@@ -34,32 +40,64 @@ static struct error *list_words(struct request *request, string_vector *words)
 	vector_push(words, "report");
 	vector_push(words, "--json");
 	if (from_ns)
-		vector_push(words, time_option(arena, "begin", origin_ns + from_ns));
+		add_option(request, words, "begin", time_word(arena, origin_ns + from_ns));
 	if (to_ns < TRACK_TIME_LIMIT)
-		vector_push(words, time_option(arena, "end", origin_ns + to_ns - 1));
-	for (size_t i = 0; i < ARRAY_SIZE(passed_on); i++)
-		if (request_text(request, passed_on[i]))
-			vector_push(words, arena_printf(arena, "--%s=%s", passed_on[i],
-							request_text(request, passed_on[i])));
+		add_option(request, words, "end", time_word(arena, origin_ns + to_ns - 1));
+	add_option(request, words, "pid", request_text(request, "pid"));
+	add_option(request, words, "tid", request_text(request, "tid"));
 	vector_foreach(rule, &request->timeline->span_rules)
-		vector_push(words, arena_printf(arena, "--span=%s", *rule));
+		add_option(request, words, "span", *rule);
 	vector_push(words, "--");
 	vector_push(words, kind);
 	vector_push(words, request->timeline->path);
 	return NULL;
 }
 
-static struct error *run_report(struct request *request, struct text *json, struct text *messages,
-				int *status)
+static struct error *add_side_range(struct request *request, string_vector *words,
+				    const char *option, struct timeline *timeline,
+				    const char *from_name, const char *to_name)
 {
-	AUTO_VECTOR string_vector words = { 0 };
-	TRY(list_words(request, &words));
+	int64_t from_ns, to_ns;
+	TRY(request_named_range(request, from_name, to_name, &from_ns, &to_ns));
+	HOLD_TIMELINE(timeline);
+	__int128 origin_ns = timeline->totals.origin_ns;
+	if (from_ns || to_ns < TRACK_TIME_LIMIT)
+		add_option(request, words, option,
+			   arena_printf(request->arena, "%s,%s",
+					time_word(request->arena, origin_ns + from_ns),
+					time_word(request->arena, origin_ns + to_ns - 1)));
+	return NULL;
+}
+
+static struct error *list_diff_words(struct request *request, struct timeline *base,
+				     string_vector *words)
+{
+	const char *kind;
+	TRY(request_need_text(request, "kind", &kind));
+	vector_push(words, "diff");
+	vector_push(words, "--json");
+	TRY(add_side_range(request, words, "base-range", base, "base_from", "base_to"));
+	TRY(add_side_range(request, words, "new-range", request->timeline, "from", "to"));
+	add_option(request, words, "by", request_text(request, "by"));
+	add_option(request, words, "per", request_text(request, "per"));
+	vector_foreach(rule, &request->timeline->span_rules)
+		add_option(request, words, "span", *rule);
+	vector_push(words, "--");
+	vector_push(words, kind);
+	vector_push(words, base->path);
+	vector_push(words, request->timeline->path);
+	return NULL;
+}
+
+static struct error *run_report(struct request *request, const string_vector *words,
+				struct text *json, struct text *messages, int *status)
+{
 	AUTO_CLOSE int output = memfd_create("report", MFD_CLOEXEC);
 	AUTO_CLOSE int errors = memfd_create("notes", MFD_CLOEXEC);
 	if (output < 0 || errors < 0)
 		return error_os(errno, "making room for the report");
 	__attribute__((cleanup(child_fini))) struct child child = { .pidfd = -1 };
-	TRY(self_start(&words, &(struct child_setting){ .output = output, .errors = errors },
+	TRY(self_start(words, &(struct child_setting){ .output = output, .errors = errors },
 		       &child));
 
 	struct pollfd waits[] = { { child.pidfd, POLLIN, 0 },
@@ -84,12 +122,12 @@ static void split_notices(struct arena *arena, const char *messages, string_vect
 	}
 }
 
-struct error *get_report(struct request *request)
+static struct error *answer_with(struct request *request, const string_vector *words)
 {
 	AUTO_TEXT struct text json = { 0 }, messages = { 0 };
 	AUTO_VECTOR string_vector notes = { 0 };
 	int status = 0;
-	TRY(run_report(request, &json, &messages, &status));
+	TRY(run_report(request, words, &json, &messages, &status));
 	split_notices(request->arena, messages.bytes ?: "", &notes);
 	if (status == STATUS_WRONG_USAGE && notes.count)
 		return error_new(ERROR_USAGE, "%s", notes.items[0]);
@@ -100,4 +138,24 @@ struct error *get_report(struct request *request)
 	out_raw(request->out, "report", json.bytes, json.length);
 	out_texts(request->out, "notes", &notes);
 	return NULL;
+}
+
+struct error *get_report(struct request *request)
+{
+	AUTO_VECTOR string_vector words = { 0 };
+	TRY(list_report_words(request, &words));
+	return answer_with(request, &words);
+}
+
+struct error *get_diff(struct request *request)
+{
+	int64_t id = (int64_t)request->trace->id;
+	TRY(request_integer(request, "base", 0, INT64_MAX, &id));
+	AUTO(open_trace_release)
+	struct open_trace *base = open_traces_find(&request->workspace->traces, id);
+	if (!base)
+		return request_refuse(request, MHD_HTTP_NOT_FOUND, "the base trace is not open");
+	AUTO_VECTOR string_vector words = { 0 };
+	TRY(list_diff_words(request, base->timeline, &words));
+	return answer_with(request, &words);
 }

@@ -51,10 +51,16 @@ struct error *request_integer(const struct request *request, const char *name, i
 
 struct error *request_range(const struct request *request, int64_t *from_ns, int64_t *to_ns)
 {
+	return request_named_range(request, "from", "to", from_ns, to_ns);
+}
+
+struct error *request_named_range(const struct request *request, const char *from_name,
+				  const char *to_name, int64_t *from_ns, int64_t *to_ns)
+{
 	*from_ns = INT64_MIN;
 	*to_ns = INT64_MAX;
-	TRY(request_integer(request, "from", INT64_MIN, INT64_MAX, from_ns));
-	TRY(request_integer(request, "to", INT64_MIN, INT64_MAX, to_ns));
+	TRY(request_integer(request, from_name, INT64_MIN, INT64_MAX, from_ns));
+	TRY(request_integer(request, to_name, INT64_MIN, INT64_MAX, to_ns));
 	if (*to_ns < *from_ns)
 		return error_new(ERROR_USAGE, "the range ends before it begins");
 	*from_ns = MIN(MAX(*from_ns, 0), TRACK_TIME_LIMIT);

@@ -48,6 +48,8 @@ struct error *request_integer(const struct request *request, const char *name, i
 
 /** `from` and `to`, cut to the times that a timeline can have. */
 struct error *request_range(const struct request *request, int64_t *from_ns, int64_t *to_ns);
+struct error *request_named_range(const struct request *request, const char *from_name,
+				  const char *to_name, int64_t *from_ns, int64_t *to_ns);
 
 typedef VECTOR(const struct lane *) lane_vector;
 

@@ -13,6 +13,7 @@ static const struct route {
 	{ "GET", "traces/ID/lanes", get_lanes },
 	{ "GET", "traces/ID/tiles", get_tiles },
 	{ "GET", "traces/ID/report", get_report },
+	{ "GET", "traces/ID/diff", get_diff },
 	{ "GET", "traces/ID/flame", get_flame },
 	{ "GET", "traces/ID/spans", get_spans },
 	{ "GET", "traces/ID/why", get_why },

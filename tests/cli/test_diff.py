@@ -180,6 +180,21 @@ def test_refusals(base, words, status, message):
     assert message in result.stderr and not result.stdout
 
 
+def test_the_web_api_gives_the_same(server, base, out):
+    old, new = server.open(base), server.open(generate(out, 2, 100, writes=3).write())
+    query = {"kind": "syscalls", "per": "req", "base": old.status()["id"]}
+    answer = new.get("diff", **query)
+    assert answer == {
+        "report": list(rows("syscalls", "--per=req", base, out).values()),
+        "notes": [],
+    }
+    (row,) = old.get("diff", kind="spans", by="count", base_to=1)["report"]
+    assert (row["base"], row["new"]) == (0, 400)
+    new.get("diff", status=404, **query | {"base": 99})
+    new.get("diff", status=400, kind="--help")
+    new.get("diff", status=422, kind="heap")
+
+
 def test_two_real_builds_that_differ_in_one_function(tmp_path):
     for name, rounds in (("old", 1), ("new", 12)):
         source, flag = ROOT / "examples/pipeline.c", f"-DCHECKSUM_ROUNDS={rounds}"

@@ -1,10 +1,14 @@
 """Seeded runs of an imaginary service, so that statistics are tested without a machine's noise."""
 
+import json
 import math
 import random
+import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from support.paths import ROOT
 from support.scripted import Samples, thread
 
 US, MS = 1_000, 1_000_000
@@ -51,3 +55,9 @@ def generate(
         script.user(now, "app:req_end", who)
         now += int(chance.expovariate(1 / MS)) + 1
     return script
+
+
+if __name__ == "__main__":  # FOLDER SEED WORK-AS-JSON, for the page's tests
+    trace = generate(Path(sys.argv[1]), int(sys.argv[2]), work_ns=json.loads(sys.argv[3])).write()
+    (trace / ".tracelight/instruments").mkdir(parents=True)
+    shutil.copy(ROOT / "instruments/clock-profiler.xml", trace / ".tracelight/instruments")

@@ -1,8 +1,8 @@
 import type { FlameNode } from '../api/traces';
 
-export interface FlameBox {
+export interface FlameBox<Node> {
   readonly index: number;
-  readonly node: FlameNode;
+  readonly node: Node;
   readonly depth: number;
   /** As shares of the whole width. */
   readonly left: number;
@@ -14,18 +14,18 @@ export interface FlameBox {
  * The node `focus` at full width, under its callers and over its callees, the largest first.
  * Boxes narrower than `leastWidth` are left out.
  */
-export function layOutFlame(
-  nodes: readonly FlameNode[],
+export function layOutFlame<Node extends FlameNode>(
+  nodes: readonly Node[],
   focus: number,
   leastWidth: number,
-): FlameBox[] {
-  const children = nodes.map((): [number, FlameNode][] => []);
+): FlameBox<Node>[] {
+  const children = nodes.map((): [number, Node][] => []);
   nodes.forEach((node, index) => children[node.parent]?.push([index, node]));
 
-  const path: [number, FlameNode][] = [];
+  const path: [number, Node][] = [];
   for (let index = focus, node; (node = nodes[index]); index = node.parent)
     path.unshift([index, node]);
-  const boxes: FlameBox[] = path.map(([index, node], depth) => ({
+  const boxes: FlameBox<Node>[] = path.map(([index, node], depth) => ({
     index,
     node,
     depth,

@@ -2,6 +2,7 @@
 import { batch, effect, untracked } from '@preact/signals';
 import type { TimeRange } from '../model/viewport';
 import type { Mask } from '../render/palette';
+import { chosenBase } from './compare';
 import { picked, selectedRange, sourcePlace } from './selection';
 import { TABS, tab } from './shell';
 import { chosenTraceId, traceId } from './traces';
@@ -38,6 +39,8 @@ function writeFragment(): string {
     ['item', item && [item.lane, item.row, item.from, item.to].join('-')],
     ['why', bar.value && `${bar.value.power}-${chosenAt.value ?? ''}-${bar.value.name}`],
     ['tab', tab.value],
+    ['base', chosenBase.value?.trace.toString()],
+    ['base-range', writeRange(chosenBase.value?.range)],
     ['search', view.searchText.value],
     ['lanes', view.laneFilter.value],
     ['folds', view.toggled.value.join('_')],
@@ -80,6 +83,11 @@ export function keepViewInAddress(): void {
       const parts = new URLSearchParams(location.hash.slice(1));
       placeOf = chosenTraceId.value = wholeNumbers(parts.get('trace') ?? '')[0];
       tab.value = TABS.find((name) => name === parts.get('tab'));
+      const [base] = wholeNumbers(parts.get('base') ?? '');
+      chosenBase.value =
+        base === undefined
+          ? undefined
+          : { trace: base, range: readRange(parts.get('base-range') ?? '') };
       view.searchText.value = parts.get('search') ?? '';
       view.masks.value = parts.getAll('mask').flatMap(readMask);
       readPlace(parts);

@@ -84,7 +84,7 @@ export function selectRange(range: TimeRange): void {
   batch(() => {
     setFollowing(false);
     selectedRange.value = range;
-    if (tab.value !== 'events' && tab.value !== 'reports') tab.value = 'flame';
+    if (!['events', 'reports', 'compare'].includes(tab.value ?? '')) tab.value = 'flame';
   });
 }
 

@@ -9,6 +9,7 @@ export const TABS = [
   'flame',
   'reports',
   'why',
+  'compare',
   'query',
   'source',
   'output',

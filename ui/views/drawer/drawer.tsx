@@ -14,6 +14,7 @@ import { ActionButton } from '../kit/action';
 import { moveFocus } from '../kit/focus';
 import { Icon } from '../kit/icon';
 import { Splitter } from '../kit/splitter';
+import { ComparePane } from './compare';
 import { DetailsPane } from './details';
 import { EventsPane } from './events';
 import { FlamePane } from './flame';
@@ -38,6 +39,7 @@ const PANES: Record<Tab, Pane> = {
   flame: { title: 'Flame graph', View: FlamePane, isRanged: true },
   reports: { title: 'Reports', View: ReportsPane, isRanged: true },
   why: { title: 'Why', View: WhyPane, isRanged: true, isOffered: () => !!bar.value },
+  compare: { title: 'Compare', View: ComparePane, isRanged: true },
   query: { title: 'Query', View: QueryPane },
   source: { title: 'Source', View: SourcePane, isOffered: () => !!sourcePlace.value },
   output: { title: 'Output', View: OutputPane, isOffered: () => runState.value !== 'idle' },

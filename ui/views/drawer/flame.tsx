@@ -1,23 +1,13 @@
-import { signal } from '@preact/signals';
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { type Flame, type Lane, getFlame } from '../../api/traces';
-import { type FlameBox, layOutFlame } from '../../model/flame';
 import { counted, formatDuration, formatShare } from '../../model/format';
 import { kindName } from '../../model/tracks';
 import { useResource, valueOf } from '../../state/resource';
-import { showSource } from '../../state/selection';
 import { groups, hasLoss } from '../../state/traces';
 import { cursorTrack, palette } from '../../state/view';
-import { moveFocus } from '../kit/focus';
-import { useSize } from '../kit/size';
 import { Empty, Loaded } from '../kit/status';
+import { FlameGraph, pointed } from './flame_graph';
 import { useScope } from './scope';
-
-const LEVEL_PX = 19;
-const LEAST_BOX_PX = 3;
-
-/** The summary of the box under the pointer. */
-const pointed = signal<string | undefined>(undefined);
 
 const amountOf = (unit: Flame['unit'], value: number) =>
   unit === 'ns' ? formatDuration(value) : counted(value, 'sample');
@@ -51,61 +41,16 @@ function sources(): Map<string, string | undefined> {
 }
 
 function Graph({ unit, nodes }: Flame) {
-  const ref = useRef<HTMLDivElement>(null);
-  const { widthPx } = useSize(ref);
-  const [focus, setFocus] = useState(0);
-  useEffect(() => () => (pointed.value = undefined), []);
-  const boxes = useMemo(
-    () => layOutFlame(nodes, focus, LEAST_BOX_PX / widthPx),
-    [nodes, focus, widthPx],
-  );
-  const summaryOf = ({ node: { name, total, self } }: FlameBox) =>
-    `${name}: ${amountOf(unit, total)},  ${formatShare(total / (nodes[0]?.total ?? 1))}; ${amountOf(unit, self)} in itself.`;
   const colors = palette.value;
-  const graph = useMemo(
-    () =>
-      boxes.map((box) => {
-        const { index, node, depth, left, width } = box;
-        const background = (index && colors.colorOf(node.name)) || colors.theme.idle;
-        const point = () => (pointed.value = summaryOf(box));
-        const open = () => showSource({ ...node, function: node.name });
-        return (
-          <button
-            key={index}
-            type="button"
-            class={box.isAboveFocus ? 'caller' : undefined}
-            tabIndex={index === focus ? 0 : -1}
-            aria-label={summaryOf(box)}
-            style={{
-              top: depth * LEVEL_PX,
-              left: `${left * 100}%`,
-              width: `${width * 100}%`,
-              background,
-              color: colors.inkOn(background),
-            }}
-            onClick={({ shiftKey }) => (shiftKey ? open() : setFocus(index))}
-            onDblClick={open}
-            onPointerEnter={point}
-            onFocus={point}
-          >
-            {width * widthPx > 24 && node.name}
-          </button>
-        );
-      }),
-    [boxes, colors],
-  );
   return (
-    <div ref={ref} class="scroll flame">
-      <div
-        role="group"
-        aria-label="Flame graph"
-        style={{ height: ((boxes.at(-1)?.depth ?? 0) + 1) * LEVEL_PX }}
-        onKeyDown={(event) => moveFocus(event, 'button')}
-        onPointerLeave={() => (pointed.value = undefined)}
-      >
-        {graph}
-      </div>
-    </div>
+    <FlameGraph
+      label="Flame graph"
+      nodes={nodes}
+      summaryOf={({ name, total, self }) =>
+        `${name}: ${amountOf(unit, total)},  ${formatShare(total / (nodes[0]?.total ?? 1))}; ${amountOf(unit, self)} in itself.`
+      }
+      colorOf={({ name, parent }) => (parent >= 0 && colors.colorOf(name)) || colors.theme.idle}
+    />
   );
 }
 

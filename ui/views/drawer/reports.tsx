@@ -7,7 +7,7 @@ import { Empty, Loaded, Problem } from '../kit/status';
 import { ReportPart } from './report_table';
 import { useScope } from './scope';
 
-const TITLES = new Map([
+export const REPORT_TITLES = new Map([
   ['syscalls', 'System calls'],
   ['sched', 'Scheduling'],
   ['spans', 'Spans'],
@@ -33,7 +33,7 @@ function Report({ trace, offered }: { trace: number; offered: readonly string[] 
       <div class="rail">
         <Choice
           label="Report"
-          options={offered.map((name) => [name, TITLES.get(name) ?? name])}
+          options={offered.map((name) => [name, REPORT_TITLES.get(name) ?? name])}
           value={kind}
           onChange={(name) => (wish.value = name)}
         />
