@@ -63,7 +63,8 @@ def test_listing_has_lttngs_names_and_fields(machine):
     for name, wanted in LTTNG_FIELDS.items():
         assert fields[name].split(", ") == wanted.split()
     known = run(*machine, *WITH_TRACEFS, "cat", "/sys/kernel/tracing/available_events").stdout
-    assert listing.count("\n") == sum(not name.startswith("syscalls:") for name in known.split())
+    tracepoints = [line for line in listing.splitlines() if not line.startswith("software_")]
+    assert len(tracepoints) == sum(not name.startswith("syscalls:") for name in known.split())
 
 
 def test_every_format_is_understood_safely(root):

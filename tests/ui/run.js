@@ -26,6 +26,7 @@ const { status } = spawnSync(
     ...['--test-reporter=junit', `--test-reporter-destination=${report}`],
     ...names.map((name) => `build/page-tests/${name}.test.js`),
   ],
-  { stdio: 'inherit' },
+  // Playwright would colour its errors, and escape characters are not valid in XML.
+  { stdio: 'inherit', env: { ...process.env, FORCE_COLOR: '0' } },
 );
 process.exitCode = status ?? 1;

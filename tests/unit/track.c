@@ -113,8 +113,8 @@ static void check_random_view(struct subject *subject)
 {
 	size_t near = random_next(&subject->seed) % subject->items.count;
 	int shift = (int)(random_next(&subject->seed) % 44);
-	int64_t from_ns =
-		MAX(subject->items.items[near].begin_ns - random_size(subject, shift + 10), 0);
+	int64_t before_ns = random_size(subject, shift + 10);
+	int64_t from_ns = MAX(subject->items.items[near].begin_ns - before_ns, 0);
 	int64_t width_ns = (1 + random_size(subject, 12)) << shift;
 	check_pick(subject, from_ns, from_ns + 1 + random_size(subject, shift));
 	from_ns = from_ns >> shift << shift;
