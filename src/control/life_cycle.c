@@ -177,8 +177,7 @@ struct error *verb_start(struct call *call)
 		return REFUSE(call, "already-started", "tracing already started for session %s",
 			      config->name);
 	if (!config->channels.count)
-		return REFUSE(call, "no-channel",
-			      "session %s has no channel: enable-event comes first", config->name);
+		call->code = "no-channel";
 	TRY(session_start(call->session));
 	reply_with_description(call);
 	return NULL;

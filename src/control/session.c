@@ -98,6 +98,10 @@ static struct error *open_recorder(struct session *session)
 
 struct error *session_start(struct session *session)
 {
+	if (!session->config->channels.count)
+		return error_new(ERROR_FAILED,
+				 "session %s has no channel: enable-event comes first",
+				 session->config->name);
 	bool is_first = !session->recorder;
 	if (is_first)
 		TRY(open_recorder(session));

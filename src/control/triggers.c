@@ -104,8 +104,7 @@ static struct error *act(struct control *control, struct planned_run run)
 		return error_new(ERROR_FAILED, "session '%s' not found", name);
 	switch (run.action->kind) {
 	case ACTION_START:
-		return session->is_started ? NULL
-					   : verb_start(&(struct call){ .session = session });
+		return session->is_started ? NULL : session_start(session);
 	case ACTION_STOP:
 		return session->is_started ? session_stop(session) : NULL;
 	case ACTION_ROTATE:
