@@ -27,7 +27,6 @@ errand_fn errand_list, errand_read, errand_write, errand_make_folder;
 /* agent_spools.c: a spool is a folder for one job or streamed session. */
 
 #define SPOOL_TRACE "trace"
-#define SPOOL_SOCKET "socket"
 
 /** The folder of the spool that the request names. */
 struct error *spool_find(struct errand *errand, const char **path);

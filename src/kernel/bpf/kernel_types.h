@@ -158,7 +158,6 @@ struct bpf_iter__task {
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_STOPPED 0x0004
 #define TASK_TRACED 0x0008
-#define EXIT_ZOMBIE 0x0020
 #define TASK_PARKED 0x0040
 #define TASK_NOLOAD 0x0400
 #define TASK_NEW 0x0800
