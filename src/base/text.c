@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
-#include "base/vector.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,11 +17,9 @@ void text_fini(struct text *text)
 
 void text_append(struct text *text, const void *bytes, size_t length)
 {
-	if (text->length + length >= text->capacity)
-		text->bytes =
-			vector_grow(text->bytes, 1, &text->capacity, text->length + length + 1);
+	char *end = text_room(text, length);
 	if (length)
-		memcpy(text->bytes + text->length, bytes, length);
+		memcpy(end, bytes, length);
 	text->length += length;
 	text->bytes[text->length] = '\0';
 }
@@ -34,6 +31,13 @@ void text_printf(struct text *text, const char *format, ...)
 	AUTO_FREE char *string = xvasprintf(format, arguments);
 	va_end(arguments);
 	text_append(text, string, strlen(string));
+}
+
+void text_drop(struct text *text, size_t count)
+{
+	text->length -= count;
+	if (count)
+		memmove(text->bytes, text->bytes + count, text->length + 1);
 }
 
 bool text_append_file(struct text *text, int fd)

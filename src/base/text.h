@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vector.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,6 +18,17 @@ struct text {
 void text_fini(struct text *text);
 void text_append(struct text *text, const void *bytes, size_t length);
 void text_printf(struct text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/** Where `size` more bytes and a NUL fit. The caller adds to `length`, and writes any NUL. */
+static inline char *text_room(struct text *text, size_t size)
+{
+	if (unlikely(text->length + size >= text->capacity))
+		text->bytes = vector_grow(text->bytes, 1, &text->capacity, text->length + size + 1);
+	return text->bytes + text->length;
+}
+
+/** Remove the first `count` bytes. */
+void text_drop(struct text *text, size_t count);
 
 /** Append all that is left to read. False, with errno set, if reading fails. */
 bool text_append_file(struct text *text, int fd);

@@ -1,5 +1,4 @@
-/* `session --host`: the requests go to that host's daemon, and streamed traces are received here.
- */
+/* `session --host`: requests go to that host's daemon, and streamed traces are received here. */
 #include "cli/connecting.h"
 #include "cli/session.h"
 #include "project/streamed.h"

@@ -21,17 +21,10 @@ static size_t write_varint(char *out, uint64_t number)
 	return size + 1;
 }
 
-static void make_room(struct text *out, size_t size)
-{
-	if (unlikely(out->length + size >= out->capacity))
-		out->bytes = vector_grow(out->bytes, 1, &out->capacity, out->length + size + 1);
-}
-
 /* It leaves room for a number. */
 static void put_tag(struct text *out, unsigned field, enum wire_type type)
 {
-	make_room(out, 2 * MAX_VARINT_BYTES);
-	out->length += write_varint(out->bytes + out->length, field << 3 | type);
+	out->length += write_varint(text_room(out, 2 * MAX_VARINT_BYTES), field << 3 | type);
 }
 
 void proto_put_number(struct text *out, unsigned field, uint64_t number)
@@ -87,7 +80,7 @@ void proto_close(struct text *out, size_t opened)
 	out->bytes[opened - 1] = prefix[0];
 	if (!more)
 		return;
-	make_room(out, more);
+	text_room(out, more);
 	memmove(out->bytes + opened + more, out->bytes + opened, size);
 	memcpy(out->bytes + opened, prefix + 1, more);
 	out->length += more;

@@ -158,22 +158,15 @@ bool uploader_begin_row(struct uploader *uploader, enum fleet_table_index table)
 	return !is_spared && !uploader->error;
 }
 
-static ALWAYS_INLINE char *room(struct text *out, size_t size)
-{
-	if (unlikely(out->length + size >= out->capacity))
-		out->bytes = vector_grow(out->bytes, 1, &out->capacity, out->length + size + 1);
-	return out->bytes + out->length;
-}
-
 static void put_integer(struct text *out, uint64_t integer)
 {
-	memcpy(room(out, sizeof(integer)), &(uint64_t){ htole64(integer) }, sizeof(integer));
+	memcpy(text_room(out, sizeof(integer)), &(uint64_t){ htole64(integer) }, sizeof(integer));
 	out->length += sizeof(integer);
 }
 
 static void put_text(struct text *out, const char *text, uint32_t length)
 {
-	char *at = room(out, (size_t)length + 5);
+	char *at = text_room(out, (size_t)length + 5);
 	uint32_t left = length;
 	for (; left >= 0x80; left >>= 7)
 		*at++ = (char)(left | 0x80);
@@ -191,7 +184,7 @@ void uploader_put(struct uploader *uploader, struct cell cell)
 		return;
 	}
 	if (upload->nullable >> column & 1) {
-		*room(out, 1) = (char)!cell.type;
+		*text_room(out, 1) = (char)!cell.type;
 		out->length++;
 		if (!cell.type)
 			return;

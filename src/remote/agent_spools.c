@@ -4,6 +4,7 @@
  */
 #include "control/state_folder.h"
 #include "remote/agent_verbs.h"
+#include "remote/batch.h"
 #include "remote/keeper.h"
 #include "remote/link.h"
 #include "remote/tree.h"
@@ -82,7 +83,7 @@ struct error *errand_new_spool(struct errand *errand)
 struct error *spool_is_in_use(struct errand *errand, const char *path, bool *is_in_use)
 {
 	*is_in_use = file_is_locked(path, KEEPER_RUNNING) ||
-		     file_is_locked(path, SPOOL_TRACE "/.tracelight/live");
+		     file_is_locked(path, SPOOL_TRACE "/" LIVE_FILE);
 	if (*is_in_use)
 		return NULL;
 	AUTO_JSON json_object *request = request_for("sessions");

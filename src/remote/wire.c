@@ -23,13 +23,6 @@ void wire_parser_fini(struct wire_parser *parser)
 	*parser = (struct wire_parser){ 0 };
 }
 
-void text_drop(struct text *text, size_t count)
-{
-	text->length -= count;
-	if (count)
-		memmove(text->bytes, text->bytes + count, text->length + 1);
-}
-
 static struct error *parse_line(const char *line, size_t length, json_object **out)
 {
 	size_t containers = 0;
@@ -85,10 +78,7 @@ struct error *wire_parse(struct wire_parser *parser, struct wire_frame *frame)
 bool wire_parser_fill(struct wire_parser *parser, int fd)
 {
 	struct text *input = &parser->input;
-	if (input->length + READ_SIZE >= input->capacity)
-		input->bytes = vector_grow(input->bytes, 1, &input->capacity,
-					   input->length + READ_SIZE + 1);
-	ssize_t count = TEMP_FAILURE_RETRY(read(fd, input->bytes + input->length, READ_SIZE));
+	ssize_t count = TEMP_FAILURE_RETRY(read(fd, text_room(input, READ_SIZE), READ_SIZE));
 	input->length += MAX(count, 0);
 	input->bytes[input->length] = '\0';
 	return count > 0;

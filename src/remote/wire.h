@@ -43,9 +43,5 @@ struct error *wire_receive(struct wire_parser *parser, int fd, struct wire_frame
 /** False, with errno set, if the other end has gone. `payload` may be NULL. */
 bool wire_send(int fd, json_object *message, const struct text *payload);
 
-/** Write to a file, pipe or socket. A socket raises no SIGPIPE. False, with errno set, on failure.
- */
+/** To a file, pipe or socket, which raises no SIGPIPE. False, with errno set, on failure. */
 bool write_all(int fd, const void *bytes, size_t size);
-
-/** Remove the first `count` bytes. */
-void text_drop(struct text *text, size_t count);

@@ -61,11 +61,7 @@ struct grouped_scan {
 
 static ALWAYS_INLINE void append(struct text *out, const void *bytes, size_t size)
 {
-	if (unlikely(out->length + size >= out->capacity)) {
-		text_append(out, bytes, size);
-		return;
-	}
-	memcpy(out->bytes + out->length, bytes, size);
+	memcpy(text_room(out, size), bytes, size);
 	out->length += size;
 }
 

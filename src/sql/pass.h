@@ -1,5 +1,4 @@
-/* One reading of the traces. A query makes one for each table in it, and several can be under way.
- */
+/* One reading of the traces. A query makes one for each table; several can be under way. */
 #pragma once
 
 #include "model/model.h"
