@@ -8,9 +8,12 @@ from harness import Row, timed
 from suites.reader import EVENTS, median_s, ms
 from suites.sql import memory_row, record_traces
 from support.cluster import NAME, Cluster, running_cluster
+from support.lttng import RealLttng
+from support.lttng_sample import record_sample
 from support.paths import TRACELIGHT
 from support.process import Word, wait_until
 
+CHUNKS = 40
 SCAN = """SELECT host, visitParamExtractString(fields, 'path') AS path, count(),
           quantile(0.99)(visitParamExtractFloat(fields, 'load')) FROM events GROUP BY host, path"""
 
@@ -42,6 +45,16 @@ def load_anew(cluster: Cluster, trace: Path) -> tuple[float, float]:
     return usage.wall_s, usage.cpu_s
 
 
+def small_chunks(cluster: Cluster, scratch: Path) -> Row:
+    """What a load costs however little it holds."""
+    with RealLttng(scratch) as lttng:
+        session = record_sample(lttng, scratch / "rotated", 50, chunks=CHUNKS)
+    before = servers_cpu_s(cluster)
+    wall_s = timed([TRACELIGHT, *loading(cluster, session)]).wall_s
+    spent = f"{ms((servers_cpu_s(cluster) - before) / CHUNKS)} of the servers' CPU"
+    return Row(f"Each of {CHUNKS} chunks of 100 events", ms(wall_s / CHUNKS), "", spent)
+
+
 def measure(scratch: Path) -> Iterator[Row]:
     trace, longer = record_traces(scratch)
     with running_cluster(scratch / "cluster") as cluster:
@@ -67,3 +80,4 @@ def measure(scratch: Path) -> Iterator[Row]:
         scan_s = median_s(TRACELIGHT, "sql", "--clickhouse", cluster.url, SCAN, runs=3)
         each = f"{(servers_cpu_s(cluster) - before) / 3 / many * 1e9:.0f} ns of CPU an event"
         yield Row("A percentile of one field by another, over those", ms(scan_s), "", each)
+        yield small_chunks(cluster, scratch)

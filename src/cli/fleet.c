@@ -11,6 +11,7 @@
 #include <time.h>
 
 #define POLL_MS 250
+#define POLL_MS_PER_CHUNK 4 /* so that looking at them takes about 1% of a core */
 #define MAX_RETRY_MS 60000
 
 /* A session's folder looks finished for a moment at each rotation. */
@@ -111,7 +112,7 @@ static struct error *load_chunks(struct loader *loader, const struct chunks *chu
 	vector_foreach(chunk, &chunks->all) {
 		bool is_done = map_get(&loader->dealt_with, chunk->path, strlen(chunk->path));
 		if (chunk->is_open && !loader->export->follows)
-			notice("%s may still grow, so it is left out; rotate the session, or use --follow",
+			notice("%s may still grow, so it is left out; rotate or finish it, or use --follow",
 			       chunk->path);
 		if (!is_done && !chunk->is_open && !err)
 			is_done = !(err = load_chunk(loader, chunk));
@@ -144,7 +145,8 @@ static struct error *follow(struct loader *loader)
 		AUTO(error_free) struct error *err = load_chunks(loader, &chunks);
 		if (!err && idle_polls >= POLLS_UNTIL_FINISHED)
 			break;
-		wait_ms = err ? MIN(MAX(2 * wait_ms, 1000), MAX_RETRY_MS) : POLL_MS;
+		wait_ms = err ? MIN(MAX(2 * wait_ms, 1000), MAX_RETRY_MS)
+			      : POLL_MS + POLL_MS_PER_CHUNK * chunks.all.count;
 		if (err && is_interrupted)
 			return TAKE(err);
 		if (err)
@@ -211,6 +213,9 @@ struct error *fleet_reading_open(const char *url, struct scoped_reading *input,
 	if (input->traces.path_count)
 		return error_new(ERROR_USAGE, "--clickhouse takes the place of traces, such as %s",
 				 input->traces.paths[0]);
+	if (input->reading.rules.count)
+		return error_new(ERROR_USAGE,
+				 "spans are not loaded, so --span does not go with --clickhouse");
 	struct report_scope *scope = &input->scope;
 	TRY(reading_resolve_range(&input->reading, &input->begin, &input->end, false,
 				  &scope->begin_ns, &scope->end_ns));
@@ -222,6 +227,10 @@ struct error *fleet_reading_open(const char *url, struct scoped_reading *input,
 	if (gaps.unfinished_loads)
 		notice("warning: traces that are loaded only in part, so counts may be too low: %s",
 		       format_count(gaps.unfinished_loads).text);
+	if (gaps.traces_with_warnings)
+		notice("warning: traces that were loaded with warnings: %s; to see them:\n"
+		       "  SELECT host, trace, warnings FROM loads WHERE warnings != ''",
+		       format_count(gaps.traces_with_warnings).text);
 	input->reading.loss = gaps.loss;
 	*out = TAKE(server);
 	return NULL;

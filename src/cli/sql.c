@@ -203,8 +203,11 @@ static struct error *parse_options(int argc, char **argv, struct sql_job *job)
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
+	// A query that starts with a comment is no option.
+	bool ends_with_comment =
+		strncmp(argv[argc - 1], "--", 2) == 0 && strchr(argv[argc - 1], '\n');
 	for (int option = 0; option != -1;) {
-		TRY(option_next(argc, argv, ":h", names, &option));
+		TRY(option_next(argc - ends_with_comment, argv, ":h", names, &option));
 		if (option == 'h') {
 			fputs(usage, stdout);
 			job->is_answered = true;

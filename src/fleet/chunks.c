@@ -1,14 +1,20 @@
 #include "fleet/chunks.h"
 
+#include "remote/batch.h"
+#include "remote/tree.h"
+
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #define MAX_FOLDER_DEPTH 16
 #define OUR_FOLDER ".tracelight"
+
+/* Of DIR/ust/uid/UID/64-bit. */
+#define MAX_DOMAIN_DEPTH 4
+
+static const char *const domains[] = { "kernel", "ust" };
 
 static bool has(const char *folder, const char *name, mode_t kind)
 {
@@ -17,11 +23,21 @@ static bool has(const char *folder, const char *name, mode_t kind)
 	return stat(path, &status) == 0 && (status.st_mode & S_IFMT) == kind;
 }
 
-static bool is_being_recorded(const char *folder)
+static bool is_domain(const char *name)
 {
-	AUTO_FREE char *path = xasprintf("%s/" OUR_FOLDER "/live", folder);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0;
+	return strcmp(name, domains[0]) == 0 || strcmp(name, domains[1]) == 0;
+}
+
+static bool is_top_of_recording(const char *folder)
+{
+	return has(folder, OUR_FOLDER, S_IFDIR) || has(folder, "archives", S_IFDIR) ||
+	       has(folder, domains[0], S_IFDIR) || has(folder, domains[1], S_IFDIR);
+}
+
+/* A stream from another host that was left off can be taken up again. */
+static bool may_grow(const char *folder)
+{
+	return file_is_locked(folder, LIVE_FILE) || has(folder, SOURCE_FILE, S_IFREG);
 }
 
 static const char *name_of(struct arena *arena, const char *path)
@@ -37,16 +53,17 @@ static const char *name_of(struct arena *arena, const char *path)
 /* False if the folder is no trace. */
 static bool add_chunk(struct chunks *chunks, const char *folder, bool is_open)
 {
-	static const char *const domains[] = { "kernel", "ust" };
 	struct arena *arena = chunks->arena;
 	struct chunk chunk = { .path = arena_strdup(arena, folder), .is_open = is_open };
 	chunk.name = name_of(arena, chunk.path);
 	chunk.is_archived = strchr(chunk.name, '/');
 	chunk.parts.items = ARENA_ARRAY(arena, const char *, ARRAY_SIZE(domains));
-	for (size_t i = 0; i < ARRAY_SIZE(domains); i++)
-		if (has(folder, domains[i], S_IFDIR))
-			chunk.parts.items[chunk.parts.count++] =
-				arena_printf(arena, "%s/%s", folder, domains[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(domains); i++) {
+		const char *part = arena_printf(arena, "%s/%s", folder, domains[i]);
+		// A whole recording may have been given such a name.
+		if (has(part, ".", S_IFDIR) && !is_top_of_recording(part))
+			chunk.parts.items[chunk.parts.count++] = part;
+	}
 	if (!chunk.parts.count && !has(folder, "metadata", S_IFREG))
 		return false;
 	// Only a session's folder holds other traces beside its own.
@@ -100,18 +117,47 @@ static struct error *search(struct chunks *chunks, const char *folder, int depth
 	bool was_ours = chunks->all.count > first &&
 			has(chunks->all.items[first].path, OUR_FOLDER, S_IFDIR);
 	// LTTng does not say when it is done, but it archives its last chunk.
-	bool is_open = is_ours ? is_being_recorded(folder) : rotates;
+	bool is_open = is_ours ? may_grow(folder) : rotates;
 	chunks->may_get_more |= is_open && (is_ours || !was_ours);
 	if (add_chunk(chunks, folder, is_open) || rotates || is_open)
 		return NULL;
 	return search_inside(chunks, folder, depth, false);
 }
 
+/* LTTng leaves no mark of its own, and a collection may well have a trace named `kernel`. */
+static bool owns_its_domains(struct arena *arena, const char *folder)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	tree_list_names(arena, folder, &names);
+	vector_foreach(name, &names)
+		if (!is_domain(*name) && strcmp(*name, "archives") != 0 &&
+		    has(folder, *name, S_IFDIR))
+			return has(folder, OUR_FOLDER, S_IFDIR);
+	return names.count;
+}
+
+/* A part of a recording stands for all of it, or loading both would count that part twice. */
+static const char *whole_recording(struct arena *arena, const char *folder)
+{
+	char *above = arena_strdup(arena, folder);
+	for (int depth = 0; depth < MAX_DOMAIN_DEPTH && !is_top_of_recording(above); depth++) {
+		char *slash = strrchr(above, '/');
+		if (!slash)
+			break;
+		*slash = '\0';
+		if (is_domain(slash + 1) && owns_its_domains(arena, above))
+			return above;
+	}
+	return folder;
+}
+
 struct error *chunks_find(struct chunks *chunks, const char *path)
 {
 	chunks->arena = chunks->arena ?: arena_new();
 	AUTO_FREE char *folder = realpath(path, NULL);
-	return folder ? search(chunks, folder, 0, false) : error_os(errno, "opening %s", path);
+	if (!folder)
+		return error_os(errno, "opening %s", path);
+	return search(chunks, whole_recording(chunks->arena, folder), 0, false);
 }
 
 void chunks_fini(struct chunks *chunks)

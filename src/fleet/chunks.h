@@ -1,6 +1,6 @@
 /*
  * What is loaded as one trace: a recording, or one chunk of a rotating session. They are the same
- * whichever folder above them is named, so nothing counts twice for being reached in two ways.
+ * whichever folder above or inside them is named, so none counts twice for being reached two ways.
  */
 #pragma once
 

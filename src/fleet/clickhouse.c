@@ -170,7 +170,7 @@ static struct error *explain_refusal(struct clickhouse *server, long status, cha
 	if (strncmp(text, "Code: ", strlen("Code: ")) == 0)
 		server->code = (int)strtol(text + strlen("Code: "), NULL, 10);
 	char *start = strstr(text, old_start),
-	     *end = strstr(text, old_end) ?: strchrnul(text, '\n');
+	     *end = strstr(text, old_end) ?: text + strcspn(text, "\r\n");
 	*end = '\0';
 	bool is_about_account = status == 401 || status == 403 || server->code == 516 ||
 				(server->code >= 192 && server->code <= 195);

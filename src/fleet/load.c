@@ -10,6 +10,8 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#define WARNINGS_KEPT_BYTES 4096
+
 /* A trace is known by what it holds, so a copy under another name is the same one. */
 struct identity {
 	uint64_t id;
@@ -112,6 +114,17 @@ static struct error *find_earlier_loads(struct load *load)
 		       : NULL;
 }
 
+/* Such as that its recorder did not finish, which those who query it must hear too. */
+static void quote_warnings(struct text *row, const struct passes *passes)
+{
+	AUTO_TEXT struct text lines = { 0 };
+	map_foreach(warning, &passes->warnings)
+		if (lines.length < WARNINGS_KEPT_BYTES)
+			text_printf(&lines, "%s%.*s", lines.length ? "\n" : "",
+				    (int)warning->key_size, (const char *)warning->key);
+	clickhouse_quote(row, lines.bytes ?: "");
+}
+
 static struct error *note_load(const struct load *load, bool is_whole,
 			       const struct load_result *result)
 {
@@ -124,9 +137,11 @@ static struct error *note_load(const struct load *load, bool is_whole,
 	clickhouse_quote(&row, identity->host.bytes ?: "");
 	text_printf(&row,
 		    ",%" PRId64 ",%" PRId64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64
-		    ",%" PRIu64 ")",
+		    ",%" PRIu64 ",",
 		    identity->begin_ns, identity->end_ns, result->events, loss->events,
 		    loss->packets, loss->uncounted, loss->damage);
+	quote_warnings(&row, &load->passes);
+	text_printf(&row, ")");
 	return clickhouse_send(load->server,
 			       &(struct clickhouse_request){ .sql = "INSERT INTO " FLEET_DATABASE
 								    ".loads FORMAT Values",

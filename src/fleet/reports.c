@@ -28,21 +28,22 @@ static void take_gaps(void *context, const struct cell *row)
 	*(struct fleet_gaps *)context =
 		(struct fleet_gaps){ { cell_integer(row[0]), cell_integer(row[1]),
 				       cell_integer(row[2]), cell_integer(row[3]) },
-				     cell_integer(row[4]) };
+				     cell_integer(row[4]),
+				     cell_integer(row[5]) };
 }
 
 struct error *fleet_find_gaps(struct clickhouse *server, int64_t begin_ns, int64_t end_ns,
 			      struct fleet_gaps *gaps)
 {
 	TRY(fleet_check_tables(server));
-	AUTO_FREE char *sql = xasprintf(
-		"SELECT sum(a), sum(b), sum(c), sum(d), countIf(whole = 0) FROM (SELECT trace_id,"
-		" max(discarded) AS a, max(discarded_packets) AS b, max(uncounted_losses) AS c,"
-		" max(damaged_places) AS d, max(is_whole) AS whole FROM " FLEET_DATABASE ".loads"
-		" WHERE end_ts >= %" PRId64 " AND begin_ts <= %" PRId64 " GROUP BY trace_id)",
-		MAX(begin_ns, -INT64_MAX), end_ns);
+	AUTO_FREE char *sql =
+		xasprintf("SELECT sum(discarded), sum(discarded_packets), sum(uncounted_losses),"
+			  " sum(damaged_places), countIf(is_whole = 0), countIf(warnings != '')"
+			  " FROM " FLEET_DATABASE ".loads FINAL"
+			  " WHERE end_ts >= %" PRId64 " AND begin_ts <= %" PRId64,
+			  MAX(begin_ns, -INT64_MAX), end_ns);
 	*gaps = (struct fleet_gaps){ 0 };
-	return clickhouse_select(server, sql, NULL, 5, take_gaps, gaps);
+	return clickhouse_select(server, sql, NULL, 6, take_gaps, gaps);
 }
 
 struct cpu_gathering {

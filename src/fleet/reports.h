@@ -10,6 +10,7 @@
 struct fleet_gaps {
 	struct loss_totals loss;
 	uint64_t unfinished_loads;
+	uint64_t traces_with_warnings;
 };
 
 /** It fails unless the server has the tables. */

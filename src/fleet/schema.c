@@ -6,11 +6,11 @@
 
 #define LOCAL_SUFFIX "_local"
 
-/* A load writes a row of it before its first row of data, and another after its last. */
+/* A load writes a row of it before its first row of data, and replaces it after its last. */
 #define LOADS_COLUMNS                                                                  \
 	"trace_id UInt64, is_whole UInt8, trace String, host String, begin_ts Int64, " \
 	"end_ts Int64, events UInt64, discarded UInt64, discarded_packets UInt64, "    \
-	"uncounted_losses UInt64, damaged_places UInt64"
+	"uncounted_losses UInt64, damaged_places UInt64, warnings String"
 
 struct fleet_table fleet_table(enum fleet_table_index index)
 {
@@ -46,13 +46,19 @@ struct creation {
 	const char *on_cluster; /* the clause, or "" */
 };
 
+/*
+ * About a batch, which then makes a part on one or two shards. Spread over all of them, the parts
+ * that each shard must merge would grow with the whole fleet.
+ */
+#define SHARDING "trace_id + intDiv(seq, 262144)"
+
 /* Rows with one key go to one shard, where merges drop any that two loads at once both sent. */
 static struct error *create_table(const struct creation *how, const char *name, const char *columns,
 				  const char *layout, const char *sharding)
 {
 	TRY(clickhouse_execute(how->server,
 			       "CREATE TABLE IF NOT EXISTS " FLEET_DATABASE ".%s%s%s (%s)"
-			       " ENGINE = ReplacingMergeTree %s",
+			       " ENGINE = ReplacingMergeTree%s",
 			       name, how->cluster ? LOCAL_SUFFIX : "", how->on_cluster, columns,
 			       layout));
 	if (!how->cluster)
@@ -74,11 +80,10 @@ static struct error *create_data_table(const struct creation *how, struct fleet_
 			    : column_is_nullable(column) ? "Nullable(Int64)"
 							 : "Int64");
 	text_printf(&columns, "trace String, trace_id UInt64, seq UInt64");
-	text_printf(&layout, "%sORDER BY (%strace_id, seq)",
+	text_printf(&layout, " %sORDER BY (%strace_id, seq)",
 		    has_column(&table, "ts") ? "PARTITION BY intDiv(ts, 86400000000000) " : "",
 		    has_column(&table, "name") ? "name, " : "");
-	return create_table(how, table.name, columns.bytes, layout.bytes,
-			    "trace_id + intDiv(seq, 4096)");
+	return create_table(how, table.name, columns.bytes, layout.bytes, SHARDING);
 }
 
 static struct error *create_all(const struct creation *how)
@@ -87,7 +92,7 @@ static struct error *create_all(const struct creation *how)
 			       how->on_cluster));
 	for (enum fleet_table_index i = 0; i < FLEET_TABLE_COUNT; i++)
 		TRY(create_data_table(how, fleet_table(i)));
-	return create_table(how, "loads", LOADS_COLUMNS, "ORDER BY (trace_id, is_whole)",
+	return create_table(how, "loads", LOADS_COLUMNS, "(is_whole) ORDER BY trace_id",
 			    "trace_id");
 }
 

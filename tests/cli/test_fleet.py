@@ -16,6 +16,7 @@ from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.programs import compile_program
 from support.scripted import Script, thread
+from support.sessions import Puppet
 from support.sql import rows, value
 
 pytestmark = pytest.mark.full
@@ -94,17 +95,17 @@ def test_reports_equal_the_local_ones_combined(root, cluster, tmp_path):
         tracelight("record", "-o", tmp_path / "all" / host, "sh", "-c", work)
         as_host(tmp_path / "all" / host, host)
     run(*loading(cluster, tmp_path / "all" / "north"))
-    shutil.copytree(tmp_path / "all" / "south", tmp_path / "copy")
-    again = run(*loading(cluster, tmp_path / "all", tmp_path / "copy")).stderr
-    assert "north is loaded already" in again and "copy is loaded already" in again
+    shutil.copytree(tmp_path / "all" / "south", tmp_path / "copies" / "kernel")
+    again = run(*loading(cluster, tmp_path / "all", tmp_path / "copies")).stderr
+    assert "north is loaded already" in again and "kernel is loaded already" in again
+    parts = (tmp_path / "all" / "north" / part for part in ("kernel", "ust/uid"))
+    assert run(*loading(cluster, *parts)).stderr == "tracelight: north is loaded already\n" * 2
 
     fleet = ("--clickhouse", cluster.servers[1].url)
     for host in ("north", "south"):
         for table in ("events", "syscalls", "samples"):
             query = f"SELECT count(*), sum(ts % 1000), max(tid) FROM {table} WHERE host = '{host}'"
             assert rows(*fleet, query) == rows(tmp_path / "all" / host, query)
-    for server in cluster.servers:
-        assert server.query("SELECT count() > 0 FROM tracelight.events_local") == "1"
 
     pid, middle = rows(*fleet, "SELECT pid, ts FROM syscalls WHERE name = 'write' LIMIT 1")[0]
     for scope in ((), ("--pid", pid), ("--end", f"{middle // 10**9}.{middle % 10**9:09}")):
@@ -137,6 +138,8 @@ def test_a_load_that_is_cut_off_is_completed_exactly(cluster, large, victim):
     assert "an earlier run had sent" in run(*words).stderr
     assert cluster.query(EXACTNESS) == EXACT
     assert tracelight("sql", "--clickhouse", cluster.url, "SELECT 1").stderr == ""
+    for server in cluster.servers:
+        assert int(server.query("SELECT count() FROM tracelight.events_local")) > MANY / 3
 
 
 def test_two_loads_at_once(cluster, large, tmp_path):
@@ -164,9 +167,31 @@ def test_following_a_rotating_session(cluster, session, puppet, out):
     assert rows("--clickhouse", cluster.url, numbers) == [(300, sum(range(300)))]
 
 
+def test_a_stream_that_was_left_off_waits_until_it_is_whole(cluster, host, out, puppet_program):
+    with host.spawn("record", "--host=board", "-e", "test:*", "-o", out, puppet_program) as client:
+        Puppet(client).tell("numbers", 0, 1000)
+        wait_until(lambda: list(out.glob("ust/**/channel0_*[0-9]")), "the first events")
+    assert "may still grow" in run(*loading(cluster, out), status=1).stderr
+    host("host", "resume", out)
+    run(*loading(cluster, out))
+    assert count(cluster) == 1000
+
+
+def test_a_traces_warnings_reach_those_who_query(cluster, tmp_path):
+    trace = small_trace(tmp_path)
+    (trace / ".tracelight").mkdir(exist_ok=True)
+    (trace / ".tracelight" / "warnings").write_text("it's cut short\n")
+    run(*loading(cluster, trace))
+    fleet = ("--clickhouse", cluster.url)
+    said = tracelight("report", "cpu", *fleet).stderr
+    assert "loaded with warnings: 1;" in said
+    assert rows(*fleet, said.splitlines()[1])[0][2] == "it's cut short"
+
+
 def test_the_chunks_of_a_real_lttng_session(cluster, public, out):
     with RealLttng(public) as lttng:
         record_sample(lttng, out, 500, chunks=3)
+    run(*loading(cluster, next(out.glob("archives/*/ust/uid/*/64-bit"))))
     run(*loading(cluster, out))
     text = run("babeltrace2", out).stdout
     numbers = [int(n) for n in re.findall(r"number = (\d+)", text)]

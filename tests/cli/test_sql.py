@@ -330,6 +330,7 @@ def test_a_saved_script(tmp_path):
     assert sql(trace, input=script).stdout == 'same,text\n1,";"\n'
     kept = sqlite3.connect(tmp_path / "kept.db")
     assert kept.execute("SELECT sum(n) FROM steps").fetchall() == [(6,)]
+    assert sql(trace, "--csv", "-- a comment\nSELECT 7 AS n").stdout == "n\n7\n"
     assert sql(trace, input="SELECT x;\nSELECT 1;\n", status=1).stdout == ""
 
 
