@@ -149,5 +149,10 @@ void record_suggest_next(const struct record_options *options)
 		has_report |= is_named;
 	}
 	if (!has_report)
-		notice("next: tracelight print %s", path);
+		notice("next: tracelight %s %s", options->wants_default ? "report cpu" : "print",
+		       path);
+#ifndef TRACELIGHT_SMALL
+	if (options->wants_default && !options->wants_ui)
+		notice("next: tracelight ui %s", path);
+#endif
 }

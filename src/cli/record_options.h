@@ -42,8 +42,7 @@ void record_imply_rules(struct record_options *options, enum domain_kind domain,
 /** Load and check what -i names, and add their channels and rules. */
 struct error *record_add_instruments(struct record_options *options);
 
-/** Say how to read the trace: with the report of each instrument that was named, or else `print`.
- */
+/** Say how to read the trace: with the report of each instrument that was named, if any. */
 void record_suggest_next(const struct record_options *options);
 
 void record_tell_totals(const char *place, struct drain_totals totals);

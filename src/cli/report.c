@@ -78,6 +78,8 @@ static struct error *report_durations(struct report_job *job, bool is_of_calls)
 		span_report_print_json(&job->out, &report);
 	else if (report.rows.count)
 		span_report_print(&job->out, &report);
+	if (!job->as_json && !is_of_calls && report.rows.count)
+		sink_put(&job->out, "\nTo explain the slowest: tracelight why --span NAME TRACE\n");
 	if (!report.rows.count)
 		say_why_empty(job, report.has_any);
 	return NULL;

@@ -5,10 +5,10 @@
 #include <signal.h>
 
 static const char usage[] =
-	"Usage: tracelight why --span NAME (--id ID | --percentile P) [--json] TRACE\n"
+	"Usage: tracelight why --span NAME [--id ID | --percentile P] [--json] TRACE\n"
 	"\n"
 	"Splits one span's time into queued, running, waiting for a CPU and blocked, and follows\n"
-	"each wait to its cause.\n"
+	"each wait to its cause. It takes the slowest span, unless told which.\n"
 	"\n"
 	"  tracelight record -o run -i default -i locks -- ./server\n"
 	"  tracelight why --span request --percentile 99 run\n"
@@ -81,8 +81,10 @@ static struct error *parse_options(int argc, char **argv, struct why_job *job)
 	if (!job->question.name && job->reading.rules.count == 1)
 		job->question.name = job->reading.rules.items[0].name;
 	if (!job->question.name)
-		return error_new(ERROR_USAGE, "say which spans with --span NAME");
-	if (!job->question.id == !job->has_percentile)
+		return error_new(
+			ERROR_USAGE,
+			"say which spans with --span NAME; 'tracelight report spans' lists them");
+	if (job->question.id && job->has_percentile)
 		return error_new(ERROR_USAGE, "choose a span with either --id or --percentile");
 	return argc - optind == 1 ? NULL : error_new(ERROR_USAGE, "name one trace's folder");
 }
@@ -100,7 +102,7 @@ static void why_job_fini(struct why_job *job)
 
 struct error *cmd_why(int argc, char **argv, int *status)
 {
-	__attribute__((cleanup(why_job_fini))) struct why_job job = { 0 };
+	__attribute__((cleanup(why_job_fini))) struct why_job job = { .question.percentile = 100 };
 	TRY(parse_options(argc, argv, &job));
 	if (job.is_answered) {
 		fputs(usage, stdout);

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#define KNOWN_VERSION 1
 #define MAX_WARNINGS_BYTES (64 << 10)
 
 /* How long a recorder may take between making the file and locking it. */
@@ -103,6 +104,19 @@ void recording_tell_alignment(struct catalog *catalog, struct recording *recordi
 		(double)-knots->items[knots->count - 1].drift_ppb / 1000);
 }
 
+static void check_version(struct catalog *catalog, const char *folder)
+{
+	AUTO_FREE char *path = xasprintf("%s/.tracelight/version", folder);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char text[16] = "";
+	long version = fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strtol(text, NULL, 10) : 0;
+	if (version > KNOWN_VERSION)
+		catalog_tell(
+			catalog, CTF_CAVEAT, NULL,
+			"%s is %ld, and this Tracelight knows only %d; its spans, instruments and warnings may be misread",
+			path, version, KNOWN_VERSION);
+}
+
 struct recording *recording_find(struct catalog *catalog, const char *folder)
 {
 	struct recording *recording = map_get(&catalog->recordings_by_path, folder, strlen(folder));
@@ -114,6 +128,7 @@ struct recording *recording_find(struct catalog *catalog, const char *folder)
 		recording->path = arena_strdup(catalog->arena, folder);
 		map_put(&catalog->recordings_by_path, folder, strlen(folder), recording);
 		vector_push(&catalog->recordings, recording);
+		check_version(catalog, folder);
 	}
 	if (!recording->has_ended)
 		read_live_mark(catalog, recording);

@@ -114,7 +114,8 @@ void heap_report_print(struct sink *sink, struct heap_report *report)
 		return;
 	}
 	print_ranking(sink, report, "At the peak", BY_PEAK, MEMORY_HEAP);
-	print_ranking(sink, report, "Still allocated at the end", BY_LEAK, MEMORY_HEAP);
+	if (print_ranking(sink, report, "Still allocated at the end", BY_LEAK, MEMORY_HEAP))
+		sink_put(sink, "  Caches count here too; --growth shows what keeps rising.\n");
 	print_ranking(sink, report, "Most calls", BY_CALLS, MEMORY_HEAP);
 	print_ranking(sink, report, "By mmap, at its peak", BY_PEAK, MEMORY_MAPPED);
 }

@@ -6,6 +6,7 @@
 
 #define FILES_SHOWN 25
 #define STACKS_SHOWN 10
+#define SLOWEST_STACK_RATIO 100 /* leaves out start-up's few reads */
 
 static void put_file(struct sink *sink, const struct io_row *row)
 {
@@ -69,11 +70,14 @@ static void print_stack(struct sink *sink, const struct io_row *row)
 void io_report_print(struct sink *sink, const struct io_report *report)
 {
 	print_files(sink, &report->files);
-	for (size_t i = 0; i < MIN(report->stacks.count, STACKS_SHOWN); i++)
-		print_stack(sink, report->stacks.items[i]);
-	if (report->stacks.count > STACKS_SHOWN)
-		sink_printf(sink, "\n... and %s more stacks; --json has all\n",
-			    format_count(report->stacks.count - STACKS_SHOWN).text);
+	struct io_row *const *stacks = report->stacks.items;
+	size_t shown = 0;
+	while (shown < MIN(report->stacks.count, STACKS_SHOWN) &&
+	       stacks[shown]->totals.total_ns >= stacks[0]->totals.total_ns / SLOWEST_STACK_RATIO)
+		print_stack(sink, stacks[shown++]);
+	if (report->stacks.count > shown)
+		sink_printf(sink, "\n... and %s more that took less time; --json has all\n",
+			    format_count(report->stacks.count - shown).text);
 	if (!report->is_from_instrument)
 		sink_put(sink,
 			 "\nThis is from system calls. For stacks, record with -i read-write.\n");

@@ -256,3 +256,5 @@ def test_record_points_to_the_report_of_each_instrument(out):
     said = tracelight("record", "-o", out, "-i", "Heap", "-i", "locks", "ls").stderr
     hints = [line.split("next: tracelight ")[1] for line in said.splitlines() if "next:" in line]
     assert hints == [f"report heap {out}", f"report locks {out}"]
+    said = tracelight("record", "-o", "plain", "ls", cwd=out.parent).stderr
+    assert "next: tracelight report cpu plain\n" in said and "next: tracelight ui plain\n" in said

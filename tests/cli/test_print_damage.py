@@ -86,6 +86,15 @@ def test_spoiled_packet(spoiled, offset, junk, tmp_path):
     assert re.search(r"channel0_0: .* at byte \d+", only_warning(result))
 
 
+def test_side_files_of_a_later_version_draw_a_warning(tmp_path):
+    write_trace(tmp_path, PACKETS)
+    (tmp_path / ".tracelight").mkdir()
+    (tmp_path / ".tracelight/version").write_text("2\n")
+    result = checked_print(tmp_path)
+    assert numbers(result) == ALL
+    assert "version is 2, and this Tracelight knows only 1" in only_warning(result)
+
+
 def test_padding_and_stray_files(tmp_path):
     write_trace(tmp_path, PACKETS)
     with (tmp_path / "channel0_0").open("ab") as stream:

@@ -211,6 +211,7 @@ def test_choosing_a_span(service):
     trace, rule = service.write(), "request=accept..reply/token"
     for percentile, duration in (("0", 1), ("50", 500), ("p99.9", 999), ("100%", 1000)):
         assert why(trace, "--percentile", percentile, span=rule)["duration_ns"] == duration
+    assert why(trace, span=rule)["duration_ns"] == 1000
     answer = why(trace, "--id", "r3", span=rule)
     assert (answer["duration_ns"], answer["faster_count"], answer["count"]) == (22, 21, 1000)
     assert "5" in answer["loss"]
@@ -220,7 +221,7 @@ def test_choosing_a_span(service):
         (("--span", "request", "--id", 1), 1, "has no spans; to capture them"),
         (("--span", rule, "--span", "requets", "--id", 1), 1, "it has request"),
         (("--span", rule, "--percentile", 101), 2, "from 0 to 100"),
-        (("--span", rule), 2, "either --id or --percentile"),
+        (("--span", rule, "--id", 1, "--percentile", 5), 2, "either --id or --percentile"),
     ]:
         assert message in ask(trace, *words, status=status).stderr
 
