@@ -41,10 +41,10 @@ static int compare_names(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static struct error *open_jar(const char *path, zip_t **jar)
+static struct error *open_jar(int fd, const char *path, zip_t **jar)
 {
 	int code = 0;
-	*jar = zip_open(path, ZIP_RDONLY, &code);
+	*jar = zip_fdopen(fd, 0, &code);
 	if (*jar)
 		return NULL;
 	zip_error_t fault;
@@ -52,16 +52,17 @@ static struct error *open_jar(const char *path, zip_t **jar)
 	struct error *err = error_new(ERROR_FAILED, "opening %s as a JAR: %s", path,
 				      zip_error_strerror(&fault));
 	zip_error_fini(&fault);
+	close(fd);
 	return err;
 }
 
-struct error *jar_list_main_classes(struct arena *arena, const char *path, string_vector *classes,
-				    const char **main_class)
+struct error *jar_list_main_classes(struct arena *arena, int fd, const char *path,
+				    string_vector *classes, const char **main_class)
 {
 	AUTO(zip_discard) zip_t *jar = NULL;
 	AUTO_TEXT struct text contents = { 0 };
 	uint64_t unpacked_bytes = 0;
-	TRY(open_jar(path, &jar));
+	TRY(open_jar(fd, path, &jar));
 	*main_class = NULL;
 	for (zip_int64_t i = 0; i < zip_get_num_entries(jar, 0); i++) {
 		const char *entry = zip_get_name(jar, i, ZIP_FL_ENC_RAW) ?: "";

@@ -7,9 +7,12 @@
 
 #include <stdbool.h>
 
-/** `classes` comes sorted. *main_class is the manifest's, or NULL. The names are in the arena. */
-struct error *jar_list_main_classes(struct arena *arena, const char *path, string_vector *classes,
-				    const char **main_class);
+/**
+ * Closes `fd`; `path` is for messages. `classes` comes sorted. *main_class is the manifest's, or
+ * NULL. The names are in the arena.
+ */
+struct error *jar_list_main_classes(struct arena *arena, int fd, const char *path,
+				    string_vector *classes, const char **main_class);
 
 /* java_class.c */
 

@@ -3,8 +3,6 @@
 #include "web/event_out.h"
 #include "web/routes.h"
 
-#include <poll.h>
-
 #define NODE_LIMIT 20000
 
 /* All the stacks of the first instrument that has any, or else all the spans and functions. */
@@ -64,9 +62,8 @@ struct error *get_flame(struct request *request)
 	TRY(request_range(request, &flame.from_ns, &flame.to_ns));
 	TRY(read_lanes(request, &lanes));
 	// A lane at a time, so that tiles are served meanwhile.
-	struct pollfd hangup = { request_socket(request), POLLRDHUP, 0 };
 	vector_foreach(lane, &lanes) {
-		if (poll(&hangup, 1, 0) > 0)
+		if (request_is_abandoned(request))
 			return error_new(ERROR_FAILED, "nobody waits for the flame graph");
 		HOLD_TIMELINE(timeline);
 		flame_add_lane(&flame, timeline, *lane);

@@ -50,11 +50,9 @@ struct error *get_instruments(struct request *request)
 		out_begin_object(out, NULL);
 		out_text(out, "id", entry->id);
 		out_text(out, "name", definition ? definition->name : entry->id);
-		out_flag(out, "built_in", entry->is_built_in);
 		out_text_if_any(out, "unavailable", entry->obstacle);
 		if (definition) {
 			out_text_if_any(out, "description", definition->description);
-			out_text_if_any(out, "icon", definition->icon);
 			out_text_if_any(out, "icon_data", icon_url(request->arena, definition));
 			out_text_if_any(out, "script", definition->script);
 			out_text_if_any(out, "collector", definition->collector);

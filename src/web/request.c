@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #include <inttypes.h>
+#include <poll.h>
 
 struct error *request_refuse(struct request *request, unsigned status, const char *format, ...)
 {
@@ -100,4 +101,9 @@ int request_socket(const struct request *request)
 {
 	return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 		->connect_fd;
+}
+
+bool request_is_abandoned(const struct request *request)
+{
+	return poll(&(struct pollfd){ request_socket(request), POLLRDHUP, 0 }, 1, 0) > 0;
 }

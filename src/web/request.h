@@ -62,3 +62,4 @@ struct error *request_body(const struct request *request, json_object **object);
 
 /** It shows POLLRDHUP once nobody waits for the answer. */
 int request_socket(const struct request *request);
+bool request_is_abandoned(const struct request *request);

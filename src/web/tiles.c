@@ -57,7 +57,6 @@ static void out_row(struct json_out *out, struct tile *tile, const struct track 
 		OUT_COLUMN("high", out_real, cell->high);
 	if (display == DISPLAY_PLOT) {
 		OUT_COLUMN("low", out_real, cell->low);
-		OUT_COLUMN("mean", out_real, cell->total / cell->count);
 		OUT_COLUMN("last", out_real, cell->last);
 	}
 	out_end_object(out);

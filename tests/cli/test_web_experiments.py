@@ -134,6 +134,10 @@ def test_a_jar_and_its_main_classes(server, tmp_path):
         archive.writestr("shop/Cut.class", WITH_MAIN[:-120])
     wanted = {"main_class": "shop.Main", "classes": ["shop.Main", "shop.Tool"]}
     assert server.get("jar", path=jar) == wanted
+    assert server.get("jar", path=jar, host="local") == wanted
+    assert (
+        "absent" in server.get("jar", path=tmp_path / "absent", host="local", status=422)["error"]
+    )
     assert "Not a zip" in server.get("jar", path=__file__, status=422)["error"]
 
     java = tmp_path / "jdk" / "bin" / "java"
@@ -178,7 +182,7 @@ def test_the_palette_has_the_users_instruments(server, tmp_path):
     assert mine["icon_data"] == "data:image/svg+xml,%3c%73%76%67%2f%3e"
     assert "needs a licence" in mine["unavailable"]
     assert "line 1" in palette["broken"]["unavailable"]
-    assert palette["clock-profiler"]["built_in"]
+    assert palette["clock-profiler"]["collector"] == "clock-profiler"
 
 
 def test_a_session_is_controlled_and_watched(session, server, puppet, out):

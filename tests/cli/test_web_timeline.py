@@ -1,6 +1,7 @@
 """Lanes and tiles of traces in which the test decides every event."""
 
 import random
+import re
 
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
@@ -230,7 +231,7 @@ def test_bars_that_last_are_merged_by_their_height(server, out):
     (stored / "shop.xml").write_text(DISPLAYS.replace("<height", '<duration value="TOOK"/><height'))
     trace = server.open(trace)
     lane = trace.lane(display="bars")
-    bars = [(bar["at"], bar["length"], bar["high"]) for bar in trace.rows(lane)[0]]
+    bars = [(bar["at"], bar["length"], bar["high"]) for bar in trace.rows(lane, 2)[0]]
     assert bars == [(0, 900, 5), (1000, 10, 70), (2000, 5000, 0)]
     highest = trace.get("item", lane=lane["id"])["item"]
     assert (highest["at"], highest["length"], highest["value"]) == (1000, 10, 70)
@@ -305,7 +306,8 @@ def test_each_host_has_its_own_cpus_and_processes(server, out):
         script.switch(1000 + 200 * int(boot), 7, 1, 0)
         for file in script.write().rglob("metadata"):
             uuid = f'uuid = "{boot * 8}-0000-0000-0000-000000000000";'
-            file.write_text(file.read_text().replace("clock {", "clock { " + uuid))
+            unrelated = re.sub(r'uuid = ".*";', "", file.read_text())
+            file.write_text(unrelated.replace("clock {", "clock { " + uuid))
     assert not any("host" in group for group in server.open(out / "a").get("lanes")["groups"])
     trace = server.open(out)
     groups = [(group["kind"], group["host"]) for group in trace.get("lanes")["groups"]]

@@ -31,7 +31,8 @@ inBrowser('experiment', {
 
     await card(visit, 'Standard set').dblclick();
     await card(visit, 'Clock Profiler').dragTo(visit.field('Chosen instruments'));
-    await shows(visit.field('Chosen instruments'), /Standard set\s+Clock Profiler/);
+    await card(visit, 'Heap Monitor').dragTo(page.getByRole('main'));
+    await shows(visit.field('Chosen instruments'), /Standard set\s+Clock Profiler\s+Heap/);
     await visit.button('Run').click();
     await becomes(
       () => visit.pane.locator('pre').innerText(),

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import type { Lane } from '../../ui/api/traces';
 import type { Tile } from '../../ui/model/tile';
-import { layOut } from '../../ui/model/tracks';
+import { SLICE_HEIGHT_PX, layOut } from '../../ui/model/tracks';
 import { Viewport } from '../../ui/model/viewport';
 import { drawLane } from '../../ui/render/lanes';
 import { type Box, type Painter, packed } from '../../ui/render/painter';
@@ -47,9 +47,13 @@ const PLAIN = new Palette(LIGHT);
 const A = PLAIN.colorOf('a');
 const VIEW = new Viewport({ startNs: 0, endNs: 1000 }, 1000);
 
-function draw(lane: Lane, tile: Tile, { palette = PLAIN, view = VIEW } = {}): Recorder {
+function draw(
+  lane: Lane,
+  tile: Tile,
+  { palette = PLAIN, view = VIEW, heightPx = 40 } = {},
+): Recorder {
   const recorder = new Recorder();
-  drawLane(recorder, { lane, tile, view, palette, topPx: 0, heightPx: 40, readToNs: 900 });
+  drawLane(recorder, { lane, tile, view, palette, topPx: 0, heightPx, readToNs: 900 });
   return recorder;
 }
 
@@ -119,6 +123,20 @@ test('a stacked bar has its callers below', () => {
   );
   assert.deepEqual(drawn.rectanglesIn(packed(A))[0], [100, 36, 1, 4]);
   assert.deepEqual(drawn.rectanglesIn(packed(PLAIN.colorOf('b'))).at(-1), [105, 32, 1, 4]);
+});
+
+test('a tall lane names a function once for bars that touch, and beside a lone bar', () => {
+  const labels = ['parse', 'send'].map((name) => ({ name, frames: ['main', name] }));
+  const at = [...Array.from({ length: 40 }, (_, i) => 5 * i), 500];
+  const tile = tileOf([{ at, label: at.map((ns) => Number(ns >= 100)) }], labels);
+  const { texts } = draw(laneOf('stacks'), tile, { heightPx: 12 * SLICE_HEIGHT_PX });
+  assert.deepEqual(texts, ['main', 'main', 'parse', 'send', 'send']);
+});
+
+test('a dip within one pixel of a plot shows', () => {
+  const lane = laneOf('plot', { scales: [{ name: 'a', low: 10, high: 40 }] });
+  const drawn = draw(lane, tileOf([{ at: [100], count: [3], high: [40], low: [10], last: [40] }]));
+  assert.ok(drawn.rectanglesIn(A).some((rectangle) => String(rectangle) === '100,0,1,30'));
 });
 
 test('a plot holds its value as far as the trace is read, on a fixed or automatic scale', () => {

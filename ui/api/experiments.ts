@@ -93,5 +93,5 @@ export const listProcesses = (host?: string) =>
   lookUp<{ processes: Process[] }>(host, 'processes', 'processes');
 export const listFolder = (path: string, host?: string) =>
   lookUp<Folder>(host, 'files', 'list', { path: path || undefined });
-export const listMainClasses = (path: string, signal: AbortSignal) =>
-  request<{ main_class?: string; classes: string[] }>('GET', 'jar', { query: { path }, signal });
+export const listMainClasses = (query: { path: string; host?: string }, signal: AbortSignal) =>
+  request<{ main_class?: string; classes: string[] }>('GET', 'jar', { query, signal });

@@ -148,7 +148,7 @@ export interface JsonObject {
 export type Between = Readonly<{ from?: number; to?: number }>;
 export type ItemQuery = Readonly<{ lane: number; row: number; from: number; to: number }>;
 export type EventQuery = Between &
-  Readonly<{ text?: string; event?: string; filter?: string }> &
+  Readonly<{ text?: string; event?: string; filter?: string; tid?: number }> &
   Readonly<{ limit?: number; backward?: 1; cursor?: string }>;
 
 export const listTraces = () => request<{ traces: Trace[] }>('GET', 'traces');
@@ -173,6 +173,7 @@ export const getStack = route<{ stack: string }, { stack: Stack }>('item');
 export const getEvents = route<EventQuery, EventPage>('events');
 export const getSource = route<{ file: string }, { text: string }>('source');
 export const getFlame = route<Between & { lanes?: string }, Flame>('flame');
-export const getReport = route<Between & { kind: string }, { report: Json; notes: string[] }>(
-  'report',
-);
+export const getReport = route<
+  Between & { kind: string; tid?: number },
+  { report: Json; notes: string[] }
+>('report');

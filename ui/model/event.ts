@@ -8,9 +8,8 @@ export const threadOf = ({ thread, tid }: TraceEvent): string =>
 export const fieldsOf = ({ fields, stack }: TraceEvent): [name: string, value: string][] =>
   fields
     .filter(({ text }) => text !== stack)
-    .map(({ name, title, text }) => [
-      title ?? name,
+    .map(({ name, title, text }) =>
       title && name.endsWith('_ns') && /^\d{1,13}$/.test(text)
-        ? formatDuration(Number(text))
-        : text,
-    ]);
+        ? [title.replace(/ \(ns\)$/, ''), formatDuration(Number(text))]
+        : [title ?? name, text],
+    );

@@ -1,7 +1,7 @@
 /** Which entry the pointer or the arrow keys mean. */
 import type { ItemQuery, Lane } from '../api/traces';
 import type { Entry, Row, Tile } from './tile';
-import { LANE_PADDING_PX, SLICE_HEIGHT_PX } from './tracks';
+import { Bands, LANE_PADDING_PX, SLICE_HEIGHT_PX } from './tracks';
 import type { Viewport } from './viewport';
 
 const REACH_PX = 6;
@@ -12,6 +12,8 @@ export interface Hit {
   readonly entry: Entry;
   /** Asks the server for the item that the entry is drawn after. */
   readonly query: ItemQuery;
+  /** Of a stacked bar, the band's: an index into its label's frames. */
+  readonly frame?: number;
 }
 
 function hitOf(lane: Lane, tile: Tile, row: number, entry: Entry): Hit {
@@ -45,6 +47,14 @@ export function hitsAt(lane: Lane, tile: Tile, view: Viewport, xPx: number, yPx:
   });
   const hits = found.sort((a, b) => a.distanceNs - b.distanceNs).map(({ hit }) => hit);
   return lane.display === 'plot' ? hits : hits.slice(0, 1);
+}
+
+export function withFrameAt(hit: Hit, laneHeightPx: number, yPx: number): Hit {
+  const depth = hit.entry.label.frames?.length;
+  if (hit.lane.display !== 'stacks' || !depth) return hit;
+  const bands = new Bands(laneHeightPx - 2 * LANE_PADDING_PX);
+  const band = Math.max(0, Math.floor((laneHeightPx - LANE_PADDING_PX - yPx) / bands.heightPx));
+  return { ...hit, frame: Math.min(depth - 1, bands.frameIn(band, depth)) };
 }
 
 /** The entry of any row that starts next after `timeNs`, or last before it. */

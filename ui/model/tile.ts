@@ -67,6 +67,10 @@ export class Row {
     return this.columns.high[i] ?? 0;
   }
 
+  low(i: number): number {
+    return this.columns.low[i] ?? this.high(i);
+  }
+
   last(i: number): number {
     return this.columns.last[i] ?? 0;
   }
@@ -82,7 +86,7 @@ export class Row {
       count: this.count(i),
       label: this.label(i),
       high: this.high(i),
-      low: this.columns.low[i] ?? 0,
+      low: this.low(i),
       last: this.last(i),
     };
   }

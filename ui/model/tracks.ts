@@ -16,6 +16,13 @@ const STRIP_HEIGHTS_PX: Record<Display, number> = {
   plot: 44,
 };
 
+const TALL_STRIP_HEIGHTS_PX: Partial<Record<Display, number>> = {
+  bars: 120,
+  stacks: 12 * SLICE_HEIGHT_PX,
+  plot: 120,
+};
+const THIN_BAND_PX = 4;
+
 const KIND_NAMES: Partial<Record<string, string>> = {
   states: 'state',
   calls: 'system calls',
@@ -31,6 +38,7 @@ export interface Track {
   readonly group: Group;
   /** None for the group's heading. */
   readonly lane?: Lane;
+  /** A group shows only its heading, or a lane that can be tall is not. Else undefined. */
   readonly isFolded?: boolean;
   /** It belongs to the same thread as the track above. */
   readonly continues: boolean;
@@ -43,7 +51,7 @@ export type Move = readonly [key: string, onto: string];
 
 export interface Arrangement {
   readonly moves: readonly Move[];
-  /** The groups that the user has folded or unfolded. */
+  /** The groups and lanes that the user has folded or unfolded. */
   readonly toggled: readonly string[];
   readonly filter: string;
   /** Only the lanes of these, by id. */
@@ -68,9 +76,30 @@ function reordered<T>(
   return result;
 }
 
-function heightOf(lane: Lane): number {
-  const strips = lane.display === 'slices' ? Math.max(1, lane.rows) : 1;
-  return strips * STRIP_HEIGHTS_PX[lane.display] + 2 * LANE_PADDING_PX;
+function sizeOf({ display, rows }: Lane, isToggled: boolean): Pick<Track, 'isFolded' | 'heightPx'> {
+  const tallPx = TALL_STRIP_HEIGHTS_PX[display];
+  const strips = display === 'slices' ? Math.max(1, rows) : 1;
+  const stripPx = isToggled && tallPx ? tallPx : STRIP_HEIGHTS_PX[display];
+  return {
+    isFolded: tallPx === undefined ? undefined : !isToggled,
+    heightPx: strips * stripPx + 2 * LANE_PADDING_PX,
+  };
+}
+
+/** Stacked bars have a band for each function, callers below. A deep stack keeps its innermost. */
+export class Bands {
+  readonly heightPx: number;
+  readonly count: number;
+
+  constructor(stripPx: number) {
+    this.heightPx = stripPx === TALL_STRIP_HEIGHTS_PX.stacks ? SLICE_HEIGHT_PX : THIN_BAND_PX;
+    this.count = stripPx / this.heightPx;
+  }
+
+  /** Counted from the outermost of a stack of `depth`. Band 0 is the lowest. */
+  frameIn(band: number, depth: number): number {
+    return band + Math.max(0, depth - this.count);
+  }
 }
 
 /** Every word of the filter must be somewhere in a lane's names. No filter hides loss. */
@@ -102,7 +131,7 @@ export function layOut(groups: readonly Group[], arrangement: Arrangement): Trac
     add({ key: groupKey(group), group, isFolded, heightPx: HEADING_HEIGHT_PX });
     if (isFolded) continue;
     for (const lane of reordered(lanes, laneKey, moves))
-      add({ key: laneKey(lane), group, lane, heightPx: heightOf(lane) });
+      add({ key: laneKey(lane), group, lane, ...sizeOf(lane, toggled.includes(laneKey(lane))) });
   }
   return tracks;
 }

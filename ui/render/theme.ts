@@ -39,7 +39,7 @@ export const LIGHT: Theme = {
   named: {
     red: '#e5605e', green: '#43b581', blue: '#5088f0', orange: '#f59e3d', yellow: '#e6c13d',
     purple: '#9d7be8', cyan: '#3db8d1', magenta: '#d96bc0', gray: '#a3adbd', grey: '#a3adbd',
-    silver: '#e6eaf1',
+    silver: '#e6eaf1', pink: '#ee96c3', brown: '#b98660', black: '#1b2230', white: '#d5dae3',
   },
 };
 
@@ -60,5 +60,5 @@ export const DARK: Theme = {
     '#6b94e0', '#d99c4e', '#54b08d', '#a083da', '#db7d6c', '#4daac4', '#bba843', '#d47fac',
     '#80b056', '#8188de', '#c68c64', '#bb7fcb', '#d1b06b', '#d88c92', '#9cb463', '#84a9d6',
   ],
-  named: { ...LIGHT.named, gray: '#69748a', grey: '#69748a', silver: '#272e3c' },
+  named: { ...LIGHT.named, gray: '#69748a', grey: '#69748a', silver: '#272e3c', black: '#4b5468' },
 };

@@ -17,6 +17,7 @@ const OUTPUT_LIMIT = 200_000;
 const DEFAULT_SET: api.Instrument = {
   id: 'default',
   name: 'Standard set',
+  collector: 'default',
   description: 'Tracepoints, stack samples, system calls and scheduling',
 };
 

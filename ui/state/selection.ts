@@ -92,14 +92,20 @@ export function clearSelection(): void {
   batch(() => (picked.value = selectedRange.value = undefined));
 }
 
-/** Of the innermost frame whose source is at hand, which is seldom the C library's. */
-export async function showSourceOf(query: api.ItemQuery): Promise<void> {
+/**
+ * Of the frame that has `callers`, or the innermost. If its source is not at hand, as the C
+ * library's seldom is, then of the nearest caller's that is.
+ */
+export async function showSourceOf(query: api.ItemQuery, callers = Infinity): Promise<void> {
   const trace = traceId.value;
   if (trace === undefined) return;
   const { item } = await api.getItem(trace, query);
-  for (const frame of item?.stack?.frames ?? [])
+  const stack = item?.stack?.frames ?? [];
+  const frames = stack.slice(-callers - 1);
+  for (const frame of frames)
     if (frame.file && valueOf(await settle(api.getSource(trace, { file: frame.file }))))
-      return showSource(frame, item?.stack?.frames);
+      return showSource(frame, stack);
+  if (frames[0]) showSource(frames[0], stack);
 }
 
 export function showSource(frame: api.Frame, stack: readonly api.Frame[] = []): void {

@@ -56,6 +56,7 @@ export const tracks = computed(() =>
     threads: onlyThreads.value,
   }),
 );
+export const headings = computed(() => tracks.value.filter(({ lane }) => !lane));
 export const visibleTracks = computed(() =>
   tracksOnScreen(tracks.value, scrollPx.value, canvasSize.value.heightPx),
 );
@@ -131,19 +132,18 @@ export function resizeCanvas(size: typeof canvasSize.value): void {
 
 /** Brings the next or previous instrument, process or other group to the top. */
 export function stepGroup(step: 1 | -1): void {
-  const headings = tracks.value.filter(({ lane }) => !lane);
   const from =
     visibleTracks.value.find(({ key }) => key === cursorKey.value) ?? visibleTracks.value[0];
-  const to = headings[headings.findIndex(({ group }) => group === from?.group) + step];
+  const to = headings.value[headings.value.findIndex(({ group }) => group === from?.group) + step];
   if (!to) return;
   cursorKey.value = to.key;
   scrollTo(to.topPx);
 }
 
-export function setFolded(headings: readonly Track[], isFolded: boolean): void {
+export function setFolded(some: readonly Track[], isFolded: boolean): void {
   const keys = new Set(toggled.value);
-  for (const { key, lane, isFolded: wasFolded } of headings)
-    if (!lane && wasFolded !== isFolded && !keys.delete(key)) keys.add(key);
+  for (const { key, isFolded: wasFolded } of some)
+    if (wasFolded === !isFolded && !keys.delete(key)) keys.add(key);
   toggled.value = [...keys];
 }
 

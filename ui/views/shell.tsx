@@ -4,6 +4,7 @@ import { type SidePane, sidePane, sideWidthPx } from '../state/shell';
 import { connectionProblem, trace, traceId, traces } from '../state/traces';
 import { ControlPane } from './control/pane';
 import { Drawer } from './drawer/drawer';
+import { acceptInstruments } from './experiment/instruments';
 import { ExperimentPane } from './experiment/pane';
 import { Header } from './header';
 import { Questions } from './hosts/questions';
@@ -54,7 +55,7 @@ export function Shell() {
       {connectionProblem.value && <Problem>{connectionProblem.value}</Problem>}
       <div class="workspace">
         <Side />
-        <main class="column">
+        <main class="column" {...acceptInstruments}>
           <Stage />
           <Drawer />
         </main>

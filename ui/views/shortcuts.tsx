@@ -24,7 +24,7 @@ const LANE_HINTS: readonly Hint[] = [
   ['↑ ↓', 'Go to another lane'],
   ['← →', 'Select the lane’s previous or next item'],
   ['Alt+↑ Alt+↓', 'Move the lane or group'],
-  ['Enter', 'Fold or unfold the group'],
+  ['Enter', 'Fold or unfold the group; make the lane tall'],
 ];
 
 export const helpAction: Action = {
@@ -84,9 +84,13 @@ export function listenForShortcuts(): void {
   addEventListener('keydown', (event) => {
     if (event.defaultPrevented || event.ctrlKey || event.metaKey) return;
     if (document.querySelector('dialog[open]')) return;
-    const isTyping = (event.target as Element).matches('[type=text], [type=search], select');
+    const isTyping = (event.target as Element).matches(
+      '[type=text], [type=search], select, textarea',
+    );
     if (isTyping && !event.altKey) return;
-    const keys = `${event.altKey ? 'Alt+' : ''}${event.key}`.toLowerCase();
+    // With Alt, a Mac turns a letter into some other sign.
+    const key = event.altKey && !/^\w$/.test(event.key) ? event.code.replace('Key', '') : event.key;
+    const keys = `${event.altKey ? 'Alt+' : ''}${key}`.toLowerCase();
     const action = globalActions().find((other) => other.keys?.toLowerCase() === keys);
     if (action) event.preventDefault();
     if (!action && !event.altKey) steerWith(event);

@@ -13,7 +13,7 @@ import { SearchBox } from '../kit/form';
 import { Icon } from '../kit/icon';
 import { LongTable } from '../kit/rows';
 import { Empty, Loading, Problem } from '../kit/status';
-import { useScope } from './scope';
+import { threadScope, useScope } from './scope';
 
 const TYPING_PAUSE_MS = 250;
 
@@ -112,8 +112,10 @@ function Table({ pages }: { pages: EventPages }) {
 
 export function EventsPane({ trace }: { trace: number }) {
   const { between, edition, button } = useScope();
+  const { tid, checkbox } = threadScope();
   const query = {
     ...between,
+    tid,
     text: useSettled(text.value),
     event: useSettled(pattern.value),
     filter: useSettled(expression.value),
@@ -143,6 +145,7 @@ export function EventsPane({ trace }: { trace: number }) {
           value={expression.value}
           onChange={(typed) => (expression.value = typed)}
         />
+        {checkbox}
         <span class="grow" />
         <small class="count">
           {pages.isExhausted.value ? '' : 'At least '}

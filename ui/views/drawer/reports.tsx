@@ -5,7 +5,7 @@ import { trace as shownTrace } from '../../state/traces';
 import { Choice } from '../kit/form';
 import { Empty, Loaded, Problem } from '../kit/status';
 import { ReportPart } from './report_table';
-import { useScope } from './scope';
+import { threadScope, useScope } from './scope';
 
 export const REPORT_TITLES = new Map([
   ['syscalls', 'System calls'],
@@ -23,10 +23,11 @@ const kinds = computed(() => shownTrace.value?.reports.join() ?? '');
 
 function Report({ trace, offered }: { trace: number; offered: readonly string[] }) {
   const { between, edition, button } = useScope();
+  const { tid, checkbox } = threadScope();
   const kind = offered.includes(wish.value) ? wish.value : (offered[0] ?? '');
   const answer = useResource(
-    (signal) => getReport(trace, { ...between, kind }, signal),
-    [edition, kind],
+    (signal) => getReport(trace, { ...between, kind, tid }, signal),
+    [edition, kind, tid],
   );
   return (
     <div class="reports">
@@ -37,7 +38,7 @@ function Report({ trace, offered }: { trace: number; offered: readonly string[] 
           value={kind}
           onChange={(name) => (wish.value = name)}
         />
-
+        {checkbox}
         {button}
       </div>
       <div class="column">

@@ -3,7 +3,7 @@ import { getSource } from '../../api/traces';
 import { tokensOf } from '../../model/syntax';
 import { useResource } from '../../state/resource';
 import { sourcePlace } from '../../state/selection';
-import { Loaded, Problem } from '../kit/status';
+import { Empty, Loaded, Problem } from '../kit/status';
 import { Frames } from './stack';
 
 /** On each side of the line. */
@@ -48,7 +48,13 @@ export function SourcePane({ trace }: { trace: number }) {
         <small class="clip path">
           {file}:{line}
         </small>
-        <Loaded from={source}>{({ text }) => <Listing text={text} line={line} />}</Loaded>
+        {source.kind === 'failed' ? (
+          <Empty icon="code" title="This source is not at hand">
+            {source.reason}
+          </Empty>
+        ) : (
+          <Loaded from={source}>{({ text }) => <Listing text={text} line={line} />}</Loaded>
+        )}
       </div>
       {stack.length > 1 && (
         <div class="callers">

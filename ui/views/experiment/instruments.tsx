@@ -38,11 +38,14 @@ function dedented(script: string): string {
   return script.replace(new RegExp(`^[ \\t]{${indent}}`, 'gm'), '').trim();
 }
 
-export function scriptAction({ name, script }: Instrument): Action {
+export function scriptAction({ id, name, script, collector }: Instrument): Action {
+  const absence = collector
+    ? 'This instrument has no script: its collector is built into Tracelight.'
+    : `The palette cannot show it. A trace has its copy in .tracelight/instruments/${id}.xml.`;
   const dialog = (
     <Dialog title={`D script of ${name}`} wide>
       {script === undefined ? (
-        <p>This instrument has no script: its collector is built into Tracelight.</p>
+        <p>{absence}</p>
       ) : (
         <div class="well" tabIndex={0}>
           <pre>{dedented(script)}</pre>

@@ -50,8 +50,8 @@ function JavaFields({ bind, host }: FieldsProps) {
   const jar = bind('jar').value;
   const listing = useResource(
     async (signal) =>
-      !host && /\.[jw]ar$/i.test(jar) ? api.listMainClasses(jar, signal) : undefined,
-    [jar, host],
+      /\.[jw]ar$/i.test(jar) ? api.listMainClasses({ path: jar, host }, signal) : undefined,
+    [jar, host, isConnected(host ?? '')],
   );
   const { main_class, classes } = valueOf(listing) ?? {};
   return (

@@ -1,6 +1,6 @@
 /** What the pointer and the keys do in the lanes. */
 import { computed, signal } from '@preact/signals';
-import { type Hit, hitBeside, hitsAt } from '../../model/hit';
+import { type Hit, hitBeside, hitsAt, withFrameAt } from '../../model/hit';
 import { type Track, tracksBetween } from '../../model/tracks';
 import { type TimeRange, rangeBetween } from '../../model/viewport';
 import { marker, picked, selectItem, selectRange, showSourceOf } from '../../state/selection';
@@ -39,9 +39,11 @@ function hitsUnder(at: Pointer): Hit[] {
   const tile = track?.lane && tileOf(track.lane);
   if (!track?.lane || !tile) return [];
   const yPx = at.yPx + view.scrollPx.value - track.topPx;
-  return hitsAt(track.lane, tile, view.viewport.value, at.xPx, yPx).filter(
-    ({ lane, entry }) => lane.display === 'loss' || view.palette.value.colorOf(entry.label.name),
-  );
+  return hitsAt(track.lane, tile, view.viewport.value, at.xPx, yPx)
+    .filter(
+      ({ lane, entry }) => lane.display === 'loss' || view.palette.value.colorOf(entry.label.name),
+    )
+    .map((hit) => withFrameAt(hit, track.heightPx, yPx));
 }
 
 export const hovered = computed(() =>
@@ -94,7 +96,7 @@ export function onLanesDoubleClick(event: MouseEvent): void {
   const [hit] = hitsUnder(pointerOf(event));
   if (!hit) return;
   if (hit.entry.endNs > hit.entry.startNs && hit.lane.display !== 'bars') view.zoomTo(hit.entry);
-  else attempt(showSourceOf(hit.query));
+  else attempt(showSourceOf(hit.query, hit.frame));
 }
 
 export function onWheel(event: WheelEvent): void {

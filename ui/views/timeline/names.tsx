@@ -3,10 +3,10 @@ import { signal } from '@preact/signals';
 import type { Group, Lane } from '../../api/traces';
 import { formatCompact } from '../../model/format';
 import { HEADING_HEIGHT_PX, type Track, kindName, peersOf } from '../../model/tracks';
-import { extentOf } from '../../render/lanes';
+import { extentOf } from '../../render/values';
 import { instrumentById } from '../../state/experiment';
 import * as view from '../../state/view';
-import { InstrumentIcon, acceptInstruments, scriptAction } from '../experiment/instruments';
+import { InstrumentIcon, scriptAction } from '../experiment/instruments';
 import type { Action } from '../kit/action';
 import { Icon, type IconName } from '../kit/icon';
 import { openMenu } from '../kit/menu';
@@ -40,12 +40,12 @@ export function trackActions(track: Track): Action[] {
     {
       label: 'Fold all groups',
       icon: 'collapse',
-      run: () => view.setFolded(view.tracks.value, true),
+      run: () => view.setFolded(view.headings.value, true),
     },
     {
       label: 'Unfold all groups',
       icon: 'expand',
-      run: () => view.setFolded(view.tracks.value, false),
+      run: () => view.setFolded(view.headings.value, false),
     },
     {
       label: 'Restore the order',
@@ -73,10 +73,11 @@ function Heading({ group, isOpen }: { group: Group; isOpen: boolean }) {
   );
 }
 
-function LaneName({ lane, continues }: { lane: Lane; continues: boolean }) {
+function LaneName({ lane, continues, isFolded }: Track & { lane: Lane }) {
   const top = lane.scales?.length ? formatCompact(extentOf(lane, lane.scales[0])[1]) : undefined;
   return (
     <>
+      {isFolded !== undefined && <Icon name={isFolded ? 'right' : 'expand'} />}
       <span class="clip grow">{continues ? '' : lane.name}</span>
       <small>{top ?? kindName(lane)}</small>
     </>
@@ -104,14 +105,14 @@ function TrackName({ track }: { track: Track }) {
       role="treeitem"
       aria-label={name}
       aria-level={lane ? 2 : 1}
-      aria-expanded={lane ? undefined : isOpen}
+      aria-expanded={track.isFolded === undefined ? undefined : isOpen}
       aria-selected={view.cursorKey.value === key}
       title={name}
       draggable
       onClick={() => {
         view.cursorKey.value = key;
         view.setFolded([track], isOpen);
-        if (!lane) view.moveCursorTo(view.cursorTrack.value);
+        view.moveCursorTo(view.cursorTrack.value);
       }}
       onContextMenu={(event) => openMenu(event, trackActions(track))}
       onDragStart={(event) => {
@@ -126,11 +127,7 @@ function TrackName({ track }: { track: Track }) {
       }}
       onDrop={() => dragged.value && view.moveTrack(dragged.value, dropTargetFor(track))}
     >
-      {lane ? (
-        <LaneName lane={lane} continues={continues} />
-      ) : (
-        <Heading group={group} isOpen={isOpen} />
-      )}
+      {lane ? <LaneName {...track} lane={lane} /> : <Heading group={group} isOpen={isOpen} />}
     </div>
   );
 }
@@ -147,7 +144,7 @@ function dropTargetFor(under: Track): Track | undefined {
 
 export function Names() {
   return (
-    <div class="names" {...acceptInstruments}>
+    <div class="names">
       <div style={{ translate: `0 ${-view.scrollPx.value}px` }}>
         {view.visibleTracks.value.map((track) => (
           <TrackName key={track.key} track={track} />

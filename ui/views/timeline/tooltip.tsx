@@ -7,20 +7,24 @@ import { hovered, pointer } from './gestures';
 const GAP_PX = 14;
 const CALLERS_SHOWN = 5;
 
-function PlotValue({ lane, row, entry }: Hit) {
+/** In a stacked plot, its value includes that of the row `below`. */
+function PlotValue({ lane, row, entry, below }: Hit & { below?: Hit }) {
   const { name = lane.name, color } = lane.scales?.[row] ?? {};
   return (
     <div class="row">
       <Swatch color={palette.value.colorOf(name, color)} />
       <span class="grow">{name}</span>
-      <strong>{formatValue(entry.last)}</strong>
-      {entry.high > entry.last && <small>peak {formatValue(entry.high)}</small>}
+      <strong>{formatValue(entry.last - (below?.entry.last ?? 0))}</strong>
+      {!below && entry.low < entry.last && <small>least {formatValue(entry.low)}</small>}
+      {!below && entry.high > entry.last && <small>peak {formatValue(entry.high)}</small>}
     </div>
   );
 }
 
-function Summary({ lane, entry }: Hit) {
-  const { name, detail, doubt, frames = [] } = entry.label;
+function Summary({ lane, entry, frame }: Hit) {
+  const { detail, doubt } = entry.label;
+  const frames = entry.label.frames?.slice(0, (frame ?? Infinity) + 1) ?? [];
+  const name = frames.at(-1) ?? entry.label.name;
   const lengthNs = entry.endNs - entry.startNs;
   const figures = [
     entry.count > 1 && `and ${formatCount(entry.count - 1)} more`,
@@ -61,9 +65,9 @@ export function Tooltip() {
   };
   return (
     <div class="tooltip" role="tooltip" style={place}>
-      {hits.map((hit) =>
+      {hits.map((hit, i) =>
         hit.lane.display === 'plot' ? (
-          <PlotValue key={hit.row} {...hit} />
+          <PlotValue key={hit.row} {...hit} below={hit.lane.stacked ? hits[i - 1] : undefined} />
         ) : (
           <Summary key={hit.row} {...hit} />
         ),
