@@ -58,6 +58,32 @@ struct stream_files {
 	uint64_t count_limit; /* 0 to keep all */
 };
 
+/* How far a stream has got in its source, in the caller's own terms. */
+struct stream_bookmark {
+	uint64_t position;
+	uint64_t lost;
+};
+
+/*
+ * Kept in memory that outlives the process. A write is announced in it first, so that a successor
+ * knows exactly what the files hold, at whatever instruction the process was killed.
+ */
+struct stream_journal {
+	struct stream_bookmark saved;
+	/* The write in progress, unless `end` is 0. */
+	struct stream_bookmark next;
+	uint64_t begin, end;
+	uint32_t stream_number;
+	uint32_t file_count; /* one more than its file's number; 0 if they have none */
+};
+
+/**
+ * How far the writer of a journal got with its stream in `folder`. With `may_mend`, a write that
+ * it left half done is taken back.
+ */
+struct stream_bookmark stream_journal_settle(struct stream_journal *journal, const char *folder,
+					     const char *channel_name, bool may_mend);
+
 /* One stream. Packets collect in a buffer until it fills or is flushed. */
 struct stream_writer {
 	uint8_t *at;
@@ -65,10 +91,8 @@ struct stream_writer {
 	uint64_t last_ns;
 	uint64_t buffered_events;
 
-	/* Each write copies `bookmark` to *saved_bookmark, if that is set: how far the file has
-	 * got. */
-	uint64_t bookmark;
-	uint64_t *saved_bookmark;
+	struct stream_bookmark bookmark; /* of what is in the buffer; the caller moves it */
+	struct stream_journal *journal;	 /* NULL for none */
 
 	uint64_t written_events;
 	uint64_t written_bytes;

@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 /* Small enough to stay in the cache between being filled and being written. */
 #define BUFFER_SIZE (256 << 10)
@@ -66,14 +67,65 @@ static void close_packet(struct stream_writer *stream)
 	stream->limit = stream->at;
 }
 
-static char *file_name(const struct stream_writer *stream, uint64_t file_number, bool is_index)
+/* `file_count` is as in a journal. */
+static char *name_of(const char *channel_name, uint64_t stream_number, uint64_t file_count,
+		     bool is_index)
 {
 	char number[24] = "";
-	if (stream->files.size_limit)
-		snprintf(number, sizeof(number), "_%" PRIu64, file_number);
-	return xasprintf("%s%s_%" PRIu64 "%s%s", is_index ? "index/" : "",
-			 stream->files.channel_name, stream->packet.stream_instance_id, number,
-			 is_index ? ".idx" : "");
+	if (file_count)
+		snprintf(number, sizeof(number), "_%" PRIu64, file_count - 1);
+	return xasprintf("%s%s_%" PRIu64 "%s%s", is_index ? "index/" : "", channel_name,
+			 stream_number, number, is_index ? ".idx" : "");
+}
+
+static char *file_name(const struct stream_writer *stream, uint64_t file_number, bool is_index)
+{
+	return name_of(stream->files.channel_name, stream->packet.stream_instance_id,
+		       stream->files.size_limit ? file_number + 1 : 0, is_index);
+}
+
+/* Whoever reads a journal has seen its writer die, so only the compiler could reorder the stores.
+ */
+static void announce_write(const struct stream_writer *stream, size_t size)
+{
+	volatile struct stream_journal *journal = stream->journal;
+	if (!journal)
+		return;
+	journal->next = stream->bookmark;
+	journal->stream_number = stream->packet.stream_instance_id;
+	journal->file_count = stream->files.size_limit ? stream->file_number + 1 : 0;
+	journal->begin = stream->file_size;
+	journal->end = stream->file_size + size;
+}
+
+static void end_write(volatile struct stream_journal *journal, struct stream_bookmark reached)
+{
+	if (!journal)
+		return;
+	journal->saved = reached;
+	journal->end = 0;
+}
+
+struct stream_bookmark stream_journal_settle(struct stream_journal *journal, const char *folder,
+					     const char *channel_name, bool may_mend)
+{
+	struct stream_journal last = *journal;
+	if (!last.end)
+		return last.saved;
+	AUTO_FREE char *name = name_of(channel_name, last.stream_number, last.file_count, false);
+	AUTO_FREE char *index_name =
+		name_of(channel_name, last.stream_number, last.file_count, true);
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	AUTO_FREE char *index = xasprintf("%s/%s", folder, index_name);
+	struct stat file;
+	bool exists = lstat(path, &file) == 0 && S_ISREG(file.st_mode);
+	bool is_whole = exists && (uint64_t)file.st_size >= last.end;
+	if (may_mend && exists) {
+		unlink(index); // it may lack the last packets, and readers can do without
+		if (!is_whole && (uint64_t)file.st_size >= last.begin)
+			(void)!(last.begin ? truncate(path, (off_t)last.begin) : unlink(path));
+	}
+	return is_whole ? last.next : last.saved;
 }
 
 static void begin_next_file(struct stream_writer *stream)
@@ -109,7 +161,7 @@ void stream_writer_flush(struct stream_writer *stream)
 {
 	close_packet(stream);
 	if (stream->at == stream->buffer)
-		return;
+		return end_write(stream->journal, stream->bookmark);
 
 	size_t size = stream->at - stream->buffer;
 	if (stream->files.size_limit && stream->file_size &&
@@ -118,9 +170,8 @@ void stream_writer_flush(struct stream_writer *stream)
 	AUTO_FREE char *name = file_name(stream, stream->file_number, false);
 	uint64_t old_size = stream->file_size;
 	trace_writer_flush(stream->trace);
+	announce_write(stream, size);
 	if (trace_writer_append(stream->trace, name, &stream->file_size, stream->buffer, size)) {
-		if (stream->saved_bookmark)
-			*stream->saved_bookmark = stream->bookmark;
 		if (write_index(stream, old_size)) {
 			stream->written_events += stream->buffered_events;
 			stream->written_bytes += size;
@@ -129,6 +180,7 @@ void stream_writer_flush(struct stream_writer *stream)
 			trace_writer_truncate(stream->trace, name, old_size);
 		}
 	}
+	end_write(stream->journal, stream->bookmark);
 	stream->buffered_events = stream->entries.count = 0;
 	stream->at = stream->limit = stream->buffer;
 }

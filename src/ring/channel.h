@@ -49,9 +49,11 @@ struct channel_file {
 	/* For recovery. The label is strings: session, path, channel, then contexts. */
 	uint32_t label, label_size;
 	uint32_t is_drained; /* as it fills, rather than kept for snapshots */
-	uint64_t saved_lost; /* how much of the slot's count is in the files */
+	uint64_t recovery;   /* the inode of the folder that one has begun, or RECOVERY_DONE */
 	struct tick_point first_tick, last_tick;
 };
+
+#define RECOVERY_DONE UINT64_MAX
 
 struct channel_rule {
 	uint32_t next;

@@ -25,10 +25,8 @@ struct ring {
 	 */
 	uint32_t tail;
 	uint32_t has_waiters;
-	/* How much of the ring, and of its count of losses, is in the files. For recovery. */
-	uint64_t saved_position;
-	uint64_t saved_lost;
-	uint32_t reserved_for_recorder[10];
+	/* The recorder's notes of how much is in the files, for recovery. */
+	uint64_t journal[7];
 };
 
 /* Lets the recorder free a lane whose holder has died. */

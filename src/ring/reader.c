@@ -46,7 +46,7 @@ void ring_reader_advance(struct ring_reader *reader, size_t size)
 	uint8_t *subbuf = current_subbuf(reader);
 	uint64_t subbuf_size = 1ULL << reader->subbuf_shift;
 	reader->position += size;
-	if (!size || reader->position % subbuf_size)
+	if (!size || reader->position % subbuf_size || reader->frees_nothing)
 		return;
 
 	if (reader->frees_memory)

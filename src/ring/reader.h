@@ -15,6 +15,7 @@ struct ring_reader {
 	bool has_nested_head;
 	bool is_overwritten; /* writers do not wait for the tail */
 	bool frees_memory;   /* of each sub-buffer, before handing it back */
+	bool frees_nothing;  /* so that the ring can be read again */
 	uint64_t position;
 };
 

@@ -47,15 +47,19 @@ void drain_add_ring(struct drain *drain, struct ring_reader reader, uint32_t cpu
 	vector_push(&drain->feeds, (struct feed){ .reader = reader, .cpu = cpu });
 }
 
-void drain_resume(struct drain *drain)
+void drain_resume(struct drain *drain, const char *old_trace, bool may_mend)
 {
 	vector_foreach(feed, &drain->feeds) {
-		const struct ring *ring = feed->reader.ring;
-		feed->resume_position = ring->saved_position;
-		feed->counted_lost = ring->saved_lost;
+		struct stream_bookmark saved = stream_journal_settle(
+			feed_journal(feed), old_trace, drain->settings.channel->name, may_mend);
+		feed->resume_position = saved.position;
+		feed->reader.frees_nothing = true;
+		// The first stream also counts losses that had no ring. Only their sum matters.
+		feed->counted_lost = MIN(saved.lost, feed->reader.ring->lost);
+		drain->counted_unplaced += saved.lost - feed->counted_lost;
 		// From the start of the sub-buffer, to learn who was writing.
-		feed->reader.position = ring->saved_position >>
-					feed->reader.subbuf_shift << feed->reader.subbuf_shift;
+		feed->reader.position = saved.position >> feed->reader.subbuf_shift
+								  << feed->reader.subbuf_shift;
 	}
 }
 
@@ -100,8 +104,6 @@ static void save(struct feed *feed)
 {
 	if (feed->stream)
 		stream_writer_flush(feed->stream);
-	if (feed->stream && feed->stream->saved_bookmark)
-		feed->reader.ring->saved_lost = feed->counted_lost;
 }
 
 /* False if writers have come round and replaced what was to be read; reading then skips ahead. */
@@ -140,9 +142,8 @@ static enum feed_progress read_subbuf(struct drain *drain, struct feed *feed, ui
 	bool is_finished = (reader->position + size) >> reader->subbuf_shift !=
 			   reader->position >> reader->subbuf_shift;
 	if (is_finished && drain->settings.is_recoverable && feed->stream) {
-		feed->stream->bookmark = reader->position + size;
+		feed->stream->bookmark.position = reader->position + size;
 		save(feed);
-		reader->ring->saved_position = reader->position + size;
 	}
 	ring_reader_advance(reader, size);
 	return progress;
@@ -190,8 +191,9 @@ static bool has_backlog(const struct feed *feed)
 void drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplaced_lost)
 {
 	if (complete_ns && unplaced_lost > drain->counted_unplaced) {
-		feed_add_loss(drain, &drain->feeds.items[0],
-			      unplaced_lost - drain->counted_unplaced, complete_ns);
+		struct feed *first = drain->feeds.items;
+		feed_add_loss(drain, first, unplaced_lost - drain->counted_unplaced, complete_ns);
+		first->stream->bookmark.lost += unplaced_lost - drain->counted_unplaced;
 		drain->counted_unplaced = unplaced_lost;
 	}
 	vector_foreach(feed, &drain->feeds) {

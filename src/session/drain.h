@@ -64,8 +64,8 @@ void drain_free(struct drain *drain);
 /** `cpu` is the one to name if the ring only ever loses events. */
 void drain_add_ring(struct drain *drain, struct ring_reader reader, uint32_t cpu);
 
-/** Go on from where the recorder that last had these rings got to. */
-void drain_resume(struct drain *drain);
+/** Go on from where the recorder that last had these rings got to in the folder `old_trace`. */
+void drain_resume(struct drain *drain, const char *old_trace, bool may_mend);
 
 /** Put a class in the metadata now, rather than with its first event. */
 void drain_declare(struct drain *drain, uint32_t class_id);

@@ -73,8 +73,8 @@ struct stream_writer *feed_stream(struct drain *drain, struct feed *feed)
 					      channel->file_count };
 		feed->stream = stream_writer_new(drain->settings.trace, drain->channel_id, files,
 						 stream_number(drain, feed));
-		if (feed->reader.ring && drain->settings.session->mode == MODE_NORMAL)
-			feed->stream->saved_bookmark = &feed->reader.ring->saved_position;
+		if (feed->reader.ring && drain->settings.is_recoverable)
+			feed->stream->journal = feed_journal(feed);
 	}
 	stream_writer_set_cpu(feed->stream, feed->cpu);
 	return feed->stream;
@@ -93,8 +93,10 @@ void feed_count_loss(struct drain *drain, struct feed *feed, uint64_t total, uin
 {
 	if (total <= feed->counted_lost)
 		return;
-	if (until_ns >= drain->begin_ns && feed->floor_ns <= drain->end_ns)
+	if (until_ns >= drain->begin_ns && feed->floor_ns <= drain->end_ns) {
 		feed_add_loss(drain, feed, total - feed->counted_lost, until_ns);
+		feed->stream->bookmark.lost += total - feed->counted_lost;
+	}
 	feed->counted_lost = total;
 }
 
@@ -291,7 +293,7 @@ enum feed_progress feed_read(struct drain *drain, struct feed *feed, const uint8
 			return FEED_HELD_BACK;
 		}
 		at += RECORD_STEP(header.size);
-		feed->stream->bookmark = position + (at - bytes);
+		feed->stream->bookmark.position = position + (at - bytes);
 	}
 	return FEED_READ;
 }

@@ -23,6 +23,12 @@ struct feed {
 	uint8_t contexts[CONTEXT_BYTES_LIMIT + 16];
 };
 
+static inline struct stream_journal *feed_journal(const struct feed *feed)
+{
+	_Static_assert(sizeof(struct stream_journal) <= sizeof(feed->reader.ring->journal), "fits");
+	return (struct stream_journal *)feed->reader.ring->journal;
+}
+
 struct drain {
 	struct drain_settings settings;
 	uint32_t channel_id;

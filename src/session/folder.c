@@ -204,6 +204,12 @@ void folder_end(struct folder *folder)
 	free(TAKE(folder->path));
 }
 
+bool folder_is_unfinished(const char *path)
+{
+	AUTO_FREE char *live = xasprintf("%s/" SIDE_FILES "/live", path);
+	return access(live, F_OK) == 0;
+}
+
 const char *folder_path(const struct folder *folder)
 {
 	return folder->path;

@@ -4,6 +4,8 @@
 #include "ring/ticks.h"
 #include "session/user_source.h"
 
+#include <sys/stat.h>
+
 #define LABEL_LIMIT (64 << 10)
 
 /* What a channel's recorder wrote down about it. */
@@ -40,19 +42,46 @@ static void restore_clock(struct drain *drain, const struct channel_file *file)
 	tick_map_calibrate(ticks);
 }
 
-static void read_what_is_left(struct source *source, struct hub_channel *channel)
+static void read_what_is_left(struct source *source, struct hub_channel *channel,
+			      const struct label *label)
 {
 	restore_clock(source->drain, channel->file);
 	if (!source->channel->overwrites || channel->file->is_drained) {
-		drain_resume(source->drain);
+		uid_t owner = channel->link->owner;
+		AUTO_FREE char *old_trace = xasprintf("%s/" USER_TRACE_FOLDER, label->path, owner);
+		drain_resume(source->drain, old_trace, owner == geteuid());
 		drain_read(source->drain, &(struct drain_pass){ .part_count = 1, .is_last = true });
 	} else if (!drain_copy(source->drain, &(struct drain_window){ 0 })) {
 		folder_note(
 			source->folder,
 			"these are the latest events: earlier ones were not kept, and are not counted");
 	}
-	drain_flush(source->drain, monotonic_ns(),
-		    channel->link->hub->slots[channel->slot].lost - channel->file->saved_lost);
+	drain_flush(source->drain, monotonic_ns(), channel->link->hub->slots[channel->slot].lost);
+}
+
+/* What a recovery that was killed has written is all in the rings still, and would be there twice.
+ */
+static bool is_from_killed_recovery(const char *folder, const struct channel_file *file)
+{
+	struct stat status;
+	return lstat(folder, &status) == 0 && status.st_ino == file->recovery &&
+	       folder_is_unfinished(folder);
+}
+
+static struct error *begin_subfolder(struct folder *folder, const char *path,
+				     struct channel_file *file)
+{
+	for (unsigned number = 1;; number++) {
+		AUTO_FREE char *subfolder = xasprintf("%s/recovered-%u", path, number);
+		if (is_from_killed_recovery(subfolder, file))
+			remove_tree(subfolder);
+		if (access(subfolder, F_OK) == 0)
+			continue;
+		TRY(folder_begin(folder, subfolder, false));
+		struct stat status;
+		file->recovery = lstat(subfolder, &status) == 0 ? status.st_ino : 0;
+		return NULL;
+	}
 }
 
 /* The channel is freed only once its events are safe. */
@@ -72,11 +101,7 @@ static struct error *recover(struct arena *arena, struct hub_channel *channel, s
 	struct folder *folder = folder_new(label->session);
 	struct source *source = NULL;
 	struct error *err = user_source_around(session, config, folder, channel, &source);
-	for (unsigned number = 1; !err && !folder_path(folder); number++) {
-		const char *subfolder = arena_printf(arena, "%s/recovered-%u", path, number);
-		if (access(subfolder, F_OK) < 0)
-			err = folder_begin(folder, subfolder, false);
-	}
+	err = err ?: begin_subfolder(folder, path, channel->file);
 	if (!err) {
 		*recovered = (struct recovered_channel){ label->session, label->channel,
 							 arena_strdup(arena, folder_path(folder)),
@@ -84,11 +109,13 @@ static struct error *recover(struct arena *arena, struct hub_channel *channel, s
 		err = source->operations->update(source);
 	}
 	if (!err) {
-		read_what_is_left(source, channel);
+		read_what_is_left(source, channel, label);
 		recovered->events = drain_totals(source->drain).events;
 		recovered->lost = drain_totals(source->drain).lost;
 		err = folder_flush(folder);
 	}
+	if (!err)
+		channel->file->recovery = RECOVERY_DONE;
 	if (err && source) {
 		error_free(folder_discard(folder, false));
 		hub_channel_abandon(TAKE(((struct user_source *)source)->channel));
@@ -121,7 +148,8 @@ static struct error *visit_slot(const struct search *search, struct hub_link *li
 	TRY(hub_channel_adopt(link, slot, &channel));
 	if (!channel)
 		return NULL;
-	if (!read_label(search->arena, channel, &label) || !*label.path) {
+	if (!read_label(search->arena, channel, &label) || !*label.path ||
+	    channel->file->recovery == RECOVERY_DONE) {
 		hub_channel_close(channel);
 		return NULL;
 	}

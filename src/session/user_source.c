@@ -92,10 +92,7 @@ static uint64_t tend(struct source *source)
 		folder_warn(source->folder,
 			    "a program wrote over %s; an unknown number of events is missing",
 			    channel->link->path.text);
-	uint64_t lost = __atomic_load_n(&slot->lost, __ATOMIC_RELAXED);
-	if (channel->file->is_drained)
-		channel->file->saved_lost = lost;
-	return lost;
+	return __atomic_load_n(&slot->lost, __ATOMIC_RELAXED);
 }
 
 static struct error *update(struct source *source)
@@ -136,7 +133,7 @@ struct error *user_trace_open(struct folder *folder, uid_t user, struct trace_wr
 		{ .key = "tracer_buffering_id", .number = user },
 		{ .key = "architecture_bit_width", .number = 64 },
 	};
-	AUTO_FREE char *subfolder = xasprintf("ust/uid/%u/64-bit", user);
+	AUTO_FREE char *subfolder = xasprintf(USER_TRACE_FOLDER, user);
 	return folder_trace(folder, subfolder, environment, ARRAY_SIZE(environment), out);
 }
 
@@ -261,7 +258,8 @@ struct error *user_source_open(const struct session_config *session, const struc
 	struct channel_settings settings;
 	TRY(choose_settings(session, config, &settings));
 	AUTO_TEXT struct text label = { 0 };
-	AUTO_FREE char *path = session->path ? realpath(session->path, NULL) : NULL;
+	AUTO_FREE char *path =
+		session->path ? realpath(folder_path(folder) ?: session->path, NULL) : NULL;
 	add_to_label(&label, session->name);
 	add_to_label(&label, session->mode == MODE_NO_OUTPUT ? "" : path ?: session->path ?: ".");
 	add_to_label(&label, config->name);

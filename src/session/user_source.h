@@ -5,6 +5,9 @@
 #include "session/programs.h"
 #include "session/source.h"
 
+/* Below a recording's folder, for a user's id. */
+#define USER_TRACE_FOLDER "ust/uid/%u/64-bit"
+
 struct user_source {
 	struct source source;
 	struct hub_channel *channel;

@@ -142,6 +142,7 @@ class Sshd:
             "PATH": f"{self.program.parent}:/usr/bin:/bin",
             "TRACELIGHT_HOME": self.home.path,
             "LTTNG_HOME": self.directory,
+            "TSAN_OPTIONS": os.environ.get("TSAN_OPTIONS", ""),
             **environment,
         }
         (folder / "sshd_config").write_text(f"""

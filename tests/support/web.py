@@ -23,7 +23,7 @@ class Server:
         self, home: Path, *command: Word, status: int = 0, env: Mapping[str, str] | None = None
     ) -> None:
         self._log = os.memfd_create("log")
-        self._status = status
+        self.status = status
         self.process = subprocess.Popen(
             [str(word) for word in command],
             stdout=self._log,
@@ -43,7 +43,7 @@ class Server:
         self._connection.close()
         self.process.terminate()
         status = self.process.wait(60)
-        assert status == self._status, f"it exited {status}:\n{self.said()}"
+        assert status == self.status, f"it exited {status}:\n{self.said()}"
         os.close(self._log)
 
     def said(self) -> str:
