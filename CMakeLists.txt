@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(tracelight VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TRACELIGHT_SANITIZE "Build with ASan and UBSan, and build the fuzz targets (clang)" OFF)
+option(TRACELIGHT_SANITIZE_THREADS "Build the program, but not what others load, with TSan" OFF)
 option(TRACELIGHT_SMALL "For small targets: no UI, SQL, exporters or unit tests" OFF)
 option(TRACELIGHT_TESTS "Build the unit tests" ON)
 option(TRACELIGHT_LIBRARY_ONLY "Build only what programs link, which needs nothing but libc" OFF)

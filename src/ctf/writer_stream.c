@@ -84,8 +84,7 @@ static char *file_name(const struct stream_writer *stream, uint64_t file_number,
 		       stream->files.size_limit ? file_number + 1 : 0, is_index);
 }
 
-/* Whoever reads a journal has seen its writer die, so only the compiler could reorder the stores.
- */
+/* A journal is read after its writer has died, so only the compiler could reorder the stores. */
 static void announce_write(const struct stream_writer *stream, size_t size)
 {
 	volatile struct stream_journal *journal = stream->journal;

@@ -59,8 +59,7 @@ static void read_what_is_left(struct source *source, struct hub_channel *channel
 	drain_flush(source->drain, monotonic_ns(), channel->link->hub->slots[channel->slot].lost);
 }
 
-/* What a recovery that was killed has written is all in the rings still, and would be there twice.
- */
+/* What such a folder holds is all in the rings still, and would be there twice. */
 static bool is_from_killed_recovery(const char *folder, const struct channel_file *file)
 {
 	struct stat status;

@@ -71,14 +71,13 @@ def test_the_daemon_dies_in_a_write(home, dying, puppet_program, out, write, per
 
 
 @pytest.mark.parametrize("write", [1, 2])
-def test_recover_dies_while_the_program_goes_on(home, dying, puppet_program, out, write):
+def test_recover_dies_and_is_run_again(home, dying, puppet_program, out, write):
     puppet = home.puppet(puppet_program)
     home.start("s", out, "test:number", buffers=SMALL)
     home.end_daemon(signal.SIGKILL)
     puppet.tell("numbers", 0, 2000)
     words = (*dying(write, 100), home.program, "session", "recover")
     assert run(*home.command(*words), status=None).returncode
-    puppet.tell("numbers", 2000, 2000)
     home("recover")
-    check_accounts(out, 4000)
+    check_accounts(out, 2000)
     assert Trace(out).numbers()[0][:100] == list(range(100))

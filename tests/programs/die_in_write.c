@@ -1,5 +1,4 @@
-/* Preloaded: SIGKILL in the write to a stream or index that DIE_IN counts, after DIE_AFTER percent.
- */
+/* Preloaded: dies in write number DIE_IN to a stream or index, after DIE_AFTER percent of it. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -19,8 +19,7 @@ MEMBER(ring, holder, 16, 8);
 MEMBER(ring, starved, 24, 4);
 MEMBER(ring, tail, 64, 4);
 MEMBER(ring, has_waiters, 68, 4);
-MEMBER(ring, saved_position, 72, 8);
-MEMBER(ring, saved_lost, 80, 8);
+MEMBER(ring, journal, 72, 56);
 
 SIZE(record, 16);
 MEMBER(record, size, 0, 4);
@@ -94,7 +93,7 @@ MEMBER(channel_file, tracker, 52, 4);
 MEMBER(channel_file, label, 56, 4);
 MEMBER(channel_file, label_size, 60, 4);
 MEMBER(channel_file, is_drained, 64, 4);
-MEMBER(channel_file, saved_lost, 72, 8);
+MEMBER(channel_file, recovery, 72, 8);
 MEMBER(channel_file, first_tick, 80, 16);
 MEMBER(channel_file, last_tick, 96, 16);
 
