@@ -31,7 +31,9 @@ class Reading:
         """Insists that it is not damaged, and that each seat's events come once and in order."""
         words: list[Word] = [TRACELIGHT, "print", "--event=test:*", "--event=*_getpgrp", path]
         with tempfile.TemporaryFile("w+") as errors:
-            with subprocess.Popen(map(str, words), stdout=subprocess.PIPE, stderr=errors) as reader:
+            with subprocess.Popen(
+                [*map(str, words)], stdout=subprocess.PIPE, stderr=errors
+            ) as reader:
                 assert reader.stdout
                 for line in reader.stdout:
                     self._take(line)

@@ -13,6 +13,9 @@ from pathlib import Path
 
 from support.process import run, wait_until
 
+# Between looks at a condition that is costly to check.
+PAUSE = 0.1
+
 # The first that matches a command line is its role.
 ROLES = {
     "program": r"\S*/churn ",
@@ -73,7 +76,7 @@ def parties(folder: Path, *roles: str) -> list[Party]:
 
 def see_end_of(folder: Path, *roles: str) -> None:
     try:
-        wait_until(lambda: time.sleep(0.05) or not parties(folder, *roles), "")
+        wait_until(lambda: not parties(folder, *roles), "", pause=PAUSE)
     except AssertionError:
         raise AssertionError(f"still running: {parties(folder, *roles)}") from None
 

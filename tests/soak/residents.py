@@ -62,8 +62,8 @@ class Holdings:
 def visit(stage: Stage, home: Home) -> None:
     """A session that comes and goes while the program runs."""
     path = stage.folder / "visitor"
-    mode = stage.random.choice([[], ["--flight-recorder"], ["--consumers=2"]])
-    home("create", "visitor", "-o", path, *mode)
+    mode = stage.random.choice(["--consumers=1", "--consumers=2", "--flight-recorder"])
+    home("create", "visitor", "-o", path, mode)
     home("enable-channel", "-u", "channel0", *stage.buffers())
     home("enable-event", "-u", "test:*", *["--filter=n & 1"] * stage.chance(0.3))
     if stage.chance(0.2):
@@ -83,8 +83,8 @@ def reside(stage: Stage, is_over: threading.Event, holdings: Holdings) -> Readin
         host.home.start(
             "witness", witness, "test:*", buffers=("--subbuf-size=4k", "--num-subbuf=4")
         )
-        options = ("-e", "test:*", "-i", "clock-profiler", "-i", "locks", "-o", stage.trace)
-        words = ("record", "--host", "board", *options, *stage.workload.command)
+        options = ("-e", "test:*", "-i", "clock-profiler", "-i", "locks", "-o", str(stage.trace))
+        words = ("record", "--host", "board", *options, *map(str, stage.workload.command))
         client = stage.start(TRACELIGHT, *words, env=host.environment)
         stage.workload.see_progress()
         follower = stage.start(TRACELIGHT, "print", "--follow", stage.trace)

@@ -3,15 +3,14 @@
 import json
 import shlex
 import signal
-import time
 from collections.abc import Callable
 from pathlib import Path
 
 from soak.accounts import Reading
-from soak.parties import parties, see_end_of
+from soak.parties import PAUSE, parties, see_end_of
 from soak.stage import Stage
 from support.paths import TRACELIGHT
-from support.process import tracelight, wait_until
+from support.process import Word, tracelight, wait_until
 from support.recording import NO_RSEQ, NO_TSC
 from support.sshd import Sshd
 from support.web import Server, Trace
@@ -41,7 +40,7 @@ def end_program(stage: Stage, may_be_dead: bool = False) -> None:
 
 
 def see_viewer_agree(stage: Stage, viewed: Trace, path: Path) -> None:
-    wait_until(lambda: time.sleep(0.1) or stage.viewer.look(viewed) == "ready", "the timeline")
+    wait_until(lambda: stage.viewer.look(viewed) == "ready", "the timeline", pause=PAUSE)
     info = json.loads(tracelight("info", "--json", path).stdout)
     assert stage.viewer.totals(viewed) == (info["events"], info["discarded"])
 
@@ -49,7 +48,12 @@ def see_viewer_agree(stage: Stage, viewed: Trace, path: Path) -> None:
 def recording(stage: Stage) -> Reading:
     """`record`, followed by `print` and by the UI."""
     has_calls = stage.chance(0.4)
-    words = ["-o", stage.trace, *record_options(stage, has_calls), *stage.workload.command]
+    words: list[Word] = [
+        "-o",
+        stage.trace,
+        *record_options(stage, has_calls),
+        *stage.workload.command,
+    ]
     recorder = stage.start(TRACELIGHT, "record", *words, env=platform(stage))
     stage.workload.see_progress()
     follower = stage.start(TRACELIGHT, "print", "--follow", stage.trace)
@@ -58,9 +62,7 @@ def recording(stage: Stage) -> Reading:
         stage.viewer.look(viewed)
         dead = stage.kill_one("recorder", "program", "follower", "nobody")
         end_program(stage, dead == "program")
-        stage.see_exit(
-            recorder, 0, *{"recorder": [KILLED], "program": [PROGRAM_KILLED]}.get(dead, [])
-        )
+        stage.see_exit(recorder, 0, {"recorder": KILLED, "program": PROGRAM_KILLED}.get(dead, 0))
         stage.see_exit(follower, KILLED if dead == "follower" else 0)
         see_viewer_agree(stage, viewed, stage.trace)
     reading = Reading().add(stage.trace)
@@ -91,8 +93,8 @@ def remote(stage: Stage) -> Reading:
     """`record --host` over a link that is cut, with `host resume` if the client does not last."""
     roles = ("client", "ssh", "agent", "keeper", "recorder", "program")
     with Sshd(stage.folder / "sshd") as host:
-        options = [*record_options(stage, False), "--spool-size=1M", "-o", stage.trace]
-        words = ("record", "--host", "board", *options, *stage.workload.command)
+        options: list[Word] = [*record_options(stage, False), "--spool-size=1M", "-o", stage.trace]
+        words: list[Word] = ["record", "--host", "board", *options, *stage.workload.command]
         client = stage.start(TRACELIGHT, *words, env=host.environment)
         stage.workload.see_progress()
         stage.pause_some(*roles)
@@ -102,7 +104,7 @@ def remote(stage: Stage) -> Reading:
         dead = stage.kill_one(*roles)
         end_program(stage, dead == "program")
         statuses = {"client": KILLED, "keeper": RECORD_FAILED}
-        stage.see_exit(client, 0, statuses.get(dead or "", PROGRAM_KILLED * (dead in roles[-2:])))
+        stage.see_exit(client, 0, statuses.get(dead, PROGRAM_KILLED * (dead in roles[-2:])))
         if client.returncode in statuses.values():
             host("host", "resume", stage.trace)
         wait_until(lambda: not host.spools(), "the spool to go")
@@ -117,7 +119,12 @@ def full_disk(stage: Stage) -> Reading:
     with stage.small_disk() as disk:
         trace = disk / "trace"
         if stage.chance(0.5):
-            words = ("-o", trace, *record_options(stage, False), *stage.workload.command)
+            words: list[Word] = [
+                "-o",
+                trace,
+                *record_options(stage, False),
+                *stage.workload.command,
+            ]
             recorder = stage.start(TRACELIGHT, "record", *words)
             wait_until(lambda: "No space left" in stage.said(), "the disk to fill")
             end_program(stage)
@@ -125,7 +132,9 @@ def full_disk(stage: Stage) -> Reading:
         else:
             stage.home.start("s", trace, "test:*", buffers=stage.buffers())
             program = stage.start(*stage.workload.command)
-            wait_until(lambda: time.sleep(0.1) or "No space" in stage.home("status").stdout, "that")
+            wait_until(
+                lambda: "No space" in stage.home("status").stdout, "a full disk", pause=PAUSE
+            )
             end_program(stage)
             stage.see_exit(program, 0)
             assert "No space left" in stage.home("destroy", status=1).stderr

@@ -72,12 +72,12 @@ class Stage:
                 self.story.append(f"stop {party}")
                 party.pause(self.random.uniform(0.01, 0.5))
 
-    def kill_one(self, *roles: str) -> str | None:
+    def kill_one(self, *roles: str) -> str:
         """Return its role. The role "nobody" makes it a matter of chance."""
         if party := self._pick(*roles):
             self.story.append(f"kill {party}")
             party.signal(signal.SIGKILL)
-        return party.role if party else None
+        return party.role if party else "nobody"
 
     @contextlib.contextmanager
     def small_disk(self) -> Iterator[Path]:

@@ -40,9 +40,11 @@ def tracelight(*words: Word, **options: Any) -> subprocess.CompletedProcess[str]
     return run(TRACELIGHT, *words, **options)
 
 
-def wait_until(condition: Callable[[], object], what: str, timeout: float = 60) -> None:
+def wait_until(
+    condition: Callable[[], object], what: str, timeout: float = 60, pause: float = 0.005
+) -> None:
     deadline = time.monotonic() + timeout
     while not condition():
         if time.monotonic() > deadline:
             raise AssertionError(f"timed out waiting for {what}")
-        time.sleep(0.005)
+        time.sleep(pause)
