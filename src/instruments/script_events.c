@@ -98,7 +98,7 @@ static uint64_t use_stack(struct script_events *events)
 /* The id that records give a stack that they name before it is taken. */
 static uint64_t owed_stack(const struct script_events *events, uint32_t index)
 {
-	return hash_add_text(index, events->host->instrument->id);
+	return hash_add_text(index, events->host->instrument->id) & STACK_ID_MASK;
 }
 
 /* DLight's idiom: STKIDX names the thread's next stack, and STKIDXMAP then says which that was. */

@@ -25,6 +25,7 @@ internal_library(model SOURCES
   sched_report.c
   scheduling.c
   selection.c
+  sleep_stacks.c
   slices.c
   source_file.c
   span_binding.c

@@ -64,6 +64,7 @@ static void add_microstate(void *context, const struct microstate_stretch *stret
 		return;
 	uint64_t *time_ns = stretch->is_sampled ? row->sampled_ns : row->microstate_ns;
 	time_ns[stretch->state] += elapsed_ns(begin_ns, end_ns);
+	report->has_samples |= stretch->is_sampled;
 	report->has_page_faults |= stretch->thread->is_in_page_fault;
 }
 
@@ -88,12 +89,23 @@ static void add_interval(void *context, const struct interval *interval)
 	}
 }
 
+static void add_sleep(void *context, const struct sleep *sleep)
+{
+	int64_t begin_ns = sleep->begin_ns, end_ns = sleep->end_ns;
+	struct sched_row *row = row_for(context, sleep->thread, &begin_ns, &end_ns);
+	uint64_t time_ns = elapsed_ns(begin_ns, end_ns);
+	if (row)
+		sleep_stacks_add(&row->sleep_stacks,
+				 &(struct sleep_stack){ sleep->stack, 1, time_ns, time_ns });
+}
+
 static void row_free(struct sched_row *row)
 {
 	vector_foreach(sleep, &row->sleeps)
 		free(sleep->file);
 	vector_fini(&row->sleeps);
 	vector_fini(&row->wakers);
+	sleep_stacks_fini(&row->sleep_stacks);
 	distribution_fini(&row->wake_latency);
 	free(row);
 }
@@ -117,6 +129,8 @@ static void take_times_from_samples(struct sched_row *row)
 	row->time_ns[STATE_RUNNABLE] = time_ns[MICROSTATE_CPU_WAIT];
 	for (int state = MICROSTATE_PAGE_FAULT; state < MICROSTATE_COUNT; state++)
 		row->time_ns[STATE_BLOCKED] += time_ns[state];
+	if (row->microstate_source == MICROSTATES_UNKNOWN)
+		row->time_ns[STATE_BLOCKED] = row->sleep_stacks.total_ns;
 }
 
 /* Only now is it sure which process a thread belongs to. */
@@ -145,6 +159,7 @@ void sched_report_observe(struct sched_report *report, struct model *model)
 {
 	model_observe(model, &(struct model_observer){ .interval = add_interval,
 						       .microstate = add_microstate,
+						       .sleep = add_sleep,
 						       .thread = end_thread,
 						       .context = report });
 }
@@ -175,7 +190,11 @@ void sched_report_finish(struct sched_report *report)
 	vector_foreach(row, &report->rows) {
 		vector_sort(&(*row)->wakers, compare_wakers);
 		vector_sort(&(*row)->sleeps, compare_sleeps);
+		sleep_stacks_sort(&(*row)->sleep_stacks);
+		vector_foreach(sleeps, &(*row)->sleep_stacks.rows)
+			sleep_stacks_add(&report->sleep_stacks, *sleeps);
 	}
+	sleep_stacks_sort(&report->sleep_stacks);
 }
 
 void sched_report_fini(struct sched_report *report)
@@ -186,4 +205,5 @@ void sched_report_fini(struct sched_report *report)
 	vector_foreach(row, &report->rows)
 		row_free(*row);
 	vector_fini(&report->rows);
+	sleep_stacks_fini(&report->sleep_stacks);
 }

@@ -4,6 +4,7 @@
 #include "base/id_map.h"
 #include "model/distribution.h"
 #include "model/report_scope.h"
+#include "model/sleep_stacks.h"
 
 enum {
 	/* For each thread. Further wakers and causes are summed in one with no name. */
@@ -38,17 +39,19 @@ struct sched_row {
 	struct distribution wake_latency;
 	VECTOR(struct wake_count) wakers;  /* once finished: the most frequent first */
 	VECTOR(struct sleep_cause) sleeps; /* once finished: the longest first */
+	struct sleep_stacks sleep_stacks;
 };
 
 /** Set the first member and zero the rest. The rows live no longer than the model. */
 struct sched_report {
 	const struct report_scope *scope;
 	bool has_any;	   /* in the trace, if not in scope */
-	bool has_switches; /* without them, the rows are from samples alone */
-	bool has_page_faults;
-	uint64_t bystanders;		 /* left out: see thread_is_bystander() */
-	VECTOR(struct sched_row *) rows; /* once finished: the longest running first */
-	struct id_map live_rows;	 /* by serial */
+	bool has_switches; /* without them, the rows are from instruments alone */
+	bool has_samples, has_page_faults;
+	uint64_t bystanders;		  /* left out: see thread_is_bystander() */
+	VECTOR(struct sched_row *) rows;  /* once finished: the longest running first */
+	struct sleep_stacks sleep_stacks; /* once finished: those of all the rows */
+	struct id_map live_rows;	  /* by serial */
 };
 
 static inline uint64_t microstates_total(const uint64_t time_ns[MICROSTATE_COUNT])

@@ -121,6 +121,15 @@ static void put_sched_row(struct sink *sink, const struct sched_row *row)
 		json_add_count(sink, "total_ns", cause->total_ns);
 		sink_put(sink, "}");
 	}
+	sink_put(sink, "],\"off_cpu\":[");
+	for (size_t i = 0; i < row->sleep_stacks.rows.count; i++) {
+		const struct sleep_stack *sleeps = row->sleep_stacks.rows.items[i];
+		sink_printf(sink, "%s{\"count\":%" PRIu64, i ? "," : "", sleeps->count);
+		json_add_count(sink, "total_ns", sleeps->total_ns);
+		json_add_count(sink, "max_ns", sleeps->max_ns);
+		json_add_stack(sink, sleeps->stack);
+		sink_put(sink, "}");
+	}
 	sink_put(sink, "]}");
 }
 

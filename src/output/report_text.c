@@ -11,6 +11,7 @@
 #define SLOWEST_SHOWN_OF_ONE_NAME 3
 #define THREADS_SHOWN 50
 #define PAIRS_SHOWN 15
+#define STACKS_SHOWN 10
 
 struct octave_range {
 	unsigned first, last;
@@ -305,12 +306,29 @@ static void print_sleeps(struct sink *sink, const struct sched_report *report)
 	table_print(sink, &table, NULL, NULL);
 }
 
+static void print_sleep_stacks(struct sink *sink, const struct sleep_stacks *stacks)
+{
+	for (size_t i = 0; i < MIN(stacks->rows.count, STACKS_SHOWN); i++) {
+		const struct sleep_stack *row = stacks->rows.items[i];
+		sink_printf(sink, "\nOff the CPU for %s", format_duration(row->total_ns).text);
+		if (row->count > 1)
+			sink_printf(sink, " in %s sleeps, the longest %s",
+				    format_count(row->count).text,
+				    format_duration(row->max_ns).text);
+		sink_put(sink, "\n");
+		report_put_stack(sink, row->stack);
+	}
+	if (stacks->rows.count > STACKS_SHOWN)
+		sink_printf(sink, "\n... and %s more stacks; --json has all\n",
+			    format_count(stacks->rows.count - STACKS_SHOWN).text);
+}
+
 void sched_report_print(struct sink *sink, const struct sched_report *report)
 {
 	if (report->has_switches)
 		print_threads(sink, report);
 	print_microstates(sink, report);
-	if (report->rows.count > THREADS_SHOWN)
+	if (report->rows.count > THREADS_SHOWN && (report->has_switches || report->has_samples))
 		sink_printf(sink,
 			    "... and %s that ran less; --pid narrows the list, --json has all\n",
 			    format_count(report->rows.count - THREADS_SHOWN).text);
@@ -320,4 +338,5 @@ void sched_report_print(struct sink *sink, const struct sched_report *report)
 			    format_count(report->bystanders).text);
 	print_sleeps(sink, report);
 	print_wakers(sink, report);
+	print_sleep_stacks(sink, &report->sleep_stacks);
 }

@@ -160,6 +160,12 @@ def test_off_cpu_tells_where_and_how_long(machine, out, tmp_path):
         assert call in stack and event["procname"] == "subject"
         assert event["duration_ns"] <= int(wall_ns)
 
+    threads = json.loads(tracelight("report", "sched", "--json", out).stdout)
+    (subject,) = (thread for thread in threads if thread["name"] == "subject")
+    assert {row["max_ns"] for row in subject["off_cpu"][:2]} == {e["duration_ns"] for e, _ in long}
+    assert subject["blocked_ns"] == sum(row["total_ns"] for row in subject["off_cpu"])
+    assert re.search(r"Off the CPU for .*\n +usleep", tracelight("report", "sched", out).stdout)
+
 
 def test_hotspots_static_probes(root, write, out, tmp_path):
     script = """hotspot$1:::class-loaded { printf("1 \\"%s\\"\\n", copyinstr(arg0, arg1)); }"""
