@@ -87,6 +87,7 @@ struct description {
 	bool is_of_processes;
 	pid_t pid; /* if so; 0 for all that are traced */
 	bool has_matched;
+	bool has_met_stripped_program;
 };
 
 struct clause {

@@ -110,6 +110,8 @@ static struct error *unmatched(const struct description *description)
 	const char *hint = "";
 	if (description->pid && kill(description->pid, 0) < 0)
 		hint = "; there is no such process, or it is not ours to see";
+	else if (description->has_met_stripped_program && *description->module)
+		hint = "; the program is stripped, so it needs its debug symbols installed";
 	else if (description->is_of_processes)
 		hint = "; -Z waits for code that is loaded later";
 	return error_at(description->position, E_PROBE,

@@ -197,6 +197,24 @@ struct binary *binary_read(int fd, const char *path)
 	return binary;
 }
 
+void binary_list_symbols(int fd, const char *path,
+			 void (*take)(void *context, const struct listed_symbol *symbol),
+			 void *context)
+{
+	AUTO(binary_close) struct binary *binary = read_elf(fd, path);
+	for (int i = binary ? dwfl_module_getsymtab(binary->module) : 0; i-- > 1;) {
+		GElf_Sym symbol;
+		GElf_Addr address;
+		const char *name = dwfl_module_getsym_info(binary->module, i, &symbol, &address,
+							   NULL, NULL, NULL);
+		if (name && *name && symbol.st_shndx != SHN_UNDEF)
+			take(context,
+			     &(struct listed_symbol){ name, address, symbol.st_size,
+						      GELF_ST_TYPE(symbol.st_info),
+						      GELF_ST_BIND(symbol.st_info) == STB_LOCAL });
+	}
+}
+
 /* Without a symbol's version, or the marks of the copies and pieces that a compiler makes. */
 static const char *readable_name(struct binary *binary, const char *symbol)
 {

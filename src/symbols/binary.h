@@ -54,6 +54,19 @@ const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool
  */
 size_t binary_frames(struct binary *binary, uint64_t address, struct frame *frames, size_t limit);
 
+struct listed_symbol {
+	const char
+		*name; /* mangled, and perhaps with a version after an @; it lasts for the call */
+	uint64_t address, size;
+	unsigned type; /* STT_FUNC and so on */
+	bool is_local;
+};
+
+/** What the fullest symbol table defines, be it in the file or in a debug file. */
+void binary_list_symbols(int fd, const char *path,
+			 void (*take)(void *context, const struct listed_symbol *symbol),
+			 void *context);
+
 /**
  * The static variable at an offset, as "queue" or "queue+48", to be freed. NULL if there is none,
  * or the file is another. Reads only the symbol table.

@@ -118,6 +118,27 @@ def test_attaching_to_a_process_and_ending_with_sigint(root, known_load, tmp_pat
     assert log.read_text().split() == ["on", "1020", "30"] and load.returncode == 0
 
 
+def test_target_is_0_without_a_process():
+    tracelight("script", "-en", "syscall:::entry /pid == $target/ { }")
+
+
+def test_a_stripped_program_needs_its_debug_file(root, known_load, tmp_path):
+    program, debug = tmp_path / "stripped", tmp_path / "stripped.debug"
+    run("objcopy", "--only-keep-debug", known_load, debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", known_load, program)
+    text = "pid$target:a.out:add_*:return { trace(arg1); }"
+    assert script([program, "calls"], "-qn", text).stdout.strip() == "3660"
+    debug.unlink()
+    assert "is stripped" in script([program, "calls"], "-qn", text, status=1).stderr
+
+
+def test_a_probe_on_an_avx_instruction_changes_no_result(machine, known_load):
+    text = 'pid$target::bits_of:entry { printf("fired\\n"); }'
+    result = run(*script_on(machine, [known_load, "vectors"], "-qn", text))
+    assert "40e00000" in result.stdout
+    assert ("fired" in result.stdout) != ("will not fire" in result.stderr)
+
+
 def test_target_only_leaves_others_out(root, known_load):
     with subprocess.Popen([known_load, "threads", "2000000000"]) as other:
         try:

@@ -119,6 +119,15 @@ static void calls(void)
 	mark(add_prices(3), add_eight(1, 2, 3, 4, 5, 6, 7, 8));
 }
 
+/* It begins with an AVX instruction whose opcode is also that of a jump. */
+int bits_of(float number);
+__asm__(".type bits_of, @function\nbits_of: vmovd %xmm0, %eax\nret\n.size bits_of, . - bits_of");
+
+static void vectors(void)
+{
+	printf("%x\n", bits_of(strlen(argument)));
+}
+
 static void descend(int depth)
 {
 	if (depth > 1)
@@ -178,12 +187,19 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} modes[] = {
-		{ "nothing", nothing },	    { "files", files },
-		{ "family", family },	    { "signals", signals },
-		{ "sleeps", sleeps },	    { "calls", calls },
-		{ "recursion", recursion }, { "library", library },
-		{ "spin", spin },	    { "threads", threads },
-		{ "lines", lines },	    { "forever", (void (*)(void))pause },
+		{ "nothing", nothing },
+		{ "files", files },
+		{ "family", family },
+		{ "signals", signals },
+		{ "sleeps", sleeps },
+		{ "calls", calls },
+		{ "recursion", recursion },
+		{ "library", library },
+		{ "spin", spin },
+		{ "threads", threads },
+		{ "lines", lines },
+		{ "vectors", vectors },
+		{ "forever", (void (*)(void))pause },
 	};
 	argument = argv[argc - 1];
 	for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++) {

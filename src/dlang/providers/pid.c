@@ -69,12 +69,17 @@ static void take_function(struct process_search *search, const struct file_symbo
 void offer_pid(struct process_search *search)
 {
 	const struct probed_file *file = search->file;
+	search->search.description->has_met_stripped_program |=
+		search->is_program && file->is_stripped;
 	GElf_Ehdr header;
 	// Go moves its stacks, and checks the return addresses on them.
 	bool has_returns = gelf_getehdr(file->elf, &header) && !file_section(file, ".go.buildinfo");
+	// All of a library means what its own table has. The rest is often assembly, with no calls.
+	bool wants_inner = search->is_program || *search->search.description->function;
 	uint64_t last_taken = 0;
 	vector_foreach(symbol, &file->symbols) {
 		if (!symbol->is_function || symbol->address == last_taken ||
+		    (symbol->is_inner && !wants_inner) ||
 		    !function_matches(search->search.description->function, symbol->name))
 			continue;
 		last_taken = symbol->address;

@@ -1,10 +1,20 @@
 #include "dlang/providers/process.h"
 
 #include "kernel/proc.h"
+#include "symbols/binary.h"
 #include "symbols/mapping.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <string.h>
 #include <sys/stat.h>
+
+struct file_path file_path(const struct probed_file *file)
+{
+	struct file_path path;
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", file->fd);
+	return path;
+}
 
 uint64_t file_offset_of(const struct probed_file *file, uint64_t address)
 {
@@ -27,23 +37,45 @@ Elf_Scn *file_section(const struct probed_file *file, const char *name)
 	return NULL;
 }
 
-static void read_symbols(struct probed_file *file, const char *table)
+/*
+ * The code that an indirect function, such as strlen, stands for on this CPU; or 0. Only the
+ * dynamic loader can tell, so the library must be one that we use too.
+ */
+static uint64_t chosen_code(const struct probed_file *file, const char *name)
 {
-	Elf_Scn *section = file_section(file, table);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Shdr header;
-	GElf_Sym symbol;
-	if (!data || !gelf_getshdr(section, &header))
+	void *library = dlopen(file_path(file).text, RTLD_LAZY | RTLD_NOLOAD);
+	if (!library)
+		return 0;
+	const struct link_map *ours = NULL, *holder = NULL;
+	const void *code = dlsym(library, name);
+	dlinfo(library, RTLD_DI_LINKMAP, &ours);
+	dladdr1(code, &(Dl_info){ 0 }, (void **)&holder, RTLD_DL_LINKMAP);
+	uint64_t address = holder && holder == ours ? (uintptr_t)code - ours->l_addr : 0;
+	dlclose(library);
+	return address;
+}
+
+struct symbol_reading {
+	struct arena *arena;
+	struct probed_file *file;
+};
+
+static void take_symbol(void *context, const struct listed_symbol *listed)
+{
+	const struct symbol_reading *reading = context;
+	struct probed_file *file = reading->file;
+	bool is_indirect = listed->type == STT_GNU_IFUNC;
+	if (listed->type != STT_FUNC && listed->type != STT_OBJECT && !is_indirect)
 		return;
-	for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-		int type = GELF_ST_TYPE(symbol.st_info);
-		if (name && *name && symbol.st_shndx != SHN_UNDEF &&
-		    (type == STT_FUNC || type == STT_OBJECT))
-			vector_push(&file->symbols,
-				    (struct file_symbol){ name, symbol.st_value, symbol.st_size,
-							  type == STT_FUNC });
-	}
+	const char *name = arena_strndup(reading->arena, listed->name, strcspn(listed->name, "@"));
+	vector_push(&file->symbols,
+		    (struct file_symbol){
+			    .name = name,
+			    .address = is_indirect ? chosen_code(file, name) : listed->address,
+			    .size = is_indirect ? 0 : listed->size,
+			    .is_function = listed->type != STT_OBJECT,
+			    .is_inner = is_indirect || (listed->is_local && file->is_stripped),
+		    });
 }
 
 static int by_address(const void *left, const void *right)
@@ -74,19 +106,20 @@ static struct probed_file *file_for(struct script *script, const struct mapping 
 		return NULL;
 	}
 	file = ARENA_NEW(script->arena, struct probed_file);
-	*file = (struct probed_file){
-		TAKE_FD(fd), elf, .module = arena_strdup(script->arena, basename(mapping->path))
-	};
+	*file = (struct probed_file){ TAKE_FD(fd), elf,
+				      .path = arena_strdup(script->arena, mapping->path) };
+	file->module = basename(file->path);
+	file->is_stripped = !file_section(file, ".symtab");
 	map_put(&script->files, key, sizeof(key), file);
 	return file;
 }
 
-static void need_symbols(struct probed_file *file)
+static void need_symbols(struct arena *arena, struct probed_file *file)
 {
 	if (file->symbols.count)
 		return;
-	read_symbols(file, ".symtab");
-	read_symbols(file, ".dynsym");
+	binary_list_symbols(file->fd, file->path, take_symbol,
+			    &(struct symbol_reading){ arena, file });
 	vector_sort(&file->symbols, by_address);
 }
 
@@ -133,8 +166,9 @@ static void search_file(struct search search, struct probed_file *file, pid_t pi
 	bool is_pid = strcmp(search.description->provider, pid_provider) == 0;
 	if (!is_pid && !file_section(file, ".note.stapsdt"))
 		return;
-	need_symbols(file);
-	(is_pid ? offer_pid : offer_usdt)(&(struct process_search){ search, file, pid });
+	need_symbols(script->arena, file);
+	(is_pid ? offer_pid
+		: offer_usdt)(&(struct process_search){ search, file, pid, is_program });
 }
 
 void match_process_probes(struct script *script, pid_t pid)

@@ -9,13 +9,15 @@ struct file_symbol {
 	const char *name;
 	uint64_t address, size;
 	bool is_function;
+	bool is_inner; /* an indirect function's code, or known only from a debug file */
 };
 
 /* Open until the script is freed, so a probe goes into the very file that was read. */
 struct probed_file {
 	int fd;
 	Elf *elf;
-	const char *module;		    /* the last part of its path */
+	const char *path, *module; /* as its process has it, and the last part of that */
+	bool is_stripped;
 	VECTOR(struct file_symbol) symbols; /* by address, and a function's plainest name first */
 };
 
@@ -23,6 +25,7 @@ struct process_search {
 	struct search search;
 	const struct probed_file *file;
 	pid_t pid;
+	bool is_program;
 };
 
 void offer_pid(struct process_search *search);
@@ -30,6 +33,13 @@ void offer_usdt(struct process_search *search);
 
 /** Fill in the probe's place from one of the file's addresses, and take it. */
 void process_search_take(struct process_search *search, struct probe *probe, uint64_t address);
+
+struct file_path {
+	char text[32];
+};
+
+/** One that leads to the open file. */
+struct file_path file_path(const struct probed_file *file);
 
 /** 0 if the address is in no part of the file. */
 uint64_t file_offset_of(const struct probed_file *file, uint64_t address);

@@ -6,6 +6,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -105,16 +106,38 @@ static struct error *attach_error(const struct probe *probe)
 	return error_os(os_errno, "enabling %s", probe_full_name(probe).text);
 }
 
+static void refuse(const struct loaded_script *loaded, const struct probe *probe,
+		   string_vector *refused)
+{
+	vector_push(refused, arena_strdup(loaded->script->arena, probe_full_name(probe).text));
+}
+
+/*
+ * Linux 6.1 takes an AVX instruction for the branch that has the same opcode, and so skips it,
+ * which corrupts the program. 7.3 is the first that we have seen get it right.
+ */
+static bool would_be_misread(const struct probe *probe)
+{
+	static const uint8_t branches[] = { 0x90, 0x9a, 0x9d, 0xc2, 0xc3, 0xca,
+					    0xcb, 0xe8, 0xe9, 0xea, 0xeb, 0xff };
+	uint8_t code[5];
+	if (kernel_is_at_least(7, 3) ||
+	    pread(probe->file->fd, code, sizeof(code), probe->number) != sizeof(code))
+		return false;
+	int prefix_size = *code == 0xc5 ? 2 : *code == 0xc4 ? 3 : *code == 0x62 ? 4 : 0;
+	uint8_t opcode = code[prefix_size];
+	return prefix_size && (opcode >> 4 == 7 || memchr(branches, opcode, sizeof(branches)));
+}
+
 /* They are in one file and process, and all entries or all returns. */
 static struct error *attach_uprobes(struct loaded_script *loaded, struct probe *const *probes,
 				    size_t count, string_vector *refused)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", probes[0]->file->fd);
+	struct file_path path = file_path(probes[0]->file);
 	bool has_sets = kernel_has_uprobe_sets();
 	if (has_sets || count == 1) {
-		if ((has_sets ? attach_uprobe_set(loaded, probes, count, path)
-			      : attach_uprobe(loaded, *probes, path)) ||
+		if ((has_sets ? attach_uprobe_set(loaded, probes, count, path.text)
+			      : attach_uprobe(loaded, *probes, path.text)) ||
 		    errno == ESRCH)
 			return NULL;
 		if (errno != ERRNO_BAD_INSTRUCTION && errno != EOPNOTSUPP && errno != ENOEXEC)
@@ -124,7 +147,7 @@ static struct error *attach_uprobes(struct loaded_script *loaded, struct probe *
 		return attach_uprobes(loaded, probes, count / 2, refused)
 			       ?: attach_uprobes(loaded, probes + count / 2, count - count / 2,
 						 refused);
-	vector_push(refused, arena_strdup(loaded->script->arena, probe_full_name(*probes).text));
+	refuse(loaded, *probes, refused);
 	return NULL;
 }
 
@@ -190,9 +213,12 @@ struct error *attach_probes(struct loaded_script *loaded, string_vector *refused
 	size_t first = loaded->enabled_count;
 	loaded->enabled_count = script->probes.count;
 	for (size_t i = first; i < script->probes.count; i++) {
-		TRY(enable(loaded, script->probes.items[i]));
-		if (script->probes.items[i]->file)
-			vector_push(&in_processes, script->probes.items[i]);
+		struct probe *probe = script->probes.items[i];
+		TRY(enable(loaded, probe));
+		if (probe->file && would_be_misread(probe))
+			refuse(loaded, probe, refused);
+		else if (probe->file)
+			vector_push(&in_processes, probe);
 	}
 	vector_sort(&in_processes, by_set);
 	for (size_t start = 0, end = 1; start < in_processes.count; end++) {

@@ -212,11 +212,6 @@ static const char *read_macro_text(struct lexer *lexer, struct token *token, con
 		{ "pgid", getpgrp() },	      { "sid", getsid(0) }, { "uid", getuid() },
 		{ "euid", geteuid() },	      { "gid", getgid() },  { "egid", getegid() },
 	};
-	if (strcmp(name, "target") == 0 && !script->target && !script->options.defaultargs) {
-		refuse(lexer, token, E_NAME,
-		       "$target is not defined: name a process with -c or -p");
-		return NULL;
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(macros); i++)
 		if (strcmp(name, macros[i].name) == 0)
 			return arena_printf(script->arena, "%jd", (intmax_t)macros[i].value);
@@ -310,6 +305,13 @@ struct token lexer_description(struct lexer *lexer, const struct token *first)
 		if (*here(lexer) != '$')
 			break;
 		advance(lexer, 1 + (here(lexer)[1] == '$'));
+		// In an expression it may be 0, for scripts that work with a target or without.
+		if (!lexer->script->target && !lexer->script->options.defaultargs &&
+		    strncmp(here(lexer), "target", strlen("target")) == 0) {
+			refuse(lexer, &token, E_NAME,
+			       "$target is not defined: name a process with -c or -p");
+			return token;
+		}
 		const char *value = read_macro_text(lexer, &token, "");
 		if (!value)
 			return token;
