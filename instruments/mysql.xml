@@ -48,7 +48,7 @@
         printf("1 %d \"%s\" \"%s\" %d %d\n", self->command,
                toupper(strtok(substr(self->statement, 0, 32), " \t\r\n(;")), self->statement,
                self->begin, timestamp - self->begin);
-        self->begin = 0;
+        self->begin = self->command = 0;
         self->statement = 0;
     }
   ]]></script>

@@ -12,81 +12,71 @@
 
     enum { READ, WRITE, SYNC };
 
-    self int operation, fd, source_fd;
-
-    syscall::read:entry, syscall::readv:entry, syscall::pread64:entry, syscall::preadv*:entry,
-    syscall::recvfrom:entry, syscall::recvmsg:entry
-    {
-        self->operation = READ;
-        self->fd = arg0;
-        self->begin = timestamp;
-    }
-
+    /* A call's arguments are still in their registers as it returns, so only its time is kept. */
+    syscall::read:entry, syscall::readv:entry, syscall::pread*:entry,
+    syscall::recvfrom:entry, syscall::recvmsg:entry,
     syscall::write:entry, syscall::writev:entry, syscall::pwrite*:entry,
-    syscall::sendto:entry, syscall::sendmsg:entry
+    syscall::sendto:entry, syscall::sendmsg:entry, syscall::*sync*:entry,
+    syscall::sendfile*:entry, syscall::copy_file_range:entry, syscall::splice:entry
     {
-        self->operation = WRITE;
-        self->fd = arg0;
         self->begin = timestamp;
     }
 
-    syscall::fsync:entry, syscall::fdatasync:entry, syscall::syncfs:entry,
-    syscall::sync_file_range:entry
+    syscall::read:return, syscall::readv:return, syscall::pread*:return,
+    syscall::recvfrom:return, syscall::recvmsg:return
     {
-        self->operation = SYNC;
-        self->fd = arg0;
-        self->begin = timestamp;
+        this->operation = READ;
+        this->fd = (int)uregs[R_RDI];
     }
 
-    syscall::sync:entry, syscall::msync:entry
+    syscall::write:return, syscall::writev:return, syscall::pwrite*:return,
+    syscall::sendto:return, syscall::sendmsg:return
     {
-        self->operation = SYNC;
-        self->fd = -1;
-        self->begin = timestamp;
+        this->operation = WRITE;
+        this->fd = (int)uregs[R_RDI];
+    }
+
+    syscall::*sync*:return
+    {
+        this->operation = SYNC;
+        this->fd = probefunc == "sync" || probefunc == "msync" ? -1 : (int)uregs[R_RDI];
     }
 
     /* A copy inside the kernel is a read that takes no time, and a write. */
-    syscall::sendfile*:entry
+    syscall::sendfile*:return
     {
-        self->source_fd = arg1;
-        self->fd = arg0;
+        this->operation = WRITE;
+        this->source_fd = (int)uregs[R_RSI];
+        this->fd = (int)uregs[R_RDI];
     }
 
-    syscall::copy_file_range:entry, syscall::splice:entry
+    syscall::copy_file_range:return, syscall::splice:return
     {
-        self->source_fd = arg0;
-        self->fd = arg2;
-    }
-
-    syscall::sendfile*:entry, syscall::copy_file_range:entry, syscall::splice:entry
-    {
-        self->operation = WRITE;
-        self->begin = timestamp;
+        this->operation = WRITE;
+        this->source_fd = (int)uregs[R_RDI];
+        this->fd = (int)uregs[R_RDX];
     }
 
     syscall::sendfile*:return, syscall::copy_file_range:return, syscall::splice:return
     /self->begin && !errno/
     {
-        printf("1 %d %d \"%s\" %d 0 %d 0\n", READ, self->source_fd,
-               fds[self->source_fd].fi_pathname, arg0, self->begin);
+        printf("1 %d %d \"%s\" %d 0 %d 0\n", READ, this->source_fd,
+               fds[this->source_fd].fi_pathname, arg0, self->begin);
         ustack();
-        self->source_fd = 0;
     }
 
-    syscall::read:return, syscall::readv:return, syscall::pread64:return, syscall::preadv*:return,
+    syscall::read:return, syscall::readv:return, syscall::pread*:return,
     syscall::recvfrom:return, syscall::recvmsg:return,
     syscall::write:return, syscall::writev:return, syscall::pwrite*:return,
-    syscall::sendto:return, syscall::sendmsg:return,
-    syscall::fsync:return, syscall::fdatasync:return, syscall::syncfs:return,
-    syscall::sync_file_range:return, syscall::sync:return, syscall::msync:return,
+    syscall::sendto:return, syscall::sendmsg:return, syscall::*sync*:return,
     syscall::sendfile*:return, syscall::copy_file_range:return, syscall::splice:return
-    /self->begin/
+    /(this->begin = self->begin)/
     {
-        printf("1 %d %d \"%s\" %d %d %d %d\n", self->operation, self->fd,
-               self->fd < 0 ? "" : fds[self->fd].fi_pathname, errno ? 0 : arg0, errno,
-               self->begin, timestamp - self->begin);
-        ustack();
         self->begin = 0;
+        printf("1 %d %d \"%s\" %d %d %d %d\n", this->operation, this->fd,
+               this->fd < 0 ? "" : fds[this->fd].fi_pathname, errno ? 0 : arg0, errno,
+               this->begin, timestamp - this->begin);
+        ustack();
     }
   ]]></script>
 

@@ -135,7 +135,7 @@ void record_suggest_next(const struct record_options *options)
 		{ "io", { "read-write" } },
 		{ "heap", { "heap" } },
 		{ "locks", { "locks" } },
-		{ "sched", { "microstates" } },
+		{ "sched", { "microstates", "off-cpu" } },
 	};
 	const char *path = shell_word(options->session->arena, options->session->path);
 	bool has_report = false;

@@ -164,6 +164,20 @@ static void format_text(struct text *out, const struct conversion *conversion,
 		text_printf(out, "%*.*s", width, conversion->precision, text);
 }
 
+/* Instruments print most of their records with a bare %d, and printf() takes ten times as long. */
+static void format_decimal(struct text *out, const struct value *value)
+{
+	bool is_negative = value->is_signed && (int64_t)value->number < 0;
+	uint64_t rest = is_negative ? -value->number : value->number;
+	char digits[24], *first = digits + sizeof(digits);
+	do
+		*--first = '0' + rest % 10;
+	while (rest /= 10);
+	if (is_negative)
+		*--first = '-';
+	text_append(out, first, digits + sizeof(digits) - first);
+}
+
 static void format_number(struct text *out, const struct conversion *conversion,
 			  const struct value *value)
 {
@@ -194,8 +208,13 @@ void format_render(struct text *out, const struct format *format, const struct v
 		if (conversion.precision == WIDTH_GIVEN)
 			conversion.precision = given_width(values++);
 		const struct value *value = values++;
+		bool is_bare = !*conversion.flags && !conversion.width && conversion.precision < 0;
 		if (value->kind == VALUE_STACK || value->kind == VALUE_DISTRIBUTION)
 			format_lines(out, value);
+		else if (is_bare && conversion.letter == 'd' && value->kind == VALUE_INTEGER)
+			format_decimal(out, value);
+		else if (is_bare && conversion.letter == 's')
+			text_append(out, value->text, strlen(value->text));
 		else if (value->kind != VALUE_INTEGER || strchr("cY", conversion.letter))
 			format_text(out, &conversion, value);
 		else

@@ -20,7 +20,7 @@ static const struct {
 	{ AT(aggsortkeypos), 0, 255 },
 	{ AT(aggsortpos), 0, 255 },
 	{ AT(aggsortrev), 0, 0 },
-	{ AT(bufsize), 1, 1024 * MIB },
+	{ AT(bufsize), 1, BUFSIZE_LIMIT },
 	{ AT(defaultargs), 0, 0 },
 	{ AT(destructive), 0, 0 },
 	{ AT(dynvarsize), 1024, 1024 * MIB },

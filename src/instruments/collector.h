@@ -44,6 +44,7 @@ struct collector_host {
 	pid_t pid;			    /* of -p; 0 otherwise */
 	bool is_whole_system;
 	struct sampling sampling;
+	uint64_t kernel_buffer_size; /* for each CPU, as the user's options give it */
 	bool is_unhurried; /* for the collection to set: a poll every 10 ms is always enough */
 	struct stack_store *stacks; /* the recorder writes what is added to it */
 

@@ -7,9 +7,6 @@
 
 #include <inttypes.h>
 
-/* Like a tracepoint's rings: enough for a stalled write, even when each record has a stack. */
-#define PREAMBLE "#pragma D option bufsize=32m\n"
-
 struct script_collection {
 	struct collector_host *host;
 	struct process_maps *maps;
@@ -21,13 +18,16 @@ struct script_collection {
 
 /* With `pid` 0 there is no process, and with `awaits_exec` its code is yet to come. */
 static struct error *compile(const struct dtracelet *instrument, pid_t pid, bool awaits_exec,
-			     struct script **out)
+			     uint64_t buffer_size, struct script **out)
 {
 	AUTO_FREE char *pid_text = xasprintf("%d", pid);
+	// Not among the options, since the script's own pragma is to win.
+	AUTO_FREE char *preamble = xasprintf("#pragma D option bufsize=%" PRIu64 "\n",
+					     MIN(buffer_size, BUFSIZE_LIMIT));
 	const char *arguments[] = { instrument->id, pid_text };
 	const char *zdefs = "zdefs";
 	struct script_source sources[] = {
-		{ .name = "", .text = PREAMBLE },
+		{ .name = "", .text = preamble },
 		{ .name = instrument->path,
 		  .text = instrument->script,
 		  .lines_before = instrument->script_line - 1 },
@@ -45,7 +45,7 @@ static struct error *compile(const struct dtracelet *instrument, pid_t pid, bool
 struct error *script_collector_check(const struct dtracelet *instrument)
 {
 	AUTO(script_free) struct script *script = NULL;
-	TRY(compile(instrument, getpid(), true, &script));
+	TRY(compile(instrument, getpid(), true, BUFSIZE_LIMIT, &script));
 	for (size_t i = 0; i < instrument->packet_count && !script_takes_stacks(script); i++) {
 		const struct dtracelet_packet *packet = &instrument->packets[i];
 		for (size_t j = 0; j < packet->field_count; j++)
@@ -99,7 +99,8 @@ static struct error *start(void *state, pid_t pid)
 	struct script_collection *self = state;
 	bool is_command = pid && !self->host->pid;
 	auto_script_free(&self->script);
-	TRY(compile(self->host->instrument, pid, is_command, &self->script));
+	TRY(compile(self->host->instrument, pid, is_command, self->host->kernel_buffer_size,
+		    &self->script));
 	if (script_takes_stacks(self->script))
 		process_maps_follow(self->maps, pid);
 	struct run_settings settings = { .tree = pid,

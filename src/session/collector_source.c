@@ -336,6 +336,11 @@ struct error *collector_source_open(const struct session_config *session,
 	const struct collector *collector;
 	TRY(collector_for(instrument, &collector));
 
+	struct channel in_kernel = *channel;
+	in_kernel.domain = DOMAIN_KERNEL;
+	struct buffer_shifts shifts;
+	TRY(channel_buffer_shifts(&in_kernel, &shifts));
+
 	struct collector_source *self = NEW(struct collector_source);
 	AUTO(source_close) struct source *source = &self->source;
 	*source = (struct source){
@@ -345,6 +350,8 @@ struct error *collector_source_open(const struct session_config *session,
 					      .pid = session->pid,
 					      .is_whole_system = session->scope == SCOPE_ALL,
 					      .sampling = session->sampling,
+					      .kernel_buffer_size =
+						      1ULL << (shifts.subbuf + shifts.count),
 					      .declare = declare,
 					      .emit = emit,
 					      .lose = lose,

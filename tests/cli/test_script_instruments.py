@@ -95,6 +95,13 @@ def test_dropped_records_are_counted(root, write, out):
     assert trace.discarded and trace.counts["it:row"] + trace.discarded == count
 
 
+def test_the_buffer_follows_the_recorders_options(root, out):
+    load = "kill -STOP $PPID; dd if=/dev/zero of=/dev/null bs=1 count=2000; kill -CONT $PPID"
+    small = ("--subbuf-size", "256k", "--num-subbuf", 2)
+    assert record(out / "small", *small, "-i", "read-write", "sh", "-c", load).discarded
+    assert not record(out / "usual", "-i", "read-write", "sh", "-c", load).discarded
+
+
 def test_mistakes_are_told_by_their_line_in_the_file(write):
     path = write("BEGIN\n{ printf(nothing); }", n="INT32")
     said = run(SANITIZED_TRACELIGHT, "instruments", "check", path, status=1).stderr

@@ -5,6 +5,7 @@
 
 #define CLAUSE_LIMIT 512
 #define ARGUMENT_LIMIT 12
+#define BUFSIZE_LIMIT (1UL << 30)
 #define STRSIZE_LIMIT (16 << 10)
 #define SCRATCH_SIZE (16 << 10)
 #define RECORD_LIMIT (48 << 10)
