@@ -116,7 +116,7 @@ static struct error *parse_options(int argc, char **argv, struct diff_job *job)
 static void put_loss(struct sink *out, const struct side *side)
 {
 	vector_foreach(run, &side->runs) {
-		if (!run_has_loss(run))
+		if (!loss_totals_any(&run->loss))
 			continue;
 		sink_put(out, "\nEvents were lost in ");
 		put_plain_string(out, run->path);

@@ -16,6 +16,8 @@ static const char usage[] =
 	"  -b, --begin TIME   from then on; TIME is [YYYY-MM-DD ]hh:mm[:ss[.nnnnnnnnn]], or seconds\n"
 	"  -e, --end TIME     until then\n"
 	"      --with-source  add the source files that its stacks name, and list them\n"
+	"      --span NAME=BEGIN..END[/FIELD]\n"
+	"                     store this rule with it, so that its readers see these spans\n"
 	"\n"
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing was written; 2 for wrong usage.\n";
 
@@ -31,14 +33,22 @@ static void warn(const char *message)
 	notice("warning: %s", message);
 }
 
+static bool is_named_as_pack(const char *path)
+{
+	size_t length = strlen(path), suffix_length = strlen(PACK_SUFFIX);
+	return length >= suffix_length &&
+	       strcasecmp(path + length - suffix_length, PACK_SUFFIX) == 0;
+}
+
 static struct error *parse_options(int argc, char **argv, struct pack_options *options,
-				   bool *wants_help)
+				   struct reading *rules, bool *wants_help)
 {
 	static const struct option names[] = {
 		{ "output", required_argument, NULL, 'o' },
 		{ "begin", required_argument, NULL, 'b' },
 		{ "end", required_argument, NULL, 'e' },
 		{ "with-source", no_argument, NULL, 's' },
+		{ "span", required_argument, NULL, 'r' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
@@ -47,6 +57,8 @@ static struct error *parse_options(int argc, char **argv, struct pack_options *o
 		if (option == 'b' || option == 'e')
 			TRY(time_point_parse(optarg,
 					     option == 'b' ? &options->begin : &options->end));
+		if (option == 'r')
+			TRY(reading_add_rule(rules, optarg));
 		options->output_path = option == 'o' ? optarg : options->output_path;
 		options->with_source |= option == 's';
 		*wants_help |= option == 'h';
@@ -54,7 +66,7 @@ static struct error *parse_options(int argc, char **argv, struct pack_options *o
 	options->trace_path = argv[optind];
 	if (*wants_help)
 		return NULL;
-	if (!options->output_path || !*basename(options->output_path))
+	if (!options->output_path || !is_named_as_pack(options->output_path))
 		return error_new(ERROR_USAGE, "name the file to write with -o FILE.tar.zst");
 	return argc - optind == 1 ? NULL : error_new(ERROR_USAGE, "name one trace's folder");
 }
@@ -84,9 +96,12 @@ static void summary_release(struct pack_summary *summary)
 
 struct error *cmd_pack(int argc, char **argv, int *status)
 {
-	struct pack_options options = { .is_cancelled = &is_cancelled, .warn = warn };
+	AUTO_READING struct reading reading = { 0 }; // for its rules
+	struct pack_options options = { .rules = &reading.rules,
+					.is_cancelled = &is_cancelled,
+					.warn = warn };
 	bool wants_help = false;
-	TRY(parse_options(argc, argv, &options, &wants_help));
+	TRY(parse_options(argc, argv, &options, &reading, &wants_help));
 	if (wants_help) {
 		fputs(usage, stdout);
 		return NULL;

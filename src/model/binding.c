@@ -124,6 +124,7 @@ static const struct {
 	{ "lttng_statedump_process_state", on_thread_dump, false },
 	{ "lttng_statedump_process_pid_ns", on_namespace_dump, false },
 	{ "lttng_statedump_file_descriptor", on_descriptor_dump, false },
+	{ CALL_FILE_EVENT, on_call_file_dump, false },
 
 	{ "lttng_ust_statedump:start", on_images_reset, false },
 	{ "lttng_ust_statedump:bin_info", on_image_load, false },
@@ -233,6 +234,20 @@ static event_handler *find_handler(const struct model *model, const char *name)
 	return NULL;
 }
 
+static void look_for_switches(struct source *source)
+{
+	const struct ctf_event_class *switches = source_find_class(source, "sched_switch");
+	source->host->has_switches |= switches && find_field(switches, FIELD_NEXT_TID);
+}
+
+/* A pack's state is in a trace of its own, which is read before any class of the kernel's. */
+void sources_survey(struct model *model, const struct ctf_reader *reader)
+{
+	const struct ctf_trace *trace;
+	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++)
+		look_for_switches(source_of(model, trace));
+}
+
 enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class *class)
 {
 	const char *name = ctf_event_class_name(class);
@@ -242,8 +257,7 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	model->bindings.items[class->index] = binding;
 
 	struct source *source = binding->source = source_of(model, class->trace);
-	const struct ctf_event_class *switches = source_find_class(source, "sched_switch");
-	source->host->has_switches |= switches && find_field(switches, FIELD_NEXT_TID);
+	look_for_switches(source);
 	for (enum field field = 0; field < FIELD_COUNT; field++) {
 		binding->fields[field] = find_field(class, field);
 		binding->slots[field] =

@@ -31,7 +31,7 @@ struct span call_as_span(const struct model *model, const struct thread *thread,
 		.begin = &call->arguments,
 		.has_result = has_result,
 		.result = has_result ? number_of(model, FIELD_RET, 0) : 0,
-		.file = call->file ? call->file->name : NULL,
+		.file = thread_call_file(thread),
 	};
 }
 
@@ -52,6 +52,20 @@ void call_abandon(struct model *model, struct thread *thread)
 {
 	if (thread->call.entry)
 		end_call(model, thread, SPAN_UNFINISHED);
+	else if (unlikely(thread->call.file))
+		file_release(TAKE(thread->call.file));
+}
+
+const char *thread_call_file(const struct thread *thread)
+{
+	return thread->call.file ? thread->call.file->name : NULL;
+}
+
+void on_call_file_dump(struct model *model)
+{
+	struct thread *thread = thread_in_field(model, FIELD_TID);
+	if (thread && !thread->call.entry && !thread->call.file)
+		thread->call.file = file_new(NULL, text_of(model, FIELD_FILENAME));
 }
 
 void call_move(struct model *model, struct thread *from, struct thread *to)
@@ -191,6 +205,7 @@ static void on_return(struct model *model)
 						   !thread->has_run_code))) {
 		return_to_child(model);
 	} else {
+		struct open_file *file = call->entry ? NULL : TAKE(thread->call.file);
 		call_abandon(model, thread);
 		if (kind->execs && result == 0 && !call->is_applied)
 			thread_exec(model, thread, (struct ctf_value){ 0 });
@@ -198,8 +213,10 @@ static void on_return(struct model *model)
 					   .outcome = SPAN_NO_BEGIN,
 					   .thread = thread,
 					   .begin_ns = model->now_ns,
-					   .end_ns = model->now_ns };
+					   .end_ns = model->now_ns,
+					   .file = file ? file->name : NULL };
 		TELL(model, call, &span);
+		file_release(file);
 	}
 	model->thread->mode = MODE_USER;
 }

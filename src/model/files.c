@@ -99,8 +99,7 @@ void file_release(struct open_file *file)
 		free(file);
 }
 
-/* `folder` may be NULL. Gives NULL for an empty name. */
-static struct open_file *file_new(const char *folder, struct ctf_value name)
+struct open_file *file_new(const char *folder, struct ctf_value name)
 {
 	if (!name.length)
 		return NULL;

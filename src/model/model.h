@@ -82,9 +82,10 @@ struct interval {
 	const struct thread *thread;
 	enum thread_state state;
 	int64_t begin_ns, end_ns;
-	const struct waker *waker; /* set if the thread is runnable because it was woken */
-	const char *call, *file;   /* what it is in, and on; NULL if nothing, or unknown */
-	bool is_cut;		   /* by the end of the trace */
+	const struct waker *waker;   /* set if the thread is runnable because it was woken */
+	const struct thread *behind; /* set if a runnable one then took a CPU over from this one */
+	const char *call, *file;     /* what it is in, and on; NULL if nothing, or unknown */
+	bool is_cut;		     /* by the end of the trace */
 };
 
 /** A finer part of a thread's time than an interval. A trace can have both sorts for one time. */
@@ -150,8 +151,14 @@ void model_observe(struct model *model, const struct model_observer *observer);
 enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class *class);
 void model_notice(struct model *model, const struct ctf_notice *notice);
 
-/** Fails if a rule of the options fits no event, or several; a stored one is warned of. */
+/**
+ * Once the reader is open: see what its traces declare. Fails if a rule of the options fits no
+ * event, or several; a stored one is warned of.
+ */
 struct error *model_check_rules(struct model *model, const struct ctf_reader *reader);
+
+/** The options' rules, and the stored ones that those do not replace. Needs a span observer. */
+const span_rule_vector *model_rules(struct model *model, const struct ctf_trace *trace);
 
 void model_take(struct model *model, const struct ctf_event *event);
 
@@ -185,6 +192,9 @@ struct code_place {
 	uint64_t binary_offset;
 	struct symbol symbol;
 };
+
+/** A pack has one for each thread that is in a call on a file where the pack begins. */
+#define CALL_FILE_EVENT "tracelight_statedump:call_file"
 
 /** A pack has one for each address in its events, so that it needs no binaries. */
 #define SYMBOL_EVENT "tracelight_statedump:symbol"

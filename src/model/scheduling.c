@@ -32,13 +32,15 @@ bool thread_interval(const struct model *model, const struct thread *thread, boo
 		.end_ns = model->now_ns,
 		.waker = thread->state == STATE_RUNNABLE && thread->was_woken ? &thread->waker
 									      : NULL,
+		.behind = thread->state == STATE_RUNNABLE ? model->switched_out : NULL,
 		.call = call->entry ? call->entry->call->public.name : NULL,
-		.file = call->file ? call->file->name : NULL,
+		.file = thread_call_file(thread),
 		.is_cut = is_cut,
 	};
 	if (is_lost_since(thread->host, IN_KERNEL, interval->begin_ns)) {
 		interval->state = STATE_UNKNOWN;
 		interval->waker = NULL;
+		interval->behind = NULL;
 	}
 	return true;
 }
@@ -142,7 +144,9 @@ void on_switch(struct model *model)
 	thread_set_state(model, prev,
 			 state_after_switch(prev, number_of(model, FIELD_PREV_STATE, 0)));
 	prev->is_uninterruptible = number_of(model, FIELD_PREV_STATE, 0) & TASK_UNINTERRUPTIBLE;
+	model->switched_out = prev->id.kernel ? prev : NULL;
 	thread_set_state(model, next, STATE_RUNNING);
+	model->switched_out = NULL;
 	next->has_early_waker = false;
 
 	thread_hold(&cpu->current, next);

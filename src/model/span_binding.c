@@ -66,6 +66,11 @@ void span_rules_load(struct model *model, struct source *source)
 			vector_push(&source->rules, *rule);
 }
 
+const span_rule_vector *model_rules(struct model *model, const struct ctf_trace *trace)
+{
+	return &source_of(model, trace)->rules;
+}
+
 static const struct ctf_field *find_key(const struct ctf_event_class *class, const char *name)
 {
 	const struct ctf_field *field =
@@ -205,6 +210,7 @@ struct error *model_check_rules(struct model *model, const struct ctf_reader *re
 {
 	__attribute__((cleanup(map_fini))) struct map classes = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
+	sources_survey(model, reader);
 	if (!model->pairs_spans)
 		return NULL;
 	list_classes(model, reader, &classes, &names);

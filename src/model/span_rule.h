@@ -15,6 +15,9 @@ enum {
 	SPAN_RULES_MAX = 256,
 };
 
+#define SPAN_RULE_ADVICE \
+	"if its events are not called X_begin and X_end, pair them with --span NAME=BEGIN..END[/FIELD]"
+
 struct span_rule {
 	const char *name;
 	const char *begin, *end;

@@ -182,6 +182,7 @@ struct model {
 	struct host *host;
 	struct cpu *cpu;
 	struct thread *thread;
+	const struct thread *switched_out; /* only while a switch begins the next thread's run */
 	int64_t now_ns;
 
 	struct model_options options;
@@ -293,6 +294,7 @@ void model_warn(struct model *model, const char *format, ...) PRINTF_LIKE(2, 3);
 /* binding.c */
 struct source *source_of(struct model *model, const struct ctf_trace *trace);
 const struct ctf_event_class *source_find_class(struct source *source, const char *name);
+void sources_survey(struct model *model, const struct ctf_reader *reader);
 void bindings_fini(struct model *model);
 
 /* identity.c: which thread an id or an event means. Threads are freed only between events. */
@@ -364,6 +366,7 @@ struct call_kind {
 	bool forks, execs, exits, is_unnamed;
 };
 
+event_handler on_call_file_dump;
 /** False if the class is no system call's. */
 bool calls_bind(struct model *model, struct binding *binding, const char *name);
 struct span call_as_span(const struct model *model, const struct thread *thread,
@@ -380,6 +383,8 @@ struct open_file {
 event_handler on_descriptor_dump;
 const struct file_effect *file_effect_of(const char *call);
 void files_apply_call(struct model *model, const struct open_call *call, int64_t result);
+/** `folder` may be NULL. Gives NULL for an empty name. */
+struct open_file *file_new(const char *folder, struct ctf_value name);
 struct open_file *file_hold(const struct process *process, int64_t fd);
 void file_release(struct open_file *file);
 void files_copy(struct process *to, const struct process *from);

@@ -12,6 +12,11 @@ struct loss_totals {
 
 void loss_totals_add(struct loss_totals *totals, const struct ctf_notice *notice);
 
+static inline bool loss_totals_any(const struct loss_totals *totals)
+{
+	return totals->events || totals->packets || totals->uncounted || totals->damage;
+}
+
 struct event_count {
 	const struct ctf_event_class *class; /* the first met of those with its name */
 	uint64_t count;

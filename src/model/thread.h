@@ -83,7 +83,7 @@ struct process {
 struct open_call {
 	const struct binding *entry; /* NULL if it is in none */
 	int64_t begin_ns;
-	struct open_file *file;
+	struct open_file *file; /* a pack can tell it with no entry */
 	struct kept_event arguments;
 	bool is_applied; /* it is a fork or exec whose effect an earlier event has shown */
 };
@@ -129,6 +129,9 @@ const struct ctf_trace *thread_host_trace(const struct thread *thread);
 
 /** The address of the innermost function that it has entered, or 0. */
 uint64_t thread_function(const struct thread *thread);
+
+/** The name of what the call that it is in works on, or NULL. */
+const char *thread_call_file(const struct thread *thread);
 
 /** The name of what a descriptor refers to, or NULL. */
 const char *process_file_name(const struct process *process, int64_t fd);

@@ -1,7 +1,6 @@
 #include "model/lock_report.h"
 #include "output/json.h"
 #include "output/report_parts.h"
-#include "output/summary_text.h"
 #include "output/why_output.h"
 
 #include <inttypes.h>
@@ -10,7 +9,7 @@ static const char *const kind_names[] = {
 	[PART_QUEUED] = "queued",     [PART_RUNNING] = "running",     [PART_CPU_WAIT] = "cpu_wait",
 	[PART_BLOCKED] = "blocked",   [PART_UNKNOWN] = "unknown",     [PART_HELD] = "held",
 	[PART_WOKEN] = "woken",	      [PART_NO_CAUSE] = "no_cause",   [PART_CALL] = "call",
-	[PART_FUNCTION] = "function", [PART_UNSAMPLED] = "unsampled",
+	[PART_FUNCTION] = "function", [PART_UNSAMPLED] = "unsampled", [PART_BEHIND] = "behind",
 };
 
 static void add_name(struct sink *sink, const struct why *why, const char *key, uint32_t name)
@@ -48,7 +47,8 @@ static void add_parts(struct sink *sink, const struct why *why, const struct why
 		json_add_count(sink, "duration_ns", part->time_ns);
 		json_add_text(sink, ",", "text", text);
 		add_thread(sink, why, is->thread);
-		json_add_text(sink, ",", "id", is->request ? span_id_text(is->request).text : NULL);
+		json_add_text(sink, ",", "span_id",
+			      is->request ? span_id_text(is->request).text : NULL);
 		json_add_text(sink, ",", "lock", lock);
 		json_add_text(sink, ",", "lock_kind", lock ? lock_kind_name(is->lock_kind) : NULL);
 		add_name(sink, why, "call", is->call);
@@ -68,6 +68,29 @@ static void add_parts(struct sink *sink, const struct why *why, const struct why
 	sink_put(sink, "]");
 }
 
+static void add_caveats(struct sink *sink, const struct why *why)
+{
+	AUTO_VECTOR string_vector notes = { 0 };
+	why_list_notes(why, &notes);
+	sink_put(sink, ",\"notes\":[");
+	vector_foreach(note, &notes) {
+		sink_put(sink, note == notes.items ? "" : ",");
+		json_put_string(&(struct json_writer){ .sink = sink }, *note);
+	}
+	sink_put(sink, "],\"missing\":[");
+	const char *before = "{";
+	for (enum why_gap gap = 0; gap < GAP_COUNT; gap++) {
+		if (!(why->gaps >> gap & 1))
+			continue;
+		json_add_text(sink, before, "name", why_gaps[gap].name);
+		json_add_text(sink, ",", "text", why_gaps[gap].text);
+		sink_put(sink, "}");
+		before = ",{";
+	}
+	sink_put(sink, "]");
+	json_add_text(sink, ",", "record", why->gaps ? WHY_RECORD_COMMAND : NULL);
+}
+
 void why_print_json(struct sink *sink, const struct why *why)
 {
 	json_add_text(sink, "{", "name", names_text(&why->facts->names, why->span.name));
@@ -79,17 +102,8 @@ void why_print_json(struct sink *sink, const struct why *why)
 	json_add_count(sink, "count", why->count);
 	json_add_count(sink, "faster_count", why->faster_count);
 	json_add_count(sink, "p50_ns", why->median_ns);
-	json_add_text(sink, ",", "doubt", why_doubt(why));
-	AUTO_FREE char *loss = loss_totals_text(&why->facts->totals.loss);
-	json_add_text(sink, ",", "loss", loss);
-
-	sink_put(sink, ",\"missing\":[");
-	for (enum why_gap gap = 0; gap < GAP_COUNT; gap++)
-		if (why->gaps >> gap & 1)
-			sink_printf(sink, "%s\"%s\"", why->gaps & ((1U << gap) - 1) ? "," : "",
-				    why_gap_text(gap));
-	sink_put(sink, "]");
-	json_add_text(sink, ",", "record", why->gaps ? why_record_command(why) : NULL);
+	json_add_text(sink, ",", "outcome", span_outcome_names[why->outcome]);
+	add_caveats(sink, why);
 
 	sink_put(sink, ",\"threads\":[");
 	vector_foreach(stint, &why->stints) {

@@ -13,11 +13,13 @@ NEVER_NULL char *why_part_text(const struct why *why, const struct why_part *par
 /** "log_lock", or its address. To be freed. */
 NEVER_NULL char *why_lock_name(const struct why *why, const struct why_part *part);
 
-/** What the trace lacks, in a few words. */
-const char *why_gap_text(enum why_gap gap);
+/** What the trace lacks: a word for programs, and a few for people. */
+extern const struct why_gap_words {
+	const char *name, *text;
+} why_gaps[GAP_COUNT];
 
-/** That captures all that is needed. */
-const char *why_record_command(const struct why *why);
+/** It captures all that can be lacking. */
+#define WHY_RECORD_COMMAND "sudo tracelight record -i default -i locks -i off-cpu -- COMMAND"
 
-/** What makes the span's own times doubtful, or NULL. */
-const char *why_doubt(const struct why *why);
+/** Sentences on what makes the answer doubtful. They live as long as it. */
+void why_list_notes(const struct why *why, string_vector *notes);

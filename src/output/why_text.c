@@ -15,37 +15,34 @@
 #define SHOWN_SHARE 0.01
 #define STACK_SHARE 0.1
 
-const char *why_gap_text(enum why_gap gap)
+const struct why_gap_words why_gaps[GAP_COUNT] = {
+	[GAP_SCHEDULING] = { "sched", "context switches, to tell running from waiting" },
+	[GAP_CALLS] = { "syscalls", "system calls, to tell what a thread was blocked in" },
+	[GAP_SAMPLES] = { "cpu", "CPU samples, to tell which functions ran" },
+	[GAP_LOCKS] = { "locks", "locks, to tell who held them" },
+	[GAP_BLOCK_STACKS] = { "off-cpu", "the stacks at which threads blocked" },
+};
+
+void why_list_notes(const struct why *why, string_vector *notes)
 {
-	static const char *const texts[GAP_COUNT] = {
-		[GAP_SCHEDULING] = "context switches, to tell running from waiting",
-		[GAP_CALLS] = "system calls, to tell what a thread was blocked in",
-		[GAP_SAMPLES] = "CPU samples, to tell which functions ran",
-		[GAP_LOCKS] = "locks, to tell who held them",
-		[GAP_BLOCK_STACKS] = "the stacks at which threads blocked",
+	static const char *const doubts[SPAN_OUTCOME_COUNT] = {
+		[SPAN_ACROSS_LOSS] =
+			"Events were lost while it was open, so its two ends may not belong together.",
+		[SPAN_UNFINISHED] =
+			"It has no end: this is its time until the trace or its thread ended.",
+		[SPAN_ID_REUSED] =
+			"It has no end: this is its time until another began with its id.",
 	};
-	return texts[gap];
-}
-
-const char *why_record_command(const struct why *why)
-{
-	return why->gaps & 1 << GAP_SCHEDULING
-		       ? "sudo tracelight record -i default -i locks -i off-cpu -- COMMAND"
-		       : "tracelight record -i default -i locks -i off-cpu -- COMMAND";
-}
-
-const char *why_doubt(const struct why *why)
-{
-	switch (why->span.detail) {
-	case SPAN_ACROSS_LOSS:
-		return "Events were lost while it was open, so its two ends may not belong together.";
-	case SPAN_UNFINISHED:
-		return "It has no end: this is its time until the trace or its thread ended.";
-	case SPAN_ID_REUSED:
-		return "It has no end: this is its time until another began with its id.";
-	default:
-		return NULL;
-	}
+	if (why->namesakes > 1)
+		vector_push(notes, arena_printf(why->arena, "It is the slowest of %s with this id.",
+						format_count(why->namesakes).text));
+	if (doubts[why->outcome])
+		vector_push(notes, doubts[why->outcome]);
+	AUTO_FREE char *loss = loss_totals_text(&why->facts->totals.loss);
+	if (loss)
+		vector_push(notes,
+			    arena_printf(why->arena,
+					 "Events were lost, so causes may be missing (%s).", loss));
 }
 
 static void put_name(struct sink *sink, const struct why *why, const char *before, uint32_t name)
@@ -93,6 +90,7 @@ static void put_part(struct sink *sink, const struct why *why, const struct why_
 		[PART_HELD] = "held by ",
 		[PART_WOKEN] = "until woken by ",
 		[PART_NO_CAUSE] = "with no thread to wait for",
+		[PART_BEHIND] = "last used by ",
 		[PART_CALL] = "",
 		[PART_FUNCTION] = "",
 		[PART_UNSAMPLED] = "not sampled",
@@ -100,8 +98,8 @@ static void put_part(struct sink *sink, const struct why *why, const struct why_
 	const struct part_key *is = &part->is, *parent = &is->parent->is;
 	bool is_lock_free = is->kind == PART_NO_CAUSE && parent->lock_address &&
 			    parent->lock_kind != LOCK_CONDITION;
-	bool is_of_thread =
-		is->kind == PART_QUEUED || is->kind == PART_HELD || is->kind == PART_WOKEN;
+	bool is_of_thread = is->kind == PART_QUEUED || is->kind == PART_HELD ||
+			    is->kind == PART_WOKEN || is->kind == PART_BEHIND;
 	sink_put(sink, is_lock_free ? "between holders" : words[is->kind]);
 	if (is_of_thread)
 		put_thread(sink, why, "", is->thread);
@@ -190,36 +188,45 @@ static void print_heading(struct sink *sink, const struct why *why)
 			put_thread(sink, why, i ? " > " : " in ", thread);
 	}
 	sink_put(sink, ".\n");
-	if (why->namesakes > 1)
-		sink_printf(sink, "It is the slowest of %s with this id.\n",
-			    format_count(why->namesakes).text);
-	if (why_doubt(why))
-		sink_printf(sink, "%s\n", why_doubt(why));
+	AUTO_VECTOR string_vector notes = { 0 };
+	why_list_notes(why, &notes);
+	vector_foreach(note, &notes)
+		sink_printf(sink, "%s\n", *note);
+}
+
+static void print_totals(struct sink *sink, const struct why *why)
+{
+	static const char *const words[TOP_PART_KINDS] = { "queued", "running", "waiting for a CPU",
+							   "blocked", "running or waiting" };
+	const char *before = "\nIn all:";
+	for (enum part_kind kind = 0; kind < TOP_PART_KINDS; kind++) {
+		if (!why->time_ns[kind])
+			continue;
+		sink_printf(sink, "%s %s %s", before, format_duration(why->time_ns[kind]).text,
+			    words[kind]);
+		before = ",";
+	}
+	sink_put(sink, why->whole.time_ns ? ".\n" : "");
+}
+
+static void print_gaps(struct sink *sink, const struct why *why)
+{
+	sink_put(sink, "\nThe trace lacks:\n");
+	for (enum why_gap gap = 0; gap < GAP_COUNT; gap++)
+		if (why->gaps >> gap & 1)
+			sink_printf(sink, "  - %s\n", why_gaps[gap].text);
+	sink_put(sink, "To capture them:\n  " WHY_RECORD_COMMAND "\n");
+	if (why->gaps & 1 << GAP_LOCKS && !facts_have(why->facts, FACT_STATE))
+		sink_put(sink, "The locks alone need no privilege:\n"
+			       "  tracelight record -i default -i locks -- COMMAND\n");
 }
 
 void why_print(struct sink *sink, const struct why *why)
 {
-	static const char *const totals[TOP_PART_KINDS] = { "Queued", ", running",
-							    ", waiting for a CPU", ", blocked",
-							    ", not known" };
 	print_heading(sink, why);
 	sink_put(sink, "\n");
 	print_parts(sink, why, &why->whole, 0);
-	sink_put(sink, "\n");
-	for (enum part_kind kind = 0; kind < TOP_PART_KINDS; kind++)
-		if (kind != PART_UNKNOWN || why->time_ns[kind])
-			sink_printf(sink, "%s %s", totals[kind],
-				    format_duration(why->time_ns[kind]).text);
-	sink_put(sink, ".\n");
-
-	AUTO_FREE char *loss = loss_totals_text(&why->facts->totals.loss);
-	if (loss)
-		sink_printf(sink, "\nEvents were lost, so causes may be missing (%s).\n", loss);
-	if (!why->gaps)
-		return;
-	sink_put(sink, "\nThe trace lacks:\n");
-	for (enum why_gap gap = 0; gap < GAP_COUNT; gap++)
-		if (why->gaps >> gap & 1)
-			sink_printf(sink, "  - %s\n", why_gap_text(gap));
-	sink_printf(sink, "To capture them:\n  %s\n", why_record_command(why));
+	print_totals(sink, why);
+	if (why->gaps)
+		print_gaps(sink, why);
 }

@@ -1,4 +1,5 @@
 /* Which files go in a pack, and under what names. Nothing else in the trace's folder does. */
+#include "base/hash.h"
 #include "base/pattern.h"
 #include "control/state_folder.h"
 #include "model/source_file.h"
@@ -7,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -82,7 +84,8 @@ static const char *side_name(struct packing *packing, const char *name)
 
 static struct error *add_text(struct packing *packing, const char *name, const char *text)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", packing->staging, basename(name));
+	AUTO_FREE char *path =
+		xasprintf("%s/text-%016" PRIx64, packing->staging, hash_add_text(0, name));
 	TRY(write_whole_file(AT_FDCWD, path, text, true));
 	members_add(packing, name, path);
 	return NULL;
@@ -135,6 +138,21 @@ struct error *members_add_sources(struct packing *packing)
 	}
 	vector_sort(&summary->sources, compare_texts);
 	return summary->sources.count ? need_version(packing) : NULL;
+}
+
+struct error *members_add_rules(struct packing *packing)
+{
+	const struct ctf_trace *trace;
+	for (size_t i = 0; (trace = ctf_reader_trace(packing->reader, i)); i++) {
+		AUTO_TEXT struct text lines = { 0 };
+		vector_foreach(rule, model_rules(packing->model, trace))
+			text_printf(&lines, "%s=%s..%s%s%s\n", rule->name, rule->begin, rule->end,
+				    rule->field ? "/" : "", rule->field ?: "");
+		AUTO_FREE char *name =
+			xasprintf("%s" SIDE_FOLDER "spans", home_in_pack(packing, trace));
+		TRY(add_text(packing, name, lines.bytes));
+	}
+	return need_version(packing);
 }
 
 struct error *members_add_warnings(struct packing *packing)

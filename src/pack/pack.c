@@ -74,11 +74,22 @@ static struct error *choose_range(struct packing *packing)
 		       : NULL;
 }
 
+/* The model heeds span rules only for an observer. */
+static void ignore_span(void *context, const struct span *span)
+{
+	(void)context;
+	(void)span;
+}
+
 static struct error *open_trace(struct packing *packing)
 {
 	const char *path = packing->options->trace_path;
-	packing->model = model_new(&(struct model_options){
-		.places_every_event = true, .warn = on_warning, .context = packing });
+	packing->model = model_new(&(struct model_options){ .rules = packing->options->rules,
+							    .places_every_event = true,
+							    .warn = on_warning,
+							    .context = packing });
+	if (packing->options->rules->count)
+		model_observe(packing->model, &(struct model_observer){ .span = ignore_span });
 	TRY(refuse_old_trace(path));
 	TRY(ctf_reader_open(&(struct ctf_reader_options){ .paths = &path,
 							  .path_count = 1,
@@ -86,6 +97,7 @@ static struct error *open_trace(struct packing *packing)
 							  .meet_class = survey_meet_class,
 							  .context = packing },
 			    &packing->reader));
+	TRY(model_check_rules(packing->model, packing->reader));
 	AUTO_FREE char *root = realpath(path, NULL);
 	if (!root)
 		return error_os(errno, "opening %s", path);
@@ -106,9 +118,9 @@ static struct error *make_staging(struct packing *packing)
 	packing->staging = mkdtemp(path);
 	if (!packing->staging)
 		return error_os(errno, "creating %s", output);
-	const char *suffix = strcasestr(name, ".tar") ?: strrchr(name, '.') ?: strchr(name, '\0');
+	size_t stem_length = strlen(name) - strlen(PACK_SUFFIX);
 	packing->summary->top_folder =
-		*name == '.' ? "trace" : arena_strndup(packing->arena, name, suffix - name);
+		*name == '.' ? "trace" : arena_strndup(packing->arena, name, stem_length);
 	return NULL;
 }
 
@@ -132,6 +144,8 @@ static struct error *gather_members(struct packing *packing)
 						"so events may be missing\n");
 	if (packing->options->with_source)
 		TRY(members_add_sources(packing));
+	if (packing->options->rules->count)
+		TRY(members_add_rules(packing));
 	return members_add_warnings(packing);
 }
 

@@ -2,12 +2,17 @@
 #pragma once
 
 #include "base/arena.h"
+#include "model/span_rule.h"
 #include "model/time_range.h"
 #include "pack/tarball.h"
 
+#define PACK_SUFFIX ".tar.zst"
+
 struct pack_options {
-	const char *trace_path, *output_path;
+	const char *trace_path;
+	const char *output_path; /* ends in PACK_SUFFIX */
 	struct time_point begin, end;
+	const span_rule_vector *rules; /* to store with it */
 	bool with_source;
 	const volatile sig_atomic_t *is_cancelled;
 	void (*warn)(const char *message);

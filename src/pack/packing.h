@@ -61,6 +61,7 @@ const char *home_in_pack(const struct packing *packing, const struct ctf_trace *
 struct error *members_gather(struct packing *packing, const char *base, const char *folder,
 			     bool with_streams);
 struct error *members_add_sources(struct packing *packing);
+struct error *members_add_rules(struct packing *packing);
 struct error *members_add_warnings(struct packing *packing);
 void members_list(const struct packing *packing, tarball_member_vector *members);
 

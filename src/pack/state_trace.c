@@ -12,6 +12,7 @@ enum dump_event {
 	DUMP_THREAD,
 	DUMP_NAMESPACE,
 	DUMP_FILE,
+	DUMP_CALL_FILE,
 	DUMP_IMAGE,
 	DUMP_BUILD_ID,
 	DUMP_SYMBOL,
@@ -49,6 +50,7 @@ static const struct {
 		NUMBER("ns_inum") } },
 	[DUMP_FILE] = { "lttng_statedump_file_descriptor", OF_HOST, {
 		ADDRESS("file_table_address"), NUMBER("fd"), ADDRESS("flags"), STRING("filename") } },
+	[DUMP_CALL_FILE] = { CALL_FILE_EVENT, OF_HOST, { NUMBER("tid"), STRING("filename") } },
 	[DUMP_IMAGE] = { "lttng_ust_statedump:bin_info", OF_PROCESS, {
 		ADDRESS("baddr"), NUMBER("memsz"), STRING("path"), NUMBER("has_build_id") } },
 	[DUMP_BUILD_ID] = { "lttng_ust_statedump:build_id", OF_PROCESS, {
@@ -209,6 +211,11 @@ static void add_kernel_view(struct state_trace *state, const struct thread *thre
 	}
 	if (is_first_time(&state->file_tables, process))
 		add_files(state, process, table);
+	if (thread_call_file(thread)) {
+		put_id(state, thread->id.kernel);
+		put_string(state, thread_call_file(thread));
+		emit(state, DUMP_CALL_FILE);
+	}
 }
 
 static void begin_image(struct state_trace *state, const struct thread *thread,

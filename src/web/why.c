@@ -48,7 +48,7 @@ struct error *get_spans(struct request *request)
 		out_begin_object(out, NULL);
 		out_text(out, "id", span_id_text(span).text);
 		out_integer(out, "at", (int64_t)elapsed_ns(origin_ns, span->begin_ns));
-		out_integer(out, "length", (int64_t)elapsed_ns(span->begin_ns, span->end_ns));
+		out_integer(out, "length", (int64_t)fact_length_ns(span));
 		out_end_object(out);
 	}
 	out_end_list(out);

@@ -70,7 +70,7 @@ def test_absolute_limits_and_the_worst_result_wins(runs):
     assert [row["result"] for row in found] == ["pass", "unknown", "fail"]
     text = tracelight("check", "--max", "req.p99=2ms", "--max", "locks=0", runs[0], status=FAIL)
     assert text.stdout.splitlines()[1].split()[:2] == ["FAIL", "req.p99=2ms"]
-    assert "'tracelight record -i locks'" in text.stdout
+    assert "tracelight record -i locks" in text.stdout
 
 
 @pytest.mark.parametrize(

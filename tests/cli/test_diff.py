@@ -166,7 +166,7 @@ def test_loss_and_damage_are_said_with_their_trace(base, out):
 @pytest.mark.parametrize(
     "words, status, message",
     [
-        (["heap"], 1, "has no allocations; 'tracelight record -i heap'"),
+        (["heap"], 1, "to capture them: tracelight record -i heap"),
         (["cpu", "--per", "rex"], 1, "no span called 'rex'"),
         (["sched"], 2, "cpu, spans, syscalls, heap or locks"),
         (["cpu", "--by", "p50"], 2, "there are self and total"),

@@ -206,6 +206,16 @@ def test_a_recording_in_progress(out, tmp_path, program):
     assert "had not finished" in tracelight("info", packed).stderr
 
 
+def test_span_rules_are_stored_and_replace_those_of_their_name(out, tmp_path):
+    script = Script(out)
+    for time, event in enumerate("abc", 1):
+        script.user(time * time, f"app:{event}", thread(1), id=7)
+    first, _ = pack(script.write(), tmp_path, "--span=x=a..b", "--span=y=a..c/id")
+    second, _ = pack(first, tmp_path, "--span=x=b..c", name="again")
+    for folder, totals in ((first, {"x": 3, "y": 8}), (second, {"x": 5, "y": 8})):
+        assert {row["name"]: row["total_ns"] for row in report("spans", folder)} == totals
+
+
 def test_refusals_leave_nothing_behind(out, tmp_path, program):
     record(out, "-e", "test:*", program("count"), 1, 10)
     other = tmp_path / "other"
@@ -218,8 +228,10 @@ def test_refusals_leave_nothing_behind(out, tmp_path, program):
         (("-o", target, "--end", "5", out), 1, "no events in this range"),
         (("-o", target, "--begin", "9", "--end", "5", out), 2, "ends before it begins"),
         (("-o", target, "--begin", "1", other), 1, "cannot be cut"),
-        (("-o", target.parent / "no/such", out), 1, "No such file"),
+        (("-o", target.parent / "no/such.tar.zst", out), 1, "No such file"),
         (("-o", target, tmp_path / "absent"), 1, "No such file"),
+        (("-o", target, "--span", "a=no..such", out), 1, "no event called 'no'"),
+        (("-o", target.parent / "a.tgz", out), 2, "-o FILE.tar.zst"),
         ((out,), 2, "-o FILE"),
     ]:
         assert message in run(SANITIZED_TRACELIGHT, "pack", *words, status=status).stderr

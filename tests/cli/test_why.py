@@ -10,7 +10,7 @@ from support.paths import ROOT, SANITIZED_TRACELIGHT
 from support.process import run
 from support.programs import compile_program
 from support.recording import record
-from support.scripted import Script, thread
+from support.scripted import EPOCH_NS, Script, thread
 
 ASLEEP, PREEMPTED = 1, 0
 LOCK = 0x1000
@@ -45,6 +45,10 @@ def why(trace, *words, span="request"):
 
 def brief(parent, *keys):
     return [(part["kind"], part["duration_ns"], *map(part.get, keys)) for part in parent["parts"]]
+
+
+def missing(answer):
+    return {gap["name"] for gap in answer["missing"]}
 
 
 class Service(Script):
@@ -121,7 +125,7 @@ def test_a_wait_is_put_down_to_the_holders_and_not_to_the_last_waker(convoy):
         ("cpu_wait", 9, None),
     ]
     wait = answer["parts"][0]
-    assert brief(wait, "tid", "id") == [
+    assert brief(wait, "tid", "span_id") == [
         ("held", 700, 1, "10"),
         ("held", 90, 2, "20"),
         ("no_cause", 11, None, None),
@@ -139,7 +143,7 @@ def test_without_locks_no_waker_is_blamed_and_the_command_is_given(convoy, out):
     plain.say(1200, 3, "svc:request_end", span_id=30)
     answer = why(plain.write(), "--id", 30)
     assert brief(answer, "call", "parts")[0] == ("blocked", 801, "futex", [])
-    assert "locks, to tell who held them" in answer["missing"]
+    assert "locks" in missing(answer)
     text = ask(out, "--span", "request", "--id", 30).stdout
     assert "tracelight record -i default -i locks" in text and "woken" not in text
 
@@ -148,7 +152,7 @@ def test_without_the_kernel_holders_are_still_named(convoy, out):
     convoy.user.write(out)
     answer = why(out, "--id", 30)
     assert brief(answer, "lock") == [("blocked", 810, "log_lock"), ("unknown", 290, None)]
-    assert brief(answer["parts"][0], "id")[0] == ("held", 700, "10")
+    assert brief(answer["parts"][0], "span_id")[0] == ("held", 700, "10")
     assert answer["record"].startswith("sudo tracelight record")
 
 
@@ -175,7 +179,47 @@ def test_a_request_is_followed_through_a_queue(service):
     stints = [(each["tid"], each["offset_ns"], each["duration_ns"]) for each in answer["threads"]]
     assert stints == [(1, 0, 20), (2, 400, 100)]
     assert [answer[f"{kind}_ns"] for kind in KINDS] == [380, 80, 40, 0, 0]
-    assert brief(answer["parts"][0], "call", "id")[0] == ("blocked", 200, "read", "1")
+    assert brief(answer["parts"][0], "call", "span_id")[0] == ("blocked", 200, "read", "1")
+
+
+def test_a_wait_for_a_reply_is_not_taken_for_the_hand_off(service):
+    """Thread 2 is busy, so nothing wakes it, and thread 1 names the request only once."""
+    service.on(1, 1)
+    service.on(1, 2)
+    service.say(100, 1, "svc:request_begin", span_id=1)
+    for begin, end in ((200, 700), (800, 2000)):
+        service.enter(begin, 1, "read", fd=5)
+        service.off(begin, 1)
+        service.on(end, 1)
+        service.leave(end, 1, "read")
+        service.enter(end + 10, 1, "write", fd=6)
+        service.leave(end + 20, 1, "write")
+    service.say(900, 2, "svc:request_end", span_id=1)
+    answer = why(service.write(), "--id", 1)
+    assert [answer[f"{kind}_ns"] for kind in KINDS] == [100, 200, 0, 500, 0]
+
+
+def test_a_wait_for_a_cpu_names_its_last_user(service):
+    service.on(1, 1)
+    service.say(100, 1, "svc:request_begin")
+    service.switch(200, 1, PREEMPTED, 9, 1)
+    service.switch(700, 9, PREEMPTED, 1, 1)
+    service.off(750, 1, PREEMPTED)
+    service.on(780, 1)
+    service.say(800, 1, "svc:request_end")
+    wait = why(service.write(), "--id", 1)["parts"][0]
+    assert brief(wait, "tid") == [("behind", 500, 9), ("no_cause", 30, None)]
+
+
+def test_a_pack_that_begins_inside_a_call_keeps_its_name_and_file(convoy, tmp_path):
+    begin = f"{EPOCH_NS // 10**9}.{170:09}"
+    convoy.say(180, 4, "svc:request_begin", span_id=40)
+    convoy.say(190, 4, "locks:block", lock=LOCK, kind=0, holder=1, name_id=7)
+    convoy.say(900, 4, "svc:request_end", span_id=40)
+    run(SANITIZED_TRACELIGHT, "pack", "-b", begin, "-o", tmp_path / "a.tar.zst", convoy.write())
+    run("tar", "xf", "a.tar.zst", cwd=tmp_path)
+    (holding,) = why(tmp_path / "a", "--id", 40)["parts"][0]["parts"]
+    assert brief(holding, "call", "file") == [("blocked", 710, "fsync", "app.log")]
 
 
 def test_running_time_is_shared_among_the_sampled_functions(service):
@@ -200,7 +244,7 @@ def test_a_deadlock_ends_the_chain(service):
     service.say(500, 3, "locks:name", name_id=1, name="late")
     answer = why(service.write(), "--id", 1)
     assert [part["tid"] for part in descendants(answer) if part["kind"] == "held"] == [2, 1]
-    assert "no end" in answer["doubt"]
+    assert answer["outcome"] == "unfinished" and "no end" in answer["notes"][0]
 
 
 def test_choosing_a_span(service):
@@ -214,7 +258,7 @@ def test_choosing_a_span(service):
     assert why(trace, span=rule)["duration_ns"] == 1000
     answer = why(trace, "--id", "r3", span=rule)
     assert (answer["duration_ns"], answer["faster_count"], answer["count"]) == (22, 21, 1000)
-    assert "5" in answer["loss"]
+    assert "discarded events: 5" in answer["notes"][-1]
 
     for words, status, message in [
         (("--span", rule, "--id", "r0"), 1, "no request has the id 'r0'"),
@@ -297,13 +341,27 @@ def test_the_example_names_the_mutex_the_holder_the_call_and_the_file(root, out,
 
     answer = why(out, "--id", victim)
     assert [stint["thread"] for stint in answer["threads"]] == ["accept", "parse", "reply"]
-    assert not answer["missing"] or answer["missing"] == ["the stacks at which threads blocked"]
+    assert missing(answer) <= {"off-cpu"}
     (holding,) = (
         part
         for wait in answer["parts"]
         if wait["lock"] == "log_lock" and wait["stack"][0]["function"] == "append_log"
         for part in wait["parts"]
-        if part["id"] == str(syncer) and any(each["call"] == "fsync" for each in descendants(part))
+        if part["span_id"] == str(syncer)
+        and any(each["call"] == "fsync" for each in descendants(part))
     )
     assert holding["kind"] == "held" and holding["stack"][0]["function"] == "append_log"
     assert {part["file"] for part in descendants(holding) if part["call"] == "fsync"} == {log.name}
+
+
+@pytest.mark.parametrize(
+    ("instruments", "call"),
+    [(("default", "read-write"), "fsync"), (("read-write", "off-cpu"), "sync")],
+)
+def test_instruments_give_the_stack_of_a_call(root, out, tmp_path, instruments, call):
+    program = compile_program(tmp_path / "pipeline", ROOT / "examples/pipeline.c")
+    with tempfile.NamedTemporaryFile(dir=ROOT / "build") as log:
+        record(out, "-e", "svc:*", *(f"-i{name}" for name in instruments), program, log.name, 50)
+    parts = [part for part in descendants(why(out, "--id", 50)) if part["call"] == call]
+    assert {part["file"] for part in parts} == {log.name}
+    assert "append_log" in {frame["function"] for part in parts for frame in part["stack"]}

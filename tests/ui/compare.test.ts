@@ -92,7 +92,7 @@ inBrowser('compare', {
     await visit.showTab('Compare');
     const { end } = await visit.trace();
     const select = async (from: number, to: number) => {
-      const ruler = visit.page.locator('.axis');
+      const ruler = visit.page.locator('.ruler');
       await visit.drag(
         await visit.pointIn(ruler, from * end),
         await visit.pointIn(ruler, to * end),

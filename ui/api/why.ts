@@ -40,11 +40,9 @@ export interface Why {
   readonly id: string;
   readonly duration_ns: number;
   readonly count: number;
-  readonly faster_count: number;
   readonly p50_ns: number;
-  readonly doubt: string | null;
-  readonly loss: string | null;
-  readonly missing: readonly string[];
+  readonly notes: readonly string[];
+  readonly missing: readonly { readonly text: string }[];
   readonly record: string | null;
   readonly threads: readonly (Stretch & OfThread)[];
   readonly parts: readonly Part[];

@@ -65,7 +65,7 @@ static struct error *find_row(struct inquiry *inquiry)
 static struct error *need_all_events(const struct inquiry *inquiry)
 {
 	foreach_run(run, inquiry) {
-		if (run_has_loss(run))
+		if (loss_totals_any(&run->loss))
 			return error_new(ERROR_FAILED, "%s: events were %s", run->path,
 					 run->loss.damage ? "damaged" : "lost");
 		if (run->doubt)

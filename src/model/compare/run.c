@@ -29,11 +29,6 @@ void run_take_warning(struct run *run, const char *warning)
 			run->doubt = arena_strdup(run->arena, warning);
 }
 
-bool run_has_loss(const struct run *run)
-{
-	return run->loss.events || run->loss.packets || run->loss.uncounted || run->loss.damage;
-}
-
 const struct measured_row *run_row(const struct run *run, size_t metric_index, const char *name)
 {
 	return map_get(&run->measurements.items[metric_index].rows, name, strlen(name));

@@ -34,7 +34,6 @@ void runs_fini(run_vector *runs);
 
 /** Sets `doubt` if the warning says that events are missing which no count of loss includes. */
 void run_take_warning(struct run *run, const char *warning);
-bool run_has_loss(const struct run *run);
 
 /** NULL if the run has no such row. */
 const struct measured_row *run_row(const struct run *run, size_t metric_index, const char *name);

@@ -169,9 +169,11 @@ static void measure(struct survey *survey, const struct metric *metric, struct a
 	const struct probe *probe = probe_for(survey, metric);
 	const struct subject *subject = &subjects[metric->subject];
 	if (!probe->has_any) {
-		out->gap = arena_printf(arena,
-					"the trace has no %s; 'tracelight record %s' captures them",
-					subject->contents, subject->record_options);
+		out->gap = arena_printf(
+			arena,
+			"the trace has no %s; to capture them: tracelight record %s -- COMMAND%s",
+			subject->contents, subject->record_options,
+			metric->subject == SUBJECT_SPANS ? "; " SPAN_RULE_ADVICE : "");
 		return;
 	}
 	uint64_t divisor = !metric->per;

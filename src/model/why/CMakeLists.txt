@@ -3,7 +3,9 @@ internal_library(why SOURCES
   fact_blocks.c
   facts.c
   gather.c
+  parts.c
   scene.c
+  slowest.c
   stints.c
   why.c
   USES base ctf_reader model timeline m

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 struct choice {
@@ -31,12 +30,11 @@ struct error *find_span_kind(const struct facts *facts, const char *name,
 			     const struct fact_span_kind **kind)
 {
 	if (!facts->span_kinds.count)
-		return error_new(ERROR_FAILED,
-				 "the trace %s spans; to capture them:\n"
-				 "  tracelight record -i default -i locks -- COMMAND\n"
-				 "If its events are not called X_begin and X_end, pair them with "
-				 "--span NAME=BEGIN..END/FIELD",
-				 facts->totals.events ? "has no" : "is empty, so it has no");
+		return error_new(
+			ERROR_FAILED,
+			"the trace %s spans; to capture them:\n"
+			"  tracelight record -i default -i locks -- COMMAND\n" SPAN_RULE_ADVICE,
+			facts->totals.events ? "has no" : "is empty, so it has no");
 	AUTO_VECTOR string_vector names = { 0 };
 	vector_foreach(each, &facts->span_kinds)
 		vector_push(&names, names_text(&facts->names, each->name));
@@ -45,11 +43,6 @@ struct error *find_span_kind(const struct facts *facts, const char *name,
 	for (*kind = facts->span_kinds.items; names_text(&facts->names, (*kind)->name) != found;)
 		++*kind;
 	return NULL;
-}
-
-static uint64_t duration_of(const struct fact *span)
-{
-	return elapsed_ns(span->begin_ns, span->end_ns);
 }
 
 static void choose(struct choice *choice, const struct fact *span)
@@ -77,16 +70,16 @@ static void survey(void *context, const struct fact *span)
 	if (span->name != why->kind->name)
 		return;
 	if (span->detail == SPAN_COMPLETE)
-		distribution_add(&choice->durations, duration_of(span));
+		distribution_add(&choice->durations, fact_length_ns(span));
 	if (choice->question->id && has_id(choice, span) &&
-	    (!why->namesakes++ || duration_of(span) > duration_of(&why->span)))
+	    (!why->namesakes++ || fact_length_ns(span) > fact_length_ns(&why->span)))
 		choose(choice, span);
 }
 
 static void find_nearest(void *context, const struct fact *span)
 {
 	struct choice *choice = context;
-	uint64_t time_ns = duration_of(span);
+	uint64_t time_ns = fact_length_ns(span);
 	uint64_t off_by_ns = MAX(time_ns, choice->wanted_ns) - MIN(time_ns, choice->wanted_ns);
 	if (span->name == choice->why->kind->name && span->detail == SPAN_COMPLETE &&
 	    (!choice->is_found || off_by_ns < choice->off_by_ns)) {
@@ -132,74 +125,9 @@ struct error *why_choose_span(struct why *why, const struct why_question *questi
 						  : "; these have no ids, and are numbered from 1");
 	if (!choice.is_found)
 		return error_new(ERROR_FAILED, "no %s is complete; name one with --id", name);
+	why->outcome = why->span.detail % SPAN_OUTCOME_COUNT; // a cache can be damaged
 	why->count = choice.durations.count;
 	why->median_ns = distribution_percentile(&choice.durations, 50);
-	why->faster_count = distribution_count_below(&choice.durations, duration_of(&why->span));
+	why->faster_count = distribution_count_below(&choice.durations, fact_length_ns(&why->span));
 	return NULL;
-}
-
-struct finding {
-	const struct span_search *search;
-	uint32_t name;
-	uint64_t count;
-	uint64_t least_ns; /* that can still be among the slowest */
-	struct found_span {
-		struct fact span;
-		struct id_text id;
-	} * found; /* room for twice the limit */
-	size_t found_count;
-};
-
-static int compare_durations(const void *left, const void *right)
-{
-	const struct fact *a = left, *b = right;
-	return DESCENDING(duration_of(a), duration_of(b)) ?: DESCENDING(b->begin_ns, a->begin_ns);
-}
-
-static void keep_slowest(struct finding *finding)
-{
-	qsort(finding->found, finding->found_count, sizeof(*finding->found), compare_durations);
-	if (finding->found_count <= finding->search->limit)
-		return;
-	finding->found_count = finding->search->limit;
-	finding->least_ns = duration_of(&finding->found[finding->found_count].span) + 1;
-}
-
-static void consider(void *context, const struct fact *span)
-{
-	struct finding *finding = context;
-	const struct span_search *search = finding->search;
-	uint64_t time_ns = duration_of(span);
-	if (span->name != finding->name || span->detail != SPAN_COMPLETE ||
-	    time_ns < search->least_ns || time_ns >= search->below_ns ||
-	    span->begin_ns < search->begins.begin_ns || span->begin_ns >= search->begins.end_ns)
-		return;
-	finding->count++;
-	if (time_ns < finding->least_ns)
-		return;
-	finding->found[finding->found_count++] = (struct found_span){ *span, span_id_text(span) };
-	if (finding->found_count == 2 * search->limit)
-		keep_slowest(finding);
-}
-
-struct error *find_slowest_spans(struct facts *facts, struct arena *arena,
-				 const struct span_search *search, fact_vector *spans,
-				 uint64_t *count)
-{
-	const struct fact_span_kind *kind;
-	TRY(find_span_kind(facts, search->name, &kind));
-	struct finding finding = { .search = search,
-				   .name = kind->name,
-				   .found = ARENA_ARRAY(arena, struct found_span,
-							2 * search->limit) };
-	facts_scan(facts, span_series(kind->name), search->begins.begin_ns, search->begins.end_ns,
-		   consider, &finding);
-	keep_slowest(&finding);
-	for (size_t i = 0; i < finding.found_count; i++) {
-		struct found_span *each = &finding.found[i];
-		each->span.text = each->span.text ? each->id.text : NULL;
-		vector_push(spans, each->span);
-	}
-	*count = finding.count;
-	return facts_check(facts);
 }

@@ -18,7 +18,7 @@ static enum fact_series series_of(const struct fact *fact)
 		return span_series(fact->name);
 	if (fact->kind == FACT_MENTION)
 		return SERIES_OF_MENTIONS;
-	uint64_t length_ns = elapsed_ns(fact->begin_ns, fact->end_ns);
+	uint64_t length_ns = fact_length_ns(fact);
 	return SERIES_OF_THREADS + (length_ns > 10 * NS_PER_MS) + (length_ns > 300 * NS_PER_MS) +
 	       (length_ns > 10 * NS_PER_SEC);
 }
@@ -61,7 +61,7 @@ void fact_write(struct fact_writer *writer, struct facts *facts, const struct fa
 	}
 	uint8_t *head = open->bytes + block->size, present = 0;
 	uint8_t *at = put_varint(head + 3, (uint64_t)fact->end_ns - (uint64_t)open->previous_ns);
-	at = put_varint(at, elapsed_ns(fact->begin_ns, fact->end_ns));
+	at = put_varint(at, fact_length_ns(fact));
 	at = put_varint(at, fact->thread);
 	at = put_member(at, &present, HAS_KEY, fact->key);
 	at = put_member(at, &present, HAS_OTHER, fact->other);

@@ -16,7 +16,7 @@ enum {
 
 /** Beside each, what it has besides a thread and times. */
 enum fact_kind {
-	FACT_STATE,	/* detail: enum thread_state; other: the thread that woke it */
+	FACT_STATE,	/* detail: enum thread_state; other: its waker; key: whose CPU it took */
 	FACT_CALL,	/* name, file */
 	FACT_LOCK_WAIT, /* detail: enum lock_kind; key: address; name: late; stack; other: holder */
 	FACT_LOCK_HOLD, /* key: address; stack */
@@ -127,6 +127,11 @@ static inline uint32_t facts_late(const struct facts *facts, uint32_t late)
 static inline bool facts_have(const struct facts *facts, enum fact_kind kind)
 {
 	return facts->totals.kinds >> kind & 1;
+}
+
+static inline uint64_t fact_length_ns(const struct fact *fact)
+{
+	return elapsed_ns(fact->begin_ns, fact->end_ns);
 }
 
 static inline enum fact_series span_series(uint32_t name)

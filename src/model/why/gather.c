@@ -16,6 +16,7 @@ struct gathering {
 	/* The values of these are numbers, and the ids pointers that live as long as the model. */
 	struct id_map constant_names, span_kinds, late_stacks, late_lock_names, named_stacks;
 	struct id_map java_threads; /* whose native samples would count their time twice */
+	int64_t start_ns;
 	struct fact_writer writer;
 };
 
@@ -63,15 +64,20 @@ static void on_interval(void *context, const struct interval *interval)
 	struct gathering *all = context;
 	if (interval->state != STATE_UNKNOWN)
 		WRITE(all, .kind = FACT_STATE, DURING(interval), .detail = interval->state,
-		      .other = interval->waker ? interval->waker->serial : 0);
+		      .other = interval->waker ? interval->waker->serial : 0,
+		      .key = interval->behind ? interval->behind->serial : 0);
 }
 
 static void on_call(void *context, const struct span *call)
 {
 	struct gathering *all = context;
-	if (call->outcome == SPAN_COMPLETE || call->outcome == SPAN_UNFINISHED)
-		WRITE(all, .kind = FACT_CALL, DURING(call),
-		      .name = constant_name(all, call->kind->name),
+	// Unless its entry was lost, it was under way when a snapshot, a pack or `record -p` began.
+	bool is_from_start =
+		call->outcome == SPAN_NO_BEGIN && !loss_totals_any(&all->facts->totals.loss);
+	if (call->outcome == SPAN_COMPLETE || call->outcome == SPAN_UNFINISHED || is_from_start)
+		WRITE(all, .kind = FACT_CALL, .thread = call->thread->serial,
+		      .begin_ns = is_from_start ? all->start_ns : call->begin_ns,
+		      .end_ns = call->end_ns, .name = constant_name(all, call->kind->name),
 		      .file = file_number(all, call->file));
 }
 
@@ -277,6 +283,7 @@ struct error *facts_gather(struct facts *facts, const struct facts_source *sourc
 							  .context = all },
 			    &all->reader));
 	TRY(model_check_rules(all->model, all->reader));
+	ctf_reader_start_time(all->reader, &all->start_ns);
 	for (const struct ctf_event *event; (event = ctf_reader_next(all->reader));
 	     facts->totals.events++)
 		model_take(all->model, event);

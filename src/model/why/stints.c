@@ -67,6 +67,29 @@ static bool is_sleep(const struct fact *fact)
 	return fact->kind != FACT_STATE || fact->detail == STATE_BLOCKED;
 }
 
+/* When the last write or send in a range began; INT64_MIN if there is none. */
+static int64_t time_of_last_output(const struct scene *scene, uint32_t thread, int64_t begin_ns,
+				   int64_t end_ns)
+{
+	const fact_vector *calls = scene_calls(scene, thread);
+	int64_t output_ns = INT64_MIN;
+	for (const struct fact *call = fact_after(calls, begin_ns); call && call->begin_ns < end_ns;
+	     call = fact_next(calls, call))
+		if (is_call_like(scene, call, "*write*") || is_call_like(scene, call, "send*"))
+			output_ns = call->begin_ns;
+	return output_ns;
+}
+
+/*
+ * A thread that wakes and then writes, with no word of another span, was waiting for a reply or a
+ * timer. A futex is more often a queue's.
+ */
+static bool is_wait_for_work(const struct scene *scene, const struct fact *sleep, int64_t output_ns)
+{
+	return sleep->end_ns > output_ns || sleep->kind == FACT_LOCK_WAIT ||
+	       is_futex(scene, fact_of_thread_at(scene, sleep->thread, FACT_CALL, sleep->begin_ns));
+}
+
 /*
  * No event need mark the moment at which a thread passes a span on. It has done so when it wakes
  * the next thread, and at the latest when it waits for more work or turns to another span. A thread
@@ -86,12 +109,14 @@ static int64_t time_of_hand_off(const struct scene *scene, const struct fact *gi
 		return woken_ns;
 
 	const fact_vector *sleeps = scene_facts(scene, given->thread, FACT_STATE)
+					    ?: scene_facts(scene, given->thread, FACT_BLOCK)
 					    ?: scene_facts(scene, given->thread, FACT_LOCK_WAIT);
+	int64_t output_ns = time_of_last_output(scene, given->thread, given->end_ns, latest_ns);
 	for (const struct fact *sleep = fact_after(sleeps, given->end_ns);
 	     sleep && sleep->begin_ns < latest_ns; sleep = fact_next(sleeps, sleep)) {
 		if (is_sleep(sleep) && is_at_work(scene, sleep))
 			worked_ns = sleep->end_ns;
-		else if (is_sleep(sleep))
+		else if (is_sleep(sleep) && is_wait_for_work(scene, sleep, output_ns))
 			latest_ns = MAX(sleep->begin_ns, given->end_ns);
 	}
 	return is_named_twice ? MIN(worked_ns, latest_ns) : latest_ns;

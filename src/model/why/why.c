@@ -1,10 +1,5 @@
 /* Walks along a thread's time, and from each wait to the thread that it was waiting for. */
-#include "model/why/why.h"
-
-#include <string.h>
-
-/* A gap in the trace matters if it leaves this much of the span unexplained. */
-#define NOTABLE_SHARE 0.05
+#include "model/why/parts.h"
 
 /** One thread's time, on behalf of `parent`. */
 struct walk {
@@ -22,57 +17,6 @@ struct moment {
 };
 
 static void walk_thread(const struct walk *walk, struct stretch time);
-
-static const struct stack *stack_numbered(struct why *why, uint32_t number)
-{
-	struct stack *stack = id_map_get(&why->stacks, number);
-	if (stack || !number)
-		return stack;
-	const struct names *names = &why->facts->names;
-	const struct named_stack *named = names_stack(names, number);
-	const struct named_frame *place = names_frame(names, named->frame);
-	const struct frame frame = { .function = names_text(names, place->function),
-				     .file = names_text(names, place->file),
-				     .binary = names_text(names, place->binary),
-				     .line = place->line,
-				     .is_inlined = place->is_inlined };
-	const struct stack *caller =
-		named->caller < number ? stack_numbered(why, named->caller) : NULL;
-	stack = ARENA_NEW(why->arena, struct stack);
-	*stack = (struct stack){
-		.caller = caller,
-		.frame = arena_copy(why->arena, &frame, sizeof(frame)),
-		.depth = caller ? caller->depth + 1 : 1,
-		.is_cut = caller ? caller->is_cut : strcmp(frame.function, FRAME_TRUNCATED) == 0,
-	};
-	id_map_put(&why->stacks, number, stack);
-	return stack;
-}
-
-static struct why_part *part_for(struct why *why, struct part_key key)
-{
-	struct why_part *part = map_get(&why->parts, &key, sizeof(key));
-	if (!part) {
-		part = ARENA_NEW(why->arena, struct why_part);
-		part->is = key;
-		part->stack = stack_numbered(why, key.stack);
-		map_put(&why->parts, &key, sizeof(key), part);
-		vector_push(&key.parent->parts, part);
-	}
-	return part;
-}
-
-static struct why_part *charge(struct why *why, struct part_key key, struct stretch time)
-{
-	struct why_part *part = part_for(why, key);
-	part->time_ns += elapsed_ns(time.begin_ns, time.end_ns);
-	size_t count = part->stretches.count;
-	if (count && part->stretches.items[count - 1].end_ns == time.begin_ns)
-		part->stretches.items[count - 1].end_ns = time.end_ns;
-	else if (count < WHY_STRETCH_LIMIT)
-		vector_push(&part->stretches, time);
-	return part;
-}
 
 static uint32_t stack_of(const struct why *why, const struct fact *fact)
 {
@@ -96,7 +40,7 @@ static void follow(const struct walk *walk, struct part_key key, struct stretch 
 	for (struct stretch piece = time; piece.begin_ns < time.end_ns;
 	     piece = (struct stretch){ piece.end_ns, time.end_ns }) {
 		key.request = other_request(walk->why, key.thread, &piece);
-		struct why_part *part = charge(walk->why, key, piece);
+		struct why_part *part = part_charge(walk->why, key, piece);
 		if (!is_last)
 			walk_thread(&(struct walk){ walk->why, part, key.thread, walk,
 						    walk->depth + 1 },
@@ -126,10 +70,25 @@ static void count_samples(struct why *why, struct why_part *part, struct stretch
 	}
 }
 
-static struct part_key key_of_call(const struct fact *call, struct part_key key)
+/* By its middle, since an instrument's times are a little off the kernel's events. */
+static const struct fact *instrument_fact(const struct why *why, enum fact_kind kind,
+					  const struct fact *during)
 {
-	key.call = call ? call->name : 0;
-	key.file = call ? call->file : 0;
+	int64_t middle_ns = MAX(during->begin_ns, why->span.begin_ns) / 2 +
+			    MIN(during->end_ns, why->span.end_ns) / 2;
+	return fact_of_thread_at(&why->scene, during->thread, kind, middle_ns);
+}
+
+/* The read-write instrument has the stack, and a file's whole path. */
+static struct part_key key_of_call(const struct why *why, const struct fact *call,
+				   struct part_key key)
+{
+	if (!call)
+		return key;
+	const struct fact *io = instrument_fact(why, FACT_IO, call);
+	key.call = call->name;
+	key.file = io && io->file ? io->file : call->file;
+	key.stack = key.stack ?: stack_of(why, io);
 	return key;
 }
 
@@ -155,34 +114,25 @@ static bool explain_lock(const struct walk *walk, struct moment *now, struct par
 		return false;
 	// One that never let go has left no event.
 	holder = holder ?: now->wait->other;
-	struct part_key cause = { .parent =
-					  charge(why, key_of_wait(why, now->wait, key), now->time),
+	struct part_key cause = { .parent = part_charge(why, key_of_wait(why, now->wait, key),
+							now->time),
 				  .kind = holder ? PART_HELD : PART_NO_CAUSE,
 				  .thread = holder,
 				  .stack = stack_of(why, hold) };
 	if (holder)
 		follow(walk, cause, now->time);
 	else
-		charge(why, cause, now->time);
+		part_charge(why, cause, now->time);
 	return true;
-}
-
-/* By its middle, since an instrument's times are a little off the scheduler's. */
-static const struct fact *place_of_sleep(const struct walk *walk, const struct fact *sleep)
-{
-	const struct scene *scene = &walk->why->scene;
-	int64_t middle_ns = MAX(sleep->begin_ns, scene->span->begin_ns) / 2 +
-			    MIN(sleep->end_ns, scene->span->end_ns) / 2;
-	return fact_of_thread_at(scene, walk->thread, FACT_BLOCK, middle_ns)
-		       ?: fact_of_thread_at(scene, walk->thread, FACT_IO, middle_ns);
 }
 
 static void explain_sleep(const struct walk *walk, const struct moment *now, struct part_key key)
 {
 	struct why *why = walk->why;
-	key.stack = stack_of(why, now->state ? place_of_sleep(walk, now->state) : now->block);
-	key = now->wait ? key_of_wait(why, now->wait, key) : key_of_call(now->call, key);
-	struct why_part *part = charge(why, key, now->time);
+	key.stack = stack_of(why, now->state ? instrument_fact(why, FACT_BLOCK, now->state)
+					     : now->block);
+	key = now->wait ? key_of_wait(why, now->wait, key) : key_of_call(why, now->call, key);
+	struct why_part *part = part_charge(why, key, now->time);
 	// The waker of what may be a lock is often just the waiter before, so it would mislead.
 	bool may_be_lock =
 		is_futex(&why->scene, now->call) && !why->facts->totals.has_watched_locks;
@@ -193,6 +143,18 @@ static void explain_sleep(const struct walk *walk, const struct moment *now, str
 		follow(walk,
 		       (struct part_key){ .parent = part, .kind = PART_WOKEN, .thread = waker },
 		       now->time);
+}
+
+static void explain_cpu_wait(const struct walk *walk, const struct moment *now, struct part_key key)
+{
+	struct why *why = walk->why;
+	if (is_call_on_file(&why->scene, now->call))
+		key = key_of_call(why, now->call, key);
+	const struct part_key cause = { .parent = part_charge(why, key, now->time),
+					.kind = PART_BEHIND,
+					.thread = now->state->key };
+	if (cause.thread)
+		part_charge(why, cause, now->time);
 }
 
 static enum part_kind kind_of_moment(const struct moment *now)
@@ -219,14 +181,16 @@ static void explain_moment(const struct walk *walk, struct moment *now)
 	}
 	key.kind = kind_of_moment(now);
 	key.request = NULL;
-	if (key.kind == PART_CPU_WAIT && is_call_on_file(&walk->why->scene, now->call))
-		key = key_of_call(now->call, key);
-	struct why_part *part = charge(walk->why, key, now->time);
+	if (key.kind == PART_CPU_WAIT) {
+		explain_cpu_wait(walk, now, key);
+		return;
+	}
+	struct why_part *part = part_charge(walk->why, key, now->time);
 	key.parent = part;
 	key.kind = PART_CALL;
-	if (part->is.kind != PART_CPU_WAIT && now->call)
-		charge(walk->why, key_of_call(now->call, key), now->time);
-	else if (part->is.kind != PART_CPU_WAIT)
+	if (now->call)
+		part_charge(walk->why, key_of_call(walk->why, now->call, key), now->time);
+	else
 		count_samples(walk->why, part, now->time);
 }
 
@@ -250,77 +214,6 @@ static void walk_thread(const struct walk *walk, struct stretch time)
 	}
 }
 
-/*
- * Samples share out the time for which the thread is known to have run. Where that is not known,
- * each stands for its own period.
- */
-static void share_among_functions(struct why_part *part)
-{
-	uint64_t left_ns = part->time_ns, sampled_ns = 0;
-	vector_foreach(child, &part->parts) {
-		if ((*child)->is.kind == PART_FUNCTION)
-			sampled_ns += (*child)->time_ns;
-		else
-			left_ns -= (*child)->time_ns;
-	}
-	if (part->is.kind != PART_RUNNING && sampled_ns <= left_ns)
-		return;
-	vector_foreach(child, &part->parts) {
-		if ((*child)->is.kind != PART_FUNCTION)
-			continue;
-		uint64_t share_ns = (unsigned __int128)left_ns * (*child)->time_ns / sampled_ns;
-		sampled_ns -= (*child)->time_ns;
-		left_ns -= share_ns;
-		(*child)->time_ns = share_ns;
-	}
-}
-
-static uint32_t gaps_behind(const struct why *why, const struct why_part *part)
-{
-	const struct facts *facts = why->facts;
-	const struct part_key *is = &part->is;
-	if (is->kind == PART_UNKNOWN)
-		return !facts_have(facts, FACT_STATE) << GAP_SCHEDULING |
-		       !facts->totals.has_watched_locks << GAP_LOCKS;
-	if (is->kind == PART_RUNNING)
-		return !facts_have(facts, FACT_SAMPLE) << GAP_SAMPLES;
-	if (is->kind != PART_BLOCKED || is->lock_address)
-		return 0;
-	bool may_be_lock = (!is->call && !facts_have(facts, FACT_CALL)) ||
-			   is_futex(&why->scene, &(struct fact){ .name = is->call });
-	return (!is->call && !facts_have(facts, FACT_CALL)) << GAP_CALLS |
-	       (!is->stack && !facts_have(facts, FACT_BLOCK)) << GAP_BLOCK_STACKS |
-	       (may_be_lock && !facts->totals.has_watched_locks) << GAP_LOCKS;
-}
-
-static int compare_parts(const void *left, const void *right)
-{
-	const struct why_part *a = *(struct why_part *const *)left;
-	const struct why_part *b = *(struct why_part *const *)right;
-	return DESCENDING(a->time_ns, b->time_ns) ?: DESCENDING(b->is.kind, a->is.kind);
-}
-
-static void finish_part(struct why *why, struct why_part *part)
-{
-	enum part_kind kind = part->is.kind;
-	if (kind == PART_RUNNING || kind == PART_UNKNOWN)
-		share_among_functions(part);
-	uint64_t left_ns = part->time_ns;
-	vector_foreach(child, &part->parts) {
-		left_ns -= (*child)->time_ns;
-		finish_part(why, *child);
-	}
-	if (left_ns && part->parts.count) {
-		const struct part_key rest = { .parent = part,
-					       .kind = kind == PART_BLOCKED ? PART_NO_CAUSE
-									    : PART_UNSAMPLED };
-		part_for(why, rest)->time_ns += left_ns;
-	}
-	vector_sort(&part->parts, compare_parts);
-	if ((double)part->time_ns >= NOTABLE_SHARE * (double)why->whole.time_ns)
-		why->gaps |= gaps_behind(why, part);
-}
-
 struct error *why_ask(struct why *why, struct facts *facts, const struct why_question *question)
 {
 	why->facts = facts;
@@ -330,7 +223,7 @@ struct error *why_ask(struct why *why, struct facts *facts, const struct why_que
 	TRY(scene_load(&why->scene));
 	find_stints(&why->scene, &why->stints);
 
-	why->whole.time_ns = elapsed_ns(why->span.begin_ns, why->span.end_ns);
+	why->whole.time_ns = fact_length_ns(&why->span);
 	int64_t at_ns = why->span.begin_ns;
 	vector_foreach(stint, &why->stints) {
 		struct walk walk = { .why = why, .parent = &why->whole, .thread = stint->thread };
@@ -342,16 +235,12 @@ struct error *why_ask(struct why *why, struct facts *facts, const struct why_que
 			const struct part_key key = { .parent = &why->whole,
 						      .kind = PART_QUEUED,
 						      .thread = stint->thread };
-			walk.parent = charge(why, key, queued);
+			walk.parent = part_charge(why, key, queued);
 			walk_thread(&walk, queued);
 		}
 		at_ns = MAX(held.begin_ns, held.end_ns);
 	}
-	vector_foreach(part, &why->whole.parts) {
-		why->time_ns[(*part)->is.kind] += (*part)->time_ns;
-		finish_part(why, *part);
-	}
-	vector_sort(&why->whole.parts, compare_parts);
+	parts_finish(why);
 	return NULL;
 }
 

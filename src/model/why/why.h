@@ -20,7 +20,9 @@ enum part_kind {
 	/* Of a blocked part. The parts of the first two are what their thread did. */
 	PART_HELD = TOP_PART_KINDS,
 	PART_WOKEN,
-	PART_NO_CAUSE, /* the lock is between holders, or no thread ended the sleep */
+	PART_NO_CAUSE, /* the lock is between holders, or no thread ended the wait */
+
+	PART_BEHIND, /* of a wait for a CPU: the last thread to have it */
 
 	/* Of a running or unknown part. */
 	PART_CALL,
@@ -75,6 +77,7 @@ struct why {
 	struct facts *facts;
 	const struct fact_span_kind *kind;
 	struct fact span;
+	enum span_outcome outcome;
 	uint64_t count, faster_count, median_ns; /* of the complete spans of its name */
 	uint64_t namesakes;			 /* spans with the id that was asked for */
 	stint_vector stints;
@@ -109,7 +112,7 @@ struct error *find_slowest_spans(struct facts *facts, struct arena *arena,
 				 const struct span_search *search, fact_vector *spans,
 				 uint64_t *count);
 
-/** Sets the kind, the span and the counts. */
+/** Sets the kind, the span, its outcome and the counts. */
 struct error *why_choose_span(struct why *why, const struct why_question *question);
 
 struct id_text {

@@ -112,7 +112,7 @@ function Parts(props: { parts: readonly Part[]; answer: Explained; depth: number
 }
 
 function Explanation({ answer }: { answer: Explained }) {
-  const { name, id, duration_ns, count, p50_ns, doubt, loss, missing, record } = answer.why;
+  const { name, id, duration_ns, count, p50_ns, notes, missing, record } = answer.why;
   const hides = state.hidesOtherThreads;
   return (
     <div class="explanation scroll">
@@ -133,14 +133,16 @@ function Explanation({ answer }: { answer: Explained }) {
           }}
         />
       </header>
-      {doubt && <Problem tone="warning">{doubt}</Problem>}
-      {loss && (
-        <Problem tone="warning">Events were lost, so causes may be missing ({loss}).</Problem>
-      )}
+      {notes.map((note) => (
+        <Problem key={note} tone="warning">
+          {note}
+        </Problem>
+      ))}
       <Parts parts={answer.why.parts} answer={answer} depth={0} />
       {record && (
         <Problem tone="warning">
-          The trace lacks {missing.join('; ')}. To capture them: <code>{record}</code>
+          The trace lacks {missing.map(({ text }) => text).join('; ')}. To capture them:{' '}
+          <code>{record}</code>
         </Problem>
       )}
     </div>

@@ -1,0 +1,137 @@
+#include "model/why/parts.h"
+
+#include <string.h>
+
+/* A gap in the trace matters if it leaves this much of the span unexplained. */
+#define NOTABLE_SHARE 0.05
+
+const struct stack *stack_numbered(struct why *why, uint32_t number)
+{
+	struct stack *stack = id_map_get(&why->stacks, number);
+	if (stack || !number)
+		return stack;
+	const struct names *names = &why->facts->names;
+	const struct named_stack *named = names_stack(names, number);
+	const struct named_frame *place = names_frame(names, named->frame);
+	const struct frame frame = { .function = names_text(names, place->function),
+				     .file = names_text(names, place->file),
+				     .binary = names_text(names, place->binary),
+				     .line = place->line,
+				     .is_inlined = place->is_inlined };
+	const struct stack *caller =
+		named->caller < number ? stack_numbered(why, named->caller) : NULL;
+	stack = ARENA_NEW(why->arena, struct stack);
+	*stack = (struct stack){
+		.caller = caller,
+		.frame = arena_copy(why->arena, &frame, sizeof(frame)),
+		.depth = caller ? caller->depth + 1 : 1,
+		.is_cut = caller ? caller->is_cut : strcmp(frame.function, FRAME_TRUNCATED) == 0,
+	};
+	id_map_put(&why->stacks, number, stack);
+	return stack;
+}
+
+struct why_part *part_for(struct why *why, struct part_key key)
+{
+	struct why_part *part = map_get(&why->parts, &key, sizeof(key));
+	if (!part) {
+		part = ARENA_NEW(why->arena, struct why_part);
+		part->is = key;
+		part->stack = stack_numbered(why, key.stack);
+		map_put(&why->parts, &key, sizeof(key), part);
+		vector_push(&key.parent->parts, part);
+	}
+	return part;
+}
+
+struct why_part *part_charge(struct why *why, struct part_key key, struct stretch time)
+{
+	struct why_part *part = part_for(why, key);
+	part->time_ns += elapsed_ns(time.begin_ns, time.end_ns);
+	size_t count = part->stretches.count;
+	if (count && part->stretches.items[count - 1].end_ns == time.begin_ns)
+		part->stretches.items[count - 1].end_ns = time.end_ns;
+	else if (count < WHY_STRETCH_LIMIT)
+		vector_push(&part->stretches, time);
+	return part;
+}
+
+/*
+ * Samples share out the time for which the thread is known to have run. Where that is not known,
+ * each stands for its own period.
+ */
+static void share_among_functions(struct why_part *part)
+{
+	uint64_t left_ns = part->time_ns, sampled_ns = 0;
+	vector_foreach(child, &part->parts) {
+		if ((*child)->is.kind == PART_FUNCTION)
+			sampled_ns += (*child)->time_ns;
+		else
+			left_ns -= (*child)->time_ns;
+	}
+	if (part->is.kind != PART_RUNNING && sampled_ns <= left_ns)
+		return;
+	vector_foreach(child, &part->parts) {
+		if ((*child)->is.kind != PART_FUNCTION)
+			continue;
+		uint64_t share_ns = (unsigned __int128)left_ns * (*child)->time_ns / sampled_ns;
+		sampled_ns -= (*child)->time_ns;
+		left_ns -= share_ns;
+		(*child)->time_ns = share_ns;
+	}
+}
+
+static uint32_t gaps_behind(const struct why *why, const struct why_part *part)
+{
+	const struct facts *facts = why->facts;
+	const struct part_key *is = &part->is;
+	if (is->kind == PART_UNKNOWN)
+		return !facts_have(facts, FACT_STATE) << GAP_SCHEDULING |
+		       !facts->totals.has_watched_locks << GAP_LOCKS;
+	if (is->kind == PART_RUNNING)
+		return !facts_have(facts, FACT_SAMPLE) << GAP_SAMPLES;
+	if (is->kind != PART_BLOCKED || is->lock_address)
+		return 0;
+	bool may_be_lock = (!is->call && !facts_have(facts, FACT_CALL)) ||
+			   is_futex(&why->scene, &(struct fact){ .name = is->call });
+	return (!is->call && !facts_have(facts, FACT_CALL)) << GAP_CALLS |
+	       (!is->stack && !facts_have(facts, FACT_BLOCK)) << GAP_BLOCK_STACKS |
+	       (may_be_lock && !facts->totals.has_watched_locks) << GAP_LOCKS;
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct why_part *a = *(struct why_part *const *)left;
+	const struct why_part *b = *(struct why_part *const *)right;
+	return DESCENDING(a->time_ns, b->time_ns) ?: DESCENDING(b->is.kind, a->is.kind);
+}
+
+static void finish_part(struct why *why, struct why_part *part)
+{
+	bool is_sampled = part->is.kind == PART_RUNNING || part->is.kind == PART_UNKNOWN;
+	if (is_sampled)
+		share_among_functions(part);
+	uint64_t left_ns = part->time_ns;
+	vector_foreach(child, &part->parts) {
+		left_ns -= (*child)->time_ns;
+		finish_part(why, *child);
+	}
+	if (left_ns && part->parts.count) {
+		const struct part_key rest = { .parent = part,
+					       .kind = is_sampled ? PART_UNSAMPLED
+								  : PART_NO_CAUSE };
+		part_for(why, rest)->time_ns += left_ns;
+	}
+	vector_sort(&part->parts, compare_parts);
+	if ((double)part->time_ns >= NOTABLE_SHARE * (double)why->whole.time_ns)
+		why->gaps |= gaps_behind(why, part);
+}
+
+void parts_finish(struct why *why)
+{
+	vector_foreach(part, &why->whole.parts) {
+		why->time_ns[(*part)->is.kind] += (*part)->time_ns;
+		finish_part(why, *part);
+	}
+	vector_sort(&why->whole.parts, compare_parts);
+}
