@@ -22,6 +22,10 @@ trace_any_program() {
 	prints 'syscall_entry_openat.*"/etc/passwd"' tracelight print any
 	prints sort tracelight report heap any
 	prints openat tracelight sql any 'SELECT name FROM syscalls'
+	prints unchanged tracelight diff syscalls any any
+	prints pass tracelight check --max heap.peak=64G any
+	tracelight pack -o any.tar.zst any
+	prints token timeout --preserve-status 5 tracelight ui --no-open any
 }
 
 trace_own_program() {
@@ -31,11 +35,16 @@ trace_own_program() {
 	tracelight record -o own -e '*' --syscalls -- ./word_count /etc/passwd
 	prints words:count_begin tracelight print own
 	prints read tracelight report syscalls own
+	prints took tracelight why --span count own
 }
 
 check_packages() {
 	install_packages /mnt/build/packages/{tracelight,libtracelight0}_*.deb
 	trace_any_program
+	local library
+	grep -rhoP 'late_library_load\("\K[^"]+' /mnt/src | while read -r library; do
+		prints "$library" ldconfig -p
+	done
 
 	install_packages /mnt/build/packages/libtracelight-dev_*.deb gcc pkg-config make cmake man-db
 	trace_own_program /usr
@@ -69,7 +78,7 @@ check_aarch64() {
 	clone
 	dpkg --add-architecture arm64
 	apt-get update -qq
-	mapfile -t libraries < <(sed -n '/^BUILD_PACKAGES/,/)/p' tracelight/dev | grep -o '[^ (	]*-dev\b')
+	mapfile -t libraries < <(sed -n '/^\(SMALL\|BUILD\)_PACKAGES/,/)$/p' tracelight/dev | grep -o '[^ (	]*-dev\b')
 	install_packages "${libraries[@]/%/:arm64}" crossbuild-essential-arm64 qemu-user \
 		cmake ninja-build pkg-config clang python3 npm
 	cmake -S tracelight -B build -G Ninja --toolchain cmake/aarch64.cmake

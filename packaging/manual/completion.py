@@ -8,6 +8,8 @@ from help_text import PROGRAM, WORD, Command, Option
 # By the name that help gives a value. Those that have no row here are not completed.
 VALUE_KINDS = {
     "DIR": "folders",
+    "TRACE": "folders",
+    "NEW": "folders",
     "FILE": "files",
     "PATH": "files",
     "PID": "pids",
@@ -41,8 +43,7 @@ def usage_words(command: Command) -> dict[str, str]:
 
 def operand_kind(command: Command) -> str:
     operands = re.findall(r"[A-Z]{2,}", re.sub(r"-[\w-]+ [A-Z]+", "", command.usages[0]))
-    kinds = {**VALUE_KINDS, "TRACE": "folders"}
-    return next((kinds[operand] for operand in operands if operand in kinds), "none")
+    return next((VALUE_KINDS[operand] for operand in operands if operand in VALUE_KINDS), "none")
 
 
 def assignment(name: str, rows: dict[str, str]) -> str:

@@ -71,7 +71,7 @@ def classify(line: str) -> Block:
         text = row["text"] or ""
         if re.search(r"(^|  )--?\w", text) or not (text or row["term"].startswith("-")):
             return Block(Kind.VERBATIM, line)
-        return Block(Kind.ROW, text, row["term"])
+        return Block(Kind.ROW, re.sub(" {2,}", " - ", text), row["term"])  # a third column
     if line.startswith(" "):
         return Block(Kind.VERBATIM, line)
     return Block(Kind.HEADING if re.fullmatch(r"[\w ]{1,24}:", line) else Kind.PROSE, line)
