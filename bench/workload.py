@@ -1,6 +1,7 @@
-"""Building and running bench/programs/emit.c, alone or under `record`."""
+"""Building and running a workload: alone, under `record`, or under `perf record`."""
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -58,3 +59,17 @@ def recorded(trace: Path, words: Sequence[Word], expected: int) -> Sample:
     result = sample([TRACELIGHT, "record", "-o", trace, *words])
     check_whole(trace, expected)
     return result
+
+
+def perf_record(data: Path, events: str) -> list[Word]:
+    """The words that go before a command. The buffers are as large as our default ones."""
+    options = ("-q", "-m", "32M", "--no-buildid", "--no-bpf-event", "-e", events, "-o", data)
+    return with_tracefs("perf", "record", *options, "--")
+
+
+def check_perf_whole(data: Path, expected: int) -> None:
+    stats = run("perf", "report", "--stats", "-i", data).stdout
+    data.unlink()
+    samples = re.search(r"SAMPLE events: +(\d+)", stats)
+    if re.search(r"LOST\w* events: +[1-9]", stats) or not samples or int(samples[1]) < expected:
+        raise RuntimeError(f"perf should have {expected} events and no loss:\n{stats}")

@@ -1,5 +1,5 @@
 /*
- * emit integer|mixed|syscall THREADS COUNT [PER_SECOND]
+ * emit integer|mixed|clock|syscall THREADS COUNT [PER_SECOND]
  *
  * Each thread does the thing COUNT times. Prints the nanoseconds that one took in the slowest
  * thread: of wall-clock time, then of that thread's CPU time.
@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <x86intrin.h>
 
 #define THREAD_LIMIT 64
 #define PACING_BATCH 1000
@@ -44,6 +45,15 @@ static void emit_mixed(long first, long how_many)
 		tracepoint(bench, mixed, (int)n, n * 7, &"a request's path"[n & 1], n * 0.5);
 }
 
+/* What no tracepoint can do without: a reading that is later than every load before it. */
+static void read_clock(long how_many)
+{
+	for (long n = 0; n < how_many; n++) {
+		_mm_lfence();
+		__rdtsc();
+	}
+}
+
 static void emit_paced(double start_ns)
 {
 	bool is_mixed = strcmp(kind, "mixed") == 0;
@@ -67,6 +77,8 @@ static void *work(void *cost)
 		emit_integers(count);
 	else if (strcmp(kind, "mixed") == 0)
 		emit_mixed(0, count);
+	else if (strcmp(kind, "clock") == 0)
+		read_clock(count);
 	else
 		for (long n = 0; n < count; n++)
 			syscall(SYS_getppid);

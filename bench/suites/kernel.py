@@ -1,6 +1,5 @@
 """What kernel tracing costs the traced program, against `perf record`. Needs root."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
@@ -8,7 +7,17 @@ from statistics import median
 from harness import Row, timed
 from support.paths import TRACELIGHT
 from support.process import Word, run
-from workload import PROGRAMS, Sample, build_emit, recorded, sample, take_trace, with_tracefs
+from workload import (
+    PROGRAMS,
+    Sample,
+    build_emit,
+    check_perf_whole,
+    perf_record,
+    recorded,
+    sample,
+    take_trace,
+    with_tracefs,
+)
 
 ROUNDS = 5
 CALLS = 2_000_000
@@ -16,14 +25,9 @@ ROUND_TRIPS = 100_000
 SEVEN_CONTEXTS = "pid,tid,ppid,vpid,vtid,vppid,procname"
 
 
-def under_perf(scratch: Path, events: str, command: Sequence[Word]) -> Sample:
-    data = scratch / "perf.data"
-    # The buffers are as large as our default ones.
-    options = ("-q", "-m", "32M", "--no-buildid", "--no-bpf-event", "-e", events, "-o", data)
-    result = sample(with_tracefs("perf", "record", *options, "--", *command))
-    if re.search(r"LOST\w* events: +[1-9]", run("perf", "report", "--stats", "-i", data).stdout):
-        raise RuntimeError("perf lost events")
-    data.unlink()
+def under_perf(scratch: Path, events: str, command: Sequence[Word], expected: int) -> Sample:
+    result = sample([*perf_record(scratch / "perf.data", events), *command])
+    check_perf_whole(scratch / "perf.data", expected)
     return result
 
 
@@ -33,10 +37,10 @@ def system_calls(scratch: Path, what: str, options: Sequence[str]) -> Iterator[R
     for _ in range(ROUNDS):
         alone.append(sample(command))
         ours.append(recorded(scratch / "trace", ["--syscalls", *options, *command], 2 * CALLS))
-        theirs.append(under_perf(scratch, "raw_syscalls:sys_enter,raw_syscalls:sys_exit", command))
+        theirs.append(under_perf(scratch, "raw_syscalls:*", command, 2 * CALLS))
     base = median(s.each_ns for s in alone)
     a, b = (median(s.each_ns for s in side) - base for side in (ours, theirs))
-    yield Row(what, f"{a:.0f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}", "1/3", b / a >= 3)
+    yield Row(what, f"{a:.0f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}", "1/4", b / a >= 4)
     base = median(s.cpu_s for s in alone)
     a, b = ((median(s.cpu_s for s in side) - base) * 1e9 / CALLS for side in (ours, theirs))
     yield Row(
@@ -52,7 +56,7 @@ def ping_pong(scratch: Path) -> Iterator[Row]:
     for _ in range(ROUNDS):
         alone.append(sample(command))
         ours.append(recorded(scratch / "trace", ["-k", events, *command], 2 * ROUND_TRIPS))
-        theirs.append(under_perf(scratch, events, command))
+        theirs.append(under_perf(scratch, events, command, 2 * ROUND_TRIPS))
     base = median(s.each_ns for s in alone)
     a, b = (median(s.each_ns for s in side) - base for side in (ours, theirs))
     what = f"Added to a scheduler round trip of {base:.0f} ns"

@@ -73,7 +73,7 @@ def measure(scratch: Path) -> Iterator[Row]:
         longer = expect_events(record_sample(lttng, scratch / "longer", EVENTS * 5), EVENTS * 10)
     run("sync", "--file-system", scratch)
 
-    yield against_peer("Text, 2 million LTTng-UST events", [trace], 20)
+    yield against_peer("Text, 2 million LTTng-UST events", [trace], 30)
     yield against_peer("`-o dummy`, the same trace", ["-o", "dummy", trace], 30)
     if MANY_THREADS.is_dir():
         yield against_peer("Text, the kernel trace `many-threads`", [MANY_THREADS], 12)

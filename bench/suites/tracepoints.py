@@ -45,6 +45,12 @@ def under_lttng(lttng: RealLttng, command: list[str | Path], expected: int) -> S
     return Sample(result.wall_ns, result.each_ns, cpu_s)
 
 
+def clock_alone(scratch: Path, peer_ns: float) -> Row:
+    ns = median(sample([scratch / "ours", "clock", 1, EVENTS]).each_ns for _ in range(ROUNDS))
+    what = "its floor: `lfence; rdtsc` in a loop, with no tracer"
+    return Row(what, f"{ns:.1f} ns", "", f"1/{peer_ns / ns:.1f}")
+
+
 def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int) -> Iterator[Row]:
     arguments, total = [kind, str(threads), str(EVENTS)], threads * EVENTS
     ours, theirs = [], []
@@ -53,7 +59,9 @@ def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int)
         ours.append(recorded(scratch / "trace", words, total))
         theirs.append(under_lttng(lttng, [scratch / "theirs", *arguments], total))
     a, b = (median(s.each_ns for s in side) for side in (ours, theirs))
-    yield Row(what, f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}", "1/6", b / a >= 6)
+    yield Row(what, f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}", "1/8", b / a >= 8)
+    if (kind, threads) == ("integer", 1):
+        yield clock_alone(scratch, b)
     a, b = (median(s.wall_ns for s in side) for side in (ours, theirs))
     yield Row("the same, by the wall clock", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
     a, b = (median(s.cpu_s for s in side) * 1e9 / total for side in (ours, theirs))

@@ -2,17 +2,30 @@
 
 #include "ctf/metadata.h"
 
+#include <endian.h>
 #include <math.h>
 #include <stdio.h>
 
 static const char digit_names[] = "0123456789ABCDEF";
 
+// clang-format off
+#define GROUP(a, b, c) { { '0' + (a), '0' + (b), '0' + (c) }, !(a) + !((a) + (b)) }
+#define GROUPS_10(a, b) \
+	GROUP(a, b, 0), GROUP(a, b, 1), GROUP(a, b, 2), GROUP(a, b, 3), GROUP(a, b, 4), \
+	GROUP(a, b, 5), GROUP(a, b, 6), GROUP(a, b, 7), GROUP(a, b, 8), GROUP(a, b, 9)
+#define GROUPS_100(a) \
+	GROUPS_10(a, 0), GROUPS_10(a, 1), GROUPS_10(a, 2), GROUPS_10(a, 3), GROUPS_10(a, 4), \
+	GROUPS_10(a, 5), GROUPS_10(a, 6), GROUPS_10(a, 7), GROUPS_10(a, 8), GROUPS_10(a, 9)
+
+const struct digit_group digit_groups[] = {
+	GROUPS_100(0), GROUPS_100(1), GROUPS_100(2), GROUPS_100(3), GROUPS_100(4),
+	GROUPS_100(5), GROUPS_100(6), GROUPS_100(7), GROUPS_100(8), GROUPS_100(9), GROUP(0, 0, 0),
+};
+// clang-format on
+
 char *put_long_decimal(char *out, uint64_t number)
 {
-	uint64_t high = number / 100000000;
-	out = put_unsigned(out, high);
-	put_digit_bytes(out, split_digits(number % 100000000));
-	return out + 8;
+	return put_9_digits(put_unsigned(out, number / 1000000000), number % 1000000000);
 }
 
 char *put_padded(char *out, uint64_t number, unsigned width)
@@ -57,42 +70,61 @@ static const double powers_of_ten[] = { 1e0,  1e1,  1e2,  1e3,	1e4,  1e5,  1e6, 
 					1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
 					1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22 };
 
+static ALWAYS_INLINE double scale(double number, int shift)
+{
+	return likely(shift >= 0) ? number * powers_of_ten[shift] : number / powers_of_ten[-shift];
+}
+
 /*
  * number * 10^shift, rounded to the nearest integer as exact arithmetic would. The one rounding in
  * the product can only mislead by landing on a half, and there its exact error settles the matter.
  */
-static uint32_t round_scaled(double number, int shift)
+static ALWAYS_INLINE uint32_t round_scaled(double number, int shift)
 {
-	double power = powers_of_ten[abs(shift)];
-	double scaled = shift >= 0 ? number * power : number / power;
-	uint32_t whole = (uint32_t)scaled;
-	double rest = scaled - whole;
-	if (likely(rest != 0.5))
-		return whole + (rest > 0.5);
+	double scaled = scale(number, shift), power = powers_of_ten[abs(shift)];
+	double nearest = scaled + 0x1p52 - 0x1p52; // ties go to the even one
+	if (likely(fabs(scaled - nearest) < 0.5))
+		return (int32_t)nearest;
 	double error = shift >= 0 ? fma(number, power, -scaled) : fma(-scaled, power, number);
-	return whole + (error == 0 ? whole & 1 : error > 0);
+	return (int32_t)(error == 0 ? nearest : error > 0 ? scaled + 0.5 : scaled - 0.5);
+}
+
+/* One a byte, the first in the lowest. */
+static ALWAYS_INLINE uint64_t six_digits_of(uint32_t number)
+{
+	uint32_t first, second;
+	memcpy(&first, &digit_groups[number / 1000], sizeof(first));
+	memcpy(&second, &digit_groups[number % 1000], sizeof(second));
+	return (le32toh(first) & 0x0f0f0f) | (uint64_t)(le32toh(second) & 0x0f0f0f) << 24;
+}
+
+static ALWAYS_INLINE void put_digit_bytes(char *out, uint64_t digits)
+{
+	memcpy(out, &(uint64_t){ htole64(digits | 0x3030303030303030) }, 8);
 }
 
 char *put_general(char *out, double number)
 {
 	double magnitude = fabs(number);
-	if (unlikely(!(magnitude >= 1e-16 && magnitude < 1e26) && magnitude != 0))
-		return out + sprintf(out, "%g", number);
 	*out = '-';
 	out += signbit(number) != 0;
-	if (magnitude == 0)
-		return put_unsigned(out, 0);
+	if (unlikely(!(magnitude >= 1e-16 && magnitude < 1e26)))
+		return magnitude == 0 ? put_unsigned(out, 0) : out + sprintf(out, "%g", magnitude);
 
 	uint64_t bits;
 	memcpy(&bits, &magnitude, sizeof(bits));
 	int exponent =
 		((int)(bits >> 52) - 1023) * 1233 >> 12; // times log10(2): right, or one short
+	if (scale(magnitude, 5 - exponent) >= 1e6)
+		exponent++;
 	uint32_t six_digits = round_scaled(magnitude, 5 - exponent);
-	while (six_digits >= 1000000)
-		six_digits = round_scaled(magnitude, 5 - ++exponent);
+	if (unlikely(six_digits == 1000000)) {
+		six_digits = 100000;
+		exponent++;
+	}
 
-	uint64_t digits = split_digits(six_digits) >> 16;
-	int count = 8 - __builtin_clzll(digits) / 8;
+	uint64_t digits = six_digits_of(six_digits);
+	int count = 8 - (unsigned)__builtin_clzll(digits) / 8;
 	bool is_scientific = exponent < -4 || exponent > 5;
 	if (exponent < 0 && !is_scientific) {
 		out = (char *)mempcpy(out, "0.0000", 6) - 5 - exponent;

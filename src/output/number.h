@@ -7,55 +7,58 @@
 #include "base/compiler.h"
 #include "ctf/field.h"
 
-#include <endian.h>
 #include <string.h>
 
-/* The eight decimal digits of a number under 10^8, one a byte, the first in the lowest byte. */
-static ALWAYS_INLINE uint64_t split_digits(uint32_t number)
+/* By a number under 1,000. Two or three look-ups take half the time of working the digits out. */
+extern const struct digit_group {
+	char digits[3];
+	uint8_t zeros; /* in front, which a number's first group leaves out */
+} digit_groups[1001] __attribute__((visibility("hidden")));
+
+static ALWAYS_INLINE char *put_3_digits(char *out, uint32_t number)
 {
-	uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-	uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-	uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-	uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-	return tens | (twos - tens * 10) << 8;
+	memcpy(out, &digit_groups[number], sizeof(*digit_groups));
+	return out + 3;
 }
 
-static ALWAYS_INLINE void put_digit_bytes(char *out, uint64_t digits)
+static ALWAYS_INLINE char *put_6_digits(char *out, uint32_t number)
 {
-	memcpy(out, &(uint64_t){ htole64(digits | 0x3030303030303030) }, 8);
+	return put_3_digits(put_3_digits(out, number / 1000), number % 1000);
 }
 
-static ALWAYS_INLINE char *put_up_to_8_digits(char *out, uint32_t number)
+/** Exactly nine digits, of a number under 10^9. */
+static ALWAYS_INLINE char *put_9_digits(char *out, uint32_t number)
 {
-	uint64_t digits = split_digits(number);
-	unsigned zeros = __builtin_ctzll(digits | 1ULL << 56) / 8;
-	put_digit_bytes(out, digits >> zeros * 8);
-	return out + 8 - zeros;
+	return put_6_digits(put_3_digits(out, number / 1000000), number % 1000000);
+}
+
+/* Reads on into the next group, so the table has one to spare. */
+static ALWAYS_INLINE char *put_first_group(char *out, uint32_t number)
+{
+	size_t zeros = digit_groups[number].zeros;
+	memcpy(out, (const char *)&digit_groups[number] + zeros, sizeof(*digit_groups));
+	return out + 3 - zeros;
 }
 
 char *put_long_decimal(char *out, uint64_t number);
 
 static ALWAYS_INLINE char *put_unsigned(char *out, uint64_t number)
 {
-	if (number < 10) {
-		*out = (char)('0' + number);
-		return out + 1;
-	}
-	return number < 100000000 ? put_up_to_8_digits(out, number) : put_long_decimal(out, number);
+	uint32_t low = number;
+	if (number < 1000)
+		return put_first_group(out, low);
+	if (number < 1000000)
+		return put_3_digits(put_first_group(out, low / 1000), low % 1000);
+	if (number < 1000000000)
+		return put_6_digits(put_first_group(out, low / 1000000), low % 1000000);
+	return put_long_decimal(out, number);
 }
 
 static ALWAYS_INLINE char *put_signed(char *out, int64_t number)
 {
-	*out = '-';
-	return put_unsigned(out + (number < 0), number < 0 ? -(uint64_t)number : (uint64_t)number);
-}
-
-/** Exactly nine digits, of a number under 10^9. */
-static ALWAYS_INLINE char *put_9_digits(char *out, uint32_t number)
-{
-	*out = (char)('0' + number / 100000000);
-	put_digit_bytes(out + 1, split_digits(number % 100000000));
-	return out + 9;
+	if (unlikely(number < 0))
+		*out++ = '-';
+	return put_unsigned(out, number < 0 ? -(uint64_t)number : (uint64_t)number);
 }
 
 /** With zeros in front, up to `width` digits; at most 20. */

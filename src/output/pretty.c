@@ -39,9 +39,10 @@ void pretty_free(struct pretty *pretty)
 /* How many bytes at the start of the block need no escape. */
 static ALWAYS_INLINE size_t plain_prefix(byte_block block)
 {
+	// One comparison finds both '?' and DEL, which differ in a bit.
 	byte_block is_special = (byte_block)((block < ' ') | (block == '"') | (block == '\'') |
-					     (block == '?') | (block == '\\') | (block == 0x7f));
-	return __builtin_ctz(byte_block_bits(is_special) | 1U << sizeof(block));
+					     (block == '\\') | ((block | 0x40) == 0x7f));
+	return (unsigned)__builtin_ctz(byte_block_bits(is_special) | 1U << sizeof(block));
 }
 
 static ALWAYS_INLINE char *put_text(struct sink *sink, char *out, const uint8_t *text, size_t left)
@@ -162,7 +163,6 @@ static ALWAYS_INLINE char *fill(struct pretty *pretty, char *out, const struct t
 			memcpy(out + done, literal + done, LITERAL_BLOCK);
 		out += length;
 
-		const struct ctf_value *value = &values[step->slot];
 		switch (step->kind) {
 		case STEP_END:
 			return out;
@@ -174,19 +174,20 @@ static ALWAYS_INLINE char *fill(struct pretty *pretty, char *out, const struct t
 			out = put_delta(pretty, out);
 			break;
 		case STEP_UNSIGNED:
-			out = put_unsigned(out, value->u);
+			out = put_unsigned(out, values[step->slot].u);
 			break;
 		case STEP_SIGNED:
-			out = put_signed(out, value->i);
+			out = put_signed(out, values[step->slot].i);
 			break;
 		case STEP_HEX:
-			out = put_hex(out, value->u & step->mask);
+			out = put_hex(out, values[step->slot].u & step->mask);
 			break;
 		case STEP_FLOAT:
-			out = put_general(out, value->f);
+			out = put_general(out, values[step->slot].f);
 			break;
 		case STEP_TEXT:
-			out = put_text(sink, out, value->bytes, value->length);
+			out = put_text(sink, out, values[step->slot].bytes,
+				       values[step->slot].length);
 			break;
 		default:
 			out = put_other(pretty, out, step, values);

@@ -55,34 +55,37 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 
 /*
  * A sequence is BEGIN, code that either jumps to 8f or points rdi at the record's place,
- * COPY_SLOTS, perhaps COPY_PIECES, and COMMIT. It takes the area in rax, which is 0 afterwards if
- * it gave up.
+ * COPY_SLOTS, perhaps COPY_PIECES, and COMMIT. The carry flag is set afterwards if it gave up;
+ * either copy ends with it clear.
  */
 // clang-format off
 /* Leaves the CPU in edi. */
-#define RSEQ_BEGIN                                                                            \
-	".pushsection __rseq_cs, \"aw\"\n"                                                    \
-	".balign 32\n"                                                                        \
-	"9:	.long 0, 0\n"                                                                 \
-	"	.quad 1f, 2f - 1f, 8f\n"                                                      \
-	".popsection\n"                                                                       \
-	"	movq %%rax, %%xmm1\n"                                                         \
-	"	leaq 9b(%%rip), %%rdi\n"                                                      \
-	"	movq %%rdi, %%fs:8(%%rax)\n"                                                  \
-	"1:	movl %%fs:4(%%rax), %%edi\n"
+#define RSEQ_BEGIN \
+	".pushsection __rseq_cs, \"aw\"\n" \
+	".balign 32\n" \
+	"9:	.long 0, 0\n" \
+	"	.quad 1f, 2f - 1f, 8f\n" \
+	".popsection\n" \
+	"	leaq 9b(%%rip), %%rdi\n" \
+	"	movq %%rdi, %%fs:8(%[rseq])\n" \
+	"1:	movl %%fs:4(%[rseq]), %%edi\n"
 
-#define RSEQ_COPY_SLOTS                                                                       \
-	"	movups %[header], (%%rdi)\n"                                                  \
-	"	xorl %%ecx, %%ecx\n"                                                          \
-	"3:	movq (%%rsi, %%rcx), %%rax\n" /* one word even if there are no slots */       \
-	"	movq %%rax, 16(%%rdi, %%rcx)\n"                                               \
-	"	addl $8, %%ecx\n"                                                             \
-	"	cmpq %[slots_size], %%rcx\n"                                                  \
+/* The time goes straight from its register: by way of a vector it costs 1 ns more. */
+#define RSEQ_COPY_SLOTS \
+	"	movq %[header], %%rax\n" \
+	"	movq %%rax, (%%rdi)\n" \
+	"	movq %[ticks], 8(%%rdi)\n" \
+	"	xorl %%ecx, %%ecx\n" \
+	"3:	movq (%%rsi, %%rcx), %%rax\n" /* one word even if there are no slots */ \
+	"	movq %%rax, 16(%%rdi, %%rcx)\n" \
+	"	addl $8, %%ecx\n" \
+	"	cmpq %[slots_size], %%rcx\n" \
 	"	jb 3b\n"
 
 /* Copies exactly, since a piece may end at the last byte of a mapping. */
 #define RSEQ_COPY_PIECES                                                                      \
-	"	leaq 16(%%rdi, %[slots_size]), %%rdi\n"                                       \
+	"	addq %[slots_size], %%rdi\n" \
+	"	addq $16, %%rdi\n"                                       \
 	"4:	movq (%[pieces]), %%rsi\n"                                                    \
 	"	movq 8(%[pieces]), %%rcx\n"                                                   \
 	"	cmpq $8, %%rcx\n"                                                             \
@@ -116,61 +119,62 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
  * The store is a release on x86-64; it pairs with the acquire in ring_reader_head(). The descriptor
  * is cleared on both ways out, or the kernel would read it after a dlclose.
  */
-#define RSEQ_COMMIT                                                                           \
-	"	movq %[new_head], (%[ring])\n"                                                \
-	"2:	movq %%xmm1, %%rax\n"                                                         \
-	"	movq $0, %%fs:8(%%rax)\n"                                                     \
-	"7:\n"                                                                                \
-	".pushsection __rseq_failure, \"ax\"\n"                                               \
-	"	.byte 0x0f, 0xb9, 0x3d\n" /* makes the signature part of an instruction */    \
-	"	.long 0x53053053\n"                                                           \
-	"8:	movq %%xmm1, %%rax\n"                                                         \
-	"	movq $0, %%fs:8(%%rax)\n"                                                     \
-	"	xorl %%eax, %%eax\n"                                                          \
-	"	jmp 7b\n"                                                                     \
+#define RSEQ_COMMIT \
+	"	movq %[new_head], (%[ring])\n" \
+	"2:	movq $0, %%fs:8(%[rseq])\n" \
+	".pushsection __rseq_failure, \"ax\"\n" \
+	"	.byte 0x0f, 0xb9, 0x3d\n" /* makes the signature part of an instruction */ \
+	"	.long 0x53053053\n" \
+	"8:	stc\n" \
+	"	jmp 2b\n" \
 	".popsection\n"
 // clang-format on
 
-typedef uint64_t record_header __attribute__((vector_size(sizeof(struct record))));
-
 #define RSEQ_LIST(...) __VA_ARGS__
 
-/* `find_place` sets or is given [ring] and [new_head]. Its operands come in parentheses. */
+#define RSEQ_INPUTS(area, draft, time)                                              \
+	[rseq] "r"(area), [ticks] "r"(time), [header] "rm"((draft)->shape->header), \
+		[slots_size] "rm"((draft)->shape->slots_size)
+
+/*
+ * True if it committed. `find_place` sets or is given [ring] and [new_head]. Its operands come in
+ * parentheses.
+ */
 #define RSEQ_RUN(area, draft, time, find_place, outputs, inputs)                                   \
-	do {                                                                                       \
+	({                                                                                         \
 		const void *slots_ = (draft)->slots, *pieces_ = (draft)->pieces;                   \
-		record_header header_ = { (draft)->shape->header, time };                          \
+		bool gave_up_;                                                                     \
 		if (pieces_ == (draft)->pieces_end)                                                \
 			__asm__ volatile(RSEQ_BEGIN find_place RSEQ_COPY_SLOTS RSEQ_COMMIT         \
-					 : "+&a"(area), RSEQ_LIST outputs                          \
-					 : "S"(slots_), [header] "x"(header_),                     \
-					   [slots_size] "r"((draft)->shape->slots_size),           \
+					 : "=@ccc"(gave_up_), RSEQ_LIST outputs                    \
+					 : "S"(slots_), RSEQ_INPUTS(area, draft, time),            \
 					   RSEQ_LIST inputs                                        \
-					 : "rdi", "xmm1", "cc", "memory");                         \
+					 : "rax", "rdi", "memory");                                \
 		else                                                                               \
 			__asm__ volatile(                                                          \
 				RSEQ_BEGIN find_place RSEQ_COPY_SLOTS RSEQ_COPY_PIECES RSEQ_COMMIT \
-				: "+&a"(area), "+&S"(slots_), [pieces] "+&r"(pieces_),             \
+				: "=@ccc"(gave_up_), "+&S"(slots_), [pieces] "+&r"(pieces_),       \
 				  RSEQ_LIST outputs                                                \
-				: [header] "x"(header_), [pieces_end] "r"((draft)->pieces_end),    \
-				  [slots_size] "r"((draft)->shape->slots_size), RSEQ_LIST inputs   \
-				: "rdi", "xmm1", "cc", "memory");                                  \
-	} while (0)
+				: [pieces_end] "rm"((draft)->pieces_end),                          \
+				  RSEQ_INPUTS(area, draft, time), RSEQ_LIST inputs                 \
+				: "rax", "rdi", "memory");                                         \
+		!gave_up_;                                                                         \
+	})
 
 /** Write the record at `to` and move the head, if the thread and the head are still there. */
 static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring *ring,
 				      uint64_t head, uint64_t new_head, void *to,
 				      const struct draft *draft, uint64_t time)
 {
-	RSEQ_RUN(area, draft, time,
-		 "cmpl %[cpu], %%edi\n"
-		 "jne 8f\n"
-		 "cmpq %[head], (%[ring])\n"
-		 "jne 8f\n"
-		 "movq %%rcx, %%rdi\n",
-		 ("+&c"(to)),
-		 ([cpu] "rm"(cpu), [ring] "r"(ring), [head] "r"(head), [new_head] "r"(new_head)));
-	return area;
+	return RSEQ_RUN(
+		area, draft, time,
+		"cmpl %[cpu], %%edi\n"
+		"jne 8f\n"
+		"cmpq %[head], (%[ring])\n"
+		"jne 8f\n"
+		"movq %%rcx, %%rdi\n",
+		("+&c"(to)),
+		([cpu] "rm"(cpu), [ring] "r"(ring), [head] "r"(head), [new_head] "r"(new_head)));
 }
 
 #else

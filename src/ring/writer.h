@@ -97,40 +97,41 @@ static ALWAYS_INLINE bool ring_write_fast(const struct ring_writer *writer, uint
 	uint64_t step_then_mark = draft->shape->step, new_head;
 	struct ring *ring;
 	_Static_assert(sizeof(*ring) == 1 << 7, "the shift below");
-	RSEQ_RUN(area, draft, time,
-		 "cmpl %c[fast_cpu_count](%%rcx), %%edi\n"
-		 "jae 8f\n"
-		 "movq %%rdi, %[ring]\n"
-		 "shlq $7, %[ring]\n"
-		 "addq %c[rings](%%rcx), %[ring]\n"
-		 "movq (%[ring]), %[new_head]\n"
+	bool is_written =
+		RSEQ_RUN(area, draft, time,
+			 "cmpl %c[fast_cpu_count](%%rcx), %%edi\n"
+			 "jae 8f\n"
+			 "movq %%rdi, %[ring]\n"
+			 "shlq $7, %[ring]\n"
+			 "addq %c[rings](%%rcx), %[ring]\n"
+			 "movq (%[ring]), %[new_head]\n"
 
-		 "imulq %c[ring_size](%%rcx), %%rdi\n"
-		 "addq %c[data](%%rcx), %%rdi\n"
-		 "movq %c[ring_mask](%%rcx), %%rax\n"
-		 "andq %[new_head], %%rax\n"
-		 "addq %%rax, %%rdi\n"
+			 "imulq %c[ring_size](%%rcx), %%rdi\n"
+			 "addq %c[data](%%rcx), %%rdi\n"
+			 "movq %c[ring_mask](%%rcx), %%rax\n"
+			 "andq %[new_head], %%rax\n"
+			 "addq %%rax, %%rdi\n"
 
-		 "andq %c[subbuf_mask](%%rcx), %%rax\n"
-		 "addq %[step], %%rax\n"
-		 "cmpq %c[usable_size](%%rcx), %%rax\n"
-		 "ja 8f\n"
+			 "andq %c[subbuf_mask](%%rcx), %%rax\n"
+			 "addq %[step], %%rax\n"
+			 "cmpq %c[usable_size](%%rcx), %%rax\n"
+			 "ja 8f\n"
 
-		 "movq %c[salt](%%rcx), %%rax\n"
-		 "imulq %[ring], %%rax\n"
-		 "addq %[epoch], %%rax\n"
-		 "addq %[new_head], %%rax\n"
-		 "cmpq %%rax, %[mark]\n"
-		 "jne 8f\n"
-		 "addq %[step], %[new_head]\n"
-		 "addq %%rax, %[step]\n",
-		 ("+&c"(writer), [step] "+&r"(step_then_mark), [ring] "=&r"(ring),
-		  [new_head] "=&r"(new_head)),
-		 ([mark] "m"(*mark), [epoch] "m"(*epoch), WRITER_OFFSET(fast_cpu_count),
-		  WRITER_OFFSET(rings), WRITER_OFFSET(ring_size), WRITER_OFFSET(data),
-		  WRITER_OFFSET(ring_mask), WRITER_OFFSET(subbuf_mask), WRITER_OFFSET(usable_size),
-		  WRITER_OFFSET(salt)));
-	if (unlikely(!area))
+			 "movq %c[salt](%%rcx), %%rax\n"
+			 "imulq %[ring], %%rax\n"
+			 "addq %[epoch], %%rax\n"
+			 "addq %[new_head], %%rax\n"
+			 "cmpq %%rax, %[mark]\n"
+			 "jne 8f\n"
+			 "addq %[step], %[new_head]\n"
+			 "addq %%rax, %[step]\n",
+			 ("+&c"(writer), [step] "+&r"(step_then_mark), [ring] "=&r"(ring),
+			  [new_head] "=&r"(new_head)),
+			 ([mark] "m"(*mark), [epoch] "m"(*epoch), WRITER_OFFSET(fast_cpu_count),
+			  WRITER_OFFSET(rings), WRITER_OFFSET(ring_size), WRITER_OFFSET(data),
+			  WRITER_OFFSET(ring_mask), WRITER_OFFSET(subbuf_mask),
+			  WRITER_OFFSET(usable_size), WRITER_OFFSET(salt)));
+	if (unlikely(!is_written))
 		return false;
 	__atomic_store_n(mark, step_then_mark, __ATOMIC_RELAXED);
 	return true;
