@@ -11,10 +11,20 @@
 #define MAX_UNEXPLAINED_BYTES (256 << 10)
 #define MAX_BYTES_PER_BIT 1024
 
-static enum ctf_status run_plan(struct ctf_decoder *decoder, const struct ctf_step *plan,
-				const struct ctf_frame *frame)
+/* The values of the array element being decoded, and those around it. */
+struct frame {
+	struct ctf_value *values;
+	uint32_t depth;
+	const struct frame *outer;
+};
+
+static enum ctf_status run_plan(struct ctf_decoder *decoder, const struct ctf_step *step,
+				const struct frame *frame);
+
+/* Why the bits before `wanted` cannot be read. */
+static enum ctf_status out_of_bits(const struct ctf_decoder *decoder, uint64_t wanted)
 {
-	return ctf_run_steps(decoder, plan, frame->values, frame);
+	return wanted > decoder->end ? CTF_PAST_END : CTF_NEEDS_BYTES;
 }
 
 /* Align, and step over `count` units of `unit_bits`. *start is where they begin. */
@@ -29,7 +39,7 @@ static enum ctf_status take(struct ctf_decoder *decoder, uint64_t alignment, uin
 	if (end > decoder->limit)
 		return end <= decoder->end && end - *start > CTF_MAX_EVENT_BYTES * 8ULL
 			       ? CTF_TOO_LARGE
-			       : ctf_out_of_bits(decoder, end);
+			       : out_of_bits(decoder, end);
 	decoder->at = end;
 	return CTF_DECODED;
 }
@@ -56,7 +66,7 @@ static enum ctf_status reserve(struct ctf_scratch *scratch, uint64_t count, uint
 	return CTF_DECODED;
 }
 
-static enum ctf_status read_link(const struct ctf_link *link, const struct ctf_frame *frame,
+static enum ctf_status read_link(const struct ctf_link *link, const struct frame *frame,
 				 uint64_t *value)
 {
 	while (link) {
@@ -70,7 +80,7 @@ static enum ctf_status read_link(const struct ctf_link *link, const struct ctf_f
 	return CTF_NO_OPTION;
 }
 
-static enum ctf_status read_length(const struct ctf_field *field, const struct ctf_frame *frame,
+static enum ctf_status read_length(const struct ctf_field *field, const struct frame *frame,
 				   uint64_t *length)
 {
 	*length = field->length;
@@ -112,7 +122,7 @@ static enum ctf_status decode_leb128(struct ctf_decoder *decoder, const struct c
 }
 
 static enum ctf_status decode_bytes(struct ctf_decoder *decoder, const struct ctf_field *field,
-				    const struct ctf_frame *frame, struct ctf_value *value)
+				    const struct frame *frame, struct ctf_value *value)
 {
 	uint64_t start, size = 0;
 	if (field->extent == CTF_TERMINATED) {
@@ -169,7 +179,7 @@ static enum ctf_status decode_numbers(struct ctf_decoder *decoder, const struct 
 }
 
 static enum ctf_status decode_array(struct ctf_decoder *decoder, const struct ctf_step *step,
-				    const struct ctf_frame *frame, struct ctf_value *value)
+				    const struct frame *frame, struct ctf_value *value)
 {
 	uint64_t count, start, slots = step->field->element_slots;
 	CHECK(read_length(step->field, frame, &count));
@@ -184,7 +194,7 @@ static enum ctf_status decode_array(struct ctf_decoder *decoder, const struct ct
 	*value = (struct ctf_value){ .elements = memory, .length = count };
 
 	size_t used_before = decoder->scratch->used;
-	struct ctf_frame element = { .values = memory, .depth = frame->depth + 1, .outer = frame };
+	struct frame element = { .values = memory, .depth = frame->depth + 1, .outer = frame };
 	for (uint64_t i = 0; i < count; i++, element.values += slots) {
 		CHECK(run_plan(decoder, step->branches[0], &element));
 		uint64_t bits = decoder->at - start;
@@ -197,7 +207,7 @@ static enum ctf_status decode_array(struct ctf_decoder *decoder, const struct ct
 }
 
 static enum ctf_status decode_choice(struct ctf_decoder *decoder, const struct ctf_step *step,
-				     const struct ctf_frame *frame, struct ctf_value *value)
+				     const struct frame *frame, struct ctf_value *value)
 {
 	const struct ctf_field *field = step->field;
 	uint64_t selector;
@@ -209,7 +219,7 @@ static enum ctf_status decode_choice(struct ctf_decoder *decoder, const struct c
 }
 
 static enum ctf_status decode_field(struct ctf_decoder *decoder, const struct ctf_step *step,
-				    const struct ctf_frame *frame)
+				    const struct frame *frame)
 {
 	const struct ctf_field *field = step->field;
 	struct ctf_value *value = &frame->values[step->slot];
@@ -243,14 +253,35 @@ static void apply_roles(struct ctf_decoder *decoder, const struct ctf_field *fie
 	}
 }
 
-enum ctf_status ctf_run_tail(struct ctf_decoder *decoder, const struct ctf_step *step,
-			     const struct ctf_frame *frame)
+/* If the NUL is not there, `at` passes the limit, which the next step finds. */
+static void decode_string(struct ctf_decoder *decoder, struct ctf_value *value)
 {
-	const struct ctf_frame outermost = { .values = decoder->values };
-	frame = frame ?: &outermost;
-	if (step->tail == CTF_TAIL_ROLES)
-		apply_roles(decoder, step->field, frame->values[step->slot].u);
-	return step->tail >= CTF_TAIL_FIELD ? decode_field(decoder, step, frame) : CTF_DECODED;
+	uint64_t first = (decoder->at + 7) / 8, end = MAX(decoder->limit / 8, first);
+	value->bytes = ctf_byte_at(decoder, first * 8);
+	value->length = ctf_text_length(value->bytes, end - first);
+	decoder->at = (first + value->length + 1) * 8;
+}
+
+/* On failure, `at` and `cycles` mean nothing. */
+static enum ctf_status run_plan(struct ctf_decoder *decoder, const struct ctf_step *step,
+				const struct frame *frame)
+{
+	for (;; step++) {
+		uint64_t start = (decoder->at + step->alignment_mask) & ~step->alignment_mask;
+		decoder->at = start + step->bits;
+		if (unlikely(decoder->at > decoder->limit))
+			return out_of_bits(decoder, decoder->at);
+		ctf_load_run(step, ctf_byte_at(decoder, start), frame->values);
+
+		if (step->tail == CTF_TAIL_END)
+			return CTF_DECODED;
+		if (step->tail == CTF_TAIL_STRING)
+			decode_string(decoder, &frame->values[step->slot]);
+		else if (step->tail == CTF_TAIL_ROLES)
+			apply_roles(decoder, step->field, frame->values[step->slot].u);
+		else if (step->tail != CTF_TAIL_NONE)
+			CHECK(decode_field(decoder, step, frame));
+	}
 }
 
 /* Values point into the scratch memory, so after it moves the decoding starts again. */
@@ -270,7 +301,7 @@ enum ctf_status ctf_decode(struct ctf_decoder *decoder, const struct ctf_step *p
 	uint64_t at = decoder->at, cycles = decoder->cycles;
 	decoder->scratch->used = 0;
 	enum ctf_status status =
-		run_plan(decoder, plan, &(struct ctf_frame){ .values = decoder->values });
+		run_plan(decoder, plan, &(struct frame){ .values = decoder->values });
 	if (likely(status == CTF_DECODED))
 		return status;
 	decoder->at = at;

@@ -58,94 +58,85 @@ enum ctf_status ctf_decode(struct ctf_decoder *decoder, const struct ctf_step *p
 /** Completes "the event ..." */
 const char *ctf_status_text(enum ctf_status status);
 
-/* The rest is the inner loop of ctf_decode(), here so that the reader can inline it too. */
-
-/** The values of the array element being decoded, and those around it. */
-struct ctf_frame {
-	struct ctf_value *values;
-	uint32_t depth;
-	const struct ctf_frame *outer;
-};
-
-/** Any tail but a string or the end. `frame` may be NULL outside arrays. */
-enum ctf_status ctf_run_tail(struct ctf_decoder *decoder, const struct ctf_step *step,
-			     const struct ctf_frame *frame);
-
 static inline const uint8_t *ctf_byte_at(const struct ctf_decoder *decoder, uint64_t bit)
 {
 	return (const uint8_t *)(decoder->packet + bit / 8);
 }
 
-/** Why the bits before `wanted` cannot be read. */
-static inline enum ctf_status ctf_out_of_bits(const struct ctf_decoder *decoder, uint64_t wanted)
+/* The rest is the usual case of ctf_decode(), here so that the reader can inline it. */
+
+static ALWAYS_INLINE uint32_t ctf_nul_bits(const uint8_t *block)
 {
-	return wanted > decoder->end ? CTF_PAST_END : CTF_NEEDS_BYTES;
+	return byte_block_bits((byte_block)(byte_block_load(block) == 0));
 }
 
-static inline struct ctf_value *ctf_value_for(struct ctf_value *values, const struct ctf_load *load)
+/**
+ * The first NUL or, if there is none before `end`, some place from `end` on. Inline: texts are
+ * short, and a call would cost the loops around it their registers.
+ */
+static ALWAYS_INLINE const uint8_t *ctf_find_nul(const uint8_t *text, const uint8_t *end)
+{
+	do {
+		uint32_t nuls = ctf_nul_bits(text) | ctf_nul_bits(text + 16) << 16;
+		if (likely(nuls))
+			return text + (unsigned)__builtin_ctz(nuls);
+		text += 32;
+	} while (text < end);
+	return text;
+}
+
+static ALWAYS_INLINE uint64_t ctf_text_length(const uint8_t *text, uint64_t most)
+{
+	return MIN((uint64_t)(ctf_find_nul(text, text + most) - text), most);
+}
+
+static ALWAYS_INLINE struct ctf_value *ctf_value_for(struct ctf_value *values,
+						     const struct ctf_load *load)
 {
 	return (struct ctf_value *)((char *)values + load->value_offset);
 }
 
-/**
- * strnlen(), inline: texts are short, and a call would cost the loops around it their registers.
- */
-static ALWAYS_INLINE uint64_t ctf_text_length(const uint8_t *text, uint64_t most)
+static ALWAYS_INLINE void ctf_load_run(const struct ctf_step *step, const uint8_t *run,
+				       struct ctf_value *values)
 {
-	for (uint64_t done = 0;; done += 32) {
-		uint32_t zeros =
-			byte_block_bits((byte_block)(byte_block_load(text + done) == 0)) |
-			byte_block_bits((byte_block)(byte_block_load(text + done + 16) == 0)) << 16;
-		if (likely(zeros))
-			return MIN(done + (unsigned)__builtin_ctz(zeros), most);
-		if (done + 32 >= most)
-			return most;
+	const struct ctf_load *texts = step->numbers_end;
+	for (const struct ctf_load *load = step->loads; load != texts; load++) {
+		uint64_t bits = ctf_load_le64(run + load->offset) & load->mask;
+		ctf_value_for(values, load)->u = (bits ^ load->sign_bit) - load->sign_bit;
+	}
+	for (const struct ctf_load *load = texts; load != step->texts_end; load++) {
+		const uint8_t *text = run + load->offset;
+		uint32_t ends = ctf_nul_bits(text) | load->end_bit;
+		struct ctf_value *value = ctf_value_for(values, load);
+		value->bytes = text;
+		value->length = likely(ends) ? (unsigned)__builtin_ctz(ends)
+					     : ctf_text_length(text, load->text_bytes);
 	}
 }
 
-/** On failure, `at` and `cycles` mean nothing. */
-static ALWAYS_INLINE enum ctf_status ctf_run_steps(struct ctf_decoder *decoder,
-						   const struct ctf_step *step,
-						   struct ctf_value *values,
-						   const struct ctf_frame *frame)
+/**
+ * ctf_decode() for a packed plan, from the start of a byte. If false, `at` is as it was, and
+ * ctf_decode() tells why.
+ */
+static ALWAYS_INLINE bool ctf_decode_packed(struct ctf_decoder *decoder,
+					    const struct ctf_step *step)
 {
-	for (uint64_t at = decoder->at;; step++) {
-		at = (at + step->alignment_mask) & ~step->alignment_mask;
-		const uint8_t *run = ctf_byte_at(decoder, at);
-		at += step->bits;
-		if (unlikely(at > decoder->limit))
-			return ctf_out_of_bits(decoder, at);
-
-		for (const struct ctf_load *load = step->numbers, *end = step->numbers_end;
-		     load != end; load++) {
-			uint64_t bits = ctf_load_le64(run + load->offset) & load->mask;
-			ctf_value_for(values, load)->u = (bits ^ load->sign_bit) - load->sign_bit;
-		}
-		for (const struct ctf_load *load = step->texts; load != step->texts_end; load++) {
-			const uint8_t *text = run + load->offset;
-			*ctf_value_for(values, load) = (struct ctf_value){
-				.bytes = text, .length = ctf_text_length(text, load->text_bytes)
-			};
-		}
-
-		if (step->tail == CTF_TAIL_END) {
-			decoder->at = at;
-			return CTF_DECODED;
-		}
-		if (likely(step->tail == CTF_TAIL_STRING)) {
-			// If the NUL is not there, `at` passes the limit, which the next step
-			// finds.
-			uint64_t first = (at + 7) / 8, end = MAX(decoder->limit / 8, first);
-			const uint8_t *text = (const uint8_t *)(decoder->packet + first);
-			uint64_t length = ctf_text_length(text, end - first);
-			values[step->slot] = (struct ctf_value){ .bytes = text, .length = length };
-			at = (first + length + 1) * 8;
-			continue;
-		}
-		decoder->at = at;
-		enum ctf_status status = ctf_run_tail(decoder, step, frame);
-		if (unlikely(status != CTF_DECODED))
-			return status;
-		at = decoder->at;
+	const uint8_t *at = ctf_byte_at(decoder, decoder->at);
+	const uint8_t *limit = ctf_byte_at(decoder, decoder->limit);
+	struct ctf_value *values = decoder->values;
+	for (;; step++) {
+		const uint8_t *run = at;
+		at += step->bits / 8;
+		if (unlikely(at > limit))
+			return false;
+		ctf_load_run(step, run, values);
+		if (step->tail == CTF_TAIL_END)
+			break;
+		// If the NUL is not there, `at` passes the limit, which the next step finds.
+		const uint8_t *nul = ctf_find_nul(at, limit);
+		values[step->slot] = (struct ctf_value){ .bytes = at, .length = nul - at };
+		at = nul + 1;
 	}
+	decoder->at = ((uintptr_t)at - decoder->packet) * 8;
+	return true;
 }

@@ -41,6 +41,7 @@ struct ctf_event_class {
 	/* Set when the reader meets the first event of this class. */
 	uint32_t index; /* 0, 1, 2... across the reader's traces, for its user's own tables */
 	enum ctf_want want;
+	bool has_packed_plan;
 	const struct ctf_trace *trace;
 	const struct ctf_step *plan;
 };

@@ -1,5 +1,6 @@
 #include "ctf/plan.h"
 
+#include "base/byte_block.h"
 #include "ctf/metadata_build.h"
 
 /* Keeps a run's offsets well inside 32 bits. */
@@ -23,22 +24,26 @@ static const struct ctf_step *compile_plan(struct arena *arena,
 					   const struct ctf_field *const *fields, size_t count,
 					   bool loads_values);
 
-static void keep_loads(struct arena *arena, load_vector *loads, const struct ctf_load **first,
-		       const struct ctf_load **end)
+static void keep_loads(struct compiler *compiler, struct ctf_step *step)
 {
+	load_vector *loads = &compiler->numbers;
+	size_t number_count = loads->count;
+	vector_foreach(text, &compiler->texts)
+		vector_push(loads, *text);
 	if (!loads->count)
 		return;
-	*first = arena_copy(arena, loads->items, loads->count * sizeof(**first));
-	*end = *first + loads->count;
-	loads->count = 0;
+	step->loads =
+		arena_copy(compiler->arena, loads->items, loads->count * sizeof(*step->loads));
+	step->numbers_end = step->loads + number_count;
+	step->texts_end = step->loads + loads->count;
+	loads->count = compiler->texts.count = 0;
 }
 
 static struct ctf_step *close_step(struct compiler *compiler, enum ctf_tail tail,
 				   const struct ctf_field *field)
 {
 	struct ctf_step step = compiler->open;
-	keep_loads(compiler->arena, &compiler->numbers, &step.numbers, &step.numbers_end);
-	keep_loads(compiler->arena, &compiler->texts, &step.texts, &step.texts_end);
+	keep_loads(compiler, &step);
 	step.tail = tail;
 	step.field = field;
 	step.slot = field ? field->slot : 0;
@@ -102,10 +107,14 @@ static void compile_bytes(struct compiler *compiler, const struct ctf_field *fie
 		uint64_t start = extend_run(compiler, 8, field->length * 8);
 		if (compiler->loads_values)
 			vector_push(&compiler->texts,
-				    (struct ctf_load){ .offset = start / 8,
-						       .value_offset = field->slot *
-								       sizeof(struct ctf_value),
-						       .text_bytes = field->length });
+				    (struct ctf_load){
+					    .offset = start / 8,
+					    .value_offset = field->slot * sizeof(struct ctf_value),
+					    .text_bytes = field->length,
+					    .end_bit = field->length <= sizeof(byte_block)
+							       ? 1U << field->length
+							       : 0,
+				    });
 		return;
 	}
 	bool is_string = is_utf8 && field->extent == CTF_TERMINATED;
@@ -248,11 +257,20 @@ struct ctf_stream_plans *ctf_plan_stream(struct ctf_metadata *metadata,
 	return class->plans;
 }
 
+static bool is_packed(const struct ctf_step *step)
+{
+	for (; step->alignment_mask < 8 && step->bits % 8 == 0; step++)
+		if (step->tail != CTF_TAIL_STRING)
+			return step->tail == CTF_TAIL_END;
+	return false;
+}
+
 void ctf_plan_event(struct ctf_metadata *metadata, struct ctf_event_class *class)
 {
 	class->plan =
 		compile_plan(metadata->arena, &class->scopes[CTF_COMMON_CONTEXT],
 			     CTF_SCOPE_COUNT - CTF_COMMON_CONTEXT, class->want == CTF_WANT_FIELDS);
+	class->has_packed_plan = is_packed(class->plan);
 
 	struct ctf_stream_plans *plans = class->stream_class->plans;
 	plans->most_slots = MAX(plans->most_slots, class->slot_count);

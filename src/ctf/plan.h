@@ -15,7 +15,10 @@ struct ctf_load {
 		uint64_t mask;
 		uint64_t text_bytes;
 	};
-	uint64_t sign_bit; /* 0 if unsigned */
+	union {
+		uint64_t sign_bit; /* 0 if unsigned */
+		uint32_t end_bit;  /* 1 << text_bytes, if the text fits one block; else 0 */
+	};
 };
 
 /** What follows a step's run. */
@@ -32,8 +35,7 @@ enum ctf_tail {
 struct ctf_step {
 	uint64_t alignment_mask;
 	uint64_t bits;
-	const struct ctf_load *numbers, *numbers_end;
-	const struct ctf_load *texts, *texts_end;
+	const struct ctf_load *loads, *numbers_end, *texts_end; /* numbers, then texts */
 	enum ctf_tail tail;
 	uint32_t slot;
 	const struct ctf_field *field;
@@ -72,5 +74,8 @@ const struct ctf_step *ctf_plan_packet_header(struct ctf_metadata *metadata);
 struct ctf_stream_plans *ctf_plan_stream(struct ctf_metadata *metadata,
 					 struct ctf_stream_class *class);
 
-/** Sets class->plan, for all after the header. If no field is wanted, it only finds the end. */
+/**
+ * Sets class->plan, for all after the header. If no field is wanted, it only finds the end. The
+ * plan is packed if it is just runs of whole bytes with strings between them, and no padding.
+ */
 void ctf_plan_event(struct ctf_metadata *metadata, struct ctf_event_class *class);

@@ -129,13 +129,9 @@ static ALWAYS_INLINE bool stream_advance_quickly(struct stream *stream)
 /** stream_read_body(), inline for the usual case. */
 static ALWAYS_INLINE bool stream_read_body_quickly(struct stream *stream)
 {
-	struct ctf_decoder *decoder = &stream->decoder;
-	decoder->scratch->used = 0;
-	stream->body_bit = decoder->at;
-	if (likely(ctf_run_steps(decoder, stream->event.class->plan, decoder->values, NULL) ==
-		   CTF_DECODED))
-		return true;
-	decoder->at = stream->body_bit;
-	decoder->cycles = stream->event.cycles;
-	return stream_read_body(stream);
+	const struct ctf_event_class *class = stream->event.class;
+	stream->body_bit = stream->decoder.at;
+	return likely(class->has_packed_plan && stream->decoder.at % 8 == 0 &&
+		      ctf_decode_packed(&stream->decoder, class->plan)) ||
+	       stream_read_body(stream);
 }

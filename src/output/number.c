@@ -8,20 +8,16 @@
 
 static const char digit_names[] = "0123456789ABCDEF";
 
-// clang-format off
-#define GROUP(a, b, c) { { '0' + (a), '0' + (b), '0' + (c) }, !(a) + !((a) + (b)) }
-#define GROUPS_10(a, b) \
-	GROUP(a, b, 0), GROUP(a, b, 1), GROUP(a, b, 2), GROUP(a, b, 3), GROUP(a, b, 4), \
-	GROUP(a, b, 5), GROUP(a, b, 6), GROUP(a, b, 7), GROUP(a, b, 8), GROUP(a, b, 9)
-#define GROUPS_100(a) \
-	GROUPS_10(a, 0), GROUPS_10(a, 1), GROUPS_10(a, 2), GROUPS_10(a, 3), GROUPS_10(a, 4), \
-	GROUPS_10(a, 5), GROUPS_10(a, 6), GROUPS_10(a, 7), GROUPS_10(a, 8), GROUPS_10(a, 9)
+#define GROUPS_10(a) a "0", a "1", a "2", a "3", a "4", a "5", a "6", a "7", a "8", a "9"
+#define GROUPS_100(a)                                                                             \
+	GROUPS_10(a "0"), GROUPS_10(a "1"), GROUPS_10(a "2"), GROUPS_10(a "3"), GROUPS_10(a "4"), \
+		GROUPS_10(a "5"), GROUPS_10(a "6"), GROUPS_10(a "7"), GROUPS_10(a "8"),           \
+		GROUPS_10(a "9")
 
-const struct digit_group digit_groups[] = {
-	GROUPS_100(0), GROUPS_100(1), GROUPS_100(2), GROUPS_100(3), GROUPS_100(4),
-	GROUPS_100(5), GROUPS_100(6), GROUPS_100(7), GROUPS_100(8), GROUPS_100(9), GROUP(0, 0, 0),
+const char digit_groups[1001][4] = {
+	GROUPS_100("0"), GROUPS_100("1"), GROUPS_100("2"), GROUPS_100("3"), GROUPS_100("4"),
+	GROUPS_100("5"), GROUPS_100("6"), GROUPS_100("7"), GROUPS_100("8"), GROUPS_100("9"),
 };
-// clang-format on
 
 char *put_long_decimal(char *out, uint64_t number)
 {
@@ -70,6 +66,13 @@ static const double powers_of_ten[] = { 1e0,  1e1,  1e2,  1e3,	1e4,  1e5,  1e6, 
 					1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
 					1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22 };
 
+static ALWAYS_INLINE uint64_t bits_of(double number)
+{
+	uint64_t bits;
+	memcpy(&bits, &number, sizeof(bits));
+	return bits;
+}
+
 static ALWAYS_INLINE double scale(double number, int shift)
 {
 	return likely(shift >= 0) ? number * powers_of_ten[shift] : number / powers_of_ten[-shift];
@@ -82,9 +85,11 @@ static ALWAYS_INLINE double scale(double number, int shift)
 static ALWAYS_INLINE uint32_t round_scaled(double number, int shift)
 {
 	double scaled = scale(number, shift), power = powers_of_ten[abs(shift)];
-	double nearest = scaled + 0x1p52 - 0x1p52; // ties go to the even one
+	// The sum has no room for a fraction, so its low bits are the nearest, or the even,
+	// integer.
+	double sum = scaled + 0x1p52, nearest = sum - 0x1p52;
 	if (likely(fabs(scaled - nearest) < 0.5))
-		return (int32_t)nearest;
+		return bits_of(sum);
 	double error = shift >= 0 ? fma(number, power, -scaled) : fma(-scaled, power, number);
 	return (int32_t)(error == 0 ? nearest : error > 0 ? scaled + 0.5 : scaled - 0.5);
 }
@@ -93,8 +98,8 @@ static ALWAYS_INLINE uint32_t round_scaled(double number, int shift)
 static ALWAYS_INLINE uint64_t six_digits_of(uint32_t number)
 {
 	uint32_t first, second;
-	memcpy(&first, &digit_groups[number / 1000], sizeof(first));
-	memcpy(&second, &digit_groups[number % 1000], sizeof(second));
+	memcpy(&first, digit_groups[number / 1000], sizeof(first));
+	memcpy(&second, digit_groups[number % 1000], sizeof(second));
 	return (le32toh(first) & 0x0f0f0f) | (uint64_t)(le32toh(second) & 0x0f0f0f) << 24;
 }
 
@@ -111,10 +116,8 @@ char *put_general(char *out, double number)
 	if (unlikely(!(magnitude >= 1e-16 && magnitude < 1e26)))
 		return magnitude == 0 ? put_unsigned(out, 0) : out + sprintf(out, "%g", magnitude);
 
-	uint64_t bits;
-	memcpy(&bits, &magnitude, sizeof(bits));
-	int exponent =
-		((int)(bits >> 52) - 1023) * 1233 >> 12; // times log10(2): right, or one short
+	// The binary exponent times log10(2): right, or one short.
+	int exponent = ((int)(bits_of(magnitude) >> 52) - 1023) * 1233 >> 12;
 	if (scale(magnitude, 5 - exponent) >= 1e6)
 		exponent++;
 	uint32_t six_digits = round_scaled(magnitude, 5 - exponent);

@@ -9,15 +9,12 @@
 
 #include <string.h>
 
-/* By a number under 1,000. Two or three look-ups take half the time of working the digits out. */
-extern const struct digit_group {
-	char digits[3];
-	uint8_t zeros; /* in front, which a number's first group leaves out */
-} digit_groups[1001] __attribute__((visibility("hidden")));
+/* "000" to "999", and one to spare. Looking digits up takes half the time of working them out. */
+extern const char digit_groups[1001][4] __attribute__((visibility("hidden")));
 
 static ALWAYS_INLINE char *put_3_digits(char *out, uint32_t number)
 {
-	memcpy(out, &digit_groups[number], sizeof(*digit_groups));
+	memcpy(out, digit_groups[number], sizeof(*digit_groups));
 	return out + 3;
 }
 
@@ -32,11 +29,13 @@ static ALWAYS_INLINE char *put_9_digits(char *out, uint32_t number)
 	return put_6_digits(put_3_digits(out, number / 1000000), number % 1000000);
 }
 
-/* Reads on into the next group, so the table has one to spare. */
-static ALWAYS_INLINE char *put_first_group(char *out, uint32_t number)
+/* number / unit, which is under 1,000. Its length, which what follows waits for, needs no quotient.
+ */
+static ALWAYS_INLINE char *put_first_group(char *out, uint32_t number, uint32_t unit)
 {
-	size_t zeros = digit_groups[number].zeros;
-	memcpy(out, (const char *)&digit_groups[number] + zeros, sizeof(*digit_groups));
+	size_t zeros = (number < 10 * unit) + (number < 100 * unit);
+	memcpy(out, (const char *)digit_groups + number / unit * sizeof(*digit_groups) + zeros,
+	       sizeof(*digit_groups));
 	return out + 3 - zeros;
 }
 
@@ -46,11 +45,11 @@ static ALWAYS_INLINE char *put_unsigned(char *out, uint64_t number)
 {
 	uint32_t low = number;
 	if (number < 1000)
-		return put_first_group(out, low);
+		return put_first_group(out, low, 1);
 	if (number < 1000000)
-		return put_3_digits(put_first_group(out, low / 1000), low % 1000);
+		return put_3_digits(put_first_group(out, low, 1000), low % 1000);
 	if (number < 1000000000)
-		return put_6_digits(put_first_group(out, low / 1000000), low % 1000000);
+		return put_6_digits(put_first_group(out, low, 1000000), low % 1000000);
 	return put_long_decimal(out, number);
 }
 

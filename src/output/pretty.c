@@ -1,4 +1,4 @@
-/* Fills in the templates. No step writes more than SINK_ROOM bytes without renewing its room. */
+/* Fills in the templates. */
 #include "output/pretty_template.h"
 
 #include "base/byte_block.h"
@@ -154,18 +154,19 @@ static ALWAYS_INLINE char *fill(struct pretty *pretty, char *out, const struct t
 				const struct ctf_value *values)
 {
 	struct sink *sink = pretty->sink;
-	for (;; step++) {
-		out = sink_renew(sink, out);
-		const char *literal = step->literal;
-		size_t length = step->literal_length;
-		memcpy(out, literal, LITERAL_BLOCK);
-		for (size_t done = LITERAL_BLOCK; unlikely(done < length); done += LITERAL_BLOCK)
-			memcpy(out + done, literal + done, LITERAL_BLOCK);
-		out += length;
-
+	for (out = sink_renew(sink, out);; step++) {
+		// A line is mostly stores, and most literals need only one.
+		size_t half = sizeof(step->literal) / 2;
+		memcpy(out, step->literal, half);
+		if (unlikely(step->literal_length > half))
+			memcpy(out + half, step->literal + half, half);
+		out += step->literal_length;
 		switch (step->kind) {
 		case STEP_END:
 			return out;
+		case STEP_RENEW:
+			out = sink_renew(sink, out);
+			break;
 		case STEP_TIME:
 			out = put_time(out, &pretty->time, pretty->event->time_ns,
 				       pretty->event->cycles);
@@ -189,8 +190,12 @@ static ALWAYS_INLINE char *fill(struct pretty *pretty, char *out, const struct t
 			out = put_text(sink, out, values[step->slot].bytes,
 				       values[step->slot].length);
 			break;
+		case STEP_OCTAL ... STEP_CHOICE:
+			out = sink_renew(sink,
+					 put_other(pretty, sink_renew(sink, out), step, values));
+			break;
 		default:
-			out = put_other(pretty, out, step, values);
+			__builtin_unreachable();
 		}
 	}
 }

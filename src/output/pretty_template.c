@@ -72,17 +72,17 @@ static struct text_step *add_step(struct builder *builder, enum step_kind kind,
 {
 	struct text *literal = &builder->literal;
 	add(builder, "");
-	for (size_t done = 0;; done += MAX_LITERAL_BYTES) {
-		size_t length = MIN(literal->length - done, MAX_LITERAL_BYTES);
-		bool is_last = done + length == literal->length;
-		char *copy = arena_alloc(builder->arena, ALIGN_UP(length ?: 1, LITERAL_BLOCK));
-		vector_push(
-			&builder->steps,
-			(struct text_step){ .literal = memcpy(copy, literal->bytes + done, length),
-					    .literal_length = length,
-					    .kind = is_last ? kind : STEP_NOTHING,
-					    .slot = field ? field->slot : 0,
-					    .field = field });
+	for (size_t done = 0;;) {
+		struct text_step step = { .literal_length =
+						  MIN(literal->length - done, MAX_LITERAL_BYTES),
+					  .slot = field ? field->slot : 0,
+					  .field = field };
+		memcpy(step.literal, literal->bytes + done, step.literal_length);
+		done += step.literal_length;
+		bool is_last = done == literal->length &&
+			       (builder->steps.count + 1) % STEPS_BETWEEN_RENEWALS;
+		step.kind = is_last ? kind : STEP_RENEW;
+		vector_push(&builder->steps, step);
 		if (is_last)
 			break;
 	}

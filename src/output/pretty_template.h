@@ -7,14 +7,16 @@
 #include "output/pretty.h"
 
 enum {
-	/* Literals are copied in blocks of this size, and are padded to it. */
-	LITERAL_BLOCK = 32,
-	MAX_LITERAL_BYTES = 1024,
+	/* A step's literal is copied whole, whatever its length. A longer one takes more steps. */
+	MAX_LITERAL_BYTES = 32,
+	/* The most that a step writes unless it renews the sink's room. */
+	MAX_STEP_BYTES = MAX_LITERAL_BYTES + 64,
+	STEPS_BETWEEN_RENEWALS = SINK_ROOM / MAX_STEP_BYTES - 2,
 };
 
 enum step_kind {
 	STEP_END,
-	STEP_NOTHING, /* after a part of a very long literal */
+	STEP_RENEW, /* no value: follows a part of a long literal, or many other steps */
 	STEP_TIME,
 	STEP_DELTA,
 	STEP_UNSIGNED,
@@ -34,8 +36,8 @@ enum step_kind {
 
 /** Write the literal, then the value. */
 struct text_step {
-	const char *literal;
-	uint16_t literal_length;
+	char literal[MAX_LITERAL_BYTES];
+	uint8_t literal_length;
 	uint8_t kind;
 	bool has_indexes; /* of an array: "[0] = " */
 	bool has_braces;  /* of an enumeration: around several labels */
