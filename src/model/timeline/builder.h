@@ -61,8 +61,8 @@ struct error *builder_new(struct timeline *timeline, struct builder **out);
 void builder_free(struct builder *builder);
 
 /* The reader's callbacks. */
-enum ctf_want builder_meet_class(void *builder, const struct ctf_event_class *class);
-void builder_notice(void *builder, const struct ctf_notice *notice);
+enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *class);
+void builder_notice(void *context, const struct ctf_notice *notice);
 
 /** Take up to `limit` events, and give how many there were. */
 size_t builder_read(struct builder *builder, struct ctf_reader *reader, size_t limit);
@@ -85,7 +85,7 @@ uint32_t builder_meet_host(struct builder *builder, const struct thread *thread)
 struct actor *builder_meet_actor(struct builder *builder, const struct thread *thread);
 struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum lane_kind kind);
 void actors_refresh(struct builder *builder);
-void actor_retire(void *builder, const struct thread *thread);
+void actor_retire(void *context, const struct thread *thread);
 int32_t process_key(const struct thread *thread);
 
 static inline uint32_t builder_host(struct builder *builder, const struct thread *thread)

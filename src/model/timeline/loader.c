@@ -116,8 +116,8 @@ static void publish(struct loader *loader, bool is_caught_up)
 	if (timeline->state != TIMELINE_LIVE)
 		timeline->state = is_caught_up ? TIMELINE_LIVE : TIMELINE_READING;
 	// With very many spans open, noting them must not crowd out the reading.
-	loader->next_publish_ns =
-		start_ns + MAX(PUBLISH_PERIOD_NS, 20 * (monotonic_ns() - start_ns));
+	uint64_t pause_ns = (loader->follows ? 20 : 100) * (monotonic_ns() - start_ns);
+	loader->next_publish_ns = start_ns + MAX(PUBLISH_PERIOD_NS, pause_ns);
 }
 
 struct error *timeline_check_store(const struct timeline *timeline)

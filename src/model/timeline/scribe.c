@@ -10,6 +10,7 @@
 #define HELD_BYTES_LIMIT (96 << 20)
 /* Fewer are not worth waking a thread for. */
 #define LEAST_BATCH 1024
+#define LOOK_AHEAD 6L
 
 /* What was found while storing, to be told to the timeline by the thread that may. */
 struct findings {
@@ -53,10 +54,28 @@ static bool widen_scale(struct row *row, double value)
 	return true;
 }
 
+/*
+ * With a thousand threads, a chore's lane, row and leaf each miss the cache. So each is asked for a
+ * few chores before the next step needs it.
+ */
+static ALWAYS_INLINE void look_ahead(const struct chore *chore)
+{
+	__builtin_prefetch(chore[3 * LOOK_AHEAD].lane);
+	const struct chore *far = &chore[2 * LOOK_AHEAD], *near = &chore[LOOK_AHEAD];
+	if (far->row < far->lane->rows.count)
+		__builtin_prefetch(&far->lane->rows.items[far->row].track.leaf);
+	if (near->row < near->lane->rows.count) {
+		const struct level *leaf = &near->lane->rows.items[near->row].track.leaf;
+		__builtin_prefetch((void *)((uintptr_t)leaf->bytes + leaf->size), 1);
+	}
+}
+
 static struct findings do_chores(const chore_vector *chores, struct store *store)
 {
 	struct findings findings = { 0 };
 	vector_foreach(chore, chores) {
+		if (chores->items + chores->count - chore > 3 * LOOK_AHEAD)
+			look_ahead(chore);
 		if (unlikely(chore->kind == CHORE_SPILL)) {
 			lane_spill(chore->lane, store);
 			continue;
