@@ -10,7 +10,7 @@ from soak.accounts import Reading
 from soak.parties import PAUSE, parties, see_end_of
 from soak.stage import Stage
 from support.paths import TRACELIGHT
-from support.process import Word, tracelight, wait_until
+from support.process import Word, run, tracelight, wait_until
 from support.recording import NO_RSEQ, NO_TSC
 from support.sshd import Sshd
 from support.web import Server, Trace
@@ -78,9 +78,10 @@ def session(stage: Stage) -> Reading:
     program = stage.start(*stage.workload.command, env=platform(stage))
     stage.workload.see_progress()
     stage.pause_some("daemon", "program")
-    for _ in range(stage.random.randint(0, 2)):
-        home("rotate")
+    rotating = 'for _ in $(seq "$1"); do "$0" session rotate || break; done'
+    client = stage.start("sh", "-c", rotating, TRACELIGHT, stage.random.choice([0, 2, 100]))
     dead = stage.kill_one("daemon", "daemon", "program", "nobody")
+    stage.see_exit(client, 0)
     end_program(stage, dead == "program")
     stage.see_exit(program, 0, *[KILLED] * (dead == "program"))
     home("recover" if dead == "daemon" else "destroy")
@@ -106,7 +107,8 @@ def remote(stage: Stage) -> Reading:
         statuses = {"client": KILLED, "keeper": RECORD_FAILED}
         stage.see_exit(client, 0, statuses.get(dead, PROGRAM_KILLED * (dead in roles[-2:])))
         if client.returncode in statuses.values():
-            host("host", "resume", stage.trace)
+            # The command's status goes with its keeper, though the trace does not.
+            host("host", "resume", stage.trace, status=1 if dead == "keeper" else 0)
         wait_until(lambda: not host.spools(), "the spool to go")
         see_end_of(stage.folder, *roles)
     reading = Reading().add(stage.trace)
@@ -144,6 +146,21 @@ def full_disk(stage: Stage) -> Reading:
     return reading
 
 
+def full_client(stage: Stage) -> Reading:
+    """The disk that a stream goes to fills. Once it has room, nothing is missing."""
+    with Sshd(stage.folder / "sshd") as host, stage.small_disk() as disk:
+        options: list[Word] = [*record_options(stage, False), "-o", disk / "trace"]
+        words: list[Word] = ["record", "--host", "board", *options, *stage.workload.command]
+        stage.see_exit(stage.start(TRACELIGHT, *words, env=host.environment), RECORD_FAILED)
+        assert "No space left" in stage.said()
+        end_program(stage)
+        run("mount", "-o", "remount,size=1g", disk)
+        host("host", "resume", disk / "trace")
+        reading = Reading().add(disk / "trace")
+    stage.workload.settle(reading)
+    return reading
+
+
 def experiment(stage: Stage) -> Reading:
     """A run that the UI starts. If the UI dies, its recorder must not linger."""
     program, *arguments = map(str, stage.workload.command)
@@ -171,5 +188,5 @@ def experiment(stage: Stage) -> Reading:
 
 
 ROUNDS: dict[str, Callable[[Stage], Reading]] = {
-    each.__name__: each for each in (recording, session, remote, full_disk, experiment)
+    each.__name__: each for each in (recording, session, remote, full_disk, full_client, experiment)
 }
