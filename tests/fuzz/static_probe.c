@@ -51,13 +51,14 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 	struct probed_file file = {
 		.elf = elf_memory((char *)&image, sizeof(image)),
 		.module = "fuzz",
-		.symbols = { &(struct file_symbol){ "total", 0x4000, 8, false }, 1, 0 },
+		.symbols = { &(struct file_symbol){ "total", 0x4000, .size = 8 }, 1, 0 },
 	};
 	assert(file_section(&file, ".note.stapsdt"));
 
 	struct script script = { .arena = arena_new() };
 	struct description any = { .provider = "", .module = "", .function = "", .name = "" };
-	offer_usdt(&(struct process_search){ { &script, &(struct clause){ 0 }, &any }, &file, 1 });
+	offer_usdt(&(struct process_search){
+		{ &script, &(struct clause){ 0 }, &any }, &file, .pid = 1 });
 	vector_foreach(probe, &script.probes) {
 		for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
 			assert((*probe)->entry.arguments[i].size <= sizeof(uint64_t));
