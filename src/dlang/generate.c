@@ -113,7 +113,6 @@ static void submit_record(struct generator *generator, label done)
 		emit_jump_if_number(code, R0, BPF_JEQ, 0, done);
 	}
 	load_record_names(generator);
-	emit_number(code, R4, FAULT_NONE);
 	emit_call(code, "record_submit");
 }
 

@@ -159,7 +159,8 @@ static struct error *make_maps(struct probes *probes, struct bpf_object *object)
 	// clang-format on
 	if (status == -EPERM)
 		return privilege_error();
-	if (status == -ENOMEM || status == -E2BIG)
+	// The verifier gives these too, and then has a log.
+	if ((status == -ENOMEM || status == -E2BIG) && !strstr(libbpf_log.bytes ?: "", "LOAD LOG"))
 		return error_os(-status, "allocating %s of kernel buffers",
 				format_size(subbuf_count * subbuf_stride(probes)).text);
 	if (status)

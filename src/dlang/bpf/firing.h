@@ -30,10 +30,10 @@ static __noinline int run_error_clauses(void *context, struct workspace *work)
 	       read_string(ANYWHERE, ANYWHERE, ANY, ANY) +
 	       read_user_register(ANYWHERE, ANYWHERE, ANY) + record_fault(ANYWHERE, ANY, ANY) +
 	       record_kernel_stack(ANYWHERE, ANYWHERE, ANYWHERE) +
-	       record_string(ANYWHERE, ANYWHERE, ANYWHERE) +
-	       record_submit(ANYWHERE, ANY, ANY, ANY) + record_user_stack(ANYWHERE, ANYWHERE) +
-	       request_exit(ANYWHERE, ANY) + string_character(ANYWHERE, ANY) +
-	       string_compare(ANYWHERE, ANYWHERE) + string_find(ANYWHERE, ANYWHERE, ANYWHERE, ANY) +
+	       record_string(ANYWHERE, ANYWHERE, ANYWHERE) + record_submit(ANYWHERE, ANY, ANY) +
+	       record_user_stack(ANYWHERE, ANYWHERE) + request_exit(ANYWHERE, ANY) +
+	       string_character(ANYWHERE, ANY) + string_compare(ANYWHERE, ANYWHERE) +
+	       string_find(ANYWHERE, ANYWHERE, ANYWHERE, ANY) +
 	       string_join(ANYWHERE, ANYWHERE, ANYWHERE) + string_length(ANYWHERE) +
 	       string_lower(ANYWHERE, ANYWHERE) + string_of_number(ANYWHERE, ANY) +
 	       string_part(ANYWHERE, ANYWHERE, ANY, ANY) + string_upper(ANYWHERE, ANYWHERE) +

@@ -129,7 +129,8 @@ struct workspace {
 	uint32_t is_other_thread; /* `task` is not the one whose memory is mapped */
 	uint32_t has_exited;
 	uint32_t is_preempted;
-	uint32_t next_token; /* where strtok() goes on */
+	uint32_t has_ended_epoch, ended_epoch; /* and has updated no aggregation since */
+	uint32_t next_token;		       /* where strtok() goes on */
 	uint32_t scratch_used, record_size;
 	uint32_t fault, cursor;
 	struct fault_site site;

@@ -250,8 +250,11 @@ RUNTIME int append_number(struct string *to, int64_t number)
 	uint64_t magnitude = number < 0 ? -(uint64_t)number : (uint64_t)number;
 	if (number < 0)
 		put_byte(to, at++, '-');
+	// Counted, since the verifier does not follow a division.
+	uint64_t power = 1000000000000000000;
 #pragma nounroll
-	for (uint64_t power = 1000000000000000000; power; power /= 10) {
+	for (int digits = 19; digits; digits--, power /= 10) {
+		barrier_var(power);
 		uint64_t leading = magnitude / power;
 		barrier_var(leading);
 		put_byte(to, at, '0' + leading % 10);

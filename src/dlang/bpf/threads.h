@@ -28,13 +28,14 @@ RUNTIME uint64_t thread_time(struct workspace *work)
 	if (!work)
 		return 0;
 	uint64_t now_ns = firing_time(work);
-	const struct thread_clock *clock = bpf_map_lookup_elem(&thread_clocks, &work->thread);
+	uint64_t thread = work->thread; // Linux 6.1 takes no key from a function's argument
+	const struct thread_clock *clock = bpf_map_lookup_elem(&thread_clocks, &thread);
 	// The thread may have been preempted since this firing read the time.
 	if (clock)
 		return clock->total_ns + (now_ns > clock->since_ns ? now_ns - clock->since_ns : 0);
 	// Never 0, which scripts take for unset.
 	struct thread_clock first = { .total_ns = 1, .since_ns = now_ns };
-	if (bpf_map_update_elem(&thread_clocks, &work->thread, &first, BPF_ANY))
+	if (bpf_map_update_elem(&thread_clocks, &thread, &first, BPF_ANY))
 		count_drop(DROP_VARIABLE);
 	return first.total_ns;
 }

@@ -116,6 +116,7 @@ static __always_inline void workspace_reset(struct workspace *work, const void *
 	work->tid = task->pid;
 	work->cpu = cpu;
 	work->is_other_thread = work->is_preempted = work->has_exited = false;
+	work->has_ended_epoch = false;
 	work->error_number = work->scratch_used = 0;
 	translate_ids(work, (const void *)*(volatile uint64_t *)&work->task);
 }
@@ -153,10 +154,10 @@ RUNTIME uint64_t wall_time(struct workspace *work)
 	return firing_time(work) + constants.wall_clock_offset_ns;
 }
 
-RUNTIME int record_submit(struct workspace *work, uint32_t probe, uint32_t clause, uint32_t fault)
+/* Inline, since from an ERROR clause its calls take the last of BPF's eight frames. */
+static __always_inline int submit(struct workspace *work, uint32_t probe, uint32_t clause,
+				  uint32_t fault)
 {
-	if (!work)
-		return 0;
 	struct firing_header *header = (struct firing_header *)work->record;
 	*header = (struct firing_header){ firing_time(work), probe,	      clause, fault,
 					  work->pid,	     .tid = work->tid };
@@ -166,6 +167,11 @@ RUNTIME int record_submit(struct workspace *work, uint32_t probe, uint32_t claus
 	if (size <= RECORD_LIMIT)
 		ring_write(RECORD_FIRST_CLASS, work->record, size);
 	return 0;
+}
+
+RUNTIME int record_submit(struct workspace *work, uint32_t probe, uint32_t clause)
+{
+	return work ? submit(work, probe, clause, FAULT_NONE) : 0;
 }
 
 /** In place of what the clause has recorded. */
@@ -180,7 +186,7 @@ RUNTIME int record_fault(struct workspace *work, uint32_t probe, uint32_t clause
 	work->error_arguments[3] = work->site.line;
 	work->error_arguments[4] = work->fault;
 	work->error_arguments[5] = work->site.value;
-	return record_submit(work, probe, clause, work->fault);
+	return submit(work, probe, clause, work->fault);
 }
 
 /** Room for a piece of up to `size` bytes, or NULL. */
@@ -209,11 +215,16 @@ RUNTIME int record_string(struct workspace *work, struct piece *slot, const stru
 	return piece_end(work, slot, bpf_probe_read_kernel_str(piece, limit, text));
 }
 
-/** Returns the epoch that it ends. */
+/** Returns it. printa() and clear() share one, or other CPUs' updates between them would go. */
 RUNTIME uint32_t end_epoch(struct workspace *work)
 {
+	if (!work)
+		return 0;
 	firing_time(work); // so that the record is no younger than the next epoch
-	return __sync_fetch_and_add(&state.epoch, 1);
+	if (!work->has_ended_epoch)
+		work->ended_epoch = __sync_fetch_and_add(&state.epoch, 1);
+	work->has_ended_epoch = true;
+	return work->ended_epoch;
 }
 
 RUNTIME uint32_t find_bucket(int64_t value, int64_t base, int64_t step, uint32_t bucket_count)

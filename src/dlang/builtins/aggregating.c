@@ -206,6 +206,7 @@ void generate_aggregating(struct generator *generator, const struct node *node)
 	emit_map_value(code, R0, ".data.script", offsetof(struct script_state, epoch));
 	emit_load(code, R0, (struct place){ R0, 0 }, sizeof(uint32_t));
 	emit_store(code, IN_KEY(key, epoch), R0, sizeof(uint32_t));
+	emit_store_number(code, IN_WORKSPACE(has_ended_epoch), false, sizeof(uint32_t));
 
 	struct pool shape = { .is_for_aggregations = true,
 			      .key_size = sizeof(struct aggregation_key) +

@@ -169,8 +169,9 @@ static void read_note(struct process_search *search, const char *bytes, size_t s
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
 		texts[i] = bytes;
 		bytes = memchr(bytes, '\0', end - bytes);
-		if (!bytes++)
+		if (!bytes)
 			return;
+		bytes++;
 	}
 	offer_note(search, note, texts);
 }
