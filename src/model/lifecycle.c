@@ -162,11 +162,13 @@ void on_thread_dump(struct model *model)
 		model->host->has_dumped_kernel_thread = true;
 	}
 
-	// The dump takes a while, so what the scheduler has said is fresher.
+	// The dump takes a while, so what the scheduler has said is fresher. But a pack dates some
+	// earlier events at its dump's time, and they do not show that their thread is running.
+	bool is_news = thread->state == STATE_UNKNOWN || thread->state_since_ns == model->now_ns;
 	int64_t status = number_of(model, FIELD_STATUS, 0);
-	if (thread->state == STATE_UNKNOWN && status == DUMPED_ZOMBIE)
+	if (is_news && status == DUMPED_ZOMBIE)
 		thread_set_state(model, thread, STATE_DEAD);
-	if (thread->state == STATE_UNKNOWN && status == DUMPED_ASLEEP && model->host->has_switches)
+	if (is_news && status == DUMPED_ASLEEP && model->host->has_switches)
 		thread_set_state(model, thread, STATE_BLOCKED);
 
 	if (has_field(model->binding, FIELD_FILE_TABLE)) {
