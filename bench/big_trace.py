@@ -68,6 +68,12 @@ def generate(trace: Path, events: int = EVENTS) -> Path:
 
 def live_command(scratch: Path, seconds: int, per_second: int = 1_000_000) -> list[Word]:
     """A `record --ui` into scratch/live, for support.web.Server."""
-    emit = [build_emit(scratch / "emit"), "integer", 1, seconds * per_second, per_second]
-    words = ["record", "--ui", "--no-open", "-o", scratch / "live", "-e", "bench:*", "--", *emit]
-    return [TRACELIGHT, *words]
+    emit: list[Word] = [
+        build_emit(scratch / "emit"),
+        "integer",
+        1,
+        seconds * per_second,
+        per_second,
+    ]
+    options = ("--ui", "--no-open", "-o", scratch / "live", "-e", "bench:*")
+    return [TRACELIGHT, "record", *options, "--", *emit]

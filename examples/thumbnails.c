@@ -6,7 +6,9 @@
  *     cc -O2 -g -pthread thumbnails.c $(pkg-config --cflags --libs tracelight) -o thumbnails
  *     tracelight record --ui -- ./thumbnails SECONDS
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>

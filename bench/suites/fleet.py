@@ -59,7 +59,7 @@ def measure(scratch: Path) -> Iterator[Row]:
     trace, longer = record_traces(scratch)
     with running_cluster(scratch / "cluster") as cluster:
         runs = [load_anew(cluster, trace) for _ in range(3)]
-        wall_s, cpu_s = map(statistics.median, zip(*runs, strict=True))
+        wall_s, cpu_s = (statistics.median(run[column] for run in runs) for column in (0, 1))
         rate = f"{EVENTS / wall_s / 1e6:.2f} million events/s"
         yield Row("Load 2 million events", ms(wall_s), "", rate, "1 million", wall_s < EVENTS / 1e6)
         yield Row("The loader's CPU time", ms(cpu_s), "", f"{cpu_s / EVENTS * 1e9:.0f} ns an event")

@@ -23,9 +23,9 @@ SPOOL = "--spool-size=32M"
 
 def record(host: Sshd, trace: Path, *words: str | int | Path) -> float:
     """Returns the seconds from starting the client until the whole trace is here."""
-    command = (host.program, "record", "--host=board", SPOOL, "-e", "bench:*", "-o", trace, *words)
+    command = (host.program, "record", "--host=board", SPOOL, "-e", "bench:*", "-o", trace)
     settings = (f"{name}={value}" for name, value in host.environment.items())
-    return timed(["env", *settings, *command], stdin=subprocess.DEVNULL).wall_s
+    return timed(["env", *settings, *command, *words], stdin=subprocess.DEVNULL).wall_s
 
 
 def streaming(host: Sshd, emit: Path, trace: Path, kind: str, what: str) -> Iterator[Row]:

@@ -127,7 +127,7 @@ def measure_finished(scratch: Path, events: int = big_trace.EVENTS) -> Iterator[
     small = big_trace.generate(scratch / "small", PEER_EVENTS)
     path = big_trace.generate(scratch / "big", events)
     run("sync", "--file-system", scratch)
-    peer = ["babeltrace2", "-o", "dummy", small]
+    peer = ("babeltrace2", "-o", "dummy", small)
     peer_s = timed(peer).wall_s
 
     start = time.perf_counter()

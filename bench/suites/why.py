@@ -32,7 +32,7 @@ def record_service(scratch: Path) -> Path:
 
 
 def measure_why(title: str, trace: Path, home: Path) -> Iterator[Row]:
-    words = [TRACELIGHT, "why", "--span", "request", "--percentile", "99", trace]
+    words = (TRACELIGHT, "why", "--span", "request", "--percentile", "99", trace)
     first, again = [], []
     for _ in range(3):
         first.append(timed(words).wall_s)

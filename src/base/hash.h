@@ -9,6 +9,7 @@ static inline uint64_t hash_bytes(const void *bytes, size_t size)
 {
 	uint64_t hash = 0xcbf29ce484222325;
 	for (size_t i = 0; i < size; i++)
+		// NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult)
 		hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3;
 	return hash ^ hash >> 32;
 }

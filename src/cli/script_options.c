@@ -190,7 +190,8 @@ struct error *script_command_parse(int argc, char **argv, struct script_command 
 		{ 0 },
 	};
 	AUTO_VECTOR string_vector words = { 0 };
-	for (int i = 0; i < argc; i++) {
+	vector_push(&words, argv[0]);
+	for (int i = 1; i < argc; i++) {
 		if (i == 1 && is_interpreter_line(argc, argv))
 			TRY(split_words(command->arena, argv[i], &words));
 		else

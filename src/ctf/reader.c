@@ -10,7 +10,7 @@
 /* The streams share this much for their windows. A window that fits the cache is the fastest. */
 #define ALL_WINDOWS_BYTES (16 << 20)
 #define MIN_WINDOW_BYTES (4 << 10)
-#define MAX_WINDOW_BYTES (256 << 10)
+#define MAX_WINDOW_BYTES (128 << 10)
 
 /* Up to here guessing the winner pays: with LTTng's two streams it saves 11%. */
 #define FEW_STREAMS 4

@@ -16,8 +16,8 @@ void viewer_export_free(struct viewer_export *export);
 DEFINE_AUTO(viewer_export_free, struct viewer_export *)
 
 /* The reader's callbacks. */
-enum ctf_want viewer_export_meet_class(void *export, const struct ctf_event_class *class);
-void viewer_export_notice(void *export, const struct ctf_notice *notice);
+enum ctf_want viewer_export_meet_class(void *context, const struct ctf_event_class *class);
+void viewer_export_notice(void *context, const struct ctf_notice *notice);
 
 /** Give the model each event and finish it. It stops early once `sink` has failed. */
 void viewer_export_run(struct viewer_export *export, struct ctf_reader *reader,

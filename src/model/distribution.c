@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 
+#include <math.h>
 #include <string.h>
 
 #define BUCKET_COUNT ((64 - DISTRIBUTION_STEP_BITS + 1) << DISTRIBUTION_STEP_BITS)
@@ -90,7 +91,7 @@ uint64_t percentile_rank(uint64_t count, double percent)
 {
 	// In whole numbers, since 99.9% of 1000 must not round up to 1000.
 	const uint64_t whole = 100000000;
-	unsigned __int128 millionths = (uint64_t)(percent * 1e6 + 0.5);
+	unsigned __int128 millionths = llround(percent * 1e6);
 	return MAX((uint64_t)((millionths * count + whole - 1) / whole), 1);
 }
 

@@ -66,7 +66,7 @@ struct error *members_add_warnings(struct packing *packing);
 void members_list(const struct packing *packing, tarball_member_vector *members);
 
 /* survey.c: the first pass, which finds what the range depends on and writes the state */
-enum ctf_want survey_meet_class(void *packing, const struct ctf_event_class *class);
+enum ctf_want survey_meet_class(void *context, const struct ctf_event_class *class);
 struct error *survey_run(struct packing *packing);
 
 /* cut.c: the second */

@@ -127,7 +127,6 @@ static void take_event(struct survey *survey, const struct ctf_event *event)
 	model_take(packing->model, event);
 	if (class->role == STACK_DEFINITION)
 		id_map_put(&survey->frames_of_stacks, ctf_event_value(event, class->id)->u,
-			   // NOLINTNEXTLINE(performance-no-int-to-ptr)
 			   (void *)(uintptr_t)ctf_event_value(event, class->frame)->u);
 	if (!is_in_range(packing, event->time_ns))
 		return;

@@ -343,7 +343,7 @@ struct error *link_exchange(struct link *link, json_object *request, const struc
 		else
 			read_for_all(link);
 	}
-	for (place = &link->waiters; *place != &waiter;)
+	for (place = &link->waiters; *place && *place != &waiter;)
 		place = &(*place)->next;
 	*place = waiter.next;
 	pthread_cond_broadcast(&link->changed);

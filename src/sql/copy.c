@@ -11,7 +11,7 @@ struct copy {
 };
 
 struct copy_scan {
-	struct scan public;
+	struct scan base;
 	struct copy *copy;
 	sqlite3_stmt *statement;
 };
@@ -125,29 +125,29 @@ void copy_free(struct copy *copy)
 	free(copy);
 }
 
-static bool next(struct scan *public)
+static bool next(struct scan *base)
 {
-	struct copy_scan *scan = (struct copy_scan *)public;
+	struct copy_scan *scan = (struct copy_scan *)base;
 	int status = sqlite3_step(scan->statement);
 	if (status != SQLITE_ROW && status != SQLITE_DONE)
-	public->error = failure(scan->copy);
+		base->error = failure(scan->copy);
 	return status == SQLITE_ROW;
 }
 
-static struct cell cell(struct scan *public, size_t column)
+static struct cell cell(struct scan *base, size_t column)
 {
-	struct copy_scan *scan = (struct copy_scan *)public;
+	struct copy_scan *scan = (struct copy_scan *)base;
 	return cell_of_column(scan->statement, scan->copy->places[column]);
 }
 
-static int64_t row_id(struct scan *public)
+static int64_t row_id(struct scan *base)
 {
-	return sqlite3_column_int64(((struct copy_scan *)public)->statement, 0);
+	return sqlite3_column_int64(((struct copy_scan *)base)->statement, 0);
 }
 
-static void close_scan(struct scan *public)
+static void close_scan(struct scan *base)
 {
-	struct copy_scan *scan = (struct copy_scan *)public;
+	struct copy_scan *scan = (struct copy_scan *)base;
 	sqlite3_reset(scan->statement);
 	sqlite3_finalize(scan->copy->prepared);
 	scan->copy->prepared = scan->statement;
@@ -164,10 +164,10 @@ struct error *copy_scan_open(struct copy *copy, sqlite3_value **values, struct s
 			sqlite3_bind_value(statement, (int)i + 1, values[i]);
 	struct copy_scan *scan = NEW(struct copy_scan);
 	*scan = (struct copy_scan){
-		.public = { .next = next, .cell = cell, .row_id = row_id, .close = close_scan },
+		.base = { .next = next, .cell = cell, .row_id = row_id, .close = close_scan },
 		.copy = copy,
 		.statement = statement,
 	};
-	*out = &scan->public;
+	*out = &scan->base;
 	return NULL;
 }

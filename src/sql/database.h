@@ -20,7 +20,7 @@ struct error *database_run(struct database *database, const char *sql, struct re
 void database_list_tables(struct database *database, struct receiver *receiver);
 
 /** `name`, `type` and `hidden`. */
-struct error *database_list_columns(struct database *database, const char *table,
+struct error *database_list_columns(struct database *database, const char *name,
 				    struct receiver *receiver);
 
 /** In the parts of the traces that the last run read. */

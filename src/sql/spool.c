@@ -44,7 +44,7 @@ static COLD struct error *spill(struct spool *spool)
 		done += count;
 	}
 	spool->fd = fd;
-	new_fd = -1;
+	new_fd = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it
 	spool->file_size += spool->recent.length;
 	spool->recent.length = 0;
 	return NULL;

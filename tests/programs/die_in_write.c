@@ -6,15 +6,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-ssize_t pwrite(int fd, const void *bytes, size_t size, off_t offset)
+ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 {
 	static long writes;
 	char link[32], path[4096] = "";
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	if (readlink(link, path, sizeof(path) - 1) < 0 || !strstr(path, "/channel0_") ||
 	    ++writes != strtol(getenv("DIE_IN") ?: "0", NULL, 10))
-		return syscall(SYS_pwrite64, fd, bytes, size, offset);
-	size = size * strtol(getenv("DIE_AFTER") ?: "0", NULL, 10) / 100;
-	syscall(SYS_pwrite64, fd, bytes, size, offset);
+		return syscall(SYS_pwrite64, fd, buf, n, offset);
+	n = n * strtol(getenv("DIE_AFTER") ?: "0", NULL, 10) / 100;
+	syscall(SYS_pwrite64, fd, buf, n, offset);
 	return raise(SIGKILL);
 }

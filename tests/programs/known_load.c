@@ -21,6 +21,7 @@ static const char *argument;
 /* A system call that nothing else makes, with any arguments. */
 static void mark(long first, long second)
 {
+	// NOLINTNEXTLINE(bugprone-signal-handler): it only enters the kernel
 	syscall(SYS_tuxcall, first, second, 3L, 4L, 5L, 6L);
 }
 

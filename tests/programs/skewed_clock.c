@@ -13,13 +13,13 @@ static int64_t true_ns(clockid_t clock)
 	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
 }
 
-int clock_gettime(clockid_t clock, struct timespec *now)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-	int64_t ns = true_ns(clock);
-	if (clock == CLOCK_MONOTONIC)
+	int64_t ns = true_ns(clock_id);
+	if (clock_id == CLOCK_MONOTONIC)
 		ns += ns / 10000;
-	else if (clock == CLOCK_REALTIME)
+	else if (clock_id == CLOCK_REALTIME)
 		ns += true_ns(CLOCK_MONOTONIC) / 10000 + 5 * NS_PER_SEC;
-	*now = (struct timespec){ ns / NS_PER_SEC, ns % NS_PER_SEC };
+	*tp = (struct timespec){ ns / NS_PER_SEC, ns % NS_PER_SEC };
 	return 0;
 }

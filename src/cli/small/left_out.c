@@ -4,6 +4,7 @@
 #include "cli/serving.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
 
 static struct error *left_out(const char *what)
 {
@@ -65,3 +66,4 @@ struct error *fleet_report_cpu(struct clickhouse *server, struct arena *arena,
 void clickhouse_close(struct clickhouse *server)
 {
 }
+// NOLINTEND(misc-unused-parameters)

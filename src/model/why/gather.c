@@ -27,7 +27,7 @@ static uint32_t number_for(const struct id_map *map, const void *pointer)
 
 static uint32_t set_number(struct id_map *map, const void *pointer, uintptr_t number)
 {
-	id_map_put(map, (uintptr_t)pointer, (void *)number); // NOLINT(performance-no-int-to-ptr)
+	id_map_put(map, (uintptr_t)pointer, (void *)number);
 	return number;
 }
 
@@ -228,7 +228,6 @@ static uint32_t name_stack(struct gathering *all, const struct stack *stack)
 	return set_number(&all->named_stacks, stack, names_add(names, &named, sizeof(named)));
 }
 
-// NOLINTBEGIN(performance-no-int-to-ptr)
 static void settle_late(struct gathering *all)
 {
 	uint32_t *late = all->facts->late.items;
@@ -238,7 +237,6 @@ static void settle_late(struct gathering *all)
 		late[(uintptr_t)slot->value] = names_add_text(
 			&all->facts->names, ((const struct lock_name *)slot->id)->text);
 }
-// NOLINTEND(performance-no-int-to-ptr)
 
 static void gathering_free(struct gathering *all)
 {

@@ -72,7 +72,7 @@ static void share_among_functions(struct why_part *part)
 	if (part->is.kind != PART_RUNNING && sampled_ns <= left_ns)
 		return;
 	vector_foreach(child, &part->parts) {
-		if ((*child)->is.kind != PART_FUNCTION)
+		if ((*child)->is.kind != PART_FUNCTION || !sampled_ns)
 			continue;
 		uint64_t share_ns = (unsigned __int128)left_ns * (*child)->time_ns / sampled_ns;
 		sampled_ns -= (*child)->time_ns;

@@ -199,8 +199,10 @@ const struct fact *scene_request(const struct scene *scene, uint32_t thread, int
 	if (!scene->kind->field)
 		return fact_at(scene_facts(scene, thread, FACT_SPAN), time_ns, until_ns);
 	const fact_vector *mentions = scene_facts(scene, thread, FACT_MENTION);
+	if (!mentions)
+		return NULL;
 	size_t made = count_ended(mentions, time_ns);
-	if (mentions && made < mentions->count)
+	if (made < mentions->count)
 		*until_ns = MIN(*until_ns, mentions->items[made].end_ns);
 	const struct fact *span = made ? span_mentioned(scene, &mentions->items[made - 1]) : NULL;
 	if (!span || span->end_ns <= time_ns)
