@@ -18,5 +18,6 @@ internal_library(kernel
     tasks.c
     tracefs.c
     tracepoint_format.c
+    type_digest.c
   USES ring PkgConfig::LIBBPF PkgConfig::LIBTRACEEVENT
 )

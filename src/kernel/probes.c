@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "kernel/machine.h"
+#include "kernel/type_digest.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -26,6 +27,7 @@ struct probes {
 	VECTOR(struct bpf_program *) programs;
 	struct bpf_link *follow_fork, *follow_exec;
 	struct probes_object source;
+	int type_digest;
 	struct kernel_settings settings;
 	struct mapping rings, subbufs, control;
 };
@@ -86,8 +88,10 @@ static struct error *open_object(struct probes *probes, const string_vector *nam
 				 struct bpf_object **out)
 {
 	libbpf_log.length = 0;
+	AUTO_FREE char *types = xasprintf("/proc/self/fd/%d", probes->type_digest);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types);
 	*out = bpf_object__open_mem(probes->source.start, probes->source.end - probes->source.start,
-				    NULL);
+				    &options);
 	if (!*out)
 		return load_error(errno);
 	vector_push(&probes->objects, *out);
@@ -139,6 +143,15 @@ static int keep_latest_strings(struct bpf_map *late)
 	return bpf_map__set_type(late, BPF_MAP_TYPE_LRU_HASH) ?: bpf_map__set_map_flags(late, 0) ?: bpf_map__set_max_entries(late, LATEST_LATE_CALLS);
 }
 
+/* Left to itself, libbpf would copy 4 MiB of zeros into it. */
+static int make_bss(struct bpf_map *bss)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(bss));
+	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, bpf_map__name(bss), sizeof(uint32_t),
+					   bpf_map__value_size(bss), 1, &options);
+	return fd < 0 ? fd : bpf_map__reuse_fd(bss, fd);
+}
+
 /* Kernel memory is allocated at once, so only CPUs that are online get any. */
 static struct error *make_maps(struct probes *probes, struct bpf_object *object)
 {
@@ -155,6 +168,7 @@ static struct error *make_maps(struct probes *probes, struct bpf_object *object)
 		?: bpf_map__set_max_entries(map_named(probes, "subbufs"), subbuf_count)
 		?: bpf_map__set_value_size(map_named(probes, "subbufs"), subbuf_stride(probes))
 		?: (settings->overwrites ? keep_latest_strings(map_named(probes, "late")) : 0)
+		?: make_bss(map_named(probes, ".bss"))
 		?: bpf_object__load(object);
 	// clang-format on
 	if (status == -EPERM)
@@ -202,6 +216,9 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 		return error_os(-cpu_count, "counting CPUs");
 
 	AUTO(probes_close) struct probes *probes = NEW(struct probes);
+	probes->type_digest = memfd_create("kernel types", MFD_CLOEXEC);
+	if (probes->type_digest < 0)
+		return error_os(errno, "making room for the kernel's types");
 	probes->source = *source;
 	probes->settings = *settings;
 	probes->settings.cpu_count = cpu_count;
@@ -212,6 +229,7 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 	const char *names[] = { "meet_recorder", "follow_fork", "follow_exec", "dump_tasks" };
 	struct bpf_object *object;
 	TRY(open_object(probes, &(string_vector){ names, ARRAY_SIZE(names), 0 }, &object));
+	TRY(type_digest_write(bpf_object__btf(object), probes->type_digest));
 	if (source->prepare)
 		TRY(source->prepare(source->context, object));
 	TRY(make_maps(probes, object));
@@ -237,6 +255,7 @@ void probes_close(struct probes *probes)
 		bpf_object__close(*object);
 	vector_fini(&probes->objects);
 	vector_fini(&probes->programs);
+	auto_close(&probes->type_digest);
 	free(probes);
 }
 

@@ -1,0 +1,82 @@
+#include "kernel/type_digest.h"
+
+#include "base/alloc.h"
+#include "base/map.h"
+
+#include <bpf/btf.h>
+#include <errno.h>
+#include <string.h>
+
+DEFINE_AUTO(btf__free, struct btf *)
+
+struct digest {
+	const struct btf *all;
+	struct btf *kept;
+	int *copies; /* by id in `all`; 0 until there is one */
+	int status;
+};
+
+/* Pointers match whatever they point to, so those keep no more types. */
+static uint32_t copy_type(struct digest *digest, uint32_t id)
+{
+	const struct btf_type *type = btf__type_by_id(digest->all, id);
+	if (btf_is_mod(type) || btf_is_typedef(type))
+		return copy_type(digest, type->type);
+	if (!id || digest->copies[id])
+		return digest->copies[id];
+	int copy = btf_is_ptr(type) ? btf__add_ptr(digest->kept, 0)
+				    : btf__add_type(digest->kept, digest->all, type);
+	if (copy < 0) {
+		digest->status = copy;
+		return 0;
+	}
+	digest->copies[id] = copy;
+
+	// Adding a type may move the others, so the copy is looked up after each.
+	for (int i = 0; btf_is_composite(type) && i < btf_vlen(type); i++) {
+		uint32_t member = copy_type(digest, btf_members(type)[i].type);
+		btf_members(btf__type_by_id(digest->kept, copy))[i].type = member;
+	}
+	if (btf_is_array(type)) {
+		struct btf_array array = *btf_array(type);
+		array.type = copy_type(digest, array.type);
+		array.index_type = copy_type(digest, array.index_type);
+		*btf_array(btf__type_by_id(digest->kept, copy)) = array;
+	}
+	return copy;
+}
+
+/* "" if it is no structure or union. */
+static const char *structure_name(const struct btf *types, uint32_t id)
+{
+	const struct btf_type *type = btf__type_by_id(types, id);
+	return btf_is_composite(type) ? btf__name_by_offset(types, type->name_off) : "";
+}
+
+struct error *type_digest_write(const struct btf *wanted, int fd)
+{
+	AUTO(btf__free) struct btf *all = btf__load_vmlinux_btf();
+	AUTO(btf__free) struct btf *kept = all ? btf__new_empty() : NULL;
+	if (!kept)
+		return error_os(errno, "reading the kernel's types, which needs a kernel with BTF");
+
+	__attribute__((cleanup(map_fini))) struct map names = { 0 };
+	for (uint32_t id = 1; id < btf__type_cnt(wanted); id++) {
+		// As in task_struct___script, a suffix tells apart two views of one structure.
+		const char *name = structure_name(wanted, id), *suffix = strstr(name, "___");
+		map_put(&names, name, suffix ? (size_t)(suffix - name) : strlen(name), &names);
+	}
+
+	uint32_t count = btf__type_cnt(all), size;
+	AUTO_FREE int *copies = xcalloc(count, sizeof(*copies));
+	struct digest digest = { all, kept, copies, 0 };
+	for (uint32_t id = 1; id < count; id++) {
+		const char *name = structure_name(all, id);
+		if (*name && map_get(&names, name, strlen(name)))
+			copy_type(&digest, id);
+	}
+	const void *bytes = btf__raw_data(kept, &size);
+	if (digest.status || !bytes || write(fd, bytes, size) != size)
+		return error_os(-digest.status ?: errno, "copying the kernel's types");
+	return NULL;
+}

@@ -1,0 +1,12 @@
+/*
+ * libbpf fits a program to the kernel by searching all its 140,000 types for each structure that
+ * the program names, which is half the time of starting. One search here leaves it a few hundred.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct btf;
+
+/** Write BTF with the kernel's structures that `wanted` names, and what they hold by value. */
+struct error *type_digest_write(const struct btf *wanted, int fd);
