@@ -8,12 +8,14 @@ struct late_function {
 	void *pointer; /* to the function pointer to set */
 };
 
-/** For a structure that has a member `__typeof__(name) *name` for each function. */
+#define LATE_MEMBER(name) __typeof__(name) *name;
+
+/** For a structure that has a LATE_MEMBER() for each function. */
 #define LATE_FUNCTION(table, name)   \
 	{                            \
 #name, &(table).name \
 	}
 
-/** `package` is Debian's, for the error. The library is never unloaded. */
+/** `package` is Debian's, for the error. Any thread may call it, any number of times. */
 struct error *late_library_load(const char *soname, const char *package,
 				const struct late_function *functions, size_t count);

@@ -21,11 +21,10 @@
 // clang-format on
 #undef curl_easy_setopt
 #undef curl_easy_getinfo
-#define DECLARE(name) __typeof__(name) *name;
 #define LOOK_UP(name) LATE_FUNCTION(lib, name),
 
 static struct {
-	CURL_FUNCTIONS(DECLARE)
+	CURL_FUNCTIONS(LATE_MEMBER)
 } lib;
 
 struct clickhouse {

@@ -15,11 +15,10 @@
 	F(archive_entry_new) F(archive_entry_free) F(archive_entry_copy_pathname) \
 	F(archive_entry_copy_stat)
 // clang-format on
-#define DECLARE(name) __typeof__(name) *name;
 #define LOOK_UP(name) LATE_FUNCTION(lib, name),
 
 static struct {
-	ARCHIVE_FUNCTIONS(DECLARE)
+	ARCHIVE_FUNCTIONS(LATE_MEMBER)
 } lib;
 
 static struct error *failure_of(struct archive *archive)

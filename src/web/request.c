@@ -18,7 +18,7 @@ struct error *request_refuse(struct request *request, unsigned status, const cha
 const char *request_text(const struct request *request, const char *name)
 {
 	const char *text =
-		MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+		httpd.MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
 	return text && *text ? text : NULL;
 }
 
@@ -99,7 +99,8 @@ struct error *request_body(const struct request *request, json_object **object)
 
 int request_socket(const struct request *request)
 {
-	return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+	return httpd
+		.MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 		->connect_fd;
 }
 

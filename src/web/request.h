@@ -4,11 +4,10 @@
 
 #include "project/runner.h"
 #include "web/connections.h"
+#include "web/httpd.h"
 #include "web/json_out.h"
 #include "web/open_traces.h"
 #include "web/questions.h"
-
-#include <microhttpd.h>
 
 /** What outlasts a request. */
 struct workspace {
