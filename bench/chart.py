@@ -21,7 +21,9 @@ COMPARISONS = (
     Comparison("Event with one integer", "Cost of a tracepoint", "LTTng-UST"),
     Comparison("Added to a system call", "Added to a system call", "perf record"),
     Comparison(
-        "Slowdown of Redis", "Slowdown of Redis, with every system call traced", "perf record"
+        "Slowdown of Redis, by that",
+        "Added to Redis's CPU time, with every system call traced",
+        "perf record",
     ),
     Comparison("Text, 2 million LTTng-UST events", "Printing 2 million events", "babeltrace2"),
 )

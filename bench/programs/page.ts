@@ -8,6 +8,7 @@ import { type BareTab, openBareTab } from './bare_tab';
 
 const JOURNEYS = 30;
 const PATIENCE_MS = 30_000;
+const SETTLING_MS = 1000;
 
 interface Probe {
   /** Of the frames that drew the lanes: scripts, layout and painting. */
@@ -105,6 +106,18 @@ async function roam(tab: BareTab): Promise<void> {
   }
 }
 
+/** What is not garbage, a quarter of the way and at the end. */
+async function follow(tab: BareTab, seconds: number): Promise<number[]> {
+  const keptMib = [];
+  for (const share of [0.25, 0.75]) {
+    await pause(share * seconds * 1000 - SETTLING_MS);
+    await tab.send('HeapProfiler.collectGarbage');
+    await pause(SETTLING_MS);
+    keptMib.push(await pageMemoryMib(tab));
+  }
+  return keptMib;
+}
+
 const [mode, url = '', seconds] = process.argv.slice(2);
 const browser = await launchBrowser();
 const tab = await openBareTab(browser);
@@ -117,7 +130,8 @@ await waitFor(tab, '.lanes');
 const memoryMib: number[] = [];
 const sampling = setInterval(() => void pageMemoryMib(tab).then((mib) => memoryMib.push(mib)), 250);
 await tab.evaluate('probe.framesMs.length = probe.agesMs.length = 0');
-await (mode === 'roam' ? roam(tab) : pause(Number(seconds) * 1000));
+if (mode === 'roam') await roam(tab);
+const keptMib = mode === 'follow' ? await follow(tab, Number(seconds)) : [];
 clearInterval(sampling);
-console.log(JSON.stringify({ ...(await tab.evaluate<Probe>('probe')), memoryMib }));
+console.log(JSON.stringify({ ...(await tab.evaluate<Probe>('probe')), memoryMib, keptMib }));
 await browser.close();

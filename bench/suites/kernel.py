@@ -1,5 +1,6 @@
 """What kernel tracing costs the traced program, against `perf record`. Needs root."""
 
+import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
@@ -48,6 +49,28 @@ def system_calls(scratch: Path, what: str, options: Sequence[str]) -> Iterator[R
     )
 
 
+def beside(tracer: Sequence[Word], command: Sequence[Word]) -> float:
+    """What the command takes while the tracer records another, which waits for input."""
+    pipe, words = subprocess.PIPE, [*map(str, tracer), "sh", "-c", "echo; exec cat"]
+    with subprocess.Popen(words, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
+        if not process.stdout or not process.stdout.readline():
+            raise RuntimeError(f"{words} did not start")
+        return sample(command).each_ns
+
+
+def bystander(scratch: Path) -> Row:
+    command: list[Word] = [scratch / "emit", "syscall", 1, CALLS]
+    trace, alone, ours, theirs = scratch / "trace", [], [], []
+    for _ in range(ROUNDS):
+        alone.append(sample(command).each_ns)
+        ours.append(beside([TRACELIGHT, "record", "-o", trace, "--syscalls"], command))
+        take_trace(trace)
+        theirs.append(beside(perf_record(scratch / "perf.data", "raw_syscalls:*"), command))
+    a, b = (median(side) - median(alone) for side in (ours, theirs))
+    what = "Added to a call of a process that is not traced"
+    return Row(what, f"{a:.0f} ns", f"{b:.0f} ns", f"{a / b:.1f}x")
+
+
 def ping_pong(scratch: Path) -> Iterator[Row]:
     command: list[Word] = [scratch / "ping_pong", ROUND_TRIPS]
     run("gcc", "-O2", "-D_GNU_SOURCE", PROGRAMS / "ping_pong.c", "-o", command[0])
@@ -77,5 +100,6 @@ def start_up(scratch: Path) -> Iterator[Row]:
 def measure(scratch: Path) -> Iterator[Row]:
     build_emit(scratch / "emit")
     yield from system_calls(scratch, "Added to a system call", ["-t", SEVEN_CONTEXTS])
+    yield bystander(scratch)
     yield from ping_pong(scratch)
     yield from start_up(scratch)

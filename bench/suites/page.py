@@ -52,10 +52,8 @@ def measure_live(scratch: Path, seconds: int = LIVE_S) -> Iterator[Row]:
     age_s, memory = percentile(figures["agesMs"], 99) / 1000, figures["memoryMib"]
     yield within("Live: age of the newest event on screen, 99th percentile", age_s, 0.25)
     yield peak_memory("Live: peak memory of the page", memory)
-    # Garbage comes and goes, and the heap finds its size in the first quarter.
-    quarter = len(memory) // 4
-    growth = statistics.mean(memory[-quarter:]) - statistics.mean(memory[quarter : 2 * quarter])
-    measure = "Live: its growth from the second quarter to the last"
+    growth = figures["keptMib"][1] - figures["keptMib"][0]
+    measure = "Live: its growth in the last three quarters, without garbage"
     yield Row(measure, f"{growth:+.1f} MiB", "", "", "flat", growth < 10)
 
 

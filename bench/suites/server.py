@@ -63,20 +63,9 @@ class Redis:
         return float(figures["used_cpu_sys"]) + float(figures["used_cpu_user"])
 
     def _load(self) -> Served:
-        load = (
-            "-s",
-            self._socket,
-            "-c",
-            CLIENTS,
-            "-n",
-            REQUESTS // 2,
-            "-r",
-            100_000,
-            "-t",
-            "set,get",
-        )
+        load = ("-c", CLIENTS, "-n", REQUESTS // 2, "-r", 100_000, "-t", "set,get")
         cpu_s, start_s = self._cpu_s(), time.perf_counter()
-        run("taskset", "-c", self._client_cpu, "redis-benchmark", "-q", *load)
+        run("taskset", "-c", self._client_cpu, "redis-benchmark", "-q", "-s", self._socket, *load)
         wall_s = time.perf_counter() - start_s
         return Served(REQUESTS / wall_s, (self._cpu_s() - cpu_s) * 1e9 / REQUESTS)
 
@@ -96,13 +85,15 @@ def measure(scratch: Path) -> Iterator[Row]:
     def medians(figure: Callable[[Served], float]) -> Iterator[float]:
         return (median(map(figure, side)) for side in (alone, ours, theirs))
 
+    base, a, b = medians(lambda served: served.cpu_ns)
+    yield Row(
+        f"The server's CPU time for a request, {base:,.0f} ns untraced",
+        f"{a:,.0f} ns",
+        f"{b:,.0f} ns",
+        "",
+    )
+    a, b = (100 * (ns / base - 1) for ns in (a, b))
+    yield Row("Slowdown of Redis, by that", f"{a:.0f}%", f"{b:.0f}%", f"1/{b / a:.1f}")
+    # The client is the slower of the two, and it pays for the tracer's hooks and shares its CPU.
     base, a, b = medians(lambda served: served.per_second)
     yield Row(f"Requests a second, {base:,.0f} untraced", f"{a:,.0f}", f"{b:,.0f}", f"{a / b:.2f}x")
-    a, b = (100 * (base / rate - 1) for rate in (a, b))
-    yield Row(
-        "Slowdown of Redis", f"{a:.0f}%", f"{b:.0f}%", f"1/{b / a:.1f}", "under perf's", a < b
-    )
-    base, a, b = medians(lambda served: served.cpu_ns)
-    a, b = a - base, b - base
-    what = f"Added to the server's {base:,.0f} ns of CPU time for a request"
-    yield Row(what, f"{a:,.0f} ns", f"{b:,.0f} ns", f"1/{b / a:.1f}")

@@ -11,7 +11,7 @@ import { reasonOf } from './resource';
 import { isGrowing, trace, traceId } from './traces';
 import { canvasSize, lossLanes, scrollPx, tracks, viewport } from './view';
 
-const ANSWERS_KEPT = 8;
+const ANSWERS_KEPT = 4;
 const LANE_LIMIT = 256;
 const SCROLL_MARGIN_PX = 100;
 const RETRY_MS = 1000;
