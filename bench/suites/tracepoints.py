@@ -22,15 +22,15 @@ SUSTAINED_RATE, SUSTAINED_S = 5_000_000, 20
 MIB = 1 << 20
 
 
-def daemon_cpu_s(lttng: RealLttng) -> float:
-    stats = (Path(f"/proc/{pid}/stat").read_text() for pid in lttng.daemon_pids())
+def cpu_s_of(*pids: int) -> float:
+    stats = (Path(f"/proc/{pid}/stat").read_text() for pid in pids)
     ticks = sum(int(word) for stat in stats for word in stat.rsplit(")", 1)[1].split()[11:13])
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
 def under_lttng(lttng: RealLttng, command: list[str | Path], expected: int) -> Sample:
     trace = lttng.home / "trace"
-    before_s = daemon_cpu_s(lttng)
+    before_s = cpu_s_of(*lttng.daemon_pids())
     lttng.lttng("create", "-o", trace)
     lttng.lttng("enable-channel", "-u", *BUFFERS, "bench")
     lttng.lttng("add-context", "-u", "-c", "bench", "-tvpid", "-tvtid", "-tprocname")
@@ -39,7 +39,7 @@ def under_lttng(lttng: RealLttng, command: list[str | Path], expected: int) -> S
 
     result = sample(lttng.command(*command))
     lttng.lttng("stop")
-    cpu_s = result.cpu_s + daemon_cpu_s(lttng) - before_s
+    cpu_s = result.cpu_s + cpu_s_of(*lttng.daemon_pids()) - before_s
     lttng.lttng("destroy")
     check_whole(trace, expected)
     return Sample(result.wall_ns, result.each_ns, cpu_s)
@@ -82,19 +82,21 @@ def sustained(scratch: Path) -> Iterator[Row]:
     total = SUSTAINED_RATE * SUSTAINED_S
     words = ["-e", "bench:*", scratch / "ours", "integer", 1, total, SUSTAINED_RATE]
     command = [str(word) for word in (TRACELIGHT, "record", "-o", scratch / "trace", *words)]
-    peak_kib = 0
+    peak_kib, cpu_s = 0, 0.0
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as recorder:
         while recorder.poll() is None:
             status = Path(f"/proc/{recorder.pid}/status").read_text()
             peak_kib = max(
                 peak_kib, sum(map(int, re.findall(r"Rss(?:Anon|File):\s+(\d+)", status)))
             )
+            cpu_s = cpu_s_of(recorder.pid)
             time.sleep(0.1)
         rate = 1e9 / float(recorder.communicate()[0].split()[0])
     events, lost = take_trace(scratch / "trace")
     what = f"{SUSTAINED_S} s to a file, default buffers"
     met = (events, lost) == (total, 0) and rate > 0.999 * SUSTAINED_RATE
     yield Row(what, f"{rate / 1e6:.2f} million/s", "", f"{lost} lost", "5 million/s, 0 lost", met)
+    yield Row("the recorder's CPU time for each event", f"{cpu_s * 1e9 / total:.0f} ns", "", "")
     peak = peak_kib * 1024 / MIB
     yield Row(
         "the recorder's memory beside its rings", f"{peak:.1f} MiB", "", "", "100 MiB", peak < 100
