@@ -88,8 +88,8 @@ struct error *check_keys(struct checker *checker, struct node *node, struct tupl
 		TRY(check_value(checker, key));
 		TRY(check_key(key, &keys->types[i], node->kind == NODE_AGGREGATION));
 		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): check_key() has set it
-		uint32_t size =
-			keys->types[i]->kind == TYPE_STRING ? key->capacity : sizeof(uint64_t);
+		bool is_text = keys->types[i]->kind == TYPE_STRING;
+		uint32_t size = is_text ? key->capacity : sizeof(uint64_t);
 		keys->sizes[i] = MAX(keys->sizes[i], RECORD_STEP(size));
 	}
 	return NULL;

@@ -59,7 +59,8 @@ inBrowser('instruments', {
     const { page } = visit;
     await visit.openShopDay('-i', join(ROOT, 'tests/ui/support/till.xml'));
     const [, secondNs = 0, thirdNs = 0] = await visit.timesOf('till:receipt');
-    const [wokenNs = 0] = await visit.timesOf('till:pause', 'DURATION > 15000000');
+    // The first began before the trace's first event.
+    const [, wokenNs = 0] = await visit.timesOf('till:pause');
     const pointAt = async (lane: string | RegExp, timeNs: number, belowTopPx?: number) => {
       const point = await visit.pointIn(visit.item(lane), timeNs, belowTopPx);
       await page.mouse.move(...point);
