@@ -129,7 +129,8 @@ def test_a_command_starts_with_its_inherited_files(machine, tmp_path, out):
 
 
 def bpf_objects(pid):
-    text = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    # The recorder opens and closes other files meanwhile.
+    text = run("cat", *Path(f"/proc/{pid}/fdinfo").iterdir(), status=None).stdout
     return set(re.findall(r"^(prog|link|map)_id:\s+(\d+)", text, re.M))
 
 
