@@ -49,6 +49,7 @@ struct channel_file {
 	/* For recovery. The label is strings: session, path, channel, then contexts. */
 	uint32_t label, label_size;
 	uint32_t is_drained; /* as it fills, rather than kept for snapshots */
+	uint32_t is_held_up; /* for who knows how long, so writers are not to wait */
 	uint64_t recovery;   /* the inode of the folder that one has begun, or RECOVERY_DONE */
 	struct tick_point first_tick, last_tick;
 };

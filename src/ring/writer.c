@@ -234,6 +234,8 @@ static bool wait_for_room(const struct ring_writer *writer, struct ring *ring, u
 		    STAMP_GENERATION(writer->stamp) ||
 	    !__atomic_load_n(&writer->file->is_active, __ATOMIC_RELAXED))
 		return false;
+	if (__atomic_load_n(&writer->file->is_held_up, __ATOMIC_RELAXED))
+		return false;
 	uint32_t tail = __atomic_load_n(&ring->tail, __ATOMIC_RELAXED);
 	// Sequentially consistent, like its partner in ring_reader_advance(), so no wake-up is
 	// missed.

@@ -67,6 +67,7 @@ struct channel {
 	uint64_t subbuf_count;
 	uint64_t flush_interval_ns;   /* 0 for the default */
 	uint64_t blocking_timeout_ns; /* how long a tracepoint waits for room */
+	bool waits_unasked;	      /* and so not for a full spool, which may stay full */
 	uint64_t file_size;	      /* 0 for one file for each stream */
 	uint64_t file_count;	      /* of each stream, the most to keep; 0 for all */
 	string_vector contexts;

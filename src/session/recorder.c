@@ -267,6 +267,8 @@ static void check_spool(struct recorder *recorder)
 		spool_is_full(&recorder->spool, session->path, session->spool_size,
 			      recorder_totals(recorder, NULL).bytes);
 	recorder->spool_was_full |= recorder->is_spool_full;
+	for_each_source(source, recorder)
+		source->is_held_up = recorder->is_spool_full && source->channel->waits_unasked;
 }
 
 struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns)

@@ -35,6 +35,7 @@ struct source {
 	bool is_active;	   /* the session is started and the channel is enabled */
 	bool has_siblings; /* the channel has other sources, in other users' hubs */
 	bool is_unhurried; /* its events do not make the recorder poll more often */
+	bool is_held_up;   /* by a full spool, for which its writers are not to wait */
 	uint64_t flushed_ns;
 	uint64_t complete_ns; /* its streams have everything up to here */
 };

@@ -84,6 +84,7 @@ static uint64_t tend(struct source *source)
 	const struct hub_slot *slot = &channel->link->hub->slots[channel->slot];
 	meet_new_classes(user);
 	free_lanes_of_the_dead(user);
+	__atomic_store_n(&channel->file->is_held_up, source->is_held_up, __ATOMIC_RELAXED);
 	if (source->session->mode == MODE_SNAPSHOT)
 		user_source_remember_programs(user);
 

@@ -132,6 +132,22 @@ def test_the_spool_is_bounded_and_the_program_never_waits(host, out, program):
     assert "of the command's stdout went by unread" in host.said()
 
 
+def test_the_heap_helper_does_not_wait_for_a_cut_link(host, out):
+    os.mkfifo(gate := host.directory / "gate")
+    allocate = "perl -e 'for (1..1000000) { my $x = q(a) x 5000; undef $x }'"
+    script = f"echo ready; cat gate; {allocate}; touch done"
+    with host.spawn(*RECORD, *SMALL, "-i", "heap", "-o", out, "sh", "-c", script) as client:
+        assert client.stdout.readline() == "ready\n"
+        host.wire.is_down = True
+        host.wire.cut()
+        gate.write_text("")
+        wait_until((host.directory / "done").exists, "the program to finish")
+        host.wire.is_down = False
+        assert client.wait(timeout=60) == 0
+    report = tracelight("report", "heap", out)
+    assert "were lost" in report.stderr
+
+
 def test_blocking_loses_nothing_through_a_small_spool(host, out, program):
     host(*RECORD, *SMALL, "--blocking", "-o", out, program("count"), 1, 20_000)
     assert not check_accounts(out, 20_000).discarded

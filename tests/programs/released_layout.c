@@ -93,6 +93,7 @@ MEMBER(channel_file, tracker, 52, 4);
 MEMBER(channel_file, label, 56, 4);
 MEMBER(channel_file, label_size, 60, 4);
 MEMBER(channel_file, is_drained, 64, 4);
+MEMBER(channel_file, is_held_up, 68, 4);
 MEMBER(channel_file, recovery, 72, 8);
 MEMBER(channel_file, first_tick, 80, 16);
 MEMBER(channel_file, last_tick, 96, 16);
