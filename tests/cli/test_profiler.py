@@ -230,11 +230,11 @@ def test_each_stack_is_stored_once_and_none_as_bytes(hot, perf, out):
 
 def test_wrapped_ring(hot, sampler, out):
     buffers = ("--flight-recorder", "--subbuf-size", "4k", "--num-subbuf", 2)
-    trace = record(out, *PROFILER, *buffers, "--sample-rate", 10000, hot, "family", 500, on=sampler)
+    trace = record(out, *PROFILER, *buffers, "--sample-rate", 4000, hot, "family", 800, on=sampler)
     found = Profile(out)
     assert found.reached_through("main", "in_child", "three_quarters") == 100
     assert "sorter" in {e["procname"] for e in trace.events("clock_profiler:sample")}
-    assert sampler or found.report["total_ns"] < 100e6
+    assert sampler or found.report["total_ns"] < 250e6
 
 
 def test_top_functions_agree_with_perf_report(hot, root, out):

@@ -16,6 +16,9 @@ LEDGER = struct.Struct(f"q{2 * SEATS}q")
 NUMBER = re.compile(rb"source = (\d+), n = (\d+)")
 LOSS = re.compile(r'Tracer discarded (\d+) events? .* within stream "[^"]*/(ust|kernel)/([^"]*)"')
 ADMISSION = re.compile("the last events may be missing|recording ended early")
+# SIGKILL can cut a write short.
+CUT_SHORT = re.compile(r".*the recorder did not finish.*\n(.* claims \d+ bytes, \d+ remain\n)+")
+READ_IN_PART = 3
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Reading:
     said: str = ""
 
     def add(self, path: Path) -> "Reading":
-        """Insists that it is not damaged, and that each seat's events come once and in order."""
+        """Insists on no damage but at its end, and on each seat's events once and in order."""
         words: list[Word] = [TRACELIGHT, "print", "--event=test:*", "--event=*_getpgrp", path]
         with tempfile.TemporaryFile("w+") as errors:
             with subprocess.Popen(
@@ -40,7 +43,8 @@ class Reading:
             errors.seek(0)
             said = errors.read()
         self.said = "".join(line for line in said.splitlines(True) if not LOSS.search(line))
-        assert reader.returncode == 0, f"print {path} exited {reader.returncode}:\n{self.said}"
+        status = READ_IN_PART if CUT_SHORT.search(self.said) else 0
+        assert reader.returncode == status, f"print {path} exited {reader.returncode}:\n{self.said}"
         for count, domain, stream in LOSS.findall(said):
             if "channel0" in stream:
                 self.lost[domain] += int(count)

@@ -25,16 +25,21 @@ WATCHED = ("program", "recorder", "keeper", "agent", "client", "daemon", "ui", "
 
 # What may be added between the second quarter of the time and the last, beside a tenth.
 ALLOWANCE = {"memory KiB": 2048, "descriptors": 2, "threads": 2, "mappings": 16}
+# The program keeps starting threads, and the timeline has lanes for each, up to its limit.
+LANE_KIB = 3
 
 
 class Holdings:
     def __init__(self) -> None:
         self._samples: dict[tuple[str, str], list[int]] = defaultdict(list)
 
-    def sample(self, folder: Path) -> None:
+    def sample(self, folder: Path, lanes: int) -> None:
         oldest = {party.role: party for party in reversed(parties(folder, *WATCHED))}
         for role, party in oldest.items():
-            for measure, value in party.holdings().items():
+            held = party.holdings()
+            if role == "ui":
+                held["memory KiB"] -= LANE_KIB * lanes
+            for measure, value in held.items():
                 self._samples[role, measure].append(value)
 
     def _trends(self) -> Iterator[tuple[str, str, float, float]]:
@@ -56,7 +61,9 @@ class Holdings:
 
     def check(self) -> None:
         for role, measure, early, late in self._trends():
-            assert late <= 1.1 * early + ALLOWANCE[measure], f"the {role}'s {measure} grew"
+            assert late - early <= 0.1 * abs(early) + ALLOWANCE[measure], (
+                f"the {role}'s {measure} grew"
+            )
 
 
 def visit(stage: Stage, home: Home) -> None:
@@ -96,7 +103,7 @@ def reside(stage: Stage, is_over: threading.Event, holdings: Holdings) -> Readin
                 chunks.add(chunk)
                 shutil.rmtree(chunk)
                 stage.viewer.look(viewed)
-                holdings.sample(stage.folder)
+                holdings.sample(stage.folder, stage.viewer.lane_count(viewed))
                 if stage.chance(0.1):
                     host.wire.cut()
                     time.sleep(1)

@@ -6,7 +6,7 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from soak.accounts import Reading
+from soak.accounts import READ_IN_PART, Reading
 from soak.parties import PAUSE, parties, see_end_of
 from soak.stage import Stage
 from support.paths import TRACELIGHT
@@ -63,7 +63,8 @@ def recording(stage: Stage) -> Reading:
         dead = stage.kill_one("recorder", "program", "follower", "nobody")
         end_program(stage, dead == "program")
         stage.see_exit(recorder, 0, {"recorder": KILLED, "program": PROGRAM_KILLED}.get(dead, 0))
-        stage.see_exit(follower, KILLED if dead == "follower" else 0)
+        statuses = {"follower": [KILLED], "recorder": [0, READ_IN_PART]}
+        stage.see_exit(follower, *statuses.get(dead, [0]))
         see_viewer_agree(stage, viewed, stage.trace)
     reading = Reading().add(stage.trace)
     stage.workload.settle(reading, has_calls, may_end_early=dead == "recorder")
@@ -103,7 +104,12 @@ def remote(stage: Stage) -> Reading:
             stage.story.append("cut the link")
             host.wire.cut()
         dead = stage.kill_one(*roles)
-        end_program(stage, dead == "program")
+        # As it was asked to, it waits for a spool that nobody empties until `host resume`.
+        may_wait = "--blocking" in options and dead == "client"
+        if may_wait:
+            stage.workload.stop()
+        else:
+            end_program(stage, dead == "program")
         statuses = {"client": KILLED, "keeper": RECORD_FAILED}
         stage.see_exit(client, 0, statuses.get(dead, PROGRAM_KILLED * (dead in roles[-2:])))
         if client.returncode in statuses.values():

@@ -42,6 +42,10 @@ class Viewer:
         state: str = status["state"]
         return state
 
+    def lane_count(self, trace: Trace) -> int:
+        with self._lock:
+            return len(trace.lanes())
+
     def totals(self, trace: Trace) -> tuple[int, int]:
         """Events and losses, once it has read to the end."""
         with self._lock:
