@@ -7,7 +7,6 @@
 #include "dlang/bpf/firing.h"
 #include "kernel/bpf/syscall_arguments.h"
 
-#include <asm/unistd_64.h>
 #include <linux/errno.h>
 #include <linux/mman.h>
 
@@ -109,7 +108,7 @@ static __always_inline uint64_t returning_call(void)
 {
 	// rt_sigreturn wipes its own number.
 	int number = call_registers()->orig_ax;
-	return call_number(number == -1 ? __NR_rt_sigreturn : number);
+	return call_number(number == -1 ? NR_RT_SIGRETURN : number);
 }
 
 static __always_inline uint32_t call_probe(bool is_return, uint64_t number)
@@ -172,8 +171,7 @@ static __always_inline bool is_first_return(const uint64_t *context)
 {
 	uint64_t call = returning_call();
 	return context[1] == 0 && current_in_scope() &&
-	       (call == __NR_clone || call == __NR_clone3 || call == __NR_fork ||
-		call == __NR_vfork);
+	       (call == NR_CLONE || call == NR_CLONE3 || call == NR_FORK || call == NR_VFORK);
 }
 
 SEC("d.raw_tp/sys_exit")
@@ -195,12 +193,12 @@ int on_exec(uint64_t *context)
 {
 	uint64_t call = call_number(context[1]), paths[6];
 	struct firing firing;
-	if ((call != __NR_execve && call != __NR_execveat) || !current_in_scope() ||
+	if ((call != NR_EXECVE && call != NR_EXECVEAT) || !current_in_scope() ||
 	    !firing_begin(&firing, context, PROBE_OF(HOOK_EXEC)))
 		return 0;
 	struct workspace *work = firing.work;
 	read_arguments(paths, call_registers(), 0);
-	const void *path = (const void *)(call == __NR_execve ? paths[0] : paths[1]);
+	const void *path = (const void *)(call == NR_EXECVE ? paths[0] : paths[1]);
 	if (bpf_probe_read_user_str(work->scratch, PATH_LIMIT, path) > 0)
 		work->arguments[0] = work->scratch_address;
 	work->scratch_used = PATH_LIMIT;
@@ -217,7 +215,7 @@ SEC("d.raw_tp/sys_exit")
 int on_exec_failure(uint64_t *context)
 {
 	uint64_t call = returning_call();
-	return (call == __NR_execve || call == __NR_execveat) && context[1] && current_in_scope()
+	return (call == NR_EXECVE || call == NR_EXECVEAT) && context[1] && current_in_scope()
 		       ? fire(context, PROBE_OF(HOOK_EXEC_FAILURE), -context[1], 0, 0)
 		       : 0;
 }
@@ -374,7 +372,7 @@ SEC("d.raw_tp/sys_exit")
 int on_new_library(uint64_t *context)
 {
 	const struct pt_regs *regs = call_registers();
-	bool is_code = returning_call() == __NR_mmap && regs->dx & PROT_EXEC &&
-		       !(regs->r10 & MAP_ANONYMOUS);
+	bool is_code =
+		returning_call() == NR_MMAP && regs->dx & PROT_EXEC && !(regs->r10 & MAP_ANONYMOUS);
 	return is_code && current_in_scope() ? tell_of_new_code() : 0;
 }

@@ -4,6 +4,18 @@
 #include "kernel/bpf/kernel_types.h"
 #include "kernel/shared.h"
 
+/* Those of x86-64, whatever this is built for. */
+enum syscall_number {
+	NR_MMAP = 9,
+	NR_RT_SIGRETURN = 15,
+	NR_CLONE = 56,
+	NR_FORK = 57,
+	NR_VFORK = 58,
+	NR_EXECVE = 59,
+	NR_EXECVEAT = 322,
+	NR_CLONE3 = 435,
+};
+
 static __always_inline void read_arguments(uint64_t *arguments, const struct pt_regs *regs,
 					   uint32_t slot)
 {

@@ -5,8 +5,6 @@
 #include "kernel/bpf/scope.h"
 #include "kernel/bpf/syscall_arguments.h"
 
-#define NR_RT_SIGRETURN 15
-#define NR_EXECVE 59
 #define AF_INET 2
 #define AF_INET6 10
 
