@@ -18,7 +18,7 @@
 
 const struct retry_policy patient_retries = { .patience_ns = 3600 * NS_PER_SEC, .notify = notice };
 
-static volatile sig_atomic_t last_signal, signal_count, signals_to_pass, gives_up;
+static atomic_int last_signal, signal_count, signals_to_pass, gives_up;
 
 static void on_interrupt(int signal)
 {

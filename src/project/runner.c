@@ -136,9 +136,10 @@ void runner_stop(struct runner *runner)
 	HOLD(&runner->lock);
 	if (runner->state == RUNNER_FINISHED)
 		return;
-	if (runner->state == RUNNER_STOPPING && !runner->is_remote)
-		descendants_signal(runner->child.pid, SIGKILL);
-	ioctl(runner->terminal, TIOCSIG, SIGINT);
+	// A recorder whose program is killed ends by itself, and with that status.
+	bool kills = runner->state == RUNNER_STOPPING && !runner->is_remote;
+	if (!kills || !descendants_signal(runner->child.pid, SIGKILL))
+		ioctl(runner->terminal, TIOCSIG, SIGINT);
 	runner->state = RUNNER_STOPPING;
 }
 

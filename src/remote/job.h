@@ -11,7 +11,7 @@ struct job {
 	struct retry_policy retries;
 	bool takes_input; /* from our stdin */
 	/* Each time that the count rises, the signal is passed on. */
-	const volatile sig_atomic_t *signal, *signal_count;
+	const atomic_int *signal, *signal_count;
 	struct transfer *transfer; /* of its trace, if that is streamed; the job's to close */
 
 	char *spool, *spool_path;

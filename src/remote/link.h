@@ -8,11 +8,11 @@
 #include "remote/wire.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 
 struct link_options {
 	struct ssh_options ssh;
-	const volatile sig_atomic_t
-		*gives_up; /* while this is set, waiting cuts the link; or NULL */
+	const atomic_int *gives_up; /* while this is set, waiting cuts the link; or NULL */
 };
 
 struct link;

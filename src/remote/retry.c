@@ -13,7 +13,7 @@
 
 static struct error *pause_for(struct link *link, uint64_t pause_ns)
 {
-	const volatile sig_atomic_t *gives_up = link_options(link)->gives_up;
+	const atomic_int *gives_up = link_options(link)->gives_up;
 	for (uint64_t end_ns = monotonic_ns() + pause_ns; !gives_up || !*gives_up;
 	     usleep(FIRST_PAUSE_NS / NS_PER_US))
 		if (monotonic_ns() >= end_ns)

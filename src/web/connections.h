@@ -8,7 +8,7 @@
 struct connection {
 	struct connections *owner;
 	struct link *link;
-	volatile sig_atomic_t is_closed;
+	atomic_int is_closed;
 
 	/* Under the owner's lock. */
 	unsigned holds;

@@ -290,4 +290,9 @@ def test_a_random_walk_of_commands_against_a_busy_program(session, puppet, tmp_p
     assert info["events"] + info["discarded"] == emitted
     # Three standard streams, the state folder, lock, socket and signals.
     # Leaked memory shows when the fixture ends the daemon.
-    wait_until(lambda: holdings() == [7, 1], "the daemon to let go of everything", timeout=10)
+    threads = 3 if "TSAN_OPTIONS" in os.environ else 1  # it has threads of its own
+    wait_until(
+        lambda: holdings() in ([7, n + 1] for n in range(threads)),
+        "the daemon to let go of everything",
+        timeout=10,
+    )
