@@ -63,6 +63,8 @@ struct error *target_start(struct script_target *target, const char *const *comm
 	return target_grab(target, child);
 }
 
+#ifdef __x86_64__
+
 static uint64_t entry_point(pid_t pid)
 {
 	AUTO_TEXT struct text vector = { 0 };
@@ -90,6 +92,16 @@ struct error *target_load_libraries(struct script_target *target)
 	ptrace(PTRACE_POKEUSER, pid, offsetof(struct user, regs.rip), entry);
 	return NULL;
 }
+
+#else
+
+struct error *target_load_libraries(struct script_target *target)
+{
+	(void)target;
+	return error_new(ERROR_FAILED, "D scripts run only on x86-64");
+}
+
+#endif
 
 void target_release(struct script_target *target)
 {
