@@ -7,6 +7,9 @@ get_property(internal_libraries GLOBAL PROPERTY TRACELIGHT_INTERNAL_LIBRARIES)
 add_link_options(LINKER:--undefined=xmalloc)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  list(FILTER unit_tests EXCLUDE REGEX "/(kernel_source|stacks).c$") # features of x86-64 alone
+endif()
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(test_${name} ${source})

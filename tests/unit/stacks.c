@@ -85,8 +85,6 @@ static const char *root_of(struct stack_store *store, uint64_t id)
 	return frames[count - 1]->function;
 }
 
-#ifdef __x86_64__
-
 static __attribute__((no_sanitize("address"))) void copy_words(volatile uint64_t *to,
 							       const uint64_t *from, size_t count)
 {
@@ -126,8 +124,6 @@ static void damaged_copies_of_a_real_stack(void **state)
 	}
 }
 
-#endif
-
 static void a_full_store_starts_afresh_with_the_same_ids(void **state)
 {
 	(void)state;
@@ -148,9 +144,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_address_is_read_as_things_were_at_its_time),
 		cmocka_unit_test(a_file_with_another_build_id_gives_no_names),
-#ifdef __x86_64__
 		cmocka_unit_test(damaged_copies_of_a_real_stack),
-#endif
 		cmocka_unit_test(a_full_store_starts_afresh_with_the_same_ids),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
