@@ -26,7 +26,7 @@ bool may_trace_kernel(void)
 struct error *privilege_error(void)
 {
 	if (!IS_KNOWN_CPU)
-		return error_new(ERROR_FAILED, "the kernel can be traced only on x86-64");
+		return error_new(ERROR_OS, "the kernel can be traced only on x86-64");
 	struct error *err =
 		error_new(ERROR_OS, "tracing the kernel needs CAP_BPF and CAP_PERFMON, outside any "
 				    "user namespace: run it with sudo, or see 'tracelight doctor'");
