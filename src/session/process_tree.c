@@ -18,10 +18,10 @@ struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 				 void (*prepare)(void),
 				 struct error *(*meet)(void *context, pid_t child), void *context)
 {
-	// Orphans come to us, so we can tell when the last daemon has gone.
+	// Orphans come to us, so we can tell when the last daemon has gone. Only qemu-user refuses.
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	int failure[2], gate[2];
-	if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 || pipe2(failure, O_CLOEXEC) < 0 ||
-	    pipe2(gate, O_CLOEXEC) < 0)
+	if (pipe2(failure, O_CLOEXEC) < 0 || pipe2(gate, O_CLOEXEC) < 0)
 		return error_os(errno, "starting %s", argv[0]);
 	AUTO_CLOSE int from_child = failure[0];
 
