@@ -5,6 +5,7 @@ internal_library(base SOURCES
   arena.c
   error.c
   id_map.c
+  json.c
   late_library.c
   map.c
   near_names.c
@@ -14,5 +15,5 @@ internal_library(base SOURCES
   units.c
   vector.c
   xml.c
-  USES PkgConfig::EXPAT
+  USES PkgConfig::EXPAT PkgConfig::JSON_C
 )

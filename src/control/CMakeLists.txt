@@ -7,7 +7,6 @@ internal_library(control
     daemon.c
     finished.c
     life_cycle.c
-    message.c
     providers.c
     rotation.c
     rules.c
@@ -19,5 +18,5 @@ internal_library(control
     state_folder.c
     trackers.c
     triggers.c
-  USES session filter PkgConfig::JSON_C
+  USES session filter
 )

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "control/message.h"
+#include "base/json.h"
 
 #define CONTROL_PROTOCOL 1
 #define CONTROL_REQUEST_LIMIT (4U << 20)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "control/message.h"
+#include "base/json.h"
 
 #define SAVED_SUFFIX ".lttng"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "control/message.h"
+#include "base/json.h"
 
 /** Add them to a list, by name, each with its traces. */
 struct error *projects_list(json_object *projects);

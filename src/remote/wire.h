@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "base/json.h"
 #include "base/text.h"
-#include "control/message.h"
 
 #define WIRE_LINE_LIMIT (8U << 20)
 #define WIRE_PAYLOAD_LIMIT (8U << 20)

@@ -1,4 +1,4 @@
-#include "control/message.h"
+#include "base/json.h"
 
 #include <limits.h>
 #include <string.h>

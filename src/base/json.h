@@ -1,6 +1,6 @@
 /*
- * Requests, replies and descriptions of sessions are JSON objects. One that came from outside is
- * checked against a shape once; after that, reading a member cannot fail.
+ * Messages between our processes, and most of what we store, are JSON objects. One that came from
+ * outside is checked against a shape once; after that, reading a member cannot fail.
  */
 #pragma once
 
