@@ -50,7 +50,7 @@ else()
 endif()
 
 # In dependency order: a folder uses only those before it.
-foreach(folder base ring filter tracer preload ctf symbols bpfgen kernel dlang instruments session control remote project model model/compare model/timeline model/why output sql export pack fleet web cli)
+foreach(folder base ring filter tracer preload ctf trace symbols bpfgen kernel dlang instruments session control remote project model model/compare model/timeline model/why output sql export pack fleet web cli)
   if(NOT folder IN_LIST left_out)
     add_subdirectory(src/${folder})
   endif()

@@ -54,6 +54,9 @@ struct collector_host {
 	void (*lose)(struct collector_host *host, uint32_t cpu, uint64_t count);
 	/** Told to the user at the end, and by every reader of the trace. */
 	void (*warn)(struct collector_host *host, const char *format, ...) PRINTF_LIKE(2, 3);
+	/** The instrument saw only a part of this process, or none of it: see folder_miss(). */
+	void (*miss)(struct collector_host *host, pid_t pid, const char *program,
+		     const char *format, ...) PRINTF_LIKE(4, 5);
 };
 
 /* All run on the recorder's thread, and all but `open` and `close` may be NULL. */
@@ -81,7 +84,11 @@ struct collector {
 	const char *const *tracepoints, *const *kernel_events, *const *syscalls;
 	const char *inbox; /* a tracepoint of the helper, for `receive`: see session/inbox.h */
 	const struct collection_operations *collection;
+	const char *bias; /* for the coverage: a way in which its figures are known to lean */
 };
 
 /** The one that the instrument names; for a script, the one that runs D. */
 struct error *collector_for(const struct dtracelet *instrument, const struct collector **out);
+
+/** What the coverage calls it. A copy of a built-in instrument is the same source. */
+const char *instrument_source(const struct dtracelet *instrument);

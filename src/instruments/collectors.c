@@ -26,3 +26,10 @@ struct error *collector_for(const struct dtracelet *instrument, const struct col
 	return error_new(ERROR_CORRUPT, "%s: no collector is named '%s'; there are:%s",
 			 instrument->path, instrument->collector, names.bytes ?: "");
 }
+
+const char *instrument_source(const struct dtracelet *instrument)
+{
+	const struct collector *collector;
+	AUTO(error_free) struct error *err = collector_for(instrument, &collector);
+	return err || instrument->script ? instrument->id : collector->name;
+}

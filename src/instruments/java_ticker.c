@@ -73,6 +73,8 @@ static void close_ticker(void *state)
 
 const struct collector java_ticker_collector = {
 	.name = "java-ticker",
+	.bias = "the JVM gives a stack only at a safepoint, so the time of a counted loop or an "
+		"inlined method can go to its caller",
 	.check = check,
 	.collection = &(const struct collection_operations){ .open = open_ticker,
 							     .poll = poll_ticker,

@@ -41,8 +41,8 @@ const char *home_in_pack(const struct packing *packing, const struct ctf_trace *
 /* Not those that only matter to a recorder or a transfer, nor a link to who knows what. */
 static bool is_side_file(const char *path, const char *name)
 {
-	static const char *const patterns[] = { "version", "warnings", "spans", "clock",
-						"instruments/*" };
+	static const char *const patterns[] = { "version", "warnings", "coverage",
+						"spans",   "clock",    "instruments/*" };
 	struct stat status;
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
 		if (pattern_matches(patterns[i], name, strlen(name)))

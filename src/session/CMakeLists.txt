@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-internal_library(session SOURCES ${sources} USES ctf_writer filter instruments kernel ring Threads::Threads)
+internal_library(session SOURCES ${sources} USES ctf_writer filter instruments kernel ring trace Threads::Threads)

@@ -22,9 +22,10 @@ struct collector_source {
 	struct source source;
 	struct collector_host host;
 	const struct collection_operations *collection;
+	const char *bias;
 	void *state;
 	struct inbox *inbox; /* may be NULL */
-	bool is_open, is_running, has_last_poll, is_dumping;
+	bool is_open, is_running, is_left_out, has_last_poll, is_dumping;
 	uint32_t pid_namespace;
 	size_t prefix_size;
 	struct arena *arena;
@@ -186,6 +187,17 @@ static PRINTF_LIKE(2, 3) void warn(struct collector_host *host, const char *form
 	folder_warn(source_of(host)->source.folder, "%s", warning);
 }
 
+static PRINTF_LIKE(4, 5) void miss(struct collector_host *host, pid_t pid, const char *program,
+				   const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *reason = xvasprintf(format, arguments);
+	va_end(arguments);
+	folder_miss(source_of(host)->source.folder, instrument_source(host->instrument), pid,
+		    program, "%s", reason);
+}
+
 static struct error *start(struct source *source, pid_t pid)
 {
 	struct collector_source *self = (struct collector_source *)source;
@@ -194,12 +206,24 @@ static struct error *start(struct source *source, pid_t pid)
 	struct error *err =
 		self->collection->start ? self->collection->start(self->state, pid) : NULL;
 	self->is_running = !err;
+	self->is_left_out = err;
 	if (err && !channel->is_implied)
 		return error_wrap(TAKE(err), "%s", channel->instrument->id);
 	if (err)
-		source->session->notify("leaving out %s: %s", channel->instrument->id,
-					err->message);
+		source_leave_out(source->session, source->folder, channel, err);
 	return NULL;
+}
+
+static void cover(struct source *source, struct arena *arena, struct coverage_period *period)
+{
+	const struct collector_source *self = (struct collector_source *)source;
+	(void)arena;
+	if (self->is_left_out)
+		return;
+	struct coverage_rule *rule =
+		coverage_period_add(period, instrument_source(source->channel->instrument));
+	vector_push(&rule->names, "*");
+	rule->bias = self->bias;
 }
 
 static struct error *update(struct source *source)
@@ -280,6 +304,7 @@ static void close_source(struct source *source)
 
 static const struct source_operations operations = {
 	.update = update,
+	.cover = cover,
 	.tend = tend,
 	.dump_state = dump_state,
 	.close = close_source,
@@ -355,9 +380,11 @@ struct error *collector_source_open(const struct session_config *session,
 					      .declare = declare,
 					      .emit = emit,
 					      .lose = lose,
-					      .warn = warn };
+					      .warn = warn,
+					      .miss = miss };
 	self->host.stacks = stack_store_new(&self->host);
 	self->collection = collector->collection;
+	self->bias = collector->bias;
 	self->arena = arena_new();
 	self->pid_namespace = own_pid_namespace();
 	self->cpu_count = sysconf(_SC_NPROCESSORS_CONF);

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "instruments/stored.h"
 #include "ring/ticks.h"
+#include "session/coverage_log.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -28,6 +29,7 @@ struct folder {
 	uint64_t clock_offset_ns;
 	VECTOR(struct subtrace) traces;
 	string_vector warnings;
+	struct coverage_log coverage;
 	const char *span_rules;
 	const dtracelet_vector *instruments;
 
@@ -112,7 +114,8 @@ static struct error *create_side_files(struct folder *folder, const char *root)
 	    (folder->live = create_side_file(folder, "live")) < 0 ||
 	    flock(folder->live, LOCK_EX) < 0 ||
 	    write(folder->live, &(uint64_t){ 0 }, sizeof(uint64_t)) < 0 ||
-	    (folder->warnings_file = create_side_file(folder, "warnings")) < 0)
+	    (folder->warnings_file = create_side_file(folder, "warnings")) < 0 ||
+	    !coverage_log_open(&folder->coverage, create_side_file(folder, "coverage")))
 		return error_os(errno, "writing in %s", path);
 	AUTO_CLOSE int spans = folder->span_rules ? create_side_file(folder, "spans") : -1;
 	if (folder->span_rules && dprintf(spans, "%s", folder->span_rules) < 0)
@@ -130,7 +133,7 @@ struct folder *folder_new(const char *trace_name)
 	struct folder *folder = NEW(struct folder);
 	folder->arena = arena_new();
 	folder->trace_name = arena_strdup(folder->arena, trace_name);
-	folder->side_files = folder->live = folder->warnings_file = -1;
+	folder->side_files = folder->live = folder->warnings_file = folder->coverage.file = -1;
 	folder->clock_offset_ns = measure_clock_offset_ns();
 	return folder;
 }
@@ -152,6 +155,7 @@ void folder_free(struct folder *folder)
 		trace_writer_free(trace->writer);
 	vector_fini(&folder->traces);
 	vector_fini(&folder->warnings);
+	coverage_log_fini(&folder->coverage);
 	arena_free(folder->arena);
 	free(folder);
 }
@@ -197,6 +201,7 @@ void folder_end(struct folder *folder)
 		trace_writer_move(trace->writer, NULL, false);
 	if (folder->live >= 0)
 		unlinkat(folder->side_files, "live", 0);
+	coverage_log_close(&folder->coverage);
 	auto_close(&folder->live);
 	auto_close(&folder->warnings_file);
 	auto_close(&folder->side_files);
@@ -233,6 +238,7 @@ struct error *folder_discard(struct folder *folder, bool goes_on)
 		return NULL;
 	AUTO_FREE char *root = xstrdup(folder->path);
 	folder_end(folder);
+	coverage_log_forget_past(&folder->coverage);
 	for (size_t i = 0; i < ARRAY_SIZE(our_entries); i++) {
 		AUTO_FREE char *path = xasprintf("%s/%s", root, our_entries[i]);
 		remove_tree(path);
@@ -265,6 +271,7 @@ struct error *folder_archive(struct folder *folder, bool goes_on, char **path)
 			  format_date(time(NULL)).text, folder->chunk_count);
 	TRY(make_path(archive));
 	folder_end(folder);
+	coverage_log_forget_past(&folder->coverage);
 	folder->chunk_count++;
 	// The side files go last, so whoever watches archives/ can tell when a chunk is whole.
 	for (size_t i = ARRAY_SIZE(our_entries); i-- > 0;) {
@@ -378,4 +385,31 @@ void folder_warn(struct folder *folder, const char *format, ...)
 const string_vector *folder_warnings(const struct folder *folder)
 {
 	return &folder->warnings;
+}
+
+static void check_coverage_written(struct folder *folder, bool is_written)
+{
+	if (!is_written)
+		folder_warn(folder, "a part of the coverage is missing: %m");
+}
+
+void folder_cover(struct folder *folder, const struct coverage_period *period)
+{
+	check_coverage_written(folder, coverage_log_period(&folder->coverage, period));
+}
+
+void folder_miss(struct folder *folder, const char *source, pid_t pid, const char *program,
+		 const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *reason = xvasprintf(format, arguments);
+	va_end(arguments);
+	struct coverage_miss miss = { source, pid, program ?: "", reason };
+	check_coverage_written(folder, coverage_log_miss(&folder->coverage, miss));
+}
+
+const struct coverage *folder_misses(const struct folder *folder)
+{
+	return &folder->coverage.missed;
 }

@@ -5,6 +5,7 @@
  *   version    the layout of the side files
  *   live       there while recording, under flock; holds the time up to which the trace is complete
  *   warnings   what a reader must be told about the trace, one to a line
+ *   coverage   what was on, when, and what it could not reach: see trace/coverage.h
  *   spans      rules from --span, as they were typed, one to a line
  *   instruments/   the definition of each instrument that was used
  */
@@ -14,6 +15,7 @@
 #include "base/vector.h"
 #include "ctf/writer.h"
 #include "instruments/dtracelet.h"
+#include "trace/coverage.h"
 
 struct folder;
 
@@ -63,6 +65,18 @@ void folder_warn(struct folder *folder, const char *format, ...) PRINTF_LIKE(2, 
 /** Of what is being written now, and nothing later. */
 void folder_note(struct folder *folder, const char *line);
 const string_vector *folder_warnings(const struct folder *folder);
+
+/** Say in the coverage what is on from now. */
+void folder_cover(struct folder *folder, const struct coverage_period *period);
+
+/**
+ * Say in the coverage that a source saw only a part of this process, or none of it. The reason is a
+ * clause. With a pid of 0 and no program, it is about the source as a whole. Repeats are ignored.
+ */
+void folder_miss(struct folder *folder, const char *source, pid_t pid, const char *program,
+		 const char *format, ...) PRINTF_LIKE(5, 6);
+/** All that was given to folder_miss(). */
+const struct coverage *folder_misses(const struct folder *folder);
 
 /** As much of it as can be. Links are removed, never followed. */
 void remove_tree(const char *path);

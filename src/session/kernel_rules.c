@@ -107,6 +107,45 @@ struct error *kernel_rules_choose(struct kernel_rules *rules, choice_vector *cho
 	return NULL;
 }
 
+/* NULL for the second class of a call's pair, and for what has no name or is not attached. */
+static const char *covered_name(struct kernel_rules *rules, uint32_t class_id)
+{
+	uint32_t slot = SYSCALL_SLOT(class_id);
+	if (class_id < SYSCALL_CLASS_LIMIT)
+		return class_id == SYSCALL_CLASS(slot, 0) ? syscall_name(slot) : NULL;
+	if (!rules->attachments[class_id].is_enabled)
+		return NULL;
+	const struct kernel_event *event;
+	AUTO(error_free) struct error *err = kernel_events_get(rules->events, class_id, &event);
+	return err ? NULL : event->name;
+}
+
+void kernel_rules_cover(struct kernel_rules *rules, struct coverage_period *period)
+{
+	AUTO_VECTOR choice_vector choices = { 0 };
+	// Whoever changed the rules has been told of any fault, and the rules before it hold.
+	error_free(kernel_rules_choose(rules, &choices));
+	const struct rule *rule = NULL;
+	struct coverage_rule *covered = NULL;
+	bool takes_all_calls = false;
+	vector_foreach(choice, &choices) {
+		if (!covered || choice->rule != rule) {
+			rule = choice->rule;
+			bool is_of_calls = rule->kind == RULE_SYSCALL;
+			covered = coverage_period_add(period, is_of_calls ? SOURCE_SYSCALLS
+									  : SOURCE_KERNEL);
+			covered->filter = rule->filter;
+			takes_all_calls = is_of_calls && strcmp(rule->pattern, "*") == 0 &&
+					  !rule->exclusions.count;
+			if (takes_all_calls)
+				vector_push(&covered->names, "*");
+		}
+		const char *name = takes_all_calls ? NULL : covered_name(rules, choice->class_id);
+		if (name)
+			vector_push(&covered->names, name);
+	}
+}
+
 static struct error *load_programs(struct kernel_rules *rules, const choice_vector *choices)
 {
 	AUTO_VECTOR string_vector names = { 0 };

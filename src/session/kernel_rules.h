@@ -23,5 +23,8 @@ void kernel_rules_free(struct kernel_rules *rules);
 /** List what the channel's enabled rules take. Changes nothing in the kernel. */
 struct error *kernel_rules_choose(struct kernel_rules *rules, choice_vector *choices);
 
+/** Add to the period each call and event that the channel's rules take. */
+void kernel_rules_cover(struct kernel_rules *rules, struct coverage_period *period);
+
 /** Attach what is chosen, and detach the rest. */
 struct error *kernel_rules_apply(struct kernel_rules *rules, const choice_vector *choices);

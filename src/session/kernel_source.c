@@ -142,6 +142,12 @@ static struct error *update(struct source *source)
 	return NULL;
 }
 
+static void cover(struct source *source, struct arena *arena, struct coverage_period *period)
+{
+	(void)arena;
+	kernel_rules_cover(((struct kernel_source *)source)->rules, period);
+}
+
 /* As in LTTng, the contexts of these events are those of the process that wrote them. */
 static void inject(void *owner, uint32_t class_id, const void *slots, size_t size)
 {
@@ -198,6 +204,7 @@ static struct error *meet_child(struct source *source, pid_t child)
 
 static const struct source_operations operations = {
 	.update = update,
+	.cover = cover,
 	.tend = tend,
 	.dump_state = dump_state,
 	.close = close_source,

@@ -29,7 +29,7 @@ struct recorder {
 	struct consumers *consumers;
 	struct hub_set hubs;
 	VECTOR(struct outlet) outlets;
-	bool is_started;
+	bool is_started, has_child;
 	bool has_rotated;
 	uint64_t poll_ns;
 	struct spool_gauge spool;
@@ -50,6 +50,19 @@ static bool has_outlet(const struct recorder *recorder, const struct channel *ch
 	return false;
 }
 
+void source_leave_out(const struct session_config *session, struct folder *folder,
+		      const struct channel *channel, const struct error *why)
+{
+	const struct dtracelet *instrument = channel->instrument;
+	session->notify("leaving out %s: %s", instrument ? instrument->id : "the kernel's events",
+			why->message);
+	if (instrument)
+		folder_miss(folder, instrument_source(instrument), 0, NULL, "%s", why->message);
+	vector_foreach(rule, &channel->rules)
+		folder_miss(folder, rule->kind == RULE_SYSCALL ? SOURCE_SYSCALLS : SOURCE_KERNEL, 0,
+			    NULL, "%s", why->message);
+}
+
 static struct error *open_outlet(struct recorder *recorder, const struct channel *channel,
 				 struct hub_link *hub)
 {
@@ -65,13 +78,10 @@ static struct error *open_outlet(struct recorder *recorder, const struct channel
 						&outlet.source)
 			: kernel_source_open(session, channel, recorder->folder, &outlet.source);
 	if (err && !hub && channel->is_implied && (err->kind == ERROR_OS || channel->instrument))
-		session->notify("leaving out %s: %s",
-				channel->instrument ? channel->instrument->id
-						    : "the kernel's events",
-				err->message);
+		source_leave_out(session, recorder->folder, channel, err);
 	else if (err && hub && hub->owner != geteuid())
-		folder_warn(recorder->folder, "the programs of user %u are left out: %s",
-			    hub->owner, err->message);
+		folder_miss(recorder->folder, SOURCE_TRACEPOINTS, 0, NULL,
+			    "the programs of user %u are left out: %s", hub->owner, err->message);
 	else if (err)
 		return TAKE(err);
 	vector_push(&recorder->outlets, outlet);
@@ -129,11 +139,26 @@ static struct error *update_source(struct recorder *recorder, struct source *sou
 	return err;
 }
 
+static void update_coverage(struct recorder *recorder)
+{
+	// Until there is a command, nothing is traced, and instruments have yet to start or fail.
+	if (recorder->session->scope == SCOPE_CHILDREN && !recorder->has_child)
+		return;
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct coverage_period period = { .begin_ns = monotonic_ns() };
+	for_each_source(source, recorder)
+		if (source->is_active)
+			source->operations->cover(source, arena, &period);
+	folder_cover(recorder->folder, &period);
+	coverage_period_fini(&period);
+}
+
 struct error *recorder_update(struct recorder *recorder)
 {
 	struct error *err = open_outlets(recorder);
 	for_each_source(source, recorder)
 		err = error_first(err, update_source(recorder, source));
+	update_coverage(recorder);
 	recorder->poll_ns = BUSY_POLL_NS;
 	return err;
 }
@@ -309,6 +334,8 @@ struct error *recorder_meet_child(struct recorder *recorder, pid_t child)
 	for_each_source(source, recorder)
 		if (source->operations->meet_child)
 			TRY(source->operations->meet_child(source, child));
+	recorder->has_child = true;
+	update_coverage(recorder);
 	return NULL;
 }
 
@@ -318,6 +345,7 @@ struct error *recorder_stop(struct recorder *recorder)
 	recorder->is_started = false;
 	for_each_source(source, recorder)
 		err = error_first(err, update_source(recorder, source));
+	update_coverage(recorder);
 	return error_first(err, catch_up(recorder));
 }
 
@@ -420,4 +448,9 @@ struct drain_totals recorder_totals(const struct recorder *recorder, const struc
 const string_vector *recorder_warnings(const struct recorder *recorder)
 {
 	return folder_warnings(recorder->folder);
+}
+
+const struct coverage *recorder_misses(const struct recorder *recorder)
+{
+	return folder_misses(recorder->folder);
 }

@@ -9,6 +9,8 @@ struct source;
 struct source_operations {
 	/** Bring what is traced in line with `is_active`, the channel's rules and the trackers. */
 	struct error *(*update)(struct source *source);
+	/** While it is active: add what it records to the period, with new strings in the arena. */
+	void (*cover)(struct source *source, struct arena *arena, struct coverage_period *period);
 	/** Housekeeping before each flush. Returns the running total of losses that no ring
 	 * counted. */
 	uint64_t (*tend)(struct source *source);
@@ -46,6 +48,10 @@ static inline void source_close(struct source *source)
 	source->operations->close(source);
 }
 DEFINE_AUTO(source_close, struct source *)
+
+/** Tell the user, and the coverage, why a channel that they did not name records nothing. */
+void source_leave_out(const struct session_config *session, struct folder *folder,
+		      const struct channel *channel, const struct error *why);
 
 struct hub_link;
 struct hub_set;

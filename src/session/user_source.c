@@ -117,8 +117,33 @@ static void close_source(struct source *source)
 	free(user);
 }
 
+/* A rule's level is a filter like any other, to whoever reads the trace. */
+static const char *whole_filter(struct arena *arena, const struct rule *rule)
+{
+	if (rule->level_match == LEVEL_ANY)
+		return rule->filter;
+	const char *level =
+		arena_printf(arena, "loglevel %s %d",
+			     rule->level_match == LEVEL_ONLY ? "==" : "<=", rule->level);
+	return rule->filter ? arena_printf(arena, "%s && (%s)", level, rule->filter) : level;
+}
+
+static void cover(struct source *source, struct arena *arena, struct coverage_period *period)
+{
+	vector_foreach(rule, &source->channel->rules) {
+		if (!rule->is_enabled)
+			continue;
+		struct coverage_rule *covered = coverage_period_add(period, SOURCE_TRACEPOINTS);
+		vector_push(&covered->names, rule->pattern);
+		vector_foreach(exclusion, &rule->exclusions)
+			vector_push(&covered->exclusions, *exclusion);
+		covered->filter = whole_filter(arena, rule);
+	}
+}
+
 static const struct source_operations operations = {
 	.update = update,
+	.cover = cover,
 	.tend = tend,
 	.dump_state = user_source_dump_state,
 	.review = user_source_review,

@@ -34,7 +34,7 @@ def check_accounts(out, emitted):
     numbers = trace.numbers()
     assert all(ns == sorted(set(ns)) for ns in numbers.values())
     assert trace.count + trace.discarded == emitted
-    assert sorted(os.listdir(out / ".tracelight")) == ["clock", "version", "warnings"]
+    assert sorted(os.listdir(out / ".tracelight")) == ["clock", "coverage", "version", "warnings"]
     return trace
 
 

@@ -67,7 +67,7 @@ def test_a_streamed_session(host, there, out, puppet_program):
     assert there("view").stdout.count("\n") == 52_000
     there("destroy")
     assert Trace(out).numbers() == {0: list(range(52_000))}
-    assert sorted(os.listdir(out / ".tracelight")) == ["clock", "version", "warnings"]
+    assert sorted(os.listdir(out / ".tracelight")) == ["clock", "coverage", "version", "warnings"]
     wait_until(lambda: not host.spools(), "the spool to go")
 
 
