@@ -4,6 +4,7 @@ internal_library(base SOURCES
   alloc.c
   arena.c
   error.c
+  files.c
   id_map.c
   json.c
   late_library.c
@@ -11,6 +12,7 @@ internal_library(base SOURCES
   near_names.c
   pattern.c
   shell.c
+  sudo.c
   text.c
   units.c
   vector.c

@@ -1,10 +1,10 @@
 /* `record --host`: the same command on each host, with the traces streamed here or left there. */
+#include "base/files.h"
 #include "base/shell.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/on_host.h"
 #include "cli/record_options.h"
-#include "control/state_folder.h"
 #include "remote/agent_verbs.h"
 #include "session/spool.h"
 

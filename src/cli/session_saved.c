@@ -1,7 +1,7 @@
 /* save and load. The files are read and written here; the daemon only describes and creates. */
+#include "base/files.h"
 #include "cli/session.h"
 #include "control/saved.h"
-#include "control/state_folder.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -24,7 +24,7 @@ static struct error *save_one(struct invocation *invocation, const char *folder,
 					member_text(session, "name"));
 	AUTO_FREE char *xml = NULL;
 	TRY(saved_session_format(session, &xml));
-	TRY(make_folders(folder, 0770));
+	TRY(make_folders(folder, 0));
 	struct error *err =
 		write_whole_file(AT_FDCWD, path, xml, member_flag(invocation->options, "force"));
 	if (!err || err->os_errno != EEXIST)

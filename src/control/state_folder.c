@@ -13,22 +13,14 @@ char *state_folder_path(void)
 	return xasprintf("%s/sessions-%u", tracelight_home(), geteuid());
 }
 
-struct error *make_folders(const char *path, mode_t mode)
-{
-	for (const char *end = path; *end;) {
-		end = strchrnul(end + 1, '/');
-		AUTO_FREE char *above = xasprintf("%.*s", (int)(end - path), path);
-		if (mkdir(above, mode) < 0 && errno != EEXIST)
-			return error_os(errno, "creating %s", above);
-	}
-	return NULL;
-}
-
 struct error *state_folder_open(bool may_create, int *folder)
 {
 	AUTO_FREE char *path = state_folder_path();
 	if (may_create)
-		TRY(make_folders(path, 0700));
+		TRY(make_folders(tracelight_home(), 0));
+	// This one is root's own even under sudo, as root trusts what is in it.
+	if (may_create && mkdir(path, 0700) < 0 && errno != EEXIST)
+		return error_os(errno, "creating %s", path);
 	*folder = -1;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
@@ -61,20 +53,4 @@ struct error *peer_check(int connection)
 				 "the other end of the socket belongs to user %u, not %u", peer.uid,
 				 geteuid());
 	return NULL;
-}
-
-struct error *write_whole_file(int folder, const char *name, const char *text, bool may_replace)
-{
-	if (!may_replace && faccessat(folder, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-		return error_os(EEXIST, "writing %s", name);
-	AUTO_FREE char *draft = xasprintf("%s.%d", name, getpid());
-	int fd = openat(folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return error_os(errno, "writing %s", name);
-	bool is_written = dprintf(fd, "%s", text) >= 0;
-	if (close(fd) == 0 && is_written && renameat(folder, draft, folder, name) == 0)
-		return NULL;
-	struct error *err = error_os(errno, "writing %s", name);
-	unlinkat(folder, draft, 0);
-	return err;
 }

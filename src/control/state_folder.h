@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/files.h"
 
 #include <stdbool.h>
 #include <sys/un.h>
@@ -27,9 +27,3 @@ struct sockaddr_un state_folder_socket(int folder);
 
 /** Fails unless the process at the other end is our own user's. */
 struct error *peer_check(int connection);
-
-/** With those above it. */
-struct error *make_folders(const char *path, mode_t mode);
-
-/** Write a file whole or not at all. Without `may_replace`, an existing one fails with EEXIST. */
-struct error *write_whole_file(int folder, const char *name, const char *text, bool may_replace);

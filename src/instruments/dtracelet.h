@@ -125,6 +125,3 @@ const char *dtracelet_id(struct arena *arena, const char *path);
 
 /** Add the paths of a folder's .xml files, in order of name. */
 void dtracelet_files_in(struct arena *arena, const char *folder, string_vector *paths);
-
-/** Never replaces a file. */
-struct error *dtracelet_create_file(const char *path, const char *bytes, size_t size);

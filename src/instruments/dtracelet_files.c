@@ -57,11 +57,3 @@ struct error *dtracelet_load(struct arena *arena, const char *path, struct dtrac
 	struct error *err = dtracelet_parse(arena, path, bytes, size, out);
 	return err ? error_wrap(err, "%s", path) : NULL;
 }
-
-struct error *dtracelet_create_file(const char *path, const char *bytes, size_t size)
-{
-	AUTO(fclose) FILE *file = fopen(path, "wxe");
-	if (!file || fwrite(bytes, 1, size, file) != size || fflush(file) != 0)
-		return error_os(errno, "writing %s", path);
-	return NULL;
-}

@@ -1,5 +1,6 @@
 #include "instruments/library.h"
 
+#include "base/files.h"
 #include "base/near_names.h"
 #include "instruments/installed.h"
 #include "instruments/script_collector.h"
@@ -136,9 +137,7 @@ struct error *library_create(struct arena *arena, const char *home, const char *
 	AUTO_TEXT struct text text = { 0 };
 	TRY(fill_template(id, &text));
 	const char *folder = user_folder(arena, home);
-	if ((mkdir(home, 0700) < 0 && errno != EEXIST) ||
-	    (mkdir(folder, 0777) < 0 && errno != EEXIST))
-		return error_os(errno, "creating %s", folder);
+	TRY(make_folders(folder, 0));
 	*path = arena_printf(arena, "%s/%s.xml", folder, id);
-	return dtracelet_create_file(*path, text.bytes, text.length);
+	return write_whole_file(AT_FDCWD, *path, text.bytes, false);
 }

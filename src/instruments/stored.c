@@ -1,18 +1,20 @@
 #include "instruments/stored.h"
 
+#include "base/files.h"
+
 #include <errno.h>
-#include <sys/stat.h>
 
 #define STORED_FOLDER ".tracelight/instruments"
 
 struct error *stored_instruments_save(const char *recording, const dtracelet_vector *instruments)
 {
 	AUTO_FREE char *folder = xasprintf("%s/" STORED_FOLDER, recording);
-	if (instruments->count && mkdir(folder, 0777) < 0)
+	if (instruments->count && private_mkdir(AT_FDCWD, folder, 0) < 0)
 		return error_os(errno, "creating %s", folder);
 	vector_foreach(instrument, instruments) {
 		AUTO_FREE char *path = xasprintf("%s/%s.xml", folder, (*instrument)->id);
-		TRY(dtracelet_create_file(path, (*instrument)->bytes, (*instrument)->size));
+		TRY(write_whole_bytes(AT_FDCWD, path, (*instrument)->bytes, (*instrument)->size,
+				      0));
 	}
 	return NULL;
 }

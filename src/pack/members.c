@@ -1,7 +1,7 @@
 /* Which files go in a pack, and under what names. Nothing else in the trace's folder does. */
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/pattern.h"
-#include "control/state_folder.h"
 #include "model/source_file.h"
 #include "pack/packing.h"
 

@@ -1,7 +1,7 @@
 #include "pack/state_trace.h"
 
+#include "base/files.h"
 #include "base/id_map.h"
-#include "control/state_folder.h"
 #include "ctf/cutter.h"
 #include "ctf/writer.h"
 
@@ -112,7 +112,7 @@ void state_trace_free(struct state_trace *state)
 
 static void begin(struct state_trace *state)
 {
-	state->error = make_folders(state->folder, 0777)
+	state->error = make_folders(state->folder, 0)
 			       ?: trace_writer_move(state->writer, state->folder, true);
 	for (enum channel channel = 0; channel < CHANNEL_COUNT; channel++) {
 		trace_writer_add_channel(state->writer, process_contexts,

@@ -1,7 +1,7 @@
 #include "project/saved_files.h"
 
+#include "base/files.h"
 #include "base/text.h"
-#include "control/state_folder.h"
 #include "session/home.h"
 
 #include <ctype.h>
@@ -46,7 +46,7 @@ struct error *saved_write(const struct saved_kind *kind, json_object *thing, boo
 	AUTO_FREE char *folder = folder_of(kind);
 	AUTO_FREE char *path = NULL;
 	TRY(path_for(kind, member_text(thing, "name"), &path));
-	TRY(make_folders(folder, 0700));
+	TRY(make_folders(folder, 0));
 	AUTO_JSON json_object *saved = json_object_new_object();
 	member_set_number(saved, "version", FORMAT_VERSION);
 	json_object_object_foreach(thing, key, value)

@@ -1,9 +1,7 @@
 #include "remote/wire.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #define READ_SIZE (256U << 10)
 
@@ -90,21 +88,6 @@ struct error *wire_receive(struct wire_parser *parser, int fd, struct wire_frame
 		TRY(wire_parse(parser, frame));
 	while (!frame->message && wire_parser_fill(parser, fd));
 	return NULL;
-}
-
-bool write_all(int fd, const void *bytes, size_t size)
-{
-	for (const char *at = bytes, *end = at + size; at < end;) {
-		ssize_t count = send(fd, at, end - at, MSG_NOSIGNAL);
-		if (count < 0 && errno == ENOTSOCK)
-			count = write(fd, at, end - at);
-		if (count < 0 && errno == EAGAIN)
-			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
-		else if (count < 0 && errno != EINTR)
-			return false;
-		at += MAX(count, 0);
-	}
-	return true;
 }
 
 bool wire_send(int fd, json_object *message, const struct text *payload)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/files.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -42,6 +43,3 @@ struct error *wire_receive(struct wire_parser *parser, int fd, struct wire_frame
 
 /** False, with errno set, if the other end has gone. `payload` may be NULL. */
 bool wire_send(int fd, json_object *message, const struct text *payload);
-
-/** To a file, pipe or socket, which raises no SIGPIPE. False, with errno set, on failure. */
-bool write_all(int fd, const void *bytes, size_t size);

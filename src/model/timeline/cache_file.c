@@ -1,7 +1,7 @@
 #include "model/timeline/cache_file.h"
 
+#include "base/files.h"
 #include "base/hash.h"
-#include "control/state_folder.h"
 #include "session/home.h"
 
 #include <dirent.h>
@@ -56,7 +56,7 @@ uint64_t cache_stamp(const char *trace_path)
 struct error *cache_file_begin(struct store *store)
 {
 	AUTO_FREE char *folder = cache_folder();
-	error_free(make_folders(folder, 0700));
+	error_free(make_folders(folder, 0));
 	const char *places[] = { folder, getenv("TMPDIR") ?: "/var/tmp" };
 	for (size_t i = 0; i < ARRAY_SIZE(places) && store->fd < 0; i++)
 		store->fd = open(places[i], O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);

@@ -1,0 +1,58 @@
+/*
+ * Creating and replacing files. Whatever the umask, a new file has mode 0600 and a new folder 0700.
+ *
+ * Under sudo, each call is first tried with the rights of the user who ran it (base/sudo.h), so
+ * what it makes is theirs. Only where they may not write does root do it, and root follows no link
+ * but its own. What root makes goes to the user if it is in a folder of theirs, or is an output.
+ *
+ * `folder` is what a relative path starts from, as for openat().
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <fcntl.h>
+#include <stdbool.h>
+
+enum file_flags {
+	FILE_REPLACE = 1 << 0, /* without it, a file that exists fails with EEXIST */
+	FILE_OUTPUT = 1 << 1,  /* the user asked for it by name, so it is theirs wherever it is */
+	FILE_UMASK = 1 << 2,   /* nothing made from a trace: the umask decides a new one's mode */
+};
+
+/** As openat() with O_CLOEXEC and O_NOFOLLOW, for a file of ours. -1, with errno set, on failure.
+ */
+int private_open(int folder, const char *path, int open_flags);
+
+/** As mkdirat(). */
+int private_mkdir(int folder, const char *path, enum file_flags flags);
+
+/** With those above it. One that exists is left as it is. */
+struct error *make_folders(const char *path, enum file_flags flags);
+
+/** To a file, pipe or socket, which raises no SIGPIPE. False, with errno set, on failure. */
+bool write_all(int fd, const void *bytes, size_t size);
+
+/*
+ * A draft is a new file that takes its name only once it is whole. If it replaces a file, it keeps
+ * that file's mode and, where it can, its owner. A symbolic link is followed, and stays. A device
+ * or a pipe cannot be replaced, so it is written to directly.
+ */
+struct draft;
+
+struct error *draft_open(int folder, const char *path, enum file_flags flags, struct draft **out);
+
+/** Where to write. The draft owns it. */
+int draft_fd(const struct draft *draft);
+
+/** Give the file its name. The descriptor stays open, so a live output may go on growing. */
+struct error *draft_commit(struct draft *draft);
+
+/** A draft that was not committed leaves nothing behind. */
+void draft_free(struct draft *draft);
+DEFINE_AUTO(draft_free, struct draft *)
+
+/** Write a file whole or not at all, through a draft. */
+struct error *write_whole_bytes(int folder, const char *path, const void *bytes, size_t size,
+				enum file_flags flags);
+struct error *write_whole_file(int folder, const char *path, const char *text, bool may_replace);

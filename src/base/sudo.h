@@ -1,0 +1,26 @@
+/*
+ * Under sudo we run as root, but write files for the user who ran it. A thread takes on that
+ * user's rights over files while it creates one: the file is then theirs from the start, and a link
+ * of theirs leads nowhere that they could not write themselves.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct sudo_user {
+	uid_t uid; /* 0 if there is none */
+	gid_t gid;
+};
+
+/** The user who ran sudo or pkexec, if we are root. */
+struct sudo_user sudo_user(void);
+
+/** For a server that works for several users in turn. Returns the one before. */
+struct sudo_user sudo_user_set(struct sudo_user user);
+
+/** Take on that user's rights over files, in this thread. False if there is no such user. */
+bool sudo_user_enter(void);
+
+/** Go back to root's rights. Keeps errno. */
+void sudo_user_leave(void);
