@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "trace/own_files.h"
 
 #define CONTROL_PROTOCOL 1
 #define CONTROL_REQUEST_LIMIT (4U << 20)
@@ -45,9 +46,6 @@ struct error *level_parse(const char *text, int *level);
 
 /** For names that become part of a file's. `what` is "session", say. */
 struct error *name_check(const char *what, const char *name);
-
-/** Whether a session, ours or LTTng's, has written to this folder. */
-bool holds_trace(const char *path);
 
 /** Where lttng-traces and .lttng are: $LTTNG_HOME, or else the user's home. */
 const char *lttng_home(void);

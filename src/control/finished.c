@@ -4,12 +4,12 @@
  */
 #include "control/state.h"
 #include "control/state_folder.h"
+#include "trace/own_files.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,9 +18,6 @@
 #define FINISHED_VERSION 1
 #define FINISHED_LIMIT 1000
 #define FOLDER "finished"
-#define WALK_DESCRIPTORS 16
-
-DEFINE_AUTO(closedir, DIR *)
 
 static uint64_t to_ns(struct timespec time)
 {
@@ -69,17 +66,17 @@ struct error *finished_add(json_object *description)
 	return write_whole_file(folder, arena_printf(arena, FOLDER "/%s", id), text, false);
 }
 
-static struct error *read_file(int folder, const char *name, json_object **description)
+static struct error *read_file(int folder, const char *name, json_object **out)
 {
 	AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return error_os(errno, "opening %s", name);
 	AUTO_JSON json_object *file = json_object_from_fd(fd);
 	json_object *session = member(file, "session");
-	if (member_number(file, "version") != FINISHED_VERSION || !member(session, "name") ||
+	if (member_number(file, "version") != FINISHED_VERSION || !member_text(session, "name") ||
 	    !member_is(session, "id", basename(name)))
 		return error_new(ERROR_CORRUPT, "%s is damaged, or from a later Tracelight", name);
-	*description = json_object_get(session);
+	*out = TAKE(file);
 	return NULL;
 }
 
@@ -91,80 +88,97 @@ struct error *verb_finished(struct call *call)
 	list_files(call->arena, folder, &files);
 	json_object *sessions = member_list(call->result, "sessions");
 	vector_foreach(name, &files) {
-		json_object *description = NULL;
-		AUTO(error_free) struct error *err = read_file(folder, *name, &description);
+		AUTO_JSON json_object *file = NULL;
+		AUTO(error_free) struct error *err = read_file(folder, *name, &file);
 		AUTO_FREE char *where = state_folder_path();
 		if (err)
 			control_warn("in %s: %s", where, err->message);
 		else
-			json_object_array_add(sessions, description);
+			json_object_array_add(sessions, json_object_get(member(file, "session")));
 	}
 	return NULL;
 }
 
-/* nftw() has no argument to carry this in. */
-static uint64_t newest_metadata_ns;
-
-static int note_metadata(const char *path, const struct stat *status, int kind, struct FTW *place)
+/* When the last session before this one that had its name finished; 0 if none is listed. */
+static uint64_t namesake_finished_ns(struct arena *arena, int folder, const char *name,
+				     uint64_t finished_ns)
 {
-	if (kind == FTW_F && strcmp(path + place->base, "metadata") == 0)
-		newest_metadata_ns = MAX(newest_metadata_ns, to_ns(status->st_mtim));
+	AUTO_VECTOR string_vector files = { 0 };
+	list_files(arena, folder, &files);
+	while (files.count) {
+		const char *other = files.items[--files.count];
+		uint64_t other_ns = strtoull(basename(other), NULL, 10);
+		AUTO_JSON json_object *file = NULL;
+		if (other_ns < finished_ns)
+			error_free(read_file(folder, other, &file));
+		if (member_is(member(file, "session"), "name", name))
+			return other_ns;
+	}
 	return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+/* A session that was stored with no recording id is known by its name and by when it ran. */
+struct finished {
+	struct trace_origin origin;
+	uint64_t after_ns, finished_ns;
+	bool has_runs;
+};
+
+static bool has_written(const struct finished *session, const struct trace_origin *found)
 {
-	(void)status, (void)kind, (void)place;
-	return remove(path);
+	return strcmp(found->id, session->origin.id) == 0 &&
+	       (*found->id || (strcmp(found->name, session->origin.name) == 0 &&
+			       found->written_ns > session->after_ns &&
+			       found->written_ns <= session->finished_ns));
 }
 
-static bool is_part_of_trace(const struct dirent *entry)
+/* Such a session also names only the folder that it was given, and not its run-N there. */
+static void list_runs(struct arena *arena, const char *path, string_vector *folders)
 {
-	static const char *const parts[] = { ".tracelight", "ust", "kernel", "archives",
-					     "@(run|recovered)-+([0-9])" };
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (fnmatch(parts[i], entry->d_name, FNM_EXTMATCH) == 0)
-			return true;
-	return false;
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(path, &entries, NULL, versionsort);
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE struct dirent *entry = entries[i];
+		if (entry->d_type != DT_LNK &&
+		    fnmatch("run-+([0-9])", entry->d_name, FNM_EXTMATCH) == 0)
+			vector_push(folders, arena_printf(arena, "%s/%s", path, entry->d_name));
+	}
 }
 
-bool holds_trace(const char *path)
+/* Adds the folder to `found`, unless the recording has been removed. */
+static struct error *find_recording(struct arena *arena, const struct finished *session,
+				    const char *path, string_vector *found)
 {
-	AUTO(closedir) DIR *entries = opendir(path);
-	for (const struct dirent *entry; entries && (entry = readdir(entries));)
-		if (is_part_of_trace(entry))
-			return true;
-	return false;
-}
-
-static struct error *check_unused(struct call *call, const char *path, uint64_t finished_ns)
-{
-	vector_foreach(session, &call->control->sessions)
-		if ((*session)->recorder && strcmp((*session)->config->path ?: "", path) == 0)
-			return error_new(ERROR_FAILED, "session %s is now recording in %s",
-					 (*session)->config->name, path);
-	newest_metadata_ns = 0;
-	nftw(path, note_metadata, WALK_DESCRIPTORS, FTW_PHYS);
-	if (newest_metadata_ns > finished_ns)
+	AUTO_VECTOR string_vector folders = { 0 };
+	vector_push(&folders, path);
+	if (session->has_runs)
+		list_runs(arena, path, &folders);
+	const char *best = NULL;
+	uint64_t best_ns = 0;
+	struct trace_origin origin;
+	vector_foreach(folder, &folders) {
+		if (trace_origin_read(arena, *folder, &origin) && has_written(session, &origin) &&
+		    (!best || origin.written_ns > best_ns)) {
+			best = *folder;
+			best_ns = origin.written_ns;
+		}
+	}
+	if (best)
+		vector_push(found, best);
+	else if (!trace_origin_read(arena, path, &origin))
+		vector_push(found, path); // for the empty folders that may be left
+	else if (origin.written_ns > session->finished_ns)
 		return error_new(ERROR_FAILED, "%s holds a later recording, so it is left alone",
 				 path);
 	return NULL;
 }
 
-/* Whatever else the user has put in the folder stays, and the folder with it. */
-static struct error *remove_trace(struct call *call, const char *path)
+static struct error *find_recordings(struct arena *arena, const struct finished *session,
+				     json_object *file, string_vector *found)
 {
-	AUTO(closedir) DIR *entries = opendir(path);
-	if (!entries)
-		return errno == ENOENT ? NULL : error_os(errno, "opening %s", path);
-	for (const struct dirent *entry; (entry = readdir(entries));) {
-		const char *part = arena_printf(call->arena, "%s/%s", path, entry->d_name);
-		if (is_part_of_trace(entry) && nftw(part, remove_entry, WALK_DESCRIPTORS,
-						    FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0)
-			return error_os(errno, "removing %s", part);
-	}
-	if (rmdir(path) < 0)
-		control_warn("the trace is gone, but not the folder %s: %m", path);
+	const char *run = member_text(member(file, "recording"), "folder");
+	list_foreach(trace, member(member(file, "session"), "traces"))
+		TRY(find_recording(arena, session, run ?: json_object_get_string(trace), found));
 	return NULL;
 }
 
@@ -173,18 +187,32 @@ struct error *verb_delete(struct call *call)
 	const char *id = member_text(call->request, "id");
 	const char *name = arena_printf(call->arena, FOLDER "/%s", id);
 	AUTO_CLOSE int folder = -1;
-	AUTO_JSON json_object *description = NULL;
+	AUTO_JSON json_object *file = NULL;
 	TRY(state_folder_open(false, &folder));
 	if (!is_id(id) || faccessat(folder, name, F_OK, 0) < 0)
 		return REFUSE(call, "no-session", "no finished session has the id '%s'", id);
-	TRY(read_file(folder, name, &description));
+	TRY(read_file(folder, name, &file));
 
-	json_object *traces = member(description, "traces");
-	list_foreach(trace, traces)
-		TRY(check_unused(call, json_object_get_string(trace), strtoull(id, NULL, 10)));
-	list_foreach(trace, traces)
-		TRY(remove_trace(call, json_object_get_string(trace)));
-	if (member(description, "snapshot_output") && member(description, "path"))
+	json_object *description = member(file, "session");
+	struct finished session = {
+		.origin = { .id = member_text(member(file, "recording"), "id") ?: "",
+			    .name = member_text(description, "name") },
+		.finished_ns = strtoull(id, NULL, 10),
+	};
+	if (!*session.origin.id) {
+		session.has_runs = member_is(description, "mode", "normal");
+		session.after_ns = namesake_finished_ns(call->arena, folder, session.origin.name,
+							session.finished_ns);
+	}
+	AUTO_VECTOR string_vector recordings = { 0 };
+	TRY(find_recordings(call->arena, &session, file, &recordings));
+	vector_foreach(recording, &recordings) {
+		TRY(trace_delete_from(*recording, &session.origin));
+		if (access(*recording, F_OK) == 0)
+			control_warn("%s stays, with files that session %s did not write",
+				     *recording, session.origin.name);
+	}
+	if (recordings.count && member_text(description, "path"))
 		rmdir(member_text(description, "path"));
 	return unlinkat(folder, name, 0) < 0 ? error_os(errno, "removing %s", name) : NULL;
 }

@@ -1,0 +1,379 @@
+#include "trace/own_files.h"
+
+#include "ctf/layout.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#define SIDE_FOLDER ".tracelight"
+#define NUMBER "+([0-9])"
+#define DATE NUMBER "T" NUMBER "[-+]" NUMBER
+#define CHUNK_NAME DATE "-" DATE "-" NUMBER
+
+/* Our metadata has its UUID and its environment well within this. */
+#define HEAD_SIZE 8192
+
+/* Enough for run-N/archives/CHUNK/ust/uid/UID/64-bit. */
+#define SEARCH_DEPTH 8
+
+/* `version` goes last, so that a deletion that fails can be tried again. */
+static const char *const side_files[] = { "warnings", "coverage", "spans", "clock",
+					  "source",   "live",	  "id",	   "version" };
+
+struct place {
+	int fd;		  /* -1 if there is no such folder */
+	const char *path; /* from the top of the recording; empty, or ending with a slash */
+};
+
+struct walk {
+	struct arena *arena;
+	const char *top;
+	bool deletes;
+	bool is_unfinished;
+	string_vector *names; /* may be NULL */
+	struct trace_origin origin;
+	struct error *error; /* the first; nothing is deleted after it */
+};
+
+#define AUTO_PLACE __attribute__((cleanup(place_close)))
+
+static void place_close(struct place *place)
+{
+	auto_close(&place->fd);
+}
+
+static int open_top(const char *path)
+{
+	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static int open_folder(int parent, const char *name)
+{
+	return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+static struct place enter(struct walk *walk, struct place parent, const char *name)
+{
+	return (struct place){ open_folder(parent.fd, name),
+			       arena_printf(walk->arena, "%s%s/", parent.path, name) };
+}
+
+static void list_matches(struct arena *arena, int folder, const char *pattern, string_vector *names)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandirat(folder, ".", &entries, NULL, versionsort);
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE struct dirent *entry = entries[i];
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+		    fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0)
+			vector_push(names, arena_strdup(arena, entry->d_name));
+	}
+}
+
+static bool is_file(int folder, const char *name)
+{
+	struct stat status;
+	return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode);
+}
+
+/* How many bytes were read, or -1 if it is no regular file. */
+static ssize_t read_head(int folder, const char *name, void *head, size_t size)
+{
+	if (!is_file(folder, name))
+		return -1;
+	AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	return read(fd, head, size);
+}
+
+/* A folder that still holds something stays. */
+static void take(struct walk *walk, struct place place, const char *name, int unlink_flags)
+{
+	if (walk->names)
+		vector_push(walk->names, arena_printf(walk->arena, "%s%s", place.path, name));
+	if (walk->deletes && !walk->error && unlinkat(place.fd, name, unlink_flags) < 0 &&
+	    errno != ENOENT && unlink_flags != AT_REMOVEDIR)
+		walk->error = error_os(errno, "removing %s/%s%s", walk->top, place.path, name);
+}
+
+static const char *setting_of(struct arena *arena, const char *metadata, const char *key)
+{
+	const char *start = arena_printf(arena, "\n\t%s = \"", key), *at = strstr(metadata, start);
+	if (!at)
+		return NULL;
+	char *value = arena_strdup(arena, at + strlen(start)), *to = value;
+	for (at = value; *at && *at != '"'; at++) {
+		at += *at == '\\' && at[1];
+		*to++ = *at;
+	}
+	*to = '\0';
+	return value;
+}
+
+/* NULL unless we wrote the metadata. */
+static const char *read_uuid(struct walk *walk, int trace)
+{
+	char head[HEAD_SIZE] = "";
+	struct stat status;
+	if (read_head(trace, "metadata", head, sizeof(head) - 1) <= 0 ||
+	    !setting_of(walk->arena, head, "tracelight_version") ||
+	    fstatat(trace, "metadata", &status, 0) < 0)
+		return NULL;
+	walk->origin.name = setting_of(walk->arena, head, "trace_name") ?: "";
+	walk->origin.written_ns = MAX(walk->origin.written_ns,
+				      status.st_mtim.tv_sec * NS_PER_SEC + status.st_mtim.tv_nsec);
+	return setting_of(walk->arena, head, "uuid");
+}
+
+static bool has_uuid(const struct layout_packet *packet, const char *uuid)
+{
+	for (size_t i = 0; i < sizeof(packet->uuid); i++, uuid += 2) {
+		char digits[3];
+		snprintf(digits, sizeof(digits), "%02x", packet->uuid[i]);
+		uuid += *uuid == '-';
+		if (strncmp(uuid, digits, 2) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* A copy of a stream has the same bytes, but another name and no index. */
+static bool is_stream(struct walk *walk, int trace, const char *name, const char *uuid,
+		      bool lacks_index)
+{
+	struct layout_packet packet;
+	ssize_t size = read_head(trace, name, &packet, sizeof(packet));
+	// A recorder may be killed before it has written a new file's first packet, or its index.
+	if (walk->is_unfinished && size == 0)
+		return true;
+	if (size != sizeof(packet) || packet.magic != LAYOUT_PACKET_MAGIC ||
+	    !has_uuid(&packet, uuid) || (lacks_index && !walk->is_unfinished))
+		return false;
+	const char *pattern =
+		arena_printf(walk->arena, "*_%" PRIu64 "?(_" NUMBER ")", packet.stream_instance_id);
+	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+}
+
+/* False if the folder is not one of our CTF traces, nor the beginning of one. */
+static bool walk_ctf_trace(struct walk *walk, struct place parent, const char *name)
+{
+	AUTO_PLACE struct place trace = enter(walk, parent, name);
+	AUTO_PLACE struct place indexes = enter(walk, trace, "index");
+	const char *uuid = read_uuid(walk, trace.fd);
+	if (!uuid && (indexes.fd < 0 || is_file(trace.fd, "metadata")))
+		return false;
+
+	AUTO_VECTOR string_vector files = { 0 };
+	if (uuid)
+		list_matches(walk->arena, trace.fd, "*_" NUMBER, &files);
+	vector_foreach(file, &files) {
+		const char *index = arena_printf(walk->arena, "%s.idx", *file);
+		bool has_index = is_file(indexes.fd, index);
+		if (!is_stream(walk, trace.fd, *file, uuid, indexes.fd >= 0 && !has_index))
+			continue;
+		take(walk, trace, *file, 0);
+		if (has_index)
+			take(walk, indexes, index, 0);
+	}
+	take(walk, trace, "index", AT_REMOVEDIR);
+	if (uuid)
+		take(walk, trace, "metadata", 0);
+	take(walk, parent, name, AT_REMOVEDIR);
+	return true;
+}
+
+/* `patterns` has one for each level down to the CTF traces, and then NULL. */
+static bool walk_domain(struct walk *walk, struct place parent, const char *const *patterns)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	list_matches(walk->arena, parent.fd, *patterns, &names);
+	bool has_trace = false;
+	vector_foreach(name, &names) {
+		if (!patterns[1]) {
+			has_trace |= walk_ctf_trace(walk, parent, *name);
+			continue;
+		}
+		AUTO_PLACE struct place inner = enter(walk, parent, *name);
+		if (walk_domain(walk, inner, patterns + 1)) {
+			take(walk, parent, *name, AT_REMOVEDIR);
+			has_trace = true;
+		}
+	}
+	return has_trace;
+}
+
+static void walk_side_files(struct walk *walk, struct place side)
+{
+	AUTO_PLACE struct place instruments = enter(walk, side, "instruments");
+	AUTO_VECTOR string_vector definitions = { 0 };
+	list_matches(walk->arena, instruments.fd, "*.xml", &definitions);
+	vector_foreach(name, &definitions)
+		take(walk, instruments, *name, 0);
+	take(walk, side, "instruments", AT_REMOVEDIR);
+	for (size_t i = 0; i < ARRAY_SIZE(side_files); i++)
+		if (is_file(side.fd, side_files[i]))
+			take(walk, side, side_files[i], 0);
+}
+
+/* A Tracelight home has the same name, but neither file. A stream begins with `source` alone. */
+static bool has_side_files(int folder)
+{
+	return is_file(folder, SIDE_FOLDER "/version") || is_file(folder, SIDE_FOLDER "/source");
+}
+
+static bool walk_recording(struct walk *walk, int folder)
+{
+	struct place top = { folder, "" };
+	AUTO_PLACE struct place side = enter(walk, top, SIDE_FOLDER);
+	if (side.fd < 0 || !has_side_files(folder))
+		return false;
+	char id[64] = "";
+	read_head(side.fd, "id", id, sizeof(id) - 1);
+	walk->origin =
+		(struct trace_origin){ arena_strndup(walk->arena, id, strcspn(id, "\n")), "", 0 };
+	walk->is_unfinished = is_file(side.fd, "live");
+
+	walk_domain(walk, top, (const char *[]){ "kernel", NULL });
+	walk_domain(walk, top, (const char *[]){ "ust", "uid", NUMBER, NUMBER "-bit", NULL });
+	walk_side_files(walk, side);
+	take(walk, top, SIDE_FOLDER, AT_REMOVEDIR);
+	return true;
+}
+
+void trace_list_own(struct arena *arena, const char *path, string_vector *names)
+{
+	AUTO_CLOSE int folder = open_top(path);
+	walk_recording(&(struct walk){ .arena = arena, .names = names }, folder);
+}
+
+bool trace_origin_read(struct arena *arena, const char *path, struct trace_origin *origin)
+{
+	AUTO_CLOSE int folder = open_top(path), archives = open_folder(folder, "archives");
+	struct walk walk = { .arena = arena };
+	AUTO_VECTOR string_vector chunks = { 0 };
+	bool is_found = walk_recording(&walk, folder);
+	if (!is_found)
+		list_matches(arena, archives, CHUNK_NAME, &chunks);
+	while (!is_found && chunks.count) {
+		AUTO_CLOSE int chunk = open_folder(archives, chunks.items[--chunks.count]);
+		is_found = walk_recording(&walk, chunk);
+	}
+	*origin = walk.origin;
+	return is_found;
+}
+
+static bool is_being_written(int folder)
+{
+	AUTO_CLOSE int live =
+		openat(folder, SIDE_FOLDER "/live", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return live >= 0 && flock(live, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
+}
+
+static bool is_from(const struct trace_origin *found, const struct trace_origin *wanted)
+{
+	return !wanted || (strcmp(found->id, wanted->id) == 0 &&
+			   (*wanted->id || strcmp(found->name, wanted->name) == 0));
+}
+
+static struct error *delete_part(int folder, const char *path, const struct trace_origin *wanted,
+				 bool *is_deleted)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct walk walk = { .arena = arena, .top = path };
+	*is_deleted = walk_recording(&walk, folder) && is_from(&walk.origin, wanted);
+	if (!*is_deleted)
+		return NULL;
+	if (is_being_written(folder))
+		return error_new(ERROR_FAILED, "%s is still being recorded", path);
+	walk.deletes = true;
+	walk_recording(&walk, folder);
+	return walk.error;
+}
+
+struct error *trace_delete_top(const char *path)
+{
+	AUTO_CLOSE int folder = open_top(path);
+	bool is_deleted;
+	return delete_part(folder, path, NULL, &is_deleted);
+}
+
+struct error *trace_delete_from(const char *path, const struct trace_origin *origin)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_CLOSE int folder = open_top(path);
+	if (folder < 0)
+		return errno == ENOENT ? NULL : error_os(errno, "opening %s", path);
+	bool has_top, has_chunk = false;
+	TRY(delete_part(folder, path, origin, &has_top));
+
+	AUTO_CLOSE int archives = open_folder(folder, "archives");
+	AUTO_VECTOR string_vector chunks = { 0 };
+	list_matches(arena, archives, CHUNK_NAME, &chunks);
+	vector_foreach(name, &chunks) {
+		AUTO_CLOSE int chunk = open_folder(archives, *name);
+		bool is_deleted;
+		TRY(delete_part(chunk, arena_printf(arena, "%s/archives/%s", path, *name), origin,
+				&is_deleted));
+		if (is_deleted)
+			unlinkat(archives, *name, AT_REMOVEDIR);
+		has_chunk |= is_deleted;
+	}
+	// A session that rotates ends with nothing at the top, and its chunks may have been taken.
+	if (has_chunk || !has_top)
+		unlinkat(folder, "archives", AT_REMOVEDIR);
+	rmdir(path);
+	return NULL;
+}
+
+struct error *trace_delete(const char *path)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct trace_origin origin;
+	return trace_delete_from(path, trace_origin_read(arena, path, &origin) ? &origin : NULL);
+}
+
+static bool has_ctf_metadata(int folder)
+{
+	// Text, packets in either byte order, and CTF 2.
+	static const char *const signatures[] = { "/* CTF", "\x57\x1d\xd1\x75", "\x75\xd1\x1d\x57",
+						  "\x1e" };
+	char head[8] = "";
+	read_head(folder, "metadata", head, sizeof(head) - 1);
+	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++)
+		if (strncmp(head, signatures[i], strlen(signatures[i])) == 0)
+			return true;
+	return false;
+}
+
+static bool search_for_trace(struct arena *arena, int folder, const char *name, int depth)
+{
+	if (has_side_files(folder) || has_ctf_metadata(folder))
+		return true;
+	AUTO_VECTOR string_vector names = { 0 };
+	bool has_any_names = fnmatch("@(archives|uid|pid|" NUMBER ")", name, FNM_EXTMATCH) == 0;
+	if (depth < SEARCH_DEPTH)
+		list_matches(arena, folder,
+			     has_any_names
+				     ? "*"
+				     : "@(kernel|ust|uid|pid|archives|@(run|recovered)-" NUMBER ")",
+			     &names);
+	vector_foreach(inner_name, &names) {
+		AUTO_CLOSE int inner = open_folder(folder, *inner_name);
+		if (inner >= 0 && search_for_trace(arena, inner, *inner_name, depth + 1))
+			return true;
+	}
+	return false;
+}
+
+bool holds_trace(const char *path)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_CLOSE int folder = open_top(path);
+	return folder >= 0 && search_for_trace(arena, folder, "", 0);
+}
