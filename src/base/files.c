@@ -51,6 +51,19 @@ static void place_enter(struct place *place, int folder)
 	place->folder = folder;
 }
 
+static bool is_in_proc(int fd)
+{
+	struct statfs system;
+	return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/* Only the kernel can follow a link such as /proc/self/fd/1, and nobody can plant one there. */
+static int place_open(const struct place *place, int flags)
+{
+	return openat(place->folder, place->name,
+		      flags | (is_in_proc(place->folder) ? 0 : O_NOFOLLOW));
+}
+
 static int place_find(struct place *place, int folder, const char *path);
 
 /* Move to where the name leads. 0 if it is no link, or one of /proc's, which hold no path. */
@@ -58,9 +71,7 @@ static int place_follow(struct place *place) // NOLINT(misc-no-recursion): see L
 {
 	AUTO_CLOSE int link = openat(place->folder, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
-	struct statfs system;
-	if (link < 0 || fstat(link, &status) < 0 || !S_ISLNK(status.st_mode) ||
-	    (fstatfs(link, &system) == 0 && system.f_type == PROC_SUPER_MAGIC))
+	if (link < 0 || fstat(link, &status) < 0 || !S_ISLNK(status.st_mode) || is_in_proc(link))
 		return 0;
 	// As under fs.protected_symlinks, a stranger's link in a folder such as /tmp is a trap.
 	struct stat above;
@@ -98,10 +109,7 @@ static int place_find(struct place *place, int folder,
 			continue;
 		if (place_follow(place) < 0)
 			return -1;
-		struct statfs system;
-		bool is_proc =
-			fstatfs(place->folder, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
-		next = openat(place->folder, place->name, flags | (is_proc ? 0 : O_NOFOLLOW));
+		next = place_open(place, flags);
 	}
 	return -1;
 }
@@ -154,6 +162,10 @@ static void settle_new_file(const struct place *place, int fd, enum file_flags f
 static int open_at_place(struct place *place, void *context)
 {
 	int flags = *(const int *)context | O_CLOEXEC | O_NOFOLLOW;
+	// Root may later create files in this folder, so it must not be one that a link has chosen.
+	if (flags & O_DIRECTORY && sudo_user().uid && !place->is_root_for_user &&
+	    faccessat(place->folder, place->name, W_OK, AT_EACCESS) < 0)
+		return -1;
 	if (flags & O_CREAT) {
 		int fd = openat(place->folder, place->name, flags | O_EXCL, 0600);
 		if (fd >= 0)
@@ -166,7 +178,41 @@ static int open_at_place(struct place *place, void *context)
 
 int private_open(int folder, const char *path, int open_flags)
 {
+	if (!(open_flags & O_CREAT) && !sudo_user().uid)
+		return openat(folder, path, open_flags | O_CLOEXEC | O_NOFOLLOW);
 	return act_at(folder, path, open_at_place, &open_flags);
+}
+
+static int open_unnamed_at_place(struct place *place, void *context)
+{
+	(void)context;
+	int fd = openat(place->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	if (fd >= 0)
+		settle_new_file(place, fd, 0);
+	return fd;
+}
+
+int private_unnamed(const char *path)
+{
+	AUTO_FREE char *inside = xasprintf("%s/.", path);
+	return act_at(AT_FDCWD, inside, open_unnamed_at_place, NULL);
+}
+
+static int append_at_place(struct place *place, void *context)
+{
+	(void)context;
+	if (place_follow(place) < 0)
+		return -1;
+	int flags = O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC;
+	int fd = openat(place->folder, place->name, flags | O_CREAT | O_EXCL, 0600);
+	if (fd >= 0)
+		settle_new_file(place, fd, FILE_OUTPUT);
+	return fd >= 0 || errno != EEXIST ? fd : place_open(place, flags);
+}
+
+int output_append(const char *path)
+{
+	return act_at(AT_FDCWD, path, append_at_place, NULL);
 }
 
 /* The user may have put another folder in the place of ours. An empty one gives nothing away. */
@@ -293,9 +339,7 @@ static int open_draft_at_place(struct place *place, void *context)
 		return fail(EEXIST);
 	draft->is_direct = draft->replaces && !S_ISREG(was.st_mode);
 	if (draft->is_direct)
-		return openat(place->folder, place->name,
-			      O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC |
-				      (S_ISLNK(was.st_mode) ? 0 : O_NOFOLLOW));
+		return place_open(place, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);
 	// A rename would pass over a file that is protected from writing.
 	if (draft->replaces && faccessat(place->folder, place->name, W_OK, AT_EACCESS) < 0)
 		return -1;

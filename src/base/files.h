@@ -24,6 +24,13 @@ enum file_flags {
  */
 int private_open(int folder, const char *path, int open_flags);
 
+/** Open an output, which may be a link or a device, to add to it. -1, with errno set, on failure.
+ */
+int output_append(const char *path);
+
+/** A file with no name, for reading and writing, in the folder at `path`. */
+int private_unnamed(const char *path);
+
 /** As mkdirat(). */
 int private_mkdir(int folder, const char *path, enum file_flags flags);
 

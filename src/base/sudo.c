@@ -9,7 +9,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-static struct sudo_user current;
+static struct sudo_user inherited;
+static _Thread_local struct sudo_user chosen;
+static _Thread_local bool is_chosen;
 
 static uint32_t id_in_environment(const char *variable)
 {
@@ -22,24 +24,26 @@ static void read_environment(void)
 {
 	if (geteuid() != 0)
 		return;
-	current.uid = id_in_environment("SUDO_UID") ?: id_in_environment("PKEXEC_UID");
-	current.gid = id_in_environment("SUDO_GID");
-	const struct passwd *account = current.uid && !current.gid ? getpwuid(current.uid) : NULL;
+	inherited.uid = id_in_environment("SUDO_UID") ?: id_in_environment("PKEXEC_UID");
+	inherited.gid = id_in_environment("SUDO_GID");
+	const struct passwd *account =
+		inherited.uid && !inherited.gid ? getpwuid(inherited.uid) : NULL;
 	if (account)
-		current.gid = account->pw_gid;
+		inherited.gid = account->pw_gid;
 }
 
 struct sudo_user sudo_user(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, read_environment);
-	return current;
+	return is_chosen ? chosen : inherited;
 }
 
 struct sudo_user sudo_user_set(struct sudo_user user)
 {
 	struct sudo_user before = sudo_user();
-	current = geteuid() == 0 ? user : before;
+	chosen = !user.uid || geteuid() == 0 ? user : before;
+	is_chosen = true;
 	return before;
 }
 

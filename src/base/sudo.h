@@ -16,7 +16,7 @@ struct sudo_user {
 /** The user who ran sudo or pkexec, if we are root. */
 struct sudo_user sudo_user(void);
 
-/** For a server that works for several users in turn. Returns the one before. */
+/** In this thread, for a server that works for several users in turn. Returns the one before. */
 struct sudo_user sudo_user_set(struct sudo_user user);
 
 /** Take on that user's rights over files, in this thread. False if there is no such user. */

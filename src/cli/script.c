@@ -1,5 +1,6 @@
 #include "cli/script.h"
 
+#include "base/files.h"
 #include "cli/command.h"
 #include "dlang/program.h"
 #include "output/script_text.h"
@@ -126,7 +127,8 @@ struct error *cmd_script(int argc, char **argv, int *status)
 	__attribute__((cleanup(target_end))) struct script_target target = { .pidfd = -1 };
 	AUTO(script_free) struct script *script = NULL;
 	TRY(compile(&command, &target, &script));
-	AUTO(fclose) FILE *file = command.output_path ? fopen(command.output_path, "ae") : NULL;
+	AUTO(fclose)
+	FILE *file = command.output_path ? fdopen(output_append(command.output_path), "a") : NULL;
 	if (command.output_path && !file)
 		return error_os(errno, "opening %s", command.output_path);
 	FILE *out = file ?: stdout;

@@ -1,5 +1,6 @@
 #include "ctf/cutter.h"
 
+#include "base/files.h"
 #include "ctf/stream.h"
 
 #include <endian.h>
@@ -159,8 +160,8 @@ static void close_packet(struct ctf_cutter *cutter, uint64_t end_cycles)
 	set_role(cutter, CTF_ROLE_CONTENT_BITS, 8 * packet->length - cutter->spare_bits);
 	set_role(cutter, CTF_ROLE_PACKET_BITS, 8 * packet->length);
 
-	AUTO(fclose) FILE *file = fopen(cutter->path, "ae");
-	if (!file || !fwrite(packet->bytes, packet->length, 1, file) || fflush(file) != 0)
+	AUTO_CLOSE int fd = private_open(AT_FDCWD, cutter->path, O_WRONLY | O_CREAT | O_APPEND);
+	if (fd < 0 || !write_all(fd, packet->bytes, packet->length))
 		cutter->error =
 			error_first(cutter->error, error_os(errno, "writing %s", cutter->path));
 	packet->length = cutter->spare_bits = 0;

@@ -1,7 +1,9 @@
 #include "ctf/writer.h"
 
 #include "base/arena.h"
+#include "base/files.h"
 #include "base/lock.h"
+#include "base/sudo.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +15,7 @@ typedef VECTOR(const char *) declaration_vector;
 struct trace_writer {
 	struct arena *arena;
 	char *path;
+	struct sudo_user user; /* whom the files are for */
 	int folder;
 	uint8_t uuid[16];
 
@@ -64,8 +67,10 @@ struct error *trace_writer_move(struct trace_writer *writer, const char *path, b
 	}
 	free(writer->path);
 	writer->path = xstrdup(path);
-	writer->folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (writer->folder < 0 || (mkdirat(writer->folder, "index", 0777) < 0 && errno != EEXIST))
+	writer->folder = private_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
+	writer->user = sudo_user();
+	if (writer->folder < 0 ||
+	    (private_mkdir(writer->folder, "index", 0) < 0 && errno != EEXIST))
 		return error_os(errno, "creating %s/index", path);
 	return NULL;
 }
@@ -122,10 +127,19 @@ static bool fail(struct trace_writer *writer, int os_errno, const char *name)
 	return false;
 }
 
+/* Any thread may come here, whichever user it last worked for. */
+static int open_file(const struct trace_writer *writer, const char *name, int flags)
+{
+	struct sudo_user before = sudo_user_set(writer->user);
+	int fd = private_open(writer->folder, name, O_WRONLY | flags);
+	sudo_user_set(before);
+	return fd;
+}
+
 void trace_writer_truncate(struct trace_writer *writer, const char *name, uint64_t size)
 {
 	// The failure that brought us here is the one to report.
-	AUTO_CLOSE int fd = openat(writer->folder, name, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+	AUTO_CLOSE int fd = open_file(writer, name, 0);
 	if (fd >= 0 && ftruncate(fd, size) == 0 && size == 0)
 		unlinkat(writer->folder, name, 0);
 }
@@ -135,8 +149,7 @@ bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t
 {
 	if (writer->folder < 0 || __atomic_load_n(&writer->has_failed, __ATOMIC_RELAXED))
 		return false;
-	int flags = O_WRONLY | O_CLOEXEC | O_NOFOLLOW | (*size ? 0 : O_CREAT | O_EXCL);
-	int fd = openat(writer->folder, name, flags, 0666);
+	int fd = open_file(writer, name, *size ? 0 : O_CREAT | O_EXCL);
 	if (fd < 0)
 		return fail(writer, errno, name);
 

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "ctf/cutter.h"
 #include "model/old_trace.h"
 #include "pack/packing.h"
@@ -177,11 +178,9 @@ struct error *pack_write(struct arena *arena, const struct pack_options *options
 
 	AUTO_VECTOR tarball_member_vector members = { 0 };
 	members_list(&packing, &members);
-	AUTO_FREE char *archive = xasprintf("%s/archive", packing.staging);
-	TRY(tarball_write(archive, summary->top_folder, &members, options->is_cancelled));
-	struct stat status;
-	if (stat(archive, &status) != 0 || rename(archive, options->output_path) != 0)
-		return error_os(errno, "creating %s", options->output_path);
-	summary->bytes = status.st_size;
-	return NULL;
+	AUTO(draft_free) struct draft *archive = NULL;
+	TRY(draft_open(AT_FDCWD, options->output_path, FILE_REPLACE | FILE_OUTPUT, &archive));
+	TRY(tarball_write(draft_fd(archive), summary->top_folder, &members, options->is_cancelled));
+	summary->bytes = lseek(draft_fd(archive), 0, SEEK_CUR);
+	return draft_commit(archive);
 }

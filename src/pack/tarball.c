@@ -6,11 +6,12 @@
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 // clang-format off
 #define ARCHIVE_FUNCTIONS(F) \
 	F(archive_write_new) F(archive_write_free) F(archive_write_set_format_gnutar) \
-	F(archive_write_add_filter_zstd) F(archive_write_open_filename) F(archive_write_header) \
+	F(archive_write_add_filter_zstd) F(archive_write_open_fd) F(archive_write_header) \
 	F(archive_write_data) F(archive_write_close) F(archive_error_string) F(archive_errno) \
 	F(archive_entry_new) F(archive_entry_free) F(archive_entry_copy_pathname) \
 	F(archive_entry_copy_stat)
@@ -31,7 +32,8 @@ static struct error *failure_of(struct archive *archive)
 
 static struct error *add_header(struct archive *archive, const char *name, const struct stat *file)
 {
-	const struct stat shown = { .st_mode = S_IFREG | 0644,
+	const struct stat shown = { .st_mode = S_ISDIR(file->st_mode) ? S_IFDIR | 0700
+								      : S_IFREG | 0600,
 				    .st_size = file->st_size,
 				    .st_mtime = file->st_mtime };
 	struct archive_entry *entry = lib.archive_entry_new();
@@ -63,12 +65,26 @@ static struct error *add_file(struct archive *archive, const char *name, const c
 	return NULL;
 }
 
+/* Without an entry of its own, a folder would be unpacked with the mode that the umask gives. */
+static struct error *add_folders_above(struct archive *archive, const char *name,
+				       const char *previous)
+{
+	const struct stat folder = { .st_mode = S_IFDIR, .st_mtime = time(NULL) };
+	for (const char *end = name; (end = strchr(end, '/'));) {
+		int length = (int)(++end - name);
+		AUTO_FREE char *above = xasprintf("%.*s", length, name);
+		if (strncmp(previous, name, length) != 0)
+			TRY(add_header(archive, above, &folder));
+	}
+	return NULL;
+}
+
 static void release(struct archive **archive)
 {
 	lib.archive_write_free(*archive);
 }
 
-struct error *tarball_write(const char *path, const char *top, const tarball_member_vector *members,
+struct error *tarball_write(int fd, const char *top, const tarball_member_vector *members,
 			    const volatile sig_atomic_t *is_cancelled)
 {
 	static const struct late_function functions[] = { ARCHIVE_FUNCTIONS(LOOK_UP) };
@@ -77,11 +93,15 @@ struct error *tarball_write(const char *path, const char *top, const tarball_mem
 	__attribute__((cleanup(release))) struct archive *archive = lib.archive_write_new();
 	if (lib.archive_write_set_format_gnutar(archive) != ARCHIVE_OK ||
 	    lib.archive_write_add_filter_zstd(archive) != ARCHIVE_OK ||
-	    lib.archive_write_open_filename(archive, path) != ARCHIVE_OK)
+	    lib.archive_write_open_fd(archive, fd) != ARCHIVE_OK)
 		return failure_of(archive);
+	AUTO_FREE char *previous = xstrdup("");
 	vector_foreach(member, members) {
 		AUTO_FREE char *name = xasprintf("%s/%s", top, member->name);
+		TRY(add_folders_above(archive, name, previous));
 		TRY(add_file(archive, name, member->path, is_cancelled));
+		free(previous);
+		previous = TAKE(name);
 	}
 	return lib.archive_write_close(archive) == ARCHIVE_OK ? NULL : failure_of(archive);
 }

@@ -13,6 +13,6 @@ struct tarball_member {
 
 typedef VECTOR(struct tarball_member) tarball_member_vector;
 
-/** Gives up once *is_cancelled. */
-struct error *tarball_write(const char *path, const char *top, const tarball_member_vector *members,
+/** It unpacks to private files and folders. Gives up once *is_cancelled. */
+struct error *tarball_write(int fd, const char *top, const tarball_member_vector *members,
 			    const volatile sig_atomic_t *is_cancelled);

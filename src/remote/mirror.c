@@ -1,5 +1,6 @@
 #include "remote/mirror.h"
 
+#include "base/files.h"
 #include "remote/batch.h"
 #include "remote/tree.h"
 
@@ -45,14 +46,14 @@ static int open_below(int root, const char *name)
 	AUTO_CLOSE int folder = fcntl(root, F_DUPFD_CLOEXEC, 0);
 	char *rest = path, *part;
 	while (part = strsep(&rest, "/"), rest) {
-		if (mkdirat(folder, part, 0777) < 0 && errno != EEXIST)
+		if (private_mkdir(folder, part, 0) < 0 && errno != EEXIST)
 			return -1;
 		AUTO_CLOSE int above = folder;
 		folder = openat(above, part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 		if (folder < 0)
 			return -1;
 	}
-	return openat(folder, part, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
+	return private_open(folder, part, O_WRONLY | O_CREAT | O_NONBLOCK);
 }
 
 static struct error *apply_piece(int folder, const char *root, json_object *piece,

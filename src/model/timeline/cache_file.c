@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/hash.h"
+#include "base/sudo.h"
 #include "session/home.h"
 
 #include <dirent.h>
@@ -59,7 +60,7 @@ struct error *cache_file_begin(struct store *store)
 	error_free(make_folders(folder, 0));
 	const char *places[] = { folder, getenv("TMPDIR") ?: "/var/tmp" };
 	for (size_t i = 0; i < ARRAY_SIZE(places) && store->fd < 0; i++)
-		store->fd = open(places[i], O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+		store->fd = private_unnamed(places[i]);
 	return store->fd < 0 ? error_os(errno, "making room for summaries in %s or %s", places[0],
 					places[1])
 			     : NULL;
@@ -71,7 +72,8 @@ char *cache_file_open(const struct cache_key *key, struct store *out)
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
 	struct trailer trailer;
-	if (fd < 0 || fstat(fd, &status) != 0 || status.st_uid != geteuid())
+	if (fd < 0 || fstat(fd, &status) != 0 ||
+	    (status.st_uid != geteuid() && status.st_uid != (sudo_user().uid ?: geteuid())))
 		return NULL;
 	off_t end = status.st_size - (off_t)sizeof(trailer);
 	if (pread(fd, &trailer, sizeof(trailer), end) != sizeof(trailer) ||
