@@ -41,6 +41,12 @@ static struct error *read_run(const struct comparing *comparing, const struct si
 	AUTO(survey_free)
 	struct survey *survey = survey_new(&comparing->metrics, &input.scope, input.reading.model);
 	TRY(scoped_reading_run(&input));
+	reading_coverage(&input.reading);
+	run->coverage = TAKE(input.reading.coverage);
+	vector_foreach(rule, &input.reading.rules)
+		vector_push(&run->rule_names, arena_strdup(run->arena, rule->name));
+	run->begin_ns = input.scope.begin_ns;
+	run->end_ns = input.scope.end_ns;
 	survey_finish(survey, run);
 	run->loss = input.reading.loss;
 	vector_foreach(warning, &input.reading.warnings)

@@ -106,7 +106,8 @@ static void summarize(struct job *job)
 	AUTO_FREE char *place = xasprintf("%s, from %s", state->label, link_host(job->link)->name);
 	record_tell_totals(place, (struct drain_totals){ member_number(totals, "events"),
 							 member_number(totals, "discarded"),
-							 member_number(totals, "bytes") });
+							 member_number(totals, "bytes"),
+							 member_flag(totals, "has_misses") });
 }
 
 static void *follow(void *context)

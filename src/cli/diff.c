@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/comparing.h"
 #include "output/comparison_output.h"
+#include "output/coverage_output.h"
 #include "output/fields_text.h"
 
 static const char usage[] =
@@ -124,6 +125,22 @@ static void put_loss(struct sink *out, const struct side *side)
 	}
 }
 
+static void tell_gaps(struct diff_job *job, const struct side *side)
+{
+	const struct metric *metric = job->input.metrics.items;
+	vector_foreach(run, &side->runs) {
+		AUTO_VECTOR string_vector gaps = { 0 };
+		run_find_gaps(run, metric->subject, NULL, COVERAGE_QUALIFIES, &gaps);
+		if (metric->per)
+			run_find_gaps(run, SUBJECT_SPANS, NULL, COVERAGE_QUALIFIES, &gaps);
+		if (job->as_json || !isatty(job->out.fd))
+			vector_foreach(gap, &gaps)
+				notice("warning: %s: %s", run->path, *gap);
+		if (!job->as_json)
+			gaps_print(&job->out, run->path, &gaps);
+	}
+}
+
 static void diff_job_fini(struct diff_job *job)
 {
 	diff_fini(&job->diff);
@@ -151,6 +168,8 @@ struct error *cmd_diff(int argc, char **argv, int *status)
 		put_loss(&job.out, &input->base);
 		put_loss(&job.out, &input->new);
 	}
+	tell_gaps(&job, &input->base);
+	tell_gaps(&job, &input->new);
 	TRY(sink_finish(&job.out, "standard output"));
 	*status = input->is_damaged ? EXIT_READ_IN_PART : 0;
 	return NULL;

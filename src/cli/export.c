@@ -103,8 +103,7 @@ static struct error *export_samples(struct export_job *job)
 	else
 		cpu_report_print_folded(&job->out, &report);
 	if (!report.all.samples)
-		scoped_reading_say_why_empty(&job->input, report.has_any, "CPU samples",
-					     "-i clock-profiler");
+		scoped_reading_say_why_empty(&job->input, report.has_any, TOPIC_CPU);
 	AUTO_FREE char *warning = cpu_report_cut_warning(&report);
 	if (warning)
 		notice("warning: %s", warning);
@@ -216,6 +215,7 @@ struct error *cmd_export(int argc, char **argv, int *status)
 		return error_new(ERROR_USAGE, "%s is not text; name a file with -o",
 				 job.format->name);
 	TRY(job.format->run(&job));
+	reading_tell_misses(&job.input.reading);
 	AUTO_FREE char *loss = loss_totals_text(&job.input.reading.loss);
 	if (loss)
 		notice("warning: events were lost, so the export lacks them (%s)", loss);

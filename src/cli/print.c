@@ -246,6 +246,7 @@ struct error *print_run(const struct print_options *options, int *status)
 		    ? print_metadata(options, &reading)
 		    : print_events(options, selection, annotator, &reading));
 	TRY(sink_finish(&out, options->output_path ?: "standard output"));
+	reading_tell_misses(&reading);
 	*status = reading_finish(&reading);
 	return NULL;
 }

@@ -95,6 +95,8 @@ struct error *reading_open(struct reading *reading, const struct ctf_reader_opti
 	AUTO(error_free) struct error *err = ctf_reader_open(&with_callbacks, &reading->reader);
 	for (size_t i = 0; err && i < options->path_count; i++)
 		TRY(refuse_old_trace(options->paths[i]));
+	if (!err && reading->model)
+		model_read_coverage(reading->model, reading->reader);
 	// A trace that is still being written may declare a rule's events later.
 	if (err || !reading->model || options->follow)
 		return TAKE(err);
@@ -128,6 +130,22 @@ struct error *reading_resolve_range(struct reading *reading, const struct time_p
 	return NULL;
 }
 
+struct trace_coverage *reading_coverage(struct reading *reading)
+{
+	if (!reading->coverage && reading->reader)
+		reading->coverage = trace_coverage_read(reading->reader);
+	return reading->coverage;
+}
+
+void reading_tell_misses(struct reading *reading)
+{
+	AUTO_VECTOR string_vector gaps = { 0 };
+	coverage_find_gaps(reading_coverage(reading), WHOLE_TRACE_QUESTION(TOPIC_EVENTS),
+			   COVERAGE_QUALIFIES, &gaps);
+	vector_foreach(gap, &gaps)
+		notice("warning: %s", *gap);
+}
+
 int reading_finish(struct reading *reading)
 {
 	progress_bar_hide(&reading->bar);
@@ -139,6 +157,7 @@ void reading_fini(struct reading *reading)
 	auto_model_free(&reading->model);
 	auto_ctf_reader_close(&reading->reader);
 	auto_arena_free(&reading->arena);
+	auto_trace_coverage_free(&reading->coverage);
 	vector_fini(&reading->rules);
 	vector_foreach(warning, &reading->warnings)
 		free((char *)*warning);

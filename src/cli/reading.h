@@ -7,6 +7,7 @@
 #include "model/time_range.h"
 #include "output/sink.h"
 #include "output/time_text.h"
+#include "trace/gaps.h"
 
 /** Zero it, and set what is wanted of the first group. */
 struct reading {
@@ -23,7 +24,8 @@ struct reading {
 	span_rule_vector rules;
 	struct arena *arena;
 	struct loss_totals loss;
-	string_vector warnings; /* of damage, and caveats */
+	string_vector warnings;		 /* of damage, and caveats */
+	struct trace_coverage *coverage; /* NULL until it is asked for */
 	struct progress_bar bar;
 };
 
@@ -49,6 +51,12 @@ struct error *reading_need_clocks(const struct reading *reading);
 struct error *reading_resolve_range(struct reading *reading, const struct time_point *begin,
 				    const struct time_point *end, bool is_utc, int64_t *begin_ns,
 				    int64_t *end_ns);
+
+/** Ask once the events are read, since a live recording adds to it. NULL if no trace is open. */
+struct trace_coverage *reading_coverage(struct reading *reading);
+
+/** For a view of every event: warn of the processes that a source missed. */
+void reading_tell_misses(struct reading *reading);
 
 /** Take the progress bar away, and give the exit status. */
 int reading_finish(struct reading *reading);

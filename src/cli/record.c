@@ -399,9 +399,10 @@ void record_tell_totals(const char *place, struct drain_totals totals)
 		notice("recorded no events: the trace in %s is empty", place);
 		return;
 	}
-	notice("recorded %s event%s (%s) in %s, %s lost", format_count(totals.events).text,
+	notice("recorded %s event%s (%s) in %s, %s lost%s", format_count(totals.events).text,
 	       totals.events == 1 ? "" : "s", format_size(totals.bytes).text, place,
-	       totals.lost ? format_count(totals.lost).text : "none");
+	       totals.lost ? format_count(totals.lost).text : "none",
+	       totals.has_misses ? " of what it could see" : "");
 	if (totals.lost)
 		notice("to lose fewer, raise --num-subbuf (--subbuf-size for large events), or use --blocking");
 }
@@ -410,7 +411,9 @@ static void summarize(const struct record_options *options)
 {
 	const char *path = options->session->path;
 	struct drain_totals totals = recorder_totals(options->run.recorder, NULL);
-	vector_foreach(warning, recorder_warnings(options->run.recorder))
+	AUTO_VECTOR string_vector warnings = { 0 };
+	recorder_list_warnings(options->run.recorder, options->session->arena, &warnings);
+	vector_foreach(warning, &warnings)
 		notice("%s", *warning);
 	if (options->session->spool_size) {
 		record_leave_totals(path, totals);

@@ -140,8 +140,9 @@ void record_leave_totals(const char *path, struct drain_totals totals)
 {
 	AUTO_FREE char *name = xasprintf("%s" SPOOL_TOTALS, path);
 	AUTO_FREE char *text = xasprintf("{\"events\":%" PRIu64 ",\"discarded\":%" PRIu64
-					 ",\"bytes\":%" PRIu64 "}\n",
-					 totals.events, totals.lost, totals.bytes);
+					 ",\"bytes\":%" PRIu64 ",\"has_misses\":%s}\n",
+					 totals.events, totals.lost, totals.bytes,
+					 totals.has_misses ? "true" : "false");
 	// On a full disk the client goes without its summary.
 	error_free(write_whole_file(AT_FDCWD, name, text, true));
 }

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/fleet.h"
+#include "output/coverage_output.h"
 #include "output/cpu_output.h"
 #include "output/heap_output.h"
 #include "output/io_output.h"
@@ -48,18 +49,17 @@ struct report_job {
 struct report_kind {
 	const char *name;
 	struct error *(*run)(struct report_job *job);
-	const char *subject;
-	const char *record_options; /* that capture it */
+	enum topic topic;
 };
 
-static void say_why_empty(const struct report_job *job, bool has_any)
+static void say_why_empty(struct report_job *job, bool has_any)
 {
 	if (job->fleet) {
-		notice("no %s that were loaded match these options", job->kind->subject);
+		notice("no %s that were loaded match these options",
+		       topic_words(job->kind->topic)->noun);
 		return;
 	}
-	scoped_reading_say_why_empty(&job->input, has_any, job->kind->subject,
-				     job->kind->record_options);
+	scoped_reading_say_why_empty(&job->input, has_any, job->kind->topic);
 	if (!has_any && job->input.events && strcmp(job->kind->name, "spans") == 0)
 		notice("if its events are not called X_begin and X_end, pair them with --span NAME=BEGIN..END");
 }
@@ -177,13 +177,13 @@ static struct error *report_locks(struct report_job *job)
 }
 
 static const struct report_kind kinds[] = {
-	{ "syscalls", report_syscalls, "system calls", "--syscalls" },
-	{ "sched", report_sched, "context switches", "-k 'sched_*' --syscalls" },
-	{ "spans", report_spans, "spans", "-e '*'" },
-	{ "io", report_io, "reads, writes or syncs", "-i read-write" },
-	{ "cpu", report_cpu, "CPU samples", "-i clock-profiler" },
-	{ "heap", report_heap, "allocations", "-i heap" },
-	{ "locks", report_locks, "lock events", "-i locks" },
+	{ "syscalls", report_syscalls, TOPIC_SYSCALLS },
+	{ "sched", report_sched, TOPIC_SCHED },
+	{ "spans", report_spans, TOPIC_SPANS },
+	{ "io", report_io, TOPIC_IO },
+	{ "cpu", report_cpu, TOPIC_CPU },
+	{ "heap", report_heap, TOPIC_HEAP },
+	{ "locks", report_locks, TOPIC_LOCKS },
 };
 
 static struct error *find_kind(const char *name, const struct report_kind **kind)
@@ -265,6 +265,20 @@ static void tell_loss(struct report_job *job)
 			    loss);
 }
 
+static void tell_gaps(struct report_job *job)
+{
+	struct coverage_question question =
+		report_scope_question(&job->input.scope, job->kind->topic);
+	AUTO_VECTOR string_vector gaps = { 0 };
+	coverage_find_gaps(reading_coverage(&job->input.reading), &question, COVERAGE_QUALIFIES,
+			   &gaps);
+	if (job->as_json || !isatty(job->out.fd))
+		vector_foreach(gap, &gaps)
+			notice("warning: %s", *gap);
+	if (!job->as_json)
+		gaps_print(&job->out, NULL, &gaps);
+}
+
 static struct error *open_fleet(struct report_job *job)
 {
 	if (job->kind->run != report_syscalls && job->kind->run != report_cpu)
@@ -295,6 +309,7 @@ struct error *cmd_report(int argc, char **argv, int *status)
 		TRY(open_fleet(&job));
 	TRY(job.kind->run(&job));
 	tell_loss(&job);
+	tell_gaps(&job);
 	TRY(sink_finish(&job.out, "standard output"));
 	*status = reading_finish(&job.input.reading);
 	return NULL;

@@ -64,13 +64,26 @@ struct error *scoped_reading_run(struct scoped_reading *input)
 	return NULL;
 }
 
-void scoped_reading_say_why_empty(const struct scoped_reading *input, bool has_any,
-				  const char *subject, const char *record_options)
+void scoped_reading_say_why_empty(struct scoped_reading *input, bool has_any, enum topic topic)
 {
-	if (has_any)
-		notice("no %s match these options", subject);
+	const struct topic_words *words = topic_words(topic);
+	struct coverage_question question = report_scope_question(&input->scope, topic);
+	AUTO_VECTOR string_vector gaps = { 0 };
+	unsigned kinds = coverage_find_gaps(reading_coverage(&input->reading), &question,
+					    COVERAGE_UNSTATED | COVERAGE_ABSENT, &gaps);
+	// Spans come from many sources, so that one of them was on says little.
+	bool is_known = !(kinds & COVERAGE_UNSTATED) && topic != TOPIC_SPANS;
+	if (has_any && is_known && kinds & COVERAGE_ABSENT)
+		notice("in this time, %s", gaps.items[0]);
+	else if (has_any)
+		notice("no %s match these options", words->noun);
+	else if (is_known && !kinds)
+		notice("the trace has no %s, though they were being recorded", words->noun);
+	else if (is_known)
+		notice("%s; to capture them:\n  tracelight record %s -- COMMAND", gaps.items[0],
+		       words->record_options);
 	else
 		notice("the trace %s %s; to capture them:\n  tracelight record %s -- COMMAND",
-		       input->events ? "has no" : "is empty, so it has no", subject,
-		       record_options);
+		       input->events ? "has no" : "is empty, so it has no", words->noun,
+		       words->record_options);
 }

@@ -39,6 +39,5 @@ struct error *scoped_reading_open(struct scoped_reading *input);
 /** Open the traces, give the model every event, and finish it. */
 struct error *scoped_reading_run(struct scoped_reading *input);
 
-/** `has_any` is whether the trace has some of the subject outside the scope. */
-void scoped_reading_say_why_empty(const struct scoped_reading *input, bool has_any,
-				  const char *subject, const char *record_options);
+/** `has_any` is whether the trace has some of the topic outside the scope. */
+void scoped_reading_say_why_empty(struct scoped_reading *input, bool has_any, enum topic topic);

@@ -178,9 +178,11 @@ json_object *session_describe(const struct session *session)
 	member_set_number(to, "consumers", config->consumer_count);
 	describe_totals(session, NULL, to);
 	member_set_text(to, "failure", session->failure ? session->failure->message : NULL);
-	member_set_texts(to, "warnings",
-			 session->recorder ? recorder_warnings(session->recorder)
-					   : &(string_vector){ 0 });
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR string_vector warnings = { 0 };
+	if (session->recorder)
+		recorder_list_warnings(session->recorder, arena, &warnings);
+	member_set_texts(to, "warnings", &warnings);
 
 	json_object *channels = member_list(to, "channels");
 	vector_foreach(channel, &config->channels) {

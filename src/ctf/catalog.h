@@ -7,6 +7,7 @@
 /** What `tracelight record` keeps in DIR/.tracelight. */
 struct recording {
 	const char *path;
+	const struct trace *trace; /* one that lies in it; NULL if none does */
 	bool is_live;
 	bool has_ended;
 	uint64_t complete_ns; /* while live: the clock, without its offset, up to which all is

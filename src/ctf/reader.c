@@ -361,6 +361,22 @@ double ctf_reader_progress(const struct ctf_reader *reader)
 	return all ? MAX(behind / all, 0) : 1;
 }
 
+bool ctf_reader_recording(const struct ctf_reader *reader, size_t index, struct ctf_recording *out)
+{
+	if (index >= reader->catalog.recordings.count)
+		return false;
+	const struct recording *recording = reader->catalog.recordings.items[index];
+	const struct ctf_metadata *metadata =
+		recording->trace ? recording->trace->public.metadata : NULL;
+	*out = (struct ctf_recording){
+		.path = recording->path,
+		.trace = metadata ? &recording->trace->public : NULL,
+		.clock = metadata && metadata->clocks.count ? metadata->clocks.items[0] : NULL,
+		.is_live = recording->is_live,
+	};
+	return true;
+}
+
 const struct ctf_trace *ctf_reader_trace(const struct ctf_reader *reader, size_t index)
 {
 	return index < reader->catalog.traces.count ? &reader->catalog.traces.items[index]->public

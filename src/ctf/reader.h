@@ -127,3 +127,15 @@ double ctf_reader_progress(const struct ctf_reader *reader);
 /** By position from 0; NULL after the last. They live as long as the reader. */
 const struct ctf_trace *ctf_reader_trace(const struct ctf_reader *reader, size_t index);
 const struct ctf_stream *ctf_reader_stream(const struct ctf_reader *reader, size_t index);
+
+/** A folder that Tracelight recorded into. Each chunk and snapshot of a session is one. */
+struct ctf_recording {
+	const char *path;
+	/* These two are NULL if it has no trace yet. */
+	const struct ctf_trace *trace; /* one of those in it */
+	const struct ctf_clock *clock;
+	bool is_live;
+};
+
+/** By position from 0; false after the last. */
+bool ctf_reader_recording(const struct ctf_reader *reader, size_t index, struct ctf_recording *out);

@@ -78,6 +78,8 @@ struct error *trace_add_folder(struct catalog *catalog, const char *folder, cons
 			map_put(&catalog->traces_by_uid, uid, strlen(uid), trace);
 	}
 	*out = trace;
+	if (recording)
+		recording->trace = trace;
 
 	// Each chunk repeats the metadata of those before it, so the fullest serves for all.
 	bool is_in_use = trace->public.metadata;

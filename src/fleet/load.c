@@ -186,6 +186,8 @@ static void put_event(struct load *load, const struct ctf_event *event)
 static struct error *send_rows(struct load *load)
 {
 	TRY(as_fault_of_trace(pass_open(&load->passes, &load->pass)));
+	passes_tell_gaps(&load->passes, TOPIC_SYSCALLS, COVERAGE_QUALIFIES);
+	passes_tell_gaps(&load->passes, TOPIC_EVENTS, COVERAGE_QUALIFIES);
 	load->pass->meet_class = meet_class;
 	load->pass->context = load;
 	pass_add_model(load->pass, true);

@@ -21,6 +21,7 @@ internal_library(model SOURCES
   microstates.c
   model.c
   old_trace.c
+  pauses.c
   report_scope.c
   sched_report.c
   scheduling.c
@@ -38,5 +39,5 @@ internal_library(model SOURCES
   threads.c
   time_range.c
   trend.c
-  USES base ctf_reader filter symbols instruments
+  USES base ctf_reader trace filter symbols instruments
 )

@@ -48,6 +48,7 @@ void model_free(struct model *model)
 	map_fini(&model->paired_kinds);
 	vector_fini(&model->cpus_by_stream);
 	vector_fini(&model->broken_streams);
+	vector_fini(&model->pauses);
 	arena_free(model->arena);
 	free(model);
 }
@@ -139,6 +140,8 @@ void model_take(struct model *model, const struct ctf_event *event)
 	model->now_ns = event->time_ns;
 	if (unlikely(model->broken_streams.count))
 		follow_broken_streams(model);
+	if (unlikely(pause_is_due(model)))
+		pauses_pass(model);
 	if (unlikely(binding->defines_stacks))
 		stack_table_take(model->stacks, event);
 	if (!binding->is_relevant)

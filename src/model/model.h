@@ -5,6 +5,7 @@
  *
  * Pass it the reader's meet_class and notify callbacks, and then:
  *
+ *	model_read_coverage(model, reader);
  *	TRY(model_check_rules(model, reader));
  *	for (const struct ctf_event *event; (event = ctf_reader_next(reader));)
  *		model_take(model, event);
@@ -156,6 +157,9 @@ void model_notice(struct model *model, const struct ctf_notice *notice);
  * event, or several; a stored one is warned of.
  */
 struct error *model_check_rules(struct model *model, const struct ctf_reader *reader);
+
+/** Before the first event: learn when recording was paused. */
+void model_read_coverage(struct model *model, const struct ctf_reader *reader);
 
 /** The options' rules, and the stored ones that those do not replace. Needs a span observer. */
 const span_rule_vector *model_rules(struct model *model, const struct ctf_trace *trace);

@@ -13,6 +13,16 @@ bool report_scope_has_thread(const struct report_scope *scope, const struct thre
 	return !scope->pids.count && !scope->tids.count;
 }
 
+struct coverage_question report_scope_question(const struct report_scope *scope, enum topic topic)
+{
+	// A thread that was asked for may be of any process.
+	return (struct coverage_question){ .topic = topic,
+					   .begin_ns = scope->begin_ns,
+					   .end_ns = scope->end_ns,
+					   .pids = scope->pids.items,
+					   .pid_count = scope->tids.count ? 0 : scope->pids.count };
+}
+
 struct thread_label thread_label_of(const struct thread *thread)
 {
 	struct thread_label label = { thread->id, thread->process->id, thread->pid_ns, "" };

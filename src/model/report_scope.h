@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/model.h"
+#include "trace/gaps.h"
 
 typedef VECTOR(int32_t) id_vector;
 
@@ -18,6 +19,10 @@ struct thread_label {
 };
 
 bool report_scope_has_thread(const struct report_scope *scope, const struct thread *thread);
+
+/** What to ask the coverage about this part. It points into the scope. */
+struct coverage_question report_scope_question(const struct report_scope *scope, enum topic topic);
+
 struct thread_label thread_label_of(const struct thread *thread);
 
 /** Tells a thread's process from those that run at the same time, in any container or host. */

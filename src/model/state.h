@@ -135,6 +135,12 @@ struct host {
 	bool has_missing_switch, has_dump, has_dumped_kernel_thread;
 };
 
+/** A moment at which something was switched off. */
+struct pause {
+	int64_t time_ns;
+	const struct ctf_trace *trace;
+};
+
 /** One CTF trace. */
 struct source {
 	const struct ctf_trace *trace;
@@ -194,6 +200,7 @@ struct model {
 	struct map hosts, warnings;
 	struct id_map sources;
 	VECTOR(const struct ctf_stream *) broken_streams; /* damaged, and silent since */
+	VECTOR(struct pause) pauses; /* those still to come, the next one last */
 
 	VECTOR(struct thread *) threads;
 	uint64_t thread_serial;
@@ -433,3 +440,12 @@ event_handler on_page_fault, on_page_fault_end, on_microstate_sample;
 /* images.c */
 event_handler on_images_reset, on_image_load, on_image_build_id, on_image_unload, on_symbol;
 void images_fini(struct model *model);
+
+/* pauses.c */
+static inline bool pause_is_due(const struct model *model)
+{
+	return model->pauses.count &&
+	       model->pauses.items[model->pauses.count - 1].time_ns < model->now_ns;
+}
+
+void pauses_pass(struct model *model);

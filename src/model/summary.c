@@ -98,11 +98,13 @@ void summary_gather(struct summary *summary, struct ctf_reader *reader)
 		add_host(summary, trace->metadata);
 	while (ctf_reader_stream(reader, summary->streams))
 		summary->streams++;
+	summary->coverage = trace_coverage_read(reader);
 }
 
 void summary_fini(struct summary *summary)
 {
 	span_report_fini(&summary->spans);
+	auto_trace_coverage_free(&summary->coverage);
 	vector_fini(&summary->hosts);
 	vector_fini(&summary->counts);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/span_report.h"
+#include "trace/gaps.h"
 
 struct loss_totals {
 	uint64_t events;    /* that the tracer counted */
@@ -32,6 +33,7 @@ struct summary {
 	VECTOR(struct event_count) counts; /* by name, the most frequent first */
 	struct model *model;		   /* NULL unless spans are counted */
 	struct span_report spans;
+	struct trace_coverage *coverage;
 };
 
 /** Count spans too. Before the reader is opened. */

@@ -2,6 +2,7 @@ internal_library(output SOURCES
   annotator.c
   checksum.c
   comparison_output.c
+  coverage_output.c
   cpu_output.c
   csv.c
   explain.c

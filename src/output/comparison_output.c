@@ -22,6 +22,7 @@ static const struct wording {
 	[CHANGE_UNKNOWN] = { "unknown", "too few" },
 	[CHANGE_ADDED] = { "added", "ADDED" },
 	[CHANGE_REMOVED] = { "removed", "REMOVED" },
+	[CHANGE_NOT_RECORDED] = { "not_recorded", "not recorded" },
 }, outcomes[] = {
 	[OUTCOME_PASS] = { "pass", "pass" },
 	[OUTCOME_UNKNOWN] = { "unknown", "CANNOT TELL" },
@@ -47,7 +48,7 @@ static struct unit_text format_amount(enum unit unit, double amount)
 
 static void add_amount(struct table *table, enum unit unit, bool is_known, double amount)
 {
-	table_add(table, "%s", is_known ? format_amount(unit, amount).text : "-");
+	table_add(table, "%s", is_known && !isnan(amount) ? format_amount(unit, amount).text : "-");
 }
 
 static void add_percentage(struct table *table, double base, double new)
@@ -62,7 +63,8 @@ static void add_diff_row(struct table *table, enum unit unit, const struct diff_
 {
 	add_amount(table, unit, row->change != CHANGE_ADDED, row->base);
 	add_amount(table, unit, row->change != CHANGE_REMOVED, row->new);
-	if (row->change == CHANGE_ADDED || row->change == CHANGE_REMOVED) {
+	if (row->change == CHANGE_ADDED || row->change == CHANGE_REMOVED ||
+	    row->change == CHANGE_NOT_RECORDED) {
 		table_add_titles(table, "-||");
 	} else {
 		const char *sign = row->new > row->base ? "+" : row->new < row->base ? "-" : "";

@@ -1,6 +1,7 @@
 #include "output/summary_text.h"
 
 #include "base/units.h"
+#include "output/coverage_output.h"
 #include "output/json.h"
 #include "output/time_text.h"
 
@@ -55,6 +56,7 @@ void summary_print(struct sink *sink, const struct summary *summary, const struc
 	sink_printf(sink, "Events    %s%s\n", format_count(summary->events).text,
 		    summary->events || loss->damage ? "" : " (the trace is empty)");
 	print_loss(sink, loss);
+	coverage_print(sink, summary->coverage);
 	vector_foreach(row, &summary->spans.rows) {
 		sink_printf(sink, "%-10s%s of ", row == summary->spans.rows.items ? "Spans" : "",
 			    format_count((*row)->count).text);
@@ -99,6 +101,7 @@ void summary_print_json(struct sink *sink, const struct summary *summary,
 	sink_printf(sink, ",\"traces\":%zu,\"streams\":%zu", summary->traces, summary->streams);
 	put_strings(&json, "hosts", &summary->hosts);
 	put_strings(&json, "warnings", warnings);
+	coverage_print_json(sink, summary->coverage);
 
 	if (summary->model) {
 		sink_put(sink, ",\"span_counts\":{");

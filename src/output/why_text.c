@@ -43,6 +43,9 @@ void why_list_notes(const struct why *why, string_vector *notes)
 		vector_push(notes,
 			    arena_printf(why->arena,
 					 "Events were lost, so causes may be missing (%s).", loss));
+	vector_foreach(gap, &why->facts->coverage_gaps)
+		vector_push(notes, arena_printf(why->arena, "Note: %s.",
+						names_text(&why->facts->names, *gap)));
 }
 
 static void put_name(struct sink *sink, const struct why *why, const char *before, uint32_t name)

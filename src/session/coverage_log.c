@@ -103,8 +103,11 @@ bool coverage_log_miss(struct coverage_log *log, struct coverage_miss miss)
 		return true;
 	map_put(&log->known_misses, line, strlen(line), log);
 	if (++*count > MISS_LIMIT)
-		miss = (struct coverage_miss){ miss.source, 0, "",
-					       "it missed more processes than a trace lists" };
+		miss = (struct coverage_miss){
+			.source = miss.source,
+			.program = "",
+			.reason = "it missed more processes than a trace lists"
+		};
 	miss.source = arena_strdup(log->arena, miss.source);
 	miss.program = arena_strdup(log->arena, miss.program);
 	miss.reason = arena_strdup(log->arena, miss.reason);

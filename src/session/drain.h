@@ -56,6 +56,7 @@ struct drain_totals {
 	uint64_t events; /* that went into files */
 	uint64_t lost;
 	uint64_t bytes;
+	bool has_misses; /* of a whole recorder: the coverage names what `lost` cannot count */
 };
 
 struct drain *drain_new(const struct drain_settings *settings);

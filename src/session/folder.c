@@ -405,7 +405,13 @@ void folder_miss(struct folder *folder, const char *source, pid_t pid, const cha
 	va_start(arguments, format);
 	AUTO_FREE char *reason = xvasprintf(format, arguments);
 	va_end(arguments);
-	struct coverage_miss miss = { source, pid, program ?: "", reason };
+	struct coverage_miss miss = { source, pid, program ?: "", reason, false };
+	check_coverage_written(folder, coverage_log_miss(&folder->coverage, miss));
+}
+
+void folder_leave_out(struct folder *folder, const char *source, const char *reason)
+{
+	struct coverage_miss miss = { source, 0, "", reason, .is_left_out = true };
 	check_coverage_written(folder, coverage_log_miss(&folder->coverage, miss));
 }
 

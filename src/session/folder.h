@@ -75,7 +75,9 @@ void folder_cover(struct folder *folder, const struct coverage_period *period);
  */
 void folder_miss(struct folder *folder, const char *source, pid_t pid, const char *program,
 		 const char *format, ...) PRINTF_LIKE(5, 6);
-/** All that was given to folder_miss(). */
+/** Say in the coverage why a source is not on at all. */
+void folder_leave_out(struct folder *folder, const char *source, const char *reason);
+/** All that those two were given. */
 const struct coverage *folder_misses(const struct folder *folder);
 
 /** As much of it as can be. Links are removed, never followed. */

@@ -5,6 +5,7 @@
 #include "session/hub_link.h"
 #include "session/source.h"
 #include "session/spool.h"
+#include "trace/gaps.h"
 
 #define BUSY_POLL_NS NS_PER_MS
 #define IDLE_POLL_NS (10 * NS_PER_MS)
@@ -57,10 +58,11 @@ void source_leave_out(const struct session_config *session, struct folder *folde
 	session->notify("leaving out %s: %s", instrument ? instrument->id : "the kernel's events",
 			why->message);
 	if (instrument)
-		folder_miss(folder, instrument_source(instrument), 0, NULL, "%s", why->message);
+		folder_leave_out(folder, instrument_source(instrument), why->message);
 	vector_foreach(rule, &channel->rules)
-		folder_miss(folder, rule->kind == RULE_SYSCALL ? SOURCE_SYSCALLS : SOURCE_KERNEL, 0,
-			    NULL, "%s", why->message);
+		folder_leave_out(folder,
+				 rule->kind == RULE_SYSCALL ? SOURCE_SYSCALLS : SOURCE_KERNEL,
+				 why->message);
 }
 
 static struct error *open_outlet(struct recorder *recorder, const struct channel *channel,
@@ -145,7 +147,7 @@ static void update_coverage(struct recorder *recorder)
 	if (recorder->session->scope == SCOPE_CHILDREN && !recorder->has_child)
 		return;
 	AUTO(arena_free) struct arena *arena = arena_new();
-	struct coverage_period period = { .begin_ns = monotonic_ns() };
+	struct coverage_period period = { .begin_ns = (int64_t)monotonic_ns() };
 	for_each_source(source, recorder)
 		if (source->is_active)
 			source->operations->cover(source, arena, &period);
@@ -442,15 +444,15 @@ struct drain_totals recorder_totals(const struct recorder *recorder, const struc
 		sum.lost += totals.lost;
 		sum.bytes += totals.bytes;
 	}
+	vector_foreach(miss, &folder_misses(recorder->folder)->misses)
+		sum.has_misses |= !miss->is_left_out;
 	return sum;
 }
 
-const string_vector *recorder_warnings(const struct recorder *recorder)
+void recorder_list_warnings(const struct recorder *recorder, struct arena *arena,
+			    string_vector *warnings)
 {
-	return folder_warnings(recorder->folder);
-}
-
-const struct coverage *recorder_misses(const struct recorder *recorder)
-{
-	return folder_misses(recorder->folder);
+	vector_foreach(warning, folder_warnings(recorder->folder))
+		vector_push(warnings, *warning);
+	coverage_describe_misses(folder_misses(recorder->folder), arena, warnings);
 }

@@ -7,7 +7,6 @@
 
 #include "session/config.h"
 #include "session/drain.h"
-#include "trace/coverage.h"
 
 struct recorder;
 
@@ -63,5 +62,7 @@ void recorder_discard(struct recorder *recorder);
 
 /** Since the recorder opened. With `channel` NULL, of all channels. */
 struct drain_totals recorder_totals(const struct recorder *recorder, const struct channel *channel);
-const string_vector *recorder_warnings(const struct recorder *recorder);
-const struct coverage *recorder_misses(const struct recorder *recorder);
+
+/** Add the trace's warnings and the processes that were missed, with new text in the arena. */
+void recorder_list_warnings(const struct recorder *recorder, struct arena *arena,
+			    string_vector *warnings);

@@ -177,6 +177,7 @@ static void free_state(void *state)
 
 const struct model_table allocations_table = {
 	.name = "allocations",
+	.topic = TOPIC_HEAP,
 	.columns = columns,
 	.column_count = ARRAY_SIZE(columns),
 	.observe = observe,

@@ -117,6 +117,7 @@ struct error *event_scan_open(struct passes *passes, const struct scan_request *
 {
 	struct pass *pass;
 	TRY(pass_open(passes, &pass));
+	passes_tell_gaps(passes, TOPIC_EVENTS, COVERAGE_QUALIFIES);
 	struct event_scan *scan = NEW(struct event_scan);
 	*scan = (struct event_scan){
 		.public = { .next = next, .cell = cell, .row_id = row_id, .close = close_scan },

@@ -33,6 +33,15 @@ static void queue_row(void *context, uint64_t number, const struct cell *row)
 	}
 }
 
+/* Whether there are some last ones. A count of 0 must not pass for an answer. */
+static bool end_rows(struct model_scan *scan)
+{
+	enum topic topic = scan->request.table->model->topic;
+	if (!scan->writer.row_count && topic != TOPIC_EVENTS && !scan->pass->all->is_cancelled)
+		passes_tell_gaps(scan->pass->all, topic, COVERAGE_ABSENT);
+	return scan->numbers.count;
+}
+
 static bool next(struct scan *public)
 {
 	struct model_scan *scan = (struct model_scan *)public;
@@ -44,7 +53,7 @@ static bool next(struct scan *public)
 	while (!scan->numbers.count) {
 		if (unlikely(scan->has_read_all)) {
 			if (!table->put_more || !table->put_more(&scan->writer))
-				return scan->numbers.count;
+				return end_rows(scan);
 		} else if (unlikely(!pass_next(scan->pass))) {
 			model_finish(scan->pass->model);
 			scan->has_read_all = true;
@@ -94,6 +103,7 @@ struct error *model_scan_open(struct passes *passes, const struct scan_request *
 			    .reads_from_start = true },
 		.request = *request,
 		.pass = pass,
+		.has_read_all = !request->table->model->observe,
 		.writer = { .used = request->used,
 			    .begin_ns = request->begin_ns,
 			    .end_ns = request->end_ns,
@@ -102,6 +112,8 @@ struct error *model_scan_open(struct passes *passes, const struct scan_request *
 	};
 	pass_add_model(pass, request->table->model->places_every_event);
 	row_writer_start(&scan->writer, request->table->model, pass);
+	if (!scan->has_read_all)
+		passes_tell_gaps(passes, request->table->model->topic, COVERAGE_QUALIFIES);
 	*out = &scan->public;
 	return NULL;
 }

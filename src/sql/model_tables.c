@@ -6,7 +6,8 @@ void row_writer_start(struct row_writer *writer, const struct model_table *table
 		      const struct pass *pass)
 {
 	writer->pass = pass;
-	table->observe(writer);
+	if (table->observe)
+		table->observe(writer);
 }
 
 void row_writer_fini(struct row_writer *writer, const struct model_table *table)
@@ -90,6 +91,7 @@ static void observe_unmatched_exits(struct row_writer *writer)
 
 const struct model_table syscalls_table = {
 	.name = "syscalls",
+	.topic = TOPIC_SYSCALLS,
 	.columns = call_columns,
 	.column_count = ARRAY_SIZE(call_columns),
 	.observe = observe_calls,
@@ -97,6 +99,7 @@ const struct model_table syscalls_table = {
 
 const struct model_table unmatched_exits_table = {
 	.name = "unmatched_exits",
+	.topic = TOPIC_SYSCALLS,
 	.columns = call_columns,
 	.column_count = ARRAY_SIZE(call_columns),
 	.observe = observe_unmatched_exits,
@@ -121,6 +124,7 @@ static void observe_spans(struct row_writer *writer)
 
 static const struct model_table spans_table = {
 	.name = "spans",
+	.topic = TOPIC_SPANS,
 	.columns = span_columns,
 	.column_count = ARRAY_SIZE(span_columns),
 	.observe = observe_spans,
@@ -174,6 +178,7 @@ static void observe_intervals(struct row_writer *writer)
 
 static const struct model_table thread_states_table = {
 	.name = "thread_states",
+	.topic = TOPIC_SCHED,
 	.columns = state_columns,
 	.column_count = ARRAY_SIZE(state_columns),
 	.observe = observe_intervals,
@@ -221,5 +226,6 @@ static const struct model_table threads_table = {
 const struct model_table *const model_tables[] = {
 	&threads_table, &syscalls_table,      &unmatched_exits_table,
 	&spans_table,	&thread_states_table, &allocations_table,
-	&samples_table, &stacks_table,	      NULL,
+	&samples_table, &stacks_table,	      &coverage_table,
+	NULL,
 };

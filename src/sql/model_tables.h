@@ -23,7 +23,8 @@ struct model_table {
 	const struct column *columns;
 	size_t column_count;
 	bool places_every_event; /* the model must */
-	void (*observe)(struct row_writer *writer);
+	enum topic topic;
+	void (*observe)(struct row_writer *writer); /* NULL if it needs no events */
 	/* Either may be NULL. After model_finish(): put some more rows, or give false. */
 	bool (*put_more)(struct row_writer *writer);
 	void (*free_state)(void *state);
@@ -33,7 +34,7 @@ struct model_table {
 extern const struct model_table *const model_tables[];
 
 extern const struct model_table syscalls_table, unmatched_exits_table, samples_table, stacks_table,
-	allocations_table;
+	allocations_table, coverage_table;
 
 /** Before the model's first event. The writer must not move from then on. */
 void row_writer_start(struct row_writer *writer, const struct model_table *table,

@@ -9,6 +9,7 @@ void passes_fini(struct passes *passes)
 {
 	auto_pass_close(&passes->unused);
 	map_fini(&passes->warnings);
+	auto_trace_coverage_free(&passes->coverage);
 }
 
 static void warn_once(void *context, const char *message)
@@ -18,6 +19,18 @@ static void warn_once(void *context, const char *message)
 		return;
 	map_put(&passes->warnings, message, strlen(message), passes);
 	passes->options.warn(passes->options.context, message);
+}
+
+void passes_tell_gaps(struct passes *passes, enum topic topic, unsigned kinds)
+{
+	// A join scans a table many times, and each search keeps its text.
+	kinds &= ~passes->gaps_told[topic];
+	passes->gaps_told[topic] |= kinds;
+	AUTO_VECTOR string_vector gaps = { 0 };
+	if (kinds)
+		coverage_find_gaps(passes->coverage, WHOLE_TRACE_QUESTION(topic), kinds, &gaps);
+	vector_foreach(gap, &gaps)
+		warn_once(passes, *gap);
 }
 
 static void publish_loss(const struct pass *pass)
@@ -76,9 +89,11 @@ struct error *pass_open(struct passes *passes, struct pass **out)
 	AUTO(error_free) struct error *err = ctf_reader_open(&options, &pass->reader);
 	for (size_t i = 0; err && i < options.path_count; i++)
 		TRY(refuse_old_trace(options.paths[i]));
-	if (!err)
-		*out = TAKE(pass);
-	return TAKE(err);
+	if (err)
+		return TAKE(err);
+	passes->coverage = passes->coverage ?: trace_coverage_read(pass->reader);
+	*out = TAKE(pass);
+	return NULL;
 }
 
 void pass_close(struct pass *pass)
@@ -104,4 +119,5 @@ void pass_add_model(struct pass *pass, bool places_every_event)
 							 .places_every_event = places_every_event,
 							 .warn = warn_once,
 							 .context = pass->all });
+	model_read_coverage(pass->model, pass->reader);
 }

@@ -22,6 +22,8 @@ struct passes {
 	struct loss_totals loss; /* the most that any pass has met */
 	bool is_cancelled;
 	struct map warnings;
+	struct trace_coverage *coverage; /* from the first pass */
+	unsigned gaps_told[TOPIC_COUNT];
 	struct pass *unused; /* opening parses all metadata, which can take longer than a query */
 };
 
@@ -38,6 +40,9 @@ struct pass {
 };
 
 void passes_fini(struct passes *passes);
+
+/** Warn, once, of the coverage's gaps of these kinds. After a pass has been opened. */
+void passes_tell_gaps(struct passes *passes, enum topic topic, unsigned kinds);
 
 struct error *pass_open(struct passes *passes, struct pass **out);
 void pass_close(struct pass *pass);

@@ -51,6 +51,7 @@ static void free_java_threads(void *state)
 
 const struct model_table samples_table = {
 	.name = "samples",
+	.topic = TOPIC_CPU,
 	.columns = sample_columns,
 	.column_count = ARRAY_SIZE(sample_columns),
 	.observe = observe_samples,

@@ -1,6 +1,7 @@
 #include "trace/coverage.h"
 
 #include "base/json.h"
+#include "base/map.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -28,6 +29,31 @@ struct coverage_rule *coverage_period_add(struct coverage_period *period, const 
 	return &period->rules.items[period->rules.count - 1];
 }
 
+static char *rule_key(const struct coverage_rule *rule, const char *name)
+{
+	return xasprintf("%s\n%s\n%s", rule->source, name, rule->filter ?: "");
+}
+
+bool coverage_period_drops_any(const struct coverage_period *before,
+			       const struct coverage_period *after)
+{
+	__attribute__((cleanup(map_fini))) struct map kept = { 0 };
+	vector_foreach(rule, &after->rules) {
+		vector_foreach(name, &rule->names) {
+			AUTO_FREE char *key = rule_key(rule, *name);
+			map_put(&kept, key, strlen(key), &kept);
+		}
+	}
+	vector_foreach(rule, &before->rules) {
+		vector_foreach(name, &rule->names) {
+			AUTO_FREE char *key = rule_key(rule, *name);
+			if (!map_get(&kept, key, strlen(key)))
+				return true;
+		}
+	}
+	return false;
+}
+
 char *coverage_period_line(const struct coverage_period *period)
 {
 	AUTO_JSON json_object *line = json_object_new_object();
@@ -52,6 +78,8 @@ char *coverage_miss_line(const struct coverage_miss *miss)
 	member_set_number(line, "pid", miss->pid);
 	member_set_text(line, "program", miss->program);
 	member_set_text(line, "reason", miss->reason);
+	if (miss->is_left_out)
+		member_set_flag(line, "left_out", true);
 	return xasprintf("%s\n", message_text(line));
 }
 
@@ -82,7 +110,8 @@ static struct error *parse_period(struct coverage *coverage, struct arena *arena
 		TRY(check_members(object, "source names except filter bias",
 				  "source:t! names:T! except:T filter:t bias:t"));
 
-	struct coverage_period period = { .begin_ns = member_number(line, "time_ns") };
+	struct coverage_period period = { .begin_ns =
+						  json_object_get_int64(member(line, "time_ns")) };
 	list_foreach(object, member(line, "on")) {
 		struct coverage_rule *rule =
 			coverage_period_add(&period, copy_text(arena, member(object, "source")));
@@ -99,13 +128,14 @@ static struct error *parse_period(struct coverage *coverage, struct arena *arena
 
 static struct error *parse_miss(struct coverage *coverage, struct arena *arena, json_object *line)
 {
-	TRY(check_members(line, "missed_by pid program reason",
-			  "missed_by:t! pid:n! program:t! reason:t!"));
+	TRY(check_members(line, "missed_by pid program reason left_out",
+			  "missed_by:t! pid:n! program:t! reason:t! left_out:b"));
 	vector_push(&coverage->misses,
 		    (struct coverage_miss){ .source = copy_text(arena, member(line, "missed_by")),
 					    .pid = json_object_get_int(member(line, "pid")),
 					    .program = copy_text(arena, member(line, "program")),
-					    .reason = copy_text(arena, member(line, "reason")) });
+					    .reason = copy_text(arena, member(line, "reason")),
+					    .is_left_out = member_flag(line, "left_out") });
 	return NULL;
 }
 

@@ -30,7 +30,7 @@ struct coverage_rule {
 
 /* All that was on, from this time until the next period. With no rules, recording was stopped. */
 struct coverage_period {
-	uint64_t begin_ns; /* on CLOCK_MONOTONIC, like the events' own timestamps */
+	int64_t begin_ns; /* on CLOCK_MONOTONIC, like the events' own timestamps */
 	VECTOR(struct coverage_rule) rules;
 };
 
@@ -40,6 +40,7 @@ struct coverage_miss {
 	int32_t pid;	     /* 0 if it is not about one process */
 	const char *program; /* may be empty */
 	const char *reason;  /* a clause, such as "it is linked statically" */
+	bool is_left_out;    /* the source could not be switched on at all */
 };
 
 /** A zeroed one is empty. */
@@ -54,6 +55,10 @@ void coverage_fini(struct coverage *coverage);
 
 /** Add a rule that takes no name yet. It stays in place until the next is added. */
 struct coverage_rule *coverage_period_add(struct coverage_period *period, const char *source);
+
+/** Whether something that was on in one period is not, or not in the same way, in the next. */
+bool coverage_period_drops_any(const struct coverage_period *before,
+			       const struct coverage_period *after);
 
 /* A line of the file, with its end. To be freed. */
 char *coverage_period_line(const struct coverage_period *period);

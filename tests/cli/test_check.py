@@ -64,7 +64,9 @@ def test_a_noisy_machine_cannot_tell(tmp_path):
 
 def test_absolute_limits_and_the_worst_result_wins(runs):
     check("req.p99=20ms app:req.max=1s req.count=400 cpu:serve.total/req=3ms", runs[0])
-    check("syscalls:fsync=0 syscalls:read.p99.9=5us", *runs[:3])
+    check("syscalls:read.p99.9=5us", *runs[:3])
+    (found,) = check("syscalls:fsync=0", runs[0], status=UNKNOWN)
+    assert "does not say which system calls were recorded" in found["reason"]
     check("syscalls:futex=0", runs[0], status=FAIL)
     found = check("req.p50=1s heap.peak=64M req.p99=2ms", runs[0], status=FAIL)
     assert [row["result"] for row in found] == ["pass", "unknown", "fail"]

@@ -231,6 +231,7 @@ def test_info(trace):
         "streams": 2,
         "hosts": ["box"],
         "warnings": [],
+        "coverage": [],
         "event_counts": {"app:step": 36},
     }
     text = " ".join(tracelight("info", "--explain", trace).stdout.split())

@@ -6,6 +6,7 @@
  *   ticks COUNT SLOW       app:request every millisecond; number SLOW has a latency of 99
  *   busy                   until `rest`, another thread emits test:number from source 1
  *   rest                   answers with how many that was
+ *   begin, end             app:slow or app:failed alone, for a rule to make a span of
  *   name NAME, open PATH
  */
 #include "puppet.h"
@@ -56,6 +57,10 @@ static long obey(const char *verb, const char *first, const char *second)
 	} else if (strcmp(verb, "rest") == 0) {
 		is_busy = 0;
 		pthread_join(busy, &emitted);
+	} else if (strcmp(verb, "begin") == 0) {
+		tracepoint(app, slow, 0);
+	} else if (strcmp(verb, "end") == 0) {
+		tracepoint(app, failed, 0);
 	} else if (strcmp(verb, "name") == 0) {
 		pthread_setname_np(pthread_self(), first);
 	} else {

@@ -2,11 +2,13 @@ import { type Between, route } from './traces';
 
 export interface DiffRow {
   readonly name: string;
-  readonly base: number;
-  readonly new: number;
+  /** Null on a side that did not record it. */
+  readonly base: number | null;
+  readonly new: number | null;
   readonly noise: number | null;
   readonly unit: 'ns' | 'bytes' | 'count';
-  readonly verdict: 'rose' | 'fell' | 'unchanged' | 'unknown' | 'added' | 'removed';
+  readonly verdict:
+    'rose' | 'fell' | 'unchanged' | 'unknown' | 'added' | 'removed' | 'not_recorded';
 }
 
 type DiffQuery = Between &

@@ -28,7 +28,8 @@ export function pairFlames(
   const nodes: (FlameNode & { selfNs: Pair; totalNs: Pair; total: number })[] = [];
   const indexes = new Map<string, number>();
   for (const side of ['new', 'base'] as const) {
-    const sampleNs = rows.reduce((sum, row) => sum + row[side], 0) / (flames[side][0]?.total || 1);
+    const sampleNs =
+      rows.reduce((sum, row) => sum + (row[side] ?? 0), 0) / (flames[side][0]?.total || 1);
     const movedTo: number[] = [];
     for (const node of flames[side]) {
       const [parent, name] = [movedTo[node.parent] ?? -1, comparedName(node.name)];

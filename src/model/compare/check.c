@@ -1,6 +1,10 @@
 #include "model/compare/check.h"
 
+#include "kernel/syscall_table.h"
+
+#include <ctype.h>
 #include <math.h>
+#include <string.h>
 
 /* A false alarm stops everybody's work, so it is the rarer of the two mistakes. */
 #define RISK_OF_FALSE_FAILURE 0.01
@@ -14,11 +18,21 @@ struct inquiry {
 	size_t metric_index;
 	const run_vector *sides[2]; /* the base is empty for an absolute limit */
 	const char *name;	    /* of the row, in full */
+	struct arena *arena;
 };
 
 #define foreach_run(run, inquiry)                  \
 	for (size_t side_ = 0; side_ < 2; side_++) \
 		vector_foreach(run, (inquiry)->sides[side_])
+
+static struct error *refuse_gaps(const struct run *run, enum subject_id subject, const char *name,
+				 unsigned kinds)
+{
+	AUTO_VECTOR string_vector gaps = { 0 };
+	return run_find_gaps(run, subject, name, kinds, &gaps)
+		       ? error_new(ERROR_FAILED, "%s: %s", run->path, gaps.items[0])
+		       : NULL;
+}
 
 static struct error *need_figures(const struct inquiry *inquiry)
 {
@@ -28,6 +42,23 @@ static struct error *need_figures(const struct inquiry *inquiry)
 			return error_new(ERROR_FAILED, "%s: %s", run->path, gap);
 	}
 	return NULL;
+}
+
+/* As the rows have it: in lower case, and `newfstat` for `fstat`. */
+static const char *row_name_of_call(struct arena *arena, const char *typed)
+{
+	char *name = arena_strdup(arena, typed);
+	for (char *at = name; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return syscall_kernel_name(name);
+}
+
+static struct error *need_real_call(const char *name)
+{
+	if (strchr(name, '*'))
+		return error_new(ERROR_FAILED, "a rule names one system call, with no wildcard");
+	AUTO_VECTOR class_vector classes = { 0 };
+	return syscall_match(name, &(string_vector){ 0 }, &classes);
 }
 
 /* A misspelt name must not pass for ever. Only a limit of nothing expects the row to be absent. */
@@ -43,14 +74,22 @@ static struct error *find_row(struct inquiry *inquiry)
 	AUTO_VECTOR string_vector names = { 0 };
 	runs_list_names(inquiry->sides[0], inquiry->metric_index, &seen, &names);
 	runs_list_names(inquiry->sides[1], inquiry->metric_index, &seen, &names);
+	bool is_call = limit->metric.subject == SUBJECT_SYSCALLS;
+	const char *typed = is_call ? row_name_of_call(inquiry->arena, limit->name) : limit->name;
+	// Another tracer's trace may use the name as it was typed.
+	if (map_get(&seen, limit->name, strlen(limit->name)))
+		typed = limit->name;
 	bool may_be_absent =
 		limit->amount == 0 && limit->factor == 0 && !metric_is_typical(&limit->metric);
 	vector_foreach(name, &names)
-		may_be_absent = may_be_absent && !name_is_called(*name, limit->name);
-	inquiry->name = limit->name;
+		may_be_absent = may_be_absent && !name_is_called(*name, typed);
+	inquiry->name = typed;
 	if (may_be_absent)
-		return NULL;
-	TRY(name_resolve(limit->name, nouns[limit->metric.subject], &names, &inquiry->name));
+		return is_call ? need_real_call(typed) : NULL;
+	foreach_run(run, inquiry)
+		if (is_call && !run_row(run, inquiry->metric_index, typed))
+			TRY(refuse_gaps(run, SUBJECT_SYSCALLS, typed, COVERAGE_ABSENT));
+	TRY(name_resolve(typed, nouns[limit->metric.subject], &names, &inquiry->name));
 
 	// A span that is gone has not become faster.
 	bool is_needed =
@@ -60,6 +99,33 @@ static struct error *find_row(struct inquiry *inquiry)
 			return error_new(ERROR_FAILED, "%s: the trace has no %s called '%s'",
 					 run->path, nouns[limit->metric.subject], limit->name);
 	return NULL;
+}
+
+static struct error *need_coverage(const struct inquiry *inquiry)
+{
+	const struct metric *metric = &inquiry->limit->metric;
+	bool is_named_event = inquiry->name && (metric->subject == SUBJECT_SYSCALLS ||
+						metric->subject == SUBJECT_SPANS);
+	foreach_run(run, inquiry) {
+		unsigned kinds = COVERAGE_PARTIAL | COVERAGE_SOME_NAMES;
+		// A filter chooses whose typical time is meant, but makes a sum too low.
+		if (!metric_is_typical(metric))
+			kinds |= COVERAGE_FILTERED;
+		// A missing row counts as 0 only if its events are known to have been on.
+		if (is_named_event && !run_row(run, inquiry->metric_index, inquiry->name))
+			kinds |= COVERAGE_UNSTATED | COVERAGE_ABSENT;
+		TRY(refuse_gaps(run, metric->subject, inquiry->name, kinds));
+		if (metric->per)
+			TRY(refuse_gaps(run, SUBJECT_SPANS, metric->per, COVERAGE_PARTIAL));
+	}
+	return NULL;
+}
+
+/* What was not recorded could only add to such a figure. */
+static bool is_least_value(const struct limit *limit)
+{
+	return limit->factor == 0 && !limit->metric.per && !metric_is_typical(&limit->metric) &&
+	       limit->metric.figure != FIGURE_LEAKED;
 }
 
 static struct error *need_all_events(const struct inquiry *inquiry)
@@ -112,6 +178,11 @@ static struct error *inquire(struct inquiry *inquiry, struct finding *finding)
 	if (inquiry->limit->name)
 		TRY(find_row(inquiry));
 	weigh(inquiry, finding);
+	AUTO(error_free) struct error *gap = need_coverage(inquiry);
+	if (gap && !(is_least_value(inquiry->limit) && exceeds(finding->low, finding->most))) {
+		*finding = (struct finding){ .limit = finding->limit, .outcome = OUTCOME_UNKNOWN };
+		return TAKE(gap);
+	}
 	TRY(need_all_events(inquiry));
 	if (exceeds(finding->low, finding->most)) {
 		finding->outcome = OUTCOME_FAIL;
@@ -134,6 +205,7 @@ struct finding check_limit(struct arena *arena, const struct limit *limit, size_
 	static const run_vector none;
 	struct inquiry inquiry = { .limit = limit,
 				   .metric_index = metric_index,
+				   .arena = arena,
 				   .sides = { limit->factor > 0 ? base : &none, new } };
 	struct finding finding = { .limit = limit, .outcome = OUTCOME_UNKNOWN };
 	AUTO(error_free) struct error *err = inquire(&inquiry, &finding);

@@ -6,12 +6,30 @@
 /* That noise alone makes any row of a table a change. The rows share it (Bonferroni). */
 #define RISK 0.01
 
+/* Whether a run has no such row only because its events were off. */
+static bool lacks_row(const struct metric *metric, const run_vector *runs, const char *name)
+{
+	if (!name || (metric->subject != SUBJECT_SYSCALLS && metric->subject != SUBJECT_SPANS))
+		return false;
+	vector_foreach(run, runs)
+		if (!run_row(run, 0, name) &&
+		    run_find_gaps(run, metric->subject, name, COVERAGE_ABSENT, NULL))
+			return true;
+	return false;
+}
+
 static struct diff_row compare_row(const struct metric *metric, const run_vector *base_runs,
 				   const run_vector *new_runs, const char *name, double risk)
 {
 	struct estimate base = runs_estimate(base_runs, 0, metric, name);
 	struct estimate new = runs_estimate(new_runs, 0, metric, name);
 	struct diff_row row = { name, base.value, new.value, INFINITY, CHANGE_UNKNOWN };
+	row.base = lacks_row(metric, base_runs, name) ? NAN : row.base;
+	row.new = lacks_row(metric, new_runs, name) ? NAN : row.new;
+	if (isnan(row.base) || isnan(row.new)) {
+		row.change = CHANGE_NOT_RECORDED;
+		return row;
+	}
 	if (!base.runs || !new.runs) {
 		row.change = base.runs ? CHANGE_REMOVED : CHANGE_ADDED;
 		return row;
@@ -26,11 +44,15 @@ static struct diff_row compare_row(const struct metric *metric, const run_vector
 	return row;
 }
 
+static double rise_of(const struct diff_row *row)
+{
+	return row->change == CHANGE_NOT_RECORDED ? -INFINITY : row->new - row->base;
+}
+
 static int compare_rises(const void *left, const void *right)
 {
 	const struct diff_row *a = left, *b = right;
-	return DESCENDING(a->new - a->base, b->new - b->base)
-		       ?: DESCENDING(a->new, b->new) ?: strcmp(a->name, b->name);
+	return DESCENDING(rise_of(a), rise_of(b)) ?: DESCENDING(fmax(a->new, 0), fmax(b->new, 0)) ?: strcmp(a->name, b->name);
 }
 
 static struct error *admit_runs(struct diff *diff, const run_vector *runs)
@@ -72,6 +94,14 @@ struct error *diff_init(struct diff *diff, const struct metric *metric, const ru
 			    compare_row(metric, base, new, *name, RISK / (double)names.count));
 	vector_sort(&diff->rows, compare_rises);
 	diff->whole = compare_row(metric, base, new, NULL, RISK);
+	vector_foreach(row, &diff->rows) {
+		if (row->change != CHANGE_NOT_RECORDED)
+			continue;
+		diff->whole.change = CHANGE_NOT_RECORDED;
+		diff->whole.noise = INFINITY;
+		diff->whole.base = isnan(row->base) ? NAN : diff->whole.base;
+		diff->whole.new = isnan(row->new) ? NAN : diff->whole.new;
+	}
 	return NULL;
 }
 

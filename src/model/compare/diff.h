@@ -10,6 +10,7 @@ enum change {
 	CHANGE_UNKNOWN, /* too few values to tell the noise */
 	CHANGE_ADDED,	/* a typical value that only one side has */
 	CHANGE_REMOVED,
+	CHANGE_NOT_RECORDED, /* on a side, whose figure is then NAN */
 };
 
 struct diff_row {

@@ -6,15 +6,13 @@
 #define DURATION_FIGURES "count, total, mean, max, and percentiles such as p50 and p99.9"
 
 const struct subject subjects[SUBJECT_COUNT] = {
-	[SUBJECT_CPU] = { "cpu", "Function", "CPU samples", "-i clock-profiler", "self and total",
-			  "self", "self" },
-	[SUBJECT_SPANS] = { "spans", "Span", "spans", "-e '*'", DURATION_FIGURES, "p50", "total" },
-	[SUBJECT_SYSCALLS] = { "syscalls", "Call", "system calls", "--syscalls", DURATION_FIGURES,
-			       "count", "count" },
-	[SUBJECT_HEAP] = { "heap", "Allocated by", "allocations", "-i heap",
-			   "allocated, count, peak and leaked", "allocated", "allocated" },
-	[SUBJECT_LOCKS] = { "locks", "Lock", "lock events", "-i locks", "total and count", "total",
-			    "total" },
+	[SUBJECT_CPU] = { "cpu", "Function", TOPIC_CPU, "self and total", "self", "self" },
+	[SUBJECT_SPANS] = { "spans", "Span", TOPIC_SPANS, DURATION_FIGURES, "p50", "total" },
+	[SUBJECT_SYSCALLS] = { "syscalls", "Call", TOPIC_SYSCALLS, DURATION_FIGURES, "count",
+			       "count" },
+	[SUBJECT_HEAP] = { "heap", "Allocated by", TOPIC_HEAP, "allocated, count, peak and leaked",
+			   "allocated", "allocated" },
+	[SUBJECT_LOCKS] = { "locks", "Lock", TOPIC_LOCKS, "total and count", "total", "total" },
 };
 
 enum {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "trace/gaps.h"
 
 #include <stdbool.h>
 
@@ -16,7 +17,8 @@ enum subject_id {
 
 struct subject {
 	const char *name;
-	const char *row_title, *contents, *record_options;
+	const char *row_title;
+	enum topic topic;
 	const char *figures;		  /* as an error lists them */
 	const char *usual, *usual_if_per; /* figures */
 };

@@ -8,12 +8,16 @@
 /* A race at start-up can add a few calls, which no slice of a run shows. */
 #define STRAY_EVENTS 5
 
+#define FUNCTION_ENTRY "lttng_ust_cyg_profile:func_entry"
+
 void runs_fini(run_vector *runs)
 {
 	vector_foreach(run, runs) {
 		vector_foreach(measurement, &run->measurements)
 			map_fini(&measurement->rows);
 		vector_fini(&run->measurements);
+		vector_fini(&run->rule_names);
+		auto_trace_coverage_free(&run->coverage);
 		auto_arena_free(&run->arena);
 	}
 	vector_fini(runs);
@@ -27,6 +31,44 @@ void run_take_warning(struct run *run, const char *warning)
 	for (size_t i = 0; i < ARRAY_SIZE(signs) && !run->doubt; i++)
 		if (strstr(warning, signs[i]))
 			run->doubt = arena_strdup(run->arena, warning);
+}
+
+static bool is_absent(const struct run *run, struct coverage_question question, const char *name)
+{
+	question.name = name;
+	return coverage_find_gaps(run->coverage, &question, COVERAGE_ABSENT, NULL);
+}
+
+/* The tracepoint that begins a span of this name: one that was on, or else the usual one. */
+static const char *span_beginning(const struct run *run, struct coverage_question question,
+				  const char *span)
+{
+	const char *entry = arena_printf(run->arena, "%s_entry", span);
+	const char *colon = strchr(span, ':');
+	bool may_be_function = !colon || colon[1] == ':';
+	if (may_be_function && !is_absent(run, question, FUNCTION_ENTRY))
+		return FUNCTION_ENTRY;
+	return is_absent(run, question, entry) ? arena_printf(run->arena, "%s_begin", span) : entry;
+}
+
+unsigned run_find_gaps(const struct run *run, enum subject_id subject, const char *name,
+		       unsigned kinds, string_vector *texts)
+{
+	struct coverage_question question = { .topic = subjects[subject].topic,
+					      .begin_ns = run->begin_ns,
+					      .end_ns = run->end_ns };
+	// A rule's events may be of any source, and reading has failed if the trace lacks them.
+	vector_foreach(rule, &run->rule_names) {
+		if (subject == SUBJECT_SPANS && name && strcmp(*rule, name) == 0) {
+			kinds &= ~(COVERAGE_UNSTATED | COVERAGE_ABSENT);
+			name = NULL;
+		}
+	}
+	if (subject == SUBJECT_SYSCALLS)
+		question.name = name;
+	else if (subject == SUBJECT_SPANS && name)
+		question.name = span_beginning(run, question, name);
+	return coverage_find_gaps(run->coverage, &question, kinds, texts);
 }
 
 const struct measured_row *run_row(const struct run *run, size_t metric_index, const char *name)

@@ -25,6 +25,9 @@ struct run {
 	struct loss_totals loss;
 	const char *doubt; /* a warning of the trace that events are missing; or NULL */
 	VECTOR(struct measurement) measurements; /* one for each metric */
+	string_vector rule_names;		 /* of the spans that --span makes */
+	struct trace_coverage *coverage;	 /* may be NULL */
+	int64_t begin_ns, end_ns;		 /* of the part that was measured */
 	struct arena *arena;
 };
 
@@ -34,6 +37,10 @@ void runs_fini(run_vector *runs);
 
 /** Sets `doubt` if the warning says that events are missing which no count of loss includes. */
 void run_take_warning(struct run *run, const char *warning);
+
+/** coverage_find_gaps(), for the measured part. `name` is a system call's or a span's, or NULL. */
+unsigned run_find_gaps(const struct run *run, enum subject_id subject, const char *name,
+		       unsigned kinds, string_vector *texts);
 
 /** NULL if the run has no such row. */
 const struct measured_row *run_row(const struct run *run, size_t metric_index, const char *name);

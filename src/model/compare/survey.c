@@ -163,17 +163,33 @@ static struct error *count_spans(struct survey *survey, const char *typed, uint6
 	return *count ? NULL : error_new(ERROR_FAILED, "no span called '%s' is complete", typed);
 }
 
-static void measure(struct survey *survey, const struct metric *metric, struct arena *arena,
+/* Only if calls were being recorded does a trace without any show that none were made. */
+static bool shows_no_calls(const struct run *run, enum subject_id subject)
+{
+	return subject == SUBJECT_SYSCALLS && run->coverage &&
+	       !run_find_gaps(run, subject, NULL, COVERAGE_UNSTATED | COVERAGE_ABSENT, NULL);
+}
+
+static const char *why_empty(const struct run *run, enum subject_id subject)
+{
+	const struct topic_words *words = topic_words(subjects[subject].topic);
+	AUTO_VECTOR string_vector gaps = { 0 };
+	if (run_find_gaps(run, subject, NULL, COVERAGE_PARTIAL, &gaps))
+		return gaps.items[0];
+	return arena_printf(
+		run->arena,
+		"the trace has no %s; to capture them: tracelight record %s -- COMMAND%s",
+		words->noun, words->record_options,
+		subject == SUBJECT_SPANS ? "; " SPAN_RULE_ADVICE : "");
+}
+
+static void measure(struct survey *survey, const struct metric *metric, const struct run *run,
 		    struct measurement *out)
 {
+	struct arena *arena = run->arena;
 	const struct probe *probe = probe_for(survey, metric);
-	const struct subject *subject = &subjects[metric->subject];
-	if (!probe->has_any) {
-		out->gap = arena_printf(
-			arena,
-			"the trace has no %s; to capture them: tracelight record %s -- COMMAND%s",
-			subject->contents, subject->record_options,
-			metric->subject == SUBJECT_SPANS ? "; " SPAN_RULE_ADVICE : "");
+	if (!probe->has_any && !shows_no_calls(run, metric->subject)) {
+		out->gap = why_empty(run, metric->subject);
 		return;
 	}
 	uint64_t divisor = !metric->per;
@@ -203,7 +219,7 @@ void survey_finish(struct survey *survey, struct run *run)
 		probe_finish(*probe, survey->model);
 	vector_foreach(metric, survey->metrics) {
 		struct measurement measurement = { 0 };
-		measure(survey, metric, run->arena, &measurement);
+		measure(survey, metric, run, &measurement);
 		vector_push(&run->measurements, measurement);
 	}
 }

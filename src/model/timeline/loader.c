@@ -4,6 +4,7 @@
 #include "model/timeline/builder.h"
 #include "model/timeline/cache.h"
 #include "ring/ticks.h"
+#include "trace/gaps.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -75,6 +76,7 @@ static struct error *open_reader(struct loader *loader)
 		if (!stream->class->clock)
 			return error_new(ERROR_FAILED, "%s has no clock, so it has no timeline",
 					 stream->path);
+	model_read_coverage(loader->builder->model, loader->reader);
 	// A trace that is still being written may declare a rule's events later.
 	return loader->follows ? NULL : model_check_rules(loader->builder->model, loader->reader);
 }
@@ -151,6 +153,18 @@ static bool refresh(struct loader *loader)
 	return ctf_reader_refresh(loader->reader);
 }
 
+static void warn_of_gaps(struct loader *loader)
+{
+	AUTO(trace_coverage_free) struct trace_coverage *all = trace_coverage_read(loader->reader);
+	AUTO_VECTOR string_vector gaps = { 0 };
+	// An empty lane would otherwise say that nothing happened there.
+	coverage_find_gaps(all, WHOLE_TRACE_QUESTION(TOPIC_EVENTS), COVERAGE_QUALIFIES, &gaps);
+	for (enum topic topic = TOPIC_EVENTS + 1; topic < TOPIC_COUNT; topic++)
+		coverage_find_gaps(all, WHOLE_TRACE_QUESTION(topic), COVERAGE_QUALIFIES, &gaps);
+	vector_foreach(gap, &gaps)
+		timeline_warn(loader->timeline, "%s", *gap);
+}
+
 static struct error *finish(struct loader *loader)
 {
 	struct timeline *timeline = loader->timeline;
@@ -158,6 +172,7 @@ static struct error *finish(struct loader *loader)
 	if (loader->follows)
 		loader->stamp = stamp_of(timeline);
 	builder_finish(loader->builder);
+	warn_of_gaps(loader);
 	store_flush(&timeline->store);
 	TRY(timeline_check_store(timeline));
 	timeline->state = TIMELINE_READY;

@@ -21,6 +21,7 @@ static void save(const struct facts *facts, const struct cache_key *key)
 	cache_put_names(&tables, &facts->names);
 	CACHE_PUT(&tables, facts->totals);
 	PUT_VECTOR(&tables, &facts->warnings);
+	PUT_VECTOR(&tables, &facts->coverage_gaps);
 	PUT_VECTOR(&tables, &facts->span_kinds);
 	PUT_VECTOR(&tables, &facts->threads);
 	PUT_VECTOR(&tables, &facts->late);
@@ -38,6 +39,7 @@ static bool load(struct facts *facts, const struct cache_key *key)
 	cache_get_names(&at, &facts->names);
 	facts->totals = CACHE_GET(&at, struct fact_totals);
 	GET_VECTOR(&at, &facts->warnings);
+	GET_VECTOR(&at, &facts->coverage_gaps);
 	GET_VECTOR(&at, &facts->span_kinds);
 	GET_VECTOR(&at, &facts->threads);
 	GET_VECTOR(&at, &facts->late);
@@ -73,6 +75,7 @@ struct error *facts_open(const struct facts_source *source, struct facts **out)
 void facts_close(struct facts *facts)
 {
 	vector_fini(&facts->warnings);
+	vector_fini(&facts->coverage_gaps);
 	vector_fini(&facts->span_kinds);
 	vector_fini(&facts->threads);
 	vector_fini(&facts->late);

@@ -81,7 +81,7 @@ struct fact_totals {
 
 struct facts {
 	struct fact_totals totals;
-	VECTOR(uint32_t) warnings; /* texts */
+	VECTOR(uint32_t) warnings, coverage_gaps; /* texts */
 	VECTOR(struct fact_span_kind) span_kinds;
 	struct names names;
 

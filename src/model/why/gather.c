@@ -196,6 +196,19 @@ static void on_warning(void *context, const char *message)
 		vector_push(&facts->warnings, names_add_text(&facts->names, message));
 }
 
+/* Of all that an answer draws on. What the trace lacks altogether, the answer says by itself. */
+static void keep_coverage_gaps(struct facts *facts, const struct ctf_reader *reader)
+{
+	static const enum topic topics[] = { TOPIC_SPANS, TOPIC_SCHED, TOPIC_SYSCALLS,
+					     TOPIC_LOCKS, TOPIC_IO,    TOPIC_CPU };
+	AUTO(trace_coverage_free) struct trace_coverage *all = trace_coverage_read(reader);
+	AUTO_VECTOR string_vector gaps = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(topics); i++)
+		coverage_find_gaps(all, WHOLE_TRACE_QUESTION(topics[i]), COVERAGE_QUALIFIES, &gaps);
+	vector_foreach(gap, &gaps)
+		vector_push(&facts->coverage_gaps, names_add_text(&facts->names, *gap));
+}
+
 static void on_notice(void *context, const struct ctf_notice *notice)
 {
 	struct gathering *all = context;
@@ -280,6 +293,7 @@ struct error *facts_gather(struct facts *facts, const struct facts_source *sourc
 							  .tick = on_tick,
 							  .context = all },
 			    &all->reader));
+	model_read_coverage(all->model, all->reader);
 	TRY(model_check_rules(all->model, all->reader));
 	ctf_reader_start_time(all->reader, &all->start_ns);
 	for (const struct ctf_event *event; (event = ctf_reader_next(all->reader));
@@ -289,6 +303,7 @@ struct error *facts_gather(struct facts *facts, const struct facts_source *sourc
 
 	facts->totals.has_watched_locks = model_has_watched_locks(all->model);
 	settle_late(all);
+	keep_coverage_gaps(facts, all->reader);
 	if (facts->names.is_full)
 		on_warning(all, "the trace has too many names, so some are left out");
 	fact_writer_flush(&all->writer, facts);

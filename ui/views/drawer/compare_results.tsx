@@ -22,21 +22,36 @@ const VERDICTS: Record<DiffRow['verdict'], string> = {
   unknown: 'Too few to tell',
   added: 'Added',
   removed: 'Removed',
+  not_recorded: 'Not recorded',
 };
+
+/** Its two figures, if it has both. */
+function pairOf({ base, new: now, verdict }: DiffRow) {
+  const isOnOneSide = verdict === 'added' || verdict === 'removed';
+  return isOnOneSide || base === null || now === null ? undefined : { base, new: now };
+}
+
+function changeOf(row: DiffRow): number {
+  return row.base === null || row.new === null ? 0 : row.new - row.base;
+}
 
 function Row({ row, largest }: { row: DiffRow; largest: number }) {
   const { name, unit, verdict, noise } = row;
-  const change = row.new - row.base;
-  const isOnBothSides = verdict !== 'added' && verdict !== 'removed';
+  const change = changeOf(row);
+  const pair = pairOf(row);
   return (
     <tr class={verdict}>
       <td class="text" title={name}>
         {name}
       </td>
-      <td class="number">{verdict !== 'added' && formatAmount(unit, row.base)}</td>
-      <td class="number">{verdict !== 'removed' && formatAmount(unit, row.new)}</td>
-      <td class="number change">{isOnBothSides && formatChange(unit, change)}</td>
-      <td class="number change">{isOnBothSides && formatRatio(row)}</td>
+      <td class="number">
+        {verdict !== 'added' && row.base !== null && formatAmount(unit, row.base)}
+      </td>
+      <td class="number">
+        {verdict !== 'removed' && row.new !== null && formatAmount(unit, row.new)}
+      </td>
+      <td class="number change">{pair && formatChange(unit, change)}</td>
+      <td class="number change">{pair && formatRatio(pair)}</td>
       <td class="number">{noise !== null && formatAmount(unit, noise)}</td>
       <td class="change">{VERDICTS[verdict]}</td>
       <td class="change">
@@ -52,7 +67,7 @@ export function DiffTable({ rows }: { rows: readonly DiffRow[] }) {
   const shown = rows.filter(
     ({ verdict }, i) => i < limit || verdict === 'rose' || verdict === 'fell',
   );
-  const largest = rows.reduce((most, row) => Math.max(most, Math.abs(row.new - row.base)), 0);
+  const largest = rows.reduce((most, row) => Math.max(most, Math.abs(changeOf(row))), 0);
   return (
     <div class="scroll report">
       <table class="grid changes" aria-label="Changes">

@@ -1,0 +1,42 @@
+/*
+ * When a session is stopped, or some of its events are switched off, an end may go unrecorded. To
+ * the model that is a loss: what was open then must not be paired with an end that comes later.
+ */
+#include "model/state.h"
+#include "trace/gaps.h"
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct pause *a = left, *b = right;
+	return DESCENDING(a->time_ns, b->time_ns);
+}
+
+void model_read_coverage(struct model *model, const struct ctf_reader *reader)
+{
+	AUTO(trace_coverage_free) struct trace_coverage *all = trace_coverage_read(reader);
+	struct ctf_recording recording;
+	for (size_t i = 0; ctf_reader_recording(reader, i, &recording); i++) {
+		const struct coverage *coverage = &all->recordings.items[i].coverage;
+		// Nothing follows the last stop but what instruments say as they close.
+		for (size_t j = 1; recording.trace && j < coverage->periods.count; j++) {
+			const struct coverage_period *period = &coverage->periods.items[j];
+			bool is_last_stop =
+				j + 1 == coverage->periods.count && !period->rules.count;
+			if (!is_last_stop && coverage_period_drops_any(period - 1, period))
+				vector_push(&model->pauses,
+					    (struct pause){ period->begin_ns, recording.trace });
+		}
+	}
+	vector_sort(&model->pauses, compare_times);
+}
+
+void pauses_pass(struct model *model)
+{
+	while (pause_is_due(model)) {
+		const struct pause *pause = &model->pauses.items[--model->pauses.count];
+		struct host *host = source_of(model, pause->trace)->host;
+		for (int domain = 0; domain < DOMAIN_COUNT; domain++)
+			host->lost_until_ns[domain] =
+				MAX(host->lost_until_ns[domain], pause->time_ns);
+	}
+}

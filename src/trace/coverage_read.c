@@ -1,0 +1,62 @@
+/* Finds the coverage of each folder that a reader has open. */
+#include "base/text.h"
+#include "trace/gaps.h"
+
+#include <errno.h>
+
+#define FILE_LIMIT_BYTES (64 << 20)
+
+static void read_file(struct arena *arena, const struct ctf_recording *from,
+		      struct recording_coverage *to)
+{
+	AUTO_FREE char *path = xasprintf("%s/" COVERAGE_FILE, from->path);
+	if (access(path, F_OK) < 0 && errno == ENOENT)
+		return;
+	AUTO_TEXT struct text text = { 0 };
+	AUTO(error_free) struct error *err = text_read_file(&text, path, FILE_LIMIT_BYTES);
+	// A recorder, or the transfer from one, may be part way through a line.
+	while (from->is_live && text.length && text.bytes[text.length - 1] != '\n')
+		text.length--;
+	if (!err && (err = coverage_parse(&to->coverage, arena, text.bytes ?: "", text.length)))
+		err = error_wrap(err, "%s", path);
+	to->is_stated = !err || to->coverage.periods.count;
+	to->damage = err ? arena_strdup(arena, err->message) : NULL;
+	vector_foreach(period, &to->coverage.periods)
+		if (from->clock)
+			period->begin_ns = ctf_clock_time_ns(from->clock, period->begin_ns);
+}
+
+struct trace_coverage *trace_coverage_read(const struct ctf_reader *reader)
+{
+	struct trace_coverage *all = NEW(struct trace_coverage);
+	all->arena = arena_new();
+	struct ctf_recording from;
+	for (size_t i = 0; ctf_reader_recording(reader, i, &from); i++) {
+		struct recording_coverage to = { .path = arena_strdup(all->arena, from.path) };
+		read_file(all->arena, &from, &to);
+		vector_push(&all->recordings, to);
+	}
+	const struct ctf_trace *trace;
+	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++)
+		if (!trace->recording_path)
+			vector_push(&all->recordings,
+				    (struct recording_coverage){
+					    .path = arena_strdup(all->arena, trace->path) });
+	return all;
+}
+
+void trace_coverage_free(struct trace_coverage *all)
+{
+	vector_foreach(recording, &all->recordings)
+		coverage_fini(&recording->coverage);
+	vector_fini(&all->recordings);
+	arena_free(all->arena);
+	free(all);
+}
+
+int64_t coverage_period_end_ns(const struct coverage *coverage,
+			       const struct coverage_period *period)
+{
+	return period + 1 < coverage->periods.items + coverage->periods.count ? period[1].begin_ns
+									      : INT64_MAX;
+}
