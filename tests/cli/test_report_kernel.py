@@ -226,7 +226,7 @@ def test_two_containers_each_with_a_pid_1(script):
 
 
 @pytest.mark.parametrize(
-    ("kind", "advice"), [("syscalls", "--syscalls"), ("sched", "-k 'sched_*'"), ("spans", "-e")]
+    ("kind", "advice"), [("syscalls", "--syscalls"), ("sched", "-i default"), ("spans", "-e")]
 )
 def test_a_report_without_its_data_says_how_to_record_it(script, kind, advice):
     script.user(1, "app:tick", thread(1))
