@@ -140,7 +140,8 @@ static void *work(void *name)
 static void queue_burst(int size)
 {
 	for (int i = 0; i < size; i++) {
-		tracelight_counter("thumb:queue", ++jobs_queued - jobs_taken);
+		jobs_queued++; // not in the tracepoint, whose arguments run only while it is on
+		tracelight_counter("thumb:queue", jobs_queued - jobs_taken);
 		sem_post(&waiting);
 		usleep(2000);
 	}
