@@ -16,7 +16,7 @@ endfunction()
 
 # Its copy of libgcc's unwinder is private, so the program's exceptions are left alone.
 function(instrument_helper name)
-  preloaded(${name} helper.c next.c places.c unwind.c ../ring/objects.c ${ARGN})
+  preloaded(${name} helper.c next.c places.c unwind.c ../ring/objects.c ../ring/ticks.c ${ARGN})
   target_compile_definitions(${name} PRIVATE HELPER=${name})
   target_compile_options(${name} PRIVATE -fno-plt)
   target_link_options(${name} PRIVATE -static-libgcc
@@ -29,7 +29,7 @@ instrument_helper(locks locks.c)
 
 # These two leave samples in a tray, and need no tracer.
 function(sampler name)
-  add_library(${name} MODULE ${ARGN} ../ring/tray.c ../ring/region.c)
+  add_library(${name} MODULE ${ARGN} ../ring/tray.c ../ring/region.c ../ring/ticks.c)
   set_target_properties(${name} PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
   target_link_options(${name} PRIVATE LINKER:-z,now LINKER:-z,start-stop-visibility=hidden)
   install(TARGETS ${name} DESTINATION ${preload_dir})

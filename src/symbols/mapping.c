@@ -1,5 +1,7 @@
 #include "symbols/mapping.h"
 
+#include "ring/ticks.h"
+
 #include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -40,11 +42,8 @@ static int64_t nanoseconds(struct timespec time)
 /* A rebuilt file often gets the inode of the one that it replaces. */
 static bool has_changed_since(const struct stat *status, uint64_t since_ns)
 {
-	struct timespec date, uptime;
-	clock_gettime(CLOCK_REALTIME, &date);
-	clock_gettime(CLOCK_MONOTONIC, &uptime);
-	int64_t age_ns = nanoseconds(date) - nanoseconds(status->st_ctim);
-	return since_ns && age_ns >= 0 && age_ns < nanoseconds(uptime) - (int64_t)since_ns;
+	int64_t age_ns = clock_ns(CLOCK_REALTIME) - nanoseconds(status->st_ctim);
+	return since_ns && age_ns >= 0 && age_ns < (int64_t)monotonic_ns() - (int64_t)since_ns;
 }
 
 /* The path comes from the process, and merely opening a device can have an effect. */

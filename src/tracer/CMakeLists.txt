@@ -18,6 +18,7 @@ add_library(tracer_objects OBJECT
   ../ring/hub.c
   ../ring/objects.c
   ../ring/region.c
+  ../ring/ticks.c
   ../ring/writer.c
 )
 set_target_properties(tracer_objects PROPERTIES

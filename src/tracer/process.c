@@ -109,6 +109,7 @@ static void attach_all(void)
 	// The kernel covers a raw clone; the handler covers emulators that ignore the advice.
 	madvise(&incarnation, sizeof(incarnation), MADV_WIPEONFORK);
 	pthread_atfork(NULL, NULL, forget_parent);
+	time_namespace_follow();
 
 	const char *names = secure_getenv(HUB_VARIABLE);
 	while (names && *names && attachment_count < PRIVATE_HUB_LIMIT) {
