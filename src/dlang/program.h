@@ -111,7 +111,13 @@ struct probe {
 	/* In a process. */
 	const struct probed_file *file;
 	pid_t pid;
-	bool is_return;
+	enum {
+		PROBE_STATIC,
+		PROBE_ENTRY,
+		PROBE_RETURN,
+	} kind;
+	uint64_t address;	/* in the file, of a static probe or a function */
+	uint64_t entry_address; /* of the instruction that each call of that function begins with */
 	uint64_t semaphore_offset;
 };
 
@@ -139,7 +145,7 @@ struct script {
 	VECTOR(struct probe *) probes; /* by index, less one */
 	struct map probes_by_place;
 	struct map files, searches; /* see providers/process.c */
-	bool has_collector, names_user_code;
+	bool has_collector, names_user_code, counts_call_depth;
 	uint64_t hooks;
 
 	VECTOR(struct pool) pools;

@@ -16,6 +16,9 @@ struct run_settings {
 	void *context;
 	void (*on_firing)(void *context, const struct firing *firing);
 	void (*on_fault)(void *context, const char *message);
+	/* Of something that the probes cannot see; a pid of 0 is no one process. NULL for on_fault.
+	 */
+	void (*on_miss)(void *context, pid_t pid, const char *program, const char *message);
 	void (*on_drops)(void *context, uint32_t cpu, enum drop_kind kind, uint64_t count);
 
 	/* These append to `out`. Without them a stack is empty, and an address stays a number. */

@@ -76,6 +76,12 @@ static void on_fault(void *context, const char *message)
 		self->host->warn(self->host, "%s: %s", self->host->instrument->id, message);
 }
 
+static void on_miss(void *context, pid_t pid, const char *program, const char *message)
+{
+	const struct script_collection *self = context;
+	self->host->miss(self->host, pid, program, "%s", message);
+}
+
 static void on_drops(void *context, uint32_t cpu, enum drop_kind kind, uint64_t count)
 {
 	struct script_collection *self = context;
@@ -108,6 +114,7 @@ static struct error *start(void *state, pid_t pid)
 					 .context = self,
 					 .on_firing = on_firing,
 					 .on_fault = on_fault,
+					 .on_miss = on_miss,
 					 .on_drops = on_drops };
 	return script_run_start(self->script, &settings, &self->run);
 }

@@ -139,3 +139,18 @@ uint64_t code_file_function_start(const struct code_file *file, uint64_t address
 	}
 	return found;
 }
+
+uint64_t code_file_function_end(const struct code_file *file, uint64_t start)
+{
+	uint64_t end = start;
+	while (file->index && code_file_function_start(file, end) == start) {
+		AUTO_FREE Dwarf_Frame *frame = NULL;
+		Dwarf_Addr row_end = 0;
+		if (dwarf_cfi_addrframe(file->eh_frame, end, &frame) == 0)
+			dwarf_frame_info(frame, NULL, &row_end, NULL);
+		if (row_end <= end)
+			break;
+		end = row_end;
+	}
+	return end;
+}

@@ -24,3 +24,6 @@ const struct unwind_rule *code_file_rule(const struct code_file *file, struct ar
 
 /** By the unwind tables, which a stripped file keeps. Failing those, the address itself. */
 uint64_t code_file_function_start(const struct code_file *file, uint64_t address);
+
+/** Of a function that the unwind tables say begins at `start`; otherwise `start` itself. */
+uint64_t code_file_function_end(const struct code_file *file, uint64_t start);

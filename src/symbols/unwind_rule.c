@@ -88,6 +88,12 @@ const struct unwind_rule *unwind_rule_at_entry(struct arena *arena)
 	return rule;
 }
 
+bool unwind_rule_has_frame(const struct unwind_rule *rule)
+{
+	return rule->cfa.operation_count || rule->cfa.base != REGISTER_SP ||
+	       rule->cfa.offset != sizeof(uint64_t);
+}
+
 struct unwinding unwinding_begin(const struct stack_copy *copy)
 {
 	const struct registers *r = copy->registers;

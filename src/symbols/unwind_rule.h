@@ -38,6 +38,10 @@ const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *ta
 /** The rule at the first instruction of any function. */
 const struct unwind_rule *unwind_rule_at_entry(struct arena *arena);
 
+/** False where the return address is on top of the stack, as at an entry, a return or a tail call.
+ */
+bool unwind_rule_has_frame(const struct unwind_rule *rule);
+
 struct unwinding unwinding_begin(const struct stack_copy *copy);
 
 /** Without a rule, follows the frame pointer. */

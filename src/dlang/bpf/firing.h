@@ -41,7 +41,7 @@ static __noinline int run_error_clauses(void *context, struct workspace *work)
 	       task_arguments(ANYWHERE, ANYWHERE, ANY) + task_class(ANYWHERE, ANYWHERE, ANY) +
 	       task_folder(ANYWHERE, ANYWHERE, ANY) + task_name(ANYWHERE, ANYWHERE, ANY) +
 	       process_name(ANYWHERE, ANYWHERE, ANY) + send_signal(ANYWHERE, ANY) +
-	       probed_call_depth(ANYWHERE) + thread_time(ANYWHERE) + wall_time(ANYWHERE) +
+	       thread_time(ANYWHERE) + wall_time(ANYWHERE) +
 	       write_number(ANYWHERE, ANYWHERE, ANY, ANY);
 }
 

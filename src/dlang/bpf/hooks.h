@@ -5,6 +5,7 @@
 #pragma once
 
 #include "dlang/bpf/firing.h"
+#include "dlang/bpf/sites.h"
 #include "kernel/bpf/syscall_arguments.h"
 
 #include <linux/errno.h>
@@ -83,13 +84,30 @@ int on_tracepoint(void *context)
 		       : 0;
 }
 
+struct user_firing {
+	struct pt_regs *context;
+	struct visit visit;
+};
+
+/* All a site's probes fire from here, so that the verifier goes through the clauses only here. */
+static long fire_next(uint32_t index, struct user_firing *user)
+{
+	struct firing firing;
+	uint32_t probe = visit_next(&user->visit);
+	if (!firing_begin(&firing, user->context, probe))
+		return !probe;
+	firing.work->call_depth = user->visit.call_depth;
+	return firing_run(&firing);
+}
+
 SEC("d.uprobe")
 int on_user(struct pt_regs *regs)
 {
 	if (!current_in_scope())
 		return 0;
-	watch_nesting();
-	return fire(regs, bpf_get_attach_cookie(regs), 0, 0, 0);
+	struct user_firing user = { regs, { .site = bpf_get_attach_cookie(regs) } };
+	bpf_loop(visit_begin(&user.visit), fire_next, &user, 0);
+	return 0;
 }
 
 static __always_inline const struct pt_regs *call_registers(void)

@@ -31,7 +31,6 @@ struct return_instance {
 
 struct uprobe_task {
 	struct return_instance *return_instances;
-	unsigned int depth;
 };
 
 /* libbpf ignores the suffix. */

@@ -1,5 +1,7 @@
 /* All that a script needs in the kernel, but for its clauses. It has the rings and scope of a
  * channel. */
+#define IDENTITY_LIMIT IDENTITY_USUAL
+
 #include "dlang/bpf/hooks.h"
 #include "kernel/bpf/tasks.h"
 

@@ -15,7 +15,6 @@
 #define PATH_LIMIT 4096
 #define NAME_LIMIT 256
 #define STRSIZE_LEAST 64
-#define RETURN_PROBE_DEPTH 64 /* the kernel's limit */
 
 /* A place where the kernel runs us. Each is a program of hooks.h, with the clauses linked in. */
 enum hook {
@@ -76,9 +75,79 @@ struct probe_names {
 /* In the map `probes`, whose first entry is unused. */
 struct probe_entry {
 	uint32_t index, id;
+	uint64_t unseen_returns; /* of calls that ended in a tail call */
 	uint64_t clauses[CLAUSE_LIMIT / 64];
 	struct probe_names names;
 	struct argument_place arguments[ARGUMENT_LIMIT];
+};
+
+#define NO_REGISTER UINT16_MAX
+
+/* At base + index * scale + offset, or in the word there. The first two are offsets of registers.
+ */
+struct jump_target {
+	uint16_t base, index;
+	uint8_t scale, is_in_memory;
+	int64_t offset;
+};
+
+enum site_exit {
+	EXIT_NONE,
+	EXIT_RETURN,
+	EXIT_JUMP,
+};
+
+/* After the processor's own sixteen. */
+enum {
+	CONDITION_ALWAYS = 16,
+	CONDITION_UNKNOWN = 18,
+};
+
+#define FUNCTION_PARTS 2
+
+struct site_part {
+	int32_t start; /* from the site */
+	uint32_t size;
+};
+
+/* In the map `sites`: an instruction of a process that has our breakpoint. */
+struct site_entry {
+	uint32_t probe;	       /* an entry or a static probe, or 0 */
+	uint32_t return_probe; /* of the function that this is an exit of, or 0 */
+	uint8_t begins_call;   /* one that ustackdepth counts */
+	uint8_t exit;
+	struct site_part parts[FUNCTION_PARTS]; /* of that function */
+
+	/* Of a jump. */
+	uint8_t condition;	/* as its opcode numbers them */
+	uint8_t is_followed;	/* all the exits of its target have sites */
+	uint8_t is_target_slot; /* the target is a word that the dynamic loader may yet fill in */
+	struct jump_target target;
+};
+
+/*
+ * The map `open_calls` holds stacks, whose items are numbered from 1 after a head. A process has
+ * one for the tail calls at each stack pointer, and for ustackdepth a thread has one with an `sp`
+ * of 0.
+ */
+struct call_key {
+	uint64_t owner, sp, number;
+};
+
+struct open_call {
+	uint64_t return_address;
+	union {
+		uint64_t target; /* in the head of tail calls: where the last one went */
+		uint64_t sp;	 /* in a thread's item */
+	};
+	uint32_t count; /* in a head */
+	uint32_t probe; /* in an item */
+	uint32_t is_followed, is_target_slot;
+};
+
+/* In the map `new_targets`: where a tail call went that may not have been followed. */
+struct seen_target {
+	uint64_t probe, address;
 };
 
 /* DTrace's numbers, which ERROR gives as arg4. */
@@ -129,6 +198,7 @@ struct workspace {
 	uint32_t is_other_thread; /* `task` is not the one whose memory is mapped */
 	uint32_t has_exited;
 	uint32_t is_preempted;
+	uint32_t call_depth;
 	uint32_t has_ended_epoch, ended_epoch; /* and has updated no aggregation since */
 	uint32_t next_token;		       /* where strtok() goes on */
 	uint32_t scratch_used, record_size;
@@ -175,7 +245,7 @@ struct aggregation_value {
 
 /* Fixed when the programs are loaded. */
 struct script_constants {
-	uint32_t strsize;
+	uint32_t strsize, counts_call_depth;
 	uint64_t wall_clock_offset_ns;
 };
 
@@ -187,8 +257,7 @@ struct script_state {
 	uint32_t awaits_exec, watches_code;
 	int32_t watched_pid;	  /* whose new code is of interest: one process, or 0 for all */
 	uint32_t holds_processes; /* stop them until their new code has its probes */
-	uint32_t new_code_count;
-	uint32_t has_nested_too_deep; /* for RETURN_PROBE_DEPTH */
+	uint32_t new_code_count, new_target_count;
 	uint32_t hook_probes[HOOK_COUNT];
 	uint32_t syscall_probes[2][SYSCALL_SLOTS];
 };

@@ -4,6 +4,8 @@
 #include "dlang/bpf/workspace.h"
 #include "symbols/stack_copy.h"
 
+#define RETURN_PROBE_DEPTH 64 /* the kernel's limit */
+
 struct copying {
 	struct workspace *work;
 	uint64_t from, size;
@@ -52,7 +54,7 @@ static long copy_page(uint32_t index, struct copying *copying)
 	return size == left;
 }
 
-/* A return probe replaces its function's return address. */
+/* Another tracer's return probe replaces its function's return address. */
 static long restore_return(uint32_t index, struct copying *copying)
 {
 	struct workspace *work = copying->work;
@@ -91,40 +93,6 @@ RUNTIME int record_user_stack(struct workspace *work, struct piece *slot)
 		bpf_loop(RETURN_PROBE_DEPTH, restore_return, &copying, 0);
 	}
 	return piece_end(work, slot, sizeof(*registers) + work->cursor);
-}
-
-static long count_caller(uint32_t index, struct copying *copying)
-{
-	const struct return_instance *call = copying->call;
-	if (!call)
-		return 1;
-	copying->work->cursor += BPF_CORE_READ(call, stack) > copying->from;
-	copying->call = BPF_CORE_READ(call, next);
-	return 0;
-}
-
-/** Only the reader can unwind, so this counts the callers that have a return probe, and adds one.
- */
-RUNTIME uint32_t probed_call_depth(struct workspace *work)
-{
-	const struct task_struct___script *task = MORE_OF(bpf_get_current_task());
-	const struct pt_regs *regs = user_registers();
-	if (!work || !bpf_core_field_exists(task->utask))
-		return 1;
-	struct copying copying = { work, regs->sp, 0,
-				   BPF_CORE_READ(task, utask, return_instances) };
-	work->cursor = 1;
-	bpf_loop(RETURN_PROBE_DEPTH, count_caller, &copying, 0);
-	return work->cursor;
-}
-
-/* The kernel leaves out deeper return probes and counts nothing. One that fires may be counted or
- * not. */
-static __always_inline void watch_nesting(void)
-{
-	const struct task_struct___script *task = MORE_OF(bpf_get_current_task_btf());
-	if (bpf_core_field_exists(task->utask) && task->utask->depth >= RETURN_PROBE_DEPTH - 1)
-		state.has_nested_too_deep = true;
 }
 
 /* Static, since the context is of a different type in each program. */

@@ -128,6 +128,7 @@ static struct error *check_vtimestamp(struct checker *checker, struct node *node
 
 static struct error *check_ustackdepth(struct checker *checker, struct node *node)
 {
+	checker->script->counts_call_depth = true;
 	return checker->clause->hooks & ~HOOK_BIT(HOOK_USER)
 		       ? error_at(node->position, E_UNSUPPORTED,
 				  "ustackdepth is supported only in a process's own probes")
@@ -184,8 +185,8 @@ const struct builtin context_variables[] = {
 	ARGUMENT(9),
 	{ "args", "c", NULL, generate_args, .check = check_args },
 	{ "uregs", "n", &type_ulong, .generate = generate_uregs },
-	{ "ustackdepth", "", &type_uint, generate_reading, check_ustackdepth,
-	  .runtime = "probed_call_depth" },
+	{ "ustackdepth", "", &type_uint, generate_field, check_ustackdepth,
+	  .detail = offsetof(struct workspace, call_depth) },
 	{ "timestamp", "", &type_ulong, generate_reading, .runtime = "firing_time" },
 	{ "walltimestamp", "", &type_long, generate_reading, .runtime = "wall_time" },
 	{ "vtimestamp", "", &type_ulong, generate_reading, check_vtimestamp,

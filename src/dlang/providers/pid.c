@@ -1,5 +1,5 @@
 /* The entry to and return from any function of one process. */
-#include "dlang/providers/process.h"
+#include "dlang/returns/file_code.h"
 #include "symbols/demangle.h"
 #include "symbols/stack_copy.h"
 
@@ -7,23 +7,11 @@
 
 #define REGISTER(name) offsetof(struct registers, name)
 
-/*
- * A return probe swaps the return address on the stack. These have none there, return twice, or
- * look at it, so the probe would break the program.
- */
-static const char *const without_return[] = {
-	"_start",	  "*.cold",  "*.cold.*",   "*setjmp",	      "*vfork",	    "*getcontext",
-	"*swapcontext",	  "*clone",  "*clone3",	   "__restore_rt",    "_Unwind_*",  "__cxa_throw",
-	"__cxa_rethrow",  "dlopen",  "dlmopen",	   "dlsym",	      "dlvsym",	    "_dl_runtime_*",
-	"_dl_start_user", "*mcount", "__fentry__", "__start_context", "*backtrace",
-};
-
+/* The `ret` of these goes on in another context, and a cold part is no function. */
 static bool can_probe_return(const char *function)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(without_return); i++)
-		if (field_matches(without_return[i], function))
-			return false;
-	return true;
+	return !field_matches("*swapcontext", function) &&
+	       !field_matches("*setcontext", function) && !is_cold_part(function);
 }
 
 static bool function_matches(const char *pattern, const char *symbol)
@@ -34,18 +22,21 @@ static bool function_matches(const char *pattern, const char *symbol)
 	return plain && field_matches(pattern, plain);
 }
 
-static void describe_entry(struct argument_place *places)
+static void describe_entry(struct argument_place *places, bool is_go)
 {
-	static const uint16_t registers[] = { REGISTER(di), REGISTER(si), REGISTER(dx),
-					      REGISTER(cx), REGISTER(r8), REGISTER(r9) };
+	static const uint16_t in_c[] = { REGISTER(di), REGISTER(si), REGISTER(dx),
+					 REGISTER(cx), REGISTER(r8), REGISTER(r9) };
+	static const uint16_t in_go[] = { REGISTER(ax), REGISTER(bx),  REGISTER(cx),
+					  REGISTER(di), REGISTER(si),  REGISTER(r8),
+					  REGISTER(r9), REGISTER(r10), REGISTER(r11) };
+	const uint16_t *registers = is_go ? in_go : in_c;
+	size_t count = is_go ? ARRAY_SIZE(in_go) : ARRAY_SIZE(in_c);
 	for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
-		places[i] = i < ARRAY_SIZE(registers)
-				    ? (struct argument_place){ ARGUMENT_IN_CONTEXT, 8,
-							       .base = registers[i] }
-				    : (struct argument_place){
-					      ARGUMENT_IN_MEMORY, 8, .base = REGISTER(sp),
-					      .number = 8 * (1 + i - ARRAY_SIZE(registers))
-				      };
+		places[i] = i < count ? (struct argument_place){ ARGUMENT_IN_CONTEXT, 8,
+								 .base = registers[i] }
+				      : (struct argument_place){ ARGUMENT_IN_MEMORY, 8,
+								 .base = REGISTER(sp),
+								 .number = 8 * (1 + i - count) };
 }
 
 static void take_function(struct process_search *search, const struct file_symbol *function,
@@ -57,12 +48,15 @@ static void take_function(struct process_search *search, const struct file_symbo
 		return;
 	struct probe probe =
 		probe_named(description->provider, search->file->module, function->name, name);
-	probe.is_return = is_return;
+	bool is_go = is_go_function(search->file, function->name);
+	probe.kind = is_return ? PROBE_RETURN : PROBE_ENTRY;
+	probe.entry_address =
+		is_go ? go_function_entry(search->file, function->address) : function->address;
 	if (is_return)
 		probe.entry.arguments[1] =
 			(struct argument_place){ ARGUMENT_IN_CONTEXT, 8, .base = REGISTER(ax) };
 	else
-		describe_entry(probe.entry.arguments);
+		describe_entry(probe.entry.arguments, is_go);
 	process_search_take(search, &probe, function->address);
 }
 
@@ -71,9 +65,6 @@ void offer_pid(struct process_search *search)
 	const struct probed_file *file = search->file;
 	search->search.description->has_met_stripped_program |=
 		search->is_program && file->is_stripped;
-	GElf_Ehdr header;
-	// Go moves its stacks, and checks the return addresses on them.
-	bool has_returns = gelf_getehdr(file->elf, &header) && !file_section(file, ".go.buildinfo");
 	// All of a library means what its own table has. The rest is often assembly, with no calls.
 	bool wants_inner = search->is_program || *search->search.description->function;
 	uint64_t last_taken = 0;
@@ -84,8 +75,7 @@ void offer_pid(struct process_search *search)
 			continue;
 		last_taken = symbol->address;
 		take_function(search, symbol, false);
-		if (has_returns && symbol->address != header.e_entry &&
-		    can_probe_return(symbol->name))
+		if (can_probe_return(symbol->name))
 			take_function(search, symbol, true);
 	}
 }

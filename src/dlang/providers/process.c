@@ -2,7 +2,7 @@
 
 #include "kernel/proc.h"
 #include "symbols/binary.h"
-#include "symbols/mapping.h"
+#include "symbols/code_file.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -73,6 +73,7 @@ static void take_symbol(void *context, const struct listed_symbol *listed)
 			    .name = name,
 			    .address = is_indirect ? chosen_code(file, name) : listed->address,
 			    .size = is_indirect ? 0 : listed->size,
+			    .resolver = is_indirect ? listed->address : 0,
 			    .is_function = listed->type != STT_OBJECT,
 			    .is_inner = is_indirect || (listed->is_local && file->is_stripped),
 		    });
@@ -110,14 +111,16 @@ static struct probed_file *file_for(struct script *script, const struct mapping 
 				      .path = arena_strdup(script->arena, mapping->path) };
 	file->module = basename(file->path);
 	file->is_stripped = !file_section(file, ".symtab");
+	file->is_go = file_section(file, ".go.buildinfo");
 	map_put(&script->files, key, sizeof(key), file);
 	return file;
 }
 
-static void need_symbols(struct arena *arena, struct probed_file *file)
+void file_need_symbols(struct arena *arena, struct probed_file *file)
 {
-	if (file->symbols.count)
+	if (file->symbols.count || file->code)
 		return;
+	file->code = code_file_read(file->fd);
 	binary_list_symbols(file->fd, file->path, take_symbol,
 			    &(struct symbol_reading){ arena, file });
 	vector_sort(&file->symbols, by_address);
@@ -128,6 +131,7 @@ void process_files_close(struct script *script)
 	map_foreach(entry, &script->files) {
 		struct probed_file *file = entry->value;
 		vector_fini(&file->symbols);
+		auto_code_file_free(&file->code);
 		elf_end(file->elf);
 		close(file->fd);
 	}
@@ -139,6 +143,7 @@ void process_search_take(struct process_search *search, struct probe *probe, uin
 	probe->hook = HOOK_USER;
 	probe->file = search->file;
 	probe->pid = search->search.description->pid;
+	probe->address = address;
 	probe->number = file_offset_of(search->file, address);
 	for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
 		probe->argument_types[i] = &type_long;
@@ -166,29 +171,41 @@ static void search_file(struct search search, struct probed_file *file, pid_t pi
 	bool is_pid = strcmp(search.description->provider, pid_provider) == 0;
 	if (!is_pid && !file_section(file, ".note.stapsdt"))
 		return;
-	need_symbols(script->arena, file);
+	file_need_symbols(script->arena, file);
 	(is_pid ? offer_pid
 		: offer_usdt)(&(struct process_search){ search, file, pid, is_program });
 }
 
-void match_process_probes(struct script *script, pid_t pid)
+void process_list_files(struct script *script, pid_t pid, mapped_file_vector *files)
 {
 	AUTO_TEXT struct text maps = { 0 };
+	proc_read(pid, "maps", &maps);
+	for (char *rest = maps.bytes; rest;) {
+		struct mapped_file mapped;
+		if (!mapping_parse(strsep(&rest, "\n"), &mapped.mapping))
+			continue;
+		mapped.mapping.pid = pid;
+		mapped.file = file_for(script, &mapped.mapping);
+		if (!mapped.file)
+			continue;
+		mapped.mapping.path = mapped.file->path;
+		vector_push(files, mapped);
+	}
+}
+
+void match_process_probes(struct script *script, pid_t pid)
+{
 	AUTO_FREE char *program_path = xasprintf("/proc/%d/exe", pid);
 	struct stat program = { 0 };
 	stat(program_path, &program);
-	proc_read(pid, "maps", &maps);
-	for (char *rest = maps.bytes; rest;) {
-		struct mapping mapping;
-		if (!mapping_parse(strsep(&rest, "\n"), &mapping))
-			continue;
-		mapping.pid = pid;
-		struct probed_file *file = file_for(script, &mapping);
+	AUTO_VECTOR mapped_file_vector files = { 0 };
+	process_list_files(script, pid, &files);
+	vector_foreach(mapped, &files)
 		vector_foreach(clause, &script->clauses)
 			vector_foreach(description, &(*clause)->descriptions)
-				if (file && description->is_of_processes &&
+				if (description->is_of_processes &&
 				    (description->pid ?: pid) == pid)
 					search_file((struct search){ script, *clause, description },
-						    file, pid, mapping.inode == program.st_ino);
-	}
+						    mapped->file, pid,
+						    mapped->mapping.inode == program.st_ino);
 }

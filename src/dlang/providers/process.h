@@ -2,12 +2,14 @@
 #pragma once
 
 #include "dlang/providers/provider.h"
+#include "symbols/mapping.h"
 
 #include <gelf.h>
 
 struct file_symbol {
 	const char *name;
 	uint64_t address, size;
+	uint64_t resolver; /* of an indirect function, whose address is that of the chosen code */
 	bool is_function;
 	bool is_inner; /* an indirect function's code, or known only from a debug file */
 };
@@ -17,9 +19,22 @@ struct probed_file {
 	int fd;
 	Elf *elf;
 	const char *path, *module; /* as its process has it, and the last part of that */
-	bool is_stripped;
+	bool is_stripped, is_go;
+	/* After file_need_symbols(). */
+	struct code_file *code;		    /* may be NULL */
 	VECTOR(struct file_symbol) symbols; /* by address, and a function's plainest name first */
 };
+
+struct mapped_file {
+	struct probed_file *file;
+	struct mapping mapping; /* with the file's path */
+};
+
+typedef VECTOR(struct mapped_file) mapped_file_vector;
+
+/** Add one for each mapping of code that the process has now. */
+void process_list_files(struct script *script, pid_t pid, mapped_file_vector *files);
+void file_need_symbols(struct arena *arena, struct probed_file *file);
 
 struct process_search {
 	struct search search;

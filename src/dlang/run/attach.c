@@ -1,4 +1,4 @@
-#include "dlang/providers/process.h"
+#include "dlang/returns/file_code.h"
 #include "dlang/run/loader.h"
 #include "kernel/machine.h"
 #include "kernel/syscall_table.h"
@@ -10,7 +10,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#define UPROBE_ON_RETURN 1
 #define UPROBE_SEMAPHORE_SHIFT 32
 
 /* The kernel's own ENOTSUPP. */
@@ -46,45 +45,41 @@ static bool keep_link(struct loaded_script *loaded, int link)
 }
 
 /* For one process or, with a `pid` of 0, for one CPU. Sets errno if it fails. */
-static bool attach_event(struct loaded_script *loaded, const struct probe *probe,
-			 struct perf_event_attr attributes, uint32_t cpu)
+static bool attach_event(struct loaded_script *loaded, enum hook hook, uint64_t cookie,
+			 struct perf_event_attr attributes, pid_t pid, uint32_t cpu)
 {
-	attributes.size = sizeof(attributes);
-	int event = probe->pid ? (int)syscall(SYS_perf_event_open, &attributes, probe->pid, -1, -1,
-					      PERF_FLAG_FD_CLOEXEC)
-			       : perf_event_open_on(&attributes, cpu);
+	int event = pid ? perf_event_open_for(&attributes, pid, -1)
+			: perf_event_open_on(&attributes, cpu);
 	if (event < 0)
 		return false;
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = probe->entry.index);
-	int link = bpf_link_create(loaded_program(loaded, probe->hook), event, BPF_PERF_EVENT,
-				   &options);
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+	int link = bpf_link_create(loaded_program(loaded, hook), event, BPF_PERF_EVENT, &options);
 	close(event);
 	errno = -link;
 	return keep_link(loaded, link);
 }
 
-static bool attach_uprobe(struct loaded_script *loaded, const struct probe *probe, const char *path)
+static bool attach_uprobe(struct loaded_script *loaded, const struct site *site, const char *path)
 {
-	return attach_event(loaded, probe,
+	return attach_event(loaded, HOOK_USER, site->index,
 			    (struct perf_event_attr){
 				    .type = perf_source_type("uprobe"),
-				    .config = probe->semaphore_offset << UPROBE_SEMAPHORE_SHIFT |
-					      (probe->is_return ? UPROBE_ON_RETURN : 0),
+				    .config = site->semaphore_offset << UPROBE_SEMAPHORE_SHIFT,
 				    .uprobe_path = (uintptr_t)path,
-				    .probe_offset = probe->number,
+				    .probe_offset = site->offset,
 			    },
-			    0);
+			    site->pid, 0);
 }
 
-static bool attach_uprobe_set(struct loaded_script *loaded, struct probe *const *probes,
-			      size_t count, const char *path)
+static bool attach_uprobe_set(struct loaded_script *loaded, struct site *const *sites, size_t count,
+			      const char *path)
 {
 	AUTO_FREE uint64_t *offsets = xcalloc(3 * count, sizeof(uint64_t));
 	uint64_t *semaphores = offsets + count, *cookies = semaphores + count;
 	for (size_t i = 0; i < count; i++) {
-		offsets[i] = probes[i]->number;
-		semaphores[i] = probes[i]->semaphore_offset;
-		cookies[i] = probes[i]->entry.index;
+		offsets[i] = sites[i]->offset;
+		semaphores[i] = sites[i]->semaphore_offset;
+		cookies[i] = sites[i]->index;
 	}
 	struct uprobe_set_request request = {
 		.program = loaded_program(loaded, HOOK_USER),
@@ -94,8 +89,7 @@ static bool attach_uprobe_set(struct loaded_script *loaded, struct probe *const 
 		.semaphore_offsets = (uintptr_t)semaphores,
 		.cookies = (uintptr_t)cookies,
 		.count = count,
-		.set_flags = probes[0]->is_return ? UPROBE_ON_RETURN : 0,
-		.pid = probes[0]->pid,
+		.pid = sites[0]->pid,
 	};
 	return keep_link(loaded, syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request)));
 }
@@ -106,55 +100,67 @@ static struct error *attach_error(const struct probe *probe)
 	return error_os(os_errno, "enabling %s", probe_full_name(probe).text);
 }
 
-static void refuse(const struct loaded_script *loaded, const struct probe *probe,
-		   string_vector *refused)
+static void refuse(struct loaded_script *loaded, const struct site *site)
 {
-	vector_push(refused, arena_strdup(loaded->script->arena, probe_full_name(probe).text));
+	const struct script *script = loaded->script;
+	const struct site_entry *entry = &site->entry;
+	if (entry->probe)
+		vector_push(
+			&loaded->sites.doubts,
+			arena_printf(script->arena,
+				     "%s will not fire: the kernel cannot probe its instruction",
+				     probe_full_name(script->probes.items[entry->probe - 1]).text));
+	const struct probe *returning =
+		entry->return_probe ? script->probes.items[entry->return_probe - 1] : site->probe;
+	if (entry->exit != EXIT_NONE)
+		vector_push(&loaded->sites.doubts,
+			    arena_printf(script->arena,
+					 "%s may miss returns: the kernel cannot probe one of them",
+					 probe_full_name(returning).text));
 }
 
 /*
  * Linux 6.1 takes an AVX instruction for the branch that has the same opcode, and so skips it,
  * which corrupts the program. 7.3 is the first that we have seen get it right.
  */
-static bool would_be_misread(const struct probe *probe)
+static bool would_be_misread(const struct site *site)
 {
 	static const uint8_t branches[] = { 0x90, 0x9a, 0x9d, 0xc2, 0xc3, 0xca,
 					    0xcb, 0xe8, 0xe9, 0xea, 0xeb, 0xff };
 	uint8_t code[5];
 	if (kernel_is_at_least(7, 3) ||
-	    pread(probe->file->fd, code, sizeof(code), probe->number) != sizeof(code))
+	    pread(site->file->fd, code, sizeof(code), site->offset) != sizeof(code))
 		return false;
-	int prefix_size = *code == 0xc5 ? 2 : *code == 0xc4 ? 3 : *code == 0x62 ? 4 : 0;
+	int prefix_size = vector_prefix_size(*code);
 	uint8_t opcode = code[prefix_size];
 	return prefix_size && (opcode >> 4 == 7 || memchr(branches, opcode, sizeof(branches)));
 }
 
-/* They are in one file and process, and all entries or all returns. */
-static struct error *attach_uprobes(struct loaded_script *loaded, struct probe *const *probes,
-				    size_t count, string_vector *refused)
+/* They are in one file and process. */
+static struct error *attach_uprobes(struct loaded_script *loaded, struct site *const *sites,
+				    size_t count)
 {
-	struct file_path path = file_path(probes[0]->file);
+	struct file_path path = file_path(sites[0]->file);
 	bool has_sets = kernel_has_uprobe_sets();
 	if (has_sets || count == 1) {
-		if ((has_sets ? attach_uprobe_set(loaded, probes, count, path.text)
-			      : attach_uprobe(loaded, *probes, path.text)) ||
+		if ((has_sets ? attach_uprobe_set(loaded, sites, count, path.text)
+			      : attach_uprobe(loaded, *sites, path.text)) ||
 		    errno == ESRCH)
 			return NULL;
 		if (errno != ERRNO_BAD_INSTRUCTION && errno != EOPNOTSUPP && errno != ENOEXEC)
-			return attach_error(*probes);
+			return attach_error(sites[0]->probe);
 	}
 	if (count > 1)
-		return attach_uprobes(loaded, probes, count / 2, refused)
-			       ?: attach_uprobes(loaded, probes + count / 2, count - count / 2,
-						 refused);
-	refuse(loaded, *probes, refused);
+		return attach_uprobes(loaded, sites, count / 2)
+			       ?: attach_uprobes(loaded, sites + count / 2, count - count / 2);
+	refuse(loaded, *sites);
 	return NULL;
 }
 
 static int by_set(const void *left, const void *right)
 {
-	const struct probe *a = *(struct probe *const *)left, *b = *(struct probe *const *)right;
-	return a->file->fd - b->file->fd ?: a->pid - b->pid ?: a->is_return - b->is_return;
+	const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
+	return a->file->fd - b->file->fd ?: a->pid - b->pid;
 }
 
 static struct error *attach_timer(struct loaded_script *loaded, const struct probe *probe)
@@ -163,9 +169,16 @@ static struct error *attach_timer(struct loaded_script *loaded, const struct pro
 					 .config = PERF_COUNT_SW_CPU_CLOCK,
 					 .sample_period = probe->number };
 	for (uint32_t cpu = 0; cpu < loaded->cpu_count; cpu++)
-		if (cpu_is_online(cpu) && !attach_event(loaded, probe, timer, cpu))
+		if (cpu_is_online(cpu) &&
+		    !attach_event(loaded, probe->hook, probe->entry.index, timer, 0, cpu))
 			return attach_error(probe);
 	return NULL;
+}
+
+static struct error *no_room(const struct probe *probe)
+{
+	return error_new(ERROR_FAILED, "there is no room for %s and later probes",
+			 probe_full_name(probe).text);
 }
 
 static struct error *enable(struct loaded_script *loaded, const struct probe *probe)
@@ -173,8 +186,7 @@ static struct error *enable(struct loaded_script *loaded, const struct probe *pr
 	volatile struct script_state *state = loaded->state;
 	uint32_t index = probe->entry.index;
 	if (index >= loaded->probe_capacity)
-		return error_new(ERROR_FAILED, "there is no room for %s and later probes",
-				 probe_full_name(probe).text);
+		return no_room(probe);
 	if (bpf_map_update_elem(probes_map_fd(loaded->probes, "probes"), &index, &probe->entry,
 				BPF_ANY) < 0)
 		return attach_error(probe);
@@ -192,7 +204,8 @@ static struct error *enable(struct loaded_script *loaded, const struct probe *pr
 	struct perf_event_attr tracepoint = { .type = PERF_TYPE_TRACEPOINT,
 					      .config = probe->number,
 					      .disabled = true };
-	if (probe->hook == HOOK_TRACEPOINT && !attach_event(loaded, probe, tracepoint, 0))
+	if (probe->hook == HOOK_TRACEPOINT &&
+	    !attach_event(loaded, probe->hook, index, tracepoint, 0, 0))
 		return attach_error(probe);
 	return probe->hook == HOOK_PROFILE ? attach_timer(loaded, probe) : NULL;
 }
@@ -205,27 +218,45 @@ static void allow_descriptors(size_t count)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
-struct error *attach_probes(struct loaded_script *loaded, string_vector *refused)
+/* A site that has its breakpoint already needs only its entry in the map. */
+static struct error *describe_sites(struct loaded_script *loaded, site_vector *unattached)
+{
+	AUTO_VECTOR site_vector changed = loaded->sites.changed;
+	loaded->sites.changed = (site_vector){ 0 };
+	vector_foreach(each, &changed) {
+		struct site *site = *each;
+		if (site->index >= loaded->site_capacity)
+			return no_room(site->probe);
+		if (bpf_map_update_elem(probes_map_fd(loaded->probes, "sites"), &site->index,
+					&site->entry, BPF_ANY) < 0)
+			return attach_error(site->probe);
+		if (!site->is_attached && would_be_misread(site))
+			refuse(loaded, site);
+		else if (!site->is_attached)
+			vector_push(unattached, site);
+		site->is_changed = false;
+		site->is_attached = true;
+	}
+	return NULL;
+}
+
+struct error *attach_probes(struct loaded_script *loaded)
 {
 	const struct script *script = loaded->script;
-	AUTO_VECTOR VECTOR(struct probe *) in_processes = { 0 };
-	allow_descriptors(script->probes.count + loaded->cpu_count);
+	site_table_update(&loaded->sites);
+	allow_descriptors(script->probes.count + loaded->sites.count + loaded->cpu_count);
 	size_t first = loaded->enabled_count;
 	loaded->enabled_count = script->probes.count;
-	for (size_t i = first; i < script->probes.count; i++) {
-		struct probe *probe = script->probes.items[i];
-		TRY(enable(loaded, probe));
-		if (probe->file && would_be_misread(probe))
-			refuse(loaded, probe, refused);
-		else if (probe->file)
-			vector_push(&in_processes, probe);
-	}
-	vector_sort(&in_processes, by_set);
-	for (size_t start = 0, end = 1; start < in_processes.count; end++) {
-		if (end < in_processes.count &&
-		    by_set(in_processes.items + start, in_processes.items + end) == 0)
+	for (size_t i = first; i < script->probes.count; i++)
+		TRY(enable(loaded, script->probes.items[i]));
+
+	AUTO_VECTOR site_vector sites = { 0 };
+	TRY(describe_sites(loaded, &sites));
+	vector_sort(&sites, by_set);
+	for (size_t start = 0, end = 1; start < sites.count; end++) {
+		if (end < sites.count && by_set(sites.items + start, sites.items + end) == 0)
 			continue;
-		TRY(attach_uprobes(loaded, in_processes.items + start, end - start, refused));
+		TRY(attach_uprobes(loaded, sites.items + start, end - start));
 		start = end;
 	}
 	return NULL;

@@ -14,6 +14,8 @@
 #define LEAST_SUBBUF_SHIFT 16 /* holds RECORD_LIMIT */
 #define SUBBUF_COUNT_SHIFT 3
 #define SPARE_PROBES 8192 /* for code that is loaded later */
+#define SITES_PER_SPARE_PROBE 4
+#define OPEN_CALL_LIMIT 32768
 #define HASH_ENTRY_OVERHEAD 64
 #define LEAST_POOL_ENTRIES 16
 
@@ -158,6 +160,10 @@ static struct error *prepare(void *context, struct bpf_object *object)
 	loaded->workspace_count = (loaded->cpu_count - 1) * WORKSPACES_PER_CPU + WORKSPACE_TRIES;
 	loaded->probe_capacity =
 		1 + script->probes.count + (script_probes_processes(script) ? SPARE_PROBES : 0);
+	site_table_update(&loaded->sites);
+	loaded->site_capacity =
+		1 + loaded->sites.count +
+		(script_probes_processes(script) ? SITES_PER_SPARE_PROBE * SPARE_PROBES : 0);
 	TRY(make_storage(loaded));
 	for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
 		if (program_names[hook] && script->hooks & HOOK_BIT(hook))
@@ -166,7 +172,8 @@ static struct error *prepare(void *context, struct bpf_object *object)
 				true);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "adopt_tasks"), true);
 
-	struct script_constants constants = { script->options.strsize, wall_clock_offset_ns() };
+	struct script_constants constants = { script->options.strsize, script->counts_call_depth,
+					      wall_clock_offset_ns() };
 	struct bpf_map *workspaces = bpf_object__find_map_by_name(object, "workspaces");
 	uint32_t clock_count =
 		script->hooks & HOOK_BIT(HOOK_THREAD_CLOCK)
@@ -176,6 +183,8 @@ static struct error *prepare(void *context, struct bpf_object *object)
 	int status = bpf_map__set_max_entries(workspaces, loaded->workspace_count)
 		?: bpf_map__set_value_size(workspaces, script->workspace_size)
 		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "probes"), loaded->probe_capacity)
+		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "sites"), loaded->site_capacity)
+		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "open_calls"), script_probes_processes(script) ? OPEN_CALL_LIMIT : 1)
 		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "thread_clocks"), clock_count)
 		?: bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.script"), &constants, sizeof(constants));
 	// clang-format on
@@ -195,7 +204,7 @@ static struct error *share(const struct loaded_script *loaded, const char *map, 
 
 struct error *script_load(struct script *script, pid_t tree, struct loaded_script *loaded)
 {
-	*loaded = (struct loaded_script){ .script = script, .globals = -1 };
+	*loaded = (struct loaded_script){ .script = script, .globals = -1, .sites.script = script };
 	struct kernel_settings settings = { .subbuf_shift = LEAST_SUBBUF_SHIFT,
 					    .count_shift = SUBBUF_COUNT_SHIFT,
 					    .traces_all = !tree };
@@ -235,6 +244,7 @@ void loaded_script_fini(struct loaded_script *loaded)
 	auto_close(&loaded->globals);
 	auto_probes_close(&loaded->probes);
 	linked_program_fini(&loaded->linked);
+	site_table_fini(&loaded->sites);
 	vector_fini(&loaded->pools);
 	vector_fini(&loaded->quick_links);
 	vector_fini(&loaded->slow_links);

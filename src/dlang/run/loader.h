@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpfgen/linker.h"
-#include "dlang/program.h"
+#include "dlang/returns/sites.h"
 #include "kernel/attachment.h"
 
 struct shared_memory {
@@ -21,7 +21,8 @@ struct loaded_script {
 	struct shared_memory state_memory, workspaces;
 	volatile struct script_state *state;
 	uint32_t cpu_count, workspace_count;
-	uint32_t probe_capacity;
+	uint32_t probe_capacity, site_capacity;
+	struct site_table sites;
 
 	size_t enabled_count; /* of the script's probes */
 	VECTOR(int) quick_links;
@@ -42,9 +43,8 @@ void loaded_fire(const struct loaded_script *loaded, enum hook hook, uint64_t pr
 /** Attach the hooks that are on fixed tracepoints. */
 struct error *attach_hooks(struct loaded_script *loaded);
 
-/** Enable the probes that are new since the last call. Goes on past those that the kernel refuses.
- */
-struct error *attach_probes(struct loaded_script *loaded, string_vector *refused);
+/** Enable the probes and sites that are new. Those that the kernel refuses become doubts. */
+struct error *attach_probes(struct loaded_script *loaded);
 
 /** With these, a thousand probes in a process come and go as fast as one. */
 bool kernel_has_uprobe_sets(void);

@@ -2,6 +2,7 @@
 
 #include "dlang/providers/provider.h"
 #include "dlang/run/interpreter.h"
+#include "dlang/run/tail_calls.h"
 #include "ring/ticks.h"
 
 #include <bpf/bpf.h>
@@ -28,22 +29,52 @@ struct script_run {
 	struct record_queue queue;
 	struct interpreter interpreter;
 	VECTOR(struct ticker) tickers;
-	bool is_stopped, has_read, has_told_of_nesting;
-	uint32_t seen_code_count;
+	bool is_stopped, has_read;
+	uint32_t seen_code_count, seen_target_count;
 	uint64_t harvest_ns, drops_ns;	/* when each is due */
 	struct drop_counts *told_drops; /* by CPU */
 };
 
+static void tell_of_miss(const struct script_run *run, pid_t pid, const char *program,
+			 const char *reason)
+{
+	const struct run_settings *settings = &run->settings;
+	AUTO_FREE char *message =
+		pid ? xasprintf("%s (%d): %s", program, pid, reason) : xstrdup(reason);
+	if (settings->on_miss)
+		settings->on_miss(settings->context, pid, program, reason);
+	else
+		settings->on_fault(settings->context, message);
+}
+
+static void tell_of_doubts(struct script_run *run)
+{
+	vector_foreach(doubt, &run->loaded.sites.doubts)
+		tell_of_miss(run, 0, NULL, *doubt);
+	run->loaded.sites.doubts.count = 0;
+}
+
 static struct error *enable_new_probes(struct script_run *run)
 {
-	AUTO_VECTOR string_vector refused = { 0 };
-	struct error *err = attach_probes(&run->loaded, &refused);
-	vector_foreach(name, &refused) {
-		AUTO_FREE char *message = xasprintf(
-			"%s will not fire: the kernel cannot probe its instruction", *name);
-		run->settings.on_fault(run->settings.context, message);
-	}
+	struct error *err = attach_probes(&run->loaded);
+	tell_of_doubts(run);
 	return err;
+}
+
+static void enable_late_probes(struct script_run *run)
+{
+	AUTO(error_free) struct error *err = enable_new_probes(run);
+	if (err)
+		tell_of_miss(run, 0, NULL, err->message);
+}
+
+static void meet_new_targets(struct script_run *run)
+{
+	if (run->seen_target_count == run->loaded.state->new_target_count)
+		return;
+	run->seen_target_count = run->loaded.state->new_target_count;
+	tail_calls_follow_new(&run->loaded);
+	enable_late_probes(run);
 }
 
 /* The processes are forgotten first, so one that maps more meanwhile is listed again. */
@@ -58,9 +89,7 @@ static void meet_new_code(struct script_run *run)
 		bpf_map_delete_elem(map, &pid);
 		if (!run->is_stopped) {
 			match_process_probes(run->script, pid);
-			AUTO(error_free) struct error *err = enable_new_probes(run);
-			if (err)
-				run->settings.on_fault(run->settings.context, err->message);
+			enable_late_probes(run);
 		}
 		if (state->holds_processes)
 			kill(pid, SIGCONT);
@@ -154,12 +183,6 @@ static void tell_of_drops(struct script_run *run)
 							       run->told_drops[cpu].of[kind]);
 		run->told_drops[cpu] = counts[cpu];
 	}
-	if (loaded->state->has_nested_too_deep && !run->has_told_of_nesting) {
-		run->has_told_of_nesting = true;
-		run->settings.on_fault(
-			run->settings.context,
-			"returns may be missing: Linux probes those of only 64 nested calls");
-	}
 }
 
 static bool take_record(void *context, const struct script_record *record)
@@ -189,6 +212,7 @@ uint64_t script_run_poll(struct script_run *run)
 	uint64_t now_ns = monotonic_ns(), tick_ns = fire_ticks(run, now_ns);
 	uint32_t seen_code_count = run->seen_code_count;
 	meet_new_code(run);
+	meet_new_targets(run);
 	run->has_read = false;
 	bool wants_harvest = now_ns >= run->harvest_ns, is_done = read_records(run, wants_harvest);
 	if (wants_harvest && is_done)
@@ -239,6 +263,8 @@ void script_run_stop(struct script_run *run)
 	loaded_fire(&run->loaded, HOOK_END, 0);
 	read_all(run);
 	tell_of_drops(run);
+	tail_calls_list_unseen(&run->loaded);
+	tell_of_doubts(run);
 }
 
 void script_run_report(struct script_run *run)

@@ -6,6 +6,11 @@
 
 #define OVERFLOW_ID 65534
 
+/* An object that needs less saves two of BPF's eight frames. */
+#ifndef IDENTITY_LIMIT
+#define IDENTITY_LIMIT IDENTITY_WHOLE
+#endif
+
 const volatile struct kernel_settings settings SEC(".rodata.settings");
 struct kernel_control control SEC(".data.control");
 
@@ -129,7 +134,7 @@ static __always_inline void identify(struct kernel_identity *identity,
 	identity->prio = task->prio - MAX_RT_PRIO;
 	identity->nice = task->static_prio - DEFAULT_PRIO;
 	identity->pid_ns = pid_namespace_of(task);
-	if (size == IDENTITY_WHOLE)
+	if (size == IDENTITY_WHOLE && size <= IDENTITY_LIMIT)
 		identify_surroundings(identity, task);
 }
 

@@ -18,7 +18,7 @@
 struct pt_regs {
 	unsigned long di, si, dx, r10, r8, r9;
 	unsigned long bx, cx, bp;
-	unsigned long ax, orig_ax, ip, sp;
+	unsigned long ax, orig_ax, ip, sp, flags;
 };
 
 struct thread_info {

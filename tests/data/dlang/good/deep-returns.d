@@ -1,8 +1,6 @@
 /* load: recursion */
-pid$target::descend:return { @ = count(); }
+pid$target::descend:return { @ = count(); @deepest = max(ustackdepth); }
+END { printa("%@d ", @); printa("%@d\n", @deepest); }
 /* stdout:
-               64
-*/
-/* stderr:
-tracelight: returns may be missing: Linux probes those of only 64 nested calls
+100 100
 */

@@ -1,5 +1,5 @@
 /* load: calls */
-/* A return probe hides its function's caller. */
+/* A return probe leaves its function's caller on the stack. */
 pid$target::add_prices:return { }
 pid$target::_ZN4shop5priceEl:entry { @[ustack(3)] = count(); }
 syscall::tuxcall:entry { ustack(3); }

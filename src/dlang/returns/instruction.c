@@ -1,0 +1,159 @@
+#include "dlang/returns/instruction.h"
+
+#include "base/compiler.h"
+#include "symbols/stack_copy.h"
+
+#include <capstone/capstone.h>
+#include <string.h>
+
+#define REGISTER(name) offsetof(struct registers, name)
+#define GO_STACK_LIMIT_OFFSET 16 /* in the structure that r14 points to */
+
+/* The bytes of an operand, from its ModRM byte on. */
+static size_t operand_size(const uint8_t *bytes)
+{
+	unsigned mode = bytes[0] >> 6, base = bytes[0] & 7;
+	bool has_index = mode != 3 && base == 4;
+	bool is_absolute = mode == 0 && (has_index ? bytes[1] & 7 : base) == 5;
+	return 1 + has_index + (mode == 1 ? 1 : mode == 2 || is_absolute ? 4 : 0);
+}
+
+/*
+ * Capstone 4 lacks many AVX-512 instructions, which the C library uses, and those of
+ * shadow stacks and protection keys. None of them branches, so only their size matters. Returns 0
+ * for any other instruction.
+ */
+static size_t size_of_newer(const uint8_t *bytes)
+{
+	static const uint8_t with_immediate[] = { 0x70, 0x71, 0x72, 0x73, 0xc2, 0xc4, 0xc5, 0xc6 };
+	if (bytes[0] == 0xf3 && (bytes[1] & 0xf8) == 0x48 && bytes[2] == 0x0f &&
+	    (bytes[3] == 0x1e || bytes[3] == 0xae))
+		return 4 + operand_size(bytes + 4);
+	if (bytes[0] == 0x0f && bytes[1] == 0x01 && bytes[2] >= 0xe8)
+		return 3;
+	size_t prefix_size = vector_prefix_size(*bytes);
+	if (!prefix_size)
+		return 0;
+	unsigned map = *bytes == 0xc5 ? 1 : bytes[1] & (*bytes == 0xc4 ? 0x1f : 7);
+	uint8_t opcode = bytes[prefix_size];
+	if (map == 0 || map == 4 || map > 6)
+		return 0;
+	if (map == 1 && opcode == 0x77) // vzeroupper has no operand
+		return prefix_size + 1;
+	return prefix_size + 1 + operand_size(bytes + prefix_size + 1) +
+	       (map == 3 || (map == 1 && memchr(with_immediate, opcode, sizeof(with_immediate))));
+}
+
+static uint16_t register_offset(x86_reg name)
+{
+	static const uint16_t offsets[X86_REG_ENDING] = {
+		[X86_REG_RAX] = 1 + REGISTER(ax),  [X86_REG_RBX] = 1 + REGISTER(bx),
+		[X86_REG_RCX] = 1 + REGISTER(cx),  [X86_REG_RDX] = 1 + REGISTER(dx),
+		[X86_REG_RSI] = 1 + REGISTER(si),  [X86_REG_RDI] = 1 + REGISTER(di),
+		[X86_REG_RBP] = 1 + REGISTER(bp),  [X86_REG_RSP] = 1 + REGISTER(sp),
+		[X86_REG_R8] = 1 + REGISTER(r8),   [X86_REG_R9] = 1 + REGISTER(r9),
+		[X86_REG_R10] = 1 + REGISTER(r10), [X86_REG_R11] = 1 + REGISTER(r11),
+		[X86_REG_R12] = 1 + REGISTER(r12), [X86_REG_R13] = 1 + REGISTER(r13),
+		[X86_REG_R14] = 1 + REGISTER(r14), [X86_REG_R15] = 1 + REGISTER(r15),
+		[X86_REG_RIP] = 1 + REGISTER(ip),
+	};
+	return offsets[name] - 1; // so any other is NO_REGISTER
+}
+
+static struct jump_target place_of(const cs_insn *decoded, const cs_x86_op *operand)
+{
+	if (operand->type == X86_OP_IMM)
+		return (struct jump_target){ REGISTER(ip), NO_REGISTER,
+					     .offset = (int64_t)(operand->imm - decoded->address) };
+	if (operand->type == X86_OP_REG)
+		return (struct jump_target){ register_offset(operand->reg), .index = NO_REGISTER };
+	const x86_op_mem *memory = &operand->mem;
+	return (struct jump_target){ register_offset(memory->base), register_offset(memory->index),
+				     memory->scale, .is_in_memory = true,
+				     .offset = memory->disp +
+					       (memory->base == X86_REG_RIP ? decoded->size : 0) };
+}
+
+static bool is_in_group(const cs_insn *decoded, uint8_t group)
+{
+	return memchr(decoded->detail->groups, group, decoded->detail->groups_count);
+}
+
+static enum flow flow_of(const cs_insn *decoded)
+{
+	switch (decoded->id) {
+	case X86_INS_RET:
+		return FLOW_RETURN;
+	case X86_INS_CALL:
+		return FLOW_CALL;
+	case X86_INS_NOP:
+		return FLOW_PADDING;
+	case X86_INS_HLT:
+	case X86_INS_INT3:
+	case X86_INS_UD2:
+		return FLOW_TRAP;
+	default:
+		return is_in_group(decoded, CS_GRP_JUMP) ||
+				       is_in_group(decoded, CS_GRP_BRANCH_RELATIVE)
+			       ? FLOW_JUMP
+			       : FLOW_ONWARD;
+	}
+}
+
+static uint8_t condition_of(const cs_insn *decoded)
+{
+	const uint8_t *opcode = decoded->detail->x86.opcode;
+	if (decoded->id == X86_INS_JMP)
+		return CONDITION_ALWAYS;
+	if (opcode[0] >> 4 == 7)
+		return opcode[0] & 0xf;
+	return opcode[0] == 0x0f ? opcode[1] & 0xf : CONDITION_UNKNOWN;
+}
+
+static void describe(const cs_insn *decoded, struct x86_instruction *out)
+{
+	const cs_x86 *details = &decoded->detail->x86;
+	const cs_x86_op *first = details->operands;
+	out->end = decoded->address + decoded->size;
+	out->flow = flow_of(decoded);
+	for (const cs_x86_op *operand = first; operand < first + details->op_count; operand++) {
+		if (operand->type != X86_OP_MEM)
+			continue;
+		if (operand->mem.base == X86_REG_RIP)
+			out->operand = out->end + operand->mem.disp;
+		out->checks_go_stack = decoded->id == X86_INS_CMP &&
+				       operand->mem.base == X86_REG_R14 &&
+				       operand->mem.disp == GO_STACK_LIMIT_OFFSET;
+	}
+	out->adds_registers = decoded->id == X86_INS_ADD && first[0].type == X86_OP_REG &&
+			      first[1].type == X86_OP_REG;
+	if ((out->flow != FLOW_JUMP && out->flow != FLOW_CALL) || !details->op_count)
+		return;
+	out->target = first->type == X86_OP_IMM ? first->imm : 0;
+	out->target_place = place_of(decoded, first);
+	out->condition = condition_of(decoded);
+	out->is_table_jump = !out->target && decoded->bytes[0] == X86_PREFIX_DS; // notrack
+}
+
+bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
+			struct x86_instruction *out)
+{
+	static csh capstone;
+	static cs_insn *decoded;
+	if (!decoded) {
+		if (cs_open(CS_ARCH_X86, CS_MODE_64, &capstone) != CS_ERR_OK)
+			return false;
+		cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
+		decoded = cs_malloc(capstone);
+	}
+	uint8_t padded[INSTRUCTION_SIZE_LIMIT] = { 0 };
+	memcpy(padded, bytes, MIN(size, sizeof(padded)));
+	*out = (struct x86_instruction){ .address = address,
+					 .end = address + size_of_newer(padded) };
+	if (out->end != address)
+		return out->end - address <= size;
+	if (!cs_disasm_iter(capstone, &bytes, &size, &address, decoded))
+		return false;
+	describe(decoded, out);
+	return true;
+}
