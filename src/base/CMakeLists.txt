@@ -12,6 +12,7 @@ internal_library(base SOURCES
   near_names.c
   pattern.c
   shell.c
+  signals.c
   sudo.c
   text.c
   units.c

@@ -3,6 +3,7 @@
 #include "remote/prompt.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 #ifdef TRACELIGHT_SMALL
@@ -139,8 +140,17 @@ static int run(const struct command *command, int argc, char **argv)
 	return err->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
 }
 
+/* Otherwise a file of ours would get that number, and our messages would be written into it. */
+static void hold_closed_descriptors(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+			return;
+}
+
 int main(int argc, char **argv)
 {
+	hold_closed_descriptors();
 	const struct command *command = find_link(program_invocation_short_name);
 	if (command)
 		return run(command, argc, argv);

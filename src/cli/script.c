@@ -4,32 +4,27 @@
 #include "cli/command.h"
 #include "dlang/program.h"
 #include "output/script_text.h"
+#include "session/relay.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 
-static volatile sig_atomic_t received_signal;
-
-static void on_signal(int signal)
+/* An interrupt ends the script, so that END runs. Other signals are meant for the command. */
+static bool is_interrupted(const struct script_target *target, FILE *out)
 {
-	received_signal = signal;
-}
-
-/* So that END runs and aggregations are printed, and no process is left stopped. */
-static void take_signals(void)
-{
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE };
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
-		struct sigaction inherited;
-		sigaction(signals[i], NULL, &inherited);
-		if (signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN)
-			sigaction(signals[i],
-				  &(struct sigaction){ .sa_handler = on_signal,
-						       .sa_flags = SA_RESTART },
-				  NULL);
+	for (struct relayed_signal signal; relay_next(&signal);) {
+		if (relayed_signal_interrupts(&signal)) {
+			// After the terminal's ^C.
+			if (signal.number == SIGINT && isatty(fileno(out)))
+				fputc('\n', out);
+			return true;
+		}
+		if (target->is_child)
+			relay_pass_on(&signal);
 	}
+	return false;
 }
 
 static void tell_of_matches(const struct script_command *command, const struct script *script)
@@ -51,7 +46,7 @@ static void tell_of_matches(const struct script_command *command, const struct s
 static void follow(struct script_run *run, struct script_text *printer,
 		   struct script_target *target, FILE *out, bool is_quiet)
 {
-	for (int status; !received_signal;) {
+	for (int status; !is_interrupted(target, out);) {
 		script_text_poll(printer);
 		uint64_t wait_ns = script_run_poll(run);
 		if (fflush(out) != 0 || script_run_has_exited(run, &status) ||
@@ -60,9 +55,6 @@ static void follow(struct script_run *run, struct script_text *printer,
 		ppoll(&(struct pollfd){ target->pidfd, POLLIN, 0 }, 1,
 		      &(struct timespec){ .tv_nsec = wait_ns }, NULL);
 	}
-	// After the terminal's ^C.
-	if (received_signal == SIGINT && isatty(fileno(out)))
-		fputc('\n', out);
 }
 
 static struct error *run_script(const struct script_command *command, struct script *script,
@@ -73,7 +65,9 @@ static struct error *run_script(const struct script_command *command, struct scr
 	AUTO(script_text_free)
 	struct script_text *printer = script_text_new(script, settings.tree, out);
 	script_text_connect(printer, &settings);
-	take_signals();
+	TRY(relay_open(false));
+	if (target->is_child)
+		relay_meet_child(target->pid);
 	AUTO(script_run_close) struct script_run *run = NULL;
 	TRY(script_run_start(script, &settings, &run));
 	if (!script->options.quiet)
@@ -89,6 +83,7 @@ static struct error *run_script(const struct script_command *command, struct scr
 	script_run_stop(run);
 	script_run_report(run);
 	script_run_has_exited(run, status);
+	relay_forget_child();
 	return NULL;
 }
 
@@ -111,6 +106,15 @@ static struct error *compile(const struct script_command *command, struct script
 		return error_new(ERROR_FAILED, "the script has no probes");
 	return target->is_child && script_probes_processes(*out) ? target_load_libraries(target)
 								 : NULL;
+}
+
+static bool has_lost_reader(FILE *out)
+{
+	int os_errno = errno;
+	struct pollfd pipe = { .fd = fileno(out) };
+	bool has_lost = poll(&pipe, 1, 0) > 0 && pipe.revents & (POLLERR | POLLHUP);
+	errno = os_errno;
+	return has_lost;
 }
 
 struct error *cmd_script(int argc, char **argv, int *status)
@@ -139,7 +143,7 @@ struct error *cmd_script(int argc, char **argv, int *status)
 		TRY(run_script(&command, script, &target, out, status));
 	if (command.lists)
 		script_list_probes(script, out);
-	if ((fflush(out) != 0 || ferror(out)) && received_signal != SIGPIPE)
+	if ((fflush(out) != 0 || ferror(out)) && !has_lost_reader(out))
 		return error_os(errno ?: EIO, "writing to %s",
 				command.output_path ?: "standard output");
 	return NULL;

@@ -1,9 +1,11 @@
 #include "cli/serving.h"
 
 #include "base/shell.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "control/control.h"
+#include "session/relay.h"
 #include "web/open_traces.h"
 #include "web/server.h"
 
@@ -16,29 +18,6 @@
 #include <sys/wait.h>
 
 #define POLL_US 50000
-
-static volatile sig_atomic_t received_signal, came_from_terminal;
-
-static void on_signal(int signal, siginfo_t *info, void *context)
-{
-	(void)context;
-	came_from_terminal = signal == SIGINT && info->si_code == SI_KERNEL;
-	received_signal = signal;
-}
-
-/* Caught and not blocked, since the programs that the server starts would inherit a mask. */
-static void take_signals(void)
-{
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
-	const struct sigaction action = { .sa_sigaction = on_signal,
-					  .sa_flags = SA_SIGINFO | SA_RESTART };
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
-		struct sigaction inherited;
-		sigaction(signals[i], NULL, &inherited);
-		if (signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN) // as under nohup
-			sigaction(signals[i], &action, NULL);
-	}
-}
 
 struct error *serving_parse_port(struct serving *serving, const char *text)
 {
@@ -74,10 +53,15 @@ static void open_browser(const struct serving *serving, const struct server *ser
 		notice("open that address yourself: %s: %s", browser, strerror(failure));
 }
 
-static void wait_for_signal(void)
+static void wait_for_interrupt(void)
 {
-	while (!received_signal)
-		usleep(POLL_US);
+	for (struct relayed_signal signal;;)
+		if (!relay_next(&signal))
+			usleep(POLL_US);
+		else if (relayed_signal_interrupts(&signal))
+			break;
+		else if (signal.number == SIGTSTP)
+			signal_act_by_default(SIGTSTP);
 }
 
 struct error *serve_trace(const struct serving *serving, const struct timeline_source *trace)
@@ -89,13 +73,13 @@ struct error *serve_trace(const struct serving *serving, const struct timeline_s
 		TRY(open_traces_add(server_traces(server), trace, &opened));
 		open_trace_release(opened);
 	}
-	take_signals();
+	TRY(relay_open(false));
 	puts(server_url(server));
 	fflush(stdout);
 	if (isatty(STDERR_FILENO))
 		notice("serving the timeline at that address; Ctrl-C ends it");
 	open_browser(serving, server);
-	wait_for_signal();
+	wait_for_interrupt();
 	return NULL;
 }
 
@@ -115,21 +99,27 @@ static void show_once_begun(struct recording_watch *watch)
 	open_browser(watch->serving, watch->server);
 }
 
-/* Ctrl-C reaches the recorder by itself, and leaves the timeline up. Other signals end both. */
+/* Ctrl-C leaves the timeline up. SIGINT, SIGTERM or SIGHUP from elsewhere ends both. */
+static void pass_signals_on(struct recording_watch *watch)
+{
+	for (struct relayed_signal signal; relay_next(&signal);) {
+		relay_pass_on(&signal);
+		watch->is_told_to_end |=
+			relayed_signal_interrupts(&signal) && !relayed_signal_is_typed(&signal);
+	}
+}
+
 static int wait_for_recorder(struct recording_watch *watch, pid_t recorder)
 {
-	int status = 0;
-	for (usleep(POLL_US); waitpid(recorder, &status, WNOHANG) == 0; usleep(POLL_US)) {
-		int signal = __atomic_exchange_n(&received_signal, 0, __ATOMIC_RELAXED);
-		if (signal && !came_from_terminal) {
-			kill(recorder, signal);
-			watch->is_told_to_end = true;
-		}
+	for (int status = 0;; usleep(POLL_US)) {
+		pass_signals_on(watch);
+		pid_t changed = waitpid(recorder, &status, WNOHANG | WUNTRACED);
+		if (changed && !WIFSTOPPED(status))
+			return shell_status(status);
+		if (changed)
+			relay_follow_stop(WSTOPSIG(status));
 		show_once_begun(watch);
 	}
-	watch->is_told_to_end |=
-		__atomic_exchange_n(&received_signal, 0, __ATOMIC_RELAXED) && !came_from_terminal;
-	return shell_status(status);
 }
 
 /* The recorder starts once it can read a byte from `go`. */
@@ -141,18 +131,21 @@ static struct error *show_recording(const struct serving *serving, const char *p
 	TRY(server_start(serving->port, notice, &server));
 	TRY(open_traces_add(server_traces(server),
 			    &(struct timeline_source){ path, .is_awaited = true }, &trace));
-	take_signals();
+	TRY(relay_open(true));
+	relay_meet_child(recorder);
 	if (write(go, "", 1) != 1)
 		return error_os(errno, "starting the recorder");
 
 	struct recording_watch watch = { serving, server, .path = path };
 	*status = wait_for_recorder(&watch, recorder);
+	relay_forget_child();
+	pass_signals_on(&watch);
 	timeline_stop_waiting(trace->timeline);
 	if (watch.is_told_to_end || !holds_trace(path))
 		return NULL;
 	show_once_begun(&watch);
 	notice("the recording is over; Ctrl-C ends the timeline");
-	wait_for_signal();
+	wait_for_interrupt();
 	return NULL;
 }
 

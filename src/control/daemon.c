@@ -1,5 +1,6 @@
 #include "control/daemon.h"
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "control/control.h"
 #include "control/state_folder.h"
@@ -208,14 +209,14 @@ static struct error *prepare_process(struct daemon *daemon)
 	struct rlimit files;
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
+	signals_catch(SIGNALS_STRAY, NULL);
 
 	sigset_t endings;
 	sigemptyset(&endings);
 	sigaddset(&endings, SIGTERM);
 	sigaddset(&endings, SIGINT);
 	sigaddset(&endings, SIGHUP);
+	sigaddset(&endings, SIGQUIT);
 	sigprocmask(SIG_BLOCK, &endings, NULL);
 	daemon->signals = signalfd(-1, &endings, SFD_CLOEXEC);
 	if (daemon->signals < 0)

@@ -1,6 +1,7 @@
 #include "remote/keeper.h"
 
 #include "base/shell.h"
+#include "base/signals.h"
 #include "control/state_folder.h"
 #include "remote/agent.h"
 #include "remote/tree.h"
@@ -284,7 +285,7 @@ struct error *agent_keep_job(void)
 		return child < 0 ? error_os(errno, "starting the keeper") : NULL;
 	setsid();
 	prctl(PR_SET_NAME, "tracelight");
-	signal(SIGPIPE, SIG_IGN);
+	signals_catch(SIGNALS_STRAY, NULL);
 
 	AUTO(error_free) struct error *err = set_up(&keeper, request.message);
 	AUTO_JSON json_object *outcome = json_object_new_object();

@@ -16,10 +16,16 @@
 
 #define HUB_PREFIX SHARED_MEMORY "/tracelight-"
 
+static struct sigaction earlier_bus_action;
+
 /* Whoever may write a shared file can also cut it short. What is cut off then reads as zeroes. */
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
-	(void)context;
+	// One that a process sent is no fault.
+	if (info->si_code <= 0 && earlier_bus_action.sa_flags & SA_SIGINFO) {
+		earlier_bus_action.sa_sigaction(number, info, context);
+		return;
+	}
 	uintptr_t page_size = getpagesize(), page = (uintptr_t)info->si_addr & -page_size;
 	if (info->si_code != BUS_ADRERR ||
 	    mmap((void *)page, page_size, PROT_READ | PROT_WRITE,
@@ -31,9 +37,13 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 
 static struct error *map_file(int fd, const char *path, size_t size, void **out)
 {
+	struct sigaction before;
 	sigaction(SIGBUS,
-		  &(struct sigaction){ .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO },
-		  NULL);
+		  &(struct sigaction){ .sa_sigaction = on_bus_error,
+				       .sa_flags = SA_SIGINFO | SA_RESTART },
+		  &before);
+	if (before.sa_sigaction != on_bus_error)
+		earlier_bus_action = before;
 	void *mapping = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (mapping == MAP_FAILED)
 		return error_os(errno, "mapping %s of %s", format_size(size).text, path);

@@ -15,7 +15,7 @@ enum {
 };
 
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
-				 void (*prepare)(void),
+				 bool (*prepare)(void *context),
 				 struct error *(*meet)(void *context, pid_t child), void *context)
 {
 	// Orphans come to us, so we can tell when the last daemon has gone. Only qemu-user refuses.
@@ -25,22 +25,28 @@ struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 		return error_os(errno, "starting %s", argv[0]);
 	AUTO_CLOSE int from_child = failure[0];
 
+	// A signal for the child must wait until it has dropped our handlers.
+	sigset_t all, mask;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &mask);
 	*tree = (struct process_tree){ .command = fork() };
 	if (tree->command == 0) {
 		close(gate[1]);
 		TEMP_FAILURE_RETRY(read(gate[0], &(char){ 0 }, 1));
-		prepare();
-		execvp(argv[0], argv);
+		if (prepare(context))
+			execvp(argv[0], argv);
 		_exit(write(failure[1], &errno, sizeof(errno)) < 0 ? EXIT_FAILURE
 								   : STATUS_NOT_FOUND);
 	}
 	int os_errno = errno;
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	close(failure[1]);
 	struct error *refusal = tree->command > 0 ? meet(context, tree->command) : NULL;
 	if (refusal) {
 		kill(tree->command, SIGKILL);
 		waitpid(tree->command, NULL, 0);
 	}
+	(void)!write(gate[1], "", 1);
 	close(gate[0]);
 	close(gate[1]);
 	if (refusal)
@@ -59,10 +65,12 @@ void process_tree_update(struct process_tree *tree)
 {
 	int status;
 	pid_t pid;
-	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED | __WALL)) > 0) {
+	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
 		if (pid != tree->command || tree->has_exited)
 			continue;
 		tree->is_stopped = WIFSTOPPED(status);
+		tree->stop_signal = tree->is_stopped ? WSTOPSIG(status) : 0;
+		tree->end_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 		tree->has_exited = WIFEXITED(status) || WIFSIGNALED(status);
 		if (tree->has_exited)
 			tree->status = shell_status(status);

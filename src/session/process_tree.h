@@ -10,15 +10,18 @@ struct process_tree {
 	int status; /* as a shell would give it, once the command has exited */
 	bool has_exited;
 	bool is_stopped;
-	bool is_empty; /* no descendant is left either */
+	int stop_signal; /* of a stop that the caller has yet to act on */
+	int end_signal;	 /* that killed the command */
+	bool is_empty;	 /* no descendant is left either */
 };
 
 /**
- * Before the exec, `meet` runs here while the child waits, and then `prepare` in the child. If the
- * exec fails, `status` is 126 or 127, as for env.
+ * Before the exec, `meet` runs here while the child waits, and then `prepare` in the child, which
+ * has every signal blocked and returns false, with errno set, on failure. If that or the exec
+ * fails, `status` is 126 or 127, as for env.
  */
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
-				 void (*prepare)(void),
+				 bool (*prepare)(void *context),
 				 struct error *(*meet)(void *context, pid_t child), void *context);
 
 /** Take note of whatever has ended or stopped. Never waits. */

@@ -1,12 +1,17 @@
 #include "session/run.h"
 
+#include "base/signals.h"
+#include "kernel/proc.h"
 #include "ring/ticks.h"
 #include "session/process_tree.h"
+#include "session/relay.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/pidfd.h>
+#include <sys/resource.h>
 
 /* After the command's exit on an interrupt, how long its descendants have for their last events. */
 #define DESCENDANT_GRACE_NS (200 * NS_PER_MS)
@@ -14,23 +19,25 @@
 #define EXPLAIN_WAIT_NS NS_PER_SEC
 #define WAIT_POLL_US 5000
 
-/* One interrupt may arrive by two ways: `timeout` signals both its child and its process group. */
+/* One request to end may arrive by two ways, such as directly and through sudo. */
 #define SAME_INTERRUPT_NS (100 * NS_PER_MS)
 
-static const int taken_signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD, SIGPIPE, SIGXFSZ };
-static struct sigaction inherited_actions[NSIG];
-static sigset_t inherited_mask;
-static const char *command_directory;
-
-static volatile sig_atomic_t received_signal, came_from_terminal;
+/* A command that lives this long after any interrupt but SIGTERM has used it for something else. */
+#define INTERRUPT_LIFE_NS (5 * NS_PER_SEC)
 
 struct watch {
 	const struct session_config *session;
+	const struct run *run;
+	struct recorder *recorder;
+	struct rlimit files; /* as they were before the recorder raised them */
 	struct process_tree tree;
 	uint64_t deadline_ns;
 	uint64_t exited_ns;
+	struct relayed_signal interrupt; /* the latest */
 	uint64_t interrupted_ns;
-	int interrupt;
+	uint64_t asked_to_end_ns; /* by the first SIGINT or SIGTERM for the recorder alone */
+	bool is_asked_twice;
+	bool is_out_of_time;
 	bool has_explained;
 };
 
@@ -40,90 +47,102 @@ enum verdict {
 	STOP_AND_TERMINATE,
 };
 
-static void on_signal(int signal, siginfo_t *info, void *context)
+static bool prepare_command(void *context)
 {
-	(void)context;
-	if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) {
-		came_from_terminal = info->si_code == SI_KERNEL && signal != SIGHUP;
-		received_signal = signal;
+	const struct watch *watch = context;
+	const struct run *run = watch->run;
+	if ((run->account && !account_enter(run->account)) ||
+	    (run->directory && chdir(run->directory) < 0))
+		return false;
+	setrlimit(RLIMIT_NOFILE, &watch->files);
+	signals_restore();
+	return true;
+}
+
+static bool command_ignores(const struct watch *watch, int signal)
+{
+	AUTO_TEXT struct text status = { 0 };
+	if (!signal_was_ignored(signal) || !proc_read(watch->tree.command, "status", &status))
+		return signal_was_ignored(signal);
+	const char *mask = strstr(status.bytes, "\nSigIgn:");
+	return mask && strtoull(mask + strlen("\nSigIgn:"), NULL, 16) >> (signal - 1) & 1;
+}
+
+/* The hard limit would kill us with the trace unwritten. */
+static bool is_out_of_cpu_time(const struct relayed_signal *signal)
+{
+	struct rlimit limit;
+	return signal->number == SIGXCPU && !signal->sender && getrlimit(RLIMIT_CPU, &limit) == 0 &&
+	       limit.rlim_max != RLIM_INFINITY;
+}
+
+static enum verdict on_signal(struct watch *watch, const struct relayed_signal *signal,
+			      uint64_t now_ns)
+{
+	int number = signal->number;
+	if (number == SIGUSR2 && watch->session->mode == MODE_SNAPSHOT)
+		return GO_ON;
+	bool asks_to_end = (number == SIGINT || number == SIGTERM) && !signal->is_shared;
+	bool is_repeat =
+		watch->asked_to_end_ns && now_ns - watch->asked_to_end_ns < SAME_INTERRUPT_NS;
+	if (signal_is_interrupt(number) && (asks_to_end || !signal_was_ignored(number))) {
+		watch->interrupt = *signal;
+		watch->interrupted_ns = now_ns;
 	}
-}
-
-/* The others are caught only to end a sleep, or to make a write fail rather than kill us. */
-static void take_signals(void)
-{
-	sigset_t taken;
-	sigemptyset(&taken);
-	for (size_t i = 0; i < ARRAY_SIZE(taken_signals); i++) {
-		int signal = taken_signals[i];
-		sigaction(signal, NULL, &inherited_actions[signal]);
-		if (signal == SIGHUP && inherited_actions[signal].sa_handler == SIG_IGN)
-			continue; // under nohup
-		sigaction(signal,
-			  &(struct sigaction){ .sa_sigaction = on_signal,
-					       .sa_flags = SA_SIGINFO | SA_RESTART },
-			  NULL);
-		sigaddset(&taken, signal);
+	if (watch->tree.has_exited)
+		return GO_ON;
+	if (asks_to_end && watch->asked_to_end_ns && !is_repeat) {
+		watch->is_asked_twice = true;
+		return STOP;
 	}
-	sigprocmask(SIG_UNBLOCK, &taken, &inherited_mask);
-}
-
-static void prepare_command(void)
-{
-	if (command_directory && chdir(command_directory) < 0)
-		_exit(EXIT_FAILURE); // it has gone since it was checked
-	for (size_t i = 0; i < ARRAY_SIZE(taken_signals); i++)
-		sigaction(taken_signals[i], &inherited_actions[taken_signals[i]], NULL);
-	sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
-}
-
-static enum verdict on_interrupt(struct watch *watch, int signal, uint64_t now_ns)
-{
-	if (watch->interrupt)
-		return now_ns - watch->interrupted_ns < SAME_INTERRUPT_NS ? GO_ON : STOP;
-	watch->interrupt = signal;
-	watch->interrupted_ns = now_ns;
-	watch->has_explained = false;
 	// As in a script's background job: the command has inherited that, and would never end.
-	if (inherited_actions[signal].sa_handler == SIG_IGN)
+	if (asks_to_end && command_ignores(watch, number))
 		return STOP_AND_TERMINATE;
-	if (!came_from_terminal && !watch->tree.has_exited)
-		kill(watch->tree.command, signal);
+	if (asks_to_end && !is_repeat)
+		watch->asked_to_end_ns = now_ns;
+	relay_pass_on(signal);
 	return GO_ON;
 }
 
 static void explain_wait(struct watch *watch, uint64_t now_ns)
 {
-	uint64_t since_ns = watch->interrupted_ns ?: watch->exited_ns;
+	uint64_t since_ns = watch->exited_ns ?: watch->asked_to_end_ns;
 	if (watch->has_explained || !since_ns || now_ns - since_ns < EXPLAIN_WAIT_NS)
 		return;
 	watch->has_explained = true;
-	if (watch->interrupt)
-		watch->session->notify(
-			"waiting for the command to exit; Ctrl-C again ends the recording now");
-	else
+	if (watch->exited_ns)
 		watch->session->notify(
 			"the command has exited, but not all that it started; Ctrl-C ends the recording");
+	else
+		watch->session->notify(
+			"waiting for the command to exit; Ctrl-C again only goes to it, and 'kill %d' ends the recording now",
+			getpid());
 }
 
 static enum verdict watch_check(struct watch *watch)
 {
+	struct process_tree *tree = &watch->tree;
 	uint64_t now_ns = monotonic_ns();
-	process_tree_update(&watch->tree);
-	if (watch->tree.is_empty)
-		return STOP;
-	if (watch->tree.has_exited && !watch->exited_ns)
+	process_tree_update(tree);
+	if (tree->has_exited && !watch->exited_ns) {
 		watch->exited_ns = now_ns;
-
-	int signal = __atomic_exchange_n(&received_signal, 0, __ATOMIC_RELAXED);
-	if (signal)
-		return on_interrupt(watch, signal, now_ns);
+		watch->has_explained = false;
+		if (watch->interrupt.number != SIGTERM && !watch->asked_to_end_ns &&
+		    now_ns - watch->interrupted_ns > INTERRUPT_LIFE_NS)
+			watch->interrupted_ns = 0;
+	}
+	for (struct relayed_signal signal; relay_next(&signal);) {
+		watch->is_out_of_time |= is_out_of_cpu_time(&signal);
+		enum verdict verdict = on_signal(watch, &signal, now_ns);
+		if (verdict != GO_ON)
+			return verdict;
+	}
+	if (tree->is_empty)
+		return STOP;
 	if (now_ns >= watch->deadline_ns)
 		return STOP_AND_TERMINATE;
-	if (watch->interrupt &&
-	    (watch->tree.is_stopped ||
-	     (watch->exited_ns &&
-	      now_ns - MAX(watch->exited_ns, watch->interrupted_ns) > DESCENDANT_GRACE_NS)))
+	if (watch->exited_ns && watch->interrupted_ns &&
+	    now_ns - MAX(watch->exited_ns, watch->interrupted_ns) > DESCENDANT_GRACE_NS)
 		return STOP;
 	explain_wait(watch, now_ns);
 	return GO_ON;
@@ -145,12 +164,21 @@ static void terminate(struct watch *watch)
 		tree->status = 0;
 }
 
-static struct error *step(struct recorder *recorder)
+static struct error *step(const struct watch *watch)
 {
+	if (watch->is_out_of_time)
+		return error_new(ERROR_FAILED, "the recorder has used up its CPU time (ulimit -t)");
 	uint64_t wait_ns;
-	TRY(recorder_poll(recorder, &wait_ns));
-	recorder_wait(recorder, wait_ns);
+	TRY(recorder_poll(watch->recorder, &wait_ns));
+	recorder_wait(watch->recorder, wait_ns);
 	return NULL;
+}
+
+static void follow_stop(struct process_tree *tree)
+{
+	if (tree->stop_signal)
+		relay_follow_stop(tree->stop_signal);
+	tree->stop_signal = 0;
 }
 
 static struct error *finish(const struct session_config *session, struct recorder *recorder)
@@ -163,41 +191,57 @@ static struct error *finish(const struct session_config *session, struct recorde
 	return err;
 }
 
-static struct error *follow_command(struct watch *watch, struct recorder *recorder, int *status)
+static struct error *follow_command(struct watch *watch, struct run *run)
 {
 	const struct session_config *session = watch->session;
+	struct process_tree *tree = &watch->tree;
 	struct error *err = NULL;
 	enum verdict verdict = GO_ON;
-	while (!err && (verdict = watch_check(watch)) == GO_ON)
-		err = step(recorder);
-	err = error_first(err, finish(session, recorder));
+	while (!err && (verdict = watch_check(watch)) == GO_ON) {
+		follow_stop(tree);
+		err = step(watch);
+	}
+	err = error_first(err, finish(session, watch->recorder));
 
 	if (verdict == GO_ON)
 		session->notify("%s; the command runs on, untraced", err->message);
-	while (verdict == GO_ON && !watch->tree.has_exited) {
+	while (verdict == GO_ON && !tree->has_exited) {
+		follow_stop(tree);
 		usleep(WAIT_POLL_US);
 		verdict = watch_check(watch);
 	}
 	if (verdict == STOP_AND_TERMINATE)
 		terminate(watch);
-	if (!watch->tree.has_exited)
-		session->notify("the command (pid %d) is still there, untraced",
-				watch->tree.command);
-	*status = watch->tree.has_exited || !watch->interrupt ? watch->tree.status
-							      : 128 + watch->interrupt;
+	if (watch->is_asked_twice)
+		relay_pass_on(&watch->interrupt);
+	if (!tree->has_exited)
+		session->notify("the command (pid %d) is still there, untraced", tree->command);
+	run->status = tree->has_exited || !watch->interrupt.number ? tree->status
+								   : 128 + watch->interrupt.number;
+	run->is_ended_by_ctrl_c =
+		tree->end_signal == SIGINT && relayed_signal_is_typed(&watch->interrupt);
 	return err;
 }
 
+static bool is_interrupted(struct watch *watch)
+{
+	for (struct relayed_signal signal; relay_next(&signal);) {
+		watch->is_out_of_time |= is_out_of_cpu_time(&signal);
+		if (relayed_signal_interrupts(&signal))
+			return true;
+	}
+	return false;
+}
+
 /* What we did not start, we leave running. `process` is a pidfd, or -1 for the whole system. */
-static struct error *follow_others(const struct watch *watch, struct recorder *recorder,
-				   int process)
+static struct error *follow_others(struct watch *watch, int process)
 {
 	struct error *err = NULL;
 	watch->session->notify("recording; Ctrl-C ends it");
-	while (!err && !received_signal && monotonic_ns() < watch->deadline_ns &&
+	while (!err && !is_interrupted(watch) && monotonic_ns() < watch->deadline_ns &&
 	       poll(&(struct pollfd){ .fd = process, .events = POLLIN }, 1, 0) <= 0)
-		err = step(recorder);
-	return error_first(err, finish(watch->session, recorder));
+		err = step(watch);
+	return error_first(err, finish(watch->session, watch->recorder));
 }
 
 /* A flight recorder writes at the end, which is too late to find that it may not. */
@@ -210,9 +254,11 @@ static struct error *try_folder(const struct session_config *session)
 	return err;
 }
 
-static struct error *meet_command(void *recorder, pid_t command)
+static struct error *meet_command(void *context, pid_t command)
 {
-	return recorder_meet_child(recorder, command);
+	const struct watch *watch = context;
+	relay_meet_child(command);
+	return recorder_meet_child(watch->recorder, command);
 }
 
 struct error *run_recorded(const struct session_config *session, struct run *run)
@@ -220,7 +266,6 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 	AUTO_CLOSE int process = session->scope == SCOPE_PROCESS ? pidfd_open(session->pid, 0) : -1;
 	if (session->scope == SCOPE_PROCESS && process < 0)
 		return error_os(errno, "finding process %d", session->pid);
-	command_directory = run->directory;
 	AUTO_FREE char *inside = xasprintf("%s/.", run->directory ?: "");
 	if (run->directory && access(inside, X_OK) < 0)
 		return error_os(errno, "entering %s", run->directory);
@@ -233,15 +278,18 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 		if (getenv(ignored[i]))
 			session->notify("%s is not supported, and has no effect", ignored[i]);
 
-	take_signals();
+	struct watch watch = { .session = session, .run = run, .deadline_ns = UINT64_MAX };
+	getrlimit(RLIMIT_NOFILE, &watch.files);
+	TRY(relay_open(run->command));
 	AUTO(recorder_close) struct recorder *recorder = NULL;
 	TRY(recorder_open(session, &recorder));
-	struct watch watch = { .session = session, .deadline_ns = UINT64_MAX };
+	watch.recorder = recorder;
 	struct error *err = recorder_start(recorder);
 	if (!err && run->command)
 		err = process_tree_start(&watch.tree, run->command, prepare_command, meet_command,
-					 recorder);
+					 &watch);
 	if (err) {
+		relay_forget_child();
 		run->status = watch.tree.status;
 		recorder_discard(recorder);
 		return err;
@@ -249,8 +297,8 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 
 	if (run->duration_ns)
 		watch.deadline_ns = monotonic_ns() + MIN(run->duration_ns, UINT64_MAX / 2);
-	err = run->command ? follow_command(&watch, recorder, &run->status)
-			   : follow_others(&watch, recorder, process);
+	err = run->command ? follow_command(&watch, run) : follow_others(&watch, process);
+	relay_forget_child();
 	run->recorder = TAKE(recorder);
 	return err;
 }

@@ -2,20 +2,24 @@
  * Recording in one step: a command until the last of its descendants exits, a running process
  * until it does, or the whole system.
  *
- * An interrupt goes to the command, and recording goes on while it shuts down; a second one ends
- * the recording at once. When the duration is up, recording ends and the tree is sent SIGTERM. If
- * the trace cannot be written, the command runs on untraced.
+ * Signals go to the command (session/relay.h), and recording goes on while it shuts down. A second
+ * SIGINT or SIGTERM that is sent to the recorder alone ends the recording at once. When the
+ * duration is up, recording ends and the tree is sent SIGTERM. If the trace cannot be written, the
+ * command runs on untraced.
  */
 #pragma once
 
+#include "session/account.h"
 #include "session/recorder.h"
 
 struct run {
-	char *const *command;  /* for SCOPE_CHILDREN */
-	const char *directory; /* to run that in; may be NULL */
-	uint64_t duration_ns;  /* 0 for no limit */
+	char *const *command;	       /* for SCOPE_CHILDREN */
+	const char *directory;	       /* to run that in; may be NULL */
+	const struct account *account; /* to run it as; may be NULL */
+	uint64_t duration_ns;	       /* 0 for no limit */
 
 	int status;		   /* the command's, as a shell would give it */
+	bool is_ended_by_ctrl_c;   /* which a shell must be able to tell, to end its script */
 	struct recorder *recorder; /* finished, and the caller's to close; NULL if nothing ran */
 };
 

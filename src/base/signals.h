@@ -1,0 +1,36 @@
+/*
+ * Catching every signal that would end this process, so that none costs a recording. They are
+ * caught rather than ignored or blocked, which the programs that we start would inherit.
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+/** Runs in a handler, in any thread, with every signal blocked. */
+typedef void signal_fn(const siginfo_t *info);
+
+enum signal_range {
+	SIGNALS_STRAY, /* those that would end us, but for the interrupts and any that are ignored
+			*/
+	SIGNALS_FATAL, /* with the interrupts, though not SIGHUP under nohup */
+	SIGNALS_ALL,   /* every one that can be caught, even if it was ignored or blocked */
+};
+
+/**
+ * `on_signal` may be NULL. It does not hear of SIGCHLD, nor of the SIGPIPE or SIGXFSZ of a write of
+ * ours, which simply fails. A fault of our own still ends us.
+ */
+void signals_catch(enum signal_range range, signal_fn *on_signal);
+
+/** In a child: go back to the actions and the mask that this process started with. */
+void signals_restore(void);
+
+/** When this process started. Valid after signals_catch(). */
+bool signal_was_ignored(int signal);
+
+/** One that asks a program to end: SIGINT, SIGTERM, SIGHUP or SIGQUIT. */
+bool signal_is_interrupt(int signal);
+
+/** Stop or end as this signal does by default. */
+void signal_act_by_default(int signal);
