@@ -1,6 +1,7 @@
 #include "cli/connecting.h"
 
 #include "base/shell.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/record_options.h"
@@ -18,29 +19,50 @@
 
 const struct retry_policy patient_retries = { .patience_ns = 3600 * NS_PER_SEC, .notify = notice };
 
-static atomic_int last_signal, signal_count, signals_to_pass, gives_up;
+static struct job_signals signals;
+static atomic_int interrupts_to_pass, gives_up;
+
+/* Jobs in other threads see a signal only once the count has risen. */
+static void add_signal(int signal)
+{
+	static atomic_uint begun;
+	unsigned place = begun++;
+	signals.numbers[place % ARRAY_SIZE(signals.numbers)] = signal;
+	while (signals.count != place)
+		continue;
+	signals.count++;
+}
+
+static void on_stray_signal(const siginfo_t *info)
+{
+	if (interrupts_to_pass)
+		add_signal(info->si_signo);
+}
 
 static void on_interrupt(int signal)
 {
 	static uint64_t last_ns;
-	if (signal_count && monotonic_ns() - last_ns < SAME_INTERRUPT_NS)
+	static int count;
+	if (last_ns && monotonic_ns() - last_ns < SAME_INTERRUPT_NS)
 		return;
 	last_ns = monotonic_ns();
-	last_signal = signal;
-	gives_up = ++signal_count > signals_to_pass;
+	add_signal(signal);
+	// A command may take SIGHUP or SIGQUIT any number of times, to reload or to show its
+	// threads.
+	count += signal == SIGINT || signal == SIGTERM || !interrupts_to_pass;
+	gives_up = count > interrupts_to_pass;
 }
 
+/* An interrupt does not restart a call, so that it ends the wait for a password. */
 static void take_signals(void)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
-	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
-		struct sigaction inherited;
-		sigaction(signals[i], NULL, &inherited);
-		if (signals[i] != SIGHUP || inherited.sa_handler != SIG_IGN) // as under nohup
-			sigaction(signals[i], &(struct sigaction){ .sa_handler = on_interrupt },
-				  NULL);
-	}
-	signal(SIGXFSZ, SIG_IGN);
+	signals_catch(SIGNALS_STRAY, on_stray_signal);
+	struct sigaction action = { .sa_handler = on_interrupt };
+	sigfillset(&action.sa_mask);
+	for (int signal = 1; signal < NSIG; signal++)
+		if (signal_is_interrupt(signal) &&
+		    !(signal == SIGHUP && signal_was_ignored(signal))) // as under nohup
+			sigaction(signal, &action, NULL);
 }
 
 struct error *connect_to_host(const char *name, struct link **link)
@@ -59,10 +81,7 @@ struct error *connect_to_host(const char *name, struct link **link)
 struct job *job_on(struct link *link)
 {
 	struct job *job = NEW(struct job);
-	*job = (struct job){ .link = link,
-			     .retries = patient_retries,
-			     .signal = &last_signal,
-			     .signal_count = &signal_count };
+	*job = (struct job){ .link = link, .retries = patient_retries, .signals = &signals };
 	return job;
 }
 
@@ -120,8 +139,7 @@ static void *follow(void *context)
 struct error *follow_jobs(const job_vector *jobs, int *status)
 {
 	AUTO_FREE pthread_t *threads = xcalloc(jobs->count, sizeof(*threads));
-	signals_to_pass = INTERRUPTS_PASSED_ON;
-	signal(SIGPIPE, SIG_IGN);
+	interrupts_to_pass = INTERRUPTS_PASSED_ON;
 	size_t started = 0;
 	int failure = 0;
 	while (started < jobs->count &&

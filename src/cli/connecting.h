@@ -20,8 +20,8 @@ typedef VECTOR(struct job *) job_vector;
 void jobs_fini(job_vector *jobs);
 
 /**
- * All at once, passing interrupts on; the third gives up. Says what each streamed. *status is the
- * first that is not 0.
+ * All at once, passing signals on; a third SIGINT or SIGTERM gives up. Says what each streamed.
+ * *status is the first that is not 0.
  */
 struct error *follow_jobs(const job_vector *jobs, int *status);
 

@@ -1,4 +1,5 @@
 #include "base/shell.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/record_options.h"
@@ -43,6 +44,7 @@ static const char help[] =
 	"      --ui                Show the trace in the browser as it grows, and after, until Ctrl-C;\n"
 	"                          --port N and --no-open are as for 'tracelight ui'\n"
 	"  -C, --directory DIR     Run the command in this folder\n"
+	"      --user NAME         Run the command as this user, with their groups and HOME\n"
 	"      --project NAME      Put the trace in this project or, with -o, a link to it\n"
 	"      --host HOST         Record on another machine, through ssh, and stream the trace here;\n"
 	"                          repeat it for several on one timeline ('local' is this one)\n"
@@ -69,6 +71,7 @@ enum {
 	OPTION_UI,
 	OPTION_PORT,
 	OPTION_NO_OPEN,
+	OPTION_USER,
 	OPTION_PROJECT,
 	OPTION_HOST,
 	OPTION_SPOOL_SIZE,
@@ -100,6 +103,7 @@ static const struct option option_names[] = {
 	{ "sample-rate", required_argument, NULL, OPTION_SAMPLE_RATE },
 	{ "stack-size", required_argument, NULL, OPTION_STACK_SIZE },
 	{ "directory", required_argument, NULL, 'C' },
+	{ "user", required_argument, NULL, OPTION_USER },
 	{ "project", required_argument, NULL, OPTION_PROJECT },
 	{ "host", required_argument, NULL, OPTION_HOST },
 	{ "spool-size", required_argument, NULL, OPTION_SPOOL_SIZE },
@@ -255,6 +259,9 @@ static struct error *take_option(struct record_options *options, int option)
 	case 'C':
 		options->directory = optarg;
 		return NULL;
+	case OPTION_USER:
+		options->user = optarg;
+		return NULL;
 	case OPTION_PROJECT:
 		options->project = optarg;
 		return NULL;
@@ -366,6 +373,8 @@ static struct error *parse_options(struct record_options *options, int argc, cha
 		return error_new(ERROR_USAGE, "--port and --no-open go with --ui");
 	if (options->directory && optind == argc)
 		return error_new(ERROR_USAGE, "-C needs a command to start");
+	if (options->user && optind == argc)
+		return error_new(ERROR_USAGE, "--user needs a command to start");
 	options->run.command = optind < argc ? argv + optind : NULL;
 	session->scope = options->run.command ? SCOPE_CHILDREN
 			 : session->pid	      ? SCOPE_PROCESS
@@ -426,6 +435,8 @@ static void summarize(const struct record_options *options)
 
 static struct error *record_here(struct record_options *options, int *status)
 {
+	if (options->user)
+		TRY(account_find(options->session->arena, options->user, &options->run.account));
 	TRY(record_add_channels(options));
 	options->run.directory = options->directory;
 	struct error *err = run_recorded(options->session, &options->run);
@@ -470,5 +481,12 @@ struct error *cmd_record(int argc, char **argv, int *status)
 	bool is_recorder = true;
 	if (options.wants_ui)
 		TRY(serve_recording(&options.serving, options.session->path, &is_recorder, status));
-	return is_recorder ? record(&options, status) : NULL;
+	if (!is_recorder)
+		return NULL;
+	TRY(record(&options, status));
+	if (options.run.is_ended_by_ctrl_c) {
+		recorder_close(TAKE(options.run.recorder));
+		signal_act_by_default(SIGINT);
+	}
+	return NULL;
 }

@@ -23,7 +23,7 @@ struct record_options {
 	bool wants_default; /* nothing was named, or -i default was */
 	bool wants_all, wants_functions, wants_list, wants_help;
 	bool wants_ui;
-	const char *directory, *project;
+	const char *directory, *user, *project;
 	bool is_linked; /* the project gets a link to the trace */
 	struct remote_options remote;
 	struct serving serving;

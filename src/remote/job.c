@@ -140,10 +140,12 @@ static struct error *exchange(struct job *job, bool may_wait)
 	member_set_flag(request, "close", !job->takes_input);
 	member_set_number(request, "wait_ms", !may_wait ? 0 : job->input.length ? 1 : WAIT_MS);
 
-	bool passes_signal = job->knows_place && *job->signal_count > job->signals_sent;
+	bool passes_signal = job->knows_place && job->signals->count > job->signals_sent;
 	bool ends_it = !passes_signal && job->output_is_closed && !job->has_told_closed;
 	if (passes_signal || ends_it) {
-		member_set_number(request, "signal", passes_signal ? *job->signal : SIGTERM);
+		int next = job->signals
+				   ->numbers[job->signals_sent % ARRAY_SIZE(job->signals->numbers)];
+		member_set_number(request, "signal", passes_signal ? next : SIGTERM);
 		member_set_number(request, "serial", job->serial + 1);
 	}
 	TRY(link_ask(job->link, request, &job->input, &result));

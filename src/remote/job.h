@@ -6,12 +6,17 @@
 #include "remote/retry.h"
 
 /** Zero it, and set the first part. */
+/* The signals to pass on: how many there have been, and a ring of the latest. */
+struct job_signals {
+	atomic_uint count;
+	atomic_int numbers[256];
+};
+
 struct job {
 	struct link *link;
 	struct retry_policy retries;
 	bool takes_input; /* from our stdin */
-	/* Each time that the count rises, the signal is passed on. */
-	const atomic_int *signal, *signal_count;
+	const struct job_signals *signals;
 	struct transfer *transfer; /* of its trace, if that is streamed; the job's to close */
 
 	char *spool, *spool_path;
@@ -22,7 +27,8 @@ struct job {
 	bool knows_place;   /* in its input and output, which one that is taken up does not */
 	uint64_t output_ends[2], input_start, serial;
 	struct text input;
-	int signals_sent, files_sent;
+	unsigned signals_sent;
+	int files_sent;
 	bool output_is_closed, has_told_closed;
 };
 

@@ -16,14 +16,14 @@ static const struct passwd *find_entry(const char *name)
 	return no_number || uid >= UINT32_MAX ? NULL : getpwuid(uid);
 }
 
-struct error *account_find(struct arena *arena, const char *name, struct account **out)
+struct error *account_find(struct arena *arena, const char *name, const struct account **out)
 {
 	const struct passwd *entry = find_entry(name);
 	if (!entry)
 		return error_new(ERROR_FAILED, "there is no user '%s'", name);
 	if (geteuid() != 0 && entry->pw_uid != geteuid())
 		return error_new(ERROR_FAILED, "only root can run a command as %s: use sudo", name);
-	struct account *account = *out = ARENA_ARRAY(arena, struct account, 1);
+	struct account *account = ARENA_ARRAY(arena, struct account, 1);
 	*account = (struct account){
 		.name = arena_strdup(arena, entry->pw_name),
 		.home = arena_strdup(arena, entry->pw_dir),
@@ -37,6 +37,7 @@ struct error *account_find(struct arena *arena, const char *name, struct account
 		account->groups = ARENA_ARRAY(arena, gid_t, account->group_count);
 	while (getgrouplist(account->name, account->gid, account->groups, &account->group_count) <
 	       0);
+	*out = account;
 	return NULL;
 }
 

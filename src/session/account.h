@@ -16,7 +16,7 @@ struct account {
 };
 
 /** By name, or else by number. Fails unless we are root, or are that user. */
-struct error *account_find(struct arena *arena, const char *name, struct account **out);
+struct error *account_find(struct arena *arena, const char *name, const struct account **out);
 
 /** In a child: take on the user's ids, groups and variables. False, with errno set, on failure. */
 bool account_enter(const struct account *account);

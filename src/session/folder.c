@@ -1,6 +1,7 @@
 #include "session/folder.h"
 
 #include "base/arena.h"
+#include "base/files.h"
 #include "instruments/stored.h"
 #include "ring/ticks.h"
 #include "session/coverage_log.h"
@@ -44,20 +45,6 @@ static const char *const our_entries[] = { SIDE_FILES, "ust", "kernel" };
 
 DEFINE_AUTO(closedir, DIR *)
 
-static struct error *make_path(const char *path)
-{
-	AUTO_FREE char *partial = xstrdup(path);
-	for (char *end = partial; *end;) {
-		end = strchrnul(end + 1, '/');
-		char saved = *end;
-		*end = '\0';
-		if (mkdir(partial, 0777) < 0 && errno != EEXIST)
-			return error_os(errno, "creating %s", partial);
-		*end = saved;
-	}
-	return NULL;
-}
-
 static struct error *refuse(const char *path)
 {
 	return error_new(
@@ -97,18 +84,18 @@ static uint64_t measure_clock_offset_ns(void)
 
 static int create_side_file(const struct folder *folder, const char *name)
 {
-	return openat(folder->side_files, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	return private_open(folder->side_files, name, O_WRONLY | O_CREAT | O_EXCL);
 }
 
 static struct error *create_side_files(struct folder *folder, const char *root)
 {
 	AUTO_FREE char *path = xasprintf("%s/" SIDE_FILES, root);
 	// Of two recorders that both found the folder empty, one fails here.
-	if (mkdir(path, 0777) < 0)
+	if (private_mkdir(AT_FDCWD, path, FILE_OUTPUT) < 0)
 		return errno == EEXIST ? refuse(root) : error_os(errno, "creating %s", path);
 
 	folder->path = xstrdup(root);
-	folder->side_files = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	folder->side_files = private_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
 	AUTO_CLOSE int version = create_side_file(folder, "version");
 	if (version < 0 || dprintf(version, SIDE_FILES_VERSION) < 0 ||
 	    (folder->live = create_side_file(folder, "live")) < 0 ||
@@ -164,7 +151,7 @@ static struct error *place_trace(const struct folder *folder, const struct subtr
 				 bool is_new)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", folder->path, trace->subfolder);
-	TRY(make_path(path));
+	TRY(make_folders(path, FILE_OUTPUT));
 	return trace_writer_move(trace->writer, path, is_new);
 }
 
@@ -180,7 +167,7 @@ static struct error *begin_chunk(struct folder *folder, const char *path, bool i
 struct error *folder_begin(struct folder *folder, const char *path, bool appends)
 {
 	folder->was_there = access(path, F_OK) == 0;
-	TRY(make_path(path));
+	TRY(make_folders(path, FILE_OUTPUT));
 	struct error *refusal = folder_check_empty(path);
 	if (!refusal)
 		return begin_chunk(folder, path, true);
@@ -269,7 +256,7 @@ struct error *folder_archive(struct folder *folder, bool goes_on, char **path)
 	AUTO_FREE char *archive =
 		xasprintf("%s/archives/%s-%s-%u", root, format_date(folder->chunk_began).text,
 			  format_date(time(NULL)).text, folder->chunk_count);
-	TRY(make_path(archive));
+	TRY(make_folders(archive, FILE_OUTPUT));
 	folder_end(folder);
 	coverage_log_forget_past(&folder->coverage);
 	folder->chunk_count++;

@@ -197,12 +197,6 @@ void relay_follow_stop(int signal)
 {
 	AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	pid_t foreground = tcgetpgrp(terminal);
-	bool wants_terminal = signal == SIGTTIN || signal == SIGTTOU;
-	if (wants_terminal && foreground == getpgrp() && has_taken_over_group() &&
-	    tcsetpgrp(terminal, relay.child) == 0) {
-		kill(-relay.child, SIGCONT);
-		return;
-	}
 	// With no shell waiting to take the terminal back, the rest of the tree needs us more.
 	if (signal == SIGSTOP && foreground != getpgrp() && foreground != getpgid(relay.child))
 		return;

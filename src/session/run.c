@@ -47,11 +47,26 @@ enum verdict {
 	STOP_AND_TERMINATE,
 };
 
+/* The loader would complain on the command's stderr, and run it without the helper. */
+static bool may_read_helpers(const struct watch *watch)
+{
+	AUTO_FREE char *list = xstrdup(getenv("LD_PRELOAD") ?: "");
+	for (char *rest = list, *path; (path = strsep(&rest, ": "));) {
+		if (*path != '/' || access(path, R_OK) == 0 || errno != EACCES)
+			continue;
+		watch->session->notify("%s may not read %s; install Tracelight where they may",
+				       watch->run->account->name, path);
+		errno = EACCES;
+		return false;
+	}
+	return true;
+}
+
 static bool prepare_command(void *context)
 {
 	const struct watch *watch = context;
 	const struct run *run = watch->run;
-	if ((run->account && !account_enter(run->account)) ||
+	if ((run->account && !(account_enter(run->account) && may_read_helpers(watch))) ||
 	    (run->directory && chdir(run->directory) < 0))
 		return false;
 	setrlimit(RLIMIT_NOFILE, &watch->files);

@@ -166,7 +166,7 @@ def test_ctrl_c_at_a_prompt_never_ends_the_recording(out):
             screen.read("42")
             screen.type("\x03")
             screen.read("KeyboardInterrupt")
-        screen.type("exit(5)\n")
+        screen.type("raise SystemExit(5)\n")
         assert "untraced" not in screen.read("prompt> ")
         screen.type("echo status $?\n")
         screen.read("status 5")
@@ -188,16 +188,15 @@ def test_ctrl_c_ends_a_shells_loop(out):
         pytest.param("echo u$0; read a", "\x1a", id="ctrl-z"),
         pytest.param("kill -TSTP $$; read a", "", id="stops-itself"),
         pytest.param("kill -STOP $$; read a", "", id="suspends"),
-        pytest.param("exec timeout 99 sh -c 'read a; echo u$0; read a; echo got $a'", "\n\x1a", id="group"),
     ],
 )
 def test_job_control(script, keys, tmp_path, out):
     (tmp_path / "job").write_text(f"{script}; echo got $a\n")
     with terminal(*SHELL, env={"HOME": str(tmp_path)}, cwd=tmp_path) as screen:
-        screen.type(f"{TRACELIGHT} record -o {out} -e '*' sh job\n{keys[:-1]}")
+        screen.type(f"{TRACELIGHT} record -o {out} -e '*' sh job\n")
         if keys:
-            screen.read("ush" if "timeout" in script else "ujob")
-            screen.type(keys[-1])
+            screen.read("ujob")
+            screen.type(keys)
         screen.read("Stopped")
         screen.type("fg; echo status $?\nword\n")
         assert "got word" in screen.read("status 0")
