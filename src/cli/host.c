@@ -5,7 +5,6 @@
 #include "project/hosts.h"
 #include "project/projects.h"
 #include "remote/clock_sync.h"
-#include "remote/tree.h"
 
 #include <string.h>
 
@@ -122,6 +121,16 @@ static const struct verb_option fetch_options[] = {
 	{ 0 },
 };
 
+static struct error *receive_all(struct link *link, struct transfer *transfer)
+{
+	const struct transfer_state *state = transfer_state(transfer);
+	TRY(advise_resuming(transfer_follow(transfer, link, &patient_retries), transfer));
+	notice("%s %s", state->label,
+	       member(state->source, "starts") ? "has all but what was delivered before"
+					       : "is whole");
+	return NULL;
+}
+
 /* A job joins the others, to be followed at once. Anything else is brought here now. */
 static struct error *resume_folder(const char *folder, json_object *source, job_vector *jobs)
 {
@@ -136,30 +145,41 @@ static struct error *resume_folder(const char *folder, json_object *source, job_
 		job_take_up(jobs->items[jobs->count - 1], TAKE(transfer));
 		return NULL;
 	}
-	TRY(advise_resuming(transfer_follow(transfer, link, &patient_retries), transfer));
-	notice("%s is whole", folder);
-	return NULL;
+	return receive_all(link, transfer);
 }
 
 static struct error *resume(struct invocation *invocation)
 {
-	const char *root = invocation->operands[0];
-	AUTO_VECTOR string_vector parts = { 0 };
+	AUTO_VECTOR string_vector folders = { 0 };
 	AUTO_JOBS job_vector jobs = { 0 };
-	bool has_found = false;
-	tree_list_names(invocation->arena, root, &parts);
-	vector_push(&parts, NULL);
-	vector_foreach(part, &parts) {
-		const char *folder =
-			*part ? arena_printf(invocation->arena, "%s/%s", root, *part) : root;
-		AUTO_JSON json_object *source = transfer_source(folder);
-		has_found |= source != NULL;
+	TRY(transfer_find_awaiting(invocation->arena, invocation->operands[0], &folders));
+	vector_foreach(folder, &folders) {
+		AUTO_JSON json_object *source = transfer_source(*folder);
 		if (source)
-			TRY(resume_folder(folder, source, &jobs));
+			TRY(resume_folder(*folder, source, &jobs));
 	}
-	if (!has_found)
-		return error_new(ERROR_FAILED, "%s awaits nothing from another host", root);
 	return jobs.count ? follow_jobs(&jobs, invocation->status) : NULL;
+}
+
+/* `check` shows a spool by its path, which ends in its id. */
+static struct error *redirect(struct invocation *invocation)
+{
+	AUTO(link_free) struct link *link = NULL;
+	AUTO(transfer_close) struct transfer *transfer = NULL;
+	TRY(connect_to_host(invocation->operands[0], &link));
+	TRY(transfer_redirect(link, basename(invocation->operands[1]), invocation->operands[2],
+			      &transfer));
+	return receive_all(link, transfer);
+}
+
+static struct error *abandon(struct invocation *invocation)
+{
+	AUTO_VECTOR string_vector folders = { 0 };
+	TRY(transfer_find_awaiting(invocation->arena, invocation->operands[0], &folders));
+	vector_foreach(folder, &folders)
+		TRY(transfer_abandon(*folder));
+	notice("%s keeps what has come; the rest stays on the host", invocation->operands[0]);
+	return NULL;
 }
 
 static const struct session_verb verbs[] = {
@@ -175,6 +195,12 @@ static const struct session_verb verbs[] = {
 	{ "resume", .operands = "DIR",
 	  .summary = "Go on with a stream or a fetch that was left off", .operands_min = 1,
 	  .operands_max = 1, .run = resume },
+	{ "redirect", .operands = "HOST SPOOL DIR",
+	  .summary = "Bring the rest of a stream whose folder is gone", .operands_min = 3,
+	  .operands_max = 3, .run = redirect },
+	{ "abandon", .operands = "DIR",
+	  .summary = "Stop waiting for the rest, and keep what has come", .operands_min = 1,
+	  .operands_max = 1, .run = abandon },
 };
 
 struct error *cmd_host(int argc, char **argv, int *status)

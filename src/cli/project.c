@@ -135,7 +135,10 @@ static struct error *delete_entry(struct invocation *invocation)
 	TRY(project_path(entry.project, entry.trace, &path));
 	if (!member_flag(invocation->options, "yes"))
 		TRY(confirm(invocation, entry));
-	return project_delete(entry.project, entry.trace);
+	TRY(project_delete(entry.project, entry.trace));
+	if (access(path, F_OK) == 0)
+		notice("%s stays, with the files that are no part of a trace", path);
+	return NULL;
 }
 
 static const struct session_verb verbs[] = {

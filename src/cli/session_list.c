@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/session.h"
+#include "remote/sessions.h"
 
 #include <string.h>
 #include <time.h>
@@ -124,6 +125,10 @@ static void print_outline(const struct invocation *invocation, json_object *sess
 		say(invocation, "    Streamed to: %s", member_text(session, "destination"));
 	else if (member(session, "path"))
 		say(invocation, "    Trace output: %s", member_text(session, "path"));
+	AUTO_FREE char *undelivered =
+		invocation->link ? session_delivery_problem(invocation->link, session) : NULL;
+	if (undelivered)
+		say(invocation, "    Warning: %s", undelivered);
 	if (member(session, "failure"))
 		say(invocation, "    Error: %s", member_text(session, "failure"));
 }

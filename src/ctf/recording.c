@@ -37,7 +37,13 @@ static void read_live_mark(struct catalog *catalog, struct recording *recording)
 
 	recording->is_live = false;
 	recording->has_ended = true;
-	if (status.st_nlink)
+	AUTO_FREE char *source = xasprintf("%s/.tracelight/source", recording->path);
+	if (status.st_nlink && access(source, F_OK) == 0)
+		catalog_tell(
+			catalog, CTF_CAVEAT, NULL,
+			"%s: its host has not delivered all of it, so the last events may be missing; 'tracelight host resume' brings them",
+			recording->path);
+	else if (status.st_nlink)
 		catalog_tell(catalog, CTF_CAVEAT, NULL,
 			     "%s: the recorder did not finish, so the last events may be missing",
 			     recording->path);

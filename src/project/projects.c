@@ -1,8 +1,11 @@
 #include "project/projects.h"
 
-#include "control/state_folder.h"
+#include "base/files.h"
+#include "project/removal.h"
 #include "project/saved_files.h"
 #include "remote/batch.h"
+#include "remote/destinations.h"
+#include "remote/transfer.h"
 #include "remote/tree.h"
 #include "session/home.h"
 
@@ -70,7 +73,7 @@ static struct error *make_project(const char *project, bool may_exist)
 	TRY(path_for(project, NULL, &path));
 	if (exists(path))
 		return may_exist ? NULL : refuse_taken(project, NULL);
-	TRY(make_folders(path, 0700));
+	TRY(make_folders(path, 0));
 	AUTO_FREE char *version = xasprintf("%s/" VERSION_FILE, path);
 	return write_whole_file(AT_FDCWD, version, VERSION, true);
 }
@@ -123,7 +126,7 @@ static const char *state_of(struct arena *arena, const char *path)
 	return state;
 }
 
-static void describe_trace(struct arena *arena, const char *path, json_object *to)
+void trace_describe(struct arena *arena, const char *path, json_object *to)
 {
 	char target[PATH_MAX] = "";
 	AUTO_VECTOR tree_file_vector files = { 0 };
@@ -136,6 +139,39 @@ static void describe_trace(struct arena *arena, const char *path, json_object *t
 	member_set_text(to, "link", readlink(path, target, sizeof(target) - 1) > 0 ? target : NULL);
 	member_set_text(to, "state", state_of(arena, path));
 	member_set_number(to, "bytes", bytes);
+}
+
+static bool is_link(const char *path)
+{
+	struct stat status;
+	return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+/* A recording that has just begun has only its side files. What cannot be read may be a trace. */
+static bool is_trace(struct arena *arena, const char *path)
+{
+	struct stat status;
+	if (lstat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+		return is_link(path);
+	AUTO_VECTOR tree_file_vector files = { 0 };
+	AUTO(error_free) struct error *err = tree_list(arena, path, &files);
+	vector_foreach(file, &files)
+		if (strcmp(basename(file->name), "metadata") == 0 ||
+		    strstr(file->name, ".tracelight/"))
+			return true;
+	return err || !files.count;
+}
+
+/* Their paths. The user may keep other files in a project. */
+static void list_traces(struct arena *arena, const char *project, string_vector *traces)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	tree_list_names(arena, project, &names);
+	vector_foreach(name, &names) {
+		const char *path = arena_printf(arena, "%s/%s", project, *name);
+		if (is_trace(arena, path))
+			vector_push(traces, path);
+	}
 }
 
 struct error *projects_list(json_object *projects)
@@ -153,10 +189,9 @@ struct error *projects_list(json_object *projects)
 		member_set_text(project, "path", path);
 		json_object *list = member_list(project, "traces");
 		AUTO_VECTOR string_vector traces = { 0 };
-		tree_list_names(arena, path, &traces);
+		list_traces(arena, path, &traces);
 		vector_foreach(trace, &traces)
-			describe_trace(arena, arena_printf(arena, "%s/%s", path, *trace),
-				       list_add_object(list));
+			trace_describe(arena, *trace, list_add_object(list));
 	}
 	return NULL;
 }
@@ -172,10 +207,10 @@ static struct error *copy_file(const char *from, char *to)
 {
 	char *slash = strrchr(to, '/');
 	*slash = '\0';
-	TRY(make_folders(to, 0777));
+	TRY(make_folders(to, 0));
 	*slash = '/';
 	AUTO_CLOSE int source = open(from, O_RDONLY | O_CLOEXEC);
-	AUTO_CLOSE int copy = source < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	AUTO_CLOSE int copy = source < 0 ? -1 : private_open(AT_FDCWD, to, O_WRONLY | O_CREAT);
 	ssize_t count = copy < 0 ? -1 : 1;
 	while (count > 0)
 		count = sendfile(copy, source, NULL, COPY_PART);
@@ -218,47 +253,110 @@ struct error *project_import(const char *project, const char *trace, const char 
 	return copy_trace(arena, folder, &files, place);
 }
 
-static struct error *check_still(struct arena *arena, const char *path, bool is_project)
+static struct error *check_still(struct arena *arena, const char *trace)
 {
-	struct stat status;
-	if (lstat(path, &status) < 0 || S_ISLNK(status.st_mode))
-		return NULL;
-	if (!is_project)
-		return strcmp(state_of(arena, path), "live") == 0
-			       ? error_new(ERROR_FAILED,
-					   "'%s' is being recorded: finish that first",
-					   basename(path))
-			       : NULL;
-	AUTO_VECTOR string_vector traces = { 0 };
-	tree_list_names(arena, path, &traces);
-	vector_foreach(trace, &traces)
-		TRY(check_still(arena, arena_printf(arena, "%s/%s", path, *trace), false));
+	return !is_link(trace) && strcmp(state_of(arena, trace), "live") == 0
+		       ? error_new(ERROR_FAILED, "'%s' is being recorded: finish that first",
+				   basename(trace))
+		       : NULL;
+}
+
+/* A host frees what it has delivered, so a stream cannot begin again. A download can. */
+static struct error *check_deletable(struct arena *arena, const char *trace)
+{
+	TRY(check_still(arena, trace));
+	AUTO_VECTOR string_vector folders = { 0 };
+	if (!is_link(trace))
+		transfer_list_awaiting(arena, trace, &folders);
+	vector_foreach(folder, &folders) {
+		AUTO_JSON json_object *source = transfer_source(*folder);
+		if (member(source, "spool"))
+			return error_new(
+				ERROR_FAILED,
+				"the rest of '%s' has yet to come from %s: resume it or abandon it first",
+				basename(trace), member_text(source, "host"));
+	}
 	return NULL;
 }
 
-static struct error *find_still(const char *project, const char *trace, char **path)
+/* A session that streams into it goes on in the new place. */
+static struct error *note_move(struct arena *arena, const char *trace)
+{
+	(void)arena;
+	return destination_note(trace);
+}
+
+typedef struct error *trace_fn(struct arena *arena, const char *trace);
+
+/* On a trace, or on each trace of a project. */
+static struct error *each_trace(const char *path, bool is_project, trace_fn *act)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
-	TRY(project_path(project, trace, path));
-	return check_still(arena, *path, !trace);
+	if (!is_project || is_link(path))
+		return act(arena, path);
+	AUTO_VECTOR string_vector traces = { 0 };
+	list_traces(arena, path, &traces);
+	vector_foreach(trace, &traces)
+		TRY(act(arena, *trace));
+	return NULL;
 }
 
 struct error *project_rename(const char *project, const char *trace, const char *new_name)
 {
 	AUTO_FREE char *from = NULL, *to = NULL;
-	TRY(find_still(project, trace, &from));
+	TRY(project_path(project, trace, &from));
+	TRY(each_trace(from, !trace, check_still));
 	project = trace ? project : new_name;
 	trace = trace ? new_name : NULL;
 	TRY(path_for(project, trace, &to));
 	if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
-		return NULL;
+		return each_trace(to, !trace, note_move);
 	return errno == EEXIST ? refuse_taken(project, trace)
 			       : error_os(errno, "renaming %s", from);
+}
+
+struct error *project_move_in(const char *project, const char *trace, const char *folder)
+{
+	AUTO_FREE char *place = NULL;
+	TRY(each_trace(folder, false, check_still));
+	TRY(project_place(project, trace, &place));
+	if (renameat2(AT_FDCWD, folder, AT_FDCWD, place, RENAME_NOREPLACE) == 0)
+		return NULL;
+	if (errno != EXDEV)
+		return error_os(errno, "moving %s", folder);
+	TRY(project_import(project, trace, folder, false));
+	return trace_discard(folder);
+}
+
+static struct error *remove_trace(struct arena *arena, const char *trace)
+{
+	(void)arena;
+	return traces_remove_below(trace);
+}
+
+struct error *trace_discard(const char *folder)
+{
+	TRY(each_trace(folder, false, check_deletable));
+	return traces_remove_below(folder);
+}
+
+/* It stays a project for as long as its folder holds anything. */
+static void remove_project_folder(const char *path)
+{
+	AUTO_FREE char *version = xasprintf("%s/" VERSION_FILE, path);
+	if (!is_link(path) && unlink(version) == 0 && rmdir(path) < 0)
+		error_free(write_whole_file(AT_FDCWD, version, VERSION, false));
+	else
+		rmdir(path);
 }
 
 struct error *project_delete(const char *project, const char *trace)
 {
 	AUTO_FREE char *path = NULL;
-	TRY(find_still(project, trace, &path));
-	return tree_remove(path);
+	TRY(project_path(project, trace, &path));
+	TRY(each_trace(path, !trace, check_deletable));
+	TRY(each_trace(path, !trace, remove_trace));
+	if (!trace)
+		remove_project_folder(path);
+	return NULL;
 }

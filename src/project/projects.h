@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/json.h"
 
 /** Add them to a list, by name, each with its traces. */
@@ -27,9 +28,22 @@ struct error *project_link(const char *project, const char *trace, const char *f
 struct error *project_import(const char *project, const char *trace, const char *folder,
 			     bool as_link);
 
+/** The same, but the folder itself goes there. */
+struct error *project_move_in(const char *project, const char *trace, const char *folder);
+
 /* With `trace` NULL, these two act on the project. Neither touches what a link points to. */
 struct error *project_rename(const char *project, const char *trace, const char *new_name);
+
+/** Only traces go. A folder that holds other files stays, with those. */
 struct error *project_delete(const char *project, const char *trace);
+
+/* These take any trace's folder, in a project or not. */
+
+/** Its `name`, `path`, `link`, `state` and `bytes`. */
+void trace_describe(struct arena *arena, const char *path, json_object *to);
+
+/** Refused while it is recorded, or while a host has more of it to deliver. */
+struct error *trace_discard(const char *folder);
 
 /** The last name in a path, which a trace gets unless it is given another. */
 NEVER_NULL char *trace_name_from(const char *path);

@@ -1,10 +1,7 @@
 #include "project/runner.h"
 
 #include "base/lock.h"
-#include "control/state_folder.h"
 #include "project/self.h"
-#include "session/folder.h"
-#include "session/home.h"
 #include "session/process_tree.h"
 
 #include <errno.h>
@@ -18,11 +15,12 @@
 #define OUTPUT_KEPT_BYTES (1 << 20)
 #define INTERRUPT_PATIENCE_MS 2000
 #define KILL_PATIENCE_MS 10000
+#define STATUS_NOT_STARTED 125
 
 struct runner {
 	struct arena *arena;
 	json_object *experiment;
-	const char *folder, *trace_path;
+	struct run run;
 	int terminal, its_end; /* the latter stays open, so that the former never hangs up */
 	struct child child;
 	pthread_t watcher;
@@ -39,18 +37,11 @@ struct runner {
 
 struct error *runner_new(json_object *experiment, struct runner **out)
 {
-	AUTO(runner_discard) struct runner *runner = NEW(struct runner);
+	AUTO(runner_free) struct runner *runner = NEW(struct runner);
 	struct arena *arena = runner->arena = arena_new();
 	runner->experiment = json_object_get(experiment);
 	runner->terminal = runner->its_end = runner->child.pidfd = -1;
-	const char *runs = arena_printf(arena, "%s/runs", tracelight_home());
-	TRY(make_folders(runs, 0700));
-	AUTO_FREE char *absolute = realpath(runs, NULL);
-	runner->folder = mkdtemp(arena_printf(arena, "%s/XXXXXX", absolute ?: runs));
-	if (!runner->folder)
-		return error_os(errno, "making a folder in %s", runs);
-	runner->trace_path =
-		arena_printf(arena, "%s/%s", runner->folder, experiment_title(arena, experiment));
+	TRY(run_create(arena, experiment, &runner->run));
 	*out = TAKE(runner);
 	return NULL;
 }
@@ -87,6 +78,7 @@ static void *watch(void *context)
 	runner->on_end(runner->context);
 	HOLD(&runner->lock);
 	runner->status = child_wait(&runner->child);
+	run_finish(&runner->run, runner->status);
 	runner->state = RUNNER_FINISHED;
 	return NULL;
 }
@@ -111,7 +103,7 @@ struct error *runner_start(struct runner *runner, const char *prompt_address,
 	char terminal[64];
 	AUTO_VECTOR string_vector words = { 0 };
 	vector_push(&words, "record");
-	vector_push(&words, arena_printf(runner->arena, "--output=%s", runner->trace_path));
+	vector_push(&words, arena_printf(runner->arena, "--output=%s", runner->run.trace_path));
 	TRY(experiment_words(runner->arena, runner->experiment, &words));
 	TRY(open_terminal(runner, terminal, sizeof(terminal)));
 	const char *directory = member_text(member(runner->experiment, "target"), "directory");
@@ -166,22 +158,14 @@ void runner_free(struct runner *runner)
 {
 	end_run(runner);
 	child_fini(&runner->child);
-	if (runner->folder)
-		rmdir(runner->folder); // if nothing was recorded
+	if (runner->run.folder && runner->state != RUNNER_FINISHED)
+		run_finish(&runner->run, STATUS_NOT_STARTED);
 	auto_close(&runner->terminal);
 	auto_close(&runner->its_end);
 	text_fini(&runner->output);
 	json_object_put(runner->experiment);
 	arena_free(runner->arena);
 	free(runner);
-}
-
-void runner_discard(struct runner *runner)
-{
-	end_run(runner);
-	if (runner->folder)
-		remove_tree(runner->folder);
-	runner_free(runner);
 }
 
 /* Without a last character of UTF-8 that still lacks some of its bytes. */
@@ -217,7 +201,7 @@ json_object *runner_experiment(const struct runner *runner)
 	return runner->experiment;
 }
 
-const char *runner_trace_path(const struct runner *runner)
+const struct run *runner_run(const struct runner *runner)
 {
-	return runner->trace_path;
+	return &runner->run;
 }

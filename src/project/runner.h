@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "project/experiment.h"
+#include "project/runs.h"
 
 enum runner_state {
 	RUNNER_RUNNING,
@@ -36,13 +37,10 @@ void runner_stop(struct runner *runner);
 
 /** End it if it runs, and wait for that. The trace stays. */
 void runner_free(struct runner *runner);
-
-/** The same, and the trace goes too. */
-void runner_discard(struct runner *runner);
-DEFINE_AUTO(runner_discard, struct runner *)
+DEFINE_AUTO(runner_free, struct runner *)
 
 /** With the output from a position on, in whole characters. The caller frees that. */
 struct runner_view runner_look(struct runner *runner, uint64_t output_from);
 
 json_object *runner_experiment(const struct runner *runner);
-const char *runner_trace_path(const struct runner *runner);
+const struct run *runner_run(const struct runner *runner);

@@ -54,9 +54,12 @@ static const struct verb {
 	{ "job", errand_job,
 	  "spool:t! stdout:n stderr:n wait_ms:n stdin:n close:b signal:n serial:n rows:n columns:n" },
 	{ "pull", errand_pull, "spool:t path:t have:o!" },
+	{ "spool-starts", errand_spool_starts, "spool:t!" },
 	{ "list", errand_list, "path:t" },
 	{ "read", errand_read, "path:t! offset:n" },
 	{ "write", errand_write, "path:t! offset:n replace:b" },
+	{ "upload", errand_upload, "path:t! upload:n offset:n more:b replace:b digest:t" },
+	{ "drop-upload", errand_drop_upload, "upload:n!" },
 	{ "make-folder", errand_make_folder, "path:t!" },
 	{ "processes", errand_processes, "" },
 	{ "signal", errand_signal, "pid:n! signal:n!" },
@@ -75,7 +78,15 @@ struct error *agent_ask_daemon(json_object *request, json_object **reply)
 	return err;
 }
 
-static json_object *reply_of(json_object *result, struct error *err)
+static const char *code_of(const struct error *err)
+{
+	if (err->kind == ERROR_USAGE || err->kind == ERROR_CORRUPT)
+		return "invalid";
+	return err->os_errno == EEXIST ? "exists" : "failed";
+}
+
+/* `code` may be NULL. */
+static json_object *reply_of(json_object *result, struct error *err, const char *code)
 {
 	json_object *reply = json_object_new_object();
 	member_list(reply, "warnings");
@@ -84,10 +95,7 @@ static json_object *reply_of(json_object *result, struct error *err)
 		return reply;
 	}
 	json_object *failure = member_object(reply, "error");
-	member_set_text(failure, "code",
-			err->kind == ERROR_USAGE || err->kind == ERROR_CORRUPT ? "invalid"
-			: err->os_errno == EEXIST			       ? "exists"
-									       : "failed");
+	member_set_text(failure, "code", code ?: code_of(err));
 	member_set_text(failure, "message", err->message);
 	error_free(err);
 	return reply;
@@ -108,19 +116,19 @@ static void execute(const struct wire_frame *request, struct wire_frame *reply)
 	if (!verb) {
 		struct error *err = agent_ask_daemon(request->message, &reply->message);
 		if (err)
-			reply->message = reply_of(NULL, err);
+			reply->message = reply_of(NULL, err, NULL);
 		return;
 	}
 	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO_JSON json_object *result = json_object_new_object();
-	struct errand errand = { arena, request->message, &request->payload, result,
-				 &reply->payload };
+	struct errand errand = { arena,	 request->message, &request->payload,
+				 result, &reply->payload,  NULL };
 	struct error *err = shape_check(request->message,
 					arena_printf(arena, "protocol:n verb:t %s", verb->shape))
 				    ?: verb->run(&errand);
 	if (err)
 		text_fini(&reply->payload);
-	reply->message = reply_of(result, err);
+	reply->message = reply_of(result, err, errand.code);
 }
 
 static void send_reply(const struct wire_frame *reply)
@@ -201,7 +209,7 @@ struct error *agent_run(void)
 		struct error *err = wire_receive(&parser, STDIN_FILENO, request);
 		has_ended = !err && !request->message;
 		if (err) {
-			request->message = reply_of(NULL, err);
+			request->message = reply_of(NULL, err, NULL);
 			send_reply(request);
 			wire_frame_fini(request);
 		} else if (!has_ended) {
@@ -210,5 +218,6 @@ struct error *agent_run(void)
 	}
 	for (int i = 0; i < CONCURRENT_LIMIT; i++)
 		TEMP_FAILURE_RETRY(sem_wait(&free_threads));
+	uploads_drop_all();
 	return NULL;
 }

@@ -1,10 +1,11 @@
 /* Browsing, reading and writing the host's files. */
+#include "base/hash.h"
 #include "remote/agent_verbs.h"
 #include "remote/listings.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <inttypes.h>
 
 #define PART_SIZE (1U << 20)
 
@@ -13,49 +14,76 @@ struct error *errand_list(struct errand *errand)
 	return folder_describe(member_text(errand->request, "path") ?: ".", errand->result);
 }
 
-/* A device or a pipe could hold us for ever. */
+struct error *file_check_regular(const char *path, const struct stat *status)
+{
+	return S_ISREG(status->st_mode) ? NULL
+					: error_new(ERROR_FAILED, "%s is not a regular file", path);
+}
+
 static struct error *open_regular(const char *path, int flags, int *out, struct stat *status)
 {
-	AUTO_CLOSE int fd = open(path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666);
+	AUTO_CLOSE int fd = open(path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0 || fstat(fd, status) < 0)
 		return error_os(errno, "opening %s", path);
-	if (!S_ISREG(status->st_mode))
-		return error_new(ERROR_FAILED, "%s is not a regular file", path);
+	TRY(file_check_regular(path, status));
 	*out = TAKE_FD(fd);
+	return NULL;
+}
+
+struct error *file_read_part(const char *path, uint64_t offset, struct text *part,
+			     json_object *facts)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status = { 0 };
+	TRY(open_regular(path, O_RDONLY, &fd, &status));
+	// The kernel's files have no size, and come a page at a time. One more byte shows the end.
+	AUTO_FREE char *bytes = xmalloc(PART_SIZE + 1);
+	size_t size = 0;
+	for (ssize_t count = 1; count && size <= PART_SIZE; size += count) {
+		count = pread(fd, bytes + size, PART_SIZE + 1 - size, (off_t)(offset + size));
+		if (count < 0 && errno == EAGAIN && size)
+			break;
+		if (count < 0)
+			return error_os(errno, "reading %s", path);
+	}
+	text_append(part, bytes, MIN(size, PART_SIZE));
+	AUTO_FREE char *digest =
+		xasprintf("%zu-%016" PRIx64, part->length, hash_bytes(bytes, part->length));
+	AUTO_FREE char *inode = xasprintf("%ju", (uintmax_t)status.st_ino);
+	AUTO_FREE char *modified =
+		xasprintf("%jd.%09ld", (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+	member_set_number(facts, "size", status.st_size);
+	member_set_flag(facts, "more", size > PART_SIZE);
+	member_set_text(facts, "digest", digest);
+	member_set_text(facts, "inode", inode);
+	member_set_text(facts, "modified", modified);
 	return NULL;
 }
 
 struct error *errand_read(struct errand *errand)
 {
-	const char *path = member_text(errand->request, "path");
+	return file_read_part(member_text(errand->request, "path"),
+			      member_number(errand->request, "offset"), errand->result_payload,
+			      errand->result);
+}
+
+struct error *file_write_in_place(const char *path, uint64_t offset, const struct text *bytes)
+{
 	AUTO_CLOSE int fd = -1;
-	struct stat status = { 0 };
-	TRY(open_regular(path, O_RDONLY, &fd, &status));
-	AUTO_FREE char *bytes = xmalloc(PART_SIZE);
-	ssize_t count =
-		pread(fd, bytes, PART_SIZE, (off_t)member_number(errand->request, "offset"));
-	if (count < 0)
-		return error_os(errno, "reading %s", path);
-	text_append(errand->result_payload, bytes, count);
-	member_set_number(errand->result, "size", status.st_size);
+	struct stat status;
+	TRY(open_regular(path, O_WRONLY, &fd, &status));
+	if ((offset && lseek(fd, (off_t)offset, SEEK_SET) < 0) ||
+	    !write_all(fd, bytes->bytes, bytes->length) || close(TAKE_FD(fd)) < 0)
+		return error_os(errno, "writing %s", path);
 	return NULL;
 }
 
 struct error *errand_write(struct errand *errand)
 {
-	const char *path = member_text(errand->request, "path");
-	off_t offset = (off_t)member_number(errand->request, "offset");
-	int flags =
-		offset ? 0 : O_CREAT | (member_flag(errand->request, "replace") ? O_TRUNC : O_EXCL);
-	AUTO_CLOSE int fd = -1;
-	struct stat status;
-	TRY(open_regular(path, O_WRONLY | flags, &fd, &status));
-	if (lseek(fd, offset, SEEK_SET) < 0 ||
-	    (errand->payload->length &&
-	     !write_all(fd, errand->payload->bytes, errand->payload->length)) ||
-	    close(TAKE_FD(fd)) < 0)
-		return error_os(errno, "writing %s", path);
-	return NULL;
+	uint64_t offset = member_number(errand->request, "offset");
+	return offset ? file_write_in_place(member_text(errand->request, "path"), offset,
+					    errand->payload)
+		      : errand_upload(errand);
 }
 
 struct error *errand_make_folder(struct errand *errand)

@@ -16,6 +16,7 @@
 /* Room for the largest packet that the recorder's buffer makes. */
 #define LEAST_SHARE (512U << 10)
 #define COMPRESSION_LEVEL 1
+#define PAST_ANY_END (1ULL << 62)
 
 /* The order of sending: a file makes sense once those of the roles before it are there. */
 enum role {
@@ -69,15 +70,18 @@ static void measure(struct pull *pull)
 	pull->share = MAX(BATCH_SIZE / MAX(streams_behind, 1), LEAST_SHARE);
 }
 
+static bool is_packet_header(const struct layout_packet *packet)
+{
+	return packet->magic == LAYOUT_PACKET_MAGIC && packet->packet_bits / 8 >= sizeof(*packet);
+}
+
 /* How much of the bytes is whole packets of ours, and when the last of those ends. */
 static size_t whole_packets(const char *bytes, size_t size, uint64_t *end_ns)
 {
 	size_t whole = 0;
 	for (struct layout_packet packet; size - whole >= sizeof(packet);) {
 		memcpy(&packet, bytes + whole, sizeof(packet));
-		if (packet.magic != LAYOUT_PACKET_MAGIC ||
-		    packet.packet_bits / 8 < sizeof(packet) ||
-		    packet.packet_bits / 8 > size - whole)
+		if (!is_packet_header(&packet) || packet.packet_bits / 8 > size - whole)
 			break;
 		whole += packet.packet_bits / 8;
 		*end_ns = packet.timestamp_end;
@@ -207,4 +211,75 @@ struct error *errand_pull(struct errand *errand)
 	vector_fini(&pull.files);
 	free(pull.bytes);
 	return err;
+}
+
+/* Where the bytes of a spool's file that have not been freed begin. */
+static uint64_t held_from(int fd, uint64_t size)
+{
+	off_t start = lseek(fd, 0, SEEK_DATA);
+	return start < 0 ? size : MIN((uint64_t)start, size);
+}
+
+static int open_in(struct arena *arena, const char *trace, const struct tree_file *file)
+{
+	return open(arena_printf(arena, "%s/%s", trace, file->name), O_RDONLY | O_CLOEXEC);
+}
+
+uint64_t spool_waiting_bytes(struct arena *arena, const char *trace)
+{
+	AUTO_VECTOR tree_file_vector files = { 0 };
+	uint64_t bytes = 0;
+	error_free(tree_list(arena, trace, &files));
+	vector_foreach(file, &files) {
+		AUTO_CLOSE int fd = open_in(arena, trace, file);
+		if (role_of(file->name) == ROLE_STREAM)
+			bytes += file->size - held_from(fd, file->size);
+	}
+	return bytes;
+}
+
+/* An event may hold the magic number too, but no chain of packets leads from it to the end. */
+static bool begins_packet(int fd, uint64_t offset, uint64_t size)
+{
+	struct layout_packet packet;
+	for (; offset < size; offset += packet.packet_bits / 8)
+		if (pread(fd, &packet, sizeof(packet), (off_t)offset) != sizeof(packet) ||
+		    !is_packet_header(&packet))
+			return false;
+	return true;
+}
+
+/* Blocks are freed, not packets, so what is held begins with the end of a delivered packet. */
+static uint64_t first_whole_packet(int fd, uint64_t size)
+{
+	uint64_t offset = held_from(fd, size);
+	while (offset && !begins_packet(fd, offset, size))
+		offset++;
+	return offset;
+}
+
+struct error *errand_spool_starts(struct errand *errand)
+{
+	const char *spool = NULL;
+	TRY(spool_find(errand, &spool));
+	const char *trace = arena_printf(errand->arena, "%s/" SPOOL_TRACE, spool);
+	json_object *starts = member_object(errand->result, "starts");
+	AUTO_VECTOR tree_file_vector files = { 0 };
+	if (access(trace, F_OK) == 0)
+		TRY(tree_list(errand->arena, trace, &files));
+	vector_foreach(file, &files) {
+		AUTO_CLOSE int fd = open_in(errand->arena, trace, file);
+		uint64_t start =
+			role_of(file->name) == ROLE_STREAM ? first_whole_packet(fd, file->size) : 0;
+		if (!start)
+			continue;
+		member_set_number(starts, file->name, start);
+		// The offsets in its index would be wrong, and readers do without one.
+		const char *name = basename(file->name);
+		member_set_number(starts,
+				  arena_printf(errand->arena, "%.*sindex/%s.idx",
+					       (int)(name - file->name), file->name, name),
+				  PAST_ANY_END);
+	}
+	return NULL;
 }

@@ -8,7 +8,6 @@
 #include "remote/keeper.h"
 #include "remote/link.h"
 #include "remote/tree.h"
-#include "session/spool.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -30,10 +29,10 @@ static struct error *spools_folder(struct errand *errand, const char **path)
 	AUTO_FREE char *state = state_folder_path();
 	AUTO_FREE char *absolute = realpath(state, NULL);
 	*path = arena_printf(errand->arena, "%s/spools", absolute ?: state);
-	return make_folders(*path, 0700);
+	return make_folders(*path, 0);
 }
 
-static bool is_id(const char *name)
+bool is_spool_id(const char *name)
 {
 	return *name && !name[strspn(name, ID_LETTERS)];
 }
@@ -43,7 +42,7 @@ struct error *spool_find(struct errand *errand, const char **path)
 	const char *id = member_text(errand->request, "spool"), *all = NULL;
 	TRY(spools_folder(errand, &all));
 	*path = arena_printf(errand->arena, "%s/%s", all, id);
-	if (!is_id(id) || access(*path, F_OK) < 0)
+	if (!is_spool_id(id) || access(*path, F_OK) < 0)
 		return error_new(ERROR_FAILED,
 				 "there is no spool %.64s: it was finished, or removed", id);
 	return NULL;
@@ -105,13 +104,13 @@ struct error *errand_spools(struct errand *errand)
 		const char *path = arena_printf(errand->arena, "%s/%s", all, entry->d_name);
 		const char *trace = arena_printf(errand->arena, "%s/" SPOOL_TRACE, path);
 		bool is_in_use;
-		if (!is_id(entry->d_name) || access(trace, F_OK) < 0)
+		if (!is_spool_id(entry->d_name) || access(trace, F_OK) < 0)
 			continue;
 		TRY(spool_is_in_use(errand, path, &is_in_use));
 		json_object *spool = list_add_object(list);
 		member_set_text(spool, "spool", entry->d_name);
 		member_set_text(spool, "path", path);
-		member_set_number(spool, "bytes", spool_measure(trace));
+		member_set_number(spool, "bytes", spool_waiting_bytes(errand->arena, trace));
 		member_set_flag(spool, "recording", is_in_use);
 	}
 	return NULL;

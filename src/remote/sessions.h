@@ -12,9 +12,15 @@
  * A `create` with a `destination` gets its spool and its folder. After a verb that writes to a
  * streamed trace, all that is written is here. If nobody else is receiving that trace and it is not
  * whole, *to_follow is set, for the caller to follow.
+ *
+ * Until all of a streamed trace is here, its description has a `delivery` (docs/web-api.md). A
+ * `delete` that would lose some of it fails, unless the request has `abandon`.
  */
 struct error *remote_control(struct link *link, json_object *request, json_object **reply,
 			     struct transfer **to_follow);
+
+/** What is left undelivered with nobody receiving it, and how to get it; or NULL. To be freed. */
+char *session_delivery_problem(struct link *link, json_object *description);
 
 /** The transfer of a session that is streamed to a folder of ours. Leaves *out alone for others. */
 struct error *session_transfer(struct link *link, json_object *description, struct transfer **out);

@@ -1,8 +1,9 @@
 #include "remote/transfer.h"
 
-#include "control/state_folder.h"
+#include "base/files.h"
 #include "remote/batch.h"
 #include "remote/clock_sync.h"
+#include "remote/destinations.h"
 #include "remote/mirror.h"
 #include "remote/tree.h"
 #include "ring/ticks.h"
@@ -67,8 +68,10 @@ json_object *transfer_source(const char *folder)
 
 static bool was_finished_by_another(const struct transfer *transfer)
 {
-	return faccessat(transfer->folder, SOURCE_FILE, F_OK, 0) < 0 &&
-	       faccessat(transfer->folder, SIDE_FILES, F_OK, 0) == 0;
+	AUTO_JSON json_object *source = transfer_source(transfer->path);
+	return member_flag(source, "whole") ||
+	       (faccessat(transfer->folder, SOURCE_FILE, F_OK, 0) < 0 &&
+		faccessat(transfer->folder, SIDE_FILES, F_OK, 0) == 0);
 }
 
 static void try_leading(struct transfer *transfer)
@@ -94,12 +97,14 @@ struct error *transfer_resume(struct link *link, const char *folder, struct tran
 	transfer->state.source = transfer_source(folder);
 	if (!transfer->state.source)
 		return error_new(ERROR_FAILED, "%s awaits nothing from another host", folder);
-	int flags = O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
-	transfer->live = openat(transfer->folder, LIVE_FILE, flags, 0666);
+	int flags = O_RDWR | O_CREAT;
+	transfer->live = private_open(transfer->folder, LIVE_FILE, flags);
 	if (transfer->live < 0 ||
 	    (member(transfer->state.source, "spool") &&
-	     (transfer->clock = openat(transfer->folder, ALIGNMENT_FILE, flags, 0666)) < 0))
+	     (transfer->clock = private_open(transfer->folder, ALIGNMENT_FILE, flags)) < 0))
 		return error_os(errno, "writing in %s", folder);
+	// Without the note this transfer still works, and `destroy` says that it found no folder.
+	error_free(destination_note(folder));
 	try_leading(transfer);
 	*out = TAKE(transfer);
 	return NULL;
@@ -157,7 +162,10 @@ static struct error *write_source(struct link *link, const char *folder, json_ob
 	member_set_number(file, "version", SOURCE_VERSION);
 	member_set_text(file, "host", link_host(link)->name);
 	member_set_text(file, "boot", boot);
-	members_copy(file, source, "spool path job");
+	members_copy(file, source, "spool path job starts");
+	AUTO_FREE char *place =
+		member_flag(source, "is_destination") ? realpath(folder, NULL) : NULL;
+	member_set_text(file, "destination", place);
 	AUTO_FREE char *path = xasprintf("%s/" SOURCE_FILE, folder);
 	return write_whole_file(AT_FDCWD, path, message_text(file), false);
 }
@@ -167,9 +175,9 @@ struct error *transfer_begin(struct link *link, const char *folder, json_object 
 {
 	bool makes_folder = access(folder, F_OK) < 0;
 	AUTO_FREE char *side_files = xasprintf("%s/" SIDE_FILES, folder);
-	TRY(make_folders(folder, 0777));
+	TRY(make_folders(folder, FILE_OUTPUT));
 	TRY(folder_check_empty(folder));
-	if (mkdir(side_files, 0777) < 0)
+	if (private_mkdir(AT_FDCWD, side_files, 0) < 0)
 		return error_os(errno, "creating %s", side_files);
 
 	AUTO(transfer_close) struct transfer *transfer = NULL;
@@ -198,17 +206,43 @@ void transfer_discard(struct transfer *transfer)
 		take_back(transfer->path, transfer->made_folder);
 }
 
+static uint64_t start_of(const struct transfer *transfer, const char *name)
+{
+	return member_number(member(transfer->state.source, "starts"), name);
+}
+
 /* Those bytes are freed, so unless another receiver has just put them here, they are lost. */
 static struct error *check_gap(const struct transfer *transfer, const char *name, json_object *had)
 {
 	struct stat status = { 0 };
 	fstatat(transfer->folder, name, &status, AT_SYMLINK_NOFOLLOW);
-	if ((uint64_t)status.st_size > member_number(had, name))
+	if (status.st_size + start_of(transfer, name) > member_number(had, name))
 		return NULL;
 	return error_new(
 		ERROR_FAILED,
 		"%s/%.200s has lost bytes that were delivered, and the host has let them go",
 		transfer->path, name);
+}
+
+/* A copy that began in the middle of a stream counts its bytes from there. The host does not. */
+static void add_starts(const struct transfer *transfer, json_object *sizes)
+{
+	json_object *starts = member(transfer->state.source, "starts");
+	if (!json_object_is_type(starts, json_type_object))
+		return;
+	json_object_object_foreach(starts, name, start)
+		member_set_number(sizes, name,
+				  member_number(sizes, name) + json_object_get_uint64(start));
+}
+
+static void subtract_starts(const struct transfer *transfer, json_object *pieces)
+{
+	list_foreach(piece, pieces) {
+		const char *name = member_text(piece, "name");
+		uint64_t start = name ? start_of(transfer, name) : 0;
+		if (start)
+			member_set_number(piece, "offset", member_number(piece, "offset") - start);
+	}
 }
 
 static struct error *take_batch(struct transfer *transfer, const struct wire_frame *batch,
@@ -219,6 +253,7 @@ static struct error *take_batch(struct transfer *transfer, const struct wire_fra
 	HOLD_FOLDER(transfer);
 	if (member(result, "gone"))
 		TRY(check_gap(transfer, member_text(result, "gone"), had));
+	subtract_starts(transfer, member(result, "pieces"));
 	TRY(mirror_apply(transfer->folder, transfer->path, batch));
 
 	uint64_t complete_ns = member_number(result, "complete_ns");
@@ -246,13 +281,30 @@ static struct error *pull(struct transfer *transfer)
 		HOLD_FOLDER(transfer);
 		TRY(mirror_sizes(transfer->path, had));
 	}
+	add_starts(transfer, had);
 	TRY(link_ask(transfer->link, request, NULL, &batch));
 	return take_batch(transfer, &batch, had);
+}
+
+/* The sizes of the files in some other folder must never be taken for what has been delivered. */
+static struct error *follow_folder(struct transfer *transfer)
+{
+	AUTO_FREE char *held = xasprintf("/proc/self/fd/%d", transfer->folder);
+	AUTO_FREE char *path = realpath(held, NULL);
+	if (!path)
+		return error_os(errno, "writing in %s", transfer->path);
+	if (strcmp(path, transfer->path) == 0)
+		return NULL;
+	free(transfer->path);
+	transfer->state.folder = transfer->path = TAKE(path);
+	error_free(destination_note(transfer->path));
+	return NULL;
 }
 
 struct error *transfer_step(struct transfer *transfer)
 {
 	struct transfer_state *state = &transfer->state;
+	TRY(follow_folder(transfer));
 	if (!state->is_leader)
 		try_leading(transfer);
 	if (monotonic_ns() - transfer->sampled_ns >= clock_interval_ns(&state->knots))
@@ -266,31 +318,114 @@ struct error *transfer_step(struct transfer *transfer)
 	return NULL;
 }
 
-static struct error *warn_of_cut(const struct transfer *transfer)
+static struct error *add_warning(const struct transfer *transfer, const char *before,
+				 const char *after)
 {
-	AUTO_CLOSE int fd = openat(transfer->folder, SIDE_FILES "/warnings",
-				   O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
-	if (dprintf(fd, "the recorder on %s had not finished, so the last events may be missing\n",
-		    link_host(transfer->link)->name) < 0)
+	AUTO_CLOSE int fd = private_open(transfer->folder, SIDE_FILES "/warnings",
+					 O_WRONLY | O_CREAT | O_APPEND);
+	if (dprintf(fd, "%s %s%s\n", before, member_text(transfer->state.source, "host"), after) <
+	    0)
 		return error_os(errno, "writing in %s", transfer->path);
 	return NULL;
 }
 
+static struct error *warn_of_missing_start(const struct transfer *transfer)
+{
+	return member(transfer->state.source, "starts")
+		       ? add_warning(transfer, "the first events are missing:",
+				     " had delivered them to another folder")
+		       : NULL;
+}
+
+/* After this, a transfer that finds the spool gone knows that nothing went with it. */
+static struct error *mark_whole(struct transfer *transfer)
+{
+	HOLD_FOLDER(transfer);
+	if (was_finished_by_another(transfer))
+		return NULL;
+	TRY(warn_of_missing_start(transfer));
+	if (transfer->state.was_cut_short)
+		TRY(add_warning(transfer, "the recorder on",
+				" had not finished, so the last events may be missing"));
+	member_set_flag(transfer->state.source, "whole", true);
+	return write_whole_file(transfer->folder, SOURCE_FILE, message_text(transfer->state.source),
+				true);
+}
+
+static void stop_awaiting(struct transfer *transfer)
+{
+	HOLD_FOLDER(transfer);
+	unlinkat(transfer->folder, SOURCE_FILE, 0);
+	unlinkat(transfer->folder, LIVE_FILE, 0);
+}
+
+/* The spool goes first, so one that no folder awaits holds events that were never delivered. */
 struct error *transfer_finish(struct transfer *transfer)
 {
 	TRY(measure_clock(transfer));
-	{
-		HOLD_FOLDER(transfer);
-		if (was_finished_by_another(transfer))
-			return NULL;
-		if (transfer->state.was_cut_short)
-			TRY(warn_of_cut(transfer));
-		unlinkat(transfer->folder, SOURCE_FILE, 0);
-		unlinkat(transfer->folder, LIVE_FILE, 0);
+	TRY(mark_whole(transfer));
+	if (member(transfer->state.source, "spool")) {
+		AUTO_JSON json_object *request = request_for("drop-spool");
+		AUTO_FRAME struct wire_frame reply = { 0 };
+		members_copy(request, transfer->state.source, "spool");
+		TRY(link_exchange(transfer->link, request, NULL, &reply));
 	}
-	if (member(transfer->state.source, "spool"))
-		spool_drop(transfer->link, member_text(transfer->state.source, "spool"));
+	stop_awaiting(transfer);
 	return NULL;
+}
+
+struct error *transfer_abandon(const char *folder)
+{
+	AUTO(transfer_close) struct transfer *transfer = NULL;
+	TRY(transfer_resume(NULL, folder, &transfer));
+	if (!transfer->state.is_leader)
+		return error_new(ERROR_FAILED, "another process is receiving %s", folder);
+	if (!member_flag(transfer->state.source, "whole")) {
+		TRY(warn_of_missing_start(transfer));
+		TRY(add_warning(transfer, "the last events are missing: the rest of the trace on",
+				" was never delivered"));
+	}
+	stop_awaiting(transfer);
+	return NULL;
+}
+
+struct error *transfer_redirect(struct link *link, const char *spool, const char *folder,
+				struct transfer **out)
+{
+	AUTO_JSON json_object *awaited = transfer_source(folder);
+	if (member_is(awaited, "spool", spool))
+		return transfer_resume(link, folder, out);
+	AUTO_JSON json_object *request = request_for("spool-starts");
+	AUTO_FRAME struct wire_frame result = { 0 };
+	member_set_text(request, "spool", spool);
+	TRY(link_ask(link, request, NULL, &result));
+	AUTO_JSON json_object *source = json_object_new_object();
+	json_object *starts = member(result.message, "starts");
+	member_set_text(source, "spool", spool);
+	if (json_object_is_type(starts, json_type_object) && json_object_object_length(starts))
+		members_copy(source, result.message, "starts");
+	return transfer_begin(link, folder, source, out);
+}
+
+void transfer_list_awaiting(struct arena *arena, const char *root, string_vector *folders)
+{
+	AUTO_VECTOR string_vector parts = { 0 };
+	tree_list_names(arena, root, &parts);
+	vector_push(&parts, NULL);
+	vector_foreach(part, &parts) {
+		const char *folder = *part ? arena_printf(arena, "%s/%s", root, *part) : root;
+		AUTO_JSON json_object *source = transfer_source(folder);
+		if (source)
+			vector_push(folders, folder);
+	}
+}
+
+struct error *transfer_find_awaiting(struct arena *arena, const char *root, string_vector *folders)
+{
+	transfer_list_awaiting(arena, root, folders);
+	return folders->count
+		       ? NULL
+		       : error_new(ERROR_FAILED, "%s awaits nothing from another host", root);
 }
 
 struct error *transfer_catch_up(struct transfer *transfer)

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "ctf/alignment.h"
 #include "remote/link.h"
 
@@ -12,7 +13,8 @@ struct transfer;
 
 /**
  * Start one in a new or empty folder. `source` has either `spool` or `path`, and may have `job`,
- * if the spool's job is to be followed too. The link must outlive the transfer.
+ * if the spool's job is to be followed too, or `is_destination`, if its session will be told this
+ * folder. The link must outlive the transfer.
  */
 struct error *transfer_begin(struct link *link, const char *folder, json_object *source,
 			     struct transfer **out);
@@ -21,6 +23,23 @@ struct error *transfer_begin(struct link *link, const char *folder, json_object 
 json_object *transfer_source(const char *folder);
 
 struct error *transfer_resume(struct link *link, const char *folder, struct transfer **out);
+
+/**
+ * Have a spool delivered to another folder than before: the old one in a new place, or else a new
+ * one, which gets all that the host still holds.
+ */
+struct error *transfer_redirect(struct link *link, const char *spool, const char *folder,
+				struct transfer **out);
+
+/** Stop waiting for the rest. What has come is then an ordinary trace, which says that it is cut.
+ */
+struct error *transfer_abandon(const char *folder);
+
+/** Add `root` if it awaits anything, and so the folder of each host in a recording of several. */
+void transfer_list_awaiting(struct arena *arena, const char *root, string_vector *folders);
+
+/** The same, but it fails if there is none. */
+struct error *transfer_find_awaiting(struct arena *arena, const char *root, string_vector *folders);
 
 /** One that is not over can be resumed. */
 void transfer_close(struct transfer *transfer);

@@ -338,7 +338,7 @@ struct error *trace_delete(const char *path)
 	return trace_delete_from(path, trace_origin_read(arena, path, &origin) ? &origin : NULL);
 }
 
-static bool has_ctf_metadata(int folder)
+bool has_ctf_metadata(int folder)
 {
 	// Text, packets in either byte order, and CTF 2.
 	static const char *const signatures[] = { "/* CTF", "\x57\x1d\xd1\x75", "\x75\xd1\x1d\x57",

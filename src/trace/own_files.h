@@ -16,6 +16,9 @@
 /** Whether a recorder, ours or LTTng's, has written to this folder. */
 bool holds_trace(const char *path);
 
+/** Whether this very folder has the metadata of a CTF trace, by any tracer. */
+bool has_ctf_metadata(int folder);
+
 /** Who wrote a recording. All the chunks and snapshots of one session have the same id and name. */
 struct trace_origin {
 	const char *id;	     /* empty if the recording has none */

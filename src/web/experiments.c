@@ -1,6 +1,8 @@
 /* Saved experiments. */
 #include "web/routes.h"
 
+#include <errno.h>
+
 struct error *get_experiments(struct request *request)
 {
 	AUTO_JSON json_object *experiments = json_object_new_array();
@@ -19,8 +21,11 @@ struct error *post_experiments(struct request *request)
 	TRY(request_body(request, &experiment));
 	TRY(experiment_check(experiment));
 	HOLD(&saving);
-	TRY(saved_write(&saved_experiments, experiment, true));
-	return get_experiments(request);
+	struct error *err =
+		saved_write(&saved_experiments, experiment, !request_text(request, "new"));
+	if (err && err->os_errno == EEXIST)
+		request->status = MHD_HTTP_CONFLICT;
+	return err ?: get_experiments(request);
 }
 
 struct error *delete_experiments(struct request *request)

@@ -161,6 +161,65 @@ static void take_up_streams(struct connection *connection, json_object *sessions
 	}
 }
 
+/* The first batch comes now, so that the request is told if nothing can. */
+static struct error *begin_receiving(struct connection *connection, struct transfer **transfer)
+{
+	TRY(transfer_step(*transfer));
+	if (transfer_state(*transfer)->is_whole)
+		return transfer_finish(*transfer);
+	if (transfer_state(*transfer)->is_leader)
+		connection_receive(connection, TAKE(*transfer));
+	return NULL;
+}
+
+static struct error *find_awaiting(struct request *request, string_vector *folders)
+{
+	AUTO_JSON json_object *body = NULL;
+	TRY(request_body(request, &body));
+	TRY(shape_check(body, "path:t!"));
+	return transfer_find_awaiting(
+		request->arena, arena_strdup(request->arena, member_text(body, "path")), folders);
+}
+
+struct error *post_hosts_resume(struct request *request)
+{
+	AUTO_VECTOR string_vector folders = { 0 };
+	TRY(find_awaiting(request, &folders));
+	vector_foreach(folder, &folders) {
+		AUTO_JSON json_object *source = transfer_source(*folder);
+		AUTO(connection_release) struct connection *connection = NULL;
+		AUTO(transfer_close) struct transfer *transfer = NULL;
+		if (!source)
+			continue;
+		TRY(connect_to(request, member_text(source, "host"), &connection));
+		TRY(transfer_resume(connection->link, *folder, &transfer));
+		TRY(begin_receiving(connection, &transfer));
+	}
+	return NULL;
+}
+
+struct error *post_hosts_redirect(struct request *request)
+{
+	AUTO_JSON json_object *body = NULL;
+	AUTO(connection_release) struct connection *connection = NULL;
+	AUTO(transfer_close) struct transfer *transfer = NULL;
+	TRY(request_body(request, &body));
+	TRY(shape_check(body, "host:t! spool:t! path:t!"));
+	TRY(request_connection(request, member_text(body, "host"), &connection));
+	TRY(transfer_redirect(connection->link, member_text(body, "spool"),
+			      member_text(body, "path"), &transfer));
+	return begin_receiving(connection, &transfer);
+}
+
+struct error *post_hosts_abandon(struct request *request)
+{
+	AUTO_VECTOR string_vector folders = { 0 };
+	TRY(find_awaiting(request, &folders));
+	vector_foreach(folder, &folders)
+		TRY(transfer_abandon(*folder));
+	return NULL;
+}
+
 struct error *post_control_on_host(struct request *request)
 {
 	AUTO(connection_release) struct connection *connection = NULL;

@@ -42,14 +42,23 @@ static struct open_trace *find_path(const struct open_traces *traces, const char
 	return NULL;
 }
 
+static struct open_trace *lock_and_find(struct open_traces *traces, const char *path)
+{
+	HOLD(&traces->lock);
+	return find_path(traces, path);
+}
+
+void open_traces_close_path(struct open_traces *traces, const char *path)
+{
+	AUTO(open_trace_release) struct open_trace *trace = lock_and_find(traces, path);
+	if (trace)
+		open_traces_remove(traces, trace);
+}
+
 static struct open_trace *find_current(struct open_traces *traces, const char *path)
 {
 	AUTO_FREE char *real_path = realpath(path, NULL);
-	AUTO(open_trace_release) struct open_trace *trace = NULL;
-	{
-		HOLD(&traces->lock);
-		trace = find_path(traces, real_path);
-	}
+	AUTO(open_trace_release) struct open_trace *trace = lock_and_find(traces, real_path);
 	if (!trace || timeline_is_current(trace->timeline))
 		return TAKE(trace);
 	open_traces_remove(traces, trace);

@@ -35,5 +35,8 @@ void open_traces_list(struct open_traces *traces, open_trace_vector *list);
 /** One that the caller holds. It closes once nobody does. */
 void open_traces_remove(struct open_traces *traces, struct open_trace *unwanted);
 
+/** The same for the one that has this real path, if any has. */
+void open_traces_close_path(struct open_traces *traces, const char *path);
+
 void open_trace_release(struct open_trace *trace);
 DEFINE_AUTO(open_trace_release, struct open_trace *)

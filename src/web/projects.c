@@ -57,5 +57,10 @@ struct error *post_projects_delete(struct request *request)
 	AUTO_JSON json_object *body = NULL;
 	TRY(request_body(request, &body));
 	TRY(shape_check(body, "project:t! trace:t"));
-	return project_delete(member_text(body, "project"), member_text(body, "trace"));
+	AUTO_FREE char *path = NULL;
+	TRY(project_path(member_text(body, "project"), member_text(body, "trace"), &path));
+	TRY(project_delete(member_text(body, "project"), member_text(body, "trace")));
+	if (access(path, F_OK) == 0)
+		out_text(request->out, "left", path);
+	return NULL;
 }

@@ -12,6 +12,7 @@ route_fn get_item, get_events, get_source;
 route_fn get_spans, get_why;
 route_fn get_report, get_diff, get_flame;
 route_fn get_run, post_run, post_run_stop, delete_run;
+route_fn get_runs, post_runs_delete, post_runs_move;
 route_fn get_experiments, post_experiments, delete_experiments;
 route_fn get_instruments, get_files, get_processes, get_jar;
 route_fn post_query;
@@ -23,6 +24,7 @@ char *workspace_end_run(struct workspace *workspace);
 
 /* hosts.c */
 route_fn get_hosts, post_hosts, delete_hosts, post_hosts_connect, post_hosts_disconnect;
+route_fn post_hosts_resume, post_hosts_redirect, post_hosts_abandon;
 route_fn post_agent, post_control_on_host;
 
 /** To a host that the page has connected, or to this machine. Release *out even on failure. */

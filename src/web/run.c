@@ -1,7 +1,7 @@
-/* Running an experiment. A server has one run at a time. */
+/* Running an experiment, one at a time, and the runs that are kept. */
 #include "web/routes.h"
 
-#include "control/control.h"
+#include "project/runs.h"
 
 static const char *const state_names[] = {
 	[RUNNER_RUNNING] = "running",
@@ -9,23 +9,24 @@ static const char *const state_names[] = {
 	[RUNNER_FINISHED] = "finished",
 };
 
+/* The trace is closed, and stays among the runs. */
 static void reset(struct workspace *workspace)
 {
 	AUTO(open_trace_release) struct open_trace *trace = TAKE(workspace->run_trace);
 	if (trace)
 		open_traces_remove(&workspace->traces, trace);
 	if (workspace->runner)
-		runner_discard(TAKE(workspace->runner));
+		runner_free(TAKE(workspace->runner));
 }
 
 char *workspace_end_run(struct workspace *workspace)
 {
 	if (!workspace->runner)
 		return NULL;
-	AUTO_FREE char *path = xstrdup(runner_trace_path(workspace->runner));
+	AUTO_FREE char *path = xstrdup(runner_run(workspace->runner)->trace_path);
 	runner_free(TAKE(workspace->runner));
 	open_trace_release(TAKE(workspace->run_trace));
-	return holds_trace(path) ? TAKE(path) : NULL;
+	return access(path, F_OK) == 0 ? TAKE(path) : NULL;
 }
 
 static struct error *out_run(struct request *request)
@@ -38,6 +39,7 @@ static struct error *out_run(struct request *request)
 	if (workspace->runner) {
 		view = runner_look(workspace->runner, output_from);
 		out_value(out, "experiment", runner_experiment(workspace->runner));
+		out_text(out, "id", runner_run(workspace->runner)->id);
 		out_integer(out, "trace", (int64_t)workspace->run_trace->id);
 	}
 	out_text(out, "state", workspace->runner ? state_names[view.state] : "idle");
@@ -55,14 +57,31 @@ static void on_run_end(void *timeline)
 	timeline_stop_waiting(timeline);
 }
 
+/* The run before it stays on screen unless this one starts. */
 static struct error *start(struct workspace *workspace, json_object *experiment)
 {
-	TRY(runner_new(experiment, &workspace->runner));
-	const struct timeline_source source = { runner_trace_path(workspace->runner),
-						.is_awaited = true, .is_temporary = true };
-	TRY(open_traces_add(&workspace->traces, &source, &workspace->run_trace));
-	return runner_start(workspace->runner, workspace->questions.address, on_run_end,
-			    workspace->run_trace->timeline);
+	AUTO(open_trace_release) struct open_trace *trace = NULL;
+	AUTO(runner_free) struct runner *runner = NULL;
+	TRY(runner_new(experiment, &runner));
+	const struct timeline_source source = { runner_run(runner)->trace_path,
+						.is_awaited = true };
+	TRY(open_traces_add(&workspace->traces, &source, &trace));
+	struct error *err =
+		runner_start(runner, workspace->questions.address, on_run_end, trace->timeline);
+	if (err) {
+		open_traces_remove(&workspace->traces, trace);
+		return err;
+	}
+	reset(workspace);
+	workspace->runner = TAKE(runner);
+	workspace->run_trace = TAKE(trace);
+	return NULL;
+}
+
+static bool is_running(struct workspace *workspace)
+{
+	return workspace->runner &&
+	       runner_look(workspace->runner, UINT64_MAX).state != RUNNER_FINISHED;
 }
 
 struct error *post_run(struct request *request)
@@ -73,15 +92,11 @@ struct error *post_run(struct request *request)
 	AUTO_JSON json_object *experiment = NULL;
 	TRY(request_body(request, &experiment));
 	TRY(experiment_check(experiment));
-	if (workspace->runner &&
-	    runner_look(workspace->runner, UINT64_MAX).state != RUNNER_FINISHED)
+	if (is_running(workspace))
 		return request_refuse(request, MHD_HTTP_CONFLICT,
 				      "an experiment is running: stop it first");
-	reset(workspace);
-	struct error *err = start(workspace, experiment);
-	if (err)
-		reset(workspace);
-	return err ?: out_run(request);
+	TRY(start(workspace, experiment));
+	return out_run(request);
 }
 
 struct error *get_run(struct request *request)
@@ -103,4 +118,46 @@ struct error *delete_run(struct request *request)
 	HOLD(&request->workspace->run_lock);
 	reset(request->workspace);
 	return out_run(request);
+}
+
+struct error *get_runs(struct request *request)
+{
+	AUTO_JSON json_object *runs = json_object_new_array();
+	TRY(runs_list(runs));
+	out_value(request->out, "runs", runs);
+	return NULL;
+}
+
+static struct error *remove_run(struct request *request, const char *shape)
+{
+	struct workspace *workspace = request->workspace;
+	AUTO_JSON json_object *body = NULL;
+	TRY(request_body(request, &body));
+	TRY(shape_check(body, shape));
+	HOLD(&workspace->run_lock);
+	struct run run;
+	TRY(run_find(request->arena, member_text(body, "run"), &run));
+	bool is_current =
+		workspace->runner && strcmp(runner_run(workspace->runner)->id, run.id) == 0;
+	if (is_current && is_running(workspace))
+		return request_refuse(request, MHD_HTTP_CONFLICT, "it is running: stop it first");
+	TRY(member(body, "project")
+		    ? run_move(&run, member_text(body, "project"), member_text(body, "trace"))
+		    : run_delete(&run));
+	if (is_current)
+		reset(workspace);
+	open_traces_close_path(&workspace->traces, run.trace_path);
+	if (access(run.trace_path, F_OK) == 0)
+		out_text(request->out, "left", run.trace_path);
+	return NULL;
+}
+
+struct error *post_runs_delete(struct request *request)
+{
+	return remove_run(request, "run:t!");
+}
+
+struct error *post_runs_move(struct request *request)
+{
+	return remove_run(request, "run:t! project:t! trace:t!");
 }

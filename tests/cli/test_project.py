@@ -1,11 +1,13 @@
 import json
 import os
+from pathlib import Path
 
 import pytest
 
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
 from support.recording import record, recording
+from support.synthetic import steps, write_trace
 
 
 @pytest.fixture
@@ -55,6 +57,24 @@ def test_deleting_never_follows_a_link(project, trace, what):
     assert f"leaves {trace}" in project("delete", what, input="yes\n").stderr
     assert contents(project) == ({} if what == "p" else {"p": {}})
     assert sorted(trace.rglob("*")) == before
+
+
+def test_deleting_leaves_what_is_no_trace(project, trace, tmp_path):
+    write_trace(tmp_path / "foreign", [steps([1])])
+    project("import", "p", trace)
+    project("import", "p", tmp_path / "foreign")
+    folder = Path(project("path", "p").stdout.strip())
+    mine = [folder / name for name in (".git/HEAD", "foreign/x.csv", "notes", "trace/ust/plot")]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    assert contents(project) == {"p": {"foreign": "complete", "trace": "complete"}}
+    project("delete", "p/notes", "--yes")
+    assert f"{folder} stays" in project("delete", "p", "--yes").stderr
+    assert sorted(p for p in folder.rglob("*") if p.is_file()) == sorted(
+        [*mine, folder / ".version"]
+    )
+    assert contents(project) == {"p": {}}
 
 
 def test_what_is_no_trace_is_refused(project, trace, tmp_path):

@@ -158,7 +158,7 @@ def test_a_recording_outlives_its_client(host, out, puppet_program):
         Puppet(client).tell("numbers", 0, 1000)
         wait_until(lambda: stream_bytes(out), "the first events")
         assert "another process" in host("host", "resume", out, status=1).stderr
-    assert "did not finish" in tracelight("info", out).stderr
+    assert "has not delivered all" in tracelight("info", out).stderr
     assert "a live trace has" in host("host", "check", "board").stdout
     assert "recorded 1,000 events" in host("host", "resume", out).stderr
     check_accounts(out, 1000)

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 
 import pytest
@@ -69,6 +71,48 @@ def test_a_streamed_session(host, there, out, puppet_program):
     assert Trace(out).numbers() == {0: list(range(52_000))}
     assert sorted(os.listdir(out / ".tracelight")) == ["clock", "coverage", "version", "warnings"]
     wait_until(lambda: not host.spools(), "the spool to go")
+
+
+def test_a_stream_follows_its_folder(host, there, out, puppet_program):
+    puppet = host.home.puppet(puppet_program)
+    there("create", "s", "--stream", out)
+    there("enable-event", "-u", "test:*")
+    there("start")
+    moved = out.rename(out.with_name("moved"))
+    puppet.tell("numbers", 0, 1000)
+    wait_until(lambda: count(moved) == 1000, "the receiver to follow")
+    assert f"Streamed to: {moved}" in there("list").stdout
+    there("destroy")
+    assert Trace(moved).numbers() == {0: list(range(1000))}
+    there("delete", "s", "--yes")
+    assert (count(moved), os.listdir(host.folder / "client/streams")) == (1000, [])
+
+
+def test_the_rest_of_a_stream_whose_folder_is_gone(host, there, out, puppet_program):
+    puppet = host.home.puppet(puppet_program)
+    there("create", "s", "--stream", out)
+    there("enable-event", "-u", "test:*")
+    there("start")
+    puppet.tell("numbers", 0, 5000)
+    there("stop")
+    there("start")
+    there("stop")  # which tells the host what it may free
+    shutil.rmtree(out)
+    assert "is not delivered" in there("start", status=1).stderr
+    puppet.tell("numbers", 5000, 5000)
+    assert "is not delivered" in there("destroy", status=1).stderr
+    assert "is not delivered" in there("list", "--finished").stdout
+    refusal = there("delete", "s", "--yes", status=1).stderr
+    advice = re.search(r"'tracelight (host redirect board \w+) DIR'", refusal)
+    host(*advice[1].split(), out)
+
+    printed = tracelight("print", out)
+    assert "the first events are missing" in printed.stderr
+    numbers = sorted(map(int, re.findall(r"\bn = (\d+)", printed.stdout)))
+    assert numbers[-5000:] == list(range(5000, 10_000))
+    assert len(numbers) == len(set(numbers)) == len(run("babeltrace2", out).stdout.splitlines())
+    assert "is not delivered" not in there("list", "--finished").stdout
+    assert not host.spools()
 
 
 def test_streamed_snapshots(host, there, out, puppet_program):

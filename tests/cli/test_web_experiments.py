@@ -9,6 +9,7 @@ from pathlib import Path
 
 from support.paths import ROOT, SANITIZED_TRACELIGHT
 from support.process import wait_until
+from support.recording import record
 from support.synthetic import steps, write_trace
 from support.web import Server, Trace
 
@@ -44,6 +45,23 @@ def test_run_and_reset(server, tmp_path, program):
 
     assert server.ask("DELETE", "run")["state"] == "idle"
     assert server.get("traces") == {"traces": []}
+    (kept,) = server.get("runs")["runs"]
+    assert (kept["path"], kept["status"], kept["experiment"]["target"]) == (str(path), 3, target)
+
+    (path / "ust" / "notes").write_text("mine")
+    server.ask("POST", "runs/delete", {"run": ".."}, status=400)
+    assert server.ask("POST", "runs/delete", {"run": kept["id"]}) == {"left": str(path)}
+    assert [file for file in path.parents[1].rglob("*") if file.is_file()] == [path / "ust/notes"]
+    assert server.get("runs") == {"runs": []}
+
+
+def test_a_run_with_no_note_is_listed(server, tmp_path, program):
+    path = tmp_path / "home" / "runs" / "a1B2c3" / "count"
+    record(path, "-e", "*", program("count"), 1, 10)
+    (run,) = server.get("runs")["runs"]
+    assert (run["id"], run["name"], run["state"]) == ("a1B2c3", "count", "complete")
+    server.ask("POST", "runs/move", {"run": "a1B2c3", "project": "p", "trace": "old"})
+    assert server.open(tmp_path / "home/projects/p/old").status()["events"] == 10
     assert list(path.parents[1].iterdir()) == []
 
 
@@ -52,6 +70,8 @@ def test_stop_interrupts_and_then_kills(server):
     server.ask("POST", "run", stubborn)
     printed(server, "ready\n")
     assert "stop it first" in server.ask("POST", "run", stubborn, status=409)["error"]
+    running = {"run": server.get("run")["id"]}
+    server.ask("POST", "runs/delete", running, status=409)
     server.ask("POST", "run/stop")
     assert printed(server, "caught\n")["state"] == "stopping"
     server.ask("POST", "run/stop")
@@ -104,12 +124,14 @@ def test_experiments_that_cannot_run(server, tmp_path):
     assert finished(server)["status"] == 127
     server.ask("POST", "run", {"instruments": ["no-such"], **shell("true")})
     assert (finished(server)["status"], "no-such" in finished(server)["output"]) == (125, True)
+    assert list((tmp_path / "home" / "runs").iterdir()) == []
 
 
 def test_saved_experiments(server, tmp_path):
     nightly = {"name": "nightly é", "instruments": ["heap"], **shell("true")}
     server.ask("POST", "experiments", {**nightly, "instruments": []})
     assert server.ask("POST", "experiments", nightly)["experiments"] == [nightly]
+    server.ask("POST", "experiments", {**nightly, "instruments": []}, new=1, status=409)
     folder = tmp_path / "home" / "experiments"
     text = (folder / "nightly é.json").read_text()
     assert json.loads(text)["version"] == 1

@@ -51,6 +51,61 @@ def test_a_stream_goes_on_after_a_cut_and_under_the_next_server(host, puppet_pro
     assert Trace(host.folder / "client/projects/p/s").numbers() == {0: list(range(200))}
 
 
+def test_deleting_a_session_first_brings_what_it_had_not_delivered(host, puppet_program):
+    puppet = host.home.puppet(puppet_program)
+    with serve(host) as server:
+        server.ask("POST", "hosts/connect", host="board")
+        folder = control(server, "create", name="s", project="p", current=True)["description"][
+            "destination"
+        ]
+        control(server, "enable-event", **RULE)
+        control(server, "start")
+        puppet.tell("numbers", 0, 100)
+        control(server, "stop")
+        control(server, "start")
+    puppet.tell("numbers", 100, 100)
+    host.home("destroy")
+    assert "has not delivered all of it" in host("info", folder).stderr
+    assert "host resume" in host("session", "--host=board", "list", "--finished").stdout
+    assert "has yet to come" in host("project", "delete", "p/s", "--yes", status=1).stderr
+    host("project", "rename", "p/s", "renamed")
+    host("session", "--host=board", "delete", "s", "--yes")
+    assert Trace(host.folder / "client/projects/p/renamed").numbers() == {0: list(range(200))}
+
+
+def test_a_file_is_replaced_whole_or_not_at_all(server, tmp_path):
+    def ask(verb, data=b"", **members):
+        request = {"verb": verb, "path": str(link), "data": data.hex(), **members}
+        reply = server.ask("POST", "agent", request, host="local")
+        return reply.get("result") or reply.get("error", {}).get("code")
+
+    file, link = tmp_path / "work" / "file", tmp_path / "work" / "link"
+    file.parent.mkdir()
+    file.write_text("old")
+    file.chmod(0o751)
+    link.symlink_to("file")
+    digest = ask("read")["digest"]
+    assert ask("upload", b"new") == "exists"
+    begun = ask("upload", b"ne", replace=True, more=True)
+    assert ask("upload", b"w", offset=3, **begun) == "failed"
+    begun = ask("upload", b"ne", replace=True, more=True)
+    server.ask("POST", "hosts/disconnect", host="local")
+    assert ask("upload", b"w", offset=2, **begun) == "failed"
+    assert file.read_text() == "old"
+
+    begun = ask("upload", b"ne", replace=True, more=True)
+    assert ask("upload", b"w", offset=2, digest=digest, **begun) is None
+    assert ask("upload", b"newer", replace=True, digest=digest) == "changed"
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("new", 0o751)
+    assert (link.is_symlink(), sorted(file.parent.iterdir())) == (True, [file, link])
+    digest = ask("read")["digest"]
+    file.unlink()
+    assert ask("upload", b"newer", replace=True, digest=digest) == "changed"
+    assert ask("upload", b"x", replace=True, path="/dev/null") == "failed"
+    assert ask("upload", b"renamed", replace=True, path="/proc/self/comm") is None
+    assert ask("read", path="/proc/self/comm")["digest"].startswith("8-")
+
+
 def test_a_stored_trace_is_downloaded_into_a_project(host, program):
     words = ("--host=board", "--no-stream", "-o", "kept", "-e", "*", program("count"), 1, 10)
     host("record", *words)

@@ -2,6 +2,7 @@
 
 As root it runs in a mount namespace that has its own users, passwords and sudo, so this machine's
 are never touched. Run as a program, it serves until its input ends, for the browser's tests.
+Each line of that is a number of bytes to the host, after which the link is cut.
 """
 
 import contextlib
@@ -55,6 +56,7 @@ class Wire:
         self.is_down = False
         self.delay_s = 0.0
         self.connections = self.bytes_down = 0
+        self.bytes_up_to_cut: int | None = None
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self) -> None:
@@ -81,6 +83,11 @@ class Wire:
             while (data := source.recv(1 << 18)) and not self.is_down:
                 time.sleep(self.delay_s)
                 self.bytes_down += len(data) if is_down else 0
+                if not is_down and self.bytes_up_to_cut is not None:
+                    self.bytes_up_to_cut -= len(data)
+                    if self.bytes_up_to_cut < 0:
+                        self.bytes_up_to_cut = None
+                        break
                 sink.sendall(data)
         for end in (source, sink):
             with contextlib.suppress(OSError):
@@ -250,4 +257,6 @@ if __name__ == "__main__":
         print(
             json.dumps({**facts, "password": password, "environment": host.environment}), flush=True
         )
-        sys.stdin.read()
+        for line in sys.stdin:
+            host.wire.bytes_up_to_cut = int(line)
+            print("set", flush=True)

@@ -33,6 +33,10 @@ inBrowser('query', {
     await visit.field('Examples').selectOption('Slowest spans');
     await visit.page.getByRole('table', { name: 'Answer' }).waitFor();
     await ask(visit, slowest);
+    await visit.field('Examples').selectOption('Events by name');
+    await shows(visit.dialog, /Replace your query/);
+    await visit.submit('Cancel');
+    assert.equal(await visit.pane.locator('textarea').inputValue(), slowest);
     const names = async () => (await visit.rowsOf('Answer')).map((row) => row[2]);
     await becomes(
       names,

@@ -1,40 +1,10 @@
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
+import { execFileSync, spawn } from 'node:child_process';
 import { existsSync, readFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ROOT, end, firstLineOf } from './support/product';
+import { TRACELIGHT, end, firstLineOf } from './support/product';
+import { connect, withSshd } from './support/sshd';
 import { MARKUP, type Visit, becomes, inBrowser, shows } from './support/visit';
-
-/** See tests/support/sshd.py. */
-interface Sshd {
-  readonly directory: string;
-  readonly home: string;
-  /** Only root can set one up. */
-  readonly password: string | null;
-  readonly environment: Record<string, string>;
-}
-
-async function withSshd(visit: Visit, scenario: (sshd: Sshd) => Promise<void>): Promise<void> {
-  const server = spawn('/usr/bin/python3', ['-m', 'support.sshd', join(visit.folder, 'sshd')], {
-    cwd: join(ROOT, 'tests'),
-    stdio: ['pipe', 'pipe', 'inherit'],
-  });
-  try {
-    const sshd = JSON.parse(await firstLineOf(server)) as Sshd;
-    Object.assign(visit.env, sshd.environment);
-    await scenario(sshd);
-  } finally {
-    server.stdin.end();
-    if (server.exitCode === null) await once(server, 'exit');
-  }
-}
-
-async function connect(visit: Visit, name: string): Promise<void> {
-  await visit.button('Sessions').click();
-  await visit.item('This machine').press('ArrowLeft');
-  await visit.item(name).dblclick();
-}
 
 async function answer(visit: Visit, question: RegExp, password: string): Promise<void> {
   await shows(visit.dialog, question);
@@ -102,6 +72,64 @@ inBrowser('remote', {
         visit.tracelight('project', 'path', 'kept/best').trim(),
       );
       assert.ok(text.includes('shop:tock') && !text.includes('shop:tick'));
+    }),
+
+  'a stream follows its renamed project, and what was not delivered is resumed': (visit) =>
+    withSshd(visit, async ({ home }) => {
+      const onHost = (program: string, ...words: string[]) =>
+        execFileSync(program, words, { cwd: visit.folder, env: { TRACELIGHT_HOME: home } });
+      const eventsIn = (path: string) =>
+        (JSON.parse(visit.tracelight('info', '--json', path)) as { events: number }).events;
+      const alert = visit.page.getByRole('alert');
+      visit.tracelight('host', 'add', 'board');
+      await visit.open();
+      await connect(visit, 'board');
+      await shows(visit.item('board'), /connected/);
+      for (const name of ['night', 'day']) {
+        await visit.choose(visit.item('board'), 'New session…');
+        await visit.field('Name').fill(name);
+        await visit.field('Project').fill(`${name}s`);
+        await visit.submit('Create');
+        onHost(TRACELIGHT, 'session', 'enable-event', '-s', name, '-u', 'shop:*');
+        onHost(TRACELIGHT, 'session', 'start', name);
+      }
+      await visit.choose(visit.item('board'), 'Disconnect');
+      await visit.button('Projects').click();
+      await shows(visit.page.getByRole('tree'), /partial[^]*partial/);
+      onHost(visit.shop, 'day', 'receipts');
+
+      await visit.choose(visit.item('nights'), 'Delete…');
+      await visit.button('Delete').click();
+      await shows(visit.dialog, /has yet to come from board/);
+      await visit.submit('Cancel');
+      await visit.choose(visit.item('nights'), 'Rename…');
+      await visit.field('Name').fill('evenings');
+      await visit.submit('Rename');
+      await visit.choose(visit.item('day'), 'Abandon the rest…');
+      await visit.submit('Abandon');
+      await visit.choose(visit.item('days'), 'Delete…');
+      await visit.submit('Delete');
+      await visit.choose(visit.item('night'), 'Resume delivery');
+      await shows(visit.item('night'), /live/);
+
+      await visit.button('Sessions').click();
+      await visit.choose(visit.item('night'), 'Finish');
+      await shows(visit.item('night'), /finished/);
+      const recorded = /Events\s+([\d,]+)/.exec(await visit.field('Properties').innerText());
+      const events = Number(recorded?.[1]?.replaceAll(',', ''));
+      assert.ok(events > 0);
+      assert.equal(eventsIn(visit.tracelight('project', 'path', 'evenings').trim()), events);
+
+      await visit.choose(visit.item('day'), 'Finish');
+      await shows(alert, /is not delivered, and waits on board/);
+      await visit.item('day').click();
+      await shows(visit.item('day'), /not delivered/);
+      await shows(visit.field('Properties'), /Not delivered\s+Up to [\d.]+ KiB is waiting/);
+      await visit.choose(visit.item('day'), 'Resume delivery…');
+      await visit.field('Deliver to').fill(join(visit.folder, 'rest'));
+      await visit.submit('Resume');
+      await shows(visit.item('day'), /finished/);
+      assert.equal(eventsIn('rest'), events);
     }),
 
   'the host key and the password are asked for in dialogs': (visit, context) =>

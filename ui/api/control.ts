@@ -46,6 +46,12 @@ export interface Session extends Totals {
   readonly path?: string;
   /** The folder here that it is streamed to. */
   readonly destination?: string;
+  /** Until all of a streamed trace is here. */
+  readonly delivery?: {
+    readonly state: 'receiving' | 'waiting' | 'no-folder';
+    readonly spool: string;
+    readonly bytes: number;
+  };
   readonly append: boolean;
   readonly consumers: number;
   readonly channels: readonly Channel[];

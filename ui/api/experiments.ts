@@ -79,7 +79,8 @@ export const stopRun = () => request<Run>('POST', 'run/stop');
 export const resetRun = () => request<Run>('DELETE', 'run');
 
 export const listSaved = () => request<Saved>('GET', 'experiments');
-export const saveExperiment = (body: Experiment) => request<Saved>('POST', 'experiments', { body });
+export const saveExperiment = (body: Experiment, replace: boolean) =>
+  request<Saved>('POST', 'experiments', { body, query: { new: replace ? undefined : 1 } });
 export const deleteExperiment = (name: string) =>
   request<Saved>('DELETE', 'experiments', { query: { name } });
 

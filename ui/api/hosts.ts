@@ -38,6 +38,11 @@ export const connect = (host: string) => request('POST', 'hosts/connect', { quer
 export const disconnect = (host: string) =>
   request('POST', 'hosts/disconnect', { query: { host } });
 
+export const resumeTrace = (path: string) => request('POST', 'hosts/resume', { body: { path } });
+export const abandonTrace = (path: string) => request('POST', 'hosts/abandon', { body: { path } });
+export const redirectSpool = (host: string, spool: string, path: string) =>
+  request('POST', 'hosts/redirect', { body: { host, spool, path } });
+
 export const listQuestions = () => request<{ questions: Question[] }>('GET', 'questions');
 /** With no answer, it is called off. */
 export const answerQuestion = (id: number, answer?: string) =>
@@ -52,6 +57,9 @@ export class Refusal extends Error {
     super(message);
   }
 }
+
+export const isRefusal = (error: unknown, code: string): boolean =>
+  error instanceof Refusal && error.code === code;
 
 const toHex = (bytes: Uint8Array) =>
   Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
@@ -81,23 +89,58 @@ export async function askAgent<T>(
   return { result: reply.result, data: fromHex(reply.data) };
 }
 
-const PART_BYTES = 2 ** 20;
+export const PART_BYTES = 2 ** 20;
 
-/** Stops after the part that reaches `limit`. */
-export async function readFile(host: string, path: string, limit = Infinity): Promise<Blob> {
-  const parts: Blob[] = [];
-  for (let offset = 0; offset < limit;) {
-    const { data } = await askAgent(host, 'read', { path, offset });
-    if (!data.length) break;
-    parts.push(new Blob([data]));
-    offset += data.length;
-  }
-  return new Blob(parts);
+interface Part {
+  readonly size: number;
+  readonly more: boolean;
+  readonly inode: string;
+  readonly modified: string;
+  readonly digest: string;
 }
 
-export async function writeFile(host: string, path: string, content: Blob, replace: boolean) {
-  for (let offset = 0; offset < content.size || !offset; offset += PART_BYTES) {
-    const data = new Uint8Array(await content.slice(offset, offset + PART_BYTES).arrayBuffer());
-    await askAgent(host, 'write', { path, offset, replace }, { data });
+export const readPart = (host: string, path: string, offset: number) =>
+  askAgent<Part>(host, 'read', { path, offset });
+
+/** A file may grow meanwhile, as a log does. Any other change would give a mix of two files. */
+export async function readFile(host: string, path: string): Promise<Blob> {
+  const parts: Blob[] = [];
+  let before: Part | undefined;
+  for (let offset = 0; ;) {
+    const { result, data } = await readPart(host, path, offset);
+    const isRewritten = result.size === before?.size && result.modified !== before.modified;
+    if (before && (result.inode !== before.inode || result.size < before.size || isRewritten))
+      throw new Error(`${path} changed while it was being read. Try again.`);
+    parts.push(new Blob([data]));
+    offset += data.length;
+    if (!data.length) return new Blob(parts);
+    before = result;
+  }
+}
+
+/**
+ * The file appears whole or not at all. With `digest`, of an earlier read, the one that is there is
+ * replaced only if it is unchanged.
+ */
+export async function writeFile(
+  host: string,
+  path: string,
+  content: Blob,
+  terms: { replace?: boolean; digest?: string } = {},
+): Promise<void> {
+  let upload: number | undefined;
+  try {
+    for (let offset = 0, more = true; more; offset += PART_BYTES) {
+      const data = new Uint8Array(await content.slice(offset, offset + PART_BYTES).arrayBuffer());
+      more = offset + PART_BYTES < content.size;
+      const members = { path, upload, offset, more, ...terms };
+      ({ upload } = (
+        await askAgent<{ upload?: number }>(host, 'upload', members, { data })
+      ).result);
+    }
+  } catch (error) {
+    if (upload) void askAgent(host, 'drop-upload', { upload }).catch(() => undefined);
+    if (!isRefusal(error, 'unknown-verb')) throw error;
+    throw new Error(`Tracelight on ${host} is too old to write a file safely. Upgrade it there.`);
   }
 }

@@ -6,6 +6,16 @@ interface Options {
   readonly signal?: AbortSignal;
 }
 
+/** The server was reached, and said no. */
+export class HttpError extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
 /** Fails with a message that is fit to show. docs/web-api.md describes the routes. */
 export async function request<T>(
   method: 'GET' | 'POST' | 'DELETE',
@@ -25,6 +35,6 @@ export async function request<T>(
     throw new Error('Tracelight is not answering. Is it still running?');
   });
   const answer: unknown = await response.json();
-  if (!response.ok) throw new Error((answer as { error: string }).error);
+  if (!response.ok) throw new HttpError((answer as { error: string }).error, response.status);
   return answer as T;
 }

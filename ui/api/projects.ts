@@ -22,10 +22,15 @@ export interface Entry {
 
 export type Import = Required<Entry> & { path: string } & ({ link: boolean } | { host: string });
 
+/** `left` is a folder that stays, since it holds files that are no part of a trace. */
+export interface Deleted {
+  readonly left?: string;
+}
+
 export const listProjects = () => request<{ projects: Project[] }>('GET', 'projects');
 export const createProject = (project: string) =>
   request('POST', 'projects', { body: { project } });
 export const importTrace = (body: Import) => request('POST', 'projects/import', { body });
 export const renameEntry = (entry: Entry, name: string) =>
   request('POST', 'projects/rename', { body: { ...entry, name } });
-export const deleteEntry = (body: Entry) => request('POST', 'projects/delete', { body });
+export const deleteEntry = (body: Entry) => request<Deleted>('POST', 'projects/delete', { body });

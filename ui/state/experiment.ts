@@ -1,7 +1,6 @@
 /** The experiment being put together, and the run that the server has. */
-import { batch, computed, signal } from '@preact/signals';
+import { batch, computed, effect, signal } from '@preact/signals';
 import * as api from '../api/experiments';
-import { nameOf } from '../model/target';
 import { isConnected } from './hosts';
 import { outputOn } from './job';
 import { poll } from './poll';
@@ -11,6 +10,7 @@ import { refreshTraces, showTrace } from './traces';
 
 const RUNNING_POLL_MS = 100;
 const IDLE_POLL_MS = 2000;
+const FORCE_STOP_DELAY_MS = 1500;
 const OUTPUT_LIMIT = 200_000;
 
 /** What `record` takes when nothing is named. To the user it is one more instrument. */
@@ -38,8 +38,15 @@ export const isRunning = computed(
 /** By `record`'s exit status. */
 export const couldNotRun = computed(() => [125, 126, 127].includes(exitStatus.value ?? 0));
 
-/** Of the run, which the draft may since have left behind. */
-export const targetName = signal('');
+/** Not at once, or a second click on Stop would kill a program that is ending by itself. */
+export const canForceStop = signal(false);
+
+effect(() => {
+  canForceStop.value = false;
+  if (runState.value !== 'stopping') return undefined;
+  const timer = setTimeout(() => (canForceStop.value = true), FORCE_STOP_DELAY_MS);
+  return () => clearTimeout(timer);
+});
 
 export const instrumentById = (id: string): api.Instrument =>
   valueOf(library.value)?.find((instrument) => instrument.id === id) ?? { id, name: id };
@@ -57,21 +64,20 @@ let outputEnd = 0;
 let runNumber = 0;
 
 function absorb(run: api.Run): void {
-  const text = output.value.text + run.output;
+  const text = (run.state === 'idle' ? '' : output.value.text) + run.output;
   const isCut = output.value.isCut || run.output_skipped > 0 || text.length > OUTPUT_LIMIT;
   outputEnd = run.output_end;
   batch(() => {
-    if (run.output) output.value = { text: text.slice(-OUTPUT_LIMIT), isCut };
+    if (text !== output.value.text) output.value = { text: text.slice(-OUTPUT_LIMIT), isCut };
     if (run.experiment && !target.value) loadExperiment(run.experiment);
     if (run.status && exitStatus.value === undefined) tab.value ??= 'output';
-    targetName.value = run.experiment ? nameOf(run.experiment.target) : '';
     runState.value = run.state;
     exitStatus.value = run.status;
     runTraceId.value = run.trace;
   });
 }
 
-const refreshRun = poll(async () => {
+export const refreshRun = poll(async () => {
   const asked = runNumber;
   // The poll of traces reports a server that is gone.
   const run = valueOf(await settle(api.getRun(outputEnd)));
@@ -98,9 +104,17 @@ export async function run(): Promise<void> {
   if (started.trace !== undefined) await showTrace(started.trace);
 }
 
+let isAskingToStop = false;
+
 export async function stop(): Promise<void> {
-  await api.stopRun();
-  await refreshRun();
+  if (isAskingToStop) return;
+  isAskingToStop = true;
+  try {
+    await api.stopRun();
+    await refreshRun();
+  } finally {
+    isAskingToStop = false;
+  }
 }
 
 export async function reset(): Promise<void> {
@@ -147,8 +161,8 @@ export async function refreshSaved(): Promise<void> {
   saved.value = await settle(api.listSaved());
 }
 
-export async function save(name: string): Promise<void> {
-  saved.value = { kind: 'ready', value: await api.saveExperiment({ ...draft(), name }) };
+export async function save(name: string, replace: boolean): Promise<void> {
+  saved.value = { kind: 'ready', value: await api.saveExperiment({ ...draft(), name }, replace) };
   savedName.value = name;
 }
 

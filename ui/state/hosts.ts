@@ -52,9 +52,17 @@ export async function changeHosts(work: Promise<unknown>): Promise<void> {
   }
 }
 
-export async function connect(name: string): Promise<void> {
+/** ssh may have questions meanwhile. */
+async function whileConnecting(work: Promise<unknown>): Promise<void> {
   connecting++;
   void refreshHosts();
-  await changeHosts(api.connect(name).finally(() => connecting--));
+  await changeHosts(work.finally(() => connecting--));
+}
+
+export async function connect(name: string): Promise<void> {
+  await whileConnecting(api.connect(name));
   await machineOf(name).refresh();
 }
+
+/** Have the rest of a trace delivered, by whichever hosts it comes from. */
+export const resume = (path: string) => whileConnecting(api.resumeTrace(path));

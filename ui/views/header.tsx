@@ -1,5 +1,5 @@
 import type { Trace } from '../api/traces';
-import { runTraceId, targetName } from '../state/experiment';
+import { runTraceId } from '../state/experiment';
 import { attempt } from '../state/notices';
 import { isDark, sidePane, toggleSidePane, toggleTheme } from '../state/shell';
 import { closeTrace, showTrace, traceId, traces } from '../state/traces';
@@ -26,22 +26,20 @@ function TraceTab({ id, name, path, state }: Trace) {
     <li class="trace-tab" aria-current={id === traceId.value}>
       <button type="button" class="row" title={path} onClick={() => attempt(showTrace(id))}>
         {state === 'live' ? <span class="pulse" /> : <Icon name={isOfRun ? 'flask' : 'timeline'} />}
-        <span class="clip">{(isOfRun && targetName.value) || name}</span>
+        <span class="clip">{name}</span>
       </button>
       {!isOfRun && <ActionButton action={{ label: `Close ${name}`, icon: 'close', run: close }} />}
     </li>
   );
 }
 
+/** Each keeps its place, so that a second click never lands on another. */
 function RunButtons() {
   const { run, stop, reset } = runActions();
   return (
-    <div class="row" role="group" aria-label="Run">
-      {stop.disabled ? (
-        <ActionButton action={run} look="primary" />
-      ) : (
-        <ActionButton action={stop} look="danger" />
-      )}
+    <div class="row run-buttons" role="group" aria-label="Run">
+      <ActionButton action={run} look="primary" />
+      <ActionButton action={stop} look={stop.disabled ? 'plain' : 'danger'} />
       <ActionButton action={reset} />
     </div>
   );

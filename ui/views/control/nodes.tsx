@@ -5,6 +5,7 @@ import { disabling, enabling } from '../../model/rules';
 import { type Machine, type Survey, selectedNode } from '../../state/control';
 import { attempt, notify } from '../../state/notices';
 import { openTrace } from '../../state/traces';
+import { resumeActions, undeliveredOf } from '../hosts/delivery';
 import type { Action } from '../kit/action';
 import { confirmDeletion, openDialog } from '../kit/dialog';
 import type { Fact } from '../kit/facts';
@@ -54,7 +55,11 @@ async function takeSnapshot(machine: Machine, session: string, destination?: str
   if (isHere) await openTrace(place);
 }
 
-function lossOnDeleting({ host }: Machine, path: string, destination?: string): string {
+function lossOnDeleting(machine: Machine, session?: Session): string {
+  const { host } = machine;
+  const { path, destination } = session ?? {};
+  if (session?.delivery?.state === 'no-folder')
+    return `${undeliveredOf(machine, session) ?? ''} That part will be removed for good, undelivered.`;
   if (destination)
     return `It leaves this list. The trace that was streamed to ${destination} stays.`;
   if (!path) return 'It has no trace.';
@@ -75,6 +80,7 @@ export function sessionActions(machine: Machine, session?: Session) {
     mode,
     path = '',
     destination,
+    delivery,
     id,
     channels = [],
     traces = [],
@@ -130,8 +136,8 @@ export function sessionActions(machine: Machine, session?: Session) {
       openDialog(<ChannelsDialog machine={machine} session={name} />),
     ),
     remove: action('Delete…', 'trash', state === 'finished', () =>
-      confirmDeletion(`Delete ${name}?`, lossOnDeleting(machine, path, destination), () =>
-        machine.change('delete', { id }),
+      confirmDeletion(`Delete ${name}?`, lossOnDeleting(machine, session), () =>
+        machine.change('delete', { id, abandon: delivery?.state === 'no-folder' || undefined }),
       ),
     ),
   };
@@ -216,8 +222,16 @@ function channelNode(machine: Machine, session: Session, channel: Channel): Cont
   };
 }
 
+function badgeOf({ state, failure, discarded, delivery }: Session): TreeNode['badge'] {
+  if (failure) return { text: 'failed', tone: 'bad' };
+  if (delivery && delivery.state !== 'receiving') return { text: 'not delivered', tone: 'bad' };
+  if (delivery && state === 'finished') return { text: 'delivering', tone: 'caution' };
+  if (discarded) return { text: `${state}, with loss`, tone: 'bad' };
+  return { text: state, tone: STATE_TONES[state] };
+}
+
 function sessionNode(machine: Machine, session: Session): ControlNode {
-  const { name, state, failure, discarded } = session;
+  const { name, state, failure } = session;
   const { start, pause, snapshot, finish, view, events, channels, settings, toProject, remove } =
     sessionActions(machine, session);
   return {
@@ -225,15 +239,25 @@ function sessionNode(machine: Machine, session: Session): ControlNode {
     session,
     icon: 'record',
     label: name,
-    badge: {
-      text: failure ? 'failed' : discarded ? `${state}, with loss` : state,
-      tone: failure || discarded ? 'bad' : STATE_TONES[state],
-    },
+    badge: badgeOf(session),
     isFolded: state === 'finished',
     children: session.channels.map((channel) => channelNode(machine, session, channel)),
-    actions: [view, events, start, pause, snapshot, finish, channels, settings, toProject, remove],
+    actions: [
+      ...resumeActions(machine, session),
+      view,
+      events,
+      start,
+      pause,
+      snapshot,
+      finish,
+      channels,
+      settings,
+      toProject,
+      remove,
+    ],
     facts: [
       ['Failure', failure],
+      ['Not delivered', undeliveredOf(machine, session)],
       ['State', state],
       ...totalsOf(session),
       ['Mode', MODE_NAMES[session.mode]],

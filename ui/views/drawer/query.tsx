@@ -14,6 +14,7 @@ import {
 import { valueOf } from '../../state/resource';
 import { trace as shownTrace } from '../../state/traces';
 import { ActionButton } from '../kit/action';
+import { confirm } from '../kit/dialog';
 import { moveFocus } from '../kit/focus';
 import { LongTable } from '../kit/rows';
 import { Empty, Loaded, Problem } from '../kit/status';
@@ -82,6 +83,14 @@ function Results({ answer: { columns, rows, notes } }: { answer: Answer }) {
   );
 }
 
+async function takeExample(sql: string): Promise<boolean> {
+  const isOwn = !['', ...Object.values(EXAMPLES)].includes(queryText.value.trim());
+  const detail = 'The example takes the place of what you have typed.';
+  if (isOwn && !(await confirm('Replace your query?', detail, { yes: 'Replace' }))) return false;
+  queryText.value = sql;
+  return true;
+}
+
 function Editor({ trace }: { trace: number }) {
   const run = () => startQuery(trace);
   const ready = answer.value && valueOf(answer.value);
@@ -111,9 +120,8 @@ function Editor({ trace }: { trace: number }) {
         <select
           aria-label="Examples"
           onChange={({ currentTarget }) => {
-            queryText.value = currentTarget.value;
+            void takeExample(currentTarget.value).then((isTaken) => isTaken && run());
             currentTarget.value = '';
-            run();
           }}
         >
           <option value="" hidden>

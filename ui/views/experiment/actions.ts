@@ -2,6 +2,7 @@ import * as experiment from '../../state/experiment';
 import { attempt } from '../../state/notices';
 import { sidePane } from '../../state/shell';
 import type { Action } from '../kit/action';
+import { confirm } from '../kit/dialog';
 import { chooseTarget } from './target';
 
 export const showInstrumentsAction: Action = {
@@ -20,23 +21,33 @@ function run(): void {
   chooseTarget();
 }
 
+async function reset(): Promise<void> {
+  const detail = 'It is still running. What it has recorded is kept among the runs.';
+  if (
+    !experiment.isRunning.value ||
+    (await confirm('Stop the experiment?', detail, { yes: 'Stop and reset' }))
+  )
+    await experiment.reset();
+}
+
 export function runActions() {
   const [state, isRunning] = [experiment.runState.value, experiment.isRunning.value];
+  const canForce = experiment.canForceStop.value;
   return {
     run: { label: 'Run', icon: 'play', keys: 'Alt+G', disabled: isRunning, run },
     stop: {
-      label: state === 'stopping' ? 'Force stop' : 'Stop',
+      label: canForce ? 'Force stop' : 'Stop',
       icon: 'stop',
       keys: 'Alt+S',
-      disabled: !isRunning,
+      disabled: state !== 'running' && !canForce,
       run: () => attempt(experiment.stop()),
     },
     reset: {
-      label: 'Reset collected data',
+      label: 'Reset',
       icon: 'reset',
       keys: 'Alt+R',
       disabled: state === 'idle',
-      run: () => attempt(experiment.reset()),
+      run: () => attempt(reset()),
     },
   } satisfies Record<string, Action>;
 }

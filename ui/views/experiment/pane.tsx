@@ -1,16 +1,17 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Saved, Target } from '../../api/experiments';
+import { HttpError } from '../../api/http';
 import { commandOf, nameOf } from '../../model/target';
 import * as experiment from '../../state/experiment';
 import { attempt } from '../../state/notices';
-import { valueOf } from '../../state/resource';
 import { type Action, ActionButton, ActionButtons } from '../kit/action';
-import { Dialog, confirmDeletion, openDialog } from '../kit/dialog';
+import { Dialog, STAYS_OPEN, confirm, confirmDeletion, openDialog } from '../kit/dialog';
 import { TextField } from '../kit/form';
 import { Icon, type IconName } from '../kit/icon';
 import { openMenu } from '../kit/menu';
 import { Loaded, Problem } from '../kit/status';
 import { InstrumentIcon, InstrumentPalette, acceptInstruments, scriptAction } from './instruments';
+import { RunsSection } from './runs';
 import { chooseTarget } from './target';
 
 const TARGET_ICONS: Record<Target['kind'], IconName> = {
@@ -21,14 +22,18 @@ const TARGET_ICONS: Record<Target['kind'], IconName> = {
 
 function SaveDialog() {
   const [name, setName] = useState(experiment.savedName.value);
-  const isTaken = valueOf(experiment.saved.value)?.experiments.some(
-    (other) => other.name === name.trim(),
-  );
+  async function run() {
+    try {
+      return await experiment.save(name.trim(), false);
+    } catch (error) {
+      if (!(error instanceof HttpError) || error.status !== 409) throw error;
+    }
+    const detail = 'The target and the instruments that were saved under this name will be lost.';
+    const replaces = await confirm(`Replace ${name.trim()}?`, detail, { yes: 'Replace' });
+    return replaces ? experiment.save(name.trim(), true) : STAYS_OPEN;
+  }
   return (
-    <Dialog
-      title="Save the experiment"
-      submit={{ label: isTaken ? 'Replace' : 'Save', run: () => experiment.save(name.trim()) }}
-    >
+    <Dialog title="Save the experiment" submit={{ label: 'Save', run }}>
       <TextField label="Name" required value={name} onChange={setName} />
     </Dialog>
   );
@@ -159,6 +164,7 @@ export function ExperimentPane() {
       {experiment.saved.value.kind !== 'loading' && (
         <Loaded from={experiment.saved.value}>{(saved) => <SavedSection {...saved} />}</Loaded>
       )}
+      <RunsSection />
       <InstrumentPalette />
     </div>
   );

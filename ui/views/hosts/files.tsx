@@ -14,7 +14,8 @@ import { askForName } from '../kit/naming';
 import { LongTable } from '../kit/rows';
 import { Empty, Loaded } from '../kit/status';
 import { ImportDialog } from '../projects/import';
-import { downloadFile, openFile, uploadFile } from './file_actions';
+import { editFile } from './editor';
+import { downloadFile, uploadFile } from './file_actions';
 
 type Entry = Folder['entries'][number];
 
@@ -33,7 +34,10 @@ function Listing(props: { host: string; folder: Folder; onEnter: (path: string) 
   const { host, folder } = props;
   function row(entry: Entry) {
     const path = pathIn(folder, entry.name);
-    const open = () => (isFolder(entry) ? props.onEnter(path) : attempt(openFile(host, path)));
+    const open = () =>
+      isFolder(entry)
+        ? props.onEnter(path)
+        : attempt(editFile(host, path, () => props.onEnter(folder.path)));
     return (
       <tr key={entry.name}>
         <td>
@@ -86,13 +90,13 @@ export function FilesView({ host }: { host: string }) {
   });
   function upload(input: HTMLInputElement) {
     for (const file of Array.from(input.files ?? []))
-      attempt(uploadFile(host, inside(file.name), file, refresh));
+      attempt(uploadFile(host, inside(file.name), file).then(refresh));
     input.value = '';
   }
   const actions: Action[] = [
     { label: 'Parent folder', icon: 'up', run: () => enter(folder?.parent ?? '/') },
     { label: 'Refresh', icon: 'refresh', run: refresh },
-    { icon: 'file', ...create('New file', (path) => writeFile(host, path, new Blob(), false)) },
+    { icon: 'file', ...create('New file', (path) => writeFile(host, path, new Blob())) },
     { icon: 'plus', ...create('New folder', (path) => askAgent(host, 'make-folder', { path })) },
     { label: 'Upload…', icon: 'upload', disabled: !folder, run: () => picker.current?.click() },
   ];

@@ -2,8 +2,9 @@ import { useEffect, useState } from 'preact/hooks';
 import * as api from '../../api/projects';
 import { counted, formatBytes } from '../../model/format';
 import { attempt } from '../../state/notices';
-import { changeProjects, projects, refreshProjects } from '../../state/projects';
+import { changeProjects, projects, refreshProjects, tellWhatIsLeft } from '../../state/projects';
 import { openTrace } from '../../state/traces';
+import { deliveryActions } from '../hosts/delivery';
 import { type Action, ActionButtons } from '../kit/action';
 import { confirmDeletion, openDialog } from '../kit/dialog';
 import { askForName } from '../kit/naming';
@@ -28,7 +29,7 @@ const importAction = (project?: string): Action => ({
 function upkeepActions(entry: api.Entry, loss: string): Action[] {
   const name = entry.trace ?? entry.project;
   const rename = (to: string) => changeProjects(api.renameEntry(entry, to));
-  const remove = () => changeProjects(api.deleteEntry(entry));
+  const remove = () => changeProjects(api.deleteEntry(entry).then(tellWhatIsLeft));
   return [
     {
       label: 'Rename…',
@@ -43,10 +44,8 @@ function upkeepActions(entry: api.Entry, loss: string): Action[] {
   ];
 }
 
-function traceNode(
-  project: string,
-  { name, path, link, state, bytes }: api.ProjectTrace,
-): TreeNode {
+function traceNode(project: string, trace: api.ProjectTrace): TreeNode {
+  const { name, path, link, state, bytes } = trace;
   const loss = link
     ? `Only the link is removed. The trace in ${link} stays.`
     : `Its ${formatBytes(bytes)} will be removed for good.`;
@@ -58,6 +57,7 @@ function traceNode(
     badge: state === 'complete' ? undefined : { text: state, tone: STATE_TONES[state] },
     actions: [
       { label: 'View on the timeline', icon: 'timeline', run: () => attempt(openTrace(path)) },
+      ...deliveryActions(trace, changeProjects),
       ...upkeepActions({ project, trace: name }, loss),
     ],
   };
