@@ -1,4 +1,4 @@
 internal_library(ring
-  SOURCES catalog.c channel.c hub.c objects.c reader.c region.c tick_map.c ticks.c tray.c writer.c
+  SOURCES catalog.c channel.c geometry.c hub.c objects.c reader.c region.c tick_map.c ticks.c tray.c writer.c
   USES base
 )

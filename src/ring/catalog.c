@@ -64,17 +64,17 @@ static void describe(struct description_sink *sink, const struct tracelight_abi_
 	}
 }
 
-static uint32_t find_in_chain(struct hub *hub, uint32_t offset,
+static uint32_t find_in_chain(struct region_view view, uint32_t offset,
 			      const struct tracelight_abi_event *event,
 			      const struct description_sink *measured)
 {
 	// The count ends a chain that someone has bent into a loop.
 	for (uint32_t steps = 0; steps < CATALOG_CLASS_LIMIT; steps++) {
-		const struct catalog_entry *entry = region_at(&hub->region, offset, sizeof(*entry));
+		const struct catalog_entry *entry = region_at(view, offset, sizeof(*entry));
 		if (!entry)
 			break;
 		if (entry->hash == measured->hash && entry->size == measured->size &&
-		    region_at(&hub->region, offset, sizeof(*entry) + measured->size)) {
+		    region_at(view, offset, sizeof(*entry) + measured->size)) {
 			struct description_sink sink = { .compare_with = entry->description };
 			describe(&sink, event);
 			if (!sink.differs)
@@ -85,25 +85,35 @@ static uint32_t find_in_chain(struct hub *hub, uint32_t offset,
 	return 0;
 }
 
-uint32_t catalog_add(struct hub *hub, const struct tracelight_abi_event *event)
+size_t catalog_entry_size(const struct tracelight_abi_event *event)
+{
+	struct description_sink measured = { 0 };
+	describe(&measured, event);
+	return measured.size > CATALOG_DESCRIPTION_LIMIT
+		       ? 0
+		       : ALIGN_UP(sizeof(struct catalog_entry) + measured.size, REGION_ALIGNMENT);
+}
+
+uint32_t catalog_add(struct region_view view, const struct tracelight_abi_event *event)
 {
 	struct description_sink measured = { .hash = 2166136261 };
 	describe(&measured, event);
 	if (measured.size > CATALOG_DESCRIPTION_LIMIT)
 		return 0;
 
+	struct hub *hub = (struct hub *)view.region;
 	uint32_t *bucket = &hub->buckets[measured.hash % HUB_BUCKETS];
 	// Pairs with the release below, in whichever process added the chain's entries.
 	uint32_t first = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
 	uint32_t offset = 0;
 	struct catalog_entry *entry = NULL;
 	do {
-		uint32_t found = find_in_chain(hub, first, event, &measured);
+		uint32_t found = find_in_chain(view, first, event, &measured);
 		if (found)
 			return found;
 		if (!entry) {
-			offset = region_allocate(&hub->region, sizeof(*entry) + measured.size);
-			entry = region_at(&hub->region, offset, sizeof(*entry) + measured.size);
+			offset = region_allocate(view, sizeof(*entry) + measured.size);
+			entry = region_at(view, offset, sizeof(*entry) + measured.size);
 			if (!entry)
 				return 0;
 			entry->size = measured.size;
@@ -118,12 +128,13 @@ uint32_t catalog_add(struct hub *hub, const struct tracelight_abi_event *event)
 	return offset;
 }
 
-bool catalog_has_origin(struct hub *hub, const struct catalog_entry *entry, uint64_t object_key)
+bool catalog_has_origin(struct region_view view, const struct catalog_entry *entry,
+			uint64_t object_key)
 {
 	uint32_t offset = __atomic_load_n(&entry->first_origin, __ATOMIC_ACQUIRE);
 	const struct class_origin *origin;
-	for (uint32_t steps = 0; steps < CATALOG_CLASS_LIMIT &&
-				 (origin = region_at(&hub->region, offset, sizeof(*origin)));
+	for (uint32_t steps = 0;
+	     steps < CATALOG_CLASS_LIMIT && (origin = region_at(view, offset, sizeof(*origin)));
 	     steps++) {
 		if (origin->object_key == object_key)
 			return true;
@@ -132,18 +143,19 @@ bool catalog_has_origin(struct hub *hub, const struct catalog_entry *entry, uint
 	return false;
 }
 
-void catalog_add_origin(struct hub *hub, struct catalog_entry *entry, uint64_t object_key)
+bool catalog_add_origin(struct region_view view, struct catalog_entry *entry, uint64_t object_key)
 {
-	if (catalog_has_origin(hub, entry, object_key))
-		return;
-	uint32_t offset = region_allocate(&hub->region, sizeof(struct class_origin));
-	struct class_origin *origin = region_at(&hub->region, offset, sizeof(*origin));
+	if (catalog_has_origin(view, entry, object_key))
+		return true;
+	uint32_t offset = region_allocate(view, sizeof(struct class_origin));
+	struct class_origin *origin = region_at(view, offset, sizeof(*origin));
 	if (!origin)
-		return;
+		return false;
 	origin->object_key = object_key;
 	while (!__atomic_compare_exchange_n(&entry->first_origin, &origin->next, offset, true,
 					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		continue;
+	return true;
 }
 
 void class_flags_set(union class_flags *flags, int slot, enum verdict verdict)

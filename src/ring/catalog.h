@@ -55,11 +55,17 @@ struct class_origin {
 #define CATALOG_OFFSET(class_id) ((class_id)*REGION_ALIGNMENT)
 #define CATALOG_CLASS_LIMIT CATALOG_CLASS_ID(REGION_SIZE)
 
-/** Find or add the event's class, and return its entry's offset. 0 if it does not fit. */
-uint32_t catalog_add(struct hub *hub, const struct tracelight_abi_event *event);
+/* These take a view of the hub. Where it is too short they fail, and may be tried with a longer. */
 
-void catalog_add_origin(struct hub *hub, struct catalog_entry *entry, uint64_t object_key);
-bool catalog_has_origin(struct hub *hub, const struct catalog_entry *entry, uint64_t object_key);
+/** Find or add the event's class, and return its entry's offset. 0 if it does not fit. */
+uint32_t catalog_add(struct region_view view, const struct tracelight_abi_event *event);
+
+/** What catalog_add() would allocate. 0 if the class is too large for any catalog. */
+size_t catalog_entry_size(const struct tracelight_abi_event *event);
+
+bool catalog_add_origin(struct region_view view, struct catalog_entry *entry, uint64_t object_key);
+bool catalog_has_origin(struct region_view view, const struct catalog_entry *entry,
+			uint64_t object_key);
 
 void class_flags_set(union class_flags *flags, int slot, enum verdict verdict);
 

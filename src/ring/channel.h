@@ -1,11 +1,11 @@
 /*
- * A channel's file, beside its hub: a region with its settings and rules, then every struct ring,
- * then their bytes. The recorder creates it, holds a lock on it, and removes it.
+ * A channel's file, beside its hub: a region with its settings and rules, and then its rings.
+ * The recorder creates it, holds a lock on it, and removes it.
  */
 #pragma once
 
+#include "ring/geometry.h"
 #include "ring/hub.h"
-#include "ring/layout.h"
 #include "ring/tick_map.h"
 
 enum channel_flags {
@@ -16,25 +16,15 @@ enum channel_flags {
 	CHANNEL_FRUGAL =
 		1 << 4, /* the recorder frees the memory of each sub-buffer that it drains */
 	CHANNEL_OVERWRITES = 1 << 5,
-};
-
-/*
- * A channel has one ring for each CPU, written under rseq, and then its lanes, which are rings that
- * a portable writer locks for one record.
- */
-struct ring_geometry {
-	uint32_t subbuf_shift;
-	uint32_t count_shift;
-	uint32_t cpu_count;
-	uint32_t lane_count;
+	CHANNEL_WAITS_UNASKED = 1 << 6, /* and so hardly at all for a recorder that is stopped */
 };
 
 /* Fixed before the channel takes a slot. */
 struct channel_settings {
 	struct ring_geometry geometry;
 	uint32_t flags;
-	uint32_t reserved;
 	uint64_t blocking_timeout_ns;
+	uint64_t lockable_size; /* what /dev/shm can spare a program that locks all that it maps */
 };
 
 struct channel_file {
@@ -52,6 +42,10 @@ struct channel_file {
 	uint32_t is_held_up; /* for who knows how long, so writers are not to wait */
 	uint64_t recovery;   /* the inode of the folder that one has begun, or RECOVERY_DONE */
 	struct tick_point first_tick, last_tick;
+
+	/* The last process that had no room for the first tier of rings. */
+	int32_t cramped_pid;
+	char cramped_name[16];
 };
 
 #define RECOVERY_DONE UINT64_MAX
@@ -82,8 +76,11 @@ struct channel_tracker {
 	} entries[];
 };
 
-/** The next enabled rule after `rule`, or from the first if that is NULL, that takes this class. */
-const struct channel_rule *channel_next_rule(struct channel_file *file,
+/**
+ * The next enabled rule after `rule`, or from the first if that is NULL, that takes this class. The
+ * view is of the channel's file.
+ */
+const struct channel_rule *channel_next_rule(struct region_view view,
 					     const struct channel_rule *rule, const char *name,
 					     int level);
 
@@ -94,46 +91,4 @@ enum verdict {
 };
 
 /** Whether the channel, as it stands, takes this class. */
-enum verdict channel_verdict(struct channel_file *file, const char *name, int level);
-
-#define SUBBUF_SHIFT_MIN 12
-#define SUBBUF_SHIFT_MAX 30
-#define RING_SHIFT_MAX 36
-
-static inline bool geometry_is_valid(const struct ring_geometry *geometry)
-{
-	return geometry->subbuf_shift >= SUBBUF_SHIFT_MIN &&
-	       geometry->subbuf_shift <= SUBBUF_SHIFT_MAX && geometry->count_shift >= 1 &&
-	       geometry->count_shift <= RING_SHIFT_MAX - geometry->subbuf_shift &&
-	       geometry->cpu_count >= 1 && geometry->cpu_count < geometry->lane_count &&
-	       geometry->lane_count <= UINT16_MAX;
-}
-
-static inline uint64_t geometry_subbuf_size(const struct ring_geometry *geometry)
-{
-	return 1ULL << geometry->subbuf_shift;
-}
-
-static inline uint64_t geometry_ring_size(const struct ring_geometry *geometry)
-{
-	return 1ULL << (geometry->subbuf_shift + geometry->count_shift);
-}
-
-static inline uint32_t geometry_ring_count(const struct ring_geometry *geometry)
-{
-	return geometry->cpu_count + geometry->lane_count;
-}
-
-/* Where a ring's bytes start in the channel's file, after the region and every struct ring. */
-static inline uint64_t geometry_data_offset(const struct ring_geometry *geometry, uint32_t ring)
-{
-	uint64_t headers = geometry_ring_count(geometry) * sizeof(struct ring);
-	return REGION_SIZE + (headers + REGION_PAGE - 1) / REGION_PAGE * REGION_PAGE +
-	       ring * geometry_ring_size(geometry);
-}
-
-/* Lanes beyond one for each CPU are used only while others are held, so they keep no memory. */
-static inline bool geometry_is_spare(const struct ring_geometry *geometry, uint32_t ring)
-{
-	return ring >= 2 * geometry->cpu_count;
-}
+enum verdict channel_verdict(struct region_view view, const char *name, int level);

@@ -13,6 +13,7 @@
 
 #define OPEN_TRIES 50
 #define OPEN_RETRY_US 200
+#define LARGE_CATALOG_SIZE (128U << 10)
 
 /* Two spellings of a path that differ in slashes, or in being relative, hash alike. */
 static uint64_t hash_path(uint64_t hash, const char *path)
@@ -65,23 +66,27 @@ bool home_hub_remove_if_unused(const char *path)
 	return unlink(path) == 0;
 }
 
-/* Everyone who finds the file short does the same, so nobody waits for a creator. */
-static bool grow(int fd)
+/*
+ * Everyone who finds the file short does the same, so nobody waits for a creator. Unlike ftruncate,
+ * fallocate cannot undo the work of someone with a higher limit.
+ */
+bool hub_grow(int fd)
 {
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < REGION_SIZE) {
-		errno = EFBIG; // rather than SIGXFSZ
-		return false;
-	}
-	return fallocate(fd, 0, 0, REGION_PAGE) == 0 && ftruncate(fd, REGION_SIZE) == 0;
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+	getrlimit(RLIMIT_FSIZE, &limit);
+	off_t size = MIN(limit.rlim_cur, REGION_SIZE) / REGION_PAGE * REGION_PAGE;
+	errno = EFBIG; // rather than SIGXFSZ
+	return (size && fallocate(fd, 0, 0, REGION_PAGE) == 0 &&
+		fallocate(fd, 0, size - 1, 1) == 0) ||
+	       lseek(fd, 0, SEEK_END) >= REGION_PAGE;
 }
 
-/* Every rebuild of a program adds to the catalog, so an unused hub that is getting full is
- * replaced. */
+/* Every rebuild of a program adds to the catalog, and programs map what is in use of it. So a hub
+ * that has grown large is replaced as soon as it is unused. */
 static bool was_replaced(int fd, const char *path)
 {
 	struct region region = { 0 };
-	return pread(fd, &region, sizeof(region), 0) > 0 && region.heap_used > REGION_SIZE / 2 &&
+	return pread(fd, &region, sizeof(region), 0) > 0 && region.heap_used > LARGE_CATALOG_SIZE &&
 	       home_hub_remove_if_unused(path);
 }
 
@@ -108,7 +113,7 @@ int home_hub_open(const char *path, uid_t owner)
 			return -1;
 		}
 		if (is_held && file.st_nlink)
-			return file.st_size >= REGION_SIZE || grow(fd) ? TAKE_FD(fd) : -1;
+			return file.st_size >= REGION_SIZE || hub_grow(fd) ? TAKE_FD(fd) : -1;
 		usleep(OPEN_RETRY_US);
 	}
 	errno = EBUSY;

@@ -9,12 +9,13 @@
  */
 #pragma once
 
+#include "base/compiler.h"
 #include "ring/region.h"
 
 #include <sys/types.h>
 
-/* Part of the file's name, so a recorder can use one hub for each released layout. */
-#define HUB_SUFFIX ".v1"
+/* The layout's version is part of the file's name, so that no release misreads another's. */
+#define HUB_SUFFIX ".v2"
 #define HUB_PATH_LIMIT 128
 
 /* Colon-separated paths, without the suffix, of the hubs of every `record` above a process. */
@@ -44,10 +45,21 @@ struct hub {
 	uint32_t doorbell; /* a futex that `record` sleeps on; 1 while it does */
 	uint32_t class_count;
 	uint32_t load_count; /* of programs, and of libraries into them */
-	uint32_t reserved[11];
+	uint32_t pulse;	     /* `record` adds to it all the while, if writers wait for it unasked */
+	uint64_t stalled_ns; /* how long they have waited, in all, while it did not */
+	uint32_t reserved[8];
 	struct hub_slot slots[HUB_CHANNELS];
 	uint32_t buckets[HUB_BUCKETS]; /* chains of struct catalog_entry, by hash */
 };
+
+/* A recorder whose pulse stays the same for this long is taken to be stopped. */
+#define PULSE_SILENCE_NS (200 * NS_PER_MS)
+
+/** For a recorder, which maps the whole of a hub. */
+static inline struct region_view hub_view(struct hub *hub)
+{
+	return (struct region_view){ &hub->region, REGION_SIZE };
+}
 
 /* What follows an announcement from a program. */
 struct identity {
@@ -79,6 +91,9 @@ struct hub_path home_hub_path(const char *user);
  * owner's alone.
  */
 int home_hub_open(const char *path, uid_t owner);
+
+/** Make a hub's file as long as it may be. False if that is too short, with errno set. */
+bool hub_grow(int fd);
 
 /** Unless a process has it mapped, or a channel in it awaits recovery. */
 bool home_hub_remove_if_unused(const char *path);

@@ -4,6 +4,7 @@
 #include "ring/region.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* A kernel writer needs well under a microsecond, unless it is preempted. */
 #define BUSY_HEAD_READS 200
@@ -49,7 +50,8 @@ void ring_reader_advance(struct ring_reader *reader, size_t size)
 	if (!size || reader->position % subbuf_size || reader->frees_nothing)
 		return;
 
-	if (reader->frees_memory)
+	// Only whole pages can be freed.
+	if (reader->frees_memory && subbuf_size >= (uint64_t)getpagesize())
 		madvise(subbuf, subbuf_size, MADV_REMOVE);
 	// Pairs with backlog(), and with wait_for_room(), which stores and loads the other way
 	// round.

@@ -9,13 +9,14 @@
 #include <time.h>
 #include <unistd.h>
 
-uint32_t region_allocate(struct region *region, size_t size)
+uint32_t region_allocate(struct region_view view, size_t size)
 {
+	struct region *region = view.region;
 	size = ALIGN_UP(size, REGION_ALIGNMENT);
 	uint32_t used = __atomic_load_n(&region->heap_used, __ATOMIC_RELAXED);
 	do {
 		uint64_t start = (uint64_t)REGION_HEADER_LIMIT + used;
-		if (start > REGION_SIZE || size > REGION_SIZE - start)
+		if (start > view.size || size > view.size - start)
 			return 0;
 		// Whoever enters a page backs all of it.
 		uint64_t backed = ALIGN_UP(start, REGION_PAGE);

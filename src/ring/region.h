@@ -10,7 +10,7 @@
 
 #define SHARED_MEMORY "/dev/shm"
 
-#define REGION_SIZE (16U << 20)
+#define REGION_SIZE (16U << 20) /* at most */
 #define REGION_HEADER_LIMIT (32U << 10)
 #define REGION_ALIGNMENT 32
 
@@ -23,18 +23,31 @@ struct region {
 	uint32_t reserved;
 };
 
-/** `size` zeroed bytes, with memory behind them. 0 if there is no room. */
-uint32_t region_allocate(struct region *region, size_t size);
+/* The first `size` bytes of a region, as one process has them mapped. */
+struct region_view {
+	struct region *region;
+	uint32_t size;
+};
 
-/** The bytes at an offset, or NULL unless all of them have been allocated. */
-static inline void *region_at(struct region *region, uint32_t offset, size_t size)
+/** The offset up to which it is in use. */
+static inline uint64_t region_end(const struct region *region)
 {
-	uint64_t end = (uint64_t)REGION_HEADER_LIMIT +
-		       __atomic_load_n(&region->heap_used, __ATOMIC_RELAXED);
-	if (end > REGION_SIZE || offset < REGION_HEADER_LIMIT || offset % REGION_ALIGNMENT ||
-	    offset > end || size > end - offset)
+	return (uint64_t)REGION_HEADER_LIMIT +
+	       __atomic_load_n(&region->heap_used, __ATOMIC_RELAXED);
+}
+
+/** `size` zeroed bytes, with memory behind them. 0 if there is no room in the view. */
+uint32_t region_allocate(struct region_view view, size_t size);
+
+/** The bytes at an offset, or NULL unless all of them have been allocated and are in the view. */
+static inline void *region_at(struct region_view view, uint32_t offset, size_t size)
+{
+	uint64_t end = region_end(view.region);
+	end = end < view.size ? end : view.size;
+	if (offset < REGION_HEADER_LIMIT || offset % REGION_ALIGNMENT || offset > end ||
+	    size > end - offset)
 		return NULL;
-	return (char *)region + offset;
+	return (char *)view.region + offset;
 }
 
 /** Put memory behind part of a shared file, where touching it could raise SIGBUS. False if it is

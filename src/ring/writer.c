@@ -13,11 +13,19 @@
 #define LANE_YIELD_LIMIT 1000
 #define ROOM_WAIT_NS (20 * NS_PER_MS)
 
+/* With the last sleep and some scheduling, this stays under a second. */
+#define STALL_LIMIT_NS (700 * NS_PER_MS)
+
+/* Under rseq, only a child of vfork or a thread that glibc did not start needs a lane. */
+#define SPARES_WITH_RSEQ 4
+
 /* One ring, and this thread's right to write to it. */
 struct place {
 	struct ring *ring;
-	uint32_t index;
+	uint8_t *data;
+	struct ring_shape shape;
 	uint32_t cpu;
+	bool is_lane;
 };
 
 enum outcome {
@@ -27,46 +35,87 @@ enum outcome {
 	NO_MEMORY,
 };
 
-size_t ring_writer_mapping_size(const struct channel_settings *settings)
+static uint32_t mapped_count(const struct tier *tier, enum bank_kind kind, bool uses_rseq)
 {
-	const struct ring_geometry *geometry = &settings->geometry;
-	if (!geometry_is_valid(geometry))
-		return 0;
-	return geometry_data_offset(geometry, rseq_area_offset() ? geometry->cpu_count
-								 : geometry_ring_count(geometry));
+	uint32_t count = tier->banks[kind].count;
+	if (kind == BANK_SPARES)
+		return uses_rseq ? MIN(count, SPARES_WITH_RSEQ) : count;
+	return (kind == BANK_CPU_RINGS) == uses_rseq ? count : 0;
 }
 
-struct ring_writer ring_writer_for(struct hub *hub, int slot, uint64_t stamp,
-				   const struct channel_settings *settings, void *mapping)
+struct file_extent tier_extent(const struct tier *tier, bool uses_rseq)
 {
-	const struct ring_geometry *geometry = &settings->geometry;
+	if (!uses_rseq)
+		return (struct file_extent){ tier->headers, tier->end - tier->headers };
+	const struct bank *spares = &tier->banks[BANK_SPARES];
+	uint64_t start = tier->banks[BANK_CPU_RINGS].offset,
+		 end = spares->offset +
+		       mapped_count(tier, BANK_SPARES, true) * shape_ring_size(spares->shape);
+	return (struct file_extent){ start, end - start };
+}
+
+struct ring_writer ring_writer_for(struct hub *hub, int slot, struct channel_file *file,
+				   const struct channel_settings *settings)
+{
 	return (struct ring_writer){
-		.fast_cpu_count = rseq_area_offset() && settings->flags & CHANNEL_USES_TSC
-					  ? geometry->cpu_count
-					  : 0,
-		.ring_size = geometry_ring_size(geometry),
-		.rseq_area = rseq_area_offset(),
-		.rings = (struct ring *)((uint8_t *)mapping + REGION_SIZE),
-		.data = (uint8_t *)mapping + geometry_data_offset(geometry, 0),
-		.subbuf_mask = geometry_subbuf_size(geometry) - 1,
-		.usable_size = geometry_subbuf_size(geometry) - SUBBUF_RESERVE,
-		.ring_mask = geometry_ring_size(geometry) - 1,
-		.salt = (2 * stamp + 1) * 0x9e3779b97f4a7c15,
 		.slot = &hub->slots[slot],
-		.stamp = stamp,
 		.bit = 1U << slot,
 		.caller_size = settings->flags & CHANNEL_WITH_CALLER ? CALLER_SIZE : 0,
 		.settings = *settings,
-		.file = mapping,
+		.file = file,
 		.hub = hub,
 	};
+}
+
+void ring_writer_set_stamp(struct ring_writer *writer, uint64_t stamp)
+{
+	writer->stamp = stamp;
+	writer->salt = (2 * stamp + 1) * 0x9e3779b97f4a7c15;
+}
+
+void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, bool uses_rseq,
+			   void *mapping)
+{
+	uintptr_t file = (uintptr_t)mapping - tier_extent(tier, uses_rseq).offset;
+	for (int kind = 0; kind < BANK_KINDS; kind++)
+		writer->banks[kind] = (struct mapped_bank){
+			.rings = (struct ring *)(file + tier->headers) + tier->banks[kind].first,
+			.data = (uint8_t *)(file + tier->banks[kind].offset),
+			.shape = tier->banks[kind].shape,
+			.count = mapped_count(tier, kind, uses_rseq),
+		};
+
+	const struct mapped_bank *bank = &writer->banks[BANK_CPU_RINGS];
+	writer->fast_cpu_count = writer->settings.flags & CHANNEL_USES_TSC ? bank->count : 0;
+	writer->rseq_area = uses_rseq ? rseq_area_offset() : 0;
+	writer->rings = bank->rings;
+	writer->data = bank->data;
+	writer->ring_size = shape_ring_size(bank->shape);
+	writer->ring_mask = writer->ring_size - 1;
+	writer->subbuf_mask = shape_subbuf_size(bank->shape) - 1;
+	writer->usable_size = shape_subbuf_size(bank->shape) - SUBBUF_RESERVE;
+}
+
+static uint8_t *place_at(const struct place *place, uint64_t position)
+{
+	return place->data + (position & (shape_ring_size(place->shape) - 1));
+}
+
+static uint64_t subbuf_mask(struct ring_shape shape)
+{
+	return shape_subbuf_size(shape) - 1;
+}
+
+static bool fits(struct ring_shape shape, uint64_t head, uint64_t size)
+{
+	return (head & subbuf_mask(shape)) + size <= shape_subbuf_size(shape) - SUBBUF_RESERVE;
 }
 
 static bool commit(const struct ring_writer *writer, const struct place *place, uint64_t head,
 		   uint64_t new_head, const struct draft *draft, uint64_t time)
 {
-	uint8_t *to = ring_writer_at(writer, place->index, head);
-	if (writer->rseq_area)
+	uint8_t *to = place_at(place, head);
+	if (!place->is_lane)
 		return rseq_commit(writer->rseq_area, place->cpu, place->ring, head, new_head, to,
 				   draft, time);
 
@@ -106,33 +155,39 @@ static bool pad(const struct ring_writer *writer, const struct place *place, uin
 {
 	struct record_shape shape = record_shape(RECORD_PADDING, 0, 0);
 	struct draft draft = { .shape = &shape, .slots = &head };
-	return commit(writer, place, head, (head | writer->subbuf_mask) + 1, &draft, 0);
+	return commit(writer, place, head, (head | subbuf_mask(place->shape)) + 1, &draft, 0);
 }
 
-static uint32_t backlog(const struct ring_writer *writer, const struct ring *ring, uint64_t head)
+/* Signed, since a writer that was preempted may hold a head that is already drained. */
+static int32_t backlog(const struct ring_writer *writer, const struct place *place, uint64_t head)
 {
+	if (writer->settings.flags & CHANNEL_OVERWRITES)
+		return 0;
 	// Pairs with the release in ring_reader_advance(): the recorder is done with those bytes.
-	return (uint32_t)(head >> writer->settings.geometry.subbuf_shift) -
-	       __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE);
+	return (int32_t)((uint32_t)(head >> place->shape.subbuf_shift) -
+			 __atomic_load_n(&place->ring->tail, __ATOMIC_ACQUIRE));
+}
+
+/* How many sub-buffers are free, counting the one that the head is in. */
+static int64_t subbufs_left(const struct ring_writer *writer, const struct place *place)
+{
+	return (1LL << place->shape.count_shift) -
+	       backlog(writer, place, __atomic_load_n(&place->ring->head, __ATOMIC_RELAXED));
 }
 
 static enum outcome open_subbuf(const struct ring_writer *writer, const struct place *place,
 				uint64_t head)
 {
-	// Signed, since a writer that was preempted may hold a head that is already drained.
-	int32_t waiting = writer->settings.flags & CHANNEL_OVERWRITES
-				  ? 0
-				  : backlog(writer, place->ring, head);
-	int32_t count = 1 << writer->settings.geometry.count_shift;
+	int32_t waiting = backlog(writer, place, head), count = 1 << place->shape.count_shift;
 	if (waiting >= count / 2)
 		hub_ring_doorbell(writer->hub);
 	if (waiting >= count)
 		return RING_FULL;
 
-	bool has_memory = head > writer->ring_mask && !(writer->settings.flags & CHANNEL_FRUGAL) &&
-			  !geometry_is_spare(&writer->settings.geometry, place->index);
+	bool has_memory =
+		head >= shape_ring_size(place->shape) && !(writer->settings.flags & CHANNEL_FRUGAL);
 	if (has_memory ||
-	    shared_memory_back(ring_writer_at(writer, place->index, head), writer->subbuf_mask + 1))
+	    shared_memory_back(place_at(place, head), shape_subbuf_size(place->shape)))
 		return WRITTEN;
 	__atomic_store_n(&place->ring->starved, 1, __ATOMIC_RELAXED);
 	return NO_MEMORY;
@@ -144,17 +199,16 @@ static enum outcome write_at(const struct ring_writer *writer, const struct plac
 	uint64_t step = draft->shape->step;
 	// A lane changes CPU without changing writer.
 	uint64_t disguise = mark_disguise(writer, place->ring, author->epoch) +
-			    (writer->rseq_area ? 0 : (uint64_t)place->cpu << 40);
+			    (place->is_lane ? (uint64_t)place->cpu << 40 : 0);
 	uint64_t head = __atomic_load_n(&place->ring->head, __ATOMIC_RELAXED);
 	bool is_announced = *author->mark == head + disguise;
 
-	if (!ring_writer_fits(writer, head,
-			      step + (is_announced ? 0 : announcement_size(writer)))) {
-		if (!ring_writer_fits(writer, head, 0) || !pad(writer, place, head))
+	if (!fits(place->shape, head, step + (is_announced ? 0 : announcement_size(writer)))) {
+		if (!fits(place->shape, head, 0) || !pad(writer, place, head))
 			return ABORTED;
-		head = (head | writer->subbuf_mask) + 1;
+		head = (head | subbuf_mask(place->shape)) + 1;
 	}
-	if (!(head & writer->subbuf_mask)) {
+	if (!(head & subbuf_mask(place->shape))) {
 		enum outcome opened = open_subbuf(writer, place, head);
 		if (opened != WRITTEN)
 			return opened;
@@ -174,75 +228,134 @@ static enum outcome write_at(const struct ring_writer *writer, const struct plac
 	return WRITTEN;
 }
 
-static bool try_lane(const struct ring_writer *writer, uint32_t lane, uint64_t holder,
-		     struct place *place)
+static void choose_ring(const struct mapped_bank *bank, uint32_t index, struct place *place)
 {
-	place->index = writer->settings.geometry.cpu_count + lane;
-	place->ring = &writer->rings[place->index];
+	place->ring = &bank->rings[index];
+	place->data = bank->data + index * shape_ring_size(bank->shape);
+	place->shape = bank->shape;
+}
+
+static bool lock_lane(const struct place *place, uint64_t holder)
+{
 	// Pairs with the release in leave_place().
 	return !__atomic_load_n(&place->ring->holder, __ATOMIC_RELAXED) &&
 	       __atomic_compare_exchange_n(&place->ring->holder, &(uint64_t){ 0 }, holder, false,
 					   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
-/* Never waits for a holder, who may be stopped, dead, or the code that a signal interrupted. */
-static bool take_lane(const struct ring_writer *writer, uint64_t holder, struct place *place)
+/* Spares are small, so one that is nearly full is passed over while there are others. */
+static bool take_other_lane(const struct ring_writer *writer, const struct mapped_bank *bank,
+			    uint64_t holder, struct place *place)
 {
-	uint32_t cpus = writer->settings.geometry.cpu_count,
-		 spares = writer->settings.geometry.lane_count - cpus;
+	// CPUs start far apart, so that a lane seldom changes CPU.
+	uint32_t first = place->cpu * bank->count / writer->settings.geometry.cpu_count;
+	for (uint32_t i = 0; i < 2 * bank->count; i++) {
+		choose_ring(bank, (first + i) % bank->count, place);
+		if ((i >= bank->count || subbufs_left(writer, place) > 1) &&
+		    lock_lane(place, holder))
+			return true;
+	}
+	return false;
+}
+
+/* Never waits for a holder, who may be stopped, dead, or the code that a signal interrupted. */
+static bool take_lane(const struct ring_writer *writer, uint64_t holder, uint64_t size,
+		      struct place *place)
+{
+	const struct mapped_bank *own = &writer->banks[BANK_CPU_LANES],
+				 *spares = &writer->banks[BANK_SPARES];
 	for (int yields = 0; yields < LANE_YIELD_LIMIT; yields++) {
 		int cpu = sched_getcpu();
-		place->cpu = cpu < 0 ? 0 : cpu % cpus;
-		if (try_lane(writer, place->cpu, holder, place))
-			return true;
-		// CPUs start far apart, so that a spare lane seldom changes CPU.
-		for (uint32_t i = 0; i < spares; i++)
-			if (try_lane(writer, cpus + (place->cpu * spares / cpus + i) % spares,
-				     holder, place))
+		place->cpu = cpu < 0 ? 0 : cpu % writer->settings.geometry.cpu_count;
+		if (own->count) {
+			choose_ring(own, place->cpu, place);
+			if (lock_lane(place, holder))
 				return true;
+		}
+		const struct mapped_bank *others =
+			spares->count && fits(spares->shape, 0, size) ? spares : own;
+		if (!others->count)
+			break;
+		if (take_other_lane(writer, others, holder, place))
+			return true;
 		sched_yield();
 	}
 	return false;
 }
 
-static bool take_place(const struct ring_writer *writer, const struct author *author,
+static bool take_place(const struct ring_writer *writer, const struct author *author, uint64_t size,
 		       struct place *place)
 {
-	if (!writer->rseq_area)
-		return take_lane(writer, author->lane_holder, place);
-	place->index = place->cpu = rseq_cpu(writer->rseq_area);
-	if (place->cpu >= writer->settings.geometry.cpu_count)
-		return false;
-	place->ring = &writer->rings[place->index];
+	const struct mapped_bank *rings = &writer->banks[BANK_CPU_RINGS];
+	place->cpu = rings->count && !author->lacks_rseq ? rseq_cpu(writer->rseq_area) : UINT32_MAX;
+	place->is_lane = place->cpu >= rings->count;
+	if (place->is_lane)
+		return take_lane(writer, author->lane_holder, size, place);
+	choose_ring(rings, place->cpu, place);
 	return true;
 }
 
-static void leave_place(const struct ring_writer *writer, const struct place *place)
+static void leave_place(const struct place *place)
 {
-	if (!writer->rseq_area)
+	if (place->is_lane)
 		__atomic_store_n(&place->ring->holder, 0, __ATOMIC_RELEASE);
 }
 
-/* False if waiting is of no use, or has gone on long enough. *since_ns starts at 0. */
-static bool wait_for_room(const struct ring_writer *writer, struct ring *ring, uint64_t timeout_ns,
-			  uint64_t *since_ns)
+/* One record's wait for room. It starts zeroed. */
+struct wait {
+	uint64_t since_ns, looked_ns;
+	uint32_t pulse;
+	uint64_t silent_ns;	 /* since the pulse last changed */
+	uint64_t old_stalled_ns; /* the hub's total at that time */
+};
+
+/*
+ * The total is kept in the hub, so that it is spent once by all threads and processes together.
+ * Those who wait at the same time each raise it to what they have seen, rather than add to it.
+ */
+static bool recorder_is_worth_waiting_for(struct hub *hub, struct wait *wait, uint64_t now_ns)
 {
-	uint64_t now_ns = monotonic_ns();
-	*since_ns = *since_ns ?: now_ns;
-	if (now_ns - *since_ns >= timeout_ns || !slot_has_recorder(writer->slot) ||
+	uint32_t pulse = __atomic_load_n(&hub->pulse, __ATOMIC_RELAXED);
+	uint64_t stalled_ns = __atomic_load_n(&hub->stalled_ns, __ATOMIC_RELAXED);
+	if (!wait->looked_ns || pulse != wait->pulse) {
+		wait->pulse = pulse;
+		wait->silent_ns = 0;
+		wait->old_stalled_ns = stalled_ns;
+	} else {
+		// After a far longer sleep, this thread was itself stopped, as by Ctrl-Z.
+		wait->silent_ns += MIN(now_ns - wait->looked_ns, PULSE_SILENCE_NS / 2);
+	}
+	wait->looked_ns = now_ns;
+	uint64_t total_ns = wait->old_stalled_ns + wait->silent_ns;
+	if (wait->silent_ns >= PULSE_SILENCE_NS && total_ns > stalled_ns)
+		__atomic_compare_exchange_n(&hub->stalled_ns, &stalled_ns, total_ns, false,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	return stalled_ns < STALL_LIMIT_NS;
+}
+
+/* False if waiting is of no use, or has gone on long enough. */
+static bool wait_for_room(const struct ring_writer *writer, const struct author *author,
+			  const struct place *place, struct wait *wait)
+{
+	uint64_t now_ns = monotonic_ns(),
+		 timeout_ns = author->waits ? UINT64_MAX : writer->settings.blocking_timeout_ns;
+	wait->since_ns = wait->since_ns ?: now_ns;
+	if (now_ns - wait->since_ns >= timeout_ns || !slot_has_recorder(writer->slot) ||
 	    STAMP_GENERATION(__atomic_load_n(&writer->slot->stamp, __ATOMIC_RELAXED)) !=
 		    STAMP_GENERATION(writer->stamp) ||
-	    !__atomic_load_n(&writer->file->is_active, __ATOMIC_RELAXED))
+	    !__atomic_load_n(&writer->file->is_active, __ATOMIC_RELAXED) ||
+	    __atomic_load_n(&writer->file->is_held_up, __ATOMIC_RELAXED))
 		return false;
-	if (__atomic_load_n(&writer->file->is_held_up, __ATOMIC_RELAXED))
+	if (writer->settings.flags & CHANNEL_WAITS_UNASKED &&
+	    !recorder_is_worth_waiting_for(writer->hub, wait, now_ns))
 		return false;
-	uint32_t tail = __atomic_load_n(&ring->tail, __ATOMIC_RELAXED);
+	uint32_t tail = __atomic_load_n(&place->ring->tail, __ATOMIC_RELAXED);
 	// Sequentially consistent, like its partner in ring_reader_advance(), so no wake-up is
 	// missed.
-	__atomic_store_n(&ring->has_waiters, 1, __ATOMIC_SEQ_CST);
-	if (backlog(writer, ring, __atomic_load_n(&ring->head, __ATOMIC_RELAXED)) >>
-	    writer->settings.geometry.count_shift)
-		futex_wait(&ring->tail, tail, MIN(ROOM_WAIT_NS, timeout_ns - (now_ns - *since_ns)));
+	__atomic_store_n(&place->ring->has_waiters, 1, __ATOMIC_SEQ_CST);
+	if (subbufs_left(writer, place) <= 0)
+		futex_wait(&place->ring->tail, tail,
+			   MIN(ROOM_WAIT_NS, timeout_ns - (now_ns - wait->since_ns)));
 	return true;
 }
 
@@ -264,30 +377,31 @@ static enum outcome write_undisturbed(const struct ring_writer *writer, struct p
 void ring_write(const struct ring_writer *writer, const struct author *author,
 		const struct draft *draft)
 {
-	uint64_t timeout_ns = author->waits ? UINT64_MAX : writer->settings.blocking_timeout_ns,
-		 since_ns = 0;
-	bool can_fit = ring_writer_fits(writer, 0, draft->shape->step + announcement_size(writer));
+	bool is_patient = author->waits || writer->settings.blocking_timeout_ns;
+	uint64_t size = draft->shape->step + announcement_size(writer);
+	struct wait wait = { 0 };
 	struct place place;
 
 	for (int aborts = 0;;) {
-		if (!take_place(writer, author, &place)) {
+		if (!take_place(writer, author, size, &place)) {
 			slot_count_lost(writer->slot);
 			return;
 		}
+		bool can_fit = fits(place.shape, 0, size);
 		enum outcome outcome = NO_MEMORY;
 		if (can_fit && aborts < ABORTS_BEFORE_BLOCKING_SIGNALS)
 			outcome = write_at(writer, &place, author, draft);
 		else if (can_fit)
 			outcome = write_undisturbed(writer, &place, author, draft);
-		leave_place(writer, &place);
+		leave_place(&place);
 
 		if (outcome == WRITTEN)
 			return;
 		if (outcome == ABORTED &&
-		    ++aborts < (timeout_ns ? PATIENT_ABORT_LIMIT : ABORT_LIMIT))
+		    ++aborts < (is_patient ? PATIENT_ABORT_LIMIT : ABORT_LIMIT))
 			continue;
-		if (outcome != RING_FULL || !timeout_ns ||
-		    !wait_for_room(writer, place.ring, timeout_ns, &since_ns))
+		if (outcome != RING_FULL || !is_patient ||
+		    !wait_for_room(writer, author, &place, &wait))
 			break;
 	}
 	__atomic_fetch_add(&place.ring->lost, 1, __ATOMIC_RELAXED);

@@ -12,6 +12,14 @@
 #include "ring/rseq.h"
 #include "ring/ticks.h"
 
+/* A bank of rings, as a program has it mapped. */
+struct mapped_bank {
+	struct ring *rings;
+	uint8_t *data;
+	struct ring_shape shape;
+	uint32_t count; /* 0 if it is not mapped */
+};
+
 /* Never changes: a new stamp gets a new writer. What it copies cannot then be scribbled on. */
 struct ring_writer {
 	uint32_t fast_cpu_count; /* 0 unless ring_write_fast() applies */
@@ -29,6 +37,7 @@ struct ring_writer {
 	uint32_t caller_size; /* how much of the caller's address records keep */
 	uint32_t mark_index;  /* for the library to set */
 	struct channel_settings settings;
+	struct mapped_bank banks[BANK_KINDS];
 	struct channel_file *file;
 	struct hub *hub;
 };
@@ -39,13 +48,25 @@ struct author {
 	uint64_t epoch;
 	const struct identity *identity;
 	uint64_t lane_holder;
-	bool waits; /* for room, even if the channel does not */
+	bool waits;	 /* for room, even if the channel does not */
+	bool lacks_rseq; /* though its process has it */
 };
 
-/** How much of a channel's file a writer needs mapped. 0 if the settings are not valid. */
-size_t ring_writer_mapping_size(const struct channel_settings *settings);
-struct ring_writer ring_writer_for(struct hub *hub, int slot, uint64_t stamp,
-				   const struct channel_settings *settings, void *mapping);
+struct file_extent {
+	uint64_t offset, size;
+};
+
+/** What a writer in this process needs mapped of a tier. */
+struct file_extent tier_extent(const struct tier *tier, bool uses_rseq);
+
+/** With no rings, so that it counts each event as lost. */
+struct ring_writer ring_writer_for(struct hub *hub, int slot, struct channel_file *file,
+				   const struct channel_settings *settings);
+void ring_writer_set_stamp(struct ring_writer *writer, uint64_t stamp);
+
+/** `mapping` has the tier's extent. */
+void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, bool uses_rseq,
+			   void *mapping);
 
 static ALWAYS_INLINE bool ring_writer_is_current(const struct ring_writer *writer)
 {
@@ -68,25 +89,13 @@ static ALWAYS_INLINE uint64_t mark_disguise(const struct ring_writer *writer,
 	return (uintptr_t)ring * writer->salt + epoch;
 }
 
-static ALWAYS_INLINE uint8_t *ring_writer_at(const struct ring_writer *writer, uint32_t ring,
-					     uint64_t position)
-{
-	return writer->data + ring * writer->ring_size + (position & writer->ring_mask);
-}
-
-static ALWAYS_INLINE bool ring_writer_fits(const struct ring_writer *writer, uint64_t head,
-					   uint64_t size)
-{
-	return (head & writer->subbuf_mask) + size <= writer->usable_size;
-}
-
 #ifdef __x86_64__
 
 #define WRITER_OFFSET(member) [member] "i"(offsetof(struct ring_writer, member))
 
 /**
- * The common case, for a record dated by tsc_read(): the three functions above, spelled out so that
- * they need no register saved. False if nothing was written, and ring_write() must do it. Only for
+ * The common case, for a record dated by tsc_read(): ring_write() in brief, spelled out so that
+ * it needs no register saved. False if nothing was written, and ring_write() must do it. Only for
  * a writer whose `fast_cpu_count` is not 0.
  */
 static ALWAYS_INLINE bool ring_write_fast(const struct ring_writer *writer, uint64_t *mark,

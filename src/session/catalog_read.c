@@ -12,7 +12,7 @@ struct catalog_entry *catalog_entry(struct hub *hub, uint32_t class_id)
 {
 	if (class_id >= CATALOG_CLASS_LIMIT)
 		return NULL;
-	return region_at(&hub->region, CATALOG_OFFSET(class_id), sizeof(struct catalog_entry));
+	return region_at(hub_view(hub), CATALOG_OFFSET(class_id), sizeof(struct catalog_entry));
 }
 
 void catalog_list(struct hub *hub, class_id_vector *ids)
@@ -36,7 +36,7 @@ bool catalog_summarize(struct hub *hub, uint32_t class_id, struct class_summary 
 	size_t size = summary->entry ? __atomic_load_n(&summary->entry->size, __ATOMIC_RELAXED) : 0;
 	size = MIN(size, sizeof(summary->name));
 	if (!size ||
-	    !region_at(&hub->region, CATALOG_OFFSET(class_id), sizeof(*summary->entry) + size))
+	    !region_at(hub_view(hub), CATALOG_OFFSET(class_id), sizeof(*summary->entry) + size))
 		return false;
 	struct cursor cursor =
 		cursor_over(memcpy(summary->name, summary->entry->description, size), size);
@@ -50,7 +50,7 @@ bool catalog_read(struct hub *hub, struct arena *arena, uint32_t class_id, struc
 	const struct catalog_entry *entry = catalog_entry(hub, class_id);
 	uint32_t size = entry ? __atomic_load_n(&entry->size, __ATOMIC_RELAXED) : 0;
 	return size && size <= CATALOG_DESCRIPTION_LIMIT &&
-	       region_at(&hub->region, CATALOG_OFFSET(class_id), sizeof(*entry) + size) &&
+	       region_at(hub_view(hub), CATALOG_OFFSET(class_id), sizeof(*entry) + size) &&
 	       catalog_parse(arena, arena_copy(arena, entry->description, size), size, type);
 }
 

@@ -37,6 +37,20 @@ static void *consume(void *argument)
 	return NULL;
 }
 
+int recorder_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+	// A fault in shared memory has a handler, which must still run.
+	sigset_t blocked;
+	pthread_attr_t attributes;
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGBUS);
+	pthread_attr_init(&attributes);
+	int status = pthread_attr_setsigmask_np(&attributes, &blocked)
+			     ?: pthread_create(thread, &attributes, body, argument);
+	pthread_attr_destroy(&attributes);
+	return status;
+}
+
 struct error *consumers_start(uint32_t count, struct consumers **out)
 {
 	if (count < 1 || count > CONSUMER_LIMIT)
@@ -45,21 +59,14 @@ struct error *consumers_start(uint32_t count, struct consumers **out)
 	struct consumers *consumers = NEW(struct consumers);
 	sem_init(&consumers->done, 0, 0);
 
-	// A fault in shared memory has a handler, which must still run.
-	sigset_t blocked;
-	pthread_attr_t attributes;
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGBUS);
-	pthread_attr_init(&attributes);
-	int status = pthread_attr_setsigmask_np(&attributes, &blocked);
+	int status = 0;
 	for (consumers->count = 1; !status && consumers->count < count;
 	     consumers->count += !status) {
 		struct consumer *consumer = &consumers->each[consumers->count];
 		consumer->all = consumers;
 		sem_init(&consumer->go, 0, 0);
-		status = pthread_create(&consumer->thread, &attributes, consume, consumer);
+		status = recorder_thread_start(&consumer->thread, consume, consumer);
 	}
-	pthread_attr_destroy(&attributes);
 	if (status) {
 		consumers_stop(consumers);
 		return error_os(status, "starting %u consumers", count);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "filter/filter.h"
 #include "session/catalog_read.h"
+#include "session/pulse.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -56,15 +57,42 @@ void hub_channel_abandon(struct hub_channel *channel)
 	}
 	munmap(channel->file, channel->size);
 	close(channel->fd);
+	vector_fini(&channel->rings);
 	vector_fini(&channel->rules);
 	vector_fini(&channel->tracker);
 	free(channel);
 }
 
-/* One page more, since the drain copies in whole words. */
-static size_t file_size(const struct ring_geometry *geometry)
+static void list_bank(struct hub_channel *channel, const struct tier *tier, uint32_t tier_number,
+		      enum bank_kind kind)
 {
-	return geometry_data_offset(geometry, geometry_ring_count(geometry)) + REGION_PAGE;
+	uint8_t *file = (uint8_t *)channel->file;
+	const struct bank *bank = &tier->banks[kind];
+	uint32_t flags = channel->settings.flags;
+	for (uint32_t i = 0; i < bank->count; i++) {
+		struct ring_reader reader = {
+			.ring = (struct ring *)(file + tier->headers) + bank->first + i,
+			.data = file + bank->offset + i * shape_ring_size(bank->shape),
+			.stride = shape_subbuf_size(bank->shape),
+			.subbuf_shift = bank->shape.subbuf_shift,
+			.count_shift = bank->shape.count_shift,
+			.frees_memory = flags & CHANNEL_FRUGAL && !(flags & CHANNEL_OVERWRITES),
+		};
+		vector_push(&channel->rings,
+			    (struct channel_ring){ reader, kind, tier_number,
+						   i % channel->settings.geometry.cpu_count });
+	}
+}
+
+static void list_rings(struct hub_channel *channel)
+{
+	struct tier tier = { 0 };
+	for (uint32_t number = 0; geometry_next_tier(&channel->settings.geometry, &tier);
+	     number++) {
+		list_bank(channel, &tier, number, BANK_CPU_RINGS);
+		list_bank(channel, &tier, number, BANK_CPU_LANES);
+		list_bank(channel, &tier, number, BANK_SPARES);
+	}
 }
 
 static struct hub_path path_of(const struct hub_channel *channel)
@@ -74,14 +102,15 @@ static struct hub_path path_of(const struct hub_channel *channel)
 
 static void *allocate(struct hub_channel *channel, size_t size, uint32_t *offset)
 {
-	*offset = region_allocate(&channel->file->region, size);
+	*offset = region_allocate(hub_channel_view(channel), size);
 	return *offset ? (char *)channel->file + *offset : NULL;
 }
 
 static struct error *no_room(const struct hub_channel *channel)
 {
 	return error_new(ERROR_FAILED, "no room in %s, which holds up to %s of rules and filters",
-			 path_of(channel).text, format_size(REGION_SIZE).text);
+			 path_of(channel).text,
+			 format_size(channel->settings.geometry.region_size).text);
 }
 
 /* A slot whose file has gone holds nothing worth recovering. */
@@ -103,13 +132,25 @@ static bool take_slot(struct hub_channel *channel)
 	return false;
 }
 
+static bool back_headers(const struct hub_channel *channel)
+{
+	for (struct tier tier = { 0 }; geometry_next_tier(&channel->settings.geometry, &tier);) {
+		const struct bank *last = &tier.banks[BANK_CPU_LANES];
+		if (fallocate(channel->fd, 0, tier.headers,
+			      (last->first + last->count) * sizeof(struct ring)) < 0)
+			return false;
+	}
+	return true;
+}
+
 static struct error *prepare(struct hub_channel *channel, const struct text *label)
 {
-	size_t headers_size = geometry_data_offset(&channel->settings.geometry, 0) - REGION_SIZE;
-	if (flock(channel->fd, LOCK_EX | LOCK_NB) < 0 ||
-	    fallocate(channel->fd, 0, REGION_SIZE, headers_size) < 0)
-		return error_os(errno, "allocating %s for %s", format_size(headers_size).text,
-				path_of(channel).text);
+	struct hub_link *link = channel->link;
+	if (flock(channel->fd, LOCK_EX | LOCK_NB) < 0 || !back_headers(channel))
+		return error_os(errno, "allocating memory for %s", path_of(channel).text);
+	if (channel->settings.flags & CHANNEL_WAITS_UNASKED && !link->pulse)
+		TRY(pulse_start(&link->hub->pulse, &link->pulse));
+	list_rings(channel);
 	channel->file->settings = channel->settings;
 	void *place = allocate(channel, label->length, &channel->file->label);
 	if (!place)
@@ -131,7 +172,7 @@ struct error *hub_channel_open(struct hub_link *link, const struct channel_setti
 	*channel = (struct hub_channel){ .link = link,
 					 .generation = arc4random() | 1,
 					 .settings = *settings,
-					 .size = file_size(&settings->geometry) };
+					 .size = geometry_file_size(&settings->geometry) };
 	TRY(hub_link_create_file(link, path_of(channel).text, channel->size, &channel->fd,
 				 (void **)&channel->file));
 	struct error *err = prepare(channel, label);
@@ -162,15 +203,16 @@ struct error *hub_channel_adopt(struct hub_link *link, int slot, struct hub_chan
 	if (pread(fd, &found.settings, sizeof(found.settings),
 		  offsetof(struct channel_file, settings)) < 0 ||
 	    !geometry_is_valid(&found.settings.geometry) ||
-	    (size_t)file.st_size < file_size(&found.settings.geometry))
+	    (size_t)file.st_size < geometry_file_size(&found.settings.geometry))
 		return error_new(ERROR_CORRUPT, "%s is damaged; removing it frees its channel",
 				 path_of(&found).text);
 
-	found.size = file_size(&found.settings.geometry);
+	found.size = geometry_file_size(&found.settings.geometry);
 	found.file = mmap(NULL, found.size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (found.file == MAP_FAILED)
 		return error_os(errno, "mapping %s", path_of(&found).text);
 	found.fd = TAKE_FD(fd);
+	list_rings(&found);
 	*out = memcpy(NEW(struct hub_channel), &found, sizeof(found));
 	return NULL;
 }
@@ -184,7 +226,8 @@ void hub_channel_set_flags(struct hub_channel *channel)
 		struct class_summary class;
 		if (catalog_summarize(hub, *id, &class))
 			class_flags_set(&class.entry->flags, channel->slot,
-					channel_verdict(channel->file, class.name, class.level));
+					channel_verdict(hub_channel_view(channel), class.name,
+							class.level));
 	}
 }
 
@@ -194,6 +237,15 @@ static void announce_rules(struct hub_channel *channel, bool is_active)
 	__atomic_store_n(&channel->file->is_active, is_active, __ATOMIC_RELAXED);
 	__atomic_fetch_add(&channel->file->rule_changes, 1, __ATOMIC_SEQ_CST);
 	hub_channel_set_flags(channel);
+}
+
+/* Programs may keep the file mapped for long, so its memory is taken back from under them. */
+static void free_rings(const struct hub_channel *channel)
+{
+	for (struct tier tier = { 0 }; geometry_next_tier(&channel->settings.geometry, &tier);)
+		for (const struct bank *bank = tier.banks; bank < tier.banks + BANK_KINDS; bank++)
+			fallocate(channel->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+				  bank->offset, bank->count * shape_ring_size(bank->shape));
 }
 
 void hub_channel_close(struct hub_channel *channel)
@@ -206,11 +258,8 @@ void hub_channel_close(struct hub_channel *channel)
 	if (is_still_ours)
 		announce_rules(channel, false);
 
-	// Programs may keep the file mapped for long, so its memory is taken back from under them.
-	uint64_t data = geometry_data_offset(&channel->settings.geometry, 0);
 	if (!link->private_folder)
-		fallocate(channel->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, data,
-			  channel->size - data);
+		free_rings(channel);
 	hub_channel_abandon(channel);
 	if (is_still_ours) {
 		__atomic_store_n(&slot->recorder, 0, __ATOMIC_RELAXED);

@@ -3,7 +3,15 @@
 
 #include "base/text.h"
 #include "ring/channel.h"
+#include "ring/reader.h"
 #include "session/hub_link.h"
+
+struct channel_ring {
+	struct ring_reader reader; /* at its start */
+	enum bank_kind kind;
+	uint32_t tier;
+	uint32_t cpu; /* for a spare lane, any */
+};
 
 struct hub_channel {
 	struct hub_link *link;
@@ -13,6 +21,7 @@ struct hub_channel {
 	struct channel_file *file;
 	size_t size;
 	struct channel_settings settings;
+	VECTOR(struct channel_ring) rings; /* the largest first */
 
 	/* Our own copies of what is in the file, which programs could change. */
 	VECTOR(struct channel_rule *) rules;
@@ -41,12 +50,8 @@ struct error *hub_channel_update(struct hub_channel *channel, const struct sessi
 /** Set the flags again, for classes whose programs could not read the rules themselves. */
 void hub_channel_set_flags(struct hub_channel *channel);
 
-static inline struct ring *hub_channel_ring(const struct hub_channel *channel, uint32_t index)
+static inline struct region_view hub_channel_view(const struct hub_channel *channel)
 {
-	return (struct ring *)((uint8_t *)channel->file + REGION_SIZE) + index;
-}
-
-static inline uint8_t *hub_channel_data(const struct hub_channel *channel, uint32_t index)
-{
-	return (uint8_t *)channel->file + geometry_data_offset(&channel->settings.geometry, index);
+	return (struct region_view){ &channel->file->region,
+				     channel->settings.geometry.region_size };
 }

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "instruments/private_folder.h"
 #include "session/programs.h"
+#include "session/pulse.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,6 +54,7 @@ static struct error *map_file(int fd, const char *path, size_t size, void **out)
 	return NULL;
 }
 
+/* With a `size` of 0 it is a hub, which is mapped whole however long its file may be. */
 struct error *hub_link_create_file(const struct hub_link *link, const char *path, size_t size,
 				   int *fd_out, void **mapping)
 {
@@ -62,9 +64,11 @@ struct error *hub_link_create_file(const struct hub_link *link, const char *path
 	struct error *err = NULL;
 	if (fchmod(fd, link->private_folder ? 0666 : 0600) < 0 ||
 	    (link->owner != geteuid() && fchown(fd, link->owner, -1) < 0) ||
-	    ftruncate(fd, size) < 0 || fallocate(fd, 0, 0, REGION_PAGE) < 0)
-		err = error_os(errno, "creating %s of %s", path, format_size(size).text);
-	err = err ?: map_file(fd, path, size, mapping);
+	    (size ? ftruncate(fd, size) < 0 || fallocate(fd, 0, 0, REGION_PAGE) < 0
+		  : !hub_grow(fd)))
+		err = error_os(errno, "creating %s of %s", path,
+			       format_size(size ?: REGION_PAGE).text);
+	err = err ?: map_file(fd, path, size ?: REGION_SIZE, mapping);
 	if (err)
 		unlink(path);
 	else
@@ -102,9 +106,9 @@ static struct error *add_private(struct hub_set *hubs)
 	TRY(private_folder_create(&link.private_folder));
 	const char *name = private_folder_secret(link.private_folder);
 	snprintf(link.path.text, HUB_PATH_LIMIT, "%s" HUB_SUFFIX, name);
-	struct error *err = export_hub(name)
-				    ?: hub_link_create_file(&link, link.path.text, REGION_SIZE, &fd,
-							    (void **)&link.hub);
+	struct error *err =
+		export_hub(name)
+			?: hub_link_create_file(&link, link.path.text, 0, &fd, (void **)&link.hub);
 	if (err)
 		private_folder_remove(link.private_folder);
 	else
@@ -196,6 +200,8 @@ static void remove_unused_hubs(void)
 void hub_set_fini(struct hub_set *hubs)
 {
 	vector_foreach(link, &hubs->links) {
+		if ((*link)->pulse)
+			pulse_stop((*link)->pulse);
 		munmap((*link)->hub, REGION_SIZE);
 		if ((*link)->private_folder)
 			private_folder_remove((*link)->private_folder);
@@ -227,13 +233,22 @@ static uint32_t *doorbell(const struct hub_set *hubs)
 		       : NULL;
 }
 
+static void note_progress(const struct hub_set *hubs)
+{
+	vector_foreach(link, &hubs->links)
+		if ((*link)->pulse)
+			pulse_note_progress((*link)->pulse);
+}
+
 void hub_set_arm_doorbell(struct hub_set *hubs)
 {
+	note_progress(hubs);
 	if (doorbell(hubs))
 		__atomic_store_n(doorbell(hubs), 1, __ATOMIC_SEQ_CST);
 }
 
 void hub_set_wait(struct hub_set *hubs, uint64_t wait_ns)
 {
+	note_progress(hubs);
 	futex_wait(doorbell(hubs) ?: &(uint32_t){ 1 }, 1, wait_ns);
 }

@@ -11,6 +11,7 @@ struct hub_link {
 	dev_t device; /* of the file, by which it is known among a process's mappings */
 	ino_t inode;
 	struct private_folder *private_folder; /* NULL for a home's hub */
+	struct pulse *pulse;		       /* NULL until a channel waits unasked */
 };
 
 /* A zeroed set is empty. */

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "ring/reader.h"
 #include "session/hub_channel.h"
+#include "session/hub_limits.h"
 
 #define SUBBUF_SHIFT 16
 #define COUNT_SHIFT 6
@@ -15,27 +16,23 @@ struct inbox {
 	bool is_spoilt;
 };
 
-static void add_rings(struct inbox *inbox)
+static bool is_asked_to_block(const struct session_config *session)
 {
-	for (uint32_t i = 0; i < geometry_ring_count(&inbox->channel->settings.geometry); i++)
-		vector_push(&inbox->rings,
-			    (struct ring_reader){ .ring = hub_channel_ring(inbox->channel, i),
-						  .data = hub_channel_data(inbox->channel, i),
-						  .stride = 1ULL << SUBBUF_SHIFT,
-						  .subbuf_shift = SUBBUF_SHIFT,
-						  .count_shift = COUNT_SHIFT,
-						  .frees_memory = true });
+	vector_foreach(channel, &session->channels)
+		if ((*channel)->blocking_timeout_ns && !(*channel)->waits_unasked)
+			return true;
+	return false;
 }
 
 struct error *inbox_open(const struct session_config *session, struct hub_link *hub,
 			 const char *event_name, struct inbox **out)
 {
-	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
 	struct channel_settings settings = {
-		.geometry = { SUBBUF_SHIFT, COUNT_SHIFT, cpu_count, cpu_count + SPARE_LANES },
+		.geometry.shape = { SUBBUF_SHIFT, COUNT_SHIFT },
 		.blocking_timeout_ns = WAIT_FOR_EVER,
-		.flags = CHANNEL_FRUGAL,
+		.flags = CHANNEL_FRUGAL | (is_asked_to_block(session) ? 0 : CHANNEL_WAITS_UNASKED),
 	};
+	TRY(settings_fit(&settings, SPARE_LANES, false));
 	AUTO_TEXT struct text label = { 0 };
 	text_printf(&label, "%s", event_name);
 	struct hub_channel *channel;
@@ -50,7 +47,8 @@ struct error *inbox_open(const struct session_config *session, struct hub_link *
 	}
 	*out = NEW(struct inbox);
 	(*out)->channel = channel;
-	add_rings(*out);
+	vector_foreach(ring, &channel->rings)
+		vector_push(&(*out)->rings, ring->reader);
 	return NULL;
 }
 

@@ -20,7 +20,7 @@ struct label {
 static bool read_label(struct arena *arena, const struct hub_channel *channel, struct label *label)
 {
 	uint32_t size = MIN(channel->file->label_size, LABEL_LIMIT);
-	const void *bytes = region_at(&channel->file->region, channel->file->label, size);
+	const void *bytes = region_at(hub_channel_view(channel), channel->file->label, size);
 	if (!bytes)
 		return false;
 	label->contexts = cursor_over(arena_copy(arena, bytes, size), size);

@@ -9,7 +9,7 @@ static bool defines(const struct program *program, struct hub *hub,
 		    const struct catalog_entry *entry)
 {
 	for (size_t i = 0; i < program->object_count; i++)
-		if (catalog_has_origin(hub, entry, program->objects[i].key))
+		if (catalog_has_origin(hub_view(hub), entry, program->objects[i].key))
 			return true;
 	return false;
 }

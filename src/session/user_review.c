@@ -50,18 +50,47 @@ static void review_patterns(struct user_source *user)
 			review_rule(user->source.folder, rule, &names);
 }
 
+/* The loss is counted in any case. This says what could be done about it. */
+static void explain_loss(struct user_source *user)
+{
+	const struct hub_channel *channel = user->channel;
+	const struct hub *hub = channel->link->hub;
+	bool has_lost = false, has_lost_in_small_rings = hub->slots[channel->slot].lost;
+	vector_foreach(ring, &channel->rings) {
+		has_lost |= ring->reader.ring->lost;
+		has_lost_in_small_rings |= ring->tier && ring->reader.ring->lost;
+	}
+	if (has_lost_in_small_rings && channel->file->cramped_pid)
+		folder_warn(
+			user->source.folder,
+			"events were lost, and counted, where 'ulimit -v', or 'ulimit -l' with mlockall, "
+			"left too little room for buffers, as in %.15s (pid %d)",
+			channel->file->cramped_name, channel->file->cramped_pid);
+	if (has_lost && channel->settings.flags & CHANNEL_WAITS_UNASKED && hub->stalled_ns)
+		folder_warn(user->source.folder,
+			    "events were lost, and counted, after the recorder had been stopped; "
+			    "with --blocking, programs wait for it");
+}
+
 struct error *user_source_review(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
-	const struct ring_geometry *geometry = &user->channel->settings.geometry;
 	if (!source->has_siblings)
 		review_patterns(user);
-	for (uint32_t i = 0; i < geometry_ring_count(geometry); i++)
-		if (hub_channel_ring(user->channel, i)->starved)
-			return error_new(ERROR_FAILED,
-					 "events were lost because " SHARED_MEMORY
-					 " had no room for buffers of %s for each CPU; "
-					 "enlarge it, or lower --subbuf-size and --num-subbuf",
-					 format_size(geometry_ring_size(geometry)).text);
+	explain_loss(user);
+
+	bool is_starved = false;
+	vector_foreach(ring, &user->channel->rings)
+		is_starved |= ring->reader.ring->starved;
+	if (is_starved && is_sized_by_user(source->channel))
+		return error_new(
+			ERROR_FAILED,
+			"events were lost because " SHARED_MEMORY
+			" had no room for buffers of %s for each CPU; "
+			"enlarge it, or lower --subbuf-size and --num-subbuf",
+			format_size(shape_ring_size(user->channel->settings.geometry.shape)).text);
+	if (is_starved)
+		folder_warn(source->folder,
+			    "events were lost, and counted, while " SHARED_MEMORY " was full");
 	return NULL;
 }

@@ -2,12 +2,13 @@
 
 #include "base/units.h"
 #include "kernel/machine.h"
+#include "ring/rseq.h"
 #include "session/catalog_read.h"
+#include "session/hub_limits.h"
 
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/statvfs.h>
 
 /* So many portable writers can be preempted, stopped or dead mid-event without holding up another.
  */
@@ -44,9 +45,8 @@ static void declare_classes(struct user_source *user)
 /* What the dead holder had not committed is beyond the head, and is simply written over. */
 static void free_lanes_of_the_dead(struct user_source *user)
 {
-	const struct ring_geometry *geometry = &user->channel->settings.geometry;
-	for (uint32_t i = geometry->cpu_count; i < geometry_ring_count(geometry); i++) {
-		struct ring *lane = hub_channel_ring(user->channel, i);
+	vector_foreach(each, &user->channel->rings) {
+		struct ring *lane = each->reader.ring;
 		uint64_t holder = __atomic_load_n(&lane->holder, __ATOMIC_RELAXED);
 		pid_t pid = (pid_t)holder;
 		if (pid > 0 && user->pid_namespace &&
@@ -163,24 +163,6 @@ struct error *user_trace_open(struct folder *folder, uid_t user, struct trace_wr
 	return folder_trace(folder, subfolder, environment, ARRAY_SIZE(environment), out);
 }
 
-static void add_rings(struct drain *drain, const struct hub_channel *channel)
-{
-	const struct ring_geometry *geometry = &channel->settings.geometry;
-	for (uint32_t i = 0; i < geometry_ring_count(geometry); i++) {
-		struct ring_reader reader = {
-			.ring = hub_channel_ring(channel, i),
-			.data = hub_channel_data(channel, i),
-			.stride = geometry_subbuf_size(geometry),
-			.subbuf_shift = geometry->subbuf_shift,
-			.count_shift = geometry->count_shift,
-			.frees_memory = !(channel->settings.flags & CHANNEL_OVERWRITES) &&
-					(channel->settings.flags & CHANNEL_FRUGAL ||
-					 geometry_is_spare(geometry, i)),
-		};
-		drain_add_ring(drain, reader, i % geometry->cpu_count);
-	}
-}
-
 struct error *user_source_around(const struct session_config *session, const struct channel *config,
 				 struct folder *folder, struct hub_channel *channel,
 				 struct source **out)
@@ -208,48 +190,42 @@ struct error *user_source_around(const struct session_config *session, const str
 	user->prefix_size = drain.contexts.prefix_size;
 	TRY(user_trace_open(folder, channel->link->owner, &drain.trace));
 	source->drain = drain_new(&drain);
-	add_rings(source->drain, channel);
+	vector_foreach(ring, &channel->rings)
+		drain_add_ring(source->drain, ring->reader, ring->cpu);
 	*out = TAKE(source);
 	return NULL;
 }
 
-static bool is_sized_by_user(const struct channel *config)
+/* Sizes that were not chosen are fitted in silence. */
+static void tell_of_sizes(const struct session_config *session, struct ring_shape wanted,
+			  const struct channel_settings *settings)
 {
-	return config->subbuf_size || config->subbuf_count;
-}
-
-/* Containers often have a small /dev/shm. Giving memory back is slower, but lets small backlogs
- * fit. */
-static bool must_be_frugal(const struct session_config *session, const struct channel *config,
-			   const struct ring_geometry *geometry)
-{
-	struct statvfs space;
-	uint64_t needed = geometry_ring_size(geometry) * geometry->cpu_count + REGION_SIZE;
-	if (statvfs(SHARED_MEMORY, &space) < 0 || !space.f_blocks ||
-	    space.f_bavail * space.f_frsize >= needed)
-		return false;
-	if (is_sized_by_user(config) || config->overwrites)
+	uint64_t size = shape_ring_size(settings->geometry.shape), free_size = shared_memory_free();
+	if (size < shape_ring_size(wanted))
+		session->notify(
+			"'ulimit -v' or 'ulimit -f' leaves room for buffers of only %s for each CPU",
+			format_size(size).text);
+	if (size * settings->geometry.cpu_count > free_size)
 		session->notify(
 			SHARED_MEMORY
 			" has %s free, too little to hold buffers of %s for each of %u CPUs",
-			format_size(space.f_bavail * space.f_frsize).text,
-			format_size(geometry_ring_size(geometry)).text, geometry->cpu_count);
-	return true;
+			format_size(free_size).text, format_size(size).text,
+			settings->geometry.cpu_count);
 }
 
 /* A fresh page costs the program as much as a hundred events, so whoever sizes buffers gets them
  * now. */
 static void back_rings(const struct hub_channel *channel)
 {
-	const struct ring_geometry *geometry = &channel->settings.geometry;
+	uint64_t ring_size = shape_ring_size(channel->settings.geometry.shape);
 	cpu_set_t allowed;
 	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0 ||
-	    CPU_COUNT(&allowed) * geometry_ring_size(geometry) > BACKED_AT_START_LIMIT)
+	    CPU_COUNT(&allowed) * ring_size > BACKED_AT_START_LIMIT)
 		return;
-	for (uint32_t cpu = 0; cpu < geometry->cpu_count; cpu++)
-		if (CPU_ISSET(cpu, &allowed))
-			shared_memory_back(hub_channel_data(channel, cpu),
-					   geometry_ring_size(geometry));
+	enum bank_kind kind = rseq_area_offset() ? BANK_CPU_RINGS : BANK_CPU_LANES;
+	vector_foreach(ring, &channel->rings)
+		if (ring->tier == 0 && ring->kind == kind && CPU_ISSET(ring->cpu, &allowed))
+			shared_memory_back(ring->reader.data, ring_size);
 }
 
 static struct error *choose_settings(const struct session_config *session,
@@ -261,15 +237,17 @@ static struct error *choose_settings(const struct session_config *session,
 				 "TRACELIGHT_CLOCK is '%s', and can only be 'monotonic'", clock);
 	struct buffer_shifts shifts;
 	TRY(channel_buffer_shifts(config, &shifts));
-	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
-	*out = (struct channel_settings){
-		.geometry = { shifts.subbuf, shifts.count, cpu_count, cpu_count + SPARE_LANES },
-		.blocking_timeout_ns = config->blocking_timeout_ns,
-	};
-	out->flags = context_set_for(DOMAIN_USER, &config->contexts).channel_flags |
-		     (!*clock && tsc_is_usable() ? CHANNEL_USES_TSC : 0) |
-		     (config->overwrites ? CHANNEL_OVERWRITES : 0) |
-		     (must_be_frugal(session, config, &out->geometry) ? CHANNEL_FRUGAL : 0);
+	struct ring_shape shape = { shifts.subbuf, shifts.count };
+	*out = (struct channel_settings){ .geometry.shape = shape,
+					  .blocking_timeout_ns = config->blocking_timeout_ns };
+	out->flags =
+		context_set_for(DOMAIN_USER, &config->contexts).channel_flags |
+		(!*clock && tsc_is_usable() ? CHANNEL_USES_TSC : 0) |
+		(config->overwrites ? CHANNEL_OVERWRITES : 0) |
+		(config->waits_unasked && config->blocking_timeout_ns ? CHANNEL_WAITS_UNASKED : 0);
+	TRY(settings_fit(out, SPARE_LANES, is_sized_by_user(config)));
+	if (is_sized_by_user(config))
+		tell_of_sizes(session, shape, out);
 	return NULL;
 }
 

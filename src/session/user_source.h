@@ -27,6 +27,11 @@ struct error *user_source_around(const struct session_config *session, const str
 				 struct folder *folder, struct hub_channel *channel,
 				 struct source **out);
 
+static inline bool is_sized_by_user(const struct channel *config)
+{
+	return config->subbuf_size || config->subbuf_count;
+}
+
 /* user_state.c */
 void user_source_dump_state(struct source *source);
 void user_source_remember_programs(struct user_source *user);

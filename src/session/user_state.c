@@ -43,8 +43,8 @@ static bool choose_classes(struct injection *injection)
 		vector_foreach(rule, &source->channel->rules)
 			if (rule->is_enabled && !rule->filter &&
 			    rule_matches(rule, event.name, event_level(&event)))
-				injection->class_ids[class] = CATALOG_CLASS_ID(
-					catalog_add(injection->user->channel->link->hub, &event));
+				injection->class_ids[class] = CATALOG_CLASS_ID(catalog_add(
+					hub_view(injection->user->channel->link->hub), &event));
 		takes_any |= injection->class_ids[class] != 0;
 	}
 	return takes_any;

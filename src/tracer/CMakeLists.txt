@@ -8,13 +8,16 @@ add_library(tracer_objects OBJECT
   filtering.c
   libraries.c
   linkage.c
+  mapping.c
   process.c
   thread.c
   tracking.c
   ../base/pattern.c
   ../filter/run.c
+  ../ring/allowance.c
   ../ring/catalog.c
   ../ring/channel.c
+  ../ring/geometry.c
   ../ring/hub.c
   ../ring/objects.c
   ../ring/region.c

@@ -1,23 +1,20 @@
 /* Following a hub's channels as they come and go, from any thread or signal handler, with no lock.
  */
 #include "base/cleanup.h"
+#include "ring/allowance.h"
 #include "tracer/thread.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #define LEASES_PER_BLOCK 16
 
 /* A writer checks that its channel is current just before each use, so this is long enough. */
 #define UNMAP_DELAY_NS (10 * NS_PER_SEC)
 
-/* Events keep pointers to writers, so these are never freed; only their mappings are. */
-struct lease {
-	struct ring_writer writer;
-	size_t mapped_size; /* 0 if the mapping is another copy of the library's */
-	uint64_t retired_ns;
-	struct lease *next_retired;
-};
+/* For filters' bindings, so that a program in a sandbox need not widen its window. */
+#define RULES_ROOM (256U << 10)
 
 struct lease_block {
 	uint32_t used;
@@ -51,6 +48,12 @@ static void push_retired(struct lease *lease)
 		continue;
 }
 
+static void unmap_channel(const struct lease *lease)
+{
+	mapped_release(lease->rings);
+	window_close(&lease->rules);
+}
+
 static void retire(struct lease *lease)
 {
 	uint64_t now_ns = monotonic_ns();
@@ -58,31 +61,54 @@ static void retire(struct lease *lease)
 	     old = next) {
 		next = old->next_retired;
 		if (now_ns > old->retired_ns + UNMAP_DELAY_NS)
-			munmap(old->writer.file, old->mapped_size);
+			unmap_channel(old);
 		else
 			push_retired(old);
 	}
 	lease->retired_ns = now_ns;
-	if (lease->mapped_size)
-		push_retired(lease);
+	push_retired(lease);
+}
+
+/* The largest tier that the program can afford, which may be none. */
+static void map_rings(const struct shared_file *file, struct lease *lease)
+{
+	struct ring_writer *writer = &lease->writer;
+	bool uses_rseq = rseq_area_offset(), is_cramped = false;
+	uint64_t room =
+		MIN(allowance_left(),
+		    program_may_lock_memory() ? writer->settings.lockable_size : UINT64_MAX);
+	for (struct tier tier = { 0 }; geometry_next_tier(&writer->settings.geometry, &tier);) {
+		struct file_extent extent = tier_extent(&tier, uses_rseq);
+		if (extent.size <= room)
+			lease->rings = shared_file_map(file, extent.offset, extent.size);
+		if (lease->rings.start) {
+			ring_writer_set_rings(writer, &tier, uses_rseq, lease->rings.start);
+			break;
+		}
+		is_cramped = true;
+	}
+	if (is_cramped) {
+		prctl(PR_GET_NAME, writer->file->cramped_name);
+		writer->file->cramped_pid = getpid();
+	}
 }
 
 static bool map_channel(const struct attachment *attachment, int slot, uint64_t stamp,
 			bool is_loading, struct lease *lease)
 {
-	AUTO_CLOSE int fd = open(channel_path(attachment->path.text, STAMP_GENERATION(stamp)).text,
-				 O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct hub_path path = channel_path(attachment->catalog.path.text, STAMP_GENERATION(stamp));
+	AUTO_CLOSE int fd = open(path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct shared_file file;
 	struct channel_settings settings;
-	if (fd < 0 || pread(fd, &settings, sizeof(settings),
-			    offsetof(struct channel_file, settings)) != sizeof(settings))
+	if (!shared_file_from(fd, is_loading, &file) || file.owner != attachment->owner ||
+	    pread(fd, &settings, sizeof(settings), offsetof(struct channel_file, settings)) !=
+		    sizeof(settings) ||
+	    !geometry_is_valid(&settings.geometry) ||
+	    file.size < geometry_file_size(&settings.geometry) ||
+	    !window_open(&lease->rules, &file, &path, settings.geometry.region_size, RULES_ROOM))
 		return false;
-	bool is_new;
-	size_t size = ring_writer_mapping_size(&settings);
-	void *mapping = map_shared(fd, size, attachment->owner, is_loading, &is_new);
-	if (!mapping)
-		return false;
-	lease->writer = ring_writer_for(attachment->hub, slot, stamp, &settings, mapping);
-	lease->mapped_size = is_new ? size : 0;
+	lease->writer = ring_writer_for(attachment->hub, slot, lease->rules.first.start, &settings);
+	map_rings(&file, lease);
 	return true;
 }
 
@@ -91,13 +117,11 @@ static bool renew(struct attachment *attachment, int slot, const struct ring_wri
 {
 	struct lease fresh = { 0 };
 	bool is_same_file = old && STAMP_GENERATION(old->stamp) == STAMP_GENERATION(stamp);
-	if (is_same_file) {
-		fresh.writer =
-			ring_writer_for(attachment->hub, slot, stamp, &old->settings, old->file);
-		fresh.mapped_size = ((const struct lease *)old)->mapped_size;
-	} else if (!map_channel(attachment, slot, stamp, is_loading, &fresh)) {
+	if (is_same_file)
+		fresh = *(const struct lease *)old;
+	else if (!map_channel(attachment, slot, stamp, is_loading, &fresh))
 		return false;
-	}
+	ring_writer_set_stamp(&fresh.writer, stamp);
 	fresh.writer.mark_index = (attachment - attachments + slot) % THREAD_MARKS;
 
 	struct lease *lease = lease_new();
@@ -107,8 +131,8 @@ static bool renew(struct attachment *attachment, int slot, const struct ring_wri
 						 false, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
 		if (old && !is_same_file)
 			retire((struct lease *)old);
-	} else if (!is_same_file && fresh.mapped_size) {
-		munmap(fresh.writer.file, fresh.mapped_size);
+	} else if (!is_same_file) {
+		unmap_channel(&fresh);
 	}
 	return lease;
 }

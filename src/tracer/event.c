@@ -32,12 +32,30 @@ static void apply_rules(const struct tracelight_abi_event *event, struct attachm
 			return;
 		}
 		uint32_t changes = __atomic_load_n(&writer->file->rule_changes, __ATOMIC_SEQ_CST);
+		struct region_view rules;
+		if (!window_view_all(writer_rules(writer), &rules))
+			return;
 		class_flags_set(flags, slot,
-				channel_verdict(writer->file, event->name, event_level(event)));
+				channel_verdict(rules, event->name, event_level(event)));
 		if (changes == __atomic_load_n(&writer->file->rule_changes, __ATOMIC_SEQ_CST) &&
 		    ring_writer_is_current(writer))
 			return;
 	}
+}
+
+static uint32_t add_to_catalog(const struct tracelight_abi_event *event,
+			       struct attachment *attachment)
+{
+	struct region_view view = window_view(&attachment->catalog);
+	uint32_t offset;
+	while (!(offset = catalog_add(view, event)))
+		if (!window_widen(&attachment->catalog, &view, catalog_entry_size(event)))
+			return 0;
+	struct catalog_entry *entry = (void *)((char *)view.region + offset);
+	while (!attachment->is_private && !catalog_add_origin(view, entry, object_key_at(event)) &&
+	       window_widen(&attachment->catalog, &view, REGION_ALIGNMENT))
+		continue;
+	return CATALOG_CLASS_ID(offset);
 }
 
 static void enter_in_hub(struct tracelight_abi_event *event, int index)
@@ -45,13 +63,9 @@ static void enter_in_hub(struct tracelight_abi_event *event, int index)
 	struct event_state *state = event_state(event);
 	struct attachment *attachment = &attachments[index];
 	union class_flags own_flags = { 0 }, *flags = &own_flags;
-	state->class_ids[index] = CATALOG_CLASS_ID(catalog_add(attachment->hub, event));
-	if (state->class_ids[index]) {
+	state->class_ids[index] = add_to_catalog(event, attachment);
+	if (state->class_ids[index])
 		flags = &event_entry(state, index)->flags;
-		if (!attachment->is_private)
-			catalog_add_origin(attachment->hub, event_entry(state, index),
-					   object_key_at(event));
-	}
 	for (int slot = 0; slot < HUB_CHANNELS; slot++)
 		if (__atomic_load_n(&attachment->hub->slots[slot].stamp, __ATOMIC_SEQ_CST))
 			apply_rules(event, attachment, slot, flags);

@@ -41,7 +41,8 @@ static inline struct event_state *event_state(struct tracelight_abi_event *event
 
 static inline struct catalog_entry *event_entry(const struct event_state *state, int attachment)
 {
-	return (struct catalog_entry *)((char *)attachments[attachment].hub +
+	return (struct catalog_entry *)((char *)window_view(&attachments[attachment].catalog)
+						.region +
 					CATALOG_OFFSET(state->class_ids[attachment]));
 }
 

@@ -149,25 +149,29 @@ static bool bind_filter(const struct tracelight_abi_event *event, const struct f
 static COLD uint32_t bind_class(const struct tracelight_abi_event *event,
 				const struct ring_writer *writer, uint32_t class_id)
 {
-	struct channel_file *file = writer->file;
 	struct binding header = { STAMP_GENERATION(writer->stamp),
-				  __atomic_load_n(&file->rule_changes, __ATOMIC_ACQUIRE), class_id,
-				  0 };
+				  __atomic_load_n(&writer->file->rule_changes, __ATOMIC_ACQUIRE),
+				  class_id, 0 };
+	struct region_view view;
+	if (!window_view_all(writer_rules(writer), &view))
+		return 0;
 	const struct channel_rule *rule = NULL;
 	uint32_t room = 0;
-	while ((rule = channel_next_rule(file, rule, event->name, event_level(event))))
+	while ((rule = channel_next_rule(view, rule, event->name, event_level(event))))
 		room++;
 	size_t size = sizeof(header) + room * sizeof(struct bound_filter);
-	uint32_t offset = region_allocate(&file->region, size);
-	struct binding *binding = region_at(&file->region, offset, size);
+	uint32_t offset;
+	while (!(offset = region_allocate(view, size)) &&
+	       window_widen(writer_rules(writer), &view, ALIGN_UP(size, REGION_ALIGNMENT)))
+		continue;
+	struct binding *binding = region_at(view, offset, size);
 	if (!binding)
 		return 0;
 
 	while (header.count < room &&
-	       (rule = channel_next_rule(file, rule, event->name, event_level(event)))) {
+	       (rule = channel_next_rule(view, rule, event->name, event_level(event)))) {
 		struct bound_filter *bound = &binding->filters[header.count];
-		const struct filter *filter =
-			region_at(&file->region, rule->filter, sizeof(*filter));
+		const struct filter *filter = region_at(view, rule->filter, sizeof(*filter));
 		bound->filter = rule->filter;
 		header.count += !filter || bind_filter(event, filter, bound);
 	}
@@ -234,8 +238,8 @@ static bool fetch(void *context, uint32_t index, struct filter_value *value)
 	return true;
 }
 
-static ALWAYS_INLINE bool passes_shortcut(const struct channel_file *file,
-					  const struct bound_filter *bound, const void *slots,
+static ALWAYS_INLINE bool passes_shortcut(struct region_view view, const struct bound_filter *bound,
+					  const void *slots,
 					  const struct tracelight_abi_piece *pieces)
 {
 	const struct operand *operand = &bound->operands[0];
@@ -246,33 +250,39 @@ static ALWAYS_INLINE bool passes_shortcut(const struct channel_file *file,
 	}
 	const struct tracelight_abi_piece *text = &pieces[operand->place];
 	bool differs = bound->initial && text->size && *(const char *)text->bytes != bound->initial;
-	bool matches = !differs &&
-		       pattern_matches((const char *)file + bound->low, text->bytes, text->size);
+	bool matches = !differs && pattern_matches((const char *)view.region + bound->low,
+						   text->bytes, text->size);
 	return matches == (bound->shortcut == SHORTCUT_MATCH);
 }
 
-static ALWAYS_INLINE bool passes(const struct channel_file *file, const struct bound_filter *bound,
+static ALWAYS_INLINE bool passes(struct region_view view, const struct bound_filter *bound,
 				 const struct hit *hit)
 {
 	if (bound->shortcut && hit->has_unwritten)
-		return passes_shortcut(file, bound, hit->slots, hit->pieces);
+		return passes_shortcut(view, bound, hit->slots, hit->pieces);
 	return !bound->filter ||
-	       filter_run((const struct filter *)((const char *)file + bound->filter), fetch,
+	       filter_run((const struct filter *)((const char *)view.region + bound->filter), fetch,
 			  &(struct fetching){ bound, hit });
 }
 
-/* NULL if there is none yet, or it is from earlier rules or an earlier channel in this slot. */
+/*
+ * NULL if there is none yet in the view, or it is from earlier rules or an earlier channel in this
+ * slot. Its filters lie before it, so they are in the view too.
+ */
 static ALWAYS_INLINE const struct binding *binding_find(const struct ring_writer *writer,
+							struct region_view view,
 							const uint32_t *offset, uint32_t class_id)
 {
-	struct channel_file *file = writer->file;
+	const struct channel_file *file = writer->file;
 	// Pairs with the release in filters_admit().
-	const struct binding *binding = region_at(
-		&file->region, __atomic_load_n(offset, __ATOMIC_ACQUIRE), sizeof(*binding));
+	const struct binding *binding =
+		region_at(view, __atomic_load_n(offset, __ATOMIC_ACQUIRE), sizeof(*binding));
 	bool is_current =
 		binding && binding->generation == STAMP_GENERATION(writer->stamp) &&
 		binding->rule_changes == __atomic_load_n(&file->rule_changes, __ATOMIC_RELAXED) &&
-		binding->class_id == class_id;
+		binding->class_id == class_id &&
+		(const char *)&binding->filters[binding->count] <=
+			(const char *)view.region + view.size;
 	return likely(is_current) ? binding : NULL;
 }
 
@@ -280,17 +290,21 @@ enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t 
 			     uint32_t class_id, const struct ring_writer *writer,
 			     const struct hit *hit)
 {
-	struct channel_file *file = writer->file;
-	const struct binding *binding = binding_find(writer, binding_offset, class_id);
+	struct region_view view = window_view(writer_rules(writer));
+	if (unlikely(region_end(view.region) > view.size) &&
+	    !window_view_all(writer_rules(writer), &view))
+		return UNDECIDABLE;
+	const struct binding *binding = binding_find(writer, view, binding_offset, class_id);
 	if (unlikely(!binding)) {
 		uint32_t offset = bind_class(event, writer, class_id);
 		if (!offset)
 			return UNDECIDABLE;
 		__atomic_store_n(binding_offset, offset, __ATOMIC_RELEASE);
-		binding = (const struct binding *)((const char *)file + offset);
+		view = window_view(writer_rules(writer));
+		binding = (const struct binding *)((const char *)view.region + offset);
 	}
 	for (uint32_t i = 0; i < binding->count; i++)
-		if (passes(file, &binding->filters[i], hit))
+		if (passes(view, &binding->filters[i], hit))
 			return ADMITTED;
 	return REFUSED;
 }
@@ -313,10 +327,12 @@ static ALWAYS_INLINE bool is_plainly_refused(const struct event_state *state, co
 	_Static_assert(offsetof(struct catalog_entry, flags.enabled) == 0,
 		       "an entry starts with its flag");
 	const struct catalog_entry *entry = (const void *)state->primary_flag;
-	const struct binding *binding = binding_find(
-		writer, &entry->bindings[__builtin_ctz(writer->bit)], state->primary_class_id);
+	struct region_view view = window_view(writer_rules(writer));
+	const struct binding *binding =
+		binding_find(writer, view, &entry->bindings[__builtin_ctz(writer->bit)],
+			     state->primary_class_id);
 	return binding && binding->count == 1 && binding->filters[0].shortcut &&
-	       !passes_shortcut(writer->file, binding->filters, slots, pieces);
+	       !passes_shortcut(view, binding->filters, slots, pieces);
 }
 
 static NOINLINE void emit_if_admitted(struct tracelight_abi_event *event, const void *slots,

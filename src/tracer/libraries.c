@@ -1,4 +1,5 @@
 /* Listing what is loaded in this process, so that readers can turn addresses into names. */
+#include "ring/allowance.h"
 #include "ring/objects.h"
 #include "tracer/event.h"
 
@@ -138,6 +139,8 @@ void tracelight_abi_libraries_changed(void)
 	struct census before = last_census;
 	dl_iterate_phdr(take_census, &last_census);
 	if (before.loads != last_census.loads || !events[0].name) {
+		if (before.loads)
+			allowance_survey();
 		for (int i = 0; i < DUMP_CLASS_COUNT; i++) {
 			if (!events[i].name)
 				events[i] = dump_event(i);

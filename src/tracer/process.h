@@ -5,6 +5,7 @@
 #pragma once
 
 #include "ring/writer.h"
+#include "tracer/mapping.h"
 
 #include <pthread.h>
 #include <sys/stat.h>
@@ -35,11 +36,11 @@ extern struct incarnation incarnation;
 
 /* One hub, mapped for the life of the process. */
 struct attachment {
-	struct hub *hub;
+	struct hub *hub; /* its header */
+	struct window catalog;
 	const struct ring_writer *writers[HUB_CHANNELS]; /* the latest for each slot, or NULL */
 	bool is_private; /* its rules are fixed before the program starts */
 	uid_t owner;
-	struct hub_path path;
 };
 
 extern struct attachment attachments[ATTACHMENT_LIMIT];
@@ -49,16 +50,27 @@ extern int attachment_count;
 int library_enter(void);
 void library_leave(int saved_errno);
 
-/** Map a file shared, or NULL. While `is_loading`, may find a mapping of it that is already there.
- */
-void *map_shared(int fd, size_t size, uid_t owner, bool is_loading, bool *is_new);
+/* One channel, for as long as its stamp stays. Events point to these, so they are never freed. */
+struct lease {
+	struct ring_writer writer;
+	struct window rules;
+	struct mapped rings;
+	uint64_t retired_ns;
+	struct lease *next_retired;
+};
+
+/** The window on the region of a writer's channel. */
+static inline struct window *writer_rules(const struct ring_writer *writer)
+{
+	return &((struct lease *)writer)->rules;
+}
 
 const struct ring_writer *attachment_renew_writer(struct attachment *attachment, int slot,
 						  bool is_loading);
 
 /**
  * The writer for what is in the slot now, mapping its rings if need be. NULL if the slot is free or
- * they cannot be mapped. Unless `is_loading`, safe in signal handlers; may change errno.
+ * its rules cannot be mapped. Unless `is_loading`, safe in signal handlers; may change errno.
  */
 static inline const struct ring_writer *attachment_writer(struct attachment *attachment, int slot,
 							  bool is_loading)

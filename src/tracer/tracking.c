@@ -30,14 +30,16 @@ static bool is_listed(const struct channel_tracker *tracker, uint32_t count, enu
 	return !(tracker->kinds & 1U << kind);
 }
 
-static bool decide(struct channel_file *file)
+static bool decide(const struct ring_writer *writer)
 {
 	// Pairs with the release that publishes a tracker, which then never changes.
-	uint32_t offset = __atomic_load_n(&file->tracker, __ATOMIC_ACQUIRE);
-	const struct channel_tracker *tracker = region_at(&file->region, offset, sizeof(*tracker));
+	uint32_t offset = __atomic_load_n(&writer->file->tracker, __ATOMIC_ACQUIRE);
+	struct region_view rules;
+	window_view_all(writer_rules(writer), &rules);
+	const struct channel_tracker *tracker = region_at(rules, offset, sizeof(*tracker));
 	uint32_t count = tracker ? tracker->count : 0;
 	if (!tracker ||
-	    !region_at(&file->region, offset, sizeof(*tracker) + count * sizeof(*tracker->entries)))
+	    !region_at(rules, offset, sizeof(*tracker) + count * sizeof(*tracker->entries)))
 		return !offset;
 
 	pid_t ancestor = getpid();
@@ -55,7 +57,7 @@ bool tracker_admits(int attachment, int slot, const struct ring_writer *writer)
 	uint64_t question = (writer->salt + process_epoch()) << 1;
 	uint64_t answer = __atomic_load_n(known, __ATOMIC_RELAXED);
 	if ((answer & ~1ULL) != question) {
-		answer = question | decide(writer->file);
+		answer = question | decide(writer);
 		__atomic_store_n(known, answer, __ATOMIC_RELAXED);
 	}
 	return answer & 1;

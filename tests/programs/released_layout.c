@@ -1,7 +1,7 @@
 /*
  * Compiles only while shared memory and the library's interface lie as they were released, which
  * built programs depend on. Reserved words may be put to use, and enumerations may grow at the end.
- * Any other change needs a new HUB_SUFFIX or soname, beside the old.
+ * Any other change needs a new HUB_SUFFIX or soname.
  */
 #include "ring/catalog.h"
 #include "tracer/binding.h"
@@ -55,6 +55,8 @@ MEMBER(hub, region, 0, 8);
 MEMBER(hub, doorbell, 8, 4);
 MEMBER(hub, class_count, 12, 4);
 MEMBER(hub, load_count, 16, 4);
+MEMBER(hub, pulse, 20, 4);
+MEMBER(hub, stalled_ns, 24, 8);
 MEMBER(hub, slots, 64, 1536);
 MEMBER(hub, buckets, 1600, 16384);
 
@@ -72,31 +74,35 @@ SIZE(class_origin, 16);
 MEMBER(class_origin, object_key, 0, 8);
 MEMBER(class_origin, next, 8, 4);
 
-SIZE(ring_geometry, 16);
-MEMBER(ring_geometry, subbuf_shift, 0, 4);
-MEMBER(ring_geometry, count_shift, 4, 4);
+SIZE(ring_geometry, 20);
+MEMBER(ring_geometry, shape.subbuf_shift, 0, 4);
+MEMBER(ring_geometry, shape.count_shift, 4, 4);
 MEMBER(ring_geometry, cpu_count, 8, 4);
-MEMBER(ring_geometry, lane_count, 12, 4);
+MEMBER(ring_geometry, spare_count, 12, 4);
+MEMBER(ring_geometry, region_size, 16, 4);
 
-SIZE(channel_settings, 32);
-MEMBER(channel_settings, geometry, 0, 16);
-MEMBER(channel_settings, flags, 16, 4);
+SIZE(channel_settings, 40);
+MEMBER(channel_settings, geometry, 0, 20);
+MEMBER(channel_settings, flags, 20, 4);
 MEMBER(channel_settings, blocking_timeout_ns, 24, 8);
+MEMBER(channel_settings, lockable_size, 32, 8);
 
-SIZE(channel_file, 112);
+SIZE(channel_file, 144);
 MEMBER(channel_file, region, 0, 8);
-MEMBER(channel_file, settings, 8, 32);
-MEMBER(channel_file, is_active, 40, 4);
-MEMBER(channel_file, first_rule, 44, 4);
-MEMBER(channel_file, rule_changes, 48, 4);
-MEMBER(channel_file, tracker, 52, 4);
-MEMBER(channel_file, label, 56, 4);
-MEMBER(channel_file, label_size, 60, 4);
-MEMBER(channel_file, is_drained, 64, 4);
-MEMBER(channel_file, is_held_up, 68, 4);
-MEMBER(channel_file, recovery, 72, 8);
-MEMBER(channel_file, first_tick, 80, 16);
-MEMBER(channel_file, last_tick, 96, 16);
+MEMBER(channel_file, settings, 8, 40);
+MEMBER(channel_file, is_active, 48, 4);
+MEMBER(channel_file, first_rule, 52, 4);
+MEMBER(channel_file, rule_changes, 56, 4);
+MEMBER(channel_file, tracker, 60, 4);
+MEMBER(channel_file, label, 64, 4);
+MEMBER(channel_file, label_size, 68, 4);
+MEMBER(channel_file, is_drained, 72, 4);
+MEMBER(channel_file, is_held_up, 76, 4);
+MEMBER(channel_file, recovery, 80, 8);
+MEMBER(channel_file, first_tick, 88, 16);
+MEMBER(channel_file, last_tick, 104, 16);
+MEMBER(channel_file, cramped_pid, 120, 4);
+MEMBER(channel_file, cramped_name, 124, 16);
 
 SIZE(channel_rule, 24);
 MEMBER(channel_rule, next, 0, 4);
@@ -166,6 +172,7 @@ PIN(CHANNEL_WITH_IDS, 4);
 PIN(CHANNEL_WITH_NAMESPACES, 8);
 PIN(CHANNEL_FRUGAL, 16);
 PIN(CHANNEL_OVERWRITES, 32);
+PIN(CHANNEL_WAITS_UNASKED, 64);
 PIN(TRACKER_ANCESTOR, 3);
 PIN(FILTER_APP_CONTEXT, 2);
 PIN(FILTER_PUSH_OPERAND, 3);

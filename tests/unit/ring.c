@@ -13,6 +13,7 @@
 struct bench {
 	struct hub hub;
 	struct ring_writer writer;
+	void *mapping;
 	size_t size;
 	struct ring_reader reader;
 	uint64_t next_written, last_read, read_count;
@@ -27,19 +28,22 @@ static struct bench *bench_new(bool uses_lanes)
 	assert_int_equal(sched_setaffinity(0, sizeof(here), &here), 0);
 
 	uint32_t cpus = sysconf(_SC_NPROCESSORS_CONF);
-	struct channel_settings settings = { .geometry = { 12, 2, cpus, cpus + 1 } };
+	struct channel_settings settings = { .geometry = { { 12, 2 }, cpus, 1, REGION_PAGE } };
+	struct tier tier = { 0 };
+	assert_true(geometry_next_tier(&settings.geometry, &tier));
+	bool uses_rseq = !uses_lanes && rseq_area_offset();
 	struct bench *bench = NEW(struct bench);
-	bench->size =
-		geometry_data_offset(&settings.geometry, geometry_ring_count(&settings.geometry));
-	uint8_t *file =
+	bench->size = tier_extent(&tier, uses_rseq).size;
+	bench->mapping =
 		mmap(NULL, bench->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	bench->writer = ring_writer_for(&bench->hub, 0, 1, &settings, file);
-	if (uses_lanes)
-		bench->writer.rseq_area = 0;
-	uint32_t index = sched_getcpu() + (bench->writer.rseq_area ? 0 : cpus);
+	bench->writer = ring_writer_for(&bench->hub, 0, NULL, &settings);
+	ring_writer_set_stamp(&bench->writer, 1);
+	ring_writer_set_rings(&bench->writer, &tier, uses_rseq, bench->mapping);
+	const struct mapped_bank *bank =
+		&bench->writer.banks[uses_rseq ? BANK_CPU_RINGS : BANK_CPU_LANES];
 	bench->reader = (struct ring_reader){
-		.ring = &bench->writer.rings[index],
-		.data = file + geometry_data_offset(&settings.geometry, index),
+		.ring = &bank->rings[sched_getcpu()],
+		.data = bank->data + sched_getcpu() * shape_ring_size(bank->shape),
 		.stride = 4096,
 		.subbuf_shift = 12,
 		.count_shift = 2,
@@ -118,8 +122,41 @@ static void every_record_is_read_whole_or_counted(void **state)
 		read_all(bench);
 		assert_in_range(bench->read_count, 200, 1800); // many of each fate
 		assert_int_equal(bench->read_count + bench->reader.ring->lost, bench->next_written);
-		munmap(bench->writer.file, bench->size);
+		munmap(bench->mapping, bench->size);
 		free(bench);
+	}
+}
+
+static void tiers_shrink_to_the_least_and_never_overlap(void **state)
+{
+	(void)state;
+	static const struct ring_geometry geometries[] = {
+		{ { 19, 6 }, 2, 64, REGION_SIZE },   { { 12, 1 }, 1, 1, REGION_PAGE },
+		{ { 30, 6 }, 768, 64, REGION_SIZE }, { { 12, 24 }, 3, 5, REGION_PAGE },
+		{ { 30, 1 }, 7, 8, REGION_PAGE },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(geometries); i++) {
+		const struct ring_geometry *geometry = &geometries[i];
+		uint64_t used = geometry->region_size, ring_size = UINT64_MAX;
+		assert_true(geometry_is_valid(geometry));
+		for (struct tier tier = { 0 }; geometry_next_tier(geometry, &tier);) {
+			assert_true(shape_ring_size(tier.banks[0].shape) < ring_size);
+			ring_size = shape_ring_size(tier.banks[0].shape);
+			for (const struct bank *bank = tier.banks; bank < tier.banks + BANK_KINDS;
+			     bank++) {
+				assert_true(bank->offset >= used &&
+					    bank->offset % REGION_PAGE == 0);
+				used = bank->offset + bank->count * shape_ring_size(bank->shape);
+				if (bank != tier.banks)
+					continue;
+				assert_true(tier.headers >= used);
+				used = tier.headers +
+				       (2 * geometry->cpu_count + geometry->spare_count) *
+					       sizeof(struct ring);
+			}
+		}
+		assert_int_equal(ring_size, 2 << SUBBUF_SHIFT_MIN);
+		assert_true(geometry_file_size(geometry) > used);
 	}
 }
 
@@ -166,6 +203,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_record_is_read_whole_or_counted),
+		cmocka_unit_test(tiers_shrink_to_the_least_and_never_overlap),
 		cmocka_unit_test(ticks_become_times_in_order_after_any_number_of_points),
 		cmocka_unit_test(spellings_of_one_home_share_a_hub),
 	};

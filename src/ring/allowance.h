@@ -1,0 +1,29 @@
+/*
+ * How much shared memory may be mapped into a program without harming it. Every mapping counts
+ * towards RLIMIT_AS. If the program calls mlockall(), it also counts towards RLIMIT_MEMLOCK, and
+ * gets memory behind all of it.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/** Look at the limits and at what is loaded. For the start, and after each load of a library. */
+void allowance_survey(void);
+
+/* The rest is safe in signal handlers. */
+
+/** The most that the next mapping may take, which leaves room for others after it. */
+size_t allowance_left(void);
+
+/** Whether the program is linked to mlockall(). */
+bool program_may_lock_memory(void);
+
+/** Map part of a file for sharing, and count it. NULL if that fails. */
+void *allowance_map(int fd, off_t offset, size_t size);
+
+/** Map a file again from where `mapping` begins, with no descriptor. NULL if that fails. */
+void *allowance_map_again(void *mapping, size_t size);
+
+void allowance_unmap(void *mapping, size_t size);
