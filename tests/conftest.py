@@ -1,18 +1,16 @@
 import functools
 import os
-import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from support.guest import booted
-from support.paths import PREFIX, SANITIZED_TRACELIGHT
+from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
 from support.programs import compile_program
 from support.recording import NO_RSEQ, NO_TSC
 from support.sessions import PUPPET_SOURCES, Home
 from support.sshd import Sshd
+from support.users import AS_NOBODY, public_folder
 from support.web import Server
 
 
@@ -62,19 +60,15 @@ def machine(request):
 
 @pytest.fixture
 def public():
-    """A folder that any user can reach and write, with a copy of the installation in `prefix`."""
-    with tempfile.TemporaryDirectory(prefix="tracelight-test-") as folder:
-        Path(folder).chmod(0o777)
-        shutil.copytree(PREFIX, Path(folder) / "prefix", symlinks=True)
-        yield Path(folder)
+    with public_folder() as folder:
+        yield folder
 
 
 @pytest.fixture
 def unprivileged(public):
     """Words that run the copy in `public` with no privileges."""
-    nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
     home = ("env", f"TRACELIGHT_HOME={public}/home")
-    return (*(nobody if os.geteuid() == 0 else ()), *home, public / "prefix/bin/tracelight")
+    return (*AS_NOBODY, *home, public / "prefix/bin/tracelight")
 
 
 @pytest.fixture
