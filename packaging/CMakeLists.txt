@@ -18,7 +18,7 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
   install(FILES ${manual}/_tracelight DESTINATION ${TRACELIGHT_ZSH_DIR})
 endif()
 
-install(FILES ../README.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(DIRECTORY ../docs ../examples TYPE DOC)
 
 include(debian.cmake)
