@@ -11,6 +11,7 @@ internal_library(base SOURCES
   map.c
   near_names.c
   pattern.c
+  private_paths.c
   shell.c
   signals.c
   sudo.c

@@ -1,5 +1,6 @@
 #include "instruments/private_folder.h"
 
+#include "base/private_paths.h"
 #include "ring/region.h"
 
 #include <dirent.h>
@@ -57,8 +58,8 @@ struct error *private_folder_create(struct private_folder **out)
 
 	uint64_t secret[2];
 	arc4random_buf(secret, sizeof(secret));
-	folder->secret =
-		xasprintf("%s/%016" PRIx64 "%016" PRIx64, folder->path, secret[0], secret[1]);
+	folder->secret = xasprintf("%s/" SECRET_PREFIX "%016" PRIx64 "%016" PRIx64, folder->path,
+				   secret[0], secret[1]);
 	if (folder->fd < 0 || flock(folder->fd, LOCK_EX) < 0 || fchmod(folder->fd, 0711) < 0) {
 		struct error *err = error_os(errno, "locking %s", folder->path);
 		private_folder_remove(folder);

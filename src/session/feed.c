@@ -20,7 +20,9 @@ static COLD struct plan *learn_class(struct drain *drain, uint32_t class_id)
 		uint32_t event_id =
 			trace_writer_add_event(settings->trace, drain->channel_id, &type.schema);
 		// Pairs with the acquire in plan_for().
-		__atomic_store_n(&drain->plans[class_id], plan_new(drain->arena, &type, event_id),
+		__atomic_store_n(&drain->plans[class_id],
+				 plan_new(drain->arena, &type, event_id,
+					  settings->channel->domain == DOMAIN_KERNEL),
 				 __ATOMIC_RELEASE);
 	}
 	return drain->plans[class_id];

@@ -1,5 +1,7 @@
 #include "session/plan.h"
 
+#include "base/private_paths.h"
+
 #define SHORT_PIECE 64
 
 static struct step step_for(const struct event_type *type, size_t index)
@@ -23,8 +25,12 @@ static struct step step_for(const struct event_type *type, size_t index)
 	return step;
 }
 
-struct plan *plan_new(struct arena *arena, const struct event_type *type, uint32_t event_id)
+struct plan *plan_new(struct arena *arena, const struct event_type *type, uint32_t event_id,
+		      bool is_of_kernel)
 {
+	// A program's own strings are what it chose to record.
+	bool has_paths = is_of_kernel ||
+			 strcmp(type->schema.name, "lttng_ust_statedump:file_descriptor") == 0;
 	struct plan *plan =
 		arena_alloc(arena, sizeof(*plan) + type->schema.field_count * sizeof(struct step));
 	plan->event_id = event_id;
@@ -32,6 +38,7 @@ struct plan *plan_new(struct arena *arena, const struct event_type *type, uint32
 	struct step *last = NULL;
 	for (size_t i = 0; i < type->schema.field_count; i++) {
 		struct step step = step_for(type, i);
+		step.may_be_path = has_paths;
 		plan->has_filling |= step.kind != STEP_SLOTS && step.is_text;
 		if (last && last->kind == STEP_SLOTS && step.kind == STEP_SLOTS &&
 		    last->offset + last->size == step.offset) {
@@ -75,7 +82,8 @@ uint8_t *plan_copy_piece(const struct step *step, uint8_t *to, const uint8_t *pi
 	// What was written is checked, not what was read: another thread may have shortened a
 	// string.
 	if (step->kind == STEP_STRING) {
-		to += strnlen((const char *)to, size);
+		size_t length = strnlen((const char *)to, size);
+		to += step->may_be_path ? hide_private_paths((char *)to, length) : length;
 		*to = '\0';
 		return to + 1;
 	}

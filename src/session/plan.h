@@ -18,7 +18,8 @@ enum step_kind {
 
 struct step {
 	uint8_t kind;
-	uint8_t is_text; /* a short piece is filled out with NULs */
+	uint8_t is_text;     /* a short piece is filled out with NULs */
+	uint8_t may_be_path; /* and so name one of our private files */
 	uint8_t element_size;
 	uint8_t length_size; /* of a sequence's length, which is the last thing written before it */
 	uint32_t offset;
@@ -34,7 +35,8 @@ struct plan {
 	struct step steps[];
 };
 
-struct plan *plan_new(struct arena *arena, const struct event_type *type, uint32_t event_id);
+struct plan *plan_new(struct arena *arena, const struct event_type *type, uint32_t event_id,
+		      bool is_of_kernel);
 
 /** How many bytes of filling the payload may need, beyond the size of the record's body. */
 uint64_t plan_filling(const struct plan *plan, const uint8_t *body);
