@@ -64,7 +64,8 @@ struct error *perf_sampler_check(void)
 	AUTO(perf_feed_close) struct perf_feed *feed = NULL;
 	TRY(perf_feed_open(&attributes, getpid(), LEAST_BUFFER_SIZE, &feed));
 	if (perf_feed_buffer_size(feed) < LEAST_BUFFER_SIZE)
-		return error_new(ERROR_FAILED, "too little memory may be locked (ulimit -l)");
+		return error_new(ERROR_FAILED, "its buffers would be too small, since %s",
+				 perf_feed_shortage(feed));
 	return NULL;
 }
 
@@ -82,14 +83,15 @@ static struct error *open_feed(struct perf_sampler *sampler, pid_t pid)
 	size_t fitting = MAX(size / (LEAST_BUFFERED_NS / period_ns + 1), SMALLEST_STACK_SIZE);
 	if (size == wanted || fitting >= attributes->sample_stack_user)
 		return NULL;
+	const char *shortage = perf_feed_shortage(sampler->feed);
 	attributes->sample_stack_user = fitting & ~1023U;
 	perf_feed_close(TAKE(sampler->feed));
 	TRY(perf_feed_open(attributes, pid, size, &sampler->feed));
 	sampler->host->warn(sampler->host,
 			    "clock-profiler shrank its buffers to %s and its stack copies to %s, "
-			    "since little memory may be locked (ulimit -l)",
-			    format_size(size).text,
-			    format_size(attributes->sample_stack_user).text);
+			    "since %s",
+			    format_size(size).text, format_size(attributes->sample_stack_user).text,
+			    shortage);
 	return NULL;
 }
 
@@ -208,6 +210,8 @@ void perf_sampler_stop(struct perf_sampler *sampler)
 	perf_sampler_poll(sampler);
 	struct perf_totals totals = perf_feed_totals(sampler->feed);
 	lose(sampler, 0, totals.untold_lost);
+	if (perf_feed_lacks_cpus(sampler->feed))
+		host->miss(host, 0, NULL, "it has no samples from CPUs that came online meanwhile");
 	if (sampler->has_lost)
 		host->warn(
 			host,

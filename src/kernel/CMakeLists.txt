@@ -8,6 +8,7 @@ internal_library(kernel
     builtin_events.c
     counters.c
     events.c
+    io_uring.c
     late_strings.c
     listing.c
     machine.c

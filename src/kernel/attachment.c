@@ -14,6 +14,15 @@
 
 #define KPROBE_ON_RETURN 1
 
+/* Of struct bpf_link_info, which Debian 12's headers have without it. Linux 6.7 added the last. */
+struct kprobe_link_info {
+	uint32_t type, id, program_id, unused;
+	uint32_t event_type, unused_too;
+	uint64_t name;
+	uint32_t name_size, offset;
+	uint64_t address, missed;
+};
+
 static bool is_static_probe(const struct kernel_event *event)
 {
 	return strncmp(event->location, "sdt:", strlen("sdt:")) == 0;
@@ -135,6 +144,7 @@ static struct error *attach_page_fault(struct attachment *attachment, const stru
 					      .config =
 						      counters[event->class_id - CLASS_PAGE_FAULT],
 					      .sample_period = 1,
+					      .disabled = true, // until it has its program
 					      .exclude_kernel = true };
 	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = event->class_id);
 	for (uint32_t cpu = 0; cpu < probes_settings(probes)->cpu_count; cpu++) {
@@ -219,6 +229,15 @@ struct error *attachment_enable(struct attachment *attachment, struct probes *pr
 	return err;
 }
 
+uint64_t attachment_missed_hits(const struct attachment *attachment)
+{
+	struct kprobe_link_info info = { 0 };
+	uint32_t size = sizeof(info);
+	if (attachment->has_perf_link && attachment->event->origin != FROM_TRACEFS)
+		bpf_obj_get_info_by_fd(attachment->perf_link, &info, &size);
+	return attachment->earlier_missed_hits + info.missed;
+}
+
 void attachment_disable(struct attachment *attachment, const struct probes *probes)
 {
 	// An audit goes first, or it would count each hit in between as lost.
@@ -227,6 +246,7 @@ void attachment_disable(struct attachment *attachment, const struct probes *prob
 	if (attachment->event->origin == FROM_TRACEFS) {
 		put_recipe(probes, attachment->event, false);
 	} else if (attachment->has_perf_link) {
+		attachment->earlier_missed_hits = attachment_missed_hits(attachment);
 		close(attachment->perf_link);
 		attachment->has_perf_link = false;
 	}

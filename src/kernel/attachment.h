@@ -12,6 +12,7 @@ struct attachment {
 	int perf_link;
 	struct bpf_link *link;
 	VECTOR(struct bpf_link *) cpu_links;
+	uint64_t earlier_missed_hits; /* of links that it has closed */
 };
 
 /** Add the names of the programs that must be loaded first. */
@@ -26,3 +27,7 @@ void attachment_disable(struct attachment *attachment, const struct probes *prob
 
 /** Returns at once, and leaves the slow part to a process of its own. */
 void attachments_close(struct attachment *attachments, size_t count);
+
+/** Those of a kprobe that the kernel could not handle, as when too many calls await their return.
+ */
+uint64_t attachment_missed_hits(const struct attachment *attachment);

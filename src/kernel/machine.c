@@ -9,6 +9,11 @@
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
+/* In the preempt count, as include/linux/preempt.h has them. */
+#define SERVING_SOFTIRQ 0x00000100
+#define HARDIRQ_AND_NMI 0x00ff0000
+#define MOVED_HARDIRQ_AND_NMI 0x7f000000
+
 bool has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -46,7 +51,7 @@ bool kernel_is_at_least(int major, int minor)
 bool cpu_is_online(uint32_t cpu)
 {
 	AUTO_FREE char *path = xasprintf("/sys/devices/system/cpu/cpu%u/topology", cpu);
-	return access(path, F_OK) == 0;
+	return access(path, F_OK) == 0 || access("/sys/devices/system/cpu", F_OK) != 0;
 }
 
 int perf_source_type(const char *name)
@@ -87,18 +92,30 @@ static int64_t per_cpu_offset(const struct btf *types, const char *name)
 	return -1;
 }
 
-int32_t preempt_count_distance(void)
+static bool has_member(const struct btf *types, const char *structure, const char *name)
 {
-	struct btf *types = btf__load_vmlinux_btf();
-	if (!types)
-		return 0;
+	int id = btf__find_by_name_kind(types, structure, BTF_KIND_STRUCT);
+	const struct btf_type *type = id > 0 ? btf__type_by_id(types, id) : NULL;
+	for (int i = 0; type && i < btf_vlen(type); i++)
+		if (strcmp(btf__name_by_offset(types, btf_members(type)[i].name_off), name) == 0)
+			return true;
+	return false;
+}
+
+struct preempt_count_layout preempt_count_layout_in(const struct btf *types)
+{
 	int64_t queue = per_cpu_offset(types, "runqueues");
 	// From Linux 6.2 to 6.14 it is the second member of a structure, after a pointer.
 	int64_t hot = per_cpu_offset(types, "pcpu_hot");
 	int64_t count =
 		hot < 0 ? per_cpu_offset(types, "__preempt_count") : hot + (int64_t)sizeof(void *);
-	btf__free(types);
-	return queue < 0 || count < 0 ? 0 : count - queue;
+	if (queue < 0 || count < 0 || !has_member(types, "sched_entity", "cfs_rq"))
+		return (struct preempt_count_layout){ 0 };
+	// This came with a count of how often interrupts are disabled, which took the third byte.
+	bool has_moved = per_cpu_offset(types, "local_interrupt_disable_state") >= 0;
+	return (struct preempt_count_layout){ (int32_t)(count - queue),
+					      SERVING_SOFTIRQ | (has_moved ? MOVED_HARDIRQ_AND_NMI
+									   : HARDIRQ_AND_NMI) };
 }
 
 bool proc_is_ours(void)

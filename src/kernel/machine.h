@@ -2,11 +2,13 @@
 #pragma once
 
 #include "base/error.h"
+#include "kernel/shared.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
+struct btf;
 struct perf_event_attr;
 
 /* The BPF programs know only these registers and system calls. */
@@ -32,6 +34,7 @@ static inline bool kernel_counts_skipped_runs(void)
 	return kernel_is_at_least(6, 7);
 }
 
+/** Without /sys to say, all are. */
 bool cpu_is_online(uint32_t cpu);
 
 /** The perf event type of "kprobe" or "uprobe"; -1 if the kernel has none. */
@@ -49,8 +52,8 @@ static inline int perf_event_open_on(struct perf_event_attr *attributes, uint32_
 /** 0 if the kernel has no such symbol, or hides its address. */
 uint64_t kernel_symbol_address(const char *name);
 
-/** See struct kernel_settings. */
-int32_t preempt_count_distance(void);
+/** For the kernel that has these types. */
+struct preempt_count_layout preempt_count_layout_in(const struct btf *types);
 
 /** In a pid namespace without its own /proc, the ids there name other processes. */
 bool proc_is_ours(void);

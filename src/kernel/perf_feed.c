@@ -30,6 +30,7 @@ struct perf_feed {
 	VECTOR(struct event) events;
 	VECTOR(struct buffer) buffers;
 	size_t buffer_size;
+	const char *shortage;
 	uint64_t told_lost;
 	uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)]; /* a record that wraps */
 };
@@ -79,10 +80,13 @@ static struct error *open_events(struct perf_feed *feed, struct perf_event_attr 
 {
 	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
 	for (uint32_t cpu = 0; cpu < cpu_count; cpu++) {
+		// The kernel would take a thread's event for a CPU that is only possible.
+		if (!cpu_is_online(cpu))
+			continue;
 		size_t first = feed->events.count;
 		vector_foreach(thread, threads) {
 			struct event event = { open_event(attributes, *thread, cpu), cpu };
-			// A thread may have ended, and a CPU may be off.
+			// A thread may have ended, and a CPU gone off.
 			if (event.fd < 0 && errno != ESRCH && errno != ENODEV)
 				return error_os(errno, "opening a perf event");
 			if (event.fd >= 0)
@@ -173,15 +177,19 @@ struct error *perf_feed_open(const struct perf_event_attr *attributes, pid_t pid
 		allow_all_descriptors();
 	TRY(attach(feed, &full, pid));
 	feed->buffer_size = buffer_size;
-	while (feed->buffer_size * feed->buffers.count > ALL_BUFFERS_LIMIT)
+	while (feed->buffer_size * feed->buffers.count > ALL_BUFFERS_LIMIT) {
 		feed->buffer_size /= 2;
+		feed->shortage = "they are limited to 128 MiB for all CPUs together";
+	}
 	while (!map_buffers(feed)) {
 		int os_errno = errno;
+		feed->shortage = os_errno == EPERM ? "little memory may be locked (ulimit -l)"
+						   : "memory or address space (ulimit -v) is short";
 		unmap_buffers(feed);
 		feed->buffer_size /= 2;
 		if (feed->buffer_size < SMALLEST_BUFFER)
-			return error_os(os_errno,
-					"locking perf's buffers in memory (see ulimit -l)");
+			return error_os(os_errno, "mapping perf's buffers, since %s",
+					feed->shortage);
 	}
 	TRY(connect_events(feed, !full.enable_on_exec));
 	*out = TAKE(feed);
@@ -191,6 +199,24 @@ struct error *perf_feed_open(const struct perf_event_attr *attributes, pid_t pid
 size_t perf_feed_buffer_size(const struct perf_feed *feed)
 {
 	return feed->buffer_size;
+}
+
+const char *perf_feed_shortage(const struct perf_feed *feed)
+{
+	return feed->shortage;
+}
+
+bool perf_feed_lacks_cpus(const struct perf_feed *feed)
+{
+	const struct buffer *buffer = feed->buffers.items, *end = buffer + feed->buffers.count;
+	uint32_t cpu_count = sysconf(_SC_NPROCESSORS_CONF);
+	for (uint32_t cpu = 0; cpu < cpu_count; cpu++) {
+		if (buffer < end && buffer->owner.cpu == cpu)
+			buffer++;
+		else if (cpu_is_online(cpu))
+			return true;
+	}
+	return false;
 }
 
 /* Records are made of whole words, so no word wraps. */

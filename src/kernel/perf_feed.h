@@ -33,6 +33,12 @@ DEFINE_AUTO(perf_feed_close, struct perf_feed *)
 
 size_t perf_feed_buffer_size(const struct perf_feed *feed);
 
+/** Why the buffers are smaller than was asked, as a clause; NULL if they are not. */
+const char *perf_feed_shortage(const struct perf_feed *feed);
+
+/** Whether a CPU has come online since the feed was opened. It has no records from there. */
+bool perf_feed_lacks_cpus(const struct perf_feed *feed);
+
 /** False if there is none dated up to `until_ns`. The body lasts until the next call. */
 bool perf_feed_next(struct perf_feed *feed, uint64_t until_ns, struct perf_record *record);
 

@@ -6,6 +6,7 @@
 #include "kernel/type_digest.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
@@ -33,8 +34,8 @@ struct probes {
 };
 
 static const char *const shared_maps[] = {
-	".bss",	 ".data.control", "counters", "late",	 "recipes",
-	"rings", "scratch",	  "subbufs",  "tracked", "unread",
+	".bss",	 ".data.control", "counters", "io_uring_users", "late",	  "recipes",
+	"rings", "scratch",	  "subbufs",  "tracked",	"unread",
 };
 
 /* libbpf explains failures through a global callback. */
@@ -201,7 +202,8 @@ struct error *probes_attach(const struct probes *probes, const char *name, struc
 struct error *probes_open(const struct kernel_settings *settings, struct probes **out)
 {
 	struct probes_object source = { channel_object, channel_object_end,
-					.longest_write = KERNEL_SUBBUF_SLACK };
+					.longest_write = KERNEL_SUBBUF_SLACK,
+					.audited_program = "any_tracepoint" };
 	return probes_open_object(settings, &source, out);
 }
 
@@ -223,8 +225,10 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 	probes->settings = *settings;
 	probes->settings.cpu_count = cpu_count;
 	probes->settings.audits_tracepoints = !kernel_counts_skipped_runs();
-	probes->settings.preempt_count_distance =
-		settings->traces_all ? preempt_count_distance() : 0;
+	struct btf *types = settings->traces_all ? btf__load_vmlinux_btf() : NULL;
+	if (types)
+		probes->settings.preempt_count = preempt_count_layout_in(types);
+	btf__free(types);
 
 	const char *names[] = { "meet_recorder", "follow_fork", "follow_exec", "dump_tasks" };
 	struct bpf_object *object;
@@ -301,19 +305,30 @@ struct ring_reader probes_ring_reader(const struct probes *probes, uint32_t cpu)
 	};
 }
 
+static uint64_t missed_runs_of(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+	bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+	return info.recursion_misses;
+}
+
+bool probes_may_have_lost_track(const struct probes *probes)
+{
+	return !probes->settings.traces_all &&
+	       (missed_runs_of(probes_program(probes, "follow_fork")) ||
+		missed_runs_of(probes_program(probes, "follow_exec")));
+}
+
 uint64_t probes_missed_runs(const struct probes *probes)
 {
-	const struct bpf_program *audited = probes->settings.audits_tracepoints
-						    ? probes_program(probes, "any_tracepoint")
-						    : NULL;
+	const struct bpf_program *audited =
+		probes->settings.audits_tracepoints
+			? probes_program(probes, probes->source.audited_program)
+			: NULL;
 	uint64_t missed = 0;
-	vector_foreach(program, &probes->programs) {
-		struct bpf_prog_info info = { 0 };
-		uint32_t size = sizeof(info);
-		if (*program != audited &&
-		    bpf_obj_get_info_by_fd(bpf_program__fd(*program), &info, &size) == 0)
-			missed += info.recursion_misses;
-	}
+	vector_foreach(program, &probes->programs)
+		missed += *program == audited ? 0 : missed_runs_of(*program);
 	// A skipped audit is a loss only once the run that it left over has hidden one.
 	for (uint32_t cpu = 0; audited && cpu < probes->settings.cpu_count; cpu++) {
 		uint64_t left_over = __atomic_load_n(&probes_ring(probes, cpu)->unaudited_runs,

@@ -27,6 +27,7 @@ struct probes_object {
 	/** Size the object's own maps, and choose all the programs that will be needed. */
 	struct error *(*prepare)(void *context, struct bpf_object *object);
 	void *context;
+	const char *audited_program; /* see bpf/audit.h */
 };
 
 /** Defines NAME and NAME_end, around the file that the build calls BPF_OBJECT_PATH. */
@@ -59,6 +60,12 @@ struct ring_reader probes_ring_reader(const struct probes *probes, uint32_t cpu)
 
 /** How often the kernel has skipped a program because one was already running on that CPU. */
 uint64_t probes_missed_runs(const struct probes *probes);
+
+/** Whether it has skipped one of those that follow the traced tree, so that a process may be left
+ * out. */
+bool probes_may_have_lost_track(const struct probes *probes);
+#define LOST_TRACK_REASON \
+	"the kernel skipped the probe that follows new processes, so one may be missing"
 
 /** Fetch strings that were read after their call's entry and, unless it overwrites, forget them. */
 bool probes_take_late_strings(const struct probes *probes, struct late_key key,

@@ -17,6 +17,12 @@ enum tracee_state {
 
 #define COUNTER_LIMIT 8
 
+/* See in_interrupt(). */
+struct preempt_count_layout {
+	int32_t distance;	 /* from a CPU's run queue; 0 if it cannot be found */
+	uint32_t interrupt_bits; /* in an NMI, a hardware interrupt, or a softirq's handler */
+};
+
 /* Fixed when the programs are loaded, so the verifier drops the code that they rule out. */
 struct kernel_settings {
 	uint32_t subbuf_shift;
@@ -26,8 +32,7 @@ struct kernel_settings {
 	uint32_t counter_count; /* their values start each record's body */
 	uint32_t cpu_count;
 	uint32_t audits_tracepoints; /* see audit_tracepoint() */
-	/* From a CPU's run queue to its preempt count, or 0. See in_interrupt(). */
-	int32_t preempt_count_distance;
+	struct preempt_count_layout preempt_count;
 };
 
 struct kernel_ring {
@@ -36,8 +41,10 @@ struct kernel_ring {
 	uint64_t mark;
 	uint32_t has_subbufs; /* a CPU that was offline at the start has none, and counts losses */
 	uint32_t first_subbuf;
-	uint64_t unaudited_runs; /* see audit_tracepoint() */
-	uint32_t reserved[10];
+	uint64_t unaudited_runs;  /* see audit_tracepoint() */
+	uint64_t fault_counts[3]; /* see page_fault() */
+	uint32_t was_fault_in_scope;
+	uint32_t reserved[3];
 };
 
 /* What follows an announcement: as much of this as the contexts and filters need. */

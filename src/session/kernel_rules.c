@@ -1,6 +1,7 @@
 #include "session/kernel_rules.h"
 
 #include "kernel/attachment.h"
+#include "kernel/io_uring.h"
 #include "kernel/machine.h"
 #include "kernel/syscall_table.h"
 
@@ -18,6 +19,8 @@ struct kernel_rules {
 	struct probes *probes;
 	struct kernel_events *events;
 	struct bpf_link *syscall_links[ARRAY_SIZE(syscall_programs)];
+	int io_uring_link;	 /* while there are those; else -1 */
+	uint32_t attached_limit; /* no class from here on has been attached */
 	/* These two are by class. */
 	struct attachment attachments[KERNEL_CLASS_LIMIT];
 	bool is_left_out[KERNEL_CLASS_LIMIT];
@@ -30,6 +33,7 @@ struct kernel_rules *kernel_rules_new(const struct source *source, struct probes
 	rules->source = source;
 	rules->probes = probes;
 	rules->events = events;
+	rules->io_uring_link = -1;
 	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++)
 		probes_control(probes)->syscall_rules[slot] = syscall_rule_for(slot);
 	return rules;
@@ -39,6 +43,7 @@ void kernel_rules_free(struct kernel_rules *rules)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(rules->syscall_links); i++)
 		bpf_link__destroy(rules->syscall_links[i]);
+	auto_close(&rules->io_uring_link);
 	attachments_close(rules->attachments, ARRAY_SIZE(rules->attachments));
 	free(rules);
 }
@@ -161,6 +166,8 @@ static struct error *load_programs(struct kernel_rules *rules, const choice_vect
 	}
 	for (size_t i = 0; has_syscalls && i < ARRAY_SIZE(syscall_programs); i++)
 		vector_push(&names, syscall_programs[i]);
+	if (has_syscalls)
+		vector_push(&names, IO_URING_PROGRAM);
 
 	struct rlimit files;
 	if (names.count > MANY_CHOICES && getrlimit(RLIMIT_NOFILE, &files) == 0)
@@ -184,6 +191,10 @@ static struct error *apply_syscalls(struct kernel_rules *rules, const bool *is_c
 			TRY(probes_attach(rules->probes, syscall_programs[i],
 					  &rules->syscall_links[i]));
 	}
+	if (!has_any)
+		auto_close(&(int){ TAKE_FD(rules->io_uring_link) });
+	else if (rules->io_uring_link < 0)
+		rules->io_uring_link = io_uring_watch(rules->probes);
 	return NULL;
 }
 
@@ -193,10 +204,20 @@ static struct error *attach(struct kernel_rules *rules, struct choice choice)
 	TRY(kernel_events_get(rules->events, choice.class_id, &event));
 	TRY(attachment_enable(&rules->attachments[choice.class_id], rules->probes, event));
 	drain_declare(rules->source->drain, choice.class_id);
+	rules->attached_limit = MAX(rules->attached_limit, choice.class_id + 1);
+	const struct kernel_settings *settings = probes_settings(rules->probes);
+	if (event->origin != FROM_BUILTIN && settings->traces_all &&
+	    !settings->preempt_count.distance)
+		folder_miss(
+			rules->source->folder, SOURCE_KERNEL, 0, NULL,
+			"this kernel does not show which events are those of interrupts, so any "
+			"that interrupted the recorder are missing");
 	if (event->origin == FROM_KPROBE && !kernel_counts_skipped_runs())
-		folder_warn(rules->source->folder,
-			    "before Linux 6.7, a kprobe that fires inside another probe is skipped "
-			    "and not counted as lost");
+		folder_warn(
+			rules->source->folder,
+			"before Linux 6.7, a kprobe that fires inside another probe, or a return beyond "
+			"the kernel's limit on open calls, is skipped "
+			"and not counted as lost");
 	return NULL;
 }
 
@@ -232,4 +253,12 @@ struct error *kernel_rules_apply(struct kernel_rules *rules, const choice_vector
 	if (has_changed)
 		restart_audit(rules->probes);
 	return NULL;
+}
+
+uint64_t kernel_rules_missed_hits(const struct kernel_rules *rules)
+{
+	uint64_t missed = 0;
+	for (uint32_t class_id = CLASS_FIRST_DYNAMIC; class_id < rules->attached_limit; class_id++)
+		missed += attachment_missed_hits(&rules->attachments[class_id]);
+	return missed;
 }

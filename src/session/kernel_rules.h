@@ -28,3 +28,6 @@ void kernel_rules_cover(struct kernel_rules *rules, struct coverage_period *peri
 
 /** Attach what is chosen, and detach the rest. */
 struct error *kernel_rules_apply(struct kernel_rules *rules, const choice_vector *choices);
+
+/** The total of attachment_missed_hits(). */
+uint64_t kernel_rules_missed_hits(const struct kernel_rules *rules);

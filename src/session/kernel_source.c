@@ -1,5 +1,6 @@
 /* The kernel's events for one channel. */
 #include "kernel/counters.h"
+#include "kernel/io_uring.h"
 #include "kernel/late_strings.h"
 #include "kernel/syscall_table.h"
 #include "kernel/tasks.h"
@@ -69,11 +70,23 @@ static bool screen(void *owner, const struct raw_event *event)
 	return kernel_screen_passes(((struct kernel_source *)owner)->screen, event);
 }
 
+static void tell_of_unseen(const struct kernel_source *kernel)
+{
+	struct folder *folder = kernel->source.folder;
+	AUTO_VECTOR io_uring_user_vector users = { 0 };
+	io_uring_take_users(kernel->probes, &users);
+	vector_foreach(user, &users)
+		folder_miss(folder, SOURCE_SYSCALLS, user->pid, user->name, IO_URING_REASON);
+	if (kernel->seen_misses && probes_may_have_lost_track(kernel->probes))
+		folder_miss(folder, SOURCE_KERNEL, 0, NULL, LOST_TRACK_REASON);
+}
+
 /* Programs stay attached during a pause, and what they miss then is no loss. */
 static uint64_t tend(struct source *source)
 {
 	struct kernel_source *kernel = (struct kernel_source *)source;
-	uint64_t misses = probes_missed_runs(kernel->probes);
+	uint64_t misses =
+		probes_missed_runs(kernel->probes) + kernel_rules_missed_hits(kernel->rules);
 	misses = MAX(misses, kernel->seen_misses);
 	if (probes_control(kernel->probes)->is_active)
 		kernel->counted_misses += misses - kernel->seen_misses;
@@ -82,6 +95,7 @@ static uint64_t tend(struct source *source)
 		folder_warn(source->folder,
 			    "the kernel skipped probes that interrupted one another; "
 			    "these count as lost, and larger buffers will not help");
+	tell_of_unseen(kernel);
 	return kernel->counted_misses;
 }
 

@@ -6,6 +6,7 @@
 
 #include "dlang/bpf/firing.h"
 #include "dlang/bpf/sites.h"
+#include "kernel/bpf/audit.h"
 #include "kernel/bpf/syscall_arguments.h"
 
 #include <linux/errno.h>
@@ -79,9 +80,11 @@ int on_profile(struct pt_regs *regs)
 SEC("d.tracepoint")
 int on_tracepoint(void *context)
 {
-	return cpu_in_scope(bpf_get_current_task_btf())
-		       ? fire(context, bpf_get_attach_cookie(context), 0, 0, 0)
-		       : 0;
+	if (cpu_in_scope(bpf_get_current_task_btf())) {
+		note_audited_run(this_ring());
+		fire(context, bpf_get_attach_cookie(context), 0, 0, 0);
+	}
+	return PASS_ON;
 }
 
 struct user_firing {

@@ -122,6 +122,8 @@ struct files_struct {
 
 /* In task_struct.__state. */
 #define TASK_DEAD 0x0080
+#define TASK_RTLOCK_WAIT 0x1000
+#define TASK_FROZEN 0x8000
 
 #define LEAST_URGENT_PRIO 139
 #define PAGE_BYTES 4096

@@ -159,6 +159,12 @@ enum fault {
 	FAULT_NO_SCRATCH = 5,
 };
 
+/* As a thread sees itself. */
+struct own_ids {
+	int32_t pid, tid;
+	uint32_t pid_ns;
+};
+
 /* Then a byte for each action, set if it was taken; then their slots; then the slots' pieces. */
 struct firing_header {
 	uint64_t time_ns;
@@ -167,6 +173,7 @@ struct firing_header {
 	uint16_t fault; /* if set, a struct fault_site follows instead */
 	int32_t pid, tid;
 	char name[16];
+	struct own_ids other_thread; /* if the firing is not that of the record's writer */
 };
 
 struct fault_site {
@@ -196,6 +203,7 @@ struct workspace {
 	uint32_t cpu;
 	int32_t error_number;
 	uint32_t is_other_thread; /* `task` is not the one whose memory is mapped */
+	struct own_ids other_thread;
 	uint32_t has_exited;
 	uint32_t is_preempted;
 	uint32_t call_depth;
@@ -246,6 +254,7 @@ struct aggregation_value {
 /* Fixed when the programs are loaded. */
 struct script_constants {
 	uint32_t strsize, counts_call_depth;
+	uint32_t home_count; /* of the CPUs that have workspaces of their own */
 	uint64_t wall_clock_offset_ns;
 };
 

@@ -65,7 +65,8 @@ static __always_inline enum lwp_state state_of(const struct workspace *work,
 		return LWP_RUN;
 	if (bits & (TASK_STOPPED | TASK_TRACED))
 		return LWP_STOP;
-	if (bits & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE | TASK_PARKED))
+	if (bits & (TASK_INTERRUPTIBLE | TASK_UNINTERRUPTIBLE | TASK_PARKED | TASK_RTLOCK_WAIT |
+		    TASK_FROZEN))
 		return LWP_SLEEP;
 	return (uint64_t)task == work->task ? LWP_ONPROC : LWP_RUN;
 }
@@ -120,7 +121,9 @@ RUNTIME int64_t detail_of(struct workspace *work, uint64_t address, uint32_t det
 		// The letters SRZTIO, by state.
 		return 0x4f49545a525300 >> 8 * state_of(work, task) & 0xff;
 	case DETAIL_CPU:
-		return BPF_CORE_READ(task, thread_info.cpu);
+		return bpf_core_field_exists(task->thread_info.cpu)
+			       ? BPF_CORE_READ(task, thread_info.cpu)
+			       : 0;
 	case DETAIL_OFFSET:
 		return BPF_CORE_READ(file, f_pos);
 	default:

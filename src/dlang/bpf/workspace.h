@@ -81,9 +81,10 @@ static __always_inline void translate_ids(struct workspace *work, const struct t
 /** A workspace, or NULL with a drop counted. */
 static __always_inline struct workspace *workspace_claim(uint32_t cpu)
 {
+	uint32_t home = cpu < constants.home_count ? cpu : 0;
 	for (uint32_t i = 0; i < WORKSPACE_TRIES; i++) {
 		struct workspace *work = bpf_map_lookup_elem(
-			&workspaces, &(uint32_t){ cpu * WORKSPACES_PER_CPU + i });
+			&workspaces, &(uint32_t){ home * WORKSPACES_PER_CPU + i });
 		if (!work)
 			break;
 		// Before the clock or the epoch is read. Pairs with barrier_raise().
@@ -130,6 +131,13 @@ static __always_inline void workspace_switch(struct workspace *work, const struc
 	work->pid = BPF_CORE_READ(task, tgid);
 	work->tid = BPF_CORE_READ(task, pid);
 	work->is_other_thread = true;
+	const struct pid *thread = BPF_CORE_READ(task, thread_pid);
+	uint32_t level = BPF_CORE_READ(thread, level);
+	const struct upid *id = id_at_level(thread, level);
+	const struct upid *leader =
+		id_at_level(BPF_CORE_READ(task, group_leader, thread_pid), level);
+	work->other_thread = (struct own_ids){ BPF_CORE_READ(leader, nr), BPF_CORE_READ(id, nr),
+					       BPF_CORE_READ(id, ns, ns.inum) };
 	translate_ids(work, task);
 }
 
@@ -159,8 +167,13 @@ static __always_inline int submit(struct workspace *work, uint32_t probe, uint32
 				  uint32_t fault)
 {
 	struct firing_header *header = (struct firing_header *)work->record;
-	*header = (struct firing_header){ firing_time(work), probe,	      clause, fault,
-					  work->pid,	     .tid = work->tid };
+	*header = (struct firing_header){ firing_time(work),
+					  probe,
+					  clause,
+					  fault,
+					  work->pid,
+					  .tid = work->tid,
+					  .other_thread = work->other_thread };
 	__builtin_memcpy(header->name, work->name, sizeof(work->name));
 	uint64_t size = work->record_size;
 	barrier_var(size);

@@ -1,9 +1,11 @@
 #include "dlang/returns/file_code.h"
 #include "dlang/run/loader.h"
+#include "kernel/io_uring.h"
 #include "kernel/machine.h"
 #include "kernel/syscall_table.h"
 
 #include <bpf/bpf.h>
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <string.h>
@@ -22,17 +24,25 @@ struct uprobe_set_request {
 	uint32_t count, set_flags, pid, unused;
 };
 
+static struct error *attach_raw(struct loaded_script *loaded, const char *tracepoint, int program)
+{
+	int link = bpf_raw_tracepoint_open(tracepoint, program);
+	if (link < 0)
+		return error_os(errno, "attaching to the tracepoint %s", tracepoint);
+	vector_push(&loaded->quick_links, link);
+	return NULL;
+}
+
 struct error *attach_hooks(struct loaded_script *loaded)
 {
-	for (enum hook hook = 0; hook < HOOK_COUNT; hook++) {
-		const char *tracepoint = loaded_tracepoint(loaded, hook);
-		if (!tracepoint)
-			continue;
-		int link = bpf_raw_tracepoint_open(tracepoint, loaded_program(loaded, hook));
-		if (link < 0)
-			return error_os(errno, "attaching to the tracepoint %s", tracepoint);
+	for (enum hook hook = 0; hook < HOOK_COUNT; hook++)
+		if (loaded_tracepoint(loaded, hook))
+			TRY(attach_raw(loaded, loaded_tracepoint(loaded, hook),
+				       loaded_program(loaded, hook)));
+	int link = probes_program(loaded->probes, IO_URING_PROGRAM) ? io_uring_watch(loaded->probes)
+								    : -1;
+	if (link >= 0)
 		vector_push(&loaded->quick_links, link);
-	}
 	return NULL;
 }
 
@@ -175,6 +185,26 @@ static struct error *attach_timer(struct loaded_script *loaded, const struct pro
 	return NULL;
 }
 
+static struct error *attach_tracepoint(struct loaded_script *loaded, const struct probe *probe)
+{
+	// A disabled event runs the program all the same, on every CPU.
+	struct perf_event_attr tracepoint = { .type = PERF_TYPE_TRACEPOINT,
+					      .config = probe->number,
+					      .disabled = true };
+	if (!attach_event(loaded, probe->hook, probe->entry.index, tracepoint, 0, 0))
+		return attach_error(probe);
+	// An event that a user has made in tracefs has no raw tracepoint.
+	const struct bpf_program *audit = probes_program(loaded->probes, "audit_tracepoint");
+	AUTO(error_free)
+	struct error *err =
+		audit ? attach_raw(loaded, probe->entry.names.name, bpf_program__fd(audit)) : NULL;
+	if (err)
+		vector_push(&loaded->sites.doubts,
+			    arena_printf(loaded->script->arena, "drops may go uncounted: %s",
+					 err->message));
+	return NULL;
+}
+
 static struct error *no_room(const struct probe *probe)
 {
 	return error_new(ERROR_FAILED, "there is no room for %s and later probes",
@@ -200,13 +230,8 @@ static struct error *enable(struct loaded_script *loaded, const struct probe *pr
 			if (!syscall_name(slot))
 				table[slot] = index;
 	}
-	// A disabled event runs the program all the same, on every CPU.
-	struct perf_event_attr tracepoint = { .type = PERF_TYPE_TRACEPOINT,
-					      .config = probe->number,
-					      .disabled = true };
-	if (probe->hook == HOOK_TRACEPOINT &&
-	    !attach_event(loaded, probe->hook, index, tracepoint, 0, 0))
-		return attach_error(probe);
+	if (probe->hook == HOOK_TRACEPOINT)
+		return attach_tracepoint(loaded, probe);
 	return probe->hook == HOOK_PROFILE ? attach_timer(loaded, probe) : NULL;
 }
 

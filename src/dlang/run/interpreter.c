@@ -1,5 +1,6 @@
 #include "dlang/run/interpreter.h"
 
+#include "base/private_paths.h"
 #include "dlang/providers/provider.h"
 #include "kernel/machine.h"
 #include "ring/ticks.h"
@@ -238,8 +239,21 @@ static void act(struct interpreter *interpreter, const char *record, const struc
 	}
 }
 
+static void hide_paths_in_strings(struct interpreter *interpreter)
+{
+	vector_foreach(value, &interpreter->values) {
+		if (value->kind != VALUE_STRING || !strstr(value->text, PRIVATE_NAME))
+			continue;
+		char *copy = xstrdup(value->text);
+		hide_private_paths(copy, strlen(copy));
+		vector_push(&interpreter->owned, copy);
+		value->text = copy;
+	}
+}
+
 static void finish_firing(struct interpreter *interpreter, bool is_shown)
 {
+	hide_paths_in_strings(interpreter);
 	const struct value *next = interpreter->values.items;
 	vector_foreach(output, &interpreter->outputs) {
 		output->values = next;
@@ -295,16 +309,19 @@ static void begin_firing(struct interpreter *interpreter, const struct script_re
 	const struct firing_header *header = record->header;
 	const struct kernel_identity *writer = record->identity;
 	// on-cpu is written by the thread that is leaving.
-	bool is_foreign =
-		writer->pid_ns != interpreter->own_namespace && probe->hook != HOOK_ON_CPU;
+	struct own_ids own =
+		probe->hook == HOOK_ON_CPU
+			? header->other_thread
+			: (struct own_ids){ writer->vpid, writer->vtid, writer->pid_ns };
+	bool is_foreign = own.pid_ns != interpreter->own_namespace;
 	interpreter->firing = (struct firing){
 		.time_ns = record->time_ns,
 		.cpu = record->cpu,
 		.pid = header->pid,
 		.tid = header->tid,
-		.own_pid = is_foreign ? writer->vpid : header->pid,
-		.own_tid = is_foreign ? writer->vtid : header->tid,
-		.pid_namespace = is_foreign ? writer->pid_ns : 0,
+		.own_pid = is_foreign ? own.pid : header->pid,
+		.own_tid = is_foreign ? own.tid : header->tid,
+		.pid_namespace = is_foreign ? own.pid_ns : 0,
 		.probe = &probe->entry,
 	};
 	memcpy(interpreter->firing.name, header->name, sizeof(header->name));

@@ -1,6 +1,7 @@
 #include "dlang/run/loader.h"
 
 #include "dlang/generate.h"
+#include "kernel/io_uring.h"
 #include "kernel/machine.h"
 #include "kernel/tasks.h"
 #include "ring/ticks.h"
@@ -151,13 +152,27 @@ static uint64_t wall_clock_offset_ns(void)
 	return now.tv_sec * NS_PER_SEC + now.tv_nsec - monotonic_ns();
 }
 
+static bool probes_reads_or_writes(const struct script *script)
+{
+	vector_foreach(probe, &script->probes) {
+		const struct probe_names *names = &(*probe)->entry.names;
+		if (strcmp(names->provider, "syscall") == 0 &&
+		    (strcmp(names->function, "read") == 0 || strcmp(names->function, "write") == 0))
+			return true;
+	}
+	return false;
+}
+
 static struct error *prepare(void *context, struct bpf_object *object)
 {
 	struct loaded_script *loaded = context;
 	const struct script *script = loaded->script;
 	loaded->object = object;
 	loaded->cpu_count = libbpf_num_possible_cpus();
-	loaded->workspace_count = (loaded->cpu_count - 1) * WORKSPACES_PER_CPU + WORKSPACE_TRIES;
+	uint32_t home_count = loaded->cpu_count;
+	while (home_count > 1 && !cpu_is_online(home_count - 1))
+		home_count--;
+	loaded->workspace_count = (home_count - 1) * WORKSPACES_PER_CPU + WORKSPACE_TRIES;
 	loaded->probe_capacity =
 		1 + script->probes.count + (script_probes_processes(script) ? SPARE_PROBES : 0);
 	site_table_update(&loaded->sites);
@@ -171,9 +186,14 @@ static struct error *prepare(void *context, struct bpf_object *object)
 				bpf_object__find_program_by_name(object, program_names[hook]),
 				true);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "adopt_tasks"), true);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, IO_URING_PROGRAM),
+				  probes_reads_or_writes(script));
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "audit_tracepoint"),
+				  script->hooks & HOOK_BIT(HOOK_TRACEPOINT) &&
+					  !kernel_counts_skipped_runs());
 
 	struct script_constants constants = { script->options.strsize, script->counts_call_depth,
-					      wall_clock_offset_ns() };
+					      home_count, wall_clock_offset_ns() };
 	struct bpf_map *workspaces = bpf_object__find_map_by_name(object, "workspaces");
 	uint32_t clock_count =
 		script->hooks & HOOK_BIT(HOOK_THREAD_CLOCK)
@@ -218,7 +238,8 @@ struct error *script_load(struct script *script, pid_t tree, struct loaded_scrip
 	TRY(probes_open_object(&settings,
 			       &(struct probes_object){ script_runtime, script_runtime_end,
 							sizeof(struct record) + RECORD_LIMIT,
-							prepare, loaded },
+							prepare, loaded,
+							program_names[HOOK_TRACEPOINT] },
 			       &loaded->probes));
 	probes_control(loaded->probes)->identity_size = IDENTITY_USUAL;
 	TRY(share(loaded, ".data.script", sizeof(struct script_state), &loaded->state_memory));

@@ -20,6 +20,12 @@ static __always_inline void copy_name(char *to, const struct task_struct *task)
 	((uint64_t *)to)[1] = ((const uint64_t *)task->comm)[1];
 }
 
+/* A kernel for one CPU does not keep it. */
+static __always_inline uint32_t cpu_of(const struct task_struct *task)
+{
+	return bpf_core_field_exists(task->thread_info.cpu) ? task->thread_info.cpu : 0;
+}
+
 static __always_inline const struct upid *id_at_level(const struct pid *pid, uint32_t level)
 {
 	// The verifier of Linux 6.1 does not bound a product.
@@ -94,6 +100,10 @@ static __always_inline void read_credentials(uint32_t *uids, uint32_t *gids,
 	gids[2] = BPF_CORE_READ(cred, sgid.val);
 }
 
+/* A kernel that is built without a kind of namespace may not describe its structure. */
+#define NAMESPACE_ID(proxy, member, type) \
+	(bpf_core_field_exists(struct type, ns) ? BPF_CORE_READ(proxy, member, ns.inum) : 0)
+
 static __always_inline void identify_surroundings(struct kernel_identity *identity,
 						  const struct task_struct *task)
 {
@@ -105,11 +115,11 @@ static __always_inline void identify_surroundings(struct kernel_identity *identi
 	}
 
 	const struct nsproxy *proxy = task->nsproxy;
-	identity->cgroup_ns = proxy->cgroup_ns->ns.inum;
-	identity->ipc_ns = proxy->ipc_ns->ns.inum;
-	identity->mnt_ns = proxy->mnt_ns->ns.inum;
-	identity->net_ns = proxy->net_ns->ns.inum;
-	identity->time_ns = BPF_CORE_READ(proxy, time_ns, ns.inum);
+	identity->cgroup_ns = NAMESPACE_ID(proxy, cgroup_ns, cgroup_namespace);
+	identity->ipc_ns = NAMESPACE_ID(proxy, ipc_ns, ipc_namespace);
+	identity->mnt_ns = NAMESPACE_ID(proxy, mnt_ns, mnt_namespace);
+	identity->net_ns = NAMESPACE_ID(proxy, net_ns, net);
+	identity->time_ns = NAMESPACE_ID(proxy, time_ns, time_namespace);
 	identity->user_ns = task->real_cred->user_ns->ns.inum;
 	identity->uts_ns = proxy->uts_ns->ns.inum;
 	bpf_probe_read_kernel(identity->hostname, sizeof(proxy->uts_ns->name.nodename),

@@ -5,11 +5,19 @@
 #include "kernel/bpf/scope.h"
 #include "kernel/slots.h"
 
-static __always_inline int tell_of_interrupt(uint32_t class_id, int32_t number, int32_t result)
+/* All but the raising of a softirq are in an interrupt, with no need to ask the preempt count. */
+static __always_inline bool interrupt_in_scope(uint32_t class_id)
 {
 	const struct task_struct *current = bpf_get_current_task_btf();
+	return class_id == CLASS_SOFTIRQ_RAISE ? cpu_in_scope(current)
+					       : takes_all_interrupts() || in_scope(current);
+}
+
+static __always_inline int tell_of_interrupt(uint32_t class_id, int32_t number, int32_t result)
+{
 	struct claim claim;
-	if (cpu_in_scope(current) && ring_claim(&claim, class_id, sizeof(struct irq_slots))) {
+	if (interrupt_in_scope(class_id) &&
+	    ring_claim(&claim, class_id, sizeof(struct irq_slots))) {
 		*(struct irq_slots *)claim.slots = (struct irq_slots){ number, { result } };
 		ring_commit(&claim);
 	}
@@ -19,9 +27,8 @@ static __always_inline int tell_of_interrupt(uint32_t class_id, int32_t number, 
 SEC("tp_btf/irq_handler_entry")
 int BPF_PROG(irq_handler_entry, int irq, struct irqaction *action)
 {
-	const struct task_struct *current = bpf_get_current_task_btf();
 	struct claim claim;
-	if (!cpu_in_scope(current) ||
+	if (!interrupt_in_scope(CLASS_IRQ_ENTRY) ||
 	    !ring_claim(&claim, CLASS_IRQ_ENTRY, sizeof(struct irq_slots) + IRQ_NAME_LIMIT))
 		return 0;
 	struct irq_slots *slots = claim.slots;

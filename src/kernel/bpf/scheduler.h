@@ -61,25 +61,25 @@ static __always_inline int tell_of_thread(uint32_t class_id, const struct task_s
 SEC("tp_btf/sched_waking")
 int BPF_PROG(sched_waking, struct task_struct *task)
 {
-	return tell_of_thread(CLASS_WAKING, task, task->thread_info.cpu, 0);
+	return tell_of_thread(CLASS_WAKING, task, cpu_of(task), 0);
 }
 
 SEC("tp_btf/sched_wakeup")
 int BPF_PROG(sched_wakeup, struct task_struct *task)
 {
-	return tell_of_thread(CLASS_WAKEUP, task, task->thread_info.cpu, 0);
+	return tell_of_thread(CLASS_WAKEUP, task, cpu_of(task), 0);
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(sched_wakeup_new, struct task_struct *task)
 {
-	return tell_of_thread(CLASS_WAKEUP_NEW, task, task->thread_info.cpu, 0);
+	return tell_of_thread(CLASS_WAKEUP_NEW, task, cpu_of(task), 0);
 }
 
 SEC("tp_btf/sched_migrate_task")
 int BPF_PROG(sched_migrate_task, struct task_struct *task, int destination)
 {
-	return tell_of_thread(CLASS_MIGRATE, task, task->thread_info.cpu, destination);
+	return tell_of_thread(CLASS_MIGRATE, task, cpu_of(task), destination);
 }
 
 SEC("tp_btf/sched_pi_setprio")

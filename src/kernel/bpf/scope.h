@@ -6,9 +6,6 @@
 
 #include "kernel/bpf/identity.h"
 
-/* Of the preempt count: in an NMI, a hardware interrupt, or a softirq's handler. */
-#define INTERRUPT_BITS 0x0fff0100
-
 /* An enum tracee_state for every process id, so that the test is one load. */
 uint8_t tracees[PID_LIMIT];
 
@@ -67,23 +64,29 @@ static __always_inline bool in_scope(const struct task_struct *task)
 
 /*
  * No helper tells this, and the variable has moved between releases. So the loader works out where
- * it lies from another per-CPU variable, which a running task points to.
+ * it lies from another per-CPU variable, which a running task points to if the kernel has
+ * CONFIG_FAIR_GROUP_SCHED.
  */
 static __always_inline bool in_interrupt(const struct task_struct *current)
 {
 	uint32_t count = 0;
-	if (settings.preempt_count_distance)
+	if (bpf_core_field_exists(current->se.cfs_rq) && settings.preempt_count.distance)
 		bpf_probe_read_kernel(&count, sizeof(count),
 				      (const char *)BPF_CORE_READ(current, se.cfs_rq, rq) +
-					      settings.preempt_count_distance);
-	return count & INTERRUPT_BITS;
+					      settings.preempt_count.distance);
+	return count & settings.preempt_count.interrupt_bits;
 }
 
-/** For an event that concerns no thread in particular. An interrupt is not the recorder's doing. */
+/** An interrupt is not the doing of the recorder that it lands on. */
+static __always_inline bool takes_all_interrupts(void)
+{
+	return settings.traces_all && control.is_active && !control.limited_trackers;
+}
+
+/** For an event that concerns no thread in particular. */
 static __always_inline bool cpu_in_scope(const struct task_struct *current)
 {
-	return in_scope(current) || (settings.traces_all && control.is_active &&
-				     !control.limited_trackers && in_interrupt(current));
+	return in_scope(current) || (takes_all_interrupts() && in_interrupt(current));
 }
 
 /* The recorder runs this itself: in a container, it does not know the id that the kernel uses. */

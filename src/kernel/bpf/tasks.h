@@ -42,7 +42,7 @@ int dump_tasks(struct bpf_iter__task *context)
 		.mode = DUMPED_MODE_UNKNOWN,
 		.status = awaits_exec ? DUMPED_RUNNABLE : status_of(task),
 		.awaits_exec = awaits_exec,
-		.cpu = task->thread_info.cpu,
+		.cpu = cpu_of(task),
 		.ns_level = task->thread_pid->level,
 		.file_table = (uint64_t)BPF_CORE_READ(task, files),
 		.local_tid = id_within(task, control.recorder_level),

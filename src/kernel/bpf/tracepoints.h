@@ -1,16 +1,12 @@
 /* One program for every other tracepoint. Its cookie is the class, which has a recipe. */
 #pragma once
 
-#include "kernel/bpf/ring.h"
-#include "kernel/bpf/scope.h"
+#include "kernel/bpf/audit.h"
 #include "kernel/slots.h"
 
 /* The kernel's PERF_MAX_TRACE_SIZE. */
 #define FORMATTED_LIMIT 8192
 #define PIECE_LIMIT 4096
-
-/* Returning 0 would hide the event from perf's other users. */
-#define PASS_ON 1
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -138,8 +134,7 @@ int any_tracepoint(const char *formatted)
 	const struct recipe *recipe = bpf_map_lookup_elem(&recipes, &index);
 	if (!ring || !cooking || !recipe || !recipe->is_enabled)
 		return PASS_ON;
-	if (settings.audits_tracepoints)
-		__sync_fetch_and_add(&ring->unaudited_runs, 1);
+	note_audited_run(ring);
 
 	cooking->formatted = formatted;
 	cooking->index = index;
@@ -154,19 +149,4 @@ int any_tracepoint(const char *formatted)
 	else
 		ring_write(class_id, cooking->body, size);
 	return PASS_ON;
-}
-
-/*
- * The kernel skips any_tracepoint() while another such program is running on the CPU, and before
- * Linux 6.7 does not count that. There, this follows it on each tracepoint and checks that it ran.
- */
-SEC("raw_tp")
-int audit_tracepoint(void *context)
-{
-	struct kernel_ring *ring = cpu_in_scope(bpf_get_current_task_btf()) ? this_ring() : NULL;
-	if (ring && ring->unaudited_runs)
-		__sync_fetch_and_add(&ring->unaudited_runs, -1);
-	else if (ring)
-		ring_lose(ring);
-	return 0;
 }
