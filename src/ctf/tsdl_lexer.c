@@ -133,7 +133,10 @@ static char unescape(const char **at, const char *end)
 		return (char)(letter ? bytes[letter - letters] : first);
 	}
 	*at += base == 16;
-	for (int left = base == 16 ? 2 : 3; left && *at < end && digit_value(**at) < base; left--)
+	// An octal escape has up to three digits, and a hexadecimal one as many as fit in a byte.
+	for (int count = 0; *at < end && digit_value(**at) < base &&
+			    (base == 8 ? count < 3 : value <= UINT8_MAX / base);
+	     count++)
 		value = value * base + digit_value(*(*at)++);
 	return (char)value;
 }

@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from support import synthetic
 from support.babeltrace import checked_print, loss_warnings, print_like_babeltrace
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
@@ -174,3 +175,13 @@ def test_payload_may_depend_on_lttng_header(tmp_path):
     metadata = METADATA.replace("string _text;", "string _text; u8 none[stream.event.header.id];")
     write_trace(tmp_path, [steps([1, 2, 3])], metadata=metadata)
     assert checked_print(tmp_path).stdout.count("none = [ ] }\n") == 3
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [(r"\x41z", "Az"), (r"\x041", "A"), (r"\x0231", "#1"), (r"\x414", "A4"), (r"\1011", "A1")],
+)
+def test_an_escape_in_metadata_takes_the_digits_that_fit_in_a_byte(tmp_path, written, meant):
+    metadata = synthetic.METADATA.replace("app:step", f"app:{written}")
+    trace = synthetic.write_trace(tmp_path, [synthetic.steps([1])], metadata=metadata)
+    assert f" app:{meant}: " in tracelight("print", trace).stdout
