@@ -3,6 +3,7 @@
 #include "cli/sql_prompt.h"
 #include "output/summary_text.h"
 #include "sql/database.h"
+#include "sql/scanner.h"
 
 #include <sys/stat.h>
 
@@ -97,6 +98,7 @@ static bool is_uninterrupted(void)
 static struct error *query_fleet(struct sql_job *job, const char *sql)
 {
 	AUTO_FREE char *copy = xstrdup(sql);
+	sql_scan(&(struct sql_scanner){ 0 }, copy);
 	return clickhouse_send(
 		job->fleet, &(struct clickhouse_request){ .sql = trim(copy, " \t\r\n;"),
 							  .receiver = &job->printer.receiver,
@@ -205,7 +207,7 @@ static struct error *parse_options(int argc, char **argv, struct sql_job *job)
 	};
 	// A query that starts with a comment is no option.
 	bool ends_with_comment =
-		strncmp(argv[argc - 1], "--", 2) == 0 && strchr(argv[argc - 1], '\n');
+		strncmp(argv[argc - 1], "--", 2) == 0 && strpbrk(argv[argc - 1], "\r\n");
 	for (int option = 0; option != -1;) {
 		TRY(option_next(argc - ends_with_comment, argv, ":h", names, &option));
 		if (option == 'h') {

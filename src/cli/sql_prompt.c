@@ -1,11 +1,14 @@
 #include "cli/sql_prompt.h"
 
 #include "base/late_library.h"
+#include "base/text.h"
 #include "cli/command.h"
-#include "sql/database.h"
+#include "sql/scanner.h"
 
 #include <editline/readline.h>
+#include <errno.h>
 #include <locale.h>
+#include <string.h>
 
 #define BLANKS " \t\r\n"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -26,18 +29,30 @@ static struct error *start_editing(void)
 	return NULL;
 }
 
-/* To be freed. NULL at the end of the input, and after Ctrl-C. */
-static char *read_line(bool edits, bool is_continued)
+/* Empty at the end of the input, and after Ctrl-C. */
+static void read_typed_line(bool is_continued, struct text *line)
 {
-	if (edits)
-		return libedit.readline(is_continued ? "...> " : "sql> ");
-	AUTO_FREE char *line = NULL;
-	size_t capacity;
-	if (getline(&line, &capacity, stdin) < 0)
-		return NULL;
-	line[strcspn(line, "\n")] = '\0';
-	bool is_marked = strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0;
-	return xstrdup(line + (is_marked ? strlen(BYTE_ORDER_MARK) : 0));
+	AUTO_FREE char *typed = libedit.readline(is_continued ? "...> " : "sql> ");
+	if (typed)
+		text_printf(line, "%s\n", typed);
+	else
+		putchar('\n');
+}
+
+/* With its end, which may be a carriage return. Empty at the end of the input. */
+static struct error *read_piped_line(struct text *line)
+{
+	for (int byte = 0; byte != '\n' && byte != '\r' && (byte = getchar_unlocked()) != EOF;) {
+		if (!byte)
+			return error_new(
+				ERROR_FAILED,
+				"standard input has a NUL byte, as text in UTF-16 does: save it as UTF-8");
+		text_append(line, &(char){ (char)byte }, 1);
+	}
+	if (line->length > strlen(BYTE_ORDER_MARK) &&
+	    strncmp(line->bytes, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		text_drop(line, strlen(BYTE_ORDER_MARK));
+	return ferror(stdin) ? error_os(errno, "reading standard input") : NULL;
 }
 
 static bool is_farewell(const char *text)
@@ -60,28 +75,38 @@ struct error *prompt_run(const struct prompt *prompt)
 	if (edits)
 		TRY(start_editing());
 	AUTO_TEXT struct text pending = { 0 };
+	struct sql_scanner scanner = { 0 };
 	for (;;) {
 		*prompt->is_interrupted = false;
-		AUTO_FREE char *line = read_line(edits, pending.length);
-		if (edits && !line)
-			putchar('\n');
-		if (edits && !line && *prompt->is_interrupted) {
+		AUTO_TEXT struct text line = { 0 };
+		if (edits)
+			read_typed_line(pending.length, &line);
+		else
+			TRY(read_piped_line(&line));
+		if (edits && !line.length && *prompt->is_interrupted) {
 			pending.length = 0;
 			continue;
 		}
-		if (!line)
+		if (!line.length)
 			return pending.length && !edits
 				       ? prompt->run(prompt->context, pending.bytes)
 				       : NULL;
-		if (!pending.length && is_idle_line(line))
+		if (!pending.length && is_idle_line(line.bytes))
 			continue;
-		text_printf(&pending, "%s%s", pending.length ? "\n" : "", line);
-		const char *text = pending.bytes + strspn(pending.bytes, BLANKS);
-		if (is_farewell(text))
-			return NULL;
-		if (*text != '.' && !sql_is_complete(text))
+		if (!pending.length) {
+			scanner = (struct sql_scanner){ 0 };
+			text_drop(&line, strspn(line.bytes, BLANKS));
+			if (is_farewell(line.bytes))
+				return NULL;
+		}
+		sql_scan(&scanner, line.bytes);
+		text_append(&pending, line.bytes, line.length);
+		char *text = pending.bytes;
+		if (*text != '.' && !sql_is_complete(&scanner, text))
 			continue;
 
+		if (edits)
+			text[pending.length - 1] = '\0'; // the history keeps no line end
 		pending.length = 0;
 		AUTO(error_free) struct error *err = prompt->run(prompt->context, text);
 		if (!edits && err)

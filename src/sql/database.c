@@ -1,6 +1,7 @@
 #include "sql/database.h"
 
 #include "base/near_names.h"
+#include "sql/scanner.h"
 #include "sql/sqlite_cells.h"
 #include "sql/virtual_tables.h"
 
@@ -154,8 +155,10 @@ struct error *database_run(struct database *database, const char *sql, struct re
 	struct passes *passes = &database->tables.passes;
 	passes->is_cancelled = false;
 	passes->loss = passes->unused ? passes->unused->loss : (struct loss_totals){ 0 };
+	AUTO_FREE char *scanned = xstrdup(sql);
+	sql_scan(&(struct sql_scanner){ 0 }, scanned);
 	struct error *err = NULL;
-	while (*sql && !err) {
+	for (sql = scanned; *sql && !err;) {
 		err = run_statement(database, &sql, receiver);
 		virtual_tables_end_statement(&database->tables);
 	}
@@ -194,9 +197,4 @@ struct error *database_list_columns(struct database *database, const char *name,
 const struct loss_totals *database_loss(const struct database *database)
 {
 	return &database->tables.passes.loss;
-}
-
-bool sql_is_complete(const char *sql)
-{
-	return sqlite3_complete(sql);
 }

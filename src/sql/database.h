@@ -25,6 +25,3 @@ struct error *database_list_columns(struct database *database, const char *name,
 
 /** In the parts of the traces that the last run read. */
 const struct loss_totals *database_loss(const struct database *database);
-
-/** Whether the text ends with the semicolon that ends a statement. */
-bool sql_is_complete(const char *sql);

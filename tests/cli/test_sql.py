@@ -408,3 +408,28 @@ def test_the_page_has_the_spans_of_its_rules(tmp_path):
     with Server(tmp_path / "home", TRACELIGHT, *words) as server:
         answer = server.ask("POST", "traces/1/query", {"query": "SELECT duration_ns FROM spans"})
     assert answer["rows"] == [[40]]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_any_line_end_ends_a_comment_and_a_command(tmp_path, line_end, mark):
+    trace = synthetic.write_trace(tmp_path, [synthetic.steps([1, 2, 3])])
+    lines = ["-- it's a count", "SELECT count(*) AS n, -- not ;", "hex('--\r;') AS h /* ';", "*/"]
+    query = line_end.join([*lines, "FROM events;", ""])
+    typed = f"{mark}.mode csv{line_end}{query}"
+    for words, given in (((), typed), (("--csv", query), "")):
+        result = run(SANITIZED_TRACELIGHT, "sql", trace, *words, input=given)
+        assert result.stdout == "n,h\n3,2D2D0D3B\n"
+
+
+def test_text_in_utf16_is_refused(tmp_path):
+    trace = synthetic.write_trace(tmp_path, [synthetic.steps([1])])
+    typed = "SELECT 1;".encode("utf-16").decode(errors="surrogateescape")
+    assert "save it as UTF-8" in tracelight("sql", trace, input=typed, status=1).stderr
+
+
+def test_a_statement_of_many_lines_is_read_once(tmp_path):
+    trace = synthetic.write_trace(tmp_path, [synthetic.steps([1])])
+    lines = "a;\n" * 1_000_000
+    typed = f"/*{lines}*/ SELECT length('{lines}') AS n;"
+    assert tracelight("sql", "--csv", trace, input=typed, timeout=60).stdout == "n\n3000000\n"
