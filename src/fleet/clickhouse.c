@@ -1,6 +1,7 @@
 #include "fleet/clickhouse.h"
 
 #include "base/late_library.h"
+#include "fleet/refusal.h"
 #include "fleet/tab_separated.h"
 
 #define CURL_DISABLE_TYPECHECK
@@ -8,7 +9,8 @@
 
 #define CONNECT_TIMEOUT_S 10L
 #define STALLED_INSERT_S 300L
-#define REFUSAL_BYTES 1000
+#define BODY_BYTES (1U << 20)
+#define FOREIGN_BYTES 1000
 #define TURN_WAIT_US 100000
 #define TURN_TRIES 600
 
@@ -32,6 +34,7 @@ struct clickhouse {
 	CURLU *parts;
 	char *url;
 	int code;
+	bool lacks_async_inserts;
 	char trouble[CURL_ERROR_SIZE];
 };
 
@@ -39,7 +42,7 @@ struct exchange {
 	struct clickhouse *server;
 	const struct clickhouse_request *request;
 	struct tab_separated answer;
-	struct text refusal;
+	struct text body; /* unless it is an answer for a receiver */
 	bool has_enough;
 };
 
@@ -58,8 +61,7 @@ static size_t on_bytes(char *bytes, size_t one, size_t size, void *context)
 	lib.curl_easy_getinfo(exchange->server->curl, CURLINFO_RESPONSE_CODE, &status);
 	size *= one;
 	if (status != 200 || !exchange->answer.receiver) {
-		text_append(&exchange->refusal, bytes,
-			    MIN(size, REFUSAL_BYTES - exchange->refusal.length));
+		text_append(&exchange->body, bytes, MIN(size, BODY_BYTES - exchange->body.length));
 		return size;
 	}
 	exchange->has_enough = !tab_separated_feed(&exchange->answer, bytes, size);
@@ -163,19 +165,22 @@ static void add_parameter(struct text *url, CURL *curl, const char *name, const 
 	lib.curl_free(escaped);
 }
 
-static struct error *explain_refusal(struct clickhouse *server, long status, char *text)
+static struct error *explain_refusal(struct clickhouse *server, long status, const char *text)
 {
-	static const char old_start[] = "e.displayText() = ", old_end[] = ", e.what() = ";
-	if (strncmp(text, "Code: ", strlen("Code: ")) == 0)
-		server->code = (int)strtol(text + strlen("Code: "), NULL, 10);
-	char *start = strstr(text, old_start),
-	     *end = strstr(text, old_end) ?: text + strcspn(text, "\r\n");
-	*end = '\0';
+	AUTO_TEXT struct text message = { 0 };
+	if (status == 200)
+		text_printf(&message, "%s failed as it answered: ", server->url);
+	else
+		text_printf(&message, "%s answered with status %ld: ", server->url, status);
+	const char *report = refusal_find(text, &server->code);
+	if (report)
+		refusal_explain(&message, report);
+	else // a proxy may send a whole page
+		text_append(&message, text, MIN(strcspn(text, "\r\n"), FOREIGN_BYTES));
 	bool is_about_account = status == 401 || status == 403 || server->code == 516 ||
 				(server->code >= 192 && server->code <= 195);
 	return error_new(
-		ERROR_FAILED, "%s answered with status %ld: %s%s", server->url, status,
-		start && start < end ? start + strlen(old_start) : text,
+		ERROR_FAILED, "%s%s", message.bytes,
 		is_about_account
 			? "\nThe account comes from CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or ~/.netrc."
 			: "");
@@ -183,9 +188,12 @@ static struct error *explain_refusal(struct clickhouse *server, long status, cha
 
 static struct error *send_once(struct clickhouse *server, const struct clickhouse_request *request)
 {
-	// Without wait_end_of_query, a failure can come after the status 200.
+	// Without wait_end_of_query, most failures would come after the status 200.
 	AUTO_TEXT struct text url = { 0 }, sql = { 0 };
 	text_printf(&url, "%s?wait_end_of_query=1%s", server->url, request->settings ?: "");
+	// An account's profile may have an insert acknowledged before its rows are stored.
+	if (request->rows && !server->lacks_async_inserts)
+		text_printf(&url, "&wait_for_async_insert=1");
 	if (request->id)
 		add_parameter(&url, server->curl, "query_id", request->id);
 	if (request->rows)
@@ -211,17 +219,18 @@ static struct error *send_once(struct clickhouse *server, const struct clickhous
 
 	long status = 0;
 	lib.curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-	AUTO_TEXT struct text refusal = exchange.refusal;
 	bool is_whole = tab_separated_finish(&exchange.answer);
+	AUTO_TEXT struct text said = exchange.body, rest = exchange.answer.rest;
+	const char *text = said.bytes ?: rest.bytes ?: "";
 	if (result == CURLE_ABORTED_BY_CALLBACK)
 		return error_new(ERROR_FAILED, "the query was stopped");
-	if (status > 200)
-		return explain_refusal(server, status, refusal.bytes ?: (char[]){ "" });
+	if (status > 200 || refusal_find(text, NULL))
+		return explain_refusal(server, status, text);
 	if (result && !exchange.has_enough)
 		return error_new(ERROR_FAILED, "no answer from %s: %s", server->url,
 				 *server->trouble ? server->trouble
 						  : lib.curl_easy_strerror(result));
-	if (!is_whole || (request->rows && refusal.length))
+	if (!is_whole || (request->rows && said.length))
 		return error_new(ERROR_FAILED, "%s does not answer as ClickHouse does",
 				 server->url);
 	return NULL;
@@ -231,10 +240,15 @@ struct error *clickhouse_send(struct clickhouse *server, const struct clickhouse
 {
 	for (int tries = 1;; tries++) {
 		struct error *err = send_once(server, request);
-		if (server->code != CLICKHOUSE_QUERY_ID_IN_USE || tries == TURN_TRIES)
+		// A server that is older than that setting refuses it before it reads a row.
+		if (server->code == CLICKHOUSE_UNKNOWN_SETTING && request->rows &&
+		    !server->lacks_async_inserts)
+			server->lacks_async_inserts = true;
+		else if (server->code == CLICKHOUSE_QUERY_ID_IN_USE && tries < TURN_TRIES)
+			usleep(TURN_WAIT_US);
+		else
 			return err;
 		error_free(err);
-		usleep(TURN_WAIT_US);
 	}
 }
 

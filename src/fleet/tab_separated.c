@@ -1,6 +1,10 @@
 #include "fleet/tab_separated.h"
 
+#include "fleet/refusal.h"
+
 #include <errno.h>
+
+#define REST_BYTES (16 << 10)
 
 struct answer_column {
 	enum cell_type type;
@@ -39,19 +43,27 @@ static size_t unescape(char *text)
 	return out - text;
 }
 
-static struct cell parse_cell(char *text, struct answer_column column)
+/* False if the text is not of the column's type. */
+static bool parse_cell(char *text, struct answer_column column, struct cell *cell)
 {
-	if (strcmp(text, "\\N") == 0)
-		return NULL_CELL;
-	if (column.type == CELL_REAL)
-		return (struct cell){ CELL_REAL, .real = strtod(text, NULL) };
-	if (column.type == CELL_INTEGER) {
-		errno = 0;
-		int64_t integer = strtoll(text, NULL, 10);
-		if (!errno)
-			return integer_cell(integer);
+	char *end = text;
+	errno = 0;
+	if (strcmp(text, "\\N") == 0) {
+		*cell = NULL_CELL;
+		return true;
 	}
-	return text_cell(text, column.is_escaped ? unescape(text) : strlen(text));
+	if (column.type == CELL_TEXT) {
+		*cell = text_cell(text, column.is_escaped ? unescape(text) : strlen(text));
+		return true;
+	}
+	if (column.type == CELL_REAL)
+		*cell = (struct cell){ CELL_REAL, .real = strtod(text, &end) };
+	else
+		*cell = integer_cell(strtoll(text, &end, 10));
+	// An integer that is too wide for a cell is kept as its digits.
+	if (column.type == CELL_INTEGER && errno == ERANGE)
+		*cell = text_cell(text, strlen(text));
+	return end > text && !*end;
 }
 
 static void take_names(struct tab_separated *reader, const char *line)
@@ -81,33 +93,64 @@ static bool take_row(struct tab_separated *reader, char *line)
 	if (!*line && (reader->columns.count > 1 || reader->columns.items->type != CELL_TEXT))
 		return true;
 	size_t count = 0;
-	for (; line && count < reader->columns.count; count++)
-		reader->cells[count] =
-			parse_cell(strsep(&line, "\t"), reader->columns.items[count]);
-	reader->is_malformed = line || count < reader->columns.count;
+	while (line && count < reader->columns.count && !reader->is_malformed) {
+		reader->is_malformed = !parse_cell(
+			strsep(&line, "\t"), reader->columns.items[count], &reader->cells[count]);
+		count++;
+	}
+	reader->is_malformed |= line || count < reader->columns.count;
 	return !reader->is_malformed && reader->receiver->row(reader->receiver, reader->cells);
+}
+
+/*
+ * A server that fails after its status has gone writes the error where the next line would be. The
+ * newest put a mark with a carriage return before it, and in a value that is always escaped.
+ */
+static bool is_error(const char *line)
+{
+	return strchr(line, '\r') || (refusal_find(line, NULL) == line && !strchr(line, '\t') &&
+				      strstr(line, "xception"));
+}
+
+static bool take_line(struct tab_separated *reader)
+{
+	char *line = reader->line.bytes;
+	// Parsing changes the line.
+	reader->rest.length = 0;
+	text_append(&reader->rest, line, MIN(reader->line.length, REST_BYTES));
+	text_append(&reader->rest, "\n", 1);
+	reader->line.length = 0;
+	reader->is_malformed = is_error(line);
+	if (reader->is_malformed)
+		return false;
+	if (reader->header)
+		return (reader->cells ? take_row : take_types)(reader, line);
+	take_names(reader, line);
+	return true;
 }
 
 bool tab_separated_feed(struct tab_separated *reader, const char *bytes, size_t size)
 {
-	for (const char *end; (end = memchr(bytes, '\n', size));
+	for (const char *end; !reader->is_malformed && (end = memchr(bytes, '\n', size));
 	     size -= end + 1 - bytes, bytes = end + 1) {
 		text_append(&reader->line, bytes, end - bytes);
-		reader->line.length = 0;
-		if (!reader->header)
-			take_names(reader, reader->line.bytes);
-		else if (!(reader->cells ? take_row : take_types)(reader, reader->line.bytes))
+		if (!take_line(reader) && !reader->is_malformed)
 			return false;
 	}
-	text_append(&reader->line, bytes, size);
-	reader->is_malformed = reader->line.length > TAB_SEPARATED_LINE_LIMIT;
-	return !reader->is_malformed;
+	text_append(reader->is_malformed ? &reader->rest : &reader->line, bytes, size);
+	reader->is_malformed |= reader->line.length > TAB_SEPARATED_LINE_LIMIT;
+	return !reader->is_malformed || (!reader->line.length && reader->rest.length < REST_BYTES);
 }
 
 bool tab_separated_finish(struct tab_separated *reader)
 {
 	bool is_whole =
 		!reader->is_malformed && !reader->line.length && (reader->cells || !reader->header);
+	if (!reader->is_malformed)
+		text_fini(&reader->rest);
+	if (reader->line.length)
+		text_append(&reader->rest, reader->line.bytes,
+			    MIN(reader->line.length, REST_BYTES));
 	if (reader->cells)
 		reader->receiver->end(reader->receiver);
 	text_fini(&reader->line);

@@ -5,10 +5,12 @@
 
 #define TAB_SEPARATED_LINE_LIMIT (256U << 20)
 
-/** Set `receiver` and zero the rest. */
+/** Set `receiver` and zero the others. The caller frees `rest`. */
 struct tab_separated {
 	struct receiver *receiver;
 	bool is_malformed;
+	/* What came from the first line that is no part of a table, such as the server's error. */
+	struct text rest;
 
 	struct text line;
 	char *header;
@@ -17,7 +19,7 @@ struct tab_separated {
 	struct cell *cells; /* once the types are known, and the receiver has begun */
 };
 
-/** False if it is malformed, or the receiver wants no more. */
+/** False once the receiver wants no more, or `rest` has enough. */
 bool tab_separated_feed(struct tab_separated *reader, const char *bytes, size_t size);
 
 /** Ends the receiver, if it began. False if the text was malformed or stops inside a line. */

@@ -1,6 +1,8 @@
 /* ClickHouse's answers: any bytes, cut anywhere, must give the same rows. */
 #include "fleet/tab_separated.h"
 
+#include "fleet/refusal.h"
+
 #include <assert.h>
 
 static bool read_in_two(const char *data, size_t size, size_t cut, struct text *printed)
@@ -11,6 +13,7 @@ static bool read_in_two(const char *data, size_t size, size_t cut, struct text *
 	if (tab_separated_feed(&reader, data, cut))
 		tab_separated_feed(&reader, data + cut, size - cut);
 	bool is_whole = tab_separated_finish(&reader);
+	text_fini(&reader.rest);
 	sink_flush(&sink);
 	return is_whole;
 }
@@ -19,7 +22,11 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
 	if (!size)
 		return 0;
-	AUTO_TEXT struct text at_once = { 0 }, in_two = { 0 };
+	AUTO_TEXT struct text at_once = { 0 }, in_two = { 0 }, text = { 0 }, message = { 0 };
+	text_append(&text, data, size);
+	const char *report = refusal_find(text.bytes, &(int){ 0 });
+	if (report)
+		refusal_explain(&message, report);
 	assert(read_in_two(data, size, size, &at_once) ==
 	       read_in_two(data, size, (uint8_t)data[0] % size, &in_two));
 	assert(strcmp(at_once.bytes, in_two.bytes) == 0);

@@ -1,0 +1,10 @@
+/* The text in which ClickHouse reports a failure, as its releases since 18.16 write it. */
+#pragma once
+
+#include "base/text.h"
+
+/** Where the first report begins, or NULL. Unless it is NULL, *code is then the server's number. */
+const char *refusal_find(const char *text, int *code);
+
+/** Append what a report says to people: all its lines, but for repeats and the server's stack. */
+void refusal_explain(struct text *message, const char *report);
