@@ -10,12 +10,17 @@
 #define MAX_KNOWN_TRACKS 100000
 #define MAX_ASYNC_LANES 1000
 
+/* Perfetto drops a slice that is 512 deep, and its end then closes another. A system call and an
+ * instant may lie on top of this many. */
+#define TRACK_DEPTH 500
+
 enum track_kind {
 	PROCESS_TRACK,
 	THREAD_TRACK,
 	FUNCTION_TRACK,
 	ASYNC_TRACK,
 	COUNTER_TRACK,
+	DEEP_TRACK,
 };
 
 /* Slices of one track must nest, so spans that overlap are spread over lanes of one name. */
@@ -31,13 +36,21 @@ struct first_child {
 	int64_t begin_ns, written_ns;
 };
 
+/* Of a thread's nested spans, the last to end at each depth, the outermost first. */
+struct ended_span {
+	uint32_t depth;
+	int64_t end_ns;
+};
+
+typedef VECTOR(struct ended_span) ended_span_vector;
+
 struct perfetto {
 	struct viewer viewer;
 	struct sink *sink;
 	int64_t origin_ns; /* Perfetto has no negative times */
 	struct text packet, json;
 	struct sink json_sink;
-	struct id_map known_tracks, async_lanes, first_children;
+	struct id_map known_tracks, async_lanes, first_children, ended_spans;
 	uint64_t async_lane_count;
 };
 
@@ -99,11 +112,22 @@ static struct opened open_track(struct perfetto *perfetto, uint64_t uuid)
 	return opened;
 }
 
+static void ended_spans_free(ended_span_vector *ended)
+{
+	if (ended)
+		vector_fini(ended);
+	free(ended);
+}
+
 static void put_thread(struct viewer *viewer, const struct viewer_thread *thread, const char *name,
 		       const char *process_name, bool is_last)
 {
 	struct perfetto *perfetto = (struct perfetto *)viewer;
 	struct text *out = &perfetto->packet;
+	if (is_last) {
+		ended_spans_free(id_map_get(&perfetto->ended_spans, thread->serial));
+		id_map_put(&perfetto->ended_spans, thread->serial, NULL);
+	}
 	// Names are given once, at the end, since a thread begins with its parent's.
 	struct opened opened = open_track(perfetto, uuid_of(PROCESS_TRACK, thread->pid));
 	size_t inner = proto_open(out, TRACK_PROCESS);
@@ -144,10 +168,10 @@ static uint64_t child_track(struct perfetto *perfetto, enum track_kind kind, uin
 	return uuid;
 }
 
-static uint64_t async_track(struct perfetto *perfetto, const struct viewer_item *slice)
+static uint64_t async_track(struct perfetto *perfetto, uint64_t parent,
+			    const struct viewer_item *slice)
 {
-	uint64_t process = uuid_of(PROCESS_TRACK, slice->thread->pid);
-	uint64_t key = hash_add_text(process, slice->name);
+	uint64_t key = hash_add_text(parent, slice->name);
 	async_lane_vector *lanes = id_map_get(&perfetto->async_lanes, key);
 	if (!lanes)
 		id_map_put(&perfetto->async_lanes, key, lanes = NEW(async_lane_vector));
@@ -156,7 +180,7 @@ static uint64_t async_track(struct perfetto *perfetto, const struct viewer_item 
 			lane->end_ns = slice->end_ns;
 			return lane->uuid;
 		}
-	uint64_t uuid = child_track(perfetto, ASYNC_TRACK, ++perfetto->async_lane_count, process,
+	uint64_t uuid = child_track(perfetto, ASYNC_TRACK, ++perfetto->async_lane_count, parent,
 				    slice->name);
 	if (lanes->count < MAX_ASYNC_LANES)
 		vector_push(lanes, (struct async_lane){ uuid, slice->end_ns });
@@ -238,14 +262,15 @@ static int64_t begin_before_children(struct perfetto *perfetto, uint64_t track,
 				     const struct viewer_item *slice)
 {
 	struct id_map *all = &perfetto->first_children;
-	uint64_t below = hash_add(track, slice->depth + 1), own = hash_add(track, slice->depth);
+	uint32_t depth = slice->depth % TRACK_DEPTH;
+	uint64_t below = hash_add(track, depth + 1), own = hash_add(track, depth);
 	AUTO_FREE struct first_child *child = id_map_get(all, below);
 	int64_t begin_ns = slice->begin_ns;
 	if (child && child->begin_ns == begin_ns && child->written_ns > perfetto->origin_ns)
 		begin_ns = child->written_ns - 1;
 	if (child)
 		id_map_put(all, below, NULL);
-	if (slice->depth && !id_map_get(all, own)) {
+	if (depth && !id_map_get(all, own)) {
 		struct first_child *first = NEW(struct first_child);
 		*first = (struct first_child){ slice->begin_ns, begin_ns };
 		id_map_put(all, own, first);
@@ -253,14 +278,48 @@ static int64_t begin_before_children(struct perfetto *perfetto, uint64_t track,
 	return begin_ns;
 }
 
+/* On one track, a span and one that it began in but outlasts would each get the other's end. */
+static bool outlasts_outer(struct perfetto *perfetto, const struct viewer_item *slice)
+{
+	ended_span_vector *ended = id_map_get(&perfetto->ended_spans, slice->thread->serial);
+	if (!ended)
+		id_map_put(&perfetto->ended_spans, slice->thread->serial,
+			   ended = NEW(ended_span_vector));
+	size_t outer_count = ended->count;
+	while (outer_count && ended->items[outer_count - 1].depth >= slice->depth)
+		outer_count--;
+	int64_t outer_end_ns = outer_count ? ended->items[outer_count - 1].end_ns : INT64_MIN;
+	if (outer_end_ns > slice->begin_ns && outer_end_ns < slice->end_ns)
+		return true;
+	// Spans that always overlap get ever deeper, and then only the last matters.
+	ended->count = outer_count < TRACK_DEPTH ? outer_count : 0;
+	vector_push(ended, (struct ended_span){ slice->depth, slice->end_ns });
+	return false;
+}
+
+static uint64_t track_of(struct perfetto *perfetto, const struct viewer_item *slice)
+{
+	if (slice->pairing == PAIRED_BY_KEY)
+		return async_track(perfetto, uuid_of(PROCESS_TRACK, slice->thread->pid), slice);
+	uint64_t thread = uuid_of(THREAD_TRACK, slice->thread->serial);
+	if (slice->pairing == PAIRED_BY_NESTING && !slice->is_call &&
+	    outlasts_outer(perfetto, slice))
+		return async_track(perfetto, thread, slice);
+	bool is_function = slice->pairing == PAIRED_AS_FUNCTION;
+	if (slice->depth < TRACK_DEPTH)
+		return is_function ? child_track(perfetto, FUNCTION_TRACK, 0, thread, "Functions")
+				   : thread;
+	uint32_t first_depth = slice->depth - slice->depth % TRACK_DEPTH;
+	char name[64];
+	snprintf(name, sizeof(name), "%s from depth %u", is_function ? "Functions" : "Spans",
+		 first_depth);
+	return child_track(perfetto, DEEP_TRACK, hash_add_text(0, name), thread, name);
+}
+
 static void put_slice(struct viewer *viewer, const struct viewer_item *slice)
 {
 	struct perfetto *perfetto = (struct perfetto *)viewer;
-	uint64_t track = uuid_of(THREAD_TRACK, slice->thread->serial);
-	if (slice->pairing == PAIRED_AS_FUNCTION)
-		track = child_track(perfetto, FUNCTION_TRACK, 0, track, "Functions");
-	else if (slice->pairing == PAIRED_BY_KEY)
-		track = async_track(perfetto, slice);
+	uint64_t track = track_of(perfetto, slice);
 	int64_t begin_ns =
 		slice->is_call ? slice->begin_ns : begin_before_children(perfetto, track, slice);
 	struct opened opened = open_event(perfetto, TYPE_SLICE_BEGIN, track, begin_ns);
@@ -350,6 +409,9 @@ static void free_perfetto(struct viewer *viewer)
 	}
 	id_map_foreach(slot, &perfetto->first_children)
 		free(slot->value);
+	id_map_foreach(slot, &perfetto->ended_spans)
+		ended_spans_free(slot->value);
+	id_map_fini(&perfetto->ended_spans);
 	id_map_fini(&perfetto->async_lanes);
 	id_map_fini(&perfetto->first_children);
 	id_map_fini(&perfetto->known_tracks);

@@ -20,6 +20,8 @@ from support.scripted import EPOCH_NS, Script, by_name, report, thread
 PPROF_SCHEMA = Path("/usr/share/gocode/src/github.com/google/pprof/proto/profile.proto")
 CORPUS = ROOT.parent / "shared" / "ctf-corpus" / "traces"
 
+PERFETTO_DEPTH = 512  # it drops slices beyond this
+
 Item = namedtuple("Item", "name category tid begin end arguments")
 
 
@@ -80,10 +82,12 @@ def read_perfetto(schema, data):
         )
         if event.type == event.SLICE_BEGIN:
             stacks[event.track_uuid].append(item)
+            assert len(stacks[event.track_uuid]) <= PERFETTO_DEPTH
         elif event.type == event.SLICE_END:
             shown.slices.append(stacks[event.track_uuid].pop()._replace(end=time))
         elif event.type == event.INSTANT:
             shown.instants.append(item)
+            assert len(stacks[event.track_uuid]) < PERFETTO_DEPTH
         elif event.type == event.COUNTER:
             shown.counters.append((names[event.track_uuid], event.double_counter_value))
     assert not any(stacks.values())
@@ -263,3 +267,31 @@ def test_failures(tmp_path):
     export("clickhouse", trace, status=2)
     refused = export("clickhouse", "--url", "http://me:hidden@127.0.0.1:bad", trace, status=2)
     assert "hidden" not in refused.stderr
+
+
+def test_deep_slices_keep_their_own_ends(timeline, tmp_path):
+    script, who, depth = Script(tmp_path / "trace"), thread(7), 1100
+    for level in range(depth):
+        script.user(10 + 2 * level, "app:walk_begin", who)
+        script.user(11 + 2 * level, "lttng_ust_cyg_profile:func_entry", who, addr=64, call_site=0)
+    script.call(5000, 5010, "getpid", who, 7)
+    for level in reversed(range(depth)):
+        script.user(9998 - 2 * level, "lttng_ust_cyg_profile:func_exit", who, addr=64, call_site=0)
+        script.user(9999 - 2 * level, "app:walk_end", who)
+    shown = timeline(script.write())
+    assert {(s.category, s.tid, s.begin - EPOCH_NS, s.end - EPOCH_NS) for s in shown.slices} == {
+        ("syscall", 7, 5000, 5010),
+        *(("span", 7, 10 + 2 * level, 9999 - 2 * level) for level in range(depth)),
+        *(("function", 7, 11 + 2 * level, 9998 - 2 * level) for level in range(depth)),
+    }
+
+
+def test_spans_that_overlap_keep_their_own_ends(timeline, tmp_path):
+    spans = {("a", 10, 40), ("b", 20, 70), ("c", 30, 35), ("d", 50, 90), ("e", 60, 80)}
+    edges = [(begin, f"app:{name}_begin") for name, begin, _ in spans]
+    edges += [(end, f"app:{name}_end") for name, _, end in spans]
+    script = Script(tmp_path / "trace")
+    for time, event in sorted(edges):
+        script.user(time, event, thread(7))
+    shown = timeline(script.write())
+    assert {(s.name[-1], s.begin - EPOCH_NS, s.end - EPOCH_NS) for s in shown.slices} == spans
