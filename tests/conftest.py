@@ -4,6 +4,7 @@ import os
 import pytest
 
 from support.guest import booted
+from support.leftovers import no_process_left
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
 from support.programs import compile_program
@@ -12,6 +13,12 @@ from support.sessions import PUPPET_SOURCES, Home
 from support.sshd import Sshd
 from support.users import AS_NOBODY, public_folder
 from support.web import Server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def leaves_no_process():
+    with no_process_left():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,10 @@
 #include "remote/retry.h"
 
 #include "base/units.h"
+#include "remote/batch.h"
 #include "ring/ticks.h"
+
+#include <fcntl.h>
 
 #define FIRST_PAUSE_NS (20 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (5 * NS_PER_SEC)
@@ -21,10 +24,18 @@ static struct error *pause_for(struct link *link, uint64_t pause_ns)
 	return error_new(ERROR_FAILED, "%s: interrupted", link_host(link)->name);
 }
 
-static struct error *reconnect(struct link *link, const struct retry_policy *policy)
+/* `folder` is that of a transfer, or -1. Another receiver may finish it, or the user remove it. */
+static bool awaits_more(int folder)
+{
+	return folder < 0 || faccessat(folder, SOURCE_FILE, F_OK, 0) == 0;
+}
+
+static struct error *reconnect(struct link *link, const struct retry_policy *policy, int folder)
 {
 	uint64_t start_ns = monotonic_ns();
 	for (uint64_t pause_ns = FIRST_PAUSE_NS;; pause_ns = MIN(2 * pause_ns, LONGEST_PAUSE_NS)) {
+		if (!awaits_more(folder))
+			return NULL;
 		struct error *err = link_connect(link);
 		if (!err && policy->notify)
 			policy->notify("%s: connected again after %s", link_host(link)->name,
@@ -37,8 +48,8 @@ static struct error *reconnect(struct link *link, const struct retry_policy *pol
 	}
 }
 
-struct error *retry_until_done(struct link *link, const struct retry_policy *policy,
-			       retry_step_fn *step, void *context)
+static struct error *retry(struct link *link, const struct retry_policy *policy,
+			   retry_step_fn *step, void *context, int folder)
 {
 	int fruitless = 0;
 	for (bool is_done = false; !is_done;) {
@@ -50,10 +61,18 @@ struct error *retry_until_done(struct link *link, const struct retry_policy *pol
 			return TAKE(err);
 		if (policy->notify)
 			policy->notify("%s; connecting again", err->message);
-		is_done = false;
-		TRY(reconnect(link, policy));
+		TRY(reconnect(link, policy, folder));
+		is_done = !awaits_more(folder);
+		if (is_done && faccessat(folder, ".tracelight", F_OK, 0) < 0)
+			return error_new(ERROR_FAILED, "the trace's folder was removed");
 	}
 	return NULL;
+}
+
+struct error *retry_until_done(struct link *link, const struct retry_policy *policy,
+			       retry_step_fn *step, void *context)
+{
+	return retry(link, policy, step, context, -1);
 }
 
 struct following {
@@ -79,8 +98,10 @@ static struct error *follow_step(void *context, bool *is_done)
 struct error *transfer_follow(struct transfer *transfer, struct link *link,
 			      const struct retry_policy *policy)
 {
-	return retry_until_done(link, policy, follow_step,
-				&(struct following){ .transfer = transfer, .link = link });
+	AUTO_CLOSE int folder =
+		open(transfer_state(transfer)->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return retry(link, policy, follow_step,
+		     &(struct following){ .transfer = transfer, .link = link }, folder);
 }
 
 struct error *transfer_fetch(struct link *link, const char *path, const char *folder,

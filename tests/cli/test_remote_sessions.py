@@ -4,10 +4,12 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 
 import pytest
 
+from support.leftovers import no_process_left
 from support.process import run, tracelight, wait_until
 from support.recording import Trace
 
@@ -69,7 +71,8 @@ def test_a_streamed_session(host, there, out, puppet_program):
     assert there("view").stdout.count("\n") == 52_000
     there("destroy")
     assert Trace(out).numbers() == {0: list(range(52_000))}
-    assert sorted(os.listdir(out / ".tracelight")) == ["clock", "coverage", "version", "warnings"]
+    side_files = sorted(os.listdir(out / ".tracelight"))
+    assert side_files == ["clock", "coverage", "id", "version", "warnings"]
     wait_until(lambda: not host.spools(), "the spool to go")
 
 
@@ -151,3 +154,23 @@ def test_the_agent_speaks_the_daemons_protocol(host):
     assert [entry["name"] for entry in replies[7]["result"]["entries"]] == ["state", "new"]
     assert (host.directory / "new").read_text() == "abc"
     run(*words, stdin=subprocess.DEVNULL)
+
+
+@pytest.mark.parametrize("is_destroyed", [True, False])
+def test_a_receiver_ends_once_nothing_awaits_it(host, there, out, is_destroyed):
+    there("create", "s", "--stream", out)
+    (receiver,) = host.receivers()
+    os.kill(receiver, signal.SIGSTOP)
+    if is_destroyed:
+        there("destroy")
+    else:
+        shutil.rmtree(out)
+    host.wire.is_down = True
+    host.wire.cut()
+    os.kill(receiver, signal.SIGCONT)
+    wait_until(lambda: not host.receivers(), "the receiver to end")
+
+
+def test_the_tests_fail_if_they_leave_a_process():
+    with pytest.raises(AssertionError, match="leave_a_process.*: sleep 600"), no_process_left(0.5):
+        run("sh", "-c", "setsid sleep 600 >/dev/null 2>&1 &")

@@ -19,6 +19,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
+from support import leftovers
 from support.paths import ROOT, TRACELIGHT
 from support.process import Word, run, wait_until
 from support.sessions import Home
@@ -108,6 +109,7 @@ class Sshd:
     """A host that ssh knows as `board`, `by-password` and `stranger` (whose key is not known).
 
     `setup` is shell code to run in its namespace, and `environment` is for what logs in.
+    `settings` are more lines for sshd_config.
     """
 
     def __init__(
@@ -116,6 +118,8 @@ class Sshd:
         program: Path = TRACELIGHT,
         environment: Mapping[str, str] | None = None,
         setup: str = "",
+        banner: str = "",
+        settings: str = "",
     ) -> None:
         self.folder, self.program, self.directory = folder, program, folder / "target"
         self.directory.mkdir(parents=True)
@@ -125,7 +129,9 @@ class Sshd:
         with listener() as probe:
             port = probe.getsockname()[1]
         self.wire = Wire(port)
-        self._configure(port, environment or {})
+        self.ssh_options: list[str] = []
+        (folder / "banner").write_text(banner)
+        self._configure(port, environment or {}, settings)
 
         words: list[Word] = [UNPACKED / "usr/sbin/sshd", "-D", "-f", folder / "sshd_config"]
         if can_make_users():
@@ -143,13 +149,15 @@ class Sshd:
         )
         assert self.process.poll() is None, self.log.read_text()
 
-    def _configure(self, port: int, environment: Mapping[str, str]) -> None:
+    def _configure(self, port: int, environment: Mapping[str, str], more: str) -> None:
         folder = self.folder
         settings = {
             "PATH": f"{self.program.parent}:/usr/bin:/bin",
             "TRACELIGHT_HOME": self.home.path,
             "LTTNG_HOME": self.directory,
             "TSAN_OPTIONS": os.environ.get("TSAN_OPTIONS", ""),
+            leftovers.RUN_MARK: os.environ.get(leftovers.RUN_MARK, ""),
+            leftovers.TEST_MARK: f"the host in {folder}",
             **environment,
         }
         (folder / "sshd_config").write_text(f"""
@@ -158,10 +166,12 @@ class Sshd:
             AuthorizedKeysCommand /bin/cat {folder}/user_key.pub
             AuthorizedKeysCommandUser {pwd.getpwuid(os.geteuid()).pw_name}
             AuthorizedKeysFile none
+            Banner {folder}/banner
             PidFile none
             PermitRootLogin yes
             KbdInteractiveAuthentication no
             MaxStartups 100
+            {more}
             SetEnv {" ".join(f'"{name}={value}"' for name, value in settings.items())}
         """)
         (folder / "known_hosts").write_text(f"board {(folder / 'host_key.pub').read_text()}")
@@ -200,6 +210,9 @@ class Sshd:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        # The receiver of a session that was never destroyed would wait a day for this host.
+        for pid in self.receivers():
+            leftovers.kill(pid)
         self.wire.close()
         self.process.terminate()
         self.process.wait()
@@ -211,7 +224,9 @@ class Sshd:
     def environment(self) -> dict[str, str]:
         """For a client."""
         return {
-            "TRACELIGHT_SSH": shlex.join(["ssh", "-F", str(self.folder / "ssh_config")]),
+            "TRACELIGHT_SSH": shlex.join(
+                ["ssh", "-F", str(self.folder / "ssh_config"), *self.ssh_options]
+            ),
             "TRACELIGHT_HOME": str(self.folder / "client"),
             "SSH_ASKPASS_REQUIRE": "never",
         }
@@ -245,6 +260,10 @@ class Sshd:
 
     def said(self) -> str:
         return (self.folder / "said").read_text()
+
+    def receivers(self) -> list[int]:
+        clients = leftovers.processes_with("TRACELIGHT_SSH", self.environment["TRACELIGHT_SSH"])
+        return [pid for pid in clients if leftovers.words_of(pid)[1:2] == ["session"]]
 
     def spools(self) -> list[Path]:
         return list((self.home.state / "spools").glob("*"))
