@@ -41,9 +41,13 @@ static bool parent_is_ssh(void)
 
 int answer_as_askpass(const char *question)
 {
-	AUTO(secret_free) char *answer = prompt_ask(getenv(PROMPT_VARIABLE), question);
+	const char *kind = getenv("SSH_ASKPASS_PROMPT");
+	AUTO(secret_free) char *answer = prompt_ask(getenv(PROMPT_VARIABLE), kind, question);
 	if (answer)
 		return prompt_answer(STDOUT_FILENO, answer) ? EXIT_SUCCESS : EXIT_FAILURE;
+	// The login goes on after a notice, and after a "no".
+	if (kind && (strcmp(kind, PROMPT_NOTICE) == 0 || strcmp(kind, PROMPT_CONFIRM) == 0))
+		return EXIT_FAILURE;
 	// ssh would take that for an empty password, and ask again.
 	fputs(PROMPT_UNANSWERED "\n", stderr);
 	if (parent_is_ssh())

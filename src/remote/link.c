@@ -151,20 +151,21 @@ static struct error *receive_more(struct link *link, uint64_t deadline_ns)
 	return error_new(ERROR_FAILED, "interrupted");
 }
 
-static void answer_sudo(struct link *link)
+static void answer_sudo(struct link *link, int *times_asked)
 {
 	const struct ssh_options *options = &link->options.ssh;
 	if (!link->host.uses_sudo || !link->said.length || !strstr(link->said.bytes, SUDO_QUESTION))
 		return;
-	AUTO_FREE char *question = xasprintf(
-		"%sPassword for sudo on %s: ",
-		strstr(link->said.bytes, "try again") ? "That was wrong. " : "", link->host.name);
+	AUTO_FREE char *question =
+		xasprintf("%sPassword for sudo on %s: ", (*times_asked)++ ? "That was wrong. " : "",
+			  link->host.name);
 	text_fini(&link->said);
+	text_printf(&link->said, SSH_LOGGED_IN "\n");
 	AUTO(secret_free)
-	char *answer =
-		options->asks_nothing
-			? NULL
-			: prompt_ask(options->prompt_address ?: getenv(PROMPT_VARIABLE), question);
+	char *answer = options->asks_nothing
+			       ? NULL
+			       : prompt_ask(options->prompt_address ?: getenv(PROMPT_VARIABLE),
+					    NULL, question);
 	if (!answer || !prompt_answer(link->ssh.socket, answer))
 		shutdown(link->ssh.socket, SHUT_WR);
 }
@@ -184,7 +185,7 @@ static struct error *check_greeting(json_object *greeting)
 
 static struct error *await_greeting(struct link *link, json_object **greeting)
 {
-	for (int lines = 0; lines < CHATTER_LIMIT;) {
+	for (int lines = 0, times_asked = 0; lines < CHATTER_LIMIT;) {
 		// Chatter may lack its line end.
 		struct text *input = &link->parser.input;
 		AUTO_FRAME struct wire_frame frame = { 0 };
@@ -201,13 +202,15 @@ static struct error *await_greeting(struct link *link, json_object **greeting)
 			*greeting = TAKE(frame.message);
 			return check_greeting(*greeting);
 		}
-		if (chatter || frame.message) {
+		// The greeting has no payload, so a line that announces one is chatter too.
+		if (chatter || frame.message || link->parser.message) {
+			json_object_put(TAKE(link->parser.message));
 			lines += is_flood ? CHATTER_LIMIT : 1;
 			continue;
 		}
 		// The user may be looking for a password, so there is no deadline.
 		TRY(receive_more(link, UINT64_MAX));
-		answer_sudo(link);
+		answer_sudo(link, &times_asked);
 	}
 	return error_new(ERROR_CORRUPT, "what answers there is not Tracelight's agent");
 }
@@ -220,9 +223,10 @@ static struct error *greet(struct link *link, json_object **greeting)
 	if (!err)
 		return NULL;
 	// ssh may close its output before it says why.
-	while (error_is_cut(err) &&
-	       poll(&(struct pollfd){ link->ssh.errors, POLLIN, 0 }, 1, POLL_MS) > 0 &&
-	       hear_ssh(link) && link->said.length < SAID_LIMIT)
+	for (int reads = 0; error_is_cut(err) && reads < CHATTER_LIMIT &&
+			    poll(&(struct pollfd){ link->ssh.errors, POLLIN, 0 }, 1, POLL_MS) > 0 &&
+			    hear_ssh(link);
+	     reads++)
 		continue;
 	int status = stop_ssh(link);
 	return error_is_cut(err) ? ssh_explain(&link->host, status, link->said.bytes ?: "")

@@ -55,7 +55,7 @@ static char *ask_at_terminal(const char *question)
 	return answer;
 }
 
-char *prompt_ask(const char *address, const char *question)
+char *prompt_ask(const char *address, const char *kind, const char *question)
 {
 	if (!address)
 		return ask_at_terminal(question);
@@ -66,6 +66,7 @@ char *prompt_ask(const char *address, const char *question)
 	AUTO(error_free) struct error *stranger = peer_check(fd);
 	AUTO_JSON json_object *message = json_object_new_object();
 	member_set_text(message, "question", question);
+	member_set_text(message, "kind", kind);
 	if (stranger || !wire_send(fd, message, NULL))
 		return NULL;
 

@@ -13,20 +13,25 @@
 
 #define PROMPT_VARIABLE "TRACELIGHT_ASKPASS"
 
-/** Listen on a new address. Each connection brings one question, as a frame with `question`. */
+/** Listen on a new address. Each connection brings one question, as a frame with `question` and
+ * perhaps `kind`. */
 struct error *prompt_listen(char **address, int *listener);
 
 /** List our environment for a child, with its questions sent to `address` unless that is NULL. */
 void prompt_environment(struct arena *arena, const char *address, string_vector *settings);
 
+/** As ssh names them in $SSH_ASKPASS_PROMPT, which it leaves unset for an ordinary question. */
+#define PROMPT_NOTICE "none"	 /* to show until the asker goes, as "touch your key" */
+#define PROMPT_CONFIRM "confirm" /* to agree to or not */
+
 /** Ask at `address`, or at the terminal if that is NULL. NULL if no answer comes. */
-char *prompt_ask(const char *address, const char *question);
+char *prompt_ask(const char *address, const char *kind, const char *question);
 
 /** Send the answer to whoever asked. False if they have gone. */
 bool prompt_answer(int fd, const char *answer);
 
 /** What the askpass program says, on ssh's stderr, when it gets no answer. */
-#define PROMPT_UNANSWERED "the question was not answered"
+#define PROMPT_UNANSWERED "[tracelight] the question was not answered"
 
 /** Wipe an answer, and free it. */
 void secret_free(char *secret);

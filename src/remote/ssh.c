@@ -7,12 +7,14 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #define SSH_FAILED 255
+#define LOGINS_CLOSED 254 /* by /etc/nologin, as while the host boots */
 #define NOT_RUNNABLE 126
 #define NOT_FOUND 127
 #define EXIT_WAIT_MS 300
@@ -26,7 +28,8 @@ static const char *agent_command(struct arena *arena, const struct host *host)
 			arena_printf(arena, "sudo -S -p \"%s\" -- \"$(command -v %s || echo %s)\"",
 				     SUDO_QUESTION, program, program);
 	const char *script =
-		arena_printf(arena, "PATH=$PATH:$HOME/.local/bin; exec %s agent", program);
+		arena_printf(arena, "echo \"%s\" >&2; PATH=$PATH:$HOME/.local/bin; exec %s agent",
+			     SSH_LOGGED_IN, program);
 	return arena_printf(arena, "sh -c %s", shell_word(arena, script));
 }
 
@@ -49,6 +52,7 @@ static void add_ssh_words(struct arena *arena, const struct host *host,
 	add_option(words, "ssh", "-T");
 	add_option(words, "-o", "ConnectTimeout=15");
 	add_option(words, "-o", "ServerAliveInterval=5");
+	add_option(words, "-o", "LogLevel=ERROR"); // no banner, but every failure
 	add_option(words, "-o", "RemoteCommand=none");
 	add_option(words, "-o", "ClearAllForwardings=yes");
 	if (options->asks_nothing)
@@ -137,52 +141,104 @@ int ssh_stop(struct ssh *ssh)
 	return shell_status(status);
 }
 
-static const struct {
-	const char *sign, *meaning;
-} lasting_faults[] = {
-	{ "IDENTIFICATION HAS CHANGED",
-	  "its host key has changed, so someone may be in between; if you know why it changed, remove the old one with 'ssh-keygen -R'" },
-	{ PROMPT_UNANSWERED, "it was called off" },
-	{ "Host key verification failed",
-	  "its host key is not known, and was not accepted; connect once from a terminal" },
-	{ "Permission denied (", "the login was refused: check the user, and the key or password" },
-	{ "Too many authentication failures", "the login was refused" },
-	{ "sudo: not found", "it has no sudo" },
-	{ "incorrect password attempt", "sudo refused the password" },
-	{ "no password was provided", "sudo wants a password, and none was given" },
-	{ "sudoers", "sudo does not allow it" },
-	{ "is not allowed to", "sudo does not allow it" },
-	{ "unknown command 'agent'", "its Tracelight is too old: install " TRACELIGHT_VERSION },
-	{ "ssh: not found", "this machine has no ssh: install openssh-client" },
+struct fault {
+	const char *pattern, *meaning;
 };
 
-/* The last one that has anything in it. */
-static char *last_line(const char *said)
+#define HOST_KEY_REFUSED "Host key verification failed."
+
+/* Each is a whole line, and the last thing that ssh has to say. */
+static const struct fault login_faults[] = {
+	{ HOST_KEY_REFUSED,
+	  "its host key is not known, and was not accepted; connect once from a terminal" },
+	{ "?(*: )Permission denied (*).",
+	  "the login was refused: check the user, and the key or password" },
+	{ "Received disconnect from *: Too many authentication failures*",
+	  "the login was refused" },
+	{ 0 },
+};
+
+static const struct fault sudo_faults[] = {
+	{ "*sudo: not found*", "it has no sudo" },
+	{ "*incorrect password attempt*", "sudo refused the password" },
+	{ "*no password was provided*", "sudo wants a password, and none was given" },
+	{ "*@(sudoers|is not allowed to)*", "sudo does not allow it" },
+	{ 0 },
+};
+
+/* What ssh adds after the line that says why, if it went through a jump host or was sent away. */
+#define AFTERWORDS                                                              \
+	"@(kex_exchange_identification: *|Connection closed by UNKNOWN port *|" \
+	"Disconnected from *)"
+
+static bool matches(const char *pattern, const char *text)
 {
-	const char *end = strchr(said, '\0');
-	while (end > said && isspace((unsigned char)end[-1]))
-		end--;
-	const char *start = end;
-	while (start > said && start[-1] != '\n')
-		start--;
-	return xasprintf("%.*s", (int)MIN(end - start, 300), start);
+	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
+
+static const char *find_meaning(const struct fault *faults, const char *text)
+{
+	while (faults->pattern && !matches(faults->pattern, text))
+		faults++;
+	return faults->meaning;
+}
+
+/* The last one that has anything in it, and is no afterword unless all are. */
+static const char *last_line(struct arena *arena, const char *said)
+{
+	const char *last = "";
+	for (char *rest = arena_strdup(arena, said), *line; (line = strsep(&rest, "\r\n"));)
+		if (line[strspn(line, " \t")] && (!*last || !matches(AFTERWORDS, line)))
+			last = line;
+	return last;
+}
+
+/* The status 255 is ssh's own, so nothing that the host printed is asked. */
+static const char *explain_login(const char *said, const char *line)
+{
+	if (strcmp(line, HOST_KEY_REFUSED) == 0 && strstr(said, "IDENTIFICATION HAS CHANGED"))
+		return "its host key has changed, so someone may be in between; if you know why it changed, remove the old one with 'ssh-keygen -R'";
+	return find_meaning(login_faults, line);
+}
+
+static const char *explain_command(const struct host *host, const char *said)
+{
+	if (strstr(said, "unknown command 'agent'"))
+		return "its Tracelight is too old: install " TRACELIGHT_VERSION;
+	return host->uses_sudo ? find_meaning(sudo_faults, said) : NULL;
 }
 
 struct error *ssh_explain(const struct host *host, int status, const char *said)
 {
-	AUTO_FREE char *line = last_line(said);
-	AUTO_FREE char *quote = *line ? xasprintf(" (%s)", line) : xstrdup("");
-	for (size_t i = 0; i < ARRAY_SIZE(lasting_faults); i++)
-		if (strstr(said, lasting_faults[i].sign))
-			return error_new(ERROR_FAILED, "%s%s", lasting_faults[i].meaning, quote);
-	if (status == NOT_FOUND || status == NOT_RUNNABLE || strstr(said, "command not found"))
+	if (strstr(said, PROMPT_UNANSWERED))
+		return error_new(ERROR_FAILED, "it was called off");
+
+	// A banner or a login script can say anything, but only before our command has begun.
+	AUTO(arena_free) struct arena *arena = arena_new();
+	const char *mark = strstr(said, SSH_LOGGED_IN);
+	said = mark ? mark + strlen(SSH_LOGGED_IN) : said;
+	const char *line = last_line(arena, said);
+	const char *quote = *line ? arena_printf(arena, " (%.300s)", line) : "";
+	const char *meaning = NULL;
+	if (status == SSH_FAILED && !mark)
+		meaning = explain_login(said, line);
+	else if (status == NOT_FOUND && !mark && matches("*ssh: ?(command )not found", line))
+		meaning = "this machine has no ssh: install openssh-client";
+	else if (status <= 128)
+		meaning = explain_command(host, mark ? said : line);
+	if (meaning)
+		return error_new(ERROR_FAILED, "%s%s", meaning, quote);
+
+	if (status == LOGINS_CLOSED)
+		return error_new(ERROR_OS, "it allows no logins for now%s", quote);
+	if (status > 128)
+		return error_new(ERROR_OS, "it cannot be reached%s", quote);
+	if (status == NOT_FOUND || status == NOT_RUNNABLE || matches("*command not found", line))
 		return error_new(
 			ERROR_FAILED,
 			"%s cannot be run there%s. Install Tracelight " TRACELIGHT_VERSION
 			" on it, on the PATH or under ~/.local, or give its path to 'tracelight host add --program'",
 			host->program ?: "tracelight", quote);
-	if (status == SSH_FAILED || status > 128)
-		return error_new(ERROR_OS, "it cannot be reached%s", quote);
 	return error_new(
 		ERROR_FAILED,
 		"no agent answered, and the status was %d%s. Install Tracelight " TRACELIGHT_VERSION

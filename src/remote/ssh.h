@@ -7,6 +7,9 @@
 
 #include <sys/types.h>
 
+/** What our command says first, on a line of stderr. */
+#define SSH_LOGGED_IN "[tracelight] logged in"
+
 /** How sudo asks for a password, on a line of stderr. */
 #define SUDO_QUESTION "[tracelight] sudo wants a password"
 

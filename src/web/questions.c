@@ -49,8 +49,26 @@ static bool take_new(struct questions *questions)
 	const char *text = member_text(frame.message, "question");
 	if (!err && text)
 		vector_push(&questions->waiting,
-			    (struct question){ ++questions->last_id, TAKE_FD(fd), xstrdup(text) });
+			    (struct question){ ++questions->last_id, TAKE_FD(fd), xstrdup(text),
+					       member_is(frame.message, "kind", PROMPT_NOTICE),
+					       member_is(frame.message, "kind", PROMPT_CONFIRM) });
 	return true;
+}
+
+static void out_waiting(struct request *request, const char *key, bool lists_notices)
+{
+	out_begin_list(request->out, key);
+	vector_foreach(question, &request->workspace->questions.waiting) {
+		if (question->is_notice != lists_notices)
+			continue;
+		out_begin_object(request->out, NULL);
+		out_integer(request->out, "id", (int64_t)question->id);
+		out_text(request->out, "text", question->text);
+		if (question->is_confirmation)
+			out_flag(request->out, "confirm", true);
+		out_end_object(request->out);
+	}
+	out_end_list(request->out);
 }
 
 struct error *get_questions(struct request *request)
@@ -65,14 +83,8 @@ struct error *get_questions(struct request *request)
 		    0)
 			drop(questions, i);
 
-	out_begin_list(request->out, "questions");
-	vector_foreach(question, &questions->waiting) {
-		out_begin_object(request->out, NULL);
-		out_integer(request->out, "id", (int64_t)question->id);
-		out_text(request->out, "text", question->text);
-		out_end_object(request->out);
-	}
-	out_end_list(request->out);
+	out_waiting(request, "questions", false);
+	out_waiting(request, "notices", true);
 	return NULL;
 }
 

@@ -12,6 +12,7 @@ struct question {
 	uint64_t id;
 	int fd;
 	char *text;
+	bool is_notice, is_confirmation;
 };
 
 struct questions {

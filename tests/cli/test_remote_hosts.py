@@ -1,5 +1,6 @@
 """Saved hosts, and getting in: keys, passwords, host keys, sudo, and what is said when it fails."""
 
+import http.client
 import json
 import os
 import pty
@@ -12,6 +13,7 @@ import pytest
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run, wait_until
 from support.sshd import PASSWORD, Sshd
+from support.web import Server
 
 
 def converse(host, words, *dialogue):
@@ -183,3 +185,67 @@ def test_ssh_agent_and_a_jump_host(host, tmp_path):
         words = ("ssh-agent", "sh", "-c", script, host.program, inner.folder / "user_key")
         assert run(*words, env=env, input="").stdout.startswith(str(inner.home.path))
         assert host.wire.connections == 1
+
+
+BANNER = """Unauthorized staff is not allowed to use this system, nor to edit sudoers.
+Three incorrect password attempts lock the account; please try again later.
+IDENTIFICATION HAS CHANGED? command not found? Host key verification failed? Ask us.
+root@board: Permission denied (publickey).
+"""
+
+
+@pytest.mark.parametrize("log_level", ["", "-o LogLevel=INFO"])
+def test_a_banner_does_not_stop_reconnecting(tmp_path, out, log_level):
+    # While the file is there, a login is cut off after the banner and a talkative login script.
+    cut = tmp_path / "cut"
+    (script := tmp_path / "login").write_text(f"""
+        cat {tmp_path}/sshd/banner >&2; echo '{{"payload": 4096}}'
+        if rm {cut} 2>/dev/null; then kill -KILL $PPID; exit; fi
+        exec sh -c "$SSH_ORIGINAL_COMMAND"
+    """)
+    with Sshd(
+        tmp_path / "sshd", banner=BANNER * 50, settings=f"ForceCommand exec sh {script}"
+    ) as host:
+        host.ssh_options = log_level.split()
+        words = ("record", "--host=board", "-o", out, "-e", "*", "sh", "-c", "echo up; read line")
+        with host.spawn(*words) as client:
+            assert client.stdout.readline() == "up\n"
+            cut.touch()
+            host.wire.cut()
+            client.communicate("go on\n", timeout=60)
+            assert (client.returncode, cut.exists()) == (0, False), host.said()
+
+
+def test_a_banner_does_not_hide_why_a_login_failed(tmp_path):
+    with Sshd(tmp_path / "sshd", banner=BANNER) as host:
+        host.ssh_options = ["-o", "LogLevel=INFO"]
+        host("host", "add", "bare", "board", "--program", "/no/such/tracelight")
+        assert "cannot be run there" in host("host", "check", "bare", status=1).stderr
+        host.ssh_options += ["-o", "BatchMode=yes"]
+        assert "login was refused" in host("host", "check", "by-password", status=1).stderr
+
+
+def test_a_notice_from_ssh_is_no_question(tmp_path):
+    # ssh gives one only for a security key, so this stands in for it.
+    (ssh := tmp_path / "ssh").write_text(f"""
+        SSH_ASKPASS_PROMPT=none "$SSH_ASKPASS" "Confirm user presence for key" & notice=$!
+        until [ -e {tmp_path}/touched ]; do sleep 0.01; done
+        kill $notice; exec {SANITIZED_TRACELIGHT} agent
+    """)
+    env = {"TRACELIGHT_SSH": f"sh {ssh}", "TRACELIGHT_HOME": str(tmp_path / "home")}
+    run(SANITIZED_TRACELIGHT, "host", "add", "keyed", env=env)
+    with Server(tmp_path / "home", SANITIZED_TRACELIGHT, "ui", "--no-open", env=env) as server:
+        connecting = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
+        token = {"Authorization": f"Bearer {server.token}"}
+        connecting.request("POST", "/api/v1/hosts/connect?host=keyed", headers=token)
+        try:
+            wait_until(lambda: server.get("questions")["notices"], "the notice")
+            assert server.get("questions") == {
+                "questions": [],
+                "notices": [{"id": 1, "text": "Confirm user presence for key"}],
+            }
+        finally:
+            (tmp_path / "touched").touch()
+        assert connecting.getresponse().status == 200
+        connecting.close()
+        wait_until(lambda: not server.get("questions")["notices"], "the notice to go")
