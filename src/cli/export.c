@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/fleet.h"
@@ -5,9 +6,6 @@
 #include "export/viewer_export.h"
 #include "output/cpu_output.h"
 #include "output/summary_text.h"
-
-#include <errno.h>
-#include <fcntl.h>
 
 static const char usage[] =
 	"Usage: tracelight export --to FORMAT [OPTIONS] TRACE...\n"
@@ -34,6 +32,7 @@ static const char usage[] =
 struct export_job {
 	const struct export_format *format;
 	const char *path; /* NULL for standard output */
+	struct draft *file;
 	struct scoped_reading input;
 	struct sink out;
 	struct fleet_export fleet;
@@ -46,12 +45,13 @@ struct export_format {
 	bool is_binary;
 };
 
-/* As late as can be, so that a failure leaves an earlier file alone. */
 static struct error *open_output(struct export_job *job)
 {
-	if (job->path)
-		job->out.fd = open(job->path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	return job->out.fd < 0 ? error_os(errno, "creating %s", job->path) : NULL;
+	if (!job->path)
+		return NULL;
+	TRY(draft_open(AT_FDCWD, job->path, FILE_REPLACE | FILE_OUTPUT, &job->file));
+	job->out.fd = draft_fd(job->file);
+	return NULL;
 }
 
 static struct error *export_timeline(struct export_job *job, struct viewer *viewer)
@@ -189,9 +189,8 @@ static void export_job_fini(struct export_job *job)
 {
 	scoped_reading_fini(&job->input);
 	vector_fini(&job->fleet.urls);
-	if (job->out.fd != STDOUT_FILENO)
-		auto_close(&job->out.fd);
 	sink_fini(&job->out);
+	auto_draft_free(&job->file);
 }
 
 struct error *cmd_export(int argc, char **argv, int *status)
@@ -220,6 +219,8 @@ struct error *cmd_export(int argc, char **argv, int *status)
 	if (loss)
 		notice("warning: events were lost, so the export lacks them (%s)", loss);
 	TRY(sink_finish(&job.out, job.path ?: "standard output"));
+	if (job.file)
+		TRY(draft_commit(job.file));
 	*status = reading_finish(&job.input.reading);
 	return NULL;
 }

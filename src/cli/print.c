@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "cli/command.h"
 #include "cli/print_options.h"
 #include "cli/reading.h"
@@ -7,7 +8,6 @@
 #include "output/json.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -196,7 +196,7 @@ static struct error *print_metadata(const struct print_options *options, struct 
 }
 
 /* Inside a trace, the output would destroy a part of it or be taken for one. */
-static struct error *open_output(const char *path, int *fd)
+static struct error *open_output(const char *path, struct draft **out)
 {
 	AUTO_FREE char *folder = realpath(path, NULL) ?: xstrdup(path);
 	char *slash = strrchr(folder, '/');
@@ -206,8 +206,7 @@ static struct error *open_output(const char *path, int *fd)
 	if (stat(metadata, &status) == 0 && S_ISREG(status.st_mode))
 		return error_new(ERROR_FAILED, "%s is in a trace's folder; write it somewhere else",
 				 path);
-	*fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	return *fd < 0 ? error_os(errno, "creating %s", path) : NULL;
+	return draft_open(AT_FDCWD, path, FILE_REPLACE | FILE_OUTPUT, out);
 }
 
 static void print_options_fini(struct print_options *options)
@@ -221,7 +220,7 @@ struct error *print_run(const struct print_options *options, int *status)
 	AUTO(selection_free) struct selection *selection = NULL;
 	TRY(selection_new(&options->events, options->filter, &selection));
 
-	AUTO_CLOSE int file = -1;
+	AUTO(draft_free) struct draft *file = NULL;
 	AUTO_SINK struct sink out = sink_over(options->output_path ? -1 : STDOUT_FILENO);
 	AUTO_READING struct reading reading = { .out = &out,
 						.loss_style = &options->pretty.time,
@@ -235,17 +234,21 @@ struct error *print_run(const struct print_options *options, int *status)
 		reading_add_model(&reading, places_every_event);
 		annotator = annotator_new(reading.model, &options->annotations);
 	}
-	// The traces are opened first, so that a mistyped path does not empty the output file.
 	if (options->format != PRINT_METADATA)
 		TRY(reading_open(&reading, &options->reader));
 	if (options->output_path) {
 		TRY(open_output(options->output_path, &file));
-		out.fd = file;
+		out.fd = draft_fd(file);
 	}
+	// What follows a recording is read as it grows, and may never be whole.
+	if (file && options->reader.follow)
+		TRY(draft_commit(file));
 	TRY(options->format == PRINT_METADATA
 		    ? print_metadata(options, &reading)
 		    : print_events(options, selection, annotator, &reading));
 	TRY(sink_finish(&out, options->output_path ?: "standard output"));
+	if (file && !options->reader.follow)
+		TRY(draft_commit(file));
 	reading_tell_misses(&reading);
 	*status = reading_finish(&reading);
 	return NULL;
