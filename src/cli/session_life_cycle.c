@@ -251,7 +251,7 @@ const struct session_verb destroy_command = {
 static struct error *confirm(struct invocation *invocation, json_object *traces)
 {
 	list_foreach(trace, traces)
-		notice("this removes the trace in %s",
+		notice("this removes what the session wrote in %s",
 		       shell_word(invocation->arena, json_object_get_string(trace)));
 	return confirm_deleting();
 }

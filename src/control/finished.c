@@ -1,6 +1,6 @@
 /*
- * Finished sessions outlive the daemon: each is a file that holds its last description, named by
- * the time at which it finished, which is its id.
+ * Finished sessions outlive the daemon: each is a file that holds its last description and what
+ * tells its recording from others, named by the time at which it finished, which is its id.
  */
 #include "control/state.h"
 #include "control/state_folder.h"
@@ -45,7 +45,7 @@ static void list_files(struct arena *arena, int folder, string_vector *files)
 	}
 }
 
-struct error *finished_add(json_object *description)
+struct error *finished_add(json_object *description, json_object *recording)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO_CLOSE int folder = -1;
@@ -61,8 +61,9 @@ struct error *finished_add(json_object *description)
 	clock_gettime(CLOCK_REALTIME, &now);
 	const char *id = arena_printf(arena, "%" PRIu64, to_ns(now));
 	member_set_text(description, "id", id);
-	const char *text = arena_printf(arena, "{\"version\":%d,\"session\":%s}\n",
-					FINISHED_VERSION, message_text(description));
+	const char *text =
+		arena_printf(arena, "{\"version\":%d,\"session\":%s,\"recording\":%s}\n",
+			     FINISHED_VERSION, message_text(description), message_text(recording));
 	return write_whole_file(folder, arena_printf(arena, FOLDER "/%s", id), text, false);
 }
 

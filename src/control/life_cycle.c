@@ -226,6 +226,9 @@ struct error *session_finish(struct control *control, struct session *session,
 	AUTO_JSON json_object *last = session_describe(session);
 	member_set_text(last, "state", "finished");
 	member_set_text(last, "failure", err ? err->message : NULL);
+	AUTO_JSON json_object *recording = json_object_new_object();
+	member_set_text(recording, "id", session->recorder ? recorder_id(session->recorder) : NULL);
+	member_set_text(recording, "folder", session->run_path);
 
 	size_t kept = 0;
 	vector_foreach(other, &control->sessions)
@@ -236,7 +239,7 @@ struct error *session_finish(struct control *control, struct session *session,
 		control->current = NULL;
 	session_free(session);
 
-	AUTO(error_free) struct error *unlisted = finished_add(last);
+	AUTO(error_free) struct error *unlisted = finished_add(last, recording);
 	if (unlisted)
 		control_warn("session %s will not be listed as finished: %s",
 			     member_text(last, "name"), unlisted->message);

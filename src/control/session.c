@@ -112,6 +112,9 @@ struct error *session_start(struct session *session)
 		recorder_close(TAKE(session->recorder));
 	}
 	TRY(err);
+	if (is_first && recorder_path(session->recorder))
+		session->run_path =
+			arena_strdup(session->config->arena, recorder_path(session->recorder));
 	error_free(TAKE(session->failure));
 	session->is_started = true;
 	session->poll_due_ns = 0;

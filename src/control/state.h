@@ -26,6 +26,7 @@ struct snapshot_output {
 struct session {
 	struct session_config *config;
 	struct recorder *recorder; /* from the first start */
+	const char *run_path;	   /* the session's path, or its run-N there; NULL in other modes */
 	const char *destination;   /* of a streamed trace, on the client's machine */
 	bool is_started;
 	bool snapshots_on_finishing;
@@ -157,7 +158,8 @@ verb_fn verb_add_trigger, verb_remove_trigger, verb_triggers;
 
 /* finished.c */
 
-struct error *finished_add(json_object *description);
+/** `recording` has the `id` and the `folder` of what the session wrote, where it has them. */
+struct error *finished_add(json_object *description, json_object *recording);
 verb_fn verb_finished, verb_delete;
 
 /* providers.c */

@@ -2,9 +2,10 @@
 #include "ctf/cutter.h"
 #include "model/old_trace.h"
 #include "pack/packing.h"
-#include "session/folder.h"
+#include "remote/tree.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 
 static void on_warning(void *context, const char *message)
@@ -153,7 +154,7 @@ static struct error *gather_members(struct packing *packing)
 static void packing_fini(struct packing *packing)
 {
 	if (packing->staging)
-		remove_tree(packing->staging);
+		error_free(tree_remove(packing->staging));
 	auto_model_free(&packing->model);
 	auto_ctf_reader_close(&packing->reader);
 	vector_foreach(class, &packing->classes)

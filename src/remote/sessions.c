@@ -7,6 +7,7 @@
 #include "remote/batch.h"
 #include "remote/destinations.h"
 #include "remote/tree.h"
+#include "session/folder.h"
 #include "session/spool.h"
 
 #include <string.h>
@@ -147,7 +148,8 @@ char *session_delivery_problem(struct link *link, json_object *description)
 static char *folder_for(json_object *request)
 {
 	const char *folder = member_text(request, "destination");
-	if (!member_flag(request, "append") || !holds_trace(folder))
+	AUTO(error_free) struct error *in_the_way = folder_check_empty(folder);
+	if (!member_flag(request, "append") || !in_the_way || in_the_way->kind == ERROR_OS)
 		return xstrdup(folder);
 	for (unsigned run = 2;; run++) {
 		AUTO_FREE char *subfolder = xasprintf("%s/run-%u", folder, run);

@@ -5,6 +5,7 @@
 #include "instruments/stored.h"
 #include "ring/ticks.h"
 #include "session/coverage_log.h"
+#include "trace/own_files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -26,7 +27,7 @@ struct subtrace {
 
 struct folder {
 	struct arena *arena;
-	const char *trace_name;
+	const char *trace_name, *id;
 	uint64_t clock_offset_ns;
 	VECTOR(struct subtrace) traces;
 	string_vector warnings;
@@ -40,8 +41,6 @@ struct folder {
 	time_t chunk_began;
 	unsigned chunk_count;
 };
-
-static const char *const our_entries[] = { SIDE_FILES, "ust", "kernel" };
 
 DEFINE_AUTO(closedir, DIR *)
 
@@ -90,14 +89,23 @@ static int create_side_file(const struct folder *folder, const char *name)
 static struct error *create_side_files(struct folder *folder, const char *root)
 {
 	AUTO_FREE char *path = xasprintf("%s/" SIDE_FILES, root);
+	if (private_mkdir(AT_FDCWD, path, FILE_OUTPUT) < 0 && errno != EEXIST)
+		return error_os(errno, "creating %s", path);
+	folder->side_files = private_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
 	// Of two recorders that both found the folder empty, one fails here.
-	if (private_mkdir(AT_FDCWD, path, FILE_OUTPUT) < 0)
-		return errno == EEXIST ? refuse(root) : error_os(errno, "creating %s", path);
+	AUTO_CLOSE int version = create_side_file(folder, "version");
+	if (version < 0) {
+		struct error *err =
+			errno == EEXIST ? refuse(root) : error_os(errno, "writing in %s", path);
+		folder_end(folder);
+		rmdir(path);
+		return err;
+	}
 
 	folder->path = xstrdup(root);
-	folder->side_files = private_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
-	AUTO_CLOSE int version = create_side_file(folder, "version");
-	if (version < 0 || dprintf(version, SIDE_FILES_VERSION) < 0 ||
+	AUTO_CLOSE int id = create_side_file(folder, "id");
+	if (dprintf(version, SIDE_FILES_VERSION) < 0 || id < 0 ||
+	    dprintf(id, "%s\n", folder->id) < 0 ||
 	    (folder->live = create_side_file(folder, "live")) < 0 ||
 	    flock(folder->live, LOCK_EX) < 0 ||
 	    write(folder->live, &(uint64_t){ 0 }, sizeof(uint64_t)) < 0 ||
@@ -120,6 +128,8 @@ struct folder *folder_new(const char *trace_name)
 	struct folder *folder = NEW(struct folder);
 	folder->arena = arena_new();
 	folder->trace_name = arena_strdup(folder->arena, trace_name);
+	folder->id = arena_printf(folder->arena, "%08x%08x%08x%08x", arc4random(), arc4random(),
+				  arc4random(), arc4random());
 	folder->side_files = folder->live = folder->warnings_file = folder->coverage.file = -1;
 	folder->clock_offset_ns = measure_clock_offset_ns();
 	return folder;
@@ -207,6 +217,20 @@ const char *folder_path(const struct folder *folder)
 	return folder->path;
 }
 
+const char *folder_id(const struct folder *folder)
+{
+	return folder->id;
+}
+
+/* The user may have moved the folder away, and another recording may have taken its name. */
+static bool is_in_place(const struct folder *folder)
+{
+	AUTO_FREE char *path = xasprintf("%s/" SIDE_FILES, folder->path);
+	struct stat named, opened;
+	return lstat(path, &named) == 0 && fstat(folder->side_files, &opened) == 0 &&
+	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
 	(void)status, (void)kind, (void)place;
@@ -224,12 +248,11 @@ struct error *folder_discard(struct folder *folder, bool goes_on)
 	if (!folder->path)
 		return NULL;
 	AUTO_FREE char *root = xstrdup(folder->path);
+	bool is_ours = is_in_place(folder);
 	folder_end(folder);
 	coverage_log_forget_past(&folder->coverage);
-	for (size_t i = 0; i < ARRAY_SIZE(our_entries); i++) {
-		AUTO_FREE char *path = xasprintf("%s/%s", root, our_entries[i]);
-		remove_tree(path);
-	}
+	if (is_ours)
+		TRY(trace_delete_top(root));
 	if (goes_on)
 		return begin_chunk(folder, root, true);
 	if (!folder->was_there)
@@ -252,6 +275,9 @@ struct error *folder_archive(struct folder *folder, bool goes_on, char **path)
 {
 	if (!folder->path)
 		return error_new(ERROR_FAILED, "the session's folder could not be written");
+	if (!is_in_place(folder))
+		return error_new(ERROR_FAILED, "%s was moved or removed while recording",
+				 folder->path);
 	AUTO_FREE char *root = xstrdup(folder->path);
 	AUTO_FREE char *archive =
 		xasprintf("%s/archives/%s-%s-%u", root, format_date(folder->chunk_began).text,
@@ -260,13 +286,7 @@ struct error *folder_archive(struct folder *folder, bool goes_on, char **path)
 	folder_end(folder);
 	coverage_log_forget_past(&folder->coverage);
 	folder->chunk_count++;
-	// The side files go last, so whoever watches archives/ can tell when a chunk is whole.
-	for (size_t i = ARRAY_SIZE(our_entries); i-- > 0;) {
-		AUTO_FREE char *from = xasprintf("%s/%s", root, our_entries[i]);
-		AUTO_FREE char *to = xasprintf("%s/%s", archive, our_entries[i]);
-		if (rename(from, to) < 0 && errno != ENOENT)
-			return error_os(errno, "moving %s to %s", from, to);
-	}
+	TRY(trace_move_top(root, archive));
 	if (goes_on)
 		TRY(begin_chunk(folder, root, false));
 	*path = TAKE(archive);

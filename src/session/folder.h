@@ -3,6 +3,7 @@
  * .tracelight, which other readers ignore.
  *
  *   version    the layout of the side files
+ *   id         random, and the same in all that one session writes
  *   live       there while recording, under flock; holds the time up to which the trace is complete
  *   warnings   what a reader must be told about the trace, one to a line
  *   coverage   what was on, when, and what it could not reach: see trace/coverage.h
@@ -48,6 +49,8 @@ struct error *folder_archive(struct folder *folder, bool goes_on, char **path);
 
 /** NULL while it is nowhere. */
 const char *folder_path(const struct folder *folder);
+
+const char *folder_id(const struct folder *folder);
 
 /** The trace in a subfolder. If it is new, the settings are added to those that every trace has. */
 struct error *folder_trace(struct folder *folder, const char *subfolder,

@@ -201,6 +201,16 @@ void recorder_discard(struct recorder *recorder)
 	error_free(folder_discard(recorder->folder, false));
 }
 
+const char *recorder_id(const struct recorder *recorder)
+{
+	return folder_id(recorder->folder);
+}
+
+const char *recorder_path(const struct recorder *recorder)
+{
+	return folder_path(recorder->folder);
+}
+
 static void read_part(void *context, uint32_t part)
 {
 	struct recorder *recorder = context;

@@ -60,6 +60,10 @@ struct error *recorder_snapshot(struct recorder *recorder, const struct snapshot
 /** Remove the trace, when there turned out to be nothing to record. */
 void recorder_discard(struct recorder *recorder);
 
+/** What tells this recorder's files from others: its id, and its folder unless it has none. */
+const char *recorder_id(const struct recorder *recorder);
+const char *recorder_path(const struct recorder *recorder);
+
 /** Since the recorder opened. With `channel` NULL, of all channels. */
 struct drain_totals recorder_totals(const struct recorder *recorder, const struct channel *channel);
 

@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "ring/ticks.h"
 #include "session/user_source.h"
+#include "trace/own_files.h"
 
 #include <sys/stat.h>
 
@@ -73,7 +74,7 @@ static struct error *begin_subfolder(struct folder *folder, const char *path,
 	for (unsigned number = 1;; number++) {
 		AUTO_FREE char *subfolder = xasprintf("%s/recovered-%u", path, number);
 		if (is_from_killed_recovery(subfolder, file))
-			remove_tree(subfolder);
+			TRY(trace_delete(subfolder));
 		if (access(subfolder, F_OK) == 0)
 			continue;
 		TRY(folder_begin(folder, subfolder, false));

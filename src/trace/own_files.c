@@ -1,5 +1,8 @@
 #include "trace/own_files.h"
 
+#include "base/files.h"
+#include "base/map.h"
+#include "base/vector.h"
 #include "ctf/layout.h"
 
 #include <dirent.h>
@@ -37,7 +40,7 @@ struct walk {
 	const char *top;
 	bool deletes;
 	bool is_unfinished;
-	string_vector *names; /* may be NULL */
+	struct map *names; /* from the top; may be NULL */
 	struct trace_origin origin;
 	struct error *error; /* the first; nothing is deleted after it */
 };
@@ -95,11 +98,12 @@ static ssize_t read_head(int folder, const char *name, void *head, size_t size)
 /* A folder that still holds something stays. */
 static void take(struct walk *walk, struct place place, const char *name, int unlink_flags)
 {
+	const char *path = arena_printf(walk->arena, "%s%s", place.path, name);
 	if (walk->names)
-		vector_push(walk->names, arena_printf(walk->arena, "%s%s", place.path, name));
+		map_put(walk->names, path, strlen(path), walk);
 	if (walk->deletes && !walk->error && unlinkat(place.fd, name, unlink_flags) < 0 &&
 	    errno != ENOENT && unlink_flags != AT_REMOVEDIR)
-		walk->error = error_os(errno, "removing %s/%s%s", walk->top, place.path, name);
+		walk->error = error_os(errno, "removing %s/%s", walk->top, path);
 }
 
 static const char *setting_of(struct arena *arena, const char *metadata, const char *key)
@@ -246,12 +250,6 @@ static bool walk_recording(struct walk *walk, int folder)
 	return true;
 }
 
-void trace_list_own(struct arena *arena, const char *path, string_vector *names)
-{
-	AUTO_CLOSE int folder = open_top(path);
-	walk_recording(&(struct walk){ .arena = arena, .names = names }, folder);
-}
-
 bool trace_origin_read(struct arena *arena, const char *path, struct trace_origin *origin)
 {
 	AUTO_CLOSE int folder = open_top(path), archives = open_folder(folder, "archives");
@@ -336,6 +334,58 @@ struct error *trace_delete(const char *path)
 	AUTO(arena_free) struct arena *arena = arena_new();
 	struct trace_origin origin;
 	return trace_delete_from(path, trace_origin_read(arena, path, &origin) ? &origin : NULL);
+}
+
+struct move {
+	struct arena *arena;
+	const char *from, *to;
+	struct map own;
+};
+
+static void move_fini(struct move *move)
+{
+	map_fini(&move->own);
+	arena_free(move->arena);
+}
+
+/* Of what was in the folder `name`, which has just moved, give back whatever is not ours. */
+static struct error *return_others(struct move *move, const char *name)
+{
+	const char *old_folder = arena_printf(move->arena, "%s/%s", move->from, name);
+	AUTO_CLOSE int folder =
+		open_folder(AT_FDCWD, arena_printf(move->arena, "%s/%s", move->to, name));
+	AUTO_VECTOR string_vector entries = { 0 };
+	list_matches(move->arena, folder, "*", &entries);
+	vector_foreach(entry, &entries) {
+		const char *inner = arena_printf(move->arena, "%s/%s", name, *entry);
+		if (map_get(&move->own, inner, strlen(inner))) {
+			TRY(return_others(move, inner));
+			continue;
+		}
+		TRY(make_folders(old_folder, 0));
+		AUTO_CLOSE int old = private_open(AT_FDCWD, old_folder, O_PATH | O_DIRECTORY);
+		if (old < 0 || renameat(folder, *entry, old, *entry) < 0)
+			return error_os(errno, "moving %s/%s back", move->to, inner);
+	}
+	return NULL;
+}
+
+/* Whole folders are renamed, so that no reader finds a part of a trace. */
+struct error *trace_move_top(const char *path, const char *chunk)
+{
+	static const char *const parts[] = { "kernel", "ust", SIDE_FOLDER };
+	__attribute__((cleanup(move_fini))) struct move move = { arena_new(), path, chunk, { 0 } };
+	AUTO_CLOSE int folder = open_top(path);
+	walk_recording(&(struct walk){ .arena = move.arena, .names = &move.own }, folder);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (!map_get(&move.own, parts[i], strlen(parts[i])))
+			continue;
+		AUTO_CLOSE int to = private_open(AT_FDCWD, chunk, O_PATH | O_DIRECTORY);
+		if (to < 0 || renameat(folder, parts[i], to, parts[i]) < 0)
+			return error_os(errno, "moving %s/%s to %s", path, parts[i], chunk);
+		TRY(return_others(&move, parts[i]));
+	}
+	return NULL;
 }
 
 bool has_ctf_metadata(int folder)

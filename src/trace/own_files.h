@@ -8,7 +8,6 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "base/vector.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -42,5 +41,8 @@ struct error *trace_delete_from(const char *path, const struct trace_origin *ori
 /** Delete only the recording at the top of `path`, and keep the folder. */
 struct error *trace_delete_top(const char *path);
 
-/** The files and folders of the recording at the top of `path`, as paths from there. */
-void trace_list_own(struct arena *arena, const char *path, string_vector *names);
+/**
+ * Move the recording at the top of `path` into the folder `chunk`. Its side files go last, so
+ * whoever watches can tell when the chunk is whole.
+ */
+struct error *trace_move_top(const char *path, const char *chunk);

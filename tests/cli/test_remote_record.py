@@ -34,7 +34,8 @@ def check_accounts(out, emitted):
     numbers = trace.numbers()
     assert all(ns == sorted(set(ns)) for ns in numbers.values())
     assert trace.count + trace.discarded == emitted
-    assert sorted(os.listdir(out / ".tracelight")) == ["clock", "coverage", "version", "warnings"]
+    side_files = sorted(os.listdir(out / ".tracelight"))
+    assert side_files == ["clock", "coverage", "id", "version", "warnings"]
     return trace
 
 
