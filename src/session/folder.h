@@ -82,6 +82,3 @@ void folder_miss(struct folder *folder, const char *source, pid_t pid, const cha
 void folder_leave_out(struct folder *folder, const char *source, const char *reason);
 /** All that those two were given. */
 const struct coverage *folder_misses(const struct folder *folder);
-
-/** As much of it as can be. Links are removed, never followed. */
-void remove_tree(const char *path);
