@@ -253,6 +253,67 @@ int private_mkdir(int folder, const char *path, enum file_flags flags)
 	return act_at(folder, path, mkdir_at_place, &flags);
 }
 
+static uint64_t random_number(void)
+{
+	static _Atomic uint64_t calls;
+	uint64_t number = (uint64_t)getpid() << 16 ^ calls++; // if there is no entropy yet
+	(void)!getrandom(&number, sizeof(number), GRND_NONBLOCK);
+	return number;
+}
+
+char *private_mkdtemp(char *pattern, enum file_flags flags)
+{
+	static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyz";
+	char *start = strchr(pattern, '\0') - strlen("XXXXXX");
+	do {
+		uint64_t number = random_number();
+		for (char *at = start; *at; at++, number /= strlen(digits))
+			*at = digits[number % strlen(digits)];
+		if (private_mkdir(AT_FDCWD, pattern, flags) == 0)
+			return pattern;
+	} while (errno == EEXIST);
+	return NULL;
+}
+
+static int symlink_at_place(struct place *place, void *target)
+{
+	return symlinkat(target, place->folder, place->name);
+}
+
+int private_symlink(const char *target, const char *path)
+{
+	return act_at(AT_FDCWD, path, symlink_at_place, (char *)target);
+}
+
+static int remove_at_place(struct place *place, void *context)
+{
+	(void)context;
+	int result = unlinkat(place->folder, place->name, 0);
+	return result < 0 && errno == EISDIR ? unlinkat(place->folder, place->name, AT_REMOVEDIR)
+					     : result;
+}
+
+int private_remove(const char *path)
+{
+	return act_at(AT_FDCWD, path, remove_at_place, NULL);
+}
+
+static int rename_to_place(struct place *to, void *context)
+{
+	const struct place *from = context;
+	return renameat(from->folder, from->name, to->folder, to->name);
+}
+
+static int rename_from_place(struct place *from, void *to)
+{
+	return try_at(AT_FDCWD, to, from->is_root_for_user, rename_to_place, from);
+}
+
+int private_rename(const char *from, const char *to)
+{
+	return act_at(AT_FDCWD, from, rename_from_place, (char *)to);
+}
+
 struct error *make_folders(const char *path, enum file_flags flags)
 {
 	for (const char *end = path; *end;) {
@@ -282,10 +343,8 @@ bool write_all(int fd, const void *bytes, size_t size)
 
 static void choose_temporary_name(struct draft *draft)
 {
-	uint64_t random = getpid();
-	(void)!getrandom(&random, sizeof(random), GRND_NONBLOCK);
 	snprintf(draft->temporary_name, sizeof(draft->temporary_name), ".draft-%016llx",
-		 (unsigned long long)random);
+		 (unsigned long long)random_number());
 }
 
 /* A file with no name vanishes even if we are killed. Naming it later takes /proc. */

@@ -1,10 +1,13 @@
 #include "base/sudo.h"
 
+#include "base/text.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <pwd.h>
 #include <stdint.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -13,23 +16,46 @@ static struct sudo_user inherited;
 static _Thread_local struct sudo_user chosen;
 static _Thread_local bool is_chosen;
 
-static uint32_t id_in_environment(const char *variable)
+static uint32_t id_in(char *const *environment, const char *prefix)
 {
-	char *end;
-	unsigned long long id = strtoull(getenv(variable) ?: "", &end, 10);
-	return *end || id >= UINT32_MAX ? 0 : id;
+	for (; *environment; environment++) {
+		if (strncmp(*environment, prefix, strlen(prefix)) != 0)
+			continue;
+		char *end;
+		unsigned long long id = strtoull(*environment + strlen(prefix), &end, 10);
+		return *end || id >= UINT32_MAX ? 0 : id;
+	}
+	return 0;
+}
+
+static struct sudo_user user_in(char *const *environment)
+{
+	if (geteuid() != 0)
+		return (struct sudo_user){ 0 };
+	struct sudo_user user = { id_in(environment, "SUDO_UID=")
+					  ?: id_in(environment, "PKEXEC_UID="),
+				  id_in(environment, "SUDO_GID=") };
+	const struct passwd *account = user.uid && !user.gid ? getpwuid(user.uid) : NULL;
+	user.gid = account ? account->pw_gid : user.gid;
+	return user;
 }
 
 static void read_environment(void)
 {
-	if (geteuid() != 0)
-		return;
-	inherited.uid = id_in_environment("SUDO_UID") ?: id_in_environment("PKEXEC_UID");
-	inherited.gid = id_in_environment("SUDO_GID");
-	const struct passwd *account =
-		inherited.uid && !inherited.gid ? getpwuid(inherited.uid) : NULL;
-	if (account)
-		inherited.gid = account->pw_gid;
+	inherited = user_in(environ);
+}
+
+struct sudo_user sudo_user_of(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/environ", pid);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_TEXT struct text text = { 0 };
+	AUTO_VECTOR VECTOR(char *) environment = { 0 };
+	text_append_file(&text, fd);
+	for (size_t at = 0; at < text.length; at += strlen(text.bytes + at) + 1)
+		vector_push(&environment, text.bytes + at);
+	vector_push(&environment, NULL);
+	return user_in(environment.items);
 }
 
 struct sudo_user sudo_user(void)

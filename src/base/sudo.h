@@ -16,8 +16,21 @@ struct sudo_user {
 /** The user who ran sudo or pkexec, if we are root. */
 struct sudo_user sudo_user(void);
 
+/** The same for another process. */
+struct sudo_user sudo_user_of(pid_t pid);
+
 /** In this thread, for a server that works for several users in turn. Returns the one before. */
 struct sudo_user sudo_user_set(struct sudo_user user);
+
+static inline void sudo_user_restore(const struct sudo_user *before)
+{
+	sudo_user_set(*before);
+}
+
+/** Until the end of the block. */
+#define WORK_FOR(user)                                                              \
+	__attribute__((cleanup(sudo_user_restore))) struct sudo_user user_before_ = \
+		sudo_user_set(user)
 
 /** Take on that user's rights over files, in this thread. False if there is no such user. */
 bool sudo_user_enter(void);

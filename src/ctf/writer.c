@@ -130,10 +130,8 @@ static bool fail(struct trace_writer *writer, int os_errno, const char *name)
 /* Any thread may come here, whichever user it last worked for. */
 static int open_file(const struct trace_writer *writer, const char *name, int flags)
 {
-	struct sudo_user before = sudo_user_set(writer->user);
-	int fd = private_open(writer->folder, name, O_WRONLY | flags);
-	sudo_user_set(before);
-	return fd;
+	WORK_FOR(writer->user);
+	return private_open(writer->folder, name, O_WRONLY | flags);
 }
 
 void trace_writer_truncate(struct trace_writer *writer, const char *name, uint64_t size)

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "ctf/writer.h"
 
 #include <endian.h>
@@ -120,9 +121,11 @@ struct stream_bookmark stream_journal_settle(struct stream_journal *journal, con
 	bool exists = lstat(path, &file) == 0 && S_ISREG(file.st_mode);
 	bool is_whole = exists && (uint64_t)file.st_size >= last.end;
 	if (may_mend && exists) {
-		unlink(index); // it may lack the last packets, and readers can do without
+		private_remove(index); // it may lack the last packets, and readers can do without
+		AUTO_CLOSE int fd = private_open(AT_FDCWD, path, O_WRONLY | O_NONBLOCK);
 		if (!is_whole && (uint64_t)file.st_size >= last.begin)
-			(void)!(last.begin ? truncate(path, (off_t)last.begin) : unlink(path));
+			(void)!(last.begin ? ftruncate(fd, (off_t)last.begin)
+					   : private_remove(path));
 	}
 	return is_whole ? last.next : last.saved;
 }

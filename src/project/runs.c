@@ -108,7 +108,8 @@ struct error *run_create(struct arena *arena, json_object *experiment, struct ru
 {
 	TRY(make_folders(runs_folder(arena), 0));
 	const char *name = numbered(arena, experiment_title(arena, experiment));
-	const char *folder = mkdtemp(arena_printf(arena, "%s/XXXXXX", runs_folder(arena)));
+	const char *folder =
+		private_mkdtemp(arena_printf(arena, "%s/XXXXXX", runs_folder(arena)), 0);
 	if (!folder)
 		return error_os(errno, "making a folder in %s", runs_folder(arena));
 	*run = (struct run){ basename(folder), folder, arena_printf(arena, "%s/%s", folder, name) };

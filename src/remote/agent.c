@@ -1,6 +1,7 @@
 #include "remote/agent.h"
 
 #include "base/lock.h"
+#include "base/signals.h"
 #include "control/client.h"
 #include "control/control.h"
 #include "remote/agent_verbs.h"
@@ -189,17 +190,10 @@ static void greet(void)
 	send_reply(&greeting);
 }
 
-static void do_nothing(int signal)
-{
-	(void)signal;
-}
-
 struct error *agent_run(void)
 {
 	prctl(PR_SET_NAME, "tracelight");
-	// Caught, since children would inherit their being ignored.
-	signal(SIGPIPE, do_nothing);
-	signal(SIGXFSZ, do_nothing);
+	signals_catch(SIGNALS_STRAY, NULL);
 	sem_init(&free_threads, 0, CONCURRENT_LIMIT);
 	greet();
 

@@ -50,6 +50,7 @@ struct error *destination_note(const char *folder)
 	AUTO_FREE char *links = link_path(""), *link = link_path(spool);
 	TRY(make_folders(links, 0));
 	unlink(link);
-	return symlink(place, link) < 0 && errno != EEXIST ? error_os(errno, "making %s", link)
-							   : NULL;
+	return private_symlink(place, link) < 0 && errno != EEXIST
+		       ? error_os(errno, "making %s", link)
+		       : NULL;
 }
