@@ -64,6 +64,7 @@ enum tracker_kind {
 	TRACKER_UID,
 	TRACKER_GID,
 	TRACKER_ANCESTOR, /* the process itself, or one above it */
+	TRACKER_PID_NAMESPACE,
 	TRACKER_KINDS,
 };
 

@@ -41,11 +41,9 @@ struct hub_path home_hub_path(const char *user)
 	struct hub_path path;
 	if (!*home ||
 	    hash == hash_path(hash_path(basis, secure_getenv("HOME") ?: ""), ".tracelight"))
-		snprintf(path.text, HUB_PATH_LIMIT,
-			 SHARED_MEMORY "/tracelight-%s-default" HUB_SUFFIX, user);
+		snprintf(path.text, HUB_PATH_LIMIT, HUB_PREFIX "%s-default" HUB_SUFFIX, user);
 	else
-		snprintf(path.text, HUB_PATH_LIMIT,
-			 SHARED_MEMORY "/tracelight-%s-%016llx" HUB_SUFFIX, user,
+		snprintf(path.text, HUB_PATH_LIMIT, HUB_PREFIX "%s-%016llx" HUB_SUFFIX, user,
 			 (unsigned long long)hash);
 	return path;
 }

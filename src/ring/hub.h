@@ -16,11 +16,18 @@
 
 /* The layout's version is part of the file's name, so that no release misreads another's. */
 #define HUB_SUFFIX ".v2"
+#define HUB_PREFIX SHARED_MEMORY "/tracelight-"
 #define HUB_PATH_LIMIT 128
 
 /* Colon-separated paths, without the suffix, of the hubs of every `record` above a process. */
 #define HUB_VARIABLE "TRACELIGHT_HUBS"
 #define PRIVATE_HUB_LIMIT 4
+
+/* Without that variable, a program looks among its ancestors for processes of this name. */
+#define RECORDER_NAME "tracelight"
+
+/* A program with no home's hub maps an empty memfd of this name, by which recorders know it. */
+#define HUBLESS_MARKER "tracelight-without-hub"
 
 #define HUB_CHANNELS 24
 #define HUB_BUCKETS 4096

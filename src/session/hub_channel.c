@@ -316,7 +316,12 @@ static struct error *publish_tracker(struct hub_channel *channel,
 	vector_push(&words, 0);
 	if (session->scope == SCOPE_PROCESS) {
 		vector_push(&words, TRACKER_ANCESTOR);
-		vector_push(&words, session->pid);
+		vector_push(&words, channel->link->own_pid);
+	}
+	if (channel->link->pid_namespace) {
+		words.items[0] |= 1U << TRACKER_PID_NAMESPACE;
+		vector_push(&words, TRACKER_PID_NAMESPACE);
+		vector_push(&words, channel->link->pid_namespace);
 	}
 	for (uint32_t kind = 0; kind < ARRAY_SIZE(by_kind); kind++) {
 		const struct tracker *tracker = &session->trackers[DOMAIN_USER][by_kind[kind]];

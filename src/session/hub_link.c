@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "instruments/private_folder.h"
+#include "kernel/machine.h"
 #include "session/programs.h"
 #include "session/pulse.h"
 
@@ -14,8 +15,6 @@
 #include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-
-#define HUB_PREFIX SHARED_MEMORY "/tracelight-"
 
 static struct sigaction earlier_bus_action;
 
@@ -121,7 +120,7 @@ static struct error *add_home(struct hub_set *hubs, const char *path)
 	vector_foreach(known, &hubs->links)
 		if (strcmp((*known)->path.text, path) == 0)
 			return NULL;
-	struct hub_link link = { .owner = strtoul(path + strlen(HUB_PREFIX), NULL, 10) };
+	struct hub_link link = { .owner = strtoul(strchr(basename(path), '-') + 1, NULL, 10) };
 	snprintf(link.path.text, HUB_PATH_LIMIT, "%s", path);
 	AUTO_CLOSE int fd = home_hub_open(path, link.owner);
 	if (fd < 0 && errno == EPERM)
@@ -155,16 +154,51 @@ static void add_other_users(struct hub_set *hubs)
 	globfree(&found);
 }
 
+static bool is_file_of(const struct file_mapping *mapping, const char *path)
+{
+	struct stat file;
+	return stat(path, &file) == 0 && file.st_dev == mapping->device &&
+	       file.st_ino == mapping->inode;
+}
+
+/* Our layout's hub of the same home, in whichever /dev/shm the process has. */
+static struct error *add_mapped_hub(struct hub_set *hubs, struct arena *arena, pid_t pid,
+				    const struct file_mapping *mapping)
+{
+	const char *folder = SHARED_MEMORY, *name = basename(mapping->path);
+	if (!is_file_of(mapping, mapping->path)) {
+		AUTO_CLOSE int foreign =
+			open(arena_printf(arena, "/proc/%d/root" SHARED_MEMORY, pid),
+			     O_PATH | O_DIRECTORY | O_CLOEXEC);
+		folder = arena_printf(arena, "/proc/self/fd/%d", foreign);
+		if (!is_file_of(mapping, arena_printf(arena, "%s/%s", folder, name)))
+			return error_new(ERROR_FAILED, "%s of process %d cannot be reached",
+					 mapping->path, pid);
+		hubs->foreign_folder = TAKE_FD(foreign);
+		hubs->has_foreign_folder = true;
+	}
+	return add_home(hubs, arena_printf(arena, "%s/%.*s" HUB_SUFFIX, folder,
+					   (int)strcspn(name, "."), name));
+}
+
 /* A process that has no hub yet may start programs that will use ours. */
 static struct error *add_hub_of(struct hub_set *hubs, pid_t pid)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO_VECTOR mapping_vector mappings = { 0 };
 	TRY(process_mappings(arena, pid, &mappings));
+	const struct file_mapping *found = NULL;
 	vector_foreach(mapping, &mappings)
-		if (fnmatch(HUB_PREFIX "[0-9]*" HUB_SUFFIX, mapping->path, FNM_PATHNAME) == 0)
-			return add_home(hubs, mapping->path);
-	return add_home(hubs, own_home_path().text);
+		if (fnmatch(HUB_PREFIX "[0-9]*.v[0-9]", mapping->path, FNM_PATHNAME) == 0)
+			found = mapping;
+	TRY(found ? add_mapped_hub(hubs, arena, pid, found) : add_home(hubs, own_home_path().text));
+
+	struct program program = process_describe(pid);
+	struct hub_link *link = hubs->links.items[0];
+	link->own_pid = program.own_pid;
+	if (program.namespaces[IDENTITY_PID_NAMESPACE] != own_pid_namespace())
+		link->pid_namespace = program.namespaces[IDENTITY_PID_NAMESPACE];
+	return NULL;
 }
 
 struct error *hub_set_fill(struct hub_set *hubs, enum session_scope scope, pid_t pid)
@@ -211,6 +245,8 @@ void hub_set_fini(struct hub_set *hubs)
 	}
 	if (hubs->links.count)
 		remove_unused_hubs();
+	if (hubs->has_foreign_folder)
+		close(hubs->foreign_folder);
 	if (hubs->is_watching)
 		close(hubs->watch);
 	vector_fini(&hubs->links);

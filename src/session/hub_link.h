@@ -11,12 +11,17 @@ struct hub_link {
 	dev_t device; /* of the file, by which it is known among a process's mappings */
 	ino_t inode;
 	struct private_folder *private_folder; /* NULL for a home's hub */
-	struct pulse *pulse;		       /* NULL until a channel waits unasked */
+	uint32_t pid_namespace; /* of the process that it was found in, if that is not ours */
+	pid_t own_pid;		/* that process, as it knows itself */
+	struct pulse *pulse;	/* NULL until a channel waits unasked */
 };
 
 /* A zeroed set is empty. */
 struct hub_set {
 	VECTOR(struct hub_link *) links;
+	bool has_foreign_folder;
+	int foreign_folder; /* a container's /dev/shm, held since its process may end before we do
+			     */
 	bool is_watching;
 	int watch; /* tells root of other users' new hubs */
 };

@@ -113,6 +113,17 @@ static ino_t inode_of(const char *path)
 	return stat(path, &file) == 0 ? file.st_ino : 0;
 }
 
+struct program process_describe(pid_t pid)
+{
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	struct program program = { .pid = pid };
+	read_status(pid, &program);
+#define READ_NAMESPACE(index, name) \
+	program.namespaces[index] = inode_of(arena_printf(scratch, "/proc/%d/ns/" #name, pid));
+	IDENTITY_NAMESPACES(READ_NAMESPACE)
+	return program;
+}
+
 static bool is_another_recorder(pid_t pid)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/exe", pid);
@@ -133,16 +144,11 @@ static bool read_program(const struct hub_link *hub, struct arena *arena, pid_t 
 	if (!uses_hub || is_another_recorder(pid))
 		return false;
 
-	*program = (struct program){
-		.pid = pid, .objects = ARENA_ARRAY(arena, struct program_object, mappings.count)
-	};
+	*program = process_describe(pid);
+	program->objects = ARENA_ARRAY(arena, struct program_object, mappings.count);
 	program->executable =
 		read_link(arena, AT_FDCWD, arena_printf(scratch, "/proc/%d/exe", pid)) ?: "";
-	read_status(pid, program);
 	read_files(arena, program);
-#define READ_NAMESPACE(index, name) \
-	program->namespaces[index] = inode_of(arena_printf(scratch, "/proc/%d/ns/" #name, pid));
-	IDENTITY_NAMESPACES(READ_NAMESPACE)
 	vector_foreach(mapping, &mappings) {
 		struct program_object *object = &program->objects[program->object_count];
 		// A small object's first page can be mapped twice, once for each segment.

@@ -50,5 +50,8 @@ void programs_using(const struct hub_link *hub, struct arena *arena, program_vec
 
 struct program program_copy(struct arena *arena, const struct program *program);
 
+/** Its ids, name and namespaces, and no more. */
+struct program process_describe(pid_t pid);
+
 /** 0 if there is none, or no such process. */
 pid_t process_parent(pid_t pid);

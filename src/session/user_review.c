@@ -29,10 +29,8 @@ static void review_patterns(struct user_source *user)
 	if (!hub->load_count && !(is_implied && user->source.channel->rules.count)) {
 		folder_warn(
 			user->source.folder,
-			"no program offered tracepoints; one that has them must be built with 'pkg-config --cflags --libs tracelight'%s",
-			user->channel->link->private_folder ? " and keep " HUB_VARIABLE
-							      " in its environment"
-							    : "");
+			"no program offered tracepoints; one that has them must be built with "
+			"'pkg-config --cflags --libs tracelight', and if it is static, with this release");
 		return;
 	}
 
@@ -78,6 +76,7 @@ struct error *user_source_review(struct source *source)
 	if (!source->has_siblings)
 		review_patterns(user);
 	explain_loss(user);
+	user_source_name_other_releases(user);
 
 	bool is_starved = false;
 	vector_foreach(ring, &user->channel->rings)

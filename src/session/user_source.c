@@ -5,6 +5,7 @@
 #include "ring/rseq.h"
 #include "session/catalog_read.h"
 #include "session/hub_limits.h"
+#include "session/strays.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -106,9 +107,27 @@ static struct error *update(struct source *source)
 				  source->is_active);
 }
 
+/* Helpers have channels of their own, and their own way to learn whom they missed. */
+static struct error *meet_child(struct source *source, pid_t child)
+{
+	struct user_source *user = (struct user_source *)source;
+	if (strcmp(source->channel->name, DEFAULT_CHANNEL) == 0)
+		user->strays = strays_watch(source->folder, user->channel->link, child);
+	return NULL;
+}
+
+static void look_for_strays(struct source *source)
+{
+	struct user_source *user = (struct user_source *)source;
+	if (user->strays)
+		strays_poll(user->strays);
+}
+
 static void close_source(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
+	if (user->strays)
+		strays_free(user->strays);
 	if (user->channel)
 		hub_channel_close(user->channel);
 	if (user->remembered_arena)
@@ -148,6 +167,8 @@ static const struct source_operations operations = {
 	.dump_state = user_source_dump_state,
 	.review = user_source_review,
 	.close = close_source,
+	.fill = look_for_strays,
+	.meet_child = meet_child,
 };
 
 struct error *user_trace_open(struct folder *folder, uid_t user, struct trace_writer **out)

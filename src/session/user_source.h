@@ -14,6 +14,7 @@ struct user_source {
 	uint32_t declared_classes;
 	uint32_t pid_namespace;
 	size_t prefix_size;
+	struct strays *strays; /* for one channel of a command; else NULL */
 
 	/* Programs as last seen, so that a snapshot can still describe those that have exited. */
 	struct arena *remembered_arena;
@@ -34,6 +35,7 @@ static inline bool is_sized_by_user(const struct channel *config)
 
 /* user_state.c */
 void user_source_dump_state(struct source *source);
+void user_source_name_other_releases(struct user_source *user);
 void user_source_remember_programs(struct user_source *user);
 
 /* user_review.c */

@@ -1,7 +1,11 @@
 /* The state dump of programs that are already running: their libraries and open files. */
 #include "ring/catalog.h"
 #include "ring/ticks.h"
+#include "session/strays.h"
 #include "session/user_source.h"
+
+#include <glob.h>
+#include <sys/stat.h>
 
 #define REMEMBER_INTERVAL_NS (200 * NS_PER_MS)
 #define REMEMBERED_LIMIT 256
@@ -128,9 +132,37 @@ void user_source_remember_programs(struct user_source *user)
 	}
 }
 
+/* Programs of another release have a hub of their own, beside ours. */
+void user_source_name_other_releases(struct user_source *user)
+{
+	const struct hub_link *link = user->channel->link;
+	if (link->private_folder)
+		return;
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR program_vector programs = { 0 };
+	int stem_length = (int)(strlen(link->path.text) - strlen(HUB_SUFFIX));
+	glob_t found = { 0 };
+	glob(arena_printf(arena, "%.*s.v[0-9]", stem_length, link->path.text), 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct stat file;
+		if (strcmp(found.gl_pathv[i], link->path.text) != 0 &&
+		    stat(found.gl_pathv[i], &file) == 0)
+			programs_using(
+				&(struct hub_link){ .device = file.st_dev, .inode = file.st_ino },
+				arena, &programs);
+	}
+	globfree(&found);
+	vector_foreach(program, &programs)
+		if (strcmp(program->name, RECORDER_NAME) != 0 &&
+		    is_in_scope(user->source.session, program))
+			folder_miss(user->source.folder, SOURCE_TRACEPOINTS, program->pid,
+				    program->name, OTHER_RELEASE_REASON);
+}
+
 void user_source_dump_state(struct source *source)
 {
 	struct injection injection = { .user = (struct user_source *)source };
+	user_source_name_other_releases(injection.user);
 	if (!injection.user->channel->link->hub->load_count || !choose_classes(&injection))
 		return;
 	look_again(injection.user);

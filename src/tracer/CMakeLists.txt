@@ -1,6 +1,7 @@
 # The library inside applications. It links libc alone, so it compiles its own copies of the few
 # files that it shares with the recorder.
 add_library(tracer_objects OBJECT
+  ancestry.c
   attachment.c
   builtin.c
   emit.c
@@ -12,6 +13,7 @@ add_library(tracer_objects OBJECT
   process.c
   thread.c
   tracking.c
+  wrappers.c
   ../base/pattern.c
   ../filter/run.c
   ../ring/allowance.c

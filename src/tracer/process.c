@@ -2,31 +2,52 @@
 
 #include "base/cleanup.h"
 #include "ring/allowance.h"
+#include "tracer/ancestry.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 struct incarnation incarnation;
 struct attachment attachments[ATTACHMENT_LIMIT];
 int attachment_count;
+pid_t forebears[FOREBEAR_LIMIT];
 
 /* For classes to come. Only under `record` is it worth mapping ahead of need. */
 #define HOME_CATALOG_ROOM (16U << 10)
 #define PRIVATE_CATALOG_ROOM (128U << 10)
 
+static bool is_attached_to(const struct shared_file *file)
+{
+	for (int i = 0; i < attachment_count; i++)
+		if (attachments[i].catalog.inode == file->inode)
+			return true;
+	return false;
+}
+
+enum hub_kind {
+	HUB_OF_HOME,
+	HUB_NAMED, /* in the environment */
+	HUB_FOUND, /* among the ancestors */
+};
+
 /* Closes `fd`, which may be the last that the program can have open. */
-static void attach(int fd, const struct hub_path *path, bool is_private)
+static bool attach(int fd, const struct hub_path *path, enum hub_kind kind)
 {
 	struct attachment *attachment = &attachments[attachment_count];
+	bool is_private = kind != HUB_OF_HOME;
 	struct shared_file file;
-	bool is_mapped = shared_file_from(fd, true, &file) &&
-			 window_open(&attachment->catalog, &file, path, REGION_SIZE,
-				     is_private ? PRIVATE_CATALOG_ROOM : HOME_CATALOG_ROOM);
+	// A hub can steer its programs, so one that sudo has raised must not join its caller's.
+	bool is_usable = shared_file_from(fd, true, &file) &&
+			 (kind != HUB_FOUND || (file.owner == geteuid() && !is_attached_to(&file)));
+	bool is_mapped =
+		is_usable && window_open(&attachment->catalog, &file, path, REGION_SIZE,
+					 is_private ? PRIVATE_CATALOG_ROOM : HOME_CATALOG_ROOM);
 	auto_close(&fd);
 	if (!is_mapped)
-		return;
+		return false;
 	attachment->hub = attachment->catalog.first.start;
 	attachment->is_private = is_private;
 	attachment->owner = file.owner;
@@ -36,44 +57,84 @@ static void attach(int fd, const struct hub_path *path, bool is_private)
 	for (int slot = 0; slot < HUB_CHANNELS; slot++)
 		attachment_writer(attachment, slot, true);
 	__atomic_fetch_add(&attachment->hub->load_count, 1, __ATOMIC_RELAXED);
+	return true;
 }
 
-static void attach_private(const char *name, int name_length)
+static bool attach_private(const struct hub_path *path, enum hub_kind kind)
 {
-	struct hub_path path;
-	snprintf(path.text, HUB_PATH_LIMIT, "%.*s" HUB_SUFFIX, name_length, name);
-	attach(open(path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW), &path, true);
+	return attachment_count < PRIVATE_HUB_LIMIT &&
+	       attach(open(path->text, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK), path, kind);
 }
 
-static void attach_home(void)
+/* False unless the environment names hubs, and all of them could be reached. */
+static bool attach_named(void)
+{
+	const char *names = secure_getenv(HUB_VARIABLE);
+	bool has_all = names;
+	while (names && *names) {
+		const char *end = strchrnul(names, ':');
+		struct hub_path path;
+		snprintf(path.text, HUB_PATH_LIMIT, "%.*s" HUB_SUFFIX, (int)(end - names), names);
+		has_all &= attach_private(&path, HUB_NAMED);
+		names = end + (*end == ':');
+	}
+	return has_all;
+}
+
+static void attach_found(const struct hub_path *path, const struct hub_path *elsewhere)
+{
+	attach_private(access(path->text, F_OK) == 0 ? path : elsewhere, HUB_FOUND);
+}
+
+static bool attach_home(void)
 {
 	char user[16];
 	snprintf(user, sizeof(user), "%u", geteuid());
 	struct hub_path path = home_hub_path(user);
-	attach(home_hub_open(path.text, geteuid()), &path, false);
+	return attach(home_hub_open(path.text, geteuid()), &path, HUB_OF_HOME);
 }
 
-static void forget_parent(void)
+static void mark_as_hubless(void)
 {
-	memset(&incarnation, 0,
-	       offsetof(struct incarnation, admissions) + sizeof(incarnation.admissions));
+	AUTO_CLOSE int fd = memfd_create(HUBLESS_MARKER, MFD_CLOEXEC);
+	if (fd >= 0)
+		(void)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
 }
 
+pid_t process_id(void)
+{
+	// After a raw clone, which runs no handler.
+	if (unlikely(!__atomic_load_n(&incarnation.pid, __ATOMIC_RELAXED)))
+		__atomic_store_n(&incarnation.pid, getpid(), __ATOMIC_RELAXED);
+	return __atomic_load_n(&incarnation.pid, __ATOMIC_RELAXED);
+}
+
+static void begin_process(void)
+{
+	static pid_t latest;
+	if (latest) {
+		memset(&incarnation, 0,
+		       offsetof(struct incarnation, admissions) + sizeof(incarnation.admissions));
+		memmove(forebears + 1, forebears, sizeof(forebears) - sizeof(*forebears));
+		forebears[0] = latest;
+	}
+	latest = process_id();
+}
+
+/* The home's hub comes last: see session/strays.h. */
 static void attach_all(void)
 {
 	// The kernel covers a raw clone; the handler covers emulators that ignore the advice.
 	madvise(&incarnation, sizeof(incarnation), MADV_WIPEONFORK);
-	pthread_atfork(NULL, NULL, forget_parent);
+	begin_process();
+	pthread_atfork(NULL, NULL, begin_process);
 	time_namespace_follow();
 	allowance_survey();
 
-	const char *names = secure_getenv(HUB_VARIABLE);
-	while (names && *names && attachment_count < PRIVATE_HUB_LIMIT) {
-		const char *end = strchrnul(names, ':');
-		attach_private(names, (int)(end - names));
-		names = end + (*end == ':');
-	}
-	attach_home();
+	if (!attach_named() && !getauxval(AT_SECURE))
+		find_recorders(attach_found);
+	if (!attach_home())
+		mark_as_hubless();
 }
 
 int library_enter(void)

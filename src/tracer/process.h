@@ -25,6 +25,8 @@
 struct incarnation {
 	/* Changes when what threads know about themselves may be stale. 0 until first asked for. */
 	uint64_t epoch;
+	/* A process that finds another here is a child of vfork. 0 until first asked for. */
+	pid_t pid;
 	/* Guards attaching, registering, and the lists of linkage.c. No hit takes it once loaded.
 	 */
 	pthread_mutex_t lock;
@@ -45,6 +47,13 @@ struct attachment {
 
 extern struct attachment attachments[ATTACHMENT_LIMIT];
 extern int attachment_count;
+
+/* The processes that this one was forked from, the latest first, with no exec since. */
+#define FOREBEAR_LIMIT 4
+extern pid_t forebears[FOREBEAR_LIMIT];
+
+/** Of the process that owns this memory. */
+pid_t process_id(void);
 
 /** Take incarnation.lock, and map the hubs if that is still to do. Returns errno, for leaving. */
 int library_enter(void);

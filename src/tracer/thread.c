@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PID_NAMESPACE 4
-
 __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+uint32_t credential_changes;
 
 /* Survives a fork, so that a child's epochs differ from its parent's. */
 static uint64_t last_epoch;
@@ -16,12 +16,19 @@ static uint64_t next_epoch(void)
 	return __atomic_add_fetch(&last_epoch, 0xd1342543de82ef95, __ATOMIC_RELAXED);
 }
 
-void tracelight_abi_identity_changed(void)
+void threads_forget_identity(void)
 {
 	__atomic_store_n(&incarnation.epoch, next_epoch(), __ATOMIC_RELAXED);
 }
 
-static uint32_t namespace_id(const char *path)
+void tracelight_abi_identity_changed(void)
+{
+	__atomic_fetch_add(&credential_changes, 1, __ATOMIC_RELAXED);
+	process_id();
+	threads_forget_identity();
+}
+
+uint32_t namespace_id(const char *path)
 {
 	struct stat link;
 	return stat(path, &link) == 0 ? link.st_ino : 0;
@@ -37,13 +44,14 @@ static void read_identity(struct identity *identity, uint32_t flags)
 		getresuid(&identity->uids[0], &identity->uids[1], &identity->uids[2]);
 		getresgid(&identity->gids[0], &identity->gids[1], &identity->gids[2]);
 	}
-#define READ_NAMESPACE(index, name)                                                               \
-	if (flags & CHANNEL_WITH_NAMESPACES || ((index) == PID_NAMESPACE && !rseq_area_offset())) \
+#define READ_NAMESPACE(index, name)                                     \
+	if (flags & CHANNEL_WITH_NAMESPACES ||                          \
+	    ((index) == IDENTITY_PID_NAMESPACE && !rseq_area_offset())) \
 		identity->namespaces[index] = namespace_id("/proc/thread-self/ns/" #name);
 	IDENTITY_NAMESPACES(READ_NAMESPACE)
 }
 
-uint64_t process_epoch(void)
+static uint64_t process_epoch(void)
 {
 	uint64_t epoch = __atomic_load_n(&incarnation.epoch, __ATOMIC_RELAXED);
 	if (unlikely(!epoch)) {
@@ -60,16 +68,22 @@ struct author thread_as_author(uint32_t flags)
 	uint64_t epoch = process_epoch();
 	struct identity *identity = &this_thread.identity;
 	flags = (flags | this_thread.flags) & (CHANNEL_WITH_IDS | CHANNEL_WITH_NAMESPACES);
+	bool is_vfork_child = false;
 	if (unlikely(this_thread.epoch != epoch || this_thread.flags != flags)) {
 		// A handler that interrupts this finds the old state, and writes the same values.
 		read_identity(identity, flags);
 		__atomic_signal_fence(__ATOMIC_RELEASE);
 		this_thread.flags = flags;
-		this_thread.epoch = epoch;
+		// Such a child has borrowed its parent's thread, and must leave it nothing to
+		// trust.
+		is_vfork_child = identity->pid != process_id();
+		this_thread.epoch = is_vfork_child ? 0 : epoch;
 	}
 	return (struct author){
-		.epoch = epoch,
+		.epoch = is_vfork_child ? next_epoch() : epoch,
+		.lacks_rseq = is_vfork_child,
 		.identity = identity,
-		.lane_holder = LANE_HOLDER(identity->namespaces[PID_NAMESPACE], identity->pid),
+		.lane_holder =
+			LANE_HOLDER(identity->namespaces[IDENTITY_PID_NAMESPACE], identity->pid),
 	};
 }

@@ -18,8 +18,14 @@ struct thread {
 /* Initial-exec, since other models may allocate on first use, which can be in a signal handler. */
 extern __thread struct thread this_thread __attribute__((tls_model("initial-exec")));
 
-/** Never 0. */
-uint64_t process_epoch(void);
+/** Have each thread read its identity again, and announce it, at its next event. */
+void threads_forget_identity(void);
+
+/** Counts the times that the program has said that its user or namespaces have changed. */
+extern uint32_t credential_changes;
+
+/** The inode of a file in /proc/self/ns, or 0. */
+uint32_t namespace_id(const char *path);
 
 /** The calling thread as an author for a channel with these flags, less its mark. Safe in signal
  * handlers; may change errno. */

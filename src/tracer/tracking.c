@@ -1,25 +1,9 @@
 /* Whether a channel that is limited to some processes takes this one. */
-#include "base/cleanup.h"
+#include "tracer/ancestry.h"
 #include "tracer/event.h"
 #include "tracer/thread.h"
 
-#include <fcntl.h>
-#include <string.h>
-
-#define ANCESTOR_LIMIT 256
-
-static pid_t parent_of(pid_t pid)
-{
-	char digits[16] = "", path[32], stat[128] = "";
-	char *first = digits + sizeof(digits) - 1;
-	for (; pid; pid /= 10)
-		*--first = (char)('0' + pid % 10);
-	stpcpy(stpcpy(stpcpy(path, "/proc/"), first), "/stat");
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	const char *name_end =
-		fd >= 0 && read(fd, stat, sizeof(stat) - 8) > 0 ? strrchr(stat, ')') : NULL;
-	return name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
-}
+#include <unistd.h>
 
 static bool is_listed(const struct channel_tracker *tracker, uint32_t count, enum tracker_kind kind,
 		      uint32_t id)
@@ -28,6 +12,13 @@ static bool is_listed(const struct channel_tracker *tracker, uint32_t count, enu
 		if (tracker->entries[i].kind == kind && tracker->entries[i].id == id)
 			return true;
 	return !(tracker->kinds & 1U << kind);
+}
+
+static bool descends_from_listed(const struct channel_tracker *tracker, uint32_t count, pid_t pid)
+{
+	for (int depth = 0; pid > 0 && !is_listed(tracker, count, TRACKER_ANCESTOR, pid); depth++)
+		pid = depth < ANCESTOR_LIMIT ? parent_of(pid) : 0;
+	return pid > 0;
 }
 
 static bool decide(const struct ring_writer *writer)
@@ -42,11 +33,16 @@ static bool decide(const struct ring_writer *writer)
 	    !region_at(rules, offset, sizeof(*tracker) + count * sizeof(*tracker->entries)))
 		return !offset;
 
-	pid_t ancestor = getpid();
-	for (int depth = 0; ancestor > 0 && !is_listed(tracker, count, TRACKER_ANCESTOR, ancestor);
-	     depth++)
-		ancestor = depth < ANCESTOR_LIMIT ? parent_of(ancestor) : 0;
-	return ancestor > 0 && is_listed(tracker, count, TRACKER_PID, getpid()) &&
+	// A daemon has been orphaned by the time of its first event, so /proc is not enough.
+	bool descends = descends_from_listed(tracker, count, getpid());
+	for (int i = 0; i < FOREBEAR_LIMIT && !descends; i++)
+		descends = descends_from_listed(tracker, count, forebears[i]);
+	uint32_t pid_namespace = tracker->kinds & 1U << TRACKER_PID_NAMESPACE
+					 ? namespace_id("/proc/self/ns/pid")
+					 : 0;
+	return descends && is_listed(tracker, count, TRACKER_PID, getpid()) &&
+	       (!pid_namespace ||
+		is_listed(tracker, count, TRACKER_PID_NAMESPACE, pid_namespace)) &&
 	       is_listed(tracker, count, TRACKER_UID, getuid()) &&
 	       is_listed(tracker, count, TRACKER_GID, getgid());
 }
@@ -54,11 +50,13 @@ static bool decide(const struct ring_writer *writer)
 bool tracker_admits(int attachment, int slot, const struct ring_writer *writer)
 {
 	uint64_t *known = &incarnation.admissions[attachment][slot];
-	uint64_t question = (writer->salt + process_epoch()) << 1;
+	uint64_t question = (writer->salt + __atomic_load_n(&credential_changes, __ATOMIC_RELAXED))
+			    << 1;
 	uint64_t answer = __atomic_load_n(known, __ATOMIC_RELAXED);
 	if ((answer & ~1ULL) != question) {
 		answer = question | decide(writer);
-		__atomic_store_n(known, answer, __ATOMIC_RELAXED);
+		if (getpid() == process_id())
+			__atomic_store_n(known, answer, __ATOMIC_RELAXED);
 	}
 	return answer & 1;
 }

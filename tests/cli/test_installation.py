@@ -36,9 +36,12 @@ def defined_names(*words):
 
 
 def test_library_exports_exactly_the_released_symbols():
-    versioned = defined_names("-D", PREFIX / "lib/libtracelight.so")
+    wrappers = {"prctl", "pthread_setname_np", "vfork"}
+    exported = set(defined_names("-D", PREFIX / "lib/libtracelight.so"))
+    assert wrappers <= exported
+    versioned = exported - wrappers
     assert dict(name.split("@@") for name in versioned) == RELEASED_SYMBOLS
-    assert set(defined_names("-g", PREFIX / "lib/libtracelight.a")) == set(RELEASED_SYMBOLS)
+    assert set(defined_names("-g", PREFIX / "lib/libtracelight.a")) == {*RELEASED_SYMBOLS, *wrappers}
 
 
 def test_library_has_its_soname_and_needs_only_libc():

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from support.guest import Machine
 from support.paths import TRACELIGHT
-from support.process import Word, run, tracelight
+from support.process import Word, run, tracelight, wait_until
 
 # Larger traces take babeltrace2 too long for the quick tests.
 COMPARED_EVENTS_LIMIT = 60_000
@@ -129,3 +129,20 @@ def recording(
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def record_running(path: Path, folder: Path, *command: Word, takes_child: bool = False) -> Trace:
+    """Record a command or its child by -p, from its first pause_at(). Its home is in `folder`."""
+    with subprocess.Popen(
+        [str(word) for word in command],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env={**os.environ, "TRACELIGHT_HOME": str(folder / "home")},
+    ) as target:
+        assert target.stdout and target.stdout.readline()
+        children = Path(f"/proc/{target.pid}/task/{target.pid}/children")
+        pid = int(children.read_text()) if takes_child else target.pid
+        with recording(path, "-e", "test:*", "-p", pid) as live:
+            wait_until(lambda: "Ctrl-C" in live.log.read_text(), "the recording to start")
+            return Trace(path, target.communicate("\n")[0], live.wait())

@@ -1,0 +1,172 @@
+#include "session/strays.h"
+
+#include "base/id_map.h"
+#include "kernel/perf_feed.h"
+#include "kernel/proc.h"
+#include "ring/ticks.h"
+#include "session/programs.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#define BUFFER_SIZE (64U << 10)
+#define LOOK_INTERVAL_NS (100 * NS_PER_MS)
+
+/* What comes before the path in PERF_RECORD_MMAP: two ids, an address, a size and an offset. */
+#define MMAP_RECORD_SIZE 32
+
+struct process {
+	char name[16];
+	bool has_joined;
+	uint32_t look_count; /* without perf */
+};
+
+struct strays {
+	struct folder *folder;
+	const char *hub_name;
+	struct perf_feed *feed; /* NULL where perf is denied; /proc then shows those that last */
+	struct id_map processes;
+	uint64_t looked_ns;
+};
+
+struct strays *strays_watch(struct folder *folder, const struct hub_link *hub, pid_t command)
+{
+	const struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = true,
+		.mmap_data = true,
+		.comm = true,
+		.comm_exec = true,
+		.task = true,
+	};
+	struct strays *strays = NEW(struct strays);
+	*strays = (struct strays){ .folder = folder, .hub_name = basename(hub->path.text) };
+	// It takes a descriptor for each CPU, and the trace's files come first.
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
+	    files.rlim_max / 8 >= (rlim_t)sysconf(_SC_NPROCESSORS_CONF))
+		error_free(perf_feed_open(&attributes, command, BUFFER_SIZE, &strays->feed));
+	return strays;
+}
+
+static void forget_all(struct id_map *processes)
+{
+	id_map_foreach(slot, processes)
+		free(slot->value);
+	id_map_fini(processes);
+	*processes = (struct id_map){ 0 };
+}
+
+void strays_free(struct strays *strays)
+{
+	auto_perf_feed_close(&strays->feed);
+	forget_all(&strays->processes);
+	free(strays);
+}
+
+static bool is_our_channel(const struct strays *strays, const char *path)
+{
+	const char *name = strstr(path, strays->hub_name);
+	return name && name[strlen(strays->hub_name)] == '.';
+}
+
+/* For a file that a process has mapped, when it has none of our channels. */
+static void accuse_if_marked(struct strays *strays, pid_t pid, const struct process *process,
+			     const char *path)
+{
+	const char *name = basename(path);
+	bool is_hub = fnmatch("tracelight-[0-9]*-*.v[0-9]*", name, 0) == 0;
+	// Recorders map hubs too.
+	if ((!is_hub && !strstr(name, "memfd:" HUBLESS_MARKER)) ||
+	    strcmp(process->name, RECORDER_NAME) == 0)
+		return;
+	folder_miss(
+		strays->folder, SOURCE_TRACEPOINTS, pid, process->name, "%s",
+		is_hub && !strstr(name, HUB_SUFFIX)
+			? OTHER_RELEASE_REASON
+			: "it could not reach the recorder's buffers, for which it needs " HUB_VARIABLE
+			  " in its environment and the same " SHARED_MEMORY);
+}
+
+static struct process *begin_process(struct strays *strays, pid_t pid, struct process model)
+{
+	struct process *process = id_map_get(&strays->processes, pid) ?: NEW(struct process);
+	*process = model;
+	id_map_put(&strays->processes, pid, process);
+	return process;
+}
+
+static void read_record(struct strays *strays, struct perf_record *record)
+{
+	// The ids begin every kind of record that is read below.
+	struct cursor ids = record->body;
+	pid_t pid = cursor_read(&ids, int32_t), second = cursor_read(&ids, int32_t);
+	struct process *process = id_map_get(&strays->processes, pid);
+	if (record->type == PERF_RECORD_LOST) {
+		// Any of them may have joined unseen.
+		forget_all(&strays->processes);
+	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+		process = begin_process(strays, pid, (struct process){ 0 });
+		strncpy(process->name, cursor_string(&ids) ?: "", sizeof(process->name) - 1);
+	} else if (record->type == PERF_RECORD_FORK && pid != second) {
+		const struct process *parent = id_map_get(&strays->processes, second);
+		if (parent)
+			begin_process(strays, pid, *parent);
+	} else if (record->type == PERF_RECORD_EXIT && cursor_read(&ids, int32_t) == pid) {
+		free(process);
+		id_map_put(&strays->processes, pid, NULL);
+	} else if (record->type == PERF_RECORD_MMAP && process && !process->has_joined) {
+		cursor_take(&record->body, MMAP_RECORD_SIZE);
+		const char *path = cursor_string(&record->body) ?: "";
+		process->has_joined = is_our_channel(strays, path);
+		if (!process->has_joined)
+			accuse_if_marked(strays, pid, process, path);
+	}
+}
+
+static void look_at(struct strays *strays, pid_t pid, struct process *process)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR mapping_vector mappings = { 0 };
+	struct own_identity identity;
+	error_free(process_mappings(arena, pid, &mappings));
+	vector_foreach(mapping, &mappings)
+		if (is_our_channel(strays, mapping->path))
+			return;
+	if (!proc_identify(pid, &identity))
+		return;
+	memcpy(process->name, identity.name, sizeof(process->name));
+	vector_foreach(mapping, &mappings)
+		accuse_if_marked(strays, pid, process, mapping->path);
+}
+
+/* Reading its mappings holds a process up, so that is done ever less often as it ages. */
+static void look_in_proc(struct strays *strays)
+{
+	AUTO_VECTOR pid_vector family = { 0 };
+	struct id_map before = strays->processes;
+	strays->processes = (struct id_map){ 0 };
+	proc_list_family(getpid(), &family);
+	for (size_t i = 1; i < family.count; i++) {
+		const struct process *known = id_map_get(&before, family.items[i]);
+		struct process *process = begin_process(strays, family.items[i],
+							known ? *known : (struct process){ 0 });
+		if (__builtin_popcount(++process->look_count) == 1)
+			look_at(strays, family.items[i], process);
+	}
+	forget_all(&before);
+}
+
+void strays_poll(struct strays *strays)
+{
+	uint64_t now_ns = monotonic_ns();
+	for (struct perf_record record;
+	     strays->feed && perf_feed_next(strays->feed, now_ns, &record);)
+		read_record(strays, &record);
+	if (!strays->feed && now_ns - strays->looked_ns >= LOOK_INTERVAL_NS) {
+		strays->looked_ns = now_ns;
+		look_in_proc(strays);
+	}
+}

@@ -1,0 +1,112 @@
+"""A program's events are recorded under its own name, or else the coverage names the program."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.paths import PREFIX
+from support.programs import compile_program
+from support.recording import Trace, record, record_running
+
+ALL = ("-e", "*")
+TEN = {0: list(range(10))}
+OWN_SHM = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs /dev/shm && exec "$@"', "sh")
+OWN_PIDS = ("unshare", "--pid", "--fork", "--mount-proc")
+NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+
+
+@pytest.fixture(scope="module")
+def static_count(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("static")
+    return compile_program(folder / "count", "-static", "count.c", "provider.c")
+
+
+def missed(path):
+    lines = map(json.loads, (path / ".tracelight/coverage").read_text().splitlines())
+    return [(line["program"], line["reason"]) for line in lines if "reason" in line]
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        ("env", "-i"),
+        ("env", "-i", "sh", "-c", '"$@"; true', "sh"),
+        OWN_SHM,
+        (*OWN_SHM, "env", "-i"),
+    ],
+    ids=["env", "env-below-a-shell", "shm", "shm-and-env"],
+)
+def test_program_finds_the_recorder_above_it(wrapper, program, out, request):
+    if "unshare" in wrapper:
+        request.getfixturevalue("root")
+    assert record(out, *ALL, *wrapper, program("count"), 1, 10).numbers() == TEN
+    assert missed(out) == []
+
+
+def test_nested_recorders_are_both_found(program, tmp_path, out):
+    inner = (PREFIX / "bin/tracelight", "record", "-o", tmp_path / "inner", *ALL)
+    outer = record(out, *ALL, *inner, "env", "-i", program("count"), 1, 10)
+    assert outer.numbers() == Trace(tmp_path / "inner").numbers() == TEN
+    assert missed(out) == []
+
+
+@pytest.mark.parametrize("how", ["user", "pids", "container", "chroot"])
+def test_program_out_of_reach_is_named(how, root, static_count, public, out):
+    app = shutil.copy(static_count, public)
+    command = {
+        "user": (*NOBODY, "env", "-i", app),
+        "pids": (*OWN_PIDS, "env", "-i", app),
+        "container": (*OWN_PIDS, *OWN_SHM, app),
+        "chroot": ("chroot", public, "/count"),
+    }[how]
+    trace = record(out, *ALL, *command, 1, 10)
+    ((name, reason),) = missed(out)
+    assert (trace.count, name) == (0, "count") and "could not reach" in reason
+    assert "could not reach" in trace.stderr
+
+
+def test_program_out_of_reach_is_named_without_perf(root, program, tmp_path, out):
+    deny = compile_program(tmp_path / "deny", "deny_perf.c", link=False)
+    script = f'(until grep -q count {out}/.tracelight/coverage; do sleep 0.05; done) | "$@"'
+    command = ("timeout", 60, "sh", "-c", script, "sh", *OWN_PIDS, "env", "-i", program("count"))
+    record(out, *ALL, *command, 1, 10, "pause", on=(deny,))
+    assert [name for name, _ in missed(out)] == ["count"]
+
+
+def test_program_of_another_release_is_named(static_count, tmp_path, out):
+    old = tmp_path / "old"
+    old.write_bytes(static_count.read_bytes().replace(b".v2\0", b".v0\0"))
+    old.chmod(0o755)
+    try:
+        record(out, *ALL, old, 1, 10, env={"TRACELIGHT_HOME": str(tmp_path / "home")})
+        record_running(tmp_path / "running", tmp_path, old, 1, 10, "pause")
+    finally:
+        for hub in Path("/dev/shm").glob(f"tracelight-{os.geteuid()}-*.v0"):
+            hub.unlink()
+    for trace in (out, tmp_path / "running"):
+        ((name, reason),) = missed(trace)
+        assert name == "old" and "another release" in reason
+
+
+def test_running_process_in_a_container(root, program, tmp_path, out):
+    command = (*OWN_PIDS, *OWN_SHM, program("count"), 1, 10, "pause")
+    trace = record_running(out, tmp_path, *command, takes_child=True)
+    assert trace.numbers() == TEN
+    assert {event["vpid"] for event in trace.events()} == {1}
+
+
+def test_orphan_of_a_running_process(program, tmp_path, out):
+    assert record_running(out, tmp_path, program("orphan")).numbers() == TEN
+
+
+@pytest.mark.parametrize("build", [(), ("-static",)], ids=["shared", "static"])
+def test_ids_and_names_follow_vfork_and_renaming(build, tmp_path, out, platform):
+    app = compile_program(tmp_path / "who", *build, "who.c", "provider.c")
+    events = record(out, *ALL, app, env=platform).events()
+    assert len(events) == 10
+    assert [(e["vpid"], e["vtid"], e["procname"]) for e in events] == [
+        (*divmod(e["n"], 1 << 32), e["text"]) for e in events
+    ]
