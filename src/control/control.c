@@ -193,6 +193,7 @@ static struct error *dispatch(struct call *call)
 		return verb->run(call);
 
 	TRY(select_session(call));
+	WORK_FOR(call->session->user);
 	member_set_text(call->result, "session", call->session->config->name);
 	return (verb->flags & EDITS) == EDITS ? run_edit(verb, call) : verb->run(call);
 }

@@ -1,6 +1,7 @@
 #include "control/daemon.h"
 
 #include "base/signals.h"
+#include "base/sudo.h"
 #include "base/text.h"
 #include "control/control.h"
 #include "control/state_folder.h"
@@ -28,6 +29,7 @@
  */
 struct client {
 	int fd;
+	struct sudo_user user;
 	struct text input, output;
 	size_t sent;
 	bool is_done; /* nothing more is to be read */
@@ -66,7 +68,9 @@ static void accept_client(struct daemon *daemon)
 	AUTO(error_free) struct error *stranger = peer_check(fd);
 	if (stranger)
 		return;
-	struct client client = { .fd = TAKE_FD(fd) };
+	struct ucred peer = { 0 };
+	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
+	struct client client = { .fd = TAKE_FD(fd), .user = sudo_user_of(peer.pid) };
 	text_printf(&client.output,
 		    "{\"protocols\":[%d],\"tracelight\":\"" TRACELIGHT_VERSION "\"}\n",
 		    CONTROL_PROTOCOL);
@@ -85,6 +89,7 @@ static void answer(struct daemon *daemon, struct client *client)
 	struct text *input = &client->input;
 	const char *end = memchr(input->bytes, '\n', input->length);
 	size_t length = end ? (size_t)(end + 1 - input->bytes) : input->length;
+	WORK_FOR(client->user);
 	AUTO_JSON json_object *reply = control_execute_text(daemon->control, input->bytes, length);
 	text_printf(&client->output, "%s\n", message_text(reply));
 	input->length -= length;

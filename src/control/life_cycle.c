@@ -221,6 +221,7 @@ static struct error *finish_recording(struct session *session)
 struct error *session_finish(struct control *control, struct session *session,
 			     json_object **description)
 {
+	WORK_FOR(session->user);
 	triggers_catch_up(control, session);
 	struct error *err = session->recorder ? finish_recording(session) : NULL;
 	AUTO_JSON json_object *last = session_describe(session);

@@ -49,6 +49,7 @@ struct session *session_new(const char *name)
 	struct session *session = NEW(struct session);
 	session->config = session_config_new(name);
 	session->config->notify = control_warn;
+	session->user = sudo_user();
 	return session;
 }
 
@@ -143,6 +144,7 @@ static struct error *poll_if_due(struct session *session, uint64_t *due_ns)
 
 uint64_t session_tick(struct session *session)
 {
+	WORK_FOR(session->user);
 	uint64_t due_ns = NEVER;
 	struct error *err = session->is_started ? poll_if_due(session, &due_ns) : NULL;
 	if (!err)

@@ -1,6 +1,7 @@
 /* What the files that implement the verbs share. */
 #pragma once
 
+#include "base/sudo.h"
 #include "control/control.h"
 #include "session/recorder.h"
 
@@ -28,6 +29,7 @@ struct session {
 	struct recorder *recorder; /* from the first start */
 	const char *run_path;	   /* the session's path, or its run-N there; NULL in other modes */
 	const char *destination;   /* of a streamed trace, on the client's machine */
+	struct sudo_user user;	   /* who created it, and owns what it writes */
 	bool is_started;
 	bool snapshots_on_finishing;
 	uint64_t poll_due_ns;

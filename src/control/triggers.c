@@ -102,6 +102,7 @@ static struct error *act(struct control *control, struct planned_run run)
 	AUTO_FREE char *archive = NULL;
 	if (!session)
 		return error_new(ERROR_FAILED, "session '%s' not found", name);
+	WORK_FOR(session->user);
 	switch (run.action->kind) {
 	case ACTION_START:
 		return session->is_started ? NULL : session_start(session);
