@@ -113,8 +113,17 @@ static void add_default_instrument(struct record_options *options)
 		notice("%s", err->message);
 }
 
+static const char *program_of(const struct run *run, struct arena *arena)
+{
+	const char *program = run->command ? run->command[0] : NULL;
+	return program && run->directory && *program != '/' && strchr(program, '/')
+		       ? arena_printf(arena, "%s/%s", run->directory, program)
+		       : program;
+}
+
 struct error *record_add_instruments(struct record_options *options)
 {
+	options->session->program = program_of(&options->run, options->session->arena);
 	vector_foreach(name, &options->instruments) {
 		if (strcasecmp(*name, "default") == 0)
 			continue;

@@ -2,7 +2,6 @@
 #include "instruments/installed.h"
 #include "instruments/perf_sampler.h"
 #include "instruments/tray_reader.h"
-#include "ring/tray.h"
 
 #include <errno.h>
 
@@ -25,7 +24,7 @@ static struct error *open_timer(struct profiler *profiler, const struct error *d
 {
 	struct collector_host *host = profiler->host;
 	AUTO(tray_reader_close) struct tray_reader *timer = NULL;
-	TRY(tray_reader_open(host, TIMER_TRAY_VARIABLE, host->sampling.period_ns, &timer));
+	TRY(tray_reader_open(host, TRAY_OF_TIMER, host->sampling.period_ns, &timer));
 	TRY(preload_helper("timer.so"));
 	profiler->timer = TAKE(timer);
 	host->warn(
@@ -50,8 +49,10 @@ static struct error *open_profiler(struct collector_host *host, void **state)
 static struct error *start(void *state, pid_t pid)
 {
 	struct profiler *profiler = state;
-	if (profiler->timer)
+	if (profiler->timer) {
+		tray_reader_start(profiler->timer, pid);
 		return NULL;
+	}
 	struct error *err = perf_sampler_start(profiler->host, pid, &profiler->perf);
 	if (!err || (err->os_errno != EACCES && err->os_errno != EPERM && err->os_errno != ENOSYS))
 		return err;

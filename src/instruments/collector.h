@@ -42,6 +42,7 @@ struct sampling {
 struct collector_host {
 	const struct dtracelet *instrument; /* its packet N is declared already, as class N */
 	pid_t pid;			    /* of -p; 0 otherwise */
+	const char *program;		    /* of the command, as execvp takes it; or NULL */
 	bool is_whole_system;
 	struct sampling sampling;
 	uint64_t kernel_buffer_size; /* for each CPU, as the user's options give it */

@@ -5,6 +5,7 @@
 #include "base/id_map.h"
 #include "base/text.h"
 #include "instruments/collector.h"
+#include "instruments/reach.h"
 #include "preload/handover.h"
 #include "ring/ticks.h"
 
@@ -13,7 +14,7 @@
 
 #define OBJECT_LIMIT 16384
 #define VARIABLE_LIMIT 16384
-#define PLACES_OFFSET offsetof(struct handover_places, places)
+#define PLACES_OFFSET HANDOVER_PLACES_SIZE(0)
 
 struct variable {
 	uint64_t id;
@@ -29,6 +30,7 @@ typedef VECTOR(struct message) message_vector;
 
 struct helper_link {
 	struct collector_host *host;
+	struct reach *reach;
 	struct arena *arena;
 	struct address_space *space; /* in which every object lies at its place */
 	struct id_map objects;	     /* mappings, by place */
@@ -113,14 +115,6 @@ static void define(struct helper_link *link, const struct handover_places *messa
 				  stack_store_add_addresses(stacks, link->space, UINT64_MAX,
 							    message->places, count,
 							    message->is_cut));
-	else if (message->kind == HANDOVER_OWN_MALLOC)
-		link->host->warn(
-			link->host,
-			"heap cannot see the allocations of a program with a malloc of its own");
-	else if (message->kind == HANDOVER_OWN_NEW)
-		link->host->warn(link->host,
-				 "heap cannot see a program's calls of `new`, which its "
-				 "allocator serves without malloc");
 	else if (count)
 		name_variable(link, message->id, message->places[0]);
 }
@@ -158,6 +152,7 @@ static void define_waiting(struct helper_link *link)
 static void poll_link(void *state)
 {
 	struct helper_link *link = state;
+	reach_poll(link->reach);
 	define_waiting(link);
 	if (link->is_stopping)
 		define_waiting(link);
@@ -170,18 +165,38 @@ static void dump_names(void *state)
 		write_name(link, slot->value);
 }
 
-static struct error *open_link(struct collector_host *host, void **state)
+static struct error *open_link(struct collector_host *host, const char *helper, void **state)
 {
+	struct reach *reach;
+	TRY(reach_open(host, (struct reach_settings){ .helper = helper }, &reach));
 	struct helper_link *link = *state = NEW(struct helper_link);
-	*link = (struct helper_link){ .host = host,
-				      .arena = arena_new(),
-				      .space = address_space_new() };
+	*link = (struct helper_link){
+		.host = host, .reach = reach, .arena = arena_new(), .space = address_space_new()
+	};
 	return NULL;
 }
 
-static void stop_link(void *link)
+static struct error *open_heap(struct collector_host *host, void **state)
 {
-	((struct helper_link *)link)->is_stopping = true;
+	return open_link(host, "heap", state);
+}
+
+static struct error *open_locks(struct collector_host *host, void **state)
+{
+	return open_link(host, "locks", state);
+}
+
+static struct error *start_link(void *state, pid_t command)
+{
+	reach_start(((struct helper_link *)state)->reach, command);
+	return NULL;
+}
+
+static void stop_link(void *state)
+{
+	struct helper_link *link = state;
+	reach_stop(link->reach);
+	link->is_stopping = true;
 }
 
 /* A deadlock makes no events, so this one tells how long it was seen to last. */
@@ -202,6 +217,7 @@ static void close_link(void *state)
 	id_map_fini(&link->objects);
 	id_map_fini(&link->variables);
 	address_space_free(link->space);
+	reach_close(link->reach);
 	arena_free(link->arena);
 	free(link);
 }
@@ -213,7 +229,8 @@ const struct collector heap_collector = {
 		(const char *const[]){ "lttng_ust_libc:*", "heap:start", "heap:end", "heap:usage",
 				       "heap:mmap", "heap:munmap", "heap:mremap", NULL },
 	.inbox = "heap:handover",
-	.collection = &(const struct collection_operations){ .open = open_link,
+	.collection = &(const struct collection_operations){ .open = open_heap,
+							     .start = start_link,
 							     .receive = receive,
 							     .poll = poll_link,
 							     .stop = stop_link,
@@ -226,7 +243,8 @@ const struct collector locks_collector = {
 	.tracepoints = (const char *const[]){ "locks:start", "locks:end", "locks:block",
 					      "locks:wait", "locks:idle", "locks:hold", NULL },
 	.inbox = "locks:handover",
-	.collection = &(const struct collection_operations){ .open = open_link,
+	.collection = &(const struct collection_operations){ .open = open_locks,
+							     .start = start_link,
 							     .receive = receive,
 							     .poll = poll_link,
 							     .dump_state = dump_names,

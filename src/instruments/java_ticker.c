@@ -1,7 +1,6 @@
 /* Has each JVM that the command starts load the agent, preload/java.c. */
 #include "instruments/installed.h"
 #include "instruments/tray_reader.h"
-#include "ring/tray.h"
 
 #include <string.h>
 
@@ -41,7 +40,7 @@ static struct error *open_ticker(struct collector_host *host, void **state)
 	TRY(find_agent(&agent));
 	AUTO_FREE struct ticker *ticker = NEW(struct ticker);
 	ticker->host = host;
-	TRY(tray_reader_open(host, JAVA_TRAY_VARIABLE, host->sampling.period_ns * PERIODS_PER_TICK,
+	TRY(tray_reader_open(host, TRAY_OF_JAVA, host->sampling.period_ns * PERIODS_PER_TICK,
 			     &ticker->tray));
 	const char *others = getenv("JAVA_TOOL_OPTIONS");
 	AUTO_FREE char *options =

@@ -1,111 +1,88 @@
 #include "instruments/tray_reader.h"
 
 #include "base/cursor.h"
-#include "base/id_map.h"
-#include "instruments/private_folder.h"
-#include "kernel/machine.h"
+#include "instruments/reach.h"
+#include "instruments/shared_file.h"
+#include "instruments/timer_spaces.h"
 #include "ring/ticks.h"
-#include "ring/tray.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-#define LISTING_LIMIT 65536
-
-/* The latest that one process sent. */
-struct listing {
-	struct address_space *space;
-	uint64_t time_ns;
-};
+/* How much is kept free for helpers, which cannot make room in a signal handler. */
+#define FREE_BYTES (4 << 20)
+#define FREE_SLOTS_PER_CPU 8
+#define SMALLEST_BODY_LIMIT (16 << 10)
 
 struct tray_reader {
 	struct collector_host *host;
-	struct private_folder *folder;
+	struct shared_file file;
 	struct tray *tray;
-	uint32_t pid_namespace; /* that /proc's ids are of, or 0 */
-	uint64_t counted_lost, swept_ns;
-	struct id_map listings; /* by process_key() */
-	struct note note;	/* a copy that no program can change */
+	struct reach *reach;
+	struct timer_spaces *spaces;
+	uint32_t body_limit;
+	int free_slot_goal;
+	uint64_t counted_lost;
+	struct note note; /* a copy that no program can change */
 };
 
-struct error *tray_reader_open(struct collector_host *host, const char *variable,
+static void add_slots(struct tray_reader *reader)
+{
+	int count = slots_in_state(reader->tray->states, TRAY_SLOT_COUNT, SLOT_FREE);
+	while (count < reader->free_slot_goal &&
+	       tray_add_slot(reader->tray, reader->body_limit, TRAY_SLOT_COUNT))
+		count++;
+}
+
+struct error *tray_reader_open(struct collector_host *host, enum tray_helper helper,
 			       uint64_t period_ns, struct tray_reader **out)
 {
+	bool is_timer = helper == TRAY_OF_TIMER;
 	AUTO(tray_reader_close) struct tray_reader *reader = NEW(struct tray_reader);
 	reader->host = host;
 	host->is_unhurried = true;
-	reader->pid_namespace = proc_is_ours() ? own_pid_namespace() : 0;
-	TRY(private_folder_create(&reader->folder));
-	const char *path = private_folder_secret(reader->folder);
-	AUTO_CLOSE int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0 || fchmod(fd, 0666) < 0 || ftruncate(fd, sizeof(struct tray)) < 0 ||
-	    fallocate(fd, 0, 0, offsetof(struct tray, notes)) < 0)
-		return error_os(errno, "creating a file for samples in shared memory");
-	void *tray = mmap(NULL, sizeof(struct tray), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (tray == MAP_FAILED)
-		return error_os(errno, "mapping a file for samples");
-	reader->tray = tray;
+	reader->spaces = timer_spaces_new();
+	TRY(reach_open(host,
+		       (struct reach_settings){ is_timer ? "timer" : "java",
+						.is_for_java = !is_timer, .is_timer = is_timer },
+		       &reader->reach));
+	size_t copy_size =
+		MAX(sizeof(struct registers) + host->sampling.stack_size, SMALLEST_BODY_LIMIT);
+	reader->body_limit = is_timer ? MIN(copy_size, NOTE_BODY_LIMIT) : NOTE_BODY_LIMIT;
+	TRY(shared_file_create(is_timer ? TIMER_TRAY_VARIABLE : JAVA_TRAY_VARIABLE,
+			       tray_size(reader->body_limit, TRAY_SLOT_COUNT), sizeof(struct tray),
+			       &reader->file));
+	int for_cpus = FREE_SLOTS_PER_CPU * (int)sysconf(_SC_NPROCESSORS_ONLN);
+	reader->free_slot_goal =
+		is_timer ? MAX((int)(FREE_BYTES / reader->body_limit), for_cpus) : 0;
+	reader->tray = reader->file.bytes;
 	reader->tray->period_ns = period_ns;
 	reader->tray->stack_size = host->sampling.stack_size;
-	setenv(variable, path, true);
+	reader->tray->body_limit = reader->body_limit;
+	add_slots(reader);
 	*out = TAKE(reader);
 	return NULL;
 }
 
-static void drop_listings(struct tray_reader *reader, uint64_t before_ns)
-{
-	struct id_map kept = { 0 };
-	id_map_foreach(slot, &reader->listings) {
-		struct listing *listing = slot->value;
-		if (listing->time_ns >= before_ns) {
-			id_map_put(&kept, slot->id, listing);
-			continue;
-		}
-		address_space_free(listing->space);
-		free(listing);
-	}
-	id_map_fini(&reader->listings);
-	reader->listings = kept;
-}
-
 void tray_reader_close(struct tray_reader *reader)
 {
-	drop_listings(reader, UINT64_MAX);
-	if (reader->tray)
-		munmap(reader->tray, sizeof(*reader->tray));
-	if (reader->folder)
-		private_folder_remove(reader->folder);
+	timer_spaces_free(reader->spaces);
+	auto_reach_close(&reader->reach);
+	shared_file_close(&reader->file);
 	free(reader);
 }
 
-static uint64_t process_key(const struct note *note)
+void tray_reader_start(struct tray_reader *reader, pid_t command)
 {
-	return (uint64_t)note->pid_namespace << 32 | (uint32_t)note->pid;
-}
-
-static void take_mappings(struct tray_reader *reader, struct note *note)
-{
-	struct listing *listing = id_map_get(&reader->listings, process_key(note));
-	if (!listing && reader->listings.count == LISTING_LIMIT)
-		return;
-	listing = listing ?: NEW(struct listing);
-	auto_address_space_free(&listing->space);
-	*listing = (struct listing){ address_space_new(), note->time_ns };
-	id_map_put(&reader->listings, process_key(note), listing);
-	note->body[MIN(note->size, NOTE_BODY_LIMIT - 1)] = '\0';
-	address_space_map_listed(listing->space, note->body,
-				 note->pid_namespace == reader->pid_namespace ? note->pid : 0);
+	reach_start(reader->reach, command);
 }
 
 static uint64_t add_copy(const struct tray_reader *reader, const struct note *note)
 {
-	const struct listing *listing = id_map_get(&reader->listings, process_key(note));
 	struct cursor body = cursor_over(note->body, note->size);
 	struct registers registers = cursor_read(&body, struct registers);
 	return stack_store_add_copy(
-		reader->host->stacks, listing ? listing->space : NULL, note->time_ns,
+		reader->host->stacks, timer_spaces_find(reader->spaces, note, registers.ip),
+		note->time_ns,
 		&(struct stack_copy){ &registers, body.at, cursor_remaining(&body) });
 }
 
@@ -126,13 +103,14 @@ static uint64_t add_java_frames(const struct tray_reader *reader, const struct n
 
 static void take_note(struct tray_reader *reader, struct note *note)
 {
-	if (note->kind == NOTE_MAPPINGS)
-		return take_mappings(reader, note);
+	if (note->kind == NOTE_OBJECTS)
+		return timer_spaces_add_objects(reader->spaces, note);
 	struct collected_origin origin = { note->time_ns, note->cpu,	       note->pid,
 					   note->tid,	  note->pid_namespace, "" };
 	memcpy(origin.name, note->name, sizeof(origin.name) - 1);
 	uint64_t stack = note->kind == NOTE_STACK_COPY ? add_copy(reader, note)
 						       : add_java_frames(reader, note);
+	reach_add_sample(reader->reach, &origin, note->period_ns);
 	reader->host->emit(
 		reader->host, 0, &origin,
 		(struct collected_value[]){ { .number = stack }, { .number = note->period_ns } });
@@ -140,38 +118,40 @@ static void take_note(struct tray_reader *reader, struct note *note)
 
 struct arrival {
 	uint64_t time_ns;
+	uint32_t kind;
 	int slot;
 };
 
+/* On a coarse clock, a sample has the same time as the objects that it needs. */
 static int compare_arrivals(const void *left, const void *right)
 {
-	return DESCENDING(((const struct arrival *)right)->time_ns,
-			  ((const struct arrival *)left)->time_ns);
+	const struct arrival *first = left, *second = right;
+	return DESCENDING(second->time_ns, first->time_ns) ?: DESCENDING(second->kind, first->kind);
 }
 
 void tray_reader_poll(struct tray_reader *reader)
 {
-	// A note dated after this may have been seen without the list of mappings before it.
+	// A note dated after this may have been seen without that of the objects before it.
 	uint64_t now_ns = monotonic_ns();
 	struct tray *tray = reader->tray;
 	AUTO_VECTOR VECTOR(struct arrival) arrivals = { 0 };
 	for (int slot = 0; slot < TRAY_SLOT_COUNT; slot++) {
-		// Pairs with the release in tray_leave().
-		if (__atomic_load_n(&tray->states[slot], __ATOMIC_ACQUIRE) != SLOT_READY)
+		if (!slot_is_ready(&tray->states[slot]))
 			continue;
-		struct arrival arrival = { tray->notes[slot].time_ns, slot };
+		const struct note *shared = tray_note(tray, reader->body_limit, slot);
+		struct arrival arrival = { shared->time_ns, shared->kind, slot };
 		if (arrival.time_ns <= now_ns)
 			vector_push(&arrivals, arrival);
 	}
+	add_slots(reader);
 	vector_sort(&arrivals, compare_arrivals);
 	vector_foreach(arrival, &arrivals) {
-		const struct note *shared = &tray->notes[arrival->slot];
+		const struct note *shared = tray_note(tray, reader->body_limit, arrival->slot);
 		struct note *note = memcpy(&reader->note, shared, NOTE_HEADER_SIZE);
 		note->time_ns = arrival->time_ns;
-		note->size = MIN(note->size, NOTE_BODY_LIMIT);
+		note->size = MIN(note->size, reader->body_limit);
 		memcpy(note->body, shared->body, note->size);
-		// Pairs with the acquire in take_slot().
-		__atomic_store_n(&tray->states[arrival->slot], SLOT_FREE, __ATOMIC_RELEASE);
+		slot_leave(&tray->states[arrival->slot], SLOT_FREE);
 		take_note(reader, note);
 	}
 
@@ -179,14 +159,13 @@ void tray_reader_poll(struct tray_reader *reader)
 	if (lost > reader->counted_lost)
 		reader->host->lose(reader->host, 0, lost - reader->counted_lost);
 	reader->counted_lost = MAX(lost, reader->counted_lost);
-	if (now_ns - reader->swept_ns > 2 * LISTING_LIFE_NS) {
-		drop_listings(reader, reader->swept_ns);
-		reader->swept_ns = now_ns;
-	}
+	timer_spaces_sweep(reader->spaces, now_ns);
+	reach_poll(reader->reach);
 }
 
 bool tray_reader_stop(struct tray_reader *reader)
 {
+	reach_stop(reader->reach);
 	__atomic_store_n(&reader->tray->is_closed, true, __ATOMIC_RELAXED);
 	return __atomic_load_n(&reader->tray->program_count, __ATOMIC_RELAXED);
 }

@@ -2,47 +2,57 @@
 set(preload_dir ${CMAKE_INSTALL_LIBDIR}/tracelight/preload)
 set(PRELOAD_DIR ${preload_dir} PARENT_SCOPE)
 
-function(preloaded name)
+function(helper name)
   add_library(${name} MODULE ${ARGN})
-  set_target_properties(${name} PROPERTIES
-    PREFIX ""
-    C_VISIBILITY_PRESET hidden
-    INSTALL_RPATH "$ORIGIN/../.."
-  )
-  target_link_libraries(${name} PRIVATE tracer)
-  target_link_options(${name} PRIVATE LINKER:-z,now)
+  set_target_properties(${name} PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
+  target_compile_definitions(${name} PRIVATE HELPER=${name})
+  # Some wrappers must end in a jump, and take NULL where the C library's headers say otherwise.
+  target_compile_options(${name} PRIVATE -O2 -fno-plt -fno-delete-null-pointer-checks
+    $<IF:$<C_COMPILER_ID:Clang>,-Wno-pointer-bool-conversion,-Wno-nonnull-compare>)
+  target_link_options(${name} PRIVATE
+    LINKER:-z,now,-Bsymbolic-functions,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   install(TARGETS ${name} DESTINATION ${preload_dir})
 endfunction()
 
+# See preload_helper() for the link.
+function(preloaded name)
+  helper(${name} ${ARGN})
+  install_link(${preload_dir}/${name}-before-libasan.so ${name}.so)
+endfunction()
+
+function(uses_tracer name)
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../..")
+  target_link_libraries(${name} PRIVATE tracer)
+endfunction()
+
+set(starting exec_notes.c loaded.c next.c sandbox.c seccomp_filter.c
+             ../ring/exec_log.c ../ring/objects.c ../ring/slots.c ../ring/ticks.c)
+set(following ${starting} exec.c readable.c system_calls.c)
+set(sampling ../ring/allowance.c ../ring/tray.c ../ring/region.c)
+
 # Its copy of libgcc's unwinder is private, so the program's exceptions are left alone.
 function(instrument_helper name)
-  preloaded(${name} helper.c next.c places.c unwind.c ../ring/objects.c ../ring/ticks.c ${ARGN})
-  target_compile_definitions(${name} PRIVATE HELPER=${name})
-  target_compile_options(${name} PRIVATE -fno-plt)
-  target_link_options(${name} PRIVATE -static-libgcc
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  preloaded(${name} ${following} frame_rule.c helper.c places.c redirect.c side_stack.c unwind.c
+            ${ARGN})
+  uses_tracer(${name})
+  target_link_options(${name} PRIVATE -static-libgcc)
 endfunction()
 
 preloaded(functions functions.c)
+uses_tracer(functions)
 instrument_helper(heap heap.c heap_usage.c)
 instrument_helper(locks locks.c)
 
 # These two leave samples in a tray, and need no tracer.
-function(sampler name)
-  add_library(${name} MODULE ${ARGN} ../ring/tray.c ../ring/region.c ../ring/ticks.c)
-  set_target_properties(${name} PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
-  target_link_options(${name} PRIVATE LINKER:-z,now LINKER:-z,start-stop-visibility=hidden)
-  install(TARGETS ${name} DESTINATION ${preload_dir})
-endfunction()
-
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  sampler(timer timer.c timer_mappings.c next.c)
+  preloaded(timer ${following} ${sampling} timer.c timer_objects.c timer_sample.c timer_signal.c
+            timer_string.c)
 endif()
 
 file(GLOB jdk_headers /usr/lib/jvm/*/include)
 find_path(JVMTI_DIR jvmti.h HINTS $ENV{JAVA_HOME}/include ${jdk_headers})
 if(JVMTI_DIR)
-  sampler(java java.c java_frames.c)
+  helper(java ${starting} ${sampling} java.c java_frames.c)
   target_include_directories(java SYSTEM PRIVATE ${JVMTI_DIR} ${JVMTI_DIR}/linux)
 else()
   message(WARNING "No JDK was found, so java-ticker will be unavailable")

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define PLACE_OFFSET_BITS 31
@@ -17,9 +18,6 @@ enum handover_kind {
 	HANDOVER_OBJECT,
 	HANDOVER_STACK,
 	HANDOVER_VARIABLE,
-	/* These two have no places. Each says that the heap helper is bypassed. */
-	HANDOVER_OWN_MALLOC,
-	HANDOVER_OWN_NEW,
 };
 
 /* Its path follows, with a NUL. */
@@ -39,3 +37,6 @@ struct handover_places {
 	uint64_t id;
 	uint64_t places[HANDOVER_FRAME_LIMIT]; /* the innermost first */
 };
+
+#define HANDOVER_PLACES_SIZE(count) \
+	(offsetof(struct handover_places, places) + (count) * sizeof(uint64_t))

@@ -6,9 +6,10 @@
 #define TRACEPOINT_DEFINE
 #include "preload/heap.h"
 
-#include "preload/handover.h"
+#include "preload/exec_notes.h"
 #include "preload/heap_provider.h"
 #include "preload/libc_provider.h"
+#include "preload/loaded.h"
 #include "preload/unwind.h"
 
 #include <dlfcn.h>
@@ -45,10 +46,7 @@ bool heap_start(void)
 
 bool is_of_allocator(void *function)
 {
-	struct dl_find_object allocator, object;
-	return _dl_find_object(NEXT(malloc), &allocator) == 0 &&
-	       _dl_find_object(function, &object) == 0 &&
-	       allocator.dlfo_link_map == object.dlfo_link_map;
+	return is_in_same_object(NEXT(malloc), function);
 }
 
 void *operator_new(size_t size) __asm__("_Znwm") __attribute__((weak, visibility("default")));
@@ -65,21 +63,15 @@ static bool has_own_malloc(void)
 	       symbol->st_shndx != SHN_UNDEF;
 }
 
-static void tell_of_bypass(enum handover_kind kind)
-{
-	helper_hand_over(&(struct handover_places){ .kind = kind },
-			 offsetof(struct handover_places, places));
-}
-
 /* This also starts the helper, before the program can clear its environment. */
 static __attribute__((constructor)) void load(void)
 {
 	if (!heap_enter())
 		return;
 	if (has_own_malloc())
-		tell_of_bypass(HANDOVER_OWN_MALLOC);
+		note_gap(GAP_OWN_MALLOC);
 	else if (is_of_allocator(operator_new))
-		tell_of_bypass(HANDOVER_OWN_NEW);
+		note_gap(GAP_OWN_NEW);
 	heap_leave();
 }
 
@@ -101,6 +93,15 @@ static ALWAYS_INLINE void *leave_with(void *block)
 	return block;
 }
 
+/*
+ * heap_start() needs a lock that the tracer library holds while it maps its files. It also calls
+ * dlsym, which would free again an error message that an outer dlsym is freeing.
+ */
+static ALWAYS_INLINE bool enter_if_started(void)
+{
+	return heap_is_started && heap_enter();
+}
+
 EXPORTED void *malloc(size_t size)
 {
 	bool is_recorded = heap_enter();
@@ -115,7 +116,7 @@ EXPORTED void free(void *ptr)
 {
 	if (!ptr)
 		return;
-	if (!heap_enter())
+	if (!enter_if_started())
 		return NEXT(free)(ptr);
 	tracepoint(lttng_ust_libc, free, ptr);
 	int64_t bytes = usage_of(ptr);
@@ -175,12 +176,6 @@ WRAP_ALIGNED(memalign, (size_t alignment, size_t size), (alignment, size), align
 WRAP_ALIGNED(aligned_alloc, (size_t alignment, size_t size), (alignment, size), alignment)
 WRAP_ALIGNED(valloc, (size_t size), (size), getpagesize())
 WRAP_ALIGNED(pvalloc, (size_t size), (size), getpagesize())
-
-/* The tracer library maps its files while it holds a lock that heap_start() needs. */
-static bool enter_if_started(void)
-{
-	return heap_is_started && heap_enter();
-}
 
 static size_t in_whole_pages(size_t size)
 {

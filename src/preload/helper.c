@@ -3,13 +3,20 @@
 #define TRACEPOINT_DEFINE
 #include "preload/helper_provider.h"
 
+#include "preload/exec_notes.h"
 #include "preload/helper.h"
-#include "preload/places.h"
+#include "preload/loaded.h"
+#include "preload/readable.h"
+#include "preload/redirect.h"
+#include "preload/side_stack.h"
 #include "preload/unwind.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* The child of vfork has another, and shares all else with its parent. */
@@ -21,13 +28,53 @@ static void announce(void)
 	tracepoint(HELPER, start, program_path());
 }
 
+static void begin_child(void)
+{
+	side_stacks_forget();
+	announce();
+}
+
+/* Go's linker marks what it makes with a note. */
+static int has_go_note(struct dl_phdr_info *object, size_t size, void *unused)
+{
+	(void)size, (void)unused;
+	for (int i = 0; i < object->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+		const char *at = (const char *)(object->dlpi_addr + segment->p_vaddr);
+		const char *end = at + (segment->p_type == PT_NOTE ? segment->p_memsz : 0);
+		while (end - at >= (ptrdiff_t)(sizeof(ElfW(Nhdr)) + sizeof("Go"))) {
+			const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)at;
+			if (memcmp(note + 1, "Go", sizeof("Go")) == 0)
+				return true;
+			at += sizeof(*note) + ALIGN_UP((size_t)note->n_namesz, 4) +
+			      ALIGN_UP((size_t)note->n_descsz, 4);
+		}
+	}
+	return false;
+}
+
 void helper_start(void)
 {
 	if (started_pid)
 		return;
+	int saved_errno = errno;
+	started_pid = getpid();
+	helper_find_next();
+	loaded_init();
+	readable_init();
+	bool can_unwind = unwind_init();
 	BIND_EARLY(HELPER, start);
 	BIND_EARLY(HELPER, handover);
 	announce();
+	if (tracepoint_enabled(HELPER, start)) {
+		redirect_libc_symbols();
+		note_start();
+	}
+	if (!can_unwind)
+		note_gap(GAP_NO_UNWINDER);
+	if (dl_iterate_phdr(has_go_note, NULL))
+		note_gap(GAP_GO);
+	errno = saved_errno;
 }
 
 void helper_hand_over(const void *message, size_t size)
@@ -51,9 +98,8 @@ static void on_orderly_exit(int status, void *unused)
 
 static __attribute__((constructor)) void load(void)
 {
-	helper_find_next();
 	helper_start();
-	pthread_atfork(NULL, NULL, announce);
+	pthread_atfork(NULL, NULL, begin_child);
 	// Registered before main, and for no library, it runs after every destructor.
 	on_exit(on_orderly_exit, NULL);
 }
@@ -73,4 +119,12 @@ EXPORTED int dlclose(void *handle)
 	int result = NEXT(dlclose)(handle);
 	unwind_forget();
 	return result;
+}
+
+/* It ends in a jump, since the loader heeds who calls it. */
+EXPORTED void *dlmopen(Lmid_t nsid, const char *file, int mode)
+{
+	if (nsid != LM_ID_BASE)
+		note_gap(GAP_OWN_LIBC);
+	return NEXT(dlmopen)(nsid, file, mode);
 }

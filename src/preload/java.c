@@ -5,7 +5,10 @@
 #include "base/cleanup.h"
 #include "base/compiler.h"
 #include "base/lock.h"
+#include "preload/exec_notes.h"
 #include "preload/java_frames.h"
+#include "preload/loaded.h"
+#include "ring/ticks.h"
 #include "symbols/frame.h"
 
 #include <fcntl.h>
@@ -24,6 +27,7 @@ struct java_thread {
 };
 
 static struct tray *tray;
+static uint32_t pid_namespace;
 
 /* Guards these two. A thread that waits for it is in native code, and holds up no safepoint. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -91,6 +95,19 @@ static bool is_running(const struct java_thread *thread, struct thread_status *s
 	return end[2] == 'R';
 }
 
+/* This is no signal handler, so it can make room while the recorder is held up. */
+static struct note *take_note(void)
+{
+	tray_make_room(tray);
+	struct note *note = tray_take(tray, NOTE_JAVA_FRAMES);
+	if (note) {
+		note->time_ns = monotonic_ns();
+		note->pid = getpid();
+		note->pid_namespace = pid_namespace;
+	}
+	return note;
+}
+
 static void sample(jvmtiEnv *jvmti, JNIEnv *jni, struct java_thread *thread, uint64_t period_ns)
 {
 	static jvmtiFrameInfo frames[STACK_CALL_LIMIT + 1];
@@ -102,7 +119,7 @@ static void sample(jvmtiEnv *jvmti, JNIEnv *jni, struct java_thread *thread, uin
 	uint64_t owed_ns = (used_ns - thread->sampled_ns) / period_ns * period_ns;
 	thread->sampled_ns += owed_ns;
 	(*jvmti)->GetStackTrace(jvmti, thread->handle, 0, ARRAY_SIZE(frames), frames, &count);
-	struct note *note = count ? tray_take(tray, NOTE_JAVA_FRAMES) : NULL;
+	struct note *note = count ? take_note() : NULL;
 	if (!note)
 		return;
 	note->period_ns = owed_ns;
@@ -158,6 +175,9 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 	if (tray || (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK ||
 	    !(tray = tray_join(JAVA_TRAY_VARIABLE)))
 		return JNI_OK;
+	loaded_init();
+	note_start();
+	pid_namespace = own_pid_namespace_now();
 	(*jvmti)->AddCapabilities(jvmti, &(jvmtiCapabilities){ .can_get_line_numbers = true,
 							       .can_get_source_file_name = true });
 	const jvmtiEventCallbacks callbacks = { .VMInit = on_start,

@@ -14,12 +14,14 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #define HELD_LIMIT 16
 #define WAITER_COUNT_BITS 10
 
-/* Of a mutex's private `__kind`. The word of such a one holds its owner's id. */
-#define KIND_ROBUST_OR_INHERITING (16 | 32)
+/* Of a mutex's private `__kind`. */
+#define KIND_TYPE 3
+#define KIND_ROBUST_OR_INHERITING (16 | 32) /* the word of such a one holds its owner's id */
 #define WORD_PRIORITY_CEILING 0xfff80000U
 
 /* The thread's latest locks, the newest last. */
@@ -116,10 +118,40 @@ static ALWAYS_INLINE bool release_would_wake(const pthread_mutex_t *mutex)
 			record_hold(mutex, since_ns, stack); \
 	} while (0)
 
-#define WRAP_MUTEX_LOCK(function, parameters, arguments)                                  \
+/*
+ * What pthread_mutex_lock would do at once, or else EBUSY. For the plain kinds that is trylock. But
+ * it does not tell a thread that holds an error-checking mutex, and glibc's leaves a robust one
+ * that is not recoverable locked for ever. A wait that is over already takes the same path as a
+ * real one.
+ */
+static ALWAYS_INLINE int attempt_mutex(pthread_mutex_t *mutex)
+{
+	int kind = __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED);
+	if (likely(!(kind & KIND_ROBUST_OR_INHERITING) &&
+		   (kind & KIND_TYPE) != PTHREAD_MUTEX_ERRORCHECK))
+		return NEXT(pthread_mutex_trylock)(mutex);
+	static const struct timespec long_ago;
+	int result = NEXT(pthread_mutex_timedlock)(mutex, &long_ago);
+	return result == ETIMEDOUT ? EBUSY : result;
+}
+
+/* The C library refuses some arguments even if the lock is free. */
+static bool is_clock(clockid_t clock)
+{
+	return clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
+}
+
+static bool is_time(const struct timespec *time)
+{
+	return !time || (unsigned long)time->tv_nsec < NS_PER_SEC;
+}
+
+#define WRAP_MUTEX_LOCK(function, parameters, arguments, are_valid)                       \
 	EXPORTED int function parameters                                                  \
 	{                                                                                 \
-		int result = NEXT(pthread_mutex_trylock)(mutex);                          \
+		if (!(are_valid))                                                         \
+			return note_taken(mutex, NEXT(function) arguments);               \
+		int result = attempt_mutex(mutex);                                        \
 		if (likely(result != EBUSY))                                              \
 			return note_taken(mutex, result);                                 \
 		int holder = mutex_owner(mutex);                                          \
@@ -127,12 +159,12 @@ static ALWAYS_INLINE bool release_would_wake(const pthread_mutex_t *mutex)
 		return end_wait(wait, NEXT(function) arguments);                          \
 	}
 
-WRAP_MUTEX_LOCK(pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex))
+WRAP_MUTEX_LOCK(pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex), true)
 WRAP_MUTEX_LOCK(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *abstime),
-		(mutex, abstime))
+		(mutex, abstime), true)
 WRAP_MUTEX_LOCK(pthread_mutex_clocklock,
 		(pthread_mutex_t * mutex, clockid_t clockid, const struct timespec *abstime),
-		(mutex, clockid, abstime))
+		(mutex, clockid, abstime), is_clock(clockid))
 
 EXPORTED int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
@@ -150,14 +182,19 @@ static uint32_t *waiter_count(const pthread_rwlock_t *rwlock)
 	return &waiter_counts[hash_step(0, (uintptr_t)rwlock) >> (64 - WAITER_COUNT_BITS)];
 }
 
-#define WRAP_RWLOCK(function, attempt, parameters, arguments)                                 \
+/* A writer that asks again is refused at once, which is no wait. */
+#define WRAP_RWLOCK(function, attempt, parameters, arguments, are_valid)                      \
 	EXPORTED int function parameters                                                      \
 	{                                                                                     \
+		if (!(are_valid))                                                             \
+			return note_taken(rwlock, NEXT(function) arguments);                  \
 		int result = NEXT(attempt)(rwlock);                                           \
 		if (likely(result != EBUSY))                                                  \
 			return note_taken(rwlock, result);                                    \
-		__atomic_fetch_add(waiter_count(rwlock), 1, __ATOMIC_RELAXED);                \
 		int writer = __atomic_load_n(&rwlock->__data.__cur_writer, __ATOMIC_RELAXED); \
+		if (writer && writer == gettid())                                             \
+			return note_taken(rwlock, NEXT(function) arguments);                  \
+		__atomic_fetch_add(waiter_count(rwlock), 1, __ATOMIC_RELAXED);                \
 		struct wait wait = begin_wait(rwlock, LOCK_RWLOCK, writer, CALLER_STACK());   \
 		result = NEXT(function) arguments;                                            \
 		__atomic_fetch_sub(waiter_count(rwlock), 1, __ATOMIC_RELAXED);                \
@@ -166,14 +203,14 @@ static uint32_t *waiter_count(const pthread_rwlock_t *rwlock)
 
 #define WRAP_RWLOCKS(side)                                                                      \
 	WRAP_RWLOCK(pthread_rwlock_##side##lock, pthread_rwlock_try##side##lock,                \
-		    (pthread_rwlock_t * rwlock), (rwlock))                                      \
+		    (pthread_rwlock_t * rwlock), (rwlock), true)                                \
 	WRAP_RWLOCK(pthread_rwlock_timed##side##lock, pthread_rwlock_try##side##lock,           \
 		    (pthread_rwlock_t * rwlock, const struct timespec *abstime),                \
-		    (rwlock, abstime))                                                          \
+		    (rwlock, abstime), is_time(abstime))                                        \
 	WRAP_RWLOCK(                                                                            \
 		pthread_rwlock_clock##side##lock, pthread_rwlock_try##side##lock,               \
 		(pthread_rwlock_t * rwlock, clockid_t clockid, const struct timespec *abstime), \
-		(rwlock, clockid, abstime))                                                     \
+		(rwlock, clockid, abstime), is_clock(clockid) && is_time(abstime))              \
 	EXPORTED int pthread_rwlock_try##side##lock(pthread_rwlock_t *rwlock)                   \
 	{                                                                                       \
 		return note_taken(rwlock, NEXT(pthread_rwlock_try##side##lock)(rwlock));        \
@@ -190,27 +227,52 @@ EXPORTED int pthread_rwlock_unlock(pthread_rwlock_t *rwlock)
 	return NEXT(pthread_rwlock_unlock)(rwlock);
 }
 
-static int end_idling(struct wait wait, const pthread_mutex_t *mutex, int result)
+/* As the C library's own waits use them. Unlike pthread_cleanup_push, they survive a longjmp. */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
+			   void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+
+struct idling {
+	struct wait wait;
+	const pthread_mutex_t *mutex;
+	int result;
+};
+
+/* A thread that is cancelled in the wait comes here too, with the mutex. */
+static void end_idling(void *argument)
 {
-	tracepoint(locks, idle, wait.lock, wait.since_ns, wait.stack);
-	note_taken(mutex, result == ETIMEDOUT ? 0 : result);
-	return result;
+	const struct idling *idling = argument;
+	tracepoint(locks, idle, idling->wait.lock, idling->wait.since_ns, idling->wait.stack);
+	note_taken(idling->mutex, idling->result == ETIMEDOUT ? 0 : idling->result);
 }
 
-#define WRAP_CONDITION(function, parameters, arguments)                        \
-	EXPORTED int function parameters                                       \
-	{                                                                      \
-		uint64_t stack = CALLER_STACK();                               \
-		RELEASE_MUTEX(mutex, stack);                                   \
-		struct wait wait = begin_wait(cond, LOCK_CONDITION, 0, stack); \
-		return end_idling(wait, mutex, NEXT(function) arguments);      \
+#define WRAP_CONDITION(wrapper, name, version, parameters, arguments)                            \
+	EXPORTED int wrapper parameters;                                                         \
+	int wrapper parameters                                                                   \
+	{                                                                                        \
+		uint64_t stack = CALLER_STACK();                                                 \
+		RELEASE_MUTEX(mutex, stack);                                                     \
+		struct idling idling = { begin_wait(cond, LOCK_CONDITION, 0, stack), mutex, 0 }; \
+		struct _pthread_cleanup_buffer cleanup;                                          \
+		_pthread_cleanup_push(&cleanup, end_idling, &idling);                            \
+		idling.result = NEXT_OF(wrapper, name, version) arguments;                       \
+		_pthread_cleanup_pop(&cleanup, true);                                            \
+		return idling.result;                                                            \
 	}
 
-WRAP_CONDITION(pthread_cond_wait, (pthread_cond_t * cond, pthread_mutex_t *mutex), (cond, mutex))
-WRAP_CONDITION(pthread_cond_timedwait,
-	       (pthread_cond_t * cond, pthread_mutex_t *mutex, const struct timespec *abstime),
-	       (cond, mutex, abstime))
-WRAP_CONDITION(pthread_cond_clockwait,
+#define WRAP_WAIT(wrapper, name, version)                                                        \
+	WRAP_CONDITION(wrapper, name, version, (pthread_cond_t * cond, pthread_mutex_t * mutex), \
+		       (cond, mutex))
+#define WRAP_TIMED_WAIT(wrapper, name, version)                                                   \
+	WRAP_CONDITION(                                                                           \
+		wrapper, name, version,                                                           \
+		(pthread_cond_t * cond, pthread_mutex_t * mutex, const struct timespec *abstime), \
+		(cond, mutex, abstime))
+
+/* The old condition variable has another layout. */
+WRAP_VERSIONS(WRAP_WAIT, pthread_cond_wait, "GLIBC_2.3.2");
+WRAP_VERSIONS(WRAP_TIMED_WAIT, pthread_cond_timedwait, "GLIBC_2.3.2");
+WRAP_CONDITION(pthread_cond_clockwait, "pthread_cond_clockwait", NULL,
 	       (pthread_cond_t * cond, pthread_mutex_t *mutex, clockid_t clock_id,
 		const struct timespec *abstime),
 	       (cond, mutex, clock_id, abstime))

@@ -10,20 +10,48 @@
 
 struct next_function {
 	const char *name;
+	const char *version; /* NULL if all of the C library's are one function */
+	void *wrapper;
 	void *address;
 };
 
-/** The definition that ours hides. */
-#define NEXT(function)                                                                          \
+/** The definition that `wrapper` hides, where that is exported under another name or a version. */
+#define NEXT_OF(wrapper, name, version)                                                         \
 	({                                                                                      \
 		static struct next_function next_                                               \
-			__attribute__((used, section("next_functions"))) = { #function, NULL }; \
+			__attribute__((used, section("next_functions"))) = { name, version,     \
+									     (void *)(wrapper), \
+									     NULL };            \
 		if (unlikely(!next_.address))                                                   \
 			helper_find_next();                                                     \
 		if (!next_.address)                                                             \
 			__builtin_trap();                                                       \
-		(__typeof__(&(function)))next_.address;                                         \
+		(__typeof__(&(wrapper)))next_.address;                                          \
 	})
+
+/** The definition that ours hides. */
+#define NEXT(function) NEXT_OF(function, #function, NULL)
+
+/**
+ * For a function that the C library has in two forms. `define` is a macro that defines a wrapper,
+ * given its name, the function's and the version. Each version must be in exports.map.
+ */
+#ifdef __x86_64__
+#define OLDEST_VERSION "GLIBC_2.2.5"
+#define WRAP_VERSIONS(define, function, current)                            \
+	define(old_##function, #function, OLDEST_VERSION);                  \
+	define(current_##function, #function, current);                     \
+	__asm__(".symver old_" #function "," #function "@" OLDEST_VERSION); \
+	__asm__(".symver current_" #function "," #function "@@" current)
+#else
+#define WRAP_VERSIONS(define, function, current) define(function, #function, NULL)
+#endif
+
+extern struct next_function __start_next_functions[], __stop_next_functions[];
+
+#define next_foreach(next)                                                                      \
+	for (struct next_function *next = __start_next_functions; next < __stop_next_functions; \
+	     next++)
 
 /** All at once, before main: later, dlsym would clear the error that dlerror is about to report. */
 COLD void helper_find_next(void);

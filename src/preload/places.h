@@ -3,16 +3,21 @@
 
 #include "preload/handover.h"
 
-#include <stddef.h>
+#include <stdbool.h>
 
 /** 0 if the address is in no program or library. */
 uint64_t place_of(uintptr_t address);
 
-/** Fills in the id of a message with `count` places. It is below 2^53, and never 0. */
-uint64_t places_id(struct handover_places *message, size_t count);
-
 /** The id of the static variable that the address is in; 0 on the heap or a stack. */
 uint64_t variable_id(const void *address);
 
-/** The first call must come before there are threads. */
-const char *program_path(void);
+/** It is below 2^53, and never 0. */
+static inline uint64_t id_from_hash(uint64_t hash)
+{
+	return hash >> 11 ?: 1;
+}
+
+bool is_told(uint64_t id);
+
+/** Hand over the message that defines an id, unless that has been done. */
+void tell(uint64_t id, const void *message, size_t size);

@@ -1,201 +1,300 @@
-/*
- * The clock profiler where perf events are denied. Each thread has a timer on its own CPU clock,
- * and the handler leaves the registers and the top of the stack in a tray. Such a timer fires on
- * the way back to user mode, so it interrupts no system call.
- */
-#include "preload/next.h"
-#include "preload/timer_mappings.h"
-#include "symbols/stack_copy.h"
+/* Each thread's timer, from the thread's start to its end. */
+#include "preload/timer.h"
 
-#include <dlfcn.h>
+#include "preload/exec_notes.h"
+#include "preload/loaded.h"
+#include "preload/sandbox.h"
+#include "ring/ticks.h"
+
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <ucontext.h>
-#include <unistd.h>
+#include <sys/prctl.h>
+#include <threads.h>
 
-/* Unlike SIGPROF it is ignored by default, so a program that resets its handlers survives. */
-#define SAMPLE_SIGNAL SIGURG
+#define TIMER_LIMIT 65536
 
-static struct tray *tray;
+struct tray *tray;
+PER_THREAD struct sampled_thread sampled_thread;
+
+/* The kernel's id of each, plus one, so that one thread can stop them all. */
+static int timers[TIMER_LIMIT];
+static int used_timer_count;
+static PER_THREAD int *own_timer;
+static bool is_stopped;
+
 static pthread_key_t ending;
 
-static PER_THREAD struct {
-	timer_t timer;
-	bool has_timer;
-	uintptr_t stack_low, stack_high;
-} self;
-
-static struct registers registers_of(const greg_t *r)
+static void delete_timer(int *timer)
 {
-	return (struct registers){ r[REG_R15],	    r[REG_R14], r[REG_R13], r[REG_R12],
-				   r[REG_RBP],	    r[REG_RBX], r[REG_R11], r[REG_R10],
-				   r[REG_R9],	    r[REG_R8],	r[REG_RAX], r[REG_RCX],
-				   r[REG_RDX],	    r[REG_RSI], r[REG_RDI], .ip = r[REG_RIP],
-				   .sp = r[REG_RSP] };
+	int id = __atomic_exchange_n(timer, 0, __ATOMIC_SEQ_CST);
+	// A new filter counts already, but the calls of stop_all_timers() come before it.
+	if (id && (is_stopped || sandbox_allows(SYS_timer_delete)))
+		NEXT(syscall)(SYS_timer_delete, id - 1);
 }
 
-static void stop_timer(void *unused)
+void stop_own_timer(void)
 {
-	(void)unused;
-	if (__atomic_exchange_n(&self.has_timer, false, __ATOMIC_RELAXED))
-		timer_delete(self.timer);
+	if (own_timer)
+		delete_timer(own_timer);
+	own_timer = NULL;
 }
 
-/* The bounds of any other stack, such as a coroutine's, are unknown, so none of it is copied. */
-static void take_sample(const ucontext_t *context, uint64_t periods)
+static void stop_all_timers(enum gap why)
 {
-	struct registers registers = registers_of(context->uc_mcontext.gregs);
-	struct stack_copy copy = { &registers, (const void *)registers.sp, 0 };
-	size_t limit = MIN(tray->stack_size, NOTE_BODY_LIMIT - sizeof(registers));
-	if (registers.sp >= self.stack_low && registers.sp < self.stack_high)
-		copy.size = MIN(self.stack_high - registers.sp, limit);
-	mappings_send_if_new(tray, &copy);
-
-	struct note *note = tray_take(tray, NOTE_STACK_COPY);
-	if (!note)
+	if (__atomic_exchange_n(&is_stopped, true, __ATOMIC_SEQ_CST))
 		return;
-	note->period_ns = periods * tray->period_ns;
-	note->size = sizeof(registers) + copy.size;
-	// Word by word, since a sanitizer's memcpy would object to the program's own guard zones.
-	volatile uint64_t *to = mempcpy(note->body, &registers, sizeof(registers));
-	for (size_t i = 0; i < copy.size / sizeof(*to); i++)
-		to[i] = ((const uint64_t *)copy.bytes)[i];
-	tray_leave(tray, note);
+	for (int i = 0; i < __atomic_load_n(&used_timer_count, __ATOMIC_SEQ_CST); i++)
+		delete_timer(&timers[i]);
+	note_gap(why);
 }
 
-static void on_timer(int signal, siginfo_t *info, void *context)
+static void set_own_timer(uint64_t period_ns)
 {
-	(void)signal;
-	int saved_errno = errno;
-	if (tray_is_closed(tray))
-		stop_timer(NULL);
-	else if (info->si_code == SI_TIMER)
-		take_sample(context, 1 + (uint64_t)info->si_overrun);
-	errno = saved_errno;
+	int id = own_timer ? __atomic_load_n(own_timer, __ATOMIC_RELAXED) : 0;
+	struct timespec period = { period_ns / NS_PER_SEC, period_ns % NS_PER_SEC };
+	if (id)
+		(void)OWN_CALL(SYS_timer_settime, id - 1, 0, &(struct itimerspec){ period, period },
+			       NULL);
+}
+
+static int *keep_timer(int id)
+{
+	for (int i = 0; i < TIMER_LIMIT; i++) {
+		int none = 0, used = i;
+		if (__atomic_load_n(&timers[i], __ATOMIC_RELAXED))
+			continue;
+		__atomic_compare_exchange_n(&used_timer_count, &used, i + 1, false,
+					    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+		if (__atomic_compare_exchange_n(&timers[i], &none, id + 1, false, __ATOMIC_SEQ_CST,
+						__ATOMIC_RELAXED))
+			return &timers[i];
+	}
+	return NULL;
+}
+
+static bool may_start_timer(void)
+{
+	static const int needed[] = { SYS_gettid,      SYS_getpid,	 SYS_mmap,
+				      SYS_sigaltstack, SYS_timer_create, SYS_timer_settime };
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
+		if (!sandbox_allows(needed[i])) {
+			note_gap(GAP_SANDBOX);
+			return false;
+		}
+	}
+	return !tray_is_closed(tray) && !__atomic_load_n(&is_stopped, __ATOMIC_SEQ_CST);
 }
 
 static void start_timer(void)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL };
-	event._sigev_un._tid = gettid();
-	self.has_timer = timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &self.timer) == 0;
-	struct timespec period = { tray->period_ns / NS_PER_SEC, tray->period_ns % NS_PER_SEC };
-	if (self.has_timer)
-		timer_settime(self.timer, 0, &(struct itimerspec){ period, period }, NULL);
+	event._sigev_un._tid = sampled_thread.tid = (pid_t)OWN_CALL(SYS_gettid, 0);
+	int id;
+	if (OWN_CALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) < 0 ||
+	    !(own_timer = keep_timer(id)))
+		note_gap(GAP_NO_TIMER);
+	else if (!__atomic_load_n(&is_stopped, __ATOMIC_SEQ_CST))
+		set_own_timer(tray->period_ns);
 }
 
-static bool has_our_handler(void)
+static void begin_thread(struct extent stack, void *signal_stack)
 {
-	struct sigaction action;
-	return tray && sigaction(SAMPLE_SIGNAL, NULL, &action) == 0 &&
-	       action.sa_sigaction == on_timer;
-}
-
-static void begin_thread(void)
-{
-	pthread_attr_t attributes;
-	if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-		void *low;
-		size_t size;
-		pthread_attr_getstack(&attributes, &low, &size);
-		pthread_attr_destroy(&attributes);
-		self.stack_low = (uintptr_t)low;
-		self.stack_high = self.stack_low + size;
-	}
-	pthread_setspecific(ending, &self);
-	start_timer();
-}
-
-static void begin_child(void)
-{
-	mappings_forget();
-	self.has_timer = false;
-	if (has_our_handler())
+	sampled_thread.stack = stack;
+	(void)OWN_CALL(SYS_prctl, PR_GET_NAME, sampled_thread.first_name, 0L, 0L, 0L);
+	pthread_setspecific(ending, &sampled_thread);
+	if (signal_begin_thread(signal_stack))
 		start_timer();
 }
 
-static __attribute__((constructor)) void load(void)
+static void end_thread(void *unused)
+{
+	(void)unused;
+	// A timer that cannot be deleted goes on, and needs its stack.
+	bool can_delete = sandbox_allows(SYS_timer_delete);
+	stop_own_timer();
+	if (can_delete)
+		signal_end_thread();
+}
+
+/* A child inherits the signal stack, but no timer. */
+static void begin_child(void)
 {
 	int saved_errno = errno;
-	struct sigaction before;
-	helper_find_next();
-	sigaction(SAMPLE_SIGNAL, NULL, &before);
-	if (before.sa_handler == SIG_DFL && pthread_key_create(&ending, stop_timer) == 0)
-		tray = tray_join(TIMER_TRAY_VARIABLE);
-	if (tray) {
-		sigaction(SAMPLE_SIGNAL,
-			  &(struct sigaction){ .sa_sigaction = on_timer,
-					       .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK },
-			  NULL);
-		pthread_atfork(NULL, NULL, begin_child);
-		begin_thread();
-	}
+	bool had_timer = own_timer;
+	own_timer = NULL;
+	memset(timers, 0, used_timer_count * sizeof(*timers));
+	samples_begin_process();
+	objects_begin_process();
+	if (had_timer && may_start_timer())
+		start_timer();
 	errno = saved_errno;
 }
 
+static bool begin_process(void)
+{
+	time_namespace_follow();
+	loaded_init();
+	readable_init();
+	samples_begin_process();
+	objects_begin_process();
+	void *signal_stack = signal_stack_new();
+	if (!signal_stack || pthread_key_create(&ending, end_thread) != 0 || !signal_claim())
+		return false;
+	note_start();
+	pthread_atfork(NULL, NULL, begin_child);
+	begin_thread(main_stack, signal_stack);
+	return true;
+}
+
+/* A library's constructor may start a thread before ours has run. */
+static __attribute__((constructor)) void load(void)
+{
+	static bool is_loaded;
+	if (is_loaded || !environ)
+		return;
+	is_loaded = true;
+	int saved_errno = errno;
+	helper_find_next();
+	tray = tray_join(TIMER_TRAY_VARIABLE);
+	if (tray && !begin_process())
+		tray = NULL;
+	errno = saved_errno;
+}
+
+/* It lies at the top of the new thread's signal stack, so that no allocator is called. */
 struct thread_start {
 	void *(*function)(void *);
 	void *argument;
+	size_t stack_size;
 };
 
-static NOINLINE struct thread_start begin_created_thread(struct thread_start *handed)
+static struct thread_start *start_in(void *signal_stack)
 {
-	struct thread_start start = *handed;
-	free(handed);
-	begin_thread();
-	return start;
+	return (struct thread_start *)((char *)signal_stack + SIGNAL_STACK_SIZE) - 1;
+}
+
+/* A thread's descriptor is in the top page of its stack. */
+static NOINLINE void begin_created_thread(void *signal_stack)
+{
+	int saved_errno = errno;
+	uintptr_t top = (uintptr_t)pthread_self();
+	size_t size = start_in(signal_stack)->stack_size - SMALLEST_PAGE;
+	begin_thread((struct extent){ top - size, size }, signal_stack);
+	errno = saved_errno;
 }
 
 /* The last call is a jump, so this leaves no frame in the program's stacks. */
-static void *run_thread(void *handed)
+static void *run_thread(void *signal_stack)
 {
-	struct thread_start start = begin_created_thread(handed);
-	return start.function(start.argument);
+	void *(*function)(void *) = start_in(signal_stack)->function;
+	void *argument = start_in(signal_stack)->argument;
+	begin_created_thread(signal_stack);
+	return function(argument);
 }
 
-EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-			    void *(*function)(void *), void *argument)
+static size_t stack_size_for(const pthread_attr_t *attributes)
 {
-	struct thread_start *start = has_our_handler() ? malloc(sizeof(*start)) : NULL;
-	if (!start)
-		return NEXT(pthread_create)(thread, attributes, function, argument);
-	*start = (struct thread_start){ function, argument };
-	int failure = NEXT(pthread_create)(thread, attributes, run_thread, start);
-	if (failure)
-		free(start);
+	pthread_attr_t defaults;
+	size_t size = 0;
+	if (!attributes)
+		pthread_attr_init(&defaults);
+	pthread_attr_getstacksize(attributes ?: &defaults, &size);
+	return size;
+}
+
+/* The argument for run_thread(), or NULL if the thread is to go unsampled. */
+static void *prepare_thread(struct thread_start start)
+{
+	load();
+	if (!tray || !may_start_timer())
+		return NULL;
+	int saved_errno = errno;
+	void *signal_stack = signal_stack_new();
+	if (signal_stack)
+		*start_in(signal_stack) = start;
+	else
+		note_gap(GAP_NO_TIMER);
+	errno = saved_errno;
+	return signal_stack;
+}
+
+static int after_creating(void *signal_stack, int failure)
+{
+	if (failure && signal_stack)
+		signal_stack_free(signal_stack);
+	signal_reclaim();
 	return failure;
 }
 
-/* Worker threads commonly block every signal, and would never be sampled. */
-static const sigset_t *without_ours(int how, const sigset_t *set, sigset_t *room)
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
+			    void *(*start_routine)(void *), void *arg)
 {
-	if (!set || how == SIG_UNBLOCK || !sigismember(set, SAMPLE_SIGNAL) || !has_our_handler())
-		return set;
-	*room = *set;
-	sigdelset(room, SAMPLE_SIGNAL);
-	return room;
+	void *ours =
+		prepare_thread((struct thread_start){ start_routine, arg, stack_size_for(attr) });
+	return after_creating(
+		ours,
+		NEXT(pthread_create)(thread, attr, ours ? run_thread : start_routine, ours ?: arg));
 }
 
-EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+/* The two kinds of function differ only in how much of the result's register counts. */
+EXPORTED int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
 {
-	sigset_t room;
-	return NEXT(pthread_sigmask)(how, without_ours(how, set, &room), old);
+	void *ours =
+		prepare_thread((struct thread_start){ (void *)func, arg, stack_size_for(NULL) });
+	return after_creating(ours, NEXT(thrd_create)(thr, ours ? (void *)run_thread : (void *)func,
+						      ours ?: arg));
 }
 
-EXPORTED int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+/* For SIGEV_THREAD, the C library starts a thread of its own. */
+EXPORTED __typeof__(timer_create) current_timer_create;
+__asm__(".symver current_timer_create, timer_create@@GLIBC_2.34");
+
+int current_timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
 {
-	sigset_t room;
-	return NEXT(sigprocmask)(how, without_ours(how, set, &room), old);
+	return after_creating(NULL, NEXT_OF(current_timer_create, "timer_create",
+					    "GLIBC_2.34")(clock, event, timer));
 }
 
-/* Another library may come to the same address. */
-EXPORTED int dlclose(void *handle)
+static void rename_thread(struct sampled_thread *thread, const char *name)
 {
-	int result = NEXT(dlclose)(handle);
-	mappings_forget();
-	return result;
+	char padded[sizeof(thread->new_name)] = "";
+	memcpy(padded, name, strnlen(name, sizeof(padded) - 1));
+	memcpy(thread->new_name, padded, sizeof(padded));
+}
+
+/* Each thread's variables lie at the same distance from its descriptor. */
+EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
+{
+	int failure = NEXT(pthread_setname_np)(thread, name);
+	if (!failure)
+		rename_thread((void *)((uintptr_t)&sampled_thread + (thread - pthread_self())),
+			      name);
+	return failure;
+}
+
+void helper_before_call(long number, long first, long second)
+{
+	if (!tray)
+		return;
+	int saved_errno = errno;
+	if (!sandbox_allows(SYS_rt_sigreturn))
+		stop_all_timers(GAP_SANDBOX);
+	else if (number == SYS_rt_sigaction && (int)first == SAMPLE_SIGNAL && second)
+		stop_all_timers(GAP_SIGNAL_TAKEN);
+	else if (number == SYS_sigaltstack && first && !signal_fits((const stack_t *)first))
+		stop_own_timer();
+	else if (number == SYS_prctl && (int)first == PR_SET_NAME && second)
+		rename_thread(&sampled_thread, (const char *)second);
+	else if (number == SYS_execve)
+		set_own_timer(0); // Linux would drop a pending signal, but an emulator may not
+	errno = saved_errno;
+}
+
+void helper_after_failed_exec(void)
+{
+	int saved_errno = errno;
+	if (tray)
+		set_own_timer(tray->period_ns);
+	errno = saved_errno;
 }

@@ -1,35 +1,24 @@
 /*
- * libgcc reads the tables, at about a microsecond a frame. On x86-64 nearly every frame comes down
- * to two offsets, which are kept, so that the next walk through it is a few loads.
+ * Each return address's rule is kept, so a walk through known frames is a few loads for each, and
+ * gives only the stack's id. Where a frame or the id is new, the walk is made again on a side
+ * stack.
  */
 #include "preload/unwind.h"
 
+#include "preload/frame_rule.h"
 #include "preload/helper.h"
+#include "preload/loaded.h"
 #include "preload/places.h"
+#include "preload/readable.h"
+#include "preload/side_stack.h"
 
-#include <unwind.h>
+#include <signal.h>
+#include <ucontext.h>
 
 #define SITE_SET_BITS 14
 #define FRAME_SIZE_LIMIT (1U << 30)
-
-/* How to find the caller's stack pointer, just below which lies the return address. */
-enum step {
-	STEP_FROM_SP,
-	STEP_FROM_BP,
-	STEP_NONE,    /* this is the outermost frame */
-	STEP_UNKNOWN, /* there is no table, as for code that was made at run time */
-	STEP_ODD,     /* only libgcc can: a signal's frame, or a realigned one */
-};
-
-union rule {
-	struct {
-		int32_t offset;
-		int16_t bp_offset; /* where the caller's is saved; 0 if it is still in its register
-				    */
-		uint16_t step;
-	};
-	uint64_t bits;
-};
+#define WORD sizeof(uintptr_t)
+#define CALLEE_SAVED_LIMIT 6
 
 /* What is known of one return address. */
 struct site {
@@ -39,7 +28,7 @@ struct site {
 
 /* Threads write these with no lock. `check` exposes one that is torn or stale, or another's. */
 struct kept_site {
-	uint64_t check, place, rule;
+	uint64_t check, place, rule[2];
 };
 
 static struct {
@@ -47,164 +36,215 @@ static struct {
 } __attribute__((aligned(64))) sites[1 << SITE_SET_BITS];
 
 static uint64_t generation;
+static bool are_rules_trusted;
 
-#ifdef __x86_64__
-enum {
-	REGISTER_BP = 6,
-	REGISTER_SP = 7,
-	REGISTER_IP = 16,
-	REGISTER_COLUMNS = 18,
-
-	UNSAVED = 0,
-	SAVED_AT_OFFSET = 1,
-	FIRST_UNDEFINED = 6, /* its number differs between versions, but it comes last */
+struct walk {
+	uintptr_t ip, sp, bp;
+	uintptr_t link; /* aarch64's return address register, known only just after a signal */
+	struct extent readable;
 };
-
-/* libgcc has no header for these, but glibc has depended on them since GCC 3.0. */
-struct frame_state {
-	void *cfa, *eh_ptr;
-	long cfa_offset, args_size;
-	long offsets[REGISTER_COLUMNS];
-	unsigned short cfa_register, return_column;
-	char how[REGISTER_COLUMNS];
-};
-
-struct frame_state *__frame_state_for(void *address, struct frame_state *state);
-const void *_Unwind_Find_FDE(void *address, void *bases[3]);
-
-static union rule rule_for(uintptr_t return_address)
-{
-	void *call = (void *)(return_address - 1), *bases[3];
-	struct frame_state state;
-	if (!_Unwind_Find_FDE(call, bases))
-		return (union rule){ .step = STEP_UNKNOWN };
-	if (!__frame_state_for(call, &state))
-		return (union rule){ .step = STEP_ODD };
-	if (state.how[REGISTER_IP] >= FIRST_UNDEFINED)
-		return (union rule){ .step = STEP_NONE };
-
-	union rule rule = {
-		.offset = (int32_t)state.cfa_offset,
-		.bp_offset = state.how[REGISTER_BP] == UNSAVED ? 0 : state.offsets[REGISTER_BP],
-		.step = state.cfa_register == REGISTER_SP ? STEP_FROM_SP : STEP_FROM_BP,
-	};
-	bool is_plain = (state.cfa_register == REGISTER_SP || state.cfa_register == REGISTER_BP) &&
-			rule.offset == state.cfa_offset && state.how[REGISTER_SP] == UNSAVED &&
-			state.how[REGISTER_IP] == SAVED_AT_OFFSET &&
-			state.offsets[REGISTER_IP] == -(long)sizeof(void *) &&
-			(state.how[REGISTER_BP] == UNSAVED ||
-			 (state.how[REGISTER_BP] == SAVED_AT_OFFSET &&
-			  rule.bp_offset == state.offsets[REGISTER_BP]));
-	return is_plain ? rule : (union rule){ .step = STEP_ODD };
-}
-#else
-static union rule rule_for(uintptr_t return_address)
-{
-	(void)return_address;
-	return (union rule){ .step = STEP_ODD };
-}
-#endif
 
 static ALWAYS_INLINE struct kept_site load_site(const struct kept_site *kept)
 {
 	// Pairs with the release in store_site(): the object has been handed over by then.
 	return (struct kept_site){ __atomic_load_n(&kept->check, __ATOMIC_ACQUIRE),
 				   __atomic_load_n(&kept->place, __ATOMIC_RELAXED),
-				   __atomic_load_n(&kept->rule, __ATOMIC_RELAXED) };
+				   { __atomic_load_n(&kept->rule[0], __ATOMIC_RELAXED),
+				     __atomic_load_n(&kept->rule[1], __ATOMIC_RELAXED) } };
 }
 
 static void store_site(struct kept_site *kept, struct kept_site site)
 {
 	__atomic_store_n(&kept->place, site.place, __ATOMIC_RELAXED);
-	__atomic_store_n(&kept->rule, site.rule, __ATOMIC_RELAXED);
+	__atomic_store_n(&kept->rule[0], site.rule[0], __ATOMIC_RELAXED);
+	__atomic_store_n(&kept->rule[1], site.rule[1], __ATOMIC_RELAXED);
 	__atomic_store_n(&kept->check, site.check, __ATOMIC_RELEASE);
+}
+
+static ALWAYS_INLINE uint64_t site_sum(struct kept_site site)
+{
+	return site.place + site.rule[0] + site.rule[1];
 }
 
 static COLD struct site learn_site(struct kept_site *ways, uintptr_t address, uint64_t key)
 {
-	struct site site = { place_of(address), rule_for(address) };
+	struct site site = { place_of(address), are_rules_trusted
+							? rule_for(address)
+							: (union rule){ .step = STEP_ODD } };
+	struct kept_site kept = { 0, site.place, { site.rule.bits[0], site.rule.bits[1] } };
+	kept.check = key ^ site_sum(kept);
 	store_site(&ways[1], load_site(&ways[0]));
-	store_site(&ways[0], (struct kept_site){ key ^ site.place ^ site.rule.bits, site.place,
-						 site.rule.bits });
+	store_site(&ways[0], kept);
 	return site;
 }
 
-static ALWAYS_INLINE struct site site_at(uintptr_t address, uint64_t salt)
+static ALWAYS_INLINE bool find_site(uintptr_t address, uint64_t salt, bool learns,
+				    struct site *site)
 {
 	uint64_t key = (address + salt) * 0x9e3779b97f4a7c15;
 	struct kept_site *ways = sites[key >> (64 - SITE_SET_BITS)].ways;
 	for (int way = 0; way < 2; way++) {
 		struct kept_site kept = load_site(&ways[way]);
-		if (likely((kept.check ^ kept.place ^ kept.rule) == key))
-			return (struct site){ kept.place, { .bits = kept.rule } };
+		if (likely((kept.check ^ site_sum(kept)) == key)) {
+			*site = (struct site){ kept.place,
+					       { .bits = { kept.rule[0], kept.rule[1] } } };
+			return true;
+		}
 	}
-	return learn_site(ways, address, key);
+	if (learns)
+		*site = learn_site(ways, address, key);
+	return learns;
 }
 
-struct walk {
-	struct handover_places *stack;
-	size_t count;
-	uint64_t salt;
-	uintptr_t first; /* the frames before this return address are our own */
+/* An aligned word lies in one page. */
+static ALWAYS_INLINE bool read_word(struct walk *walk, uintptr_t address, uintptr_t *word)
+{
+	address &= -WORD;
+	if (unlikely(!extent_holds(walk->readable, address))) {
+		if (!page_is_readable(address))
+			return false;
+		walk->readable = (struct extent){ address & -SMALLEST_PAGE, SMALLEST_PAGE };
+	}
+	*word = *(const uintptr_t *)address;
+	return true;
+}
+
+static ALWAYS_INLINE bool step_plainly(struct walk *walk, union rule rule)
+{
+	uintptr_t sp = (rule.step == STEP_FROM_SP ? walk->sp : walk->bp) + rule.offset;
+	if (sp - walk->sp > FRAME_SIZE_LIMIT ||
+	    (rule.bp_offset && !read_word(walk, sp + rule.bp_offset, &walk->bp)))
+		return false;
+	walk->sp = sp;
+#ifdef __x86_64__
+	return rule.ip_offset == -(int32_t)WORD && read_word(walk, sp - WORD, &walk->ip);
+#else
+	uintptr_t ip = walk->link;
+	walk->link = 0;
+	if (rule.ip_offset ? !read_word(walk, sp + rule.ip_offset, &ip) : !ip)
+		return false;
+	walk->ip = ip & ((1UL << 48) - 1); // the rest may be its signature
+	return true;
+#endif
+}
+
+static ALWAYS_INLINE bool step_past_signal(struct walk *walk)
+{
+#ifdef __x86_64__
+	uintptr_t saved = walk->sp + offsetof(ucontext_t, uc_mcontext.gregs);
+	bool is_read = read_word(walk, saved + REG_RBP * WORD, &walk->bp) &&
+		       read_word(walk, saved + REG_RSP * WORD, &walk->sp) &&
+		       read_word(walk, saved + REG_RIP * WORD, &walk->ip);
+#else
+	uintptr_t saved = walk->sp + sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext);
+	bool is_read = read_word(walk, saved + offsetof(mcontext_t, regs[29]), &walk->bp) &&
+		       read_word(walk, saved + offsetof(mcontext_t, regs[30]), &walk->link) &&
+		       read_word(walk, saved + offsetof(mcontext_t, sp), &walk->sp) &&
+		       read_word(walk, saved + offsetof(mcontext_t, pc), &walk->ip);
+#endif
+	walk->ip++; // a return address stands for the instruction before it
+	return is_read;
+}
+
+/*
+ * Such a frame begins with a copy of its return address, and saves its caller's stack pointer among
+ * the other registers. That is the one which points just above the original.
+ */
+static ALWAYS_INLINE bool step_past_realigned(struct walk *walk)
+{
+	uintptr_t bp = walk->bp, sp, original;
+	if (!read_word(walk, bp + WORD, &walk->ip) || !read_word(walk, bp, &walk->bp))
+		return false;
+	for (size_t i = 1; i <= CALLEE_SAVED_LIMIT && read_word(walk, bp - i * WORD, &sp); i++) {
+		if (sp - (bp + 3 * WORD) < FRAME_SIZE_LIMIT &&
+		    read_word(walk, sp - WORD, &original) && original == walk->ip) {
+			walk->sp = sp;
+			return true;
+		}
+	}
+	return false;
+}
+
+static ALWAYS_INLINE bool step(struct walk *walk, union rule rule)
+{
+	if (likely(rule.step <= STEP_FROM_BP))
+		return step_plainly(walk, rule);
+	return rule.step == STEP_SIGNAL ? step_past_signal(walk)
+					: rule.step == STEP_REALIGNED && step_past_realigned(walk);
+}
+
+/* With no `stack` to fill in, it gives 0 at a frame that is new. */
+static ALWAYS_INLINE uint64_t walk_stack(struct walk walk, struct handover_places *stack,
+					 size_t *frame_count)
+{
+	uint64_t salt = __atomic_load_n(&generation, __ATOMIC_RELAXED), hash = HANDOVER_STACK;
+	size_t count = 0;
+	struct site site;
+	bool goes_on;
+	do {
+		if (!find_site(walk.ip, salt, stack, &site))
+			return 0;
+		if (stack)
+			stack->places[count] = site.place;
+		hash = hash_step(hash, site.place);
+		count++;
+		goes_on = step(&walk, site.rule);
+	} while (goes_on && walk.ip && count < HANDOVER_FRAME_LIMIT);
+	// The loader's entry point has no table, but the frame pointer is still as exec cleared it.
+	bool is_root = goes_on ? !walk.ip
+			       : site.rule.step == STEP_NONE ||
+					 (site.rule.step == STEP_UNKNOWN && site.place && !walk.bp);
+	if (stack) {
+		stack->is_cut = !is_root;
+		*frame_count = count;
+	}
+	return id_from_hash(hash_step(hash, is_root));
+}
+
+struct new_stack {
+	uintptr_t ip, sp, bp;
+	uint64_t id;
 };
 
-/* False if it takes libgcc. */
-static bool walk_by_rules(struct walk *walk, const uintptr_t *frame)
+static ALWAYS_INLINE struct walk walk_from(uintptr_t ip, uintptr_t sp, uintptr_t bp)
 {
-	uintptr_t address = walk->first, bp = frame[0], sp = (uintptr_t)(frame + 2);
-	uint64_t salt = walk->salt, *places = walk->stack->places;
-	size_t count = 0;
-	union rule rule;
-	do {
-		struct site site = site_at(address, salt);
-		places[count++] = site.place;
-		rule = site.rule;
-		if (rule.step > STEP_FROM_BP)
-			break;
-		uintptr_t caller_sp = (rule.step == STEP_FROM_SP ? sp : bp) + rule.offset;
-		if (caller_sp - sp > FRAME_SIZE_LIMIT)
-			break;
-		sp = caller_sp;
-		if (rule.bp_offset)
-			bp = *(const uintptr_t *)(sp + rule.bp_offset);
-		address = ((const uintptr_t *)sp)[-1];
-	} while (address && count < HANDOVER_FRAME_LIMIT);
-	walk->count = count;
-	// The loader's entry point has no table, but the frame pointer is still as exec cleared it.
-	bool is_root =
-		rule.step == STEP_NONE || (rule.step == STEP_UNKNOWN && places[count - 1] && !bp);
-	walk->stack->is_cut = address && !is_root;
-	return rule.step != STEP_ODD;
+	// The word below the caller's stack pointer is in use by the function that it called.
+	return (struct walk){ ip, sp, bp, .readable = readable_above(sp - WORD) };
 }
 
-static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *argument)
+static void learn_stack(void *argument)
 {
-	struct walk *walk = argument;
-	int was_interrupted;
-	uintptr_t address = _Unwind_GetIPInfo(context, &was_interrupted);
-	if (!walk->count && address != walk->first)
-		return _URC_NO_REASON;
-	walk->stack->is_cut = address;
-	if (!address || walk->count == HANDOVER_FRAME_LIMIT)
-		return _URC_END_OF_STACK;
-	// A return address stands for the instruction before it.
-	struct site site = site_at(address + was_interrupted, walk->salt);
-	walk->stack->places[walk->count++] = site.place;
-	return site.place ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
-uint64_t unwind_stack(void *frame, void *return_address)
-{
+	struct new_stack *new = argument;
 	struct handover_places stack;
+	size_t count = 0;
 	stack.kind = HANDOVER_STACK;
-	struct walk walk = { .stack = &stack,
-			     .salt = __atomic_load_n(&generation, __ATOMIC_RELAXED),
-			     .first = (uintptr_t)return_address };
-	if (unlikely(!walk_by_rules(&walk, frame))) {
-		walk.count = 0;
-		_Unwind_Backtrace(take_frame, &walk);
-	}
-	return places_id(&stack, walk.count);
+	stack.id = new->id = walk_stack(walk_from(new->ip, new->sp, new->bp), &stack, &count);
+	tell(stack.id, &stack, HANDOVER_PLACES_SIZE(count));
+}
+
+uint64_t unwind_stack(uintptr_t ip, uintptr_t sp, uintptr_t bp)
+{
+	uint64_t id = walk_stack(walk_from(ip, sp, bp), NULL, NULL);
+	if (likely(id && is_told(id)))
+		return id;
+	struct new_stack new = { ip, sp, bp, 0 };
+	side_stack_run(learn_stack, &new);
+	return new.id;
+}
+
+/* The rule for the caller's frame must lead to what the compiler knows to be there. */
+static NOINLINE bool caller_returns_to(uintptr_t ip, uintptr_t sp, uintptr_t bp)
+{
+	struct walk walk = walk_from(CALLER_REGISTERS());
+	union rule rule = rule_for(walk.ip);
+	return rule.step <= STEP_FROM_BP && step_plainly(&walk, rule) && walk.ip == ip &&
+	       walk.sp == sp && walk.bp == bp;
+}
+
+NOINLINE bool unwind_init(void)
+{
+	are_rules_trusted = caller_returns_to(CALLER_REGISTERS());
+	return are_rules_trusted;
 }
 
 void unwind_forget(void)

@@ -1,6 +1,7 @@
 #include "ring/allowance.h"
 
 #include "base/compiler.h"
+#include "ring/objects.h"
 
 #include <link.h>
 #include <stdint.h>
@@ -23,24 +24,14 @@ struct survey {
 	bool locks, changes_user;
 };
 
-static uintptr_t dynamic_address(const struct dl_phdr_info *info, const ElfW(Dyn) * entry,
-				 ElfW(Sxword) tag)
-{
-	while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-		entry++;
-	if (entry->d_tag == DT_NULL)
-		return 0;
-	// The loader relocates these in place, unless the section is read-only.
-	return entry->d_un.d_ptr + (entry->d_un.d_ptr < info->dlpi_addr ? info->dlpi_addr : 0);
-}
-
 static void read_imports(const struct dl_phdr_info *info, const ElfW(Dyn) * dynamic,
 			 struct survey *survey)
 {
-	const ElfW(Sym) *symbols = (const void *)dynamic_address(info, dynamic, DT_SYMTAB);
-	const char *names = (const void *)dynamic_address(info, dynamic, DT_STRTAB);
-	const uint32_t *hash = (const void *)(dynamic_address(info, dynamic, DT_GNU_HASH)
-						      ?: dynamic_address(info, dynamic, DT_HASH));
+	const ElfW(Sym) *symbols = (const void *)object_table(info->dlpi_addr, dynamic, DT_SYMTAB);
+	const char *names = (const void *)object_table(info->dlpi_addr, dynamic, DT_STRTAB);
+	const uint32_t *hash =
+		(const void *)(object_table(info->dlpi_addr, dynamic, DT_GNU_HASH)
+				       ?: object_table(info->dlpi_addr, dynamic, DT_HASH));
 	// In either kind of table, the second word is a count that takes in every import.
 	for (uint32_t i = 0; symbols && names && hash && i < hash[1]; i++) {
 		if (symbols[i].st_shndx != SHN_UNDEF ||

@@ -59,6 +59,16 @@ bool object_read(const void *elf_start, size_t size, uint64_t address, struct lo
 	return highest > lowest;
 }
 
+uintptr_t object_table(uintptr_t base, const Elf64_Dyn *dynamic, Elf64_Sxword tag)
+{
+	while (dynamic->d_tag != DT_NULL && dynamic->d_tag != tag)
+		dynamic++;
+	if (dynamic->d_tag == DT_NULL)
+		return 0;
+	// The loader relocates these in place, unless the section is read-only.
+	return dynamic->d_un.d_ptr + (dynamic->d_un.d_ptr < base ? base : 0);
+}
+
 // clang-format off
 #define NUMBER(label, bytes) { .name = (label), .size = (bytes) }
 #define STRING(label) { .name = (label), .shape = TRACELIGHT_ABI_STRING, .size = 1 }

@@ -29,6 +29,9 @@ struct loaded_object {
 bool object_read(const void *elf_start, size_t size, uint64_t address,
 		 struct loaded_object *object);
 
+/** The address that a loaded object's dynamic section gives under this tag, or 0. */
+uintptr_t object_table(uintptr_t base, const Elf64_Dyn *dynamic, Elf64_Sxword tag);
+
 enum dump_class {
 	DUMP_START,
 	DUMP_PROCNAME,

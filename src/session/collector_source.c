@@ -373,6 +373,7 @@ struct error *collector_source_open(const struct session_config *session,
 	};
 	self->host = (struct collector_host){ .instrument = instrument,
 					      .pid = session->pid,
+					      .program = session->program,
 					      .is_whole_system = session->scope == SCOPE_ALL,
 					      .sampling = session->sampling,
 					      .kernel_buffer_size =

@@ -111,6 +111,7 @@ struct session_config {
 	uint32_t consumer_count;
 	enum session_scope scope;
 	pid_t pid;
+	const char *program; /* of the command, as execvp takes it; or NULL */
 	VECTOR(struct channel *) channels;
 	struct tracker trackers[DOMAIN_COUNT][TRACKED_ID_COUNT];
 

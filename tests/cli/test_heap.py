@@ -181,7 +181,7 @@ def test_the_distributions_programs_fork_exec_and_run_threads(tmp_path, out):
     script = f'seq 200000 | sort -S 20M --parallel=2 | cksum; exec /usr/bin/python3 -c "{threads}"'
     alone = run("bash", "-c", script).stdout
     trace = record(out, "-i", "heap", "-i", "locks", "bash", "-c", script)
-    assert trace.stdout == alone and "cannot see" not in trace.stderr
+    assert trace.stdout == alone and "not fully covered" not in trace.stderr
     heap = report(out)
     by_name = {process["program"].split("/")[-1][:6]: process for process in heap["processes"]}
     assert (by_name["sort"]["ended_by"], by_name["bash"]["ended_by"]) == ("exit", "exec")
@@ -194,7 +194,7 @@ def test_a_static_program_is_said_to_be_unseen(tmp_path, out):
     app = compile_program(tmp_path / "app", "heap_calls.c", "-static", link=False)
     assert "heap saw nothing" in record(out, "-i", "heap", app).stderr
     result = tracelight("report", "heap", out)
-    assert "tracelight record -i heap -- COMMAND" in result.stderr and not result.stdout
+    assert "it is linked statically" in result.stderr and not result.stdout
 
 
 def test_other_allocators_are_wrapped_or_said_to_be_unseen(calls, tmp_path, out):
@@ -207,7 +207,7 @@ def test_other_allocators_are_wrapped_or_said_to_be_unseen(calls, tmp_path, out)
     library = compile_program(tmp_path / "allocator.so", source, "-shared", "-fPIC", link=False)
     trace = record(out, "-i", "heap", calls, env={"LD_PRELOAD": str(library)})
     check_calls(report(out))
-    assert "cannot see a program's calls of `new`" in trace.stderr
+    assert "serves `new` without malloc" in trace.stderr
     app = compile_program(tmp_path / "app", "heap_calls.c", source, link=False)
     assert "a malloc of its own" in record(tmp_path / "second", "-i", "heap", app).stderr
 

@@ -25,16 +25,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static struct collector_host host = { .emit = emit };
 	static struct tray *tray;
 	if (!tray) {
-		if (tray_reader_open(&host, TIMER_TRAY_VARIABLE, 1, &reader))
+		if (tray_reader_open(&host, TRAY_OF_TIMER, 1, &reader))
 			abort();
 		atexit(close_reader);
 		tray = tray_join(TIMER_TRAY_VARIABLE);
 	}
 	AUTO(stack_store_free) struct stack_store *store = host.stacks = stack_store_new(NULL);
-	for (enum note_kind kind = NOTE_MAPPINGS; kind <= NOTE_JAVA_FRAMES; kind++) {
+	for (enum note_kind kind = NOTE_OBJECTS; kind <= NOTE_JAVA_FRAMES; kind++) {
 		struct note *note = tray_take(tray, kind);
 		note->size = size;
-		memcpy(note->body, data, MIN(size, NOTE_BODY_LIMIT));
+		memcpy(note->body, data, MIN(size, tray->body_limit));
 		tray_leave(tray, note);
 		tray_reader_poll(reader);
 	}

@@ -1,0 +1,112 @@
+#include "instruments/reach_reasons.h"
+
+#include "base/alloc.h"
+#include "base/cleanup.h"
+#include "symbols/mapping.h"
+
+#include <gelf.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#ifdef __x86_64__
+#define OWN_MACHINE EM_X86_64
+#else
+#define OWN_MACHINE EM_AARCH64
+#endif
+
+#define INTERPRETER_DEPTH 4
+
+const char *gap_reason(uint32_t gap)
+{
+	static const char *const reasons[GAP_COUNT] = {
+		[GAP_NO_PRELOAD] = "it was started without LD_PRELOAD",
+		[GAP_NO_VARIABLES] = "it was started without the TRACELIGHT_ variables",
+		[GAP_SHELL] =
+			"it ran a shell command without LD_PRELOAD or the TRACELIGHT_ variables",
+		[GAP_OWN_MALLOC] = "it has a malloc of its own",
+		[GAP_OWN_NEW] = "its allocator serves `new` without malloc",
+		[GAP_GO] = "its Go code has its own allocator and locks",
+		[GAP_OWN_LIBC] = "what it loaded with dlmopen has its own C library",
+		[GAP_NO_UNWINDER] =
+			"its stacks have one frame, since the helper was built with an unknown libgcc",
+		[GAP_NO_TIMER] = "the kernel gave a thread of it no timer",
+		[GAP_SANDBOX] = "its seccomp filter forbids calls that the timer needs",
+		[GAP_SIGNAL_TAKEN] = "it took over the timer's signal",
+		[GAP_SMALL_SIGNAL_STACK] = "a thread's signal stack is too small for the timer",
+	};
+	return gap < GAP_COUNT ? reasons[gap] : NULL;
+}
+
+static int open_file(const char *path)
+{
+	AUTO_FREE char *absolute = realpath(path, NULL);
+	// A deleted program has no real path, but /proc still opens it.
+	return mapping_open(&(struct mapping){ .path = absolute ?: path });
+}
+
+static int open_program(const char *path)
+{
+	if (strchr(path, '/'))
+		return open_file(path);
+	AUTO_FREE char *folders = xstrdup(getenv("PATH") ?: "");
+	int fd = -1;
+	for (char *rest = folders, *folder; fd < 0 && (folder = strsep(&rest, ":"));) {
+		AUTO_FREE char *candidate = xasprintf("%s/%s", *folder ? folder : ".", path);
+		fd = open_file(candidate);
+	}
+	return fd;
+}
+
+static int open_past_interpreters(const char *path)
+{
+	int fd = open_program(path);
+	for (int depth = 0; fd >= 0 && depth < INTERPRETER_DEPTH; depth++) {
+		char line[256] = "", interpreter[sizeof(line)];
+		if (pread(fd, line, sizeof(line) - 1, 0) < 0 ||
+		    sscanf(line, "#! %255s", interpreter) != 1)
+			break;
+		close(fd);
+		fd = open_file(interpreter);
+	}
+	return fd;
+}
+
+static bool has_loader(Elf *elf)
+{
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+		if (segment.p_type == PT_INTERP)
+			return true;
+	return false;
+}
+
+static const char *obstacle_in_file(int fd)
+{
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	GElf_Ehdr header;
+	const char *obstacle = NULL;
+	if (gelf_getehdr(elf, &header))
+		obstacle = header.e_machine != OWN_MACHINE || gelf_getclass(elf) != ELFCLASS64
+				   ? "it is built for another architecture"
+			   : has_loader(elf) ? NULL
+					     : "it is linked statically";
+	elf_end(elf);
+	return obstacle;
+}
+
+struct diagnosis diagnose_program(const char *path, uint32_t gap)
+{
+	AUTO_CLOSE int fd = open_past_interpreters(path);
+	struct stat status = { 0 };
+	if (fd >= 0)
+		fstat(fd, &status);
+	const char *certain = (fd >= 0 ? obstacle_in_file(fd) : NULL) ?: gap_reason(gap);
+	bool is_privileged = status.st_mode & (S_ISUID | S_ISGID) ||
+			     fgetxattr(fd, "security.capability", NULL, 0) > 0;
+	const char *likely =
+		is_privileged ? "it is setuid, setgid or has capabilities, so it ignores LD_PRELOAD"
+			      : "the helper did not start in it";
+	return (struct diagnosis){ certain ?: likely, certain, status.st_ino };
+}

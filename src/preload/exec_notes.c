@@ -1,0 +1,112 @@
+#include "preload/exec_notes.h"
+
+#include "preload/loaded.h"
+#include "preload/sandbox.h"
+#include "ring/slots.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static struct exec_log *exec_log;
+
+/* For when a sandbox forbids asking. */
+static struct {
+	pid_t pid;
+	uint32_t pid_namespace;
+	uint32_t noted_gaps;
+} process;
+
+static uint64_t inode_of(const char *path)
+{
+	struct stat status;
+	return OWN_CALL(SYS_newfstatat, AT_FDCWD, path, &status, 0) == 0 ? status.st_ino : 0;
+}
+
+uint32_t own_pid_namespace_now(void)
+{
+	return inode_of("/proc/self/ns/pid");
+}
+
+static void begin_process(void)
+{
+	int saved_errno = errno;
+	process.pid = sandbox_allows(SYS_getpid) ? getpid() : 0;
+	process.pid_namespace = own_pid_namespace_now();
+	process.noted_gaps = 0;
+	errno = saved_errno;
+}
+
+uint64_t note_order(void)
+{
+	return exec_log ? __atomic_add_fetch(&exec_log->next_order, 1, __ATOMIC_RELAXED) : 0;
+}
+
+/* The child of vfork or of a bare clone has ids that we have not seen. */
+static void identify(struct exec_note *note)
+{
+	note->pid = sandbox_allows(SYS_getpid) ? getpid() : process.pid;
+	note->pid_namespace =
+		note->pid == process.pid ? process.pid_namespace : own_pid_namespace_now();
+}
+
+static void leave_note(uint64_t order, enum exec_note_kind kind, enum gap gap, pid_t child,
+		       const char *path)
+{
+	if (!exec_log)
+		return;
+	int slot = slot_take(exec_log->states, EXEC_NOTE_COUNT, SLOT_FREE);
+	if (slot < 0) {
+		__atomic_fetch_add(&exec_log->lost, 1, __ATOMIC_RELAXED);
+		return;
+	}
+	int saved_errno = errno;
+	struct exec_note *note = &exec_log->notes[slot];
+	note->order = order;
+	note->kind = kind;
+	note->gap = gap;
+	note->inode = kind == NOTE_HELPER_STARTED ? inode_of("/proc/self/exe") : 0;
+	identify(note);
+	note->pid = child ?: note->pid;
+	absolute_path(path, note->path, sizeof(note->path));
+	slot_leave(&exec_log->states[slot], SLOT_READY);
+	errno = saved_errno;
+}
+
+void note_start(void)
+{
+	exec_log = slots_join(EXEC_LOG_VARIABLE HELPER_NAME, sizeof(*exec_log));
+	begin_process();
+	pthread_atfork(NULL, NULL, begin_process);
+	leave_note(note_order(), NOTE_HELPER_STARTED, GAP_NONE, 0, program_path());
+}
+
+void note_gap(enum gap gap)
+{
+	if (!(__atomic_fetch_or(&process.noted_gaps, 1U << gap, __ATOMIC_RELAXED) & 1U << gap))
+		leave_note(note_order(), NOTE_GAP, gap, 0, program_path());
+}
+
+/* After unshare, a child knows itself by another id than we do. The recorder finds it in /proc. */
+static bool children_share_our_ids(void)
+{
+	int saved_errno = errno;
+	bool do_share = inode_of("/proc/thread-self/ns/pid_for_children") == process.pid_namespace;
+	errno = saved_errno;
+	return do_share;
+}
+
+void note_exec(uint64_t order, pid_t child, const char *path, char *const *environment)
+{
+	if (exec_log && (!child || children_share_our_ids()))
+		leave_note(order, NOTE_EXEC, environment_gap(environment, HELPER_NAME), child,
+			   path ?: "");
+}
+
+void note_exec_failed(void)
+{
+	leave_note(note_order(), NOTE_EXEC_FAILED, GAP_NONE, 0, "");
+}

@@ -1,0 +1,92 @@
+/*
+ * libgcc reads the tables, but never the stack: it would follow whatever it found there, and a
+ * coroutine's outermost return address may be any number.
+ */
+#include "preload/frame_rule.h"
+
+#include "preload/readable.h"
+
+#ifdef __x86_64__
+enum {
+	REGISTER_BP = 6,
+	REGISTER_SP = 7,
+	REGISTER_IP = 16,
+	REGISTER_COLUMNS = 18,
+};
+static const char sigreturn_code[9] = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
+#else
+enum {
+	REGISTER_BP = 29,
+	REGISTER_SP = 31,
+	REGISTER_IP = 30,
+	REGISTER_COLUMNS = 98,
+};
+static const char sigreturn_code[8] = "\x68\x11\x80\xd2\x01\x00\x00\xd4";
+#endif
+
+enum {
+	UNSAVED = 0,
+	SAVED_AT_OFFSET = 1,
+	FIRST_UNDEFINED = 6, /* its number differs between versions, but it comes last */
+};
+
+/* libgcc has no header for these. glibc has depended on them since GCC 3.0; see unwind_init(). */
+struct frame_state {
+	void *cfa, *eh_ptr;
+	long cfa_offset, args_size;
+	long offsets[REGISTER_COLUMNS];
+	unsigned short cfa_register, return_column;
+	char how[REGISTER_COLUMNS];
+	char room_for_a_larger_one[4096];
+};
+
+struct frame_state *__frame_state_for(void *address, struct frame_state *state);
+const void *_Unwind_Find_FDE(void *address, void *bases[3]);
+
+static bool read_offset(const struct frame_state *state, int column, int32_t *offset)
+{
+	*offset = state->how[column] == UNSAVED ? 0 : (int32_t)state->offsets[column];
+	return state->how[column] == UNSAVED ||
+	       (state->how[column] == SAVED_AT_OFFSET && *offset == state->offsets[column]);
+}
+
+static union rule rule_in_table(void *call)
+{
+	void *bases[3];
+	struct frame_state state;
+	if (!_Unwind_Find_FDE(call, bases))
+		return (union rule){ .step = STEP_UNKNOWN };
+	if (!__frame_state_for(call, &state))
+		return (union rule){ .step = STEP_REALIGNED };
+	if (state.how[REGISTER_IP] >= FIRST_UNDEFINED)
+		return (union rule){ .step = STEP_NONE };
+
+	union rule rule = { .offset = (int32_t)state.cfa_offset,
+			    .step = state.cfa_register == REGISTER_SP ? STEP_FROM_SP
+								      : STEP_FROM_BP };
+	bool is_plain = (state.cfa_register == REGISTER_SP || state.cfa_register == REGISTER_BP) &&
+			rule.offset == state.cfa_offset && state.how[REGISTER_SP] == UNSAVED &&
+			state.return_column == REGISTER_IP &&
+			read_offset(&state, REGISTER_BP, &rule.bp_offset) &&
+			read_offset(&state, REGISTER_IP, &rule.ip_offset);
+	return is_plain ? rule : (union rule){ .step = STEP_ODD };
+}
+
+static bool is_sigreturn(uintptr_t address)
+{
+	if (!page_is_readable(address) || !page_is_readable(address + sizeof(sigreturn_code) - 1))
+		return false;
+	// A sanitizer's memcmp could object to the address.
+	for (size_t i = 0; i < sizeof(sigreturn_code); i++)
+		if (((const volatile char *)address)[i] != sigreturn_code[i])
+			return false;
+	return true;
+}
+
+union rule rule_for(uintptr_t return_address)
+{
+	union rule rule = rule_in_table((void *)(return_address - 1));
+	return rule.step > STEP_FROM_BP && rule.step != STEP_NONE && is_sigreturn(return_address)
+		       ? (union rule){ .step = STEP_SIGNAL }
+		       : rule;
+}

@@ -1,0 +1,57 @@
+#include "preload/sandbox.h"
+
+#include "preload/seccomp_filter.h"
+
+#include <linux/seccomp.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#define CALL_LIMIT 512
+
+static bool is_forbidden[CALL_LIMIT], is_tsc_forbidden;
+
+bool sandbox_allows(long number)
+{
+	return !__atomic_load_n(&is_forbidden[number], __ATOMIC_RELAXED);
+}
+
+bool sandbox_allows_tsc(void)
+{
+	return !__atomic_load_n(&is_tsc_forbidden, __ATOMIC_RELAXED);
+}
+
+static void forbid(bool *is_thing_forbidden)
+{
+	__atomic_store_n(is_thing_forbidden, true, __ATOMIC_RELAXED);
+}
+
+static void note_strict_mode(void)
+{
+	for (int number = 0; number < CALL_LIMIT; number++)
+		if (number != SYS_rt_sigreturn)
+			forbid(&is_forbidden[number]);
+	forbid(&is_tsc_forbidden);
+}
+
+/* Libraries pass NULL to learn what the kernel supports. */
+static void note_filter(const struct sock_fprog *filter)
+{
+	for (int number = 0; filter && filter->filter && number < CALL_LIMIT; number++)
+		if (!seccomp_filter_allows(filter, number))
+			forbid(&is_forbidden[number]);
+}
+
+void sandbox_note_call(long number, long first, long second, long third)
+{
+	bool is_prctl = number == SYS_prctl, is_seccomp = number == SYS_seccomp;
+	int option = (int)first, mode = (int)second;
+	if ((is_prctl && option == PR_SET_SECCOMP && mode == SECCOMP_MODE_STRICT) ||
+	    (is_seccomp && option == SECCOMP_SET_MODE_STRICT && !mode))
+		note_strict_mode();
+	else if ((is_prctl && option == PR_SET_SECCOMP && mode == SECCOMP_MODE_FILTER) ||
+		 (is_seccomp && option == SECCOMP_SET_MODE_FILTER))
+		note_filter((const struct sock_fprog *)third);
+	else if (is_prctl && option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
+		forbid(&is_tsc_forbidden);
+}

@@ -1,0 +1,30 @@
+/*
+ * What a program's own seccomp filters leave to a helper. A filter may kill the process for a call
+ * that only we make, so each is read as the program installs it, by prctl() or syscall().
+ */
+#pragma once
+
+#include "preload/next.h"
+
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/** The program is about to make this call. */
+void sandbox_note_call(long number, long first, long second, long third);
+
+/** Whether the system call goes through whatever its arguments, in every thread. */
+bool sandbox_allows(long number);
+
+/** False once reading the CPU's time stamp counter would raise SIGSEGV. */
+bool sandbox_allows_tsc(void);
+
+/** Make a system call of the helper's own, if the sandbox allows it. Else it gives -1. */
+#define OWN_CALL(number, ...) (sandbox_allows(number) ? NEXT(syscall)(number, __VA_ARGS__) : -1)
+
+/**
+ * A helper may define this. It runs before each prctl, seccomp, rt_sigaction, sigaltstack and
+ * execve that the program is seen to make. A new filter counts already, but is not yet in force.
+ */
+void helper_before_call(long number, long first, long second)
+	__attribute__((weak, visibility("hidden")));

@@ -1,0 +1,94 @@
+#include "preload/side_stack.h"
+
+#include "preload/sandbox.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define STACK_COUNT 16
+#define STACK_SIZE (24 << 10)
+#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
+
+/* The kernel kills a thread that causes one of these while it is blocked. */
+#define FAULTS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGSYS) | SIGNAL_BIT(SIGTRAP))
+
+static _Alignas(16) char stacks[STACK_COUNT][STACK_SIZE];
+static bool is_taken[STACK_COUNT];
+
+__attribute__((visibility("hidden"))) void call_on_stack(void *argument, void (*work)(void *),
+							 void *top);
+
+// clang-format off
+__asm__(".pushsection .text\n"
+	".balign 16\n"
+	".type call_on_stack, %function\n"
+	"call_on_stack:\n"
+	".cfi_startproc\n"
+#ifdef __x86_64__
+	"push %rbp\n"
+	".cfi_def_cfa_offset 16\n"
+	".cfi_offset %rbp, -16\n"
+	"mov %rsp, %rbp\n"
+	".cfi_def_cfa_register %rbp\n"
+	"mov %rdx, %rsp\n"
+	"call *%rsi\n"
+	"leave\n"
+	".cfi_def_cfa %rsp, 8\n"
+#else
+	"stp x29, x30, [sp, -16]!\n"
+	"mov x29, sp\n"
+	".cfi_def_cfa x29, 16\n"
+	".cfi_offset x29, -16\n"
+	".cfi_offset x30, -8\n"
+	"mov sp, x2\n"
+	"blr x1\n"
+	"mov sp, x29\n"
+	"ldp x29, x30, [sp], 16\n"
+	".cfi_def_cfa sp, 0\n"
+	".cfi_restore x29\n"
+	".cfi_restore x30\n"
+#endif
+	"ret\n"
+	".cfi_endproc\n"
+	".size call_on_stack, . - call_on_stack\n"
+	".popsection\n");
+// clang-format on
+
+/* STACK_COUNT if all are in use. */
+static int take_stack(void)
+{
+	int index = 0;
+	// Pairs with the release in side_stack_run(), after the last thread's use of it.
+	while (index < STACK_COUNT && __atomic_exchange_n(&is_taken[index], true, __ATOMIC_ACQUIRE))
+		index++;
+	return index;
+}
+
+/* To wait for a free stack could deadlock, so with none the work is done in place. */
+void side_stack_run(void (*work)(void *argument), void *argument)
+{
+	if ((uintptr_t)__builtin_frame_address(0) - (uintptr_t)stacks < sizeof(stacks))
+		return work(argument);
+	int saved_errno = errno;
+	uint64_t held = ~FAULTS, before;
+	bool is_held = OWN_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &held, &before, sizeof(held)) == 0;
+	int index = take_stack();
+	if (index < STACK_COUNT) {
+		call_on_stack(argument, work, stacks[index] + STACK_SIZE);
+		__atomic_store_n(&is_taken[index], false, __ATOMIC_RELEASE);
+	} else {
+		work(argument);
+	}
+	if (is_held)
+		NEXT(syscall)(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(before));
+	errno = saved_errno;
+}
+
+void side_stacks_forget(void)
+{
+	for (int index = 0; index < STACK_COUNT; index++)
+		is_taken[index] = false;
+}

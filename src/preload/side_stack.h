@@ -1,0 +1,11 @@
+/*
+ * A stack of the helper's own, for rare work that needs much room. The program's may be a
+ * coroutine's, with a few hundred bytes to spare.
+ */
+#pragma once
+
+/** Signals are held back meanwhile, so that no handler of the program's finds itself there. */
+void side_stack_run(void (*work)(void *argument), void *argument);
+
+/** In the child of a fork, where the threads that were using them are gone. */
+void side_stacks_forget(void);

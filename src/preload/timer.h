@@ -1,0 +1,69 @@
+/*
+ * The clock profiler where perf events are denied. Each thread has a timer on its own CPU clock,
+ * and the handler leaves the registers and the top of the stack in a tray. Such a timer fires on
+ * the way back to user mode, so it interrupts no system call.
+ *
+ * The handler makes no system call, and calls nothing that a sanitizer may have wrapped.
+ */
+#pragma once
+
+#include "preload/readable.h"
+#include "ring/tray.h"
+#include "symbols/stack_copy.h"
+
+#include <signal.h>
+#include <ucontext.h>
+
+/* What the handler would otherwise have to ask the kernel. */
+struct sampled_thread {
+	pid_t tid;
+	char first_name[16], new_name[16]; /* another thread may give the second at any time */
+	struct extent stack;
+};
+
+/* timer.c */
+extern struct tray *tray;
+extern PER_THREAD struct sampled_thread sampled_thread;
+
+/* timer_sample.c */
+
+/** At load, and in the child of a fork. */
+void samples_begin_process(void);
+void take_sample(const ucontext_t *context, uint64_t periods);
+
+/** With its time and the thread's identity. NULL if there is no room. */
+struct note *take_note(enum note_kind kind);
+uint64_t handler_time_ns(void);
+
+/* timer_objects.c */
+void objects_begin_process(void);
+
+/** Tell the recorder of each object that the copy points into, unless that was done lately. */
+void objects_send_new(const struct stack_copy *copy);
+
+/*
+ * timer_signal.c. This is the signal that glibc keeps for setuid(). It lets no program block it,
+ * wait for it or handle it, so every signal that a program can use stays the program's alone.
+ */
+#define SAMPLE_SIGNAL 33
+
+/** Put our handler in front of whatever is there. */
+bool signal_claim(void);
+
+/** After a thread was started: glibc installs its own handler along with the first. */
+void signal_reclaim(void);
+
+/** Memory for a thread's handlers. Its first page is a guard. NULL if there is none. */
+#define SIGNAL_STACK_SIZE (132 << 10)
+void *signal_stack_new(void);
+void signal_stack_free(void *stack);
+
+/** Have this thread take the signal, on that stack unless it has its own. False if it must not. */
+bool signal_begin_thread(void *stack);
+void signal_end_thread(void);
+
+/** The calling thread's signal stack is about to be this. False if our handler would not fit. */
+bool signal_fits(const stack_t *stack);
+
+/* timer.c */
+void stop_own_timer(void);

@@ -1,0 +1,80 @@
+#include "preload/exec_notes.h"
+#include "preload/sandbox.h"
+#include "preload/timer.h"
+#include "ring/ticks.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <string.h>
+
+static struct {
+	pid_t pid;
+	uint32_t pid_namespace;
+} process;
+
+static int (*libc_clock_gettime)(clockid_t clock, struct timespec *now);
+
+void samples_begin_process(void)
+{
+	process.pid = (pid_t)OWN_CALL(SYS_getpid, 0);
+	process.pid_namespace = own_pid_namespace_now();
+	// With a version, the search passes over wrappers.
+	libc_clock_gettime = libc_clock_gettime ?: dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
+}
+
+/* The exact clock reads the time stamp counter, or on some machines makes a system call. */
+uint64_t handler_time_ns(void)
+{
+	bool is_exact = sandbox_allows(SYS_clock_gettime) && sandbox_allows_tsc();
+	struct timespec now;
+	libc_clock_gettime(is_exact ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE, &now);
+	return now.tv_sec * NS_PER_SEC + now.tv_nsec - time_namespace_offset_ns;
+}
+
+struct note *take_note(enum note_kind kind)
+{
+	struct note *note = tray_take(tray, kind);
+	if (!note)
+		return NULL;
+	const struct sampled_thread *thread = &sampled_thread;
+	note->time_ns = handler_time_ns();
+	note->cpu = sched_getcpu();
+	note->pid_namespace = process.pid_namespace;
+	note->pid = process.pid;
+	note->tid = thread->tid;
+	memcpy(note->name, *thread->new_name ? thread->new_name : thread->first_name,
+	       sizeof(note->name));
+	return note;
+}
+
+static struct registers registers_of(const greg_t *r)
+{
+	return (struct registers){ r[REG_R15],	    r[REG_R14], r[REG_R13], r[REG_R12],
+				   r[REG_RBP],	    r[REG_RBX], r[REG_R11], r[REG_R10],
+				   r[REG_R9],	    r[REG_R8],	r[REG_RAX], r[REG_RCX],
+				   r[REG_RDX],	    r[REG_RSI], r[REG_RDI], .ip = r[REG_RIP],
+				   .sp = r[REG_RSP] };
+}
+
+/* The bounds of any other stack, such as a coroutine's, are unknown, so none of it is copied. */
+void take_sample(const ucontext_t *context, uint64_t periods)
+{
+	struct registers registers = registers_of(context->uc_mcontext.gregs);
+	struct stack_copy copy = { &registers, (const void *)registers.sp, 0 };
+	struct extent stack = sampled_thread.stack;
+	size_t limit = MIN(tray->stack_size, NOTE_BODY_LIMIT - sizeof(registers));
+	if (extent_holds(stack, registers.sp))
+		copy.size = MIN(stack.start + stack.size - registers.sp, limit);
+	objects_send_new(&copy);
+
+	struct note *note = take_note(NOTE_STACK_COPY);
+	if (!note)
+		return;
+	struct dl_find_object object;
+	note->is_in_generated_code = _dl_find_object((void *)registers.ip, &object) < 0;
+	note->period_ns = periods * tray->period_ns;
+	note->size = sizeof(registers) + copy.size;
+	memcpy(note->body, &registers, sizeof(registers));
+	memcpy(note->body + sizeof(registers), copy.bytes, copy.size);
+	tray_leave(tray, note);
+}

@@ -1,0 +1,175 @@
+/* The timer's signal, and the stack that its handler runs on. Neither shows to the program. */
+#include "preload/exec_notes.h"
+#include "preload/loaded.h"
+#include "preload/sandbox.h"
+#include "preload/timer.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#define SA_RESTORER 0x04000000
+#define SAMPLE_SIGNAL_BIT (1UL << (SAMPLE_SIGNAL - 1))
+
+/* The kernel's frame takes 3.5 KiB with AVX-512. It enforces a larger size itself for AMX. */
+#define SMALLEST_SIGNAL_STACK 5120
+
+/* glibc's sigaction refuses this signal. */
+struct kernel_action {
+	void (*handler)(int signal, siginfo_t *info, void *context);
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
+
+static struct kernel_action displaced;
+static PER_THREAD void *own_stack;
+
+/* Debuggers and unwinders know a signal's frame by these very instructions. */
+__attribute__((visibility("hidden"))) void return_from_signal(void);
+__asm__(".pushsection .text\n"
+	"nop\n"
+	"return_from_signal:\n"
+	"movq $15, %rax\n"
+	"syscall\n"
+	".popsection\n");
+
+static long change_action(const struct kernel_action *action, struct kernel_action *old)
+{
+	return OWN_CALL(SYS_rt_sigaction, SAMPLE_SIGNAL, action, old, sizeof(action->mask));
+}
+
+static bool has_displaced_handler(void)
+{
+	return (void *)displaced.handler != SIG_DFL && (void *)displaced.handler != SIG_IGN;
+}
+
+static void pass_on(int signal, siginfo_t *info, void *context)
+{
+	if (has_displaced_handler())
+		displaced.handler(signal, info, context);
+	else if ((void *)displaced.handler == SIG_DFL && change_action(&displaced, NULL) == 0)
+		(void)OWN_CALL(SYS_tkill, sampled_thread.tid, signal);
+}
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+	int saved_errno = errno;
+	if (info->si_code != SI_TIMER)
+		pass_on(signal, info, context);
+	else if (!tray_is_closed(tray))
+		take_sample(context, 1 + (uint64_t)info->si_overrun);
+	errno = saved_errno;
+}
+
+/* All signals wait for the handler, so that none of the program's runs on top of it. */
+bool signal_claim(void)
+{
+	static const struct kernel_action ours = { on_signal,
+						   SA_SIGINFO | SA_RESTART | SA_ONSTACK |
+							   SA_RESTORER,
+						   return_from_signal, UINT64_MAX };
+	struct kernel_action found;
+	if (change_action(NULL, &found) < 0)
+		return false;
+	if (found.handler == on_signal)
+		return true;
+	displaced = found;
+	return change_action(&ours, NULL) == 0;
+}
+
+/* glibc's handler ignores a timer's signal, so no harm comes in between. */
+void signal_reclaim(void)
+{
+	int saved_errno = errno;
+	if (tray && !has_displaced_handler() && !signal_claim())
+		note_gap(GAP_SANDBOX);
+	errno = saved_errno;
+}
+
+void *signal_stack_new(void)
+{
+	long stack = OWN_CALL(SYS_mmap, NULL, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1L, 0L);
+	if (stack == -1)
+		return NULL;
+	(void)OWN_CALL(SYS_mprotect, stack, SMALLEST_PAGE, PROT_NONE);
+	return (void *)stack;
+}
+
+void signal_stack_free(void *stack)
+{
+	(void)OWN_CALL(SYS_munmap, stack, (size_t)SIGNAL_STACK_SIZE);
+}
+
+static bool use_own_stack(void)
+{
+	return OWN_CALL(SYS_sigaltstack, &(stack_t){ own_stack, 0, SIGNAL_STACK_SIZE }, NULL) == 0;
+}
+
+bool signal_fits(const stack_t *stack)
+{
+	if (stack->ss_flags & SS_DISABLE || stack->ss_size >= SMALLEST_SIGNAL_STACK)
+		return true;
+	note_gap(GAP_SMALL_SIGNAL_STACK);
+	return false;
+}
+
+bool signal_begin_thread(void *stack)
+{
+	own_stack = stack;
+	uint64_t mask = SAMPLE_SIGNAL_BIT;
+	(void)OWN_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof(mask));
+	stack_t theirs;
+	if (OWN_CALL(SYS_sigaltstack, NULL, &theirs) < 0)
+		return false;
+	return theirs.ss_flags & SS_DISABLE ? use_own_stack() : signal_fits(&theirs);
+}
+
+void signal_end_thread(void)
+{
+	stack_t current;
+	if (!own_stack || OWN_CALL(SYS_sigaltstack, NULL, &current) < 0 ||
+	    (current.ss_sp == own_stack &&
+	     OWN_CALL(SYS_sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }, NULL) < 0))
+		return;
+	signal_stack_free(own_stack);
+	own_stack = NULL;
+}
+
+/* Ours stands in whenever the thread has none. */
+EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss)
+{
+	bool is_given_up = own_stack && ss && ss->ss_flags & SS_DISABLE;
+	if (own_stack && ss && !signal_fits(ss))
+		stop_own_timer();
+	int result = NEXT(sigaltstack)(ss, oss);
+	if (result == 0 && own_stack && oss && oss->ss_sp == own_stack)
+		*oss = (stack_t){ .ss_flags = SS_DISABLE };
+	if (result == 0 && is_given_up)
+		use_own_stack();
+	return result;
+}
+
+/*
+ * A program's signal stack may have room for one handler only, so ours waits while one runs there.
+ * A handler with SA_NODEFER may jump out and never restore the mask, which would hang setuid().
+ */
+EXPORTED int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
+{
+	static bool was_added[NSIG];
+	if (!tray || sig <= 0 || sig >= NSIG)
+		return NEXT(sigaction)(sig, act, oact);
+	struct sigaction changed;
+	bool adds = act && (act->sa_flags & (SA_ONSTACK | SA_NODEFER)) == SA_ONSTACK &&
+		    !(act->sa_mask.__val[0] & SAMPLE_SIGNAL_BIT);
+	if (adds) {
+		changed = *act;
+		changed.sa_mask.__val[0] |= SAMPLE_SIGNAL_BIT;
+	}
+	int result = NEXT(sigaction)(sig, adds ? &changed : act, oact);
+	if (result == 0 && oact && was_added[sig])
+		oact->sa_mask.__val[0] &= ~SAMPLE_SIGNAL_BIT;
+	if (result == 0 && act)
+		was_added[sig] = adds;
+	return result;
+}

@@ -1,0 +1,58 @@
+/*
+ * An exec log is shared memory by which a recorder learns which programs its helper reached. A
+ * helper leaves a note as it starts in a program, and another before each exec. An exec with no
+ * start after it is a program that ran unseen. Helper and recorder are always of one release.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* With the helper's name after it, as in TRACELIGHT_EXECS_heap, it holds the log's path. */
+#define EXEC_LOG_VARIABLE "TRACELIGHT_EXECS_"
+
+#define EXEC_NOTE_COUNT 1024
+
+enum exec_note_kind {
+	NOTE_EXEC,
+	NOTE_EXEC_FAILED,
+	NOTE_HELPER_STARTED,
+	NOTE_GAP,
+};
+
+/* Why a helper sees nothing of a program, or only a part. */
+enum gap {
+	GAP_NONE,
+	GAP_NO_PRELOAD,
+	GAP_NO_VARIABLES,
+	GAP_SHELL,
+	GAP_OWN_MALLOC,
+	GAP_OWN_NEW,
+	GAP_GO,
+	GAP_OWN_LIBC,
+	GAP_NO_UNWINDER,
+	GAP_NO_TIMER,
+	GAP_SANDBOX,
+	GAP_SIGNAL_TAKEN,
+	GAP_SMALL_SIGNAL_STACK,
+	GAP_COUNT,
+};
+
+struct exec_note {
+	uint64_t order;		/* from the log's counter, since processes may not share a clock */
+	uint64_t inode;		/* of the program that the helper started in, or 0 */
+	int32_t pid;		/* as the process sees it */
+	uint32_t pid_namespace; /* 0 if it cannot tell */
+	uint32_t kind, gap;
+	char path[480];
+};
+
+struct exec_log {
+	uint64_t next_order;
+	uint64_t lost;
+	uint32_t states[EXEC_NOTE_COUNT]; /* see ring/slots.h */
+	struct exec_note notes[EXEC_NOTE_COUNT];
+};
+
+/** What an environment lacks for this helper to work. Its name is such as "heap". */
+enum gap environment_gap(char *const *environment, const char *helper);

@@ -1,0 +1,32 @@
+/*
+ * A table of slots in shared memory, which programs fill and a recorder empties. A writer takes any
+ * free slot or counts a loss, so it never waits and may be a signal handler.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum slot_state {
+	SLOT_UNUSED, /* there may be no memory behind it */
+	SLOT_FREE,
+	SLOT_TAKEN,
+	SLOT_READY,
+};
+
+/** Map the start of the file that the variable names, or give NULL. Keeps no descriptor. */
+void *slots_join(const char *variable, size_t size);
+
+/** The index of the lowest slot in that state, which is now taken; or -1. */
+int slot_take(uint32_t *states, int count, enum slot_state state);
+
+int slots_in_state(const uint32_t *states, int count, enum slot_state state);
+
+/** Hand on a slot that is the caller's. It pairs with the acquires in slot_take() and below. */
+#define slot_leave(state, new_state) __atomic_store_n(state, new_state, __ATOMIC_RELEASE)
+
+static inline bool slot_is_ready(const uint32_t *state)
+{
+	return __atomic_load_n(state, __ATOMIC_ACQUIRE) == SLOT_READY;
+}

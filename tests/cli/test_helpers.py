@@ -1,0 +1,258 @@
+"""The preloaded helpers leave a program as it is, and name each that they did not reach."""
+
+import functools
+import json
+import os
+import shutil
+import sys
+
+import pytest
+
+from support.paths import TRACELIGHT
+from support.process import run, tracelight
+from support.profiles import Profile
+from support.programs import compile_program
+
+NO_PRELOAD = "it was started without LD_PRELOAD"
+STATIC = "it is linked statically"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("helpers")
+    # Lazy binding would itself take kilobytes of stack.
+    return functools.cache(
+        lambda name: compile_program(folder / name, f"{name}.c", "-Wl,-z,now", link=False)
+    )
+
+
+@pytest.fixture
+def under(built, out):
+    """Run a command with helpers, and give its output."""
+
+    def record(helpers, *command, recorder=(TRACELIGHT,), path=out, **options):
+        instruments = helpers.replace("timer", "clock-profiler")
+        words = ("record", "-o", path, "-i", instruments, "--", *command)
+        return run(built("deny_perf"), *recorder, *words, **options).stdout
+
+    return record
+
+
+def from_text(output, text, *words, compiler="gcc"):
+    output.with_suffix(".c").write_text(text)
+    return compile_program(output, output.with_suffix(".c"), *words, compiler=compiler, link=False)
+
+
+def misses(trace):
+    lines = map(json.loads, (trace / ".tracelight/coverage").read_text().splitlines())
+    return [line for line in lines if line.get("missed_by") and line.get("pid")]
+
+
+def reasons(trace):
+    return sorted((os.path.basename(miss["program"]), miss["reason"]) for miss in misses(trace))
+
+
+def report(kind, trace):
+    return json.loads(tracelight("report", kind, "--json", trace).stdout)
+
+
+@pytest.mark.parametrize("mode", ["mutexes", "refusals", "old-condition", "cancel"])
+def test_locks_answer_as_the_c_library_does(built, under, out, mode):
+    app = built("odd_locks")
+    assert under("locks,heap,timer", app, mode) == run(app, mode).stdout
+    found = report("locks", out)
+    if mode == "refusals":
+        assert found["locks"] == []
+    elif mode != "mutexes":
+        (idle,) = found["conditions"]
+        assert idle["count"] >= 1 and idle["unfinished"] == 0
+
+
+def test_stacks_that_lead_nowhere_are_cut(built, under, out):
+    under("heap,locks", built("odd_stacks"), "wild")
+    rows = [row for row in report("heap", out)["stacks"] if row["name"] == "allocate"]
+    stacks = [[frame["function"] for frame in row["stack"]] for row in rows]
+    assert sum(row["leaked_bytes"] for row in rows) == 18 * 1000
+    assert len(stacks) == 9 and all(stack[-1] == "[truncated]" for stack in stacks)
+    for through in ("realigned", "on_signal"):
+        assert sum(through in stack and len(stack) > 3 for stack in stacks) == 3
+
+
+@pytest.mark.parametrize("helper, allowed", [("timer", 0), ("heap", 1536), ("locks", 1536)])
+def test_little_of_the_programs_stack_is_used(built, under, helper, allowed):
+    app = built("odd_stacks")
+    alone, traced = (
+        map(int, text.split()) for text in (run(app, "use").stdout, under(helper, app, "use"))
+    )
+    assert max(ours - theirs for theirs, ours in zip(alone, traced, strict=True)) <= allowed
+
+
+@pytest.mark.parametrize(
+    "mode",
+    ["handle_all", "block_all", "own_signal_stack", "sandbox", "without_tsc", "fail_to_exec"],
+)
+def test_the_timer_samples_without_showing(built, under, out, mode):
+    under("timer", built("timer_neighbour"), mode)
+    found = Profile(out)
+    assert found.functions["compute"]["self_ns"] > 10e6 and misses(out) == []
+    assert mode == "own_signal_stack" or found.reached_through("main", "compute") == 100
+
+
+def test_the_timer_follows_threads_and_their_names(built, under, out):
+    under("timer", built("timer_neighbour"), "threads")
+    lines = tracelight("print", "--format", "json", "--event", "clock_profiler:*", out).stdout
+    assert {"c11", "named"} <= {
+        json.loads(line)["context"]["procname"] for line in lines.splitlines()
+    }
+    assert Profile(out).reached_through("start_thread", "compute") == 100
+
+
+@pytest.mark.parametrize(
+    "mode, reason",
+    [
+        ("tiny_signal_stack", "signal stack is too small"),
+        ("sandbox_without_sigreturn", "seccomp filter forbids"),
+        ("sandbox_without_timers", "seccomp filter forbids"),
+        ("reset_every_signal", "took over the timer's signal"),
+        ("block_behind_libc", "of its CPU time has no samples"),
+    ],
+)
+def test_the_timer_gives_way_and_says_so(built, under, out, mode, reason):
+    under("timer", built("timer_neighbour"), mode)
+    assert reasons(out)
+    assert all(name == "timer_neighbour" and reason in said for name, said in reasons(out))
+
+
+LOCKS_ITS_MEMORY = """
+#include <sys/mman.h>
+#include <time.h>
+int main(void) {
+    if (mlockall(MCL_CURRENT | MCL_FUTURE) < 0) return 1;
+    while (clock() < 30000) continue;
+}"""
+
+
+@pytest.mark.parametrize("helper", ["timer", "heap", "locks"])
+def test_a_program_can_still_lock_its_memory(under, public, unprivileged, helper):
+    app, trace = from_text(public / "app", LOCKS_ITS_MEMORY), public / "trace"
+    under(helper, "prlimit", "--memlock=8388608", app, recorder=unprivileged, path=trace)
+    assert misses(trace) == [] and (helper != "timer" or Profile(trace).percent("main") > 50)
+
+
+SANITIZED = """
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+const char *__asan_default_options(void) { return "verify_asan_link_order=1"; }
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
+static int is_done;
+static void *work(void *unused) {
+    for (clock_t start = clock(); clock() - start < 20000;) free(calloc(1, 9));
+    pthread_mutex_lock(&mutex); is_done = 1; pthread_cond_signal(&changed);
+    pthread_mutex_unlock(&mutex); return unused;
+}
+int main(void) {
+    pthread_t thread; pthread_mutex_lock(&mutex); pthread_create(&thread, NULL, work, NULL);
+    while (!is_done) pthread_cond_wait(&changed, &mutex);
+    pthread_mutex_unlock(&mutex); return pthread_join(thread, NULL);
+}"""
+
+
+@pytest.mark.parametrize(
+    "compiler, sanitizer", [("gcc", "address"), ("clang", "address"), ("gcc", "thread")]
+)
+def test_beside_a_sanitizer_whatever_its_options(under, tmp_path, out, compiler, sanitizer):
+    app = from_text(tmp_path / "app", SANITIZED, f"-fsanitize={sanitizer}", compiler=compiler)
+    under("timer,heap,locks", "setarch", "-R", "env", "ASAN_OPTIONS=verify_asan_link_order=1", app)
+    assert {miss["missed_by"] for miss in misses(out)} == {"heap"}
+    assert report("locks", out)["conditions"][0]["name"] == "changed"
+
+
+def test_code_that_binds_to_the_c_library_first(built, under, tmp_path, out):
+    words = ("deep_bound.c", "-DPLUGIN", "-shared", "-fPIC")
+    under("heap", built("deep_bound"), compile_program(tmp_path / "plugin.so", *words, link=False))
+    rows = report("heap", out)["stacks"]
+    large = {row["name"]: row["leaked_bytes"] for row in rows if row["leaked_bytes"] > 50000}
+    assert large == {"plugin_leak": 300000, "load": 70000}
+
+
+@pytest.mark.parametrize("environment", ["clear", "keep"])
+def test_every_way_to_start_a_short_program(built, under, out, environment):
+    pids = under("heap,locks,timer", built("start_program"), environment, "/bin/true", "x").split()
+    sources = ("heap", "locks", "clock-profiler") if environment == "clear" else ()
+    assert len(pids) == 13
+    assert {(miss["missed_by"], miss["pid"], miss["reason"]) for miss in misses(out)} == {
+        (source, int(pid), NO_PRELOAD) for source in sources for pid in pids
+    }
+
+
+EXIT_32 = 'void _start(void) { __asm__("mov $1, %eax; xor %ebx, %ebx; int $0x80"); }'
+
+
+@pytest.mark.parametrize("helper", ["heap", "timer"])
+def test_each_kind_of_program_that_is_missed(under, public, unprivileged, helper):
+    from_text(public / "static", "int main(void) {}", "-static")
+    from_text(public / "narrow", EXIT_32, "-m32", "-nostdlib", "-static")
+    (public / "script").write_text(f"#!{public}/static\n")
+    (public / "script").chmod(0o755)
+    for name in ("bare", "lost"):
+        shutil.copy("/bin/true", public / name)
+    script = """./static; ./script; ./narrow; env -i ./bare; env -i LD_PRELOAD="$LD_PRELOAD" ./lost
+        /bin/true; ./absent; true"""
+    under(helper, "sh", "-c", script, recorder=unprivileged, path=public / "trace", cwd=public)
+    found = dict(reasons(public / "trace"))
+    # Not every kernel runs 32-bit programs.
+    assert found.pop("narrow", "another architecture").endswith("another architecture")
+    assert found == {
+        "static": STATIC,
+        "script": STATIC,
+        "bare": NO_PRELOAD,
+        "lost": "it was started without the TRACELIGHT_ variables",
+    }
+
+
+def test_a_setuid_program(root, public, unprivileged):
+    if os.statvfs(public).f_flag & os.ST_NOSUID:
+        pytest.skip("needs a file system that allows setuid")
+    shutil.copy("/bin/true", public / "setuid")
+    (public / "setuid").chmod(0o4755)
+    run(*unprivileged, "record", "-o", public / "trace", "-i", "locks", public / "setuid")
+    ((name, reason),) = reasons(public / "trace")
+    assert name == "setuid" and "it is setuid" in reason
+
+
+def test_the_children_of_a_program_that_was_missed(under, out):
+    until_named = f"""
+import time
+while "python" not in open("{out}/.tracelight/coverage").read():
+    time.sleep(0.01)"""
+    under("heap", "env", "-i", "/bin/sh", "-c", '"$0" -Sc "$1"; true', sys.executable, until_named)
+    python = os.path.basename(os.path.realpath(sys.executable))
+    assert reasons(out) == [(python, NO_PRELOAD), ("sh", NO_PRELOAD)]
+
+
+def test_other_pid_namespaces(root, under, tmp_path, out):
+    static = from_text(tmp_path / "static", "int main(void) {}", "-static")
+    contained = "unshare --pid --fork --mount-proc"
+    under(
+        "heap,timer", "sh", "-c", f"{contained} {static} & {contained} sh -c 'sleep 0.1; ls'; wait"
+    )
+    assert reasons(out) == [("static", STATIC)] * 2
+
+
+GO_NOTE = r'__asm__(".pushsection .note.go.buildid, \"a\", @note; .balign 4; .long 4, 0, 4; .asciz \"Go\"; .byte 0; .popsection");'
+
+
+@pytest.mark.parametrize(
+    "body, before, reason",
+    [
+        ("", GO_NOTE, "Go code"),
+        ('return !dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW);', "#include <dlfcn.h>", "dlmopen"),
+        ('clearenv(); return system("true");', "#include <stdlib.h>", "ran a shell command"),
+    ],
+)
+def test_a_program_that_is_seen_in_part(under, tmp_path, out, body, before, reason):
+    under("heap", from_text(tmp_path / "app", f"{before}\nint main(void) {{ {body} }}"))
+    assert reason in dict(reasons(out))["app"]
+    assert reason in tracelight("report", "heap", out).stderr

@@ -1,0 +1,37 @@
+/* What programs may write in an exec log. The input gives the start of each note. */
+#include "ring/exec_log.h"
+
+#include "instruments/reach.h"
+#include "ring/slots.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+static void miss(struct collector_host *host, pid_t pid, const char *program, const char *format,
+		 ...)
+{
+	(void)host, (void)format;
+	if (pid < 0 || (program && strlen(program) >= sizeof(struct exec_note)))
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct collector_host host = { .miss = miss };
+	AUTO(reach_close) struct reach *reach = NULL;
+	if (reach_open(&host, (struct reach_settings){ "fuzz", .is_timer = true }, &reach))
+		abort();
+	struct exec_log *log = slots_join(EXEC_LOG_VARIABLE "fuzz", sizeof(*log));
+	log->next_order = UINT64_MAX;
+	const size_t part = offsetof(struct exec_note, path) + 8;
+	for (size_t i = 0; i < MIN(size / part, EXEC_NOTE_COUNT); i++) {
+		memcpy(&log->notes[i], data + i * part, part);
+		log->notes[i].kind %= NOTE_GAP + 2;
+		log->notes[i].pid %= 4;
+		log->states[i] = SLOT_READY;
+	}
+	reach_stop(reach);
+	reach_poll(reach);
+	munmap(log, sizeof(*log));
+	return 0;
+}
