@@ -57,7 +57,12 @@ static struct error *add_source(struct script *script, struct script_source sour
 	if (strncmp(source.text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		source.text += strlen(BYTE_ORDER_MARK);
 	source.name = arena_strdup(script->arena, source.name);
-	source.text = arena_strdup(script->arena, source.text);
+	char *text = arena_strdup(script->arena, source.text);
+	// A lone carriage return ends a line too, or a comment would hide all that follows.
+	for (char *at = text; (at = strchr(at, '\r')); at++)
+		if (at[1] != '\n')
+			*at = '\n';
+	source.text = text;
 	return parse_source(script, arena_copy(script->arena, &source, sizeof(source)));
 }
 

@@ -84,6 +84,11 @@ def test_a_file_saved_on_windows_and_an_output_file(root, tmp_path):
     assert (tmp_path / "log").read_text() == "1\n1\n"
 
 
+def test_a_lone_carriage_return_ends_a_comment(root, tmp_path):
+    (tmp_path / "a.d").write_text("BEGIN { exit(0) } // and then\rEND { trace(2) }\r")
+    assert tracelight("script", "-q", "-s", tmp_path / "a.d").stdout.strip() == "2"
+
+
 @pytest.mark.parametrize(
     "words, status, message",
     [

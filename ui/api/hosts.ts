@@ -28,6 +28,8 @@ export interface Host extends HostSettings {
 export interface Question {
   readonly id: number;
   readonly text: string;
+  /** It takes a yes, and no password. */
+  readonly confirm?: boolean;
 }
 
 export const listHosts = () => request<{ hosts: Host[]; problems: string[] }>('GET', 'hosts');
@@ -43,7 +45,8 @@ export const abandonTrace = (path: string) => request('POST', 'hosts/abandon', {
 export const redirectSpool = (host: string, spool: string, path: string) =>
   request('POST', 'hosts/redirect', { body: { host, spool, path } });
 
-export const listQuestions = () => request<{ questions: Question[] }>('GET', 'questions');
+export const listQuestions = () =>
+  request<{ questions: Question[]; notices: Question[] }>('GET', 'questions');
 /** With no answer, it is called off. */
 export const answerQuestion = (id: number, answer?: string) =>
   request('POST', 'questions', { body: { id, answer } });

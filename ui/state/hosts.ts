@@ -2,6 +2,7 @@
 import { batch, signal } from '@preact/signals';
 import * as api from '../api/hosts';
 import { Machine } from './control';
+import { notify } from './notices';
 import { poll } from './poll';
 import { settle, valueOf } from './resource';
 
@@ -13,6 +14,7 @@ export const hostProblems = signal<readonly string[]>([]);
 export const questions = signal<readonly api.Question[]>([]);
 
 let connecting = 0;
+let lastNoticeId = 0;
 
 export const refreshHosts = poll(async () => {
   // The poll of traces reports a server that is gone.
@@ -25,6 +27,10 @@ export const refreshHosts = poll(async () => {
       hostProblems.value = listed.problems;
     if (asked) questions.value = asked.questions;
   });
+  for (const { id, text } of asked?.notices ?? []) {
+    if (id > lastNoticeId) notify('info', text);
+    lastNoticeId = Math.max(lastNoticeId, id);
+  }
   return connecting || questions.value.length ? CONNECTING_POLL_MS : IDLE_POLL_MS;
 });
 

@@ -8,21 +8,22 @@ import { TextField } from '../kit/form';
 
 const ASKS_FOR_YES = /\s*\(yes\/no[^)]*\)\?\s*$/;
 
-function QuestionDialog({ id, text }: Question) {
+function QuestionDialog({ id, text, confirm }: Question) {
   const [password, setPassword] = useState('');
   const isAboutKey = ASKS_FOR_YES.test(text);
+  const takesYes = isAboutKey || confirm;
   const answer = (words?: string) => changeHosts(answerQuestion(id, words));
   return (
     <Dialog
       title={isAboutKey ? 'Trust this host?' : 'Log in'}
       submit={{
         label: isAboutKey ? 'Trust and connect' : 'Continue',
-        run: () => answer(isAboutKey ? 'yes' : password),
+        run: () => answer(takesYes ? 'yes' : password),
       }}
       onCancel={() => attempt(answer())}
     >
       <p class="question">{text.replace(ASKS_FOR_YES, '?')}</p>
-      {!isAboutKey && (
+      {!takesYes && (
         <TextField
           label="Password"
           isSecret
