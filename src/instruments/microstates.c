@@ -10,6 +10,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 
 #define LOOK_INTERVAL_NS (8 * NS_PER_MS)
 #define PERIOD_NS (50 * NS_PER_MS)
@@ -135,11 +136,18 @@ static bool look_at(struct sampler *sampler, struct watched_thread *thread, uint
 	return true;
 }
 
+/* The signal witness is our only child whose exit sends no signal. */
+static bool is_part_of_recorder(const struct collected_origin *thread)
+{
+	return !thread->pid_namespace && waitid(P_PID, thread->pid, &(siginfo_t){ 0 },
+						WEXITED | WNOHANG | WNOWAIT | __WCLONE) == 0;
+}
+
 static void watch(struct sampler *sampler, pid_t tid, uint64_t now_ns)
 {
 	struct thread_probe probe = { .tid = tid, .blocked_in = MICROSTATE_SLEEP };
-	if (!thread_probe_identify(&probe) || !thread_probe_read_times(&probe) ||
-	    !thread_probe_read_state(&probe))
+	if (!thread_probe_identify(&probe) || is_part_of_recorder(&probe.origin) ||
+	    !thread_probe_read_times(&probe) || !thread_probe_read_state(&probe))
 		return;
 	struct watched_thread *thread = NEW(struct watched_thread);
 	*thread = (struct watched_thread){

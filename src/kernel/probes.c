@@ -26,7 +26,7 @@ struct probes {
 	/* Copies of the one object, each with a few programs loaded. They share maps. */
 	VECTOR(struct bpf_object *) objects;
 	VECTOR(struct bpf_program *) programs;
-	struct bpf_link *follow_fork, *follow_exec;
+	struct bpf_link *follow_fork, *follow_exec, *follow_exit;
 	struct probes_object source;
 	int type_digest;
 	struct kernel_settings settings;
@@ -34,8 +34,8 @@ struct probes {
 };
 
 static const char *const shared_maps[] = {
-	".bss",	 ".data.control", "counters", "io_uring_users", "late",	  "recipes",
-	"rings", "scratch",	  "subbufs",  "tracked",	"unread",
+	".bss",	   ".data.control", "counters", "exiting", "io_uring_users", "late",
+	"recipes", "rings",	    "scratch",	"subbufs", "tracked",	     "unread",
 };
 
 /* libbpf explains failures through a global callback. */
@@ -230,7 +230,8 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 		probes->settings.preempt_count = preempt_count_layout_in(types);
 	btf__free(types);
 
-	const char *names[] = { "meet_recorder", "follow_fork", "follow_exec", "dump_tasks" };
+	const char *names[] = { "meet_recorder", "follow_fork", "follow_exec", "follow_exit",
+				"dump_tasks" };
 	struct bpf_object *object;
 	TRY(open_object(probes, &(string_vector){ names, ARRAY_SIZE(names), 0 }, &object));
 	TRY(type_digest_write(bpf_object__btf(object), probes->type_digest));
@@ -243,6 +244,7 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 		return error_os(errno, "running the BPF program %s", names[0]);
 	TRY(probes_attach(probes, "follow_fork", &probes->follow_fork));
 	TRY(probes_attach(probes, "follow_exec", &probes->follow_exec));
+	TRY(probes_attach(probes, "follow_exit", &probes->follow_exit));
 	*out = TAKE(probes);
 	return NULL;
 }
@@ -251,6 +253,7 @@ void probes_close(struct probes *probes)
 {
 	bpf_link__destroy(probes->follow_fork);
 	bpf_link__destroy(probes->follow_exec);
+	bpf_link__destroy(probes->follow_exit);
 	const struct mapping mappings[] = { probes->rings, probes->subbufs, probes->control };
 	for (size_t i = 0; i < ARRAY_SIZE(mappings); i++)
 		if (mappings[i].start)

@@ -63,6 +63,12 @@ struct kernel_identity {
 	char hostname[68];
 };
 
+/* As a thread sees itself. */
+struct own_ids {
+	int32_t pid, tid;
+	uint32_t pid_ns;
+};
+
 #define IDENTITY_BASIC offsetof(struct kernel_identity, ppid)
 #define IDENTITY_USUAL offsetof(struct kernel_identity, uids)
 #define IDENTITY_WHOLE sizeof(struct kernel_identity)

@@ -159,12 +159,6 @@ enum fault {
 	FAULT_NO_SCRATCH = 5,
 };
 
-/* As a thread sees itself. */
-struct own_ids {
-	int32_t pid, tid;
-	uint32_t pid_ns;
-};
-
 /* Then a byte for each action, set if it was taken; then their slots; then the slots' pieces. */
 struct firing_header {
 	uint64_t time_ns;

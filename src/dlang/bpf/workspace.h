@@ -131,13 +131,7 @@ static __always_inline void workspace_switch(struct workspace *work, const struc
 	work->pid = BPF_CORE_READ(task, tgid);
 	work->tid = BPF_CORE_READ(task, pid);
 	work->is_other_thread = true;
-	const struct pid *thread = BPF_CORE_READ(task, thread_pid);
-	uint32_t level = BPF_CORE_READ(thread, level);
-	const struct upid *id = id_at_level(thread, level);
-	const struct upid *leader =
-		id_at_level(BPF_CORE_READ(task, group_leader, thread_pid), level);
-	work->other_thread = (struct own_ids){ BPF_CORE_READ(leader, nr), BPF_CORE_READ(id, nr),
-					       BPF_CORE_READ(id, ns, ns.inum) };
+	work->other_thread = own_ids_of(task);
 	translate_ids(work, task);
 }
 

@@ -5,6 +5,7 @@
 #include "kernel/shared.h"
 
 #define OVERFLOW_ID 65534
+#define EXITING_THREAD_LIMIT 4096
 
 /* An object that needs less saves two of BPF's eight frames. */
 #ifndef IDENTITY_LIMIT
@@ -13,6 +14,14 @@
 
 const volatile struct kernel_settings settings SEC(".rodata.settings");
 struct kernel_control control SEC(".data.control");
+
+/* By thread. One that exits gives up its ids in namespaces before its last context switch. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, EXITING_THREAD_LIMIT);
+	__type(key, int32_t);
+	__type(value, struct own_ids);
+} exiting SEC(".maps");
 
 static __always_inline void copy_name(char *to, const struct task_struct *task)
 {
@@ -48,6 +57,22 @@ static __always_inline uint32_t pid_namespace_of(const struct task_struct *task)
 	const struct pid *pid = task->thread_pid;
 	const struct upid *id = id_at_level(pid, pid->level);
 	return BPF_CORE_READ(id, ns, ns.inum);
+}
+
+static __always_inline struct own_ids own_ids_of(const struct task_struct *task)
+{
+	const struct pid *thread = BPF_CORE_READ(task, thread_pid);
+	const struct own_ids *kept =
+		thread ? NULL
+		       : bpf_map_lookup_elem(&exiting, &(int32_t){ BPF_CORE_READ(task, pid) });
+	if (kept)
+		return *kept;
+	uint32_t level = BPF_CORE_READ(thread, level);
+	const struct upid *id = id_at_level(thread, level);
+	const struct upid *leader =
+		id_at_level(BPF_CORE_READ(task, group_leader, thread_pid), level);
+	return (struct own_ids){ BPF_CORE_READ(leader, nr), BPF_CORE_READ(id, nr),
+				 BPF_CORE_READ(id, ns, ns.inum) };
 }
 
 struct id_search {
@@ -136,6 +161,12 @@ static __always_inline void identify(struct kernel_identity *identity,
 	identity->vpid = id_within(task->group_leader, level);
 	identity->vtid = id_within(task, level);
 	copy_name(identity->name, task);
+	const struct own_ids *kept =
+		task->thread_pid ? NULL : bpf_map_lookup_elem(&exiting, &(int32_t){ task->pid });
+	if (kept) {
+		identity->vpid = kept->pid;
+		identity->vtid = kept->tid;
+	}
 	if (size == IDENTITY_BASIC)
 		return;
 
@@ -143,7 +174,7 @@ static __always_inline void identify(struct kernel_identity *identity,
 	identity->vppid = id_within(task->real_parent->group_leader, level);
 	identity->prio = task->prio - MAX_RT_PRIO;
 	identity->nice = task->static_prio - DEFAULT_PRIO;
-	identity->pid_ns = pid_namespace_of(task);
+	identity->pid_ns = kept ? kept->pid_ns : pid_namespace_of(task);
 	if (size == IDENTITY_WHOLE && size <= IDENTITY_LIMIT)
 		identify_surroundings(identity, task);
 }

@@ -113,7 +113,7 @@ struct task_struct {
 	unsigned int flags;
 	int prio, static_prio, normal_prio;
 	struct sched_entity se;
-	int exit_state;
+	int exit_state, exit_signal;
 	int pid;
 	int tgid;
 	char comm[16];

@@ -105,7 +105,8 @@ SEC("tp_btf/sched_process_fork")
 int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 {
 	uint8_t state = *tracee_state(parent->tgid);
-	if (state == TRACEE_RECORDER)
+	// A child whose exit sends no signal is a part of the recorder: see session/witness.h.
+	if (state == TRACEE_RECORDER && child->exit_signal)
 		state = control.adopted_pid ? TRACEE_NO : TRACEE_UNTIL_EXEC;
 	if (child->tgid != parent->tgid)
 		*tracee_state(child->tgid) = state;
@@ -118,5 +119,15 @@ int BPF_PROG(follow_exec, struct task_struct *task)
 	uint8_t *state = tracee_state(task->tgid);
 	if (*state == TRACEE_UNTIL_EXEC)
 		*state = TRACEE_YES;
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(follow_exit, struct task_struct *task)
+{
+	if (!is_traced(task->tgid))
+		return 0;
+	struct own_ids ids = own_ids_of(task);
+	bpf_map_update_elem(&exiting, &(int32_t){ task->pid }, &ids, BPF_ANY);
 	return 0;
 }
