@@ -7,6 +7,9 @@
 
 #include <string.h>
 
+/* The kernel's PROC_PID_INIT_INO. Ids in that namespace are the kernel's own. */
+#define HOST_PID_NAMESPACE 0xeffffffc
+
 static bool namespaces_agree(uint64_t a, uint64_t b)
 {
 	return a == b || !a || !b;
@@ -151,6 +154,19 @@ static struct thread *running_thread(struct model *model)
 	return cpu->current && !cpu->current->is_retired ? cpu->current : NULL;
 }
 
+/* The sampler gives the host's id for a container's thread that ended before /proc could be asked.
+ */
+static struct thread *find_contained(const struct model *model, struct task_id id, uint64_t pid_ns)
+{
+	struct thread *thread = id.kernel == NO_ID && pid_ns == HOST_PID_NAMESPACE
+					? id_map_get(&model->host->by_kernel_id, id.own)
+					: NULL;
+	return thread && !namespaces_agree(thread->pid_ns, pid_ns) &&
+			       !(thread->has_called_exit && model->binding->is_own_code)
+		       ? thread
+		       : NULL;
+}
+
 static struct thread *find_by_contexts(struct model *model, struct task_id id,
 				       struct task_id process, uint64_t pid_ns)
 {
@@ -213,7 +229,8 @@ struct thread *thread_identify(struct model *model)
 	process.own = process.own != NO_ID ? process.own : model->binding->source->pid;
 	uint64_t pid_ns = number_of(model, CONTEXT_PID_NS, 0);
 	if (id.kernel != NO_ID || id.own != NO_ID) {
-		thread = find_by_contexts(model, id, process, pid_ns);
+		thread = find_contained(model, id, pid_ns)
+				 ?: find_by_contexts(model, id, process, pid_ns);
 		remember(model, thread);
 	} else if (number_of(model, CONTEXT_TID, NO_ID) == 0) {
 		thread = idle_thread(model);

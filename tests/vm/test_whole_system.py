@@ -7,6 +7,7 @@ import pytest
 from support.paths import TRACELIGHT
 from support.process import run
 from support.recording import Trace, record
+from support.scripts import script_on
 
 pytestmark = pytest.mark.full
 
@@ -123,3 +124,18 @@ def test_a_session_follows_its_tracker(guest, out):
     paths = [event["filename"] for event in trace.events("syscall_*")]
     assert paths == ["/absent/tracked", "/absent/anyone"]
     assert trace.events("sched_process_exit")[0]["comm"] == "cat"
+
+
+def test_runs_that_the_kernel_skips_are_a_scripts_drops(guest, program):
+    text = "sdt:::sys_enter, sdt:::local_timer_entry { @[probename] = count(); }"
+    result = run(*script_on(guest, [program("around_write"), 100_000], "-qn", text))
+    assert int(result.stdout.split()[-1]) > 100_000
+    assert re.search(r"\d+ drops? on CPU", result.stderr)
+
+
+def test_no_secret_of_another_recorder(guest, out):
+    script = f"{TRACELIGHT} record -o /dev/shm/other printenv TRACELIGHT_HUBS >{out}.hub"
+    trace, _ = record_all(guest, out, script, "--syscalls=openat,unlinkat,mkdir")
+    names = [e.get("filename", e.get("pathname")) for e in trace.events("syscall_entry_*")]
+    secret = out.with_suffix(".hub").read_text().strip()[-32:]
+    assert "[tracelight]" in names and not any(secret in name for name in names)

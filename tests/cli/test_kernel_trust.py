@@ -1,0 +1,107 @@
+"""What the kernel's side must not show, must not hide, and must not assume."""
+
+import re
+import shlex
+import sys
+
+import pytest
+
+from support import sql
+from support.paths import TRACELIGHT
+from support.process import run, tracelight
+from support.programs import compile_program
+from support.recording import record
+from support.scripts import script_on
+
+NO_IO_URING = 77
+# Names our files by their paths and from inside their folder, and leaves one open for a state dump.
+PRY = """
+hub=${TRACELIGHT_HUBS%%:*}
+printenv TRACELIGHT_HUBS
+cd "${hub%/*}"
+stat -- * >/dev/null
+exec 9<"$(echo "$hub".v?)"
+head -c 1 <&9 >/dev/null
+cd /
+"$@"
+"""
+
+
+def secret_in(output):
+    return re.search(r"[0-9a-f]{32}", output)[0]
+
+
+def assert_clean(folder, secret):
+    for path in folder.rglob("*"):
+        content = path.read_bytes() if path.is_file() else b""
+        assert secret[:12].encode() not in content and b"/dev/shm/tracelight-" not in content, path
+
+
+def test_no_trace_holds_a_secret(root, program, out, tmp_path):
+    """Nor that of a second recorder, which the first one traces."""
+    inner = tmp_path / "inner"
+    second = (TRACELIGHT, "record", "-o", inner, "sh", "-c", PRY, "sh", program("count"), 1)
+    instruments = ("-i", "default", "-i", "heap", "-i", "read-write")
+    words = ("record", "-o", out, *instruments, "--", "sh", "-c", PRY, "sh", *second)
+    secrets = set(re.findall(r"[0-9a-f]{32}", tracelight(*words).stdout))
+    assert len(secrets) == 2
+    for secret in secrets:
+        assert_clean(out, secret)
+        assert_clean(inner, secret)
+    for event in ("syscall_entry_openat", "read_write:io"):
+        assert '"[tracelight]"' in tracelight("print", "--event", event, out).stdout
+    dump = tracelight("print", "--event", "lttng_statedump_file_descriptor", inner).stdout
+    assert re.search(r'fd = 9, .*"\[tracelight\]"', dump)
+
+
+def test_no_script_prints_a_secret(root, out):
+    text = """syscall::openat:return { printf("%s\\n", copyinstr(uregs[R_RSI])); }
+              syscall::read:entry { @[fds[arg0].fi_name] = count(); }"""
+    command = [TRACELIGHT, "record", "-o", out, "-e", "none", "sh", "-c", PRY, "sh", "true"]
+    log = out.with_name("log")
+    secret = secret_in(run(*script_on((), command, "-qn", text, "-o", log)).stdout)
+    assert secret not in log.read_text()
+    assert re.search(r"^ +\[tracelight\] +1$", log.read_text(), re.MULTILINE)
+
+
+def test_a_process_that_uses_io_uring_is_named(machine, out, tmp_path):
+    app = compile_program(tmp_path / "ringer", "use_io_uring.c", link=False)
+    if run(*machine, app, status=None).returncode == NO_IO_URING:
+        pytest.skip("this kernel has no io_uring")
+    script = f"{app}; echo $$; exec {app} hello"
+    trace = record(out, "--syscalls", "-i", "read-write", "sh", "-c", script, on=machine)
+    pid, text = trace.stdout.split()
+    missed = sql.rows(out, "SELECT source, pid, program FROM coverage WHERE state = 'missed'")
+    assert text == "hello"
+    assert sorted(missed) == [
+        ("read-write", int(pid), "ringer"),
+        ("syscalls", int(pid), "ringer"),
+    ]
+    assert "io_uring" in tracelight("report", "io", out).stderr
+
+
+def test_the_newest_system_call_has_a_name(root, out):
+    call = "import ctypes; ctypes.CDLL(None).syscall(472, -1, 0)"
+    trace = record(out, "--syscalls=fchroot", sys.executable, "-Sc", call)
+    assert trace.payloads("syscall_entry_*") == [("syscall_entry_fchroot", {"fd": -1, "flags": 0})]
+
+
+def test_the_sampler_has_buffers_only_for_cpus_that_are_there(root, out, tmp_path):
+    """A virtual machine may have hundreds that could be added."""
+    (tmp_path / "possible").write_text("0-255\n")
+    count = "grep -c perf_event /proc/$PPID/maps"
+    recorder = shlex.join([str(TRACELIGHT), "record", "-i", "clock-profiler", "-o", str(out)])
+    script = f"""mount --bind {tmp_path}/possible /sys/devices/system/cpu/possible
+                 getconf _NPROCESSORS_ONLN
+                 {recorder} sh -c '{count}'"""
+    result = run("unshare", "--mount", "sh", "-ec", script)
+    online, buffers = map(int, result.stdout.split())
+    assert buffers == 2 * online and "ulimit" not in result.stderr
+
+
+def test_a_script_hides_no_tracepoint_from_perf(root, tmp_path):
+    perf = f"perf stat -x, -o {tmp_path}/counts -e signal:signal_generate sh -c 'kill -CONT $$'"
+    mounted = f"mount -t tracefs none /sys/kernel/tracing && {perf}"
+    command = ["unshare", "--mount", "sh", "-c", mounted]
+    run(*script_on((), command, "-qn", "sdt:signal::signal_generate { }"))
+    assert re.search(r"^1,,signal:", (tmp_path / "counts").read_text(), re.MULTILINE)
