@@ -32,7 +32,7 @@ set_target_properties(tracer_objects PROPERTIES
 )
 target_compile_options(tracer_objects PRIVATE -fno-semantic-interposition -fno-plt)
 
-add_library(tracer SHARED $<TARGET_OBJECTS:tracer_objects>)
+add_library(tracer SHARED $<TARGET_OBJECTS:tracer_objects> id_wrappers.c)
 set_target_properties(tracer PROPERTIES OUTPUT_NAME tracelight VERSION ${PROJECT_VERSION} SOVERSION 0)
 # It stays loaded after its last user goes, and no signal handler meets the lazy binder.
 target_link_options(tracer PRIVATE

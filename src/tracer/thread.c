@@ -21,11 +21,19 @@ void threads_forget_identity(void)
 	__atomic_store_n(&incarnation.epoch, next_epoch(), __ATOMIC_RELAXED);
 }
 
+static uint32_t namespace_changes;
+
+void threads_forget_namespaces(void)
+{
+	__atomic_fetch_add(&namespace_changes, 1, __ATOMIC_RELAXED);
+	threads_forget_identity();
+}
+
 void tracelight_abi_identity_changed(void)
 {
 	__atomic_fetch_add(&credential_changes, 1, __ATOMIC_RELAXED);
 	process_id();
-	threads_forget_identity();
+	threads_forget_namespaces();
 }
 
 uint32_t namespace_id(const char *path)
@@ -34,9 +42,21 @@ uint32_t namespace_id(const char *path)
 	return stat(path, &link) == 0 ? link.st_ino : 0;
 }
 
+/* After a chroot there may be no /proc. What the process last saw there is then the best guess. */
+static uint32_t read_namespace(int index, const char *path)
+{
+	static uint32_t last_seen[ARRAY_SIZE(this_thread.identity.namespaces)];
+	uint32_t id = namespace_id(path) ?: __atomic_load_n(&last_seen[index], __ATOMIC_RELAXED);
+	__atomic_store_n(&last_seen[index], id, __ATOMIC_RELAXED);
+	return id;
+}
+
 static void read_identity(struct identity *identity, uint32_t flags)
 {
-	identity->pid = getpid();
+	pid_t pid = getpid();
+	uint32_t changes = __atomic_load_n(&namespace_changes, __ATOMIC_RELAXED);
+	bool knows_namespaces = identity->pid == pid && this_thread.flags == flags &&
+				this_thread.namespace_changes == changes;
 	identity->tid = gettid();
 	identity->pthread_id = pthread_self();
 	prctl(PR_GET_NAME, identity->name);
@@ -44,11 +64,16 @@ static void read_identity(struct identity *identity, uint32_t flags)
 		getresuid(&identity->uids[0], &identity->uids[1], &identity->uids[2]);
 		getresgid(&identity->gids[0], &identity->gids[1], &identity->gids[2]);
 	}
+	if (knows_namespaces)
+		return;
 #define READ_NAMESPACE(index, name)                                     \
 	if (flags & CHANNEL_WITH_NAMESPACES ||                          \
 	    ((index) == IDENTITY_PID_NAMESPACE && !rseq_area_offset())) \
-		identity->namespaces[index] = namespace_id("/proc/thread-self/ns/" #name);
+		identity->namespaces[index] = read_namespace(index, "/proc/thread-self/ns/" #name);
 	IDENTITY_NAMESPACES(READ_NAMESPACE)
+	__atomic_signal_fence(__ATOMIC_RELEASE);
+	this_thread.namespace_changes = changes;
+	identity->pid = pid;
 }
 
 static uint64_t process_epoch(void)

@@ -10,8 +10,9 @@
 
 struct thread {
 	uint64_t marks[THREAD_MARKS];
-	uint64_t epoch; /* when `identity` was read */
-	uint32_t flags; /* which optional parts of it were */
+	uint64_t epoch;		    /* when `identity` was read */
+	uint32_t flags;		    /* which optional parts of it were */
+	uint32_t namespace_changes; /* the count when its namespaces were */
 	struct identity identity;
 };
 
@@ -20,6 +21,9 @@ extern __thread struct thread this_thread __attribute__((tls_model("initial-exec
 
 /** Have each thread read its identity again, and announce it, at its next event. */
 void threads_forget_identity(void);
+
+/** The same, with its namespaces, which take long to read. */
+void threads_forget_namespaces(void);
 
 /** Counts the times that the program has said that its user or namespaces have changed. */
 extern uint32_t credential_changes;

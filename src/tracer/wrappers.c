@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/prctl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -35,6 +36,22 @@ int prctl(int option, long second, long third, long fourth, long fifth)
 	if (option == PR_SET_NAME)
 		threads_forget_identity();
 	return result;
+}
+
+static int after_changing_namespaces(long result)
+{
+	threads_forget_namespaces();
+	return (int)result;
+}
+
+WRAPPER int unshare(int flags)
+{
+	return after_changing_namespaces(syscall(SYS_unshare, flags));
+}
+
+WRAPPER int setns(int fd, int nstype)
+{
+	return after_changing_namespaces(syscall(SYS_setns, fd, nstype));
 }
 
 /* By raw calls, since this is no cancellation point. */

@@ -36,10 +36,11 @@ def defined_names(*words):
 
 
 def test_library_exports_exactly_the_released_symbols():
-    wrappers = {"prctl", "pthread_setname_np", "vfork"}
+    wrappers = {"prctl", "pthread_setname_np", "setns", "unshare", "vfork"}
+    id_wrappers = {f"set{which}{kind}id" for which in ("", "e", "re", "res") for kind in "ug"}
     exported = set(defined_names("-D", PREFIX / "lib/libtracelight.so"))
-    assert wrappers <= exported
-    versioned = exported - wrappers
+    assert wrappers | id_wrappers <= exported
+    versioned = exported - wrappers - id_wrappers
     assert dict(name.split("@@") for name in versioned) == RELEASED_SYMBOLS
     assert set(defined_names("-g", PREFIX / "lib/libtracelight.a")) == {*RELEASED_SYMBOLS, *wrappers}
 

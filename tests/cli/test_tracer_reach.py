@@ -110,3 +110,12 @@ def test_ids_and_names_follow_vfork_and_renaming(build, tmp_path, out, platform)
     assert [(e["vpid"], e["vtid"], e["procname"]) for e in events] == [
         (*divmod(e["n"], 1 << 32), e["text"]) for e in events
     ]
+
+
+def test_contexts_follow_changes_of_namespace_and_user(root, program, tmp_path, out):
+    words = (*ALL, "-t", "uts_ns,vegid,vuid", program("change_context"))
+    events = record(out, *words, cwd=tmp_path).events()
+    assert [(e["vegid"], e["vuid"]) for e in events] == [(0, 0), (0, 0), (5, 0), (5, 7)]
+    outer, *inner = (event["uts_ns"] for event in events)
+    assert outer == Path("/proc/self/ns/uts").stat().st_ino
+    assert len(set(inner)) == 1 and inner[0] not in (0, outer)
