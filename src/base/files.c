@@ -298,22 +298,6 @@ int private_remove(const char *path)
 	return act_at(AT_FDCWD, path, remove_at_place, NULL);
 }
 
-static int rename_to_place(struct place *to, void *context)
-{
-	const struct place *from = context;
-	return renameat(from->folder, from->name, to->folder, to->name);
-}
-
-static int rename_from_place(struct place *from, void *to)
-{
-	return try_at(AT_FDCWD, to, from->is_root_for_user, rename_to_place, from);
-}
-
-int private_rename(const char *from, const char *to)
-{
-	return act_at(AT_FDCWD, from, rename_from_place, (char *)to);
-}
-
 struct error *make_folders(const char *path, enum file_flags flags)
 {
 	for (const char *end = path; *end;) {

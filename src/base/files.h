@@ -34,11 +34,10 @@ int private_unnamed(const char *path);
 /** As mkdirat(). */
 int private_mkdir(int folder, const char *path, enum file_flags flags);
 
-/** As mkdtemp(), symlink(), remove() and rename(). */
+/** As mkdtemp(), symlink() and remove(). */
 char *private_mkdtemp(char *pattern, enum file_flags flags);
 int private_symlink(const char *target, const char *path);
 int private_remove(const char *path);
-int private_rename(const char *from, const char *to);
 
 /** With those above it. One that exists is left as it is. */
 struct error *make_folders(const char *path, enum file_flags flags);

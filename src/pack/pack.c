@@ -117,7 +117,7 @@ static struct error *make_staging(struct packing *packing)
 		return error_new(ERROR_FAILED, "%s is not a regular file", output);
 	const char *name = basename(output);
 	char *path = arena_printf(packing->arena, "%.*s.pack-XXXXXX", (int)(name - output), output);
-	packing->staging = mkdtemp(path);
+	packing->staging = private_mkdtemp(path, FILE_OUTPUT);
 	if (!packing->staging)
 		return error_os(errno, "creating %s", output);
 	size_t stem_length = strlen(name) - strlen(PACK_SUFFIX);

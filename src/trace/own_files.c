@@ -54,7 +54,8 @@ static void place_close(struct place *place)
 
 static int open_top(const char *path)
 {
-	return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO_FREE char *inside = xasprintf("%s/.", path); // the folder may be named by a link
+	return private_open(AT_FDCWD, inside, O_RDONLY | O_DIRECTORY);
 }
 
 static int open_folder(int parent, const char *name)
