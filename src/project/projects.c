@@ -237,7 +237,7 @@ struct error *project_import(const char *project, const char *trace, const char 
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO_VECTOR tree_file_vector files = { 0 };
-	TRY(tree_list(arena, folder, &files));
+	TRY(tree_list_to_copy(arena, folder, &files));
 	bool is_complete = strcmp(state_of(arena, folder), "complete") == 0;
 	if (is_complete)
 		TRY(tree_check_trace(folder, &files));

@@ -167,7 +167,8 @@ static struct error *send_batch(struct pull *pull)
 {
 	struct errand *errand = pull->errand;
 	member_set_flag(errand->result, "unfinished", read_mark(pull));
-	TRY(tree_list(errand->arena, pull->root, &pull->files));
+	TRY((pull->is_spool ? tree_list : tree_list_to_copy)(errand->arena, pull->root,
+							     &pull->files));
 	if (!pull->is_spool)
 		TRY(tree_check_trace(pull->root, &pull->files));
 	measure(pull);

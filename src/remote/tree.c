@@ -1,5 +1,7 @@
 #include "remote/tree.h"
 
+#include "trace/own_files.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -16,17 +18,20 @@ static FTS *walk_from(const char *root, int options)
 			NULL);
 }
 
-struct error *tree_list(struct arena *arena, const char *root, tree_file_vector *files)
+static struct error *list_files(struct arena *arena, const char *root, bool follows_traces,
+				tree_file_vector *files)
 {
 	const char *top = arena_printf(arena, "%s/.", root);
 	AUTO(fts_close) FTS *walk = walk_from(top, 0);
 	if (!walk)
 		return error_os(errno, "opening %s", root);
-	for (const FTSENT *entry; (entry = fts_read(walk));) {
+	for (FTSENT *entry; (entry = fts_read(walk));) {
 		const char *name = entry->fts_path + strlen(top) + (entry->fts_level > 0);
 		if (entry->fts_errno && (entry->fts_errno != ENOENT || !entry->fts_level))
 			return error_os(entry->fts_errno, "reading %s%s%s", root, *name ? "/" : "",
 					name);
+		if (follows_traces && entry->fts_info == FTS_SL && holds_trace(entry->fts_path))
+			fts_set(walk, entry, FTS_FOLLOW);
 		if (entry->fts_info != FTS_F)
 			continue;
 		if (files->count == TREE_FILE_LIMIT)
@@ -36,6 +41,16 @@ struct error *tree_list(struct arena *arena, const char *root, tree_file_vector 
 						       entry->fts_statp->st_size });
 	}
 	return NULL;
+}
+
+struct error *tree_list(struct arena *arena, const char *root, tree_file_vector *files)
+{
+	return list_files(arena, root, false, files);
+}
+
+struct error *tree_list_to_copy(struct arena *arena, const char *root, tree_file_vector *files)
+{
+	return list_files(arena, root, true, files);
 }
 
 struct error *tree_remove(const char *path)

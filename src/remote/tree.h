@@ -1,4 +1,4 @@
-/* Folders with all that is below them. Links are never followed. */
+/* Folders with all that is below them. Links are not followed, unless that is said. */
 #pragma once
 
 #include "base/arena.h"
@@ -19,6 +19,9 @@ typedef VECTOR(struct tree_file) tree_file_vector;
 
 /** The regular files. The root itself may be a link. */
 struct error *tree_list(struct arena *arena, const char *root, tree_file_vector *files);
+
+/** Also those of traces that are linked to, as from a project. Readers take them as a part. */
+struct error *tree_list_to_copy(struct arena *arena, const char *root, tree_file_vector *files);
 
 /** Of a link, only the link. It stays on one file system. What is not there is no error. */
 struct error *tree_remove(const char *path);

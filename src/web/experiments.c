@@ -15,12 +15,9 @@ struct error *get_experiments(struct request *request)
 
 struct error *post_experiments(struct request *request)
 {
-	// Two saves under one name would use the same draft.
-	static pthread_mutex_t saving = PTHREAD_MUTEX_INITIALIZER;
 	AUTO_JSON json_object *experiment = NULL;
 	TRY(request_body(request, &experiment));
 	TRY(experiment_check(experiment));
-	HOLD(&saving);
 	struct error *err =
 		saved_write(&saved_experiments, experiment, !request_text(request, "new"));
 	if (err && err->os_errno == EEXIST)

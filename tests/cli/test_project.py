@@ -77,6 +77,16 @@ def test_deleting_leaves_what_is_no_trace(project, trace, tmp_path):
     assert contents(project) == {"p": {}}
 
 
+def test_a_copy_has_the_traces_that_were_linked_to(project, trace, tmp_path):
+    project("import", "p", trace, "--name", "copied")
+    project("import", "p", trace, "--name", "linked", "--link")
+    whole = project("path", "p").stdout.strip()
+    project("import", "q", whole, "--name", "imported")
+    project("import", "q", whole, "--name", "fetched", "--host", "local")
+    for name in ("imported", "fetched"):
+        run("diff", "-r", whole, project("path", f"q/{name}").stdout.strip())
+
+
 def test_what_is_no_trace_is_refused(project, trace, tmp_path):
     (tmp_path / "empty").mkdir()
     assert "no CTF trace" in project("import", "p", tmp_path / "empty", status=1).stderr

@@ -110,5 +110,14 @@ inBrowser('control', {
       assert.ok((await visit.timesOf('shop:tick')).length);
     });
     assert.deepEqual(await visit.timesOf('shop:tock'), []);
+
+    visit.tracelight('session', 'create', 'brief', '--snapshot');
+    visit.tracelight('session', 'enable-event', '-u', 'shop:*');
+    visit.tracelight('session', 'start');
+    await shows(visit.item('brief'), /started/);
+    await visit.choose(visit.item('brief'), 'Finish');
+    await shows(visit.dialog, /in its memory are lost/);
+    await visit.submit('Finish');
+    await shows(visit.item('brief'), /finished/);
   },
 });

@@ -121,7 +121,7 @@ inBrowser('remote', {
       assert.equal(eventsIn(visit.tracelight('project', 'path', 'evenings').trim()), events);
 
       await visit.choose(visit.item('day'), 'Finish');
-      await shows(alert, /is not delivered, and waits on board/);
+      await shows(alert, /day is not delivered.*waits on board/);
       await visit.item('day').click();
       await shows(visit.item('day'), /not delivered/);
       await shows(visit.field('Properties'), /Not delivered\s+Up to [\d.]+ KiB is waiting/);
@@ -195,6 +195,10 @@ inBrowser('remote', {
         .evaluate((span) => getComputedStyle(span).color);
       assert.equal(ink, 'rgb(9, 99, 9)');
       const pid = /pid (\d+)/.exec(await visit.pane.innerText())?.[1] ?? '';
+
+      await visit.choose(visit.item('board'), 'Disconnect');
+      await shows(visit.dialog, /shells and terminals/);
+      await visit.submit('Cancel');
 
       await visit.item('Processes').dblclick();
       await visit.field('Find a process').fill(`${pid} sleep`);

@@ -123,6 +123,12 @@ export class Machine {
   private async send<T>(verb: string, members: object): Promise<T> {
     const { warnings, result } = await control<T>(this.host, verb, members);
     for (const warning of warnings) notify('info', warning);
+    const { name, delivery } = (result as { description?: Session }).description ?? {};
+    if (delivery?.state === 'no-folder')
+      notify(
+        'error',
+        `The trace of ${name ?? ''} is not delivered, since its folder is gone. It waits on ${this.host ?? ''}: choose Resume delivery in the session's menu.`,
+      );
     return result;
   }
 

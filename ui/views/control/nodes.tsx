@@ -7,7 +7,7 @@ import { attempt, notify } from '../../state/notices';
 import { openTrace } from '../../state/traces';
 import { resumeActions, undeliveredOf } from '../hosts/delivery';
 import type { Action } from '../kit/action';
-import { confirmDeletion, openDialog } from '../kit/dialog';
+import { confirm, confirmDeletion, openDialog } from '../kit/dialog';
 import type { Fact } from '../kit/facts';
 import type { IconName } from '../kit/icon';
 import type { TreeNode } from '../kit/tree';
@@ -67,7 +67,9 @@ function lossOnDeleting(machine: Machine, session?: Session): string {
 }
 
 /** A finished session has another key, since its name is free again. */
-async function finish(machine: Machine, session: string): Promise<void> {
+async function finish(machine: Machine, session: string, dropsEvents: boolean): Promise<void> {
+  const detail = 'The events that are in its memory are lost, unless you take a snapshot first.';
+  if (dropsEvents && !(await confirm(`Finish ${session}?`, detail, { yes: 'Finish' }))) return;
   const { description } = await machine.change<{ description: Session }>('destroy', { session });
   selectedNode.value = machine.keyOf(description);
 }
@@ -107,7 +109,9 @@ export function sessionActions(machine: Machine, session?: Session) {
       isOpen && state !== 'created' && keepsInMemory,
       () => attempt(takeSnapshot(machine, name, destination)),
     ),
-    finish: action('Finish', 'stop', isOpen, () => attempt(finish(machine, name))),
+    finish: action('Finish', 'stop', isOpen, () =>
+      attempt(finish(machine, name, mode === 'snapshot' && state !== 'created')),
+    ),
     view: action('View on the timeline', 'timeline', !!trace && !host, () =>
       attempt(openTrace(trace ?? '')),
     ),

@@ -40,12 +40,12 @@ export function deliveryActions(
 }
 
 /** Undefined if all is here, or is on its way. */
-export function undeliveredOf({ host }: Machine, { delivery, destination }: Session) {
+export function undeliveredOf({ host }: Machine, { delivery }: Session) {
   if (!delivery || delivery.state === 'receiving') return undefined;
   const waiting = `Up to ${formatBytes(delivery.bytes)} is waiting on ${host ?? ''}`;
   return delivery.state === 'waiting'
     ? `${waiting}.`
-    : `${waiting}, and ${destination ?? ''} was moved, deleted or abandoned.`;
+    : `${waiting}, and the folder that it was streamed to is gone or abandoned.`;
 }
 
 function RedirectDialog({ machine, session }: { machine: Machine; session: Session }) {

@@ -1,8 +1,9 @@
 import { useState } from 'preact/hooks';
 import { type HostSettings, SUBSYSTEMS, saveHost } from '../../api/hosts';
 import { changeHosts } from '../../state/hosts';
-import { Dialog } from '../kit/dialog';
+import { Dialog, STAYS_OPEN } from '../kit/dialog';
 import { Checkbox, TextField } from '../kit/form';
+import { mayDisconnect } from './disconnecting';
 import { SUBSYSTEM_LOOKS } from './looks';
 
 type Texts = Record<'name' | 'address' | 'user' | 'port' | 'description' | 'program', string>;
@@ -25,7 +26,7 @@ export function HostDialog({ before }: { before?: HostSettings }) {
     onChange: (value: string) => setTexts((latest) => ({ ...latest, [key]: value })),
   });
 
-  function run() {
+  async function run() {
     const given = (key: keyof Texts) => texts[key].trim();
     if (!/^\d*$/.test(given('port'))) throw new Error('The port must be a whole number.');
     const host = {
@@ -39,6 +40,7 @@ export function HostDialog({ before }: { before?: HostSettings }) {
       verify_key: verifiesKey,
       subsystems,
     };
+    if (before && !(await mayDisconnect(before.name))) return STAYS_OPEN;
     return changeHosts(saveHost(host, !!before));
   }
   return (

@@ -4,7 +4,6 @@ import { baseName, counted, formatBytes } from '../../model/format';
 import { type TextFile, decodeText, encodeText } from '../../model/text_file';
 import { connect } from '../../state/hosts';
 import { Dialog, STAYS_OPEN, confirm, openDialog } from '../kit/dialog';
-import { hostTitle } from './looks';
 
 const ENDING_NAMES: Readonly<Record<string, string>> = { '\n': 'LF', '\r\n': 'CRLF', '\r': 'CR' };
 
@@ -14,7 +13,7 @@ function traitsOf({ endings, hasByteOrderMark, escapedBytes }: TextFile): string
   return [
     hasByteOrderMark ? 'UTF-8 with a byte order mark' : 'UTF-8',
     kinds.length > 1 ? `Mixed line endings (${kinds.join(', ')})` : kinds[0],
-    escapedBytes && `${counted(escapedBytes, 'other byte')}, shown as boxes and kept`,
+    escapedBytes && `${counted(escapedBytes, 'other byte')} kept (shown as □)`,
   ]
     .filter(Boolean)
     .join(' · ');
@@ -42,7 +41,7 @@ function Editor({ host, path, file, digest, onSaved }: EditorProps) {
       if (!isRefusal(error, 'changed')) throw error;
       const overwrites = await confirm(
         `${baseName(path)} has changed`,
-        `It was changed or removed on ${hostTitle(host)} after you opened it. Saving your text would undo that.`,
+        'Something else changed or removed it after you opened it. Saving your text would undo that.',
         { yes: 'Overwrite', no: 'Keep editing' },
       );
       if (!overwrites) return STAYS_OPEN;

@@ -15,6 +15,7 @@ import { type ControlNode, machineNodes, newSessionAction } from '../control/nod
 import type { Action } from '../kit/action';
 import { confirmDeletion, openDialog } from '../kit/dialog';
 import { HostDialog } from './dialog';
+import { mayDisconnect } from './disconnecting';
 import { SUBSYSTEM_LOOKS, hostTitle } from './looks';
 
 const STATE_TONES = { connecting: 'caution', connected: 'good', cut: 'bad' };
@@ -74,6 +75,10 @@ const subsystemNodes = (machine: Machine, subsystems: readonly Subsystem[]) =>
     name === 'tracing' ? tracingNodes(machine) : toolsNode(machine, machine.host ?? LOCAL, name),
   );
 
+async function askAndDisconnect(name: string): Promise<void> {
+  if (await mayDisconnect(name)) await changeHosts(disconnect(name));
+}
+
 function hostNode(host: Host): ControlNode {
   const { name, state, facts, problem } = host;
   const machine = machineOf(name);
@@ -103,14 +108,16 @@ function hostNode(host: Host): ControlNode {
         label: 'Disconnect',
         icon: 'close',
         disabled: state === 'disconnected',
-        run: () => attempt(changeHosts(disconnect(name))),
+        run: () => attempt(askAndDisconnect(name)),
       },
       {
         label: 'Remove…',
         icon: 'trash',
         run: () =>
-          confirmDeletion(`Remove ${name}?`, 'Its sessions and traces stay as they are.', () =>
-            changeHosts(removeHost(name)),
+          confirmDeletion(
+            `Remove ${name}?`,
+            'Its shells and terminals end. Its sessions and traces stay as they are.',
+            () => changeHosts(removeHost(name)),
           ),
       },
     ],
