@@ -25,7 +25,12 @@ struct error *ask_host(struct invocation *invocation, json_object *request, json
 		auto_transfer_close(&invocation->to_receive);
 		invocation->to_receive = transfer;
 	}
-	return NULL;
+	AUTO_FREE char *problem =
+		session_delivery_problem(invocation->link, session_written(request, *reply));
+	if (!problem)
+		return NULL;
+	json_object_put(TAKE(*reply));
+	return error_new(ERROR_FAILED, "that is done, but %s", problem);
 }
 
 struct error *find_streamed(struct invocation *invocation, const char **path)

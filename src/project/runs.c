@@ -153,16 +153,16 @@ static int compare_starts(const void *left, const void *right)
 			  member_number(*(json_object *const *)right, "started_ms"));
 }
 
-struct error *runs_list(json_object *list)
+struct error *runs_list(json_object *runs)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
-	AUTO_VECTOR run_vector runs = { 0 };
+	AUTO_VECTOR run_vector all = { 0 };
 	if (access(runs_folder(arena), R_OK) < 0 && errno != ENOENT)
 		return error_os(errno, "listing %s", runs_folder(arena));
-	find_all(arena, &runs);
-	vector_foreach(run, &runs)
-		describe(arena, run, list_add_object(list));
-	json_object_array_sort(list, compare_starts);
+	find_all(arena, &all);
+	vector_foreach(run, &all)
+		describe(arena, run, list_add_object(runs));
+	json_object_array_sort(runs, compare_starts);
 	return NULL;
 }
 

@@ -212,6 +212,13 @@ static json_object *descriptions_in(json_object *reply)
 	return all;
 }
 
+json_object *session_written(json_object *request, json_object *reply)
+{
+	return WORD_INDEX(writing_verbs, member_text(request, "verb")) >= 0
+		       ? member(member(reply, "result"), "description")
+		       : NULL;
+}
+
 static struct error *catch_up(struct transfer *transfer, const char *outcome)
 {
 	struct error *err = transfer_catch_up(transfer);
@@ -265,17 +272,12 @@ struct error *remote_control(struct link *link, json_object *request, json_objec
 	TRY(exchange(link, request, &answer));
 	AUTO_JSON json_object *descriptions = descriptions_in(answer);
 
-	bool writes = WORD_INDEX(writing_verbs, member_text(request, "verb")) >= 0;
-	json_object *written = writes ? member(member(answer, "result"), "description") : NULL;
 	AUTO(transfer_close) struct transfer *transfer = NULL;
-	TRY(session_transfer(link, written, &transfer));
+	TRY(session_transfer(link, session_written(request, answer), &transfer));
 	// A busy session on a slow link is never caught up with.
 	if (transfer && !member_is(request, "verb", "start"))
 		TRY(catch_up(transfer, "that is done"));
 	TRY(describe_deliveries(link, descriptions));
-	AUTO_FREE char *problem = transfer ? NULL : session_delivery_problem(link, written);
-	if (problem)
-		return error_new(ERROR_FAILED, "that is done, but %s", problem);
 	if (transfer && transfer_state(transfer)->is_leader && !transfer_state(transfer)->is_whole)
 		*to_follow = TAKE(transfer);
 	*reply = TAKE(answer);

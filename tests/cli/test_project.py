@@ -84,7 +84,7 @@ def test_a_copy_has_the_traces_that_were_linked_to(project, trace, tmp_path):
     project("import", "q", whole, "--name", "imported")
     project("import", "q", whole, "--name", "fetched", "--host", "local")
     for name in ("imported", "fetched"):
-        run("diff", "-r", whole, project("path", f"q/{name}").stdout.strip())
+        run("diff", "-r", trace, Path(project("path", f"q/{name}").stdout.strip(), "linked"))
 
 
 def test_what_is_no_trace_is_refused(project, trace, tmp_path):
