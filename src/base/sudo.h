@@ -28,8 +28,8 @@ static inline void sudo_user_restore(const struct sudo_user *before)
 }
 
 /** Until the end of the block. */
-#define WORK_FOR(user)                                                              \
-	__attribute__((cleanup(sudo_user_restore))) struct sudo_user user_before_ = \
+#define WORK_FOR(user)                                                                      \
+	__attribute__((cleanup(sudo_user_restore), unused)) struct sudo_user user_before_ = \
 		sudo_user_set(user)
 
 /** Take on that user's rights over files, in this thread. False if there is no such user. */
