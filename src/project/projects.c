@@ -200,7 +200,8 @@ struct error *project_link(const char *project, const char *trace, const char *f
 {
 	AUTO_FREE char *place = NULL, *target = absolute(folder);
 	TRY(project_place(project, trace, &place));
-	return symlink(target, place) < 0 ? error_os(errno, "making the link %s", place) : NULL;
+	return private_symlink(target, place) < 0 ? error_os(errno, "making the link %s", place)
+						  : NULL;
 }
 
 static struct error *copy_file(const char *from, char *to)
