@@ -1,5 +1,6 @@
 #include "remote/tree.h"
 
+#include "base/files.h"
 #include "trace/own_files.h"
 
 #include <dirent.h>
@@ -59,7 +60,8 @@ struct error *tree_remove(const char *path)
 	if (!walk)
 		return error_os(errno, "removing %s", path);
 	for (const FTSENT *entry; (entry = fts_read(walk));)
-		if (entry->fts_info != FTS_D && remove(entry->fts_path) < 0 && errno != ENOENT)
+		if (entry->fts_info != FTS_D && private_remove(entry->fts_path) < 0 &&
+		    errno != ENOENT)
 			return error_os(errno, "removing %s", entry->fts_path);
 	return NULL;
 }
