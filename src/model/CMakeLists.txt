@@ -3,6 +3,7 @@ internal_library(model SOURCES
   binding.c
   calls.c
   cpu_report.c
+  descriptors.c
   distribution.c
   files.c
   glossary.c

@@ -21,9 +21,11 @@ struct allocation {
 	const struct stack *stack;	/* may be NULL */
 };
 
-/** An allocator's life: one begins at each exec and fork. A killed process's has no end. */
+/** An allocator's life: one begins at each exec and fork. */
 struct heap_edge {
 	const struct thread *thread;
 	int64_t time_ns;
 	const char *program; /* NULL at the end */
+	bool is_abrupt; /* its process ended with no word from the allocator, as when it is killed
+			 */
 };

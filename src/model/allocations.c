@@ -70,6 +70,20 @@ void on_heap_edge(struct model *model)
 	AUTO_FREE char *program = has_field(model->binding, FIELD_FILENAME)
 					  ? xasprintf("%.*s", (int)path.length, path.text)
 					  : NULL;
-	const struct heap_edge edge = { model->thread, model->now_ns, program };
+	const struct heap_edge edge = { model->thread, model->now_ns, program, false };
 	TELL(model, heap_edge, &edge);
+}
+
+void heap_end_with(struct model *model, const struct thread *thread)
+{
+	const struct heap_edge edge = { thread, model->now_ns, NULL, true };
+	TELL(model, heap_edge, &edge);
+}
+
+void on_child_killed(struct model *model)
+{
+	const struct thread *child =
+		thread_with_own_id(model->host, id_of(model, FIELD_PID), model->thread->pid_ns);
+	if (child)
+		heap_end_with(model, child);
 }

@@ -1,6 +1,7 @@
 /* Which events the model knows, by the names that LTTng gives them and their fields. */
 #include "base/pattern.h"
 #include "model/state.h"
+#include "trace/gaps.h"
 
 #include <string.h>
 
@@ -37,6 +38,7 @@ static const struct {
 	[FIELD_COMMAND] = { NUMBER, { "cmd" } },
 	[FIELD_ARGUMENT] = { NUMBER, { "arg" } },
 	[FIELD_FILE_TABLE] = { NUMBER, { "file_table_address" } },
+	[FIELD_AWAITED] = { NUMBER, { "uaddr", "epfd", "nfds", "n" } },
 
 	[FIELD_TID] = { NUMBER, { "tid" } },
 	[FIELD_PID] = { NUMBER, { "pid" } },
@@ -172,6 +174,7 @@ static struct host *host_of(struct model *model, const struct ctf_metadata *meta
 		host = ARENA_NEW(model->arena, struct host);
 		host->name = ctf_env_text(metadata, "hostname");
 		host->lost_until_ns[IN_USER_SPACE] = host->lost_until_ns[IN_KERNEL] = INT64_MIN;
+		host->files_stale_before_ns = INT64_MIN;
 		map_put(&model->hosts, key, strlen(key), host);
 	}
 	return host;
@@ -244,8 +247,14 @@ static void look_for_switches(struct source *source)
 void sources_survey(struct model *model, const struct ctf_reader *reader)
 {
 	const struct ctf_trace *trace;
-	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++)
-		look_for_switches(source_of(model, trace));
+	AUTO(trace_coverage_free) struct trace_coverage *coverage = trace_coverage_read(reader);
+	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++) {
+		struct source *source = source_of(model, trace);
+		look_for_switches(source);
+		vector_foreach(recording, &coverage->recordings)
+			if (strcmp(recording->path, trace->recording_path ?: "") == 0)
+				files_read_coverage(source, &recording->coverage);
+	}
 }
 
 enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class *class)
@@ -296,6 +305,7 @@ void bindings_fini(struct model *model)
 		struct source *source = slot->value;
 		map_fini(&source->classes_by_name);
 		vector_fini(&source->rules);
+		vector_fini(&source->naming_changes);
 	}
 	id_map_fini(&model->sources);
 }

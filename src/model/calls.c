@@ -1,8 +1,13 @@
 /* System calls: each entry paired with the same thread's next exit. */
 #include "model/state.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <string.h>
+
+/* The kernel's own errors for a call that a signal interrupts. */
+#define FIRST_RESTART_ERROR 512
+#define LAST_RESTART_ERROR 516
 
 static void forget_spawning(struct thread *thread)
 {
@@ -25,6 +30,7 @@ struct span call_as_span(const struct model *model, const struct thread *thread,
 	return (struct span){
 		.kind = &call->entry->call->public,
 		.outcome = outcome,
+		.overlaps_loss = is_lost_since(thread->host, IN_KERNEL, call->begin_ns),
 		.thread = thread,
 		.begin_ns = call->begin_ns,
 		.end_ns = model->now_ns,
@@ -33,6 +39,24 @@ struct span call_as_span(const struct model *model, const struct thread *thread,
 		.result = has_result ? number_of(model, FIELD_RET, 0) : 0,
 		.file = thread_call_file(thread),
 	};
+}
+
+uint64_t call_awaited(const struct span *call)
+{
+	const struct open_call *open = &call->thread->call;
+	return call->begin ? number_in(open->entry, open->arguments.values, FIELD_AWAITED, 0) : 0;
+}
+
+enum wait_ending call_wait_ending(const struct span *call)
+{
+	if (!call->has_result)
+		return WAIT_ENDED_OTHERWISE;
+	int64_t result = call->result;
+	if (result == -EINTR || (result <= -FIRST_RESTART_ERROR && result >= -LAST_RESTART_ERROR))
+		return WAIT_INTERRUPTED;
+	bool found_nothing = result == 0 && call->thread->call.entry->call->polls;
+	return found_nothing || result == -ETIMEDOUT || result == -EAGAIN ? WAIT_TIMED_OUT
+									  : WAIT_ENDED_OTHERWISE;
 }
 
 static void end_call(struct model *model, struct thread *thread, enum span_outcome outcome)
@@ -65,7 +89,8 @@ void on_call_file_dump(struct model *model)
 {
 	struct thread *thread = thread_in_field(model, FIELD_TID);
 	if (thread && !thread->call.entry && !thread->call.file)
-		thread->call.file = file_new(NULL, text_of(model, FIELD_FILENAME));
+		thread->call.file =
+			file_new(model, NULL, text_of(model, FIELD_FILENAME), model->now_ns);
 }
 
 void call_move(struct model *model, struct thread *from, struct thread *to)
@@ -96,6 +121,8 @@ static void on_entry(struct model *model)
 	if (model->times_microstates)
 		thread_change_mode(model, thread);
 	call_abandon(model, thread);
+	if (unlikely(model->binding->source->naming_changes.count))
+		files_follow_coverage(model);
 	call->entry = model->binding;
 	call->begin_ns = model->now_ns;
 	call->file = file_hold(thread->process, number_of(model, FIELD_FD, -1));
@@ -241,6 +268,8 @@ static const struct call_kind *call_kind_named(struct model *model, const char *
 		.forks = is_one_of(name, " fork vfork clone clone3 "),
 		.execs = is_one_of(name, " execve execveat "),
 		.exits = is_one_of(name, " exit exit_group "),
+		.polls = is_one_of(name, " poll ppoll select pselect6 epoll_wait epoll_pwait "
+					 "epoll_pwait2 io_getevents io_pgetevents "),
 		.is_unnamed = strcmp(name, "unknown") == 0,
 	};
 	map_put(&model->call_kinds, name, strlen(name), kind);

@@ -25,20 +25,19 @@ void cpu_report_add(struct cpu_report *report, const struct stack *stack, struct
 	add_share(&report->all, share);
 }
 
+static bool is_in_scope(const struct report_scope *scope, const struct sample *sample)
+{
+	return sample->time_ns >= scope->begin_ns && sample->time_ns <= scope->end_ns &&
+	       report_scope_has_thread(scope, sample->thread);
+}
+
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct cpu_report *report = context;
 	report->has_any = true;
-	if (sample->is_java)
-		id_map_put(&report->java_threads, sample->thread->serial, report);
-	if (sample->time_ns < report->scope->begin_ns || sample->time_ns > report->scope->end_ns ||
-	    !report_scope_has_thread(report->scope, sample->thread))
+	if (!is_in_scope(report->scope, sample))
 		return;
-	if (!sample->is_java && id_map_get(&report->java_threads, sample->thread->serial)) {
-		report->replaced_samples++;
-		return;
-	}
-	uint64_t period_ns = MAX(sample->period_ns, 1);
+	uint64_t period_ns = sample->period_ns;
 	cpu_report_add(report, sample->stack, (struct cpu_share){ 1, period_ns }, period_ns);
 	if (report->slicer) {
 		struct cpu_stack *row = id_map_get(&report->by_stack, sample->stack->id);
@@ -46,18 +45,17 @@ static void on_sample(void *context, const struct sample *sample)
 	}
 }
 
-static void on_thread_end(void *context, const struct thread *thread)
+static void on_replaced_sample(void *context, const struct sample *sample)
 {
 	struct cpu_report *report = context;
-	if (id_map_get(&report->java_threads, thread->serial))
-		id_map_put(&report->java_threads, thread->serial, NULL);
+	report->replaced_samples += is_in_scope(report->scope, sample);
 }
 
 void cpu_report_observe(struct cpu_report *report, struct model *model)
 {
 	report->shortest_period_ns = UINT64_MAX;
 	model_observe(model, &(struct model_observer){ .sample = on_sample,
-						       .thread = on_thread_end,
+						       .replaced_sample = on_replaced_sample,
 						       .context = report });
 }
 
@@ -158,6 +156,5 @@ void cpu_report_fini(struct cpu_report *report)
 	vector_fini(&report->stacks);
 	vector_fini(&report->functions);
 	id_map_fini(&report->by_stack);
-	id_map_fini(&report->java_threads);
 	auto_arena_free(&report->arena);
 }

@@ -42,7 +42,7 @@ struct cpu_report {
 	VECTOR(struct cpu_function *) functions; /* by self time, then total */
 
 	struct arena *arena;
-	struct id_map by_stack, java_threads;
+	struct id_map by_stack;
 };
 
 #define AUTO_CPU_REPORT __attribute__((cleanup(cpu_report_fini)))

@@ -1,12 +1,13 @@
 /* What each process's descriptors refer to, from the state dump and from its system calls. */
 #include "model/state.h"
+#include "trace/gaps.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
-/* The kernel's default for fs.nr_open. Higher descriptors go unnamed. */
-#define MAX_DESCRIPTORS (1 << 20)
+#define GUESS_MARK " (guessed)"
 
 enum effect_kind {
 	OPENS_PATH,
@@ -14,6 +15,7 @@ enum effect_kind {
 	OPENS_PAIR,
 	DUPLICATES,
 	CONTROLS,
+	CONTROLS_DEVICE,
 	CLOSES,
 	CLOSES_RANGE,
 };
@@ -29,6 +31,8 @@ static const struct file_effect effects[] = {
 	{ "openat", OPENS_PATH, NULL },
 	{ "openat2", OPENS_PATH, NULL },
 	{ "creat", OPENS_PATH, NULL },
+	{ "open_by_handle_at", OPENS, NULL },
+	{ "pidfd_getfd", OPENS, NULL },
 	{ "socket", OPENS, "socket" },
 	{ "accept", OPENS, "socket" },
 	{ "accept4", OPENS, "socket" },
@@ -36,14 +40,18 @@ static const struct file_effect effects[] = {
 	{ "epoll_create1", OPENS, "epoll" },
 	{ "eventfd", OPENS, "eventfd" },
 	{ "eventfd2", OPENS, "eventfd" },
+	{ "fanotify_init", OPENS, "fanotify" },
 	{ "inotify_init", OPENS, "inotify" },
 	{ "inotify_init1", OPENS, "inotify" },
 	{ "io_uring_setup", OPENS, "io_uring" },
 	{ "memfd_create", OPENS, "memfd" },
+	{ "mq_open", OPENS, "mqueue" },
+	{ "perf_event_open", OPENS, "perf_event" },
 	{ "pidfd_open", OPENS, "pidfd" },
 	{ "signalfd", OPENS, "signalfd" },
 	{ "signalfd4", OPENS, "signalfd" },
 	{ "timerfd_create", OPENS, "timerfd" },
+	{ "userfaultfd", OPENS, "userfaultfd" },
 	{ "pipe", OPENS_PAIR, "pipe" },
 	{ "pipe2", OPENS_PAIR, "pipe" },
 	{ "socketpair", OPENS_PAIR, "socket" },
@@ -52,6 +60,7 @@ static const struct file_effect effects[] = {
 	{ "dup3", DUPLICATES, NULL },
 	{ "fcntl", CONTROLS, NULL },
 	{ "fcntl64", CONTROLS, NULL },
+	{ "ioctl", CONTROLS_DEVICE, NULL },
 	{ "close", CLOSES, NULL },
 	{ "close_range", CLOSES_RANGE, NULL },
 };
@@ -64,81 +73,87 @@ const struct file_effect *file_effect_of(const char *call)
 	return NULL;
 }
 
+static size_t length_without_mark(const char *name, size_t length)
+{
+	size_t mark_length = strlen(GUESS_MARK);
+	bool has_mark = length > mark_length &&
+			memcmp(name + length - mark_length, GUESS_MARK, mark_length) == 0;
+	return has_mark ? length - mark_length : length;
+}
+
 bool is_file_path(const char *name)
 {
-	for (size_t i = 0; *name != '/' && i < ARRAY_SIZE(effects); i++)
-		if (effects[i].name && strcmp(effects[i].name, name) == 0)
+	size_t length = *name == '/' ? 0 : length_without_mark(name, strlen(name));
+	for (size_t i = 0; length && i < ARRAY_SIZE(effects); i++)
+		if (effects[i].name && strlen(effects[i].name) == length &&
+		    memcmp(effects[i].name, name, length) == 0)
 			return false;
 	// The kernel's own are like "socket:[7]" and "anon_inode:inotify".
 	return *name == '/' || (*name && !strpbrk(name, ":[<"));
 }
 
-static struct descriptor *descriptor_at(const struct process *process, int64_t fd)
-{
-	return (uint64_t)fd < process->descriptors.count ? &process->descriptors.items[fd] : NULL;
-}
-
-const char *process_file_name(const struct process *process, int64_t fd)
-{
-	const struct descriptor *descriptor = descriptor_at(process, fd);
-	return descriptor && descriptor->file ? descriptor->file->name : NULL;
-}
-
-struct open_file *file_hold(const struct process *process, int64_t fd)
-{
-	const struct descriptor *descriptor = descriptor_at(process, fd);
-	if (!descriptor || !descriptor->file)
-		return NULL;
-	descriptor->file->holds++;
-	return descriptor->file;
-}
-
-void file_release(struct open_file *file)
-{
-	if (file && !--file->holds)
-		free(file);
-}
-
-struct open_file *file_new(const char *folder, struct ctf_value name)
+struct open_file *file_new(const struct model *model, const char *folder, struct ctf_value name,
+			   int64_t since_ns)
 {
 	if (!name.length)
 		return NULL;
-	size_t folder_length = folder && name.text[0] != '/' ? strlen(folder) : 0;
+	size_t folder_length =
+		folder && name.text[0] != '/' ? length_without_mark(folder, strlen(folder)) : 0;
 	if (folder_length > PATH_MAX)
 		folder_length = 0;
-	struct open_file *file = xmalloc(sizeof(*file) + folder_length + name.length + 2);
+	const char *mark =
+		model->binding->source->naming == NAMING_GUESSED &&
+				length_without_mark(name.text, name.length) == name.length
+			? GUESS_MARK
+			: "";
+	struct open_file *file =
+		xmalloc(sizeof(*file) + folder_length + name.length + strlen(mark) + 2);
 	char *end = file->name;
 	if (folder_length)
-		end = stpcpy(stpcpy(end, folder), folder[folder_length - 1] == '/' ? "" : "/");
-	*(char *)mempcpy(end, name.text, name.length) = '\0';
+		end = stpcpy(mempcpy(end, folder, folder_length),
+			     folder[folder_length - 1] == '/' ? "" : "/");
+	memcpy(mempcpy(end, name.text, name.length), mark, strlen(mark) + 1);
 	file->holds = 1;
+	file->since_ns = since_ns;
 	return file;
 }
 
-/* Takes over the hold on `file`, which may be NULL. */
-static void set_descriptor(struct process *process, int64_t fd, struct open_file *file,
-			   bool closes_on_exec)
+static enum file_naming naming_in(const struct coverage_period *period)
 {
-	while (file && fd < MAX_DESCRIPTORS && (int64_t)process->descriptors.count <= fd)
-		vector_push(&process->descriptors, (struct descriptor){ 0 });
-	struct descriptor *descriptor = descriptor_at(process, fd);
-	file_release(descriptor ? descriptor->file : file);
-	if (descriptor)
-		*descriptor = (struct descriptor){ file, closes_on_exec };
+	static const char *const closers[] = { "close", "close_range", "dup2", "dup3", "execve" };
+	bool has_calls = false;
+	vector_foreach(rule, &period->rules)
+		has_calls |= strcmp(rule->source, SOURCE_SYSCALLS) == 0;
+	for (size_t i = 0; has_calls && i < ARRAY_SIZE(closers); i++)
+		if (!coverage_period_has_all(period, SOURCE_SYSCALLS, closers[i]))
+			return NAMING_GUESSED;
+	return has_calls ? NAMING_SURE : NAMING_OFF;
 }
 
-void files_copy(struct process *to, const struct process *from)
+void files_read_coverage(struct source *source, const struct coverage *coverage)
 {
-	for (size_t fd = 0; fd < from->descriptors.count; fd++)
-		set_descriptor(to, (int64_t)fd, file_hold(from, (int64_t)fd),
-			       from->descriptors.items[fd].closes_on_exec);
+	source->naming_changes.count = 0;
+	// The state dump can come just before the first period.
+	for (size_t i = coverage->periods.count; i-- > 0;)
+		vector_push(
+			&source->naming_changes,
+			(struct naming_change){ i ? coverage->periods.items[i].begin_ns : INT64_MIN,
+						naming_in(&coverage->periods.items[i]) });
 }
 
-void files_close(struct process *process, bool only_on_exec)
+void files_follow_coverage(struct model *model)
 {
-	vector_foreach(descriptor, &process->descriptors)
-		if (!only_on_exec || descriptor->closes_on_exec)
-			file_release(TAKE(descriptor->file));
+	struct source *source = model->binding->source;
+	for (; source->naming_changes.count; source->naming_changes.count--) {
+		const struct naming_change *next =
+			&source->naming_changes.items[source->naming_changes.count - 1];
+		if (next->time_ns > model->now_ns)
+			return;
+		if (next->naming > source->naming)
+			source->host->files_stale_before_ns =
+				MAX(source->host->files_stale_before_ns, next->time_ns);
+		source->naming = next->naming;
+	}
 }
 
 static int64_t argument(const struct open_call *call, enum field field, int64_t otherwise)
@@ -156,19 +171,27 @@ static void control(struct process *process, const struct open_call *call, int64
 {
 	int64_t command = argument(call, FIELD_COMMAND, -1), fd = fd_argument(call, FIELD_FD);
 	if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
-		set_descriptor(process, result, file_hold(process, fd), command == F_DUPFD_CLOEXEC);
+		descriptor_set(process, result, file_hold(process, fd), command == F_DUPFD_CLOEXEC);
 	else if (command == F_SETFD)
-		set_descriptor(process, fd, file_hold(process, fd),
+		descriptor_set(process, fd, file_hold(process, fd),
 			       argument(call, FIELD_ARGUMENT, 0) & FD_CLOEXEC);
+}
+
+/* Python and libuv set the flag in this way. */
+static void control_device(struct process *process, const struct open_call *call)
+{
+	int64_t command = argument(call, FIELD_COMMAND, -1), fd = fd_argument(call, FIELD_FD);
+	if (command == FIOCLEX || command == FIONCLEX)
+		descriptor_set(process, fd, file_hold(process, fd), command == FIOCLEX);
 }
 
 static void close_range_of(struct process *process, const struct open_call *call)
 {
 	bool is_deferred = argument(call, FIELD_FLAGS, 0) & CLOSE_RANGE_CLOEXEC;
 	uint32_t last = fd_argument(call, FIELD_LAST_FD);
-	for (uint32_t fd = fd_argument(call, FIELD_FD); fd <= last && descriptor_at(process, fd);
-	     fd++)
-		set_descriptor(process, fd, is_deferred ? file_hold(process, fd) : NULL, true);
+	for (uint32_t fd = fd_argument(call, FIELD_FD);
+	     fd <= last && fd < process_fd_limit(process); fd++)
+		descriptor_set(process, fd, is_deferred ? file_hold(process, fd) : NULL, true);
 }
 
 void files_apply_call(struct model *model, const struct open_call *call, int64_t result)
@@ -186,29 +209,33 @@ void files_apply_call(struct model *model, const struct open_call *call, int64_t
 	switch (effect->kind) {
 	case OPENS_PATH:
 	case OPENS:
-		set_descriptor(
+		descriptor_set(
 			process, result,
-			file_new(process_file_name(process, fd_argument(call, FIELD_FOLDER_FD)),
-				 name),
+			file_new(model,
+				 process_file_name(process, fd_argument(call, FIELD_FOLDER_FD)),
+				 name, call->begin_ns),
 			closes_on_exec);
 		break;
 	case OPENS_PAIR:
 		for (uint64_t i = 0; i < MIN(count_of(model, FIELD_FD_PAIR), 2); i++)
-			set_descriptor(process, element_of(model, FIELD_FD_PAIR, i),
-				       file_new(NULL, name), closes_on_exec);
+			descriptor_set(process, element_of(model, FIELD_FD_PAIR, i),
+				       file_new(model, NULL, name, call->begin_ns), closes_on_exec);
 		break;
 	case DUPLICATES:
-		set_descriptor(process, result, file_hold(process, fd_argument(call, FIELD_OLD_FD)),
+		descriptor_set(process, result, file_hold(process, fd_argument(call, FIELD_OLD_FD)),
 			       closes_on_exec);
 		break;
 	case CONTROLS:
 		control(process, call, result);
 		break;
+	case CONTROLS_DEVICE:
+		control_device(process, call);
+		break;
 	case CLOSES:
 		// Another thread may have been given the number before this one returned.
 		if (call->file &&
 		    process_file_name(process, fd_argument(call, FIELD_FD)) == call->file->name)
-			set_descriptor(process, fd_argument(call, FIELD_FD), NULL, false);
+			descriptor_set(process, fd_argument(call, FIELD_FD), NULL, false);
 		break;
 	case CLOSES_RANGE:
 		close_range_of(process, call);
@@ -217,13 +244,14 @@ void files_apply_call(struct model *model, const struct open_call *call, int64_t
 
 void on_descriptor_dump(struct model *model)
 {
+	files_follow_coverage(model);
 	// Up to LTTng 2.11 it names the process.
 	const struct thread *owner = has_field(model->binding, FIELD_FILE_TABLE)
 					     ? id_map_get(&model->host->file_tables,
 							  number_of(model, FIELD_FILE_TABLE, 0))
 					     : thread_in_field(model, FIELD_PID);
 	if (owner)
-		set_descriptor(owner->process, number_of(model, FIELD_FD, -1),
-			       file_new(NULL, text_of(model, FIELD_FILENAME)),
+		descriptor_set(owner->process, number_of(model, FIELD_FD, -1),
+			       file_new(model, NULL, text_of(model, FIELD_FILENAME), model->now_ns),
 			       number_of(model, FIELD_FLAGS, 0) & O_CLOEXEC);
 }

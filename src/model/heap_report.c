@@ -178,7 +178,9 @@ static void take_edge(void *context, const struct heap_edge *edge)
 	if (edge->time_ns > report->scope->end_ns)
 		return;
 	if (process) {
-		end_process(process, edge->program ? HEAP_REPLACED : HEAP_EXITED);
+		end_process(process, edge->program     ? HEAP_REPLACED
+				     : edge->is_abrupt ? HEAP_NO_END
+						       : HEAP_EXITED);
 		id_map_put(&report->running, key, NULL);
 	}
 	if (edge->program)

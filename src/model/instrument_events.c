@@ -25,6 +25,7 @@ static const struct {
 	{ "heap:mremap", on_mremap, ALLOCATIONS, false },
 	{ "heap:munmap", on_munmap, ALLOCATIONS, false },
 	{ "heap:start", on_heap_edge, ALLOCATIONS, false },
+	{ "heap:child_killed", on_child_killed, ALLOCATIONS, false },
 	{ "heap:end", on_heap_edge, ALLOCATIONS, false },
 
 	{ "locks:block", on_lock_block, LOCKS, false },

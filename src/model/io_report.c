@@ -43,16 +43,18 @@ static void count_by_stack(struct io_report *report, const struct io *io, const 
 	count(&row->totals, io);
 }
 
-static void take_io(void *context, const struct io *io)
+static void take_io(void *context, const struct io *whole)
 {
 	struct io_report *report = context;
+	struct io part = *whole;
+	const struct io *io = &part;
 	if (io->is_from_instrument && !report->is_from_instrument) {
 		io_report_fini(report);
 		*report = (struct io_report){ .scope = report->scope, .is_from_instrument = true };
 	}
 	report->has_any = true;
 	if (io->is_from_instrument != report->is_from_instrument ||
-	    io->begin_ns < report->scope->begin_ns || io->begin_ns > report->scope->end_ns ||
+	    !report_scope_cut(report->scope, &part.begin_ns, &part.end_ns) ||
 	    !report_scope_has_thread(report->scope, io->thread))
 		return;
 	report->arena = report->arena ?: arena_new();

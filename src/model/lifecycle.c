@@ -34,7 +34,7 @@ void thread_inherit(struct model *model, struct thread *child, struct thread *pa
 			vector_push(&process->images, *image);
 	if (child->has_run_code)
 		return;
-	files_copy(process, origin);
+	descriptors_inherit(process, origin);
 	if (is_process) {
 		process->id = child->id;
 		functions_inherit(model, child, parent);
@@ -71,10 +71,10 @@ void on_fork(struct model *model)
 void thread_exec(struct model *model, struct thread *thread, struct ctf_value filename)
 {
 	struct process *process = thread->process;
-	spans_abandon_nested(model, thread);
+	spans_abandon_at_exec(model, thread);
 	free(TAKE(thread->brand));
 	replace_text(&process->executable, filename);
-	files_close(process, true);
+	descriptors_close_on_exec(process);
 	process->images.count = 0;
 	process->has_called_exec = true;
 }
@@ -89,7 +89,11 @@ void on_exec(struct model *model)
 	if (caller && caller != thread) {
 		call_move(model, caller, thread);
 		thread->is_exiting = thread->has_called_exit = false;
+		thread->last_switch = caller->last_switch;
+		thread->last_switch_ns = caller->last_switch_ns;
+		thread_set_gone(model, thread, false);
 		thread_set_state(model, thread, STATE_RUNNING);
+		thread->cpu = caller->cpu;
 		thread_set_state(model, caller, STATE_DEAD);
 		if (model->cpu->current == caller)
 			thread_hold(&model->cpu->current, thread);
@@ -113,6 +117,7 @@ void on_exit_begun(struct model *model)
 	if (!thread)
 		return;
 	thread->is_exiting = true;
+	thread_set_gone(model, thread, true);
 	thread_set_name(thread, text_of(model, FIELD_NAME));
 	if (!model->host->has_switches)
 		thread_set_state(model, thread, STATE_DEAD);

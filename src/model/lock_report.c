@@ -11,13 +11,6 @@ const char *lock_kind_name(enum lock_kind kind)
 	return names[kind];
 }
 
-static bool is_in_scope(const struct lock_report *report, const struct lock_wait *wait)
-{
-	return wait->begin_ns >= report->scope->begin_ns &&
-	       wait->begin_ns <= report->scope->end_ns &&
-	       report_scope_has_thread(report->scope, wait->thread);
-}
-
 static struct lock_row *row_of(struct lock_report *report, const struct lock_wait *wait)
 {
 	uint64_t key[] = { process_key(wait->thread), wait->address, wait->kind };
@@ -76,13 +69,15 @@ static void take_wait(void *context, const struct lock_wait *wait)
 {
 	struct lock_report *report = context;
 	report->has_any = true;
-	if (!is_in_scope(report, wait))
+	int64_t begin_ns = wait->begin_ns, end_ns = wait->end_ns;
+	if (!report_scope_cut(report->scope, &begin_ns, &end_ns) ||
+	    !report_scope_has_thread(report->scope, wait->thread))
 		return;
 	struct lock_row *row = row_of(report, wait);
-	uint64_t duration_ns = elapsed_ns(wait->begin_ns, wait->end_ns);
+	uint64_t duration_ns = elapsed_ns(begin_ns, end_ns);
 	distribution_add(&row->waits, duration_ns);
 	if (report->slicer)
-		slices_add(&row->slices, report->slicer, wait->end_ns, duration_ns);
+		slices_add(&row->slices, report->slicer, end_ns, duration_ns);
 	row->unfinished += wait->is_unfinished;
 	count_use(&row->waiters, wait->stack, thread_label_of(wait->thread), duration_ns);
 	if (!wait->has_met_hold && wait->holder_id != NO_ID)
@@ -95,10 +90,12 @@ static void take_hold(void *context, const struct lock_hold *hold)
 	const struct lock_wait *victim = NULL;
 	uint64_t caused_ns = 0;
 	for (size_t i = 0; i < hold->wait_count; i++) {
-		if (is_in_scope(report, hold->waits[i])) {
-			victim = hold->waits[i];
-			caused_ns +=
-				elapsed_ns(MAX(hold->begin_ns, victim->begin_ns), hold->end_ns);
+		const struct lock_wait *wait = hold->waits[i];
+		int64_t begin_ns = MAX(hold->begin_ns, wait->begin_ns), end_ns = hold->end_ns;
+		if (report_scope_cut(report->scope, &begin_ns, &end_ns) &&
+		    report_scope_has_thread(report->scope, wait->thread)) {
+			victim = wait;
+			caused_ns += elapsed_ns(begin_ns, end_ns);
 		}
 	}
 	if (victim)

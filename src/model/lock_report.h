@@ -1,4 +1,4 @@
-/* For each lock, who waited and who made them wait. Waits that begin in scope count, in full. */
+/* For each lock, who waited and who made them wait. Waits are cut to the scope's range. */
 #pragma once
 
 #include "base/id_map.h"

@@ -115,7 +115,9 @@ static NOINLINE struct cpu *find_cpu(struct model *model, uint16_t number)
 	struct cpu *cpu = id_map_get(&host->cpus, number);
 	if (!cpu) {
 		cpu = ARENA_NEW(model->arena, struct cpu);
-		*cpu = (struct cpu){ .host = host, .number = number };
+		*cpu = (struct cpu){ .host = host,
+				     .number = number,
+				     .serial = ++model->cpu_serial };
 		id_map_put(&host->cpus, number, cpu);
 	}
 	while (model->cpus_by_stream.count <= model->event->stream->index)
@@ -177,6 +179,12 @@ bool model_pairs(const struct model *model, const struct ctf_event_class *class)
 	       handle == on_function_exit || handle == on_exact_function_exit;
 }
 
+bool model_samples(const struct model *model, const struct ctf_event_class *class)
+{
+	event_handler *handle = model->bindings.items[class->index]->handle;
+	return handle == on_sample || handle == on_java_sample;
+}
+
 bool model_accounts_for(const struct model *model, const struct ctf_event_class *class)
 {
 	const struct binding *binding = model->bindings.items[class->index];
@@ -214,11 +222,17 @@ static void tell_sample(struct model *model, bool is_java)
 		return;
 	struct sample sample = { .thread = model->thread,
 				 .time_ns = model->now_ns,
-				 .period_ns = number_of(model, FIELD_PERIOD, 0),
+				 .period_ns = MAX((uint64_t)number_of(model, FIELD_PERIOD, 0), 1),
 				 .stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0)),
 				 .is_java = is_java };
-	if (sample.stack)
+	if (!sample.stack)
+		return;
+	model->thread->has_java_samples |= is_java;
+	if (is_java || !model->thread->has_java_samples) {
 		TELL(model, sample, &sample);
+	} else {
+		TELL(model, replaced_sample, &sample);
+	}
 }
 
 void on_sample(struct model *model)

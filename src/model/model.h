@@ -51,13 +51,15 @@ enum span_pairing {
 struct span {
 	const struct span_kind *kind;
 	enum span_outcome outcome;
+	bool overlaps_loss;	     /* so if it is unfinished, its end may only have been lost */
 	const struct thread *thread; /* where it began */
 	int64_t begin_ns, end_ns;
 	const struct kept_event *begin; /* NULL for a function, and with no beginning */
 
 	/* Of a span with a beginning. */
 	enum span_pairing pairing;
-	uint32_t depth; /* how many of its pairing were open in its thread when it began */
+	uint32_t depth;	    /* how many of its pairing were open in its thread when it began */
+	uint32_t recursion; /* how many of those were of its own kind */
 	const struct ctf_field *key_field; /* NULL unless it is paired by key */
 	uint64_t key;
 
@@ -73,6 +75,7 @@ struct mention {
 	int64_t time_ns;
 	const struct ctf_field *field;
 	uint64_t key;
+	bool is_local; /* the value means something only in its own process, as a descriptor does */
 };
 
 /** The key of an id that is text. That of a number is the number. */
@@ -83,10 +86,10 @@ struct interval {
 	const struct thread *thread;
 	enum thread_state state;
 	int64_t begin_ns, end_ns;
-	const struct waker *waker;   /* set if the thread is runnable because it was woken */
-	const struct thread *behind; /* set if a runnable one then took a CPU over from this one */
-	const char *call, *file;     /* what it is in, and on; NULL if nothing, or unknown */
-	bool is_cut;		     /* by the end of the trace */
+	const struct waker *waker; /* set if the thread is runnable because it was woken */
+	uint32_t cpu_serial;	 /* of the CPU that it ran on or waited for, from 1; 0 if unknown */
+	const char *call, *file; /* what it is in, and on; NULL if nothing, or unknown */
+	bool is_cut;		 /* by the end of the trace */
 };
 
 /** A finer part of a thread's time than an interval. A trace can have both sorts for one time. */
@@ -97,13 +100,16 @@ struct microstate_stretch {
 	bool is_sampled; /* it is a share of a period, in which its place is not known */
 };
 
-/** Where a profiler found a thread that was using a CPU. */
+/**
+ * Where a profiler found a thread that was using a CPU. A thread's time counts once, so from its
+ * first Java sample on, its native ones are replaced.
+ */
 struct sample {
 	const struct thread *thread;
 	int64_t time_ns;
-	uint64_t period_ns; /* the CPU time that it stands for */
+	uint64_t period_ns; /* the CPU time that it stands for; at least 1 */
 	const struct stack *stack;
-	bool is_java; /* the JVM's view of time that the clock profiler may have sampled too */
+	bool is_java;
 };
 
 /** Where the off-cpu instrument saw a thread go to sleep, and when it ran again. */
@@ -120,6 +126,8 @@ struct model_observer {
 	void (*mention)(void *context, const struct mention *mention); /* only with `span` */
 	void (*interval)(void *context, const struct interval *interval);
 	void (*sample)(void *context, const struct sample *sample);
+	void (*replaced_sample)(void *context,
+				const struct sample *sample); /* only with `sample` */
 	void (*microstate)(void *context, const struct microstate_stretch *stretch);
 	void (*allocation)(void *context, const struct allocation *allocation);
 	void (*heap_edge)(void *context, const struct heap_edge *edge); /* only with `allocation` */
@@ -168,6 +176,9 @@ void model_take(struct model *model, const struct ctf_event *event);
 
 /** Whether events of a class that was met begin or end calls or spans. */
 bool model_pairs(const struct model *model, const struct ctf_event_class *class);
+
+/** Whether events of a class that was met are a profiler's samples. */
+bool model_samples(const struct model *model, const struct ctf_event_class *class);
 
 /** Whether events of a class that was met show as calls, spans or states, or only describe. */
 bool model_accounts_for(const struct model *model, const struct ctf_event_class *class);
@@ -223,6 +234,18 @@ static inline uint64_t elapsed_ns(int64_t begin_ns, int64_t end_ns)
 {
 	return end_ns > begin_ns ? (uint64_t)end_ns - (uint64_t)begin_ns : 0;
 }
+
+enum wait_ending {
+	WAIT_ENDED_OTHERWISE,
+	WAIT_TIMED_OUT,
+	WAIT_INTERRUPTED, /* by a signal */
+};
+
+/** Whether a system call gave up before what it was waiting for had happened. */
+enum wait_ending call_wait_ending(const struct span *call);
+
+/** What tells one wait from another: a futex, an epoll descriptor, or how many are polled. Or 0. */
+uint64_t call_awaited(const struct span *call);
 
 static inline bool call_failed(const struct span *call)
 {

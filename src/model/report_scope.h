@@ -31,3 +31,15 @@ static inline uint64_t process_key(const struct thread *thread)
 	return (thread->pid_ns << 32 | (uint32_t)task_id_shown(thread->process->id)) ^
 	       (uintptr_t)thread->host * 0x9e3779b97f4a7c15;
 }
+
+/** Cut a stretch of time to the range. False if none of it is there. */
+static inline bool report_scope_cut(const struct report_scope *scope, int64_t *begin_ns,
+				    int64_t *end_ns)
+{
+	if (*begin_ns > scope->end_ns ||
+	    (*begin_ns < scope->begin_ns && *end_ns <= scope->begin_ns))
+		return false;
+	*begin_ns = MAX(*begin_ns, scope->begin_ns);
+	*end_ns = MIN(*end_ns, scope->end_ns);
+	return true;
+}

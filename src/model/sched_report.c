@@ -152,6 +152,7 @@ static void end_thread(void *context, const struct thread *thread)
 		take_times_from_samples(row);
 	row->thread = thread_label_of(thread);
 	row->serial = thread->serial;
+	row->missed_switches = thread->missed_switches;
 	vector_push(&report->rows, row);
 }
 

@@ -33,6 +33,7 @@ struct sched_row {
 	struct thread_label thread;
 	uint64_t serial;
 	uint64_t time_ns[STATE_DEAD];		  /* by state */
+	uint64_t missed_switches;		  /* in the whole trace */
 	uint64_t runs;				  /* times that it was on a CPU */
 	enum microstate_source microstate_source; /* once finished: the best that the trace has */
 	uint64_t microstate_ns[MICROSTATE_COUNT], sampled_ns[MICROSTATE_COUNT];

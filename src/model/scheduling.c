@@ -32,7 +32,7 @@ bool thread_interval(const struct model *model, const struct thread *thread, boo
 		.end_ns = model->now_ns,
 		.waker = thread->state == STATE_RUNNABLE && thread->was_woken ? &thread->waker
 									      : NULL,
-		.behind = thread->state == STATE_RUNNABLE ? model->switched_out : NULL,
+		.cpu_serial = thread->cpu ? thread->cpu->serial : 0,
 		.call = call->entry ? call->entry->call->public.name : NULL,
 		.file = thread_call_file(thread),
 		.is_cut = is_cut,
@@ -40,7 +40,7 @@ bool thread_interval(const struct model *model, const struct thread *thread, boo
 	if (is_lost_since(thread->host, IN_KERNEL, interval->begin_ns)) {
 		interval->state = STATE_UNKNOWN;
 		interval->waker = NULL;
-		interval->behind = NULL;
+		interval->cpu_serial = 0;
 	}
 	return true;
 }
@@ -61,6 +61,10 @@ void thread_set_state(struct model *model, struct thread *thread, enum thread_st
 	thread->state_since_ns = model->now_ns;
 	thread->has_state = true;
 	thread->was_woken = false;
+	if (unlikely(state == STATE_DEAD)) {
+		thread_abandon_work(model, thread);
+		thread_set_gone(model, thread, true);
+	}
 }
 
 /* The scheduler has no more to say of a dead thread, so this one has been given its id. */
@@ -110,8 +114,56 @@ static void gather_signs_of_scope(struct model *model, struct thread *prev, stru
 		return;
 	if (!is_lost_since(model->host, IN_KERNEL, model->cpu->switched_ns))
 		expected->has_missing_switch = model->host->has_missing_switch = true;
-	if (expected->state == STATE_RUNNING && !expected->is_followed)
+}
+
+static bool was_last_switched(const struct thread *thread, enum last_switch how)
+{
+	return thread->last_switch == how &&
+	       !is_lost_since(thread->host, IN_KERNEL, thread->last_switch_ns);
+}
+
+static void note_switch(const struct model *model, struct thread *thread, enum last_switch how)
+{
+	thread->last_switch = thread->is_followed ? how : SWITCH_UNKNOWN;
+	thread->last_switch_ns = model->now_ns;
+}
+
+/*
+ * Where a switch contradicts what was believed, an earlier one is missing, and that belief was
+ * wrong. Some kernels leave switches out without counting them, so they are counted here.
+ */
+static void correct_beliefs(struct model *model, struct thread *prev, struct thread *next)
+{
+	struct thread *expected = model->cpu->current;
+	bool has_missed_arrival = was_last_switched(prev, SWITCHED_OUT);
+	prev->missed_switches += has_missed_arrival;
+	next->missed_switches += was_last_switched(next, SWITCHED_IN);
+	if (expected && expected != prev && expected->state == STATE_RUNNING &&
+	    (expected->cpu == model->cpu || !expected->cpu)) {
+		// One switch may have taken it off and put `prev` on.
+		if (expected != next && was_last_switched(expected, SWITCHED_IN))
+			expected->missed_switches += !has_missed_arrival;
+		expected->last_switch = SWITCH_UNKNOWN;
 		expected->state = STATE_UNKNOWN;
+		expected->cpu = NULL;
+	}
+	if (prev->state != STATE_RUNNING)
+		prev->state = STATE_UNKNOWN;
+	if (next->state == STATE_RUNNING)
+		next->state = STATE_UNKNOWN;
+	prev->cpu = !expected || expected == prev ? model->cpu : NULL;
+	note_switch(model, prev, SWITCHED_OUT);
+	note_switch(model, next, SWITCHED_IN);
+}
+
+/*
+ * A preempted thread waits for the CPU that it had, until it gets that back or an idle one takes
+ * it. But the kernel's `migration` threads preempt one only to queue it elsewhere.
+ */
+static bool stays_queued(const struct thread *prev, const struct thread *next)
+{
+	return prev->state == STATE_RUNNABLE &&
+	       strncmp(next->name, "migration/", strlen("migration/")) != 0;
 }
 
 bool thread_is_bystander(const struct thread *thread)
@@ -133,20 +185,17 @@ void on_switch(struct model *model)
 	if (unlikely(cpu->stand_in && !cpu->stand_in->is_retired))
 		unmask_stand_in(model, cpu->stand_in, prev);
 	gather_signs_of_scope(model, prev, next);
+	correct_beliefs(model, prev, next);
 
-	// Where a switch contradicts what was believed, one is missing, and that belief was wrong.
-	if (prev->state != STATE_RUNNING)
-		prev->state = STATE_UNKNOWN;
-	if (next->state == STATE_RUNNING)
-		next->state = STATE_UNKNOWN;
 	thread_set_name(prev, text_of(model, FIELD_PREV_NAME));
 	thread_set_name(next, text_of(model, FIELD_NEXT_NAME));
 	thread_set_state(model, prev,
 			 state_after_switch(prev, number_of(model, FIELD_PREV_STATE, 0)));
 	prev->is_uninterruptible = number_of(model, FIELD_PREV_STATE, 0) & TASK_UNINTERRUPTIBLE;
-	model->switched_out = prev->id.kernel ? prev : NULL;
+	prev->cpu = stays_queued(prev, next) ? cpu : NULL;
+	next->cpu = next->cpu ?: cpu;
 	thread_set_state(model, next, STATE_RUNNING);
-	model->switched_out = NULL;
+	next->cpu = cpu;
 	next->has_early_waker = false;
 
 	thread_hold(&cpu->current, next);

@@ -84,6 +84,13 @@ static bool is_called(struct source *source, const char *name, const char *typed
 	       (name_is_called(name, typed) && !source_find_class(source, typed));
 }
 
+/* A system call's arguments are descriptors, addresses and sizes, which are each process's own. */
+static bool is_local(const struct binding *binding, const struct ctf_field *key)
+{
+	const char *last_word = key ? strrchr(key->name, '_') : NULL;
+	return key && (binding->call || strcmp(last_word ? last_word + 1 : key->name, "fd") == 0);
+}
+
 static void bind_rules(struct model *model, struct binding *binding,
 		       const struct ctf_event_class *class, bool is_end)
 {
@@ -100,7 +107,8 @@ static void bind_rules(struct model *model, struct binding *binding,
 		vector_foreach(edge, &binding->edges)
 			is_bound |= edge->kind == kind && edge->is_end == is_end;
 		if (!is_bound)
-			vector_push(&binding->edges, (struct span_edge){ kind, key, is_end });
+			vector_push(&binding->edges, (struct span_edge){ kind, key, is_end,
+									 is_local(binding, key) });
 	}
 }
 
@@ -132,7 +140,7 @@ static void bind_by_name(struct model *model, struct binding *binding,
 	const struct ctf_field *key =
 		find_key(other, "span_id") ? find_key(class, "span_id") : NULL;
 	vector_push(&binding->edges,
-		    (struct span_edge){ paired_kind_named(model, stem), key, is_end });
+		    (struct span_edge){ paired_kind_named(model, stem), key, is_end, false });
 }
 
 static void bind_mention(struct binding *binding, const struct ctf_field *key)
@@ -141,14 +149,18 @@ static void bind_mention(struct binding *binding, const struct ctf_field *key)
 		if (!edge->kind && edge->key == key)
 			return;
 	if (key)
-		vector_push(&binding->edges, (struct span_edge){ .key = key });
+		vector_push(&binding->edges,
+			    (struct span_edge){ .key = key, .is_local = is_local(binding, key) });
 }
 
 static void bind_mentions(struct binding *binding, const struct ctf_event_class *class)
 {
 	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
+	// The scheduler and drivers name threads and requests from whichever thread is running.
+	bool speaks_for_thread = binding->is_own_code || binding->edges.count;
 	vector_foreach(rule, &binding->source->rules)
-		bind_mention(binding, rule->field ? find_key(class, rule->field) : NULL);
+		if (rule->field && speaks_for_thread)
+			bind_mention(binding, find_key(class, rule->field));
 	for (uint32_t i = 0;
 	     binding->source->domain == IN_USER_SPACE && payload && i < payload->member_count;
 	     i++) {

@@ -30,13 +30,40 @@ static NOINLINE void keep_slow(struct span_row *row, const struct span *span, ui
 		kept_event_set(&place->begin, span->begin->class, span->begin->values);
 }
 
-static void slice_span(struct slicer *slicer, struct span_row *row, const struct span *span)
+static uint64_t inner_key(const struct thread *thread, uint32_t recursion)
 {
-	bool is_timed = span->outcome == SPAN_COMPLETE;
-	uint64_t duration_ns = is_timed ? elapsed_ns(span->begin_ns, span->end_ns) : 0;
-	slices_add(&row->slices, slicer, is_timed ? span->end_ns : span->begin_ns, duration_ns);
-	if (is_timed)
-		excerpt_add(&row->excerpt, duration_ns);
+	return thread->serial << 32 | recursion;
+}
+
+/*
+ * A span that adds `time_ns` takes the place of those of its kind inside it. One that adds nothing,
+ * being unfinished or out of range, leaves them counted. Returns the time that would count twice.
+ */
+static NOINLINE uint64_t settle_recursion(struct span_row *row, const struct span *span,
+					  uint64_t time_ns)
+{
+	struct id_map *counted = &row->counted_inside;
+	uint64_t key = inner_key(span->thread, span->recursion);
+	uint64_t inside_ns = (uintptr_t)id_map_get(counted, key);
+	if (inside_ns)
+		id_map_put(counted, key, NULL);
+	if (span->recursion && (time_ns || inside_ns)) {
+		key = inner_key(span->thread, span->recursion - 1);
+		id_map_put(counted, key,
+			   (void *)((uintptr_t)id_map_get(counted, key) + MAX(time_ns, inside_ns)));
+	}
+	return MIN(time_ns, inside_ns);
+}
+
+/* One that overlaps a loss may have ended there, before the range. */
+static COLD void add_under_way(struct span_row *row, const struct report_scope *scope,
+			       const struct span *span)
+{
+	int64_t begin_ns = span->begin_ns, end_ns = span->end_ns;
+	if (span->overlaps_loss || !report_scope_cut(scope, &begin_ns, &end_ns))
+		return;
+	row->under_way++;
+	row->under_way_ns += span->recursion ? 0 : elapsed_ns(begin_ns, end_ns);
 }
 
 static void add_span(void *context, const struct span *span)
@@ -46,21 +73,31 @@ static void add_span(void *context, const struct span *span)
 	uint32_t index = span->kind->index;
 	struct span_row *row = index < report->rows.count ? report->rows.items[index] : NULL;
 	row = row ?: add_row(report, span->kind);
-	if (span->begin_ns < scope->begin_ns || span->begin_ns > scope->end_ns ||
-	    !report_scope_has_thread(scope, span->thread))
+	bool is_wanted = report_scope_has_thread(scope, span->thread);
+	if (is_wanted && span->begin_ns < scope->begin_ns && span->end_ns > scope->begin_ns)
+		add_under_way(row, scope, span);
+	is_wanted &= span->begin_ns >= scope->begin_ns && span->begin_ns <= scope->end_ns;
+	bool is_timed = is_wanted && span->outcome == SPAN_COMPLETE;
+	uint64_t duration_ns = is_timed ? elapsed_ns(span->begin_ns, span->end_ns) : 0;
+	uint64_t repeated_ns = unlikely(span->recursion || row->counted_inside.count)
+				       ? settle_recursion(row, span, duration_ns)
+				       : 0;
+	if (!is_wanted)
 		return;
 
 	row->outcomes[span->outcome]++;
-	bool is_counted = report->is_of_calls ? span->outcome != SPAN_NO_BEGIN
-					      : span->outcome == SPAN_COMPLETE;
+	bool is_counted = report->is_of_calls ? span->outcome != SPAN_NO_BEGIN : is_timed;
 	row->count += is_counted;
 	if (report->slicer && is_counted)
-		slice_span(report->slicer, row, span);
+		slices_add(&row->slices, report->slicer, is_timed ? span->end_ns : span->begin_ns,
+			   duration_ns - repeated_ns);
 	row->errors += call_failed(span);
-	if (span->outcome != SPAN_COMPLETE)
+	if (!is_timed)
 		return;
-	uint64_t duration_ns = elapsed_ns(span->begin_ns, span->end_ns);
 	distribution_add(&row->durations, duration_ns);
+	row->repeated_ns += repeated_ns;
+	if (report->slicer)
+		excerpt_add(&row->excerpt, duration_ns);
 	if (row->slowest_count < SLOWEST_KEPT ||
 	    duration_ns > row->slowest[SLOWEST_KEPT - 1].duration_ns)
 		keep_slow(row, span, duration_ns);
@@ -82,6 +119,7 @@ static void row_free(struct span_row *row)
 	}
 	distribution_fini(&row->durations);
 	vector_fini(&row->excerpt.values);
+	id_map_fini(&row->counted_inside);
 	free(row->slices);
 	free(row);
 }
@@ -90,7 +128,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct span_row *a = *(struct span_row *const *)left;
 	const struct span_row *b = *(struct span_row *const *)right;
-	return DESCENDING(a->durations.total, b->durations.total) ?: strcmp(a->name, b->name);
+	return DESCENDING(span_row_total_ns(a), span_row_total_ns(b)) ?: strcmp(a->name, b->name);
 }
 
 struct error *span_report_select(struct span_report *report, const string_vector *names)
@@ -113,12 +151,12 @@ struct error *span_report_select(struct span_report *report, const string_vector
 	return NULL;
 }
 
-static bool is_empty(const struct span_row *row)
+bool span_row_has_own(const struct span_row *row)
 {
 	for (size_t i = 0; i < SPAN_OUTCOME_COUNT; i++)
 		if (row->outcomes[i])
-			return false;
-	return true;
+			return true;
+	return false;
 }
 
 void span_report_finish(struct span_report *report)
@@ -126,7 +164,7 @@ void span_report_finish(struct span_report *report)
 	size_t kept = 0;
 	report->has_any = report->rows.count;
 	vector_foreach(row, &report->rows) {
-		if (*row && !is_empty(*row))
+		if (*row && (span_row_has_own(*row) || (*row)->under_way))
 			report->rows.items[kept++] = *row;
 		else if (*row)
 			row_free(*row);

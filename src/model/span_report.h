@@ -1,6 +1,10 @@
-/* How long system calls or spans took, by name. One belongs to the time at which it began. */
+/*
+ * How long system calls or spans took, by name. One belongs to the time at which it began. Those
+ * that reach into the range from before it are counted apart.
+ */
 #pragma once
 
+#include "base/id_map.h"
 #include "model/distribution.h"
 #include "model/report_scope.h"
 #include "model/slices.h"
@@ -27,13 +31,27 @@ struct span_row {
 	uint64_t errors;
 	uint64_t outcomes[SPAN_OUTCOME_COUNT];
 	struct distribution durations; /* of the complete ones */
+	uint64_t repeated_ns; /* of their total: what lies inside another of them, by recursion */
+	uint64_t under_way, under_way_ns; /* when the range began, and their time in it */
 	size_t slowest_count;
 	struct slow_span slowest[SLOWEST_KEPT]; /* the slowest first */
 
 	/* With a slicer. */
 	struct slices *slices;
 	struct excerpt excerpt; /* of the durations */
+
+	/* The report's own: what has been counted inside each open span, by inner_key(). */
+	struct id_map counted_inside;
 };
+
+/** The time in which at least one was open in a thread, summed over the threads. */
+static inline uint64_t span_row_total_ns(const struct span_row *row)
+{
+	return row->durations.total - row->repeated_ns;
+}
+
+/** False if it has only those that were under way when the range began. */
+bool span_row_has_own(const struct span_row *row);
 
 /** Set the first two members and zero the rest. The rows live no longer than the model. */
 struct span_report {

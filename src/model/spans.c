@@ -19,7 +19,9 @@ struct open_span {
 	struct open_span *outer, *inner; /* in its chain */
 	struct open_span *older, *newer;
 	enum span_pairing chain;
-	uint32_t depth;
+	uint32_t depth, recursion;
+	uint64_t kinds_around;	  /* a bit for each kind in its chain, itself included; kinds share
+				     bits */
 	struct paired_kind *kind; /* NULL for a function if spans are not observed */
 	uint64_t key;		  /* or the function's address */
 	const struct ctf_field *key_field;
@@ -74,18 +76,30 @@ static void set_chain_top(const struct open_span *span, struct open_span *top)
 						   : &span->thread->functions) = top;
 }
 
+/* An event without thread ids also depends on the kernel's record of who was running. */
+static bool may_be_lost(const struct binding *binding, int64_t since_ns)
+{
+	const struct source *source = binding->source;
+	return is_lost_since(source->host, source->domain, since_ns) ||
+	       (!binding->has_thread_ids && is_lost_since(source->host, IN_KERNEL, since_ns));
+}
+
 static struct span span_of(const struct model *model, const struct open_span *open,
 			   enum span_outcome outcome)
 {
 	return (struct span){
 		.kind = &open->kind->public,
 		.outcome = outcome,
+		.overlaps_loss =
+			outcome != SPAN_COMPLETE && open->binding &&
+			(outcome == SPAN_ACROSS_LOSS || may_be_lost(open->binding, open->begin_ns)),
 		.thread = open->thread,
 		.begin_ns = open->binding ? open->begin_ns : model->now_ns,
 		.end_ns = model->now_ns,
 		.begin = open->begin.class ? &open->begin : NULL,
 		.pairing = open->chain,
 		.depth = open->depth,
+		.recursion = open->recursion,
 		.key_field = open->key_field,
 		.key = open->key,
 	};
@@ -158,6 +172,18 @@ struct opening {
 	const struct binding *binding;
 };
 
+/* Few spans have one of their own kind around them, and the bits spare the rest a search. */
+static void measure_recursion(struct open_span *open)
+{
+	uint64_t bit = 1ULL << open->kind->public.index % 64;
+	uint64_t around = open->outer ? open->outer->kinds_around : 0;
+	open->kinds_around = around | bit;
+	const struct open_span *outer = around & bit ? open->outer : NULL;
+	for (int depth = 0; outer && outer->kind != open->kind; depth++)
+		outer = depth < MAX_SEARCH_DEPTH ? outer->outer : NULL;
+	open->recursion = outer ? outer->recursion + 1 : 0;
+}
+
 static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, struct opening how)
 {
 	struct open_span *open = span_new(model);
@@ -168,7 +194,7 @@ static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, 
 	open->binding = how.binding;
 	open->begin_ns = model->now_ns;
 	open->inner = open->newer = NULL;
-	open->depth = 0;
+	open->depth = open->recursion = 0;
 	open->begin.class = NULL;
 	thread_hold(&open->thread, thread);
 	if (open->chain != PAIRED_AS_FUNCTION)
@@ -179,6 +205,8 @@ static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, 
 		open->outer->inner = open;
 		open->depth = open->chain == PAIRED_BY_KEY ? 0 : open->outer->depth + 1;
 	}
+	if (open->kind && open->chain != PAIRED_BY_KEY)
+		measure_recursion(open);
 	set_chain_top(open, open);
 	open->older = model->newest_span;
 	*(open->older ? &open->older->newer : &model->oldest_span) = open;
@@ -196,14 +224,6 @@ static void keep_within_limit(struct model *model)
 		model->has_dropped_spans = true;
 		close_span(model, model->oldest_span, SPAN_UNFINISHED);
 	}
-}
-
-/* An event without thread ids also depends on the kernel's record of who was running. */
-static bool may_be_lost(const struct binding *binding, int64_t since_ns)
-{
-	const struct source *source = binding->source;
-	return is_lost_since(source->host, source->domain, since_ns) ||
-	       (!binding->has_thread_ids && is_lost_since(source->host, IN_KERNEL, since_ns));
 }
 
 static void end_span(struct model *model, struct open_span *open)
@@ -270,22 +290,29 @@ static uint64_t key_of(const struct ctf_event *event, const struct ctf_field *fi
 static void take_mention(struct model *model, const struct span_edge *edge)
 {
 	const struct mention mention = { model->thread, model->now_ns, edge->key,
-					 key_of(model->event, edge->key) };
+					 key_of(model->event, edge->key), edge->is_local };
 	TELL(model, mention, &mention);
 }
 
+/* Processes number their spans each for itself, but the kernel's ids belong to a whole machine. */
+static bool shares_ids(const struct model *model, const struct span_edge *edge,
+		       const struct thread *other)
+{
+	const struct thread *thread = model->thread;
+	if (model->binding->source->domain == IN_KERNEL && !edge->is_local)
+		return other->host == thread->host;
+	return other->process == thread->process || task_id_shown(thread->process->id) == NO_ID;
+}
+
 /*
- * Processes number their spans each for itself, so an end looks in its own first. A user's rule may
- * also cross to another, as from a client to its server. The kernel's ids belong to no process.
+ * An end looks first among the spans that share its ids. A user's rule may also cross to another
+ * process, as from a client to its server, unless its key has no meaning there.
  */
 static void take_keyed_edge(struct model *model, const struct span_edge *edge)
 {
 	uint64_t key = key_of(model->event, edge->key);
-	const struct process *process = model->thread->process;
-	bool is_global =
-		model->binding->source->domain == IN_KERNEL || task_id_shown(process->id) == NO_ID;
 	struct open_span *own = id_map_get(&edge->kind->open_by_key, key), *oldest = NULL;
-	for (int depth = 0; own && !is_global && own->thread->process != process; depth++) {
+	for (int depth = 0; own && !shares_ids(model, edge, own->thread); depth++) {
 		oldest = own;
 		own = depth < MAX_SEARCH_DEPTH ? own->outer : NULL;
 	}
@@ -302,7 +329,7 @@ static void take_keyed_edge(struct model *model, const struct span_edge *edge)
 					    .key = key,
 					    .key_field = edge->key,
 					    .binding = model->binding });
-	} else if (own || (oldest && edge->kind->public.is_from_rule)) {
+	} else if (own || (oldest && edge->kind->public.is_from_rule && !edge->is_local)) {
 		end_span(model, own ?: oldest);
 	} else {
 		tell_lone_end(model, &edge->kind->public);
@@ -318,12 +345,30 @@ void spans_take_edges(struct model *model)
 	keep_within_limit(model);
 }
 
+static void abandon_functions(struct model *model, struct thread *thread)
+{
+	while (thread->functions)
+		close_span(model, thread->functions, SPAN_UNFINISHED);
+}
+
 void spans_abandon_nested(struct model *model, struct thread *thread)
 {
 	while (thread->spans)
 		close_span(model, thread->spans, SPAN_UNFINISHED);
-	while (thread->functions)
-		close_span(model, thread->functions, SPAN_UNFINISHED);
+	abandon_functions(model, thread);
+}
+
+/* An exec takes away a program's own spans. The kernel's, and those of a rule, can reach past it.
+ */
+void spans_abandon_at_exec(struct model *model, struct thread *thread)
+{
+	for (struct open_span *open = thread->spans, *outer; open; open = outer) {
+		outer = open->outer;
+		if (open->binding->source->domain == IN_USER_SPACE &&
+		    !open->kind->public.is_from_rule)
+			close_span(model, open, SPAN_UNFINISHED);
+	}
+	abandon_functions(model, thread);
 }
 
 void spans_abandon_all(struct model *model)

@@ -4,6 +4,7 @@
 #include "base/id_map.h"
 #include "ctf/handle.h"
 #include "model/model.h"
+#include "trace/coverage.h"
 
 #include <string.h>
 
@@ -32,6 +33,7 @@ enum field {
 	FIELD_COMMAND,
 	FIELD_ARGUMENT,
 	FIELD_FILE_TABLE,
+	FIELD_AWAITED,
 
 	FIELD_TID,
 	FIELD_PID,
@@ -103,6 +105,7 @@ struct interrupt {
 struct cpu {
 	struct host *host;
 	uint16_t number;
+	uint32_t serial;	/* from 1, across all hosts */
 	struct thread *current; /* by the last context switch; NULL if unknown */
 	struct thread *idle, *stand_in;
 
@@ -130,6 +133,7 @@ struct host {
 	 * overlaps one.
 	 */
 	int64_t lost_until_ns[DOMAIN_COUNT];
+	int64_t files_stale_before_ns; /* when descriptors last ceased to be followed */
 	bool has_switches, has_calls;
 	bool has_nested_ids; /* some thread's own id is not the kernel's */
 	bool has_missing_switch, has_dump, has_dumped_kernel_thread;
@@ -139,6 +143,18 @@ struct host {
 struct pause {
 	int64_t time_ns;
 	const struct ctf_trace *trace;
+};
+
+/** How well a recording's system calls tell what each descriptor refers to. */
+enum file_naming {
+	NAMING_SURE,
+	NAMING_GUESSED, /* some calls that close or replace a descriptor are left out */
+	NAMING_OFF,
+};
+
+struct naming_change {
+	int64_t time_ns;
+	enum file_naming naming;
 };
 
 /** One CTF trace. */
@@ -151,6 +167,8 @@ struct source {
 	size_t indexed_classes;
 	span_rule_vector rules; /* the user's, then those stored with it */
 	struct thread *stand_in;
+	enum file_naming naming;
+	VECTOR(struct naming_change) naming_changes; /* still to come, the next one last */
 };
 
 /** What an event class is to one kind of span. */
@@ -158,6 +176,7 @@ struct span_edge {
 	struct paired_kind *kind;    /* NULL if the event only mentions the key */
 	const struct ctf_field *key; /* NULL if they nest by thread */
 	bool is_end;
+	bool is_local; /* its key means something only in its own process, as a descriptor does */
 };
 
 #define NO_SLOT UINT32_MAX
@@ -188,7 +207,6 @@ struct model {
 	struct host *host;
 	struct cpu *cpu;
 	struct thread *thread;
-	const struct thread *switched_out; /* only while a switch begins the next thread's run */
 	int64_t now_ns;
 
 	struct model_options options;
@@ -204,6 +222,7 @@ struct model {
 
 	VECTOR(struct thread *) threads;
 	uint64_t thread_serial;
+	uint32_t cpu_serial;
 	size_t sweep_at_count;
 	int64_t swept_ns;
 
@@ -345,6 +364,10 @@ static ALWAYS_INLINE struct thread *thread_of_event(struct model *model)
 struct thread *thread_new(struct model *model);
 void thread_hold(struct thread **holder, struct thread *thread);
 void thread_join(struct thread *thread, struct process *process);
+/** With the last of its threads, a process ends. */
+void thread_set_gone(struct model *model, struct thread *thread, bool is_gone);
+/** End its call, its functions and the spans that nest in it, as unfinished. */
+void thread_abandon_work(struct model *model, struct thread *thread);
 /** End what it has open, and let its ids go. */
 void thread_retire(struct model *model, struct thread *thread);
 void threads_sweep(struct model *model);
@@ -370,7 +393,7 @@ struct call_kind {
 	struct span_kind public;
 	const struct file_effect *effect; /* NULL if it leaves descriptors alone */
 	const struct io_call *io;	  /* NULL if it is no read, write or sync */
-	bool forks, execs, exits, is_unnamed;
+	bool forks, execs, exits, polls, is_unnamed;
 };
 
 event_handler on_call_file_dump;
@@ -383,6 +406,7 @@ void call_move(struct model *model, struct thread *from, struct thread *to);
 
 /* files.c */
 struct open_file {
+	int64_t since_ns; /* when it was opened or dumped */
 	uint32_t holds;
 	char name[];
 };
@@ -390,12 +414,24 @@ struct open_file {
 event_handler on_descriptor_dump;
 const struct file_effect *file_effect_of(const char *call);
 void files_apply_call(struct model *model, const struct open_call *call, int64_t result);
+/** Learn from the coverage when the source's descriptors were followed. */
+void files_read_coverage(struct source *source, const struct coverage *coverage);
+/** Before a system call or a dump uses descriptors, if the source has `naming_changes`. */
+void files_follow_coverage(struct model *model);
 /** `folder` may be NULL. Gives NULL for an empty name. */
-struct open_file *file_new(const char *folder, struct ctf_value name);
+struct open_file *file_new(const struct model *model, const char *folder, struct ctf_value name,
+			   int64_t since_ns);
+
+/* descriptors.c */
+/** NULL if the descriptor is closed or unknown. */
 struct open_file *file_hold(const struct process *process, int64_t fd);
 void file_release(struct open_file *file);
-void files_copy(struct process *to, const struct process *from);
-void files_close(struct process *process, bool only_on_exec);
+/** Takes over the hold on `file`, which may be NULL. */
+void descriptor_set(struct process *process, int64_t fd, struct open_file *file,
+		    bool closes_on_exec);
+void descriptors_inherit(struct process *child, const struct process *parent);
+void descriptors_close_on_exec(struct process *process);
+void descriptors_clear(struct process *process);
 
 /* io.c */
 event_handler on_io;
@@ -412,6 +448,7 @@ event_handler on_function_entry, on_function_exit, on_exact_function_exit;
 struct paired_kind *paired_kind_named(struct model *model, const char *name);
 void spans_take_edges(struct model *model);
 void spans_abandon_nested(struct model *model, struct thread *thread);
+void spans_abandon_at_exec(struct model *model, struct thread *thread);
 void spans_tell_open(const struct model *model, const struct model_observer *observer);
 void spans_abandon_all(struct model *model);
 void functions_inherit(struct model *model, struct thread *child, const struct thread *parent);
@@ -424,7 +461,10 @@ void spans_bind(struct model *model, struct binding *binding, const struct ctf_e
 void instrument_events_bind(struct model *model, struct binding *binding, const char *name);
 
 /* allocations.c */
-event_handler on_malloc, on_realloc, on_free, on_mmap, on_mremap, on_munmap, on_heap_edge;
+event_handler on_malloc, on_realloc, on_free, on_mmap, on_mremap, on_munmap, on_heap_edge,
+	on_child_killed;
+/** Tell that the heap of the process is gone, as it is when the thread was its last. */
+void heap_end_with(struct model *model, const struct thread *thread);
 
 /* lock_waits.c */
 event_handler on_lock_block, on_lock_wait, on_lock_idle, on_lock_hold, on_lock_name, on_locks_edge;

@@ -43,6 +43,13 @@ enum thread_state {
 	STATE_DEAD,
 };
 
+/* Kept only for a thread whose every switch should be in the trace. */
+enum last_switch {
+	SWITCH_UNKNOWN,
+	SWITCHED_IN,
+	SWITCHED_OUT,
+};
+
 /* lttng_statedump_process_state's numbers. */
 enum {
 	DUMPED_KERNEL_THREAD = 1,
@@ -57,11 +64,6 @@ struct waker {
 	char name[THREAD_NAME_BYTES]; /* empty if the trace does not tell who */
 };
 
-struct descriptor {
-	struct open_file *file; /* NULL if closed or unknown */
-	bool closes_on_exec;
-};
-
 /** A program or library in a process's memory. */
 struct image {
 	uint64_t start, size;
@@ -73,9 +75,10 @@ struct process {
 	char *executable; /* as given to exec; NULL if unknown */
 
 	/* The model's own. */
-	uint32_t thread_count;
+	const struct host *host;
+	uint32_t thread_count, gone_count; /* all that are in memory, and those that `is_gone` */
 	bool has_exited, has_called_exec;
-	VECTOR(struct descriptor) descriptors;
+	VECTOR(struct descriptor_page *) descriptor_pages;
 	VECTOR(struct image) images;
 };
 
@@ -99,11 +102,14 @@ struct thread {
 	enum thread_mode mode; /* interrupts aside, which are a CPU's: see model_mode() */
 	bool is_exiting;
 	bool is_twin;		     /* it proved to be the same thread as another, which goes on */
+	uint32_t missed_switches;    /* that later ones show, and that no loss explains */
 	bool is_in_page_fault;	     /* known only while microstates are observed */
 	struct lock_wait *lock_wait; /* that it is in, while locks are observed; or NULL */
 
 	/* The model's own. */
 	bool has_run_code, has_parent, has_called_exit, is_retired;
+	bool is_gone; /* it has exited or is retired, so it keeps no process alive */
+	bool has_java_samples;
 	bool is_followed; /* it was dumped, forked, woken or ran code: see thread_is_bystander() */
 	bool has_own_switch;	 /* one that the other thread does not account for */
 	bool has_missing_switch; /* it left a CPU with no event */
@@ -111,6 +117,10 @@ struct thread {
 	bool has_early_waker;	 /* it was woken before it was off its CPU */
 	bool was_woken; /* it is runnable because of that, and not because it was preempted */
 	bool is_uninterruptible; /* when it last blocked */
+	enum last_switch last_switch;
+	int64_t last_switch_ns;
+	/* Where it runs or was preempted; NULL if that is unknown, or it has slept since. */
+	const struct cpu *cpu;
 	int32_t ns_level;
 	uint32_t holds; /* references that keep it in memory once retired */
 	int64_t state_since_ns, microstate_since_ns, last_seen_ns;
@@ -133,8 +143,12 @@ uint64_t thread_function(const struct thread *thread);
 /** The name of what the call that it is in works on, or NULL. */
 const char *thread_call_file(const struct thread *thread);
 
-/** The name of what a descriptor refers to, or NULL. */
+/** The name of what a descriptor refers to. NULL if unknown, as it is after lost kernel events. */
 const char *process_file_name(const struct process *process, int64_t fd);
+bool process_fd_closes_on_exec(const struct process *process, int64_t fd);
+
+/** No descriptor from this one up is known. */
+int64_t process_fd_limit(const struct process *process);
 
 /** Whether such a name is a file's, and not that of a socket, pipe or the like. */
 bool is_file_path(const char *name);

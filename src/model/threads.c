@@ -19,7 +19,9 @@ struct thread *thread_new(struct model *model)
 	thread->last_seen_ns = thread->state_since_ns = model->now_ns;
 	thread->microstate_since_ns = INT64_MIN;
 	thread->process = NEW(struct process);
-	*thread->process = (struct process){ .id = no_ids, .parent = no_ids, .thread_count = 1 };
+	*thread->process = (struct process){
+		.id = no_ids, .parent = no_ids, .host = model->host, .thread_count = 1
+	};
 	vector_push(&model->threads, thread);
 	return thread;
 }
@@ -38,12 +40,13 @@ void thread_hold(struct thread **holder, struct thread *thread)
 	*holder = thread;
 }
 
-static void leave_process(struct process *process)
+static void leave_process(const struct thread *thread)
 {
+	struct process *process = thread->process;
+	process->gone_count -= thread->is_gone;
 	if (--process->thread_count)
 		return;
-	files_close(process, false);
-	vector_fini(&process->descriptors);
+	descriptors_clear(process);
 	vector_fini(&process->images);
 	free(process->executable);
 	free(process);
@@ -52,8 +55,29 @@ static void leave_process(struct process *process)
 void thread_join(struct thread *thread, struct process *process)
 {
 	process->thread_count++;
-	leave_process(thread->process);
+	process->gone_count += thread->is_gone;
+	leave_process(thread);
 	thread->process = process;
+}
+
+void thread_set_gone(struct model *model, struct thread *thread, bool is_gone)
+{
+	struct process *process = thread->process;
+	if (thread->is_gone == is_gone)
+		return;
+	thread->is_gone = is_gone;
+	process->gone_count += is_gone ? 1 : -1;
+	// A thread is also retired when the model only gives up on it, which ends no process.
+	if (process->gone_count < process->thread_count || thread->is_retired)
+		return;
+	descriptors_clear(process);
+	heap_end_with(model, thread);
+}
+
+void thread_abandon_work(struct model *model, struct thread *thread)
+{
+	call_abandon(model, thread);
+	spans_abandon_nested(model, thread);
 }
 
 static void release_ids(struct thread *thread)
@@ -77,18 +101,18 @@ void thread_retire(struct model *model, struct thread *thread)
 	if (!was_retired)
 		thread_end_interval(model, thread, true);
 	// An event that contradicts itself can retire a thread and then open something in it.
-	call_abandon(model, thread);
+	thread_abandon_work(model, thread);
 	lock_wait_abandon(model, thread);
-	spans_abandon_nested(model, thread);
 	if (was_retired)
 		return;
+	thread_set_gone(model, thread, true);
 	release_ids(thread);
 	TELL(model, thread, thread);
 }
 
 static void thread_free(struct thread *thread)
 {
-	leave_process(thread->process);
+	leave_process(thread);
 	kept_event_fini(&thread->call.arguments);
 	free(thread->brand);
 	free(thread);

@@ -50,12 +50,16 @@ static void put_span_row(struct sink *sink, const struct span_row *row, bool is_
 	json_add_count(sink, "count", row->count);
 	if (is_call)
 		json_add_count(sink, "errors", row->errors);
-	json_add_percentiles(sink, &row->durations);
+	struct distribution durations = row->durations;
+	durations.total = span_row_total_ns(row);
+	json_add_percentiles(sink, &durations);
 	json_add_count(sink, "across_loss", row->outcomes[SPAN_ACROSS_LOSS]);
 	json_add_count(sink, "unmatched_begins", row->outcomes[SPAN_UNFINISHED]);
 	json_add_count(sink, "unmatched_ends", row->outcomes[SPAN_NO_BEGIN]);
 	if (!is_call)
 		json_add_count(sink, "reused_ids", row->outcomes[SPAN_ID_REUSED]);
+	json_add_count(sink, "under_way", row->under_way);
+	json_add_count(sink, "under_way_ns", row->under_way_ns);
 	put_histogram(sink, &row->durations);
 	sink_put(sink, ",\"slowest\":[");
 	for (size_t i = 0; i < row->slowest_count; i++) {
@@ -100,6 +104,7 @@ static void put_sched_row(struct sink *sink, const struct sched_row *row)
 	json_add_count(sink, "blocked_ns", row->time_ns[STATE_BLOCKED]);
 	json_add_count(sink, "unknown_ns", row->time_ns[STATE_UNKNOWN]);
 	json_add_count(sink, "runs", row->runs);
+	json_add_count(sink, "missed_switches", row->missed_switches);
 	sink_printf(sink, ",\"wakeup_latency\":{\"count\":%" PRIu64, row->wake_latency.count);
 	json_add_percentiles(sink, &row->wake_latency);
 

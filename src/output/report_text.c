@@ -54,12 +54,14 @@ static void print_durations(struct sink *sink, const struct span_report *report)
 	table_add_titles(&table, "Total|p50|p99|Max");
 	table_add(&table, "Histogram, doubling from %s", format_duration(1ULL << range.first).text);
 	vector_foreach(row, &report->rows) {
+		if (!span_row_has_own(*row))
+			continue;
 		table_add(&table, "%s", (*row)->name);
 		table_add_count(&table, (*row)->count);
 		if (report->is_of_calls)
 			table_add_count(&table, (*row)->errors);
 		if ((*row)->durations.count)
-			table_add_duration(&table, (*row)->durations.total);
+			table_add_duration(&table, span_row_total_ns(*row));
 		else
 			table_add(&table, "-");
 		table_add_percentiles(&table, &(*row)->durations);
@@ -171,18 +173,45 @@ static void print_untimed(struct sink *sink, const struct span_report *report)
 	}
 }
 
+static void print_under_way(struct sink *sink, const struct span_report *report, const char *before)
+{
+	AUTO_TABLE struct table table = { .layout = "lrr" };
+	table_add_titles(&table, "Under way when the range began|Count|Time in the range");
+	bool has_any = false;
+	vector_foreach(row, &report->rows) {
+		if (!(*row)->under_way)
+			continue;
+		has_any = true;
+		table_add(&table, "%s", (*row)->name);
+		table_add_count(&table, (*row)->under_way);
+		table_add_duration(&table, (*row)->under_way_ns);
+	}
+	if (!has_any)
+		return;
+	sink_put(sink, before);
+	table_print(sink, &table, NULL, NULL);
+}
+
 void span_report_print(struct sink *sink, const struct span_report *report)
 {
-	print_durations(sink, report);
+	bool has_own = false;
+	vector_foreach(row, &report->rows)
+		has_own |= span_row_has_own(*row);
+	if (has_own)
+		print_durations(sink, report);
 	print_slowest(sink, report);
+	print_under_way(sink, report, has_own ? "\n" : "");
 	print_untimed(sink, report);
 }
 
 static void print_threads(struct sink *sink, const struct sched_report *report)
 {
 	bool has_unknown = false;
-	vector_foreach(row, &report->rows)
+	uint64_t missed = 0;
+	vector_foreach(row, &report->rows) {
 		has_unknown |= (*row)->time_ns[STATE_UNKNOWN] > 0;
+		missed += (*row)->missed_switches;
+	}
 	AUTO_TABLE struct table table = { .layout = has_unknown ? "lrrrrrrrrrr" : "lrrrrrrrrr" };
 	table_add_titles(&table, "Thread|Process|Running|CPU wait|Blocked");
 	table_add_titles(&table, has_unknown ? "Unknown" : "");
@@ -203,6 +232,11 @@ static void print_threads(struct sink *sink, const struct sched_report *report)
 	table_print(sink, &table, NULL, NULL);
 	if (has_unknown)
 		sink_put(sink, "Unknown is time for which the scheduler's events are missing.\n");
+	if (missed)
+		sink_printf(
+			sink,
+			"The trace lacks at least %s context switch%s of these threads, beside any loss that it reports.\n",
+			format_count(missed).text, missed == 1 ? "" : "es");
 }
 
 static void print_microstates(struct sink *sink, const struct sched_report *report)

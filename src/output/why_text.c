@@ -38,6 +38,10 @@ void why_list_notes(const struct why *why, string_vector *notes)
 						format_count(why->namesakes).text));
 	if (doubts[why->outcome])
 		vector_push(notes, doubts[why->outcome]);
+	if (why->time_ns[PART_UNKNOWN] && facts_have(why->facts, FACT_STATE))
+		vector_push(notes,
+			    arena_printf(why->arena, "Context switches are missing for %s of it.",
+					 format_duration(why->time_ns[PART_UNKNOWN]).text));
 	AUTO_FREE char *loss = loss_totals_text(&why->facts->totals.loss);
 	if (loss)
 		vector_push(notes,
@@ -93,7 +97,7 @@ static void put_part(struct sink *sink, const struct why *why, const struct why_
 		[PART_HELD] = "held by ",
 		[PART_WOKEN] = "until woken by ",
 		[PART_NO_CAUSE] = "with no thread to wait for",
-		[PART_BEHIND] = "last used by ",
+		[PART_BEHIND] = "used by ",
 		[PART_CALL] = "",
 		[PART_FUNCTION] = "",
 		[PART_UNSAMPLED] = "not sampled",
@@ -104,8 +108,13 @@ static void put_part(struct sink *sink, const struct why *why, const struct why_
 	bool is_of_thread = is->kind == PART_QUEUED || is->kind == PART_HELD ||
 			    is->kind == PART_WOKEN || is->kind == PART_BEHIND;
 	sink_put(sink, is_lock_free ? "between holders" : words[is->kind]);
-	if (is_of_thread)
+	if (is->kind == PART_BEHIND && !is->thread)
+		sink_put(sink, "threads that the trace does not show");
+	else if (is_of_thread)
 		put_thread(sink, why, "", is->thread);
+	// The trace has only the switches that begin and end its turn, and none between.
+	if (is->kind == PART_BEHIND && facts_thread(why->facts, is->thread)->is_bystander)
+		sink_put(sink, " or other untraced threads");
 	if (is->lock_address) {
 		AUTO_FREE char *name = why_lock_name(why, part);
 		sink_printf(sink, " on %s ", lock_kind_name(is->lock_kind));

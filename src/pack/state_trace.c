@@ -177,13 +177,13 @@ static bool is_first_time(struct id_map *seen, const struct process *process)
 
 static void add_files(struct state_trace *state, const struct process *process, uint64_t table)
 {
-	for (size_t fd = 0; fd < process->descriptors.count; fd++) {
-		const char *name = process_file_name(process, (int64_t)fd);
+	for (int64_t fd = 0; fd < process_fd_limit(process); fd++) {
+		const char *name = process_file_name(process, fd);
 		if (!name)
 			continue;
 		put_number(state, table);
 		put_number(state, fd);
-		put_number(state, process->descriptors.items[fd].closes_on_exec ? O_CLOEXEC : 0);
+		put_number(state, process_fd_closes_on_exec(process, fd) ? O_CLOEXEC : 0);
 		put_string(state, name);
 		emit(state, DUMP_FILE);
 	}

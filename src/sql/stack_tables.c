@@ -1,5 +1,4 @@
 /* The tables `samples` and `stacks`. */
-#include "base/id_map.h"
 #include "sql/model_tables.h"
 
 static const struct column sample_columns[] = {
@@ -8,45 +7,25 @@ static const struct column sample_columns[] = {
 	{ "profiler", CELL_TEXT, false },
 };
 
-/* As in `report cpu`, a thread's time counts once, so its Java samples replace its native ones. */
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct row_writer *writer = context;
-	struct id_map *java_threads = writer->state;
-	if (sample->is_java)
-		id_map_put(java_threads, sample->thread->serial, writer);
-	if ((!sample->is_java && id_map_get(java_threads, sample->thread->serial)) ||
-	    !row_writer_wants(writer, sample->time_ns))
+	if (!row_writer_wants(writer, sample->time_ns))
 		return;
 	const struct cell row[ARRAY_SIZE(sample_columns)] = {
 		integer_cell(sample->time_ns),
 		THREAD_CELLS(writer, sample->thread),
-		integer_cell((int64_t)MAX(sample->period_ns, 1)),
+		integer_cell((int64_t)sample->period_ns),
 		integer_cell((int64_t)sample->stack->id),
 		string_cell(sample->is_java ? "java" : "clock"),
 	};
 	row_writer_put(writer, row);
 }
 
-static void on_thread_end(void *context, const struct thread *thread)
-{
-	struct id_map *java_threads = ((struct row_writer *)context)->state;
-	if (id_map_get(java_threads, thread->serial))
-		id_map_put(java_threads, thread->serial, NULL);
-}
-
 static void observe_samples(struct row_writer *writer)
 {
-	writer->state = NEW(struct id_map);
-	model_observe(writer->pass->model, &(struct model_observer){ .sample = on_sample,
-								     .thread = on_thread_end,
-								     .context = writer });
-}
-
-static void free_java_threads(void *state)
-{
-	id_map_fini(state);
-	free(state);
+	model_observe(writer->pass->model,
+		      &(struct model_observer){ .sample = on_sample, .context = writer });
 }
 
 const struct model_table samples_table = {
@@ -55,7 +34,6 @@ const struct model_table samples_table = {
 	.columns = sample_columns,
 	.column_count = ARRAY_SIZE(sample_columns),
 	.observe = observe_samples,
-	.free_state = free_java_threads,
 };
 
 static const struct column stack_columns[] = {

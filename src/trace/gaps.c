@@ -192,6 +192,16 @@ static bool any_matches(const string_vector *patterns, const char *name)
 	return false;
 }
 
+bool coverage_period_has_all(const struct coverage_period *period, const char *source,
+			     const char *name)
+{
+	vector_foreach(rule, &period->rules)
+		if (strcmp(rule->source, source) == 0 && !rule->filter &&
+		    any_matches(&rule->names, name) && !any_matches(&rule->exclusions, name))
+			return true;
+	return false;
+}
+
 static bool rule_takes(const struct search *search, const struct coverage_rule *rule)
 {
 	return is_about(search, rule->source) &&

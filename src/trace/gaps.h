@@ -30,6 +30,10 @@ DEFINE_AUTO(trace_coverage_free, struct trace_coverage *)
 int64_t coverage_period_end_ns(const struct coverage *coverage,
 			       const struct coverage_period *period);
 
+/** Whether every event of this name was recorded in the period, with no filter. */
+bool coverage_period_has_all(const struct coverage_period *period, const char *source,
+			     const char *name);
+
 /* What a view is about. */
 enum topic {
 	TOPIC_EVENTS, /* whatever was recorded */

@@ -5,6 +5,13 @@
 
 #define NODE_LIMIT 20000
 
+/* The profilers together make one account of the CPU's time, as in `report cpu`. */
+static bool goes_with(const struct lane_description *lane, const struct lane_description *first)
+{
+	return lane->display == DISPLAY_STACKS &&
+	       (lane->instrument == first->instrument || (lane->has_periods && first->has_periods));
+}
+
 /* All the stacks of the first instrument that has any, or else all the spans and functions. */
 static void choose_lanes(const struct timeline *timeline, lane_vector *lanes)
 {
@@ -15,19 +22,25 @@ static void choose_lanes(const struct timeline *timeline, lane_vector *lanes)
 			first = *lane;
 	vector_foreach(lane, &timeline->lanes) {
 		const struct lane_description *is = &(*lane)->is;
-		if (first ? is->display == DISPLAY_STACKS && is->instrument == first->is.instrument
+		if (first ? goes_with(is, &first->is)
 			  : is->kind == LANE_SPANS || is->kind == LANE_FUNCTIONS)
 			vector_push(lanes, *lane);
 	}
 }
 
-static struct error *read_lanes(struct request *request, lane_vector *lanes)
+static struct error *read_lanes(struct request *request, struct flame *flame, lane_vector *lanes)
 {
 	HOLD_TIMELINE(request->timeline);
 	TRY(request_lanes(request, "lanes", TIMELINE_LANE_LIMIT, lanes));
+	// One profiler's lanes, asked for by themselves, show all that it saw.
+	flame->keeps_replaced_samples = lanes->count;
+	flame->is_of_profilers = true;
 	if (!lanes->count)
 		choose_lanes(request->timeline, lanes);
 	vector_foreach(lane, lanes) {
+		flame->keeps_replaced_samples &=
+			(*lane)->is.instrument == lanes->items[0]->is.instrument;
+		flame->is_of_profilers &= (*lane)->is.has_periods;
 		if (!lane_has_flame(*lane))
 			return error_new(ERROR_USAGE, "lane %u has neither stacks nor spans",
 					 (*lane)->id);
@@ -60,7 +73,7 @@ struct error *get_flame(struct request *request)
 	AUTO_VECTOR lane_vector lanes = { 0 };
 	__attribute__((cleanup(flame_fini))) struct flame flame = { 0 };
 	TRY(request_range(request, &flame.from_ns, &flame.to_ns));
-	TRY(read_lanes(request, &lanes));
+	TRY(read_lanes(request, &flame, &lanes));
 	// A lane at a time, so that tiles are served meanwhile.
 	vector_foreach(lane, &lanes) {
 		if (request_is_abandoned(request))
@@ -70,9 +83,11 @@ struct error *get_flame(struct request *request)
 	}
 	HOLD_TIMELINE(timeline);
 	flame_finish(&flame, timeline, NODE_LIMIT);
-	out_text(request->out, "unit",
-		 lanes.count && lane_flame_is_timed(lanes.items[0]) ? "ns" : "samples");
+	bool is_timed =
+		flame.has_mixed_periods || (lanes.count && lane_flame_is_timed(lanes.items[0]));
+	out_text(request->out, "unit", is_timed ? "ns" : "samples");
 	out_nodes(request->out, &timeline->names, &flame);
 	out_flag(request->out, "pruned", flame.is_pruned);
+	out_flag(request->out, "untimed", flame.has_untimed);
 	return timeline_check_store(timeline);
 }

@@ -1,8 +1,13 @@
 """report syscalls and report sched, on traces whose every time is chosen."""
 
+import json
+import re
+import sys
+import termios
+
 import pytest
 
-from support.paths import SANITIZED_TRACELIGHT
+from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run
 from support.recording import record
 from support.scripted import EPOCH_NS, Script, by_name, report, thread
@@ -115,6 +120,101 @@ def test_descriptors_are_followed_through_dup_fork_and_exec(script):
     assert pick(rows["clone"], "count", "unmatched_ends") == (1, 0)
 
 
+def written_files(trace):
+    return {row["name"]: row["writes"] for row in report("io", trace)["files"]}
+
+
+def test_a_loss_may_have_given_a_descriptor_to_another_file(script):
+    script.call(10, 11, "openat", thread(1), 3, filename="A")
+    script.call(12, 13, "write", thread(1), 1, fd=3)
+    script.kernel(20, "syscall_entry_openat", thread(1), filename="B")
+    script.kernel.lose(30, 40, cpu=1)
+    script.kernel(45, "syscall_exit_openat", thread(1), ret=4)
+    script.call(46, 47, "dup", thread(1), 5, fildes=3)
+    script.call(48, 49, "openat", thread(1), 6, filename="C")
+    for fd in (3, 4, 5, 6):
+        script.call(50 + 2 * fd, 51 + 2 * fd, "write", thread(1), 1, fd=fd)
+    assert written_files(script.write()) == {"A": 1, None: 3, "C": 1}
+
+
+@pytest.mark.usefixtures("root")
+@pytest.mark.parametrize(("calls", "name"), [("*", "B"), ("openat,close,write", "A (guessed)")])
+def test_a_name_is_a_guess_when_calls_that_change_descriptors_are_left_out(out, calls, name):
+    replace = "import os; a, b = (os.open(n, 65) for n in 'AB'); os.dup2(b, a); os.write(a, b'x')"
+    record(out, f"--syscalls={calls}", "env", "-C", out.parent, sys.executable, "-SBc", replace)
+    assert {file for file, writes in written_files(out).items() if writes} == {name}
+
+
+def test_a_pause_may_have_given_a_descriptor_to_another_file(script):
+    script.call(10, 11, "openat", thread(1), 3, filename="A")
+    script.call(12, 13, "write", thread(1), 1, fd=3)
+    script.call(40, 41, "write", thread(1), 1, fd=3)
+    trace = script.write()
+    (trace / ".tracelight").mkdir()
+    calls = [{"source": "syscalls", "names": ["*"]}]
+    periods = [{"time_ns": time, "on": on} for time, on in [(1, calls), (20, []), (30, calls)]]
+    (trace / ".tracelight" / "coverage").write_text("".join(f"{json.dumps(p)}\n" for p in periods))
+    assert written_files(trace) == {"A": 1, None: 1}
+
+
+def test_ioctl_marks_a_descriptor_to_be_closed_by_exec(script):
+    script.call(10, 11, "openat", thread(1), 3, filename="A")
+    script.call(12, 13, "ioctl", thread(1), 0, fd=3, cmd=termios.FIOCLEX)
+    script.call(14, 15, "execve", thread(1), 0, filename="/bin/x")
+    script.call(16, 17, "write", thread(1), 1, fd=3)
+    assert written_files(script.write()) == {None: 1}
+
+
+def test_children_do_not_each_keep_a_copy_of_the_descriptors(script):
+    parent = thread(1)
+    script.call(1, 2, "openat", parent, 100_000, filename="A")
+    for child in range(2, 300):
+        script.call(10 * child, 10 * child + 1, "fork", parent, child)
+        script.call(10 * child + 2, 10 * child + 3, "write", thread(child), 1, fd=100_000)
+        script.call(10 * child + 4, 10 * child + 5, "close", thread(child), 0, fd=100_000)
+    trace = script.write()
+    assert written_files(trace) == {"A": 298}
+    run("prlimit", f"--data={50 << 20}", TRACELIGHT, "report", "syscalls", trace)
+
+
+def test_a_range_inside_a_call(script):
+    script.call(1, 2, "openat", thread(1), 3, filename="A")
+    script.kernel(5, "syscall_entry_pause", thread(2))
+    script.call(10, 110, "read", thread(1), 7, fd=3)
+    trace, inside = script.write(), ("-b", seconds(40), "-e", seconds(70))
+    rows = report("syscalls", trace, *inside)
+    assert [pick(row, "name", "count", "under_way", "under_way_ns") for row in rows] == [
+        ("pause", 0, 1, 30),
+        ("read", 0, 1, 30),
+    ]
+    text = run(SANITIZED_TRACELIGHT, "report", "syscalls", trace, *inside).stdout
+    assert re.search(r"^Under way when.*\npause +1 +30 ns\nread +1 +30 ns", text)
+    (file,) = report("io", trace, *inside)["files"]
+    assert pick(file, "name", "reads", "total_ns") == ("A", 1, 30)
+
+
+def test_a_range_inside_a_wait_for_a_lock(script):
+    script.user(10, "locks:block", thread(2, 1), lock=64, kind=0, holder=1)
+    script.user(100, "locks:hold", thread(1), lock=64, duration_ns=95)
+    script.user(110, "locks:wait", thread(2, 1), lock=64, duration_ns=100)
+    trace = script.write()
+    (lock,) = report("locks", trace, "-b", seconds(40), "-e", seconds(70))["locks"]
+    assert pick(lock, "count", "total_ns") == (1, 30)
+    assert pick(lock["holders"][0], "tid", "total_ns", "caused_wait_ns") == (1, 95, 30)
+    assert report("locks", trace, "-b", seconds(110))["locks"] == []
+
+
+def test_a_killed_process_has_no_part_in_a_later_peak(script):
+    for start, pid in ((10, 2), (20, 4)):
+        for tid in (pid, pid + 1):
+            script.user(start, "lttng_ust_libc:malloc", thread(tid, pid), size=100, ptr=tid)
+        script.kernel(start + 1, "sched_process_exit", thread(pid + 1, pid), tid=pid + 1)
+        script.user(start + 2, "lttng_ust_libc:malloc", thread(pid), size=100, ptr=99)
+        script.kernel(start + 3, "sched_process_exit", thread(pid), tid=pid)
+    heap = report("heap", script.write())
+    assert pick(heap, "peak_bytes", "leaked_bytes") == (300, 600)
+
+
 def test_exec_by_a_second_thread(script):
     script.kernel(10, "syscall_entry_futex", thread(1))
     script.kernel(20, "syscall_entry_execve", thread(2, 1), filename="/bin/x")
@@ -178,6 +278,23 @@ def test_time_across_a_loss_is_unknown(script):
     script.switch(50, 0, PREEMPTED, 1)
     script.switch(55, 1, DEAD, 0)
     assert states(by_name("sched", script.write())["t1"]) == (15, 0, 0, 30)
+
+
+def test_switches_that_later_ones_show_to_be_missing_are_counted(script):
+    script.kernel(1, "syscall_entry_pause", thread(1))
+    script.switch(10, 1, ASLEEP, 0)
+    script.switch(20, 1, ASLEEP, 0)  # it was not seen to come
+    script.switch(30, 0, PREEMPTED, 1)
+    script.switch(40, 0, PREEMPTED, 1)  # nor to go
+    script.switch(50, 7, ASLEEP, 8)  # nor to go, so it has not run since
+    script.switch(60, 8, ASLEEP, 1)
+    script.kernel.lose(62, 64)
+    script.switch(70, 0, PREEMPTED, 1)  # this one is counted already
+    script.switch(75, 1, DEAD, 0)
+    row = by_name("sched", script.write())["t1"]
+    assert pick(row, "missed_switches", "running_ns", "unknown_ns") == (3, 9 + 5, 50)
+    text = run(SANITIZED_TRACELIGHT, "report", "sched", script.write()).stdout
+    assert "lacks at least 3 context switches" in text
 
 
 def test_a_reused_id_is_another_thread(script):

@@ -9,7 +9,7 @@ from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight
 from support.programs import compile_program
 from support.recording import record
-from support.scripted import Script, by_name, report, thread
+from support.scripted import EPOCH_NS, Script, by_name, report, thread
 
 
 @pytest.fixture
@@ -46,6 +46,55 @@ def test_spans_nest_by_thread(script):
         "db:query": [7],
     }
     assert (rows["app:walk"]["count"], unmatched(rows["app:walk"])) == (2, (1, 1, 0))
+
+
+def test_recursion_counts_once(script):
+    edges = [(10, "a_begin"), (20, "b_begin"), (30, "a_begin"), (32, "a_begin"), (34, "a_end")]
+    edges += [(40, "a_end"), (50, "a_begin"), (55, "a_end"), (60, "b_end"), (70, "a_end")]
+    # Those inside one that never ends still count.
+    edges += [(80, "a_begin"), (81, "a_begin"), (82, "a_begin"), (83, "a_end"), (85, "a_end")]
+    for time, event in edges:
+        script.user(time, f"app:{event}", thread(1))
+
+    def row(option=None, time=0):
+        words = (option, f"{EPOCH_NS // 10**9}.{time:09}") if option else ()
+        return by_name("spans", script.write(), *words)["app:a"]
+
+    assert (row()["count"], row()["total_ns"], row()["max_ns"]) == (6, 60 + 4, 60)
+    assert row("--end", 31)["total_ns"] == 60
+    assert row("--begin", 25)["total_ns"] == 10 + 5 + 4
+    assert (row("--begin", 33)["under_way"], row("--begin", 33)["under_way_ns"]) == (3, 70 - 33)
+
+
+def test_a_rule_reaches_across_exec(script):
+    script.user(5, "app:job_begin", thread(1))
+    script.user(6, "app:launch", thread(1))
+    script.kernel(10, "sched_process_exec", thread(1), filename="/bin/x", tid=1, old_tid=1)
+    script.user(20, "app:job_end", thread(1))
+    script.user(26, "app:ready", thread(1))
+    script.kernel(50, "sched_process_exit", thread(1), tid=1)
+    rules = ("--span", "p=sched_process_exec..sched_process_exit", "--span", "up=launch..ready")
+    rows = by_name("spans", script.write(), *rules)
+    assert {name: durations(row) for name, row in rows.items()} == {
+        "p": [40],
+        "up": [20],
+        "app:job": [],
+    }
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [("s=syscall_entry_a..syscall_entry_b/fd", [30, 10]), ("s=issue..complete/sector", [7])],
+)
+def test_descriptors_belong_to_a_process_and_the_kernels_ids_to_none(script, rule, expected):
+    script.kernel(10, "syscall_entry_a", thread(1), fd=3)
+    script.kernel(20, "syscall_entry_a", thread(2), fd=3)
+    script.kernel(25, "syscall_entry_b", thread(3), fd=3)
+    script.kernel(30, "syscall_entry_b", thread(2), fd=3)
+    script.kernel(40, "syscall_entry_b", thread(1), fd=3)
+    script.kernel(50, "issue", thread(1), sector=8)
+    script.kernel(57, "complete", thread(2), sector=8)
+    assert durations(report("spans", script.write(), "--span", rule)[0]) == expected
 
 
 def test_span_ids_match_across_the_threads_of_one_process(script):

@@ -12,7 +12,7 @@ from support.programs import compile_program
 from support.recording import record
 from support.scripted import EPOCH_NS, Script, thread
 
-ASLEEP, PREEMPTED = 1, 0
+ASLEEP, PREEMPTED, DEAD = 1, 0, 64
 LOCK = 0x1000
 KINDS = ("queued", "running", "cpu_wait", "blocked", "unknown")
 
@@ -199,16 +199,142 @@ def test_a_wait_for_a_reply_is_not_taken_for_the_hand_off(service):
     assert [answer[f"{kind}_ns"] for kind in KINDS] == [100, 200, 0, 500, 0]
 
 
-def test_a_wait_for_a_cpu_names_its_last_user(service):
+def test_a_wait_for_a_cpu_is_divided_among_its_users(service):
     service.on(1, 1)
     service.say(100, 1, "svc:request_begin")
     service.switch(200, 1, PREEMPTED, 9, 1)
-    service.switch(700, 9, PREEMPTED, 1, 1)
+    service.switch(690, 9, PREEMPTED, 8, 1)
+    service.switch(700, 8, ASLEEP, 1, 1)
     service.off(750, 1, PREEMPTED)
     service.on(780, 1)
     service.say(800, 1, "svc:request_end")
     wait = why(service.write(), "--id", 1)["parts"][0]
-    assert brief(wait, "tid") == [("behind", 500, 9), ("no_cause", 30, None)]
+    assert brief(wait, "tid") == [("behind", 490, 9), ("no_cause", 30, None), ("behind", 10, 8)]
+
+
+@pytest.mark.parametrize(("preempter", "blamed"), [("hog", 9), ("migration/1", 7)])
+def test_a_thread_that_moves_waited_for_the_cpu_where_it_was_queued(service, preempter, blamed):
+    service.on(1, 1)
+    service.switch(1, 0, PREEMPTED, 7, 2)
+    service.say(100, 1, "svc:request_begin")
+    names = {"prev_comm": "t1", "next_comm": preempter}
+    service.kernel(200, "sched_switch", None, 1, prev_tid=1, prev_state=0, next_tid=9, **names)
+    service.switch(700, 7, ASLEEP, 1, 2)
+    service.say(800, 1, "svc:request_end")
+    assert brief(why(service.write())["parts"][0], "tid") == [("behind", 500, blamed)]
+
+
+def test_untraced_threads_are_not_blamed_for_one_another(service):
+    service.on(1, 1)
+    service.say(100, 1, "svc:request_begin")
+    service.switch(200, 1, PREEMPTED, 9, 1)
+    service.switch(700, 8, ASLEEP, 1, 1)
+    service.switch(710, 1, PREEMPTED, 7, 1)
+    service.switch(750, 7, ASLEEP, 1, 1)
+    service.say(800, 1, "svc:request_end")
+    assert brief(why(service.write())["parts"][0], "text") == [
+        ("behind", 500, "used by threads that the trace does not show"),
+        ("behind", 40, "used by t7 7 or other untraced threads"),
+    ]
+
+
+def test_a_missing_switch_is_told(service):
+    service.on(1, 1)
+    service.say(100, 1, "svc:request_begin")
+    service.off(200, 1)
+    service.off(500, 1)
+    service.on(600, 1)
+    service.say(800, 1, "svc:request_end")
+    assert why(service.write())["notes"] == ["Context switches are missing for 300 ns of it."]
+
+
+@pytest.mark.parametrize(
+    ("call", "result", "first", "last", "followed_ns"),
+    [
+        ("pselect6", 0, {"n": 4}, {"n": 4}, 3 * 90 + 50),
+        ("epoll_wait", -4, {"epfd": 4}, {"epfd": 4}, 3 * 90 + 50),
+        ("futex", -110, {"uaddr": 64}, {"uaddr": 64}, 3 * 90 + 50),
+        ("futex", -110, {"uaddr": 32}, {"uaddr": 64}, 50),  # a wait for something else
+        ("poll", 0, {"nfds": 0}, {"nfds": 1}, 50),  # only a way to sleep
+        ("poll", 1, {"nfds": 1}, {"nfds": 1}, 50),  # each was ended by a device
+    ],
+)
+def test_a_wait_is_followed_through_its_timeouts(service, call, result, first, last, followed_ns):
+    service.on(1, 1)
+    service.on(1, 2)
+    service.say(2, 1, "locks:start")
+    service.say(100, 1, "svc:request_begin")
+    for time in (100, 200, 300):
+        service.enter(time, 1, call, **first)
+        service.off(time, 1)
+        service.wake(time + 90, 0, 1)
+        service.on(time + 90, 1)
+        service.leave(time + 91, 1, call, result)
+    service.enter(400, 1, call, **last)
+    service.off(400, 1)
+    service.enter(449, 2, "write")
+    service.wake(450, 2, 1)
+    service.leave(451, 2, "write")
+    service.on(455, 1)
+    service.leave(460, 1, call, 1)
+    service.say(470, 1, "svc:request_end")
+    assert ("woken", followed_ns, 2) in brief(why(service.write())["parts"][0], "tid")
+
+
+def test_a_timer_that_lands_in_a_write_wakes_for_nobody(service):
+    service.on(1, 1)
+    service.on(1, 2)
+    service.say(100, 1, "svc:request_begin")
+    service.enter(100, 1, "poll", nfds=1)
+    service.off(100, 1)
+    service.enter(190, 2, "write")
+    service.wake(200, 2, 1)
+    service.on(201, 1)
+    service.leave(202, 1, "poll", 0)
+    service.say(203, 1, "svc:request_end")
+    assert why(service.write())["parts"][0]["parts"] == []
+
+
+def holders(answer):
+    return [stint["tid"] for stint in answer["threads"]]
+
+
+def test_a_descriptor_means_nothing_in_another_process(service):
+    service.call(100, 101, "fadvise64", thread(1), 0, fd=3)
+    service.call(200, 201, "read", thread(2), 0, fd=3)
+    service.call(210, 211, "close", thread(2), 0, fd=3)
+    service.call(400, 401, "close", thread(1), 0, fd=3)
+    answer = why(service.write(), span="use=syscall_entry_fadvise64..syscall_entry_close/fd")
+    assert (answer["duration_ns"], holders(answer)) == (300, [1])
+
+
+def test_a_rule_crosses_only_to_processes_without_ids_of_their_own(service):
+    client, other_client, server = thread(1), thread(2), thread(3)
+    service.user(10, "rpc:send", other_client, id=6)
+    service.user(20, "rpc:reply", other_client, id=6)
+    service.user(100, "rpc:send", client, id=7)
+    service.user(150, "rpc:prepare", other_client, id=7)
+    service.kernel(160, "timer_start", thread(4), id=7)
+    service.user(200, "rpc:serve", server, id=7)
+    service.user(400, "rpc:reply", client, id=7)
+    assert holders(why(service.write(), span="call=send..reply/id")) == [1, 3, 1]
+
+
+def test_the_holder_of_a_lock_in_shared_memory_is_named(service):
+    service.user(100, "svc:request_begin", thread(1))
+    service.user(110, "locks:block", thread(1), lock=LOCK, kind=0, holder=2)
+    service.user(400, "locks:hold", thread(2), lock=LOCK, duration_ns=350)
+    service.user(400, "locks:wait", thread(1), lock=LOCK, duration_ns=290)
+    service.user(410, "svc:request_end", thread(1))
+    assert brief(why(service.write())["parts"][0], "tid") == [("held", 290, 2)]
+
+
+def test_a_span_with_no_end_lasts_no_longer_than_its_thread(service):
+    service.on(1, 1)
+    service.say(100, 1, "svc:request_begin")
+    service.off(300, 1, DEAD)
+    service.say(9000, 2, "svc:request_end")
+    assert why(service.write(), "--id", 1)["duration_ns"] == 200
 
 
 def test_a_pack_that_begins_inside_a_call_keeps_its_name_and_file(convoy, tmp_path):

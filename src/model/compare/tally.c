@@ -126,8 +126,8 @@ void tally_heap(struct tally *tally, const struct heap_report *report)
 /* Their number is the program's choice, but each duration is by chance. One alone shows nothing. */
 static struct sum sum_of_durations(const struct span_row *row)
 {
-	double total = (double)row->durations.total, count = (double)row->durations.count;
-	struct sum sum = sum_by_chance(row->durations.total, row->slices);
+	double total = (double)span_row_total_ns(row), count = (double)row->durations.count;
+	struct sum sum = sum_by_chance(span_row_total_ns(row), row->slices);
 	if (count > 1)
 		sum.least = (struct spread){ fmax(sum.least.variance - total * total / count, 0) *
 						     count / (count - 1),
@@ -140,7 +140,8 @@ void tally_spans(struct tally *tally, const struct span_report *report)
 	const struct metric *metric = tally->metric;
 	vector_foreach(each, &report->rows) {
 		const struct span_row *spans = *each;
-		if (metric_is_typical(metric) && !spans->durations.count)
+		if (!span_row_has_own(spans) ||
+		    (metric_is_typical(metric) && !spans->durations.count))
 			continue;
 		struct measured_row *row = row_named(tally, spans->name);
 		if (!row)

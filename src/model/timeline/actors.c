@@ -3,10 +3,11 @@
 
 #include <string.h>
 
-int32_t process_key(const struct thread *thread)
+int64_t process_order(const struct thread *thread)
 {
 	struct task_id id = thread->process->id;
-	return id.kernel != NO_ID ? id.kernel : id.own;
+	return id.kernel != NO_ID ? id.kernel
+				  : (int64_t)((thread->pid_ns & INT32_MAX) << 32) + id.own;
 }
 
 /* Two machines can have the same name, and so do two boots of one. */
@@ -35,7 +36,7 @@ static void actor_refresh(struct timeline *timeline, struct actor *actor,
 		.tid = task_id_shown(thread->id),
 		.pid = task_id_shown(thread->process->id),
 		.kernel_tid = thread->id.kernel,
-		.process = process_key(thread),
+		.process = process_order(thread),
 		.name = names_add_text(&timeline->names, thread->brand ?: thread->name),
 		.is_bystander = thread_is_bystander(thread),
 	};

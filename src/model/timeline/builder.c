@@ -1,5 +1,6 @@
 #include "model/timeline/builder.h"
 
+#include "base/hash.h"
 #include "base/pattern.h"
 #include "base/units.h"
 #include "ctf/handle.h"
@@ -115,7 +116,7 @@ static struct lane *process_lane(struct builder *builder, const struct thread *t
 {
 	uint32_t name = names_label(&builder->timeline->names, label)->name;
 	return builder_shared_lane(
-		builder, (uint64_t)name << 32 | (uint32_t)process_key(thread),
+		builder, hash_add(hash_add(0, name), process_order(thread)),
 		(struct lane_description){ .kind = kind,
 					   .display = kind == LANE_COUNTER ? DISPLAY_PLOT
 									   : DISPLAY_SLICES,
@@ -187,6 +188,16 @@ static void on_interval(void *context, const struct interval *interval)
 		return;
 	item.label = cpu_label(builder, actor, thread);
 	scribe_queue(&builder->scribe, CHORE_ITEM, cpu, 0, item);
+}
+
+static void on_sample(void *context, const struct sample *sample)
+{
+	((struct builder *)context)->sample_value = (double)sample->period_ns;
+}
+
+static void on_replaced_sample(void *context, const struct sample *sample)
+{
+	((struct builder *)context)->sample_value = -(double)sample->period_ns;
 }
 
 static void draw_switch(struct builder *builder, struct class_plan *plan)
@@ -345,6 +356,8 @@ static struct model_observer observer_of(struct builder *builder)
 	return (struct model_observer){ .call = on_call,
 					.span = on_span,
 					.interval = on_interval,
+					.sample = on_sample,
+					.replaced_sample = on_replaced_sample,
 					.thread = actor_retire,
 					.context = builder };
 }

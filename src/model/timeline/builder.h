@@ -36,6 +36,7 @@ struct builder {
 	const struct ctf_event *event;
 	int64_t now_ns;
 	int64_t last_end_ns; /* the latest so far of all events, records and losses */
+	double sample_value; /* of the latest sample: see `has_periods` in a lane's description */
 	struct scribe scribe;
 
 	VECTOR(struct class_plan *) plans; /* by class index */
@@ -86,7 +87,8 @@ struct actor *builder_meet_actor(struct builder *builder, const struct thread *t
 struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum lane_kind kind);
 void actors_refresh(struct builder *builder);
 void actor_retire(void *context, const struct thread *thread);
-int32_t process_key(const struct thread *thread);
+/** Tells the processes of a host apart, in containers too, and sorts them. */
+int64_t process_order(const struct thread *thread);
 
 static inline uint32_t builder_host(struct builder *builder, const struct thread *thread)
 {

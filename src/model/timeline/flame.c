@@ -1,11 +1,19 @@
 #include "model/timeline/flame.h"
 
+#include <math.h>
+
 /* The items of a row that touch the range, cut to it. */
 struct row_reader {
 	struct track_walk walk;
 	const struct item *open;
 	struct item item;
 	bool has_item;
+};
+
+/* The node of the span that others lie in, and its time. */
+struct enclosure {
+	uint32_t node;
+	int64_t begin_ns, end_ns;
 };
 
 void flame_fini(struct flame *flame)
@@ -76,20 +84,30 @@ static uint32_t add_to_child(struct flame *flame, uint32_t parent, uint32_t name
 	return index;
 }
 
-/* Take a row's items up to the end of `around`. One with no span around it goes under the root. */
+/*
+ * Take a row's items up to the end of `around`. One with no span around it goes under the root. As
+ * in `report spans`, one that lacks a sure end has no time, so those inside it take its place.
+ */
 static void add_nested(struct flame *flame, const struct names *names, struct row_reader *reader,
-		       size_t rows_left, uint32_t around, int64_t begin_ns, int64_t end_ns)
+		       size_t rows_left, struct enclosure around, int64_t until_ns)
 {
-	for (; reader->has_item && reader->item.begin_ns < end_ns; reader_step(reader, flame)) {
+	for (; reader->has_item && reader->item.begin_ns < until_ns; reader_step(reader, flame)) {
 		struct item item = reader->item;
-		uint32_t parent = item.begin_ns >= begin_ns && item.end_ns <= end_ns ? around : 0;
-		uint64_t length_ns = item.end_ns - item.begin_ns;
-		flame->nodes.items[0].total += parent ? 0 : length_ns;
-		uint32_t node = add_to_child(flame, parent, names_label(names, item.label)->name, 0,
-					     length_ns);
+		const struct label *label = names_label(names, item.label);
+		struct enclosure own = around;
+		if (label->doubt == DOUBT_NONE) {
+			bool is_inside =
+				item.begin_ns >= around.begin_ns && item.end_ns <= around.end_ns;
+			uint32_t parent = is_inside ? around.node : 0;
+			uint64_t length_ns = item.end_ns - item.begin_ns;
+			flame->nodes.items[0].total += parent ? 0 : length_ns;
+			own = (struct enclosure){ add_to_child(flame, parent, label->name, 0,
+							       length_ns),
+						  item.begin_ns, item.end_ns };
+		}
+		flame->has_untimed |= label->doubt != DOUBT_NONE;
 		if (rows_left > 1)
-			add_nested(flame, names, reader + 1, rows_left - 1, node, item.begin_ns,
-				   item.end_ns);
+			add_nested(flame, names, reader + 1, rows_left - 1, own, item.end_ns);
 	}
 }
 
@@ -110,13 +128,26 @@ static void add_stack(struct flame *flame, const struct timeline *timeline, uint
 	}
 }
 
+static uint64_t amount_of(struct flame *flame, const struct lane *lane, const struct item *item)
+{
+	if (lane_flame_is_timed(lane))
+		return item->end_ns - item->begin_ns;
+	if (!flame->is_of_profilers)
+		return 1;
+	uint64_t period_ns = (uint64_t)fmin(fabs(item->value), (double)TRACK_TIME_LIMIT);
+	if (!period_ns || (item->value < 0 && !flame->keeps_replaced_samples))
+		return 0;
+	flame->has_mixed_periods |= flame->period_ns && flame->period_ns != period_ns;
+	return flame->period_ns = period_ns;
+}
+
 /* Summed by stack first, since there are far fewer stacks than samples. */
-static void count_stacks(struct flame *flame, struct row_reader *reader, bool is_timed)
+static void count_stacks(struct flame *flame, struct row_reader *reader, const struct lane *lane)
 {
 	for (const struct item *item = &reader->item; reader->has_item; reader_step(reader, flame))
 		id_map_put(&flame->amounts, item->label,
 			   (void *)((uintptr_t)id_map_get(&flame->amounts, item->label) +
-				    (is_timed ? item->end_ns - item->begin_ns : 1)));
+				    amount_of(flame, lane, item)));
 }
 
 static void add_root(struct flame *flame)
@@ -134,10 +165,10 @@ void flame_add_lane(struct flame *flame, struct timeline *timeline, const struct
 		reader_start(&readers[i], flame, timeline, &lane->rows.items[i]);
 	for (size_t i = 0; i < count; i++) {
 		if (lane->is.has_stacks)
-			count_stacks(flame, &readers[i], lane_flame_is_timed(lane));
+			count_stacks(flame, &readers[i], lane);
 		else
-			add_nested(flame, &timeline->names, &readers[i], count - i, 0, 0,
-				   INT64_MAX);
+			add_nested(flame, &timeline->names, &readers[i], count - i,
+				   (struct enclosure){ 0, 0, INT64_MAX }, INT64_MAX);
 	}
 }
 
@@ -160,7 +191,9 @@ void flame_finish(struct flame *flame, const struct timeline *timeline, size_t n
 {
 	add_root(flame);
 	id_map_foreach(slot, &flame->amounts)
-		add_stack(flame, timeline, slot->id, (uintptr_t)slot->value);
+		add_stack(flame, timeline, slot->id,
+			  (uintptr_t)slot->value /
+				  (flame->has_mixed_periods ? 1 : MAX(flame->period_ns, 1)));
 
 	// No child is larger than its parent, so those that stay still have theirs.
 	uint64_t threshold = find_threshold(flame, node_limit);

@@ -13,9 +13,15 @@ struct flame_node {
 	uint64_t self;	 /* once finished */
 };
 
-/** Set the range and zero the rest. */
+/** Set the first group and zero the rest. */
 struct flame {
 	int64_t from_ns, to_ns;
+	bool is_of_profilers; /* all its lanes have periods */
+	bool keeps_replaced_samples;
+
+	uint64_t period_ns;		 /* of the latest sample */
+	bool has_mixed_periods;		 /* so it counts nanoseconds, and not samples */
+	bool has_untimed;		 /* some spans were left out, for want of a sure end */
 	VECTOR(struct flame_node) nodes; /* the root first */
 	struct id_map children;		 /* by parent and name */
 	struct id_map amounts;		 /* of the stacks met so far, by label */

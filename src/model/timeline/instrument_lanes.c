@@ -15,6 +15,7 @@ struct drawing {
 	const struct ctf_field *key, *color, *height, *duration, *begin;
 	const struct ctf_field **plots; /* NULL for those that other classes feed */
 	uint32_t label;			/* without a colour */
+	bool is_by_own_id; /* its key is `vpid` or `vtid`, which each container has for itself */
 };
 
 /* For tables that take it to stand for the value, in the place that `salt` stands for. */
@@ -65,7 +66,9 @@ static struct lane *lane_of(struct builder *builder, const struct drawing *drawi
 	uint64_t key = drawing->key
 			       ? hash_of_value(builder->event, drawing->key, drawing->lane.order)
 			       : (uint64_t)drawing->lane.order;
-	uint32_t host = builder_host(builder, model_thread(builder->model));
+	const struct thread *thread = model_thread(builder->model);
+	key = drawing->is_by_own_id ? hash_add(key, thread->pid_ns) : key;
+	uint32_t host = builder_host(builder, thread);
 	struct lane *lane = builder_find_lane(builder, host, key, LANE_INSTRUMENT);
 	if (likely(lane))
 		return lane;
@@ -161,9 +164,11 @@ static void draw_record(struct builder *builder, struct class_plan *plan)
 		} else if (drawing->duration) {
 			scribe_queue(&builder->scribe, CHORE_SLICE, lane, 0, item);
 		} else {
+			item.value = drawing->lane.has_periods ? builder->sample_value : 0;
 			scribe_queue(&builder->scribe, CHORE_ITEM, lane, 0, item);
 		}
 	}
+	builder->sample_value = 0;
 }
 
 /* The definition is not trusted to agree with the metadata. False if it names what is not there. */
@@ -238,6 +243,12 @@ bool instrument_plan(struct builder *builder, const struct ctf_event_class *clas
 	}
 	if (!drawings.count)
 		return false;
+	vector_foreach(drawing, &drawings) {
+		const char *key = drawing->graph->key ?: "";
+		drawing->is_by_own_id = strcmp(key, "vpid") == 0 || strcmp(key, "vtid") == 0;
+		drawing->lane.has_periods = drawing->lane.display == DISPLAY_STACKS &&
+					    model_samples(builder->model, class);
+	}
 	plan->drawings =
 		arena_copy(builder->arena, drawings.items, drawings.count * sizeof(struct drawing));
 	plan->drawing_count = drawings.count;

@@ -57,10 +57,11 @@ void lane_free(struct lane *lane)
 
 void lane_add_rows(struct lane *lane, size_t count)
 {
-	const struct track track = { .has_lengths = lane->is.display <= DISPLAY_LOSS ||
-						    lane->is.has_durations,
-				     .has_values = lane->is.display >= DISPLAY_BARS,
-				     .has_lags = lane->is.kind == LANE_INSTRUMENT };
+	const struct track track = {
+		.has_lengths = lane->is.display <= DISPLAY_LOSS || lane->is.has_durations,
+		.has_values = lane->is.display >= DISPLAY_BARS || lane->is.has_periods,
+		.has_lags = lane->is.kind == LANE_INSTRUMENT
+	};
 	lane->rows.items = xreallocarray(lane->rows.items, count, sizeof(struct row));
 	for (lane->rows.capacity = count; lane->rows.count < count;)
 		lane->rows.items[lane->rows.count++] = (struct row){ .track = track };

@@ -86,8 +86,11 @@ struct lane_description {
 	uint32_t name;			/* a text; 0 if it goes by its thread's */
 	uint32_t instrument, title;	/* texts: the id and the name of its dtracelet */
 	uint8_t is_stacked, has_stacks; /* its plots; its labels */
-	uint16_t has_durations;		/* its bars */
-	int64_t order;			/* among its kind: a CPU's number, or a graph's */
+	uint8_t has_durations;		/* its bars */
+	/* A profiler's: each value is a sample's period, negated if the model replaces the sample.
+	 */
+	uint8_t has_periods;
+	int64_t order; /* among its kind: a CPU's number, or a graph's */
 };
 
 struct lane {
@@ -97,11 +100,11 @@ struct lane {
 };
 
 struct timeline_thread {
+	int64_t process;  /* tells processes apart, across containers too */
 	int32_t tid, pid; /* as shown; NO_ID if unknown */
 	int32_t kernel_tid;
-	int32_t process; /* tells processes apart, across containers too */
 	uint32_t name;
-	uint32_t is_bystander;
+	uint64_t is_bystander;
 };
 
 /** How many events there are in each cell of 2^shift ns, from time 0. */

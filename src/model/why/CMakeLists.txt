@@ -7,6 +7,7 @@ internal_library(why SOURCES
   scene.c
   slowest.c
   stints.c
+  wakers.c
   why.c
   USES base ctf_reader model timeline m
 )

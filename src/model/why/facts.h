@@ -16,15 +16,15 @@ enum {
 
 /** Beside each, what it has besides a thread and times. */
 enum fact_kind {
-	FACT_STATE,	/* detail: enum thread_state; other: its waker; key: whose CPU it took */
-	FACT_CALL,	/* name, file */
+	FACT_STATE,	/* detail: enum thread_state; other: its waker; key: its CPU's serial */
+	FACT_CALL,	/* name, file; detail: enum wait_ending; key: what it waits for */
 	FACT_LOCK_WAIT, /* detail: enum lock_kind; key: address; name: late; stack; other: holder */
-	FACT_LOCK_HOLD, /* key: address; stack */
+	FACT_LOCK_HOLD, /* key: address; stack; other: a waiter, if in another process */
 	FACT_SAMPLE,	/* stack; key: its period */
 	FACT_BLOCK,	/* stack: where it left the CPU to sleep */
 	FACT_IO,	/* from the read-write instrument; name, file, stack */
-	FACT_MENTION,	/* name: the field; key */
-	FACT_SPAN,	/* name; detail: enum span_outcome; key; text; other: enum id_style */
+	FACT_MENTION,	/* name: the field; key; detail: whether that is local to a process */
+	FACT_SPAN, /* name; detail: enum span_outcome; key; text; other: enum id_style; ender */
 	FACT_KIND_COUNT,
 };
 
@@ -40,8 +40,12 @@ struct fact {
 	uint64_t key;
 	const char *text; /* may be NULL */
 	uint32_t thread, other;
-	uint32_t name, file; /* texts */
-	uint32_t stack;	     /* late */
+	uint32_t name; /* a text */
+	union {
+		uint32_t file;	/* a text */
+		uint32_t ender; /* the thread that ended a span, if a rule made it */
+	};
+	uint32_t stack; /* late */
 	uint8_t kind, detail;
 };
 
@@ -65,6 +69,7 @@ struct fact_block {
 struct fact_thread {
 	struct thread_label label;
 	uint64_t process; /* see process_key() */
+	uint64_t is_bystander;
 };
 
 struct fact_span_kind {

@@ -15,7 +15,6 @@ struct gathering {
 	struct ctf_reader *reader;
 	/* The values of these are numbers, and the ids pointers that live as long as the model. */
 	struct id_map constant_names, span_kinds, late_stacks, late_lock_names, named_stacks;
-	struct id_map java_threads; /* whose native samples would count their time twice */
 	int64_t start_ns;
 	struct fact_writer writer;
 };
@@ -65,7 +64,7 @@ static void on_interval(void *context, const struct interval *interval)
 	if (interval->state != STATE_UNKNOWN)
 		WRITE(all, .kind = FACT_STATE, DURING(interval), .detail = interval->state,
 		      .other = interval->waker ? interval->waker->serial : 0,
-		      .key = interval->behind ? interval->behind->serial : 0);
+		      .key = interval->cpu_serial);
 }
 
 static void on_call(void *context, const struct span *call)
@@ -78,7 +77,8 @@ static void on_call(void *context, const struct span *call)
 		WRITE(all, .kind = FACT_CALL, .thread = call->thread->serial,
 		      .begin_ns = is_from_start ? all->start_ns : call->begin_ns,
 		      .end_ns = call->end_ns, .name = constant_name(all, call->kind->name),
-		      .file = file_number(all, call->file));
+		      .file = file_number(all, call->file), .detail = call_wait_ending(call),
+		      .key = call_awaited(call));
 }
 
 static void on_io(void *context, const struct io *io)
@@ -111,17 +111,22 @@ static void on_lock_wait(void *context, const struct lock_wait *wait)
 static void on_lock_hold(void *context, const struct lock_hold *hold)
 {
 	struct gathering *all = context;
-	WRITE(all, .kind = FACT_LOCK_HOLD, DURING(hold), .key = hold->address,
-	      .stack = late_number(all, &all->late_stacks, hold->stack));
+	const struct process *told = NULL;
+	// A lock in shared memory is looked up by the process of its waiter.
+	for (size_t i = 0; i < hold->wait_count; i++) {
+		const struct thread *waiter = hold->waits[i]->thread;
+		if (waiter->process != told)
+			WRITE(all, .kind = FACT_LOCK_HOLD, DURING(hold), .key = hold->address,
+			      .stack = late_number(all, &all->late_stacks, hold->stack),
+			      .other = waiter->process != hold->thread->process ? waiter->serial
+										: 0);
+		told = waiter->process;
+	}
 }
 
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct gathering *all = context;
-	if (sample->is_java)
-		id_map_put(&all->java_threads, sample->thread->serial, all);
-	else if (id_map_get(&all->java_threads, sample->thread->serial))
-		return;
 	WRITE(all, .kind = FACT_SAMPLE, AT(sample), .key = sample->period_ns,
 	      .stack = late_number(all, &all->late_stacks, sample->stack));
 }
@@ -130,7 +135,7 @@ static void on_mention(void *context, const struct mention *mention)
 {
 	struct gathering *all = context;
 	WRITE(all, .kind = FACT_MENTION, AT(mention), .key = mention->key,
-	      .name = constant_name(all, mention->field->name));
+	      .name = constant_name(all, mention->field->name), .detail = mention->is_local);
 }
 
 static struct fact_span_kind *span_kind_of(struct gathering *all, const struct span *span)
@@ -168,6 +173,9 @@ static void on_span(void *context, const struct span *span)
 		fact.key = span->key;
 		fact.other = field->is_signed ? ID_SIGNED : ID_UNSIGNED;
 	}
+	if (span->kind->is_from_rule &&
+	    (span->outcome == SPAN_COMPLETE || span->outcome == SPAN_ACROSS_LOSS))
+		fact.ender = model_thread(all->model)->serial;
 	// Only the payload is kept.
 	if (field && field->kind == CTF_TEXT &&
 	    field == ctf_payload_field(span->begin->class, field->name)) {
@@ -186,7 +194,8 @@ static void on_thread(void *context, const struct thread *thread)
 	while (facts->threads.count <= thread->serial)
 		vector_push(&facts->threads, *facts_thread(facts, 0));
 	facts->threads.items[thread->serial] =
-		(struct fact_thread){ thread_label_of(thread), process_key(thread) };
+		(struct fact_thread){ thread_label_of(thread), process_key(thread),
+				      thread_is_bystander(thread) };
 }
 
 static void on_warning(void *context, const char *message)
@@ -260,7 +269,6 @@ static void gathering_free(struct gathering *all)
 	id_map_fini(&all->late_stacks);
 	id_map_fini(&all->late_lock_names);
 	id_map_fini(&all->named_stacks);
-	id_map_fini(&all->java_threads);
 	free(all);
 }
 

@@ -8,9 +8,9 @@
 /* How many spans with one id are looked through for the one that is meant. */
 #define NAMESAKE_LIMIT 64
 
-static void add(struct scene *scene, struct id_map *map, uint64_t id, const struct fact *fact)
+static void keep(struct scene *scene, struct id_map *map, uint64_t id, const struct fact *fact)
 {
-	if (++scene->count > SCENE_FACT_LIMIT)
+	if (scene->count > SCENE_FACT_LIMIT)
 		return;
 	fact_vector *facts = id_map_get(map, id);
 	if (!facts) {
@@ -22,19 +22,25 @@ static void add(struct scene *scene, struct id_map *map, uint64_t id, const stru
 		facts->items[facts->count - 1].text = arena_strdup(scene->arena, fact->text);
 }
 
+static void add(struct scene *scene, struct id_map *map, uint64_t id, const struct fact *fact)
+{
+	scene->count++;
+	keep(scene, map, id, fact);
+}
+
 static uint64_t thread_key(uint32_t thread, enum fact_kind kind)
 {
 	return (uint64_t)thread * FACT_KIND_COUNT + kind;
 }
 
-static uint64_t process_of(const struct scene *scene, const struct fact *fact)
+static uint64_t process_of(const struct scene *scene, uint32_t thread)
 {
-	return facts_thread(scene->facts, fact->thread)->process;
+	return facts_thread(scene->facts, thread)->process;
 }
 
-static uint64_t lock_key(const struct scene *scene, const struct fact *fact)
+static uint64_t lock_key(const struct scene *scene, uint32_t thread, uint64_t address)
 {
-	return hash_add(process_of(scene, fact), fact->key);
+	return hash_add(process_of(scene, thread), address);
 }
 
 static void take_span(void *context, const struct fact *span)
@@ -50,7 +56,28 @@ static void take_span(void *context, const struct fact *span)
 	}
 }
 
-/* As the model pairs them: in the thread's own process first, and by a rule in any. */
+static void take_numbering_process(void *context, const struct fact *span)
+{
+	struct scene *scene = context;
+	if (span->name == scene->kind->name)
+		id_map_put(&scene->numbering_processes, process_of(scene, span->thread), scene);
+}
+
+/*
+ * Whether an event means a span that another process began. A process that begins such spans has
+ * its own ids, so with it an equal value proves nothing, unless the span ends there.
+ */
+static bool crosses_to(const struct scene *scene, const struct fact *span,
+		       const struct fact *mention)
+{
+	uint64_t process = process_of(scene, mention->thread);
+	if (!scene->kind->is_from_rule || mention->detail)
+		return false;
+	return (span->ender && process_of(scene, span->ender) == process) ||
+	       !id_map_get(&scene->numbering_processes, process);
+}
+
+/* As the model pairs them: in the thread's own process first. */
 static const struct fact *span_mentioned(const struct scene *scene, const struct fact *mention)
 {
 	const fact_vector *spans = id_map_get(&scene->spans_by_key, mention->key);
@@ -58,11 +85,12 @@ static const struct fact *span_mentioned(const struct scene *scene, const struct
 	for (int left = NAMESAKE_LIMIT; span && left--; span = fact_next(spans, span)) {
 		if (span->begin_ns > mention->end_ns)
 			continue;
-		if (process_of(scene, span) == process_of(scene, mention))
+		if (process_of(scene, span->thread) == process_of(scene, mention->thread))
 			return span;
-		foreign = foreign ?: span;
+		if (!foreign && crosses_to(scene, span, mention))
+			foreign = span;
 	}
-	return scene->kind->is_from_rule ? foreign : NULL;
+	return foreign;
 }
 
 static void take_mention(void *context, const struct fact *mention)
@@ -83,9 +111,12 @@ static void take_other(void *context, const struct fact *fact)
 {
 	struct scene *scene = context;
 	if (fact->kind == FACT_LOCK_HOLD)
-		add(scene, &scene->holds_by_lock, lock_key(scene, fact), fact);
+		add(scene, &scene->holds_by_lock,
+		    lock_key(scene, fact->other ?: fact->thread, fact->key), fact);
 	else
 		add(scene, &scene->by_thread, thread_key(fact->thread, fact->kind), fact);
+	if (fact->kind == FACT_STATE && fact->detail == STATE_RUNNING && fact->key)
+		keep(scene, &scene->runs_by_cpu, fact->key, fact);
 }
 
 static int compare_ends(const void *left, const void *right)
@@ -123,6 +154,9 @@ struct error *scene_load(struct scene *scene)
 	facts_scan(facts, span_series(scene->kind->name), begin_ns, end_ns, take_span, scene);
 	if (scene->kind->field) {
 		choose_id_fields(scene);
+		if (scene->kind->is_from_rule)
+			facts_scan(facts, span_series(scene->kind->name), INT64_MIN, INT64_MAX,
+				   take_numbering_process, scene);
 		facts_scan(facts, SERIES_OF_MENTIONS, scene->earliest_ns, end_ns, take_mention,
 			   scene);
 	}
@@ -135,6 +169,7 @@ struct error *scene_load(struct scene *scene)
 				 format_count(SCENE_FACT_LIMIT).text);
 	sort_each(&scene->by_thread);
 	sort_each(&scene->holds_by_lock);
+	sort_each(&scene->runs_by_cpu);
 	return facts_check(facts);
 }
 
@@ -149,7 +184,9 @@ void scene_fini(struct scene *scene)
 {
 	free_each(&scene->by_thread);
 	free_each(&scene->holds_by_lock);
+	free_each(&scene->runs_by_cpu);
 	free_each(&scene->spans_by_key);
+	id_map_fini(&scene->numbering_processes);
 	vector_fini(&scene->mentions);
 	auto_arena_free(&scene->arena);
 }
@@ -190,7 +227,12 @@ const fact_vector *scene_facts(const struct scene *scene, uint32_t thread, enum 
 
 const fact_vector *scene_holds(const struct scene *scene, const struct fact *wait)
 {
-	return id_map_get(&scene->holds_by_lock, lock_key(scene, wait));
+	return id_map_get(&scene->holds_by_lock, lock_key(scene, wait->thread, wait->key));
+}
+
+const fact_vector *scene_runs(const struct scene *scene, const struct fact *wait)
+{
+	return id_map_get(&scene->runs_by_cpu, wait->key);
 }
 
 const struct fact *scene_request(const struct scene *scene, uint32_t thread, int64_t time_ns,

@@ -17,7 +17,8 @@ struct scene {
 
 	fact_vector mentions; /* of the span itself, in any thread */
 
-	struct id_map by_thread, holds_by_lock, spans_by_key;
+	struct id_map by_thread, holds_by_lock, runs_by_cpu, spans_by_key;
+	struct id_map numbering_processes; /* those that begin spans of the kind, at any time */
 	struct arena *arena;
 	uint32_t id_fields[3];
 	int64_t earliest_ns; /* at which any span of the kind that overlaps this one began */
@@ -56,6 +57,9 @@ static inline const fact_vector *scene_calls(const struct scene *scene, uint32_t
 
 /** Of the lock that a wait is for. May be NULL. */
 const fact_vector *scene_holds(const struct scene *scene, const struct fact *wait);
+
+/** The turns that threads took on the CPU that a runnable one is waiting for. May be NULL. */
+const fact_vector *scene_runs(const struct scene *scene, const struct fact *wait);
 
 /** The span of the kind that a thread is working on, or NULL. Lowers *until_ns likewise. */
 const struct fact *scene_request(const struct scene *scene, uint32_t thread, int64_t time_ns,

@@ -1,39 +1,5 @@
 #include "model/why/stints.h"
 
-#include "base/pattern.h"
-
-#include <string.h>
-
-static bool is_call_like(const struct scene *scene, const struct fact *call, const char *pattern)
-{
-	const char *name = call ? names_text(&scene->facts->names, call->name) : "";
-	return pattern_matches(pattern, name, strlen(name));
-}
-
-bool is_futex(const struct scene *scene, const struct fact *call)
-{
-	return is_call_like(scene, call, "futex*");
-}
-
-bool is_call_on_file(const struct scene *scene, const struct fact *call)
-{
-	return call && is_file_path(names_text(&scene->facts->names, call->file));
-}
-
-uint32_t find_waker(const struct scene *scene, const struct fact *sleep)
-{
-	static const char *const waking_calls[] = { "futex*", "*write*", "send*", "exit*",  "*kill",
-						    "close",  "read*",	 "recv*", "connect" };
-	const struct fact *next = fact_next(scene_facts(scene, sleep->thread, FACT_STATE), sleep);
-	if (!next || next->begin_ns != sleep->end_ns || !next->other)
-		return 0;
-	const struct fact *call = fact_of_thread_at(scene, next->other, FACT_CALL, sleep->end_ns);
-	for (size_t i = 0; i < ARRAY_SIZE(waking_calls); i++)
-		if (is_call_like(scene, call, waking_calls[i]))
-			return next->other;
-	return 0;
-}
-
 /* Whether a sleep is part of a job, and not a wait for the next: it is for a lock or a file. */
 static bool is_at_work(const struct scene *scene, const struct fact *sleep)
 {

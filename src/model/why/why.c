@@ -66,7 +66,7 @@ static void count_samples(struct why *why, struct why_part *part, struct stretch
 						    ->function });
 		function->stack = function->stack ?: stack_numbered(why, stack);
 		function->samples++;
-		function->time_ns += MIN(MAX(sample->key, 1), NS_PER_SEC);
+		function->time_ns += MIN(sample->key, NS_PER_SEC);
 	}
 }
 
@@ -137,8 +137,7 @@ static void explain_sleep(const struct walk *walk, const struct moment *now, str
 	bool may_be_lock =
 		is_futex(&why->scene, now->call) && !why->facts->totals.has_watched_locks;
 	bool is_on_file = is_call_on_file(&why->scene, now->call);
-	uint32_t waker =
-		now->state && !may_be_lock && !is_on_file ? find_waker(&why->scene, now->state) : 0;
+	uint32_t waker = now->state && !may_be_lock && !is_on_file ? now->state->other : 0;
 	if (waker)
 		follow(walk,
 		       (struct part_key){ .parent = part, .kind = PART_WOKEN, .thread = waker },
@@ -150,11 +149,16 @@ static void explain_cpu_wait(const struct walk *walk, const struct moment *now, 
 	struct why *why = walk->why;
 	if (is_call_on_file(&why->scene, now->call))
 		key = key_of_call(why, now->call, key);
-	const struct part_key cause = { .parent = part_charge(why, key, now->time),
-					.kind = PART_BEHIND,
-					.thread = now->state->key };
-	if (cause.thread)
-		part_charge(why, cause, now->time);
+	struct part_key cause = { .parent = part_charge(why, key, now->time), .kind = PART_BEHIND };
+	const fact_vector *runs = scene_runs(&why->scene, now->state);
+	for (struct stretch turn = now->time; turn.begin_ns < now->time.end_ns;
+	     turn = (struct stretch){ turn.end_ns, now->time.end_ns }) {
+		const struct fact *run = fact_at(runs, turn.begin_ns, &turn.end_ns);
+		cause.thread = run ? run->thread : 0;
+		bool is_idle = facts_thread(why->facts, cause.thread)->label.tid.kernel == 0;
+		if (!is_idle)
+			part_charge(why, cause, turn);
+	}
 }
 
 static enum part_kind kind_of_moment(const struct moment *now)
@@ -221,6 +225,7 @@ struct error *why_ask(struct why *why, struct facts *facts, const struct why_que
 	TRY(why_choose_span(why, question));
 	why->scene = (struct scene){ .facts = facts, .kind = why->kind, .span = &why->span };
 	TRY(scene_load(&why->scene));
+	find_awaited_threads(&why->scene);
 	find_stints(&why->scene, &why->stints);
 
 	why->whole.time_ns = fact_length_ns(&why->span);

@@ -22,7 +22,7 @@ enum part_kind {
 	PART_WOKEN,
 	PART_NO_CAUSE, /* the lock is between holders, or no thread ended the wait */
 
-	PART_BEHIND, /* of a wait for a CPU: the last thread to have it */
+	PART_BEHIND, /* of a wait for a CPU: a thread that had it, or none if that is unknown */
 
 	/* Of a running or unknown part. */
 	PART_CALL,
