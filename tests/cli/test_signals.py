@@ -162,7 +162,9 @@ def test_ctrl_c_at_a_prompt_never_ends_the_recording(out):
         screen.type(f"{TRACELIGHT} record -o {out} -e '*' {' '.join(python)}\n")
         screen.read(">>> ")
         for _ in range(3):
-            screen.type("import time; time.sleep(0.12); print(6 * 7, flush=True); [time.sleep(0.01) for _ in range(9999)]\n")
+            # In one long sleep, Python would miss a signal that came just before it.
+            screen.type("from time import sleep; sleep(0.12); print(6 * 7, flush=True)")
+            screen.type("; [sleep(0.01) for _ in range(9999)]\n")
             screen.read("42")
             screen.type("\x03")
             screen.read("KeyboardInterrupt")
