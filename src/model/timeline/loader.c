@@ -18,7 +18,7 @@ struct loader {
 	struct timeline *timeline;
 	struct builder *builder;
 	struct ctf_reader *reader;
-	bool follows, is_temporary, has_thread;
+	bool follows, has_thread;
 	uint64_t stamp;
 	int64_t last_packet_ns; /* where a finished trace ends; INT64_MIN if unknown */
 	uint64_t next_publish_ns;
@@ -198,8 +198,7 @@ static struct error *load(struct loader *loader)
 	}
 	TRY(finish(loader));
 	stop_reading(loader);
-	if (!loader->is_temporary)
-		cache_save(timeline, loader->stamp);
+	cache_save(timeline, loader->stamp);
 	return NULL;
 }
 
@@ -239,7 +238,6 @@ struct error *timeline_open(const struct timeline_source *source, struct timelin
 				       .loader = loader };
 	loader->timeline = timeline;
 	loader->is_awaited = source->is_awaited;
-	loader->is_temporary = source->is_temporary;
 	if (!source->is_awaited)
 		TRY(begin(loader));
 	if (timeline->state != TIMELINE_READY) {

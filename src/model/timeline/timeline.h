@@ -148,7 +148,6 @@ struct timeline {
 struct timeline_source {
 	const char *path;
 	bool is_awaited;	  /* a recorder is about to make the folder */
-	bool is_temporary;	  /* so not worth caching */
 	string_vector span_rules; /* as --span takes them; they must outlive the timeline */
 };
 
