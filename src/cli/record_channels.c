@@ -178,6 +178,7 @@ struct error *record_add_channels(struct record_options *options)
 		record_imply_rules(options, DOMAIN_USER,
 				   (const char *[]){ "lttng_ust_cyg_profile:*", NULL },
 				   (struct rule){ .filter = options->filter });
+		record_channel(options, DOMAIN_USER, DEFAULT_CHANNEL)->takes_functions = true;
 		TRY(preload_helper("functions.so"));
 	}
 	add_rules(options, DOMAIN_KERNEL, RULE_SYSCALL, &options->syscalls);

@@ -165,10 +165,11 @@ static void dump_names(void *state)
 		write_name(link, slot->value);
 }
 
-static struct error *open_link(struct collector_host *host, const char *helper, void **state)
+static struct error *open_link(struct collector_host *host, struct reach_settings settings,
+			       void **state)
 {
 	struct reach *reach;
-	TRY(reach_open(host, (struct reach_settings){ .helper = helper }, &reach));
+	TRY(reach_open(host, settings, &reach));
 	struct helper_link *link = *state = NEW(struct helper_link);
 	*link = (struct helper_link){
 		.host = host, .reach = reach, .arena = arena_new(), .space = address_space_new()
@@ -178,12 +179,12 @@ static struct error *open_link(struct collector_host *host, const char *helper, 
 
 static struct error *open_heap(struct collector_host *host, void **state)
 {
-	return open_link(host, "heap", state);
+	return open_link(host, (struct reach_settings){ "heap", .watches_heap = true }, state);
 }
 
 static struct error *open_locks(struct collector_host *host, void **state)
 {
-	return open_link(host, "locks", state);
+	return open_link(host, (struct reach_settings){ .helper = "locks" }, state);
 }
 
 static struct error *start_link(void *state, pid_t command)

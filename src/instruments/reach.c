@@ -53,9 +53,10 @@ struct reach {
 	struct shared_file file;
 	struct exec_log *log;
 	uint32_t pid_namespace;
-	struct id_map processes; /* by own_pid */
-	struct id_map sighted;	 /* the same, by pid */
-	uint64_t read_order;	 /* the log's counter, before it was last read */
+	struct id_map processes;  /* by own_pid */
+	struct id_map sighted;	  /* the same, by pid */
+	struct id_map allocators; /* a reason or "", by a program's inode */
+	uint64_t read_order;	  /* the log's counter, before it was last read */
 	uint64_t next_scan_ns;
 	bool is_stopping, has_lost_notes;
 };
@@ -91,6 +92,7 @@ void reach_close(struct reach *reach)
 	}
 	id_map_fini(&reach->processes);
 	id_map_fini(&reach->sighted);
+	id_map_fini(&reach->allocators);
 	shared_file_close(&reach->file);
 	free(reach);
 }
@@ -163,6 +165,18 @@ void reach_start(struct reach *reach, pid_t command)
 		accuse(reach, process, program, diagnose_program(program, GAP_NONE), 0);
 }
 
+/* A build starts the same few programs thousands of times. */
+static void check_allocator(struct reach *reach, struct process *process,
+			    const struct exec_note *note)
+{
+	const char *reason = id_map_get(&reach->allocators, note->inode);
+	reason = reason ?: linked_allocator_reason(note->path) ?: "";
+	if (note->inode && reach->allocators.count < PROCESS_LIMIT)
+		id_map_put(&reach->allocators, note->inode, (void *)reason);
+	if (*reason)
+		name(reach, process, note->path, reason);
+}
+
 static void take_start(struct reach *reach, struct process *process, const struct exec_note *note)
 {
 	if (note->order >= process->suspect.order ||
@@ -173,6 +187,8 @@ static void take_start(struct reach *reach, struct process *process, const struc
 	process->inode = note->inode;
 	process->start_order = note->order;
 	process->is_met = true;
+	if (reach->settings.watches_heap)
+		check_allocator(reach, process, note);
 }
 
 static void take_note(struct reach *reach, const struct exec_note *note)

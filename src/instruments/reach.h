@@ -14,11 +14,12 @@ struct reach;
 
 struct reach_settings {
 	const char *helper; /* as in "heap" */
+	bool watches_heap;  /* so an allocator that is linked in hides calls from it */
 	bool is_for_java;   /* only a JVM is meant to load it */
 	bool is_timer;	    /* its samples should add up to each process's CPU time */
 };
 
-/** Sets a variable, for the command to inherit. */
+/** Sets a variable, for the command to inherit. Of the host it uses only `program` and `miss`. */
 struct error *reach_open(struct collector_host *host, struct reach_settings settings,
 			 struct reach **out);
 void reach_close(struct reach *reach);

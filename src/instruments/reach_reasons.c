@@ -27,6 +27,8 @@ const char *gap_reason(uint32_t gap)
 		[GAP_OWN_MALLOC] = "it has a malloc of its own",
 		[GAP_OWN_NEW] = "its allocator serves `new` without malloc",
 		[GAP_GO] = "its Go code has its own allocator and locks",
+		[GAP_OWN_LOCKS] = "it waits on futexes of its own, as Rust's locks do",
+		[GAP_VALGRIND] = "it runs under Valgrind",
 		[GAP_OWN_LIBC] = "what it loaded with dlmopen has its own C library",
 		[GAP_NO_UNWINDER] =
 			"its stacks have one frame, since the helper was built with an unknown libgcc",
@@ -72,6 +74,12 @@ static int open_past_interpreters(const char *path)
 	return fd;
 }
 
+static Elf *open_elf(int fd)
+{
+	elf_version(EV_CURRENT);
+	return elf_begin(fd, ELF_C_READ, NULL);
+}
+
 static bool has_loader(Elf *elf)
 {
 	GElf_Phdr segment;
@@ -83,8 +91,7 @@ static bool has_loader(Elf *elf)
 
 static const char *obstacle_in_file(int fd)
 {
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	Elf *elf = open_elf(fd);
 	GElf_Ehdr header;
 	const char *obstacle = NULL;
 	if (gelf_getehdr(elf, &header))
@@ -109,4 +116,47 @@ struct diagnosis diagnose_program(const char *path, uint32_t gap)
 		is_privileged ? "it is setuid, setgid or has capabilities, so it ignores LD_PRELOAD"
 			      : "the helper did not start in it";
 	return (struct diagnosis){ certain ?: likely, certain, status.st_ino };
+}
+
+static const char *allocator_reason(const char *function)
+{
+	static const struct {
+		const char *function, *reason;
+	} allocators[] = {
+		{ "je_mallocx", "it has jemalloc linked in" },
+		{ "_rjem_mallocx", "it has jemalloc linked in" },
+		{ "tc_malloc", "it has tcmalloc linked in" },
+		{ "mi_malloc", "it has mimalloc linked in" },
+		{ "mi_malloc_aligned", "it has mimalloc linked in" },
+	};
+	for (size_t i = 0; function && i < ARRAY_SIZE(allocators); i++)
+		if (strcmp(function, allocators[i].function) == 0)
+			return allocators[i].reason;
+	return NULL;
+}
+
+static const char *allocator_in_section(Elf *elf, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	if (!gelf_getshdr(section, &header) ||
+	    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+		return NULL;
+	Elf_Data *symbols = elf_getdata(section, NULL);
+	const char *reason = NULL;
+	GElf_Sym symbol;
+	for (int i = 0; !reason && gelf_getsym(symbols, i, &symbol); i++)
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
+			reason = allocator_reason(elf_strptr(elf, header.sh_link, symbol.st_name));
+	return reason;
+}
+
+const char *linked_allocator_reason(const char *path)
+{
+	AUTO_CLOSE int fd = open_file(path);
+	Elf *elf = fd >= 0 ? open_elf(fd) : NULL;
+	const char *reason = NULL;
+	for (Elf_Scn *section = NULL; !reason && (section = elf_nextscn(elf, section));)
+		reason = allocator_in_section(elf, section);
+	elf_end(elf);
+	return reason;
 }

@@ -12,5 +12,8 @@ struct diagnosis {
 /** NULL for GAP_NONE, and for a number that is no gap. */
 const char *gap_reason(uint32_t gap);
 
+/** Of a program whose symbols show an allocator that does not go by the name malloc; else NULL. */
+const char *linked_allocator_reason(const char *path);
+
 /** A path with no slash is looked for in PATH. `gap` is what the program's environment lacks. */
 struct diagnosis diagnose_program(const char *path, uint32_t gap);

@@ -20,33 +20,31 @@ function(preloaded name)
   install_link(${preload_dir}/${name}-before-libasan.so ${name}.so)
 endfunction()
 
-function(uses_tracer name)
+set(starting exec_notes.c loaded.c next.c sandbox.c seccomp_filter.c
+             ../ring/exec_log.c ../ring/objects.c ../ring/slots.c ../ring/ticks.c)
+set(following ${starting} exec.c system_calls.c)
+
+function(with_tracer name)
+  preloaded(${name} ${following} redirect.c side_stack.c thread_names.c ${ARGN})
   set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../..")
   target_link_libraries(${name} PRIVATE tracer)
 endfunction()
 
-set(starting exec_notes.c loaded.c next.c sandbox.c seccomp_filter.c
-             ../ring/exec_log.c ../ring/objects.c ../ring/slots.c ../ring/ticks.c)
-set(following ${starting} exec.c readable.c system_calls.c)
-set(sampling ../ring/allowance.c ../ring/tray.c ../ring/region.c)
-
 # Its copy of libgcc's unwinder is private, so the program's exceptions are left alone.
 function(instrument_helper name)
-  preloaded(${name} ${following} frame_rule.c helper.c places.c redirect.c side_stack.c unwind.c
-            ${ARGN})
-  uses_tracer(${name})
+  with_tracer(${name} frame_rule.c helper.c places.c readable.c unwind.c ${ARGN})
   target_link_options(${name} PRIVATE -static-libgcc)
 endfunction()
 
-preloaded(functions functions.c)
-uses_tracer(functions)
+with_tracer(functions functions.c)
 instrument_helper(heap heap.c heap_usage.c)
 instrument_helper(locks locks.c)
 
 # These two leave samples in a tray, and need no tracer.
+set(sampling ../ring/allowance.c ../ring/region.c ../ring/tray.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  preloaded(timer ${following} ${sampling} timer.c timer_objects.c timer_sample.c timer_signal.c
-            timer_string.c)
+  preloaded(timer ${following} ${sampling} readable.c timer.c timer_objects.c timer_sample.c
+            timer_signal.c timer_string.c)
 endif()
 
 file(GLOB jdk_headers /usr/lib/jvm/*/include)

@@ -78,7 +78,9 @@ static void leave_note(uint64_t order, enum exec_note_kind kind, enum gap gap, p
 
 void note_start(void)
 {
+	int saved_errno = errno;
 	exec_log = slots_join(EXEC_LOG_VARIABLE HELPER_NAME, sizeof(*exec_log));
+	errno = saved_errno;
 	begin_process();
 	pthread_atfork(NULL, NULL, begin_process);
 	leave_note(note_order(), NOTE_HELPER_STARTED, GAP_NONE, 0, program_path());

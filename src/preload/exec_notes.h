@@ -1,4 +1,4 @@
-/* A helper's side of its exec log (ring/exec_log.h). All but note_start() leave errno alone. */
+/* A helper's side of its exec log (ring/exec_log.h). All of it leaves errno alone. */
 #pragma once
 
 #include "ring/exec_log.h"

@@ -69,6 +69,9 @@ static union rule rule_in_table(void *call)
 			state.return_column == REGISTER_IP &&
 			read_offset(&state, REGISTER_BP, &rule.bp_offset) &&
 			read_offset(&state, REGISTER_IP, &rule.ip_offset);
+#ifdef __x86_64__
+	is_plain &= rule.ip_offset == -(int32_t)sizeof(void *); // the walk counts on it
+#endif
 	return is_plain ? rule : (union rule){ .step = STEP_ODD };
 }
 

@@ -4,16 +4,21 @@
 #define TP_IP_PARAM function
 #include "preload/functions_provider.h"
 
-#include <dlfcn.h>
+#include "preload/exec_notes.h"
+#include "preload/loaded.h"
+#include "preload/next.h"
+#include "preload/redirect.h"
+#include "preload/side_stack.h"
+
+#include <pthread.h>
 
 #define KNOWN_LIMIT 251
-#define EXPORTED __attribute__((visibility("default")))
 
 /* The objects that the trace has been told of, by their start. Forgetting one only costs time. */
 static uintptr_t known[KNOWN_LIMIT];
 
 /* Where the thread's last function was. */
-static __thread __attribute__((tls_model("initial-exec"))) struct {
+static PER_THREAD struct {
 	uintptr_t start, size;
 } recent;
 
@@ -22,7 +27,13 @@ static uintptr_t *known_slot(uintptr_t start)
 	return &known[start % KNOWN_LIMIT];
 }
 
-static __attribute__((cold, noinline)) void meet_object(void *function)
+static void list_libraries(void *unused)
+{
+	(void)unused;
+	tracelight_abi_libraries_changed();
+}
+
+static COLD void meet_object(void *function)
 {
 	struct dl_find_object object;
 	if (_dl_find_object(function, &object) < 0)
@@ -31,14 +42,13 @@ static __attribute__((cold, noinline)) void meet_object(void *function)
 	recent.size = (uintptr_t)object.dlfo_map_end - recent.start;
 	if (__atomic_exchange_n(known_slot(recent.start), recent.start, __ATOMIC_RELAXED) !=
 	    recent.start)
-		tracelight_abi_libraries_changed();
+		side_stack_run(list_libraries, NULL);
 }
 
 /* Another library may come to the same address. dlopen is left alone: it heeds who calls it. */
 EXPORTED int dlclose(void *handle)
 {
-	int (*real_dlclose)(void *) = (int (*)(void *))dlsym(RTLD_NEXT, "dlclose");
-	int result = real_dlclose(handle);
+	int result = NEXT(dlclose)(handle);
 	for (size_t i = 0; i < KNOWN_LIMIT; i++)
 		__atomic_store_n(&known[i], 0, __ATOMIC_RELAXED);
 	return result;
@@ -58,4 +68,15 @@ void __cyg_profile_func_enter(void *function, void *call_site)
 void __cyg_profile_func_exit(void *function, void *call_site)
 {
 	tracepoint(lttng_ust_cyg_profile, func_exit, function, call_site);
+}
+
+static __attribute__((constructor)) void load(void)
+{
+	helper_find_next();
+	loaded_init();
+	pthread_atfork(NULL, NULL, side_stacks_forget);
+	// Naming the C library's hooks has them redirected.
+	(void)NEXT(__cyg_profile_func_enter), (void)NEXT(__cyg_profile_func_exit);
+	redirect_libc_symbols();
+	note_start();
 }

@@ -31,8 +31,13 @@ void usage_start(void)
 	usage_publish();
 }
 
+int __sanitizer_get_ownership(const void *block) __attribute__((weak, visibility("default")));
+
 int64_t usage_of(void *block)
 {
+	// A sanitizer would report our question, and not the program's bad free.
+	if (unlikely(__sanitizer_get_ownership) && !__sanitizer_get_ownership(block))
+		return 0;
 	return block && usable_size ? (int64_t)usable_size(block) : 0;
 }
 

@@ -70,6 +70,8 @@ void helper_start(void)
 		redirect_libc_symbols();
 		note_start();
 	}
+	if (is_under_valgrind())
+		note_gap(GAP_VALGRIND);
 	if (!can_unwind)
 		note_gap(GAP_NO_UNWINDER);
 	if (dl_iterate_phdr(has_go_note, NULL))
@@ -96,12 +98,18 @@ static void on_orderly_exit(int status, void *unused)
 	end(true);
 }
 
+static void on_quick_exit(void)
+{
+	end(false);
+}
+
 static __attribute__((constructor)) void load(void)
 {
 	helper_start();
 	pthread_atfork(NULL, NULL, begin_child);
 	// Registered before main, and for no library, it runs after every destructor.
 	on_exit(on_orderly_exit, NULL);
+	at_quick_exit(on_quick_exit);
 }
 
 EXPORTED void _exit(int status)

@@ -14,17 +14,24 @@
 #include <unistd.h>
 
 static char program[PATH_MAX];
+static bool has_valgrind;
 
 void loaded_init(void)
 {
 	if (*program)
 		return;
 	int saved_errno = errno;
+	has_valgrind = strstr(getenv("LD_PRELOAD") ?: "", "/vgpreload_core-");
 	// Of a program that was started as "ld.so PROGRAM", /proc names the loader.
 	if ((!getauxval(AT_BASE) || readlink("/proc/self/exe", program, sizeof(program) - 1) < 0) &&
 	    !realpath((const char *)getauxval(AT_EXECFN), program))
 		strcpy(program, "?");
 	errno = saved_errno;
+}
+
+bool is_under_valgrind(void)
+{
+	return has_valgrind;
 }
 
 const char *program_path(void)

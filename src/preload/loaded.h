@@ -11,6 +11,9 @@
 /** Before there are threads. It may be called again. */
 void loaded_init(void);
 
+/** Valgrind takes a look at unset words, a probe or a switch of stacks for the program's faults. */
+bool is_under_valgrind(void);
+
 const char *program_path(void);
 
 /** As the loader was given it, so it may be relative. */

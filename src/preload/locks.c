@@ -1,19 +1,22 @@
 /*
- * POSIX threads' locks, wrapped. One that is free costs a reading of the clock and no event. Only
+ * POSIX and C11 locks, wrapped. One that is free costs a reading of the clock and no event. Only
  * when its holder finds, as it lets go, that somebody is waiting does it record the hold.
  */
 #define TRACEPOINT_CREATE_PROBES
 #define TRACEPOINT_DEFINE
 #include "preload/locks_provider.h"
 
+#include "preload/exec_notes.h"
 #include "preload/helper.h"
 #include "preload/places.h"
+#include "preload/sandbox.h"
 #include "preload/unwind.h"
 #include "ring/ticks.h"
 
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <threads.h>
 #include <unistd.h>
 
 #define HELD_LIMIT 16
@@ -44,6 +47,13 @@ struct wait {
 void helper_will_end(bool is_orderly)
 {
 	(void)is_orderly;
+}
+
+/* The tracer's own waits are not private ones. */
+void helper_before_futex(int operation)
+{
+	if (operation == FUTEX_WAIT_PRIVATE || operation == FUTEX_WAIT_BITSET_PRIVATE)
+		note_gap(GAP_OWN_LOCKS);
 }
 
 static void forget_held(unsigned index)
@@ -177,6 +187,33 @@ EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex)
 	return NEXT(pthread_mutex_unlock)(mutex);
 }
 
+/* C11's mutexes and conditions are the same things, with other numbers for failure. */
+#define WRAP_C11_LOCK(function, parameters, arguments)                                    \
+	EXPORTED int function parameters                                                  \
+	{                                                                                 \
+		int result = NEXT(mtx_trylock)(mutex);                                    \
+		if (likely(result != thrd_busy))                                          \
+			return note_taken(mutex, result);                                 \
+		int holder = mutex_owner((pthread_mutex_t *)mutex);                       \
+		struct wait wait = begin_wait(mutex, LOCK_MUTEX, holder, CALLER_STACK()); \
+		return end_wait(wait, NEXT(function) arguments);                          \
+	}
+
+WRAP_C11_LOCK(mtx_lock, (mtx_t * mutex), (mutex))
+WRAP_C11_LOCK(mtx_timedlock, (mtx_t * mutex, const struct timespec *time_point),
+	      (mutex, time_point))
+
+EXPORTED int mtx_trylock(mtx_t *mutex)
+{
+	return note_taken(mutex, NEXT(mtx_trylock)(mutex));
+}
+
+EXPORTED int mtx_unlock(mtx_t *mutex)
+{
+	RELEASE_MUTEX((pthread_mutex_t *)mutex, CALLER_STACK());
+	return NEXT(mtx_unlock)(mutex);
+}
+
 static uint32_t *waiter_count(const pthread_rwlock_t *rwlock)
 {
 	return &waiter_counts[hash_step(0, (uintptr_t)rwlock) >> (64 - WAITER_COUNT_BITS)];
@@ -234,8 +271,8 @@ void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 
 struct idling {
 	struct wait wait;
-	const pthread_mutex_t *mutex;
-	int result;
+	const void *mutex;
+	int result, result_of_timeout;
 };
 
 /* A thread that is cancelled in the wait comes here too, with the mutex. */
@@ -243,36 +280,42 @@ static void end_idling(void *argument)
 {
 	const struct idling *idling = argument;
 	tracepoint(locks, idle, idling->wait.lock, idling->wait.since_ns, idling->wait.stack);
-	note_taken(idling->mutex, idling->result == ETIMEDOUT ? 0 : idling->result);
+	note_taken(idling->mutex, idling->result == idling->result_of_timeout ? 0 : idling->result);
 }
 
-#define WRAP_CONDITION(wrapper, name, version, parameters, arguments)                            \
-	EXPORTED int wrapper parameters;                                                         \
-	int wrapper parameters                                                                   \
-	{                                                                                        \
-		uint64_t stack = CALLER_STACK();                                                 \
-		RELEASE_MUTEX(mutex, stack);                                                     \
-		struct idling idling = { begin_wait(cond, LOCK_CONDITION, 0, stack), mutex, 0 }; \
-		struct _pthread_cleanup_buffer cleanup;                                          \
-		_pthread_cleanup_push(&cleanup, end_idling, &idling);                            \
-		idling.result = NEXT_OF(wrapper, name, version) arguments;                       \
-		_pthread_cleanup_pop(&cleanup, true);                                            \
-		return idling.result;                                                            \
+#define WRAP_CONDITION(wrapper, name, version, timed_out, parameters, arguments)               \
+	EXPORTED int wrapper parameters;                                                       \
+	int wrapper parameters                                                                 \
+	{                                                                                      \
+		uint64_t stack = CALLER_STACK();                                               \
+		RELEASE_MUTEX((pthread_mutex_t *)mutex, stack);                                \
+		struct idling idling = { begin_wait(cond, LOCK_CONDITION, 0, stack), mutex, 0, \
+					 timed_out };                                          \
+		struct _pthread_cleanup_buffer cleanup;                                        \
+		_pthread_cleanup_push(&cleanup, end_idling, &idling);                          \
+		idling.result = NEXT_OF(wrapper, name, version) arguments;                     \
+		_pthread_cleanup_pop(&cleanup, true);                                          \
+		return idling.result;                                                          \
 	}
 
-#define WRAP_WAIT(wrapper, name, version)                                                        \
-	WRAP_CONDITION(wrapper, name, version, (pthread_cond_t * cond, pthread_mutex_t * mutex), \
-		       (cond, mutex))
+#define WRAP_WAIT(wrapper, name, version)                 \
+	WRAP_CONDITION(wrapper, name, version, ETIMEDOUT, \
+		       (pthread_cond_t * cond, pthread_mutex_t * mutex), (cond, mutex))
 #define WRAP_TIMED_WAIT(wrapper, name, version)                                                   \
 	WRAP_CONDITION(                                                                           \
-		wrapper, name, version,                                                           \
+		wrapper, name, version, ETIMEDOUT,                                                \
 		(pthread_cond_t * cond, pthread_mutex_t * mutex, const struct timespec *abstime), \
 		(cond, mutex, abstime))
 
 /* The old condition variable has another layout. */
 WRAP_VERSIONS(WRAP_WAIT, pthread_cond_wait, "GLIBC_2.3.2");
 WRAP_VERSIONS(WRAP_TIMED_WAIT, pthread_cond_timedwait, "GLIBC_2.3.2");
-WRAP_CONDITION(pthread_cond_clockwait, "pthread_cond_clockwait", NULL,
+WRAP_CONDITION(pthread_cond_clockwait, "pthread_cond_clockwait", NULL, ETIMEDOUT,
 	       (pthread_cond_t * cond, pthread_mutex_t *mutex, clockid_t clock_id,
 		const struct timespec *abstime),
 	       (cond, mutex, clock_id, abstime))
+WRAP_CONDITION(cnd_wait, "cnd_wait", NULL, thrd_timedout, (cnd_t * cond, mtx_t *mutex),
+	       (cond, mutex))
+WRAP_CONDITION(cnd_timedwait, "cnd_timedwait", NULL, thrd_timedout,
+	       (cnd_t * cond, mtx_t *mutex, const struct timespec *time_point),
+	       (cond, mutex, time_point))

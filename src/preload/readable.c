@@ -41,7 +41,7 @@ bool page_is_readable(uintptr_t address)
 	int saved_errno = errno;
 	uintptr_t page = address & -SMALLEST_PAGE;
 	errno = 0;
-	bool is_readable = page &&
+	bool is_readable = page && !is_under_valgrind() &&
 			   OWN_CALL(SYS_rt_sigprocmask, -1, page, NULL, KERNEL_SIGSET_SIZE) < 0 &&
 			   errno == EINVAL;
 	errno = saved_errno;

@@ -7,12 +7,14 @@
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <link.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 struct symbol_table {
 	ElfW(Sym) * first, *end;
+	const char *names;
 	int protection; /* of its pages */
 };
 
@@ -30,6 +32,7 @@ static bool find_symbols(const struct dl_find_object *libc, struct symbol_table 
 		if (segments[i].p_type != PT_LOAD || first < start || first >= end)
 			continue;
 		end = strings > first ? MIN(strings, end) : end;
+		table->names = (const char *)strings;
 		table->first = (ElfW(Sym) *)first;
 		table->end = table->first + (end - first) / sizeof(*table->first);
 		table->protection = PROT_READ | (segments[i].p_flags & PF_W ? PROT_WRITE : 0) |
@@ -45,19 +48,24 @@ static bool protect(const struct symbol_table *table, int protection)
 	return syscall(SYS_mprotect, start, (uintptr_t)table->end - start, protection) == 0;
 }
 
-/*
- * By value, so that aliases such as __libc_free and cfree follow. A function that another library
- * wraps after us is left alone, since that one may yet look for the C library's.
- */
-static void redirect(const struct symbol_table *table, uintptr_t base)
+/* A function that another library wraps after us is left alone: that may yet look for libc's. */
+static bool may_redirect(const struct next_function *next)
+{
+	return is_in_libc(next->address) && is_in_same_object(next->wrapper, next);
+}
+
+/* By name, or else by value, so that aliases such as __libc_free and cfree follow. */
+static void redirect(const struct symbol_table *table, uintptr_t base, bool is_by_name)
 {
 	next_foreach(next)
 	{
-		if (!is_in_libc(next->address) || !is_in_same_object(next->wrapper, next))
-			continue;
 		uintptr_t value = (uintptr_t)next->address - base;
-		for (ElfW(Sym) *symbol = table->first; symbol < table->end; symbol++)
-			if (symbol->st_value == value && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+		for (ElfW(Sym) *symbol = may_redirect(next) ? table->first : table->end;
+		     symbol < table->end; symbol++)
+			if (symbol->st_value == value &&
+			    ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+			    (!is_by_name ||
+			     strcmp(table->names + symbol->st_name, next->name) == 0))
 				symbol->st_value = (uintptr_t)next->wrapper - base;
 	}
 }
@@ -69,7 +77,8 @@ void redirect_libc_symbols(void)
 	struct symbol_table table;
 	if (_dl_find_object((void *)gnu_get_libc_version(), &libc) == 0 &&
 	    find_symbols(&libc, &table) && protect(&table, table.protection | PROT_WRITE)) {
-		redirect(&table, libc.dlfo_link_map->l_addr);
+		redirect(&table, libc.dlfo_link_map->l_addr, true);
+		redirect(&table, libc.dlfo_link_map->l_addr, false);
 		protect(&table, table.protection);
 	}
 	errno = saved_errno;

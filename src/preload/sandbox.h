@@ -28,3 +28,6 @@ bool sandbox_allows_tsc(void);
  */
 void helper_before_call(long number, long first, long second)
 	__attribute__((weak, visibility("hidden")));
+
+/** Likewise. */
+void helper_before_futex(int operation) __attribute__((weak, visibility("hidden")));

@@ -1,5 +1,6 @@
 #include "preload/side_stack.h"
 
+#include "preload/loaded.h"
 #include "preload/sandbox.h"
 
 #include <errno.h>
@@ -70,7 +71,8 @@ static int take_stack(void)
 /* To wait for a free stack could deadlock, so with none the work is done in place. */
 void side_stack_run(void (*work)(void *argument), void *argument)
 {
-	if ((uintptr_t)__builtin_frame_address(0) - (uintptr_t)stacks < sizeof(stacks))
+	if ((uintptr_t)__builtin_frame_address(0) - (uintptr_t)stacks < sizeof(stacks) ||
+	    is_under_valgrind())
 		return work(argument);
 	int saved_errno = errno;
 	uint64_t held = ~FAULTS, before;

@@ -26,5 +26,7 @@ long wrapped_syscall(long number, long a, long b, long c, long d, long e, long f
 	if (unlikely(number == SYS_prctl || number == SYS_seccomp || number == SYS_rt_sigaction ||
 		     number == SYS_sigaltstack))
 		before_call(number, a, b, c);
+	else if (helper_before_futex && number == SYS_futex)
+		helper_before_futex((int)b);
 	return NEXT_OF(wrapped_syscall, "syscall", NULL)(number, a, b, c, d, e, f);
 }

@@ -89,6 +89,7 @@ static bool may_start_timer(void)
 static void start_timer(void)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL };
+	event.sigev_value.sival_ptr = (void *)pthread_self();
 	event._sigev_un._tid = sampled_thread.tid = (pid_t)OWN_CALL(SYS_gettid, 0);
 	int id;
 	if (OWN_CALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &id) < 0 ||
@@ -135,6 +136,11 @@ static bool begin_process(void)
 {
 	time_namespace_follow();
 	loaded_init();
+	if (is_under_valgrind()) {
+		note_start();
+		note_gap(GAP_VALGRIND);
+		return false;
+	}
 	readable_init();
 	samples_begin_process();
 	objects_begin_process();

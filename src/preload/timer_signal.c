@@ -5,6 +5,7 @@
 #include "preload/timer.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <sys/mman.h>
 
 #define SA_RESTORER 0x04000000
@@ -53,6 +54,9 @@ static void pass_on(int signal, siginfo_t *info, void *context)
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
+	// A runtime such as Go's may have put its own variables in place of the thread's.
+	if (info->si_code == SI_TIMER && info->si_value.sival_ptr != (void *)pthread_self())
+		return;
 	int saved_errno = errno;
 	if (info->si_code != SI_TIMER)
 		pass_on(signal, info, context);

@@ -96,12 +96,11 @@ static ALWAYS_INLINE bool find_site(uintptr_t address, uint64_t salt, bool learn
 	return learns;
 }
 
-/* An aligned word lies in one page. */
 static ALWAYS_INLINE bool read_word(struct walk *walk, uintptr_t address, uintptr_t *word)
 {
-	address &= -WORD;
-	if (unlikely(!extent_holds(walk->readable, address))) {
-		if (!page_is_readable(address))
+	if (unlikely(address - walk->readable.start > walk->readable.size - WORD)) {
+		// An aligned word lies in one page.
+		if (address % WORD || !page_is_readable(address))
 			return false;
 		walk->readable = (struct extent){ address & -SMALLEST_PAGE, SMALLEST_PAGE };
 	}
@@ -117,7 +116,7 @@ static ALWAYS_INLINE bool step_plainly(struct walk *walk, union rule rule)
 		return false;
 	walk->sp = sp;
 #ifdef __x86_64__
-	return rule.ip_offset == -(int32_t)WORD && read_word(walk, sp - WORD, &walk->ip);
+	return read_word(walk, sp - WORD, &walk->ip);
 #else
 	uintptr_t ip = walk->link;
 	walk->link = 0;

@@ -57,7 +57,8 @@ struct channel {
 	const char *name;
 	enum domain_kind domain;
 	bool is_enabled;
-	bool is_implied; /* the user did not name it, so it is left out if it cannot be had */
+	bool is_implied;      /* the user did not name it, so it is left out if it cannot be had */
+	bool takes_functions; /* from the helper of --functions */
 	const struct dtracelet *instrument; /* if set, its collection fills the channel */
 	VECTOR(struct rule) rules; /* an event is recorded once if any enabled rule takes it */
 

@@ -4,6 +4,7 @@
 #include "kernel/machine.h"
 #include "ring/rseq.h"
 #include "session/catalog_read.h"
+#include "session/function_watch.h"
 #include "session/hub_limits.h"
 #include "session/strays.h"
 
@@ -113,6 +114,8 @@ static struct error *meet_child(struct source *source, pid_t child)
 	struct user_source *user = (struct user_source *)source;
 	if (strcmp(source->channel->name, DEFAULT_CHANNEL) == 0)
 		user->strays = strays_watch(source->folder, user->channel->link, child);
+	if (user->functions)
+		function_watch_start(user->functions, child);
 	return NULL;
 }
 
@@ -121,6 +124,8 @@ static void look_for_strays(struct source *source)
 	struct user_source *user = (struct user_source *)source;
 	if (user->strays)
 		strays_poll(user->strays);
+	if (user->functions)
+		function_watch_poll(user->functions, !source->is_active);
 }
 
 static void close_source(struct source *source)
@@ -128,6 +133,8 @@ static void close_source(struct source *source)
 	struct user_source *user = (struct user_source *)source;
 	if (user->strays)
 		strays_free(user->strays);
+	if (user->functions)
+		function_watch_close(user->functions);
 	if (user->channel)
 		hub_channel_close(user->channel);
 	if (user->remembered_arena)
@@ -213,6 +220,8 @@ struct error *user_source_around(const struct session_config *session, const str
 	source->drain = drain_new(&drain);
 	vector_foreach(ring, &channel->rings)
 		drain_add_ring(source->drain, ring->reader, ring->cpu);
+	if (config->takes_functions)
+		TRY(function_watch_open(folder, session->program, &user->functions));
 	*out = TAKE(source);
 	return NULL;
 }

@@ -14,7 +14,8 @@ struct user_source {
 	uint32_t declared_classes;
 	uint32_t pid_namespace;
 	size_t prefix_size;
-	struct strays *strays; /* for one channel of a command; else NULL */
+	struct strays *strays;		  /* for one channel of a command; else NULL */
+	struct function_watch *functions; /* likewise */
 
 	/* Programs as last seen, so that a snapshot can still describe those that have exited. */
 	struct arena *remembered_arena;

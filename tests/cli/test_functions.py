@@ -38,3 +38,17 @@ def test_two_containers_have_their_own_symbols(root, tmp_path, out):
         script += f"unshare --pid --fork --mount-proc {app} & "
     trace = record(out, "--functions", "sh", "-c", script + "wait")
     assert calls(trace) == {"main": 2, "left": 5, "right": 5}
+
+
+def test_a_library_that_binds_to_the_c_library_first(tmp_path, out):
+    options = ("deep_bound.c", "-DPLUGIN", *INSTRUMENTED, "-shared", "-fPIC")
+    plugin = compile_program(tmp_path / "plugin.so", *options, link=False)
+    app = compile_program(tmp_path / "app", "deep_bound.c", link=False)
+    found = calls(record(out, "--functions", app, plugin))
+    assert found == {"load": 1, "plugin_drop": 1, "plugin_leak": 1}
+
+
+def test_a_program_without_the_helper_is_named(tmp_path, out):
+    app = compile_program(tmp_path / "app", "probed.c", *INSTRUMENTED, link=False)
+    said = record(out, "--functions", "sh", "-c", f"{app}; env -i {app}").stderr
+    assert said.count("cannot see its calls, as it was started without LD_PRELOAD") == 1

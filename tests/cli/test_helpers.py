@@ -11,10 +11,11 @@ import pytest
 from support.paths import TRACELIGHT
 from support.process import run, tracelight
 from support.profiles import Profile
-from support.programs import compile_program
+from support.programs import SOURCES, compile_program
 
 NO_PRELOAD = "it was started without LD_PRELOAD"
 STATIC = "it is linked statically"
+slow = functools.partial(pytest.param, marks=pytest.mark.full)
 
 
 @pytest.fixture(scope="module")
@@ -56,13 +57,18 @@ def report(kind, trace):
     return json.loads(tracelight("report", kind, "--json", trace).stdout)
 
 
-@pytest.mark.parametrize("mode", ["mutexes", "refusals", "old-condition", "cancel"])
+@pytest.mark.parametrize("mode", ["mutexes", "refusals", "old-condition", "cancel", "c11"])
 def test_locks_answer_as_the_c_library_does(built, under, out, mode):
     app = built("odd_locks")
     assert under("locks,heap,timer", app, mode) == run(app, mode).stdout
     found = report("locks", out)
     if mode == "refusals":
         assert found["locks"] == []
+    elif mode == "c11":
+        (lock,) = found["locks"]
+        assert (lock["name"], lock["count"]) == ("c11_mutex", 1)
+        assert lock["waiters"][0]["thread"] == "renamed"
+        assert found["conditions"][0]["count"] == 1
     elif mode != "mutexes":
         (idle,) = found["conditions"]
         assert idle["count"] >= 1 and idle["unfinished"] == 0
@@ -98,6 +104,28 @@ def test_the_timer_samples_without_showing(built, under, out, mode):
     assert mode == "own_signal_stack" or found.reached_through("main", "compute") == 100
 
 
+GENERATED_AND_DELETED = """
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+__attribute__((noinline)) void count_down(void (*code)(long)) {
+    while (clock() < 150000) code(1000000);
+}
+int main(int argc, char **argv) {
+    unlink(argv[argc - 1]);
+    char *code = mmap(0, 4096, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
+    count_down(memcpy(code, "\\x55\\x48\\x89\\xe5\\x48\\xff\\xcf\\x75\\xfb\\x5d\\xc3", 11));
+    return usleep(200000);
+}"""
+
+
+def test_the_timer_names_generated_code_and_a_deleted_program(under, tmp_path, out):
+    under("timer", from_text(tmp_path / "app", GENERATED_AND_DELETED))
+    assert Profile(out).reached_through("main", "count_down", "[generated code]") > 90
+
+
 def test_the_timer_follows_threads_and_their_names(built, under, out):
     under("timer", built("timer_neighbour"), "threads")
     lines = tracelight("print", "--format", "json", "--event", "clock_profiler:*", out).stdout
@@ -114,7 +142,7 @@ def test_the_timer_follows_threads_and_their_names(built, under, out):
         ("sandbox_without_sigreturn", "seccomp filter forbids"),
         ("sandbox_without_timers", "seccomp filter forbids"),
         ("reset_every_signal", "took over the timer's signal"),
-        ("block_behind_libc", "of its CPU time has no samples"),
+        slow("block_behind_libc", "of its CPU time has no samples"),
     ],
 )
 def test_the_timer_gives_way_and_says_so(built, under, out, mode, reason):
@@ -160,13 +188,27 @@ int main(void) {
 
 
 @pytest.mark.parametrize(
-    "compiler, sanitizer", [("gcc", "address"), ("clang", "address"), ("gcc", "thread")]
+    "compiler, sanitizer", [("gcc", "address"), slow("clang", "address"), slow("gcc", "thread")]
 )
 def test_beside_a_sanitizer_whatever_its_options(under, tmp_path, out, compiler, sanitizer):
     app = from_text(tmp_path / "app", SANITIZED, f"-fsanitize={sanitizer}", compiler=compiler)
     under("timer,heap,locks", "setarch", "-R", "env", "ASAN_OPTIONS=verify_asan_link_order=1", app)
     assert {miss["missed_by"] for miss in misses(out)} == {"heap"}
     assert report("locks", out)["conditions"][0]["name"] == "changed"
+
+
+@pytest.mark.full
+def test_valgrind_finds_no_fault_with_the_helpers(built, under, out):
+    valgrind = ("valgrind", "--error-exitcode=1", "--log-fd=1", "-q")
+    assert under("timer,heap,locks", *valgrind, built("timer_neighbour"), "threads") == ""
+    named = {miss["missed_by"] for miss in misses(out) if "Valgrind" in miss["reason"]}
+    assert named == {"clock-profiler", "heap", "locks"}
+
+
+def test_a_sanitizer_still_finds_a_double_free(tmp_path, out):
+    text = "#include <stdlib.h>\nint main(void) { void *volatile p = malloc(1); free(p); free(p); }"
+    app = from_text(tmp_path / "app", text, "-fsanitize=address", "-w")
+    assert "double-free" in tracelight("record", "-o", out, "-i", "heap", app, status=1).stderr
 
 
 def test_code_that_binds_to_the_c_library_first(built, under, tmp_path, out):
@@ -222,6 +264,7 @@ def test_a_setuid_program(root, public, unprivileged):
     assert name == "setuid" and "it is setuid" in reason
 
 
+@pytest.mark.full
 def test_the_children_of_a_program_that_was_missed(under, out):
     until_named = f"""
 import time
@@ -230,6 +273,14 @@ while "python" not in open("{out}/.tracelight/coverage").read():
     under("heap", "env", "-i", "/bin/sh", "-c", '"$0" -Sc "$1"; true', sys.executable, until_named)
     python = os.path.basename(os.path.realpath(sys.executable))
     assert reasons(out) == [(python, NO_PRELOAD), ("sh", NO_PRELOAD)]
+
+
+@pytest.mark.full
+def test_a_jvm_without_the_agent(under, out):
+    java = f"java {SOURCES / 'Primes.java'}"
+    under("java-ticker", "sh", "-c", f"java -version; env -u JAVA_TOOL_OPTIONS {java}")
+    ((name, reason),) = reasons(out)
+    assert name == "java" and "did not load the agent" in reason
 
 
 def test_other_pid_namespaces(root, under, tmp_path, out):
@@ -241,18 +292,23 @@ def test_other_pid_namespaces(root, under, tmp_path, out):
     assert reasons(out) == [("static", STATIC)] * 2
 
 
-GO_NOTE = r'__asm__(".pushsection .note.go.buildid, \"a\", @note; .balign 4; .long 4, 0, 4; .asciz \"Go\"; .byte 0; .popsection");'
+GO_NOTE = r"""__asm__(".pushsection .note.go.buildid, \"a\", @note; .balign 4; .long 4, 0, 4;"
+    ".asciz \"Go\"; .byte 0; .popsection");"""
+FUTEX = "#include <linux/futex.h>\n#include <sys/syscall.h>\n#include <unistd.h>"
 
 
 @pytest.mark.parametrize(
     "body, before, reason",
     [
         ("", GO_NOTE, "Go code"),
+        ("", "void je_mallocx(void) {}", "jemalloc linked in"),
+        ("syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 1, 0);", FUTEX, "futexes of its own"),
         ('return !dlmopen(LM_ID_NEWLM, "libm.so.6", RTLD_NOW);', "#include <dlfcn.h>", "dlmopen"),
         ('clearenv(); return system("true");', "#include <stdlib.h>", "ran a shell command"),
     ],
 )
 def test_a_program_that_is_seen_in_part(under, tmp_path, out, body, before, reason):
-    under("heap", from_text(tmp_path / "app", f"{before}\nint main(void) {{ {body} }}"))
+    helper = "locks" if before == FUTEX else "heap"
+    under(helper, from_text(tmp_path / "app", f"{before}\nint main(void) {{ {body} }}"))
     assert reason in dict(reasons(out))["app"]
-    assert reason in tracelight("report", "heap", out).stderr
+    assert reason in tracelight("report", helper, out).stderr

@@ -3,6 +3,7 @@
 
 #include <semaphore.h>
 #include <stdbool.h>
+#include <threads.h>
 #include <time.h>
 
 /* An errno that nothing sets shows whether a call changed it. */
@@ -164,6 +165,20 @@ static void try_cancelling(void)
 	CHECK(!result);
 }
 
+static void try_c11(void)
+{
+	static mtx_t c11_mutex;
+	static cnd_t condition;
+	mtx_init(&c11_mutex, mtx_timed);
+	cnd_init(&condition);
+	SHOW(mtx_lock(&c11_mutex));
+	SHOW(cnd_timedwait(&condition, &c11_mutex, &past));
+	SHOW(mtx_trylock(&c11_mutex));
+	pthread_setname_np(pthread_self(), "renamed");
+	SHOW(mtx_timedlock(&c11_mutex, &past));
+	SHOW(mtx_unlock(&c11_mutex));
+}
+
 int main(int argc, char **argv)
 {
 	CHECK(argc == 2);
@@ -174,6 +189,8 @@ int main(int argc, char **argv)
 		try_refusals();
 	else if (strcmp(argv[1], "old-condition") == 0)
 		try_old_condition();
+	else if (strcmp(argv[1], "c11") == 0)
+		try_c11();
 	else
 		try_cancelling();
 	return 0;

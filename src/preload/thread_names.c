@@ -1,0 +1,20 @@
+/* A helper's copy of the tracer comes after the C library, so it cannot see a renaming itself. */
+#include "preload/sandbox.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <tracelight/detail/abi.h>
+
+void helper_before_call(long number, long first, long second)
+{
+	(void)second;
+	if (number == SYS_prctl && (int)first == PR_SET_NAME)
+		tracelight_abi_identity_changed();
+}
+
+EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
+{
+	int failure = NEXT(pthread_setname_np)(thread, name);
+	tracelight_abi_identity_changed();
+	return failure;
+}

@@ -1,0 +1,55 @@
+#include "session/function_watch.h"
+
+#include "instruments/reach.h"
+
+struct function_watch {
+	struct collector_host host;
+	struct folder *folder;
+	struct reach *reach;
+	bool is_running;
+};
+
+static PRINTF_LIKE(4, 5) void miss(struct collector_host *host, pid_t pid, const char *program,
+				   const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *reason = xvasprintf(format, arguments);
+	va_end(arguments);
+	folder_miss(((struct function_watch *)host)->folder, SOURCE_TRACEPOINTS, pid, program,
+		    "--functions cannot see its calls, as %s", reason);
+}
+
+struct error *function_watch_open(struct folder *folder, const char *program,
+				  struct function_watch **out)
+{
+	AUTO_FREE struct function_watch *watch = NEW(struct function_watch);
+	*watch = (struct function_watch){ .host = { .program = program, .miss = miss },
+					  .folder = folder };
+	TRY(reach_open(&watch->host, (struct reach_settings){ .helper = "functions" },
+		       &watch->reach));
+	*out = TAKE(watch);
+	return NULL;
+}
+
+void function_watch_close(struct function_watch *watch)
+{
+	reach_close(watch->reach);
+	free(watch);
+}
+
+void function_watch_start(struct function_watch *watch, pid_t command)
+{
+	reach_start(watch->reach, command);
+	watch->is_running = true;
+}
+
+void function_watch_poll(struct function_watch *watch, bool is_last)
+{
+	if (!watch->is_running)
+		return;
+	if (is_last)
+		reach_stop(watch->reach);
+	reach_poll(watch->reach);
+	watch->is_running = !is_last;
+}
