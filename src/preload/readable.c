@@ -17,6 +17,7 @@ extern void *__libc_stack_end;
 
 struct extent main_stack;
 static pthread_t main_thread;
+static bool can_probe;
 
 /* Another thread's stack lies below its descriptor. This is how far down it has been tried. */
 static PER_THREAD struct {
@@ -33,6 +34,9 @@ void readable_init(void)
 	uintptr_t size = MIN(limit.rlim_cur, MAIN_STACK_LIMIT) & -SMALLEST_PAGE;
 	main_stack = (struct extent){ top - size, size };
 	main_thread = pthread_self();
+	// An emulator may make its checks in another order, and so call every page readable.
+	can_probe = !is_under_valgrind();
+	can_probe = page_is_readable(top - 1) && !page_is_readable(UINTPTR_MAX);
 }
 
 /* The kernel reads the new mask before it finds that `how` is invalid. */
@@ -41,7 +45,7 @@ bool page_is_readable(uintptr_t address)
 	int saved_errno = errno;
 	uintptr_t page = address & -SMALLEST_PAGE;
 	errno = 0;
-	bool is_readable = page && !is_under_valgrind() &&
+	bool is_readable = page && can_probe &&
 			   OWN_CALL(SYS_rt_sigprocmask, -1, page, NULL, KERNEL_SIGSET_SIZE) < 0 &&
 			   errno == EINVAL;
 	errno = saved_errno;
