@@ -22,7 +22,7 @@ static const char usage[] =
 static struct error *list(struct arena *arena, struct sink *out, bool as_json)
 {
 	AUTO_VECTOR library_entry_vector entries = { 0 };
-	TRY(library_list(arena, tracelight_home(), &entries));
+	TRY(library_list(arena, home_for("instruments"), &entries));
 	(as_json ? instrument_list_print_json : instrument_list_print)(out, &entries);
 	return NULL;
 }
@@ -30,7 +30,7 @@ static struct error *list(struct arena *arena, struct sink *out, bool as_json)
 static struct error *check(struct arena *arena, struct sink *out, const char *name)
 {
 	struct dtracelet *instrument;
-	TRY(library_find(arena, tracelight_home(), name, &instrument));
+	TRY(library_find(arena, home_for("instruments"), name, &instrument));
 	AUTO(error_free) struct error *obstacle = instrument_check(instrument);
 	if (obstacle && obstacle->kind == ERROR_CORRUPT)
 		return TAKE(obstacle);
@@ -52,7 +52,7 @@ static struct error *check(struct arena *arena, struct sink *out, const char *na
 static struct error *create(struct arena *arena, struct sink *out, const char *name)
 {
 	const char *path;
-	TRY(library_create(arena, tracelight_home(), name, &path));
+	TRY(library_create(arena, home_for("instruments"), name, &path));
 	sink_printf(out, "%s\n", path);
 	notice("edit it, then: tracelight record -i %s -- COMMAND", name);
 	return NULL;

@@ -13,7 +13,8 @@ struct error *send_instrument(struct job *job, struct arena *arena, const char *
 	if (is_path)
 		return stat(*name, &status) == 0 ? job_send_file(job, arena, *name, name) : NULL;
 	AUTO_VECTOR string_vector own = { 0 };
-	dtracelet_files_in(arena, arena_printf(arena, "%s/instruments", tracelight_home()), &own);
+	dtracelet_files_in(arena, arena_printf(arena, "%s/instruments", home_for("instruments")),
+			   &own);
 	vector_foreach(path, &own)
 		if (strcasecmp(dtracelet_id(arena, *path), *name) == 0)
 			return job_send_file(job, arena, *path, name);

@@ -128,7 +128,8 @@ struct error *record_add_instruments(struct record_options *options)
 		if (strcasecmp(*name, "default") == 0)
 			continue;
 		struct dtracelet *instrument;
-		TRY(library_find(options->session->arena, tracelight_home(), *name, &instrument));
+		TRY(library_find(options->session->arena, home_for("instruments"), *name,
+				 &instrument));
 		TRY(add_instrument(options, instrument, false));
 	}
 	if (options->wants_default)

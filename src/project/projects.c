@@ -27,7 +27,7 @@ static char *absolute(const char *path)
 
 static char *projects_folder(void)
 {
-	AUTO_FREE char *home = absolute(tracelight_home());
+	AUTO_FREE char *home = absolute(home_for("projects"));
 	return xasprintf("%s/projects", home);
 }
 

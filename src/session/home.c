@@ -1,7 +1,10 @@
 #include "session/home.h"
 
 #include "base/alloc.h"
+#include "base/cleanup.h"
+#include "base/sudo.h"
 
+#include <pthread.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -17,4 +20,23 @@ const char *tracelight_home(void)
 		fallback = xasprintf("%s/.tracelight", user ? user->pw_dir : getenv("HOME") ?: "");
 	}
 	return fallback;
+}
+
+static char *sudo_users_home;
+
+static void find_sudo_users_home(void)
+{
+	const char *chosen = getenv("TRACELIGHT_HOME");
+	const struct passwd *user =
+		sudo_user().uid && !(chosen && *chosen) ? getpwuid(sudo_user().uid) : NULL;
+	if (user && access(user->pw_dir, F_OK) == 0)
+		sudo_users_home = xasprintf("%s/.tracelight", user->pw_dir);
+}
+
+const char *home_for(const char *folder)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, find_sudo_users_home);
+	AUTO_FREE char *own = xasprintf("%s/%s", tracelight_home(), folder);
+	return sudo_users_home && access(own, F_OK) < 0 ? sudo_users_home : tracelight_home();
 }

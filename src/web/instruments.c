@@ -43,7 +43,7 @@ struct error *get_instruments(struct request *request)
 {
 	struct json_out *out = request->out;
 	AUTO_VECTOR library_entry_vector entries = { 0 };
-	TRY(library_list(request->arena, tracelight_home(), &entries));
+	TRY(library_list(request->arena, home_for("instruments"), &entries));
 	out_begin_list(out, "instruments");
 	vector_foreach(entry, &entries) {
 		const struct dtracelet *definition = entry->definition;
