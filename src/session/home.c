@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <pwd.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 const char *tracelight_home(void)
@@ -29,7 +30,10 @@ static void find_sudo_users_home(void)
 	const char *chosen = getenv("TRACELIGHT_HOME");
 	const struct passwd *user =
 		sudo_user().uid && !(chosen && *chosen) ? getpwuid(sudo_user().uid) : NULL;
-	if (user && access(user->pw_dir, F_OK) == 0)
+	// With sudo -E, HOME is theirs already.
+	struct stat home;
+	bool is_theirs = stat(getenv("HOME") ?: "", &home) == 0 && home.st_uid == sudo_user().uid;
+	if (user && !is_theirs && access(user->pw_dir, F_OK) == 0)
 		sudo_users_home = xasprintf("%s/.tracelight", user->pw_dir);
 }
 

@@ -39,7 +39,7 @@ static void on_signal(const siginfo_t *info)
 	if (info->si_signo == SIGTTOU && info->si_code == SI_KERNEL)
 		signal(SIGTTOU, SIG_IGN);
 	struct note note = { .signal = { .number = info->si_signo,
-					 .sender = info->si_code <= 0 ? info->si_pid : 0,
+					 .sender = info->si_code <= 0 ? info->si_pid ?: -1 : 0,
 					 .is_queued = info->si_code == SI_QUEUE,
 					 .value = info->si_value },
 			     .is_sighting = getpid() != relay.self };

@@ -14,7 +14,7 @@
 
 struct relayed_signal {
 	int number;
-	pid_t sender;	/* 0 for the kernel */
+	pid_t sender;	/* 0 for the kernel, and -1 for a process outside our pid namespace */
 	bool is_shared; /* it was sent to our whole process group */
 	bool is_queued; /* by sigqueue(), with `value` */
 	union sigval value;

@@ -104,6 +104,8 @@ static enum verdict on_signal(struct watch *watch, const struct relayed_signal *
 		watch->interrupt = *signal;
 		watch->interrupted_ns = now_ns;
 	}
+	if (watch->tree.has_exited && number == SIGTSTP)
+		signal_act_by_default(number);
 	if (watch->tree.has_exited)
 		return GO_ON;
 	if (asks_to_end && watch->asked_to_end_ns && !is_repeat) {
@@ -116,7 +118,8 @@ static enum verdict on_signal(struct watch *watch, const struct relayed_signal *
 	if (asks_to_end && !is_repeat)
 		watch->asked_to_end_ns = now_ns;
 	relay_pass_on(signal);
-	return GO_ON;
+	// A stopped command cannot act on it, and whoever sent it is waiting for us.
+	return asks_to_end && watch->tree.is_stopped ? STOP : GO_ON;
 }
 
 static void explain_wait(struct watch *watch, uint64_t now_ns)

@@ -57,11 +57,13 @@ static int answer_questions(void *unused)
 	return 0;
 }
 
-static void close_others(int low, int high)
+static void close_others(void)
 {
-	close_range(0, low - 1, 0);
-	close_range(low + 1, high - 1, 0);
-	closefrom(high + 1);
+	int highest = MAX(child.socket, child.kept_fd);
+	for (int fd = 0; fd < highest; fd++)
+		if (fd != child.socket && fd != child.kept_fd)
+			close(fd);
+	closefrom(highest + 1);
 }
 
 /* Once its first thread has exited, a process has no command line or program in /proc. */
@@ -69,7 +71,7 @@ static int begin(void *unused)
 {
 	(void)unused;
 	prctl(PR_SET_NAME, "signal-witness");
-	close_others(MIN(child.socket, child.kept_fd), MAX(child.socket, child.kept_fd));
+	close_others();
 	clone(answer_questions, child.stacks[1] + STACK_SIZE,
 	      CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD, NULL);
 	return (int)syscall(SYS_exit, 0);
