@@ -207,14 +207,8 @@ static void poll_threads(void *state)
 	uint64_t cpu_before_ns = own_cpu_ns();
 	AUTO_VECTOR pid_vector gone = { 0 };
 	id_map_foreach(slot, &sampler->threads) {
-		struct watched_thread *thread = slot->value;
-		bool is_gone = !look_at(sampler, thread, now_ns);
-		// It may have taken another name since the last look, and the kernel's events have
-		// that.
-		if (is_gone && may_trace_kernel())
-			memset(thread->now.origin.name, 0, sizeof(thread->now.origin.name));
-		if (is_gone || sampler->is_stopping) {
-			end_watch(sampler, thread);
+		if (!look_at(sampler, slot->value, now_ns) || sampler->is_stopping) {
+			end_watch(sampler, slot->value);
 			vector_push(&gone, (pid_t)slot->id);
 		}
 	}

@@ -108,6 +108,8 @@ struct error *perf_sampler_start(struct collector_host *host, pid_t pid, struct 
 		sampler->attributes.exclude_kernel || !kernel_symbol_address("_stext");
 	sampler->attributes.enable_on_exec = pid && !host->pid;
 	process_maps_follow(sampler->maps, pid);
+	if (pid)
+		process_maps_watch_misses(sampler->maps, host);
 	TRY(open_feed(sampler, pid));
 	*out = TAKE(sampler);
 	return NULL;
@@ -210,6 +212,7 @@ void perf_sampler_stop(struct perf_sampler *sampler)
 	perf_sampler_poll(sampler);
 	struct perf_totals totals = perf_feed_totals(sampler->feed);
 	lose(sampler, 0, totals.untold_lost);
+	process_maps_tell_misses(sampler->maps);
 	if (perf_feed_lacks_cpus(sampler->feed))
 		host->miss(host, 0, NULL, "it has no samples from CPUs that came online meanwhile");
 	if (sampler->has_lost)

@@ -18,6 +18,8 @@ struct life {
 	uint64_t since_ns;
 	uint64_t listed_ns; /* when it was known whole: from its start, or from /proc; else 0 */
 	uint64_t gone_ns;   /* when it was found to have ended; else 0 */
+	uint64_t let_go_ns; /* when perf said that it had ended, though it had not; else 0 */
+	char let_go_name[16];
 	struct address_space *space;
 	struct life *earlier;
 };
@@ -33,6 +35,7 @@ struct process_maps {
 	struct id_map lives, threads;
 	uint64_t polled_ns, swept_ns, lost_ns;
 	bool has_proc;
+	struct collector_host *host; /* to be told of processes that perf lets go of; or NULL */
 };
 
 struct mmap_record {
@@ -91,6 +94,11 @@ void process_maps_follow(struct process_maps *maps, pid_t pid)
 	maps->feed = NULL;
 	maps->lost_ns = monotonic_ns();
 	error_free(perf_feed_open(&attributes, pid, BUFFER_SIZE, &maps->feed));
+}
+
+void process_maps_watch_misses(struct process_maps *maps, struct collector_host *host)
+{
+	maps->host = host;
 }
 
 static pid_t in_proc(const struct process_maps *maps, pid_t pid)
@@ -170,6 +178,29 @@ static void on_fork(struct process_maps *maps, struct perf_record *record)
 			   .space = address_space_fork(parent->space, in_proc(maps, fork.pid)) });
 }
 
+/* Perf lets go of a process whose exec gains privileges, and says that it has exited. */
+static void on_exit_record(struct process_maps *maps, struct perf_record *record)
+{
+	struct fork_record ended = cursor_read(&record->body, struct fork_record);
+	struct own_identity process;
+	if (!maps->host || ended.pid != ended.tid || !proc_is_alive(ended.pid) ||
+	    !proc_identify(ended.pid, &process))
+		return;
+	struct life *life = latest_life(maps, ended.pid);
+	life->let_go_ns = record->time_ns;
+	memcpy(life->let_go_name, process.name, sizeof(process.name));
+}
+
+/* The first thread also exits when another calls exec and takes its id, but then a new life begins.
+ */
+static void tell_if_let_go(const struct process_maps *maps, pid_t pid, struct life *life)
+{
+	if (life->let_go_ns)
+		maps->host->miss(maps->host, pid, life->let_go_name,
+				 "perf does not follow a process into a setuid or setgid program");
+	life->let_go_ns = 0;
+}
+
 /* An exit record is of a thread, and can be lost, so the kernel is asked instead. */
 static bool is_long_gone(pid_t id, uint64_t *gone_ns, uint64_t now_ns)
 {
@@ -183,6 +214,8 @@ static void sweep(struct process_maps *maps, uint64_t now_ns)
 	struct id_map lives = { 0 }, threads = { 0 };
 	id_map_foreach(slot, &maps->lives) {
 		struct life *life = slot->value;
+		if (life->let_go_ns + SWEEP_INTERVAL_NS < now_ns)
+			tell_if_let_go(maps, (pid_t)slot->id, life);
 		for (struct life *each = life; each; each = each->earlier)
 			if (now_ns - each->since_ns > MAPPING_HISTORY_NS)
 				free_lives(TAKE(each->earlier));
@@ -216,11 +249,19 @@ void process_maps_poll(struct process_maps *maps)
 			on_name(maps, &record);
 		else if (record.type == PERF_RECORD_FORK)
 			on_fork(maps, &record);
+		else if (record.type == PERF_RECORD_EXIT)
+			on_exit_record(maps, &record);
 		else if (record.type == PERF_RECORD_LOST)
 			maps->lost_ns = record.time_ns;
 	}
 	if (now_ns - maps->swept_ns > SWEEP_INTERVAL_NS)
 		sweep(maps, now_ns);
+}
+
+void process_maps_tell_misses(struct process_maps *maps)
+{
+	id_map_foreach(slot, &maps->lives)
+		tell_if_let_go(maps, (pid_t)slot->id, slot->value);
 }
 
 static bool needs_listing(const struct process_maps *maps, const struct life *life,

@@ -15,6 +15,10 @@ void process_maps_free(struct process_maps *maps);
 /** A process and its descendants, or with 0 all. Where perf is denied, /proc is read instead. */
 void process_maps_follow(struct process_maps *maps, pid_t pid);
 
+/** Have the host told of each process that perf stops following; call the second at the end. */
+void process_maps_watch_misses(struct process_maps *maps, struct collector_host *host);
+void process_maps_tell_misses(struct process_maps *maps);
+
 /** In each of the recorder's polls. */
 void process_maps_poll(struct process_maps *maps);
 

@@ -6,6 +6,7 @@
 #include "kernel/machine.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct script_collection {
 	struct collector_host *host;
@@ -14,6 +15,7 @@ struct script_collection {
 	struct script *script;
 	struct script_run *run; /* while it runs */
 	uint64_t fault_count, dropped_value_count;
+	bool has_dropped_records;
 };
 
 /* With `pid` 0 there is no process, and with `awaits_exec` its code is yet to come. */
@@ -85,6 +87,7 @@ static void on_miss(void *context, pid_t pid, const char *program, const char *m
 static void on_drops(void *context, uint32_t cpu, enum drop_kind kind, uint64_t count)
 {
 	struct script_collection *self = context;
+	self->has_dropped_records |= kind == DROP_RECORD;
 	if (kind == DROP_RECORD)
 		self->host->lose(self->host, cpu, count);
 	else
@@ -147,6 +150,10 @@ static void stop(void *state)
 	script_run_stop(self->run);
 	script_run_report(self->run);
 	script_events_finish(self->events);
+	// After a drop, a thread that seems to be asleep may have woken.
+	if (strcmp(self->host->instrument->id, "off-cpu") == 0 && !self->has_dropped_records &&
+	    !self->dropped_value_count)
+		script_events_end_sleeps(self->events);
 	tell_of_trouble(self);
 	script_run_close(TAKE(self->run));
 }

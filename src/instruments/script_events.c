@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "instruments/script_line.h"
+#include "ring/ticks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,7 +15,8 @@
 
 /* What a thread's earlier firings left for its later ones. */
 struct thread_stacks {
-	uint64_t unused;     /* taken, and in no record yet */
+	uint64_t unused;	       /* taken, and in no record yet */
+	struct collected_origin taken; /* where and when that was */
 	uint32_t owed_index; /* a STKIDX that records name, though its stack is yet to be taken */
 };
 
@@ -137,10 +139,13 @@ static void take_stack(struct script_events *events, const struct firing *firing
 		process_maps_space(events->maps, firing->pid, firing->time_ns);
 	uint64_t stack = stack_store_add_copy(events->host->stacks, space, firing->time_ns,
 					      firing->user_stack);
-	if (events->host->instrument->stack_map)
+	if (events->host->instrument->stack_map) {
 		emit_index(events, events->host->instrument->stack_map, stack);
-	else
-		current_thread(events)->unused = stack;
+		return;
+	}
+	struct thread_stacks *thread = current_thread(events);
+	thread->unused = stack;
+	thread->taken = events->origin;
 }
 
 static void emit_text(struct script_events *events, char *line, const struct error *fault)
@@ -272,4 +277,20 @@ void script_events_finish(struct script_events *events)
 	if (events->printed.length)
 		emit_line(events, events->printed.bytes);
 	events->printed.length = 0;
+}
+
+void script_events_end_sleeps(struct script_events *events)
+{
+	uint64_t now_ns = monotonic_ns();
+	map_foreach(entry, &events->threads) {
+		const struct thread_stacks *thread = entry->value;
+		if (!thread->unused)
+			continue;
+		AUTO_FREE char *line = xasprintf("1 %" PRIu64 " %" PRIu64, thread->taken.time_ns,
+						 now_ns - thread->taken.time_ns);
+		events->origin = thread->taken;
+		events->origin.time_ns = now_ns;
+		events->stack = thread->unused;
+		emit_line(events, line);
+	}
 }

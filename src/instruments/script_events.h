@@ -14,3 +14,9 @@ void script_events_add(struct script_events *events, const struct firing *firing
 
 /** Emit a last line that has no newline. */
 void script_events_finish(struct script_events *events);
+
+/**
+ * For off-cpu, at the end. A thread whose stack is in no record yet is still asleep, and D cannot
+ * go through the threads, so this prints the line that the script would when each of them woke.
+ */
+void script_events_end_sleeps(struct script_events *events);

@@ -8,7 +8,6 @@ internal_library(kernel
     builtin_events.c
     counters.c
     events.c
-    io_uring.c
     late_strings.c
     listing.c
     machine.c
@@ -20,5 +19,6 @@ internal_library(kernel
     tracefs.c
     tracepoint_format.c
     type_digest.c
+    unseen_io.c
   USES ring PkgConfig::LIBBPF PkgConfig::LIBTRACEEVENT
 )

@@ -34,8 +34,8 @@ struct probes {
 };
 
 static const char *const shared_maps[] = {
-	".bss",	   ".data.control", "counters", "exiting", "io_uring_users", "late",
-	"recipes", "rings",	    "scratch",	"subbufs", "tracked",	     "unread",
+	".bss",	   ".data.control", "counters", "exiting", "unseen_io", "late",
+	"recipes", "rings",	    "scratch",	"subbufs", "tracked",	"unread",
 };
 
 /* libbpf explains failures through a global callback. */

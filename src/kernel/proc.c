@@ -7,6 +7,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define STAT_FIELDS_BEFORE_FLAGS 7 /* from the name on */
+#define FLAG_EXITING 0x4
+
 static void add_threads(pid_t pid, pid_vector *threads)
 {
 	AUTO_FREE char *pattern = xasprintf("/proc/%d/task/*", pid);
@@ -85,4 +88,13 @@ bool proc_identify(pid_t tid, struct own_identity *identity)
 	    stat(path, &namespace) == 0)
 		identity->pid_namespace = namespace.st_ino;
 	return identity->tid > 0;
+}
+
+bool proc_is_alive(pid_t tid)
+{
+	AUTO_TEXT struct text status = { 0 };
+	const char *rest = proc_read(tid, "stat", &status) ? strrchr(status.bytes, ')') : NULL;
+	for (int i = 0; rest && i < STAT_FIELDS_BEFORE_FLAGS; i++)
+		rest = strchr(rest + 1, ' ');
+	return rest && !(strtoul(rest, NULL, 10) & FLAG_EXITING);
 }

@@ -27,3 +27,6 @@ struct own_identity {
 
 /** False if it is gone. */
 bool proc_identify(pid_t tid, struct own_identity *identity);
+
+/** Whether the thread is there and has not begun to exit. */
+bool proc_is_alive(pid_t tid);

@@ -89,6 +89,17 @@ struct tracked_key {
 	uint32_t kind, id;
 };
 
+enum unseen_io_kind {
+	UNSEEN_IO_URING,
+	UNSEEN_AIO,
+	UNSEEN_COMPAT,
+};
+
+struct unseen_io_key {
+	int32_t pid; /* as the recorder sees it */
+	uint32_t kind;
+};
+
 /* Calls with no name, or of the 32-bit interface, use the slots after the named ones. */
 #define SYSCALL_NAMED_LIMIT 510
 #define SYSCALL_UNKNOWN 510

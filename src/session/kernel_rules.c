@@ -1,9 +1,9 @@
 #include "session/kernel_rules.h"
 
 #include "kernel/attachment.h"
-#include "kernel/io_uring.h"
 #include "kernel/machine.h"
 #include "kernel/syscall_table.h"
+#include "kernel/unseen_io.h"
 
 #include <bpf/libbpf.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* The kernel's events for one channel. */
 #include "kernel/counters.h"
-#include "kernel/io_uring.h"
 #include "kernel/late_strings.h"
 #include "kernel/syscall_table.h"
 #include "kernel/tasks.h"
+#include "kernel/unseen_io.h"
 #include "ring/ticks.h"
 #include "session/kernel_screen.h"
 
@@ -73,10 +73,10 @@ static bool screen(void *owner, const struct raw_event *event)
 static void tell_of_unseen(const struct kernel_source *kernel)
 {
 	struct folder *folder = kernel->source.folder;
-	AUTO_VECTOR io_uring_user_vector users = { 0 };
-	io_uring_take_users(kernel->probes, &users);
-	vector_foreach(user, &users)
-		folder_miss(folder, SOURCE_SYSCALLS, user->pid, user->name, IO_URING_REASON);
+	AUTO_VECTOR unseen_io_vector found = { 0 };
+	unseen_io_take(kernel->probes, &found);
+	vector_foreach(io, &found)
+		folder_miss(folder, SOURCE_SYSCALLS, io->key.pid, io->program, "%s", io->reason);
 	if (kernel->seen_misses && probes_may_have_lost_track(kernel->probes))
 		folder_miss(folder, SOURCE_KERNEL, 0, NULL, LOST_TRACK_REASON);
 }

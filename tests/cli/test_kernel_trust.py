@@ -1,16 +1,23 @@
 """What the kernel's side must not show, must not hide, and must not assume."""
 
+import json
+import os
 import re
 import shlex
+import shutil
+import signal
+import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
 from support import sql
 from support.paths import TRACELIGHT
-from support.process import run, tracelight
+from support.process import run, tracelight, wait_until
 from support.programs import compile_program
-from support.recording import record
+from support.recording import record, recording
 from support.scripts import script_on
 
 NO_IO_URING = 77
@@ -40,7 +47,7 @@ def assert_clean(folder, secret):
 def test_no_trace_holds_a_secret(root, program, out, tmp_path):
     """Nor that of a second recorder, which the first one traces."""
     inner = tmp_path / "inner"
-    second = (TRACELIGHT, "record", "-o", inner, "sh", "-c", PRY, "sh", program("count"), 1)
+    second = (TRACELIGHT, "record", "-o", inner, "sh", "-c", PRY, "sh", program("count"), 1, 1)
     instruments = ("-i", "default", "-i", "heap", "-i", "read-write")
     words = ("record", "-o", out, *instruments, "--", "sh", "-c", PRY, "sh", *second)
     secrets = set(re.findall(r"[0-9a-f]{32}", tracelight(*words).stdout))
@@ -78,6 +85,41 @@ def test_a_process_that_uses_io_uring_is_named(machine, out, tmp_path):
         ("syscalls", int(pid), "ringer"),
     ]
     assert "io_uring" in tracelight("report", "io", out).stderr
+
+
+def test_a_process_that_uses_aio_is_named(root, out):
+    call = "import ctypes; ctypes.CDLL(None).syscall(209, 0, 0, 0)"
+    record(out, "--syscalls=write", "-i", "read-write", sys.executable, "-Sc", call)
+    missed = sql.rows(out, "SELECT source FROM coverage WHERE reason LIKE '%io_submit%'")
+    assert sorted(missed) == [("read-write",), ("syscalls",)]
+
+
+def test_the_sampler_names_a_setuid_program(root, public):
+    sleep = shutil.copy("/bin/sleep", public / "raised")
+    os.chown(sleep, 65534, 65534)
+    sleep.chmod(0o4755)
+    trace = record(public / "t", "-i", "clock-profiler", "sh", "-c", f"sleep 0; {sleep} 0.5")
+    missed = sql.rows(trace.path, "SELECT program FROM coverage WHERE reason LIKE '%setuid%'")
+    assert missed == [("raised",)]
+
+
+def test_a_sleep_that_outlasts_the_recording_has_its_stack(root, out):
+    """The sleep begins once the recording has, and goes on after it."""
+    script = "read -r line; exec cat"
+    with (
+        subprocess.Popen(["sh", "-c", script], stdin=subprocess.PIPE, bufsize=0) as app,
+        recording(out, "-i", "off-cpu", "-p", app.pid) as live,
+    ):
+        wait_until(lambda: "recording" in live.log.read_text(), "the start")
+        app.stdin.write(b"go\n")
+        facts = [Path(f"/proc/{app.pid}/{name}") for name in ("comm", "syscall")]
+        wait_until(lambda: "".join(map(Path.read_text, facts)).startswith("cat\n0 0x0"), "cat")
+        time.sleep(0.2)
+        live.process.send_signal(signal.SIGINT)
+        live.wait()
+    (thread,) = json.loads(tracelight("report", "sched", "--json", out).stdout)
+    (sleep,) = (each for each in thread["off_cpu"] if "read" in each["stack"][0]["function"])
+    assert sleep["total_ns"] >= 200_000_000
 
 
 def test_the_newest_system_call_has_a_name(root, out):

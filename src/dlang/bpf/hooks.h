@@ -8,6 +8,7 @@
 #include "dlang/bpf/sites.h"
 #include "kernel/bpf/audit.h"
 #include "kernel/bpf/syscall_arguments.h"
+#include "kernel/bpf/unseen_io.h"
 
 #include <linux/errno.h>
 #include <linux/mman.h>
@@ -143,8 +144,12 @@ SEC("d.raw_tp/sys_enter")
 int on_syscall_entry(uint64_t *context)
 {
 	struct firing firing;
-	if (!current_in_scope() ||
-	    !firing_begin(&firing, context, call_probe(false, call_number(context[1]))))
+	if (!current_in_scope())
+		return 0;
+	uint64_t call = call_number(context[1]);
+	if (constants.probes_io)
+		note_if_unseen(call);
+	if (!firing_begin(&firing, context, call_probe(false, call)))
 		return 0;
 	read_arguments(firing.work->arguments, call_registers(), call_number(0));
 	return firing_run(&firing);

@@ -3,7 +3,6 @@
 #define IDENTITY_LIMIT IDENTITY_USUAL
 
 #include "dlang/bpf/hooks.h"
-#include "kernel/bpf/io_uring.h"
 #include "kernel/bpf/tasks.h"
 
 char licence_text[] SEC("license") = "Dual MIT/GPL";

@@ -247,7 +247,7 @@ struct aggregation_value {
 
 /* Fixed when the programs are loaded. */
 struct script_constants {
-	uint32_t strsize, counts_call_depth;
+	uint32_t strsize, counts_call_depth, probes_io;
 	uint32_t home_count; /* of the CPUs that have workspaces of their own */
 	uint64_t wall_clock_offset_ns;
 };

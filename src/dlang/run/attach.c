@@ -1,8 +1,8 @@
 #include "dlang/returns/file_code.h"
 #include "dlang/run/loader.h"
-#include "kernel/io_uring.h"
 #include "kernel/machine.h"
 #include "kernel/syscall_table.h"
+#include "kernel/unseen_io.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -1,9 +1,9 @@
 #include "dlang/run/loader.h"
 
 #include "dlang/generate.h"
-#include "kernel/io_uring.h"
 #include "kernel/machine.h"
 #include "kernel/tasks.h"
+#include "kernel/unseen_io.h"
 #include "ring/ticks.h"
 
 #include <bpf/bpf.h>
@@ -193,7 +193,8 @@ static struct error *prepare(void *context, struct bpf_object *object)
 					  !kernel_counts_skipped_runs());
 
 	struct script_constants constants = { script->options.strsize, script->counts_call_depth,
-					      home_count, wall_clock_offset_ns() };
+					      probes_reads_or_writes(script), home_count,
+					      wall_clock_offset_ns() };
 	struct bpf_map *workspaces = bpf_object__find_map_by_name(object, "workspaces");
 	uint32_t clock_count =
 		script->hooks & HOOK_BIT(HOOK_THREAD_CLOCK)

@@ -1,10 +1,9 @@
 #include "dlang/run.h"
 
-#include "base/id_map.h"
 #include "dlang/providers/provider.h"
 #include "dlang/run/interpreter.h"
 #include "dlang/run/tail_calls.h"
-#include "kernel/io_uring.h"
+#include "kernel/unseen_io.h"
 #include "ring/ticks.h"
 
 #include <bpf/bpf.h>
@@ -35,7 +34,7 @@ struct script_run {
 	uint32_t seen_code_count, seen_target_count;
 	uint64_t harvest_ns, drops_ns;	/* when each is due */
 	struct drop_counts *told_drops; /* by CPU */
-	struct id_map told_io_uring_users;
+	struct map told_unseen_io;
 };
 
 static void tell_of_miss(const struct script_run *run, pid_t pid, const char *program,
@@ -170,14 +169,14 @@ static uint64_t fire_ticks(struct script_run *run, uint64_t now_ns)
 	}
 }
 
-static void tell_of_io_uring(struct script_run *run)
+static void tell_of_unseen_io(struct script_run *run)
 {
-	AUTO_VECTOR io_uring_user_vector users = { 0 };
-	io_uring_take_users(run->loaded.probes, &users);
-	vector_foreach(user, &users) {
-		if (!id_map_get(&run->told_io_uring_users, user->pid))
-			tell_of_miss(run, user->pid, user->name, IO_URING_REASON);
-		id_map_put(&run->told_io_uring_users, user->pid, run);
+	AUTO_VECTOR unseen_io_vector found = { 0 };
+	unseen_io_take(run->loaded.probes, &found);
+	vector_foreach(io, &found) {
+		if (!map_get(&run->told_unseen_io, &io->key, sizeof(io->key)))
+			tell_of_miss(run, io->key.pid, io->program, io->reason);
+		map_put(&run->told_unseen_io, &io->key, sizeof(io->key), run);
 	}
 }
 
@@ -233,7 +232,7 @@ uint64_t script_run_poll(struct script_run *run)
 		run->harvest_ns = now_ns + HARVEST_INTERVAL_NS;
 	if (now_ns >= run->drops_ns) {
 		tell_of_drops(run);
-		tell_of_io_uring(run);
+		tell_of_unseen_io(run);
 		run->drops_ns = now_ns + DROP_INTERVAL_NS;
 	}
 	bool is_busy = run->has_read || !is_done || seen_code_count != run->seen_code_count;
@@ -278,7 +277,7 @@ void script_run_stop(struct script_run *run)
 	loaded_fire(&run->loaded, HOOK_END, 0);
 	read_all(run);
 	tell_of_drops(run);
-	tell_of_io_uring(run);
+	tell_of_unseen_io(run);
 	if (probes_may_have_lost_track(run->loaded.probes))
 		tell_of_miss(run, 0, NULL, LOST_TRACK_REASON);
 	tail_calls_list_unseen(&run->loaded);
@@ -301,6 +300,6 @@ void script_run_close(struct script_run *run)
 	loaded_script_fini(&run->loaded);
 	vector_fini(&run->tickers);
 	free(run->told_drops);
-	id_map_fini(&run->told_io_uring_users);
+	map_fini(&run->told_unseen_io);
 	free(run);
 }

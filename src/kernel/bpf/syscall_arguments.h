@@ -12,6 +12,7 @@ enum syscall_number {
 	NR_FORK = 57,
 	NR_VFORK = 58,
 	NR_EXECVE = 59,
+	NR_IO_SUBMIT = 209,
 	NR_EXECVEAT = 322,
 	NR_CLONE3 = 435,
 };

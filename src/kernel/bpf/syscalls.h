@@ -4,6 +4,7 @@
 #include "kernel/bpf/ring.h"
 #include "kernel/bpf/scope.h"
 #include "kernel/bpf/syscall_arguments.h"
+#include "kernel/bpf/unseen_io.h"
 
 #define AF_INET 2
 #define AF_INET6 10
@@ -129,6 +130,7 @@ int BPF_PROG(syscall_enter, const struct pt_regs *regs, long number)
 		return 0;
 
 	uint32_t slot = slot_for(task, number);
+	note_if_unseen(slot);
 	const struct syscall_rule *rule = rule_at(slot);
 	struct claim claim;
 	if (!(rule->flags & SYSCALL_TRACED))
