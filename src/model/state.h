@@ -356,7 +356,9 @@ static ALWAYS_INLINE struct thread *thread_of_event(struct model *model)
 		is_same = model->values[binding->slots[context]].u == cpu->latest_ids[context];
 	}
 	thread = is_same ? thread : thread_identify(model);
-	thread_set_name(thread, text_of(model, CONTEXT_PROCNAME));
+	// A sample from /proc can come after the exit, with a name from before an exec.
+	if (likely(!thread->is_exiting || !thread->name[0]))
+		thread_set_name(thread, text_of(model, CONTEXT_PROCNAME));
 	return thread;
 }
 
