@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -26,6 +27,39 @@ static bool has(const char *folder, const char *name, mode_t kind)
 static bool is_domain(const char *name)
 {
 	return strcmp(name, domains[0]) == 0 || strcmp(name, domains[1]) == 0;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+/* A user's own folder may have any of a recording's names. */
+static bool has_trace_in(const char *folder, const char *name, int depth)
+{
+	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	bool is_found = has(path, "metadata", S_IFREG);
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = depth && !is_found ? scandir(path, &entries, is_visible, NULL) : 0;
+	for (int i = 0; i < count; i++) {
+		is_found = is_found || has_trace_in(path, entries[i]->d_name, depth - 1);
+		free(entries[i]);
+	}
+	return is_found;
+}
+
+static bool has_domain(const char *folder, const char *name)
+{
+	return has_trace_in(folder, name, MAX_DOMAIN_DEPTH);
+}
+
+/* Its chunks may all have been taken away, or the first may still be open. */
+static bool is_rotating(const char *folder)
+{
+	return has(folder, "archives", S_IFDIR) &&
+	       (has(folder, OUR_FOLDER, S_IFDIR) || has_domain(folder, domains[0]) ||
+		has_domain(folder, domains[1]) ||
+		has_trace_in(folder, "archives", MAX_DOMAIN_DEPTH + 1));
 }
 
 static bool is_top_of_recording(const char *folder)
@@ -61,7 +95,7 @@ static bool add_chunk(struct chunks *chunks, const char *folder, bool is_open)
 	for (size_t i = 0; i < ARRAY_SIZE(domains); i++) {
 		const char *part = arena_printf(arena, "%s/%s", folder, domains[i]);
 		// A whole recording may have been given such a name.
-		if (has(part, ".", S_IFDIR) && !is_top_of_recording(part))
+		if (has_domain(folder, domains[i]) && !is_top_of_recording(part))
 			chunk.parts.items[chunk.parts.count++] = part;
 	}
 	if (!chunk.parts.count && !has(folder, "metadata", S_IFREG))
@@ -75,19 +109,19 @@ static bool add_chunk(struct chunks *chunks, const char *folder, bool is_open)
 	return true;
 }
 
-static int is_visible(const struct dirent *entry)
+static int is_run(const struct dirent *entry)
 {
-	return entry->d_name[0] != '.';
+	return fnmatch("@(run|recovered)-+([0-9])", entry->d_name, FNM_EXTMATCH) == 0;
 }
 
 static struct error *search(struct chunks *chunks, const char *folder, int depth,
 			    bool must_be_ours);
 
 static struct error *search_inside(struct chunks *chunks, const char *folder, int depth,
-				   bool must_be_ours)
+				   bool must_be_ours, int (*is_wanted)(const struct dirent *))
 {
 	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_visible, versionsort);
+	int count = scandir(folder, &entries, is_wanted, versionsort);
 	struct error *err = count < 0 ? error_os(errno, "listing %s", folder) : NULL;
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE struct dirent *entry = entries[i];
@@ -106,22 +140,24 @@ static struct error *search_inside(struct chunks *chunks, const char *folder, in
 /* Our recorder moves its own folder into a chunk last, so one without it is still closing. */
 static struct error *search(struct chunks *chunks, const char *folder, int depth, bool must_be_ours)
 {
-	bool is_ours = has(folder, OUR_FOLDER, S_IFDIR), rotates = has(folder, "archives", S_IFDIR);
+	bool is_ours = has(folder, OUR_FOLDER, S_IFDIR), rotates = is_rotating(folder);
 	if (must_be_ours && !is_ours)
 		return NULL;
 	size_t first = chunks->all.count;
 	if (rotates) {
 		AUTO_FREE char *archives = xasprintf("%s/archives", folder);
-		TRY(search_inside(chunks, archives, depth, is_ours));
+		TRY(search_inside(chunks, archives, depth, is_ours, is_visible));
 	}
 	bool was_ours = chunks->all.count > first &&
 			has(chunks->all.items[first].path, OUR_FOLDER, S_IFDIR);
 	// LTTng does not say when it is done, but it archives its last chunk.
 	bool is_open = is_ours ? may_grow(folder) : rotates;
 	chunks->may_get_more |= is_open && (is_ours || !was_ours);
-	if (add_chunk(chunks, folder, is_open) || rotates || is_open)
-		return NULL;
-	return search_inside(chunks, folder, depth, false);
+	bool is_trace = add_chunk(chunks, folder, is_open);
+	// The open chunk of a rotating session is only its domains, so appended runs stand alone.
+	if (rotates && !has(folder, "metadata", S_IFREG))
+		return search_inside(chunks, folder, depth, false, is_run);
+	return is_trace || is_open ? NULL : search_inside(chunks, folder, depth, false, is_visible);
 }
 
 /* LTTng leaves no mark of its own, and a collection may well have a trace named `kernel`. */

@@ -104,3 +104,21 @@ def test_an_insert_counts_only_once_it_is_stored(fleet, tmp_path):
     assert {settings["wait_for_async_insert"] for settings in fleet.inserts} == {"1"}
     fleet.after_insert = TODAY
     assert "Connection refused" in run(*load, status=1).stderr
+
+
+@pytest.mark.parametrize("rotates", [False, True])
+def test_no_run_is_left_out_beside_archives(fleet, session, puppet, out, rotates):
+    if rotates:
+        session.start("monday", out, "test:number")
+        puppet.tell("numbers", 0, 1)
+        session("rotate")
+        session("destroy")
+    for name in ("archives", "kernel"):
+        (out / name).mkdir(parents=True, exist_ok=True)
+        (out / name / "notes").write_text("mine")
+    session.start("tuesday", out, "test:number", "--append")
+    puppet.tell("numbers", 0, 1)
+    session("destroy")
+    result = run(SANITIZED_TRACELIGHT, "export", "--to=clickhouse", "--url", fleet.url, out)
+    assert "run-2" in result.stdout + result.stderr
+    assert "may still grow" not in result.stderr
