@@ -111,8 +111,9 @@ static bool fits(struct ring_shape shape, uint64_t head, uint64_t size)
 	return (head & subbuf_mask(shape)) + size <= shape_subbuf_size(shape) - SUBBUF_RESERVE;
 }
 
-static bool commit(const struct ring_writer *writer, const struct place *place, uint64_t head,
-		   uint64_t new_head, const struct draft *draft, uint64_t time)
+static ALWAYS_INLINE bool commit(const struct ring_writer *writer, const struct place *place,
+				 uint64_t head, uint64_t new_head, const struct draft *draft,
+				 uint64_t time)
 {
 	uint8_t *to = place_at(place, head);
 	if (!place->is_lane)
@@ -137,8 +138,8 @@ static uint32_t announcement_size(const struct ring_writer *writer)
 	       (is_whole ? sizeof(struct identity) : IDENTITY_SHORT_SIZE);
 }
 
-static bool announce(const struct ring_writer *writer, const struct place *place, uint64_t head,
-		     const struct identity *identity)
+static NOINLINE bool announce(const struct ring_writer *writer, const struct place *place,
+			      uint64_t head, const struct identity *identity)
 {
 	struct {
 		uint32_t cpu, reserved;
@@ -151,7 +152,7 @@ static bool announce(const struct ring_writer *writer, const struct place *place
 		      __atomic_load_n(&place->ring->lost, __ATOMIC_RELAXED));
 }
 
-static bool pad(const struct ring_writer *writer, const struct place *place, uint64_t head)
+static NOINLINE bool pad(const struct ring_writer *writer, const struct place *place, uint64_t head)
 {
 	struct record_shape shape = record_shape(RECORD_PADDING, 0, 0);
 	struct draft draft = { .shape = &shape, .slots = &head };
@@ -175,8 +176,8 @@ static int64_t subbufs_left(const struct ring_writer *writer, const struct place
 	       backlog(writer, place, __atomic_load_n(&place->ring->head, __ATOMIC_RELAXED));
 }
 
-static enum outcome open_subbuf(const struct ring_writer *writer, const struct place *place,
-				uint64_t head)
+static NOINLINE enum outcome open_subbuf(const struct ring_writer *writer,
+					 const struct place *place, uint64_t head)
 {
 	int32_t waiting = backlog(writer, place, head), count = 1 << place->shape.count_shift;
 	if (waiting >= count / 2)
@@ -244,8 +245,9 @@ static bool lock_lane(const struct place *place, uint64_t holder)
 }
 
 /* Spares are small, so one that is nearly full is passed over while there are others. */
-static bool take_other_lane(const struct ring_writer *writer, const struct mapped_bank *bank,
-			    uint64_t holder, struct place *place)
+static NOINLINE bool take_other_lane(const struct ring_writer *writer,
+				     const struct mapped_bank *bank, uint64_t holder,
+				     struct place *place)
 {
 	// CPUs start far apart, so that a lane seldom changes CPU.
 	uint32_t first = place->cpu * bank->count / writer->settings.geometry.cpu_count;
@@ -334,8 +336,8 @@ static bool recorder_is_worth_waiting_for(struct hub *hub, struct wait *wait, ui
 }
 
 /* False if waiting is of no use, or has gone on long enough. */
-static bool wait_for_room(const struct ring_writer *writer, const struct author *author,
-			  const struct place *place, struct wait *wait)
+static COLD bool wait_for_room(const struct ring_writer *writer, const struct author *author,
+			       const struct place *place, struct wait *wait)
 {
 	uint64_t now_ns = monotonic_ns(),
 		 timeout_ns = author->waits ? UINT64_MAX : writer->settings.blocking_timeout_ns;
@@ -360,8 +362,8 @@ static bool wait_for_room(const struct ring_writer *writer, const struct author 
 }
 
 /* Faults stay deliverable: blocked, they would kill a program that handles them. */
-static enum outcome write_undisturbed(const struct ring_writer *writer, struct place *place,
-				      const struct author *author, const struct draft *draft)
+static COLD enum outcome write_undisturbed(const struct ring_writer *writer, struct place *place,
+					   const struct author *author, const struct draft *draft)
 {
 	sigset_t blocked, saved;
 	sigfillset(&blocked);

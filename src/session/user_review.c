@@ -76,7 +76,7 @@ struct error *user_source_review(struct source *source)
 	if (!source->has_siblings)
 		review_patterns(user);
 	explain_loss(user);
-	user_source_name_other_releases(user);
+	user_source_name_unreached(user);
 
 	bool is_starved = false;
 	vector_foreach(ring, &user->channel->rings)

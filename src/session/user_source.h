@@ -36,7 +36,7 @@ static inline bool is_sized_by_user(const struct channel *config)
 
 /* user_state.c */
 void user_source_dump_state(struct source *source);
-void user_source_name_other_releases(struct user_source *user);
+void user_source_name_unreached(struct user_source *user);
 void user_source_remember_programs(struct user_source *user);
 
 /* user_review.c */

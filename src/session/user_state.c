@@ -133,11 +133,9 @@ void user_source_remember_programs(struct user_source *user)
 }
 
 /* Programs of another release have a hub of their own, beside ours. */
-void user_source_name_other_releases(struct user_source *user)
+static void name_other_releases(struct user_source *user)
 {
 	const struct hub_link *link = user->channel->link;
-	if (link->private_folder)
-		return;
 	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO_VECTOR program_vector programs = { 0 };
 	int stem_length = (int)(strlen(link->path.text) - strlen(HUB_SUFFIX));
@@ -159,10 +157,35 @@ void user_source_name_other_releases(struct user_source *user)
 				    program->name, OTHER_RELEASE_REASON);
 }
 
+/* A program decides for itself whether it descends from `-p`, and sees no further than its own
+ * pids. */
+static void name_inner_namespaces(struct user_source *user)
+{
+	const struct hub_link *link = user->channel->link;
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR program_vector programs = { 0 };
+	programs_using(link, arena, &programs);
+	vector_foreach(program, &programs)
+		if (program->namespaces[IDENTITY_PID_NAMESPACE] !=
+			    (link->pid_namespace ?: user->pid_namespace) &&
+		    is_in_scope(user->source.session, program))
+			folder_miss(user->source.folder, SOURCE_TRACEPOINTS, program->pid,
+				    program->name,
+				    "it has a pid namespace of its own, and needs a -p of its own");
+}
+
+void user_source_name_unreached(struct user_source *user)
+{
+	if (!user->channel->link->private_folder)
+		name_other_releases(user);
+	if (user->source.session->scope == SCOPE_PROCESS)
+		name_inner_namespaces(user);
+}
+
 void user_source_dump_state(struct source *source)
 {
 	struct injection injection = { .user = (struct user_source *)source };
-	user_source_name_other_releases(injection.user);
+	user_source_name_unreached(injection.user);
 	if (!injection.user->channel->link->hub->load_count || !choose_classes(&injection))
 		return;
 	look_again(injection.user);

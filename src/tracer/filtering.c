@@ -274,7 +274,7 @@ static ALWAYS_INLINE const struct binding *binding_find(const struct ring_writer
 							const uint32_t *offset, uint32_t class_id)
 {
 	const struct channel_file *file = writer->file;
-	// Pairs with the release in filters_admit().
+	// Pairs with the release in binding_get().
 	const struct binding *binding =
 		region_at(view, __atomic_load_n(offset, __ATOMIC_ACQUIRE), sizeof(*binding));
 	bool is_current =
@@ -286,20 +286,32 @@ static ALWAYS_INLINE const struct binding *binding_find(const struct ring_writer
 	return likely(is_current) ? binding : NULL;
 }
 
+/* Another process may have left one beyond this one's view. Returns its offset, or 0. */
+static COLD uint32_t binding_get(const struct tracelight_abi_event *event, uint32_t *binding_offset,
+				 uint32_t class_id, const struct ring_writer *writer)
+{
+	struct region_view view;
+	if (!window_view_all(writer_rules(writer), &view))
+		return 0;
+	const struct binding *found = binding_find(writer, view, binding_offset, class_id);
+	if (found)
+		return (const char *)found - (const char *)view.region;
+	uint32_t offset = bind_class(event, writer, class_id);
+	if (offset)
+		__atomic_store_n(binding_offset, offset, __ATOMIC_RELEASE);
+	return offset;
+}
+
 enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t *binding_offset,
 			     uint32_t class_id, const struct ring_writer *writer,
 			     const struct hit *hit)
 {
 	struct region_view view = window_view(writer_rules(writer));
-	if (unlikely(region_end(view.region) > view.size) &&
-	    !window_view_all(writer_rules(writer), &view))
-		return UNDECIDABLE;
 	const struct binding *binding = binding_find(writer, view, binding_offset, class_id);
 	if (unlikely(!binding)) {
-		uint32_t offset = bind_class(event, writer, class_id);
+		uint32_t offset = binding_get(event, binding_offset, class_id, writer);
 		if (!offset)
 			return UNDECIDABLE;
-		__atomic_store_n(binding_offset, offset, __ATOMIC_RELEASE);
 		view = window_view(writer_rules(writer));
 		binding = (const struct binding *)((const char *)view.region + offset);
 	}

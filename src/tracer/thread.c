@@ -51,7 +51,7 @@ static uint32_t read_namespace(int index, const char *path)
 	return id;
 }
 
-static void read_identity(struct identity *identity, uint32_t flags)
+static COLD void read_identity(struct identity *identity, uint32_t flags)
 {
 	pid_t pid = getpid();
 	uint32_t changes = __atomic_load_n(&namespace_changes, __ATOMIC_RELAXED);

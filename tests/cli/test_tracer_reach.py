@@ -98,6 +98,12 @@ def test_running_process_in_a_container(root, program, tmp_path, out):
     assert {event["vpid"] for event in trace.events()} == {1}
 
 
+def test_container_below_a_running_process_is_named(root, program, tmp_path, out):
+    record_running(out, tmp_path, *OWN_PIDS, program("count"), 1, 10, "pause")
+    ((name, reason),) = missed(out)
+    assert name == "count" and "pid namespace" in reason
+
+
 def test_orphan_of_a_running_process(program, tmp_path, out):
     assert record_running(out, tmp_path, program("orphan")).numbers() == TEN
 
