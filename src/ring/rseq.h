@@ -182,6 +182,6 @@ static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring 
 #define rseq_area_offset() 0
 #define rseq_cpu(area) UINT32_MAX
 #define rseq_commit(area, cpu, ring, head, new_head, to, draft, time) \
-	((void)(cpu), (void)(to), (void)(draft), (void)(time), false)
+	((void)(area), (void)(cpu), (void)(to), (void)(draft), (void)(time), false)
 
 #endif
