@@ -341,9 +341,8 @@ static void check_samples(struct reach *reach, struct process *process)
 	    unsampled_ns <= MAX(UNSAMPLED_LIMIT_NS, process->cpu_ns / 4))
 		return;
 	AUTO_FREE char *reason = xasprintf(
-		"%" PRIu64
-		" ms of its CPU time has no samples: the timer's signal was blocked or taken "
-		"over, or threads were too short or not started by pthread_create",
+		"%" PRIu64 " ms of its CPU time has no samples: they were lost, the timer's signal "
+		"was blocked, or its threads were brief or not the C library's",
 		(uint64_t)(unsampled_ns / NS_PER_MS));
 	name(reach, process, process->program, reason);
 }
@@ -368,7 +367,7 @@ static void forget(struct reach *reach, struct process *process)
 	if (id_map_get(&reach->sighted, process->pid) == process)
 		id_map_put(&reach->sighted, process->pid, NULL);
 	struct process *first = id_map_get(&reach->processes, process->own_pid), **link = &first;
-	while (*link != process)
+	while (*link && *link != process)
 		link = &(*link)->same_own_pid;
 	*link = process->same_own_pid;
 	id_map_put(&reach->processes, process->own_pid, first);

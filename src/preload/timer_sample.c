@@ -19,7 +19,8 @@ void samples_begin_process(void)
 	process.pid = (pid_t)OWN_CALL(SYS_getpid, 0);
 	process.pid_namespace = own_pid_namespace_now();
 	// With a version, the search passes over wrappers.
-	libc_clock_gettime = libc_clock_gettime ?: dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
+	if (!libc_clock_gettime)
+		libc_clock_gettime = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
 }
 
 /* The exact clock reads the time stamp counter, or on some machines makes a system call. */

@@ -25,7 +25,7 @@ static __attribute__((noinline)) void allocate(void)
 static __attribute__((noinline)) void realigned(void)
 {
 	_Alignas(64) volatile char vector[64];
-	volatile char varying[size];
+	volatile char *varying = __builtin_alloca(size);
 	vector[0] = varying[0] = 1;
 	allocate();
 	vector[1] = varying[0];
@@ -41,7 +41,7 @@ static void on_signal(int signal)
 
 static void signalled(void)
 {
-	signal(SIGUSR1, on_signal);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL);
 	raise(SIGUSR1);
 }
 
