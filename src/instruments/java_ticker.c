@@ -50,6 +50,12 @@ static struct error *open_ticker(struct collector_host *host, void **state)
 	return NULL;
 }
 
+static struct error *start(void *state, pid_t command)
+{
+	tray_reader_start(((struct ticker *)state)->tray, command);
+	return NULL;
+}
+
 static void poll_ticker(void *state)
 {
 	tray_reader_poll(((struct ticker *)state)->tray);
@@ -76,6 +82,7 @@ const struct collector java_ticker_collector = {
 		"inlined method can go to its caller",
 	.check = check,
 	.collection = &(const struct collection_operations){ .open = open_ticker,
+							     .start = start,
 							     .poll = poll_ticker,
 							     .stop = stop,
 							     .close = close_ticker },

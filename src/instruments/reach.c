@@ -53,12 +53,14 @@ struct reach {
 	struct shared_file file;
 	struct exec_log *log;
 	uint32_t pid_namespace;
-	struct id_map processes;  /* by own_pid */
-	struct id_map sighted;	  /* the same, by pid */
+	struct id_map processes; /* by own_pid */
+	struct id_map sighted;	 /* the same, by pid */
+	struct id_map
+		strangers; /* our descendants from before the command, such as a shell's >(tee) */
 	struct id_map allocators; /* a reason or "", by a program's inode */
 	uint64_t read_order;	  /* the log's counter, before it was last read */
 	uint64_t next_scan_ns;
-	bool is_stopping, has_lost_notes;
+	bool has_command, is_stopping, has_lost_notes;
 };
 
 struct error *reach_open(struct collector_host *host, struct reach_settings settings,
@@ -92,6 +94,7 @@ void reach_close(struct reach *reach)
 	}
 	id_map_fini(&reach->processes);
 	id_map_fini(&reach->sighted);
+	id_map_fini(&reach->strangers);
 	id_map_fini(&reach->allocators);
 	shared_file_close(&reach->file);
 	free(reach);
@@ -159,6 +162,13 @@ static void accuse(struct reach *reach, struct process *process, const char *pro
 
 void reach_start(struct reach *reach, pid_t command)
 {
+	AUTO_VECTOR pid_vector family = { 0 };
+	proc_list_family(getpid(), &family);
+	for (size_t i = 1; i < family.count; i++)
+		if (family.items[i] != command)
+			id_map_put(&reach->strangers, family.items[i], reach);
+	reach->has_command = true;
+
 	struct process *process = process_for(reach, command, reach->pid_namespace);
 	const char *program = reach->host->program;
 	if (process && program && !reach->settings.is_for_java)
@@ -317,20 +327,33 @@ static void examine(struct reach *reach, struct process *process, const struct s
 	accuse(reach, process, program, diagnosis, reach->read_order);
 }
 
+static void list_strangers(const struct reach *reach, struct id_map *strangers)
+{
+	AUTO_VECTOR pid_vector pids = { 0 };
+	id_map_foreach(slot, &reach->strangers)
+		proc_list_family((pid_t)slot->id, &pids);
+	vector_foreach(pid, &pids)
+		id_map_put(strangers, *pid, strangers);
+}
+
 static void scan(struct reach *reach)
 {
 	AUTO_VECTOR pid_vector family = { 0 };
 	proc_list_family(getpid(), &family);
+	struct id_map strangers = { 0 };
+	list_strangers(reach, &strangers);
 	for (size_t i = 1; i < family.count; i++) {
 		struct sighting sighting;
-		struct process *process = sight_process(family.items[i], &sighting)
-						  ? process_sighted(reach, &sighting)
-						  : NULL;
+		if (id_map_get(&strangers, family.items[i]) ||
+		    !sight_process(family.items[i], &sighting))
+			continue;
+		struct process *process = process_sighted(reach, &sighting);
 		if (!process)
 			continue;
 		process->cpu_ns = sighting.cpu_ns;
 		(reach->settings.is_for_java ? examine_jvm : examine)(reach, process, &sighting);
 	}
+	id_map_fini(&strangers);
 }
 
 /* This finds whatever kept the timer from a process, if that matters. */
@@ -414,7 +437,8 @@ void reach_poll(struct reach *reach)
 	if (monotonic_ns() < reach->next_scan_ns && !reach->is_stopping)
 		return;
 	uint64_t before_ns = own_cpu_ns();
-	scan(reach);
+	if (reach->has_command)
+		scan(reach);
 	judge(reach);
 	uint64_t pause_ns = (own_cpu_ns() - before_ns) * SCAN_TIME_SHARE;
 	reach->next_scan_ns = monotonic_ns() + MAX(SCAN_INTERVAL_NS, pause_ns);

@@ -283,6 +283,11 @@ def test_a_jvm_without_the_agent(under, out):
     assert name == "java" and "did not load the agent" in reason
 
 
+def test_a_child_from_before_the_command_is_not_named(out):
+    script = f"exec {TRACELIGHT} record -o {out} -i heap sleep 0.1 2> >(cat >&2; true)"
+    assert "recorded" in run("bash", "-c", script).stderr and misses(out) == []
+
+
 def test_other_pid_namespaces(root, under, tmp_path, out):
     static = from_text(tmp_path / "static", "int main(void) {}", "-static")
     contained = "unshare --pid --fork --mount-proc"
