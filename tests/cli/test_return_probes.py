@@ -23,9 +23,9 @@ CASES = {
         "with_cold=2 with_cold=300",
     ),
     "tails": (
-        "outer middle to_library to_indirect if_negative runs_on with_data",
+        "outer middle to_library to_indirect if_negative unsized runs_on with_data",
         "middle=30 outer=30 to_library=42 to_indirect=5 if_negative=4 if_negative=-40 "
-        "with_data=195 runs_on=195 with_data=195",
+        "unsized=9 with_data=195 runs_on=195 with_data=195",
     ),
     "mutual": ("is_even is_odd", "is_odd=0 is_even=0 " * 501),
 }

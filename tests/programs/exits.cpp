@@ -129,8 +129,10 @@ PROBED long is_odd(long n)
 	return n ? is_even(n - 1) : 0;
 }
 
-// A tail call on a condition, a function that runs into the next, and data that looks like `ret`.
-extern "C" long if_negative(long), runs_on(long), with_data(long), to_no_function(long);
+// A tail call on a condition, a function that runs into the next, data that looks like `ret`, and
+// so on.
+extern "C" long if_negative(long), runs_on(long), with_data(long), to_no_function(long),
+	unsized(long);
 asm(R"(
 	.macro function name
 	.type \name, @function
@@ -153,6 +155,9 @@ asm(R"(
 2:	movzbl (%rax, %rdi), %eax
 	ret
 	.size with_data, . - with_data
+	function unsized
+	lea 9(%rdi), %rax
+	ret
 	function to_no_function
 	jmp 1f
 	.size to_no_function, . - to_no_function
@@ -201,6 +206,7 @@ static long call_tails()
 	sum += to_indirect("seven");
 	sum += if_negative(4);
 	sum += if_negative(-4);
+	sum += unsized(0);
 	sum += runs_on(0);
 	return sum + with_data(0);
 }

@@ -238,14 +238,19 @@ void function_exits_find(const struct probed_file *file, uint64_t entry, struct 
 	struct walk walk = { file, arena, .exits = out };
 	const char *name;
 	*out = (struct function_exits){ 0 };
-	if (!read_part(&walk, file_function_at(file, entry, &name), walk.parts)) {
+	struct code_range range = file_function_at(file, entry, &name);
+	if (!read_part(&walk, range.size ? range : file_room_of_function(file, entry),
+		       walk.parts)) {
 		out->is_partial = true;
 		return;
 	}
 	walk_from(&walk, entry);
 	if (walk.has_computed_jumps && name && !walk.parts[1].range.size)
 		add_cold_part(&walk, file_cold_part(file, name));
-	if (walk.has_calls || walk.has_computed_jumps)
+	// Where the function ends is not known, what follows its code may be anything.
+	if (!range.size)
+		out->is_partial |= walk.has_computed_jumps;
+	else if (walk.has_calls || walk.has_computed_jumps)
 		guess_the_rest(&walk);
 	drop_overlapped(&walk);
 	for (int i = 0; i < FUNCTION_PARTS; i++)

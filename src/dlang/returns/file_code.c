@@ -21,8 +21,8 @@ bool file_decode(const struct probed_file *file, uint64_t address, struct x86_in
 	       instruction_decode(bytes, sizeof(bytes), address, out);
 }
 
-struct code_range file_function_at(const struct probed_file *file, uint64_t address,
-				   const char **name)
+/* The index of the first symbol past the address. */
+static size_t symbol_after(const struct probed_file *file, uint64_t address)
 {
 	size_t after = 0;
 	for (size_t high = file->symbols.count; after < high;) {
@@ -32,6 +32,28 @@ struct code_range file_function_at(const struct probed_file *file, uint64_t addr
 		else
 			high = middle;
 	}
+	return after;
+}
+
+struct code_range file_room_of_function(const struct probed_file *file, uint64_t start)
+{
+	size_t after = symbol_after(file, start);
+	if (file->is_stripped || !after || !file->symbols.items[after - 1].is_function ||
+	    file->symbols.items[after - 1].address != start)
+		return (struct code_range){ 0 };
+	uint64_t end =
+		after < file->symbols.count ? file->symbols.items[after].address : UINT64_MAX;
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && start - segment.p_vaddr < segment.p_filesz)
+			end = MIN(end, segment.p_vaddr + segment.p_filesz);
+	return (struct code_range){ start, end - start };
+}
+
+struct code_range file_function_at(const struct probed_file *file, uint64_t address,
+				   const char **name)
+{
+	size_t after = symbol_after(file, address);
 	for (size_t i = after; i > 0 && after - i < SYMBOL_LOOKBACK; i--) {
 		const struct file_symbol *symbol = &file->symbols.items[i - 1];
 		struct code_range range = { symbol->address, symbol->size };

@@ -24,6 +24,9 @@ bool file_decode(const struct probed_file *file, uint64_t address, struct x86_in
 struct code_range file_function_at(const struct probed_file *file, uint64_t address,
 				   const char **name);
 
+/** For a function of no stated size, as in assembly: up to the next symbol, or 0 bytes. */
+struct code_range file_room_of_function(const struct probed_file *file, uint64_t start);
+
 /** Whether the symbol is that of the rarely run part of some function. */
 bool is_cold_part(const char *name);
 
