@@ -19,6 +19,9 @@
 #define FINISHED_LIMIT 1000
 #define FOLDER "finished"
 
+/* A file's time is that of the kernel's last tick. */
+#define FILE_TIME_LAG_NS (10 * NS_PER_MS)
+
 static uint64_t to_ns(struct timespec time)
 {
 	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
@@ -157,13 +160,21 @@ static struct error *find_recording(struct arena *arena, const struct finished *
 	const char *best = NULL;
 	uint64_t best_ns = 0;
 	struct trace_origin origin;
+	size_t count = 0;
 	vector_foreach(folder, &folders) {
-		if (trace_origin_read(arena, *folder, &origin) && has_written(session, &origin) &&
-		    (!best || origin.written_ns > best_ns)) {
+		if (!trace_origin_read(arena, *folder, &origin) || !has_written(session, &origin))
+			continue;
+		if (!count++ || origin.written_ns > best_ns) {
 			best = *folder;
 			best_ns = origin.written_ns;
 		}
 	}
+	// The latest may be of a namesake that replaced this session at once.
+	if (count > 1 && session->finished_ns - best_ns < FILE_TIME_LAG_NS)
+		return error_new(
+			ERROR_FAILED,
+			"more than one run in %s may be this session's, so all are left alone",
+			path);
 	if (best)
 		vector_push(found, best);
 	else if (!trace_origin_read(arena, path, &origin))

@@ -105,6 +105,16 @@ def test_a_run_that_was_removed_by_hand_is_not_taken_for_its_namesake(
     assert numbers_in(out) == [0, 1]
 
 
+def test_runs_that_cannot_be_told_apart_are_left_alone(session, puppet, out):
+    for first in (0, 2):
+        record_run(session, puppet, "daily", out, first, "--append")
+    store_without_ids(session, out)
+    earlier = session.json("list", "--finished")["sessions"][0]["id"]
+    os.utime(out / "run-2" / USER_TRACE / "metadata", ns=(int(earlier) - 1,) * 2)
+    assert "left alone" in session("delete", earlier, "--yes", status=1).stderr
+    assert numbers_in(out) == [0, 1, 2, 3]
+
+
 def test_folders_with_a_traces_names_are_no_trace(session, puppet, out):
     mine = put(out)
     record_run(session, puppet, "s", out, 0)
