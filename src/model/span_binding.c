@@ -1,4 +1,5 @@
 /* Which events begin and end which spans: by given or stored rules, or by their names. */
+#include "base/text.h"
 #include "model/state.h"
 
 #include <errno.h>
@@ -15,15 +16,17 @@ static struct error *read_rules(struct model *model, const char *path, span_rule
 	if (!S_ISREG(status.st_mode) || status.st_size > SPAN_RULES_MAX * (SPAN_RULE_MAX_BYTES + 2))
 		return error_new(ERROR_CORRUPT, "%s is not a file of at most %d rules", path,
 				 SPAN_RULES_MAX);
-	AUTO(fclose) FILE *file = fopen(path, "re");
-	if (!file)
-		return error_os(errno, "%s", path);
+	AUTO_TEXT struct text text = { 0 };
+	TRY(text_read_file(&text, path, status.st_size));
 
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
-	for (int number = 1; getline(&line, &capacity, file) >= 0; number++) {
-		char *spec = line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
-		spec[strcspn(spec, "\r\n")] = '\0';
+	char *rest = text.bytes;
+	if (rest && strncmp(rest, "\xef\xbb\xbf", 3) == 0)
+		rest += 3;
+	for (int number = 1; rest; number++) {
+		bool has_crlf = strncmp(rest + strcspn(rest, "\r\n"), "\r\n", 2) == 0;
+		char *spec = strsep(&rest, "\r\n");
+		if (has_crlf)
+			rest++;
 		if (!spec[strspn(spec, " \t")])
 			continue;
 		if (rules->count == SPAN_RULES_MAX)

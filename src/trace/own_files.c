@@ -245,7 +245,7 @@ static bool walk_recording(struct walk *walk, int folder)
 	walk->is_unfinished = is_file(side.fd, "live");
 
 	walk_domain(walk, top, (const char *[]){ "kernel", NULL });
-	walk_domain(walk, top, (const char *[]){ "ust", "uid", NUMBER, NUMBER "-bit", NULL });
+	walk_domain(walk, top, (const char *[]){ "ust", "uid", NUMBER, "+([0-9])-bit", NULL });
 	walk_side_files(walk, side);
 	take(walk, top, SIDE_FOLDER, AT_REMOVEDIR);
 	return true;

@@ -141,10 +141,11 @@ def test_a_rule_that_does_not_fit_is_refused(requests, rule, message):
     assert message in result.stderr
 
 
-def test_stored_rules_as_an_editor_saves_them(requests):
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_stored_rules_as_an_editor_saves_them(requests, line_end):
     (requests / ".tracelight").mkdir()
     lines = ["\ufeffwire = client:send .. receive / id", "", "nonsense", "gone=a..b"]
-    (requests / ".tracelight" / "spans").write_bytes("\r\n".join(lines).encode())
+    (requests / ".tracelight" / "spans").write_bytes(line_end.join(lines).encode())
     assert durations(by_name("spans", requests / "ust")["wire"]) == [30, 3]
     warnings = run(SANITIZED_TRACELIGHT, "report", "spans", requests).stderr
     assert "spans: line 3: span 'nonsense'" in warnings and "span 'gone'" in warnings
