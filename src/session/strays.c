@@ -13,8 +13,8 @@
 #define BUFFER_SIZE (64U << 10)
 #define LOOK_INTERVAL_NS (100 * NS_PER_MS)
 
-/* What comes before the path in PERF_RECORD_MMAP: two ids, an address, a size and an offset. */
-#define MMAP_RECORD_SIZE 32
+/* What comes between the ids and the path in PERF_RECORD_MMAP: an address, a size and an offset. */
+#define MMAP_EXTENT_SIZE 24
 
 struct process {
 	char name[16];
@@ -101,25 +101,26 @@ static struct process *begin_process(struct strays *strays, pid_t pid, struct pr
 static void read_record(struct strays *strays, struct perf_record *record)
 {
 	// The ids begin every kind of record that is read below.
-	struct cursor ids = record->body;
-	pid_t pid = cursor_read(&ids, int32_t), second = cursor_read(&ids, int32_t);
+	struct cursor *body = &record->body;
+	pid_t pid = cursor_read(body, int32_t), second = cursor_read(body, int32_t);
 	struct process *process = id_map_get(&strays->processes, pid);
 	if (record->type == PERF_RECORD_LOST) {
 		// Any of them may have joined unseen.
 		forget_all(&strays->processes);
 	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		process = begin_process(strays, pid, (struct process){ 0 });
-		strncpy(process->name, cursor_string(&ids) ?: "", sizeof(process->name) - 1);
+		strncpy(process->name, cursor_string(body) ?: "", sizeof(process->name) - 1);
 	} else if (record->type == PERF_RECORD_FORK && pid != second) {
 		const struct process *parent = id_map_get(&strays->processes, second);
 		if (parent)
 			begin_process(strays, pid, *parent);
-	} else if (record->type == PERF_RECORD_EXIT && cursor_read(&ids, int32_t) == pid) {
+	} else if (record->type == PERF_RECORD_EXIT && cursor_read(body, int32_t) == pid) {
 		free(process);
 		id_map_put(&strays->processes, pid, NULL);
 	} else if (record->type == PERF_RECORD_MMAP && process && !process->has_joined) {
-		cursor_take(&record->body, MMAP_RECORD_SIZE);
-		const char *path = cursor_string(&record->body) ?: "";
+		const char *path = cursor_take(body, MMAP_EXTENT_SIZE) ? cursor_string(body) : NULL;
+		if (!path)
+			return;
 		process->has_joined = is_our_channel(strays, path);
 		if (!process->has_joined)
 			accuse_if_marked(strays, pid, process, path);

@@ -125,3 +125,11 @@ def test_contexts_follow_changes_of_namespace_and_user(root, program, tmp_path, 
     outer, *inner = (event["uts_ns"] for event in events)
     assert outer == Path("/proc/self/ns/uts").stat().st_ino
     assert len(set(inner)) == 1 and inner[0] not in (0, outer)
+
+
+def test_helper_tells_a_vfork_child_from_its_parent(tmp_path, out):
+    app = compile_program(tmp_path / "app", "vfork_malloc.c", link=False)
+    trace = record(out, "-i", "heap", app)
+    parent, child = map(int, trace.stdout.split())
+    writers = {event["size"]: event["vpid"] for event in trace.events("lttng_ust_libc:malloc")}
+    assert [writers[size] for size in (1001, 1002, 1003)] == [parent, child, parent]
