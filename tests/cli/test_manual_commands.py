@@ -1,4 +1,4 @@
-"""The commands of the README and the manual, typed into a shell as they stand."""
+"""The commands of the README and the manual, typed as they stand by an ordinary user with sudo."""
 
 import contextlib
 import os
@@ -12,12 +12,13 @@ from pathlib import Path
 import pytest
 
 from support import manual
-from support.paths import PREFIX, ROOT
+from support.paths import ROOT
 from support.process import run, tracelight, wait_until
 from support.programs import SOURCES, compile_program
 from support.recording import record
 from support.sessions import Home
-from support.sshd import Sshd
+from support.sshd import GUEST_UID, PRIVATE_SYSTEM, UNPACKED, Sshd
+from support.users import public_folder
 
 TUTORIAL = ROOT / "docs/tutorial.md"
 
@@ -28,28 +29,65 @@ NOT_RUN = {
     "names a machine or server that is not here": r" host add |://|--clickhouse|--to clickhouse",
 }
 
-# `sudo` is not needed, since the tests that come here are root. The others only read our output.
+# These only read our output.
 STAND_INS = """
     set -euo pipefail
-    sudo() { "$@"; }
     go() { gzip -t "${@: -1}"; }
     flamegraph.pl() { grep ';.* [0-9]*$'; }
 """
 
 
-class Shell:
-    """In a user's home, which has Tracelight in ~/.local."""
+AS_GUEST = ("setpriv", f"--reuid={GUEST_UID}", f"--regid={GUEST_UID}", "--clear-groups")
 
-    def __init__(self, folder, env):
-        (folder / ".local").symlink_to(PREFIX)
-        self.folder = folder
+
+@pytest.fixture(scope="module")
+def prefix():
+    with public_folder() as folder:
+        yield folder / "prefix"
+
+
+@pytest.fixture
+def place(root):
+    """On a real disk, since a sync takes no time where /tmp is in memory."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+def give_to_guest(*paths):
+    run("chown", "-Rh", f"{GUEST_UID}:{GUEST_UID}", *paths)
+
+
+class Shell:
+    """In the home of the user `guest`, which has Tracelight in ~/.local. Its sudo is the real one."""
+
+    def __init__(self, place, prefix, env):
+        self.folder = folder = place / "user"
+        folder.mkdir(exist_ok=True)
+        (folder / ".local").symlink_to(prefix)
+        # Under a name of its own, the home shares its sessions with no other test.
+        (folder / ".tracelight").mkdir()
+        (place / "home").symlink_to(folder / ".tracelight")
+        give_to_guest(folder)
+        files = {
+            "passwd": f"root:x:0:0::{place}/root:/bin/sh\n"
+            f"guest:x:{GUEST_UID}:{GUEST_UID}::{folder}:/bin/sh\n",
+            "sudoers": "Defaults !fqdn, !syslog\nguest ALL=(ALL) NOPASSWD: ALL\n",
+            "pam.d/sudo": "account required pam_permit.so\nsession required pam_permit.so\n",
+        }
+        (place / "etc/pam.d").mkdir(parents=True)
+        for name, text in files.items():
+            (place / "etc" / name).write_text(text)
+        self.start = ["unshare", "--mount", "sh", "-ec", PRIVATE_SYSTEM, place, UNPACKED, *AS_GUEST]
         self.env = {
             "HOME": str(folder),
+            "USER": "guest",
             "LTTNG_HOME": str(folder),
-            "PATH": f"{PREFIX}/bin:{PREFIX}/libexec/tracelight/compat:{os.environ['PATH']}",
-            "PKG_CONFIG_PATH": str(PREFIX / "lib/pkgconfig"),
+            "PATH": f"{prefix}/bin:{prefix}/libexec/tracelight/compat:/usr/bin:/bin",
+            "PKG_CONFIG_PATH": str(prefix / "lib/pkgconfig"),
             "BROWSER": "true",
             **env,
+            "TRACELIGHT_HOME": str(place / "home"),
         }
 
     def type(self, command):
@@ -58,7 +96,7 @@ class Shell:
         with (
             log.open("w") as output,
             subprocess.Popen(
-                ["bash", "-c", STAND_INS + command],
+                [*self.start, "bash", "-c", STAND_INS + command],
                 cwd=self.folder,
                 env={**os.environ, **self.env},
                 stdin=subprocess.DEVNULL,
@@ -109,25 +147,23 @@ FINDINGS = [
 ]
 
 
-def test_tutorial_finds_its_three_faults(root):
+def test_tutorial_finds_its_three_faults(place, prefix):
     findings = list(FINDINGS)
-    # A sync takes no time in /tmp, where that is in memory.
-    with tempfile.TemporaryDirectory(dir=ROOT / "build") as name, Home(Path(name) / "home") as home:
-        shell = Shell(Path(name), {"TRACELIGHT_HOME": str(home.path)})
-        for command in manual.commands(TUTORIAL):
-            shown = shell.type(command.text)
-            if findings and findings[0][0] in command.text.replace("orders.patch", ""):
-                finding = findings.pop(0)[1]
-                assert re.search(finding, command.shown_output, re.S), command.text
-                assert re.search(finding, shown, re.S), f"{command.text}\n{shown}"
+    shell = Shell(place, prefix, {})
+    for command in manual.commands(TUTORIAL):
+        shown = shell.type(command.text)
+        if findings and findings[0][0] in command.text.replace("orders.patch", ""):
+            finding = findings.pop(0)[1]
+            assert re.search(finding, command.shown_output, re.S), command.text
+            assert re.search(finding, shown, re.S), f"{command.text}\n{shown}"
     assert findings == []
 
 
 @pytest.fixture(scope="module")
-def belongings(tmp_path_factory):
+def belongings(tmp_path_factory, prefix):
     """The programs, files and traces that the pages take their reader to have."""
     folder = tmp_path_factory.mktemp("belongings")
-    compile_program(folder / "app", "manual_service.c")
+    compile_program(folder / "app", "manual_service.c", f"-Wl,-rpath,{prefix}/lib")
     for name in ("server", "old/server", "new/server"):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(folder / "app", folder / name)
@@ -152,13 +188,13 @@ def adapted(command, folder, running_pid):
         if name in made:
             shutil.rmtree(folder / name, ignore_errors=True)
         elif name in command.split() and not (folder / name).exists():
-            shutil.copytree(folder / "sample", folder / name)
+            run("cp", "-a", folder / "sample", folder / name)
     if "app.jar" in command:
         make_jar(folder)
 
     command = re.sub(r" --duration \w+", " --duration 200ms", command)
     command, attaches = re.subn(r" -p \d+", f" -p {running_pid}", command)
-    if command.startswith("tracelight script") and "--target-only" not in command:
+    if "tracelight script" in command and "--target-only" not in command:
         ends_soon = "pid$target" in command
         return command + (" -n 'tick-200ms { exit(0); }'" if ends_soon else " -e")  # only compile
     return command + " --duration 200ms" * (attaches and "--duration" not in command)
@@ -170,23 +206,25 @@ def adapted(command, folder, running_pid):
     [page for page in manual.PAGES if page != TUTORIAL and manual.commands(page)],
     ids=lambda page: page.name,
 )
-def test_commands_run(page, root, belongings, tmp_path):
+def test_commands_run(page, place, prefix, belongings):
     commands = [
         each.text
         for each in manual.commands(page)
         if not manual.is_synopsis(each.text)
         and not any(re.search(rule, each.text.split(" # ")[0]) for rule in NOT_RUN.values())
     ]
-    folder = shutil.copytree(belongings, tmp_path / "user")
+    folder, program = shutil.copytree(belongings, place / "user"), prefix / "bin/tracelight"
     with contextlib.ExitStack() as stack:
-        home = stack.enter_context(Home(tmp_path / "home"))
+        home = stack.enter_context(Home(place / "home", program, GUEST_UID))
         env = {"TRACELIGHT_SSH": "false"}
         if any("--host" in command for command in commands):
-            host = stack.enter_context(Sshd(tmp_path / "sshd"))
+            host = stack.enter_context(Sshd(place / "sshd", program))
             shutil.copy(folder / "server", host.directory)
-            host.home.spawn(folder / "server", "--stay")
+            give_to_guest(host.directory, host.folder / "user_key")
+            there = stack.enter_context(Home(host.home.path, program, GUEST_UID))
+            there.spawn(host.directory / "server", "--stay")
             env = host.environment
-        shell = Shell(folder, {**env, "TRACELIGHT_HOME": str(home.path)})
+        shell = Shell(place, prefix, env)
         running = home.spawn(folder / "app", "--stay")
         for command in commands:
             shown = shell.type(adapted(command, folder, running.pid))
@@ -194,6 +232,14 @@ def test_commands_run(page, root, belongings, tmp_path):
                 command,
                 shown,
             )
+
+
+def test_sudo_records_into_the_users_own_project(place, prefix):
+    shell = Shell(place, prefix, {})
+    shell.type("sudo tracelight record --project p --syscalls=exit_group true")
+    assert "exit_group" in shell.type('tracelight print "$(tracelight project path p)"')
+    shell.type("tracelight project delete --yes p")
+    assert not (place / "root").exists()
 
 
 def block_of(name, language):
