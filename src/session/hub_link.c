@@ -3,12 +3,12 @@
 #include "base/units.h"
 #include "instruments/private_folder.h"
 #include "kernel/machine.h"
+#include "kernel/proc.h"
 #include "session/programs.h"
 #include "session/pulse.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <glob.h>
 #include <signal.h>
 #include <string.h>
@@ -181,17 +181,22 @@ static struct error *add_mapped_hub(struct hub_set *hubs, struct arena *arena, p
 					   (int)strcspn(name, "."), name));
 }
 
-/* A process that has no hub yet may start programs that will use ours. */
+/* That of the first in its family to have one. With none yet, it may start programs that use ours.
+ */
 static struct error *add_hub_of(struct hub_set *hubs, pid_t pid)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO_VECTOR mapping_vector mappings = { 0 };
-	TRY(process_mappings(arena, pid, &mappings));
-	const struct file_mapping *found = NULL;
-	vector_foreach(mapping, &mappings)
-		if (fnmatch(HUB_PREFIX "[0-9]*.v[0-9]", mapping->path, FNM_PATHNAME) == 0)
-			found = mapping;
-	TRY(found ? add_mapped_hub(hubs, arena, pid, found) : add_home(hubs, own_home_path().text));
+	TRY(process_mappings(arena, pid, &mappings)); // to learn whether we may look
+
+	AUTO_VECTOR pid_vector family = { 0 };
+	proc_list_family(pid, &family);
+	pid_t user = pid;
+	struct file_mapping found = process_home_hub(arena, user);
+	for (size_t i = 1; i < family.count && !found.path; i++)
+		found = process_home_hub(arena, user = family.items[i]);
+	TRY(found.path ? add_mapped_hub(hubs, arena, user, &found)
+		       : add_home(hubs, own_home_path().text));
 
 	struct program program = process_describe(pid);
 	struct hub_link *link = hubs->links.items[0];

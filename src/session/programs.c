@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -34,6 +35,16 @@ struct error *process_mappings(struct arena *arena, pid_t pid, mapping_vector *m
 								    strcspn(line + name, "\n")) });
 	}
 	return NULL;
+}
+
+struct file_mapping process_home_hub(struct arena *arena, pid_t pid)
+{
+	AUTO_VECTOR mapping_vector mappings = { 0 };
+	error_free(process_mappings(arena, pid, &mappings));
+	vector_foreach(mapping, &mappings)
+		if (fnmatch(HUB_PREFIX "[0-9]*.v[0-9]", mapping->path, FNM_PATHNAME) == 0)
+			return *mapping;
+	return (struct file_mapping){ 0 };
 }
 
 static void read_status(pid_t pid, struct program *program)

@@ -17,6 +17,9 @@ typedef VECTOR(struct file_mapping) mapping_vector;
 
 struct error *process_mappings(struct arena *arena, pid_t pid, mapping_vector *mappings);
 
+/** The home's hub that a process has mapped, of whichever release. `path` is NULL if none. */
+struct file_mapping process_home_hub(struct arena *arena, pid_t pid);
+
 struct program_object {
 	struct loaded_object loaded;
 	uint64_t key;

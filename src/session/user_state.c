@@ -1,4 +1,5 @@
 /* The state dump of programs that are already running: their libraries and open files. */
+#include "kernel/proc.h"
 #include "ring/catalog.h"
 #include "ring/ticks.h"
 #include "session/strays.h"
@@ -157,29 +158,46 @@ static void name_other_releases(struct user_source *user)
 				    program->name, OTHER_RELEASE_REASON);
 }
 
-/* A program decides for itself whether it descends from `-p`, and sees no further than its own
- * pids. */
-static void name_inner_namespaces(struct user_source *user)
+/* A program decides for itself whether it descends from `-p`, and sees only its own pid namespace.
+ */
+static const char *obstacle_below_process(const struct user_source *user,
+					  const struct program *program,
+					  const struct file_mapping *hub)
 {
 	const struct hub_link *link = user->channel->link;
-	AUTO(arena_free) struct arena *arena = arena_new();
-	AUTO_VECTOR program_vector programs = { 0 };
-	programs_using(link, arena, &programs);
-	vector_foreach(program, &programs)
-		if (program->namespaces[IDENTITY_PID_NAMESPACE] !=
-			    (link->pid_namespace ?: user->pid_namespace) &&
-		    is_in_scope(user->source.session, program))
-			folder_miss(user->source.folder, SOURCE_TRACEPOINTS, program->pid,
-				    program->name,
-				    "it has a pid namespace of its own, and needs a -p of its own");
+	if (!strstr(hub->path, HUB_SUFFIX))
+		return OTHER_RELEASE_REASON;
+	if (hub->device != link->device || hub->inode != link->inode)
+		return "it has another user, TRACELIGHT_HOME or " SHARED_MEMORY
+		       ", and needs a -p of its own";
+	if (program->namespaces[IDENTITY_PID_NAMESPACE] !=
+	    (link->pid_namespace ?: user->pid_namespace))
+		return "it has another pid namespace, and needs a -p of its own";
+	return NULL;
+}
+
+static void name_unreached_descendants(struct user_source *user)
+{
+	AUTO_VECTOR pid_vector family = { 0 };
+	proc_list_family(user->source.session->pid, &family);
+	vector_foreach(pid, &family) {
+		AUTO(arena_free) struct arena *arena = arena_new();
+		struct file_mapping hub = process_home_hub(arena, *pid);
+		struct program program = process_describe(*pid);
+		const char *obstacle =
+			hub.path ? obstacle_below_process(user, &program, &hub) : NULL;
+		if (obstacle && strcmp(program.name, RECORDER_NAME) != 0)
+			folder_miss(user->source.folder, SOURCE_TRACEPOINTS, *pid, program.name,
+				    "%s", obstacle);
+	}
 }
 
 void user_source_name_unreached(struct user_source *user)
 {
-	if (!user->channel->link->private_folder)
-		name_other_releases(user);
 	if (user->source.session->scope == SCOPE_PROCESS)
-		name_inner_namespaces(user);
+		name_unreached_descendants(user);
+	else if (user->source.session->scope == SCOPE_ALL)
+		name_other_releases(user);
 }
 
 void user_source_dump_state(struct source *source)

@@ -133,6 +133,7 @@ def test_stopped_recorder_holds_programs_for_a_second_in_all(tmp_path, out):
     assert "after the recorder had been stopped" in trace.stderr
 
 
+@pytest.mark.full
 def test_stopped_recorder_is_waited_for_if_that_was_asked(tmp_path, out):
     app = compile_program(tmp_path / "allocate", "allocate.c", link=False)
     words = ("-i", "heap", "--blocking", "--subbuf-size=4k", "--num-subbuf=2", "sh", "-c")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,17 @@ NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 def static_count(tmp_path_factory):
     folder = tmp_path_factory.mktemp("static")
     return compile_program(folder / "count", "-static", "count.c", "provider.c")
+
+
+@pytest.fixture
+def old_count(static_count, tmp_path):
+    """The same, with another version in the names of its hubs."""
+    old = tmp_path / "old"
+    old.write_bytes(static_count.read_bytes().replace(b".v2\0", b".v0\0"))
+    old.chmod(0o755)
+    yield old
+    for hub in Path("/dev/shm").glob(f"tracelight-{os.geteuid()}-*.v0"):
+        hub.unlink(missing_ok=True)
 
 
 def missed(path):
@@ -76,16 +88,9 @@ def test_program_out_of_reach_is_named_without_perf(root, program, tmp_path, out
     assert [name for name, _ in missed(out)] == ["count"]
 
 
-def test_program_of_another_release_is_named(static_count, tmp_path, out):
-    old = tmp_path / "old"
-    old.write_bytes(static_count.read_bytes().replace(b".v2\0", b".v0\0"))
-    old.chmod(0o755)
-    try:
-        record(out, *ALL, old, 1, 10, env={"TRACELIGHT_HOME": str(tmp_path / "home")})
-        record_running(tmp_path / "running", tmp_path, old, 1, 10, "pause")
-    finally:
-        for hub in Path("/dev/shm").glob(f"tracelight-{os.geteuid()}-*.v0"):
-            hub.unlink()
+def test_program_of_another_release_is_named(old_count, tmp_path, out):
+    record(out, *ALL, old_count, 1, 10, env={"TRACELIGHT_HOME": str(tmp_path / "home")})
+    record_running(tmp_path / "running", tmp_path, old_count, 1, 10, "pause")
     for trace in (out, tmp_path / "running"):
         ((name, reason),) = missed(trace)
         assert name == "old" and "another release" in reason
@@ -102,6 +107,23 @@ def test_container_below_a_running_process_is_named(root, program, tmp_path, out
     record_running(out, tmp_path, *OWN_PIDS, program("count"), 1, 10, "pause")
     ((name, reason),) = missed(out)
     assert name == "count" and "pid namespace" in reason
+
+
+def test_descendants_of_a_running_launcher(program, tmp_path, out):
+    script = f"exec 3<&0; {program('count')} 1 10 pause <&3; true"
+    assert record_running(out, tmp_path, "sh", "-c", script).numbers() == TEN
+
+
+def test_session_names_a_program_of_another_release(session, old_count, out):
+    command = [str(word) for word in session.command(old_count, 1, 1, "pause")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as old:
+        old.stdout.readline()
+        session("create", "s", "-o", out)
+        session("enable-event", "-u", "test:*")
+        session("start")
+        session("destroy")
+    ((name, reason),) = missed(out)
+    assert name == "old" and "another release" in reason
 
 
 def test_orphan_of_a_running_process(program, tmp_path, out):
