@@ -412,8 +412,8 @@ void record_tell_totals(const char *place, struct drain_totals totals)
 	       totals.events == 1 ? "" : "s", format_size(totals.bytes).text, place,
 	       totals.lost ? format_count(totals.lost).text : "none",
 	       totals.has_misses ? " of what it could see" : "");
-	if (totals.lost)
-		notice("to lose fewer, raise --num-subbuf (--subbuf-size for large events), or use --blocking");
+	if (totals.lost > totals.unplaced_lost)
+		notice("to lose fewer, raise --num-subbuf (--subbuf-size for large events); tracepoints can also wait, with --blocking");
 }
 
 static void summarize(const struct record_options *options)

@@ -79,7 +79,8 @@ static struct error *report_durations(struct report_job *job, bool is_of_calls)
 	else if (report.rows.count)
 		span_report_print(&job->out, &report);
 	if (!job->as_json && !is_of_calls && report.rows.count)
-		sink_put(&job->out, "\nTo explain the slowest: tracelight why --span NAME TRACE\n");
+		sink_printf(&job->out, "\nTo explain the slowest: tracelight why --span %s TRACE\n",
+			    job->input.reading.rules.count ? "NAME[=BEGIN..END[/FIELD]]" : "NAME");
 	if (!report.rows.count)
 		say_why_empty(job, report.has_any);
 	return NULL;

@@ -6,13 +6,25 @@
 
 #define MAX_HOSTS (INT32_MAX / HOST_ID_STEP)
 
+/* Without the kernel's ids, each container's threads need a range of their own, as a host's do. */
+static uint64_t pid_ns_apart(struct viewer_export *export, const struct thread *thread)
+{
+	export->first_pid_ns = export->first_pid_ns ?: thread->pid_ns;
+	return thread->id.kernel == NO_ID && thread->pid_ns != export->first_pid_ns ? thread->pid_ns
+										    : 0;
+}
+
 int32_t host_id_offset(struct viewer_export *export, const struct thread *thread)
 {
+	const struct id_space space = { thread->host, pid_ns_apart(export, thread) };
 	size_t index = 0;
-	while (index < export->hosts.count && export->hosts.items[index] != thread->host)
+	while (index < export->id_spaces.count &&
+	       (export->id_spaces.items[index].host != space.host ||
+		export->id_spaces.items[index].pid_ns != space.pid_ns))
 		index++;
-	if (index == export->hosts.count)
-		vector_push(&export->hosts, (const void *)thread->host);
+	if (index == export->id_spaces.count)
+		vector_push(&export->id_spaces, space);
+	export->has_other_hosts |= space.host != export->id_spaces.items[0].host;
 	return (int32_t)(index % MAX_HOSTS) * HOST_ID_STEP;
 }
 
@@ -23,7 +35,7 @@ static void describe(struct viewer_export *export, const struct viewer_thread *s
 	const char *name = program		      ? basename(program)
 			   : shown->pid == shown->tid ? thread->name
 						      : "";
-	AUTO_FREE char *with_host = *name && export->hosts.count > 1 && thread_host_name(thread)
+	AUTO_FREE char *with_host = *name && export->has_other_hosts && thread_host_name(thread)
 					    ? xasprintf("%s on %s", name, thread_host_name(thread))
 					    : NULL;
 	export->viewer->thread(export->viewer, shown, thread->name, with_host ?: name, is_last);
@@ -169,7 +181,7 @@ void viewer_export_free(struct viewer_export *export)
 	id_map_fini(&export->threads);
 	id_map_fini(&export->cpus);
 	vector_fini(&export->classes);
-	vector_fini(&export->hosts);
+	vector_fini(&export->id_spaces);
 	vector_fini(&export->arguments);
 	definitions_fini(&export->definitions);
 	arena_free(export->arena);

@@ -31,6 +31,12 @@ struct class_use {
 	size_t plot_count;
 };
 
+/** A host, or a container on one: within it, no two threads have one id. */
+struct id_space {
+	const struct host *host;
+	uint64_t pid_ns;
+};
+
 struct viewer_export {
 	struct viewer *viewer;
 	struct model *model;
@@ -39,8 +45,10 @@ struct viewer_export {
 	VECTOR(struct class_use *) classes; /* by index */
 	struct definitions definitions;
 
-	struct id_map threads;	     /* the live ones that have been written, by serial */
-	VECTOR(const void *) hosts;  /* in order of appearance */
+	struct id_map threads;		   /* the live ones that have been written, by serial */
+	VECTOR(struct id_space) id_spaces; /* in order of appearance */
+	uint64_t first_pid_ns;
+	bool has_other_hosts;
 	struct viewer_thread nobody; /* its serial is 0 */
 	bool has_written_nobody;
 	struct id_map cpus;	       /* the last switch of each */

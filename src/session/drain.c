@@ -302,7 +302,7 @@ static void add_totals(struct drain_totals *totals, const struct feed *feed)
 
 struct drain_totals drain_totals(const struct drain *drain)
 {
-	struct drain_totals totals = { 0 };
+	struct drain_totals totals = { .unplaced_lost = drain->counted_unplaced };
 	vector_foreach(feed, &drain->feeds)
 		add_totals(&totals, feed);
 	add_totals(&totals, &drain->injected);

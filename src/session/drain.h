@@ -55,6 +55,7 @@ struct drain_settings {
 struct drain_totals {
 	uint64_t events; /* that went into files */
 	uint64_t lost;
+	uint64_t unplaced_lost; /* of those: the ones that never came as far as a ring */
 	uint64_t bytes;
 	bool has_misses; /* of a whole recorder: the coverage names what `lost` cannot count */
 };

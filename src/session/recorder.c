@@ -452,6 +452,7 @@ struct drain_totals recorder_totals(const struct recorder *recorder, const struc
 		struct drain_totals totals = drain_totals(source->drain);
 		sum.events += totals.events;
 		sum.lost += totals.lost;
+		sum.unplaced_lost += totals.unplaced_lost;
 		sum.bytes += totals.bytes;
 	}
 	vector_foreach(miss, &folder_misses(recorder->folder)->misses)

@@ -295,3 +295,16 @@ def test_spans_that_overlap_keep_their_own_ends(timeline, tmp_path):
         script.user(time, event, thread(7))
     shown = timeline(script.write())
     assert {(s.name[-1], s.begin - EPOCH_NS, s.end - EPOCH_NS) for s in shown.slices} == spans
+
+
+def test_containers_without_the_kernels_ids_stay_apart(out):
+    script = Script(out)
+    for time, edge, namespace in [
+        (1, "begin", 41),
+        (2, "begin", 42),
+        (3, "end", 41),
+        (4, "end", 42),
+    ]:
+        script.user(time, f"app:job_{edge}", thread(1, pid_ns=namespace))
+    events = json.loads(export("chrome", script.write()).stdout)["traceEvents"]
+    assert sorted(e["tid"] for e in events if e["name"] == "app:job") == [1, 10_000_001]

@@ -132,6 +132,7 @@ export interface Flame {
   readonly unit: 'samples' | 'ns';
   readonly nodes: readonly FlameNode[];
   readonly pruned: boolean;
+  readonly untimed: boolean;
 }
 
 export interface EventPage {

@@ -14,6 +14,8 @@ const amountOf = (unit: Flame['unit'], value: number) =>
 
 const isNested = ({ kind }: Lane) => kind === 'spans' || kind === 'functions';
 const isSampled = ({ display }: Lane) => display === 'stacks';
+const isProfiler = ({ instrument }: { readonly instrument?: string }) =>
+  instrument === 'clock-profiler' || instrument === 'java-ticker';
 /** As the stacks at which threads blocked. */
 const isTimedStacks = ({ display, has_stacks }: Lane) => display === 'slices' && !!has_stacks;
 
@@ -23,7 +25,14 @@ function sources(): Map<string, string | undefined> {
   const { lane } = cursorTrack.value ?? {};
   const byGroup = (isWanted: (lane: Lane) => boolean) =>
     all.map(({ name, lanes }): [string, Lane[]] => [name, lanes.filter(isWanted)]);
+  // As the server chooses them: together, so that Java's samples replace native ones.
+  const profilers = all.filter(({ lanes }) => lanes.some(isSampled)).map(isProfiler);
+  const together: [string, Lane[]][] =
+    profilers[0] && profilers.includes(true, 1)
+      ? [['CPU samples', all.filter(isProfiler).flatMap(({ lanes }) => lanes)]]
+      : [];
   const sets: [string, Lane[]][] = [
+    ...together,
     ...byGroup(isSampled),
     ['Spans and functions', all.flatMap(({ lanes }) => lanes.filter(isNested))],
     ...byGroup(isTimedStacks),
@@ -60,6 +69,7 @@ function Footnote({ flame }: { flame?: Flame }) {
     pointed.value ??
       (total && `${amountOf(flame.unit, total)}. Click to zoom; double-click for the source.`),
     hasLoss.value && 'The trace lost events, so some may be missing.',
+    flame?.untimed && 'Spans with no end, or across lost events, are left out.',
     flame?.pruned && 'The smallest functions count as part of their callers.',
   ];
   return <small class="clip grow">{notes.filter(Boolean).join(' ')}</small>;
