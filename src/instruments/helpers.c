@@ -226,9 +226,9 @@ static void close_link(void *state)
 const struct collector heap_collector = {
 	.name = "heap",
 	.helper = "heap.so",
-	.tracepoints =
-		(const char *const[]){ "lttng_ust_libc:*", "heap:start", "heap:end", "heap:usage",
-				       "heap:mmap", "heap:munmap", "heap:mremap", NULL },
+	.tracepoints = (const char *const[]){ "lttng_ust_libc:*", "heap:start", "heap:end",
+					      "heap:usage", "heap:mmap", "heap:munmap",
+					      "heap:mremap", "heap:child_killed", NULL },
 	.inbox = "heap:handover",
 	.collection = &(const struct collection_operations){ .open = open_heap,
 							     .start = start_link,

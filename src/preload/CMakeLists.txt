@@ -37,7 +37,7 @@ function(instrument_helper name)
 endfunction()
 
 with_tracer(functions functions.c)
-instrument_helper(heap heap.c heap_usage.c)
+instrument_helper(heap heap.c heap_children.c heap_usage.c)
 instrument_helper(locks locks.c)
 
 # These two leave samples in a tray, and need no tracer.

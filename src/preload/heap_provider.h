@@ -16,6 +16,11 @@ TRACEPOINT_EVENT(heap, usage, TP_ARGS(uint64_t, in_use_bytes, uint64_t, data_seg
 		ctf_integer(uint64_t, data_segment_bytes, data_segment_bytes)
 	))
 
+TRACEPOINT_EVENT(heap, child_killed, TP_ARGS(int, pid),
+	TP_FIELDS(
+		ctf_integer(int, pid, pid)
+	))
+
 TRACEPOINT_EVENT(heap, mmap, TP_ARGS(size_t, size, void *, ptr, uint64_t, stack),
 	TP_FIELDS(
 		ctf_integer(size_t, size, size)

@@ -190,6 +190,12 @@ def test_the_distributions_programs_fork_exec_and_run_threads(tmp_path, out):
     assert not [row for row in heap["stacks"] if "[unknown]" in functions(row)]
 
 
+def test_children_that_are_killed_in_turn_do_not_add_up_to_a_peak(tmp_path, out):
+    record(out, "-i", "heap", compile_program(tmp_path / "app", "killed_children.c", link=False))
+    heap = report(out)
+    assert (heap["peak_bytes"], heap["leaked_bytes"]) == (MIB, 6 * MIB)
+
+
 def test_a_static_program_is_said_to_be_unseen(tmp_path, out):
     app = compile_program(tmp_path / "app", "heap_calls.c", "-static", link=False)
     assert "heap saw nothing" in record(out, "-i", "heap", app).stderr
