@@ -43,8 +43,11 @@ struct kernel_ring {
 	uint32_t first_subbuf;
 	uint64_t unaudited_runs;  /* see audit_tracepoint() */
 	uint64_t fault_counts[3]; /* see page_fault() */
-	uint32_t was_fault_in_scope;
-	uint32_t reserved[3];
+	uint16_t was_fault_in_scope;
+	/* See count_missed_switch(). */
+	uint16_t was_running_in_scope;
+	uint32_t missed_switches;
+	uint64_t running_task;
 };
 
 /* What follows an announcement: as much of this as the contexts and filters need. */

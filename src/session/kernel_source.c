@@ -1,4 +1,5 @@
 /* The kernel's events for one channel. */
+#include "base/units.h"
 #include "kernel/counters.h"
 #include "kernel/late_strings.h"
 #include "kernel/syscall_table.h"
@@ -191,6 +192,17 @@ static void dump_state(struct source *source)
 			"the state dump lacks the open files of processes that /proc does not show us");
 }
 
+/* They are not added to the lost events, which would put every call and file name in doubt. */
+static struct error *review(struct source *source)
+{
+	uint64_t missed = probes_missed_switches(((struct kernel_source *)source)->probes);
+	if (missed)
+		folder_miss(source->folder, SOURCE_KERNEL, 0, NULL,
+			    "the kernel left out at least %s context switch%s",
+			    format_count(missed).text, missed == 1 ? "" : "es");
+	return NULL;
+}
+
 static void close_source(struct source *source)
 {
 	struct kernel_source *kernel = (struct kernel_source *)source;
@@ -221,6 +233,7 @@ static const struct source_operations operations = {
 	.cover = cover,
 	.tend = tend,
 	.dump_state = dump_state,
+	.review = review,
 	.close = close_source,
 	.meet_child = meet_child,
 };

@@ -22,12 +22,33 @@ static __always_inline int64_t reported_state(bool is_preempted, uint32_t state,
 									: TASK_UNINTERRUPTIBLE;
 }
 
+/*
+ * Some kernels leave out a switch and count nothing. Then the thread that leaves a CPU is not the
+ * one that last came to it. An exec can change a thread's id, so its address stands for it.
+ */
+static __always_inline void count_missed_switch(const struct task_struct *prev,
+						bool is_prev_in_scope,
+						const struct task_struct *next,
+						bool is_next_in_scope)
+{
+	struct kernel_ring *ring = this_ring();
+	if (!ring)
+		return;
+	if (ring->running_task && ring->running_task != (uint64_t)prev &&
+	    (is_prev_in_scope || ring->was_running_in_scope))
+		ring->missed_switches++;
+	ring->running_task = (uint64_t)next;
+	ring->was_running_in_scope = is_next_in_scope;
+}
+
 SEC("tp_btf/sched_switch")
 int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *prev, struct task_struct *next,
 	     uint32_t prev_state)
 {
 	struct claim claim;
-	if (!(in_scope(prev) || in_scope(next)) ||
+	bool is_prev_in_scope = in_scope(prev), is_next_in_scope = in_scope(next);
+	count_missed_switch(prev, is_prev_in_scope, next, is_next_in_scope);
+	if (!(is_prev_in_scope || is_next_in_scope) ||
 	    !ring_claim(&claim, CLASS_SWITCH, sizeof(struct switch_slots)))
 		return 0;
 	struct switch_slots *slots = claim.slots;
