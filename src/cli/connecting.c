@@ -123,10 +123,11 @@ static void summarize(struct job *job)
 		return;
 	}
 	AUTO_FREE char *place = xasprintf("%s, from %s", state->label, link_host(job->link)->name);
-	record_tell_totals(place, (struct drain_totals){ member_number(totals, "events"),
-							 member_number(totals, "discarded"),
-							 member_number(totals, "bytes"),
-							 member_flag(totals, "has_misses") });
+	record_tell_totals(
+		place, (struct drain_totals){ .events = member_number(totals, "events"),
+					      .lost = member_number(totals, "discarded"),
+					      .bytes = member_number(totals, "bytes"),
+					      .has_misses = member_flag(totals, "has_misses") });
 }
 
 static void *follow(void *context)

@@ -148,11 +148,9 @@ static void add_joining_contexts(const struct record_options *options, struct ch
 		       session->scope != SCOPE_CHILDREN)) {
 		vector_push(&kernel->contexts, "pid");
 		vector_push(&kernel->contexts, "tid");
-		vector_push(&kernel->contexts, "pid_ns");
 	}
 	vector_foreach(channel, &session->channels)
-		if (*channel != kernel && ((kernel && may_trace_kernel()) || options->wants_all))
-			vector_push(&(*channel)->contexts, "pid_ns");
+		vector_push(&(*channel)->contexts, "pid_ns");
 }
 
 static struct error *check_contexts(const struct record_options *options)

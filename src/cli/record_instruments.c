@@ -32,8 +32,6 @@ static struct channel *helper_channel(struct record_options *options)
 	struct channel *channel = record_channel(options, DOMAIN_USER, HELPER_CHANNEL);
 	channel->blocking_timeout_ns = channel->overwrites ? 0 : WAIT_FOR_EVER;
 	channel->waits_unasked = !options->buffers.blocking_timeout_ns;
-	if (!channel->rules.count)
-		vector_push(&channel->contexts, "pid_ns");
 	return channel;
 }
 

@@ -182,6 +182,20 @@ def test_real_spans_of_many_threads(out, nested_spans):
     assert rows["app:outer"]["total_ns"] > rows["app:inner"]["total_ns"]
 
 
+@pytest.mark.usefixtures("root")
+@pytest.mark.parametrize(("option", "kind"), [("-e*", "spans"), ("--syscalls=read", "syscalls")])
+def test_real_containers_with_the_same_ids_are_told_apart(out, tmp_path, option, kind):
+    app = compile_program(tmp_path / "app", "overlapping_containers.c")
+    record(out, option, app)
+    (row,) = report(kind, out, "--pid", 1)
+    assert (row["count"], row["unmatched_begins"], row["unmatched_ends"]) == (2, 0, 0)
+    # The first to begin is also the first to end, which it would not be if they were one thread.
+    first, second = sorted(
+        (s["begin_ns"], s["begin_ns"] + s["duration_ns"]) for s in row["slowest"]
+    )
+    assert first[0] < second[0] < first[1] < second[1]
+
+
 def test_spans_across_real_loss_are_marked_and_left_out(out, nested_spans):
     tiny = ["--subbuf-size", "4k", "--num-subbuf", "4"]
     trace = record(out, "-e", "app:*", *tiny, nested_spans, 256, 2000)
