@@ -32,7 +32,8 @@ endfunction()
 
 # Its copy of libgcc's unwinder is private, so the program's exceptions are left alone.
 function(instrument_helper name)
-  with_tracer(${name} frame_rule.c helper.c places.c readable.c unwind.c ${ARGN})
+  with_tracer(${name} frame_rule.c helper.c places.c readable.c unwind.c
+              ../ring/allowance.c ${ARGN})
   target_link_options(${name} PRIVATE -static-libgcc)
 endfunction()
 

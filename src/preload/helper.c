@@ -6,10 +6,12 @@
 #include "preload/exec_notes.h"
 #include "preload/helper.h"
 #include "preload/loaded.h"
+#include "preload/places.h"
 #include "preload/readable.h"
 #include "preload/redirect.h"
 #include "preload/side_stack.h"
 #include "preload/unwind.h"
+#include "ring/allowance.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -62,6 +64,8 @@ void helper_start(void)
 	helper_find_next();
 	loaded_init();
 	readable_init();
+	allowance_survey();
+	places_init();
 	bool can_unwind = unwind_init();
 	BIND_EARLY(HELPER, start);
 	BIND_EARLY(HELPER, handover);

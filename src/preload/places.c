@@ -1,5 +1,6 @@
 #include "preload/places.h"
 
+#include "preload/cache.h"
 #include "preload/helper.h"
 #include "preload/loaded.h"
 #include "preload/side_stack.h"
@@ -11,13 +12,20 @@
 #include <unistd.h>
 
 #define TOLD_SET_BITS 17
+#define FIRST_TOLD_SET_BITS 11
 
 /* What the recorder has been told, two to a set. Forgetting something only costs time. */
-static uint64_t told[1 << TOLD_SET_BITS][2];
+static _Alignas(CACHE_ALIGNMENT) uint64_t first_told[1 << FIRST_TOLD_SET_BITS][2];
+static cache_t told = CACHE_OVER(first_told, FIRST_TOLD_SET_BITS);
+
+void places_init(void)
+{
+	cache_grow(&told, TOLD_SET_BITS, sizeof(*first_told));
+}
 
 static uint64_t *told_set(uint64_t id)
 {
-	return told[hash_step(0, id) >> (64 - TOLD_SET_BITS)];
+	return cache_set(&told, hash_step(0, id), sizeof(*first_told));
 }
 
 bool is_told(uint64_t id)

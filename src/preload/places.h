@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+void places_init(void);
+
 /** 0 if the address is in no program or library. */
 uint64_t place_of(uintptr_t address);
 

@@ -5,6 +5,7 @@
  */
 #include "preload/unwind.h"
 
+#include "preload/cache.h"
 #include "preload/frame_rule.h"
 #include "preload/helper.h"
 #include "preload/loaded.h"
@@ -16,6 +17,7 @@
 #include <ucontext.h>
 
 #define SITE_SET_BITS 14
+#define FIRST_SITE_SET_BITS 9
 #define FRAME_SIZE_LIMIT (1U << 30)
 #define WORD sizeof(uintptr_t)
 #define CALLEE_SAVED_LIMIT 6
@@ -33,7 +35,8 @@ struct kept_site {
 
 static struct {
 	struct kept_site ways[2];
-} __attribute__((aligned(64))) sites[1 << SITE_SET_BITS];
+} __attribute__((aligned(CACHE_ALIGNMENT))) first_sites[1 << FIRST_SITE_SET_BITS];
+static cache_t sites = CACHE_OVER(first_sites, FIRST_SITE_SET_BITS);
 
 static uint64_t generation;
 static bool are_rules_trusted;
@@ -82,7 +85,7 @@ static ALWAYS_INLINE bool find_site(uintptr_t address, uint64_t salt, bool learn
 				    struct site *site)
 {
 	uint64_t key = (address + salt) * 0x9e3779b97f4a7c15;
-	struct kept_site *ways = sites[key >> (64 - SITE_SET_BITS)].ways;
+	struct kept_site *ways = cache_set(&sites, key, sizeof(*first_sites));
 	for (int way = 0; way < 2; way++) {
 		struct kept_site kept = load_site(&ways[way]);
 		if (likely((kept.check ^ site_sum(kept)) == key)) {
@@ -242,6 +245,7 @@ static NOINLINE bool caller_returns_to(uintptr_t ip, uintptr_t sp, uintptr_t bp)
 
 NOINLINE bool unwind_init(void)
 {
+	cache_grow(&sites, SITE_SET_BITS, sizeof(*first_sites));
 	are_rules_trusted = caller_returns_to(CALLER_REGISTERS());
 	return are_rules_trusted;
 }

@@ -17,7 +17,11 @@ enum channel_flags {
 		1 << 4, /* the recorder frees the memory of each sub-buffer that it drains */
 	CHANNEL_OVERWRITES = 1 << 5,
 	CHANNEL_WAITS_UNASKED = 1 << 6, /* and so hardly at all for a recorder that is stopped */
+	CHANNEL_WITH_PID_NAMESPACE = 1 << 7, /* which alone takes no system call in a sandbox */
 };
+
+#define CHANNEL_IDENTITY_FLAGS \
+	(CHANNEL_WITH_IDS | CHANNEL_WITH_NAMESPACES | CHANNEL_WITH_PID_NAMESPACE)
 
 /* Fixed before the channel takes a slot. */
 struct channel_settings {

@@ -133,7 +133,7 @@ static ALWAYS_INLINE bool commit(const struct ring_writer *writer, const struct 
 
 static uint32_t announcement_size(const struct ring_writer *writer)
 {
-	bool is_whole = writer->settings.flags & (CHANNEL_WITH_IDS | CHANNEL_WITH_NAMESPACES);
+	bool is_whole = writer->settings.flags & CHANNEL_IDENTITY_FLAGS;
 	return sizeof(struct announcement) +
 	       (is_whole ? sizeof(struct identity) : IDENTITY_SHORT_SIZE);
 }

@@ -24,7 +24,8 @@ struct context {
 #define U32(label) .name = (label), .size = 4
 #define TEXT(label, bytes) \
 	.name = (label), .shape = SCHEMA_ARRAY, .size = 1, .count = (bytes), .is_text = true, .is_signed = true
-#define USER_NAMESPACE(index, name) USER(namespaces[index], CHANNEL_WITH_NAMESPACES, U32(#name "_ns")),
+#define USER_NAMESPACE(index, name) USER(namespaces[index], \
+	(index) == IDENTITY_PID_NAMESPACE ? CHANNEL_WITH_PID_NAMESPACE : CHANNEL_WITH_NAMESPACES, U32(#name "_ns")),
 #define KERNEL_NAMESPACE(index, name) KERNEL(name##_ns, U32(#name "_ns")),
 #define KERNEL_IDS(member, v, id) \
 	KERNEL(member[0], U32(v id)), KERNEL(member[1], U32(v "e" id)), KERNEL(member[2], U32(v "s" id))

@@ -109,6 +109,8 @@ static bool map_channel(const struct attachment *attachment, int slot, uint64_t 
 		return false;
 	lease->writer = ring_writer_for(attachment->hub, slot, lease->rules.first.start, &settings);
 	map_rings(&file, lease);
+	if (is_loading && (settings.flags & CHANNEL_WITH_PID_NAMESPACE || !rseq_area_offset()))
+		process_pid_namespace();
 	return true;
 }
 

@@ -27,6 +27,7 @@ struct incarnation {
 	uint64_t epoch;
 	/* A process that finds another here is a child of vfork. 0 until first asked for. */
 	pid_t pid;
+	uint32_t pid_namespace; /* 0 until first asked for */
 	/* Guards attaching, registering, and the lists of linkage.c. No hit takes it once loaded.
 	 */
 	pthread_mutex_t lock;

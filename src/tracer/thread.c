@@ -51,6 +51,19 @@ static uint32_t read_namespace(int index, const char *path)
 	return id;
 }
 
+static uint32_t read_pid_namespace(void)
+{
+	return read_namespace(IDENTITY_PID_NAMESPACE, "/proc/thread-self/ns/pid");
+}
+
+uint32_t process_pid_namespace(void)
+{
+	if (!__atomic_load_n(&incarnation.pid_namespace, __ATOMIC_RELAXED))
+		__atomic_store_n(&incarnation.pid_namespace, read_pid_namespace(),
+				 __ATOMIC_RELAXED);
+	return __atomic_load_n(&incarnation.pid_namespace, __ATOMIC_RELAXED);
+}
+
 static COLD void read_identity(struct identity *identity, uint32_t flags)
 {
 	pid_t pid = getpid();
@@ -66,11 +79,14 @@ static COLD void read_identity(struct identity *identity, uint32_t flags)
 	}
 	if (knows_namespaces)
 		return;
-#define READ_NAMESPACE(index, name)                                     \
-	if (flags & CHANNEL_WITH_NAMESPACES ||                          \
-	    ((index) == IDENTITY_PID_NAMESPACE && !rseq_area_offset())) \
-		identity->namespaces[index] = read_namespace(index, "/proc/thread-self/ns/" #name);
-	IDENTITY_NAMESPACES(READ_NAMESPACE)
+#define READ_NAMESPACE(index, name) \
+	identity->namespaces[index] = read_namespace(index, "/proc/thread-self/ns/" #name);
+	if (flags & CHANNEL_WITH_NAMESPACES) {
+		IDENTITY_NAMESPACES(READ_NAMESPACE)
+	} else if (flags & CHANNEL_WITH_PID_NAMESPACE || !rseq_area_offset()) {
+		identity->namespaces[IDENTITY_PID_NAMESPACE] =
+			pid == process_id() ? process_pid_namespace() : read_pid_namespace();
+	}
 	__atomic_signal_fence(__ATOMIC_RELEASE);
 	this_thread.namespace_changes = changes;
 	identity->pid = pid;
@@ -92,7 +108,7 @@ struct author thread_as_author(uint32_t flags)
 {
 	uint64_t epoch = process_epoch();
 	struct identity *identity = &this_thread.identity;
-	flags = (flags | this_thread.flags) & (CHANNEL_WITH_IDS | CHANNEL_WITH_NAMESPACES);
+	flags = (flags | this_thread.flags) & CHANNEL_IDENTITY_FLAGS;
 	bool is_vfork_child = false;
 	if (unlikely(this_thread.epoch != epoch || this_thread.flags != flags)) {
 		// A handler that interrupts this finds the old state, and writes the same values.

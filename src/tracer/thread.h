@@ -31,6 +31,9 @@ extern uint32_t credential_changes;
 /** The inode of a file in /proc/self/ns, or 0. */
 uint32_t namespace_id(const char *path);
 
+/** It never changes, so it can be read before the program enters a sandbox. */
+uint32_t process_pid_namespace(void);
+
 /** The calling thread as an author for a channel with these flags, less its mark. Safe in signal
  * handlers; may change errno. */
 struct author thread_as_author(uint32_t flags);
