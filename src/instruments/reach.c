@@ -56,7 +56,7 @@ struct reach {
 	struct id_map processes; /* by own_pid */
 	struct id_map sighted;	 /* the same, by pid */
 	struct id_map
-		strangers; /* our descendants from before the command, such as a shell's >(tee) */
+		strangers; /* our descendants from before the command, as after a shell's exec */
 	struct id_map allocators; /* a reason or "", by a program's inode */
 	uint64_t read_order;	  /* the log's counter, before it was last read */
 	uint64_t next_scan_ns;

@@ -200,7 +200,7 @@ def test_a_static_program_is_said_to_be_unseen(tmp_path, out):
     app = compile_program(tmp_path / "app", "heap_calls.c", "-static", link=False)
     assert "heap saw nothing" in record(out, "-i", "heap", app).stderr
     result = tracelight("report", "heap", out)
-    assert "it is linked statically" in result.stderr and not result.stdout
+    assert "it is linked statically" in result.stdout and "Peak" not in result.stdout
 
 
 def test_other_allocators_are_wrapped_or_said_to_be_unseen(calls, tmp_path, out):

@@ -284,7 +284,7 @@ def test_a_jvm_without_the_agent(under, out):
 
 
 def test_a_child_from_before_the_command_is_not_named(out):
-    script = f"exec {TRACELIGHT} record -o {out} -i heap sleep 0.1 2> >(cat >&2; true)"
+    script = f"sleep 0.3 & exec {TRACELIGHT} record -o {out} -i heap sleep 0.1"
     assert "recorded" in run("bash", "-c", script).stderr and misses(out) == []
 
 
