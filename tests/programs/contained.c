@@ -4,7 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static __attribute__((noipa)) void spin(void)
+static __attribute__((noinline)) void spin(void)
 {
 	for (struct timespec used = { 0 }; used.tv_nsec < 100000000;) {
 		for (volatile int i = 0; i < 100000; i++)
@@ -13,12 +13,12 @@ static __attribute__((noipa)) void spin(void)
 	}
 }
 
-static __attribute__((noipa)) int nap(void)
+static __attribute__((noinline)) int nap(void)
 {
 	return usleep(150000) == 0;
 }
 
-static __attribute__((noipa)) int save(const char *path)
+static __attribute__((noinline)) int save(const char *path)
 {
 	static const char block[1234];
 	int fd = open(path, O_WRONLY | O_CREAT, 0600);

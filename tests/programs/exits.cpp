@@ -7,7 +7,12 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+// GCC builds this, but clang lints it.
+#ifdef __clang__
+#define PROBED static
+#else
 #define PROBED extern "C" __attribute__((noipa))
+#endif
 
 static std::jmp_buf back;
 static ucontext_t inside, outside;
