@@ -341,13 +341,15 @@ uint64_t probes_missed_runs(const struct probes *probes)
 	return missed;
 }
 
-uint64_t probes_missed_switches(const struct probes *probes)
+char *probes_missed_switches(const struct probes *probes)
 {
 	uint64_t missed = 0;
 	for (uint32_t cpu = 0; cpu < probes->settings.cpu_count; cpu++)
 		missed += __atomic_load_n(&probes_ring(probes, cpu)->missed_switches,
 					  __ATOMIC_RELAXED);
-	return missed;
+	return missed ? xasprintf("the kernel left out at least %s context switch%s",
+				  format_count(missed).text, missed == 1 ? "" : "es")
+		      : NULL;
 }
 
 bool probes_take_late_strings(const struct probes *probes, struct late_key key,

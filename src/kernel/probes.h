@@ -61,8 +61,8 @@ struct ring_reader probes_ring_reader(const struct probes *probes, uint32_t cpu)
 /** How often the kernel has skipped a program because one was already running on that CPU. */
 uint64_t probes_missed_runs(const struct probes *probes);
 
-/** The context switches in scope that later ones showed the kernel to have left out. */
-uint64_t probes_missed_switches(const struct probes *probes);
+/** A clause, to be freed, on the context switches that later ones show to be missing; or NULL. */
+char *probes_missed_switches(const struct probes *probes);
 
 /** Whether it has skipped one of those that follow the traced tree, so that a process may be left
  * out. */

@@ -195,11 +195,9 @@ static void dump_state(struct source *source)
 /* They are not added to the lost events, which would put every call and file name in doubt. */
 static struct error *review(struct source *source)
 {
-	uint64_t missed = probes_missed_switches(((struct kernel_source *)source)->probes);
-	if (missed)
-		folder_miss(source->folder, SOURCE_KERNEL, 0, NULL,
-			    "the kernel left out at least %s context switch%s",
-			    format_count(missed).text, missed == 1 ? "" : "es");
+	AUTO_FREE char *reason = probes_missed_switches(((struct kernel_source *)source)->probes);
+	if (reason)
+		folder_miss(source->folder, SOURCE_KERNEL, 0, NULL, "%s", reason);
 	return NULL;
 }
 

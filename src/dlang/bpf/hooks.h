@@ -355,7 +355,9 @@ SEC("d.raw_tp/sched_switch")
 int on_on_cpu(struct thread_switch *change)
 {
 	struct firing firing;
-	if (!other_in_scope(change->to) || !firing_begin(&firing, change, PROBE_OF(HOOK_ON_CPU)))
+	bool is_in_scope = other_in_scope(change->to);
+	count_missed_switch(change->from, current_in_scope(), change->to, is_in_scope);
+	if (!is_in_scope || !firing_begin(&firing, change, PROBE_OF(HOOK_ON_CPU)))
 		return 0;
 	workspace_switch(firing.work, change->to);
 	return firing_run(&firing);

@@ -280,6 +280,9 @@ void script_run_stop(struct script_run *run)
 	tell_of_unseen_io(run);
 	if (probes_may_have_lost_track(run->loaded.probes))
 		tell_of_miss(run, 0, NULL, LOST_TRACK_REASON);
+	AUTO_FREE char *missed_switches = probes_missed_switches(run->loaded.probes);
+	if (missed_switches)
+		tell_of_miss(run, 0, NULL, missed_switches);
 	tail_calls_list_unseen(&run->loaded);
 	tell_of_doubts(run);
 }

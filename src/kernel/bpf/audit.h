@@ -1,13 +1,11 @@
-/*
- * The kernel skips a program on a classic tracepoint while another such is running on the CPU, and
- * before Linux 6.7 does not count that. There, a second program follows it and checks that it ran.
- */
+/* Noticing the events that the kernel leaves out and does not count. */
 #pragma once
 
 #include "kernel/bpf/ring.h"
 #include "kernel/bpf/scope.h"
 
-/* What such a program returns: 0 would hide the event from perf's other users. */
+/* What a program on a classic tracepoint returns: 0 would hide the event from perf's other users.
+ */
 #define PASS_ON 1
 
 static __always_inline void note_audited_run(struct kernel_ring *ring)
@@ -16,6 +14,10 @@ static __always_inline void note_audited_run(struct kernel_ring *ring)
 		__sync_fetch_and_add(&ring->unaudited_runs, 1);
 }
 
+/*
+ * The kernel skips a program on a classic tracepoint while another such is running on the CPU, and
+ * before Linux 6.7 does not count that. There, this follows it and checks that it ran.
+ */
 SEC("raw_tp")
 int audit_tracepoint(void *context)
 {
@@ -25,4 +27,23 @@ int audit_tracepoint(void *context)
 	else if (ring)
 		ring_lose(ring);
 	return 0;
+}
+
+/*
+ * Some kernels leave out a switch and count nothing. Then the thread that leaves a CPU is not the
+ * one that last came to it. An exec can change a thread's id, so its address stands for it.
+ */
+static __always_inline void count_missed_switch(const struct task_struct *prev,
+						bool is_prev_in_scope,
+						const struct task_struct *next,
+						bool is_next_in_scope)
+{
+	struct kernel_ring *ring = this_ring();
+	if (!ring)
+		return;
+	if (ring->running_task && ring->running_task != (uint64_t)prev &&
+	    (is_prev_in_scope || ring->was_running_in_scope))
+		ring->missed_switches++;
+	ring->running_task = (uint64_t)next;
+	ring->was_running_in_scope = is_next_in_scope;
 }

@@ -1,8 +1,7 @@
 /* Scheduling and the lives of threads. An event is in scope if the thread it is about is. */
 #pragma once
 
-#include "kernel/bpf/ring.h"
-#include "kernel/bpf/scope.h"
+#include "kernel/bpf/audit.h"
 #include "kernel/slots.h"
 
 /* What LTTng's readers take for a dead thread. */
@@ -20,25 +19,6 @@ static __always_inline int64_t reported_state(bool is_preempted, uint32_t state,
 		return state & TASK_TRACED ?: TASK_STOPPED;
 	return state & (TASK_INTERRUPTIBLE | TASK_PARKED | TASK_NOLOAD) ? TASK_INTERRUPTIBLE
 									: TASK_UNINTERRUPTIBLE;
-}
-
-/*
- * Some kernels leave out a switch and count nothing. Then the thread that leaves a CPU is not the
- * one that last came to it. An exec can change a thread's id, so its address stands for it.
- */
-static __always_inline void count_missed_switch(const struct task_struct *prev,
-						bool is_prev_in_scope,
-						const struct task_struct *next,
-						bool is_next_in_scope)
-{
-	struct kernel_ring *ring = this_ring();
-	if (!ring)
-		return;
-	if (ring->running_task && ring->running_task != (uint64_t)prev &&
-	    (is_prev_in_scope || ring->was_running_in_scope))
-		ring->missed_switches++;
-	ring->running_task = (uint64_t)next;
-	ring->was_running_in_scope = is_next_in_scope;
 }
 
 SEC("tp_btf/sched_switch")
