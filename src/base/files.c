@@ -374,7 +374,7 @@ static int open_draft_at_place(struct place *place, void *context)
 	if (draft->flags & FILE_REPLACE && place_follow(place) < 0)
 		return -1;
 	AUTO_CLOSE int old = openat(place->folder, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	struct stat was;
+	struct stat was = { 0 };
 	draft->replaces = old >= 0 && fstat(old, &was) == 0;
 	if (!draft->replaces && (errno != ENOENT || !*place->name))
 		return -1;

@@ -1,4 +1,5 @@
 #include "pack/pack.h"
+#include "base/signals.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/reading.h"
@@ -23,9 +24,9 @@ static const char usage[] =
 
 static volatile sig_atomic_t is_cancelled;
 
-static void cancel(int number)
+static void cancel(const siginfo_t *info)
 {
-	is_cancelled = number;
+	is_cancelled = info->si_signo;
 }
 
 static void warn(const char *message)
@@ -107,8 +108,7 @@ struct error *cmd_pack(int argc, char **argv, int *status)
 		return NULL;
 	}
 	// So that what is half made is removed.
-	signal(SIGINT, cancel);
-	signal(SIGTERM, cancel);
+	signals_catch(SIGNALS_FATAL, cancel);
 	AUTO(arena_free) struct arena *arena = arena_new();
 	__attribute__((cleanup(summary_release))) struct pack_summary summary = { 0 };
 	TRY(pack_write(arena, &options, &summary));

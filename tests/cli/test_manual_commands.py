@@ -59,7 +59,7 @@ def give_to_guest(*paths):
 
 
 class Shell:
-    """In the home of the user `guest`, which has Tracelight in ~/.local. Its sudo is the real one."""
+    """In the home of `guest`, which has Tracelight in ~/.local. Its sudo is the real one."""
 
     def __init__(self, place, prefix, env):
         self.folder = folder = place / "user"

@@ -244,3 +244,25 @@ def test_the_daemon_outlives_stray_signals(session, puppet, out):
         os.kill(daemon, number)
     assert "kept" in session("list").stdout
     assert int((session.state / "lock").read_text()) == daemon and state(daemon) != "Z"
+
+
+def test_a_flight_recording_is_written_before_the_cpu_limit_kills(program, out):
+    script = f"{program('count')} 1 5; prlimit --cpu=0:100 --pid $PPID; read line; echo alive"
+    with recording(out, *ALL, "--flight-recorder", "sh", "-c", script) as live:
+        wait_until(lambda: "used up its CPU time" in live.log.read_text(), "the recording to end")
+        live.resume()
+        live.reach("alive")
+        assert live.finish(125).counts["test:number"] == 5
+
+
+@pytest.mark.full
+def test_a_streams_receiver_outlives_stray_signals(host, program, out):
+    for words in (("create", "s", "--stream", out), ("enable-event", "-u", "test:*"), ("start",)):
+        host("session", "--host", "board", *words)
+    wait_until(lambda: list(host.receivers()), "the receiver")
+    for pid in host.receivers():
+        for number in STRAY:
+            os.kill(pid, number)
+    run(*host.home.command(program("count"), 1, 5))
+    wait_until(lambda: run(TRACELIGHT, "print", out, status=None).stdout.count("test:") == 5, "it")
+    host("session", "--host", "board", "destroy")

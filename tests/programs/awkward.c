@@ -21,7 +21,7 @@
 #include <sys/wait.h>
 #include <ucontext.h>
 
-#define PROBED __attribute__((noinline, noclone))
+#define PROBED __attribute__((noinline))
 #define SAY(...) dprintf(STDOUT_FILENO, __VA_ARGS__)
 
 /* Long enough for several samples. */
