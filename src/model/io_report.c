@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-static void count(struct io_totals *totals, const struct io *io)
+static void count(struct io_totals *totals, const struct io *io, uint64_t duration_ns)
 {
-	uint64_t duration_ns = elapsed_ns(io->begin_ns, io->end_ns);
 	totals->counts[io->operation]++;
 	totals->read_bytes += io->operation == IO_READ ? io->bytes : 0;
 	totals->written_bytes += io->operation == IO_WRITE ? io->bytes : 0;
@@ -28,7 +27,8 @@ static struct io_row *file_row(struct io_report *report, const char *file)
 	return row;
 }
 
-static void count_by_stack(struct io_report *report, const struct io *io, const char *file)
+static void count_by_stack(struct io_report *report, const struct io *io, uint64_t duration_ns,
+			   const char *file)
 {
 	struct io_row *row = id_map_get(&report->by_stack, (uintptr_t)io->stack);
 	if (!row) {
@@ -38,30 +38,30 @@ static void count_by_stack(struct io_report *report, const struct io *io, const 
 		vector_push(&report->stacks, row);
 	}
 	row->has_other_files |= file != row->file;
-	if (elapsed_ns(io->begin_ns, io->end_ns) > row->totals.max_ns)
+	if (duration_ns > row->totals.max_ns)
 		row->file = file;
-	count(&row->totals, io);
+	count(&row->totals, io, duration_ns);
 }
 
-static void take_io(void *context, const struct io *whole)
+static void take_io(void *context, const struct io *io)
 {
 	struct io_report *report = context;
-	struct io part = *whole;
-	const struct io *io = &part;
+	int64_t begin_ns = io->begin_ns, end_ns = io->end_ns;
 	if (io->is_from_instrument && !report->is_from_instrument) {
 		io_report_fini(report);
 		*report = (struct io_report){ .scope = report->scope, .is_from_instrument = true };
 	}
 	report->has_any = true;
 	if (io->is_from_instrument != report->is_from_instrument ||
-	    !report_scope_cut(report->scope, &part.begin_ns, &part.end_ns) ||
+	    !report_scope_cut(report->scope, &begin_ns, &end_ns) ||
 	    !report_scope_has_thread(report->scope, io->thread))
 		return;
 	report->arena = report->arena ?: arena_new();
 	struct io_row *row = file_row(report, io->file);
-	count(&row->totals, io);
+	uint64_t duration_ns = elapsed_ns(begin_ns, end_ns);
+	count(&row->totals, io, duration_ns);
 	if (io->stack)
-		count_by_stack(report, io, row->file);
+		count_by_stack(report, io, duration_ns, row->file);
 }
 
 void io_report_observe(struct io_report *report, struct model *model)
