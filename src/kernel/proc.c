@@ -23,7 +23,7 @@ static void add_threads(pid_t pid, pid_vector *threads)
 	globfree(&folders);
 }
 
-static void add_children(pid_t pid, pid_vector *processes)
+void proc_list_children(pid_t pid, pid_vector *processes)
 {
 	AUTO_VECTOR pid_vector threads = { 0 };
 	add_threads(pid, &threads);
@@ -43,7 +43,7 @@ void proc_list_family(pid_t pid, pid_vector *processes)
 	size_t next = processes->count;
 	vector_push(processes, pid);
 	while (next < processes->count)
-		add_children(processes->items[next++], processes);
+		proc_list_children(processes->items[next++], processes);
 }
 
 void proc_list_tree(pid_t pid, pid_vector *threads)

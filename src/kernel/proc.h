@@ -9,6 +9,9 @@
 
 typedef VECTOR(pid_t) pid_vector;
 
+/** Add those of all its threads. */
+void proc_list_children(pid_t pid, pid_vector *processes);
+
 /** Add the process and all its descendants, parents first. */
 void proc_list_family(pid_t pid, pid_vector *processes);
 

@@ -14,12 +14,49 @@ enum {
 	STATUS_NOT_FOUND = 127,
 };
 
+/*
+ * The children that this process had before the command, such as the reader that a shell starts
+ * for `2> >(tee log)`. They are no part of the tree, and may well be waiting for us to end.
+ */
+static pid_vector inherited;
+
+static pid_t *find_inherited(pid_t pid)
+{
+	vector_foreach(child, &inherited)
+		if (*child == pid)
+			return child;
+	return NULL;
+}
+
+/* The command, and the orphans of the tree. */
+static void list_own_children(pid_vector *own)
+{
+	AUTO_VECTOR pid_vector all = { 0 };
+	proc_list_children(getpid(), &all);
+	vector_foreach(child, &all)
+		if (!find_inherited(*child))
+			vector_push(own, *child);
+}
+
+/* waitid() has the last word, since it passes over the witness of signals. */
+static bool has_own_children(void)
+{
+	AUTO_VECTOR pid_vector own = { 0 };
+	list_own_children(&own);
+	siginfo_t state;
+	vector_foreach(child, &own)
+		if (waitid(P_PID, *child, &state, WEXITED | WNOHANG | WNOWAIT) == 0)
+			return true;
+	return false;
+}
+
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 				 bool (*prepare)(void *context),
 				 struct error *(*meet)(void *context, pid_t child), void *context)
 {
 	// Orphans come to us, so we can tell when the last daemon has gone. Only qemu-user refuses.
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	proc_list_children(getpid(), &inherited);
 	int failure[2], gate[2];
 	if (pipe2(failure, O_CLOEXEC) < 0 || pipe2(gate, O_CLOEXEC) < 0)
 		return error_os(errno, "starting %s", argv[0]);
@@ -66,6 +103,9 @@ void process_tree_update(struct process_tree *tree)
 	int status;
 	pid_t pid;
 	while ((pid = waitpid(-1, &status, WNOHANG | WUNTRACED | WCONTINUED)) > 0) {
+		pid_t *other = find_inherited(pid);
+		if (other && (WIFEXITED(status) || WIFSIGNALED(status)))
+			*other = inherited.items[--inherited.count];
 		if (pid != tree->command || tree->has_exited)
 			continue;
 		tree->is_stopped = WIFSTOPPED(status);
@@ -75,7 +115,8 @@ void process_tree_update(struct process_tree *tree)
 		if (tree->has_exited)
 			tree->status = shell_status(status);
 	}
-	tree->is_empty = pid < 0 && errno == ECHILD;
+	tree->is_empty = (pid < 0 && errno == ECHILD) ||
+			 (tree->has_exited && inherited.count && !has_own_children());
 }
 
 bool descendants_signal(pid_t ancestor, int signal)
@@ -89,6 +130,12 @@ bool descendants_signal(pid_t ancestor, int signal)
 
 void process_tree_signal(const struct process_tree *tree, int signal)
 {
-	if (!descendants_signal(getpid(), signal) && !tree->has_exited)
+	AUTO_VECTOR pid_vector own = { 0 }, pids = { 0 };
+	list_own_children(&own);
+	vector_foreach(child, &own)
+		proc_list_family(*child, &pids);
+	vector_foreach(pid, &pids)
+		kill(*pid, signal);
+	if (!pids.count && !tree->has_exited)
 		kill(tree->command, signal);
 }

@@ -99,6 +99,15 @@ def test_a_signal_for_its_parent_does_not_come_back(out):
         live.wait(0)
 
 
+@pytest.mark.parametrize("command", ["true", "--duration 100ms sleep 600"])
+def test_children_that_the_recorder_inherits_are_left_alone(command, tmp_path, out):
+    log = tmp_path / "log"
+    reader = f"cat > {log}; echo reached the end >> {log}"
+    run("bash", "-c", f"exec {TRACELIGHT} record -o {out} -e '*' {command} 2> >({reader})")
+    wait_until(lambda: "reached the end" in log.read_text(), "the reader to end")
+    assert "recorded no events" in log.read_text()
+
+
 def test_a_flight_recorder_keeps_sigusr2_and_outlives_its_command(program, out):
     with recording(out, *ALL, "--flight-recorder", program("signal_echo")) as live:
         live.reach("ready")
