@@ -14,26 +14,32 @@
 
     /* A call's arguments are still in their registers as it returns, so only its time is kept. */
     syscall::read:entry, syscall::readv:entry, syscall::pread*:entry,
-    syscall::recvfrom:entry, syscall::recvmsg:entry,
+    syscall::recvfrom:entry, syscall::recv*msg:entry,
     syscall::write:entry, syscall::writev:entry, syscall::pwrite*:entry,
-    syscall::sendto:entry, syscall::sendmsg:entry, syscall::*sync*:entry,
+    syscall::sendto:entry, syscall::send*msg:entry, syscall::*sync*:entry,
     syscall::sendfile*:entry, syscall::copy_file_range:entry, syscall::splice:entry
     {
         self->begin = timestamp;
     }
 
     syscall::read:return, syscall::readv:return, syscall::pread*:return,
-    syscall::recvfrom:return, syscall::recvmsg:return
+    syscall::recvfrom:return, syscall::recv*msg:return
     {
         this->operation = READ;
         this->fd = (int)uregs[R_RDI];
     }
 
     syscall::write:return, syscall::writev:return, syscall::pwrite*:return,
-    syscall::sendto:return, syscall::sendmsg:return
+    syscall::sendto:return, syscall::send*msg:return
     {
         this->operation = WRITE;
         this->fd = (int)uregs[R_RDI];
+    }
+
+    /* These return a number of messages. */
+    syscall::recvmmsg:return, syscall::sendmmsg:return
+    {
+        this->is_batch = 1;
     }
 
     syscall::*sync*:return
@@ -66,15 +72,17 @@
     }
 
     syscall::read:return, syscall::readv:return, syscall::pread*:return,
-    syscall::recvfrom:return, syscall::recvmsg:return,
+    syscall::recvfrom:return, syscall::recv*msg:return,
     syscall::write:return, syscall::writev:return, syscall::pwrite*:return,
-    syscall::sendto:return, syscall::sendmsg:return, syscall::*sync*:return,
+    syscall::sendto:return, syscall::send*msg:return, syscall::*sync*:return,
     syscall::sendfile*:return, syscall::copy_file_range:return, syscall::splice:return
     /(this->begin = self->begin)/
     {
         self->begin = 0;
+        this->bytes = errno ? 0 : this->is_batch ? mmsgsize(uregs[R_RSI], arg0) : arg0;
+        this->is_batch = 0;
         printf("1 %d %d \"%s\" %d %d %d %d\n", this->operation, this->fd,
-               this->fd < 0 ? "" : fds[this->fd].fi_pathname, errno ? 0 : arg0, errno,
+               this->fd < 0 ? "" : fds[this->fd].fi_pathname, this->bytes, errno,
                this->begin, timestamp - this->begin);
         ustack();
     }

@@ -123,6 +123,9 @@ static struct error *report_io(struct report_job *job)
 		io_report_print_json(&job->out, &report);
 	else if (report.files.count)
 		io_report_print(&job->out, &report);
+	if (report.lacks_bytes)
+		notice("warning: the bytes of sendmmsg and recvmmsg are left out, since only "
+		       "-i read-write records them");
 	if (!report.files.count)
 		say_why_empty(job, report.has_any);
 	return NULL;

@@ -7,6 +7,7 @@ struct io_call {
 	const char *name;
 	enum io_operation operation;
 	const char *source_field, *target_field; /* of a copy, which is a read and a write */
+	bool counts_messages;
 };
 
 static const struct io_call io_calls[] = {
@@ -17,6 +18,7 @@ static const struct io_call io_calls[] = {
 	{ .name = "preadv2", IO_READ },
 	{ .name = "recvfrom", IO_READ },
 	{ .name = "recvmsg", IO_READ },
+	{ .name = "recvmmsg", IO_READ, .counts_messages = true },
 	{ .name = "write", IO_WRITE },
 	{ .name = "writev", IO_WRITE },
 	{ .name = "pwrite64", IO_WRITE },
@@ -24,9 +26,10 @@ static const struct io_call io_calls[] = {
 	{ .name = "pwritev2", IO_WRITE },
 	{ .name = "sendto", IO_WRITE },
 	{ .name = "sendmsg", IO_WRITE },
-	{ "sendfile64", IO_WRITE, "in_fd", "out_fd" },
-	{ "splice", IO_WRITE, "fd_in", "fd_out" },
-	{ "copy_file_range", IO_WRITE, "fd_in", "fd_out" },
+	{ .name = "sendmmsg", IO_WRITE, .counts_messages = true },
+	{ "sendfile64", IO_WRITE, "in_fd", .target_field = "out_fd" },
+	{ "splice", IO_WRITE, "fd_in", .target_field = "fd_out" },
+	{ "copy_file_range", IO_WRITE, "fd_in", .target_field = "fd_out" },
 	{ .name = "fsync", IO_SYNC },
 	{ .name = "fdatasync", IO_SYNC },
 	{ .name = "syncfs", IO_SYNC },
@@ -57,7 +60,8 @@ void io_take_call(struct model *model, const struct io_call *kind, const struct 
 	struct io io = { .thread = call->thread,
 			 .operation = kind->operation,
 			 .file = call->file,
-			 .bytes = MAX(call->result, 0),
+			 .bytes = kind->counts_messages ? 0 : MAX(call->result, 0),
+			 .lacks_bytes = kind->counts_messages && call->result > 0,
 			 .begin_ns = call->begin_ns,
 			 .end_ns = call->end_ns,
 			 .has_failed = call_failed(call) };

@@ -20,4 +20,5 @@ struct io {
 	int64_t begin_ns, end_ns;
 	const struct stack *stack; /* may be NULL */
 	bool has_failed, is_from_instrument;
+	bool lacks_bytes; /* the call returned a number of messages, and `bytes` is 0 */
 };

@@ -57,6 +57,7 @@ static void take_io(void *context, const struct io *io)
 	    !report_scope_has_thread(report->scope, io->thread))
 		return;
 	report->arena = report->arena ?: arena_new();
+	report->lacks_bytes |= io->lacks_bytes;
 	struct io_row *row = file_row(report, io->file);
 	uint64_t duration_ns = elapsed_ns(begin_ns, end_ns);
 	count(&row->totals, io, duration_ns);

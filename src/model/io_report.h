@@ -32,6 +32,7 @@ typedef VECTOR(struct io_row *) io_row_vector;
 struct io_report {
 	const struct report_scope *scope;
 	bool has_any;		     /* in the trace, if not in scope */
+	bool lacks_bytes;	     /* of some calls that it counts */
 	io_row_vector files, stacks; /* once finished: the most time first */
 
 	bool is_from_instrument;

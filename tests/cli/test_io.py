@@ -111,3 +111,18 @@ def test_without_privileges_the_reason_is_given(unprivileged, public):
             *unprivileged, "record", "-o", public / "t", "-i", name, "true", status=125
         ).stderr
         assert f"{name} is not available" in said and "CAP_BPF" in said
+
+
+def test_batches_of_messages_are_counted(machine, tmp_path):
+    batches = compile_program(tmp_path / "batches", "message_batches.c", link=False)
+    for source, words in SOURCES.items():
+        record(tmp_path / source, *words, batches, on=machine)
+        result = tracelight("report", "io", "--json", tmp_path / source)
+        rows = [row for row in json.loads(result.stdout)["files"] if "socket" in row["name"]]
+        reads, writes, read, written = (
+            sum(row[key] for row in rows)
+            for key in ("reads", "writes", "read_bytes", "written_bytes")
+        )
+        assert (reads, writes) == (1, 2)
+        assert (read, written) == ((5050, 5057) if source == "instrument" else (0, 7))
+        assert ("bytes of sendmmsg" in result.stderr) == (source != "instrument")

@@ -19,6 +19,7 @@ static __noinline int run_error_clauses(void *context, struct workspace *work)
 {
 	asm volatile("" ::"r"(context), "r"(work) : "memory");
 	return copy_in(ANYWHERE, ANYWHERE, ANY, ANY, ANY) +
+	       sum_message_lengths(ANYWHERE, ANYWHERE, ANY, ANY) +
 	       copy_in_string(ANYWHERE, ANYWHERE, ANY, ANY) + count_drop(ANY) +
 	       descends_from(ANYWHERE, ANY) + detail_of(ANYWHERE, ANY, ANY) + end_epoch(ANYWHERE) +
 	       file_of(ANYWHERE, ANY) + file_path(ANYWHERE, ANYWHERE, ANY) +

@@ -77,6 +77,36 @@ RUNTIME int copy_in(struct workspace *work, uint64_t *result, uint64_t address, 
 	return 0;
 }
 
+/* The kernel's struct mmsghdr, and the most of them that one call takes. */
+#define MESSAGE_HEADER_SIZE 64
+#define MESSAGE_LENGTH_OFFSET 56
+#define MESSAGE_LIMIT 1024
+
+struct message_sum {
+	uint64_t next_length, bytes;
+	bool has_failed;
+};
+
+static long add_message_length(uint32_t index, struct message_sum *sum)
+{
+	uint32_t length = 0;
+	sum->has_failed = bpf_probe_read_user(&length, sizeof(length), (void *)sum->next_length);
+	sum->next_length += MESSAGE_HEADER_SIZE;
+	sum->bytes += length;
+	return sum->has_failed;
+}
+
+RUNTIME int sum_message_lengths(struct workspace *work, uint64_t *result, uint64_t address,
+				uint64_t count)
+{
+	if (!work || !result)
+		return 0;
+	struct message_sum sum = { .next_length = address + MESSAGE_LENGTH_OFFSET };
+	bpf_loop(count < MESSAGE_LIMIT ? count : MESSAGE_LIMIT, add_message_length, &sum, 0);
+	*result = sum.bytes;
+	return sum.has_failed || work->is_other_thread ? fail(work, FAULT_BAD_ADDRESS, address) : 0;
+}
+
 static __always_inline uint64_t context_word(const struct workspace *work, uint16_t offset)
 {
 	uint64_t word = 0;

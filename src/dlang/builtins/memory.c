@@ -20,6 +20,15 @@ static void generate_copyin(struct generator *generator, const struct node *node
 	emit_load(generator->code, R0, to, sizeof(uint64_t));
 }
 
+static void generate_mmsgsize(struct generator *generator, const struct node *node, struct place to)
+{
+	struct operand address = number_operand(generator, node->operands[0]);
+	struct operand count = number_operand(generator, node->operands[1]);
+	to = temporary(generator, sizeof(uint64_t));
+	CALL_OR_FAULT(generator, "sum_message_lengths", ADDRESS_OF(to), address, count);
+	emit_load(generator->code, R0, to, sizeof(uint64_t));
+}
+
 static void generate_swap(struct generator *generator, const struct node *node, struct place to)
 {
 	(void)to;
@@ -31,6 +40,7 @@ const struct builtin memory_functions[] = {
 	{ "copyinstr", "n|n", &type_string, .generate = generate_copyinstr },
 	{ "copyin", "nn", &type_void_pointer, .generate = generate_copyin },
 	{ "alloca", "n", &type_void_pointer, .generate = generate_copyin },
+	{ "mmsgsize", "nn", &type_ulong, .generate = generate_mmsgsize },
 	{ "htons", "n", &type_ushort, .generate = generate_swap },
 	{ "ntohs", "n", &type_ushort, .generate = generate_swap },
 	{ "htonl", "n", &type_uint, .generate = generate_swap },
