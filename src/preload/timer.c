@@ -99,7 +99,7 @@ static void start_timer(void)
 		set_own_timer(tray->period_ns);
 }
 
-static void begin_thread(struct extent stack, void *signal_stack)
+static void begin_thread(struct extent stack, struct extent signal_stack)
 {
 	sampled_thread.stack = stack;
 	(void)OWN_CALL(SYS_prctl, PR_GET_NAME, sampled_thread.first_name, 0L, 0L, 0L);
@@ -144,8 +144,8 @@ static bool begin_process(void)
 	readable_init();
 	samples_begin_process();
 	objects_begin_process();
-	void *signal_stack = signal_stack_new();
-	if (!signal_stack || pthread_key_create(&ending, end_thread) != 0 || !signal_claim())
+	struct extent signal_stack = signal_stack_new(main_stack.size);
+	if (!signal_stack.start || pthread_key_create(&ending, end_thread) != 0 || !signal_claim())
 		return false;
 	note_start();
 	pthread_atfork(NULL, NULL, begin_child);
@@ -173,29 +173,26 @@ struct thread_start {
 	void *(*function)(void *);
 	void *argument;
 	size_t stack_size;
+	struct extent signal_stack;
 };
 
-static struct thread_start *start_in(void *signal_stack)
-{
-	return (struct thread_start *)((char *)signal_stack + SIGNAL_STACK_SIZE) - 1;
-}
-
 /* A thread's descriptor is in the top page of its stack. */
-static NOINLINE void begin_created_thread(void *signal_stack)
+static NOINLINE void begin_created_thread(const struct thread_start *start)
 {
 	int saved_errno = errno;
 	uintptr_t top = (uintptr_t)pthread_self();
-	size_t size = start_in(signal_stack)->stack_size - SMALLEST_PAGE;
-	begin_thread((struct extent){ top - size, size }, signal_stack);
+	size_t size = start->stack_size - SMALLEST_PAGE;
+	begin_thread((struct extent){ top - size, size }, start->signal_stack);
 	errno = saved_errno;
 }
 
 /* The last call is a jump, so this leaves no frame in the program's stacks. */
-static void *run_thread(void *signal_stack)
+static void *run_thread(void *place)
 {
-	void *(*function)(void *) = start_in(signal_stack)->function;
-	void *argument = start_in(signal_stack)->argument;
-	begin_created_thread(signal_stack);
+	const struct thread_start *start = place;
+	void *(*function)(void *) = start->function;
+	void *argument = start->argument;
+	begin_created_thread(start);
 	return function(argument);
 }
 
@@ -210,25 +207,27 @@ static size_t stack_size_for(const pthread_attr_t *attributes)
 }
 
 /* The argument for run_thread(), or NULL if the thread is to go unsampled. */
-static void *prepare_thread(struct thread_start start)
+static void *prepare_thread(void *(*function)(void *), void *argument, size_t stack_size)
 {
 	load();
 	if (!tray || !may_start_timer())
 		return NULL;
 	int saved_errno = errno;
-	void *signal_stack = signal_stack_new();
-	if (signal_stack)
-		*start_in(signal_stack) = start;
+	struct extent stack = signal_stack_new(stack_size);
+	struct thread_start *start =
+		stack.start ? (struct thread_start *)(stack.start + stack.size) - 1 : NULL;
+	if (start)
+		*start = (struct thread_start){ function, argument, stack_size, stack };
 	else
 		note_gap(GAP_NO_TIMER);
 	errno = saved_errno;
-	return signal_stack;
+	return start;
 }
 
-static int after_creating(void *signal_stack, int failure)
+static int after_creating(const struct thread_start *start, int failure)
 {
-	if (failure && signal_stack)
-		signal_stack_free(signal_stack);
+	if (failure && start)
+		signal_stack_free(start->signal_stack);
 	signal_reclaim();
 	return failure;
 }
@@ -236,8 +235,7 @@ static int after_creating(void *signal_stack, int failure)
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
 			    void *(*start_routine)(void *), void *arg)
 {
-	void *ours =
-		prepare_thread((struct thread_start){ start_routine, arg, stack_size_for(attr) });
+	void *ours = prepare_thread(start_routine, arg, stack_size_for(attr));
 	return after_creating(
 		ours,
 		NEXT(pthread_create)(thread, attr, ours ? run_thread : start_routine, ours ?: arg));
@@ -246,8 +244,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
 /* The two kinds of function differ only in how much of the result's register counts. */
 EXPORTED int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
 {
-	void *ours =
-		prepare_thread((struct thread_start){ (void *)func, arg, stack_size_for(NULL) });
+	void *ours = prepare_thread((void *)func, arg, stack_size_for(NULL));
 	return after_creating(ours, NEXT(thrd_create)(thr, ours ? (void *)run_thread : (void *)func,
 						      ours ?: arg));
 }

@@ -53,13 +53,13 @@ bool signal_claim(void);
 /** After a thread was started: glibc installs its own handler along with the first. */
 void signal_reclaim(void);
 
-/** Memory for a thread's handlers. Its first page is a guard. NULL if there is none. */
-#define SIGNAL_STACK_SIZE (132 << 10)
-void *signal_stack_new(void);
-void signal_stack_free(void *stack);
+/** For the handlers of a thread with so large a stack. Its first page is a guard. Its `start` is 0
+ * if there is no memory. */
+struct extent signal_stack_new(size_t thread_stack_size);
+void signal_stack_free(struct extent stack);
 
 /** Have this thread take the signal, on that stack unless it has its own. False if it must not. */
-bool signal_begin_thread(void *stack);
+bool signal_begin_thread(struct extent stack);
 void signal_end_thread(void);
 
 /** The calling thread's signal stack is about to be this. False if our handler would not fit. */

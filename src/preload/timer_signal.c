@@ -3,16 +3,22 @@
 #include "preload/loaded.h"
 #include "preload/sandbox.h"
 #include "preload/timer.h"
+#include "ring/allowance.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #define SA_RESTORER 0x04000000
 #define SAMPLE_SIGNAL_BIT (1UL << (SAMPLE_SIGNAL - 1))
 
 /* The kernel's frame takes 3.5 KiB with AVX-512. It enforces a larger size itself for AMX. */
 #define SMALLEST_SIGNAL_STACK 5120
+
+#define SMALLEST_OWN_STACK (128UL << 10)
+#define LARGEST_OWN_STACK (8UL << 20)
+#define AMPLE_ADDRESS_SPACE (64UL << 30)
 
 /* glibc's sigaction refuses this signal. */
 struct kernel_action {
@@ -24,6 +30,7 @@ struct kernel_action {
 
 static struct kernel_action displaced;
 static PER_THREAD void *own_stack;
+static PER_THREAD size_t own_stack_size;
 
 /* Debuggers and unwinders know a signal's frame by these very instructions. */
 __attribute__((visibility("hidden"))) void return_from_signal(void);
@@ -90,24 +97,43 @@ void signal_reclaim(void)
 	errno = saved_errno;
 }
 
-void *signal_stack_new(void)
+/* First called at load, before there are threads or a sandbox. */
+static bool is_memory_limited(void)
 {
-	long stack = OWN_CALL(SYS_mmap, NULL, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE,
-			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1L, 0L);
-	if (stack == -1)
-		return NULL;
-	(void)OWN_CALL(SYS_mprotect, stack, SMALLEST_PAGE, PROT_NONE);
-	return (void *)stack;
+	static struct rlimit data;
+	if (!data.rlim_cur)
+		getrlimit(RLIMIT_DATA, &data);
+	return data.rlim_cur != RLIM_INFINITY || program_may_lock_memory() ||
+	       allowance_left() < AMPLE_ADDRESS_SPACE;
 }
 
-void signal_stack_free(void *stack)
+/*
+ * The program's handlers with SA_ONSTACK come here too, where untraced they would have the thread's
+ * stack. So it is as large as that, if the program's limits allow. Only what is used takes memory.
+ */
+struct extent signal_stack_new(size_t thread_stack_size)
 {
-	(void)OWN_CALL(SYS_munmap, stack, (size_t)SIGNAL_STACK_SIZE);
+	size_t size = is_memory_limited()
+			      ? 0
+			      : MIN(thread_stack_size, LARGEST_OWN_STACK) & -SMALLEST_PAGE;
+	size = MAX(size, SMALLEST_OWN_STACK) + SMALLEST_PAGE;
+	long stack = OWN_CALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1L, 0L);
+	if (stack == -1)
+		return (struct extent){ 0 };
+	(void)OWN_CALL(SYS_madvise, stack, size, MADV_NOHUGEPAGE);
+	(void)OWN_CALL(SYS_mprotect, stack, SMALLEST_PAGE, PROT_NONE);
+	return (struct extent){ stack, size };
+}
+
+void signal_stack_free(struct extent stack)
+{
+	(void)OWN_CALL(SYS_munmap, stack.start, stack.size);
 }
 
 static bool use_own_stack(void)
 {
-	return OWN_CALL(SYS_sigaltstack, &(stack_t){ own_stack, 0, SIGNAL_STACK_SIZE }, NULL) == 0;
+	return OWN_CALL(SYS_sigaltstack, &(stack_t){ own_stack, 0, own_stack_size }, NULL) == 0;
 }
 
 bool signal_fits(const stack_t *stack)
@@ -118,9 +144,10 @@ bool signal_fits(const stack_t *stack)
 	return false;
 }
 
-bool signal_begin_thread(void *stack)
+bool signal_begin_thread(struct extent stack)
 {
-	own_stack = stack;
+	own_stack = (void *)stack.start;
+	own_stack_size = stack.size;
 	uint64_t mask = SAMPLE_SIGNAL_BIT;
 	(void)OWN_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof(mask));
 	stack_t theirs;
@@ -136,7 +163,7 @@ void signal_end_thread(void)
 	    (current.ss_sp == own_stack &&
 	     OWN_CALL(SYS_sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }, NULL) < 0))
 		return;
-	signal_stack_free(own_stack);
+	signal_stack_free((struct extent){ (uintptr_t)own_stack, own_stack_size });
 	own_stack = NULL;
 }
 

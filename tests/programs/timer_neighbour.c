@@ -92,6 +92,30 @@ static void own_signal_stack(void)
 	compute(60);
 }
 
+static void use_much_stack(int signal)
+{
+	volatile char room[192 << 10];
+	for (size_t i = sizeof(room); i > 0; i -= PAGE)
+		room[i - 1] = (char)signal;
+}
+
+static void *raise_signal(void *signal)
+{
+	raise((int)(long)signal);
+	return NULL;
+}
+
+/* With no signal stack, the flag means nothing. */
+static void deep_handler(void)
+{
+	sigaction(SIGUSR1,
+		  &(struct sigaction){ .sa_handler = use_much_stack, .sa_flags = SA_ONSTACK },
+		  NULL);
+	raise(SIGUSR1);
+	pthread_join(start_thread(raise_signal, SIGUSR1), NULL);
+	compute(60);
+}
+
 static void tiny_signal_stack(void)
 {
 	use_signal_stack(2048);
@@ -198,6 +222,7 @@ int main(int argc, char **argv)
 	} modes[] = { MODE(handle_all),
 		      MODE(block_all),
 		      MODE(own_signal_stack),
+		      MODE(deep_handler),
 		      MODE(tiny_signal_stack),
 		      MODE(threads),
 		      MODE(sandbox),
