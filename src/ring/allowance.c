@@ -24,23 +24,33 @@ struct survey {
 	bool locks, changes_user;
 };
 
-static void read_imports(const struct dl_phdr_info *info, const ElfW(Dyn) * dynamic,
-			 struct survey *survey)
+static void note_symbol(const ElfW(Sym) * symbol, const char *names, struct survey *survey)
 {
-	const ElfW(Sym) *symbols = (const void *)object_table(info->dlpi_addr, dynamic, DT_SYMTAB);
-	const char *names = (const void *)object_table(info->dlpi_addr, dynamic, DT_STRTAB);
-	const uint32_t *hash =
-		(const void *)(object_table(info->dlpi_addr, dynamic, DT_GNU_HASH)
-				       ?: object_table(info->dlpi_addr, dynamic, DT_HASH));
-	// In either kind of table, the second word is a count that takes in every import.
-	for (uint32_t i = 0; symbols && names && hash && i < hash[1]; i++) {
-		if (symbols[i].st_shndx != SHN_UNDEF ||
-		    ELF64_ST_BIND(symbols[i].st_info) == STB_WEAK)
-			continue;
-		const char *name = names + symbols[i].st_name;
-		survey->locks |= strcmp(name, "mlockall") == 0;
-		survey->changes_user |=
-			strcmp(name, "setuid") == 0 || strcmp(name, "setresuid") == 0;
+	if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
+		return;
+	const char *name = names + symbol->st_name;
+	survey->locks |= strcmp(name, "mlockall") == 0;
+	survey->changes_user |= strcmp(name, "setuid") == 0 || strcmp(name, "setresuid") == 0;
+}
+
+/* Each import has a relocation. No table counts the symbols, not even the hash table. */
+static void read_imports(uintptr_t base, const ElfW(Dyn) * dynamic, struct survey *survey)
+{
+	const ElfW(Sym) *symbols = (const void *)object_table(base, dynamic, DT_SYMTAB);
+	const char *names = (const void *)object_table(base, dynamic, DT_STRTAB);
+	const struct {
+		uintptr_t start;
+		size_t size, nameless_count;
+	} tables[] = {
+		{ object_table(base, dynamic, DT_JMPREL), object_table(0, dynamic, DT_PLTRELSZ),
+		  0 },
+		{ object_table(base, dynamic, DT_RELA), object_table(0, dynamic, DT_RELASZ),
+		  object_table(0, dynamic, DT_RELACOUNT) },
+	};
+	for (size_t i = 0; symbols && names && i < ARRAY_SIZE(tables); i++) {
+		const ElfW(Rela) *table = (const void *)tables[i].start;
+		for (size_t j = tables[i].nameless_count; j < tables[i].size / sizeof(*table); j++)
+			note_symbol(&symbols[ELF64_R_SYM(table[j].r_info)], names, survey);
 	}
 }
 
@@ -53,8 +63,8 @@ static int survey_object(struct dl_phdr_info *info, size_t size, void *context)
 		if (segment->p_type == PT_LOAD)
 			survey->image_size += segment->p_memsz;
 		else if (segment->p_type == PT_DYNAMIC)
-			read_imports(info, (const void *)(info->dlpi_addr + segment->p_vaddr),
-				     survey);
+			read_imports(info->dlpi_addr,
+				     (const void *)(info->dlpi_addr + segment->p_vaddr), survey);
 	}
 	return 0;
 }

@@ -95,7 +95,15 @@ def test_little_of_the_programs_stack_is_used(built, under, helper, allowed):
 
 @pytest.mark.parametrize(
     "mode",
-    ["handle_all", "block_all", "own_signal_stack", "sandbox", "without_tsc", "fail_to_exec"],
+    [
+        "handle_all",
+        "block_all",
+        "own_signal_stack",
+        "deep_handler",
+        "sandbox",
+        "without_tsc",
+        "fail_to_exec",
+    ],
 )
 def test_the_timer_samples_without_showing(built, under, out, mode):
     under("timer", built("timer_neighbour"), mode)
@@ -160,9 +168,12 @@ int main(void) {
 }"""
 
 
-@pytest.mark.parametrize("helper", ["timer", "heap", "locks"])
-def test_a_program_can_still_lock_its_memory(under, public, unprivileged, helper):
-    app, trace = from_text(public / "app", LOCKS_ITS_MEMORY), public / "trace"
+@pytest.mark.parametrize(
+    "helper, build",
+    [("timer", "-pie"), ("heap", "-pie"), ("heap", "-no-pie"), ("locks", "-fno-plt")],
+)
+def test_a_program_can_still_lock_its_memory(under, public, unprivileged, helper, build):
+    app, trace = from_text(public / "app", LOCKS_ITS_MEMORY, build), public / "trace"
     under(helper, "prlimit", "--memlock=8388608", app, recorder=unprivileged, path=trace)
     assert misses(trace) == [] and (helper != "timer" or Profile(trace).percent("main") > 50)
 
