@@ -8,15 +8,22 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define WRAP(function, parameters, arguments)                             \
-	__attribute__((visibility("default"))) int function parameters    \
-	{                                                                 \
-		__typeof__(function) *next = dlsym(RTLD_NEXT, #function); \
-		if (!next)                                                \
-			return errno = ENOSYS, -1;                        \
-		int result = next arguments;                              \
-		threads_forget_identity();                                \
-		return result;                                            \
+/* Found at load, if no constructor asks before: dlsym takes a lock, and resets dlerror(). */
+#define WRAP(function, parameters, arguments)                          \
+	static __typeof__(function) *next_##function;                  \
+	static __attribute__((constructor)) void find_##function(void) \
+	{                                                              \
+		next_##function = dlsym(RTLD_NEXT, #function);         \
+	}                                                              \
+	__attribute__((visibility("default"))) int function parameters \
+	{                                                              \
+		if (!next_##function)                                  \
+			find_##function();                             \
+		if (!next_##function)                                  \
+			return errno = ENOSYS, -1;                     \
+		int result = next_##function arguments;                \
+		threads_forget_identity();                             \
+		return result;                                         \
 	}
 
 WRAP(setuid, (uid_t uid), (uid))
