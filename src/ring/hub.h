@@ -26,8 +26,11 @@
 /* Without that variable, a program looks among its ancestors for processes of this name. */
 #define RECORDER_NAME "tracelight"
 
-/* A program with no home's hub maps an empty memfd of this name, by which recorders know it. */
-#define HUBLESS_MARKER "tracelight-without-hub"
+/*
+ * Recorders know a program with no home's hub by an anonymous shared mapping of this many pages,
+ * with no access. It has no name, since sandboxes that hide /dev/shm often kill for memfd_create.
+ */
+#define HUBLESS_MARKER_PAGES 13
 
 #define HUB_CHANNELS 24
 #define HUB_BUCKETS 4096

@@ -23,16 +23,19 @@ struct error *process_mappings(struct arena *arena, pid_t pid, mapping_vector *m
 		return error_os(errno, "opening %s", path);
 	AUTO_FREE char *line = NULL;
 	for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
-		uint64_t address, offset, inode;
+		uint64_t address, end, offset, inode;
 		unsigned major, minor;
+		char access[5];
 		int name = 0;
-		if (sscanf(line, "%" SCNx64 "-%*x %*s %" SCNx64 " %x:%x %" SCNu64 " %n", &address,
-			   &offset, &major, &minor, &inode, &name) == 5 &&
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+			   &address, &end, access, &offset, &major, &minor, &inode, &name) == 7 &&
 		    !offset && line[name] == '/')
-			vector_push(mappings, (struct file_mapping){
-						      address, makedev(major, minor), inode,
-						      arena_strndup(arena, line + name,
-								    strcspn(line + name, "\n")) });
+			vector_push(mappings,
+				    (struct file_mapping){
+					    address, makedev(major, minor), inode,
+					    arena_strndup(arena, line + name,
+							  strcspn(line + name, "\n")),
+					    end - address, strpbrk(access, "rwx") != NULL });
 	}
 	return NULL;
 }

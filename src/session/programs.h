@@ -11,6 +11,8 @@ struct file_mapping {
 	dev_t device;
 	ino_t inode;
 	const char *path;
+	uint64_t size;
+	bool has_access;
 };
 
 typedef VECTOR(struct file_mapping) mapping_vector;

@@ -13,8 +13,12 @@
 #define BUFFER_SIZE (64U << 10)
 #define LOOK_INTERVAL_NS (100 * NS_PER_MS)
 
-/* What comes between the ids and the path in PERF_RECORD_MMAP: an address, a size and an offset. */
-#define MMAP_EXTENT_SIZE 24
+/* What comes between the ids and the path in PERF_RECORD_MMAP2. */
+struct mmap_record {
+	uint64_t address, size, offset;
+	uint8_t file_id[24];
+	uint32_t protection, flags;
+};
 
 struct process {
 	char name[16];
@@ -37,6 +41,7 @@ struct strays *strays_watch(struct folder *folder, const struct hub_link *hub, p
 		.config = PERF_COUNT_SW_DUMMY,
 		.exclude_kernel = true,
 		.mmap_data = true,
+		.mmap2 = true,
 		.comm = true,
 		.comm_exec = true,
 		.task = true,
@@ -72,15 +77,21 @@ static bool is_our_channel(const struct strays *strays, const char *path)
 	return name && name[strlen(strays->hub_name)] == '.';
 }
 
+static bool is_hubless_marker(const struct file_mapping *mapping)
+{
+	return !mapping->has_access &&
+	       mapping->size == (uint64_t)HUBLESS_MARKER_PAGES * getpagesize() &&
+	       strcmp(mapping->path, "/dev/zero (deleted)") == 0;
+}
+
 /* For a file that a process has mapped, when it has none of our channels. */
 static void accuse_if_marked(struct strays *strays, pid_t pid, const struct process *process,
-			     const char *path)
+			     const struct file_mapping *mapping)
 {
-	const char *name = basename(path);
+	const char *name = basename(mapping->path);
 	bool is_hub = fnmatch("tracelight-[0-9]*-*.v[0-9]*", name, 0) == 0;
 	// Recorders map hubs too.
-	if ((!is_hub && !strstr(name, "memfd:" HUBLESS_MARKER)) ||
-	    strcmp(process->name, RECORDER_NAME) == 0)
+	if ((!is_hub && !is_hubless_marker(mapping)) || strcmp(process->name, RECORDER_NAME) == 0)
 		return;
 	folder_miss(
 		strays->folder, SOURCE_TRACEPOINTS, pid, process->name, "%s",
@@ -117,13 +128,18 @@ static void read_record(struct strays *strays, struct perf_record *record)
 	} else if (record->type == PERF_RECORD_EXIT && cursor_read(body, int32_t) == pid) {
 		free(process);
 		id_map_put(&strays->processes, pid, NULL);
-	} else if (record->type == PERF_RECORD_MMAP && process && !process->has_joined) {
-		const char *path = cursor_take(body, MMAP_EXTENT_SIZE) ? cursor_string(body) : NULL;
+	} else if (record->type == PERF_RECORD_MMAP2 && process && !process->has_joined) {
+		const struct mmap_record *mapped = cursor_take(body, sizeof(*mapped));
+		const char *path = mapped ? cursor_string(body) : NULL;
 		if (!path)
 			return;
 		process->has_joined = is_our_channel(strays, path);
 		if (!process->has_joined)
-			accuse_if_marked(strays, pid, process, path);
+			accuse_if_marked(
+				strays, pid, process,
+				&(struct file_mapping){ .path = path,
+							.size = mapped->size,
+							.has_access = mapped->protection });
 	}
 }
 
@@ -140,7 +156,7 @@ static void look_at(struct strays *strays, pid_t pid, struct process *process)
 		return;
 	memcpy(process->name, identity.name, sizeof(process->name));
 	vector_foreach(mapping, &mappings)
-		accuse_if_marked(strays, pid, process, mapping->path);
+		accuse_if_marked(strays, pid, process, mapping);
 }
 
 /* Reading its mappings holds a process up, so that is done ever less often as it ages. */

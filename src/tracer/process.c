@@ -96,9 +96,8 @@ static bool attach_home(void)
 
 static void mark_as_hubless(void)
 {
-	AUTO_CLOSE int fd = memfd_create(HUBLESS_MARKER, MFD_CLOEXEC);
-	if (fd >= 0)
-		(void)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	(void)mmap(NULL, (size_t)HUBLESS_MARKER_PAGES * getpagesize(), PROT_NONE,
+		   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 }
 
 pid_t process_id(void)

@@ -88,6 +88,18 @@ def test_program_out_of_reach_is_named_without_perf(root, program, tmp_path, out
     assert [name for name, _ in missed(out)] == ["count"]
 
 
+@pytest.mark.parametrize("has_perf", [True, False])
+def test_sandbox_with_no_shared_memory_of_any_kind(has_perf, root, static_count, tmp_path, out):
+    """systemd's manual advises this for services with MemoryDenyWriteExecute."""
+    kills = ("-DDENIED=SYS_memfd_create", "-DANSWER=SECCOMP_RET_KILL_PROCESS")
+    sandbox = compile_program(tmp_path / "sandbox", *kills, "deny_perf.c", link=False)
+    on = () if has_perf else (compile_program(tmp_path / "deny", "deny_perf.c", link=False),)
+    script = f'(until grep -q count {out}/.tracelight/coverage; do sleep 0.05; done) | "$@"'
+    app = (sandbox, "chroot", static_count.parent, "/count", 1, 10, "pause")
+    record(out, *ALL, "timeout", 60, "sh", "-c", script, "sh", *app, on=on)
+    assert [name for name, _ in missed(out)] == ["count"]
+
+
 def test_program_of_another_release_is_named(old_count, tmp_path, out):
     record(out, *ALL, old_count, 1, 10, env={"TRACELIGHT_HOME": str(tmp_path / "home")})
     record_running(tmp_path / "running", tmp_path, old_count, 1, 10, "pause")
