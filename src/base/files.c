@@ -64,6 +64,15 @@ static int place_open(const struct place *place, int flags)
 		      flags | (is_in_proc(place->folder) ? 0 : O_NOFOLLOW));
 }
 
+/* As under fs.protected_regular and its kin, a stranger's file or link in /tmp is a trap. */
+static bool is_planted(const struct place *place, const struct stat *status)
+{
+	struct stat above;
+	return fstat(place->folder, &above) == 0 && above.st_mode & S_ISVTX &&
+	       above.st_mode & S_IWOTH && status->st_uid != above.st_uid &&
+	       status->st_uid != geteuid() && status->st_uid != sudo_user().uid;
+}
+
 static int place_find(struct place *place, int folder, const char *path);
 
 /* Move to where the name leads. 0 if it is no link, or one of /proc's, which hold no path. */
@@ -73,12 +82,7 @@ static int place_follow(struct place *place) // NOLINT(misc-no-recursion): see L
 	struct stat status;
 	if (link < 0 || fstat(link, &status) < 0 || !S_ISLNK(status.st_mode) || is_in_proc(link))
 		return 0;
-	// As under fs.protected_symlinks, a stranger's link in a folder such as /tmp is a trap.
-	struct stat above;
-	bool is_planted = fstat(place->folder, &above) == 0 && above.st_mode & S_ISVTX &&
-			  above.st_mode & S_IWOTH && status.st_uid != above.st_uid &&
-			  status.st_uid != geteuid() && status.st_uid != sudo_user().uid;
-	if (is_planted || (place->is_root_for_user && status.st_uid != 0))
+	if (is_planted(place, &status) || (place->is_root_for_user && status.st_uid != 0))
 		return fail(EACCES);
 	if (++place->links > LINK_LIMIT)
 		return fail(ELOOP);
@@ -207,7 +211,12 @@ static int append_at_place(struct place *place, void *context)
 	int fd = openat(place->folder, place->name, flags | O_CREAT | O_EXCL, 0600);
 	if (fd >= 0)
 		settle_new_file(place, fd, FILE_OUTPUT);
-	return fd >= 0 || errno != EEXIST ? fd : place_open(place, flags);
+	if (fd >= 0 || errno != EEXIST)
+		return fd;
+	struct stat was;
+	if (fstatat(place->folder, place->name, &was, AT_SYMLINK_NOFOLLOW) < 0)
+		return -1;
+	return is_planted(place, &was) ? fail(EACCES) : place_open(place, flags);
 }
 
 int output_append(const char *path)
@@ -380,6 +389,8 @@ static int open_draft_at_place(struct place *place, void *context)
 		return -1;
 	if (draft->replaces && !(draft->flags & FILE_REPLACE))
 		return fail(EEXIST);
+	if (draft->replaces && draft->flags & FILE_OUTPUT && is_planted(place, &was))
+		return fail(EACCES);
 	draft->is_direct = draft->replaces && !S_ISREG(was.st_mode);
 	if (draft->is_direct)
 		return place_open(place, O_WRONLY | O_TRUNC | O_NOCTTY | O_CLOEXEC);

@@ -131,8 +131,8 @@ struct error *cmd_script(int argc, char **argv, int *status)
 	__attribute__((cleanup(target_end))) struct script_target target = { .pidfd = -1 };
 	AUTO(script_free) struct script *script = NULL;
 	TRY(compile(&command, &target, &script));
-	AUTO(fclose)
-	FILE *file = command.output_path ? fdopen(output_append(command.output_path), "a") : NULL;
+	int fd = command.output_path ? output_append(command.output_path) : -1;
+	AUTO(fclose) FILE *file = fd < 0 ? NULL : fdopen(fd, "a");
 	if (command.output_path && !file)
 		return error_os(errno, "opening %s", command.output_path);
 	FILE *out = file ?: stdout;

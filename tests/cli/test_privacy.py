@@ -132,6 +132,38 @@ def test_the_users_links_lead_nowhere_that_only_root_may_write(users_home, publi
     ]
 
 
+def test_files_are_made_with_the_users_groups_and_not_with_roots(users_home, public, out):
+    record(out, *ALL, "true")
+    roots, shared = public / "roots", public / "shared"
+    for folder, group in ((roots, 0), (shared, 4242)):
+        folder.mkdir()
+        folder.chmod(0o775)
+        os.chown(folder, 0, group)
+        run(*AS_NOBODY, "ln", "-s", folder, users_home / folder.name)
+    (public / "group").write_text("shared:x:4242:nobody\n")
+    script = f'mount --bind {public}/group /etc/group; exec setpriv --groups=0 "$@"'
+    words = ("unshare", "--mount", "sh", "-ec", script, "sh", TRACELIGHT, "print", out, "--output")
+    run(*words, users_home / "shared/new", env=SUDO)
+    assert_private(shared / "new", NOBODY)
+    assert "denied" in run(*words, users_home / "roots/new", env=SUDO, status=1).stderr
+
+
+def test_no_output_goes_into_a_strangers_file_in_a_folder_like_tmp(root, program, tmp_path, out):
+    record(out, *ALL, program("count"), 1, 5)
+    tmp_path.chmod(0o1777)
+    trap = tmp_path / "trap"
+    trap.touch()
+    os.chown(trap, NOBODY, NOBODY)
+    for words in (
+        ("export", "--to", "chrome", "-o", trap, out),
+        ("script", "-q", "-o", trap, "-n", "BEGIN { trace(1); exit(0); }"),
+    ):
+        assert "Permission denied" in tracelight(*words, status=1).stderr
+    assert trap.read_text() == ""
+    tracelight("print", "--output", trap, out, env=SUDO)
+    assert trap.read_text().count("test:number") == 5
+
+
 def test_each_session_of_roots_daemon_is_its_creators(root, puppet_program, tmp_path):
     with Home(tmp_path / "home") as session:
         puppet = session.puppet(puppet_program)
