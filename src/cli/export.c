@@ -1,4 +1,3 @@
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/fleet.h"
@@ -49,7 +48,7 @@ static struct error *open_output(struct export_job *job)
 {
 	if (!job->path)
 		return NULL;
-	TRY(draft_open(AT_FDCWD, job->path, FILE_REPLACE | FILE_OUTPUT, &job->file));
+	TRY(reading_open_output(job->path, &job->file));
 	job->out.fd = draft_fd(job->file);
 	return NULL;
 }

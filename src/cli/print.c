@@ -1,4 +1,3 @@
-#include "base/files.h"
 #include "cli/command.h"
 #include "cli/print_options.h"
 #include "cli/reading.h"
@@ -10,7 +9,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <sys/stat.h>
 
 #define FOLLOW_PERIOD_MS 20
 
@@ -195,20 +193,6 @@ static struct error *print_metadata(const struct print_options *options, struct 
 	return NULL;
 }
 
-/* Inside a trace, the output would destroy a part of it or be taken for one. */
-static struct error *open_output(const char *path, struct draft **out)
-{
-	AUTO_FREE char *folder = realpath(path, NULL) ?: xstrdup(path);
-	char *slash = strrchr(folder, '/');
-	AUTO_FREE char *metadata =
-		xasprintf("%.*smetadata", slash ? (int)(slash + 1 - folder) : 0, folder);
-	struct stat status;
-	if (stat(metadata, &status) == 0 && S_ISREG(status.st_mode))
-		return error_new(ERROR_FAILED, "%s is in a trace's folder; write it somewhere else",
-				 path);
-	return draft_open(AT_FDCWD, path, FILE_REPLACE | FILE_OUTPUT, out);
-}
-
 static void print_options_fini(struct print_options *options)
 {
 	vector_fini(&options->events);
@@ -237,7 +221,7 @@ struct error *print_run(const struct print_options *options, int *status)
 	if (options->format != PRINT_METADATA)
 		TRY(reading_open(&reading, &options->reader));
 	if (options->output_path) {
-		TRY(open_output(options->output_path, &file));
+		TRY(reading_open_output(options->output_path, &file));
 		out.fd = draft_fd(file);
 	}
 	// What follows a recording is read as it grows, and may never be whole.

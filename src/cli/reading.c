@@ -5,6 +5,7 @@
 #include "output/pretty.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #define MAX_WARNINGS_KEPT 1000
@@ -144,6 +145,19 @@ void reading_tell_misses(struct reading *reading)
 			   COVERAGE_QUALIFIES, &gaps);
 	vector_foreach(gap, &gaps)
 		notice("warning: %s", *gap);
+}
+
+struct error *reading_open_output(const char *path, struct draft **out)
+{
+	AUTO_FREE char *folder = realpath(path, NULL) ?: xstrdup(path);
+	char *slash = strrchr(folder, '/');
+	AUTO_FREE char *metadata =
+		xasprintf("%.*smetadata", slash ? (int)(slash + 1 - folder) : 0, folder);
+	struct stat status;
+	if (stat(metadata, &status) == 0 && S_ISREG(status.st_mode))
+		return error_new(ERROR_FAILED, "%s is in a trace's folder; write it somewhere else",
+				 path);
+	return draft_open(AT_FDCWD, path, FILE_REPLACE | FILE_OUTPUT, out);
 }
 
 int reading_finish(struct reading *reading)

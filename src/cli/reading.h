@@ -1,6 +1,7 @@
 /* What every command that reads traces does alike: warnings, a progress bar and the exit status. */
 #pragma once
 
+#include "base/files.h"
 #include "cli/progress_bar.h"
 #include "model/model.h"
 #include "model/summary.h"
@@ -57,6 +58,9 @@ struct trace_coverage *reading_coverage(struct reading *reading);
 
 /** For a view of every event: warn of the processes that a source missed. */
 void reading_tell_misses(struct reading *reading);
+
+/** Not inside a trace, where it would destroy a part of it or be taken for one. */
+struct error *reading_open_output(const char *path, struct draft **out);
 
 /** Take the progress bar away, and give the exit status. */
 int reading_finish(struct reading *reading);

@@ -192,3 +192,10 @@ def test_an_output_that_fails_leaves_the_old_file(tmp_path, words):
     assert (output.read_text(), os.listdir(output.parent)) == ("yesterday's", [output.name])
     tracelight(*words, output, trace)
     assert output.stat().st_size > 512
+
+
+def test_an_export_never_takes_the_place_of_a_traces_file(program, out):
+    tracelight("record", "-o", out, "-e", "*", program("count"), 1, 5)
+    words = ("export", "--to", "chrome", "-o", out / USER_TRACE / "metadata", out)
+    assert "in a trace's folder" in tracelight(*words, status=1).stderr
+    assert Trace(out).counts["test:number"] == 5
