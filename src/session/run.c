@@ -118,8 +118,8 @@ static enum verdict on_signal(struct watch *watch, const struct relayed_signal *
 	if (asks_to_end && !is_repeat)
 		watch->asked_to_end_ns = now_ns;
 	relay_pass_on(signal);
-	// A stopped command cannot act on it, and whoever sent it is waiting for us.
-	return asks_to_end && watch->tree.is_stopped ? STOP : GO_ON;
+	watch->tree.is_stopped &= number != SIGCONT;
+	return GO_ON;
 }
 
 static void explain_wait(struct watch *watch, uint64_t now_ns)
@@ -155,7 +155,8 @@ static enum verdict watch_check(struct watch *watch)
 		if (verdict != GO_ON)
 			return verdict;
 	}
-	if (tree->is_empty)
+	// A command that stays stopped cannot act on the request, and its sender is waiting for us.
+	if (tree->is_empty || (tree->is_stopped && watch->asked_to_end_ns == now_ns))
 		return STOP;
 	if (now_ns >= watch->deadline_ns)
 		return STOP_AND_TERMINATE;

@@ -232,6 +232,16 @@ def test_the_recorder_goes_on_when_only_its_command_is_continued(program, out):
         assert recorder.wait(timeout=60) == 3
 
 
+def test_a_stopped_command_that_is_ended_and_continued_is_waited_for(out):
+    script = "trap 'exit 3' TERM; kill -TSTP $$; while :; do sleep 0.01; done"
+    command = [TRACELIGHT, "record", "-o", out, *ALL, "sh", "-c", script]
+    with subprocess.Popen(command, process_group=0) as recorder:
+        wait_until(lambda: state(recorder.pid) == "T", "the recorder to stop with its command")
+        recorder.send_signal(signal.SIGTERM)  # as a service manager does
+        recorder.send_signal(signal.SIGCONT)
+        assert recorder.wait(timeout=60) == 3
+
+
 def test_a_script_passes_signals_on_and_still_ends(root, program):
     text = 'syscall::write:entry /pid == $target/ { @ = count(); } END { printf("the end"); }'
     command = [TRACELIGHT, "script", "-q", "-n", text, "-c", program("signal_echo")]
