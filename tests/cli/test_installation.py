@@ -42,7 +42,10 @@ def test_library_exports_exactly_the_released_symbols():
     assert wrappers | id_wrappers <= exported
     versioned = exported - wrappers - id_wrappers
     assert dict(name.split("@@") for name in versioned) == RELEASED_SYMBOLS
-    assert set(defined_names("-g", PREFIX / "lib/libtracelight.a")) == {*RELEASED_SYMBOLS, *wrappers}
+    assert set(defined_names("-g", PREFIX / "lib/libtracelight.a")) == {
+        *RELEASED_SYMBOLS,
+        *wrappers,
+    }
 
 
 def test_library_has_its_soname_and_needs_only_libc():

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support.leftovers import no_process_left
+from support.leftovers import environment_of, no_process_left, words_of
 from support.process import run, tracelight, wait_until
 from support.recording import Trace
 
@@ -173,4 +173,6 @@ def test_a_receiver_ends_once_nothing_awaits_it(host, there, out, is_destroyed):
 
 def test_the_tests_fail_if_they_leave_a_process():
     with pytest.raises(AssertionError, match="leave_a_process.*: sleep 600"), no_process_left(0.5):
-        run("sh", "-c", "setsid sleep 600 >/dev/null 2>&1 &")
+        pid = int(run("sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!").stdout)
+        # During its exec, a process shows neither words nor an environment.
+        wait_until(lambda: words_of(pid)[:1] == ["sleep"] and environment_of(pid), "the exec")
