@@ -20,7 +20,7 @@ static void put_line(struct sink *sink, const char **title, const char *text)
 struct source_names {
 	const char *source;
 	string_vector names;
-	bool has_all, is_filtered;
+	bool has_all, is_filtered, is_tracked;
 };
 
 typedef VECTOR(struct source_names) source_vector;
@@ -38,6 +38,7 @@ static void add_rule(source_vector *sources, struct map *seen, const struct cove
 {
 	struct source_names *source = source_called(sources, rule->source);
 	source->is_filtered |= rule->filter != NULL;
+	source->is_tracked |= rule->is_tracked;
 	vector_foreach(name, &rule->names) {
 		AUTO_FREE char *key = xasprintf("%s\n%s", rule->source, *name);
 		source->has_all |= strcmp(*name, "*") == 0;
@@ -59,9 +60,10 @@ static void print_sources(struct sink *sink, struct trace_coverage *all)
 	vector_foreach(source, &sources) {
 		const char *names = coverage_list_names(all->arena, &source->names);
 		put_line(sink, &title,
-			 arena_printf(all->arena, "%s%s%s%s", source->source,
+			 arena_printf(all->arena, "%s%s%s%s%s", source->source,
 				      source->has_all ? "" : ": ", source->has_all ? "" : names,
-				      source->is_filtered ? ", with a filter" : ""));
+				      source->is_filtered ? ", with a filter" : "",
+				      source->is_tracked ? ", in tracked processes" : ""));
 		vector_fini(&source->names);
 	}
 }
@@ -114,6 +116,7 @@ static void put_rules(struct sink *sink, const struct coverage *coverage)
 			put_texts(sink, "except", &rule->exclusions);
 			json_add_text(sink, ",", "filter", rule->filter);
 			json_add_text(sink, ",", "bias", rule->bias);
+			sink_printf(sink, ",\"tracked\":%s", rule->is_tracked ? "true" : "false");
 			json_add_number(sink, "begin_ns", true, period->begin_ns);
 			json_add_number(sink, "end_ns", end_ns != INT64_MAX, end_ns);
 			sink_put(sink, "}");

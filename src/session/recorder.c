@@ -141,6 +141,16 @@ static struct error *update_source(struct recorder *recorder, struct source *sou
 	return err;
 }
 
+static void cover_source(struct source *source, struct arena *arena, struct coverage_period *period)
+{
+	size_t first = period->rules.count;
+	source->operations->cover(source, arena, period);
+	const struct tracker *trackers = source->session->trackers[source->channel->domain];
+	for (size_t i = first; i < period->rules.count; i++)
+		for (int id = 0; id < TRACKED_ID_COUNT; id++)
+			period->rules.items[i].is_tracked |= trackers[id].is_limited;
+}
+
 static void update_coverage(struct recorder *recorder)
 {
 	// Until there is a command, nothing is traced, and instruments have yet to start or fail.
@@ -150,7 +160,7 @@ static void update_coverage(struct recorder *recorder)
 	struct coverage_period period = { .begin_ns = (int64_t)monotonic_ns() };
 	for_each_source(source, recorder)
 		if (source->is_active)
-			source->operations->cover(source, arena, &period);
+			cover_source(source, arena, &period);
 	folder_cover(recorder->folder, &period);
 	coverage_period_fini(&period);
 }

@@ -41,7 +41,8 @@ static void put_period(struct row_writer *writer, const struct recording_coverag
 	vector_foreach(rule, &period->rules) {
 		row[SOURCE] = string_cell(rule->source);
 		row[FILTER] = string_cell(rule->filter);
-		row[REASON] = string_cell(rule->bias);
+		row[REASON] =
+			string_cell(rule->is_tracked ? "in tracked processes only" : rule->bias);
 		row[STATE] = string_cell("on");
 		vector_foreach(name, &rule->names) {
 			row[NAME] = string_cell(*name);

@@ -67,6 +67,8 @@ char *coverage_period_line(const struct coverage_period *period)
 			member_set_texts(object, "except", &rule->exclusions);
 		member_set_text(object, "filter", rule->filter);
 		member_set_text(object, "bias", rule->bias);
+		if (rule->is_tracked)
+			member_set_flag(object, "tracked", true);
 	}
 	return xasprintf("%s\n", message_text(line));
 }
@@ -107,8 +109,8 @@ static struct error *parse_period(struct coverage *coverage, struct arena *arena
 {
 	TRY(check_members(line, "time_ns on", "time_ns:n! on:O!"));
 	list_foreach(object, member(line, "on"))
-		TRY(check_members(object, "source names except filter bias",
-				  "source:t! names:T! except:T filter:t bias:t"));
+		TRY(check_members(object, "source names except filter bias tracked",
+				  "source:t! names:T! except:T filter:t bias:t tracked:b"));
 
 	struct coverage_period period = { .begin_ns =
 						  json_object_get_int64(member(line, "time_ns")) };
@@ -121,6 +123,7 @@ static struct error *parse_period(struct coverage *coverage, struct arena *arena
 			vector_push(&rule->exclusions, copy_text(arena, name));
 		rule->filter = copy_text(arena, member(object, "filter"));
 		rule->bias = copy_text(arena, member(object, "bias"));
+		rule->is_tracked = member_flag(object, "tracked");
 	}
 	vector_push(&coverage->periods, period);
 	return NULL;

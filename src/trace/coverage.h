@@ -26,6 +26,7 @@ struct coverage_rule {
 	string_vector names, exclusions; /* patterns; an instrument has only "*" */
 	const char *filter;		 /* which events must also pass; or NULL */
 	const char *bias;		 /* a way in which the source is known to lean; or NULL */
+	bool is_tracked;		 /* only in the processes that a session's trackers list */
 };
 
 /* All that was on, from this time until the next period. With no rules, recording was stopped. */

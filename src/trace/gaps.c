@@ -246,6 +246,9 @@ static bool search_period(struct search *search, const struct coverage_period *p
 			add_gap(search, COVERAGE_FILTERED,
 				"only the events that passed this filter were recorded: %s",
 				rule->filter);
+		if (rule->is_tracked && rule_takes(search, rule))
+			add_gap(search, COVERAGE_FILTERED,
+				"only the processes that the session tracked were recorded");
 	}
 	if (is_on && !has_all && !search->name && search->question->topic == TOPIC_SYSCALLS)
 		add_gap(search, COVERAGE_SOME_NAMES, "only these system calls were recorded: %s",

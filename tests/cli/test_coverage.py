@@ -161,6 +161,29 @@ def test_a_span_whose_tracepoints_were_off_is_not_absent(out):
     check("req.count=50", out, status=PASS)
 
 
+def test_a_span_whose_tracepoints_were_excluded_is_not_absent(out):
+    excluded = ["db:*", "app:retry_begin", "app:retry_end"]
+    on = [{"source": "tracepoints", "names": ["*"], "except": excluded}]
+    covered(out, {"time_ns": 0, "on": on})
+    for span in ("app:retry", "retry", "db:query", "query"):
+        assert "were recorded" in check(f"{span}.count=0", out, status=UNKNOWN)["reason"]
+    check("app:query.count=0", out, status=PASS)
+    check("req.count=50", out, status=PASS)
+
+
+def test_a_sum_over_tracked_processes_is_unknown(session, puppet, out):
+    session.start("tracked", out, "app:*")
+    session("track", "-u", "--vpid", puppet.pid)
+    for verb in ("begin", "end") * 20:
+        puppet.tell(verb)
+    session("destroy")
+    said = "only the processes that the session tracked were recorded"
+    assert said in check("work.count=20", SPAN, out, status=UNKNOWN)["reason"]
+    check("work.p50=100s", SPAN, out, status=PASS)
+    assert said in sanitized("report", "spans", SPAN, out).stdout
+    assert "app:*, in tracked processes" in sanitized("info", out).stdout
+
+
 def test_a_pack_keeps_the_coverage(out, tmp_path):
     covered(out, {"time_ns": 0, "on": ALL_ON}, miss("tracepoints", 71))
     tracelight("pack", "-o", tmp_path / "pack.tar.zst", out)

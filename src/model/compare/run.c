@@ -1,5 +1,7 @@
 #include "model/compare/run.h"
 
+#include "base/pattern.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -39,10 +41,43 @@ static bool is_absent(const struct run *run, struct coverage_question question, 
 	return coverage_find_gaps(run->coverage, &question, COVERAGE_ABSENT, NULL);
 }
 
-/* The tracepoint that begins a span of this name: one that was on, or else the usual one. */
-static const char *span_beginning(const struct run *run, struct coverage_question question,
-				  const char *span)
+/* An event of the span that this pattern kept out; or NULL. `span` may lack its provider. */
+static const char *edge_excluded_by(const struct run *run, struct coverage_question question,
+				    const char *span, const char *pattern)
 {
+	static const char *const edges[] = { "begin", "end", "entry", "exit" };
+	const char *colon = strchr(span, ':') ? NULL : strchr(pattern, ':');
+	int provider_length = colon ? (int)(colon + 1 - pattern) : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(edges); i++) {
+		AUTO_FREE char *name =
+			xasprintf("%.*s%s_%s", provider_length, pattern, span, edges[i]);
+		if (pattern_matches(pattern, name, strlen(name)) && is_absent(run, question, name))
+			return arena_strdup(run->arena, name);
+	}
+	return NULL;
+}
+
+static const char *excluded_edge(const struct run *run, struct coverage_question question,
+				 const char *span)
+{
+	const char *edge = NULL;
+	vector_foreach(recording, &run->coverage->recordings)
+		vector_foreach(period, &recording->coverage.periods)
+			vector_foreach(rule, &period->rules)
+				vector_foreach(pattern, &rule->exclusions)
+					edge = edge
+						       ?: edge_excluded_by(run, question, span,
+									   *pattern);
+	return edge;
+}
+
+/* The tracepoint that stands for a span: one that was excluded, one that was on, or the usual. */
+static const char *span_tracepoint(const struct run *run, struct coverage_question question,
+				   const char *span)
+{
+	const char *excluded = run->coverage ? excluded_edge(run, question, span) : NULL;
+	if (excluded)
+		return excluded;
 	const char *entry = arena_printf(run->arena, "%s_entry", span);
 	const char *colon = strchr(span, ':');
 	bool may_be_function = !colon || colon[1] == ':';
@@ -67,7 +102,7 @@ unsigned run_find_gaps(const struct run *run, enum subject_id subject, const cha
 	if (subject == SUBJECT_SYSCALLS)
 		question.name = name;
 	else if (subject == SUBJECT_SPANS && name)
-		question.name = span_beginning(run, question, name);
+		question.name = span_tracepoint(run, question, name);
 	return coverage_find_gaps(run->coverage, &question, kinds, texts);
 }
 
