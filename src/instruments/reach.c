@@ -71,6 +71,7 @@ struct error *reach_open(struct collector_host *host, struct reach_settings sett
 	AUTO_FREE char *variable = xasprintf(EXEC_LOG_VARIABLE "%s", settings.helper);
 	TRY(shared_file_create(variable, sizeof(*reach->log), sizeof(*reach->log), &reach->file));
 	reach->log = reach->file.bytes;
+	reach->log->sandboxes.recorder_filter_count = seccomp_filter_count();
 	for (int slot = 0; slot < EXEC_NOTE_COUNT; slot++)
 		reach->log->states[slot] = SLOT_FREE;
 	*out = TAKE(reach);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -76,11 +77,22 @@ static void leave_note(uint64_t order, enum exec_note_kind kind, enum gap gap, p
 	errno = saved_errno;
 }
 
-void note_start(void)
+void notes_open(void)
 {
+	if (exec_log)
+		return;
 	int saved_errno = errno;
 	exec_log = slots_join(EXEC_LOG_VARIABLE HELPER_NAME, sizeof(*exec_log));
+	if (exec_log) {
+		sandbox_join(&exec_log->sandboxes);
+		(void)OWN_CALL(SYS_madvise, exec_log, sizeof(*exec_log), MADV_DONTDUMP);
+	}
 	errno = saved_errno;
+}
+
+void note_start(void)
+{
+	notes_open();
 	begin_process();
 	pthread_atfork(NULL, NULL, begin_process);
 	leave_note(note_order(), NOTE_HELPER_STARTED, GAP_NONE, 0, program_path());

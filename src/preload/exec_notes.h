@@ -9,7 +9,10 @@
 #define TEXT_OF(word) TEXT_OF_(word)
 #define HELPER_NAME TEXT_OF(HELPER)
 
-/** The helper works in this program. Until this is called, no note is left. */
+/** Until this is called, no note is left and no inherited sandbox is known. */
+void notes_open(void);
+
+/** The helper works in this program. It opens the notes too. */
 void note_start(void);
 
 /** It sees only a part of this program. Each gap is noted once. */

@@ -13,6 +13,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifdef SYS_readlink
+#define READLINK_CALL SYS_readlink
+#else
+#define READLINK_CALL SYS_readlinkat
+#endif
+
 static char program[PATH_MAX];
 static bool has_valgrind;
 
@@ -22,9 +28,13 @@ void loaded_init(void)
 		return;
 	int saved_errno = errno;
 	has_valgrind = strstr(getenv("LD_PRELOAD") ?: "", "/vgpreload_core-");
+	const char *started = (const char *)getauxval(AT_EXECFN);
+	if (!sandbox_allows(READLINK_CALL))
+		absolute_path(started ?: "?", program, sizeof(program));
 	// Of a program that was started as "ld.so PROGRAM", /proc names the loader.
-	if ((!getauxval(AT_BASE) || readlink("/proc/self/exe", program, sizeof(program) - 1) < 0) &&
-	    !realpath((const char *)getauxval(AT_EXECFN), program))
+	else if ((!getauxval(AT_BASE) ||
+		  readlink("/proc/self/exe", program, sizeof(program) - 1) < 0) &&
+		 !realpath(started, program))
 		strcpy(program, "?");
 	errno = saved_errno;
 }

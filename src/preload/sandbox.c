@@ -7,9 +7,8 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#define CALL_LIMIT 512
-
-static bool is_forbidden[CALL_LIMIT], is_tsc_forbidden;
+static bool is_forbidden[SANDBOX_CALL_LIMIT], is_tsc_forbidden;
+static struct sandbox_log *sandboxes;
 
 bool sandbox_allows(long number)
 {
@@ -26,20 +25,43 @@ static void forbid(bool *is_thing_forbidden)
 	__atomic_store_n(is_thing_forbidden, true, __ATOMIC_RELAXED);
 }
 
+static void forbid_call(int number)
+{
+	forbid(&is_forbidden[number]);
+	if (sandboxes) {
+		forbid(&sandboxes->is_forbidden[number]);
+		forbid(&sandboxes->has_any);
+	}
+}
+
+/* Which of the filters are this process's is unknown, so it heeds them all. */
+void sandbox_join(struct sandbox_log *log)
+{
+	sandboxes = log;
+	if (!__atomic_load_n(&log->has_any, __ATOMIC_RELAXED))
+		return;
+	int count = seccomp_filter_count();
+	if (count >= 0 && count == log->recorder_filter_count)
+		return;
+	for (int number = 0; number < SANDBOX_CALL_LIMIT; number++)
+		if (__atomic_load_n(&log->is_forbidden[number], __ATOMIC_RELAXED))
+			forbid(&is_forbidden[number]);
+}
+
 static void note_strict_mode(void)
 {
-	for (int number = 0; number < CALL_LIMIT; number++)
+	for (int number = 0; number < SANDBOX_CALL_LIMIT; number++)
 		if (number != SYS_rt_sigreturn)
-			forbid(&is_forbidden[number]);
+			forbid_call(number);
 	forbid(&is_tsc_forbidden);
 }
 
 /* Libraries pass NULL to learn what the kernel supports. */
 static void note_filter(const struct sock_fprog *filter)
 {
-	for (int number = 0; filter && filter->filter && number < CALL_LIMIT; number++)
+	for (int number = 0; filter && filter->filter && number < SANDBOX_CALL_LIMIT; number++)
 		if (!seccomp_filter_allows(filter, number))
-			forbid(&is_forbidden[number]);
+			forbid_call(number);
 }
 
 void sandbox_note_call(long number, long first, long second, long third)

@@ -5,10 +5,14 @@
 #pragma once
 
 #include "preload/next.h"
+#include "ring/exec_log.h"
 
 #include <stdbool.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/** At load: heed the filters that earlier programs installed, and pass on this one's. */
+void sandbox_join(struct sandbox_log *log);
 
 /** The program is about to make this call. */
 void sandbox_note_call(long number, long first, long second, long third);

@@ -73,15 +73,22 @@ static int *keep_timer(int id)
 	return NULL;
 }
 
+static bool sandbox_allows_timer(void)
+{
+	static const int needed[] = { SYS_gettid,	SYS_getpid,	 SYS_mmap,
+				      SYS_rt_sigreturn, SYS_sigaltstack, SYS_timer_create,
+				      SYS_timer_settime };
+	for (size_t i = 0; i < ARRAY_SIZE(needed); i++)
+		if (!sandbox_allows(needed[i]))
+			return false;
+	return true;
+}
+
 static bool may_start_timer(void)
 {
-	static const int needed[] = { SYS_gettid,      SYS_getpid,	 SYS_mmap,
-				      SYS_sigaltstack, SYS_timer_create, SYS_timer_settime };
-	for (size_t i = 0; i < ARRAY_SIZE(needed); i++) {
-		if (!sandbox_allows(needed[i])) {
-			note_gap(GAP_SANDBOX);
-			return false;
-		}
+	if (!sandbox_allows_timer()) {
+		note_gap(GAP_SANDBOX);
+		return false;
 	}
 	return !tray_is_closed(tray) && !__atomic_load_n(&is_stopped, __ATOMIC_SEQ_CST);
 }
@@ -132,15 +139,24 @@ static void begin_child(void)
 	errno = saved_errno;
 }
 
+static bool sandbox_allows_start(void)
+{
+	return sandbox_allows_timer() && sandbox_allows(SYS_madvise) &&
+	       sandbox_allows(SYS_prlimit64) && sandbox_allows(SYS_rt_sigaction);
+}
+
+static bool give_way(enum gap why)
+{
+	note_start();
+	note_gap(why);
+	return false;
+}
+
 static bool begin_process(void)
 {
 	time_namespace_follow();
-	loaded_init();
-	if (is_under_valgrind()) {
-		note_start();
-		note_gap(GAP_VALGRIND);
-		return false;
-	}
+	if (is_under_valgrind())
+		return give_way(GAP_VALGRIND);
 	readable_init();
 	samples_begin_process();
 	objects_begin_process();
@@ -162,7 +178,12 @@ static __attribute__((constructor)) void load(void)
 	is_loaded = true;
 	int saved_errno = errno;
 	helper_find_next();
-	tray = tray_join(TIMER_TRAY_VARIABLE);
+	notes_open();
+	loaded_init();
+	if (sandbox_allows_start())
+		tray = tray_join(TIMER_TRAY_VARIABLE);
+	else
+		give_way(GAP_SANDBOX);
 	if (tray && !begin_process())
 		tray = NULL;
 	errno = saved_errno;

@@ -49,12 +49,25 @@ struct exec_note {
 	char path[480];
 };
 
+#define SANDBOX_CALL_LIMIT 512
+
+/* A filter outlasts an exec, but the helper in the new program cannot read it. */
+struct sandbox_log {
+	int32_t recorder_filter_count; /* a process with more is in a sandbox of the command's */
+	bool has_any;
+	bool is_forbidden[SANDBOX_CALL_LIMIT]; /* by any filter that a helper has seen */
+};
+
 struct exec_log {
 	uint64_t next_order;
 	uint64_t lost;
+	struct sandbox_log sandboxes;
 	uint32_t states[EXEC_NOTE_COUNT]; /* see ring/slots.h */
 	struct exec_note notes[EXEC_NOTE_COUNT];
 };
+
+/** How many seccomp filters the caller has, or -1 if /proc does not say. */
+int seccomp_filter_count(void);
 
 /** What an environment lacks for this helper to work. Its name is such as "heap". */
 enum gap environment_gap(char *const *environment, const char *helper);

@@ -4,18 +4,17 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 void *slots_join(const char *variable, size_t size)
 {
 	const char *path = secure_getenv(variable);
 	AUTO_CLOSE int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
-	if (fd < 0 || lseek(fd, 0, SEEK_END) < (off_t)size)
+	struct stat file;
+	if (fd < 0 || fstat(fd, &file) < 0 || file.st_size < (off_t)size)
 		return NULL;
 	void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (shared == MAP_FAILED)
-		return NULL;
-	madvise(shared, size, MADV_DONTDUMP);
-	return shared;
+	return shared == MAP_FAILED ? NULL : shared;
 }
 
 int slot_take(uint32_t *states, int count, enum slot_state state)

@@ -15,7 +15,10 @@ enum slot_state {
 	SLOT_READY,
 };
 
-/** Map the start of the file that the variable names, or give NULL. Keeps no descriptor. */
+/**
+ * Map the start of the file that the variable names, or give NULL. It keeps no descriptor, and
+ * makes only calls that the loader makes too, which any sandbox must allow.
+ */
 void *slots_join(const char *variable, size_t size);
 
 /** The index of the lowest slot in that state, which is now taken; or -1. */

@@ -42,9 +42,12 @@ struct tray *tray_join(const char *variable)
 	while (mapped.slot_count > FEWEST_SLOTS &&
 	       tray_size(mapped.body_limit, mapped.slot_count) > room)
 		mapped.slot_count /= 2;
-	tray = slots_join(variable, tray_size(mapped.body_limit, mapped.slot_count));
-	if (tray)
-		__atomic_fetch_add(&tray->program_count, 1, __ATOMIC_RELAXED);
+	size_t size = tray_size(mapped.body_limit, mapped.slot_count);
+	tray = slots_join(variable, size);
+	if (!tray)
+		return NULL;
+	madvise(tray, size, MADV_DONTDUMP);
+	__atomic_fetch_add(&tray->program_count, 1, __ATOMIC_RELAXED);
 	return tray;
 }
 

@@ -159,6 +159,19 @@ def test_the_timer_gives_way_and_says_so(built, under, out, mode, reason):
     assert all(name == "timer_neighbour" and reason in said for name, said in reasons(out))
 
 
+@pytest.mark.parametrize(
+    "call", ["timer_create", "madvise", slow("sigaltstack"), slow("rt_sigreturn")]
+)
+def test_the_timer_gives_way_to_an_inherited_sandbox(built, under, tmp_path, out, call):
+    kills = (f"-DDENIED=SYS_{call}", "-DANSWER=SECCOMP_RET_KILL_PROCESS")
+    sandbox = compile_program(tmp_path / "sandbox", *kills, "deny_perf.c", link=False)
+    script = f"{sandbox} env true && {built('timer_neighbour')} fail_to_exec"
+    under("timer", "sh", "-c", script)
+    assert {name for name, _ in reasons(out)} - {"sandbox"} == {"env", "true"}
+    assert all("seccomp filter forbids" in reason for _, reason in reasons(out))
+    assert Profile(out).functions["compute"]["self_ns"] > 10e6
+
+
 LOCKS_ITS_MEMORY = """
 #include <sys/mman.h>
 #include <time.h>
