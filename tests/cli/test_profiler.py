@@ -294,8 +294,11 @@ def test_kernel_time_that_a_user_may_not_sample_is_told(hot, root, public):
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
         pytest.skip("needs kernel.perf_event_paranoid=2")
     run("cp", hot, public)
-    trace = as_nobody(public, *PROFILER, public / hot.name, "kernel", 200)
+    script = f"{public / hot.name} kernel 200; for n in $(seq 20000); do : $((n * n)); done"
+    trace = as_nobody(public, *PROFILER, "sh", "-c", script)
     assert re.search(r"no samples for \d+ ms of \d+ ms of CPU time: .* needs root", trace.stderr)
+    verdict = tracelight("check", "--max", "cpu=200ms", trace.path, status=5)
+    assert "no samples for" in verdict.stdout
 
 
 def test_the_command_keeps_its_limits(sampler, out):

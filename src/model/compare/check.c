@@ -115,6 +115,8 @@ static struct error *need_coverage(const struct inquiry *inquiry)
 		if (is_named_event && !run_row(run, inquiry->metric_index, inquiry->name))
 			kinds |= COVERAGE_UNSTATED | COVERAGE_ABSENT;
 		TRY(refuse_gaps(run, metric->subject, inquiry->name, kinds));
+		if (metric->subject == SUBJECT_CPU && !inquiry->name && run->unsampled)
+			return error_new(ERROR_FAILED, "%s: %s", run->path, run->unsampled);
 		if (metric->per)
 			TRY(refuse_gaps(run, SUBJECT_SPANS, metric->per, COVERAGE_PARTIAL));
 	}

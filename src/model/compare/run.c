@@ -33,6 +33,8 @@ void run_take_warning(struct run *run, const char *warning)
 	for (size_t i = 0; i < ARRAY_SIZE(signs) && !run->doubt; i++)
 		if (strstr(warning, signs[i]))
 			run->doubt = arena_strdup(run->arena, warning);
+	if (strstr(warning, "has no samples for"))
+		run->unsampled = arena_strdup(run->arena, warning);
 }
 
 static bool is_absent(const struct run *run, struct coverage_question question, const char *name)

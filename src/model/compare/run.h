@@ -23,7 +23,8 @@ struct measurement {
 struct run {
 	const char *path;
 	struct loss_totals loss;
-	const char *doubt; /* a warning of the trace that events are missing; or NULL */
+	const char *doubt;     /* a warning of the trace that events are missing; or NULL */
+	const char *unsampled; /* one that much of the CPU time has no samples; or NULL */
 	VECTOR(struct measurement) measurements; /* one for each metric */
 	string_vector rule_names;		 /* of the spans that --span makes */
 	struct trace_coverage *coverage;	 /* may be NULL */
@@ -35,7 +36,7 @@ typedef VECTOR(struct run) run_vector;
 
 void runs_fini(run_vector *runs);
 
-/** Sets `doubt` if the warning says that events are missing which no count of loss includes. */
+/** Sets `doubt` or `unsampled` if the warning tells of a gap that no count of loss includes. */
 void run_take_warning(struct run *run, const char *warning);
 
 /** coverage_find_gaps(), for the measured part. `name` is a system call's or a span's, or NULL. */
