@@ -356,6 +356,25 @@ static int create_draft_file(struct draft *draft, int folder)
 	return fd;
 }
 
+/* The access list, the SELinux label and the user's own. Others vouch for the old contents. */
+static void copy_attributes(int fd, int old)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", old);
+	AUTO_FREE char *names = xmalloc(XATTR_LIST_MAX), *value = xmalloc(XATTR_SIZE_MAX);
+	ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
+	fremovexattr(fd, ACL_ATTRIBUTE); // which it may have had from its folder
+	for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
+		const char *name = names + at;
+		bool is_kept = strcmp(name, ACL_ATTRIBUTE) == 0 ||
+			       strcmp(name, "security.selinux") == 0 ||
+			       strncmp(name, "user.", strlen("user.")) == 0;
+		ssize_t size = is_kept ? getxattr(path, name, value, XATTR_SIZE_MAX) : -1;
+		if (size >= 0)
+			fsetxattr(fd, name, value, size, 0);
+	}
+}
+
 /* Rights that the old file gave to one owner or group must not pass to another. */
 static void copy_rights(int fd, int old, const struct stat *was)
 {
@@ -367,13 +386,7 @@ static void copy_rights(int fd, int old, const struct stat *was)
 		mode &= ~S_ISUID;
 	if (now.st_gid != was->st_gid)
 		mode = (mode & ~(S_ISGID | S_IRWXG)) | (mode & S_IRWXO) << 3;
-	char path[32], list[4096];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", old);
-	ssize_t size = getxattr(path, ACL_ATTRIBUTE, list, sizeof(list));
-	if (size > 0)
-		fsetxattr(fd, ACL_ATTRIBUTE, list, size, 0);
-	else
-		fremovexattr(fd, ACL_ATTRIBUTE);
+	copy_attributes(fd, old);
 	fchmod(fd, mode);
 }
 

@@ -199,3 +199,15 @@ def test_an_export_never_takes_the_place_of_a_traces_file(program, out):
     words = ("export", "--to", "chrome", "-o", out / USER_TRACE / "metadata", out)
     assert "in a trace's folder" in tracelight(*words, status=1).stderr
     assert Trace(out).counts["test:number"] == 5
+
+
+def test_a_file_that_is_replaced_keeps_its_attributes(program, tmp_path, out):
+    tracelight("record", "-o", out, "-e", "*", program("count"), 1, 5)
+    file = tmp_path / "events"
+    file.touch()
+    try:
+        os.setxattr(file, "user.note", b"kept")
+    except OSError as error:
+        pytest.skip(f"the file system has no extended attributes: {error}")
+    tracelight("print", "--output", file, out)
+    assert "test:number" in file.read_text() and os.getxattr(file, "user.note") == b"kept"
