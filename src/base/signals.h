@@ -4,8 +4,13 @@
  */
 #pragma once
 
+#include "base/units.h"
+
 #include <signal.h>
 #include <stdbool.h>
+
+/* One request to end may arrive twice in this time, as from `timeout`, or also through sudo. */
+#define SAME_INTERRUPT_NS (100 * NS_PER_MS)
 
 /** Runs in a handler, in any thread, with every signal blocked. */
 typedef void signal_fn(const siginfo_t *info);

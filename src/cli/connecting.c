@@ -11,9 +11,6 @@
 #include <pthread.h>
 #include <string.h>
 
-/* `timeout` signals both its child and its process group. */
-#define SAME_INTERRUPT_NS (100 * NS_PER_MS)
-
 /* The first ends the command, and the second the recording. */
 #define INTERRUPTS_PASSED_ON 2
 

@@ -144,24 +144,11 @@ char *session_delivery_problem(struct link *link, json_object *description)
 		member_text(description, "name"), host, advice);
 }
 
-/* As the recorder does it. */
-static char *folder_for(json_object *request)
-{
-	const char *folder = member_text(request, "destination");
-	AUTO(error_free) struct error *in_the_way = folder_check_empty(folder);
-	if (!member_flag(request, "append") || !in_the_way || in_the_way->kind == ERROR_OS)
-		return xstrdup(folder);
-	for (unsigned run = 2;; run++) {
-		AUTO_FREE char *subfolder = xasprintf("%s/run-%u", folder, run);
-		if (access(subfolder, F_OK) < 0)
-			return TAKE(subfolder);
-	}
-}
-
 static struct error *create_in_spool(struct link *link, json_object *request, json_object *spool,
 				     json_object **reply, struct transfer **out)
 {
-	AUTO_FREE char *folder = folder_for(request);
+	AUTO_FREE char *folder =
+		folder_for_run(member_text(request, "destination"), member_flag(request, "append"));
 	AUTO_FREE char *path = xasprintf("%s/" SPOOL_TRACE, member_text(spool, "path") ?: "");
 	AUTO_JSON json_object *source = json_object_new_object();
 	AUTO(transfer_close) struct transfer *transfer = NULL;

@@ -173,22 +173,25 @@ static struct error *begin_chunk(struct folder *folder, const char *path, bool i
 	return err ? error_first(err, folder_discard(folder, false)) : NULL;
 }
 
-struct error *folder_begin(struct folder *folder, const char *path, bool appends)
+char *folder_for_run(const char *path, bool appends)
 {
-	folder->was_there = access(path, F_OK) == 0;
-	TRY(make_folders(path, FILE_OUTPUT));
-	struct error *refusal = folder_check_empty(path);
-	if (!refusal)
-		return begin_chunk(folder, path, true);
-	if (!appends || refusal->kind == ERROR_OS)
-		return refusal;
-	error_free(refusal);
-
+	AUTO(error_free) struct error *refusal = appends ? folder_check_empty(path) : NULL;
+	if (!refusal || refusal->kind == ERROR_OS)
+		return xstrdup(path);
 	for (unsigned run = 2;; run++) {
 		AUTO_FREE char *subfolder = xasprintf("%s/run-%u", path, run);
 		if (access(subfolder, F_OK) < 0)
-			return folder_begin(folder, subfolder, false);
+			return TAKE(subfolder);
 	}
+}
+
+struct error *folder_begin(struct folder *folder, const char *path, bool appends)
+{
+	AUTO_FREE char *root = folder_for_run(path, appends);
+	folder->was_there = access(root, F_OK) == 0;
+	TRY(make_folders(root, FILE_OUTPUT));
+	TRY(folder_check_empty(root));
+	return begin_chunk(folder, root, true);
 }
 
 void folder_end(struct folder *folder)

@@ -32,6 +32,9 @@ void folder_keep_instruments(struct folder *folder, const dtracelet_vector *inst
  * subfolder. */
 struct error *folder_begin(struct folder *folder, const char *path, bool appends);
 
+/** To be freed: `path` or, to append to one that has anything in it, its next run-N. */
+char *folder_for_run(const char *path, bool appends);
+
 /** Fails if the folder has anything in it. */
 struct error *folder_check_empty(const char *path);
 

@@ -19,9 +19,6 @@
 #define EXPLAIN_WAIT_NS NS_PER_SEC
 #define WAIT_POLL_US 5000
 
-/* One request to end may arrive by two ways, such as directly and through sudo. */
-#define SAME_INTERRUPT_NS (100 * NS_PER_MS)
-
 /* A command that lives this long after any interrupt but SIGTERM has used it for something else. */
 #define INTERRUPT_LIFE_NS (5 * NS_PER_SEC)
 
