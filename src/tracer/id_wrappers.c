@@ -8,22 +8,26 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Found at load, if no constructor asks before: dlsym takes a lock, and resets dlerror(). */
-#define WRAP(function, parameters, arguments)                          \
-	static __typeof__(function) *next_##function;                  \
-	static __attribute__((constructor)) void find_##function(void) \
-	{                                                              \
-		next_##function = dlsym(RTLD_NEXT, #function);         \
-	}                                                              \
-	__attribute__((visibility("default"))) int function parameters \
-	{                                                              \
-		if (!next_##function)                                  \
-			find_##function();                             \
-		if (!next_##function)                                  \
-			return errno = ENOSYS, -1;                     \
-		int result = next_##function arguments;                \
-		threads_forget_identity();                             \
-		return result;                                         \
+/*
+ * dlsym takes a lock and resets dlerror(), so it is asked at load. But only if our wrapper is the
+ * one in force: after the C library there is no next, and the failure would be left for dlerror().
+ */
+#define WRAP(function, parameters, arguments)                                                    \
+	static void *next_##function;                                                            \
+	static int own_##function parameters                                                     \
+	{                                                                                        \
+		__typeof__(function) *next = next_##function ?: dlsym(RTLD_NEXT, #function);     \
+		if (!next)                                                                       \
+			return errno = ENOSYS, -1;                                               \
+		int result = next arguments;                                                     \
+		threads_forget_identity();                                                       \
+		return result;                                                                   \
+	}                                                                                        \
+	int function parameters __attribute__((visibility("default"), alias("own_" #function))); \
+	static __attribute__((constructor)) void find_##function(void)                           \
+	{                                                                                        \
+		if (dlsym(RTLD_DEFAULT, #function) == (void *)own_##function)                    \
+			next_##function = dlsym(RTLD_NEXT, #function);                           \
 	}
 
 WRAP(setuid, (uid_t uid), (uid))
