@@ -7,11 +7,13 @@
 #include "session/relay.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 /* After the command's exit on an interrupt, how long its descendants have for their last events. */
 #define DESCENDANT_GRACE_NS (200 * NS_PER_MS)
@@ -277,6 +279,17 @@ static struct error *meet_command(void *context, pid_t command)
 	return recorder_meet_child(watch->recorder, command);
 }
 
+/* The other end of a pipe must see it close when the command closes it. We use neither of these. */
+static void let_go_of_pipes(void)
+{
+	AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+	struct stat status;
+	for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO && nothing >= 0; fd++)
+		if (fstat(fd, &status) == 0 &&
+		    (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+			dup2(nothing, fd);
+}
+
 struct error *run_recorded(const struct session_config *session, struct run *run)
 {
 	AUTO_CLOSE int process = session->scope == SCOPE_PROCESS ? pidfd_open(session->pid, 0) : -1;
@@ -311,6 +324,8 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 		return err;
 	}
 
+	if (run->command)
+		let_go_of_pipes();
 	if (run->duration_ns)
 		watch.deadline_ns = monotonic_ns() + MIN(run->duration_ns, UINT64_MAX / 2);
 	err = run->command ? follow_command(&watch, run) : follow_others(&watch, process);

@@ -108,6 +108,13 @@ def test_children_that_the_recorder_inherits_are_left_alone(command, tmp_path, o
     assert "recorded no events" in log.read_text()
 
 
+def test_a_pipe_ends_when_the_command_closes_it(out):
+    with recording(out, *ALL, "sh", "-c", "exec >&-; read -r line") as live:
+        assert live.stdout.read() == ""
+        live.resume()
+        live.wait()
+
+
 def test_a_flight_recorder_keeps_sigusr2_and_outlives_its_command(program, out):
     with recording(out, *ALL, "--flight-recorder", program("signal_echo")) as live:
         live.reach("ready")
