@@ -94,7 +94,9 @@ def test_source_is_listed_and_shown_after_the_tree_is_gone(out, tmp_path, server
     (out / "notes.txt").write_text(SECRET)
     bare, said = pack(out, tmp_path, name="bare")
     assert "no source files" in said
-    assert contents(bare) == {name: d for name, d in contents(out).items() if name != "notes.txt"}
+    # A copy must not pass for the session's own trace, so it has no id.
+    left_out = ("notes.txt", ".tracelight/id")
+    assert contents(bare) == {name: d for name, d in contents(out).items() if name not in left_out}
 
     packed, said = pack(out, tmp_path, "--with-source")
     listed = {line.strip() for line in said.splitlines() if line.startswith("  ")}

@@ -36,8 +36,11 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 				    .symbols = { symbols, ARRAY_SIZE(symbols), 0 } };
 	struct function_exits exits;
 	function_exits_find(&file, go_function_entry(&file, start), &exits);
+	// A symbol of size 0 does not say where it ends, so its code may run to the end of the
+	// file.
+	uint64_t end = size ? start + size : sizeof(image);
 	vector_foreach(exit, &exits.instructions) {
-		assert(exit->address >= start && exit->end <= start + size);
+		assert(exit->address >= start && exit->end <= end);
 		assert(exit->flow == FLOW_RETURN || exit->flow == FLOW_JUMP);
 	}
 	function_exits_fini(&exits);

@@ -34,7 +34,9 @@ def assert_same_text(ours: str, theirs: str) -> None:
 
 
 def loss_warnings(stderr: str) -> list[str]:
-    return sorted(line for line in stderr.splitlines() if line.startswith("WARNING: Tracer"))
+    """Where LTTng's counter steps back, babeltrace2 gives about 2^64 and we give no count."""
+    lines = re.sub(r"discarded 1844674\d{13} events", "may have discarded events", stderr)
+    return sorted(line for line in lines.splitlines() if line.startswith("WARNING: Tracer"))
 
 
 def checked_print(*words: Word, **options: Any) -> subprocess.CompletedProcess[str]:
