@@ -73,10 +73,17 @@ void scoped_reading_say_why_empty(struct scoped_reading *input, bool has_any, en
 					    COVERAGE_UNSTATED | COVERAGE_ABSENT, &gaps);
 	// Spans come from many sources, so that one of them was on says little.
 	bool is_known = !(kinds & COVERAGE_UNSTATED) && topic != TOPIC_SPANS;
+	// The calls that were recorded may be none of those that the topic needs.
+	is_known &=
+		topic == TOPIC_SYSCALLS ||
+		!coverage_find_gaps(input->reading.coverage, &question, COVERAGE_SOME_NAMES, NULL);
 	if (has_any && is_known && kinds & COVERAGE_ABSENT)
 		notice("in this time, %s", gaps.items[0]);
 	else if (has_any)
 		notice("no %s match these options", words->noun);
+	else if (is_known && !kinds &&
+		 coverage_find_gaps(input->reading.coverage, &question, COVERAGE_PARTIAL, NULL))
+		notice("the trace has no %s, but its coverage is not whole", words->noun);
 	else if (is_known && !kinds)
 		notice("the trace has no %s, though they were being recorded", words->noun);
 	else if (is_known)

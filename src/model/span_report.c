@@ -92,6 +92,11 @@ static void add_span(void *context, const struct span *span)
 		slices_add(&row->slices, report->slicer, is_timed ? span->end_ns : span->begin_ns,
 			   duration_ns - repeated_ns);
 	row->errors += call_failed(span);
+	if (unlikely(span->outcome == SPAN_UNFINISHED) && !span->overlaps_loss) {
+		uint64_t open_ns = elapsed_ns(span->begin_ns, span->end_ns);
+		row->unfinished_ns += open_ns;
+		row->longest_unfinished_ns = MAX(row->longest_unfinished_ns, open_ns);
+	}
 	if (!is_timed)
 		return;
 	distribution_add(&row->durations, duration_ns);

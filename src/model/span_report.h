@@ -33,6 +33,7 @@ struct span_row {
 	struct distribution durations; /* of the complete ones */
 	uint64_t repeated_ns; /* of their total: what lies inside another of them, by recursion */
 	uint64_t under_way, under_way_ns; /* when the range began, and their time in it */
+	uint64_t unfinished_ns, longest_unfinished_ns; /* until the trace or their thread ended */
 	size_t slowest_count;
 	struct slow_span slowest[SLOWEST_KEPT]; /* the slowest first */
 

@@ -1,3 +1,4 @@
+#include "base/shell.h"
 #include "base/units.h"
 #include "model/lock_report.h"
 #include "output/fields_text.h"
@@ -38,6 +39,15 @@ void why_list_notes(const struct why *why, string_vector *notes)
 						format_count(why->namesakes).text));
 	if (doubts[why->outcome])
 		vector_push(notes, doubts[why->outcome]);
+	const struct fact *open = &why->longest_unfinished;
+	if (fact_length_ns(open) > fact_length_ns(&why->span))
+		vector_push(
+			notes,
+			arena_printf(
+				why->arena,
+				"One that has no end had lasted longer, %s. To explain it: --id %s",
+				format_duration(fact_length_ns(open)).text,
+				shell_word(why->arena, span_id_text(open).text)));
 	if (why->time_ns[PART_UNKNOWN] && facts_have(why->facts, FACT_STATE))
 		vector_push(notes,
 			    arena_printf(why->arena, "Context switches are missing for %s of it.",

@@ -23,7 +23,9 @@ static const struct topic_row {
 	[TOPIC_SPANS] = { { "spans", "-e '*'" }, { SOURCE_TRACEPOINTS }, NULL },
 	[TOPIC_SYSCALLS] = { { "system calls", "--syscalls" }, { SOURCE_SYSCALLS }, NULL },
 	[TOPIC_SCHED] = { { "context switches", "-i default" }, { SOURCE_KERNEL }, "sched_switch" },
-	[TOPIC_IO] = { { "reads, writes or syncs", "-i read-write" }, { "read-write" }, NULL },
+	[TOPIC_IO] = { { "reads, writes or syncs", "-i read-write" },
+		       { "read-write", SOURCE_SYSCALLS },
+		       NULL },
 	[TOPIC_HEAP] = { { "allocations", "-i heap" }, { "heap" }, NULL },
 	[TOPIC_LOCKS] = { { "lock events", "-i locks" }, { "locks" }, NULL },
 };
@@ -250,7 +252,7 @@ static bool search_period(struct search *search, const struct coverage_period *p
 			add_gap(search, COVERAGE_FILTERED,
 				"only the processes that the session tracked were recorded");
 	}
-	if (is_on && !has_all && !search->name && search->question->topic == TOPIC_SYSCALLS)
+	if (is_on && !has_all && !search->name && is_about(search, SOURCE_SYSCALLS))
 		add_gap(search, COVERAGE_SOME_NAMES, "only these system calls were recorded: %s",
 			coverage_list_names(search->arena, &names));
 	return is_on;

@@ -152,3 +152,21 @@ def test_one_more_write_in_a_real_build(root, tmp_path):
     for name, wanted in (("old", "pass"), ("new", "fail")):
         found = check(rules, tmp_path / name, status=FAIL)
         assert [row["result"] for row in found] == [wanted, "pass", "fail"]
+
+
+def test_one_request_or_call_that_hangs_never_passes(out):
+    script, second = Script(out), 10**9
+    for i in range(50):
+        script.user(100 * i, "app:req_begin", thread(7))
+        script.call(100 * i + 1, 100 * i + 5, "read", thread(7), 0)
+        script.user(100 * i + 9, "app:req_end", thread(7))
+    script.user(5000, "app:req_begin", thread(7))
+    script.kernel(5001, "syscall_entry_read", thread(7))
+    script.user(5000 + second, "app:tick", thread(8))
+    script.write()
+    hung = "req.max=100ms req.total=100ms req.mean=10ms req.p99=100ms syscalls:read.max=100ms"
+    for found in check(f"{hung} syscalls.total=100ms", out, status=UNKNOWN):
+        assert "no end" in found["reason"], found
+    check("req.p50=1ms req.max=2s syscalls:read=51", out)
+    said = tracelight("why", "--span", "req", out).stdout
+    assert "One that has no end had lasted longer, 1.00 s. To explain it: --id 51" in said

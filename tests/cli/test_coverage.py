@@ -86,6 +86,7 @@ def test_every_view_says_that_only_some_calls_were_recorded(root, tmp_path, serv
     said = "only these system calls were recorded: write"
     assert said in sanitized("report", "syscalls", some).stdout
     assert said in sanitized("report", "syscalls", "--json", some).stderr
+    assert said in sanitized("report", "io", some).stdout
     assert said in sanitized("sql", some, "SELECT count(*) FROM syscalls").stderr
     assert "Recorded  syscalls: write\n" in sanitized("info", some).stdout
     assert server.open(some).read().status()["warnings"] == [said]

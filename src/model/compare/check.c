@@ -1,5 +1,6 @@
 #include "model/compare/check.h"
 
+#include "base/units.h"
 #include "kernel/syscall_table.h"
 
 #include <ctype.h>
@@ -155,6 +156,31 @@ static struct error *need_spans_to_end(const struct inquiry *inquiry)
 	return NULL;
 }
 
+static double mean_unfinished_rise(const struct inquiry *inquiry, const run_vector *runs)
+{
+	double sum = 0;
+	vector_foreach(run, runs) {
+		const struct measured_row *row =
+			inquiry->name ? run_row(run, inquiry->metric_index, inquiry->name) : NULL;
+		if (row || !inquiry->name)
+			sum += row ? row->unfinished_rise
+				   : run->measurements.items[inquiry->metric_index].unfinished_rise;
+	}
+	return sum / (double)MAX(runs->count, 1);
+}
+
+/* A request that hangs has no duration, and must not pass for that reason. */
+static struct error *need_unfinished_within(const struct inquiry *inquiry,
+					    const struct finding *finding)
+{
+	double rise = mean_unfinished_rise(inquiry, inquiry->sides[1]);
+	double allowed = inquiry->limit->factor * mean_unfinished_rise(inquiry, inquiry->sides[0]);
+	if (rise > 0 && exceeds(finding->new + rise, finding->most + allowed))
+		return error_new(ERROR_FAILED, "with those that have no end, it is already %s",
+				 format_duration((uint64_t)(finding->new + rise)).text);
+	return NULL;
+}
+
 static void weigh(const struct inquiry *inquiry, struct finding *finding)
 {
 	const struct limit *limit = inquiry->limit;
@@ -191,6 +217,7 @@ static struct error *inquire(struct inquiry *inquiry, struct finding *finding)
 		return NULL;
 	}
 	TRY(need_spans_to_end(inquiry));
+	TRY(need_unfinished_within(inquiry, finding));
 	if (isinf(finding->high))
 		return error_new(ERROR_FAILED,
 				 "one run has too few values to show the noise; give several runs");

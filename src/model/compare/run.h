@@ -10,14 +10,16 @@ struct measured_row {
 	const char *name;
 	struct estimate estimate;
 	double unfinished_share; /* of a span's or call's beginnings, those with no end */
+	double unfinished_rise;	 /* what the figure would gain, had those ended with the trace */
 };
 
 /** One metric in one run. */
 struct measurement {
-	const char *gap;       /* why there are no figures; NULL if there are */
-	struct estimate whole; /* if the metric adds up */
-	struct map rows;       /* by name */
-	size_t nameless;       /* rows that only an address names, and that cannot be added up */
+	const char *gap;	/* why there are no figures; NULL if there are */
+	struct estimate whole;	/* if the metric adds up */
+	struct map rows;	/* by name */
+	double unfinished_rise; /* of the whole */
+	size_t nameless;	/* rows that only an address names, and that cannot be added up */
 };
 
 struct run {

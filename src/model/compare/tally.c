@@ -135,6 +135,23 @@ static struct sum sum_of_durations(const struct span_row *row)
 	return sum;
 }
 
+static double rise_from_unfinished(const struct metric *metric, const struct span_row *spans,
+				   const struct measured_row *row)
+{
+	double count = (double)spans->durations.count,
+	       open = (double)spans->outcomes[SPAN_UNFINISHED];
+	double open_ns = (double)spans->unfinished_ns, figure = row->estimate.value;
+	if (metric->figure == FIGURE_TOTAL)
+		return open_ns;
+	if (metric->figure == FIGURE_MEAN)
+		return fmax((figure * count + open_ns) / (count + open) - figure, 0);
+	// A percentile lies among them only if they are more than the share above it.
+	if (metric->figure == FIGURE_PERCENTILE &&
+	    open / (count + open) > 1 - metric->percent / 100)
+		return fmax((double)spans->longest_unfinished_ns - figure, 0);
+	return 0;
+}
+
 void tally_spans(struct tally *tally, const struct span_report *report)
 {
 	const struct metric *metric = tally->metric;
@@ -160,6 +177,7 @@ void tally_spans(struct tally *tally, const struct span_report *report)
 						 .slices = spans->slices });
 		else
 			add_to_row(tally, row, sum_of_durations(spans));
+		row->unfinished_rise += rise_from_unfinished(metric, spans, row);
 	}
 }
 
@@ -177,6 +195,8 @@ void tally_finish(struct tally *tally, uint64_t divisor)
 		struct sum *sum = entry->value;
 		struct measured_row *row = map_get(&tally->out->rows, entry->key, entry->key_size);
 		row->estimate = estimate_of(tally, sum, divisor);
+		row->unfinished_rise /= (double)divisor;
+		tally->out->unfinished_rise += row->unfinished_rise;
 		sum_add(&whole, tally->slicer, *sum);
 		free(sum->slices);
 		free(sum);

@@ -71,6 +71,12 @@ static void survey(void *context, const struct fact *span)
 		return;
 	if (span->detail == SPAN_COMPLETE)
 		distribution_add(&choice->durations, fact_length_ns(span));
+	if (span->detail == SPAN_UNFINISHED &&
+	    fact_length_ns(span) > fact_length_ns(&why->longest_unfinished)) {
+		why->longest_unfinished = *span;
+		why->longest_unfinished.text =
+			span->text ? arena_strdup(why->arena, span->text) : NULL;
+	}
 	if (choice->question->id && has_id(choice, span) &&
 	    (!why->namesakes++ || fact_length_ns(span) > fact_length_ns(&why->span)))
 		choose(choice, span);

@@ -80,6 +80,7 @@ struct why {
 	enum span_outcome outcome;
 	uint64_t count, faster_count, median_ns; /* of the complete spans of its name */
 	uint64_t namesakes;			 /* spans with the id that was asked for */
+	struct fact longest_unfinished;		 /* of its name; zero if none is */
 	stint_vector stints;
 	struct why_part whole;
 	uint64_t time_ns[TOP_PART_KINDS];
