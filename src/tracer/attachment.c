@@ -2,6 +2,7 @@
  */
 #include "base/cleanup.h"
 #include "ring/allowance.h"
+#include "tracer/cancellation.h"
 #include "tracer/thread.h"
 
 #include <fcntl.h>
@@ -117,6 +118,7 @@ static bool map_channel(const struct attachment *attachment, int slot, uint64_t 
 static bool renew(struct attachment *attachment, int slot, const struct ring_writer *old,
 		  uint64_t stamp, bool is_loading)
 {
+	HOLD_CANCELLATION;
 	struct lease fresh = { 0 };
 	bool is_same_file = old && STAMP_GENERATION(old->stamp) == STAMP_GENERATION(stamp);
 	if (is_same_file)

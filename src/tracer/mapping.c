@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/compiler.h"
 #include "ring/allowance.h"
+#include "tracer/cancellation.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -102,6 +103,7 @@ static void *map_wider(const struct window *window, size_t size)
 	void *mapping = allowance_map_again(window->first.start, size);
 	if (mapping)
 		return mapping;
+	HOLD_CANCELLATION;
 	AUTO_CLOSE int fd = open(window->path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	struct shared_file file;
 	return shared_file_from(fd, false, &file) && file.inode == window->inode

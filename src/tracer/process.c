@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "ring/allowance.h"
 #include "tracer/ancestry.h"
+#include "tracer/cancellation.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -136,11 +137,15 @@ static void attach_all(void)
 		mark_as_hubless();
 }
 
+static int holders_cancel_state;
+
 int library_enter(void)
 {
 	static bool is_attached;
 	int saved_errno = errno;
+	int cancel_state = cancellation_hold();
 	pthread_mutex_lock(&incarnation.lock);
+	holders_cancel_state = cancel_state;
 	if (!is_attached) {
 		is_attached = true;
 		attach_all();
@@ -150,6 +155,8 @@ int library_enter(void)
 
 void library_leave(int saved_errno)
 {
+	int cancel_state = holders_cancel_state;
 	pthread_mutex_unlock(&incarnation.lock);
+	cancellation_restore(&cancel_state);
 	errno = saved_errno;
 }

@@ -1,5 +1,6 @@
 /* Whether a channel that is limited to some processes takes this one. */
 #include "tracer/ancestry.h"
+#include "tracer/cancellation.h"
 #include "tracer/event.h"
 #include "tracer/thread.h"
 
@@ -23,6 +24,7 @@ static bool descends_from_listed(const struct channel_tracker *tracker, uint32_t
 
 static bool decide(const struct ring_writer *writer)
 {
+	HOLD_CANCELLATION;
 	// Pairs with the release that publishes a tracker, which then never changes.
 	uint32_t offset = __atomic_load_n(&writer->file->tracker, __ATOMIC_ACQUIRE);
 	struct region_view rules;

@@ -138,6 +138,10 @@ def test_session_names_a_program_of_another_release(session, old_count, out):
     assert name == "old" and "another release" in reason
 
 
+def test_joining_a_recording_is_no_cancellation_point(program, tmp_path, out):
+    assert record_running(out, tmp_path, program("emit_cancelled")).numbers() == TEN
+
+
 def test_orphan_of_a_running_process(program, tmp_path, out):
     assert record_running(out, tmp_path, program("orphan")).numbers() == TEN
 
