@@ -77,12 +77,6 @@ static bool can_lock_beyond(size_t limit)
 	return trial != MAP_FAILED && munmap(trial, limit + 1) == 0;
 }
 
-static size_t limit_of(int resource)
-{
-	struct rlimit limit;
-	return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
-}
-
 void allowance_survey(void)
 {
 	bool is_static = !getauxval(AT_BASE);

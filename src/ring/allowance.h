@@ -7,7 +7,14 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/types.h>
+
+static inline size_t limit_of(int resource)
+{
+	struct rlimit limit;
+	return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
 
 /** Look at the limits and at what is loaded. For the start, and after each load of a library. */
 void allowance_survey(void);

@@ -1,6 +1,7 @@
 #include "session/hub_limits.h"
 
 #include "base/units.h"
+#include "ring/allowance.h"
 
 #include <sys/resource.h>
 #include <sys/statvfs.h>
@@ -8,12 +9,6 @@
 
 /* A recorder has several channels, and needs the rest of its address space for itself. */
 #define ADDRESS_SPACE_SHARES 8
-
-static uint64_t limit_of(int resource)
-{
-	struct rlimit limit;
-	return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
-}
 
 uint64_t shared_memory_free(void)
 {

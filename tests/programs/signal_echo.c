@@ -22,7 +22,8 @@ int main(int argc, char **argv)
 	(void)argv;
 	if (argc > 1)
 		setpgid(0, 0);
-	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART };
+	struct sigaction action = { .sa_sigaction = on_signal,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
 	sigfillset(&action.sa_mask);
 	for (int number = 1; number < NSIG; number++)
 		sigaction(number, &action, NULL);

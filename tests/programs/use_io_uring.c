@@ -22,7 +22,7 @@ int main(int count, char **words)
 	*(struct io_uring_sqe *)map(ring, IORING_OFF_SQES) =
 		(struct io_uring_sqe){ .opcode = IORING_OP_WRITE,
 				       .fd = STDOUT_FILENO,
-.off = UINT64_MAX, // where the descriptor stands
+				       .off = UINT64_MAX, // where the descriptor stands
 				       .addr = (uintptr_t)words[1],
 				       .len = strlen(words[1]) };
 	char *queue = map(ring, IORING_OFF_SQ_RING);
