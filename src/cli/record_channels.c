@@ -163,6 +163,21 @@ static struct error *check_contexts(const struct record_options *options)
 	return NULL;
 }
 
+/* An account of allocations or waits with events left out would be wrong, so none is filtered. */
+static struct error *check_filter(const struct record_options *options)
+{
+	vector_foreach(channel, &options->session->channels)
+		vector_foreach(rule, &(*channel)->rules)
+			if (rule->filter)
+				return NULL;
+	return options->filter
+		       ? error_new(
+				 ERROR_USAGE,
+				 "--filter would apply to nothing, since an instrument's events are "
+				 "never filtered: add -e, -k or --syscalls, or give the filter to 'print'")
+		       : NULL;
+}
+
 struct error *record_add_channels(struct record_options *options)
 {
 	struct session_config *session = options->session;
@@ -184,6 +199,7 @@ struct error *record_add_channels(struct record_options *options)
 	add_rules(options, DOMAIN_USER, RULE_TRACEPOINT, &options->tracepoints);
 	TRY(record_add_instruments(options));
 	TRY(check_contexts(options));
+	TRY(check_filter(options));
 
 	struct channel *user = session_find_channel(session, DOMAIN_USER, DEFAULT_CHANNEL);
 	struct channel *kernel = session_find_channel(session, DOMAIN_KERNEL, DEFAULT_CHANNEL);

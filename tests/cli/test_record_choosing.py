@@ -57,6 +57,14 @@ def test_filter_on_arrays(expression, lengths, every_field, out):
     assert [event["_chars_length"] for event in trace.events()] == lengths
 
 
+@pytest.mark.parametrize("instrument", ["heap", "clock-profiler", "microstates"])
+def test_a_filter_that_applies_to_nothing_is_refused(instrument, out):
+    words = ("record", "-o", out, "-i", instrument, "--filter", "size < 1000")
+    assert "--filter would apply to nothing" in tracelight(*words, "true", status=125).stderr
+    assert not out.exists()
+    tracelight(*words, "-e", "app:*", "true")
+
+
 def test_flight_recorder_keeps_the_latest_events(program, out, platform):
     small = ("--flight-recorder", "--subbuf-size=4k", "--num-subbuf=4")
     pinned = ("taskset", "-c", min(os.sched_getaffinity(0)))
