@@ -30,6 +30,7 @@ struct suspect {
 	struct diagnosis diagnosis;
 	uint64_t since_ns;
 	uint64_t order; /* a start from this one on clears it */
+	bool is_from_note;
 };
 
 struct process {
@@ -158,7 +159,8 @@ static void accuse(struct reach *reach, struct process *process, const char *pro
 		   struct diagnosis diagnosis, uint64_t order)
 {
 	settle_earlier(reach, process, diagnosis.inode);
-	process->suspect = (struct suspect){ xstrdup(program), diagnosis, monotonic_ns(), order };
+	process->suspect =
+		(struct suspect){ xstrdup(program), diagnosis, monotonic_ns(), order, false };
 }
 
 void reach_start(struct reach *reach, pid_t command)
@@ -202,6 +204,15 @@ static void take_start(struct reach *reach, struct process *process, const struc
 		check_allocator(reach, process, note);
 }
 
+/* A second exec with no start between is another process's: containers use the same ids again. */
+static void take_exec(struct reach *reach, struct process *process, const struct exec_note *note)
+{
+	if (process->suspect.is_from_note)
+		convict(reach, process);
+	accuse(reach, process, note->path, diagnose_program(note->path, note->gap), note->order);
+	process->suspect.is_from_note = true;
+}
+
 static void take_note(struct reach *reach, const struct exec_note *note)
 {
 	struct process *process = process_for(reach, note->pid, note->pid_namespace);
@@ -211,8 +222,7 @@ static void take_note(struct reach *reach, const struct exec_note *note)
 		take_start(reach, process, note);
 	// The note of a spawn is left once the child runs, so its start may have come first.
 	else if (note->kind == NOTE_EXEC && note->order > process->start_order)
-		accuse(reach, process, note->path, diagnose_program(note->path, note->gap),
-		       note->order);
+		take_exec(reach, process, note);
 	else if (note->kind == NOTE_EXEC_FAILED)
 		clear(process);
 	else if (note->kind == NOTE_GAP && gap_reason(note->gap))
@@ -371,10 +381,11 @@ static void check_samples(struct reach *reach, struct process *process)
 	name(reach, process, process->program, reason);
 }
 
-static bool has_ended(const struct process *process, uint64_t now_ns)
+/* One in a container has no id of ours until a scan finds it, and the last scan is just over. */
+static bool has_ended(const struct reach *reach, const struct process *process, uint64_t now_ns)
 {
 	return process->pid ? kill(process->pid, 0) < 0 && errno == ESRCH
-			    : now_ns - process->heard_ns > PATIENCE_NS;
+			    : reach->is_stopping || now_ns - process->heard_ns > PATIENCE_NS;
 }
 
 static bool is_overdue(const struct reach *reach, const struct suspect *suspect, uint64_t now_ns)
@@ -409,9 +420,9 @@ static void judge(struct reach *reach)
 	id_map_foreach(slot, &reach->processes)
 		for (struct process *process = slot->value; process;
 		     process = process->same_own_pid)
-			vector_push(
-				&verdicts,
-				(struct verdict){ process, has_ended(process, monotonic_ns()) });
+			vector_push(&verdicts,
+				    (struct verdict){ process,
+						      has_ended(reach, process, monotonic_ns()) });
 	read_log(reach);
 	uint64_t now_ns = monotonic_ns();
 	vector_foreach(verdict, &verdicts) {

@@ -5,6 +5,7 @@
 #include "symbols/mapping.h"
 
 #include <gelf.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -22,8 +23,11 @@ const char *gap_reason(uint32_t gap)
 	static const char *const reasons[GAP_COUNT] = {
 		[GAP_NO_PRELOAD] = "it was started without LD_PRELOAD",
 		[GAP_NO_VARIABLES] = "it was started without the TRACELIGHT_ variables",
+		[GAP_NO_FILES] = "it was started where the recorder's files in /dev/shm are hidden",
 		[GAP_SHELL] =
-			"it ran a shell command without LD_PRELOAD or the TRACELIGHT_ variables",
+			"it ran a shell command without LD_PRELOAD, the TRACELIGHT_ variables or their files",
+		[GAP_CHILD] =
+			"it started a program without LD_PRELOAD, the TRACELIGHT_ variables or their files",
 		[GAP_OWN_MALLOC] = "it has a malloc of its own",
 		[GAP_OWN_NEW] = "its allocator serves `new` without malloc",
 		[GAP_GO] = "its Go code has its own allocator and locks",
@@ -80,13 +84,18 @@ static Elf *open_elf(int fd)
 	return elf_begin(fd, ELF_C_READ, NULL);
 }
 
-static bool has_loader(Elf *elf)
+static const char *obstacle_in_loader(Elf *elf, int fd)
 {
 	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-		if (segment.p_type == PT_INTERP)
-			return true;
-	return false;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_INTERP)
+			continue;
+		char loader[PATH_MAX] = "";
+		bool is_musl = pread(fd, loader, sizeof(loader) - 1, (off_t)segment.p_offset) > 0 &&
+			       strstr(loader, "ld-musl-");
+		return is_musl ? "it is built for musl, and the helper for glibc" : NULL;
+	}
+	return "it is linked statically";
 }
 
 static const char *obstacle_in_file(int fd)
@@ -97,8 +106,7 @@ static const char *obstacle_in_file(int fd)
 	if (gelf_getehdr(elf, &header))
 		obstacle = header.e_machine != OWN_MACHINE || gelf_getclass(elf) != ELFCLASS64
 				   ? "it is built for another architecture"
-			   : has_loader(elf) ? NULL
-					     : "it is linked statically";
+				   : obstacle_in_loader(elf, fd);
 	elf_end(elf);
 	return obstacle;
 }

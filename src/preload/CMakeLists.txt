@@ -14,10 +14,28 @@ function(helper name)
   install(TARGETS ${name} DESTINATION ${preload_dir})
 endfunction()
 
-# See preload_helper() for the link.
+# What the C library's loader may put for $PLATFORM. See preload_helper() for the links.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(own_platforms x86_64 haswell xeon_phi)
+  set(narrow_platforms i586 i686)
+  add_custom_command(OUTPUT empty32.so
+    COMMAND ${CMAKE_C_COMPILER} -m32 -shared -nostdlib -s -Wl,-z,noexecstack -o empty32.so
+            -x c /dev/null)
+  add_custom_target(empty32 ALL DEPENDS empty32.so)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/empty32.so DESTINATION ${preload_dir})
+else()
+  set(own_platforms ${CMAKE_SYSTEM_PROCESSOR})
+endif()
+
 function(preloaded name)
   helper(${name} ${ARGN})
   install_link(${preload_dir}/${name}-before-libasan.so ${name}.so)
+  foreach(platform ${own_platforms})
+    install_link(${preload_dir}/${platform}/${name}-before-libasan.so ../${name}.so)
+  endforeach()
+  foreach(platform ${narrow_platforms})
+    install_link(${preload_dir}/${platform}/${name}-before-libasan.so ../empty32.so)
+  endforeach()
 endfunction()
 
 set(starting exec_notes.c loaded.c next.c sandbox.c seccomp_filter.c
@@ -26,7 +44,8 @@ set(following ${starting} exec.c system_calls.c)
 
 function(with_tracer name)
   preloaded(${name} ${following} redirect.c side_stack.c thread_names.c ${ARGN})
-  set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../..")
+  # The origin is the folder of the link through which it was loaded.
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../../..;$ORIGIN/../..")
   target_link_libraries(${name} PRIVATE tracer)
 endfunction()
 

@@ -102,7 +102,7 @@ WRAP_VERSIONS(WRAP_SPAWN, posix_spawnp, "GLIBC_2.15");
 /* These two do not give their child's id, so it is the parent that is named. */
 static void before_shell(void)
 {
-	if (environment_gap(environ, HELPER_NAME))
+	if (next_program_gap(environ))
 		note_gap(GAP_SHELL);
 }
 

@@ -7,12 +7,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static struct exec_log *exec_log;
+static char exec_log_path[256]; /* a copy, since programs write over their environment */
 
 /* For when a sandbox forbids asking. */
 static struct {
@@ -84,6 +87,8 @@ void notes_open(void)
 	int saved_errno = errno;
 	exec_log = slots_join(EXEC_LOG_VARIABLE HELPER_NAME, sizeof(*exec_log));
 	if (exec_log) {
+		const char *path = getenv(EXEC_LOG_VARIABLE HELPER_NAME) ?: "";
+		memcpy(exec_log_path, path, strnlen(path, sizeof(exec_log_path) - 1));
 		sandbox_join(&exec_log->sandboxes);
 		(void)OWN_CALL(SYS_madvise, exec_log, sizeof(*exec_log), MADV_DONTDUMP);
 	}
@@ -113,11 +118,25 @@ static bool children_share_our_ids(void)
 	return do_share;
 }
 
+enum gap next_program_gap(char *const *environment)
+{
+	int saved_errno = errno;
+	bool are_files_hidden =
+		exec_log && sandbox_allows(SYS_newfstatat) && !inode_of(exec_log_path);
+	errno = saved_errno;
+	return environment_gap(environment, HELPER_NAME)
+		       ?: (are_files_hidden ? GAP_NO_FILES : GAP_NONE);
+}
+
 void note_exec(uint64_t order, pid_t child, const char *path, char *const *environment)
 {
-	if (exec_log && (!child || children_share_our_ids()))
-		leave_note(order, NOTE_EXEC, environment_gap(environment, HELPER_NAME), child,
-			   path ?: "");
+	if (!exec_log)
+		return;
+	enum gap gap = next_program_gap(environment);
+	if (!child || children_share_our_ids())
+		leave_note(order, NOTE_EXEC, gap, child, path ?: "");
+	else if (gap)
+		note_gap(GAP_CHILD);
 }
 
 void note_exec_failed(void)

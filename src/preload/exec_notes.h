@@ -21,6 +21,9 @@ void note_gap(enum gap gap);
 /** Taken before an exec or a spawn, so that it is lower than that of the new program's start. */
 uint64_t note_order(void);
 
+/** What a program that we start with this environment will lack, there or in a container. */
+enum gap next_program_gap(char *const *environment);
+
 /** Of a child that was spawned, or with 0 of this process. */
 void note_exec(uint64_t order, pid_t child, const char *path, char *const *environment);
 void note_exec_failed(void);

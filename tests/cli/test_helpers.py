@@ -15,6 +15,7 @@ from support.programs import SOURCES, compile_program
 
 NO_PRELOAD = "it was started without LD_PRELOAD"
 STATIC = "it is linked statically"
+MUSL = "it is built for musl, and the helper for glibc"
 slow = functools.partial(pytest.param, marks=pytest.mark.full)
 
 
@@ -276,6 +277,47 @@ def test_each_kind_of_program_that_is_missed(under, public, unprivileged, helper
         "bare": NO_PRELOAD,
         "lost": "it was started without the TRACELIGHT_ variables",
     }
+
+
+GREETS = '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }'
+
+
+@pytest.mark.parametrize("helper", ["heap,locks", "timer"])
+def test_a_musl_program_runs_whoever_starts_it(built, tmp_path, out, helper):
+    app = from_text(tmp_path / "musl", GREETS, compiler="musl-gcc")
+    (tmp_path / "script").write_text(f"#!{app}\n")
+    (tmp_path / "script").chmod(0o755)
+    text = "#include <unistd.h>\nint main(int n, char **v) { return n + execv(v[1], v + 1); }"
+    from_text(tmp_path / "static", text, "-static")
+    text = '#include <stdlib.h>\nint main(void) { return system("./musl"); }'
+    from_text(tmp_path / "system", text)
+    script = "./musl && ./script && ./static ./musl && ./system"
+    words = (built("deny_perf"), TRACELIGHT, "record", "-i", helper.replace("timer", "default"))
+    done = run(*words, "-o", out, "sh", "-c", script, cwd=tmp_path)
+    assert done.stdout == "hello\n" * 4
+    assert all(line.startswith("tracelight: ") for line in done.stderr.splitlines())
+    assert {("musl", MUSL), ("script", MUSL)} <= set(reasons(out))
+    assert run(*words, "-o", tmp_path / "direct", app).stdout == "hello\n"
+    assert set(reasons(tmp_path / "direct")) == {("musl", MUSL)}
+
+
+def test_a_dynamic_32_bit_program_hears_no_complaint(under, tmp_path, out):
+    app = from_text(tmp_path / "narrow", EXIT_32, "-m32", "-nostdlib", "-pie")
+    if run("sh", "-c", f"{app}; echo $?").stdout != "0\n":
+        pytest.skip("needs a kernel that runs 32-bit programs")
+    assert under("heap,locks,timer", "sh", "-c", f"{app} 2>&1") == ""
+    assert set(reasons(out)) == {("narrow", "it is built for another architecture")}
+
+
+def test_a_brief_program_in_a_container_with_its_own_shared_memory(root, under, tmp_path, out):
+    for name in ("first", "last"):
+        shutil.copy("/bin/true", tmp_path / name)
+    contained = "unshare -pfm --mount-proc sh -c 'mount -t tmpfs own /dev/shm; {}; :'"
+    script = "; ".join(contained.format(name) for name in ("./first", "./last"))
+    under("heap", "sh", "-c", script, cwd=tmp_path)
+    hidden = "it was started where the recorder's files in /dev/shm are hidden"
+    assert reasons(out) == [("first", hidden), ("last", hidden)]
+    tracelight("check", "--max", "heap.leaked=1M", out, status=5)
 
 
 def test_a_setuid_program(root, public, unprivileged):
