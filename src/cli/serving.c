@@ -87,6 +87,7 @@ struct recording_watch {
 	const struct serving *serving;
 	const struct server *server;
 	const char *path;
+	pid_t recorder;
 	bool is_shown, is_told_to_end;
 };
 
@@ -104,16 +105,18 @@ static void pass_signals_on(struct recording_watch *watch)
 {
 	for (struct relayed_signal signal; relay_next(&signal);) {
 		relay_pass_on(&signal);
-		watch->is_told_to_end |=
-			relayed_signal_interrupts(&signal) && !relayed_signal_is_typed(&signal);
+		// The recorder repeats what is typed at a command that has a group of its own.
+		bool is_typed = relayed_signal_is_typed(&signal) ||
+				(signal.sender == watch->recorder && signal.number != SIGHUP);
+		watch->is_told_to_end |= relayed_signal_interrupts(&signal) && !is_typed;
 	}
 }
 
-static int wait_for_recorder(struct recording_watch *watch, pid_t recorder)
+static int wait_for_recorder(struct recording_watch *watch)
 {
 	for (int status = 0;; usleep(POLL_US)) {
 		pass_signals_on(watch);
-		pid_t changed = waitpid(recorder, &status, WNOHANG | WUNTRACED);
+		pid_t changed = waitpid(watch->recorder, &status, WNOHANG | WUNTRACED);
 		if (changed && !WIFSTOPPED(status))
 			return shell_status(status);
 		if (changed)
@@ -136,8 +139,8 @@ static struct error *show_recording(const struct serving *serving, const char *p
 	if (write(go, "", 1) != 1)
 		return error_os(errno, "starting the recorder");
 
-	struct recording_watch watch = { serving, server, .path = path };
-	*status = wait_for_recorder(&watch, recorder);
+	struct recording_watch watch = { serving, server, .path = path, .recorder = recorder };
+	*status = wait_for_recorder(&watch);
 	relay_forget_child();
 	pass_signals_on(&watch);
 	timeline_stop_waiting(trace->timeline);
@@ -161,6 +164,7 @@ struct error *serve_recording(const struct serving *serving, const char *path, b
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return error_os(errno, "starting the recorder");
 	AUTO_CLOSE int wait = ends[0], go = ends[1];
+	relay_delegate();
 	pid_t recorder = fork();
 	if (recorder < 0)
 		return error_os(errno, "starting the recorder");

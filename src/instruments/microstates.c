@@ -136,7 +136,7 @@ static bool look_at(struct sampler *sampler, struct watched_thread *thread, uint
 	return true;
 }
 
-/* The signal witness is our only child whose exit sends no signal. */
+/* The signal witnesses are our only children whose exit sends no signal. */
 static bool is_part_of_recorder(const struct collected_origin *thread)
 {
 	return !thread->pid_namespace && waitid(P_PID, thread->pid, &(siginfo_t){ 0 },

@@ -141,7 +141,10 @@ static enum verdict watch_check(struct watch *watch)
 	struct process_tree *tree = &watch->tree;
 	uint64_t now_ns = monotonic_ns();
 	process_tree_update(tree);
+	if (!tree->has_exited)
+		relay_share_terminal(tree->is_stopped);
 	if (tree->has_exited && !watch->exited_ns) {
+		relay_take_terminal_back();
 		watch->exited_ns = now_ns;
 		watch->has_explained = false;
 		if (watch->interrupt.number != SIGTERM && !watch->asked_to_end_ns &&

@@ -230,6 +230,112 @@ def test_a_command_that_ignores_ctrl_z_is_not_stopped(tmp_path, out):
         assert "got word" in shown and "Stopped" not in shown
 
 
+@pytest.fixture
+def prompt(tmp_path):
+    """An interactive shell. `sh job` answers two lines, and `$record` records what follows."""
+    script = "echo $$ >pid; echo u$0; read a; echo got $a; read a; echo got $a; exec cat\n"
+    (tmp_path / "job").write_text(script)
+    env = {"HOME": str(tmp_path), "record": f"{TRACELIGHT} record -e x"}
+    with terminal(*SHELL, env=env, cwd=tmp_path) as screen:
+        yield screen
+
+
+def answer(screen, word):
+    screen.type(f"{word}\n")
+    assert f"got {word}" in screen.read(f"got {word}")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "timeout 99 sh job",
+        "$record timeout 99 sh job",
+        "stty tostop; $record timeout 99 sh job",
+        "$record timeout 99 sh job | sh -c 'cat; exec sleep 99'",
+        "$record perl -e 'setpgrp; exec qw(sh job)'",
+        "$record --ui --no-open timeout 99 sh job",
+    ],
+)
+def test_a_command_that_makes_its_own_group_keeps_the_terminal(line, prompt, tmp_path):
+    prompt.type(f"{line}\n")
+    prompt.read("ujob")
+    answer(prompt, "one")
+    prompt.type("\x1a")
+    prompt.read("Stopped")
+    # The shell sees only its own child stop. Until the reader has too, it may take our keys.
+    wait_until(lambda: state(int((tmp_path / "pid").read_text())) == "T", "the reader to stop")
+    prompt.type("fg\n")
+    answer(prompt, "two")
+    prompt.type("\x03")
+    if "--ui" in line:
+        prompt.read("Ctrl-C ends the timeline")
+        prompt.type("\x03")
+    prompt.read("prompt> ")
+    prompt.type("echo status $?\n")
+    prompt.read("status 130")
+
+
+@pytest.mark.parametrize("options", ["", "--ui --no-open"])
+def test_a_command_with_its_own_group_can_suspend_itself(options, prompt):
+    script = "read a; kill -STOP 0; read b; echo got $b"
+    prompt.type(f"$record {options} timeout 99 sh -c '{script}'\none\n")
+    prompt.read("Stopped")
+    prompt.type("fg; echo status $?\ntwo\n")
+    assert "got two" in prompt.read("Ctrl-C ends the timeline" if options else "status 0")
+    if options:
+        prompt.type("\x03")
+        prompt.read("status 0")
+
+
+def test_ctrl_c_at_a_command_with_its_own_group_ends_a_loop(prompt, tmp_path):
+    prompt.type("for n in 1 2; do $record -o trace$n timeout 99 sh job; done\n")
+    prompt.read("ujob")
+    answer(prompt, "one")
+    prompt.type("\x03")
+    prompt.read("prompt> ")
+    assert [path.name for path in tmp_path.glob("trace*")] == ["trace1"]
+
+
+def test_a_pager_shares_the_terminal_with_a_command_that_has_its_own_group(prompt, tmp_path):
+    os.mkfifo(tmp_path / "turn")
+    ask = "read a </dev/tty; echo got $a >&2"
+    command = f"echo u$0 >&2; {ask}; echo; read a <turn; {ask}"
+    pager = f"read a; {ask}; echo >turn"
+    prompt.type(f"$record timeout 99 sh -c '{command}' job | sh -c '{pager}'; echo status $?\n")
+    prompt.read("ujob")
+    answer(prompt, "one")
+    answer(prompt, "two")
+    prompt.type("three\n")
+    assert "got three" in prompt.read("status 0")
+
+
+def test_ctrl_z_stops_no_command_that_stands_for_a_session_leader(out):
+    command = ("timeout", 99, "sh", "-c", "while read a; do echo got $a; done")
+    words = ("env", "--default-signal", TRACELIGHT, "record", "-o", out, *ALL, *command)
+    with terminal(*words, env={}) as screen:
+        answer(screen, "one")
+        screen.type("\x1a")
+        answer(screen, "two")
+        screen.type("\x04")
+        assert "recorded no events" in screen.read()
+
+
+@pytest.mark.parametrize("recorder", ["", "$record"])
+def test_a_scripts_command_leaves_the_terminal_with_its_group(recorder, prompt, program, tmp_path):
+    os.mkfifo(tmp_path / "in")
+    (tmp_path / "job").write_text(f"echo $$ $PPID >ids; exec {program('signal_echo')} own-group\n")
+    prompt.type(f"sh -c 'trap : INT; {recorder} sh job <in; echo status $?'\n")
+    with (tmp_path / "in").open("w"):
+        prompt.read("ready")
+        pid, parent = map(int, (tmp_path / "ids").read_text().split())
+        prompt.type("\x03")
+        prompt.read("^C")
+        os.kill(parent if recorder else pid, signal.SIGRTMAX)
+        assert prompt.read("64\r\n").split() == ["64"]
+        assert os.tcgetpgrp(prompt.fd) != pid
+    prompt.read("status 0")
+
+
 def test_the_recorder_goes_on_when_only_its_command_is_continued(program, out):
     command = [TRACELIGHT, "record", "-o", out, *ALL, "sh", "-c", "echo $$; kill -TSTP $$; exit 3"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, process_group=0) as recorder:
