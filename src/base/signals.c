@@ -1,9 +1,18 @@
 #include "base/signals.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+/* The kernel's own struct sigaction. What follows the handler differs between machines. */
+struct raw_action {
+	void (*handler)(int signal);
+	unsigned long rest[3];
+};
+
 static struct sigaction inherited_actions[NSIG];
+static struct raw_action inherited_raw_actions[NSIG];
 static sigset_t inherited_mask, caught;
 static bool has_begun;
 static signal_fn *listener;
@@ -49,6 +58,27 @@ static bool is_in_range(int signal, enum signal_range range)
 	return is_fatal(signal) && !signal_was_ignored(signal);
 }
 
+/* glibc keeps signals 32 and 33 for itself, and its sigaction() refuses them. */
+static void raw_sigaction(int signal, const struct raw_action *action, struct raw_action *old)
+{
+	syscall(SYS_rt_sigaction, signal, action, old, (NSIG - 1) / CHAR_BIT);
+}
+
+/*
+ * Give those the action of `model`. They kill until glibc needs them and installs its handlers over
+ * ours, which ignore a signal from another process.
+ */
+static void catch_reserved(enum signal_range range, int model)
+{
+	struct raw_action ours = { 0 }, found = { 0 };
+	raw_sigaction(model, NULL, &ours);
+	for (int signal = FIRST_QUEUED_SIGNAL; signal < SIGRTMIN; signal++) {
+		raw_sigaction(signal, NULL, &found);
+		if (found.handler == SIG_DFL || (found.handler == SIG_IGN && range == SIGNALS_ALL))
+			raw_sigaction(signal, &ours, NULL);
+	}
+}
+
 void signals_catch(enum signal_range range, signal_fn *on_signal)
 {
 	if (!has_begun) {
@@ -56,14 +86,21 @@ void signals_catch(enum signal_range range, signal_fn *on_signal)
 		pthread_sigmask(SIG_BLOCK, NULL, &inherited_mask);
 		for (int signal = 1; signal < NSIG; signal++)
 			sigaction(signal, NULL, &inherited_actions[signal]);
+		for (int signal = FIRST_QUEUED_SIGNAL; signal < SIGRTMIN; signal++)
+			raw_sigaction(signal, NULL, &inherited_raw_actions[signal]);
 	}
 	listener = on_signal;
 	struct sigaction action = { .sa_sigaction = handle,
 				    .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
 	sigfillset(&action.sa_mask);
-	for (int signal = 1; signal < NSIG; signal++)
-		if (is_in_range(signal, range) && sigaction(signal, &action, NULL) == 0)
+	int last = 0;
+	for (int signal = 1; signal < NSIG; signal++) {
+		if (is_in_range(signal, range) && sigaction(signal, &action, NULL) == 0) {
 			sigaddset(&caught, signal);
+			last = signal;
+		}
+	}
+	catch_reserved(range, last);
 	pthread_sigmask(SIG_UNBLOCK, &caught, NULL);
 }
 
@@ -73,6 +110,8 @@ void signals_restore(void)
 		return;
 	for (int signal = 1; signal < NSIG; signal++)
 		sigaction(signal, &inherited_actions[signal], NULL);
+	for (int signal = FIRST_QUEUED_SIGNAL; signal < SIGRTMIN; signal++)
+		raw_sigaction(signal, &inherited_raw_actions[signal], NULL);
 	pthread_sigmask(SIG_SETMASK, &inherited_mask, NULL);
 }
 

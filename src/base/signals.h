@@ -12,6 +12,9 @@
 /* One request to end may arrive twice in this time, as from `timeout`, or also through sudo. */
 #define SAME_INTERRUPT_NS (100 * NS_PER_MS)
 
+/* The kernel's SIGRTMIN. The C library's lies above the signals that it keeps for itself. */
+#define FIRST_QUEUED_SIGNAL 32
+
 /** Runs in a handler, in any thread, with every signal blocked. */
 typedef void signal_fn(const siginfo_t *info);
 

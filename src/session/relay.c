@@ -205,7 +205,7 @@ static bool take_sighting(const struct note *ours)
 	vector_foreach(sighting, &relay.sightings) {
 		bool is_stale = sighting->read_ns + SIGHTING_LIFE_NS < ours->read_ns;
 		bool pairs = !is_stale && is_same(&sighting->signal, &ours->signal) &&
-			     !(is_seen && ours->signal.number >= SIGRTMIN);
+			     !(is_seen && ours->signal.number >= FIRST_QUEUED_SIGNAL);
 		is_seen |= pairs;
 		if (!pairs && !is_stale)
 			relay.sightings.items[kept++] = *sighting;
@@ -259,7 +259,7 @@ static void settle(void)
 		signal->is_shared = take_sighting(note) || sigismember(&shared, signal->number) ||
 				    signal->has_reached_child || is_taken_back(note) ||
 				    (!relay.witness.pid && relayed_signal_is_typed(signal));
-		if (signal->is_shared && signal->number < SIGRTMIN)
+		if (signal->is_shared && signal->number < FIRST_QUEUED_SIGNAL)
 			sigaddset(&shared, signal->number);
 	}
 	relay.settled = relay.ours.count;

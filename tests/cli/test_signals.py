@@ -15,10 +15,10 @@ from support.recording import Trace, record, recording
 from support.terminal import terminal
 
 ALL = ("-e", "*")
-CATCHABLE = sorted(signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, signal.SIGCHLD})
+CATCHABLE = sorted({32, *signal.valid_signals()} - {signal.SIGKILL, signal.SIGSTOP, signal.SIGCHLD})
 ENDINGS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT}
 STOPS = {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU}
-STRAY = [number for number in CATCHABLE if number not in ENDINGS | STOPS]
+STRAY = [number for number in CATCHABLE if number not in ENDINGS | STOPS] + [33]
 SHELL = ("env", "--default-signal", "PS1=prompt> ", "bash", "--norc", "--noediting", "+H", "-i")
 
 
@@ -132,6 +132,18 @@ def test_a_flight_recorder_keeps_sigusr2_and_outlives_its_command(program, out):
         live.reach("done")
         os.killpg(live.process.pid, signal.SIGALRM)
         assert live.finish(128 + signal.SIGALRM).counts["test:number"] == 7
+
+
+@pytest.mark.parametrize("number", [32, 33])
+def test_the_signals_that_glibc_reserves_lose_no_recording(number, program, out):
+    with recording(out, *ALL, "--flight-recorder", program("count"), 1, 7, "pause") as live:
+        live.reach("ready")
+        live.resume()
+        live.reach("done")
+        os.killpg(live.process.pid, number)
+        os.killpg(live.process.pid, signal.SIGRTMAX)  # in case the command ignores the first
+        assert live.process.wait(timeout=60) in (128 + number, 128 + signal.SIGRTMAX)
+        assert Trace(out).counts["test:number"] == 7
 
 
 def test_signals_are_ignored_when_attached(program, tmp_path, out):

@@ -6,6 +6,7 @@
 #include "provider.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
 
 static void on_signal(int number, siginfo_t *info, void *context)
 {
@@ -27,6 +28,10 @@ int main(int argc, char **argv)
 	sigfillset(&action.sa_mask);
 	for (int number = 1; number < NSIG; number++)
 		sigaction(number, &action, NULL);
+	// glibc refuses signal 32, which a program with another runtime may well use.
+	long raw[4];
+	syscall(SYS_rt_sigaction, SIGUSR1, NULL, raw, 8);
+	syscall(SYS_rt_sigaction, 32, raw, NULL, 8);
 	dprintf(STDOUT_FILENO, "ready\n");
 	for (char byte; read(STDIN_FILENO, &byte, 1) == 1;)
 		dprintf(STDOUT_FILENO, "pong\n");
