@@ -51,7 +51,7 @@ static struct error *add_helper(struct record_options *options, const struct dtr
 		TRY(preload_helper(collector->helper));
 		rule.if_unmatched = arena_printf(
 			options->session->arena,
-			"%s saw nothing: no program loaded its helper, which a static or setuid one cannot",
+			"%s saw nothing: no program loaded its helper, which a static, setuid or musl one cannot",
 			instrument->id);
 	}
 	for (const char *const *pattern = collector->tracepoints; pattern && *pattern; pattern++) {

@@ -82,7 +82,7 @@ static void stop(void *state)
 	} else if (!tray_reader_stop(profiler->timer)) {
 		profiler->host->warn(profiler->host,
 				     "clock-profiler saw nothing: no program loaded "
-				     "its timer, which a static or setuid one cannot");
+				     "its timer, which a static, setuid or musl one cannot");
 	}
 }
 

@@ -31,7 +31,12 @@ const char *gap_reason(uint32_t gap)
 		[GAP_OWN_MALLOC] = "it has a malloc of its own",
 		[GAP_OWN_NEW] = "its allocator serves `new` without malloc",
 		[GAP_GO] = "its Go code has its own allocator and locks",
-		[GAP_OWN_LOCKS] = "it waits on futexes of its own, as Rust's locks do",
+		[GAP_OWN_LOCKS] = "it waits on futexes of its own, which may be locks",
+		[GAP_OPENMP_LOCKS] = "it has OpenMP's critical sections or locks",
+		[GAP_SPIN_LOCKS] = "it has spin locks",
+		[GAP_JAVA_LOCKS] = "it is a JVM, whose waits for Java's locks count as idle",
+		[GAP_SHARED_SEMAPHORE] =
+			"its waits for a semaphore between processes count as idle, though that may be a lock",
 		[GAP_VALGRIND] = "it runs under Valgrind",
 		[GAP_OWN_LIBC] = "what it loaded with dlmopen has its own C library",
 		[GAP_NO_UNWINDER] =

@@ -7,7 +7,7 @@
 
 const char *lock_kind_name(enum lock_kind kind)
 {
-	static const char *const names[] = { "mutex", "rwlock", "condition" };
+	static const char *const names[] = { "mutex", "rwlock", "condition", "semaphore" };
 	return names[kind];
 }
 

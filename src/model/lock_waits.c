@@ -93,7 +93,7 @@ void on_lock_block(struct model *model)
 	uint64_t kind = number_of(model, FIELD_KIND, LOCK_MUTEX);
 	lock_wait_abandon(model, model->thread);
 	struct lock_wait *wait = model->thread->lock_wait = NEW(struct lock_wait);
-	*wait = wait_at_hand(model, kind <= LOCK_CONDITION ? kind : LOCK_MUTEX);
+	*wait = wait_at_hand(model, kind < LOCK_KIND_COUNT ? kind : LOCK_MUTEX);
 	wait->is_unfinished = true;
 	wait->next = id_map_get(&model->lock_waits, wait->address);
 	id_map_put(&model->lock_waits, wait->address, wait);
@@ -134,6 +134,9 @@ void on_lock_hold(struct model *model)
 		if (wait->thread->process == thread->process ||
 		    (wait->holder_id == thread->id.own && wait->thread->pid_ns == thread->pid_ns)) {
 			wait->has_met_hold = true;
+			// A semaphore that seemed to be a signal has turned out to have a holder.
+			if (wait->kind == LOCK_CONDITION)
+				wait->kind = LOCK_SEMAPHORE;
 			vector_push(&waits, wait);
 		}
 	}

@@ -39,7 +39,8 @@ function(preloaded name)
 endfunction()
 
 set(starting exec_notes.c loaded.c next.c sandbox.c seccomp_filter.c
-             ../ring/exec_log.c ../ring/objects.c ../ring/slots.c ../ring/ticks.c)
+             ../ring/allowance.c ../ring/exec_log.c ../ring/objects.c ../ring/slots.c
+             ../ring/ticks.c)
 set(following ${starting} exec.c system_calls.c)
 
 function(with_tracer name)
@@ -51,17 +52,16 @@ endfunction()
 
 # Its copy of libgcc's unwinder is private, so the program's exceptions are left alone.
 function(instrument_helper name)
-  with_tracer(${name} frame_rule.c helper.c places.c readable.c unwind.c
-              ../ring/allowance.c ${ARGN})
+  with_tracer(${name} frame_rule.c helper.c places.c readable.c unwind.c ${ARGN})
   target_link_options(${name} PRIVATE -static-libgcc)
 endfunction()
 
 with_tracer(functions functions.c)
 instrument_helper(heap heap.c heap_children.c heap_usage.c)
-instrument_helper(locks locks.c)
+instrument_helper(locks locks.c locks_unseen.c)
 
 # These two leave samples in a tray, and need no tracer.
-set(sampling ../ring/allowance.c ../ring/region.c ../ring/tray.c)
+set(sampling ../ring/region.c ../ring/tray.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   preloaded(timer ${following} ${sampling} readable.c timer.c timer_objects.c timer_sample.c
             timer_signal.c timer_string.c)

@@ -2,6 +2,7 @@
 
 #include "preload/loaded.h"
 #include "preload/sandbox.h"
+#include "ring/allowance.h"
 #include "ring/slots.h"
 
 #include <errno.h>
@@ -14,7 +15,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define FEWEST_NOTES 128
+
 static struct exec_log *exec_log;
+static int mapped_note_count;
 static char exec_log_path[256]; /* a copy, since programs write over their environment */
 
 /* For when a sandbox forbids asking. */
@@ -62,7 +66,7 @@ static void leave_note(uint64_t order, enum exec_note_kind kind, enum gap gap, p
 {
 	if (!exec_log)
 		return;
-	int slot = slot_take(exec_log->states, EXEC_NOTE_COUNT, SLOT_FREE);
+	int slot = slot_take(exec_log->states, mapped_note_count, SLOT_FREE);
 	if (slot < 0) {
 		__atomic_fetch_add(&exec_log->lost, 1, __ATOMIC_RELAXED);
 		return;
@@ -85,12 +89,15 @@ void notes_open(void)
 	if (exec_log)
 		return;
 	int saved_errno = errno;
-	exec_log = slots_join(EXEC_LOG_VARIABLE HELPER_NAME, sizeof(*exec_log));
+	mapped_note_count = address_space_is_tight() ? FEWEST_NOTES : EXEC_NOTE_COUNT;
+	size_t size =
+		offsetof(struct exec_log, notes) + mapped_note_count * sizeof(struct exec_note);
+	exec_log = slots_join(EXEC_LOG_VARIABLE HELPER_NAME, size);
 	if (exec_log) {
 		const char *path = getenv(EXEC_LOG_VARIABLE HELPER_NAME) ?: "";
 		memcpy(exec_log_path, path, strnlen(path, sizeof(exec_log_path) - 1));
 		sandbox_join(&exec_log->sandboxes);
-		(void)OWN_CALL(SYS_madvise, exec_log, sizeof(*exec_log), MADV_DONTDUMP);
+		(void)OWN_CALL(SYS_madvise, exec_log, size, MADV_DONTDUMP);
 	}
 	errno = saved_errno;
 }

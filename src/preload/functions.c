@@ -74,6 +74,7 @@ static __attribute__((constructor)) void load(void)
 {
 	helper_find_next();
 	loaded_init();
+	side_stacks_init();
 	pthread_atfork(NULL, NULL, side_stacks_forget);
 	// Naming the C library's hooks has them redirected.
 	(void)NEXT(__cyg_profile_func_enter), (void)NEXT(__cyg_profile_func_exit);

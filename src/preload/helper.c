@@ -63,6 +63,7 @@ void helper_start(void)
 	started_pid = getpid();
 	helper_find_next();
 	loaded_init();
+	side_stacks_init();
 	readable_init();
 	allowance_survey();
 	places_init();

@@ -9,18 +9,19 @@
 #include "preload/exec_notes.h"
 #include "preload/helper.h"
 #include "preload/places.h"
-#include "preload/sandbox.h"
 #include "preload/unwind.h"
 #include "ring/ticks.h"
 
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <threads.h>
 #include <unistd.h>
 
 #define HELD_LIMIT 16
 #define WAITER_COUNT_BITS 10
+#define SEMAPHORE_BITS 11
 
 /* Of a mutex's private `__kind`. */
 #define KIND_TYPE 3
@@ -44,21 +45,13 @@ struct wait {
 	uint64_t stack, since_ns;
 };
 
-void helper_will_end(bool is_orderly)
-{
-	(void)is_orderly;
-}
-
-/* The tracer's own waits are not private ones. */
-void helper_before_futex(int operation)
-{
-	if (operation == FUTEX_WAIT_PRIVATE || operation == FUTEX_WAIT_BITSET_PRIVATE)
-		note_gap(GAP_OWN_LOCKS);
-}
-
+/* The count is read once, since a signal's handler may post a semaphore meanwhile. */
 static void forget_held(unsigned index)
 {
-	for (held.count--; index < held.count; index++)
+	unsigned count = __atomic_load_n(&held.count, __ATOMIC_RELAXED);
+	if (index >= count)
+		return;
+	for (held.count = --count; index < count; index++)
 		held.locks[index] = held.locks[index + 1];
 }
 
@@ -319,3 +312,127 @@ WRAP_CONDITION(cnd_wait, "cnd_wait", NULL, thrd_timedout, (cnd_t * cond, mtx_t *
 WRAP_CONDITION(cnd_timedwait, "cnd_timedwait", NULL, thrd_timedout,
 	       (cnd_t * cond, mtx_t *mutex, const struct timespec *time_point),
 	       (cond, mutex, time_point))
+
+/*
+ * A semaphore is a lock while only those who took it post it. Once another thread does, it is a
+ * signal, as a queue's is, and waiting for it is idleness. Each word has an address plus its use.
+ */
+enum semaphore_use {
+	USE_UNKNOWN,
+	USE_LOCK,
+	USE_SIGNAL,
+};
+
+static uintptr_t semaphore_uses[1 << SEMAPHORE_BITS];
+
+/* How the C library's sem_t begins. */
+struct __attribute__((may_alias)) semaphore_state {
+	uint32_t value, waiter_count;
+	int is_shared;
+};
+
+static uintptr_t *use_word(const sem_t *sem)
+{
+	return &semaphore_uses[hash_step(0, (uintptr_t)sem) >> (64 - SEMAPHORE_BITS)];
+}
+
+static enum semaphore_use use_of(const sem_t *sem)
+{
+	uintptr_t use = __atomic_load_n(use_word(sem), __ATOMIC_RELAXED) - (uintptr_t)sem;
+	return use <= USE_SIGNAL ? use : USE_UNKNOWN;
+}
+
+static void set_use(const sem_t *sem, enum semaphore_use use)
+{
+	if (use_of(sem) != use)
+		__atomic_store_n(use_word(sem), (uintptr_t)sem + use, __ATOMIC_RELAXED);
+}
+
+static int note_semaphore_taken(const sem_t *sem, int result)
+{
+	if (result != 0 || use_of(sem) == USE_SIGNAL)
+		return result;
+	set_use(sem, USE_LOCK);
+	return note_taken(sem, result);
+}
+
+/* A thread that waits for one that it has itself taken expects another to post it. */
+static enum lock_kind kind_of_wait(const sem_t *sem)
+{
+	bool is_own = false;
+	for (unsigned index = 0; index < held.count; index++)
+		is_own |= held.locks[index].lock == sem;
+	if (use_of(sem) == USE_LOCK && !is_own)
+		return LOCK_SEMAPHORE;
+	if (((const struct semaphore_state *)sem)->is_shared)
+		note_gap(GAP_SHARED_SEMAPHORE);
+	return LOCK_CONDITION;
+}
+
+struct semaphore_wait {
+	struct wait wait;
+	enum lock_kind kind;
+};
+
+static void end_semaphore_wait(void *argument)
+{
+	const struct semaphore_wait *ended = argument;
+	if (ended->kind == LOCK_SEMAPHORE)
+		tracepoint(locks, wait, ended->wait.lock, ended->wait.since_ns, ended->wait.stack);
+	else
+		tracepoint(locks, idle, ended->wait.lock, ended->wait.since_ns, ended->wait.stack);
+}
+
+/* Unlike sem_trywait, a wait until then is a point of cancellation. It needs no system call. */
+static const struct timespec before_1970 = { .tv_sec = -1 };
+
+#define WRAP_SEMAPHORE_WAIT(function, parameters, arguments, attempt, are_valid)    \
+	EXPORTED int function parameters                                            \
+	{                                                                           \
+		if (!(are_valid))                                                   \
+			return note_semaphore_taken(sem, NEXT(function) arguments); \
+		int saved_errno = errno, result = attempt;                          \
+		if (likely(result == 0 || errno != ETIMEDOUT))                      \
+			return note_semaphore_taken(sem, result);                   \
+		struct semaphore_wait wait = { .kind = kind_of_wait(sem) };         \
+		wait.wait = begin_wait(sem, wait.kind, 0, CALLER_STACK());          \
+		struct _pthread_cleanup_buffer cleanup;                             \
+		_pthread_cleanup_push(&cleanup, end_semaphore_wait, &wait);         \
+		errno = saved_errno;                                                \
+		result = NEXT(function) arguments;                                  \
+		_pthread_cleanup_pop(&cleanup, true);                               \
+		return note_semaphore_taken(sem, result);                           \
+	}
+
+WRAP_SEMAPHORE_WAIT(sem_wait, (sem_t * sem), (sem), NEXT(sem_timedwait)(sem, &before_1970), true)
+WRAP_SEMAPHORE_WAIT(sem_timedwait, (sem_t * sem, const struct timespec *abstime), (sem, abstime),
+		    NEXT(sem_timedwait)(sem, &before_1970), is_time(abstime))
+WRAP_SEMAPHORE_WAIT(sem_clockwait, (sem_t * sem, clockid_t clock, const struct timespec *abstime),
+		    (sem, clock, abstime), NEXT(sem_clockwait)(sem, clock, &before_1970),
+		    is_time(abstime))
+
+EXPORTED int sem_trywait(sem_t *sem)
+{
+	return note_semaphore_taken(sem, NEXT(sem_trywait)(sem));
+}
+
+/* It may be where another was. */
+EXPORTED int sem_init(sem_t *sem, int pshared, unsigned value)
+{
+	set_use(sem, USE_UNKNOWN);
+	while (note_released(sem))
+		continue;
+	return NEXT(sem_init)(sem, pshared, value);
+}
+
+EXPORTED int sem_post(sem_t *sem)
+{
+	const struct semaphore_state *state = (const struct semaphore_state *)sem;
+	uint64_t since_ns = note_released(sem);
+	if (!since_ns)
+		set_use(sem, USE_SIGNAL);
+	else if (unlikely(__atomic_load_n(&state->waiter_count, __ATOMIC_RELAXED)) &&
+		 use_of(sem) != USE_SIGNAL)
+		record_hold(sem, since_ns, CALLER_STACK());
+	return NEXT(sem_post)(sem);
+}

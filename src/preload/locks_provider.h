@@ -17,6 +17,7 @@ TRACEPOINT_ENUM(locks, kind, TP_ENUM_VALUES(
 	ctf_enum_value("mutex", LOCK_MUTEX)
 	ctf_enum_value("rwlock", LOCK_RWLOCK)
 	ctf_enum_value("condition", LOCK_CONDITION)
+	ctf_enum_value("semaphore", LOCK_SEMAPHORE)
 ))
 
 TRACEPOINT_EVENT(locks, block,

@@ -4,6 +4,9 @@
  */
 #pragma once
 
+/** Once, at load. Until then, work is done in place. */
+void side_stacks_init(void);
+
 /** Signals are held back meanwhile, so that no handler of the program's finds itself there. */
 void side_stack_run(void (*work)(void *argument), void *argument);
 

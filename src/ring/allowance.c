@@ -16,7 +16,11 @@
 #pragma weak setuid
 #pragma weak setresuid
 
-static size_t share = SIZE_MAX, taken;
+/* The lower the limit, the likelier that the program needs nearly all of it. */
+#define ROOMY_LIMIT (256UL << 20)
+#define SMALLEST_SHARE (768UL << 10)
+
+static size_t share = SIZE_MAX, modest_share = SIZE_MAX, taken;
 static bool may_lock;
 
 struct survey {
@@ -24,34 +28,11 @@ struct survey {
 	bool locks, changes_user;
 };
 
-static void note_symbol(const ElfW(Sym) * symbol, const char *names, struct survey *survey)
+static void note_import(const char *name, void *context)
 {
-	if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbol->st_info) == STB_WEAK)
-		return;
-	const char *name = names + symbol->st_name;
+	struct survey *survey = context;
 	survey->locks |= strcmp(name, "mlockall") == 0;
 	survey->changes_user |= strcmp(name, "setuid") == 0 || strcmp(name, "setresuid") == 0;
-}
-
-/* Each import has a relocation. No table counts the symbols, not even the hash table. */
-static void read_imports(uintptr_t base, const ElfW(Dyn) * dynamic, struct survey *survey)
-{
-	const ElfW(Sym) *symbols = (const void *)object_table(base, dynamic, DT_SYMTAB);
-	const char *names = (const void *)object_table(base, dynamic, DT_STRTAB);
-	const struct {
-		uintptr_t start;
-		size_t size, nameless_count;
-	} tables[] = {
-		{ object_table(base, dynamic, DT_JMPREL), object_table(0, dynamic, DT_PLTRELSZ),
-		  0 },
-		{ object_table(base, dynamic, DT_RELA), object_table(0, dynamic, DT_RELASZ),
-		  object_table(0, dynamic, DT_RELACOUNT) },
-	};
-	for (size_t i = 0; symbols && names && i < ARRAY_SIZE(tables); i++) {
-		const ElfW(Rela) *table = (const void *)tables[i].start;
-		for (size_t j = tables[i].nameless_count; j < tables[i].size / sizeof(*table); j++)
-			note_symbol(&symbols[ELF64_R_SYM(table[j].r_info)], names, survey);
-	}
 }
 
 static int survey_object(struct dl_phdr_info *info, size_t size, void *context)
@@ -63,8 +44,9 @@ static int survey_object(struct dl_phdr_info *info, size_t size, void *context)
 		if (segment->p_type == PT_LOAD)
 			survey->image_size += segment->p_memsz;
 		else if (segment->p_type == PT_DYNAMIC)
-			read_imports(info->dlpi_addr,
-				     (const void *)(info->dlpi_addr + segment->p_vaddr), survey);
+			object_visit_imports(info->dlpi_addr,
+					     (const void *)(info->dlpi_addr + segment->p_vaddr),
+					     note_import, survey);
 	}
 	return 0;
 }
@@ -77,6 +59,17 @@ static bool can_lock_beyond(size_t limit)
 	return trial != MAP_FAILED && munmap(trial, limit + 1) == 0;
 }
 
+static size_t modest_share_of(size_t limit)
+{
+	return limit >= ROOMY_LIMIT ? SIZE_MAX
+				    : MAX(limit * limit / ROOMY_LIMIT / 4, SMALLEST_SHARE);
+}
+
+bool address_space_is_tight(void)
+{
+	return limit_of(RLIMIT_AS) < ROOMY_LIMIT;
+}
+
 void allowance_survey(void)
 {
 	bool is_static = !getauxval(AT_BASE);
@@ -84,20 +77,31 @@ void allowance_survey(void)
 				 .changes_user = is_static && (&setuid || &setresuid) };
 	dl_iterate_phdr(survey_object, &survey);
 
-	size_t total = limit_of(RLIMIT_AS) / 4, lockable = limit_of(RLIMIT_MEMLOCK);
+	size_t limit = limit_of(RLIMIT_AS), total = limit / 4, lockable = limit_of(RLIMIT_MEMLOCK);
 	// A program that is itself over the limit cannot lock all its memory, with us or without.
 	if (survey.locks && lockable != RLIM_INFINITY && lockable > survey.image_size &&
 	    (survey.changes_user || !can_lock_beyond(lockable)))
 		total = MIN(total, (lockable - survey.image_size) / 2);
 	__atomic_store_n(&share, total, __ATOMIC_RELAXED);
+	__atomic_store_n(&modest_share, MIN(total, modest_share_of(limit)), __ATOMIC_RELAXED);
 	__atomic_store_n(&may_lock, survey.locks, __ATOMIC_RELAXED);
+}
+
+static size_t left_of(const size_t *whole)
+{
+	size_t total = __atomic_load_n(whole, __ATOMIC_RELAXED),
+	       used = __atomic_load_n(&taken, __ATOMIC_RELAXED);
+	return total > used ? (total - used) / 2 : 0;
 }
 
 size_t allowance_left(void)
 {
-	size_t total = __atomic_load_n(&share, __ATOMIC_RELAXED),
-	       used = __atomic_load_n(&taken, __ATOMIC_RELAXED);
-	return total > used ? (total - used) / 2 : 0;
+	return left_of(&modest_share);
+}
+
+size_t allowance_at_need(void)
+{
+	return left_of(&share);
 }
 
 bool program_may_lock_memory(void)

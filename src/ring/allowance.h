@@ -19,10 +19,16 @@ static inline size_t limit_of(int resource)
 /** Look at the limits and at what is loaded. For the start, and after each load of a library. */
 void allowance_survey(void);
 
+/** Whether RLIMIT_AS is so low that every mapping should be as small as can be. */
+bool address_space_is_tight(void);
+
 /* The rest is safe in signal handlers. */
 
 /** The most that the next mapping may take, which leaves room for others after it. */
 size_t allowance_left(void);
+
+/** Likewise, for a mapping that cannot be made smaller. It is more under a low RLIMIT_AS. */
+size_t allowance_at_need(void);
 
 /** Whether the program is linked to mlockall(). */
 bool program_may_lock_memory(void);

@@ -69,6 +69,33 @@ uintptr_t object_table(uintptr_t base, const Elf64_Dyn *dynamic, Elf64_Sxword ta
 	return dynamic->d_un.d_ptr + (dynamic->d_un.d_ptr < base ? base : 0);
 }
 
+/* Each import has a relocation. No table counts the symbols, not even the hash table. */
+void object_visit_imports(uintptr_t base, const Elf64_Dyn *dynamic,
+			  void (*visit)(const char *name, void *context), void *context)
+{
+	const Elf64_Sym *symbols = (const void *)object_table(base, dynamic, DT_SYMTAB);
+	const char *names = (const void *)object_table(base, dynamic, DT_STRTAB);
+	const struct {
+		uintptr_t start;
+		size_t size, nameless_count;
+	} tables[] = {
+		{ object_table(base, dynamic, DT_JMPREL), object_table(0, dynamic, DT_PLTRELSZ),
+		  0 },
+		{ object_table(base, dynamic, DT_RELA), object_table(0, dynamic, DT_RELASZ),
+		  object_table(0, dynamic, DT_RELACOUNT) },
+	};
+	for (size_t i = 0; symbols && names && i < ARRAY_SIZE(tables); i++) {
+		const Elf64_Rela *table = (const void *)tables[i].start;
+		for (size_t j = tables[i].nameless_count; j < tables[i].size / sizeof(*table);
+		     j++) {
+			const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[j].r_info)];
+			if (symbol->st_shndx == SHN_UNDEF &&
+			    ELF64_ST_BIND(symbol->st_info) != STB_WEAK)
+				visit(names + symbol->st_name, context);
+		}
+	}
+}
+
 // clang-format off
 #define NUMBER(label, bytes) { .name = (label), .size = (bytes) }
 #define STRING(label) { .name = (label), .shape = TRACELIGHT_ABI_STRING, .size = 1 }

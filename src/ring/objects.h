@@ -32,6 +32,10 @@ bool object_read(const void *elf_start, size_t size, uint64_t address,
 /** The address that a loaded object's dynamic section gives under this tag, or 0. */
 uintptr_t object_table(uintptr_t base, const Elf64_Dyn *dynamic, Elf64_Sxword tag);
 
+/** Visit the name of each symbol that a loaded object must get from another, once or more. */
+void object_visit_imports(uintptr_t base, const Elf64_Dyn *dynamic,
+			  void (*visit)(const char *name, void *context), void *context);
+
 enum dump_class {
 	DUMP_START,
 	DUMP_PROCNAME,

@@ -75,9 +75,12 @@ static void map_rings(const struct shared_file *file, struct lease *lease)
 {
 	struct ring_writer *writer = &lease->writer;
 	bool uses_rseq = rseq_area_offset(), is_cramped = false;
-	uint64_t room =
-		MIN(allowance_left(),
-		    program_may_lock_memory() ? writer->settings.lockable_size : UINT64_MAX);
+	uint64_t smallest = 0;
+	for (struct tier tier = { 0 }; geometry_next_tier(&writer->settings.geometry, &tier);)
+		smallest = tier_extent(&tier, uses_rseq).size;
+	uint64_t room = MIN(allowance_at_need(), smallest + allowance_left());
+	if (program_may_lock_memory())
+		room = MIN(room, writer->settings.lockable_size);
 	for (struct tier tier = { 0 }; geometry_next_tier(&writer->settings.geometry, &tier);) {
 		struct file_extent extent = tier_extent(&tier, uses_rseq);
 		if (extent.size <= room)

@@ -58,7 +58,9 @@ def report(kind, trace):
     return json.loads(tracelight("report", kind, "--json", trace).stdout)
 
 
-@pytest.mark.parametrize("mode", ["mutexes", "refusals", "old-condition", "cancel", "c11"])
+@pytest.mark.parametrize(
+    "mode", ["mutexes", "refusals", "old-condition", "cancel", "c11", "semaphores"]
+)
 def test_locks_answer_as_the_c_library_does(built, under, out, mode):
     app = built("odd_locks")
     assert under("locks,heap,timer", app, mode) == run(app, mode).stdout
@@ -71,7 +73,7 @@ def test_locks_answer_as_the_c_library_does(built, under, out, mode):
         assert lock["waiters"][0]["thread"] == "renamed"
         assert found["conditions"][0]["count"] == 1
     elif mode != "mutexes":
-        (idle,) = found["conditions"]
+        (idle,) = (row for row in found["conditions"] if row["name"] != "is_about_to_wait")
         assert idle["count"] >= 1 and idle["unfinished"] == 0
 
 
@@ -383,3 +385,45 @@ def test_a_program_that_is_seen_in_part(under, tmp_path, out, body, before, reas
     under(helper, from_text(tmp_path / "app", f"{before}\nint main(void) {{ {body} }}"))
     assert reason in dict(reasons(out))["app"]
     assert reason in tracelight("report", helper, out).stderr
+
+
+@pytest.mark.parametrize(
+    "body, reason",
+    [
+        ("\n#pragma omp critical\ngetpid();", "OpenMP's critical sections"),
+        ("omp_lock_t lock; omp_init_lock(&lock); omp_set_lock(&lock);", "OpenMP's critical"),
+        ("pthread_spinlock_t s; pthread_spin_init(&s, 0); pthread_spin_lock(&s);", "spin locks"),
+        ("sem_t s; sem_init(&s, 1, 0); sem_timedwait(&s, &(struct timespec){0});", "semaphore"),
+        ("\n#pragma omp parallel num_threads(2)\ngetpid();", None),
+    ],
+)
+def test_locks_that_are_not_seen_are_named(under, tmp_path, out, body, reason):
+    headers = "".join(
+        f"#include <{name}.h>\n" for name in ("omp", "pthread", "semaphore", "unistd")
+    )
+    under("locks", from_text(tmp_path / "app", f"{headers}int main(void) {{ {body} }}", "-fopenmp"))
+    assert [reason in said for _, said in reasons(out)] == ([True] if reason else [])
+
+
+def test_a_jvm_is_named_for_its_own_locks(under, out):
+    under("locks", "java", "-version")
+    assert reasons(out) == [("java", "it is a JVM, whose waits for Java's locks count as idle")]
+
+
+FILLS_ITS_LIMIT = """
+#include <stdio.h>
+#include <stdlib.h>
+void *volatile block;
+int main(void) {
+    int count = 0;
+    while ((block = malloc(10000))) count++;
+    return printf("%d", count * 10000) < 0;
+}"""
+
+
+@pytest.mark.parametrize("helper", ["heap", "locks", "timer"])
+def test_little_of_a_tight_address_space_is_taken(under, tmp_path, out, helper):
+    command = ("prlimit", "--as=15000000", from_text(tmp_path / "app", FILLS_ITS_LIMIT))
+    traced = int(under(helper, *command))
+    assert int(run(*command).stdout) - traced < 1300 << 10
+    assert helper != "heap" or report("heap", out)["leaked_bytes"] >= traced

@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import sys
 
 import pytest
 
@@ -106,3 +107,31 @@ def test_the_timeline_shows_a_wait_under_the_hold_that_caused_it(contention, out
     wait, hold = slices["updater", "Waiting for a lock"], slices["contention", "Holding up others"]
     assert hold["at"] <= wait["at"] + HOLD_NS and wait["at"] < hold["at"] + hold["length"]
     assert ("idler", "Idle on a condition") in slices
+
+
+PYTHON_WAITS = """
+import os, queue, threading, time
+lock, jobs, done = threading.Lock(), queue.Queue(), threading.Event()
+def work():
+    jobs.get()
+    with lock:
+        done.set()
+with lock:
+    threading.Thread(target=work).start()
+    time.sleep(0.2)
+    jobs.put(1)
+    while not jobs.empty():
+        time.sleep(0.01)
+    time.sleep(0.3)
+done.wait()
+os._exit(0)
+"""
+
+
+def test_a_semaphore_is_a_lock_or_a_signal_by_its_use(out):
+    record(out, "-i", "locks", sys.executable, "-Sc", PYTHON_WAITS)
+    found = report(out)
+    (lock,) = (row for row in found["locks"] if row["kind"] == "semaphore")
+    assert lock["count"] == 1 and lock["holders"][0]["caused_wait_ns"] > 2 * HOLD_NS
+    assert lock["holders"][0]["max_ns"] > 5 * HOLD_NS
+    assert max(row["max_ns"] for row in found["conditions"]) > HOLD_NS

@@ -322,7 +322,7 @@ def test_the_timer_leaves_the_program_alone(hot, built, out):
 def test_the_timer_says_what_it_cannot_do(hot, built, out):
     program = build(out.with_name("static"), "-static", "hot_spots.c")
     denied = (built("deny_perf"), TRACELIGHT, "record", *PROFILER, "-o")
-    assert "a static or setuid one cannot" in run(*denied, out, program, "split", 1).stderr
+    assert "a static, setuid or musl one cannot" in run(*denied, out, program, "split", 1).stderr
     with subprocess.Popen([hot, "serve", "1"], stdin=subprocess.PIPE) as server:
         refusal = run(*denied, out.with_name("attached"), "-p", server.pid, status=125)
     assert "attaching needs root" in refusal.stderr

@@ -1,7 +1,9 @@
 /* Prints what the C library answers in the corners of its locks, to compare with a traced run. */
 #include "helpers.h"
 
+#include <limits.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <threads.h>
 #include <time.h>
@@ -179,6 +181,63 @@ static void try_c11(void)
 	SHOW(mtx_unlock(&c11_mutex));
 }
 
+static sem_t semaphore;
+
+static void *wait_when_cancelled(void *function)
+{
+	pthread_cancel(pthread_self());
+	if (function == (void *)0)
+		SHOW(sem_wait(&semaphore));
+	else if (function == (void *)1)
+		SHOW(sem_timedwait(&semaphore, &past));
+	else
+		SHOW(sem_clockwait(&semaphore, CLOCK_MONOTONIC, &past));
+	return NULL;
+}
+
+static void *wait_for_semaphore(void *unused)
+{
+	SHOW(sem_wait(&semaphore));
+	return unused;
+}
+
+static void ignore(int signal)
+{
+	(void)signal;
+}
+
+static void try_semaphores(void)
+{
+	for (unsigned value = 0; value <= 8; value += 8) {
+		SHOW(sem_init(&semaphore, 0, value));
+		SHOW(sem_trywait(&semaphore));
+		SHOW(sem_timedwait(&semaphore, &invalid));
+		SHOW(sem_timedwait(&semaphore, &past));
+		SHOW(sem_clockwait(&semaphore, CLOCK_BOOTTIME, &past));
+		SHOW(sem_clockwait(&semaphore, CLOCK_MONOTONIC, &invalid));
+		SHOW(sem_clockwait(&semaphore, CLOCK_MONOTONIC, &past));
+		for (int function = 0; function < 3; function++)
+			pthread_join(start_thread(wait_when_cancelled, function), NULL);
+		int left;
+		sem_getvalue(&semaphore, &left);
+		printf(" left %d\n", left);
+	}
+	SHOW(sem_init(&semaphore, 0, SEM_VALUE_MAX));
+	SHOW(sem_post(&semaphore));
+
+	sem_init(&semaphore, 0, 0);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL);
+	pthread_t thread = start_thread(wait_for_semaphore, 0);
+	while (pthread_tryjoin_np(thread, NULL) != 0) {
+		pthread_kill(thread, SIGUSR1);
+		usleep(1000);
+	}
+	thread = start_thread(wait_for_semaphore, 0);
+	usleep(20000);
+	pthread_cancel(thread);
+	pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
 	CHECK(argc == 2);
@@ -191,6 +250,8 @@ int main(int argc, char **argv)
 		try_old_condition();
 	else if (strcmp(argv[1], "c11") == 0)
 		try_c11();
+	else if (strcmp(argv[1], "semaphores") == 0)
+		try_semaphores();
 	else
 		try_cancelling();
 	return 0;

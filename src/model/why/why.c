@@ -96,7 +96,7 @@ static struct part_key key_of_wait(const struct why *why, const struct fact *wai
 				   struct part_key key)
 {
 	key.lock_address = wait->key;
-	key.lock_kind = MIN(wait->detail, LOCK_CONDITION);
+	key.lock_kind = MIN(wait->detail, LOCK_KIND_COUNT - 1);
 	key.lock_name = facts_late(why->facts, wait->name);
 	key.stack = stack_of(why, wait);
 	return key;
