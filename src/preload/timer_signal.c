@@ -1,4 +1,6 @@
 /* The timer's signal, and the stack that its handler runs on. Neither shows to the program. */
+#undef _FORTIFY_SOURCE /* which would give longjmp() the name of __longjmp_chk() */
+
 #include "preload/exec_notes.h"
 #include "preload/loaded.h"
 #include "preload/sandbox.h"
@@ -7,6 +9,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -31,6 +34,7 @@ struct kernel_action {
 static struct kernel_action displaced;
 static PER_THREAD void *own_stack;
 static PER_THREAD size_t own_stack_size;
+static PER_THREAD struct extent stack_in_use; /* ours or the program's */
 
 /* Debuggers and unwinders know a signal's frame by these very instructions. */
 __attribute__((visibility("hidden"))) void return_from_signal(void);
@@ -133,23 +137,31 @@ void signal_stack_free(struct extent stack)
 
 static bool use_own_stack(void)
 {
+	stack_in_use = (struct extent){ (uintptr_t)own_stack, own_stack_size };
 	return OWN_CALL(SYS_sigaltstack, &(stack_t){ own_stack, 0, own_stack_size }, NULL) == 0;
 }
 
 bool signal_fits(const stack_t *stack)
 {
+	stack_in_use = (struct extent){ (uintptr_t)stack->ss_sp,
+					stack->ss_flags & SS_DISABLE ? 0 : stack->ss_size };
 	if (stack->ss_flags & SS_DISABLE || stack->ss_size >= SMALLEST_SIGNAL_STACK)
 		return true;
 	note_gap(GAP_SMALL_SIGNAL_STACK);
 	return false;
 }
 
+static void unblock_signal(void)
+{
+	uint64_t mask = SAMPLE_SIGNAL_BIT;
+	(void)OWN_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof(mask));
+}
+
 bool signal_begin_thread(struct extent stack)
 {
 	own_stack = (void *)stack.start;
 	own_stack_size = stack.size;
-	uint64_t mask = SAMPLE_SIGNAL_BIT;
-	(void)OWN_CALL(SYS_rt_sigprocmask, SIG_UNBLOCK, &mask, NULL, sizeof(mask));
+	unblock_signal();
 	stack_t theirs;
 	if (OWN_CALL(SYS_sigaltstack, NULL, &theirs) < 0)
 		return false;
@@ -171,7 +183,7 @@ void signal_end_thread(void)
 EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss)
 {
 	bool is_given_up = own_stack && ss && ss->ss_flags & SS_DISABLE;
-	if (own_stack && ss && !signal_fits(ss))
+	if (tray && ss && !signal_fits(ss))
 		stop_own_timer();
 	int result = NEXT(sigaltstack)(ss, oss);
 	if (result == 0 && own_stack && oss && oss->ss_sp == own_stack)
@@ -204,3 +216,45 @@ EXPORTED int sigaction(int sig, const struct sigaction *act, struct sigaction *o
 		was_added[sig] = adds;
 	return result;
 }
+
+/* Older kernels still deliver the signal of a timer that was deleted. */
+static void drop_waiting_sample(void)
+{
+	uint64_t mask = SAMPLE_SIGNAL_BIT;
+	siginfo_t info;
+	while (OWN_CALL(SYS_rt_sigtimedwait, &mask, &info, &(struct timespec){ 0 }, sizeof(mask)) >
+	       0)
+		if (info.si_code != SI_TIMER)
+			pass_on(SAMPLE_SIGNAL, &info, NULL);
+}
+
+/* A jump out of a handler keeps the handler's mask, in which our signal would hang setuid(). */
+static void before_jump(const struct __jmp_buf_tag *target)
+{
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	if (target->__mask_was_saved || !extent_holds(stack_in_use, here))
+		return;
+	int saved_errno = errno;
+	if (here - stack_in_use.start < SMALLEST_SIGNAL_STACK) {
+		stop_own_timer();
+		drop_waiting_sample();
+		note_gap(GAP_SMALL_SIGNAL_STACK);
+	}
+	unblock_signal();
+	errno = saved_errno;
+}
+
+__attribute__((noreturn)) void __longjmp_chk(jmp_buf env, int val);
+
+#define WRAP_JUMP(function)                          \
+	EXPORTED void function(jmp_buf env, int val) \
+	{                                            \
+		before_jump(env);                    \
+		NEXT(function)(env, val);            \
+		__builtin_unreachable();             \
+	}
+
+WRAP_JUMP(longjmp)
+WRAP_JUMP(_longjmp)
+WRAP_JUMP(siglongjmp)
+WRAP_JUMP(__longjmp_chk)

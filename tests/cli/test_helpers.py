@@ -103,6 +103,8 @@ def test_little_of_the_programs_stack_is_used(built, under, helper, allowed):
         "block_all",
         "own_signal_stack",
         "deep_handler",
+        "jump",
+        "jump_from_large_stack",
         "sandbox",
         "without_tsc",
         "fail_to_exec",
@@ -150,6 +152,7 @@ def test_the_timer_follows_threads_and_their_names(built, under, out):
     "mode, reason",
     [
         ("tiny_signal_stack", "signal stack is too small"),
+        ("jump_from_small_stack", "signal stack is too small"),
         ("sandbox_without_sigreturn", "seccomp filter forbids"),
         ("sandbox_without_timers", "seccomp filter forbids"),
         ("reset_every_signal", "took over the timer's signal"),

@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -148,6 +149,51 @@ static void threads(void)
 	CHECK(thrd_join(c11, &result) == thrd_success && result == 7);
 }
 
+static jmp_buf way_out;
+static pthread_mutex_t until_jumped = PTHREAD_MUTEX_INITIALIZER;
+
+/* By the time of the jump, a sample is waiting. */
+static void jump_out(int signal)
+{
+	compute_in_handler(signal);
+	longjmp(way_out, 1);
+}
+
+static void *change_group(void *unused)
+{
+	pthread_mutex_lock(&until_jumped);
+	CHECK(setgid(getgid()) == 0);
+	return unused;
+}
+
+/* The jump restores no mask, and setgid() waits for every thread to take the timer's signal. */
+static void jump(void)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = jump_out, .sa_flags = SA_ONSTACK },
+		  NULL);
+	// Starting the first thread unblocks that signal, so it must come first.
+	pthread_mutex_lock(&until_jumped);
+	pthread_t thread = start_thread(change_group, 0);
+	if (!setjmp(way_out))
+		raise(SIGUSR1);
+	alarm(20);
+	pthread_mutex_unlock(&until_jumped);
+	pthread_join(thread, NULL);
+	compute(60);
+}
+
+static void jump_from_large_stack(void)
+{
+	use_signal_stack(64 << 10);
+	jump();
+}
+
+static void jump_from_small_stack(void)
+{
+	use_signal_stack(5120);
+	jump();
+}
+
 #define IF_CALL(name, action) \
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), BPF_STMT(BPF_RET | BPF_K, action)
 #define CONFINE(otherwise, ...)                                                                    \
@@ -225,6 +271,9 @@ int main(int argc, char **argv)
 		      MODE(deep_handler),
 		      MODE(tiny_signal_stack),
 		      MODE(threads),
+		      MODE(jump),
+		      MODE(jump_from_large_stack),
+		      MODE(jump_from_small_stack),
 		      MODE(sandbox),
 		      MODE(sandbox_without_sigreturn),
 		      MODE(sandbox_without_timers),
