@@ -188,6 +188,7 @@ static void return_to_child(struct model *model)
 /* Whichever thread calls exec returns from it as the first. */
 static void take_over_exec(struct model *model, struct thread *thread)
 {
+	thread->has_called_exit = false;
 	vector_foreach(caller, &model->host->spawning) {
 		if ((*caller)->process == thread->process && (*caller)->call.entry->call->execs) {
 			if (*caller != thread) {

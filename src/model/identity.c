@@ -154,6 +154,14 @@ static struct thread *running_thread(struct model *model)
 	return cpu->current && !cpu->current->is_retired ? cpu->current : NULL;
 }
 
+/* Another thread's exec can return under the id of a first thread that has called exit. */
+static bool is_id_reused(const struct model *model, const struct thread *thread)
+{
+	const struct binding *binding = model->binding;
+	return thread->has_called_exit && binding->is_own_code &&
+	       !(binding->call && binding->call->execs && number_of(model, FIELD_RET, -1) == 0);
+}
+
 /* The sampler gives the host's id for a container's thread that ended before /proc could be asked.
  */
 static struct thread *find_contained(const struct model *model, struct task_id id, uint64_t pid_ns)
@@ -161,8 +169,7 @@ static struct thread *find_contained(const struct model *model, struct task_id i
 	struct thread *thread = id.kernel == NO_ID && pid_ns == HOST_PID_NAMESPACE
 					? id_map_get(&model->host->by_kernel_id, id.own)
 					: NULL;
-	return thread && !namespaces_agree(thread->pid_ns, pid_ns) &&
-			       !(thread->has_called_exit && model->binding->is_own_code)
+	return thread && !namespaces_agree(thread->pid_ns, pid_ns) && !is_id_reused(model, thread)
 		       ? thread
 		       : NULL;
 }
@@ -180,8 +187,7 @@ static struct thread *find_by_contexts(struct model *model, struct task_id id,
 		thread = running;
 
 	// An id that comes back after its thread's exit, or in another process, is a new thread's.
-	if (thread && (ids_conflict(thread->process->id, process) ||
-		       (thread->has_called_exit && model->binding->is_own_code)))
+	if (thread && (ids_conflict(thread->process->id, process) || is_id_reused(model, thread)))
 		thread_retire(model, TAKE(thread));
 	thread = file_under(model, thread ?: thread_new(model), id, pid_ns);
 	thread_set_process(model, thread, process);

@@ -13,6 +13,7 @@ from support.paths import TRACELIGHT
 from support.process import run, tracelight
 from support.programs import compile_program
 from support.recording import Trace, record
+from support.scripted import by_name
 
 ODD_NAME = 'a "b"\n1 0 0 \x01c <é>'
 SOURCES = {"system calls": ("--syscalls",), "instrument": ("-i", "read-write")}
@@ -126,3 +127,12 @@ def test_batches_of_messages_are_counted(machine, tmp_path):
         assert (reads, writes) == (1, 2)
         assert (read, written) == ((5050, 5057) if source == "instrument" else (0, 7))
         assert ("bytes of sendmmsg" in result.stderr) == (source != "instrument")
+
+
+def test_names_outlast_an_exec_after_the_main_thread_has_left(root, out, tmp_path):
+    app = compile_program(tmp_path / "app", "exec_after_exit.c", link=False)
+    record(out, "--syscalls", "--", app, tmp_path / "kept")
+    written = {row["name"]: row["writes"] for row in report(out)["files"] if row["writes"]}
+    assert written == {str(tmp_path / "kept"): 1}
+    execs = by_name("syscalls", out)["execve"]
+    assert (execs["count"], execs["unmatched_begins"]) == (2, 0)
