@@ -123,7 +123,9 @@ bool scheduling_take(struct viewer_export *export, const struct class_use *use)
 		take_switch(export, use, cpu, id_offset);
 	} else if (export_is_in_range(export)) {
 		const struct viewer_switch *last = id_map_get(&export->cpus, cpu);
-		const struct viewer_wake wake = { cpu, export->now_ns, last ? last->next.tid : 0,
+		bool has_waker = last && !is_class_of_interrupts(export->event->class);
+		const struct viewer_wake wake = { cpu, export->now_ns,
+						  has_waker ? last->next.tid : 0,
 						  task_in(export->event, &use->next, id_offset) };
 		export->viewer->wake(export->viewer, &wake);
 	}

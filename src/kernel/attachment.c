@@ -23,6 +23,9 @@ struct kprobe_link_info {
 	uint64_t address, missed;
 };
 
+/* sched_waking relies on these: see bpf/softirq_owner.h. */
+static const char *const softirq_programs[] = { "follow_softirq_entry", "follow_softirq_raise" };
+
 static bool is_static_probe(const struct kernel_event *event)
 {
 	return strncmp(event->location, "sdt:", strlen("sdt:")) == 0;
@@ -55,6 +58,8 @@ void attachment_list_programs(const struct probes *probes, const struct kernel_e
 	vector_push(names, program_for(event));
 	if (event->origin == FROM_TRACEFS && probes_settings(probes)->audits_tracepoints)
 		vector_push(names, "audit_tracepoint");
+	for (size_t i = 0; event->class_id == CLASS_WAKING && i < ARRAY_SIZE(softirq_programs); i++)
+		vector_push(names, softirq_programs[i]);
 }
 
 /* The perf event stays disabled: the program runs all the same, on every CPU, and perf does not. */
@@ -159,17 +164,29 @@ static struct error *attach_page_fault(struct attachment *attachment, const stru
 		if (!link)
 			return error_os(errno, "attaching to %s", event->name);
 		TAKE_FD(counter); // the link has it
-		vector_push(&attachment->cpu_links, link);
+		vector_push(&attachment->more_links, link);
 	}
 	return NULL;
+}
+
+static struct error *attach_builtin(struct attachment *attachment, const struct probes *probes,
+				    const struct kernel_event *event)
+{
+	for (size_t i = 0; event->class_id == CLASS_WAKING && i < ARRAY_SIZE(softirq_programs);
+	     i++) {
+		struct bpf_link *link;
+		TRY(probes_attach(probes, softirq_programs[i], &link));
+		vector_push(&attachment->more_links, link);
+	}
+	return probes_attach(probes, event->own_name, &attachment->link);
 }
 
 static void destroy_links(struct attachment *attachment)
 {
 	bpf_link__destroy(TAKE(attachment->link));
-	vector_foreach(link, &attachment->cpu_links)
+	vector_foreach(link, &attachment->more_links)
 		bpf_link__destroy(*link);
-	vector_fini(&attachment->cpu_links);
+	vector_fini(&attachment->more_links);
 }
 
 /* Splits off what follows the last colon. NULL if there is none. */
@@ -216,7 +233,7 @@ struct error *attachment_enable(struct attachment *attachment, struct probes *pr
 	if (is_page_fault(event))
 		err = attach_page_fault(attachment, probes, event);
 	else if (event->origin == FROM_BUILTIN)
-		err = probes_attach(probes, event->own_name, &attachment->link);
+		err = attach_builtin(attachment, probes, event);
 	else if (event->origin == FROM_TRACEFS)
 		err = attach_tracepoint(attachment, probes, event);
 	else if (event->origin == FROM_UPROBE)

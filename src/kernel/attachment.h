@@ -11,7 +11,8 @@ struct attachment {
 	bool has_perf_link;
 	int perf_link;
 	struct bpf_link *link;
-	VECTOR(struct bpf_link *) cpu_links;
+	VECTOR(struct bpf_link *)
+	more_links;		      /* one for each CPU, or of programs that it relies on */
 	uint64_t earlier_missed_hits; /* of links that it has closed */
 };
 

@@ -12,6 +12,7 @@ struct builtin {
 	struct builtin_origin origin;
 	uint32_t slots_size;
 	struct builtin_field fields[FIELD_LIMIT];
+	const char *model_uri;
 };
 
 // clang-format off
@@ -25,13 +26,14 @@ struct builtin {
 	SLOT(slots, member, .name = (label), .shape = SCHEMA_ARRAY, .size = 1, .count = 16, .is_text = true)
 #define STRING(slots, member, label) PIECE(slots, member, .name = (label), .shape = SCHEMA_STRING, .size = 1)
 
-#define SCHED(name, slots, ...) { name, { "sched", name }, sizeof(struct slots), { __VA_ARGS__ } }
-#define IRQ(name, own_name, ...) { name, { "irq", own_name }, sizeof(struct irq_slots), { __VA_ARGS__ } }
+#define SCHED(name, slots, ...) { name, { "sched", name }, sizeof(struct slots), .fields = { __VA_ARGS__ } }
+#define IRQ(name, own_name, ...) { name, { "irq", own_name }, sizeof(struct irq_slots), .fields = { __VA_ARGS__ } }
 #define SOFTWARE(own_name) { .name = "software_" own_name, .origin = { "software", own_name } }
-#define DUMP(name, size, ...) { "lttng_statedump_" name, { 0 }, size, { __VA_ARGS__ } }
+#define DUMP(name, size, ...) { "lttng_statedump_" name, { 0 }, size, .fields = { __VA_ARGS__ } }
 #define THREAD COMM(thread_slots, comm, "comm"), S32(thread_slots, tid, "tid")
 #define THREAD_AND_PRIO THREAD, S32(thread_slots, prio, "prio")
 #define DETAIL(index, label) S32(thread_slots, details[index], label)
+#define WAKE_UP THREAD_AND_PRIO, DETAIL(0, "target_cpu")
 #define CLASS(id) [(id) - CLASS_SWITCH]
 
 static const struct builtin builtins[] = {
@@ -40,9 +42,9 @@ static const struct builtin builtins[] = {
 		S32(switch_slots, prev_prio, "prev_prio"), S64(switch_slots, prev_state, "prev_state"),
 		COMM(switch_slots, next_comm, "next_comm"), S32(switch_slots, next_tid, "next_tid"),
 		S32(switch_slots, next_prio, "next_prio")),
-	CLASS(CLASS_WAKING) = SCHED("sched_waking", thread_slots, THREAD_AND_PRIO, DETAIL(0, "target_cpu")),
-	CLASS(CLASS_WAKEUP) = SCHED("sched_wakeup", thread_slots, THREAD_AND_PRIO, DETAIL(0, "target_cpu")),
-	CLASS(CLASS_WAKEUP_NEW) = SCHED("sched_wakeup_new", thread_slots, THREAD_AND_PRIO, DETAIL(0, "target_cpu")),
+	CLASS(CLASS_WAKING) = SCHED("sched_waking", thread_slots, WAKE_UP),
+	CLASS(CLASS_WAKEUP) = SCHED("sched_wakeup", thread_slots, WAKE_UP),
+	CLASS(CLASS_WAKEUP_NEW) = SCHED("sched_wakeup_new", thread_slots, WAKE_UP),
 	CLASS(CLASS_MIGRATE) = SCHED("sched_migrate_task", thread_slots,
 		THREAD_AND_PRIO, DETAIL(0, "orig_cpu"), DETAIL(1, "dest_cpu")),
 	CLASS(CLASS_SET_PRIO) = SCHED("sched_pi_setprio", thread_slots,
@@ -71,6 +73,9 @@ static const struct builtin builtins[] = {
 	CLASS(CLASS_PAGE_FAULT) = SOFTWARE("page_fault"),
 	CLASS(CLASS_MINOR_FAULT) = SOFTWARE("minor_fault"),
 	CLASS(CLASS_MAJOR_FAULT) = SOFTWARE("major_fault"),
+
+	CLASS(CLASS_INTERRUPT_WAKING) = { .name = "sched_waking", .slots_size = sizeof(struct thread_slots),
+		.fields = { WAKE_UP }, .model_uri = INTERRUPT_MODEL_URI },
 
 	CLASS(CLASS_DUMP_START) = { .name = "lttng_statedump_start" },
 	CLASS(CLASS_DUMP_THREAD) = DUMP("process_state", sizeof(struct dumped_thread),
@@ -108,6 +113,7 @@ static struct event_type type_of(struct arena *arena, const struct builtin *buil
 {
 	struct event_type_builder builder = event_type_begin(arena, name, FIELD_LIMIT);
 	builder.type.slots_size = builtin->slots_size;
+	builder.type.schema.model_uri = builtin->model_uri;
 	for (size_t i = 0; i < FIELD_LIMIT && builtin->fields[i].field.name; i++)
 		event_type_add(&builder, builtin->fields[i].field, builtin->fields[i].place);
 	return builder.type;

@@ -9,7 +9,7 @@ struct builtin_origin {
 	const char *system, *name;
 };
 
-/** For a class before CLASS_DUMP_START. */
+/** For a class before CLASS_INTERRUPT_WAKING. */
 struct builtin_origin builtin_origin(enum builtin_class class_id);
 
 struct event_type builtin_event_type(struct arena *arena, enum builtin_class class_id);

@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-#define BUILTIN_TRACEPOINTS (CLASS_DUMP_START - CLASS_SWITCH)
+#define BUILTIN_TRACEPOINTS (CLASS_INTERRUPT_WAKING - CLASS_SWITCH)
 
 struct kernel_events {
 	struct arena *arena;

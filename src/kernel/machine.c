@@ -10,7 +10,6 @@
 #include <sys/utsname.h>
 
 /* In the preempt count, as include/linux/preempt.h has them. */
-#define SERVING_SOFTIRQ 0x00000100
 #define HARDIRQ_AND_NMI 0x00ff0000
 #define MOVED_HARDIRQ_AND_NMI 0x7f000000
 

@@ -225,16 +225,16 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 	probes->settings = *settings;
 	probes->settings.cpu_count = cpu_count;
 	probes->settings.audits_tracepoints = !kernel_counts_skipped_runs();
-	struct btf *types = settings->traces_all ? btf__load_vmlinux_btf() : NULL;
-	if (types)
-		probes->settings.preempt_count = preempt_count_layout_in(types);
-	btf__free(types);
+	AUTO(btf__free) struct btf *types = btf__load_vmlinux_btf();
+	if (!types)
+		return error_os(errno, "reading the kernel's types, which needs a kernel with BTF");
+	probes->settings.preempt_count = preempt_count_layout_in(types);
 
 	const char *names[] = { "meet_recorder", "follow_fork", "follow_exec", "follow_exit",
 				"dump_tasks" };
 	struct bpf_object *object;
 	TRY(open_object(probes, &(string_vector){ names, ARRAY_SIZE(names), 0 }, &object));
-	TRY(type_digest_write(bpf_object__btf(object), probes->type_digest));
+	TRY(type_digest_write(types, bpf_object__btf(object), probes->type_digest));
 	if (source->prepare)
 		TRY(source->prepare(source->context, object));
 	TRY(make_maps(probes, object));

@@ -17,7 +17,10 @@ enum tracee_state {
 
 #define COUNTER_LIMIT 8
 
-/* See in_interrupt(). */
+/* In the preempt count, as include/linux/preempt.h has it. */
+#define SERVING_SOFTIRQ 0x00000100
+
+/* See interrupt_context(). */
 struct preempt_count_layout {
 	int32_t distance;	 /* from a CPU's run queue; 0 if it cannot be found */
 	uint32_t interrupt_bits; /* in an NMI, a hardware interrupt, or a softirq's handler */
@@ -35,6 +38,9 @@ struct kernel_settings {
 	struct preempt_count_layout preempt_count;
 };
 
+/* A power of two, above the kernel's NR_SOFTIRQS. */
+#define SOFTIRQ_LIMIT 16
+
 struct kernel_ring {
 	struct ring ring;
 	/* The position after the last record, plus a hash of who wrote it. */
@@ -48,6 +54,9 @@ struct kernel_ring {
 	uint16_t was_running_in_scope;
 	uint32_t missed_switches;
 	uint64_t running_task;
+	/* See is_interrupts_doing(). */
+	int32_t softirq_raisers[SOFTIRQ_LIMIT]; /* by vector: the thread that raised it, or 0 */
+	uint32_t is_softirq_own; /* the one that began last is the running thread's work */
 };
 
 /* What follows an announcement: as much of this as the contexts and filters need. */

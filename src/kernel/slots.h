@@ -24,6 +24,8 @@ enum builtin_class {
 	CLASS_MINOR_FAULT,
 	CLASS_MAJOR_FAULT,
 
+	CLASS_INTERRUPT_WAKING, /* no rule names it: it comes with CLASS_WAKING */
+
 	CLASS_DUMP_START,
 	CLASS_DUMP_THREAD,
 	CLASS_DUMP_PID_NS,

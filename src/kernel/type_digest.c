@@ -1,13 +1,9 @@
 #include "kernel/type_digest.h"
 
-#include "base/alloc.h"
 #include "base/map.h"
 
-#include <bpf/btf.h>
 #include <errno.h>
 #include <string.h>
-
-DEFINE_AUTO(btf__free, struct btf *)
 
 struct digest {
 	const struct btf *all;
@@ -53,12 +49,11 @@ static const char *structure_name(const struct btf *types, uint32_t id)
 	return btf_is_composite(type) ? btf__name_by_offset(types, type->name_off) : "";
 }
 
-struct error *type_digest_write(const struct btf *wanted, int fd)
+struct error *type_digest_write(const struct btf *all, const struct btf *wanted, int fd)
 {
-	AUTO(btf__free) struct btf *all = btf__load_vmlinux_btf();
-	AUTO(btf__free) struct btf *kept = all ? btf__new_empty() : NULL;
+	AUTO(btf__free) struct btf *kept = btf__new_empty();
 	if (!kept)
-		return error_os(errno, "reading the kernel's types, which needs a kernel with BTF");
+		return error_os(errno, "copying the kernel's types");
 
 	__attribute__((cleanup(map_fini))) struct map names = { 0 };
 	for (uint32_t id = 1; id < btf__type_cnt(wanted); id++) {

@@ -4,9 +4,12 @@
  */
 #pragma once
 
+#include "base/alloc.h"
 #include "base/error.h"
 
-struct btf;
+#include <bpf/btf.h>
 
-/** Write BTF with the kernel's structures that `wanted` names, and what they hold by value. */
-struct error *type_digest_write(const struct btf *wanted, int fd);
+DEFINE_AUTO(btf__free, struct btf *)
+
+/** Write BTF with the structures of `all` that `wanted` names, and what they hold by value. */
+struct error *type_digest_write(const struct btf *all, const struct btf *wanted, int fd);

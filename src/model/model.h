@@ -183,6 +183,9 @@ bool model_samples(const struct model *model, const struct ctf_event_class *clas
 /** Whether events of a class that was met show as calls, spans or states, or only describe. */
 bool model_accounts_for(const struct model *model, const struct ctf_event_class *class);
 
+/** Whether a class's events are marked as an interrupt's doing, not the running thread's. */
+bool is_class_of_interrupts(const struct ctf_event_class *class);
+
 /** Tell one observer of the calls, spans and intervals that are open, as if they ended now. */
 void model_tell_open(const struct model *model, const struct model_observer *observer);
 

@@ -1,4 +1,5 @@
 /* Context switches, wake-ups and interrupts: where each thread's time goes. */
+#include "ctf/schema.h"
 #include "model/state.h"
 
 #include <string.h>
@@ -205,6 +206,11 @@ void on_switch(struct model *model)
 	model->thread = next;
 }
 
+bool is_class_of_interrupts(const struct ctf_event_class *class)
+{
+	return class->emf_uri && strcmp(class->emf_uri, INTERRUPT_MODEL_URI) == 0;
+}
+
 static struct waker waker_at_hand(const struct model *model)
 {
 	const struct cpu *cpu = model->cpu;
@@ -218,8 +224,8 @@ static struct waker waker_at_hand(const struct model *model)
 		else
 			snprintf(waker.name, sizeof(waker.name), "irq %d %.15s",
 				 (int)interrupt->vector, interrupt->name);
-	} else if (thread->id.kernel == 0) {
-		strcpy(waker.name, "interrupt"); // nothing else runs on an idle CPU
+	} else if (thread->id.kernel == 0 || is_class_of_interrupts(model->event->class)) {
+		strcpy(waker.name, "interrupt"); // on an idle CPU, nothing else runs
 	} else if (task_id_shown(thread->id) != NO_ID) {
 		waker = (struct waker){ .serial = thread->serial, .id = thread->id };
 		memcpy(waker.name, thread->name, sizeof(waker.name));

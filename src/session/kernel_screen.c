@@ -196,7 +196,9 @@ static bool fetch(void *context, uint32_t index, struct filter_value *value)
 
 bool kernel_screen_passes(const struct kernel_screen *screen, const struct raw_event *event)
 {
-	const struct class_screen *class = &screen->classes[event->class_id];
+	uint32_t class_id =
+		event->class_id == CLASS_INTERRUPT_WAKING ? CLASS_WAKING : event->class_id;
+	const struct class_screen *class = &screen->classes[class_id];
 	if (class->has_open_rule || !class->is_filtered)
 		return true;
 	struct trial trial = { .event = event, .slots = event->body + screen->prefix_size };

@@ -234,6 +234,15 @@ def test_a_damaged_trace_gives_a_valid_file(timeline, tmp_path):
     assert sorted(names) == ["Damaged: events are missing", "step", "step"]
 
 
+def test_an_interrupted_thread_is_no_waker(root, schemas, tmp_path, out):
+    record(out, compile_program(tmp_path / "wakers", "wakers.c", link=False), 20)
+    export("perfetto", "-o", tmp_path / "file", out)
+    packets = schemas["perfetto"].Trace.FromString((tmp_path / "file").read_bytes()).packet
+    events = (event for packet in packets for event in packet.ftrace_events.event)
+    woken = Counter((event.pid, event.sched_waking.comm) for event in events)
+    assert woken[0, "sleeper"] >= 20 and woken[by_name("sched", out)["sleeper"]["tid"], "receiver"]
+
+
 def test_pprof(schemas, tmp_path, out):
     shop = compile_program(tmp_path / "shop", "shop.c")
     record(out, "-i", "clock-profiler", shop, "day", tmp_path / "receipts")

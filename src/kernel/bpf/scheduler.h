@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel/bpf/audit.h"
+#include "kernel/bpf/softirq_owner.h"
 #include "kernel/slots.h"
 
 /* What LTTng's readers take for a dead thread. */
@@ -62,7 +63,10 @@ static __always_inline int tell_of_thread(uint32_t class_id, const struct task_s
 SEC("tp_btf/sched_waking")
 int BPF_PROG(sched_waking, struct task_struct *task)
 {
-	return tell_of_thread(CLASS_WAKING, task, cpu_of(task), 0);
+	if (!in_scope(task))
+		return 0;
+	return tell_of_thread(is_interrupts_doing() ? CLASS_INTERRUPT_WAKING : CLASS_WAKING, task,
+			      cpu_of(task), 0);
 }
 
 SEC("tp_btf/sched_wakeup")

@@ -63,11 +63,13 @@ static __always_inline bool in_scope(const struct task_struct *task)
 }
 
 /*
+ * The preempt count's `interrupt_bits`, which are 0 in a thread's own code.
+ *
  * No helper tells this, and the variable has moved between releases. So the loader works out where
  * it lies from another per-CPU variable, which a running task points to if the kernel has
  * CONFIG_FAIR_GROUP_SCHED.
  */
-static __always_inline bool in_interrupt(const struct task_struct *current)
+static __always_inline uint32_t interrupt_context(const struct task_struct *current)
 {
 	uint32_t count = 0;
 	if (bpf_core_field_exists(current->se.cfs_rq) && settings.preempt_count.distance)
@@ -86,7 +88,7 @@ static __always_inline bool takes_all_interrupts(void)
 /** For an event that concerns no thread in particular. */
 static __always_inline bool cpu_in_scope(const struct task_struct *current)
 {
-	return in_scope(current) || (takes_all_interrupts() && in_interrupt(current));
+	return in_scope(current) || (takes_all_interrupts() && interrupt_context(current));
 }
 
 /* The recorder runs this itself: in a container, it does not know the id that the kernel uses. */
