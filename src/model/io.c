@@ -6,8 +6,8 @@
 struct io_call {
 	const char *name;
 	enum io_operation operation;
-	const char *source_field, *target_field; /* of a copy, which is a read and a write */
 	bool counts_messages;
+	const char *source_field, *target_field; /* of a copy, which is a read and a write */
 };
 
 static const struct io_call io_calls[] = {
@@ -27,9 +27,9 @@ static const struct io_call io_calls[] = {
 	{ .name = "sendto", IO_WRITE },
 	{ .name = "sendmsg", IO_WRITE },
 	{ .name = "sendmmsg", IO_WRITE, .counts_messages = true },
-	{ "sendfile64", IO_WRITE, "in_fd", .target_field = "out_fd" },
-	{ "splice", IO_WRITE, "fd_in", .target_field = "fd_out" },
-	{ "copy_file_range", IO_WRITE, "fd_in", .target_field = "fd_out" },
+	{ "sendfile64", IO_WRITE, .source_field = "in_fd", .target_field = "out_fd" },
+	{ "splice", IO_WRITE, .source_field = "fd_in", .target_field = "fd_out" },
+	{ "copy_file_range", IO_WRITE, .source_field = "fd_in", .target_field = "fd_out" },
 	{ .name = "fsync", IO_SYNC },
 	{ .name = "fdatasync", IO_SYNC },
 	{ .name = "syncfs", IO_SYNC },
