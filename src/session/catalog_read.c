@@ -1,6 +1,7 @@
 #include "session/catalog_read.h"
 
 #include "base/cursor.h"
+#include "ctf/metadata.h"
 
 #include <ctype.h>
 
@@ -157,7 +158,8 @@ bool catalog_parse(struct arena *arena, const void *description, size_t size,
 	size_t field_limit = MIN(CATALOG_FIELD_LIMIT, size / FIELD_MIN_SIZE);
 	struct event_type_builder builder = event_type_begin(arena, name, field_limit);
 	struct schema_event *event = &builder.type.schema;
-	event->has_level = level >= 0;
+	// babeltrace2 warns of a level that it does not know.
+	event->has_level = level >= 0 && level <= CTF_LAST_LOG_LEVEL;
 	event->level = level;
 	event->model_uri = *model_uri ? model_uri : NULL;
 	while (cursor_remaining(&cursor)) {

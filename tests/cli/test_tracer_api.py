@@ -233,3 +233,17 @@ def test_ip_context_is_the_call_site(tmp_path):
         assert len(outermost) == len(hits) > 0
         assert {file for _, file in outermost} == {source}
         assert "ip = 0x" in tracelight("print", trace.path).stdout
+
+
+def test_a_level_that_has_no_name_is_left_out(tmp_path, out):
+    header = (SOURCES / "puppet.h").read_text().replace("TRACE_INFO", "99")
+    (tmp_path / "puppet.h").write_text(header)
+    (tmp_path / "odd.c").write_text(
+        "#define TRACEPOINT_CREATE_PROBES\n#define TRACEPOINT_DEFINE\n"
+        '#include "puppet.h"\n'
+        'int main(void) { tracepoint(app, request, 1, "/", 2); tracepoint(app, slow, 3); }\n'
+    )
+    app = compile_program(tmp_path / "app", "-iquote", tmp_path, tmp_path / "odd.c")
+    trace = record(out, "-e", "app:*", app)
+    request, slow = comparable(trace.path)
+    assert request.startswith("app:request") and slow.startswith("TRACE_WARNING (4) app:slow")
