@@ -60,6 +60,7 @@ struct span {
 	enum span_pairing pairing;
 	uint32_t depth;	    /* how many of its pairing were open in its thread when it began */
 	uint32_t recursion; /* how many of those were of its own kind */
+	bool is_outermost;  /* none of those is still open */
 	const struct ctf_field *key_field; /* NULL unless it is paired by key */
 	uint64_t key;
 

@@ -47,7 +47,7 @@ static NOINLINE uint64_t settle_recursion(struct span_row *row, const struct spa
 	uint64_t inside_ns = (uintptr_t)id_map_get(counted, key);
 	if (inside_ns)
 		id_map_put(counted, key, NULL);
-	if (span->recursion && (time_ns || inside_ns)) {
+	if (span->recursion && !span->is_outermost && (time_ns || inside_ns)) {
 		key = inner_key(span->thread, span->recursion - 1);
 		id_map_put(counted, key,
 			   (void *)((uintptr_t)id_map_get(counted, key) + MAX(time_ns, inside_ns)));

@@ -100,6 +100,7 @@ static struct span span_of(const struct model *model, const struct open_span *op
 		.pairing = open->chain,
 		.depth = open->depth,
 		.recursion = open->recursion,
+		.is_outermost = !open->outer,
 		.key_field = open->key_field,
 		.key = open->key,
 	};
