@@ -157,9 +157,8 @@ void model_take(struct model *model, const struct ctf_event *event)
 	model->host = model->cpu->host;
 	struct thread *thread = model->thread = thread_of_event(model);
 	thread->last_seen_ns = model->now_ns;
-	if (unlikely(thread->state == STATE_UNKNOWN) && model->host->has_switches &&
-	    !binding->is_dump)
-		thread_set_state(model, thread, STATE_RUNNING);
+	if (unlikely(thread->state != STATE_RUNNING) && model->host->has_switches)
+		thread_seen_off_cpu(model, thread);
 	if (binding->is_own_code && !binding->call)
 		thread->mode = MODE_USER;
 

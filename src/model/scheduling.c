@@ -157,6 +157,18 @@ static void correct_beliefs(struct model *model, struct thread *prev, struct thr
 	note_switch(model, next, SWITCHED_IN);
 }
 
+void thread_seen_off_cpu(struct model *model, struct thread *thread)
+{
+	const struct binding *binding = model->binding;
+	// Samples can come late, but a system call shows that the switch to its thread is missing.
+	if (binding->call && binding->has_thread_ids && thread->state != STATE_DEAD) {
+		thread->state = STATE_UNKNOWN;
+		thread->cpu = NULL;
+	}
+	if (thread->state == STATE_UNKNOWN && !binding->is_dump)
+		thread_set_state(model, thread, STATE_RUNNING);
+}
+
 /*
  * A preempted thread waits for the CPU that it had, until it gets that back or an idle one takes
  * it. But the kernel's `migration` threads preempt one only to queue it elsewhere.

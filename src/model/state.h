@@ -383,6 +383,8 @@ void thread_inherit(struct model *model, struct thread *child, struct thread *pa
 void thread_exec(struct model *model, struct thread *thread, struct ctf_value filename);
 
 /* scheduling.c */
+/** The event is of a thread that was not thought to be running, and may show that it is. */
+void thread_seen_off_cpu(struct model *model, struct thread *thread);
 event_handler on_switch, on_waking, on_wakeup, on_sleep, on_irq, on_softirq, on_interrupt_end;
 void thread_set_state(struct model *model, struct thread *thread, enum thread_state state);
 /** Its present one, up to now. False if it has none. */

@@ -297,6 +297,16 @@ def test_switches_that_later_ones_show_to_be_missing_are_counted(script):
     assert "lacks at least 3 context switches" in text
 
 
+@pytest.mark.parametrize("how", [PREEMPTED, ASLEEP])
+def test_a_call_shows_that_a_thread_runs_though_its_switch_is_missing(script, how):
+    script.kernel(1, "syscall_entry_read", thread(1))
+    script.switch(10, 1, how, 7)
+    script.kernel(14, "syscall_exit_read", thread(1), ret=0)
+    script.switch(100, 1, DEAD, 0)
+    row = by_name("sched", script.write())["t1"]
+    assert pick(row, "missed_switches", "running_ns", "unknown_ns") == (1, 9 + 86, 4)
+
+
 def test_a_reused_id_is_another_thread(script):
     for start in range(10, 30_000, 10):
         script.switch(start, 0, PREEMPTED, 1 + start % 20_000)
