@@ -18,6 +18,7 @@ from support.recording import Trace, record
 
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 PROFILER = ("-i", "clock-profiler")
+ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
 OWN_PIDS = ("unshare", "--pid", "--fork", "--mount-proc")
 USERS_MAY_SAMPLE = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2
 
@@ -178,7 +179,8 @@ def test_symbols_later(built, sampler, out):
 
     first = plugin("first").rename(out.with_name("other.so"))
     host = build(out.with_name("host"), "hot_plugin.c")
-    trace = record(out, *PROFILER, host, first, plugin("second"), on=sampler)
+    script = unwatched(f"{host} {first} {plugin('second')}")
+    trace = record(out, *PROFILER, "sh", "-c", script, on=sampler)
     plugin("wrong")
     host.unlink()
     first.unlink()
@@ -212,9 +214,7 @@ def test_a_process_that_exited_before_the_recorder_saw_it(hot, perf, out):
 def test_samples_that_do_not_fit_are_counted(hot, perf, out):
     script = unwatched(f"{hot} split 400")
     options = ("--sample-rate", 5000, "--stack-size", "63k")
-    trace = record(
-        out, *PROFILER, *options, "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script
-    )
+    trace = record(out, *PROFILER, *options, *ONE_CPU, "sh", "-c", script)
     assert trace.discarded > 0 and "lower --sample-rate" in trace.stderr
     assert trace.counts["clock_profiler:sample"] + trace.discarded == pytest.approx(2000, rel=0.25)
     assert "Events were lost" in tracelight("report", "cpu", out).stdout
@@ -230,7 +230,9 @@ def test_each_stack_is_stored_once_and_none_as_bytes(hot, perf, out):
 
 def test_wrapped_ring(hot, sampler, out):
     buffers = ("--flight-recorder", "--subbuf-size", "4k", "--num-subbuf", 2)
-    trace = record(out, *PROFILER, *buffers, "--sample-rate", 4000, hot, "family", 800, on=sampler)
+    # Sharing a CPU, the two end together, so that neither overwrites all of the other's samples.
+    command = (*ONE_CPU, hot, "family", 800)
+    trace = record(out, *PROFILER, *buffers, "--sample-rate", 4000, *command, on=sampler)
     found = Profile(out)
     assert found.reached_through("main", "in_child", "three_quarters") == 100
     assert "sorter" in {e["procname"] for e in trace.events("clock_profiler:sample")}

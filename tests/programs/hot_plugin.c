@@ -1,13 +1,14 @@
-/* With NAME, a plugin that spends 25 ms in that function. Without, runs and unloads plugins. */
+/* With NAME, a plugin that spends 0.1 s in that function. Without, runs and unloads plugins. */
 #include <dlfcn.h>
 #include <time.h>
 
 #ifdef NAME
 
+/* Reading the clock can end a time slice between two ticks, where no timer fires, so it is rare. */
 static __attribute__((noinline)) void NAME(void)
 {
-	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 40;)
-		for (volatile int i = 0; i < 100000; i++)
+	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 10;)
+		for (volatile int i = 0; i < 30000000; i++)
 			;
 }
 
