@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from support.process import Word
+from support.process import Word, run
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,6 @@ class Row:
 class Usage:
     wall_s: float
     cpu_s: float
-    peak_rss_bytes: int
 
 
 def timed(words: Sequence[Word], **options: Any) -> Usage:
@@ -40,4 +39,10 @@ def timed(words: Sequence[Word], **options: Any) -> Usage:
         if process.returncode:
             errors.seek(0)
             raise RuntimeError(f"{words} exited {process.returncode}: {errors.read().decode()}")
-    return Usage(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+    return Usage(wall_s, usage.ru_utime + usage.ru_stime)
+
+
+def peak_rss_mib(*words: Word) -> float:
+    # A child of this process would start out with its resident size.
+    report = run("/usr/bin/time", "-f%M", "sh", "-c", 'exec "$@" >/dev/null', "sh", *words)
+    return int(report.stderr.split()[-1]) / 1024

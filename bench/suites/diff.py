@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import big_trace
-from harness import Row, timed
-from suites.reader import ms, peak_rss_mib
+from harness import Row, peak_rss_mib, timed
+from suites.reader import ms
 from suites.reports import record_calls
 from support.paths import TRACELIGHT
 from support.process import run, tracelight

@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness import Row, timed
+from harness import Row, peak_rss_mib, timed
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.paths import ROOT, TRACELIGHT
@@ -59,12 +59,6 @@ def interleaved_trace(folder: Path, stream_count: int) -> Path:
             yield Packet(some[0], some[-1], body, sequence)
 
     return expect_events(write_trace(folder, *map(packets, times)), EVENTS)
-
-
-def peak_rss_mib(*words: Word) -> float:
-    # A child of this process would start out with its resident size.
-    report = run("/usr/bin/time", "-f%M", "sh", "-c", 'exec "$@" >/dev/null', "sh", *words)
-    return int(report.stderr.split()[-1]) / 1024
 
 
 def measure(scratch: Path) -> Iterator[Row]:

@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from harness import Row, timed
-from suites.reader import MANY_THREADS, ms, peak_rss_mib
+from harness import Row, peak_rss_mib, timed
+from suites.reader import MANY_THREADS, ms
 from support.paths import TRACELIGHT
 from support.process import Word, run, tracelight
 from support.programs import compile_program

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
-from harness import Row, timed
+from harness import Row, peak_rss_mib
 from support.paths import TRACELIGHT
 from support.process import Word, run
 from workload import build_emit, sample, with_tracefs
@@ -50,7 +50,7 @@ def start_up(scratch: Path) -> Iterator[Row]:
     what = "From start to the first probe"
     yield Row(what, f"{a:.0f} ms", f"{b:.0f} ms", f"{b / a:.1f}x faster", "2x", b >= 2 * a)
 
-    a, b = (timed(with_tracefs(*side)).peak_rss_bytes / 2**20 for side in sides)
+    a, b = (peak_rss_mib(*with_tracefs(*side)) for side in sides)
     goal = f"{MEMORY_GOAL_MIB} MiB"
     yield Row("Peak resident memory", f"{a:.0f} MiB", f"{b:.0f} MiB", "", goal, a < MEMORY_GOAL_MIB)
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Row
-from suites.reader import EVENTS, expect_events, median_s, ms, peak_rss_mib
+from harness import Row, peak_rss_mib
+from suites.reader import EVENTS, expect_events, median_s, ms
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.paths import TRACELIGHT
