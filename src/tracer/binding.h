@@ -23,7 +23,7 @@ struct operand {
 /* The commonest filters compare one field with a constant, and need no stack machine. */
 enum shortcut {
 	SHORTCUT_NONE,
-	SHORTCUT_RANGE, /* passes if the integer less `low` is at most `span` */
+	SHORTCUT_RANGE, /* passes if (integer ^ sign_bit) - low <= span, all unsigned */
 	SHORTCUT_MATCH, /* passes if the text matches the pattern at `low` in the channel's file */
 	SHORTCUT_MISMATCH,
 };
@@ -31,7 +31,7 @@ enum shortcut {
 struct bound_filter {
 	uint32_t filter;
 	uint32_t shortcut;
-	uint64_t low, span;
+	uint64_t low, span, sign_bit;
 	char initial; /* of every text that matches, or 0: most that do not, differ in this */
 	struct operand operands[FILTER_MAX_OPERANDS];
 };

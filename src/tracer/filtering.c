@@ -87,9 +87,10 @@ static bool bind_field(const struct tracelight_abi_field *fields, const char *na
 
 static void find_range(const struct filter *filter, struct bound_filter *bound)
 {
+	const struct operand *operand = &bound->operands[0];
 	if (filter->step_count != 3 || filter->opcodes[0] != FILTER_PUSH_OPERAND ||
-	    filter->opcodes[1] != FILTER_PUSH_INTEGER || bound->operands[0].source != FROM_SLOT ||
-	    bound->operands[0].type != FILTER_INTEGER)
+	    filter->opcodes[1] != FILTER_PUSH_INTEGER || operand->source != FROM_SLOT ||
+	    operand->type != FILTER_INTEGER || operand->flags & TRACELIGHT_ABI_NETWORK)
 		return;
 	int64_t constant = (int64_t)filter->arguments[1];
 	if (constant == INT64_MIN || constant == INT64_MAX)
@@ -108,7 +109,12 @@ static void find_range(const struct filter *filter, struct bound_filter *bound)
 	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++) {
 		if (ranges[i].opcode == filter->opcodes[2]) {
 			bound->shortcut = SHORTCUT_RANGE;
-			bound->low = ranges[i].low;
+			// Flipping the sign bit adds its weight to any value, so no hit need extend
+			// it.
+			bound->sign_bit = operand->flags & TRACELIGHT_ABI_SIGNED
+						  ? 1ULL << (8 * operand->size - 1)
+						  : 0;
+			bound->low = ranges[i].low + bound->sign_bit;
 			bound->span = (uint64_t)ranges[i].high - (uint64_t)ranges[i].low;
 		}
 	}
@@ -179,19 +185,23 @@ static COLD uint32_t bind_class(const struct tracelight_abi_event *event,
 	return offset;
 }
 
-static ALWAYS_INLINE int64_t load_integer(const void *bytes, uint8_t size, uint8_t flags)
+static ALWAYS_INLINE uint64_t load_unsigned(const void *bytes, uint8_t size)
 {
 	uint8_t byte;
 	uint16_t half;
 	uint32_t word;
 	uint64_t value;
-	if (size == 8)
-		memcpy(&value, bytes, 8);
-	else if (size == 4)
-		value = *(uint32_t *)memcpy(&word, bytes, 4);
-	else
-		value = size == 2 ? *(uint16_t *)memcpy(&half, bytes, 2)
-				  : *(uint8_t *)memcpy(&byte, bytes, 1);
+	if (likely(size == 4))
+		return *(uint32_t *)memcpy(&word, bytes, 4);
+	if (likely(size == 8))
+		return *(uint64_t *)memcpy(&value, bytes, 8);
+	return size == 2 ? *(uint16_t *)memcpy(&half, bytes, 2)
+			 : *(uint8_t *)memcpy(&byte, bytes, 1);
+}
+
+static int64_t load_integer(const void *bytes, uint8_t size, uint8_t flags)
+{
+	uint64_t value = load_unsigned(bytes, size);
 	int spare_bits = (64 - 8 * size) & 63;
 	value = flags & TRACELIGHT_ABI_NETWORK ? __builtin_bswap64(value) : value << spare_bits;
 	return flags & TRACELIGHT_ABI_SIGNED ? (int64_t)value >> spare_bits
@@ -238,20 +248,27 @@ static bool fetch(void *context, uint32_t index, struct filter_value *value)
 	return true;
 }
 
-static ALWAYS_INLINE bool passes_shortcut(struct region_view view, const struct bound_filter *bound,
-					  const void *slots,
-					  const struct tracelight_abi_piece *pieces)
+static ALWAYS_INLINE bool is_in_range(const struct bound_filter *bound, const void *slots)
 {
 	const struct operand *operand = &bound->operands[0];
-	if (bound->shortcut == SHORTCUT_RANGE) {
-		uint64_t value = load_integer((const char *)slots + operand->place, operand->size,
-					      operand->flags);
-		return value - bound->low <= bound->span;
-	}
-	const struct tracelight_abi_piece *text = &pieces[operand->place];
-	bool differs = bound->initial && text->size && *(const char *)text->bytes != bound->initial;
-	bool matches = !differs && pattern_matches((const char *)view.region + bound->low,
-						   text->bytes, text->size);
+	uint64_t value = load_unsigned((const char *)slots + operand->place, operand->size);
+	return (value ^ bound->sign_bit) - bound->low <= bound->span;
+}
+
+static ALWAYS_INLINE bool initial_differs(const struct bound_filter *bound,
+					  const struct tracelight_abi_piece *pieces)
+{
+	const struct tracelight_abi_piece *text = &pieces[bound->operands[0].place];
+	return bound->initial && text->size && *(const char *)text->bytes != bound->initial;
+}
+
+static ALWAYS_INLINE bool passes_pattern(const struct region *rules,
+					 const struct bound_filter *bound,
+					 const struct tracelight_abi_piece *pieces)
+{
+	const struct tracelight_abi_piece *text = &pieces[bound->operands[0].place];
+	bool matches = !initial_differs(bound, pieces) &&
+		       pattern_matches((const char *)rules + bound->low, text->bytes, text->size);
 	return matches == (bound->shortcut == SHORTCUT_MATCH);
 }
 
@@ -259,7 +276,9 @@ static ALWAYS_INLINE bool passes(struct region_view view, const struct bound_fil
 				 const struct hit *hit)
 {
 	if (bound->shortcut && hit->has_unwritten)
-		return passes_shortcut(view, bound, hit->slots, hit->pieces);
+		return bound->shortcut == SHORTCUT_RANGE
+			       ? is_in_range(bound, hit->slots)
+			       : passes_pattern(view.region, bound, hit->pieces);
 	return !bound->filter ||
 	       filter_run((const struct filter *)((const char *)view.region + bound->filter), fetch,
 			  &(struct fetching){ bound, hit });
@@ -322,11 +341,11 @@ enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t 
 }
 
 /*
- * Whether one channel alone takes the event, and its one filter for it is a shortcut that fails.
+ * The filter, if one channel alone takes the event, and its one filter for it is a shortcut.
  * The time goes in loads that wait for one another, so this starts from a remembered writer.
  */
-static ALWAYS_INLINE bool is_plainly_refused(const struct event_state *state, const void *slots,
-					     const struct tracelight_abi_piece *pieces)
+static ALWAYS_INLINE const struct bound_filter *sole_shortcut(const struct event_state *state,
+							      const struct region **rules)
 {
 	// Pairs with the release in emit_if_admitted().
 	const struct ring_writer *writer =
@@ -335,7 +354,7 @@ static ALWAYS_INLINE bool is_plainly_refused(const struct event_state *state, co
 	    __atomic_load_n(state->primary_flag, __ATOMIC_RELAXED) !=
 		    (writer->bit | TRACELIGHT_ABI_FILTERED) ||
 	    __atomic_load_n(state->other_flag, __ATOMIC_RELAXED) || !ring_writer_is_current(writer))
-		return false;
+		return NULL;
 	_Static_assert(offsetof(struct catalog_entry, flags.enabled) == 0,
 		       "an entry starts with its flag");
 	const struct catalog_entry *entry = (const void *)state->primary_flag;
@@ -343,8 +362,9 @@ static ALWAYS_INLINE bool is_plainly_refused(const struct event_state *state, co
 	const struct binding *binding =
 		binding_find(writer, view, &entry->bindings[__builtin_ctz(writer->bit)],
 			     state->primary_class_id);
-	return binding && binding->count == 1 && binding->filters[0].shortcut &&
-	       !passes_shortcut(view, binding->filters, slots, pieces);
+	*rules = view.region;
+	return binding && binding->count == 1 && binding->filters[0].shortcut ? binding->filters
+									      : NULL;
 }
 
 static NOINLINE void emit_if_admitted(struct tracelight_abi_event *event, const void *slots,
@@ -365,9 +385,27 @@ static NOINLINE void emit_if_admitted(struct tracelight_abi_event *event, const 
 		__atomic_store_n(&state->filtering_writer, writer, __ATOMIC_RELEASE);
 }
 
+static NOINLINE void emit_if_pattern_passes(struct tracelight_abi_event *event, const void *slots,
+					    const struct tracelight_abi_piece *pieces,
+					    const struct region *rules,
+					    const struct bound_filter *bound)
+{
+	if (passes_pattern(rules, bound, pieces))
+		emit_if_admitted(event, slots, pieces);
+}
+
+/* Every call here is a tail call, so that a refusal saves few registers. */
 void tracelight_abi_emit_filtered(struct tracelight_abi_event *event, const void *slots,
 				  const struct tracelight_abi_piece *pieces)
 {
-	if (!is_plainly_refused(event_state(event), slots, pieces))
-		emit_if_admitted(event, slots, pieces);
+	const struct region *rules;
+	const struct bound_filter *bound = sole_shortcut(event_state(event), &rules);
+	if (unlikely(!bound))
+		return emit_if_admitted(event, slots, pieces);
+	if (bound->shortcut == SHORTCUT_RANGE) {
+		if (is_in_range(bound, slots))
+			emit_if_admitted(event, slots, pieces);
+	} else if (bound->shortcut != SHORTCUT_MATCH || !initial_differs(bound, pieces)) {
+		emit_if_pattern_passes(event, slots, pieces, rules, bound);
+	}
 }

@@ -1,6 +1,7 @@
 """Choosing what `record` keeps of tracepoints: filters, a running process, the latest events."""
 
 import contextlib
+import operator
 import os
 import signal
 import subprocess
@@ -41,6 +42,30 @@ def test_filter_on_scalars(expression, kept, every_field, out):
     trace = record(out, "-e", "every:scalars", "--filter", expression, every_field)
     assert [event["plain"] for event in trace.events()] == kept
     assert trace.discarded == 0
+
+
+COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+@pytest.mark.parametrize("field", ["plain", "widened", "narrowed", "made_unsigned", "network_hex"])
+def test_one_comparison_on_each_kind_of_integer(field, every_field, tmp_path):
+    def recorded(folder, *options):
+        trace = record(tmp_path / folder, "-e", "every:scalars", *options, every_field)
+        return [event[field] for event in trace.events()]
+
+    values = recorded("all")
+    assert values
+    for constant in {min(values), max(values), 2**40}:
+        for word, holds in COMPARISONS.items():
+            kept = recorded(f"{holds.__name__}{constant}", f"--filter={field} {word} {constant}")
+            assert kept == [value for value in values if holds(value, constant)], (word, constant)
 
 
 @pytest.mark.parametrize(

@@ -141,20 +141,21 @@ MEMBER(operand, flags, 3, 1);
 MEMBER(operand, place, 4, 4);
 MEMBER(operand, index, 8, 4);
 
-SIZE(bound_filter, 416);
+SIZE(bound_filter, 424);
 MEMBER(bound_filter, filter, 0, 4);
 MEMBER(bound_filter, shortcut, 4, 4);
 MEMBER(bound_filter, low, 8, 8);
 MEMBER(bound_filter, span, 16, 8);
-MEMBER(bound_filter, initial, 24, 1);
-MEMBER(bound_filter, operands, 28, 384);
+MEMBER(bound_filter, sign_bit, 24, 8);
+MEMBER(bound_filter, initial, 32, 1);
+MEMBER(bound_filter, operands, 36, 384);
 
 SIZE(binding, 16);
 MEMBER(binding, generation, 0, 4);
 MEMBER(binding, rule_changes, 4, 4);
 MEMBER(binding, class_id, 8, 4);
 MEMBER(binding, count, 12, 4);
-MEMBER(binding, filters[0], 16, 416);
+MEMBER(binding, filters[0], 16, 424);
 
 PIN(REGION_SIZE, 0x1000000);
 PIN(REGION_HEADER_LIMIT, 0x8000);
