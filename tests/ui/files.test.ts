@@ -63,6 +63,26 @@ async function browseNotes(visit: Visit, content: Buffer): Promise<string> {
 }
 
 inBrowser('files', {
+  async 'what is typed replaces a path that came while its field had the focus'(visit) {
+    const { page } = visit;
+    const places = [
+      ['Folder', () => visit.item('Files').dblclick()],
+      ['Path', () => visit.button('Open a trace').first().click()],
+    ] as const;
+    await visit.open();
+    await visit.button('Sessions').click();
+    for (const [label, show] of places) {
+      const field = visit.field(label);
+      await page.route(/\/(files|agent)\b/, (route) => field.focus().then(() => route.continue()), {
+        times: 1,
+      });
+      await show();
+      await becomes(() => field.inputValue(), visit.folder);
+      await page.keyboard.type('/typed');
+      assert.equal(await field.inputValue(), '/typed');
+    }
+  },
+
   async 'the editor asks before it loses a draft or a change, and keeps other bytes'(visit) {
     const { page } = visit;
     const area = visit.field('Text of the file');

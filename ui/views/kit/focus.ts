@@ -1,3 +1,6 @@
+import type { RefObject } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+
 /** Arrow keys, Home and End among the items of the list that handles `event`. */
 export function moveFocus(
   event: KeyboardEvent,
@@ -10,4 +13,19 @@ export function moveFocus(
   if (to === undefined) return;
   event.preventDefault();
   items[to]?.focus();
+}
+
+/** If the next key would replace all of an input's text, it still does after a new `value` comes. */
+export function useKeptSelection(value: string): RefObject<HTMLInputElement> {
+  const ref = useRef<HTMLInputElement>(null);
+  const input = ref.current;
+  const selects =
+    input === document.activeElement &&
+    input?.value !== value &&
+    input?.selectionStart === 0 &&
+    input.selectionEnd === input.value.length;
+  useLayoutEffect(() => {
+    if (selects) input.select();
+  });
+  return ref;
 }

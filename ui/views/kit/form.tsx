@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useId } from 'preact/hooks';
+import { useKeptSelection } from './focus';
 import { Icon, type IconName } from './icon';
 
 export interface TextFieldProps {
@@ -17,12 +18,14 @@ export interface TextFieldProps {
 
 export function TextField({ label, onChange, hint, isSecret, children, ...input }: TextFieldProps) {
   const id = useId();
+  const ref = useKeptSelection(input.value);
   return (
     <div class="field">
       <label for={id}>{label}</label>
       <div class="row">
         <input
           {...input}
+          ref={ref}
           id={id}
           type={isSecret ? 'password' : 'text'}
           class="grow"
@@ -101,10 +104,12 @@ export function SearchBox(props: {
   placeholder?: string;
   children?: ComponentChildren;
 }) {
+  const ref = useKeptSelection(props.value);
   return (
     <div class="search-box">
       <Icon name={props.icon ?? 'search'} />
       <input
+        ref={ref}
         id={props.id}
         type="search"
         aria-label={props.label}
