@@ -61,11 +61,15 @@ def test_marked_wake_ups_are_chosen_and_filtered_as_any_other(root, wakers, out)
     assert {e["comm"] for e in trace.events("sched_waking")} == {"receiver"}
 
 
-def test_the_mark_is_in_the_metadata_alone(root, wakers, out):
-    trace = record(out, "-k", "sched_waking", wakers, ROUNDS)
+def test_the_mark_is_in_the_metadata_alone(machine, wakers, out):
+    trace = record(out, "-k", "sched_waking", wakers, ROUNDS, on=machine)
     assert {tuple(fields) for _, fields in trace.payloads("sched_waking")} == {
         ("comm", "tid", "prio", "target_cpu")
     }
     lines = run("babeltrace2", "--fields=emf", out).stdout.splitlines()
-    assert sum("tracelight:interrupt" in line for line in lines) >= ROUNDS
+    marks = ["tracelight:interrupt" in line for line in lines if ' comm = "sleeper"' in line]
+    # Only the two threads that it joins wake the sleeper without a timer.
+    assert marks.count(True) > marks.count(False) and marks.count(False) <= 2
+    # Some hosts' kernels run no BPF program over tasks of their own, where a timer may land.
+    assert not machine or marks.count(True) >= ROUNDS
     assert rows(out, "SELECT count(*) FROM sched_waking") == [(trace.counts["sched_waking"],)]
