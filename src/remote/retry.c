@@ -98,10 +98,9 @@ static struct error *follow_step(void *context, bool *is_done)
 struct error *transfer_follow(struct transfer *transfer, struct link *link,
 			      const struct retry_policy *policy)
 {
-	AUTO_CLOSE int folder =
-		open(transfer_state(transfer)->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return retry(link, policy, follow_step,
-		     &(struct following){ .transfer = transfer, .link = link }, folder);
+		     &(struct following){ .transfer = transfer, .link = link },
+		     transfer_folder(transfer));
 }
 
 struct error *transfer_fetch(struct link *link, const char *path, const char *folder,

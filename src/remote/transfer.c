@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -21,6 +22,7 @@ struct transfer {
 	struct transfer_state state;
 	struct link *link;
 	char *path, *label;
+	char *held_path; /* leads to the folder wherever it is moved */
 	int folder, live, clock;
 	int side_files; /* locked while anything in the folder changes */
 	bool made_folder;
@@ -48,12 +50,18 @@ void transfer_close(struct transfer *transfer)
 	vector_fini(&transfer->state.knots);
 	free(transfer->path);
 	free(transfer->label);
+	free(transfer->held_path);
 	free(transfer);
 }
 
 const struct transfer_state *transfer_state(const struct transfer *transfer)
 {
 	return &transfer->state;
+}
+
+int transfer_folder(const struct transfer *transfer)
+{
+	return transfer->folder;
 }
 
 json_object *transfer_source(const char *folder)
@@ -68,7 +76,7 @@ json_object *transfer_source(const char *folder)
 
 static bool was_finished_by_another(const struct transfer *transfer)
 {
-	AUTO_JSON json_object *source = transfer_source(transfer->path);
+	AUTO_JSON json_object *source = transfer_source(transfer->held_path);
 	return member_flag(source, "whole") ||
 	       (faccessat(transfer->folder, SOURCE_FILE, F_OK, 0) < 0 &&
 		faccessat(transfer->folder, SIDE_FILES, F_OK, 0) == 0);
@@ -93,8 +101,9 @@ struct error *transfer_resume(struct link *link, const char *folder, struct tran
 	if (transfer->side_files < 0)
 		return error_os(errno, "opening %s", folder);
 
+	transfer->held_path = xasprintf("/proc/self/fd/%d", transfer->folder);
 	HOLD_FOLDER(transfer);
-	transfer->state.source = transfer_source(folder);
+	transfer->state.source = transfer_source(transfer->held_path);
 	if (!transfer->state.source)
 		return error_new(ERROR_FAILED, "%s awaits nothing from another host", folder);
 	int flags = O_RDWR | O_CREAT;
@@ -279,24 +288,29 @@ static struct error *pull(struct transfer *transfer)
 	{
 		// Never tell of a piece that another receiver may yet take back.
 		HOLD_FOLDER(transfer);
-		TRY(mirror_sizes(transfer->path, had));
+		struct error *err = mirror_sizes(transfer->held_path, had);
+		if (err)
+			return error_wrap(err, "writing in %s", transfer->path);
 	}
 	add_starts(transfer, had);
 	TRY(link_ask(transfer->link, request, NULL, &batch));
 	return take_batch(transfer, &batch, had);
 }
 
-/* The sizes of the files in some other folder must never be taken for what has been delivered. */
+/* Other commands find the folder by its path, which may be stale as soon as it is read. */
 static struct error *follow_folder(struct transfer *transfer)
 {
-	AUTO_FREE char *held = xasprintf("/proc/self/fd/%d", transfer->folder);
-	AUTO_FREE char *path = realpath(held, NULL);
-	if (!path)
+	char path[PATH_MAX] = "";
+	struct stat status;
+	if (readlink(transfer->held_path, path, sizeof(path) - 1) < 0 ||
+	    fstat(transfer->folder, &status) < 0)
 		return error_os(errno, "writing in %s", transfer->path);
+	if (!status.st_nlink)
+		return error_os(ENOENT, "writing in %s", transfer->path);
 	if (strcmp(path, transfer->path) == 0)
 		return NULL;
 	free(transfer->path);
-	transfer->state.folder = transfer->path = TAKE(path);
+	transfer->state.folder = transfer->path = xstrdup(path);
 	error_free(destination_note(transfer->path));
 	return NULL;
 }

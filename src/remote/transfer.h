@@ -45,6 +45,9 @@ struct error *transfer_find_awaiting(struct arena *arena, const char *root, stri
 void transfer_close(struct transfer *transfer);
 DEFINE_AUTO(transfer_close, struct transfer *)
 
+/** A descriptor of the folder, which the transfer keeps. */
+int transfer_folder(const struct transfer *transfer);
+
 /** Take the folder back, if nothing has come. */
 void transfer_discard(struct transfer *transfer);
 

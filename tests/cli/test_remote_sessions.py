@@ -81,7 +81,10 @@ def test_a_stream_follows_its_folder(host, there, out, puppet_program):
     there("create", "s", "--stream", out)
     there("enable-event", "-u", "test:*")
     there("start")
-    moved = out.rename(out.with_name("moved"))
+    # So many moves that some come in the middle of the receiver's steps.
+    moved = out
+    for number in range(100_000):
+        moved = moved.rename(out.with_name(f"moved{number}"))
     puppet.tell("numbers", 0, 1000)
     wait_until(lambda: count(moved) == 1000, "the receiver to follow")
     assert f"Streamed to: {moved}" in there("list").stdout
