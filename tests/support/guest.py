@@ -48,6 +48,9 @@ def booted(share: Path) -> Iterator[Machine]:
     command: list[Word] = [
         *("qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot", "-nic", "none"),
         *("-cpu", "max", "-smp", 2, "-m", "1G"),
+        # With a thread for each CPU, QEMU 7.2 can go on running a breakpoint that the kernel put
+        # in its own code while it switched a tracepoint, and the guest then hangs.
+        *("-accel", "tcg,thread=single"),
         *("-kernel", next(KERNEL.glob("boot/vmlinuz-*")), "-initrd", make_initramfs(mailbox)),
         *("-append", f"console=ttyS0 quiet panic=-1 mitigations=off {settings}"),
         *("-serial", f"file:{mailbox}/console", "-serial", f"pipe:{mailbox}/serial"),
