@@ -159,6 +159,7 @@ struct bpf_iter__task {
 #define TASK_STOPPED 0x0004
 #define TASK_TRACED 0x0008
 #define TASK_PARKED 0x0040
+#define TASK_DEAD 0x0080
 #define TASK_NOLOAD 0x0400
 #define TASK_NEW 0x0800
 

@@ -9,12 +9,12 @@
 #define REPORTED_DEAD 64
 
 /* The kernel's own numbers for preempted, idle, parked and dead threads mislead Trace Compass. */
-static __always_inline int64_t reported_state(bool is_preempted, uint32_t state,
-					      const struct task_struct *task)
+static __always_inline int64_t reported_state(bool is_preempted, uint32_t state)
 {
 	if (is_preempted || !state)
 		return 0;
-	if (task->exit_state)
+	// A thread whose exit_state is set may still sleep, and run again.
+	if (state & TASK_DEAD)
 		return REPORTED_DEAD;
 	if (state & (TASK_STOPPED | TASK_TRACED))
 		return state & TASK_TRACED ?: TASK_STOPPED;
@@ -36,7 +36,7 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *prev, struct t
 	copy_name(slots->prev_comm, prev);
 	slots->prev_tid = prev->pid;
 	slots->prev_prio = prev->prio - MAX_RT_PRIO;
-	slots->prev_state = reported_state(is_preempted, prev_state, prev);
+	slots->prev_state = reported_state(is_preempted, prev_state);
 	copy_name(slots->next_comm, next);
 	slots->next_tid = next->pid;
 	slots->next_prio = next->prio - MAX_RT_PRIO;
