@@ -318,6 +318,13 @@ struct error *make_folders(const char *path, enum file_flags flags)
 	return NULL;
 }
 
+struct fd_path fd_path(int fd)
+{
+	struct fd_path path;
+	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", fd);
+	return path;
+}
+
 bool write_all(int fd, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size;) {
@@ -359,17 +366,16 @@ static int create_draft_file(struct draft *draft, int folder)
 /* The access list, the SELinux label and the user's own. Others vouch for the old contents. */
 static void copy_attributes(int fd, int old)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", old);
+	struct fd_path path = fd_path(old);
 	AUTO_FREE char *names = xmalloc(XATTR_LIST_MAX), *value = xmalloc(XATTR_SIZE_MAX);
-	ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
+	ssize_t length = listxattr(path.text, names, XATTR_LIST_MAX);
 	fremovexattr(fd, ACL_ATTRIBUTE); // which it may have had from its folder
 	for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
 		const char *name = names + at;
 		bool is_kept = strcmp(name, ACL_ATTRIBUTE) == 0 ||
 			       strcmp(name, "security.selinux") == 0 ||
 			       strncmp(name, "user.", strlen("user.")) == 0;
-		ssize_t size = is_kept ? getxattr(path, name, value, XATTR_SIZE_MAX) : -1;
+		ssize_t size = is_kept ? getxattr(path.text, name, value, XATTR_SIZE_MAX) : -1;
 		if (size >= 0)
 			fsetxattr(fd, name, value, size, 0);
 	}
@@ -442,9 +448,8 @@ int draft_fd(const struct draft *draft)
 
 static int link_draft(const struct draft *draft, const char *name)
 {
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", draft->fd);
-	return linkat(AT_FDCWD, path, draft->place.folder, name, AT_SYMLINK_FOLLOW);
+	return linkat(AT_FDCWD, fd_path(draft->fd).text, draft->place.folder, name,
+		      AT_SYMLINK_FOLLOW);
 }
 
 static int name_draft(struct draft *draft)

@@ -42,6 +42,13 @@ int private_remove(const char *path);
 /** With those above it. One that exists is left as it is. */
 struct error *make_folders(const char *path, enum file_flags flags);
 
+struct fd_path {
+	char text[32];
+};
+
+/** A path that leads to what `fd` has open, even once that is moved or deleted. */
+struct fd_path fd_path(int fd);
+
 /** To a file, pipe or socket, which raises no SIGPIPE. False, with errno set, on failure. */
 bool write_all(int fd, const void *bytes, size_t size);
 

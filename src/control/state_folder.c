@@ -1,5 +1,6 @@
 #include "control/state_folder.h"
 
+#include "base/files.h"
 #include "session/home.h"
 
 #include <errno.h>
@@ -38,7 +39,7 @@ struct error *state_folder_open(bool may_create, int *folder)
 struct sockaddr_un state_folder_socket(int folder)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/socket", folder);
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s/socket", fd_path(folder).text);
 	return address;
 }
 

@@ -1,5 +1,6 @@
 #include "kernel/probes.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "kernel/machine.h"
@@ -89,8 +90,8 @@ static struct error *open_object(struct probes *probes, const string_vector *nam
 				 struct bpf_object **out)
 {
 	libbpf_log.length = 0;
-	AUTO_FREE char *types = xasprintf("/proc/self/fd/%d", probes->type_digest);
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types);
+	struct fd_path types = fd_path(probes->type_digest);
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types.text);
 	*out = bpf_object__open_mem(probes->source.start, probes->source.end - probes->source.start,
 				    &options);
 	if (!*out)

@@ -101,7 +101,7 @@ struct error *transfer_resume(struct link *link, const char *folder, struct tran
 	if (transfer->side_files < 0)
 		return error_os(errno, "opening %s", folder);
 
-	transfer->held_path = xasprintf("/proc/self/fd/%d", transfer->folder);
+	transfer->held_path = xstrdup(fd_path(transfer->folder).text);
 	HOLD_FOLDER(transfer);
 	transfer->state.source = transfer_source(transfer->held_path);
 	if (!transfer->state.source)

@@ -1,5 +1,6 @@
 #include "session/hub_link.h"
 
+#include "base/files.h"
 #include "base/units.h"
 #include "instruments/private_folder.h"
 #include "kernel/machine.h"
@@ -170,7 +171,7 @@ static struct error *add_mapped_hub(struct hub_set *hubs, struct arena *arena, p
 		AUTO_CLOSE int foreign =
 			open(arena_printf(arena, "/proc/%d/root" SHARED_MEMORY, pid),
 			     O_PATH | O_DIRECTORY | O_CLOEXEC);
-		folder = arena_printf(arena, "/proc/self/fd/%d", foreign);
+		folder = arena_strdup(arena, fd_path(foreign).text);
 		if (!is_file_of(mapping, arena_printf(arena, "%s/%s", folder, name)))
 			return error_new(ERROR_FAILED, "%s of process %d cannot be reached",
 					 mapping->path, pid);

@@ -1,5 +1,6 @@
 #include "session/programs.h"
 
+#include "base/files.h"
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -91,8 +92,7 @@ static bool read_object(struct arena *arena, const struct program *program,
 	struct stat file;
 	if (place < 0 || fstat(place, &file) < 0 || !S_ISREG(file.st_mode))
 		return false;
-	AUTO_FREE char *again = xasprintf("/proc/self/fd/%d", place);
-	AUTO_CLOSE int fd = open(again, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	AUTO_CLOSE int fd = open(fd_path(place).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	uint8_t start[OBJECT_START_BYTES] = { 0 };
 	*object = (struct program_object){ .loaded.path = mapping->path };
 	if (read(fd, start, sizeof(start)) <= 0 ||

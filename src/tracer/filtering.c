@@ -109,8 +109,7 @@ static void find_range(const struct filter *filter, struct bound_filter *bound)
 	for (size_t i = 0; i < ARRAY_SIZE(ranges); i++) {
 		if (ranges[i].opcode == filter->opcodes[2]) {
 			bound->shortcut = SHORTCUT_RANGE;
-			// Flipping the sign bit adds its weight to any value, so no hit need extend
-			// it.
+			// Flipping the sign bit adds its weight, which saves extending it.
 			bound->sign_bit = operand->flags & TRACELIGHT_ABI_SIGNED
 						  ? 1ULL << (8 * operand->size - 1)
 						  : 0;

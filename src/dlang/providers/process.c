@@ -1,5 +1,6 @@
 #include "dlang/providers/process.h"
 
+#include "base/files.h"
 #include "kernel/proc.h"
 #include "symbols/binary.h"
 #include "symbols/code_file.h"
@@ -8,13 +9,6 @@
 #include <link.h>
 #include <string.h>
 #include <sys/stat.h>
-
-struct file_path file_path(const struct probed_file *file)
-{
-	struct file_path path;
-	snprintf(path.text, sizeof(path.text), "/proc/self/fd/%d", file->fd);
-	return path;
-}
 
 uint64_t file_offset_of(const struct probed_file *file, uint64_t address)
 {
@@ -43,7 +37,7 @@ Elf_Scn *file_section(const struct probed_file *file, const char *name)
  */
 static uint64_t chosen_code(const struct probed_file *file, const char *name)
 {
-	void *library = dlopen(file_path(file).text, RTLD_LAZY | RTLD_NOLOAD);
+	void *library = dlopen(fd_path(file->fd).text, RTLD_LAZY | RTLD_NOLOAD);
 	if (!library)
 		return 0;
 	const struct link_map *ours = NULL, *holder = NULL;

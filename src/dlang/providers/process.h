@@ -49,13 +49,6 @@ void offer_usdt(struct process_search *search);
 /** Fill in the probe's place from one of the file's addresses, and take it. */
 void process_search_take(struct process_search *search, struct probe *probe, uint64_t address);
 
-struct file_path {
-	char text[32];
-};
-
-/** One that leads to the open file. */
-struct file_path file_path(const struct probed_file *file);
-
 /** 0 if the address is in no part of the file. */
 uint64_t file_offset_of(const struct probed_file *file, uint64_t address);
 /** NULL if there is none. */

@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "dlang/returns/file_code.h"
 #include "dlang/run/loader.h"
 #include "kernel/machine.h"
@@ -150,7 +151,7 @@ static bool would_be_misread(const struct site *site)
 static struct error *attach_uprobes(struct loaded_script *loaded, struct site *const *sites,
 				    size_t count)
 {
-	struct file_path path = file_path(sites[0]->file);
+	struct fd_path path = fd_path(sites[0]->file->fd);
 	bool has_sets = kernel_has_uprobe_sets();
 	if (has_sets || count == 1) {
 		if ((has_sets ? attach_uprobe_set(loaded, sites, count, path.text)

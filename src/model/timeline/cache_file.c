@@ -130,12 +130,11 @@ void cache_file_keep(const struct store *store, const struct cache_key *key)
 		return;
 	AUTO_FREE char *folder = cache_folder();
 	AUTO_FREE char *path = cache_path(key);
-	AUTO_FREE char *own = xasprintf("/proc/self/fd/%d", store->fd);
 	struct stat status;
 	bool is_user =
 		fstat(store->fd, &status) == 0 && status.st_uid != geteuid() && sudo_user_enter();
 	unlink(path);
-	if (linkat(AT_FDCWD, own, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+	if (linkat(AT_FDCWD, fd_path(store->fd).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
 		while (remove_least_recent(folder))
 			continue;
 	if (is_user)
