@@ -3,10 +3,9 @@
 import re
 
 from support.paths import TRACELIGHT
-from support.process import run, tracelight
+from support.process import NOBODY, run, tracelight
 from support.recording import Trace
 
-NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 TWO_CAPABILITIES = ("--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon")
 
 

@@ -6,11 +6,12 @@ import signal
 from pathlib import Path
 
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
-from support.process import run, tracelight, wait_until
+from support.process import OWN_PIDS, run, tracelight, wait_until
 from support.programs import compile_program
 from support.recording import Trace, record, recording
+from support.sql import rows
 
-OWN_PIDS = ("unshare", "--pid", "--fork", "--mount-proc")
+MEETING = "/dev/shm/meet-$$"
 
 
 def marks(trace):
@@ -59,9 +60,16 @@ def test_a_hardware_counter_works_or_is_refused_by_name(machine, out):
         assert context in result.stderr
 
 
+def writes_of(pid, trace):
+    report = json.loads(tracelight("report", "syscalls", "--json", "--pid", pid, trace).stdout)
+    return {call["name"]: call["count"] for call in report}["write"]
+
+
 def test_two_containers(machine, program, out):
-    inside = " ".join((*OWN_PIDS, str(program("around_write"))))
-    trace = record(out, "sh", "-c", f"{inside} 3 & {inside} 5; wait", on=machine)
+    inside = " ".join((*OWN_PIDS, f"sh -c 'exec $1 $2 9%s$0' {MEETING} {program('around_write')}"))
+    # Each waits for the other, as a namespace that has ended gives its number to the next.
+    meet = f"mkfifo {MEETING}; {inside % '>'} 3 & {inside % '<'} 5; wait; rm {MEETING}"
+    trace = record(out, "sh", "-c", meet, on=machine)
     writes, numbers = trace.events("syscall_entry_write"), trace.events("test:number")
     writes = [event for event in writes if event["procname"] == "around_write"]
     assert {event["vpid"] for event in writes + numbers} == {1}
@@ -72,9 +80,22 @@ def test_two_containers(machine, program, out):
     for namespace, pid in owners.items():
         counts.append(sum(event["pid"] == pid for event in writes))
         assert sum(event["pid_ns"] == namespace for event in numbers) == 2 * counts[-1]
-        report = json.loads(tracelight("report", "syscalls", "--json", "--pid", pid, out).stdout)
-        assert {call["name"]: call["count"] for call in report}["write"] == counts[-1]
+        assert writes_of(pid, out) == counts[-1]
     assert sorted(counts) == [3, 5]
+
+
+def test_containers_that_take_one_number_in_turn_stay_apart(machine, program, out):
+    inside = " ".join((*OWN_PIDS, str(program("around_write"))))
+    record(out, "sh", "-c", f"for rounds in $(seq 8); do {inside} $rounds; done", on=machine)
+    pids = rows(out, "SELECT kernel_pid FROM threads WHERE name = 'around_write' ORDER BY last_ts")
+    assert [writes_of(pid, out) for (pid,) in pids] == list(range(1, 9))
+
+
+def test_a_thread_dies_once(root, tmp_path, out):
+    app = compile_program(tmp_path / "app", "watched_exits.c", link=False)
+    record(out, "-k", "sched_switch", app, 10_000)
+    deaths = "SELECT count(*) FROM sched_switch WHERE prev_state = 64 GROUP BY prev_tid"
+    assert set(rows(out, deaths)) == {(1,)}
 
 
 def test_the_recorder_in_a_container(machine, program, out):

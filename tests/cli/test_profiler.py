@@ -11,15 +11,12 @@ from pathlib import Path
 import pytest
 
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
-from support.process import run, tracelight
+from support.process import NOBODY, ONE_CPU, OWN_PIDS, run, tracelight
 from support.profiles import Profile, marked_line
 from support.programs import SOURCES, compile_program
 from support.recording import Trace, record
 
-NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 PROFILER = ("-i", "clock-profiler")
-ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
-OWN_PIDS = ("unshare", "--pid", "--fork", "--mount-proc")
 USERS_MAY_SAMPLE = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support.process import run, tracelight, wait_until
+from support.process import ONE_CPU, run, tracelight, wait_until
 from support.programs import compile_program
 from support.recording import Trace, record, recording
 
@@ -92,8 +92,7 @@ def test_a_filter_that_applies_to_nothing_is_refused(instrument, out):
 
 def test_flight_recorder_keeps_the_latest_events(program, out, platform):
     small = ("--flight-recorder", "--subbuf-size=4k", "--num-subbuf=4")
-    pinned = ("taskset", "-c", min(os.sched_getaffinity(0)))
-    trace = record(out, *NUMBERS, *small, *pinned, program("count"), 1, 100_000, env=platform)
+    trace = record(out, *NUMBERS, *small, *ONE_CPU, program("count"), 1, 100_000, env=platform)
     assert 300 < trace.count < 600
     assert trace.numbers() == {0: list(range(100_000 - trace.count, 100_000))}
     assert "earlier ones were not kept" in tracelight("print", out).stderr

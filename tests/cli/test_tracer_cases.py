@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
-from support.process import run, tracelight, wait_until
+from support.process import ONE_CPU, run, tracelight, wait_until
 from support.programs import compile_program
 from support.recording import NO_RSEQ, NO_TSC, Trace, record, recording
 
@@ -193,9 +193,7 @@ def test_overflow_with_blocking_loses_none_that_fit(program, out, platform):
 
 
 def test_loss_is_placed_between_its_neighbours(program, out):
-    trace = record(
-        out, *ALL, "taskset", "-c", min(os.sched_getaffinity(0)), program("oversize"), 10
-    )
+    trace = record(out, *ALL, *ONE_CPU, program("oversize"), 10)
     warnings = run("babeltrace2", "--clock-seconds", trace.path).stderr
     begin, end = (int(t.replace(".", "")) for t in re.findall(r"\[([\d.]+)\]", warnings)[:2])
     times = [event["time_ns"] for event in trace.events()]

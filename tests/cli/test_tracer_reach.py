@@ -9,14 +9,13 @@ from pathlib import Path
 import pytest
 
 from support.paths import PREFIX
+from support.process import NOBODY, OWN_PIDS
 from support.programs import compile_program
 from support.recording import Trace, record, record_running
 
 ALL = ("-e", "*")
 TEN = {0: list(range(10))}
 OWN_SHM = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs /dev/shm && exec "$@"', "sh")
-OWN_PIDS = ("unshare", "--pid", "--fork", "--mount-proc")
-NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 
 @pytest.fixture(scope="module")

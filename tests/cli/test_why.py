@@ -458,7 +458,8 @@ def stuck_behind_a_sync(trace):
 
 
 def test_the_example_names_the_mutex_the_holder_the_call_and_the_file(root, out, tmp_path):
-    program = compile_program(tmp_path / "pipeline", ROOT / "examples/pipeline.c")
+    slow = ("slow_sync.c", "-Wl,--wrap=fsync")
+    program = compile_program(tmp_path / "pipeline", ROOT / "examples/pipeline.c", *slow)
     # On a disk, where a sync takes time.
     with tempfile.NamedTemporaryFile(dir=ROOT / "build") as log:
         trace = record(out, "-i", "default", "-i", "locks", program, log.name, 1000)
