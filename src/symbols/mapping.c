@@ -60,31 +60,40 @@ static bool has_inode(const struct mapping *mapping, const struct stat *status)
 	return !mapping->inode || status->st_ino == mapping->inode;
 }
 
+static int open_if_same(const char *path, const struct mapping *mapping, struct stat *status)
+{
+	AUTO_CLOSE int fd = open_if_regular(path, status);
+	return fd >= 0 && has_inode(mapping, status) ? TAKE_FD(fd) : -1;
+}
+
 static int open_under_root(const struct mapping *mapping, pid_t pid)
 {
 	AUTO_FREE char *path =
 		pid ? xasprintf("/proc/%d/root%s", pid, mapping->path) : xstrdup(mapping->path);
 	struct stat status;
-	AUTO_CLOSE int fd = open_if_regular(path, &status);
-	bool is_same = fd >= 0 && has_inode(mapping, &status) &&
+	AUTO_CLOSE int fd = open_if_same(path, mapping, &status);
+	bool is_same = fd >= 0 &&
 		       (mapping->build_id_size || !has_changed_since(&status, mapping->since_ns));
 	return is_same ? TAKE_FD(fd) : -1;
 }
 
-/* A file that was deleted or replaced is still there while it is mapped. */
+/* A file that was moved, deleted or replaced is still there while it is mapped. */
 static int open_through_process(const struct mapping *mapping)
 {
 	AUTO_FREE char *program = xasprintf("/proc/%d/exe", mapping->pid);
 	AUTO_FREE char *mapped = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
 					   mapping->start, mapping->start + mapping->size);
-	const char *const paths[] = { program, mapped };
-	for (size_t i = 0; i < ARRAY_SIZE(paths) && mapping->inode; i++) {
-		struct stat status;
-		AUTO_CLOSE int fd = open_if_regular(paths[i], &status);
-		if (fd >= 0 && has_inode(mapping, &status) && !status.st_nlink)
-			return TAKE_FD(fd);
-	}
-	return -1;
+	struct stat status;
+	if (!mapping->inode)
+		return -1;
+
+	// Nothing can write to a running program, so its times do not matter. They mislead after a
+	// chmod, or where a file server's clock is ahead of ours.
+	AUTO_CLOSE int running = open_if_same(program, mapping, &status);
+	if (running >= 0 && (!status.st_nlink || lstat(mapped, &status) == 0))
+		return TAKE_FD(running);
+	AUTO_CLOSE int library = open_if_same(mapped, mapping, &status);
+	return library >= 0 && !status.st_nlink ? TAKE_FD(library) : -1;
 }
 
 int mapping_open(const struct mapping *mapping)

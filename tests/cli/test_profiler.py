@@ -203,6 +203,16 @@ def test_a_program_replaced_before_the_recorder_sees_it_gets_no_wrong_names(
     assert found.report["functions"][0]["function"].startswith("program+0x")
 
 
+@pytest.mark.parametrize("change", ["chmod 700 {0}", "mv {0} {0}.old", "rm {0}"])
+def test_a_running_program_keeps_its_names_whatever_befalls_its_file(hot, perf, out, change):
+    program = out.with_name("program")
+    run("cp", hot, program)
+    start = f"{program} split 1000 & until [ /proc/$!/exe -ef {program} ]"
+    script = unwatched(f"{start}; do :; done; sleep 0.02; {change.format(program)}")
+    found = profile(out, "sh", "-c", f"{script}; wait")
+    assert found.report["functions"][0]["function"] == "three_quarters"
+
+
 def test_a_process_that_exited_before_the_recorder_saw_it(hot, perf, out):
     found = profile(out, "sh", "-c", unwatched(f"{hot} split 50"))
     assert found.reached_through("main", "split", "three_quarters") == 100

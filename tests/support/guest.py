@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import subprocess
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -51,6 +52,9 @@ def booted(share: Path) -> Iterator[Machine]:
         # With a thread for each CPU, QEMU 7.2 can go on running a breakpoint that the kernel put
         # in its own code while it switched a tracepoint, and the guest then hangs.
         *("-accel", "tcg,thread=single"),
+        # The guest reads its clock in whole seconds. If it fell behind ours, a program that was
+        # just built here would seem to have been written after it had started there.
+        *("-rtc", time.strftime("base=%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() + 3))),
         *("-kernel", next(KERNEL.glob("boot/vmlinuz-*")), "-initrd", make_initramfs(mailbox)),
         *("-append", f"console=ttyS0 quiet panic=-1 mitigations=off {settings}"),
         *("-serial", f"file:{mailbox}/console", "-serial", f"pipe:{mailbox}/serial"),
