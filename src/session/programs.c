@@ -1,6 +1,7 @@
 #include "session/programs.h"
 
 #include "base/files.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
