@@ -78,17 +78,18 @@ def test_a_program_that_scribbles_cannot_crash_the_daemon(session, program, out,
     session.start("s", out, "test:*")
     session.start("flight", out.with_name("flight"), "test:*", "--flight-recorder")
     pid = session.daemon_pid()
-    run(*session.command(program("count"), 1, 10))
+    scribbler = session.spawn(program("scribble"), "pause", seed)
+    assert scribbler.stdout.readline() == "emitted\n"
     # What is still in the buffers when they are written over may be lost.
     session("stop", "s")
     session("start", "s")
-    run(*session.command(program("scribble"), seed), status=None)
+    scribbler.communicate(timeout=300)
     session("list", "-u", status=None)
     session("create", "keeps-the-daemon")
     for name in ("s", "flight"):
         session("destroy", name)
     assert session.daemon_pid() == pid
-    assert [event["n"] for event in Trace(out).events("test:number")][:10] == list(range(10))
+    assert Trace(out).count >= 100
     Trace(out.with_name("flight"))
 
 

@@ -1,4 +1,7 @@
-/* scribble SEED: emits, while writing random words over what it has of the shared memory in use. */
+/*
+ * scribble [pause] SEED: emits, while writing random words over what it has of the shared memory in
+ * use. With `pause`, it waits after its first events, before it has done any harm.
+ */
 #include "helpers.h"
 #include "provider.h"
 
@@ -29,6 +32,8 @@ int main(int argc, char **argv)
 			tracepoint(test, text, n, "some text");
 			tracepoint(test, bytes, "some bytes", n % 10);
 		}
+		if (round == 0 && argc > 2)
+			pause_at("emitted");
 		scribble();
 		usleep(2000);
 	}
