@@ -3,8 +3,9 @@
 import re
 
 from support.paths import TRACELIGHT
-from support.process import NOBODY, run, tracelight
+from support.process import run, tracelight
 from support.recording import Trace
+from support.users import AS_NOBODY
 
 TWO_CAPABILITIES = ("--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon")
 
@@ -20,7 +21,7 @@ def test_as_root(root):
 
 def test_the_advice_grants_what_is_missing(root, public):
     program = public / "prefix/bin/tracelight"
-    output = run(*NOBODY, program, "doctor").stdout
+    output = run(*AS_NOBODY, program, "doctor").stdout
     assert "yes  tracepoints" in output and "no   system calls and scheduling: needs CAP_" in output
     shell, install = advice(output)[-2:]
 
@@ -30,7 +31,7 @@ def test_the_advice_grants_what_is_missing(root, public):
     run("sh", "-c", install)
     copy = program.with_name("tracelight-65534")
     assert copy.stat().st_mode & 0o077 == 0
-    assert "yes  system calls" in run(*NOBODY, "env", copy, "doctor").stdout
+    assert "yes  system calls" in run(*AS_NOBODY, "env", copy, "doctor").stdout
 
 
 def test_in_a_user_namespace(root):
@@ -40,7 +41,7 @@ def test_in_a_user_namespace(root):
 
 def test_a_wildcard_without_tracefs_says_what_it_left_out(root, public):
     hide = ("unshare", "--mount", "sh", "-c", 'mount -t tmpfs x /sys/kernel/tracing; "$@"', "sh")
-    command = (*hide, *NOBODY, *TWO_CAPABILITIES, public / "prefix/bin/tracelight", "record")
+    command = (*hide, *AS_NOBODY, *TWO_CAPABILITIES, public / "prefix/bin/tracelight", "record")
     result = run(*command, "-o", public / "a", "-k", "sched_*", "true")
     assert "took only the main scheduler" in result.stderr
     assert Trace(public / "a").counts["sched_process_exit"] == 1

@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
-from support.process import NOBODY, ONE_CPU, OWN_PIDS, run, tracelight
+from support.process import ONE_CPU, OWN_PIDS, run, tracelight
 from support.profiles import Profile, marked_line
 from support.programs import SOURCES, compile_program
 from support.recording import Trace, record
+from support.users import AS_NOBODY
 
 PROFILER = ("-i", "clock-profiler")
 USERS_MAY_SAMPLE = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2
@@ -273,7 +274,7 @@ def test_time_in_the_kernel_goes_to_its_caller(hot, root, out):
 
 def as_nobody(public, *words, before=(), **options):
     result = run(
-        *NOBODY,
+        *AS_NOBODY,
         *before,
         public / "prefix/bin/tracelight",
         "record",
@@ -343,7 +344,7 @@ def test_it_is_part_of_the_default(hot, sampler, out, options):
     assert Profile(out).reached_through("main", "three_quarters") == 100
 
 
-@pytest.mark.parametrize("user", [(), NOBODY], ids=["root", "nobody"])
+@pytest.mark.parametrize("user", [(), AS_NOBODY], ids=["root", "nobody"])
 def test_attach(hot, root, public, user):
     if user and not USERS_MAY_SAMPLE:
         pytest.skip("kernel.perf_event_paranoid lets only root attach")

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from support.paths import PREFIX
-from support.process import NOBODY, OWN_PIDS
+from support.process import OWN_PIDS
 from support.programs import compile_program
 from support.recording import Trace, record, record_running
+from support.users import AS_NOBODY
 
 ALL = ("-e", "*")
 TEN = {0: list(range(10))}
@@ -68,7 +69,7 @@ def test_nested_recorders_are_both_found(program, tmp_path, out):
 def test_program_out_of_reach_is_named(how, root, static_count, public, out):
     app = shutil.copy(static_count, public)
     command = {
-        "user": (*NOBODY, "env", "-i", app),
+        "user": (*AS_NOBODY, "env", "-i", app),
         "pids": (*OWN_PIDS, "env", "-i", app),
         "container": (*OWN_PIDS, *OWN_SHM, app),
         "chroot": ("chroot", public, "/count"),

@@ -10,6 +10,7 @@ from pathlib import Path
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.synthetic import steps, write_trace
+from support.users import AS_NOBODY
 from support.web import Server, Trace
 
 
@@ -95,9 +96,8 @@ def test_failures_to_start(server, tmp_path):
 
 def test_a_read_only_trace_with_no_home_to_write_in(root, public):
     write_trace(public / "trace", [steps([1, 2, 3])])
-    nobody = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
     program = public / "prefix" / "bin" / "tracelight"
-    with Server(public / "trace" / "home", *nobody, program, "ui", public / "trace") as server:
+    with Server(public / "trace" / "home", *AS_NOBODY, program, "ui", public / "trace") as server:
         assert Trace(server, 1).read().lane()["count"] == 3
 
 

@@ -14,7 +14,6 @@ Word = str | int | Path
 # Words to put before a command.
 ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
 OWN_PIDS = ("unshare", "--pid", "--fork", "--mount-proc")
-NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 
 def run(
