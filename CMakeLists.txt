@@ -4,6 +4,7 @@ project(tracelight VERSION 0.1.0 LANGUAGES C CXX)
 option(TRACELIGHT_SANITIZE "Build with ASan and UBSan, and build the fuzz targets (clang)" OFF)
 option(TRACELIGHT_SANITIZE_THREADS "Build the program, but not what others load, with TSan" OFF)
 option(TRACELIGHT_SMALL "For small targets: no UI, SQL, exporters or unit tests" OFF)
+option(TRACELIGHT_WERROR "Treat warnings as errors" OFF)
 option(TRACELIGHT_TESTS "Build the unit tests" ON)
 option(TRACELIGHT_LIBRARY_ONLY "Build only what programs link, which needs nothing but libc" OFF)
 
@@ -20,9 +21,9 @@ set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "Libraries, below the prefix")
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 include(GNUInstallDirs)
 include(cmake/InstallLink.cmake)
-include(cmake/InternalLibrary.cmake)
+include(cmake/Component.cmake)
 
-add_compile_options(-Wall -Wextra -Werror -Wshadow -Wvla
+add_compile_options(-Wall -Wextra $<$<BOOL:${TRACELIGHT_WERROR}>:-Werror> -Wshadow -Wvla
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     -ffile-prefix-map=${CMAKE_SOURCE_DIR}=.)
 add_compile_definitions(_GNU_SOURCE TRACELIGHT_VERSION="${PROJECT_VERSION}")
@@ -34,28 +35,16 @@ if(TRACELIGHT_SANITIZE)
 endif()
 
 if(TRACELIGHT_LIBRARY_ONLY)
-  add_subdirectory(src/tracer)
+  add_subdirectory(src/inprocess/tracer)
   return()
 endif()
 
 include(cmake/BpfObject.cmake)
 find_package(PkgConfig REQUIRED)
-find_package(Threads REQUIRED)
-pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
-
-if(TRACELIGHT_SMALL)
-  set(left_out sql export pack fleet web)
-else()
+if(NOT TRACELIGHT_SMALL)
   add_subdirectory(ui)
 endif()
-
-# In dependency order: a folder uses only those before it.
-foreach(folder base ring filter tracer preload ctf trace symbols bpfgen kernel dlang instruments session control remote project model model/compare model/timeline model/why output sql export pack fleet web cli)
-  if(NOT folder IN_LIST left_out)
-    add_subdirectory(src/${folder})
-  endif()
-endforeach()
-include(src/ctf/writer.cmake)
+add_subdirectory(src)
 
 if(NOT TRACELIGHT_SANITIZE)
   add_subdirectory(packaging)

@@ -1,20 +1,21 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-# Every file in unit/ is a test program, and every file in fuzz/ a libFuzzer target.
-get_property(internal_libraries GLOBAL PROPERTY TRACELIGHT_INTERNAL_LIBRARIES)
+# Every test_*.c is a test program, and every file in fuzz/ a libFuzzer target.
+get_property(internal_libraries GLOBAL PROPERTY INTERNAL_LIBRARIES)
 
 # libiberty has an xmalloc too. Wanted from the start, it is taken from the first library, ours.
 add_link_options(LINKER:--undefined=xmalloc)
 
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS test_*.c)
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  list(FILTER unit_tests EXCLUDE REGEX "/(kernel_source|stacks).c$") # features of x86-64 alone
+  list(FILTER unit_tests EXCLUDE REGEX "/test_(kernel_source|stacks).c$") # features of x86-64 alone
 endif()
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
-  add_executable(test_${name} ${source})
-  target_link_libraries(test_${name} PRIVATE ${internal_libraries} PkgConfig::CMOCKA)
-  add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  add_executable(${name} ${source})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE ${internal_libraries} PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
 
 if(TRACELIGHT_SANITIZE)

@@ -13,4 +13,4 @@ add_custom_command(OUTPUT page_files.c
                    COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/build.js ${CMAKE_CURRENT_BINARY_DIR}
                    DEPENDS build.js ${lock} ${sources}
                    COMMENT "Bundling the page")
-internal_library(page_files SOURCES ${CMAKE_CURRENT_BINARY_DIR}/page_files.c)
+internal_library(page_files ${CMAKE_CURRENT_BINARY_DIR}/page_files.c)

@@ -1,7 +1,7 @@
 #include "base/text.h"
 
 #include "base/alloc.h"
-#include "base/units.h"
+#include "base/format/units.h"
 
 #include <errno.h>
 #include <fcntl.h>

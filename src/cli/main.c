@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "cli/on_host.h"
-#include "remote/prompt.h"
+#include "cli/remote/on_host.h"
+#include "record/remote/prompt.h"
 
 #include <errno.h>
 #include <fcntl.h>

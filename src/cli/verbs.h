@@ -1,7 +1,7 @@
 /* A command that is a table of verbs, with the option tables of session.h. */
 #pragma once
 
-#include "cli/session.h"
+#include "cli/session/session.h"
 
 struct verb_command {
 	const char *name;

@@ -1,4 +1,4 @@
-#include "output/checksum.h"
+#include "print/checksum.h"
 
 static uint64_t field_checksum(const struct ctf_field *field, const struct ctf_value *values)
 {

@@ -1,7 +1,7 @@
-#include "output/csv.h"
+#include "print/csv.h"
 
-#include "output/json.h"
-#include "output/number.h"
+#include "print/json.h"
+#include "print/number.h"
 
 /* One class's fields: first by column, with no field where it lacks one, and then the rest. */
 struct row {

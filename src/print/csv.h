@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "model/selection.h"
-#include "output/sink.h"
+#include "base/format/sink.h"
+#include "trace/selection.h"
 
 struct csv;
 

@@ -1,8 +1,8 @@
-#include "output/fields_text.h"
+#include "print/fields_text.h"
 
-#include "ctf/handle.h"
-#include "output/json.h"
-#include "output/number.h"
+#include "ctf/metadata/handle.h"
+#include "print/json.h"
+#include "print/number.h"
 
 void put_plain_text(struct sink *sink, const char *text, size_t length)
 {

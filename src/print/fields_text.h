@@ -1,8 +1,8 @@
 /* Values as LTTV writes them, which is also how reports show a call's arguments. */
 #pragma once
 
-#include "ctf/reader.h"
-#include "output/sink.h"
+#include "base/format/sink.h"
+#include "ctf/read/reader.h"
 
 /** As it is, but for control bytes and what is not UTF-8, which become \xNN. */
 void put_plain_text(struct sink *sink, const char *text, size_t length);

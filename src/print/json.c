@@ -1,7 +1,7 @@
-#include "output/json.h"
+#include "print/json.h"
 
-#include "ctf/handle.h"
-#include "output/number.h"
+#include "ctf/metadata/handle.h"
+#include "print/number.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "ctf/reader.h"
-#include "output/sink.h"
+#include "base/format/sink.h"
+#include "ctf/read/reader.h"
 
 struct json_writer {
 	struct sink *sink;

@@ -1,6 +1,6 @@
-#include "output/number.h"
+#include "print/number.h"
 
-#include "ctf/metadata.h"
+#include "ctf/metadata/metadata.h"
 
 #include <endian.h>
 #include <math.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/compiler.h"
-#include "ctf/field.h"
+#include "ctf/metadata/field.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Fills in the templates. */
-#include "output/pretty_template.h"
+#include "print/pretty_template.h"
 
 #include "base/byte_block.h"
 

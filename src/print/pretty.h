@@ -1,9 +1,9 @@
 /* babeltrace2's text, byte for byte: that of 2.0 for CTF 1.8, and that of 2.1 for CTF 2. */
 #pragma once
 
-#include "ctf/reader.h"
-#include "output/sink.h"
-#include "output/time_text.h"
+#include "base/format/sink.h"
+#include "ctf/read/reader.h"
+#include "print/time_text.h"
 
 /** What is introduced by "name = ". */
 enum pretty_names {

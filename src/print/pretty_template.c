@@ -1,4 +1,4 @@
-#include "output/pretty_template.h"
+#include "print/pretty_template.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "output/pretty.h"
+#include "print/pretty.h"
 
 enum {
 	/* A step's literal is copied whole, whatever its length. A longer one takes more steps. */

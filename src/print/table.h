@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/format/sink.h"
 #include "base/vector.h"
-#include "output/sink.h"
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "output/time_text.h"
+#include "print/time_text.h"
 
 #include <time.h>
 

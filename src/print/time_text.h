@@ -1,7 +1,7 @@
 /* Times as babeltrace2 writes them. */
 #pragma once
 
-#include "output/number.h"
+#include "print/number.h"
 
 struct time_style {
 	bool cycles;  /* the clock's raw value */

@@ -1,6 +1,6 @@
 #include "symbols/mapping.h"
 
-#include "ring/ticks.h"
+#include "base/os/clock.h"
 
 #include <elf.h>
 #include <fcntl.h>

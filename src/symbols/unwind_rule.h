@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "arch/stack_copy.h"
 #include "base/arena.h"
-#include "symbols/stack_copy.h"
 
 #include <elfutils/libdw.h>
 

@@ -1,6 +1,6 @@
 #include "trace/coverage.h"
 
-#include "base/json.h"
+#include "base/format/json.h"
 #include "base/map.h"
 
 #include <ctype.h>

@@ -1,9 +1,9 @@
 #include "trace/gaps.h"
 
+#include "base/format/units.h"
 #include "base/map.h"
 #include "base/pattern.h"
 #include "base/text.h"
-#include "base/units.h"
 
 #include <string.h>
 

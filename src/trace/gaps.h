@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ctf/reader.h"
+#include "ctf/read/reader.h"
 #include "trace/coverage.h"
 
 /* The coverage of one folder that was read: a recording, a chunk, or another tracer's trace. */

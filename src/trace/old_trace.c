@@ -1,4 +1,4 @@
-#include "model/old_trace.h"
+#include "trace/old_trace.h"
 
 #include <fcntl.h>
 #include <stdbool.h>

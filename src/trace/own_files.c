@@ -1,9 +1,9 @@
 #include "trace/own_files.h"
 
-#include "base/files.h"
 #include "base/map.h"
+#include "base/os/files.h"
 #include "base/vector.h"
-#include "ctf/layout.h"
+#include "ctf/write/layout.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
-#include "model/selection.h"
+#include "trace/selection.h"
 
 #include "base/pattern.h"
-#include "ctf/handle.h"
-#include "filter/filter.h"
+#include "ctf/metadata/handle.h"
+#include "inprocess/filter/filter.h"
 
 #include <string.h>
 

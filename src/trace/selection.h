@@ -1,7 +1,7 @@
 /* Which events a command is about: those whose name matches a pattern and that pass a filter. */
 #pragma once
 
-#include "ctf/reader.h"
+#include "ctf/read/reader.h"
 
 struct selection;
 

@@ -1,4 +1,4 @@
-#include "model/time_range.h"
+#include "trace/time_range.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "remote/tree.h"
+#include "trace/tree.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "trace/own_files.h"
 
 #include <dirent.h>

@@ -1,8 +1,8 @@
 #include "web/connections.h"
 
 #include "base/lock.h"
-#include "project/hosts.h"
-#include "remote/retry.h"
+#include "record/remote/retry.h"
+#include "web/projects/hosts.h"
 
 #include <string.h>
 

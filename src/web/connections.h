@@ -1,7 +1,7 @@
 /* The server's connections to hosts, and the threads that receive their streamed sessions. */
 #pragma once
 
-#include "remote/transfer.h"
+#include "record/remote/transfer.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "web/guard.h"
 
-#include "output/number.h"
+#include "print/number.h"
 
 #include <errno.h>
 #include <netinet/in.h>

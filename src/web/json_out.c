@@ -1,7 +1,7 @@
 #include "web/json_out.h"
 
-#include "output/json.h"
-#include "output/number.h"
+#include "print/json.h"
+#include "print/number.h"
 
 #include <float.h>
 #include <math.h>

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/json.h"
-#include "output/sink.h"
+#include "base/format/json.h"
+#include "base/format/sink.h"
 
 struct json_out {
 	struct sink sink;

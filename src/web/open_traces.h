@@ -1,7 +1,7 @@
 /* The traces that the server has open. Any thread may call these. */
 #pragma once
 
-#include "model/timeline/timeline.h"
+#include "analysis/timeline/timeline.h"
 
 #define OPEN_TRACE_LIMIT 16
 

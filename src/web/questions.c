@@ -1,5 +1,5 @@
-#include "control/state_folder.h"
-#include "remote/prompt.h"
+#include "record/remote/prompt.h"
+#include "record/sessions/state_folder.h"
 #include "web/routes.h"
 
 #include <poll.h>

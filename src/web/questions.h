@@ -1,4 +1,4 @@
-/* What ssh and sudo are asking, until the page answers. See remote/prompt.h. */
+/* What ssh and sudo are asking, until the page answers. See record/remote/prompt.h. */
 #pragma once
 
 #include "base/error.h"

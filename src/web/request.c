@@ -1,6 +1,6 @@
 #include "web/request.h"
 
-#include "base/units.h"
+#include "base/format/units.h"
 
 #include <inttypes.h>
 #include <poll.h>

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "project/runner.h"
 #include "web/connections.h"
+#include "web/experiments/runner.h"
 #include "web/httpd.h"
 #include "web/json_out.h"
 #include "web/open_traces.h"

@@ -1,7 +1,7 @@
 /* The parser of limits, and how often the statistics are wrong on runs whose truth is known. */
-#include "model/compare/limit.h"
-#include "model/compare/noise.h"
-#include "unit.h"
+#include "analysis/compare/limit.h"
+#include "analysis/compare/noise.h"
+#include "support/unit.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
-#include "unit.h"
+#include "support/unit.h"
 
-#include "model/live_blocks.h"
-#include "model/trend.h"
+#include "analysis/model/live_blocks.h"
+#include "analysis/reports/trend.h"
 
 #define ADDRESSES 300
 

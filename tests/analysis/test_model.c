@@ -1,9 +1,9 @@
-#include "unit.h"
+#include "support/unit.h"
 
+#include "analysis/model/spans/span_rule.h"
+#include "analysis/reports/distribution.h"
+#include "base/format/units.h"
 #include "base/id_map.h"
-#include "base/units.h"
-#include "model/distribution.h"
-#include "model/span_rule.h"
 
 static void id_map_agrees_with_an_array(void **state)
 {

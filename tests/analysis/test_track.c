@@ -1,7 +1,7 @@
 /* A track's summaries, at any zoom and in any range, against a plain scan of its items. */
-#include "model/timeline/timeline.h"
+#include "analysis/timeline/timeline.h"
 
-#include "unit.h"
+#include "support/unit.h"
 
 #include <sys/mman.h>
 

@@ -1,10 +1,10 @@
-#include "unit.h"
+#include "support/unit.h"
 
 #include "base/arena.h"
 #include "base/cursor.h"
+#include "base/format/units.h"
 #include "base/map.h"
 #include "base/pattern.h"
-#include "base/units.h"
 
 #include <errno.h>
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
-#include "unit.h"
+#include "support/unit.h"
 
-#include "base/files.h"
-#include "base/sudo.h"
+#include "base/os/files.h"
+#include "base/os/sudo.h"
 #include "base/text.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 /* The tree of losers against a plain search, with ties, huge jumps and steps back. */
-#include "ctf/tournament.h"
+#include "ctf/read/tournament.h"
 
-#include "unit.h"
+#include "support/unit.h"
 
 enum {
 	MOST_PLAYERS = 40

@@ -1,7 +1,7 @@
 /* Bytes from an agent, in reads of any size, make the same frames, and files below one folder only.
  */
-#include "remote/mirror.h"
-#include "remote/tree.h"
+#include "record/remote/mirror.h"
+#include "trace/tree.h"
 
 #include <assert.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* Any file of knots that is accepted gives times, and can be steered on. */
-#include "remote/clock_sync.h"
+#include "record/remote/clock_sync.h"
 
 #include <assert.h>
 #include <sys/mman.h>

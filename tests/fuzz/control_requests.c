@@ -1,5 +1,5 @@
 /* Requests, one to a line, get replies. Those that would record, or touch a file, are left out. */
-#include "control/state.h"
+#include "record/sessions/state.h"
 
 #include <assert.h>
 #include <string.h>

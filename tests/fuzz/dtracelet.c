@@ -1,5 +1,5 @@
 /* Any file is refused, or is a definition whose views name only what it has. */
-#include "instruments/dtracelet.h"
+#include "trace/instruments/dtracelet.h"
 
 #include <assert.h>
 

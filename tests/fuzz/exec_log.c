@@ -1,8 +1,8 @@
 /* What programs may write in an exec log. The input gives the start of each note. */
-#include "ring/exec_log.h"
+#include "inprocess/ring/slots/exec_log.h"
 
-#include "instruments/reach.h"
-#include "ring/slots.h"
+#include "inprocess/ring/slots/slots.h"
+#include "record/collectors/reach/reach.h"
 
 #include <string.h>
 #include <sys/mman.h>

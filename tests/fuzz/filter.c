@@ -1,5 +1,5 @@
 /* Any expression that compiles must run, whatever its operands turn out to be. */
-#include "filter/filter.h"
+#include "inprocess/filter/filter.h"
 
 #include "base/error.h"
 

@@ -1,5 +1,5 @@
 /* The code of a function and of its cold part, as a program's file might have them. */
-#include "dlang/returns/exits.h"
+#include "record/dlang/returns/exits.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Any bytes, as a JAR's class file and as its manifest. */
-#include "project/jar.h"
+#include "web/experiments/jar.h"
 
 #include <assert.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A limit that parses must be one that `check` can judge, and mean the same as it is printed. */
-#include "model/compare/limit.h"
+#include "analysis/compare/limit.h"
 
 #include <assert.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Any of LTTV's expressions that parses must run. */
-#include "model/lttv_filter.h"
+#include "compat/lttv/lttv_filter.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {

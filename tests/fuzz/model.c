@@ -3,12 +3,12 @@
  * small, so that they collide and are reused all the time. Each call must be counted exactly once.
  */
 #include "base/cursor.h"
-#include "output/annotator.h"
-#include "output/heap_output.h"
-#include "output/lock_output.h"
-#include "output/lttv.h"
-#include "output/report_json.h"
-#include "output/report_text.h"
+#include "compat/lttv/dump.h"
+#include "print/reports/events/annotator.h"
+#include "print/reports/heap_output.h"
+#include "print/reports/lock_output.h"
+#include "print/reports/report_json.h"
+#include "print/reports/report_text.h"
 
 #include <assert.h>
 

@@ -1,5 +1,5 @@
 /* The start of a file that a traced program has mapped. */
-#include "ring/objects.h"
+#include "inprocess/ring/objects.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* A string that a traced program passed to the kernel. */
-#include "base/private_paths.h"
+#include "base/os/private_paths.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"

@@ -1,8 +1,8 @@
 /* What a program can write in shared memory: a class's description, then a sub-buffer of records.
  */
 #include "base/cursor.h"
-#include "session/catalog_read.h"
-#include "session/drain.h"
+#include "record/recorder/drain/drain.h"
+#include "record/recorder/user/catalog_read.h"
 
 #define SUBBUF_SHIFT 12
 

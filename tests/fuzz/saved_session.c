@@ -1,6 +1,6 @@
 /* Any .lttng file is refused, or becomes requests; the sessions that those create can be saved. */
-#include "control/saved.h"
-#include "control/state.h"
+#include "compat/lttng/saved.h"
+#include "record/sessions/state.h"
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {

@@ -1,5 +1,5 @@
 /* Any text is compiled to BPF, or refused with its line and column. */
-#include "dlang/script.h"
+#include "record/dlang/script.h"
 
 #include "base/alloc.h"
 

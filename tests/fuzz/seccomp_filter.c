@@ -1,5 +1,5 @@
 /* A filter that a program is about to install, which the kernel has yet to check. */
-#include "preload/seccomp_filter.c" // NOLINT(bugprone-suspicious-include): helpers are in no library
+#include "inprocess/preload/exec/seccomp_filter.c" // NOLINT(bugprone-suspicious-include): helpers are in no library
 
 #include <stdlib.h>
 #include <string.h>

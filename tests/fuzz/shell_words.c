@@ -1,5 +1,5 @@
 /* Words that were split must come back the same when they are quoted and split again. */
-#include "base/shell.h"
+#include "base/format/shell.h"
 
 #include "base/text.h"
 

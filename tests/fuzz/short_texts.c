@@ -1,10 +1,10 @@
 /* One text through the parsers of sizes, times, D's options, patterns and lines of /proc/PID/maps.
  */
+#include "base/format/units.h"
 #include "base/pattern.h"
-#include "base/units.h"
-#include "dlang/options.h"
-#include "model/time_range.h"
+#include "record/dlang/options.h"
 #include "symbols/mapping.h"
+#include "trace/time_range.h"
 
 #include <assert.h>
 #include <fnmatch.h>

@@ -1,5 +1,5 @@
 /* A rule that parses must mean the same when it is written out and parsed again. */
-#include "model/span_rule.h"
+#include "analysis/model/spans/span_rule.h"
 
 #include <assert.h>
 #include <string.h>

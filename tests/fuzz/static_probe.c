@@ -1,5 +1,5 @@
 /* The body of a static probe's note: three addresses, a provider, a name and the arguments. */
-#include "dlang/providers/process.h"
+#include "record/dlang/providers/process.h"
 
 #include <assert.h>
 #include <string.h>

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "model/summary.h"
-#include "output/checksum.h"
-#include "output/csv.h"
-#include "output/json.h"
-#include "output/pretty.h"
-#include "output/summary_text.h"
+#include "analysis/reports/summary.h"
+#include "print/checksum.h"
+#include "print/csv.h"
+#include "print/json.h"
+#include "print/pretty.h"
+#include "print/reports/summary_text.h"
 
 #include <fcntl.h>
 #include <ftw.h>

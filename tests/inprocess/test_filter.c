@@ -1,7 +1,7 @@
-#include "filter/filter.h"
+#include "inprocess/filter/filter.h"
 
 #include "base/text.h"
-#include "unit.h"
+#include "support/unit.h"
 
 static struct filter filter;
 

@@ -1,7 +1,7 @@
-#include "unit.h"
+#include "support/unit.h"
 
-#include "ring/reader.h"
-#include "ring/writer.h"
+#include "inprocess/ring/reader.h"
+#include "inprocess/ring/writer.h"
 
 #include <sched.h>
 #include <sys/mman.h>

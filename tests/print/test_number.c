@@ -1,7 +1,7 @@
 /* Our number formatting against printf's. */
-#include "output/number.h"
+#include "print/number.h"
 
-#include "unit.h"
+#include "support/unit.h"
 
 #include <inttypes.h>
 #include <math.h>

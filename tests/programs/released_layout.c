@@ -3,8 +3,8 @@
  * built programs depend on. Reserved words may be put to use, and enumerations may grow at the end.
  * Any other change needs a new HUB_SUFFIX or soname.
  */
-#include "ring/catalog.h"
-#include "tracer/binding.h"
+#include "inprocess/ring/catalog.h"
+#include "inprocess/tracer/binding.h"
 
 #define PIN(expression, value) _Static_assert((expression) == (value), #expression " is " #value)
 #define SIZE(type, size) PIN(sizeof(struct type), size)

@@ -1,8 +1,8 @@
 /* Address spaces and the stack store, on this very program. */
-#include "instruments/stacks.h"
+#include "record/stacks/stacks.h"
 
-#include "kernel/proc.h"
-#include "unit.h"
+#include "record/kernel/proc.h"
+#include "support/unit.h"
 
 #include <ucontext.h>
 

@@ -1,7 +1,7 @@
-#include "model/compare/check.h"
+#include "analysis/compare/check.h"
 
-#include "base/units.h"
-#include "kernel/syscall_table.h"
+#include "arch/syscalls.h"
+#include "base/format/units.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -58,8 +58,7 @@ static struct error *need_real_call(const char *name)
 {
 	if (strchr(name, '*'))
 		return error_new(ERROR_FAILED, "a rule names one system call, with no wildcard");
-	AUTO_VECTOR class_vector classes = { 0 };
-	return syscall_match(name, &(string_vector){ 0 }, &classes);
+	return syscall_name_exists(name) ? NULL : syscall_not_found(name);
 }
 
 /* A misspelt name must not pass for ever. Only a limit of nothing expects the row to be absent. */

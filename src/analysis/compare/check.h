@@ -1,8 +1,8 @@
 /* Whether runs keep to a limit. It passes or fails only when the noise leaves no doubt. */
 #pragma once
 
-#include "model/compare/limit.h"
-#include "model/compare/run.h"
+#include "analysis/compare/limit.h"
+#include "analysis/compare/run.h"
 
 /** From the best to the worst. */
 enum outcome {

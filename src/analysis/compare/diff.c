@@ -1,4 +1,4 @@
-#include "model/compare/diff.h"
+#include "analysis/compare/diff.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Each row of one metric, before and after. */
 #pragma once
 
-#include "model/compare/run.h"
+#include "analysis/compare/run.h"
 
 enum change {
 	CHANGE_NONE, /* within the noise */

@@ -1,4 +1,4 @@
-#include "model/compare/estimate.h"
+#include "analysis/compare/estimate.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "model/compare/limit.h"
+#include "analysis/compare/limit.h"
 
-#include "base/units.h"
+#include "base/format/units.h"
 
 #include <math.h>
 #include <string.h>

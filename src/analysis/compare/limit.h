@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "analysis/compare/metric.h"
 #include "base/arena.h"
-#include "model/compare/metric.h"
 
 enum {
 	LIMIT_MAX_BYTES = 1024,

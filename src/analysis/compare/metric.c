@@ -1,4 +1,4 @@
-#include "model/compare/metric.h"
+#include "analysis/compare/metric.h"
 
 #include <ctype.h>
 #include <string.h>

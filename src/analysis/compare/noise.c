@@ -1,4 +1,4 @@
-#include "model/compare/noise.h"
+#include "analysis/compare/noise.h"
 
 #include <math.h>
 #include <stdlib.h>

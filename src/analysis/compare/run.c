@@ -1,4 +1,4 @@
-#include "model/compare/run.h"
+#include "analysis/compare/run.h"
 
 #include "base/pattern.h"
 

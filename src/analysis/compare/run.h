@@ -1,10 +1,10 @@
 /* What is kept of a trace for a comparison, and the runs of one side taken together. */
 #pragma once
 
+#include "analysis/compare/estimate.h"
+#include "analysis/compare/metric.h"
+#include "analysis/reports/summary.h"
 #include "base/map.h"
-#include "model/compare/estimate.h"
-#include "model/compare/metric.h"
-#include "model/summary.h"
 
 struct measured_row {
 	const char *name;

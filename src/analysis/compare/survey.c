@@ -1,6 +1,6 @@
-#include "model/compare/survey.h"
+#include "analysis/compare/survey.h"
 
-#include "model/compare/tally.h"
+#include "analysis/compare/tally.h"
 
 #include <string.h>
 

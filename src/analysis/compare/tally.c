@@ -1,7 +1,7 @@
-#include "model/compare/tally.h"
+#include "analysis/compare/tally.h"
 
-#include "model/compare/noise.h"
-#include "model/stack_author.h"
+#include "analysis/compare/noise.h"
+#include "analysis/model/stack_author.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* From a finished report to a measurement: rows of one name are put together, and get a noise. */
 #pragma once
 
-#include "model/compare/run.h"
-#include "model/cpu_report.h"
-#include "model/heap_report.h"
-#include "model/lock_report.h"
+#include "analysis/compare/run.h"
+#include "analysis/reports/cpu_report.h"
+#include "analysis/reports/heap_report.h"
+#include "analysis/reports/lock_report.h"
 
 /** Set the first group and zero the rest. Give it one report, and finish it. */
 struct tally {

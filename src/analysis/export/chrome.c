@@ -1,9 +1,9 @@
 /* Trace Event JSON. Its times are microseconds in a double, so they count from the trace's start.
  */
+#include "analysis/export/viewer.h"
 #include "base/id_map.h"
-#include "export/viewer.h"
-#include "output/json.h"
-#include "output/number.h"
+#include "print/json.h"
+#include "print/number.h"
 
 #include <inttypes.h>
 

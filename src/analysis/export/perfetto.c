@@ -1,10 +1,10 @@
 /* Perfetto's trace: track events, and ftrace's events for scheduling. Its reader sorts them. */
+#include "analysis/export/perfetto_fields.h"
+#include "analysis/export/protobuf.h"
+#include "analysis/export/viewer.h"
 #include "base/hash.h"
 #include "base/id_map.h"
-#include "export/perfetto_fields.h"
-#include "export/protobuf.h"
-#include "export/viewer.h"
-#include "output/json.h"
+#include "print/json.h"
 
 /* Past these, all is forgotten, and tracks are described anew. */
 #define MAX_KNOWN_TRACKS 100000

@@ -1,7 +1,7 @@
-#include "export/pprof.h"
+#include "analysis/export/pprof.h"
 
+#include "analysis/export/protobuf.h"
 #include "base/hash.h"
-#include "export/protobuf.h"
 
 #include <zlib.h>
 

@@ -1,8 +1,8 @@
 /* A CPU profile in pprof's format: profile.proto, in gzip. */
 #pragma once
 
-#include "model/cpu_report.h"
-#include "output/sink.h"
+#include "analysis/reports/cpu_report.h"
+#include "base/format/sink.h"
 
 /** Of a finished report, which covers those times. */
 void pprof_write(struct sink *sink, const struct cpu_report *report, int64_t begin_ns,

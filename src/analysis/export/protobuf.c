@@ -1,6 +1,6 @@
-#include "export/protobuf.h"
+#include "analysis/export/protobuf.h"
 
-#include "output/json.h"
+#include "print/json.h"
 
 #include <endian.h>
 

@@ -1,8 +1,8 @@
 /* What the formats of timeline viewers have in common. viewer_export.h fills one from a trace. */
 #pragma once
 
-#include "model/model.h"
-#include "output/sink.h"
+#include "analysis/model/model.h"
+#include "base/format/sink.h"
 
 /** A thread as the file has it. Its ids stay as they were at its first use. */
 struct viewer_thread {

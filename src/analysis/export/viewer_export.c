@@ -1,6 +1,6 @@
-#include "base/units.h"
-#include "ctf/handle.h"
-#include "export/viewer_state.h"
+#include "analysis/export/viewer_state.h"
+#include "base/format/units.h"
+#include "ctf/metadata/handle.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "export/viewer.h"
-#include "model/report_scope.h"
+#include "analysis/export/viewer.h"
+#include "analysis/reports/report_scope.h"
 
 struct viewer_export;
 

@@ -2,8 +2,8 @@
  * A recording of some processes lacks the switches between all others, and a viewer expects every
  * one. So a thread that is not followed, or not asked for, is written as the idle one.
  */
-#include "ctf/handle.h"
-#include "export/viewer_state.h"
+#include "analysis/export/viewer_state.h"
+#include "ctf/metadata/handle.h"
 
 /* LTTng writes the kernel's priority less this. */
 #define PRIORITY_OFFSET 100

@@ -1,9 +1,9 @@
 /* What the files of viewer_export.h share. */
 #pragma once
 
+#include "analysis/export/viewer_export.h"
+#include "analysis/timeline/definitions.h"
 #include "base/id_map.h"
-#include "export/viewer_export.h"
-#include "model/timeline/definitions.h"
 
 enum sched_role {
 	SCHED_NONE,

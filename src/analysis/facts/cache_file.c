@@ -1,9 +1,9 @@
-#include "model/timeline/cache_file.h"
+#include "analysis/facts/cache_file.h"
 
-#include "base/files.h"
 #include "base/hash.h"
-#include "base/sudo.h"
-#include "session/home.h"
+#include "base/os/files.h"
+#include "base/os/home.h"
+#include "base/os/sudo.h"
 
 #include <dirent.h>
 #include <errno.h>

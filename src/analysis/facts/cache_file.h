@@ -6,9 +6,9 @@
  */
 #pragma once
 
+#include "analysis/facts/names.h"
+#include "analysis/facts/store.h"
 #include "base/text.h"
-#include "model/timeline/names.h"
-#include "model/timeline/store.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* A fact is its kind, its detail, a bit for each member that is not zero, and then varints. */
-#include "model/why/facts.h"
+#include "analysis/facts/facts.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* The file is the blocks of facts, then the tables that they refer to. */
-#include "model/why/facts.h"
+#include "analysis/facts/facts.h"
 
+#include "analysis/facts/cache_file.h"
 #include "base/hash.h"
-#include "model/timeline/cache_file.h"
 
 #include <errno.h>
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "model/summary.h"
-#include "model/timeline/names.h"
-#include "model/timeline/store.h"
+#include "analysis/facts/names.h"
+#include "analysis/facts/store.h"
+#include "analysis/reports/summary.h"
 
 enum {
 	FACT_TEXT_BYTES = 64, /* of an id that is text; it is matched in full */

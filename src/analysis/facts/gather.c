@@ -1,8 +1,8 @@
 /* One pass over a trace, with an observer that writes down all that the model says. */
+#include "analysis/facts/facts.h"
 #include "base/id_map.h"
-#include "ctf/handle.h"
-#include "model/old_trace.h"
-#include "model/why/facts.h"
+#include "ctf/metadata/handle.h"
+#include "trace/old_trace.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "model/timeline/names.h"
+#include "analysis/facts/names.h"
 
 #include "base/hash.h"
 

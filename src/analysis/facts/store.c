@@ -1,4 +1,4 @@
-#include "model/timeline/store.h"
+#include "analysis/facts/store.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"

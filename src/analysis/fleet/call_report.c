@@ -1,5 +1,5 @@
 /* `report syscalls` in three queries: totals, the spread of durations, and the slowest. */
-#include "fleet/reports.h"
+#include "analysis/fleet/reports.h"
 
 #include <inttypes.h>
 #include <json.h>

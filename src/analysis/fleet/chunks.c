@@ -1,7 +1,7 @@
-#include "fleet/chunks.h"
+#include "analysis/fleet/chunks.h"
 
-#include "remote/batch.h"
-#include "remote/tree.h"
+#include "trace/side_files.h"
+#include "trace/tree.h"
 
 #include <dirent.h>
 #include <errno.h>

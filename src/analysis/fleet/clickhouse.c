@@ -1,8 +1,8 @@
-#include "fleet/clickhouse.h"
+#include "analysis/fleet/clickhouse.h"
 
+#include "analysis/fleet/refusal.h"
+#include "analysis/fleet/tab_separated.h"
 #include "base/late_library.h"
-#include "fleet/refusal.h"
-#include "fleet/tab_separated.h"
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>

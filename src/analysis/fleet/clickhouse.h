@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "sql/results.h"
+#include "analysis/sql/results.h"
 
 #define FLEET_DATABASE "tracelight"
 

@@ -1,8 +1,8 @@
-#include "fleet/load.h"
+#include "analysis/fleet/load.h"
 
+#include "analysis/fleet/uploader.h"
+#include "analysis/sql/tables/event_cells.h"
 #include "base/hash.h"
-#include "fleet/uploader.h"
-#include "sql/event_cells.h"
 
 #include <errno.h>
 #include <fcntl.h>

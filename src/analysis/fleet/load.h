@@ -1,9 +1,9 @@
 /* Loading one trace into the fleet's tables, exactly once however often it is tried. */
 #pragma once
 
-#include "fleet/chunks.h"
-#include "fleet/clickhouse.h"
-#include "sql/pass.h"
+#include "analysis/fleet/chunks.h"
+#include "analysis/fleet/clickhouse.h"
+#include "analysis/sql/tables/pass.h"
 
 struct load_result {
 	bool was_loaded; /* by an earlier run, so nothing was read */

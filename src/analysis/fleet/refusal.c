@@ -1,4 +1,4 @@
-#include "fleet/refusal.h"
+#include "analysis/fleet/refusal.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "fleet/reports.h"
+#include "analysis/fleet/reports.h"
 
-#include "fleet/schema.h"
+#include "analysis/fleet/schema.h"
 
 #include <inttypes.h>
 

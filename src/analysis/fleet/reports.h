@@ -1,10 +1,10 @@
 /* The reports over all loaded traces. The cluster sums, and the usual reports take its sums. */
 #pragma once
 
-#include "fleet/clickhouse.h"
-#include "model/cpu_report.h"
-#include "model/span_report.h"
-#include "model/summary.h"
+#include "analysis/fleet/clickhouse.h"
+#include "analysis/reports/cpu_report.h"
+#include "analysis/reports/span_report.h"
+#include "analysis/reports/summary.h"
 
 /** What the loaded traces in a range of time lack. */
 struct fleet_gaps {

@@ -1,6 +1,6 @@
-#include "fleet/schema.h"
+#include "analysis/fleet/schema.h"
 
-#include "sql/event_cells.h"
+#include "analysis/sql/tables/event_cells.h"
 
 #include <inttypes.h>
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "fleet/clickhouse.h"
-#include "sql/model_tables.h"
+#include "analysis/fleet/clickhouse.h"
+#include "analysis/sql/tables/model_tables.h"
 
 #define FLEET_LAYOUT_VERSION 1
 

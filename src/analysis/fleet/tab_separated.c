@@ -1,6 +1,6 @@
-#include "fleet/tab_separated.h"
+#include "analysis/fleet/tab_separated.h"
 
-#include "fleet/refusal.h"
+#include "analysis/fleet/refusal.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* Reads ClickHouse's format TabSeparatedWithNamesAndTypes as it arrives. */
 #pragma once
 
-#include "sql/results.h"
+#include "analysis/sql/results.h"
 
 #define TAB_SEPARATED_LINE_LIMIT (256U << 20)
 

@@ -1,4 +1,4 @@
-#include "fleet/uploader.h"
+#include "analysis/fleet/uploader.h"
 
 #include "base/id_map.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "fleet/schema.h"
+#include "analysis/fleet/schema.h"
 
 struct uploader;
 

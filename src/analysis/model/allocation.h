@@ -1,8 +1,8 @@
 /* The calls of an allocator, as the model hands them on. live_blocks.h pairs them. */
 #pragma once
 
-#include "model/stacks.h"
-#include "model/thread.h"
+#include "analysis/model/stacks.h"
+#include "analysis/model/threads/thread.h"
 
 enum memory_kind {
 	MEMORY_HEAP,   /* from the malloc family or `new` */

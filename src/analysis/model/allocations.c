@@ -1,5 +1,5 @@
 /* The events of the heap instrument, and of LTTng's libc wrapper. */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 static void tell_allocation(struct model *model, struct allocation allocation)
 {

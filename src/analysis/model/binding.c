@@ -1,6 +1,6 @@
 /* Which events the model knows, by the names that LTTng gives them and their fields. */
+#include "analysis/model/state.h"
 #include "base/pattern.h"
-#include "model/state.h"
 #include "trace/gaps.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* System calls: each entry paired with the same thread's next exit. */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -298,4 +298,14 @@ bool calls_bind(struct model *model, struct binding *binding, const char *name)
 	binding->handle = entered ? on_entry : on_return;
 	binding->source->host->has_calls = true;
 	return true;
+}
+
+const char *call_error_name(int64_t result)
+{
+	// The kernel's own, for a call that a signal interrupts. A program never sees them.
+	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
+						NULL, "ERESTART_RESTARTBLOCK" };
+	if (result >= 0 || result < -516)
+		return NULL;
+	return result <= -512 ? restarts[-512 - result] : strerrorname_np((int)-result);
 }

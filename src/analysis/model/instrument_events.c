@@ -1,6 +1,6 @@
 /* Which of the built-in instruments' events the model reads, given what is observed. */
+#include "analysis/model/state.h"
 #include "base/pattern.h"
-#include "model/state.h"
 
 enum topic {
 	ALLOCATIONS,

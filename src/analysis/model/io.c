@@ -1,5 +1,5 @@
 /* I/O, from the events of the read-write instrument and from system calls. */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 #include <limits.h>
 

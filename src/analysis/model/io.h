@@ -1,7 +1,7 @@
 /* A read, a write or a sync, as the model hands it on. */
 #pragma once
 
-#include "model/thread.h"
+#include "analysis/model/threads/thread.h"
 
 /* In the order of the read-write instrument's states. */
 enum io_operation {

@@ -1,4 +1,4 @@
-#include "model/kept_event.h"
+#include "analysis/model/kept_event.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* A copy of an event's payload that outlives the event, such as the arguments of an open call. */
 #pragma once
 
-#include "ctf/reader.h"
+#include "ctf/read/reader.h"
 
 /** A zeroed one holds nothing. */
 struct kept_event {

@@ -1,4 +1,4 @@
-#include "model/live_blocks.h"
+#include "analysis/model/live_blocks.h"
 
 #include "base/alloc.h"
 

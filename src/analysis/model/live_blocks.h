@@ -1,8 +1,8 @@
 /* What one process has allocated and not released. Its memory follows the number of those. */
 #pragma once
 
+#include "analysis/model/allocation.h"
 #include "base/id_map.h"
-#include "model/allocation.h"
 
 struct live_block {
 	uint64_t address, size;

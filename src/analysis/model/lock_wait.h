@@ -1,9 +1,9 @@
 /* Waits for locks and conditions, and the holds that caused them, as the model hands them on. */
 #pragma once
 
-#include "model/stacks.h"
-#include "model/thread.h"
-#include "preload/lock_kind.h"
+#include "analysis/model/stacks.h"
+#include "analysis/model/threads/thread.h"
+#include "trace/instruments/lock_kind.h"
 
 /** Of a static variable. One for each; like a stack, it may be filled in after its first use. */
 struct lock_name {

@@ -1,5 +1,5 @@
 /* The events of the locks instrument. */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 #define LOCK_NAME_LIMIT 1000
 

@@ -1,4 +1,4 @@
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 #include <string.h>
 

@@ -13,14 +13,14 @@
  */
 #pragma once
 
-#include "instruments/microstate.h"
-#include "model/allocation.h"
-#include "model/io.h"
-#include "model/lock_wait.h"
-#include "model/span_rule.h"
-#include "model/stacks.h"
-#include "model/thread.h"
+#include "analysis/model/allocation.h"
+#include "analysis/model/io.h"
+#include "analysis/model/lock_wait.h"
+#include "analysis/model/spans/span_rule.h"
+#include "analysis/model/stacks.h"
+#include "analysis/model/threads/thread.h"
 #include "symbols/binary.h"
+#include "trace/instruments/microstate.h"
 
 /** A system call, a function, or a pair of events. It lives as long as the model. */
 struct span_kind {
@@ -255,3 +255,9 @@ static inline bool call_failed(const struct span *call)
 {
 	return call->has_result && call->result < 0 && call->result >= -4095;
 }
+
+/** The field with the function's address, if the class is a function's entry or exit. */
+const struct ctf_field *function_field_of(const struct ctf_event_class *class);
+
+/** "ENOENT" for -2. NULL if the result is no known error. */
+const char *call_error_name(int64_t result);

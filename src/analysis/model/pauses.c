@@ -2,7 +2,7 @@
  * When a session is stopped, or some of its events are switched off, an end may go unrecorded. To
  * the model that is a loss: what was open then must not be paired with an end that comes later.
  */
-#include "model/state.h"
+#include "analysis/model/state.h"
 #include "trace/gaps.h"
 
 static int compare_times(const void *left, const void *right)

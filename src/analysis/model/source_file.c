@@ -1,4 +1,4 @@
-#include "model/source_file.h"
+#include "analysis/model/source_file.h"
 
 #include <errno.h>
 #include <string.h>

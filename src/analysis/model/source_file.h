@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "ctf/reader.h"
+#include "ctf/read/reader.h"
 
 #define PACKED_SOURCES ".tracelight/sources"
 

@@ -1,4 +1,4 @@
-#include "model/stack_author.h"
+#include "analysis/model/stack_author.h"
 
 #include "base/pattern.h"
 

@@ -1,7 +1,7 @@
 /* Where in a stack the program's own code begins, past the allocator or the lock's wrappers. */
 #pragma once
 
-#include "model/stacks.h"
+#include "analysis/model/stacks.h"
 
 /** The innermost frame that is not a language's own library; failing that, the innermost. */
 const struct stack *stack_author(const struct stack *stack);

@@ -1,9 +1,9 @@
-#include "model/stacks.h"
+#include "analysis/model/stacks.h"
 
 #include "base/arena.h"
 #include "base/id_map.h"
 #include "base/map.h"
-#include "ctf/handle.h"
+#include "ctf/metadata/handle.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "ctf/reader.h"
+#include "ctf/read/reader.h"
 #include "symbols/frame.h"
 
 /** Until the trace defines it, which can be after its first use, it is one FRAME_UNKNOWN. */

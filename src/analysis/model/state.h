@@ -1,9 +1,9 @@
 /* What the files of the model share. Private to them. */
 #pragma once
 
+#include "analysis/model/model.h"
 #include "base/id_map.h"
-#include "ctf/handle.h"
-#include "model/model.h"
+#include "ctf/metadata/handle.h"
 #include "trace/coverage.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "ctf/cutter.h"
-#include "ctf/handle.h"
-#include "pack/packing.h"
+#include "analysis/pack/packing.h"
+#include "ctf/metadata/handle.h"
+#include "ctf/write/cutter.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Which files go in a pack, and under what names. Nothing else in the trace's folder does. */
-#include "base/files.h"
+#include "analysis/model/source_file.h"
+#include "analysis/pack/packing.h"
 #include "base/hash.h"
+#include "base/os/files.h"
 #include "base/pattern.h"
-#include "model/source_file.h"
-#include "pack/packing.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
-#include "base/files.h"
-#include "ctf/cutter.h"
-#include "model/old_trace.h"
-#include "pack/packing.h"
-#include "remote/tree.h"
+#include "analysis/pack/packing.h"
+#include "base/os/files.h"
+#include "ctf/write/cutter.h"
+#include "trace/old_trace.h"
+#include "trace/tree.h"
 
 #include <errno.h>
 #include <string.h>

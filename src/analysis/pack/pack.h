@@ -1,10 +1,10 @@
 /* A trace, or a stretch of it, as one file that needs nothing else from this machine. */
 #pragma once
 
+#include "analysis/model/spans/span_rule.h"
+#include "analysis/pack/tarball.h"
 #include "base/arena.h"
-#include "model/span_rule.h"
-#include "model/time_range.h"
-#include "pack/tarball.h"
+#include "trace/time_range.h"
 
 #define PACK_SUFFIX ".tar.zst"
 

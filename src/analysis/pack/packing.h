@@ -1,9 +1,9 @@
 /* What the files of this folder share. Private to them. */
 #pragma once
 
+#include "analysis/model/model.h"
+#include "analysis/pack/pack.h"
 #include "base/id_map.h"
-#include "model/model.h"
-#include "pack/pack.h"
 
 /** What an event class is to a pack. */
 struct packed_class {

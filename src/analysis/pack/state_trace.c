@@ -1,9 +1,9 @@
-#include "pack/state_trace.h"
+#include "analysis/pack/state_trace.h"
 
-#include "base/files.h"
 #include "base/id_map.h"
-#include "ctf/cutter.h"
-#include "ctf/writer.h"
+#include "base/os/files.h"
+#include "ctf/write/cutter.h"
+#include "ctf/write/writer.h"
 
 #include <endian.h>
 #include <fcntl.h>

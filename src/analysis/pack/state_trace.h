@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/model.h"
+#include "analysis/model/model.h"
 
 struct state_trace;
 

@@ -1,7 +1,6 @@
-#include "ctf/handle.h"
-#include "output/annotator.h"
-#include "pack/packing.h"
-#include "pack/state_trace.h"
+#include "analysis/pack/packing.h"
+#include "analysis/pack/state_trace.h"
+#include "ctf/metadata/handle.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "pack/tarball.h"
+#include "analysis/pack/tarball.h"
 
 #include "base/late_library.h"
 

@@ -1,4 +1,4 @@
-#include "model/cpu_report.h"
+#include "analysis/reports/cpu_report.h"
 
 #include "base/hash.h"
 

@@ -1,10 +1,10 @@
 /* Where CPU time went: the profilers' samples, summed by stack and by function. */
 #pragma once
 
+#include "analysis/reports/report_scope.h"
+#include "analysis/reports/slices.h"
 #include "base/arena.h"
 #include "base/id_map.h"
-#include "model/report_scope.h"
-#include "model/slices.h"
 
 struct cpu_share {
 	uint64_t samples, time_ns;

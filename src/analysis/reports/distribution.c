@@ -1,4 +1,4 @@
-#include "model/distribution.h"
+#include "analysis/reports/distribution.h"
 
 #include "base/alloc.h"
 

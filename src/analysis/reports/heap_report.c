@@ -1,4 +1,4 @@
-#include "model/heap_report.h"
+#include "analysis/reports/heap_report.h"
 
 /* One stack in one process: the owner of its blocks. */
 struct site {

@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "model/live_blocks.h"
-#include "model/report_scope.h"
-#include "model/slices.h"
-#include "model/trend.h"
+#include "analysis/model/live_blocks.h"
+#include "analysis/reports/report_scope.h"
+#include "analysis/reports/slices.h"
+#include "analysis/reports/trend.h"
 
 struct heap_amount {
 	uint64_t bytes, blocks;

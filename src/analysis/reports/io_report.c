@@ -1,4 +1,4 @@
-#include "model/io_report.h"
+#include "analysis/reports/io_report.h"
 
 #include <string.h>
 

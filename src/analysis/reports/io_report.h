@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "analysis/reports/report_scope.h"
 #include "base/id_map.h"
 #include "base/map.h"
-#include "model/report_scope.h"
 
 /* Past the limit, further files are summed in one row of that name. */
 #define MAX_IO_FILES 100000

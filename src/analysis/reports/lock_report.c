@@ -1,6 +1,6 @@
-#include "model/lock_report.h"
+#include "analysis/reports/lock_report.h"
 
-#include "model/stack_author.h"
+#include "analysis/model/stack_author.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,11 +1,11 @@
 /* For each lock, who waited and who made them wait. Waits are cut to the scope's range. */
 #pragma once
 
+#include "analysis/reports/distribution.h"
+#include "analysis/reports/report_scope.h"
+#include "analysis/reports/slices.h"
 #include "base/id_map.h"
 #include "base/map.h"
-#include "model/distribution.h"
-#include "model/report_scope.h"
-#include "model/slices.h"
 
 enum {
 	/* Past this, the further locks of a kind are summed in one row with the address 0. */

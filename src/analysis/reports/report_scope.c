@@ -1,4 +1,4 @@
-#include "model/report_scope.h"
+#include "analysis/reports/report_scope.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The part of a trace that a report is about. */
 #pragma once
 
-#include "model/model.h"
+#include "analysis/model/model.h"
 #include "trace/gaps.h"
 
 typedef VECTOR(int32_t) id_vector;

@@ -1,4 +1,4 @@
-#include "model/sched_report.h"
+#include "analysis/reports/sched_report.h"
 
 #include <string.h>
 

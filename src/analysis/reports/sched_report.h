@@ -1,10 +1,10 @@
 /* Where each thread's time went, how long it waited for a CPU once woken, and who woke it. */
 #pragma once
 
+#include "analysis/reports/distribution.h"
+#include "analysis/reports/report_scope.h"
+#include "analysis/reports/sleep_stacks.h"
 #include "base/id_map.h"
-#include "model/distribution.h"
-#include "model/report_scope.h"
-#include "model/sleep_stacks.h"
 
 enum {
 	/* For each thread. Further wakers and causes are summed in one with no name. */

@@ -1,4 +1,4 @@
-#include "model/sleep_stacks.h"
+#include "analysis/reports/sleep_stacks.h"
 
 #include "base/alloc.h"
 

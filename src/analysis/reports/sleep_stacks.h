@@ -1,9 +1,9 @@
 /* The off-cpu instrument's sleeps, summed by the stack at which they began. */
 #pragma once
 
+#include "analysis/model/stacks.h"
 #include "base/id_map.h"
 #include "base/vector.h"
-#include "model/stacks.h"
 
 struct sleep_stack {
 	const struct stack *stack; /* may be NULL */

@@ -1,7 +1,7 @@
-#include "model/slices.h"
+#include "analysis/reports/slices.h"
 
+#include "analysis/model/model.h"
 #include "base/alloc.h"
-#include "model/model.h"
 
 static unsigned shift_of(const struct slicer *slicer)
 {

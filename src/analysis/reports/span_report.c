@@ -1,4 +1,4 @@
-#include "model/span_report.h"
+#include "analysis/reports/span_report.h"
 
 #include <string.h>
 

@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "analysis/reports/distribution.h"
+#include "analysis/reports/report_scope.h"
+#include "analysis/reports/slices.h"
 #include "base/id_map.h"
-#include "model/distribution.h"
-#include "model/report_scope.h"
-#include "model/slices.h"
 
 enum {
 	SLOWEST_KEPT = 5

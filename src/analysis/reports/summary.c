@@ -1,4 +1,4 @@
-#include "model/summary.h"
+#include "analysis/reports/summary.h"
 
 #include <string.h>
 

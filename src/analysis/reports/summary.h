@@ -1,7 +1,7 @@
 /* What a trace holds, in one pass: time span, hosts, streams, events by name, and loss. */
 #pragma once
 
-#include "model/span_report.h"
+#include "analysis/reports/span_report.h"
 #include "trace/gaps.h"
 
 struct loss_totals {

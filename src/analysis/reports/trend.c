@@ -1,4 +1,4 @@
-#include "model/trend.h"
+#include "analysis/reports/trend.h"
 
 #include "base/compiler.h"
 

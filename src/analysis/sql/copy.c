@@ -1,6 +1,6 @@
-#include "sql/copy.h"
+#include "analysis/sql/copy.h"
 
-#include "sql/sqlite_cells.h"
+#include "analysis/sql/sqlite_cells.h"
 
 struct copy {
 	const struct plan *plan;

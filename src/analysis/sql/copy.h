@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sql/plan.h"
+#include "analysis/sql/plan.h"
 
 struct copy;
 

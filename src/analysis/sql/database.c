@@ -1,9 +1,9 @@
-#include "sql/database.h"
+#include "analysis/sql/database.h"
 
+#include "analysis/sql/scanner.h"
+#include "analysis/sql/sqlite_cells.h"
+#include "analysis/sql/virtual_tables.h"
 #include "base/near_names.h"
-#include "sql/scanner.h"
-#include "sql/sqlite_cells.h"
-#include "sql/virtual_tables.h"
 
 #define STEPS_BETWEEN_CHECKS 100000
 #define CONFINED_VALUE_BYTES (16 << 20)

@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "sql/pass.h"
-#include "sql/results.h"
+#include "analysis/sql/results.h"
+#include "analysis/sql/tables/pass.h"
 
 struct database;
 

@@ -1,7 +1,7 @@
 /* What queries can call, beside SQLite's own functions. */
 #pragma once
 
-#include "sql/pass.h"
+#include "analysis/sql/tables/pass.h"
 
 #include <sqlite3.h>
 

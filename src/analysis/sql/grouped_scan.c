@@ -2,12 +2,12 @@
  * Rows are gathered until memory is full, and spooled as a run: its groups in order, each a head, a
  * key and the other cells of its rows. The runs are then merged, a whole group at a time.
  */
-#include "sql/grouped_scan.h"
+#include "analysis/sql/grouped_scan.h"
 
+#include "analysis/sql/sort_keys.h"
+#include "analysis/sql/spool.h"
 #include "base/hash.h"
 #include "base/id_map.h"
-#include "sql/sort_keys.h"
-#include "sql/spool.h"
 
 #include <endian.h>
 #include <math.h>

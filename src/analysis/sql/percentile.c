@@ -2,9 +2,9 @@
  * Exact percentiles by nearest rank, in bounded memory. Values are spooled as keys that sort like
  * them, and the one of the wanted rank is found a digit at a time from the top.
  */
-#include "sql/functions.h"
-#include "sql/sort_keys.h"
-#include "sql/spool.h"
+#include "analysis/sql/functions.h"
+#include "analysis/sql/sort_keys.h"
+#include "analysis/sql/spool.h"
 
 #include <math.h>
 #include <string.h>

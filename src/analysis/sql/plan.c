@@ -1,4 +1,4 @@
-#include "sql/plan.h"
+#include "analysis/sql/plan.h"
 
 /*
  * SQLite orders a join by these. A scan costs the same whatever it keeps, and a lookup costs more

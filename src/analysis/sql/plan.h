@@ -1,7 +1,7 @@
 /* How one use of a table in a statement gets its rows: the conditions that it takes from SQLite. */
 #pragma once
 
-#include "sql/scan.h"
+#include "analysis/sql/tables/scan.h"
 
 #include <sqlite3.h>
 

@@ -1,7 +1,7 @@
-#include "sql/results.h"
+#include "analysis/sql/results.h"
 
-#include "output/csv.h"
-#include "output/number.h"
+#include "print/csv.h"
+#include "print/number.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Where the rows of a query go, whichever engine ran it, and their forms as text. */
 #pragma once
 
-#include "output/table.h"
-#include "sql/cell.h"
+#include "analysis/sql/tables/cell.h"
+#include "print/table.h"
 
 /** The first member of each kind of receiver. Each statement that has columns makes these calls. */
 struct receiver {

@@ -1,4 +1,4 @@
-#include "sql/scanner.h"
+#include "analysis/sql/scanner.h"
 
 #include <sqlite3.h>
 #include <string.h>

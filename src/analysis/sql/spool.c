@@ -1,4 +1,4 @@
-#include "sql/spool.h"
+#include "analysis/sql/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "sql/sqlite_cells.h"
+#include "analysis/sql/sqlite_cells.h"
 
 const char *cell_type_name(enum cell_type type)
 {

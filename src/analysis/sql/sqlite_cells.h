@@ -1,7 +1,7 @@
 /* Cells into and out of SQLite. */
 #pragma once
 
-#include "sql/cell.h"
+#include "analysis/sql/tables/cell.h"
 
 #include <sqlite3.h>
 

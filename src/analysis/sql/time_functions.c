@@ -1,6 +1,6 @@
-#include "model/time_range.h"
-#include "output/time_text.h"
-#include "sql/functions.h"
+#include "analysis/sql/functions.h"
+#include "print/time_text.h"
+#include "trace/time_range.h"
 
 struct error *trace_bounds_find(struct trace_bounds *bounds)
 {

@@ -1,8 +1,8 @@
-#include "sql/virtual_tables.h"
+#include "analysis/sql/virtual_tables.h"
 
-#include "sql/copy.h"
-#include "sql/grouped_scan.h"
-#include "sql/sqlite_cells.h"
+#include "analysis/sql/copy.h"
+#include "analysis/sql/grouped_scan.h"
+#include "analysis/sql/sqlite_cells.h"
 
 /* What opening a reader and seeking cost, as a share of reading everything. */
 #define LEAST_SCAN_SHARE 0.01

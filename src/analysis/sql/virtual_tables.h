@@ -1,8 +1,8 @@
 /* The traces' tables as SQLite's virtual tables. */
 #pragma once
 
-#include "sql/functions.h"
-#include "sql/plan.h"
+#include "analysis/sql/functions.h"
+#include "analysis/sql/plan.h"
 
 /** Set `passes.options` and zero the rest. It must not move, and must outlive its connection. */
 struct virtual_tables {

@@ -1,5 +1,5 @@
 /* Whose lane is which. The model forgets a thread when it ends, and the timeline remembers it. */
-#include "model/timeline/builder.h"
+#include "analysis/timeline/builder.h"
 
 #include <string.h>
 

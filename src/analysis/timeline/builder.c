@@ -1,9 +1,9 @@
-#include "model/timeline/builder.h"
+#include "analysis/timeline/builder.h"
 
+#include "base/format/units.h"
 #include "base/hash.h"
 #include "base/pattern.h"
-#include "base/units.h"
-#include "ctf/handle.h"
+#include "ctf/metadata/handle.h"
 
 #include <string.h>
 

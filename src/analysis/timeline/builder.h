@@ -2,10 +2,10 @@
  */
 #pragma once
 
-#include "model/model.h"
-#include "model/timeline/definitions.h"
-#include "model/timeline/lanes.h"
-#include "model/timeline/scribe.h"
+#include "analysis/model/model.h"
+#include "analysis/timeline/definitions.h"
+#include "analysis/timeline/lanes.h"
+#include "analysis/timeline/scribe.h"
 
 /** A thread of the model, and its lanes so far. */
 struct actor {

@@ -1,6 +1,6 @@
-#include "model/timeline/cache.h"
+#include "analysis/timeline/cache.h"
 
-#include "model/timeline/lanes.h"
+#include "analysis/timeline/lanes.h"
 
 #include <string.h>
 

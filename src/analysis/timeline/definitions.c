@@ -1,8 +1,8 @@
-#include "model/timeline/definitions.h"
+#include "analysis/timeline/definitions.h"
 
-#include "ctf/handle.h"
-#include "instruments/stored.h"
-#include "model/stacks.h"
+#include "analysis/model/stacks.h"
+#include "ctf/metadata/handle.h"
+#include "trace/instruments/stored.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Which of the dtracelets stored with a trace describes a class of its events. */
 #pragma once
 
-#include "ctf/reader.h"
-#include "instruments/dtracelet.h"
+#include "ctf/read/reader.h"
+#include "trace/instruments/dtracelet.h"
 
 /** A zeroed one is ready. */
 struct definitions {

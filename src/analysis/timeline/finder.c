@@ -1,8 +1,8 @@
-#include "model/timeline/finder.h"
+#include "analysis/timeline/finder.h"
 
-#include "ctf/handle.h"
-#include "model/thread.h"
-#include "ring/ticks.h"
+#include "analysis/model/threads/thread.h"
+#include "base/os/clock.h"
+#include "ctf/metadata/handle.h"
 #include "symbols/frame.h"
 
 #include <string.h>

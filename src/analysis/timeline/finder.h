@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "model/selection.h"
-#include "model/timeline/definitions.h"
-#include "model/timeline/timeline.h"
+#include "analysis/timeline/definitions.h"
+#include "analysis/timeline/timeline.h"
+#include "trace/selection.h"
 
 /** Just before an event: its time, and how many with the same time come first. */
 struct event_position {

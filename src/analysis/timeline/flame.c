@@ -1,4 +1,4 @@
-#include "model/timeline/flame.h"
+#include "analysis/timeline/flame.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Where a range's samples or time went, as a tree of callers and callees. */
 #pragma once
 
-#include "model/timeline/timeline.h"
+#include "analysis/timeline/timeline.h"
 
 #define FLAME_NODE_LIMIT 500000
 

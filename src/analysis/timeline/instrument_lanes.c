@@ -1,7 +1,7 @@
 /* The four displays of a dtracelet's <vis>: bars, stacked bars, durations and continuous plots. */
+#include "analysis/timeline/builder.h"
 #include "base/hash.h"
-#include "ctf/handle.h"
-#include "model/timeline/builder.h"
+#include "ctf/metadata/handle.h"
 
 #include <string.h>
 

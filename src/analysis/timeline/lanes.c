@@ -1,6 +1,6 @@
-#include "model/timeline/lanes.h"
+#include "analysis/timeline/lanes.h"
 
-#include "model/thread.h"
+#include "analysis/model/threads/thread.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Changing a timeline, for those who build it or load it from the cache. Under its lock. */
 #pragma once
 
-#include "model/timeline/timeline.h"
+#include "analysis/timeline/timeline.h"
 
 /** Each message is kept once. */
 void timeline_warn(struct timeline *timeline, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,6 +1,6 @@
-#include "model/timeline/layout.h"
+#include "analysis/timeline/layout.h"
 
-#include "model/thread.h"
+#include "analysis/model/threads/thread.h"
 
 #include <inttypes.h>
 #include <string.h>

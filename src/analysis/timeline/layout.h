@@ -1,7 +1,7 @@
 /* The order in which lanes are shown, their groups, and what both are called. Under the lock. */
 #pragma once
 
-#include "model/timeline/timeline.h"
+#include "analysis/timeline/timeline.h"
 
 enum group_kind {
 	GROUP_LOSS,

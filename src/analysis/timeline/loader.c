@@ -1,10 +1,10 @@
 /* A timeline's life: opening it, and the thread that reads its trace. */
+#include "analysis/timeline/builder.h"
+#include "analysis/timeline/cache.h"
 #include "base/hash.h"
-#include "model/old_trace.h"
-#include "model/timeline/builder.h"
-#include "model/timeline/cache.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
 #include "trace/gaps.h"
+#include "trace/old_trace.h"
 
 #include <errno.h>
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "model/timeline/timeline.h"
+#include "analysis/timeline/timeline.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-#include "model/timeline/scribe.h"
+#include "analysis/timeline/scribe.h"
 
-#include "model/timeline/lanes.h"
+#include "analysis/timeline/lanes.h"
 
 #include <errno.h>
 #include <math.h>

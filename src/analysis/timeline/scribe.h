@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/timeline/timeline.h"
+#include "analysis/timeline/timeline.h"
 
 enum chore_kind {
 	CHORE_ITEM,

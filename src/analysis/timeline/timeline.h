@@ -6,11 +6,11 @@
  */
 #pragma once
 
+#include "analysis/facts/names.h"
+#include "analysis/timeline/track.h"
 #include "base/id_map.h"
 #include "base/lock.h"
-#include "ctf/reader.h"
-#include "model/timeline/names.h"
-#include "model/timeline/track.h"
+#include "ctf/read/reader.h"
 
 enum {
 	TIMELINE_LANE_LIMIT = 100000,

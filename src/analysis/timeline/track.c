@@ -1,4 +1,4 @@
-#include "model/timeline/track_nodes.h"
+#include "analysis/timeline/track_nodes.h"
 
 #include "base/alloc.h"
 

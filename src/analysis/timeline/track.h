@@ -9,8 +9,8 @@
  */
 #pragma once
 
+#include "analysis/facts/store.h"
 #include "base/vector.h"
-#include "model/timeline/store.h"
 
 /* Times are from the timeline's origin, and no later than this. */
 #define TRACK_TIME_LIMIT ((int64_t)1 << 60)

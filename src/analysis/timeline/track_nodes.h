@@ -1,8 +1,8 @@
 /* How a track's leaves and nodes are laid out. Private to track.c and track_walk.c. */
 #pragma once
 
-#include "ctf/scalar.h"
-#include "model/timeline/track.h"
+#include "analysis/timeline/track.h"
+#include "ctf/read/scalar.h"
 
 #include <endian.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Reading a track. A node that comes back damaged from the store ends early, and does no harm. */
-#include "model/timeline/track_nodes.h"
+#include "analysis/timeline/track_nodes.h"
 
 #define NODE_MAX_BYTES (16 << 10)
 

@@ -1,5 +1,5 @@
 /* Which span a question is about. */
-#include "model/why/why.h"
+#include "analysis/why/why.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "model/why/parts.h"
+#include "analysis/why/parts.h"
 
 #include <string.h>
 

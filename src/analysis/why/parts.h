@@ -1,7 +1,7 @@
 /* Growing the tree of an answer's parts. Private to this folder. */
 #pragma once
 
-#include "model/why/why.h"
+#include "analysis/why/why.h"
 
 /** By its number in the facts' names; NULL for 0. It lives as long as the answer. */
 const struct stack *stack_numbered(struct why *why, uint32_t number);

@@ -1,7 +1,7 @@
-#include "model/why/scene.h"
+#include "analysis/why/scene.h"
 
+#include "base/format/units.h"
 #include "base/hash.h"
-#include "base/units.h"
 
 #include <string.h>
 

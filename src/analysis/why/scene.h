@@ -1,8 +1,8 @@
 /* What every thread did during one span, in memory, to be looked up by thread and time. */
 #pragma once
 
+#include "analysis/facts/facts.h"
 #include "base/id_map.h"
-#include "model/why/facts.h"
 
 #define SCENE_FACT_LIMIT 3000000
 

@@ -1,5 +1,5 @@
 /* The slowest of the spans that lie in a range of times and of durations. */
-#include "model/why/why.h"
+#include "analysis/why/why.h"
 
 struct ranking {
 	const struct span_search *search;

@@ -1,7 +1,7 @@
 /* Which thread has a span when, by the events that carry its id. */
 #pragma once
 
-#include "model/why/wakers.h"
+#include "analysis/why/wakers.h"
 
 struct stint {
 	uint32_t thread;

@@ -1,4 +1,4 @@
-#include "model/why/wakers.h"
+#include "analysis/why/wakers.h"
 
 #include "base/pattern.h"
 

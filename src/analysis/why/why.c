@@ -1,5 +1,5 @@
 /* Walks along a thread's time, and from each wait to the thread that it was waiting for. */
-#include "model/why/parts.h"
+#include "analysis/why/parts.h"
 
 /** One thread's time, on behalf of `parent`. */
 struct walk {

@@ -1,8 +1,8 @@
 /* Where one span's time went: a tree of parts, in which those of a part add up to it. */
 #pragma once
 
+#include "analysis/why/stints.h"
 #include "base/map.h"
-#include "model/why/stints.h"
 
 enum {
 	WHY_THREAD_DEPTH = 6,	 /* threads that a chain is followed through */

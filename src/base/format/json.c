@@ -1,4 +1,4 @@
-#include "base/json.h"
+#include "base/format/json.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "base/shell.h"
+#include "base/format/shell.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "output/sink.h"
+#include "base/format/sink.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "base/units.h"
+#include "base/format/units.h"
 
 #include <ctype.h>
 #include <inttypes.h>

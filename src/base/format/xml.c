@@ -1,4 +1,4 @@
-#include "base/xml.h"
+#include "base/format/xml.h"
 
 #include <assert.h>
 #include <ctype.h>

@@ -1,5 +1,5 @@
 /* Finding how far this process's time namespace has moved CLOCK_MONOTONIC. */
-#include "ring/ticks.h"
+#include "base/os/clock.h"
 
 #include "base/cleanup.h"
 

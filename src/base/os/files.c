@@ -1,6 +1,6 @@
-#include "base/files.h"
+#include "base/os/files.h"
 
-#include "base/sudo.h"
+#include "base/os/sudo.h"
 
 #include <dirent.h>
 #include <errno.h>

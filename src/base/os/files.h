@@ -1,7 +1,7 @@
 /*
  * Creating and replacing files. Whatever the umask, a new file has mode 0600 and a new folder 0700.
  *
- * Under sudo, each call is first tried with the rights of the user who ran it (base/sudo.h), so
+ * Under sudo, each call is first tried with the rights of the user who ran it (base/os/sudo.h), so
  * what it makes is theirs. Only where they may not write does root do it, and root follows no link
  * but its own. What root makes goes to the user if it is in a folder of theirs, or is an output.
  *

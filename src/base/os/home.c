@@ -1,8 +1,8 @@
-#include "session/home.h"
+#include "base/os/home.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
-#include "base/sudo.h"
+#include "base/os/sudo.h"
 
 #include <pthread.h>
 #include <pwd.h>

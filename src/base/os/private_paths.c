@@ -1,4 +1,4 @@
-#include "base/private_paths.h"
+#include "base/os/private_paths.h"
 
 #include <ctype.h>
 #include <stdbool.h>

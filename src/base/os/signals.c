@@ -1,4 +1,4 @@
-#include "base/signals.h"
+#include "base/os/signals.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/units.h"
+#include "base/format/units.h"
 
 #include <signal.h>
 #include <stdbool.h>

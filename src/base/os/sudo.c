@@ -1,4 +1,4 @@
-#include "base/sudo.h"
+#include "base/os/sudo.h"
 
 #include "base/lock.h"
 #include "base/text.h"

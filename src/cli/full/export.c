@@ -1,10 +1,10 @@
+#include "analysis/export/pprof.h"
+#include "analysis/export/viewer_export.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/fleet.h"
-#include "export/pprof.h"
-#include "export/viewer_export.h"
-#include "output/cpu_output.h"
-#include "output/summary_text.h"
+#include "cli/full/fleet.h"
+#include "print/reports/cpu_output.h"
+#include "print/reports/summary_text.h"
 
 static const char usage[] =
 	"Usage: tracelight export --to FORMAT [OPTIONS] TRACE...\n"

@@ -1,10 +1,10 @@
-#include "cli/fleet.h"
+#include "cli/full/fleet.h"
 
-#include "base/units.h"
+#include "analysis/fleet/load.h"
+#include "analysis/fleet/schema.h"
+#include "base/format/units.h"
 #include "cli/command.h"
-#include "fleet/load.h"
-#include "fleet/schema.h"
-#include "output/summary_text.h"
+#include "print/reports/summary_text.h"
 
 #include <errno.h>
 #include <signal.h>

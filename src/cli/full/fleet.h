@@ -1,8 +1,8 @@
 /* What `export`, `report` and `sql` do with ClickHouse. */
 #pragma once
 
-#include "cli/scoped_reading.h"
-#include "fleet/reports.h"
+#include "analysis/fleet/reports.h"
+#include "cli/read/scoped_reading.h"
 
 #define CLICKHOUSE_ACCOUNT_HELP \
 	"ClickHouse's account comes from CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or ~/.netrc.\n"

@@ -1,9 +1,9 @@
-#include "pack/pack.h"
-#include "base/signals.h"
-#include "base/units.h"
+#include "analysis/pack/pack.h"
+#include "base/format/units.h"
+#include "base/os/signals.h"
 #include "cli/command.h"
-#include "cli/reading.h"
-#include "output/fields_text.h"
+#include "cli/read/reading.h"
+#include "print/fields_text.h"
 
 static const char usage[] =
 	"Usage: tracelight pack [OPTIONS] -o FILE.tar.zst TRACE\n"

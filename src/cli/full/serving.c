@@ -1,11 +1,11 @@
-#include "cli/serving.h"
+#include "cli/full/serving.h"
 
-#include "base/shell.h"
-#include "base/signals.h"
-#include "base/units.h"
+#include "base/format/shell.h"
+#include "base/format/units.h"
+#include "base/os/signals.h"
 #include "cli/command.h"
-#include "control/control.h"
-#include "session/relay.h"
+#include "record/recorder/command/relay.h"
+#include "record/sessions/control.h"
 #include "web/open_traces.h"
 #include "web/server.h"
 

@@ -1,9 +1,9 @@
+#include "analysis/sql/database.h"
+#include "analysis/sql/scanner.h"
 #include "cli/command.h"
-#include "cli/fleet.h"
-#include "cli/sql_prompt.h"
-#include "output/summary_text.h"
-#include "sql/database.h"
-#include "sql/scanner.h"
+#include "cli/full/fleet.h"
+#include "cli/full/sql_prompt.h"
+#include "print/reports/summary_text.h"
 
 #include <sys/stat.h>
 

@@ -1,9 +1,9 @@
-#include "cli/sql_prompt.h"
+#include "cli/full/sql_prompt.h"
 
+#include "analysis/sql/scanner.h"
 #include "base/late_library.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "sql/scanner.h"
 
 #include <editline/readline.h>
 #include <errno.h>

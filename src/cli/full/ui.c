@@ -1,7 +1,7 @@
+#include "analysis/model/spans/span_rule.h"
+#include "analysis/timeline/timeline.h"
 #include "cli/command.h"
-#include "cli/serving.h"
-#include "model/span_rule.h"
-#include "model/timeline/timeline.h"
+#include "cli/full/serving.h"
 
 static const char usage[] =
 	"Usage: tracelight ui [--port N] [--no-open] [--span RULE] [TRACE]\n"

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "cli/comparing.h"
-#include "output/comparison_output.h"
+#include "cli/read/comparing.h"
+#include "print/reports/comparison_output.h"
 
 static const char usage[] =
 	"Usage: tracelight check [--base TRACE]... --max RULE... TRACE...\n"

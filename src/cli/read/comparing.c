@@ -1,8 +1,8 @@
-#include "cli/comparing.h"
+#include "cli/read/comparing.h"
 
 #include "cli/command.h"
-#include "cli/scoped_reading.h"
-#include "output/summary_text.h"
+#include "cli/read/scoped_reading.h"
+#include "print/reports/summary_text.h"
 
 #include <pthread.h>
 

@@ -1,8 +1,8 @@
 /* What `diff` and `check` share: the traces of the two sides, and measuring each. */
 #pragma once
 
-#include "cli/reading.h"
-#include "model/compare/survey.h"
+#include "analysis/compare/survey.h"
+#include "cli/read/reading.h"
 
 struct side {
 	string_vector paths;

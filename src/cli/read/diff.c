@@ -1,9 +1,9 @@
-#include "base/units.h"
+#include "base/format/units.h"
 #include "cli/command.h"
-#include "cli/comparing.h"
-#include "output/comparison_output.h"
-#include "output/coverage_output.h"
-#include "output/fields_text.h"
+#include "cli/read/comparing.h"
+#include "print/fields_text.h"
+#include "print/reports/comparison_output.h"
+#include "print/reports/coverage_output.h"
 
 static const char usage[] =
 	"Usage: tracelight diff KIND [OPTIONS] BASE NEW\n"

@@ -1,10 +1,10 @@
 #include "cli/command.h"
-#include "cli/print_options.h"
-#include "cli/reading.h"
-#include "output/annotator.h"
-#include "output/checksum.h"
-#include "output/csv.h"
-#include "output/json.h"
+#include "cli/read/print_options.h"
+#include "cli/read/reading.h"
+#include "print/checksum.h"
+#include "print/csv.h"
+#include "print/json.h"
+#include "print/reports/events/annotator.h"
 
 #include <errno.h>
 #include <inttypes.h>

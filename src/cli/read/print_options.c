@@ -1,4 +1,4 @@
-#include "cli/print_options.h"
+#include "cli/read/print_options.h"
 
 #include "cli/command.h"
 

@@ -1,10 +1,10 @@
 /* The command line of `tracelight print`, which is also babeltrace2's. */
 #pragma once
 
-#include "model/time_range.h"
-#include "output/annotator.h"
-#include "output/lttv.h"
-#include "output/pretty.h"
+#include "compat/lttv/dump.h"
+#include "print/pretty.h"
+#include "print/reports/events/annotator.h"
+#include "trace/time_range.h"
 
 enum print_format {
 	PRINT_TEXT,

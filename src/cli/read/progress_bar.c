@@ -1,4 +1,4 @@
-#include "cli/progress_bar.h"
+#include "cli/read/progress_bar.h"
 
 #include "base/compiler.h"
 

@@ -1,8 +1,8 @@
-#include "cli/reading.h"
+#include "cli/read/reading.h"
 
 #include "cli/command.h"
-#include "model/old_trace.h"
-#include "output/pretty.h"
+#include "print/pretty.h"
+#include "trace/old_trace.h"
 
 #include <signal.h>
 #include <sys/stat.h>

@@ -1,14 +1,14 @@
 /* What every command that reads traces does alike: warnings, a progress bar and the exit status. */
 #pragma once
 
-#include "base/files.h"
-#include "cli/progress_bar.h"
-#include "model/model.h"
-#include "model/summary.h"
-#include "model/time_range.h"
-#include "output/sink.h"
-#include "output/time_text.h"
+#include "analysis/model/model.h"
+#include "analysis/reports/summary.h"
+#include "base/format/sink.h"
+#include "base/os/files.h"
+#include "cli/read/progress_bar.h"
+#include "print/time_text.h"
 #include "trace/gaps.h"
+#include "trace/time_range.h"
 
 /** Zero it, and set what is wanted of the first group. */
 struct reading {

@@ -1,6 +1,6 @@
-#include "cli/scoped_reading.h"
+#include "cli/read/scoped_reading.h"
 
-#include "base/units.h"
+#include "base/format/units.h"
 #include "cli/command.h"
 
 void scoped_reading_fini(struct scoped_reading *input)

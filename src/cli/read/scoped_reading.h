@@ -1,8 +1,8 @@
 /* What `report` and `export` share: the options that choose a part of a trace, and reading it. */
 #pragma once
 
-#include "cli/reading.h"
-#include "model/report_scope.h"
+#include "analysis/reports/report_scope.h"
+#include "cli/read/reading.h"
 
 #include <getopt.h>
 

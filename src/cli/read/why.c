@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "cli/reading.h"
-#include "output/why_output.h"
+#include "cli/read/reading.h"
+#include "print/reports/why_output.h"
 
 #include <signal.h>
 

@@ -1,10 +1,10 @@
 /* Tries each thing that tracing needs, and says how to get those that are missing. */
-#include "base/shell.h"
+#include "base/format/shell.h"
 #include "cli/command.h"
-#include "instruments/perf_sampler.h"
-#include "kernel/counters.h"
-#include "kernel/machine.h"
-#include "kernel/tracefs.h"
+#include "record/collectors/sampling/perf_sampler.h"
+#include "record/kernel/counters.h"
+#include "record/kernel/events/tracefs.h"
+#include "record/kernel/machine.h"
 
 #include <errno.h>
 #include <linux/magic.h>

@@ -1,6 +1,6 @@
+#include "base/os/home.h"
 #include "cli/command.h"
-#include "output/instrument_list.h"
-#include "session/home.h"
+#include "record/collectors/instrument_list.h"
 
 static const char usage[] =
 	"Usage: tracelight instruments [list] [--json]\n"

@@ -1,13 +1,13 @@
-#include "base/shell.h"
-#include "base/signals.h"
-#include "base/units.h"
+#include "analysis/model/spans/span_rule.h"
+#include "base/format/shell.h"
+#include "base/format/units.h"
+#include "base/os/signals.h"
 #include "cli/command.h"
-#include "cli/record_options.h"
-#include "filter/filter.h"
-#include "kernel/listing.h"
-#include "model/span_rule.h"
-#include "project/projects.h"
-#include "remote/host.h"
+#include "cli/record/record_options.h"
+#include "inprocess/filter/filter.h"
+#include "record/kernel/events/listing.h"
+#include "record/remote/host.h"
+#include "web/projects/projects.h"
 
 #include <ctype.h>
 #include <time.h>

@@ -1,7 +1,7 @@
 #include "cli/command.h"
-#include "cli/record_options.h"
-#include "instruments/installed.h"
-#include "kernel/machine.h"
+#include "cli/record/record_options.h"
+#include "record/collectors/installed.h"
+#include "record/kernel/machine.h"
 
 #include <string.h>
 #include <strings.h>

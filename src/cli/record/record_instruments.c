@@ -1,10 +1,10 @@
-#include "base/shell.h"
+#include "base/format/shell.h"
+#include "base/os/home.h"
 #include "cli/command.h"
-#include "cli/record_options.h"
-#include "instruments/collector.h"
-#include "instruments/installed.h"
-#include "instruments/library.h"
-#include "session/home.h"
+#include "cli/record/record_options.h"
+#include "record/collectors/collector.h"
+#include "record/collectors/installed.h"
+#include "record/collectors/library.h"
 
 #include <strings.h>
 

@@ -1,8 +1,8 @@
 /* What `record` was asked for, and the channels and rules that it comes to. */
 #pragma once
 
-#include "cli/serving.h"
-#include "session/run.h"
+#include "cli/full/serving.h"
+#include "record/recorder/command/run.h"
 
 /** The option by which a client has `record` on a host write into a spool of some size. */
 #define INTO_SPOOL "into-spool"

@@ -1,12 +1,12 @@
 /* `record --host`: the same command on each host, with the traces streamed here or left there. */
-#include "base/files.h"
-#include "base/shell.h"
-#include "base/units.h"
+#include "base/format/shell.h"
+#include "base/format/units.h"
+#include "base/os/files.h"
 #include "cli/command.h"
-#include "cli/on_host.h"
-#include "cli/record_options.h"
-#include "remote/agent_verbs.h"
-#include "session/spool.h"
+#include "cli/record/record_options.h"
+#include "cli/remote/on_host.h"
+#include "record/recorder/spool.h"
+#include "record/remote/agent/agent_verbs.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

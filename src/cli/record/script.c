@@ -1,10 +1,10 @@
-#include "cli/script.h"
+#include "cli/record/script.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "cli/command.h"
-#include "dlang/program.h"
-#include "output/script_text.h"
-#include "session/relay.h"
+#include "record/dlang/program.h"
+#include "record/dlang/run/script_text.h"
+#include "record/recorder/command/relay.h"
 
 #include <errno.h>
 #include <poll.h>

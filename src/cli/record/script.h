@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "dlang/script.h"
+#include "record/dlang/script.h"
 
 /** The option by which a client tells a host what the file of the next -s is called. */
 #define SENT_AS "sent-as"

@@ -1,7 +1,7 @@
+#include "base/format/units.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/command.h"
-#include "cli/script.h"
+#include "cli/record/script.h"
 
 #include <string.h>
 

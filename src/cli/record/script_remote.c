@@ -1,6 +1,6 @@
 /* `script --host`: scripts are read and preprocessed here, and compiled and run there. */
-#include "cli/on_host.h"
-#include "cli/script.h"
+#include "cli/record/script.h"
+#include "cli/remote/on_host.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "cli/script.h"
+#include "cli/record/script.h"
 
 #include <errno.h>
 #include <fcntl.h>

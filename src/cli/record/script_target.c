@@ -1,8 +1,8 @@
 /* A command is held by ptrace, since a script needs its id, and perhaps its libraries, to compile.
  */
 #include "base/text.h"
-#include "cli/script.h"
-#include "kernel/proc.h"
+#include "cli/record/script.h"
+#include "record/kernel/proc.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
-#include "remote/agent.h"
+#include "record/remote/agent/agent.h"
 
 #include "cli/command.h"
-#include "remote/prompt.h"
+#include "record/remote/prompt.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,12 +1,12 @@
-#include "cli/connecting.h"
+#include "cli/remote/connecting.h"
 
-#include "base/shell.h"
-#include "base/signals.h"
-#include "base/units.h"
+#include "base/format/shell.h"
+#include "base/format/units.h"
+#include "base/os/clock.h"
+#include "base/os/signals.h"
 #include "cli/command.h"
-#include "cli/record_options.h"
-#include "project/hosts.h"
-#include "ring/ticks.h"
+#include "cli/record/record_options.h"
+#include "web/projects/hosts.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What the commands that reach other hosts share: connecting, Ctrl-C, and following jobs. */
 #pragma once
 
-#include "remote/job.h"
+#include "record/remote/job.h"
 
 /** Until follow_jobs(), an interrupt makes whatever waits for a host fail. */
 struct error *connect_to_host(const char *name, struct link **link);

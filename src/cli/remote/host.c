@@ -1,10 +1,10 @@
-#include "base/shell.h"
-#include "base/units.h"
-#include "cli/connecting.h"
+#include "base/format/shell.h"
+#include "base/format/units.h"
+#include "cli/remote/connecting.h"
 #include "cli/verbs.h"
-#include "project/hosts.h"
-#include "project/projects.h"
-#include "remote/clock_sync.h"
+#include "record/remote/clock_sync.h"
+#include "web/projects/hosts.h"
+#include "web/projects/projects.h"
 
 #include <string.h>
 

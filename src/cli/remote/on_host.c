@@ -1,7 +1,7 @@
-#include "cli/on_host.h"
+#include "cli/remote/on_host.h"
 
-#include "instruments/dtracelet.h"
-#include "session/home.h"
+#include "base/os/home.h"
+#include "trace/instruments/dtracelet.h"
 
 #include <string.h>
 #include <sys/stat.h>

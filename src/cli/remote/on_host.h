@@ -1,7 +1,7 @@
 /* Running one of our commands on another host. */
 #pragma once
 
-#include "cli/connecting.h"
+#include "cli/remote/connecting.h"
 
 /** Replace those words of a command line that name files here, after sending the files. */
 typedef struct error *send_files_fn(struct job *job, struct arena *arena, int argc, char **argv);

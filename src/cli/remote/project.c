@@ -1,7 +1,7 @@
-#include "base/units.h"
-#include "cli/connecting.h"
+#include "base/format/units.h"
+#include "cli/remote/connecting.h"
 #include "cli/verbs.h"
-#include "project/projects.h"
+#include "web/projects/projects.h"
 
 #include <string.h>
 

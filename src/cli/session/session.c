@@ -1,8 +1,8 @@
 /* `tracelight session`, and `lttng`: finds the verb and runs it. */
-#include "cli/session.h"
+#include "cli/session/session.h"
 
 #include "base/near_names.h"
-#include "cli/connecting.h"
+#include "cli/remote/connecting.h"
 
 #include <string.h>
 

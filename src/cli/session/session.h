@@ -6,8 +6,8 @@
 
 #include "base/arena.h"
 #include "cli/command.h"
-#include "control/client.h"
-#include "control/control.h"
+#include "record/sessions/client.h"
+#include "record/sessions/control.h"
 
 #define NO_AGENTS "only the kernel (-k) and tracepoints (-u) can be traced"
 #define NO_NETWORK "on the receiving machine, use --host with --stream DIR"

@@ -1,6 +1,6 @@
 /* The verbs that say what a session records: channels, events, contexts and tracked processes. */
-#include "cli/session.h"
-#include "session/contexts.h"
+#include "cli/session/session.h"
+#include "record/recorder/drain/contexts.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "base/shell.h"
-#include "base/units.h"
+#include "base/format/shell.h"
+#include "base/format/units.h"
 #include "cli/verbs.h"
-#include "control/daemon.h"
+#include "record/sessions/daemon.h"
 
 #include <errno.h>
 #include <signal.h>

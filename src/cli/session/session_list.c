@@ -1,8 +1,8 @@
 /* list and status. The labels are lttng's, which scripts search for. */
+#include "base/format/units.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "cli/session.h"
-#include "remote/sessions.h"
+#include "cli/session/session.h"
+#include "record/remote/sessions.h"
 
 #include <string.h>
 #include <time.h>

@@ -1,6 +1,6 @@
+#include "base/format/units.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "cli/session.h"
+#include "cli/session/session.h"
 
 #include <ctype.h>
 #include <errno.h>

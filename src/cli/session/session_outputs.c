@@ -1,5 +1,5 @@
 /* Snapshots and rotation. */
-#include "cli/session.h"
+#include "cli/session/session.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* `session --host`: requests go to that host's daemon, and streamed traces are received here. */
-#include "cli/connecting.h"
-#include "cli/session.h"
-#include "project/streamed.h"
+#include "cli/remote/connecting.h"
+#include "cli/session/session.h"
+#include "web/projects/streamed.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Asking the daemon, and passing on what it says. */
-#include "cli/session.h"
-#include "output/json.h"
+#include "cli/session/session.h"
+#include "print/json.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* save and load. The files are read and written here; the daemon only describes and creates. */
-#include "base/files.h"
-#include "cli/session.h"
-#include "control/saved.h"
+#include "base/os/files.h"
+#include "cli/session/session.h"
+#include "compat/lttng/saved.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 /* lttng's add-trigger reads as parts: its own options, a --condition with its, and each --action
  * with its. */
+#include "base/format/units.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "cli/session.h"
+#include "cli/session/session.h"
 
 #include <limits.h>
 #include <string.h>

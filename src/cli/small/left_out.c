@@ -1,7 +1,7 @@
 /* A small build has this in place of the page, SQL, the exporters, packing and ClickHouse. */
 #include "cli/command.h"
-#include "cli/fleet.h"
-#include "cli/serving.h"
+#include "cli/full/fleet.h"
+#include "cli/full/serving.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "base/format/json.h"
 
 #define SAVED_SUFFIX ".lttng"
 

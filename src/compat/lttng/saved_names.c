@@ -1,4 +1,4 @@
-#include "control/saved_names.h"
+#include "compat/lttng/saved_names.h"
 
 #include "base/compiler.h"
 

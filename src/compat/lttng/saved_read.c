@@ -1,8 +1,8 @@
 /* Reading goes on after a fault, on values that do no harm, and the first fault is the result. */
-#include "base/units.h"
-#include "base/xml.h"
-#include "control/saved.h"
-#include "control/saved_names.h"
+#include "base/format/units.h"
+#include "base/format/xml.h"
+#include "compat/lttng/saved.h"
+#include "compat/lttng/saved_names.h"
 
 #include <ctype.h>
 #include <errno.h>

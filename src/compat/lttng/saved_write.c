@@ -1,6 +1,6 @@
-#include "base/xml.h"
-#include "control/saved.h"
-#include "control/saved_names.h"
+#include "base/format/xml.h"
+#include "compat/lttng/saved.h"
+#include "compat/lttng/saved_names.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,9 +1,8 @@
-#include "output/lttv.h"
+#include "compat/lttv/dump.h"
 
-#include "ctf/handle.h"
-#include "output/annotator.h"
-#include "output/fields_text.h"
-#include "output/time_text.h"
+#include "ctf/metadata/handle.h"
+#include "print/fields_text.h"
+#include "print/time_text.h"
 
 /* What is the same for every event of a class. */
 struct line_plan {

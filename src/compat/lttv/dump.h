@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "model/lttv_filter.h"
-#include "output/sink.h"
+#include "base/format/sink.h"
+#include "compat/lttv/lttv_filter.h"
 
 struct lttv_options {
 	const struct lttv_filter *filter; /* may be NULL */

@@ -1,7 +1,7 @@
-#include "model/lttv_filter.h"
+#include "compat/lttv/lttv_filter.h"
 
-#include "base/units.h"
-#include "ctf/handle.h"
+#include "base/format/units.h"
+#include "ctf/metadata/handle.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/model.h"
+#include "analysis/model/model.h"
 
 enum {
 	LTTV_FILTER_MAX_BYTES = 4096,

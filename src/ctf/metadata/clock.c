@@ -1,4 +1,4 @@
-#include "ctf/clock.h"
+#include "ctf/metadata/clock.h"
 
 bool ctf_clock_shift(struct ctf_clock *clock, int64_t seconds, uint64_t cycles)
 {

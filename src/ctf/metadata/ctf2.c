@@ -1,5 +1,5 @@
 /* CTF 2 metadata: a sequence of JSON fragments, each after a record separator. */
-#include "ctf/ctf2_json.h"
+#include "ctf/metadata/ctf2_json.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* CTF 2's field classes. The JSON parser has already bounded their depth. */
-#include "ctf/ctf2_json.h"
+#include "ctf/metadata/ctf2_json.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ctf/metadata_build.h"
+#include "ctf/metadata/metadata_build.h"
 
 #include <json.h>
 

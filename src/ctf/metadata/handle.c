@@ -1,4 +1,4 @@
-#include "ctf/handle.h"
+#include "ctf/metadata/handle.h"
 
 #include <string.h>
 

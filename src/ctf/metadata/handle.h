@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ctf/reader.h"
+#include "ctf/read/reader.h"
 
 /** A member of the payload. NULL if there is none. */
 const struct ctf_field *ctf_payload_field(const struct ctf_event_class *class, const char *name);

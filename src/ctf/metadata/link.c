@@ -1,5 +1,5 @@
 /* Gives each field of a scope its slot, and ties sequences and variants to the fields they need. */
-#include "ctf/metadata_build.h"
+#include "ctf/metadata/metadata_build.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "ctf/metadata_build.h"
+#include "ctf/metadata/metadata_build.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -9,8 +9,8 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/vector.h"
-#include "ctf/clock.h"
-#include "ctf/field.h"
+#include "ctf/metadata/clock.h"
+#include "ctf/metadata/field.h"
 
 enum {
 	CTF_MAX_METADATA_BYTES = 128 << 20, /* of its text, and again of the model */

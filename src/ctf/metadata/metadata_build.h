@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ctf/metadata.h"
+#include "ctf/metadata/metadata.h"
 
 /** Where the metadata says that a length or a selector is. */
 struct ctf_location {

@@ -1,6 +1,6 @@
 /* From a metadata file to its text. LTTng cuts the text into packets, at any byte. */
 #include "base/cursor.h"
-#include "ctf/metadata_build.h"
+#include "ctf/metadata/metadata_build.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
  * before any is added to the model. CTF 1.8 knows its special fields by name: here they get the
  * roles that CTF 2 would declare.
  */
-#include "ctf/tsdl_parser.h"
+#include "ctf/metadata/tsdl_parser.h"
 
 #include <ctype.h>
 #include <inttypes.h>

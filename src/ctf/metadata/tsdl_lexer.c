@@ -1,4 +1,4 @@
-#include "ctf/tsdl_lexer.h"
+#include "ctf/metadata/tsdl_lexer.h"
 
 #include <string.h>
 

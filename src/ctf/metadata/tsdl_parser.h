@@ -1,8 +1,8 @@
 /* What the parts of the TSDL parser share. It descends recursively, one token ahead. */
 #pragma once
 
-#include "ctf/metadata_build.h"
-#include "ctf/tsdl_lexer.h"
+#include "ctf/metadata/metadata_build.h"
+#include "ctf/metadata/tsdl_lexer.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* TSDL's small pieces: punctuation, dotted paths and constants. */
-#include "ctf/tsdl_parser.h"
+#include "ctf/metadata/tsdl_parser.h"
 
 struct error *tsdl_unexpected(const struct tsdl_parser *parser, const char *wanted)
 {

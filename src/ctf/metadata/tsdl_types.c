@@ -1,5 +1,5 @@
 /* TSDL's types, and the names that typealias, typedef, struct, variant and enum give them. */
-#include "ctf/tsdl_parser.h"
+#include "ctf/metadata/tsdl_parser.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "ctf/alignment.h"
+#include "ctf/read/alignment.h"
 
 #include <unistd.h>
 

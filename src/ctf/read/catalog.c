@@ -1,7 +1,7 @@
-#include "ctf/catalog.h"
+#include "ctf/read/catalog.h"
 
-#include "ctf/index_file.h"
-#include "ctf/stream.h"
+#include "ctf/read/index_file.h"
+#include "ctf/read/stream.h"
 
 #include <dirent.h>
 #include <errno.h>

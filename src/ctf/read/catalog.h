@@ -1,8 +1,8 @@
 /* Finds the traces under some paths, and sorts their files into streams. Private to the reader. */
 #pragma once
 
-#include "ctf/decode.h"
-#include "ctf/reader.h"
+#include "ctf/read/decode.h"
+#include "ctf/read/reader.h"
 
 /** What `tracelight record` keeps in DIR/.tracelight. */
 struct recording {

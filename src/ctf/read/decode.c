@@ -1,7 +1,7 @@
-#include "ctf/decode.h"
+#include "ctf/read/decode.h"
 
-#include "ctf/metadata_build.h"
-#include "ctf/scalar.h"
+#include "ctf/metadata/metadata_build.h"
+#include "ctf/read/scalar.h"
 
 /*
  * Elements that take no room escape the check against the packet's size. So an array may have only

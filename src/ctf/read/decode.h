@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/byte_block.h"
-#include "ctf/plan.h"
-#include "ctf/scalar.h"
+#include "ctf/read/plan.h"
+#include "ctf/read/scalar.h"
 
 enum {
 	/*

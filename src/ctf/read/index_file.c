@@ -1,4 +1,4 @@
-#include "ctf/index_file.h"
+#include "ctf/read/index_file.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"

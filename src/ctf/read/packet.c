@@ -1,6 +1,6 @@
-#include "ctf/packet.h"
+#include "ctf/read/packet.h"
 
-#include "ctf/metadata_build.h"
+#include "ctf/metadata/metadata_build.h"
 
 #include <inttypes.h>
 #include <string.h>

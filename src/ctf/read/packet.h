@@ -1,8 +1,8 @@
 /* Reads and checks the header and context of a packet, and finds the next packet after damage. */
 #pragma once
 
-#include "ctf/decode.h"
-#include "ctf/window.h"
+#include "ctf/read/decode.h"
+#include "ctf/read/window.h"
 
 /** Enough for the header and context of most packets. */
 #define CTF_USUAL_HEAD_BYTES 128

@@ -1,7 +1,7 @@
-#include "ctf/plan.h"
+#include "ctf/read/plan.h"
 
 #include "base/byte_block.h"
-#include "ctf/metadata_build.h"
+#include "ctf/metadata/metadata_build.h"
 
 /* Keeps a run's offsets well inside 32 bits. */
 #define MAX_RUN_BITS (1U << 24)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "ctf/metadata.h"
+#include "ctf/metadata/metadata.h"
 
 /** A field at a constant place in its run: a little-endian number, or text of a fixed size. */
 struct ctf_load {

@@ -1,9 +1,9 @@
 /* The merge of all streams into one sequence. */
-#include "ctf/reader.h"
+#include "ctf/read/reader.h"
 
 #include "base/hash.h"
-#include "ctf/stream.h"
-#include "ctf/tournament.h"
+#include "ctf/read/stream.h"
+#include "ctf/read/tournament.h"
 
 #include <string.h>
 

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "ctf/metadata.h"
+#include "ctf/metadata/metadata.h"
 
 struct ctf_reader;
 

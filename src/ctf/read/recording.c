@@ -2,8 +2,8 @@
  * DIR/.tracelight/live exists while a recording runs. The recorder holds a lock on it, and keeps in
  * it the time up to which all streams are complete. DIR/.tracelight/warnings has a caveat a line.
  */
-#include "base/units.h"
-#include "ctf/catalog.h"
+#include "base/format/units.h"
+#include "ctf/read/catalog.h"
 
 #include <endian.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "ctf/scalar.h"
+#include "ctf/read/scalar.h"
 
 #include "base/compiler.h"
-#include "ctf/plan.h"
+#include "ctf/read/plan.h"
 
 #include <math.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ctf/field.h"
+#include "ctf/metadata/field.h"
 
 #include <endian.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A stream's way through the events of a packet. */
-#include "ctf/stream.h"
+#include "ctf/read/stream.h"
 
-#include "ctf/scalar.h"
+#include "ctf/read/scalar.h"
 
 #include <inttypes.h>
 

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "ctf/catalog.h"
-#include "ctf/packet.h"
+#include "ctf/read/catalog.h"
+#include "ctf/read/packet.h"
 
 struct stream {
 	/* What every event touches comes first. */

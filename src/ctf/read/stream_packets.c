@@ -1,6 +1,6 @@
 /* A stream's way through its files: order, duplicates, damage, loss and seeking. */
-#include "ctf/index_file.h"
-#include "ctf/stream.h"
+#include "ctf/read/index_file.h"
+#include "ctf/read/stream.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "ctf/tournament.h"
+#include "ctf/read/tournament.h"
 
 #include "base/alloc.h"
 

@@ -1,5 +1,5 @@
 /* One trace's metadata, as the catalog keeps it up to date. */
-#include "ctf/catalog.h"
+#include "ctf/read/catalog.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
-#include "ctf/window.h"
+#include "ctf/read/window.h"
 
-#include "ctf/decode.h"
+#include "ctf/read/decode.h"
 
 #include <errno.h>
 #include <fcntl.h>

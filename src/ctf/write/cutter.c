@@ -1,7 +1,7 @@
-#include "ctf/cutter.h"
+#include "ctf/write/cutter.h"
 
-#include "base/files.h"
-#include "ctf/stream.h"
+#include "base/os/files.h"
+#include "ctf/read/stream.h"
 
 #include <endian.h>
 #include <errno.h>

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "ctf/reader.h"
+#include "ctf/read/reader.h"
 
 struct ctf_cutter;
 

@@ -1,4 +1,4 @@
-#include "ctf/schema.h"
+#include "ctf/write/schema.h"
 
 #include <inttypes.h>
 #include <string.h>

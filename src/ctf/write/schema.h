@@ -61,7 +61,7 @@ struct schema_trace {
 	size_t environment_count;
 };
 
-/* Each appends TSDL, in the layout of LTTng with large event headers (ctf/layout.h). */
+/* Each appends TSDL, in the layout of LTTng with large event headers (ctf/write/layout.h). */
 void schema_print_trace(struct text *tsdl, const struct schema_trace *trace);
 void schema_print_channel(struct text *tsdl, uint32_t id, const struct schema_field *contexts,
 			  size_t context_count);

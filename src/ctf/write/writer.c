@@ -1,9 +1,9 @@
-#include "ctf/writer.h"
+#include "ctf/write/writer.h"
 
 #include "base/arena.h"
-#include "base/files.h"
 #include "base/lock.h"
-#include "base/sudo.h"
+#include "base/os/files.h"
+#include "base/os/sudo.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "ctf/layout.h"
-#include "ctf/schema.h"
+#include "ctf/write/layout.h"
+#include "ctf/write/schema.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
-#include "base/files.h"
-#include "ctf/writer.h"
+#include "base/os/files.h"
+#include "ctf/write/writer.h"
 
 #include <endian.h>
 #include <inttypes.h>

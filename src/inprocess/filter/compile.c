@@ -2,7 +2,7 @@
  * Precedence climbing, straight to the machine's steps. Literals are checked for type on the way.
  */
 #include "base/error.h"
-#include "filter/filter.h"
+#include "inprocess/filter/filter.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 #include "base/pattern.h"
-#include "filter/filter.h"
+#include "inprocess/filter/filter.h"
 
 #include <string.h>
 

@@ -38,10 +38,10 @@ function(preloaded name)
   endforeach()
 endfunction()
 
-set(starting exec_notes.c loaded.c next.c sandbox.c seccomp_filter.c
-             ../ring/allowance.c ../ring/exec_log.c ../ring/objects.c ../ring/slots.c
-             ../ring/ticks.c)
-set(following ${starting} exec.c system_calls.c)
+set(starting exec/exec_notes.c loaded.c next.c exec/sandbox.c exec/seccomp_filter.c
+             ../ring/allowance.c ../ring/slots/exec_log.c ../ring/objects.c ../ring/slots/slots.c
+             ../../base/os/clock.c)
+set(following ${starting} exec/exec.c exec/system_calls.c)
 
 function(with_tracer name)
   preloaded(${name} ${following} redirect.c side_stack.c thread_names.c ${ARGN})
@@ -52,25 +52,25 @@ endfunction()
 
 # Its copy of libgcc's unwinder is private, so the program's exceptions are left alone.
 function(instrument_helper name)
-  with_tracer(${name} frame_rule.c helper.c places.c readable.c unwind.c ${ARGN})
+  with_tracer(${name} stacks/frame_rule.c helper.c stacks/places.c stacks/readable.c stacks/unwind.c ${ARGN})
   target_link_options(${name} PRIVATE -static-libgcc)
 endfunction()
 
 with_tracer(functions functions.c)
-instrument_helper(heap heap.c heap_children.c heap_usage.c)
-instrument_helper(locks locks.c locks_unseen.c)
+instrument_helper(heap heap/heap.c heap/heap_children.c heap/heap_usage.c)
+instrument_helper(locks locks/locks.c locks/locks_unseen.c)
 
 # These two leave samples in a tray, and need no tracer.
-set(sampling ../ring/region.c ../ring/tray.c)
+set(sampling ../ring/region.c ../ring/slots/tray.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  preloaded(timer ${following} ${sampling} readable.c timer.c timer_objects.c timer_sample.c
-            timer_signal.c timer_string.c)
+  preloaded(timer ${following} ${sampling} stacks/readable.c timer/timer.c timer/timer_objects.c timer/timer_sample.c
+            timer/timer_signal.c timer/timer_string.c)
 endif()
 
 file(GLOB jdk_headers /usr/lib/jvm/*/include)
 find_path(JVMTI_DIR jvmti.h HINTS $ENV{JAVA_HOME}/include ${jdk_headers})
 if(JVMTI_DIR)
-  helper(java ${starting} ${sampling} java.c java_frames.c)
+  helper(java ${starting} ${sampling} java/java.c java/java_frames.c)
   target_include_directories(java SYSTEM PRIVATE ${JVMTI_DIR} ${JVMTI_DIR}/linux)
 else()
   message(WARNING "No JDK was found, so java-ticker will be unavailable")

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "ring/allowance.h"
+#include "inprocess/ring/allowance.h"
 
 #include <stdint.h>
 #include <sys/mman.h>

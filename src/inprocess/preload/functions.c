@@ -2,13 +2,13 @@
 #define TRACEPOINT_CREATE_PROBES
 #define TRACEPOINT_DEFINE
 #define TP_IP_PARAM function
-#include "preload/functions_provider.h"
+#include "inprocess/preload/functions_provider.h"
 
-#include "preload/exec_notes.h"
-#include "preload/loaded.h"
-#include "preload/next.h"
-#include "preload/redirect.h"
-#include "preload/side_stack.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/preload/next.h"
+#include "inprocess/preload/redirect.h"
+#include "inprocess/preload/side_stack.h"
 
 #include <pthread.h>
 

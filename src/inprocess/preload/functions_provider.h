@@ -2,7 +2,7 @@
 #undef TRACEPOINT_PROVIDER
 #define TRACEPOINT_PROVIDER lttng_ust_cyg_profile
 #undef TRACEPOINT_INCLUDE
-#define TRACEPOINT_INCLUDE "preload/functions_provider.h"
+#define TRACEPOINT_INCLUDE "inprocess/preload/functions_provider.h"
 
 #if !defined(FUNCTIONS_PROVIDER_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
 #define FUNCTIONS_PROVIDER_H

@@ -1,17 +1,17 @@
 /* The life of a program, as a helper sees it: exec, fork, dlclose and exit. */
 #define TRACEPOINT_CREATE_PROBES
 #define TRACEPOINT_DEFINE
-#include "preload/helper_provider.h"
+#include "inprocess/preload/helper_provider.h"
 
-#include "preload/exec_notes.h"
-#include "preload/helper.h"
-#include "preload/loaded.h"
-#include "preload/places.h"
-#include "preload/readable.h"
-#include "preload/redirect.h"
-#include "preload/side_stack.h"
-#include "preload/unwind.h"
-#include "ring/allowance.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/helper.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/preload/redirect.h"
+#include "inprocess/preload/side_stack.h"
+#include "inprocess/preload/stacks/places.h"
+#include "inprocess/preload/stacks/readable.h"
+#include "inprocess/preload/stacks/unwind.h"
+#include "inprocess/ring/allowance.h"
 
 #include <dlfcn.h>
 #include <errno.h>

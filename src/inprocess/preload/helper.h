@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "preload/next.h"
+#include "inprocess/preload/next.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -2,7 +2,7 @@
 #undef TRACEPOINT_PROVIDER
 #define TRACEPOINT_PROVIDER HELPER
 #undef TRACEPOINT_INCLUDE
-#define TRACEPOINT_INCLUDE "preload/helper_provider.h"
+#define TRACEPOINT_INCLUDE "inprocess/preload/helper_provider.h"
 
 #if !defined(HELPER_PROVIDER_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
 #define HELPER_PROVIDER_H

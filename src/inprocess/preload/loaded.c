@@ -1,7 +1,7 @@
-#include "preload/loaded.h"
+#include "inprocess/preload/loaded.h"
 
-#include "preload/sandbox.h"
-#include "ring/objects.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/ring/objects.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>

@@ -1,7 +1,7 @@
 /* The program and libraries that are loaded. All but loaded_init() may be in a signal handler. */
 #pragma once
 
-#include "preload/handover.h"
+#include "inprocess/ring/handover.h"
 
 #include <dlfcn.h>
 #include <stdbool.h>

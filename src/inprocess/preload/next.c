@@ -1,6 +1,6 @@
-#include "preload/next.h"
+#include "inprocess/preload/next.h"
 
-#include "preload/loaded.h"
+#include "inprocess/preload/loaded.h"
 
 #include <errno.h>
 

@@ -1,8 +1,8 @@
-#include "preload/redirect.h"
+#include "inprocess/preload/redirect.h"
 
-#include "preload/loaded.h"
-#include "preload/next.h"
-#include "ring/objects.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/preload/next.h"
+#include "inprocess/ring/objects.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>

@@ -1,8 +1,8 @@
-#include "preload/side_stack.h"
+#include "inprocess/preload/side_stack.h"
 
-#include "preload/loaded.h"
-#include "preload/sandbox.h"
-#include "ring/allowance.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/ring/allowance.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* A helper's copy of the tracer comes after the C library, so it cannot see a renaming or a vfork
  * itself. */
-#include "preload/sandbox.h"
-#include "tracer/vfork_wrapper.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/tracer/vfork_wrapper.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>

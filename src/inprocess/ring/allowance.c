@@ -1,7 +1,7 @@
-#include "ring/allowance.h"
+#include "inprocess/ring/allowance.h"
 
 #include "base/compiler.h"
-#include "ring/objects.h"
+#include "inprocess/ring/objects.h"
 
 #include <link.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "ring/catalog.h"
+#include "inprocess/ring/catalog.h"
 
 #include <string.h>
 

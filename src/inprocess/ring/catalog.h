@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "ring/channel.h"
+#include "inprocess/ring/channel.h"
 
 #include <tracelight/detail/abi.h>
 

@@ -1,4 +1,4 @@
-#include "ring/channel.h"
+#include "inprocess/ring/channel.h"
 
 #include "base/cursor.h"
 #include "base/pattern.h"

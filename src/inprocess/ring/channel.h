@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "ring/geometry.h"
-#include "ring/hub.h"
-#include "ring/tick_map.h"
+#include "inprocess/ring/geometry.h"
+#include "inprocess/ring/hub.h"
+#include "inprocess/ring/tick_map.h"
 
 enum channel_flags {
 	CHANNEL_USES_TSC = 1 << 0,

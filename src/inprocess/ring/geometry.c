@@ -1,4 +1,4 @@
-#include "ring/geometry.h"
+#include "inprocess/ring/geometry.h"
 
 #include "base/compiler.h"
 

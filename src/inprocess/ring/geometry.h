@@ -12,8 +12,8 @@
  */
 #pragma once
 
-#include "ring/layout.h"
-#include "ring/region.h"
+#include "inprocess/ring/layout.h"
+#include "inprocess/ring/region.h"
 
 #define SUBBUF_SHIFT_MIN 12
 #define SUBBUF_SHIFT_MAX 30

@@ -1,4 +1,4 @@
-#include "ring/hub.h"
+#include "inprocess/ring/hub.h"
 
 #include "base/cleanup.h"
 

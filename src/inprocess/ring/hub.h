@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/compiler.h"
-#include "ring/region.h"
+#include "inprocess/ring/region.h"
 
 #include <sys/types.h>
 

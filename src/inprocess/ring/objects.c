@@ -1,4 +1,4 @@
-#include "ring/objects.h"
+#include "inprocess/ring/objects.h"
 
 #include "base/compiler.h"
 #include "base/cursor.h"

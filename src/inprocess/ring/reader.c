@@ -1,7 +1,7 @@
-#include "ring/reader.h"
+#include "inprocess/ring/reader.h"
 
 #include "base/compiler.h"
-#include "ring/region.h"
+#include "inprocess/ring/region.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

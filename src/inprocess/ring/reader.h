@@ -1,7 +1,7 @@
 /* The recorder's side of one ring. Its position is private, so writers cannot move it. */
 #pragma once
 
-#include "ring/layout.h"
+#include "inprocess/ring/layout.h"
 
 #include <stdbool.h>
 #include <stddef.h>

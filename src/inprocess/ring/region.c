@@ -1,4 +1,4 @@
-#include "ring/region.h"
+#include "inprocess/ring/region.h"
 
 #include "base/compiler.h"
 

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/compiler.h"
-#include "ring/layout.h"
+#include "inprocess/ring/layout.h"
 
 #include <stdbool.h>
 #include <tracelight/detail/abi.h>

@@ -1,7 +1,7 @@
-#include "ring/tick_map.h"
+#include "inprocess/ring/tick_map.h"
 
 #include "base/cleanup.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "ring/writer.h"
+#include "inprocess/ring/writer.h"
 
 #include <sched.h>
 #include <signal.h>

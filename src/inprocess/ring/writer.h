@@ -8,9 +8,9 @@
  */
 #pragma once
 
-#include "ring/channel.h"
-#include "ring/rseq.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "inprocess/ring/channel.h"
+#include "inprocess/ring/rseq.h"
 
 /* A bank of rings, as a program has it mapped. */
 struct mapped_bank {

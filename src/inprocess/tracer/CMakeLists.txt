@@ -14,7 +14,8 @@ add_library(tracer_objects OBJECT
   thread.c
   tracking.c
   wrappers.c
-  ../base/pattern.c
+  ../../base/os/clock.c
+  ../../base/pattern.c
   ../filter/run.c
   ../ring/allowance.c
   ../ring/catalog.c
@@ -23,7 +24,6 @@ add_library(tracer_objects OBJECT
   ../ring/hub.c
   ../ring/objects.c
   ../ring/region.c
-  ../ring/ticks.c
   ../ring/writer.c
 )
 set_target_properties(tracer_objects PROPERTIES

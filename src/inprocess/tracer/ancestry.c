@@ -1,4 +1,4 @@
-#include "tracer/ancestry.h"
+#include "inprocess/tracer/ancestry.h"
 
 #include "base/cleanup.h"
 

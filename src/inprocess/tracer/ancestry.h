@@ -1,7 +1,7 @@
 /* The processes above this one, as /proc shows them. All of it is safe in signal handlers. */
 #pragma once
 
-#include "ring/hub.h"
+#include "inprocess/ring/hub.h"
 
 #pragma GCC visibility push(hidden)
 

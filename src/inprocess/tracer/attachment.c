@@ -1,9 +1,9 @@
 /* Following a hub's channels as they come and go, from any thread or signal handler, with no lock.
  */
 #include "base/cleanup.h"
-#include "ring/allowance.h"
-#include "tracer/cancellation.h"
-#include "tracer/thread.h"
+#include "inprocess/ring/allowance.h"
+#include "inprocess/tracer/cancellation.h"
+#include "inprocess/tracer/thread.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "filter/filter.h"
+#include "inprocess/filter/filter.h"
 
 enum operand_source {
 	FROM_SLOT,

@@ -1,5 +1,5 @@
 /* The events that need no provider in the program: tracef, tracelog and user_generic. */
-#include "tracer/event.h"
+#include "inprocess/tracer/event.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* From a hit to the rings of the channels that take it. */
-#include "tracer/event.h"
-#include "tracer/thread.h"
+#include "inprocess/tracer/event.h"
+#include "inprocess/tracer/thread.h"
 
 #include <errno.h>
 

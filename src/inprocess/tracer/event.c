@@ -1,4 +1,4 @@
-#include "tracer/event.h"
+#include "inprocess/tracer/event.h"
 
 const uint32_t flag_off = 0;
 

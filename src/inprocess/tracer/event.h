@@ -1,8 +1,8 @@
 /* What the library keeps in each of a program's events. It holds no memory of its own for them. */
 #pragma once
 
-#include "ring/catalog.h"
-#include "tracer/process.h"
+#include "inprocess/ring/catalog.h"
+#include "inprocess/tracer/process.h"
 
 #pragma GCC visibility push(hidden)
 

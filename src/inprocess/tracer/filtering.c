@@ -3,9 +3,9 @@
  * rules finds each operand among its fields, and leaves that binding in the channel for all to use.
  */
 #include "base/pattern.h"
-#include "tracer/binding.h"
-#include "tracer/event.h"
-#include "tracer/thread.h"
+#include "inprocess/tracer/binding.h"
+#include "inprocess/tracer/event.h"
+#include "inprocess/tracer/thread.h"
 
 #include <sched.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * Wrappers of the functions that change a process's user or group. The C library has to pass such
  * a change on to every thread, so its own must be found and called. Only a shared library can.
  */
-#include "tracer/thread.h"
+#include "inprocess/tracer/thread.h"
 
 #include <dlfcn.h>
 #include <errno.h>

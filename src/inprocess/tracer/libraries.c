@@ -1,7 +1,7 @@
 /* Listing what is loaded in this process, so that readers can turn addresses into names. */
-#include "ring/allowance.h"
-#include "ring/objects.h"
-#include "tracer/event.h"
+#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/objects.h"
+#include "inprocess/tracer/event.h"
 
 #include <limits.h>
 #include <link.h>

@@ -3,7 +3,7 @@
  * here by name, in whichever order they are loaded, and a site uses one provider however many
  * offer.
  */
-#include "tracer/event.h"
+#include "inprocess/tracer/event.h"
 
 #include <string.h>
 

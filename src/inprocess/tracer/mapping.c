@@ -1,9 +1,9 @@
-#include "tracer/mapping.h"
+#include "inprocess/tracer/mapping.h"
 
 #include "base/cleanup.h"
 #include "base/compiler.h"
-#include "ring/allowance.h"
-#include "tracer/cancellation.h"
+#include "inprocess/ring/allowance.h"
+#include "inprocess/tracer/cancellation.h"
 
 #include <fcntl.h>
 #include <link.h>

@@ -1,7 +1,7 @@
 /* Mapping shared files into the program, in pieces no larger than it needs. */
 #pragma once
 
-#include "ring/hub.h"
+#include "inprocess/ring/hub.h"
 
 #pragma GCC visibility push(hidden)
 

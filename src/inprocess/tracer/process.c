@@ -1,9 +1,9 @@
-#include "tracer/process.h"
+#include "inprocess/tracer/process.h"
 
 #include "base/cleanup.h"
-#include "ring/allowance.h"
-#include "tracer/ancestry.h"
-#include "tracer/cancellation.h"
+#include "inprocess/ring/allowance.h"
+#include "inprocess/tracer/ancestry.h"
+#include "inprocess/tracer/cancellation.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -121,7 +121,7 @@ static void begin_process(void)
 	latest = process_id();
 }
 
-/* The home's hub comes last: see session/strays.h. */
+/* The home's hub comes last: see record/recorder/user/strays.h. */
 static void attach_all(void)
 {
 	// The kernel covers a raw clone; the handler covers emulators that ignore the advice.

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "ring/writer.h"
-#include "tracer/mapping.h"
+#include "inprocess/ring/writer.h"
+#include "inprocess/tracer/mapping.h"
 
 #include <pthread.h>
 #include <sys/stat.h>

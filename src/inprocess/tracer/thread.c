@@ -1,4 +1,4 @@
-#include "tracer/thread.h"
+#include "inprocess/tracer/thread.h"
 
 #include <sys/prctl.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* What a thread knows about itself. */
 #pragma once
 
-#include "tracer/process.h"
+#include "inprocess/tracer/process.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -1,8 +1,8 @@
 /* Whether a channel that is limited to some processes takes this one. */
-#include "tracer/ancestry.h"
-#include "tracer/cancellation.h"
-#include "tracer/event.h"
-#include "tracer/thread.h"
+#include "inprocess/tracer/ancestry.h"
+#include "inprocess/tracer/cancellation.h"
+#include "inprocess/tracer/event.h"
+#include "inprocess/tracer/thread.h"
 
 #include <unistd.h>
 

@@ -3,8 +3,8 @@
  * ask, so these tell it. They are weak, so that a program's own come first, and none needs dlsym,
  * so that they work in static programs too.
  */
-#include "tracer/thread.h"
-#include "tracer/vfork_wrapper.h"
+#include "inprocess/tracer/thread.h"
+#include "inprocess/tracer/vfork_wrapper.h"
 
 #include <errno.h>
 #include <fcntl.h>

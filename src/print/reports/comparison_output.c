@@ -1,8 +1,8 @@
-#include "output/comparison_output.h"
+#include "print/reports/comparison_output.h"
 
-#include "base/units.h"
-#include "output/fields_text.h"
-#include "output/report_parts.h"
+#include "base/format/units.h"
+#include "print/fields_text.h"
+#include "print/reports/report_parts.h"
 
 #include <math.h>
 

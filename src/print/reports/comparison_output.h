@@ -1,9 +1,9 @@
 /* What `diff` and `check` print. In JSON each is one array, with an object a line. */
 #pragma once
 
-#include "model/compare/check.h"
-#include "model/compare/diff.h"
-#include "output/sink.h"
+#include "analysis/compare/check.h"
+#include "analysis/compare/diff.h"
+#include "base/format/sink.h"
 
 typedef VECTOR(struct finding) finding_vector;
 

@@ -1,8 +1,8 @@
-#include "output/coverage_output.h"
+#include "print/reports/coverage_output.h"
 
 #include "base/map.h"
-#include "output/json.h"
-#include "output/report_parts.h"
+#include "print/json.h"
+#include "print/reports/report_parts.h"
 
 #include <string.h>
 

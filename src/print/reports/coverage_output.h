@@ -1,7 +1,7 @@
 /* A trace's coverage, for people and for programs. */
 #pragma once
 
-#include "output/sink.h"
+#include "base/format/sink.h"
 #include "trace/gaps.h"
 
 /** The lines of a summary: what was on, and what was left out or missed. */

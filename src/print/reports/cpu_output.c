@@ -1,10 +1,10 @@
-#include "output/cpu_output.h"
+#include "print/reports/cpu_output.h"
 
+#include "base/format/units.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "output/fields_text.h"
-#include "output/stack_output.h"
-#include "output/table.h"
+#include "print/fields_text.h"
+#include "print/reports/stack_output.h"
+#include "print/table.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* A finished CPU report, in its three forms. */
 #pragma once
 
-#include "model/cpu_report.h"
-#include "output/sink.h"
+#include "analysis/reports/cpu_report.h"
+#include "base/format/sink.h"
 
 void cpu_report_print(struct sink *sink, const struct cpu_report *report);
 void cpu_report_print_json(struct sink *sink, const struct cpu_report *report);

@@ -1,9 +1,9 @@
-#include "output/heap_output.h"
+#include "print/reports/heap_output.h"
 
-#include "base/units.h"
-#include "model/stack_author.h"
-#include "output/report_parts.h"
-#include "output/time_text.h"
+#include "analysis/model/stack_author.h"
+#include "base/format/units.h"
+#include "print/reports/report_parts.h"
+#include "print/time_text.h"
 
 #include <inttypes.h>
 

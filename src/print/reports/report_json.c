@@ -1,7 +1,7 @@
-#include "output/report_json.h"
+#include "print/reports/report_json.h"
 
-#include "output/json.h"
-#include "output/report_parts.h"
+#include "print/json.h"
+#include "print/reports/report_parts.h"
 
 #include <inttypes.h>
 

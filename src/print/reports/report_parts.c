@@ -1,8 +1,8 @@
-#include "output/report_parts.h"
+#include "print/reports/report_parts.h"
 
-#include "model/stack_author.h"
-#include "output/json.h"
-#include "output/stack_output.h"
+#include "analysis/model/stack_author.h"
+#include "print/json.h"
+#include "print/reports/stack_output.h"
 
 #include <inttypes.h>
 

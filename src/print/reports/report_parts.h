@@ -1,9 +1,9 @@
 /* The cells and JSON members that several reports have. */
 #pragma once
 
-#include "model/distribution.h"
-#include "model/report_scope.h"
-#include "output/table.h"
+#include "analysis/reports/distribution.h"
+#include "analysis/reports/report_scope.h"
+#include "print/table.h"
 
 /** "worker 7", or "worker 7 (4182)" where the kernel has another id for it. */
 void table_add_thread(struct table *table, const char *name, struct task_id id);

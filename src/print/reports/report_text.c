@@ -1,9 +1,9 @@
-#include "output/report_text.h"
+#include "print/reports/report_text.h"
 
-#include "base/units.h"
-#include "output/fields_text.h"
-#include "output/report_parts.h"
-#include "output/time_text.h"
+#include "base/format/units.h"
+#include "print/fields_text.h"
+#include "print/reports/report_parts.h"
+#include "print/time_text.h"
 
 #include <inttypes.h>
 
@@ -80,16 +80,6 @@ static int compare_slow(const void *left, const void *right)
 	const struct slow_span *a = ((const struct named_slow *)left)->span;
 	const struct slow_span *b = ((const struct named_slow *)right)->span;
 	return DESCENDING(a->duration_ns, b->duration_ns) ?: DESCENDING(b->begin_ns, a->begin_ns);
-}
-
-const char *call_error_name(int64_t result)
-{
-	// The kernel's own, for a call that a signal interrupts. A program never sees them.
-	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
-						NULL, "ERESTART_RESTARTBLOCK" };
-	if (result >= 0 || result < -516)
-		return NULL;
-	return result <= -512 ? restarts[-512 - result] : strerrorname_np((int)-result);
 }
 
 static void put_slow(struct sink *sink, const void *slowest, size_t row)

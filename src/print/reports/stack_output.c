@@ -1,7 +1,7 @@
-#include "output/stack_output.h"
+#include "print/reports/stack_output.h"
 
-#include "output/fields_text.h"
-#include "output/json.h"
+#include "print/fields_text.h"
+#include "print/json.h"
 
 static void put_text_or_null(struct sink *sink, const char *before, const char *text)
 {

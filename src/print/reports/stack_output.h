@@ -1,8 +1,8 @@
 /* Frames and stacks, as every report writes them. */
 #pragma once
 
-#include "model/stacks.h"
-#include "output/sink.h"
+#include "analysis/model/stacks.h"
+#include "base/format/sink.h"
 
 /** The members `function`, `file`, `line` and `binary`, with no braces. What is unknown is null. */
 void frame_put_json_members(struct sink *sink, const struct frame *frame);

@@ -1,9 +1,9 @@
-#include "output/summary_text.h"
+#include "print/reports/summary_text.h"
 
-#include "base/units.h"
-#include "output/coverage_output.h"
-#include "output/json.h"
-#include "output/time_text.h"
+#include "base/format/units.h"
+#include "print/json.h"
+#include "print/reports/coverage_output.h"
+#include "print/time_text.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* A trace's summary, for people and for programs, and the key to its lines. */
 #pragma once
 
-#include "model/summary.h"
-#include "output/sink.h"
+#include "analysis/reports/summary.h"
+#include "base/format/sink.h"
 
 void summary_print(struct sink *sink, const struct summary *summary,
 		   const struct loss_totals *loss);

@@ -1,7 +1,7 @@
-#include "model/lock_report.h"
-#include "output/json.h"
-#include "output/report_parts.h"
-#include "output/why_output.h"
+#include "analysis/reports/lock_report.h"
+#include "print/json.h"
+#include "print/reports/report_parts.h"
+#include "print/reports/why_output.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* The answer of `tracelight why`. */
 #pragma once
 
-#include "model/why/why.h"
-#include "output/sink.h"
+#include "analysis/why/why.h"
+#include "base/format/sink.h"
 
 void why_print(struct sink *sink, const struct why *why);
 void why_print_json(struct sink *sink, const struct why *why);

@@ -1,11 +1,11 @@
-#include "base/shell.h"
-#include "base/units.h"
-#include "model/lock_report.h"
-#include "output/fields_text.h"
-#include "output/report_parts.h"
-#include "output/summary_text.h"
-#include "output/time_text.h"
-#include "output/why_output.h"
+#include "analysis/reports/lock_report.h"
+#include "base/format/shell.h"
+#include "base/format/units.h"
+#include "print/fields_text.h"
+#include "print/reports/report_parts.h"
+#include "print/reports/summary_text.h"
+#include "print/reports/why_output.h"
+#include "print/time_text.h"
 
 #include <inttypes.h>
 #include <math.h>

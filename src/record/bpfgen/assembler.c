@@ -1,4 +1,4 @@
-#include "bpfgen/assembler.h"
+#include "record/bpfgen/assembler.h"
 
 #include "base/alloc.h"
 

@@ -1,4 +1,4 @@
-#include "bpfgen/linker.h"
+#include "record/bpfgen/linker.h"
 
 #include "base/alloc.h"
 

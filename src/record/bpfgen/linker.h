@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpfgen/assembler.h"
+#include "record/bpfgen/assembler.h"
 
 struct btf;
 

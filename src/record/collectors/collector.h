@@ -4,61 +4,7 @@
  */
 #pragma once
 
-#include "instruments/dtracelet.h"
-#include "instruments/stacks.h"
-
-#include <sys/types.h>
-
-/* Where and when an event happened. Ids are as the thread itself sees them. */
-struct collected_origin {
-	uint64_t time_ns; /* on CLOCK_MONOTONIC; must not go back within one CPU */
-	uint32_t cpu;
-	int32_t pid, tid;
-	uint32_t pid_namespace; /* 0 for the recorder's own */
-	char name[16];
-};
-
-/* One for each field. A sequence follows the field that holds its length. */
-struct collected_value {
-	union {
-		uint64_t number;
-		double real;
-		const char *text;
-		const void *elements;
-	};
-};
-
-/* How often the profilers sample, and how much of a stack is copied for unwinding. */
-struct sampling {
-	uint64_t period_ns;
-	uint32_t stack_size;
-};
-
-#define SAMPLE_RATE_LIMIT 20000
-#define STACK_SIZE_LIMIT (63 << 10) /* the size of a perf record has 16 bits */
-#define DEFAULT_SAMPLING ((struct sampling){ NS_PER_MS, 16 << 10 })
-
-/* The recorder, as a collection sees it. What is emitted goes through a ring, like all events. */
-struct collector_host {
-	const struct dtracelet *instrument; /* its packet N is declared already, as class N */
-	pid_t pid;			    /* of -p; 0 otherwise */
-	const char *program;		    /* of the command, as execvp takes it; or NULL */
-	bool is_whole_system;
-	struct sampling sampling;
-	uint64_t kernel_buffer_size; /* for each CPU, as the user's options give it */
-	bool is_unhurried; /* for the collection to set: a poll every 10 ms is always enough */
-	struct stack_store *stacks; /* the recorder writes what is added to it */
-
-	uint32_t (*declare)(struct collector_host *host, const struct schema_event *event);
-	void (*emit)(struct collector_host *host, uint32_t class_index,
-		     const struct collected_origin *origin, const struct collected_value *values);
-	void (*lose)(struct collector_host *host, uint32_t cpu, uint64_t count);
-	/** Told to the user at the end, and by every reader of the trace. */
-	void (*warn)(struct collector_host *host, const char *format, ...) PRINTF_LIKE(2, 3);
-	/** The instrument saw only a part of this process, or none of it: see folder_miss(). */
-	void (*miss)(struct collector_host *host, pid_t pid, const char *program,
-		     const char *format, ...) PRINTF_LIKE(4, 5);
-};
+#include "record/collectors/host.h"
 
 /* All run on the recorder's thread, and all but `open` and `close` may be NULL. */
 struct collection_operations {
@@ -80,10 +26,11 @@ struct collector {
 	const char *name; /* as in <collector name="..."/> */
 	/** Why it cannot run here; NULL if it can. May be NULL. */
 	struct error *(*check)(void);
-	const char *helper; /* a file of src/preload for LD_PRELOAD, so it needs a command */
+	const char *helper; /* a file of inprocess/preload for LD_PRELOAD, so it needs a command */
 	/* Patterns, each list ending with NULL. The kernel's are left out without the privilege. */
 	const char *const *tracepoints, *const *kernel_events, *const *syscalls;
-	const char *inbox; /* a tracepoint of the helper, for `receive`: see session/inbox.h */
+	const char *inbox; /* a tracepoint of the helper, for `receive`: see
+			      record/recorder/user/inbox.h */
 	const struct collection_operations *collection;
 	const char *bias; /* for the coverage: a way in which its figures are known to lean */
 };

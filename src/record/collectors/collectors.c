@@ -1,4 +1,4 @@
-#include "instruments/script_collector.h"
+#include "record/collectors/script_collector.h"
 
 #include <strings.h>
 

@@ -1,13 +1,13 @@
 /*
  * The heap and locks instruments. Their helpers write the events; here the ids in those are given
- * their names, from the messages of preload/handover.h.
+ * their names, from the messages of inprocess/ring/handover.h.
  */
 #include "base/id_map.h"
+#include "base/os/clock.h"
 #include "base/text.h"
-#include "instruments/collector.h"
-#include "instruments/reach.h"
-#include "preload/handover.h"
-#include "ring/ticks.h"
+#include "inprocess/ring/handover.h"
+#include "record/collectors/collector.h"
+#include "record/collectors/reach/reach.h"
 
 #include <inttypes.h>
 #include <string.h>

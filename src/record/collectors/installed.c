@@ -1,4 +1,4 @@
-#include "instruments/installed.h"
+#include "record/collectors/installed.h"
 
 #include <errno.h>
 #include <libgen.h>

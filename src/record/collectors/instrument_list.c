@@ -1,7 +1,7 @@
-#include "output/instrument_list.h"
+#include "record/collectors/instrument_list.h"
 
-#include "output/json.h"
-#include "output/table.h"
+#include "print/json.h"
+#include "print/table.h"
 
 /* XML is indented, and a script prints as it likes. */
 static const char *one_line(struct arena *arena, const char *text)

@@ -1,8 +1,8 @@
 /* The list of instruments, for people and for programs. */
 #pragma once
 
-#include "instruments/library.h"
-#include "output/sink.h"
+#include "base/format/sink.h"
+#include "record/collectors/library.h"
 
 void instrument_list_print(struct sink *sink, const library_entry_vector *entries);
 

@@ -1,10 +1,10 @@
-#include "instruments/library.h"
+#include "record/collectors/library.h"
 
-#include "base/files.h"
 #include "base/near_names.h"
-#include "instruments/installed.h"
-#include "instruments/script_collector.h"
-#include "instruments/validation.h"
+#include "base/os/files.h"
+#include "record/collectors/installed.h"
+#include "record/collectors/script_collector.h"
+#include "record/collectors/validation.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* The instruments that have names: the built-in ones, and those in HOME/instruments, which win. */
 #pragma once
 
-#include "instruments/dtracelet.h"
+#include "trace/instruments/dtracelet.h"
 
 struct library_entry {
 	const char *id;

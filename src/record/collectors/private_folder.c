@@ -1,7 +1,7 @@
-#include "instruments/private_folder.h"
+#include "record/collectors/private_folder.h"
 
-#include "base/private_paths.h"
-#include "ring/region.h"
+#include "base/os/private_paths.h"
+#include "inprocess/ring/region.h"
 
 #include <dirent.h>
 #include <errno.h>

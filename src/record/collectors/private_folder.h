@@ -2,9 +2,9 @@
  * Where `record` keeps what it shares with its command: a folder of its own in shared memory.
  *
  * Anyone who knows the files' random name may use them, so a child that changes user is still
- * traced; only its ancestors' environment holds the name, and base/private_paths.h keeps it out of
- * traces. The recorder holds a lock on the folder
- * and removes it. If it is killed, the user's next recording finds the lock free and does so.
+ * traced; only its ancestors' environment holds the name, and base/os/private_paths.h keeps it out
+ * of traces. The recorder holds a lock on the folder and removes it. If it is killed, the user's
+ * next recording finds the lock free and does so.
  */
 #pragma once
 

@@ -1,9 +1,9 @@
 /* Runs a dtracelet's D script inside the recorder. */
-#include "instruments/script_collector.h"
+#include "record/collectors/script_collector.h"
 
-#include "dlang/run.h"
-#include "instruments/script_events.h"
-#include "kernel/machine.h"
+#include "record/collectors/script_events.h"
+#include "record/dlang/run.h"
+#include "record/kernel/machine.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "instruments/collector.h"
+#include "record/collectors/collector.h"
 
 extern const struct collector script_collector;
 

@@ -1,9 +1,9 @@
-#include "instruments/script_events.h"
+#include "record/collectors/script_events.h"
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "instruments/script_line.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/collectors/script_line.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Turns what a dtracelet's script prints into events of its packets, with their stacks. */
 #pragma once
 
-#include "dlang/firing.h"
-#include "instruments/process_maps.h"
+#include "record/dlang/firing.h"
+#include "record/stacks/process_maps.h"
 
 struct script_events;
 

@@ -1,4 +1,4 @@
-#include "instruments/script_line.h"
+#include "record/collectors/script_line.h"
 
 #include <errno.h>
 #include <string.h>

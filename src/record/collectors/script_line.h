@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "instruments/collector.h"
+#include "record/collectors/collector.h"
 
 struct script_line {
 	size_t packet;						  /* its index in the dtracelet */

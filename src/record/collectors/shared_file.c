@@ -1,4 +1,4 @@
-#include "instruments/shared_file.h"
+#include "record/collectors/shared_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Shared memory that the command finds through a variable in its environment. */
 #pragma once
 
-#include "instruments/private_folder.h"
+#include "record/collectors/private_folder.h"
 
 struct shared_file {
 	struct private_folder *folder;

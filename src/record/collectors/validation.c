@@ -1,8 +1,8 @@
-#include "instruments/validation.h"
+#include "record/collectors/validation.h"
 
 #include "base/text.h"
-#include "instruments/installed.h"
-#include "kernel/machine.h"
+#include "record/collectors/installed.h"
+#include "record/kernel/machine.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Clauses and their statements. */
-#include "dlang/check.h"
+#include "record/dlang/check.h"
 
-#include "dlang/builtins/builtin.h"
+#include "record/dlang/builtins/builtin.h"
 
 /* Each can give a type to the variables that are assigned from those of the one before. */
 #define INFERENCE_PASSES 16

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "dlang/program.h"
+#include "record/dlang/program.h"
 
 struct checker {
 	struct script *script;

@@ -1,5 +1,5 @@
-#include "dlang/builtins/builtin.h"
-#include "dlang/check.h"
+#include "record/dlang/builtins/builtin.h"
+#include "record/dlang/check.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Variables, associative arrays, and assignment. */
 #include "base/near_names.h"
-#include "dlang/builtins/builtin.h"
-#include "dlang/check.h"
+#include "record/dlang/builtins/builtin.h"
+#include "record/dlang/check.h"
 
 #include <string.h>
 

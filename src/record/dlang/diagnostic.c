@@ -1,4 +1,4 @@
-#include "dlang/diagnostic.h"
+#include "record/dlang/diagnostic.h"
 
 #include "base/text.h"
 

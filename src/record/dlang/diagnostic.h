@@ -1,7 +1,7 @@
 /* Mistakes in a script, shown with their line, column and a tag for their kind. */
 #pragma once
 
-#include "dlang/script.h"
+#include "record/dlang/script.h"
 
 struct position {
 	const struct script_source *source;

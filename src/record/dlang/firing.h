@@ -1,9 +1,9 @@
 /* What a running script gives its user. Everything here lasts only for the callback. */
 #pragma once
 
-#include "dlang/bpf/shared.h"
-#include "dlang/format.h"
-#include "symbols/stack_copy.h"
+#include "arch/stack_copy.h"
+#include "record/dlang/bpf/shared.h"
+#include "record/dlang/format.h"
 
 enum output_kind {
 	OUTPUT_PRINTF, /* also each row of a printa() that has a format */

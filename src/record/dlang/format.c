@@ -1,4 +1,4 @@
-#include "dlang/format.h"
+#include "record/dlang/format.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -4,8 +4,8 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "dlang/bpf/buckets.h"
-#include "dlang/type.h"
+#include "record/dlang/bpf/buckets.h"
+#include "record/dlang/type.h"
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 /* Hooks, clauses, and what happens after a fault. */
-#include "dlang/generate.h"
+#include "record/dlang/generate.h"
 
 #define STORAGE_LIMIT (512 << 10)
 #define POOL_LIMIT 40

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "dlang/program.h"
+#include "record/dlang/program.h"
 
 #define CONTEXT R6
 #define WORKSPACE R7

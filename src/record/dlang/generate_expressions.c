@@ -1,6 +1,6 @@
-#include "dlang/builtins/builtin.h"
-#include "dlang/check.h"
-#include "dlang/generate.h"
+#include "record/dlang/builtins/builtin.h"
+#include "record/dlang/check.h"
+#include "record/dlang/generate.h"
 
 #include <string.h>
 

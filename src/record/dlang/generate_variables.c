@@ -2,8 +2,8 @@
  * Globals lie in a map's one value, and clause-local variables in the workspace. Thread-local ones
  * and arrays are dynamic: entries of a hash map, which are removed by assigning 0.
  */
-#include "dlang/builtins/builtin.h"
-#include "dlang/generate.h"
+#include "record/dlang/builtins/builtin.h"
+#include "record/dlang/generate.h"
 
 #include <errno.h>
 

@@ -1,8 +1,8 @@
-#include "dlang/options.h"
+#include "record/dlang/options.h"
 
+#include "base/format/units.h"
 #include "base/near_names.h"
-#include "base/units.h"
-#include "dlang/bpf/shared.h"
+#include "record/dlang/bpf/shared.h"
 
 #include <ctype.h>
 #include <string.h>

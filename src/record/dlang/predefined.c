@@ -1,7 +1,7 @@
-#include "dlang/predefined.h"
+#include "record/dlang/predefined.h"
 
-#include "dlang/builtins/builtin.h"
-#include "dlang/syntax/parser.h"
+#include "record/dlang/builtins/builtin.h"
+#include "record/dlang/syntax/parser.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* The types and constants that every script has, and may redefine. */
 #pragma once
 
-#include "dlang/program.h"
+#include "record/dlang/program.h"
 
 struct error *declare_predefined(struct script *script);

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/map.h"
-#include "bpfgen/assembler.h"
-#include "dlang/bpf/shared.h"
-#include "dlang/format.h"
-#include "dlang/options.h"
-#include "dlang/syntax/tree.h"
+#include "record/bpfgen/assembler.h"
+#include "record/dlang/bpf/shared.h"
+#include "record/dlang/format.h"
+#include "record/dlang/options.h"
+#include "record/dlang/syntax/tree.h"
 
 #define KEY_LIMIT 16
 

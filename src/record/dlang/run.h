@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "dlang/firing.h"
-#include "dlang/script.h"
-#include "dlang/type.h"
+#include "record/dlang/firing.h"
+#include "record/dlang/script.h"
+#include "record/dlang/type.h"
 
 struct run_settings {
 	pid_t tree;	  /* confine the probes to this process and its descendants; 0 for none */

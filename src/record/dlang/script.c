@@ -1,11 +1,11 @@
-#include "dlang/script.h"
+#include "record/dlang/script.h"
 
-#include "dlang/check.h"
-#include "dlang/generate.h"
-#include "dlang/predefined.h"
-#include "dlang/providers/provider.h"
-#include "dlang/syntax/parser.h"
-#include "kernel/proc.h"
+#include "record/dlang/check.h"
+#include "record/dlang/generate.h"
+#include "record/dlang/predefined.h"
+#include "record/dlang/providers/provider.h"
+#include "record/dlang/syntax/parser.h"
+#include "record/kernel/proc.h"
 
 #include <ctype.h>
 #include <dirent.h>

@@ -1,4 +1,4 @@
-#include "dlang/type.h"
+#include "record/dlang/type.h"
 
 #define INTEGER(name, bytes, has_sign)                                                             \
 	{                                                                                          \

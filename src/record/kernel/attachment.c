@@ -1,7 +1,7 @@
-#include "kernel/attachment.h"
+#include "record/kernel/attachment.h"
 
-#include "kernel/machine.h"
-#include "kernel/slots.h"
+#include "record/kernel/events/slots.h"
+#include "record/kernel/machine.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

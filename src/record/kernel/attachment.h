@@ -1,8 +1,8 @@
 /* Hooking one tracepoint or probe up to a channel's rings. */
 #pragma once
 
-#include "kernel/events.h"
-#include "kernel/probes.h"
+#include "record/kernel/events/events.h"
+#include "record/kernel/probes.h"
 
 /* A zeroed one is not attached. */
 struct attachment {

@@ -1,6 +1,6 @@
-#include "kernel/counters.h"
+#include "record/kernel/counters.h"
 
-#include "kernel/machine.h"
+#include "record/kernel/machine.h"
 
 #include <bpf/bpf.h>
 #include <ctype.h>

@@ -1,7 +1,7 @@
 /* Performance counters as contexts: each event carries the running total for its CPU. */
 #pragma once
 
-#include "kernel/probes.h"
+#include "record/kernel/probes.h"
 
 struct counter {
 	const char *field_name;

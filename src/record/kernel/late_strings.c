@@ -1,4 +1,4 @@
-#include "kernel/late_strings.h"
+#include "record/kernel/late_strings.h"
 
 #include <string.h>
 #include <sys/stat.h>

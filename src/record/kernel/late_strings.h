@@ -1,7 +1,7 @@
 /* Putting back the strings that BPF could not read at a call's entry. See struct late_key. */
 #pragma once
 
-#include "kernel/probes.h"
+#include "record/kernel/probes.h"
 
 /* An entry with its pieces, and room to be copied loosely. */
 struct mended_entry {

@@ -1,4 +1,4 @@
-#include "kernel/machine.h"
+#include "record/kernel/machine.h"
 
 #include <bpf/btf.h>
 #include <errno.h>

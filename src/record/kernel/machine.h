@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "kernel/shared.h"
+#include "record/kernel/shared.h"
 
 #include <stdbool.h>
 #include <stdint.h>

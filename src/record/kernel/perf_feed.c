@@ -1,8 +1,8 @@
-#include "kernel/perf_feed.h"
+#include "record/kernel/perf_feed.h"
 
 #include "base/vector.h"
-#include "kernel/machine.h"
-#include "kernel/proc.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/proc.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

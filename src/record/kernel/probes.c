@@ -1,10 +1,10 @@
-#include "kernel/probes.h"
+#include "record/kernel/probes.h"
 
-#include "base/files.h"
+#include "base/format/units.h"
+#include "base/os/files.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "kernel/machine.h"
-#include "kernel/type_digest.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/type_digest.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>

@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "kernel/shared.h"
-#include "ring/reader.h"
+#include "inprocess/ring/reader.h"
+#include "record/kernel/shared.h"
 
 struct bpf_link;
 struct bpf_object;

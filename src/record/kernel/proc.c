@@ -1,6 +1,6 @@
-#include "kernel/proc.h"
+#include "record/kernel/proc.h"
 
-#include "kernel/machine.h"
+#include "record/kernel/machine.h"
 
 #include <fcntl.h>
 #include <glob.h>

@@ -1,7 +1,7 @@
 /* What the BPF programs and their loader agree on. */
 #pragma once
 
-#include "ring/layout.h"
+#include "inprocess/ring/layout.h"
 
 #include <stddef.h>
 

@@ -1,8 +1,8 @@
-#include "kernel/tasks.h"
+#include "record/kernel/tasks.h"
 
 #include "base/id_map.h"
 #include "base/text.h"
-#include "kernel/machine.h"
+#include "record/kernel/machine.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

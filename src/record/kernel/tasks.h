@@ -1,8 +1,8 @@
 /* Choosing which of the running processes are traced, and describing those. */
 #pragma once
 
-#include "kernel/probes.h"
-#include "kernel/slots.h"
+#include "record/kernel/events/slots.h"
+#include "record/kernel/probes.h"
 
 #include <sys/types.h>
 

@@ -1,4 +1,4 @@
-#include "kernel/type_digest.h"
+#include "record/kernel/type_digest.h"
 
 #include "base/map.h"
 

@@ -1,4 +1,4 @@
-#include "kernel/unseen_io.h"
+#include "record/kernel/unseen_io.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

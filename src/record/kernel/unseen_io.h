@@ -1,7 +1,7 @@
 /* The traced processes whose reads and writes show in no system call that we know. */
 #pragma once
 
-#include "kernel/probes.h"
+#include "record/kernel/probes.h"
 
 #define IO_URING_PROGRAM "note_io_uring"
 

@@ -2,10 +2,10 @@
  * What an instrument's collection emits, for one channel. The recorder is the writer of these
  * rings as well as their reader, so it empties a full one and loses nothing.
  */
-#include "instruments/collector.h"
-#include "kernel/machine.h"
-#include "session/inbox.h"
-#include "session/user_source.h"
+#include "record/collectors/collector.h"
+#include "record/kernel/machine.h"
+#include "record/recorder/user/inbox.h"
+#include "record/recorder/user/user_source.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,8 +1,8 @@
-#include "session/config.h"
+#include "record/recorder/config.h"
 
+#include "base/format/units.h"
 #include "base/pattern.h"
-#include "base/units.h"
-#include "ring/channel.h"
+#include "inprocess/ring/channel.h"
 
 #include <string.h>
 

@@ -10,7 +10,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "instruments/collector.h"
+#include "record/collectors/collector.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
-#include "session/consumers.h"
+#include "record/recorder/consumers.h"
 
-#include "session/config.h"
+#include "record/recorder/config.h"
 
 #include <pthread.h>
 #include <semaphore.h>

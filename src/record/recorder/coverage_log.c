@@ -1,4 +1,4 @@
-#include "session/coverage_log.h"
+#include "record/recorder/coverage_log.h"
 
 #include <fcntl.h>
 #include <stdio.h>

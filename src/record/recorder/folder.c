@@ -1,10 +1,10 @@
-#include "session/folder.h"
+#include "record/recorder/folder.h"
 
 #include "base/arena.h"
-#include "base/files.h"
-#include "instruments/stored.h"
-#include "ring/ticks.h"
-#include "session/coverage_log.h"
+#include "base/os/clock.h"
+#include "base/os/files.h"
+#include "record/recorder/coverage_log.h"
+#include "trace/instruments/stored.h"
 #include "trace/own_files.h"
 
 #include <dirent.h>

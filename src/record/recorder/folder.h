@@ -14,9 +14,9 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "ctf/writer.h"
-#include "instruments/dtracelet.h"
+#include "ctf/write/writer.h"
 #include "trace/coverage.h"
+#include "trace/instruments/dtracelet.h"
 
 struct folder;
 

@@ -1,9 +1,9 @@
-#include "session/kernel_rules.h"
+#include "record/recorder/kernel_rules.h"
 
-#include "kernel/attachment.h"
-#include "kernel/machine.h"
-#include "kernel/syscall_table.h"
-#include "kernel/unseen_io.h"
+#include "record/kernel/attachment.h"
+#include "record/kernel/events/syscall_table.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/unseen_io.h"
 
 #include <bpf/libbpf.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* Keeps what is attached in the kernel in line with a channel's rules. */
 #pragma once
 
-#include "kernel/events.h"
-#include "kernel/probes.h"
-#include "session/source.h"
+#include "record/kernel/events/events.h"
+#include "record/kernel/probes.h"
+#include "record/recorder/source.h"
 
 /* An enabled rule takes this class. */
 struct choice {

@@ -1,6 +1,6 @@
-#include "session/kernel_screen.h"
+#include "record/recorder/kernel_screen.h"
 
-#include "filter/filter.h"
+#include "inprocess/filter/filter.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The filters of a kernel channel's rules, run by the recorder on each record that it drains. */
 #pragma once
 
-#include "session/kernel_rules.h"
+#include "record/recorder/kernel_rules.h"
 
 struct kernel_screen;
 

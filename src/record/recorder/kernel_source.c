@@ -1,12 +1,12 @@
 /* The kernel's events for one channel. */
-#include "base/units.h"
-#include "kernel/counters.h"
-#include "kernel/late_strings.h"
-#include "kernel/syscall_table.h"
-#include "kernel/tasks.h"
-#include "kernel/unseen_io.h"
-#include "ring/ticks.h"
-#include "session/kernel_screen.h"
+#include "base/format/units.h"
+#include "base/os/clock.h"
+#include "record/kernel/counters.h"
+#include "record/kernel/events/syscall_table.h"
+#include "record/kernel/late_strings.h"
+#include "record/kernel/tasks.h"
+#include "record/kernel/unseen_io.h"
+#include "record/recorder/kernel_screen.h"
 
 #include <sys/utsname.h>
 

@@ -1,10 +1,10 @@
-#include "session/recorder.h"
+#include "record/recorder/recorder.h"
 
-#include "ring/ticks.h"
-#include "session/consumers.h"
-#include "session/hub_link.h"
-#include "session/source.h"
-#include "session/spool.h"
+#include "base/os/clock.h"
+#include "record/recorder/consumers.h"
+#include "record/recorder/source.h"
+#include "record/recorder/spool.h"
+#include "record/recorder/user/hub_link.h"
 #include "trace/gaps.h"
 
 #define BUSY_POLL_NS NS_PER_MS

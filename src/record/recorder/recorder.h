@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "session/config.h"
-#include "session/drain.h"
+#include "record/recorder/config.h"
+#include "record/recorder/drain/drain.h"
 
 struct recorder;
 

@@ -1,8 +1,8 @@
-#include "session/recovery.h"
+#include "record/recorder/recovery.h"
 
 #include "base/cursor.h"
-#include "ring/ticks.h"
-#include "session/user_source.h"
+#include "base/os/clock.h"
+#include "record/recorder/user/user_source.h"
 #include "trace/own_files.h"
 
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 /* A source is what fills one channel's rings: the kernel, or the programs that share a hub. */
 #pragma once
 
-#include "session/config.h"
-#include "session/drain.h"
+#include "record/recorder/config.h"
+#include "record/recorder/drain/drain.h"
 
 struct source;
 

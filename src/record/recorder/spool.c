@@ -1,4 +1,4 @@
-#include "session/spool.h"
+#include "record/recorder/spool.h"
 
 #include "base/cleanup.h"
 #include "base/compiler.h"

@@ -1,6 +1,8 @@
 /* What both ends know of the reply to `pull`: pieces of a trace's files, compressed together. */
 #pragma once
 
+#include "trace/side_files.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -9,9 +11,6 @@
 
 /** What a client accepts. */
 #define BATCH_LIMIT (16U << 20)
-
-#define LIVE_FILE ".tracelight/live"
-#define SOURCE_FILE ".tracelight/source"
 
 /** Each end keeps these side files for itself, wherever in the folder they are. */
 static inline bool is_never_sent(const char *name)

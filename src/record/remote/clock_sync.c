@@ -1,6 +1,6 @@
-#include "remote/clock_sync.h"
+#include "record/remote/clock_sync.h"
 
-#include "ring/ticks.h"
+#include "base/os/clock.h"
 
 #include <math.h>
 #include <time.h>

@@ -1,9 +1,9 @@
-#include "remote/destinations.h"
+#include "record/remote/destinations.h"
 
-#include "base/files.h"
-#include "remote/agent_verbs.h"
-#include "remote/transfer.h"
-#include "session/home.h"
+#include "base/os/files.h"
+#include "base/os/home.h"
+#include "record/remote/agent/agent_verbs.h"
+#include "record/remote/transfer.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "base/format/json.h"
 
 /** The id of a streamed session's spool, to be freed. NULL for any other session. */
 char *session_spool(json_object *description);

@@ -1,6 +1,6 @@
-#include "remote/job.h"
+#include "record/remote/job.h"
 
-#include "base/units.h"
+#include "base/format/units.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "remote/retry.h"
+#include "record/remote/retry.h"
 
 /** Zero it, and set the first part. */
 /* The signals to pass on: how many there have been, and a ring of the latest. */

@@ -1,9 +1,9 @@
-#include "remote/link.h"
+#include "record/remote/link.h"
 
 #include "base/lock.h"
-#include "control/control.h"
-#include "remote/prompt.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/remote/prompt.h"
+#include "record/sessions/control.h"
 
 #include <errno.h>
 #include <poll.h>

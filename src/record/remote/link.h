@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "remote/ssh.h"
-#include "remote/wire.h"
+#include "record/remote/ssh.h"
+#include "record/remote/wire.h"
 
 #include <signal.h>
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
-#include "remote/mirror.h"
+#include "record/remote/mirror.h"
 
-#include "base/files.h"
-#include "remote/batch.h"
-#include "remote/tree.h"
+#include "base/os/files.h"
+#include "record/remote/batch.h"
+#include "trace/tree.h"
 
 #include <ctype.h>
 #include <errno.h>

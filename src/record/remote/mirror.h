@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "remote/wire.h"
+#include "record/remote/wire.h"
 
 #include <sys/types.h>
 

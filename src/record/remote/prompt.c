@@ -1,7 +1,7 @@
-#include "remote/prompt.h"
+#include "record/remote/prompt.h"
 
-#include "control/state_folder.h"
-#include "remote/wire.h"
+#include "record/remote/wire.h"
+#include "record/sessions/state_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
-#include "remote/retry.h"
+#include "record/remote/retry.h"
 
-#include "base/units.h"
-#include "remote/batch.h"
-#include "ring/ticks.h"
+#include "base/format/units.h"
+#include "base/os/clock.h"
+#include "record/remote/batch.h"
 
 #include <fcntl.h>
 

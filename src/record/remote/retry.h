@@ -1,8 +1,8 @@
 /* Going on with a task across cuts of its link. */
 #pragma once
 
-#include "remote/link.h"
-#include "remote/transfer.h"
+#include "record/remote/link.h"
+#include "record/remote/transfer.h"
 
 struct retry_policy {
 	uint64_t patience_ns; /* how long a host may stay out of reach */

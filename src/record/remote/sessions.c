@@ -1,14 +1,14 @@
-#include "remote/sessions.h"
+#include "record/remote/sessions.h"
 
-#include "base/shell.h"
-#include "base/units.h"
-#include "control/control.h"
-#include "remote/agent_verbs.h"
-#include "remote/batch.h"
-#include "remote/destinations.h"
-#include "remote/tree.h"
-#include "session/folder.h"
-#include "session/spool.h"
+#include "base/format/shell.h"
+#include "base/format/units.h"
+#include "record/recorder/folder.h"
+#include "record/recorder/spool.h"
+#include "record/remote/agent/agent_verbs.h"
+#include "record/remote/batch.h"
+#include "record/remote/destinations.h"
+#include "record/sessions/control.h"
+#include "trace/tree.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "remote/transfer.h"
+#include "record/remote/transfer.h"
 
 /**
  * Put a request to the host's daemon. An error means that no reply came; a refusal is a reply.

@@ -1,8 +1,8 @@
-#include "remote/ssh.h"
+#include "record/remote/ssh.h"
 
-#include "base/shell.h"
-#include "remote/prompt.h"
-#include "remote/wire.h"
+#include "base/format/shell.h"
+#include "record/remote/prompt.h"
+#include "record/remote/wire.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "remote/host.h"
+#include "record/remote/host.h"
 
 #include <sys/types.h>
 

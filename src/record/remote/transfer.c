@@ -1,13 +1,13 @@
-#include "remote/transfer.h"
+#include "record/remote/transfer.h"
 
-#include "base/files.h"
-#include "remote/batch.h"
-#include "remote/clock_sync.h"
-#include "remote/destinations.h"
-#include "remote/mirror.h"
-#include "remote/tree.h"
-#include "ring/ticks.h"
-#include "session/folder.h"
+#include "base/os/clock.h"
+#include "base/os/files.h"
+#include "record/recorder/folder.h"
+#include "record/remote/batch.h"
+#include "record/remote/clock_sync.h"
+#include "record/remote/destinations.h"
+#include "record/remote/mirror.h"
+#include "trace/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>

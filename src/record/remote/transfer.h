@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "ctf/alignment.h"
-#include "remote/link.h"
+#include "ctf/read/alignment.h"
+#include "record/remote/link.h"
 
 struct transfer;
 

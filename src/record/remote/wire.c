@@ -1,4 +1,4 @@
-#include "remote/wire.h"
+#include "record/remote/wire.h"
 
 #include <errno.h>
 #include <string.h>

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "base/files.h"
-#include "base/json.h"
+#include "base/format/json.h"
+#include "base/os/files.h"
 #include "base/text.h"
 
 #define WIRE_LINE_LIMIT (8U << 20)

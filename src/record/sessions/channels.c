@@ -1,8 +1,8 @@
 /* Channels: their settings, their switches and their contexts. */
-#include "base/units.h"
-#include "control/state.h"
-#include "kernel/machine.h"
-#include "session/contexts.h"
+#include "base/format/units.h"
+#include "record/kernel/machine.h"
+#include "record/recorder/drain/contexts.h"
+#include "record/sessions/state.h"
 
 #include <string.h>
 

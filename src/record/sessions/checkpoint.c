@@ -1,6 +1,6 @@
 /* Channels, rules and contexts are only added, so going back is cutting lists and resetting values.
  */
-#include "control/state.h"
+#include "record/sessions/state.h"
 
 #include <string.h>
 

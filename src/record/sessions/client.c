@@ -1,8 +1,8 @@
-#include "control/client.h"
+#include "record/sessions/client.h"
 
-#include "control/control.h"
-#include "control/state_folder.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/sessions/control.h"
+#include "record/sessions/state_folder.h"
 
 #include <errno.h>
 #include <poll.h>

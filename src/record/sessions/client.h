@@ -1,7 +1,7 @@
 /* Putting requests to this user's daemon. */
 #pragma once
 
-#include "base/json.h"
+#include "base/format/json.h"
 
 /** Zero it, and then set what you need. */
 struct control_client {

@@ -1,5 +1,5 @@
-#include "control/state.h"
-#include "session/recovery.h"
+#include "record/recorder/recovery.h"
+#include "record/sessions/state.h"
 
 #include <pwd.h>
 #include <string.h>

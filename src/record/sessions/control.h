@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "base/format/json.h"
 #include "trace/own_files.h"
 
 #define CONTROL_PROTOCOL 1

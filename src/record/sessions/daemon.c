@@ -1,12 +1,12 @@
-#include "control/daemon.h"
+#include "record/sessions/daemon.h"
 
-#include "base/signals.h"
-#include "base/sudo.h"
+#include "base/os/clock.h"
+#include "base/os/home.h"
+#include "base/os/signals.h"
+#include "base/os/sudo.h"
 #include "base/text.h"
-#include "control/control.h"
-#include "control/state_folder.h"
-#include "ring/ticks.h"
-#include "session/home.h"
+#include "record/sessions/control.h"
+#include "record/sessions/state_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>

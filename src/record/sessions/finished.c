@@ -2,8 +2,8 @@
  * Finished sessions outlive the daemon: each is a file that holds its last description and what
  * tells its recording from others, named by the time at which it finished, which is its id.
  */
-#include "control/state.h"
-#include "control/state_folder.h"
+#include "record/sessions/state.h"
+#include "record/sessions/state_folder.h"
 #include "trace/own_files.h"
 
 #include <dirent.h>

@@ -1,7 +1,7 @@
 /* The verbs that take a session from created, through started and paused, to finished. */
-#include "control/state.h"
-#include "session/recovery.h"
-#include "session/spool.h"
+#include "record/recorder/recovery.h"
+#include "record/recorder/spool.h"
+#include "record/sessions/state.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* What there is to trace: providers, their targets and their events. And what a dead daemon left.
  */
-#include "control/state.h"
-#include "kernel/listing.h"
-#include "kernel/machine.h"
-#include "session/recovery.h"
-#include "session/targets.h"
+#include "record/kernel/events/listing.h"
+#include "record/kernel/machine.h"
+#include "record/recorder/recovery.h"
+#include "record/recorder/user/targets.h"
+#include "record/sessions/state.h"
 
 static const char *field_type(struct arena *arena, const struct schema_field *field)
 {

@@ -1,6 +1,6 @@
 /* Closing a session's chunk and beginning another: on request, by the clock, or by size. */
-#include "control/state.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/sessions/state.h"
 
 #define PERIOD_MIN_NS (10 * NS_PER_MS)
 #define PERIOD_MAX_NS (3650ULL * 24 * 3600 * NS_PER_SEC)

@@ -1,7 +1,7 @@
 /* The rules that say which events a channel takes. */
 #include "base/near_names.h"
-#include "control/state.h"
-#include "filter/filter.h"
+#include "inprocess/filter/filter.h"
+#include "record/sessions/state.h"
 
 #include <string.h>
 

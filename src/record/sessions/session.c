@@ -1,6 +1,6 @@
 /* One session: its states, what it does between requests, and how it describes itself. */
-#include "control/state.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/sessions/state.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 /* Taking snapshots, and where they go. As in LTTng, a session has at most one output for them. */
-#include "control/state.h"
+#include "record/sessions/state.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 /* What the files that implement the verbs share. */
 #pragma once
 
-#include "base/sudo.h"
-#include "control/control.h"
-#include "session/recorder.h"
+#include "base/os/sudo.h"
+#include "record/recorder/recorder.h"
+#include "record/sessions/control.h"
 
 #define NAME_LIMIT 200
 #define SESSION_LIMIT 256

@@ -1,7 +1,7 @@
-#include "control/state_folder.h"
+#include "record/sessions/state_folder.h"
 
-#include "base/files.h"
-#include "session/home.h"
+#include "base/os/files.h"
+#include "base/os/home.h"
 
 #include <errno.h>
 #include <fcntl.h>

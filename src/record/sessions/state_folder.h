@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <stdbool.h>
 #include <sys/un.h>

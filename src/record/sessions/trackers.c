@@ -1,6 +1,6 @@
 /* Which processes a session traces, by process, user and group id. */
-#include "base/units.h"
-#include "control/state.h"
+#include "base/format/units.h"
+#include "record/sessions/state.h"
 
 #include <grp.h>
 #include <pwd.h>

@@ -3,8 +3,8 @@
  * program like any other, whatever the sessions that it acts on record. Draining it notes the hits;
  * their actions run afterwards, in order, a snapshot once the time after the hit has passed.
  */
-#include "control/state.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/sessions/state.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "instruments/process_maps.h"
+#include "record/stacks/process_maps.h"
 
 #include "base/id_map.h"
-#include "kernel/machine.h"
-#include "kernel/perf_feed.h"
-#include "kernel/proc.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/perf_feed.h"
+#include "record/kernel/proc.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "instruments/collector.h"
+#include "record/collectors/host.h"
 #include "symbols/address_space.h"
 
 struct process_maps;

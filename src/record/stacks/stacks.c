@@ -1,8 +1,8 @@
-#include "instruments/stacks.h"
+#include "record/stacks/stacks.h"
 
 #include "base/hash.h"
 #include "base/id_map.h"
-#include "instruments/collector.h"
+#include "record/collectors/host.h"
 
 #define NODE_LIMIT (1U << 20)
 #define MODULE_LIMIT 4096

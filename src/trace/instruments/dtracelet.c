@@ -1,4 +1,4 @@
-#include "instruments/dtracelet_parse.h"
+#include "trace/instruments/dtracelet_parse.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -9,7 +9,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "ctf/schema.h"
+#include "ctf/write/schema.h"
 
 #define DTRACELET_SIZE_LIMIT (1U << 20)
 #define DTRACELET_PACKET_LIMIT 64

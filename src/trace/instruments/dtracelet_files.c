@@ -1,4 +1,4 @@
-#include "instruments/dtracelet.h"
+#include "trace/instruments/dtracelet.h"
 
 #include <ctype.h>
 #include <dirent.h>

@@ -1,8 +1,8 @@
 /* What the parts of the dtracelet parser share. */
 #pragma once
 
-#include "base/xml.h"
-#include "instruments/dtracelet.h"
+#include "base/format/xml.h"
+#include "trace/instruments/dtracelet.h"
 
 /** "line N: <element> " and then the message. */
 NEVER_NULL struct error *element_error(const struct xml_element *element, const char *format, ...)

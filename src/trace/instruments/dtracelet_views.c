@@ -1,6 +1,6 @@
 /* <vis>: how an instrument's events are drawn. */
 #include "base/near_names.h"
-#include "instruments/dtracelet_parse.h"
+#include "trace/instruments/dtracelet_parse.h"
 
 #include <math.h>
 #include <string.h>

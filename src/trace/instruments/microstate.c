@@ -1,4 +1,4 @@
-#include "instruments/microstate.h"
+#include "trace/instruments/microstate.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>

@@ -1,6 +1,6 @@
-#include "instruments/stored.h"
+#include "trace/instruments/stored.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <errno.h>
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "instruments/dtracelet.h"
+#include "trace/instruments/dtracelet.h"
 
 #define STORED_INSTRUMENT_LIMIT 64
 

@@ -1,6 +1,6 @@
 /* What a target is chosen from: files, processes, and the classes of a JAR. */
-#include "project/jar.h"
-#include "remote/listings.h"
+#include "record/remote/agent/listings.h"
+#include "web/experiments/jar.h"
 #include "web/routes.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* Sessions: the control protocol, passed on as it is. */
-#include "control/control.h"
-#include "control/client.h"
+#include "record/sessions/control.h"
+#include "record/sessions/client.h"
 #include "web/routes.h"
 
 struct error *post_control(struct request *request)

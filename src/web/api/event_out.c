@@ -1,10 +1,10 @@
-#include "web/event_out.h"
+#include "web/api/event_out.h"
 
-#include "ctf/handle.h"
-#include "model/stacks.h"
-#include "model/thread.h"
-#include "output/fields_text.h"
-#include "output/number.h"
+#include "analysis/model/stacks.h"
+#include "analysis/model/threads/thread.h"
+#include "ctf/metadata/handle.h"
+#include "print/fields_text.h"
+#include "print/number.h"
 
 /* What is shown of one event. `print` shows all. */
 #define FIELD_LIMIT 256

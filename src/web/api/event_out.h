@@ -1,7 +1,7 @@
 /* Events, labels and stacks as the API shows them. */
 #pragma once
 
-#include "model/timeline/finder.h"
+#include "analysis/timeline/finder.h"
 #include "web/json_out.h"
 
 /** Turns fields into the text that users see and search. Zero it, and call field_texts_fini(). */

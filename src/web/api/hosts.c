@@ -1,9 +1,9 @@
 /* Saved hosts, connecting to them, and passing requests on to their agents. */
-#include "project/hosts.h"
+#include "web/projects/hosts.h"
 
-#include "control/control.h"
-#include "output/number.h"
-#include "project/streamed.h"
+#include "print/number.h"
+#include "record/sessions/control.h"
+#include "web/projects/streamed.h"
 #include "web/routes.h"
 
 #include <ctype.h>

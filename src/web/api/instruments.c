@@ -1,7 +1,7 @@
 /* The palette. */
-#include "instruments/library.h"
-#include "output/number.h"
-#include "session/home.h"
+#include "base/os/home.h"
+#include "print/number.h"
+#include "record/collectors/library.h"
 #include "web/routes.h"
 
 #define ICON_LIMIT_BYTES (256 << 10)

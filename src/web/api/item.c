@@ -1,8 +1,8 @@
 /* What a click hit, the events behind it, and what else went on at that moment. */
-#include "base/units.h"
-#include "ctf/handle.h"
-#include "model/timeline/layout.h"
-#include "web/event_out.h"
+#include "analysis/timeline/layout.h"
+#include "base/format/units.h"
+#include "ctf/metadata/handle.h"
+#include "web/api/event_out.h"
 #include "web/routes.h"
 
 #define NEIGHBOURS 5

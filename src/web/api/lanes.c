@@ -1,6 +1,6 @@
 /* The list of a timeline's lanes. */
-#include "model/thread.h"
-#include "model/timeline/layout.h"
+#include "analysis/model/threads/thread.h"
+#include "analysis/timeline/layout.h"
 #include "web/routes.h"
 
 static const char *const group_kinds[] = {

@@ -1,6 +1,6 @@
-#include "project/projects.h"
+#include "web/projects/projects.h"
 
-#include "remote/retry.h"
+#include "record/remote/retry.h"
 #include "web/routes.h"
 
 struct error *get_projects(struct request *request)

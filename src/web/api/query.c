@@ -1,6 +1,6 @@
 /* SQL from the page. It runs confined, and ends when nobody waits for it. */
-#include "output/summary_text.h"
-#include "sql/database.h"
+#include "analysis/sql/database.h"
+#include "print/reports/summary_text.h"
 #include "web/routes.h"
 
 #include <poll.h>

@@ -2,7 +2,7 @@
  * Reports and comparisons are `tracelight report` and `diff` with --json, run as a child. They can
  * take seconds and much memory, and this way both end at once when the user moves on.
  */
-#include "project/self.h"
+#include "web/experiments/self.h"
 #include "web/routes.h"
 
 #include <errno.h>

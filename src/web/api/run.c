@@ -1,7 +1,7 @@
 /* Running an experiment, one at a time, and the runs that are kept. */
 #include "web/routes.h"
 
-#include "project/runs.h"
+#include "web/experiments/runs.h"
 
 static const char *const state_names[] = {
 	[RUNNER_RUNNING] = "running",

@@ -1,5 +1,5 @@
 /* The source view. */
-#include "model/source_file.h"
+#include "analysis/model/source_file.h"
 #include "web/routes.h"
 
 static bool is_named_by_stack(struct timeline *timeline, const char *file)

@@ -1,5 +1,5 @@
 /* The spans behind a bar of a histogram, and why one of them took as long as it did. */
-#include "output/why_output.h"
+#include "print/reports/why_output.h"
 #include "web/routes.h"
 
 #define SPANS_LISTED 200

@@ -1,6 +1,6 @@
-#include "project/experiment.h"
+#include "web/experiments/experiment.h"
 
-#include "base/shell.h"
+#include "base/format/shell.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "project/saved_files.h"
+#include "web/projects/saved_files.h"
 
 /** Failures are ERROR_USAGE. The functions below take only one that has passed. */
 struct error *experiment_check(json_object *experiment);

@@ -1,4 +1,4 @@
-#include "project/jar.h"
+#include "web/experiments/jar.h"
 
 #include "base/late_library.h"
 #include "base/text.h"

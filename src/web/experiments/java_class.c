@@ -1,5 +1,5 @@
 /* As little of chapter 4 of the JVM specification, and of the manifest's format, as finds main. */
-#include "project/jar.h"
+#include "web/experiments/jar.h"
 
 #include "base/cursor.h"
 #include "base/text.h"

@@ -1,8 +1,8 @@
-#include "project/runner.h"
+#include "web/experiments/runner.h"
 
 #include "base/lock.h"
-#include "project/self.h"
-#include "session/process_tree.h"
+#include "record/recorder/command/process_tree.h"
+#include "web/experiments/self.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/text.h"
-#include "project/experiment.h"
-#include "project/runs.h"
+#include "web/experiments/experiment.h"
+#include "web/experiments/runs.h"
 
 enum runner_state {
 	RUNNER_RUNNING,

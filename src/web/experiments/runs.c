@@ -1,10 +1,10 @@
-#include "project/runs.h"
+#include "web/experiments/runs.h"
 
-#include "base/files.h"
-#include "project/experiment.h"
-#include "project/projects.h"
-#include "remote/tree.h"
-#include "session/home.h"
+#include "base/os/files.h"
+#include "base/os/home.h"
+#include "trace/tree.h"
+#include "web/experiments/experiment.h"
+#include "web/projects/projects.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/json.h"
+#include "base/format/json.h"
 
 struct run {
 	const char *id, *folder, *trace_path;

@@ -1,7 +1,7 @@
-#include "project/self.h"
+#include "web/experiments/self.h"
 
-#include "base/shell.h"
-#include "remote/prompt.h"
+#include "base/format/shell.h"
+#include "record/remote/prompt.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
-#include "project/hosts.h"
+#include "web/projects/hosts.h"
 
-#include "remote/ssh.h"
+#include "record/remote/ssh.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "project/saved_files.h"
-#include "remote/host.h"
+#include "record/remote/host.h"
+#include "web/projects/saved_files.h"
 
 extern const struct saved_kind saved_hosts;
 

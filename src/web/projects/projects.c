@@ -1,13 +1,13 @@
-#include "project/projects.h"
+#include "web/projects/projects.h"
 
-#include "base/files.h"
-#include "project/removal.h"
-#include "project/saved_files.h"
-#include "remote/batch.h"
-#include "remote/destinations.h"
-#include "remote/transfer.h"
-#include "remote/tree.h"
-#include "session/home.h"
+#include "base/os/files.h"
+#include "base/os/home.h"
+#include "record/remote/batch.h"
+#include "record/remote/destinations.h"
+#include "record/remote/transfer.h"
+#include "trace/tree.h"
+#include "web/projects/removal.h"
+#include "web/projects/saved_files.h"
 
 #include <errno.h>
 #include <fcntl.h>

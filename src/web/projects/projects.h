@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/json.h"
+#include "base/format/json.h"
 
 /** Add them to a list, by name, each with its traces. */
 struct error *projects_list(json_object *projects);

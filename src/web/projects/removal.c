@@ -1,8 +1,8 @@
-#include "project/removal.h"
+#include "web/projects/removal.h"
 
-#include "ctf/layout.h"
-#include "remote/tree.h"
+#include "ctf/write/layout.h"
 #include "trace/own_files.h"
+#include "trace/tree.h"
 
 #include <byteswap.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
-#include "project/saved_files.h"
+#include "web/projects/saved_files.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
+#include "base/os/home.h"
 #include "base/text.h"
-#include "session/home.h"
 
 #include <ctype.h>
 #include <dirent.h>

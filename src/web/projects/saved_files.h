@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/json.h"
+#include "base/format/json.h"
 
 struct saved_kind {
 	const char *folder;

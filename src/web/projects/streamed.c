@@ -1,6 +1,6 @@
-#include "project/streamed.h"
+#include "web/projects/streamed.h"
 
-#include "project/projects.h"
+#include "web/projects/projects.h"
 
 struct error *project_control(struct link *link, json_object *request, json_object **reply,
 			      struct transfer **to_follow)

@@ -1,7 +1,7 @@
 /* Streamed sessions that belong to a project. */
 #pragma once
 
-#include "remote/sessions.h"
+#include "record/remote/sessions.h"
 
 /**
  * remote_control(), where a `create` may have a `project`. The trace is streamed into that or, if

@@ -1,7 +1,7 @@
 /* Finding the preempt count in kernels other than the one that runs the test. */
-#include "kernel/machine.h"
+#include "record/kernel/machine.h"
 
-#include "unit.h"
+#include "support/unit.h"
 
 #include <bpf/btf.h>
 

@@ -1,7 +1,7 @@
 /* Changing a kernel channel while it runs. Only this test's own children are traced. */
-#include "kernel/machine.h"
-#include "session/recorder.h"
-#include "unit.h"
+#include "record/kernel/machine.h"
+#include "record/recorder/recorder.h"
+#include "support/unit.h"
 
 #include <linux/capability.h>
 #include <signal.h>

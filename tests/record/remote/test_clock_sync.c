@@ -1,7 +1,7 @@
 /* Alignment, against simulated hosts whose true clocks are known. */
-#include "remote/clock_sync.h"
+#include "record/remote/clock_sync.h"
 
-#include "unit.h"
+#include "support/unit.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Which events begin and end which spans: by given or stored rules, or by their names. */
+#include "analysis/model/state.h"
 #include "base/text.h"
-#include "model/state.h"
 
 #include <errno.h>
 #include <string.h>
@@ -243,4 +243,13 @@ struct error *model_check_rules(struct model *model, const struct ctf_reader *re
 		}
 	}
 	return NULL;
+}
+
+const struct ctf_field *function_field_of(const struct ctf_event_class *class)
+{
+	const char *name = ctf_event_class_name(class);
+	if (strstr(name, "lttng_ust_cyg_profile") == name)
+		return ctf_payload_field(class, "addr");
+	return strstr(name, "user_generic:function_") == name ? ctf_payload_field(class, "this_fn")
+							      : NULL;
 }

@@ -1,4 +1,4 @@
-#include "model/span_rule.h"
+#include "analysis/model/spans/span_rule.h"
 
 #include "base/near_names.h"
 

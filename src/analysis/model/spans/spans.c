@@ -3,8 +3,8 @@
  * stack, or those with one key), and the list of all by age, from which the oldest are dropped when
  * ends that never come would otherwise fill the memory.
  */
+#include "analysis/model/state.h"
 #include "base/hash.h"
-#include "model/state.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * A process's table of descriptors. It is made of pages that a child shares with its parent until
  * either changes one, so a fork costs little however many files are open.
  */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 /* The kernel's default for fs.nr_open. Higher descriptors go unnamed. */
 #define MAX_DESCRIPTORS (1 << 20)

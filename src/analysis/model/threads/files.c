@@ -1,5 +1,5 @@
 /* What each process's descriptors refer to, from the state dump and from its system calls. */
-#include "model/state.h"
+#include "analysis/model/state.h"
 #include "trace/gaps.h"
 
 #include <fcntl.h>

@@ -3,7 +3,7 @@
  * program by its own, and a trace may give either, both or neither. Each thread is filed under
  * whichever are known, and two records become one as soon as an event shows that they are one.
  */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Which programs and libraries each process has loaded where, and so what an address means. */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Fork, exec and exit, and the state dump's list of the threads that were already there. */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* A thread's time in finer parts than its intervals: from the kernel's events, or from samples. */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 static enum microstate microstate_of(const struct thread *thread)
 {

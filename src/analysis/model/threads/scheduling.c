@@ -1,6 +1,6 @@
 /* Context switches, wake-ups and interrupts: where each thread's time goes. */
-#include "ctf/schema.h"
-#include "model/state.h"
+#include "analysis/model/state.h"
+#include "ctf/write/schema.h"
 
 #include <string.h>
 

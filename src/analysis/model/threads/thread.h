@@ -1,8 +1,8 @@
 /* Threads and processes, as the model knows them at the event that it has just taken in. */
 #pragma once
 
+#include "analysis/model/kept_event.h"
 #include "base/vector.h"
-#include "model/kept_event.h"
 
 enum {
 	NO_ID = -1,

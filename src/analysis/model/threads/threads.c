@@ -2,7 +2,7 @@
  * How long threads stay in memory. A dead one lingers, because its last events come after its exit,
  * until its id is reused or a sweep finds that it has been silent since the sweep before.
  */
-#include "model/state.h"
+#include "analysis/model/state.h"
 
 #define MIN_SWEEP_THREADS 1024
 #define MAX_LIVE_THREADS 100000

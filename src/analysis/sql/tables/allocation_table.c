@@ -1,7 +1,7 @@
 /* The table `allocations`: a row for each block, made when it is released or its process ends. */
-#include "model/live_blocks.h"
-#include "model/report_scope.h"
-#include "sql/model_tables.h"
+#include "analysis/model/live_blocks.h"
+#include "analysis/reports/report_scope.h"
+#include "analysis/sql/tables/model_tables.h"
 
 #include <sys/queue.h>
 

@@ -1,6 +1,6 @@
-#include "sql/cell.h"
+#include "analysis/sql/tables/cell.h"
 
-#include "output/number.h"
+#include "print/number.h"
 
 void cell_scratch_fini(struct cell_scratch *scratch)
 {

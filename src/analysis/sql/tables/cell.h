@@ -1,9 +1,9 @@
 /* Values and columns of tables, the same for SQLite and ClickHouse. */
 #pragma once
 
-#include "ctf/reader.h"
-#include "model/thread.h"
-#include "output/json.h"
+#include "analysis/model/threads/thread.h"
+#include "ctf/read/reader.h"
+#include "print/json.h"
 
 enum cell_type {
 	CELL_NULL,

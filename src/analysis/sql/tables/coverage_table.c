@@ -1,5 +1,5 @@
 /* The table `coverage`: a row for each name that was on, and for each process that was missed. */
-#include "sql/model_tables.h"
+#include "analysis/sql/tables/model_tables.h"
 
 static const struct column columns[] = {
 	{ "ts", CELL_INTEGER, false },	{ "duration_ns", CELL_INTEGER, false },

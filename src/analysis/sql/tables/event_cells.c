@@ -1,6 +1,6 @@
-#include "sql/event_cells.h"
+#include "analysis/sql/tables/event_cells.h"
 
-#include "ctf/handle.h"
+#include "ctf/metadata/handle.h"
 
 const struct column event_columns[EVENT_COLUMN_COUNT] = {
 	[EVENT_TS] = { "ts", CELL_INTEGER, false },

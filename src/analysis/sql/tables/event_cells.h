@@ -1,8 +1,8 @@
 /* What every event has, whatever its class: the columns of the table `events`. */
 #pragma once
 
-#include "sql/cell.h"
-#include "sql/pass.h"
+#include "analysis/sql/tables/cell.h"
+#include "analysis/sql/tables/pass.h"
 
 enum event_column {
 	EVENT_TS,

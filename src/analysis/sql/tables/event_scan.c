@@ -1,7 +1,7 @@
 /* Scans of `events` and of the tables of one name. A cell is made only when it is asked for. */
-#include "ctf/handle.h"
-#include "sql/event_cells.h"
-#include "sql/scan.h"
+#include "analysis/sql/tables/event_cells.h"
+#include "analysis/sql/tables/scan.h"
+#include "ctf/metadata/handle.h"
 
 struct admitted_class {
 	struct event_shape shape;

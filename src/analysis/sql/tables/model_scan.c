@@ -1,5 +1,5 @@
 /* Scans of the model's tables. The model pushes rows and SQLite pulls them, so they queue here. */
-#include "sql/scan.h"
+#include "analysis/sql/tables/scan.h"
 
 struct model_scan {
 	struct scan public;

@@ -1,6 +1,4 @@
-#include "sql/model_tables.h"
-
-#include "output/report_text.h"
+#include "analysis/sql/tables/model_tables.h"
 
 void row_writer_start(struct row_writer *writer, const struct model_table *table,
 		      const struct pass *pass)

@@ -1,8 +1,8 @@
 /* The tables of what the model makes of a trace. Each is an observer that turns it into rows. */
 #pragma once
 
-#include "sql/cell.h"
-#include "sql/pass.h"
+#include "analysis/sql/tables/cell.h"
+#include "analysis/sql/tables/pass.h"
 
 /** Where a table's rows go. Set the first group and zero the rest. */
 struct row_writer {

@@ -1,7 +1,7 @@
-#include "sql/pass.h"
+#include "analysis/sql/tables/pass.h"
 
-#include "ctf/handle.h"
-#include "model/old_trace.h"
+#include "ctf/metadata/handle.h"
+#include "trace/old_trace.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* One reading of the traces. A query makes one for each table; several can be under way. */
 #pragma once
 
-#include "model/model.h"
-#include "model/summary.h"
+#include "analysis/model/model.h"
+#include "analysis/reports/summary.h"
 
 struct pass_options {
 	const char *const *paths;

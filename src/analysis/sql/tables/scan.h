@@ -1,8 +1,8 @@
 /* The rows of one table, pulled one at a time. */
 #pragma once
 
-#include "sql/pass.h"
-#include "sql/tables.h"
+#include "analysis/sql/tables/pass.h"
+#include "analysis/sql/tables/tables.h"
 
 /** A scan may give rows that its request rules out, since SQLite checks each again. */
 struct scan_request {

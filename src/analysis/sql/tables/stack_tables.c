@@ -1,5 +1,5 @@
 /* The tables `samples` and `stacks`. */
-#include "sql/model_tables.h"
+#include "analysis/sql/tables/model_tables.h"
 
 static const struct column sample_columns[] = {
 	{ "ts", CELL_INTEGER, false },	      THREAD_COLUMNS,

@@ -1,7 +1,7 @@
-#include "sql/tables.h"
+#include "analysis/sql/tables/tables.h"
 
-#include "sql/event_cells.h"
-#include "sql/pass.h"
+#include "analysis/sql/tables/event_cells.h"
+#include "analysis/sql/tables/pass.h"
 
 #include <ctype.h>
 

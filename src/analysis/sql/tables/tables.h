@@ -1,7 +1,7 @@
 /* The tables that a set of traces offers: `events`, the model's, and one for each name of event. */
 #pragma once
 
-#include "sql/model_tables.h"
+#include "analysis/sql/tables/model_tables.h"
 
 enum {
 	NO_COLUMN = -1,

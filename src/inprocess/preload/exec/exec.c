@@ -1,6 +1,6 @@
 /* Every way in which the C library starts a program, wrapped. They must work after vfork. */
-#include "preload/exec_notes.h"
-#include "preload/sandbox.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/exec/sandbox.h"
 
 #include <alloca.h>
 #include <spawn.h>

@@ -1,9 +1,9 @@
-#include "preload/exec_notes.h"
+#include "inprocess/preload/exec/exec_notes.h"
 
-#include "preload/loaded.h"
-#include "preload/sandbox.h"
-#include "ring/allowance.h"
-#include "ring/slots.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/slots/slots.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,8 @@
-/* A helper's side of its exec log (ring/exec_log.h). All of it leaves errno alone. */
+/* A helper's side of its exec log (inprocess/ring/slots/exec_log.h). All of it leaves errno alone.
+ */
 #pragma once
 
-#include "ring/exec_log.h"
+#include "inprocess/ring/slots/exec_log.h"
 
 #include <sys/types.h>
 

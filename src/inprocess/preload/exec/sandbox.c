@@ -1,6 +1,6 @@
-#include "preload/sandbox.h"
+#include "inprocess/preload/exec/sandbox.h"
 
-#include "preload/seccomp_filter.h"
+#include "inprocess/preload/exec/seccomp_filter.h"
 
 #include <linux/seccomp.h>
 #include <stdint.h>

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "preload/next.h"
-#include "ring/exec_log.h"
+#include "inprocess/preload/next.h"
+#include "inprocess/ring/slots/exec_log.h"
 
 #include <stdbool.h>
 #include <sys/syscall.h>

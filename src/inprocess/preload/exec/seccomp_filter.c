@@ -1,4 +1,4 @@
-#include "preload/seccomp_filter.h"
+#include "inprocess/preload/exec/seccomp_filter.h"
 
 #include <linux/audit.h>
 #include <linux/seccomp.h>

@@ -1,5 +1,5 @@
 /* The two functions through which a program makes the system calls that a helper must know of. */
-#include "preload/sandbox.h"
+#include "inprocess/preload/exec/sandbox.h"
 
 #include <sys/syscall.h>
 

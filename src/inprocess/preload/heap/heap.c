@@ -4,13 +4,13 @@
  */
 #define TRACEPOINT_CREATE_PROBES
 #define TRACEPOINT_DEFINE
-#include "preload/heap.h"
+#include "inprocess/preload/heap/heap.h"
 
-#include "preload/exec_notes.h"
-#include "preload/heap_provider.h"
-#include "preload/libc_provider.h"
-#include "preload/loaded.h"
-#include "preload/unwind.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/heap/heap_provider.h"
+#include "inprocess/preload/heap/libc_provider.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/preload/stacks/unwind.h"
 
 #include <dlfcn.h>
 #include <link.h>

@@ -1,7 +1,7 @@
 /* What the files of the heap helper share. */
 #pragma once
 
-#include "preload/helper.h"
+#include "inprocess/preload/helper.h"
 
 /* Set inside our wrappers: what the allocator or this helper does there is not the program's. */
 extern PER_THREAD bool heap_is_busy;

@@ -2,8 +2,8 @@
  * The wait family, wrapped. A process that is killed cannot say that its memory is gone, and
  * without the kernel's events nothing else does, so its parent says it.
  */
-#include "preload/heap.h"
-#include "preload/heap_provider.h"
+#include "inprocess/preload/heap/heap.h"
+#include "inprocess/preload/heap/heap_provider.h"
 
 #include <sys/wait.h>
 

@@ -2,7 +2,7 @@
 #undef TRACEPOINT_PROVIDER
 #define TRACEPOINT_PROVIDER heap
 #undef TRACEPOINT_INCLUDE
-#define TRACEPOINT_INCLUDE "preload/heap_provider.h"
+#define TRACEPOINT_INCLUDE "inprocess/preload/heap/heap_provider.h"
 
 #if !defined(HEAP_PROVIDER_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
 #define HEAP_PROVIDER_H

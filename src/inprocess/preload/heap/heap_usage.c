@@ -1,6 +1,6 @@
 /* A point on the curve is exact, and there is a new one whenever the curve would visibly move. */
-#include "preload/heap.h"
-#include "preload/heap_provider.h"
+#include "inprocess/preload/heap/heap.h"
+#include "inprocess/preload/heap/heap_provider.h"
 
 #include <malloc.h>
 #include <stdlib.h>

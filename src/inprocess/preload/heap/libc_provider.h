@@ -2,7 +2,7 @@
 #undef TRACEPOINT_PROVIDER
 #define TRACEPOINT_PROVIDER lttng_ust_libc
 #undef TRACEPOINT_INCLUDE
-#define TRACEPOINT_INCLUDE "preload/libc_provider.h"
+#define TRACEPOINT_INCLUDE "inprocess/preload/heap/libc_provider.h"
 
 #if !defined(LIBC_PROVIDER_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
 #define LIBC_PROVIDER_H

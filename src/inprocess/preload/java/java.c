@@ -5,10 +5,10 @@
 #include "base/cleanup.h"
 #include "base/compiler.h"
 #include "base/lock.h"
-#include "preload/exec_notes.h"
-#include "preload/java_frames.h"
-#include "preload/loaded.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/java/java_frames.h"
+#include "inprocess/preload/loaded.h"
 #include "symbols/frame.h"
 
 #include <fcntl.h>

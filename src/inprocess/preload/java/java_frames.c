@@ -1,4 +1,4 @@
-#include "preload/java_frames.h"
+#include "inprocess/preload/java/java_frames.h"
 
 #include "base/hash.h"
 #include "symbols/frame.h"

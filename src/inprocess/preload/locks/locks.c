@@ -4,13 +4,13 @@
  */
 #define TRACEPOINT_CREATE_PROBES
 #define TRACEPOINT_DEFINE
-#include "preload/locks_provider.h"
+#include "inprocess/preload/locks/locks_provider.h"
 
-#include "preload/exec_notes.h"
-#include "preload/helper.h"
-#include "preload/places.h"
-#include "preload/unwind.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/helper.h"
+#include "inprocess/preload/stacks/places.h"
+#include "inprocess/preload/stacks/unwind.h"
 
 #include <errno.h>
 #include <linux/futex.h>

@@ -2,13 +2,13 @@
 #undef TRACEPOINT_PROVIDER
 #define TRACEPOINT_PROVIDER locks
 #undef TRACEPOINT_INCLUDE
-#define TRACEPOINT_INCLUDE "preload/locks_provider.h"
+#define TRACEPOINT_INCLUDE "inprocess/preload/locks/locks_provider.h"
 
 #if !defined(LOCKS_PROVIDER_H) || defined(TRACEPOINT_HEADER_MULTI_READ)
 #define LOCKS_PROVIDER_H
 
-#include "preload/lock_kind.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "trace/instruments/lock_kind.h"
 
 #include <lttng/tracepoint.h>
 

@@ -1,8 +1,8 @@
 /* Finds the locks that bypass the wrappers, so that the coverage names their process. */
-#include "preload/exec_notes.h"
-#include "preload/helper.h"
-#include "preload/sandbox.h"
-#include "ring/objects.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/preload/helper.h"
+#include "inprocess/ring/objects.h"
 
 #include <link.h>
 #include <linux/futex.h>

@@ -2,9 +2,9 @@
  * libgcc reads the tables, but never the stack: it would follow whatever it found there, and a
  * coroutine's outermost return address may be any number.
  */
-#include "preload/frame_rule.h"
+#include "inprocess/preload/stacks/frame_rule.h"
 
-#include "preload/readable.h"
+#include "inprocess/preload/stacks/readable.h"
 
 #ifdef __x86_64__
 enum {

@@ -1,11 +1,11 @@
-#include "preload/places.h"
+#include "inprocess/preload/stacks/places.h"
 
-#include "preload/cache.h"
-#include "preload/helper.h"
-#include "preload/loaded.h"
-#include "preload/side_stack.h"
-#include "ring/objects.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "inprocess/preload/cache.h"
+#include "inprocess/preload/helper.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/preload/side_stack.h"
+#include "inprocess/ring/objects.h"
 
 #include <limits.h>
 #include <string.h>

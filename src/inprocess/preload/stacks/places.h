@@ -1,7 +1,7 @@
 /* From addresses to the places and ids of handover.h. The recorder is told of each that is new. */
 #pragma once
 
-#include "preload/handover.h"
+#include "inprocess/ring/handover.h"
 
 #include <stdbool.h>
 

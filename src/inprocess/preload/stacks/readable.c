@@ -1,7 +1,7 @@
-#include "preload/readable.h"
+#include "inprocess/preload/stacks/readable.h"
 
-#include "preload/loaded.h"
-#include "preload/sandbox.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/preload/loaded.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* Which memory can be read with no fault. A thread's own stack is known with no system call. */
 #pragma once
 
-#include "preload/next.h"
+#include "inprocess/preload/next.h"
 
 #include <stdbool.h>
 #include <stdint.h>

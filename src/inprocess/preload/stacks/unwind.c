@@ -3,15 +3,15 @@
  * gives only the stack's id. Where a frame or the id is new, the walk is made again on a side
  * stack.
  */
-#include "preload/unwind.h"
+#include "inprocess/preload/stacks/unwind.h"
 
-#include "preload/cache.h"
-#include "preload/frame_rule.h"
-#include "preload/helper.h"
-#include "preload/loaded.h"
-#include "preload/places.h"
-#include "preload/readable.h"
-#include "preload/side_stack.h"
+#include "inprocess/preload/cache.h"
+#include "inprocess/preload/helper.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/preload/side_stack.h"
+#include "inprocess/preload/stacks/frame_rule.h"
+#include "inprocess/preload/stacks/places.h"
+#include "inprocess/preload/stacks/readable.h"
 
 #include <signal.h>
 #include <ucontext.h>

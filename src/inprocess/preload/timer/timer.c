@@ -1,10 +1,10 @@
 /* Each thread's timer, from the thread's start to its end. */
-#include "preload/timer.h"
+#include "inprocess/preload/timer/timer.h"
 
-#include "preload/exec_notes.h"
-#include "preload/loaded.h"
-#include "preload/sandbox.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/preload/loaded.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "preload/readable.h"
-#include "ring/tray.h"
-#include "symbols/stack_copy.h"
+#include "arch/stack_copy.h"
+#include "inprocess/preload/stacks/readable.h"
+#include "inprocess/ring/slots/tray.h"
 
 #include <signal.h>
 #include <ucontext.h>

@@ -1,7 +1,7 @@
 /* Tells the recorder what the timer's process has loaded, which may be gone before it can look. */
-#include "preload/loaded.h"
-#include "preload/sandbox.h"
-#include "preload/timer.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/preload/timer/timer.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-#include "preload/exec_notes.h"
-#include "preload/sandbox.h"
-#include "preload/timer.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/preload/timer/timer.h"
 
 #include <dlfcn.h>
 #include <sched.h>

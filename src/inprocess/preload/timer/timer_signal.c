@@ -1,11 +1,11 @@
 /* The timer's signal, and the stack that its handler runs on. Neither shows to the program. */
 #undef _FORTIFY_SOURCE /* which would give longjmp() the name of __longjmp_chk() */
 
-#include "preload/exec_notes.h"
-#include "preload/loaded.h"
-#include "preload/sandbox.h"
-#include "preload/timer.h"
-#include "ring/allowance.h"
+#include "inprocess/preload/exec/exec_notes.h"
+#include "inprocess/preload/exec/sandbox.h"
+#include "inprocess/preload/loaded.h"
+#include "inprocess/preload/timer/timer.h"
+#include "inprocess/ring/allowance.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "ring/exec_log.h"
+#include "inprocess/ring/slots/exec_log.h"
 
 #include "base/cleanup.h"
 

@@ -68,7 +68,7 @@ struct exec_log {
 	uint64_t next_order;
 	uint64_t lost;
 	struct sandbox_log sandboxes;
-	uint32_t states[EXEC_NOTE_COUNT]; /* see ring/slots.h */
+	uint32_t states[EXEC_NOTE_COUNT]; /* see inprocess/ring/slots/slots.h */
 	struct exec_note notes[EXEC_NOTE_COUNT];
 };
 

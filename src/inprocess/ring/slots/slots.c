@@ -1,4 +1,4 @@
-#include "ring/slots.h"
+#include "inprocess/ring/slots/slots.h"
 
 #include "base/cleanup.h"
 

@@ -1,7 +1,7 @@
-#include "ring/tray.h"
+#include "inprocess/ring/slots/tray.h"
 
-#include "ring/allowance.h"
-#include "ring/region.h"
+#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/region.h"
 
 #include <string.h>
 #include <sys/mman.h>

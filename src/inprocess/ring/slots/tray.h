@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/compiler.h"
-#include "ring/slots.h"
+#include "inprocess/ring/slots/slots.h"
 
 /* In the environment: the path of each one's tray. */
 #define TIMER_TRAY_VARIABLE "TRACELIGHT_TIMER_TRAY"

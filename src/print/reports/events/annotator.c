@@ -1,9 +1,9 @@
-#include "output/annotator.h"
+#include "print/reports/events/annotator.h"
 
-#include "ctf/handle.h"
-#include "output/fields_text.h"
-#include "output/json.h"
-#include "output/time_text.h"
+#include "ctf/metadata/handle.h"
+#include "print/fields_text.h"
+#include "print/json.h"
+#include "print/time_text.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -56,15 +56,6 @@ void annotator_free(struct annotator *annotator)
 	text_fini(&annotator->function);
 	text_fini(&annotator->source);
 	free(annotator);
-}
-
-const struct ctf_field *function_field_of(const struct ctf_event_class *class)
-{
-	const char *name = ctf_event_class_name(class);
-	if (strstr(name, "lttng_ust_cyg_profile") == name)
-		return ctf_payload_field(class, "addr");
-	return strstr(name, "user_generic:function_") == name ? ctf_payload_field(class, "this_fn")
-							      : NULL;
 }
 
 static const struct code_field *code_field_of(struct annotator *annotator,

@@ -1,8 +1,8 @@
 /* What the model adds to the end of a printed line: how long a call took, and where code is. */
 #pragma once
 
-#include "model/model.h"
-#include "output/sink.h"
+#include "analysis/model/model.h"
+#include "base/format/sink.h"
 
 struct annotator_options {
 	bool durations;
@@ -23,6 +23,3 @@ void annotator_take(struct annotator *annotator, const struct ctf_event *event);
 /* Each adds to the line just written, which is that of the event just taken. */
 void annotator_extend_text(struct annotator *annotator, struct sink *sink);
 void annotator_extend_json(struct annotator *annotator, struct sink *sink);
-
-/** The field with the function's address, if the class is a function's entry or exit. */
-const struct ctf_field *function_field_of(const struct ctf_event_class *class);

@@ -1,4 +1,4 @@
-#include "model/glossary.h"
+#include "print/reports/events/glossary.h"
 
 #include "base/compiler.h"
 #include "base/pattern.h"

@@ -1,13 +1,13 @@
-#include "instruments/reach.h"
+#include "record/collectors/reach/reach.h"
 
 #include "base/id_map.h"
-#include "instruments/reach_reasons.h"
-#include "instruments/shared_file.h"
-#include "instruments/sighting.h"
-#include "kernel/machine.h"
-#include "kernel/proc.h"
-#include "ring/slots.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "inprocess/ring/slots/slots.h"
+#include "record/collectors/reach/reach_reasons.h"
+#include "record/collectors/reach/sighting.h"
+#include "record/collectors/shared_file.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/proc.h"
 
 #include <errno.h>
 #include <inttypes.h>

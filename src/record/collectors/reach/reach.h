@@ -3,12 +3,12 @@
  * in the coverage. It needs no privilege.
  *
  * A program is a **suspect** from when it is heard of until the helper says that it has started in
- * it. It is heard of through the exec log (ring/exec_log.h) however short its life, if a program
- * with the helper started it; and otherwise by looking through /proc.
+ * it. It is heard of through the exec log (inprocess/ring/slots/exec_log.h) however short its life,
+ * if a program with the helper started it; and otherwise by looking through /proc.
  */
 #pragma once
 
-#include "instruments/collector.h"
+#include "record/collectors/collector.h"
 
 struct reach;
 

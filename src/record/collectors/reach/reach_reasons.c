@@ -1,4 +1,4 @@
-#include "instruments/reach_reasons.h"
+#include "record/collectors/reach/reach_reasons.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"

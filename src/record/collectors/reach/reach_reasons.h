@@ -1,7 +1,7 @@
 /* Why a helper did not reach a program, as a clause for the coverage. */
 #pragma once
 
-#include "ring/exec_log.h"
+#include "inprocess/ring/slots/exec_log.h"
 
 struct diagnosis {
 	const char *reason;

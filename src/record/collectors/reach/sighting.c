@@ -1,6 +1,6 @@
-#include "instruments/sighting.h"
+#include "record/collectors/reach/sighting.h"
 
-#include "kernel/proc.h"
+#include "record/kernel/proc.h"
 
 #include <inttypes.h>
 #include <limits.h>

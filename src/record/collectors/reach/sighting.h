@@ -1,7 +1,7 @@
 /* What /proc shows of a process at one moment, as far as it bears on a helper's reach. */
 #pragma once
 
-#include "ring/exec_log.h"
+#include "inprocess/ring/slots/exec_log.h"
 
 #include <sys/types.h>
 

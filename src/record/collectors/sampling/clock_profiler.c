@@ -1,7 +1,8 @@
-/* Samples by perf events or, where those are denied, by a timer in the program: preload/timer.c. */
-#include "instruments/installed.h"
-#include "instruments/perf_sampler.h"
-#include "instruments/tray_reader.h"
+/* Samples by perf events or, where those are denied, by a timer in the program:
+ * inprocess/preload/timer/timer.c. */
+#include "record/collectors/installed.h"
+#include "record/collectors/sampling/perf_sampler.h"
+#include "record/collectors/sampling/tray_reader.h"
 
 #include <errno.h>
 

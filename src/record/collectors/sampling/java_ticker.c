@@ -1,6 +1,6 @@
-/* Has each JVM that the command starts load the agent, preload/java.c. */
-#include "instruments/installed.h"
-#include "instruments/tray_reader.h"
+/* Has each JVM that the command starts load the agent, inprocess/preload/java/java.c. */
+#include "record/collectors/installed.h"
+#include "record/collectors/sampling/tray_reader.h"
 
 #include <string.h>
 

@@ -3,10 +3,10 @@
  * events. Either way this samples /proc, for the timeline and for a recording without those events.
  */
 #include "base/id_map.h"
-#include "instruments/thread_probe.h"
-#include "kernel/machine.h"
-#include "kernel/proc.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/collectors/sampling/thread_probe.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/proc.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,10 +1,10 @@
-#include "instruments/perf_sampler.h"
+#include "record/collectors/sampling/perf_sampler.h"
 
-#include "base/units.h"
-#include "instruments/process_maps.h"
-#include "kernel/machine.h"
-#include "kernel/perf_feed.h"
-#include "ring/ticks.h"
+#include "base/format/units.h"
+#include "base/os/clock.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/perf_feed.h"
+#include "record/stacks/process_maps.h"
 
 /* A buffer holds this much time, and with less than the second the copies are made smaller. */
 #define BUFFERED_NS (250 * NS_PER_MS)

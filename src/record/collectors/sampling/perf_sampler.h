@@ -1,7 +1,7 @@
 /* Samples by the kernel's perf events: each has the registers and the top of the user stack. */
 #pragma once
 
-#include "instruments/collector.h"
+#include "record/collectors/collector.h"
 
 struct perf_sampler;
 

@@ -1,7 +1,7 @@
-#include "instruments/thread_probe.h"
+#include "record/collectors/sampling/thread_probe.h"
 
-#include "kernel/proc.h"
-#include "kernel/syscall_table.h"
+#include "record/kernel/events/syscall_table.h"
+#include "record/kernel/proc.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

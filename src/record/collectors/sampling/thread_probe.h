@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "instruments/collector.h"
-#include "instruments/microstate.h"
+#include "record/collectors/collector.h"
+#include "trace/instruments/microstate.h"
 
 struct thread_probe {
 	pid_t tid;			/* as the recorder names it */

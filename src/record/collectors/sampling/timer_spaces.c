@@ -1,10 +1,10 @@
-#include "instruments/timer_spaces.h"
+#include "record/collectors/sampling/timer_spaces.h"
 
 #include "base/cursor.h"
 #include "base/id_map.h"
-#include "kernel/machine.h"
-#include "kernel/proc.h"
-#include "preload/handover.h"
+#include "inprocess/ring/handover.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/proc.h"
 
 #define LISTING_LIMIT 65536
 #define OBJECT_LIMIT 16384

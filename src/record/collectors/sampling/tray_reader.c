@@ -1,10 +1,10 @@
-#include "instruments/tray_reader.h"
+#include "record/collectors/sampling/tray_reader.h"
 
 #include "base/cursor.h"
-#include "instruments/reach.h"
-#include "instruments/shared_file.h"
-#include "instruments/timer_spaces.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/collectors/reach/reach.h"
+#include "record/collectors/sampling/timer_spaces.h"
+#include "record/collectors/shared_file.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
-/* The recorder's side of a tray (ring/tray.h): it turns the notes into samples. */
+/* The recorder's side of a tray (inprocess/ring/slots/tray.h): it turns the notes into samples. */
 #pragma once
 
-#include "instruments/collector.h"
+#include "record/collectors/collector.h"
 
 struct tray_reader;
 

@@ -1,7 +1,7 @@
 /* Open files and their names. The kernel refuses bpf_d_path() to these programs. */
 #pragma once
 
-#include "dlang/bpf/strings.h"
+#include "record/dlang/bpf/strings.h"
 
 #include <linux/magic.h>
 

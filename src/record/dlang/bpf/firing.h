@@ -1,9 +1,9 @@
 /* Where the runtime meets generated code: two stubs that the loader replaces. */
 #pragma once
 
-#include "dlang/bpf/memory.h"
-#include "dlang/bpf/stacks.h"
-#include "dlang/bpf/threads.h"
+#include "record/dlang/bpf/memory.h"
+#include "record/dlang/bpf/stacks.h"
+#include "record/dlang/bpf/threads.h"
 
 /* A value that the compiler knows nothing of, so it must keep every call and argument. */
 #define ANY                                              \

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "dlang/bpf/firing.h"
-#include "dlang/bpf/sites.h"
-#include "kernel/bpf/audit.h"
-#include "kernel/bpf/syscall_arguments.h"
-#include "kernel/bpf/unseen_io.h"
+#include "record/dlang/bpf/firing.h"
+#include "record/dlang/bpf/sites.h"
+#include "record/kernel/bpf/audit.h"
+#include "record/kernel/bpf/syscall_arguments.h"
+#include "record/kernel/bpf/unseen_io.h"
 
 #include <linux/errno.h>
 #include <linux/mman.h>

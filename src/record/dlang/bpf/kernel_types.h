@@ -1,7 +1,7 @@
-/* The kernel's structures that only scripts read. See kernel/bpf/kernel_types.h. */
+/* The kernel's structures that only scripts read. See record/kernel/bpf/kernel_types.h. */
 #pragma once
 
-#include "kernel/bpf/kernel_types.h"
+#include "record/kernel/bpf/kernel_types.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 

@@ -1,7 +1,7 @@
 /* Reading the kernel's memory and the process's, and a probe's arguments. */
 #pragma once
 
-#include "dlang/bpf/workspace.h"
+#include "record/dlang/bpf/workspace.h"
 
 RUNTIME int read_number(struct workspace *work, uint64_t *to, uint64_t address, uint64_t size)
 {

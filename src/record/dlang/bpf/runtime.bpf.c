@@ -2,7 +2,7 @@
  * channel. */
 #define IDENTITY_LIMIT IDENTITY_USUAL
 
-#include "dlang/bpf/hooks.h"
-#include "kernel/bpf/tasks.h"
+#include "record/dlang/bpf/hooks.h"
+#include "record/kernel/bpf/tasks.h"
 
 char licence_text[] SEC("license") = "Dual MIT/GPL";

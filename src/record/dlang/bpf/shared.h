@@ -1,7 +1,7 @@
 /* What the compiler, the BPF runtime and the reader of its records agree on. */
 #pragma once
 
-#include "kernel/shared.h"
+#include "record/kernel/shared.h"
 
 #define CLAUSE_LIMIT 512
 #define ARGUMENT_LIMIT 12

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "dlang/bpf/stacks.h"
+#include "record/dlang/bpf/stacks.h"
 
 #define NEW_TARGET_LIMIT 4096
 

@@ -1,8 +1,8 @@
 /* Stacks. A user stack is copied as it is, with the registers, and unwound by the reader. */
 #pragma once
 
-#include "dlang/bpf/workspace.h"
-#include "symbols/stack_copy.h"
+#include "arch/stack_copy.h"
+#include "record/dlang/bpf/workspace.h"
 
 #define RETURN_PROBE_DEPTH 64 /* the kernel's limit */
 

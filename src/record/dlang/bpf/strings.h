@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "dlang/bpf/workspace.h"
+#include "record/dlang/bpf/workspace.h"
 
 #define NOT_FOUND UINT32_MAX
 

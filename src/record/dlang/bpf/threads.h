@@ -1,7 +1,7 @@
 /* What psinfo_t and lwpsinfo_t tell of a thread, and its time on a CPU. */
 #pragma once
 
-#include "dlang/bpf/files.h"
+#include "record/dlang/bpf/files.h"
 
 #define ANCESTOR_LIMIT 1024
 

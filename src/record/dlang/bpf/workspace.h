@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "dlang/bpf/buckets.h"
-#include "dlang/bpf/kernel_types.h"
-#include "dlang/bpf/shared.h"
-#include "kernel/bpf/ring.h"
-#include "kernel/bpf/scope.h"
+#include "record/dlang/bpf/buckets.h"
+#include "record/dlang/bpf/kernel_types.h"
+#include "record/dlang/bpf/shared.h"
+#include "record/kernel/bpf/ring.h"
+#include "record/kernel/bpf/scope.h"
 
 #define RUNTIME __noinline
 

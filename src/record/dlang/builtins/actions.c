@@ -1,5 +1,5 @@
 /* Recording values for the reader of a clause's record. */
-#include "dlang/builtins/builtin.h"
+#include "record/dlang/builtins/builtin.h"
 
 struct action *action_new(struct checker *checker, struct node *node, enum action_kind kind,
 			  uint32_t slot_limit)

@@ -1,5 +1,5 @@
 /* Updating an aggregation: `@name[keys] = function(...)`. */
-#include "dlang/builtins/builtin.h"
+#include "record/dlang/builtins/builtin.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The actions on whole aggregations, which the reader carries out. */
-#include "dlang/builtins/builtin.h"
+#include "record/dlang/builtins/builtin.h"
 
 static void end_epoch(struct action *action)
 {

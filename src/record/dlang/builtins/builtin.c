@@ -1,4 +1,4 @@
-#include "dlang/builtins/builtin.h"
+#include "record/dlang/builtins/builtin.h"
 
 #include "base/near_names.h"
 

@@ -1,8 +1,8 @@
 /* D's own variables, subroutines and actions. Each family is a file with a table. */
 #pragma once
 
-#include "dlang/check.h"
-#include "dlang/generate.h"
+#include "record/dlang/check.h"
+#include "record/dlang/generate.h"
 
 struct builtin {
 	const char *name; /* NULL ends a table */

@@ -1,6 +1,6 @@
 /* The variables that tell of the firing: its probe, its arguments, its thread and its time. */
-#include "dlang/builtins/builtin.h"
-#include "dlang/providers/provider.h"
+#include "record/dlang/builtins/builtin.h"
+#include "record/dlang/providers/provider.h"
 
 #include <string.h>
 

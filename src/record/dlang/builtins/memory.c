@@ -1,5 +1,5 @@
 /* The process's memory, and numbers as they lie there. */
-#include "dlang/builtins/builtin.h"
+#include "record/dlang/builtins/builtin.h"
 
 static void generate_copyinstr(struct generator *generator, const struct node *node,
 			       struct place to)

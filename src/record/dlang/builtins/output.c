@@ -1,5 +1,5 @@
 /* printf, trace, system and exit. */
-#include "dlang/builtins/builtin.h"
+#include "record/dlang/builtins/builtin.h"
 
 #include <string.h>
 

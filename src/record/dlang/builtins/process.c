@@ -1,5 +1,5 @@
 /* Processes, threads and files as Solaris describes them, and the actions on a process. */
-#include "dlang/builtins/builtin.h"
+#include "record/dlang/builtins/builtin.h"
 
 #include <signal.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Stacks and symbols. The kernel records raw material, and the reader finds the names. */
-#include "dlang/builtins/builtin.h"
+#include "record/dlang/builtins/builtin.h"
 
 static const struct type type_kernel_stack = { TYPE_STACK, .name = "stack" };
 const struct type type_user_stack = { TYPE_STACK, "ustack", .is_user = true };

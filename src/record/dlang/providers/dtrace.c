@@ -1,4 +1,4 @@
-#include "dlang/providers/provider.h"
+#include "record/dlang/providers/provider.h"
 
 struct error *offer_dtrace(struct search *search)
 {

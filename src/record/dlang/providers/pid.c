@@ -1,7 +1,7 @@
 /* The entry to and return from any function of one process. */
-#include "dlang/returns/file_code.h"
+#include "arch/stack_copy.h"
+#include "record/dlang/returns/file_code.h"
 #include "symbols/demangle.h"
-#include "symbols/stack_copy.h"
 
 #include <string.h>
 

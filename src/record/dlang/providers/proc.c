@@ -1,5 +1,5 @@
-#include "dlang/builtins/builtin.h"
-#include "dlang/providers/provider.h"
+#include "record/dlang/builtins/builtin.h"
+#include "record/dlang/providers/provider.h"
 
 #define THREAD &type_lwpsinfo_pointer, &type_psinfo_pointer
 

@@ -1,7 +1,7 @@
-#include "dlang/providers/process.h"
+#include "record/dlang/providers/process.h"
 
-#include "base/files.h"
-#include "kernel/proc.h"
+#include "base/os/files.h"
+#include "record/kernel/proc.h"
 #include "symbols/binary.h"
 #include "symbols/code_file.h"
 

@@ -1,7 +1,7 @@
 /* The programs and libraries in which the pid and USDT providers find their probes. */
 #pragma once
 
-#include "dlang/providers/provider.h"
+#include "record/dlang/providers/provider.h"
 #include "symbols/mapping.h"
 
 #include <gelf.h>

@@ -1,5 +1,5 @@
 /* profile-N fires on every CPU, and tick-N once. Either is made when it is named. */
-#include "dlang/providers/provider.h"
+#include "record/dlang/providers/provider.h"
 
 #include <string.h>
 

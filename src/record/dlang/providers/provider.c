@@ -1,4 +1,4 @@
-#include "dlang/providers/provider.h"
+#include "record/dlang/providers/provider.h"
 
 #include <ctype.h>
 #include <fnmatch.h>

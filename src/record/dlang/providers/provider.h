@@ -2,7 +2,7 @@
  * match. */
 #pragma once
 
-#include "dlang/program.h"
+#include "record/dlang/program.h"
 
 /* The ids that dtrace -l shows. Those of fixed probes are their hooks. */
 #define FIRST_SYSCALL_ID 100

@@ -1,5 +1,5 @@
-#include "dlang/builtins/builtin.h"
-#include "dlang/providers/provider.h"
+#include "record/dlang/builtins/builtin.h"
+#include "record/dlang/providers/provider.h"
 
 struct error *offer_sched(struct search *search)
 {

@@ -1,7 +1,7 @@
 /* The kernel's tracepoints, as sdt:SYSTEM::NAME. Their fields are the arguments. */
-#include "dlang/providers/provider.h"
-#include "kernel/tracefs.h"
-#include "kernel/tracepoint_format.h"
+#include "record/dlang/providers/provider.h"
+#include "record/kernel/events/tracefs.h"
+#include "record/kernel/events/tracepoint_format.h"
 
 #include <event-parse.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "dlang/providers/provider.h"
-#include "kernel/syscall_table.h"
+#include "record/dlang/providers/provider.h"
+#include "record/kernel/events/syscall_table.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Static probes, as <sys/sdt.h> describes them in a file's notes. */
-#include "dlang/providers/process.h"
-#include "symbols/stack_copy.h"
+#include "arch/stack_copy.h"
+#include "record/dlang/providers/process.h"
 
 #include <string.h>
 

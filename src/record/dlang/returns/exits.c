@@ -1,7 +1,7 @@
-#include "dlang/returns/exits.h"
+#include "record/dlang/returns/exits.h"
 
+#include "arch/stack_copy.h"
 #include "symbols/code_file.h"
-#include "symbols/stack_copy.h"
 
 #include <string.h>
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "dlang/returns/file_code.h"
+#include "record/dlang/returns/file_code.h"
 
 struct function_exits {
 	struct code_range parts[FUNCTION_PARTS]; /* the second is the cold one, if it has any */

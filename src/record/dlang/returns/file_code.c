@@ -1,4 +1,4 @@
-#include "dlang/returns/file_code.h"
+#include "record/dlang/returns/file_code.h"
 
 #include "symbols/code_file.h"
 

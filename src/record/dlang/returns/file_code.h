@@ -1,8 +1,8 @@
 /* Where a probed file has its functions, and where the stubs that lead out of it go. */
 #pragma once
 
-#include "dlang/providers/process.h"
-#include "dlang/returns/instruction.h"
+#include "record/dlang/providers/process.h"
+#include "record/dlang/returns/instruction.h"
 
 struct code_range {
 	uint64_t start, size;

@@ -1,7 +1,7 @@
-#include "dlang/returns/instruction.h"
+#include "record/dlang/returns/instruction.h"
 
+#include "arch/stack_copy.h"
 #include "base/compiler.h"
-#include "symbols/stack_copy.h"
 
 #include <capstone/capstone.h>
 #include <string.h>

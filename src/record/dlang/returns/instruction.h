@@ -1,7 +1,7 @@
 /* What one x86-64 instruction does to the flow of control, as Capstone reads it. */
 #pragma once
 
-#include "dlang/bpf/shared.h"
+#include "record/dlang/bpf/shared.h"
 
 #include <stdbool.h>
 

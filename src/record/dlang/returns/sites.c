@@ -1,6 +1,6 @@
-#include "dlang/returns/sites.h"
+#include "record/dlang/returns/sites.h"
 
-#include "dlang/returns/exits.h"
+#include "record/dlang/returns/exits.h"
 #include "symbols/code_file.h"
 
 #include <string.h>

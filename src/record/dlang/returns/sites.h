@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "dlang/program.h"
+#include "record/dlang/program.h"
 
 struct site {
 	struct site_entry entry;

@@ -1,9 +1,9 @@
-#include "base/files.h"
-#include "dlang/returns/file_code.h"
-#include "dlang/run/loader.h"
-#include "kernel/machine.h"
-#include "kernel/syscall_table.h"
-#include "kernel/unseen_io.h"
+#include "base/os/files.h"
+#include "record/dlang/returns/file_code.h"
+#include "record/dlang/run/loader.h"
+#include "record/kernel/events/syscall_table.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/unseen_io.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -1,4 +1,4 @@
-#include "dlang/run/harvest.h"
+#include "record/dlang/run/harvest.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

@@ -1,9 +1,9 @@
-#include "dlang/run/interpreter.h"
+#include "record/dlang/run/interpreter.h"
 
-#include "base/private_paths.h"
-#include "dlang/providers/provider.h"
-#include "kernel/machine.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "base/os/private_paths.h"
+#include "record/dlang/providers/provider.h"
+#include "record/kernel/machine.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,10 +1,10 @@
-#include "dlang/run/loader.h"
+#include "record/dlang/run/loader.h"
 
-#include "dlang/generate.h"
-#include "kernel/machine.h"
-#include "kernel/tasks.h"
-#include "kernel/unseen_io.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/dlang/generate.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/tasks.h"
+#include "record/kernel/unseen_io.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

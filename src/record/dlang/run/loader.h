@@ -1,9 +1,9 @@
 /* A script's programs and maps in the kernel, and their attachment to its probes. */
 #pragma once
 
-#include "bpfgen/linker.h"
-#include "dlang/returns/sites.h"
-#include "kernel/attachment.h"
+#include "record/bpfgen/linker.h"
+#include "record/dlang/returns/sites.h"
+#include "record/kernel/attachment.h"
 
 struct shared_memory {
 	void *start;

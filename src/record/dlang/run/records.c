@@ -1,6 +1,6 @@
-#include "dlang/run/records.h"
+#include "record/dlang/run/records.h"
 
-#include "ring/ticks.h"
+#include "base/os/clock.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "dlang/run/loader.h"
+#include "record/dlang/run/loader.h"
 
 struct script_record {
 	uint64_t time_ns;

@@ -1,10 +1,10 @@
-#include "dlang/run.h"
+#include "record/dlang/run.h"
 
-#include "dlang/providers/provider.h"
-#include "dlang/run/interpreter.h"
-#include "dlang/run/tail_calls.h"
-#include "kernel/unseen_io.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/dlang/providers/provider.h"
+#include "record/dlang/run/interpreter.h"
+#include "record/dlang/run/tail_calls.h"
+#include "record/kernel/unseen_io.h"
 
 #include <bpf/bpf.h>
 #include <signal.h>

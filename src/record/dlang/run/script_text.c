@@ -1,10 +1,10 @@
-#include "output/script_text.h"
+#include "record/dlang/run/script_text.h"
 
 #include "base/id_map.h"
-#include "dlang/program.h"
-#include "instruments/process_maps.h"
-#include "instruments/stacks.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "record/dlang/program.h"
+#include "record/stacks/process_maps.h"
+#include "record/stacks/stacks.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* A script's output as dtrace lays it out. */
 #pragma once
 
-#include "dlang/options.h"
-#include "dlang/run.h"
+#include "record/dlang/options.h"
+#include "record/dlang/run.h"
 
 struct script_text;
 

@@ -1,6 +1,6 @@
-#include "dlang/run/tail_calls.h"
+#include "record/dlang/run/tail_calls.h"
 
-#include "dlang/providers/provider.h"
+#include "record/dlang/providers/provider.h"
 
 #include <bpf/bpf.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "dlang/run/tallies.h"
+#include "record/dlang/run/tallies.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The aggregations, as the reader has them. */
 #pragma once
 
-#include "dlang/program.h"
+#include "record/dlang/program.h"
 
 struct row {
 	struct aggregation_value value;

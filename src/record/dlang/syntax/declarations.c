@@ -1,6 +1,6 @@
 /* Types, and the declarations of variables, inlines, enums, structures and typedefs. */
-#include "dlang/check.h"
-#include "dlang/syntax/parser.h"
+#include "record/dlang/check.h"
+#include "record/dlang/syntax/parser.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "dlang/syntax/parser.h"
+#include "record/dlang/syntax/parser.h"
 
 #include <string.h>
 

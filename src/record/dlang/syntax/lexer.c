@@ -1,4 +1,4 @@
-#include "dlang/syntax/lexer.h"
+#include "record/dlang/syntax/lexer.h"
 
 #include <ctype.h>
 #include <errno.h>

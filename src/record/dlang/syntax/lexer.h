@@ -1,7 +1,7 @@
 /* Tokens, made as the parser asks for them: a probe description is read by other rules. */
 #pragma once
 
-#include "dlang/program.h"
+#include "record/dlang/program.h"
 
 struct token {
 	int kind;

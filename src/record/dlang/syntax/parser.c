@@ -1,5 +1,5 @@
 /* Tokens, statements and clauses. */
-#include "dlang/syntax/parser.h"
+#include "record/dlang/syntax/parser.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "dlang/syntax/lexer.h"
+#include "record/dlang/syntax/lexer.h"
 
 /* Of expressions, blocks and structures. */
 #define NESTING_LIMIT 400

@@ -1,8 +1,8 @@
 /* The tree of an expression. The parser gives its shape, and the checker the rest. */
 #pragma once
 
-#include "dlang/diagnostic.h"
-#include "dlang/type.h"
+#include "record/dlang/diagnostic.h"
+#include "record/dlang/type.h"
 
 /* A token of one character is that character. */
 enum token_kind {

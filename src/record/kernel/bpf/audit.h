@@ -1,8 +1,8 @@
 /* Noticing the events that the kernel leaves out and does not count. */
 #pragma once
 
-#include "kernel/bpf/ring.h"
-#include "kernel/bpf/scope.h"
+#include "record/kernel/bpf/ring.h"
+#include "record/kernel/bpf/scope.h"
 
 /* What a program on a classic tracepoint returns: 0 would hide the event from perf's other users.
  */

@@ -1,9 +1,9 @@
 /* Kprobes, uprobes and static (USDT) probes. The cookie is the class. */
 #pragma once
 
-#include "kernel/bpf/ring.h"
-#include "kernel/bpf/scope.h"
-#include "kernel/slots.h"
+#include "record/kernel/bpf/ring.h"
+#include "record/kernel/bpf/scope.h"
+#include "record/kernel/events/slots.h"
 
 #include <bpf/usdt.bpf.h>
 

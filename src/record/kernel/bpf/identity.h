@@ -1,8 +1,8 @@
 /* Who a thread is: its ids, inside and outside its namespaces, its name and its priority. */
 #pragma once
 
-#include "kernel/bpf/kernel_types.h"
-#include "kernel/shared.h"
+#include "record/kernel/bpf/kernel_types.h"
+#include "record/kernel/shared.h"
 
 #define OVERFLOW_ID 65534
 #define EXITING_THREAD_LIMIT 4096

@@ -1,9 +1,9 @@
 /* Hardware interrupts and softirqs. */
 #pragma once
 
-#include "kernel/bpf/ring.h"
-#include "kernel/bpf/scope.h"
-#include "kernel/slots.h"
+#include "record/kernel/bpf/ring.h"
+#include "record/kernel/bpf/scope.h"
+#include "record/kernel/events/slots.h"
 
 /* All but the raising of a softirq are in an interrupt, with no need to ask the preempt count. */
 static __always_inline bool interrupt_in_scope(uint32_t class_id)

@@ -1,9 +1,9 @@
 /* No tracepoint marks the end of a page fault, but perf's software events do. */
 #pragma once
 
-#include "kernel/bpf/ring.h"
-#include "kernel/bpf/scope.h"
-#include "kernel/slots.h"
+#include "record/kernel/bpf/ring.h"
+#include "record/kernel/bpf/scope.h"
+#include "record/kernel/events/slots.h"
 
 /*
  * The kernel skips this program, and counts nothing, while a task that was preempted in a call on

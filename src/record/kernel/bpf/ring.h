@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "kernel/bpf/identity.h"
+#include "record/kernel/bpf/identity.h"
 
 #define CLAIM_TRIES 4
 #define NO_ROOM (-1)

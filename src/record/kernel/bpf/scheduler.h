@@ -1,9 +1,9 @@
 /* Scheduling and the lives of threads. An event is in scope if the thread it is about is. */
 #pragma once
 
-#include "kernel/bpf/audit.h"
-#include "kernel/bpf/softirq_owner.h"
-#include "kernel/slots.h"
+#include "record/kernel/bpf/audit.h"
+#include "record/kernel/bpf/softirq_owner.h"
+#include "record/kernel/events/slots.h"
 
 /* What LTTng's readers take for a dead thread. */
 #define REPORTED_DEAD 64

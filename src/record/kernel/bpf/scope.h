@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernel/bpf/identity.h"
+#include "record/kernel/bpf/identity.h"
 
 /* An enum tracee_state for every process id, so that the test is one load. */
 uint8_t tracees[PID_LIMIT];
@@ -107,7 +107,8 @@ SEC("tp_btf/sched_process_fork")
 int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 {
 	uint8_t state = *tracee_state(parent->tgid);
-	// A child whose exit sends no signal is a part of the recorder: see session/witness.h.
+	// A child whose exit sends no signal is a part of the recorder: see
+	// record/recorder/command/witness.h.
 	if (state == TRACEE_RECORDER && child->exit_signal)
 		state = control.adopted_pid ? TRACEE_NO : TRACEE_UNTIL_EXEC;
 	if (child->tgid != parent->tgid)

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "kernel/bpf/ring.h"
-#include "kernel/bpf/scope.h"
+#include "record/kernel/bpf/ring.h"
+#include "record/kernel/bpf/scope.h"
 
 /** Whether the running thread has no part in what the CPU is doing. False if that is unknown. */
 static __always_inline bool is_interrupts_doing(void)

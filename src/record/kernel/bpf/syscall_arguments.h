@@ -1,8 +1,8 @@
 /* Where a system call has its arguments. */
 #pragma once
 
-#include "kernel/bpf/kernel_types.h"
-#include "kernel/shared.h"
+#include "record/kernel/bpf/kernel_types.h"
+#include "record/kernel/shared.h"
 
 /* Those of x86-64, whatever this is built for. */
 enum syscall_number {

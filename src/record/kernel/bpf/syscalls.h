@@ -1,10 +1,10 @@
 /* The entry to and exit from every system call of a traced process. */
 #pragma once
 
-#include "kernel/bpf/ring.h"
-#include "kernel/bpf/scope.h"
-#include "kernel/bpf/syscall_arguments.h"
-#include "kernel/bpf/unseen_io.h"
+#include "record/kernel/bpf/ring.h"
+#include "record/kernel/bpf/scope.h"
+#include "record/kernel/bpf/syscall_arguments.h"
+#include "record/kernel/bpf/unseen_io.h"
 
 #define AF_INET 2
 #define AF_INET6 10

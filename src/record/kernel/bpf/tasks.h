@@ -1,8 +1,8 @@
 /* Programs that the recorder runs over every thread that its pid namespace can see. */
 #pragma once
 
-#include "kernel/bpf/scope.h"
-#include "kernel/slots.h"
+#include "record/kernel/bpf/scope.h"
+#include "record/kernel/events/slots.h"
 
 /* Bring a running process and its descendants into scope. Run until no more are found. */
 SEC("iter/task")

@@ -1,8 +1,8 @@
 /* One program for every other tracepoint. Its cookie is the class, which has a recipe. */
 #pragma once
 
-#include "kernel/bpf/audit.h"
-#include "kernel/slots.h"
+#include "record/kernel/bpf/audit.h"
+#include "record/kernel/events/slots.h"
 
 /* The kernel's PERF_MAX_TRACE_SIZE. */
 #define FORMATTED_LIMIT 8192

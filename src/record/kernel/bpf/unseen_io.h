@@ -1,8 +1,8 @@
 /* Naming the processes whose reads and writes show in no system call that we know. */
 #pragma once
 
-#include "kernel/bpf/scope.h"
-#include "kernel/bpf/syscall_arguments.h"
+#include "record/kernel/bpf/scope.h"
+#include "record/kernel/bpf/syscall_arguments.h"
 
 #define UNSEEN_IO_LIMIT 4096
 

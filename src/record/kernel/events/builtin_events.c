@@ -1,4 +1,4 @@
-#include "kernel/builtin_events.h"
+#include "record/kernel/events/builtin_events.h"
 
 #define FIELD_LIMIT 10
 

@@ -1,8 +1,8 @@
 /* The events whose fields we lay out ourselves, as LTTng does. They need no tracefs. */
 #pragma once
 
-#include "kernel/event_type.h"
-#include "kernel/slots.h"
+#include "record/kernel/events/event_type.h"
+#include "record/kernel/events/slots.h"
 
 /** The system and name of the class's tracepoint. Its program has that name too. */
 struct builtin_origin {

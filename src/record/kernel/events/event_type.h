@@ -3,8 +3,8 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
-#include "ctf/schema.h"
-#include "ring/layout.h"
+#include "ctf/write/schema.h"
+#include "inprocess/ring/layout.h"
 
 typedef VECTOR(uint32_t) class_vector;
 

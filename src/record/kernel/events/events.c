@@ -1,10 +1,10 @@
-#include "kernel/events.h"
+#include "record/kernel/events/events.h"
 
 #include "base/near_names.h"
 #include "base/pattern.h"
-#include "kernel/builtin_events.h"
-#include "kernel/syscall_table.h"
-#include "kernel/tracefs.h"
+#include "record/kernel/events/builtin_events.h"
+#include "record/kernel/events/syscall_table.h"
+#include "record/kernel/events/tracefs.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The kernel's tracepoints and a channel's probes: finding them by name, and their classes. */
 #pragma once
 
-#include "kernel/tracepoint_format.h"
+#include "record/kernel/events/tracepoint_format.h"
 
 enum event_origin {
 	FROM_BUILTIN,

@@ -1,7 +1,7 @@
-#include "kernel/listing.h"
+#include "record/kernel/events/listing.h"
 
-#include "kernel/events.h"
-#include "kernel/syscall_table.h"
+#include "record/kernel/events/events.h"
+#include "record/kernel/events/syscall_table.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "kernel/event_type.h"
+#include "record/kernel/events/event_type.h"
 
 typedef VECTOR(struct schema_event) schema_event_vector;
 

@@ -1,7 +1,7 @@
 /* The slots of the records that BPF writes, but for those of system calls. */
 #pragma once
 
-#include "kernel/shared.h"
+#include "record/kernel/shared.h"
 
 /* Each has a program of its own, on a raw tracepoint, or comes from the state dump. */
 enum builtin_class {

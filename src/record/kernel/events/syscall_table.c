@@ -1,75 +1,9 @@
-#include "kernel/syscall_table.h"
+#include "record/kernel/events/syscall_table.h"
 
-#include "base/near_names.h"
 #include "base/pattern.h"
 
 #include <ctype.h>
 #include <string.h>
-
-enum argument_flags {
-	IN = 1 << 0,
-	OUT = 1 << 1,
-	SIGNED = 1 << 2,
-	IN_HEX = 1 << 3,
-	IS_STRING = 1 << 4,
-	IS_SOCKADDR = 1 << 5,
-	IS_FD_PAIR = 1 << 6,
-};
-
-struct argument {
-	char name[22];
-	uint8_t size;
-	uint8_t flags;
-};
-
-struct call {
-	char name[31];
-	bool returns_address;
-	struct argument arguments[6];
-};
-
-// clang-format off
-#define S32(name)      { #name, 4, IN | SIGNED }
-#define S64(name)      { #name, 8, IN | SIGNED }
-#define U16(name)      { #name, 2, IN }
-#define U32(name)      { #name, 4, IN }
-#define U64(name)      { #name, 8, IN }
-#define EITHER(name)   { #name, 8, IN | OUT }
-#define HEX(name)      { #name, 8, IN | IN_HEX }
-#define OUT(name)      { #name, 8, OUT | IN_HEX }
-#define INOUT(name)    { #name, 8, IN | OUT | IN_HEX }
-#define STRING(name)   { #name, 1, IN | IS_STRING }
-#define SOCKADDR(name) { #name, 8, IN | IN_HEX | IS_SOCKADDR }
-#define FD_PAIR(name)  { #name, 4, OUT | SIGNED | IS_FD_PAIR }
-#define CALL(number, name, ...)             [number] = { #name, false, { __VA_ARGS__ } },
-#define CALL_FOR_ADDRESS(number, name, ...) [number] = { #name, true, { __VA_ARGS__ } },
-// clang-format on
-
-static const struct call calls[SYSCALL_NAMED_LIMIT] = {
-#include "kernel/syscalls_x86_64.def"
-};
-
-/* Where strace and the manual differ from the kernel. */
-static const struct {
-	const char *common, *kernel;
-} aliases[] = {
-	{ "stat", "newstat" },	     { "fstat", "newfstat" }, { "lstat", "newlstat" },
-	{ "fstatat", "newfstatat" }, { "uname", "newuname" }, { "sendfile", "sendfile64" },
-	{ "umount2", "umount" },     { "pread", "pread64" },  { "pwrite", "pwrite64" },
-};
-
-const char *syscall_name(uint32_t number)
-{
-	return number < SYSCALL_NAMED_LIMIT && calls[number].name[0] ? calls[number].name : NULL;
-}
-
-const char *syscall_kernel_name(const char *name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
-		if (strcmp(name, aliases[i].common) == 0)
-			return aliases[i].kernel;
-	return name;
-}
 
 static const char *slot_name(uint32_t slot)
 {
@@ -82,26 +16,15 @@ struct syscall_rule syscall_rule_for(uint32_t slot)
 		return (struct syscall_rule){ .flags = SYSCALL_HAS_OUTPUTS };
 	struct syscall_rule rule = { .flags = SYSCALL_NAMED };
 	for (int i = 0, strings = 0; i < 6; i++) {
-		int flags = calls[slot].arguments[i].flags;
-		rule.flags |= (flags & OUT ? SYSCALL_HAS_OUTPUTS : 0) |
-			      (flags & IS_SOCKADDR ? SYSCALL_HAS_SOCKADDR : 0);
-		if (flags & IS_STRING)
+		int flags = syscall_find(slot)->arguments[i].flags;
+		rule.flags |= (flags & ARGUMENT_OUT ? SYSCALL_HAS_OUTPUTS : 0) |
+			      (flags & ARGUMENT_IS_SOCKADDR ? SYSCALL_HAS_SOCKADDR : 0);
+		if (flags & ARGUMENT_IS_STRING)
 			rule.strings[strings++] = i + 1;
-		if (flags & IS_FD_PAIR)
+		if (flags & ARGUMENT_IS_FD_PAIR)
 			rule.fd_pair = i + 1;
 	}
 	return rule;
-}
-
-static struct error *no_such_call(const char *pattern)
-{
-	AUTO_VECTOR string_vector names = { 0 };
-	for (uint32_t slot = 0; slot < SYSCALL_NAMED_LIMIT; slot++)
-		if (syscall_name(slot))
-			vector_push(&names, syscall_name(slot));
-	AUTO_FREE char *near = near_names(pattern, &names);
-	return error_new(ERROR_USAGE, "no system call is named '%s'%s%s", pattern,
-			 near ? "; near names: " : "", near ?: "");
 }
 
 static bool slot_matches(uint32_t slot, const char *as_typed)
@@ -127,7 +50,7 @@ struct error *syscall_match(const char *pattern, const string_vector *exclusions
 			vector_push(classes, SYSCALL_CLASS(slot, 1));
 		}
 	}
-	return has_matched ? NULL : no_such_call(pattern);
+	return has_matched ? NULL : syscall_not_found(pattern);
 }
 
 #define ENTRY_SLOT(member) \
@@ -142,16 +65,16 @@ static const struct schema_field unknown_arguments = {
 	.name = "args", .shape = SCHEMA_ARRAY, .size = 8, .count = 6
 };
 
-static struct schema_field field_for(const struct argument *argument)
+static struct schema_field field_for(const struct syscall_argument *argument)
 {
 	struct schema_field field = {
 		.name = argument->name,
-		.shape = argument->flags & IS_STRING ? SCHEMA_STRING : SCHEMA_INTEGER,
+		.shape = argument->flags & ARGUMENT_IS_STRING ? SCHEMA_STRING : SCHEMA_INTEGER,
 		.size = argument->size,
-		.base = argument->flags & IN_HEX ? 16 : 10,
-		.is_signed = argument->flags & SIGNED,
+		.base = argument->flags & ARGUMENT_IN_HEX ? 16 : 10,
+		.is_signed = argument->flags & ARGUMENT_SIGNED,
 	};
-	if (argument->flags & IS_FD_PAIR) {
+	if (argument->flags & ARGUMENT_IS_FD_PAIR) {
 		field.shape = SCHEMA_ARRAY;
 		field.count = 2;
 	}
@@ -193,10 +116,10 @@ static void describe_entry(struct event_type_builder *builder, uint32_t slot)
 		return;
 	}
 	for (int i = 0, strings = 0; i < 6; i++) {
-		const struct argument *argument = &calls[slot].arguments[i];
-		if (argument->flags & IS_STRING)
+		const struct syscall_argument *argument = &syscall_find(slot)->arguments[i];
+		if (argument->flags & ARGUMENT_IS_STRING)
 			event_type_add(builder, field_for(argument), ENTRY_PIECE(strings++));
-		else if (argument->flags & IN)
+		else if (argument->flags & ARGUMENT_IN)
 			event_type_add(builder, field_for(argument), ENTRY_SLOT(arguments[i]));
 	}
 	if (syscall_rule_for(slot).flags & SYSCALL_HAS_SOCKADDR)
@@ -215,12 +138,12 @@ static void describe_exit(struct event_type_builder *builder, uint32_t slot)
 		event_type_add(builder, unknown_arguments, EXIT_SLOT(arguments));
 		return;
 	}
-	if (calls[slot].returns_address)
+	if (syscall_find(slot)->returns_address)
 		result = (struct schema_field){ .name = "ret", .size = 8, .base = 16 };
 	event_type_add(builder, result, EXIT_SLOT(result));
 	for (int i = 0; i < 6; i++)
-		if (calls[slot].arguments[i].flags & OUT)
-			event_type_add(builder, field_for(&calls[slot].arguments[i]),
+		if (syscall_find(slot)->arguments[i].flags & ARGUMENT_OUT)
+			event_type_add(builder, field_for(&syscall_find(slot)->arguments[i]),
 				       EXIT_SLOT(arguments[i]));
 }
 

@@ -1,16 +1,10 @@
-/* What each system call is named and takes, and the events that describe it. */
+/* The events that describe each system call, and what BPF must copy for them. */
 #pragma once
 
-#include "base/error.h"
+#include "arch/syscalls.h"
 #include "base/vector.h"
-#include "kernel/event_type.h"
-#include "kernel/shared.h"
-
-/** The call's name, or NULL if we know none for this number. */
-const char *syscall_name(uint32_t number);
-
-/** For a call that the manual names otherwise, such as stat, the kernel's name; else `name`. */
-const char *syscall_kernel_name(const char *name);
+#include "record/kernel/events/event_type.h"
+#include "record/kernel/shared.h"
 
 /** How BPF must treat the call in this slot, short of SYSCALL_TRACED. */
 struct syscall_rule syscall_rule_for(uint32_t slot);

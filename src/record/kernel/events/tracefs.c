@@ -1,4 +1,4 @@
-#include "kernel/tracefs.h"
+#include "record/kernel/events/tracefs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "kernel/tracepoint_format.h"
+#include "record/kernel/events/tracepoint_format.h"
 
 #include "base/pattern.h"
-#include "kernel/tracefs.h"
+#include "record/kernel/events/tracefs.h"
 
 #include <event-parse.h>
 #include <string.h>

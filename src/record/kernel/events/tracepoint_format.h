@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "kernel/event_type.h"
-#include "kernel/slots.h"
+#include "record/kernel/events/event_type.h"
+#include "record/kernel/events/slots.h"
 
 struct tracepoint_format {
 	struct event_type type;

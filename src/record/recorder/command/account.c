@@ -1,6 +1,6 @@
-#include "session/account.h"
+#include "record/recorder/command/account.h"
 
-#include "base/units.h"
+#include "base/format/units.h"
 
 #include <grp.h>
 #include <pwd.h>

@@ -1,7 +1,7 @@
-#include "session/process_tree.h"
+#include "record/recorder/command/process_tree.h"
 
-#include "base/shell.h"
-#include "kernel/proc.h"
+#include "base/format/shell.h"
+#include "record/kernel/proc.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,10 +1,10 @@
-#include "session/relay.h"
+#include "record/recorder/command/relay.h"
 
-#include "base/signals.h"
-#include "base/units.h"
+#include "base/format/units.h"
+#include "base/os/clock.h"
+#include "base/os/signals.h"
 #include "base/vector.h"
-#include "ring/ticks.h"
-#include "session/witness.h"
+#include "record/recorder/command/witness.h"
 
 #include <errno.h>
 #include <fcntl.h>

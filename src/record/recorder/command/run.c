@@ -1,10 +1,10 @@
-#include "session/run.h"
+#include "record/recorder/command/run.h"
 
-#include "base/signals.h"
-#include "kernel/proc.h"
-#include "ring/ticks.h"
-#include "session/process_tree.h"
-#include "session/relay.h"
+#include "base/os/clock.h"
+#include "base/os/signals.h"
+#include "record/kernel/proc.h"
+#include "record/recorder/command/process_tree.h"
+#include "record/recorder/command/relay.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,15 +2,15 @@
  * Recording in one step: a command until the last of its descendants exits, a running process
  * until it does, or the whole system.
  *
- * Signals go to the command (session/relay.h), and recording goes on while it shuts down. A second
- * SIGINT or SIGTERM that is sent to the recorder alone ends the recording at once. When the
- * duration is up, recording ends and the tree is sent SIGTERM. If the trace cannot be written, the
- * command runs on untraced.
+ * Signals go to the command (record/recorder/command/relay.h), and recording goes on while it shuts
+ * down. A second SIGINT or SIGTERM that is sent to the recorder alone ends the recording at once.
+ * When the duration is up, recording ends and the tree is sent SIGTERM. If the trace cannot be
+ * written, the command runs on untraced.
  */
 #pragma once
 
-#include "session/account.h"
-#include "session/recorder.h"
+#include "record/recorder/command/account.h"
+#include "record/recorder/recorder.h"
 
 struct run {
 	char *const *command;	       /* for SCOPE_CHILDREN */

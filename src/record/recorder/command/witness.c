@@ -1,8 +1,8 @@
-#include "session/witness.h"
+#include "record/recorder/command/witness.h"
 
 #include "base/cleanup.h"
 #include "base/compiler.h"
-#include "kernel/machine.h"
+#include "record/kernel/machine.h"
 
 #include <errno.h>
 #include <fcntl.h>

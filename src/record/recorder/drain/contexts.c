@@ -1,8 +1,8 @@
-#include "session/contexts.h"
+#include "record/recorder/drain/contexts.h"
 
-#include "kernel/counters.h"
-#include "kernel/machine.h"
-#include "ring/channel.h"
+#include "inprocess/ring/channel.h"
+#include "record/kernel/counters.h"
+#include "record/kernel/machine.h"
 
 #include <string.h>
 #include <strings.h>

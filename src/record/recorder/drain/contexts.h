@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "base/vector.h"
-#include "ctf/schema.h"
-#include "session/config.h"
+#include "ctf/write/schema.h"
+#include "record/recorder/config.h"
 
 #include <string.h>
 

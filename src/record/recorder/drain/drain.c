@@ -1,5 +1,5 @@
-#include "ring/ticks.h"
-#include "session/feed.h"
+#include "base/os/clock.h"
+#include "record/recorder/drain/feed.h"
 
 #define INJECTED_SIZE_SHIFT 20
 #define HEAD_WAIT_TRIES 1000

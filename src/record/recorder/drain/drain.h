@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "kernel/event_type.h"
-#include "ring/reader.h"
-#include "ring/tick_map.h"
-#include "session/config.h"
-#include "session/contexts.h"
-#include "session/folder.h"
+#include "inprocess/ring/reader.h"
+#include "inprocess/ring/tick_map.h"
+#include "record/kernel/events/event_type.h"
+#include "record/recorder/config.h"
+#include "record/recorder/drain/contexts.h"
+#include "record/recorder/folder.h"
 
 struct drain;
 

@@ -1,7 +1,7 @@
-#include "session/feed.h"
+#include "record/recorder/drain/feed.h"
 
-#include "ring/ticks.h"
-#include "session/plan.h"
+#include "base/os/clock.h"
+#include "record/recorder/drain/plan.h"
 
 #define TWIN_LIMIT 4096
 

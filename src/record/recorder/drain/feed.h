@@ -3,7 +3,7 @@
 
 #include "base/lock.h"
 #include "base/map.h"
-#include "session/drain.h"
+#include "record/recorder/drain/drain.h"
 
 struct feed {
 	struct ring_reader reader;

@@ -1,6 +1,6 @@
-#include "session/plan.h"
+#include "record/recorder/drain/plan.h"
 
-#include "base/private_paths.h"
+#include "base/os/private_paths.h"
 
 #define SHORT_PIECE 64
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/compiler.h"
-#include "kernel/event_type.h"
+#include "record/kernel/events/event_type.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
-#include "session/catalog_read.h"
+#include "record/recorder/user/catalog_read.h"
 
 #include "base/cursor.h"
-#include "ctf/metadata.h"
+#include "ctf/metadata/metadata.h"
 
 #include <ctype.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/vector.h"
-#include "kernel/event_type.h"
-#include "ring/catalog.h"
+#include "inprocess/ring/catalog.h"
+#include "record/kernel/events/event_type.h"
 
 #define CATALOG_FIELD_LIMIT 1024
 

@@ -1,6 +1,6 @@
-#include "session/function_watch.h"
+#include "record/recorder/user/function_watch.h"
 
-#include "instruments/reach.h"
+#include "record/collectors/reach/reach.h"
 
 struct function_watch {
 	struct collector_host host;

@@ -1,7 +1,7 @@
 /* Names in the coverage the programs that the helper of `record --functions` did not reach. */
 #pragma once
 
-#include "session/folder.h"
+#include "record/recorder/folder.h"
 
 #include <sys/types.h>
 

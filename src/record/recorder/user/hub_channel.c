@@ -1,9 +1,9 @@
-#include "session/hub_channel.h"
+#include "record/recorder/user/hub_channel.h"
 
-#include "base/units.h"
-#include "filter/filter.h"
-#include "session/catalog_read.h"
-#include "session/pulse.h"
+#include "base/format/units.h"
+#include "inprocess/filter/filter.h"
+#include "record/recorder/user/catalog_read.h"
+#include "record/recorder/user/pulse.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/text.h"
-#include "ring/channel.h"
-#include "ring/reader.h"
-#include "session/hub_link.h"
+#include "inprocess/ring/channel.h"
+#include "inprocess/ring/reader.h"
+#include "record/recorder/user/hub_link.h"
 
 struct channel_ring {
 	struct ring_reader reader; /* at its start */

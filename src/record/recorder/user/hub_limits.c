@@ -1,7 +1,7 @@
-#include "session/hub_limits.h"
+#include "record/recorder/user/hub_limits.h"
 
-#include "base/units.h"
-#include "ring/allowance.h"
+#include "base/format/units.h"
+#include "inprocess/ring/allowance.h"
 
 #include <sys/resource.h>
 #include <sys/statvfs.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "ring/channel.h"
+#include "inprocess/ring/channel.h"
 
 /**
  * Given its shape and flags, complete a channel's settings. Rings are shrunk until the file can be

@@ -1,12 +1,12 @@
-#include "session/hub_link.h"
+#include "record/recorder/user/hub_link.h"
 
-#include "base/files.h"
-#include "base/units.h"
-#include "instruments/private_folder.h"
-#include "kernel/machine.h"
-#include "kernel/proc.h"
-#include "session/programs.h"
-#include "session/pulse.h"
+#include "base/format/units.h"
+#include "base/os/files.h"
+#include "record/collectors/private_folder.h"
+#include "record/kernel/machine.h"
+#include "record/kernel/proc.h"
+#include "record/recorder/user/programs.h"
+#include "record/recorder/user/pulse.h"
 
 #include <errno.h>
 #include <fcntl.h>

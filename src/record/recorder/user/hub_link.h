@@ -1,8 +1,8 @@
 /* A recorder's hold on the hubs of the programs in its scope. */
 #pragma once
 
-#include "ring/hub.h"
-#include "session/config.h"
+#include "inprocess/ring/hub.h"
+#include "record/recorder/config.h"
 
 struct hub_link {
 	struct hub *hub;

@@ -1,9 +1,9 @@
-#include "session/inbox.h"
+#include "record/recorder/user/inbox.h"
 
 #include "base/cursor.h"
-#include "ring/reader.h"
-#include "session/hub_channel.h"
-#include "session/hub_limits.h"
+#include "inprocess/ring/reader.h"
+#include "record/recorder/user/hub_channel.h"
+#include "record/recorder/user/hub_limits.h"
 
 #define SUBBUF_SHIFT 16
 #define COUNT_SHIFT 6

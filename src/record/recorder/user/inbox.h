@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "session/config.h"
-#include "session/hub_link.h"
+#include "record/recorder/config.h"
+#include "record/recorder/user/hub_link.h"
 
 struct inbox;
 

@@ -1,6 +1,6 @@
-#include "session/programs.h"
+#include "record/recorder/user/programs.h"
 
-#include "base/files.h"
+#include "base/os/files.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "ring/objects.h"
-#include "session/hub_link.h"
+#include "inprocess/ring/objects.h"
+#include "record/recorder/user/hub_link.h"
 
 /* Of a file's first byte. */
 struct file_mapping {

@@ -1,8 +1,8 @@
-#include "session/pulse.h"
+#include "record/recorder/user/pulse.h"
 
 #include "base/alloc.h"
-#include "ring/hub.h"
-#include "session/consumers.h"
+#include "inprocess/ring/hub.h"
+#include "record/recorder/consumers.h"
 
 #define BEAT_NS (PULSE_SILENCE_NS / 4)
 #define BEATS_WITHOUT_PROGRESS (10 * NS_PER_SEC / BEAT_NS)

@@ -1,10 +1,10 @@
-#include "session/strays.h"
+#include "record/recorder/user/strays.h"
 
 #include "base/id_map.h"
-#include "kernel/perf_feed.h"
-#include "kernel/proc.h"
-#include "ring/ticks.h"
-#include "session/programs.h"
+#include "base/os/clock.h"
+#include "record/kernel/perf_feed.h"
+#include "record/kernel/proc.h"
+#include "record/recorder/user/programs.h"
 
 #include <fnmatch.h>
 #include <string.h>

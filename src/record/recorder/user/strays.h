@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "session/folder.h"
-#include "session/hub_link.h"
+#include "record/recorder/folder.h"
+#include "record/recorder/user/hub_link.h"
 
 #define OTHER_RELEASE_REASON \
 	"it has the library of another release of Tracelight; link it again if it is static, or else restart it"

@@ -1,7 +1,7 @@
-#include "session/targets.h"
+#include "record/recorder/user/targets.h"
 
-#include "session/catalog_read.h"
-#include "session/programs.h"
+#include "record/recorder/user/catalog_read.h"
+#include "record/recorder/user/programs.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
-#include "ctf/schema.h"
+#include "ctf/write/schema.h"
 
 struct target_event {
 	struct schema_event schema;

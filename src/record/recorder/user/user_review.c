@@ -1,9 +1,9 @@
 /* What to tell the user when a recording of tracepoints ends. */
+#include "base/format/units.h"
 #include "base/near_names.h"
 #include "base/pattern.h"
-#include "base/units.h"
-#include "session/catalog_read.h"
-#include "session/user_source.h"
+#include "record/recorder/user/catalog_read.h"
+#include "record/recorder/user/user_source.h"
 
 static void review_rule(struct folder *folder, const struct rule *rule, const string_vector *names)
 {

@@ -1,12 +1,12 @@
-#include "session/user_source.h"
+#include "record/recorder/user/user_source.h"
 
-#include "base/units.h"
-#include "kernel/machine.h"
-#include "ring/rseq.h"
-#include "session/catalog_read.h"
-#include "session/function_watch.h"
-#include "session/hub_limits.h"
-#include "session/strays.h"
+#include "base/format/units.h"
+#include "inprocess/ring/rseq.h"
+#include "record/kernel/machine.h"
+#include "record/recorder/user/catalog_read.h"
+#include "record/recorder/user/function_watch.h"
+#include "record/recorder/user/hub_limits.h"
+#include "record/recorder/user/strays.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -1,9 +1,9 @@
 /* The tracepoints of the programs that share a hub, as the source of one channel. */
 #pragma once
 
-#include "session/hub_channel.h"
-#include "session/programs.h"
-#include "session/source.h"
+#include "record/recorder/source.h"
+#include "record/recorder/user/hub_channel.h"
+#include "record/recorder/user/programs.h"
 
 /* Below a recording's folder, for a user's id. */
 #define USER_TRACE_FOLDER "ust/uid/%u/64-bit"

@@ -1,9 +1,9 @@
 /* The state dump of programs that are already running: their libraries and open files. */
-#include "kernel/proc.h"
-#include "ring/catalog.h"
-#include "ring/ticks.h"
-#include "session/strays.h"
-#include "session/user_source.h"
+#include "base/os/clock.h"
+#include "inprocess/ring/catalog.h"
+#include "record/kernel/proc.h"
+#include "record/recorder/user/strays.h"
+#include "record/recorder/user/user_source.h"
 
 #include <glob.h>
 #include <sys/stat.h>

@@ -1,12 +1,12 @@
-#include "remote/agent.h"
+#include "record/remote/agent/agent.h"
 
 #include "base/lock.h"
-#include "base/signals.h"
-#include "control/client.h"
-#include "control/control.h"
-#include "remote/agent_verbs.h"
-#include "remote/listings.h"
-#include "ring/ticks.h"
+#include "base/os/clock.h"
+#include "base/os/signals.h"
+#include "record/remote/agent/agent_verbs.h"
+#include "record/remote/agent/listings.h"
+#include "record/sessions/client.h"
+#include "record/sessions/control.h"
 
 #include <errno.h>
 #include <fcntl.h>

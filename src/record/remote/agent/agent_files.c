@@ -1,7 +1,7 @@
 /* Browsing, reading and writing the host's files. */
 #include "base/hash.h"
-#include "remote/agent_verbs.h"
-#include "remote/listings.h"
+#include "record/remote/agent/agent_verbs.h"
+#include "record/remote/agent/listings.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,11 +2,11 @@
  * Sending a trace. Its files only grow, so the sizes that the client has say both what it lacks
  * and what a spool can let go of. Nothing is remembered between requests.
  */
-#include "ctf/layout.h"
-#include "remote/agent_verbs.h"
-#include "remote/batch.h"
-#include "remote/tree.h"
-#include "session/spool.h"
+#include "ctf/write/layout.h"
+#include "record/recorder/spool.h"
+#include "record/remote/agent/agent_verbs.h"
+#include "record/remote/batch.h"
+#include "trace/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>

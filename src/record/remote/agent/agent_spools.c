@@ -2,12 +2,12 @@
  * A spool is sessions-UID/spools/ID in the Tracelight home. It holds what is on its way: files for
  * a job, its keeper's socket, and a trace that is being streamed.
  */
-#include "control/state_folder.h"
-#include "remote/agent_verbs.h"
-#include "remote/batch.h"
-#include "remote/keeper.h"
-#include "remote/link.h"
-#include "remote/tree.h"
+#include "record/remote/agent/agent_verbs.h"
+#include "record/remote/agent/keeper.h"
+#include "record/remote/batch.h"
+#include "record/remote/link.h"
+#include "record/sessions/state_folder.h"
+#include "trace/tree.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -3,7 +3,7 @@
  * last one. The drafts are this agent's, so a cut link leaves neither a fragment nor a leftover.
  */
 #include "base/lock.h"
-#include "remote/agent_verbs.h"
+#include "record/remote/agent/agent_verbs.h"
 
 #include <errno.h>
 #include <linux/magic.h>

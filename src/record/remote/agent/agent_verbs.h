@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "remote/wire.h"
+#include "record/remote/wire.h"
 
 #include <sys/stat.h>
 

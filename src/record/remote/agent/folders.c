@@ -1,5 +1,5 @@
 #include "base/arena.h"
-#include "remote/listings.h"
+#include "record/remote/agent/listings.h"
 
 #include <dirent.h>
 #include <errno.h>

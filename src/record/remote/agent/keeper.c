@@ -1,11 +1,11 @@
-#include "remote/keeper.h"
+#include "record/remote/agent/keeper.h"
 
-#include "base/shell.h"
-#include "base/signals.h"
-#include "control/state_folder.h"
-#include "remote/agent.h"
-#include "remote/tree.h"
-#include "ring/ticks.h"
+#include "base/format/shell.h"
+#include "base/os/clock.h"
+#include "base/os/signals.h"
+#include "record/remote/agent/agent.h"
+#include "record/sessions/state_folder.h"
+#include "trace/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>

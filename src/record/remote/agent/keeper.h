@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "remote/wire.h"
+#include "record/remote/wire.h"
 
 #include <sys/types.h>
 

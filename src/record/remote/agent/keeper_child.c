@@ -1,5 +1,5 @@
-#include "remote/host.h"
-#include "remote/keeper.h"
+#include "record/remote/agent/keeper.h"
+#include "record/remote/host.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* This machine's files and processes, as both the agent and the web API give them. */
 #pragma once
 
-#include "base/json.h"
+#include "base/format/json.h"
 
 /** Set `path`, `parent`, `cut` and `entries`. Given a file, it lists that file's folder. */
 struct error *folder_describe(const char *given, json_object *to);

@@ -1,6 +1,6 @@
 #include "base/arena.h"
-#include "kernel/machine.h"
-#include "remote/listings.h"
+#include "record/kernel/machine.h"
+#include "record/remote/agent/listings.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,0 +1,52 @@
+# component(FOLDER [USES folder...] [HEADERS header...] [LINKS library...] [OWN_BUILD])
+#
+# One folder of src/, with those below it that are no components themselves, as a static library.
+# Its files may include the components that it USES, whatever those use, and its HEADERS.
+# tests/support/layers.py holds them to that. With OWN_BUILD, the folder's CMakeLists.txt builds it.
+set(LAYERS ${CMAKE_BINARY_DIR}/layers.txt)
+file(WRITE ${LAYERS} "")
+
+function(component folder)
+  cmake_parse_arguments(ARG "OWN_BUILD" "" "USES;HEADERS;LINKS" ${ARGN})
+  string(JOIN " " rule ${folder} ${ARG_USES} ${ARG_HEADERS})
+  file(APPEND ${LAYERS} "${rule}\n")
+  if(ARG_OWN_BUILD)
+    add_subdirectory(${folder})
+    return()
+  endif()
+  string(REPLACE / _ name ${folder})
+  string(REPLACE / _ used "${ARG_USES}")
+  internal_library(${name})
+  target_link_libraries(${name} PUBLIC ${used} ${ARG_LINKS})
+  set_property(GLOBAL PROPERTY COMPONENT_${folder} ${name})
+endfunction()
+
+# A static library that the unit tests and fuzz targets link too.
+function(internal_library name)
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${ARGN})
+  if(TRACELIGHT_SANITIZE_THREADS)
+    target_compile_options(${name} PUBLIC -fsanitize=thread)
+    target_link_options(${name} PUBLIC -fsanitize=thread)
+  endif()
+  set_property(GLOBAL APPEND PROPERTY INTERNAL_LIBRARIES ${name})
+endfunction()
+
+# Gives each C file to the nearest component above it. arch/ has a folder for each CPU.
+function(add_component_sources)
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
+  list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
+  foreach(source ${sources})
+    if(source MATCHES "^arch/([^/]+)/" AND NOT CMAKE_MATCH_1 STREQUAL CMAKE_SYSTEM_PROCESSOR)
+      continue()
+    endif()
+    set(folder ${source})
+    set(library "")
+    while(folder AND NOT library)
+      get_property(library GLOBAL PROPERTY COMPONENT_${folder})
+      cmake_path(GET folder PARENT_PATH folder)
+    endwhile()
+    if(library)
+      target_sources(${library} PRIVATE ${source})
+    endif()
+  endforeach()
+endfunction()

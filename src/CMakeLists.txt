@@ -1,0 +1,83 @@
+# Every component, after those that it uses. docs/architecture.md says what each is for.
+pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)
+pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
+pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
+pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(LIBTRACEEVENT REQUIRED IMPORTED_TARGET libtraceevent)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+find_library(LIBIBERTY iberty REQUIRED)
+find_package(Threads REQUIRED)
+
+component(base LINKS PkgConfig::EXPAT PkgConfig::JSON_C Threads::Threads m)
+component(arch USES base)
+component(ctf USES base)
+component(symbols USES arch LINKS PkgConfig::LIBDW ${LIBIBERTY})
+
+# What runs inside programs links libc alone, so it compiles its own copies of the files it shares.
+component(inprocess/ring USES arch)
+component(inprocess/filter USES base)
+component(inprocess/tracer USES inprocess/ring inprocess/filter OWN_BUILD)
+component(inprocess/preload USES inprocess/tracer OWN_BUILD
+          HEADERS symbols/frame.h trace/instruments/lock_kind.h)
+
+# Recording and analysis meet only here, in a trace's folder.
+component(trace USES ctf inprocess/filter)
+component(print USES trace)
+
+component(record/bpfgen USES base LINKS PkgConfig::LIBBPF)
+component(record/kernel USES ctf inprocess/ring LINKS PkgConfig::LIBBPF PkgConfig::LIBTRACEEVENT)
+component(record/stacks USES record/kernel symbols trace HEADERS record/collectors/host.h)
+component(record/dlang USES record/bpfgen record/stacks print LINKS PkgConfig::CAPSTONE)
+component(record/collectors USES record/dlang)
+component(record/recorder USES record/collectors)
+component(record/sessions USES record/recorder)
+component(record/remote USES record/sessions LINKS PkgConfig::ZSTD)
+
+component(analysis/model USES symbols trace)
+component(analysis/reports USES analysis/model)
+component(analysis/compare USES analysis/reports)
+component(analysis/facts USES analysis/reports)
+component(analysis/timeline USES analysis/facts)
+component(analysis/why USES analysis/facts)
+component(print/reports USES print analysis/compare analysis/why)
+
+component(compat/lttng USES record/sessions)
+component(compat/lttv USES print analysis/model)
+component(web/projects USES record/remote)
+
+# These need libraries that are slow to load, so only the second program has them.
+if(NOT TRACELIGHT_SMALL)
+  pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.84)
+  pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
+  pkg_check_modules(LIBEDIT REQUIRED IMPORTED_TARGET libedit)
+  pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+  pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd)
+  pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3>=3.38)
+  find_package(ZLIB REQUIRED)
+
+  component(analysis/sql USES analysis/reports print LINKS PkgConfig::SQLITE)
+  component(analysis/fleet USES analysis/sql)
+  component(analysis/export USES analysis/timeline print LINKS ZLIB::ZLIB)
+  component(analysis/pack USES analysis/model)
+  component(web/experiments USES web/projects)
+  component(web USES web/experiments analysis/sql analysis/timeline print/reports LINKS page_files)
+endif()
+
+component(cli USES web analysis/export analysis/fleet analysis/pack compat/lttng compat/lttv OWN_BUILD)
+add_component_sources()
+
+bpf_object(record/kernel/bpf/programs.bpf.c record/kernel/probes.c)
+bpf_object(record/dlang/bpf/runtime.bpf.c record/dlang/run/loader.c)
+
+set(instruments_dir ${CMAKE_INSTALL_DATADIR}/tracelight/instruments)
+install(DIRECTORY ${CMAKE_SOURCE_DIR}/instruments/ DESTINATION ${instruments_dir})
+# So that the program finds them from the build tree too.
+file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/${CMAKE_INSTALL_DATADIR}/tracelight)
+file(CREATE_LINK ${CMAKE_SOURCE_DIR}/instruments ${CMAKE_BINARY_DIR}/${instruments_dir} SYMBOLIC)
+
+file(RELATIVE_PATH preload_from_bin /${CMAKE_INSTALL_BINDIR} /${PRELOAD_DIR})
+file(RELATIVE_PATH instruments_from_bin /${CMAKE_INSTALL_BINDIR} /${instruments_dir})
+set_source_files_properties(record/collectors/installed.c PROPERTIES COMPILE_DEFINITIONS
+  "PRELOAD_FROM_BIN=\"${preload_from_bin}\";INSTRUMENTS_FROM_BIN=\"${instruments_from_bin}\""
+)

@@ -1,2 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-internal_library(trace SOURCES ${sources} USES base ctf_reader)
