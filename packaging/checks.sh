@@ -38,15 +38,32 @@ trace_own_program() {
 	prints took tracelight why --span count own
 }
 
+# The README's first command, for a user who has only git and sudo.
+check_demo() {
+	install_packages sudo
+	useradd --create-home newcomer
+	echo 'newcomer ALL=NOPASSWD: ALL' >/etc/sudoers.d/newcomer
+	cd ~newcomer || return
+	clone
+	chown -R newcomer: tracelight
+	prints thumb runuser -u newcomer -- env PATH=/usr/bin tracelight/dev demo
+}
+
+build_packages() {
+	clone
+	tracelight/dev package
+}
+
 check_packages() {
-	install_packages /mnt/build/packages/{tracelight,libtracelight0}_*.deb
+	local packages=/mnt/build/verify/$SUITE/packages
+	install_packages "$packages"/{tracelight,libtracelight0}_*.deb
 	trace_any_program
 	local library
 	grep -rhoP 'late_library_load\("\K[^"]+' /mnt/src | while read -r library; do
 		prints "$library" ldconfig -p
 	done
 
-	install_packages /mnt/build/packages/libtracelight-dev_*.deb gcc pkg-config make cmake man-db
+	install_packages "$packages"/libtracelight-dev_*.deb gcc pkg-config make cmake man-db
 	trace_own_program /usr
 	[[ -z $(readelf -d word_count | sed -n /PATH/p) ]]
 	cmake -S /mnt/tests/programs/cmake -B with-cmake && make -sC with-cmake
