@@ -66,7 +66,7 @@ check_packages() {
 	install_packages "$packages"/libtracelight-dev_*.deb gcc pkg-config make cmake man-db
 	trace_own_program /usr
 	[[ -z $(readelf -d word_count | sed -n /PATH/p) ]]
-	cmake -S /mnt/tests/programs/cmake -B with-cmake && make -sC with-cmake
+	cmake -S /mnt/tests/programs/release/cmake -B with-cmake && make -sC with-cmake
 	tracelight record -o cmake -e '*' -- with-cmake/shared 1 3
 	prints 'n = 2' tracelight print cmake
 	prints --subbuf-size man tracelight record

@@ -12,7 +12,7 @@ from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.paths import ROOT, SANITIZED_TRACELIGHT
 from support.process import run, tracelight, wait_until
-from support.programs import SOURCES, compile_program
+from support.programs import compile_program, source_file
 from support.recording import Trace, record, recording
 from support.scripted import EPOCH_NS, Script, by_name, thread
 
@@ -89,7 +89,7 @@ def test_a_range_keeps_its_events_names_and_state(root, out, tmp_path):
 
 
 def test_source_is_listed_and_shown_after_the_tree_is_gone(out, tmp_path, server):
-    program = build_in_a_tree(tmp_path, SOURCES / "contention.c")
+    program = build_in_a_tree(tmp_path, source_file("contention.c"))
     record(out, "-i", "locks", program)
     (out / "notes.txt").write_text(SECRET)
     bare, said = pack(out, tmp_path, name="bare")
@@ -106,7 +106,7 @@ def test_source_is_listed_and_shown_after_the_tree_is_gone(out, tmp_path, server
     file = report("locks", packed)["locks"][0]["waiters"][0]["stack"][0]["file"]
     assert (
         server.open(packed).get("source", file=file)["text"]
-        == (SOURCES / "contention.c").read_text()
+        == source_file("contention.c").read_text()
     )
     server.open(bare).get("source", file=file, status=404)
     assert "contention.c" in pack(packed, tmp_path, "--with-source", name="again")[1]

@@ -17,7 +17,7 @@ from test_tracer_cases import (  # noqa: F401
 
 from support.paths import ROOT
 from support.process import run
-from support.programs import SOURCES, STRICT
+from support.programs import SOURCES, STRICT, source_file
 from support.recording import NO_TSC, record
 
 pytestmark = pytest.mark.full
@@ -45,8 +45,13 @@ def program(tmp_path_factory):
     def build(name):
         script, binary = folder / name, folder / f"{name}.aarch64"
         # QEMU ignores MADV_WIPEONFORK, which alone tells the library of a raw clone.
-        sources = ("-DRAW_CLONES=0", "-I.", f"{name}.c", "provider.c")
-        run("aarch64-linux-gnu-gcc", *STRICT, *sources, *flags, "-o", binary, cwd=SOURCES)
+        sources = (
+            "-DRAW_CLONES=0",
+            f"-I{SOURCES}",
+            source_file(f"{name}.c"),
+            source_file("provider.c"),
+        )
+        run("aarch64-linux-gnu-gcc", *STRICT, *sources, *flags, "-o", binary)
         script.write_text(
             '#!/bin/sh\nexec qemu-aarch64 -L /usr/aarch64-linux-gnu "$0.aarch64" "$@"\n'
         )

@@ -9,7 +9,7 @@ import pytest
 from support.heaptrack import heaptrack
 from support.lttng import RealLttng
 from support.process import run, tracelight
-from support.programs import SOURCES, compile_program
+from support.programs import compile_program, source_file
 from support.recording import record, recording
 
 MIB = 2**20
@@ -91,7 +91,7 @@ def test_a_range_counts_what_was_allocated_in_it(calls, out):
 
 def build(language, folder):
     if language == "fortran":
-        run("gfortran", "-g", "-O2", "-fno-inline", SOURCES / "heap_arrays.f90", cwd=folder)
+        run("gfortran", "-g", "-O2", "-fno-inline", source_file("heap_arrays.f90"), cwd=folder)
         return folder / "a.out"
     source, compiler = {"c": ("heap_calls.c", "gcc"), "c++": ("heap_objects.cpp", "g++")}[language]
     return compile_program(folder / "app", source, compiler=compiler, link=False)

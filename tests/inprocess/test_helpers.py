@@ -11,7 +11,7 @@ import pytest
 from support.paths import TRACELIGHT
 from support.process import run, tracelight
 from support.profiles import Profile
-from support.programs import SOURCES, compile_program
+from support.programs import compile_program, source_file
 
 NO_PRELOAD = "it was started without LD_PRELOAD"
 STATIC = "it is linked statically"
@@ -348,7 +348,7 @@ while "python" not in open("{out}/.tracelight/coverage").read():
 
 @pytest.mark.full
 def test_a_jvm_without_the_agent(under, out):
-    java = f"java {SOURCES / 'Primes.java'}"
+    java = f"java {source_file('Primes.java')}"
     under("java-ticker", "sh", "-c", f"java -version; env -u JAVA_TOOL_OPTIONS {java}")
     ((name, reason),) = reasons(out)
     assert name == "java" and "did not load the agent" in reason

@@ -10,7 +10,7 @@ import pytest
 from support.lttng import RealLttng
 from support.paths import PREFIX
 from support.process import run, tracelight
-from support.programs import SOURCES, compile_program, pkg_config
+from support.programs import SOURCES, compile_program, pkg_config, source_file
 from support.recording import record
 
 EXAMPLES = Path("/usr/share/doc/liblttng-ust-dev/examples")
@@ -50,7 +50,7 @@ def lttng(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def every_field_under_lttng(lttng):
-    sources = [SOURCES / name for name in EVERY_FIELD]
+    sources = [source_file(name) for name in EVERY_FIELD]
     run("gcc", f"-I{SOURCES}", *sources, "-llttng-ust", "-o", lttng.home / "every_field")
     events = comparable(under_lttng(lttng, lttng.home / "every_field"))
     assert len(events) == 22
@@ -129,7 +129,7 @@ def test_debian_example_builds_unchanged(name, commands, lttng, tmp_path):
 
 def test_no_header_of_lttng_is_taken():
     for source in EVERY_FIELD:
-        used = run("gcc", "-M", f"-I{SOURCES}", *pkg_config("--cflags"), SOURCES / source).stdout
+        used = run("gcc", "-M", f"-I{SOURCES}", *pkg_config("--cflags"), source_file(source)).stdout
         headers = [word for word in used.split() if "/lttng/" in word]
         assert headers and all(Path(word).resolve().is_relative_to(PREFIX) for word in headers)
 
@@ -236,7 +236,7 @@ def test_ip_context_is_the_call_site(tmp_path):
 
 
 def test_a_level_that_has_no_name_is_left_out(tmp_path, out):
-    header = (SOURCES / "puppet.h").read_text().replace("TRACE_INFO", "99")
+    header = source_file("puppet.h").read_text().replace("TRACE_INFO", "99")
     (tmp_path / "puppet.h").write_text(header)
     (tmp_path / "odd.c").write_text(
         "#define TRACEPOINT_CREATE_PROBES\n#define TRACEPOINT_DEFINE\n"

@@ -8,7 +8,7 @@ import pytest
 
 from support.paths import PREFIX, ROOT
 from support.process import run
-from support.programs import SOURCES
+from support.programs import SOURCES, source_file
 from support.recording import record
 
 RELEASED_SYMBOLS = {
@@ -59,7 +59,7 @@ def test_library_has_its_soname_and_needs_only_libc():
 )
 def test_shared_memory_lies_as_released(compiler):
     folders = (f"-I{ROOT}/src", f"-I{PREFIX}/include")
-    run(compiler, "-fsyntax-only", *folders, SOURCES / "released_layout.c")
+    run(compiler, "-fsyntax-only", *folders, source_file("released_layout.c"))
 
 
 def test_no_installed_file_names_the_checkout():
@@ -112,7 +112,8 @@ def test_pkg_config_finds_a_moved_copy(name, folder, moved, tmp_path, out):
 
 
 def test_find_package_finds_a_moved_copy(moved, tmp_path):
-    run("cmake", "-S", SOURCES / "cmake", "-B", tmp_path, "-GNinja", f"-DCMAKE_PREFIX_PATH={moved}")
+    project = SOURCES / "release/cmake"
+    run("cmake", "-S", project, "-B", tmp_path, "-GNinja", f"-DCMAKE_PREFIX_PATH={moved}")
     run("cmake", "--build", tmp_path)
     assert f"=> {moved}/" in run("ldd", tmp_path / "shared").stdout
     assert "libtracelight" not in run("ldd", tmp_path / "static").stdout

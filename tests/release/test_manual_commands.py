@@ -14,7 +14,7 @@ import pytest
 from support import manual
 from support.paths import ROOT
 from support.process import run, tracelight, wait_until
-from support.programs import SOURCES, compile_program
+from support.programs import compile_program, source_file
 from support.recording import record
 from support.sessions import Home
 from support.sshd import GUEST_UID, PRIVATE_SYSTEM, UNPACKED, Sshd
@@ -167,7 +167,7 @@ def belongings(tmp_path_factory, prefix):
     for name in ("server", "old/server", "new/server"):
         (folder / name).parent.mkdir(exist_ok=True)
         shutil.copy(folder / "app", folder / name)
-    shutil.copy(SOURCES / "manual_service.c", folder / "app.c")
+    shutil.copy(source_file("manual_service.c"), folder / "app.c")
     (folder / "src").mkdir()
     (folder / "Makefile").write_text("all:\n\t./app\n")
     (folder / "queries.sql").write_text("SELECT count(*) FROM events;\n")
@@ -176,7 +176,7 @@ def belongings(tmp_path_factory, prefix):
 
 
 def make_jar(folder):
-    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, SOURCES / "Primes.java")
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, source_file("Primes.java"))
     run("jar", "-cfe", "app.jar", "demo.Primes", "demo", cwd=folder)
 
 

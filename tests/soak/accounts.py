@@ -1,4 +1,4 @@
-"""Read + lost = emitted: what tests/programs/churn.c says that it did, against a trace."""
+"""Read + lost = emitted: what tests/programs/soak/churn.c says that it did, against a trace."""
 
 import re
 import struct

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from support.process import Word, tracelight
-from support.programs import SOURCES
+from support.programs import source_file
 
 
 class Profile:
@@ -43,6 +43,6 @@ def is_subsequence(wanted: tuple[str, ...], stack: tuple[str, ...]) -> bool:
 
 def marked_line(source: str, mark: str) -> tuple[str, int]:
     """The path of a file in tests/programs, and its one line that ends with the mark."""
-    lines = (SOURCES / source).read_text().splitlines()
+    lines = source_file(source).read_text().splitlines()
     (number,) = (n for n, line in enumerate(lines, 1) if line.endswith(mark))
-    return str(SOURCES / source), number
+    return str(source_file(source)), number

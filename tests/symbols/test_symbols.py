@@ -9,10 +9,10 @@ import pytest
 from support.lttng import RealLttng
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
-from support.programs import SOURCES
+from support.programs import source_file
 from support.scripted import by_name
 
-SOURCE = SOURCES / "instrumented.cpp"
+SOURCE = source_file("instrumented.cpp")
 FUNCTIONS = {"main", "shop::price(int)", "shop::attempt()", "shop::give_up()", "plugin_work"}
 HELPERS = "liblttng-ust-cyg-profile.so liblttng-ust-dl.so"
 

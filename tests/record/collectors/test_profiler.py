@@ -13,7 +13,7 @@ import pytest
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import ONE_CPU, OWN_PIDS, run, tracelight
 from support.profiles import Profile, marked_line
-from support.programs import SOURCES, compile_program
+from support.programs import compile_program, source_file
 from support.recording import Trace, record
 from support.users import AS_NOBODY
 
@@ -105,7 +105,7 @@ def test_cpp_names(perf, out, compiler):
 
 
 def test_fortran(perf, out):
-    source, program = SOURCES / "hot_module.f90", out.with_name("hot")
+    source, program = source_file("hot_module.f90"), out.with_name("hot")
     run("gfortran", "-O2", "-g", "-fno-inline", source, "-o", program, cwd=out.parent)
     found = profile(out, program)
     assert found.reached_through("main", "MAIN__", "__solver_MOD_relax") == 100
@@ -405,7 +405,7 @@ def test_the_recorder_in_a_container(hot, root, sampler, out, container):
 @pytest.fixture(scope="module")
 def jar(tmp_path_factory):
     folder = tmp_path_factory.mktemp("java")
-    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, SOURCES / "Primes.java")
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, source_file("Primes.java"))
     run("jar", "-cfe", "primes.jar", "demo.Primes", "demo", cwd=folder)
     return folder / "primes.jar"
 

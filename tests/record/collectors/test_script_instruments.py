@@ -8,7 +8,7 @@ import pytest
 
 from support.paths import ROOT, SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight, wait_until
-from support.programs import SOURCES, compile_program
+from support.programs import compile_program, source_file
 from support.recording import record, recording
 
 TUTORIAL = ROOT.parent / "shared" / "sources" / "dlight-tutorial.txt"
@@ -176,7 +176,7 @@ def test_off_cpu_tells_where_and_how_long(machine, out, tmp_path):
 
 def test_hotspots_static_probes(root, write, out, tmp_path):
     script = """hotspot$1:::class-loaded { printf("1 \\"%s\\"\\n", copyinstr(arg0, arg1)); }"""
-    run("javac", "-d", tmp_path, SOURCES / "Primes.java")
+    run("javac", "-d", tmp_path, source_file("Primes.java"))
     path = write(script, name="STRING")
     trace = record(out, "-i", path, "java", "-cp", tmp_path, "demo.Primes")
     names = [event["name"] for event in trace.events("it:row")]

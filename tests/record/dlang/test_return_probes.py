@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from support.process import run, wait_until
-from support.programs import SOURCES, compile_program
+from support.programs import compile_program, source_file
 from support.scripts import script_on
 
 # A load of exits.cpp, the functions whose returns are probed, and each that fires.
@@ -106,7 +106,7 @@ def test_every_function_of_the_c_library(root, exits):
 @pytest.mark.full
 def test_go_whose_stacks_move(root, tmp_path):
     cache = {"GOCACHE": str(tmp_path / "cache"), "CGO_ENABLED": "0"}
-    run("go", "build", "-o", tmp_path / "deep", SOURCES / "deep.go", env=cache, timeout=600)
+    run("go", "build", "-o", tmp_path / "deep", source_file("deep.go"), env=cache, timeout=600)
     text = """pid$target:a.out:main.descend:entry { @["arguments"] = sum(arg0); }
               pid$target:a.out:main.descend:return { @["results"] = sum(arg1); }"""
     result = run(*script_on((), [tmp_path / "deep"], "-qn", text))

@@ -9,7 +9,7 @@ import pytest
 from support.lttng import RealLttng
 from support.paths import PREFIX, ROOT
 from support.process import run, tracelight
-from support.programs import SOURCES, STRICT
+from support.programs import SOURCES, STRICT, source_file
 from support.recording import Trace
 from support.sessions import PUPPET_SOURCES, Home
 
@@ -20,7 +20,7 @@ COMPAT = PREFIX / "libexec" / "tracelight" / "compat"
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
     with RealLttng(tmp_path_factory.mktemp("lttng")) as lttng:
-        sources = [SOURCES / name for name in PUPPET_SOURCES]
+        sources = [source_file(name) for name in PUPPET_SOURCES]
         run("gcc", *STRICT, f"-I{SOURCES}", *sources, "-o", lttng.home / "puppet", "-llttng-ust")
         yield lttng
 
