@@ -18,6 +18,7 @@ component(symbols USES arch LINKS PkgConfig::LIBDW ${LIBIBERTY})
 component(inprocess/ring USES arch)
 component(inprocess/filter USES base)
 component(inprocess/tracer USES inprocess/ring inprocess/filter OWN_BUILD)
+set(preload_dir ${CMAKE_INSTALL_LIBDIR}/tracelight/preload)
 component(inprocess/preload USES inprocess/tracer OWN_BUILD
           HEADERS symbols/frame.h trace/instruments/lock_kind.h)
 
@@ -76,7 +77,7 @@ install(DIRECTORY ${CMAKE_SOURCE_DIR}/instruments/ DESTINATION ${instruments_dir
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/${CMAKE_INSTALL_DATADIR}/tracelight)
 file(CREATE_LINK ${CMAKE_SOURCE_DIR}/instruments ${CMAKE_BINARY_DIR}/${instruments_dir} SYMBOLIC)
 
-file(RELATIVE_PATH preload_from_bin /${CMAKE_INSTALL_BINDIR} /${PRELOAD_DIR})
+file(RELATIVE_PATH preload_from_bin /${CMAKE_INSTALL_BINDIR} /${preload_dir})
 file(RELATIVE_PATH instruments_from_bin /${CMAKE_INSTALL_BINDIR} /${instruments_dir})
 set_source_files_properties(record/collectors/installed.c PROPERTIES COMPILE_DEFINITIONS
   "PRELOAD_FROM_BIN=\"${preload_from_bin}\";INSTRUMENTS_FROM_BIN=\"${instruments_from_bin}\""

@@ -1,6 +1,4 @@
 # What `record` loads into a program through LD_PRELOAD.
-set(preload_dir ${CMAKE_INSTALL_LIBDIR}/tracelight/preload)
-set(PRELOAD_DIR ${preload_dir} PARENT_SCOPE)
 
 function(helper name)
   add_library(${name} MODULE ${ARGN})
