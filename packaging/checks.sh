@@ -58,10 +58,6 @@ check_packages() {
 	local packages=/mnt/build/verify/$SUITE/packages
 	install_packages "$packages"/{tracelight,libtracelight0}_*.deb
 	trace_any_program
-	local library
-	grep -rhoP 'late_library_load\("\K[^"]+' /mnt/src | while read -r library; do
-		prints "$library" ldconfig -p
-	done
 
 	install_packages "$packages"/libtracelight-dev_*.deb gcc pkg-config make cmake man-db
 	trace_own_program /usr

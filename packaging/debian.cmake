@@ -25,8 +25,7 @@ set(same_library "libtracelight0 (= ${PROJECT_VERSION})")
 
 debian_package(program tracelight devel
   "Records tracepoints, system calls and kernel events into a CTF trace, and\nshows that as text, reports, SQL or a timeline.")
-# dpkg-shlibdeps finds the rest, but not what late_library_load() opens.
-set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "${same_library}, libarchive13, libcurl4, libedit2, libmicrohttpd12, libzip4")
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "${same_library}")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS openssh-client)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS "bash-completion, cpp, libtracelight-dev, xdg-utils")
 

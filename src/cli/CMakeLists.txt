@@ -1,19 +1,18 @@
-# One file per command, so the folder is the list.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX /small/)
-if(TRACELIGHT_SMALL)
-  list(FILTER sources EXCLUDE REGEX /full/)
-  list(APPEND sources small/left_out.c)
-  add_compile_definitions(TRACELIGHT_SMALL)
-endif()
-get_property(internal_libraries GLOBAL PROPERTY INTERNAL_LIBRARIES)
-add_executable(tracelight ${sources})
-target_link_libraries(tracelight PRIVATE ${internal_libraries})
+# The first program, and what the second shares with it.
+file(RELATIVE_PATH libexec_from_bin /${CMAKE_INSTALL_BINDIR} /${libexec_dir})
+
+file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "^(full/|main.c)")
+add_library(cli STATIC ${sources})
+target_compile_definitions(cli PRIVATE LIBEXEC_FROM_BIN="${libexec_from_bin}")
+target_link_libraries(cli PUBLIC web_projects print_reports compat_lttng compat_lttv)
+
+add_executable(tracelight main.c)
+target_link_libraries(tracelight PRIVATE cli)
 install(TARGETS tracelight)
 
 # For those who put this folder on PATH, the program answers to the names of the tools it replaces.
-set(compat_dir ${CMAKE_INSTALL_LIBEXECDIR}/tracelight/compat)
-file(RELATIVE_PATH compat_target /${compat_dir} /${CMAKE_INSTALL_BINDIR}/tracelight)
+file(RELATIVE_PATH compat_target /${libexec_dir}/compat /${CMAKE_INSTALL_BINDIR}/tracelight)
 foreach(link babeltrace2 dtrace lttng lttv)
-  install_link(${compat_dir}/${link} ${compat_target})
+  install_link(${libexec_dir}/compat/${link} ${compat_target})
 endforeach()

@@ -39,6 +39,7 @@ command_fn cmd_check;
 command_fn cmd_export;
 command_fn cmd_lttv;
 command_fn cmd_ui;
+command_fn cmd_show_recording;
 
 /**
  * getopt_long with errors in our own words. *option is -1 after the last one.

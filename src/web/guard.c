@@ -21,7 +21,7 @@ static const char *const headers[][2] = {
 void guard_add_headers(struct MHD_Response *response)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(headers); i++)
-		httpd.MHD_add_response_header(response, headers[i][0], headers[i][1]);
+		MHD_add_response_header(response, headers[i][0], headers[i][1]);
 }
 
 struct error *secret_draw(struct secret *secret)
@@ -47,7 +47,7 @@ bool secret_matches(const struct secret *secret, const char *given)
 
 static const char *header(const struct request *request, const char *name)
 {
-	return httpd.MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
 /* NULL if the text is, or if it begins otherwise in any letter case. */

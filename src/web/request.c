@@ -18,7 +18,7 @@ struct error *request_refuse(struct request *request, unsigned status, const cha
 const char *request_text(const struct request *request, const char *name)
 {
 	const char *text =
-		httpd.MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+		MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
 	return text && *text ? text : NULL;
 }
 
@@ -99,8 +99,7 @@ struct error *request_body(const struct request *request, json_object **object)
 
 int request_socket(const struct request *request)
 {
-	return httpd
-		.MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+	return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
 		->connect_fd;
 }
 

@@ -4,10 +4,11 @@
 
 #include "web/connections.h"
 #include "web/experiments/runner.h"
-#include "web/httpd.h"
 #include "web/json_out.h"
 #include "web/open_traces.h"
 #include "web/questions.h"
+
+#include <microhttpd.h>
 
 /** What outlasts a request. */
 struct workspace {

@@ -38,16 +38,16 @@ struct answer {
 
 static enum MHD_Result send_answer(struct MHD_Connection *connection, struct answer *answer)
 {
-	struct MHD_Response *response = httpd.MHD_create_response_from_buffer(
+	struct MHD_Response *response = MHD_create_response_from_buffer(
 		answer->body.length, TAKE(answer->body.bytes), MHD_RESPMEM_MUST_FREE);
 	if (!response)
 		return MHD_NO;
 	guard_add_headers(response);
-	httpd.MHD_add_response_header(response, "Content-Type", answer->content_type);
+	MHD_add_response_header(response, "Content-Type", answer->content_type);
 	if (answer->location)
-		httpd.MHD_add_response_header(response, "Location", answer->location);
-	enum MHD_Result result = httpd.MHD_queue_response(connection, answer->status, response);
-	httpd.MHD_destroy_response(response);
+		MHD_add_response_header(response, "Location", answer->location);
+	enum MHD_Result result = MHD_queue_response(connection, answer->status, response);
+	MHD_destroy_response(response);
 	return result;
 }
 
@@ -202,15 +202,8 @@ static struct error *listen_on_loopback(uint16_t *port, int *listener)
 	return NULL;
 }
 
-struct httpd httpd;
-
-#define LOOK_UP(name) LATE_FUNCTION(httpd, name),
-
 struct error *server_start(uint16_t port, server_notify_fn *notify, struct server **out)
 {
-	const struct late_function functions[] = { HTTPD_FUNCTIONS(LOOK_UP) };
-	TRY(late_library_load("libmicrohttpd.so.12", "libmicrohttpd12", functions,
-			      ARRAY_SIZE(functions)));
 	AUTO(server_stop) struct server *server = NEW(struct server);
 	server->notify = notify;
 	TRY(secret_draw(&server->token));
@@ -229,7 +222,7 @@ struct error *server_start(uint16_t port, server_notify_fn *notify, struct serve
 		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_completed, NULL },
 		{ MHD_OPTION_END, 0, NULL },
 	};
-	server->daemon = httpd.MHD_start_daemon(
+	server->daemon = MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION, 0, NULL, NULL,
 		on_request, server, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 	if (!server->daemon)
@@ -244,7 +237,7 @@ void server_stop(struct server *server)
 	questions_close(&server->workspace.questions);
 	connections_end(&server->workspace.connections);
 	if (server->daemon)
-		httpd.MHD_stop_daemon(server->daemon);
+		MHD_stop_daemon(server->daemon);
 	AUTO_FREE char *kept = workspace_end_run(&server->workspace);
 	if (kept)
 		server->notify("the last experiment's trace is in %s", kept);

@@ -139,8 +139,6 @@ def test_debian_packages_share_out_the_files_and_name_their_needs(tmp_path):
     assert len(everything) == len(set(everything))
 
     assert re.fullmatch(r"libc6 \(>= [\d.]+\)\n", needs["libtracelight0"])
-    assert "libbpf1 (>=" in needs["tracelight"]
-    sources = "".join(path.read_text() for path in (ROOT / "src").rglob("*.c"))
-    loaded_late = re.findall(r'late_library_load\("[^"]+",\s+"([^"]+)"', sources)
-    assert loaded_late and set(loaded_late) <= set(needs["tracelight"].strip().split(", "))
+    for library in ("libbpf", "libarchive", "libcurl", "libedit", "libmicrohttpd", "libzip"):
+        assert re.search(rf"\b{library}\d\w* \(>=", needs["tracelight"])
     assert all("libtracelight0 (= " in needs[name] for name in ("tracelight", "libtracelight-dev"))

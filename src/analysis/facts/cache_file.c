@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/os/files.h"
 #include "base/os/home.h"
+#include "base/os/program.h"
 #include "base/os/sudo.h"
 
 #include <dirent.h>
@@ -43,8 +44,7 @@ static uint64_t hash_file(const char *path, const struct stat *status)
 
 uint64_t cache_stamp(const char *trace_path)
 {
-	struct stat program = { 0 };
-	stat("/proc/self/exe", &program);
+	struct stat program = program_status();
 	uint64_t stamp = hash_file(TRACELIGHT_VERSION, &program);
 	AUTO(fts_close)
 	FTS *walk = fts_open((char *[]){ (char *)trace_path, NULL }, FTS_LOGICAL, NULL);

@@ -2,9 +2,7 @@
 
 #include "analysis/fleet/refusal.h"
 #include "analysis/fleet/tab_separated.h"
-#include "base/late_library.h"
 
-#define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 
 #define CONNECT_TIMEOUT_S 10L
@@ -13,21 +11,6 @@
 #define FOREIGN_BYTES 1000
 #define TURN_WAIT_US 100000
 #define TURN_TRIES 600
-
-/* Linked in, libcurl's thirty libraries would add 5 ms to the start of every command. */
-// clang-format off
-#define CURL_FUNCTIONS(F) \
-	F(curl_easy_init) F(curl_easy_cleanup) F(curl_easy_setopt) F(curl_easy_perform) \
-	F(curl_easy_getinfo) F(curl_easy_strerror) F(curl_easy_escape) F(curl_free) F(curl_url) \
-	F(curl_url_dup) F(curl_url_cleanup) F(curl_url_set) F(curl_url_get)
-// clang-format on
-#undef curl_easy_setopt
-#undef curl_easy_getinfo
-#define LOOK_UP(name) LATE_FUNCTION(lib, name),
-
-static struct {
-	CURL_FUNCTIONS(LATE_MEMBER)
-} lib;
 
 struct clickhouse {
 	CURL *curl;
@@ -49,8 +32,8 @@ struct exchange {
 static bool has_part(CURLU *parts, CURLUPart which)
 {
 	char *part = NULL;
-	bool is_there = lib.curl_url_get(parts, which, &part, 0) == CURLUE_OK;
-	lib.curl_free(part);
+	bool is_there = curl_url_get(parts, which, &part, 0) == CURLUE_OK;
+	curl_free(part);
 	return is_there;
 }
 
@@ -58,7 +41,7 @@ static size_t on_bytes(char *bytes, size_t one, size_t size, void *context)
 {
 	struct exchange *exchange = context;
 	long status = 0;
-	lib.curl_easy_getinfo(exchange->server->curl, CURLINFO_RESPONSE_CODE, &status);
+	curl_easy_getinfo(exchange->server->curl, CURLINFO_RESPONSE_CODE, &status);
 	size *= one;
 	if (status != 200 || !exchange->answer.receiver) {
 		text_append(&exchange->body, bytes, MIN(size, BODY_BYTES - exchange->body.length));
@@ -79,24 +62,24 @@ static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_of
 static void set_options(struct clickhouse *server)
 {
 	CURL *curl = server->curl;
-	lib.curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, server->trouble);
-	lib.curl_easy_setopt(curl, CURLOPT_USERAGENT, "tracelight/" TRACELIGHT_VERSION);
-	lib.curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	lib.curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
-	lib.curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-	lib.curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 1L << 20);
-	lib.curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
-	lib.curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-	lib.curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, server->trouble);
+	curl_easy_setopt(curl, CURLOPT_USERAGENT, "tracelight/" TRACELIGHT_VERSION);
+	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
+	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 1L << 20);
+	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
+	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 	if (getenv("SSL_CERT_FILE"))
-		lib.curl_easy_setopt(curl, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
+		curl_easy_setopt(curl, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
 	const char *user = getenv("CLICKHOUSE_USER"), *password = getenv("CLICKHOUSE_PASSWORD");
 	if (user || password) {
-		lib.curl_easy_setopt(curl, CURLOPT_USERNAME, user ?: "default");
-		lib.curl_easy_setopt(curl, CURLOPT_PASSWORD, password ?: "");
+		curl_easy_setopt(curl, CURLOPT_USERNAME, user ?: "default");
+		curl_easy_setopt(curl, CURLOPT_PASSWORD, password ?: "");
 	} else {
-		lib.curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
-		lib.curl_easy_setopt(curl, CURLOPT_NETRC_FILE, getenv("NETRC"));
+		curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
+		curl_easy_setopt(curl, CURLOPT_NETRC_FILE, getenv("NETRC"));
 	}
 }
 
@@ -106,11 +89,11 @@ static struct error *open_with(CURLU *parts, CURLUPart which, const char *text,
 {
 	AUTO(clickhouse_close) struct clickhouse *server = NEW(struct clickhouse);
 	server->parts = parts;
-	server->curl = lib.curl_easy_init();
+	server->curl = curl_easy_init();
 	if (!server->curl || !parts)
 		return error_new(ERROR_FAILED, "libcurl could not start");
-	bool is_url = lib.curl_url_set(parts, which, text, 0) == CURLUE_OK &&
-		      lib.curl_url_get(parts, CURLUPART_URL, &server->url, 0) == CURLUE_OK &&
+	bool is_url = curl_url_set(parts, which, text, 0) == CURLUE_OK &&
+		      curl_url_get(parts, CURLUPART_URL, &server->url, 0) == CURLUE_OK &&
 		      strncmp(server->url, "http", strlen("http")) == 0;
 	// Neither error repeats the URL, which may hold a password.
 	if (!is_url || has_part(parts, CURLUPART_QUERY) || has_part(parts, CURLUPART_FRAGMENT))
@@ -128,23 +111,21 @@ static struct error *open_with(CURLU *parts, CURLUPart which, const char *text,
 
 struct error *clickhouse_open(const char *url, struct clickhouse **out)
 {
-	const struct late_function functions[] = { CURL_FUNCTIONS(LOOK_UP) };
-	TRY(late_library_load("libcurl.so.4", "libcurl4", functions, ARRAY_SIZE(functions)));
-	return open_with(lib.curl_url(), CURLUPART_URL, url, out);
+	return open_with(curl_url(), CURLUPART_URL, url, out);
 }
 
 struct error *clickhouse_open_beside(const struct clickhouse *server, const char *host,
 				     struct clickhouse **out)
 {
 	AUTO_FREE char *written = xasprintf(strchr(host, ':') ? "[%s]" : "%s", host);
-	return open_with(lib.curl_url_dup(server->parts), CURLUPART_HOST, written, out);
+	return open_with(curl_url_dup(server->parts), CURLUPART_HOST, written, out);
 }
 
 void clickhouse_close(struct clickhouse *server)
 {
-	lib.curl_easy_cleanup(server->curl);
-	lib.curl_url_cleanup(server->parts);
-	lib.curl_free(server->url);
+	curl_easy_cleanup(server->curl);
+	curl_url_cleanup(server->parts);
+	curl_free(server->url);
 	free(server);
 }
 
@@ -160,9 +141,9 @@ int clickhouse_code(const struct clickhouse *server)
 
 static void add_parameter(struct text *url, CURL *curl, const char *name, const char *value)
 {
-	char *escaped = lib.curl_easy_escape(curl, value, 0);
+	char *escaped = curl_easy_escape(curl, value, 0);
 	text_printf(url, "&%s=%s", name, escaped);
-	lib.curl_free(escaped);
+	curl_free(escaped);
 }
 
 static struct error *explain_refusal(struct clickhouse *server, long status, const char *text)
@@ -205,20 +186,20 @@ static struct error *send_once(struct clickhouse *server, const struct clickhous
 	const struct text *body = request->rows ?: &sql;
 	struct exchange exchange = { server, request, .answer.receiver = request->receiver };
 	CURL *curl = server->curl;
-	lib.curl_easy_setopt(curl, CURLOPT_URL, url.bytes);
-	lib.curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->bytes);
-	lib.curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->length);
-	lib.curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, request->rows ? 1L : 0L);
-	lib.curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALLED_INSERT_S);
-	lib.curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
-	lib.curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &exchange);
+	curl_easy_setopt(curl, CURLOPT_URL, url.bytes);
+	curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->bytes);
+	curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->length);
+	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, request->rows ? 1L : 0L);
+	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALLED_INSERT_S);
+	curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
+	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &exchange);
 	// On a connection that was in use, libcurl sends a request again if no answer comes.
-	lib.curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request->rows ? 1L : 0L);
+	curl_easy_setopt(curl, CURLOPT_FRESH_CONNECT, request->rows ? 1L : 0L);
 	server->code = 0;
-	CURLcode result = lib.curl_easy_perform(curl);
+	CURLcode result = curl_easy_perform(curl);
 
 	long status = 0;
-	lib.curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
 	bool is_whole = tab_separated_finish(&exchange.answer);
 	AUTO_TEXT struct text said = exchange.body, rest = exchange.answer.rest;
 	const char *text = said.bytes ?: rest.bytes ?: "";
@@ -228,8 +209,7 @@ static struct error *send_once(struct clickhouse *server, const struct clickhous
 		return explain_refusal(server, status, text);
 	if (result && !exchange.has_enough)
 		return error_new(ERROR_FAILED, "no answer from %s: %s", server->url,
-				 *server->trouble ? server->trouble
-						  : lib.curl_easy_strerror(result));
+				 *server->trouble ? server->trouble : curl_easy_strerror(result));
 	if (!is_whole || (request->rows && said.length))
 		return error_new(ERROR_FAILED, "%s does not answer as ClickHouse does",
 				 server->url);

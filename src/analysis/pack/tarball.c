@@ -1,33 +1,17 @@
 #include "analysis/pack/tarball.h"
 
-#include "base/late_library.h"
-
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
-// clang-format off
-#define ARCHIVE_FUNCTIONS(F) \
-	F(archive_write_new) F(archive_write_free) F(archive_write_set_format_gnutar) \
-	F(archive_write_add_filter_zstd) F(archive_write_open_fd) F(archive_write_header) \
-	F(archive_write_data) F(archive_write_close) F(archive_error_string) F(archive_errno) \
-	F(archive_entry_new) F(archive_entry_free) F(archive_entry_copy_pathname) \
-	F(archive_entry_copy_stat)
-// clang-format on
-#define LOOK_UP(name) LATE_FUNCTION(lib, name),
-
-static struct {
-	ARCHIVE_FUNCTIONS(LATE_MEMBER)
-} lib;
-
 static struct error *failure_of(struct archive *archive)
 {
-	return lib.archive_errno(archive) > 0
-		       ? error_os(lib.archive_errno(archive), "writing the archive")
+	return archive_errno(archive) > 0
+		       ? error_os(archive_errno(archive), "writing the archive")
 		       : error_new(ERROR_FAILED, "writing the archive: %s",
-				   lib.archive_error_string(archive) ?: "it was refused");
+				   archive_error_string(archive) ?: "it was refused");
 }
 
 static struct error *add_header(struct archive *archive, const char *name, const struct stat *file)
@@ -36,11 +20,11 @@ static struct error *add_header(struct archive *archive, const char *name, const
 								      : S_IFREG | 0600,
 				    .st_size = file->st_size,
 				    .st_mtime = file->st_mtime };
-	struct archive_entry *entry = lib.archive_entry_new();
-	lib.archive_entry_copy_pathname(entry, name);
-	lib.archive_entry_copy_stat(entry, &shown);
-	int result = lib.archive_write_header(archive, entry);
-	lib.archive_entry_free(entry);
+	struct archive_entry *entry = archive_entry_new();
+	archive_entry_copy_pathname(entry, name);
+	archive_entry_copy_stat(entry, &shown);
+	int result = archive_write_header(archive, entry);
+	archive_entry_free(entry);
 	return result < ARCHIVE_WARN ? failure_of(archive) : NULL;
 }
 
@@ -59,7 +43,7 @@ static struct error *add_file(struct archive *archive, const char *name, const c
 		size = read(fd, block, MIN((size_t)left, sizeof(block)));
 		if (size <= 0)
 			return error_os(size ? errno : ENODATA, "reading %s", path);
-		if (lib.archive_write_data(archive, block, size) != size)
+		if (archive_write_data(archive, block, size) != size)
 			return failure_of(archive);
 	}
 	return NULL;
@@ -81,19 +65,16 @@ static struct error *add_folders_above(struct archive *archive, const char *name
 
 static void release(struct archive **archive)
 {
-	lib.archive_write_free(*archive);
+	archive_write_free(*archive);
 }
 
 struct error *tarball_write(int fd, const char *top, const tarball_member_vector *members,
 			    const volatile sig_atomic_t *is_cancelled)
 {
-	static const struct late_function functions[] = { ARCHIVE_FUNCTIONS(LOOK_UP) };
-	TRY(late_library_load("libarchive.so.13", "libarchive13", functions,
-			      ARRAY_SIZE(functions)));
-	__attribute__((cleanup(release))) struct archive *archive = lib.archive_write_new();
-	if (lib.archive_write_set_format_gnutar(archive) != ARCHIVE_OK ||
-	    lib.archive_write_add_filter_zstd(archive) != ARCHIVE_OK ||
-	    lib.archive_write_open_fd(archive, fd) != ARCHIVE_OK)
+	__attribute__((cleanup(release))) struct archive *archive = archive_write_new();
+	if (archive_write_set_format_gnutar(archive) != ARCHIVE_OK ||
+	    archive_write_add_filter_zstd(archive) != ARCHIVE_OK ||
+	    archive_write_open_fd(archive, fd) != ARCHIVE_OK)
 		return failure_of(archive);
 	AUTO_FREE char *previous = xstrdup("");
 	vector_foreach(member, members) {
@@ -103,5 +84,5 @@ struct error *tarball_write(int fd, const char *top, const tarball_member_vector
 		free(previous);
 		previous = TAKE(name);
 	}
-	return lib.archive_write_close(archive) == ARCHIVE_OK ? NULL : failure_of(archive);
+	return archive_write_close(archive) == ARCHIVE_OK ? NULL : failure_of(archive);
 }

@@ -207,8 +207,8 @@ struct error *fleet_export_run(const struct fleet_export *export, const char *co
 	return NULL;
 }
 
-struct error *fleet_reading_open(const char *url, struct scoped_reading *input,
-				 struct clickhouse **out)
+static struct error *fleet_reading_open(const char *url, struct scoped_reading *input,
+					struct clickhouse **out)
 {
 	if (input->traces.path_count)
 		return error_new(ERROR_USAGE, "--clickhouse takes the place of traces, such as %s",
@@ -235,3 +235,10 @@ struct error *fleet_reading_open(const char *url, struct scoped_reading *input,
 	*out = TAKE(server);
 	return NULL;
 }
+
+const struct fleet_reports clickhouse_reports = {
+	.open = fleet_reading_open,
+	.sum_calls = fleet_report_calls,
+	.sum_cpu = fleet_report_cpu,
+	.close = clickhouse_close,
+};

@@ -14,21 +14,9 @@
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #define POLL_US 50000
-
-struct error *serving_parse_port(struct serving *serving, const char *text)
-{
-	uint64_t port = 0;
-	AUTO(error_free) struct error *err = parse_count(text, &port);
-	if (err || port > UINT16_MAX)
-		return error_new(ERROR_USAGE, "--port takes a number up to %d, not '%s'",
-				 UINT16_MAX, text);
-	serving->port = port;
-	return NULL;
-}
 
 /* With no display, xdg-open would start a browser in our terminal. */
 static void open_browser(const struct serving *serving, const struct server *server)
@@ -152,26 +140,16 @@ static struct error *show_recording(const struct serving *serving, const char *p
 	return NULL;
 }
 
-/* The recorder waits for all of its descendants, so the server cannot be one of them. */
-struct error *serve_recording(const struct serving *serving, const char *path, bool *is_recorder,
-			      int *status)
+/* The words are those that serve_recording() gives. */
+struct error *cmd_show_recording(int argc, char **argv, int *status)
 {
-	// The recorder is about to refuse it, and the older trace must not be shown as this one.
-	*is_recorder = holds_trace(path);
-	if (*is_recorder)
-		return NULL;
-	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return error_os(errno, "starting the recorder");
-	AUTO_CLOSE int wait = ends[0], go = ends[1];
-	relay_delegate();
-	pid_t recorder = fork();
-	if (recorder < 0)
-		return error_os(errno, "starting the recorder");
-	if (recorder)
-		return show_recording(serving, path, recorder, go, status);
-	close(TAKE_FD(go));
-	prctl(PR_SET_PDEATHSIG, SIGTERM);
-	*is_recorder = read(wait, &(char){ 0 }, 1) == 1;
-	return NULL;
+	struct serving serving = { .opens_no_browser = argc == 6 };
+	uint64_t recorder, go;
+	if (argc < 5)
+		return error_new(ERROR_USAGE, "only 'tracelight record --ui' can run this");
+	TRY(serving_parse_port(&serving, argv[2]));
+	TRY(parse_count(argv[3], &recorder));
+	TRY(parse_count(argv[4], &go));
+	fcntl((int)go, F_SETFD, FD_CLOEXEC);
+	return show_recording(&serving, argv[1], (pid_t)recorder, (int)go, status);
 }

@@ -249,7 +249,7 @@ struct error *cmd_sql(int argc, char **argv, int *status)
 	if (job.is_answered)
 		return NULL;
 	signal(SIGPIPE, SIG_IGN);
-	TRY(job.fleet_url ? fleet_reading_open(job.fleet_url, &job.input, &job.fleet)
+	TRY(job.fleet_url ? clickhouse_reports.open(job.fleet_url, &job.input, &job.fleet)
 			  : database_open(&job.traces, false, &job.database));
 
 	if (!job.query && isatty(STDIN_FILENO))

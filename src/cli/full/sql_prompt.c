@@ -1,7 +1,6 @@
 #include "cli/full/sql_prompt.h"
 
 #include "analysis/sql/scanner.h"
-#include "base/late_library.h"
 #include "base/text.h"
 #include "cli/command.h"
 
@@ -13,26 +12,17 @@
 #define BLANKS " \t\r\n"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static struct {
-	__typeof__(readline) *readline;
-	__typeof__(add_history) *add_history;
-} libedit;
-
-static struct error *start_editing(void)
+static void start_editing(void)
 {
-	const struct late_function functions[] = { LATE_FUNCTION(libedit, readline),
-						   LATE_FUNCTION(libedit, add_history) };
-	TRY(late_library_load("libedit.so.2", "libedit2", functions, ARRAY_SIZE(functions)));
 	setlocale(LC_CTYPE, "");
 	fputs("End a query with a semicolon. .tables lists the tables, and .help says more.\n",
 	      stderr);
-	return NULL;
 }
 
 /* Empty at the end of the input, and after Ctrl-C. */
 static void read_typed_line(bool is_continued, struct text *line)
 {
-	AUTO_FREE char *typed = libedit.readline(is_continued ? "...> " : "sql> ");
+	AUTO_FREE char *typed = readline(is_continued ? "...> " : "sql> ");
 	if (typed)
 		text_printf(line, "%s\n", typed);
 	else
@@ -73,7 +63,7 @@ struct error *prompt_run(const struct prompt *prompt)
 {
 	bool edits = isatty(STDIN_FILENO);
 	if (edits)
-		TRY(start_editing());
+		start_editing();
 	AUTO_TEXT struct text pending = { 0 };
 	struct sql_scanner scanner = { 0 };
 	for (;;) {
@@ -114,6 +104,6 @@ struct error *prompt_run(const struct prompt *prompt)
 		if (err)
 			notice("%s", err->message);
 		if (edits)
-			libedit.add_history(text);
+			add_history(text);
 	}
 }

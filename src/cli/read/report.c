@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/full/fleet.h"
+#include "cli/read/fleet_reports.h"
+#include "cli/second_program.h"
 #include "print/reports/coverage_output.h"
 #include "print/reports/cpu_output.h"
 #include "print/reports/heap_output.h"
@@ -34,6 +35,8 @@ static const char usage[] =
 	"  tracelight report spans --span 'query=db:send..db:reply/id' run1\n"
 	"\n"
 	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
+
+const struct fleet_reports *fleet_reports;
 
 struct report_job {
 	const struct report_kind *kind;
@@ -70,7 +73,7 @@ static struct error *report_durations(struct report_job *job, bool is_of_calls)
 		.scope = &job->input.scope, .is_of_calls = is_of_calls
 	};
 	span_report_observe(&report, job->input.reading.model);
-	TRY(job->fleet ? fleet_report_calls(job->fleet, job->fleet_arena, &report)
+	TRY(job->fleet ? fleet_reports->sum_calls(job->fleet, job->fleet_arena, &report)
 		       : scoped_reading_run(&job->input));
 	TRY(span_report_select(&report, &job->span_names));
 	span_report_finish(&report);
@@ -135,7 +138,7 @@ static struct error *report_cpu(struct report_job *job)
 {
 	AUTO_CPU_REPORT struct cpu_report report = { .scope = &job->input.scope };
 	cpu_report_observe(&report, job->input.reading.model);
-	TRY(job->fleet ? fleet_report_cpu(job->fleet, job->fleet_arena, &report)
+	TRY(job->fleet ? fleet_reports->sum_cpu(job->fleet, job->fleet_arena, &report)
 		       : scoped_reading_run(&job->input));
 	cpu_report_finish(&report);
 	if (job->as_json)
@@ -289,12 +292,13 @@ static struct error *open_fleet(struct report_job *job)
 		return error_new(ERROR_USAGE,
 				 "--clickhouse goes with the reports syscalls and cpu");
 	job->fleet_arena = arena_new();
-	return fleet_reading_open(job->fleet_url, &job->input, &job->fleet);
+	return fleet_reports->open(job->fleet_url, &job->input, &job->fleet);
 }
 
 static void report_job_fini(struct report_job *job)
 {
-	auto_clickhouse_close(&job->fleet);
+	if (job->fleet)
+		fleet_reports->close(job->fleet);
 	auto_arena_free(&job->fleet_arena);
 	scoped_reading_fini(&job->input);
 	sink_fini(&job->out);
@@ -308,6 +312,10 @@ struct error *cmd_report(int argc, char **argv, int *status)
 	TRY(parse_options(argc, argv, &job));
 	if (job.is_answered)
 		return NULL;
+	if (job.fleet_url && !fleet_reports) {
+		TRY(second_program_need("ClickHouse"));
+		return second_program_run(argc, argv, status);
+	}
 	reading_add_model(&job.input.reading, false);
 	if (job.fleet_url)
 		TRY(open_fleet(&job));

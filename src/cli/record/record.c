@@ -480,7 +480,7 @@ struct error *cmd_record(int argc, char **argv, int *status)
 
 	bool is_recorder = true;
 	if (options.wants_ui)
-		TRY(serve_recording(&options.serving, options.session->path, &is_recorder, status));
+		TRY(serve_recording(&options.serving, options.session->path, &is_recorder));
 	if (!is_recorder)
 		return NULL;
 	TRY(record(&options, status));

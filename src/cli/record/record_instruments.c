@@ -2,6 +2,7 @@
 #include "base/os/home.h"
 #include "cli/command.h"
 #include "cli/record/record_options.h"
+#include "cli/second_program.h"
 #include "record/collectors/collector.h"
 #include "record/collectors/installed.h"
 #include "record/collectors/library.h"
@@ -160,8 +161,6 @@ void record_suggest_next(const struct record_options *options)
 	if (!has_report)
 		notice("next: tracelight %s %s", options->wants_default ? "report cpu" : "print",
 		       path);
-#ifndef TRACELIGHT_SMALL
-	if (options->wants_default && !options->wants_ui)
+	if (options->wants_default && !options->wants_ui && second_program_is_installed())
 		notice("next: tracelight ui %s", path);
-#endif
 }

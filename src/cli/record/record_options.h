@@ -1,7 +1,7 @@
 /* What `record` was asked for, and the channels and rules that it comes to. */
 #pragma once
 
-#include "cli/full/serving.h"
+#include "cli/record/record_ui.h"
 #include "record/recorder/command/run.h"
 
 /** The option by which a client has `record` on a host write into a spool of some size. */

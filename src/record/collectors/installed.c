@@ -1,6 +1,7 @@
 #include "record/collectors/installed.h"
 
-#include <errno.h>
+#include "base/os/program.h"
+
 #include <libgen.h>
 #include <stdbool.h>
 #include <string.h>
@@ -8,15 +9,8 @@
 
 struct error *installed_path(enum installed_folder folder, const char *name, char **path)
 {
-	AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-	if (!program)
-		return error_os(errno, "finding where tracelight is installed");
-	*strrchr(program, '/') = '\0';
-	AUTO_FREE char *wanted = xasprintf(
-		"%s/%s/%s", program,
-		folder == INSTALLED_HELPERS ? PRELOAD_FROM_BIN : INSTRUMENTS_FROM_BIN, name);
-	*path = realpath(wanted, NULL);
-	return *path ? NULL : error_os(errno, "the installation lacks %s", wanted);
+	return program_find_file(
+		folder == INSTALLED_HELPERS ? PRELOAD_FROM_BIN : INSTRUMENTS_FROM_BIN, name, path);
 }
 
 static void put_first(const char *variable, const char *item)

@@ -1,6 +1,7 @@
 #include "record/remote/ssh.h"
 
 #include "base/format/shell.h"
+#include "base/os/program.h"
 #include "record/remote/prompt.h"
 #include "record/remote/wire.h"
 
@@ -115,7 +116,7 @@ struct error *ssh_start(const struct host *host, const struct ssh_options *optio
 		closefrom(STDERR_FILENO + 1);
 		if (!host->address || options->prompt_address)
 			setsid();
-		execve(host->address ? words.items[0] : "/proc/self/exe", (char **)words.items,
+		execve(host->address ? words.items[0] : program_path(), (char **)words.items,
 		       (char **)settings.items);
 		_exit(NOT_FOUND);
 	}

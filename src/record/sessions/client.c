@@ -1,6 +1,7 @@
 #include "record/sessions/client.h"
 
 #include "base/os/clock.h"
+#include "base/os/program.h"
 #include "record/sessions/control.h"
 #include "record/sessions/state_folder.h"
 
@@ -66,8 +67,7 @@ static struct error *start_daemon(void)
 	posix_spawn_file_actions_init(&files);
 	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 	pid_t child;
-	int status = 0,
-	    failure = posix_spawn(&child, "/proc/self/exe", &files, NULL, words, environ);
+	int status = 0, failure = posix_spawn(&child, program_path(), &files, NULL, words, environ);
 	posix_spawn_file_actions_destroy(&files);
 	if (failure)
 		return error_os(failure, "starting the daemon");

@@ -1,6 +1,5 @@
 #include "web/experiments/jar.h"
 
-#include "base/late_library.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -10,26 +9,14 @@
 #define ENTRY_LIMIT_BYTES (16 << 20)
 #define UNPACKED_LIMIT_MIB 2048
 
-// clang-format off
-#define ZIP_FUNCTIONS(F) \
-	F(zip_fdopen) F(zip_discard) F(zip_strerror) F(zip_get_num_entries) F(zip_get_name) \
-	F(zip_fopen_index) F(zip_fread) F(zip_fclose) F(zip_file_strerror) \
-	F(zip_error_init_with_code) F(zip_error_strerror) F(zip_error_fini)
-// clang-format on
-#define LOOK_UP(name) LATE_FUNCTION(lib, name),
-
-static struct {
-	ZIP_FUNCTIONS(LATE_MEMBER)
-} lib;
-
 static void close_jar(zip_t *jar)
 {
-	lib.zip_discard(jar);
+	zip_discard(jar);
 }
 
 static void close_entry(zip_file_t *file)
 {
-	lib.zip_fclose(file);
+	zip_fclose(file);
 }
 
 DEFINE_AUTO(close_jar, zip_t *)
@@ -38,17 +25,17 @@ DEFINE_AUTO(close_entry, zip_file_t *)
 /* An entry past the limit is cut there. */
 static struct error *read_entry(zip_t *jar, zip_uint64_t index, struct text *contents)
 {
-	AUTO(close_entry) zip_file_t *file = lib.zip_fopen_index(jar, index, 0);
+	AUTO(close_entry) zip_file_t *file = zip_fopen_index(jar, index, 0);
 	if (!file)
-		return error_new(ERROR_CORRUPT, "%s", lib.zip_strerror(jar));
+		return error_new(ERROR_CORRUPT, "%s", zip_strerror(jar));
 	char block[16384];
 	zip_int64_t size = 0;
 	contents->length = 0;
 	do
 		text_append(contents, block, size);
 	while (contents->length < ENTRY_LIMIT_BYTES &&
-	       (size = lib.zip_fread(file, block, sizeof(block))) > 0);
-	return size < 0 ? error_new(ERROR_CORRUPT, "%s", lib.zip_file_strerror(file)) : NULL;
+	       (size = zip_fread(file, block, sizeof(block))) > 0);
+	return size < 0 ? error_new(ERROR_CORRUPT, "%s", zip_file_strerror(file)) : NULL;
 }
 
 static const char *class_name(struct arena *arena, const char *entry)
@@ -67,21 +54,14 @@ static int compare_names(const void *left, const void *right)
 static struct error *open_jar(int fd, const char *path, zip_t **jar)
 {
 	int code = 0;
-	const struct late_function functions[] = { ZIP_FUNCTIONS(LOOK_UP) };
-	struct error *absent =
-		late_library_load("libzip.so.4", "libzip4", functions, ARRAY_SIZE(functions));
-	if (absent) {
-		close(fd);
-		return absent;
-	}
-	*jar = lib.zip_fdopen(fd, 0, &code);
+	*jar = zip_fdopen(fd, 0, &code);
 	if (*jar)
 		return NULL;
 	zip_error_t fault;
-	lib.zip_error_init_with_code(&fault, code);
+	zip_error_init_with_code(&fault, code);
 	struct error *err = error_new(ERROR_FAILED, "opening %s as a JAR: %s", path,
-				      lib.zip_error_strerror(&fault));
-	lib.zip_error_fini(&fault);
+				      zip_error_strerror(&fault));
+	zip_error_fini(&fault);
 	close(fd);
 	return err;
 }
@@ -94,8 +74,8 @@ struct error *jar_list_main_classes(struct arena *arena, int fd, const char *pat
 	uint64_t unpacked_bytes = 0;
 	TRY(open_jar(fd, path, &jar));
 	*main_class = NULL;
-	for (zip_int64_t i = 0; i < lib.zip_get_num_entries(jar, 0); i++) {
-		const char *entry = lib.zip_get_name(jar, i, ZIP_FL_ENC_RAW) ?: "";
+	for (zip_int64_t i = 0; i < zip_get_num_entries(jar, 0); i++) {
+		const char *entry = zip_get_name(jar, i, ZIP_FL_ENC_RAW) ?: "";
 		bool is_manifest = strcasecmp(entry, "META-INF/MANIFEST.MF") == 0;
 		// No package has a hyphen: what is under META-INF or BOOT-INF cannot be named.
 		bool is_class =

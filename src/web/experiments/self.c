@@ -1,6 +1,7 @@
 #include "web/experiments/self.h"
 
 #include "base/format/shell.h"
+#include "base/os/program.h"
 #include "record/remote/prompt.h"
 
 #include <errno.h>
@@ -67,7 +68,7 @@ struct error *self_start(const string_vector *words, const struct child_setting 
 	posix_spawnattr_init(&attributes);
 	arrange_files(&files, setting);
 	arrange_signals(&attributes);
-	int failure = posix_spawn(&child->pid, "/proc/self/exe", &files, &attributes,
+	int failure = posix_spawn(&child->pid, program_path(), &files, &attributes,
 				  (char **)arguments.items, (char **)environment.items);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&files);

@@ -2,6 +2,7 @@
  * A spool is sessions-UID/spools/ID in the Tracelight home. It holds what is on its way: files for
  * a job, its keeper's socket, and a trace that is being streamed.
  */
+#include "base/os/program.h"
 #include "record/remote/agent/agent_verbs.h"
 #include "record/remote/agent/keeper.h"
 #include "record/remote/batch.h"
@@ -170,7 +171,7 @@ struct error *errand_start_job(struct errand *errand)
 	posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
 	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
 	pid_t child;
-	int failure = posix_spawn(&child, "/proc/self/exe", &files, NULL,
+	int failure = posix_spawn(&child, program_path(), &files, NULL,
 				  (char *[]){ "tracelight", "agent", "--keep-job", NULL }, environ);
 	posix_spawn_file_actions_destroy(&files);
 	if (failure)

@@ -1,3 +1,4 @@
+#include "base/os/program.h"
 #include "record/remote/agent/keeper.h"
 #include "record/remote/host.h"
 
@@ -45,7 +46,7 @@ static _Noreturn void become_job(json_object *request, enum job_kind kind)
 		dprintf(STDERR_FILENO, "tracelight: entering %s: %m\n", directory);
 		_exit(NOT_RUN);
 	}
-	execv(kind < JOB_SHELL ? "/proc/self/exe" : shell, (char **)words.items);
+	execv(kind < JOB_SHELL ? program_path() : shell, (char **)words.items);
 	dprintf(STDERR_FILENO, "tracelight: running %s: %m\n", words.items[0]);
 	_exit(NOT_RUN);
 }

@@ -1,0 +1,60 @@
+#include "cli/record/record_ui.h"
+
+#include "base/format/units.h"
+#include "cli/second_program.h"
+#include "record/recorder/command/relay.h"
+#include "trace/own_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+struct error *serving_parse_port(struct serving *serving, const char *text)
+{
+	uint64_t port = 0;
+	AUTO(error_free) struct error *err = parse_count(text, &port);
+	if (err || port > UINT16_MAX)
+		return error_new(ERROR_USAGE, "--port takes a number up to %d, not '%s'",
+				 UINT16_MAX, text);
+	serving->port = port;
+	return NULL;
+}
+
+/* The second program writes a byte to `go` once it is serving. */
+static struct error *become_server(const struct serving *serving, const char *path, pid_t recorder,
+				   int go)
+{
+	AUTO(arena_free) struct arena *arena = arena_new();
+	char *words[] = { "record",
+			  (char *)path,
+			  arena_printf(arena, "%u", serving->port),
+			  arena_printf(arena, "%d", recorder),
+			  arena_printf(arena, "%d", go),
+			  "no-open" };
+	fcntl(go, F_SETFD, 0);
+	return second_program_run(serving->opens_no_browser ? 6 : 5, words, NULL);
+}
+
+/* The recorder waits for all of its descendants, so the server cannot be one of them. */
+struct error *serve_recording(const struct serving *serving, const char *path, bool *is_recorder)
+{
+	TRY(second_program_need("UI"));
+	// The recorder is about to refuse it, and the older trace must not be shown as this one.
+	*is_recorder = holds_trace(path);
+	if (*is_recorder)
+		return NULL;
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return error_os(errno, "starting the recorder");
+	AUTO_CLOSE int wait = ends[0], go = ends[1];
+	relay_delegate();
+	pid_t recorder = fork();
+	if (recorder < 0)
+		return error_os(errno, "starting the recorder");
+	if (recorder)
+		return become_server(serving, path, recorder, go);
+	close(TAKE_FD(go));
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	*is_recorder = read(wait, &(char){ 0 }, 1) == 1;
+	return NULL;
+}

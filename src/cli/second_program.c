@@ -1,0 +1,74 @@
+#include "cli/second_program.h"
+
+#include "base/os/program.h"
+#include "base/vector.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+
+static struct error *find(char **path)
+{
+	return program_find_file(LIBEXEC_FROM_BIN, "tracelight-full", path);
+}
+
+bool second_program_is_installed(void)
+{
+	AUTO_FREE char *path = NULL;
+	AUTO(error_free) struct error *err = find(&path);
+	return !err;
+}
+
+struct error *second_program_need(const char *what)
+{
+	if (second_program_is_installed())
+		return NULL;
+	return error_new(ERROR_FAILED,
+			 "this small build has no %s: use a full one on another machine, with "
+			 "--host or 'tracelight host fetch'",
+			 what);
+}
+
+/*
+ * The capabilities that `setcap` gave the first program would end at its exec, and the page would
+ * then offer less than can be recorded. They are made inheritable and ambient for that one exec.
+ */
+static void set_capabilities_inherited(bool are_inherited)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+	if (getxattr(program_path(), "security.capability", NULL, 0) <= 0 ||
+	    syscall(SYS_capget, &header, sets) < 0)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
+		sets[i].inheritable = are_inherited ? sets[i].permitted : 0;
+	syscall(SYS_capset, &header, sets);
+	for (int capability = 0; are_inherited && capability <= CAP_LAST_CAP; capability++)
+		prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0);
+}
+
+struct error *second_program_run(int argc, char **argv, int *status)
+{
+	(void)status;
+	AUTO_FREE char *second = NULL, *first = realpath(program_path(), NULL);
+	TRY(second_program_need(argv[0]));
+	TRY(find(&second));
+	AUTO_VECTOR string_vector words = { 0 };
+	vector_push(&words, first);
+	for (int i = 0; i < argc; i++)
+		vector_push(&words, argv[i]);
+	vector_push(&words, NULL);
+	set_capabilities_inherited(true);
+	execv(second, (char **)words.items);
+	return error_os(errno, "running %s", second);
+}
+
+void second_program_begin(char **argv)
+{
+	program_set_path(argv[0]);
+	set_capabilities_inherited(false);
+	// Users know one command, and look for it by that name.
+	prctl(PR_SET_NAME, "tracelight");
+}

@@ -1,0 +1,37 @@
+"""The commands that need large libraries are in a second program, which users need not know of."""
+
+import re
+from pathlib import Path
+
+from support.paths import TRACELIGHT
+from support.process import run, wait_until
+from support.recording import Trace
+from support.users import AS_NOBODY
+from support.web import Server
+
+
+def test_the_first_program_loads_no_large_library():
+    loaded = run("ldd", TRACELIGHT).stdout
+    assert "libbpf" in loaded
+    assert not re.search("sqlite|microhttpd|curl|libzip|libedit|libarchive", loaded)
+
+
+def test_the_page_runs_under_the_name_that_was_typed(server):
+    assert Path(f"/proc/{server.process.pid}/comm").read_text() == "tracelight\n"
+
+
+def test_the_page_has_the_capabilities_of_the_first_program_and_passes_none_on(root, public):
+    copy = public / "prefix/bin/capable"
+    run("install", "-m", "755", TRACELIGHT, copy)
+    run("setcap", "cap_bpf,cap_perfmon=ep", copy)
+    with Server(public / "home", *AS_NOBODY, "env", copy, "ui") as server:
+        offered = {each["id"]: each for each in server.get("instruments")["instruments"]}
+        assert "unavailable" not in offered["read-write"]
+
+        target = {"kind": "executable", "path": "grep", "arguments": "Cap /proc/self/status"}
+        server.ask("POST", "run", {"target": target, "instruments": ["read-write"]})
+        wait_until(lambda: server.get("run")["state"] == "finished", "the run's end")
+        held = dict(re.findall(r"Cap(Inh|Prm|Amb):\s+(\w+)", server.get("run")["output"]))
+        assert held == dict.fromkeys(("Inh", "Prm", "Amb"), "0" * 16)
+        (kept,) = server.get("runs")["runs"]
+        assert any("read" in name for name in Trace(kept["path"]).counts)
