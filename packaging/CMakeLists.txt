@@ -6,7 +6,7 @@ if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
   add_custom_command(OUTPUT ${manual}/_tracelight
     COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/manual/generate.py ${manual}
             ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tracelight>
-    DEPENDS tracelight ${manual_sources}
+    DEPENDS tracelight $<TARGET_NAME_IF_EXISTS:tracelight-full> ${manual_sources}
     COMMENT "Writing manual pages and completion"
   )
   add_custom_target(manual_pages ALL DEPENDS ${manual}/_tracelight)
