@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "inprocess/ring/reader.h"
+#include "inprocess/ring/plain_writer.h"
 #include "inprocess/ring/writer.h"
 
 #include <sched.h>
@@ -41,13 +41,9 @@ static struct bench *bench_new(bool uses_lanes)
 	ring_writer_set_rings(&bench->writer, &tier, uses_rseq, bench->mapping);
 	const struct mapped_bank *bank =
 		&bench->writer.banks[uses_rseq ? BANK_CPU_RINGS : BANK_CPU_LANES];
-	bench->reader = (struct ring_reader){
-		.ring = &bank->rings[sched_getcpu()],
-		.data = bank->data + sched_getcpu() * shape_ring_size(bank->shape),
-		.stride = 4096,
-		.subbuf_shift = 12,
-		.count_shift = 2,
-	};
+	bench->reader = ring_reader_over(&bank->rings[sched_getcpu()],
+					 bank->data + sched_getcpu() * shape_ring_size(bank->shape),
+					 bank->shape);
 	return bench;
 }
 
@@ -94,15 +90,67 @@ static void read_all(struct bench *bench)
 		if (bench->reader.position % 4096 == 0)
 			bench->announced_tid = -1;
 		const uint8_t *bytes = ring_reader_peek(&bench->reader, head, &size);
-		for (const struct record *record;
-		     size && (record = (const struct record *)bytes)->class_id != RECORD_PADDING;) {
-			check_record(bench, record);
-			bytes += RECORD_STEP(record->size);
-			size -= RECORD_STEP(record->size);
-			ring_reader_advance(&bench->reader, RECORD_STEP(record->size));
-		}
+		struct record_iterator records = record_iterator_over(bytes, size);
+		while (record_iterator_next(&records))
+			check_record(bench, (const struct record *)records.record);
+		assert_false(records.is_corrupt);
 		ring_reader_advance(&bench->reader, size);
 	}
+}
+
+static void the_iterator_stops_at_padding_and_at_impossible_sizes(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *why;
+		struct record second;
+		bool is_read, is_corrupt;
+	} cases[] = {
+		{ "it ends exactly at the end", { 24, CLASS_ID, 0 }, true, false },
+		{ "its size is rounded up", { 17, CLASS_ID, 0 }, true, false },
+		{ "padding has any size", { 999, RECORD_PADDING, 0 }, false, false },
+		{ "it is smaller than a header", { 15, CLASS_ID, 0 }, false, true },
+		{ "it passes the end", { 25, CLASS_ID, 0 }, false, true },
+		{ "rounding its size up would wrap", { UINT32_MAX, CLASS_ID, 0 }, false, true },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct record bytes[3] = { { 16, CLASS_ID, 0 }, cases[i].second };
+		struct record_iterator records = record_iterator_over((uint8_t *)bytes, 16 + 24);
+		int count = 0;
+		while (record_iterator_next(&records))
+			count++;
+		if (count != 1 + cases[i].is_read || records.is_corrupt != cases[i].is_corrupt)
+			fail_msg("%s", cases[i].why);
+	}
+}
+
+static void a_plain_ring_that_is_read_when_it_asks_loses_only_what_cannot_fit(void **state)
+{
+	(void)state;
+	struct plain_writer writer;
+	assert_true(plain_writer_init(&writer, (struct ring_shape){ 12, 1 }, 0));
+	struct bench bench = { .reader =
+				       ring_reader_over(&writer.ring, writer.data, writer.shape) };
+	uint64_t seed = 1, too_long = 0;
+	for (uint64_t number = 1; number <= 2000; number++) {
+		struct {
+			uint64_t number, tid;
+			uint8_t piece[LONGEST_PIECE];
+		} body = { .number = number, .tid = random_next(&seed) % 2 };
+		size_t size = number % 100 ? random_next(&seed) % 1000 : LONGEST_PIECE;
+		too_long += size == LONGEST_PIECE;
+		for (size_t i = 0; i < size; i++)
+			body.piece[i] = number + i;
+		struct record header = { sizeof(header) + 2 * sizeof(uint64_t) + size, CLASS_ID,
+					 0 };
+		if (plain_writer_write(&writer, &(struct identity){ .tid = (int32_t)body.tid },
+				       header, &body))
+			read_all(&bench);
+	}
+	read_all(&bench);
+	assert_int_equal(writer.ring.lost, too_long);
+	assert_int_equal(bench.read_count, 2000 - too_long);
+	plain_writer_fini(&writer);
 }
 
 static void every_record_is_read_whole_or_counted(void **state)
@@ -202,6 +250,8 @@ static void spellings_of_one_home_share_a_hub(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_iterator_stops_at_padding_and_at_impossible_sizes),
+		cmocka_unit_test(a_plain_ring_that_is_read_when_it_asks_loses_only_what_cannot_fit),
 		cmocka_unit_test(every_record_is_read_whole_or_counted),
 		cmocka_unit_test(tiers_shrink_to_the_least_and_never_overlap),
 		cmocka_unit_test(ticks_become_times_in_order_after_any_number_of_points),

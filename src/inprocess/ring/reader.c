@@ -1,13 +1,19 @@
 #include "inprocess/ring/reader.h"
 
-#include "base/compiler.h"
-#include "inprocess/ring/region.h"
-
 #include <sys/mman.h>
 #include <unistd.h>
 
 /* A kernel writer needs well under a microsecond, unless it is preempted. */
 #define BUSY_HEAD_READS 200
+
+struct ring_reader ring_reader_over(struct ring *ring, uint8_t *data, struct ring_shape shape)
+{
+	return (struct ring_reader){ .ring = ring,
+				     .data = data,
+				     .stride = shape_subbuf_size(shape),
+				     .subbuf_shift = shape.subbuf_shift,
+				     .count_shift = shape.count_shift };
+}
 
 enum head_state ring_reader_head(const struct ring_reader *reader, uint64_t *head)
 {
@@ -53,8 +59,7 @@ void ring_reader_advance(struct ring_reader *reader, size_t size)
 	// Only whole pages can be freed.
 	if (reader->frees_memory && subbuf_size >= (uint64_t)getpagesize())
 		madvise(subbuf, subbuf_size, MADV_REMOVE);
-	// Pairs with backlog(), and with wait_for_room(), which stores and loads the other way
-	// round.
+	// Pairs with backlog(), and with wait_for_room(), which stores and loads in reverse.
 	__atomic_store_n(&reader->ring->tail, reader->position >> reader->subbuf_shift,
 			 __ATOMIC_SEQ_CST);
 	if (__atomic_exchange_n(&reader->ring->has_waiters, 0, __ATOMIC_SEQ_CST))
@@ -63,8 +68,8 @@ void ring_reader_advance(struct ring_reader *reader, size_t size)
 
 uint64_t ring_reader_oldest(const struct ring_reader *reader)
 {
-	// Keeps the caller's copying before the load. A writer moves the head into a sub-buffer
-	// first.
+	// A writer moves the head into a sub-buffer before it overwrites any of it. The fence keeps
+	// the caller's copying before this load of the head.
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	uint64_t head = __atomic_load_n(&reader->ring->head, __ATOMIC_RELAXED);
 	uint64_t next = (head >> (reader->has_nested_head ? NESTED_HEAD_SHIFT : 0) >>

@@ -2,21 +2,15 @@
  * What an instrument's collection emits, for one channel. The recorder is the writer of these
  * rings as well as their reader, so it empties a full one and loses nothing.
  */
+#include "inprocess/ring/plain_writer.h"
 #include "record/collectors/collector.h"
 #include "record/kernel/machine.h"
 #include "record/recorder/user/inbox.h"
 #include "record/recorder/user/user_source.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 #define CLASS_LIMIT 1024
-
-struct own_ring {
-	struct ring ring;
-	uint8_t *data;
-	struct identity announced;
-};
 
 struct collector_source {
 	struct source source;
@@ -31,9 +25,8 @@ struct collector_source {
 	struct arena *arena;
 	VECTOR(struct event_type) types;
 	struct text body;
-	struct buffer_shifts shifts;
 	uint32_t cpu_count;
-	struct own_ring *rings;
+	struct plain_writer *rings; /* one for each CPU */
 };
 
 static struct collector_source *source_of(struct collector_host *host)
@@ -97,52 +90,6 @@ static void encode(struct collector_source *self, const struct schema_event *eve
 				    piece_size(&event->fields[i], &values[i]));
 }
 
-static void append(const struct collector_source *self, struct own_ring *own, const void *header,
-		   size_t header_size, const void *body, size_t body_size)
-{
-	uint64_t mask = (1ULL << (self->shifts.subbuf + self->shifts.count)) - 1;
-	memcpy(mempcpy(own->data + (own->ring.head & mask), header, header_size), body, body_size);
-	own->ring.head += RECORD_STEP(header_size + body_size);
-}
-
-/* False if no sub-buffer could hold that much. */
-static bool make_room(struct collector_source *self, struct own_ring *own, size_t size)
-{
-	uint64_t subbuf_size = 1ULL << self->shifts.subbuf;
-	uint64_t used = own->ring.head % subbuf_size;
-	if (size + SUBBUF_RESERVE > subbuf_size)
-		return false;
-	if (used + size + SUBBUF_RESERVE <= subbuf_size)
-		return true;
-	append(self, own, &(struct record){ .class_id = RECORD_PADDING }, sizeof(struct record), "",
-	       0);
-	own->ring.head = ALIGN_UP(own->ring.head, subbuf_size);
-	if (!self->source.channel->overwrites)
-		drain_read(self->source.drain, &(struct drain_pass){ .part_count = 1 });
-	return true;
-}
-
-static void write_record(struct collector_source *self, const struct raw_event *event)
-{
-	struct own_ring *own = &self->rings[event->cpu];
-	struct announcement announcement = { .size = sizeof(announcement) + sizeof(own->announced),
-					     .class_id = RECORD_ANNOUNCEMENT,
-					     .lost = own->ring.lost,
-					     .cpu = event->cpu };
-	struct record header = { sizeof(header) + event->body_size, event->class_id, event->time };
-	if (!make_room(self, own, announcement.size + RECORD_STEP(header.size))) {
-		own->ring.lost++;
-		return;
-	}
-	if (own->ring.head % (1ULL << self->shifts.subbuf) == 0 ||
-	    memcmp(&own->announced, event->identity, sizeof(own->announced)) != 0) {
-		memcpy(&own->announced, event->identity, sizeof(own->announced));
-		append(self, own, &announcement, sizeof(announcement), &own->announced,
-		       sizeof(own->announced));
-	}
-	append(self, own, &header, sizeof(header), event->body, event->body_size);
-}
-
 static void emit(struct collector_host *host, uint32_t class_index,
 		 const struct collected_origin *origin, const struct collected_value *values)
 {
@@ -164,18 +111,19 @@ static void emit(struct collector_host *host, uint32_t class_index,
 				   .identity = identity.bytes,
 				   .body = (const uint8_t *)self->body.bytes,
 				   .body_size = self->body.length };
+	struct record header = { sizeof(header) + event.body_size, event.class_id, event.time };
 	if (self->is_dumping)
 		drain_inject(self->source.drain, &event);
-	else
-		write_record(self, &event);
+	else if (plain_writer_write(&self->rings[event.cpu], &identity.writer, header,
+				    event.body) &&
+		 !self->source.channel->overwrites)
+		drain_read(self->source.drain, &(struct drain_pass){ .part_count = 1 });
 }
 
 static void lose(struct collector_host *host, uint32_t cpu, uint64_t count)
 {
 	struct collector_source *self = source_of(host);
-	struct own_ring *own = &self->rings[cpu % self->cpu_count];
-	own->ring.lost += count;
-	own->announced.pid = -1; // an announcement places the loss in time
+	plain_writer_lose(&self->rings[cpu % self->cpu_count], count);
 }
 
 static PRINTF_LIKE(2, 3) void warn(struct collector_host *host, const char *format, ...)
@@ -280,11 +228,6 @@ static void dump_state(struct source *source)
 	self->is_dumping = false;
 }
 
-static size_t ring_size(const struct collector_source *self)
-{
-	return 1ULL << (self->shifts.subbuf + self->shifts.count);
-}
-
 static void close_source(struct source *source)
 {
 	struct collector_source *self = (struct collector_source *)source;
@@ -293,8 +236,7 @@ static void close_source(struct source *source)
 	if (self->inbox)
 		inbox_close(self->inbox);
 	for (uint32_t cpu = 0; cpu < self->cpu_count; cpu++)
-		if (self->rings[cpu].data)
-			munmap(self->rings[cpu].data, ring_size(self));
+		plain_writer_fini(&self->rings[cpu]);
 	stack_store_free(self->host.stacks);
 	vector_fini(&self->types);
 	text_fini(&self->body);
@@ -314,22 +256,17 @@ static const struct source_operations operations = {
 
 static struct error *add_rings(struct collector_source *self)
 {
-	TRY(channel_buffer_shifts(self->source.channel, &self->shifts));
-	if (!self->source.channel->overwrites)
-		self->shifts.count = 1;
+	struct buffer_shifts shifts;
+	TRY(channel_buffer_shifts(self->source.channel, &shifts));
+	// A sub-buffer that is not to be overwritten is read as soon as it is full, so two will do.
+	struct ring_shape shape = { shifts.subbuf,
+				    self->source.channel->overwrites ? shifts.count : 1 };
 	for (uint32_t cpu = 0; cpu < self->cpu_count; cpu++) {
-		void *data = mmap(NULL, ring_size(self), PROT_READ | PROT_WRITE,
-				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-		if (data == MAP_FAILED)
+		struct plain_writer *writer = &self->rings[cpu];
+		if (!plain_writer_init(writer, shape, cpu))
 			return error_os(errno, "making buffers");
-		self->rings[cpu].data = data;
 		drain_add_ring(self->source.drain,
-			       (struct ring_reader){ .ring = &self->rings[cpu].ring,
-						     .data = data,
-						     .stride = 1ULL << self->shifts.subbuf,
-						     .subbuf_shift = self->shifts.subbuf,
-						     .count_shift = self->shifts.count },
-			       cpu);
+			       ring_reader_over(&writer->ring, writer->data, shape), cpu);
 	}
 	return NULL;
 }
@@ -389,7 +326,7 @@ struct error *collector_source_open(const struct session_config *session,
 	self->arena = arena_new();
 	self->pid_namespace = own_pid_namespace();
 	self->cpu_count = sysconf(_SC_NPROCESSORS_CONF);
-	self->rings = ARENA_ARRAY(self->arena, struct own_ring, self->cpu_count);
+	self->rings = ARENA_ARRAY(self->arena, struct plain_writer, self->cpu_count);
 	TRY(open_drain(self));
 	for (size_t i = 0; i < instrument->packet_count; i++) {
 		struct schema_event event = dtracelet_schema(self->arena, &instrument->packets[i]);

@@ -60,8 +60,7 @@ static bool barrier_is_passed(struct record_queue *queue)
 	return true;
 }
 
-/* Only our own programs write these rings, so the records are not checked. Returns who wrote last.
- */
+/* Returns who wrote last. Only our own BPF programs write these rings, so bodies are trusted. */
 static const struct kernel_identity *gather(struct record_queue *queue,
 					    const struct record_ring *ring)
 {
@@ -70,11 +69,9 @@ static const struct kernel_identity *gather(struct record_queue *queue,
 	while (ahead.position < ring->head) {
 		size_t size;
 		const uint8_t *bytes = ring_reader_peek(&ahead, ring->head, &size);
-		for (size_t at = 0; at < size;) {
-			const struct record *record = (const struct record *)(bytes + at);
-			if (record->class_id == RECORD_PADDING)
-				break;
-			at += RECORD_STEP(record->size);
+		struct record_iterator records = record_iterator_over(bytes, size);
+		while (record_iterator_next(&records)) {
+			const struct record *record = (const struct record *)records.record;
 			if (record->class_id == RECORD_ANNOUNCEMENT) {
 				identity = (const void *)((const struct announcement *)record + 1);
 				continue;

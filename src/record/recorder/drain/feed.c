@@ -127,12 +127,6 @@ static ALWAYS_INLINE uint64_t time_to_ns(struct drain *drain, struct feed *feed,
 	return MAX(ns, feed->floor_ns);
 }
 
-static ALWAYS_INLINE struct record read_header(const uint8_t *at)
-{
-	const volatile struct record *shared = (const struct record *)at;
-	return (struct record){ shared->size, shared->class_id, shared->time };
-}
-
 /* `rest` counts the bytes from the announcement to the end of what is committed. */
 static NOINLINE bool read_announcement(struct drain *drain, struct feed *feed, const uint8_t *at,
 				       size_t size, size_t rest)
@@ -152,10 +146,14 @@ static NOINLINE bool read_announcement(struct drain *drain, struct feed *feed, c
 		feed->counted_lost = announcement.lost;
 	feed->ignores_past_loss = false;
 	if (announcement.lost > feed->counted_lost) {
-		struct record next = RECORD_STEP(size) < rest ? read_header(at + RECORD_STEP(size))
-							      : (struct record){ 0 };
-		feed_count_loss(drain, feed, announcement.lost,
-				next.class_id >= RECORD_FIRST_CLASS ? time_to_ns(drain, feed, next.time) : feed->floor_ns ?: monotonic_ns());
+		// The loss ended before the next event, if there is one.
+		struct record_iterator after =
+			record_iterator_over(at + RECORD_STEP(size), rest - RECORD_STEP(size));
+		bool has_event =
+			record_iterator_next(&after) && after.header.class_id >= RECORD_FIRST_CLASS;
+		uint64_t until_ns =
+			has_event ? time_to_ns(drain, feed, after.header.time) : feed->floor_ns;
+		feed_count_loss(drain, feed, announcement.lost, until_ns ?: monotonic_ns());
 	}
 	return true;
 }
@@ -276,26 +274,21 @@ static ALWAYS_INLINE bool read_event(struct drain *drain, struct feed *feed, str
 enum feed_progress feed_read(struct drain *drain, struct feed *feed, const uint8_t *bytes,
 			     uint64_t position, size_t *size)
 {
-	for (const uint8_t *at = bytes, *end = bytes + *size; at < end;) {
-		struct record header = read_header(at);
-		if (unlikely(header.class_id == RECORD_PADDING))
-			break;
-		if (unlikely(header.size < sizeof(header) ||
-			     RECORD_STEP(header.size) > (size_t)(end - at)))
-			return FEED_CORRUPT;
-
-		if (unlikely(header.class_id == RECORD_ANNOUNCEMENT)) {
-			if (!read_announcement(drain, feed, at, header.size, end - at))
+	struct record_iterator records = record_iterator_over(bytes, *size);
+	while (record_iterator_next(&records)) {
+		const uint8_t *at = records.record;
+		if (unlikely(records.header.class_id == RECORD_ANNOUNCEMENT)) {
+			if (!read_announcement(drain, feed, at, records.header.size,
+					       records.end - at))
 				return FEED_CORRUPT;
 		} else if (unlikely(!feed->stream)) {
 			return FEED_CORRUPT;
 		} else if (position + (at - bytes) >= feed->resume_position &&
-			   !read_event(drain, feed, header, at)) {
+			   !read_event(drain, feed, records.header, at)) {
 			*size = at - bytes;
 			return FEED_HELD_BACK;
 		}
-		at += RECORD_STEP(header.size);
-		feed->stream->bookmark.position = position + (at - bytes);
+		feed->stream->bookmark.position = position + (records.next - bytes);
 	}
-	return FEED_READ;
+	return records.is_corrupt ? FEED_CORRUPT : FEED_READ;
 }

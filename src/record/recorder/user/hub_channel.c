@@ -70,14 +70,10 @@ static void list_bank(struct hub_channel *channel, const struct tier *tier, uint
 	const struct bank *bank = &tier->banks[kind];
 	uint32_t flags = channel->settings.flags;
 	for (uint32_t i = 0; i < bank->count; i++) {
-		struct ring_reader reader = {
-			.ring = (struct ring *)(file + tier->headers) + bank->first + i,
-			.data = file + bank->offset + i * shape_ring_size(bank->shape),
-			.stride = shape_subbuf_size(bank->shape),
-			.subbuf_shift = bank->shape.subbuf_shift,
-			.count_shift = bank->shape.count_shift,
-			.frees_memory = flags & CHANNEL_FRUGAL && !(flags & CHANNEL_OVERWRITES),
-		};
+		struct ring_reader reader = ring_reader_over(
+			(struct ring *)(file + tier->headers) + bank->first + i,
+			file + bank->offset + i * shape_ring_size(bank->shape), bank->shape);
+		reader.frees_memory = flags & CHANNEL_FRUGAL && !(flags & CHANNEL_OVERWRITES);
 		vector_push(&channel->rings,
 			    (struct channel_ring){ reader, kind, tier_number,
 						   i % channel->settings.geometry.cpu_count });

@@ -1,6 +1,5 @@
 #include "record/recorder/user/inbox.h"
 
-#include "base/cursor.h"
 #include "inprocess/ring/reader.h"
 #include "record/recorder/user/hub_channel.h"
 #include "record/recorder/user/hub_limits.h"
@@ -60,27 +59,24 @@ void inbox_close(struct inbox *inbox)
 	free(inbox);
 }
 
-static void read_records(struct inbox *inbox, struct cursor records, inbox_reader *receive,
+static void read_records(struct inbox *inbox, struct record_iterator records, inbox_reader *receive,
 			 void *context)
 {
-	// A sequence's slots are its length and its size.
+	// A message follows the sequence's two slots, which are its length and its size.
 	const size_t head_size = sizeof(struct record) + 2 * sizeof(uint32_t);
-	while (cursor_remaining(&records)) {
-		struct cursor ahead = records;
-		struct record header = cursor_read(&ahead, struct record);
-		if (!ahead.overrun && header.class_id == RECORD_PADDING)
-			return;
-		const char *record = cursor_take(&records, RECORD_STEP(header.size));
-		if (!record || header.size < head_size) {
+	while (record_iterator_next(&records)) {
+		if (records.header.size < head_size) {
 			inbox->is_spoilt = true;
 			return;
 		}
-		if (header.class_id == RECORD_ANNOUNCEMENT)
+		if (records.header.class_id == RECORD_ANNOUNCEMENT)
 			continue;
 		inbox->message.length = 0;
-		text_append(&inbox->message, record + head_size, header.size - head_size);
+		text_append(&inbox->message, records.record + head_size,
+			    records.header.size - head_size);
 		receive(context, inbox->message.bytes, inbox->message.length);
 	}
+	inbox->is_spoilt |= records.is_corrupt;
 }
 
 bool inbox_read(struct inbox *inbox, inbox_reader *receive, void *context)
@@ -92,7 +88,7 @@ bool inbox_read(struct inbox *inbox, inbox_reader *receive, void *context)
 		while (is_ready && reader->position < head) {
 			size_t size;
 			const uint8_t *bytes = ring_reader_peek(reader, head, &size);
-			read_records(inbox, cursor_over(bytes, size), receive, context);
+			read_records(inbox, record_iterator_over(bytes, size), receive, context);
 			ring_reader_advance(reader, size);
 		}
 		inbox->is_spoilt |=
