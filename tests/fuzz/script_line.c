@@ -1,5 +1,5 @@
 /* Any line is a record or is refused; and any string comes back from a line as it went in. */
-#include "record/collectors/script_line.h"
+#include "compat/dlight/script_line.h"
 
 #include <assert.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/os/clock.h"
-#include "record/collectors/script_line.h"
+#include "compat/dlight/script_line.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "record/collectors/collector.h"
+#include "record/collectors/host.h"
 
 struct script_line {
 	size_t packet;						  /* its index in the dtracelet */

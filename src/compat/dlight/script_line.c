@@ -1,4 +1,4 @@
-#include "record/collectors/script_line.h"
+#include "compat/dlight/script_line.h"
 
 #include <errno.h>
 #include <string.h>
