@@ -66,8 +66,8 @@
     syscall::sendfile*:return, syscall::copy_file_range:return, syscall::splice:return
     /self->begin && !errno/
     {
-        printf("1 %d %d \"%s\" %d 0 %d 0\n", READ, this->source_fd,
-               fds[this->source_fd].fi_pathname, arg0, self->begin);
+        printf("1 %d %d \"%s\" %d %d %d %d\n", READ, this->source_fd,
+               fds[this->source_fd].fi_pathname, arg0, 0, self->begin, 0);
         ustack();
     }
 

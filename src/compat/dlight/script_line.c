@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-/* ESCAPE and a letter stand for the byte at that place in SPECIAL. */
+/* ESCAPE followed by the Nth letter of the alphabet stands for the Nth byte of SPECIAL. */
 #define ESCAPE "\x01"
 #define BLANKS " \t\r"
 #define SPECIAL ESCAPE BLANKS "\n\""
@@ -34,7 +34,7 @@ void script_line_unescape(char *line)
 	*to = '\0';
 }
 
-/* Cuts the line after the word. NULL at its end. */
+/* Writes a NUL after the word. Returns NULL at the end of the line. */
 static char *next_word(char **rest)
 {
 	char *word = *rest + strspn(*rest, BLANKS);
@@ -46,14 +46,12 @@ static char *next_word(char **rest)
 	return word;
 }
 
-/* Either sign will do, as it would in C: D prints a failed call's result as -1 or as 2^64 - 1. */
-static bool parse_integer(const char *word, bool is_narrow, uint64_t *number)
+static bool parse_integer(const char *word, enum field_type type, uint64_t *number)
 {
 	char *end;
 	errno = 0;
 	*number = strtoull(word, &end, word[0] == '0' && (word[1] | 0x20) == 'x' ? 16 : 10);
-	bool fits = !is_narrow || *number <= UINT32_MAX || (int64_t)*number == (int32_t)*number;
-	return end != word && !*end && !errno && fits;
+	return end != word && !*end && !errno && field_holds_integer(type, *number);
 }
 
 static bool parse_value(enum field_type type, char *word, struct collected_value *value)
@@ -68,8 +66,7 @@ static bool parse_value(enum field_type type, char *word, struct collected_value
 		value->real = strtod(word, &end);
 		return end != word && !*end;
 	default:
-		return parse_integer(word, type == FIELD_INT32 || type == FIELD_UINT32,
-				     &value->number);
+		return parse_integer(word, type, &value->number);
 	}
 }
 
@@ -77,7 +74,7 @@ static struct error *find_packet(const struct dtracelet *instrument, const char 
 				 size_t *index)
 {
 	uint64_t kind;
-	if (!word || !parse_integer(word, true, &kind))
+	if (!word || !parse_integer(word, FIELD_UINT32, &kind))
 		return error_new(ERROR_CORRUPT, "it does not begin with the kind of a <profpckt>");
 	for (*index = 0; *index < instrument->packet_count; ++*index)
 		if (instrument->packets[*index].kind == kind)

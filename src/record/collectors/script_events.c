@@ -1,258 +1,172 @@
 #include "record/collectors/script_events.h"
 
-#include "base/hash.h"
-#include "base/map.h"
 #include "base/os/clock.h"
-#include "compat/dlight/script_line.h"
+#include "compat/dlight/printed_text.h"
+#include "compat/dlight/stack_index.h"
 
-#include <inttypes.h>
 #include <string.h>
 
-#define LINE_LIMIT (64 << 10)
-
-/* Nothing tells of a thread's end, so past this many all are forgotten. */
+/* Nothing tells us that a thread has ended, so past this many, all are forgotten. */
 #define THREAD_LIMIT (1 << 16)
 
-/* What a thread's earlier firings left for its later ones. */
-struct thread_stacks {
-	uint64_t unused;	       /* taken, and in no record yet */
-	struct collected_origin taken; /* where and when that was */
-	uint32_t owed_index; /* a STKIDX that records name, though its stack is yet to be taken */
+/* The last stack that a thread took, until a record uses it. */
+struct saved_stack {
+	uint64_t id; /* 0 once it is used */
+	struct collected_origin origin;
 };
 
 struct script_events {
 	struct collector_host *host;
 	struct process_maps *maps;
-	struct arena *arena;
-	uint32_t text_class;
-	bool has_told_of_text, has_told_of_command;
+	char *record_formats[DTRACELET_PACKET_LIMIT];
+	struct id_map saved_stacks; /* by thread */
+	struct printed_text *text;
+	struct stack_indexes indexes;
+	bool has_warned_of_system;
 
-	struct collected_origin origin; /* of the latest firing */
-	int32_t tid;			/* its thread, as scripts see it */
-	uint64_t stack;			/* that its records have, or 0 */
-	uint32_t index, index_count;	/* its STKIDX, or 0; and how many there have been */
-
-	struct text printed; /* after a firing, only an unfinished line */
-	struct text escaped;
-	VECTOR(struct value) values;
-	struct script_line line;
-	struct map threads;
+	/* These describe the latest firing. */
+	struct collected_origin origin;
+	int32_t tid;	      /* as scripts see it */
+	uint64_t stack;	      /* that its records have, or 0 */
+	uint32_t stack_index; /* the STKIDX of that stack, or 0 */
 };
-
-struct script_events *script_events_new(struct collector_host *host, struct process_maps *maps)
-{
-	static const struct dtracelet_field field = { .name = "text", .type = FIELD_STRING };
-	struct script_events *events = NEW(struct script_events);
-	*events = (struct script_events){ .host = host, .maps = maps, .arena = arena_new() };
-	struct dtracelet_packet text = {
-		.event_name = dtracelet_event_name(events->arena, host->instrument->id, "printed"),
-		.fields = &field,
-		.field_count = 1,
-	};
-	struct schema_event schema = dtracelet_schema(events->arena, &text);
-	events->text_class = host->declare(host, &schema);
-	return events;
-}
 
 static void forget_threads(struct script_events *events)
 {
-	map_foreach(entry, &events->threads)
-		free(entry->value);
-	map_fini(&events->threads);
-	events->threads = (struct map){ 0 };
-}
-
-void script_events_free(struct script_events *events)
-{
-	forget_threads(events);
-	text_fini(&events->printed);
-	text_fini(&events->escaped);
-	text_fini(&events->line.strings);
-	vector_fini(&events->values);
-	arena_free(events->arena);
-	free(events);
-}
-
-static struct thread_stacks *current_thread(struct script_events *events)
-{
-	struct thread_stacks *thread = map_get(&events->threads, &events->tid, sizeof(events->tid));
-	if (thread)
-		return thread;
-	if (events->threads.count == THREAD_LIMIT)
-		forget_threads(events);
-	thread = NEW(struct thread_stacks);
-	map_put(&events->threads, &events->tid, sizeof(events->tid), thread);
-	return thread;
-}
-
-/* A stack serves one firing, so that a dropped one leaves a record with none and not a wrong one.
- */
-static uint64_t use_stack(struct script_events *events)
-{
-	if (!events->stack) {
-		struct thread_stacks *thread = current_thread(events);
-		events->stack = thread->unused;
-		thread->unused = 0;
-	}
-	return events->stack;
-}
-
-/* The id that records give a stack that they name before it is taken. */
-static uint64_t owed_stack(const struct script_events *events, uint32_t index)
-{
-	return hash_add_text(index, events->host->instrument->id) & STACK_ID_MASK;
-}
-
-/* DLight's idiom: STKIDX names the thread's next stack, and STKIDXMAP then says which that was. */
-static void use_index(struct script_events *events, const struct dtracelet_packet *packet)
-{
-	uint64_t stack = events->stack;
-	uint32_t index = events->index;
-	if (!index) {
-		struct thread_stacks *thread = current_thread(events);
-		index = thread->owed_index = thread->owed_index ?: ++events->index_count;
-		stack = owed_stack(events, index);
-	}
-	events->line.values[packet->stack_index - packet->fields].number = index;
-	events->line.values[packet->field_count - 1].number = stack;
-}
-
-static void emit_index(struct script_events *events, const struct dtracelet_packet *map,
-		       uint64_t stack)
-{
-	struct thread_stacks *thread = current_thread(events);
-	if (thread->owed_index)
-		stack_store_alias(events->host->stacks, owed_stack(events, thread->owed_index),
-				  stack);
-	events->stack = stack;
-	events->index = thread->owed_index ?: ++events->index_count;
-	thread->owed_index = 0;
-	events->host->emit(events->host, map - events->host->instrument->packets, &events->origin,
-			   (struct collected_value[]){ { .number = events->tid },
-						       { .number = events->index },
-						       { .number = stack } });
+	id_map_foreach(slot, &events->saved_stacks)
+		free(slot->value);
+	id_map_fini(&events->saved_stacks);
 }
 
 static void take_stack(struct script_events *events, const struct firing *firing)
 {
+	struct collector_host *host = events->host;
 	struct address_space *space =
 		process_maps_space(events->maps, firing->pid, firing->time_ns);
-	uint64_t stack = stack_store_add_copy(events->host->stacks, space, firing->time_ns,
-					      firing->user_stack);
-	if (events->host->instrument->stack_map) {
-		emit_index(events, events->host->instrument->stack_map, stack);
+	uint64_t id =
+		stack_store_add_copy(host->stacks, space, firing->time_ns, firing->user_stack);
+	if (host->instrument->stack_map) {
+		events->stack = id;
+		events->stack_index =
+			stack_index_add(&events->indexes, host, &events->origin, events->tid, id);
 		return;
 	}
-	struct thread_stacks *thread = current_thread(events);
-	thread->unused = stack;
-	thread->taken = events->origin;
-}
-
-static void emit_text(struct script_events *events, char *line, const struct error *fault)
-{
-	struct collector_host *host = events->host;
-	script_line_unescape(line);
-	if (!events->has_told_of_text)
-		host->warn(host,
-			   "%s printed a line that is no record, since %s; such lines are "
-			   "kept as text",
-			   host->instrument->id, fault->message);
-	events->has_told_of_text = true;
-	host->emit(host, events->text_class, &events->origin,
-		   &(struct collected_value){ .text = line });
-}
-
-static void emit_line(struct script_events *events, char *text)
-{
-	struct collector_host *host = events->host;
-	if (!text[strspn(text, " \t\r")])
-		return;
-	AUTO(error_free)
-	struct error *fault = script_line_parse(host->instrument, text, &events->line);
-	if (fault) {
-		emit_text(events, text, fault);
-		return;
+	struct saved_stack *saved = id_map_get(&events->saved_stacks, events->tid);
+	if (!saved) {
+		if (events->saved_stacks.count == THREAD_LIMIT)
+			forget_threads(events);
+		saved = NEW(struct saved_stack);
+		id_map_put(&events->saved_stacks, events->tid, saved);
 	}
-	const struct dtracelet_packet *packet = &host->instrument->packets[events->line.packet];
+	*saved = (struct saved_stack){ .id = id, .origin = events->origin };
+}
+
+/* A stack serves one firing only, so that after a drop a record has no stack, not a wrong one. */
+static uint64_t use_stack(struct script_events *events)
+{
+	struct saved_stack *saved = id_map_get(&events->saved_stacks, events->tid);
+	if (!events->stack && saved) {
+		events->stack = saved->id;
+		saved->id = 0;
+	}
+	return events->stack;
+}
+
+static void emit_record(void *context, const struct dtracelet_packet *packet,
+			struct collected_value *values)
+{
+	struct script_events *events = context;
+	const struct dtracelet *instrument = events->host->instrument;
+	if (packet->stack_index) {
+		uint32_t index =
+			events->stack_index ?: stack_index_next(&events->indexes, events->tid);
+		values[packet->stack_index - packet->fields].number = index;
+		values[packet->field_count - 1].number =
+			events->stack ?: stack_index_placeholder(instrument, index);
+	} else {
+		for (size_t i = 0; i < packet->field_count; i++)
+			if (packet->fields[i].type == FIELD_STACK)
+				values[i].number = use_stack(events);
+	}
+	events->host->emit(events->host, packet - instrument->packets, &events->origin, values);
+}
+
+static char *record_format(const struct dtracelet_packet *packet)
+{
+	struct text format = { 0 };
+	text_printf(&format, "%u", packet->kind);
 	for (size_t i = 0; i < packet->field_count; i++)
-		if (packet->fields[i].type == FIELD_STACK && !packet->stack_index)
-			events->line.values[i].number = use_stack(events);
-	if (packet->stack_index)
-		use_index(events, packet);
-	host->emit(host, events->line.packet, &events->origin, events->line.values);
+		if (packet->fields[i].type != FIELD_STACK)
+			text_printf(&format, " %s",
+				    packet->fields[i].type == FIELD_STRING ? "\"%s\"" : "%d");
+	text_printf(&format, "\n");
+	return format.bytes;
 }
 
-static void emit_whole_lines(struct script_events *events)
+/* False if a field cannot hold its value. The text path then says so, and keeps the line. */
+static bool emit_values(struct script_events *events, const struct dtracelet_packet *packet,
+			const struct value *next)
 {
-	struct text *printed = &events->printed;
-	if (!printed->length)
-		return;
-	char *line = printed->bytes, *end = line + printed->length;
-	for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
-		*newline = '\0';
-		emit_line(events, line);
+	struct collected_value values[DTRACELET_FIELD_LIMIT + 1];
+	for (size_t i = 0; i < packet->field_count; i++) {
+		enum field_type type = packet->fields[i].type;
+		if (type == FIELD_STACK)
+			values[i].number = 0;
+		else if (type == FIELD_STRING)
+			values[i].text = next++->text;
+		else if (field_holds_integer(type, next->number))
+			values[i].number = next++->number;
+		else
+			return false;
 	}
-	printed->length = end - line;
-	memmove(printed->bytes, line, printed->length + 1);
-	if (printed->length > LINE_LIMIT)
-		script_events_finish(events);
+	emit_record(events, packet, values);
+	return true;
 }
 
-static void print_formatted(struct script_events *events, const struct output *output)
+static bool emit_typed(struct script_events *events, const struct output *output)
 {
-	events->escaped.length = events->values.count = 0;
-	for (size_t i = 0; i < output->value_count; i++) {
-		vector_push(&events->values, output->values[i]);
-		if (output->values[i].kind == VALUE_STRING ||
-		    output->values[i].kind == VALUE_SYMBOL)
-			script_line_escape(&events->escaped, output->values[i].text);
-	}
-	const char *next = events->escaped.bytes;
-	vector_foreach(value, &events->values) {
-		if (value->kind == VALUE_STRING || value->kind == VALUE_SYMBOL) {
-			value->text = next;
-			next += strlen(next) + 1;
-		}
-	}
-	format_render(&events->printed, output->format, events->values.items);
+	const struct dtracelet *instrument = events->host->instrument;
+	// After other text, this output may be the end of a line, and must not overtake it.
+	if (output->kind != OUTPUT_PRINTF || !printed_text_is_empty(events->text))
+		return false;
+	for (size_t i = 0; i < instrument->packet_count; i++)
+		if (strcmp(output->format->text, events->record_formats[i]) == 0)
+			return emit_values(events, &instrument->packets[i], output->values);
+	return false;
 }
 
-static void print_plain(struct text *to, const struct value *value)
+static void add_output(struct script_events *events, const struct output *output)
 {
-	if (value->kind == VALUE_INTEGER)
-		text_printf(to, value->is_signed ? "%" PRId64 : "%" PRIu64, value->number);
-	else if (value->kind == VALUE_DISTRIBUTION)
-		format_lines(to, value);
-	else if (value->kind != VALUE_STACK)
-		text_printf(to, "%s", value->text);
+	struct collector_host *host = events->host;
+	if (output->kind == OUTPUT_SYSTEM) {
+		if (!events->has_warned_of_system)
+			host->warn(host, "%s called system(), which does nothing in an instrument",
+				   host->instrument->id);
+		events->has_warned_of_system = true;
+	} else if (!emit_typed(events, output)) {
+		printed_text_add(events->text, output);
+	}
 }
 
-static void print(struct script_events *events, const struct output *output)
+struct script_events *script_events_new(struct collector_host *host, struct process_maps *maps)
 {
-	switch (output->kind) {
-	case OUTPUT_PRINTF:
-		print_formatted(events, output);
-		break;
-	case OUTPUT_TRACE:
-		print_plain(&events->printed, output->values);
-		break;
-	case OUTPUT_ROW:
-		for (size_t i = 0; i < output->value_count; i++) {
-			print_plain(&events->printed, &output->values[i]);
-			text_append(&events->printed, i + 1 < output->value_count ? " " : "\n", 1);
-		}
-		break;
-	case OUTPUT_SYSTEM:
-		if (!events->has_told_of_command)
-			events->host->warn(
-				events->host,
-				"%s called system(), which does nothing in an instrument",
-				events->host->instrument->id);
-		events->has_told_of_command = true;
-		break;
-	case OUTPUT_TABLE:
-		break;
-	}
+	struct script_events *events = NEW(struct script_events);
+	events->host = host;
+	events->maps = maps;
+	events->text = printed_text_new(host, &events->origin, emit_record, events);
+	for (size_t i = 0; i < host->instrument->packet_count; i++)
+		events->record_formats[i] = record_format(&host->instrument->packets[i]);
+	return events;
+}
+
+void script_events_free(struct script_events *events)
+{
+	for (size_t i = 0; i < events->host->instrument->packet_count; i++)
+		free(events->record_formats[i]);
+	forget_threads(events);
+	id_map_fini(&events->indexes.awaited);
+	printed_text_free(events->text);
+	free(events);
 }
 
 void script_events_add(struct script_events *events, const struct firing *firing)
@@ -264,33 +178,38 @@ void script_events_add(struct script_events *events, const struct firing *firing
 						    .pid_namespace = firing->pid_namespace };
 	memcpy(events->origin.name, firing->name, sizeof(firing->name));
 	events->tid = firing->tid;
-	events->stack = events->index = 0;
+	events->stack = events->stack_index = 0;
 	if (firing->user_stack)
 		take_stack(events, firing);
 	for (size_t i = 0; i < firing->output_count; i++)
-		print(events, &firing->outputs[i]);
-	emit_whole_lines(events);
+		add_output(events, &firing->outputs[i]);
+	printed_text_take_lines(events->text);
 }
 
 void script_events_finish(struct script_events *events)
 {
-	if (events->printed.length)
-		emit_line(events, events->printed.bytes);
-	events->printed.length = 0;
+	printed_text_finish(events->text);
 }
 
 void script_events_end_sleeps(struct script_events *events)
 {
+	AUTO(arena_free) struct arena *arena = arena_new();
+	struct format format;
+	error_free(format_parse(arena, "1 %d %d\n", &format));
 	uint64_t now_ns = monotonic_ns();
-	map_foreach(entry, &events->threads) {
-		const struct thread_stacks *thread = entry->value;
-		if (!thread->unused)
+	id_map_foreach(slot, &events->saved_stacks) {
+		const struct saved_stack *saved = slot->value;
+		if (!saved->id)
 			continue;
-		AUTO_FREE char *line = xasprintf("1 %" PRIu64 " %" PRIu64, thread->taken.time_ns,
-						 now_ns - thread->taken.time_ns);
-		events->origin = thread->taken;
+		struct value values[] = { { .number = saved->origin.time_ns },
+					  { .number = now_ns - saved->origin.time_ns } };
+		events->origin = saved->origin;
 		events->origin.time_ns = now_ns;
-		events->stack = thread->unused;
-		emit_line(events, line);
+		events->stack = saved->id;
+		add_output(events, &(struct output){ .kind = OUTPUT_PRINTF,
+						     .format = &format,
+						     .values = values,
+						     .value_count = ARRAY_SIZE(values) });
+		printed_text_take_lines(events->text);
 	}
 }

@@ -25,6 +25,14 @@ enum field_type {
 	FIELD_STACK, /* the id of one of the trace's stacks */
 };
 
+/* Either sign will do, as it would in C: D gives a failed call's result as -1 or as 2^64 - 1. */
+static inline bool field_holds_integer(enum field_type type, uint64_t number)
+{
+	if (type == FIELD_INT32 || type == FIELD_UINT32)
+		return number <= UINT32_MAX || (int64_t)number == (int32_t)number;
+	return type == FIELD_INT64 || type == FIELD_UINT64;
+}
+
 struct dtracelet_field {
 	const char *name;
 	const char *title; /* its uname, or else its name */

@@ -62,6 +62,26 @@ def test_each_type_and_way_of_printing(root, write, out):
     ]
 
 
+@pytest.mark.parametrize("kind", ["1", " 1"], ids=["typed", "text"])
+def test_a_record_format_gives_what_its_text_would(root, write, out, kind):
+    record_format = rf'"{kind} %d %d \"%s\"\n"'
+    script = rf"""BEGIN {{
+        printf({record_format}, -1, -1, "two \"quoted\"\nlines");
+        printf({record_format}, 0xffffffffu, (char)-2, "");
+        printf({record_format}, 1L << 32, 0, "wide");
+        printf("1 5 6 earlier\nbegun ");
+        printf({record_format}, 7, 8, "ended");
+    }}"""
+    trace = record(out, "-i", write(script, a="INT32", b="UINT64", c="STRING"), "true")
+    assert [list(payload.values()) for _, payload in trace.payloads("it:*")] == [
+        [-1, 2**64 - 1, 'two "quoted"\nlines'],
+        [-1, 2**64 - 2, ""],
+        [f'{kind} 4294967296 0 "wide"'],
+        [5, 6, "earlier"],
+        [f'begun {kind} 7 8 "ended"'],
+    ]
+
+
 @pytest.mark.parametrize(
     "line, cause",
     [
