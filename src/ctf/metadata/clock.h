@@ -1,7 +1,7 @@
 /* A trace's clock, and the arithmetic that turns its cycles into the times babeltrace2 shows. */
 #pragma once
 
-#include "ctf/read/alignment.h"
+#include "ctf/metadata/alignment.h"
 
 #include <stdbool.h>
 #include <stdint.h>

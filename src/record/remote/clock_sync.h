@@ -1,7 +1,7 @@
 /* Measuring a host's clock against ours, and steering a trace's alignment by that. */
 #pragma once
 
-#include "ctf/read/alignment.h"
+#include "ctf/metadata/alignment.h"
 #include "record/remote/link.h"
 
 /** The best of a few round trips. */

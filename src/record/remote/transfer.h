@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "ctf/read/alignment.h"
+#include "ctf/metadata/alignment.h"
 #include "record/remote/link.h"
 
 struct transfer;

@@ -1,4 +1,4 @@
-#include "ctf/read/alignment.h"
+#include "ctf/metadata/alignment.h"
 
 #include <unistd.h>
 
