@@ -14,8 +14,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define COVERAGE_FILE ".tracelight/coverage"
-
 #define SOURCE_SYSCALLS "syscalls"
 #define SOURCE_KERNEL "kernel" /* its tracepoints and probes */
 #define SOURCE_TRACEPOINTS "tracepoints"

@@ -1,6 +1,7 @@
 /* Finds the coverage of each folder that a reader has open. */
 #include "base/text.h"
 #include "trace/gaps.h"
+#include "trace/side_files.h"
 
 #include <errno.h>
 
@@ -21,19 +22,21 @@ static void read_file(struct arena *arena, const struct ctf_recording *from,
 		err = error_wrap(err, "%s", path);
 	to->is_stated = !err || to->coverage.periods.count;
 	to->damage = err ? arena_strdup(arena, err->message) : NULL;
+	const struct ctf_metadata *metadata = from->trace ? from->trace->metadata : NULL;
 	vector_foreach(period, &to->coverage.periods)
-		if (from->clock)
-			period->begin_ns = ctf_clock_time_ns(from->clock, period->begin_ns);
+		if (metadata && metadata->clocks.count)
+			period->begin_ns =
+				ctf_clock_time_ns(metadata->clocks.items[0], period->begin_ns);
 }
 
 struct trace_coverage *trace_coverage_read(const struct ctf_reader *reader)
 {
 	struct trace_coverage *all = NEW(struct trace_coverage);
 	all->arena = arena_new();
-	struct ctf_recording from;
-	for (size_t i = 0; ctf_reader_recording(reader, i, &from); i++) {
-		struct recording_coverage to = { .path = arena_strdup(all->arena, from.path) };
-		read_file(all->arena, &from, &to);
+	const struct ctf_recording *from;
+	for (size_t i = 0; (from = ctf_reader_recording(reader, i)); i++) {
+		struct recording_coverage to = { .path = arena_strdup(all->arena, from->path) };
+		read_file(all->arena, from, &to);
 		vector_push(&all->recordings, to);
 	}
 	const struct ctf_trace *trace;

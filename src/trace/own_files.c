@@ -4,6 +4,7 @@
 #include "base/os/files.h"
 #include "base/vector.h"
 #include "ctf/write/layout.h"
+#include "trace/side_files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -15,7 +16,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define SIDE_FOLDER ".tracelight"
 #define NUMBER "+([0-9])"
 #define DATE NUMBER "T" NUMBER "[-+]" NUMBER
 #define CHUNK_NAME DATE "-" DATE "-" NUMBER
@@ -27,8 +27,8 @@
 #define SEARCH_DEPTH 8
 
 /* `version` goes last, so that a deletion that fails can be tried again. */
-static const char *const side_files[] = { "warnings", "coverage", "spans", "clock",
-					  "source",   "live",	  "id",	   "version" };
+static const char *const side_files[] = { WARNINGS_FILE, COVERAGE_FILE, SPANS_FILE, CLOCK_FILE,
+					  ORIGIN_FILE,	 LIVE_FILE,	ID_FILE,    VERSION_FILE };
 
 struct place {
 	int fd;		  /* -1 if there is no such folder */
@@ -215,21 +215,21 @@ static bool walk_domain(struct walk *walk, struct place parent, const char *cons
 
 static void walk_side_files(struct walk *walk, struct place side)
 {
-	AUTO_PLACE struct place instruments = enter(walk, side, "instruments");
+	AUTO_PLACE struct place instruments = enter(walk, side, side_file_name(INSTRUMENTS_FOLDER));
 	AUTO_VECTOR string_vector definitions = { 0 };
 	list_matches(walk->arena, instruments.fd, "*.xml", &definitions);
 	vector_foreach(name, &definitions)
 		take(walk, instruments, *name, 0);
-	take(walk, side, "instruments", AT_REMOVEDIR);
+	take(walk, side, side_file_name(INSTRUMENTS_FOLDER), AT_REMOVEDIR);
 	for (size_t i = 0; i < ARRAY_SIZE(side_files); i++)
-		if (is_file(side.fd, side_files[i]))
-			take(walk, side, side_files[i], 0);
+		if (is_file(side.fd, side_file_name(side_files[i])))
+			take(walk, side, side_file_name(side_files[i]), 0);
 }
 
 /* A Tracelight home has the same name, but neither file. A stream begins with `source` alone. */
 static bool has_side_files(int folder)
 {
-	return is_file(folder, SIDE_FOLDER "/version") || is_file(folder, SIDE_FOLDER "/source");
+	return is_file(folder, VERSION_FILE) || is_file(folder, ORIGIN_FILE);
 }
 
 static bool walk_recording(struct walk *walk, int folder)
@@ -239,10 +239,10 @@ static bool walk_recording(struct walk *walk, int folder)
 	if (side.fd < 0 || !has_side_files(folder))
 		return false;
 	char id[64] = "";
-	read_head(side.fd, "id", id, sizeof(id) - 1);
+	read_head(side.fd, side_file_name(ID_FILE), id, sizeof(id) - 1);
 	walk->origin =
 		(struct trace_origin){ arena_strndup(walk->arena, id, strcspn(id, "\n")), "", 0 };
-	walk->is_unfinished = is_file(side.fd, "live");
+	walk->is_unfinished = is_file(side.fd, side_file_name(LIVE_FILE));
 
 	walk_domain(walk, top, (const char *[]){ "kernel", NULL });
 	walk_domain(walk, top, (const char *[]){ "ust", "uid", NUMBER, "+([0-9])-bit", NULL });
@@ -269,8 +269,7 @@ bool trace_origin_read(struct arena *arena, const char *path, struct trace_origi
 
 static bool is_being_written(int folder)
 {
-	AUTO_CLOSE int live =
-		openat(folder, SIDE_FOLDER "/live", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	AUTO_CLOSE int live = openat(folder, LIVE_FILE, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return live >= 0 && flock(live, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 }
 

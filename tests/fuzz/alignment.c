@@ -7,10 +7,10 @@
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
 	AUTO_CLOSE int fd = memfd_create("clock", MFD_CLOEXEC);
-	assert(write_all(fd, &(uint64_t){ ALIGNMENT_VERSION }, sizeof(uint64_t)));
+	assert(write_all(fd, &(uint64_t){ CLOCK_FILE_VERSION }, sizeof(uint64_t)));
 	assert(!size || write_all(fd, data, size));
 	AUTO_VECTOR knot_vector knots = { 0 };
-	alignment_read(fd, &knots);
+	clock_file_read(fd, &knots);
 	if (!knots.count)
 		return 0;
 	alignment_offset_ns(&knots, UINT64_MAX);

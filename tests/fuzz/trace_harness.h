@@ -10,6 +10,7 @@
 #include "print/json.h"
 #include "print/pretty.h"
 #include "print/reports/summary_text.h"
+#include "trace/open.h"
 
 #include <fcntl.h>
 #include <ftw.h>
@@ -109,7 +110,7 @@ static inline void read_trace(void)
 					      .notify = print_loss,
 					      .context = &sink };
 	AUTO(ctf_reader_close) struct ctf_reader *reader = NULL, *counter = NULL;
-	AUTO(error_free) struct error *err = ctf_reader_open(&options, &reader);
+	AUTO(error_free) struct error *err = trace_open(&options, &reader);
 	if (err)
 		return;
 	int64_t time_ns = print_all(&sink, reader);
@@ -119,7 +120,7 @@ static inline void read_trace(void)
 	options.meet_class = want_time;
 	options.stream_intersection = time_ns & 1;
 	options.follow = time_ns & 2;
-	if (ctf_reader_open(&options, &counter))
+	if (trace_open(&options, &counter))
 		abort();
 	struct summary summary = { 0 };
 	summary_gather(&summary, counter);

@@ -2,7 +2,7 @@
 #include "analysis/facts/facts.h"
 #include "base/id_map.h"
 #include "ctf/metadata/handle.h"
-#include "trace/old_trace.h"
+#include "trace/open.h"
 
 #include <string.h>
 
@@ -293,14 +293,13 @@ struct error *facts_gather(struct facts *facts, const struct facts_source *sourc
 							    .thread = on_thread,
 							    .context = all });
 	vector_push(&facts->late, 0);
-	TRY(refuse_old_trace(source->path));
-	TRY(ctf_reader_open(&(struct ctf_reader_options){ .paths = &source->path,
-							  .path_count = 1,
-							  .notify = on_notice,
-							  .meet_class = on_class,
-							  .tick = on_tick,
-							  .context = all },
-			    &all->reader));
+	TRY(trace_open(&(struct ctf_reader_options){ .paths = &source->path,
+						     .path_count = 1,
+						     .notify = on_notice,
+						     .meet_class = on_class,
+						     .tick = on_tick,
+						     .context = all },
+		       &all->reader));
 	model_read_coverage(all->model, all->reader);
 	TRY(model_check_rules(all->model, all->reader));
 	ctf_reader_start_time(all->reader, &all->start_ns);

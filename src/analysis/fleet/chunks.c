@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 
 #define MAX_FOLDER_DEPTH 16
-#define OUR_FOLDER ".tracelight"
 
 /* Of DIR/ust/uid/UID/64-bit. */
 #define MAX_DOMAIN_DEPTH 4
@@ -57,21 +56,21 @@ static bool has_domain(const char *folder, const char *name)
 static bool is_rotating(const char *folder)
 {
 	return has(folder, "archives", S_IFDIR) &&
-	       (has(folder, OUR_FOLDER, S_IFDIR) || has_domain(folder, domains[0]) ||
+	       (has(folder, SIDE_FOLDER, S_IFDIR) || has_domain(folder, domains[0]) ||
 		has_domain(folder, domains[1]) ||
 		has_trace_in(folder, "archives", MAX_DOMAIN_DEPTH + 1));
 }
 
 static bool is_top_of_recording(const char *folder)
 {
-	return has(folder, OUR_FOLDER, S_IFDIR) || has(folder, "archives", S_IFDIR) ||
+	return has(folder, SIDE_FOLDER, S_IFDIR) || has(folder, "archives", S_IFDIR) ||
 	       has(folder, domains[0], S_IFDIR) || has(folder, domains[1], S_IFDIR);
 }
 
 /* A stream from another host that was left off can be taken up again. */
 static bool may_grow(const char *folder)
 {
-	return file_is_locked(folder, LIVE_FILE) || has(folder, SOURCE_FILE, S_IFREG);
+	return file_is_locked(folder, LIVE_FILE) || has(folder, ORIGIN_FILE, S_IFREG);
 }
 
 static const char *name_of(struct arena *arena, const char *path)
@@ -140,7 +139,7 @@ static struct error *search_inside(struct chunks *chunks, const char *folder, in
 /* Our recorder moves its own folder into a chunk last, so one without it is still closing. */
 static struct error *search(struct chunks *chunks, const char *folder, int depth, bool must_be_ours)
 {
-	bool is_ours = has(folder, OUR_FOLDER, S_IFDIR), rotates = is_rotating(folder);
+	bool is_ours = has(folder, SIDE_FOLDER, S_IFDIR), rotates = is_rotating(folder);
 	if (must_be_ours && !is_ours)
 		return NULL;
 	size_t first = chunks->all.count;
@@ -149,7 +148,7 @@ static struct error *search(struct chunks *chunks, const char *folder, int depth
 		TRY(search_inside(chunks, archives, depth, is_ours, is_visible));
 	}
 	bool was_ours = chunks->all.count > first &&
-			has(chunks->all.items[first].path, OUR_FOLDER, S_IFDIR);
+			has(chunks->all.items[first].path, SIDE_FOLDER, S_IFDIR);
 	// LTTng does not say when it is done, but it archives its last chunk.
 	bool is_open = is_ours ? may_grow(folder) : rotates;
 	chunks->may_get_more |= is_open && (is_ours || !was_ours);
@@ -168,7 +167,7 @@ static bool owns_its_domains(struct arena *arena, const char *folder)
 	vector_foreach(name, &names)
 		if (!is_domain(*name) && strcmp(*name, "archives") != 0 &&
 		    has(folder, *name, S_IFDIR))
-			return has(folder, OUR_FOLDER, S_IFDIR);
+			return has(folder, SIDE_FOLDER, S_IFDIR);
 	return names.count;
 }
 

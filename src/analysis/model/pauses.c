@@ -14,17 +14,17 @@ static int compare_times(const void *left, const void *right)
 void model_read_coverage(struct model *model, const struct ctf_reader *reader)
 {
 	AUTO(trace_coverage_free) struct trace_coverage *all = trace_coverage_read(reader);
-	struct ctf_recording recording;
-	for (size_t i = 0; ctf_reader_recording(reader, i, &recording); i++) {
+	const struct ctf_recording *recording;
+	for (size_t i = 0; (recording = ctf_reader_recording(reader, i)); i++) {
 		const struct coverage *coverage = &all->recordings.items[i].coverage;
 		// Nothing follows the last stop but what instruments say as they close.
-		for (size_t j = 1; recording.trace && j < coverage->periods.count; j++) {
+		for (size_t j = 1; recording->trace && j < coverage->periods.count; j++) {
 			const struct coverage_period *period = &coverage->periods.items[j];
 			bool is_last_stop =
 				j + 1 == coverage->periods.count && !period->rules.count;
 			if (!is_last_stop && coverage_period_drops_any(period - 1, period))
 				vector_push(&model->pauses,
-					    (struct pause){ period->begin_ns, recording.trace });
+					    (struct pause){ period->begin_ns, recording->trace });
 		}
 	}
 	vector_sort(&model->pauses, compare_times);

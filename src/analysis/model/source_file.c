@@ -1,4 +1,5 @@
 #include "analysis/model/source_file.h"
+#include "trace/side_files.h"
 
 #include <errno.h>
 #include <string.h>

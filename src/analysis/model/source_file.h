@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "ctf/read/reader.h"
 
-#define PACKED_SOURCES ".tracelight/sources"
-
 /** Its name below PACKED_SOURCES, which no ".." can leave. To be freed. */
 NEVER_NULL char *source_packed_name(const char *file);
 

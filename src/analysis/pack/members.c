@@ -3,7 +3,7 @@
 #include "analysis/pack/packing.h"
 #include "base/hash.h"
 #include "base/os/files.h"
-#include "base/pattern.h"
+#include "trace/side_files.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +12,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define SIDE_FOLDER ".tracelight/"
 #define WARNINGS_LIMIT_BYTES (16 << 20)
 
 DEFINE_AUTO(fts_close, FTS *)
@@ -38,16 +37,11 @@ const char *home_in_pack(const struct packing *packing, const struct ctf_trace *
 	return trace && trace->recording_path ? folder_in_pack(packing, trace->recording_path) : "";
 }
 
-/* Not those that only matter to a recorder or a transfer, nor a link to who knows what. */
-static bool is_side_file(const char *path, const char *name)
+/* A link among the side files could lead to any of the user's files. */
+static bool is_regular(const char *path)
 {
-	static const char *const patterns[] = { "version", "warnings", "coverage",
-						"spans",   "clock",    "instruments/*" };
 	struct stat status;
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-		if (pattern_matches(patterns[i], name, strlen(name)))
-			return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
-	return false;
+	return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 static bool is_stream_file(const FTSENT *file)
@@ -68,9 +62,8 @@ struct error *members_gather(struct packing *packing, const char *base, const ch
 		if (file->fts_info != FTS_F)
 			continue;
 		const char *name = file->fts_path + strlen(base) + 1;
-		const char *side = strstr(name, SIDE_FOLDER);
-		if (side ? is_side_file(file->fts_path, side + strlen(SIDE_FOLDER))
-			 : with_streams && is_stream_file(file))
+		if (is_side_file(name) ? side_file_is_packed(name) && is_regular(file->fts_path)
+				       : with_streams && is_stream_file(file))
 			members_add(packing, name, file->fts_path);
 	}
 	return NULL;
@@ -94,8 +87,11 @@ static struct error *add_text(struct packing *packing, const char *name, const c
 /* Another tracer's trace has no side files until now. */
 static struct error *need_version(struct packing *packing)
 {
-	const char *name = side_name(packing, SIDE_FOLDER "version");
-	return path_of(packing, name) ? NULL : add_text(packing, name, "1\n");
+	const char *name = side_name(packing, VERSION_FILE);
+	return path_of(packing, name)
+		       ? NULL
+		       : add_text(packing, name,
+				  arena_printf(packing->arena, "%d\n", SIDE_FILES_VERSION));
 }
 
 static int compare_texts(const void *left, const void *right)
@@ -148,8 +144,7 @@ struct error *members_add_rules(struct packing *packing)
 		vector_foreach(rule, model_rules(packing->model, trace))
 			text_printf(&lines, "%s=%s..%s%s%s\n", rule->name, rule->begin, rule->end,
 				    rule->field ? "/" : "", rule->field ?: "");
-		AUTO_FREE char *name =
-			xasprintf("%s" SIDE_FOLDER "spans", home_in_pack(packing, trace));
+		AUTO_FREE char *name = xasprintf("%s" SPANS_FILE, home_in_pack(packing, trace));
 		TRY(add_text(packing, name, lines.bytes));
 	}
 	return need_version(packing);
@@ -157,7 +152,7 @@ struct error *members_add_rules(struct packing *packing)
 
 struct error *members_add_warnings(struct packing *packing)
 {
-	const char *name = side_name(packing, SIDE_FOLDER "warnings");
+	const char *name = side_name(packing, WARNINGS_FILE);
 	if (!packing->warnings.length)
 		return NULL;
 	// Ours come first, since a reader stops after so many.

@@ -1,7 +1,8 @@
 #include "analysis/pack/packing.h"
 #include "base/os/files.h"
 #include "ctf/write/cutter.h"
-#include "trace/old_trace.h"
+#include "trace/open.h"
+#include "trace/side_files.h"
 #include "trace/tree.h"
 
 #include <errno.h>
@@ -52,8 +53,8 @@ static struct error *choose_range(struct packing *packing)
 						"its edges has no beginning or no end\n");
 	bool is_live = false;
 	for (size_t i = 0; (trace = ctf_reader_trace(packing->reader, i)); i++)
-		is_live |= trace->recording_path &&
-			   has_file(trace->recording_path, ".tracelight/live");
+		is_live |=
+			trace->recording_path && side_file_exists(trace->recording_path, LIVE_FILE);
 	if (is_live)
 		text_printf(&packing->warnings, "the recording had not finished when this was "
 						"packed, so the last events may be missing\n");
@@ -92,13 +93,12 @@ static struct error *open_trace(struct packing *packing)
 							    .context = packing });
 	if (packing->options->rules->count)
 		model_observe(packing->model, &(struct model_observer){ .span = ignore_span });
-	TRY(refuse_old_trace(path));
-	TRY(ctf_reader_open(&(struct ctf_reader_options){ .paths = &path,
-							  .path_count = 1,
-							  .notify = on_notice,
-							  .meet_class = survey_meet_class,
-							  .context = packing },
-			    &packing->reader));
+	TRY(trace_open(&(struct ctf_reader_options){ .paths = &path,
+						     .path_count = 1,
+						     .notify = on_notice,
+						     .meet_class = survey_meet_class,
+						     .context = packing },
+		       &packing->reader));
 	TRY(model_check_rules(packing->model, packing->reader));
 	AUTO_FREE char *root = realpath(path, NULL);
 	if (!root)
@@ -137,7 +137,7 @@ static struct error *gather_members(struct packing *packing)
 	const struct ctf_trace *first = ctf_reader_trace(packing->reader, 0);
 	if (first && first->recording_path == packing->base)
 		TRY(members_gather(packing, packing->base,
-				   arena_printf(packing->arena, "%s/.tracelight", packing->base),
+				   arena_printf(packing->arena, "%s/" SIDE_FOLDER, packing->base),
 				   false));
 	if (packing->is_cut)
 		TRY(cut_run(packing));

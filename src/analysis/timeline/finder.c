@@ -4,6 +4,7 @@
 #include "base/os/clock.h"
 #include "ctf/metadata/handle.h"
 #include "symbols/frame.h"
+#include "trace/open.h"
 
 #include <string.h>
 
@@ -85,11 +86,11 @@ struct error *finder_open(struct timeline *timeline, struct selection *selection
 	note_times(finder);
 	// Before the first event there is no time 0, and there may be no folder.
 	if (finder->mean_gap_ns)
-		TRY(ctf_reader_open(&(struct ctf_reader_options){ .paths = &timeline->path,
-								  .path_count = 1,
-								  .meet_class = meet_class,
-								  .context = finder },
-				    &finder->reader));
+		TRY(trace_open(&(struct ctf_reader_options){ .paths = &timeline->path,
+							     .path_count = 1,
+							     .meet_class = meet_class,
+							     .context = finder },
+			       &finder->reader));
 	*out = TAKE(finder);
 	return NULL;
 }

@@ -4,7 +4,8 @@
 #include "base/hash.h"
 #include "base/os/clock.h"
 #include "trace/gaps.h"
-#include "trace/old_trace.h"
+#include "trace/open.h"
+#include "trace/side_files.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -33,12 +34,6 @@ pthread_mutex_t *timeline_lock(struct timeline *timeline)
 	return &timeline->lock;
 }
 
-static bool is_being_recorded(const char *path)
-{
-	AUTO_FREE char *mark = xasprintf("%s/.tracelight/live", path);
-	return access(mark, F_OK) == 0;
-}
-
 static uint64_t stamp_of(const struct timeline *timeline)
 {
 	uint64_t stamp = cache_stamp(timeline->path);
@@ -59,7 +54,7 @@ static struct error *open_reader(struct loader *loader)
 {
 	const char *path = loader->timeline->path;
 	TRY(builder_new(loader->timeline, &loader->builder));
-	struct error *err = ctf_reader_open(
+	TRY(trace_open(
 		&(struct ctf_reader_options){
 			.paths = &path,
 			.path_count = 1,
@@ -68,9 +63,7 @@ static struct error *open_reader(struct loader *loader)
 			.meet_class = builder_meet_class,
 			.context = loader->builder,
 		},
-		&loader->reader);
-	if (err)
-		return error_first(refuse_old_trace(path), err);
+		&loader->reader));
 	const struct ctf_stream *stream;
 	for (size_t i = 0; (stream = ctf_reader_stream(loader->reader, i)); i++)
 		if (!stream->class->clock)
@@ -86,7 +79,7 @@ static struct error *begin(struct loader *loader)
 {
 	struct timeline *timeline = loader->timeline;
 	HOLD_TIMELINE(timeline);
-	loader->follows = is_being_recorded(timeline->path);
+	loader->follows = side_file_exists(timeline->path, LIVE_FILE);
 	loader->stamp = stamp_of(timeline);
 	if (!loader->follows && cache_load(timeline, loader->stamp)) {
 		timeline->state = TIMELINE_READY;
@@ -184,7 +177,7 @@ static struct error *load(struct loader *loader)
 {
 	struct timeline *timeline = loader->timeline;
 	if (!loader->reader) {
-		while (loader->is_awaited && !is_being_recorded(timeline->path))
+		while (loader->is_awaited && !side_file_exists(timeline->path, LIVE_FILE))
 			usleep(POLL_US);
 		TRY(begin(loader));
 	}

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "print/pretty.h"
-#include "trace/old_trace.h"
+#include "trace/open.h"
 
 #include <signal.h>
 #include <sys/stat.h>
@@ -93,9 +93,7 @@ struct error *reading_open(struct reading *reading, const struct ctf_reader_opti
 	with_callbacks.meet_class = on_class;
 	with_callbacks.tick = on_tick;
 	with_callbacks.context = reading;
-	AUTO(error_free) struct error *err = ctf_reader_open(&with_callbacks, &reading->reader);
-	for (size_t i = 0; err && i < options->path_count; i++)
-		TRY(refuse_old_trace(options->paths[i]));
+	AUTO(error_free) struct error *err = trace_open(&with_callbacks, &reading->reader);
 	if (!err && reading->model)
 		model_read_coverage(reading->model, reading->reader);
 	// A trace that is still being written may declare a rule's events later.

@@ -80,7 +80,8 @@ static void add_file(struct catalog *catalog, struct trace *trace, const char *p
 	file->size = MAX(file->size, size);
 }
 
-static struct trace *open_trace(struct scan *scan, const char *folder, struct recording *recording)
+static struct trace *open_trace(struct scan *scan, const char *folder,
+				struct ctf_recording *recording)
 {
 	struct catalog *catalog = scan->catalog;
 	const char *below = folder + scan->root_length;
@@ -112,7 +113,42 @@ static bool visit(struct scan *scan, const struct stat *status)
 	return true;
 }
 
-static void scan_folder(struct scan *scan, const char *folder, struct recording *recording,
+/* The recording whose top is `folder`, brought up to date; or NULL. */
+static struct ctf_recording *recording_find(struct catalog *catalog, const char *folder)
+{
+	struct ctf_recording *recording =
+		map_get(&catalog->recordings_by_path, folder, strlen(folder));
+	if (!recording) {
+		if (catalog->options.find_recording)
+			recording = catalog->options.find_recording(folder, catalog->arena,
+								    catalog->reader);
+		if (!recording)
+			return NULL;
+		recording->path = arena_strdup(catalog->arena, folder);
+		map_put(&catalog->recordings_by_path, folder, strlen(folder), recording);
+		vector_push(&catalog->recordings, recording);
+	}
+	catalog->options.update_recording(recording, catalog->reader);
+	return recording;
+}
+
+/* The recording that `folder` is a part of, in LTTng's layout, such as DIR/kernel; or NULL. */
+static struct ctf_recording *recording_find_above(struct catalog *catalog, const char *folder)
+{
+	AUTO_FREE char *path = xstrdup(folder);
+	// The deepest domain is DIR/ust/uid/UID/64-bit.
+	for (int level = 0; level < 4; level++) {
+		char *slash = strrchr(path, '/');
+		if (!slash)
+			break;
+		*slash = '\0';
+		if (strcmp(slash + 1, "ust") == 0 || strcmp(slash + 1, "kernel") == 0)
+			return recording_find(catalog, path);
+	}
+	return NULL;
+}
+
+static void scan_folder(struct scan *scan, const char *folder, struct ctf_recording *recording,
 			int depth)
 {
 	struct catalog *catalog = scan->catalog;

@@ -83,7 +83,7 @@ static int64_t find_horizon(const struct catalog *catalog)
 {
 	int64_t horizon_ns = INT64_MAX;
 	vector_foreach(stream, &catalog->streams) {
-		const struct recording *recording = (*stream)->trace->recording;
+		const struct ctf_recording *recording = (*stream)->trace->recording;
 		int64_t sum;
 		const struct ctf_clock *clock = (*stream)->clock;
 		if (catalog->options.follow && recording && recording->is_live &&
@@ -163,6 +163,7 @@ struct error *ctf_reader_open(const struct ctf_reader_options *options, struct c
 	struct catalog *catalog = &reader->catalog;
 	reader->begin_ns = INT64_MIN;
 	reader->end_ns = INT64_MAX;
+	catalog->reader = reader;
 	catalog->arena = arena_new();
 	catalog->options = *options;
 	const char **paths = ARENA_ARRAY(catalog->arena, const char *, options->path_count);
@@ -361,22 +362,6 @@ double ctf_reader_progress(const struct ctf_reader *reader)
 	return all ? MAX(behind / all, 0) : 1;
 }
 
-bool ctf_reader_recording(const struct ctf_reader *reader, size_t index, struct ctf_recording *out)
-{
-	if (index >= reader->catalog.recordings.count)
-		return false;
-	const struct recording *recording = reader->catalog.recordings.items[index];
-	const struct ctf_metadata *metadata =
-		recording->trace ? recording->trace->public.metadata : NULL;
-	*out = (struct ctf_recording){
-		.path = recording->path,
-		.trace = metadata ? &recording->trace->public : NULL,
-		.clock = metadata && metadata->clocks.count ? metadata->clocks.items[0] : NULL,
-		.is_live = recording->is_live,
-	};
-	return true;
-}
-
 const struct ctf_trace *ctf_reader_trace(const struct ctf_reader *reader, size_t index)
 {
 	return index < reader->catalog.traces.count ? &reader->catalog.traces.items[index]->public
@@ -387,4 +372,19 @@ const struct ctf_stream *ctf_reader_stream(const struct ctf_reader *reader, size
 {
 	return index < reader->catalog.streams.count ? &reader->catalog.streams.items[index]->public
 						     : NULL;
+}
+
+const struct ctf_recording *ctf_reader_recording(const struct ctf_reader *reader, size_t index)
+{
+	return index < reader->catalog.recordings.count ? reader->catalog.recordings.items[index]
+							: NULL;
+}
+
+void ctf_reader_warn(struct ctf_reader *reader, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *message = xvasprintf(format, arguments);
+	va_end(arguments);
+	catalog_tell(&reader->catalog, CTF_CAVEAT, NULL, "%s", message);
 }

@@ -20,7 +20,23 @@ struct ctf_trace {
 	const char *path; /* absolute; of the first folder */
 	const char *name; /* as babeltrace2 has it: host name, and path below the one given */
 	const struct ctf_metadata *metadata;
-	const char *recording_path; /* the folder that `record` made; NULL for other tracers */
+	const char *recording_path; /* of the recording that it lies in; or NULL */
+};
+
+/**
+ * A folder of traces whose writer says more about them than CTF can. The reader's caller finds
+ * these and keeps them up to date, through the options. Each chunk and snapshot is one.
+ */
+struct ctf_recording {
+	bool is_live;	      /* its files may grow */
+	uint64_t complete_ns; /* while live, all is written up to this value of the clock */
+	knot_vector knots;    /* its alignment, if it was streamed */
+
+	/* The reader sets the rest. */
+	const char *path;
+	const struct ctf_trace *trace; /* one of those in it; NULL if there is none yet */
+	bool is_aligned;
+	int alignment_notices;
 };
 
 struct ctf_stream {
@@ -78,6 +94,13 @@ struct ctf_reader_options {
 	/* Called every so many bytes, even if no event is wanted: the time to show progress. */
 	void (*tick)(void *context);
 	void *context;
+
+	/* Both or neither. The first gives a new one from the arena, if the folder is a recording.
+	 */
+	struct ctf_recording *(*find_recording)(const char *folder, struct arena *arena,
+						struct ctf_reader *reader);
+	/* Called at each scan, before the recording's files are measured. */
+	void (*update_recording)(struct ctf_recording *recording, struct ctf_reader *reader);
 };
 
 /** Fails if a path holds no trace, or if no trace has usable metadata. */
@@ -100,7 +123,7 @@ void ctf_reader_seek(struct ctf_reader *reader, int64_t begin_ns, int64_t end_ns
 /**
  * After ctf_reader_next() gave NULL: take in what has been written since. False if nothing more can
  * come, which is always so without `follow`. It does not wait, so pause between calls.
- * Only Tracelight's own recordings say that they are finished; others are followed for ever.
+ * Only a recording can say that it is finished; other traces are followed for ever.
  */
 bool ctf_reader_refresh(struct ctf_reader *reader);
 
@@ -127,15 +150,7 @@ double ctf_reader_progress(const struct ctf_reader *reader);
 /** By position from 0; NULL after the last. They live as long as the reader. */
 const struct ctf_trace *ctf_reader_trace(const struct ctf_reader *reader, size_t index);
 const struct ctf_stream *ctf_reader_stream(const struct ctf_reader *reader, size_t index);
+const struct ctf_recording *ctf_reader_recording(const struct ctf_reader *reader, size_t index);
 
-/** A folder that Tracelight recorded into. Each chunk and snapshot of a session is one. */
-struct ctf_recording {
-	const char *path;
-	/* These two are NULL if it has no trace yet. */
-	const struct ctf_trace *trace; /* one of those in it */
-	const struct ctf_clock *clock;
-	bool is_live;
-};
-
-/** By position from 0; false after the last. */
-bool ctf_reader_recording(const struct ctf_reader *reader, size_t index, struct ctf_recording *out);
+/** For the options' two functions on recordings: pass a caveat on to `notify`. */
+void ctf_reader_warn(struct ctf_reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);

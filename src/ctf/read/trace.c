@@ -1,4 +1,5 @@
 /* One trace's metadata, as the catalog keeps it up to date. */
+#include "base/format/units.h"
 #include "ctf/read/catalog.h"
 
 #include <string.h>
@@ -53,7 +54,7 @@ static const char *trace_name(struct catalog *catalog, const struct ctf_metadata
 }
 
 struct error *trace_add_folder(struct catalog *catalog, const char *folder, const char *name,
-			       struct recording *recording, struct trace **out)
+			       struct ctf_recording *recording, struct trace **out)
 {
 	AUTO_FREE char *path = xasprintf("%s/metadata", folder);
 	int64_t size = file_size(path);
@@ -79,7 +80,7 @@ struct error *trace_add_folder(struct catalog *catalog, const char *folder, cons
 	}
 	*out = trace;
 	if (recording)
-		recording->trace = trace;
+		recording->trace = &trace->public;
 
 	// Each chunk repeats the metadata of those before it, so the fullest serves for all.
 	bool is_in_use = trace->public.metadata;
@@ -94,13 +95,46 @@ struct error *trace_add_folder(struct catalog *catalog, const char *folder, cons
 	return NULL;
 }
 
+/* Put a clock of the recording on its receiver's, if it was streamed and is not read alone. */
+static void align_clock(struct catalog *catalog, struct ctf_recording *recording,
+			struct ctf_clock *clock)
+{
+	if (!recording->knots.count)
+		return;
+	bool is_alone = catalog->recordings.count == 1;
+	vector_foreach(trace, &catalog->traces)
+		is_alone &= (*trace)->recording == recording;
+	if (is_alone)
+		return;
+	clock->offset_s = clock->offset_ns = 0;
+	clock->offset_cycles = 0;
+	clock->alignment = &recording->knots;
+	recording->is_aligned = true;
+}
+
+/* Say how exact that is: once while the recording is live, and once after. */
+static void tell_alignment(struct catalog *catalog, struct ctf_recording *recording)
+{
+	const knot_vector *knots = &recording->knots;
+	int due = recording->is_live ? 1 : 2;
+	if (!recording->is_aligned || recording->alignment_notices >= due)
+		return;
+	recording->alignment_notices = due;
+	catalog_tell(
+		catalog, CTF_CAVEAT, NULL,
+		"the times of %s are aligned with the receiver's clock to within %s%s (its clock drifts by %+.0f ppm)",
+		basename(recording->path), format_duration(alignment_error_ns(knots)).text,
+		recording->is_live ? " so far" : "",
+		(double)-knots->items[knots->count - 1].drift_ppb / 1000);
+}
+
 static void shift_clocks(struct catalog *catalog, struct trace *trace)
 {
 	struct ctf_metadata *metadata = trace->metadata;
 	for (; trace->shifted_clocks < metadata->clocks.count; trace->shifted_clocks++) {
 		struct ctf_clock *clock = metadata->clocks.items[trace->shifted_clocks];
 		if (trace->recording)
-			recording_align(catalog, trace->recording, clock);
+			align_clock(catalog, trace->recording, clock);
 		clock->is_absolute |= catalog->options.force_correlate;
 		if (!ctf_clock_shift(clock, catalog->options.clock_offset_s, 0) ||
 		    !ctf_clock_shift_ns(clock, catalog->options.clock_offset_ns))
@@ -140,5 +174,5 @@ void trace_update(struct catalog *catalog, struct trace *trace)
 	}
 	shift_clocks(catalog, trace);
 	if (trace->recording)
-		recording_tell_alignment(catalog, trace->recording);
+		tell_alignment(catalog, trace->recording);
 }

@@ -33,12 +33,6 @@ struct schema_field {
 	size_t label_count;
 };
 
-/*
- * Marks a second class of sched_waking, for the wake-ups that an interrupt makes. It has the same
- * name and fields, so LTTng's readers see no difference.
- */
-#define INTERRUPT_MODEL_URI "tracelight:interrupt"
-
 struct schema_event {
 	const char *name;
 	bool has_level;

@@ -6,6 +6,7 @@
 #include "record/recorder/coverage_log.h"
 #include "trace/instruments/stored.h"
 #include "trace/own_files.h"
+#include "trace/side_files.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -14,8 +15,6 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-#define SIDE_FILES ".tracelight"
-#define SIDE_FILES_VERSION "1\n"
 #define WARNING_LIMIT 20
 #define WARNINGS_ROOM 4096
 
@@ -80,19 +79,19 @@ static uint64_t measure_clock_offset_ns(void)
 	return offset;
 }
 
-static int create_side_file(const struct folder *folder, const char *name)
+static int create_side_file(const struct folder *folder, const char *file)
 {
-	return private_open(folder->side_files, name, O_WRONLY | O_CREAT | O_EXCL);
+	return private_open(folder->side_files, side_file_name(file), O_WRONLY | O_CREAT | O_EXCL);
 }
 
 static struct error *create_side_files(struct folder *folder, const char *root)
 {
-	AUTO_FREE char *path = xasprintf("%s/" SIDE_FILES, root);
+	AUTO_FREE char *path = xasprintf("%s/" SIDE_FOLDER, root);
 	if (private_mkdir(AT_FDCWD, path, FILE_OUTPUT) < 0 && errno != EEXIST)
 		return error_os(errno, "creating %s", path);
 	folder->side_files = private_open(AT_FDCWD, path, O_PATH | O_DIRECTORY);
 	// Of two recorders that both found the folder empty, one fails here.
-	AUTO_CLOSE int version = create_side_file(folder, "version");
+	AUTO_CLOSE int version = create_side_file(folder, VERSION_FILE);
 	if (version < 0) {
 		struct error *err =
 			errno == EEXIST ? refuse(root) : error_os(errno, "writing in %s", path);
@@ -102,16 +101,15 @@ static struct error *create_side_files(struct folder *folder, const char *root)
 	}
 
 	folder->path = xstrdup(root);
-	AUTO_CLOSE int id = create_side_file(folder, "id");
-	if (dprintf(version, SIDE_FILES_VERSION) < 0 || id < 0 ||
+	AUTO_CLOSE int id = create_side_file(folder, ID_FILE);
+	if (dprintf(version, "%d\n", SIDE_FILES_VERSION) < 0 || id < 0 ||
 	    dprintf(id, "%s\n", folder->id) < 0 ||
-	    (folder->live = create_side_file(folder, "live")) < 0 ||
-	    flock(folder->live, LOCK_EX) < 0 ||
-	    write(folder->live, &(uint64_t){ 0 }, sizeof(uint64_t)) < 0 ||
-	    (folder->warnings_file = create_side_file(folder, "warnings")) < 0 ||
-	    !coverage_log_open(&folder->coverage, create_side_file(folder, "coverage")))
+	    (folder->live = create_side_file(folder, LIVE_FILE)) < 0 ||
+	    flock(folder->live, LOCK_EX) < 0 || !live_mark_write(folder->live, 0) ||
+	    (folder->warnings_file = create_side_file(folder, WARNINGS_FILE)) < 0 ||
+	    !coverage_log_open(&folder->coverage, create_side_file(folder, COVERAGE_FILE)))
 		return error_os(errno, "writing in %s", path);
-	AUTO_CLOSE int spans = folder->span_rules ? create_side_file(folder, "spans") : -1;
+	AUTO_CLOSE int spans = folder->span_rules ? create_side_file(folder, SPANS_FILE) : -1;
 	if (folder->span_rules && dprintf(spans, "%s", folder->span_rules) < 0)
 		return error_os(errno, "writing in %s", path);
 	if (folder->instruments)
@@ -199,19 +197,13 @@ void folder_end(struct folder *folder)
 	vector_foreach(trace, &folder->traces)
 		trace_writer_move(trace->writer, NULL, false);
 	if (folder->live >= 0)
-		unlinkat(folder->side_files, "live", 0);
+		unlinkat(folder->side_files, side_file_name(LIVE_FILE), 0);
 	coverage_log_close(&folder->coverage);
 	auto_close(&folder->live);
 	auto_close(&folder->warnings_file);
 	auto_close(&folder->side_files);
 	folder->side_files = folder->live = folder->warnings_file = -1;
 	free(TAKE(folder->path));
-}
-
-bool folder_is_unfinished(const char *path)
-{
-	AUTO_FREE char *live = xasprintf("%s/" SIDE_FILES "/live", path);
-	return access(live, F_OK) == 0;
 }
 
 const char *folder_path(const struct folder *folder)
@@ -227,7 +219,7 @@ const char *folder_id(const struct folder *folder)
 /* The user may have moved the folder away, and another recording may have taken its name. */
 static bool is_in_place(const struct folder *folder)
 {
-	AUTO_FREE char *path = xasprintf("%s/" SIDE_FILES, folder->path);
+	AUTO_FREE char *path = xasprintf("%s/" SIDE_FOLDER, folder->path);
 	struct stat named, opened;
 	return lstat(path, &named) == 0 && fstat(folder->side_files, &opened) == 0 &&
 	       named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
@@ -356,7 +348,7 @@ void folder_mark_complete(struct folder *folder, uint64_t time_ns)
 {
 	// If this fails, those who follow the trace only see its events later.
 	if (folder->live >= 0)
-		(void)!pwrite(folder->live, &time_ns, sizeof(time_ns), 0);
+		live_mark_write(folder->live, time_ns);
 }
 
 void folder_warn(struct folder *folder, const char *format, ...)

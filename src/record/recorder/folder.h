@@ -38,9 +38,6 @@ char *folder_for_run(const char *path, bool appends);
 /** Fails if the folder has anything in it. */
 struct error *folder_check_empty(const char *path);
 
-/** Its recorder is at work, or has died. */
-bool folder_is_unfinished(const char *path);
-
 /** End the recording, as far as readers can tell, and be nowhere again. */
 void folder_end(struct folder *folder);
 

@@ -4,6 +4,7 @@
 #include "base/os/clock.h"
 #include "record/recorder/user/user_source.h"
 #include "trace/own_files.h"
+#include "trace/side_files.h"
 
 #include <sys/stat.h>
 
@@ -65,7 +66,7 @@ static bool is_from_killed_recovery(const char *folder, const struct channel_fil
 {
 	struct stat status;
 	return lstat(folder, &status) == 0 && status.st_ino == file->recovery &&
-	       folder_is_unfinished(folder);
+	       side_file_exists(folder, LIVE_FILE);
 }
 
 static struct error *begin_subfolder(struct folder *folder, const char *path,

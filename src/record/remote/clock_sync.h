@@ -1,8 +1,8 @@
 /* Measuring a host's clock against ours, and steering a trace's alignment by that. */
 #pragma once
 
-#include "ctf/metadata/alignment.h"
 #include "record/remote/link.h"
+#include "trace/clock_file.h"
 
 /** The best of a few round trips. */
 struct error *clock_sample_take(struct link *link, struct clock_sample *sample);

@@ -2,11 +2,13 @@
 
 #include "base/os/files.h"
 #include "record/remote/batch.h"
+#include "trace/side_files.h"
 #include "trace/tree.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -34,7 +36,7 @@ static bool stays_inside(const char *name)
 		if (end - part <= 2 && part + strspn(part, ".") == end)
 			return false;
 		if (!*end)
-			return end - name < NAME_LIMIT && !is_never_sent(name);
+			return end - name < NAME_LIMIT && !side_file_is_local(name);
 	}
 	return false;
 }

@@ -2,7 +2,7 @@
 
 #include "base/format/units.h"
 #include "base/os/clock.h"
-#include "record/remote/batch.h"
+#include "trace/side_files.h"
 
 #include <fcntl.h>
 
@@ -27,7 +27,7 @@ static struct error *pause_for(struct link *link, uint64_t pause_ns)
 /* `folder` is that of a transfer, or -1. Another receiver may finish it, or the user remove it. */
 static bool awaits_more(int folder)
 {
-	return folder < 0 || faccessat(folder, SOURCE_FILE, F_OK, 0) == 0;
+	return folder < 0 || faccessat(folder, ORIGIN_FILE, F_OK, 0) == 0;
 }
 
 static struct error *reconnect(struct link *link, const struct retry_policy *policy, int folder)
@@ -63,7 +63,7 @@ static struct error *retry(struct link *link, const struct retry_policy *policy,
 			policy->notify("%s; connecting again", err->message);
 		TRY(reconnect(link, policy, folder));
 		is_done = !awaits_more(folder);
-		if (is_done && faccessat(folder, ".tracelight", F_OK, 0) < 0)
+		if (is_done && faccessat(folder, SIDE_FOLDER, F_OK, 0) < 0)
 			return error_new(ERROR_FAILED, "the trace's folder was removed");
 	}
 	return NULL;

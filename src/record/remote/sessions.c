@@ -5,9 +5,9 @@
 #include "record/recorder/folder.h"
 #include "record/recorder/spool.h"
 #include "record/remote/agent/agent_verbs.h"
-#include "record/remote/batch.h"
 #include "record/remote/destinations.h"
 #include "record/sessions/control.h"
+#include "trace/side_files.h"
 #include "trace/tree.h"
 
 #include <string.h>

@@ -3,10 +3,10 @@
 #include "base/os/clock.h"
 #include "base/os/files.h"
 #include "record/recorder/folder.h"
-#include "record/remote/batch.h"
 #include "record/remote/clock_sync.h"
 #include "record/remote/destinations.h"
 #include "record/remote/mirror.h"
+#include "trace/side_files.h"
 #include "trace/tree.h"
 
 #include <errno.h>
@@ -15,7 +15,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define SIDE_FILES ".tracelight"
 #define SOURCE_VERSION 1
 
 struct transfer {
@@ -66,7 +65,7 @@ int transfer_folder(const struct transfer *transfer)
 
 json_object *transfer_source(const char *folder)
 {
-	AUTO_FREE char *path = xasprintf("%s/" SOURCE_FILE, folder);
+	AUTO_FREE char *path = xasprintf("%s/" ORIGIN_FILE, folder);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	AUTO_JSON json_object *source = fd < 0 ? NULL : json_object_from_fd(fd);
 	return member_number(source, "version") == SOURCE_VERSION && member(source, "host")
@@ -78,8 +77,8 @@ static bool was_finished_by_another(const struct transfer *transfer)
 {
 	AUTO_JSON json_object *source = transfer_source(transfer->held_path);
 	return member_flag(source, "whole") ||
-	       (faccessat(transfer->folder, SOURCE_FILE, F_OK, 0) < 0 &&
-		faccessat(transfer->folder, SIDE_FILES, F_OK, 0) == 0);
+	       (faccessat(transfer->folder, ORIGIN_FILE, F_OK, 0) < 0 &&
+		faccessat(transfer->folder, SIDE_FOLDER, F_OK, 0) == 0);
 }
 
 static void try_leading(struct transfer *transfer)
@@ -96,7 +95,7 @@ struct error *transfer_resume(struct link *link, const char *folder, struct tran
 	transfer->state.label = transfer->label = xstrdup(folder);
 	transfer->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (transfer->path && transfer->folder >= 0)
-		transfer->side_files = openat(transfer->folder, SIDE_FILES,
+		transfer->side_files = openat(transfer->folder, SIDE_FOLDER,
 					      O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (transfer->side_files < 0)
 		return error_os(errno, "opening %s", folder);
@@ -110,7 +109,7 @@ struct error *transfer_resume(struct link *link, const char *folder, struct tran
 	transfer->live = private_open(transfer->folder, LIVE_FILE, flags);
 	if (transfer->live < 0 ||
 	    (member(transfer->state.source, "spool") &&
-	     (transfer->clock = private_open(transfer->folder, ALIGNMENT_FILE, flags)) < 0))
+	     (transfer->clock = private_open(transfer->folder, CLOCK_FILE, flags)) < 0))
 		return error_os(errno, "writing in %s", folder);
 	// Without the note this transfer still works, and `destroy` says that it found no folder.
 	error_free(destination_note(folder));
@@ -122,7 +121,7 @@ struct error *transfer_resume(struct link *link, const char *folder, struct tran
 static uint64_t read_mark(const struct transfer *transfer)
 {
 	uint64_t complete_ns = 0;
-	(void)!pread(transfer->live, &complete_ns, sizeof(complete_ns), 0);
+	live_mark_read(transfer->live, &complete_ns);
 	return complete_ns;
 }
 
@@ -143,22 +142,22 @@ static struct error *measure_clock(struct transfer *transfer)
 	transfer->sampled_ns = monotonic_ns();
 
 	HOLD_FOLDER(transfer);
-	if (!alignment_read(transfer->clock, knots) ||
+	if (!clock_file_read(transfer->clock, knots) ||
 	    (knots->count && sample.cycles <= knots->items[knots->count - 1].sample.cycles))
 		return NULL;
 	struct knot knot = clock_steer(knots, sample, read_mark(transfer));
-	const uint64_t version = ALIGNMENT_VERSION;
+	const uint64_t version = CLOCK_FILE_VERSION;
 	if (pwrite(transfer->clock, &version, sizeof(version), 0) < 0 ||
 	    pwrite(transfer->clock, &knot, sizeof(knot),
 		   (off_t)(sizeof(version) + knots->count * sizeof(knot))) < 0)
-		return error_os(errno, "writing %s/" ALIGNMENT_FILE, transfer->path);
-	alignment_read(transfer->clock, knots);
+		return error_os(errno, "writing %s/" CLOCK_FILE, transfer->path);
+	clock_file_read(transfer->clock, knots);
 	return NULL;
 }
 
 static void take_back(const char *folder, bool made_folder)
 {
-	AUTO_FREE char *side_files = xasprintf("%s/" SIDE_FILES, folder);
+	AUTO_FREE char *side_files = xasprintf("%s/" SIDE_FOLDER, folder);
 	error_free(tree_remove(side_files));
 	if (made_folder)
 		rmdir(folder);
@@ -175,7 +174,7 @@ static struct error *write_source(struct link *link, const char *folder, json_ob
 	AUTO_FREE char *place =
 		member_flag(source, "is_destination") ? realpath(folder, NULL) : NULL;
 	member_set_text(file, "destination", place);
-	AUTO_FREE char *path = xasprintf("%s/" SOURCE_FILE, folder);
+	AUTO_FREE char *path = xasprintf("%s/" ORIGIN_FILE, folder);
 	return write_whole_file(AT_FDCWD, path, message_text(file), false);
 }
 
@@ -183,7 +182,7 @@ struct error *transfer_begin(struct link *link, const char *folder, json_object 
 			     struct transfer **out)
 {
 	bool makes_folder = access(folder, F_OK) < 0;
-	AUTO_FREE char *side_files = xasprintf("%s/" SIDE_FILES, folder);
+	AUTO_FREE char *side_files = xasprintf("%s/" SIDE_FOLDER, folder);
 	TRY(make_folders(folder, FILE_OUTPUT));
 	TRY(folder_check_empty(folder));
 	if (private_mkdir(AT_FDCWD, side_files, 0) < 0)
@@ -208,7 +207,7 @@ void transfer_discard(struct transfer *transfer)
 	AUTO(error_free) struct error *err = mirror_sizes(transfer->path, sizes);
 	json_object_object_foreach(sizes, name, size) {
 		(void)size;
-		if (strncmp(name, SIDE_FILES "/", strlen(SIDE_FILES "/")) != 0)
+		if (strncmp(name, SIDE_FOLDER "/", strlen(SIDE_FOLDER "/")) != 0)
 			return;
 	}
 	if (!err)
@@ -267,7 +266,7 @@ static struct error *take_batch(struct transfer *transfer, const struct wire_fra
 
 	uint64_t complete_ns = member_number(result, "complete_ns");
 	bool advances = complete_ns > read_mark(transfer);
-	if (advances && pwrite(transfer->live, &complete_ns, sizeof(complete_ns), 0) < 0)
+	if (advances && !live_mark_write(transfer->live, complete_ns))
 		return error_os(errno, "writing %s/" LIVE_FILE, transfer->path);
 	state->compressed_bytes += batch->payload.length;
 	state->is_moving = advances || batch->payload.length;
@@ -335,8 +334,8 @@ struct error *transfer_step(struct transfer *transfer)
 static struct error *add_warning(const struct transfer *transfer, const char *before,
 				 const char *after)
 {
-	AUTO_CLOSE int fd = private_open(transfer->folder, SIDE_FILES "/warnings",
-					 O_WRONLY | O_CREAT | O_APPEND);
+	AUTO_CLOSE int fd =
+		private_open(transfer->folder, WARNINGS_FILE, O_WRONLY | O_CREAT | O_APPEND);
 	if (dprintf(fd, "%s %s%s\n", before, member_text(transfer->state.source, "host"), after) <
 	    0)
 		return error_os(errno, "writing in %s", transfer->path);
@@ -362,14 +361,14 @@ static struct error *mark_whole(struct transfer *transfer)
 		TRY(add_warning(transfer, "the recorder on",
 				" had not finished, so the last events may be missing"));
 	member_set_flag(transfer->state.source, "whole", true);
-	return write_whole_file(transfer->folder, SOURCE_FILE, message_text(transfer->state.source),
+	return write_whole_file(transfer->folder, ORIGIN_FILE, message_text(transfer->state.source),
 				true);
 }
 
 static void stop_awaiting(struct transfer *transfer)
 {
 	HOLD_FOLDER(transfer);
-	unlinkat(transfer->folder, SOURCE_FILE, 0);
+	unlinkat(transfer->folder, ORIGIN_FILE, 0);
 	unlinkat(transfer->folder, LIVE_FILE, 0);
 }
 

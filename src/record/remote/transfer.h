@@ -6,8 +6,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "ctf/metadata/alignment.h"
 #include "record/remote/link.h"
+#include "trace/clock_file.h"
 
 struct transfer;
 

@@ -1,14 +1,13 @@
 #include "trace/instruments/stored.h"
 
 #include "base/os/files.h"
+#include "trace/side_files.h"
 
 #include <errno.h>
 
-#define STORED_FOLDER ".tracelight/instruments"
-
 struct error *stored_instruments_save(const char *recording, const dtracelet_vector *instruments)
 {
-	AUTO_FREE char *folder = xasprintf("%s/" STORED_FOLDER, recording);
+	AUTO_FREE char *folder = xasprintf("%s/" INSTRUMENTS_FOLDER, recording);
 	if (instruments->count && private_mkdir(AT_FDCWD, folder, 0) < 0)
 		return error_os(errno, "creating %s", folder);
 	vector_foreach(instrument, instruments) {
@@ -24,7 +23,7 @@ void stored_instruments_load(struct arena *arena, const char *recording, dtracel
 {
 	if (!recording)
 		return;
-	const char *folder = arena_printf(arena, "%s/" STORED_FOLDER, recording);
+	const char *folder = arena_printf(arena, "%s/" INSTRUMENTS_FOLDER, recording);
 	AUTO_VECTOR string_vector paths = { 0 };
 	dtracelet_files_in(arena, folder, &paths);
 	if (paths.count > STORED_INSTRUMENT_LIMIT) {

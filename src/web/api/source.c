@@ -1,5 +1,6 @@
 /* The source view. */
 #include "analysis/model/source_file.h"
+#include "trace/open.h"
 #include "web/routes.h"
 
 static bool is_named_by_stack(struct timeline *timeline, const char *file)
@@ -16,7 +17,7 @@ struct error *get_source(struct request *request)
 		return request_refuse(request, MHD_HTTP_FORBIDDEN,
 				      "no stack of this trace names %s", file);
 	AUTO(ctf_reader_close) struct ctf_reader *reader = NULL;
-	TRY(ctf_reader_open(
+	TRY(trace_open(
 		&(struct ctf_reader_options){ .paths = &request->timeline->path, .path_count = 1 },
 		&reader));
 	AUTO_FREE char *path = NULL;

@@ -2,6 +2,7 @@
 
 #include "base/os/files.h"
 #include "base/os/home.h"
+#include "trace/side_files.h"
 #include "trace/tree.h"
 #include "web/experiments/experiment.h"
 #include "web/projects/projects.h"
@@ -32,7 +33,7 @@ static bool find_trace(struct arena *arena, const char *id, struct run *run)
 	tree_list_names(arena, run->folder, &names);
 	vector_foreach(name, &names) {
 		run->trace_path = arena_printf(arena, "%s/%s", run->folder, *name);
-		if (access(arena_printf(arena, "%s/.tracelight", run->trace_path), F_OK) == 0)
+		if (side_file_exists(run->trace_path, SIDE_FOLDER))
 			return true;
 	}
 	return false;

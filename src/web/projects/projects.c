@@ -2,9 +2,9 @@
 
 #include "base/os/files.h"
 #include "base/os/home.h"
-#include "record/remote/batch.h"
 #include "record/remote/destinations.h"
 #include "record/remote/transfer.h"
+#include "trace/side_files.h"
 #include "trace/tree.h"
 #include "web/projects/removal.h"
 #include "web/projects/saved_files.h"
@@ -12,10 +12,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
-#define VERSION_FILE ".version"
+#define PROJECT_VERSION_FILE ".version"
 #define VERSION "1\n"
 #define COPY_PART (1 << 30)
 
@@ -74,7 +75,7 @@ static struct error *make_project(const char *project, bool may_exist)
 	if (exists(path))
 		return may_exist ? NULL : refuse_taken(project, NULL);
 	TRY(make_folders(path, 0));
-	AUTO_FREE char *version = xasprintf("%s/" VERSION_FILE, path);
+	AUTO_FREE char *version = xasprintf("%s/" PROJECT_VERSION_FILE, path);
 	return write_whole_file(AT_FDCWD, version, VERSION, true);
 }
 
@@ -120,7 +121,7 @@ static const char *state_of(struct arena *arena, const char *path)
 		const char *folder = arena_printf(arena, "%s/%s", path, *part);
 		if (file_is_locked(folder, LIVE_FILE))
 			return "live";
-		if (exists(arena_printf(arena, "%s/" SOURCE_FILE, folder)))
+		if (side_file_exists(folder, ORIGIN_FILE))
 			state = "partial";
 	}
 	return state;
@@ -156,8 +157,7 @@ static bool is_trace(struct arena *arena, const char *path)
 	AUTO_VECTOR tree_file_vector files = { 0 };
 	AUTO(error_free) struct error *err = tree_list(arena, path, &files);
 	vector_foreach(file, &files)
-		if (strcmp(basename(file->name), "metadata") == 0 ||
-		    strstr(file->name, ".tracelight/"))
+		if (strcmp(basename(file->name), "metadata") == 0 || is_side_file(file->name))
 			return true;
 	return err || !files.count;
 }
@@ -344,7 +344,7 @@ struct error *trace_discard(const char *folder)
 /* It stays a project for as long as its folder holds anything. */
 static void remove_project_folder(const char *path)
 {
-	AUTO_FREE char *version = xasprintf("%s/" VERSION_FILE, path);
+	AUTO_FREE char *version = xasprintf("%s/" PROJECT_VERSION_FILE, path);
 	if (!is_link(path) && unlink(version) == 0 && rmdir(path) < 0)
 		error_free(write_whole_file(AT_FDCWD, version, VERSION, false));
 	else

@@ -1,6 +1,7 @@
 /* Which events begin and end which spans: by given or stored rules, or by their names. */
 #include "analysis/model/state.h"
 #include "base/text.h"
+#include "trace/side_files.h"
 
 #include <errno.h>
 #include <string.h>
@@ -59,7 +60,7 @@ void span_rules_load(struct model *model, struct source *source)
 	if (!source->trace->recording_path)
 		return;
 
-	AUTO_FREE char *path = xasprintf("%s/.tracelight/spans", source->trace->recording_path);
+	AUTO_FREE char *path = xasprintf("%s/" SPANS_FILE, source->trace->recording_path);
 	AUTO_VECTOR span_rule_vector stored = { 0 };
 	AUTO(error_free) struct error *err = read_rules(model, path, &stored);
 	if (err)

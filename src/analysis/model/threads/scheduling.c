@@ -1,6 +1,7 @@
 /* Context switches, wake-ups and interrupts: where each thread's time goes. */
 #include "analysis/model/state.h"
 #include "ctf/write/schema.h"
+#include "trace/interrupt_mark.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "analysis/sql/tables/pass.h"
 
 #include "ctf/metadata/handle.h"
-#include "trace/old_trace.h"
+#include "trace/open.h"
 
 #include <string.h>
 
@@ -86,11 +86,7 @@ struct error *pass_open(struct passes *passes, struct pass **out)
 						    .meet_class = on_class,
 						    .tick = on_tick,
 						    .context = pass };
-	AUTO(error_free) struct error *err = ctf_reader_open(&options, &pass->reader);
-	for (size_t i = 0; err && i < options.path_count; i++)
-		TRY(refuse_old_trace(options.paths[i]));
-	if (err)
-		return TAKE(err);
+	TRY(trace_open(&options, &pass->reader));
 	passes->coverage = passes->coverage ?: trace_coverage_read(pass->reader);
 	*out = TAKE(pass);
 	return NULL;

@@ -1,4 +1,5 @@
 #include "record/kernel/events/builtin_events.h"
+#include "trace/interrupt_mark.h"
 
 #define FIELD_LIMIT 10
 

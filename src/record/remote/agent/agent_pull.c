@@ -6,10 +6,12 @@
 #include "record/recorder/spool.h"
 #include "record/remote/agent/agent_verbs.h"
 #include "record/remote/batch.h"
+#include "trace/side_files.h"
 #include "trace/tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
@@ -41,7 +43,7 @@ struct pull {
 
 static enum role role_of(const char *name)
 {
-	if (strstr(name, ".tracelight/") || strcmp(basename(name), "metadata") == 0)
+	if (is_side_file(name) || strcmp(basename(name), "metadata") == 0)
 		return ROLE_DESCRIPTION;
 	return strcmp(strrchr(name, '.') ?: "", ".idx") == 0 ? ROLE_INDEX : ROLE_STREAM;
 }
@@ -133,7 +135,7 @@ static struct error *take_file(struct pull *pull, const struct tree_file *file, 
 	uint64_t offset = json_object_get_uint64(known);
 	bool frees = pull->is_spool && offset && role_of(file->name) != ROLE_DESCRIPTION;
 	bool sends = may_send && (offset < file->size || !known);
-	if (is_never_sent(file->name) || (!frees && !sends))
+	if (side_file_is_local(file->name) || (!frees && !sends))
 		return NULL;
 	AUTO_CLOSE int fd = openat(pull->folder, file->name,
 				   (frees ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NOFOLLOW);
@@ -149,7 +151,7 @@ static struct error *take_file(struct pull *pull, const struct tree_file *file, 
 static bool read_mark(struct pull *pull)
 {
 	AUTO_CLOSE int fd = openat(pull->folder, LIVE_FILE, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	return pread(fd, &pull->complete_ns, sizeof(pull->complete_ns), 0) > 0;
+	return live_mark_read(fd, &pull->complete_ns);
 }
 
 static struct error *compress(const struct pull *pull, struct text *payload)

@@ -5,9 +5,9 @@
 #include "base/os/program.h"
 #include "record/remote/agent/agent_verbs.h"
 #include "record/remote/agent/keeper.h"
-#include "record/remote/batch.h"
 #include "record/remote/link.h"
 #include "record/sessions/state_folder.h"
+#include "trace/side_files.h"
 #include "trace/tree.h"
 
 #include <dirent.h>
