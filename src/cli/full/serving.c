@@ -2,6 +2,7 @@
 
 #include "base/format/shell.h"
 #include "base/format/units.h"
+#include "base/os/child.h"
 #include "base/os/signals.h"
 #include "cli/command.h"
 #include "record/recorder/command/relay.h"
@@ -12,7 +13,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -26,19 +26,14 @@ static void open_browser(const struct serving *serving, const struct server *ser
 		browser = "xdg-open";
 	if (serving->opens_no_browser || !browser || !*browser)
 		return;
-	char *words[] = { (char *)browser, (char *)server_launch_url(server), NULL };
-	posix_spawn_file_actions_t files;
-	posix_spawn_file_actions_init(&files);
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_RDWR, 0);
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-	int failure = posix_spawnp(&(pid_t){ 0 }, browser, &files, &attributes, words, environ);
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&files);
-	if (failure)
-		notice("open that address yourself: %s: %s", browser, strerror(failure));
+	struct child_options options = {
+		.words = (const char *[]){ browser, server_launch_url(server), NULL },
+		.stdio = (int[]){ CHILD_DEV_NULL, CHILD_DEV_NULL, CHILD_DEV_NULL },
+		.group = CHILD_NEW_SESSION,
+	};
+	AUTO(error_free) struct error *err = child_start(&options, &(pid_t){ 0 });
+	if (err)
+		notice("open that address yourself: %s: %s", browser, strerror(err->os_errno));
 }
 
 static void wait_for_interrupt(void)

@@ -1,12 +1,11 @@
+#include "base/os/child.h"
 #include "base/text.h"
 #include "cli/record/script.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 static struct error *read_script(int fd, const char *name, struct text *text)
 {
@@ -44,17 +43,13 @@ static struct error *run_preprocessor(const struct script_command *command, cons
 		vector_push(&words, *word);
 	vector_push(&words, NULL);
 
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+	struct child_options options = { .words = words.items,
+					 .stdio = (int[]){ in, out, CHILD_INHERIT } };
 	pid_t child;
-	int status = posix_spawnp(&child, "cpp", &actions, NULL, (char **)words.items, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	if (status)
-		return error_os(status, "running cpp, which -C needs");
-	waitpid(child, &status, 0);
-	return status ? error_new(ERROR_FAILED, "cpp failed on %s", path) : NULL;
+	AUTO(error_free) struct error *err = child_start(&options, &child);
+	if (err)
+		return error_os(err->os_errno, "running cpp, which -C needs");
+	return child_wait(child) ? error_new(ERROR_FAILED, "cpp failed on %s", path) : NULL;
 }
 
 static struct error *preprocess(const struct script_command *command, const char *path,

@@ -45,6 +45,7 @@ struct error *target_start(struct script_target *target, const char *const *comm
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return error_os(errno, "starting %s", *command);
 	AUTO_CLOSE int failure = ends[0];
+	// Not child_start(): the child must ask to be traced before it calls exec.
 	pid_t child = fork();
 	if (child == 0) {
 		if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0)

@@ -52,6 +52,7 @@ struct error *find_streamed(struct invocation *invocation, const char **path)
 struct error *receive_in_background(struct invocation *invocation)
 {
 	fflush(NULL);
+	// Not child_start(): the child goes on with our open connection, and calls no exec.
 	pid_t child = fork();
 	if (child < 0)
 		return error_os(errno, "starting the receiver");

@@ -1,19 +1,17 @@
 #include "record/collectors/validation.h"
 
+#include "base/os/child.h"
 #include "base/text.h"
 #include "record/collectors/installed.h"
 #include "record/kernel/machine.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
-#include <sys/wait.h>
 
 #define TIME_LIMIT_S 10
 #define OUTPUT_LIMIT 1000
@@ -26,22 +24,14 @@ static struct error *spawn(const char *script, int output, pid_t *child)
 	AUTO(error_free) struct error *refusal = may_trace_kernel() ? NULL : privilege_error();
 	AUTO_FREE char *obstacle =
 		xasprintf("TRACELIGHT_KERNEL_OBSTACLE=%s", refusal ? refusal->message : "");
-	char *argv[] = { "env", "-u",		"LD_PRELOAD", obstacle, "/bin/sh",
-			 "-c",	(char *)script, "validation", NULL };
-
-	posix_spawn_file_actions_t files;
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_addchdir_np(&files, folder);
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-	int os_errno = posix_spawn(child, "/usr/bin/env", &files, &attributes, argv, environ);
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&files);
-	return os_errno ? error_os(os_errno, "running its validation script") : NULL;
+	struct child_options options = {
+		.words = (const char *[]){ "/bin/sh", "-c", script, "validation", NULL },
+		.directory = folder,
+		.stdio = (int[]){ CHILD_DEV_NULL, output, output },
+		.variables = (const char *[]){ "LD_PRELOAD", obstacle, NULL },
+		.group = CHILD_NEW_GROUP,
+	};
+	return child_start(&options, child);
 }
 
 struct error *validation_run(const char *script)
@@ -56,8 +46,7 @@ struct error *validation_run(const char *script)
 	bool is_late = process >= 0 && TEMP_FAILURE_RETRY(poll(&exit, 1, TIME_LIMIT_S * 1000)) == 0;
 	if (process >= 0)
 		kill(-child, SIGKILL);
-	int status = 0;
-	TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+	int status = child_wait(child);
 	if (is_late)
 		return error_new(ERROR_FAILED, "its validation script took over %d s",
 				 TIME_LIMIT_S);
@@ -70,6 +59,5 @@ struct error *validation_run(const char *script)
 		length--;
 	if (length > 0)
 		return error_new(ERROR_FAILED, "%.*s", (int)length, said);
-	return error_new(ERROR_FAILED, "its validation script failed with status %d",
-			 WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+	return error_new(ERROR_FAILED, "its validation script failed with status %d", status);
 }

@@ -278,6 +278,7 @@ static int share_perf_links(const struct attachment *attachments, size_t count)
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return -1;
+	// Not child_start(): it forks twice, to leave an orphan, and hands on any number of links.
 	pid_t child = fork();
 	if (child == 0) {
 		for (int fd = 0; fd <= STDERR_FILENO; fd++)

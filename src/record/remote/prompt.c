@@ -30,17 +30,14 @@ struct error *prompt_listen(char **address, int *listener)
 	return NULL;
 }
 
-void prompt_environment(struct arena *arena, const char *address, string_vector *settings)
+void prompt_variables(struct arena *arena, const char *address, string_vector *variables)
 {
-	for (char **setting = environ; *setting; setting++)
-		if (!address || (strncmp(*setting, "SSH_ASKPASS", strlen("SSH_ASKPASS")) != 0 &&
-				 strncmp(*setting, PROMPT_VARIABLE, strlen(PROMPT_VARIABLE)) != 0))
-			vector_push(settings, *setting);
 	if (!address)
 		return;
-	vector_push(settings, arena_printf(arena, "SSH_ASKPASS=/proc/%d/exe", getpid()));
-	vector_push(settings, "SSH_ASKPASS_REQUIRE=force");
-	vector_push(settings, arena_printf(arena, PROMPT_VARIABLE "=%s", address));
+	vector_push(variables, arena_printf(arena, "SSH_ASKPASS=/proc/%d/exe", getpid()));
+	vector_push(variables, "SSH_ASKPASS_REQUIRE=force");
+	vector_push(variables, "SSH_ASKPASS_PROMPT"); // unsets it
+	vector_push(variables, arena_printf(arena, PROMPT_VARIABLE "=%s", address));
 }
 
 static char *ask_at_terminal(const char *question)

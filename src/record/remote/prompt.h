@@ -17,8 +17,8 @@
  * perhaps `kind`. */
 struct error *prompt_listen(char **address, int *listener);
 
-/** List our environment for a child, with its questions sent to `address` unless that is NULL. */
-void prompt_environment(struct arena *arena, const char *address, string_vector *settings);
+/** Add the `variables` of a child whose questions go to `address`. Adds none if that is NULL. */
+void prompt_variables(struct arena *arena, const char *address, string_vector *variables);
 
 /** As ssh names them in $SSH_ASKPASS_PROMPT, which it leaves unset for an ordinary question. */
 #define PROMPT_NOTICE "none"	 /* to show until the asker goes, as "touch your key" */

@@ -1,6 +1,7 @@
 #include "record/remote/ssh.h"
 
 #include "base/format/shell.h"
+#include "base/os/child.h"
 #include "base/os/program.h"
 #include "record/remote/prompt.h"
 #include "record/remote/wire.h"
@@ -93,33 +94,32 @@ struct error *ssh_start(const struct host *host, const struct ssh_options *optio
 {
 	TRY(ssh_check(host));
 	AUTO(arena_free) struct arena *arena = arena_new();
-	AUTO_VECTOR string_vector words = { 0 }, settings = { 0 };
+	AUTO_VECTOR string_vector words = { 0 }, variables = { 0 };
 	if (host->address)
 		add_ssh_words(arena, host, options, &words);
 	else
 		add_option(&words, "tracelight", "agent");
 	vector_push(&words, NULL);
-	prompt_environment(arena, options->prompt_address, &settings);
-	vector_push(&settings, NULL);
+	prompt_variables(arena, options->prompt_address, &variables);
+	vector_push(&variables, NULL);
 
 	int sockets[2] = { -1, -1 }, pipe[2] = { -1, -1 };
 	bool is_ready = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
 			pipe2(pipe, O_CLOEXEC) == 0;
 	AUTO_CLOSE int ours = sockets[0], theirs = sockets[1], errors = pipe[0], said = pipe[1];
-	pid_t pid = is_ready ? fork() : -1;
-	if (pid < 0)
+	if (!is_ready)
 		return error_os(errno, "starting ssh");
-	if (!pid) {
-		dup2(theirs, STDIN_FILENO);
-		dup2(theirs, STDOUT_FILENO);
-		dup2(said, STDERR_FILENO);
-		closefrom(STDERR_FILENO + 1);
-		if (!host->address || options->prompt_address)
-			setsid();
-		execve(host->address ? words.items[0] : program_path(), (char **)words.items,
-		       (char **)settings.items);
-		_exit(NOT_FOUND);
-	}
+	// ssh stays in our session only if it may need our terminal for its questions.
+	struct child_options child = {
+		.words = words.items,
+		.program = host->address ? NULL : program_path(),
+		.stdio = (int[]){ theirs, theirs, said },
+		.variables = variables.items,
+		.group = host->address && !options->prompt_address ? CHILD_SAME_GROUP
+								   : CHILD_NEW_SESSION,
+	};
+	pid_t pid;
+	TRY(child_start(&child, &pid));
 	fcntl(errors, F_SETFL, O_NONBLOCK);
 	*ssh = (struct ssh){ pid, TAKE_FD(ours), TAKE_FD(errors) };
 	return NULL;

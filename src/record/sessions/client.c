@@ -1,5 +1,6 @@
 #include "record/sessions/client.h"
 
+#include "base/os/child.h"
 #include "base/os/clock.h"
 #include "base/os/program.h"
 #include "record/sessions/control.h"
@@ -7,10 +8,8 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 /* Long enough for a daemon that is writing a large snapshot, or finishing its sessions. */
 #define PATIENCE_S 60
@@ -62,17 +61,11 @@ static struct error *try_connecting(struct control_client *client)
 
 static struct error *start_daemon(void)
 {
-	char *words[] = { "tracelight", "session", "daemon", "--background", NULL };
-	posix_spawn_file_actions_t files;
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+	const char *words[] = { "tracelight", "session", "daemon", "--background", NULL };
 	pid_t child;
-	int status = 0, failure = posix_spawn(&child, program_path(), &files, NULL, words, environ);
-	posix_spawn_file_actions_destroy(&files);
-	if (failure)
-		return error_os(failure, "starting the daemon");
-	waitpid(child, &status, 0);
-	return status ? error_new(ERROR_FAILED, "the daemon could not start") : NULL;
+	TRY(child_start(&(struct child_options){ .words = words, .program = program_path() },
+			&child));
+	return child_wait(child) ? error_new(ERROR_FAILED, "the daemon could not start") : NULL;
 }
 
 static struct error *start_and_connect(struct control_client *client)
@@ -95,9 +88,7 @@ static struct error *exchange(FILE *connection, json_object *request, json_objec
 {
 	AUTO_FREE char *line = xasprintf("%s\n", message_text(request));
 	// If the daemon stops listening, its reply or its silence says why.
-	ssize_t count = 0;
-	for (const char *rest = line; *rest && count >= 0; rest += MAX(count, 0))
-		count = send(fileno(connection), rest, strlen(rest), MSG_NOSIGNAL);
+	write_all(fileno(connection), line, strlen(line));
 	*reply = NULL;
 	TRY(receive(connection, reply));
 	if (*reply)

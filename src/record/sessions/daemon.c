@@ -251,6 +251,8 @@ struct error *daemon_run(bool in_background)
 	}
 	TRY(open_socket(&daemon));
 	if (in_background) {
+		// Not child_start(): the daemon is this process, detached, with its lock and
+		// socket.
 		pid_t child = fork();
 		if (child)
 			return child < 0 ? error_os(errno, "starting the daemon") : NULL;

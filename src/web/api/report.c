@@ -96,8 +96,8 @@ static struct error *run_report(struct request *request, const string_vector *wo
 	AUTO_CLOSE int errors = memfd_create("notes", MFD_CLOEXEC);
 	if (output < 0 || errors < 0)
 		return error_os(errno, "making room for the report");
-	__attribute__((cleanup(child_fini))) struct child child = { .pidfd = -1 };
-	TRY(self_start(words, &(struct child_setting){ .output = output, .errors = errors },
+	__attribute__((cleanup(self_fini))) struct self_process child = { .pidfd = -1 };
+	TRY(self_start(words, &(struct self_setting){ .output = output, .errors = errors },
 		       &child));
 
 	struct pollfd waits[] = { { child.pidfd, POLLIN, 0 },
@@ -105,7 +105,7 @@ static struct error *run_report(struct request *request, const string_vector *wo
 	TEMP_FAILURE_RETRY(poll(waits, ARRAY_SIZE(waits), -1));
 	if (!waits[0].revents)
 		return error_new(ERROR_FAILED, "nobody waits for the report");
-	*status = child_wait(&child);
+	*status = self_wait(&child);
 	if (lseek(output, 0, SEEK_SET) || lseek(errors, 0, SEEK_SET) ||
 	    !text_append_file(json, output) || !text_append_file(messages, errors))
 		return error_os(errno, "reading the report");

@@ -22,7 +22,7 @@ struct runner {
 	json_object *experiment;
 	struct run run;
 	int terminal, its_end; /* the latter stays open, so that the former never hangs up */
-	struct child child;
+	struct self_process child;
 	pthread_t watcher;
 	bool has_watcher, is_remote;
 	void (*on_end)(void *context);
@@ -77,7 +77,7 @@ static void *watch(void *context)
 		left--;
 	runner->on_end(runner->context);
 	HOLD(&runner->lock);
-	runner->status = child_wait(&runner->child);
+	runner->status = self_wait(&runner->child);
 	run_finish(&runner->run, runner->status);
 	runner->state = RUNNER_FINISHED;
 	return NULL;
@@ -107,7 +107,9 @@ struct error *runner_start(struct runner *runner, const char *prompt_address,
 	TRY(experiment_words(runner->arena, runner->experiment, &words));
 	TRY(open_terminal(runner, terminal, sizeof(terminal)));
 	const char *directory = member_text(member(runner->experiment, "target"), "directory");
-	struct child_setting setting = { .terminal = terminal };
+	struct self_setting setting = { .terminal = terminal,
+					.output = runner->its_end,
+					.errors = runner->its_end };
 	runner->is_remote = experiment_is_remote(runner->experiment);
 	if (runner->is_remote)
 		setting.prompt_address = prompt_address;
@@ -149,7 +151,7 @@ static void end_run(struct runner *runner)
 	if (!has_ended_within(runner, INTERRUPT_PATIENCE_MS))
 		runner_stop(runner);
 	if (!has_ended_within(runner, KILL_PATIENCE_MS))
-		child_kill(&runner->child);
+		self_kill(&runner->child);
 	pthread_join(runner->watcher, NULL);
 	runner->has_watcher = false;
 }
@@ -157,7 +159,7 @@ static void end_run(struct runner *runner)
 void runner_free(struct runner *runner)
 {
 	end_run(runner);
-	child_fini(&runner->child);
+	self_fini(&runner->child);
 	if (runner->run.folder && runner->state != RUNNER_FINISHED)
 		run_finish(&runner->run, STATUS_NOT_STARTED);
 	auto_close(&runner->terminal);

@@ -6,25 +6,25 @@
 
 #include <sys/types.h>
 
-struct child_setting {
-	const char *directory; /* may be NULL */
-	const char *terminal;  /* its controlling one, which takes all that it prints; or NULL */
+struct self_setting {
+	const char *directory;	    /* may be NULL */
+	const char *terminal;	    /* the path of its controlling one; may be NULL */
 	const char *prompt_address; /* for the questions of its ssh; may be NULL */
-	int output, errors;	    /* where it prints without one */
+	int output, errors;	    /* its stdout and stderr */
 };
 
-struct child {
+struct self_process {
 	pid_t pid; /* 0 once it has been waited for */
 	int pidfd; /* readable once it has ended; -1 if there is no child */
 };
 
 /** `words` begins with the command's name. */
-struct error *self_start(const string_vector *words, const struct child_setting *setting,
-			 struct child *child);
+struct error *self_start(const string_vector *words, const struct self_setting *setting,
+			 struct self_process *child);
 
 /** Its status, as a shell would give it. */
-int child_wait(struct child *child);
-void child_kill(const struct child *child);
+int self_wait(struct self_process *child);
+void self_kill(const struct self_process *child);
 
 /** Kills it, unless it has been waited for. */
-void child_fini(struct child *child);
+void self_fini(struct self_process *child);

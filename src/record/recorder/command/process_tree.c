@@ -62,7 +62,8 @@ struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 		return error_os(errno, "starting %s", argv[0]);
 	AUTO_CLOSE int from_child = failure[0];
 
-	// A signal for the child must wait until it has dropped our handlers.
+	// Not child_start(): the child waits for `meet` and runs `prepare` before it calls exec,
+	// and inherits all else. A signal for it must wait until it has dropped our handlers.
 	sigset_t all, mask;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &mask);

@@ -2,6 +2,7 @@
  * A spool is sessions-UID/spools/ID in the Tracelight home. It holds what is on its way: files for
  * a job, its keeper's socket, and a trace that is being streamed.
  */
+#include "base/os/child.h"
 #include "base/os/program.h"
 #include "record/remote/agent/agent_verbs.h"
 #include "record/remote/agent/keeper.h"
@@ -13,11 +14,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #define ID_LETTERS "0123456789abcdef"
 
@@ -164,22 +163,17 @@ struct error *errand_start_job(struct errand *errand)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) < 0)
 		return error_os(errno, "starting the job");
 	AUTO_CLOSE int ours = sockets[0], theirs = sockets[1];
-	posix_spawn_file_actions_t files;
-	posix_spawn_file_actions_init(&files);
-	posix_spawn_file_actions_adddup2(&files, theirs, STDIN_FILENO);
-	posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+	struct child_options options = {
+		.words = (const char *[]){ "tracelight", "agent", "--keep-job", NULL },
+		.program = program_path(),
+		.stdio = (int[]){ theirs, CHILD_DEV_NULL, CHILD_DEV_NULL },
+	};
 	pid_t child;
-	int failure = posix_spawn(&child, program_path(), &files, NULL,
-				  (char *[]){ "tracelight", "agent", "--keep-job", NULL }, environ);
-	posix_spawn_file_actions_destroy(&files);
-	if (failure)
-		return error_os(failure, "starting the job");
+	TRY(child_start(&options, &child));
 	close(TAKE_FD(theirs));
 	member_set_text(errand->request, "path", path);
 	struct error *err = ask_keeper(ours, errand->request, errand);
-	waitpid(child, NULL, 0);
+	child_wait(child);
 	return err;
 }
 

@@ -1,6 +1,6 @@
 #include "record/remote/agent/keeper.h"
 
-#include "base/format/shell.h"
+#include "base/os/child.h"
 #include "base/os/clock.h"
 #include "base/os/signals.h"
 #include "record/remote/agent/agent.h"
@@ -16,7 +16,6 @@
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #define OUTPUT_LIMIT (4U << 20)
 #define INPUT_LIMIT (1U << 20)
@@ -98,9 +97,7 @@ static void write_input(struct keeper *keeper)
 /* What it left running may hold its pipes open, so those are read only as far as they are full. */
 static void reap(struct keeper *keeper)
 {
-	int status = 0;
-	waitpid(keeper->process.pid, &status, 0);
-	keeper->status = shell_status(status);
+	keeper->status = child_wait(keeper->process.pid);
 	close_now(&keeper->pidfd);
 	close_now(&keeper->running);
 	for (int which = 0; which < 2; which++) {
@@ -280,6 +277,7 @@ struct error *agent_keep_job(void)
 				 .heard_ns = monotonic_ns() };
 	if (!keeper.spool)
 		return error_new(ERROR_USAGE, "only the agent starts a keeper");
+	// Not child_start(): this process detaches, so that the agent need not wait for it.
 	pid_t child = fork();
 	if (child)
 		return child < 0 ? error_os(errno, "starting the keeper") : NULL;

@@ -1,3 +1,4 @@
+#include "base/os/child.h"
 #include "base/os/program.h"
 #include "record/remote/agent/keeper.h"
 #include "record/remote/host.h"
@@ -6,11 +7,7 @@
 #include <fcntl.h>
 #include <pty.h>
 #include <pwd.h>
-#include <signal.h>
 #include <sys/ioctl.h>
-#include <utmp.h>
-
-#define NOT_RUN 127
 
 static const char *const kind_names[] = {
 	[JOB_RECORDING] = "recording",
@@ -19,12 +16,12 @@ static const char *const kind_names[] = {
 	[JOB_TERMINAL] = "terminal",
 };
 
-static _Noreturn void become_job(json_object *request, enum job_kind kind)
+static struct error *start(struct job_process *process, json_object *request, const int theirs[3])
 {
+	enum job_kind kind = process->kind;
 	const struct passwd *user = getpwuid(geteuid());
 	const char *shell = getenv("SHELL") ?: user ? user->pw_shell : "/bin/sh";
-	const char *directory = member_text(request, "directory");
-	string_vector words = { 0 };
+	AUTO_VECTOR string_vector words = { 0 }, variables = { 0 };
 	vector_push(&words, kind < JOB_SHELL ? "tracelight" : shell);
 	if (kind >= JOB_SHELL)
 		vector_push(&words, kind == JOB_SHELL ? "-c" : "-l");
@@ -32,23 +29,26 @@ static _Noreturn void become_job(json_object *request, enum job_kind kind)
 		vector_push(&words, json_object_get_string(word));
 	vector_push(&words, NULL);
 
-	// Whatever started the agent may have had some ignored, and Ctrl-C must work.
-	for (int number = 1; number < NSIG; number++)
-		signal(number, SIG_DFL);
-	sigset_t none;
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
+	AUTO(arena_free) struct arena *arena = arena_new();
 	if (kind == JOB_TERMINAL)
-		setenv("TERM", "xterm-256color", 1);
+		vector_push(&variables, "TERM=xterm-256color");
 	if (member(request, "host"))
-		setenv(HOST_VARIABLE, member_text(request, "host"), 1);
-	if (directory && chdir(directory) < 0) {
-		dprintf(STDERR_FILENO, "tracelight: entering %s: %m\n", directory);
-		_exit(NOT_RUN);
-	}
-	execv(kind < JOB_SHELL ? program_path() : shell, (char **)words.items);
-	dprintf(STDERR_FILENO, "tracelight: running %s: %m\n", words.items[0]);
-	_exit(NOT_RUN);
+		vector_push(&variables,
+			    arena_printf(arena, HOST_VARIABLE "=%s", member_text(request, "host")));
+	vector_push(&variables, NULL);
+
+	struct child_options options = {
+		.words = words.items,
+		.program = kind < JOB_SHELL ? program_path() : shell,
+		.directory = member_text(request, "directory"),
+		.stdio = kind == JOB_TERMINAL ? (int[]){ *theirs, *theirs, *theirs } : theirs,
+		.variables = variables.items,
+		.group = CHILD_NEW_SESSION,
+		.terminal = kind == JOB_TERMINAL ? ptsname(process->input) : NULL,
+		// Whatever started the agent may have had some ignored, and Ctrl-C must work.
+		.resets_signals = true,
+	};
+	return child_start(&options, &process->pid);
 }
 
 static bool open_pipes(struct job_process *process, int theirs[3])
@@ -92,20 +92,8 @@ struct error *job_process_start(json_object *request, struct job_process *proces
 	if (!(kind == JOB_TERMINAL ? open_terminal : open_pipes)(process, theirs))
 		return error_os(errno, "making the job's pipes or terminal");
 	job_process_resize(process, request);
-	process->pid = fork();
-	if (process->pid < 0)
-		return error_os(errno, "starting the job");
-	if (process->pid) {
-		for (int fd = 0; fd <= STDERR_FILENO; fd++)
-			auto_close(&theirs[fd]);
-		return NULL;
-	}
-	if (kind == JOB_TERMINAL)
-		login_tty(theirs[0]);
-	else
-		setsid();
-	for (int fd = 0; kind != JOB_TERMINAL && fd <= STDERR_FILENO; fd++)
-		dup2(theirs[fd], fd);
-	closefrom(STDERR_FILENO + 1);
-	become_job(request, kind);
+	struct error *err = start(process, request, theirs);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		auto_close(&theirs[fd]);
+	return err;
 }
