@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from support.cluster import SERVER as CLICKHOUSE
 from support.guest import booted
 from support.leftovers import no_process_left
 from support.paths import SANITIZED_TRACELIGHT
@@ -50,6 +51,12 @@ def root():
         pytest.skip("needs root")
     if run("unshare", "--mount", "true", status=None).returncode:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs CAP_SYS_ADMIN")
+
+
+@pytest.fixture(scope="session")
+def clickhouse():
+    if not CLICKHOUSE.exists():
+        pytest.skip("needs ClickHouse, which ./dev test --full unpacks where the system has it")
 
 
 @pytest.fixture(scope="session")

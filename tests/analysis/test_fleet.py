@@ -29,7 +29,7 @@ EXACT = f"{MANY}\t{MANY}\t{sum(range(MANY))}"
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
+def running(clickhouse, tmp_path_factory):
     with clusters.running_cluster(tmp_path_factory.mktemp("cluster")) as started:
         yield started
 

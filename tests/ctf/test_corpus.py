@@ -5,7 +5,7 @@ import hashlib
 
 import pytest
 
-from support.babeltrace import assert_same_text, checked_print, loss_warnings
+from support.babeltrace import assert_same_text, checked_print, loss_warnings, reads_ctf2
 from support.paths import ROOT
 from support.process import run
 
@@ -45,7 +45,7 @@ def test_trace_gives_its_expected_result(row):
 
     if row["path"] not in HASHED_WITH_STALE_STRINGS:
         assert sha256(ours.stdout) == value
-    if row["ctf_version"] != "2":
+    if row["ctf_version"] != "2" or reads_ctf2():
         theirs = run("babeltrace2", trace, env=UTC)
         assert sha256(theirs.stdout) == value
         assert_same_text(ours.stdout, theirs.stdout)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.babeltrace import checked_print
+from support.babeltrace import checked_print, print_ctf2_like_babeltrace
 
 
 def fixed(kind, length=8, **more):
@@ -98,7 +98,7 @@ def test_field_class(name, tmp_path):
     payload, data, text, value = CASES[name]
     (tmp_path / "metadata").write_text(metadata(payload))
     (tmp_path / "stream").write_bytes(data)
-    assert checked_print(tmp_path).stdout == f"e: {{ {text} }}\n"
+    assert print_ctf2_like_babeltrace(tmp_path).stdout == f"e: {{ {text} }}\n"
     assert json.loads(checked_print("--format=json", tmp_path).stdout)["payload"] == value
 
 

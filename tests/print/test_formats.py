@@ -6,7 +6,12 @@ import struct
 import pytest
 
 from support import synthetic
-from support.babeltrace import checked_print, loss_warnings, print_like_babeltrace
+from support.babeltrace import (
+    checked_print,
+    loss_warnings,
+    print_ctf2_like_babeltrace,
+    print_like_babeltrace,
+)
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.process import run, tracelight
@@ -22,7 +27,7 @@ def test_random_trace(seed, tmp_path):
     ctf1, ctf2 = made.write(tmp_path / "1", made.tsdl()), made.write(tmp_path / "2", made.ctf2())
     text = print_like_babeltrace(ctf1).stdout
     assert text.count("\n") == made.events
-    assert checked_print(ctf2).stdout == text
+    assert print_ctf2_like_babeltrace(ctf2).stdout == text
 
     decoded = checked_print("-o", "dummy", "--checksum", ctf1).stdout
     assert decoded == f"{made.events} events, checksum {made.checksum:016x}\n"

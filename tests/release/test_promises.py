@@ -301,7 +301,7 @@ def test_its_streamed_traces_open_and_can_be_resumed(old, count, tmp_path, out):
     assert Trace(cut).numbers() == {0: list(range(20))}
 
 
-def test_its_clickhouse_tables_open(old, stored, program, tmp_path, out):
+def test_its_clickhouse_tables_open(clickhouse, old, stored, program, tmp_path, out):
     with clusters.running_cluster(tmp_path / "cluster") as cluster:
         load = ("export", "--to", "clickhouse", "--url", cluster.url, "--cluster", clusters.NAME)
         old(*load, stored)

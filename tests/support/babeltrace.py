@@ -1,5 +1,6 @@
 """babeltrace2 as the reference for our text."""
 
+import functools
 import re
 import subprocess
 from typing import Any
@@ -8,6 +9,12 @@ from support.paths import SANITIZED_TRACELIGHT
 from support.process import Word, run
 
 QUOTED = re.compile(r'("(?:[^"\\]|\\.)*")')
+
+
+@functools.cache
+def reads_ctf2() -> bool:
+    """babeltrace2 does from 2.1, which Debian 13 has."""
+    return not run("babeltrace2", "--version").stdout.startswith("Babeltrace 2.0.")
 
 
 def same_line(ours: str, theirs: str) -> bool:
@@ -51,3 +58,8 @@ def print_like_babeltrace(*words: Word, **options: Any) -> subprocess.CompletedP
     if loss_warnings(ours.stderr) != loss_warnings(theirs.stderr):
         raise AssertionError(f"tracelight:\n{ours.stderr}\nbabeltrace2:\n{theirs.stderr}")
     return ours
+
+
+def print_ctf2_like_babeltrace(*words: Word) -> subprocess.CompletedProcess[str]:
+    """The same for CTF 2, where this system's babeltrace2 reads it. Elsewhere, only ours is run."""
+    return print_like_babeltrace(*words) if reads_ctf2() else checked_print(*words)

@@ -16,6 +16,7 @@ Machine = tuple[Word, ...]
 
 SCRIPTS = ROOT / "tests" / "vm"
 KERNEL = ROOT / "build" / "guest"  # unpacked by ./dev test --full
+# In the order of loading. Each kernel has some of them built in, and so has no file for those.
 MODULES = (
     *("virtio_ring", "virtio", "virtio_pci_modern_dev", "virtio_pci_legacy_dev", "virtio_pci"),
     *("netfs", "fscache", "9pnet", "9pnet_virtio", "9p", "virtio_blk"),
@@ -29,9 +30,12 @@ def make_initramfs(folder: Path) -> Path:
     (tree / "modules").mkdir()
     shutil.copy("/bin/busybox", tree / "bin")
     shutil.copy(SCRIPTS / "init", tree)
-    modules = {path.stem: path for path in KERNEL.rglob("*.ko")}
+    modules = {path.name.partition(".")[0]: path for path in KERNEL.rglob("*.ko*")}
     for order, name in enumerate(MODULES):
-        shutil.copy(modules[name], tree / "modules" / f"{order:02}.ko")
+        if name in modules:
+            # zstd also reads xz, and passes on a file that is not compressed.
+            with (tree / "modules" / f"{order:02}.ko").open("wb") as plain:
+                subprocess.run(["zstd", "-dcf", modules[name]], stdout=plain, check=True)
     run("sh", "-c", "find . | busybox cpio -o -H newc >../initramfs.cpio", cwd=tree)
     return folder / "initramfs.cpio"
 

@@ -28,7 +28,9 @@ def _build(prefix: Path) -> None:
     (source / "ui/CMakeLists.txt").write_text(NO_PAGE)
     (source / "packaging/CMakeLists.txt").write_text("install(DIRECTORY ../examples TYPE DOC)\n")
     build = source / "build/release"
-    run("cmake", "-G", "Ninja", "-S", source, "-B", build, "-DTRACELIGHT_TESTS=OFF")
+    # It treats warnings as errors, and libraries that came after it give some.
+    options = ("-DTRACELIGHT_TESTS=OFF", "-DCMAKE_C_FLAGS=-w")
+    run("cmake", "-G", "Ninja", "-S", source, "-B", build, *options)
     run("cmake", "--build", build, timeout=1800)
     run("cmake", "--install", build, "--prefix", prefix)
     shutil.copytree(source / "docs", prefix / "manual/docs", dirs_exist_ok=True)

@@ -39,6 +39,19 @@ PRIVATE_SYSTEM = """
 """
 
 
+def newer_settings() -> str:
+    """OpenSSH 9.8 and 10.0 moved parts of sshd into programs that it must be told the paths of.
+
+    From 9.8 it also refuses an address after failed logins, which some tests make on purpose.
+    """
+    parts = UNPACKED / "usr/lib/openssh"
+    settings = {
+        "sshd-session": f"SshdSessionPath {parts}/sshd-session\nPerSourcePenalties no",
+        "sshd-auth": f"SshdAuthPath {parts}/sshd-auth",
+    }
+    return "\n".join(lines for part, lines in settings.items() if (parts / part).exists())
+
+
 def can_make_users() -> bool:
     return os.geteuid() == 0 and not run("unshare", "--mount", "true", status=None).returncode
 
@@ -171,6 +184,7 @@ class Sshd:
             PermitRootLogin yes
             KbdInteractiveAuthentication no
             MaxStartups 100
+            {newer_settings()}
             {more}
             SetEnv {" ".join(f'"{name}={value}"' for name, value in settings.items())}
         """)

@@ -5,6 +5,12 @@
 #include <expat.h>
 #include <string.h>
 
+/* Expat 2.9 added these, and deprecated the functions that older releases have. */
+#if XML_MAJOR_VERSION == 2 && XML_MINOR_VERSION < 9
+#define XML_GetCurrentLineNumber64 XML_GetCurrentLineNumber
+#define XML_GetCurrentByteIndex64 XML_GetCurrentByteIndex
+#endif
+
 #define DEPTH_LIMIT 32
 #define ELEMENT_LIMIT 200000
 
@@ -36,7 +42,7 @@ static void XMLCALL on_start(void *context, const char *name, const char **attri
 	struct reader *reader = context;
 	struct xml_element *element = ARENA_NEW(reader->arena, struct xml_element);
 	*element = (struct xml_element){ .name = arena_strdup(reader->arena, name),
-					 .line = XML_GetCurrentLineNumber(reader->parser),
+					 .line = XML_GetCurrentLineNumber64(reader->parser),
 					 .parent = reader->parent };
 	*reader->link = reader->parent = element;
 	reader->link = &element->first_child;
@@ -58,7 +64,7 @@ static void XMLCALL on_text(void *context, const char *text, int length)
 	// Expat hands text over a line at a time, or less.
 	for (int i = 0; i < length && !reader->parent->text_line; i++)
 		if (!isspace((unsigned char)text[i]))
-			reader->parent->text_line = XML_GetCurrentLineNumber(reader->parser);
+			reader->parent->text_line = XML_GetCurrentLineNumber64(reader->parser);
 	text_append(&reader->text, text, length);
 }
 
@@ -106,7 +112,7 @@ static void XMLCALL on_doctype(void *context, const char *name, const char *syst
 static const char *advice(const struct reader *reader, const char *bytes, size_t size)
 {
 	enum XML_Error code = XML_GetErrorCode(reader->parser);
-	size_t at = XML_GetCurrentByteIndex(reader->parser);
+	size_t at = XML_GetCurrentByteIndex64(reader->parser);
 	if (reader->parent && (code == XML_ERROR_TAG_MISMATCH || code == XML_ERROR_NO_ELEMENTS))
 		return arena_printf(reader->arena, "; <%s> of line %lu is still open",
 				    reader->parent->name, reader->parent->line);
@@ -134,7 +140,8 @@ struct error *xml_parse(struct arena *arena, const char *bytes, size_t size,
 	XML_SetStartDoctypeDeclHandler(parser, on_doctype);
 	struct error *err = NULL;
 	if (XML_Parse(parser, bytes, size, XML_TRUE) != XML_STATUS_OK)
-		err = error_new(ERROR_CORRUPT, "line %lu: %s%s", XML_GetCurrentLineNumber(parser),
+		err = error_new(ERROR_CORRUPT, "line %lu: %s%s",
+				(unsigned long)XML_GetCurrentLineNumber64(parser),
 				reader.refusal ?: XML_ErrorString(XML_GetErrorCode(parser)),
 				advice(&reader, bytes, size));
 	XML_ParserFree(parser);
