@@ -5,7 +5,12 @@ import hashlib
 
 import pytest
 
-from support.babeltrace import assert_same_text, checked_print, loss_warnings, reads_ctf2
+from support.babeltrace import (
+    assert_same_losses,
+    assert_same_text,
+    checked_print,
+    is_babeltrace_2_1,
+)
 from support.paths import ROOT
 from support.process import run
 
@@ -20,6 +25,8 @@ HASHED_WITH_STALE_STRINGS = {
     "tracevizlab/apt",
     "tracevizlab/wget-1",
 }
+# Where a narrow loss counter wraps, babeltrace2 2.0 reports some 2^64 losses, and 2.1 none.
+WITH_A_WRAPPED_COUNTER = {"yactfr-ctf1/pkt-seq-num", "yactfr-ctf2/pkt-seq-num"}
 
 
 def manifest():
@@ -43,12 +50,13 @@ def test_trace_gives_its_expected_result(row):
         assert lines == int(value) if kind == "events" else lines > 0
         return
 
-    if row["path"] not in HASHED_WITH_STALE_STRINGS:
+    is_hashed_wrongly = row["path"] in HASHED_WITH_STALE_STRINGS
+    is_reference_here = is_babeltrace_2_1() == (row["ctf_version"] == "2")
+    if not is_hashed_wrongly:
         assert sha256(ours.stdout) == value
-    if row["ctf_version"] != "2" or reads_ctf2():
+    if is_reference_here or is_hashed_wrongly:
         theirs = run("babeltrace2", trace, env=UTC)
-        assert sha256(theirs.stdout) == value
+        assert sha256(theirs.stdout) == value or not is_reference_here
         assert_same_text(ours.stdout, theirs.stdout)
-        # When a narrow counter wraps, babeltrace2 reports some 2^64 losses.
-        if "discarded 1844674407" not in theirs.stderr:
-            assert loss_warnings(ours.stderr) == loss_warnings(theirs.stderr)
+        if row["path"] not in WITH_A_WRAPPED_COUNTER:
+            assert_same_losses(ours.stderr, theirs.stderr)

@@ -12,8 +12,8 @@ QUOTED = re.compile(r'("(?:[^"\\]|\\.)*")')
 
 
 @functools.cache
-def reads_ctf2() -> bool:
-    """babeltrace2 does from 2.1, which Debian 13 has."""
+def is_babeltrace_2_1() -> bool:
+    """Debian 12 has 2.0, our reference for CTF 1.8. Debian 13 has 2.1, which also reads CTF 2."""
     return not run("babeltrace2", "--version").stdout.startswith("Babeltrace 2.0.")
 
 
@@ -46,6 +46,16 @@ def loss_warnings(stderr: str) -> list[str]:
     return sorted(line for line in lines.splitlines() if line.startswith("WARNING: Tracer"))
 
 
+def assert_same_losses(ours: str, theirs: str) -> None:
+    our_lines, their_lines = loss_warnings(ours), loss_warnings(theirs)
+    if is_babeltrace_2_1():
+        # It calls every UUID a UID, and is silent where a counter starts above 0 or steps back.
+        our_lines = loss_warnings(ours.replace("UUID", "UID"))
+        our_lines = [line for line in our_lines if line in their_lines or "may have" not in line]
+    if our_lines != their_lines:
+        raise AssertionError(f"tracelight:\n{ours}\nbabeltrace2:\n{theirs}")
+
+
 def checked_print(*words: Word, **options: Any) -> subprocess.CompletedProcess[str]:
     """`tracelight print`, from the build with sanitizers."""
     return run(SANITIZED_TRACELIGHT, "print", *words, **options)
@@ -55,11 +65,10 @@ def print_like_babeltrace(*words: Word, **options: Any) -> subprocess.CompletedP
     """Run both, insist on the same text and the same losses, and return our result."""
     ours, theirs = checked_print(*words, **options), run("babeltrace2", *words, **options)
     assert_same_text(ours.stdout, theirs.stdout)
-    if loss_warnings(ours.stderr) != loss_warnings(theirs.stderr):
-        raise AssertionError(f"tracelight:\n{ours.stderr}\nbabeltrace2:\n{theirs.stderr}")
+    assert_same_losses(ours.stderr, theirs.stderr)
     return ours
 
 
 def print_ctf2_like_babeltrace(*words: Word) -> subprocess.CompletedProcess[str]:
     """The same for CTF 2, where this system's babeltrace2 reads it. Elsewhere, only ours is run."""
-    return print_like_babeltrace(*words) if reads_ctf2() else checked_print(*words)
+    return print_like_babeltrace(*words) if is_babeltrace_2_1() else checked_print(*words)
