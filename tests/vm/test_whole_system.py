@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.guest import KERNEL
 from support.paths import TRACELIGHT
 from support.process import run
 from support.recording import Trace, record
@@ -30,7 +31,8 @@ def record_all(guest, out, script, *options):
 
 
 def test_the_guest_has_debians_kernel(guest):
-    assert run(*guest, "uname", "-r").stdout.startswith("6.1.")
+    (image,) = KERNEL.glob("boot/vmlinuz-*")
+    assert run(*guest, "uname", "-r").stdout == image.name.removeprefix("vmlinuz-") + "\n"
 
 
 def test_everything_but_the_recorder(guest, out):
