@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
+#include "base/format/json.h"
 #include "base/format/units.h"
 #include "base/map.h"
 #include "base/pattern.h"
@@ -98,6 +99,16 @@ static void cursor_stays_in_bounds(void **state)
 	assert_true(cursor.overrun);
 }
 
+static void json_with_letters_beyond_ascii_is_parsed_strictly(void **state)
+{
+	(void)state;
+	const char *good = "{\"name\":\"Zoë\"}", *bad = "{\"name\":\"Zoë\",}";
+	AUTO_JSON json_object *message = NULL;
+	assert_fails_with(message_parse(bad, strlen(bad), &message), "bad JSON at byte 15");
+	assert_null(message_parse(good, strlen(good), &message));
+	assert_string_equal(message_text(message), good);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -107,6 +118,7 @@ int main(void)
 		cmocka_unit_test(patterns_agree_with_fnmatch),
 		cmocka_unit_test(map_keeps_every_key),
 		cmocka_unit_test(cursor_stays_in_bounds),
+		cmocka_unit_test(json_with_letters_beyond_ascii_is_parsed_strictly),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

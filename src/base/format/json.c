@@ -1,14 +1,17 @@
 #include "base/format/json.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
+#include "base/alloc.h"
+
 DEFINE_AUTO(json_tokener_free, json_tokener *)
 
-struct error *message_parse(const char *text, size_t length, json_object **out)
+static struct error *parse_object(const char *text, size_t length, int flags, json_object **out)
 {
 	AUTO(json_tokener_free) json_tokener *tokener = json_tokener_new();
-	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+	json_tokener_set_flags(tokener, flags);
 	AUTO_JSON json_object *message = json_tokener_parse_ex(tokener, text, MIN(length, INT_MAX));
 	enum json_tokener_error fault = json_tokener_get_error(tokener);
 	if (fault != json_tokener_success)
@@ -20,6 +23,21 @@ struct error *message_parse(const char *text, size_t length, json_object **out)
 		return error_new(ERROR_CORRUPT, "the JSON is not an object");
 	*out = TAKE(message);
 	return NULL;
+}
+
+struct error *message_parse(const char *text, size_t length, json_object **out)
+{
+	// When strict, json-c 0.18 refuses any byte above 127. So where the text has such bytes,
+	// its grammar is checked on a copy that has none.
+	AUTO_FREE char *ascii = xmalloc(length + 1);
+	for (size_t i = 0; i < length; i++)
+		ascii[i] = isascii(text[i]) ? text[i] : '?';
+	if (memcmp(ascii, text, length) == 0)
+		return parse_object(text, length, JSON_TOKENER_STRICT, out);
+
+	AUTO_JSON json_object *checked = NULL;
+	TRY(parse_object(ascii, length, JSON_TOKENER_STRICT, &checked));
+	return parse_object(text, length, 0, out);
 }
 
 const char *message_text(json_object *message)
