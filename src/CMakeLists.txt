@@ -7,6 +7,7 @@ pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(LIBTRACEEVENT REQUIRED IMPORTED_TARGET libtraceevent)
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 find_library(LIBIBERTY iberty REQUIRED)
+find_path(LIBIBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 find_package(Threads REQUIRED)
 
 component(base LINKS PkgConfig::EXPAT PkgConfig::JSON_C Threads::Threads m)
@@ -73,6 +74,8 @@ if(NOT TRACELIGHT_SMALL)
   component(cli/full USES cli web analysis/export analysis/fleet analysis/pack OWN_BUILD)
 endif()
 add_component_sources()
+set_source_files_properties(symbols/demangle.c PROPERTIES
+  COMPILE_OPTIONS -idirafter${LIBIBERTY_INCLUDE_DIR})
 
 bpf_object(record/kernel/bpf/programs.bpf.c record/kernel/probes.c)
 bpf_object(record/dlang/bpf/runtime.bpf.c record/dlang/run/loader.c)

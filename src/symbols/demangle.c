@@ -1,7 +1,7 @@
 /* Apart from the rest, because libiberty's header declares an xmalloc and others of its own. */
 #include "symbols/demangle.h"
 
-#include <libiberty/demangle.h>
+#include <demangle.h>
 
 char *demangle(const char *symbol)
 {
