@@ -64,11 +64,11 @@ bool proc_read(pid_t tid, const char *name, struct text *text)
 /* The line has an id for each namespace, from ours inwards. Returns how many. */
 static int read_innermost(const char *status, const char *label, int32_t *id)
 {
-	char *rest = strstr(status, label);
-	if (!rest)
+	const char *line = strstr(status, label);
+	if (!line)
 		return 0;
 	int count = 0;
-	for (rest += strlen(label); *rest == '\t'; count++)
+	for (char *rest = (char *)line + strlen(label); *rest == '\t'; count++)
 		*id = (int32_t)strtol(rest, &rest, 10);
 	return count;
 }
