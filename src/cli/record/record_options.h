@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/record/record_ui.h"
-#include "record/recorder/command/run.h"
+#include "record/recorder/command/foreground.h"
 
 /** The option by which a client has `record` on a host write into a spool of some size. */
 #define INTO_SPOOL "into-spool"

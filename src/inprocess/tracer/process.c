@@ -121,7 +121,7 @@ static void begin_process(void)
 	latest = process_id();
 }
 
-/* The home's hub comes last: see record/recorder/user/strays.h. */
+/* The home's hub comes last: see record/recorder/user/unreached.h. */
 static void attach_all(void)
 {
 	// The kernel covers a raw clone; the handler covers emulators that ignore the advice.

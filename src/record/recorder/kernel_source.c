@@ -6,7 +6,7 @@
 #include "record/kernel/late_strings.h"
 #include "record/kernel/tasks.h"
 #include "record/kernel/unseen_io.h"
-#include "record/recorder/kernel_screen.h"
+#include "record/recorder/kernel_filter.h"
 
 #include <sys/utsname.h>
 

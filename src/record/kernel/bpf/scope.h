@@ -108,7 +108,7 @@ int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 {
 	uint8_t state = *tracee_state(parent->tgid);
 	// A child whose exit sends no signal is a part of the recorder: see
-	// record/recorder/command/witness.h.
+	// record/recorder/command/signal_monitor.h.
 	if (state == TRACEE_RECORDER && child->exit_signal)
 		state = control.adopted_pid ? TRACEE_NO : TRACEE_UNTIL_EXEC;
 	if (child->tgid != parent->tgid)

@@ -4,7 +4,7 @@
 #include "base/os/clock.h"
 #include "base/os/signals.h"
 #include "base/vector.h"
-#include "record/recorder/command/witness.h"
+#include "record/recorder/command/signal_monitor.h"
 
 #include <errno.h>
 #include <fcntl.h>

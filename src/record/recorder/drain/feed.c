@@ -1,7 +1,7 @@
 #include "record/recorder/drain/feed.h"
 
 #include "base/os/clock.h"
-#include "record/recorder/drain/plan.h"
+#include "record/recorder/drain/copy_steps.h"
 
 #define TWIN_LIMIT 4096
 

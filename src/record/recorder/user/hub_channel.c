@@ -3,7 +3,7 @@
 #include "base/format/units.h"
 #include "inprocess/filter/filter.h"
 #include "record/recorder/user/catalog_read.h"
-#include "record/recorder/user/pulse.h"
+#include "record/recorder/user/heartbeat.h"
 
 #include <errno.h>
 #include <fcntl.h>

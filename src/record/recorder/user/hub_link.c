@@ -5,8 +5,8 @@
 #include "record/collectors/private_folder.h"
 #include "record/kernel/machine.h"
 #include "record/kernel/proc.h"
+#include "record/recorder/user/heartbeat.h"
 #include "record/recorder/user/programs.h"
-#include "record/recorder/user/pulse.h"
 
 #include <errno.h>
 #include <fcntl.h>

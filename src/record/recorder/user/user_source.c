@@ -6,7 +6,7 @@
 #include "record/recorder/user/catalog_read.h"
 #include "record/recorder/user/function_watch.h"
 #include "record/recorder/user/hub_limits.h"
-#include "record/recorder/user/strays.h"
+#include "record/recorder/user/unreached.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -2,7 +2,7 @@
 #include "base/os/clock.h"
 #include "inprocess/ring/catalog.h"
 #include "record/kernel/proc.h"
-#include "record/recorder/user/strays.h"
+#include "record/recorder/user/unreached.h"
 #include "record/recorder/user/user_source.h"
 
 #include <glob.h>

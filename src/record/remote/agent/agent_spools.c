@@ -5,7 +5,7 @@
 #include "base/os/child.h"
 #include "base/os/program.h"
 #include "record/remote/agent/agent_verbs.h"
-#include "record/remote/agent/keeper.h"
+#include "record/remote/agent/supervisor.h"
 #include "record/remote/link.h"
 #include "record/sessions/state_folder.h"
 #include "trace/side_files.h"

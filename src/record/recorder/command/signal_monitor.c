@@ -1,4 +1,4 @@
-#include "record/recorder/command/witness.h"
+#include "record/recorder/command/signal_monitor.h"
 
 #include "base/cleanup.h"
 #include "base/compiler.h"

@@ -1,4 +1,4 @@
-#include "record/recorder/command/account.h"
+#include "base/os/account.h"
 
 #include "base/format/units.h"
 

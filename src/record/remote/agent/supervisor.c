@@ -1,4 +1,4 @@
-#include "record/remote/agent/keeper.h"
+#include "record/remote/agent/supervisor.h"
 
 #include "base/os/child.h"
 #include "base/os/clock.h"

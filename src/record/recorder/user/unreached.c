@@ -1,4 +1,4 @@
-#include "record/recorder/user/strays.h"
+#include "record/recorder/user/unreached.h"
 
 #include "base/id_map.h"
 #include "base/os/clock.h"

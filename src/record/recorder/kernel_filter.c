@@ -1,4 +1,4 @@
-#include "record/recorder/kernel_screen.h"
+#include "record/recorder/kernel_filter.h"
 
 #include "inprocess/filter/filter.h"
 

@@ -1,4 +1,4 @@
-#include "record/recorder/drain/plan.h"
+#include "record/recorder/drain/copy_steps.h"
 
 #include "base/os/private_paths.h"
 

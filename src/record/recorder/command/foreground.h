@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "record/recorder/command/account.h"
+#include "base/os/account.h"
 #include "record/recorder/recorder.h"
 
 struct run {

@@ -1,4 +1,4 @@
-#include "record/recorder/user/pulse.h"
+#include "record/recorder/user/heartbeat.h"
 
 #include "base/alloc.h"
 #include "inprocess/ring/hub.h"

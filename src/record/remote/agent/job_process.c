@@ -1,6 +1,6 @@
 #include "base/os/child.h"
 #include "base/os/program.h"
-#include "record/remote/agent/keeper.h"
+#include "record/remote/agent/supervisor.h"
 #include "record/remote/host.h"
 
 #include <errno.h>

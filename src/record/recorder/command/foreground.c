@@ -1,4 +1,4 @@
-#include "record/recorder/command/run.h"
+#include "record/recorder/command/foreground.h"
 
 #include "base/os/clock.h"
 #include "base/os/signals.h"
