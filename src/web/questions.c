@@ -1,5 +1,5 @@
+#include "base/os/unix_socket.h"
 #include "record/remote/prompt.h"
-#include "record/sessions/state_folder.h"
 #include "web/routes.h"
 
 #include <poll.h>

@@ -6,7 +6,6 @@
 #include "base/os/program.h"
 #include "base/os/sudo.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
@@ -22,7 +21,6 @@ struct trailer {
 };
 
 DEFINE_AUTO(fts_close, FTS *)
-DEFINE_AUTO(closedir, DIR *)
 
 static char *cache_folder(void)
 {

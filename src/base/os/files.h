@@ -11,8 +11,11 @@
 
 #include "base/error.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdbool.h>
+
+DEFINE_AUTO(closedir, DIR *)
 
 enum file_flags {
 	FILE_REPLACE = 1 << 0, /* without it, a file that exists fails with EEXIST */
@@ -20,12 +23,10 @@ enum file_flags {
 	FILE_UMASK = 1 << 2,   /* nothing made from a trace: the umask decides a new one's mode */
 };
 
-/** As openat() with O_CLOEXEC and O_NOFOLLOW, for a file of ours. -1, with errno set, on failure.
- */
+/** As openat() with O_CLOEXEC and O_NOFOLLOW, for a file of ours. */
 int private_open(int folder, const char *path, int open_flags);
 
-/** Open an output, which may be a link or a device, to add to it. -1, with errno set, on failure.
- */
+/** Open an output, which may be a link or a device, to append to it. Returns as open() does. */
 int output_append(const char *path);
 
 /** A file with no name, for reading and writing, in the folder at `path`. */
@@ -39,7 +40,7 @@ char *private_mkdtemp(char *pattern, enum file_flags flags);
 int private_symlink(const char *target, const char *path);
 int private_remove(const char *path);
 
-/** With those above it. One that exists is left as it is. */
+/** As `mkdir -p`. A folder that exists is left as it is. */
 struct error *make_folders(const char *path, enum file_flags flags);
 
 struct fd_path {

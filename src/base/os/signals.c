@@ -132,3 +132,17 @@ void signal_act_by_default(int signal)
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	sigaction(signal, &before, NULL);
 }
+
+int thread_start_without_signals(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+	// A fault in shared memory has a handler, which must still run.
+	sigset_t blocked;
+	pthread_attr_t attributes;
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGBUS);
+	pthread_attr_init(&attributes);
+	int status = pthread_attr_setsigmask_np(&attributes, &blocked)
+			     ?: pthread_create(thread, &attributes, body, argument);
+	pthread_attr_destroy(&attributes);
+	return status;
+}

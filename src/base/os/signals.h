@@ -6,6 +6,7 @@
 
 #include "base/format/units.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 
@@ -42,3 +43,6 @@ bool signal_is_interrupt(int signal);
 
 /** Stop or end as this signal does by default. */
 void signal_act_by_default(int signal);
+
+/** Start a thread that leaves signals to the main one. Returns as pthread_create() does. */
+int thread_start_without_signals(pthread_t *thread, void *(*body)(void *), void *argument);

@@ -1,5 +1,6 @@
 #include "record/dlang/script.h"
 
+#include "base/os/files.h"
 #include "record/dlang/check.h"
 #include "record/dlang/generate.h"
 #include "record/dlang/predefined.h"
@@ -8,14 +9,11 @@
 #include "record/kernel/proc.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <signal.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define PROBE_LIMIT 100000
-
-DEFINE_AUTO(closedir, DIR *)
 
 void script_free(struct script *script)
 {

@@ -1,12 +1,12 @@
 #include "record/kernel/tasks.h"
 
 #include "base/id_map.h"
+#include "base/os/files.h"
 #include "base/text.h"
 #include "record/kernel/machine.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -26,7 +26,6 @@ struct dump {
 };
 
 DEFINE_AUTO(bpf_link__destroy, struct bpf_link *)
-DEFINE_AUTO(closedir, DIR *)
 
 static struct error *visit_tasks(const struct probes *probes, const char *program,
 				 struct text *output)

@@ -1,10 +1,10 @@
 #include "record/recorder/consumers.h"
 
+#include "base/os/signals.h"
 #include "record/recorder/config.h"
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 
 struct consumer {
 	struct consumers *all;
@@ -37,20 +37,6 @@ static void *consume(void *argument)
 	return NULL;
 }
 
-int recorder_thread_start(pthread_t *thread, void *(*body)(void *), void *argument)
-{
-	// A fault in shared memory has a handler, which must still run.
-	sigset_t blocked;
-	pthread_attr_t attributes;
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGBUS);
-	pthread_attr_init(&attributes);
-	int status = pthread_attr_setsigmask_np(&attributes, &blocked)
-			     ?: pthread_create(thread, &attributes, body, argument);
-	pthread_attr_destroy(&attributes);
-	return status;
-}
-
 struct error *consumers_start(uint32_t count, struct consumers **out)
 {
 	if (count < 1 || count > CONSUMER_LIMIT)
@@ -65,7 +51,7 @@ struct error *consumers_start(uint32_t count, struct consumers **out)
 		struct consumer *consumer = &consumers->each[consumers->count];
 		consumer->all = consumers;
 		sem_init(&consumer->go, 0, 0);
-		status = recorder_thread_start(&consumer->thread, consume, consumer);
+		status = thread_start_without_signals(&consumer->thread, consume, consumer);
 	}
 	if (status) {
 		consumers_stop(consumers);

@@ -3,11 +3,7 @@
 
 #include "base/error.h"
 
-#include <pthread.h>
 #include <stdint.h>
-
-/** Start a thread that leaves signals to the main one. Returns as pthread_create() does. */
-int recorder_thread_start(pthread_t *thread, void *(*body)(void *), void *argument);
 
 struct consumers;
 

@@ -1,19 +1,19 @@
 #include "record/recorder/folder.h"
 
 #include "base/arena.h"
-#include "base/os/clock.h"
+#include "base/os/boot.h"
 #include "base/os/files.h"
 #include "record/recorder/coverage_log.h"
 #include "trace/instruments/stored.h"
 #include "trace/own_files.h"
 #include "trace/side_files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 #define WARNING_LIMIT 20
 #define WARNINGS_ROOM 4096
@@ -40,8 +40,6 @@ struct folder {
 	unsigned chunk_count;
 };
 
-DEFINE_AUTO(closedir, DIR *)
-
 static struct error *refuse(const char *path)
 {
 	return error_new(
@@ -60,23 +58,6 @@ struct error *folder_check_empty(const char *path)
 		    strcmp(entry->d_name, "lost+found") != 0)
 			return refuse(path);
 	return NULL;
-}
-
-static uint64_t measure_clock_offset_ns(void)
-{
-	uint64_t narrowest = UINT64_MAX, offset = 0;
-	for (int i = 0; i < 8; i++) {
-		struct timespec real;
-		uint64_t before = monotonic_ns();
-		clock_gettime(CLOCK_REALTIME, &real);
-		uint64_t width = monotonic_ns() - before,
-			 real_ns = real.tv_sec * NS_PER_SEC + real.tv_nsec;
-		if (width < narrowest) {
-			narrowest = width;
-			offset = real_ns - MIN(real_ns, before + width / 2);
-		}
-	}
-	return offset;
 }
 
 static int create_side_file(const struct folder *folder, const char *file)
@@ -275,14 +256,6 @@ struct error *folder_archive(struct folder *folder, bool goes_on, char **path)
 	return NULL;
 }
 
-/* Trace Compass takes traces whose clocks have the same uuid to be from the same machine. */
-static const char *boot_id(struct arena *arena)
-{
-	char id[37];
-	AUTO(fclose) FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-	return file && fscanf(file, "%36s", id) == 1 ? arena_strdup(arena, id) : NULL;
-}
-
 struct error *folder_trace(struct folder *folder, const char *subfolder,
 			   const struct schema_setting *settings, size_t setting_count,
 			   struct trace_writer **out)
@@ -311,6 +284,7 @@ struct error *folder_trace(struct folder *folder, const char *subfolder,
 			    i < setting_count ? settings[i] : common[i - setting_count]);
 
 	struct schema_trace trace = {
+		// Trace Compass takes traces with the same clock UUID to be from one machine.
 		.clock_uuid = boot_id(folder->arena),
 		.clock_offset_ns = folder->clock_offset_ns,
 		.environment = environment.items,

@@ -3,7 +3,6 @@
 #include "base/os/clock.h"
 
 #include <math.h>
-#include <time.h>
 
 #define ROUND_TRIPS 16
 #define SAMPLING_NS (20 * NS_PER_MS)
@@ -14,15 +13,7 @@
 /* What quartz does. Until the samples say more, the drift is taken to be near 0 by this much. */
 #define USUAL_DRIFT 200e-6
 
-static int64_t wall_clock_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (int64_t)(now.tv_sec * NS_PER_SEC + now.tv_nsec);
-}
-
-/* The host read its clock at some moment of the round trip, so the middle is out by half at most.
- */
+/* The host read its clock during the round trip, so its middle is out by at most half of it. */
 struct error *clock_sample_take(struct link *link, struct clock_sample *sample)
 {
 	AUTO_JSON json_object *request = request_for("clock");
@@ -33,7 +24,7 @@ struct error *clock_sample_take(struct link *link, struct clock_sample *sample)
 		AUTO_FRAME struct wire_frame result = { 0 };
 		uint64_t sent_ns = monotonic_ns();
 		TRY(link_ask(link, request, NULL, &result));
-		int64_t now_ns = wall_clock_ns(),
+		int64_t now_ns = clock_ns(CLOCK_REALTIME),
 			half_ns = (int64_t)(monotonic_ns() - sent_ns) / 2 + 1;
 		int64_t cycles =
 			(int64_t)MIN(member_number(result.message, "monotonic_ns"), INT64_MAX);

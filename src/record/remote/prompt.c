@@ -1,29 +1,19 @@
 #include "record/remote/prompt.h"
 
+#include "base/os/unix_socket.h"
 #include "record/remote/wire.h"
-#include "record/sessions/state_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #define ANSWER_LIMIT 1024
-
-/* An abstract one, which leaves no file behind. Each end checks the other's user. */
-static struct sockaddr_un socket_address(const char *name)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "%s", name);
-	return address;
-}
 
 struct error *prompt_listen(char **address, int *listener)
 {
 	AUTO_FREE char *name = xasprintf("tracelight-%08x%08x", arc4random(), arc4random());
-	struct sockaddr_un place = socket_address(name);
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (fd < 0 || bind(fd, &place, sizeof(place)) < 0 || listen(fd, SOMAXCONN) < 0)
+	AUTO_CLOSE int fd = unix_listen(unix_address_abstract(name), SOCK_NONBLOCK);
+	if (fd < 0)
 		return error_os(errno, "listening for ssh's questions");
 	*address = TAKE(name);
 	*listener = TAKE_FD(fd);
@@ -56,9 +46,8 @@ char *prompt_ask(const char *address, const char *kind, const char *question)
 {
 	if (!address)
 		return ask_at_terminal(question);
-	struct sockaddr_un place = socket_address(address);
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (fd < 0 || connect(fd, &place, sizeof(place)) < 0)
+	AUTO_CLOSE int fd = unix_connect(unix_address_abstract(address));
+	if (fd < 0)
 		return NULL;
 	AUTO(error_free) struct error *stranger = peer_check(fd);
 	AUTO_JSON json_object *message = json_object_new_object();

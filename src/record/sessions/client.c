@@ -3,13 +3,13 @@
 #include "base/os/child.h"
 #include "base/os/clock.h"
 #include "base/os/program.h"
+#include "base/os/unix_socket.h"
 #include "record/sessions/control.h"
 #include "record/sessions/state_folder.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/socket.h>
 
 /* Long enough for a daemon that is writing a large snapshot, or finishing its sessions. */
 #define PATIENCE_S 60
@@ -40,9 +40,8 @@ static struct error *try_connecting(struct control_client *client)
 	if (folder < 0)
 		return NULL;
 	AUTO_FREE char *where = state_folder_path();
-	struct sockaddr_un address = state_folder_socket(folder);
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (fd < 0 || connect(fd, &address, sizeof(address)) < 0)
+	AUTO_CLOSE int fd = unix_connect(unix_address_in(folder));
+	if (fd < 0)
 		return errno == ENOENT || errno == ECONNREFUSED
 			       ? NULL
 			       : error_os(errno, "connecting to %s/socket", where);

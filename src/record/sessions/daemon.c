@@ -4,6 +4,7 @@
 #include "base/os/home.h"
 #include "base/os/signals.h"
 #include "base/os/sudo.h"
+#include "base/os/unix_socket.h"
 #include "base/text.h"
 #include "record/sessions/control.h"
 #include "record/sessions/state_folder.h"
@@ -18,7 +19,6 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #define CLIENT_LIMIT 64
@@ -184,12 +184,11 @@ static void run_loop(struct daemon *daemon, bool ends_when_idle)
 /* Whatever a dead daemon left is ours once we hold the lock. */
 static struct error *open_socket(struct daemon *daemon)
 {
-	struct sockaddr_un address = state_folder_socket(daemon->folder);
+	struct sockaddr_un address = unix_address_in(daemon->folder);
 	AUTO_FREE char *where = state_folder_path();
 	unlink(address.sun_path);
-	daemon->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (daemon->listener < 0 || bind(daemon->listener, &address, sizeof(address)) < 0 ||
-	    listen(daemon->listener, SOMAXCONN) < 0)
+	daemon->listener = unix_listen(address, SOCK_NONBLOCK);
+	if (daemon->listener < 0)
 		return error_os(errno, "listening on %s/socket", where);
 	return NULL;
 }

@@ -2,6 +2,7 @@
  * Finished sessions outlive the daemon: each is a file that holds its last description and what
  * tells its recording from others, named by the time at which it finished, which is its id.
  */
+#include "base/os/clock.h"
 #include "record/sessions/state.h"
 #include "record/sessions/state_folder.h"
 #include "trace/own_files.h"
@@ -13,7 +14,6 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #define FINISHED_VERSION 1
 #define FINISHED_LIMIT 1000
@@ -21,11 +21,6 @@
 
 /* A file's time is that of the kernel's last tick. */
 #define FILE_TIME_LAG_NS (10 * NS_PER_MS)
-
-static uint64_t to_ns(struct timespec time)
-{
-	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
-}
 
 static bool is_id(const char *text)
 {
@@ -60,9 +55,7 @@ struct error *finished_add(json_object *description, json_object *recording)
 	for (size_t i = 0; i + FINISHED_LIMIT <= files.count; i++)
 		unlinkat(folder, files.items[i], 0);
 
-	struct timespec now;
-	clock_gettime(CLOCK_REALTIME, &now);
-	const char *id = arena_printf(arena, "%" PRIu64, to_ns(now));
+	const char *id = arena_printf(arena, "%" PRId64, clock_ns(CLOCK_REALTIME));
 	member_set_text(description, "id", id);
 	const char *text =
 		arena_printf(arena, "{\"version\":%d,\"session\":%s,\"recording\":%s}\n",

@@ -5,8 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 char *state_folder_path(void)
@@ -33,25 +31,5 @@ struct error *state_folder_open(bool may_create, int *folder)
 		return error_new(ERROR_FAILED,
 				 "%s belongs to another user, or others can write to it", path);
 	*folder = TAKE_FD(fd);
-	return NULL;
-}
-
-struct sockaddr_un state_folder_socket(int folder)
-{
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s/socket", fd_path(folder).text);
-	return address;
-}
-
-struct error *peer_check(int connection)
-{
-	struct ucred peer;
-	if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) <
-	    0)
-		return error_os(errno, "asking who is at the other end of the socket");
-	if (peer.uid != geteuid())
-		return error_new(ERROR_FAILED,
-				 "the other end of the socket belongs to user %u, not %u", peer.uid,
-				 geteuid());
 	return NULL;
 }

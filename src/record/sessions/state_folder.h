@@ -14,16 +14,9 @@
 #include "base/os/files.h"
 
 #include <stdbool.h>
-#include <sys/un.h>
 
 /** Without `may_create`, *folder is -1 if there is none yet. */
 struct error *state_folder_open(bool may_create, int *folder);
 
 /** For messages. The caller frees it. */
 char *state_folder_path(void);
-
-/** Short however long the home's path is, and valid while `folder` is open. */
-struct sockaddr_un state_folder_socket(int folder);
-
-/** Fails unless the process at the other end is our own user's. */
-struct error *peer_check(int connection);

@@ -1,8 +1,8 @@
 #include "record/recorder/user/heartbeat.h"
 
 #include "base/alloc.h"
+#include "base/os/signals.h"
 #include "inprocess/ring/hub.h"
-#include "record/recorder/consumers.h"
 
 #define BEAT_NS (PULSE_SILENCE_NS / 4)
 #define BEATS_WITHOUT_PROGRESS (10 * NS_PER_SEC / BEAT_NS)
@@ -32,7 +32,7 @@ struct error *pulse_start(uint32_t *word, struct pulse **out)
 	AUTO_FREE struct pulse *pulse = NEW(struct pulse);
 	pulse->word = word;
 	pulse_note_progress(pulse);
-	int status = recorder_thread_start(&pulse->thread, beat, pulse);
+	int status = thread_start_without_signals(&pulse->thread, beat, pulse);
 	if (status)
 		return error_os(status, "starting a thread");
 	*out = TAKE(pulse);

@@ -2,7 +2,6 @@
 
 #include "base/os/files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -14,8 +13,6 @@
 
 /* Enough of an ELF file for its headers and build id. */
 #define OBJECT_START_BYTES 4096
-
-DEFINE_AUTO(closedir, DIR *)
 
 struct error *process_mappings(struct arena *arena, pid_t pid, mapping_vector *mappings)
 {

@@ -1,6 +1,7 @@
 #include "record/remote/agent/agent.h"
 
 #include "base/lock.h"
+#include "base/os/boot.h"
 #include "base/os/clock.h"
 #include "base/os/signals.h"
 #include "record/remote/agent/agent_verbs.h"
@@ -9,7 +10,6 @@
 #include "record/sessions/control.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pwd.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -180,9 +180,8 @@ static void greet(void)
 		xasprintf("%s %s %s", system.sysname, system.release, system.machine);
 	AUTO_FREE char *folder = get_current_dir_name();
 	const struct passwd *user = getpwuid(geteuid());
-	char boot[37] = "";
-	AUTO_CLOSE int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-	member_set_text(facts, "boot", read(fd, boot, sizeof(boot) - 1) > 0 ? boot : NULL);
+	AUTO(arena_free) struct arena *arena = arena_new();
+	member_set_text(facts, "boot", boot_id(arena));
 	member_set_text(facts, "hostname", system.nodename);
 	member_set_text(facts, "system", kernel);
 	member_set_text(facts, "user", user ? user->pw_name : NULL);

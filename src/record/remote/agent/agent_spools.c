@@ -3,7 +3,9 @@
  * a job, its keeper's socket, and a trace that is being streamed.
  */
 #include "base/os/child.h"
+#include "base/os/files.h"
 #include "base/os/program.h"
+#include "base/os/unix_socket.h"
 #include "record/remote/agent/agent_verbs.h"
 #include "record/remote/agent/supervisor.h"
 #include "record/remote/link.h"
@@ -11,16 +13,12 @@
 #include "trace/side_files.h"
 #include "trace/tree.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 
 #define ID_LETTERS "0123456789abcdef"
-
-DEFINE_AUTO(closedir, DIR *)
 
 static struct error *spools_folder(struct errand *errand, const char **path)
 {
@@ -135,9 +133,7 @@ static struct error *ask_keeper(int connection, json_object *request, struct err
 static int connect_to_keeper(const char *spool)
 {
 	AUTO_CLOSE int folder = open(spool, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct sockaddr_un address = state_folder_socket(folder);
-	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	return connect(fd, &address, sizeof(address)) == 0 ? TAKE_FD(fd) : -1;
+	return unix_connect(unix_address_in(folder));
 }
 
 struct error *errand_job(struct errand *errand)

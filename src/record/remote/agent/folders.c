@@ -1,8 +1,8 @@
 #include "base/arena.h"
+#include "base/os/files.h"
 #include "record/remote/agent/listings.h"
 #include "trace/side_files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -17,8 +17,6 @@ struct entry {
 };
 
 typedef VECTOR(struct entry) entry_vector;
-
-DEFINE_AUTO(closedir, DIR *)
 
 static int compare_entries(const void *left, const void *right)
 {

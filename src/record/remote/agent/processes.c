@@ -1,14 +1,12 @@
 #include "base/arena.h"
+#include "base/os/files.h"
 #include "record/kernel/machine.h"
 #include "record/remote/agent/listings.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pwd.h>
 #include <sys/stat.h>
-
-DEFINE_AUTO(closedir, DIR *)
 
 /* With spaces for its NULs and newlines. Empty if the process has gone. */
 static const char *read_words(struct arena *arena, int process, const char *file)

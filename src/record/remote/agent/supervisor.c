@@ -3,8 +3,8 @@
 #include "base/os/child.h"
 #include "base/os/clock.h"
 #include "base/os/signals.h"
+#include "base/os/unix_socket.h"
 #include "record/remote/agent/agent.h"
-#include "record/sessions/state_folder.h"
 #include "trace/tree.h"
 
 #include <errno.h>
@@ -15,7 +15,6 @@
 #include <sys/file.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 
 #define OUTPUT_LIMIT (4U << 20)
 #define INPUT_LIMIT (1U << 20)
@@ -254,13 +253,11 @@ static bool is_wanted(const struct keeper *keeper)
 static struct error *set_up(struct keeper *keeper, json_object *request)
 {
 	AUTO_CLOSE int folder = open(keeper->spool, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	struct sockaddr_un address = state_folder_socket(folder);
 	keeper->running = openat(folder, KEEPER_RUNNING, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	if (keeper->running < 0 || flock(keeper->running, LOCK_EX) < 0)
 		return error_os(errno, "writing in %s", keeper->spool);
-	keeper->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (keeper->listener < 0 || bind(keeper->listener, &address, sizeof(address)) < 0 ||
-	    listen(keeper->listener, SOMAXCONN) < 0)
+	keeper->listener = unix_listen(unix_address_in(folder), 0);
+	if (keeper->listener < 0)
 		return error_os(errno, "listening in %s", keeper->spool);
 	TRY(job_process_start(request, &keeper->process));
 	keeper->pidfd = pidfd_open(keeper->process.pid, 0);
