@@ -5,7 +5,7 @@ find_program(CLANG clang REQUIRED)
 function(bpf_object source user)
   get_filename_component(name ${source} NAME_WLE)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
-  set(flags ${CMAKE_SOURCE_DIR}/src/record/kernel/bpf/compile_flags.txt)
+  set(flags ${CMAKE_SOURCE_DIR}/src/arch/x86_64/bpf_flags.txt)
   add_custom_command(OUTPUT ${object}
     COMMAND ${CLANG} @${flags} -O2 -g
             -I${CMAKE_SOURCE_DIR}/src -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}

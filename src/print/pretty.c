@@ -1,7 +1,7 @@
 /* Fills in the templates. */
 #include "print/pretty_template.h"
 
-#include "base/byte_block.h"
+#include "arch/byte_block.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "arch/stack_copy.h"
+#include "arch/registers.h"
 #include "base/arena.h"
 
 #include <elfutils/libdw.h>

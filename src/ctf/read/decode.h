@@ -1,7 +1,7 @@
 /* Runs plans over the bytes of one packet. Every read is checked against `limit`. */
 #pragma once
 
-#include "base/byte_block.h"
+#include "arch/byte_block.h"
 #include "ctf/read/plan.h"
 #include "ctf/read/scalar.h"
 

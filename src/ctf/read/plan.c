@@ -1,6 +1,6 @@
 #include "ctf/read/plan.h"
 
-#include "base/byte_block.h"
+#include "arch/byte_block.h"
 #include "ctf/metadata/metadata_build.h"
 
 /* Keeps a run's offsets well inside 32 bits. */

@@ -10,7 +10,7 @@
 
 #include "base/os/clock.h"
 #include "inprocess/ring/channel.h"
-#include "inprocess/ring/rseq.h"
+#include "arch/x86_64/rseq.h"
 
 /* A bank of rings, as a program has it mapped. */
 struct mapped_bank {

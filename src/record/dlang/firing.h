@@ -1,7 +1,7 @@
 /* What a running script gives its user. Everything here lasts only for the callback. */
 #pragma once
 
-#include "arch/stack_copy.h"
+#include "arch/registers.h"
 #include "record/dlang/bpf/shared.h"
 #include "record/dlang/format.h"
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "arch/stack_copy.h"
+#include "arch/registers.h"
 #include "inprocess/preload/stacks/readable.h"
 #include "inprocess/ring/slots/tray.h"
 

@@ -7,7 +7,7 @@
 #include "record/dlang/bpf/firing.h"
 #include "record/dlang/bpf/sites.h"
 #include "record/kernel/bpf/audit.h"
-#include "record/kernel/bpf/syscall_arguments.h"
+#include "arch/x86_64/bpf.h"
 #include "record/kernel/bpf/unseen_io.h"
 
 #include <linux/errno.h>

@@ -1,7 +1,7 @@
 /* Stacks. A user stack is copied as it is, with the registers, and unwound by the reader. */
 #pragma once
 
-#include "arch/stack_copy.h"
+#include "arch/registers.h"
 #include "record/dlang/bpf/workspace.h"
 
 #define RETURN_PROBE_DEPTH 64 /* the kernel's limit */

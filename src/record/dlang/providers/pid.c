@@ -1,5 +1,5 @@
 /* The entry to and return from any function of one process. */
-#include "arch/stack_copy.h"
+#include "arch/registers.h"
 #include "record/dlang/returns/file_code.h"
 #include "symbols/demangle.h"
 

@@ -1,5 +1,5 @@
 /* Static probes, as <sys/sdt.h> describes them in a file's notes. */
-#include "arch/stack_copy.h"
+#include "arch/registers.h"
 #include "record/dlang/providers/process.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "record/dlang/returns/exits.h"
 
-#include "arch/stack_copy.h"
+#include "arch/registers.h"
 #include "symbols/code_file.h"
 
 #include <string.h>

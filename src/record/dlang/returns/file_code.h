@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/dlang/providers/process.h"
-#include "record/dlang/returns/instruction.h"
+#include "arch/instruction.h"
 
 struct code_range {
 	uint64_t start, size;

@@ -3,7 +3,7 @@
 
 #include "record/kernel/bpf/ring.h"
 #include "record/kernel/bpf/scope.h"
-#include "record/kernel/bpf/syscall_arguments.h"
+#include "arch/x86_64/bpf.h"
 #include "record/kernel/bpf/unseen_io.h"
 
 #define AF_INET 2

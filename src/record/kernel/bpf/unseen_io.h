@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/kernel/bpf/scope.h"
-#include "record/kernel/bpf/syscall_arguments.h"
+#include "arch/x86_64/bpf.h"
 
 #define UNSEEN_IO_LIMIT 4096
 

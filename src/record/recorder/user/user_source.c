@@ -1,7 +1,7 @@
 #include "record/recorder/user/user_source.h"
 
 #include "base/format/units.h"
-#include "inprocess/ring/rseq.h"
+#include "arch/x86_64/rseq.h"
 #include "record/kernel/machine.h"
 #include "record/recorder/user/catalog_read.h"
 #include "record/recorder/user/function_watch.h"

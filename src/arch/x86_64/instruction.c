@@ -1,6 +1,6 @@
-#include "record/dlang/returns/instruction.h"
+#include "arch/instruction.h"
 
-#include "arch/stack_copy.h"
+#include "arch/registers.h"
 #include "base/compiler.h"
 
 #include <capstone/capstone.h>
