@@ -25,6 +25,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME program)
 include(GNUInstallDirs)
 include(cmake/InstallLink.cmake)
 include(cmake/Component.cmake)
+include(src/arch/${CMAKE_SYSTEM_PROCESSOR}/arch.cmake)
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${TRACELIGHT_WERROR}>:-Werror> -Wshadow -Wvla
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"

@@ -7,8 +7,8 @@ get_property(internal_libraries GLOBAL PROPERTY INTERNAL_LIBRARIES)
 add_link_options(LINKER:--undefined=xmalloc)
 
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS test_*.c)
-if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  list(FILTER unit_tests EXCLUDE REGEX "/test_(kernel_source|stacks).c$") # features of x86-64 alone
+if(NOT ARCH_HAS_PROBES)
+  list(FILTER unit_tests EXCLUDE REGEX "/test_(kernel_source|stacks).c$")
 endif()
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)

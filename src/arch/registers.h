@@ -1,15 +1,31 @@
-/* A thread's registers and the top of its stack, as they were at one moment. x86-64 only. */
+/*
+ * A thread's registers, as the kernel saves them. Code outside arch/ may name `ip` and `sp`. It
+ * knows any other register only by its offset in `struct registers`, from these lists:
+ *
+ * ARCH_DWARF_REGISTERS   In the order of their DWARF numbers.
+ * ARCH_PERF_REGISTERS    In the order of a perf sample that asks for ARCH_PERF_MASK.
+ * ARCH_C_ARGUMENTS       Those that hold a C function's first arguments.
+ * ARCH_GO_ARGUMENTS      Those that hold a Go function's.
+ * ARCH_RESULT            The one that holds a function's result.
+ *
+ * ARCH_D_REGISTERS is D source code that declares the indices of `uregs[]`.
+ */
 #pragma once
+
+#include "arch/arch.h"
 
 #include <stddef.h>
 #include <stdint.h>
 
-/** The kernel's struct pt_regs. */
-struct registers {
-	uint64_t r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	uint64_t orig_ax, ip, cs, flags, sp, ss;
-};
+#define REGISTER(name) offsetof(struct registers, name)
+#define NO_REGISTER UINT16_MAX
 
+#include ARCH_HEADER(registers.h)
+
+/** The register at an offset. */
+#define REGISTER_AT(registers, offset) (((uint64_t *)(registers))[(offset) / sizeof(uint64_t)])
+
+/** A thread's registers and the top of its stack, as they were at one moment. */
 struct stack_copy {
 	const struct registers *registers;
 	const void *bytes; /* from `sp` upwards */

@@ -1,5 +1,6 @@
 #include "arch/syscalls.h"
 
+#include "arch/arch.h"
 #include "base/near_names.h"
 
 #include <string.h>
@@ -22,7 +23,7 @@
 // clang-format on
 
 static const struct syscall calls[] = {
-#include "arch/x86_64/syscalls.def"
+#include ARCH_SYSCALLS
 };
 
 /* Where strace and the manual differ from the kernel. */

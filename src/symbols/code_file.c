@@ -80,7 +80,7 @@ struct code_file *code_file_read(int fd)
 	AUTO(code_file_free) struct code_file *file = NEW(struct code_file);
 	file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	GElf_Ehdr header;
-	if (!gelf_getehdr(file->elf, &header) || header.e_machine != EM_X86_64)
+	if (!gelf_getehdr(file->elf, &header) || header.e_machine != ARCH_ELF_MACHINE)
 		return NULL;
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)

@@ -6,7 +6,7 @@
 
 struct code_file;
 
-/** NULL if it is no x86-64 ELF file. Keeps no hold on the descriptor. */
+/** NULL if it is no ELF file for this CPU. Keeps no hold on the descriptor. */
 struct code_file *code_file_read(int fd);
 void code_file_free(struct code_file *file);
 DEFINE_AUTO(code_file_free, struct code_file *)

@@ -15,7 +15,7 @@ struct expression {
 };
 
 enum {
-	BASE_CFA = REGISTER_COUNT
+	BASE_CFA = ARCH_DWARF_COUNT
 };
 
 struct saved_register {
@@ -35,7 +35,7 @@ static struct expression compile(struct arena *arena, const Dwarf_Op *operations
 {
 	const Dwarf_Op *first = operations;
 	if (count == 1 && (first->atom == DW_OP_bregx || first->atom == DW_OP_regx) &&
-	    first->number < REGISTER_COUNT)
+	    first->number < ARCH_DWARF_COUNT)
 		return (struct expression){ .base = first->number,
 					    .offset = first->atom == DW_OP_bregx
 							      ? (int64_t)first->number2
@@ -60,8 +60,8 @@ const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *ta
 	dwarf_frame_info(frame, NULL, NULL, &head.is_signal_frame);
 
 	// A register with no operations is unchanged, or lost; if the latter, no rule will need it.
-	struct saved_register saved[REGISTER_COUNT];
-	for (int number = 0; number < REGISTER_COUNT; number++) {
+	struct saved_register saved[ARCH_DWARF_COUNT];
+	for (int number = 0; number < ARCH_DWARF_COUNT; number++) {
 		if (dwarf_frame_register(frame, number, room, &operations, &count) != 0 || !count)
 			continue;
 		bool is_marked = count > 1 && operations[count - 1].atom == DW_OP_stack_value;
@@ -70,7 +70,7 @@ const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *ta
 			.is_value = is_marked || operations->atom == DW_OP_regx,
 			.where = compile(arena, operations, count - is_marked),
 		};
-		head.is_root &= number != REGISTER_IP;
+		head.is_root &= number != ARCH_DWARF_IP;
 	}
 	size_t saved_size = head.saved_count * sizeof(*saved);
 	struct unwind_rule *rule = arena_alloc(arena, sizeof(head) + saved_size);
@@ -82,27 +82,27 @@ const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *ta
 const struct unwind_rule *unwind_rule_at_entry(struct arena *arena)
 {
 	struct unwind_rule *rule = arena_alloc(arena, sizeof(*rule) + sizeof(*rule->saved));
-	*rule = (struct unwind_rule){ .saved_count = 1,
-				      .cfa = { .base = REGISTER_SP, .offset = sizeof(uint64_t) } };
-	rule->saved[0] = (struct saved_register){ REGISTER_IP, .where = { .base = REGISTER_SP } };
+	*rule = (struct unwind_rule){
+		.saved_count = 1, .cfa = { .base = ARCH_DWARF_SP, .offset = ARCH_CALL_PUSH_SIZE }
+	};
+	rule->saved[0] =
+		(struct saved_register){ ARCH_DWARF_IP, .where = { .base = ARCH_DWARF_SP } };
 	return rule;
 }
 
 bool unwind_rule_has_frame(const struct unwind_rule *rule)
 {
-	return rule->cfa.operation_count || rule->cfa.base != REGISTER_SP ||
-	       rule->cfa.offset != sizeof(uint64_t);
+	return rule->cfa.operation_count || rule->cfa.base != ARCH_DWARF_SP ||
+	       rule->cfa.offset != ARCH_CALL_PUSH_SIZE;
 }
 
 struct unwinding unwinding_begin(const struct stack_copy *copy)
 {
-	const struct registers *r = copy->registers;
-	return (struct unwinding){
-		.registers = { r->ax, r->dx, r->cx, r->bx, r->si, r->di, r->bp, r->sp, r->r8, r->r9,
-			       r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->ip },
-		.copy = copy,
-		.is_interrupted = true,
-	};
+	static const uint16_t offsets[] = { ARCH_DWARF_REGISTERS };
+	struct unwinding unwinding = { .copy = copy, .is_interrupted = true };
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
+		unwinding.registers[i] = REGISTER_AT(copy->registers, offsets[i]);
+	return unwinding;
 }
 
 static bool read_word(const struct stack_copy *copy, uint64_t address, uint64_t *word)
@@ -118,7 +118,7 @@ static bool operand_of(const struct unwinding *unwinding, const Dwarf_Op *operat
 		       uint64_t *value)
 {
 	unsigned atom = operation->atom;
-	if (atom >= DW_OP_breg0 && atom < DW_OP_breg0 + REGISTER_COUNT)
+	if (atom >= DW_OP_breg0 && atom < DW_OP_breg0 + ARCH_DWARF_COUNT)
 		*value = unwinding->registers[atom - DW_OP_breg0] + operation->number;
 	else if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
 		*value = atom - DW_OP_lit0;
@@ -193,12 +193,12 @@ static ALWAYS_INLINE bool evaluate(const struct unwinding *unwinding,
 
 static enum unwind_step follow_frame_pointer(struct unwinding *unwinding)
 {
-	uint64_t *registers = unwinding->registers, frame = registers[REGISTER_BP];
-	if (frame < registers[REGISTER_SP] ||
-	    !read_word(unwinding->copy, frame, &registers[REGISTER_BP]) ||
-	    !read_word(unwinding->copy, frame + sizeof(frame), &registers[REGISTER_IP]))
+	uint64_t *registers = unwinding->registers, frame = registers[ARCH_DWARF_FP];
+	if (frame < registers[ARCH_DWARF_SP] ||
+	    !read_word(unwinding->copy, frame, &registers[ARCH_DWARF_FP]) ||
+	    !read_word(unwinding->copy, frame + sizeof(frame), &registers[ARCH_DWARF_IP]))
 		return STUCK;
-	registers[REGISTER_SP] = frame + 2 * sizeof(frame);
+	registers[ARCH_DWARF_SP] = frame + 2 * sizeof(frame);
 	unwinding->is_interrupted = false;
 	return STEPPED;
 }
@@ -209,22 +209,22 @@ enum unwind_step unwinding_step(struct unwinding *unwinding, const struct unwind
 		return follow_frame_pointer(unwinding);
 	if (rule->is_root)
 		return AT_ROOT;
-	uint64_t *registers = unwinding->registers, cfa, values[REGISTER_COUNT];
+	uint64_t *registers = unwinding->registers, cfa, values[ARCH_DWARF_COUNT];
 	// Only vfork, with its return address in a register, has a frame of no size.
 	if (!evaluate(unwinding, &rule->cfa, 0, &cfa) ||
-	    (cfa < registers[REGISTER_SP] + !unwinding->is_interrupted && !rule->is_signal_frame))
+	    (cfa < registers[ARCH_DWARF_SP] + !unwinding->is_interrupted && !rule->is_signal_frame))
 		return STUCK;
 	for (uint32_t i = 0; i < rule->saved_count; i++) {
 		const struct saved_register *saved = &rule->saved[i];
 		if (likely(evaluate(unwinding, &saved->where, cfa, &values[i]) &&
 			   (saved->is_value || read_word(unwinding->copy, values[i], &values[i]))))
 			continue;
-		if (saved->number == REGISTER_IP)
+		if (saved->number == ARCH_DWARF_IP)
 			return STUCK;
 		// In an epilogue, what has been popped lies below the copy, and is back in place.
 		values[i] = registers[saved->number];
 	}
-	registers[REGISTER_SP] = cfa;
+	registers[ARCH_DWARF_SP] = cfa;
 	for (uint32_t i = 0; i < rule->saved_count; i++)
 		registers[rule->saved[i].number] = values[i];
 	unwinding->is_interrupted = rule->is_signal_frame;

@@ -9,16 +9,8 @@
 
 #include <elfutils/libdw.h>
 
-/* As DWARF numbers them. */
-enum {
-	REGISTER_BP = 6,
-	REGISTER_SP = 7,
-	REGISTER_IP = 16,
-	REGISTER_COUNT,
-};
-
 struct unwinding {
-	uint64_t registers[REGISTER_COUNT];
+	uint64_t registers[ARCH_DWARF_COUNT];
 	const struct stack_copy *copy;
 	bool is_interrupted; /* the ip is that of an instruction, and no return address */
 };

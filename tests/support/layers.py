@@ -1,4 +1,5 @@
-"""Check that each file of src/ includes only what src/CMakeLists.txt lets its component use.
+"""Check that each file of src/ includes only what src/CMakeLists.txt lets its component use, and
+that only arch/ has code for a particular CPU.
 
 Usage: layers.py BUILD/layers.txt. Each line there is a component, and then what it may include.
 """
@@ -9,6 +10,14 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 INCLUDE = re.compile(r'^\s*#\s*include "([^"]+)"')
+CPU_SPECIFIC = re.compile(
+    r"""__(x86_64|amd64|i386|aarch64|arm|SSE\w*|AVX\w*)__ | __TARGET_ARCH | __ARM_ | intrin\.h
+    | arch/(x86_64|aarch64) | X86_ | AARCH64 | STREQUAL\ "?(x86_64|aarch64)
+    | \b(REG|R)_R([A-D]X|[SD]I|[BSI]P|8|9|1[0-5])\b
+    | \b[re]([a-d]x|[sd]i|[bsi]p)\b | \b(rdtsc|orig_ax|fsbase|x29|x30)\b
+    | (->|\.|REGISTER\()([a-d]x|[sd]i|bp|r[89]|r1[0-5])\b""",
+    re.VERBOSE,
+)
 
 
 def read_layers(text: str) -> dict[str, set[str]]:
@@ -36,5 +45,15 @@ def faults(src: Path, layers: dict[str, set[str]]) -> Iterator[str]:
                 yield f"{path}:{number}: {own} may not include {included[1]}"
 
 
+def cpu_faults(src: Path) -> Iterator[str]:
+    for path in sorted([*src.rglob("*.[ch]"), *src.rglob("CMakeLists.txt")]):
+        if path.is_relative_to(src / "arch"):
+            continue
+        for number, line in enumerate(path.read_text().splitlines(), 1):
+            if found := CPU_SPECIFIC.search(line):
+                yield f"{path}:{number}: {found[0]} is particular to a CPU, and belongs in arch/"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(faults(Path("src"), read_layers(Path(sys.argv[1]).read_text()))) or 0)
+    allowed = read_layers(Path(sys.argv[1]).read_text())
+    sys.exit("\n".join([*faults(Path("src"), allowed), *cpu_faults(Path("src"))]) or 0)

@@ -1,13 +1,19 @@
+/* Reading x86-64 machine code, with Capstone. See arch/instruction.h. */
 #include "arch/instruction.h"
 
-#include "arch/registers.h"
 #include "base/compiler.h"
 
 #include <capstone/capstone.h>
 #include <string.h>
 
-#define REGISTER(name) offsetof(struct registers, name)
 #define GO_STACK_LIMIT_OFFSET 16 /* in the structure that r14 points to */
+#define PLT_STUB_INSTRUCTIONS 3
+
+/* The size of the VEX or EVEX prefix that begins with this byte; 0 if it begins neither. */
+static int vector_prefix_size(uint8_t first)
+{
+	return first == 0xc5 ? 2 : first == 0xc4 ? 3 : first == 0x62 ? 4 : 0;
+}
 
 /* The bytes of an operand, from its ModRM byte on. */
 static size_t operand_size(const uint8_t *bytes)
@@ -110,7 +116,7 @@ static uint8_t condition_of(const cs_insn *decoded)
 	return opcode[0] == 0x0f ? opcode[1] & 0xf : CONDITION_UNKNOWN;
 }
 
-static void describe(const cs_insn *decoded, struct x86_instruction *out)
+static void describe(const cs_insn *decoded, struct machine_instruction *out)
 {
 	const cs_x86 *details = &decoded->detail->x86;
 	const cs_x86_op *first = details->operands;
@@ -136,7 +142,7 @@ static void describe(const cs_insn *decoded, struct x86_instruction *out)
 }
 
 bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
-			struct x86_instruction *out)
+			struct machine_instruction *out)
 {
 	static csh capstone;
 	static cs_insn *decoded;
@@ -148,12 +154,38 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 	}
 	uint8_t padded[INSTRUCTION_SIZE_LIMIT] = { 0 };
 	memcpy(padded, bytes, MIN(size, sizeof(padded)));
-	*out = (struct x86_instruction){ .address = address,
-					 .end = address + size_of_newer(padded) };
+	*out = (struct machine_instruction){ .address = address,
+					     .end = address + size_of_newer(padded) };
 	if (out->end != address)
 		return out->end - address <= size;
 	if (!cs_disasm_iter(capstone, &bytes, &size, &address, decoded))
 		return false;
 	describe(decoded, out);
 	return true;
+}
+
+/* The jump may come after an endbr64 and, from the linker mold, a load of the stub's number. */
+uint64_t plt_stub_slot(const uint8_t bytes[PLT_STUB_SIZE_LIMIT], uint64_t address)
+{
+	struct machine_instruction instruction = { .end = address };
+	for (int i = 0; i < PLT_STUB_INSTRUCTIONS && instruction.flow != FLOW_JUMP; i++) {
+		size_t done = instruction.end - address;
+		if (!instruction_decode(bytes + done, PLT_STUB_SIZE_LIMIT - done, instruction.end,
+					&instruction))
+			return 0;
+	}
+	return instruction.flow == FLOW_JUMP ? instruction.operand : 0;
+}
+
+/*
+ * Linux 6.1 takes an AVX instruction for the branch that has the same opcode, and so skips it. 7.3
+ * is the first that we have seen get it right.
+ */
+bool instruction_is_misread_by_uprobes(const uint8_t bytes[INSTRUCTION_SIZE_LIMIT])
+{
+	static const uint8_t branches[] = { 0x90, 0x9a, 0x9d, 0xc2, 0xc3, 0xca,
+					    0xcb, 0xe8, 0xe9, 0xea, 0xeb, 0xff };
+	int prefix_size = vector_prefix_size(*bytes);
+	uint8_t opcode = bytes[prefix_size];
+	return prefix_size && (opcode >> 4 == 7 || memchr(branches, opcode, sizeof(branches)));
 }

@@ -1,46 +1,25 @@
 /*
- * Committing a record with a restartable sequence. If the thread is preempted, moved or signalled
- * before the one store that moves the head, the kernel abandons the sequence. So a ring needs no
- * lock or atomic instruction, and never holds half a record.
+ * The restartable sequences of x86-64. arch/rseq.h says what they are for.
+ *
+ * A sequence is put together from these parts:
+ *
+ *     RSEQ_BEGIN        arms the sequence, and reads the CPU's number
+ *     (find the place)  points rdi at where the record goes, or gives up by jumping to 8
+ *     RSEQ_COPY_SLOTS   copies the header and the fixed-size fields
+ *     RSEQ_COPY_PIECES  copies the strings and sequences, if there are any
+ *     RSEQ_COMMIT       moves the head, and disarms the sequence
+ *
+ * Label 1 is the start of the critical section, 2 its end, and 8 the abort handler. The result is
+ * the carry flag: the handler sets it, and both copies happen to end with it clear.
+ *
+ * The thread's `struct rseq` is at %fs:[area], with `cpu_id` 4 bytes in and `rseq_cs` 8 bytes in.
  */
 #pragma once
-
-#include "base/compiler.h"
-#include "inprocess/ring/layout.h"
-
-#include <stdbool.h>
-#include <tracelight/detail/abi.h>
-
-/* Worked out ahead, where a class's records are all alike, and then read straight from memory. */
-struct record_shape {
-	uint64_t header; /* the first word of struct record */
-	uint64_t step;	 /* the record's size, rounded up */
-	uint64_t slots_size;
-};
-
-static ALWAYS_INLINE struct record_shape record_shape(uint32_t class_id, uint64_t slots_size,
-						      uint64_t pieces_size)
-{
-	uint64_t size = sizeof(struct record) + slots_size + pieces_size;
-	return (struct record_shape){ (uint64_t)class_id << 32 | (uint32_t)size, RECORD_STEP(size),
-				      slots_size };
-}
-
-/* A record before it is in a ring. `slots` is readable in whole words. */
-struct draft {
-	const struct record_shape *shape;
-	const void *slots;
-	const struct tracelight_abi_piece *pieces;
-	const struct tracelight_abi_piece *pieces_end;
-};
-
-#ifdef __x86_64__
 
 /* glibc 2.35 and later register an area for every thread. */
 extern const ptrdiff_t __rseq_offset __attribute__((weak));
 extern const unsigned int __rseq_size __attribute__((weak));
 
-/** Where the area is from the thread pointer, or 0 if there is none. */
 static inline ptrdiff_t rseq_area_offset(void)
 {
 	return &__rseq_size && __rseq_size ? __rseq_offset : 0;
@@ -53,78 +32,91 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 	return cpu;
 }
 
-/*
- * A sequence is BEGIN, code that either jumps to 8f or points rdi at the record's place,
- * COPY_SLOTS, perhaps COPY_PIECES, and COMMIT. The carry flag is set afterwards if it gave up;
- * either copy ends with it clear.
- */
 // clang-format off
-/* Leaves the CPU in edi. */
 #define RSEQ_BEGIN \
+	/* Describe the sequence to the kernel, in a `struct rseq_cs`: version and flags, */ \
+	/* then start_ip, post_commit_offset and abort_ip. */ \
 	".pushsection __rseq_cs, \"aw\"\n" \
 	".balign 32\n" \
 	"9:	.long 0, 0\n" \
 	"	.quad 1f, 2f - 1f, 8f\n" \
 	".popsection\n" \
+	/* Arm it, by storing that descriptor's address in the thread's `rseq_cs`. */ \
 	"	leaq 9b(%%rip), %%rdi\n" \
-	"	movq %%rdi, %%fs:8(%[rseq])\n" \
-	"1:	movl %%fs:4(%[rseq]), %%edi\n"
+	"	movq %%rdi, %%fs:8(%[area])\n" \
+	/* The critical section starts. No other thread runs on this CPU until it ends, or */ \
+	/* else the kernel aborts it. Read the CPU's number into edi. */ \
+	"1:	movl %%fs:4(%[area]), %%edi\n"
 
-/* The time goes straight from its register: by way of a vector it costs 1 ns more. */
+/* On entry rdi points to the record's place, and rsi to its slots. */
 #define RSEQ_COPY_SLOTS \
+	/* Store `struct record`: the size and class, and then the time. The time goes straight */ \
+	/* from its register, since by way of a vector register it costs 1 ns more. */ \
 	"	movq %[header], %%rax\n" \
 	"	movq %%rax, (%%rdi)\n" \
-	"	movq %[ticks], 8(%%rdi)\n" \
+	"	movq %[time], 8(%%rdi)\n" \
+	/* Copy the slots after it, a word at a time, with rcx as the offset. This copies at */ \
+	/* least one word, and may overshoot; a sub-buffer keeps room for that at its end. */ \
 	"	xorl %%ecx, %%ecx\n" \
-	"3:	movq (%%rsi, %%rcx), %%rax\n" /* one word even if there are no slots */ \
+	"3:	movq (%%rsi, %%rcx), %%rax\n" \
 	"	movq %%rax, 16(%%rdi, %%rcx)\n" \
 	"	addl $8, %%ecx\n" \
 	"	cmpq %[slots_size], %%rcx\n" \
 	"	jb 3b\n"
 
-/* Copies exactly, since a piece may end at the last byte of a mapping. */
-#define RSEQ_COPY_PIECES                                                                      \
+/* This reads no byte too many, since a piece may end at the last byte of a mapping. */
+#define RSEQ_COPY_PIECES \
+	/* Move rdi past the header and the slots. */ \
 	"	addq %[slots_size], %%rdi\n" \
-	"	addq $16, %%rdi\n"                                       \
-	"4:	movq (%[pieces]), %%rsi\n"                                                    \
-	"	movq 8(%[pieces]), %%rcx\n"                                                   \
-	"	cmpq $8, %%rcx\n"                                                             \
-	"	jb 42f\n"                                                                     \
-	"	cmpq $256, %%rcx\n"                                                           \
-	"	jb 41f\n"                                                                     \
-	"	rep movsb\n"                                                                  \
-	"	jmp 44f\n"                                                                    \
-	"40:	movq (%%rsi), %%rax\n"                                                        \
-	"	movq %%rax, (%%rdi)\n"                                                        \
-	"	addq $8, %%rsi\n"                                                             \
-	"	addq $8, %%rdi\n"                                                             \
-	"	subq $8, %%rcx\n"                                                             \
-	"41:	cmpq $8, %%rcx\n"                                                             \
-	"	ja 40b\n"                                                                     \
-	"	movq -8(%%rsi, %%rcx), %%rax\n" /* the last word overlaps the one before */   \
-	"	movq %%rax, -8(%%rdi, %%rcx)\n"                                               \
-	"	addq %%rcx, %%rdi\n"                                                          \
-	"	jmp 44f\n"                                                                    \
-	"43:	movzbl (%%rsi), %%eax\n"                                                      \
-	"	movb %%al, (%%rdi)\n"                                                         \
-	"	incq %%rsi\n"                                                                 \
-	"	incq %%rdi\n"                                                                 \
-	"42:	subq $1, %%rcx\n"                                                             \
-	"	jae 43b\n"                                                                    \
-	"44:	addq $16, %[pieces]\n"                                                        \
-	"	cmpq %[pieces_end], %[pieces]\n"                                              \
+	"	addq $16, %%rdi\n" \
+	/* For each piece, load its address into rsi and its size into rcx. */ \
+	"4:	movq (%[pieces]), %%rsi\n" \
+	"	movq 8(%[pieces]), %%rcx\n" \
+	/* Choose by the size: under 8 goes by bytes (42), and under 256 by words (41). */ \
+	"	cmpq $8, %%rcx\n" \
+	"	jb 42f\n" \
+	"	cmpq $256, %%rcx\n" \
+	"	jb 41f\n" \
+	/* A long piece is worth the time that the string instruction takes to start. */ \
+	"	rep movsb\n" \
+	"	jmp 44f\n" \
+	/* By words: copy one while more than 8 bytes are left. */ \
+	"40:	movq (%%rsi), %%rax\n" \
+	"	movq %%rax, (%%rdi)\n" \
+	"	addq $8, %%rsi\n" \
+	"	addq $8, %%rdi\n" \
+	"	subq $8, %%rcx\n" \
+	"41:	cmpq $8, %%rcx\n" \
+	"	ja 40b\n" \
+	/* Then copy the piece's last 8 bytes, which may overlap the word before. */ \
+	"	movq -8(%%rsi, %%rcx), %%rax\n" \
+	"	movq %%rax, -8(%%rdi, %%rcx)\n" \
+	"	addq %%rcx, %%rdi\n" \
+	"	jmp 44f\n" \
+	/* By bytes: copy one until counting rcx down borrows. */ \
+	"43:	movzbl (%%rsi), %%eax\n" \
+	"	movb %%al, (%%rdi)\n" \
+	"	incq %%rsi\n" \
+	"	incq %%rdi\n" \
+	"42:	subq $1, %%rcx\n" \
+	"	jae 43b\n" \
+	/* Go on to the next piece, if there is one. */ \
+	"44:	addq $16, %[pieces]\n" \
+	"	cmpq %[pieces_end], %[pieces]\n" \
 	"	jb 4b\n"
 
-/*
- * The store is a release on x86-64; it pairs with the acquire in ring_reader_head(). The descriptor
- * is cleared on both ways out, or the kernel would read it after a dlclose.
- */
 #define RSEQ_COMMIT \
+	/* Commit: the section's last instruction stores the new head. Any store is a release */ \
+	/* on x86-64, and this one pairs with the acquire in ring_reader_head(). */ \
 	"	movq %[new_head], (%[ring])\n" \
-	"2:	movq $0, %%fs:8(%[rseq])\n" \
+	/* Disarm, on both ways out, or the kernel could read the descriptor after a dlclose(). */ \
+	"2:	movq $0, %%fs:8(%[area])\n" \
+	/* The abort handler must lie outside the section, just after the signature that glibc */ \
+	/* registered. The first three bytes make that the operand of an instruction, `ud1`. */ \
 	".pushsection __rseq_failure, \"ax\"\n" \
-	"	.byte 0x0f, 0xb9, 0x3d\n" /* makes the signature part of an instruction */ \
+	"	.byte 0x0f, 0xb9, 0x3d\n" \
 	"	.long 0x53053053\n" \
+	/* Report failure in the carry flag. It is for the caller to try again. */ \
 	"8:	stc\n" \
 	"	jmp 2b\n" \
 	".popsection\n"
@@ -132,13 +124,14 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 
 #define RSEQ_LIST(...) __VA_ARGS__
 
-#define RSEQ_INPUTS(area, draft, time)                                              \
-	[rseq] "r"(area), [ticks] "r"(time), [header] "rm"((draft)->shape->header), \
+#define RSEQ_INPUTS(offset, draft, now)                                             \
+	[area] "r"(offset), [time] "r"(now), [header] "rm"((draft)->shape->header), \
 		[slots_size] "rm"((draft)->shape->slots_size)
 
 /*
- * True if it committed. `find_place` sets or is given [ring] and [new_head]. Its operands come in
- * parentheses.
+ * Run a sequence, and give true if it committed. `find_place` is assembly whose operands are
+ * `outputs` and `inputs`, each a list in parentheses. They include [ring] and [new_head], and an
+ * output in rcx, which the copies overwrite.
  */
 #define RSEQ_RUN(area, draft, time, find_place, outputs, inputs)                                   \
 	({                                                                                         \
@@ -161,27 +154,78 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 		!gave_up_;                                                                         \
 	})
 
-/** Write the record at `to` and move the head, if the thread and the head are still there. */
 static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring *ring,
 				      uint64_t head, uint64_t new_head, void *to,
 				      const struct draft *draft, uint64_t time)
 {
 	return RSEQ_RUN(
 		area, draft, time,
+		// Give up if the thread has moved since the caller chose the ring.
 		"cmpl %[cpu], %%edi\n"
 		"jne 8f\n"
+		// Give up if another thread, or a signal handler, has written since then.
 		"cmpq %[head], (%[ring])\n"
 		"jne 8f\n"
+		// So the place that the caller worked out is still right.
 		"movq %%rcx, %%rdi\n",
 		("+&c"(to)),
 		([cpu] "rm"(cpu), [ring] "r"(ring), [head] "r"(head), [new_head] "r"(new_head)));
 }
 
-#else
+#define RSEQ_MEMBER(member) [member] "i"(offsetof(struct rseq_rings, member))
 
-#define rseq_area_offset() 0
-#define rseq_cpu(area) UINT32_MAX
-#define rseq_commit(area, cpu, ring, head, new_head, to, draft, time) \
-	((void)(area), (void)(cpu), (void)(to), (void)(draft), (void)(time), false)
-
-#endif
+/* It is all in assembly so that it fits in the registers that a function need not save. */
+static ALWAYS_INLINE bool rseq_append(const struct rseq_rings *rings, uint64_t *mark,
+				      const uint64_t *epoch, const struct draft *draft,
+				      uint64_t time)
+{
+	ptrdiff_t area = rings->area;
+	uint64_t step_then_mark = draft->shape->step, new_head;
+	struct ring *ring;
+	bool is_written =
+		RSEQ_RUN(area, draft, time,
+			 // rcx points to `rings`. Give up if this CPU has no ring. A thread that
+			 // is not registered has a negative number, and so gives up too.
+			 "cmpl %c[count](%%rcx), %%edi\n"
+			 "jae 8f\n"
+			 // ring = &rings[cpu]. Load its head, which is in new_head for now.
+			 "movq %%rdi, %[ring]\n"
+			 "shlq %[ring_shift], %[ring]\n"
+			 "addq %c[rings](%%rcx), %[ring]\n"
+			 "movq (%[ring]), %[new_head]\n"
+			 // The record's place is data + cpu * ring_size + (head & ring_mask).
+			 "imulq %c[ring_size](%%rcx), %%rdi\n"
+			 "addq %c[data](%%rcx), %%rdi\n"
+			 "movq %c[ring_mask](%%rcx), %%rax\n"
+			 "andq %[new_head], %%rax\n"
+			 "addq %%rax, %%rdi\n"
+			 // Give up if the record would not fit in the rest of the sub-buffer.
+			 "andq %c[subbuf_mask](%%rcx), %%rax\n"
+			 "addq %[step], %%rax\n"
+			 "cmpq %c[usable_size](%%rcx), %%rax\n"
+			 "ja 8f\n"
+			 // Give up unless the thread's mark is ring * salt + epoch + head. If it
+			 // is, the last record is the thread's own, and this sub-buffer is open.
+			 "movq %c[salt](%%rcx), %%rax\n"
+			 "imulq %[ring], %%rax\n"
+			 "addq %[epoch], %%rax\n"
+			 "addq %[new_head], %%rax\n"
+			 "cmpq %%rax, %[mark]\n"
+			 "jne 8f\n"
+			 // The head and the mark each go on by the step. The new mark takes the
+			 // step's register.
+			 "addq %[step], %[new_head]\n"
+			 "addq %%rax, %[step]\n",
+			 ("+&c"(rings), [step] "+&r"(step_then_mark), [ring] "=&r"(ring),
+			  [new_head] "=&r"(new_head)),
+			 ([mark] "m"(*mark), [epoch] "m"(*epoch), [ring_shift] "i"(RSEQ_RING_SHIFT),
+			  RSEQ_MEMBER(count), RSEQ_MEMBER(rings), RSEQ_MEMBER(ring_size),
+			  RSEQ_MEMBER(data), RSEQ_MEMBER(ring_mask), RSEQ_MEMBER(subbuf_mask),
+			  RSEQ_MEMBER(usable_size), RSEQ_MEMBER(salt)));
+	if (unlikely(!is_written))
+		return false;
+	// If another record comes before this store, the mark is stale, which only costs the
+	// next record an announcement.
+	__atomic_store_n(mark, step_then_mark, __ATOMIC_RELAXED);
+	return true;
+}

@@ -1,4 +1,4 @@
-/* The two clocks that writers stamp records with. */
+/* The kernel's clocks, in nanoseconds. */
 #pragma once
 
 #include "base/compiler.h"
@@ -23,19 +23,4 @@ static inline int64_t clock_ns(clockid_t clock)
 static inline uint64_t monotonic_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC) - time_namespace_offset_ns;
-}
-
-/* The fence makes the reading later than every load before it, so a cause precedes its effect. */
-static ALWAYS_INLINE uint64_t tsc_read(void)
-{
-#ifdef __x86_64__
-	uint64_t ticks;
-	__asm__ volatile("lfence; rdtsc; shlq $32, %%rdx; orq %%rax, %%rdx"
-			 : "=d"(ticks)
-			 :
-			 : "rax", "cc", "memory");
-	return ticks;
-#else
-	return monotonic_ns(); // no recorder asks for it here
-#endif
 }

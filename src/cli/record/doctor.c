@@ -1,4 +1,5 @@
 /* Tries each thing that tracing needs, and says how to get those that are missing. */
+#include "arch/arch.h"
 #include "base/format/shell.h"
 #include "cli/command.h"
 #include "record/collectors/sampling/perf_sampler.h"
@@ -68,8 +69,8 @@ static const char *capability_remedy(struct arena *arena)
 static struct finding check_bpf(struct checkup *checkup)
 {
 	struct stat user_ns;
-	if (!IS_KNOWN_CPU)
-		return (struct finding){ .lack = "works only on x86-64" };
+	if (!ARCH_HAS_PROBES)
+		return (struct finding){ .lack = "works only on " ARCH_NAMES_WITH_PROBES };
 	if (!kernel_is_at_least(6, 1))
 		return (struct finding){ .lack = "needs Linux 6.1 or later" };
 	if (access("/sys/kernel/btf/vmlinux", F_OK) < 0)

@@ -1,3 +1,4 @@
+#include "arch/arch.h"
 #include "base/os/child.h"
 #include "base/text.h"
 #include "cli/record/script.h"
@@ -33,7 +34,7 @@ static struct error *run_preprocessor(const struct script_command *command, cons
 	AUTO_FREE char *folder =
 		slash ? xasprintf("%.*s/", (int)(slash - path), path) : xstrdup(".");
 	// Without -undef, `linux` and `unix` would be macros.
-	const char *fixed[] = { "cpp",	      "-undef",	      "-D__x86_64__",
+	const char *fixed[] = { "cpp",	      "-undef",	      ("-D" ARCH_MACRO),
 				"-D__LP64__", "-D__SUNW_D=1", "-fno-dollars-in-identifiers",
 				"-iquote",    folder };
 	AUTO_VECTOR string_vector words = { 0 };

@@ -1,5 +1,6 @@
 /* A command is held by ptrace, since a script needs its id, and perhaps its libraries, to compile.
  */
+#include "arch/registers.h"
 #include "base/text.h"
 #include "cli/record/script.h"
 #include "record/kernel/proc.h"
@@ -12,10 +13,8 @@
 #include <string.h>
 #include <sys/pidfd.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
-
-#define BREAKPOINT 0xcc
 
 struct error *target_grab(struct script_target *target, pid_t pid)
 {
@@ -64,8 +63,6 @@ struct error *target_start(struct script_target *target, const char *const *comm
 	return target_grab(target, child);
 }
 
-#ifdef __x86_64__
-
 static uint64_t entry_point(pid_t pid)
 {
 	AUTO_TEXT struct text vector = { 0 };
@@ -79,30 +76,27 @@ static uint64_t entry_point(pid_t pid)
 
 struct error *target_load_libraries(struct script_target *target)
 {
+	if (!ARCH_HAS_PROBES)
+		return error_new(ERROR_FAILED, "D scripts run only on " ARCH_NAMES_WITH_PROBES);
 	pid_t pid = target->pid;
 	uint64_t entry = entry_point(pid);
 	errno = 0;
 	long code = ptrace(PTRACE_PEEKTEXT, pid, entry, NULL);
-	if (errno || ptrace(PTRACE_POKETEXT, pid, entry, (code & ~0xffL) | BREAKPOINT) < 0)
+	if (errno || ptrace(PTRACE_POKETEXT, pid, entry,
+			    (code & ~ARCH_BREAKPOINT_MASK) | ARCH_BREAKPOINT) < 0)
 		return error_os(errno, "finding the command's entry point");
 	ptrace(PTRACE_CONT, pid, NULL, NULL);
 	if (!await_trap(target))
 		return error_new(ERROR_FAILED,
 				 "the command ended while its libraries were being loaded");
 	ptrace(PTRACE_POKETEXT, pid, entry, code);
-	ptrace(PTRACE_POKEUSER, pid, offsetof(struct user, regs.rip), entry);
+	struct registers registers;
+	struct iovec set = { &registers, sizeof(registers) };
+	ptrace(PTRACE_GETREGSET, pid, (long)NT_PRSTATUS, &set);
+	registers.ip = entry;
+	ptrace(PTRACE_SETREGSET, pid, (long)NT_PRSTATUS, &set);
 	return NULL;
 }
-
-#else
-
-struct error *target_load_libraries(struct script_target *target)
-{
-	(void)target;
-	return error_new(ERROR_FAILED, "D scripts run only on x86-64");
-}
-
-#endif
 
 void target_release(struct script_target *target)
 {

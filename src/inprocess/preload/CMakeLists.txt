@@ -12,26 +12,22 @@ function(helper name)
   install(TARGETS ${name} DESTINATION ${preload_dir})
 endfunction()
 
-# What the C library's loader may put for $PLATFORM. See preload_helper() for the links.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  set(own_platforms x86_64 haswell xeon_phi)
-  set(narrow_platforms i586 i686)
+# A 32-bit program cannot load a helper, so it is given an empty library. See preload_helper().
+if(ARCH_32_BIT_PLATFORMS)
   add_custom_command(OUTPUT empty32.so
-    COMMAND ${CMAKE_C_COMPILER} -m32 -shared -nostdlib -s -Wl,-z,noexecstack -o empty32.so
+    COMMAND ${CMAKE_C_COMPILER} ${ARCH_32_BIT_FLAG} -shared -nostdlib -s -Wl,-z,noexecstack -o empty32.so
             -x c /dev/null)
   add_custom_target(empty32 ALL DEPENDS empty32.so)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/empty32.so DESTINATION ${preload_dir})
-else()
-  set(own_platforms ${CMAKE_SYSTEM_PROCESSOR})
 endif()
 
 function(preloaded name)
   helper(${name} ${ARGN})
   install_link(${preload_dir}/${name}-before-libasan.so ${name}.so)
-  foreach(platform ${own_platforms})
+  foreach(platform ${ARCH_PLATFORMS})
     install_link(${preload_dir}/${platform}/${name}-before-libasan.so ../${name}.so)
   endforeach()
-  foreach(platform ${narrow_platforms})
+  foreach(platform ${ARCH_32_BIT_PLATFORMS})
     install_link(${preload_dir}/${platform}/${name}-before-libasan.so ../empty32.so)
   endforeach()
 endfunction()
@@ -60,7 +56,7 @@ instrument_helper(locks locks/locks.c locks/locks_unseen.c)
 
 # These two leave samples in a tray, and need no tracer.
 set(sampling ../ring/region.c ../ring/slots/tray.c)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+if(ARCH_HAS_PROBES)
   preloaded(timer ${following} ${sampling} stacks/readable.c timer/timer.c timer/timer_objects.c timer/timer_sample.c
             timer/timer_signal.c timer/timer_string.c)
 endif()

@@ -1,6 +1,7 @@
 /* Wrapping the C library's functions. */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/compiler.h"
 
 #include <stddef.h>
@@ -36,12 +37,11 @@ struct next_function {
  * For a function that the C library has in two forms. `define` is a macro that defines a wrapper,
  * given its name, the function's and the version. Each version must be in exports.map.
  */
-#ifdef __x86_64__
-#define OLDEST_VERSION "GLIBC_2.2.5"
-#define WRAP_VERSIONS(define, function, current)                            \
-	define(old_##function, #function, OLDEST_VERSION);                  \
-	define(current_##function, #function, current);                     \
-	__asm__(".symver old_" #function "," #function "@" OLDEST_VERSION); \
+#ifdef ARCH_OLDEST_GLIBC
+#define WRAP_VERSIONS(define, function, current)                               \
+	define(old_##function, #function, ARCH_OLDEST_GLIBC);                  \
+	define(current_##function, #function, current);                        \
+	__asm__(".symver old_" #function "," #function "@" ARCH_OLDEST_GLIBC); \
 	__asm__(".symver current_" #function "," #function "@@" current)
 #else
 #define WRAP_VERSIONS(define, function, current) define(function, #function, NULL)

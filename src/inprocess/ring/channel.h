@@ -9,7 +9,7 @@
 #include "inprocess/ring/tick_map.h"
 
 enum channel_flags {
-	CHANNEL_USES_TSC = 1 << 0,
+	CHANNEL_USES_TICKS = 1 << 0,
 	CHANNEL_WITH_CALLER = 1 << 1, /* slots keep their first 8 bytes */
 	CHANNEL_WITH_IDS = 1 << 2,    /* announcements have the whole of struct identity */
 	CHANNEL_WITH_NAMESPACES = 1 << 3,

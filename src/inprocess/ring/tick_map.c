@@ -1,13 +1,10 @@
 #include "inprocess/ring/tick_map.h"
 
+#include "arch/ticks.h"
 #include "base/cleanup.h"
 #include "base/os/clock.h"
 
 #include <string.h>
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 #define CALIBRATION_TRIES 8
 #define CLOCKSOURCES "/sys/devices/system/clocksource/clocksource0/"
@@ -21,22 +18,13 @@ static bool file_has_word(const char *path, const char *wanted)
 	return false;
 }
 
-static bool tsc_is_invariant(void)
+bool ticks_are_usable(void)
 {
-#ifdef __x86_64__
-	unsigned eax, ebx, ecx, edx;
-	return __get_cpuid(0x80000007, &eax, &ebx, &ecx, &edx) && edx & 1 << 8;
-#else
-	return false;
-#endif
-}
-
-bool tsc_is_usable(void)
-{
-	// A guest may prefer its hypervisor's clock. The kernel stops offering a TSC that it
+	// A guest may prefer its hypervisor's clock. The kernel stops offering a counter that it
 	// distrusts.
-	return file_has_word(CLOCKSOURCES "current_clocksource", "tsc") ||
-	       (tsc_is_invariant() && file_has_word(CLOCKSOURCES "available_clocksource", "tsc"));
+	return file_has_word(CLOCKSOURCES "current_clocksource", ARCH_TICKS_CLOCKSOURCE) ||
+	       (ticks_are_steady() &&
+		file_has_word(CLOCKSOURCES "available_clocksource", ARCH_TICKS_CLOCKSOURCE));
 }
 
 void tick_map_calibrate(struct tick_map *map)
@@ -44,9 +32,9 @@ void tick_map_calibrate(struct tick_map *map)
 	struct tick_point best = { 0 };
 	uint64_t narrowest = UINT64_MAX;
 	for (int i = 0; i < CALIBRATION_TRIES; i++) {
-		uint64_t before = tsc_read();
+		uint64_t before = ticks_read();
 		uint64_t ns = monotonic_ns();
-		uint64_t width = tsc_read() - before;
+		uint64_t width = ticks_read() - before;
 		if (width < narrowest) {
 			narrowest = width;
 			best = (struct tick_point){ .ticks = before + width / 2, .ns = ns };
@@ -57,7 +45,7 @@ void tick_map_calibrate(struct tick_map *map)
 
 void tick_map_add(struct tick_map *map, struct tick_point point)
 {
-	// Some machines restart the TSC when they resume.
+	// Some machines restart the counter when they resume.
 	if (map->count && point.ticks <= map->points[map->count - 1].ticks)
 		map->count = 0;
 	if (map->count == TICK_MAP_POINTS) {

@@ -1,6 +1,7 @@
 /*
- * From TSC readings to CLOCK_MONOTONIC, by straight lines between calibration points. Interpolating
- * follows the kernel's clock as NTP steers it, which keeps user and kernel events in order.
+ * From the CPU's ticks to CLOCK_MONOTONIC, by straight lines between calibration points.
+ * Interpolating follows the kernel's clock as NTP steers it, which keeps user and kernel events in
+ * order.
  */
 #pragma once
 
@@ -33,8 +34,8 @@ static inline struct tick_line tick_line_identity(uint64_t until_ns)
 	return (struct tick_line){ .tick_count = until_ns, .ns_per_tick = 1ULL << 32 };
 }
 
-/** Whether the TSC ticks evenly and agrees across CPUs, as far as the kernel can tell. */
-bool tsc_is_usable(void);
+/** Whether the CPU's counter ticks evenly and agrees across CPUs, as far as the kernel can tell. */
+bool ticks_are_usable(void);
 
 /** Add a point for now. */
 void tick_map_calibrate(struct tick_map *map);

@@ -70,7 +70,7 @@ struct ring_writer ring_writer_for(struct hub *hub, int slot, struct channel_fil
 void ring_writer_set_stamp(struct ring_writer *writer, uint64_t stamp)
 {
 	writer->stamp = stamp;
-	writer->salt = (2 * stamp + 1) * 0x9e3779b97f4a7c15;
+	writer->fast.salt = (2 * stamp + 1) * 0x9e3779b97f4a7c15;
 }
 
 void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, bool uses_rseq,
@@ -86,14 +86,14 @@ void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, 
 		};
 
 	const struct mapped_bank *bank = &writer->banks[BANK_CPU_RINGS];
-	writer->fast_cpu_count = writer->settings.flags & CHANNEL_USES_TSC ? bank->count : 0;
-	writer->rseq_area = uses_rseq ? rseq_area_offset() : 0;
-	writer->rings = bank->rings;
-	writer->data = bank->data;
-	writer->ring_size = shape_ring_size(bank->shape);
-	writer->ring_mask = writer->ring_size - 1;
-	writer->subbuf_mask = shape_subbuf_size(bank->shape) - 1;
-	writer->usable_size = shape_subbuf_size(bank->shape) - SUBBUF_RESERVE;
+	writer->fast.count = writer->settings.flags & CHANNEL_USES_TICKS ? bank->count : 0;
+	writer->fast.area = uses_rseq ? rseq_area_offset() : 0;
+	writer->fast.rings = bank->rings;
+	writer->fast.data = bank->data;
+	writer->fast.ring_size = shape_ring_size(bank->shape);
+	writer->fast.ring_mask = writer->fast.ring_size - 1;
+	writer->fast.subbuf_mask = shape_subbuf_size(bank->shape) - 1;
+	writer->fast.usable_size = shape_subbuf_size(bank->shape) - SUBBUF_RESERVE;
 }
 
 static uint8_t *place_at(const struct place *place, uint64_t position)
@@ -117,7 +117,7 @@ static ALWAYS_INLINE bool commit(const struct ring_writer *writer, const struct 
 {
 	uint8_t *to = place_at(place, head);
 	if (!place->is_lane)
-		return rseq_commit(writer->rseq_area, place->cpu, place->ring, head, new_head, to,
+		return rseq_commit(writer->fast.area, place->cpu, place->ring, head, new_head, to,
 				   draft, time);
 
 	to = mempcpy(to, (uint64_t[]){ draft->shape->header, time }, sizeof(struct record));
@@ -222,7 +222,7 @@ static enum outcome write_at(const struct ring_writer *writer, const struct plac
 		*author->mark = head + disguise;
 	}
 
-	uint64_t time = writer->settings.flags & CHANNEL_USES_TSC ? tsc_read() : monotonic_ns();
+	uint64_t time = writer->settings.flags & CHANNEL_USES_TICKS ? ticks_read() : monotonic_ns();
 	if (!commit(writer, place, head, head + step, draft, time))
 		return ABORTED;
 	*author->mark = head + step + disguise;
@@ -289,7 +289,7 @@ static bool take_place(const struct ring_writer *writer, const struct author *au
 		       struct place *place)
 {
 	const struct mapped_bank *rings = &writer->banks[BANK_CPU_RINGS];
-	place->cpu = rings->count && !author->lacks_rseq ? rseq_cpu(writer->rseq_area) : UINT32_MAX;
+	place->cpu = rings->count && !author->lacks_rseq ? rseq_cpu(writer->fast.area) : UINT32_MAX;
 	place->is_lane = place->cpu >= rings->count;
 	if (place->is_lane)
 		return take_lane(writer, author->lane_holder, size, place);

@@ -8,9 +8,21 @@
  */
 #pragma once
 
+#include "arch/rseq.h"
+#include "arch/ticks.h"
 #include "base/os/clock.h"
 #include "inprocess/ring/channel.h"
-#include "arch/x86_64/rseq.h"
+
+_Static_assert(sizeof(struct ring) == 1 << RSEQ_RING_SHIFT, "rseq_append() indexes rings");
+
+static ALWAYS_INLINE struct record_shape record_shape(uint32_t class_id, uint64_t slots_size,
+						      uint64_t pieces_size)
+{
+	uint64_t size = sizeof(struct record) + slots_size + pieces_size;
+	return (struct record_shape){ .header = (uint64_t)class_id << 32 | (uint32_t)size,
+				      .step = RECORD_STEP(size),
+				      .slots_size = slots_size };
+}
 
 /* A bank of rings, as a program has it mapped. */
 struct mapped_bank {
@@ -22,15 +34,7 @@ struct mapped_bank {
 
 /* Never changes: a new stamp gets a new writer. What it copies cannot then be scribbled on. */
 struct ring_writer {
-	uint32_t fast_cpu_count; /* 0 unless ring_write_fast() applies */
-	uint64_t ring_size;
-	ptrdiff_t rseq_area; /* 0 for a writer that uses lanes */
-	struct ring *rings;
-	uint8_t *data;
-	uint64_t subbuf_mask;
-	uint64_t usable_size; /* of a sub-buffer */
-	uint64_t ring_mask;
-	uint64_t salt;
+	struct rseq_rings fast;
 	struct hub_slot *slot;
 	uint64_t stamp;
 	uint32_t bit;	      /* the slot's, in enable flags */
@@ -86,69 +90,5 @@ static inline void slot_count_lost(struct hub_slot *slot)
 static ALWAYS_INLINE uint64_t mark_disguise(const struct ring_writer *writer,
 					    const struct ring *ring, uint64_t epoch)
 {
-	return (uintptr_t)ring * writer->salt + epoch;
+	return (uintptr_t)ring * writer->fast.salt + epoch;
 }
-
-#ifdef __x86_64__
-
-#define WRITER_OFFSET(member) [member] "i"(offsetof(struct ring_writer, member))
-
-/**
- * The common case, for a record dated by tsc_read(): ring_write() in brief, spelled out so that
- * it needs no register saved. False if nothing was written, and ring_write() must do it. Only for
- * a writer whose `fast_cpu_count` is not 0.
- */
-static ALWAYS_INLINE bool ring_write_fast(const struct ring_writer *writer, uint64_t *mark,
-					  const uint64_t *epoch, const struct draft *draft,
-					  uint64_t time)
-{
-	ptrdiff_t area = writer->rseq_area;
-	uint64_t step_then_mark = draft->shape->step, new_head;
-	struct ring *ring;
-	_Static_assert(sizeof(*ring) == 1 << 7, "the shift below");
-	bool is_written =
-		RSEQ_RUN(area, draft, time,
-			 "cmpl %c[fast_cpu_count](%%rcx), %%edi\n"
-			 "jae 8f\n"
-			 "movq %%rdi, %[ring]\n"
-			 "shlq $7, %[ring]\n"
-			 "addq %c[rings](%%rcx), %[ring]\n"
-			 "movq (%[ring]), %[new_head]\n"
-
-			 "imulq %c[ring_size](%%rcx), %%rdi\n"
-			 "addq %c[data](%%rcx), %%rdi\n"
-			 "movq %c[ring_mask](%%rcx), %%rax\n"
-			 "andq %[new_head], %%rax\n"
-			 "addq %%rax, %%rdi\n"
-
-			 "andq %c[subbuf_mask](%%rcx), %%rax\n"
-			 "addq %[step], %%rax\n"
-			 "cmpq %c[usable_size](%%rcx), %%rax\n"
-			 "ja 8f\n"
-
-			 "movq %c[salt](%%rcx), %%rax\n"
-			 "imulq %[ring], %%rax\n"
-			 "addq %[epoch], %%rax\n"
-			 "addq %[new_head], %%rax\n"
-			 "cmpq %%rax, %[mark]\n"
-			 "jne 8f\n"
-			 "addq %[step], %[new_head]\n"
-			 "addq %%rax, %[step]\n",
-			 ("+&c"(writer), [step] "+&r"(step_then_mark), [ring] "=&r"(ring),
-			  [new_head] "=&r"(new_head)),
-			 ([mark] "m"(*mark), [epoch] "m"(*epoch), WRITER_OFFSET(fast_cpu_count),
-			  WRITER_OFFSET(rings), WRITER_OFFSET(ring_size), WRITER_OFFSET(data),
-			  WRITER_OFFSET(ring_mask), WRITER_OFFSET(subbuf_mask),
-			  WRITER_OFFSET(usable_size), WRITER_OFFSET(salt)));
-	if (unlikely(!is_written))
-		return false;
-	__atomic_store_n(mark, step_then_mark, __ATOMIC_RELAXED);
-	return true;
-}
-
-#else
-
-#define ring_write_fast(writer, mark, epoch, draft, time) \
-	((void)(mark), (void)(draft), (void)(time), false)
-
-#endif

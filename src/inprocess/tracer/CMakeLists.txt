@@ -30,7 +30,7 @@ set_target_properties(tracer_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON
   C_VISIBILITY_PRESET hidden
 )
-target_compile_options(tracer_objects PRIVATE -fno-semantic-interposition -fno-plt)
+target_compile_options(tracer_objects PRIVATE -fno-semantic-interposition -fno-plt ${ARCH_TRACER_FLAGS})
 
 add_library(tracer SHARED $<TARGET_OBJECTS:tracer_objects> id_wrappers.c)
 set_target_properties(tracer PROPERTIES OUTPUT_NAME tracelight VERSION ${PROJECT_VERSION} SOVERSION 0)
@@ -49,11 +49,5 @@ add_custom_command(OUTPUT tracelight.o
 )
 add_library(tracer_static STATIC tracelight.o)
 set_target_properties(tracer_static PROPERTIES OUTPUT_NAME tracelight LINKER_LANGUAGE C)
-
-# Skylake and its kin decode a jump that crosses 32 bytes afresh each time: 5 ns for each event.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  target_compile_options(tracer_objects PRIVATE
-                         "$<$<C_COMPILER_ID:GNU>:-Wa$<COMMA>>-mbranches-within-32B-boundaries")
-endif()
 
 include(install.cmake)

@@ -26,8 +26,8 @@ static ALWAYS_INLINE struct draft draft_for(const struct ring_writer *writer, ui
 static ALWAYS_INLINE bool write_fast(const struct ring_writer *writer, const struct draft *draft,
 				     uint64_t time)
 {
-	return ring_write_fast(writer, &this_thread.marks[writer->mark_index], &incarnation.epoch,
-			       draft, time);
+	return rseq_append(&writer->fast, &this_thread.marks[writer->mark_index],
+			   &incarnation.epoch, draft, time);
 }
 
 static ALWAYS_INLINE bool is_sole_taker(const struct event_state *state,
@@ -44,15 +44,15 @@ static NOINLINE void write_to(struct event_state *state, int attachment,
 	struct record_shape shape;
 	struct draft draft = draft_for(writer, state->class_ids[attachment], state, hit->slots,
 				       hit->pieces, &shape);
-	if (attachment == state->primary && state->sole_writer != writer &&
-	    writer->fast_cpu_count && is_sole_taker(state, writer)) {
+	if (attachment == state->primary && state->sole_writer != writer && writer->fast.count &&
+	    is_sole_taker(state, writer)) {
 		// Other threads depend on the pointer for what it points to.
 		__atomic_store_n(&state->sole_writer, writer, __ATOMIC_RELEASE);
 		__atomic_store_n(&state->fixed_writer,
 				 state->piece_count || writer->caller_size ? NULL : writer,
 				 __ATOMIC_RELEASE);
 	}
-	if (writer->fast_cpu_count && write_fast(writer, &draft, tsc_read()))
+	if (writer->fast.count && write_fast(writer, &draft, ticks_read()))
 		return;
 	struct author author = thread_as_author(writer->settings.flags);
 	author.mark = &this_thread.marks[writer->mark_index];
@@ -118,7 +118,7 @@ void tracelight_abi_emit(struct tracelight_abi_event *event, const void *slots,
 			 const struct tracelight_abi_piece *pieces)
 {
 	// First, so that the rest runs while this slow instruction finishes.
-	uint64_t time = tsc_read();
+	uint64_t time = ticks_read();
 	const struct event_state *state = event_state(event);
 	const struct ring_writer *writer = __atomic_load_n(&state->fixed_writer, __ATOMIC_ACQUIRE);
 	if (!writer)

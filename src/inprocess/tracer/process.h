@@ -10,12 +10,6 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
-#if defined(__x86_64__)
-#define LARGEST_PAGE 4096
-#else
-#define LARGEST_PAGE 65536
-#endif
-
 /* The home's hub, and those of `record`. */
 #define ATTACHMENT_LIMIT (1 + PRIVATE_HUB_LIMIT)
 
@@ -33,7 +27,7 @@ struct incarnation {
 	pthread_mutex_t lock;
 	/* What tracking.c last found for each channel. */
 	uint64_t admissions[ATTACHMENT_LIMIT][HUB_CHANNELS];
-} __attribute__((aligned(LARGEST_PAGE)));
+} __attribute__((aligned(ARCH_LARGEST_PAGE)));
 
 extern struct incarnation incarnation;
 

@@ -52,8 +52,8 @@ static bool decide(const struct ring_writer *writer)
 bool tracker_admits(int attachment, int slot, const struct ring_writer *writer)
 {
 	uint64_t *known = &incarnation.admissions[attachment][slot];
-	uint64_t question = (writer->salt + __atomic_load_n(&credential_changes, __ATOMIC_RELAXED))
-			    << 1;
+	uint64_t question =
+		(writer->fast.salt + __atomic_load_n(&credential_changes, __ATOMIC_RELAXED)) << 1;
 	uint64_t answer = __atomic_load_n(known, __ATOMIC_RELAXED);
 	if ((answer & ~1ULL) != question) {
 		answer = question | decide(writer);

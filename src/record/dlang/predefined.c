@@ -1,5 +1,6 @@
 #include "record/dlang/predefined.h"
 
+#include "arch/registers.h"
 #include "record/dlang/builtins/builtin.h"
 #include "record/dlang/syntax/parser.h"
 
@@ -13,7 +14,6 @@
 #name, name \
 	}
 
-/* The registers are in the order of struct registers. */
 static const char declarations[] =
 	"typedef char int8_t; typedef short int16_t; typedef int int32_t, pid_t, id_t, lwpid_t, processorid_t, boolean_t;"
 	"typedef long int64_t, intptr_t, ssize_t, off_t, hrtime_t, time_t, longlong_t, ptrdiff_t;"
@@ -21,10 +21,7 @@ static const char declarations[] =
 	"typedef unsigned uint32_t, uint_t, uid_t, gid_t, mode_t;"
 	"typedef unsigned long uint64_t, uintptr_t, size_t, ulong_t, u_longlong_t, dev_t, ino_t;"
 	"typedef char *caddr_t;"
-	"enum { NULL }; enum { SSLEEP = 1, SRUN, SZOMB, SSTOP, SIDL, SONPROC };"
-	"enum { R_R15, R_R14, R_R13, R_R12, R_RBP, R_RBX, R_R11, R_R10, R_R9, R_R8, R_RAX, R_RCX, R_RDX,"
-	"       R_RSI, R_RDI, R_RIP = 16, R_CS, R_RFL, R_RSP, R_SS };"
-	"enum { R_PC = R_RIP, R_SP = R_RSP, R_FP = R_RBP, R_PS = R_RFL, R_R0 = R_RAX, R_R1 = R_RDX };";
+	"enum { NULL }; enum { SSLEEP = 1, SRUN, SZOMB, SSTOP, SIDL, SONPROC };" ARCH_D_REGISTERS;
 
 static const struct {
 	const char *name;

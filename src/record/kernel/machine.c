@@ -1,5 +1,7 @@
 #include "record/kernel/machine.h"
 
+#include "arch/arch.h"
+
 #include <bpf/btf.h>
 #include <errno.h>
 #include <linux/capability.h>
@@ -23,14 +25,15 @@ bool has_capability(int capability)
 
 bool may_trace_kernel(void)
 {
-	return IS_KNOWN_CPU && (has_capability(CAP_SYS_ADMIN) ||
-				(has_capability(CAP_BPF) && has_capability(CAP_PERFMON)));
+	return ARCH_HAS_PROBES && (has_capability(CAP_SYS_ADMIN) ||
+				   (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)));
 }
 
 struct error *privilege_error(void)
 {
-	if (!IS_KNOWN_CPU)
-		return error_new(ERROR_OS, "the kernel can be traced only on x86-64");
+	if (!ARCH_HAS_PROBES)
+		return error_new(ERROR_OS,
+				 "the kernel can be traced only on " ARCH_NAMES_WITH_PROBES);
 	struct error *err =
 		error_new(ERROR_OS, "tracing the kernel needs CAP_BPF and CAP_PERFMON, outside any "
 				    "user namespace: run it with sudo, or see 'tracelight doctor'");

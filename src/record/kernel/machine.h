@@ -11,13 +11,6 @@
 struct btf;
 struct perf_event_attr;
 
-/* The BPF programs know only these registers and system calls. */
-#ifdef __x86_64__
-#define IS_KNOWN_CPU true
-#else
-#define IS_KNOWN_CPU false
-#endif
-
 bool has_capability(int capability);
 
 /** Whether this process has the capabilities. They count for nothing in a user namespace. */

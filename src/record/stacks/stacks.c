@@ -118,14 +118,14 @@ uint64_t stack_store_add_copy(struct stack_store *store, struct address_space *s
 	enum unwind_step step = STEPPED;
 	for (calls.count = 0; step == STEPPED && calls.count < STACK_CALL_LIMIT;) {
 		// A return address is described by the call before it.
-		uint64_t address = unwinding.registers[REGISTER_IP] - !unwinding.is_interrupted;
+		uint64_t address = unwinding.registers[ARCH_DWARF_IP] - !unwinding.is_interrupted;
 		struct location *location = locate(store, space, time_ns, address);
 		if (!location)
 			break;
 		calls.locations[calls.count++] = location;
 		// The dynamic loader's entry point, and Go's, have no rule but clear the pointer.
 		bool is_entry = !location->rule && location->is_in_file &&
-				!unwinding.is_interrupted && !unwinding.registers[REGISTER_BP];
+				!unwinding.is_interrupted && !unwinding.registers[ARCH_DWARF_FP];
 		step = is_entry ? AT_ROOT : unwinding_step(&unwinding, location->rule);
 	}
 	if (!calls.count)

@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-static bool is_forbidden[SANDBOX_CALL_LIMIT], is_tsc_forbidden;
+static bool is_forbidden[SANDBOX_CALL_LIMIT], are_ticks_forbidden;
 static struct sandbox_log *sandboxes;
 
 bool sandbox_allows(long number)
@@ -15,9 +15,9 @@ bool sandbox_allows(long number)
 	return !__atomic_load_n(&is_forbidden[number], __ATOMIC_RELAXED);
 }
 
-bool sandbox_allows_tsc(void)
+bool sandbox_allows_ticks(void)
 {
-	return !__atomic_load_n(&is_tsc_forbidden, __ATOMIC_RELAXED);
+	return !__atomic_load_n(&are_ticks_forbidden, __ATOMIC_RELAXED);
 }
 
 static void forbid(bool *is_thing_forbidden)
@@ -53,7 +53,7 @@ static void note_strict_mode(void)
 	for (int number = 0; number < SANDBOX_CALL_LIMIT; number++)
 		if (number != SYS_rt_sigreturn)
 			forbid_call(number);
-	forbid(&is_tsc_forbidden);
+	forbid(&are_ticks_forbidden);
 }
 
 /* Libraries pass NULL to learn what the kernel supports. */
@@ -75,5 +75,5 @@ void sandbox_note_call(long number, long first, long second, long third)
 		 (is_seccomp && option == SECCOMP_SET_MODE_FILTER))
 		note_filter((const struct sock_fprog *)third);
 	else if (is_prctl && option == PR_SET_TSC && mode == PR_TSC_SIGSEGV)
-		forbid(&is_tsc_forbidden);
+		forbid(&are_ticks_forbidden);
 }

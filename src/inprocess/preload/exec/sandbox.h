@@ -21,7 +21,7 @@ void sandbox_note_call(long number, long first, long second, long third);
 bool sandbox_allows(long number);
 
 /** False once reading the CPU's time stamp counter would raise SIGSEGV. */
-bool sandbox_allows_tsc(void);
+bool sandbox_allows_ticks(void);
 
 /** Make a system call of the helper's own, if the sandbox allows it. Else it gives -1. */
 #define OWN_CALL(number, ...) (sandbox_allows(number) ? NEXT(syscall)(number, __VA_ARGS__) : -1)

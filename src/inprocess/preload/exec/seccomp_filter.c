@@ -1,15 +1,11 @@
 #include "inprocess/preload/exec/seccomp_filter.h"
 
+#include "arch/arch.h"
+
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <stdint.h>
-
-#ifdef __x86_64__
-#define OWN_ARCHITECTURE AUDIT_ARCH_X86_64
-#else
-#define OWN_ARCHITECTURE AUDIT_ARCH_AARCH64
-#endif
 
 /* Jumps only go forwards, so this ends. */
 bool seccomp_filter_allows(const struct sock_fprog *filter, int number)
@@ -22,7 +18,7 @@ bool seccomp_filter_allows(const struct sock_fprog *filter, int number)
 			if (step.k == offsetof(struct seccomp_data, nr))
 				value = number;
 			else if (step.k == offsetof(struct seccomp_data, arch))
-				value = OWN_ARCHITECTURE;
+				value = ARCH_AUDIT;
 			else
 				return false;
 			break;

@@ -6,23 +6,8 @@
 
 #include "inprocess/preload/stacks/readable.h"
 
-#ifdef __x86_64__
-enum {
-	REGISTER_BP = 6,
-	REGISTER_SP = 7,
-	REGISTER_IP = 16,
-	REGISTER_COLUMNS = 18,
-};
-static const char sigreturn_code[9] = "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05";
-#else
-enum {
-	REGISTER_BP = 29,
-	REGISTER_SP = 31,
-	REGISTER_IP = 30,
-	REGISTER_COLUMNS = 98,
-};
-static const char sigreturn_code[8] = "\x68\x11\x80\xd2\x01\x00\x00\xd4";
-#endif
+static const char sigreturn_code[] = ARCH_SIGRETURN_CODE;
+#define SIGRETURN_SIZE (sizeof(ARCH_SIGRETURN_CODE) - 1)
 
 enum {
 	UNSAVED = 0,
@@ -34,9 +19,9 @@ enum {
 struct frame_state {
 	void *cfa, *eh_ptr;
 	long cfa_offset, args_size;
-	long offsets[REGISTER_COLUMNS];
+	long offsets[ARCH_LIBGCC_COLUMNS];
 	unsigned short cfa_register, return_column;
-	char how[REGISTER_COLUMNS];
+	char how[ARCH_LIBGCC_COLUMNS];
 	char room_for_a_larger_one[4096];
 };
 
@@ -58,29 +43,29 @@ static union rule rule_in_table(void *call)
 		return (union rule){ .step = STEP_UNKNOWN };
 	if (!__frame_state_for(call, &state))
 		return (union rule){ .step = STEP_REALIGNED };
-	if (state.how[REGISTER_IP] >= FIRST_UNDEFINED)
+	if (state.how[ARCH_DWARF_IP] >= FIRST_UNDEFINED)
 		return (union rule){ .step = STEP_NONE };
 
 	union rule rule = { .offset = (int32_t)state.cfa_offset,
-			    .step = state.cfa_register == REGISTER_SP ? STEP_FROM_SP
-								      : STEP_FROM_BP };
-	bool is_plain = (state.cfa_register == REGISTER_SP || state.cfa_register == REGISTER_BP) &&
-			rule.offset == state.cfa_offset && state.how[REGISTER_SP] == UNSAVED &&
-			state.return_column == REGISTER_IP &&
-			read_offset(&state, REGISTER_BP, &rule.bp_offset) &&
-			read_offset(&state, REGISTER_IP, &rule.ip_offset);
-#ifdef __x86_64__
-	is_plain &= rule.ip_offset == -(int32_t)sizeof(void *); // the walk counts on it
-#endif
+			    .step = state.cfa_register == ARCH_DWARF_SP ? STEP_FROM_SP
+									: STEP_FROM_FP };
+	bool is_plain =
+		(state.cfa_register == ARCH_DWARF_SP || state.cfa_register == ARCH_DWARF_FP) &&
+		rule.offset == state.cfa_offset && state.how[ARCH_DWARF_SP] == UNSAVED &&
+		state.return_column == ARCH_DWARF_IP &&
+		read_offset(&state, ARCH_DWARF_FP, &rule.fp_offset) &&
+		read_offset(&state, ARCH_DWARF_IP, &rule.ip_offset);
+	// The walk counts on finding the return address where a call pushes it.
+	is_plain &= !ARCH_CALL_PUSH_SIZE || rule.ip_offset == -ARCH_CALL_PUSH_SIZE;
 	return is_plain ? rule : (union rule){ .step = STEP_ODD };
 }
 
 static bool is_sigreturn(uintptr_t address)
 {
-	if (!page_is_readable(address) || !page_is_readable(address + sizeof(sigreturn_code) - 1))
+	if (!page_is_readable(address) || !page_is_readable(address + SIGRETURN_SIZE - 1))
 		return false;
 	// A sanitizer's memcmp could object to the address.
-	for (size_t i = 0; i < sizeof(sigreturn_code); i++)
+	for (size_t i = 0; i < SIGRETURN_SIZE; i++)
 		if (((const volatile char *)address)[i] != sigreturn_code[i])
 			return false;
 	return true;
@@ -89,7 +74,7 @@ static bool is_sigreturn(uintptr_t address)
 union rule rule_for(uintptr_t return_address)
 {
 	union rule rule = rule_in_table((void *)(return_address - 1));
-	return rule.step > STEP_FROM_BP && rule.step != STEP_NONE && is_sigreturn(return_address)
+	return rule.step > STEP_FROM_FP && rule.step != STEP_NONE && is_sigreturn(return_address)
 		       ? (union rule){ .step = STEP_SIGNAL }
 		       : rule;
 }

@@ -5,7 +5,7 @@
 
 enum step {
 	STEP_FROM_SP,
-	STEP_FROM_BP,
+	STEP_FROM_FP,
 	STEP_SIGNAL,	/* the kernel has saved the registers of the code that was interrupted */
 	STEP_REALIGNED, /* perhaps GCC's frame with a realigned stack, whose table has expressions
 			 */
@@ -17,7 +17,7 @@ enum step {
 union rule {
 	struct {
 		int32_t offset;	   /* of the caller's stack pointer, from the step's register */
-		int32_t bp_offset; /* from that; 0 if the caller's is still in its register */
+		int32_t fp_offset; /* from that; 0 if the caller's is still in its register */
 		int32_t ip_offset; /* likewise */
 		uint32_t step;
 	};

@@ -20,7 +20,6 @@
 #define FIRST_SITE_SET_BITS 9
 #define FRAME_SIZE_LIMIT (1U << 30)
 #define WORD sizeof(uintptr_t)
-#define CALLEE_SAVED_LIMIT 6
 
 /* What is known of one return address. */
 struct site {
@@ -42,8 +41,8 @@ static uint64_t generation;
 static bool are_rules_trusted;
 
 struct walk {
-	uintptr_t ip, sp, bp;
-	uintptr_t link; /* aarch64's return address register, known only just after a signal */
+	uintptr_t ip, sp, fp;
+	uintptr_t link; /* the link register, if the CPU has one; known only just after a signal */
 	struct extent readable;
 };
 
@@ -113,37 +112,29 @@ static ALWAYS_INLINE bool read_word(struct walk *walk, uintptr_t address, uintpt
 
 static ALWAYS_INLINE bool step_plainly(struct walk *walk, union rule rule)
 {
-	uintptr_t sp = (rule.step == STEP_FROM_SP ? walk->sp : walk->bp) + rule.offset;
+	uintptr_t sp = (rule.step == STEP_FROM_SP ? walk->sp : walk->fp) + rule.offset;
 	if (sp - walk->sp > FRAME_SIZE_LIMIT ||
-	    (rule.bp_offset && !read_word(walk, sp + rule.bp_offset, &walk->bp)))
+	    (rule.fp_offset && !read_word(walk, sp + rule.fp_offset, &walk->fp)))
 		return false;
 	walk->sp = sp;
-#ifdef __x86_64__
-	return read_word(walk, sp - WORD, &walk->ip);
-#else
+	if (ARCH_CALL_PUSH_SIZE)
+		return read_word(walk, sp - ARCH_CALL_PUSH_SIZE, &walk->ip);
 	uintptr_t ip = walk->link;
 	walk->link = 0;
 	if (rule.ip_offset ? !read_word(walk, sp + rule.ip_offset, &ip) : !ip)
 		return false;
-	walk->ip = ip & ((1UL << 48) - 1); // the rest may be its signature
+	walk->ip = ip & ARCH_ADDRESS_MASK;
 	return true;
-#endif
 }
 
 static ALWAYS_INLINE bool step_past_signal(struct walk *walk)
 {
-#ifdef __x86_64__
-	uintptr_t saved = walk->sp + offsetof(ucontext_t, uc_mcontext.gregs);
-	bool is_read = read_word(walk, saved + REG_RBP * WORD, &walk->bp) &&
-		       read_word(walk, saved + REG_RSP * WORD, &walk->sp) &&
-		       read_word(walk, saved + REG_RIP * WORD, &walk->ip);
-#else
-	uintptr_t saved = walk->sp + sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext);
-	bool is_read = read_word(walk, saved + offsetof(mcontext_t, regs[29]), &walk->bp) &&
-		       read_word(walk, saved + offsetof(mcontext_t, regs[30]), &walk->link) &&
-		       read_word(walk, saved + offsetof(mcontext_t, sp), &walk->sp) &&
-		       read_word(walk, saved + offsetof(mcontext_t, pc), &walk->ip);
-#endif
+	uintptr_t frame = walk->sp;
+	bool is_read =
+		read_word(walk, frame + ARCH_SIGNAL_FP, &walk->fp) &&
+		(ARCH_CALL_PUSH_SIZE || read_word(walk, frame + ARCH_SIGNAL_LINK, &walk->link)) &&
+		read_word(walk, frame + ARCH_SIGNAL_SP, &walk->sp) &&
+		read_word(walk, frame + ARCH_SIGNAL_IP, &walk->ip);
 	walk->ip++; // a return address stands for the instruction before it
 	return is_read;
 }
@@ -154,11 +145,11 @@ static ALWAYS_INLINE bool step_past_signal(struct walk *walk)
  */
 static ALWAYS_INLINE bool step_past_realigned(struct walk *walk)
 {
-	uintptr_t bp = walk->bp, sp, original;
-	if (!read_word(walk, bp + WORD, &walk->ip) || !read_word(walk, bp, &walk->bp))
+	uintptr_t fp = walk->fp, sp, original;
+	if (!read_word(walk, fp + WORD, &walk->ip) || !read_word(walk, fp, &walk->fp))
 		return false;
-	for (size_t i = 1; i <= CALLEE_SAVED_LIMIT && read_word(walk, bp - i * WORD, &sp); i++) {
-		if (sp - (bp + 3 * WORD) < FRAME_SIZE_LIMIT &&
+	for (int i = 1; i <= ARCH_REALIGNED_SAVES && read_word(walk, fp - i * WORD, &sp); i++) {
+		if (sp - (fp + 3 * WORD) < FRAME_SIZE_LIMIT &&
 		    read_word(walk, sp - WORD, &original) && original == walk->ip) {
 			walk->sp = sp;
 			return true;
@@ -169,7 +160,7 @@ static ALWAYS_INLINE bool step_past_realigned(struct walk *walk)
 
 static ALWAYS_INLINE bool step(struct walk *walk, union rule rule)
 {
-	if (likely(rule.step <= STEP_FROM_BP))
+	if (likely(rule.step <= STEP_FROM_FP))
 		return step_plainly(walk, rule);
 	return rule.step == STEP_SIGNAL ? step_past_signal(walk)
 					: rule.step == STEP_REALIGNED && step_past_realigned(walk);
@@ -195,7 +186,7 @@ static ALWAYS_INLINE uint64_t walk_stack(struct walk walk, struct handover_place
 	// The loader's entry point has no table, but the frame pointer is still as exec cleared it.
 	bool is_root = goes_on ? !walk.ip
 			       : site.rule.step == STEP_NONE ||
-					 (site.rule.step == STEP_UNKNOWN && site.place && !walk.bp);
+					 (site.rule.step == STEP_UNKNOWN && site.place && !walk.fp);
 	if (stack) {
 		stack->is_cut = !is_root;
 		*frame_count = count;
@@ -204,14 +195,14 @@ static ALWAYS_INLINE uint64_t walk_stack(struct walk walk, struct handover_place
 }
 
 struct new_stack {
-	uintptr_t ip, sp, bp;
+	uintptr_t ip, sp, fp;
 	uint64_t id;
 };
 
-static ALWAYS_INLINE struct walk walk_from(uintptr_t ip, uintptr_t sp, uintptr_t bp)
+static ALWAYS_INLINE struct walk walk_from(uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
 	// The word below the caller's stack pointer is in use by the function that it called.
-	return (struct walk){ ip, sp, bp, .readable = readable_above(sp - WORD) };
+	return (struct walk){ ip, sp, fp, .readable = readable_above(sp - WORD) };
 }
 
 static void learn_stack(void *argument)
@@ -220,27 +211,27 @@ static void learn_stack(void *argument)
 	struct handover_places stack;
 	size_t count = 0;
 	stack.kind = HANDOVER_STACK;
-	stack.id = new->id = walk_stack(walk_from(new->ip, new->sp, new->bp), &stack, &count);
+	stack.id = new->id = walk_stack(walk_from(new->ip, new->sp, new->fp), &stack, &count);
 	tell(stack.id, &stack, HANDOVER_PLACES_SIZE(count));
 }
 
-uint64_t unwind_stack(uintptr_t ip, uintptr_t sp, uintptr_t bp)
+uint64_t unwind_stack(uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
-	uint64_t id = walk_stack(walk_from(ip, sp, bp), NULL, NULL);
+	uint64_t id = walk_stack(walk_from(ip, sp, fp), NULL, NULL);
 	if (likely(id && is_told(id)))
 		return id;
-	struct new_stack new = { ip, sp, bp, 0 };
+	struct new_stack new = { ip, sp, fp, 0 };
 	side_stack_run(learn_stack, &new);
 	return new.id;
 }
 
 /* The rule for the caller's frame must lead to what the compiler knows to be there. */
-static NOINLINE bool caller_returns_to(uintptr_t ip, uintptr_t sp, uintptr_t bp)
+static NOINLINE bool caller_returns_to(uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
 	struct walk walk = walk_from(CALLER_REGISTERS());
 	union rule rule = rule_for(walk.ip);
-	return rule.step <= STEP_FROM_BP && step_plainly(&walk, rule) && walk.ip == ip &&
-	       walk.sp == sp && walk.bp == bp;
+	return rule.step <= STEP_FROM_FP && step_plainly(&walk, rule) && walk.ip == ip &&
+	       walk.sp == sp && walk.fp == fp;
 }
 
 NOINLINE bool unwind_init(void)

@@ -15,7 +15,7 @@
 /** The id of that caller's stack. */
 #define CALLER_STACK() unwind_stack(CALLER_REGISTERS())
 
-uint64_t unwind_stack(uintptr_t ip, uintptr_t sp, uintptr_t bp);
+uint64_t unwind_stack(uintptr_t ip, uintptr_t sp, uintptr_t fp);
 
 /** False if libgcc's private structure is not as we know it. Stacks then have one frame. */
 bool unwind_init(void);

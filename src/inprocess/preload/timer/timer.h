@@ -12,7 +12,8 @@
 #include "inprocess/ring/slots/tray.h"
 
 #include <signal.h>
-#include <ucontext.h>
+
+#include ARCH_HEADER(timer.h)
 
 /* What the handler would otherwise have to ask the kernel. */
 struct sampled_thread {

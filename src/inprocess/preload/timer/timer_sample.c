@@ -23,10 +23,10 @@ void samples_begin_process(void)
 		libc_clock_gettime = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17");
 }
 
-/* The exact clock reads the time stamp counter, or on some machines makes a system call. */
+/* The exact clock reads the CPU's counter, or on some machines makes a system call. */
 uint64_t handler_time_ns(void)
 {
-	bool is_exact = sandbox_allows(SYS_clock_gettime) && sandbox_allows_tsc();
+	bool is_exact = sandbox_allows(SYS_clock_gettime) && sandbox_allows_ticks();
 	struct timespec now;
 	libc_clock_gettime(is_exact ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE, &now);
 	return now.tv_sec * NS_PER_SEC + now.tv_nsec - time_namespace_offset_ns;
@@ -48,19 +48,10 @@ struct note *take_note(enum note_kind kind)
 	return note;
 }
 
-static struct registers registers_of(const greg_t *r)
-{
-	return (struct registers){ r[REG_R15],	    r[REG_R14], r[REG_R13], r[REG_R12],
-				   r[REG_RBP],	    r[REG_RBX], r[REG_R11], r[REG_R10],
-				   r[REG_R9],	    r[REG_R8],	r[REG_RAX], r[REG_RCX],
-				   r[REG_RDX],	    r[REG_RSI], r[REG_RDI], .ip = r[REG_RIP],
-				   .sp = r[REG_RSP] };
-}
-
 /* The bounds of any other stack, such as a coroutine's, are unknown, so none of it is copied. */
 void take_sample(const ucontext_t *context, uint64_t periods)
 {
-	struct registers registers = registers_of(context->uc_mcontext.gregs);
+	struct registers registers = registers_at_signal(context);
 	struct stack_copy copy = { &registers, (const void *)registers.sp, 0 };
 	struct extent stack = sampled_thread.stack;
 	size_t limit = MIN(tray->stack_size, NOTE_BODY_LIMIT - sizeof(registers));

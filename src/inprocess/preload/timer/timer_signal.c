@@ -16,9 +16,6 @@
 #define SA_RESTORER 0x04000000
 #define SAMPLE_SIGNAL_BIT (1UL << (SAMPLE_SIGNAL - 1))
 
-/* The kernel's frame takes 3.5 KiB with AVX-512. It enforces a larger size itself for AMX. */
-#define SMALLEST_SIGNAL_STACK 5120
-
 #define SMALLEST_OWN_STACK (128UL << 10)
 #define LARGEST_OWN_STACK (8UL << 20)
 #define AMPLE_ADDRESS_SPACE (64UL << 30)
@@ -36,14 +33,9 @@ static PER_THREAD void *own_stack;
 static PER_THREAD size_t own_stack_size;
 static PER_THREAD struct extent stack_in_use; /* ours or the program's */
 
-/* Debuggers and unwinders know a signal's frame by these very instructions. */
+/* An unwinder looks up the byte before a return address, so that must be in no function. */
 __attribute__((visibility("hidden"))) void return_from_signal(void);
-__asm__(".pushsection .text\n"
-	"nop\n"
-	"return_from_signal:\n"
-	"movq $15, %rax\n"
-	"syscall\n"
-	".popsection\n");
+__asm__(".pushsection .text\n nop\n return_from_signal:\n" ARCH_SIGRETURN ".popsection\n");
 
 static long change_action(const struct kernel_action *action, struct kernel_action *old)
 {
@@ -145,7 +137,7 @@ bool signal_fits(const stack_t *stack)
 {
 	stack_in_use = (struct extent){ (uintptr_t)stack->ss_sp,
 					stack->ss_flags & SS_DISABLE ? 0 : stack->ss_size };
-	if (stack->ss_flags & SS_DISABLE || stack->ss_size >= SMALLEST_SIGNAL_STACK)
+	if (stack->ss_flags & SS_DISABLE || stack->ss_size >= ARCH_SMALLEST_SIGNAL_STACK)
 		return true;
 	note_gap(GAP_SMALL_SIGNAL_STACK);
 	return false;
@@ -235,7 +227,7 @@ static void before_jump(const struct __jmp_buf_tag *target)
 	if (target->__mask_was_saved || !extent_holds(stack_in_use, here))
 		return;
 	int saved_errno = errno;
-	if (here - stack_in_use.start < SMALLEST_SIGNAL_STACK) {
+	if (here - stack_in_use.start < ARCH_SMALLEST_SIGNAL_STACK) {
 		stop_own_timer();
 		drop_waiting_sample();
 		note_gap(GAP_SMALL_SIGNAL_STACK);

@@ -2,19 +2,19 @@
  * The timer's private copies of what its handler needs. A sanitizer wraps the C library's: it would
  * object to the program's own guard zones, and the signal may have come while it held a lock.
  */
+#include "inprocess/preload/timer/timer.h"
+
 #include <string.h>
 
 void *memcpy(void *restrict dest, const void *restrict src, size_t n)
 {
-	void *to = dest;
-	__asm__ volatile("rep movsb" : "+D"(to), "+S"(src), "+c"(n) : : "memory");
+	bytes_copy(dest, src, n);
 	return dest;
 }
 
 void *memset(void *s, int c, size_t n)
 {
-	void *to = s;
-	__asm__ volatile("rep stosb" : "+D"(to), "+c"(n) : "a"(c) : "memory");
+	bytes_fill(s, c, n);
 	return s;
 }
 

@@ -1,5 +1,6 @@
 #include "record/collectors/reach/reach_reasons.h"
 
+#include "arch/arch.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
 #include "symbols/mapping.h"
@@ -9,12 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
-
-#ifdef __x86_64__
-#define OWN_MACHINE EM_X86_64
-#else
-#define OWN_MACHINE EM_AARCH64
-#endif
 
 #define INTERPRETER_DEPTH 4
 
@@ -109,7 +104,7 @@ static const char *obstacle_in_file(int fd)
 	GElf_Ehdr header;
 	const char *obstacle = NULL;
 	if (gelf_getehdr(elf, &header))
-		obstacle = header.e_machine != OWN_MACHINE || gelf_getclass(elf) != ELFCLASS64
+		obstacle = header.e_machine != ARCH_ELF_MACHINE || gelf_getclass(elf) != ELFCLASS64
 				   ? "it is built for another architecture"
 				   : obstacle_in_loader(elf, fd);
 	elf_end(elf);

@@ -1,5 +1,6 @@
 /* Samples by perf events or, where those are denied, by a timer in the program:
  * inprocess/preload/timer/timer.c. */
+#include "arch/arch.h"
 #include "record/collectors/installed.h"
 #include "record/collectors/sampling/perf_sampler.h"
 #include "record/collectors/sampling/tray_reader.h"
@@ -14,11 +15,9 @@ struct profiler {
 
 static struct error *check(void)
 {
-#ifdef __x86_64__
-	return NULL;
-#else
-	return error_new(ERROR_FAILED, "stacks are unwound only on x86-64");
-#endif
+	return ARCH_HAS_PROBES ? NULL
+			       : error_new(ERROR_FAILED,
+					   "stacks are unwound only on " ARCH_NAMES_WITH_PROBES);
 }
 
 static struct error *open_timer(struct profiler *profiler, const struct error *denial)

@@ -16,12 +16,6 @@
 #define UNSAMPLED_SHARE 0.1
 #define UNSAMPLED_PERIODS 100
 
-/* In perf's order for x86, without the segment registers and flags. */
-#define SAMPLED_REGISTERS 0xff01ffULL
-struct sampled_registers {
-	uint64_t ax, bx, cx, dx, si, di, bp, sp, ip, r8, r9, r10, r11, r12, r13, r14, r15;
-};
-
 struct perf_sampler {
 	struct collector_host *host;
 	struct process_maps *maps;
@@ -40,7 +34,7 @@ static struct perf_event_attr attributes_for(uint64_t period_ns, uint32_t stack_
 		.sample_period = period_ns,
 		.sample_type =
 			PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-		.sample_regs_user = SAMPLED_REGISTERS,
+		.sample_regs_user = ARCH_PERF_MASK,
 		.sample_stack_user = stack_size,
 		.exclude_idle = true,
 		.exclude_callchain_user = true,
@@ -122,11 +116,13 @@ void perf_sampler_free(struct perf_sampler *sampler)
 	free(sampler);
 }
 
-static struct registers registers_from(struct sampled_registers r)
+static struct registers read_registers(struct cursor *body)
 {
-	return (struct registers){ r.r15, r.r14, r.r13, r.r12,	    r.bp,      r.bx,
-				   r.r11, r.r10, r.r9,	r.r8,	    r.ax,      r.cx,
-				   r.dx,  r.si,	 r.di,	.ip = r.ip, .sp = r.sp };
+	static const uint16_t offsets[] = { ARCH_PERF_REGISTERS };
+	struct registers registers = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
+		REGISTER_AT(&registers, offsets[i]) = cursor_read(body, uint64_t);
+	return registers;
 }
 
 /* 0 for a thread in the kernel that has no user stack: the kernel's own, or one in exec or exit. */
@@ -135,7 +131,7 @@ static uint64_t user_stack_of(struct perf_sampler *sampler, struct perf_record *
 {
 	struct cursor *body = &record->body;
 	uint64_t abi = cursor_read(body, uint64_t);
-	struct registers registers = registers_from(cursor_read(body, struct sampled_registers));
+	struct registers registers = read_registers(body);
 	struct stack_copy copy = { .registers = &registers };
 	uint64_t room = cursor_read(body, uint64_t);
 	copy.bytes = cursor_take(body, room);

@@ -7,7 +7,6 @@
 #include "record/dlang/bpf/firing.h"
 #include "record/dlang/bpf/sites.h"
 #include "record/kernel/bpf/audit.h"
-#include "arch/x86_64/bpf.h"
 #include "record/kernel/bpf/unseen_io.h"
 
 #include <linux/errno.h>
@@ -72,7 +71,7 @@ int on_tick(uint64_t *context)
 SEC("d.perf_event")
 int on_profile(struct pt_regs *regs)
 {
-	int64_t ip = regs->ip;
+	int64_t ip = PT_REGS_IP(regs);
 	if (!cpu_in_scope(bpf_get_current_task_btf()))
 		return 0;
 	return fire(regs, bpf_get_attach_cookie(regs), ip < 0 ? ip : 0, ip < 0 ? 0 : ip, 0);
@@ -123,14 +122,12 @@ static __always_inline const struct pt_regs *call_registers(void)
 static __always_inline uint64_t call_number(uint64_t number)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
-	return task->thread_info.status & TS_COMPAT ? SYSCALL_COMPAT : number;
+	return IS_IN_COMPAT_SYSCALL(task) ? SYSCALL_COMPAT : number;
 }
 
 static __always_inline uint64_t returning_call(void)
 {
-	// rt_sigreturn wipes its own number.
-	int number = call_registers()->orig_ax;
-	return call_number(number == -1 ? NR_RT_SIGRETURN : number);
+	return call_number(returning_syscall(call_registers()));
 }
 
 static __always_inline uint32_t call_probe(bool is_return, uint64_t number)
@@ -151,7 +148,8 @@ int on_syscall_entry(uint64_t *context)
 		note_if_unseen(call);
 	if (!firing_begin(&firing, context, call_probe(false, call)))
 		return 0;
-	read_arguments(firing.work->arguments, call_registers(), call_number(0));
+	read_syscall_arguments(firing.work->arguments, call_registers(),
+			       call_number(0) == SYSCALL_COMPAT);
 	return firing_run(&firing);
 }
 
@@ -223,7 +221,7 @@ int on_exec(uint64_t *context)
 	    !firing_begin(&firing, context, PROBE_OF(HOOK_EXEC)))
 		return 0;
 	struct workspace *work = firing.work;
-	read_arguments(paths, call_registers(), 0);
+	read_syscall_arguments(paths, call_registers(), false);
 	const void *path = (const void *)(call == NR_EXECVE ? paths[0] : paths[1]);
 	if (bpf_probe_read_user_str(work->scratch, PATH_LIMIT, path) > 0)
 		work->arguments[0] = work->scratch_address;
@@ -399,8 +397,9 @@ int on_new_program(uint64_t *context)
 SEC("d.raw_tp/sys_exit")
 int on_new_library(uint64_t *context)
 {
-	const struct pt_regs *regs = call_registers();
-	bool is_code =
-		returning_call() == NR_MMAP && regs->dx & PROT_EXEC && !(regs->r10 & MAP_ANONYMOUS);
+	uint64_t arguments[6];
+	read_syscall_arguments(arguments, call_registers(), false);
+	bool is_code = returning_call() == NR_MMAP && arguments[2] & PROT_EXEC &&
+		       !(arguments[3] & MAP_ANONYMOUS);
 	return is_code && current_in_scope() ? tell_of_new_code() : 0;
 }

@@ -20,10 +20,6 @@ struct mm_struct {
 	unsigned long start_stack, arg_start, arg_end;
 };
 
-struct thread_struct {
-	unsigned long fsbase;
-};
-
 struct return_instance {
 	unsigned long stack, orig_ret_vaddr;
 	struct return_instance *next;

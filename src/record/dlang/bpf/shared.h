@@ -1,6 +1,7 @@
 /* What the compiler, the BPF runtime and the reader of its records agree on. */
 #pragma once
 
+#include "arch/instruction.h"
 #include "record/kernel/shared.h"
 
 #define CLAUSE_LIMIT 512
@@ -81,26 +82,10 @@ struct probe_entry {
 	struct argument_place arguments[ARGUMENT_LIMIT];
 };
 
-#define NO_REGISTER UINT16_MAX
-
-/* At base + index * scale + offset, or in the word there. The first two are offsets of registers.
- */
-struct jump_target {
-	uint16_t base, index;
-	uint8_t scale, is_in_memory;
-	int64_t offset;
-};
-
 enum site_exit {
 	EXIT_NONE,
 	EXIT_RETURN,
 	EXIT_JUMP,
-};
-
-/* After the processor's own sixteen. */
-enum {
-	CONDITION_ALWAYS = 16,
-	CONDITION_UNKNOWN = 18,
 };
 
 #define FUNCTION_PARTS 2

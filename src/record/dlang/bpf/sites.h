@@ -12,12 +12,6 @@
 
 #define NEW_TARGET_LIMIT 4096
 
-#define FLAG_CARRY 0
-#define FLAG_PARITY 2
-#define FLAG_ZERO 6
-#define FLAG_SIGN 7
-#define FLAG_OVERFLOW 11
-
 /* The loader sets the sizes of these two. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -67,20 +61,9 @@ static __always_inline uint64_t register_at(uint16_t offset)
 	return value;
 }
 
-/* Each odd condition is the opposite of the one before it. */
-static __always_inline bool is_jump_taken(uint8_t condition, uint64_t flags)
-{
-	uint32_t carry = flags >> FLAG_CARRY & 1, zero = flags >> FLAG_ZERO & 1;
-	uint32_t sign = flags >> FLAG_SIGN & 1, overflow = flags >> FLAG_OVERFLOW & 1;
-	uint32_t truths = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
-			  (flags >> FLAG_PARITY & 1) << 5 | (sign ^ overflow) << 6 |
-			  ((sign ^ overflow) | zero) << 7 | 1 << CONDITION_ALWAYS / 2;
-	return (truths >> (condition / 2 & 15) ^ condition) & 1;
-}
-
 static __always_inline bool is_in_function(const struct site_entry *site, uint64_t address)
 {
-	uint64_t distance = address - site_registers()->ip;
+	uint64_t distance = address - PT_REGS_IP(site_registers());
 	return distance - site->parts[0].start < site->parts[0].size ||
 	       distance - site->parts[1].start < site->parts[1].size;
 }
@@ -92,14 +75,15 @@ static __always_inline uint64_t target_of(const struct open_call *head)
 
 static __always_inline bool leads_here(const struct open_call *head, const struct site_entry *site)
 {
-	return head->return_address == user_word(site_registers()->sp) &&
+	return head->return_address == user_word(PT_REGS_SP(site_registers())) &&
 	       is_in_function(site, target_of(head));
 }
 
 /* The process owns them, since a coroutine may go on in another thread. */
 static __always_inline struct call_key tail_calls_here(void)
 {
-	return (struct call_key){ bpf_get_current_pid_tgid() >> 32, site_registers()->sp, 0 };
+	return (struct call_key){ bpf_get_current_pid_tgid() >> 32, PT_REGS_SP(site_registers()),
+				  0 };
 }
 
 /* Returns the probe of the top item, or 0. */
@@ -131,9 +115,9 @@ static __always_inline void tell_of_target(uint32_t probe, uint64_t address)
 
 RUNTIME int note_tail_call(const struct site_entry *site)
 {
-	if (!site || !is_jump_taken(site->condition, site_registers()->flags))
+	if (!site || !is_jump_taken(site->condition, site_registers()))
 		return 0;
-	struct open_call head = { .return_address = user_word(site_registers()->sp),
+	struct open_call head = { .return_address = user_word(PT_REGS_SP(site_registers())),
 				  .is_followed = site->is_followed,
 				  .is_target_slot = site->is_target_slot };
 	head.target = register_at(site->target.base) +
@@ -143,7 +127,7 @@ RUNTIME int note_tail_call(const struct site_entry *site)
 	// The jump of a `switch` stays inside, but a call through a pointer may come back to the
 	// start.
 	if (is_in_function(site, head.target) &&
-	    head.target != site_registers()->ip + site->parts[0].start)
+	    head.target != PT_REGS_IP(site_registers()) + site->parts[0].start)
 		return 0;
 
 	struct call_key key = tail_calls_here();
@@ -180,7 +164,8 @@ RUNTIME int note_tail_call(const struct site_entry *site)
 static long drop_ended_call(uint32_t index, struct call_key *top)
 {
 	const struct open_call *call = bpf_map_lookup_elem(&open_calls, top);
-	if (call && call->sp > site_registers()->sp && user_word(call->sp) == call->return_address)
+	if (call && call->sp > PT_REGS_SP(site_registers()) &&
+	    user_word(call->sp) == call->return_address)
 		return 1;
 	pop_call(top);
 	return 0;
@@ -195,7 +180,8 @@ RUNTIME uint32_t track_call_depth(uint32_t begins_call)
 	key.number = head ? head->count : 0;
 	bpf_loop(key.number, drop_ended_call, &key, 0);
 	uint32_t depth = key.number + 1;
-	struct open_call call = { .sp = site_registers()->sp, .count = key.number + !!begins_call };
+	struct open_call call = { .sp = PT_REGS_SP(site_registers()),
+				  .count = key.number + !!begins_call };
 	call.return_address = user_word(call.sp);
 	key.number = depth;
 	bool has_failed = begins_call && bpf_map_update_elem(&open_calls, &key, &call, BPF_ANY);

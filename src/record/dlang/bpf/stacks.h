@@ -32,7 +32,7 @@ RUNTIME int read_user_register(struct workspace *work, uint64_t *to, uint64_t in
 static __always_inline uint64_t used_size(const struct task_struct___script *task, uint64_t sp)
 {
 	uint64_t as_main = task->mm->start_stack + 2 * sizeof(uint64_t) - sp;
-	uint64_t as_other = task->thread.fsbase - sp;
+	uint64_t as_other = THREAD_POINTER(task) - sp;
 	uint64_t size = as_main < as_other ? as_main : as_other;
 	return size < STACK_COPY_LIMIT ? size : STACK_COPY_LIMIT;
 }

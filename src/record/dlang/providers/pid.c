@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define REGISTER(name) offsetof(struct registers, name)
-
 /* The `ret` of these goes on in another context, and a cold part is no function. */
 static bool can_probe_return(const char *function)
 {
@@ -24,11 +22,7 @@ static bool function_matches(const char *pattern, const char *symbol)
 
 static void describe_entry(struct argument_place *places, bool is_go)
 {
-	static const uint16_t in_c[] = { REGISTER(di), REGISTER(si), REGISTER(dx),
-					 REGISTER(cx), REGISTER(r8), REGISTER(r9) };
-	static const uint16_t in_go[] = { REGISTER(ax), REGISTER(bx),  REGISTER(cx),
-					  REGISTER(di), REGISTER(si),  REGISTER(r8),
-					  REGISTER(r9), REGISTER(r10), REGISTER(r11) };
+	static const uint16_t in_c[] = { ARCH_C_ARGUMENTS }, in_go[] = { ARCH_GO_ARGUMENTS };
 	const uint16_t *registers = is_go ? in_go : in_c;
 	size_t count = is_go ? ARRAY_SIZE(in_go) : ARRAY_SIZE(in_c);
 	for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
@@ -36,7 +30,8 @@ static void describe_entry(struct argument_place *places, bool is_go)
 								 .base = registers[i] }
 				      : (struct argument_place){ ARGUMENT_IN_MEMORY, 8,
 								 .base = REGISTER(sp),
-								 .number = 8 * (1 + i - count) };
+								 .number = ARCH_CALL_PUSH_SIZE +
+									   8 * (i - count) };
 }
 
 static void take_function(struct process_search *search, const struct file_symbol *function,
@@ -54,7 +49,7 @@ static void take_function(struct process_search *search, const struct file_symbo
 		is_go ? go_function_entry(search->file, function->address) : function->address;
 	if (is_return)
 		probe.entry.arguments[1] =
-			(struct argument_place){ ARGUMENT_IN_CONTEXT, 8, .base = REGISTER(ax) };
+			(struct argument_place){ ARGUMENT_IN_CONTEXT, 8, .base = ARCH_RESULT };
 	else
 		describe_entry(probe.entry.arguments, is_go);
 	process_search_take(search, &probe, function->address);

@@ -82,7 +82,7 @@ static int by_address(const void *left, const void *right)
 									 strcmp(a->name, b->name);
 }
 
-/* NULL unless it is an x86-64 ELF file that can be opened. */
+/* NULL unless it is a 64-bit ELF file that can be opened. */
 static struct probed_file *file_for(struct script *script, const struct mapping *mapping)
 {
 	AUTO_CLOSE int fd =

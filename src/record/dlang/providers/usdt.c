@@ -1,116 +1,53 @@
 /* Static probes, as <sys/sdt.h> describes them in a file's notes. */
-#include "arch/registers.h"
+#include "arch/operand.h"
 #include "record/dlang/providers/process.h"
 
 #include <string.h>
 
 #define NT_STAPSDT 3
-#define REGISTER(name) offsetof(struct registers, name)
 
 struct note {
 	uint64_t address, base, semaphore;
 };
 
-/* `*at` is moved past a name such as %eax. -1 if it is none that we know. */
-static int parse_register(const char **at)
+/* False if the operand names a symbol that the file lacks. `address` is the probe's. */
+static bool add_symbol(const struct probed_file *file, uint64_t address,
+		       struct probe_operand *operand)
 {
-	static const struct {
-		const char *names;
-		uint16_t offset;
-	} registers[] = {
-		{ " rax eax ax al ", REGISTER(ax) },
-		{ " ah ", REGISTER(ax) + 1 },
-		{ " rbx ebx bx bl ", REGISTER(bx) },
-		{ " bh ", REGISTER(bx) + 1 },
-		{ " rcx ecx cx cl ", REGISTER(cx) },
-		{ " ch ", REGISTER(cx) + 1 },
-		{ " rdx edx dx dl ", REGISTER(dx) },
-		{ " dh ", REGISTER(dx) + 1 },
-		{ " rsi esi si sil ", REGISTER(si) },
-		{ " rdi edi di dil ", REGISTER(di) },
-		{ " rbp ebp bp bpl ", REGISTER(bp) },
-		{ " rsp esp sp spl ", REGISTER(sp) },
-		{ " r8 r8d r8w r8b ", REGISTER(r8) },
-		{ " r9 r9d r9w r9b ", REGISTER(r9) },
-		{ " r10 r10d r10w r10b ", REGISTER(r10) },
-		{ " r11 r11d r11w r11b ", REGISTER(r11) },
-		{ " r12 r12d r12w r12b ", REGISTER(r12) },
-		{ " r13 r13d r13w r13b ", REGISTER(r13) },
-		{ " r14 r14d r14w r14b ", REGISTER(r14) },
-		{ " r15 r15d r15w r15b ", REGISTER(r15) },
-		{ " rip ", REGISTER(ip) },
-	};
-	if (**at != '%')
-		return -1;
-	char word[16];
-	int length = strcspn(++*at, ",)");
-	snprintf(word, sizeof(word), " %.*s ", MIN(length, 8), *at);
-	*at += length;
-	for (size_t i = 0; i < ARRAY_SIZE(registers); i++)
-		if (strstr(registers[i].names, word))
-			return registers[i].offset;
-	return -1;
+	const struct file_symbol *found = NULL;
+	vector_foreach(symbol, &file->symbols)
+		if (strncmp(symbol->name, operand->symbol, operand->symbol_length) == 0 &&
+		    !symbol->name[operand->symbol_length])
+			found = symbol;
+	if (found)
+		operand->number += found->address - (operand->base == REGISTER(ip) ? address : 0);
+	return found;
 }
 
-/* A sum of numbers and at most one symbol, which counts from `origin`. */
-static bool parse_displacement(const struct probed_file *file, const char **at, uint64_t origin,
-			       int64_t *sum)
-{
-	while (**at && **at != '(') {
-		char *end;
-		*sum += strtoull(*at, &end, 0);
-		if (end != *at) {
-			*at = end;
-			continue;
-		}
-		*at += **at == '+';
-		size_t length = strcspn(*at, "+-(");
-		const struct file_symbol *found = NULL;
-		vector_foreach(symbol, &file->symbols)
-			if (length && strncmp(symbol->name, *at, length) == 0 &&
-			    !symbol->name[length])
-				found = symbol;
-		if (!found)
-			return false;
-		*sum += found->address - origin;
-		*at += length;
-	}
-	return **at == '(';
-}
-
-/* As in -4@%edi, 8@$5, 8@-16(%rbp), 4@(%rax,%rdx,4) and 8@total(%rip). */
+/* The text is SIZE@OPERAND. A negative size means that the argument is signed. */
 static struct argument_place parse_argument(const struct probed_file *file, const char *text,
 					    uint64_t address)
 {
-	static const struct argument_place unknown = { .source = ARGUMENT_UNKNOWN };
 	char *end;
 	long size = strtol(text, &end, 10);
-	if (*end != '@' || size < -8 || size > 8 || __builtin_popcount(labs(size)) != 1)
-		return unknown;
-	struct argument_place place = { ARGUMENT_IN_CONTEXT, labs(size), .is_signed = size < 0 };
-	const char *at = end + 1;
-	if (*at == '$') {
-		place.source = ARGUMENT_CONSTANT;
-		place.number = type_wrap(type_integer(place.size, place.is_signed),
-					 strtoull(at + 1, &end, 0));
-		return *end ? unknown : place;
-	}
-	if (*at != '%') {
-		place.source = ARGUMENT_IN_MEMORY;
-		if (!parse_displacement(file, &at, strstr(at, "(%rip)") ? address : 0,
-					&place.number))
-			return unknown;
-		at++;
-	}
-	int base = parse_register(&at), index = 0;
-	if (*at == ',') {
-		at++;
-		index = parse_register(&at);
-		place.scale = *at == ',' ? strtol(at + 1, NULL, 10) : 1;
-	}
-	place.base = base;
-	place.index = index;
-	return base < 0 || index < 0 ? unknown : place;
+	struct probe_operand operand;
+	if (*end != '@' || size < -8 || size > 8 || __builtin_popcount(labs(size)) != 1 ||
+	    !probe_operand_parse(end + 1, &operand) ||
+	    (operand.symbol && !add_symbol(file, address, &operand)))
+		return (struct argument_place){ .source = ARGUMENT_UNKNOWN };
+	if (operand.kind == PROBE_OPERAND_CONSTANT)
+		operand.number = type_wrap(type_integer(labs(size), size < 0), operand.number);
+	return (struct argument_place){
+		.source = operand.kind == PROBE_OPERAND_CONSTANT ? ARGUMENT_CONSTANT
+			  : operand.kind == PROBE_OPERAND_MEMORY ? ARGUMENT_IN_MEMORY
+								 : ARGUMENT_IN_CONTEXT,
+		.size = labs(size),
+		.is_signed = size < 0,
+		.scale = operand.scale,
+		.base = operand.base,
+		.index = operand.index,
+		.number = operand.number,
+	};
 }
 
 static const char *function_at(const struct probed_file *file, uint64_t address)

@@ -49,7 +49,7 @@ static bool read_part(struct walk *walk, struct code_range range, struct part *p
 	return true;
 }
 
-static bool decode_in(const struct part *part, uint64_t address, struct x86_instruction *out)
+static bool decode_in(const struct part *part, uint64_t address, struct machine_instruction *out)
 {
 	uint64_t offset = address - part->range.start;
 	return offset < part->range.size &&
@@ -74,7 +74,7 @@ static bool jumps_back(struct walk *walk, struct code_range range)
 {
 	struct code_range own = walk->parts[0].range;
 	struct part part;
-	struct x86_instruction instruction = { .end = range.start };
+	struct machine_instruction instruction = { .end = range.start };
 	if (!read_part(walk, range, &part))
 		return false;
 	while (decode_in(&part, instruction.end, &instruction))
@@ -102,8 +102,8 @@ static bool adopt_if_cold(struct walk *walk, uint64_t target)
 	return is_cold && add_cold_part(walk, range);
 }
 
-static void take_jump(struct walk *walk, const struct x86_instruction *jump,
-		      const struct x86_instruction *before)
+static void take_jump(struct walk *walk, const struct machine_instruction *jump,
+		      const struct machine_instruction *before)
 {
 	if (!jump->target) {
 		walk->has_computed_jumps = true;
@@ -122,7 +122,7 @@ static void take_jump(struct walk *walk, const struct x86_instruction *jump,
 }
 
 /* Assembly may run on into the next function, which is as if its last instruction jumped there. */
-static void run_off_end(struct walk *walk, struct x86_instruction last)
+static void run_off_end(struct walk *walk, struct machine_instruction last)
 {
 	if (last.flow == FLOW_CALL || has_frame_at(walk, last.address) ||
 	    (last.flow == FLOW_PADDING && walk->is_guessing))
@@ -130,14 +130,14 @@ static void run_off_end(struct walk *walk, struct x86_instruction last)
 	last.condition = last.flow == FLOW_JUMP ? last.condition ^ 1 : CONDITION_ALWAYS;
 	last.flow = FLOW_JUMP;
 	last.target = last.end;
-	last.target_place = (struct jump_target){ offsetof(struct registers, ip), NO_REGISTER,
+	last.target_place = (struct jump_target){ REGISTER(ip), NO_REGISTER,
 						  .offset = (int64_t)(last.end - last.address) };
 	vector_push(&walk->exits->instructions, last);
 }
 
 /* Code may jump over a `lock` prefix, but a guess must not overlap anything. */
 static bool mark_instruction(struct walk *walk, struct part *part,
-			     const struct x86_instruction *instruction)
+			     const struct machine_instruction *instruction)
 {
 	uint8_t *marks = part->marks + (instruction->address - part->range.start);
 	size_t size = instruction->end - instruction->address;
@@ -153,8 +153,8 @@ static bool mark_instruction(struct walk *walk, struct part *part,
 }
 
 /* Returns whether control can go on to the next. */
-static bool take_instruction(struct walk *walk, const struct x86_instruction *instruction,
-			     const struct x86_instruction *before)
+static bool take_instruction(struct walk *walk, const struct machine_instruction *instruction,
+			     const struct machine_instruction *before)
 {
 	switch (instruction->flow) {
 	case FLOW_RETURN:
@@ -182,7 +182,7 @@ static bool take_instruction(struct walk *walk, const struct x86_instruction *in
 static void walk_straight(struct walk *walk, uint64_t address)
 {
 	struct part *part = part_at(walk, address);
-	struct x86_instruction instruction, before = { 0 };
+	struct machine_instruction instruction, before = { 0 };
 	for (; !(part->marks[address - part->range.start] & MARK_START); address = before.end) {
 		if (!decode_in(part, address, &instruction) ||
 		    !mark_instruction(walk, part, &instruction)) {

@@ -12,7 +12,7 @@
 
 struct function_exits {
 	struct code_range parts[FUNCTION_PARTS]; /* the second is the cold one, if it has any */
-	VECTOR(struct x86_instruction) instructions;
+	VECTOR(struct machine_instruction) instructions;
 	bool is_partial; /* there may be others */
 };
 

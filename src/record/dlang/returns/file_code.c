@@ -14,7 +14,7 @@ bool file_read_code(const struct probed_file *file, struct code_range range, uin
 	return offset && pread(file->fd, bytes, range.size, (off_t)offset) == (ssize_t)range.size;
 }
 
-bool file_decode(const struct probed_file *file, uint64_t address, struct x86_instruction *out)
+bool file_decode(const struct probed_file *file, uint64_t address, struct machine_instruction *out)
 {
 	uint8_t bytes[INSTRUCTION_SIZE_LIMIT];
 	return file_read_code(file, (struct code_range){ address, sizeof(bytes) }, bytes) &&
@@ -93,7 +93,7 @@ static struct import import_of(const struct probed_file *file, const GElf_Shdr *
 {
 	struct import import = { 0 };
 	uint64_t type = GELF_R_TYPE(relocation->r_info);
-	if (type == R_X86_64_IRELATIVE) {
+	if (type == ARCH_RELOCATION_INDIRECT) {
 		import.slot = relocation->r_offset;
 		vector_foreach(symbol, &file->symbols)
 			if (symbol->resolver == (uint64_t)relocation->r_addend)
@@ -102,7 +102,7 @@ static struct import import_of(const struct probed_file *file, const GElf_Shdr *
 	Elf_Scn *symbols = elf_getscn(file->elf, table->sh_link);
 	GElf_Shdr header;
 	GElf_Sym symbol;
-	if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+	if ((type == ARCH_RELOCATION_PLT || type == ARCH_RELOCATION_GOT) &&
 	    gelf_getshdr(symbols, &header) &&
 	    gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation->r_info), &symbol)) {
 		import.slot = relocation->r_offset;
@@ -137,15 +137,13 @@ static bool is_in_stubs(const struct probed_file *file, uint64_t address)
 	return false;
 }
 
-/* A stub jumps through its slot, perhaps after an endbr64 and, from mold, a load of its number. */
 struct import file_import_of_stub(const struct probed_file *file, uint64_t address)
 {
-	struct x86_instruction instruction = { .end = address };
-	for (int i = 0; i < 3 && is_in_stubs(file, address); i++)
-		if (file_decode(file, instruction.end, &instruction) &&
-		    instruction.flow == FLOW_JUMP)
-			return file_import_in_slot(file, instruction.operand);
-	return (struct import){ 0 };
+	uint8_t bytes[PLT_STUB_SIZE_LIMIT];
+	if (!is_in_stubs(file, address) ||
+	    !file_read_code(file, (struct code_range){ address, sizeof(bytes) }, bytes))
+		return (struct import){ 0 };
+	return file_import_in_slot(file, plt_stub_slot(bytes, address));
 }
 
 bool is_go_function(const struct probed_file *file, const char *name)
@@ -155,7 +153,7 @@ bool is_go_function(const struct probed_file *file, const char *name)
 
 uint64_t go_function_entry(const struct probed_file *file, uint64_t start)
 {
-	struct x86_instruction instruction = { .end = start };
+	struct machine_instruction instruction = { .end = start };
 	for (int i = 0; i < GO_PROLOGUE_LIMIT && file_decode(file, instruction.end, &instruction);
 	     i++)
 		if (instruction.checks_go_stack &&

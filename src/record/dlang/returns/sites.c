@@ -76,7 +76,7 @@ static void want_import(const struct placing *placing, const char *name)
 
 static bool follow(struct placing placing, uint64_t entry);
 
-static void place_jump(const struct placing *placing, const struct x86_instruction *jump,
+static void place_jump(const struct placing *placing, const struct machine_instruction *jump,
 		       struct site_entry *entry)
 {
 	struct import import = { 0 };

@@ -130,21 +130,12 @@ static void refuse(struct loaded_script *loaded, const struct site *site)
 					 probe_full_name(returning).text));
 }
 
-/*
- * Linux 6.1 takes an AVX instruction for the branch that has the same opcode, and so skips it,
- * which corrupts the program. 7.3 is the first that we have seen get it right.
- */
 static bool would_be_misread(const struct site *site)
 {
-	static const uint8_t branches[] = { 0x90, 0x9a, 0x9d, 0xc2, 0xc3, 0xca,
-					    0xcb, 0xe8, 0xe9, 0xea, 0xeb, 0xff };
-	uint8_t code[5];
-	if (kernel_is_at_least(7, 3) ||
-	    pread(site->file->fd, code, sizeof(code), site->offset) != sizeof(code))
-		return false;
-	int prefix_size = vector_prefix_size(*code);
-	uint8_t opcode = code[prefix_size];
-	return prefix_size && (opcode >> 4 == 7 || memchr(branches, opcode, sizeof(branches)));
+	uint8_t code[INSTRUCTION_SIZE_LIMIT] = { 0 };
+	return !kernel_is_at_least(7, 3) &&
+	       pread(site->file->fd, code, sizeof(code), site->offset) > 0 &&
+	       instruction_is_misread_by_uprobes(code);
 }
 
 /* They are in one file and process. */

@@ -19,37 +19,36 @@ static __always_inline int tell_of_call(struct pt_regs *regs, uint64_t ip)
 {
 	struct probe_slots slots = {
 		.ip = ip,
-		.args = { regs->di, regs->si, regs->dx, regs->cx, regs->r8, regs->r9 },
+		.args = { FUNCTION_ARGUMENTS(regs) },
 	};
 	return tell_of_probe(bpf_get_attach_cookie(regs), &slots);
 }
 
-/* The breakpoint has been stepped over. */
 SEC("kprobe")
 int kernel_probe(struct pt_regs *regs)
 {
-	return tell_of_call(regs, regs->ip - 1);
+	return tell_of_call(regs, KPROBE_ADDRESS(regs));
 }
 
 SEC("kretprobe")
 int kernel_return(struct pt_regs *regs)
 {
 	struct probe_slots slots = { .ip = bpf_get_func_ip(regs) };
-	slots.parent_ip = regs->ip;
-	slots.result = regs->ax;
+	slots.parent_ip = PT_REGS_IP(regs);
+	slots.result = PT_REGS_RC(regs);
 	return tell_of_probe(bpf_get_attach_cookie(regs), &slots);
 }
 
 SEC("uprobe")
 int user_probe(struct pt_regs *regs)
 {
-	return tell_of_call(regs, regs->ip);
+	return tell_of_call(regs, PT_REGS_IP(regs));
 }
 
 SEC("usdt")
 int static_probe(struct pt_regs *regs)
 {
-	struct probe_slots slots = { .ip = regs->ip };
+	struct probe_slots slots = { .ip = PT_REGS_IP(regs) };
 	for (int i = 0; i < 6; i++)
 		bpf_usdt_arg(regs, i, (long *)&slots.args[i]);
 	return tell_of_probe(bpf_usdt_cookie(regs), &slots);

@@ -4,6 +4,8 @@
 /* Has libbpf use the names that registers have inside the kernel. */
 #define __VMLINUX_H__
 
+#include "arch/bpf.h"
+
 #include <linux/bpf.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,17 +16,6 @@
 #include <bpf/bpf_tracing.h>
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct pt_regs {
-	unsigned long di, si, dx, r10, r8, r9;
-	unsigned long bx, cx, bp;
-	unsigned long ax, orig_ax, ip, sp, flags;
-};
-
-struct thread_info {
-	uint32_t status;
-	uint32_t cpu;
-};
 
 struct ns_common {
 	unsigned int inum;
@@ -146,9 +137,6 @@ struct bpf_iter__task {
 };
 
 #pragma clang attribute pop
-
-/* In thread_info.status, during a call through the 32-bit interface. */
-#define TS_COMPAT 0x0002
 
 /* In task_struct.flags. */
 #define PF_KTHREAD 0x00200000

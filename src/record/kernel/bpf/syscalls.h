@@ -3,7 +3,6 @@
 
 #include "record/kernel/bpf/ring.h"
 #include "record/kernel/bpf/scope.h"
-#include "arch/x86_64/bpf.h"
 #include "record/kernel/bpf/unseen_io.h"
 
 #define AF_INET 2
@@ -37,7 +36,7 @@ static __always_inline const struct syscall_rule *rule_at(uint64_t slot)
 
 static __always_inline uint32_t slot_for(const struct task_struct *task, uint64_t number)
 {
-	if (task->thread_info.status & TS_COMPAT)
+	if (IS_IN_COMPAT_SYSCALL(task))
 		return SYSCALL_COMPAT;
 	if (number >= SYSCALL_NAMED_LIMIT || !(rule_at(number)->flags & SYSCALL_NAMED))
 		return SYSCALL_UNKNOWN;
@@ -48,7 +47,7 @@ static __always_inline uint32_t slot_for(const struct task_struct *task, uint64_
 static __noinline const void *pointer_argument(const struct pt_regs *regs, uint32_t which)
 {
 	uint64_t arguments[8] = { 0 };
-	read_arguments(arguments + 1, regs, 0);
+	read_syscall_arguments(arguments + 1, regs, false);
 	return (const void *)arguments[which & 7];
 }
 
@@ -100,7 +99,7 @@ static __noinline void enter_with_pieces(const struct pt_regs *regs, uint32_t sl
 	*entry = (struct syscall_entry){ .number = slot };
 	char *pieces = (char *)(entry + 1);
 	bool has_unread = false;
-	read_arguments(entry->arguments, regs, 0);
+	read_syscall_arguments(entry->arguments, regs, false);
 	uint64_t size = rule->flags & SYSCALL_HAS_SOCKADDR
 				? gather_address(entry, pieces)
 				: gather_strings(entry, pieces, regs, rule, &has_unread);
@@ -139,7 +138,7 @@ int BPF_PROG(syscall_enter, const struct pt_regs *regs, long number)
 		enter_with_pieces(regs, slot);
 	} else if (ring_claim(&claim, SYSCALL_CLASS(slot, 0), sizeof(struct syscall_entry))) {
 		struct syscall_entry *entry = claim.slots;
-		read_arguments(entry->arguments, regs, slot);
+		read_syscall_arguments(entry->arguments, regs, slot == SYSCALL_COMPAT);
 		entry->number = number;
 		ring_commit(&claim);
 	}
@@ -193,8 +192,7 @@ int BPF_PROG(syscall_exit, const struct pt_regs *regs, long result)
 	if (!in_scope(task))
 		return 0;
 
-	// rt_sigreturn wipes its own number.
-	int number = (int)regs->orig_ax == -1 ? NR_RT_SIGRETURN : regs->orig_ax;
+	int number = returning_syscall(regs);
 	uint32_t slot = slot_for(task, number);
 	const struct syscall_rule *rule = rule_at(slot);
 	if (!(rule->flags & SYSCALL_TRACED))
@@ -210,7 +208,7 @@ int BPF_PROG(syscall_exit, const struct pt_regs *regs, long result)
 	struct syscall_exit *slots = claim.slots;
 	slots->result = result;
 	if (size == sizeof(struct syscall_exit)) {
-		read_arguments(slots->arguments, regs, slot);
+		read_syscall_arguments(slots->arguments, regs, slot == SYSCALL_COMPAT);
 		slots->number = number;
 		uint64_t pair = rule->fd_pair - 1;
 		if (pair < 6)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "record/kernel/bpf/scope.h"
-#include "arch/x86_64/bpf.h"
 
 #define UNSEEN_IO_LIMIT 4096
 

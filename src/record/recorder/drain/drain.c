@@ -82,7 +82,7 @@ void drain_inject(struct drain *drain, const struct raw_event *event)
 
 void drain_calibrate(struct drain *drain)
 {
-	if (drain->settings.uses_tsc)
+	if (drain->settings.uses_ticks)
 		tick_map_calibrate(&drain->ticks);
 }
 

@@ -39,7 +39,7 @@ struct drain_settings {
 	struct context_set contexts;
 	uint32_t cpu_count;
 	uint32_t class_limit;
-	bool uses_tsc;
+	bool uses_ticks;
 	bool is_recoverable; /* the rings outlive the recorder */
 
 	void *owner;

@@ -104,7 +104,7 @@ void feed_count_loss(struct drain *drain, struct feed *feed, uint64_t total, uin
 
 static COLD struct tick_line find_line(struct drain *drain, uint64_t time)
 {
-	if (!drain->settings.uses_tsc) {
+	if (!drain->settings.uses_ticks) {
 		uint64_t now = monotonic_ns();
 		return time < now ? tick_line_identity(now)
 				  : (struct tick_line){ .start = { time, now } };

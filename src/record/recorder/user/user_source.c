@@ -1,7 +1,7 @@
 #include "record/recorder/user/user_source.h"
 
+#include "arch/rseq.h"
 #include "base/format/units.h"
-#include "arch/x86_64/rseq.h"
 #include "record/kernel/machine.h"
 #include "record/recorder/user/catalog_read.h"
 #include "record/recorder/user/function_watch.h"
@@ -210,7 +210,7 @@ struct error *user_source_around(const struct session_config *session, const str
 		.contexts = context_set_for(DOMAIN_USER, &config->contexts),
 		.cpu_count = channel->settings.geometry.cpu_count,
 		.class_limit = CATALOG_CLASS_LIMIT,
-		.uses_tsc = channel->settings.flags & CHANNEL_USES_TSC,
+		.uses_ticks = channel->settings.flags & CHANNEL_USES_TICKS,
 		.is_recoverable = !channel->link->private_folder && session->mode == MODE_NORMAL,
 		.owner = user,
 		.describe = describe,
@@ -272,7 +272,7 @@ static struct error *choose_settings(const struct session_config *session,
 					  .blocking_timeout_ns = config->blocking_timeout_ns };
 	out->flags =
 		context_set_for(DOMAIN_USER, &config->contexts).channel_flags |
-		(!*clock && tsc_is_usable() ? CHANNEL_USES_TSC : 0) |
+		(!*clock && ticks_are_usable() ? CHANNEL_USES_TICKS : 0) |
 		(config->overwrites ? CHANNEL_OVERWRITES : 0) |
 		(config->waits_unasked && config->blocking_timeout_ns ? CHANNEL_WAITS_UNASKED : 0);
 	TRY(settings_fit(out, SPARE_LANES, is_sized_by_user(config)));
