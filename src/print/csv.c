@@ -1,7 +1,7 @@
 #include "print/csv.h"
 
+#include "base/format/number.h"
 #include "print/json.h"
-#include "print/number.h"
 
 /* One class's fields: first by column, with no field where it lacks one, and then the rest. */
 struct row {

@@ -1,8 +1,8 @@
 #include "print/fields_text.h"
 
+#include "base/format/number.h"
 #include "ctf/metadata/handle.h"
 #include "print/json.h"
-#include "print/number.h"
 
 void put_plain_text(struct sink *sink, const char *text, size_t length)
 {

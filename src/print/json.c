@@ -1,7 +1,7 @@
 #include "print/json.h"
 
+#include "base/format/number.h"
 #include "ctf/metadata/handle.h"
-#include "print/number.h"
 
 #include <math.h>
 

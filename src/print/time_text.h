@@ -1,7 +1,7 @@
 /* Times as babeltrace2 writes them. */
 #pragma once
 
-#include "print/number.h"
+#include "base/format/number.h"
 
 struct time_style {
 	bool cycles;  /* the clock's raw value */

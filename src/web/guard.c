@@ -1,6 +1,6 @@
 #include "web/guard.h"
 
-#include "print/number.h"
+#include "base/format/number.h"
 
 #include <errno.h>
 #include <netinet/in.h>

@@ -1,7 +1,7 @@
 #include "web/json_out.h"
 
+#include "base/format/number.h"
 #include "print/json.h"
-#include "print/number.h"
 
 #include <float.h>
 #include <math.h>

@@ -7,8 +7,8 @@
 #include "print/reports/events/annotator.h"
 #include "print/reports/heap_output.h"
 #include "print/reports/lock_output.h"
-#include "print/reports/report_json.h"
-#include "print/reports/report_text.h"
+#include "print/reports/sched_output.h"
+#include "print/reports/span_output.h"
 
 #include <assert.h>
 

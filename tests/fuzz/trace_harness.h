@@ -9,7 +9,7 @@
 #include "print/csv.h"
 #include "print/json.h"
 #include "print/pretty.h"
-#include "print/reports/summary_text.h"
+#include "print/reports/summary_output.h"
 #include "trace/open.h"
 
 #include <fcntl.h>

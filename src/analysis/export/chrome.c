@@ -1,9 +1,9 @@
 /* Trace Event JSON. Its times are microseconds in a double, so they count from the trace's start.
  */
 #include "analysis/export/viewer.h"
+#include "base/format/number.h"
 #include "base/id_map.h"
 #include "print/json.h"
-#include "print/number.h"
 
 #include <inttypes.h>
 

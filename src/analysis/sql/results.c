@@ -1,7 +1,7 @@
 #include "analysis/sql/results.h"
 
+#include "base/format/number.h"
 #include "print/csv.h"
-#include "print/number.h"
 
 #include <math.h>
 

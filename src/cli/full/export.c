@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/full/fleet.h"
 #include "print/reports/cpu_output.h"
-#include "print/reports/summary_text.h"
+#include "print/reports/summary_output.h"
 
 static const char usage[] =
 	"Usage: tracelight export --to FORMAT [OPTIONS] TRACE...\n"

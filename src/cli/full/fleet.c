@@ -4,7 +4,7 @@
 #include "analysis/fleet/schema.h"
 #include "base/format/units.h"
 #include "cli/command.h"
-#include "print/reports/summary_text.h"
+#include "print/reports/summary_output.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/full/fleet.h"
 #include "cli/full/sql_prompt.h"
-#include "print/reports/summary_text.h"
+#include "print/reports/summary_output.h"
 
 #include <sys/stat.h>
 

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/read/scoped_reading.h"
-#include "print/reports/summary_text.h"
+#include "print/reports/summary_output.h"
 
 #include <pthread.h>
 

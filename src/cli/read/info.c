@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/read/reading.h"
-#include "print/reports/summary_text.h"
+#include "print/reports/summary_output.h"
 
 static const char usage[] =
 	"Usage: tracelight info [OPTIONS] TRACE...\n"

@@ -7,9 +7,9 @@
 #include "print/reports/heap_output.h"
 #include "print/reports/io_output.h"
 #include "print/reports/lock_output.h"
-#include "print/reports/report_json.h"
-#include "print/reports/report_text.h"
-#include "print/reports/summary_text.h"
+#include "print/reports/sched_output.h"
+#include "print/reports/span_output.h"
+#include "print/reports/summary_output.h"
 
 static const char usage[] =
 	"Usage: tracelight report KIND [OPTIONS] TRACE...\n"

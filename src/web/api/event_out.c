@@ -2,9 +2,9 @@
 
 #include "analysis/model/stacks.h"
 #include "analysis/model/threads/thread.h"
+#include "base/format/number.h"
 #include "ctf/metadata/handle.h"
 #include "print/fields_text.h"
-#include "print/number.h"
 
 /* What is shown of one event. `print` shows all. */
 #define FIELD_LIMIT 256

@@ -1,7 +1,7 @@
 /* Saved hosts, connecting to them, and passing requests on to their agents. */
 #include "web/projects/hosts.h"
 
-#include "print/number.h"
+#include "base/format/number.h"
 #include "record/sessions/control.h"
 #include "web/projects/streamed.h"
 #include "web/routes.h"

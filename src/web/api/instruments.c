@@ -1,6 +1,6 @@
 /* The palette. */
+#include "base/format/number.h"
 #include "base/os/home.h"
-#include "print/number.h"
 #include "record/collectors/library.h"
 #include "web/routes.h"
 

@@ -1,6 +1,6 @@
 /* SQL from the page. It runs confined, and ends when nobody waits for it. */
 #include "analysis/sql/database.h"
-#include "print/reports/summary_text.h"
+#include "print/reports/summary_output.h"
 #include "web/routes.h"
 
 #include <poll.h>

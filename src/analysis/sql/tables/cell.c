@@ -1,6 +1,6 @@
 #include "analysis/sql/tables/cell.h"
 
-#include "print/number.h"
+#include "base/format/number.h"
 
 void cell_scratch_fini(struct cell_scratch *scratch)
 {

@@ -1,7 +1,7 @@
 /* The key to a trace's printed lines: columns, contexts and fields, with types and meanings. */
 #include "print/json.h"
 #include "print/reports/events/glossary.h"
-#include "print/reports/summary_text.h"
+#include "print/reports/summary_output.h"
 
 #include <inttypes.h>
 

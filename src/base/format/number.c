@@ -1,4 +1,4 @@
-#include "print/number.h"
+#include "base/format/number.h"
 
 #include "ctf/metadata/metadata.h"
 

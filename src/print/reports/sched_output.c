@@ -1,4 +1,4 @@
-#include "print/reports/report_json.h"
+#include "print/reports/sched_output.h"
 
 #include "print/json.h"
 #include "print/reports/report_parts.h"

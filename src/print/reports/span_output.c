@@ -1,4 +1,4 @@
-#include "print/reports/report_text.h"
+#include "print/reports/span_output.h"
 
 #include "base/format/units.h"
 #include "print/fields_text.h"

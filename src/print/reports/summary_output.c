@@ -1,4 +1,4 @@
-#include "print/reports/summary_text.h"
+#include "print/reports/summary_output.h"
 
 #include "base/format/units.h"
 #include "print/json.h"

@@ -1,10 +1,10 @@
+#include "print/reports/why_output.h"
 #include "analysis/reports/lock_report.h"
 #include "base/format/shell.h"
 #include "base/format/units.h"
 #include "print/fields_text.h"
 #include "print/reports/report_parts.h"
-#include "print/reports/summary_text.h"
-#include "print/reports/why_output.h"
+#include "print/reports/summary_output.h"
 #include "print/time_text.h"
 
 #include <inttypes.h>

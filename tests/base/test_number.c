@@ -1,5 +1,5 @@
 /* Our number formatting against printf's. */
-#include "print/number.h"
+#include "base/format/number.h"
 
 #include "support/unit.h"
 
