@@ -1,6 +1,7 @@
 #include "print/csv.h"
 
 #include "base/format/number.h"
+#include "base/format/utf8.h"
 #include "print/json.h"
 
 /* One class's fields: first by column, with no field where it lacks one, and then the rest. */
@@ -10,7 +11,7 @@ struct row {
 };
 
 struct csv {
-	struct json_writer json;
+	struct sink *sink;
 	const struct ctf_reader *reader;
 	const struct selection *selection;
 	struct arena *arena;
@@ -23,7 +24,7 @@ struct csv *csv_new(struct sink *sink, const struct ctf_reader *reader,
 		    const struct selection *selection)
 {
 	struct csv *csv = NEW(struct csv);
-	csv->json = (struct json_writer){ .sink = sink, .doubles_quotes = true };
+	csv->sink = sink;
 	csv->reader = reader;
 	csv->selection = selection;
 	csv->arena = arena_new();
@@ -58,19 +59,19 @@ static void put_string_cell(struct sink *sink, const char *string)
 	csv_put_text(sink, string, strlen(string));
 }
 
-static void put_cell(const struct csv *csv, const struct ctf_field *field,
+static void put_cell(struct sink *sink, const struct ctf_field *field,
 		     const struct ctf_value *values)
 {
-	struct sink *sink = csv->json.sink;
 	if (field->kind == CTF_TEXT) {
 		csv_put_text(sink, values[field->slot].text, values[field->slot].length);
 	} else if (field->kind == CTF_BLOB ||
 		   (field->kind <= CTF_WIDE_INTEGER && !field->is_enum && !field->label_count)) {
 		// A number; or a string with nothing to escape, whose quotes serve CSV as well.
-		json_put_value(&(struct json_writer){ .sink = sink }, field, values);
+		json_put_field(&(struct json_writer){ .sink = sink }, NULL, field, values);
 	} else {
 		sink_put(sink, "\"");
-		json_put_value(&csv->json, field, values);
+		json_put_field(&(struct json_writer){ .sink = sink, .doubles_quotes = true }, NULL,
+			       field, values);
 		sink_put(sink, "\"");
 	}
 }
@@ -121,10 +122,10 @@ void csv_finish(struct csv *csv)
 			vector_foreach(class, &(*stream_class)->events)
 				if (selection_admits(csv->selection, *class))
 					narrow_columns(csv, *class, classes++ == 0);
-	sink_put(csv->json.sink, "time_ns,trace,event");
+	sink_put(csv->sink, "time_ns,trace,event");
 	vector_foreach(column, &csv->columns)
-		put_string_cell(csv->json.sink, *column);
-	sink_put(csv->json.sink, ",other\n");
+		put_string_cell(csv->sink, *column);
+	sink_put(csv->sink, ",other\n");
 }
 
 static struct row arrange_row(struct csv *csv, const struct ctf_event_class *class)
@@ -153,7 +154,7 @@ void csv_print(struct csv *csv, const struct ctf_event *event)
 	if (!row->cells)
 		*row = arrange_row(csv, event->class);
 
-	struct sink *sink = csv->json.sink;
+	struct sink *sink = csv->sink;
 	if (event->stream->class->clock)
 		sink_commit(sink, put_signed(sink_room(sink), event->time_ns));
 	put_string_cell(sink, event->stream->trace->name);
@@ -161,14 +162,15 @@ void csv_print(struct csv *csv, const struct ctf_event *event)
 	for (size_t i = 0; i < csv->columns.count; i++) {
 		sink_put(sink, ",");
 		if (row->cells[i].field)
-			put_cell(csv, row->cells[i].field, event->values);
+			put_cell(sink, row->cells[i].field, event->values);
 	}
-	sink_put(sink, ",");
-	for (size_t i = csv->columns.count; i < row->count; i++) {
-		sink_put(sink, i == csv->columns.count ? "\"{" : ",");
-		json_put_string(&csv->json, row->cells[i].name);
-		sink_put(sink, ":");
-		json_put_value(&csv->json, row->cells[i].field, event->values);
-	}
-	sink_put(sink, row->count > csv->columns.count ? "}\"\n" : "\n");
+	if (row->count == csv->columns.count)
+		return sink_put(sink, ",\n");
+	struct json_writer json = { .sink = sink, .doubles_quotes = true };
+	sink_put(sink, ",\"");
+	json_begin_object(&json, NULL);
+	for (size_t i = csv->columns.count; i < row->count; i++)
+		json_put_field(&json, row->cells[i].name, row->cells[i].field, event->values);
+	json_end_object(&json);
+	sink_put(sink, "\"\n");
 }

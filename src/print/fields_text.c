@@ -1,6 +1,7 @@
 #include "print/fields_text.h"
 
 #include "base/format/number.h"
+#include "base/format/utf8.h"
 #include "ctf/metadata/handle.h"
 #include "print/json.h"
 
@@ -28,12 +29,30 @@ void put_plain_string(struct sink *sink, const char *string)
 	put_plain_text(sink, string, strlen(string));
 }
 
-char *put_address(char *out, uint64_t address)
+char *put_wide(char *out, const struct ctf_field *field, const struct ctf_value *value,
+	       unsigned base)
 {
-	out = stpcpy(out, "0x");
-	for (int shift = (63 - __builtin_clzll(address | 1)) & ~3; shift >= 0; shift -= 4)
-		*out++ = "0123456789abcdef"[address >> shift & 15];
-	return out;
+	uint8_t bytes[CTF_MAX_INTEGER_BITS / 8];
+	size_t length = value->length;
+	bool is_negative = base == 10 && field->is_signed && value->bytes[length - 1] & 0x80;
+	for (unsigned i = 0, carry = is_negative; i < length; i++, carry >>= 8) {
+		carry += is_negative ? (uint8_t)~value->bytes[i] : value->bytes[i];
+		bytes[i] = carry;
+	}
+
+	char digits[CTF_MAX_INTEGER_BITS], *end = digits + sizeof(digits), *first = end;
+	while (length) {
+		unsigned rest = 0;
+		for (size_t i = length; i-- > 0; rest %= base) {
+			rest = rest << 8 | bytes[i];
+			bytes[i] = rest / base;
+		}
+		*--first = "0123456789ABCDEF"[rest];
+		while (length && !bytes[length - 1])
+			length--;
+	}
+	*out = '-';
+	return mempcpy(out + is_negative, first, end - first);
 }
 
 static void put_integer(struct sink *sink, const struct ctf_field *field, uint64_t number)
@@ -99,7 +118,7 @@ void put_plain_value(struct sink *sink, const struct ctf_field *field,
 			sink_put(sink, "none");
 		break;
 	default: // LTTV had no such types
-		json_put_value(&(struct json_writer){ .sink = sink }, field, values);
+		json_put_field(&(struct json_writer){ .sink = sink }, NULL, field, values);
 	}
 }
 

@@ -18,5 +18,9 @@ bool is_plain_field(const struct ctf_field *field);
 void put_plain_members(struct sink *sink, const struct ctf_field *parent,
 		       const struct ctf_value *values);
 
-/** With 0x, in lower case. Like the functions of number.h, it returns the end. */
-char *put_address(char *out, uint64_t address);
+/**
+ * The digits of a CTF_WIDE_INTEGER, with no prefix: at most one for each bit. Only base 10 shows a
+ * sign. Like the functions of number.h, it returns the end.
+ */
+char *put_wide(char *out, const struct ctf_field *field, const struct ctf_value *value,
+	       unsigned base);

@@ -1,27 +1,11 @@
-/*
- * Events and values as JSON. Text that is not UTF-8 gets U+FFFD, and control characters are
- * escaped.
- */
+/* Events and the values of their fields as JSON, in the forms that docs/reading.md lists. */
 #pragma once
 
-#include "base/format/sink.h"
+#include "base/format/json_writer.h"
 #include "ctf/read/reader.h"
 
-struct json_writer {
-	struct sink *sink;
-	bool doubles_quotes; /* for JSON inside a CSV cell */
-};
-
-void json_put_text(const struct json_writer *writer, const char *text, size_t length);
-void json_put_string(const struct json_writer *writer, const char *string);
-void json_put_value(const struct json_writer *writer, const struct ctf_field *field,
+void json_put_field(struct json_writer *json, const char *key, const struct ctf_field *field,
 		    const struct ctf_value *values);
-
-/** The length of the UTF-8 sequence at `text`, or 0 if it is not a valid one. */
-size_t utf8_length(const uint8_t *text, size_t left);
-
-/** The length of the character at `text`, or 0 if it is a control character or not UTF-8. */
-size_t printable_length(const uint8_t *text, size_t left);
 
 /**
  * A field at the top of a context or payload, under a name that is unique in its part of the
@@ -41,6 +25,17 @@ typedef VECTOR(struct named_field) named_field_vector;
  */
 void list_named_fields(struct arena *arena, const struct ctf_event_class *class,
 		       named_field_vector *fields);
+
+/** The contexts or the payload of one event class as an object, with its keys escaped only once. */
+struct event_object {
+	struct event_member *members;
+	size_t count;
+};
+
+struct event_object event_object_prepare(struct arena *arena, const struct ctf_event_class *class,
+					 bool is_payload);
+void json_put_event_object(struct json_writer *json, const char *key, struct event_object object,
+			   const struct ctf_value *values);
 
 /** JSON Lines: time_ns, trace, event, context and payload. All events must come from one reader. */
 struct json_lines;

@@ -2,6 +2,7 @@
 #include "print/pretty_template.h"
 
 #include "arch/byte_block.h"
+#include "print/fields_text.h"
 
 #include <inttypes.h>
 

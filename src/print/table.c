@@ -1,8 +1,8 @@
 #include "print/table.h"
 
 #include "base/format/units.h"
+#include "base/format/utf8.h"
 #include "print/fields_text.h"
-#include "print/json.h"
 
 /* A longer cell, such as a C++ function's name, pushes its own row aside and not all of them. */
 #define MAX_COLUMN_WIDTH 48

@@ -55,20 +55,20 @@ static bool take_new(struct questions *questions)
 	return true;
 }
 
-static void out_waiting(struct request *request, const char *key, bool lists_notices)
+static void put_waiting(struct request *request, const char *key, bool lists_notices)
 {
-	out_begin_list(request->out, key);
+	json_begin_array(request->json, key);
 	vector_foreach(question, &request->workspace->questions.waiting) {
 		if (question->is_notice != lists_notices)
 			continue;
-		out_begin_object(request->out, NULL);
-		out_integer(request->out, "id", (int64_t)question->id);
-		out_text(request->out, "text", question->text);
+		json_begin_object(request->json, NULL);
+		json_put_uint(request->json, "id", question->id);
+		json_put_string(request->json, "text", question->text);
 		if (question->is_confirmation)
-			out_flag(request->out, "confirm", true);
-		out_end_object(request->out);
+			json_put_bool(request->json, "confirm", true);
+		json_end_object(request->json);
 	}
-	out_end_list(request->out);
+	json_end_array(request->json);
 }
 
 struct error *get_questions(struct request *request)
@@ -83,8 +83,8 @@ struct error *get_questions(struct request *request)
 		    0)
 			drop(questions, i);
 
-	out_waiting(request, "questions", false);
-	out_waiting(request, "notices", true);
+	put_waiting(request, "questions", false);
+	put_waiting(request, "notices", true);
 	return NULL;
 }
 

@@ -2,9 +2,9 @@
  */
 #pragma once
 
+#include "base/format/json.h"
 #include "web/connections.h"
 #include "web/experiments/runner.h"
-#include "web/json_out.h"
 #include "web/open_traces.h"
 #include "web/questions.h"
 
@@ -29,8 +29,8 @@ struct request {
 	struct open_trace *trace;  /* under traces/ID; it stays open until the request is over */
 	struct timeline *timeline; /* that one's */
 
-	struct json_out *out; /* inside the answer's object; dropped if the route fails */
-	unsigned status;      /* of a failure; if left 0, that is 400 for ERROR_USAGE, else 422 */
+	struct json_writer *json; /* inside the answer's object; dropped if the route fails */
+	unsigned status; /* of a failure; if left 0, that is 400 for ERROR_USAGE, else 422 */
 };
 
 typedef struct error *route_fn(struct request *request);

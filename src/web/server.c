@@ -58,12 +58,12 @@ static bool is_api(const char *path)
 
 static void put_error_as_json(const struct error *err, struct answer *answer)
 {
-	struct json_out out = { .sink = sink_into(&answer->body) };
-	out_begin_object(&out, NULL);
-	out_text(&out, "error", err->message);
-	out_end_object(&out);
-	sink_flush(&out.sink);
-	sink_fini(&out.sink);
+	AUTO_SINK struct sink sink = sink_into(&answer->body);
+	struct json_writer json = { .sink = &sink };
+	json_begin_object(&json, NULL);
+	json_put_string(&json, "error", err->message);
+	json_end_object(&json);
+	sink_flush(&sink);
 }
 
 /* Outside the API, a person reads it. */
@@ -86,14 +86,14 @@ static void answer_failure(const struct request *request, const char *path, stru
 static struct error *answer_api(struct request *request, const char *method, const char *path,
 				struct answer *answer)
 {
-	struct json_out out = { .sink = sink_into(&answer->body) };
-	request->out = &out;
-	out_begin_object(&out, NULL);
+	AUTO_SINK struct sink sink = sink_into(&answer->body);
+	struct json_writer json = { .sink = &sink };
+	request->json = &json;
+	json_begin_object(&json, NULL);
 	struct error *err = routes_dispatch(request, method, path);
-	out_end_object(&out);
-	sink_flush(&out.sink);
-	sink_fini(&out.sink);
-	request->out = NULL;
+	json_end_object(&json);
+	sink_flush(&sink);
+	request->json = NULL;
 	return err;
 }
 

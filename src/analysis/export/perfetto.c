@@ -209,7 +209,7 @@ static void put_value(struct perfetto *perfetto, const struct ctf_field *field,
 		proto_put_text(out, ANNOTATION_STRING, value->text, value->length);
 	} else {
 		perfetto->json.length = 0;
-		json_put_value(&(struct json_writer){ .sink = &perfetto->json_sink }, field,
+		json_put_field(&(struct json_writer){ .sink = &perfetto->json_sink }, NULL, field,
 			       values);
 		sink_flush(&perfetto->json_sink);
 		proto_put_text(out, ANNOTATION_STRING, perfetto->json.bytes, perfetto->json.length);

@@ -1,8 +1,9 @@
 #include "analysis/export/protobuf.h"
 
-#include "print/json.h"
+#include "base/format/utf8.h"
 
 #include <endian.h>
+#include <string.h>
 
 #define MAX_VARINT_BYTES 10
 

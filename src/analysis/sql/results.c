@@ -23,22 +23,18 @@ static char *put_number(char *out, struct cell cell)
 	return stpcpy(out, isnan(cell.real) ? "NaN" : cell.real > 0 ? "Infinity" : "-Infinity");
 }
 
-void cell_put_json(struct sink *sink, struct cell cell)
+void json_put_cell(struct json_writer *json, const char *key, struct cell cell)
 {
-	if (cell.type == CELL_NULL) {
-		sink_put(sink, "null");
-	} else if (cell.type == CELL_TEXT) {
-		json_put_text(&(struct json_writer){ .sink = sink }, cell.text, cell.length);
-	} else if (cell.type == CELL_INTEGER || (cell.type == CELL_REAL && isfinite(cell.real))) {
-		sink_commit(sink, put_number(sink_room(sink), cell));
-	} else {
-		sink_put(sink, "\"");
-		if (cell.type == CELL_BLOB)
-			put_hex_bytes(sink, cell);
-		else
-			sink_commit(sink, put_number(sink_room(sink), cell));
-		sink_put(sink, "\"");
-	}
+	if (cell.type == CELL_INTEGER)
+		json_put_int(json, key, cell.integer);
+	else if (cell.type == CELL_REAL)
+		json_put_double(json, key, cell.real);
+	else if (cell.type == CELL_TEXT)
+		json_put_text(json, key, cell.text, cell.length);
+	else if (cell.type == CELL_BLOB)
+		json_put_hex(json, key, cell.text, cell.length);
+	else
+		json_put_null(json, key);
 }
 
 static bool needs_no_quotes(struct cell cell)
@@ -123,19 +119,19 @@ static void begin(struct receiver *receiver, const char *const *names, size_t co
 		}
 	}
 	map_fini(&keys);
+	printer->json = (struct json_writer){ .sink = printer->sink };
+	if (printer->format == RESULT_JSON)
+		json_begin_array(&printer->json, NULL);
 }
 
 static void put_object(struct result_printer *printer, const struct cell *cells)
 {
-	struct sink *sink = printer->sink;
-	sink_put(sink, printer->row_count ? ",\n" : "[\n");
-	for (size_t i = 0; i < printer->column_count; i++) {
-		sink_put(sink, i ? "," : "{");
-		json_put_string(&(struct json_writer){ .sink = sink }, printer->names[i]);
-		sink_put(sink, ":");
-		cell_put_json(sink, cells[i]);
-	}
-	sink_put(sink, "}");
+	struct json_writer *json = &printer->json;
+	json_new_line(json);
+	json_begin_object(json, NULL);
+	for (size_t i = 0; i < printer->column_count; i++)
+		json_put_cell(json, printer->names[i], cells[i]);
+	json_end_object(json);
 }
 
 static void put_line(struct result_printer *printer, const struct cell *cells)
@@ -167,10 +163,13 @@ static bool row(struct receiver *receiver, const struct cell *cells)
 static void end(struct receiver *receiver)
 {
 	struct result_printer *printer = (struct result_printer *)receiver;
-	if (printer->format == RESULT_JSON)
-		sink_put(printer->sink, printer->row_count ? "\n]\n" : "[]\n");
-	else if (printer->format == RESULT_TABLE)
+	if (printer->format == RESULT_JSON) {
+		sink_put(printer->sink, printer->row_count ? "\n" : "");
+		json_end_array(&printer->json);
+		json_end_document(&printer->json);
+	} else if (printer->format == RESULT_TABLE) {
 		print_page(printer);
+	}
 	arena_free(printer->arena);
 }
 

@@ -30,6 +30,7 @@ struct result_printer {
 	const char **names;
 	size_t column_count;
 	uint64_t row_count;
+	struct json_writer json;
 	struct table page;
 	char *layout;
 };
@@ -37,4 +38,4 @@ struct result_printer {
 struct result_printer result_printer_make(struct sink *sink, enum result_format format);
 
 /** A blob is its bytes in hex, and an infinity a string. */
-void cell_put_json(struct sink *sink, struct cell cell);
+void json_put_cell(struct json_writer *json, const char *key, struct cell cell);

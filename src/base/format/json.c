@@ -45,6 +45,32 @@ const char *message_text(json_object *message)
 	return json_object_to_json_string_ext(message, JSON_C_TO_STRING_NOSLASHESCAPE);
 }
 
+void json_put_tree_members(struct json_writer *json, json_object *object)
+{
+	json_object_object_foreach(object, key, value)
+		json_put_tree(json, key, value);
+}
+
+void json_put_tree(struct json_writer *json, const char *key, json_object *tree)
+{
+	if (json_object_is_type(tree, json_type_object)) {
+		json_begin_object(json, key);
+		json_put_tree_members(json, tree);
+		json_end_object(json);
+	} else if (json_object_is_type(tree, json_type_array)) {
+		json_begin_array(json, key);
+		for (size_t i = 0; i < list_count(tree); i++)
+			json_put_tree(json, NULL, list_item(tree, i));
+		json_end_array(json);
+	} else if (json_object_is_type(tree, json_type_string)) {
+		json_put_text(json, key, json_object_get_string(tree),
+			      json_object_get_string_len(tree));
+	} else {
+		const char *literal = message_text(tree);
+		json_put_raw(json, key, literal, strlen(literal));
+	}
+}
+
 static const struct kind {
 	char letter;
 	char element;

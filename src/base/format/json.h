@@ -1,10 +1,12 @@
 /*
- * Messages between our processes, and most of what we store, are JSON objects. One that came from
- * outside is checked against a shape once; after that, reading a member cannot fail.
+ * JSON as json-c's trees: the messages between our processes, and most of what we store. An object
+ * that came from outside is checked against a shape once; after that, reading a member cannot fail.
+ * What we print or serve goes through json_writer.h instead.
  */
 #pragma once
 
 #include "base/error.h"
+#include "base/format/json_writer.h"
 #include "base/vector.h"
 
 #include <json-c/json.h>
@@ -17,8 +19,17 @@ DEFINE_AUTO(json_object_put, json_object *)
 /** The text must be one JSON object. */
 struct error *message_parse(const char *text, size_t length, json_object **out);
 
-/** On one line. It lasts until the message is changed or freed. */
+/**
+ * On one line, to be sent or stored: bytes of a path that are not UTF-8 pass as they are. The text
+ * lasts until the message is changed or freed.
+ */
 const char *message_text(json_object *message);
+
+/** A tree as output. NULL is null. */
+void json_put_tree(struct json_writer *json, const char *key, json_object *tree);
+
+/** The members of an object, added to the object that is being written. */
+void json_put_tree_members(struct json_writer *json, json_object *object);
 
 /**
  * A shape lists every member that an object may have, as `name:KIND`, with `!` after one that it

@@ -1,10 +1,9 @@
 #include "base/format/number.h"
 
-#include "ctf/metadata/metadata.h"
-
 #include <endian.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static const char digit_names[] = "0123456789ABCDEF";
 
@@ -51,6 +50,14 @@ char *put_hex(char *out, uint64_t number)
 	put_8_hex_digits(out, number >> 32);
 	put_8_hex_digits(out + 8, number);
 	return out + 16 - zeros;
+}
+
+char *put_address(char *out, uint64_t address)
+{
+	out = stpcpy(out, "0x");
+	for (int shift = (63 - __builtin_clzll(address | 1)) & ~3; shift >= 0; shift -= 4)
+		*out++ = "0123456789abcdef"[address >> shift & 15];
+	return out;
 }
 
 char *put_power_of_two(char *out, uint64_t number, unsigned digit_bits, unsigned count)
@@ -188,30 +195,4 @@ char *put_exact(char *out, double number)
 	if (magnitude >= 1e-3 && magnitude < 1e15)
 		return put_17_digits(out + (number < 0), magnitude);
 	return out + sprintf(out, "%.17g", number);
-}
-
-char *put_wide(char *out, const struct ctf_field *field, const struct ctf_value *value,
-	       unsigned base)
-{
-	uint8_t bytes[CTF_MAX_INTEGER_BITS / 8];
-	size_t length = value->length;
-	bool is_negative = base == 10 && field->is_signed && value->bytes[length - 1] & 0x80;
-	for (unsigned i = 0, carry = is_negative; i < length; i++, carry >>= 8) {
-		carry += is_negative ? (uint8_t)~value->bytes[i] : value->bytes[i];
-		bytes[i] = carry;
-	}
-
-	char digits[CTF_MAX_INTEGER_BITS], *end = digits + sizeof(digits), *first = end;
-	while (length) {
-		unsigned rest = 0;
-		for (size_t i = length; i-- > 0; rest %= base) {
-			rest = rest << 8 | bytes[i];
-			bytes[i] = rest / base;
-		}
-		*--first = digit_names[rest];
-		while (length && !bytes[length - 1])
-			length--;
-	}
-	*out = '-';
-	return mempcpy(out + is_negative, first, end - first);
 }

@@ -5,8 +5,9 @@
 #pragma once
 
 #include "base/compiler.h"
-#include "ctf/metadata/field.h"
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 /* "000" to "999", and one to spare. Looking digits up takes half the time of working them out. */
@@ -29,7 +30,9 @@ static ALWAYS_INLINE char *put_9_digits(char *out, uint32_t number)
 	return put_6_digits(put_3_digits(out, number / 1000000), number % 1000000);
 }
 
-/* number / unit, which is under 1,000. Its length, which what follows waits for, needs no quotient.
+/*
+ * The leading digits, number / unit, which must be under 1,000. Their count comes from comparisons,
+ * so that the CPU can go on to the next digits without waiting for the division.
  */
 static ALWAYS_INLINE char *put_first_group(char *out, uint32_t number, uint32_t unit)
 {
@@ -66,6 +69,9 @@ char *put_padded(char *out, uint64_t number, unsigned width);
 /** Upper case, with no prefix. */
 char *put_hex(char *out, uint64_t number);
 
+/** Lower case, after 0x. */
+char *put_address(char *out, uint64_t address);
+
 /** Exactly `count` digits of `digit_bits` each, or as few as will do if `count` is 0. */
 char *put_power_of_two(char *out, uint64_t number, unsigned digit_bits, unsigned count);
 
@@ -74,10 +80,6 @@ char *put_general(char *out, double number);
 
 /** Enough digits to read the same finite number back. */
 char *put_exact(char *out, double number);
-
-/** A CTF_WIDE_INTEGER with no prefix: at most a digit a bit. Only base 10 shows a sign. */
-char *put_wide(char *out, const struct ctf_field *field, const struct ctf_value *value,
-	       unsigned base);
 
 /** Two lower-case digits. */
 static inline char *put_hex_byte(char *out, uint8_t byte)

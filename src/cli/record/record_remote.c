@@ -139,10 +139,12 @@ struct error *record_on_hosts(const struct record_options *options, int *status)
 void record_leave_totals(const char *path, struct drain_totals totals)
 {
 	AUTO_FREE char *name = xasprintf("%s" SPOOL_TOTALS, path);
-	AUTO_FREE char *text = xasprintf("{\"events\":%" PRIu64 ",\"discarded\":%" PRIu64
-					 ",\"bytes\":%" PRIu64 ",\"has_misses\":%s}\n",
-					 totals.events, totals.lost, totals.bytes,
-					 totals.has_misses ? "true" : "false");
+	AUTO_JSON json_object *file = json_object_new_object();
+	member_set_number(file, "events", totals.events);
+	member_set_number(file, "discarded", totals.lost);
+	member_set_number(file, "bytes", totals.bytes);
+	member_set_flag(file, "has_misses", totals.has_misses);
+	AUTO_FREE char *text = xasprintf("%s\n", message_text(file));
 	// On a full disk the client goes without its summary.
 	error_free(write_whole_file(AT_FDCWD, name, text, true));
 }

@@ -1,6 +1,6 @@
 /* Asking the daemon, and passing on what it says. */
 #include "cli/session/session.h"
-#include "print/json.h"
+#include "print/fields_text.h"
 
 #include <string.h>
 
@@ -79,25 +79,11 @@ struct error *carry_on(struct error *earlier, struct error *later)
 	return error_first(later, earlier);
 }
 
-/* In JSON, what a terminal must not be given can only be inside a string. */
-static void print_line(const char *text, bool is_json)
+/* Through stdio, to stay in order with all else that the verbs print. */
+static void print_line(struct sink *sink)
 {
-	for (size_t left = strlen(text), count; left; text += count, left -= count) {
-		const uint8_t *bytes = (const uint8_t *)text;
-		count = printable_length(bytes, left);
-		if (count) {
-			fwrite(text, 1, count, stdout);
-			continue;
-		}
-		count = is_json && bytes[0] == 0xc2 && (bytes[1] & 0xc0) == 0x80 ? 2 : 1;
-		if (is_json)
-			printf("\\u%04x", count == 2	    ? bytes[1]
-					  : bytes[0] < 0x80 ? bytes[0]
-							    : 0xfffd);
-		else
-			printf("\\x%02x", bytes[0]);
-	}
-	putchar('\n');
+	sink_flush(sink);
+	puts(sink->text->bytes);
 }
 
 void say(const struct invocation *invocation, const char *format, ...)
@@ -106,11 +92,17 @@ void say(const struct invocation *invocation, const char *format, ...)
 	va_start(arguments, format);
 	AUTO_FREE char *line = xvasprintf(format, arguments);
 	va_end(arguments);
+	AUTO_TEXT struct text text = { 0 };
+	AUTO_SINK struct sink sink = sink_into(&text);
+	put_plain_string(&sink, line);
 	if (!invocation->is_quiet)
-		print_line(line, false);
+		print_line(&sink);
 }
 
 void print_json(json_object *value)
 {
-	print_line(message_text(value), true);
+	AUTO_TEXT struct text text = { 0 };
+	AUTO_SINK struct sink sink = sink_into(&text);
+	json_put_tree(&(struct json_writer){ .sink = &sink }, NULL, value);
+	print_line(&sink);
 }

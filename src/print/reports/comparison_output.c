@@ -5,6 +5,7 @@
 #include "print/reports/report_parts.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* Of the rows that did not change, so many at each end of the table. */
 #define UNCHANGED_SHOWN 12
@@ -117,27 +118,32 @@ void diff_print(struct sink *sink, const struct diff *diff)
 			    format_count(hidden).text);
 }
 
-static void json_add_real(struct sink *sink, const char *key, bool is_known, double number)
+/* Rounded to 15 digits, which hides the error of the arithmetic. */
+static void put_figure(struct json_writer *json, const char *key, bool is_known, double number)
 {
-	if (is_known && isfinite(number))
-		sink_printf(sink, ",\"%s\":%.15g", key, number);
-	else
-		sink_printf(sink, ",\"%s\":null", key);
+	if (!is_known || !isfinite(number))
+		return json_put_null(json, key);
+	char *out = json_value_room(json, key);
+	sink_commit(json->sink, out + sprintf(out, "%.15g", number));
 }
 
 void diff_print_json(struct sink *sink, const struct diff *diff)
 {
-	sink_put(sink, "[");
+	struct json_writer *json = &(struct json_writer){ .sink = sink };
+	json_begin_array(json, NULL);
 	vector_foreach(row, &diff->rows) {
-		json_add_text(sink, row == diff->rows.items ? "\n{" : ",\n{", "name", row->name);
-		json_add_real(sink, "base", true, row->base);
-		json_add_real(sink, "new", true, row->new);
-		json_add_real(sink, "noise", true, row->noise);
-		json_add_text(sink, ",", "unit", unit_names[metric_unit(diff->metric)]);
-		json_add_text(sink, ",", "verdict", changes[row->change].json);
-		sink_put(sink, "}");
+		json_new_line(json);
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "name", row->name);
+		put_figure(json, "base", true, row->base);
+		put_figure(json, "new", true, row->new);
+		put_figure(json, "noise", true, row->noise);
+		json_put_string_or_null(json, "unit", unit_names[metric_unit(diff->metric)]);
+		json_put_string_or_null(json, "verdict", changes[row->change].json);
+		json_end_object(json);
 	}
-	sink_put(sink, "]\n");
+	json_end_array(json);
+	json_end_document(json);
 }
 
 static bool has_base(const struct finding *finding)
@@ -185,20 +191,24 @@ void findings_print(struct sink *sink, const finding_vector *findings)
 
 void findings_print_json(struct sink *sink, const finding_vector *findings)
 {
-	sink_put(sink, "[");
+	struct json_writer *json = &(struct json_writer){ .sink = sink };
+	json_begin_array(json, NULL);
 	vector_foreach(finding, findings) {
-		json_add_text(sink, finding == findings->items ? "\n{" : ",\n{", "rule",
-			      finding->limit->text);
-		json_add_text(sink, ",", "result", outcomes[finding->outcome].json);
-		json_add_real(sink, "base", has_base(finding), finding->base);
-		json_add_real(sink, "new", finding->has_figures, finding->new);
-		json_add_real(sink, "limit", finding->has_figures, finding->most);
-		json_add_real(sink, "low", finding->has_figures,
-			      isinf(finding->low) ? finding->low : fmax(finding->low, 0));
-		json_add_real(sink, "high", finding->has_figures, finding->high);
-		json_add_text(sink, ",", "unit", unit_names[metric_unit(&finding->limit->metric)]);
-		json_add_text(sink, ",", "reason", finding->reason);
-		sink_put(sink, "}");
+		json_new_line(json);
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "rule", finding->limit->text);
+		json_put_string_or_null(json, "result", outcomes[finding->outcome].json);
+		put_figure(json, "base", has_base(finding), finding->base);
+		put_figure(json, "new", finding->has_figures, finding->new);
+		put_figure(json, "limit", finding->has_figures, finding->most);
+		put_figure(json, "low", finding->has_figures,
+			   isinf(finding->low) ? finding->low : fmax(finding->low, 0));
+		put_figure(json, "high", finding->has_figures, finding->high);
+		json_put_string_or_null(json, "unit",
+					unit_names[metric_unit(&finding->limit->metric)]);
+		json_put_string_or_null(json, "reason", finding->reason);
+		json_end_object(json);
 	}
-	sink_put(sink, "]\n");
+	json_end_array(json);
+	json_end_document(json);
 }

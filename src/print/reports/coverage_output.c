@@ -1,8 +1,6 @@
 #include "print/reports/coverage_output.h"
 
 #include "base/map.h"
-#include "print/json.h"
-#include "print/reports/report_parts.h"
 
 #include <string.h>
 
@@ -95,72 +93,62 @@ void coverage_print(struct sink *sink, struct trace_coverage *all)
 		put_line(sink, &title, *gap);
 }
 
-static void put_texts(struct sink *sink, const char *key, const string_vector *texts)
+static void put_rules(struct json_writer *json, const struct coverage *coverage)
 {
-	sink_printf(sink, ",\"%s\":[", key);
-	vector_foreach(text, texts) {
-		sink_put(sink, text == texts->items ? "" : ",");
-		json_put_string(&(struct json_writer){ .sink = sink }, *text);
-	}
-	sink_put(sink, "]");
-}
-
-static void put_rules(struct sink *sink, const struct coverage *coverage)
-{
-	const char *before = "{";
 	vector_foreach(period, &coverage->periods) {
 		int64_t end_ns = coverage_period_end_ns(coverage, period);
 		vector_foreach(rule, &period->rules) {
-			json_add_text(sink, before, "source", rule->source);
-			put_texts(sink, "names", &rule->names);
-			put_texts(sink, "except", &rule->exclusions);
-			json_add_text(sink, ",", "filter", rule->filter);
-			json_add_text(sink, ",", "bias", rule->bias);
-			sink_printf(sink, ",\"tracked\":%s", rule->is_tracked ? "true" : "false");
-			json_add_number(sink, "begin_ns", true, period->begin_ns);
-			json_add_number(sink, "end_ns", end_ns != INT64_MAX, end_ns);
-			sink_put(sink, "}");
-			before = ",{";
+			json_begin_object(json, NULL);
+			json_put_string_or_null(json, "source", rule->source);
+			json_put_strings(json, "names", &rule->names);
+			json_put_strings(json, "except", &rule->exclusions);
+			json_put_string_or_null(json, "filter", rule->filter);
+			json_put_string_or_null(json, "bias", rule->bias);
+			json_put_bool(json, "tracked", rule->is_tracked);
+			json_put_int(json, "begin_ns", period->begin_ns);
+			json_put_int_or_null(json, "end_ns", end_ns != INT64_MAX, end_ns);
+			json_end_object(json);
 		}
 	}
 }
 
-static void put_misses(struct sink *sink, const struct coverage *coverage, bool is_left_out)
+static void put_misses(struct json_writer *json, const struct coverage *coverage, bool is_left_out)
 {
-	const char *before = "{";
 	vector_foreach(miss, &coverage->misses) {
 		if (miss->is_left_out != is_left_out)
 			continue;
-		json_add_text(sink, before, "source", miss->source);
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "source", miss->source);
 		if (!is_left_out) {
-			json_add_number(sink, "pid", miss->pid, miss->pid);
-			json_add_text(sink, ",", "program", miss->program);
+			json_put_int_or_null(json, "pid", miss->pid, miss->pid);
+			json_put_string_or_null(json, "program", miss->program);
 		}
-		json_add_text(sink, ",", "reason", miss->reason);
-		sink_put(sink, "}");
-		before = ",{";
+		json_put_string_or_null(json, "reason", miss->reason);
+		json_end_object(json);
 	}
 }
 
-void coverage_print_json(struct sink *sink, const struct trace_coverage *all)
+void json_put_coverage(struct json_writer *json, const struct trace_coverage *all)
 {
-	const char *before = "{";
-	sink_put(sink, ",\"coverage\":[");
+	json_begin_array(json, "coverage");
 	vector_foreach(recording, &all->recordings) {
 		if (!recording->is_stated && !recording->damage)
 			continue;
-		json_add_text(sink, before, "trace", recording->path);
-		json_add_text(sink, ",", "damage", recording->damage);
-		sink_put(sink, ",\"on\":[");
-		put_rules(sink, &recording->coverage);
-		sink_put(sink, "],\"left_out\":[");
-		put_misses(sink, &recording->coverage, true);
-		sink_put(sink, "],\"missed\":[");
-		put_misses(sink, &recording->coverage, false);
-		sink_put(sink, "]}");
-		before = ",{";
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "trace", recording->path);
+		json_put_string_or_null(json, "damage", recording->damage);
+		json_begin_array(json, "on");
+		put_rules(json, &recording->coverage);
+		json_end_array(json);
+		json_begin_array(json, "left_out");
+		put_misses(json, &recording->coverage, true);
+		json_end_array(json);
+		json_begin_array(json, "missed");
+		put_misses(json, &recording->coverage, false);
+		json_end_array(json);
+		json_end_object(json);
 	}
-	sink_put(sink, "]");
+	json_end_array(json);
 }
 
 void gaps_print(struct sink *sink, const char *label, const string_vector *gaps)

@@ -104,27 +104,29 @@ void cpu_report_print(struct sink *sink, const struct cpu_report *report)
 			    format_count(report->replaced_samples).text);
 }
 
-static void put_share(struct sink *sink, const char *name, struct cpu_share share)
-{
-	sink_printf(sink, ",\"%s_samples\":%" PRIu64 ",\"%s_ns\":%" PRIu64, name, share.samples,
-		    name, share.time_ns);
-}
-
 void cpu_report_print_json(struct sink *sink, const struct cpu_report *report)
 {
-	sink_printf(sink, "{\"samples\":%" PRIu64 ",\"total_ns\":%" PRIu64, report->all.samples,
-		    report->all.time_ns);
-	put_share(sink, "truncated", report->cut);
-	sink_put(sink, ",\"functions\":[");
-	vector_foreach(function, &report->functions) {
-		sink_put(sink, function == report->functions.items ? "\n{" : ",\n{");
-		frame_put_json_members(sink, (*function)->frame);
-		sink_printf(sink, ",\"is_inlined\":%s", (*function)->is_inlined ? "true" : "false");
-		put_share(sink, "self", (*function)->self);
-		put_share(sink, "total", (*function)->total);
-		sink_put(sink, "}");
+	struct json_writer *json = &(struct json_writer){ .sink = sink };
+	json_begin_object(json, NULL);
+	json_put_uint(json, "samples", report->all.samples);
+	json_put_uint(json, "total_ns", report->all.time_ns);
+	json_put_uint(json, "truncated_samples", report->cut.samples);
+	json_put_uint(json, "truncated_ns", report->cut.time_ns);
+	json_begin_array(json, "functions");
+	vector_foreach(each, &report->functions) {
+		const struct cpu_function *function = *each;
+		json_new_line(json);
+		json_begin_object(json, NULL);
+		json_put_frame_members(json, function->frame, function->is_inlined);
+		json_put_uint(json, "self_samples", function->self.samples);
+		json_put_uint(json, "self_ns", function->self.time_ns);
+		json_put_uint(json, "total_samples", function->total.samples);
+		json_put_uint(json, "total_ns", function->total.time_ns);
+		json_end_object(json);
 	}
-	sink_put(sink, "]}\n");
+	json_end_array(json);
+	json_end_object(json);
+	json_end_document(json);
 }
 
 /* Stacks that differ only in their lines have one row, so rows are sorted by their names. */

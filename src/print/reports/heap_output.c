@@ -5,7 +5,7 @@
 #include "print/reports/report_parts.h"
 #include "print/time_text.h"
 
-#include <inttypes.h>
+#include <math.h>
 
 #define STACKS_SHOWN 5
 #define PROCESSES_SHOWN 10
@@ -120,26 +120,28 @@ void heap_report_print(struct sink *sink, struct heap_report *report)
 	print_ranking(sink, report, "By mmap, at its peak", BY_PEAK, MEMORY_MAPPED);
 }
 
-static void put_figures(struct sink *sink, const struct heap_figures *figures)
+static void put_figures(struct json_writer *json, const struct heap_figures *figures)
 {
-	json_add_count(sink, "peak_bytes", figures->peak.bytes);
-	json_add_count(sink, "leaked_bytes", figures->leaked.bytes);
-	json_add_count(sink, "leaked_blocks", figures->leaked.blocks);
-	json_add_count(sink, "allocations", figures->allocated.blocks);
-	json_add_count(sink, "allocated_bytes", figures->allocated.bytes);
+	json_put_uint(json, "peak_bytes", figures->peak.bytes);
+	json_put_uint(json, "leaked_bytes", figures->leaked.bytes);
+	json_put_uint(json, "leaked_blocks", figures->leaked.blocks);
+	json_put_uint(json, "allocations", figures->allocated.blocks);
+	json_put_uint(json, "allocated_bytes", figures->allocated.bytes);
 }
 
-static void put_row(struct sink *sink, const struct heap_row *row, bool has_growth)
+static void put_row(struct json_writer *json, const struct heap_row *row, bool has_growth)
 {
-	json_add_text(sink, "{", "name",
-		      row->stack ? stack_author(row->stack)->frame->function : NULL);
-	json_add_text(sink, ",", "kind", row->kind == MEMORY_MAPPED ? "mmap" : "heap");
-	if (has_growth)
-		sink_printf(sink, ",\"steadiness\":%.3f,\"rise_bytes_per_s\":%.1f",
-			    row->growth.steadiness, row->growth.rise_per_s);
-	put_figures(sink, &row->figures);
-	json_add_stack(sink, row->stack);
-	sink_put(sink, "}");
+	json_begin_object(json, NULL);
+	json_put_string_or_null(json, "name",
+				row->stack ? stack_author(row->stack)->frame->function : NULL);
+	json_put_string_or_null(json, "kind", row->kind == MEMORY_MAPPED ? "mmap" : "heap");
+	if (has_growth) {
+		json_put_double(json, "steadiness", rint(row->growth.steadiness * 1000) / 1000);
+		json_put_double(json, "rise_bytes_per_s", rint(row->growth.rise_per_s * 10) / 10);
+	}
+	put_figures(json, &row->figures);
+	json_put_stack(json, row->stack);
+	json_end_object(json);
 }
 
 static void add_leaders(struct heap_report *report, enum heap_order order, struct id_map *leaders)
@@ -150,7 +152,7 @@ static void add_leaders(struct heap_report *report, enum heap_order order, struc
 }
 
 /* The leaders of each ranking, in the order of the last. */
-static void put_rows(struct sink *sink, struct heap_report *report)
+static void put_rows(struct json_writer *json, struct heap_report *report)
 {
 	__attribute__((cleanup(id_map_fini))) struct id_map leaders = { 0 };
 	add_leaders(report, BY_CALLS, &leaders);
@@ -158,39 +160,41 @@ static void put_rows(struct sink *sink, struct heap_report *report)
 	add_leaders(report, BY_PEAK, &leaders);
 	if (report->wants_growth)
 		add_leaders(report, BY_GROWTH, &leaders);
-	json_add_count(sink, "omitted_stacks", report->rows.count - leaders.count);
-	sink_put(sink, ",\n\"stacks\":[");
-	const char *separator = "\n";
+	json_put_uint(json, "omitted_stacks", report->rows.count - leaders.count);
+	json_new_line(json);
+	json_begin_array(json, "stacks");
 	vector_foreach(row, &report->rows) {
 		if (!id_map_get(&leaders, (*row)->serial))
 			continue;
-		sink_put(sink, separator);
-		put_row(sink, *row, report->wants_growth);
-		separator = ",\n";
+		json_new_line(json);
+		put_row(json, *row, report->wants_growth);
 	}
-	sink_put(sink, "]");
+	json_end_array(json);
 }
 
 void heap_report_print_json(struct sink *sink, struct heap_report *report)
 {
+	struct json_writer *json = &(struct json_writer){ .sink = sink };
 	const struct heap_total *heap = &report->totals[MEMORY_HEAP];
 	const struct heap_figures *mapped = &report->totals[MEMORY_MAPPED].figures;
-	if (heap->figures.peak.bytes)
-		sink_printf(sink, "{\"peak_at_ns\":%" PRId64, heap->peak_ns);
-	else
-		sink_put(sink, "{\"peak_at_ns\":null");
-	put_figures(sink, &heap->figures);
-	json_add_count(sink, "mapped_peak_bytes", mapped->peak.bytes);
-	json_add_count(sink, "mapped_leaked_bytes", mapped->leaked.bytes);
-	put_rows(sink, report);
-	sink_put(sink, ",\n\"processes\":[");
+	json_begin_object(json, NULL);
+	json_put_int_or_null(json, "peak_at_ns", heap->figures.peak.bytes, heap->peak_ns);
+	put_figures(json, &heap->figures);
+	json_put_uint(json, "mapped_peak_bytes", mapped->peak.bytes);
+	json_put_uint(json, "mapped_leaked_bytes", mapped->leaked.bytes);
+	put_rows(json, report);
+	json_new_line(json);
+	json_begin_array(json, "processes");
 	vector_foreach(process, &report->processes) {
-		json_add_text(sink, process == report->processes.items ? "\n{" : ",\n{", "program",
-			      process->program);
-		json_add_ids(sink, "pid", "vpid", process->thread.pid);
-		put_figures(sink, &process->figures);
-		json_add_text(sink, ",", "ended_by", ending_names[process->ending]);
-		sink_put(sink, "}");
+		json_new_line(json);
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "program", process->program);
+		json_put_ids(json, "pid", "vpid", process->thread.pid);
+		put_figures(json, &process->figures);
+		json_put_string_or_null(json, "ended_by", ending_names[process->ending]);
+		json_end_object(json);
 	}
-	sink_put(sink, "]}\n");
+	json_end_array(json);
+	json_end_object(json);
+	json_end_document(json);
 }

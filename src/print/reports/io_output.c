@@ -83,31 +83,36 @@ void io_report_print(struct sink *sink, const struct io_report *report)
 			 "\nThis is from system calls. For stacks, record with -i read-write.\n");
 }
 
-static void put_rows(struct sink *sink, const io_row_vector *rows)
+static void put_rows(struct json_writer *json, const char *key, const io_row_vector *rows)
 {
+	json_begin_array(json, key);
 	for (size_t i = 0; i < rows->count; i++) {
 		const struct io_row *row = rows->items[i];
-		json_add_text(sink, i ? ",\n{" : "\n{", row->stack ? "slowest_file" : "name",
-			      row->file);
-		json_add_count(sink, "total_ns", row->totals.total_ns);
-		json_add_count(sink, "max_ns", row->totals.max_ns);
-		json_add_count(sink, "reads", row->totals.counts[IO_READ]);
-		json_add_count(sink, "read_bytes", row->totals.read_bytes);
-		json_add_count(sink, "writes", row->totals.counts[IO_WRITE]);
-		json_add_count(sink, "written_bytes", row->totals.written_bytes);
-		json_add_count(sink, "syncs", row->totals.counts[IO_SYNC]);
-		json_add_count(sink, "errors", row->totals.errors);
+		json_new_line(json);
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, row->stack ? "slowest_file" : "name", row->file);
+		json_put_uint(json, "total_ns", row->totals.total_ns);
+		json_put_uint(json, "max_ns", row->totals.max_ns);
+		json_put_uint(json, "reads", row->totals.counts[IO_READ]);
+		json_put_uint(json, "read_bytes", row->totals.read_bytes);
+		json_put_uint(json, "writes", row->totals.counts[IO_WRITE]);
+		json_put_uint(json, "written_bytes", row->totals.written_bytes);
+		json_put_uint(json, "syncs", row->totals.counts[IO_SYNC]);
+		json_put_uint(json, "errors", row->totals.errors);
 		if (row->stack)
-			json_add_stack(sink, row->stack);
-		sink_put(sink, "}");
+			json_put_stack(json, row->stack);
+		json_end_object(json);
 	}
+	json_end_array(json);
 }
 
 void io_report_print_json(struct sink *sink, const struct io_report *report)
 {
-	sink_put(sink, "{\"files\":[");
-	put_rows(sink, &report->files);
-	sink_put(sink, "],\n\"stacks\":[");
-	put_rows(sink, &report->stacks);
-	sink_put(sink, "]}\n");
+	struct json_writer *json = &(struct json_writer){ .sink = sink };
+	json_begin_object(json, NULL);
+	put_rows(json, "files", &report->files);
+	json_new_line(json);
+	put_rows(json, "stacks", &report->stacks);
+	json_end_object(json);
+	json_end_document(json);
 }

@@ -78,47 +78,55 @@ void lock_report_print(struct sink *sink, const struct lock_report *report)
 	}
 }
 
-static void put_users(struct sink *sink, const struct lock_users *users, bool are_holders)
+static void put_users(struct json_writer *json, const struct lock_users *users, bool are_holders)
 {
-	sink_printf(sink, ",\n \"%s\":[", are_holders ? "holders" : "waiters");
+	json_new_line(json);
+	json_begin_array(json, are_holders ? "holders" : "waiters");
 	for (size_t i = 0; i < users->list.count; i++) {
 		const struct lock_user *user = users->list.items[i];
-		json_add_text(sink, i ? ",{" : "{", "thread", user->thread.name);
-		json_add_ids(sink, "tid", "vtid", user->thread.tid);
-		json_add_count(sink, "count", user->count);
-		json_add_count(sink, "total_ns", user->total_ns);
-		json_add_count(sink, "max_ns", user->max_ns);
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "thread", user->thread.name);
+		json_put_ids(json, "tid", "vtid", user->thread.tid);
+		json_put_uint(json, "count", user->count);
+		json_put_uint(json, "total_ns", user->total_ns);
+		json_put_uint(json, "max_ns", user->max_ns);
 		if (are_holders)
-			json_add_count(sink, "caused_wait_ns", user->caused_ns);
-		json_add_stack(sink, user->stack);
-		sink_put(sink, "}");
+			json_put_uint(json, "caused_wait_ns", user->caused_ns);
+		json_put_stack(json, user->stack);
+		json_end_object(json);
 	}
-	sink_put(sink, "]");
+	json_end_array(json);
 }
 
-static void put_rows(struct sink *sink, const lock_row_vector *rows)
+static void put_rows(struct json_writer *json, const char *key, const lock_row_vector *rows)
 {
+	json_begin_array(json, key);
 	for (size_t i = 0; i < rows->count; i++) {
 		const struct lock_row *row = rows->items[i];
-		json_add_text(sink, i ? ",\n{" : "\n{", "name", row->name);
-		json_add_text(sink, ",", "kind", lock_kind_name(row->kind));
-		sink_printf(sink, ",\"address\":\"0x%" PRIx64 "\"", row->address);
-		json_add_ids(sink, "pid", "vpid", row->pid);
-		json_add_count(sink, "count", row->waits.count);
-		json_add_percentiles(sink, &row->waits);
-		json_add_count(sink, "unfinished", row->unfinished);
+		json_new_line(json);
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "name", row->name);
+		json_put_string_or_null(json, "kind", lock_kind_name(row->kind));
+		json_put_stringf(json, "address", "0x%" PRIx64, row->address);
+		json_put_ids(json, "pid", "vpid", row->pid);
+		json_put_uint(json, "count", row->waits.count);
+		json_put_percentiles(json, &row->waits);
+		json_put_uint(json, "unfinished", row->unfinished);
 		if (row->kind != LOCK_CONDITION)
-			put_users(sink, &row->holders, true);
-		put_users(sink, &row->waiters, false);
-		sink_put(sink, "}");
+			put_users(json, &row->holders, true);
+		put_users(json, &row->waiters, false);
+		json_end_object(json);
 	}
+	json_end_array(json);
 }
 
 void lock_report_print_json(struct sink *sink, const struct lock_report *report)
 {
-	sink_put(sink, "{\"locks\":[");
-	put_rows(sink, &report->locks);
-	sink_put(sink, "],\n\"conditions\":[");
-	put_rows(sink, &report->conditions);
-	sink_put(sink, "]}\n");
+	struct json_writer *json = &(struct json_writer){ .sink = sink };
+	json_begin_object(json, NULL);
+	put_rows(json, "locks", &report->locks);
+	json_new_line(json);
+	put_rows(json, "conditions", &report->conditions);
+	json_end_object(json);
+	json_end_document(json);
 }

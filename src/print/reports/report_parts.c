@@ -1,10 +1,6 @@
 #include "print/reports/report_parts.h"
 
 #include "analysis/model/stack_author.h"
-#include "print/json.h"
-#include "print/reports/stack_output.h"
-
-#include <inttypes.h>
 
 #define FRAMES_SHOWN 6
 
@@ -59,45 +55,23 @@ void report_put_stack_at(struct sink *sink, const struct stack *stack, const cha
 	stack_put_text(sink, stack ? shown : NULL, indent, FRAMES_SHOWN);
 }
 
-void json_add_count(struct sink *sink, const char *key, uint64_t count)
+void json_put_ids(struct json_writer *json, const char *key, const char *own_key, struct task_id id)
 {
-	sink_printf(sink, ",\"%s\":%" PRIu64, key, count);
+	json_put_int_or_null(json, key, task_id_shown(id) != NO_ID,
+			     id.kernel != NO_ID ? id.kernel : id.own);
+	json_put_int_or_null(json, own_key, id.own != NO_ID, id.own);
 }
 
-void json_add_number(struct sink *sink, const char *key, bool is_known, int64_t number)
+void json_put_percentiles(struct json_writer *json, const struct distribution *distribution)
 {
-	if (is_known)
-		sink_printf(sink, ",\"%s\":%" PRId64, key, number);
-	else
-		sink_printf(sink, ",\"%s\":null", key);
+	json_put_uint(json, "total_ns", distribution->total);
+	json_put_uint(json, "p50_ns", distribution_percentile(distribution, 50));
+	json_put_uint(json, "p99_ns", distribution_percentile(distribution, 99));
+	json_put_uint(json, "max_ns", distribution->max);
 }
 
-void json_add_text(struct sink *sink, const char *before, const char *key, const char *text)
+void json_put_thread_ids(struct json_writer *json, const struct thread_label *thread)
 {
-	sink_printf(sink, "%s\"%s\":", before, key);
-	if (text && *text)
-		json_put_string(&(struct json_writer){ .sink = sink }, text);
-	else
-		sink_put(sink, "null");
-}
-
-void json_add_ids(struct sink *sink, const char *key, const char *own_key, struct task_id id)
-{
-	json_add_number(sink, key, task_id_shown(id) != NO_ID,
-			id.kernel != NO_ID ? id.kernel : id.own);
-	json_add_number(sink, own_key, id.own != NO_ID, id.own);
-}
-
-void json_add_percentiles(struct sink *sink, const struct distribution *distribution)
-{
-	json_add_count(sink, "total_ns", distribution->total);
-	json_add_count(sink, "p50_ns", distribution_percentile(distribution, 50));
-	json_add_count(sink, "p99_ns", distribution_percentile(distribution, 99));
-	json_add_count(sink, "max_ns", distribution->max);
-}
-
-void json_add_stack(struct sink *sink, const struct stack *stack)
-{
-	sink_put(sink, ",\"stack\":");
-	stack_put_json(sink, stack);
+	json_put_ids(json, "pid", "vpid", thread->pid);
+	json_put_ids(json, "tid", "vtid", thread->tid);
 }

@@ -1,8 +1,13 @@
-/* The cells and JSON members that several reports have. */
+/*
+ * The table cells and JSON members that several reports share. Each report has a file NAME_output.c
+ * beside this one, which prints it both as text and as JSON.
+ */
 #pragma once
 
 #include "analysis/reports/distribution.h"
 #include "analysis/reports/report_scope.h"
+#include "base/format/json_writer.h"
+#include "print/reports/stack_output.h"
 #include "print/table.h"
 
 /** "worker 7", or "worker 7 (4182)" where the kernel has another id for it. */
@@ -15,14 +20,12 @@ void table_add_percentiles(struct table *table, const struct distribution *distr
 void report_put_stack(struct sink *sink, const struct stack *stack);
 void report_put_stack_at(struct sink *sink, const struct stack *stack, const char *indent);
 
-/** After `before`, which is "{" or ",". Text that is NULL or empty is null. */
-void json_add_text(struct sink *sink, const char *before, const char *key, const char *text);
+/** The members total_ns, p50_ns, p99_ns and max_ns. */
+void json_put_percentiles(struct json_writer *json, const struct distribution *distribution);
 
-/* These write a comma before their members. */
-void json_add_count(struct sink *sink, const char *key, uint64_t count);
-void json_add_number(struct sink *sink, const char *key, bool is_known, int64_t number);
-void json_add_percentiles(struct sink *sink, const struct distribution *distribution);
-void json_add_stack(struct sink *sink, const struct stack *stack);
+/** `key` gets the kernel's id, or failing that the task's own. `own_key` gets only the latter. */
+void json_put_ids(struct json_writer *json, const char *key, const char *own_key,
+		  struct task_id id);
 
-/** `key` has the best id there is: the kernel's, where the trace has it. */
-void json_add_ids(struct sink *sink, const char *key, const char *own_key, struct task_id id);
+/** The members pid, vpid, tid and vtid. */
+void json_put_thread_ids(struct json_writer *json, const struct thread_label *thread);

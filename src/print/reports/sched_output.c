@@ -1,149 +1,259 @@
 #include "print/reports/sched_output.h"
 
-#include "print/json.h"
+#include "base/format/units.h"
 #include "print/reports/report_parts.h"
 
-#include <inttypes.h>
+#define THREADS_SHOWN 50
+#define PAIRS_SHOWN 15
+#define STACKS_SHOWN 10
 
-static void put_thread_ids(struct sink *sink, const struct thread_label *thread)
+static void print_threads(struct sink *sink, const struct sched_report *report)
 {
-	json_add_ids(sink, "pid", "vpid", thread->pid);
-	json_add_ids(sink, "tid", "vtid", thread->tid);
-}
-
-static void put_histogram(struct sink *sink, const struct distribution *distribution)
-{
-	uint64_t counts[DISTRIBUTION_OCTAVES];
-	distribution_octaves(distribution, counts);
-	sink_put(sink, ",\"histogram\":[");
-	for (unsigned i = 0, written = 0; i < DISTRIBUTION_OCTAVES; i++)
-		if (counts[i])
-			sink_printf(sink, "%s{\"from_ns\":%" PRIu64 ",\"count\":%" PRIu64 "}",
-				    written++ ? "," : "", i ? (uint64_t)1 << i : 0, counts[i]);
-	sink_put(sink, "]");
-}
-
-static void put_slow(struct sink *sink, const struct slow_span *span, bool is_call)
-{
-	sink_printf(sink, "{\"begin_ns\":%" PRId64, span->begin_ns);
-	json_add_count(sink, "duration_ns", span->duration_ns);
-	if (span->host)
-		json_add_text(sink, ",", "host", span->host);
-	json_add_text(sink, ",", "thread", span->thread.name);
-	put_thread_ids(sink, &span->thread);
-	sink_put(sink, ",\"fields\":");
-	if (span->begin.values)
-		json_put_value(&(struct json_writer){ .sink = sink },
-			       span->begin.class->scopes[CTF_PAYLOAD], span->begin.values);
-	else
-		sink_put(sink, span->fields_json ?: "{}");
-	if (is_call) {
-		json_add_number(sink, "ret", span->has_result, span->result);
-		json_add_text(sink, ",", "file", span->file);
+	bool has_unknown = false;
+	uint64_t missed = 0;
+	vector_foreach(row, &report->rows) {
+		has_unknown |= (*row)->time_ns[STATE_UNKNOWN] > 0;
+		missed += (*row)->missed_switches;
 	}
-	sink_put(sink, "}");
-}
-
-static void put_span_row(struct sink *sink, const struct span_row *row, bool is_call)
-{
-	json_add_text(sink, "{", "name", row->name);
-	json_add_count(sink, "count", row->count);
-	if (is_call)
-		json_add_count(sink, "errors", row->errors);
-	struct distribution durations = row->durations;
-	durations.total = span_row_total_ns(row);
-	json_add_percentiles(sink, &durations);
-	json_add_count(sink, "across_loss", row->outcomes[SPAN_ACROSS_LOSS]);
-	json_add_count(sink, "unmatched_begins", row->outcomes[SPAN_UNFINISHED]);
-	json_add_count(sink, "unmatched_ends", row->outcomes[SPAN_NO_BEGIN]);
-	if (!is_call)
-		json_add_count(sink, "reused_ids", row->outcomes[SPAN_ID_REUSED]);
-	json_add_count(sink, "under_way", row->under_way);
-	json_add_count(sink, "under_way_ns", row->under_way_ns);
-	put_histogram(sink, &row->durations);
-	sink_put(sink, ",\"slowest\":[");
-	for (size_t i = 0; i < row->slowest_count; i++) {
-		sink_put(sink, i ? "," : "");
-		put_slow(sink, &row->slowest[i], is_call);
+	AUTO_TABLE struct table table = { .layout = has_unknown ? "lrrrrrrrrrr" : "lrrrrrrrrr" };
+	table_add_titles(&table, "Thread|Process|Running|CPU wait|Blocked");
+	table_add_titles(&table, has_unknown ? "Unknown" : "");
+	table_add_titles(&table, "Runs|Wake-ups|Latency p50|p99|Max");
+	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
+		const struct sched_row *row = report->rows.items[i];
+		table_add_thread(&table, row->thread.name, row->thread.tid);
+		table_add_thread(&table, "",
+				 (struct task_id){ NO_ID, task_id_shown(row->thread.pid) });
+		for (int state = STATE_RUNNING; state < STATE_DEAD; state++)
+			table_add_duration(&table, row->time_ns[state]);
+		if (has_unknown)
+			table_add_duration(&table, row->time_ns[STATE_UNKNOWN]);
+		table_add_count(&table, row->runs);
+		table_add_count(&table, row->wake_latency.count);
+		table_add_percentiles(&table, &row->wake_latency);
 	}
-	sink_put(sink, "]}");
+	table_print(sink, &table, NULL, NULL);
+	if (has_unknown)
+		sink_put(sink, "Unknown is time for which the scheduler's events are missing.\n");
+	if (missed)
+		sink_printf(
+			sink,
+			"The trace lacks at least %s context switch%s of these threads, beside any loss that it reports.\n",
+			format_count(missed).text, missed == 1 ? "" : "es");
 }
 
-void span_report_print_json(struct sink *sink, const struct span_report *report)
+static void print_microstates(struct sink *sink, const struct sched_report *report)
 {
-	sink_put(sink, "[");
-	for (size_t i = 0; i < report->rows.count; i++) {
-		sink_put(sink, i ? ",\n" : "");
-		put_span_row(sink, report->rows.items[i], report->is_of_calls);
+	AUTO_TABLE struct table table = { .layout = "lrrrrrrrrl" };
+	unsigned sources = 0;
+	table_add_titles(&table, "Thread|Total|User|System|CPU wait|Page fault|I/O|Lock|Sleep");
+	table_add(&table, "%s", "");
+	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
+		const struct sched_row *row = report->rows.items[i];
+		if (row->microstate_source == MICROSTATES_UNKNOWN)
+			continue;
+		sources |= 1U << row->microstate_source;
+		table_add_thread(&table, row->thread.name, row->thread.tid);
+		table_add_duration(&table, microstates_total(row->microstate_ns));
+		for (int state = 0; state < MICROSTATE_COUNT; state++)
+			table_add_duration(&table, row->microstate_ns[state]);
+		table_add(&table, "%s", row->microstate_source == MICROSTATES_SAMPLED ? "*" : "");
 	}
-	sink_put(sink, "]\n");
+	if (!sources)
+		return;
+	sink_put(sink, report->has_switches ? "\n" : "");
+	table_print(sink, &table, NULL, NULL);
+	if (sources & 1U << MICROSTATES_SAMPLED)
+		sink_put(sink, "* Coarse: sampled from /proc. System includes page faults that did "
+			       "not block.\n");
+	else if (!report->has_page_faults)
+		sink_put(sink, "User includes any page faults and calls that were not recorded; "
+			       "-i microstates records all.\n");
 }
 
-static void put_microstates(struct sink *sink, const struct sched_row *row)
+struct pair {
+	const struct sched_row *row;
+	size_t index; /* among its wakers or sleeps */
+	uint64_t weight;
+};
+
+typedef VECTOR(struct pair) pair_vector;
+
+static int compare_pairs(const void *left, const void *right)
+{
+	const struct pair *a = left, *b = right;
+	return DESCENDING(a->weight, b->weight) ?: DESCENDING(b->row->serial, a->row->serial)
+						?: DESCENDING(b->index, a->index);
+}
+
+static void keep_heaviest(pair_vector *pairs)
+{
+	vector_sort(pairs, compare_pairs);
+	pairs->count = MIN(pairs->count, PAIRS_SHOWN);
+}
+
+static void print_wakers(struct sink *sink, const struct sched_report *report)
+{
+	AUTO_VECTOR pair_vector pairs = { 0 };
+	vector_foreach(row, &report->rows)
+		for (size_t i = 0; i < (*row)->wakers.count; i++)
+			vector_push(&pairs,
+				    (struct pair){ *row, i, (*row)->wakers.items[i].count });
+	if (!pairs.count)
+		return;
+	keep_heaviest(&pairs);
+
+	AUTO_TABLE struct table table = { .layout = "llr" };
+	table_add_titles(&table, "Waker|Woke|Times");
+	vector_foreach(pair, &pairs) {
+		const struct waker *waker = &pair->row->wakers.items[pair->index].waker;
+		table_add_thread(&table, waker->name, waker->id);
+		table_add_thread(&table, pair->row->thread.name, pair->row->thread.tid);
+		table_add_count(&table, pair->weight);
+	}
+	sink_put(sink, "\n");
+	table_print(sink, &table, NULL, NULL);
+}
+
+static void print_sleeps(struct sink *sink, const struct sched_report *report)
+{
+	AUTO_VECTOR pair_vector pairs = { 0 };
+	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
+		const struct sched_row *row = report->rows.items[i];
+		for (size_t j = 0; j < row->sleeps.count; j++)
+			if (row->sleeps.items[j].call)
+				vector_push(&pairs,
+					    (struct pair){ row, j, row->sleeps.items[j].total_ns });
+	}
+	if (!pairs.count)
+		return;
+	keep_heaviest(&pairs);
+
+	AUTO_TABLE struct table table = { .layout = "lrrl" };
+	table_add_titles(&table, "Thread|Blocked|Times|In");
+	vector_foreach(pair, &pairs) {
+		const struct sleep_cause *cause = &pair->row->sleeps.items[pair->index];
+		table_add_thread(&table, pair->row->thread.name, pair->row->thread.tid);
+		table_add_duration(&table, cause->total_ns);
+		table_add_count(&table, cause->count);
+		table_add(&table, "%s%s%s", cause->call, cause->file ? " on " : "",
+			  cause->file ?: "");
+	}
+	sink_put(sink, "\n");
+	table_print(sink, &table, NULL, NULL);
+}
+
+static void print_sleep_stacks(struct sink *sink, const struct sleep_stacks *stacks)
+{
+	for (size_t i = 0; i < MIN(stacks->rows.count, STACKS_SHOWN); i++) {
+		const struct sleep_stack *row = stacks->rows.items[i];
+		sink_printf(sink, "\nOff the CPU for %s", format_duration(row->total_ns).text);
+		if (row->count > 1)
+			sink_printf(sink, " in %s sleeps, the longest %s",
+				    format_count(row->count).text,
+				    format_duration(row->max_ns).text);
+		sink_put(sink, "\n");
+		report_put_stack(sink, row->stack);
+	}
+	if (stacks->rows.count > STACKS_SHOWN)
+		sink_printf(sink, "\n... and %s more stacks; --json has all\n",
+			    format_count(stacks->rows.count - STACKS_SHOWN).text);
+}
+
+void sched_report_print(struct sink *sink, const struct sched_report *report)
+{
+	if (report->has_switches)
+		print_threads(sink, report);
+	print_microstates(sink, report);
+	if (report->rows.count > THREADS_SHOWN && (report->has_switches || report->has_samples))
+		sink_printf(sink,
+			    "... and %s that ran less; --pid narrows the list, --json has all\n",
+			    format_count(report->rows.count - THREADS_SHOWN).text);
+	if (report->bystanders)
+		sink_printf(sink,
+			    "Left out: %s other threads, seen only next to the traced ones.\n",
+			    format_count(report->bystanders).text);
+	print_sleeps(sink, report);
+	print_wakers(sink, report);
+	print_sleep_stacks(sink, &report->sleep_stacks);
+}
+
+static void put_microstates(struct json_writer *json, const struct sched_row *row)
 {
 	static const char *const keys[MICROSTATE_COUNT] = { "user_ns",	   "system_ns",
 							    "cpu_wait_ns", "page_fault_ns",
 							    "io_ns",	   "lock_ns",
 							    "sleep_ns" };
 	if (row->microstate_source == MICROSTATES_UNKNOWN)
-		return sink_put(sink, "null");
-	json_add_text(sink, "{", "source",
-		      row->microstate_source == MICROSTATES_SAMPLED ? "proc" : "kernel");
+		return json_put_null(json, "microstates");
+	json_begin_object(json, "microstates");
+	json_put_string(json, "source",
+			row->microstate_source == MICROSTATES_SAMPLED ? "proc" : "kernel");
 	for (int state = 0; state < MICROSTATE_COUNT; state++)
-		json_add_count(sink, keys[state], row->microstate_ns[state]);
-	sink_put(sink, "}");
+		json_put_uint(json, keys[state], row->microstate_ns[state]);
+	json_end_object(json);
 }
 
-static void put_sched_row(struct sink *sink, const struct sched_row *row)
+static void put_sched_row(struct json_writer *json, const struct sched_row *row)
 {
-	json_add_text(sink, "{", "name", row->thread.name);
-	put_thread_ids(sink, &row->thread);
-	json_add_number(sink, "pid_ns", row->thread.pid_ns, (int64_t)row->thread.pid_ns);
-	json_add_count(sink, "running_ns", row->time_ns[STATE_RUNNING]);
-	json_add_count(sink, "cpu_wait_ns", row->time_ns[STATE_RUNNABLE]);
-	json_add_count(sink, "blocked_ns", row->time_ns[STATE_BLOCKED]);
-	json_add_count(sink, "unknown_ns", row->time_ns[STATE_UNKNOWN]);
-	json_add_count(sink, "runs", row->runs);
-	json_add_count(sink, "missed_switches", row->missed_switches);
-	sink_printf(sink, ",\"wakeup_latency\":{\"count\":%" PRIu64, row->wake_latency.count);
-	json_add_percentiles(sink, &row->wake_latency);
+	json_begin_object(json, NULL);
+	json_put_string_or_null(json, "name", row->thread.name);
+	json_put_thread_ids(json, &row->thread);
+	json_put_int_or_null(json, "pid_ns", row->thread.pid_ns, (int64_t)row->thread.pid_ns);
+	json_put_uint(json, "running_ns", row->time_ns[STATE_RUNNING]);
+	json_put_uint(json, "cpu_wait_ns", row->time_ns[STATE_RUNNABLE]);
+	json_put_uint(json, "blocked_ns", row->time_ns[STATE_BLOCKED]);
+	json_put_uint(json, "unknown_ns", row->time_ns[STATE_UNKNOWN]);
+	json_put_uint(json, "runs", row->runs);
+	json_put_uint(json, "missed_switches", row->missed_switches);
+	json_begin_object(json, "wakeup_latency");
+	json_put_uint(json, "count", row->wake_latency.count);
+	json_put_percentiles(json, &row->wake_latency);
+	json_end_object(json);
+	put_microstates(json, row);
 
-	sink_put(sink, "},\"microstates\":");
-	put_microstates(sink, row);
-	sink_put(sink, ",\"woken_by\":[");
+	json_begin_array(json, "woken_by");
 	vector_foreach(wake, &row->wakers) {
-		json_add_text(sink, wake == row->wakers.items ? "{" : ",{", "name",
-			      wake->waker.name);
-		json_add_ids(sink, "tid", "vtid", wake->waker.id);
-		json_add_count(sink, "count", wake->count);
-		sink_put(sink, "}");
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "name", wake->waker.name);
+		json_put_ids(json, "tid", "vtid", wake->waker.id);
+		json_put_uint(json, "count", wake->count);
+		json_end_object(json);
 	}
-	sink_put(sink, "],\"blocked_in\":[");
+	json_end_array(json);
+	json_begin_array(json, "blocked_in");
 	vector_foreach(cause, &row->sleeps) {
-		json_add_text(sink, cause == row->sleeps.items ? "{" : ",{", "call", cause->call);
-		json_add_text(sink, ",", "file", cause->file);
-		json_add_count(sink, "count", cause->count);
-		json_add_count(sink, "total_ns", cause->total_ns);
-		sink_put(sink, "}");
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "call", cause->call);
+		json_put_string_or_null(json, "file", cause->file);
+		json_put_uint(json, "count", cause->count);
+		json_put_uint(json, "total_ns", cause->total_ns);
+		json_end_object(json);
 	}
-	sink_put(sink, "],\"off_cpu\":[");
+	json_end_array(json);
+	json_begin_array(json, "off_cpu");
 	for (size_t i = 0; i < row->sleep_stacks.rows.count; i++) {
 		const struct sleep_stack *sleeps = row->sleep_stacks.rows.items[i];
-		sink_printf(sink, "%s{\"count\":%" PRIu64, i ? "," : "", sleeps->count);
-		json_add_count(sink, "total_ns", sleeps->total_ns);
-		json_add_count(sink, "max_ns", sleeps->max_ns);
-		json_add_stack(sink, sleeps->stack);
-		sink_put(sink, "}");
+		json_begin_object(json, NULL);
+		json_put_uint(json, "count", sleeps->count);
+		json_put_uint(json, "total_ns", sleeps->total_ns);
+		json_put_uint(json, "max_ns", sleeps->max_ns);
+		json_put_stack(json, sleeps->stack);
+		json_end_object(json);
 	}
-	sink_put(sink, "]}");
+	json_end_array(json);
+	json_end_object(json);
 }
 
 void sched_report_print_json(struct sink *sink, const struct sched_report *report)
 {
-	sink_put(sink, "[");
+	struct json_writer *json = &(struct json_writer){ .sink = sink };
+	json_begin_array(json, NULL);
 	for (size_t i = 0; i < report->rows.count; i++) {
-		sink_put(sink, i ? ",\n" : "");
-		put_sched_row(sink, report->rows.items[i]);
+		if (i)
+			json_new_line(json);
+		put_sched_row(json, report->rows.items[i]);
 	}
-	sink_put(sink, "]\n");
+	json_end_array(json);
+	json_end_document(json);
 }

@@ -2,6 +2,7 @@
 
 #include "base/format/units.h"
 #include "print/fields_text.h"
+#include "print/json.h"
 #include "print/reports/report_parts.h"
 #include "print/time_text.h"
 
@@ -9,9 +10,6 @@
 
 #define SLOWEST_SHOWN 10
 #define SLOWEST_SHOWN_OF_ONE_NAME 3
-#define THREADS_SHOWN 50
-#define PAIRS_SHOWN 15
-#define STACKS_SHOWN 10
 
 struct octave_range {
 	unsigned first, last;
@@ -194,173 +192,78 @@ void span_report_print(struct sink *sink, const struct span_report *report)
 	print_untimed(sink, report);
 }
 
-static void print_threads(struct sink *sink, const struct sched_report *report)
+static void put_histogram(struct json_writer *json, const struct distribution *distribution)
 {
-	bool has_unknown = false;
-	uint64_t missed = 0;
-	vector_foreach(row, &report->rows) {
-		has_unknown |= (*row)->time_ns[STATE_UNKNOWN] > 0;
-		missed += (*row)->missed_switches;
-	}
-	AUTO_TABLE struct table table = { .layout = has_unknown ? "lrrrrrrrrrr" : "lrrrrrrrrr" };
-	table_add_titles(&table, "Thread|Process|Running|CPU wait|Blocked");
-	table_add_titles(&table, has_unknown ? "Unknown" : "");
-	table_add_titles(&table, "Runs|Wake-ups|Latency p50|p99|Max");
-	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
-		const struct sched_row *row = report->rows.items[i];
-		table_add_thread(&table, row->thread.name, row->thread.tid);
-		table_add_thread(&table, "",
-				 (struct task_id){ NO_ID, task_id_shown(row->thread.pid) });
-		for (int state = STATE_RUNNING; state < STATE_DEAD; state++)
-			table_add_duration(&table, row->time_ns[state]);
-		if (has_unknown)
-			table_add_duration(&table, row->time_ns[STATE_UNKNOWN]);
-		table_add_count(&table, row->runs);
-		table_add_count(&table, row->wake_latency.count);
-		table_add_percentiles(&table, &row->wake_latency);
-	}
-	table_print(sink, &table, NULL, NULL);
-	if (has_unknown)
-		sink_put(sink, "Unknown is time for which the scheduler's events are missing.\n");
-	if (missed)
-		sink_printf(
-			sink,
-			"The trace lacks at least %s context switch%s of these threads, beside any loss that it reports.\n",
-			format_count(missed).text, missed == 1 ? "" : "es");
-}
-
-static void print_microstates(struct sink *sink, const struct sched_report *report)
-{
-	AUTO_TABLE struct table table = { .layout = "lrrrrrrrrl" };
-	unsigned sources = 0;
-	table_add_titles(&table, "Thread|Total|User|System|CPU wait|Page fault|I/O|Lock|Sleep");
-	table_add(&table, "%s", "");
-	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
-		const struct sched_row *row = report->rows.items[i];
-		if (row->microstate_source == MICROSTATES_UNKNOWN)
+	uint64_t counts[DISTRIBUTION_OCTAVES];
+	distribution_octaves(distribution, counts);
+	json_begin_array(json, "histogram");
+	for (unsigned i = 0; i < DISTRIBUTION_OCTAVES; i++) {
+		if (!counts[i])
 			continue;
-		sources |= 1U << row->microstate_source;
-		table_add_thread(&table, row->thread.name, row->thread.tid);
-		table_add_duration(&table, microstates_total(row->microstate_ns));
-		for (int state = 0; state < MICROSTATE_COUNT; state++)
-			table_add_duration(&table, row->microstate_ns[state]);
-		table_add(&table, "%s", row->microstate_source == MICROSTATES_SAMPLED ? "*" : "");
+		json_begin_object(json, NULL);
+		json_put_uint(json, "from_ns", i ? (uint64_t)1 << i : 0);
+		json_put_uint(json, "count", counts[i]);
+		json_end_object(json);
 	}
-	if (!sources)
-		return;
-	sink_put(sink, report->has_switches ? "\n" : "");
-	table_print(sink, &table, NULL, NULL);
-	if (sources & 1U << MICROSTATES_SAMPLED)
-		sink_put(sink, "* Coarse: sampled from /proc. System includes page faults that did "
-			       "not block.\n");
-	else if (!report->has_page_faults)
-		sink_put(sink, "User includes any page faults and calls that were not recorded; "
-			       "-i microstates records all.\n");
+	json_end_array(json);
 }
 
-struct pair {
-	const struct sched_row *row;
-	size_t index; /* among its wakers or sleeps */
-	uint64_t weight;
-};
-
-typedef VECTOR(struct pair) pair_vector;
-
-static int compare_pairs(const void *left, const void *right)
+static void put_slow_span(struct json_writer *json, const struct slow_span *span, bool is_call)
 {
-	const struct pair *a = left, *b = right;
-	return DESCENDING(a->weight, b->weight) ?: DESCENDING(b->row->serial, a->row->serial)
-						?: DESCENDING(b->index, a->index);
-}
-
-static void keep_heaviest(pair_vector *pairs)
-{
-	vector_sort(pairs, compare_pairs);
-	pairs->count = MIN(pairs->count, PAIRS_SHOWN);
-}
-
-static void print_wakers(struct sink *sink, const struct sched_report *report)
-{
-	AUTO_VECTOR pair_vector pairs = { 0 };
-	vector_foreach(row, &report->rows)
-		for (size_t i = 0; i < (*row)->wakers.count; i++)
-			vector_push(&pairs,
-				    (struct pair){ *row, i, (*row)->wakers.items[i].count });
-	if (!pairs.count)
-		return;
-	keep_heaviest(&pairs);
-
-	AUTO_TABLE struct table table = { .layout = "llr" };
-	table_add_titles(&table, "Waker|Woke|Times");
-	vector_foreach(pair, &pairs) {
-		const struct waker *waker = &pair->row->wakers.items[pair->index].waker;
-		table_add_thread(&table, waker->name, waker->id);
-		table_add_thread(&table, pair->row->thread.name, pair->row->thread.tid);
-		table_add_count(&table, pair->weight);
+	json_begin_object(json, NULL);
+	json_put_int(json, "begin_ns", span->begin_ns);
+	json_put_uint(json, "duration_ns", span->duration_ns);
+	if (span->host)
+		json_put_string_or_null(json, "host", span->host);
+	json_put_string_or_null(json, "thread", span->thread.name);
+	json_put_thread_ids(json, &span->thread);
+	const char *fields = span->fields_json ?: "{}";
+	if (span->begin.values)
+		json_put_field(json, "fields", span->begin.class->scopes[CTF_PAYLOAD],
+			       span->begin.values);
+	else
+		json_put_raw(json, "fields", fields, strlen(fields));
+	if (is_call) {
+		json_put_int_or_null(json, "ret", span->has_result, span->result);
+		json_put_string_or_null(json, "file", span->file);
 	}
-	sink_put(sink, "\n");
-	table_print(sink, &table, NULL, NULL);
+	json_end_object(json);
 }
 
-static void print_sleeps(struct sink *sink, const struct sched_report *report)
+static void put_span_row(struct json_writer *json, const struct span_row *row, bool is_call)
 {
-	AUTO_VECTOR pair_vector pairs = { 0 };
-	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
-		const struct sched_row *row = report->rows.items[i];
-		for (size_t j = 0; j < row->sleeps.count; j++)
-			if (row->sleeps.items[j].call)
-				vector_push(&pairs,
-					    (struct pair){ row, j, row->sleeps.items[j].total_ns });
-	}
-	if (!pairs.count)
-		return;
-	keep_heaviest(&pairs);
-
-	AUTO_TABLE struct table table = { .layout = "lrrl" };
-	table_add_titles(&table, "Thread|Blocked|Times|In");
-	vector_foreach(pair, &pairs) {
-		const struct sleep_cause *cause = &pair->row->sleeps.items[pair->index];
-		table_add_thread(&table, pair->row->thread.name, pair->row->thread.tid);
-		table_add_duration(&table, cause->total_ns);
-		table_add_count(&table, cause->count);
-		table_add(&table, "%s%s%s", cause->call, cause->file ? " on " : "",
-			  cause->file ?: "");
-	}
-	sink_put(sink, "\n");
-	table_print(sink, &table, NULL, NULL);
+	json_begin_object(json, NULL);
+	json_put_string_or_null(json, "name", row->name);
+	json_put_uint(json, "count", row->count);
+	if (is_call)
+		json_put_uint(json, "errors", row->errors);
+	struct distribution durations = row->durations;
+	durations.total = span_row_total_ns(row);
+	json_put_percentiles(json, &durations);
+	json_put_uint(json, "across_loss", row->outcomes[SPAN_ACROSS_LOSS]);
+	json_put_uint(json, "unmatched_begins", row->outcomes[SPAN_UNFINISHED]);
+	json_put_uint(json, "unmatched_ends", row->outcomes[SPAN_NO_BEGIN]);
+	if (!is_call)
+		json_put_uint(json, "reused_ids", row->outcomes[SPAN_ID_REUSED]);
+	json_put_uint(json, "under_way", row->under_way);
+	json_put_uint(json, "under_way_ns", row->under_way_ns);
+	put_histogram(json, &row->durations);
+	json_begin_array(json, "slowest");
+	for (size_t i = 0; i < row->slowest_count; i++)
+		put_slow_span(json, &row->slowest[i], is_call);
+	json_end_array(json);
+	json_end_object(json);
 }
 
-static void print_sleep_stacks(struct sink *sink, const struct sleep_stacks *stacks)
+void span_report_print_json(struct sink *sink, const struct span_report *report)
 {
-	for (size_t i = 0; i < MIN(stacks->rows.count, STACKS_SHOWN); i++) {
-		const struct sleep_stack *row = stacks->rows.items[i];
-		sink_printf(sink, "\nOff the CPU for %s", format_duration(row->total_ns).text);
-		if (row->count > 1)
-			sink_printf(sink, " in %s sleeps, the longest %s",
-				    format_count(row->count).text,
-				    format_duration(row->max_ns).text);
-		sink_put(sink, "\n");
-		report_put_stack(sink, row->stack);
+	struct json_writer *json = &(struct json_writer){ .sink = sink };
+	json_begin_array(json, NULL);
+	for (size_t i = 0; i < report->rows.count; i++) {
+		if (i)
+			json_new_line(json);
+		put_span_row(json, report->rows.items[i], report->is_of_calls);
 	}
-	if (stacks->rows.count > STACKS_SHOWN)
-		sink_printf(sink, "\n... and %s more stacks; --json has all\n",
-			    format_count(stacks->rows.count - STACKS_SHOWN).text);
-}
-
-void sched_report_print(struct sink *sink, const struct sched_report *report)
-{
-	if (report->has_switches)
-		print_threads(sink, report);
-	print_microstates(sink, report);
-	if (report->rows.count > THREADS_SHOWN && (report->has_switches || report->has_samples))
-		sink_printf(sink,
-			    "... and %s that ran less; --pid narrows the list, --json has all\n",
-			    format_count(report->rows.count - THREADS_SHOWN).text);
-	if (report->bystanders)
-		sink_printf(sink,
-			    "Left out: %s other threads, seen only next to the traced ones.\n",
-			    format_count(report->bystanders).text);
-	print_sleeps(sink, report);
-	print_wakers(sink, report);
-	print_sleep_stacks(sink, &report->sleep_stacks);
+	json_end_array(json);
+	json_end_document(json);
 }

@@ -1,38 +1,25 @@
 #include "print/reports/stack_output.h"
 
 #include "print/fields_text.h"
-#include "print/json.h"
 
-static void put_text_or_null(struct sink *sink, const char *before, const char *text)
+void json_put_frame_members(struct json_writer *json, const struct frame *frame, bool is_inlined)
 {
-	sink_put(sink, before);
-	if (*text)
-		json_put_string(&(struct json_writer){ .sink = sink }, text);
-	else
-		sink_put(sink, "null");
+	json_put_string_or_null(json, "function", frame->function);
+	json_put_string_or_null(json, "file", frame->file);
+	json_put_int_or_null(json, "line", frame->line, frame->line);
+	json_put_string_or_null(json, "binary", frame->binary);
+	json_put_bool(json, "is_inlined", is_inlined);
 }
 
-void frame_put_json_members(struct sink *sink, const struct frame *frame)
+void json_put_stack(struct json_writer *json, const struct stack *stack)
 {
-	put_text_or_null(sink, "\"function\":", frame->function);
-	put_text_or_null(sink, ",\"file\":", frame->file);
-	if (frame->line)
-		sink_printf(sink, ",\"line\":%u", frame->line);
-	else
-		sink_put(sink, ",\"line\":null");
-	put_text_or_null(sink, ",\"binary\":", frame->binary);
-}
-
-void stack_put_json(struct sink *sink, const struct stack *stack)
-{
-	sink_put(sink, "[");
+	json_begin_array(json, "stack");
 	for (; stack; stack = stack->caller) {
-		sink_put(sink, "{");
-		frame_put_json_members(sink, stack->frame);
-		sink_printf(sink, ",\"is_inlined\":%s}%s",
-			    stack->frame->is_inlined ? "true" : "false", stack->caller ? "," : "");
+		json_begin_object(json, NULL);
+		json_put_frame_members(json, stack->frame, stack->frame->is_inlined);
+		json_end_object(json);
 	}
-	sink_put(sink, "]");
+	json_end_array(json);
 }
 
 char *frame_place(const struct frame *frame)

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "analysis/model/stacks.h"
-#include "base/format/sink.h"
+#include "base/format/json_writer.h"
 
-/** The members `function`, `file`, `line` and `binary`, with no braces. What is unknown is null. */
-void frame_put_json_members(struct sink *sink, const struct frame *frame);
+/** The members `function`, `file`, `line`, `binary` and `is_inlined`. What is unknown is null. */
+void json_put_frame_members(struct json_writer *json, const struct frame *frame, bool is_inlined);
 
-/** An array of those and `is_inlined`, innermost first. The stack may be NULL. */
-void stack_put_json(struct sink *sink, const struct stack *stack);
+/** The member `stack`: an array of frames, innermost first. The stack may be NULL. */
+void json_put_stack(struct json_writer *json, const struct stack *stack);
 
 /** "parse.c:88", or failing that "libz.so.1", or "". To be freed. */
 NEVER_NULL char *frame_place(const struct frame *frame);

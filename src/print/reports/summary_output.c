@@ -1,11 +1,8 @@
 #include "print/reports/summary_output.h"
 
 #include "base/format/units.h"
-#include "print/json.h"
 #include "print/reports/coverage_output.h"
 #include "print/time_text.h"
-
-#include <inttypes.h>
 
 static const char *plural(uint64_t count)
 {
@@ -73,52 +70,35 @@ void summary_print(struct sink *sink, const struct summary *summary, const struc
 	}
 }
 
-static void put_strings(const struct json_writer *json, const char *key,
-			const string_vector *strings)
-{
-	sink_printf(json->sink, ",\"%s\":[", key);
-	for (size_t i = 0; i < strings->count; i++) {
-		sink_put(json->sink, i ? "," : "");
-		json_put_string(json, strings->items[i]);
-	}
-	sink_put(json->sink, "]");
-}
-
 void summary_print_json(struct sink *sink, const struct summary *summary,
 			const struct loss_totals *loss, const string_vector *warnings)
 {
-	const struct json_writer json = { .sink = sink };
-	sink_printf(sink,
-		    "{\"events\":%" PRIu64 ",\"discarded\":%" PRIu64
-		    ",\"discarded_packets\":%" PRIu64 ",\"uncounted_losses\":%" PRIu64
-		    ",\"damaged\":%" PRIu64,
-		    summary->events, loss->events, loss->packets, loss->uncounted, loss->damage);
-	if (summary->has_times)
-		sink_printf(sink, ",\"begin_ns\":%" PRId64 ",\"end_ns\":%" PRId64,
-			    summary->begin_ns, summary->end_ns);
-	else
-		sink_put(sink, ",\"begin_ns\":null,\"end_ns\":null");
-	sink_printf(sink, ",\"traces\":%zu,\"streams\":%zu", summary->traces, summary->streams);
-	put_strings(&json, "hosts", &summary->hosts);
-	put_strings(&json, "warnings", warnings);
-	coverage_print_json(sink, summary->coverage);
-
+	struct json_writer *json = &(struct json_writer){ .sink = sink };
+	json_begin_object(json, NULL);
+	json_put_uint(json, "events", summary->events);
+	json_put_uint(json, "discarded", loss->events);
+	json_put_uint(json, "discarded_packets", loss->packets);
+	json_put_uint(json, "uncounted_losses", loss->uncounted);
+	json_put_uint(json, "damaged", loss->damage);
+	json_put_int_or_null(json, "begin_ns", summary->has_times, summary->begin_ns);
+	json_put_int_or_null(json, "end_ns", summary->has_times, summary->end_ns);
+	json_put_uint(json, "traces", summary->traces);
+	json_put_uint(json, "streams", summary->streams);
+	json_put_strings(json, "hosts", &summary->hosts);
+	json_put_strings(json, "warnings", warnings);
+	json_put_coverage(json, summary->coverage);
 	if (summary->model) {
-		sink_put(sink, ",\"span_counts\":{");
-		vector_foreach(row, &summary->spans.rows) {
-			sink_put(sink, row == summary->spans.rows.items ? "" : ",");
-			json_put_string(&json, (*row)->name);
-			sink_printf(sink, ":%" PRIu64, (*row)->count);
-		}
-		sink_put(sink, "}");
+		json_begin_object(json, "span_counts");
+		vector_foreach(row, &summary->spans.rows)
+			json_put_uint(json, (*row)->name, (*row)->count);
+		json_end_object(json);
 	}
-	sink_put(sink, ",\"event_counts\":{");
-	vector_foreach(count, &summary->counts) {
-		sink_put(sink, count == summary->counts.items ? "" : ",");
-		json_put_string(&json, ctf_event_class_name(count->class));
-		sink_printf(sink, ":%" PRIu64, count->count);
-	}
-	sink_put(sink, "}}\n");
+	json_begin_object(json, "event_counts");
+	vector_foreach(count, &summary->counts)
+		json_put_uint(json, ctf_event_class_name(count->class), count->count);
+	json_end_object(json);
+	json_end_object(json);
+	json_end_document(json);
 }
 
 char *loss_totals_text(const struct loss_totals *loss)

@@ -1,4 +1,5 @@
 #include "print/reports/why_output.h"
+
 #include "analysis/reports/lock_report.h"
 #include "base/format/shell.h"
 #include "base/format/units.h"
@@ -16,7 +17,13 @@
 #define SHOWN_SHARE 0.01
 #define STACK_SHARE 0.1
 
-const struct why_gap_words why_gaps[GAP_COUNT] = {
+/* A recording that fills every gap below. */
+#define WHY_RECORD_COMMAND "sudo tracelight record -i default -i locks -i off-cpu -- COMMAND"
+
+/* What a trace can lack: a name for programs, and words for people. */
+static const struct {
+	const char *name, *text;
+} why_gaps[GAP_COUNT] = {
 	[GAP_SCHEDULING] = { "sched", "context switches, to tell running from waiting" },
 	[GAP_CALLS] = { "syscalls", "system calls, to tell what a thread was blocked in" },
 	[GAP_SAMPLES] = { "cpu", "CPU samples, to tell which functions ran" },
@@ -24,7 +31,8 @@ const struct why_gap_words why_gaps[GAP_COUNT] = {
 	[GAP_BLOCK_STACKS] = { "off-cpu", "the stacks at which threads blocked" },
 };
 
-void why_list_notes(const struct why *why, string_vector *notes)
+/* Sentences on what makes the answer doubtful. They live as long as `why`. */
+static void list_notes(const struct why *why, string_vector *notes)
 {
 	static const char *const doubts[SPAN_OUTCOME_COUNT] = {
 		[SPAN_ACROSS_LOSS] =
@@ -90,7 +98,8 @@ static void put_span(struct sink *sink, const struct why *why, const char *befor
 	put_plain_string(sink, span_id_text(span).text);
 }
 
-char *why_lock_name(const struct why *why, const struct why_part *part)
+/* "log_lock", or failing that its address. To be freed. */
+static char *lock_name(const struct why *why, const struct why_part *part)
 {
 	return part->is.lock_name ? xstrdup(names_text(&why->facts->names, part->is.lock_name))
 				  : xasprintf("0x%" PRIx64, part->is.lock_address);
@@ -126,7 +135,7 @@ static void put_part(struct sink *sink, const struct why *why, const struct why_
 	if (is->kind == PART_BEHIND && facts_thread(why->facts, is->thread)->is_bystander)
 		sink_put(sink, " or other untraced threads");
 	if (is->lock_address) {
-		AUTO_FREE char *name = why_lock_name(why, part);
+		AUTO_FREE char *name = lock_name(why, part);
 		sink_printf(sink, " on %s ", lock_kind_name(is->lock_kind));
 		put_plain_string(sink, name);
 	}
@@ -141,7 +150,8 @@ static void put_part(struct sink *sink, const struct why *why, const struct why_
 		put_thread(sink, why, ", in ", is->thread);
 }
 
-char *why_part_text(const struct why *why, const struct why_part *part)
+/* "blocked in fsync on /var/log/a", with control bytes escaped. To be freed. */
+static char *part_text(const struct why *why, const struct why_part *part)
 {
 	struct text text = { 0 };
 	AUTO_SINK struct sink sink = sink_into(&text);
@@ -211,7 +221,7 @@ static void print_heading(struct sink *sink, const struct why *why)
 	}
 	sink_put(sink, ".\n");
 	AUTO_VECTOR string_vector notes = { 0 };
-	why_list_notes(why, &notes);
+	list_notes(why, &notes);
 	vector_foreach(note, &notes)
 		sink_printf(sink, "%s\n", *note);
 }
@@ -251,4 +261,122 @@ void why_print(struct sink *sink, const struct why *why)
 	print_totals(sink, why);
 	if (why->gaps)
 		print_gaps(sink, why);
+}
+
+static const char *const kind_names[] = {
+	[PART_QUEUED] = "queued",     [PART_RUNNING] = "running",     [PART_CPU_WAIT] = "cpu_wait",
+	[PART_BLOCKED] = "blocked",   [PART_UNKNOWN] = "unknown",     [PART_HELD] = "held",
+	[PART_WOKEN] = "woken",	      [PART_NO_CAUSE] = "no_cause",   [PART_CALL] = "call",
+	[PART_FUNCTION] = "function", [PART_UNSAMPLED] = "unsampled", [PART_BEHIND] = "behind",
+};
+
+static void add_name(struct json_writer *json, const struct why *why, const char *key,
+		     uint32_t name)
+{
+	json_put_string_or_null(json, key, names_text(&why->facts->names, name));
+}
+
+static void add_thread(struct json_writer *json, const struct why *why, uint32_t serial)
+{
+	const struct thread_label *thread = &facts_thread(why->facts, serial)->label;
+	json_put_string_or_null(json, "thread", thread->name);
+	json_put_thread_ids(json, thread);
+}
+
+/* As offsets, which unlike times since 1970 are exact in a double. */
+static void begin_stretch(struct json_writer *json, const struct why *why, struct stretch time)
+{
+	json_begin_object(json, NULL);
+	json_put_uint(json, "offset_ns", elapsed_ns(why->span.begin_ns, time.begin_ns));
+	json_put_uint(json, "duration_ns", elapsed_ns(time.begin_ns, time.end_ns));
+}
+
+static void add_parts(struct json_writer *json, const struct why *why,
+		      const struct why_part *parent)
+{
+	json_begin_array(json, "parts");
+	vector_foreach(each, &parent->parts) {
+		const struct why_part *part = *each;
+		const struct part_key *is = &part->is;
+		AUTO_FREE char *text = part_text(why, part);
+		AUTO_FREE char *lock = is->lock_address ? lock_name(why, part) : NULL;
+		json_new_line(json);
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "kind", kind_names[is->kind]);
+		json_put_uint(json, "duration_ns", part->time_ns);
+		json_put_string_or_null(json, "text", text);
+		add_thread(json, why, is->thread);
+		json_put_string_or_null(json, "span_id",
+					is->request ? span_id_text(is->request).text : NULL);
+		json_put_string_or_null(json, "lock", lock);
+		json_put_string_or_null(json, "lock_kind",
+					lock ? lock_kind_name(is->lock_kind) : NULL);
+		add_name(json, why, "call", is->call);
+		add_name(json, why, "file", is->file);
+		add_name(json, why, "function", is->function);
+		json_put_int_or_null(json, "samples", part->samples, (int64_t)part->samples);
+		json_put_stack(json, part->stack);
+		json_begin_array(json, "stretches");
+		vector_foreach(stretch, &part->stretches) {
+			begin_stretch(json, why, *stretch);
+			json_end_object(json);
+		}
+		json_end_array(json);
+		add_parts(json, why, part);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void add_caveats(struct json_writer *json, const struct why *why)
+{
+	AUTO_VECTOR string_vector notes = { 0 };
+	list_notes(why, &notes);
+	json_put_strings(json, "notes", &notes);
+	json_begin_array(json, "missing");
+	for (enum why_gap gap = 0; gap < GAP_COUNT; gap++) {
+		if (!(why->gaps >> gap & 1))
+			continue;
+		json_begin_object(json, NULL);
+		json_put_string_or_null(json, "name", why_gaps[gap].name);
+		json_put_string_or_null(json, "text", why_gaps[gap].text);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_put_string_or_null(json, "record", why->gaps ? WHY_RECORD_COMMAND : NULL);
+}
+
+void json_put_why(struct json_writer *json, const char *key, const struct why *why)
+{
+	json_begin_object(json, key);
+	json_put_string_or_null(json, "name", names_text(&why->facts->names, why->span.name));
+	json_put_string_or_null(json, "id", span_id_text(&why->span).text);
+	json_put_int(json, "begin_ns", why->span.begin_ns);
+	json_put_uint(json, "duration_ns", why->whole.time_ns);
+	for (enum part_kind kind = 0; kind < TOP_PART_KINDS; kind++) {
+		AUTO_FREE char *time_key = xasprintf("%s_ns", kind_names[kind]);
+		json_put_uint(json, time_key, why->time_ns[kind]);
+	}
+	json_put_uint(json, "count", why->count);
+	json_put_uint(json, "faster_count", why->faster_count);
+	json_put_uint(json, "p50_ns", why->median_ns);
+	json_put_string_or_null(json, "outcome", span_outcome_names[why->outcome]);
+	add_caveats(json, why);
+
+	json_begin_array(json, "threads");
+	vector_foreach(stint, &why->stints) {
+		begin_stretch(json, why, (struct stretch){ stint->begin_ns, stint->end_ns });
+		add_thread(json, why, stint->thread);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	add_parts(json, why, &why->whole);
+	json_end_object(json);
+}
+
+void why_print_json(struct sink *sink, const struct why *why)
+{
+	struct json_writer json = { .sink = sink };
+	json_put_why(&json, NULL, why);
+	json_end_document(&json);
 }

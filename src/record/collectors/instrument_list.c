@@ -1,6 +1,6 @@
 #include "record/collectors/instrument_list.h"
 
-#include "print/json.h"
+#include "base/format/json_writer.h"
 #include "print/table.h"
 
 /* XML is indented, and a script prints as it likes. */
@@ -42,27 +42,24 @@ void instrument_list_print(struct sink *sink, const library_entry_vector *entrie
 	}
 }
 
-static void put_member(struct sink *sink, const char *before, const char *key, const char *text)
-{
-	sink_printf(sink, "%s\"%s\": %s", before, key, text ? "" : "null");
-	if (text)
-		json_put_string(&(struct json_writer){ .sink = sink }, text);
-}
-
 void instrument_list_print_json(struct sink *sink, const library_entry_vector *entries)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
-	sink_put(sink, "[");
+	struct json_writer json = { .sink = sink };
+	json_begin_array(&json, NULL);
 	vector_foreach(entry, entries) {
-		put_member(sink, entry == entries->items ? "\n  {" : ",\n  {", "name", entry->id);
-		put_member(sink, ", ", "title", entry->definition ? entry->definition->name : NULL);
-		put_member(sink, ", ", "description", description(arena, entry));
-		put_member(sink, ", ", "path", entry->path);
-		sink_printf(sink, ", \"built_in\": %s, \"available\": %s",
-			    entry->is_built_in ? "true" : "false",
-			    entry->obstacle ? "false" : "true");
-		put_member(sink, ", ", "reason", entry->obstacle);
-		sink_put(sink, "}");
+		json_new_line(&json);
+		json_begin_object(&json, NULL);
+		json_put_string(&json, "name", entry->id);
+		json_put_string(&json, "title", entry->definition ? entry->definition->name : NULL);
+		json_put_string(&json, "description", description(arena, entry));
+		json_put_string(&json, "path", entry->path);
+		json_put_bool(&json, "built_in", entry->is_built_in);
+		json_put_bool(&json, "available", !entry->obstacle);
+		json_put_string(&json, "reason", entry->obstacle);
+		json_end_object(&json);
 	}
-	sink_put(sink, "\n]\n");
+	sink_put(sink, "\n");
+	json_end_array(&json);
+	json_end_document(&json);
 }

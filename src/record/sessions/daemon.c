@@ -71,9 +71,11 @@ static void accept_client(struct daemon *daemon)
 	struct ucred peer = { 0 };
 	getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) });
 	struct client client = { .fd = TAKE_FD(fd), .user = sudo_user_of(peer.pid) };
-	text_printf(&client.output,
-		    "{\"protocols\":[%d],\"tracelight\":\"" TRACELIGHT_VERSION "\"}\n",
-		    CONTROL_PROTOCOL);
+	AUTO_JSON json_object *greeting = json_object_new_object();
+	json_object_array_add(member_list(greeting, "protocols"),
+			      json_object_new_int(CONTROL_PROTOCOL));
+	member_set_text(greeting, "tracelight", TRACELIGHT_VERSION);
+	text_printf(&client.output, "%s\n", message_text(greeting));
 	vector_push(&daemon->clients, client);
 }
 

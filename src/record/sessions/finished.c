@@ -57,9 +57,11 @@ struct error *finished_add(json_object *description, json_object *recording)
 
 	const char *id = arena_printf(arena, "%" PRId64, clock_ns(CLOCK_REALTIME));
 	member_set_text(description, "id", id);
-	const char *text =
-		arena_printf(arena, "{\"version\":%d,\"session\":%s,\"recording\":%s}\n",
-			     FINISHED_VERSION, message_text(description), message_text(recording));
+	AUTO_JSON json_object *file = json_object_new_object();
+	member_set_number(file, "version", FINISHED_VERSION);
+	member_set(file, "session", json_object_get(description));
+	member_set(file, "recording", json_object_get(recording));
+	const char *text = arena_printf(arena, "%s\n", message_text(file));
 	return write_whole_file(folder, arena_printf(arena, FOLDER "/%s", id), text, false);
 }
 

@@ -13,7 +13,7 @@ struct error *get_files(struct request *request)
 {
 	AUTO_JSON json_object *folder = json_object_new_object();
 	TRY(folder_describe(request_text(request, "path") ?: ".", folder));
-	out_members(request->out, folder);
+	json_put_tree_members(request->json, folder);
 	return NULL;
 }
 
@@ -21,7 +21,7 @@ struct error *get_processes(struct request *request)
 {
 	AUTO_JSON json_object *processes = json_object_new_object();
 	TRY(processes_describe(processes));
-	out_members(request->out, processes);
+	json_put_tree_members(request->json, processes);
 	return NULL;
 }
 
@@ -61,7 +61,7 @@ struct error *get_jar(struct request *request)
 	if (host)
 		TRY(fetch_jar(request, host, path, fd));
 	TRY(jar_list_main_classes(request->arena, TAKE_FD(fd), path, &classes, &main_class));
-	out_text_if_any(request->out, "main_class", main_class);
-	out_texts(request->out, "classes", &classes);
+	json_put_string_if_any(request->json, "main_class", main_class);
+	json_put_strings(request->json, "classes", &classes);
 	return NULL;
 }

@@ -17,6 +17,6 @@ struct error *post_control(struct request *request)
 	// Not kept, since a daemon with no sessions lives as long as it has a client.
 	__attribute__((cleanup(control_client_fini))) struct control_client client = { 0 };
 	TRY(control_client_ask(&client, question, &reply));
-	out_members(request->out, reply);
+	json_put_tree_members(request->json, reply);
 	return NULL;
 }

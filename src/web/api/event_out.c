@@ -67,10 +67,9 @@ uint64_t event_stack_id(const struct found_event *found)
 }
 
 /* *room is how many more bytes of text the event may have. */
-static void out_fields(struct event_list *list, const struct found_event *found,
-		       enum ctf_scope scope, size_t *room)
+static void put_fields(struct json_writer *json, struct event_list *list,
+		       const struct found_event *found, enum ctf_scope scope, size_t *room)
 {
-	struct json_out *out = &list->out;
 	const struct ctf_field *parent = found->event->class->scopes[scope];
 	for (uint32_t i = 0; parent && i < MIN(parent->member_count, FIELD_LIMIT); i++) {
 		const struct ctf_field *field = &parent->members[i];
@@ -85,69 +84,69 @@ static void out_fields(struct event_list *list, const struct found_event *found,
 					      ? xasprintf("%.*s" ELLIPSIS, (int)length, text.text)
 					      : NULL;
 		*room -= MIN(length, *room);
-		out_begin_object(out, NULL);
-		out_text(out, "name", field->name);
+		json_begin_object(json, NULL);
+		json_put_string(json, "name", field->name);
 		if (defined && strcmp(defined->title, field->name) != 0)
-			out_text(out, "title", defined->title);
-		out_bytes(out, "text", cut ?: text.text, cut ? strlen(cut) : length);
-		out_end_object(out);
+			json_put_string(json, "title", defined->title);
+		json_put_text(json, "text", cut ?: text.text, cut ? strlen(cut) : length);
+		json_end_object(json);
 	}
 }
 
-static void out_id(struct json_out *out, const char *key, int32_t id)
+static void put_id(struct json_writer *json, const char *key, int32_t id)
 {
 	if (id != NO_ID)
-		out_integer(out, key, id);
+		json_put_int(json, key, id);
 }
 
-static void out_event(struct event_list *list, const struct found_event *found)
+static void put_event(struct json_writer *json, struct event_list *list,
+		      const struct found_event *found)
 {
-	struct json_out *out = &list->out;
 	struct event_owner owner = finder_owner(list->finder, found);
 	const struct dtracelet_packet *packet = found->definition.packet;
 	uint64_t stack_id = event_stack_id(found);
 	size_t room = TEXT_LIMIT_BYTES;
-	out_begin_object(out, NULL);
-	out_integer(out, "at", found->position.at_ns);
-	out_text(out, "name", ctf_event_class_name(found->event->class));
-	out_text_if_any(out, "title", packet ? packet->title : NULL);
-	out_id(out, "cpu", owner.cpu);
-	out_id(out, "pid", owner.pid);
-	out_id(out, "tid", owner.tid);
+	json_begin_object(json, NULL);
+	json_put_int(json, "at", found->position.at_ns);
+	json_put_string(json, "name", ctf_event_class_name(found->event->class));
+	json_put_string_if_any(json, "title", packet ? packet->title : NULL);
+	put_id(json, "cpu", owner.cpu);
+	put_id(json, "pid", owner.pid);
+	put_id(json, "tid", owner.tid);
 	if (owner.name.length)
-		out_bytes(out, "thread", owner.name.text, MIN(owner.name.length, TEXT_LIMIT_BYTES));
-	out_begin_list(out, "fields");
-	out_fields(list, found, CTF_PAYLOAD, &room);
-	out_end_list(out);
-	out_begin_list(out, "context");
-	out_fields(list, found, CTF_PACKET_CONTEXT, &room);
-	out_fields(list, found, CTF_COMMON_CONTEXT, &room);
-	out_fields(list, found, CTF_SPECIFIC_CONTEXT, &room);
-	out_end_list(out);
+		json_put_text(json, "thread", owner.name.text,
+			      MIN(owner.name.length, TEXT_LIMIT_BYTES));
+	json_begin_array(json, "fields");
+	put_fields(json, list, found, CTF_PAYLOAD, &room);
+	json_end_array(json);
+	json_begin_array(json, "context");
+	put_fields(json, list, found, CTF_PACKET_CONTEXT, &room);
+	put_fields(json, list, found, CTF_COMMON_CONTEXT, &room);
+	put_fields(json, list, found, CTF_SPECIFIC_CONTEXT, &room);
+	json_end_array(json);
 	char digits[40];
 	if (stack_id)
-		out_bytes(out, "stack", digits, put_unsigned(digits, stack_id) - digits);
-	out_end_object(out);
+		json_put_text(json, "stack", digits, put_unsigned(digits, stack_id) - digits);
+	json_end_object(json);
 }
 
 void event_list_fini(struct event_list *list)
 {
 	field_texts_fini(&list->texts);
-	text_fini(&list->json);
-	sink_fini(&list->out.sink);
+	text_fini(&list->text);
+	sink_fini(&list->sink);
 	vector_fini(&list->events);
 }
 
 void event_list_add(struct event_list *list, const struct found_event *found)
 {
-	size_t start = list->json.length;
-	if (!list->out.sink.bytes)
-		list->out.sink = sink_into(&list->json);
-	list->out.needs_comma = false;
-	out_event(list, found);
-	sink_flush(&list->out.sink);
+	size_t start = list->text.length;
+	if (!list->sink.bytes)
+		list->sink = sink_into(&list->text);
+	put_event(&(struct json_writer){ .sink = &list->sink }, list, found);
+	sink_flush(&list->sink);
 	vector_push(&list->events,
-		    (struct listed_event){ found->position, start, list->json.length });
+		    (struct listed_event){ found->position, start, list->text.length });
 }
 
 static int compare_listed(const void *left, const void *right)
@@ -156,71 +155,74 @@ static int compare_listed(const void *left, const void *right)
 	return compare_positions(a->position, b->position);
 }
 
-void out_event_list(struct json_out *out, const char *key, struct event_list *list,
-		    bool is_reversed)
+void json_put_event_list(struct json_writer *json, const char *key, struct event_list *list,
+			 bool is_reversed)
 {
 	size_t count = list->events.count;
 	vector_sort(&list->events, compare_listed);
-	out_begin_list(out, key);
+	json_begin_array(json, key);
 	for (size_t i = 0; i < count; i++) {
 		const struct listed_event *event =
 			&list->events.items[is_reversed ? count - 1 - i : i];
-		out_raw(out, NULL, list->json.bytes + event->start, event->end - event->start);
+		json_put_raw(json, NULL, list->text.bytes + event->start,
+			     event->end - event->start);
 	}
-	out_end_list(out);
-	list->events.count = list->json.length = 0;
+	json_end_array(json);
+	list->events.count = list->text.length = 0;
 }
 
-void out_label(struct json_out *out, const char *key, const struct timeline *timeline,
-	       uint32_t number)
+void json_put_label(struct json_writer *json, const char *key, const struct timeline *timeline,
+		    uint32_t number)
 {
 	const struct names *names = &timeline->names;
 	const struct label *label = names_label(names, number);
 	AUTO_VECTOR frame_number_vector frames = { 0 };
 	timeline_stack_frames(timeline, label->stack_id, &frames);
 	uint32_t name = frames.count ? names_frame(names, frames.items[0])->function : label->name;
-	out_begin_object(out, key);
-	out_text(out, "name", names_text(names, name));
-	out_text_if_any(out, "detail", names_text(names, label->detail));
-	out_text_if_any(out, "doubt", doubts[label->doubt % DOUBT_COUNT]);
+	json_begin_object(json, key);
+	json_put_string(json, "name", names_text(names, name));
+	json_put_string_if_any(json, "detail", names_text(names, label->detail));
+	json_put_string_if_any(json, "doubt", doubts[label->doubt % DOUBT_COUNT]);
 	if (frames.count) {
-		out_begin_list(out, "frames");
+		json_begin_array(json, "frames");
 		for (size_t i = frames.count; i-- > 0;)
-			out_text(out, NULL,
-				 names_text(names, names_frame(names, frames.items[i])->function));
-		out_end_list(out);
+			json_put_string(
+				json, NULL,
+				names_text(names, names_frame(names, frames.items[i])->function));
+		json_end_array(json);
 	}
-	out_end_object(out);
+	json_end_object(json);
 }
 
-void out_source_place(struct json_out *out, const struct names *names,
-		      const struct named_frame *frame)
+void json_put_file_and_line(struct json_writer *json, const struct names *names,
+			    const struct named_frame *frame)
 {
-	out_text_if_any(out, "file", names_text(names, frame->file));
+	json_put_string_if_any(json, "file", names_text(names, frame->file));
 	if (frame->line)
-		out_integer(out, "line", frame->line);
+		json_put_int(json, "line", frame->line);
 }
 
-void out_stack(struct json_out *out, const char *key, const struct timeline *timeline, uint64_t id)
+void json_put_timeline_stack(struct json_writer *json, const char *key,
+			     const struct timeline *timeline, uint64_t id)
 {
 	const struct names *names = &timeline->names;
 	AUTO_VECTOR frame_number_vector frames = { 0 };
 	timeline_stack_frames(timeline, id, &frames);
 	const char *function = "";
-	out_begin_object(out, key);
-	out_begin_list(out, "frames");
+	json_begin_object(json, key);
+	json_begin_array(json, "frames");
 	vector_foreach(number, &frames) {
 		const struct named_frame *frame = names_frame(names, *number);
 		function = names_text(names, frame->function);
-		out_begin_object(out, NULL);
-		out_text(out, "function", function);
-		out_text_if_any(out, "binary", names_text(names, frame->binary));
-		out_source_place(out, names, frame);
+		json_begin_object(json, NULL);
+		json_put_string(json, "function", function);
+		json_put_string_if_any(json, "binary", names_text(names, frame->binary));
+		json_put_file_and_line(json, names, frame);
 		if (frame->is_inlined)
-			out_flag(out, "inlined", true);
-		out_end_object(out);
+			json_put_bool(json, "inlined", true);
+		json_end_object(json);
 	}
-	out_end_list(out);
-	out_flag(out, "cut", strcmp(function, FRAME_TRUNCATED) == 0);
-	out_end_object(out);
+	json_end_array(json);
+	json_put_bool(json, "cut", strcmp(function, FRAME_TRUNCATED) == 0);
+	json_end_object(json);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/timeline/finder.h"
-#include "web/json_out.h"
+#include "base/format/json_writer.h"
 
 /** Turns fields into the text that users see and search. Zero it, and call field_texts_fini(). */
 struct field_texts {
@@ -32,8 +32,8 @@ struct listed_event {
 struct event_list {
 	struct finder *finder;
 	struct field_texts texts;
-	struct text json;
-	struct json_out out;
+	struct text text;
+	struct sink sink; /* into `text` */
 	VECTOR(struct listed_event) events;
 };
 
@@ -43,12 +43,13 @@ void event_list_fini(struct event_list *list);
 void event_list_add(struct event_list *list, const struct found_event *found);
 
 /** In time order or its reverse. Leaves the list empty. */
-void out_event_list(struct json_out *out, const char *key, struct event_list *list,
-		    bool is_reversed);
+void json_put_event_list(struct json_writer *json, const char *key, struct event_list *list,
+			 bool is_reversed);
 
 /* Under the timeline's lock. */
-void out_label(struct json_out *out, const char *key, const struct timeline *timeline,
-	       uint32_t number);
-void out_stack(struct json_out *out, const char *key, const struct timeline *timeline, uint64_t id);
-void out_source_place(struct json_out *out, const struct names *names,
-		      const struct named_frame *frame);
+void json_put_label(struct json_writer *json, const char *key, const struct timeline *timeline,
+		    uint32_t number);
+void json_put_timeline_stack(struct json_writer *json, const char *key,
+			     const struct timeline *timeline, uint64_t id);
+void json_put_file_and_line(struct json_writer *json, const struct names *names,
+			    const struct named_frame *frame);

@@ -124,13 +124,12 @@ struct error *get_events(struct request *request)
 
 	query.list.finder = finder;
 	finder_search(finder, &search);
-	out_event_list(request->out, "events", &query.list, search.is_backward);
+	json_put_event_list(request->json, "events", &query.list, search.is_backward);
 	event_list_fini(&query.list);
 	struct event_position reached = search.is_backward ? search.to : search.from;
 	if (!search.is_exhausted)
-		out_text(request->out, "next",
-			 arena_printf(request->arena, "%" PRId64 ".%" PRIu64, reached.at_ns,
-				      reached.ties));
-	out_integer(request->out, "reached", reached.at_ns);
+		json_put_stringf(request->json, "next", "%" PRId64 ".%" PRIu64, reached.at_ns,
+				 reached.ties);
+	json_put_int(request->json, "reached", reached.at_ns);
 	return NULL;
 }

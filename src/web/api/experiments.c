@@ -8,8 +8,8 @@ struct error *get_experiments(struct request *request)
 	AUTO_JSON json_object *experiments = json_object_new_array();
 	AUTO_JSON json_object *problems = json_object_new_array();
 	saved_read_all(&saved_experiments, experiments, problems);
-	out_value(request->out, "experiments", experiments);
-	out_value(request->out, "problems", problems);
+	json_put_tree(request->json, "experiments", experiments);
+	json_put_tree(request->json, "problems", problems);
 	return NULL;
 }
 

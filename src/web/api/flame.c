@@ -51,20 +51,21 @@ static struct error *read_lanes(struct request *request, struct flame *flame, la
 	return NULL;
 }
 
-static void out_nodes(struct json_out *out, const struct names *names, const struct flame *flame)
+static void put_nodes(struct json_writer *json, const struct names *names,
+		      const struct flame *flame)
 {
-	out_begin_list(out, "nodes");
+	json_begin_array(json, "nodes");
 	vector_foreach(node, &flame->nodes) {
 		bool is_root = node == flame->nodes.items;
-		out_begin_object(out, NULL);
-		out_integer(out, "parent", is_root ? -1 : (int64_t)node->parent);
-		out_text(out, "name", is_root ? "all" : names_text(names, node->name));
-		out_real(out, "total", (double)node->total);
-		out_real(out, "self", (double)node->self);
-		out_source_place(out, names, names_frame(names, node->frame));
-		out_end_object(out);
+		json_begin_object(json, NULL);
+		json_put_int(json, "parent", is_root ? -1 : (int64_t)node->parent);
+		json_put_string(json, "name", is_root ? "all" : names_text(names, node->name));
+		json_put_number(json, "total", (double)node->total);
+		json_put_number(json, "self", (double)node->self);
+		json_put_file_and_line(json, names, names_frame(names, node->frame));
+		json_end_object(json);
 	}
-	out_end_list(out);
+	json_end_array(json);
 }
 
 struct error *get_flame(struct request *request)
@@ -85,9 +86,9 @@ struct error *get_flame(struct request *request)
 	flame_finish(&flame, timeline, NODE_LIMIT);
 	bool is_timed =
 		flame.has_mixed_periods || (lanes.count && lane_flame_is_timed(lanes.items[0]));
-	out_text(request->out, "unit", is_timed ? "ns" : "samples");
-	out_nodes(request->out, &timeline->names, &flame);
-	out_flag(request->out, "pruned", flame.is_pruned);
-	out_flag(request->out, "untimed", flame.has_untimed);
+	json_put_string(request->json, "unit", is_timed ? "ns" : "samples");
+	put_nodes(request->json, &timeline->names, &flame);
+	json_put_bool(request->json, "pruned", flame.is_pruned);
+	json_put_bool(request->json, "untimed", flame.has_untimed);
 	return timeline_check_store(timeline);
 }

@@ -1,7 +1,6 @@
 /* Saved hosts, connecting to them, and passing requests on to their agents. */
 #include "web/projects/hosts.h"
 
-#include "base/format/number.h"
 #include "record/sessions/control.h"
 #include "web/projects/streamed.h"
 #include "web/routes.h"
@@ -33,7 +32,7 @@ struct error *get_hosts(struct request *request)
 		if (connection)
 			describe_connection(connection, host);
 	}
-	out_members(request->out, answer);
+	json_put_tree_members(request->json, answer);
 	return NULL;
 }
 
@@ -106,14 +105,6 @@ static struct error *take_data(json_object *question, struct text *payload)
 	return NULL;
 }
 
-static void out_data(struct request *request, const struct text *payload)
-{
-	char *digits = arena_alloc(request->arena, 2 * payload->length + 1), *end = digits;
-	for (size_t i = 0; i < payload->length; i++)
-		end = put_hex_byte(end, payload->bytes[i]);
-	out_bytes(request->out, "data", digits, end - digits);
-}
-
 static void note_job(struct connection *connection, json_object *question)
 {
 	const char *spool = member_text(question, "spool");
@@ -145,8 +136,8 @@ struct error *post_agent(struct request *request)
 	note_job(connection, question);
 	TRY(link_exchange(connection->link, question, &payload, &reply));
 	json_object_object_del(reply.message, "data");
-	out_members(request->out, reply.message);
-	out_data(request, &reply.payload);
+	json_put_tree_members(request->json, reply.message);
+	json_put_hex(request->json, "data", reply.payload.bytes, reply.payload.length);
 	return NULL;
 }
 
@@ -231,6 +222,6 @@ struct error *post_control_on_host(struct request *request)
 	if (transfer)
 		connection_receive(connection, transfer);
 	take_up_streams(connection, member(member(reply, "result"), "sessions"));
-	out_members(request->out, reply);
+	json_put_tree_members(request->json, reply);
 	return NULL;
 }

@@ -41,24 +41,25 @@ static const char *icon_url(struct arena *arena, const struct dtracelet *instrum
 
 struct error *get_instruments(struct request *request)
 {
-	struct json_out *out = request->out;
+	struct json_writer *json = request->json;
 	AUTO_VECTOR library_entry_vector entries = { 0 };
 	TRY(library_list(request->arena, home_for("instruments"), &entries));
-	out_begin_list(out, "instruments");
+	json_begin_array(json, "instruments");
 	vector_foreach(entry, &entries) {
 		const struct dtracelet *definition = entry->definition;
-		out_begin_object(out, NULL);
-		out_text(out, "id", entry->id);
-		out_text(out, "name", definition ? definition->name : entry->id);
-		out_text_if_any(out, "unavailable", entry->obstacle);
+		json_begin_object(json, NULL);
+		json_put_string(json, "id", entry->id);
+		json_put_string(json, "name", definition ? definition->name : entry->id);
+		json_put_string_if_any(json, "unavailable", entry->obstacle);
 		if (definition) {
-			out_text_if_any(out, "description", definition->description);
-			out_text_if_any(out, "icon_data", icon_url(request->arena, definition));
-			out_text_if_any(out, "script", definition->script);
-			out_text_if_any(out, "collector", definition->collector);
+			json_put_string_if_any(json, "description", definition->description);
+			json_put_string_if_any(json, "icon_data",
+					       icon_url(request->arena, definition));
+			json_put_string_if_any(json, "script", definition->script);
+			json_put_string_if_any(json, "collector", definition->collector);
 		}
-		out_end_object(out);
+		json_end_object(json);
 	}
-	out_end_list(out);
+	json_end_array(json);
 	return NULL;
 }

@@ -165,17 +165,17 @@ static void add_event_at(struct contest *contest, int64_t at_ns)
 	contest->own[contest->own_count++] = contest->best;
 }
 
-static void out_item_members(struct json_out *out, const struct timeline *timeline,
+static void put_item_members(struct json_writer *json, const struct timeline *timeline,
 			     const struct lane *lane, size_t row, const struct item *item)
 {
-	out_integer(out, "lane", lane->id);
-	out_integer(out, "row", (int64_t)row);
-	out_integer(out, "at", item->begin_ns);
+	json_put_int(json, "lane", lane->id);
+	json_put_uint(json, "row", row);
+	json_put_int(json, "at", item->begin_ns);
 	if (lane->rows.items[row].track.has_lengths)
-		out_integer(out, "length", item->end_ns - item->begin_ns);
+		json_put_int(json, "length", item->end_ns - item->begin_ns);
 	if (lane->is.display >= DISPLAY_BARS)
-		out_real(out, "value", item->value);
-	out_label(out, "label", timeline, item->label);
+		json_put_number(json, "value", item->value);
+	json_put_label(json, "label", timeline, item->label);
 }
 
 static void add_own_events(struct timeline *timeline, struct contest *contest)
@@ -192,18 +192,19 @@ static void add_own_events(struct timeline *timeline, struct contest *contest)
 		add_event_at(contest, hit->item.end_ns);
 }
 
-static void out_hit(struct request *request, struct contest *contest)
+static void put_hit(struct request *request, struct contest *contest)
 {
-	struct json_out *out = request->out;
+	struct json_writer *json = request->json;
 	const struct hit *hit = contest->hit;
 	add_own_events(request->timeline, contest);
 	HOLD_TIMELINE(request->timeline);
-	out_begin_object(out, "item");
-	out_item_members(out, request->timeline, hit->lane, hit->row, &hit->item);
-	out_event_list(out, "events", contest->list, false);
+	json_begin_object(json, "item");
+	put_item_members(json, request->timeline, hit->lane, hit->row, &hit->item);
+	json_put_event_list(json, "events", contest->list, false);
 	if (hit->stack_id ?: contest->stack_id)
-		out_stack(out, "stack", request->timeline, hit->stack_id ?: contest->stack_id);
-	out_end_object(out);
+		json_put_timeline_stack(json, "stack", request->timeline,
+					hit->stack_id ?: contest->stack_id);
+	json_end_object(json);
 }
 
 /* With more than can be listed, the hit's own thread comes first, and sleeping threads last. */
@@ -215,14 +216,14 @@ static int distance(const struct timeline *timeline, const struct hit *hit, cons
 	return lane->is.kind == LANE_STATES ? 2 : 1;
 }
 
-static void out_meanwhile(struct request *request, const struct hit *hit, int64_t at_ns)
+static void put_meanwhile(struct request *request, const struct hit *hit, int64_t at_ns)
 {
-	struct json_out *out = request->out;
+	struct json_writer *json = request->json;
 	struct timeline *timeline = request->timeline;
 	size_t count = 0;
 	struct item item;
 	HOLD_TIMELINE(timeline);
-	out_begin_list(out, "meanwhile");
+	json_begin_array(json, "meanwhile");
 	for (int wanted = 0; wanted <= 2; wanted++) {
 		vector_foreach(each, &timeline->lanes) {
 			const struct lane *lane = *each;
@@ -234,18 +235,18 @@ static void out_meanwhile(struct request *request, const struct hit *hit, int64_
 				if ((lane == hit->lane && row == hit->row) ||
 				    !row_item_at(timeline, &lane->rows.items[row], at_ns, &item))
 					continue;
-				out_begin_object(out, NULL);
-				out_item_members(out, timeline, lane, row, &item);
-				out_end_object(out);
+				json_begin_object(json, NULL);
+				put_item_members(json, timeline, lane, row, &item);
+				json_end_object(json);
 				count++;
 			}
 		}
 	}
-	out_end_list(out);
+	json_end_array(json);
 }
 
 /* With no item, the events at that very time are those that the user has picked already. */
-static void out_neighbours(struct request *request, struct contest *contest, int64_t at_ns)
+static void put_neighbours(struct request *request, struct contest *contest, int64_t at_ns)
 {
 	struct search before = { .to.at_ns = at_ns,
 				 .is_backward = true,
@@ -258,9 +259,9 @@ static void out_neighbours(struct request *request, struct contest *contest, int
 	after.from.at_ns = at_ns + !contest->hit->lane;
 	after.to.at_ns = TRACK_TIME_LIMIT;
 	finder_search(contest->list->finder, &before);
-	out_event_list(request->out, "before", contest->list, false);
+	json_put_event_list(request->json, "before", contest->list, false);
 	finder_search(contest->list->finder, &after);
-	out_event_list(request->out, "after", contest->list, false);
+	json_put_event_list(request->json, "after", contest->list, false);
 }
 
 static struct error *get_stack(struct request *request, const char *text)
@@ -268,7 +269,7 @@ static struct error *get_stack(struct request *request, const char *text)
 	uint64_t id;
 	TRY(parse_count(text, &id));
 	HOLD_TIMELINE(request->timeline);
-	out_stack(request->out, "stack", request->timeline, id);
+	json_put_timeline_stack(request->json, "stack", request->timeline, id);
 	return NULL;
 }
 
@@ -282,7 +283,7 @@ struct error *get_item(struct request *request)
 	if (at_ns < 0)
 		TRY(pick(request, &hit));
 	if (!hit.lane)
-		out_value(request->out, "item", NULL);
+		json_put_null(request->json, "item");
 	if (!hit.lane && at_ns < 0)
 		return NULL;
 
@@ -292,9 +293,9 @@ struct error *get_item(struct request *request)
 	struct contest contest = { &hit, .list = &list };
 	if (hit.lane) {
 		at_ns = hit.item.begin_ns;
-		out_hit(request, &contest);
+		put_hit(request, &contest);
 	}
-	out_meanwhile(request, &hit, at_ns);
-	out_neighbours(request, &contest, at_ns);
+	put_meanwhile(request, &hit, at_ns);
+	put_neighbours(request, &contest, at_ns);
 	return NULL;
 }

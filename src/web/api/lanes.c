@@ -21,71 +21,71 @@ static const char *const displays[] = {
 	[DISPLAY_PLOT] = "plot",
 };
 
-static void out_scale(struct json_out *out, const struct names *names, const struct scale *scale,
-		      const char *lane_name)
+static void put_scale(struct json_writer *json, const struct names *names,
+		      const struct scale *scale, const char *lane_name)
 {
-	out_begin_object(out, NULL);
-	out_text(out, "name", scale->name ? names_text(names, scale->name) : lane_name);
-	out_text_if_any(out, "color", names_text(names, scale->color));
-	out_real(out, "low", scale->low);
-	out_real(out, "high", scale->high);
+	json_begin_object(json, NULL);
+	json_put_string(json, "name", scale->name ? names_text(names, scale->name) : lane_name);
+	json_put_string_if_any(json, "color", names_text(names, scale->color));
+	json_put_number(json, "low", scale->low);
+	json_put_number(json, "high", scale->high);
 	if (scale->top > 0)
-		out_real(out, "top", scale->top);
-	out_end_object(out);
+		json_put_number(json, "top", scale->top);
+	json_end_object(json);
 }
 
-static void out_lane(struct request *request, const struct lane *lane)
+static void put_lane(struct request *request, const struct lane *lane)
 {
-	struct json_out *out = request->out;
+	struct json_writer *json = request->json;
 	const struct timeline *timeline = request->timeline;
 	const struct timeline_thread *thread = lane_own_thread(timeline, lane);
 	const char *name = lane_name(request->arena, timeline, lane);
 
-	out_begin_object(out, NULL);
-	out_integer(out, "id", lane->id);
-	out_text(out, "kind", lane_kinds[lane->is.kind]);
-	out_text(out, "display", displays[lane->is.display]);
-	out_text(out, "name", name);
+	json_begin_object(json, NULL);
+	json_put_int(json, "id", lane->id);
+	json_put_string(json, "kind", lane_kinds[lane->is.kind]);
+	json_put_string(json, "display", displays[lane->is.display]);
+	json_put_string(json, "name", name);
 	if (thread && thread->tid != NO_ID)
-		out_integer(out, "tid", thread->tid);
-	out_integer(out, "rows", (int64_t)lane->rows.count);
-	out_integer(out, "count", (int64_t)lane_item_count(lane));
+		json_put_int(json, "tid", thread->tid);
+	json_put_uint(json, "rows", lane->rows.count);
+	json_put_uint(json, "count", lane_item_count(lane));
 	if (lane->is.is_stacked)
-		out_flag(out, "stacked", true);
+		json_put_bool(json, "stacked", true);
 	if (lane->is.has_stacks)
-		out_flag(out, "has_stacks", true);
+		json_put_bool(json, "has_stacks", true);
 	if (lane->is.display >= DISPLAY_BARS) {
-		out_begin_list(out, "scales");
+		json_begin_array(json, "scales");
 		vector_foreach(row, &lane->rows)
-			out_scale(out, &timeline->names, &row->scale, name);
-		out_end_list(out);
+			put_scale(json, &timeline->names, &row->scale, name);
+		json_end_array(json);
 	}
-	out_end_object(out);
+	json_end_object(json);
 }
 
 struct error *get_lanes(struct request *request)
 {
-	struct json_out *out = request->out;
+	struct json_writer *json = request->json;
 	AUTO_VECTOR lane_group_vector groups = { 0 };
 	HOLD_TIMELINE(request->timeline);
 	timeline_lay_out(request->arena, request->timeline, &groups);
-	out_integer(out, "version", (int64_t)request->timeline->totals.lanes_version);
-	out_begin_list(out, "groups");
+	json_put_uint(json, "version", request->timeline->totals.lanes_version);
+	json_begin_array(json, "groups");
 	vector_foreach(group, &groups) {
-		out_begin_object(out, NULL);
-		out_integer(out, "id", group->id);
-		out_text(out, "kind", group_kinds[group->kind]);
-		out_text(out, "name", group->name);
+		json_begin_object(json, NULL);
+		json_put_int(json, "id", group->id);
+		json_put_string(json, "kind", group_kinds[group->kind]);
+		json_put_string(json, "name", group->name);
 		if (group->kind == GROUP_PROCESS)
-			out_integer(out, "pid", group->pid);
-		out_text_if_any(out, "host", group->host);
-		out_text_if_any(out, "instrument", group->instrument);
-		out_begin_list(out, "lanes");
+			json_put_int(json, "pid", group->pid);
+		json_put_string_if_any(json, "host", group->host);
+		json_put_string_if_any(json, "instrument", group->instrument);
+		json_begin_array(json, "lanes");
 		for (size_t i = 0; i < group->lane_count; i++)
-			out_lane(request, group->lanes[i]);
-		out_end_list(out);
-		out_end_object(out);
+			put_lane(request, group->lanes[i]);
+		json_end_array(json);
+		json_end_object(json);
 	}
-	out_end_list(out);
+	json_end_array(json);
 	return NULL;
 }

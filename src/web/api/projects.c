@@ -7,7 +7,7 @@ struct error *get_projects(struct request *request)
 {
 	AUTO_JSON json_object *projects = json_object_new_array();
 	TRY(projects_list(projects));
-	out_value(request->out, "projects", projects);
+	json_put_tree(request->json, "projects", projects);
 	return NULL;
 }
 
@@ -61,6 +61,6 @@ struct error *post_projects_delete(struct request *request)
 	TRY(project_path(member_text(body, "project"), member_text(body, "trace"), &path));
 	TRY(project_delete(member_text(body, "project"), member_text(body, "trace")));
 	if (access(path, F_OK) == 0)
-		out_text(request->out, "left", path);
+		json_put_string(request->json, "left", path);
 	return NULL;
 }

@@ -1,5 +1,6 @@
 /* SQL from the page. It runs confined, and ends when nobody waits for it. */
 #include "analysis/sql/database.h"
+#include "base/format/number.h"
 #include "print/reports/summary_output.h"
 #include "web/routes.h"
 
@@ -16,7 +17,8 @@ struct answer {
 	struct request *request;
 	string_vector columns, notes;
 	struct text rows;
-	struct sink sink;
+	struct sink sink; /* into `rows` */
+	struct json_writer json;
 	size_t row_count;
 	bool is_cut;
 };
@@ -36,34 +38,40 @@ static void begin_rows(struct receiver *receiver, const char *const *names, size
 	answer->is_cut = false;
 	for (size_t i = 0; i < count; i++)
 		vector_push(&answer->columns, arena_strdup(answer->request->arena, names[i]));
-	sink_put(&answer->sink, "[");
+	answer->json = (struct json_writer){ .sink = &answer->sink };
+	json_begin_array(&answer->json, NULL);
+}
+
+/* An integer that a browser's double would round goes as its digits. */
+static void put_cell(struct json_writer *json, struct cell cell)
+{
+	if (cell.type != CELL_INTEGER ||
+	    (cell.integer <= EXACT_IN_JAVASCRIPT && cell.integer >= -EXACT_IN_JAVASCRIPT))
+		return json_put_cell(json, NULL, cell);
+	char digits[40];
+	json_begin_object(json, NULL);
+	json_put_text(json, "integer", digits, put_signed(digits, cell.integer) - digits);
+	json_end_object(json);
 }
 
 static bool add_row(struct receiver *receiver, const struct cell *cells)
 {
 	struct answer *answer = (struct answer *)receiver;
-	struct sink *sink = &answer->sink;
 	answer->is_cut = answer->row_count == MOST_ROWS || answer->rows.length > MOST_BYTES;
 	if (answer->is_cut)
 		return false;
-	sink_put(sink, answer->row_count++ ? ",[" : "[");
-	for (size_t i = 0; i < answer->columns.count; i++) {
-		bool is_large =
-			cells[i].type == CELL_INTEGER && (cells[i].integer > EXACT_IN_JAVASCRIPT ||
-							  cells[i].integer < -EXACT_IN_JAVASCRIPT);
-		sink_put(sink, i ? "," : "");
-		sink_put(sink, is_large ? "{\"integer\":\"" : "");
-		cell_put_json(sink, cells[i]);
-		sink_put(sink, is_large ? "\"}" : "");
-	}
-	sink_put(sink, "]");
+	answer->row_count++;
+	json_begin_array(&answer->json, NULL);
+	for (size_t i = 0; i < answer->columns.count; i++)
+		put_cell(&answer->json, cells[i]);
+	json_end_array(&answer->json);
 	return true;
 }
 
 static void end_rows(struct receiver *receiver)
 {
 	struct answer *answer = (struct answer *)receiver;
-	sink_put(&answer->sink, "]");
+	json_end_array(&answer->json);
 	sink_flush(&answer->sink);
 }
 
@@ -126,9 +134,9 @@ struct error *post_query(struct request *request)
 	TRY(run(database, member_text(body, "query"), &answer));
 	if (!answer.columns.count)
 		return error_new(ERROR_USAGE, "the query is empty");
-	out_texts(request->out, "columns", &answer.columns);
-	out_raw(request->out, "rows", answer.rows.bytes, answer.rows.length);
-	out_flag(request->out, "cut", answer.is_cut);
-	out_texts(request->out, "notes", &answer.notes);
+	json_put_strings(request->json, "columns", &answer.columns);
+	json_put_raw(request->json, "rows", answer.rows.bytes, answer.rows.length);
+	json_put_bool(request->json, "cut", answer.is_cut);
+	json_put_strings(request->json, "notes", &answer.notes);
 	return NULL;
 }

@@ -135,8 +135,8 @@ static struct error *answer_with(struct request *request, const string_vector *w
 		return error_new(ERROR_FAILED, "%s", notes.items[notes.count - 1]);
 	if ((status && status != STATUS_READ_IN_PART) || !json.length)
 		return error_new(ERROR_FAILED, "the report ended with status %d", status);
-	out_raw(request->out, "report", json.bytes, json.length);
-	out_texts(request->out, "notes", &notes);
+	json_put_raw(request->json, "report", json.bytes, json.length);
+	json_put_strings(request->json, "notes", &notes);
 	return NULL;
 }
 

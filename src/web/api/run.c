@@ -29,25 +29,25 @@ char *workspace_end_run(struct workspace *workspace)
 	return access(path, F_OK) == 0 ? TAKE(path) : NULL;
 }
 
-static struct error *out_run(struct request *request)
+static struct error *put_run(struct request *request)
 {
-	struct json_out *out = request->out;
+	struct json_writer *json = request->json;
 	struct workspace *workspace = request->workspace;
 	int64_t output_from = 0;
 	TRY(request_integer(request, "output", 0, INT64_MAX, &output_from));
 	struct runner_view view = { 0 };
 	if (workspace->runner) {
 		view = runner_look(workspace->runner, output_from);
-		out_value(out, "experiment", runner_experiment(workspace->runner));
-		out_text(out, "id", runner_run(workspace->runner)->id);
-		out_integer(out, "trace", (int64_t)workspace->run_trace->id);
+		json_put_tree(json, "experiment", runner_experiment(workspace->runner));
+		json_put_string(json, "id", runner_run(workspace->runner)->id);
+		json_put_uint(json, "trace", workspace->run_trace->id);
 	}
-	out_text(out, "state", workspace->runner ? state_names[view.state] : "idle");
+	json_put_string(json, "state", workspace->runner ? state_names[view.state] : "idle");
 	if (view.state == RUNNER_FINISHED)
-		out_integer(out, "status", view.status);
-	out_bytes(out, "output", view.output.bytes, view.output.length);
-	out_integer(out, "output_end", (int64_t)view.output_end);
-	out_integer(out, "output_skipped", (int64_t)view.output_skipped);
+		json_put_int(json, "status", view.status);
+	json_put_text(json, "output", view.output.bytes, view.output.length);
+	json_put_uint(json, "output_end", view.output_end);
+	json_put_uint(json, "output_skipped", view.output_skipped);
 	text_fini(&view.output);
 	return NULL;
 }
@@ -96,13 +96,13 @@ struct error *post_run(struct request *request)
 		return request_refuse(request, MHD_HTTP_CONFLICT,
 				      "an experiment is running: stop it first");
 	TRY(start(workspace, experiment));
-	return out_run(request);
+	return put_run(request);
 }
 
 struct error *get_run(struct request *request)
 {
 	HOLD(&request->workspace->run_lock);
-	return out_run(request);
+	return put_run(request);
 }
 
 struct error *post_run_stop(struct request *request)
@@ -110,21 +110,21 @@ struct error *post_run_stop(struct request *request)
 	HOLD(&request->workspace->run_lock);
 	if (request->workspace->runner)
 		runner_stop(request->workspace->runner);
-	return out_run(request);
+	return put_run(request);
 }
 
 struct error *delete_run(struct request *request)
 {
 	HOLD(&request->workspace->run_lock);
 	reset(request->workspace);
-	return out_run(request);
+	return put_run(request);
 }
 
 struct error *get_runs(struct request *request)
 {
 	AUTO_JSON json_object *runs = json_object_new_array();
 	TRY(runs_list(runs));
-	out_value(request->out, "runs", runs);
+	json_put_tree(request->json, "runs", runs);
 	return NULL;
 }
 
@@ -148,7 +148,7 @@ static struct error *remove_run(struct request *request, const char *shape)
 		reset(workspace);
 	open_traces_close_path(&workspace->traces, run.trace_path);
 	if (access(run.trace_path, F_OK) == 0)
-		out_text(request->out, "left", run.trace_path);
+		json_put_string(request->json, "left", run.trace_path);
 	return NULL;
 }
 

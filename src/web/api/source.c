@@ -26,7 +26,7 @@ struct error *get_source(struct request *request)
 	if (err && (!path || err->kind == ERROR_USAGE))
 		request->status = path ? MHD_HTTP_FORBIDDEN : MHD_HTTP_NOT_FOUND;
 	TRY(err);
-	out_text(request->out, "file", file);
-	out_bytes(request->out, "text", text.bytes, text.length);
+	json_put_string(request->json, "file", file);
+	json_put_text(request->json, "text", text.bytes, text.length);
 	return NULL;
 }

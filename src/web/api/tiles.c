@@ -34,41 +34,41 @@ static int64_t label_index(struct tile *tile, uint32_t label)
 	return (int64_t)position - 1;
 }
 
-#define OUT_COLUMN(key, put, value)                \
+#define PUT_COLUMN(key, put, value)                \
 	do {                                       \
-		out_begin_list(out, key);          \
+		json_begin_array(json, key);       \
 		vector_foreach(cell, &tile->cells) \
-			put(out, NULL, value);     \
-		out_end_list(out);                 \
+			put(json, NULL, value);    \
+		json_end_array(json);              \
 	} while (0)
 
-static void out_row(struct json_out *out, struct tile *tile, const struct track *track,
+static void put_row(struct json_writer *json, struct tile *tile, const struct track *track,
 		    enum display display)
 {
-	out_begin_object(out, NULL);
-	OUT_COLUMN("at", out_integer, cell->begin_ns);
+	json_begin_object(json, NULL);
+	PUT_COLUMN("at", json_put_int, cell->begin_ns);
 	if (track->has_lengths)
-		OUT_COLUMN("length", out_integer, cell->end_ns - cell->begin_ns);
+		PUT_COLUMN("length", json_put_int, cell->end_ns - cell->begin_ns);
 	if (display <= DISPLAY_LOSS)
-		OUT_COLUMN("busy", out_real, cell->total);
-	OUT_COLUMN("count", out_integer, cell->count);
-	OUT_COLUMN("label", out_integer, label_index(tile, cell->label));
+		PUT_COLUMN("busy", json_put_number, cell->total);
+	PUT_COLUMN("count", json_put_int, cell->count);
+	PUT_COLUMN("label", json_put_int, label_index(tile, cell->label));
 	if (display >= DISPLAY_BARS)
-		OUT_COLUMN("high", out_real, cell->high);
+		PUT_COLUMN("high", json_put_number, cell->high);
 	if (display == DISPLAY_PLOT) {
-		OUT_COLUMN("low", out_real, cell->low);
-		OUT_COLUMN("last", out_real, cell->last);
+		PUT_COLUMN("low", json_put_number, cell->low);
+		PUT_COLUMN("last", json_put_number, cell->last);
 	}
-	out_end_object(out);
+	json_end_object(json);
 }
 
-static struct error *out_lane_tile(struct request *request, struct tile *tile,
+static struct error *put_lane_tile(struct request *request, struct tile *tile,
 				   const struct lane *lane)
 {
-	struct json_out *out = request->out;
-	out_begin_object(out, NULL);
-	out_integer(out, "id", lane->id);
-	out_begin_list(out, "rows");
+	struct json_writer *json = request->json;
+	json_begin_object(json, NULL);
+	json_put_int(json, "id", lane->id);
+	json_begin_array(json, "rows");
 	vector_foreach(row, &lane->rows) {
 		row_cells(request->timeline, lane, row, tile->from_ns, tile->to_ns, tile->shift,
 			  &tile->cells);
@@ -77,10 +77,10 @@ static struct error *out_lane_tile(struct request *request, struct tile *tile,
 			return error_new(ERROR_USAGE,
 					 "that is over %d entries: ask for fewer lanes or cells",
 					 ENTRY_LIMIT);
-		out_row(out, tile, &row->track, lane->is.display);
+		put_row(json, tile, &row->track, lane->is.display);
 	}
-	out_end_list(out);
-	out_end_object(out);
+	json_end_array(json);
+	json_end_object(json);
 	return NULL;
 }
 
@@ -103,19 +103,19 @@ static struct error *read_grid(struct request *request, struct tile *tile)
 
 struct error *get_tiles(struct request *request)
 {
-	struct json_out *out = request->out;
+	struct json_writer *json = request->json;
 	__attribute__((cleanup(tile_fini))) struct tile tile = { 0 };
 	AUTO_VECTOR lane_vector lanes = { 0 };
 	HOLD_TIMELINE(request->timeline);
 	TRY(read_grid(request, &tile));
 	TRY(request_lanes(request, "lanes", LANE_LIMIT, &lanes));
-	out_begin_list(out, "lanes");
+	json_begin_array(json, "lanes");
 	vector_foreach(lane, &lanes)
-		TRY(out_lane_tile(request, &tile, *lane));
-	out_end_list(out);
-	out_begin_list(out, "labels");
+		TRY(put_lane_tile(request, &tile, *lane));
+	json_end_array(json);
+	json_begin_array(json, "labels");
 	vector_foreach(label, &tile.labels)
-		out_label(out, NULL, request->timeline, *label);
-	out_end_list(out);
+		json_put_label(json, NULL, request->timeline, *label);
+	json_end_array(json);
 	return timeline_check_store(request->timeline);
 }

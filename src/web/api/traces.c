@@ -15,58 +15,59 @@ static const char *const report_names[REPORT_COUNT] = {
 	[REPORT_SPANS] = "spans",
 };
 
-static void out_activity(struct json_out *out, const struct timeline_totals *totals)
+static void put_activity(struct json_writer *json, const struct timeline_totals *totals)
 {
 	const struct activity *activity = &totals->activity;
-	out_begin_object(out, "activity");
-	out_integer(out, "cell", (int64_t)1 << activity->shift);
-	out_begin_list(out, "counts");
+	json_begin_object(json, "activity");
+	json_put_int(json, "cell", (int64_t)1 << activity->shift);
+	json_begin_array(json, "counts");
 	for (int64_t i = 0; i < ACTIVITY_CELLS && i <= (totals->read_to_ns - 1) >> activity->shift;
 	     i++)
-		out_integer(out, NULL, (int64_t)activity->counts[i]);
-	out_end_list(out);
-	out_end_object(out);
+		json_put_uint(json, NULL, activity->counts[i]);
+	json_end_array(json);
+	json_end_object(json);
 }
 
-static void out_trace_members(struct request *request, const struct open_trace *trace)
+static void put_trace_members(struct request *request, const struct open_trace *trace)
 {
-	struct json_out *out = request->out;
+	struct json_writer *json = request->json;
 	struct timeline *timeline = trace->timeline;
 	const struct timeline_totals *totals = &timeline->totals;
 	HOLD_TIMELINE(timeline);
-	out_integer(out, "id", (int64_t)trace->id);
-	out_text(out, "path", timeline->path);
-	out_text(out, "name", basename(timeline->path));
-	out_text(out, "state", state_names[timeline->state]);
-	out_text_if_any(out, "error", timeline->failure ? timeline->failure->message : NULL);
-	out_real(out, "progress", timeline->progress);
-	out_text(out, "origin_ns", arena_printf(request->arena, "%" PRId64, totals->origin_ns));
-	out_integer(out, "end", totals->end_ns);
-	out_integer(out, "read_to", totals->read_to_ns);
-	out_integer(out, "events", (int64_t)totals->events);
-	out_real(out, "discarded", (double)totals->discarded);
-	out_integer(out, "lanes_version", (int64_t)totals->lanes_version);
-	out_activity(out, totals);
-	out_begin_list(out, "reports");
+	json_put_uint(json, "id", trace->id);
+	json_put_string(json, "path", timeline->path);
+	json_put_string(json, "name", basename(timeline->path));
+	json_put_string(json, "state", state_names[timeline->state]);
+	json_put_string_if_any(json, "error",
+			       timeline->failure ? timeline->failure->message : NULL);
+	json_put_number(json, "progress", timeline->progress);
+	json_put_stringf(json, "origin_ns", "%" PRId64, totals->origin_ns);
+	json_put_int(json, "end", totals->end_ns);
+	json_put_int(json, "read_to", totals->read_to_ns);
+	json_put_uint(json, "events", totals->events);
+	json_put_number(json, "discarded", (double)totals->discarded);
+	json_put_uint(json, "lanes_version", totals->lanes_version);
+	put_activity(json, totals);
+	json_begin_array(json, "reports");
 	for (int report = 0; report < REPORT_COUNT; report++)
 		if (totals->reports & 1U << report)
-			out_text(out, NULL, report_names[report]);
-	out_end_list(out);
-	out_texts(out, "warnings", &timeline->warnings);
+			json_put_string(json, NULL, report_names[report]);
+	json_end_array(json);
+	json_put_strings(json, "warnings", &timeline->warnings);
 }
 
 struct error *get_traces(struct request *request)
 {
 	AUTO_VECTOR open_trace_vector traces = { 0 };
 	open_traces_list(&request->workspace->traces, &traces);
-	out_begin_list(request->out, "traces");
+	json_begin_array(request->json, "traces");
 	vector_foreach(trace, &traces) {
-		out_begin_object(request->out, NULL);
-		out_trace_members(request, *trace);
-		out_end_object(request->out);
+		json_begin_object(request->json, NULL);
+		put_trace_members(request, *trace);
+		json_end_object(request->json);
 		open_trace_release(*trace);
 	}
-	out_end_list(request->out);
+	json_end_array(request->json);
 	return NULL;
 }
 
@@ -79,13 +80,13 @@ struct error *post_traces(struct request *request)
 	TRY(open_traces_add(&request->workspace->traces,
 			    &(struct timeline_source){ .path = member_text(body, "path") },
 			    &trace));
-	out_trace_members(request, trace);
+	put_trace_members(request, trace);
 	return NULL;
 }
 
 struct error *get_trace(struct request *request)
 {
-	out_trace_members(request, request->trace);
+	put_trace_members(request, request->trace);
 	return NULL;
 }
 

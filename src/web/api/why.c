@@ -40,18 +40,18 @@ struct error *get_spans(struct request *request)
 	uint64_t count;
 	TRY(open_facts(request, &facts));
 	TRY(find_slowest_spans(facts, request->arena, &search, &spans, &count));
-	struct json_out *out = request->out;
+	struct json_writer *json = request->json;
 	int64_t origin_ns = clock_time(request->timeline, 0);
-	out_integer(out, "count", (int64_t)count);
-	out_begin_list(out, "spans");
+	json_put_uint(json, "count", count);
+	json_begin_array(json, "spans");
 	vector_foreach(span, &spans) {
-		out_begin_object(out, NULL);
-		out_text(out, "id", span_id_text(span).text);
-		out_integer(out, "at", (int64_t)elapsed_ns(origin_ns, span->begin_ns));
-		out_integer(out, "length", (int64_t)fact_length_ns(span));
-		out_end_object(out);
+		json_begin_object(json, NULL);
+		json_put_string(json, "id", span_id_text(span).text);
+		json_put_uint(json, "at", elapsed_ns(origin_ns, span->begin_ns));
+		json_put_uint(json, "length", fact_length_ns(span));
+		json_end_object(json);
 	}
-	out_end_list(out);
+	json_end_array(json);
 	return NULL;
 }
 
@@ -69,9 +69,8 @@ struct error *get_why(struct request *request)
 	AUTO_WHY struct why why = { 0 };
 	TRY(open_facts(request, &facts));
 	TRY(why_ask(&why, facts, &question));
-	out_integer(request->out, "at",
-		    (int64_t)elapsed_ns(clock_time(request->timeline, 0), why.span.begin_ns));
-	out_raw(request->out, "why", "", 0);
-	why_print_json(&request->out->sink, &why);
+	json_put_uint(request->json, "at",
+		      elapsed_ns(clock_time(request->timeline, 0), why.span.begin_ns));
+	json_put_why(request->json, "why", &why);
 	return NULL;
 }

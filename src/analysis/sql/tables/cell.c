@@ -71,8 +71,8 @@ struct cell field_cell(struct cell_scratch *scratch, const struct ctf_field *fie
 		return ctf_chosen(field, value) ? field_cell(scratch, field->members, values)
 						: NULL_CELL;
 	default:
-		json_put_value(&(struct json_writer){ .sink = cell_scratch_begin(scratch) }, field,
-			       values);
+		json_put_field(&(struct json_writer){ .sink = cell_scratch_begin(scratch) }, NULL,
+			       field, values);
 		return cell_scratch_take(scratch);
 	}
 }

@@ -28,32 +28,9 @@ static const struct ctf_field *find_id(const struct ctf_event_class *class, cons
 		       ?: find_context(class, own_name + 1, CTF_INTEGER);
 }
 
-static struct json_members list_members(struct arena *arena, const named_field_vector *fields,
-					bool is_payload)
-{
-	struct json_member *items = ARENA_ARRAY(arena, struct json_member, fields->count);
-	__attribute__((cleanup(cell_scratch_fini))) struct cell_scratch scratch = { 0 };
-	size_t count = 0;
-	vector_foreach(named, fields) {
-		if (named->is_payload != is_payload)
-			continue;
-		struct sink *sink = cell_scratch_begin(&scratch);
-		sink_put(sink, count ? "," : "{");
-		json_put_string(&(struct json_writer){ .sink = sink }, named->name);
-		sink_put(sink, ":");
-		struct cell prefix = cell_scratch_take(&scratch);
-		items[count++] =
-			(struct json_member){ arena_copy(arena, prefix.text, prefix.length),
-					      prefix.length, named->field };
-	}
-	return (struct json_members){ items, count };
-}
-
 void event_shape_init(struct event_shape *shape, struct arena *arena,
 		      const struct ctf_event_class *class)
 {
-	AUTO_VECTOR named_field_vector fields = { 0 };
-	list_named_fields(arena, class, &fields);
 	const char *name = ctf_event_class_name(class);
 	const struct ctf_env_entry *pid = ctf_env_find(class->trace->metadata, "vpid");
 	*shape = (struct event_shape){
@@ -64,8 +41,8 @@ void event_shape_init(struct event_shape *shape, struct arena *arena,
 		.pid = find_id(class, "vpid"),
 		.tid = find_id(class, "vtid"),
 		.thread = find_context(class, "procname", CTF_TEXT),
-		.payload = list_members(arena, &fields, true),
-		.context = list_members(arena, &fields, false),
+		.payload = event_object_prepare(arena, class, true),
+		.context = event_object_prepare(arena, class, false),
 	};
 }
 
@@ -77,17 +54,11 @@ bool class_tells_columns(const struct ctf_event_class *class, column_set columns
 		find_context(class, "procname", CTF_TEXT));
 }
 
-static struct cell object_cell(struct cell_scratch *scratch, struct json_members members,
+static struct cell object_cell(struct cell_scratch *scratch, struct event_object object,
 			       const struct ctf_value *values)
 {
-	if (!members.count)
-		return string_cell("{}");
-	const struct json_writer writer = { .sink = cell_scratch_begin(scratch) };
-	for (size_t i = 0; i < members.count; i++) {
-		sink_write(writer.sink, members.items[i].prefix, members.items[i].prefix_length);
-		json_put_value(&writer, members.items[i].field, values);
-	}
-	sink_put(writer.sink, "}");
+	struct json_writer json = { .sink = cell_scratch_begin(scratch) };
+	json_put_event_object(&json, NULL, object, values);
 	return cell_scratch_take(scratch);
 }
 

@@ -19,24 +19,12 @@ enum event_column {
 
 extern const struct column event_columns[EVENT_COLUMN_COUNT];
 
-/** A member of a JSON object, with its key written out beforehand. */
-struct json_member {
-	const char *prefix;
-	size_t prefix_length;
-	const struct ctf_field *field;
-};
-
-struct json_members {
-	const struct json_member *items;
-	size_t count;
-};
-
 /** Where one class has those columns. Any field may be NULL. */
 struct event_shape {
 	struct cell name, host;
 	struct cell pid_of_trace; /* if the whole trace is of one process */
 	const struct ctf_field *cpu, *pid, *tid, *thread;
-	struct json_members payload, context;
+	struct event_object payload, context;
 };
 
 void event_shape_init(struct event_shape *shape, struct arena *arena,

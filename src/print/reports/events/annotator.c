@@ -1,8 +1,8 @@
 #include "print/reports/events/annotator.h"
 
+#include "base/format/json_writer.h"
 #include "ctf/metadata/handle.h"
 #include "print/fields_text.h"
-#include "print/json.h"
 #include "print/time_text.h"
 
 #include <assert.h>
@@ -147,35 +147,40 @@ void annotator_extend_text(struct annotator *annotator, struct sink *sink)
 	sink_put(sink, "\n");
 }
 
-static void put_member(const struct json_writer *json, const char *before, const struct text *text)
+static void put_member(struct json_writer *json, const char *key, const struct text *text)
 {
-	sink_put(json->sink, before);
-	if (text->length)
-		json_put_text(json, text->bytes, text->length);
-	else
-		sink_put(json->sink, "null");
+	json_put_string(json, key, text->length ? text->bytes : NULL);
+}
+
+static void put_endings(struct json_writer *json, const struct annotator *annotator)
+{
+	json_begin_array(json, "ends");
+	vector_foreach(ending, &annotator->endings) {
+		json_begin_object(json, NULL);
+		json_put_string(json, "name", ending->kind->name);
+		if (ending->outcome == SPAN_NO_BEGIN)
+			json_put_null(json, "duration_ns");
+		else
+			json_put_uint(json, "duration_ns", ending->duration_ns);
+		json_put_bool(json, "across_loss", ending->outcome == SPAN_ACROSS_LOSS);
+		json_end_object(json);
+	}
+	json_end_array(json);
 }
 
 void annotator_extend_json(struct annotator *annotator, struct sink *sink)
 {
-	const struct json_writer json = { .sink = sink };
+	struct json_writer json = { .sink = sink, .needs_comma = true };
 	take_back(sink, "}\n");
 	if (annotator->binary.length) {
-		put_member(&json, ",\"debug_info\":{\"bin\":", &annotator->binary);
-		put_member(&json, ",\"func\":", &annotator->function);
-		put_member(&json, ",\"src\":", &annotator->source);
-		sink_put(sink, "}");
+		json_begin_object(&json, "debug_info");
+		put_member(&json, "bin", &annotator->binary);
+		put_member(&json, "func", &annotator->function);
+		put_member(&json, "src", &annotator->source);
+		json_end_object(&json);
 	}
-	vector_foreach(ending, &annotator->endings) {
-		sink_put(sink, ending == annotator->endings.items ? ",\"ends\":[{\"name\":"
-								  : ",{\"name\":");
-		json_put_string(&json, ending->kind->name);
-		char *out = stpcpy(sink_room(sink), ",\"duration_ns\":");
-		out = ending->outcome == SPAN_NO_BEGIN ? stpcpy(out, "null")
-						       : put_unsigned(out, ending->duration_ns);
-		out = stpcpy(out, ",\"across_loss\":");
-		sink_commit(sink,
-			    stpcpy(out, ending->outcome == SPAN_ACROSS_LOSS ? "true}" : "false}"));
-	}
-	sink_put(sink, annotator->endings.count ? "]}\n" : "}\n");
+	if (annotator->endings.count)
+		put_endings(&json, annotator);
+	json_end_object(&json);
+	json_end_document(&json);
 }
