@@ -1,7 +1,7 @@
 /*
  * A recording's coverage says what it could see: which sources were on, when, and which processes
  * each could not reach. It is how a reader tells "this did not happen" from "this was not
- * recorded". The recorder keeps it in .tracelight/coverage, as one JSON object on each line.
+ * recorded". The recorder keeps it in a side file, as one JSON object on each line.
  *
  * A source is one of the three names below, or an instrument's.
  */

@@ -14,7 +14,7 @@
 static const struct topic_row {
 	struct topic_words words;
 	const char *sources[2];
-	const char *event; /* the one of its source that it needs; NULL for any */
+	const char *event; /* the one event of the source that the topic needs; NULL for any */
 } topics[TOPIC_COUNT] = {
 	[TOPIC_EVENTS] = { { "events", "-i default" }, { NULL }, NULL },
 	[TOPIC_CPU] = { { "CPU samples", "-i clock-profiler" },
@@ -211,7 +211,7 @@ static bool rule_takes(const struct search *search, const struct coverage_rule *
 				  !any_matches(&rule->exclusions, search->name)));
 }
 
-/* Only the pattern for all names matches one that no event has. */
+/* A name that no event has is matched only by a pattern that matches every name. */
 static bool rule_takes_all(const struct coverage_rule *rule)
 {
 	return any_matches(&rule->names, "");

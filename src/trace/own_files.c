@@ -226,7 +226,7 @@ static void walk_side_files(struct walk *walk, struct place side)
 			take(walk, side, side_file_name(side_files[i]), 0);
 }
 
-/* A Tracelight home has the same name, but neither file. A stream begins with `source` alone. */
+/* A user's home has a folder of this name too, with neither file. A transfer begins with one. */
 static bool has_side_files(int folder)
 {
 	return is_file(folder, VERSION_FILE) || is_file(folder, ORIGIN_FILE);
@@ -348,7 +348,7 @@ static void move_fini(struct move *move)
 	arena_free(move->arena);
 }
 
-/* Of what was in the folder `name`, which has just moved, give back whatever is not ours. */
+/* The folder `name` has just been moved. Move back whatever in it is not ours. */
 static struct error *return_others(struct move *move, const char *name)
 {
 	const char *old_folder = arena_printf(move->arena, "%s/%s", move->from, name);

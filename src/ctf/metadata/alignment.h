@@ -20,8 +20,8 @@ struct clock_sample {
 struct knot {
 	int64_t cycles, offset_ns;
 	int64_t slope_ppb; /* of the offset from here on */
-	int64_t drift_ppb; /* the best estimate of its lasting part */
-	int64_t error_ns;  /* the bound since the sample before */
+	int64_t drift_ppb; /* the best estimate of the long-term slope */
+	int64_t error_ns;  /* the most that a time since the previous sample is off */
 	struct clock_sample sample;
 };
 

@@ -25,7 +25,7 @@ static inline uint64_t ctf_cycles_to_ns(uint64_t frequency, uint64_t cycles)
 {
 	if (likely(frequency == NS_PER_SEC))
 		return cycles;
-	// Exact arithmetic would give other last digits than every other reader.
+	// Other readers use a double here, and exact arithmetic would differ in the last digits.
 	double ns = 1e9 * (double)cycles / (double)frequency;
 	return ns < 0x1p64 ? (uint64_t)ns : UINT64_MAX;
 }

@@ -6,7 +6,7 @@
 
 #define RECORD_SEPARATOR '\x1e'
 
-/* json-c takes some 800 bytes for `{}`, so this is what bounds its memory. */
+/* json-c takes some 800 bytes even for `{}`, so a limit on objects bounds its memory. */
 #define MAX_FRAGMENT_OBJECTS 150000
 #define MAX_FRAGMENT_BYTES (4 << 20)
 

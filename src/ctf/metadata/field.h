@@ -22,7 +22,7 @@ enum ctf_scope {
 	CTF_SCOPE_COUNT,
 };
 
-/** Beside each kind, the members of `struct ctf_value` that hold it. */
+/** Each kind's comment names the members of `struct ctf_value` that hold its value. */
 enum ctf_kind {
 	CTF_INTEGER,	  /* u or i; an enumeration if is_enum */
 	CTF_BOOLEAN,	  /* u: anything but 0 is true */
@@ -39,9 +39,9 @@ enum ctf_kind {
 
 /** How the decoder finds the end of a field. */
 enum ctf_extent {
-	CTF_FIXED,	/* `length` says */
-	CTF_COUNTED,	/* an earlier field says */
-	CTF_TERMINATED, /* the data say: a NUL, or LEB128's last byte */
+	CTF_FIXED,	/* the field's `length` gives it */
+	CTF_COUNTED,	/* an earlier field gives it */
+	CTF_TERMINATED, /* a NUL ends it, or LEB128's last byte */
 };
 
 enum ctf_byte_order {
@@ -101,7 +101,7 @@ struct ctf_field {
 	bool is_signed;
 	bool is_enum;
 	bool is_reversed; /* its bits are stored in the order opposite to the usual one */
-	bool is_key; /* another field's length or selector; or a scope with one for a later scope */
+	bool is_key; /* it is a length or selector, or a scope that holds one for a later scope */
 	bool is_placed; /* it has its slot, so later fields may depend on it */
 
 	const struct ctf_label *labels;
@@ -154,7 +154,7 @@ static inline const struct ctf_field *ctf_chosen(const struct ctf_field *choice,
 bool ctf_label_applies(const struct ctf_field *field, const struct ctf_label *label,
 		       uint64_t value);
 
-/** The name of the first that does, or NULL. */
+/** The name of the first label that applies, or NULL. */
 const char *ctf_first_label(const struct ctf_field *field, uint64_t value);
 
 /** False for the reader's own bookkeeping (sizes, counters, clock values), and for NULL. */

@@ -7,19 +7,19 @@ struct linker {
 	struct ctf_metadata *metadata;
 	const struct ctf_field **scopes;
 	enum ctf_scope scope;
-	/* From the scope's root down to the field at hand, which is path[height]. */
+	/* From the scope's root down to the field being linked, which is path[height]. */
 	const struct ctf_field *path[CTF_MAX_DEPTH + 1];
 	int height;
 };
 
-/* What is left of a location, and how many arrays have been entered so far. */
-struct trail {
+/* The names of a location that are still to be followed, and how many arrays were entered. */
+struct path_rest {
 	const char **names;
 	size_t count;
 	uint32_t depth;
 };
 
-/* If `field` is around the field at hand, its member that leads there. */
+/* If `field` encloses the field being linked, its member on the way there; else NULL. */
 static const struct ctf_field *open_member(const struct linker *linker,
 					   const struct ctf_field *field)
 {
@@ -48,9 +48,9 @@ static const struct ctf_field *earlier_member(const struct linker *linker,
 	return by_shown_name;
 }
 
-static struct trail trail_step(struct trail trail)
+static struct path_rest path_step(struct path_rest rest)
 {
-	return (struct trail){ trail.names + 1, trail.count - 1, trail.depth };
+	return (struct path_rest){ rest.names + 1, rest.count - 1, rest.depth };
 }
 
 static struct ctf_link *link_new(const struct linker *linker, const struct ctf_field *field,
@@ -62,59 +62,59 @@ static struct ctf_link *link_new(const struct linker *linker, const struct ctf_f
 }
 
 static const struct ctf_link *follow(const struct linker *linker, const struct ctf_field *field,
-				     struct trail trail);
+				     struct path_rest rest);
 
 /* A TSDL path names the option that it goes through; a CTF 2 path goes through any. */
 static const struct ctf_link *follow_option(const struct linker *linker,
-					    const struct ctf_field *option, struct trail trail)
+					    const struct ctf_field *option, struct path_rest rest)
 {
 	if (linker->metadata->major == 2)
-		return follow(linker, option, trail);
-	if (trail.count && is_named(option, trail.names[0]))
-		return follow(linker, option, trail_step(trail));
+		return follow(linker, option, rest);
+	if (rest.count && is_named(option, rest.names[0]))
+		return follow(linker, option, path_step(rest));
 	return NULL;
 }
 
 static const struct ctf_link *follow_choice(const struct linker *linker,
-					    const struct ctf_field *choice, struct trail trail)
+					    const struct ctf_field *choice, struct path_rest rest)
 {
 	const struct ctf_field *open = open_member(linker, choice);
 	if (open)
-		return follow_option(linker, open, trail);
+		return follow_option(linker, open, rest);
 	if (!choice->is_placed || arena_used(linker->metadata->arena) > CTF_MAX_METADATA_BYTES)
 		return NULL;
 
-	struct ctf_link *link = link_new(linker, choice, trail.depth);
+	struct ctf_link *link = link_new(linker, choice, rest.depth);
 	bool leads_somewhere = false;
 	link->by_option =
 		ARENA_ARRAY(linker->metadata->arena, const struct ctf_link *, choice->member_count);
 	for (uint32_t i = 0; i < choice->member_count; i++) {
-		link->by_option[i] = follow_option(linker, &choice->members[i], trail);
+		link->by_option[i] = follow_option(linker, &choice->members[i], rest);
 		leads_somewhere |= link->by_option[i] != NULL;
 	}
 	return leads_somewhere ? link : NULL;
 }
 
-/* NULL unless the trail ends at an integer or boolean that is decoded before the field at hand. */
+/* NULL unless the location ends at an integer or boolean that is decoded before its user. */
 static const struct ctf_link *follow(const struct linker *linker, const struct ctf_field *field,
-				     struct trail trail)
+				     struct path_rest rest)
 {
 	switch (field->kind) {
 	case CTF_INTEGER:
 	case CTF_BOOLEAN:
-		if (trail.count || !field->is_placed)
+		if (rest.count || !field->is_placed)
 			return NULL;
 		((struct ctf_field *)field)->is_key = true;
-		return link_new(linker, field, trail.depth);
+		return link_new(linker, field, rest.depth);
 	case CTF_STRUCT:
-		field = trail.count ? earlier_member(linker, field, trail.names[0]) : NULL;
-		return field ? follow(linker, field, trail_step(trail)) : NULL;
+		field = rest.count ? earlier_member(linker, field, rest.names[0]) : NULL;
+		return field ? follow(linker, field, path_step(rest)) : NULL;
 	case CTF_ARRAY:
-		trail.depth++;
-		return open_member(linker, field) ? follow(linker, field->members, trail) : NULL;
+		rest.depth++;
+		return open_member(linker, field) ? follow(linker, field->members, rest) : NULL;
 	case CTF_VARIANT:
 	case CTF_OPTIONAL:
-		return follow_choice(linker, field, trail);
+		return follow_choice(linker, field, rest);
 	default:
 		return NULL;
 	}
@@ -129,17 +129,17 @@ static int enclosing_struct(const struct linker *linker, int height)
 }
 
 static const struct ctf_link *follow_from_height(const struct linker *linker, int height,
-						 struct trail trail)
+						 struct path_rest rest)
 {
 	for (int i = 0; i < height; i++)
-		trail.depth += linker->path[i]->kind == CTF_ARRAY;
-	return follow(linker, linker->path[height], trail);
+		rest.depth += linker->path[i]->kind == CTF_ARRAY;
+	return follow(linker, linker->path[height], rest);
 }
 
 static const struct ctf_link *follow_in_scope(const struct linker *linker, enum ctf_scope scope,
-					      struct trail trail)
+					      struct path_rest rest)
 {
-	const struct ctf_link *link = follow(linker, linker->scopes[scope], trail);
+	const struct ctf_link *link = follow(linker, linker->scopes[scope], rest);
 	if (link && scope != linker->scope)
 		((struct ctf_field *)linker->scopes[scope])->is_key = true;
 	return link;
@@ -149,13 +149,13 @@ static const struct ctf_link *resolve(const struct linker *linker,
 				      const struct ctf_location *location)
 {
 	AUTO_FREE const char **names = xcalloc(location->name_count + 1, sizeof(*names));
-	struct trail trail = { .names = names };
+	struct path_rest rest = { .names = names };
 	int height = enclosing_struct(linker, linker->height);
 	for (size_t i = 0; i < location->name_count; i++) {
 		if (location->names[i])
-			names[trail.count++] = location->names[i];
-		else if (trail.count)
-			trail.count--;
+			names[rest.count++] = location->names[i];
+		else if (rest.count)
+			rest.count--;
 		else if (location->origin == CTF_FROM_PARENT && height > 0)
 			height = enclosing_struct(linker, height);
 		else
@@ -163,18 +163,18 @@ static const struct ctf_link *resolve(const struct linker *linker,
 	}
 
 	if (location->origin == CTF_FROM_PARENT)
-		return follow_from_height(linker, height, trail);
+		return follow_from_height(linker, height, rest);
 	if (location->origin == CTF_FROM_SCOPE) {
 		if (location->scope > linker->scope || !linker->scopes[location->scope])
 			return NULL;
-		return follow_in_scope(linker, location->scope, trail);
+		return follow_in_scope(linker, location->scope, rest);
 	}
 	const struct ctf_link *link = NULL;
 	for (; !link && height >= 0; height = enclosing_struct(linker, height))
-		link = follow_from_height(linker, height, trail);
+		link = follow_from_height(linker, height, rest);
 	for (int scope = (int)linker->scope - 1; !link && scope >= 0; scope--)
 		if (linker->scopes[scope])
-			link = follow_in_scope(linker, scope, trail);
+			link = follow_in_scope(linker, scope, rest);
 	return link;
 }
 

@@ -13,7 +13,7 @@
 #include "ctf/metadata/field.h"
 
 enum {
-	CTF_MAX_METADATA_BYTES = 128 << 20, /* of its text, and again of the model */
+	CTF_MAX_METADATA_BYTES = 128 << 20, /* for the text, and separately for the model */
 	CTF_MAX_DEPTH = 100,		    /* of fields inside fields */
 	CTF_MAX_MEMBERS = 16384,
 	CTF_MAX_INTEGER_BITS = 4096,

@@ -25,8 +25,8 @@ struct ctf_link {
 	const struct ctf_field *field;
 	uint32_t depth; /* how many arrays are around `field` */
 	/*
-	 * If the way leads through a variant, that is `field`, and it goes on by the option
-	 * chosen.
+	 * If the path goes through a variant, `field` is that variant, and this has the rest of the
+	 * path for each of its options.
 	 */
 	const struct ctf_link **by_option;
 };

@@ -30,7 +30,7 @@ static struct error *unpack_packet(struct cursor *file, struct text *text)
 	struct cursor packet = *file;
 	struct metadata_packet_header header = cursor_read(&packet, struct metadata_packet_header);
 	if (packet.overrun || !header.magic) {
-		file->at = file->end; // a cut or padding; the parser sees if the text is whole
+		file->at = file->end; // the parser will notice if text is missing
 		return NULL;
 	}
 	if (!is_packet_magic(header.magic))

@@ -8,7 +8,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-/* In the order in which they are added. */
+/* Blocks are added to the model in this order. */
 enum block_kind {
 	BLOCK_ENV,
 	BLOCK_CLOCK,
@@ -302,11 +302,11 @@ static struct error *add_blocks(struct ctf_metadata *metadata, const block_vecto
 	return NULL;
 }
 
-/* Whether an error at this token comes of the text's ending in or just before it. */
+/* Whether an error at this token is only due to the text being cut short there. */
 static bool is_at_cut(struct tsdl_lexer lexer)
 {
 	if (lexer.token.kind == '.')
-		tsdl_advance(&lexer); // two thirds of an ellipsis
+		tsdl_advance(&lexer); // a cut can leave ".." of an ellipsis
 	return lexer.at == lexer.end;
 }
 

@@ -91,7 +91,7 @@ static struct trace *open_trace(struct scan *scan, const char *folder,
 	if (!err)
 		map_put(&catalog->traces_by_folder, folder, strlen(folder), trace);
 	else if (recording ? recording->is_live : catalog->options.follow && err->kind != ERROR_OS)
-		error_free(err); // its metadata may be only begun
+		error_free(err); // its metadata may still be incomplete
 	else
 		give_up_on(scan, folder, err);
 	return trace;
@@ -152,8 +152,7 @@ static void scan_folder(struct scan *scan, const char *folder, struct ctf_record
 			int depth)
 {
 	struct catalog *catalog = scan->catalog;
-	// A recording's mark is read before its files are measured, so they hold all that it
-	// promises.
+	// How far a recording is complete is read first, so its files hold at least that much.
 	recording = recording_find(catalog, folder) ?: recording;
 	struct trace *trace = map_get(&catalog->traces_by_folder, folder, strlen(folder));
 	bool is_trace = trace || has_metadata(folder);

@@ -40,7 +40,7 @@ struct stream_file {
 	const char *path;
 	struct trace *trace;
 	uint64_t size;
-	bool is_sorted; /* into a stream, or out as unreadable */
+	bool is_sorted; /* it has joined a stream, or was found unreadable */
 	struct packet_order first;
 
 	uint64_t next_offset;

@@ -4,8 +4,8 @@
 #include "ctf/read/scalar.h"
 
 /*
- * Elements that take no room escape the check against the packet's size. So an array may have only
- * so many more elements than bits, and so much more memory inside it than its bits can explain.
+ * Elements that take no room in the file escape the check against the packet's size. These limit
+ * how far an array's elements, and the memory for them, may exceed what its bits account for.
  */
 #define MAX_EMPTY_ELEMENTS 4096
 #define MAX_UNEXPLAINED_BYTES (256 << 10)

@@ -11,14 +11,14 @@ enum {
 	 */
 	CTF_PADDING_BYTES = 64,
 	/*
-	 * Of an event in its file, and again of its array elements in memory, at 16 bytes a value.
+	 * The limit on an event in its file, and separately on its arrays' values in memory.
 	 */
 	CTF_MAX_EVENT_BYTES = 256 << 20,
 };
 
 enum ctf_status {
 	CTF_DECODED,
-	CTF_NEEDS_BYTES, /* it goes on after `limit`, though not after `end`, as far as is known */
+	CTF_NEEDS_BYTES, /* more of the packet must be loaded first */
 	CTF_PAST_END,
 	CTF_NO_OPTION,
 	CTF_TOO_LARGE,

@@ -14,7 +14,7 @@ typedef VECTOR(struct ctf_load) load_vector;
 struct compiler {
 	struct arena *arena;
 	bool loads_values;
-	bool is_byte_aligned; /* known to be so, after the fields so far */
+	bool is_byte_aligned; /* the fields so far are known to end on a byte */
 	VECTOR(struct ctf_step) steps;
 	struct ctf_step open;
 	load_vector numbers, texts;

@@ -12,10 +12,10 @@
 #define MIN_WINDOW_BYTES (4 << 10)
 #define MAX_WINDOW_BYTES (128 << 10)
 
-/* Up to here guessing the winner pays: with LTTng's two streams it saves 11%. */
+/* With up to this many streams, guessing the winner pays: with two it saves 11%. */
 #define FEW_STREAMS 4
 
-/* From here on prefetching pays: with 1,000 streams it saves 12%. */
+/* With this many streams or more, prefetching pays: with 1,000 it saves 12%. */
 #define MANY_STREAMS 256
 
 struct ctf_reader {
@@ -215,7 +215,7 @@ static struct stream *settle_winner(struct ctf_reader *reader)
 }
 
 /* Take the next event, with every check. False if there is none, or it is not to be handed out. */
-static NOINLINE bool take_with_care(struct ctf_reader *reader)
+static NOINLINE bool take_next_slowly(struct ctf_reader *reader)
 {
 	if (!reader->is_started)
 		gather_streams(reader);
@@ -277,8 +277,8 @@ const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
 {
 	for (;;) {
 		struct stream *stream = next_plain_stream(reader);
-		bool is_read =
-			likely(stream) ? stream_read_body_quickly(stream) : take_with_care(reader);
+		bool is_read = likely(stream) ? stream_read_body_quickly(stream)
+					      : take_next_slowly(reader);
 		if (unlikely(!is_read) && !reader->taken)
 			return NULL;
 		if (likely(is_read && reader->taken->event.class->want != CTF_WANT_NOTHING))

@@ -169,8 +169,8 @@ static bool rest_is_sound(struct stream *stream)
 }
 
 /*
- * Noise can pass for an event, but seldom for one at the right time. So an event that is out of
- * order is believed only if the rest of its packet makes sense.
+ * Damaged bytes can decode as an event, but seldom as one at the right time. So an event that is
+ * out of order is believed only if the rest of its packet makes sense.
  */
 static COLD struct error *check_disorder(struct stream *stream)
 {

@@ -10,16 +10,16 @@
 #include "ctf/read/packet.h"
 
 struct stream {
-	/* What every event touches comes first. */
+	/* The members that every event touches come first, to share cache lines. */
 	struct ctf_decoder decoder;
 	struct ctf_event event;
 	const struct ctf_stream_plans *plans;
 	uint64_t event_bit, body_bit; /* where the event's header starts, and where it ends */
 	uint64_t offset_ns;	      /* the clock's */
 	/*
-	 * Events earlier than this are plain: they are within their packet's times and the range,
-	 * they need not wait, and their cycles are ns. It is 0 unless the event at hand is plain
-	 * and has no loss before it.
+	 * Events earlier than this are plain, and take the fast path: they lie within their
+	 * packet's times and the range, no live stream can precede them, and their cycles are ns.
+	 * It is 0 unless the current event is plain and has no loss before it.
 	 */
 	uint64_t plain_until;
 
@@ -40,8 +40,8 @@ struct stream {
 	struct ctf_window window;
 	struct ctf_roles roles;
 
-	bool follows_damage; /* with no sound packet since, so more damage is not news */
-	bool follows_skip; /* over damaged packets, so a gap in the sequence is not the tracer's */
+	bool follows_damage; /* no sound packet has come since, so more goes untold */
+	bool follows_skip;   /* we skipped damaged packets, so a gap in their numbers is no loss */
 	bool is_past_range;
 	bool is_paused;		     /* at an event that cannot be read yet */
 	bool is_waiting;	     /* nothing has been written since it paused */
@@ -75,7 +75,7 @@ bool stream_read_body(struct stream *stream);
 bool stream_first_time(struct stream *stream, int64_t *time_ns);
 bool stream_last_time(struct stream *stream, int64_t *time_ns);
 
-/** Likewise what its last packet says, which may be inexact, but never needs an event read. */
+/** The end that its last packet states. That may be inexact, but no event is read for it. */
 bool stream_stated_end(struct stream *stream, int64_t *time_ns);
 
 /** Set the decoder on the events of the next packet, and note any loss before it. */

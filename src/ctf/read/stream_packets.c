@@ -21,7 +21,7 @@ void stream_add_file(struct stream *stream, struct stream_file *file)
 
 void stream_wake(struct stream *stream)
 {
-	// An event beyond the horizon was dated before its stretch of the alignment was known.
+	// A waiting event may have been dated before the alignment covered its time.
 	if (stream->has_event && stream->clock->alignment)
 		stream->event.time_ns = ctf_clock_time_ns(stream->clock, stream->event.cycles);
 	stream->is_waiting = false;

@@ -1,7 +1,7 @@
 /*
- * A stretch of a file, in memory. Reading, where other readers map, means that a file that shrinks
- * cannot raise SIGBUS and that memory does not follow the file's size. No descriptor stays open, so
- * the number of streams has no limit.
+ * A stretch of a file, in memory. It is read and not mapped, so a file that shrinks cannot raise
+ * SIGBUS, and memory does not grow with the file. No descriptor stays open, so the number of
+ * streams has no limit.
  */
 #pragma once
 
@@ -29,8 +29,8 @@ static inline size_t ctf_window_holds(const struct ctf_window *window, const cha
 }
 
 /**
- * Load exactly `size` bytes: out of `nearby` if that has them, else out of the file, which is then
- * known by the address of `path`. `nearby` may be NULL.
+ * Load exactly `size` bytes: from `nearby` if that has them, else from the file. Windows tell files
+ * apart by the address of `path`, not by its text. `nearby` may be NULL.
  */
 struct error *ctf_window_load(struct ctf_window *window, const char *path, uint64_t offset,
 			      size_t size, const struct ctf_window *nearby);

@@ -12,7 +12,7 @@
 
 #define OWNER(type, member, pointer) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-/** Where a packet's head has each of its numbers. The size is 0 for one that it lacks. */
+/** Where each number lies in a packet's header and context. An absent one has the size 0. */
 struct head_layout {
 	struct {
 		uint32_t offset, size;
@@ -26,9 +26,9 @@ struct ctf_cutter {
 	char *path;
 	uint64_t id, first_cycles, last_cycles;
 
-	struct text packet;		      /* empty while none is open */
-	const struct stream_file *model_file; /* with the next, the packet that it is a part of */
-	uint64_t model_offset;
+	struct text packet;			 /* empty while none is open */
+	const struct stream_file *original_file; /* the file of the packet being copied from */
+	uint64_t original_offset;
 	uint64_t cycles;     /* of the last event or packet's edge */
 	uint64_t end_cycles; /* of the open packet, unless an event is later */
 	uint64_t spare_bits; /* in its last byte */
@@ -167,20 +167,21 @@ static void close_packet(struct ctf_cutter *cutter, uint64_t end_cycles)
 	packet->length = cutter->spare_bits = 0;
 }
 
-/* Its head is a copy of that of the packet which `model` is in. */
-static void open_packet(struct ctf_cutter *cutter, const struct stream *model, uint64_t cycles)
+/* The new packet's header and context are copied from the packet that `original` is in. */
+static void open_packet(struct ctf_cutter *cutter, const struct stream *original, uint64_t cycles)
 {
 	__attribute__((cleanup(ctf_window_fini))) struct ctf_window head = { 0 };
-	cutter->error = cutter->error
-				?: ctf_window_load(&head, model->file->path, model->packet.offset,
-						   cutter->layout.size, &model->window);
+	cutter->error =
+		cutter->error
+			?: ctf_window_load(&head, original->file->path, original->packet.offset,
+					   cutter->layout.size, &original->window);
 	if (cutter->error)
 		return;
 	text_append(&cutter->packet, head.bytes, cutter->layout.size);
-	cutter->model_file = model->file;
-	cutter->model_offset = model->packet.offset;
+	cutter->original_file = original->file;
+	cutter->original_offset = original->packet.offset;
 	cutter->cycles = MAX(cutter->cycles, within_range(cutter, cycles));
-	cutter->end_cycles = within_range(cutter, model->packet.end_cycles);
+	cutter->end_cycles = within_range(cutter, original->packet.end_cycles);
 	set_role(cutter, CTF_ROLE_STREAM_ID, cutter->id);
 	set_role(cutter, CTF_ROLE_BEGIN, cutter->cycles);
 	set_role(cutter, CTF_ROLE_SEQUENCE, cutter->sequence++);
@@ -210,7 +211,7 @@ void ctf_cutter_add(struct ctf_cutter *cutter, const struct ctf_event *event)
 {
 	const struct stream *from = OWNER(struct stream, public, event->stream);
 	uint64_t cycles = within_range(cutter, event->cycles);
-	if (from->file != cutter->model_file || from->packet.offset != cutter->model_offset)
+	if (from->file != cutter->original_file || from->packet.offset != cutter->original_offset)
 		close_packet(cutter, MIN(cutter->end_cycles, cycles));
 	if (cutter->packet.length >= PACKET_BYTES)
 		close_packet(cutter, cutter->cycles);
@@ -224,7 +225,7 @@ void ctf_cutter_add(struct ctf_cutter *cutter, const struct ctf_event *event)
 	cutter->spare_bits = -from->decoder.at % 8;
 }
 
-/* Readers reckon a loss from the packet before it, so an empty one marks where it begins. */
+/* Readers date a loss from the end of the previous packet, so an empty one marks its start. */
 bool ctf_cutter_add_loss(struct ctf_cutter *cutter, const struct ctf_notice *loss)
 {
 	const struct stream *stream = cutter->stream;

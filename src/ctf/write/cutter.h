@@ -15,18 +15,18 @@ struct error *ctf_cutter_check(const struct ctf_trace *trace);
 /** The file that declares all of a trace, which may be in any of its folders. */
 const char *ctf_trace_metadata_path(const struct ctf_trace *trace);
 
-/** The file appears with the first packet. It passes for the stream `id`. */
+/** The file appears with the first packet. Its packets carry the stream id `id`. */
 NEVER_NULL struct ctf_cutter *ctf_cutter_new(const struct ctf_stream *stream, uint64_t id,
 					     const char *path, int64_t begin_ns, int64_t end_ns);
 void ctf_cutter_free(struct ctf_cutter *cutter);
 
 /**
- * The reader's event at hand, of any stream of the same class. One from outside the range is dated
- * at its nearer end.
+ * Copy the reader's current event, which may be from any stream of the same class. If it lies
+ * outside the range, it gets the time of the range's nearer end.
  */
 void ctf_cutter_add(struct ctf_cutter *cutter, const struct ctf_event *event);
 
-/** A loss of its own stream, while it is being told. False if the packets have no way to say it. */
+/** Call it from the reader's notice of a loss in this stream. False if packets cannot say it. */
 bool ctf_cutter_add_loss(struct ctf_cutter *cutter, const struct ctf_notice *loss);
 
 /** Write the last packet, and give the first failure. */

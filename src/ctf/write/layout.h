@@ -21,7 +21,7 @@ struct layout_packet {
 	uint32_t cpu_id;
 } __attribute__((packed));
 
-/* Good until the clock has gone 2^32 ns past the previous event. */
+/* The short header serves for an event less than 2^32 ns after the previous one. */
 struct layout_compact_event {
 	uint16_t id;
 	uint32_t timestamp;

@@ -1,5 +1,4 @@
-/* The event types that we write: flat, packed to the byte, and little-endian unless they say not.
- */
+/* The event types that we write: flat, packed to the byte, and by default little-endian. */
 #pragma once
 
 #include "base/text.h"
@@ -62,7 +61,7 @@ void schema_print_channel(struct text *tsdl, uint32_t id, const struct schema_fi
 void schema_print_event(struct text *tsdl, uint32_t channel_id, uint32_t id,
 			const char *declaration);
 
-/** In TSDL that began with schema_print_trace(), which leaves it zero. */
+/** Fill in the UUID, which schema_print_trace() leaves as zeros at the start of the TSDL. */
 void schema_set_uuid(struct text *tsdl, const uint8_t uuid[16]);
 
 /** All of an event's block but its ids. */

@@ -22,9 +22,9 @@ struct trace_writer *trace_writer_new(const struct schema_trace *trace);
 void trace_writer_free(struct trace_writer *writer);
 
 /**
- * Go on in this folder, which must exist, with all the metadata so far; or with none, if it is
- * NULL. Readers join folders with one uuid, so a new trace gets a new one. Then restart every
- * stream.
+ * Go on writing in the folder at `path`, which must exist and gets all the metadata so far. With
+ * NULL, what follows is dropped. Readers join folders with one uuid, so a new trace gets a new one.
+ * Then restart every stream.
  */
 struct error *trace_writer_move(struct trace_writer *writer, const char *path, bool is_new_trace);
 
@@ -58,15 +58,15 @@ struct stream_files {
 	uint64_t count_limit; /* 0 to keep all */
 };
 
-/* How far a stream has got in its source, in the caller's own terms. */
+/* How much of its input a stream has written. Only the caller knows what the numbers mean. */
 struct stream_bookmark {
 	uint64_t position;
 	uint64_t lost;
 };
 
 /*
- * Kept in memory that outlives the process. A write is announced in it first, so that a successor
- * knows exactly what the files hold, at whatever instruction the process was killed.
+ * A stream's journal lies in shared memory, which outlives the process. Each write is announced
+ * there first, so that recovery knows exactly what the files hold, wherever the process was killed.
  */
 struct stream_journal {
 	struct stream_bookmark saved;

@@ -1,3 +1,4 @@
+/* The stream writers of writer.h: packets, their files and indexes, and the journal. */
 #include "base/os/files.h"
 #include "ctf/write/writer.h"
 

@@ -1,3 +1,4 @@
+/* Parses a dtracelet, and checks that its packets, script and collector agree. */
 #include "trace/instruments/dtracelet_parse.h"
 
 #include <ctype.h>
@@ -228,7 +229,7 @@ static struct error *parse_icon(struct xml_element *element, struct dtracelet *i
 	return attribute_choice(element, "@format", formats, &(int){ 0 });
 }
 
-static struct error *parse_source(struct xml_element *root, struct dtracelet *instrument)
+static struct error *parse_collection(struct xml_element *root, struct dtracelet *instrument)
 {
 	struct xml_element *collector = xml_child(root, "collector");
 	instrument->validation = optional_text(root, "validation");
@@ -260,7 +261,7 @@ static struct error *parse_root(struct arena *arena, struct xml_element *root,
 	TRY(required_attribute(root, "@name", &instrument->name));
 	TRY(parse_icon(xml_child(root, "icon"), instrument));
 	TRY(parse_packets(arena, xml_child(root, "data"), instrument));
-	TRY(parse_source(root, instrument));
+	TRY(parse_collection(root, instrument));
 	TRY(parse_views(arena, root, instrument));
 	return xml_refuse_unread(root);
 }

@@ -121,8 +121,7 @@ struct error *dtracelet_load(struct arena *arena, const char *path, struct dtrac
 const struct dtracelet_field *dtracelet_find_field(const struct dtracelet_packet *packet,
 						   const char *name);
 
-/** The packet as a class of CTF events: the same fields in the same order, with states as labels.
- */
+/** The packet as a class of CTF events: the same fields in order, with states as labels. */
 struct schema_event dtracelet_schema(struct arena *arena, const struct dtracelet_packet *packet);
 
 /** What a packet of this name is called in the trace. */

@@ -1,3 +1,4 @@
+/* Finding and loading the files that hold dtracelets. */
 #include "trace/instruments/dtracelet.h"
 
 #include <ctype.h>

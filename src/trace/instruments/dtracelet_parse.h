@@ -20,6 +20,6 @@ struct error *attribute_choice(struct xml_element *element, const char *name,
 struct error *count_children(struct xml_element *parent, const char *name, size_t limit,
 			     size_t *count);
 
-/** After the packets. */
+/** Call it once the packets are parsed, since views name their fields. */
 struct error *parse_views(struct arena *arena, struct xml_element *root,
 			  struct dtracelet *instrument);

@@ -31,20 +31,21 @@ static bool is_futex_lock(uint64_t operation, uint32_t value)
 	       (command == FUTEX_WAIT_BITSET && (value == 2 || value == 3));
 }
 
-enum microstate microstate_while_blocked(const struct blockage *blockage)
+enum microstate microstate_while_blocked(const struct blocking_call *blocking_call)
 {
-	const char *call = blockage->call;
+	const char *call = blocking_call->call;
 	if (!call)
-		return blockage->is_uninterruptible ? MICROSTATE_PAGE_FAULT : MICROSTATE_SLEEP;
+		return blocking_call->is_uninterruptible ? MICROSTATE_PAGE_FAULT : MICROSTATE_SLEEP;
 	if (strcmp(call, "futex") == 0)
-		return is_futex_lock(blockage->second, blockage->third) ? MICROSTATE_LOCK
-									: MICROSTATE_SLEEP;
+		return is_futex_lock(blocking_call->second, blocking_call->third)
+			       ? MICROSTATE_LOCK
+			       : MICROSTATE_SLEEP;
 	if (is_among(call, lock_calls) ||
 	    (strcmp(call, "fcntl") == 0 &&
-	     (blockage->second == F_SETLKW || blockage->second == F_OFD_SETLKW)))
+	     (blocking_call->second == F_SETLKW || blocking_call->second == F_OFD_SETLKW)))
 		return MICROSTATE_LOCK;
 	if (is_among(call, io_calls) ||
-	    (blockage->is_uninterruptible && !is_among(call, forking_calls)))
+	    (blocking_call->is_uninterruptible && !is_among(call, forking_calls)))
 		return MICROSTATE_IO;
 	return MICROSTATE_SLEEP;
 }

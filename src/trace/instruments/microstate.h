@@ -1,4 +1,5 @@
-/* What a thread can be doing. The sampler of /proc and the model divide time by the same rules. */
+/* A microstate is what a thread is doing, such as running or waiting for a lock. The sampler of
+ * /proc and the model both classify a blocked thread here, so that they agree. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,10 +17,10 @@ enum microstate {
 };
 
 /** What a blocked thread is waiting in. */
-struct blockage {
+struct blocking_call {
 	const char *call;	/* NULL if it is in no system call */
 	uint64_t second, third; /* of the call's arguments */
 	bool is_uninterruptible;
 };
 
-enum microstate microstate_while_blocked(const struct blockage *blockage);
+enum microstate microstate_while_blocked(const struct blocking_call *blocking_call);

@@ -1,5 +1,4 @@
-/* The definitions that travel with a trace, in .tracelight/instruments. They are only ever drawn.
- */
+/* A recording keeps its instruments' definitions, which readers draw by and never run. */
 #pragma once
 
 #include "trace/instruments/dtracelet.h"

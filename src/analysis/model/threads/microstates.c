@@ -11,15 +11,15 @@ static enum microstate microstate_of(const struct thread *thread)
 	if (thread->state == STATE_RUNNING)
 		return call->entry || thread->mode == MODE_SYSCALL ? MICROSTATE_SYSTEM
 								   : MICROSTATE_USER;
-	struct blockage blockage = { .call = thread->mode == MODE_SYSCALL ? "" : NULL,
-				     .is_uninterruptible = thread->is_uninterruptible };
+	struct blocking_call blocking_call = { .call = thread->mode == MODE_SYSCALL ? "" : NULL,
+					       .is_uninterruptible = thread->is_uninterruptible };
 	if (call->entry) {
 		const struct ctf_value *arguments = call->arguments.values;
-		blockage.call = call->entry->call->public.name;
-		blockage.second = number_in(call->entry, arguments, FIELD_OPERATION, 0);
-		blockage.third = number_in(call->entry, arguments, FIELD_EXPECTED_VALUE, 0);
+		blocking_call.call = call->entry->call->public.name;
+		blocking_call.second = number_in(call->entry, arguments, FIELD_OPERATION, 0);
+		blocking_call.third = number_in(call->entry, arguments, FIELD_EXPECTED_VALUE, 0);
 	}
-	return microstate_while_blocked(&blockage);
+	return microstate_while_blocked(&blocking_call);
 }
 
 void thread_end_microstate(struct model *model, struct thread *thread)

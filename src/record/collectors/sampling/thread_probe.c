@@ -45,17 +45,18 @@ bool thread_probe_read_times(struct thread_probe *probe)
 /* Only those who could debug the thread may read its call. A kernel thread seems to be in read. */
 static void read_blockage(struct thread_probe *probe, bool is_uninterruptible, unsigned flags)
 {
-	struct blockage blockage = { .call = "", .is_uninterruptible = is_uninterruptible };
+	struct blocking_call blocking_call = { .call = "",
+					       .is_uninterruptible = is_uninterruptible };
 	struct proc_file file;
 	int number;
 	if (!(flags & FLAG_KERNEL_THREAD) && read_file(probe, "syscall", &file)) {
 		probe->is_blocked = sscanf(file.text, "%d %*x %" SCNx64 " %" SCNx64, &number,
-					   &blockage.second, &blockage.third) > 0;
+					   &blocking_call.second, &blocking_call.third) > 0;
 		if (!probe->is_blocked)
 			return;
-		blockage.call = number < 0 ? NULL : syscall_name(number) ?: "";
+		blocking_call.call = number < 0 ? NULL : syscall_name(number) ?: "";
 	}
-	probe->blocked_in = microstate_while_blocked(&blockage);
+	probe->blocked_in = microstate_while_blocked(&blocking_call);
 }
 
 bool thread_probe_read_state(struct thread_probe *probe)
