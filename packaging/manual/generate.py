@@ -1,29 +1,27 @@
 """Usage: generate.py FOLDER PROGRAM...
 
-Writes manual pages and shell completion from what the program says to --help.
+Writes manual pages and shell completion from the program's tables of commands and options.
 """
 
 import os
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 from completion import table
-from help_text import PROGRAM, read_command
-from man_page import man_page, page_name
+from man_page import man_page, page_name, with_pages
+from tables import PROGRAM, read_tables
 
 HERE = Path(__file__).parent
 
 
 def main(folder: Path, program: list[str]) -> None:
-    root = read_command(program, [], "Trace programs and the Linux kernel")
-    version = subprocess.check_output([*program, "--version"], text=True).split()[1]
+    version, root = read_tables(program)
     date = time.strftime("%F", time.gmtime(int(os.environ.get("SOURCE_DATE_EPOCH", time.time()))))
     shutil.rmtree(folder / "man1", ignore_errors=True)
     (folder / "man1").mkdir(parents=True)
-    for command in (root, *root.children):
+    for command in (root, *with_pages(root)):
         ending = "" if command.path else (HERE / "environment.man").read_text()
         page = man_page(command, version, date, ending)
         (folder / "man1" / f"{page_name(command)}.1").write_text(page)

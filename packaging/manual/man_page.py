@@ -2,9 +2,7 @@
 
 import re
 
-from help_text import PROGRAM, Block, Command, Kind
-
-EXIT_STATUS = "Exit status: "
+from tables import PROGRAM, Block, Command
 
 
 def escaped(text: str) -> str:
@@ -26,61 +24,48 @@ def styled(form: str) -> str:
 
 def render(block: Block) -> str:
     text = escaped(block.text)
-    match block.kind:
-        case Kind.ROW:
-            return f".TP\n{styled(block.term)}\n{text}".rstrip()
-        case Kind.HEADING:
-            return f".PP\n\\fB{text}\\fR"
-        case Kind.PROSE:
-            return f".PP\n{text}"
-        case _:
-            return f".PP\n.EX\n{text}\n.EE"
+    if block.kind == "entry":
+        return f".TP\n{styled(block.term)}\n{text}"
+    return f".PP\n\\fB{text}\\fR" if block.kind == "heading" else f".PP\n{text}"
 
 
-def section(heading: str, blocks: list[Block]) -> list[str]:
-    body = "\n".join(map(render, blocks)).removeprefix(".PP\n")
-    return [heading, body] if blocks else []
+def description(command: Command) -> str:
+    return "\n".join(map(render, command.blocks)).removeprefix(".PP\n")
 
 
-def split_sections(command: Command) -> tuple[list[Block], list[Block], list[Block]]:
-    """Its description, exit status and examples."""
-    description, status, examples = [], [], []
-    for block in command.blocks:
-        text, _, statuses = block.text.partition(EXIT_STATUS)
-        if block.kind is Kind.EXAMPLE:
-            examples.append(block)
-        elif statuses:
-            description += [Block(Kind.PROSE, text.strip())] if text else []
-            status.append(Block(Kind.PROSE, statuses))
-        elif "--help' lists" not in text:
-            description.append(block)
-    return description, status, examples
+def verbatim(text: str) -> str:
+    return f".EX\n{escaped(text)}\n.EE"
 
 
 def page_name(command: Command) -> str:
     return "-".join([PROGRAM, *command.path])
 
 
+def with_pages(root: Command) -> list[Command]:
+    return [command for command in root.verbs if command.path != ["help"]]
+
+
 def man_page(command: Command, version: str, date: str, ending: str) -> str:
     name, summary = page_name(command), command.summary
-    description, status, examples = split_sections(command)
     lines = [
         f'.TH {name.upper()} 1 {date} "Tracelight {version}" "Tracelight Manual"',
         ".nh\n.ad l",
         f".SH NAME\n{name} \\- {escaped(summary[0].lower() + summary[1:])}",
         ".SH SYNOPSIS",
         "\n.br\n".join(map(styled, command.usages)),
-        *section(".SH DESCRIPTION", description),
+        ".SH DESCRIPTION",
+        description(command),
     ]
-    if command.path and command.children:
+    if command.path and command.verbs:
         lines.append(".SH VERBS")
-        for verb in command.children:
+        for verb in command.verbs:
             usage = verb.usages[0].removeprefix(f"{PROGRAM} {command.path[0]} ")
-            lines += section(f".SS {escaped(usage)}", verb.blocks)
-    others = [PROGRAM] if command.path else [page_name(child) for child in command.children]
+            lines += [f".SS {escaped(usage)}", description(verb)]
+            lines += [".PP", verbatim(verb.examples)] if verb.examples else []
+    lines += [".SH EXIT STATUS", escaped(command.exit_status)] if command.exit_status else []
+    lines += [".SH EXAMPLES", verbatim(command.examples)] if command.examples else []
+    others = [PROGRAM] if command.path else [page_name(child) for child in with_pages(command)]
     lines += [
-        *section(".SH EXIT STATUS", status),
-        *section(".SH EXAMPLES", examples),
         *ending.splitlines(),
         ".SH SEE ALSO",
         ",\n".join(f".BR {other} (1)" for other in others),

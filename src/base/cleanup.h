@@ -46,3 +46,6 @@ static inline void auto_close(const int *fd)
 }
 
 DEFINE_AUTO(fclose, FILE *)
+
+/** `AUTO_FINI(thing) t = ...` declares a `struct thing`, and calls thing_fini() on every return. */
+#define AUTO_FINI(type) __attribute__((cleanup(type##_fini))) struct type

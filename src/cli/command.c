@@ -3,27 +3,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <string.h>
-
-struct error *option_next(int argc, char **argv, const char *letters, const struct option *names,
-			  int *option)
-{
-	int first_unread = optind;
-	*option = getopt_long(argc, argv, letters, names, NULL);
-	if (*option != '?' && *option != ':')
-		return NULL;
-
-	const char *word = argv[optind - 1];
-	const char letter[] = { '-', (char)optopt, '\0' };
-	if (optind == first_unread || strncmp(word, "--", 2) != 0)
-		word = letter;
-	int length = (int)strcspn(word, "=");
-	if (*option == ':')
-		return error_new(ERROR_USAGE, "option %s needs a value", word);
-	if (optopt && word != letter)
-		return error_new(ERROR_USAGE, "option %.*s takes no value", length, word);
-	return error_new(ERROR_USAGE, "unknown option %.*s", length, word);
-}
 
 void notice(const char *format, ...)
 {

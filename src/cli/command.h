@@ -1,9 +1,7 @@
-/* What the commands share with main(), which dispatches to them and picks the exit status. */
+/* The program's commands, and what they share. Each is defined in a file of its own name. */
 #pragma once
 
-#include "base/error.h"
-
-#include <getopt.h>
+#include "cli/options/parse.h"
 
 enum {
 	EXIT_USAGE = 2,
@@ -13,40 +11,12 @@ enum {
 	EXIT_RECORD_FAILED = 125,
 };
 
-/**
- * argv[0] is the command's name. *status starts at 0 and is the exit status unless an error is
- * returned; with an error, a status left at 0 gives way to the command's usual one for that error.
- */
-typedef struct error *command_fn(int argc, char **argv, int *status);
+extern const struct command record_command, session_command, script_command, print_command,
+	info_command, report_command, why_command, diff_command, check_command, lttv_command,
+	instruments_command, doctor_command, host_command, project_command, agent_command;
 
-command_fn cmd_record;
-command_fn cmd_session;
-command_fn cmd_script;
-command_fn cmd_instruments;
-command_fn cmd_doctor;
-command_fn cmd_host;
-command_fn cmd_project;
-command_fn cmd_agent;
-
-command_fn cmd_print;
-command_fn cmd_info;
-command_fn cmd_report;
-command_fn cmd_why;
-command_fn cmd_pack;
-command_fn cmd_sql;
-command_fn cmd_diff;
-command_fn cmd_check;
-command_fn cmd_export;
-command_fn cmd_lttv;
-command_fn cmd_ui;
-command_fn cmd_show_recording;
-
-/**
- * getopt_long with errors in our own words. *option is -1 after the last one.
- * `letters` starts with ":", or with "+:" to stop at the first operand.
- */
-struct error *option_next(int argc, char **argv, const char *letters, const struct option *names,
-			  int *option);
+/* The second program defines these in full; in the first, they only start the second. */
+extern const struct command ui_command, sql_command, export_command, pack_command;
 
 /** One line on stderr, after "tracelight: ". Control bytes are shown escaped, but for newlines. */
 void notice(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -1,17 +1,57 @@
 #include "cli/dispatch.h"
 
+#include "cli/options/help.h"
+#include "cli/second_program.h"
 #include "record/remote/prompt.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 
-const struct command *command_find(const struct command *commands, size_t count, const char *name)
+static const struct command help_command;
+
+static const struct command program = {
+	.summary = "Trace programs and the Linux kernel",
+	.usage = "COMMAND [OPTIONS]",
+	.verbs =
+		(const struct command *const[]){
+			&record_command, &session_command, &script_command,
+			&print_command,	 &info_command,	   &report_command,
+			&why_command,	 &diff_command,	   &check_command,
+			&ui_command,	 &sql_command,	   &export_command,
+			&pack_command,	 &lttv_command,	   &instruments_command,
+			&doctor_command, &host_command,	   &project_command,
+			&agent_command,	 &help_command,	   NULL },
+};
+
+static struct error *help(struct command_line *line)
 {
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(commands[i].name, name) == 0)
-			return &commands[i];
-	return NULL;
+	char *topic = line->argv[1] ?: "--help";
+	const struct command *command = command_find_verb(&program, topic);
+	if (command)
+		return command_run(command, 2, (char *[]){ topic, "--help", NULL }, &line->status);
+	if (*topic != '-')
+		return error_new(ERROR_USAGE, "unknown command '%s'", topic);
+	// Only the second program has the tables of all the commands.
+	if (second_program_can_take_over())
+		return second_program_run(line);
+	if (strcmp(topic, "--json") == 0) {
+		AUTO_JSON json_object *tables = json_object_new_object();
+		member_set_text(tables, "version", TRACELIGHT_VERSION);
+		help_describe(NULL, &program, tables);
+		puts(message_text(tables));
+	} else {
+		help_print(stdout, NULL, &program);
+	}
+	return command_answered(line);
 }
+
+static const struct command help_command = {
+	.name = "help",
+	.summary = "List the commands, or explain one; --json describes them all for programs",
+	.usage = "[COMMAND | --json]",
+	.run = help,
+};
 
 /* Otherwise a file of ours would get that number, and our messages would be written into it. */
 static void hold_closed_descriptors(void)
@@ -21,23 +61,11 @@ static void hold_closed_descriptors(void)
 			return;
 }
 
-static struct error *run_here_or_there(const struct command *command, int argc, char **argv,
-				       int *status)
-{
-	const char *host = NULL;
-	if (command->is_portable)
-		TRY(take_host_option(&argc, argv, &host));
-	if (!host)
-		return command->run(argc, argv, status);
-	argv[0] = (char *)command->name;
-	return run_on_host(host, argc, argv, command->send_files, status);
-}
-
-int command_run(const struct command *command, int argc, char **argv)
+int command_main(const struct command *command, int argc, char **argv)
 {
 	hold_closed_descriptors();
 	int status = 0;
-	AUTO(error_free) struct error *err = run_here_or_there(command, argc, argv, &status);
+	AUTO(error_free) struct error *err = command_run(command, argc, argv, &status);
 	if (!err)
 		return status;
 
@@ -49,14 +77,29 @@ int command_run(const struct command *command, int argc, char **argv)
 	return err->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
 }
 
-int commands_main(const struct command *commands, size_t count, int argc, char **argv)
+int program_main(int argc, char **argv)
 {
-	const char *name = argc > 1 ? argv[1] : "";
-	const struct command *command = command_find(commands, count, name);
+	for (const struct command *const *command = program.verbs; *command; command++)
+		if ((*command)->link &&
+		    strcmp((*command)->link, program_invocation_short_name) == 0)
+			return command_main(*command, argc, argv);
+	if (argc < 2) {
+		if (second_program_can_take_over())
+			error_free(second_program_exec(0, NULL));
+		help_print(stderr, NULL, &program);
+		return EXIT_USAGE;
+	}
+	if (strcmp(argv[1], "--version") == 0) {
+		puts("tracelight " TRACELIGHT_VERSION);
+		return EXIT_SUCCESS;
+	}
+	if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
+		argv[1] = "help";
+	const struct command *command = command_find_verb(&program, argv[1]);
 	if (command)
-		return command_run(command, argc - 1, argv + 1);
+		return command_main(command, argc - 1, argv + 1);
 	if (argc == 2 && getenv(PROMPT_VARIABLE))
-		return answer_as_askpass(name);
-	notice("unknown command '%s'; 'tracelight help' lists them", name);
+		return answer_as_askpass(argv[1]);
+	notice("unknown command '%s'; 'tracelight help' lists them", argv[1]);
 	return EXIT_USAGE;
 }

@@ -9,6 +9,8 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
+static bool is_second_program;
+
 static struct error *find(char **path)
 {
 	return program_find_file(LIBEXEC_FROM_BIN, "tracelight-full", path);
@@ -19,6 +21,11 @@ bool second_program_is_installed(void)
 	AUTO_FREE char *path = NULL;
 	AUTO(error_free) struct error *err = find(&path);
 	return !err;
+}
+
+bool second_program_can_take_over(void)
+{
+	return !is_second_program && second_program_is_installed();
 }
 
 struct error *second_program_need(const char *what)
@@ -49,11 +56,9 @@ static void set_capabilities_inherited(bool are_inherited)
 		prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0);
 }
 
-struct error *second_program_run(int argc, char **argv, int *status)
+struct error *second_program_exec(int argc, char **argv)
 {
-	(void)status;
 	AUTO_FREE char *second = NULL, *first = realpath(program_path(), NULL);
-	TRY(second_program_need(argv[0]));
 	TRY(find(&second));
 	AUTO_VECTOR string_vector words = { 0 };
 	vector_push(&words, first);
@@ -65,8 +70,15 @@ struct error *second_program_run(int argc, char **argv, int *status)
 	return error_os(errno, "running %s", second);
 }
 
+struct error *second_program_run(struct command_line *line)
+{
+	TRY(second_program_need(line->command->name));
+	return second_program_exec(line->argc, line->argv);
+}
+
 void second_program_begin(char **argv)
 {
+	is_second_program = true;
 	program_set_path(argv[0]);
 	set_capabilities_inherited(false);
 	// Users know one command, and look for it by that name.

@@ -11,11 +11,17 @@
 
 bool second_program_is_installed(void);
 
+/** Whether it is installed, and this is the first. */
+bool second_program_can_take_over(void);
+
 /** Fails in a small build, saying that it has no `what`. */
 struct error *second_program_need(const char *what);
 
 /** Have the second program run the command in argv[0]. Returns only on failure. */
-command_fn second_program_run;
+struct error *second_program_exec(int argc, char **argv);
+
+/** The same for a command that is being run, failing as second_program_need() does. */
+struct error *second_program_run(struct command_line *line);
 
 /** For the second program, first of all. The first has put its own path in argv[0]. */
 void second_program_begin(char **argv);

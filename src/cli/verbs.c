@@ -1,42 +1,98 @@
 #include "cli/verbs.h"
 
+#include "cli/options/help.h"
+#include "cli/remote/connecting.h"
+#include "print/fields_text.h"
+
 #include <string.h>
 
-static void print_help(const struct verb_command *command)
+struct invocation invocation_new(struct command_line *line)
 {
-	printf("Usage: tracelight %s VERB [OPTIONS]\n\n%s\n\n", command->name, command->about);
-	for (const struct session_verb *verb = command->verbs;
-	     verb < command->verbs + command->verb_count; verb++) {
-		AUTO_FREE char *form = xasprintf("%s %s", verb->name, verb->operands ?: "");
-		printf("  %-29s %s\n", form, verb->summary);
-	}
-	printf("\n'tracelight %s VERB --help' lists a verb's options.\n\n%s", command->name,
-	       command->examples);
+	return (struct invocation){ .line = line,
+				    .arena = line->arena,
+				    .status = &line->status,
+				    .options = json_object_new_object(),
+				    .messages = json_object_new_array() };
 }
 
-static struct error *run_named(const struct verb_command *command, struct invocation *invocation,
-			       int argc, char **argv)
+void invocation_fini(struct invocation *invocation)
 {
-	if (argc > 1 && WORD_INDEX(((const char *[]){ "-h", "--help", "help" }), argv[1]) >= 0) {
-		print_help(command);
-		return NULL;
-	}
-	if (argc < 2 || argv[1][0] == '-')
-		return invocation_run(invocation, command->verbs, argc, argv);
-	for (const struct session_verb *verb = command->verbs;
-	     verb < command->verbs + command->verb_count; verb++)
-		if (strcmp(verb->name, argv[1]) == 0 || strcmp(verb->alias ?: "-", argv[1]) == 0)
-			return invocation_run(invocation, verb, argc - 1, argv + 1);
-	return error_new(ERROR_USAGE, "unknown verb '%s'", argv[1]);
+	control_client_fini(&invocation->client);
+	auto_transfer_close(&invocation->to_receive);
+	auto_link_free(&invocation->link);
+	json_object_put(invocation->options);
+	json_object_put(invocation->messages);
 }
 
-struct error *verbs_run(const struct verb_command *command, int argc, char **argv, int *status)
+struct error *invocation_run(struct invocation *invocation, const struct command *verb, int skipped)
 {
-	AUTO_INVOCATION struct invocation invocation = invocation_new(command->name, status);
-	struct error *err = run_named(command, &invocation, argc, argv);
+	struct command_line *line = invocation->line;
+	line->parent = line->command;
+	line->command = verb;
+	line->argc -= skipped;
+	line->argv += skipped;
+	line->operands = (const char **)line->argv + 1;
+	line->operand_count = line->argc - 1;
+	if (!verb->parses_its_options)
+		TRY(options_parse(line, invocation->options));
+	if (line->operand_count < verb->operands_min)
+		return error_new(ERROR_FAILED, "%s needs %s", verb->name, verb->operands);
+	if (line->operand_count > verb->operands_max)
+		return error_new(ERROR_FAILED, "%s does not expect '%s'", verb->name,
+				 line->operands[verb->operands_max]);
+	invocation->operands = line->operands;
+	invocation->operand_count = line->operand_count;
+	invocation->is_parsed = true;
+	return verb->run_verb(invocation);
+}
+
+struct error *verbs_run(struct command_line *line)
+{
+	const char *word = line->argv[1] ?: "-";
+	if (WORD_INDEX(((const char *[]){ "-h", "--help", "help" }), word) >= 0) {
+		help_print(stdout, NULL, line->command);
+		return command_answered(line);
+	}
+	bool is_named = *word != '-';
+	const struct command *verb =
+		is_named ? command_find_verb(line->command, word) : line->command->verbs[0];
+	if (!verb)
+		return error_new(ERROR_USAGE, "unknown verb '%s'", word);
+	AUTO_FINI(invocation) invocation = invocation_new(line);
+	struct error *err = invocation_run(&invocation, verb, is_named);
 	if (err && !invocation.is_parsed)
 		err->kind = ERROR_USAGE;
-	return err ?: fflush(stdout) ? error_new(ERROR_FAILED, "writing the output: %m") : NULL;
+	if (!err && fflush(stdout) != 0)
+		return error_new(ERROR_FAILED, "writing the output: %m");
+	return err;
+}
+
+/* Through stdio, to stay in order with all else that the verbs print. */
+static void print_line(struct sink *sink)
+{
+	sink_flush(sink);
+	puts(sink->text->bytes);
+}
+
+void say(const struct invocation *invocation, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *line = xvasprintf(format, arguments);
+	va_end(arguments);
+	AUTO_TEXT struct text text = { 0 };
+	AUTO_SINK struct sink sink = sink_into(&text);
+	put_plain_string(&sink, line);
+	if (!invocation->is_quiet)
+		print_line(&sink);
+}
+
+void print_json(json_object *value)
+{
+	AUTO_TEXT struct text text = { 0 };
+	AUTO_SINK struct sink sink = sink_into(&text);
+	json_put_tree(&(struct json_writer){ .sink = &sink }, NULL, value);
+	print_line(&sink);
 }
 
 struct error *confirm_deleting(void)

@@ -1,10 +1,11 @@
-"""--help, and the manual pages and completion that are made from it."""
+"""What is made from the option tables: --help, the manual pages and completion."""
 
 import os
 import re
 
 import pytest
 
+from support.commands import commands, listed
 from support.paths import PREFIX, TRACELIGHT
 from support.process import run, tracelight
 from support.recording import record
@@ -17,66 +18,89 @@ def help_of(*path):
     return tracelight(*path, "--help").stdout
 
 
-def listed(text):
-    return [
-        name
-        for name in re.findall(r"^  ([a-z][a-z-]*) ", text, re.M)
-        if name not in ("help", "tracelight")
-    ]
+def with_pages():
+    return [name for name in listed() if name != "help"]
 
 
-@pytest.fixture(scope="module")
-def helps():
-    """The help of each command and verb, by the words that name it."""
-    texts = {(name,): help_of(name) for name in listed(help_of())}
-    for (name,), text in list(texts.items()):
-        if " VERB " in text.splitlines()[0]:
-            texts |= {(name, verb): help_of(name, verb) for verb in listed(text)}
-    assert {("record",), ("session", "create"), ("host", "add")} <= texts.keys()
-    return texts
+def words_of(command):
+    texts = [*command["usages"], command.get("examples", ""), command.get("exit_status", "")]
+    texts += [f"{block.get('term', '')} {block['text']}" for block in command["blocks"]]
+    return set(" ".join(texts).split())
 
 
-def test_every_command_has_help_with_an_example(helps):
-    for name in listed(help_of()):
-        text = helps[name,]
-        assert (
-            text.startswith(f"Usage: tracelight {name}") and text == tracelight("help", name).stdout
-        )
+def test_every_command_has_help_with_an_example():
+    assert {("record",), ("sql",), ("session", "create"), ("host", "add")} <= commands().keys()
+    for name in with_pages():
+        text = help_of(name)
+        assert text.startswith(f"Usage: tracelight {name}")
+        assert text == tracelight("help", name).stdout
         assert name == "agent" or f"\n  tracelight {name} " in text, f"{name} has no example"
 
 
-def test_every_option_in_help_is_one_that_the_command_takes(helps, tmp_path):
-    for path, text in helps.items():
+def test_help_has_every_word_of_the_tables_within_100_columns():
+    for path, command in commands().items():
+        if path != ("help",):  # whose own help is the list of commands
+            text = help_of(*path)
+            assert words_of(command) - set(text.split()) == set(), path
+            assert max(map(len, text.partition("\n")[2].splitlines())) <= 100, path
+
+
+def test_without_a_command_they_are_listed_as_wrong_usage():
+    assert tracelight(status=2).stderr == help_of()
+
+
+def test_help_that_cannot_be_written_is_a_failure():
+    assert (
+        "writing the output"
+        in run("sh", "-c", '"$0" info -h >/dev/full', TRACELIGHT, status=1).stderr
+    )
+
+
+def test_every_option_in_help_is_one_that_the_command_takes(tmp_path):
+    for path, command in commands().items():
         if path == ("session", "add-trigger"):
             continue  # its options mean something only after a --condition or --action
-        for option, value in re.findall(r"^ {2,6}(?:-\w, )?(--[\w-]+)( \S)?", text, re.M):
-            # Both forms are wrong, so nothing is run.
-            words = (option,) if value else (option, "--no-such-option")
-            said = tracelight(
-                *path, *words, status=None, env={"TRACELIGHT_HOME": str(tmp_path)}
-            ).stderr
-            assert (
-                re.search(f"{option} needs a value|unknown option --no-such-option", said)
-                or value
-                and "unknown" not in said
-            ), (path, option)
+        for option in command["options"]:
+            for name in option["spellings"]:
+                # Both forms are wrong, so nothing is run.
+                words = (name,) if option["takes_next_word"] else (name, "--no-such-option")
+                said = tracelight(
+                    *path, *words, status=None, env={"TRACELIGHT_HOME": str(tmp_path)}
+                )
+                wanted = f"{name} needs a value|unknown option --no-such-option"
+                if path[-1] in ("track", "untrack"):  # whose lists may be left out
+                    wanted += "|say which domain"
+                assert re.search(wanted, said.stderr), (path, name)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("print --col=pink", "--color 'pink' is not supported; it takes auto, never, always"),
+        ("print --clock", "unknown option --clock"),
+        ("print --follow=1", "option --follow takes no value"),
+        ("print trace -Zb", "unknown option -Z"),
+        ("report cpu --sp", "option --sp needs a value"),
+        ("doctor --ho board", "unknown option --ho"),
+        ("script -x", "option -x needs a value"),
+    ],
+)
+def test_wrong_options_are_named(words, message):
+    assert message in tracelight(*words.split(), status=2).stderr
 
 
 def test_manual_pages_are_well_formed():
-    assert {page.stem for page in PAGES.iterdir()} == {"tracelight"} | {
-        f"tracelight-{name}" for name in listed(help_of())
-    }
+    wanted = {"tracelight", *(f"tracelight-{name}" for name in with_pages())}
+    assert {page.stem for page in PAGES.iterdir()} == wanted
     assert run("mandoc", "-T", "lint", "-W", "warning", *PAGES.iterdir()).stdout == ""
 
 
-def test_manual_pages_have_every_word_of_the_help(helps):
-    for path, text in helps.items():
-        shown = run(
-            "mandoc", "-T", "ascii", "-O", "width=500", PAGES / f"tracelight-{path[0]}.1"
-        ).stdout
-        page = set(re.sub(".\b", "", shown).split())
-        wanted = re.sub(r"Usage:|Exit status:|.*--help' lists.*", "", text).split()
-        assert [word for word in wanted if word not in page] == [], path
+def test_manual_pages_have_every_word_of_the_tables():
+    for name in with_pages():
+        page = PAGES / f"tracelight-{name}.1"
+        shown = re.sub(".\b", "", run("mandoc", "-T", "ascii", "-O", "width=500", page).stdout)
+        for path in [(name,), *((name, verb) for verb in listed(name))]:
+            assert words_of(commands()[path]) - set(shown.split()) == set(), path
 
 
 COMPLETIONS = [
@@ -104,6 +128,8 @@ COMPLETIONS = [
     ("session enable-event -u --loglevel-", "--loglevel-only"),
     ("session snapshot list-", "list-output"),
     ("session create --flig", "--flight-recorder"),
+    ("print --format js", "json"),
+    ("session add-trigger --exclude-", "--exclude-name"),
     ("info --flig", "--flig"),
 ]
 SHELLS = {

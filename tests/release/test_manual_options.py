@@ -1,12 +1,12 @@
 """What the README and the manual name is there: commands and their options."""
 
-import functools
 import re
 import shlex
 
 import pytest
 
 from support import manual
+from support.commands import commands, spellings
 from support.paths import ROOT
 from support.process import run, tracelight
 
@@ -45,18 +45,8 @@ def test_commands_pass_their_option_parsers(page, tmp_path):
         assert "unknown option --no-such-option" in said, shlex.join(words)
 
 
-@functools.cache
-def help_of(*path):
-    """With that of each command or verb below it."""
-    text = tracelight(*path, "--help").stdout
-    if not path or " VERB " in text.splitlines()[0]:
-        below = set(re.findall(r"^  ([a-z][a-z-]*) ", text, re.M)) - {"help", "tracelight"}
-        text += "".join(help_of(*path, name) for name in below)
-    return text
-
-
 def long_options(text):
-    return set(re.findall(r"(?<![\w-])--[a-z][a-z-]*[a-z]", text))
+    return set(re.findall(r"(?<![\w-])--[a-z][a-z_-]*[a-z]", text))
 
 
 def commands_in_text(page):
@@ -66,16 +56,16 @@ def commands_in_text(page):
 
 @every_page
 def test_options_in_the_text_are_in_the_help(page):
-    names = {"lttv", *re.findall(r"^  ([a-z]+) ", tracelight("help").stdout, re.M)} - {"help"}
+    names = {path[0] for path in commands() if path}
     unknown = set()
     for text in commands_in_text(page):
         first, *rest = text.removeprefix("tracelight ").split()
-        if first in names:
-            unknown |= long_options(" ".join(rest)) - long_options(help_of(first) + " --help")
+        if first in names - {"help"}:
+            unknown |= long_options(" ".join(rest)) - spellings(first)
         elif text.startswith("tracelight ") and first.isalpha() and first.islower():
-            unknown |= {first} - {"help"}
+            unknown |= {first} - names
         elif first.startswith("-") and page.name != "from-lttng.md":  # which lists what is refused
-            unknown |= long_options(text) - long_options(help_of())
+            unknown |= long_options(text) - spellings()
     assert unknown == set()
 
 

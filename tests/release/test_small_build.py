@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support import commands
 from support.paths import ROOT, TRACELIGHT
 from support.process import run
 from support.recording import Trace
@@ -19,7 +20,7 @@ def test_a_small_build_is_traced_from_a_full_one(tmp_path, out, program):
     assert not LEFT_OUT.search((ROOT / "build/small/CMakeCache.txt").read_text())
     assert not LEFT_OUT.search(run("ldd", small).stdout)
 
-    listed = set(re.findall(r"^  (\w+)", run(small, "help").stdout, re.M))
+    listed = set(commands.listed(program=small))
     assert {"record", "session", "script", "agent"} <= listed
     for command in ("ui", "sql", "export", "pack"):
         assert command not in listed

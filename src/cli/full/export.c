@@ -1,45 +1,21 @@
 #include "analysis/export/pprof.h"
 #include "analysis/export/viewer_export.h"
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/full/fleet.h"
 #include "print/reports/cpu_output.h"
 #include "print/reports/summary_output.h"
 
-static const char usage[] =
-	"Usage: tracelight export --to FORMAT [OPTIONS] TRACE...\n"
-	"\n"
-	"  perfetto    threads, scheduling, slices, counters and events, for ui.perfetto.dev\n"
-	"  chrome      the same as Trace Event JSON, for chrome://tracing and others\n"
-	"  pprof       the CPU samples, for go tool pprof\n"
-	"  folded      the CPU samples as folded stacks, for flamegraph.pl and speedscope\n"
-	"  clickhouse  load events, calls and samples into tables, for queries across hosts\n"
-	"\n"
-	"  -o, --output FILE\n"
-	"                    in place of standard output\n" SCOPE_OPTIONS_HELP SPAN_RULE_HELP "\n"
-	"With --to clickhouse, in place of those:\n"
-	"      --url URL     the server, as in https://HOST:8443\n"
-	"      --cluster NAME\n"
-	"                    spread the tables over this cluster\n"
-	"      --follow      go on, and load each chunk of a rotating session as it closes\n"
-	"\n" CLICKHOUSE_ACCOUNT_HELP "\n"
-	"  tracelight export --to perfetto -o run1.pftrace run1\n"
-	"  tracelight export --to folded run1 | flamegraph.pl > run1.svg\n"
-	"\n"
-	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
-
 struct export_job {
+	const char *format_name;
 	const struct export_format *format;
 	const char *path; /* NULL for standard output */
 	struct draft *file;
 	struct scoped_reading input;
 	struct sink out;
 	struct fleet_export fleet;
-	bool has_file_options, has_fleet_options;
 };
 
 struct export_format {
-	const char *name;
 	struct error *(*run)(struct export_job *job); /* NULL for ClickHouse, which is no file */
 	bool is_binary;
 };
@@ -109,79 +85,66 @@ static struct error *export_samples(struct export_job *job)
 	return NULL;
 }
 
-static const struct export_format formats[] = {
-	{ "perfetto", export_perfetto, .is_binary = true },
-	{ "chrome", export_chrome, .is_binary = false },
-	{ "pprof", export_samples, .is_binary = true },
-	{ "folded", export_samples, .is_binary = false },
-	{ "clickhouse", NULL, .is_binary = false },
+#define FORMAT(run, is_binary) .data = (&(const struct export_format){ run, is_binary })
+
+static const struct choice formats[] = {
+	{ "perfetto", "Threads, scheduling, slices, counters and events, for ui.perfetto.dev",
+	  FORMAT(export_perfetto, true) },
+	{ "chrome", "The same as Trace Event JSON, for chrome://tracing and others",
+	  FORMAT(export_chrome, false) },
+	{ "pprof", "The CPU samples, for go tool pprof", FORMAT(export_samples, true) },
+	{ "folded", "The CPU samples as folded stacks, for flamegraph.pl and speedscope",
+	  FORMAT(export_samples, false) },
+	{ "clickhouse", "Load events, calls and samples into tables, for queries across hosts",
+	  FORMAT(NULL, false) },
+	{ 0 },
 };
 
-static struct error *find_format(const char *name, const struct export_format **format)
-{
-	AUTO_TEXT struct text known = { 0 };
-	for (*format = formats; *format < formats + ARRAY_SIZE(formats); ++*format) {
-		if (name && strcasecmp((*format)->name, name) == 0)
-			return NULL;
-		text_printf(&known, "%s%s", *format == formats ? "" : ", ", (*format)->name);
-	}
-	return name ? error_new(ERROR_USAGE, "there is no format '%s'; --to takes %s", name,
-				known.bytes)
-		    : error_new(ERROR_USAGE, "name a format with --to: %s", known.bytes);
-}
+#define OPTIONS_TYPE struct export_job
+static const struct option_row rows[] = {
+	{ "to", 0, "FORMAT", "Which format", TO(format_name), .choices = formats },
+	HEADING("For a file:"),
+	{ "output", 'o', "FILE", "In place of standard output", TO(path),
+	  .completes = COMPLETE_FILES },
+	INCLUDE_FOR(input, scope_options),
+	{ "span", 0, SPAN_RULE, SPAN_RULE_HELP, TO_WITH(input.reading, take_span_rule) },
+	HEADING("With --to clickhouse, in place of those:"),
+	{ "url", 0, "URL", "The server, as in https://HOST:8443", TO(fleet.urls) },
+	{ "cluster", 0, "NAME", "Spread the tables over this cluster", TO(fleet.cluster) },
+	{ "follow", 0, NULL, "Go on, and load each chunk of a rotating session as it closes",
+	  TO(fleet.follows) },
+	TEXT(CLICKHOUSE_ACCOUNT_HELP),
+	{ 0 },
+};
 
-static struct error *apply_option(struct export_job *job, int option, const char *text)
+static struct error *parse(struct command_line *line, struct export_job *job)
 {
-	*(strchr("UCF", option) ? &job->has_fleet_options : &job->has_file_options) = true;
-	switch (option) {
-	case 'o':
-		job->path = strcmp(text, "-") == 0 ? NULL : text;
-		return NULL;
-	case 's':
-		return reading_add_rule(&job->input.reading, text);
-	case 'U':
-		vector_push(&job->fleet.urls, text);
-		return NULL;
-	case 'C':
-		job->fleet.cluster = text;
-		return NULL;
-	case 'F':
-		job->fleet.follows = true;
-		return NULL;
-	default:
-		return scoped_reading_take_option(&job->input, option, text);
-	}
-}
+	TRY(options_parse(line, job));
+	struct scoped_reading *input = &job->input;
+	input->traces.paths = line->operands;
+	input->traces.path_count = line->operand_count;
+	const char *name = job->format_name, *known = choice_names(line->arena, formats);
+	const struct choice *format = choice_find(formats, name);
+	if (!format)
+		return name ? error_new(ERROR_USAGE, "there is no format '%s'; --to takes %s", name,
+					known)
+			    : error_new(ERROR_USAGE, "name a format with --to: %s", known);
+	job->format = format->data;
 
-/* Leaves the format NULL after --help. */
-static struct error *parse_options(int argc, char **argv, struct export_job *job)
-{
-	static const struct option names[] = {
-		{ "to", required_argument, NULL, 'f' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "span", required_argument, NULL, 's' },
-		{ "url", required_argument, NULL, 'U' },
-		{ "cluster", required_argument, NULL, 'C' },
-		{ "follow", no_argument, NULL, 'F' },
-		SCOPE_OPTIONS,
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	const char *format = NULL;
-	for (int option = 0; option != -1;) {
-		TRY(option_next(argc, argv, ":o:b:e:h", names, &option));
-		if (option == 'h') {
-			fputs(usage, stdout);
-			return NULL;
-		}
-		if (option == 'f')
-			format = optarg;
-		else if (option != -1)
-			TRY(apply_option(job, option, optarg));
-	}
-	job->input.traces.paths = (const char **)argv + optind;
-	job->input.traces.path_count = argc - optind;
-	return find_format(format, &job->format);
+	if (!job->format->run &&
+	    (job->path || input->begin.is_set || input->end.is_set || input->scope.pids.count ||
+	     input->scope.tids.count || input->reading.rules.count))
+		return error_new(
+			ERROR_USAGE,
+			"--to clickhouse loads whole traces, and takes only --url, --cluster and --follow");
+	if (job->format->run && (job->fleet.urls.count || job->fleet.cluster || job->fleet.follows))
+		return error_new(ERROR_USAGE,
+				 "--url, --cluster and --follow go with --to clickhouse");
+	if (job->path && strcmp(job->path, "-") == 0)
+		job->path = NULL;
+	if (job->format->is_binary && !job->path && isatty(STDOUT_FILENO))
+		return error_new(ERROR_USAGE, "%s is not text; name a file with -o", format->name);
+	return NULL;
 }
 
 static void export_job_fini(struct export_job *job)
@@ -192,26 +155,13 @@ static void export_job_fini(struct export_job *job)
 	auto_draft_free(&job->file);
 }
 
-struct error *cmd_export(int argc, char **argv, int *status)
+static struct error *run(struct command_line *line)
 {
-	__attribute__((cleanup(
-		export_job_fini))) struct export_job job = { .out = sink_over(STDOUT_FILENO) };
-	TRY(parse_options(argc, argv, &job));
-	if (!job.format)
-		return NULL;
-	if (!job.format->run && job.has_file_options)
-		return error_new(
-			ERROR_USAGE,
-			"--to clickhouse loads whole traces, and takes only --url, --cluster and --follow");
+	AUTO_FINI(export_job) job = { .out = sink_over(STDOUT_FILENO) };
+	TRY(parse(line, &job));
 	if (!job.format->run)
-		return fleet_export_run(&job.fleet, job.input.traces.paths,
-					job.input.traces.path_count, status);
-	if (job.has_fleet_options)
-		return error_new(ERROR_USAGE,
-				 "--url, --cluster and --follow go with --to clickhouse");
-	if (job.format->is_binary && !job.path && isatty(STDOUT_FILENO))
-		return error_new(ERROR_USAGE, "%s is not text; name a file with -o",
-				 job.format->name);
+		return fleet_export_run(&job.fleet, line->operands, line->operand_count,
+					&line->status);
 	TRY(job.format->run(&job));
 	reading_tell_misses(&job.input.reading);
 	AUTO_FREE char *loss = loss_totals_text(&job.input.reading.loss);
@@ -220,6 +170,18 @@ struct error *cmd_export(int argc, char **argv, int *status)
 	TRY(sink_finish(&job.out, job.path ?: "standard output"));
 	if (job.file)
 		TRY(draft_commit(job.file));
-	*status = reading_finish(&job.input.reading);
+	line->status = reading_finish(&job.input.reading);
 	return NULL;
 }
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "Convert a trace for another tool",
+	.usage = "--to FORMAT [OPTIONS] TRACE...",
+	.examples = "tracelight export --to perfetto -o run1.pftrace run1\n"
+		    "tracelight export --to folded run1 | flamegraph.pl > run1.svg",
+	.exit_status = READING_EXIT_STATUS,
+	.options = rows,
+	.completes = COMPLETE_FOLDERS,
+	.run = run,
+};

@@ -5,7 +5,7 @@
 #include "cli/read/fleet_reports.h"
 
 #define CLICKHOUSE_ACCOUNT_HELP \
-	"ClickHouse's account comes from CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or ~/.netrc.\n"
+	"ClickHouse's account comes from CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or ~/.netrc."
 
 struct fleet_export {
 	string_vector urls;

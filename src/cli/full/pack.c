@@ -5,22 +5,11 @@
 #include "cli/read/reading.h"
 #include "print/fields_text.h"
 
-static const char usage[] =
-	"Usage: tracelight pack [OPTIONS] -o FILE.tar.zst TRACE\n"
-	"\n"
-	"Puts a trace in one file, for someone else. 'tar xf' unpacks it to an ordinary trace, which\n"
-	"has the names of its functions, threads and files wherever it is opened.\n"
-	"\n"
-	"  tracelight pack --begin 15:38:03 --end 15:38:04 --with-source -o slow.tar.zst run\n"
-	"\n"
-	"  -o, --output FILE  the file to write\n"
-	"  -b, --begin TIME   from then on; TIME is [YYYY-MM-DD ]hh:mm[:ss[.nnnnnnnnn]], or seconds\n"
-	"  -e, --end TIME     until then\n"
-	"      --with-source  add the source files that its stacks name, and list them\n"
-	"      --span NAME=BEGIN..END[/FIELD]\n"
-	"                     store this rule with it, so that its readers see these spans\n"
-	"\n"
-	"Exit status: 0; 3 if a part could not be read; 1 if nothing was written; 2 for wrong usage.\n";
+struct pack_job {
+	struct pack_options options;
+	struct reading reading; /* for its rules */
+	struct pack_summary summary;
+};
 
 static volatile sig_atomic_t is_cancelled;
 
@@ -41,37 +30,6 @@ static bool is_named_as_pack(const char *path)
 	       strcasecmp(path + length - suffix_length, PACK_SUFFIX) == 0;
 }
 
-static struct error *parse_options(int argc, char **argv, struct pack_options *options,
-				   struct reading *rules, bool *wants_help)
-{
-	static const struct option names[] = {
-		{ "output", required_argument, NULL, 'o' },
-		{ "begin", required_argument, NULL, 'b' },
-		{ "end", required_argument, NULL, 'e' },
-		{ "with-source", no_argument, NULL, 's' },
-		{ "span", required_argument, NULL, 'r' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	for (int option = 0; option != -1;) {
-		TRY(option_next(argc, argv, ":o:b:e:h", names, &option));
-		if (option == 'b' || option == 'e')
-			TRY(time_point_parse(optarg,
-					     option == 'b' ? &options->begin : &options->end));
-		if (option == 'r')
-			TRY(reading_add_rule(rules, optarg));
-		options->output_path = option == 'o' ? optarg : options->output_path;
-		options->with_source |= option == 's';
-		*wants_help |= option == 'h';
-	}
-	options->trace_path = argv[optind];
-	if (*wants_help)
-		return NULL;
-	if (!options->output_path || !is_named_as_pack(options->output_path))
-		return error_new(ERROR_USAGE, "name the file to write with -o FILE.tar.zst");
-	return argc - optind == 1 ? NULL : error_new(ERROR_USAGE, "name one trace's folder");
-}
-
 static void print_summary(struct sink *out, const struct pack_options *options,
 			  const struct pack_summary *summary)
 {
@@ -90,30 +48,58 @@ static void print_summary(struct sink *out, const struct pack_options *options,
 			    summary->absent_sources);
 }
 
-static void summary_release(struct pack_summary *summary)
+static void pack_job_fini(struct pack_job *job)
 {
-	vector_fini(&summary->sources);
+	reading_fini(&job->reading);
+	vector_fini(&job->summary.sources);
 }
 
-struct error *cmd_pack(int argc, char **argv, int *status)
+static struct error *run(struct command_line *line)
 {
-	AUTO_READING struct reading reading = { 0 }; // for its rules
-	struct pack_options options = { .rules = &reading.rules,
-					.is_cancelled = &is_cancelled,
-					.warn = warn };
-	bool wants_help = false;
-	TRY(parse_options(argc, argv, &options, &reading, &wants_help));
-	if (wants_help) {
-		fputs(usage, stdout);
-		return NULL;
-	}
+	AUTO_FINI(pack_job)
+	job = { .options = { .rules = &job.reading.rules,
+			     .is_cancelled = &is_cancelled,
+			     .warn = warn } };
+	TRY(options_parse(line, &job));
+	if (!job.options.output_path || !is_named_as_pack(job.options.output_path))
+		return error_new(ERROR_USAGE, "name the file to write with -o FILE.tar.zst");
+	if (line->operand_count != 1)
+		return error_new(ERROR_USAGE, "name one trace's folder");
+	job.options.trace_path = line->operands[0];
 	// So that what is half made is removed.
 	signals_catch(SIGNALS_FATAL, cancel);
-	AUTO(arena_free) struct arena *arena = arena_new();
-	__attribute__((cleanup(summary_release))) struct pack_summary summary = { 0 };
-	TRY(pack_write(arena, &options, &summary));
+	TRY(pack_write(line->arena, &job.options, &job.summary));
 	AUTO_SINK struct sink out = sink_over(STDOUT_FILENO);
-	print_summary(&out, &options, &summary);
-	*status = summary.is_damaged ? EXIT_READ_IN_PART : 0;
+	print_summary(&out, &job.options, &job.summary);
+	line->status = job.summary.is_damaged ? EXIT_READ_IN_PART : 0;
 	return sink_finish(&out, "standard output");
 }
+
+#define OPTIONS_TYPE struct pack_job
+static const struct option_row rows[] = {
+	{ "output", 'o', "FILE", "The file to write", TO(options.output_path),
+	  .completes = COMPLETE_FILES },
+	{ "begin", 'b', "TIME", "From then on; " TIME_HELP, TO(options.begin) },
+	{ "end", 'e', "TIME", "Until then", TO(options.end) },
+	{ "with-source", 0, NULL, "Add the source files that its stacks name, and list them",
+	  TO(options.with_source) },
+	{ "span", 0, SPAN_RULE, "Store this rule with it, so that its readers see these spans",
+	  TO_WITH(reading, take_span_rule) },
+	{ 0 },
+};
+
+const struct command pack_command = {
+	.name = "pack",
+	.summary = "Put a trace, or a part, in one file to share",
+	.usage = "[OPTIONS] -o FILE.tar.zst TRACE",
+	.about =
+		"Put a trace in one file, for someone else. 'tar xf' unpacks it to an ordinary trace, which "
+		"has the names of its functions, threads and files wherever it is opened.",
+	.examples =
+		"tracelight pack --begin 15:38:03 --end 15:38:04 --with-source -o slow.tar.zst run",
+	.exit_status =
+		"0; 3 if a part could not be read; 1 if nothing was written; 2 for wrong usage.",
+	.options = rows,
+	.completes = COMPLETE_FOLDERS,
+	.run = run,
+};

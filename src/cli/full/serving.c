@@ -136,15 +136,20 @@ static struct error *show_recording(const struct serving *serving, const char *p
 }
 
 /* The words are those that serve_recording() gives. */
-struct error *cmd_show_recording(int argc, char **argv, int *status)
+static struct error *run(struct command_line *line)
 {
-	struct serving serving = { .opens_no_browser = argc == 6 };
+	char **argv = line->argv;
+	struct serving serving = { .opens_no_browser = line->argc == 6 };
 	uint64_t recorder, go;
-	if (argc < 5)
+	if (line->argc < 5)
 		return error_new(ERROR_USAGE, "only 'tracelight record --ui' can run this");
 	TRY(serving_parse_port(&serving, argv[2]));
 	TRY(parse_count(argv[3], &recorder));
 	TRY(parse_count(argv[4], &go));
 	fcntl((int)go, F_SETFD, FD_CLOEXEC);
-	return show_recording(&serving, argv[1], (pid_t)recorder, (int)go, status);
+	return show_recording(&serving, argv[1], (pid_t)recorder, (int)go, &line->status);
 }
+
+const struct command show_recording_command = { .name = "record",
+						.run = run,
+						.failure_status = EXIT_RECORD_FAILED };

@@ -7,3 +7,6 @@ struct timeline_source;
 
 /** Its path may be NULL. */
 struct error *serve_trace(const struct serving *serving, const struct timeline_source *trace);
+
+/** The second program's part of `record --ui`, which serve_recording() starts. */
+extern const struct command show_recording_command;

@@ -3,38 +3,25 @@
 #include "cli/command.h"
 #include "cli/full/fleet.h"
 #include "cli/full/sql_prompt.h"
+#include "cli/options/help.h"
 #include "print/reports/summary_output.h"
 
 #include <sys/stat.h>
 
-#define DOT_COMMANDS_HELP                                                                           \
-	"  .tables           list the tables\n"                                                     \
-	"  .columns TABLE    list a table's columns\n"                                              \
-	"  .mode FORMAT      table, csv or json, from here on\n"                                    \
-	"  .quit\n"                                                                                 \
-	"\n"                                                                                        \
-	"The tables are events, one for each name of event (in double quotes, as \"app:reply\"),\n" \
-	"threads, syscalls, spans, thread_states, allocations, samples and stacks. Times are in\n"  \
-	"nanoseconds. Beside SQLite's functions there are percentile(x, percent), median(x),\n"     \
-	"trace_start(), trace_end(), time_text(ts) and time_ns('12:30:01.5').\n"
-
-static const char usage[] =
-	"Usage: tracelight sql [OPTIONS] TRACE... [QUERY]\n"
-	"       tracelight sql [OPTIONS] --clickhouse URL [QUERY]\n"
-	"\n"
-	"Run SQL on traces. With no QUERY, statements come from a prompt or standard input.\n"
-	"\n"
-	"      --csv         a header row, then the rows\n"
-	"      --json        an array of objects\n" SPAN_RULE_HELP "\n"
-	"With --clickhouse, the query is in that server's SQL, and of all that was loaded there.\n" CLICKHOUSE_ACCOUNT_HELP
-	"\n"
-	"In place of a query:\n" DOT_COMMANDS_HELP "\n"
-	"  tracelight sql t 'SELECT name, count(*) FROM events GROUP BY name'\n"
-	"\n"
-	"Exit status: 0; 3 if a part could not be read; 1 if a query failed; 2 for wrong usage.\n";
+/* What .help shows, and --help too. */
+static const struct option_row dot_commands[] = {
+	TERM(".tables", "List the tables"),
+	TERM(".columns TABLE", "List a table's columns"),
+	TERM(".mode FORMAT", "table, csv or json, from here on"),
+	TERM(".quit", "End"),
+	TEXT("The tables are events, one for each name of event (in double quotes, as \"app:reply\"), "
+	     "threads, syscalls, spans, thread_states, allocations, samples and stacks. Times are in "
+	     "nanoseconds. Beside SQLite's functions there are percentile(x, percent), median(x), "
+	     "trace_start(), trace_end(), time_text(ts) and time_ns('12:30:01.5')."),
+	{ 0 },
+};
 
 struct sql_job {
-	bool is_answered;
 	const char *query; /* NULL for standard input */
 	struct pass_options traces;
 	struct scoped_reading input; /* for its rules, its progress bar and a fleet's loss */
@@ -134,7 +121,7 @@ static struct error *run_dot_command(struct sql_job *job, const char *line)
 	if (strcasecmp(command, ".tables") == 0)
 		database_list_tables(job->database, &job->printer.receiver);
 	else if (strcasecmp(command, ".help") == 0)
-		sink_put(&job->out, DOT_COMMANDS_HELP);
+		help_print_rows(stdout, dot_commands);
 	else
 		return error_new(ERROR_FAILED, "there is no command %s; .help lists them", command);
 	return NULL;
@@ -195,34 +182,27 @@ static struct error *take_operands(struct sql_job *job, const char *const *words
 	return NULL;
 }
 
-static struct error *parse_options(int argc, char **argv, struct sql_job *job)
+#define OPTIONS_TYPE struct sql_job
+static const struct option_row rows[] = {
+	{ "csv", 0, NULL, "A header row, then the rows", TO(printer.format), .number = RESULT_CSV },
+	{ "json", 0, NULL, "An array of objects", TO(printer.format), .number = RESULT_JSON },
+	{ "span", 0, SPAN_RULE, SPAN_RULE_HELP, TO_WITH(input.reading, take_span_rule) },
+	{ "clickhouse", 0, "URL",
+	  "The query is in that server's SQL, and of all that was loaded there", TO(fleet_url) },
+	TEXT(CLICKHOUSE_ACCOUNT_HELP),
+	HEADING("In place of a query:"),
+	INCLUDE(dot_commands),
+	{ 0 },
+};
+
+static struct error *parse(struct command_line *line, struct sql_job *job)
 {
-	static const struct option names[] = {
-		{ "csv", no_argument, NULL, 'c' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "span", required_argument, NULL, 's' },
-		{ "clickhouse", required_argument, NULL, 'C' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
 	// A query that starts with a comment is no option.
-	bool ends_with_comment =
-		strncmp(argv[argc - 1], "--", 2) == 0 && strpbrk(argv[argc - 1], "\r\n");
-	for (int option = 0; option != -1;) {
-		TRY(option_next(argc - ends_with_comment, argv, ":h", names, &option));
-		if (option == 'h') {
-			fputs(usage, stdout);
-			job->is_answered = true;
-			return NULL;
-		}
-		if (option == 'c' || option == 'j')
-			job->printer.format = option == 'c' ? RESULT_CSV : RESULT_JSON;
-		if (option == 'C')
-			job->fleet_url = optarg;
-		if (option == 's')
-			TRY(reading_add_rule(&job->input.reading, optarg));
-	}
-	return take_operands(job, (const char *const *)argv + optind, argc - optind);
+	const char *last = line->argv[line->argc - 1];
+	bool ends_with_comment = strncmp(last, "--", 2) == 0 && strpbrk(last, "\r\n");
+	line->argc -= ends_with_comment;
+	TRY(options_parse(line, job));
+	return take_operands(job, line->operands, line->operand_count + ends_with_comment);
 }
 
 static void sql_job_fini(struct sql_job *job)
@@ -233,7 +213,7 @@ static void sql_job_fini(struct sql_job *job)
 	sink_fini(&job->out);
 }
 
-struct error *cmd_sql(int argc, char **argv, int *status)
+static struct error *run(struct command_line *line)
 {
 	__attribute__((cleanup(sql_job_fini))) struct sql_job job = {
 		.out = sink_over(STDOUT_FILENO),
@@ -245,9 +225,7 @@ struct error *cmd_sql(int argc, char **argv, int *status)
 	job.printer = result_printer_make(&job.out, RESULT_TABLE);
 	job.printer.before_rows = before_rows;
 	job.printer.context = &job;
-	TRY(parse_options(argc, argv, &job));
-	if (job.is_answered)
-		return NULL;
+	TRY(parse(line, &job));
 	signal(SIGPIPE, SIG_IGN);
 	TRY(job.fleet_url ? clickhouse_reports.open(job.fleet_url, &job.input, &job.fleet)
 			  : database_open(&job.traces, false, &job.database));
@@ -256,6 +234,19 @@ struct error *cmd_sql(int argc, char **argv, int *status)
 		sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt }, NULL);
 	TRY(job.query ? run_text(&job, job.query)
 		      : prompt_run(&(struct prompt){ run_text, &job, &is_interrupted }));
-	*status = job.was_damaged ? EXIT_READ_IN_PART : 0;
+	line->status = job.was_damaged ? EXIT_READ_IN_PART : 0;
 	return NULL;
 }
+
+const struct command sql_command = {
+	.name = "sql",
+	.summary = "Ask anything of a trace in SQL",
+	.usage = "[OPTIONS] TRACE... [QUERY]\n[OPTIONS] --clickhouse URL [QUERY]",
+	.about =
+		"Run SQL on traces. With no QUERY, statements come from a prompt or standard input.",
+	.examples = "tracelight sql t 'SELECT name, count(*) FROM events GROUP BY name'",
+	.exit_status = "0; 3 if a part could not be read; 1 if a query failed; 2 for wrong usage.",
+	.options = rows,
+	.completes = COMPLETE_FOLDERS,
+	.run = run,
+};

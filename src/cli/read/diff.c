@@ -5,70 +5,45 @@
 #include "print/reports/comparison_output.h"
 #include "print/reports/coverage_output.h"
 
-static const char usage[] =
-	"Usage: tracelight diff KIND [OPTIONS] BASE NEW\n"
-	"       tracelight diff KIND [OPTIONS] --base BASE [--base BASE]... NEW...\n"
-	"\n"
-	"Figures before and after, matched by name, the largest rise first.\n"
-	"\n"
-	"  KIND      one row for each   FIGURE; the first is the default\n"
-	"  cpu       function           self, total\n"
-	"  spans     span               p50 or any percentile, total, count, mean, max\n"
-	"  syscalls  system call        count, total, mean, max, or any percentile\n"
-	"  heap      function           allocated, count, peak, leaked\n"
-	"  locks     lock waited for    total, count\n"
-	"\n"
-	"      --by FIGURE   what to compare\n"
-	"      --per SPAN    divide each trace's totals by its number of these spans\n"
-	"      --base TRACE  one of several runs of the base; the operands are then the new runs\n"
-	"      --base-range BEGIN,END\n"
-	"      --new-range BEGIN,END\n"
-	"                    only this time of a side, as for print --timerange\n" SPAN_RULE_HELP
-	"      --json        as JSON\n"
-	"\n"
-	"  tracelight diff cpu --per request before after\n"
-	"\n"
-	"Exit status: 0, whatever changed; 3 if a part could not be read; 1 if a trace lacks the\n"
-	"data; 2 for wrong usage. To fail on a change, see 'tracelight check'.\n";
-
 struct diff_job {
-	bool as_json, is_answered;
+	bool as_json;
 	const char *figure, *per;
 	struct comparing input;
 	struct diff diff;
 	struct sink out;
 };
 
-static struct error *apply_option(struct diff_job *job, int option, const char *text)
+static const struct choice kinds[] = {
+	{ "cpu", .help = "A row for each function; FIGURE is self or total" },
+	{ "spans", .help = "For each span; p50 or any percentile, total, count, mean or max" },
+	{ "syscalls", .help = "For each system call; count, total, mean, max or any percentile" },
+	{ "heap", .help = "For each function; allocated, count, peak or leaked" },
+	{ "locks", .help = "For each lock waited for; total or count" },
+	{ 0 },
+};
+
+static struct error *take_range(const struct option_use *use)
 {
-	struct side *base = &job->input.base, *new = &job->input.new;
-	switch (option) {
-	case 'j':
-		job->as_json = true;
-		break;
-	case 'f':
-		job->figure = text;
-		break;
-	case 'p':
-		job->per = text;
-		break;
-	case 'b':
-		vector_push(&base->paths, text);
-		break;
-	case 's':
-		vector_push(&job->input.span_rules, text);
-		break;
-	case 'B':
-		return time_range_parse(text, &base->begin, &base->end);
-	case 'N':
-		return time_range_parse(text, &new->begin, &new->end);
-	default:
-		break;
-	}
-	return NULL;
+	struct side *side = use->to;
+	return time_range_parse(use->text, &side->begin, &side->end);
 }
 
-static struct error *take_operands(struct diff_job *job, char **words, int count)
+#define OPTIONS_TYPE struct diff_job
+static const struct option_row rows[] = {
+	{ "by", 0, "FIGURE", "What to compare; each kind's first is its default", TO(figure) },
+	{ "per", 0, "SPAN", "Divide each trace's totals by its number of these spans", TO(per) },
+	{ "base", 0, "TRACE", "One of several runs of the base; the operands are then the new runs",
+	  TO(input.base.paths), .completes = COMPLETE_FOLDERS },
+	{ "base-range", 0, "BEGIN,END", "Only this time of the base, as for print --timerange",
+	  TO_WITH(input.base, take_range) },
+	{ "new-range", 0, "BEGIN,END", "Only this time of the new runs",
+	  TO_WITH(input.new, take_range) },
+	{ "span", 0, SPAN_RULE, SPAN_RULE_HELP, TO(input.span_rules) },
+	{ "json", 0, NULL, "As JSON", TO(as_json) },
+	{ 0 },
+};
+
+static struct error *take_operands(struct diff_job *job, const char **words, size_t count)
 {
 	struct comparing *input = &job->input;
 	enum subject_id subject;
@@ -82,35 +57,10 @@ static struct error *take_operands(struct diff_job *job, char **words, int count
 	if (input->base.paths.count ? count < 2 : count != 3)
 		return error_new(ERROR_USAGE, "name two traces, the base and the new one; or each "
 					      "run of the base with --base, and then the new runs");
-	for (int i = 1; i < count; i++)
+	for (size_t i = 1; i < count; i++)
 		vector_push(input->base.paths.count ? &input->new.paths : &input->base.paths,
 			    words[i]);
 	return NULL;
-}
-
-static struct error *parse_options(int argc, char **argv, struct diff_job *job)
-{
-	static const struct option names[] = {
-		{ "by", required_argument, NULL, 'f' },
-		{ "per", required_argument, NULL, 'p' },
-		{ "base", required_argument, NULL, 'b' },
-		{ "base-range", required_argument, NULL, 'B' },
-		{ "new-range", required_argument, NULL, 'N' },
-		{ "span", required_argument, NULL, 's' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	for (int option = 0; option != -1;) {
-		TRY(option_next(argc, argv, ":h", names, &option));
-		if (option == 'h') {
-			fputs(usage, stdout);
-			job->is_answered = true;
-			return NULL;
-		}
-		TRY(apply_option(job, option, optarg));
-	}
-	return take_operands(job, argv + optind, argc - optind);
 }
 
 /* Text that is saved or pasted keeps its caveat. */
@@ -148,14 +98,12 @@ static void diff_job_fini(struct diff_job *job)
 	sink_fini(&job->out);
 }
 
-struct error *cmd_diff(int argc, char **argv, int *status)
+static struct error *run_diff(struct command_line *line)
 {
-	__attribute__((cleanup(diff_job_fini))) struct diff_job job = { .out = sink_over(
-										STDOUT_FILENO) };
+	AUTO_FINI(diff_job) job = { .out = sink_over(STDOUT_FILENO) };
 	struct comparing *input = &job.input;
-	TRY(parse_options(argc, argv, &job));
-	if (job.is_answered)
-		return NULL;
+	TRY(options_parse(line, &job));
+	TRY(take_operands(&job, line->operands, line->operand_count));
 	TRY(comparing_read(input));
 	TRY(diff_init(&job.diff, input->metrics.items, &input->base.runs, &input->new.runs));
 	if (job.diff.nameless)
@@ -171,6 +119,20 @@ struct error *cmd_diff(int argc, char **argv, int *status)
 	tell_gaps(&job, &input->base);
 	tell_gaps(&job, &input->new);
 	TRY(sink_finish(&job.out, "standard output"));
-	*status = input->is_damaged ? EXIT_READ_IN_PART : 0;
+	line->status = input->is_damaged ? EXIT_READ_IN_PART : 0;
 	return NULL;
 }
+
+const struct command diff_command = {
+	.name = "diff",
+	.summary = "Say what changed between two traces",
+	.usage = "KIND [OPTIONS] BASE NEW\nKIND [OPTIONS] --base BASE [--base BASE]... NEW...",
+	.about = "Figures before and after, matched by name, the largest rise first.",
+	.examples = "tracelight diff cpu --per request before after",
+	.exit_status = "0, whatever changed; 3 if a part could not be read; 1 if a trace lacks the "
+		       "data; 2 for wrong usage. To fail on a change, see 'tracelight check'.",
+	.options = rows,
+	.keywords = kinds,
+	.completes = COMPLETE_FOLDERS,
+	.run = run_diff,
+};

@@ -2,97 +2,71 @@
 #include "cli/command.h"
 #include "cli/read/print_options.h"
 
-static const char usage[] =
-	"Usage: lttv -m textDump -t DIR [OPTIONS]\n"
-	"\n"
-	"Write CTF traces as LTTV's text dump, as 'tracelight print --format lttv' does.\n"
-	"\n"
-	"  -m, --module textDump\n"
-	"  -t, --trace DIR          may be repeated\n"
-	"  -o, --output FILE        instead of standard output\n"
-	"  -e, --expression FILTER  such as 'event.facility=user_generic & state.pid=327'\n"
-	"      --process_state      add the thread's status after its mode\n";
-
-struct invocation {
-	struct arena *arena;
+struct lttv_job {
 	string_vector traces;
 	bool has_dump_module;
 	struct print_options print;
 };
 
-static void invocation_fini(struct invocation *invocation)
+static void lttv_job_fini(struct lttv_job *job)
 {
-	vector_fini(&invocation->traces);
-	arena_free(invocation->arena);
+	vector_fini(&job->traces);
 }
 
 /* textDump loaded the other two by itself, but scripts often name them. */
-static struct error *load_module(struct invocation *invocation, const char *name)
+static struct error *take_module(const struct option_use *use)
 {
-	if (strcasecmp(name, "textDump") == 0)
-		invocation->has_dump_module = true;
-	else if (strcasecmp(name, "batchAnalysis") != 0 && strcasecmp(name, "textFilter") != 0)
-		return error_new(
-			ERROR_USAGE,
-			"of LTTV's modules only textDump is here, not '%s'; for statistics, "
-			"see 'tracelight report --help'",
-			name);
-	return NULL;
+	if (strcasecmp(use->text, "textDump") == 0)
+		return take_flag(use);
+	if (strcasecmp(use->text, "batchAnalysis") == 0 || strcasecmp(use->text, "textFilter") == 0)
+		return NULL;
+	return error_new(ERROR_USAGE,
+			 "of LTTV's modules only textDump is here, not '%s'; for statistics, "
+			 "see 'tracelight report --help'",
+			 use->text);
 }
 
-static struct error *apply_option(struct invocation *invocation, int option, const char *text)
+static struct error *take_expression(const struct option_use *use)
 {
-	struct lttv_options *lttv = &invocation->print.lttv;
-	switch (option) {
-	case 'm':
-		return load_module(invocation, text);
-	case 't':
-		vector_push(&invocation->traces, text);
-		return NULL;
-	case 'o':
-		invocation->print.output_path = text;
-		return NULL;
-	case 'e':
-		if (lttv->filter)
-			return error_new(ERROR_USAGE,
-					 "give -e once, and join conditions with & or |");
-		return lttv_filter_parse(invocation->arena, text, &lttv->filter);
-	case 'p':
-		lttv->shows_status = true;
-		return NULL;
-	default:
-		return NULL;
-	}
+	struct lttv_options *lttv = use->to;
+	if (lttv->filter)
+		return error_new(ERROR_USAGE, "give -e once, and join conditions with & or |");
+	return lttv_filter_parse(use->line->arena, use->text, &lttv->filter);
 }
 
-struct error *cmd_lttv(int argc, char **argv, int *status)
+static struct error *run(struct command_line *line)
 {
-	static const struct option names[] = {
-		{ "module", required_argument, NULL, 'm' },
-		{ "trace", required_argument, NULL, 't' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "expression", required_argument, NULL, 'e' },
-		{ "process_state", no_argument, NULL, 'p' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	__attribute__((cleanup(invocation_fini))) struct invocation invocation = {
-		.arena = arena_new(), .print = { .format = PRINT_LTTV, .pretty.time.seconds = true }
-	};
-	for (int option = 0; option != -1;) {
-		TRY(option_next(argc, argv, ":m:t:o:e:h", names, &option));
-		if (option == 'h') {
-			fputs(usage, stdout);
-			return NULL;
-		}
-		TRY(apply_option(&invocation, option, optarg));
-	}
-	if (optind < argc)
+	AUTO_FINI(lttv_job)
+	job = { .print = { .format = PRINT_LTTV, .pretty.time.seconds = true } };
+	TRY(options_parse(line, &job));
+	if (line->operand_count)
 		return error_new(ERROR_USAGE, "unexpected '%s'; a trace is given with -t",
-				 argv[optind]);
-	if (!invocation.has_dump_module)
+				 line->operands[0]);
+	if (!job.has_dump_module)
 		return error_new(ERROR_USAGE, "name the module: -m textDump");
-	invocation.print.reader.paths = invocation.traces.items;
-	invocation.print.reader.path_count = invocation.traces.count;
-	return print_run(&invocation.print, status);
+	job.print.reader.paths = job.traces.items;
+	job.print.reader.path_count = job.traces.count;
+	return print_run(&job.print, &line->status);
 }
+
+#define OPTIONS_TYPE struct lttv_job
+static const struct option_row rows[] = {
+	{ "module", 'm', "NAME", "The module to run: textDump",
+	  TO_WITH(has_dump_module, take_module) },
+	{ "trace", 't', "DIR", "A trace; may be repeated", TO(traces) },
+	{ "output", 'o', "FILE", "Instead of standard output", TO(print.output_path) },
+	{ "expression", 'e', "FILTER", "Such as 'event.facility=user_generic & state.pid=327'",
+	  TO_WITH(print.lttv, take_expression) },
+	{ "process_state", 0, NULL, "Add the thread's status after its mode",
+	  TO(print.lttv.shows_status) },
+	{ 0 },
+};
+
+const struct command lttv_command = {
+	.name = "lttv",
+	.link = "lttv",
+	.usage = "-m textDump -t DIR [OPTIONS]",
+	.about = "Write CTF traces as LTTV's text dump, as 'tracelight print --format lttv' does.",
+	.options = rows,
+	.run = run,
+};

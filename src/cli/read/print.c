@@ -193,12 +193,6 @@ static struct error *print_metadata(const struct print_options *options, struct 
 	return NULL;
 }
 
-static void print_options_fini(struct print_options *options)
-{
-	vector_fini(&options->events);
-	vector_fini(&options->spans);
-}
-
 struct error *print_run(const struct print_options *options, int *status)
 {
 	AUTO(selection_free) struct selection *selection = NULL;
@@ -236,11 +230,4 @@ struct error *print_run(const struct print_options *options, int *status)
 	reading_tell_misses(&reading);
 	*status = reading_finish(&reading);
 	return NULL;
-}
-
-struct error *cmd_print(int argc, char **argv, int *status)
-{
-	__attribute__((cleanup(print_options_fini))) struct print_options options = { 0 };
-	TRY(print_options_parse(argc, argv, &options));
-	return options.is_answered ? NULL : print_run(&options, status);
 }

@@ -1,290 +1,186 @@
 #include "cli/read/print_options.h"
 
-#include "cli/command.h"
+#include "cli/read/reading.h"
 
-#include <errno.h>
-
-static const char usage[] =
-	"Usage: tracelight print [OPTIONS] TRACE...\n"
-	"\n"
-	"Write the events of the CTF traces in these folders, in time order, as babeltrace2 does.\n"
-	"\n"
-	"Which events:\n"
-	"      --event PATTERN        by name; * is a wildcard; may be repeated\n"
-	"      --filter EXPR          by value, such as 'size > 4096 && $ctx.procname == \"db*\"'\n"
-	"  -b, --begin TIME           TIME is [YYYY-MM-DD ]hh:mm[:ss[.nnnnnnnnn]], or seconds\n"
-	"  -e, --end TIME\n"
-	"  -t, --timerange BEGIN,END\n"
-	"      --stream-intersection  only while all the streams of a trace run\n"
-	"      --follow               go on as the trace grows, until its recording ends\n"
-	"\n"
-	"Output:\n"
-	"      --format FORMAT        babeltrace (the default), lttv, json (one object a line) or csv\n"
-	"      --durations            end each exit line with how long its call or span took\n"
-	"      --span NAME=BEGIN..END[/FIELD]\n"
-	"                             time these spans too: nested by thread, or matched by FIELD\n"
-	"      --debug-info           add the function and line of each function event and ip context\n"
-	"  -o, --output-format KIND   text; dummy, to decode and write nothing; or ctf-metadata\n"
-	"      --checksum             with -o dummy: write the count of events and a sum of all values\n"
-	"  -w, --output FILE          instead of standard output\n"
-	"  -n, --names LIST           which names to show: payload, context, scope, header, all, none\n"
-	"  -f, --fields LIST          what goes before the event's name: trace, trace:hostname,\n"
-	"                             trace:domain, trace:procname, trace:vpid, loglevel, emf, all\n"
-	"      --color WHEN           auto, never or always\n"
-	"\n"
-	"Time:\n"
-	"      --clock-seconds        as seconds from the clock's origin\n"
-	"      --clock-cycles         as the clock's raw value\n"
-	"      --clock-date           with the date\n"
-	"      --clock-gmt            in UTC, for TIME too\n"
-	"      --no-delta             without the gap since the previous line\n"
-	"      --clock-offset SECONDS, --clock-offset-ns NS\n"
-	"                             shifted by this much\n"
-	"      --clock-force-correlate\n"
-	"                             take all clocks to count from the Unix epoch\n"
-	"\n"
-	"  tracelight print --event 'http:*' --filter 'status >= 500' run1\n"
-	"  tracelight print --follow --format json run1\n"
-	"\n"
-	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
-
-enum {
-	OPTION_EVENT = 256,
-	OPTION_FILTER,
-	OPTION_INTERSECTION,
-	OPTION_FOLLOW,
-	OPTION_FORMAT,
-	OPTION_DURATIONS,
-	OPTION_SPAN,
-	OPTION_DEBUG_INFO,
-	OPTION_CHECKSUM,
-	OPTION_COLOR,
-	OPTION_SECONDS,
-	OPTION_CYCLES,
-	OPTION_DATE,
-	OPTION_GMT,
-	OPTION_NO_DELTA,
-	OPTION_OFFSET,
-	OPTION_OFFSET_NS,
-	OPTION_CORRELATE,
+struct print_job {
+	struct print_options options;
+	bool has_names, has_fields;
+	unsigned input_format;
 };
 
-static const struct option names[] = {
-	{ "event", required_argument, NULL, OPTION_EVENT },
-	{ "filter", required_argument, NULL, OPTION_FILTER },
-	{ "begin", required_argument, NULL, 'b' },
-	{ "end", required_argument, NULL, 'e' },
-	{ "timerange", required_argument, NULL, 't' },
-	{ "stream-intersection", no_argument, NULL, OPTION_INTERSECTION },
-	{ "follow", no_argument, NULL, OPTION_FOLLOW },
-	{ "format", required_argument, NULL, OPTION_FORMAT },
-	{ "durations", no_argument, NULL, OPTION_DURATIONS },
-	{ "span", required_argument, NULL, OPTION_SPAN },
-	{ "debug-info", no_argument, NULL, OPTION_DEBUG_INFO },
-	{ "input-format", required_argument, NULL, 'i' },
-	{ "output-format", required_argument, NULL, 'o' },
-	{ "checksum", no_argument, NULL, OPTION_CHECKSUM },
-	{ "output", required_argument, NULL, 'w' },
-	{ "names", required_argument, NULL, 'n' },
-	{ "fields", required_argument, NULL, 'f' },
-	{ "color", required_argument, NULL, OPTION_COLOR },
-	{ "clock-seconds", no_argument, NULL, OPTION_SECONDS },
-	{ "clock-cycles", no_argument, NULL, OPTION_CYCLES },
-	{ "clock-date", no_argument, NULL, OPTION_DATE },
-	{ "clock-gmt", no_argument, NULL, OPTION_GMT },
-	{ "no-delta", no_argument, NULL, OPTION_NO_DELTA },
-	{ "clock-offset", required_argument, NULL, OPTION_OFFSET },
-	{ "clock-offset-ns", required_argument, NULL, OPTION_OFFSET_NS },
-	{ "clock-force-correlate", no_argument, NULL, OPTION_CORRELATE },
-	{ "version", no_argument, NULL, 'V' },
-	{ "help", no_argument, NULL, 'h' },
+static const struct choice formats[] = {
+	{ "babeltrace", "babeltrace2's text (the default)", .number = PRINT_TEXT },
+	{ "lttv", "LTTV's text dump", .number = PRINT_LTTV },
+	{ "json", "One object a line", .number = PRINT_JSON },
+	{ "csv", "Comma-separated values", .number = PRINT_CSV },
 	{ 0 },
 };
 
-/* A list of these ends with a zeroed one. */
-struct word {
-	const char *text;
-	unsigned value;
-};
-
-static const struct word formats[] = { { "babeltrace", PRINT_TEXT },
-				       { "lttv", PRINT_LTTV },
-				       { "json", PRINT_JSON },
-				       { "csv", PRINT_CSV },
-				       { 0 } };
-static const struct word output_formats[] = {
-	{ "text", PRINT_TEXT }, { "dummy", PRINT_DUMMY }, { "ctf-metadata", PRINT_METADATA }, { 0 }
-};
-static const struct word input_formats[] = { { "ctf", 0 }, { 0 } };
-static const struct word colors[] = {
-	{ "auto", COLOR_AUTO }, { "never", COLOR_NEVER }, { "always", COLOR_ALWAYS }, { 0 }
-};
-
-static const struct word name_kinds[] = {
-	{ "payload", PRETTY_NAME_PAYLOAD },
-	{ "arg", PRETTY_NAME_PAYLOAD },
-	{ "args", PRETTY_NAME_PAYLOAD },
-	{ "context", PRETTY_NAME_CONTEXT },
-	{ "ctx", PRETTY_NAME_CONTEXT },
-	{ "scope", PRETTY_NAME_SCOPE },
-	{ "header", PRETTY_NAME_HEADER },
-	{ "all", ~0U },
-	{ "none", 0 },
+static const struct choice output_formats[] = {
+	{ "text", "The events", .number = PRINT_TEXT },
+	{ "dummy", "Decode them, and write nothing", .number = PRINT_DUMMY },
+	{ "ctf-metadata", "The trace's metadata", .number = PRINT_METADATA },
 	{ 0 },
 };
 
-static const struct word field_kinds[] = {
-	{ "trace", PRETTY_TRACE },
-	{ "trace:hostname", PRETTY_HOSTNAME },
-	{ "trace:domain", PRETTY_DOMAIN },
-	{ "trace:procname", PRETTY_PROCNAME },
-	{ "trace:vpid", PRETTY_VPID },
-	{ "loglevel", PRETTY_LOG_LEVEL },
-	{ "emf", PRETTY_EMF },
-	{ "all", ~0U },
+static const struct choice input_formats[] = { { .name = "ctf" }, { 0 } };
+
+static const struct choice colors[] = {
+	{ "auto", .number = COLOR_AUTO },
+	{ "never", .number = COLOR_NEVER },
+	{ "always", .number = COLOR_ALWAYS },
 	{ 0 },
 };
 
-static struct error *parse_word(const char *option, const char *text, const struct word *words,
-				unsigned *value)
+static const struct choice name_kinds[] = {
+	{ "payload", .number = PRETTY_NAME_PAYLOAD },
+	{ "arg", .number = PRETTY_NAME_PAYLOAD },
+	{ "args", .number = PRETTY_NAME_PAYLOAD },
+	{ "context", .number = PRETTY_NAME_CONTEXT },
+	{ "ctx", .number = PRETTY_NAME_CONTEXT },
+	{ "scope", .number = PRETTY_NAME_SCOPE },
+	{ "header", .number = PRETTY_NAME_HEADER },
+	{ "all", .number = ~0U },
+	{ "none", .number = 0 },
+	{ 0 },
+};
+
+static const struct choice field_kinds[] = {
+	{ "trace", .number = PRETTY_TRACE },
+	{ "trace:hostname", .number = PRETTY_HOSTNAME },
+	{ "trace:domain", .number = PRETTY_DOMAIN },
+	{ "trace:procname", .number = PRETTY_PROCNAME },
+	{ "trace:vpid", .number = PRETTY_VPID },
+	{ "loglevel", .number = PRETTY_LOG_LEVEL },
+	{ "emf", .number = PRETTY_EMF },
+	{ "all", .number = ~0U },
+	{ 0 },
+};
+
+/* The first use of -n or -f replaces the default, and later ones add to it. */
+static struct error *take_bits(const struct option_use *use)
 {
-	AUTO_TEXT struct text known = { 0 };
-	for (const struct word *word = words; word->text; word++) {
-		if (strcasecmp(word->text, text) == 0) {
-			*value = word->value;
-			return NULL;
-		}
-		text_printf(&known, "%s%s", word == words ? "" : ", ", word->text);
-	}
-	return error_new(ERROR_USAGE, "%s '%s' is not supported; it takes %s", option, text,
-			 known.bytes);
-}
-
-/* The first use of the option replaces the default, and later ones add to it. */
-static struct error *parse_list(const char *option, const char *text, const struct word *words,
-				bool *was_given, unsigned *bits)
-{
-	AUTO_FREE char *copy = xstrdup(text);
-	char *rest = copy;
+	struct print_job *job = use->to;
+	bool is_names = use->row->choices == name_kinds;
+	bool *was_given = is_names ? &job->has_names : &job->has_fields;
+	unsigned *bits = is_names ? &job->options.pretty.names : &job->options.pretty.fields;
 	*bits = *was_given ? *bits : 0;
 	*was_given = true;
-	for (const char *item; (item = strsep(&rest, ", "));) {
+	for (char *rest = arena_strdup(use->line->arena, use->text), *item;
+	     (item = strsep(&rest, ", "));) {
 		unsigned bit = 0;
 		if (*item)
-			TRY(parse_word(option, item, words, &bit));
+			TRY(option_choose(use, item, &bit));
 		*bits |= bit;
 	}
 	return NULL;
 }
 
-static struct error *parse_offset(const char *option, const char *text, int64_t *offset)
+static struct error *take_filter(const struct option_use *use)
 {
-	char *end;
-	errno = 0;
-	*offset = strtoll(text, &end, 10);
-	if (errno || end == text || *end)
-		return error_new(ERROR_USAGE, "%s takes a whole number, not '%s'", option, text);
-	return NULL;
+	if (*(const char **)use->to)
+		return error_new(ERROR_USAGE,
+				 "give --filter once, and join conditions with && or ||");
+	return take_text(use);
 }
 
-struct parser {
-	struct print_options *options;
-	bool has_names, has_fields;
+static struct error *take_range(const struct option_use *use)
+{
+	struct print_options *options = use->to;
+	return time_range_parse(use->text, &options->begin, &options->end);
+}
+
+static struct error *take_version(const struct option_use *use)
+{
+	puts("tracelight " TRACELIGHT_VERSION);
+	return command_answered(use->line);
+}
+
+#define OPTIONS_TYPE struct print_job
+static const struct option_row rows[] = {
+	HEADING("Which events:"),
+	{ "event", 0, "PATTERN", "By name; * is a wildcard; may be repeated", TO(options.events) },
+	{ "filter", 0, "EXPR", "By value, such as 'size > 4096 && $ctx.procname == \"db*\"'",
+	  TO_WITH(options.filter, take_filter) },
+	{ "begin", 'b', "TIME", "From then on; " TIME_HELP, TO(options.begin) },
+	{ "end", 'e', "TIME", "Until then", TO(options.end) },
+	{ "timerange", 't', "BEGIN,END", "Both at once", TO_WITH(options, take_range) },
+	{ "stream-intersection", 0, NULL, "Only while all the streams of a trace run",
+	  TO(options.reader.stream_intersection) },
+	{ "follow", 0, NULL, "Go on as the trace grows, until its recording ends",
+	  TO(options.reader.follow) },
+
+	HEADING("Output:"),
+	{ "format", 0, "FORMAT", "How to write the events", TO(options.format),
+	  .choices = formats },
+	{ "durations", 0, NULL, "End each exit line with how long its call or span took",
+	  TO(options.annotations.durations) },
+	{ "span", 0, SPAN_RULE, "Time these spans too: nested by thread, or matched by FIELD",
+	  TO(options.spans) },
+	{ "debug-info", 0, NULL, "Add the function and line of each function event and ip context",
+	  TO(options.annotations.debug_info) },
+	{ "output-format", 'o', "KIND", "What to write", TO(options.format),
+	  .choices = output_formats },
+	{ "checksum", 0, NULL, "With -o dummy: write the count of events and a sum of all values",
+	  TO(options.checksum) },
+	{ "output", 'w', "FILE", "Instead of standard output", TO(options.output_path),
+	  .completes = COMPLETE_FILES },
+	{ "names", 'n', "LIST", "Which names to show", .take = take_bits, .choices = name_kinds },
+	{ "fields", 'f', "LIST", "What goes before the event's name", .take = take_bits,
+	  .choices = field_kinds },
+	{ "color", 0, "WHEN", "When to use colour", TO(options.color), .choices = colors },
+
+	HEADING("Time:"),
+	{ "clock-seconds", 0, NULL, "As seconds from the clock's origin",
+	  TO(options.pretty.time.seconds) },
+	{ "clock-cycles", 0, NULL, "As the clock's raw value", TO(options.pretty.time.cycles) },
+	{ "clock-date", 0, NULL, "With the date", TO(options.pretty.time.date) },
+	{ "clock-gmt", 0, NULL, "In UTC, for TIME too", TO(options.pretty.time.utc) },
+	{ "no-delta", 0, NULL, "Without the gap since the previous line",
+	  TO(options.pretty.no_delta) },
+	{ "clock-offset", 0, "SECONDS", "Shifted by this much", TO(options.reader.clock_offset_s) },
+	{ "clock-offset-ns", 0, "NS", "The same, in nanoseconds",
+	  TO(options.reader.clock_offset_ns) },
+	{ "clock-force-correlate", 0, NULL, "Take all clocks to count from the Unix epoch",
+	  TO(options.reader.force_correlate) },
+
+	{ "input-format", 'i', "FORMAT", TO(input_format), .choices = input_formats },
+	{ "version", 'V', .take = take_version },
+	{ 0 },
 };
 
-static struct error *apply_value(struct parser *parser, int option, const char *text)
-{
-	struct print_options *options = parser->options;
-	switch (option) {
-	case OPTION_EVENT:
-		vector_push(&options->events, text);
-		return NULL;
-	case OPTION_SPAN:
-		vector_push(&options->spans, text);
-		return NULL;
-	case OPTION_FILTER:
-		if (options->filter)
-			return error_new(ERROR_USAGE,
-					 "give --filter once, and join conditions with && or ||");
-		options->filter = text;
-		return NULL;
-	case 'b':
-		return time_point_parse(text, &options->begin);
-	case 'e':
-		return time_point_parse(text, &options->end);
-	case 't':
-		return time_range_parse(text, &options->begin, &options->end);
-	case OPTION_FORMAT:
-		return parse_word("--format", text, formats, &options->format);
-	case 'o':
-		return parse_word("--output-format", text, output_formats, &options->format);
-	case 'i':
-		return parse_word("--input-format", text, input_formats, &(unsigned){ 0 });
-	case OPTION_COLOR:
-		return parse_word("--color", text, colors, &options->color);
-	case 'n':
-		return parse_list("--names", text, name_kinds, &parser->has_names,
-				  &options->pretty.names);
-	case 'f':
-		return parse_list("--fields", text, field_kinds, &parser->has_fields,
-				  &options->pretty.fields);
-	case OPTION_OFFSET:
-		return parse_offset("--clock-offset", text, &options->reader.clock_offset_s);
-	case OPTION_OFFSET_NS:
-		return parse_offset("--clock-offset-ns", text, &options->reader.clock_offset_ns);
-	case 'w':
-		options->output_path = text;
-		return NULL;
-	default:
-		return NULL;
-	}
-}
-
-static void apply_flag(struct print_options *options, int option)
-{
-	options->reader.stream_intersection |= option == OPTION_INTERSECTION;
-	options->reader.follow |= option == OPTION_FOLLOW;
-	options->reader.force_correlate |= option == OPTION_CORRELATE;
-	options->annotations.durations |= option == OPTION_DURATIONS || option == OPTION_SPAN;
-	options->annotations.debug_info |= option == OPTION_DEBUG_INFO;
-	options->checksum |= option == OPTION_CHECKSUM;
-	options->pretty.time.seconds |= option == OPTION_SECONDS;
-	options->pretty.time.cycles |= option == OPTION_CYCLES;
-	options->pretty.time.date |= option == OPTION_DATE;
-	options->pretty.time.utc |= option == OPTION_GMT;
-	options->pretty.no_delta |= option == OPTION_NO_DELTA;
-}
-
 /* `convert` is what babeltrace2 does by default. Its other commands work on its plugin graph. */
-static struct error *skip_babeltrace_command(char **argv)
+static struct error *skip_babeltrace_command(struct ctf_reader_options *traces)
 {
+	const char *first = traces->paths[0];
 	static const char *const lacking[] = { "run", "query", "list-plugins", "help" };
-	if (!argv[optind] || access(argv[optind], F_OK) == 0)
+	if (!first || access(first, F_OK) == 0)
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(lacking); i++)
-		if (strcmp(argv[optind], lacking[i]) == 0)
+		if (strcmp(first, lacking[i]) == 0)
 			return error_new(ERROR_USAGE, "babeltrace2's command '%s' is not supported",
 					 lacking[i]);
-	optind += strcmp(argv[optind], "convert") == 0;
+	if (strcmp(first, "convert") == 0) {
+		traces->paths++;
+		traces->path_count--;
+	}
 	return NULL;
 }
 
-struct error *print_options_parse(int argc, char **argv, struct print_options *options)
+static void print_job_fini(struct print_job *job)
 {
-	struct parser parser = { .options = options };
-	options->pretty.names = PRETTY_DEFAULT_NAMES;
-	options->pretty.fields = PRETTY_DEFAULT_FIELDS;
-	for (int option = 0; option != -1;) {
-		TRY(option_next(argc, argv, ":b:e:t:i:o:w:n:f:Vh", names, &option));
-		if (option == 'h' || option == 'V') {
-			fputs(option == 'h' ? usage : "tracelight " TRACELIGHT_VERSION "\n",
-			      stdout);
-			options->is_answered = true;
-			return NULL;
-		}
-		apply_flag(options, option);
-		TRY(apply_value(&parser, option, optarg));
-	}
+	vector_fini(&job->options.events);
+	vector_fini(&job->options.spans);
+}
+
+static struct error *run(struct command_line *line)
+{
+	AUTO_FINI(print_job)
+	job = { .options.pretty = { .names = PRETTY_DEFAULT_NAMES,
+				    .fields = PRETTY_DEFAULT_FIELDS } };
+	struct print_options *options = &job.options;
+	TRY(options_parse(line, &job));
+	options->annotations.durations |= options->spans.count > 0;
 	if (options->checksum && options->format != PRINT_DUMMY)
 		return error_new(ERROR_USAGE, "--checksum goes with -o dummy");
 	bool has_lines = options->format == PRINT_TEXT || options->format == PRINT_LTTV ||
@@ -297,8 +193,23 @@ struct error *print_options_parse(int argc, char **argv, struct print_options *o
 		return error_new(ERROR_USAGE,
 				 "--stream-intersection needs a finished trace, so not --follow");
 
-	TRY(skip_babeltrace_command(argv));
-	options->reader.paths = (const char **)argv + optind;
-	options->reader.path_count = argc - optind;
-	return NULL;
+	options->reader.paths = line->operands;
+	options->reader.path_count = line->operand_count;
+	TRY(skip_babeltrace_command(&options->reader));
+	return print_run(options, &line->status);
 }
+
+const struct command print_command = {
+	.name = "print",
+	.link = "babeltrace2",
+	.summary = "Write traces as text, JSON or CSV",
+	.usage = "[OPTIONS] TRACE...",
+	.about =
+		"Write the events of the CTF traces in these folders, in time order, as babeltrace2 does.",
+	.examples = "tracelight print --event 'http:*' --filter 'status >= 500' run1\n"
+		    "tracelight print --follow --format json run1",
+	.exit_status = READING_EXIT_STATUS,
+	.options = rows,
+	.completes = COMPLETE_FOLDERS,
+	.run = run,
+};

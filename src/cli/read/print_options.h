@@ -22,7 +22,6 @@ enum print_color {
 };
 
 struct print_options {
-	bool is_answered; /* --help or --version was, and nothing is left to do */
 	struct ctf_reader_options reader;
 	struct pretty_options pretty;
 	enum print_format format;
@@ -36,8 +35,5 @@ struct print_options {
 	struct annotator_options annotations;
 	struct lttv_options lttv;
 };
-
-/** `options` starts zeroed, and points into `argv`. Free its `events` and `spans`. */
-struct error *print_options_parse(int argc, char **argv, struct print_options *options);
 
 struct error *print_run(const struct print_options *options, int *status);

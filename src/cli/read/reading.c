@@ -1,6 +1,5 @@
 #include "cli/read/reading.h"
 
-#include "cli/command.h"
 #include "print/pretty.h"
 #include "trace/open.h"
 
@@ -62,6 +61,11 @@ struct error *reading_add_rule(struct reading *reading, const char *spec)
 	TRY(span_rule_parse(reading->arena, spec, &rule));
 	vector_push(&reading->rules, rule);
 	return NULL;
+}
+
+struct error *take_span_rule(const struct option_use *use)
+{
+	return reading_add_rule(use->to, use->text);
 }
 
 static void on_warning(void *context, const char *message)

@@ -5,6 +5,7 @@
 #include "analysis/reports/summary.h"
 #include "base/format/sink.h"
 #include "base/os/files.h"
+#include "cli/command.h"
 #include "cli/read/progress_bar.h"
 #include "print/time_text.h"
 #include "trace/gaps.h"
@@ -32,9 +33,15 @@ struct reading {
 
 #define AUTO_READING __attribute__((cleanup(reading_fini)))
 
-#define SPAN_RULE_HELP                           \
-	"      --span NAME=BEGIN..END[/FIELD]\n" \
-	"                    make spans from two events: nested by thread, or matched by FIELD\n"
+#define READING_EXIT_STATUS \
+	"0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage."
+
+#define SPAN_RULE "NAME=BEGIN..END[/FIELD]"
+#define SPAN_RULE_HELP "Make spans from two events: nested by thread, or matched by FIELD"
+#define TIME_HELP "TIME is [YYYY-MM-DD ]hh:mm[:ss[.nnnnnnnnn]], or seconds"
+
+/** Takes --span into a `struct reading`. */
+option_fn take_span_rule;
 
 /** What --span says, for the model. */
 struct error *reading_add_rule(struct reading *reading, const char *spec);

@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "cli/command.h"
 #include "cli/read/fleet_reports.h"
 #include "cli/second_program.h"
@@ -11,46 +10,20 @@
 #include "print/reports/span_output.h"
 #include "print/reports/summary_output.h"
 
-static const char usage[] =
-	"Usage: tracelight report KIND [OPTIONS] TRACE...\n"
-	"\n"
-	"  syscalls  count, errors and times of each system call, and the slowest with arguments\n"
-	"  sched     each thread's time and microstates; wake-up latency; who woke whom\n"
-	"  spans     count and times of each span: X_begin to X_end, X_entry to X_exit, functions\n"
-	"  io        reads, writes and syncs: their bytes and times by file and by stack\n"
-	"  cpu       the functions with the most CPU time, their own and with what they call\n"
-	"  heap      memory at the peak and left at the end, by the stack that allocated it\n"
-	"  locks     waits for each lock, with who waited and who held it\n"
-	"\n"
-	"      --json        as JSON\n" SCOPE_OPTIONS_HELP "      --span NAME=BEGIN..END[/FIELD]\n"
-	"                    make spans from two events: nested by thread, or matched by FIELD\n"
-	"      --span NAME   show only this span\n"
-	"      --growth      for heap: rank stacks by how steadily their memory rises\n"
-	"      --clickhouse URL\n"
-	"                    syscalls or cpu of all that was loaded there, in place of TRACE\n"
-	"\n"
-	"--pid, --tid and --span can be repeated.\n"
-	"\n"
-	"  tracelight report syscalls --pid 4120 run1\n"
-	"  tracelight report spans --span 'query=db:send..db:reply/id' run1\n"
-	"\n"
-	"Exit status: 0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage.\n";
-
 const struct fleet_reports *fleet_reports;
 
 struct report_job {
 	const struct report_kind *kind;
-	bool as_json, wants_growth, is_answered;
+	bool as_json, wants_growth;
 	string_vector span_names;
 	struct scoped_reading input;
 	const char *fleet_url;
 	struct clickhouse *fleet; /* NULL when reading traces */
-	struct arena *fleet_arena;
+	struct arena *arena;
 	struct sink out;
 };
 
 struct report_kind {
-	const char *name;
 	struct error *(*run)(struct report_job *job);
 	enum topic topic;
 };
@@ -63,7 +36,7 @@ static void say_why_empty(struct report_job *job, bool has_any)
 		return;
 	}
 	scoped_reading_say_why_empty(&job->input, has_any, job->kind->topic);
-	if (!has_any && job->input.events && strcmp(job->kind->name, "spans") == 0)
+	if (!has_any && job->input.events && job->kind->topic == TOPIC_SPANS)
 		notice("if its events are not called X_begin and X_end, pair them with --span NAME=BEGIN..END");
 }
 
@@ -73,7 +46,7 @@ static struct error *report_durations(struct report_job *job, bool is_of_calls)
 		.scope = &job->input.scope, .is_of_calls = is_of_calls
 	};
 	span_report_observe(&report, job->input.reading.model);
-	TRY(job->fleet ? fleet_reports->sum_calls(job->fleet, job->fleet_arena, &report)
+	TRY(job->fleet ? fleet_reports->sum_calls(job->fleet, job->arena, &report)
 		       : scoped_reading_run(&job->input));
 	TRY(span_report_select(&report, &job->span_names));
 	span_report_finish(&report);
@@ -138,7 +111,7 @@ static struct error *report_cpu(struct report_job *job)
 {
 	AUTO_CPU_REPORT struct cpu_report report = { .scope = &job->input.scope };
 	cpu_report_observe(&report, job->input.reading.model);
-	TRY(job->fleet ? fleet_reports->sum_cpu(job->fleet, job->fleet_arena, &report)
+	TRY(job->fleet ? fleet_reports->sum_cpu(job->fleet, job->arena, &report)
 		       : scoped_reading_run(&job->input));
 	cpu_report_finish(&report);
 	if (job->as_json)
@@ -183,79 +156,66 @@ static struct error *report_locks(struct report_job *job)
 	return NULL;
 }
 
-static const struct report_kind kinds[] = {
-	{ "syscalls", report_syscalls, TOPIC_SYSCALLS },
-	{ "sched", report_sched, TOPIC_SCHED },
-	{ "spans", report_spans, TOPIC_SPANS },
-	{ "io", report_io, TOPIC_IO },
-	{ "cpu", report_cpu, TOPIC_CPU },
-	{ "heap", report_heap, TOPIC_HEAP },
-	{ "locks", report_locks, TOPIC_LOCKS },
+#define REPORT(run, topic) .data = (&(const struct report_kind){ run, topic })
+
+static const struct choice kinds[] = {
+	{ "syscalls", "Count, errors and times of each system call, and the slowest with arguments",
+	  REPORT(report_syscalls, TOPIC_SYSCALLS) },
+	{ "sched", "Each thread's time and microstates; wake-up latency; who woke whom",
+	  REPORT(report_sched, TOPIC_SCHED) },
+	{ "spans", "Count and times of each span: X_begin to X_end, X_entry to X_exit, functions",
+	  REPORT(report_spans, TOPIC_SPANS) },
+	{ "io", "Reads, writes and syncs: their bytes and times by file and by stack",
+	  REPORT(report_io, TOPIC_IO) },
+	{ "cpu", "The functions with the most CPU time, their own and with what they call",
+	  REPORT(report_cpu, TOPIC_CPU) },
+	{ "heap", "Memory at the peak and left at the end, by the stack that allocated it",
+	  REPORT(report_heap, TOPIC_HEAP) },
+	{ "locks", "Waits for each lock, with who waited and who held it",
+	  REPORT(report_locks, TOPIC_LOCKS) },
+	{ 0 },
 };
 
-static struct error *find_kind(const char *name, const struct report_kind **kind)
+static struct error *take_span(const struct option_use *use)
 {
-	AUTO_TEXT struct text known = { 0 };
-	for (*kind = kinds; *kind < kinds + ARRAY_SIZE(kinds); ++*kind) {
-		if (name && strcasecmp((*kind)->name, name) == 0)
-			return NULL;
-		text_printf(&known, "%s%s", *kind == kinds ? "" : ", ", (*kind)->name);
-	}
-	return name ? error_new(ERROR_USAGE, "there is no report '%s'; there are %s", name,
-				known.bytes)
-		    : error_new(ERROR_USAGE, "name a report: %s", known.bytes);
+	struct report_job *job = use->to;
+	if (strchr(use->text, '=') || strstr(use->text, ".."))
+		return reading_add_rule(&job->input.reading, use->text);
+	vector_push(&job->span_names, use->text);
+	return NULL;
 }
 
-static struct error *apply_option(struct report_job *job, int option, const char *text)
-{
-	switch (option) {
-	case 'j':
-		job->as_json = true;
-		return NULL;
-	case 'g':
-		job->wants_growth = true;
-		return NULL;
-	case 'C':
-		job->fleet_url = text;
-		return NULL;
-	case 's':
-		if (strchr(text, '=') || strstr(text, ".."))
-			return reading_add_rule(&job->input.reading, text);
-		vector_push(&job->span_names, text);
-		return NULL;
-	default:
-		return scoped_reading_take_option(&job->input, option, text);
-	}
-}
+#define OPTIONS_TYPE struct report_job
+static const struct option_row rows[] = {
+	{ "json", 0, NULL, "As JSON", TO(as_json) },
+	INCLUDE_FOR(input, scope_options),
+	{ "span", 0, SPAN_RULE, SPAN_RULE_HELP, .take = take_span },
+	{ "span", 0, "NAME", .help = "Show only this span" },
+	{ "growth", 0, NULL, "For heap: rank stacks by how steadily their memory rises",
+	  TO(wants_growth) },
+	{ "clickhouse", 0, "URL",
+	  "For syscalls or cpu: all that was loaded there, in place of TRACE", TO(fleet_url) },
+	TEXT("--pid, --tid and --span can be repeated."),
+	{ 0 },
+};
 
-static struct error *parse_options(int argc, char **argv, struct report_job *job)
+static struct error *parse(struct command_line *line, struct report_job *job)
 {
-	static const struct option names[] = {
-		{ "clickhouse", required_argument, NULL, 'C' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "span", required_argument, NULL, 's' },
-		{ "growth", no_argument, NULL, 'g' },
-		SCOPE_OPTIONS,
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	for (int option = 0; option != -1;) {
-		TRY(option_next(argc, argv, ":b:e:h", names, &option));
-		if (option == 'h') {
-			fputs(usage, stdout);
-			job->is_answered = true;
-			return NULL;
-		}
-		TRY(apply_option(job, option, optarg));
-	}
-	TRY(find_kind(argv[optind], &job->kind));
+	TRY(options_parse(line, job));
+	const char *name = line->operands[0], *known = choice_names(line->arena, kinds);
+	const struct choice *kind = choice_find(kinds, name);
+	if (!kind)
+		return name ? error_new(ERROR_USAGE, "there is no report '%s'; there are %s", name,
+					known)
+			    : error_new(ERROR_USAGE, "name a report: %s", known);
+	job->kind = kind->data;
 	if (job->span_names.count && job->kind->run != report_spans)
 		return error_new(ERROR_USAGE,
 				 "--span NAME selects among spans, so it goes with 'report spans'");
 	if (job->wants_growth && job->kind->run != report_heap)
 		return error_new(ERROR_USAGE, "--growth goes with 'report heap'");
-	job->input.traces.paths = (const char **)argv + optind + 1;
-	job->input.traces.path_count = argc - optind - 1;
+	job->input.traces.paths = line->operands + 1;
+	job->input.traces.path_count = line->operand_count - 1;
 	return NULL;
 }
 
@@ -291,7 +251,6 @@ static struct error *open_fleet(struct report_job *job)
 	if (job->kind->run != report_syscalls && job->kind->run != report_cpu)
 		return error_new(ERROR_USAGE,
 				 "--clickhouse goes with the reports syscalls and cpu");
-	job->fleet_arena = arena_new();
 	return fleet_reports->open(job->fleet_url, &job->input, &job->fleet);
 }
 
@@ -299,22 +258,18 @@ static void report_job_fini(struct report_job *job)
 {
 	if (job->fleet)
 		fleet_reports->close(job->fleet);
-	auto_arena_free(&job->fleet_arena);
 	scoped_reading_fini(&job->input);
 	sink_fini(&job->out);
 	vector_fini(&job->span_names);
 }
 
-struct error *cmd_report(int argc, char **argv, int *status)
+static struct error *run(struct command_line *line)
 {
-	__attribute__((cleanup(
-		report_job_fini))) struct report_job job = { .out = sink_over(STDOUT_FILENO) };
-	TRY(parse_options(argc, argv, &job));
-	if (job.is_answered)
-		return NULL;
+	AUTO_FINI(report_job) job = { .arena = line->arena, .out = sink_over(STDOUT_FILENO) };
+	TRY(parse(line, &job));
 	if (job.fleet_url && !fleet_reports) {
 		TRY(second_program_need("ClickHouse"));
-		return second_program_run(argc, argv, status);
+		return second_program_run(line);
 	}
 	reading_add_model(&job.input.reading, false);
 	if (job.fleet_url)
@@ -323,6 +278,19 @@ struct error *cmd_report(int argc, char **argv, int *status)
 	tell_loss(&job);
 	tell_gaps(&job);
 	TRY(sink_finish(&job.out, "standard output"));
-	*status = reading_finish(&job.input.reading);
+	line->status = reading_finish(&job.input.reading);
 	return NULL;
 }
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Say where the time went",
+	.usage = "KIND [OPTIONS] TRACE...",
+	.examples = "tracelight report syscalls --pid 4120 run1\n"
+		    "tracelight report spans --span 'query=db:send..db:reply/id' run1",
+	.exit_status = READING_EXIT_STATUS,
+	.options = rows,
+	.keywords = kinds,
+	.completes = COMPLETE_FOLDERS,
+	.run = run,
+};

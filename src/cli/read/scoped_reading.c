@@ -1,7 +1,6 @@
 #include "cli/read/scoped_reading.h"
 
 #include "base/format/units.h"
-#include "cli/command.h"
 
 void scoped_reading_fini(struct scoped_reading *input)
 {
@@ -10,36 +9,29 @@ void scoped_reading_fini(struct scoped_reading *input)
 	vector_fini(&input->scope.tids);
 }
 
-static struct error *parse_ids(const char *option, const char *list, id_vector *ids)
+static struct error *take_ids(const struct option_use *use)
 {
-	AUTO_FREE char *copy = xstrdup(list);
+	AUTO_FREE char *copy = xstrdup(use->text);
 	for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
 		uint64_t id = 0;
 		AUTO(error_free) struct error *err = parse_count(item, &id);
 		if (err || id > INT32_MAX)
 			return error_new(ERROR_USAGE,
-					 "%s takes ids, such as 327 or 327,328, not '%s'", option,
-					 list);
-		vector_push(ids, (int32_t)id);
+					 "--%s takes ids, such as 327 or 327,328, not '%s'",
+					 use->row->name, use->text);
+		vector_push((id_vector *)use->to, (int32_t)id);
 	}
 	return NULL;
 }
 
-struct error *scoped_reading_take_option(struct scoped_reading *input, int option, const char *text)
-{
-	switch (option) {
-	case 'b':
-		return time_point_parse(text, &input->begin);
-	case 'e':
-		return time_point_parse(text, &input->end);
-	case 'p':
-		return parse_ids("--pid", text, &input->scope.pids);
-	case 't':
-		return parse_ids("--tid", text, &input->scope.tids);
-	default:
-		return NULL;
-	}
-}
+#define OPTIONS_TYPE struct scoped_reading
+const struct option_row scope_options[] = {
+	{ "begin", 'b', "TIME", "From then on; " TIME_HELP, TO(begin) },
+	{ "end", 'e', "TIME", "Until then", TO(end) },
+	{ "pid", 0, "LIST", "Only these processes", TO_WITH(scope.pids, take_ids) },
+	{ "tid", 0, "LIST", "Only these threads", TO_WITH(scope.tids, take_ids) },
+	{ 0 },
+};
 
 struct error *scoped_reading_open(struct scoped_reading *input)
 {

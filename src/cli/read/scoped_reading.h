@@ -4,20 +4,6 @@
 #include "analysis/reports/report_scope.h"
 #include "cli/read/reading.h"
 
-#include <getopt.h>
-
-// clang-format off
-#define SCOPE_OPTIONS \
-	{ "begin", required_argument, NULL, 'b' }, { "end", required_argument, NULL, 'e' }, \
-	{ "pid", required_argument, NULL, 'p' }, { "tid", required_argument, NULL, 't' }
-// clang-format on
-
-#define SCOPE_OPTIONS_HELP                                                              \
-	"  -b, --begin TIME  TIME is [YYYY-MM-DD ]hh:mm[:ss[.nnnnnnnnn]], or seconds\n" \
-	"  -e, --end TIME\n"                                                            \
-	"      --pid LIST    only these processes\n"                                    \
-	"      --tid LIST    only these threads\n"
-
 /** Zero it, set the paths of `traces`, and add a model to `reading`. */
 struct scoped_reading {
 	struct ctf_reader_options traces;
@@ -29,9 +15,8 @@ struct scoped_reading {
 
 void scoped_reading_fini(struct scoped_reading *input);
 
-/** Any but SCOPE_OPTIONS is ignored. */
-struct error *scoped_reading_take_option(struct scoped_reading *input, int option,
-					 const char *text);
+/** --begin, --end, --pid and --tid, for INCLUDE_FOR() a `struct scoped_reading`. */
+extern const struct option_row scope_options[];
 
 /** Open the traces, and set the times of the scope. */
 struct error *scoped_reading_open(struct scoped_reading *input);

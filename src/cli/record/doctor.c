@@ -1,7 +1,7 @@
 /* Tries each thing that tracing needs, and says how to get those that are missing. */
 #include "arch/arch.h"
 #include "base/format/shell.h"
-#include "cli/command.h"
+#include "cli/remote/on_host.h"
 #include "record/collectors/sampling/perf_sampler.h"
 #include "record/kernel/counters.h"
 #include "record/kernel/events/tracefs.h"
@@ -16,13 +16,6 @@
 
 #define INITIAL_USER_NAMESPACE 0xEFFFFFFD
 #define SMALLEST_SUBBUF_SHIFT 12
-
-static const char help[] =
-	"Usage: tracelight doctor [--host HOST]\n"
-	"\n"
-	"Say what this machine lets this user trace, and give the commands that allow the rest.\n"
-	"\n"
-	"  tracelight doctor --host board\n";
 
 struct checkup {
 	struct arena *arena;
@@ -191,20 +184,17 @@ static const struct {
 	{ "hardware counters", check_hardware_counters },
 };
 
-struct error *cmd_doctor(int argc, char **argv, int *status)
+static struct error *run(struct command_line *line)
 {
-	static const struct option names[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
-	int option;
-	(void)status;
-	TRY(option_next(argc, argv, ":h", names, &option));
-	if (option == 'h') {
-		fputs(help, stdout);
-		return NULL;
-	}
-	if (optind < argc)
+	const char *host = NULL;
+	TRY(take_host_option(line, &host));
+	if (host)
+		return run_on_host(host, line, NULL);
+	TRY(options_parse(line, NULL));
+	if (line->operand_count)
 		return error_new(ERROR_USAGE, "doctor takes no arguments");
 
-	AUTO(arena_free) struct arena *arena = arena_new();
+	struct arena *arena = line->arena;
 	struct checkup checkup = { .arena = arena };
 	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
 		struct finding finding = checks[i].run(&checkup);
@@ -216,3 +206,14 @@ struct error *cmd_doctor(int argc, char **argv, int *status)
 	}
 	return NULL;
 }
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.summary = "Say what can be traced here, and how to allow the rest",
+	.usage = "[--host HOST]",
+	.about =
+		"Say what this machine lets this user trace, and give the commands that allow the rest.",
+	.examples = "tracelight doctor --host board",
+	.options = host_option,
+	.run = run,
+};

@@ -1,23 +1,8 @@
 #include "base/os/home.h"
-#include "cli/command.h"
+#include "cli/remote/on_host.h"
 #include "record/collectors/instrument_list.h"
 
-static const char usage[] =
-	"Usage: tracelight instruments [list] [--json]\n"
-	"       tracelight instruments check FILE|NAME...\n"
-	"       tracelight instruments new NAME\n"
-	"\n"
-	"List the instruments that 'tracelight record -i' takes, and say which can run here. Your own\n"
-	"are the .xml files in ~/.tracelight/instruments, or in $TRACELIGHT_HOME/instruments.\n"
-	"\n"
-	"  check   Find the faults in a definition, list its events, and run its validation script.\n"
-	"          Exits with 1 for a fault, but not for an instrument that cannot run here\n"
-	"  new     Write a working instrument in your folder, to edit, and print its path\n"
-	"\n"
-	"With --host HOST, each of these is done on that machine.\n"
-	"\n"
-	"  tracelight instruments new queue-depth\n"
-	"  tracelight instruments check queue-depth\n";
+#include <string.h>
 
 static struct error *list(struct arena *arena, struct sink *out, bool as_json)
 {
@@ -58,9 +43,11 @@ static struct error *create(struct arena *arena, struct sink *out, const char *n
 	return NULL;
 }
 
-static struct error *run_verb(struct sink *out, char **words, int count, bool as_json, int *status)
+static struct error *run_verb(struct command_line *line, struct sink *out, bool as_json)
 {
-	AUTO(arena_free) struct arena *arena = arena_new();
+	struct arena *arena = line->arena;
+	const char **words = line->operands;
+	size_t count = line->operand_count;
 	const char *verb = count ? words[0] : "list";
 	if (strcmp(verb, "list") == 0)
 		return count > 1 ? error_new(ERROR_USAGE, "list takes no name")
@@ -74,34 +61,63 @@ static struct error *run_verb(struct sink *out, char **words, int count, bool as
 				  : error_new(ERROR_USAGE, "new takes one name");
 	if (count < 2)
 		return error_new(ERROR_USAGE, "no file to check");
-	for (int i = 1; i < count; i++) {
+	for (size_t i = 1; i < count; i++) {
 		AUTO(error_free) struct error *fault = check(arena, out, words[i]);
 		sink_flush(out);
 		if (fault) {
 			notice("%s", fault->message);
-			*status = EXIT_FAILURE;
+			line->status = EXIT_FAILURE;
 		}
 	}
 	return NULL;
 }
 
-struct error *cmd_instruments(int argc, char **argv, int *status)
+static struct error *send_files(struct job *job, struct command_line *line)
 {
-	static const struct option names[] = {
-		{ "json", no_argument, NULL, 'j' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
+	for (int i = 2; i < line->argc && strcmp(line->argv[1], "check") == 0; i++)
+		TRY(send_instrument(job, line->arena, (const char **)&line->argv[i]));
+	return NULL;
+}
+
+static struct error *run(struct command_line *line)
+{
+	const char *host = NULL;
+	TRY(take_host_option(line, &host));
+	if (host)
+		return run_on_host(host, line, send_files);
 	bool as_json = false;
-	for (int option = 0; option != -1;) {
-		TRY(option_next(argc, argv, ":h", names, &option));
-		as_json |= option == 'j';
-		if (option == 'h') {
-			fputs(usage, stdout);
-			return NULL;
-		}
-	}
+	TRY(options_parse(line, &as_json));
 	AUTO_SINK struct sink out = sink_over(STDOUT_FILENO);
-	TRY(run_verb(&out, argv + optind, argc - optind, as_json, status));
+	TRY(run_verb(line, &out, as_json));
 	return sink_finish(&out, "standard output");
 }
+
+static const struct choice keywords[] = {
+	{ "list", .help = "List them, which is the default" },
+	{ "check",
+	  .help = "Find the faults in a definition, list its events, and run its validation script. "
+		  "Exits with 1 for a fault, but not for an instrument that cannot run here" },
+	{ "new", .help = "Write a working instrument in your folder, to edit, and print its path" },
+	{ 0 },
+};
+
+static const struct option_row rows[] = {
+	{ "json", 0, NULL, "List them as JSON", .take = take_flag },
+	INCLUDE(host_option),
+	{ 0 },
+};
+
+const struct command instruments_command = {
+	.name = "instruments",
+	.summary = "List what record -i can collect, or write an instrument",
+	.usage = "[list] [--json]\ncheck FILE|NAME...\nnew NAME",
+	.about =
+		"List the instruments that 'tracelight record -i' takes, and say which can run here. Your own "
+		"are the .xml files in ~/.tracelight/instruments, or in $TRACELIGHT_HOME/instruments.",
+	.examples =
+		"tracelight instruments new queue-depth\ntracelight instruments check queue-depth",
+	.options = rows,
+	.keywords = keywords,
+	.completes = COMPLETE_FILES,
+	.run = run,
+};

@@ -9,7 +9,7 @@
 
 struct remote_options {
 	string_vector hosts;
-	string_vector words; /* the options to pass on */
+	const string_vector *words; /* the options to pass on */
 	uint64_t spool_size;
 	bool stays_on_host;
 };
@@ -21,8 +21,8 @@ struct record_options {
 	const char *filter;
 	size_t span_count;
 	bool wants_default; /* nothing was named, or -i default was */
-	bool wants_all, wants_functions, wants_list, wants_help;
-	bool wants_ui;
+	bool wants_all, wants_functions, wants_list;
+	bool wants_blocking, wants_flight_recorder, wants_ui;
 	const char *directory, *user, *project;
 	bool is_linked; /* the project gets a link to the trace */
 	struct remote_options remote;

@@ -20,6 +20,20 @@ struct error *serving_parse_port(struct serving *serving, const char *text)
 	return NULL;
 }
 
+static struct error *take_port(const struct option_use *use)
+{
+	return serving_parse_port(use->to, use->text);
+}
+
+#define OPTIONS_TYPE struct serving
+const struct option_row serving_options[] = {
+	{ "port", 0, "N", "Serve the page on this port of 127.0.0.1, and not on any that is free",
+	  .take = take_port, .is_local = true },
+	{ "no-open", 0, NULL, "Do not start a browser ($BROWSER, or else xdg-open)",
+	  TO(opens_no_browser), .is_local = true },
+	{ 0 },
+};
+
 /* The second program writes a byte to `go` once it is serving. */
 static struct error *become_server(const struct serving *serving, const char *path, pid_t recorder,
 				   int go)
@@ -32,7 +46,7 @@ static struct error *become_server(const struct serving *serving, const char *pa
 			  arena_printf(arena, "%d", go),
 			  "no-open" };
 	fcntl(go, F_SETFD, 0);
-	return second_program_run(serving->opens_no_browser ? 6 : 5, words, NULL);
+	return second_program_exec(serving->opens_no_browser ? 6 : 5, words);
 }
 
 /* The recorder waits for all of its descendants, so the server cannot be one of them. */

@@ -1,16 +1,16 @@
 /* `record --ui`: the recorder runs as a child, while the second program serves its timeline. */
 #pragma once
 
-#include "base/error.h"
-
-#include <stdbool.h>
-#include <stdint.h>
+#include "cli/command.h"
 
 /* The options that `ui` and `record --ui` share. */
 struct serving {
 	uint16_t port;
 	bool opens_no_browser;
 };
+
+/** --port and --no-open, for INCLUDE_FOR() that structure. */
+extern const struct option_row serving_options[];
 
 struct error *serving_parse_port(struct serving *serving, const char *text);
 

@@ -1,7 +1,6 @@
 #include "cli/record/script.h"
 
 #include "base/os/files.h"
-#include "cli/command.h"
 #include "record/dlang/program.h"
 #include "record/dlang/run/script_text.h"
 #include "record/recorder/command/relay.h"
@@ -27,7 +26,7 @@ static bool is_interrupted(const struct script_target *target, FILE *out)
 	return false;
 }
 
-static void tell_of_matches(const struct script_command *command, const struct script *script)
+static void tell_of_matches(const struct script_job *command, const struct script *script)
 {
 	for (size_t i = 0; i < command->programs.count; i++) {
 		const struct script_argument *program = &command->programs.items[i];
@@ -57,7 +56,7 @@ static void follow(struct script_run *run, struct script_text *printer,
 	}
 }
 
-static struct error *run_script(const struct script_command *command, struct script *script,
+static struct error *run_script(const struct script_job *command, struct script *script,
 				struct script_target *target, FILE *out, int *status)
 {
 	struct run_settings settings = { .tree = command->is_target_only ? target->pid : 0,
@@ -87,7 +86,7 @@ static struct error *run_script(const struct script_command *command, struct scr
 	return NULL;
 }
 
-static struct error *compile(const struct script_command *command, struct script_target *target,
+static struct error *compile(const struct script_job *command, struct script_target *target,
 			     struct script **out)
 {
 	struct script_source *sources =
@@ -117,17 +116,12 @@ static bool has_lost_reader(FILE *out)
 	return has_lost;
 }
 
-struct error *cmd_script(int argc, char **argv, int *status)
+static struct error *run_command(struct command_line *line)
 {
-	__attribute__((cleanup(
-		script_command_fini))) struct script_command command = { .arena = arena_new() };
-	TRY(script_command_parse(argc, argv, &command));
-	if (command.wants_help) {
-		script_command_help();
-		return NULL;
-	}
+	AUTO_FINI(script_job) command = { 0 };
+	TRY(script_job_parse(line, &command));
 	if (command.host)
-		return script_run_on_host(&command, status);
+		return script_run_on_host(&command, &line->status);
 	__attribute__((cleanup(target_end))) struct script_target target = { .pidfd = -1 };
 	AUTO(script_free) struct script *script = NULL;
 	TRY(compile(&command, &target, &script));
@@ -140,7 +134,7 @@ struct error *cmd_script(int argc, char **argv, int *status)
 	if (command.lists || command.only_compiles)
 		TRY(script_find_probes(script, target.pid));
 	else
-		TRY(run_script(&command, script, &target, out, status));
+		TRY(run_script(&command, script, &target, out, &line->status));
 	if (command.lists)
 		script_list_probes(script, out);
 	if ((fflush(out) != 0 || ferror(out)) && !has_lost_reader(out))
@@ -148,3 +142,15 @@ struct error *cmd_script(int argc, char **argv, int *status)
 				command.output_path ?: "standard output");
 	return NULL;
 }
+
+const struct command script_command = {
+	.name = "script",
+	.link = "dtrace",
+	.summary = "Run a D script, as dtrace does",
+	.usage = "[OPTIONS] -n PROGRAM [ARGUMENT...]\n[OPTIONS] -s FILE [ARGUMENT...]",
+	.about = "Run a D script, as dtrace does. The arguments are its $1, $2 and so on.",
+	.examples =
+		"tracelight script -n 'syscall::openat:entry { trace(copyinstr(arg1)); }' --target-only -c ls",
+	.options = script_options,
+	.run = run_command,
+};

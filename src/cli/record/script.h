@@ -1,7 +1,7 @@
 /* The parts of `tracelight script`. */
 #pragma once
 
-#include "base/arena.h"
+#include "cli/command.h"
 #include "record/dlang/script.h"
 
 /** The option by which a client tells a host what the file of the next -s is called. */
@@ -14,28 +14,29 @@ struct script_argument {
 	const char *name; /* of a file, in messages */
 };
 
-struct script_command {
+struct script_job {
 	struct arena *arena;
 	VECTOR(struct script_argument) programs;
 	string_vector arguments, options;
 	string_vector command; /* of -c, ending with NULL */
 	string_vector preprocessor_words;
-	string_vector passed_on; /* the options that a host gets as they are */
+	const string_vector *passed_on; /* the options that a host gets as they are */
 	const char *output_path, *host, *sent_as;
 	pid_t pid;
-	bool wants_help, lists, only_compiles, preprocesses, is_target_only;
+	bool lists, only_compiles, preprocesses, is_target_only;
 };
 
-/** The command is zeroed but for its arena. */
-struct error *script_command_parse(int argc, char **argv, struct script_command *command);
-void script_command_fini(struct script_command *command);
-void script_command_help(void);
+extern const struct option_row script_options[];
+
+/** `job` starts zeroed. */
+struct error *script_job_parse(struct command_line *line, struct script_job *job);
+void script_job_fini(struct script_job *job);
 
 /** Read or preprocess a program, into the arena. */
-struct error *script_source_for(const struct script_command *command,
+struct error *script_source_for(const struct script_job *command,
 				const struct script_argument *program, struct script_source *out);
 
-struct error *script_run_on_host(const struct script_command *command, int *status);
+struct error *script_run_on_host(const struct script_job *command, int *status);
 
 /* The process of -c or -p. */
 struct script_target {

@@ -1,59 +1,17 @@
 #include "base/format/units.h"
-#include "base/text.h"
-#include "cli/command.h"
 #include "cli/record/script.h"
 
 #include <string.h>
 
 #define BLANKS " \t\r\n"
 
-enum {
-	OPTION_TARGET_ONLY = 256,
-	OPTION_HOST,
-	OPTION_SENT_AS,
-};
-
-static const char help[] =
-	"Usage: tracelight script [OPTIONS] -n PROGRAM [ARGUMENT...]\n"
-	"       tracelight script [OPTIONS] -s FILE [ARGUMENT...]\n"
-	"\n"
-	"Run a D script, as dtrace does. The arguments are its $1, $2 and so on.\n"
-	"\n"
-	"  -n PROGRAM       D, such as 'syscall:::entry { @[execname] = count(); }'\n"
-	"  -f PROGRAM       The same, where a probe's last field is its function\n"
-	"  -m PROGRAM       The same, where it is its module\n"
-	"  -P PROGRAM       The same, where it is its provider\n"
-	"  -s FILE          A script; - is standard input\n"
-	"  -c COMMAND       Run the command as $target, and stop when it exits\n"
-	"  -p PID           Take this process as $target, and stop when it exits\n"
-	"  --target-only    Fire only in the target and its descendants\n"
-	"  -l               List the probes that match, or all\n"
-	"  -e               Only compile\n"
-	"  -q               Print only what the script prints\n"
-	"  -F               Indent function entries and returns\n"
-	"  -o FILE          Append the output to a file\n"
-	"  -w               Allow system(), raise() and stop()\n"
-	"  -Z               Allow a probe description to match nothing\n"
-	"  -x NAME[=VALUE]  Set an option, such as strsize=1k; -b SIZE sets bufsize\n"
-	"  -C               Run scripts through cpp, with any -D, -U and -I\n"
-	"  --host HOST      Run on another machine, through ssh; -c, -p and -o are that machine's\n"
-	"\n"
-	"  tracelight script -n 'syscall::openat:entry { trace(copyinstr(arg1)); }' --target-only -c ls\n";
-
-void script_command_help(void)
-{
-	fputs(help, stdout);
-}
-
-void script_command_fini(struct script_command *command)
+void script_job_fini(struct script_job *command)
 {
 	vector_fini(&command->programs);
 	vector_fini(&command->arguments);
 	vector_fini(&command->options);
 	vector_fini(&command->command);
 	vector_fini(&command->preprocessor_words);
-	vector_fini(&command->passed_on);
-	arena_free(command->arena);
 }
 
 /* At blanks, but not inside quotes or after a backslash. Nothing is expanded. */
@@ -78,97 +36,92 @@ static struct error *split_words(struct arena *arena, const char *text, string_v
 	return NULL;
 }
 
-static struct error *take_target(struct script_command *command, int option)
+static struct error *take_program(const struct option_use *use)
 {
+	struct script_job *command = use->to;
+	struct script_argument program = { .option = use->row->letter, .text = use->text };
+	if (program.option == 's')
+		program.name = command->arguments.items[0] = TAKE(command->sent_as) ?: use->text;
+	vector_push(&command->programs, program);
+	return NULL;
+}
+
+static struct error *take_target(const struct option_use *use)
+{
+	struct script_job *command = use->to;
 	if (command->pid || command->command.count)
 		return error_new(ERROR_USAGE, "there can be only one -c or -p");
-	if (option == 'c') {
-		TRY(split_words(command->arena, optarg, &command->command));
+	if (use->row->letter == 'c') {
+		TRY(split_words(command->arena, use->text, &command->command));
 		vector_push(&command->command, NULL);
 		return command->command.count > 1 ? NULL
 						  : error_new(ERROR_USAGE, "-c needs a command");
 	}
 	uint64_t pid;
-	AUTO(error_free) struct error *err = parse_count(optarg + strspn(optarg, BLANKS), &pid);
+	AUTO(error_free)
+	struct error *err = parse_count(use->text + strspn(use->text, BLANKS), &pid);
 	if (err || !pid || pid > INT32_MAX)
-		return error_new(ERROR_USAGE, "-p takes a process id, not '%s'", optarg);
+		return error_new(ERROR_USAGE, "-p takes a process id, not '%s'", use->text);
 	command->pid = pid;
 	return NULL;
 }
 
-static struct error *take_option(struct script_command *command, int option)
+static struct error *take_host(const struct option_use *use)
 {
-	static const char *const flags[] = {
-		['q'] = "quiet",
-		['w'] = "destructive",
-		['Z'] = "zdefs",
-		['F'] = "flowindent",
-	};
-	switch (option) {
-	case 'n':
-	case 'f':
-	case 'm':
-	case 'P':
-		vector_push(&command->programs, (struct script_argument){ option, optarg, NULL });
-		break;
-	case 's':
-		command->arguments.items[0] = TAKE(command->sent_as) ?: optarg;
-		vector_push(
-			&command->programs,
-			(struct script_argument){ option, optarg, command->arguments.items[0] });
-		break;
-	case OPTION_SENT_AS:
-		command->sent_as = optarg;
-		break;
-	case OPTION_HOST:
-		if (command->host)
-			return error_new(ERROR_USAGE, "only record takes several hosts");
-		command->host = optarg;
-		break;
-	case 'c':
-	case 'p':
-		return take_target(command, option);
-	case 'q':
-	case 'w':
-	case 'Z':
-	case 'F':
-		vector_push(&command->options, flags[option]);
-		break;
-	case 'x':
-	case 'b':
-		vector_push(&command->options,
-			    arena_printf(command->arena, "%s%s", option == 'b' ? "bufsize=" : "",
-					 optarg));
-		break;
-	case 'D':
-	case 'U':
-	case 'I':
-		vector_push(&command->preprocessor_words,
-			    arena_printf(command->arena, "-%c%s", option, optarg));
-		break;
-	case 'o':
-		command->output_path = optarg;
-		break;
-	default:
-		command->lists |= option == 'l';
-		command->only_compiles |= option == 'e';
-		command->preprocesses |= option == 'C';
-		command->wants_help |= option == 'h';
-		command->is_target_only |= option == OPTION_TARGET_ONLY;
-	}
+	return *(const char **)use->to ? error_new(ERROR_USAGE, "only record takes several hosts")
+				       : take_text(use);
+}
+
+/* Adds one word to a list: the row's text, and then any value. */
+static struct error *take_word(const struct option_use *use)
+{
+	vector_push((string_vector *)use->to,
+		    arena_printf(use->line->arena, "%s%s", use->row->text, use->text ?: ""));
 	return NULL;
 }
 
-static void pass_on(struct script_command *command, int option)
-{
-	if (option == OPTION_TARGET_ONLY)
-		vector_push(&command->passed_on, "--target-only");
-	if (option >= OPTION_TARGET_ONLY || strchr("nfmPsCDUI", option))
-		return;
-	vector_push(&command->passed_on, arena_printf(command->arena, "-%c", option));
-	if (optarg)
-		vector_push(&command->passed_on, optarg);
-}
+#define OPTIONS_TYPE struct script_job
+#define D_OPTION(prefix) TO_WITH(options, take_word), .text = prefix
+#define CPP_OPTION(prefix) TO_WITH(preprocessor_words, take_word), .text = prefix, .is_local = true
+
+const struct option_row script_options[] = {
+	{ NULL, 'n', "PROGRAM", "D, such as 'syscall:::entry { @[execname] = count(); }'",
+	  .take = take_program, .is_local = true },
+	{ NULL, 'f', "PROGRAM", "The same, where a probe's last field is its function",
+	  .take = take_program, .is_local = true },
+	{ NULL, 'm', "PROGRAM", "The same, where it is its module", .take = take_program,
+	  .is_local = true },
+	{ NULL, 'P', "PROGRAM", "The same, where it is its provider", .take = take_program,
+	  .is_local = true },
+	{ NULL, 's', "FILE", "A script; - is standard input", .take = take_program,
+	  .completes = COMPLETE_FILES, .is_local = true },
+	{ NULL, 'c', "COMMAND", "Run the command as $target, and stop when it exits",
+	  .take = take_target, .completes = COMPLETE_COMMANDS },
+	{ NULL, 'p', "PID", "Take this process as $target, and stop when it exits",
+	  .take = take_target, .completes = COMPLETE_PIDS },
+	{ "target-only", 0, NULL, "Fire only in the target and its descendants",
+	  TO(is_target_only) },
+	{ NULL, 'l', NULL, "List the probes that match, or all", TO(lists) },
+	{ NULL, 'e', NULL, "Only compile", TO(only_compiles) },
+	{ NULL, 'q', NULL, "Print only what the script prints", D_OPTION("quiet") },
+	{ NULL, 'F', NULL, "Indent function entries and returns", D_OPTION("flowindent") },
+	{ NULL, 'o', "FILE", "Append the output to a file", TO(output_path),
+	  .completes = COMPLETE_FILES },
+	{ NULL, 'w', NULL, "Allow system(), raise() and stop()", D_OPTION("destructive") },
+	{ NULL, 'Z', NULL, "Allow a probe description to match nothing", D_OPTION("zdefs") },
+	{ NULL, 'x', "NAME[=VALUE]", "Set an option, such as strsize=1k", D_OPTION("") },
+	{ NULL, 'b', "SIZE", "Set the option bufsize", D_OPTION("bufsize=") },
+	{ NULL, 'C', NULL, "Run scripts through cpp", TO(preprocesses), .is_local = true },
+	{ NULL, 'D', "NAME[=VALUE]", "Have cpp define this macro", CPP_OPTION("-D") },
+	{ NULL, 'U', "NAME", "Have cpp undefine this macro", CPP_OPTION("-U") },
+	{ NULL, 'I', "DIR", "Have cpp look for headers here", CPP_OPTION("-I"),
+	  .completes = COMPLETE_FOLDERS },
+	{ "host", 0, "HOST",
+	  "Run on another machine, through ssh; -c, -p and -o are that machine's",
+	  TO_WITH(host, take_host), .completes = COMPLETE_HOSTS, .is_local = true },
+	{ SENT_AS, 0, "NAME", TO(sent_as), .is_local = true },
+	{ 0 },
+};
 
 /* Linux passes all that follows the interpreter on a #! line as one word, and then the script. */
 static bool is_interpreter_line(int argc, char **argv)
@@ -180,38 +133,27 @@ static bool is_interpreter_line(int argc, char **argv)
 	       access(argv[2], X_OK) == 0;
 }
 
-struct error *script_command_parse(int argc, char **argv, struct script_command *command)
+struct error *script_job_parse(struct command_line *line, struct script_job *command)
 {
-	static const struct option names[] = {
-		{ "target-only", no_argument, NULL, OPTION_TARGET_ONLY },
-		{ "host", required_argument, NULL, OPTION_HOST },
-		{ SENT_AS, required_argument, NULL, OPTION_SENT_AS },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
+	command->arena = line->arena;
+	command->passed_on = &line->passed_on;
 	AUTO_VECTOR string_vector words = { 0 };
-	vector_push(&words, argv[0]);
-	for (int i = 1; i < argc; i++) {
-		if (i == 1 && is_interpreter_line(argc, argv))
-			TRY(split_words(command->arena, argv[i], &words));
+	for (int i = 0; i <= line->argc; i++) {
+		if (i == 1 && is_interpreter_line(line->argc, line->argv))
+			TRY(split_words(line->arena, line->argv[i], &words));
 		else
-			vector_push(&words, argv[i]);
+			vector_push(&words, line->argv[i]);
 	}
+	line->argc = (int)words.count - 1;
+	line->argv = arena_copy(line->arena, words.items, words.count * sizeof(*words.items));
 	vector_push(&command->arguments, "dtrace");
-	for (int option;;) {
-		TRY(option_next(words.count, (char **)words.items,
-				":b:c:CD:ef:FhI:lm:n:o:p:P:qs:U:wx:Z", names, &option));
-		if (option < 0)
-			break;
-		TRY(take_option(command, option));
-		pass_on(command, option);
-	}
-	for (size_t i = optind; i < words.count; i++)
-		vector_push(&command->arguments, words.items[i]);
+	TRY(options_parse(line, command));
+	for (const char **operand = line->operands; *operand; operand++)
+		vector_push(&command->arguments, *operand);
 
 	if (command->lists && !command->programs.count)
 		vector_push(&command->programs, (struct script_argument){ 'n', ":::", NULL });
-	if (!command->programs.count && !command->wants_help)
+	if (!command->programs.count)
 		return error_new(ERROR_USAGE, "there is no script: give one with -n or -s");
 	if (command->is_target_only && !command->pid && !command->command.count)
 		return error_new(ERROR_USAGE, "--target-only needs -c or -p");

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static struct error *add_program(const struct script_command *command,
+static struct error *add_program(const struct script_job *command,
 				 const struct script_argument *program, struct job *job,
 				 string_vector *words)
 {
@@ -23,13 +23,13 @@ static struct error *add_program(const struct script_command *command,
 	return NULL;
 }
 
-struct error *script_run_on_host(const struct script_command *command, int *status)
+struct error *script_run_on_host(const struct script_job *command, int *status)
 {
 	AUTO(job_free) struct job *job = NULL;
 	AUTO_VECTOR string_vector words = { 0 };
 	TRY(job_open(command->host, &job));
 	vector_push(&words, "script");
-	vector_foreach(word, &command->passed_on)
+	vector_foreach(word, command->passed_on)
 		vector_push(&words, *word);
 	vector_foreach(program, &command->programs)
 		TRY(add_program(command, program, job, &words));

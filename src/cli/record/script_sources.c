@@ -27,8 +27,8 @@ static struct error *read_script(int fd, const char *name, struct text *text)
 	return NULL;
 }
 
-static struct error *run_preprocessor(const struct script_command *command, const char *path,
-				      int in, int out)
+static struct error *run_preprocessor(const struct script_job *command, const char *path, int in,
+				      int out)
 {
 	const char *slash = strrchr(path, '/');
 	AUTO_FREE char *folder =
@@ -53,7 +53,7 @@ static struct error *run_preprocessor(const struct script_command *command, cons
 	return child_wait(child) ? error_new(ERROR_FAILED, "cpp failed on %s", path) : NULL;
 }
 
-static struct error *preprocess(const struct script_command *command, const char *path,
+static struct error *preprocess(const struct script_job *command, const char *path,
 				struct text *text)
 {
 	AUTO_CLOSE int in = memfd_create("script", MFD_CLOEXEC),
@@ -68,7 +68,7 @@ static struct error *preprocess(const struct script_command *command, const char
 	return read_script(out, path, text);
 }
 
-struct error *script_source_for(const struct script_command *command,
+struct error *script_source_for(const struct script_job *command,
 				const struct script_argument *program, struct script_source *out)
 {
 	static const char options[] = "nfmP";

@@ -6,30 +6,25 @@
 #include <signal.h>
 #include <string.h>
 
-static const char usage[] =
-	"Usage: tracelight agent\n"
-	"\n"
-	"What --host runs on the other machine, through ssh. It answers requests from its standard\n"
-	"input until that ends, and opens no port. docs/agent-protocol.md defines them.\n";
-
-struct error *cmd_agent(int argc, char **argv, int *status)
+static struct error *run(struct command_line *line)
 {
-	static const struct option names[] = {
-		{ "keep-job", no_argument, NULL, 'k' },
-		{ "help", no_argument, NULL, 'h' },
-		{ 0 },
-	};
-	int option;
-	(void)status;
-	TRY(option_next(argc, argv, ":h", names, &option));
-	if (option == 'h') {
-		fputs(usage, stdout);
-		return NULL;
-	}
-	if (optind < argc)
+	bool keeps_job = false;
+	TRY(options_parse(line, &keeps_job));
+	if (line->operand_count)
 		return error_new(ERROR_USAGE, "agent takes no arguments");
-	return option == 'k' ? agent_keep_job() : agent_run();
+	return keeps_job ? agent_keep_job() : agent_run();
 }
+
+const struct command agent_command = {
+	.name = "agent",
+	.summary = "What --host runs at the far end",
+	.usage = "",
+	.about =
+		"What --host runs on the other machine, through ssh. It answers requests from its standard "
+		"input until that ends, and opens no port. docs/agent-protocol.md defines them.",
+	.options = (const struct option_row[]){ { "keep-job", .take = take_flag }, { 0 } },
+	.run = run,
+};
 
 static bool parent_is_ssh(void)
 {

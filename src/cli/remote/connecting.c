@@ -161,28 +161,6 @@ struct error *follow_jobs(const job_vector *jobs, int *status)
 	return err;
 }
 
-struct error *take_host_option(int *argc, char **argv, const char **name)
-{
-	int kept = 1;
-	bool has_options = true;
-	for (int i = 1; i < *argc; i++) {
-		has_options &= strcmp(argv[i], "--") != 0;
-		bool is_joined = strncmp(argv[i], "--host=", strlen("--host=")) == 0;
-		if (!has_options || (!is_joined && strcmp(argv[i], "--host") != 0)) {
-			argv[kept++] = argv[i];
-			continue;
-		}
-		if (*name)
-			return error_new(ERROR_USAGE, "only record takes several hosts");
-		*name = is_joined ? argv[i] + strlen("--host=") : argv[++i];
-		if (!*name)
-			return error_new(ERROR_USAGE, "option --host needs a value");
-	}
-	argv[kept] = NULL;
-	*argc = kept;
-	return NULL;
-}
-
 struct error *fetch_trace(struct link *link, const char *path, const char *folder)
 {
 	AUTO(transfer_close) struct transfer *transfer = NULL;

@@ -25,9 +25,6 @@ void jobs_fini(job_vector *jobs);
  */
 struct error *follow_jobs(const job_vector *jobs, int *status);
 
-/** Take --host out of a command line, up to any `--`. *name stays NULL if it is not there. */
-struct error *take_host_option(int *argc, char **argv, const char **name);
-
 /** Fetch a trace that is on the host into a new folder. */
 struct error *fetch_trace(struct link *link, const char *path, const char *folder);
 

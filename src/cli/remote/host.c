@@ -47,21 +47,22 @@ static struct error *add(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option add_options[] = {
-	{ "address", 0, OPTION_TEXT, "address", "ADDRESS",
-	  .help = "A name, an IP address or an entry of ssh_config (NAME)" },
-	{ "user", 'u', OPTION_TEXT, "user", "USER", .help = "Log in as this user" },
-	{ "port", 'p', OPTION_COUNT, "port", "N", .help = "Where its sshd listens" },
-	{ "description", 'd', OPTION_TEXT, "description", "TEXT", .help = "A note for yourself" },
-	{ "subsystems", 0, OPTION_LIST, "subsystems", "LIST",
-	  .help = "What the UI offers, of tracing,files,processes,shells,terminals (all)" },
-	{ "sudo", 0, OPTION_FLAG, "sudo",
-	  .help = "Run Tracelight there as root, to trace the kernel" },
-	{ "program", 0, OPTION_TEXT, "program", "PATH",
-	  .help = "Where tracelight is there, unless on the PATH or in ~/.local/bin" },
-	{ "no-verify-key", 0, OPTION_FLAG, "no_verify",
-	  .help = "Accept any host key, as for a board that is often reflashed" },
-	{ "force", 'f', OPTION_FLAG, "force", .help = "Replace a host of this name" },
+static const struct option_row add_options[] = {
+	{ "address", 0, "ADDRESS", "A name, an IP address or an entry of ssh_config (NAME)",
+	  TO_KEY("address", AS_TEXT) },
+	{ "user", 'u', "USER", "Log in as this user", TO_KEY("user", AS_TEXT) },
+	{ "port", 'p', "N", "Where its sshd listens", TO_KEY("port", AS_COUNT) },
+	{ "description", 'd', "TEXT", "A note for yourself", TO_KEY("description", AS_TEXT) },
+	{ "subsystems", 0, "LIST",
+	  "What the UI offers, of tracing,files,processes,shells,terminals (all)",
+	  TO_KEY("subsystems", AS_LIST) },
+	{ "sudo", 0, NULL, "Run Tracelight there as root, to trace the kernel",
+	  TO_KEY("sudo", AS_FLAG) },
+	{ "program", 0, "PATH", "Where tracelight is there, unless on the PATH or in ~/.local/bin",
+	  TO_KEY("program", AS_TEXT), .completes = COMPLETE_FILES },
+	{ "no-verify-key", 0, NULL, "Accept any host key, as for a board that is often reflashed",
+	  TO_KEY("no_verify", AS_FLAG) },
+	{ "force", 'f', NULL, "Replace a host of this name", TO_KEY("force", AS_FLAG) },
 	{ 0 },
 };
 
@@ -115,9 +116,9 @@ static struct error *fetch(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option fetch_options[] = {
-	{ "output", 'o', OPTION_TEXT, "output", "DIR",
-	  .help = "Into this new folder, not one of the same name" },
+static const struct option_row fetch_options[] = {
+	{ "output", 'o', "DIR", "Into this new folder, not one of the same name",
+	  TO_KEY("output", AS_TEXT), .completes = COMPLETE_FOLDERS },
 	{ 0 },
 };
 
@@ -182,38 +183,59 @@ static struct error *abandon(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct session_verb verbs[] = {
-	{ "list", .summary = "List the saved hosts", .options = json_option, .run = list },
-	{ "add", .operands = "NAME [ADDRESS]", .summary = "Save a host under a name",
-	  .operands_min = 1, .operands_max = 2, .options = add_options, .run = add },
-	{ "remove", .operands = "NAME", .summary = "Forget a saved host", .operands_min = 1,
-	  .operands_max = 1, .run = remove_host },
-	{ "check", .operands = "HOST", .summary = "Connect, and say what answers",
-	  .operands_min = 1, .operands_max = 1, .options = json_option, .run = check },
-	{ "fetch", .operands = "HOST PATH", .summary = "Copy a trace that is stored there",
-	  .operands_min = 2, .operands_max = 2, .options = fetch_options, .run = fetch },
-	{ "resume", .operands = "DIR",
-	  .summary = "Go on with a stream or a fetch that was left off", .operands_min = 1,
-	  .operands_max = 1, .run = resume },
-	{ "redirect", .operands = "HOST SPOOL DIR",
-	  .summary = "Bring the rest of a stream whose folder is gone", .operands_min = 3,
-	  .operands_max = 3, .run = redirect },
-	{ "abandon", .operands = "DIR",
-	  .summary = "Stop waiting for the rest, and keep what has come", .operands_min = 1,
-	  .operands_max = 1, .run = abandon },
+static const struct command *const verbs[] = {
+	&(const struct command){ .name = "list",
+				 .summary = "List the saved hosts",
+				 .options = json_option,
+				 .run_verb = list },
+	&(const struct command){ .name = "add",
+				 OPERANDS("NAME [ADDRESS]", 1, 2),
+				 .summary = "Save a host under a name",
+				 .options = add_options,
+				 .run_verb = add },
+	&(const struct command){ .name = "remove",
+				 OPERANDS("NAME", 1, 1),
+				 .summary = "Forget a saved host",
+				 .run_verb = remove_host },
+	&(const struct command){ .name = "check",
+				 OPERANDS("HOST", 1, 1),
+				 .summary = "Connect, and say what answers",
+				 .options = json_option,
+				 .completes = COMPLETE_HOSTS,
+				 .run_verb = check },
+	&(const struct command){ .name = "fetch",
+				 OPERANDS("HOST PATH", 2, 2),
+				 .summary = "Copy a trace that is stored there",
+				 .options = fetch_options,
+				 .completes = COMPLETE_HOSTS,
+				 .run_verb = fetch },
+	&(const struct command){ .name = "resume",
+				 OPERANDS("DIR", 1, 1),
+				 .summary = "Go on with a stream or a fetch that was left off",
+				 .completes = COMPLETE_FOLDERS,
+				 .run_verb = resume },
+	&(const struct command){ .name = "redirect",
+				 OPERANDS("HOST SPOOL DIR", 3, 3),
+				 .summary = "Bring the rest of a stream whose folder is gone",
+				 .completes = COMPLETE_HOSTS,
+				 .run_verb = redirect },
+	&(const struct command){ .name = "abandon",
+				 OPERANDS("DIR", 1, 1),
+				 .summary = "Stop waiting for the rest, and keep what has come",
+				 .completes = COMPLETE_FOLDERS,
+				 .run_verb = abandon },
+	NULL,
 };
 
-struct error *cmd_host(int argc, char **argv, int *status)
-{
-	static const struct verb_command command = {
-		.name = "host",
-		.about =
-			"Keep the machines that --host reaches through ssh. Each needs sshd and Tracelight.\n"
-			"$TRACELIGHT_SSH replaces the ssh command, arguments included.",
-		.examples = "  tracelight host add board 10.0.0.7 --user pi --sudo\n"
-			    "  tracelight record --host board -o run1 -- ./server\n",
-		.verbs = verbs,
-		.verb_count = ARRAY_SIZE(verbs),
-	};
-	return verbs_run(&command, argc, argv, status);
-}
+const struct command host_command = {
+	.name = "host",
+	.summary = "Keep the machines that --host reaches over SSH",
+	.usage = "VERB [OPTIONS]",
+	.about =
+		"Keep the machines that --host reaches through ssh. Each needs sshd and Tracelight.\n"
+		"$TRACELIGHT_SSH replaces the ssh command, arguments included.",
+	.examples = "tracelight host add board 10.0.0.7 --user pi --sudo\n"
+		    "tracelight record --host board -o run1 -- ./server",
+	.verbs = verbs,
+	.run = verbs_run,
+};

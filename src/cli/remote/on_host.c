@@ -21,10 +21,32 @@ struct error *send_instrument(struct job *job, struct arena *arena, const char *
 	return NULL;
 }
 
-struct error *instruments_send_files(struct job *job, struct arena *arena, int argc, char **argv)
+const struct option_row host_option[] = {
+	{ "host", 0, "HOST", "Do this on another machine, through ssh",
+	  .completes = COMPLETE_HOSTS },
+	{ 0 },
+};
+
+struct error *take_host_option(struct command_line *line, const char **name)
 {
-	for (int i = 2; i < argc && strcmp(argv[1], "check") == 0; i++)
-		TRY(send_instrument(job, arena, (const char **)&argv[i]));
+	char **argv = line->argv;
+	int kept = 1;
+	bool has_options = true;
+	for (int i = 1; i < line->argc; i++) {
+		has_options &= strcmp(argv[i], "--") != 0;
+		bool is_joined = strncmp(argv[i], "--host=", strlen("--host=")) == 0;
+		if (!has_options || (!is_joined && strcmp(argv[i], "--host") != 0)) {
+			argv[kept++] = argv[i];
+			continue;
+		}
+		if (*name)
+			return error_new(ERROR_USAGE, "only record takes several hosts");
+		*name = is_joined ? argv[i] + strlen("--host=") : argv[++i];
+		if (!*name)
+			return error_new(ERROR_USAGE, "option --host needs a value");
+	}
+	argv[kept] = NULL;
+	line->argc = kept;
 	return NULL;
 }
 
@@ -45,13 +67,12 @@ struct error *job_run(struct job *job, const string_vector *words, int *status)
 	return follow_jobs(&(job_vector){ &job, 1, 1 }, status);
 }
 
-struct error *run_on_host(const char *host, int argc, char **argv, send_files_fn *send_files,
-			  int *status)
+struct error *run_on_host(const char *host, struct command_line *line, send_files_fn *send_files)
 {
-	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO(job_free) struct job *job = NULL;
 	TRY(job_open(host, &job));
 	if (send_files)
-		TRY(send_files(job, arena, argc, argv));
-	return job_run(job, &(string_vector){ (const char **)argv, argc, argc }, status);
+		TRY(send_files(job, line));
+	string_vector words = { .items = (const char **)line->argv, .count = line->argc };
+	return job_run(job, &words, &line->status);
 }

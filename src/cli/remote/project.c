@@ -83,11 +83,11 @@ static struct error *import(struct invocation *invocation)
 	return fetch_trace(link, folder, place);
 }
 
-static const struct verb_option import_options[] = {
-	{ "name", 'n', OPTION_TEXT, "name", "NAME",
-	  .help = "Its name in the project (the folder's)" },
-	{ "link", 'l', OPTION_FLAG, "link", .help = "Leave it where it is, and link to it" },
-	{ "host", 0, OPTION_TEXT, "host", "HOST", .help = "Download it from this host" },
+static const struct option_row import_options[] = {
+	{ "name", 'n', "NAME", "Its name in the project (the folder's)", TO_KEY("name", AS_TEXT) },
+	{ "link", 'l', NULL, "Leave it where it is, and link to it", TO_KEY("link", AS_FLAG) },
+	{ "host", 0, "HOST", "Download it from this host", TO_KEY("host", AS_TEXT),
+	  .completes = COMPLETE_HOSTS },
 	{ 0 },
 };
 
@@ -141,33 +141,45 @@ static struct error *delete_entry(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct session_verb verbs[] = {
-	{ "list", .operands = "[PROJECT]", .summary = "List the projects and their traces",
-	  .operands_max = 1, .options = json_option, .run = list },
-	{ "create", .operands = "PROJECT", .summary = "Make an empty project", .operands_min = 1,
-	  .operands_max = 1, .run = create },
-	{ "import", .operands = "PROJECT DIR", .summary = "Copy, link or download a trace into one",
-	  .operands_min = 2, .operands_max = 2, .options = import_options, .run = import },
-	{ "path", .operands = "PROJECT[/TRACE]", .summary = "Print its folder, for other commands",
-	  .operands_min = 1, .operands_max = 1, .run = print_path },
-	{ "rename", .operands = "PROJECT[/TRACE] NAME", .summary = "Rename a project or a trace",
-	  .operands_min = 2, .operands_max = 2, .run = rename_entry },
-	{ "delete", .operands = "PROJECT[/TRACE]",
-	  .summary = "Delete one, but never what a link points to", .operands_min = 1,
-	  .operands_max = 1, .options = yes_option, .run = delete_entry },
+static const struct command *const verbs[] = {
+	&(const struct command){ .name = "list",
+				 OPERANDS("[PROJECT]", 0, 1),
+				 .summary = "List the projects and their traces",
+				 .options = json_option,
+				 .run_verb = list },
+	&(const struct command){ .name = "create",
+				 OPERANDS("PROJECT", 1, 1),
+				 .summary = "Make an empty project",
+				 .run_verb = create },
+	&(const struct command){ .name = "import",
+				 OPERANDS("PROJECT DIR", 2, 2),
+				 .summary = "Copy, link or download a trace into one",
+				 .options = import_options,
+				 .completes = COMPLETE_FOLDERS,
+				 .run_verb = import },
+	&(const struct command){ .name = "path",
+				 OPERANDS("PROJECT[/TRACE]", 1, 1),
+				 .summary = "Print its folder, for other commands",
+				 .run_verb = print_path },
+	&(const struct command){ .name = "rename",
+				 OPERANDS("PROJECT[/TRACE] NAME", 2, 2),
+				 .summary = "Rename a project or a trace",
+				 .run_verb = rename_entry },
+	&(const struct command){ .name = "delete",
+				 OPERANDS("PROJECT[/TRACE]", 1, 1),
+				 .summary = "Delete one, but never what a link points to",
+				 .options = yes_option,
+				 .run_verb = delete_entry },
+	NULL,
 };
 
-struct error *cmd_project(int argc, char **argv, int *status)
-{
-	static const struct verb_command command = {
-		.name = "project",
-		.about =
-			"Keep traces in named collections. 'record --project' records straight into one.",
-		.examples =
-			"  tracelight project import latency run1 --name before\n"
-			"  tracelight report sched \"$(tracelight project path latency/before)\"\n",
-		.verbs = verbs,
-		.verb_count = ARRAY_SIZE(verbs),
-	};
-	return verbs_run(&command, argc, argv, status);
-}
+const struct command project_command = {
+	.name = "project",
+	.summary = "Keep traces in named collections",
+	.usage = "VERB [OPTIONS]",
+	.about = "Keep traces in named collections. 'record --project' records straight into one.",
+	.examples = "tracelight project import latency run1 --name before\n"
+		    "tracelight report sched \"$(tracelight project path latency/before)\"",
+	.verbs = verbs,
+	.run = verbs_run,
+};

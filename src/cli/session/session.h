@@ -1,12 +1,10 @@
 /*
- * What the files of `tracelight session` share. A verb's options are a table, which turns them into
- * the members of a JSON object; the verb makes requests of those, and prints what comes back.
+ * What the files of `tracelight session` share. Each verb turns its options into requests to the
+ * session daemon, and prints the replies in lttng's words.
  */
 #pragma once
 
-#include "base/arena.h"
-#include "cli/command.h"
-#include "record/sessions/client.h"
+#include "cli/verbs.h"
 #include "record/sessions/control.h"
 
 #define NO_AGENTS "only the kernel (-k) and tracepoints (-u) can be traced"
@@ -20,81 +18,12 @@ enum {
 	EXIT_BAD_LEVEL = 97,
 };
 
-enum option_kind {
-	/* With no argument */
-	OPTION_FLAG,
-	OPTION_CHOICE, /* sets its member to `value`; two that disagree are an error */
-	OPTION_MET,    /* asks for what always happens */
-	/* With one, which help calls `value` */
-	OPTION_TEXT,
-	OPTION_PATH,	 /* made absolute; may be a file:// URL */
-	OPTION_OUR_PATH, /* the same, but on this machine even with --host */
-	OPTION_COUNT,
-	OPTION_SIZE,
-	OPTION_TIME,	     /* to nanoseconds */
-	OPTION_MICROSECONDS, /* the same, but a bare number is microseconds, and inf is -1 */
-	OPTION_LIST,	     /* can be repeated, and is split at commas */
-	OPTION_IDS,	     /* a list that may be left out */
-	OPTION_TUNING,	     /* of something that we do not have, and do not need: a warning */
-	OPTION_REFUSED,	     /* `help` says why */
-};
-
-/* A table ends with a zeroed row, whose `more` may lead to another. */
-struct verb_option {
-	const char *name;
-	char letter;
-	enum option_kind kind;
-	const char *key;
-	const char *value;
-	const char *help;
-	const struct verb_option *more;
-};
-
-struct invocation {
-	const char *command;
-	struct arena *arena;
-	struct control_client client;
-	const char *host;
-	struct link *link;	     /* to that, which then takes the client's place */
-	struct transfer *to_receive; /* once the verb is done */
-	json_object *options;
-	char **operands;
-	int operand_count;
-	json_object *messages; /* so that requests and results last as long as the command */
-	json_object *refusal;  /* the last */
-	bool is_quiet, is_parsed;
-	int *status;
-};
-
-struct session_verb {
-	const char *name, *alias;
-	const char *operands; /* as help shows them */
-	const char *summary;
-	int operands_min, operands_max;
-	const struct verb_option *options;
-	struct error *(*run)(struct invocation *invocation);
-	bool parses_its_operands; /* options included */
-	const char *more_help;
-};
-
-extern const struct session_verb create_command, configure_command, start_command, stop_command,
-	clear_command, destroy_command, delete_command, set_session_command, recover_command,
-	view_command, daemon_command, enable_channel_command, disable_channel_command,
-	enable_event_command, disable_event_command, add_context_command, track_command,
-	untrack_command, list_command, status_command, snapshot_command, rotate_command,
-	enable_rotation_command, disable_rotation_command, save_command, load_command,
-	add_trigger_command, list_triggers_command, remove_trigger_command;
-
-/* session.c */
-
-#define AUTO_INVOCATION __attribute__((cleanup(invocation_fini)))
-
-struct invocation invocation_new(const char *command, int *status);
-void invocation_fini(struct invocation *invocation);
-
-/** argv[0] is the verb's name. */
-struct error *invocation_run(struct invocation *invocation, const struct session_verb *verb,
-			     int argc, char **argv);
+extern const struct command create_verb, configure_verb, start_verb, stop_verb, clear_verb,
+	destroy_verb, delete_verb, set_session_verb, recover_verb, view_verb, daemon_verb,
+	enable_channel_verb, disable_channel_verb, enable_event_verb, disable_event_verb,
+	add_context_verb, track_verb, untrack_verb, list_verb, status_verb, snapshot_verb,
+	rotate_verb, enable_rotation_verb, disable_rotation_verb, save_verb, load_verb,
+	add_trigger_verb, list_triggers_verb, remove_trigger_verb;
 
 /* session_remote.c */
 
@@ -107,18 +36,9 @@ struct error *receive_in_background(struct invocation *invocation);
 
 /* session_options.c */
 
-extern const struct verb_option json_option[], yes_option[], session_option[], domain_options[],
-	channel_options[];
+extern const struct option_row session_option[], domain_options[], channel_options[],
+	no_wait_option[];
 
-/** Into `values`. Moves the operands to the end of argv, and says where they start. */
-struct error *options_parse(const struct verb_option *table, int argc, char **argv,
-			    bool stops_at_operand, json_object *values, int *first_operand);
-void options_print_help(const struct verb_option *table);
-struct error *absolute_path(const char *text, char **path);
-
-/** Have that start from this folder of another host, and not from our working directory. */
-void paths_start_from(const char *directory);
-void list_add_split(json_object *list, const char *text);
 struct error *require_domain(const struct invocation *invocation);
 
 /** What channel_options gave, as a channel has it. The caller frees it. */
@@ -137,10 +57,6 @@ struct error *ask(struct invocation *invocation, json_object *request, json_obje
 
 /** For verbs that go on after a failure: prints the earlier error, and returns the later. */
 struct error *carry_on(struct error *earlier, struct error *later);
-
-/** One line on stdout, unless --quiet, with any control bytes escaped. */
-void say(const struct invocation *invocation, const char *format, ...) PRINTF_LIKE(2, 3);
-void print_json(json_object *value);
 
 /* session_channels.c */
 

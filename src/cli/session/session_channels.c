@@ -47,18 +47,17 @@ static struct error *enable_channels(struct invocation *invocation)
 	return for_each_operand(invocation, enable_channel);
 }
 
-static const struct verb_option enable_channel_options[] = {
-	{ "output", 0, OPTION_TUNING, .help = "buffers are always mapped" },
-	{ .more = channel_options },
+static const struct option_row enable_channel_options[] = {
+	{ "output", NO_EFFECT("buffers are always mapped") },
+	INCLUDE(channel_options),
+	{ 0 },
 };
 
-const struct session_verb enable_channel_command = {
+const struct command enable_channel_verb = {
 	.name = "enable-channel",
-	.operands = "CHANNEL[,CHANNEL...]",
-	.operands_min = 1,
-	.operands_max = 1,
+	OPERANDS("CHANNEL[,CHANNEL...]", 1, 1),
 	.summary = "Add a channel, which is a set of buffers, or enable one again",
-	.run = enable_channels,
+	.run_verb = enable_channels,
 	.options = enable_channel_options,
 };
 
@@ -78,13 +77,11 @@ static struct error *disable_channels(struct invocation *invocation)
 	return for_each_operand(invocation, disable_channel);
 }
 
-const struct session_verb disable_channel_command = {
+const struct command disable_channel_verb = {
 	.name = "disable-channel",
-	.operands = "CHANNEL[,CHANNEL...]",
-	.operands_min = 1,
-	.operands_max = 1,
+	OPERANDS("CHANNEL[,CHANNEL...]", 1, 1),
 	.summary = "Stop a channel taking events",
-	.run = disable_channels,
+	.run_verb = disable_channels,
 	.options = domain_options,
 };
 
@@ -175,36 +172,36 @@ static struct error *enable_events(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option rule_options[] = {
-	{ "tracepoint", 0, OPTION_CHOICE, "kind", "tracepoint", .help = "Tracepoints" },
-	{ "syscall", 0, OPTION_CHOICE, "kind", "syscall", .help = "System calls" },
-	{ "channel", 'c', OPTION_TEXT, "channel", "NAME", .help = "In this channel (channel0)" },
-	{ .more = domain_options },
+static const struct option_row rule_options[] = {
+	{ "tracepoint", 0, NULL, "Tracepoints", KEY_IS("kind", "tracepoint") },
+	{ "syscall", 0, NULL, "System calls", KEY_IS("kind", "syscall") },
+	{ "channel", 'c', "NAME", "In this channel (channel0)", TO_KEY("channel", AS_TEXT) },
+	INCLUDE(domain_options),
+	{ 0 },
 };
 
-static const struct verb_option enable_event_options[] = {
-	{ "all", 'a', OPTION_FLAG, "all", .help = "Every event" },
-	{ "exclude", 'x', OPTION_LIST, "exclusions", "PATTERNS", .help = "But not these" },
-	{ "filter", 'f', OPTION_TEXT, "filter", "EXPR",
-	  .help = "Only when this is true, as in 'size > 4096'" },
-	{ "loglevel", 0, OPTION_TEXT, "level", "LEVEL", .help = "Only those at least this severe" },
-	{ "loglevel-only", 0, OPTION_TEXT, "only_level", "LEVEL",
-	  .help = "Only those at this level" },
-	{ "probe", 0, OPTION_TEXT, "probe", "PLACE",
-	  .help = "A probe in the kernel, at SYMBOL[+OFFSET] or an address" },
-	{ "function", 0, OPTION_TEXT, "function", "PLACE",
-	  .help = "Entry to and return from a kernel function" },
-	{ "userspace-probe", 0, OPTION_TEXT, "userspace-probe", "PLACE",
-	  .help = "A probe at PATH:FUNCTION or sdt:PATH:PROVIDER:NAME" },
-	{ .more = rule_options },
+static const struct option_row enable_event_options[] = {
+	{ "all", 'a', NULL, "Every event", TO_KEY("all", AS_FLAG) },
+	{ "exclude", 'x', "PATTERNS", "But not these", TO_KEY("exclusions", AS_LIST) },
+	{ "filter", 'f', "EXPR", "Only when this is true, as in 'size > 4096'",
+	  TO_KEY("filter", AS_TEXT) },
+	{ "loglevel", 0, "LEVEL", "Only those at least this severe", TO_KEY("level", AS_TEXT) },
+	{ "loglevel-only", 0, "LEVEL", "Only those at this level", TO_KEY("only_level", AS_TEXT) },
+	{ "probe", 0, "PLACE", "A probe in the kernel, at SYMBOL[+OFFSET] or an address",
+	  TO_KEY("probe", AS_TEXT) },
+	{ "function", 0, "PLACE", "Entry to and return from a kernel function",
+	  TO_KEY("function", AS_TEXT) },
+	{ "userspace-probe", 0, "PLACE", "A probe at PATH:FUNCTION or sdt:PATH:PROVIDER:NAME",
+	  TO_KEY("userspace-probe", AS_TEXT) },
+	INCLUDE(rule_options),
+	{ 0 },
 };
 
-const struct session_verb enable_event_command = {
+const struct command enable_event_verb = {
 	.name = "enable-event",
-	.operands = "[PATTERN[,PATTERN...]]",
-	.operands_max = 1,
+	OPERANDS("[PATTERN[,PATTERN...]]", 0, 1),
 	.summary = "Record the events that match, where * matches anything",
-	.run = enable_events,
+	.run_verb = enable_events,
 	.options = enable_event_options,
 };
 
@@ -234,20 +231,20 @@ static struct error *disable_events(struct invocation *invocation)
 	return disable_event(invocation, NULL);
 }
 
-static const struct verb_option disable_event_options[] = {
-	{ "all-events", 'a', OPTION_FLAG, "all", .help = "Every rule" },
-	{ "all", .kind = OPTION_FLAG, .key = "all" },
-	{ "probe", 0, OPTION_CHOICE, "kind", "probe", .help = "Kernel probes" },
-	{ "function", 0, OPTION_CHOICE, "kind", "function", .help = "Kernel functions" },
-	{ .more = rule_options },
+static const struct option_row disable_event_options[] = {
+	{ "all-events", 'a', NULL, "Every rule", TO_KEY("all", AS_FLAG) },
+	{ "all", TO_KEY("all", AS_FLAG) },
+	{ "probe", 0, NULL, "Kernel probes", KEY_IS("kind", "probe") },
+	{ "function", 0, NULL, "Kernel functions", KEY_IS("kind", "function") },
+	INCLUDE(rule_options),
+	{ 0 },
 };
 
-const struct session_verb disable_event_command = {
+const struct command disable_event_verb = {
 	.name = "disable-event",
-	.operands = "[PATTERN[,PATTERN...]]",
-	.operands_max = 1,
+	OPERANDS("[PATTERN[,PATTERN...]]", 0, 1),
 	.summary = "Switch off the rules that were enabled with these patterns",
-	.run = disable_events,
+	.run_verb = disable_events,
 	.options = disable_event_options,
 };
 
@@ -277,17 +274,18 @@ static struct error *add_contexts(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option add_context_options[] = {
-	{ "type", 't', OPTION_LIST, "contexts", "NAME", .help = "This one; can be repeated" },
-	{ "list", 0, OPTION_FLAG, "list", .help = "List those there are" },
-	{ "channel", 'c', OPTION_TEXT, "channel", "NAME", .help = "Only in this channel" },
-	{ .more = domain_options },
+static const struct option_row add_context_options[] = {
+	{ "type", 't', "NAME", "This one; can be repeated", TO_KEY("contexts", AS_LIST) },
+	{ "list", 0, NULL, "List those there are", TO_KEY("list", AS_FLAG) },
+	{ "channel", 'c', "NAME", "Only in this channel", TO_KEY("channel", AS_TEXT) },
+	INCLUDE(domain_options),
+	{ 0 },
 };
 
-const struct session_verb add_context_command = {
+const struct command add_context_verb = {
 	.name = "add-context",
 	.summary = "Add a field, such as vpid or procname, to every event",
-	.run = add_contexts,
+	.run_verb = add_contexts,
 	.options = add_context_options,
 };
 
@@ -348,28 +346,31 @@ static struct error *untrack(struct invocation *invocation)
 	return change_trackers(invocation, false);
 }
 
-static const struct verb_option tracker_options[] = {
-	{ "pid", 'p', OPTION_IDS, "pid", "LIST", .help = "Processes" },
-	{ "uid", 0, OPTION_IDS, "uid", "LIST", .help = "Users, by number or name (kernel only)" },
-	{ "gid", 0, OPTION_IDS, "gid", "LIST", .help = "Groups (kernel only)" },
-	{ "vpid", 0, OPTION_IDS, "vpid", "LIST",
-	  .help = "Processes, as their own namespace numbers them" },
-	{ "vuid", 0, OPTION_IDS, "vuid", "LIST", .help = "Users, likewise" },
-	{ "vgid", 0, OPTION_IDS, "vgid", "LIST", .help = "Groups, likewise" },
-	{ "all", 'a', OPTION_FLAG, "all", .help = "All, in place of the list" },
-	{ .more = domain_options },
+static const struct option_row tracker_options[] = {
+	{ "pid", 'p', "LIST", "Processes", TO_KEY("pid", AS_LIST), .need = VALUE_IF_GIVEN },
+	{ "uid", 0, "LIST", "Users, by number or name (kernel only)", TO_KEY("uid", AS_LIST),
+	  .need = VALUE_IF_GIVEN },
+	{ "gid", 0, "LIST", "Groups (kernel only)", TO_KEY("gid", AS_LIST),
+	  .need = VALUE_IF_GIVEN },
+	{ "vpid", 0, "LIST", "Processes, as their own namespace numbers them",
+	  TO_KEY("vpid", AS_LIST), .need = VALUE_IF_GIVEN },
+	{ "vuid", 0, "LIST", "Users, likewise", TO_KEY("vuid", AS_LIST), .need = VALUE_IF_GIVEN },
+	{ "vgid", 0, "LIST", "Groups, likewise", TO_KEY("vgid", AS_LIST), .need = VALUE_IF_GIVEN },
+	{ "all", 'a', NULL, "All, in place of the list", TO_KEY("all", AS_FLAG) },
+	INCLUDE(domain_options),
+	{ 0 },
 };
 
-const struct session_verb track_command = {
+const struct command track_verb = {
 	.name = "track",
 	.summary = "Record only certain processes, users or groups",
-	.run = track,
+	.run_verb = track,
 	.options = tracker_options,
 };
 
-const struct session_verb untrack_command = {
+const struct command untrack_verb = {
 	.name = "untrack",
 	.summary = "Take them off that list",
-	.run = untrack,
+	.run_verb = untrack,
 	.options = tracker_options,
 };

@@ -1,6 +1,6 @@
 #include "base/format/shell.h"
 #include "base/format/units.h"
-#include "cli/verbs.h"
+#include "cli/session/session.h"
 #include "record/sessions/daemon.h"
 
 #include <errno.h>
@@ -39,38 +39,36 @@ static struct error *create(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option create_options[] = {
-	{ "output", 'o', OPTION_PATH, "path", "DIR",
-	  .help = "Where the trace goes (a new folder in ~/lttng-traces)" },
-	{ "set-url", 'U', OPTION_PATH, .key = "path" },
-	{ "append", 0, OPTION_FLAG, "append", .help = "Add to the trace that is there" },
-	{ "snapshot", 0, OPTION_CHOICE, "mode", "snapshot",
-	  .help = "Keep only the latest events, and write them on request" },
-	{ "flight-recorder", 0, OPTION_CHOICE, "mode", "flight-recorder",
-	  .help = "The same, and also on destroy" },
-	{ "no-output", 0, OPTION_CHOICE, "mode", "no-output", .help = "Write nothing" },
-	{ "consumers", 0, OPTION_COUNT, "consumers", "N",
-	  .help = "How many threads drain the buffers (1)" },
-	{ "stream", 0, OPTION_TEXT, "destination", "DIR",
-	  .help = "With --host, stream the trace to this folder here" },
-	{ "project", 0, OPTION_TEXT, "project", "NAME",
-	  .help = "Stream it into this project or, with --stream, link to it there" },
-	{ "spool-size", 0, OPTION_SIZE, "spool_size", "SIZE",
-	  .help = "How much of it may wait on the host (256M)" },
-	{ "live", 0, OPTION_REFUSED,
-	  .help = "'tracelight print --follow' reads a session as it runs" },
-	{ "ctrl-url", 'C', OPTION_REFUSED, .help = NO_NETWORK },
-	{ "data-url", 'D', OPTION_REFUSED, .help = NO_NETWORK },
-	{ "shm-path", 0, OPTION_REFUSED, .help = "'recover' finds the buffers after a crash" },
+static const struct option_row create_options[] = {
+	{ "output", 'o', "DIR", "Where the trace goes (a new folder in ~/lttng-traces)",
+	  TO_KEY("path", AS_PATH), .completes = COMPLETE_FOLDERS },
+	{ "set-url", 'U', "DIR", TO_KEY("path", AS_PATH) },
+	{ "append", 0, NULL, "Add to the trace that is there", TO_KEY("append", AS_FLAG) },
+	{ "snapshot", 0, NULL, "Keep only the latest events, and write them on request",
+	  KEY_IS("mode", "snapshot") },
+	{ "flight-recorder", 0, NULL, "The same, and also on destroy",
+	  KEY_IS("mode", "flight-recorder") },
+	{ "no-output", 0, NULL, "Write nothing", KEY_IS("mode", "no-output") },
+	{ "consumers", 0, "N", "How many threads drain the buffers (1)",
+	  TO_KEY("consumers", AS_COUNT) },
+	{ "stream", 0, "DIR", "With --host, stream the trace to this folder here",
+	  TO_KEY("destination", AS_TEXT), .completes = COMPLETE_FOLDERS },
+	{ "project", 0, "NAME", "Stream it into this project or, with --stream, link to it there",
+	  TO_KEY("project", AS_TEXT) },
+	{ "spool-size", 0, "SIZE", "How much of it may wait on the host (256M)",
+	  TO_KEY("spool_size", AS_SIZE) },
+	{ "live", REFUSED("'tracelight print --follow' reads a session as it runs") },
+	{ "ctrl-url", 'C', REFUSED(NO_NETWORK) },
+	{ "data-url", 'D', REFUSED(NO_NETWORK) },
+	{ "shm-path", REFUSED("'recover' finds the buffers after a crash") },
 	{ 0 },
 };
 
-const struct session_verb create_command = {
+const struct command create_verb = {
 	.name = "create",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Create a session, and make it the current one",
-	.run = create,
+	.run_verb = create,
 	.options = create_options,
 };
 
@@ -94,29 +92,30 @@ static struct error *configure(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option configure_options[] = {
-	{ "output", 'o', OPTION_PATH, "path", "DIR", .help = "Where the trace goes" },
-	{ "append", 0, OPTION_FLAG, "append", .help = "Add to the trace that is there" },
-	{ "no-append", 0, OPTION_FLAG, "no_append", .help = "Do not" },
-	{ "normal", 0, OPTION_CHOICE, "mode", "normal", .help = "Write every event" },
-	{ "snapshot", 0, OPTION_CHOICE, "mode", "snapshot",
-	  .help = "Keep only the latest, and write them on request" },
-	{ "flight-recorder", 0, OPTION_CHOICE, "mode", "flight-recorder",
-	  .help = "The same, and also on destroy" },
-	{ "no-output", 0, OPTION_CHOICE, "mode", "no-output", .help = "Write nothing" },
-	{ "consumers", 0, OPTION_COUNT, "consumers", "N",
-	  .help = "How many threads drain the buffers" },
-	{ "channel", 'c', OPTION_TEXT, "channel", "NAME",
-	  .help = "The channel that these options change (channel0):" },
-	{ .more = channel_options },
+static const struct option_row configure_options[] = {
+	{ "output", 'o', "DIR", "Where the trace goes", TO_KEY("path", AS_PATH),
+	  .completes = COMPLETE_FOLDERS },
+	{ "append", 0, NULL, "Add to the trace that is there", TO_KEY("append", AS_FLAG) },
+	{ "no-append", 0, NULL, "Do not", TO_KEY("no_append", AS_FLAG) },
+	{ "normal", 0, NULL, "Write every event", KEY_IS("mode", "normal") },
+	{ "snapshot", 0, NULL, "Keep only the latest, and write them on request",
+	  KEY_IS("mode", "snapshot") },
+	{ "flight-recorder", 0, NULL, "The same, and also on destroy",
+	  KEY_IS("mode", "flight-recorder") },
+	{ "no-output", 0, NULL, "Write nothing", KEY_IS("mode", "no-output") },
+	{ "consumers", 0, "N", "How many threads drain the buffers",
+	  TO_KEY("consumers", AS_COUNT) },
+	{ "channel", 'c', "NAME",
+	  "The channel that these options change (channel0):", TO_KEY("channel", AS_TEXT) },
+	INCLUDE(channel_options),
+	{ 0 },
 };
 
-const struct session_verb configure_command = {
+const struct command configure_verb = {
 	.name = "configure",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Change a session or one of its channels, until its first start",
-	.run = configure,
+	.run_verb = configure,
 	.options = configure_options,
 };
 
@@ -128,13 +127,12 @@ static struct error *start(struct invocation *invocation)
 	return NULL;
 }
 
-const struct session_verb start_command = {
+const struct command start_verb = {
 	.name = "start",
 	.alias = "resume",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Start recording, or resume",
-	.run = start,
+	.run_verb = start,
 };
 
 static void warn_of_trouble(json_object *session)
@@ -156,16 +154,12 @@ static struct error *stop(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option no_wait_option[] = { { "no-wait", 'n', .kind = OPTION_MET },
-						     { 0 } };
-
-const struct session_verb stop_command = {
+const struct command stop_verb = {
 	.name = "stop",
 	.alias = "pause",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Pause, with everything so far in the trace",
-	.run = stop,
+	.run_verb = stop,
 	.options = no_wait_option,
 };
 
@@ -207,17 +201,17 @@ static struct error *clear(struct invocation *invocation)
 	return ask_one_or_all(invocation, "clear", report_cleared);
 }
 
-static const struct verb_option all_options[] = {
-	{ "all", 'a', OPTION_FLAG, "all", .help = "Every session" },
-	{ .more = no_wait_option },
+static const struct option_row all_options[] = {
+	{ "all", 'a', NULL, "Every session", TO_KEY("all", AS_FLAG) },
+	INCLUDE(no_wait_option),
+	{ 0 },
 };
 
-const struct session_verb clear_command = {
+const struct command clear_verb = {
 	.name = "clear",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Forget what has been recorded, but for archived chunks",
-	.run = clear,
+	.run_verb = clear,
 	.options = all_options,
 };
 
@@ -239,12 +233,11 @@ static struct error *destroy(struct invocation *invocation)
 	return ask_one_or_all(invocation, "destroy", report_destroyed);
 }
 
-const struct session_verb destroy_command = {
+const struct command destroy_verb = {
 	.name = "destroy",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Finish a session: close its trace and free its buffers",
-	.run = destroy,
+	.run_verb = destroy,
 	.options = all_options,
 };
 
@@ -278,16 +271,15 @@ static struct error *delete_finished(struct invocation *invocation)
 	return NULL;
 }
 
-const struct session_verb delete_command = {
+const struct command delete_verb = {
 	.name = "delete",
-	.operands = "SESSION",
-	.operands_min = 1,
-	.operands_max = 1,
+	OPERANDS("SESSION", 1, 1),
 	.summary = "Remove a finished session and its trace",
-	.run = delete_finished,
+	.run_verb = delete_finished,
 	.options = yes_option,
-	.more_help =
-		"A name stands for the last session that had it. 'list --finished' shows ids for the others.\n",
+	.about =
+		"Remove a finished session and its trace. A name stands for the last session that had "
+		"it. 'list --finished' shows ids for the others.",
 };
 
 static struct error *set_session(struct invocation *invocation)
@@ -298,13 +290,11 @@ static struct error *set_session(struct invocation *invocation)
 	return NULL;
 }
 
-const struct session_verb set_session_command = {
+const struct command set_session_verb = {
 	.name = "set-session",
-	.operands = "SESSION",
-	.operands_min = 1,
-	.operands_max = 1,
+	OPERANDS("SESSION", 1, 1),
 	.summary = "Make a session the current one",
-	.run = set_session,
+	.run_verb = set_session,
 };
 
 static struct error *recover(struct invocation *invocation)
@@ -327,18 +317,17 @@ static struct error *recover(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option recover_options[] = {
-	{ "output", 'o', OPTION_PATH, "path", "DIR",
-	  .help = "Into this folder, not the session's own" },
+static const struct option_row recover_options[] = {
+	{ "output", 'o', "DIR", "Into this folder, not the session's own", TO_KEY("path", AS_PATH),
+	  .completes = COMPLETE_FOLDERS },
 	{ 0 },
 };
 
-const struct session_verb recover_command = {
+const struct command recover_verb = {
 	.name = "recover",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Save what user-space buffers still held when the daemon died",
-	.run = recover,
+	.run_verb = recover,
 	.options = recover_options,
 };
 
@@ -367,26 +356,25 @@ static struct error *view(struct invocation *invocation)
 			vector_push(&words, word);
 	vector_push(&words, arena_strdup(invocation->arena, path));
 	vector_push(&words, NULL);
-	optind = 0;
 	if (!viewer)
-		return cmd_print(2, words.items, invocation->status);
+		return command_run(&print_command, 2, words.items, invocation->status);
 	execvp(words.items[0], words.items);
 	return error_os(errno, "running %s", words.items[0]);
 }
 
-static const struct verb_option view_options[] = {
-	{ "trace-path", 't', OPTION_PATH, "path", "DIR", .help = "This trace instead" },
-	{ "viewer", 'e', OPTION_TEXT, "viewer", "COMMAND",
-	  .help = "Run this on it, not 'tracelight print'" },
+static const struct option_row view_options[] = {
+	{ "trace-path", 't', "DIR", "This trace instead", TO_KEY("path", AS_PATH),
+	  .completes = COMPLETE_FOLDERS },
+	{ "viewer", 'e', "COMMAND", "Run this on it, not 'tracelight print'",
+	  TO_KEY("viewer", AS_TEXT), .completes = COMPLETE_COMMANDS },
 	{ 0 },
 };
 
-const struct session_verb view_command = {
+const struct command view_verb = {
 	.name = "view",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Print a session's trace, or its last snapshot",
-	.run = view,
+	.run_verb = view,
 	.options = view_options,
 };
 
@@ -397,15 +385,15 @@ static struct error *run_daemon(struct invocation *invocation)
 	return daemon_run(member_flag(invocation->options, "background"));
 }
 
-static const struct verb_option daemon_options[] = {
-	{ "background", 0, OPTION_FLAG, "background",
-	  .help = "Detach, and end when idle, as when started on demand" },
+static const struct option_row daemon_options[] = {
+	{ "background", 0, NULL, "Detach, and end when idle, as when started on demand",
+	  TO_KEY("background", AS_FLAG) },
 	{ 0 },
 };
 
-const struct session_verb daemon_command = {
+const struct command daemon_verb = {
 	.name = "daemon",
 	.summary = "Run the daemon in the foreground, as for a service manager",
-	.run = run_daemon,
+	.run_verb = run_daemon,
 	.options = daemon_options,
 };

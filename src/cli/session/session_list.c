@@ -307,35 +307,34 @@ static struct error *list(struct invocation *invocation)
 	return member(options, "domain") ? show_events(invocation) : show_overview(invocation);
 }
 
-static const struct verb_option list_options[] = {
-	{ "userspace", 'u', OPTION_CHOICE, "domain", "ust",
-	  .help = "The running programs that have tracepoints, with their events" },
-	{ "kernel", 'k', OPTION_CHOICE, "domain", "kernel", .help = "The kernel's tracepoints" },
-	{ "syscall", 'S', OPTION_FLAG, "syscalls", .help = "With -k, its system calls" },
-	{ "fields", 'f', OPTION_FLAG, "fields", .help = "With the fields of each" },
-	{ "channel", 'c', OPTION_TEXT, "channel", "NAME",
-	  .help = "Only this channel of the session" },
-	{ "domain", 'd', OPTION_FLAG, "domains", .help = "Only the domains of the session" },
-	{ "finished", 0, OPTION_FLAG, "finished",
-	  .help = "The sessions that have been destroyed, but not deleted" },
-	{ "jul", 'j', OPTION_REFUSED, .help = NO_AGENTS },
-	{ "log4j", 'l', OPTION_REFUSED, .help = NO_AGENTS },
-	{ "python", 'p', OPTION_REFUSED, .help = NO_AGENTS },
-	{ .more = json_option },
+static const struct option_row list_options[] = {
+	{ "userspace", 'u', NULL, "The running programs that have tracepoints, with their events",
+	  KEY_IS("domain", "ust") },
+	{ "kernel", 'k', NULL, "The kernel's tracepoints", KEY_IS("domain", "kernel") },
+	{ "syscall", 'S', NULL, "With -k, its system calls", TO_KEY("syscalls", AS_FLAG) },
+	{ "fields", 'f', NULL, "With the fields of each", TO_KEY("fields", AS_FLAG) },
+	{ "channel", 'c', "NAME", "Only this channel of the session", TO_KEY("channel", AS_TEXT) },
+	{ "domain", 'd', NULL, "Only the domains of the session", TO_KEY("domains", AS_FLAG) },
+	{ "finished", 0, NULL, "The sessions that have been destroyed, but not deleted",
+	  TO_KEY("finished", AS_FLAG) },
+	{ "jul", 'j', REFUSED(NO_AGENTS) },
+	{ "log4j", 'l', REFUSED(NO_AGENTS) },
+	{ "python", 'p', REFUSED(NO_AGENTS) },
+	INCLUDE(json_option),
+	{ 0 },
 };
 
-const struct session_verb list_command = {
+const struct command list_verb = {
 	.name = "list",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "List the sessions, one session's settings, or the events there are",
-	.run = list,
+	.run_verb = list,
 	.options = list_options,
 };
 
-const struct session_verb status_command = {
+const struct command status_verb = {
 	.name = "status",
 	.summary = "Show the current session",
-	.run = show_session,
+	.run_verb = show_session,
 	.options = json_option,
 };

@@ -86,42 +86,43 @@ static struct error *delete_output(struct invocation *invocation)
 	return NULL;
 }
 
-static struct error *snapshot(struct invocation *invocation)
-{
-	static const struct {
-		const char *name;
-		struct error *(*run)(struct invocation *invocation);
-	} actions[] = {
-		{ "record", record_snapshot },
-		{ "add-output", add_output },
-		{ "list-output", list_outputs },
-		{ "del-output", delete_output },
-	};
-	for (size_t i = 0; i < ARRAY_SIZE(actions); i++)
-		if (strcmp(actions[i].name, invocation->operands[0]) == 0)
-			return actions[i].run(invocation);
-	return error_new(ERROR_USAGE, "snapshot has no action '%s'", invocation->operands[0]);
-}
-
-static const struct verb_option snapshot_options[] = {
-	{ "name", 'n', OPTION_TEXT, "name", "NAME",
-	  .help = "Begin the name of a snapshot's folder with this" },
-	{ "max-size", 'm', OPTION_SIZE, "max_size", "SIZE",
-	  .help = "Take only about this much, of the latest events" },
-	{ "json", 0, OPTION_FLAG, "json", .help = "List as JSON" },
-	{ "ctrl-url", 'C', OPTION_REFUSED, .help = NO_NETWORK },
-	{ "data-url", 'D', OPTION_REFUSED, .help = NO_NETWORK },
-	{ .more = session_option },
+static const struct choice actions[] = {
+	{ "record", "Write a snapshot now", .data = record_snapshot },
+	{ "add-output", "Set where snapshots go", .data = add_output },
+	{ "list-output", "Show where they go", .data = list_outputs },
+	{ "del-output", "Remove that setting, by its id or name", .data = delete_output },
+	{ 0 },
 };
 
-const struct session_verb snapshot_command = {
+static struct error *snapshot(struct invocation *invocation)
+{
+	const struct choice *action = choice_find(actions, invocation->operands[0]);
+	if (!action)
+		return error_new(ERROR_USAGE, "snapshot has no action '%s'",
+				 invocation->operands[0]);
+	return ((verb_fn *)action->data)(invocation);
+}
+
+static const struct option_row snapshot_options[] = {
+	{ "name", 'n', "NAME", "Begin the name of a snapshot's folder with this",
+	  TO_KEY("name", AS_TEXT) },
+	{ "max-size", 'm', "SIZE", "Take only about this much, of the latest events",
+	  TO_KEY("max_size", AS_SIZE) },
+	{ "json", 0, NULL, "List as JSON", TO_KEY("json", AS_FLAG) },
+	{ "ctrl-url", 'C', REFUSED(NO_NETWORK) },
+	{ "data-url", 'D', REFUSED(NO_NETWORK) },
+	INCLUDE(session_option),
+	{ 0 },
+};
+
+const struct command snapshot_verb = {
 	.name = "snapshot",
-	.operands = "record [DIR] | add-output DIR | list-output | del-output ID",
-	.operands_min = 1,
-	.operands_max = 2,
+	OPERANDS("record [DIR] | add-output DIR | list-output | del-output ID", 1, 2),
 	.summary = "Write what a snapshot session's buffers hold, or say where to",
-	.run = snapshot,
+	.completes = COMPLETE_FOLDERS,
+	.run_verb = snapshot,
 	.options = snapshot_options,
+	.keywords = actions,
 };
 
 static struct error *rotate(struct invocation *invocation)
@@ -133,16 +134,12 @@ static struct error *rotate(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option rotate_options[] = { { "no-wait", 'n', .kind = OPTION_MET },
-						     { 0 } };
-
-const struct session_verb rotate_command = {
+const struct command rotate_verb = {
 	.name = "rotate",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Move the trace so far into archives/, and go on in a new chunk",
-	.run = rotate,
-	.options = rotate_options,
+	.run_verb = rotate,
+	.options = no_wait_option,
 };
 
 static struct error *enable_rotation(struct invocation *invocation)
@@ -163,18 +160,18 @@ static struct error *enable_rotation(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option enable_rotation_options[] = {
-	{ "timer", 0, OPTION_MICROSECONDS, "period_ns", "TIME",
-	  .help = "This often (500ms, 10s, 1h; a bare number is microseconds)" },
-	{ "size", 0, OPTION_SIZE, "size", "SIZE",
-	  .help = "Whenever a chunk has reached this size" },
-	{ .more = session_option },
+static const struct option_row enable_rotation_options[] = {
+	{ "timer", 0, "TIME", "This often (500ms, 10s, 1h; a bare number is microseconds)",
+	  TO_KEY("period_ns", AS_MICROSECONDS) },
+	{ "size", 0, "SIZE", "Whenever a chunk has reached this size", TO_KEY("size", AS_SIZE) },
+	INCLUDE(session_option),
+	{ 0 },
 };
 
-const struct session_verb enable_rotation_command = {
+const struct command enable_rotation_verb = {
 	.name = "enable-rotation",
 	.summary = "Rotate by the clock, or by size",
-	.run = enable_rotation,
+	.run_verb = enable_rotation,
 	.options = enable_rotation_options,
 };
 
@@ -194,15 +191,16 @@ static struct error *disable_rotation(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option disable_rotation_options[] = {
-	{ "timer", 0, OPTION_FLAG, "period", .help = "By the clock" },
-	{ "size", 0, OPTION_FLAG, "size", .help = "By size" },
-	{ .more = session_option },
+static const struct option_row disable_rotation_options[] = {
+	{ "timer", 0, NULL, "By the clock", TO_KEY("period", AS_FLAG) },
+	{ "size", 0, NULL, "By size", TO_KEY("size", AS_FLAG) },
+	INCLUDE(session_option),
+	{ 0 },
 };
 
-const struct session_verb disable_rotation_command = {
+const struct command disable_rotation_verb = {
 	.name = "disable-rotation",
 	.summary = "Stop doing so",
-	.run = disable_rotation,
+	.run_verb = disable_rotation,
 	.options = disable_rotation_options,
 };

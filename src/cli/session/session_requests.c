@@ -1,8 +1,5 @@
 /* Asking the daemon, and passing on what it says. */
 #include "cli/session/session.h"
-#include "print/fields_text.h"
-
-#include <string.h>
 
 /*
  * lttng documents 1 for a failure and 4 for a warning, but several of its verbs exit with the
@@ -77,32 +74,4 @@ struct error *carry_on(struct error *earlier, struct error *later)
 	if (earlier && later)
 		notice("%s", earlier->message);
 	return error_first(later, earlier);
-}
-
-/* Through stdio, to stay in order with all else that the verbs print. */
-static void print_line(struct sink *sink)
-{
-	sink_flush(sink);
-	puts(sink->text->bytes);
-}
-
-void say(const struct invocation *invocation, const char *format, ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *line = xvasprintf(format, arguments);
-	va_end(arguments);
-	AUTO_TEXT struct text text = { 0 };
-	AUTO_SINK struct sink sink = sink_into(&text);
-	put_plain_string(&sink, line);
-	if (!invocation->is_quiet)
-		print_line(&sink);
-}
-
-void print_json(json_object *value)
-{
-	AUTO_TEXT struct text text = { 0 };
-	AUTO_SINK struct sink sink = sink_into(&text);
-	json_put_tree(&(struct json_writer){ .sink = &sink }, NULL, value);
-	print_line(&sink);
 }

@@ -61,20 +61,19 @@ static struct error *save(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option save_options[] = {
-	{ "all", 'a', OPTION_FLAG, .key = "all" },
-	{ "output-path", 'o', OPTION_OUR_PATH, "path", "DIR",
-	  .help = "In this folder (~/.lttng/sessions)" },
-	{ "force", 'f', OPTION_FLAG, "force", .help = "Replace files that are there" },
+static const struct option_row save_options[] = {
+	{ "all", 'a', TO_KEY("all", AS_FLAG) },
+	{ "output-path", 'o', "DIR", "In this folder (~/.lttng/sessions)",
+	  TO_KEY("path", AS_LOCAL_PATH), .completes = COMPLETE_FOLDERS },
+	{ "force", 'f', NULL, "Replace files that are there", TO_KEY("force", AS_FLAG) },
 	{ 0 },
 };
 
-const struct session_verb save_command = {
+const struct command save_verb = {
 	.name = "save",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Write the settings of a session, or of all, to .lttng files",
-	.run = save,
+	.run_verb = save,
 	.options = save_options,
 };
 
@@ -181,21 +180,23 @@ static struct error *load(struct invocation *invocation)
 	return NULL;
 }
 
-static const struct verb_option load_options[] = {
-	{ "all", 'a', OPTION_FLAG, .key = "all" },
-	{ "input-path", 'i', OPTION_OUR_PATH, "path", "PATH",
-	  .help = "From this file or folder (~/.lttng/sessions, " SYSTEM_FOLDER ")" },
-	{ "force", 'f', OPTION_FLAG, "replace", .help = "Finish a session that has the same name" },
-	{ "override-name", 0, OPTION_TEXT, "name", "NAME", .help = "Call it this" },
-	{ "override-url", 0, OPTION_PATH, "new_path", "DIR", .help = "Put its trace here" },
+static const struct option_row load_options[] = {
+	{ "all", 'a', TO_KEY("all", AS_FLAG) },
+	{ "input-path", 'i', "PATH",
+	  "From this file or folder (~/.lttng/sessions, " SYSTEM_FOLDER ")",
+	  TO_KEY("path", AS_LOCAL_PATH), .completes = COMPLETE_FILES },
+	{ "force", 'f', NULL, "Finish a session that has the same name",
+	  TO_KEY("replace", AS_FLAG) },
+	{ "override-name", 0, "NAME", "Call it this", TO_KEY("name", AS_TEXT) },
+	{ "override-url", 0, "DIR", "Put its trace here", TO_KEY("new_path", AS_PATH),
+	  .completes = COMPLETE_FOLDERS },
 	{ 0 },
 };
 
-const struct session_verb load_command = {
+const struct command load_verb = {
 	.name = "load",
-	.operands = "[SESSION]",
-	.operands_max = 1,
+	OPERANDS("[SESSION]", 0, 1),
 	.summary = "Create a session, or all, from .lttng files",
-	.run = load,
+	.run_verb = load,
 	.options = load_options,
 };

@@ -1,5 +1,7 @@
-/* lttng's add-trigger reads as parts: its own options, a --condition with its, and each --action
- * with its. */
+/*
+ * The verbs for triggers. The command line of lttng's add-trigger is in parts, each with a table:
+ * the trigger's own options, a --condition with its options, and each --action with its options.
+ */
 #include "base/format/units.h"
 #include "base/text.h"
 #include "cli/session/session.h"
@@ -9,36 +11,50 @@
 
 #define CONDITION "event-rule-matches"
 
-static const struct verb_option trigger_options[] = {
-	{ "name", 0, OPTION_TEXT, "name", "NAME", .help = "Call it this" },
-	{ "owner-uid", 0, OPTION_REFUSED, .help = "each user adds their own triggers" },
+static const struct option_row owner_option[] = {
+	{ "owner-uid", REFUSED("each user adds their own triggers") },
 	{ 0 },
 };
 
-static const struct verb_option condition_options[] = {
-	{ "condition", 0, OPTION_TEXT, .key = "condition" },
-	{ "type", 't', OPTION_TEXT, .key = "type" },
-	{ "name", 'n', OPTION_TEXT, .key = "pattern" },
-	{ "event-name", 'E', OPTION_TEXT, .key = "pattern" },
-	{ "exclude-name", 'x', OPTION_LIST, .key = "exclusions" },
-	{ "filter", 'f', OPTION_TEXT, .key = "filter" },
-	{ "log-level", 'l', OPTION_TEXT, .key = "level" },
-	{ "location", 'L', OPTION_TEXT, .key = "location" },
-	{ "capture", 0, OPTION_REFUSED, .help = "it serves the action notify" },
+static const struct option_row trigger_options[] = {
+	{ "name", 0, "NAME", "Call it this", TO_KEY("name", AS_TEXT) },
+	INCLUDE(owner_option),
 	{ 0 },
 };
 
-static const struct verb_option action_options[] = {
-	{ "action", 0, OPTION_TEXT, .key = "action" },
-	{ "rate-policy", 0, OPTION_TEXT, .key = "policy" },
-	{ "name", 'n', OPTION_TEXT, .key = "name" },
-	{ "max-size", 'm', OPTION_SIZE, .key = "max_size" },
-	{ "path", 0, OPTION_PATH, .key = "path" },
-	{ "url", 0, OPTION_PATH, .key = "path" },
-	{ "before", 0, OPTION_TIME, .key = "before_ns" },
-	{ "after", 0, OPTION_TIME, .key = "after_ns" },
-	{ "ctrl-url", 0, OPTION_REFUSED, .help = NO_NETWORK },
-	{ "data-url", 0, OPTION_REFUSED, .help = NO_NETWORK },
+static const struct option_row condition_options[] = {
+	HEADING("The condition, and its RULE:"),
+	{ "condition", 0, "CONDITION", "There is one: " CONDITION, TO_KEY("condition", AS_TEXT) },
+	{ "type", 't', "TYPE", "user, kernel, syscall, kprobe or uprobe", TO_KEY("type", AS_TEXT) },
+	{ "name", 'n', "PATTERN", "The events that match", TO_KEY("pattern", AS_TEXT) },
+	{ "event-name", 'E', "PATTERN", TO_KEY("pattern", AS_TEXT) },
+	{ "exclude-name", 'x', "PATTERN", "But not these", TO_KEY("exclusions", AS_LIST) },
+	{ "filter", 'f', "EXPR", "Only when this is true", TO_KEY("filter", AS_TEXT) },
+	{ "log-level", 'l', "LEVEL[..]", "Only at this level or, with the dots, one more severe",
+	  TO_KEY("level", AS_TEXT) },
+	{ "location", 'L', "PLACE", "Where the kprobe or uprobe goes",
+	  TO_KEY("location", AS_TEXT) },
+	{ "capture", REFUSED("it serves the action notify") },
+	{ 0 },
+};
+
+static const struct option_row action_options[] = {
+	HEADING("Each action:"),
+	{ "action", 0, "ACTION",
+	  "start-session, stop-session, rotate-session or snapshot-session, then a session",
+	  TO_KEY("action", AS_TEXT) },
+	{ "rate-policy", 0, "POLICY", "Only on every:N hits, or once-after:N",
+	  TO_KEY("policy", AS_TEXT) },
+	HEADING("For a snapshot:"),
+	{ "before", 0, "TIME", "Begin this long before the event", TO_KEY("before_ns", AS_TIME) },
+	{ "after", 0, "TIME", "Wait, and end this long after it", TO_KEY("after_ns", AS_TIME) },
+	{ "name", 'n', "NAME", "Begin the name of its folder with this", TO_KEY("name", AS_TEXT) },
+	{ "max-size", 'm', "SIZE", "Take only about this much", TO_KEY("max_size", AS_SIZE) },
+	{ "path", 0, "DIR", "Write it in this folder", TO_KEY("path", AS_PATH),
+	  .completes = COMPLETE_FOLDERS },
+	{ "url", 0, "DIR", TO_KEY("path", AS_PATH) },
+	{ "ctrl-url", REFUSED(NO_NETWORK) },
+	{ "data-url", REFUSED(NO_NETWORK) },
 	{ 0 },
 };
 
@@ -128,25 +144,27 @@ static bool is_option(const char *word, const char *option)
 	return strcspn(word, "=") == strlen(option) && strncmp(word, option, strlen(option)) == 0;
 }
 
-static struct error *take_part(struct invocation *invocation, char **words, int count,
+static struct error *take_part(struct invocation *invocation, const char **words, size_t count,
 			       json_object *request)
 {
 	bool is_action = is_option(words[0], "--action"),
 	     is_condition = is_option(words[0], "--condition");
-	char **argv = ARENA_ARRAY(invocation->arena, char *, count + 2);
-	argv[0] = "add-trigger";
-	memcpy(argv + 1, words, count * sizeof(*words));
+	struct command_line *line = invocation->line;
+	line->argc = (int)count + 1;
+	line->argv = ARENA_ARRAY(line->arena, char *, count + 2);
+	line->argv[0] = "add-trigger";
+	memcpy(line->argv + 1, words, count * sizeof(*words));
 	AUTO_JSON json_object *values = json_object_new_object();
-	int first;
-	TRY(options_parse(is_action	 ? action_options
-			  : is_condition ? condition_options
-					 : trigger_options,
-			  count + 1, argv, false, values, &first));
-	if (first + is_action <= count)
+	TRY(options_parse_table(line,
+				is_action      ? action_options
+				: is_condition ? condition_options
+					       : trigger_options,
+				values));
+	if (line->operand_count > is_action)
 		return error_new(ERROR_FAILED, "add-trigger does not expect '%s'",
-				 argv[first + is_action]);
+				 line->operands[is_action]);
 	if (is_action)
-		return take_action(values, argv[first], request);
+		return take_action(values, line->operands[0], request);
 	if (is_condition)
 		return take_condition(invocation, values, request);
 	members_copy(request, values, "name");
@@ -156,8 +174,8 @@ static struct error *take_part(struct invocation *invocation, char **words, int 
 static struct error *add_trigger(struct invocation *invocation)
 {
 	json_object *request = request_new(invocation, "add-trigger", ""), *result;
-	char **words = invocation->operands;
-	for (int start = 0, end = 1; end <= invocation->operand_count; end++) {
+	const char **words = invocation->operands;
+	for (size_t start = 0, end = 1; end <= invocation->operand_count; end++) {
 		if (end < invocation->operand_count && !is_option(words[end], "--action") &&
 		    !is_option(words[end], "--condition"))
 			continue;
@@ -171,29 +189,19 @@ static struct error *add_trigger(struct invocation *invocation)
 	return NULL;
 }
 
-const struct session_verb add_trigger_command = {
+const struct command add_trigger_verb = {
 	.name = "add-trigger",
-	.operands = "--condition=" CONDITION " RULE --action=ACTION...",
-	.operands_max = INT_MAX,
+	OPERANDS("--condition=" CONDITION " RULE --action=ACTION...", 0, INT_MAX),
 	.summary = "Act on a session when an event happens",
-	.run = add_trigger,
-	.options = trigger_options,
-	.parses_its_operands = true,
-	.more_help =
-		"RULE is --type=user|kernel|syscall|kprobe|uprobe, with any of:\n"
-		"  -n, --name PATTERN           -x, --exclude-name PATTERN   -f, --filter EXPR\n"
-		"  -l, --log-level LEVEL[..]    -L, --location PLACE\n"
-		"\n"
-		"ACTION is start-session, stop-session, rotate-session or snapshot-session, then a session.\n"
-		"      --rate-policy POLICY     Only on every:N hits, or once-after:N\n"
-		"For a snapshot:\n"
-		"      --before TIME            Begin this long before the event\n"
-		"      --after TIME             Wait, and end this long after it\n"
-		"  -n, --name NAME              -m, --max-size SIZE              --path DIR\n"
-		"\n"
-		"  tracelight session add-trigger --condition=" CONDITION " --type=user \\\n"
-		"      --name=http:reply --filter='latency > 50' \\\n"
-		"      --action=snapshot-session web --before=200ms --after=100ms\n",
+	.run_verb = add_trigger,
+	.options = (const struct option_row[]){ INCLUDE(trigger_options),
+						INCLUDE(condition_options),
+						INCLUDE(action_options),
+						{ 0 } },
+	.parses_its_options = true,
+	.examples = "tracelight session add-trigger --condition=" CONDITION " --type=user \\\n"
+		    "    --name=http:reply --filter='latency > 50' \\\n"
+		    "    --action=snapshot-session web --before=200ms --after=100ms",
 };
 
 static void print_action(const struct invocation *invocation, json_object *action)
@@ -249,10 +257,10 @@ static struct error *list_triggers(struct invocation *invocation)
 	return NULL;
 }
 
-const struct session_verb list_triggers_command = {
+const struct command list_triggers_verb = {
 	.name = "list-triggers",
 	.summary = "List the triggers, and what they have done",
-	.run = list_triggers,
+	.run_verb = list_triggers,
 	.options = json_option,
 };
 
@@ -265,12 +273,10 @@ static struct error *remove_trigger(struct invocation *invocation)
 	return NULL;
 }
 
-const struct session_verb remove_trigger_command = {
+const struct command remove_trigger_verb = {
 	.name = "remove-trigger",
-	.operands = "TRIGGER",
-	.operands_min = 1,
-	.operands_max = 1,
+	OPERANDS("TRIGGER", 1, 1),
 	.summary = "Remove a trigger",
-	.run = remove_trigger,
-	.options = trigger_options + 1,
+	.run_verb = remove_trigger,
+	.options = owner_option,
 };

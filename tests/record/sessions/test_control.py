@@ -121,13 +121,6 @@ def test_what_is_missing_is_refused_by_name(session, command, named):
     assert "not supported" in message
 
 
-def test_every_verb_has_help(session):
-    verbs = [line.split()[0] for line in session("--help").stdout.split("\n\n")[2].splitlines()]
-    assert len(verbs) > 25
-    for verb in verbs:
-        assert session(verb, "--help").stdout.startswith(f"Usage: tracelight session {verb} ")
-
-
 def test_settings_read_back_and_change_until_the_first_start(session, tmp_path):
     session("create", "s", "--consumers=3")
     result = session(
