@@ -2,7 +2,7 @@
 #include "inprocess/ring/slots/exec_log.h"
 
 #include "inprocess/ring/slots/slots.h"
-#include "record/collectors/reach/reach.h"
+#include "record/collectors/misses/miss_finder.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -2,7 +2,7 @@
 #include "record/collectors/script_collector.h"
 
 #include "record/collectors/script_events.h"
-#include "record/dlang/run.h"
+#include "record/dlang/run/script_run.h"
 #include "record/kernel/machine.h"
 
 #include <inttypes.h>

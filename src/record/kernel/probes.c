@@ -3,8 +3,8 @@
 #include "base/format/units.h"
 #include "base/os/files.h"
 #include "base/text.h"
+#include "record/kernel/btf_subset.h"
 #include "record/kernel/machine.h"
-#include "record/kernel/type_digest.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>

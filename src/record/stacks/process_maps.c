@@ -3,7 +3,7 @@
 #include "base/id_map.h"
 #include "base/os/clock.h"
 #include "record/kernel/machine.h"
-#include "record/kernel/perf_feed.h"
+#include "record/kernel/perf_reader.h"
 #include "record/kernel/proc.h"
 
 #include <errno.h>

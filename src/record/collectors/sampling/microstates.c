@@ -4,7 +4,7 @@
  */
 #include "base/id_map.h"
 #include "base/os/clock.h"
-#include "record/collectors/sampling/thread_probe.h"
+#include "record/collectors/sampling/thread_status.h"
 #include "record/kernel/machine.h"
 #include "record/kernel/proc.h"
 

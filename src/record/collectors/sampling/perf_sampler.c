@@ -3,7 +3,7 @@
 #include "base/format/units.h"
 #include "base/os/clock.h"
 #include "record/kernel/machine.h"
-#include "record/kernel/perf_feed.h"
+#include "record/kernel/perf_reader.h"
 #include "record/stacks/process_maps.h"
 
 /* A buffer holds this much time, and with less than the second the copies are made smaller. */

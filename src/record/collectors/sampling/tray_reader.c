@@ -2,7 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/os/clock.h"
-#include "record/collectors/reach/reach.h"
+#include "record/collectors/misses/miss_finder.h"
 #include "record/collectors/sampling/timer_spaces.h"
 #include "record/collectors/shared_file.h"
 

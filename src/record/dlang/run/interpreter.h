@@ -1,9 +1,9 @@
 /* Carrying out the actions in a clause's record. */
 #pragma once
 
-#include "record/dlang/run.h"
-#include "record/dlang/run/harvest.h"
+#include "record/dlang/run/aggregation_reader.h"
 #include "record/dlang/run/records.h"
+#include "record/dlang/run/script_run.h"
 #include "symbols/kernel_symbols.h"
 
 struct interpreter {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/dlang/options.h"
-#include "record/dlang/run.h"
+#include "record/dlang/run/script_run.h"
 
 struct script_text;
 

@@ -1,6 +1,6 @@
 #include "record/recorder/user/function_watch.h"
 
-#include "record/collectors/reach/reach.h"
+#include "record/collectors/misses/miss_finder.h"
 
 struct function_watch {
 	struct collector_host host;

@@ -1,10 +1,10 @@
-#include "record/collectors/reach/reach.h"
+#include "record/collectors/misses/miss_finder.h"
 
 #include "base/id_map.h"
 #include "base/os/clock.h"
 #include "inprocess/ring/slots/slots.h"
-#include "record/collectors/reach/reach_reasons.h"
-#include "record/collectors/reach/sighting.h"
+#include "record/collectors/misses/miss_reasons.h"
+#include "record/collectors/misses/process_status.h"
 #include "record/collectors/shared_file.h"
 #include "record/kernel/machine.h"
 #include "record/kernel/proc.h"

@@ -1,4 +1,4 @@
-#include "record/kernel/type_digest.h"
+#include "record/kernel/btf_subset.h"
 
 #include "base/map.h"
 

@@ -1,8 +1,8 @@
 /* Moving aggregations' updates from the kernel's maps into the tallies, an epoch at a time. */
 #pragma once
 
+#include "record/dlang/run/aggregation_table.h"
 #include "record/dlang/run/loader.h"
-#include "record/dlang/run/tallies.h"
 
 struct update {
 	struct aggregation_value value;

@@ -1,4 +1,4 @@
-#include "record/dlang/run/harvest.h"
+#include "record/dlang/run/aggregation_reader.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "record/kernel/perf_feed.h"
+#include "record/kernel/perf_reader.h"
 
 #include "base/vector.h"
 #include "record/kernel/machine.h"

@@ -1,4 +1,4 @@
-#include "record/collectors/reach/reach_reasons.h"
+#include "record/collectors/misses/miss_reasons.h"
 
 #include "arch/arch.h"
 #include "base/alloc.h"

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "inprocess/ring/handover.h"
 #include "record/collectors/collector.h"
-#include "record/collectors/reach/reach.h"
+#include "record/collectors/misses/miss_finder.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "record/dlang/run/tallies.h"
+#include "record/dlang/run/aggregation_table.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "record/collectors/sampling/thread_probe.h"
+#include "record/collectors/sampling/thread_status.h"
 
 #include "record/kernel/events/syscall_table.h"
 #include "record/kernel/proc.h"

@@ -1,4 +1,4 @@
-#include "record/dlang/run.h"
+#include "record/dlang/run/script_run.h"
 
 #include "base/os/clock.h"
 #include "record/dlang/providers/provider.h"

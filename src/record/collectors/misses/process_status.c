@@ -1,4 +1,4 @@
-#include "record/collectors/reach/sighting.h"
+#include "record/collectors/misses/process_status.h"
 
 #include "record/kernel/proc.h"
 
