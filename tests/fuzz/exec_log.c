@@ -18,8 +18,9 @@ static void miss(struct collector_host *host, pid_t pid, const char *program, co
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct collector_host host = { .miss = miss };
-	AUTO(reach_close) struct reach *reach = NULL;
-	if (reach_open(&host, (struct reach_settings){ "fuzz", .is_timer = true }, &reach))
+	AUTO(miss_finder_close) struct miss_finder *finder = NULL;
+	if (miss_finder_open(&host, (struct miss_finder_settings){ "fuzz", .is_timer = true },
+			     &finder))
 		abort();
 	struct exec_log *log = slots_join(EXEC_LOG_VARIABLE "fuzz", sizeof(*log));
 	log->next_order = UINT64_MAX;
@@ -30,8 +31,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		log->notes[i].pid %= 4;
 		log->states[i] = SLOT_READY;
 	}
-	reach_stop(reach);
-	reach_poll(reach);
+	miss_finder_stop(finder);
+	miss_finder_poll(finder);
 	munmap(log, sizeof(*log));
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
- * One BPF function, written an instruction at a time. Jumps go to labels and only forwards; calls
- * and maps are known by name until linker.h puts the function into a program.
+ * An assembler for BPF, which builds one function an instruction at a time. Jumps go to labels, and
+ * only forwards. Calls and maps are known by name until linker.h puts the function into a program.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ enum reg {
 	R9
 };
 
-/* Never 0. */
+/* The number of a place to jump to. It is never 0. */
 typedef uint32_t label;
 
 struct instruction {
@@ -53,8 +53,10 @@ static inline struct place place_plus(struct place place, int32_t offset)
 
 void code_fini(struct code *code);
 
-/** Drop what cannot be reached, as the verifier demands, and aim the jumps. False if one is too
- * long. */
+/**
+ * Remove unreachable code, which the verifier refuses, and resolve the jumps. Returns false if one
+ * is too long.
+ */
 bool code_finish(struct code *code);
 
 label label_new(struct code *code);
@@ -90,5 +92,5 @@ void emit_jump_if_number(struct code *code, enum reg left, uint8_t condition, in
 
 void emit_helper(struct code *code, enum bpf_func_id helper);
 void emit_call(struct code *code, const char *function);
-/** With 0 for a result. */
+/** Return 0 from the function. */
 void emit_return(struct code *code);

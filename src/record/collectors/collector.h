@@ -1,6 +1,9 @@
 /*
- * A collector is the code behind an instrument. It may have a helper loaded into the command,
- * switch on tracepoints, and run a collection inside the recorder, in any combination.
+ * An instrument is an XML definition, and a collector is the C code behind it. A collector may do
+ * any of three things: have a helper library preloaded into the command, switch on tracepoints, and
+ * run a "collection", which is code that the recorder polls and that emits events through host.h.
+ *
+ * To add one, define a struct collector, list it in collector.c, and name it in an instrument.
  */
 #pragma once
 
@@ -10,11 +13,11 @@
 struct collection_operations {
 	/** Before anything is traced. The host outlives the state. */
 	struct error *(*open)(struct collector_host *host, void **state);
-	/** `pid` is the command, which has yet to call exec; or that of -p; or 0 for -a. */
+	/** `pid` is the command before its exec, the process given to -p, or 0 for -a. */
 	struct error *(*start)(void *state, pid_t pid);
-	/** Before a poll, each message that has come to the inbox. Any program may have sent it. */
+	/** Called before a poll for each message in the inbox. Messages are untrusted. */
 	void (*receive)(void *state, const void *message, size_t size);
-	/** Every 1 to 10 ms, and once after `stop`: emit everything up to the present. */
+	/** Called every 1 to 10 ms, and once after `stop`, to emit everything up to now. */
 	void (*poll)(void *state);
 	/** A new chunk or snapshot begins: emit again what later events will refer to. */
 	void (*dump_state)(void *state);
@@ -29,8 +32,8 @@ struct collector {
 	const char *helper; /* a file of inprocess/preload for LD_PRELOAD, so it needs a command */
 	/* Patterns, each list ending with NULL. The kernel's are left out without the privilege. */
 	const char *const *tracepoints, *const *kernel_events, *const *syscalls;
-	const char *inbox; /* a tracepoint of the helper, for `receive`: see
-			      record/recorder/user/inbox.h */
+	/* The helper's tracepoint whose events go to `receive`, and not into the trace. */
+	const char *inbox;
 	const struct collection_operations *collection;
 	const char *bias; /* for the coverage: a way in which its figures are known to lean */
 };

@@ -1,4 +1,7 @@
-/* What the recorder offers to a running collector: its settings, and a way to emit events. */
+/*
+ * The "host" is the recorder as a running collector sees it: its settings, and the functions by
+ * which the collector emits events. Those go through a ring, like all other events.
+ */
 #pragma once
 
 #include "record/stacks/stacks.h"
@@ -15,7 +18,7 @@ struct collected_origin {
 	char name[16];
 };
 
-/* One for each field. A sequence follows the field that holds its length. */
+/* The value of one field of an event. A sequence follows the field that holds its length. */
 struct collected_value {
 	union {
 		uint64_t number;
@@ -35,7 +38,6 @@ struct sampling {
 #define STACK_SIZE_LIMIT (63 << 10) /* the size of a perf record has 16 bits */
 #define DEFAULT_SAMPLING ((struct sampling){ NS_PER_MS, 16 << 10 })
 
-/* The recorder, as a collection sees it. What is emitted goes through a ring, like all events. */
 struct collector_host {
 	const struct dtracelet *instrument; /* its packet N is declared already, as class N */
 	pid_t pid;			    /* of -p; 0 otherwise */
@@ -43,14 +45,14 @@ struct collector_host {
 	bool is_whole_system;
 	struct sampling sampling;
 	uint64_t kernel_buffer_size; /* for each CPU, as the user's options give it */
-	bool is_unhurried; /* for the collection to set: a poll every 10 ms is always enough */
-	struct stack_store *stacks; /* the recorder writes what is added to it */
+	bool allows_slow_polls;	     /* the collection sets it if a poll every 10 ms is enough */
+	struct stack_store *stacks;  /* the recorder writes what is added to it */
 
 	uint32_t (*declare)(struct collector_host *host, const struct schema_event *event);
 	void (*emit)(struct collector_host *host, uint32_t class_index,
 		     const struct collected_origin *origin, const struct collected_value *values);
 	void (*lose)(struct collector_host *host, uint32_t cpu, uint64_t count);
-	/** Told to the user at the end, and by every reader of the trace. */
+	/** The user sees it when recording ends, and whenever the trace is read. */
 	void (*warn)(struct collector_host *host, const char *format, ...) PRINTF_LIKE(2, 3);
 	/** The instrument saw only a part of this process, or none of it: see folder_miss(). */
 	void (*miss)(struct collector_host *host, pid_t pid, const char *program,

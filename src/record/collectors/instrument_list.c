@@ -3,7 +3,7 @@
 #include "base/format/json_writer.h"
 #include "print/table.h"
 
-/* XML is indented, and a script prints as it likes. */
+/* Collapses white space, since descriptions are indented and scripts may print several lines. */
 static const char *one_line(struct arena *arena, const char *text)
 {
 	AUTO_TEXT struct text line = { 0 };

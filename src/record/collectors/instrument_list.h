@@ -1,4 +1,4 @@
-/* The list of instruments, for people and for programs. */
+/* Prints the list of instruments, as a table or as JSON. */
 #pragma once
 
 #include "base/format/sink.h"

@@ -35,9 +35,9 @@ static void add_folder(struct arena *arena, const char *folder, bool is_built_in
 		struct library_entry entry = { .id = dtracelet_id(arena, *path),
 					       .path = *path,
 					       .is_built_in = is_built_in };
-		struct library_entry *namesake = find_entry(entries, entry.id);
-		if (namesake)
-			*namesake = entry;
+		struct library_entry *existing = find_entry(entries, entry.id);
+		if (existing)
+			*existing = entry;
 		else
 			vector_push(entries, entry);
 	}
@@ -129,10 +129,10 @@ struct error *library_create(struct arena *arena, const char *home, const char *
 			id);
 	AUTO_VECTOR library_entry_vector entries = { 0 };
 	TRY(list_files(arena, home, &entries));
-	const struct library_entry *namesake = find_entry(&entries, id);
-	if (namesake)
+	const struct library_entry *existing = find_entry(&entries, id);
+	if (existing)
 		return error_new(ERROR_FAILED, "there is an instrument of that name: %s",
-				 namesake->path);
+				 existing->path);
 
 	AUTO_TEXT struct text text = { 0 };
 	TRY(fill_template(id, &text));

@@ -1,4 +1,7 @@
-/* The instruments that have names: the built-in ones, and those in HOME/instruments, which win. */
+/*
+ * The library of instruments that can be chosen by name: the built-in ones, and the user's in
+ * HOME/instruments. A user's instrument replaces a built-in one of the same name.
+ */
 #pragma once
 
 #include "trace/instruments/dtracelet.h"

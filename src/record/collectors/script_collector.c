@@ -1,4 +1,3 @@
-/* Runs a dtracelet's D script inside the recorder. */
 #include "record/collectors/script_collector.h"
 
 #include "record/collectors/script_events.h"
@@ -18,12 +17,12 @@ struct script_collection {
 	bool has_dropped_records;
 };
 
-/* With `pid` 0 there is no process, and with `awaits_exec` its code is yet to come. */
+/* A `pid` of 0 means no process. With `awaits_exec`, probes may match code that is loaded later. */
 static struct error *compile(const struct dtracelet *instrument, pid_t pid, bool awaits_exec,
 			     uint64_t buffer_size, struct script **out)
 {
 	AUTO_FREE char *pid_text = xasprintf("%d", pid);
-	// Not among the options, since the script's own pragma is to win.
+	// This is a pragma and not an option, so that the script's own pragma overrides it.
 	AUTO_FREE char *preamble = xasprintf("#pragma D option bufsize=%" PRIu64 "\n",
 					     MIN(buffer_size, BUFSIZE_LIMIT));
 	const char *arguments[] = { instrument->id, pid_text };
@@ -122,15 +121,15 @@ static struct error *start(void *state, pid_t pid)
 	return script_run_start(self->script, &settings, &self->run);
 }
 
-static void tell_of_trouble(struct script_collection *self)
+static void warn_of_problems(struct script_collection *self)
 {
 	struct collector_host *host = self->host;
 	const char *id = host->instrument->id;
-	AUTO_VECTOR string_vector idle = { 0 };
-	script_list_unmatched(self->script, &idle);
-	if (idle.count)
-		host->warn(host, "%s: %s matched no probe%s", id, idle.items[0],
-			   idle.count > 1 ? ", and nor did others" : "");
+	AUTO_VECTOR string_vector unmatched = { 0 };
+	script_list_unmatched(self->script, &unmatched);
+	if (unmatched.count)
+		host->warn(host, "%s: %s matched no probe%s", id, unmatched.items[0],
+			   unmatched.count > 1 ? ", and nor did others" : "");
 	if (self->fault_count > 1)
 		host->warn(host, "%s: %" PRIu64 " firings met an error, and recorded nothing", id,
 			   self->fault_count);
@@ -154,7 +153,7 @@ static void stop(void *state)
 	if (strcmp(self->host->instrument->id, "off-cpu") == 0 && !self->has_dropped_records &&
 	    !self->dropped_value_count)
 		script_events_end_sleeps(self->events);
-	tell_of_trouble(self);
+	warn_of_problems(self);
 	script_run_close(TAKE(self->run));
 }
 

@@ -1,3 +1,4 @@
+/* The collector of every instrument that has a D script. It runs the script in the recorder. */
 #pragma once
 
 #include "record/collectors/collector.h"

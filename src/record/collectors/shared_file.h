@@ -1,4 +1,4 @@
-/* Shared memory that the command finds through a variable in its environment. */
+/* Creates shared memory that a helper in the command finds through an environment variable. */
 #pragma once
 
 #include "record/collectors/private_folder.h"
@@ -9,7 +9,7 @@ struct shared_file {
 	size_t size;
 };
 
-/** Memory is put behind the first `backed_size` bytes. Close the file even if this fails. */
+/** The first `backed_size` bytes are allocated at once. Close the file even if this fails. */
 struct error *shared_file_create(const char *variable, size_t size, size_t backed_size,
 				 struct shared_file *file);
 void shared_file_close(struct shared_file *file);

@@ -1,4 +1,4 @@
-/* An instrument's own say on whether it can run here. */
+/* Runs an instrument's <validation> script, which decides whether it can run on this machine. */
 #pragma once
 
 #include "base/error.h"

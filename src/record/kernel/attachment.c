@@ -14,7 +14,7 @@
 
 #define KPROBE_ON_RETURN 1
 
-/* Of struct bpf_link_info, which Debian 12's headers have without it. Linux 6.7 added the last. */
+/* The kprobe part of struct bpf_link_info, which Debian 12's headers lack. `missed` is from 6.7. */
 struct kprobe_link_info {
 	uint32_t type, id, program_id, unused;
 	uint32_t event_type, unused_too;

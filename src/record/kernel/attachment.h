@@ -1,4 +1,7 @@
-/* Hooking one tracepoint or probe up to a channel's rings. */
+/*
+ * Attaches a BPF program to one tracepoint, kprobe or uprobe, so that its hits go into a channel's
+ * rings.
+ */
 #pragma once
 
 #include "record/kernel/events/events.h"
@@ -11,8 +14,8 @@ struct attachment {
 	bool has_perf_link;
 	int perf_link;
 	struct bpf_link *link;
-	VECTOR(struct bpf_link *)
-	more_links;		      /* one for each CPU, or of programs that it relies on */
+	/* One for each CPU, or those of other programs that it relies on. */
+	VECTOR(struct bpf_link *) more_links;
 	uint64_t earlier_missed_hits; /* of links that it has closed */
 };
 
@@ -23,12 +26,11 @@ void attachment_list_programs(const struct probes *probes, const struct kernel_e
 struct error *attachment_enable(struct attachment *attachment, struct probes *probes,
 				const struct kernel_event *event);
 
-/** The kernel takes 0.1 s to let go of a tracepoint from tracefs, so that is only muted. */
+/** Detaching a tracepoint from tracefs takes the kernel 0.1 s, so such a one is only muted. */
 void attachment_disable(struct attachment *attachment, const struct probes *probes);
 
 /** Returns at once, and leaves the slow part to a process of its own. */
 void attachments_close(struct attachment *attachments, size_t count);
 
-/** Those of a kprobe that the kernel could not handle, as when too many calls await their return.
- */
+/** The hits of a kprobe that the kernel dropped, as when too many calls await their return. */
 uint64_t attachment_missed_hits(const struct attachment *attachment);

@@ -1,4 +1,7 @@
-/* Performance counters as contexts: each event carries the running total for its CPU. */
+/*
+ * Adds performance counters to kernel events as contexts. Each event then carries the running total
+ * for its CPU.
+ */
 #pragma once
 
 #include "record/kernel/probes.h"

@@ -33,7 +33,7 @@ bool late_strings_from_process(const struct unread_call *call, struct late_strin
 }
 
 size_t late_strings_insert(const struct unread_call *call, const struct late_strings *late,
-			   struct mended_entry *out)
+			   struct completed_entry *out)
 {
 	const char *from = (const char *)(call->entry + 1);
 	char *to = out->pieces;

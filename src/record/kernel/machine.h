@@ -1,4 +1,4 @@
-/* What the running kernel has, and what it lets this process do. */
+/* Finds out which features the running kernel has, and which of them this process may use. */
 #pragma once
 
 #include "base/error.h"
@@ -27,7 +27,7 @@ static inline bool kernel_counts_skipped_runs(void)
 	return kernel_is_at_least(6, 7);
 }
 
-/** Without /sys to say, all are. */
+/** If /sys is not mounted, every CPU counts as online. */
 bool cpu_is_online(uint32_t cpu);
 
 /** The perf event type of "kprobe" or "uprobe"; -1 if the kernel has none. */
@@ -45,11 +45,11 @@ static inline int perf_event_open_on(struct perf_event_attr *attributes, uint32_
 /** 0 if the kernel has no such symbol, or hides its address. */
 uint64_t kernel_symbol_address(const char *name);
 
-/** For the kernel that has these types. */
+/** Where the kernel with these types keeps its preempt count. */
 struct preempt_count_layout preempt_count_layout_in(const struct btf *types);
 
 /** In a pid namespace without its own /proc, the ids there name other processes. */
 bool proc_is_ours(void);
 
-/** The inode of this process's; 0 if /proc does not say. */
+/** The inode of this process's pid namespace, or 0 if /proc does not say. */
 uint32_t own_pid_namespace(void);

@@ -1,4 +1,6 @@
-/* The records of one perf event, for a tree of processes or for all, from every CPU in time order.
+/*
+ * Opens one perf event on every CPU, for a tree of processes or for all, and reads its records in
+ * time order.
  */
 #pragma once
 
@@ -9,7 +11,7 @@
 #include <sys/types.h>
 
 /* What every record is dated with. A sample may ask for more, which comes after these. */
-#define PERF_FEED_SAMPLE_TYPE (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
+#define PERF_READER_SAMPLE_TYPE (PERF_SAMPLE_TID | PERF_SAMPLE_TIME)
 
 struct perf_record {
 	uint32_t type;
@@ -20,35 +22,36 @@ struct perf_record {
 	struct cursor body; /* of PERF_RECORD_LOST, just the count */
 };
 
-struct perf_feed;
+struct perf_reader;
 
 /**
  * `pid` is a process, with its present and future descendants, or 0 for all. Each CPU's buffer has
- * `buffer_size` bytes, a power of two, or as many halves of that as may be locked in memory.
+ * `buffer_size` bytes, a power of two. If so much cannot be locked in memory, the size is halved
+ * until it can.
  */
-struct error *perf_feed_open(const struct perf_event_attr *attributes, pid_t pid,
-			     size_t buffer_size, struct perf_feed **out);
-void perf_feed_close(struct perf_feed *feed);
-DEFINE_AUTO(perf_feed_close, struct perf_feed *)
+struct error *perf_reader_open(const struct perf_event_attr *attributes, pid_t pid,
+			       size_t buffer_size, struct perf_reader **out);
+void perf_reader_close(struct perf_reader *reader);
+DEFINE_AUTO(perf_reader_close, struct perf_reader *)
 
-size_t perf_feed_buffer_size(const struct perf_feed *feed);
+size_t perf_reader_buffer_size(const struct perf_reader *reader);
 
 /** Why the buffers are smaller than was asked, as a clause; NULL if they are not. */
-const char *perf_feed_shortage(const struct perf_feed *feed);
+const char *perf_reader_shortage(const struct perf_reader *reader);
 
 /** Whether a CPU has come online since the feed was opened. It has no records from there. */
-bool perf_feed_lacks_cpus(const struct perf_feed *feed);
+bool perf_reader_lacks_cpus(const struct perf_reader *reader);
 
 /** False if there is none dated up to `until_ns`. The body lasts until the next call. */
-bool perf_feed_next(struct perf_feed *feed, uint64_t until_ns, struct perf_record *record);
+bool perf_reader_next(struct perf_reader *reader, uint64_t until_ns, struct perf_record *record);
 
 /** No more records are made. */
-void perf_feed_stop(struct perf_feed *feed);
+void perf_reader_stop(struct perf_reader *reader);
 
 struct perf_totals {
 	uint64_t count; /* the event's own: for a clock, nanoseconds */
-	/* A loss is told only by the next record that fits. Once all are read, this is the rest. */
-	uint64_t untold_lost;
+	/* Perf reports a loss only with the next record that fits. These had no such record. */
+	uint64_t unreported_lost;
 };
 
-struct perf_totals perf_feed_totals(const struct perf_feed *feed);
+struct perf_totals perf_reader_totals(const struct perf_reader *reader);

@@ -18,7 +18,7 @@
 
 EMBED_BPF_OBJECT(channel_object);
 
-struct mapping {
+struct mapped_array {
 	void *start;
 	size_t size;
 };
@@ -28,10 +28,10 @@ struct probes {
 	VECTOR(struct bpf_object *) objects;
 	VECTOR(struct bpf_program *) programs;
 	struct bpf_link *follow_fork, *follow_exec, *follow_exit;
-	struct probes_object source;
-	int type_digest;
+	struct probes_file file;
+	int btf_subset;
 	struct kernel_settings settings;
-	struct mapping rings, subbufs, control;
+	struct mapped_array rings, subbufs, control;
 };
 
 static const char *const shared_maps[] = {
@@ -71,17 +71,18 @@ static struct bpf_map *map_named(const struct probes *probes, const char *name)
 
 static size_t subbuf_stride(const struct probes *probes)
 {
-	return (1UL << probes->settings.subbuf_shift) + probes->source.longest_write;
+	return (1UL << probes->settings.subbuf_shift) + probes->file.longest_write;
 }
 
-static struct error *map_array(const struct probes *probes, const char *name, struct mapping *out)
+static struct error *map_array(const struct probes *probes, const char *name,
+			       struct mapped_array *out)
 {
 	const struct bpf_map *map = map_named(probes, name);
 	size_t size = (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
 	void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
 	if (start == MAP_FAILED)
 		return error_os(errno, "mapping %s of kernel buffers", format_size(size).text);
-	*out = (struct mapping){ start, size };
+	*out = (struct mapped_array){ start, size };
 	return madvise(start, size, MADV_DONTFORK) < 0 ? error_os(errno, "marking kernel buffers")
 						       : NULL;
 }
@@ -90,9 +91,9 @@ static struct error *open_object(struct probes *probes, const string_vector *nam
 				 struct bpf_object **out)
 {
 	libbpf_log.length = 0;
-	struct fd_path types = fd_path(probes->type_digest);
+	struct fd_path types = fd_path(probes->btf_subset);
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = types.text);
-	*out = bpf_object__open_mem(probes->source.start, probes->source.end - probes->source.start,
+	*out = bpf_object__open_mem(probes->file.start, probes->file.end - probes->file.start,
 				    &options);
 	if (!*out)
 		return load_error(errno);
@@ -139,13 +140,13 @@ struct error *probes_load(struct probes *probes, const string_vector *names)
 	return NULL;
 }
 
-/* No one comes for the late strings of records that are overwritten, so old ones must give way. */
+/* Nothing fetches the late strings of overwritten records, so the oldest must be evicted. */
 static int keep_latest_strings(struct bpf_map *late)
 {
 	return bpf_map__set_type(late, BPF_MAP_TYPE_LRU_HASH) ?: bpf_map__set_map_flags(late, 0) ?: bpf_map__set_max_entries(late, LATEST_LATE_CALLS);
 }
 
-/* Left to itself, libbpf would copy 4 MiB of zeros into it. */
+/* Creates the map ourselves, since libbpf would copy 4 MiB of zeros into it. */
 static int make_bss(struct bpf_map *bss)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(bss));
@@ -202,14 +203,15 @@ struct error *probes_attach(const struct probes *probes, const char *name, struc
 
 struct error *probes_open(const struct kernel_settings *settings, struct probes **out)
 {
-	struct probes_object source = { channel_object, channel_object_end,
-					.longest_write = KERNEL_SUBBUF_SLACK,
-					.audited_program = "any_tracepoint" };
-	return probes_open_object(settings, &source, out);
+	struct probes_file file = { .start = channel_object,
+				    .end = channel_object_end,
+				    .longest_write = KERNEL_SUBBUF_SLACK,
+				    .audited_program = "any_tracepoint" };
+	return probes_open_object(settings, &file, out);
 }
 
 struct error *probes_open_object(const struct kernel_settings *settings,
-				 const struct probes_object *source, struct probes **out)
+				 const struct probes_file *file, struct probes **out)
 {
 	if (!may_trace_kernel())
 		return privilege_error();
@@ -219,10 +221,10 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 		return error_os(-cpu_count, "counting CPUs");
 
 	AUTO(probes_close) struct probes *probes = NEW(struct probes);
-	probes->type_digest = memfd_create("kernel types", MFD_CLOEXEC);
-	if (probes->type_digest < 0)
+	probes->btf_subset = memfd_create("kernel types", MFD_CLOEXEC);
+	if (probes->btf_subset < 0)
 		return error_os(errno, "making room for the kernel's types");
-	probes->source = *source;
+	probes->file = *file;
 	probes->settings = *settings;
 	probes->settings.cpu_count = cpu_count;
 	probes->settings.audits_tracepoints = !kernel_counts_skipped_runs();
@@ -235,9 +237,9 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 				"dump_tasks" };
 	struct bpf_object *object;
 	TRY(open_object(probes, &(string_vector){ names, ARRAY_SIZE(names), 0 }, &object));
-	TRY(type_digest_write(types, bpf_object__btf(object), probes->type_digest));
-	if (source->prepare)
-		TRY(source->prepare(source->context, object));
+	TRY(btf_subset_write(types, bpf_object__btf(object), probes->btf_subset));
+	if (file->prepare)
+		TRY(file->prepare(file->context, object));
 	TRY(make_maps(probes, object));
 
 	LIBBPF_OPTS(bpf_test_run_opts, options);
@@ -255,15 +257,15 @@ void probes_close(struct probes *probes)
 	bpf_link__destroy(probes->follow_fork);
 	bpf_link__destroy(probes->follow_exec);
 	bpf_link__destroy(probes->follow_exit);
-	const struct mapping mappings[] = { probes->rings, probes->subbufs, probes->control };
-	for (size_t i = 0; i < ARRAY_SIZE(mappings); i++)
-		if (mappings[i].start)
-			munmap(mappings[i].start, mappings[i].size);
+	const struct mapped_array arrays[] = { probes->rings, probes->subbufs, probes->control };
+	for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
+		if (arrays[i].start)
+			munmap(arrays[i].start, arrays[i].size);
 	vector_foreach(object, &probes->objects)
 		bpf_object__close(*object);
 	vector_fini(&probes->objects);
 	vector_fini(&probes->programs);
-	auto_close(&probes->type_digest);
+	auto_close(&probes->btf_subset);
 	free(probes);
 }
 
@@ -328,12 +330,13 @@ uint64_t probes_missed_runs(const struct probes *probes)
 {
 	const struct bpf_program *audited =
 		probes->settings.audits_tracepoints
-			? probes_program(probes, probes->source.audited_program)
+			? probes_program(probes, probes->file.audited_program)
 			: NULL;
 	uint64_t missed = 0;
 	vector_foreach(program, &probes->programs)
 		missed += *program == audited ? 0 : missed_runs_of(*program);
-	// A skipped audit is a loss only once the run that it left over has hidden one.
+	// A skipped audit counts as a loss only if its unmatched run has since hidden a skipped
+	// one.
 	for (uint32_t cpu = 0; audited && cpu < probes->settings.cpu_count; cpu++) {
 		uint64_t left_over = __atomic_load_n(&probes_ring(probes, cpu)->unaudited_runs,
 						     __ATOMIC_RELAXED);

@@ -1,6 +1,7 @@
 /*
- * The BPF programs of one channel, and the rings that they write. They are held by descriptors
- * alone, so nothing stays attached after the recorder, however it ends.
+ * Loads the BPF programs of one kernel channel, and maps the rings that they write. A struct probes
+ * is all of that for one channel, or for one D script. Only descriptors hold the programs, so
+ * nothing stays attached after the recorder ends, however it does.
  */
 #pragma once
 
@@ -20,8 +21,8 @@ struct probes;
  */
 struct error *probes_open(const struct kernel_settings *settings, struct probes **out);
 
-/* Other programs than a channel's, built on bpf/ring.h and bpf/tasks.h. */
-struct probes_object {
+/* A compiled BPF object file. Its programs are built on bpf/ring.h and bpf/tasks.h. */
+struct probes_file {
 	const char *start, *end;
 	uint32_t longest_write; /* to a ring */
 	/** Size the object's own maps, and choose all the programs that will be needed. */
@@ -37,7 +38,7 @@ struct probes_object {
 	extern __attribute__((visibility("hidden"))) const char name[], name##_end[]
 
 struct error *probes_open_object(const struct kernel_settings *settings,
-				 const struct probes_object *source, struct probes **out);
+				 const struct probes_file *file, struct probes **out);
 void probes_close(struct probes *probes);
 DEFINE_AUTO(probes_close, struct probes *)
 
@@ -61,15 +62,17 @@ struct ring_reader probes_ring_reader(const struct probes *probes, uint32_t cpu)
 /** How often the kernel has skipped a program because one was already running on that CPU. */
 uint64_t probes_missed_runs(const struct probes *probes);
 
-/** A clause, to be freed, on the context switches that later ones show to be missing; or NULL. */
+/** A clause that says how many context switches the kernel left out, or NULL. Free it. */
 char *probes_missed_switches(const struct probes *probes);
 
-/** Whether it has skipped one of those that follow the traced tree, so that a process may be left
- * out. */
+/** Whether the kernel skipped a program that follows the traced tree, so missing a process. */
 bool probes_may_have_lost_track(const struct probes *probes);
 #define LOST_TRACK_REASON \
 	"the kernel skipped the probe that follows new processes, so one may be missing"
 
-/** Fetch strings that were read after their call's entry and, unless it overwrites, forget them. */
+/**
+ * Fetch the strings that were read after their call's entry. They are then removed, unless the
+ * channel overwrites: another snapshot may need them.
+ */
 bool probes_take_late_strings(const struct probes *probes, struct late_key key,
 			      struct late_strings *out);

@@ -4,11 +4,9 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
-
-#define STAT_FIELDS_BEFORE_FLAGS 7 /* from the name on */
-#define FLAG_EXITING 0x4
 
 static void add_threads(pid_t pid, pid_vector *threads)
 {
@@ -90,11 +88,29 @@ bool proc_identify(pid_t tid, struct own_identity *identity)
 	return identity->tid > 0;
 }
 
+/* The name may have any characters, so the other fields are found from its last bracket. */
+bool proc_parse_stat(const char *text, struct proc_stat *stat)
+{
+	const char *name = strchr(text, '('), *rest = strrchr(text, ')');
+	if (!name || !rest)
+		return false;
+	*stat = (struct proc_stat){ 0 };
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(rest - name - 1), name + 1);
+	return sscanf(rest,
+		      ") %c %*s %*s %*s %*s %*s %u %*s %*s %*s %*s %" SCNu64 " %" SCNu64
+		      " %*s %*s %*s %*s %*s %*s %" SCNu64,
+		      &stat->state, &stat->flags, &stat->user_ticks, &stat->system_ticks,
+		      &stat->start_ticks) == 5;
+}
+
+bool proc_read_stat(pid_t tid, struct proc_stat *stat)
+{
+	AUTO_TEXT struct text text = { 0 };
+	return proc_read(tid, "stat", &text) && proc_parse_stat(text.bytes, stat);
+}
+
 bool proc_is_alive(pid_t tid)
 {
-	AUTO_TEXT struct text status = { 0 };
-	const char *rest = proc_read(tid, "stat", &status) ? strrchr(status.bytes, ')') : NULL;
-	for (int i = 0; rest && i < STAT_FIELDS_BEFORE_FLAGS; i++)
-		rest = strchr(rest + 1, ' ');
-	return rest && !(strtoul(rest, NULL, 10) & FLAG_EXITING);
+	struct proc_stat stat;
+	return proc_read_stat(tid, &stat) && !(stat.flags & PF_EXITING);
 }

@@ -1,4 +1,7 @@
-/* What /proc says of other processes. Where it is not this pid namespace's, it says nothing. */
+/*
+ * Reads what /proc says of other processes. If /proc belongs to another pid namespace, its ids
+ * would name the wrong processes, so these functions then find nothing.
+ */
 #pragma once
 
 #include "base/text.h"
@@ -9,13 +12,13 @@
 
 typedef VECTOR(pid_t) pid_vector;
 
-/** Add those of all its threads. */
+/** Add the children of all its threads. */
 void proc_list_children(pid_t pid, pid_vector *processes);
 
 /** Add the process and all its descendants, parents first. */
 void proc_list_family(pid_t pid, pid_vector *processes);
 
-/** Add all their threads. */
+/** Add the threads of the process and of all its descendants. */
 void proc_list_tree(pid_t pid, pid_vector *threads);
 
 /** Append a file such as "maps". False if the thread is gone, or is not ours to see. */
@@ -30,6 +33,23 @@ struct own_identity {
 
 /** False if it is gone. */
 bool proc_identify(pid_t tid, struct own_identity *identity);
+
+/* The kernel's flags of a task. */
+#define PF_EXITING 0x4
+#define PF_FORKNOEXEC 0x40
+#define PF_KTHREAD 0x200000
+
+/* The fields that we use of a `stat` file. Times are in clock ticks. */
+struct proc_stat {
+	char name[16];
+	char state;
+	uint32_t flags;
+	uint64_t user_ticks, system_ticks, start_ticks;
+};
+
+bool proc_parse_stat(const char *text, struct proc_stat *stat);
+/** Its times are those of the whole process. False if the thread is gone. */
+bool proc_read_stat(pid_t tid, struct proc_stat *stat);
 
 /** Whether the thread is there and has not begun to exit. */
 bool proc_is_alive(pid_t tid);

@@ -1,4 +1,8 @@
-/* What the BPF programs and their loader agree on. */
+/*
+ * The structures that the kernel's BPF programs share with the recorder: settings, per-CPU state,
+ * and the records of system calls. As in inprocess/ring/layout.h, a record's "slots" are its fields
+ * of fixed size, and its "pieces" are the strings and arrays that follow them.
+ */
 #pragma once
 
 #include "inprocess/ring/layout.h"
@@ -59,7 +63,10 @@ struct kernel_ring {
 	uint32_t is_softirq_own; /* the one that began last is the running thread's work */
 };
 
-/* What follows an announcement: as much of this as the contexts and filters need. */
+/*
+ * Who wrote the records that follow an announcement. Only as much of it is written as the contexts
+ * and filters need.
+ */
 struct kernel_identity {
 	int32_t pid, tid;
 	int32_t vpid, vtid;
@@ -171,7 +178,7 @@ struct syscall_entry {
 	uint32_t number;
 };
 
-/* The slots of an exit. Without outputs, only the first. */
+/* The slots of an exit. A call that has no outputs records only the result. */
 struct syscall_exit {
 	int64_t result;
 	uint64_t arguments[6];
@@ -193,5 +200,5 @@ struct late_strings {
 	char strings[SYSCALL_STRINGS][SYSCALL_STRING_LIMIT];
 };
 
-/* Lies after each sub-buffer, so that the verifier sees the longest write fit from any offset. */
+/* Spare bytes after each sub-buffer, so that the verifier sees any write fit from any offset. */
 #define KERNEL_SUBBUF_SLACK (16 << 10)

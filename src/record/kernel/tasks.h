@@ -1,4 +1,7 @@
-/* Choosing which of the running processes are traced, and describing those. */
+/*
+ * Chooses which running processes are traced, and describes them for the state dump: the events at
+ * the start of a trace that list its threads and open files.
+ */
 #pragma once
 
 #include "record/kernel/events/slots.h"

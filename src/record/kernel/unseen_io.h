@@ -1,4 +1,7 @@
-/* The traced processes whose reads and writes show in no system call that we know. */
+/*
+ * Lists the traced processes whose reads and writes we cannot see as system calls, such as those
+ * through io_uring, so that the coverage can say so.
+ */
 #pragma once
 
 #include "record/kernel/probes.h"

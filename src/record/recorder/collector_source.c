@@ -208,7 +208,7 @@ static void fill(struct source *source)
 	write_stacks(self, source->session->mode == MODE_SNAPSHOT ? WRITE_NO_STACKS
 			   : self->is_running			  ? WRITE_NAMED_STACKS
 								  : WRITE_NEW_STACKS);
-	source->is_unhurried = self->host.is_unhurried;
+	source->is_unhurried = self->host.allows_slow_polls;
 	self->has_last_poll = false;
 }
 

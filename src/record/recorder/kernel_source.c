@@ -25,7 +25,7 @@ struct kernel_source {
 	struct kernel_screen *screen; /* NULL while there are no filters */
 	uint64_t seen_misses, counted_misses;
 	struct late_strings late;
-	uint8_t mended[COUNTER_LIMIT * sizeof(uint64_t) + sizeof(struct mended_entry)]
+	uint8_t mended[COUNTER_LIMIT * sizeof(uint64_t) + sizeof(struct completed_entry)]
 		__attribute__((aligned(8)));
 };
 
@@ -60,7 +60,7 @@ static enum mending mend(void *owner, struct raw_event *record, bool can_wait)
 				    "a string passed to %s could not be read, and is shown empty",
 				    syscall_name(slot));
 	}
-	struct mended_entry *entry = mempcpy(kernel->mended, record->body, prefix_size);
+	struct completed_entry *entry = mempcpy(kernel->mended, record->body, prefix_size);
 	record->body_size = prefix_size + late_strings_insert(&call, &kernel->late, entry);
 	record->body = kernel->mended;
 	return MENDING_DONE;

@@ -11,17 +11,17 @@
 
 #define BUFFER_SIZE (128U << 10)
 #define SWEEP_INTERVAL_NS NS_PER_SEC
-#define BLIND_REREAD_NS (50 * NS_PER_MS)
+#define REREAD_WITHOUT_PERF_NS (50 * NS_PER_MS)
 
-/* What one process id meant from a fork or exec on. */
-struct life {
+/* A process image: what ran under one process id from a fork or exec until the next exec. */
+struct image {
 	uint64_t since_ns;
-	uint64_t listed_ns; /* when it was known whole: from its start, or from /proc; else 0 */
-	uint64_t gone_ns;   /* when it was found to have ended; else 0 */
-	uint64_t let_go_ns; /* when perf said that it had ended, though it had not; else 0 */
-	char let_go_name[16];
+	uint64_t listed_ns;   /* when we last had all its mappings; else 0 */
+	uint64_t gone_ns;     /* when it was found to have ended; else 0 */
+	uint64_t detached_ns; /* when perf stopped following it while it lived; else 0 */
+	char detached_name[16];
 	struct address_space *space;
-	struct life *earlier;
+	struct image *earlier;
 };
 
 struct known_thread {
@@ -31,11 +31,11 @@ struct known_thread {
 };
 
 struct process_maps {
-	struct perf_feed *feed; /* NULL where perf is denied */
-	struct id_map lives, threads;
+	struct perf_reader *reader; /* NULL where perf is denied */
+	struct id_map images, threads;
 	uint64_t polled_ns, swept_ns, lost_ns;
 	bool has_proc;
-	struct collector_host *host; /* to be told of processes that perf lets go of; or NULL */
+	struct collector_host *host; /* hears of processes that perf detaches from; or NULL */
 };
 
 struct mmap_record {
@@ -57,23 +57,23 @@ struct process_maps *process_maps_new(void)
 	return maps;
 }
 
-static void free_lives(struct life *life)
+static void free_images(struct image *image)
 {
-	while (life) {
-		AUTO_FREE struct life *ended = life;
+	while (image) {
+		AUTO_FREE struct image *ended = image;
 		address_space_free(ended->space);
-		life = ended->earlier;
+		image = ended->earlier;
 	}
 }
 
 void process_maps_free(struct process_maps *maps)
 {
-	auto_perf_feed_close(&maps->feed);
-	id_map_foreach(slot, &maps->lives)
-		free_lives(slot->value);
+	auto_perf_reader_close(&maps->reader);
+	id_map_foreach(slot, &maps->images)
+		free_images(slot->value);
 	id_map_foreach(slot, &maps->threads)
 		free(slot->value);
-	id_map_fini(&maps->lives);
+	id_map_fini(&maps->images);
 	id_map_fini(&maps->threads);
 	free(maps);
 }
@@ -90,10 +90,10 @@ void process_maps_follow(struct process_maps *maps, pid_t pid)
 		.comm_exec = true,
 		.task = true,
 	};
-	auto_perf_feed_close(&maps->feed);
-	maps->feed = NULL;
+	auto_perf_reader_close(&maps->reader);
+	maps->reader = NULL;
 	maps->lost_ns = monotonic_ns();
-	error_free(perf_feed_open(&attributes, pid, BUFFER_SIZE, &maps->feed));
+	error_free(perf_reader_open(&attributes, pid, BUFFER_SIZE, &maps->reader));
 }
 
 void process_maps_watch_misses(struct process_maps *maps, struct collector_host *host)
@@ -106,19 +106,19 @@ static pid_t in_proc(const struct process_maps *maps, pid_t pid)
 	return maps->has_proc ? pid : 0;
 }
 
-static struct life *begin_life(struct process_maps *maps, pid_t pid, struct life model)
+static struct image *begin_image(struct process_maps *maps, pid_t pid, struct image initial)
 {
-	struct life *life = NEW(struct life);
-	*life = model;
-	life->space = life->space ?: address_space_new();
-	life->earlier = id_map_get(&maps->lives, pid);
-	id_map_put(&maps->lives, pid, life);
-	return life;
+	struct image *image = NEW(struct image);
+	*image = initial;
+	image->space = image->space ?: address_space_new();
+	image->earlier = id_map_get(&maps->images, pid);
+	id_map_put(&maps->images, pid, image);
+	return image;
 }
 
-static struct life *latest_life(struct process_maps *maps, pid_t pid)
+static struct image *latest_image(struct process_maps *maps, pid_t pid)
 {
-	return id_map_get(&maps->lives, pid) ?: begin_life(maps, pid, (struct life){ 0 });
+	return id_map_get(&maps->images, pid) ?: begin_image(maps, pid, (struct image){ 0 });
 }
 
 static struct known_thread *thread_of(struct process_maps *maps, pid_t tid)
@@ -144,7 +144,7 @@ static void on_mmap(struct process_maps *maps, struct perf_record *record)
 				   .since_ns = record->time_ns,
 				   .inode = mapped.inode,
 				   .pid = in_proc(maps, mapped.pid) };
-	address_space_map(latest_life(maps, mapped.pid)->space, &mapping);
+	address_space_map(latest_image(maps, mapped.pid)->space, &mapping);
 }
 
 static void on_name(struct process_maps *maps, struct perf_record *record)
@@ -156,9 +156,9 @@ static void on_name(struct process_maps *maps, struct perf_record *record)
 	strncpy(thread->own.name, cursor_string(&record->body) ?: "", sizeof(thread->own.name) - 1);
 	thread->renamed_ns = record->time_ns;
 	if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-		begin_life(
-			maps, pid,
-			(struct life){ .since_ns = record->time_ns, .listed_ns = record->time_ns });
+		begin_image(maps, pid,
+			    (struct image){ .since_ns = record->time_ns,
+					    .listed_ns = record->time_ns });
 }
 
 static void on_fork(struct process_maps *maps, struct perf_record *record)
@@ -170,15 +170,15 @@ static void on_fork(struct process_maps *maps, struct perf_record *record)
 	       sizeof(child->own.name));
 	if (fork.pid == fork.parent_pid)
 		return;
-	const struct life *parent = latest_life(maps, fork.parent_pid);
-	begin_life(maps, fork.pid,
-		   (struct life){
-			   .since_ns = record->time_ns,
-			   .listed_ns = parent->listed_ns,
-			   .space = address_space_fork(parent->space, in_proc(maps, fork.pid)) });
+	const struct image *parent = latest_image(maps, fork.parent_pid);
+	begin_image(maps, fork.pid,
+		    (struct image){
+			    .since_ns = record->time_ns,
+			    .listed_ns = parent->listed_ns,
+			    .space = address_space_fork(parent->space, in_proc(maps, fork.pid)) });
 }
 
-/* Perf lets go of a process whose exec gains privileges, and says that it has exited. */
+/* Perf detaches from a process whose exec gains privileges, and reports that as an exit. */
 static void on_exit_record(struct process_maps *maps, struct perf_record *record)
 {
 	struct fork_record ended = cursor_read(&record->body, struct fork_record);
@@ -186,22 +186,24 @@ static void on_exit_record(struct process_maps *maps, struct perf_record *record
 	if (!maps->host || ended.pid != ended.tid || !proc_is_alive(ended.pid) ||
 	    !proc_identify(ended.pid, &process))
 		return;
-	struct life *life = latest_life(maps, ended.pid);
-	life->let_go_ns = record->time_ns;
-	memcpy(life->let_go_name, process.name, sizeof(process.name));
+	struct image *image = latest_image(maps, ended.pid);
+	image->detached_ns = record->time_ns;
+	memcpy(image->detached_name, process.name, sizeof(process.name));
 }
 
-/* The first thread also exits when another calls exec and takes its id, but then a new life begins.
+/*
+ * The first thread also exits when another calls exec and takes its id. A new image then replaces
+ * this one, so nothing is reported.
  */
-static void tell_if_let_go(const struct process_maps *maps, pid_t pid, struct life *life)
+static void report_if_detached(const struct process_maps *maps, pid_t pid, struct image *image)
 {
-	if (life->let_go_ns)
-		maps->host->miss(maps->host, pid, life->let_go_name,
+	if (image->detached_ns)
+		maps->host->miss(maps->host, pid, image->detached_name,
 				 "perf does not follow a process into a setuid or setgid program");
-	life->let_go_ns = 0;
+	image->detached_ns = 0;
 }
 
-/* An exit record is of a thread, and can be lost, so the kernel is asked instead. */
+/* An exit record is about one thread, and can be lost, so we ask the kernel instead. */
 static bool is_long_gone(pid_t id, uint64_t *gone_ns, uint64_t now_ns)
 {
 	if (!*gone_ns && kill(id, 0) < 0 && errno == ESRCH)
@@ -211,18 +213,18 @@ static bool is_long_gone(pid_t id, uint64_t *gone_ns, uint64_t now_ns)
 
 static void sweep(struct process_maps *maps, uint64_t now_ns)
 {
-	struct id_map lives = { 0 }, threads = { 0 };
-	id_map_foreach(slot, &maps->lives) {
-		struct life *life = slot->value;
-		if (life->let_go_ns + SWEEP_INTERVAL_NS < now_ns)
-			tell_if_let_go(maps, (pid_t)slot->id, life);
-		for (struct life *each = life; each; each = each->earlier)
+	struct id_map images = { 0 }, threads = { 0 };
+	id_map_foreach(slot, &maps->images) {
+		struct image *image = slot->value;
+		if (image->detached_ns + SWEEP_INTERVAL_NS < now_ns)
+			report_if_detached(maps, (pid_t)slot->id, image);
+		for (struct image *each = image; each; each = each->earlier)
 			if (now_ns - each->since_ns > MAPPING_HISTORY_NS)
-				free_lives(TAKE(each->earlier));
-		if (is_long_gone((pid_t)slot->id, &life->gone_ns, now_ns))
-			free_lives(life);
+				free_images(TAKE(each->earlier));
+		if (is_long_gone((pid_t)slot->id, &image->gone_ns, now_ns))
+			free_images(image);
 		else
-			id_map_put(&lives, slot->id, life);
+			id_map_put(&images, slot->id, image);
 	}
 	id_map_foreach(slot, &maps->threads) {
 		struct known_thread *thread = slot->value;
@@ -231,9 +233,9 @@ static void sweep(struct process_maps *maps, uint64_t now_ns)
 		else
 			id_map_put(&threads, slot->id, thread);
 	}
-	id_map_fini(&maps->lives);
+	id_map_fini(&maps->images);
 	id_map_fini(&maps->threads);
-	maps->lives = lives;
+	maps->images = images;
 	maps->threads = threads;
 	maps->swept_ns = now_ns;
 }
@@ -242,7 +244,7 @@ void process_maps_poll(struct process_maps *maps)
 {
 	uint64_t now_ns = maps->polled_ns = monotonic_ns();
 	for (struct perf_record record;
-	     maps->feed && perf_feed_next(maps->feed, now_ns, &record);) {
+	     maps->reader && perf_reader_next(maps->reader, now_ns, &record);) {
 		if (record.type == PERF_RECORD_MMAP2)
 			on_mmap(maps, &record);
 		else if (record.type == PERF_RECORD_COMM)
@@ -258,34 +260,34 @@ void process_maps_poll(struct process_maps *maps)
 		sweep(maps, now_ns);
 }
 
-void process_maps_tell_misses(struct process_maps *maps)
+void process_maps_report_misses(struct process_maps *maps)
 {
-	id_map_foreach(slot, &maps->lives)
-		tell_if_let_go(maps, (pid_t)slot->id, slot->value);
+	id_map_foreach(slot, &maps->images)
+		report_if_detached(maps, (pid_t)slot->id, slot->value);
 }
 
-static bool needs_listing(const struct process_maps *maps, const struct life *life,
+static bool needs_listing(const struct process_maps *maps, const struct image *image,
 			  uint64_t time_ns)
 {
-	return !life->listed_ns || life->listed_ns < maps->lost_ns ||
-	       (!maps->feed && time_ns > life->listed_ns + BLIND_REREAD_NS);
+	return !image->listed_ns || image->listed_ns < maps->lost_ns ||
+	       (!maps->reader && time_ns > image->listed_ns + REREAD_WITHOUT_PERF_NS);
 }
 
-/* /proc shows the present, which is of this life only if no exec came before the reading ended. */
-static void list_mappings(struct process_maps *maps, pid_t pid, struct life *life)
+/* /proc shows the present, which belongs to this image only if no exec came before we read it. */
+static void list_mappings(struct process_maps *maps, pid_t pid, struct image *image)
 {
 	AUTO_TEXT struct text list = { 0 };
 	bool is_read = proc_read(pid, "maps", &list);
-	bool is_stale = life->listed_ns;
-	life->listed_ns = monotonic_ns();
+	bool is_stale = image->listed_ns;
+	image->listed_ns = monotonic_ns();
 	process_maps_poll(maps);
-	if (!is_read || id_map_get(&maps->lives, pid) != life)
+	if (!is_read || id_map_get(&maps->images, pid) != image)
 		return;
 	if (is_stale) {
-		address_space_free(life->space);
-		life->space = address_space_new();
+		address_space_free(image->space);
+		image->space = address_space_new();
 	}
-	address_space_map_listed(life->space, list.bytes, pid);
+	address_space_map_listed(image->space, list.bytes, pid);
 }
 
 struct address_space *process_maps_space(struct process_maps *maps, pid_t pid, uint64_t time_ns)
@@ -294,14 +296,14 @@ struct address_space *process_maps_space(struct process_maps *maps, pid_t pid, u
 		process_maps_poll(maps);
 	if (pid <= 0)
 		return NULL;
-	struct life *life = latest_life(maps, pid);
-	if (unlikely(life->since_ns <= time_ns && needs_listing(maps, life, time_ns))) {
-		list_mappings(maps, pid, life);
-		life = latest_life(maps, pid);
+	struct image *image = latest_image(maps, pid);
+	if (unlikely(image->since_ns <= time_ns && needs_listing(maps, image, time_ns))) {
+		list_mappings(maps, pid, image);
+		image = latest_image(maps, pid);
 	}
-	while (life && life->since_ns > time_ns)
-		life = life->earlier;
-	return life ? life->space : NULL;
+	while (image && image->since_ns > time_ns)
+		image = image->earlier;
+	return image ? image->space : NULL;
 }
 
 static void learn_identity(struct known_thread *thread, const struct collected_origin *origin)

@@ -1,6 +1,7 @@
 /*
- * The address spaces and thread names of traced processes, followed through mmap, fork and exec by
- * perf's records. What has ended is kept for MAPPING_HISTORY_NS. Ids are as the recorder sees them.
+ * Tracks what each traced process had mapped at each moment, and its threads' names, so that a
+ * stack can be unwound after the process has changed or ended. It follows perf's records of mmap,
+ * fork and exec, and keeps the past for MAPPING_HISTORY_NS. Ids are as the recorder sees them.
  */
 #pragma once
 
@@ -12,14 +13,14 @@ struct process_maps;
 NEVER_NULL struct process_maps *process_maps_new(void);
 void process_maps_free(struct process_maps *maps);
 
-/** A process and its descendants, or with 0 all. Where perf is denied, /proc is read instead. */
+/** Follow a process and its descendants, or all if `pid` is 0. Without perf, /proc is read. */
 void process_maps_follow(struct process_maps *maps, pid_t pid);
 
-/** Have the host told of each process that perf stops following; call the second at the end. */
+/** Tell the host of each process that perf stops following. Call the second at the end. */
 void process_maps_watch_misses(struct process_maps *maps, struct collector_host *host);
-void process_maps_tell_misses(struct process_maps *maps);
+void process_maps_report_misses(struct process_maps *maps);
 
-/** In each of the recorder's polls. */
+/** Call this in each of the recorder's polls. */
 void process_maps_poll(struct process_maps *maps);
 
 /** NULL if nothing is known. It lasts until the next call of any of these. */

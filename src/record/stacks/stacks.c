@@ -7,7 +7,10 @@
 #define NODE_LIMIT (1U << 20)
 #define MODULE_LIMIT 4096
 
-/* One call. In the trace, it is a stack for each frame of its location. */
+/*
+ * One call in the tree. A location has several frames if code was inlined there, and the trace then
+ * gets a stack for each.
+ */
 struct node {
 	uint64_t id;
 	const struct node *caller;
@@ -28,7 +31,7 @@ struct stack_store {
 	size_t written_count;
 };
 
-/* Innermost first, with room for the mark of a cut. */
+/* The calls of a stack, innermost first, with room for FRAME_TRUNCATED. */
 struct calls {
 	size_t count;
 	struct location *locations[STACK_CALL_LIMIT + 1];
@@ -68,9 +71,9 @@ static uint64_t id_from(uint64_t first, uint64_t second)
 	return (hash_add(first, second) & STACK_ID_MASK) ?: 1;
 }
 
-static const struct node *add_node(struct stack_store *store, struct node model)
+static const struct node *add_node(struct stack_store *store, struct node initial)
 {
-	struct node *node = arena_copy(store->arena, &model, sizeof(model));
+	struct node *node = arena_copy(store->arena, &initial, sizeof(initial));
 	id_map_put(&store->by_id, node->id, node);
 	vector_push(&store->nodes, node);
 	return node;
@@ -84,7 +87,7 @@ static const struct node *callee_of(struct stack_store *store, const struct node
 		       ?: add_node(store, (struct node){ id, caller, location, false });
 }
 
-static struct location *named(struct stack_store *store, const char *name)
+static struct location *pseudo_frame(struct stack_store *store, const char *name)
 {
 	return module_set_name(store->modules, &NAMED_FRAME(name));
 }
@@ -92,7 +95,7 @@ static struct location *named(struct stack_store *store, const char *name)
 static uint64_t add_calls(struct stack_store *store, struct calls *calls, bool is_cut)
 {
 	if (is_cut || !calls->count)
-		calls->locations[calls->count++] = named(store, FRAME_TRUNCATED);
+		calls->locations[calls->count++] = pseudo_frame(store, FRAME_TRUNCATED);
 	uint64_t id = 0;
 	for (size_t i = calls->count; i-- > 0;)
 		id = id_from(id, calls->locations[i]->id);
@@ -129,7 +132,7 @@ uint64_t stack_store_add_copy(struct stack_store *store, struct address_space *s
 		step = is_entry ? AT_ROOT : unwinding_step(&unwinding, location->rule);
 	}
 	if (!calls.count)
-		calls.locations[calls.count++] = named(store, FRAME_UNKNOWN);
+		calls.locations[calls.count++] = pseudo_frame(store, FRAME_UNKNOWN);
 	return add_calls(store, &calls, step != AT_ROOT);
 }
 
@@ -141,7 +144,7 @@ uint64_t stack_store_add_addresses(struct stack_store *store, struct address_spa
 	calls.count = MIN(count, STACK_CALL_LIMIT);
 	for (size_t i = 0; i < calls.count; i++)
 		calls.locations[i] = locate(store, space, time_ns, addresses[i] - 1)
-					     ?: named(store, FRAME_UNKNOWN);
+					     ?: pseudo_frame(store, FRAME_UNKNOWN);
 	return add_calls(store, &calls, is_cut || count > calls.count);
 }
 
@@ -158,8 +161,8 @@ uint64_t stack_store_add_frames(struct stack_store *store, const struct frame *f
 uint64_t stack_store_add_kernel(struct stack_store *store, uint64_t user_stack,
 				const uint64_t *addresses, size_t count)
 {
-	const struct node *node =
-		callee_of(store, id_map_get(&store->by_id, user_stack), named(store, FRAME_KERNEL));
+	const struct node *node = callee_of(store, id_map_get(&store->by_id, user_stack),
+					    pseudo_frame(store, FRAME_KERNEL));
 	for (size_t i = count; i-- > 0;)
 		node = callee_of(
 			store, node,
@@ -189,7 +192,7 @@ const struct frame *stack_store_frame_at(struct stack_store *store, struct addre
 					 uint64_t time_ns, uint64_t address)
 {
 	const struct location *location =
-		locate(store, space, time_ns, address) ?: named(store, FRAME_UNKNOWN);
+		locate(store, space, time_ns, address) ?: pseudo_frame(store, FRAME_UNKNOWN);
 	module_set_wait(store->modules);
 	return &location->frames[location->frame_count - 1];
 }

@@ -17,7 +17,7 @@ NEVER_NULL struct stack_store *stack_store_new(struct collector_host *host);
 void stack_store_free(struct stack_store *store);
 DEFINE_AUTO(stack_store_free, struct stack_store *)
 
-/** Unwind it. */
+/** Unwind a copy of the registers and the stack. Like the next three, it returns the id. */
 uint64_t stack_store_add_copy(struct stack_store *store, struct address_space *space,
 			      uint64_t time_ns, const struct stack_copy *copy);
 
@@ -31,8 +31,8 @@ uint64_t stack_store_add_frames(struct stack_store *store, const struct frame *f
 				bool is_cut);
 
 /**
- * A stack of the store, or 0, with FRAME_KERNEL on top, and then the kernel's own: an instruction
- * and return addresses, innermost first.
+ * Extend a user stack of the store, or 0, with FRAME_KERNEL and then the kernel's frames. The
+ * addresses are an instruction and then return addresses, innermost first.
  */
 uint64_t stack_store_add_kernel(struct stack_store *store, uint64_t user_stack,
 				const uint64_t *addresses, size_t count);
@@ -58,5 +58,5 @@ enum stack_writing {
 	WRITE_ALL_STACKS,   /* for a new chunk or snapshot */
 };
 
-/** For the recorder, after each poll. A store that has outgrown its limits then starts afresh. */
+/** Call this after each poll. A store that has outgrown its limits is then emptied. */
 void stack_store_write(struct stack_store *store, enum stack_writing writing);

@@ -1,4 +1,7 @@
-/* Why a helper did not reach a program, as a clause for the coverage. */
+/*
+ * Works out why a helper missed a program, from its file and its environment. Each reason is a
+ * clause for the coverage, such as "it is linked statically".
+ */
 #pragma once
 
 #include "inprocess/ring/slots/exec_log.h"
@@ -12,7 +15,7 @@ struct diagnosis {
 /** NULL for GAP_NONE, and for a number that is no gap. */
 const char *gap_reason(uint32_t gap);
 
-/** Of a program whose symbols show an allocator that does not go by the name malloc; else NULL. */
+/** The reason if the program has an allocator that is not called malloc; otherwise NULL. */
 const char *linked_allocator_reason(const char *path);
 
 /** A path with no slash is looked for in PATH. `gap` is what the program's environment lacks. */

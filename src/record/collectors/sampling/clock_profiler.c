@@ -1,5 +1,7 @@
-/* Samples by perf events or, where those are denied, by a timer in the program:
- * inprocess/preload/timer/timer.c. */
+/*
+ * The clock-profiler instrument. It samples through perf events or, where those are denied, with a
+ * timer inside the program (inprocess/preload/timer/).
+ */
 #include "arch/arch.h"
 #include "record/collectors/installed.h"
 #include "record/collectors/sampling/perf_sampler.h"

@@ -1,4 +1,7 @@
-/* Has each JVM that the command starts load the agent, inprocess/preload/java/java.c. */
+/*
+ * The java-ticker instrument. It has each JVM that the command starts load our agent
+ * (inprocess/preload/java/), which takes the samples.
+ */
 #include "record/collectors/installed.h"
 #include "record/collectors/sampling/tray_reader.h"
 

@@ -12,11 +12,11 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#define LOOK_INTERVAL_NS (8 * NS_PER_MS)
+#define READ_INTERVAL_NS (8 * NS_PER_MS)
 #define PERIOD_NS (50 * NS_PER_MS)
 #define IDLE_PERIOD_NS NS_PER_SEC
 
-/* With many threads, looks are spaced out so that they take one part in this of the time. */
+/* With many threads, we read them less often, so as to take only 1 part in this of the time. */
 #define COST_DIVISOR 20
 
 #define KERNEL_THREADS_PID 2
@@ -29,20 +29,20 @@ enum {
 };
 
 struct watched_thread {
-	struct thread_probe now;
-	uint64_t looked_ns;
+	struct thread_status now;
+	uint64_t read_ns;
 
 	/* The period that has yet to be written. */
-	struct thread_probe start;
+	struct thread_status start;
 	uint64_t since_ns;
-	uint32_t sightings[MICROSTATE_COUNT]; /* of it blocked */
+	uint32_t blocked_counts[MICROSTATE_COUNT]; /* how often we found it blocked in each */
 };
 
 struct sampler {
 	struct collector_host *host;
 	pid_t root;
 	struct id_map threads;
-	uint64_t looked_ns, next_look_ns;
+	uint64_t read_ns, next_read_ns;
 	long newest_pid;
 	bool is_stopping;
 };
@@ -68,33 +68,33 @@ static void divide_running(const struct watched_thread *thread, double *time_ns)
 	time_ns[MICROSTATE_CPU_WAIT] = (double)(thread->now.wait_ns - thread->start.wait_ns);
 }
 
-static uint64_t active_ns(const struct thread_probe *from, const struct thread_probe *to)
+static uint64_t active_ns(const struct thread_status *from, const struct thread_status *to)
 {
 	return to->run_ns - from->run_ns + to->wait_ns - from->wait_ns;
 }
 
 /*
- * What the scheduler's counts leave over is shared among the states that the thread was seen
- * blocked in. If it never was, that may be only their lag, and is carried on until it is too much
- * for that.
+ * The time that the thread neither ran nor waited for a CPU is shared among the states in which we
+ * found it blocked. If we never did, that time may only be the lag of the scheduler's counts. It is
+ * then carried into the next period, until it is too long to be lag.
  */
 static void write_period(struct sampler *sampler, struct watched_thread *thread)
 {
-	uint64_t whole_ns = thread->looked_ns - thread->since_ns;
+	uint64_t whole_ns = thread->read_ns - thread->since_ns;
 	uint64_t busy_ns = active_ns(&thread->start, &thread->now);
 	uint64_t rest_ns = whole_ns - MIN(busy_ns, whole_ns);
-	uint32_t sightings = 0;
+	uint32_t blocked_total = 0;
 	for (int state = 0; state < MICROSTATE_COUNT; state++)
-		sightings += thread->sightings[state];
-	if (!sightings && busy_ns && rest_ns > PERIOD_NS)
-		sightings = thread->sightings[thread->now.blocked_in] = 1;
-	rest_ns = sightings ? rest_ns : 0;
+		blocked_total += thread->blocked_counts[state];
+	if (!blocked_total && busy_ns && rest_ns > PERIOD_NS)
+		blocked_total = thread->blocked_counts[thread->now.blocked_in] = 1;
+	rest_ns = blocked_total ? rest_ns : 0;
 	if (!busy_ns && !rest_ns)
 		return;
 
 	double time_ns[MICROSTATE_COUNT] = { 0 };
-	for (int state = 0; sightings && state < MICROSTATE_COUNT; state++)
-		time_ns[state] = (double)rest_ns * thread->sightings[state] / sightings;
+	for (int state = 0; blocked_total && state < MICROSTATE_COUNT; state++)
+		time_ns[state] = (double)rest_ns * thread->blocked_counts[state] / blocked_total;
 	divide_running(thread, time_ns);
 	uint64_t period_ns = MIN(busy_ns + rest_ns, whole_ns);
 	struct collected_value values[FIELD_COUNT] = {
@@ -108,7 +108,7 @@ static void write_period(struct sampler *sampler, struct watched_thread *thread)
 
 	thread->since_ns += period_ns;
 	thread->start = thread->now;
-	memset(thread->sightings, 0, sizeof(thread->sightings));
+	memset(thread->blocked_counts, 0, sizeof(thread->blocked_counts));
 }
 
 static bool has_been_idle(const struct watched_thread *thread)
@@ -116,27 +116,27 @@ static bool has_been_idle(const struct watched_thread *thread)
 	return thread->now.is_blocked && !active_ns(&thread->start, &thread->now);
 }
 
-/* False if the thread is gone. Counts that step back are those of another with its id. */
-static bool look_at(struct sampler *sampler, struct watched_thread *thread, uint64_t now_ns)
+/* False if the thread is gone. If its counts went back, another thread has taken its id. */
+static bool read_thread(struct sampler *sampler, struct watched_thread *thread, uint64_t now_ns)
 {
-	struct thread_probe probe = thread->now;
-	if (!thread_probe_read_times(&probe) || probe.run_ns < thread->now.run_ns ||
-	    probe.wait_ns < thread->now.wait_ns)
+	struct thread_status status = thread->now;
+	if (!thread_status_read_times(&status) || status.run_ns < thread->now.run_ns ||
+	    status.wait_ns < thread->now.wait_ns)
 		return false;
-	bool has_stirred = !probe.is_blocked || active_ns(&thread->now, &probe);
-	if (has_stirred && !thread_probe_read_state(&probe))
+	bool has_run = !status.is_blocked || active_ns(&thread->now, &status);
+	if (has_run && !thread_status_read_state(&status))
 		return false;
-	if (has_stirred && has_been_idle(thread))
+	if (has_run && has_been_idle(thread))
 		write_period(sampler, thread);
-	thread->now = probe;
-	thread->looked_ns = now_ns;
-	thread->sightings[probe.blocked_in] += probe.is_blocked;
+	thread->now = status;
+	thread->read_ns = now_ns;
+	thread->blocked_counts[status.blocked_in] += status.is_blocked;
 	if (now_ns - thread->since_ns >= (has_been_idle(thread) ? IDLE_PERIOD_NS : PERIOD_NS))
 		write_period(sampler, thread);
 	return true;
 }
 
-/* The signal witnesses are our only children whose exit sends no signal. */
+/* The recorder's own helper processes are its only children whose exit sends no signal. */
 static bool is_part_of_recorder(const struct collected_origin *thread)
 {
 	return !thread->pid_namespace && waitid(P_PID, thread->pid, &(siginfo_t){ 0 },
@@ -145,18 +145,18 @@ static bool is_part_of_recorder(const struct collected_origin *thread)
 
 static void watch(struct sampler *sampler, pid_t tid, uint64_t now_ns)
 {
-	struct thread_probe probe = { .tid = tid, .blocked_in = MICROSTATE_SLEEP };
-	if (!thread_probe_identify(&probe) || is_part_of_recorder(&probe.origin) ||
-	    !thread_probe_read_times(&probe) || !thread_probe_read_state(&probe))
+	struct thread_status status;
+	if (!thread_status_init(&status, tid) || is_part_of_recorder(&status.origin) ||
+	    !thread_status_read_times(&status) || !thread_status_read_state(&status))
 		return;
 	struct watched_thread *thread = NEW(struct watched_thread);
 	*thread = (struct watched_thread){
-		.now = probe, .start = probe, .looked_ns = now_ns, .since_ns = now_ns
+		.now = status, .start = status, .read_ns = now_ns, .since_ns = now_ns
 	};
-	// One that was born since the last look has all of its time in the recording.
-	uint64_t age_ns = probe.run_ns + probe.wait_ns;
-	if (sampler->looked_ns && age_ns <= now_ns - sampler->looked_ns) {
-		thread->start = (struct thread_probe){ 0 };
+	// A thread that began after the last reading has all of its time in the recording.
+	uint64_t age_ns = status.run_ns + status.wait_ns;
+	if (sampler->read_ns && age_ns <= now_ns - sampler->read_ns) {
+		thread->start = (struct thread_status){ 0 };
 		thread->since_ns -= age_ns;
 	}
 	id_map_put(&sampler->threads, tid, thread);
@@ -182,7 +182,7 @@ static void find_threads(struct sampler *sampler, uint64_t now_ns)
 			watch(sampler, *tid, now_ns);
 }
 
-/* The plot holds a value until the next, so a last one with no shares ends it. */
+/* The timeline draws each value until the next, so a last sample with no shares ends the plot. */
 static void end_watch(struct sampler *sampler, struct watched_thread *thread)
 {
 	write_period(sampler, thread);
@@ -191,23 +191,16 @@ static void end_watch(struct sampler *sampler, struct watched_thread *thread)
 	free(thread);
 }
 
-static uint64_t own_cpu_ns(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
-}
-
 static void poll_threads(void *state)
 {
 	struct sampler *sampler = state;
 	uint64_t now_ns = monotonic_ns();
-	if (now_ns < sampler->next_look_ns && !sampler->is_stopping)
+	if (now_ns < sampler->next_read_ns && !sampler->is_stopping)
 		return;
-	uint64_t cpu_before_ns = own_cpu_ns();
+	uint64_t cpu_before_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	AUTO_VECTOR pid_vector gone = { 0 };
 	id_map_foreach(slot, &sampler->threads) {
-		if (!look_at(sampler, slot->value, now_ns) || sampler->is_stopping) {
+		if (!read_thread(sampler, slot->value, now_ns) || sampler->is_stopping) {
 			end_watch(sampler, slot->value);
 			vector_push(&gone, (pid_t)slot->id);
 		}
@@ -219,9 +212,10 @@ static void poll_threads(void *state)
 	if (!newest || newest != sampler->newest_pid || gone.count)
 		find_threads(sampler, now_ns);
 	sampler->newest_pid = newest;
-	sampler->looked_ns = now_ns;
-	sampler->next_look_ns =
-		now_ns + MAX(LOOK_INTERVAL_NS, COST_DIVISOR * (own_cpu_ns() - cpu_before_ns));
+	sampler->read_ns = now_ns;
+	sampler->next_read_ns =
+		now_ns + MAX(READ_INTERVAL_NS,
+			     COST_DIVISOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns));
 }
 
 static bool has_sample_packet(const struct dtracelet *instrument)

@@ -6,26 +6,29 @@
 #include "record/kernel/perf_reader.h"
 #include "record/stacks/process_maps.h"
 
-/* A buffer holds this much time, and with less than the second the copies are made smaller. */
+/*
+ * We ask for buffers that hold BUFFERED_NS of samples. If those that we get would hold less than
+ * LEAST_BUFFERED_NS, we copy less of each stack.
+ */
 #define BUFFERED_NS (250 * NS_PER_MS)
 #define LEAST_BUFFERED_NS (30 * NS_PER_MS)
 #define SMALLEST_STACK_SIZE 4096
 #define LEAST_BUFFER_SIZE (256U << 10)
 
-/* CPU time that no sample stands for is warned of when it is over both of these. */
+/* We warn of CPU time that has no samples when it is over both of these limits. */
 #define UNSAMPLED_SHARE 0.1
 #define UNSAMPLED_PERIODS 100
 
 struct perf_sampler {
 	struct collector_host *host;
 	struct process_maps *maps;
-	struct perf_feed *feed;
+	struct perf_reader *reader;
 	struct perf_event_attr attributes;
 	uint64_t sample_count; /* with those that were lost */
 	bool was_throttled, has_lost;
 };
 
-/* The clock, rather than a counter of cycles: virtual machines have it, and it gives time. */
+/* We sample on the clock, since virtual machines often have no counter of cycles. */
 static struct perf_event_attr attributes_for(uint64_t period_ns, uint32_t stack_size)
 {
 	return (struct perf_event_attr){
@@ -55,32 +58,32 @@ struct error *perf_sampler_check(void)
 {
 	struct perf_event_attr attributes = attributes_for(NS_PER_SEC, SMALLEST_STACK_SIZE);
 	attributes.exclude_kernel = true;
-	AUTO(perf_feed_close) struct perf_feed *feed = NULL;
-	TRY(perf_feed_open(&attributes, getpid(), LEAST_BUFFER_SIZE, &feed));
-	if (perf_feed_buffer_size(feed) < LEAST_BUFFER_SIZE)
+	AUTO(perf_reader_close) struct perf_reader *reader = NULL;
+	TRY(perf_reader_open(&attributes, getpid(), LEAST_BUFFER_SIZE, &reader));
+	if (perf_reader_buffer_size(reader) < LEAST_BUFFER_SIZE)
 		return error_new(ERROR_FAILED, "its buffers would be too small, since %s",
-				 perf_feed_shortage(feed));
+				 perf_reader_shortage(reader));
 	return NULL;
 }
 
-static struct error *open_feed(struct perf_sampler *sampler, pid_t pid)
+static struct error *open_reader(struct perf_sampler *sampler, pid_t pid)
 {
 	struct perf_event_attr *attributes = &sampler->attributes;
 	uint64_t period_ns = attributes->sample_period;
 	size_t wanted = LEAST_BUFFER_SIZE;
 	while (wanted < BUFFERED_NS / period_ns * attributes->sample_stack_user)
 		wanted *= 2;
-	TRY(perf_feed_open(attributes, pid, wanted, &sampler->feed));
+	TRY(perf_reader_open(attributes, pid, wanted, &sampler->reader));
 
-	size_t size = perf_feed_buffer_size(sampler->feed);
-	sampler->host->is_unhurried = size == wanted;
+	size_t size = perf_reader_buffer_size(sampler->reader);
+	sampler->host->allows_slow_polls = size == wanted;
 	size_t fitting = MAX(size / (LEAST_BUFFERED_NS / period_ns + 1), SMALLEST_STACK_SIZE);
 	if (size == wanted || fitting >= attributes->sample_stack_user)
 		return NULL;
-	const char *shortage = perf_feed_shortage(sampler->feed);
+	const char *shortage = perf_reader_shortage(sampler->reader);
 	attributes->sample_stack_user = fitting & ~1023U;
-	perf_feed_close(TAKE(sampler->feed));
-	TRY(perf_feed_open(attributes, pid, size, &sampler->feed));
+	perf_reader_close(TAKE(sampler->reader));
+	TRY(perf_reader_open(attributes, pid, size, &sampler->reader));
 	sampler->host->warn(sampler->host,
 			    "clock-profiler shrank its buffers to %s and its stack copies to %s, "
 			    "since %s",
@@ -104,14 +107,14 @@ struct error *perf_sampler_start(struct collector_host *host, pid_t pid, struct 
 	process_maps_follow(sampler->maps, pid);
 	if (pid)
 		process_maps_watch_misses(sampler->maps, host);
-	TRY(open_feed(sampler, pid));
+	TRY(open_reader(sampler, pid));
 	*out = TAKE(sampler);
 	return NULL;
 }
 
 void perf_sampler_free(struct perf_sampler *sampler)
 {
-	auto_perf_feed_close(&sampler->feed);
+	auto_perf_reader_close(&sampler->reader);
 	process_maps_free(sampler->maps);
 	free(sampler);
 }
@@ -177,7 +180,7 @@ void perf_sampler_poll(struct perf_sampler *sampler)
 {
 	uint64_t now_ns = monotonic_ns();
 	process_maps_poll(sampler->maps);
-	for (struct perf_record record; perf_feed_next(sampler->feed, now_ns, &record);) {
+	for (struct perf_record record; perf_reader_next(sampler->reader, now_ns, &record);) {
 		if (record.type == PERF_RECORD_SAMPLE)
 			take_sample(sampler, &record);
 		else if (record.type == PERF_RECORD_LOST)
@@ -204,12 +207,12 @@ static void warn_of_unsampled_time(const struct perf_sampler *sampler, uint64_t 
 void perf_sampler_stop(struct perf_sampler *sampler)
 {
 	struct collector_host *host = sampler->host;
-	perf_feed_stop(sampler->feed);
+	perf_reader_stop(sampler->reader);
 	perf_sampler_poll(sampler);
-	struct perf_totals totals = perf_feed_totals(sampler->feed);
-	lose(sampler, 0, totals.untold_lost);
-	process_maps_tell_misses(sampler->maps);
-	if (perf_feed_lacks_cpus(sampler->feed))
+	struct perf_totals totals = perf_reader_totals(sampler->reader);
+	lose(sampler, 0, totals.unreported_lost);
+	process_maps_report_misses(sampler->maps);
+	if (perf_reader_lacks_cpus(sampler->reader))
 		host->miss(host, 0, NULL, "it has no samples from CPUs that came online meanwhile");
 	if (sampler->has_lost)
 		host->warn(

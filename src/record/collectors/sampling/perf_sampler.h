@@ -1,4 +1,7 @@
-/* Samples by the kernel's perf events: each has the registers and the top of the user stack. */
+/*
+ * Samples running threads through the kernel's perf events. Each sample has the registers and a
+ * copy of the top of the user stack, which the recorder unwinds.
+ */
 #pragma once
 
 #include "record/collectors/collector.h"

@@ -7,16 +7,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define FLAG_KERNEL_THREAD 0x00200000
-
 struct proc_file {
 	char text[1024];
 };
 
-/* Under `task`, or the times would be those of the whole process. */
-static bool read_file(const struct thread_probe *probe, const char *name, struct proc_file *file)
+/* Reads the file under `task`, since the other has the times of the whole process. */
+static bool read_file(const struct thread_status *status, const char *name, struct proc_file *file)
 {
-	snprintf(file->text, sizeof(file->text), "/proc/%d/task/%d/%s", probe->tid, probe->tid,
+	snprintf(file->text, sizeof(file->text), "/proc/%d/task/%d/%s", status->tid, status->tid,
 		 name);
 	AUTO_CLOSE int fd = open(file->text, O_RDONLY | O_CLOEXEC);
 	ssize_t size = fd < 0 ? -1 : read(fd, file->text, sizeof(file->text) - 1);
@@ -24,57 +22,57 @@ static bool read_file(const struct thread_probe *probe, const char *name, struct
 	return size > 0;
 }
 
-bool thread_probe_identify(struct thread_probe *probe)
+bool thread_status_init(struct thread_status *status, pid_t tid)
 {
 	struct own_identity identity;
-	if (!proc_identify(probe->tid, &identity))
+	if (!proc_identify(tid, &identity))
 		return false;
-	probe->origin.pid = identity.pid;
-	probe->origin.tid = identity.tid;
-	probe->origin.pid_namespace = identity.pid_namespace;
+	*status = (struct thread_status){ .tid = tid, .blocked_in = MICROSTATE_SLEEP };
+	status->origin.pid = identity.pid;
+	status->origin.tid = identity.tid;
+	status->origin.pid_namespace = identity.pid_namespace;
 	return true;
 }
 
-bool thread_probe_read_times(struct thread_probe *probe)
+bool thread_status_read_times(struct thread_status *status)
 {
 	struct proc_file file;
-	return read_file(probe, "schedstat", &file) &&
-	       sscanf(file.text, "%" SCNu64 " %" SCNu64, &probe->run_ns, &probe->wait_ns) == 2;
+	return read_file(status, "schedstat", &file) &&
+	       sscanf(file.text, "%" SCNu64 " %" SCNu64, &status->run_ns, &status->wait_ns) == 2;
 }
 
-/* Only those who could debug the thread may read its call. A kernel thread seems to be in read. */
-static void read_blockage(struct thread_probe *probe, bool is_uninterruptible, unsigned flags)
+/*
+ * Only a user who may debug the thread can read which call it is in. For a kernel thread the file
+ * gives call 0, which would pass for read().
+ */
+static void read_blocking_call(struct thread_status *status, bool is_uninterruptible,
+			       unsigned flags)
 {
 	struct blocking_call blocking_call = { .call = "",
 					       .is_uninterruptible = is_uninterruptible };
 	struct proc_file file;
 	int number;
-	if (!(flags & FLAG_KERNEL_THREAD) && read_file(probe, "syscall", &file)) {
-		probe->is_blocked = sscanf(file.text, "%d %*x %" SCNx64 " %" SCNx64, &number,
-					   &blocking_call.second, &blocking_call.third) > 0;
-		if (!probe->is_blocked)
+	if (!(flags & PF_KTHREAD) && read_file(status, "syscall", &file)) {
+		status->is_blocked = sscanf(file.text, "%d %*x %" SCNx64 " %" SCNx64, &number,
+					    &blocking_call.second, &blocking_call.third) > 0;
+		if (!status->is_blocked)
 			return;
 		blocking_call.call = number < 0 ? NULL : syscall_name(number) ?: "";
 	}
-	probe->blocked_in = microstate_while_blocked(&blocking_call);
+	status->blocked_in = microstate_while_blocked(&blocking_call);
 }
 
-bool thread_probe_read_state(struct thread_probe *probe)
+bool thread_status_read_state(struct thread_status *status)
 {
 	struct proc_file file;
-	if (!read_file(probe, "stat", &file))
+	struct proc_stat stat;
+	if (!read_file(status, "stat", &file) || !proc_parse_stat(file.text, &stat))
 		return false;
-	const char *name = strchr(file.text, '('), *rest = strrchr(file.text, ')');
-	char state;
-	unsigned flags;
-	if (!name || !rest ||
-	    sscanf(rest, ") %c %*s %*s %*s %*s %*s %u %*s %*s %*s %*s %" SCNu64 " %" SCNu64, &state,
-		   &flags, &probe->user_ticks, &probe->system_ticks) != 4)
-		return false;
-	snprintf(probe->origin.name, sizeof(probe->origin.name), "%.*s", (int)(rest - name - 1),
-		 name + 1);
-	probe->is_blocked = state != 'R';
-	if (probe->is_blocked)
-		read_blockage(probe, state == 'D', flags);
-	return state != 'Z' && state != 'X';
+	memcpy(status->origin.name, stat.name, sizeof(stat.name));
+	status->user_ticks = stat.user_ticks;
+	status->system_ticks = stat.system_ticks;
+	status->is_blocked = stat.state != 'R';
+	if (status->is_blocked)
+		read_blocking_call(status, stat.state == 'D', stat.flags);
+	return stat.state != 'Z' && stat.state != 'X';
 }

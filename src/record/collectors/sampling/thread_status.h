@@ -1,11 +1,13 @@
-/* What /proc tells of one thread, with no privilege. Each function fails once the thread is gone.
+/*
+ * Reads from /proc how one thread has spent its time, and what it is doing now. It needs no
+ * privilege. Each function returns false once the thread is gone.
  */
 #pragma once
 
 #include "record/collectors/collector.h"
 #include "trace/instruments/microstate.h"
 
-struct thread_probe {
+struct thread_status {
 	pid_t tid;			/* as the recorder names it */
 	struct collected_origin origin; /* as the thread does */
 
@@ -17,7 +19,6 @@ struct thread_probe {
 	enum microstate blocked_in;
 };
 
-/* Set `tid` first. */
-bool thread_probe_identify(struct thread_probe *probe);
-bool thread_probe_read_times(struct thread_probe *probe);
-bool thread_probe_read_state(struct thread_probe *probe);
+bool thread_status_init(struct thread_status *status, pid_t tid);
+bool thread_status_read_times(struct thread_status *status);
+bool thread_status_read_state(struct thread_status *status);

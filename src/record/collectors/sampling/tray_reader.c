@@ -17,7 +17,7 @@ struct tray_reader {
 	struct collector_host *host;
 	struct shared_file file;
 	struct tray *tray;
-	struct reach *reach;
+	struct miss_finder *finder;
 	struct timer_spaces *spaces;
 	uint32_t body_limit;
 	int free_slot_goal;
@@ -39,12 +39,13 @@ struct error *tray_reader_open(struct collector_host *host, enum tray_helper hel
 	bool is_timer = helper == TRAY_OF_TIMER;
 	AUTO(tray_reader_close) struct tray_reader *reader = NEW(struct tray_reader);
 	reader->host = host;
-	host->is_unhurried = true;
+	host->allows_slow_polls = true;
 	reader->spaces = timer_spaces_new();
-	TRY(reach_open(host,
-		       (struct reach_settings){ is_timer ? "timer" : "java",
-						.is_for_java = !is_timer, .is_timer = is_timer },
-		       &reader->reach));
+	TRY(miss_finder_open(host,
+			     (struct miss_finder_settings){ is_timer ? "timer" : "java",
+							    .is_for_java = !is_timer,
+							    .is_timer = is_timer },
+			     &reader->finder));
 	size_t copy_size =
 		MAX(sizeof(struct registers) + host->sampling.stack_size, SMALLEST_BODY_LIMIT);
 	reader->body_limit = is_timer ? MIN(copy_size, NOTE_BODY_LIMIT) : NOTE_BODY_LIMIT;
@@ -66,14 +67,14 @@ struct error *tray_reader_open(struct collector_host *host, enum tray_helper hel
 void tray_reader_close(struct tray_reader *reader)
 {
 	timer_spaces_free(reader->spaces);
-	auto_reach_close(&reader->reach);
+	auto_miss_finder_close(&reader->finder);
 	shared_file_close(&reader->file);
 	free(reader);
 }
 
 void tray_reader_start(struct tray_reader *reader, pid_t command)
 {
-	reach_start(reader->reach, command);
+	miss_finder_start(reader->finder, command);
 }
 
 static uint64_t add_copy(const struct tray_reader *reader, const struct note *note)
@@ -110,7 +111,7 @@ static void take_note(struct tray_reader *reader, struct note *note)
 	memcpy(origin.name, note->name, sizeof(origin.name) - 1);
 	uint64_t stack = note->kind == NOTE_STACK_COPY ? add_copy(reader, note)
 						       : add_java_frames(reader, note);
-	reach_add_sample(reader->reach, &origin, note->period_ns);
+	miss_finder_add_sample(reader->finder, &origin, note->period_ns);
 	reader->host->emit(
 		reader->host, 0, &origin,
 		(struct collected_value[]){ { .number = stack }, { .number = note->period_ns } });
@@ -160,12 +161,12 @@ void tray_reader_poll(struct tray_reader *reader)
 		reader->host->lose(reader->host, 0, lost - reader->counted_lost);
 	reader->counted_lost = MAX(lost, reader->counted_lost);
 	timer_spaces_sweep(reader->spaces, now_ns);
-	reach_poll(reader->reach);
+	miss_finder_poll(reader->finder);
 }
 
 bool tray_reader_stop(struct tray_reader *reader)
 {
-	reach_stop(reader->reach);
+	miss_finder_stop(reader->finder);
 	__atomic_store_n(&reader->tray->is_closed, true, __ATOMIC_RELAXED);
 	return __atomic_load_n(&reader->tray->program_count, __ATOMIC_RELAXED);
 }

@@ -34,7 +34,7 @@ void site_table_fini(struct site_table *table)
 	map_fini(&table->by_place);
 	map_fini(&table->followed);
 	vector_fini(&table->changed);
-	vector_fini(&table->doubts);
+	vector_fini(&table->warnings);
 }
 
 /* Probes that share an instruction share its site, since they must fire in order. */
@@ -156,7 +156,7 @@ static void place_probe(struct site_table *table, const struct probe *probe)
 		site_at(&placing, probe->entry_address, false)->entry.begins_call = true;
 	if (!place_exits(&placing, probe->address, index))
 		vector_push(
-			&table->doubts,
+			&table->warnings,
 			arena_printf(
 				table->script->arena,
 				"%s may miss returns: not all of its function can be read as code",

@@ -25,9 +25,9 @@ typedef VECTOR(struct site *) site_vector;
 struct site_table {
 	struct script *script;
 	uint32_t count;
-	size_t placed_count;  /* of the script's probes */
-	site_vector changed;  /* since whoever attaches them last emptied this */
-	string_vector doubts; /* for the user: returns that may be missed */
+	size_t placed_count;	/* of the script's probes */
+	site_vector changed;	/* since whoever attaches them last emptied this */
+	string_vector warnings; /* for the user: returns that may be missed */
 	struct map by_place, followed, importers;
 };
 

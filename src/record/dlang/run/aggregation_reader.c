@@ -4,29 +4,33 @@
 #include <errno.h>
 #include <string.h>
 
-/* Far more than share one bucket of the map, which a batch must hold. */
+/* A batch must have room for all the keys in one bucket of the hash map, which are far fewer. */
 #define BATCH_SIZE 256
 
-void harvest_init(struct harvest *harvest, const struct loaded_script *loaded)
+void aggregation_reader_init(struct aggregation_reader *reader, const struct loaded_script *loaded)
 {
 	const struct script *script = loaded->script;
-	*harvest = (struct harvest){ loaded, .tallies = xcalloc(script->aggregations.count + 1,
-								sizeof(struct tally)) };
+	*reader =
+		(struct aggregation_reader){ .loaded = loaded,
+					     .tables = xcalloc(script->aggregations.count + 1,
+							       sizeof(struct aggregation_table)) };
 	for (size_t i = 0; i < script->aggregations.count; i++)
-		harvest->tallies[i] = (struct tally){ script->aggregations.items[i], .divisor = 1 };
+		reader->tables[i] =
+			(struct aggregation_table){ .aggregation = script->aggregations.items[i],
+						    .divisor = 1 };
 }
 
-void harvest_fini(struct harvest *harvest)
+void aggregation_reader_fini(struct aggregation_reader *reader)
 {
-	for (struct tally *tally = harvest->tallies; tally && tally->aggregation; tally++)
-		tally_fini(tally);
-	free(harvest->tallies);
-	vector_foreach(update, &harvest->updates)
+	for (struct aggregation_table *table = reader->tables; table && table->aggregation; table++)
+		aggregation_table_fini(table);
+	free(reader->tables);
+	vector_foreach(update, &reader->updates)
 		free(*update);
-	vector_fini(&harvest->updates);
+	vector_fini(&reader->updates);
 }
 
-static void take_from_pool(struct harvest *harvest, int map, uint32_t key_size,
+static void take_from_pool(struct aggregation_reader *reader, int map, uint32_t key_size,
 			   uint32_t quiet_epoch)
 {
 	AUTO_FREE char *keys = xmalloc((size_t)BATCH_SIZE * key_size);
@@ -43,7 +47,7 @@ static void take_from_pool(struct harvest *harvest, int map, uint32_t key_size,
 			struct update *update = xmalloc(sizeof(update->value) + key_size);
 			update->value = values[i];
 			memcpy((char *)update + offsetof(struct update, key), key, key_size);
-			vector_push(&harvest->updates, update);
+			vector_push(&reader->updates, update);
 			memmove(keys + (size_t)taken++ * key_size, key, key_size);
 		}
 		if (taken)
@@ -60,38 +64,39 @@ static int latest_first(const void *left, const void *right)
 	return epoch_is_before(a, b) - epoch_is_before(b, a);
 }
 
-static void merge(struct harvest *harvest, const struct update *update)
+static void merge(struct aggregation_reader *reader, const struct update *update)
 {
-	struct tally *tally = &harvest->tallies[update->key.aggregation];
-	const struct tuple *tuple = &tally->aggregation->keys;
+	struct aggregation_table *table = &reader->tables[update->key.aggregation];
+	const struct tuple *tuple = &table->aggregation->keys;
 	struct value keys[KEY_LIMIT];
 	const char *next = update->keys;
 	for (uint32_t i = 0; i < tuple->count; next += tuple->sizes[i++])
 		keys[i] = tuple->types[i]->kind == TYPE_STRING
 				  ? (struct value){ VALUE_STRING, .text = next }
 				  : value_of_number(tuple->types[i], *(const uint64_t *)next);
-	tally_merge(tally, keys, update->key.bucket, update->value);
+	aggregation_table_merge(table, keys, update->key.bucket, update->value);
 }
 
-void harvest_through(struct harvest *harvest, uint32_t epoch, uint32_t quiet_epoch)
+void aggregation_reader_merge(struct aggregation_reader *reader, uint32_t epoch,
+			      uint32_t quiet_epoch)
 {
-	const struct loaded_script *loaded = harvest->loaded;
-	if (!epoch_is_before(epoch, harvest->taken_epoch)) {
+	const struct loaded_script *loaded = reader->loaded;
+	if (!epoch_is_before(epoch, reader->taken_epoch)) {
 		for (size_t i = 0; i < loaded->pools.count; i++) {
 			const struct pool *pool = &loaded->script->pools.items[i];
 			if (pool->is_for_aggregations)
-				take_from_pool(harvest, loaded->pools.items[i], pool->key_size,
+				take_from_pool(reader, loaded->pools.items[i], pool->key_size,
 					       quiet_epoch);
 		}
-		harvest->taken_epoch = quiet_epoch;
-		vector_sort(&harvest->updates, latest_first);
+		reader->taken_epoch = quiet_epoch;
+		vector_sort(&reader->updates, latest_first);
 	}
-	while (harvest->updates.count) {
-		struct update *update = harvest->updates.items[harvest->updates.count - 1];
+	while (reader->updates.count) {
+		struct update *update = reader->updates.items[reader->updates.count - 1];
 		if (epoch_is_before(epoch, update->key.epoch))
 			return;
-		merge(harvest, update);
+		merge(reader, update);
 		free(update);
-		harvest->updates.count--;
+		reader->updates.count--;
 	}
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 
 struct ordering {
-	struct tally *const *tallies;
-	size_t tally_count;
+	struct aggregation_table *const *tables;
+	size_t table_count;
 	const struct script_options *options;
 };
 
@@ -16,18 +16,18 @@ static void free_row(struct row *row, uint32_t key_count)
 	free(row);
 }
 
-void tally_fini(struct tally *tally)
+void aggregation_table_fini(struct aggregation_table *table)
 {
-	map_foreach(entry, &tally->rows)
-		free_row(entry->value, tally->aggregation->keys.count);
-	map_fini(&tally->rows);
+	map_foreach(entry, &table->rows)
+		free_row(entry->value, table->aggregation->keys.count);
+	map_fini(&table->rows);
 }
 
-static struct text key_bytes(const struct tally *tally, const struct value *keys)
+static struct text key_bytes(const struct aggregation_table *table, const struct value *keys)
 {
 	struct text bytes = { 0 };
 	text_append(&bytes, "", 1);
-	for (uint32_t i = 0; i < tally->aggregation->keys.count; i++) {
+	for (uint32_t i = 0; i < table->aggregation->keys.count; i++) {
 		if (keys[i].text)
 			text_append(&bytes, keys[i].text, strlen(keys[i].text) + 1);
 		else
@@ -36,11 +36,11 @@ static struct text key_bytes(const struct tally *tally, const struct value *keys
 	return bytes;
 }
 
-static struct row *tally_row(struct tally *tally, const struct value *keys)
+static struct row *find_or_add_row(struct aggregation_table *table, const struct value *keys)
 {
-	const struct aggregation *aggregation = tally->aggregation;
-	AUTO_TEXT struct text bytes = key_bytes(tally, keys);
-	struct row *row = map_get(&tally->rows, bytes.bytes, bytes.length);
+	const struct aggregation *aggregation = table->aggregation;
+	AUTO_TEXT struct text bytes = key_bytes(table, keys);
+	struct row *row = map_get(&table->rows, bytes.bytes, bytes.length);
 	if (row)
 		return row;
 	row = xcalloc(1, sizeof(*row) + aggregation->keys.count * sizeof(*keys));
@@ -50,7 +50,7 @@ static struct row *tally_row(struct tally *tally, const struct value *keys)
 	}
 	if (aggregation->scale.bucket_count)
 		row->counts = xcalloc(aggregation->scale.bucket_count, sizeof(int64_t));
-	map_put(&tally->rows, bytes.bytes, bytes.length, row);
+	map_put(&table->rows, bytes.bytes, bytes.length, row);
 	return row;
 }
 
@@ -59,13 +59,13 @@ static bool is_extreme(enum aggregating function)
 	return function == AGGREGATE_MIN || function == AGGREGATE_MAX;
 }
 
-void tally_merge(struct tally *tally, const struct value *keys, uint32_t bucket,
-		 struct aggregation_value update)
+void aggregation_table_merge(struct aggregation_table *table, const struct value *keys,
+			     uint32_t bucket, struct aggregation_value update)
 {
-	struct row *row = tally_row(tally, keys);
+	struct row *row = find_or_add_row(table, keys);
 	if (row->counts) {
 		row->counts[bucket] = (uint64_t)row->counts[bucket] + update.count;
-	} else if (is_extreme(tally->aggregation->function)) {
+	} else if (is_extreme(table->aggregation->function)) {
 		row->value = (struct aggregation_value){ 1, MAX(row->value.total, update.total) };
 	} else {
 		row->value.count += update.count;
@@ -73,7 +73,7 @@ void tally_merge(struct tally *tally, const struct value *keys, uint32_t bucket,
 	}
 }
 
-/* Each of the two ranks is its own inverse. */
+/* Converts a value of min() or max() to its rank, or back: each conversion is its own inverse. */
 static uint64_t ranked(enum aggregating function, uint64_t value)
 {
 	return function == AGGREGATE_MIN   ? RANK_OF_MIN(value)
@@ -81,21 +81,23 @@ static uint64_t ranked(enum aggregating function, uint64_t value)
 					   : value;
 }
 
-void tally_add(struct tally *tally, const struct value *keys, int64_t value, int64_t weight)
+void aggregation_table_add(struct aggregation_table *table, const struct value *keys, int64_t value,
+			   int64_t weight)
 {
-	const struct aggregation *aggregation = tally->aggregation;
-	tally_merge(tally, keys, scale_bucket_of(&aggregation->scale, value),
-		    (struct aggregation_value){ weight, ranked(aggregation->function, value) });
+	const struct aggregation *aggregation = table->aggregation;
+	aggregation_table_merge(
+		table, keys, scale_bucket_of(&aggregation->scale, value),
+		(struct aggregation_value){ weight, ranked(aggregation->function, value) });
 }
 
-void tally_clear(struct tally *tally)
+void aggregation_table_clear(struct aggregation_table *table)
 {
-	map_foreach(entry, &tally->rows) {
+	map_foreach(entry, &table->rows) {
 		struct row *row = entry->value;
 		row->value = (struct aggregation_value){ 0 };
 		if (row->counts)
 			memset(row->counts, 0,
-			       tally->aggregation->scale.bucket_count * sizeof(int64_t));
+			       table->aggregation->scale.bucket_count * sizeof(int64_t));
 	}
 }
 
@@ -113,13 +115,13 @@ static int64_t result_of(const struct aggregation *aggregation, const struct row
 		       : (int64_t)ranked(aggregation->function, value.total);
 }
 
-struct value tally_value(const struct tally *tally, const struct row *row)
+struct value aggregation_table_value(const struct aggregation_table *table, const struct row *row)
 {
 	if (row && row->counts)
-		return (struct value){ VALUE_DISTRIBUTION, .number = tally->divisor,
-				       .scale = &tally->aggregation->scale, .counts = row->counts };
+		return (struct value){ VALUE_DISTRIBUTION, .number = table->divisor,
+				       .scale = &table->aggregation->scale, .counts = row->counts };
 	return (struct value){ VALUE_INTEGER, sizeof(int64_t), true,
-			       .number = result_of(tally->aggregation, row) / tally->divisor };
+			       .number = result_of(table->aggregation, row) / table->divisor };
 }
 
 /* A distribution ranks by the sum of its values. */
@@ -141,7 +143,7 @@ const struct value *joined_keys(struct row *const *group)
 static int compare_keys(const struct ordering *ordering, const struct value *a,
 			const struct value *b)
 {
-	uint32_t count = ordering->tallies[0]->aggregation->keys.count;
+	uint32_t count = ordering->tables[0]->aggregation->keys.count;
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t key = (i + ordering->options->aggsortkeypos) % count;
 		const struct value *x = &a[key], *y = &b[key];
@@ -159,10 +161,10 @@ static int compare_groups(const void *left, const void *right, void *context)
 	const struct ordering *ordering = context;
 	struct row *const *a = left, *const *b = right;
 	int order = 0;
-	for (size_t i = 0; !order && !ordering->options->aggsortkey && i < ordering->tally_count;
+	for (size_t i = 0; !order && !ordering->options->aggsortkey && i < ordering->table_count;
 	     i++) {
-		size_t column = (i + ordering->options->aggsortpos) % ordering->tally_count;
-		const struct aggregation *aggregation = ordering->tallies[column]->aggregation;
+		size_t column = (i + ordering->options->aggsortpos) % ordering->table_count;
+		const struct aggregation *aggregation = ordering->tables[column]->aggregation;
 		long double first = weight_of(aggregation, a[column]),
 			    second = weight_of(aggregation, b[column]);
 		order = DESCENDING(second, first);
@@ -171,40 +173,40 @@ static int compare_groups(const void *left, const void *right, void *context)
 	return ordering->options->aggsortrev ? -order : order;
 }
 
-row_vector tallies_join(struct tally *const *tallies, size_t count,
-			const struct script_options *options)
+row_vector aggregation_tables_join(struct aggregation_table *const *tables, size_t count,
+				   const struct script_options *options)
 {
 	row_vector rows = { 0 };
 	struct map seen = { 0 };
 	for (size_t i = 0; i < count; i++) {
-		map_foreach(entry, &tallies[i]->rows) {
+		map_foreach(entry, &tables[i]->rows) {
 			if (map_get(&seen, entry->key, entry->key_size))
 				continue;
 			map_put(&seen, entry->key, entry->key_size, entry->value);
 			for (size_t column = 0; column < count; column++)
-				vector_push(&rows, map_get(&tallies[column]->rows, entry->key,
+				vector_push(&rows, map_get(&tables[column]->rows, entry->key,
 							   entry->key_size));
 		}
 	}
 	map_fini(&seen);
 	if (rows.count)
 		qsort_r(rows.items, rows.count / count, count * sizeof(*rows.items), compare_groups,
-			&(struct ordering){ tallies, count, options });
+			&(struct ordering){ tables, count, options });
 	return rows;
 }
 
-void tally_truncate(struct tally *tally, int64_t count)
+void aggregation_table_truncate(struct aggregation_table *table, int64_t count)
 {
-	AUTO_VECTOR row_vector rows =
-		tallies_join(&tally, 1, &(struct script_options){ .aggsortrev = count > 0 });
+	AUTO_VECTOR row_vector rows = aggregation_tables_join(
+		&table, 1, &(struct script_options){ .aggsortrev = count > 0 });
 	uint64_t kept = count < 0 ? -(uint64_t)count : (uint64_t)count;
-	map_fini(&tally->rows);
-	tally->rows = (struct map){ 0 };
+	map_fini(&table->rows);
+	table->rows = (struct map){ 0 };
 	for (size_t i = 0; i < rows.count; i++) {
-		AUTO_TEXT struct text bytes = key_bytes(tally, rows.items[i]->keys);
+		AUTO_TEXT struct text bytes = key_bytes(table, rows.items[i]->keys);
 		if (i < kept)
-			map_put(&tally->rows, bytes.bytes, bytes.length, rows.items[i]);
+			map_put(&table->rows, bytes.bytes, bytes.length, rows.items[i]);
 		else
-			free_row(rows.items[i], tally->aggregation->keys.count);
+			free_row(rows.items[i], table->aggregation->keys.count);
 	}
 }

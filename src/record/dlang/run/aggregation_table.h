@@ -1,4 +1,7 @@
-/* The aggregations, as the reader has them. */
+/*
+ * An aggregation's results in user space: a table with a row for each distinct set of keys. The
+ * kernel holds only recent updates, which aggregation_reader.h merges into these tables.
+ */
 #pragma once
 
 #include "record/dlang/program.h"
@@ -9,36 +12,37 @@ struct row {
 	struct value keys[];
 };
 
-struct tally {
+struct aggregation_table {
 	const struct aggregation *aggregation;
 	struct map rows;
-	int64_t divisor;
+	int64_t divisor; /* from normalize() */
 	bool was_printed;
 };
 
 typedef VECTOR(struct row *) row_vector;
 
-void tally_fini(struct tally *tally);
+void aggregation_table_fini(struct aggregation_table *table);
 
 /** Merge in what the kernel has gathered. */
-void tally_merge(struct tally *tally, const struct value *keys, uint32_t bucket,
-		 struct aggregation_value update);
+void aggregation_table_merge(struct aggregation_table *table, const struct value *keys,
+			     uint32_t bucket, struct aggregation_value update);
 /** Add one value. */
-void tally_add(struct tally *tally, const struct value *keys, int64_t value, int64_t weight);
+void aggregation_table_add(struct aggregation_table *table, const struct value *keys, int64_t value,
+			   int64_t weight);
 
-void tally_clear(struct tally *tally);
+void aggregation_table_clear(struct aggregation_table *table);
 /** Keep the rows with the greatest values or, for a negative count, the least. */
-void tally_truncate(struct tally *tally, int64_t count);
+void aggregation_table_truncate(struct aggregation_table *table, int64_t count);
 
-/** With no row, that of no updates. */
-struct value tally_value(const struct tally *tally, const struct row *row);
+/** A NULL row gives the value of a key that had no updates. */
+struct value aggregation_table_value(const struct aggregation_table *table, const struct row *row);
 
 /**
- * The rows of several tallies with the same keys, in the order that the options ask for: `count`
- * rows for each key, one from each tally. Where a tally lacks the key, its row is NULL.
+ * Join the rows of `count` tables on their keys, in the order that the options ask for. Each key
+ * gives a group of `count` rows, one from each table, with NULL where a table lacks the key.
  */
-row_vector tallies_join(struct tally *const *tallies, size_t count,
-			const struct script_options *options);
+row_vector aggregation_tables_join(struct aggregation_table *const *tables, size_t count,
+				   const struct script_options *options);
 
-/** Of such a group of rows. */
+/** The keys of one such group of rows. */
 const struct value *joined_keys(struct row *const *group);

@@ -1,3 +1,4 @@
+/* Attaches a loaded script's programs to tracepoints, timers and uprobes. See loader.h. */
 #include "base/os/files.h"
 #include "record/dlang/returns/file_code.h"
 #include "record/dlang/run/loader.h"
@@ -18,7 +19,7 @@
 /* The kernel's own ENOTSUPP. */
 #define ERRNO_BAD_INSTRUCTION 524
 
-/* Of union bpf_attr, which Debian 12's headers have without it. */
+/* The part of union bpf_attr for multi-uprobe links, which Debian 12's headers lack. */
 struct uprobe_set_request {
 	uint32_t program, target, attach_type, flags;
 	uint64_t path, offsets, semaphore_offsets, cookies;
@@ -30,7 +31,7 @@ static struct error *attach_raw(struct loaded_script *loaded, const char *tracep
 	int link = bpf_raw_tracepoint_open(tracepoint, program);
 	if (link < 0)
 		return error_os(errno, "attaching to the tracepoint %s", tracepoint);
-	vector_push(&loaded->quick_links, link);
+	vector_push(&loaded->raw_links, link);
 	return NULL;
 }
 
@@ -43,14 +44,14 @@ struct error *attach_hooks(struct loaded_script *loaded)
 	int link = probes_program(loaded->probes, IO_URING_PROGRAM) ? io_uring_watch(loaded->probes)
 								    : -1;
 	if (link >= 0)
-		vector_push(&loaded->quick_links, link);
+		vector_push(&loaded->raw_links, link);
 	return NULL;
 }
 
 static bool keep_link(struct loaded_script *loaded, int link)
 {
 	if (link >= 0)
-		vector_push(&loaded->slow_links,
+		vector_push(&loaded->perf_links,
 			    (struct attachment){ .has_perf_link = true, .perf_link = link });
 	return link >= 0;
 }
@@ -111,20 +112,20 @@ static struct error *attach_error(const struct probe *probe)
 	return error_os(os_errno, "enabling %s", probe_full_name(probe).text);
 }
 
-static void refuse(struct loaded_script *loaded, const struct site *site)
+static void warn_unprobeable(struct loaded_script *loaded, const struct site *site)
 {
 	const struct script *script = loaded->script;
 	const struct site_entry *entry = &site->entry;
 	if (entry->probe)
 		vector_push(
-			&loaded->sites.doubts,
+			&loaded->sites.warnings,
 			arena_printf(script->arena,
 				     "%s will not fire: the kernel cannot probe its instruction",
 				     probe_full_name(script->probes.items[entry->probe - 1]).text));
 	const struct probe *returning =
 		entry->return_probe ? script->probes.items[entry->return_probe - 1] : site->probe;
 	if (entry->exit != EXIT_NONE)
-		vector_push(&loaded->sites.doubts,
+		vector_push(&loaded->sites.warnings,
 			    arena_printf(script->arena,
 					 "%s may miss returns: the kernel cannot probe one of them",
 					 probe_full_name(returning).text));
@@ -138,7 +139,7 @@ static bool would_be_misread(const struct site *site)
 	       instruction_is_misread_by_uprobes(code);
 }
 
-/* They are in one file and process. */
+/* The sites are in one file and process. If the kernel refuses one, we find it by halving. */
 static struct error *attach_uprobes(struct loaded_script *loaded, struct site *const *sites,
 				    size_t count)
 {
@@ -155,7 +156,7 @@ static struct error *attach_uprobes(struct loaded_script *loaded, struct site *c
 	if (count > 1)
 		return attach_uprobes(loaded, sites, count / 2)
 			       ?: attach_uprobes(loaded, sites + count / 2, count - count / 2);
-	refuse(loaded, *sites);
+	warn_unprobeable(loaded, *sites);
 	return NULL;
 }
 
@@ -191,7 +192,7 @@ static struct error *attach_tracepoint(struct loaded_script *loaded, const struc
 	struct error *err =
 		audit ? attach_raw(loaded, probe->entry.names.name, bpf_program__fd(audit)) : NULL;
 	if (err)
-		vector_push(&loaded->sites.doubts,
+		vector_push(&loaded->sites.warnings,
 			    arena_printf(loaded->script->arena, "drops may go uncounted: %s",
 					 err->message));
 	return NULL;
@@ -248,7 +249,7 @@ static struct error *describe_sites(struct loaded_script *loaded, site_vector *u
 					&site->entry, BPF_ANY) < 0)
 			return attach_error(site->probe);
 		if (!site->is_attached && would_be_misread(site))
-			refuse(loaded, site);
+			warn_unprobeable(loaded, site);
 		else if (!site->is_attached)
 			vector_push(unattached, site);
 		site->is_changed = false;

@@ -11,14 +11,15 @@
 void interpreter_init(struct interpreter *interpreter, const struct loaded_script *loaded,
 		      const struct run_settings *settings)
 {
-	*interpreter = (struct interpreter){ loaded->script, settings,
+	*interpreter = (struct interpreter){ .script = loaded->script,
+					     .settings = settings,
 					     .own_namespace = own_pid_namespace() };
-	harvest_init(&interpreter->harvest, loaded);
+	aggregation_reader_init(&interpreter->aggregations, loaded);
 }
 
 void interpreter_fini(struct interpreter *interpreter)
 {
-	harvest_fini(&interpreter->harvest);
+	aggregation_reader_fini(&interpreter->aggregations);
 	auto_arena_free(&interpreter->kernel_names);
 	vector_fini(&interpreter->kernel_functions);
 	vector_fini(&interpreter->outputs);
@@ -26,7 +27,7 @@ void interpreter_fini(struct interpreter *interpreter)
 	vector_fini(&interpreter->owned);
 }
 
-/* It is freed after the firing. */
+/* Takes over the text, and frees it after the firing. */
 static struct value value_of_text(struct interpreter *interpreter, enum value_kind kind,
 				  struct text text)
 {
@@ -139,7 +140,7 @@ static void print_values(struct interpreter *interpreter, const char *record,
 	}
 }
 
-/* A later action of the same clause may change the tally before the firing is handed over. */
+/* Copies the value, since a later action of the clause may change the table that it is from. */
 static void add_copy(struct interpreter *interpreter, struct value value, char letter)
 {
 	const void **contents =
@@ -153,55 +154,57 @@ static void add_copy(struct interpreter *interpreter, struct value value, char l
 	add_value(interpreter, value, letter);
 }
 
-static void print_row(struct interpreter *interpreter, struct tally *const *tallies, size_t count,
-		      struct row *const *rows, const struct format *format)
+static void print_row(struct interpreter *interpreter, struct aggregation_table *const *tables,
+		      size_t count, struct row *const *rows, const struct format *format)
 {
 	const struct value *keys = joined_keys(rows);
 	begin_output(interpreter, format ? OUTPUT_PRINTF : OUTPUT_ROW, format);
 	if (!format) {
-		for (uint32_t i = 0; i < tallies[0]->aggregation->keys.count; i++)
+		for (uint32_t i = 0; i < tables[0]->aggregation->keys.count; i++)
 			add_copy(interpreter, keys[i], 0);
 		for (size_t i = 0; i < count; i++)
-			add_copy(interpreter, tally_value(tallies[i], rows[i]), 0);
+			add_copy(interpreter, aggregation_table_value(tables[i], rows[i]), 0);
 		return;
 	}
 	size_t column = 0;
 	for (const struct conversion *next = format->conversions; next->letter; next++) {
 		add_copy(interpreter,
-			 next->is_aggregate ? tally_value(tallies[column], rows[column]) : *keys++,
+			 next->is_aggregate ? aggregation_table_value(tables[column], rows[column])
+					    : *keys++,
 			 next->letter);
 		column += next->is_aggregate && column + 1 < count;
 	}
 }
 
-static void print_tallies(struct interpreter *interpreter, struct tally *const *tallies,
-			  size_t count, const struct format *format)
+static void print_tables(struct interpreter *interpreter, struct aggregation_table *const *tables,
+			 size_t count, const struct format *format)
 {
-	AUTO_VECTOR row_vector rows = tallies_join(tallies, count, &interpreter->script->options);
+	AUTO_VECTOR row_vector rows =
+		aggregation_tables_join(tables, count, &interpreter->script->options);
 	for (size_t i = 0; i < rows.count; i += count)
-		print_row(interpreter, tallies, count, rows.items + i, format);
+		print_row(interpreter, tables, count, rows.items + i, format);
 	for (size_t i = 0; i < count; i++)
-		tallies[i]->was_printed = true;
+		tables[i]->was_printed = true;
 }
 
 static void aggregate(struct interpreter *interpreter, const char *record,
-		      const struct action *action, struct tally *tally)
+		      const struct action *action, struct aggregation_table *table)
 {
-	uint32_t key_count = tally->aggregation->keys.count;
+	uint32_t key_count = table->aggregation->keys.count;
 	struct value keys[KEY_LIMIT];
 	for (uint32_t i = 0; i < key_count; i++)
 		keys[i] = value_in(interpreter, record, &action->slots[i]);
 	int64_t numbers[] = { 0, 1 };
 	for (uint32_t i = key_count; i < action->slot_count; i++)
 		numbers[i - key_count] = number_in(record, &action->slots[i]);
-	tally_add(tally, keys, numbers[0], numbers[1]);
+	aggregation_table_add(table, keys, numbers[0], numbers[1]);
 }
 
 static void act(struct interpreter *interpreter, const char *record, const struct action *action)
 {
-	struct tally *tallies[KEY_LIMIT] = { interpreter->harvest.tallies };
+	struct aggregation_table *tables[KEY_LIMIT] = { interpreter->aggregations.tables };
 	for (uint32_t i = 0; i < action->aggregation_count; i++)
-		tallies[i] = &interpreter->harvest.tallies[action->aggregations[i]->index];
+		tables[i] = &interpreter->aggregations.tables[action->aggregations[i]->index];
 	int64_t operand = action->slot_count > 1 ? number_in(record, action->slots) : 0;
 	switch (action->kind) {
 	case ACTION_PRINTF:
@@ -216,23 +219,23 @@ static void act(struct interpreter *interpreter, const char *record, const struc
 		value_in(interpreter, record, action->slots);
 		break;
 	case ACTION_AGGREGATE:
-		aggregate(interpreter, record, action, *tallies);
+		aggregate(interpreter, record, action, *tables);
 		break;
 	case ACTION_PRINTA:
 		if (!action->format.text)
 			begin_output(interpreter, OUTPUT_TABLE, NULL);
-		print_tallies(interpreter, tallies, action->aggregation_count,
-			      action->format.text ? &action->format : NULL);
+		print_tables(interpreter, tables, action->aggregation_count,
+			     action->format.text ? &action->format : NULL);
 		break;
 	case ACTION_CLEAR:
-		tally_clear(*tallies);
+		aggregation_table_clear(*tables);
 		break;
 	case ACTION_TRUNC:
-		tally_truncate(*tallies, operand);
+		aggregation_table_truncate(*tables, operand);
 		break;
 	case ACTION_NORMALIZE:
 	case ACTION_DENORMALIZE:
-		tallies[0]->divisor = MAX(operand, 1);
+		tables[0]->divisor = MAX(operand, 1);
 		break;
 	case ACTION_EXIT:
 		break;
@@ -349,7 +352,7 @@ bool interpret_record(struct interpreter *interpreter, const struct script_recor
 		if (!was_taken(bytes, *action))
 			continue;
 		if (ends_epoch(bytes, *action, &epoch))
-			harvest_through(&interpreter->harvest, epoch, quiet_epoch);
+			aggregation_reader_merge(&interpreter->aggregations, epoch, quiet_epoch);
 		act(interpreter, bytes, *action);
 		is_shown |= (*action)->kind != ACTION_AGGREGATE;
 	}
@@ -357,11 +360,12 @@ bool interpret_record(struct interpreter *interpreter, const struct script_recor
 	return true;
 }
 
-void interpret_leftovers(struct interpreter *interpreter)
+void interpret_unprinted(struct interpreter *interpreter)
 {
 	interpreter->firing = (struct firing){ .time_ns = monotonic_ns() };
-	for (struct tally *tally = interpreter->harvest.tallies; tally->aggregation; tally++)
-		if (!tally->was_printed)
-			print_tallies(interpreter, &tally, 1, NULL);
+	for (struct aggregation_table *table = interpreter->aggregations.tables; table->aggregation;
+	     table++)
+		if (!table->was_printed)
+			print_tables(interpreter, &table, 1, NULL);
 	finish_firing(interpreter, true);
 }

@@ -1,4 +1,7 @@
-/* Carrying out the actions in a clause's record. */
+/*
+ * In the kernel, a clause only records the values that its actions need. The interpreter carries
+ * out those actions in user space, and hands the outputs over as a struct firing.
+ */
 #pragma once
 
 #include "record/dlang/run/aggregation_reader.h"
@@ -9,12 +12,12 @@
 struct interpreter {
 	const struct script *script;
 	const struct run_settings *settings;
-	struct harvest harvest;
+	struct aggregation_reader aggregations;
 	struct arena *kernel_names; /* NULL until a name is wanted */
 	extent_vector kernel_functions;
 	uint32_t own_namespace;
 
-	/* Of the firing being put together. */
+	/* These hold the firing that is being put together. */
 	struct firing firing;
 	struct stack_copy stack;
 	VECTOR(struct output) outputs;
@@ -26,9 +29,12 @@ void interpreter_init(struct interpreter *interpreter, const struct loaded_scrip
 		      const struct run_settings *settings);
 void interpreter_fini(struct interpreter *interpreter);
 
-/** False, having done nothing, if it needs an epoch that is not before `quiet_epoch`. */
+/**
+ * Returns false, having done nothing, if the record ends an epoch that is not yet before
+ * `quiet_epoch`. Try it again later.
+ */
 bool interpret_record(struct interpreter *interpreter, const struct script_record *record,
 		      uint32_t quiet_epoch);
 
-/** Hand over the tallies that printa() has not printed. */
-void interpret_leftovers(struct interpreter *interpreter);
+/** Hand over the aggregations that printa() has not printed. */
+void interpret_unprinted(struct interpreter *interpreter);

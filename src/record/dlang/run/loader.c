@@ -53,12 +53,12 @@ static const char *const program_names[HOOK_COUNT] = {
 	[HOOK_NEW_LIBRARY] = "on_new_library",
 };
 
-/* libbpf's section handlers are global. */
+/* libbpf's section handlers are global, so they find the script here. */
 static struct loaded_script *being_loaded;
 
 bool kernel_has_uprobe_sets(void)
 {
-	// Before that they came in 6.6, but fired only in a process's first thread.
+	// They came in Linux 6.6, but until 6.10 fired only in a process's first thread.
 	return kernel_is_at_least(6, 10);
 }
 
@@ -145,13 +145,6 @@ static struct error *make_storage(struct loaded_script *loaded)
 	return NULL;
 }
 
-static uint64_t wall_clock_offset_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec - monotonic_ns();
-}
-
 static bool probes_reads_or_writes(const struct script *script)
 {
 	vector_foreach(probe, &script->probes) {
@@ -192,9 +185,13 @@ static struct error *prepare(void *context, struct bpf_object *object)
 				  script->hooks & HOOK_BIT(HOOK_TRACEPOINT) &&
 					  !kernel_counts_skipped_runs());
 
-	struct script_constants constants = { script->options.strsize, script->counts_call_depth,
-					      probes_reads_or_writes(script), home_count,
-					      wall_clock_offset_ns() };
+	struct script_constants constants = {
+		.strsize = script->options.strsize,
+		.counts_call_depth = script->counts_call_depth,
+		.probes_io = probes_reads_or_writes(script),
+		.home_count = home_count,
+		.wall_clock_offset_ns = clock_ns(CLOCK_REALTIME) - monotonic_ns(),
+	};
 	struct bpf_map *workspaces = bpf_object__find_map_by_name(object, "workspaces");
 	uint32_t clock_count =
 		script->hooks & HOOK_BIT(HOOK_THREAD_CLOCK)
@@ -236,12 +233,15 @@ struct error *script_load(struct script *script, pid_t tree, struct loaded_scrip
 		settings.subbuf_shift++;
 	register_sections();
 	being_loaded = loaded;
-	TRY(probes_open_object(&settings,
-			       &(struct probes_object){ script_runtime, script_runtime_end,
-							sizeof(struct record) + RECORD_LIMIT,
-							prepare, loaded,
-							program_names[HOOK_TRACEPOINT] },
-			       &loaded->probes));
+	TRY(probes_open_object(
+		&settings,
+		&(struct probes_file){ .start = script_runtime,
+				       .end = script_runtime_end,
+				       .longest_write = sizeof(struct record) + RECORD_LIMIT,
+				       .prepare = prepare,
+				       .context = loaded,
+				       .audited_program = program_names[HOOK_TRACEPOINT] },
+		&loaded->probes));
 	probes_control(loaded->probes)->identity_size = IDENTITY_USUAL;
 	TRY(share(loaded, ".data.script", sizeof(struct script_state), &loaded->state_memory));
 	TRY(share(loaded, "workspaces", (size_t)loaded->workspace_count * script->workspace_size,
@@ -258,9 +258,9 @@ void loaded_script_fini(struct loaded_script *loaded)
 		munmap(loaded->state_memory.start, loaded->state_memory.size);
 	if (loaded->workspaces.start)
 		munmap(loaded->workspaces.start, loaded->workspaces.size);
-	vector_foreach(fd, &loaded->quick_links)
+	vector_foreach(fd, &loaded->raw_links)
 		close(*fd);
-	attachments_close(loaded->slow_links.items, loaded->slow_links.count);
+	attachments_close(loaded->perf_links.items, loaded->perf_links.count);
 	vector_foreach(fd, &loaded->pools)
 		close(*fd);
 	auto_close(&loaded->globals);
@@ -268,8 +268,8 @@ void loaded_script_fini(struct loaded_script *loaded)
 	linked_program_fini(&loaded->linked);
 	site_table_fini(&loaded->sites);
 	vector_fini(&loaded->pools);
-	vector_fini(&loaded->quick_links);
-	vector_fini(&loaded->slow_links);
+	vector_fini(&loaded->raw_links);
+	vector_fini(&loaded->perf_links);
 }
 
 int loaded_program(const struct loaded_script *loaded, enum hook hook)

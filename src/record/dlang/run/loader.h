@@ -1,4 +1,7 @@
-/* A script's programs and maps in the kernel, and their attachment to its probes. */
+/*
+ * Loads a compiled script into the kernel (loader.c) and attaches it to its probes (attach.c).
+ * Loading links the generated clauses into the programs of bpf/hooks.h, and sizes their maps.
+ */
 #pragma once
 
 #include "record/bpfgen/linker.h"
@@ -25,11 +28,11 @@ struct loaded_script {
 	struct site_table sites;
 
 	size_t enabled_count; /* of the script's probes */
-	VECTOR(int) quick_links;
-	VECTOR(struct attachment) slow_links;
+	VECTOR(int) raw_links;
+	VECTOR(struct attachment) perf_links; /* slow to close: see attachments_close() */
 };
 
-/** `loaded` starts zeroed, and needs loaded_script_fini() even after a failure. */
+/** Call loaded_script_fini() even after a failure. */
 struct error *script_load(struct script *script, pid_t tree, struct loaded_script *loaded);
 void loaded_script_fini(struct loaded_script *loaded);
 
@@ -43,9 +46,9 @@ void loaded_fire(const struct loaded_script *loaded, enum hook hook, uint64_t pr
 /** Attach the hooks that are on fixed tracepoints. */
 struct error *attach_hooks(struct loaded_script *loaded);
 
-/** Enable the probes and sites that are new. Those that the kernel refuses become doubts. */
+/** Enable the probes and sites that are new. Those that the kernel refuses become warnings. */
 struct error *attach_probes(struct loaded_script *loaded);
 
-/** With these, a thousand probes in a process come and go as fast as one. */
+/** With multi-uprobe links, a thousand probes in a process attach and detach as fast as one. */
 bool kernel_has_uprobe_sets(void);
 #define ATTACH_UPROBE_SET 48 /* BPF_TRACE_UPROBE_MULTI */

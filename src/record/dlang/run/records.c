@@ -94,7 +94,7 @@ static int by_time(const void *left, const void *right)
 	return DESCENDING(b->time_ns, a->time_ns) ?: DESCENDING(b->arrival, a->arrival);
 }
 
-static void set_aside(struct script_record *record)
+static void copy_out_of_ring(struct script_record *record)
 {
 	if (record->copy)
 		return;
@@ -138,7 +138,7 @@ enum queue_progress record_queue_read(struct record_queue *queue, record_fn *tak
 			continue;
 		}
 		progress = is_due ? QUEUE_HELD : progress;
-		set_aside(record);
+		copy_out_of_ring(record);
 		queue->records.items[kept++] = *record;
 	}
 	queue->records.count = kept;

@@ -1,7 +1,10 @@
 /*
- * A script's records, from all CPUs in time order. A firing holds a workspace from before it reads
- * the clock until after its last record. So once every firing that was under way at some moment has
- * ended, the rings have all that is older, and the aggregations all updates of earlier epochs.
+ * Reads a script's records from the rings of all CPUs, and hands them over in time order.
+ *
+ * A record may be handed over only when no older one can still arrive. A firing holds a workspace
+ * from before it reads the clock until after its last record. So we note a moment, the "barrier",
+ * and wait until every firing that was under way then has ended. The rings then have all older
+ * records, and the aggregations have all updates of earlier epochs.
  */
 #pragma once
 
@@ -29,11 +32,11 @@ struct record_queue {
 	VECTOR(struct script_record) records;
 	uint64_t arrival_count;
 
-	/* That moment. */
+	/* The barrier that we are waiting to pass. */
 	bool has_barrier;
 	uint64_t barrier_ns;
 	uint32_t barrier_epoch;
-	uint64_t *sequences; /* of the workspaces then */
+	uint64_t *sequences; /* each workspace's sequence number at the barrier */
 };
 
 void record_queue_init(struct record_queue *queue, const struct loaded_script *loaded);

@@ -11,7 +11,7 @@
 
 #define BUSY_POLL_NS NS_PER_MS
 #define IDLE_POLL_NS (10 * NS_PER_MS)
-#define HARVEST_INTERVAL_NS (100 * NS_PER_MS)
+#define MERGE_INTERVAL_NS (100 * NS_PER_MS)
 #define DROP_INTERVAL_NS NS_PER_SEC
 #define SETTLE_WAIT_US 200
 
@@ -32,13 +32,13 @@ struct script_run {
 	VECTOR(struct ticker) tickers;
 	bool is_stopped, has_read;
 	uint32_t seen_code_count, seen_target_count;
-	uint64_t harvest_ns, drops_ns;	/* when each is due */
-	struct drop_counts *told_drops; /* by CPU */
-	struct map told_unseen_io;
+	uint64_t merge_ns, drops_ns;	    /* when each is due */
+	struct drop_counts *reported_drops; /* by CPU */
+	struct map reported_unseen_io;
 };
 
-static void tell_of_miss(const struct script_run *run, pid_t pid, const char *program,
-			 const char *reason)
+static void report_miss(const struct script_run *run, pid_t pid, const char *program,
+			const char *reason)
 {
 	const struct run_settings *settings = &run->settings;
 	AUTO_FREE char *message =
@@ -49,17 +49,17 @@ static void tell_of_miss(const struct script_run *run, pid_t pid, const char *pr
 		settings->on_fault(settings->context, message);
 }
 
-static void tell_of_doubts(struct script_run *run)
+static void report_warnings(struct script_run *run)
 {
-	vector_foreach(doubt, &run->loaded.sites.doubts)
-		tell_of_miss(run, 0, NULL, *doubt);
-	run->loaded.sites.doubts.count = 0;
+	vector_foreach(warning, &run->loaded.sites.warnings)
+		report_miss(run, 0, NULL, *warning);
+	run->loaded.sites.warnings.count = 0;
 }
 
 static struct error *enable_new_probes(struct script_run *run)
 {
 	struct error *err = attach_probes(&run->loaded);
-	tell_of_doubts(run);
+	report_warnings(run);
 	return err;
 }
 
@@ -67,10 +67,10 @@ static void enable_late_probes(struct script_run *run)
 {
 	AUTO(error_free) struct error *err = enable_new_probes(run);
 	if (err)
-		tell_of_miss(run, 0, NULL, err->message);
+		report_miss(run, 0, NULL, err->message);
 }
 
-static void meet_new_targets(struct script_run *run)
+static void follow_new_targets(struct script_run *run)
 {
 	if (run->seen_target_count == run->loaded.state->new_target_count)
 		return;
@@ -79,8 +79,8 @@ static void meet_new_targets(struct script_run *run)
 	enable_late_probes(run);
 }
 
-/* The processes are forgotten first, so one that maps more meanwhile is listed again. */
-static void meet_new_code(struct script_run *run)
+/* Each process is taken off the list first, so one that maps more meanwhile is listed again. */
+static void probe_new_code(struct script_run *run)
 {
 	volatile struct script_state *state = run->loaded.state;
 	if (run->seen_code_count == state->new_code_count)
@@ -98,7 +98,7 @@ static void meet_new_code(struct script_run *run)
 	}
 }
 
-/* Others' processes are never stopped: their parents would notice. */
+/* Has BPF report new code. We stop only our own child for it, since another parent would notice. */
 static void watch_code(struct script_run *run)
 {
 	const struct run_settings *settings = &run->settings;
@@ -135,7 +135,7 @@ struct error *script_run_start(struct script *script, const struct run_settings 
 	TRY(script_load(script, settings->tree, &run->loaded));
 	record_queue_init(&run->queue, &run->loaded);
 	interpreter_init(&run->interpreter, &run->loaded, &run->settings);
-	run->told_drops = xcalloc(run->loaded.cpu_count, sizeof(*run->told_drops));
+	run->reported_drops = xcalloc(run->loaded.cpu_count, sizeof(*run->reported_drops));
 	watch_code(run);
 	TRY(attach_hooks(&run->loaded));
 	TRY(enable_new_probes(run));
@@ -154,7 +154,10 @@ struct error *script_run_start(struct script *script, const struct run_settings 
 	return NULL;
 }
 
-/* Returns when the next is due. A timer of the kernel's would be skipped while we read a map. */
+/*
+ * Returns when the next tick is due. We fire ticks ourselves, since the kernel would skip a timer's
+ * program while we read a map.
+ */
 static uint64_t fire_ticks(struct script_run *run, uint64_t now_ns)
 {
 	for (int count = 0;; count++) {
@@ -169,18 +172,18 @@ static uint64_t fire_ticks(struct script_run *run, uint64_t now_ns)
 	}
 }
 
-static void tell_of_unseen_io(struct script_run *run)
+static void report_unseen_io(struct script_run *run)
 {
 	AUTO_VECTOR unseen_io_vector found = { 0 };
 	unseen_io_take(run->loaded.probes, &found);
 	vector_foreach(io, &found) {
-		if (!map_get(&run->told_unseen_io, &io->key, sizeof(io->key)))
-			tell_of_miss(run, io->key.pid, io->program, io->reason);
-		map_put(&run->told_unseen_io, &io->key, sizeof(io->key), run);
+		if (!map_get(&run->reported_unseen_io, &io->key, sizeof(io->key)))
+			report_miss(run, io->key.pid, io->program, io->reason);
+		map_put(&run->reported_unseen_io, &io->key, sizeof(io->key), run);
 	}
 }
 
-static void tell_of_drops(struct script_run *run)
+static void report_drops(struct script_run *run)
 {
 	const struct loaded_script *loaded = &run->loaded;
 	AUTO_FREE struct drop_counts *counts = xcalloc(loaded->cpu_count, sizeof(*counts));
@@ -190,11 +193,11 @@ static void tell_of_drops(struct script_run *run)
 		counts[cpu].of[DROP_RECORD] += __atomic_load_n(
 			&probes_ring(loaded->probes, cpu)->ring.lost, __ATOMIC_RELAXED);
 		for (enum drop_kind kind = 0; kind < DROP_KIND_COUNT; kind++)
-			if (counts[cpu].of[kind] > run->told_drops[cpu].of[kind])
+			if (counts[cpu].of[kind] > run->reported_drops[cpu].of[kind])
 				run->settings.on_drops(run->settings.context, cpu, kind,
 						       counts[cpu].of[kind] -
-							       run->told_drops[cpu].of[kind]);
-		run->told_drops[cpu] = counts[cpu];
+							       run->reported_drops[cpu].of[kind]);
+		run->reported_drops[cpu] = counts[cpu];
 	}
 }
 
@@ -205,16 +208,18 @@ static bool take_record(void *context, const struct script_record *record)
 	return interpret_record(&run->interpreter, record, run->queue.barrier_epoch);
 }
 
-/* Emptying the kernel's maps now and then leaves them only the keys of a short while to hold. */
-static bool read_records(struct script_run *run, bool wants_harvest)
+/*
+ * Merging aggregations now and then empties the kernel's maps, so they need hold only recent keys.
+ */
+static bool read_records(struct script_run *run, bool wants_merge)
 {
-	if (wants_harvest && !run->queue.has_barrier)
+	if (wants_merge && !run->queue.has_barrier)
 		__atomic_fetch_add(&run->loaded.state->epoch, 1, __ATOMIC_SEQ_CST);
 	if (record_queue_read(&run->queue, take_record, run) != QUEUE_DONE)
 		return false;
-	if (wants_harvest)
-		harvest_through(&run->interpreter.harvest, run->queue.barrier_epoch - 1,
-				run->queue.barrier_epoch);
+	if (wants_merge)
+		aggregation_reader_merge(&run->interpreter.aggregations,
+					 run->queue.barrier_epoch - 1, run->queue.barrier_epoch);
 	return true;
 }
 
@@ -224,15 +229,15 @@ uint64_t script_run_poll(struct script_run *run)
 		return IDLE_POLL_NS;
 	uint64_t now_ns = monotonic_ns(), tick_ns = fire_ticks(run, now_ns);
 	uint32_t seen_code_count = run->seen_code_count;
-	meet_new_code(run);
-	meet_new_targets(run);
+	probe_new_code(run);
+	follow_new_targets(run);
 	run->has_read = false;
-	bool wants_harvest = now_ns >= run->harvest_ns, is_done = read_records(run, wants_harvest);
-	if (wants_harvest && is_done)
-		run->harvest_ns = now_ns + HARVEST_INTERVAL_NS;
+	bool wants_merge = now_ns >= run->merge_ns, is_done = read_records(run, wants_merge);
+	if (wants_merge && is_done)
+		run->merge_ns = now_ns + MERGE_INTERVAL_NS;
 	if (now_ns >= run->drops_ns) {
-		tell_of_drops(run);
-		tell_of_unseen_io(run);
+		report_drops(run);
+		report_unseen_io(run);
 		run->drops_ns = now_ns + DROP_INTERVAL_NS;
 	}
 	bool is_busy = run->has_read || !is_done || seen_code_count != run->seen_code_count;
@@ -248,8 +253,10 @@ bool script_run_has_exited(const struct script_run *run, int *status)
 	return true;
 }
 
-/* The first pass may be that of an earlier barrier, and a firing under way can date itself after
- * the second. */
+/*
+ * It takes three passes. The first may finish an earlier barrier, and a firing that is under way
+ * may read the clock after the second barrier.
+ */
 static void read_all(struct script_run *run)
 {
 	for (int passes = 0; passes < 3;) {
@@ -273,36 +280,36 @@ void script_run_stop(struct script_run *run)
 		return;
 	disable(run);
 	read_all(run);
-	meet_new_code(run);
+	probe_new_code(run);
 	loaded_fire(&run->loaded, HOOK_END, 0);
 	read_all(run);
-	tell_of_drops(run);
-	tell_of_unseen_io(run);
+	report_drops(run);
+	report_unseen_io(run);
 	if (probes_may_have_lost_track(run->loaded.probes))
-		tell_of_miss(run, 0, NULL, LOST_TRACK_REASON);
+		report_miss(run, 0, NULL, LOST_TRACK_REASON);
 	AUTO_FREE char *missed_switches = probes_missed_switches(run->loaded.probes);
 	if (missed_switches)
-		tell_of_miss(run, 0, NULL, missed_switches);
+		report_miss(run, 0, NULL, missed_switches);
 	tail_calls_list_unseen(&run->loaded);
-	tell_of_doubts(run);
+	report_warnings(run);
 }
 
 void script_run_report(struct script_run *run)
 {
-	interpret_leftovers(&run->interpreter);
+	interpret_unprinted(&run->interpreter);
 }
 
 void script_run_close(struct script_run *run)
 {
 	if (run->loaded.state) {
 		disable(run);
-		meet_new_code(run);
+		probe_new_code(run);
 	}
 	interpreter_fini(&run->interpreter);
 	record_queue_fini(&run->queue);
 	loaded_script_fini(&run->loaded);
 	vector_fini(&run->tickers);
-	free(run->told_drops);
-	map_fini(&run->told_unseen_io);
+	free(run->reported_drops);
+	map_fini(&run->reported_unseen_io);
 	free(run);
 }

@@ -1,6 +1,6 @@
 /*
- * A script in the kernel. Its records come through a channel's rings, and are handed over in time
- * order. Nothing happens between calls, not even a tick.
+ * Runs a compiled script: loads it, attaches its probes, and hands its firings to callbacks in time
+ * order. There is no thread, so nothing happens in user space between polls, not even a tick.
  */
 #pragma once
 
@@ -10,13 +10,15 @@
 
 struct run_settings {
 	pid_t tree;	  /* confine the probes to this process and its descendants; 0 for none */
-	pid_t child;	  /* ours, so it may be stopped while new code gets its probes; or 0 */
+	pid_t child;	  /* our child, which we may stop while we probe new code; or 0 */
 	bool awaits_exec; /* the tree is such a child, and nothing fires before its exec */
 
 	void *context;
 	void (*on_firing)(void *context, const struct firing *firing);
 	void (*on_fault)(void *context, const char *message);
-	/* Of something that the probes cannot see; a pid of 0 is no one process. NULL for on_fault.
+	/*
+	 * Tells of something that the probes cannot see. A pid of 0 means no process in particular.
+	 * If this is NULL, on_fault is called instead.
 	 */
 	void (*on_miss)(void *context, pid_t pid, const char *program, const char *message);
 	void (*on_drops)(void *context, uint32_t cpu, enum drop_kind kind, uint64_t count);
@@ -45,6 +47,8 @@ bool script_run_has_exited(const struct script_run *run, int *status);
 /** Disable the probes, fire END, and hand over all that is left. */
 void script_run_stop(struct script_run *run);
 
-/** After that: the rows of the aggregations that printa() has not printed, in a firing with no
- * probe. */
+/**
+ * After stopping, hand over the aggregations that printa() has not printed. They come as one firing
+ * that has no probe.
+ */
 void script_run_report(struct script_run *run);

@@ -1,4 +1,4 @@
-/* A script's output as dtrace lays it out. */
+/* Prints a script's firings in the layout of dtrace(1), for `tracelight script`. */
 #pragma once
 
 #include "record/dlang/options.h"
@@ -14,8 +14,8 @@ DEFINE_AUTO(script_text_free, struct script_text *)
 /** Fill in the context and the callbacks. Faults and drops go to stderr. */
 void script_text_connect(struct script_text *printer, struct run_settings *settings);
 
-/** Before each poll of the run. */
+/** Call this before each poll of the run. */
 void script_text_poll(struct script_text *printer);
 
-/** As dtrace -l does. */
+/** List the script's probes, as dtrace -l does. */
 void script_list_probes(const struct script *script, FILE *out);

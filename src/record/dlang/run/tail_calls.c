@@ -5,16 +5,16 @@
 #include <bpf/bpf.h>
 #include <inttypes.h>
 
-/* A target stays in the map, marked, so that it is told of only once. */
+/* A target stays in the map, marked, so that BPF reports it only once. */
 void tail_calls_follow_new(struct loaded_script *loaded)
 {
 	int map = probes_map_fd(loaded->probes, "new_targets");
 	struct seen_target target;
 	for (const void *last = NULL; bpf_map_get_next_key(map, last, &target) == 0;
 	     last = &target) {
-		uint8_t is_met = true;
-		bpf_map_lookup_elem(map, &target, &is_met);
-		if (is_met)
+		uint8_t is_followed = true;
+		bpf_map_lookup_elem(map, &target, &is_followed);
+		if (is_followed)
 			continue;
 		bpf_map_update_elem(map, &target, &(uint8_t){ true }, BPF_EXIST);
 		site_table_follow(&loaded->sites, loaded->script->probes.items[target.probe - 1],
@@ -22,7 +22,7 @@ void tail_calls_follow_new(struct loaded_script *loaded)
 	}
 }
 
-/* The kernel has counted those whose place was taken by later tail calls. */
+/* Counts the calls that are still waiting. BPF has counted those that later tail calls replaced. */
 static void count_still_open(const struct loaded_script *loaded, uint64_t *counts)
 {
 	int map = probes_map_fd(loaded->probes, "open_calls");
@@ -50,7 +50,7 @@ void tail_calls_list_unseen(struct loaded_script *loaded)
 		uint64_t count = counts[entry.index] + entry.unseen_returns;
 		if (count)
 			vector_push(
-				&loaded->sites.doubts,
+				&loaded->sites.warnings,
 				arena_printf(
 					script->arena,
 					"%s did not fire for %" PRIu64

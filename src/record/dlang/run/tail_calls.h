@@ -1,4 +1,7 @@
-/* The reader's part in return probes whose functions end in a tail call. See bpf/sites.h. */
+/*
+ * User space's part in return probes on functions that end in a tail call. bpf/sites.h explains how
+ * the kernel's part finds the probe when the callee returns.
+ */
 #pragma once
 
 #include "record/dlang/run/loader.h"
@@ -6,5 +9,5 @@
 /** Give sites to the functions that tail calls through pointers have been seen to lead to. */
 void tail_calls_follow_new(struct loaded_script *loaded);
 
-/** Once the probes are off: add a doubt for each that has missed returns, with their number. */
+/** Once the probes are off, add a warning for each that missed returns, with their number. */
 void tail_calls_list_unseen(struct loaded_script *loaded);

@@ -1,4 +1,4 @@
-/* The events whose fields we lay out ourselves, as LTTng does. They need no tracefs. */
+/* Describes the events whose fields we lay out ourselves, as LTTng does. They need no tracefs. */
 #pragma once
 
 #include "record/kernel/events/event_type.h"
@@ -14,5 +14,5 @@ struct builtin_origin builtin_origin(enum builtin_class class_id);
 
 struct event_type builtin_event_type(struct arena *arena, enum builtin_class class_id);
 
-/** Of a record with struct probe_slots. */
+/** The type of a kprobe or uprobe, whose records have struct probe_slots. */
 struct event_type probe_event_type(struct arena *arena, const char *name, bool is_return);

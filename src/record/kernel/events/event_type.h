@@ -1,4 +1,7 @@
-/* A class of records: its fields as a trace shows them, and where a record keeps each. */
+/*
+ * An event type describes a class of records: its fields as a trace shows them, and where a record
+ * keeps each.
+ */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,7 @@
-/* The kernel's tracepoints and a channel's probes: finding them by name, and their classes. */
+/*
+ * Finds the kernel's tracepoints by name, and numbers them and a channel's probes. That number is
+ * the "class" with which their records are marked.
+ */
 #pragma once
 
 #include "record/kernel/events/tracepoint_format.h"
@@ -43,6 +46,6 @@ struct error *kernel_events_probe(struct kernel_events *events, enum event_origi
 struct error *kernel_events_get(struct kernel_events *events, uint32_t class_id,
 				const struct kernel_event **out);
 
-/** The type of any class: of a system call, the state dump, or one that has been got. */
+/** The type of a system call, of the state dump, or of a class from kernel_events_get(). */
 bool kernel_events_describe(const struct kernel_events *events, struct arena *arena,
 			    uint32_t class_id, struct event_type *type);

@@ -1,4 +1,4 @@
-/* What the running kernel can record, for showing to the user. Results live in the arena. */
+/* Lists what the running kernel can record, for showing to the user. Results live in the arena. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,7 @@
-/* The slots of the records that BPF writes, but for those of system calls. */
+/*
+ * The layouts of the records that BPF writes. A record's "slots" are its fields of fixed size.
+ * Those of system calls are in kernel/shared.h.
+ */
 #pragma once
 
 #include "record/kernel/shared.h"

@@ -1,4 +1,4 @@
-/* The events that describe each system call, and what BPF must copy for them. */
+/* Describes the entry and exit events of each system call, and what BPF must copy for them. */
 #pragma once
 
 #include "arch/syscalls.h"
@@ -6,7 +6,7 @@
 #include "record/kernel/events/event_type.h"
 #include "record/kernel/shared.h"
 
-/** How BPF must treat the call in this slot, short of SYSCALL_TRACED. */
+/** How BPF must treat the call in this slot. The caller adds SYSCALL_TRACED. */
 struct syscall_rule syscall_rule_for(uint32_t slot);
 
 /**

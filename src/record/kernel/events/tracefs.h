@@ -1,4 +1,4 @@
-/* The kernel's list of its tracepoints, and their formats. */
+/* Opens tracefs, the file system in which the kernel lists its tracepoints and their formats. */
 #pragma once
 
 #include "base/error.h"

@@ -17,7 +17,7 @@ static const struct {
 	{ "timer", "timer_" },
 };
 
-/* LTTng's fields, where they are not simply the kernel's. Any that it lacks is left out. */
+/* LTTng's fields, where they differ from the kernel's. One that the kernel lacks is left out. */
 static const struct {
 	const char *events, *fields;
 } layouts[] = {

@@ -1,4 +1,7 @@
-/* From a tracepoint's format in tracefs to an event type, and the recipe that fills its records. */
+/*
+ * Turns a tracepoint's format in tracefs into an event type, and into a "recipe": the steps by
+ * which one generic BPF program (bpf/tracepoints.h) makes a record of that type.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -5,7 +5,7 @@
 struct function_watch {
 	struct collector_host host;
 	struct folder *folder;
-	struct reach *reach;
+	struct miss_finder *finder;
 	bool is_running;
 };
 
@@ -26,21 +26,21 @@ struct error *function_watch_open(struct folder *folder, const char *program,
 	AUTO_FREE struct function_watch *watch = NEW(struct function_watch);
 	*watch = (struct function_watch){ .host = { .program = program, .miss = miss },
 					  .folder = folder };
-	TRY(reach_open(&watch->host, (struct reach_settings){ .helper = "functions" },
-		       &watch->reach));
+	TRY(miss_finder_open(&watch->host, (struct miss_finder_settings){ .helper = "functions" },
+			     &watch->finder));
 	*out = TAKE(watch);
 	return NULL;
 }
 
 void function_watch_close(struct function_watch *watch)
 {
-	reach_close(watch->reach);
+	miss_finder_close(watch->finder);
 	free(watch);
 }
 
 void function_watch_start(struct function_watch *watch, pid_t command)
 {
-	reach_start(watch->reach, command);
+	miss_finder_start(watch->finder, command);
 	watch->is_running = true;
 }
 
@@ -49,7 +49,7 @@ void function_watch_poll(struct function_watch *watch, bool is_last)
 	if (!watch->is_running)
 		return;
 	if (is_last)
-		reach_stop(watch->reach);
-	reach_poll(watch->reach);
+		miss_finder_stop(watch->finder);
+	miss_finder_poll(watch->finder);
 	watch->is_running = !is_last;
 }

@@ -29,7 +29,7 @@ struct process {
 struct strays {
 	struct folder *folder;
 	const char *hub_name;
-	struct perf_feed *feed; /* NULL where perf is denied; /proc then shows those that last */
+	struct perf_reader *feed; /* NULL where perf is denied; /proc then shows those that last */
 	struct id_map processes;
 	uint64_t looked_ns;
 };
@@ -52,7 +52,7 @@ struct strays *strays_watch(struct folder *folder, const struct hub_link *hub, p
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
 	    files.rlim_max / 8 >= (rlim_t)sysconf(_SC_NPROCESSORS_CONF))
-		error_free(perf_feed_open(&attributes, command, BUFFER_SIZE, &strays->feed));
+		error_free(perf_reader_open(&attributes, command, BUFFER_SIZE, &strays->feed));
 	return strays;
 }
 
@@ -66,7 +66,7 @@ static void forget_all(struct id_map *processes)
 
 void strays_free(struct strays *strays)
 {
-	auto_perf_feed_close(&strays->feed);
+	auto_perf_reader_close(&strays->feed);
 	forget_all(&strays->processes);
 	free(strays);
 }
@@ -180,7 +180,7 @@ void strays_poll(struct strays *strays)
 {
 	uint64_t now_ns = monotonic_ns();
 	for (struct perf_record record;
-	     strays->feed && perf_feed_next(strays->feed, now_ns, &record);)
+	     strays->feed && perf_reader_next(strays->feed, now_ns, &record);)
 		read_record(strays, &record);
 	if (!strays->feed && now_ns - strays->looked_ns >= LOOK_INTERVAL_NS) {
 		strays->looked_ns = now_ns;
