@@ -1,7 +1,7 @@
 /* The event table, its search and its filter. */
 #include "analysis/model/threads/thread.h"
 #include "base/format/units.h"
-#include "web/api/event_out.h"
+#include "web/api/event_json.h"
 #include "web/routes.h"
 
 #include <ctype.h>

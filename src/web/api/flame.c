@@ -1,6 +1,6 @@
 /* The flame graph of a range. */
 #include "analysis/timeline/flame.h"
-#include "web/api/event_out.h"
+#include "web/api/event_json.h"
 #include "web/routes.h"
 
 #define NODE_LIMIT 20000

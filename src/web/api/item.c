@@ -2,7 +2,7 @@
 #include "analysis/timeline/layout.h"
 #include "base/format/units.h"
 #include "ctf/metadata/handle.h"
-#include "web/api/event_out.h"
+#include "web/api/event_json.h"
 #include "web/routes.h"
 
 #define NEIGHBOURS 5

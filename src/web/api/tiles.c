@@ -1,5 +1,5 @@
 /* What to draw of some lanes in a range, in columns. */
-#include "web/api/event_out.h"
+#include "web/api/event_json.h"
 #include "web/routes.h"
 
 #define CELL_LIMIT 4096

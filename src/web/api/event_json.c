@@ -1,4 +1,4 @@
-#include "web/api/event_out.h"
+#include "web/api/event_json.h"
 
 #include "analysis/model/stacks.h"
 #include "analysis/model/threads/thread.h"
