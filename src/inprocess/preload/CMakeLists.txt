@@ -33,7 +33,7 @@ function(preloaded name)
 endfunction()
 
 set(starting exec/exec_notes.c loaded.c next.c exec/sandbox.c exec/seccomp_filter.c
-             ../ring/allowance.c ../ring/slots/exec_log.c ../ring/objects.c ../ring/slots/slots.c
+             ../ring/map_budget.c ../ring/slots/exec_log.c ../ring/objects.c ../ring/slots/slots.c
              ../../base/os/clock.c)
 set(following ${starting} exec/exec.c exec/system_calls.c)
 
@@ -55,7 +55,7 @@ instrument_helper(heap heap/heap.c heap/heap_children.c heap/heap_usage.c)
 instrument_helper(locks locks/locks.c locks/locks_unseen.c)
 
 # These two leave samples in a tray, and need no tracer.
-set(sampling ../ring/region.c ../ring/slots/tray.c)
+set(sampling ../ring/region.c ../ring/slots/sample_buffer.c)
 if(ARCH_HAS_PROBES)
   preloaded(timer ${following} ${sampling} stacks/readable.c timer/timer.c timer/timer_objects.c timer/timer_sample.c
             timer/timer_signal.c timer/timer_string.c)

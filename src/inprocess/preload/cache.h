@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 
 #include <stdint.h>
 #include <sys/mman.h>

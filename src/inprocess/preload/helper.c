@@ -11,7 +11,7 @@
 #include "inprocess/preload/stacks/places.h"
 #include "inprocess/preload/stacks/readable.h"
 #include "inprocess/preload/stacks/unwind.h"
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 
 #include <dlfcn.h>
 #include <errno.h>

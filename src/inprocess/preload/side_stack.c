@@ -2,7 +2,7 @@
 
 #include "inprocess/preload/exec/sandbox.h"
 #include "inprocess/preload/loaded.h"
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -16,8 +16,8 @@ add_library(tracer_objects OBJECT
   wrappers.c
   ../../base/os/clock.c
   ../../base/pattern.c
-  ../filter/run.c
-  ../ring/allowance.c
+  ../filter/evaluate.c
+  ../ring/map_budget.c
   ../ring/catalog.c
   ../ring/channel.c
   ../ring/geometry.c

@@ -1,7 +1,7 @@
 /* Following a hub's channels as they come and go, from any thread or signal handler, with no lock.
  */
 #include "base/cleanup.h"
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 #include "inprocess/tracer/cancellation.h"
 #include "inprocess/tracer/thread.h"
 

@@ -1,5 +1,5 @@
 /* Listing what is loaded in this process, so that readers can turn addresses into names. */
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 #include "inprocess/ring/objects.h"
 #include "inprocess/tracer/event.h"
 

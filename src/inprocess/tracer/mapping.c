@@ -2,7 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/compiler.h"
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 #include "inprocess/tracer/cancellation.h"
 
 #include <fcntl.h>

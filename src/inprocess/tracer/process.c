@@ -1,7 +1,7 @@
 #include "inprocess/tracer/process.h"
 
 #include "base/cleanup.h"
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 #include "inprocess/tracer/ancestry.h"
 #include "inprocess/tracer/cancellation.h"
 

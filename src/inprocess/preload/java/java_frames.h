@@ -1,7 +1,7 @@
 /* Names for the JVM's frames, in the form that a note has them. For one thread's use. */
 #pragma once
 
-#include "inprocess/ring/slots/tray.h"
+#include "inprocess/ring/slots/sample_buffer.h"
 
 #include <jvmti.h>
 

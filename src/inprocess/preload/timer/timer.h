@@ -9,7 +9,7 @@
 
 #include "arch/registers.h"
 #include "inprocess/preload/stacks/readable.h"
-#include "inprocess/ring/slots/tray.h"
+#include "inprocess/ring/slots/sample_buffer.h"
 
 #include <signal.h>
 

@@ -5,7 +5,7 @@
 #include "arch/arch.h"
 #include "record/collectors/installed.h"
 #include "record/collectors/sampling/perf_sampler.h"
-#include "record/collectors/sampling/tray_reader.h"
+#include "record/collectors/sampling/sample_reader.h"
 
 #include <errno.h>
 

@@ -3,7 +3,7 @@
  * (inprocess/preload/java/), which takes the samples.
  */
 #include "record/collectors/installed.h"
-#include "record/collectors/sampling/tray_reader.h"
+#include "record/collectors/sampling/sample_reader.h"
 
 #include <string.h>
 

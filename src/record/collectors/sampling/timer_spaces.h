@@ -1,7 +1,7 @@
 /* The address spaces of the processes that the timer samples, from its notes of their objects. */
 #pragma once
 
-#include "inprocess/ring/slots/tray.h"
+#include "inprocess/ring/slots/sample_buffer.h"
 #include "symbols/address_space.h"
 
 struct timer_spaces;

@@ -1,7 +1,7 @@
 #include "record/recorder/user/hub_limits.h"
 
 #include "base/format/units.h"
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 
 #include <sys/resource.h>
 #include <sys/statvfs.h>

@@ -1,4 +1,4 @@
-#include "record/collectors/sampling/tray_reader.h"
+#include "record/collectors/sampling/sample_reader.h"
 
 #include "base/cursor.h"
 #include "base/os/clock.h"

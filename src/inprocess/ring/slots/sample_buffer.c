@@ -1,6 +1,6 @@
-#include "inprocess/ring/slots/tray.h"
+#include "inprocess/ring/slots/sample_buffer.h"
 
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 #include "inprocess/ring/region.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* What a program may write in a tray: one note of each kind, all with the input for a body. */
-#include "inprocess/ring/slots/tray.h"
+#include "inprocess/ring/slots/sample_buffer.h"
 
-#include "record/collectors/sampling/tray_reader.h"
+#include "record/collectors/sampling/sample_reader.h"
 
 #include <string.h>
 

@@ -1,4 +1,5 @@
-/* The recorder's side of a tray (inprocess/ring/slots/tray.h): it turns the notes into samples. */
+/* The recorder's side of a tray (inprocess/ring/slots/sample_buffer.h): it turns the notes into
+ * samples. */
 #pragma once
 
 #include "record/collectors/collector.h"

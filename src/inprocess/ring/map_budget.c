@@ -1,4 +1,4 @@
-#include "inprocess/ring/allowance.h"
+#include "inprocess/ring/map_budget.h"
 
 #include "base/compiler.h"
 #include "inprocess/ring/objects.h"
