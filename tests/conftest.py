@@ -39,7 +39,7 @@ def out(tmp_path):
     return tmp_path / "trace"
 
 
-@pytest.fixture(params=[{}, NO_RSEQ, NO_TSC], ids=["rseq", "lanes", "no-tsc"])
+@pytest.fixture(params=[{}, NO_RSEQ, NO_TSC], ids=["rseq", "locked", "no-tsc"])
 def platform(request):
     """The environment that selects each way of writing."""
     return request.param

@@ -23,7 +23,7 @@ struct binary {
 	Dwfl_Module *module;
 	Dwarf_Addr first_address;
 	Dwarf_Addr dwarf_bias;
-	struct source_map *sources;
+	struct source_map *source_map;
 	extent_vector functions;
 	struct id_map symbols[2]; /* by offset: of plain addresses, and of return addresses */
 	struct arena *arena;
@@ -33,8 +33,8 @@ void binary_close(struct binary *binary)
 {
 	dwfl_end(binary->session);
 	vector_fini(&binary->functions);
-	if (binary->sources)
-		source_map_free(binary->sources);
+	if (binary->source_map)
+		source_map_free(binary->source_map);
 	id_map_fini(&binary->symbols[0]);
 	id_map_fini(&binary->symbols[1]);
 	arena_free(binary->arena);
@@ -67,8 +67,8 @@ static void index_all(struct binary *binary)
 	dwfl_module_info(binary->module, NULL, &binary->first_address, NULL, NULL, NULL, NULL,
 			 NULL);
 	index_functions(binary);
-	binary->sources = source_map_new(dwfl_module_getdwarf(binary->module, &binary->dwarf_bias),
-					 binary->arena);
+	binary->source_map = source_map_new(
+		dwfl_module_getdwarf(binary->module, &binary->dwarf_bias), binary->arena);
 }
 
 static struct error *check_identity(const struct binary *binary, const struct stat *status,
@@ -263,7 +263,7 @@ size_t binary_frames(struct binary *binary, uint64_t address, struct frame *fram
 	if (!function)
 		return 0;
 	size_t count =
-		source_map_frames(binary->sources, address - binary->dwarf_bias, frames, limit);
+		source_map_frames(binary->source_map, address - binary->dwarf_bias, frames, limit);
 	frames[count - 1].function = readable_name(binary, function->name);
 	frames[count - 1].function_offset = address - function->start;
 	return count;
@@ -285,7 +285,7 @@ const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool
 	symbol = ARENA_NEW(binary->arena, struct symbol);
 	symbol->function = demangled ? arena_strdup(binary->arena, demangled) : function->name;
 	symbol->offset = address - function->start;
-	source_map_line(binary->sources, address - is_return_address - binary->dwarf_bias,
+	source_map_line(binary->source_map, address - is_return_address - binary->dwarf_bias,
 			&symbol->file, &symbol->line);
 	id_map_put(&binary->symbols[is_return_address], offset, symbol);
 	return symbol;

@@ -26,13 +26,13 @@ struct module {
 	struct binary *binary;
 };
 
-struct naming {
+struct name_request {
 	struct module *module; /* NULL for the kernel */
 	struct location *location;
 	uint64_t address, function_start;
 };
 
-typedef VECTOR(struct naming) naming_vector;
+typedef VECTOR(struct name_request) request_vector;
 
 struct module_set {
 	uint64_t serial;
@@ -49,7 +49,7 @@ struct module_set {
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
-	naming_vector queue;
+	request_vector queue;
 	bool is_busy, is_ending;
 };
 
@@ -64,23 +64,23 @@ static void read_names(struct module *module)
 		binary_close(TAKE(module->binary));
 }
 
-static size_t frames_in_module(struct arena *arena, const struct naming *naming,
+static size_t frames_in_module(struct arena *arena, const struct name_request *request,
 			       struct frame *frames)
 {
-	struct module *module = naming->module;
+	struct module *module = request->module;
 	if (module->fd >= 0)
 		read_names(module);
-	size_t count = module->binary ? binary_frames(module->binary, naming->address, frames,
+	size_t count = module->binary ? binary_frames(module->binary, request->address, frames,
 						      INLINE_DEPTH_LIMIT)
 				      : 0;
 	if (!count) {
 		frames[count++] = NAMED_FRAME(arena_printf(
-			arena, "%s+0x%" PRIx64, basename(module->path), naming->function_start));
-		frames->function_offset = naming->address - naming->function_start;
+			arena, "%s+0x%" PRIx64, basename(module->path), request->function_start));
+		frames->function_offset = request->address - request->function_start;
 	}
 	for (size_t i = 0; i < count; i++) {
 		frames[i].binary = module->path;
-		frames[i].offset = naming->address;
+		frames[i].offset = request->address;
 	}
 	return count;
 }
@@ -97,27 +97,27 @@ static size_t frames_in_kernel(struct module_set *set, uint64_t address, struct 
 	return 1;
 }
 
-static void name_location(struct module_set *set, const struct naming *naming)
+static void name_location(struct module_set *set, const struct name_request *request)
 {
 	struct frame frames[INLINE_DEPTH_LIMIT];
-	size_t count = naming->module ? frames_in_module(set->names, naming, frames)
-				      : frames_in_kernel(set, naming->address, frames);
-	naming->location->frames = arena_copy(set->names, frames, count * sizeof(*frames));
-	naming->location->frame_count = count;
+	size_t count = request->module ? frames_in_module(set->names, request, frames)
+				       : frames_in_kernel(set, request->address, frames);
+	request->location->frames = arena_copy(set->names, frames, count * sizeof(*frames));
+	request->location->frame_count = count;
 	// Pairs with the acquire in location_is_named().
-	__atomic_store_n(&naming->location->is_named, true, __ATOMIC_RELEASE);
+	__atomic_store_n(&request->location->is_named, true, __ATOMIC_RELEASE);
 }
 
 /* Empty when the set is being freed. */
-static naming_vector take_queue(struct module_set *set)
+static request_vector take_queue(struct module_set *set)
 {
 	HOLD(&set->lock);
 	set->is_busy = false;
 	pthread_cond_broadcast(&set->changed);
 	while (!set->queue.count && !set->is_ending)
 		pthread_cond_wait(&set->changed, &set->lock);
-	naming_vector taken = set->queue;
-	set->queue = (naming_vector){ 0 };
+	request_vector taken = set->queue;
+	set->queue = (request_vector){ 0 };
 	set->is_busy = true;
 	return taken;
 }
@@ -126,11 +126,11 @@ static void *name_all(void *context)
 {
 	struct module_set *set = context;
 	for (;;) {
-		AUTO_VECTOR naming_vector batch = take_queue(set);
+		AUTO_VECTOR request_vector batch = take_queue(set);
 		if (!batch.count)
 			return NULL;
-		vector_foreach(naming, &batch)
-			name_location(set, naming);
+		vector_foreach(request, &batch)
+			name_location(set, request);
 	}
 }
 
@@ -145,14 +145,14 @@ static bool start_thread(struct module_set *set)
 	return set->has_thread;
 }
 
-static void ask_name(struct module_set *set, struct naming naming)
+static void ask_name(struct module_set *set, struct name_request request)
 {
 	if (!set->has_thread && !start_thread(set)) {
-		name_location(set, &naming);
+		name_location(set, &request);
 		return;
 	}
 	HOLD(&set->lock);
-	vector_push(&set->queue, naming);
+	vector_push(&set->queue, request);
 	pthread_cond_broadcast(&set->changed);
 }
 
@@ -280,7 +280,7 @@ struct location *module_locate(struct module *module, const struct mapping *mapp
 				       .is_in_file = code };
 	id_map_put(&module->locations, address, location);
 	uint64_t start = location->rule ? code_file_function_start(code, address) : address;
-	ask_name(module->set, (struct naming){ module, location, address, start });
+	ask_name(module->set, (struct name_request){ module, location, address, start });
 	return location;
 }
 
@@ -291,7 +291,7 @@ struct location *module_set_locate_in_kernel(struct module_set *set, uint64_t ad
 		location = ARENA_NEW(set->arena, struct location);
 		location->id = hash_add(set->kernel_salt, address);
 		id_map_put(&set->in_kernel, address, location);
-		ask_name(set, (struct naming){ .location = location, .address = address });
+		ask_name(set, (struct name_request){ .location = location, .address = address });
 	}
 	return location;
 }

@@ -74,14 +74,14 @@ static const struct ctf_field *find_root(const struct filter *filter, uint32_t i
 	const struct filter_operand *operand = &filter->operands[index];
 	const char *name = filter_part_name(filter, operand, 0);
 	const struct ctf_field *root;
-	if (operand->source == FILTER_APP_CONTEXT) {
+	if (operand->scope == FILTER_APP_CONTEXT) {
 		AUTO_FREE char *recorded_as = xasprintf("app_%s", name);
 		for (char *colon; (colon = strchr(recorded_as, ':'));)
 			*colon = '_';
 		root = ctf_context_field(class, recorded_as);
 	} else {
-		root = (operand->source == FILTER_PAYLOAD ? ctf_payload_field
-							  : ctf_context_field)(class, name);
+		root = (operand->scope == FILTER_PAYLOAD ? ctf_payload_field
+							 : ctf_context_field)(class, name);
 	}
 	return can_follow(filter, operand, 1, root) ? root : NULL;
 }
@@ -194,7 +194,7 @@ char *selection_explain_empty(const struct selection *selection, const struct ct
 	if (missing >= filter->operand_count)
 		return xstrdup("no one event has all the fields that the filter uses");
 	const struct filter_operand *operand = &filter->operands[missing];
-	bool is_payload = operand->source == FILTER_PAYLOAD;
+	bool is_payload = operand->scope == FILTER_PAYLOAD;
 	return xasprintf("no event has a number or text in a %s '%s'%s",
 			 is_payload ? "payload field" : "context",
 			 filter_part_name(filter, operand, 0),

@@ -64,7 +64,7 @@ static void test_operands(void **state)
 	assert_int_equal(path->part_count, 3);
 	assert_string_equal(filter_part_name(&filter, path, 1), "b");
 	assert_true(path->is_index[2] && path->parts[2] == 3);
-	assert_int_equal(filter.operands[1].source, FILTER_CONTEXT);
+	assert_int_equal(filter.operands[1].scope, FILTER_CONTEXT);
 	assert_string_equal(filter_part_name(&filter, &filter.operands[2], 0), "p:n");
 }
 

@@ -20,7 +20,7 @@ struct bench {
 	int32_t announced_tid;
 };
 
-static struct bench *bench_new(bool uses_lanes)
+static struct bench *bench_new(bool uses_locks)
 {
 	cpu_set_t here;
 	CPU_ZERO(&here);
@@ -31,16 +31,16 @@ static struct bench *bench_new(bool uses_lanes)
 	struct channel_settings settings = { .geometry = { { 12, 2 }, cpus, 1, REGION_PAGE } };
 	struct tier tier = { 0 };
 	assert_true(geometry_next_tier(&settings.geometry, &tier));
-	bool uses_rseq = !uses_lanes && rseq_area_offset();
+	bool uses_rseq = !uses_locks && rseq_area_offset();
 	struct bench *bench = NEW(struct bench);
 	bench->size = tier_extent(&tier, uses_rseq).size;
 	bench->mapping =
 		mmap(NULL, bench->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	bench->writer = ring_writer_for(&bench->hub, 0, NULL, &settings);
-	ring_writer_set_stamp(&bench->writer, 1);
+	ring_writer_set_revision(&bench->writer, 1);
 	ring_writer_set_rings(&bench->writer, &tier, uses_rseq, bench->mapping);
 	const struct mapped_bank *bank =
-		&bench->writer.banks[uses_rseq ? BANK_CPU_RINGS : BANK_CPU_LANES];
+		&bench->writer.banks[uses_rseq ? BANK_CPU_RINGS : BANK_LOCKED_RINGS];
 	bench->reader = ring_reader_over(&bank->rings[sched_getcpu()],
 					 bank->data + sched_getcpu() * shape_ring_size(bank->shape),
 					 bank->shape);
@@ -59,8 +59,7 @@ static void write_record(struct bench *bench, int32_t tid, uint64_t *mark, size_
 	struct record_shape shape = record_shape(CLASS_ID, sizeof(slots), first + second);
 	struct identity identity = { .tid = tid };
 	ring_write(&bench->writer,
-		   &(struct author){
-			   .mark = mark, .epoch = 1, .identity = &identity, .lane_holder = 1 },
+		   &(struct author){ .mark = mark, .epoch = 1, .identity = &identity, .holder = 1 },
 		   &(struct draft){ &shape, slots, pieces, pieces + 2 });
 }
 

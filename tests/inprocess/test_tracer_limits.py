@@ -30,7 +30,7 @@ def test_with_nothing_recording_next_to_nothing_is_mapped(puppet):
     assert 0 < shared_bytes(puppet.pid) <= 128 << 10
 
 
-@pytest.mark.parametrize(("env", "spare_mib"), [({}, 4), (NO_RSEQ, 34)], ids=["rseq", "lanes"])
+@pytest.mark.parametrize(("env", "spare_mib"), [({}, 4), (NO_RSEQ, 34)], ids=["rseq", "locked"])
 def test_only_the_rings_of_cpus_and_small_spares_are_mapped(env, spare_mib, program, out):
     with recording(out, *ALL, program("count"), 1, 1, "pause", env=env) as live:
         live.reach("ready")
@@ -39,7 +39,9 @@ def test_only_the_rings_of_cpus_and_small_spares_are_mapped(env, spare_mib, prog
 
 
 @pytest.mark.parametrize(
-    ("build", "env"), [((), {}), ((), NO_RSEQ), (("-static",), {})], ids=["rseq", "lanes", "static"]
+    ("build", "env"),
+    [((), {}), ((), NO_RSEQ), (("-static",), {})],
+    ids=["rseq", "locked", "static"],
 )
 def test_mlockall(build, env, tmp_path, out):
     app = compile_program(tmp_path / "app", *build, "real_time.c", "provider.c")

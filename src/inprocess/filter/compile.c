@@ -170,14 +170,14 @@ static struct error *parse_index(struct parser *parser, uint32_t *index)
 static struct error *parse_operand(struct parser *parser)
 {
 	struct filter *filter = parser->filter;
-	struct filter_operand operand = { .source = FILTER_PAYLOAD };
+	struct filter_operand operand = { .scope = FILTER_PAYLOAD };
 	if (accept(parser, "$ctx."))
-		operand.source = FILTER_CONTEXT;
+		operand.scope = FILTER_CONTEXT;
 	else if (accept(parser, "$app."))
-		operand.source = FILTER_APP_CONTEXT;
+		operand.scope = FILTER_APP_CONTEXT;
 	else if (*parser->at == '$')
 		return fail(parser, "expected $ctx.NAME or $app.PROVIDER:NAME");
-	TRY(parse_name(parser, operand.source == FILTER_APP_CONTEXT, &operand.parts[0]));
+	TRY(parse_name(parser, operand.scope == FILTER_APP_CONTEXT, &operand.parts[0]));
 
 	for (operand.part_count = 1; peek(parser) == '.' || peek(parser) == '[';
 	     operand.part_count++) {

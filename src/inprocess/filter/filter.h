@@ -20,7 +20,7 @@ enum {
 	FILTER_MAX_TEXT_BYTES = 2048,
 };
 
-enum filter_source {
+enum filter_scope {
 	FILTER_PAYLOAD,	    /* name */
 	FILTER_CONTEXT,	    /* $ctx.name */
 	FILTER_APP_CONTEXT, /* $app.provider:name, whose name is "provider:name" */
@@ -28,7 +28,7 @@ enum filter_source {
 
 /** `a.b[2]` has three parts. The first is always a name. */
 struct filter_operand {
-	uint16_t source;
+	uint16_t scope;
 	uint16_t part_count;
 	bool is_index[FILTER_MAX_PATH];
 	uint32_t parts[FILTER_MAX_PATH]; /* an index, or where a name starts in `text` */

@@ -54,7 +54,7 @@ with_tracer(functions functions.c)
 instrument_helper(heap heap/heap.c heap/heap_children.c heap/heap_usage.c)
 instrument_helper(locks locks/locks.c locks/locks_unseen.c)
 
-# These two leave samples in a tray, and need no tracer.
+# These two leave samples in a sample buffer, and need no tracer.
 set(sampling ../ring/region.c ../ring/slots/sample_buffer.c)
 if(ARCH_HAS_PROBES)
   preloaded(timer ${following} ${sampling} stacks/readable.c timer/timer.c timer/timer_objects.c timer/timer_sample.c

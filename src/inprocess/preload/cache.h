@@ -25,12 +25,12 @@ static inline void *cache_set(const cache_t *cache, uint64_t hash, size_t set_si
 	return word - shift + (hash >> shift) * set_size;
 }
 
-/** After allowance_survey(). What it held is forgotten. */
+/** After map_budget_update(). What it held is forgotten. */
 static inline void cache_grow(cache_t *cache, int bits, size_t set_size)
 {
 	size_t size = set_size << bits;
 	// A helper may wrap mmap(), and this is not the program's memory.
-	long sets = allowance_left() / 4 < size
+	long sets = map_budget_left() / 4 < size
 			    ? -1
 			    : syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
 				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

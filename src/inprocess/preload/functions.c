@@ -33,7 +33,7 @@ static void list_libraries(void *unused)
 	tracelight_abi_libraries_changed();
 }
 
-static COLD void meet_object(void *function)
+static COLD void enter_object(void *function)
 {
 	struct dl_find_object object;
 	if (_dl_find_object(function, &object) < 0)
@@ -61,7 +61,7 @@ void __cyg_profile_func_enter(void *function, void *call_site)
 {
 	if ((uintptr_t)function - recent.start >= recent.size ||
 	    __atomic_load_n(known_slot(recent.start), __ATOMIC_RELAXED) != recent.start)
-		meet_object(function);
+		enter_object(function);
 	tracepoint(lttng_ust_cyg_profile, func_entry, function, call_site);
 }
 

@@ -65,7 +65,7 @@ void helper_start(void)
 	loaded_init();
 	side_stacks_init();
 	readable_init();
-	allowance_survey();
+	map_budget_update();
 	places_init();
 	bool can_unwind = unwind_init();
 	BIND_EARLY(HELPER, start);

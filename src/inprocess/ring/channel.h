@@ -13,10 +13,11 @@ enum channel_flags {
 	CHANNEL_WITH_CALLER = 1 << 1, /* slots keep their first 8 bytes */
 	CHANNEL_WITH_IDS = 1 << 2,    /* announcements have the whole of struct identity */
 	CHANNEL_WITH_NAMESPACES = 1 << 3,
-	CHANNEL_FRUGAL =
+	CHANNEL_FREES_DRAINED =
 		1 << 4, /* the recorder frees the memory of each sub-buffer that it drains */
 	CHANNEL_OVERWRITES = 1 << 5,
-	CHANNEL_WAITS_UNASKED = 1 << 6, /* and so hardly at all for a recorder that is stopped */
+	CHANNEL_BLOCKS_BY_DEFAULT = 1
+				    << 6, /* and so hardly at all for a recorder that is stopped */
 	CHANNEL_WITH_PID_NAMESPACE = 1 << 7, /* which alone takes no system call in a sandbox */
 };
 
@@ -42,14 +43,14 @@ struct channel_file {
 
 	/* For recovery. The label is strings: session, path, channel, then contexts. */
 	uint32_t label, label_size;
-	uint32_t is_drained; /* as it fills, rather than kept for snapshots */
-	uint32_t is_held_up; /* for who knows how long, so writers are not to wait */
-	uint64_t recovery;   /* the inode of the folder that one has begun, or RECOVERY_DONE */
+	uint32_t is_drained;	 /* as it fills, rather than kept for snapshots */
+	uint32_t is_output_full; /* for who knows how long, so writers are not to wait */
+	uint64_t recovery;	 /* the inode of the folder that one has begun, or RECOVERY_DONE */
 	struct tick_point first_tick, last_tick;
 
 	/* The last process that had no room for the first tier of rings. */
-	int32_t cramped_pid;
-	char cramped_name[16];
+	int32_t downsized_pid;
+	char downsized_name[16];
 };
 
 #define RECOVERY_DONE UINT64_MAX

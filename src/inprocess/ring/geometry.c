@@ -45,7 +45,7 @@ static uint64_t bank_end(const struct bank *bank)
 bool geometry_next_tier(const struct ring_geometry *geometry, struct tier *tier)
 {
 	struct bank *rings = &tier->banks[BANK_CPU_RINGS], *spares = &tier->banks[BANK_SPARES],
-		    *lanes = &tier->banks[BANK_CPU_LANES];
+		    *locked = &tier->banks[BANK_LOCKED_RINGS];
 	struct ring_shape shape = tier->end ? halved(rings->shape, TIER_HALVINGS) : geometry->shape;
 	if (tier->end && shape_ring_size(shape) == shape_ring_size(rings->shape))
 		return false;
@@ -56,8 +56,8 @@ bool geometry_next_tier(const struct ring_geometry *geometry, struct tier *tier)
 	*spares = (struct bank){ tier->headers +
 					 ALIGN_UP(ring_count * sizeof(struct ring), REGION_PAGE),
 				 halved(shape, SPARE_HALVINGS), cpus, geometry->spare_count };
-	*lanes = (struct bank){ bank_end(spares), shape, ring_count - cpus, cpus };
-	tier->end = bank_end(lanes);
+	*locked = (struct bank){ bank_end(spares), shape, ring_count - cpus, cpus };
+	tier->end = bank_end(locked);
 	return true;
 }
 

@@ -42,7 +42,7 @@ struct bank {
 enum bank_kind {
 	BANK_CPU_RINGS,
 	BANK_SPARES,
-	BANK_CPU_LANES,
+	BANK_LOCKED_RINGS,
 	BANK_KINDS,
 };
 

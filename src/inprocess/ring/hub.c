@@ -58,8 +58,9 @@ bool home_hub_remove_if_unused(const char *path)
 	if (pread(fd, slots, sizeof(slots), offsetof(struct hub, slots)) < 0)
 		return false;
 	for (int i = 0; i < HUB_CHANNELS; i++)
-		if (slots[i].stamp &&
-		    access(channel_path(path, STAMP_GENERATION(slots[i].stamp)).text, F_OK) == 0)
+		if (slots[i].revision &&
+		    access(channel_path(path, REVISION_GENERATION(slots[i].revision)).text, F_OK) ==
+			    0)
 			return false;
 	return unlink(path) == 0;
 }

@@ -40,7 +40,7 @@ struct hub_slot {
 	 * 0 while free. The high half is the channel's generation, a random number that names its
 	 * file; the low half counts changes to which processes it takes.
 	 */
-	uint64_t stamp;
+	uint64_t revision;
 	uint64_t lost; /* events that reached no ring */
 	/* A robust futex: the recorder's thread id, which the kernel clears if it dies. */
 	uint64_t robust_link;
@@ -48,22 +48,22 @@ struct hub_slot {
 	uint32_t reserved[9];
 };
 
-#define STAMP_GENERATION(stamp) ((uint32_t)((stamp) >> 32))
+#define REVISION_GENERATION(revision) ((uint32_t)((revision) >> 32))
 
 struct hub {
 	struct region region;
 	uint32_t doorbell; /* a futex that `record` sleeps on; 1 while it does */
 	uint32_t class_count;
 	uint32_t load_count; /* of programs, and of libraries into them */
-	uint32_t pulse;	     /* `record` adds to it all the while, if writers wait for it unasked */
+	uint32_t heartbeat;  /* `record` adds to it all the while, if writers wait for it unasked */
 	uint64_t stalled_ns; /* how long they have waited, in all, while it did not */
 	uint32_t reserved[8];
 	struct hub_slot slots[HUB_CHANNELS];
 	uint32_t buckets[HUB_BUCKETS]; /* chains of struct catalog_entry, by hash */
 };
 
-/* A recorder whose pulse stays the same for this long is taken to be stopped. */
-#define PULSE_SILENCE_NS (200 * NS_PER_MS)
+/* A recorder whose heartbeat stays the same for this long is taken to be stopped. */
+#define HEARTBEAT_SILENCE_NS (200 * NS_PER_MS)
 
 /** For a recorder, which maps the whole of a hub. */
 static inline struct region_view hub_view(struct hub *hub)

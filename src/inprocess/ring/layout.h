@@ -15,7 +15,7 @@ struct ring {
 	uint64_t head;
 	/* Events that did not fit, in all. */
 	uint64_t lost;
-	/* In a lane, who is writing (see LANE_HOLDER), or 0. */
+	/* In a lane, who is writing (see RING_HOLDER), or 0. */
 	uint64_t holder;
 	/* Set by a writer that found no memory behind a sub-buffer. */
 	uint32_t starved;
@@ -30,7 +30,7 @@ struct ring {
 };
 
 /* Lets the recorder free a lane whose holder has died. */
-#define LANE_HOLDER(pid_namespace, pid) ((uint64_t)(pid_namespace) << 32 | (uint32_t)(pid))
+#define RING_HOLDER(pid_namespace, pid) ((uint64_t)(pid_namespace) << 32 | (uint32_t)(pid))
 
 enum {
 	RECORD_PADDING,	     /* the rest of the sub-buffer is unused; has no `time` */

@@ -7,10 +7,10 @@
 /* A long record under frequent signals would start again for ever. */
 #define ABORTS_BEFORE_BLOCKING_SIGNALS 2
 #define ABORT_LIMIT 8
-#define PATIENT_ABORT_LIMIT 1000
+#define BLOCKING_ABORT_LIMIT 1000
 
 /* How often to let the holders of all the lanes run before giving up. */
-#define LANE_YIELD_LIMIT 1000
+#define LOCK_YIELD_LIMIT 1000
 #define ROOM_WAIT_NS (20 * NS_PER_MS)
 
 /* With the last sleep and some scheduling, this stays under a second. */
@@ -20,12 +20,12 @@
 #define SPARES_WITH_RSEQ 4
 
 /* One ring, and this thread's right to write to it. */
-struct place {
+struct chosen_ring {
 	struct ring *ring;
 	uint8_t *data;
 	struct ring_shape shape;
 	uint32_t cpu;
-	bool is_lane;
+	bool is_locked;
 };
 
 enum outcome {
@@ -67,10 +67,10 @@ struct ring_writer ring_writer_for(struct hub *hub, int slot, struct channel_fil
 	};
 }
 
-void ring_writer_set_stamp(struct ring_writer *writer, uint64_t stamp)
+void ring_writer_set_revision(struct ring_writer *writer, uint64_t revision)
 {
-	writer->stamp = stamp;
-	writer->fast.salt = (2 * stamp + 1) * 0x9e3779b97f4a7c15;
+	writer->revision = revision;
+	writer->fast.salt = (2 * revision + 1) * 0x9e3779b97f4a7c15;
 }
 
 void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, bool uses_rseq,
@@ -96,9 +96,9 @@ void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, 
 	writer->fast.usable_size = shape_subbuf_size(bank->shape) - SUBBUF_RESERVE;
 }
 
-static uint8_t *place_at(const struct place *place, uint64_t position)
+static uint8_t *address_at(const struct chosen_ring *chosen, uint64_t position)
 {
-	return place->data + (position & (shape_ring_size(place->shape) - 1));
+	return chosen->data + (position & (shape_ring_size(chosen->shape) - 1));
 }
 
 static uint64_t subbuf_mask(struct ring_shape shape)
@@ -111,13 +111,13 @@ static bool fits(struct ring_shape shape, uint64_t head, uint64_t size)
 	return (head & subbuf_mask(shape)) + size <= shape_subbuf_size(shape) - SUBBUF_RESERVE;
 }
 
-static ALWAYS_INLINE bool commit(const struct ring_writer *writer, const struct place *place,
+static ALWAYS_INLINE bool commit(const struct ring_writer *writer, const struct chosen_ring *chosen,
 				 uint64_t head, uint64_t new_head, const struct draft *draft,
 				 uint64_t time)
 {
-	uint8_t *to = place_at(place, head);
-	if (!place->is_lane)
-		return rseq_commit(writer->fast.area, place->cpu, place->ring, head, new_head, to,
+	uint8_t *to = address_at(chosen, head);
+	if (!chosen->is_locked)
+		return rseq_commit(writer->fast.area, chosen->cpu, chosen->ring, head, new_head, to,
 				   draft, time);
 
 	to = mempcpy(to, (uint64_t[]){ draft->shape->header, time }, sizeof(struct record));
@@ -127,7 +127,7 @@ static ALWAYS_INLINE bool commit(const struct ring_writer *writer, const struct 
 		if (piece->size)
 			to = mempcpy(to, piece->bytes, piece->size);
 	// Pairs with the acquire in ring_reader_head().
-	__atomic_store_n(&place->ring->head, new_head, __ATOMIC_RELEASE);
+	__atomic_store_n(&chosen->ring->head, new_head, __ATOMIC_RELEASE);
 	return true;
 }
 
@@ -138,176 +138,179 @@ static uint32_t announcement_size(const struct ring_writer *writer)
 	       (is_whole ? sizeof(struct identity) : IDENTITY_SHORT_SIZE);
 }
 
-static NOINLINE bool announce(const struct ring_writer *writer, const struct place *place,
+static NOINLINE bool announce(const struct ring_writer *writer, const struct chosen_ring *chosen,
 			      uint64_t head, const struct identity *identity)
 {
 	struct {
 		uint32_t cpu, reserved;
 		struct identity identity;
-	} body = { .cpu = place->cpu, .identity = *identity };
+	} body = { .cpu = chosen->cpu, .identity = *identity };
 	struct record_shape shape = record_shape(
 		RECORD_ANNOUNCEMENT, announcement_size(writer) - sizeof(struct record), 0);
-	return commit(writer, place, head, head + shape.step,
+	return commit(writer, chosen, head, head + shape.step,
 		      &(struct draft){ .shape = &shape, .slots = &body },
-		      __atomic_load_n(&place->ring->lost, __ATOMIC_RELAXED));
+		      __atomic_load_n(&chosen->ring->lost, __ATOMIC_RELAXED));
 }
 
-static NOINLINE bool pad(const struct ring_writer *writer, const struct place *place, uint64_t head)
+static NOINLINE bool pad(const struct ring_writer *writer, const struct chosen_ring *chosen,
+			 uint64_t head)
 {
 	struct record_shape shape = record_shape(RECORD_PADDING, 0, 0);
 	struct draft draft = { .shape = &shape, .slots = &head };
-	return commit(writer, place, head, (head | subbuf_mask(place->shape)) + 1, &draft, 0);
+	return commit(writer, chosen, head, (head | subbuf_mask(chosen->shape)) + 1, &draft, 0);
 }
 
 /* Signed, since a writer that was preempted may hold a head that is already drained. */
-static int32_t backlog(const struct ring_writer *writer, const struct place *place, uint64_t head)
+static int32_t backlog(const struct ring_writer *writer, const struct chosen_ring *chosen,
+		       uint64_t head)
 {
 	if (writer->settings.flags & CHANNEL_OVERWRITES)
 		return 0;
 	// Pairs with the release in ring_reader_advance(): the recorder is done with those bytes.
-	return (int32_t)((uint32_t)(head >> place->shape.subbuf_shift) -
-			 __atomic_load_n(&place->ring->tail, __ATOMIC_ACQUIRE));
+	return (int32_t)((uint32_t)(head >> chosen->shape.subbuf_shift) -
+			 __atomic_load_n(&chosen->ring->tail, __ATOMIC_ACQUIRE));
 }
 
 /* How many sub-buffers are free, counting the one that the head is in. */
-static int64_t subbufs_left(const struct ring_writer *writer, const struct place *place)
+static int64_t subbufs_left(const struct ring_writer *writer, const struct chosen_ring *chosen)
 {
-	return (1LL << place->shape.count_shift) -
-	       backlog(writer, place, __atomic_load_n(&place->ring->head, __ATOMIC_RELAXED));
+	return (1LL << chosen->shape.count_shift) -
+	       backlog(writer, chosen, __atomic_load_n(&chosen->ring->head, __ATOMIC_RELAXED));
 }
 
 static NOINLINE enum outcome open_subbuf(const struct ring_writer *writer,
-					 const struct place *place, uint64_t head)
+					 const struct chosen_ring *chosen, uint64_t head)
 {
-	int32_t waiting = backlog(writer, place, head), count = 1 << place->shape.count_shift;
+	int32_t waiting = backlog(writer, chosen, head), count = 1 << chosen->shape.count_shift;
 	if (waiting >= count / 2)
 		hub_ring_doorbell(writer->hub);
 	if (waiting >= count)
 		return RING_FULL;
 
-	bool has_memory =
-		head >= shape_ring_size(place->shape) && !(writer->settings.flags & CHANNEL_FRUGAL);
+	bool has_memory = head >= shape_ring_size(chosen->shape) &&
+			  !(writer->settings.flags & CHANNEL_FREES_DRAINED);
 	if (has_memory ||
-	    shared_memory_back(place_at(place, head), shape_subbuf_size(place->shape)))
+	    shared_memory_back(address_at(chosen, head), shape_subbuf_size(chosen->shape)))
 		return WRITTEN;
-	__atomic_store_n(&place->ring->starved, 1, __ATOMIC_RELAXED);
+	__atomic_store_n(&chosen->ring->starved, 1, __ATOMIC_RELAXED);
 	return NO_MEMORY;
 }
 
-static enum outcome write_at(const struct ring_writer *writer, const struct place *place,
+static enum outcome write_at(const struct ring_writer *writer, const struct chosen_ring *chosen,
 			     const struct author *author, const struct draft *draft)
 {
 	uint64_t step = draft->shape->step;
 	// A lane changes CPU without changing writer.
-	uint64_t disguise = mark_disguise(writer, place->ring, author->epoch) +
-			    (place->is_lane ? (uint64_t)place->cpu << 40 : 0);
-	uint64_t head = __atomic_load_n(&place->ring->head, __ATOMIC_RELAXED);
-	bool is_announced = *author->mark == head + disguise;
+	uint64_t base = mark_base(writer, chosen->ring, author->epoch) +
+			(chosen->is_locked ? (uint64_t)chosen->cpu << 40 : 0);
+	uint64_t head = __atomic_load_n(&chosen->ring->head, __ATOMIC_RELAXED);
+	bool is_announced = *author->mark == head + base;
 
-	if (!fits(place->shape, head, step + (is_announced ? 0 : announcement_size(writer)))) {
-		if (!fits(place->shape, head, 0) || !pad(writer, place, head))
+	if (!fits(chosen->shape, head, step + (is_announced ? 0 : announcement_size(writer)))) {
+		if (!fits(chosen->shape, head, 0) || !pad(writer, chosen, head))
 			return ABORTED;
-		head = (head | subbuf_mask(place->shape)) + 1;
+		head = (head | subbuf_mask(chosen->shape)) + 1;
 	}
-	if (!(head & subbuf_mask(place->shape))) {
-		enum outcome opened = open_subbuf(writer, place, head);
+	if (!(head & subbuf_mask(chosen->shape))) {
+		enum outcome opened = open_subbuf(writer, chosen, head);
 		if (opened != WRITTEN)
 			return opened;
 		is_announced = false;
 	}
 	if (!is_announced) {
-		if (!announce(writer, place, head, author->identity))
+		if (!announce(writer, chosen, head, author->identity))
 			return ABORTED;
 		head += announcement_size(writer);
-		*author->mark = head + disguise;
+		*author->mark = head + base;
 	}
 
 	uint64_t time = writer->settings.flags & CHANNEL_USES_TICKS ? ticks_read() : monotonic_ns();
-	if (!commit(writer, place, head, head + step, draft, time))
+	if (!commit(writer, chosen, head, head + step, draft, time))
 		return ABORTED;
-	*author->mark = head + step + disguise;
+	*author->mark = head + step + base;
 	return WRITTEN;
 }
 
-static void choose_ring(const struct mapped_bank *bank, uint32_t index, struct place *place)
+static void choose_ring(const struct mapped_bank *bank, uint32_t index, struct chosen_ring *chosen)
 {
-	place->ring = &bank->rings[index];
-	place->data = bank->data + index * shape_ring_size(bank->shape);
-	place->shape = bank->shape;
+	chosen->ring = &bank->rings[index];
+	chosen->data = bank->data + index * shape_ring_size(bank->shape);
+	chosen->shape = bank->shape;
 }
 
-static bool lock_lane(const struct place *place, uint64_t holder)
+static bool try_lock(const struct chosen_ring *chosen, uint64_t holder)
 {
-	// Pairs with the release in leave_place().
-	return !__atomic_load_n(&place->ring->holder, __ATOMIC_RELAXED) &&
-	       __atomic_compare_exchange_n(&place->ring->holder, &(uint64_t){ 0 }, holder, false,
+	// Pairs with the release in release_ring().
+	return !__atomic_load_n(&chosen->ring->holder, __ATOMIC_RELAXED) &&
+	       __atomic_compare_exchange_n(&chosen->ring->holder, &(uint64_t){ 0 }, holder, false,
 					   __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
 }
 
 /* Spares are small, so one that is nearly full is passed over while there are others. */
-static NOINLINE bool take_other_lane(const struct ring_writer *writer,
+static NOINLINE bool lock_other_ring(const struct ring_writer *writer,
 				     const struct mapped_bank *bank, uint64_t holder,
-				     struct place *place)
+				     struct chosen_ring *chosen)
 {
 	// CPUs start far apart, so that a lane seldom changes CPU.
-	uint32_t first = place->cpu * bank->count / writer->settings.geometry.cpu_count;
+	uint32_t first = chosen->cpu * bank->count / writer->settings.geometry.cpu_count;
 	for (uint32_t i = 0; i < 2 * bank->count; i++) {
-		choose_ring(bank, (first + i) % bank->count, place);
-		if ((i >= bank->count || subbufs_left(writer, place) > 1) &&
-		    lock_lane(place, holder))
+		choose_ring(bank, (first + i) % bank->count, chosen);
+		if ((i >= bank->count || subbufs_left(writer, chosen) > 1) &&
+		    try_lock(chosen, holder))
 			return true;
 	}
 	return false;
 }
 
 /* Never waits for a holder, who may be stopped, dead, or the code that a signal interrupted. */
-static bool take_lane(const struct ring_writer *writer, uint64_t holder, uint64_t size,
-		      struct place *place)
+static bool lock_any_ring(const struct ring_writer *writer, uint64_t holder, uint64_t size,
+			  struct chosen_ring *chosen)
 {
-	const struct mapped_bank *own = &writer->banks[BANK_CPU_LANES],
+	const struct mapped_bank *own = &writer->banks[BANK_LOCKED_RINGS],
 				 *spares = &writer->banks[BANK_SPARES];
-	for (int yields = 0; yields < LANE_YIELD_LIMIT; yields++) {
+	for (int yields = 0; yields < LOCK_YIELD_LIMIT; yields++) {
 		int cpu = sched_getcpu();
-		place->cpu = cpu < 0 ? 0 : cpu % writer->settings.geometry.cpu_count;
+		chosen->cpu = cpu < 0 ? 0 : cpu % writer->settings.geometry.cpu_count;
 		if (own->count) {
-			choose_ring(own, place->cpu, place);
-			if (lock_lane(place, holder))
+			choose_ring(own, chosen->cpu, chosen);
+			if (try_lock(chosen, holder))
 				return true;
 		}
 		const struct mapped_bank *others =
 			spares->count && fits(spares->shape, 0, size) ? spares : own;
 		if (!others->count)
 			break;
-		if (take_other_lane(writer, others, holder, place))
+		if (lock_other_ring(writer, others, holder, chosen))
 			return true;
 		sched_yield();
 	}
 	return false;
 }
 
-static bool take_place(const struct ring_writer *writer, const struct author *author, uint64_t size,
-		       struct place *place)
+static bool take_ring(const struct ring_writer *writer, const struct author *author, uint64_t size,
+		      struct chosen_ring *chosen)
 {
 	const struct mapped_bank *rings = &writer->banks[BANK_CPU_RINGS];
-	place->cpu = rings->count && !author->lacks_rseq ? rseq_cpu(writer->fast.area) : UINT32_MAX;
-	place->is_lane = place->cpu >= rings->count;
-	if (place->is_lane)
-		return take_lane(writer, author->lane_holder, size, place);
-	choose_ring(rings, place->cpu, place);
+	chosen->cpu =
+		rings->count && !author->lacks_rseq ? rseq_cpu(writer->fast.area) : UINT32_MAX;
+	chosen->is_locked = chosen->cpu >= rings->count;
+	if (chosen->is_locked)
+		return lock_any_ring(writer, author->holder, size, chosen);
+	choose_ring(rings, chosen->cpu, chosen);
 	return true;
 }
 
-static void leave_place(const struct place *place)
+static void release_ring(const struct chosen_ring *chosen)
 {
-	if (place->is_lane)
-		__atomic_store_n(&place->ring->holder, 0, __ATOMIC_RELEASE);
+	if (chosen->is_locked)
+		__atomic_store_n(&chosen->ring->holder, 0, __ATOMIC_RELEASE);
 }
 
 /* One record's wait for room. It starts zeroed. */
 struct wait {
 	uint64_t since_ns, looked_ns;
-	uint32_t pulse;
-	uint64_t silent_ns;	 /* since the pulse last changed */
+	uint32_t heartbeat;
+	uint64_t silent_ns;	 /* since the heartbeat last changed */
 	uint64_t old_stalled_ns; /* the hub's total at that time */
 };
 
@@ -317,19 +320,19 @@ struct wait {
  */
 static bool recorder_is_worth_waiting_for(struct hub *hub, struct wait *wait, uint64_t now_ns)
 {
-	uint32_t pulse = __atomic_load_n(&hub->pulse, __ATOMIC_RELAXED);
+	uint32_t heartbeat = __atomic_load_n(&hub->heartbeat, __ATOMIC_RELAXED);
 	uint64_t stalled_ns = __atomic_load_n(&hub->stalled_ns, __ATOMIC_RELAXED);
-	if (!wait->looked_ns || pulse != wait->pulse) {
-		wait->pulse = pulse;
+	if (!wait->looked_ns || heartbeat != wait->heartbeat) {
+		wait->heartbeat = heartbeat;
 		wait->silent_ns = 0;
 		wait->old_stalled_ns = stalled_ns;
 	} else {
 		// After a far longer sleep, this thread was itself stopped, as by Ctrl-Z.
-		wait->silent_ns += MIN(now_ns - wait->looked_ns, PULSE_SILENCE_NS / 2);
+		wait->silent_ns += MIN(now_ns - wait->looked_ns, HEARTBEAT_SILENCE_NS / 2);
 	}
 	wait->looked_ns = now_ns;
 	uint64_t total_ns = wait->old_stalled_ns + wait->silent_ns;
-	if (wait->silent_ns >= PULSE_SILENCE_NS && total_ns > stalled_ns)
+	if (wait->silent_ns >= HEARTBEAT_SILENCE_NS && total_ns > stalled_ns)
 		__atomic_compare_exchange_n(&hub->stalled_ns, &stalled_ns, total_ns, false,
 					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 	return stalled_ns < STALL_LIMIT_NS;
@@ -337,33 +340,35 @@ static bool recorder_is_worth_waiting_for(struct hub *hub, struct wait *wait, ui
 
 /* False if waiting is of no use, or has gone on long enough. */
 static COLD bool wait_for_room(const struct ring_writer *writer, const struct author *author,
-			       const struct place *place, struct wait *wait)
+			       const struct chosen_ring *chosen, struct wait *wait)
 {
 	uint64_t now_ns = monotonic_ns(),
 		 timeout_ns = author->waits ? UINT64_MAX : writer->settings.blocking_timeout_ns;
 	wait->since_ns = wait->since_ns ?: now_ns;
 	if (now_ns - wait->since_ns >= timeout_ns || !slot_has_recorder(writer->slot) ||
-	    STAMP_GENERATION(__atomic_load_n(&writer->slot->stamp, __ATOMIC_RELAXED)) !=
-		    STAMP_GENERATION(writer->stamp) ||
+	    REVISION_GENERATION(__atomic_load_n(&writer->slot->revision, __ATOMIC_RELAXED)) !=
+		    REVISION_GENERATION(writer->revision) ||
 	    !__atomic_load_n(&writer->file->is_active, __ATOMIC_RELAXED) ||
-	    __atomic_load_n(&writer->file->is_held_up, __ATOMIC_RELAXED))
+	    __atomic_load_n(&writer->file->is_output_full, __ATOMIC_RELAXED))
 		return false;
-	if (writer->settings.flags & CHANNEL_WAITS_UNASKED &&
+	if (writer->settings.flags & CHANNEL_BLOCKS_BY_DEFAULT &&
 	    !recorder_is_worth_waiting_for(writer->hub, wait, now_ns))
 		return false;
-	uint32_t tail = __atomic_load_n(&place->ring->tail, __ATOMIC_RELAXED);
+	uint32_t tail = __atomic_load_n(&chosen->ring->tail, __ATOMIC_RELAXED);
 	// Sequentially consistent, like its partner in ring_reader_advance(), so no wake-up is
 	// missed.
-	__atomic_store_n(&place->ring->has_waiters, 1, __ATOMIC_SEQ_CST);
-	if (subbufs_left(writer, place) <= 0)
-		futex_wait(&place->ring->tail, tail,
+	__atomic_store_n(&chosen->ring->has_waiters, 1, __ATOMIC_SEQ_CST);
+	if (subbufs_left(writer, chosen) <= 0)
+		futex_wait(&chosen->ring->tail, tail,
 			   MIN(ROOM_WAIT_NS, timeout_ns - (now_ns - wait->since_ns)));
 	return true;
 }
 
 /* Faults stay deliverable: blocked, they would kill a program that handles them. */
-static COLD enum outcome write_undisturbed(const struct ring_writer *writer, struct place *place,
-					   const struct author *author, const struct draft *draft)
+static COLD enum outcome write_with_signals_blocked(const struct ring_writer *writer,
+						    struct chosen_ring *chosen,
+						    const struct author *author,
+						    const struct draft *draft)
 {
 	sigset_t blocked, saved;
 	sigfillset(&blocked);
@@ -371,7 +376,7 @@ static COLD enum outcome write_undisturbed(const struct ring_writer *writer, str
 	sigdelset(&blocked, SIGBUS);
 	sigdelset(&blocked, SIGSYS);
 	pthread_sigmask(SIG_BLOCK, &blocked, &saved);
-	enum outcome outcome = write_at(writer, place, author, draft);
+	enum outcome outcome = write_at(writer, chosen, author, draft);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	return outcome;
 }
@@ -379,34 +384,33 @@ static COLD enum outcome write_undisturbed(const struct ring_writer *writer, str
 void ring_write(const struct ring_writer *writer, const struct author *author,
 		const struct draft *draft)
 {
-	bool is_patient = author->waits || writer->settings.blocking_timeout_ns;
+	bool blocks = author->waits || writer->settings.blocking_timeout_ns;
 	uint64_t size = draft->shape->step + announcement_size(writer);
 	struct wait wait = { 0 };
-	struct place place;
+	struct chosen_ring chosen;
 
 	for (int aborts = 0;;) {
-		if (!take_place(writer, author, size, &place)) {
+		if (!take_ring(writer, author, size, &chosen)) {
 			slot_count_lost(writer->slot);
 			return;
 		}
-		bool can_fit = fits(place.shape, 0, size);
+		bool can_fit = fits(chosen.shape, 0, size);
 		enum outcome outcome = NO_MEMORY;
 		if (can_fit && aborts < ABORTS_BEFORE_BLOCKING_SIGNALS)
-			outcome = write_at(writer, &place, author, draft);
+			outcome = write_at(writer, &chosen, author, draft);
 		else if (can_fit)
-			outcome = write_undisturbed(writer, &place, author, draft);
-		leave_place(&place);
+			outcome = write_with_signals_blocked(writer, &chosen, author, draft);
+		release_ring(&chosen);
 
 		if (outcome == WRITTEN)
 			return;
-		if (outcome == ABORTED &&
-		    ++aborts < (is_patient ? PATIENT_ABORT_LIMIT : ABORT_LIMIT))
+		if (outcome == ABORTED && ++aborts < (blocks ? BLOCKING_ABORT_LIMIT : ABORT_LIMIT))
 			continue;
-		if (outcome != RING_FULL || !is_patient ||
-		    !wait_for_room(writer, author, &place, &wait))
+		if (outcome != RING_FULL || !blocks ||
+		    !wait_for_room(writer, author, &chosen, &wait))
 			break;
 	}
-	__atomic_fetch_add(&place.ring->lost, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&chosen.ring->lost, 1, __ATOMIC_RELAXED);
 	// The next event then announces itself, with the new count.
 	*author->mark = 0;
 }

@@ -32,11 +32,11 @@ struct mapped_bank {
 	uint32_t count; /* 0 if it is not mapped */
 };
 
-/* Never changes: a new stamp gets a new writer. What it copies cannot then be scribbled on. */
+/* Never changes: a new revision gets a new writer. What it copies cannot then be scribbled on. */
 struct ring_writer {
 	struct rseq_rings fast;
 	struct hub_slot *slot;
-	uint64_t stamp;
+	uint64_t revision;
 	uint32_t bit;	      /* the slot's, in enable flags */
 	uint32_t caller_size; /* how much of the caller's address records keep */
 	uint32_t mark_index;  /* for the library to set */
@@ -51,7 +51,7 @@ struct author {
 	uint64_t *mark;
 	uint64_t epoch;
 	const struct identity *identity;
-	uint64_t lane_holder;
+	uint64_t holder;
 	bool waits;	 /* for room, even if the channel does not */
 	bool lacks_rseq; /* though its process has it */
 };
@@ -66,7 +66,7 @@ struct file_extent tier_extent(const struct tier *tier, bool uses_rseq);
 /** With no rings, so that it counts each event as lost. */
 struct ring_writer ring_writer_for(struct hub *hub, int slot, struct channel_file *file,
 				   const struct channel_settings *settings);
-void ring_writer_set_stamp(struct ring_writer *writer, uint64_t stamp);
+void ring_writer_set_revision(struct ring_writer *writer, uint64_t revision);
 
 /** `mapping` has the tier's extent. */
 void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, bool uses_rseq,
@@ -74,7 +74,7 @@ void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, 
 
 static ALWAYS_INLINE bool ring_writer_is_current(const struct ring_writer *writer)
 {
-	return __atomic_load_n(&writer->slot->stamp, __ATOMIC_RELAXED) == writer->stamp;
+	return __atomic_load_n(&writer->slot->revision, __ATOMIC_RELAXED) == writer->revision;
 }
 
 /** Commit the record, or count it as lost. May change errno. */
@@ -87,8 +87,8 @@ static inline void slot_count_lost(struct hub_slot *slot)
 	__atomic_fetch_add(&slot->lost, 1, __ATOMIC_RELAXED);
 }
 
-static ALWAYS_INLINE uint64_t mark_disguise(const struct ring_writer *writer,
-					    const struct ring *ring, uint64_t epoch)
+static ALWAYS_INLINE uint64_t mark_base(const struct ring_writer *writer, const struct ring *ring,
+					uint64_t epoch)
 {
 	return (uintptr_t)ring * writer->fast.salt + epoch;
 }

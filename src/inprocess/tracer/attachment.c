@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#define LEASES_PER_BLOCK 16
+#define CHANNELS_PER_BLOCK 16
 
 /* A writer checks that its channel is current just before each use, so this is long enough. */
 #define UNMAP_DELAY_NS (10 * NS_PER_SEC)
@@ -17,90 +17,92 @@
 /* For filters' bindings, so that a program in a sandbox need not widen its window. */
 #define RULES_ROOM (256U << 10)
 
-struct lease_block {
+struct channel_block {
 	uint32_t used;
-	struct lease leases[LEASES_PER_BLOCK];
+	struct mapped_channel channels[CHANNELS_PER_BLOCK];
 };
 
-static struct lease_block first_block;
-static struct lease_block *current_block = &first_block;
-static struct lease *retired;
+static struct channel_block first_block;
+static struct channel_block *current_block = &first_block;
+static struct mapped_channel *retired;
 
-static struct lease *lease_new(void)
+static struct mapped_channel *mapped_channel_new(void)
 {
-	struct lease_block *block = __atomic_load_n(&current_block, __ATOMIC_ACQUIRE);
+	struct channel_block *block = __atomic_load_n(&current_block, __ATOMIC_ACQUIRE);
 	uint32_t index = __atomic_fetch_add(&block->used, 1, __ATOMIC_RELAXED);
-	if (index < LEASES_PER_BLOCK)
-		return &block->leases[index];
+	if (index < CHANNELS_PER_BLOCK)
+		return &block->channels[index];
 	block = mmap(NULL, sizeof(*block), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		     0);
 	if (block == MAP_FAILED)
 		return NULL;
 	block->used = 1;
 	__atomic_store_n(&current_block, block, __ATOMIC_RELEASE);
-	return block->leases;
+	return block->channels;
 }
 
-static void push_retired(struct lease *lease)
+static void push_retired(struct mapped_channel *channel)
 {
-	lease->next_retired = __atomic_load_n(&retired, __ATOMIC_RELAXED);
-	while (!__atomic_compare_exchange_n(&retired, &lease->next_retired, lease, true,
+	channel->next_retired = __atomic_load_n(&retired, __ATOMIC_RELAXED);
+	while (!__atomic_compare_exchange_n(&retired, &channel->next_retired, channel, true,
 					    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		continue;
 }
 
-static void unmap_channel(const struct lease *lease)
+static void unmap_channel(const struct mapped_channel *channel)
 {
-	mapped_release(lease->rings);
-	window_close(&lease->rules);
+	mapped_release(channel->rings);
+	window_close(&channel->rules);
 }
 
-static void retire(struct lease *lease)
+static void retire(struct mapped_channel *channel)
 {
 	uint64_t now_ns = monotonic_ns();
-	for (struct lease *old = __atomic_exchange_n(&retired, NULL, __ATOMIC_ACQUIRE), *next; old;
-	     old = next) {
+	for (struct mapped_channel *old = __atomic_exchange_n(&retired, NULL, __ATOMIC_ACQUIRE),
+				   *next;
+	     old; old = next) {
 		next = old->next_retired;
 		if (now_ns > old->retired_ns + UNMAP_DELAY_NS)
 			unmap_channel(old);
 		else
 			push_retired(old);
 	}
-	lease->retired_ns = now_ns;
-	push_retired(lease);
+	channel->retired_ns = now_ns;
+	push_retired(channel);
 }
 
 /* The largest tier that the program can afford, which may be none. */
-static void map_rings(const struct shared_file *file, struct lease *lease)
+static void map_rings(const struct shared_file *file, struct mapped_channel *channel)
 {
-	struct ring_writer *writer = &lease->writer;
-	bool uses_rseq = rseq_area_offset(), is_cramped = false;
+	struct ring_writer *writer = &channel->writer;
+	bool uses_rseq = rseq_area_offset(), is_downsized = false;
 	uint64_t smallest = 0;
 	for (struct tier tier = { 0 }; geometry_next_tier(&writer->settings.geometry, &tier);)
 		smallest = tier_extent(&tier, uses_rseq).size;
-	uint64_t room = MIN(allowance_at_need(), smallest + allowance_left());
+	uint64_t room = MIN(map_budget_hard_left(), smallest + map_budget_left());
 	if (program_may_lock_memory())
 		room = MIN(room, writer->settings.lockable_size);
 	for (struct tier tier = { 0 }; geometry_next_tier(&writer->settings.geometry, &tier);) {
 		struct file_extent extent = tier_extent(&tier, uses_rseq);
 		if (extent.size <= room)
-			lease->rings = shared_file_map(file, extent.offset, extent.size);
-		if (lease->rings.start) {
-			ring_writer_set_rings(writer, &tier, uses_rseq, lease->rings.start);
+			channel->rings = shared_file_map(file, extent.offset, extent.size);
+		if (channel->rings.start) {
+			ring_writer_set_rings(writer, &tier, uses_rseq, channel->rings.start);
 			break;
 		}
-		is_cramped = true;
+		is_downsized = true;
 	}
-	if (is_cramped) {
-		prctl(PR_GET_NAME, writer->file->cramped_name);
-		writer->file->cramped_pid = getpid();
+	if (is_downsized) {
+		prctl(PR_GET_NAME, writer->file->downsized_name);
+		writer->file->downsized_pid = getpid();
 	}
 }
 
-static bool map_channel(const struct attachment *attachment, int slot, uint64_t stamp,
-			bool is_loading, struct lease *lease)
+static bool map_channel(const struct attachment *attachment, int slot, uint64_t revision,
+			bool is_loading, struct mapped_channel *channel)
 {
-	struct hub_path path = channel_path(attachment->catalog.path.text, STAMP_GENERATION(stamp));
+	struct hub_path path =
+		channel_path(attachment->catalog.path.text, REVISION_GENERATION(revision));
 	AUTO_CLOSE int fd = open(path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	struct shared_file file;
 	struct channel_settings settings;
@@ -109,39 +111,42 @@ static bool map_channel(const struct attachment *attachment, int slot, uint64_t 
 		    sizeof(settings) ||
 	    !geometry_is_valid(&settings.geometry) ||
 	    file.size < geometry_file_size(&settings.geometry) ||
-	    !window_open(&lease->rules, &file, &path, settings.geometry.region_size, RULES_ROOM))
+	    !window_open(&channel->rules, &file, &path, settings.geometry.region_size, RULES_ROOM))
 		return false;
-	lease->writer = ring_writer_for(attachment->hub, slot, lease->rules.first.start, &settings);
-	map_rings(&file, lease);
+	channel->writer =
+		ring_writer_for(attachment->hub, slot, channel->rules.first.start, &settings);
+	map_rings(&file, channel);
 	if (is_loading && (settings.flags & CHANNEL_WITH_PID_NAMESPACE || !rseq_area_offset()))
 		process_pid_namespace();
 	return true;
 }
 
 static bool renew(struct attachment *attachment, int slot, const struct ring_writer *old,
-		  uint64_t stamp, bool is_loading)
+		  uint64_t revision, bool is_loading)
 {
 	HOLD_CANCELLATION;
-	struct lease fresh = { 0 };
-	bool is_same_file = old && STAMP_GENERATION(old->stamp) == STAMP_GENERATION(stamp);
+	struct mapped_channel fresh = { 0 };
+	bool is_same_file =
+		old && REVISION_GENERATION(old->revision) == REVISION_GENERATION(revision);
 	if (is_same_file)
-		fresh = *(const struct lease *)old;
-	else if (!map_channel(attachment, slot, stamp, is_loading, &fresh))
+		fresh = *(const struct mapped_channel *)old;
+	else if (!map_channel(attachment, slot, revision, is_loading, &fresh))
 		return false;
-	ring_writer_set_stamp(&fresh.writer, stamp);
+	ring_writer_set_revision(&fresh.writer, revision);
 	fresh.writer.mark_index = (attachment - attachments + slot) % THREAD_MARKS;
 
-	struct lease *lease = lease_new();
-	if (lease)
-		*lease = fresh;
-	if (lease && __atomic_compare_exchange_n(&attachment->writers[slot], &old, &lease->writer,
-						 false, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
+	struct mapped_channel *channel = mapped_channel_new();
+	if (channel)
+		*channel = fresh;
+	if (channel &&
+	    __atomic_compare_exchange_n(&attachment->writers[slot], &old, &channel->writer, false,
+					__ATOMIC_RELEASE, __ATOMIC_RELAXED)) {
 		if (old && !is_same_file)
-			retire((struct lease *)old);
+			retire((struct mapped_channel *)old);
 	} else if (!is_same_file) {
 		unmap_channel(&fresh);
 	}
-	return lease;
+	return channel;
 }
 
 const struct ring_writer *attachment_renew_writer(struct attachment *attachment, int slot,
@@ -152,11 +157,11 @@ const struct ring_writer *attachment_renew_writer(struct attachment *attachment,
 			__atomic_load_n(&attachment->writers[slot], __ATOMIC_ACQUIRE);
 		// Pairs with the recorder's taking of the slot, which it does once the file is
 		// ready.
-		uint64_t stamp =
-			__atomic_load_n(&attachment->hub->slots[slot].stamp, __ATOMIC_ACQUIRE);
-		if (writer && writer->stamp == stamp)
+		uint64_t revision =
+			__atomic_load_n(&attachment->hub->slots[slot].revision, __ATOMIC_ACQUIRE);
+		if (writer && writer->revision == revision)
 			return writer;
-		if (!stamp || !renew(attachment, slot, writer, stamp, is_loading))
+		if (!revision || !renew(attachment, slot, writer, revision, is_loading))
 			return NULL;
 	}
 }

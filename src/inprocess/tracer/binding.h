@@ -4,7 +4,7 @@
 
 #include "inprocess/filter/filter.h"
 
-enum operand_source {
+enum operand_origin {
 	FROM_SLOT,
 	FROM_PIECE,
 	FROM_IDENTITY,
@@ -12,7 +12,7 @@ enum operand_source {
 };
 
 struct operand {
-	uint8_t source;
+	uint8_t origin;
 	uint8_t type; /* enum filter_type */
 	uint8_t size;
 	uint8_t flags;	/* the field's; from an identity, the channel flags that it needs */

@@ -67,9 +67,9 @@ static void emit(int builtin, void *slots, struct tracelight_abi_piece *pieces)
 {
 	struct tracelight_abi_event *event = &events[builtin & ~TRACELIGHT_ABI_WAIT];
 	if (builtin & TRACELIGHT_ABI_WAIT || !slots)
-		event_emit(event, &(struct hit){ .slots = slots,
-						 .pieces = pieces,
-						 .waits = builtin & TRACELIGHT_ABI_WAIT });
+		event_emit(event, &(struct event_values){ .slots = slots,
+							  .pieces = pieces,
+							  .waits = builtin & TRACELIGHT_ABI_WAIT });
 	else
 		tracelight__emit(event, TRACELIGHT__IS_FILTERED(event), slots, pieces);
 }

@@ -1,4 +1,4 @@
-/* From a hit to the rings of the channels that take it. */
+/* From a values to the rings of the channels that take it. */
 #include "inprocess/tracer/event.h"
 #include "inprocess/tracer/thread.h"
 
@@ -27,25 +27,26 @@ static ALWAYS_INLINE bool write_fast(const struct ring_writer *writer, const str
 				     uint64_t time)
 {
 	return rseq_append(&writer->fast, &this_thread.marks[writer->mark_index],
-			   &incarnation.epoch, draft, time);
+			   &process_state.epoch, draft, time);
 }
 
-static ALWAYS_INLINE bool is_sole_taker(const struct event_state *state,
-					const struct ring_writer *writer)
+static ALWAYS_INLINE bool is_sole_channel(const struct event_state *state,
+					  const struct ring_writer *writer)
 {
 	return ((__atomic_load_n(state->primary_flag, __ATOMIC_RELAXED) ^ writer->bit) |
 		__atomic_load_n(state->other_flag, __ATOMIC_RELAXED) |
-		(__atomic_load_n(&writer->slot->stamp, __ATOMIC_RELAXED) ^ writer->stamp)) == 0;
+		(__atomic_load_n(&writer->slot->revision, __ATOMIC_RELAXED) ^ writer->revision)) ==
+	       0;
 }
 
 static NOINLINE void write_to(struct event_state *state, int attachment,
-			      const struct ring_writer *writer, const struct hit *hit)
+			      const struct ring_writer *writer, const struct event_values *values)
 {
 	struct record_shape shape;
-	struct draft draft = draft_for(writer, state->class_ids[attachment], state, hit->slots,
-				       hit->pieces, &shape);
+	struct draft draft = draft_for(writer, state->class_ids[attachment], state, values->slots,
+				       values->pieces, &shape);
 	if (attachment == state->primary && state->sole_writer != writer && writer->fast.count &&
-	    is_sole_taker(state, writer)) {
+	    is_sole_channel(state, writer)) {
 		// Other threads depend on the pointer for what it points to.
 		__atomic_store_n(&state->sole_writer, writer, __ATOMIC_RELEASE);
 		__atomic_store_n(&state->fixed_writer,
@@ -56,12 +57,12 @@ static NOINLINE void write_to(struct event_state *state, int attachment,
 		return;
 	struct author author = thread_as_author(writer->settings.flags);
 	author.mark = &this_thread.marks[writer->mark_index];
-	author.waits = hit->waits;
+	author.waits = values->waits;
 	ring_write(writer, &author, &draft);
 }
 
 static ALWAYS_INLINE void offer(struct tracelight_abi_event *event, int attachment, int slot,
-				bool is_filtered, const struct hit *hit)
+				bool is_filtered, const struct event_values *values)
 {
 	struct event_state *state = event_state(event);
 	const struct ring_writer *writer = attachment_writer(&attachments[attachment], slot, false);
@@ -69,17 +70,17 @@ static ALWAYS_INLINE void offer(struct tracelight_abi_event *event, int attachme
 		return;
 
 	enum admission admission =
-		writer && hit->slots && state->class_ids[attachment] ? ADMITTED : UNDECIDABLE;
+		writer && values->slots && state->class_ids[attachment] ? ADMITTED : UNDECIDABLE;
 	if (admission == ADMITTED && is_filtered)
 		admission = filters_admit(event, &event_entry(state, attachment)->bindings[slot],
-					  state->class_ids[attachment], writer, hit);
+					  state->class_ids[attachment], writer, values);
 	if (admission == ADMITTED)
-		write_to(state, attachment, writer, hit);
+		write_to(state, attachment, writer, values);
 	else if (unlikely(admission == UNDECIDABLE))
 		slot_count_lost(&attachments[attachment].hub->slots[slot]);
 }
 
-NOINLINE void event_emit(struct tracelight_abi_event *event, const struct hit *hit)
+NOINLINE void event_emit(struct tracelight_abi_event *event, const struct event_values *values)
 {
 	const struct event_state *state = event_state(event);
 	if (unlikely(!state->is_registered))
@@ -88,7 +89,7 @@ NOINLINE void event_emit(struct tracelight_abi_event *event, const struct hit *h
 	for (int i = 0; i < attachment_count; i++) {
 		union class_flags flags = event_flags(state, i);
 		for (uint32_t rest = flags.enabled & FLAG_CHANNELS; rest; rest &= rest - 1)
-			offer(event, i, __builtin_ctz(rest), flags.filtered & rest & -rest, hit);
+			offer(event, i, __builtin_ctz(rest), flags.filtered & rest & -rest, values);
 	}
 	errno = saved_errno;
 }
@@ -96,7 +97,7 @@ NOINLINE void event_emit(struct tracelight_abi_event *event, const struct hit *h
 static NOINLINE void emit_slowly(struct tracelight_abi_event *event, const void *slots,
 				 const struct tracelight_abi_piece *pieces)
 {
-	event_emit(event, &(struct hit){ .slots = slots, .pieces = pieces });
+	event_emit(event, &(struct event_values){ .slots = slots, .pieces = pieces });
 }
 
 static NOINLINE void emit_any_shape(struct tracelight_abi_event *event, const void *slots,
@@ -104,7 +105,7 @@ static NOINLINE void emit_any_shape(struct tracelight_abi_event *event, const vo
 {
 	const struct event_state *state = event_state(event);
 	const struct ring_writer *writer = __atomic_load_n(&state->sole_writer, __ATOMIC_ACQUIRE);
-	if (likely(writer && is_sole_taker(state, writer))) {
+	if (likely(writer && is_sole_channel(state, writer))) {
 		struct record_shape shape;
 		struct draft draft =
 			draft_for(writer, state->primary_class_id, state, slots, pieces, &shape);
@@ -126,6 +127,6 @@ void tracelight_abi_emit(struct tracelight_abi_event *event, const void *slots,
 
 	struct draft draft = { .shape = &state->fixed_shape,
 			       .slots = (const char *)slots + CALLER_SIZE };
-	if (unlikely(!is_sole_taker(state, writer) || !write_fast(writer, &draft, time)))
+	if (unlikely(!is_sole_channel(state, writer) || !write_fast(writer, &draft, time)))
 		emit_slowly(event, slots, no_pieces);
 }

@@ -26,8 +26,8 @@ static void apply_rules(const struct tracelight_abi_event *event, struct attachm
 	for (bool has_set = false;; has_set = true) {
 		const struct ring_writer *writer = attachment_writer(attachment, slot, true);
 		if (!writer) {
-			if (has_set &&
-			    !__atomic_load_n(&attachment->hub->slots[slot].stamp, __ATOMIC_SEQ_CST))
+			if (has_set && !__atomic_load_n(&attachment->hub->slots[slot].revision,
+							__ATOMIC_SEQ_CST))
 				class_flags_set(flags, slot, VERDICT_NEVER);
 			return;
 		}
@@ -67,7 +67,7 @@ static void enter_in_hub(struct tracelight_abi_event *event, int index)
 	if (state->class_ids[index])
 		flags = &event_entry(state, index)->flags;
 	for (int slot = 0; slot < HUB_CHANNELS; slot++)
-		if (__atomic_load_n(&attachment->hub->slots[slot].stamp, __ATOMIC_SEQ_CST))
+		if (__atomic_load_n(&attachment->hub->slots[slot].revision, __ATOMIC_SEQ_CST))
 			apply_rules(event, attachment, slot, flags);
 	state->uncatalogued[index] = own_flags.enabled;
 }
@@ -85,7 +85,7 @@ void event_register(struct tracelight_abi_event *event)
 		return;
 	measure_fields(event->event_class->fields, state);
 
-	int home = -1, private_takers = 0;
+	int home = -1, private_count = 0;
 	uint32_t taken = 0;
 	state->primary = -1;
 	for (int i = 0; i < attachment_count; i++) {
@@ -93,7 +93,7 @@ void event_register(struct tracelight_abi_event *event)
 		if (!attachments[i].is_private)
 			home = i;
 		if (*flag_in(state, i) && (attachments[i].is_private || !state->class_ids[i])) {
-			private_takers++;
+			private_count++;
 			state->primary = i;
 			taken |= *flag_in(state, i);
 		}
@@ -101,8 +101,8 @@ void event_register(struct tracelight_abi_event *event)
 
 	const uint32_t *home_flag =
 		home >= 0 && state->class_ids[home] ? flag_in(state, home) : &flag_off;
-	state->other_flag = private_takers ? home_flag : &flag_off;
-	state->primary = !private_takers ? home : private_takers == 1 ? state->primary : -1;
+	state->other_flag = private_count ? home_flag : &flag_off;
+	state->primary = !private_count ? home : private_count == 1 ? state->primary : -1;
 	if (state->primary >= 0) {
 		state->primary_flag = flag_in(state, state->primary);
 		state->primary_class_id = state->class_ids[state->primary];

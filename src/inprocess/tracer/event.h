@@ -69,7 +69,7 @@ extern const uint32_t flag_off;
 /** Put the event in every hub's catalog and point it at its flag, once. Needs the lock. */
 void event_register(struct tracelight_abi_event *event);
 
-struct hit {
+struct event_values {
 	const void *slots; /* NULL to count the event as lost */
 	const struct tracelight_abi_piece *pieces;
 	bool has_unwritten; /* the fields that only filters see follow the others */
@@ -77,7 +77,7 @@ struct hit {
 };
 
 /** tracelight_abi_emit() in full. */
-void event_emit(struct tracelight_abi_event *event, const struct hit *hit);
+void event_emit(struct tracelight_abi_event *event, const struct event_values *values);
 
 /* These are safe in signal handlers, and may change errno. */
 
@@ -92,7 +92,7 @@ enum admission {
 
 enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t *binding_offset,
 			     uint32_t class_id, const struct ring_writer *writer,
-			     const struct hit *hit);
+			     const struct event_values *values);
 
 /** What identifies the program or library that this address is in. Needs the lock. */
 uint64_t object_key_at(const void *address);

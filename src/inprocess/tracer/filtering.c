@@ -1,6 +1,7 @@
 /*
- * Running a channel's filters on a hit, before the ring. The first hit of a class after a change of
- * rules finds each operand among its fields, and leaves that binding in the channel for all to use.
+ * Running a channel's filters on a values, before the ring. The first values of a class after a
+ * change of rules finds each operand among its fields, and leaves that binding in the channel for
+ * all to use.
  */
 #include "base/pattern.h"
 #include "inprocess/tracer/binding.h"
@@ -10,9 +11,9 @@
 #include <sched.h>
 #include <string.h>
 
-struct fetching {
+struct fetch_context {
 	const struct bound_filter *bound;
-	const struct hit *hit;
+	const struct event_values *values;
 };
 
 // clang-format off
@@ -32,8 +33,8 @@ static const struct {
 	ID("vuid", uids[0]), ID("veuid", uids[1]), ID("vsuid", uids[2]),
 	ID("vgid", gids[0]), ID("vegid", gids[1]), ID("vsgid", gids[2]),
 	IDENTITY_NAMESPACES(NAMESPACE)
-	{ "ip", { .source = FROM_SLOT, .size = CALLER_SIZE } },
-	{ "cpu_id", { .source = FROM_CPU } },
+	{ "ip", { .origin = FROM_SLOT, .size = CALLER_SIZE } },
+	{ "cpu_id", { .origin = FROM_CPU } },
 };
 // clang-format on
 
@@ -74,7 +75,7 @@ static bool bind_field(const struct tracelight_abi_field *fields, const char *na
 			if ((field->flags & TRACELIGHT_ABI_UNWRITTEN) != round)
 				continue;
 			if (strcmp(field->name, name) == 0) {
-				operand->source = field_has_piece(field) ? FROM_PIECE : FROM_SLOT;
+				operand->origin = field_has_piece(field) ? FROM_PIECE : FROM_SLOT;
 				operand->place = field_has_piece(field) ? piece : offset;
 				return bind_to_field(field, path, operand);
 			}
@@ -89,7 +90,7 @@ static void find_range(const struct filter *filter, struct bound_filter *bound)
 {
 	const struct operand *operand = &bound->operands[0];
 	if (filter->step_count != 3 || filter->opcodes[0] != FILTER_PUSH_OPERAND ||
-	    filter->opcodes[1] != FILTER_PUSH_INTEGER || operand->source != FROM_SLOT ||
+	    filter->opcodes[1] != FILTER_PUSH_INTEGER || operand->origin != FROM_SLOT ||
 	    operand->type != FILTER_INTEGER || operand->flags & TRACELIGHT_ABI_NETWORK)
 		return;
 	int64_t constant = (int64_t)filter->arguments[1];
@@ -123,7 +124,7 @@ static void find_pattern(const struct filter *filter, struct bound_filter *bound
 {
 	if (filter->step_count != 3 || filter->opcodes[0] != FILTER_PUSH_OPERAND ||
 	    filter->opcodes[1] != FILTER_PUSH_PATTERN || filter->opcodes[2] < FILTER_EQUAL ||
-	    bound->operands[0].source != FROM_PIECE || bound->operands[0].type != FILTER_TEXT)
+	    bound->operands[0].origin != FROM_PIECE || bound->operands[0].type != FILTER_TEXT)
 		return;
 	bound->shortcut = filter->opcodes[2] == FILTER_EQUAL ? SHORTCUT_MATCH : SHORTCUT_MISMATCH;
 	bound->low = bound->filter + offsetof(struct filter, text) + (uint32_t)filter->arguments[1];
@@ -140,9 +141,9 @@ static bool bind_filter(const struct tracelight_abi_event *event, const struct f
 		const char *name = filter_part_name(filter, path, 0);
 		struct operand *operand = &bound->operands[i];
 		*operand = (struct operand){ 0 };
-		if (path->source == FILTER_PAYLOAD
+		if (path->scope == FILTER_PAYLOAD
 			    ? !bind_field(event->event_class->fields, name, path, operand)
-			    : path->source != FILTER_CONTEXT || path->part_count != 1 ||
+			    : path->scope != FILTER_CONTEXT || path->part_count != 1 ||
 				      !bind_context(name, operand))
 			return false;
 	}
@@ -154,7 +155,7 @@ static bool bind_filter(const struct tracelight_abi_event *event, const struct f
 static COLD uint32_t bind_class(const struct tracelight_abi_event *event,
 				const struct ring_writer *writer, uint32_t class_id)
 {
-	struct binding header = { STAMP_GENERATION(writer->stamp),
+	struct binding header = { REVISION_GENERATION(writer->revision),
 				  __atomic_load_n(&writer->file->rule_changes, __ATOMIC_ACQUIRE),
 				  class_id, 0 };
 	struct region_view view;
@@ -209,24 +210,24 @@ static int64_t load_integer(const void *bytes, uint8_t size, uint8_t flags)
 
 static bool fetch(void *context, uint32_t index, struct filter_value *value)
 {
-	const struct fetching *fetching = context;
-	const struct operand *operand = &fetching->bound->operands[index % FILTER_MAX_OPERANDS];
-	const char *bytes = (const char *)fetching->hit->slots + operand->place;
+	const struct fetch_context *from = context;
+	const struct operand *operand = &from->bound->operands[index % FILTER_MAX_OPERANDS];
+	const char *bytes = (const char *)from->values->slots + operand->place;
 	size_t size = operand->size;
 	uint8_t flags = operand->flags;
 	value->type = operand->type;
-	if (operand->source == FROM_CPU) {
+	if (operand->origin == FROM_CPU) {
 		value->integer = sched_getcpu();
 		return true;
 	}
-	if (operand->source == FROM_IDENTITY) {
+	if (operand->origin == FROM_IDENTITY) {
 		bytes = (const char *)thread_as_author(flags).identity + operand->place;
 		size = operand->type == FILTER_TEXT ? strnlen(bytes, size) : size;
 		flags = 0;
-	} else if (flags & TRACELIGHT_ABI_UNWRITTEN && !fetching->hit->has_unwritten) {
+	} else if (flags & TRACELIGHT_ABI_UNWRITTEN && !from->values->has_unwritten) {
 		return false;
-	} else if (operand->source == FROM_PIECE) {
-		const struct tracelight_abi_piece *piece = &fetching->hit->pieces[operand->place];
+	} else if (operand->origin == FROM_PIECE) {
+		const struct tracelight_abi_piece *piece = &from->values->pieces[operand->place];
 		if (operand->type != FILTER_TEXT && operand->index >= piece->size / size)
 			return false;
 		bytes = (const char *)piece->bytes + operand->index * size;
@@ -272,15 +273,15 @@ static ALWAYS_INLINE bool passes_pattern(const struct region *rules,
 }
 
 static ALWAYS_INLINE bool passes(struct region_view view, const struct bound_filter *bound,
-				 const struct hit *hit)
+				 const struct event_values *values)
 {
-	if (bound->shortcut && hit->has_unwritten)
+	if (bound->shortcut && values->has_unwritten)
 		return bound->shortcut == SHORTCUT_RANGE
-			       ? is_in_range(bound, hit->slots)
-			       : passes_pattern(view.region, bound, hit->pieces);
+			       ? is_in_range(bound, values->slots)
+			       : passes_pattern(view.region, bound, values->pieces);
 	return !bound->filter ||
 	       filter_run((const struct filter *)((const char *)view.region + bound->filter), fetch,
-			  &(struct fetching){ bound, hit });
+			  &(struct fetch_context){ bound, values });
 }
 
 /*
@@ -296,7 +297,7 @@ static ALWAYS_INLINE const struct binding *binding_find(const struct ring_writer
 	const struct binding *binding =
 		region_at(view, __atomic_load_n(offset, __ATOMIC_ACQUIRE), sizeof(*binding));
 	bool is_current =
-		binding && binding->generation == STAMP_GENERATION(writer->stamp) &&
+		binding && binding->generation == REVISION_GENERATION(writer->revision) &&
 		binding->rule_changes == __atomic_load_n(&file->rule_changes, __ATOMIC_RELAXED) &&
 		binding->class_id == class_id &&
 		(const char *)&binding->filters[binding->count] <=
@@ -322,7 +323,7 @@ static COLD uint32_t binding_get(const struct tracelight_abi_event *event, uint3
 
 enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t *binding_offset,
 			     uint32_t class_id, const struct ring_writer *writer,
-			     const struct hit *hit)
+			     const struct event_values *values)
 {
 	struct region_view view = window_view(writer_rules(writer));
 	const struct binding *binding = binding_find(writer, view, binding_offset, class_id);
@@ -334,7 +335,7 @@ enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t 
 		binding = (const struct binding *)((const char *)view.region + offset);
 	}
 	for (uint32_t i = 0; i < binding->count; i++)
-		if (passes(view, &binding->filters[i], hit))
+		if (passes(view, &binding->filters[i], values))
 			return ADMITTED;
 	return REFUSED;
 }
@@ -369,17 +370,18 @@ static ALWAYS_INLINE const struct bound_filter *sole_shortcut(const struct event
 static NOINLINE void emit_if_admitted(struct tracelight_abi_event *event, const void *slots,
 				      const struct tracelight_abi_piece *pieces)
 {
-	event_emit(event, &(struct hit){ .slots = slots, .pieces = pieces, .has_unwritten = true });
+	event_emit(event, &(struct event_values){
+				  .slots = slots, .pieces = pieces, .has_unwritten = true });
 
 	struct event_state *state = event_state(event);
 	if (!state->is_registered || state->primary < 0 || !state->primary_class_id)
 		return;
-	uint32_t takers = __atomic_load_n(state->primary_flag, __ATOMIC_RELAXED) & FLAG_CHANNELS;
-	if (!takers || takers & (takers - 1))
+	uint32_t channels = __atomic_load_n(state->primary_flag, __ATOMIC_RELAXED) & FLAG_CHANNELS;
+	if (!channels || channels & (channels - 1))
 		return;
 	// Pairs with the release in attachment_renew_writer().
 	const struct ring_writer *writer = __atomic_load_n(
-		&attachments[state->primary].writers[__builtin_ctz(takers)], __ATOMIC_ACQUIRE);
+		&attachments[state->primary].writers[__builtin_ctz(channels)], __ATOMIC_ACQUIRE);
 	if (state->filtering_writer != writer)
 		__atomic_store_n(&state->filtering_writer, writer, __ATOMIC_RELEASE);
 }

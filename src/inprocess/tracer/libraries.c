@@ -13,11 +13,11 @@
 static struct tracelight_abi_event events[DUMP_CLASS_COUNT];
 
 /* The loader's counts when we last looked. */
-struct census {
+struct loader_counts {
 	uint64_t loads, unloads;
 };
 
-static struct census last_census;
+static struct loader_counts last_counts;
 
 /* The segment that begins with the ELF header. */
 static const ElfW(Phdr) * first_segment(const struct dl_phdr_info *info)
@@ -69,7 +69,7 @@ static void emit(const struct dump_sink *sink, enum dump_class class, const void
 		 size_t slots_size, const struct tracelight_abi_piece *pieces, size_t piece_count)
 {
 	(void)sink, (void)slots_size, (void)piece_count;
-	event_emit(&events[class], &(struct hit){ .slots = slots, .pieces = pieces });
+	event_emit(&events[class], &(struct event_values){ .slots = slots, .pieces = pieces });
 }
 
 static const struct dump_sink sink = { .emit = emit };
@@ -99,10 +99,11 @@ static int list_object(struct dl_phdr_info *info, size_t size, void *context)
 	return 0;
 }
 
-static int take_census(struct dl_phdr_info *info, size_t size, void *census)
+static int read_counts(struct dl_phdr_info *info, size_t size, void *counts)
 {
 	(void)size;
-	*(struct census *)census = (struct census){ info->dlpi_adds, info->dlpi_subs };
+	*(struct loader_counts *)counts =
+		(struct loader_counts){ info->dlpi_adds, info->dlpi_subs };
 	return 1;
 }
 
@@ -115,7 +116,7 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *count)
 
 /* New objects come last in the loader's list. After an unload, a whole new list replaces the old.
  */
-static void list_objects(struct census before, struct census now)
+static void list_objects(struct loader_counts before, struct loader_counts now)
 {
 	if (before.loads && before.unloads == now.unloads &&
 	    TRACELIGHT__IS_ON(events[DUMP_LOAD].enabled)) {
@@ -136,11 +137,11 @@ static void list_objects(struct census before, struct census now)
 void tracelight_abi_libraries_changed(void)
 {
 	int saved_errno = library_enter();
-	struct census before = last_census;
-	dl_iterate_phdr(take_census, &last_census);
-	if (before.loads != last_census.loads || !events[0].name) {
+	struct loader_counts before = last_counts;
+	dl_iterate_phdr(read_counts, &last_counts);
+	if (before.loads != last_counts.loads || !events[0].name) {
 		if (before.loads)
-			allowance_survey();
+			map_budget_update();
 		for (int i = 0; i < DUMP_CLASS_COUNT; i++) {
 			if (!events[i].name)
 				events[i] = dump_event(i);
@@ -148,7 +149,7 @@ void tracelight_abi_libraries_changed(void)
 		}
 		for (int i = 0; i < attachment_count; i++)
 			__atomic_fetch_add(&attachments[i].hub->load_count, 1, __ATOMIC_RELAXED);
-		list_objects(before, last_census);
+		list_objects(before, last_counts);
 	}
 	library_leave(saved_errno);
 }

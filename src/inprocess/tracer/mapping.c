@@ -53,14 +53,14 @@ static void *find_mapping(const struct shared_file *file, uint64_t offset, size_
 struct mapped shared_file_map(const struct shared_file *file, uint64_t offset, size_t size)
 {
 	void *found = file->is_loading ? find_mapping(file, offset, size) : NULL;
-	void *made = found ? NULL : allowance_map(file->fd, (off_t)offset, size);
+	void *made = found ? NULL : budgeted_map(file->fd, (off_t)offset, size);
 	return (struct mapped){ found ?: made, made ? size : 0 };
 }
 
 void mapped_release(struct mapped mapped)
 {
 	if (mapped.own_size)
-		allowance_unmap(mapped.start, mapped.own_size);
+		budgeted_unmap(mapped.start, mapped.own_size);
 }
 
 static uint32_t size_to_show(const struct window *window, uint64_t wanted)
@@ -81,8 +81,8 @@ bool window_open(struct window *window, const struct shared_file *file, const st
 	*window =
 		(struct window){ .region_size = region_size, .inode = file->inode, .path = *path };
 	uint32_t size =
-		size_to_show(window, region_end(&region) + MIN(room, allowance_left() / 64));
-	if (size > allowance_left())
+		size_to_show(window, region_end(&region) + MIN(room, map_budget_left() / 64));
+	if (size > map_budget_left())
 		size = REGION_PAGE;
 	window->first = shared_file_map(file, 0, size);
 	window->widest = (uintptr_t)window->first.start + __builtin_ctz(size);
@@ -93,21 +93,21 @@ void window_close(const struct window *window)
 {
 	struct region_view view = window_view(window);
 	if (view.region != window->first.start)
-		allowance_unmap(view.region, view.size);
+		budgeted_unmap(view.region, view.size);
 	mapped_release(window->first);
 }
 
 /* The program may have lost the right to open the file. Valgrind and emulators need it opened. */
 static void *map_wider(const struct window *window, size_t size)
 {
-	void *mapping = allowance_map_again(window->first.start, size);
+	void *mapping = budgeted_map_again(window->first.start, size);
 	if (mapping)
 		return mapping;
 	HOLD_CANCELLATION;
 	AUTO_CLOSE int fd = open(window->path.text, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
 	struct shared_file file;
 	return shared_file_from(fd, false, &file) && file.inode == window->inode
-		       ? allowance_map(fd, 0, size)
+		       ? budgeted_map(fd, 0, size)
 		       : NULL;
 }
 
@@ -118,14 +118,14 @@ bool window_widen(struct window *window, struct region_view *view, size_t room)
 		return false;
 	uintptr_t old = __atomic_load_n(&window->widest, __ATOMIC_RELAXED);
 	if (size > 1U << (old & WINDOW_SHIFT_MASK)) {
-		void *wider = size <= allowance_left() ? map_wider(window, size) : NULL;
+		void *wider = size <= map_budget_left() ? map_wider(window, size) : NULL;
 		if (!wider)
 			return false;
 		while (!__atomic_compare_exchange_n(&window->widest, &old,
 						    (uintptr_t)wider + __builtin_ctz(size), true,
 						    __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
 			if (size <= 1U << (old & WINDOW_SHIFT_MASK)) {
-				allowance_unmap(wider, size);
+				budgeted_unmap(wider, size);
 				break;
 			}
 		}

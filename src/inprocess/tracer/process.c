@@ -11,10 +11,10 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-struct incarnation incarnation;
+struct process_state process_state;
 struct attachment attachments[ATTACHMENT_LIMIT];
 int attachment_count;
-pid_t forebears[FOREBEAR_LIMIT];
+pid_t fork_parents[FORK_PARENT_LIMIT];
 
 /* For classes to come. Only under `record` is it worth mapping ahead of need. */
 #define HOME_CATALOG_ROOM (16U << 10)
@@ -104,19 +104,21 @@ static void mark_as_hubless(void)
 pid_t process_id(void)
 {
 	// After a raw clone, which runs no handler.
-	if (unlikely(!__atomic_load_n(&incarnation.pid, __ATOMIC_RELAXED)))
-		__atomic_store_n(&incarnation.pid, getpid(), __ATOMIC_RELAXED);
-	return __atomic_load_n(&incarnation.pid, __ATOMIC_RELAXED);
+	if (unlikely(!__atomic_load_n(&process_state.pid, __ATOMIC_RELAXED)))
+		__atomic_store_n(&process_state.pid, getpid(), __ATOMIC_RELAXED);
+	return __atomic_load_n(&process_state.pid, __ATOMIC_RELAXED);
 }
 
 static void begin_process(void)
 {
 	static pid_t latest;
 	if (latest) {
-		memset(&incarnation, 0,
-		       offsetof(struct incarnation, admissions) + sizeof(incarnation.admissions));
-		memmove(forebears + 1, forebears, sizeof(forebears) - sizeof(*forebears));
-		forebears[0] = latest;
+		memset(&process_state, 0,
+		       offsetof(struct process_state, admissions) +
+			       sizeof(process_state.admissions));
+		memmove(fork_parents + 1, fork_parents,
+			sizeof(fork_parents) - sizeof(*fork_parents));
+		fork_parents[0] = latest;
 	}
 	latest = process_id();
 }
@@ -125,11 +127,11 @@ static void begin_process(void)
 static void attach_all(void)
 {
 	// The kernel covers a raw clone; the handler covers emulators that ignore the advice.
-	madvise(&incarnation, sizeof(incarnation), MADV_WIPEONFORK);
+	madvise(&process_state, sizeof(process_state), MADV_WIPEONFORK);
 	begin_process();
 	pthread_atfork(NULL, NULL, begin_process);
 	time_namespace_follow();
-	allowance_survey();
+	map_budget_update();
 
 	if (!attach_named() && !getauxval(AT_SECURE))
 		find_recorders(attach_found);
@@ -137,15 +139,15 @@ static void attach_all(void)
 		mark_as_hubless();
 }
 
-static int holders_cancel_state;
+static int saved_cancel_state;
 
 int library_enter(void)
 {
 	static bool is_attached;
 	int saved_errno = errno;
 	int cancel_state = cancellation_hold();
-	pthread_mutex_lock(&incarnation.lock);
-	holders_cancel_state = cancel_state;
+	pthread_mutex_lock(&process_state.lock);
+	saved_cancel_state = cancel_state;
 	if (!is_attached) {
 		is_attached = true;
 		attach_all();
@@ -155,8 +157,8 @@ int library_enter(void)
 
 void library_leave(int saved_errno)
 {
-	int cancel_state = holders_cancel_state;
-	pthread_mutex_unlock(&incarnation.lock);
+	int cancel_state = saved_cancel_state;
+	pthread_mutex_unlock(&process_state.lock);
 	cancellation_restore(&cancel_state);
 	errno = saved_errno;
 }

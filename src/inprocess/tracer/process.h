@@ -16,7 +16,7 @@
 #pragma GCC visibility push(hidden)
 
 /* Zero in the child of any kind of fork. */
-struct incarnation {
+struct process_state {
 	/* Changes when what threads know about themselves may be stale. 0 until first asked for. */
 	uint64_t epoch;
 	/* A process that finds another here is a child of vfork. 0 until first asked for. */
@@ -29,7 +29,7 @@ struct incarnation {
 	uint64_t admissions[ATTACHMENT_LIMIT][HUB_CHANNELS];
 } __attribute__((aligned(ARCH_LARGEST_PAGE)));
 
-extern struct incarnation incarnation;
+extern struct process_state process_state;
 
 /* One hub, mapped for the life of the process. */
 struct attachment {
@@ -44,29 +44,30 @@ extern struct attachment attachments[ATTACHMENT_LIMIT];
 extern int attachment_count;
 
 /* The processes that this one was forked from, the latest first, with no exec since. */
-#define FOREBEAR_LIMIT 4
-extern pid_t forebears[FOREBEAR_LIMIT];
+#define FORK_PARENT_LIMIT 4
+extern pid_t fork_parents[FORK_PARENT_LIMIT];
 
 /** Of the process that owns this memory. */
 pid_t process_id(void);
 
-/** Take incarnation.lock, and map the hubs if that is still to do. Returns errno, for leaving. */
+/** Take process_state.lock, and map the hubs if that is still to do. Returns errno, for leaving. */
 int library_enter(void);
 void library_leave(int saved_errno);
 
-/* One channel, for as long as its stamp stays. Events point to these, so they are never freed. */
-struct lease {
+/* One channel, for as long as its revision stays. Events point to these, so they are never freed.
+ */
+struct mapped_channel {
 	struct ring_writer writer;
 	struct window rules;
 	struct mapped rings;
 	uint64_t retired_ns;
-	struct lease *next_retired;
+	struct mapped_channel *next_retired;
 };
 
 /** The window on the region of a writer's channel. */
 static inline struct window *writer_rules(const struct ring_writer *writer)
 {
-	return &((struct lease *)writer)->rules;
+	return &((struct mapped_channel *)writer)->rules;
 }
 
 const struct ring_writer *attachment_renew_writer(struct attachment *attachment, int slot,

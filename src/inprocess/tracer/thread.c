@@ -18,7 +18,7 @@ static uint64_t next_epoch(void)
 
 void threads_forget_identity(void)
 {
-	__atomic_store_n(&incarnation.epoch, next_epoch(), __ATOMIC_RELAXED);
+	__atomic_store_n(&process_state.epoch, next_epoch(), __ATOMIC_RELAXED);
 }
 
 static uint32_t namespace_changes;
@@ -58,10 +58,10 @@ static uint32_t read_pid_namespace(void)
 
 uint32_t process_pid_namespace(void)
 {
-	if (!__atomic_load_n(&incarnation.pid_namespace, __ATOMIC_RELAXED))
-		__atomic_store_n(&incarnation.pid_namespace, read_pid_namespace(),
+	if (!__atomic_load_n(&process_state.pid_namespace, __ATOMIC_RELAXED))
+		__atomic_store_n(&process_state.pid_namespace, read_pid_namespace(),
 				 __ATOMIC_RELAXED);
-	return __atomic_load_n(&incarnation.pid_namespace, __ATOMIC_RELAXED);
+	return __atomic_load_n(&process_state.pid_namespace, __ATOMIC_RELAXED);
 }
 
 static COLD void read_identity(struct identity *identity, uint32_t flags)
@@ -94,10 +94,10 @@ static COLD void read_identity(struct identity *identity, uint32_t flags)
 
 static uint64_t process_epoch(void)
 {
-	uint64_t epoch = __atomic_load_n(&incarnation.epoch, __ATOMIC_RELAXED);
+	uint64_t epoch = __atomic_load_n(&process_state.epoch, __ATOMIC_RELAXED);
 	if (unlikely(!epoch)) {
 		uint64_t fresh = next_epoch();
-		if (__atomic_compare_exchange_n(&incarnation.epoch, &epoch, fresh, false,
+		if (__atomic_compare_exchange_n(&process_state.epoch, &epoch, fresh, false,
 						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
 			epoch = fresh;
 	}
@@ -124,7 +124,6 @@ struct author thread_as_author(uint32_t flags)
 		.epoch = is_vfork_child ? next_epoch() : epoch,
 		.lacks_rseq = is_vfork_child,
 		.identity = identity,
-		.lane_holder =
-			LANE_HOLDER(identity->namespaces[IDENTITY_PID_NAMESPACE], identity->pid),
+		.holder = RING_HOLDER(identity->namespaces[IDENTITY_PID_NAMESPACE], identity->pid),
 	};
 }

@@ -37,8 +37,8 @@ static bool decide(const struct ring_writer *writer)
 
 	// A daemon has been orphaned by the time of its first event, so /proc is not enough.
 	bool descends = descends_from_listed(tracker, count, getpid());
-	for (int i = 0; i < FOREBEAR_LIMIT && !descends; i++)
-		descends = descends_from_listed(tracker, count, forebears[i]);
+	for (int i = 0; i < FORK_PARENT_LIMIT && !descends; i++)
+		descends = descends_from_listed(tracker, count, fork_parents[i]);
 	uint32_t pid_namespace = tracker->kinds & 1U << TRACKER_PID_NAMESPACE
 					 ? namespace_id("/proc/self/ns/pid")
 					 : 0;
@@ -51,7 +51,7 @@ static bool decide(const struct ring_writer *writer)
 
 bool tracker_admits(int attachment, int slot, const struct ring_writer *writer)
 {
-	uint64_t *known = &incarnation.admissions[attachment][slot];
+	uint64_t *known = &process_state.admissions[attachment][slot];
 	uint64_t question =
 		(writer->fast.salt + __atomic_load_n(&credential_changes, __ATOMIC_RELAXED)) << 1;
 	uint64_t answer = __atomic_load_n(known, __ATOMIC_RELAXED);

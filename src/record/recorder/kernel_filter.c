@@ -80,8 +80,8 @@ static bool bind(struct kernel_screen *screen, struct test *test, uint32_t index
 	const struct filter_operand *named = &test->filter->operands[index];
 	const char *name = filter_part_name(test->filter, named, 0);
 	struct operand *operand = &test->operands[index];
-	if (!(named->source == FILTER_PAYLOAD && find_field(&test->type, name, operand)) &&
-	    !(named->source == FILTER_CONTEXT && find_context(screen, name, operand)))
+	if (!(named->scope == FILTER_PAYLOAD && find_field(&test->type, name, operand)) &&
+	    !(named->scope == FILTER_CONTEXT && find_context(screen, name, operand)))
 		return false;
 	if (operand->field.shape == SCHEMA_INTEGER || is_text(&operand->field))
 		return named->part_count == 1;

@@ -7,7 +7,7 @@
 
 #include <sys/wait.h>
 
-static void tell_of_killed(pid_t child)
+static void record_killed(pid_t child)
 {
 	if (!heap_enter())
 		return;
@@ -22,7 +22,7 @@ static void tell_of_killed(pid_t child)
 		status = status ?: &own_status;         \
 		pid_t child = NEXT(function) arguments; \
 		if (child > 0 && WIFSIGNALED(*status))  \
-			tell_of_killed(child);          \
+			record_killed(child);           \
 		return child;                           \
 	}
 
@@ -38,6 +38,6 @@ EXPORTED int waitid(idtype_t idtype, id_t id, siginfo_t *infop, int options)
 	infop = infop ?: &own_info;
 	int result = NEXT(waitid)(idtype, id, infop, options);
 	if (result == 0 && (infop->si_code == CLD_KILLED || infop->si_code == CLD_DUMPED))
-		tell_of_killed(infop->si_pid);
+		record_killed(infop->si_pid);
 	return result;
 }

@@ -26,7 +26,7 @@ struct java_thread {
 	struct java_thread *next, **link;
 };
 
-static struct tray *tray;
+static struct sample_buffer *samples;
 static uint32_t pid_namespace;
 
 /* Guards these two. A thread that waits for it is in native code, and holds up no safepoint. */
@@ -96,10 +96,10 @@ static bool is_running(const struct java_thread *thread, struct thread_status *s
 }
 
 /* This is no signal handler, so it can make room while the recorder is held up. */
-static struct note *take_note(void)
+static struct sample_note *take_note(void)
 {
-	tray_make_room(tray);
-	struct note *note = tray_take(tray, NOTE_JAVA_FRAMES);
+	sample_buffer_make_room(samples);
+	struct sample_note *note = sample_buffer_take(samples, NOTE_JAVA_FRAMES);
 	if (note) {
 		note->time_ns = monotonic_ns();
 		note->pid = getpid();
@@ -119,7 +119,7 @@ static void sample(jvmtiEnv *jvmti, JNIEnv *jni, struct java_thread *thread, uin
 	uint64_t owed_ns = (used_ns - thread->sampled_ns) / period_ns * period_ns;
 	thread->sampled_ns += owed_ns;
 	(*jvmti)->GetStackTrace(jvmti, thread->handle, 0, ARRAY_SIZE(frames), frames, &count);
-	struct note *note = count ? take_note() : NULL;
+	struct sample_note *note = count ? take_note() : NULL;
 	if (!note)
 		return;
 	note->period_ns = owed_ns;
@@ -128,14 +128,14 @@ static void sample(jvmtiEnv *jvmti, JNIEnv *jni, struct java_thread *thread, uin
 	memcpy(note->name, status.name, sizeof(note->name));
 	for (jint i = 0; i < count && !note->is_cut; i++)
 		note->is_cut = !java_frame_append(jvmti, jni, &frames[i], note);
-	tray_leave(tray, note);
+	sample_buffer_commit(samples, note);
 }
 
 static void JNICALL tick(jvmtiEnv *jvmti, JNIEnv *jni, void *unused)
 {
 	(void)unused;
-	uint64_t period_ns = MAX(tray->period_ns, NS_PER_US);
-	while (!tray_is_closed(tray)) {
+	uint64_t period_ns = MAX(samples->period_ns, NS_PER_US);
+	while (!sample_buffer_is_closed(samples)) {
 		nanosleep(&(struct timespec){ period_ns / NS_PER_SEC, period_ns % NS_PER_SEC },
 			  NULL);
 		HOLD(&lock);
@@ -172,8 +172,8 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 {
 	(void)options, (void)reserved;
 	jvmtiEnv *jvmti;
-	if (tray || (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK ||
-	    !(tray = tray_join(JAVA_TRAY_VARIABLE)))
+	if (samples || (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) != JNI_OK ||
+	    !(samples = sample_buffer_join(JAVA_SAMPLES_VARIABLE)))
 		return JNI_OK;
 	loaded_init();
 	note_start();

@@ -64,7 +64,8 @@ static void look_up(jvmtiEnv *jvmti, JNIEnv *jni, struct named_frame *named)
 	(*jvmti)->Deallocate(jvmti, (unsigned char *)source);
 }
 
-bool java_frame_append(jvmtiEnv *jvmti, JNIEnv *jni, const jvmtiFrameInfo *frame, struct note *note)
+bool java_frame_append(jvmtiEnv *jvmti, JNIEnv *jni, const jvmtiFrameInfo *frame,
+		       struct sample_note *note)
 {
 	struct named_frame *named =
 		&cache[hash_add((uintptr_t)frame->method, frame->location) % CACHE_SIZE];

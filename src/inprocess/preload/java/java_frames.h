@@ -7,4 +7,4 @@
 
 /** False if the note has no room for it. */
 bool java_frame_append(jvmtiEnv *jvmti, JNIEnv *jni, const jvmtiFrameInfo *frame,
-		       struct note *note);
+		       struct sample_note *note);

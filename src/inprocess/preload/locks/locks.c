@@ -262,33 +262,34 @@ void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routin
 			   void *argument);
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
 
-struct idling {
+struct condition_wait {
 	struct wait wait;
 	const void *mutex;
 	int result, result_of_timeout;
 };
 
 /* A thread that is cancelled in the wait comes here too, with the mutex. */
-static void end_idling(void *argument)
+static void end_condition_wait(void *argument)
 {
-	const struct idling *idling = argument;
-	tracepoint(locks, idle, idling->wait.lock, idling->wait.since_ns, idling->wait.stack);
-	note_taken(idling->mutex, idling->result == idling->result_of_timeout ? 0 : idling->result);
+	const struct condition_wait *waiting = argument;
+	tracepoint(locks, idle, waiting->wait.lock, waiting->wait.since_ns, waiting->wait.stack);
+	note_taken(waiting->mutex,
+		   waiting->result == waiting->result_of_timeout ? 0 : waiting->result);
 }
 
-#define WRAP_CONDITION(wrapper, name, version, timed_out, parameters, arguments)               \
-	EXPORTED int wrapper parameters;                                                       \
-	int wrapper parameters                                                                 \
-	{                                                                                      \
-		uint64_t stack = CALLER_STACK();                                               \
-		RELEASE_MUTEX((pthread_mutex_t *)mutex, stack);                                \
-		struct idling idling = { begin_wait(cond, LOCK_CONDITION, 0, stack), mutex, 0, \
-					 timed_out };                                          \
-		struct _pthread_cleanup_buffer cleanup;                                        \
-		_pthread_cleanup_push(&cleanup, end_idling, &idling);                          \
-		idling.result = NEXT_OF(wrapper, name, version) arguments;                     \
-		_pthread_cleanup_pop(&cleanup, true);                                          \
-		return idling.result;                                                          \
+#define WRAP_CONDITION(wrapper, name, version, timed_out, parameters, arguments)              \
+	EXPORTED int wrapper parameters;                                                      \
+	int wrapper parameters                                                                \
+	{                                                                                     \
+		uint64_t stack = CALLER_STACK();                                              \
+		RELEASE_MUTEX((pthread_mutex_t *)mutex, stack);                               \
+		struct condition_wait waiting = { begin_wait(cond, LOCK_CONDITION, 0, stack), \
+						  mutex, 0, timed_out };                      \
+		struct _pthread_cleanup_buffer cleanup;                                       \
+		_pthread_cleanup_push(&cleanup, end_condition_wait, &waiting);                \
+		waiting.result = NEXT_OF(wrapper, name, version) arguments;                   \
+		_pthread_cleanup_pop(&cleanup, true);                                         \
+		return waiting.result;                                                        \
 	}
 
 #define WRAP_WAIT(wrapper, name, version)                 \

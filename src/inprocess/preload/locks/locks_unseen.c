@@ -12,7 +12,7 @@
 static const struct {
 	const char *prefix;
 	enum gap gap;
-} telling_imports[] = {
+} lock_imports[] = {
 	{ "GOMP_critical_", GAP_OPENMP_LOCKS },	   { "GOMP_ordered_start", GAP_OPENMP_LOCKS },
 	{ "GOMP_atomic_start", GAP_OPENMP_LOCKS }, { "__kmpc_critical", GAP_OPENMP_LOCKS },
 	{ "__kmpc_ordered", GAP_OPENMP_LOCKS },	   { "omp_set_lock", GAP_OPENMP_LOCKS },
@@ -26,11 +26,10 @@ static bool is_fork;
 static void note_import(const char *name, void *unused)
 {
 	(void)unused;
-	for (size_t i = 0; i < ARRAY_SIZE(telling_imports); i++) {
-		const char *prefix = telling_imports[i].prefix;
+	for (size_t i = 0; i < ARRAY_SIZE(lock_imports); i++) {
+		const char *prefix = lock_imports[i].prefix;
 		if (*name == *prefix && strncmp(name, prefix, strlen(prefix)) == 0)
-			__atomic_fetch_or(&found_gaps, 1U << telling_imports[i].gap,
-					  __ATOMIC_RELAXED);
+			__atomic_fetch_or(&found_gaps, 1U << lock_imports[i].gap, __ATOMIC_RELAXED);
 	}
 }
 
@@ -51,7 +50,7 @@ static bool is_found(enum gap gap)
 	return __atomic_load_n(&found_gaps, __ATOMIC_RELAXED) & 1U << gap;
 }
 
-static void survey(void)
+static void scan_imports(void)
 {
 	dl_iterate_phdr(read_imports, NULL);
 	for (enum gap gap = 0; gap < GAP_COUNT; gap++)
@@ -68,14 +67,14 @@ static __attribute__((constructor)) void load(void)
 {
 	helper_start();
 	pthread_atfork(NULL, NULL, begin_child);
-	survey();
+	scan_imports();
 }
 
 /* For what dlopen has added. After a fork, a thread that is gone may hold the loader's lock. */
 void helper_will_end(bool is_orderly)
 {
 	if (is_orderly && !is_fork)
-		survey();
+		scan_imports();
 }
 
 /* The tracer's own waits are not private ones, and a JVM's are for its safepoints. */

@@ -19,7 +19,7 @@ static inline uint64_t id_from_hash(uint64_t hash)
 	return hash >> 11 ?: 1;
 }
 
-bool is_told(uint64_t id);
+bool id_is_sent(uint64_t id);
 
 /** Hand over the message that defines an id, unless that has been done. */
-void tell(uint64_t id, const void *message, size_t size);
+void send_once(uint64_t id, const void *message, size_t size);

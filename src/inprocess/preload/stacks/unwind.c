@@ -212,13 +212,13 @@ static void learn_stack(void *argument)
 	size_t count = 0;
 	stack.kind = HANDOVER_STACK;
 	stack.id = new->id = walk_stack(walk_from(new->ip, new->sp, new->fp), &stack, &count);
-	tell(stack.id, &stack, HANDOVER_PLACES_SIZE(count));
+	send_once(stack.id, &stack, HANDOVER_PLACES_SIZE(count));
 }
 
 uint64_t unwind_stack(uintptr_t ip, uintptr_t sp, uintptr_t fp)
 {
 	uint64_t id = walk_stack(walk_from(ip, sp, fp), NULL, NULL);
-	if (likely(id && is_told(id)))
+	if (likely(id && id_is_sent(id)))
 		return id;
 	struct new_stack new = { ip, sp, fp, 0 };
 	side_stack_run(learn_stack, &new);

@@ -14,7 +14,7 @@
 
 #define TIMER_LIMIT 65536
 
-struct tray *tray;
+struct sample_buffer *samples;
 PER_THREAD struct sampled_thread sampled_thread;
 
 /* The kernel's id of each, plus one, so that one thread can stop them all. */
@@ -90,7 +90,7 @@ static bool may_start_timer(void)
 		note_gap(GAP_SANDBOX);
 		return false;
 	}
-	return !tray_is_closed(tray) && !__atomic_load_n(&is_stopped, __ATOMIC_SEQ_CST);
+	return !sample_buffer_is_closed(samples) && !__atomic_load_n(&is_stopped, __ATOMIC_SEQ_CST);
 }
 
 static void start_timer(void)
@@ -103,7 +103,7 @@ static void start_timer(void)
 	    !(own_timer = keep_timer(id)))
 		note_gap(GAP_NO_TIMER);
 	else if (!__atomic_load_n(&is_stopped, __ATOMIC_SEQ_CST))
-		set_own_timer(tray->period_ns);
+		set_own_timer(samples->period_ns);
 }
 
 static void begin_thread(struct extent stack, struct extent signal_stack)
@@ -145,7 +145,7 @@ static bool sandbox_allows_start(void)
 	       sandbox_allows(SYS_prlimit64) && sandbox_allows(SYS_rt_sigaction);
 }
 
-static bool give_way(enum gap why)
+static bool decline(enum gap why)
 {
 	note_start();
 	note_gap(why);
@@ -156,7 +156,7 @@ static bool begin_process(void)
 {
 	time_namespace_follow();
 	if (is_under_valgrind())
-		return give_way(GAP_VALGRIND);
+		return decline(GAP_VALGRIND);
 	readable_init();
 	samples_begin_process();
 	objects_begin_process();
@@ -181,11 +181,11 @@ static __attribute__((constructor)) void load(void)
 	notes_open();
 	loaded_init();
 	if (sandbox_allows_start())
-		tray = tray_join(TIMER_TRAY_VARIABLE);
+		samples = sample_buffer_join(TIMER_SAMPLES_VARIABLE);
 	else
-		give_way(GAP_SANDBOX);
-	if (tray && !begin_process())
-		tray = NULL;
+		decline(GAP_SANDBOX);
+	if (samples && !begin_process())
+		samples = NULL;
 	errno = saved_errno;
 }
 
@@ -231,7 +231,7 @@ static size_t stack_size_for(const pthread_attr_t *attributes)
 static void *prepare_thread(void *(*function)(void *), void *argument, size_t stack_size)
 {
 	load();
-	if (!tray || !may_start_timer())
+	if (!samples || !may_start_timer())
 		return NULL;
 	int saved_errno = errno;
 	struct extent stack = signal_stack_new(stack_size);
@@ -299,7 +299,7 @@ EXPORTED int pthread_setname_np(pthread_t thread, const char *name)
 
 void helper_before_call(long number, long first, long second)
 {
-	if (!tray)
+	if (!samples)
 		return;
 	int saved_errno = errno;
 	if (!sandbox_allows(SYS_rt_sigreturn))
@@ -318,7 +318,7 @@ void helper_before_call(long number, long first, long second)
 void helper_after_failed_exec(void)
 {
 	int saved_errno = errno;
-	if (tray)
-		set_own_timer(tray->period_ns);
+	if (samples)
+		set_own_timer(samples->period_ns);
 	errno = saved_errno;
 }

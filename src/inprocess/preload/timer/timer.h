@@ -1,7 +1,7 @@
 /*
  * The clock profiler where perf events are denied. Each thread has a timer on its own CPU clock,
- * and the handler leaves the registers and the top of the stack in a tray. Such a timer fires on
- * the way back to user mode, so it interrupts no system call.
+ * and the handler leaves the registers and the top of the stack in a sample buffer. Such a timer
+ * fires on the way back to user mode, so it interrupts no system call.
  *
  * The handler makes no system call, and calls nothing that a sanitizer may have wrapped.
  */
@@ -23,7 +23,7 @@ struct sampled_thread {
 };
 
 /* timer.c */
-extern struct tray *tray;
+extern struct sample_buffer *samples;
 extern PER_THREAD struct sampled_thread sampled_thread;
 
 /* timer_sample.c */
@@ -33,7 +33,7 @@ void samples_begin_process(void);
 void take_sample(const ucontext_t *context, uint64_t periods);
 
 /** With its time and the thread's identity. NULL if there is no room. */
-struct note *take_note(enum note_kind kind);
+struct sample_note *take_note(enum note_kind kind);
 uint64_t handler_time_ns(void);
 
 /* timer_objects.c */

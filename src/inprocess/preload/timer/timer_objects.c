@@ -61,7 +61,7 @@ static bool find_new_object(struct search *search)
 }
 
 /* False if it does not fit. */
-static bool append_object(struct note *note, const struct dl_find_object *found)
+static bool append_object(struct sample_note *note, const struct dl_find_object *found)
 {
 	const char *start = loaded_start(found), *path = loaded_path(found);
 	for (size_t at = 0; at < note->size;) {
@@ -74,7 +74,7 @@ static bool append_object(struct note *note, const struct dl_find_object *found)
 	path += is_relative && path[0] == '.' && path[1] == '/' ? 2 : 0;
 	size_t folder_size = is_relative ? strlen(first_folder) : 0, path_size = strlen(path) + 1;
 	size_t size = ALIGN_UP(sizeof(struct handover_object) + folder_size + path_size, 8);
-	if (note->size + size > MIN(tray->body_limit, NOTE_BODY_LIMIT))
+	if (note->size + size > MIN(samples->body_limit, NOTE_BODY_LIMIT))
 		return false;
 	struct handover_object *object = (void *)(note->body + note->size);
 	*object = (struct handover_object){ HANDOVER_OBJECT, .place = (uintptr_t)start };
@@ -88,14 +88,14 @@ static bool append_object(struct note *note, const struct dl_find_object *found)
 /* An object counts as known only once its note is there for other threads' samples to follow. */
 static void send_objects(struct search *search, uint64_t of_generation)
 {
-	struct note *note = find_new_object(search) ? take_note(NOTE_OBJECTS) : NULL;
+	struct sample_note *note = find_new_object(search) ? take_note(NOTE_OBJECTS) : NULL;
 	if (!note)
 		return;
 	note->generation = of_generation;
 	size_t first = search->next;
 	while (find_new_object(search) && append_object(note, &search->found))
 		search->next++;
-	tray_leave(tray, note);
+	sample_buffer_commit(samples, note);
 
 	search->end = search->next;
 	for (search->next = first; find_new_object(search); search->next++) {

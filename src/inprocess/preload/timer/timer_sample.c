@@ -32,9 +32,9 @@ uint64_t handler_time_ns(void)
 	return now.tv_sec * NS_PER_SEC + now.tv_nsec - time_namespace_offset_ns;
 }
 
-struct note *take_note(enum note_kind kind)
+struct sample_note *take_note(enum note_kind kind)
 {
-	struct note *note = tray_take(tray, kind);
+	struct sample_note *note = sample_buffer_take(samples, kind);
 	if (!note)
 		return NULL;
 	const struct sampled_thread *thread = &sampled_thread;
@@ -54,19 +54,19 @@ void take_sample(const ucontext_t *context, uint64_t periods)
 	struct registers registers = registers_at_signal(context);
 	struct stack_copy copy = { &registers, (const void *)registers.sp, 0 };
 	struct extent stack = sampled_thread.stack;
-	size_t limit = MIN(tray->stack_size, NOTE_BODY_LIMIT - sizeof(registers));
+	size_t limit = MIN(samples->stack_size, NOTE_BODY_LIMIT - sizeof(registers));
 	if (extent_holds(stack, registers.sp))
 		copy.size = MIN(stack.start + stack.size - registers.sp, limit);
 	objects_send_new(&copy);
 
-	struct note *note = take_note(NOTE_STACK_COPY);
+	struct sample_note *note = take_note(NOTE_STACK_COPY);
 	if (!note)
 		return;
 	struct dl_find_object object;
 	note->is_in_generated_code = _dl_find_object((void *)registers.ip, &object) < 0;
-	note->period_ns = periods * tray->period_ns;
+	note->period_ns = periods * samples->period_ns;
 	note->size = sizeof(registers) + copy.size;
 	memcpy(note->body, &registers, sizeof(registers));
 	memcpy(note->body + sizeof(registers), copy.bytes, copy.size);
-	tray_leave(tray, note);
+	sample_buffer_commit(samples, note);
 }

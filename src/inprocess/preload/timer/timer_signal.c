@@ -63,7 +63,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 	int saved_errno = errno;
 	if (info->si_code != SI_TIMER)
 		pass_on(signal, info, context);
-	else if (!tray_is_closed(tray))
+	else if (!sample_buffer_is_closed(samples))
 		take_sample(context, 1 + (uint64_t)info->si_overrun);
 	errno = saved_errno;
 }
@@ -88,7 +88,7 @@ bool signal_claim(void)
 void signal_reclaim(void)
 {
 	int saved_errno = errno;
-	if (tray && !has_displaced_handler() && !signal_claim())
+	if (samples && !has_displaced_handler() && !signal_claim())
 		note_gap(GAP_SANDBOX);
 	errno = saved_errno;
 }
@@ -100,7 +100,7 @@ static bool is_memory_limited(void)
 	if (!data.rlim_cur)
 		getrlimit(RLIMIT_DATA, &data);
 	return data.rlim_cur != RLIM_INFINITY || program_may_lock_memory() ||
-	       allowance_left() < AMPLE_ADDRESS_SPACE;
+	       map_budget_left() < AMPLE_ADDRESS_SPACE;
 }
 
 /*
@@ -175,7 +175,7 @@ void signal_end_thread(void)
 EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss)
 {
 	bool is_given_up = own_stack && ss && ss->ss_flags & SS_DISABLE;
-	if (tray && ss && !signal_fits(ss))
+	if (samples && ss && !signal_fits(ss))
 		stop_own_timer();
 	int result = NEXT(sigaltstack)(ss, oss);
 	if (result == 0 && own_stack && oss && oss->ss_sp == own_stack)
@@ -192,7 +192,7 @@ EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss)
 EXPORTED int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
 {
 	static bool was_added[NSIG];
-	if (!tray || sig <= 0 || sig >= NSIG)
+	if (!samples || sig <= 0 || sig >= NSIG)
 		return NEXT(sigaction)(sig, act, oact);
 	struct sigaction changed;
 	bool adds = act && (act->sa_flags & (SA_ONSTACK | SA_NODEFER)) == SA_ONSTACK &&

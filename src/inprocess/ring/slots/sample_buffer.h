@@ -1,18 +1,18 @@
 /*
- * A tray is shared memory in which the timer and the Java agent leave samples for the recorder.
- * Unlike a ring, it needs no tracer in the program, and its writers make no system call. Helper and
- * recorder are always of one release.
+ * A sample buffer is shared memory in which the timer and the Java agent leave samples for the
+ * recorder. Unlike a ring, it needs no tracer in the program, and its writers make no system call.
+ * Helper and recorder are always of one release.
  */
 #pragma once
 
 #include "base/compiler.h"
 #include "inprocess/ring/slots/slots.h"
 
-/* In the environment: the path of each one's tray. */
-#define TIMER_TRAY_VARIABLE "TRACELIGHT_TIMER_TRAY"
-#define JAVA_TRAY_VARIABLE "TRACELIGHT_JAVA_TRAY"
+/* In the environment: the path of each one's buffer. */
+#define TIMER_SAMPLES_VARIABLE "TRACELIGHT_TIMER_SAMPLES"
+#define JAVA_SAMPLES_VARIABLE "TRACELIGHT_JAVA_SAMPLES"
 
-#define TRAY_SLOT_COUNT 1024
+#define SAMPLE_SLOT_COUNT 1024
 #define NOTE_HEADER_SIZE 64
 #define NOTE_BODY_LIMIT ((64U << 10) - NOTE_HEADER_SIZE)
 
@@ -26,7 +26,7 @@ enum note_kind {
 	NOTE_JAVA_FRAMES, /* for each, innermost first: a 32-bit line, the method and the file */
 };
 
-struct note {
+struct sample_note {
 	uint32_t kind;
 	uint32_t size; /* of the body */
 	uint64_t time_ns;
@@ -43,45 +43,46 @@ struct note {
 	_Alignas(8) char body[NOTE_BODY_LIMIT];
 };
 
-struct tray {
+struct sample_buffer {
 	uint64_t period_ns;
 	uint32_t stack_size;
 	uint32_t body_limit; /* up to NOTE_BODY_LIMIT; a slot ends there */
 	uint32_t is_closed;
 	uint64_t lost;
 	uint64_t program_count; /* that have joined */
-	uint32_t states[TRAY_SLOT_COUNT];
+	uint32_t states[SAMPLE_SLOT_COUNT];
 	_Alignas(4096) char slots[];
 };
 
-/** The size of a tray with this many slots, and so the offset of the next. */
-static inline size_t tray_size(uint32_t body_limit, int slot_count)
+/** The size of a sample buffer with this many slots, and so the offset of the next. */
+static inline size_t sample_buffer_size(uint32_t body_limit, int slot_count)
 {
-	return sizeof(struct tray) +
+	return sizeof(struct sample_buffer) +
 	       ALIGN_UP((size_t)NOTE_HEADER_SIZE + body_limit, 64) * slot_count;
 }
 
-static inline struct note *tray_note(struct tray *tray, uint32_t body_limit, int slot)
+static inline struct sample_note *sample_buffer_note(struct sample_buffer *buffer,
+						     uint32_t body_limit, int slot)
 {
-	return (struct note *)((char *)tray + tray_size(body_limit, slot));
+	return (struct sample_note *)((char *)buffer + sample_buffer_size(body_limit, slot));
 }
 
 /** Put memory behind one more of the first slots. False if there is none, or no room. */
-bool tray_add_slot(struct tray *tray, uint32_t body_limit, int slot_count);
+bool sample_buffer_add_slot(struct sample_buffer *buffer, uint32_t body_limit, int slot_count);
 
 /* The rest is for helpers. */
 
-/** Map as much of the tray that the variable names as the program can spare. NULL if none. */
-struct tray *tray_join(const char *variable);
+/** Map as much of the buffer that the variable names as the program can spare. NULL if none. */
+struct sample_buffer *sample_buffer_join(const char *variable);
 
 /** Unless a slot is free. Not for a signal handler. */
-void tray_make_room(struct tray *tray);
+void sample_buffer_make_room(struct sample_buffer *buffer);
 
 /** With the rest of its header zeroed. NULL, and a loss, if there is no room. */
-struct note *tray_take(struct tray *tray, enum note_kind kind);
-void tray_leave(struct tray *tray, const struct note *note);
+struct sample_note *sample_buffer_take(struct sample_buffer *buffer, enum note_kind kind);
+void sample_buffer_commit(struct sample_buffer *buffer, const struct sample_note *note);
 
-static inline bool tray_is_closed(const struct tray *tray)
+static inline bool sample_buffer_is_closed(const struct sample_buffer *buffer)
 {
-	return __atomic_load_n(&tray->is_closed, __ATOMIC_RELAXED);
+	return __atomic_load_n(&buffer->is_closed, __ATOMIC_RELAXED);
 }

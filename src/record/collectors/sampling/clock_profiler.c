@@ -12,7 +12,7 @@
 struct profiler {
 	struct collector_host *host;
 	struct perf_sampler *perf; /* while it runs */
-	struct tray_reader *timer;
+	struct sample_reader *timer;
 };
 
 static struct error *check(void)
@@ -25,8 +25,8 @@ static struct error *check(void)
 static struct error *open_timer(struct profiler *profiler, const struct error *denial)
 {
 	struct collector_host *host = profiler->host;
-	AUTO(tray_reader_close) struct tray_reader *timer = NULL;
-	TRY(tray_reader_open(host, TRAY_OF_TIMER, host->sampling.period_ns, &timer));
+	AUTO(sample_reader_close) struct sample_reader *timer = NULL;
+	TRY(sample_reader_open(host, SAMPLES_OF_TIMER, host->sampling.period_ns, &timer));
 	TRY(preload_helper("timer.so"));
 	profiler->timer = TAKE(timer);
 	host->warn(
@@ -52,7 +52,7 @@ static struct error *start(void *state, pid_t pid)
 {
 	struct profiler *profiler = state;
 	if (profiler->timer) {
-		tray_reader_start(profiler->timer, pid);
+		sample_reader_start(profiler->timer, pid);
 		return NULL;
 	}
 	struct error *err = perf_sampler_start(profiler->host, pid, &profiler->perf);
@@ -72,7 +72,7 @@ static void poll_profiler(void *state)
 	if (profiler->perf)
 		perf_sampler_poll(profiler->perf);
 	if (profiler->timer)
-		tray_reader_poll(profiler->timer);
+		sample_reader_poll(profiler->timer);
 }
 
 static void stop(void *state)
@@ -81,7 +81,7 @@ static void stop(void *state)
 	if (profiler->perf) {
 		perf_sampler_stop(profiler->perf);
 		perf_sampler_free(TAKE(profiler->perf));
-	} else if (!tray_reader_stop(profiler->timer)) {
+	} else if (!sample_reader_stop(profiler->timer)) {
 		profiler->host->warn(profiler->host,
 				     "clock-profiler saw nothing: no program loaded "
 				     "its timer, which a static, setuid or musl one cannot");
@@ -92,7 +92,7 @@ static void close_profiler(void *state)
 {
 	AUTO_FREE struct profiler *profiler = state;
 	auto_perf_sampler_free(&profiler->perf);
-	auto_tray_reader_close(&profiler->timer);
+	auto_sample_reader_close(&profiler->timer);
 }
 
 const struct collector clock_profiler_collector = {

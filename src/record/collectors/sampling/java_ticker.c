@@ -14,7 +14,7 @@
 
 struct ticker {
 	struct collector_host *host;
-	struct tray_reader *tray;
+	struct sample_reader *buffer;
 };
 
 static struct error *find_agent(char **path)
@@ -43,8 +43,8 @@ static struct error *open_ticker(struct collector_host *host, void **state)
 	TRY(find_agent(&agent));
 	AUTO_FREE struct ticker *ticker = NEW(struct ticker);
 	ticker->host = host;
-	TRY(tray_reader_open(host, TRAY_OF_JAVA, host->sampling.period_ns * PERIODS_PER_TICK,
-			     &ticker->tray));
+	TRY(sample_reader_open(host, SAMPLES_OF_JAVA, host->sampling.period_ns * PERIODS_PER_TICK,
+			       &ticker->buffer));
 	const char *others = getenv("JAVA_TOOL_OPTIONS");
 	AUTO_FREE char *options =
 		xasprintf("-agentpath:\"%s\"%s%s", agent, others ? " " : "", others ?: "");
@@ -55,19 +55,19 @@ static struct error *open_ticker(struct collector_host *host, void **state)
 
 static struct error *start(void *state, pid_t command)
 {
-	tray_reader_start(((struct ticker *)state)->tray, command);
+	sample_reader_start(((struct ticker *)state)->buffer, command);
 	return NULL;
 }
 
 static void poll_ticker(void *state)
 {
-	tray_reader_poll(((struct ticker *)state)->tray);
+	sample_reader_poll(((struct ticker *)state)->buffer);
 }
 
 static void stop(void *state)
 {
 	struct ticker *ticker = state;
-	if (!tray_reader_stop(ticker->tray))
+	if (!sample_reader_stop(ticker->buffer))
 		ticker->host->warn(
 			ticker->host,
 			"java-ticker saw nothing: no JVM started with its JAVA_TOOL_OPTIONS");
@@ -76,7 +76,7 @@ static void stop(void *state)
 static void close_ticker(void *state)
 {
 	AUTO_FREE struct ticker *ticker = state;
-	tray_reader_close(ticker->tray);
+	sample_reader_close(ticker->buffer);
 }
 
 const struct collector java_ticker_collector = {

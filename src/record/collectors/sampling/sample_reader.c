@@ -13,31 +13,31 @@
 #define FREE_SLOTS_PER_CPU 8
 #define SMALLEST_BODY_LIMIT (16 << 10)
 
-struct tray_reader {
+struct sample_reader {
 	struct collector_host *host;
 	struct shared_file file;
-	struct tray *tray;
+	struct sample_buffer *buffer;
 	struct miss_finder *finder;
 	struct timer_spaces *spaces;
 	uint32_t body_limit;
 	int free_slot_goal;
 	uint64_t counted_lost;
-	struct note note; /* a copy that no program can change */
+	struct sample_note note; /* a copy that no program can change */
 };
 
-static void add_slots(struct tray_reader *reader)
+static void add_slots(struct sample_reader *reader)
 {
-	int count = slots_in_state(reader->tray->states, TRAY_SLOT_COUNT, SLOT_FREE);
+	int count = slots_in_state(reader->buffer->states, SAMPLE_SLOT_COUNT, SLOT_FREE);
 	while (count < reader->free_slot_goal &&
-	       tray_add_slot(reader->tray, reader->body_limit, TRAY_SLOT_COUNT))
+	       sample_buffer_add_slot(reader->buffer, reader->body_limit, SAMPLE_SLOT_COUNT))
 		count++;
 }
 
-struct error *tray_reader_open(struct collector_host *host, enum tray_helper helper,
-			       uint64_t period_ns, struct tray_reader **out)
+struct error *sample_reader_open(struct collector_host *host, enum sample_helper helper,
+				 uint64_t period_ns, struct sample_reader **out)
 {
-	bool is_timer = helper == TRAY_OF_TIMER;
-	AUTO(tray_reader_close) struct tray_reader *reader = NEW(struct tray_reader);
+	bool is_timer = helper == SAMPLES_OF_TIMER;
+	AUTO(sample_reader_close) struct sample_reader *reader = NEW(struct sample_reader);
 	reader->host = host;
 	host->allows_slow_polls = true;
 	reader->spaces = timer_spaces_new();
@@ -49,22 +49,22 @@ struct error *tray_reader_open(struct collector_host *host, enum tray_helper hel
 	size_t copy_size =
 		MAX(sizeof(struct registers) + host->sampling.stack_size, SMALLEST_BODY_LIMIT);
 	reader->body_limit = is_timer ? MIN(copy_size, NOTE_BODY_LIMIT) : NOTE_BODY_LIMIT;
-	TRY(shared_file_create(is_timer ? TIMER_TRAY_VARIABLE : JAVA_TRAY_VARIABLE,
-			       tray_size(reader->body_limit, TRAY_SLOT_COUNT), sizeof(struct tray),
-			       &reader->file));
+	TRY(shared_file_create(is_timer ? TIMER_SAMPLES_VARIABLE : JAVA_SAMPLES_VARIABLE,
+			       sample_buffer_size(reader->body_limit, SAMPLE_SLOT_COUNT),
+			       sizeof(struct sample_buffer), &reader->file));
 	int for_cpus = FREE_SLOTS_PER_CPU * (int)sysconf(_SC_NPROCESSORS_ONLN);
 	reader->free_slot_goal =
 		is_timer ? MAX((int)(FREE_BYTES / reader->body_limit), for_cpus) : 0;
-	reader->tray = reader->file.bytes;
-	reader->tray->period_ns = period_ns;
-	reader->tray->stack_size = host->sampling.stack_size;
-	reader->tray->body_limit = reader->body_limit;
+	reader->buffer = reader->file.bytes;
+	reader->buffer->period_ns = period_ns;
+	reader->buffer->stack_size = host->sampling.stack_size;
+	reader->buffer->body_limit = reader->body_limit;
 	add_slots(reader);
 	*out = TAKE(reader);
 	return NULL;
 }
 
-void tray_reader_close(struct tray_reader *reader)
+void sample_reader_close(struct sample_reader *reader)
 {
 	timer_spaces_free(reader->spaces);
 	auto_miss_finder_close(&reader->finder);
@@ -72,12 +72,12 @@ void tray_reader_close(struct tray_reader *reader)
 	free(reader);
 }
 
-void tray_reader_start(struct tray_reader *reader, pid_t command)
+void sample_reader_start(struct sample_reader *reader, pid_t command)
 {
 	miss_finder_start(reader->finder, command);
 }
 
-static uint64_t add_copy(const struct tray_reader *reader, const struct note *note)
+static uint64_t add_copy(const struct sample_reader *reader, const struct sample_note *note)
 {
 	struct cursor body = cursor_over(note->body, note->size);
 	struct registers registers = cursor_read(&body, struct registers);
@@ -87,7 +87,7 @@ static uint64_t add_copy(const struct tray_reader *reader, const struct note *no
 		&(struct stack_copy){ &registers, body.at, cursor_remaining(&body) });
 }
 
-static uint64_t add_java_frames(const struct tray_reader *reader, const struct note *note)
+static uint64_t add_java_frames(const struct sample_reader *reader, const struct sample_note *note)
 {
 	AUTO_VECTOR VECTOR(struct frame) frames = { 0 };
 	for (struct cursor body = cursor_over(note->body, note->size); cursor_remaining(&body);) {
@@ -102,7 +102,7 @@ static uint64_t add_java_frames(const struct tray_reader *reader, const struct n
 				      note->is_cut);
 }
 
-static void take_note(struct tray_reader *reader, struct note *note)
+static void take_note(struct sample_reader *reader, struct sample_note *note)
 {
 	if (note->kind == NOTE_OBJECTS)
 		return timer_spaces_add_objects(reader->spaces, note);
@@ -130,16 +130,17 @@ static int compare_arrivals(const void *left, const void *right)
 	return DESCENDING(second->time_ns, first->time_ns) ?: DESCENDING(second->kind, first->kind);
 }
 
-void tray_reader_poll(struct tray_reader *reader)
+void sample_reader_poll(struct sample_reader *reader)
 {
 	// A note dated after this may have been seen without that of the objects before it.
 	uint64_t now_ns = monotonic_ns();
-	struct tray *tray = reader->tray;
+	struct sample_buffer *buffer = reader->buffer;
 	AUTO_VECTOR VECTOR(struct arrival) arrivals = { 0 };
-	for (int slot = 0; slot < TRAY_SLOT_COUNT; slot++) {
-		if (!slot_is_ready(&tray->states[slot]))
+	for (int slot = 0; slot < SAMPLE_SLOT_COUNT; slot++) {
+		if (!slot_is_ready(&buffer->states[slot]))
 			continue;
-		const struct note *shared = tray_note(tray, reader->body_limit, slot);
+		const struct sample_note *shared =
+			sample_buffer_note(buffer, reader->body_limit, slot);
 		struct arrival arrival = { shared->time_ns, shared->kind, slot };
 		if (arrival.time_ns <= now_ns)
 			vector_push(&arrivals, arrival);
@@ -147,16 +148,17 @@ void tray_reader_poll(struct tray_reader *reader)
 	add_slots(reader);
 	vector_sort(&arrivals, compare_arrivals);
 	vector_foreach(arrival, &arrivals) {
-		const struct note *shared = tray_note(tray, reader->body_limit, arrival->slot);
-		struct note *note = memcpy(&reader->note, shared, NOTE_HEADER_SIZE);
+		const struct sample_note *shared =
+			sample_buffer_note(buffer, reader->body_limit, arrival->slot);
+		struct sample_note *note = memcpy(&reader->note, shared, NOTE_HEADER_SIZE);
 		note->time_ns = arrival->time_ns;
 		note->size = MIN(note->size, reader->body_limit);
 		memcpy(note->body, shared->body, note->size);
-		slot_leave(&tray->states[arrival->slot], SLOT_FREE);
+		slot_leave(&buffer->states[arrival->slot], SLOT_FREE);
 		take_note(reader, note);
 	}
 
-	uint64_t lost = __atomic_load_n(&tray->lost, __ATOMIC_RELAXED);
+	uint64_t lost = __atomic_load_n(&buffer->lost, __ATOMIC_RELAXED);
 	if (lost > reader->counted_lost)
 		reader->host->lose(reader->host, 0, lost - reader->counted_lost);
 	reader->counted_lost = MAX(lost, reader->counted_lost);
@@ -164,9 +166,9 @@ void tray_reader_poll(struct tray_reader *reader)
 	miss_finder_poll(reader->finder);
 }
 
-bool tray_reader_stop(struct tray_reader *reader)
+bool sample_reader_stop(struct sample_reader *reader)
 {
 	miss_finder_stop(reader->finder);
-	__atomic_store_n(&reader->tray->is_closed, true, __ATOMIC_RELAXED);
-	return __atomic_load_n(&reader->tray->program_count, __ATOMIC_RELAXED);
+	__atomic_store_n(&reader->buffer->is_closed, true, __ATOMIC_RELAXED);
+	return __atomic_load_n(&reader->buffer->program_count, __ATOMIC_RELAXED);
 }

@@ -71,7 +71,7 @@ void timer_spaces_sweep(struct timer_spaces *spaces, uint64_t now_ns)
 	spaces->swept_ns = now_ns;
 }
 
-static uint64_t process_key(const struct note *note)
+static uint64_t process_key(const struct sample_note *note)
 {
 	return (uint64_t)note->pid_namespace << 32 | (uint32_t)note->pid;
 }
@@ -117,7 +117,7 @@ static void add_object(struct listing *listing, const struct handover_object *ob
 		map_from_proc(listing, mapping.start, mapping.size, false);
 }
 
-void timer_spaces_add_objects(struct timer_spaces *spaces, const struct note *note)
+void timer_spaces_add_objects(struct timer_spaces *spaces, const struct sample_note *note)
 {
 	struct listing *listing = id_map_get(&spaces->listings, process_key(note));
 	if (!listing && spaces->listings.count == LISTING_LIMIT)
@@ -155,7 +155,7 @@ static void add_generated_code(struct listing *listing, uint64_t ip, uint64_t ti
 						     .path = "" });
 }
 
-struct address_space *timer_spaces_find(struct timer_spaces *spaces, const struct note *note,
+struct address_space *timer_spaces_find(struct timer_spaces *spaces, const struct sample_note *note,
 					uint64_t ip)
 {
 	struct listing *listing = id_map_get(&spaces->listings, process_key(note));

@@ -10,10 +10,10 @@ NEVER_NULL struct timer_spaces *timer_spaces_new(void);
 void timer_spaces_free(struct timer_spaces *spaces);
 
 /** From a NOTE_OBJECTS. */
-void timer_spaces_add_objects(struct timer_spaces *spaces, const struct note *note);
+void timer_spaces_add_objects(struct timer_spaces *spaces, const struct sample_note *note);
 
 /** For a sample at this instruction. NULL if nothing is known of its process. */
-struct address_space *timer_spaces_find(struct timer_spaces *spaces, const struct note *note,
+struct address_space *timer_spaces_find(struct timer_spaces *spaces, const struct sample_note *note,
 					uint64_t ip);
 
 /** Forget the processes that have been silent for a while. */

@@ -4,7 +4,7 @@
 #include "base/os/signals.h"
 #include "inprocess/ring/hub.h"
 
-#define BEAT_NS (PULSE_SILENCE_NS / 4)
+#define BEAT_NS (HEARTBEAT_SILENCE_NS / 4)
 #define BEATS_WITHOUT_PROGRESS (10 * NS_PER_SEC / BEAT_NS)
 
 struct pulse {

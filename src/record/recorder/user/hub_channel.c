@@ -73,7 +73,8 @@ static void list_bank(struct hub_channel *channel, const struct tier *tier, uint
 		struct ring_reader reader = ring_reader_over(
 			(struct ring *)(file + tier->headers) + bank->first + i,
 			file + bank->offset + i * shape_ring_size(bank->shape), bank->shape);
-		reader.frees_memory = flags & CHANNEL_FRUGAL && !(flags & CHANNEL_OVERWRITES);
+		reader.frees_memory =
+			flags & CHANNEL_FREES_DRAINED && !(flags & CHANNEL_OVERWRITES);
 		vector_push(&channel->rings,
 			    (struct channel_ring){ reader, kind, tier_number,
 						   i % channel->settings.geometry.cpu_count });
@@ -86,7 +87,7 @@ static void list_rings(struct hub_channel *channel)
 	for (uint32_t number = 0; geometry_next_tier(&channel->settings.geometry, &tier);
 	     number++) {
 		list_bank(channel, &tier, number, BANK_CPU_RINGS);
-		list_bank(channel, &tier, number, BANK_CPU_LANES);
+		list_bank(channel, &tier, number, BANK_LOCKED_RINGS);
 		list_bank(channel, &tier, number, BANK_SPARES);
 	}
 }
@@ -114,11 +115,12 @@ static bool take_slot(struct hub_channel *channel)
 {
 	for (channel->slot = 0; channel->slot < HUB_CHANNELS; channel->slot++) {
 		struct hub_slot *slot = slot_of(channel);
-		uint64_t stamp = __atomic_load_n(&slot->stamp, __ATOMIC_RELAXED);
-		if ((!stamp ||
-		     access(channel_path(channel->link->path.text, STAMP_GENERATION(stamp)).text,
+		uint64_t revision = __atomic_load_n(&slot->revision, __ATOMIC_RELAXED);
+		if ((!revision ||
+		     access(channel_path(channel->link->path.text, REVISION_GENERATION(revision))
+				    .text,
 			    F_OK) < 0) &&
-		    __atomic_compare_exchange_n(&slot->stamp, &stamp,
+		    __atomic_compare_exchange_n(&slot->revision, &revision,
 						(uint64_t)channel->generation << 32, false,
 						__ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {
 			__atomic_store_n(&slot->lost, 0, __ATOMIC_RELAXED);
@@ -131,7 +133,7 @@ static bool take_slot(struct hub_channel *channel)
 static bool back_headers(const struct hub_channel *channel)
 {
 	for (struct tier tier = { 0 }; geometry_next_tier(&channel->settings.geometry, &tier);) {
-		const struct bank *last = &tier.banks[BANK_CPU_LANES];
+		const struct bank *last = &tier.banks[BANK_LOCKED_RINGS];
 		if (fallocate(channel->fd, 0, tier.headers,
 			      (last->first + last->count) * sizeof(struct ring)) < 0)
 			return false;
@@ -144,8 +146,8 @@ static struct error *prepare(struct hub_channel *channel, const struct text *lab
 	struct hub_link *link = channel->link;
 	if (flock(channel->fd, LOCK_EX | LOCK_NB) < 0 || !back_headers(channel))
 		return error_os(errno, "allocating memory for %s", path_of(channel).text);
-	if (channel->settings.flags & CHANNEL_WAITS_UNASKED && !link->pulse)
-		TRY(pulse_start(&link->hub->pulse, &link->pulse));
+	if (channel->settings.flags & CHANNEL_BLOCKS_BY_DEFAULT && !link->pulse)
+		TRY(pulse_start(&link->hub->heartbeat, &link->pulse));
 	list_rings(channel);
 	channel->file->settings = channel->settings;
 	void *place = allocate(channel, label->length, &channel->file->label);
@@ -187,7 +189,8 @@ struct error *hub_channel_adopt(struct hub_link *link, int slot, struct hub_chan
 {
 	struct hub_channel found = { .link = link,
 				     .slot = slot,
-				     .generation = STAMP_GENERATION(link->hub->slots[slot].stamp) };
+				     .generation =
+					     REVISION_GENERATION(link->hub->slots[slot].revision) };
 	AUTO_CLOSE int fd = found.generation ? open(path_of(&found).text,
 						    O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
 					     : -1;
@@ -249,8 +252,8 @@ void hub_channel_close(struct hub_channel *channel)
 	struct hub_link *link = channel->link;
 	struct hub_slot *slot = slot_of(channel);
 	struct hub_path path = path_of(channel);
-	uint64_t stamp = __atomic_load_n(&slot->stamp, __ATOMIC_RELAXED);
-	bool is_still_ours = STAMP_GENERATION(stamp) == channel->generation;
+	uint64_t revision = __atomic_load_n(&slot->revision, __ATOMIC_RELAXED);
+	bool is_still_ours = REVISION_GENERATION(revision) == channel->generation;
 	if (is_still_ours)
 		announce_rules(channel, false);
 
@@ -259,7 +262,7 @@ void hub_channel_close(struct hub_channel *channel)
 	hub_channel_abandon(channel);
 	if (is_still_ours) {
 		__atomic_store_n(&slot->recorder, 0, __ATOMIC_RELAXED);
-		__atomic_compare_exchange_n(&slot->stamp, &stamp, 0, false, __ATOMIC_SEQ_CST,
+		__atomic_compare_exchange_n(&slot->revision, &revision, 0, false, __ATOMIC_SEQ_CST,
 					    __ATOMIC_RELAXED);
 	}
 	unlink(path.text);
@@ -340,8 +343,8 @@ static struct error *publish_tracker(struct hub_channel *channel,
 		return no_room(channel);
 	memcpy(place, words.items, size);
 	__atomic_store_n(&channel->file->tracker, words.items[0] ? offset : 0, __ATOMIC_RELEASE);
-	__atomic_store_n(&slot_of(channel)->stamp,
-			 (uint64_t)channel->generation << 32 | ++channel->stamp_changes,
+	__atomic_store_n(&slot_of(channel)->revision,
+			 (uint64_t)channel->generation << 32 | ++channel->tracker_changes,
 			 __ATOMIC_SEQ_CST);
 	vector_fini(&channel->tracker);
 	channel->tracker = words;

@@ -10,7 +10,7 @@ struct channel_ring {
 	struct ring_reader reader; /* at its start */
 	enum bank_kind kind;
 	uint32_t tier;
-	uint32_t cpu; /* for a spare lane, any */
+	uint32_t cpu; /* for a spare ring, any */
 };
 
 struct hub_channel {
@@ -26,7 +26,7 @@ struct hub_channel {
 	/* Our own copies of what is in the file, which programs could change. */
 	VECTOR(struct channel_rule *) rules;
 	VECTOR(uint32_t) tracker;
-	uint32_t stamp_changes;
+	uint32_t tracker_changes;
 	struct hub_channel *next_held;
 };
 

@@ -34,7 +34,7 @@ static void fit_shared_memory(struct channel_settings *settings, bool is_sized_b
 		continue;
 	settings->lockable_size = share;
 	if (shape_ring_size(*shape) * cpus > share && (is_sized_by_user || !overwrites))
-		settings->flags |= CHANNEL_FRUGAL;
+		settings->flags |= CHANNEL_FREES_DRAINED;
 }
 
 struct error *settings_fit(struct channel_settings *settings, uint32_t spare_count,

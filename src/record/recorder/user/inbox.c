@@ -29,7 +29,8 @@ struct error *inbox_open(const struct session_config *session, struct hub_link *
 	struct channel_settings settings = {
 		.geometry.shape = { SUBBUF_SHIFT, COUNT_SHIFT },
 		.blocking_timeout_ns = WAIT_FOR_EVER,
-		.flags = CHANNEL_FRUGAL | (is_asked_to_block(session) ? 0 : CHANNEL_WAITS_UNASKED),
+		.flags = CHANNEL_FREES_DRAINED |
+			 (is_asked_to_block(session) ? 0 : CHANNEL_BLOCKS_BY_DEFAULT),
 	};
 	TRY(settings_fit(&settings, SPARE_LANES, false));
 	AUTO_TEXT struct text label = { 0 };

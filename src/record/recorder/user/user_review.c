@@ -58,13 +58,13 @@ static void explain_loss(struct user_source *user)
 		has_lost |= ring->reader.ring->lost;
 		has_lost_in_small_rings |= ring->tier && ring->reader.ring->lost;
 	}
-	if (has_lost_in_small_rings && channel->file->cramped_pid)
+	if (has_lost_in_small_rings && channel->file->downsized_pid)
 		folder_warn(
 			user->source.folder,
 			"events were lost, and counted, where 'ulimit -v', or 'ulimit -l' with mlockall, "
 			"left too little room for buffers, as in %.15s (pid %d)",
-			channel->file->cramped_name, channel->file->cramped_pid);
-	if (has_lost && channel->settings.flags & CHANNEL_WAITS_UNASKED && hub->stalled_ns)
+			channel->file->downsized_name, channel->file->downsized_pid);
+	if (has_lost && channel->settings.flags & CHANNEL_BLOCKS_BY_DEFAULT && hub->stalled_ns)
 		folder_warn(user->source.folder,
 			    "events were lost, and counted, after the recorder had been stopped; "
 			    "with --blocking, programs wait for it");

@@ -48,13 +48,13 @@ static void declare_classes(struct user_source *user)
 static void free_lanes_of_the_dead(struct user_source *user)
 {
 	vector_foreach(each, &user->channel->rings) {
-		struct ring *lane = each->reader.ring;
-		uint64_t holder = __atomic_load_n(&lane->holder, __ATOMIC_RELAXED);
+		struct ring *ring = each->reader.ring;
+		uint64_t holder = __atomic_load_n(&ring->holder, __ATOMIC_RELAXED);
 		pid_t pid = (pid_t)holder;
 		if (pid > 0 && user->pid_namespace &&
-		    holder == LANE_HOLDER(user->pid_namespace, pid) && kill(pid, 0) < 0 &&
+		    holder == RING_HOLDER(user->pid_namespace, pid) && kill(pid, 0) < 0 &&
 		    errno == ESRCH)
-			__atomic_compare_exchange_n(&lane->holder, &holder, 0, false,
+			__atomic_compare_exchange_n(&ring->holder, &holder, 0, false,
 						    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 	}
 }
@@ -86,12 +86,12 @@ static uint64_t tend(struct source *source)
 	const struct hub_slot *slot = &channel->link->hub->slots[channel->slot];
 	meet_new_classes(user);
 	free_lanes_of_the_dead(user);
-	__atomic_store_n(&channel->file->is_held_up, source->is_held_up, __ATOMIC_RELAXED);
+	__atomic_store_n(&channel->file->is_output_full, source->is_held_up, __ATOMIC_RELAXED);
 	if (source->session->mode == MODE_SNAPSHOT)
 		user_source_remember_programs(user);
 
 	save_clock(user);
-	if (STAMP_GENERATION(slot->stamp) != channel->generation)
+	if (REVISION_GENERATION(slot->revision) != channel->generation)
 		folder_warn(source->folder,
 			    "a program wrote over %s; an unknown number of events is missing",
 			    channel->link->path.text);
@@ -252,7 +252,7 @@ static void back_rings(const struct hub_channel *channel)
 	if (sched_getaffinity(0, sizeof(allowed), &allowed) < 0 ||
 	    CPU_COUNT(&allowed) * ring_size > BACKED_AT_START_LIMIT)
 		return;
-	enum bank_kind kind = rseq_area_offset() ? BANK_CPU_RINGS : BANK_CPU_LANES;
+	enum bank_kind kind = rseq_area_offset() ? BANK_CPU_RINGS : BANK_LOCKED_RINGS;
 	vector_foreach(ring, &channel->rings)
 		if (ring->tier == 0 && ring->kind == kind && CPU_ISSET(ring->cpu, &allowed))
 			shared_memory_back(ring->reader.data, ring_size);
@@ -274,7 +274,8 @@ static struct error *choose_settings(const struct session_config *session,
 		context_set_for(DOMAIN_USER, &config->contexts).channel_flags |
 		(!*clock && ticks_are_usable() ? CHANNEL_USES_TICKS : 0) |
 		(config->overwrites ? CHANNEL_OVERWRITES : 0) |
-		(config->waits_unasked && config->blocking_timeout_ns ? CHANNEL_WAITS_UNASKED : 0);
+		(config->waits_unasked && config->blocking_timeout_ns ? CHANNEL_BLOCKS_BY_DEFAULT
+								      : 0);
 	TRY(settings_fit(out, SPARE_LANES, is_sized_by_user(config)));
 	if (is_sized_by_user(config))
 		tell_of_sizes(session, shape, out);
@@ -303,7 +304,7 @@ struct error *user_source_open(const struct session_config *session, const struc
 	struct hub_channel *channel;
 	TRY(hub_channel_open(hub, &settings, &label, &channel));
 	channel->file->is_drained = session->mode == MODE_NORMAL;
-	if (is_sized_by_user(config) && !(settings.flags & CHANNEL_FRUGAL) &&
+	if (is_sized_by_user(config) && !(settings.flags & CHANNEL_FREES_DRAINED) &&
 	    hub->owner == geteuid())
 		back_rings(channel);
 	return user_source_around(session, config, folder, channel, out);
