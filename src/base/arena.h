@@ -1,4 +1,7 @@
-/* Memory for things that die together. Allocations are zeroed and aligned for any type. */
+/*
+ * An arena is memory for things that die together: they are allocated one by one, and freed all at
+ * once. Allocations are zeroed and aligned for any type.
+ */
 #pragma once
 
 #include "base/alloc.h"

@@ -17,7 +17,7 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif
-#define DESCENDING(a, b) (((a) < (b)) - ((a) > (b))) /* for qsort */
+#define DESCENDING(a, b) (((a) < (b)) - ((a) > (b))) /* for qsort(): larger first */
 #define ALIGN_UP(value, power_of_two) \
 	(((value) + (power_of_two)-1) & ~((__typeof__(value))(power_of_two)-1))
 

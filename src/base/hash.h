@@ -14,7 +14,7 @@ static inline uint64_t hash_bytes(const void *bytes, size_t size)
 	return hash ^ hash >> 32;
 }
 
-/** Order matters. */
+/** Mix a value into a hash. The order of the values matters. */
 static inline uint64_t hash_add(uint64_t hash, uint64_t value)
 {
 	hash = (hash * 0x9e3779b97f4a7c15 + 1) ^ value;

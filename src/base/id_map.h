@@ -1,4 +1,7 @@
-/* A hash table from integers to pointers, for hot paths. A zeroed one is empty. */
+/*
+ * A hash table from integers to pointers, for hot paths. A zeroed one is empty. It probes linearly
+ * from the "home" slot, to which an id hashes.
+ */
 #pragma once
 
 #include <stddef.h>

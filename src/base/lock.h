@@ -1,4 +1,4 @@
-/* `HOLD(&mutex);` keeps it locked to the end of the block. */
+/* Locking by scope: `HOLD(&mutex);` keeps the mutex locked to the end of the block. */
 #pragma once
 
 #include <pthread.h>

@@ -4,7 +4,7 @@
 #include "base/format/utf8.h"
 #include "print/json.h"
 
-/* One class's fields: first by column, with no field where it lacks one, and then the rest. */
+/* One class's fields: one for each column (NULL where it lacks that), then those for `other`. */
 struct row {
 	struct named_field *cells;
 	size_t count;
@@ -93,6 +93,7 @@ static struct named_field *find_column(const named_field_vector *fields, const c
 	return NULL;
 }
 
+/* Keeps only the columns that this class has too. */
 static void narrow_columns(struct csv *csv, const struct ctf_event_class *class, bool is_first)
 {
 	AUTO_VECTOR named_field_vector fields = { 0 };

@@ -21,6 +21,5 @@ void csv_print(struct csv *csv, const struct ctf_event *event);
 /** Write the names of the columns if no event did. */
 void csv_finish(struct csv *csv);
 
-/** One cell. A spreadsheet would run text that starts like a formula, so that gets an apostrophe.
- */
+/** One cell. Text that starts like a formula gets an apostrophe, or a spreadsheet would run it. */
 void csv_put_text(struct sink *sink, const char *text, size_t length);

@@ -1,4 +1,7 @@
-/* Values as LTTV writes them, which is also how reports show a call's arguments. */
+/*
+ * Text and the values of fields in a plain form, with nothing that a terminal would obey. The form
+ * is that of LTTV, and reports show a call's arguments in it too.
+ */
 #pragma once
 
 #include "base/format/sink.h"

@@ -20,8 +20,8 @@ struct named_field {
 typedef VECTOR(struct named_field) named_field_vector;
 
 /**
- * Contexts, then payload. A context that an inner one hides is called `packet.NAME` or
- * `stream.NAME`.
+ * List the fields of a class: its contexts, then its payload. A context that an inner one hides is
+ * called `packet.NAME` or `stream.NAME`.
  */
 void list_named_fields(struct arena *arena, const struct ctf_event_class *class,
 		       named_field_vector *fields);

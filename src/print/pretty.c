@@ -1,4 +1,4 @@
-/* Fills in the templates. */
+/* Prints each event by filling its values into its class's template; see pretty_template.h. */
 #include "print/pretty_template.h"
 
 #include "arch/byte_block.h"

@@ -1,4 +1,7 @@
-/* babeltrace2's text, byte for byte: that of 2.0 for CTF 1.8, and that of 2.1 for CTF 2. */
+/*
+ * The default format of `print`, which babeltrace2 calls "pretty". It matches babeltrace2 byte for
+ * byte: version 2.0 for CTF 1.8, and 2.1 for CTF 2.
+ */
 #pragma once
 
 #include "base/format/sink.h"

@@ -1,6 +1,8 @@
 /*
- * The line of an event class, prepared once: all its constant text is joined into literals, with a
- * step for each place where a value goes.
+ * A template is the line of an event class, prepared once so that printing is fast. It is an array
+ * of steps, each of which writes a literal (constant text) and then one value. Text that depends on
+ * a value, such as a variant's member or an enumeration's label, is in a branch: a template of its
+ * own.
  */
 #pragma once
 

@@ -41,7 +41,7 @@ void table_add_titles(struct table *table, const char *titles)
 	}
 }
 
-/* As put_plain_string() writes it, at a column to a character. */
+/* The columns that put_plain_string() takes for it, counting one for each character. */
 static size_t width_of(const char *text)
 {
 	size_t width = 0;
@@ -63,26 +63,27 @@ void table_print(struct sink *sink, const struct table *table,
 		widths[i % columns] = MAX(widths[i % columns], MIN(width, MAX_COLUMN_WIDTH));
 	}
 
-	int owed = 0; // spaces are written only before text, so that no line ends with any
+	// Spaces are written only before text, so that no line ends with any.
+	int pending_spaces = 0;
 	for (size_t i = 0; i < table->cells.count; i++) {
 		const char *cell = table->cells.items[i];
 		size_t column = i % columns;
 		int padding = MAX((int)widths[column] - (int)width_of(cell), 0);
-		bool keeps_right = table->layout[column] == 'r';
-		owed += keeps_right ? padding : 0;
+		bool aligns_right = table->layout[column] == 'r';
+		pending_spaces += aligns_right ? padding : 0;
 		if (*cell) {
-			sink_printf(sink, "%*s", owed, "");
+			sink_printf(sink, "%*s", pending_spaces, "");
 			put_plain_string(sink, cell);
-			owed = 0;
+			pending_spaces = 0;
 		}
-		owed += 2 + (keeps_right ? 0 : padding);
+		pending_spaces += 2 + (aligns_right ? 0 : padding);
 		if (column + 1 < columns)
 			continue;
 		if (finish_row) {
-			sink_printf(sink, "%*s", owed, "");
+			sink_printf(sink, "%*s", pending_spaces, "");
 			finish_row(sink, context, i / columns);
 		}
 		sink_put(sink, "\n");
-		owed = 0;
+		pending_spaces = 0;
 	}
 }

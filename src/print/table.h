@@ -1,4 +1,7 @@
-/* Text in columns as wide as their contents. Cells may hold any bytes. */
+/*
+ * A table of text, with columns as wide as their contents. Cells are added row by row, and may hold
+ * any bytes.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -7,9 +10,9 @@
 
 #include <stdint.h>
 
-/** Set `layout` and zero the rest. */
+/** For example, `AUTO_TABLE struct table table = { .layout = "lrr" };` */
 struct table {
-	const char *layout; /* a letter for each column: l or r, for the side that it keeps to */
+	const char *layout; /* a letter for each column: l or r, for its alignment */
 	string_vector cells;
 	struct arena *arena;
 };

@@ -1,4 +1,7 @@
-/* Times as babeltrace2 writes them. */
+/*
+ * Times as babeltrace2 writes them. Working out the date and time of day is slow, so that is done
+ * once for each second, and the events within it only add their nanoseconds.
+ */
 #pragma once
 
 #include "base/format/number.h"
@@ -10,7 +13,7 @@ struct time_style {
 	bool utc;
 };
 
-/** Remembers the text of the latest second. Zero it, but for `style`. */
+/** Only `style` is for the caller to set. The rest caches the text of the latest second. */
 struct time_writer {
 	struct time_style style;
 	uint64_t second_ns, second_span_ns; /* the span is 0 until there is such a text */

@@ -50,7 +50,8 @@ static struct error *begin_attempt(struct connections *connections, const struct
 				 CONNECTION_LIMIT);
 	if (!connection) {
 		connection = NEW(struct connection);
-		*connection = (struct connection){ connections, .holds = 2,
+		*connection = (struct connection){ .owner = connections,
+						   .holds = 2,
 						   .spools = json_object_new_object() };
 		connection->link = link_new(
 			host, &(struct link_options){ .ssh.prompt_address =
@@ -88,8 +89,8 @@ struct error *connections_open(struct connections *connections, const char *name
 	return err;
 }
 
-/* Gives its spools, or NULL if it has been taken out already. */
-static json_object *take_out(struct connection *connection)
+/* Takes it off the list. Returns its spools, or NULL if it was not on the list. */
+static json_object *unlist(struct connection *connection)
 {
 	struct connections *owner = connection->owner;
 	HOLD(&owner->lock);
@@ -105,7 +106,7 @@ static json_object *take_out(struct connection *connection)
 
 void connection_close(struct connection *connection)
 {
-	AUTO_JSON json_object *spools = take_out(connection);
+	AUTO_JSON json_object *spools = unlist(connection);
 	if (!spools)
 		return;
 	json_object_object_foreach(spools, id, unused) {

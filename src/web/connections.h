@@ -12,9 +12,9 @@ struct connection {
 
 	/* Under the owner's lock. */
 	unsigned holds;
-	unsigned attempts;   /* to connect, that are under way */
-	char *problem;	     /* the last failure that no request was there to be told of */
-	json_object *spools; /* by id, of the page's shells and terminals, which end with it */
+	unsigned attempts;   /* attempts to connect that are under way */
+	char *problem;	     /* the last failure that came outside a request */
+	json_object *spools; /* ids of the page's shells and terminals, which end with it */
 };
 
 /** A zeroed one is empty. */

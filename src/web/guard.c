@@ -24,7 +24,7 @@ void guard_add_headers(struct MHD_Response *response)
 		MHD_add_response_header(response, headers[i][0], headers[i][1]);
 }
 
-struct error *secret_draw(struct secret *secret)
+struct error *secret_generate(struct secret *secret)
 {
 	uint8_t bytes[sizeof(secret->text) / 2];
 	if (getentropy(bytes, sizeof(bytes)) != 0)

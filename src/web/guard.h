@@ -1,4 +1,7 @@
-/* Who may talk to the server: whoever has its token, unless another site's page is asking. */
+/*
+ * Access control for the server. A request must carry the server's token, a random secret that is
+ * printed at start-up, and must not come from another site's page.
+ */
 #pragma once
 
 #include "web/request.h"
@@ -7,9 +10,9 @@ struct secret {
 	char text[33];
 };
 
-struct error *secret_draw(struct secret *secret);
+struct error *secret_generate(struct secret *secret);
 
-/** In a time that does not tell how much of it is right. `given` may be NULL. */
+/** Compares in constant time. `given` may be NULL. */
 bool secret_matches(const struct secret *secret, const char *given);
 
 /** Refuses a name that is not loopback's, which is how DNS rebinding looks, and other origins. */
@@ -19,5 +22,5 @@ struct error *guard_check_token(struct request *request, const struct secret *to
 /** Whether the other end of the connection is a process of our own user. */
 bool guard_is_own_user(const struct request *request);
 
-/** The content policy and its kin. */
+/** Add the Content-Security-Policy, and the other headers that confine the page. */
 void guard_add_headers(struct MHD_Response *response);

@@ -65,8 +65,7 @@ static struct open_trace *find_current(struct open_traces *traces, const char *p
 	return NULL;
 }
 
-/* Opening walks a folder of any size, so it holds no lock, and another request may get there first.
- */
+/* Opening walks a folder of any size, so it holds no lock, and another request may win the race. */
 struct error *open_traces_add(struct open_traces *traces, const struct timeline_source *source,
 			      struct open_trace **out)
 {

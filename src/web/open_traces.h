@@ -1,4 +1,7 @@
-/* The traces that the server has open. Any thread may call these. */
+/*
+ * The traces that the server has open, each with its timeline. They are counted references: a
+ * request holds its trace, so another may close it meanwhile. Any thread may call these.
+ */
 #pragma once
 
 #include "analysis/timeline/timeline.h"
@@ -24,7 +27,7 @@ void open_traces_fini(struct open_traces *traces);
 
 /* Each trace that these give is held, and must be released. */
 
-/** Finds it if it is open, unless its files have changed since. */
+/** Open a trace, or find it if it is open already and its files have not changed since. */
 struct error *open_traces_add(struct open_traces *traces, const struct timeline_source *source,
 			      struct open_trace **out);
 
@@ -32,7 +35,7 @@ struct error *open_traces_add(struct open_traces *traces, const struct timeline_
 struct open_trace *open_traces_find(struct open_traces *traces, uint64_t id);
 void open_traces_list(struct open_traces *traces, open_trace_vector *list);
 
-/** One that the caller holds. It closes once nobody does. */
+/** Take a trace that the caller holds off the list. It closes when the last hold is released. */
 void open_traces_remove(struct open_traces *traces, struct open_trace *unwanted);
 
 /** The same for the one that has this real path, if any has. */

@@ -1,5 +1,4 @@
-/* The browser's page, built from ui/ and compiled into the program. ui/build.js writes the table.
- */
+/* The files of the browser's page, compiled into the program. ui/build.js writes their table. */
 #pragma once
 
 #include <stddef.h>

@@ -1,4 +1,7 @@
-/* What ssh and sudo are asking, until the page answers. See record/remote/prompt.h. */
+/*
+ * The prompts of ssh and sudo, such as for a password, which wait here until the user answers them
+ * on the page. record/remote/prompt.h says how they arrive.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -25,7 +28,7 @@ struct questions {
 	bool is_closed;
 };
 
-/** Zero it first. */
+/** Start listening for prompts. `questions` must be zeroed. */
 struct error *questions_open(struct questions *questions);
 
 /** Leave all unanswered, now and from now on. */

@@ -1,4 +1,6 @@
-/* One request to the API, as its route sees it. Each connection has a thread, so a route may wait.
+/*
+ * One request to the API, as the function that answers its route sees it: parameters, body, and a
+ * writer for the answer. Each connection has a thread, so a route may wait.
  */
 #pragma once
 
@@ -10,7 +12,7 @@
 
 #include <microhttpd.h>
 
-/** What outlasts a request. */
+/** The server's state, which all requests share. */
 struct workspace {
 	struct open_traces traces;
 	struct connections connections;
@@ -27,7 +29,7 @@ struct request {
 	struct arena *arena;
 	const struct text *body;
 	struct open_trace *trace;  /* under traces/ID; it stays open until the request is over */
-	struct timeline *timeline; /* that one's */
+	struct timeline *timeline; /* of `trace` */
 
 	struct json_writer *json; /* inside the answer's object; dropped if the route fails */
 	unsigned status; /* of a failure; if left 0, that is 400 for ERROR_USAGE, else 422 */
@@ -35,6 +37,7 @@ struct request {
 
 typedef struct error *route_fn(struct request *request);
 
+/** An error that is answered with this HTTP status. */
 NEVER_NULL struct error *request_refuse(struct request *request, unsigned status,
 					const char *format, ...) PRINTF_LIKE(3, 4);
 
@@ -53,13 +56,13 @@ struct error *request_named_range(const struct request *request, const char *fro
 
 typedef VECTOR(const struct lane *) lane_vector;
 
-/** Those whose ids a parameter lists; none if it is absent. Under the timeline's lock. */
+/** The lanes whose ids a parameter lists; none if it is absent. Hold the timeline's lock. */
 struct error *request_lanes(struct request *request, const char *name, size_t most,
 			    lane_vector *lanes);
 
 /** *object is the caller's. */
 struct error *request_body(const struct request *request, json_object **object);
 
-/** It shows POLLRDHUP once nobody waits for the answer. */
+/** The client's socket, which shows POLLRDHUP once the client has gone. */
 int request_socket(const struct request *request);
 bool request_is_abandoned(const struct request *request);

@@ -18,8 +18,7 @@ route_fn get_instruments, get_files, get_processes, get_jar;
 route_fn post_query;
 route_fn post_control;
 
-/** When no request is left. Gives where the run's trace stays, to be freed; NULL if there is none.
- */
+/** Call it when no request is left. Returns the path of the run's trace, to be freed, or NULL. */
 char *workspace_end_run(struct workspace *workspace);
 
 /* hosts.c */

@@ -66,7 +66,7 @@ static void put_error_as_json(const struct error *err, struct answer *answer)
 	sink_flush(&sink);
 }
 
-/* Outside the API, a person reads it. */
+/* The API reports a failure as JSON. Elsewhere a person reads it, so it is plain text. */
 static void answer_failure(const struct request *request, const char *path, struct error *err,
 			   struct answer *answer)
 {
@@ -122,7 +122,7 @@ static struct error *answer_page(const struct server *server, struct request *re
 	return NULL;
 }
 
-/* A stranger is refused at the headers, before any body is taken in. */
+/* A client without the token is refused at the headers, before any body is taken in. */
 static struct error *admit(const struct server *server, struct request *request, const char *path,
 			   struct answer *answer)
 {
@@ -165,7 +165,9 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	}
 
 	AUTO(arena_free) struct arena *arena = arena_new();
-	struct request request = { &server->workspace, connection, .arena = arena };
+	struct request request = { .workspace = &server->workspace,
+				   .connection = connection,
+				   .arena = arena };
 	struct answer answer = { .status = MHD_HTTP_OK, .content_type = "application/json" };
 	struct error *err = upload ? serve(server, &request, upload, method, path, &answer)
 				   : admit(server, &request, path, &answer);
@@ -206,8 +208,8 @@ struct error *server_start(uint16_t port, server_notify_fn *notify, struct serve
 {
 	AUTO(server_stop) struct server *server = NEW(struct server);
 	server->notify = notify;
-	TRY(secret_draw(&server->token));
-	TRY(secret_draw(&server->launch_ticket));
+	TRY(secret_generate(&server->token));
+	TRY(secret_generate(&server->launch_ticket));
 	TRY(questions_open(&server->workspace.questions));
 	int listener = -1;
 	TRY(listen_on_loopback(&port, &listener));

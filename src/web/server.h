@@ -20,7 +20,7 @@ DEFINE_AUTO(server_stop, struct server *)
 /** It has the token, so it is for the user's eyes alone. */
 const char *server_url(const struct server *server);
 
-/** Leads to that for our own user only, so it can be on a command line, which all users see. */
+/** Redirects to server_url() for our own user only, so it is safe on a command line. */
 const char *server_launch_url(const struct server *server);
 
 /** The traces that it has open. */

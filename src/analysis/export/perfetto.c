@@ -1,4 +1,8 @@
-/* Perfetto's trace: track events, and ftrace's events for scheduling. Its reader sorts them. */
+/*
+ * The export to Perfetto's protobuf format: track events for slices, instants and counters, and
+ * ftrace's events for scheduling. A track is one row in Perfetto's viewer. Its reader sorts packets
+ * by time, so we write each slice when it ends.
+ */
 #include "analysis/export/perfetto_fields.h"
 #include "analysis/export/protobuf.h"
 #include "analysis/export/viewer.h"
@@ -6,12 +10,14 @@
 #include "base/id_map.h"
 #include "print/json.h"
 
-/* Past these, all is forgotten, and tracks are described anew. */
+/* These bound memory. Past them tracks are forgotten, and described anew when needed. */
 #define MAX_KNOWN_TRACKS 100000
-#define MAX_ASYNC_LANES 1000
+#define MAX_ASYNC_TRACKS 1000
 
-/* Perfetto drops a slice that is 512 deep, and its end then closes another. A system call and an
- * instant may lie on top of this many. */
+/*
+ * The most spans that nest on one track. Perfetto drops a slice that is 512 deep, and its end then
+ * closes another. The margin is for a system call and an instant on top.
+ */
 #define TRACK_DEPTH 500
 
 enum track_kind {
@@ -23,13 +29,13 @@ enum track_kind {
 	DEEP_TRACK,
 };
 
-/* Slices of one track must nest, so spans that overlap are spread over lanes of one name. */
-struct async_lane {
+/* Slices of one track must nest, so spans that overlap are spread over tracks of one name. */
+struct async_track {
 	uint64_t uuid;
 	int64_t end_ns;
 };
 
-typedef VECTOR(struct async_lane) async_lane_vector;
+typedef VECTOR(struct async_track) async_track_vector;
 
 /* The first slice inside the open one at some depth. */
 struct first_child {
@@ -50,8 +56,8 @@ struct perfetto {
 	int64_t origin_ns; /* Perfetto has no negative times */
 	struct text packet, json;
 	struct sink json_sink;
-	struct id_map known_tracks, async_lanes, first_children, ended_spans;
-	uint64_t async_lane_count;
+	struct id_map known_tracks, async_tracks, first_children, ended_spans;
+	uint64_t async_track_count;
 };
 
 static uint64_t uuid_of(enum track_kind kind, uint64_t id)
@@ -68,7 +74,7 @@ static size_t open_packet(struct perfetto *perfetto)
 	return opened;
 }
 
-/* The packet holds one message, which is closed with it. */
+/* What proto_open() gave for a packet and for its one message, which are closed together. */
 struct opened {
 	size_t packet, message;
 };
@@ -153,10 +159,8 @@ static uint64_t child_track(struct perfetto *perfetto, enum track_kind kind, uin
 	uint64_t uuid = uuid_of(kind, hash_add(parent, id));
 	if (id_map_get(&perfetto->known_tracks, uuid))
 		return uuid;
-	if (perfetto->known_tracks.count == MAX_KNOWN_TRACKS) {
+	if (perfetto->known_tracks.count == MAX_KNOWN_TRACKS)
 		id_map_fini(&perfetto->known_tracks);
-		perfetto->known_tracks = (struct id_map){ 0 };
-	}
 	id_map_put(&perfetto->known_tracks, uuid, perfetto);
 	struct text *out = &perfetto->packet;
 	struct opened opened = open_track(perfetto, uuid);
@@ -168,22 +172,22 @@ static uint64_t child_track(struct perfetto *perfetto, enum track_kind kind, uin
 	return uuid;
 }
 
-static uint64_t async_track(struct perfetto *perfetto, uint64_t parent,
-			    const struct viewer_item *slice)
+static uint64_t find_async_track(struct perfetto *perfetto, uint64_t parent,
+				 const struct viewer_item *slice)
 {
 	uint64_t key = hash_add_text(parent, slice->name);
-	async_lane_vector *lanes = id_map_get(&perfetto->async_lanes, key);
-	if (!lanes)
-		id_map_put(&perfetto->async_lanes, key, lanes = NEW(async_lane_vector));
-	vector_foreach(lane, lanes)
-		if (lane->end_ns < slice->begin_ns) {
-			lane->end_ns = slice->end_ns;
-			return lane->uuid;
+	async_track_vector *tracks = id_map_get(&perfetto->async_tracks, key);
+	if (!tracks)
+		id_map_put(&perfetto->async_tracks, key, tracks = NEW(async_track_vector));
+	vector_foreach(track, tracks)
+		if (track->end_ns < slice->begin_ns) {
+			track->end_ns = slice->end_ns;
+			return track->uuid;
 		}
-	uint64_t uuid = child_track(perfetto, ASYNC_TRACK, ++perfetto->async_lane_count, parent,
+	uint64_t uuid = child_track(perfetto, ASYNC_TRACK, ++perfetto->async_track_count, parent,
 				    slice->name);
-	if (lanes->count < MAX_ASYNC_LANES)
-		vector_push(lanes, (struct async_lane){ uuid, slice->end_ns });
+	if (tracks->count < MAX_ASYNC_TRACKS)
+		vector_push(tracks, (struct async_track){ uuid, slice->end_ns });
 	return uuid;
 }
 
@@ -300,11 +304,12 @@ static bool outlasts_outer(struct perfetto *perfetto, const struct viewer_item *
 static uint64_t track_of(struct perfetto *perfetto, const struct viewer_item *slice)
 {
 	if (slice->pairing == PAIRED_BY_KEY)
-		return async_track(perfetto, uuid_of(PROCESS_TRACK, slice->thread->pid), slice);
+		return find_async_track(perfetto, uuid_of(PROCESS_TRACK, slice->thread->pid),
+					slice);
 	uint64_t thread = uuid_of(THREAD_TRACK, slice->thread->serial);
 	if (slice->pairing == PAIRED_BY_NESTING && !slice->is_call &&
 	    outlasts_outer(perfetto, slice))
-		return async_track(perfetto, thread, slice);
+		return find_async_track(perfetto, thread, slice);
 	bool is_function = slice->pairing == PAIRED_AS_FUNCTION;
 	if (slice->depth < TRACK_DEPTH)
 		return is_function ? child_track(perfetto, FUNCTION_TRACK, 0, thread, "Functions")
@@ -403,8 +408,8 @@ static void put_wake(struct viewer *viewer, const struct viewer_wake *wake)
 static void free_perfetto(struct viewer *viewer)
 {
 	struct perfetto *perfetto = (struct perfetto *)viewer;
-	id_map_foreach(slot, &perfetto->async_lanes) {
-		vector_fini((async_lane_vector *)slot->value);
+	id_map_foreach(slot, &perfetto->async_tracks) {
+		vector_fini((async_track_vector *)slot->value);
 		free(slot->value);
 	}
 	id_map_foreach(slot, &perfetto->first_children)
@@ -412,7 +417,7 @@ static void free_perfetto(struct viewer *viewer)
 	id_map_foreach(slot, &perfetto->ended_spans)
 		ended_spans_free(slot->value);
 	id_map_fini(&perfetto->ended_spans);
-	id_map_fini(&perfetto->async_lanes);
+	id_map_fini(&perfetto->async_tracks);
 	id_map_fini(&perfetto->first_children);
 	id_map_fini(&perfetto->known_tracks);
 	sink_fini(&perfetto->json_sink);

@@ -38,7 +38,7 @@ enum {
 	FUNCTION_FILENAME = 4,
 };
 
-/* Each map gives an id, from 1. The parts of a profile may come in any order. */
+/* Each map gives the id, from 1, of a part that has been written. Parts may come in any order. */
 struct profile {
 	struct sink *sink;
 	z_stream zip;

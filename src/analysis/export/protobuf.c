@@ -22,7 +22,7 @@ static size_t write_varint(char *out, uint64_t number)
 	return size + 1;
 }
 
-/* It leaves room for a number. */
+/* Also makes room for a number to follow. */
 static void put_tag(struct text *out, unsigned field, enum wire_type type)
 {
 	out->length += write_varint(text_room(out, 2 * MAX_VARINT_BYTES), field << 3 | type);
@@ -45,18 +45,18 @@ void proto_put_double(struct text *out, unsigned field, double number)
 void proto_put_text(struct text *out, unsigned field, const char *text, size_t length)
 {
 	static const char replacement[] = "\xef\xbf\xbd";
-	size_t opened = proto_open(out, field), sound = 0;
-	while (sound < length) {
-		const uint8_t *at = (const uint8_t *)text + sound;
-		size_t count = *at < 0x80 ? 1 : utf8_length(at, length - sound);
-		sound += count;
+	size_t opened = proto_open(out, field), valid = 0;
+	while (valid < length) {
+		const uint8_t *at = (const uint8_t *)text + valid;
+		size_t count = *at < 0x80 ? 1 : utf8_length(at, length - valid);
+		valid += count;
 		if (count)
 			continue;
-		text_append(out, text, sound);
+		text_append(out, text, valid);
 		text_append(out, replacement, strlen(replacement));
-		text += sound + 1;
-		length -= sound + 1;
-		sound = 0;
+		text += valid + 1;
+		length -= valid + 1;
+		valid = 0;
 	}
 	text_append(out, text, length);
 	proto_close(out, opened);

@@ -1,10 +1,14 @@
-/* What the formats of timeline viewers have in common. viewer_export.h fills one from a trace. */
+/*
+ * A viewer is a writer of the file format of another timeline program: Perfetto or Chrome. This is
+ * the interface that they share, in the terms that both formats use: threads, slices (spans of
+ * time), instants, counters and context switches. viewer_export.h drives one from a trace.
+ */
 #pragma once
 
 #include "analysis/model/model.h"
 #include "base/format/sink.h"
 
-/** A thread as the file has it. Its ids stay as they were at its first use. */
+/** A thread as the exported file shows it. Its ids stay as they were at its first use. */
 struct viewer_thread {
 	uint64_t serial;
 	int32_t pid, tid;
@@ -65,7 +69,10 @@ struct viewer_wake {
 struct viewer {
 	/* No time is earlier than `start_ns`. */
 	void (*start)(struct viewer *viewer, int64_t start_ns);
-	/* Before its first item, and again after its last with its names, which may be empty. */
+	/*
+	 * Called before a thread's first item, and after its last with its final names, which may
+	 * be empty.
+	 */
 	void (*thread)(struct viewer *viewer, const struct viewer_thread *thread, const char *name,
 		       const char *process_name, bool is_last);
 	void (*slice)(struct viewer *viewer, const struct viewer_item *slice);
@@ -80,7 +87,10 @@ struct viewer {
 NEVER_NULL struct viewer *perfetto_new(struct sink *sink);
 NEVER_NULL struct viewer *chrome_new(struct sink *sink);
 
-/* Ids that no process has: each host's are below HOST_ID_STEP, and are moved up by it. */
+/*
+ * Each host's ids are moved up by its own multiple of HOST_ID_STEP, so that hosts do not clash. The
+ * other two are ids that no real process has, for rows of our own.
+ */
 enum {
 	HOST_ID_STEP = 10000000,
 	NO_THREAD_ID = HOST_ID_STEP - 1,

@@ -7,7 +7,7 @@
 #define MAX_HOSTS (INT32_MAX / HOST_ID_STEP)
 
 /* Without the kernel's ids, each container's threads need a range of their own, as a host's do. */
-static uint64_t pid_ns_apart(struct viewer_export *export, const struct thread *thread)
+static uint64_t separate_pid_ns(struct viewer_export *export, const struct thread *thread)
 {
 	export->first_pid_ns = export->first_pid_ns ?: thread->pid_ns;
 	return thread->id.kernel == NO_ID && thread->pid_ns != export->first_pid_ns ? thread->pid_ns
@@ -16,7 +16,7 @@ static uint64_t pid_ns_apart(struct viewer_export *export, const struct thread *
 
 int32_t host_id_offset(struct viewer_export *export, const struct thread *thread)
 {
-	const struct id_space space = { thread->host, pid_ns_apart(export, thread) };
+	const struct id_space space = { thread->host, separate_pid_ns(export, thread) };
 	size_t index = 0;
 	while (index < export->id_spaces.count &&
 	       (export->id_spaces.items[index].host != space.host ||
@@ -28,8 +28,8 @@ int32_t host_id_offset(struct viewer_export *export, const struct thread *thread
 	return (int32_t)(index % MAX_HOSTS) * HOST_ID_STEP;
 }
 
-static void describe(struct viewer_export *export, const struct viewer_thread *shown,
-		     const struct thread *thread, bool is_last)
+static void write_thread(struct viewer_export *export, const struct viewer_thread *shown,
+			 const struct thread *thread, bool is_last)
 {
 	const char *program = thread->process->executable;
 	const char *name = program		      ? basename(program)
@@ -41,12 +41,13 @@ static void describe(struct viewer_export *export, const struct viewer_thread *s
 	export->viewer->thread(export->viewer, shown, thread->name, with_host ?: name, is_last);
 }
 
-static const struct viewer_thread *nobody(struct viewer_export *export)
+static const struct viewer_thread *no_thread(struct viewer_export *export)
 {
-	if (!export->has_written_nobody)
-		export->viewer->thread(export->viewer, &export->nobody, "No thread", "Trace", true);
-	export->has_written_nobody = true;
-	return &export->nobody;
+	if (!export->has_written_no_thread)
+		export->viewer->thread(export->viewer, &export->no_thread, "No thread", "Trace",
+				       true);
+	export->has_written_no_thread = true;
+	return &export->no_thread;
 }
 
 static const struct viewer_thread *shown_thread(struct viewer_export *export,
@@ -57,13 +58,13 @@ static const struct viewer_thread *shown_thread(struct viewer_export *export,
 		return shown;
 	int32_t tid = task_id_scheduled(thread->id), pid = task_id_scheduled(thread->process->id);
 	if (tid <= 0 || tid >= CPUS_ID || pid >= CPUS_ID)
-		return nobody(export);
+		return no_thread(export);
 	int32_t offset = host_id_offset(export, thread);
 	shown = NEW(struct viewer_thread);
 	*shown = (struct viewer_thread){ thread->serial, (pid > 0 ? pid : tid) + offset,
 					 tid + offset };
 	id_map_put(&export->threads, thread->serial, shown);
-	describe(export, shown, thread, false);
+	write_thread(export, shown, thread, false);
 	return shown;
 }
 
@@ -73,11 +74,11 @@ static void on_thread(void *context, const struct thread *thread)
 	AUTO_FREE struct viewer_thread *shown = id_map_get(&export->threads, thread->serial);
 	if (!shown)
 		return;
-	describe(export, shown, thread, true);
+	write_thread(export, shown, thread, true);
 	id_map_put(&export->threads, thread->serial, NULL);
 }
 
-/* A field that has the name of one in `earlier` is told from it by a prefix. */
+/* A field whose name is also in the class `earlier` gets the prefix "end_". */
 static void add_arguments(struct viewer_export *export, const struct ctf_event_class *class,
 			  const struct ctf_value *values, const struct ctf_event_class *earlier)
 {
@@ -165,7 +166,7 @@ struct viewer_export *viewer_export_new(struct viewer *viewer, struct model *mod
 					  .model = model,
 					  .scope = scope,
 					  .arena = arena_new(),
-					  .nobody = { 0, NO_THREAD_ID, NO_THREAD_ID } };
+					  .no_thread = { 0, NO_THREAD_ID, NO_THREAD_ID } };
 	model_observe(model, &(struct model_observer){ .call = on_call,
 						       .span = on_span,
 						       .thread = on_thread,
@@ -270,7 +271,7 @@ void viewer_export_notice(void *context, const struct ctf_notice *notice)
 	int64_t time_ns = notice->has_times ? notice->begin_ns : export->now_ns;
 	export->viewer->instant(
 		export->viewer,
-		&(struct viewer_item){ .thread = nobody(export),
+		&(struct viewer_item){ .thread = no_thread(export),
 				       .category = "loss",
 				       .name = name,
 				       .begin_ns = MAX(time_ns, export->start_ns) });
@@ -304,7 +305,7 @@ static void take_event(struct viewer_export *export)
 	    !report_scope_has_thread(export->scope, thread))
 		return;
 	const struct viewer_thread *shown =
-		use->has_no_thread ? nobody(export) : shown_thread(export, thread);
+		use->has_no_thread ? no_thread(export) : shown_thread(export, thread);
 	put_counters(export, use, shown);
 	bool is_plotted =
 		use->is_counter &&

@@ -1,11 +1,12 @@
 /*
- * A recording of some processes lacks the switches between all others, and a viewer expects every
- * one. So a thread that is not followed, or not asked for, is written as the idle one.
+ * Exports context switches and wake-ups. A recording of some processes lacks the switches between
+ * all others, and a viewer expects every one. So a thread that was not traced, or not asked for, is
+ * written as the idle thread.
  */
 #include "analysis/export/viewer_state.h"
 #include "ctf/metadata/handle.h"
 
-/* LTTng writes the kernel's priority less this. */
+/* LTTng records the kernel's priority minus this. */
 #define PRIORITY_OFFSET 100
 
 enum {

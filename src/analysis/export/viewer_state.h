@@ -1,4 +1,4 @@
-/* What the files of viewer_export.h share. */
+/* The state of an export, which viewer_export.c and viewer_scheduling.c share. */
 #pragma once
 
 #include "analysis/export/viewer_export.h"
@@ -20,10 +20,11 @@ struct plotted_field {
 	const struct ctf_field *value, *key; /* the key may be NULL */
 };
 
+/* How the events of one class are exported. */
 struct class_use {
-	const char **end_names; /* for the members of its payload, beside a beginning's */
+	const char **end_names; /* "end_NAME" for each payload field, in case NAME is taken */
 	bool has_no_thread;	/* it defines stacks */
-	bool is_counter;	/* of tracelight_counter(), so its one plot says all */
+	bool is_counter;	/* of tracelight_counter(): a plot, and no instant */
 	enum sched_role sched_role;
 	struct task_fields prev, next; /* `next` is also the one that is woken */
 	const struct ctf_field *prev_state;
@@ -49,8 +50,8 @@ struct viewer_export {
 	VECTOR(struct id_space) id_spaces; /* in order of appearance */
 	uint64_t first_pid_ns;
 	bool has_other_hosts;
-	struct viewer_thread nobody; /* its serial is 0 */
-	bool has_written_nobody;
+	struct viewer_thread no_thread; /* holds items of no real thread; serial 0 */
+	bool has_written_no_thread;
 	struct id_map cpus;	       /* the last switch of each */
 	const struct host *sched_host; /* a viewer has one set of CPUs */
 

@@ -57,7 +57,7 @@ void member_set_texts(json_object *object, const char *key, const string_vector 
 json_object *member_object(json_object *object, const char *key);
 json_object *member_list(json_object *object, const char *key);
 
-/** Share with `to` those of the keys, separated by spaces, that `from` has. */
+/** Give `to` the members of `from` that `keys` names, separated by spaces. Values are shared. */
 void members_copy(json_object *to, json_object *from, const char *keys);
 
 size_t list_count(json_object *list);

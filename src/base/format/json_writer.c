@@ -22,8 +22,7 @@ static ALWAYS_INLINE char *put_quote(const struct json_writer *json, char *out)
 	return out + 1 + json->doubles_quotes;
 }
 
-/* The slow part of a string, from its first byte that needs care. It leaves the sink's full room.
- */
+/* Writes the rest of a string, from its first byte that needs care, and renews the room. */
 static NOINLINE char *put_escaped(const struct json_writer *json, char *out, const uint8_t *at,
 				  size_t length)
 {

@@ -68,7 +68,7 @@ char *put_power_of_two(char *out, uint64_t number, unsigned digit_bits, unsigned
 	return out;
 }
 
-/* All that a double holds exactly. */
+/* The powers of ten that a double holds exactly. */
 static const double powers_of_ten[] = { 1e0,  1e1,  1e2,  1e3,	1e4,  1e5,  1e6,  1e7,
 					1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
 					1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22 };
@@ -92,8 +92,7 @@ static ALWAYS_INLINE double scale(double number, int shift)
 static ALWAYS_INLINE uint32_t round_scaled(double number, int shift)
 {
 	double scaled = scale(number, shift), power = powers_of_ten[abs(shift)];
-	// The sum has no room for a fraction, so its low bits are the nearest, or the even,
-	// integer.
+	// The sum has no bits for a fraction, so its low bits are the number rounded to even.
 	double sum = scaled + 0x1p52, nearest = sum - 0x1p52;
 	if (likely(fabs(scaled - nearest) < 0.5))
 		return bits_of(sum);
@@ -101,7 +100,7 @@ static ALWAYS_INLINE uint32_t round_scaled(double number, int shift)
 	return (int32_t)(error == 0 ? nearest : error > 0 ? scaled + 0.5 : scaled - 0.5);
 }
 
-/* One a byte, the first in the lowest. */
+/* The digits' values, one in each byte, with the first digit in the lowest. */
 static ALWAYS_INLINE uint64_t six_digits_of(uint32_t number)
 {
 	uint32_t first, second;
@@ -177,8 +176,7 @@ static char *put_17_digits(char *out, double magnitude)
 
 char *put_exact(char *out, double number)
 {
-	// A division of two exact doubles rounds as a parser does, so it tells if the digits read
-	// back.
+	// Dividing two exact doubles rounds as a parser does, so it tells if the digits read back.
 	double magnitude = fabs(number);
 	for (int decimals = 0; decimals <= 18 && magnitude * powers_of_ten[decimals] < 1e15;
 	     decimals++) {

@@ -1,6 +1,6 @@
 /*
- * Numbers as text, without printf. Each function returns the end of what it wrote, adds no NUL, and
- * may scribble on up to 16 bytes after that end.
+ * Numbers as text, for the paths where printf is too slow. Each function writes at `out`, returns
+ * the end of what it wrote and adds no NUL. It may overwrite up to 16 bytes after that end.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <string.h>
 
-/* "000" to "999", and one to spare. Looking digits up takes half the time of working them out. */
+/* "000" to "999", and a spare row to read past. A look-up takes half the time of dividing. */
 extern const char digit_groups[1001][4] __attribute__((visibility("hidden")));
 
 static ALWAYS_INLINE char *put_3_digits(char *out, uint32_t number)

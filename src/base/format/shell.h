@@ -1,4 +1,7 @@
-/* Commands as a shell has them: those that we print for the user to run, and those typed to us. */
+/*
+ * Quoting and splitting words by the shell's rules, for the commands that we print for the user to
+ * run, and for those that the user types to us.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -11,5 +14,5 @@ const char *shell_word(struct arena *arena, const char *text);
 /** Add the words of a line, minding quotes and backslashes, but expanding nothing. ERROR_USAGE. */
 struct error *shell_split(struct arena *arena, const char *line, string_vector *words);
 
-/** $? for what waitpid() gave. */
+/** The shell's $? for a status from waitpid(). */
 int shell_status(int wait_status);

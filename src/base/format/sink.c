@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 
-/* With its margin it fills a pipe of the default size in one write, and it stays in the cache. */
+/* With SINK_ROOM, the buffer fills a default pipe in one write, and stays in the CPU's cache. */
 #define HIGH_WATER_BYTES (64 * 1024 - SINK_ROOM)
 
 struct sink sink_over(int fd)

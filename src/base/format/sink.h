@@ -1,6 +1,7 @@
 /*
- * Buffered output with no check for each byte: after sink_room(), SINK_ROOM bytes may be written
- * through a plain pointer, and sink_commit() says how far that went.
+ * A sink is buffered output to a descriptor or to a text, with no check for each byte. After
+ * sink_room(), SINK_ROOM bytes may be written through a plain pointer, and sink_commit() says how
+ * far that went. A failed write is remembered, and reported once by sink_finish().
  */
 #pragma once
 
@@ -14,8 +15,8 @@ enum {
 };
 
 struct sink {
-	char *at;
-	char *high_water;
+	char *at;	  /* where the next byte goes */
+	char *high_water; /* up to here, SINK_ROOM more bytes fit */
 	char *bytes;
 	int fd;
 	struct text *text; /* in place of `fd` */
@@ -38,7 +39,7 @@ void sink_flush(struct sink *sink);
 /** Flush, and fail if any write did. A reader that went away is no failure. */
 struct error *sink_finish(struct sink *sink, const char *name);
 
-/** sink_commit(), then sink_room(). */
+/** Commit up to `at` and get full room again: sink_commit(), then sink_room(). */
 static ALWAYS_INLINE char *sink_renew(struct sink *sink, char *at)
 {
 	if (likely(at <= sink->high_water))

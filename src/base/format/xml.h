@@ -1,4 +1,6 @@
-/* XML documents as trees that remember what has been read, so that nothing is ignored in silence.
+/*
+ * Reading and writing XML. A parsed document is a tree that remembers which elements have been
+ * read, so that the caller can refuse the rest, and nothing is ignored in silence.
  */
 #pragma once
 
@@ -37,7 +39,7 @@ const char *xml_text(struct xml_element *parent, const char *name);
 /** Fail at the first element or attribute below this one that nobody has asked for. */
 struct error *xml_refuse_unread(const struct xml_element *parent);
 
-/* Zero it to start. */
+/* Writes an indented document into `text`. A zeroed one is empty. */
 struct xml_writer {
 	struct text text;
 	const char *open[16];

@@ -5,7 +5,7 @@
 #include "print/time_text.h"
 
 /* What is the same for every event of a class. */
-struct line_plan {
+struct line_format {
 	const char *facility, *event_name, *trace_path;
 	const struct ctf_field *cpu, *function, *call_site, *softirq;
 	VECTOR(const struct ctf_field *) fields;
@@ -16,8 +16,8 @@ struct lttv {
 	struct model *model;
 	struct lttv_options options;
 	struct arena *arena;
-	string_vector roots;		  /* the folders given, made absolute */
-	VECTOR(struct line_plan *) plans; /* by class index; NULL until needed */
+	string_vector roots;		      /* the folders given, made absolute */
+	VECTOR(struct line_format *) formats; /* by class index; NULL until needed */
 };
 
 static const char *const mode_names[] = {
@@ -51,10 +51,10 @@ void lttv_end(struct lttv *lttv)
 
 void lttv_free(struct lttv *lttv)
 {
-	vector_foreach(plan, &lttv->plans)
-		if (*plan)
-			vector_fini(&(*plan)->fields);
-	vector_fini(&lttv->plans);
+	vector_foreach(format, &lttv->formats)
+		if (*format)
+			vector_fini(&(*format)->fields);
+	vector_fini(&lttv->formats);
 	vector_fini(&lttv->roots);
 	arena_free(lttv->arena);
 	free(lttv);
@@ -69,50 +69,51 @@ static const char *root_of(const struct lttv *lttv, const char *path)
 	return path;
 }
 
-static COLD const struct line_plan *add_plan(struct lttv *lttv, const struct ctf_event_class *class)
+static COLD const struct line_format *add_format(struct lttv *lttv,
+						 const struct ctf_event_class *class)
 {
-	while (lttv->plans.count <= class->index)
-		vector_push(&lttv->plans, NULL);
-	struct line_plan *plan = lttv->plans.items[class->index] =
-		ARENA_NEW(lttv->arena, struct line_plan);
+	while (lttv->formats.count <= class->index)
+		vector_push(&lttv->formats, NULL);
+	struct line_format *format = lttv->formats.items[class->index] =
+		ARENA_NEW(lttv->arena, struct line_format);
 
 	const char *name = ctf_event_class_name(class), *colon = strchr(name, ':');
 	bool is_kernel =
 		strcmp(ctf_env_text(class->trace->metadata, "domain") ?: "", "kernel") == 0;
-	plan->facility = is_kernel ? "kernel"
-			 : colon   ? arena_strndup(lttv->arena, name, colon - name)
-				   : "user";
-	plan->event_name = colon && !is_kernel ? colon + 1 : name;
-	plan->trace_path = root_of(lttv, class->trace->path);
-	plan->cpu = ctf_context_field(class, "cpu_id");
-	plan->function = function_field_of(class);
-	plan->call_site = plan->function ? ctf_payload_field(class, "call_site") : NULL;
-	plan->softirq = strstr(name, "softirq_") ? ctf_payload_field(class, "vec") : NULL;
+	format->facility = is_kernel ? "kernel"
+			   : colon   ? arena_strndup(lttv->arena, name, colon - name)
+				     : "user";
+	format->event_name = colon && !is_kernel ? colon + 1 : name;
+	format->trace_path = root_of(lttv, class->trace->path);
+	format->cpu = ctf_context_field(class, "cpu_id");
+	format->function = function_field_of(class);
+	format->call_site = format->function ? ctf_payload_field(class, "call_site") : NULL;
+	format->softirq = strstr(name, "softirq_") ? ctf_payload_field(class, "vec") : NULL;
 
 	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
 	for (uint32_t i = 0; payload && i < payload->member_count; i++)
 		if (is_plain_field(&payload->members[i]))
-			vector_push(&plan->fields, &payload->members[i]);
-	return plan;
+			vector_push(&format->fields, &payload->members[i]);
+	return format;
 }
 
-/* A line is of the thread on the CPU, so it is never one that waits. */
+/* A line shows the thread that is on the CPU, so its status is never one of waiting. */
 static const char *status_of(const struct thread *thread)
 {
 	return thread->is_exiting ? "EXIT" : "RUN";
 }
 
-static struct lttv_columns columns_of(const struct lttv *lttv, const struct line_plan *plan,
+static struct lttv_columns columns_of(const struct lttv *lttv, const struct line_format *format,
 				      const struct ctf_event *event)
 {
 	const struct thread *thread = model_thread(lttv->model);
 	const struct process *process = thread->process;
 	return (struct lttv_columns){
 		.event = event,
-		.facility = plan->facility,
-		.event_name = plan->event_name,
-		.cpu = plan->cpu && plan->cpu->kind == CTF_INTEGER
-			       ? ctf_event_value(event, plan->cpu)->i
+		.facility = format->facility,
+		.event_name = format->event_name,
+		.cpu = format->cpu && format->cpu->kind == CTF_INTEGER
+			       ? ctf_event_value(event, format->cpu)->i
 			       : 0,
 		.pid = MAX(task_id_shown(thread->id), 0),
 		.tgid = MAX(task_id_shown(process->id), 0),
@@ -126,19 +127,20 @@ static struct lttv_columns columns_of(const struct lttv *lttv, const struct line
 	};
 }
 
-static void put_meaning(struct lttv *lttv, const struct line_plan *plan,
+/* After a number, the name of the soft interrupt or the function that it stands for. */
+static void put_meaning(struct lttv *lttv, const struct line_format *format,
 			const struct ctf_field *field, const struct ctf_value *value)
 {
 	struct sink *sink = lttv->sink;
 	if (field->kind != CTF_INTEGER || field->label_count)
 		return;
-	if (field == plan->softirq && softirq_name(value->i))
+	if (field == format->softirq && softirq_name(value->i))
 		sink_printf(sink, " [%s]", softirq_name(value->i));
-	if (field != plan->function && field != plan->call_site)
+	if (field != format->function && field != format->call_site)
 		return;
 
 	struct symbol symbol = model_resolve(lttv->model, model_thread(lttv->model)->process,
-					     value->u, field == plan->call_site)
+					     value->u, field == format->call_site)
 				       .symbol;
 	if (!symbol.function)
 		return;
@@ -152,28 +154,29 @@ static void put_meaning(struct lttv *lttv, const struct line_plan *plan,
 	sink_put(sink, "]");
 }
 
-static void put_fields(struct lttv *lttv, const struct line_plan *plan,
+static void put_fields(struct lttv *lttv, const struct line_format *format,
 		       const struct ctf_event *event)
 {
 	struct sink *sink = lttv->sink;
-	vector_foreach(field, &plan->fields) {
-		sink_put(sink, field == plan->fields.items ? " { " : ", ");
-		if (plan->fields.count > 1) {
+	vector_foreach(field, &format->fields) {
+		sink_put(sink, field == format->fields.items ? " { " : ", ");
+		if (format->fields.count > 1) {
 			put_plain_string(sink, (*field)->name);
 			sink_put(sink, " = ");
 		}
 		put_plain_value(sink, *field, event->values);
-		put_meaning(lttv, plan, *field, ctf_event_value(event, *field));
+		put_meaning(lttv, format, *field, ctf_event_value(event, *field));
 	}
-	sink_put(sink, plan->fields.count ? " }\n" : "\n");
+	sink_put(sink, format->fields.count ? " }\n" : "\n");
 }
 
 bool lttv_print(struct lttv *lttv, const struct ctf_event *event)
 {
 	uint32_t index = event->class->index;
-	const struct line_plan *plan = index < lttv->plans.count ? lttv->plans.items[index] : NULL;
-	plan = plan ?: add_plan(lttv, event->class);
-	const struct lttv_columns columns = columns_of(lttv, plan, event);
+	const struct line_format *format =
+		index < lttv->formats.count ? lttv->formats.items[index] : NULL;
+	format = format ?: add_format(lttv, event->class);
+	const struct lttv_columns columns = columns_of(lttv, format, event);
 	if (lttv->options.filter && !lttv_filter_matches(lttv->options.filter, &columns))
 		return false;
 
@@ -185,7 +188,7 @@ bool lttv_print(struct lttv *lttv, const struct ctf_event *event)
 	char *out = stpcpy(sink_room(sink), is_negative ? ": -" : ": ");
 	out = put_seconds(out, is_negative ? -(uint64_t)event->time_ns : (uint64_t)event->time_ns);
 	sink_commit(sink, stpcpy(out, " ("));
-	put_plain_string(sink, plan->trace_path);
+	put_plain_string(sink, format->trace_path);
 	out = put_signed(stpcpy(sink_room(sink), "/cpu_"), columns.cpu);
 	out = put_signed(stpcpy(out, "), "), columns.pid);
 	sink_commit(sink, stpcpy(put_signed(stpcpy(out, ", "), columns.tgid), ", "));
@@ -198,6 +201,6 @@ bool lttv_print(struct lttv *lttv, const struct ctf_event *event)
 	if (lttv->options.shows_status)
 		out = stpcpy(stpcpy(out, " "), columns.status);
 	sink_commit(sink, out);
-	put_fields(lttv, plan, event);
+	put_fields(lttv, format, event);
 	return true;
 }

@@ -17,6 +17,7 @@ enum subject_type {
 	EVENT_FIELD,
 };
 
+/* What the left side of a comparison can name. */
 static const struct subject {
 	const char *name;
 	enum subject_type type;
@@ -44,7 +45,7 @@ enum {
 };
 
 struct lttv_filter {
-	char junction; /* one of !&^|, or 0 for a comparison */
+	char connective; /* one of !&^|, or 0 for a comparison */
 	const struct lttv_filter *left, *right;
 
 	const struct subject *subject;
@@ -61,7 +62,7 @@ struct parser {
 	unsigned depth;
 };
 
-static struct error *fault(const struct parser *parser, const char *what)
+static struct error *syntax_error(const struct parser *parser, const char *what)
 {
 	return error_new(ERROR_USAGE, "column %td: %s", parser->at - parser->text + 1, what);
 }
@@ -80,7 +81,7 @@ static struct error *parse_word(struct parser *parser, const char *expected, con
 	bool is_quoted = accept(parser, "\"");
 	size_t length = strcspn(parser->at, is_quoted ? "\"" : "\"!&^|()<=>" BLANKS);
 	if (is_quoted ? !parser->at[length] : !length)
-		return fault(parser, is_quoted ? "the quote is not closed" : expected);
+		return syntax_error(parser, is_quoted ? "the quote is not closed" : expected);
 	*word = arena_strndup(parser->arena, parser->at, length);
 	parser->at += length + is_quoted;
 	return NULL;
@@ -138,7 +139,7 @@ static struct error *parse_comparison(struct parser *parser, struct lttv_filter 
 		if (accept(parser, comparisons[i].token))
 			node->accepted = comparisons[i].accepted;
 	if (!node->accepted)
-		return fault(parser, "expected =, !=, <, <=, > or >=");
+		return syntax_error(parser, "expected =, !=, <, <=, > or >=");
 	TRY(parse_word(parser, "expected a value", &node->text));
 	return parse_number(node);
 }
@@ -153,14 +154,14 @@ static struct error *parse_operand(struct parser *parser, const struct lttv_filt
 	struct lttv_filter *node = ARENA_NEW(parser->arena, struct lttv_filter);
 	*out = node;
 	if (++parser->depth > LTTV_FILTER_MAX_DEPTH)
-		return fault(parser, "it is nested too deeply");
+		return syntax_error(parser, "it is nested too deeply");
 	if (accept(parser, "!")) {
-		node->junction = '!';
+		node->connective = '!';
 		TRY(parse_operand(parser, &node->left));
 	} else if (accept(parser, "(")) {
 		TRY(parse_chain(parser, loosest_first, out));
 		if (!accept(parser, ")"))
-			return fault(parser, "expected ')'");
+			return syntax_error(parser, "expected ')'");
 	} else {
 		TRY(parse_comparison(parser, node));
 	}
@@ -178,7 +179,7 @@ static struct error *parse_chain(struct parser *parser, const char *operators,
 	for (const char token[] = { *operators, '\0' }; accept(parser, token);) {
 		struct lttv_filter *node = ARENA_NEW(parser->arena, struct lttv_filter);
 		parser->at += *parser->at == *token; // && and || are the same
-		*node = (struct lttv_filter){ .junction = *token, .left = *out };
+		*node = (struct lttv_filter){ .connective = *token, .left = *out };
 		*out = node;
 		TRY(parse_chain(parser, operators + 1, &node->right));
 	}
@@ -194,7 +195,7 @@ struct error *lttv_filter_parse(struct arena *arena, const char *text,
 	struct parser parser = { .arena = arena, .text = text, .at = text };
 	struct error *err = parse_chain(&parser, loosest_first, out);
 	if (!err && *parser.at)
-		err = fault(&parser, "expected &, | or ^");
+		err = syntax_error(&parser, "expected &, | or ^");
 	return err ? error_wrap(err, "filter '%.200s'", text) : NULL;
 }
 
@@ -246,13 +247,13 @@ static unsigned order(const struct lttv_filter *node, const struct lttv_columns 
 
 bool lttv_filter_matches(const struct lttv_filter *filter, const struct lttv_columns *columns)
 {
-	if (!filter->junction)
+	if (!filter->connective)
 		return order(filter, columns) & filter->accepted;
 	bool left = lttv_filter_matches(filter->left, columns);
-	if (filter->junction == '!')
+	if (filter->connective == '!')
 		return !left;
 	bool right = lttv_filter_matches(filter->right, columns);
-	return filter->junction == '&'	 ? left && right
-	       : filter->junction == '|' ? left || right
-					 : left != right;
+	return filter->connective == '&'   ? left && right
+	       : filter->connective == '|' ? left || right
+					   : left != right;
 }

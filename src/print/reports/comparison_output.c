@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdio.h>
 
-/* Of the rows that did not change, so many at each end of the table. */
+/* Rows that did not change are shown only this close to either end of the table. */
 #define UNCHANGED_SHOWN 12
 
 static const char *const unit_names[] = {
@@ -30,7 +30,7 @@ static const struct wording {
 	[OUTCOME_FAIL] = { "fail", "FAIL" },
 };
 
-/* Its size, without a sign. */
+/* The magnitude of an amount, without its sign. */
 static struct unit_text format_amount(enum unit unit, double amount)
 {
 	struct unit_text out = { "?" };

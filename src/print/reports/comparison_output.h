@@ -1,4 +1,4 @@
-/* What `diff` and `check` print. In JSON each is one array, with an object a line. */
+/* The output of `diff` and `check`. In JSON each is one array, with an object a line. */
 #pragma once
 
 #include "analysis/compare/check.h"

@@ -14,7 +14,7 @@ static void put_line(struct sink *sink, const char **title, const char *text)
 	*title = "";
 }
 
-/* All that one source was ever asked for. */
+/* Every event name that a source was asked to record, at any time in the trace. */
 struct source_names {
 	const char *source;
 	string_vector names;
@@ -23,7 +23,7 @@ struct source_names {
 
 typedef VECTOR(struct source_names) source_vector;
 
-static struct source_names *source_called(source_vector *sources, const char *name)
+static struct source_names *find_or_add_source(source_vector *sources, const char *name)
 {
 	vector_foreach(source, sources)
 		if (strcmp(source->source, name) == 0)
@@ -34,7 +34,7 @@ static struct source_names *source_called(source_vector *sources, const char *na
 
 static void add_rule(source_vector *sources, struct map *seen, const struct coverage_rule *rule)
 {
-	struct source_names *source = source_called(sources, rule->source);
+	struct source_names *source = find_or_add_source(sources, rule->source);
 	source->is_filtered |= rule->filter != NULL;
 	source->is_tracked |= rule->is_tracked;
 	vector_foreach(name, &rule->names) {

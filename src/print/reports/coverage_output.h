@@ -1,4 +1,4 @@
-/* A trace's coverage, for people and for programs. */
+/* The output of a trace's coverage: which sources of events were on, and what they missed. */
 #pragma once
 
 #include "base/format/json_writer.h"
@@ -10,5 +10,8 @@ void coverage_print(struct sink *sink, struct trace_coverage *all);
 /** The member `coverage` of a summary. */
 void json_put_coverage(struct json_writer *json, const struct trace_coverage *all);
 
-/** Under a table, so that text which is saved or pasted keeps them. `label` may be NULL. */
+/**
+ * Notes on what a report could not see. They go under its table, and not to stderr, so that saved
+ * or pasted text keeps them. `label` may be NULL.
+ */
 void gaps_print(struct sink *sink, const char *label, const string_vector *gaps);

@@ -149,7 +149,7 @@ static int compare_names(const void *left, const void *right)
 	return DESCENDING(b_count, a_count);
 }
 
-/* The format has no escapes. */
+/* The folded format has no escapes, so a semicolon in a name becomes a colon. */
 static void put_folded_stack(struct sink *sink, const struct cpu_stack *row)
 {
 	const char *names[STACK_FRAME_LIMIT];

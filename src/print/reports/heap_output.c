@@ -84,7 +84,7 @@ static void print_row(struct sink *sink, const struct heap_row *row, enum heap_o
 	report_put_stack(sink, row->stack);
 }
 
-/* Returns how many rows have a part in it. */
+/* Returns how many rows the ranking has, shown or not. */
 static size_t print_ranking(struct sink *sink, struct heap_report *report, const char *title,
 			    enum heap_order order, enum memory_kind kind)
 {
@@ -144,27 +144,27 @@ static void put_row(struct json_writer *json, const struct heap_row *row, bool h
 	json_end_object(json);
 }
 
-static void add_leaders(struct heap_report *report, enum heap_order order, struct id_map *leaders)
+static void add_top_rows(struct heap_report *report, enum heap_order order, struct id_map *top_rows)
 {
 	heap_report_sort(report, order);
 	for (size_t i = 0; i < MIN(report->rows.count, STACKS_IN_JSON); i++)
-		id_map_put(leaders, report->rows.items[i]->serial, report);
+		id_map_put(top_rows, report->rows.items[i]->serial, report);
 }
 
-/* The leaders of each ranking, in the order of the last. */
+/* Writes the top rows of every ranking, in the order of the last ranking. */
 static void put_rows(struct json_writer *json, struct heap_report *report)
 {
-	__attribute__((cleanup(id_map_fini))) struct id_map leaders = { 0 };
-	add_leaders(report, BY_CALLS, &leaders);
-	add_leaders(report, BY_LEAK, &leaders);
-	add_leaders(report, BY_PEAK, &leaders);
+	__attribute__((cleanup(id_map_fini))) struct id_map top_rows = { 0 };
+	add_top_rows(report, BY_CALLS, &top_rows);
+	add_top_rows(report, BY_LEAK, &top_rows);
+	add_top_rows(report, BY_PEAK, &top_rows);
 	if (report->wants_growth)
-		add_leaders(report, BY_GROWTH, &leaders);
-	json_put_uint(json, "omitted_stacks", report->rows.count - leaders.count);
+		add_top_rows(report, BY_GROWTH, &top_rows);
+	json_put_uint(json, "omitted_stacks", report->rows.count - top_rows.count);
 	json_new_line(json);
 	json_begin_array(json, "stacks");
 	vector_foreach(row, &report->rows) {
-		if (!id_map_get(&leaders, (*row)->serial))
+		if (!id_map_get(&top_rows, (*row)->serial))
 			continue;
 		json_new_line(json);
 		put_row(json, *row, report->wants_growth);

@@ -1,4 +1,4 @@
-/* `report heap`. Both put the report's rows in another order. */
+/* The output of `report heap`: memory by the stack that allocated it. Printing sorts the rows. */
 #pragma once
 
 #include "analysis/reports/heap_report.h"

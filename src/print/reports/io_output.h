@@ -1,3 +1,4 @@
+/* The output of `report io`: time spent reading and writing, by file and by stack. */
 #pragma once
 
 #include "analysis/reports/io_report.h"

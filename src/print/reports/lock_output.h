@@ -1,4 +1,4 @@
-/* `report locks` */
+/* The output of `report locks`: how long threads waited for each lock, and who held it. */
 #pragma once
 
 #include "analysis/reports/lock_report.h"

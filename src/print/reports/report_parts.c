@@ -25,7 +25,7 @@ void table_add_percentiles(struct table *table, const struct distribution *distr
 	table_add_duration(table, distribution->max);
 }
 
-/* What lies beyond is the C library's, and always the same. */
+/* The callers of these are the C library's, and always the same. */
 static bool is_entry_point(const struct stack *stack)
 {
 	return strcmp(stack->frame->function, "main") == 0 ||

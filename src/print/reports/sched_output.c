@@ -71,6 +71,7 @@ static void print_microstates(struct sink *sink, const struct sched_report *repo
 			       "-i microstates records all.\n");
 }
 
+/* A thread with one of its wakers, or one of the causes of its sleeps. */
 struct pair {
 	const struct sched_row *row;
 	size_t index; /* among its wakers or sleeps */

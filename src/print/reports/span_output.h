@@ -1,5 +1,4 @@
-/* The output of `report spans` and `report syscalls`: how long spans or system calls took, by name.
- */
+/* The output of `report spans` and `report syscalls`: how long each took, by name. */
 #pragma once
 
 #include "analysis/reports/span_report.h"

@@ -1,4 +1,4 @@
-/* A trace's summary, for people and for programs, and the key to its lines. */
+/* The output of `info`: a trace's summary, and the key to its printed lines. */
 #pragma once
 
 #include "analysis/reports/summary.h"

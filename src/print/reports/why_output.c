@@ -13,7 +13,7 @@
 
 #define PARTS_SHOWN 8
 #define STINTS_SHOWN 12
-/* Of the whole span. */
+/* The least share of the whole span for a part to be shown, and for its stack to be shown. */
 #define SHOWN_SHARE 0.01
 #define STACK_SHARE 0.1
 
@@ -270,13 +270,13 @@ static const char *const kind_names[] = {
 	[PART_FUNCTION] = "function", [PART_UNSAMPLED] = "unsampled", [PART_BEHIND] = "behind",
 };
 
-static void add_name(struct json_writer *json, const struct why *why, const char *key,
-		     uint32_t name)
+static void put_name_member(struct json_writer *json, const struct why *why, const char *key,
+			    uint32_t name)
 {
 	json_put_string_or_null(json, key, names_text(&why->facts->names, name));
 }
 
-static void add_thread(struct json_writer *json, const struct why *why, uint32_t serial)
+static void put_thread_members(struct json_writer *json, const struct why *why, uint32_t serial)
 {
 	const struct thread_label *thread = &facts_thread(why->facts, serial)->label;
 	json_put_string_or_null(json, "thread", thread->name);
@@ -291,7 +291,7 @@ static void begin_stretch(struct json_writer *json, const struct why *why, struc
 	json_put_uint(json, "duration_ns", elapsed_ns(time.begin_ns, time.end_ns));
 }
 
-static void add_parts(struct json_writer *json, const struct why *why,
+static void put_parts(struct json_writer *json, const struct why *why,
 		      const struct why_part *parent)
 {
 	json_begin_array(json, "parts");
@@ -305,15 +305,15 @@ static void add_parts(struct json_writer *json, const struct why *why,
 		json_put_string_or_null(json, "kind", kind_names[is->kind]);
 		json_put_uint(json, "duration_ns", part->time_ns);
 		json_put_string_or_null(json, "text", text);
-		add_thread(json, why, is->thread);
+		put_thread_members(json, why, is->thread);
 		json_put_string_or_null(json, "span_id",
 					is->request ? span_id_text(is->request).text : NULL);
 		json_put_string_or_null(json, "lock", lock);
 		json_put_string_or_null(json, "lock_kind",
 					lock ? lock_kind_name(is->lock_kind) : NULL);
-		add_name(json, why, "call", is->call);
-		add_name(json, why, "file", is->file);
-		add_name(json, why, "function", is->function);
+		put_name_member(json, why, "call", is->call);
+		put_name_member(json, why, "file", is->file);
+		put_name_member(json, why, "function", is->function);
 		json_put_int_or_null(json, "samples", part->samples, (int64_t)part->samples);
 		json_put_stack(json, part->stack);
 		json_begin_array(json, "stretches");
@@ -322,13 +322,13 @@ static void add_parts(struct json_writer *json, const struct why *why,
 			json_end_object(json);
 		}
 		json_end_array(json);
-		add_parts(json, why, part);
+		put_parts(json, why, part);
 		json_end_object(json);
 	}
 	json_end_array(json);
 }
 
-static void add_caveats(struct json_writer *json, const struct why *why)
+static void put_caveats(struct json_writer *json, const struct why *why)
 {
 	AUTO_VECTOR string_vector notes = { 0 };
 	list_notes(why, &notes);
@@ -361,16 +361,16 @@ void json_put_why(struct json_writer *json, const char *key, const struct why *w
 	json_put_uint(json, "faster_count", why->faster_count);
 	json_put_uint(json, "p50_ns", why->median_ns);
 	json_put_string_or_null(json, "outcome", span_outcome_names[why->outcome]);
-	add_caveats(json, why);
+	put_caveats(json, why);
 
 	json_begin_array(json, "threads");
 	vector_foreach(stint, &why->stints) {
 		begin_stretch(json, why, (struct stretch){ stint->begin_ns, stint->end_ns });
-		add_thread(json, why, stint->thread);
+		put_thread_members(json, why, stint->thread);
 		json_end_object(json);
 	}
 	json_end_array(json);
-	add_parts(json, why, &why->whole);
+	put_parts(json, why, &why->whole);
 	json_end_object(json);
 }
 

@@ -1,10 +1,10 @@
-/* Events, labels and stacks as the API shows them. */
+/* Events, labels and stacks in the API's JSON, for the routes that share them. */
 #pragma once
 
 #include "analysis/timeline/finder.h"
 #include "base/format/json_writer.h"
 
-/** Turns fields into the text that users see and search. Zero it, and call field_texts_fini(). */
+/** A buffer for field_text(). A zeroed one is ready; free it with field_texts_fini(). */
 struct field_texts {
 	struct text text;
 	struct sink sink;
@@ -12,7 +12,9 @@ struct field_texts {
 
 void field_texts_fini(struct field_texts *texts);
 
-/** A text as it is, a state by its name, anything else as `print` has it. Lasts to the next call.
+/**
+ * A field as the text that users see and search: a string as it is, a state by its name, and
+ * anything else as `print` has it. The text lasts until the next call.
  */
 struct ctf_value field_text(struct field_texts *texts, const struct found_event *found,
 			    const struct ctf_field *field);
@@ -20,15 +22,18 @@ struct ctf_value field_text(struct field_texts *texts, const struct found_event 
 /** Whether a member of the payload is shown at all. */
 bool is_visible_field(const struct found_event *found, const struct ctf_field *field);
 
-/** 0 if it has none. */
+/** The id of the event's stack, or 0 if it has none. */
 uint64_t event_stack_id(const struct found_event *found);
 
 struct listed_event {
 	struct event_position position;
-	size_t start, end; /* in the list's JSON */
+	size_t start, end; /* in the list's `text` */
 };
 
-/** Events as JSON, kept until they are all there. Set the finder and zero the rest. */
+/**
+ * Events as JSON, kept until all have been found and can be sorted. Start with `AUTO_EVENT_LIST
+ * struct event_list list = { .finder = finder };`
+ */
 struct event_list {
 	struct finder *finder;
 	struct field_texts texts;

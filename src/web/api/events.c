@@ -1,4 +1,4 @@
-/* The event table, its search and its filter. */
+/* The route of the event table: a page of events, with its search and its filter. */
 #include "analysis/model/threads/thread.h"
 #include "base/format/units.h"
 #include "web/api/event_json.h"
@@ -9,7 +9,7 @@
 
 #define DEFAULT_LIMIT 100
 #define MOST_EVENTS 1000
-#define PATIENCE_NS (200 * NS_PER_MS)
+#define SEARCH_TIME_LIMIT_NS (200 * NS_PER_MS)
 
 struct query {
 	int64_t pid, tid;
@@ -110,9 +110,10 @@ static struct error *read_search(struct request *request, struct query *query,
 struct error *get_events(struct request *request)
 {
 	struct query query = { .pid = NO_ID, .tid = NO_ID };
-	struct search search = {
-		.patience_ns = PATIENCE_NS, .accepts = accepts, .take = take, .context = &query
-	};
+	struct search search = { .patience_ns = SEARCH_TIME_LIMIT_NS,
+				 .accepts = accepts,
+				 .take = take,
+				 .context = &query };
 	TRY(read_search(request, &query, &search));
 	const char *pattern = request_text(request, "event");
 	search.wants_stack_definitions = pattern;

@@ -1,4 +1,4 @@
-/* Saved experiments. */
+/* The routes that list, save and delete experiments. */
 #include "web/routes.h"
 
 #include <errno.h>

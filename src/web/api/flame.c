@@ -1,4 +1,4 @@
-/* The flame graph of a range. */
+/* The route for the flame graph of a range of time. */
 #include "analysis/timeline/flame.h"
 #include "web/api/event_json.h"
 #include "web/routes.h"
@@ -6,7 +6,7 @@
 #define NODE_LIMIT 20000
 
 /* The profilers together make one account of the CPU's time, as in `report cpu`. */
-static bool goes_with(const struct lane_description *lane, const struct lane_description *first)
+static bool shares_graph(const struct lane_description *lane, const struct lane_description *first)
 {
 	return lane->display == DISPLAY_STACKS &&
 	       (lane->instrument == first->instrument || (lane->has_periods && first->has_periods));
@@ -22,7 +22,7 @@ static void choose_lanes(const struct timeline *timeline, lane_vector *lanes)
 			first = *lane;
 	vector_foreach(lane, &timeline->lanes) {
 		const struct lane_description *is = &(*lane)->is;
-		if (first ? goes_with(is, &first->is)
+		if (first ? shares_graph(is, &first->is)
 			  : is->kind == LANE_SPANS || is->kind == LANE_FUNCTIONS)
 			vector_push(lanes, *lane);
 	}

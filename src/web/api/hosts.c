@@ -1,4 +1,4 @@
-/* Saved hosts, connecting to them, and passing requests on to their agents. */
+/* The routes for saved hosts: connecting to them, and passing requests on to their agents. */
 #include "web/projects/hosts.h"
 
 #include "record/sessions/control.h"
@@ -93,56 +93,56 @@ struct error *request_connection(struct request *request, const char *name, stru
 		       : request_refuse(request, MHD_HTTP_CONFLICT, "%s is not connected", name);
 }
 
-static struct error *take_data(json_object *question, struct text *payload)
+static struct error *take_data(json_object *message, struct text *payload)
 {
-	for (const char *at = member_text(question, "data"); at && *at; at += 2) {
+	for (const char *at = member_text(message, "data"); at && *at; at += 2) {
 		if (!isxdigit((unsigned char)at[0]) || !isxdigit((unsigned char)at[1]))
 			return error_new(ERROR_USAGE, "'data' must be pairs of hexadecimal digits");
 		char byte = (char)strtoul((const char[]){ at[0], at[1], '\0' }, NULL, 16);
 		text_append(payload, &byte, 1);
 	}
-	json_object_object_del(question, "data");
+	json_object_object_del(message, "data");
 	return NULL;
 }
 
-static void note_job(struct connection *connection, json_object *question)
+static void note_job(struct connection *connection, json_object *message)
 {
-	const char *spool = member_text(question, "spool");
+	const char *spool = member_text(message, "spool");
 	HOLD(&connection->owner->lock);
-	if (connection->spools && spool && member_is(question, "verb", "start-job"))
+	if (connection->spools && spool && member_is(message, "verb", "start-job"))
 		member_set_flag(connection->spools, spool, true);
-	if (connection->spools && spool && member_is(question, "verb", "drop-spool"))
+	if (connection->spools && spool && member_is(message, "verb", "drop-spool"))
 		json_object_object_del(connection->spools, spool);
 }
 
-static struct error *read_question(struct request *request, struct connection **connection,
-				   json_object **question)
+static struct error *read_message(struct request *request, struct connection **connection,
+				  json_object **message)
 {
 	const char *name;
 	TRY(request_need_text(request, "host", &name));
-	TRY(request_body(request, question));
-	member_set_number(*question, "protocol", CONTROL_PROTOCOL);
+	TRY(request_body(request, message));
+	member_set_number(*message, "protocol", CONTROL_PROTOCOL);
 	return request_connection(request, name, connection);
 }
 
 struct error *post_agent(struct request *request)
 {
 	AUTO(connection_release) struct connection *connection = NULL;
-	AUTO_JSON json_object *question = NULL;
+	AUTO_JSON json_object *message = NULL;
 	AUTO_TEXT struct text payload = { 0 };
 	AUTO_FRAME struct wire_frame reply = { 0 };
-	TRY(read_question(request, &connection, &question));
-	TRY(take_data(question, &payload));
-	note_job(connection, question);
-	TRY(link_exchange(connection->link, question, &payload, &reply));
+	TRY(read_message(request, &connection, &message));
+	TRY(take_data(message, &payload));
+	note_job(connection, message);
+	TRY(link_exchange(connection->link, message, &payload, &reply));
 	json_object_object_del(reply.message, "data");
 	json_put_tree_members(request->json, reply.message);
 	json_put_hex(request->json, "data", reply.payload.bytes, reply.payload.length);
 	return NULL;
 }
 
-/* Streams that nobody is receiving, as after this server's last run. */
-static void take_up_streams(struct connection *connection, json_object *sessions)
+/* Resumes streams that nobody is receiving, such as those of an earlier run of this server. */
+static void resume_streams(struct connection *connection, json_object *sessions)
 {
 	list_foreach(session, sessions) {
 		AUTO(transfer_close) struct transfer *transfer = NULL;
@@ -177,12 +177,12 @@ struct error *post_hosts_resume(struct request *request)
 	AUTO_VECTOR string_vector folders = { 0 };
 	TRY(find_awaiting(request, &folders));
 	vector_foreach(folder, &folders) {
-		AUTO_JSON json_object *source = transfer_source(*folder);
+		AUTO_JSON json_object *origin = transfer_source(*folder);
 		AUTO(connection_release) struct connection *connection = NULL;
 		AUTO(transfer_close) struct transfer *transfer = NULL;
-		if (!source)
+		if (!origin)
 			continue;
-		TRY(connect_to(request, member_text(source, "host"), &connection));
+		TRY(connect_to(request, member_text(origin, "host"), &connection));
 		TRY(transfer_resume(connection->link, *folder, &transfer));
 		TRY(begin_receiving(connection, &transfer));
 	}
@@ -214,14 +214,14 @@ struct error *post_hosts_abandon(struct request *request)
 struct error *post_control_on_host(struct request *request)
 {
 	AUTO(connection_release) struct connection *connection = NULL;
-	AUTO_JSON json_object *question = NULL;
+	AUTO_JSON json_object *message = NULL;
 	AUTO_JSON json_object *reply = NULL;
 	struct transfer *transfer = NULL;
-	TRY(read_question(request, &connection, &question));
-	TRY(project_control(connection->link, question, &reply, &transfer));
+	TRY(read_message(request, &connection, &message));
+	TRY(project_control(connection->link, message, &reply, &transfer));
 	if (transfer)
 		connection_receive(connection, transfer);
-	take_up_streams(connection, member(member(reply, "result"), "sessions"));
+	resume_streams(connection, member(member(reply, "result"), "sessions"));
 	json_put_tree_members(request->json, reply);
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* The palette. */
+/* The route that lists the instruments for the page's palette. */
 #include "base/format/number.h"
 #include "base/os/home.h"
 #include "record/collectors/library.h"

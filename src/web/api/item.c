@@ -1,4 +1,10 @@
-/* What a click hit, the events behind it, and what else went on at that moment. */
+/*
+ * The route for a click on the timeline: the item that was hit, its events, and what else went on
+ * at that moment.
+ *
+ * An item keeps no reference to its events, only its times. So the events of that instant are read
+ * again, and where there are several, each is scored by how well it matches the item.
+ */
 #include "analysis/timeline/layout.h"
 #include "base/format/units.h"
 #include "ctf/metadata/handle.h"
@@ -19,13 +25,13 @@ struct hit {
 	uint64_t stack_id;
 };
 
-/* The best so far among the events of one instant. */
-struct contest {
+/* The search for the events that begin and end a hit item. */
+struct match {
 	const struct hit *hit;
 	struct event_list *list;
-	int best_likeness;
-	struct event_position best;
-	struct event_position own[2]; /* the winners for the item's beginning and end */
+	int best_score;
+	struct event_position best;   /* so far, among the events of one instant */
+	struct event_position own[2]; /* those found for the item's beginning and end */
 	size_t own_count;
 	uint64_t stack_id;
 };
@@ -66,8 +72,8 @@ static struct error *pick(struct request *request, struct hit *hit)
 	return NULL;
 }
 
-/* By the fields that its graph draws. */
-static int record_likeness(const struct hit *hit, const struct found_event *found)
+/* Scores an instrument's event by the fields that the lane's graph draws. */
+static int instrument_score(const struct hit *hit, const struct found_event *found)
 {
 	const struct dtracelet *instrument = found->definition.instrument;
 	const struct dtracelet_graph *graph =
@@ -105,19 +111,16 @@ static bool mentions_thread(const struct ctf_event *event, const struct timeline
 	return false;
 }
 
-/*
- * An item keeps only its times, which nearly always name its events. Where several events share
- * an instant, the likest wins. Negative if the event cannot be the item's.
- */
-static int likeness(struct contest *contest, const struct found_event *found)
+/* Higher for an event that is more likely the item's, and negative for one that cannot be. */
+static int match_score(struct match *match, const struct found_event *found)
 {
-	const struct hit *hit = contest->hit;
+	const struct hit *hit = match->hit;
 	const char *name = ctf_event_class_name(found->event->class);
 	if (hit->is.kind == LANE_INSTRUMENT)
-		return record_likeness(hit, found);
+		return instrument_score(hit, found);
 	if (hit->is.kind == LANE_STATES)
 		return strstr(name, "sched_") ? mentions_thread(found->event, &hit->thread) : -1;
-	struct event_owner owner = finder_owner(contest->list->finder, found);
+	struct event_owner owner = finder_owner(match->list->finder, found);
 	if (hit->is.kind == LANE_CPU)
 		return strcmp(name, "sched_switch") == 0 && owner.cpu == hit->is.order ? 0 : -1;
 	return 2 * (owner.pid == hit->thread.pid) + 2 * (strstr(name, hit->label) != NULL) +
@@ -126,43 +129,47 @@ static int likeness(struct contest *contest, const struct found_event *found)
 
 static bool is_not_own(void *context, const struct found_event *found)
 {
-	const struct contest *contest = context;
-	for (size_t i = 0; i < contest->own_count; i++)
-		if (compare_positions(found->position, contest->own[i]) == 0)
+	const struct match *match = context;
+	for (size_t i = 0; i < match->own_count; i++)
+		if (compare_positions(found->position, match->own[i]) == 0)
 			return false;
 	return true;
 }
 
-static void compete(void *context, const struct found_event *found)
+static void keep_best(void *context, const struct found_event *found)
 {
-	struct contest *contest = context;
-	int score = likeness(contest, found);
-	if (score > contest->best_likeness) {
-		contest->best_likeness = score;
-		contest->best = found->position;
+	struct match *match = context;
+	int score = match_score(match, found);
+	if (score > match->best_score) {
+		match->best_score = score;
+		match->best = found->position;
 	}
 }
 
 static void list_event(void *context, const struct found_event *found)
 {
-	struct contest *contest = context;
-	contest->stack_id = contest->stack_id ?: event_stack_id(found);
-	event_list_add(contest->list, found);
+	struct match *match = context;
+	match->stack_id = match->stack_id ?: event_stack_id(found);
+	event_list_add(match->list, found);
 }
 
-static void add_event_at(struct contest *contest, int64_t at_ns)
+static void add_event_at(struct match *match, int64_t at_ns)
 {
-	struct search search = { { at_ns, 0 },		{ at_ns + 1, 0 }, .limit = SIZE_MAX,
-				 .accepts = is_not_own, .take = compete,  .context = contest };
-	contest->best_likeness = -1;
-	finder_search(contest->list->finder, &search);
-	if (contest->best_likeness < 0)
+	struct search search = { .from.at_ns = at_ns,
+				 .to.at_ns = at_ns + 1,
+				 .limit = SIZE_MAX,
+				 .accepts = is_not_own,
+				 .take = keep_best,
+				 .context = match };
+	match->best_score = -1;
+	finder_search(match->list->finder, &search);
+	if (match->best_score < 0)
 		return;
-	search.from = contest->best;
-	search.to = (struct event_position){ at_ns, contest->best.ties + 1 };
+	search.from = match->best;
+	search.to = (struct event_position){ at_ns, match->best.ties + 1 };
 	search.take = list_event;
-	finder_search(contest->list->finder, &search);
-	contest->own[contest->own_count++] = contest->best;
+	finder_search(match->list->finder, &search);
+	match->own[match->own_count++] = match->best;
 }
 
 static void put_item_members(struct json_writer *json, const struct timeline *timeline,
@@ -178,37 +185,38 @@ static void put_item_members(struct json_writer *json, const struct timeline *ti
 	json_put_label(json, "label", timeline, item->label);
 }
 
-static void add_own_events(struct timeline *timeline, struct contest *contest)
+static void add_own_events(struct timeline *timeline, struct match *match)
 {
-	const struct hit *hit = contest->hit;
+	const struct hit *hit = match->hit;
 	bool has_end = hit->is.display <= DISPLAY_SLICES && hit->is.kind != LANE_INSTRUMENT;
 	if (has_end) {
 		HOLD_TIMELINE(timeline);
 		has_end = names_label(&timeline->names, hit->item.label)->doubt != DOUBT_UNFINISHED;
 	}
 	if (hit->is.kind != LANE_LOSS)
-		add_event_at(contest, hit->item.begin_ns + hit->item.lag_ns);
+		add_event_at(match, hit->item.begin_ns + hit->item.lag_ns);
 	if (has_end)
-		add_event_at(contest, hit->item.end_ns);
+		add_event_at(match, hit->item.end_ns);
 }
 
-static void put_hit(struct request *request, struct contest *contest)
+static void put_hit(struct request *request, struct match *match)
 {
 	struct json_writer *json = request->json;
-	const struct hit *hit = contest->hit;
-	add_own_events(request->timeline, contest);
+	const struct hit *hit = match->hit;
+	add_own_events(request->timeline, match);
 	HOLD_TIMELINE(request->timeline);
 	json_begin_object(json, "item");
 	put_item_members(json, request->timeline, hit->lane, hit->row, &hit->item);
-	json_put_event_list(json, "events", contest->list, false);
-	if (hit->stack_id ?: contest->stack_id)
+	json_put_event_list(json, "events", match->list, false);
+	if (hit->stack_id ?: match->stack_id)
 		json_put_timeline_stack(json, "stack", request->timeline,
-					hit->stack_id ?: contest->stack_id);
+					hit->stack_id ?: match->stack_id);
 	json_end_object(json);
 }
 
-/* With more than can be listed, the hit's own thread comes first, and sleeping threads last. */
-static int distance(const struct timeline *timeline, const struct hit *hit, const struct lane *lane)
+/* The order of listing, in case not all fit: the hit's thread first, and thread states last. */
+static int listing_rank(const struct timeline *timeline, const struct hit *hit,
+			const struct lane *lane)
 {
 	const struct timeline_thread *thread = lane_thread(timeline, lane);
 	if (!thread || (hit->lane && thread->tid == hit->thread.tid))
@@ -228,7 +236,7 @@ static void put_meanwhile(struct request *request, const struct hit *hit, int64_
 		vector_foreach(each, &timeline->lanes) {
 			const struct lane *lane = *each;
 			if (lane->is.display > DISPLAY_LOSS || !lane_is_shown(timeline, lane) ||
-			    distance(timeline, hit, lane) != wanted)
+			    listing_rank(timeline, hit, lane) != wanted)
 				continue;
 			for (size_t row = 0; row < lane->rows.count && count < MEANWHILE_LIMIT;
 			     row++) {
@@ -246,22 +254,22 @@ static void put_meanwhile(struct request *request, const struct hit *hit, int64_
 }
 
 /* With no item, the events at that very time are those that the user has picked already. */
-static void put_neighbours(struct request *request, struct contest *contest, int64_t at_ns)
+static void put_neighbours(struct request *request, struct match *match, int64_t at_ns)
 {
 	struct search before = { .to.at_ns = at_ns,
 				 .is_backward = true,
 				 .limit = NEIGHBOURS,
 				 .accepts = is_not_own,
 				 .take = list_event,
-				 .context = contest };
+				 .context = match };
 	struct search after = before;
 	after.is_backward = false;
-	after.from.at_ns = at_ns + !contest->hit->lane;
+	after.from.at_ns = at_ns + !match->hit->lane;
 	after.to.at_ns = TRACK_TIME_LIMIT;
-	finder_search(contest->list->finder, &before);
-	json_put_event_list(request->json, "before", contest->list, false);
-	finder_search(contest->list->finder, &after);
-	json_put_event_list(request->json, "after", contest->list, false);
+	finder_search(match->list->finder, &before);
+	json_put_event_list(request->json, "before", match->list, false);
+	finder_search(match->list->finder, &after);
+	json_put_event_list(request->json, "after", match->list, false);
 }
 
 static struct error *get_stack(struct request *request, const char *text)
@@ -290,12 +298,12 @@ struct error *get_item(struct request *request)
 	AUTO(finder_close) struct finder *finder = NULL;
 	TRY(finder_open(request->timeline, NULL, &finder));
 	AUTO_EVENT_LIST struct event_list list = { .finder = finder };
-	struct contest contest = { &hit, .list = &list };
+	struct match match = { .hit = &hit, .list = &list };
 	if (hit.lane) {
 		at_ns = hit.item.begin_ns;
-		put_hit(request, &contest);
+		put_hit(request, &match);
 	}
 	put_meanwhile(request, &hit, at_ns);
-	put_neighbours(request, &contest, at_ns);
+	put_neighbours(request, &match, at_ns);
 	return NULL;
 }

@@ -1,4 +1,4 @@
-/* The list of a timeline's lanes. */
+/* The route that lists a timeline's lanes, which are its rows, in their groups. */
 #include "analysis/model/threads/thread.h"
 #include "analysis/timeline/layout.h"
 #include "web/routes.h"

@@ -1,3 +1,4 @@
+/* The routes that list and change projects, and the traces in them. */
 #include "web/projects/projects.h"
 
 #include "record/remote/retry.h"
@@ -51,7 +52,7 @@ struct error *post_projects_rename(struct request *request)
 			      member_text(body, "name"));
 }
 
-/* Not by the query, where an empty trace's name would be none, and so mean the whole project. */
+/* The names are in the body: in a query an empty trace name is absent, and means the project. */
 struct error *post_projects_delete(struct request *request)
 {
 	AUTO_JSON json_object *body = NULL;

@@ -1,10 +1,8 @@
-/* SQL from the page. It runs confined, and ends when nobody waits for it. */
+/* The route for SQL. A query runs confined, and is stopped when its client has gone. */
 #include "analysis/sql/database.h"
 #include "base/format/number.h"
 #include "print/reports/summary_output.h"
 #include "web/routes.h"
-
-#include <poll.h>
 
 #define MOST_ROWS 10000
 #define MOST_BYTES (16 << 20)
@@ -81,12 +79,10 @@ static void add_note(void *context, const char *message)
 	vector_push(&answer->notes, arena_strdup(answer->request->arena, message));
 }
 
-static bool is_awaited(void *context, double progress)
+static bool has_client(void *context, double progress)
 {
 	(void)progress;
-	struct pollfd client = { request_socket(((struct answer *)context)->request), POLLRDHUP,
-				 0 };
-	return poll(&client, 1, 0) <= 0;
+	return !request_is_abandoned(((struct answer *)context)->request);
 }
 
 static struct error *run(struct database *database, const char *query, struct answer *answer)
@@ -127,7 +123,7 @@ struct error *post_query(struct request *request)
 					      .path_count = 1,
 					      .rules = &rules,
 					      .warn = add_note,
-					      .proceed = is_awaited,
+					      .proceed = has_client,
 					      .context = &answer };
 	AUTO(database_close) struct database *database = NULL;
 	TRY(database_open(&options, true, &database));

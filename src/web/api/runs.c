@@ -1,4 +1,4 @@
-/* Running an experiment, one at a time, and the runs that are kept. */
+/* The routes that run an experiment, one at a time, and manage the runs that are kept. */
 #include "web/routes.h"
 
 #include "web/experiments/runs.h"
@@ -37,7 +37,7 @@ static struct error *put_run(struct request *request)
 	TRY(request_integer(request, "output", 0, INT64_MAX, &output_from));
 	struct runner_view view = { 0 };
 	if (workspace->runner) {
-		view = runner_look(workspace->runner, output_from);
+		view = runner_get_view(workspace->runner, output_from);
 		json_put_tree(json, "experiment", runner_experiment(workspace->runner));
 		json_put_string(json, "id", runner_run(workspace->runner)->id);
 		json_put_uint(json, "trace", workspace->run_trace->id);
@@ -81,7 +81,7 @@ static struct error *start(struct workspace *workspace, json_object *experiment)
 static bool is_running(struct workspace *workspace)
 {
 	return workspace->runner &&
-	       runner_look(workspace->runner, UINT64_MAX).state != RUNNER_FINISHED;
+	       runner_get_view(workspace->runner, UINT64_MAX).state != RUNNER_FINISHED;
 }
 
 struct error *post_run(struct request *request)

@@ -1,4 +1,4 @@
-/* The source view. */
+/* The route that serves a source file, if a stack of the trace names it. */
 #include "analysis/model/source_file.h"
 #include "trace/open.h"
 #include "web/routes.h"

@@ -1,4 +1,4 @@
-/* What a target is chosen from: files, processes, and the classes of a JAR. */
+/* The routes from which an experiment's target is chosen: files, processes and a JAR's classes. */
 #include "record/remote/agent/listings.h"
 #include "web/experiments/jar.h"
 #include "web/routes.h"
@@ -32,11 +32,11 @@ static struct error *fetch_jar(struct request *request, const char *host, const 
 	AUTO(connection_release) struct connection *connection = NULL;
 	TRY(request_connection(request, host, &connection));
 	for (uint64_t offset = 0; !request_is_abandoned(request);) {
-		AUTO_JSON json_object *question = request_for("read");
+		AUTO_JSON json_object *message = request_for("read");
 		AUTO_FRAME struct wire_frame part = { 0 };
-		member_set_text(question, "path", path);
-		member_set_number(question, "offset", offset);
-		TRY(link_ask(connection->link, question, NULL, &part));
+		member_set_text(message, "path", path);
+		member_set_number(message, "offset", offset);
+		TRY(link_ask(connection->link, message, NULL, &part));
 		if (!part.payload.length)
 			return NULL;
 		offset += part.payload.length;

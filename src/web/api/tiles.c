@@ -1,4 +1,7 @@
-/* What to draw of some lanes in a range, in columns. */
+/*
+ * The route for a tile: what to draw of some lanes in a range of time. The range is cut into cells
+ * of about a pixel, and each property of the cells is one JSON array, which the page loads whole.
+ */
 #include "web/api/event_json.h"
 #include "web/routes.h"
 

@@ -1,4 +1,4 @@
-/* Opening and closing traces, and how far each has been read. */
+/* The routes that open and close traces, and tell how far each has been read. */
 #include "web/routes.h"
 
 #include <inttypes.h>

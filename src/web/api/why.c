@@ -1,4 +1,4 @@
-/* The spans behind a bar of a histogram, and why one of them took as long as it did. */
+/* The routes that list the spans behind a histogram's bar, and say why one took so long. */
 #include "print/reports/why_output.h"
 #include "web/routes.h"
 

@@ -8,8 +8,8 @@
 
 #define TITLE_LIMIT 64
 
-/* A form sends an empty text for what was not filled in. */
-static const char *filled(json_object *target, const char *key)
+/* A form sends an empty text for what was not form_text in. */
+static const char *form_text(json_object *target, const char *key)
 {
 	const char *text = member_text(target, key);
 	return text && *text ? text : NULL;
@@ -18,34 +18,35 @@ static const char *filled(json_object *target, const char *key)
 static struct error *add_split(struct arena *arena, json_object *target, const char *key,
 			       string_vector *words)
 {
-	struct error *err = shell_split(arena, filled(target, key) ?: "", words);
+	struct error *err = shell_split(arena, form_text(target, key) ?: "", words);
 	return err ? error_wrap(err, "%s", key) : NULL;
 }
 
 static struct error *executable_words(struct arena *arena, json_object *target,
 				      string_vector *words)
 {
-	if (!filled(target, "path"))
+	if (!form_text(target, "path"))
 		return error_new(ERROR_USAGE, "choose an executable");
 	vector_push(words, "--");
-	vector_push(words, filled(target, "path"));
+	vector_push(words, form_text(target, "path"));
 	return add_split(arena, target, "arguments", words);
 }
 
 static struct error *java_words(struct arena *arena, json_object *target, string_vector *words)
 {
-	const char *jvm = filled(target, "jvm"), *main_class = filled(target, "main_class");
+	const char *jvm = form_text(target, "jvm"), *main_class = form_text(target, "main_class");
 	struct stat status;
-	if (!filled(target, "jar"))
+	if (!form_text(target, "jar"))
 		return error_new(ERROR_USAGE, "choose a JAR");
-	if (jvm && (filled(target, "host") ? strchr(jvm, '/') && strcmp(basename(jvm), "java") != 0
-					   : stat(jvm, &status) == 0 && S_ISDIR(status.st_mode)))
+	if (jvm &&
+	    (form_text(target, "host") ? strchr(jvm, '/') && strcmp(basename(jvm), "java") != 0
+				       : stat(jvm, &status) == 0 && S_ISDIR(status.st_mode)))
 		jvm = arena_printf(arena, "%s/bin/java", jvm);
 	vector_push(words, "--");
 	vector_push(words, jvm ?: "java");
 	TRY(add_split(arena, target, "options", words));
 	vector_push(words, main_class ? "-cp" : "-jar");
-	vector_push(words, filled(target, "jar"));
+	vector_push(words, form_text(target, "jar"));
 	if (main_class)
 		vector_push(words, main_class);
 	return add_split(arena, target, "arguments", words);
@@ -76,11 +77,11 @@ struct error *experiment_words(struct arena *arena, json_object *experiment, str
 	list_foreach(instrument, member(experiment, "instruments"))
 		vector_push(words, arena_printf(arena, "--instrument=%s",
 						json_object_get_string(instrument)));
-	if (filled(target, "host"))
-		vector_push(words, arena_printf(arena, "--host=%s", filled(target, "host")));
-	if (filled(target, "host") && filled(target, "directory"))
+	if (form_text(target, "host"))
+		vector_push(words, arena_printf(arena, "--host=%s", form_text(target, "host")));
+	if (form_text(target, "host") && form_text(target, "directory"))
 		vector_push(words,
-			    arena_printf(arena, "--directory=%s", filled(target, "directory")));
+			    arena_printf(arena, "--directory=%s", form_text(target, "directory")));
 	for (size_t i = 0; i < ARRAY_SIZE(target_kinds); i++) {
 		if (member_is(target, "kind", target_kinds[i].name)) {
 			TRY(shape_check(target, target_kinds[i].shape));
@@ -100,7 +101,7 @@ struct error *experiment_check(json_object *experiment)
 
 bool experiment_is_remote(json_object *experiment)
 {
-	return filled(member(experiment, "target"), "host");
+	return form_text(member(experiment, "target"), "host");
 }
 
 const struct saved_kind saved_experiments = { "experiments", "an experiment", experiment_check };
@@ -108,9 +109,9 @@ const struct saved_kind saved_experiments = { "experiments", "an experiment", ex
 const char *experiment_title(struct arena *arena, json_object *experiment)
 {
 	json_object *target = member(experiment, "target");
-	const char *file = filled(target, "path") ?: filled(target, "jar");
+	const char *file = form_text(target, "path") ?: form_text(target, "jar");
 	const char *name =
-		filled(experiment, "name")
+		form_text(experiment, "name")
 			?: file ? basename(file)
 				: arena_printf(arena, "process %s", member_text(target, "pid"));
 	name += strspn(name, ".");

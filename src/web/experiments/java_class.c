@@ -1,4 +1,7 @@
-/* As little of chapter 4 of the JVM specification, and of the manifest's format, as finds main. */
+/*
+ * Finds a Java program's main method. It reads only as much of the class file format (chapter 4 of
+ * the JVM specification) and of a manifest as that takes.
+ */
 #include "web/experiments/jar.h"
 
 #include "base/cursor.h"

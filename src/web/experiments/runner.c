@@ -13,15 +13,15 @@
 #include <sys/ioctl.h>
 
 #define OUTPUT_KEPT_BYTES (1 << 20)
-#define INTERRUPT_PATIENCE_MS 2000
-#define KILL_PATIENCE_MS 10000
+#define INTERRUPT_TIMEOUT_MS 2000
+#define KILL_TIMEOUT_MS 10000
 #define STATUS_NOT_STARTED 125
 
 struct runner {
 	struct arena *arena;
 	json_object *experiment;
 	struct run run;
-	int terminal, its_end; /* the latter stays open, so that the former never hangs up */
+	int master, slave; /* a pty; the slave stays open, so the master never hangs up */
 	struct self_process child;
 	pthread_t watcher;
 	bool has_watcher, is_remote;
@@ -40,17 +40,17 @@ struct error *runner_new(json_object *experiment, struct runner **out)
 	AUTO(runner_free) struct runner *runner = NEW(struct runner);
 	struct arena *arena = runner->arena = arena_new();
 	runner->experiment = json_object_get(experiment);
-	runner->terminal = runner->its_end = runner->child.pidfd = -1;
+	runner->master = runner->slave = runner->child.pidfd = -1;
 	TRY(run_create(arena, experiment, &runner->run));
 	*out = TAKE(runner);
 	return NULL;
 }
 
-/* False if there was none. */
+/* Reads some output from the terminal. False if there was none. */
 static bool take_output(struct runner *runner)
 {
 	char block[16384];
-	ssize_t size = read(runner->terminal, block, sizeof(block));
+	ssize_t size = read(runner->master, block, sizeof(block));
 	if (size <= 0)
 		return false;
 	HOLD(&runner->lock);
@@ -69,7 +69,7 @@ static void *watch(void *context)
 {
 	struct runner *runner = context;
 	struct pollfd waits[] = { { runner->child.pidfd, POLLIN, 0 },
-				  { runner->terminal, POLLIN, 0 } };
+				  { runner->master, POLLIN, 0 } };
 	while (poll(waits, ARRAY_SIZE(waits), -1) < 0 || !waits[0].revents)
 		take_output(runner);
 	// What the recorder left running may print for ever.
@@ -86,14 +86,14 @@ static void *watch(void *context)
 static struct error *open_terminal(struct runner *runner, char *name, size_t size)
 {
 	struct termios modes;
-	runner->terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-	if (runner->terminal < 0 || unlockpt(runner->terminal) != 0 ||
-	    ptsname_r(runner->terminal, name, size) != 0 ||
-	    (runner->its_end = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
-	    tcgetattr(runner->its_end, &modes) != 0)
+	runner->master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+	if (runner->master < 0 || unlockpt(runner->master) != 0 ||
+	    ptsname_r(runner->master, name, size) != 0 ||
+	    (runner->slave = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
+	    tcgetattr(runner->slave, &modes) != 0)
 		return error_os(errno, "opening a terminal");
 	modes.c_oflag &= ~OPOST;
-	tcsetattr(runner->its_end, TCSANOW, &modes);
+	tcsetattr(runner->slave, TCSANOW, &modes);
 	return NULL;
 }
 
@@ -108,8 +108,8 @@ struct error *runner_start(struct runner *runner, const char *prompt_address,
 	TRY(open_terminal(runner, terminal, sizeof(terminal)));
 	const char *directory = member_text(member(runner->experiment, "target"), "directory");
 	struct self_setting setting = { .terminal = terminal,
-					.output = runner->its_end,
-					.errors = runner->its_end };
+					.output = runner->slave,
+					.errors = runner->slave };
 	runner->is_remote = experiment_is_remote(runner->experiment);
 	if (runner->is_remote)
 		setting.prompt_address = prompt_address;
@@ -124,7 +124,7 @@ struct error *runner_start(struct runner *runner, const char *prompt_address,
 	return failure ? error_os(failure, "watching the experiment") : NULL;
 }
 
-/* The recorder is spared, to finish the trace. */
+/* Only the target is killed, so that the recorder can finish the trace. */
 void runner_stop(struct runner *runner)
 {
 	HOLD(&runner->lock);
@@ -133,14 +133,14 @@ void runner_stop(struct runner *runner)
 	// A recorder whose program is killed ends by itself, and with that status.
 	bool kills = runner->state == RUNNER_STOPPING && !runner->is_remote;
 	if (!kills || !descendants_signal(runner->child.pid, SIGKILL))
-		ioctl(runner->terminal, TIOCSIG, SIGINT);
+		ioctl(runner->master, TIOCSIG, SIGINT);
 	runner->state = RUNNER_STOPPING;
 }
 
-static bool has_ended_within(const struct runner *runner, int patience_ms)
+static bool has_ended_within(const struct runner *runner, int timeout_ms)
 {
 	struct pollfd wait = { runner->child.pidfd, POLLIN, 0 };
-	return TEMP_FAILURE_RETRY(poll(&wait, 1, patience_ms)) != 0;
+	return TEMP_FAILURE_RETRY(poll(&wait, 1, timeout_ms)) != 0;
 }
 
 static void end_run(struct runner *runner)
@@ -148,9 +148,9 @@ static void end_run(struct runner *runner)
 	if (!runner->has_watcher)
 		return;
 	runner_stop(runner);
-	if (!has_ended_within(runner, INTERRUPT_PATIENCE_MS))
+	if (!has_ended_within(runner, INTERRUPT_TIMEOUT_MS))
 		runner_stop(runner);
-	if (!has_ended_within(runner, KILL_PATIENCE_MS))
+	if (!has_ended_within(runner, KILL_TIMEOUT_MS))
 		self_kill(&runner->child);
 	pthread_join(runner->watcher, NULL);
 	runner->has_watcher = false;
@@ -162,15 +162,15 @@ void runner_free(struct runner *runner)
 	self_fini(&runner->child);
 	if (runner->run.folder && runner->state != RUNNER_FINISHED)
 		run_finish(&runner->run, STATUS_NOT_STARTED);
-	auto_close(&runner->terminal);
-	auto_close(&runner->its_end);
+	auto_close(&runner->master);
+	auto_close(&runner->slave);
 	text_fini(&runner->output);
 	json_object_put(runner->experiment);
 	arena_free(runner->arena);
 	free(runner);
 }
 
-/* Without a last character of UTF-8 that still lacks some of its bytes. */
+/* The length without a last UTF-8 character that still lacks some of its bytes. */
 static size_t whole_length(const struct text *text)
 {
 	for (size_t back = 1; back <= MIN(text->length, 3); back++) {
@@ -182,7 +182,7 @@ static size_t whole_length(const struct text *text)
 	return text->length;
 }
 
-struct runner_view runner_look(struct runner *runner, uint64_t output_from)
+struct runner_view runner_get_view(struct runner *runner, uint64_t output_from)
 {
 	HOLD(&runner->lock);
 	const struct text *output = &runner->output;

@@ -27,8 +27,10 @@ struct runner;
 /** Makes a place for the trace, under HOME/runs. */
 struct error *runner_new(json_object *experiment, struct runner **out);
 
-/** A remote run puts its questions to `prompt_address`. `on_end` is called on another thread, just
- * before the state becomes RUNNER_FINISHED. */
+/**
+ * A remote run puts its questions to `prompt_address`. `on_end` is called on another thread, just
+ * before the state becomes RUNNER_FINISHED.
+ */
 struct error *runner_start(struct runner *runner, const char *prompt_address,
 			   void (*on_end)(void *context), void *context);
 
@@ -39,8 +41,8 @@ void runner_stop(struct runner *runner);
 void runner_free(struct runner *runner);
 DEFINE_AUTO(runner_free, struct runner *)
 
-/** With the output from a position on, in whole characters. The caller frees that. */
-struct runner_view runner_look(struct runner *runner, uint64_t output_from);
+/** The state, and the output from a position on in whole characters. The caller frees that. */
+struct runner_view runner_get_view(struct runner *runner, uint64_t output_from);
 
 json_object *runner_experiment(const struct runner *runner);
 const struct run *runner_run(const struct runner *runner);

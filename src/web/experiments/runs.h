@@ -17,7 +17,7 @@ struct error *run_create(struct arena *arena, json_object *experiment, struct ru
 /** Note how it ended. A run that recorded nothing is forgotten. */
 void run_finish(const struct run *run, int status);
 
-/** Add them to a list, the latest first. */
+/** Add every run to a list, the latest first. */
 struct error *runs_list(json_object *runs);
 
 struct error *run_find(struct arena *arena, const char *id, struct run *run);

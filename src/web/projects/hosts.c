@@ -20,7 +20,7 @@ static struct host host_of(json_object *saved)
 	};
 }
 
-static struct error *settle_subsystems(json_object *host)
+static struct error *normalize_subsystems(json_object *host)
 {
 	json_object *given = member(host, "subsystems");
 	unsigned chosen = given ? 0 : ~0U;
@@ -61,14 +61,14 @@ static struct error *check(json_object *host)
 	member_set_flag(host, "verify_key",
 			!member(host, "verify_key") || member_flag(host, "verify_key"));
 	member_set_flag(host, "sudo", member_flag(host, "sudo"));
-	TRY(settle_subsystems(host));
+	TRY(normalize_subsystems(host));
 	struct host settings = host_of(host);
 	return ssh_check(&settings);
 }
 
 const struct saved_kind saved_hosts = { "hosts", "a host", check };
 
-static struct error *explain(struct error *err, int os_errno, const char *message, const char *name)
+static struct error *reword(struct error *err, int os_errno, const char *message, const char *name)
 {
 	if (!err || err->os_errno != os_errno)
 		return err;
@@ -79,13 +79,13 @@ static struct error *explain(struct error *err, int os_errno, const char *messag
 struct error *host_save(json_object *host, bool may_replace)
 {
 	TRY(check(host));
-	return explain(saved_write(&saved_hosts, host, may_replace), EEXIST,
-		       "there already is a host named", member_text(host, "name"));
+	return reword(saved_write(&saved_hosts, host, may_replace), EEXIST,
+		      "there already is a host named", member_text(host, "name"));
 }
 
 struct error *host_remove(const char *name)
 {
-	return explain(saved_delete(&saved_hosts, name), ENOENT, "no saved host is named", name);
+	return reword(saved_delete(&saved_hosts, name), ENOENT, "no saved host is named", name);
 }
 
 struct error *host_find(struct arena *arena, const char *name, struct host *host)

@@ -11,6 +11,8 @@ extern const struct saved_kind saved_hosts;
 struct error *host_save(json_object *host, bool may_replace);
 struct error *host_remove(const char *name);
 
-/** A saved one, this machine, or else whatever ssh makes of the name. Its texts are in the arena.
+/**
+ * The host of this name: a saved one, this machine, or else whatever ssh makes of the name. Its
+ * strings are in the arena.
  */
 struct error *host_find(struct arena *arena, const char *name, struct host *host);

@@ -162,7 +162,7 @@ static bool is_trace(struct arena *arena, const char *path)
 	return err || !files.count;
 }
 
-/* Their paths. The user may keep other files in a project. */
+/* Lists the paths of a project's traces. The user may keep other files there too. */
 static void list_traces(struct arena *arena, const char *project, string_vector *traces)
 {
 	AUTO_VECTOR string_vector names = { 0 };
@@ -210,11 +210,11 @@ static struct error *copy_file(const char *from, char *to)
 	*slash = '\0';
 	TRY(make_folders(to, 0));
 	*slash = '/';
-	AUTO_CLOSE int source = open(from, O_RDONLY | O_CLOEXEC);
-	AUTO_CLOSE int copy = source < 0 ? -1 : private_open(AT_FDCWD, to, O_WRONLY | O_CREAT);
+	AUTO_CLOSE int original = open(from, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int copy = original < 0 ? -1 : private_open(AT_FDCWD, to, O_WRONLY | O_CREAT);
 	ssize_t count = copy < 0 ? -1 : 1;
 	while (count > 0)
-		count = sendfile(copy, source, NULL, COPY_PART);
+		count = sendfile(copy, original, NULL, COPY_PART);
 	return count < 0 || close(TAKE_FD(copy)) < 0 ? error_os(errno, "copying %s", from) : NULL;
 }
 
@@ -254,7 +254,7 @@ struct error *project_import(const char *project, const char *trace, const char 
 	return copy_trace(arena, folder, &files, place);
 }
 
-static struct error *check_still(struct arena *arena, const char *trace)
+static struct error *check_not_recording(struct arena *arena, const char *trace)
 {
 	return !is_link(trace) && strcmp(state_of(arena, trace), "live") == 0
 		       ? error_new(ERROR_FAILED, "'%s' is being recorded: finish that first",
@@ -265,17 +265,17 @@ static struct error *check_still(struct arena *arena, const char *trace)
 /* A host frees what it has delivered, so a stream cannot begin again. A download can. */
 static struct error *check_deletable(struct arena *arena, const char *trace)
 {
-	TRY(check_still(arena, trace));
+	TRY(check_not_recording(arena, trace));
 	AUTO_VECTOR string_vector folders = { 0 };
 	if (!is_link(trace))
 		transfer_list_awaiting(arena, trace, &folders);
 	vector_foreach(folder, &folders) {
-		AUTO_JSON json_object *source = transfer_source(*folder);
-		if (member(source, "spool"))
+		AUTO_JSON json_object *origin = transfer_source(*folder);
+		if (member(origin, "spool"))
 			return error_new(
 				ERROR_FAILED,
 				"the rest of '%s' has yet to come from %s: resume it or abandon it first",
-				basename(trace), member_text(source, "host"));
+				basename(trace), member_text(origin, "host"));
 	}
 	return NULL;
 }
@@ -289,7 +289,7 @@ static struct error *note_move(struct arena *arena, const char *trace)
 
 typedef struct error *trace_fn(struct arena *arena, const char *trace);
 
-/* On a trace, or on each trace of a project. */
+/* Calls `act` on a trace, or on each trace of a project. */
 static struct error *each_trace(const char *path, bool is_project, trace_fn *act)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
@@ -306,7 +306,7 @@ struct error *project_rename(const char *project, const char *trace, const char 
 {
 	AUTO_FREE char *from = NULL, *to = NULL;
 	TRY(project_path(project, trace, &from));
-	TRY(each_trace(from, !trace, check_still));
+	TRY(each_trace(from, !trace, check_not_recording));
 	project = trace ? project : new_name;
 	trace = trace ? new_name : NULL;
 	TRY(path_for(project, trace, &to));
@@ -319,7 +319,7 @@ struct error *project_rename(const char *project, const char *trace, const char 
 struct error *project_move_in(const char *project, const char *trace, const char *folder)
 {
 	AUTO_FREE char *place = NULL;
-	TRY(each_trace(folder, false, check_still));
+	TRY(each_trace(folder, false, check_not_recording));
 	TRY(project_place(project, trace, &place));
 	if (renameat2(AT_FDCWD, folder, AT_FDCWD, place, RENAME_NOREPLACE) == 0)
 		return NULL;

@@ -7,7 +7,7 @@
 #include "base/arena.h"
 #include "base/format/json.h"
 
-/** Add them to a list, by name, each with its traces. */
+/** Add every project to a list, in order of name, each with its traces. */
 struct error *projects_list(json_object *projects);
 
 struct error *project_create(const char *project);
@@ -15,16 +15,16 @@ struct error *project_create(const char *project);
 /** The same, unless it exists. */
 struct error *project_ensure(const char *project);
 
-/** Of a project that exists or, unless `trace` is NULL, of a trace in it. Absolute. */
+/** The absolute path of a project that exists or, unless `trace` is NULL, of a trace in it. */
 struct error *project_path(const char *project, const char *trace, char **path);
 
 /** Where a new trace goes. Makes the project if it must. Fails if the name is taken. */
 struct error *project_place(const char *project, const char *trace, char **path);
 
-/** The folder need not exist yet. */
+/** Add a link to a folder, which need not exist yet. */
 struct error *project_link(const char *project, const char *trace, const char *folder);
 
-/** A finished trace, or a link to any. It appears whole or not at all. */
+/** Copy in a finished trace, or link to any trace. It appears whole or not at all. */
 struct error *project_import(const char *project, const char *trace, const char *folder,
 			     bool as_link);
 
@@ -39,10 +39,10 @@ struct error *project_delete(const char *project, const char *trace);
 
 /* These take any trace's folder, in a project or not. */
 
-/** Its `name`, `path`, `link`, `state` and `bytes`. */
+/** Set the members `name`, `path`, `link`, `state` and `bytes`. */
 void trace_describe(struct arena *arena, const char *path, json_object *to);
 
-/** Refused while it is recorded, or while a host has more of it to deliver. */
+/** Delete a trace. Refused while it is recorded, or while a host has more of it to deliver. */
 struct error *trace_discard(const char *folder);
 
 /** The last name in a path, which a trace gets unless it is given another. */

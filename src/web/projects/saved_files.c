@@ -23,14 +23,15 @@ static char *folder_of(const struct saved_kind *kind)
 
 struct error *saved_name_check(const char *noun, const char *name)
 {
-	bool is_fit = name && *name && *name != '.' && strlen(name) <= NAME_LIMIT;
-	for (const char *at = name; is_fit && *at; at++)
-		is_fit = *at != '/' && !iscntrl((unsigned char)*at);
-	return is_fit ? NULL
-		      : error_new(
-				ERROR_USAGE,
-				"%s needs a name of up to %d bytes, with no slash, and no dot first",
-				noun, NAME_LIMIT);
+	bool is_valid = name && *name && *name != '.' && strlen(name) <= NAME_LIMIT;
+	for (const char *at = name; is_valid && *at; at++)
+		is_valid = *at != '/' && !iscntrl((unsigned char)*at);
+	return is_valid
+		       ? NULL
+		       : error_new(
+				 ERROR_USAGE,
+				 "%s needs a name of up to %d bytes, with no slash, and no dot first",
+				 noun, NAME_LIMIT);
 }
 
 static struct error *path_for(const struct saved_kind *kind, const char *name, char **path)
@@ -41,15 +42,15 @@ static struct error *path_for(const struct saved_kind *kind, const char *name, c
 	return NULL;
 }
 
-struct error *saved_write(const struct saved_kind *kind, json_object *thing, bool may_replace)
+struct error *saved_write(const struct saved_kind *kind, json_object *object, bool may_replace)
 {
 	AUTO_FREE char *folder = folder_of(kind);
 	AUTO_FREE char *path = NULL;
-	TRY(path_for(kind, member_text(thing, "name"), &path));
+	TRY(path_for(kind, member_text(object, "name"), &path));
 	TRY(make_folders(folder, 0));
 	AUTO_JSON json_object *saved = json_object_new_object();
 	member_set_number(saved, "version", FORMAT_VERSION);
-	json_object_object_foreach(thing, key, value)
+	json_object_object_foreach(object, key, value)
 		if (strcmp(key, "name") != 0)
 			member_set(saved, key, json_object_get(value));
 	AUTO_FREE char *text =
@@ -71,25 +72,25 @@ static struct error *parse_saved(const struct saved_kind *kind, const struct tex
 {
 	const char *json = text->bytes ?: "";
 	size_t mark = strncmp(json, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-	AUTO_JSON json_object *thing = NULL;
-	TRY(message_parse(json + mark, text->length - mark, &thing));
-	if (member_number(thing, "version") != FORMAT_VERSION)
+	AUTO_JSON json_object *object = NULL;
+	TRY(message_parse(json + mark, text->length - mark, &object));
+	if (member_number(object, "version") != FORMAT_VERSION)
 		return error_new(ERROR_CORRUPT, "its version is %s, and this Tracelight reads %d",
-				 member_text(thing, "version") ?: "missing", FORMAT_VERSION);
-	json_object_object_del(thing, "version");
-	member_set_text(thing, "name", name);
-	TRY(kind->check(thing));
-	*out = TAKE(thing);
+				 member_text(object, "version") ?: "missing", FORMAT_VERSION);
+	json_object_object_del(object, "version");
+	member_set_text(object, "name", name);
+	TRY(kind->check(object));
+	*out = TAKE(object);
 	return NULL;
 }
 
-struct error *saved_read(const struct saved_kind *kind, const char *name, json_object **thing)
+struct error *saved_read(const struct saved_kind *kind, const char *name, json_object **object)
 {
 	AUTO_FREE char *path = NULL;
 	AUTO_TEXT struct text text = { 0 };
 	TRY(path_for(kind, name, &path));
 	TRY(text_read_file(&text, path, FILE_LIMIT_BYTES));
-	struct error *err = parse_saved(kind, &text, name, thing);
+	struct error *err = parse_saved(kind, &text, name, object);
 	if (!err)
 		return NULL;
 	err->kind = ERROR_CORRUPT;
@@ -101,7 +102,7 @@ static int is_saved(const struct dirent *entry)
 	return entry->d_name[0] != '.' && strcmp(strrchr(entry->d_name, '.') ?: "", SUFFIX) == 0;
 }
 
-void saved_read_all(const struct saved_kind *kind, json_object *things, json_object *problems)
+void saved_read_all(const struct saved_kind *kind, json_object *objects, json_object *problems)
 {
 	AUTO_FREE char *folder = folder_of(kind);
 	AUTO_FREE struct dirent **entries = NULL;
@@ -113,11 +114,11 @@ void saved_read_all(const struct saved_kind *kind, json_object *things, json_obj
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE struct dirent *entry = entries[i];
 		entry->d_name[strlen(entry->d_name) - strlen(SUFFIX)] = '\0';
-		json_object *thing = NULL;
-		AUTO(error_free) struct error *err = saved_read(kind, entry->d_name, &thing);
+		json_object *object = NULL;
+		AUTO(error_free) struct error *err = saved_read(kind, entry->d_name, &object);
 		if (err)
 			list_add_text(problems, err->message);
 		else
-			json_object_array_add(things, thing);
+			json_object_array_add(objects, object);
 	}
 }

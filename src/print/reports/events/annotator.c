@@ -8,12 +8,14 @@
 #include <assert.h>
 #include <inttypes.h>
 
+/* A call or span that the current event ends. */
 struct ending {
 	const struct span_kind *kind;
 	enum span_outcome outcome;
 	uint64_t duration_ns;
 };
 
+/* The field of a class that holds an address in code. */
 struct code_field {
 	bool is_looked_up, is_return_address;
 	const struct ctf_field *field; /* NULL if the class has none */
@@ -24,7 +26,7 @@ struct annotator {
 	struct annotator_options options;
 	VECTOR(struct ending) endings;
 	VECTOR(struct code_field) code_fields; /* by class index */
-	struct text binary, function, source;
+	struct text binary, function, file_line;
 };
 
 static void note_ending(void *context, const struct span *span)
@@ -54,7 +56,7 @@ void annotator_free(struct annotator *annotator)
 	vector_fini(&annotator->code_fields);
 	text_fini(&annotator->binary);
 	text_fini(&annotator->function);
-	text_fini(&annotator->source);
+	text_fini(&annotator->file_line);
 	free(annotator);
 }
 
@@ -91,7 +93,7 @@ static void describe_code(struct annotator *annotator, const struct ctf_event *e
 		text_printf(&annotator->function, "%s+%#" PRIx64, place.symbol.function,
 			    place.symbol.offset);
 	if (place.symbol.file)
-		text_printf(&annotator->source, "%s:%d", basename(place.symbol.file),
+		text_printf(&annotator->file_line, "%s:%d", basename(place.symbol.file),
 			    place.symbol.line);
 }
 
@@ -99,7 +101,7 @@ void annotator_take(struct annotator *annotator, const struct ctf_event *event)
 {
 	annotator->endings.count = 0;
 	model_take(annotator->model, event);
-	annotator->binary.length = annotator->function.length = annotator->source.length = 0;
+	annotator->binary.length = annotator->function.length = annotator->file_line.length = 0;
 	if (annotator->options.debug_info)
 		describe_code(annotator, event);
 }
@@ -139,7 +141,7 @@ void annotator_extend_text(struct annotator *annotator, struct sink *sink)
 	if (annotator->binary.length) {
 		put_quoted(sink, ", { debug_info = { bin = ", &annotator->binary);
 		put_quoted(sink, ", func = ", &annotator->function);
-		put_quoted(sink, ", src = ", &annotator->source);
+		put_quoted(sink, ", src = ", &annotator->file_line);
 		sink_put(sink, " } }");
 	}
 	vector_foreach(ending, &annotator->endings)
@@ -176,7 +178,7 @@ void annotator_extend_json(struct annotator *annotator, struct sink *sink)
 		json_begin_object(&json, "debug_info");
 		put_member(&json, "bin", &annotator->binary);
 		put_member(&json, "func", &annotator->function);
-		put_member(&json, "src", &annotator->source);
+		put_member(&json, "src", &annotator->file_line);
 		json_end_object(&json);
 	}
 	if (annotator->endings.count)

@@ -1,4 +1,7 @@
-/* What the model adds to the end of a printed line: how long a call took, and where code is. */
+/*
+ * The annotator adds to each line of `print` what only the model knows: how long the calls and
+ * spans that the event ends took (--durations), and where its code is (--debug-info).
+ */
 #pragma once
 
 #include "analysis/model/model.h"
@@ -11,7 +14,7 @@ struct annotator_options {
 
 struct annotator;
 
-/** Before the reader is opened. */
+/** Call it before the reader is opened, since it observes the model. */
 NEVER_NULL struct annotator *annotator_new(struct model *model,
 					   const struct annotator_options *options);
 void annotator_free(struct annotator *annotator);
