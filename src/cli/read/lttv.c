@@ -1,6 +1,6 @@
 /* LTTV's command line, for those who put the link of that name on PATH. */
 #include "cli/command.h"
-#include "cli/read/print_options.h"
+#include "cli/read/printer.h"
 
 struct lttv_job {
 	string_vector traces;

@@ -1,4 +1,4 @@
-#include "cli/read/print_options.h"
+#include "cli/read/printer.h"
 
 #include "cli/read/reading.h"
 

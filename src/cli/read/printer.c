@@ -1,5 +1,5 @@
+#include "cli/read/printer.h"
 #include "cli/command.h"
-#include "cli/read/print_options.h"
 #include "cli/read/reading.h"
 #include "print/checksum.h"
 #include "print/csv.h"
