@@ -1,5 +1,6 @@
 import functools
 import os
+from pathlib import Path
 
 import pytest
 
@@ -43,6 +44,27 @@ def out(tmp_path):
 def platform(request):
     """The environment that selects each way of writing."""
     return request.param
+
+
+def stolen_ns():
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks * 10**9 // os.sysconf("SC_CLK_TCK")
+
+
+@pytest.fixture
+def cpu_time():
+    """cpu_time(ns) equals a measurement within 4% of what a thread's own CPU clock showed.
+
+    That clock leaves out the time that a hypervisor takes away, and a tracer's clock does not. So
+    the measurement may also be higher by whatever was taken during the test.
+    """
+    before = stolen_ns()
+
+    def approximately(ns):
+        stolen = stolen_ns() - before
+        return pytest.approx(ns + stolen / 2, abs=0.04 * ns + stolen / 2)
+
+    return approximately
 
 
 @pytest.fixture

@@ -15,9 +15,10 @@ PASS, FAIL, UNKNOWN = 0, 4, 5
 
 def check(rules, *traces, base=(), status=PASS):
     words = [*(f"--max={rule}" for rule in rules.split()), *(f"--base={path}" for path in base)]
-    return json.loads(
-        run(SANITIZED_TRACELIGHT, "check", "--json", *words, *traces, status=status).stdout
-    )
+    text = run(SANITIZED_TRACELIGHT, "check", "--json", *words, *traces, status=status).stdout
+    verdicts = json.loads(text)
+    assert len(verdicts) == len(rules.split())
+    return verdicts
 
 
 @pytest.fixture(scope="module")

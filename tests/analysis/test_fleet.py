@@ -116,7 +116,7 @@ def test_reports_equal_the_local_ones_combined(root, cluster, tmp_path):
             )
             for row in there if kind == "syscalls" else ():
                 assert {slow.pop("host") for slow in row["slowest"]} <= {"north", "south"}
-            assert there == here
+            assert there == here and (here if kind == "syscalls" else here["functions"])
     assert " on north " in run(SANITIZED_TRACELIGHT, "report", "syscalls", *fleet).stdout
 
 

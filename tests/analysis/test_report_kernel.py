@@ -408,13 +408,9 @@ def test_a_real_pipeline(out):
     assert ("cat", "pipe") in [pick(slow, "thread", "file") for slow in rows["read"]["slowest"]]
 
 
-# Unlike the rest of sched_*, these are not skipped when they interrupt another probe.
-SCHEDULING = "sched_switch,sched_waking,sched_process_fork,sched_process_exec,sched_process_exit"
-
-
 @pytest.mark.usefixtures("root")
 def test_real_sleeps_and_wakers(out):
-    record(out, "--syscalls", "-k", SCHEDULING, "sh", "-c", "(sleep 0.3; echo x) | cat")
+    record(out, "--syscalls", "-k", "sched_*", "sh", "-c", "(sleep 0.3; echo x) | cat")
     rows = report("sched", out)
     assert sorted(row["name"] for row in rows) == ["cat", "sh", "sh", "sleep"]
     cat, sleep = (next(row for row in rows if row["name"] == name) for name in ("cat", "sleep"))
@@ -426,7 +422,7 @@ def test_real_sleeps_and_wakers(out):
 @pytest.mark.usefixtures("root")
 def test_real_containers(out):
     contained = "unshare --pid --fork sleep 0.2"
-    record(out, "--syscalls", "-k", SCHEDULING, "sh", "-c", f"{contained} & {contained}; wait")
+    record(out, "--syscalls", "-k", "sched_*", "sh", "-c", f"{contained} & {contained}; wait")
     first, second = (row for row in report("sched", out) if row["name"] == "sleep")
     assert first["vpid"] == second["vpid"] == 1 and first["pid_ns"] != second["pid_ns"]
     for row in (first, second):

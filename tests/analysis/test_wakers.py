@@ -62,14 +62,15 @@ def test_marked_wake_ups_are_chosen_and_filtered_as_any_other(root, wakers, out)
 
 
 def test_the_mark_is_in_the_metadata_alone(machine, wakers, out):
-    trace = record(out, "-k", "sched_waking", wakers, ROUNDS, on=machine)
+    # Some kernels run no BPF program over tasks of their own, so no timer may land on one.
+    if run(*machine, "chrt", "--fifo", 1, "true", status=None).returncode:
+        pytest.skip("needs real-time scheduling")
+    trace = record(out, "-k", "sched_waking", wakers, ROUNDS, "alone", on=machine)
     assert {tuple(fields) for _, fields in trace.payloads("sched_waking")} == {
         ("comm", "tid", "prio", "target_cpu")
     }
     lines = run("babeltrace2", "--fields=emf", out).stdout.splitlines()
     marks = ["tracelight:interrupt" in line for line in lines if ' comm = "sleeper"' in line]
     # Only the two threads that it joins wake the sleeper without a timer.
-    assert marks.count(True) > marks.count(False) and marks.count(False) <= 2
-    # Some hosts' kernels run no BPF program over tasks of their own, where a timer may land.
-    assert not machine or marks.count(True) >= ROUNDS
+    assert marks in ([True] * ROUNDS + [False] * joins for joins in range(3))
     assert rows(out, "SELECT count(*) FROM sched_waking") == [(trace.counts["sched_waking"],)]

@@ -126,7 +126,9 @@ def test_a_small_steady_leak_outranks_a_large_cache_after_sigkill(tmp_path, out)
     assert report(out)["stacks"][0]["name"] == "fill_cache"
     first, *others = report(out, "--growth")["stacks"]
     assert (first["name"], first["leaked_bytes"]) == ("remember_session", 300 * 48)
-    assert first["steadiness"] > 0.6 > total({"stacks": others}, "fill_cache", "steadiness")
+    assert first["steadiness"] > 0.9
+    assert {row["name"] for row in others} == {"fill_cache", "churn"}
+    assert max(row["steadiness"] for row in others) < 0.5
     text = tracelight("report", "heap", "--growth", out).stdout
     assert "remember_session" in text.split("Growing\n")[1].split("\n")[1]
 

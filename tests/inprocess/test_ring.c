@@ -152,6 +152,19 @@ static void a_plain_ring_that_is_read_when_it_asks_loses_only_what_cannot_fit(vo
 	plain_writer_fini(&writer);
 }
 
+static bool fits_a_subbuf(size_t pieces_size)
+{
+	size_t announcement = sizeof(struct announcement) + IDENTITY_SHORT_SIZE;
+	size_t step = record_shape(CLASS_ID, 2 * sizeof(uint64_t), pieces_size).step;
+	return announcement + step <= 4096 - SUBBUF_RESERVE;
+}
+
+static uint64_t unread_subbufs(const struct bench *bench)
+{
+	return bench->reader.ring->head / 4096 - bench->reader.position / 4096;
+}
+
+/* A record may be lost only if it is too long, or if all four sub-buffers wait to be read. */
 static void every_record_is_read_whole_or_counted(void **state)
 {
 	(void)state;
@@ -161,8 +174,12 @@ static void every_record_is_read_whole_or_counted(void **state)
 		for (int i = 0; i < 2000; i++) {
 			int32_t tid = (int32_t)(random_next(&random) % 8) % 3;
 			size_t longest = random_next(&random) % 10 ? 40 : LONGEST_PIECE;
-			write_record(bench, tid, &marks[tid], random_next(&random) % longest,
-				     random_next(&random) % 20);
+			size_t first = random_next(&random) % longest;
+			size_t second = random_next(&random) % 20;
+			uint64_t lost = bench->reader.ring->lost;
+			write_record(bench, tid, &marks[tid], first, second);
+			if (bench->reader.ring->lost != lost && fits_a_subbuf(first + second))
+				assert_int_equal(unread_subbufs(bench), 4);
 			if (random_next(&random) % 50 == 0)
 				read_all(bench);
 		}

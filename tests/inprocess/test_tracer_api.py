@@ -147,7 +147,9 @@ def test_absent_provider_and_duplicate_providers(tmp_path):
 
 
 def test_program_with_absent_provider_runs_without_the_library(tmp_path):
-    run(compile_program(tmp_path / "app", "absent_provider.c", link=False))
+    app = compile_program(tmp_path / "app", "absent_provider.c", link=False)
+    assert "libtracelight" not in run("ldd", app).stdout
+    run(app)
 
 
 OWN_API_EVENTS = [
@@ -213,7 +215,9 @@ def test_user_generic_calls(tmp_path, out):
 
 
 def test_user_generic_calls_are_empty_without_ltt_trace(tmp_path):
-    run(compile_program(tmp_path / "app", "-O0", "user_generic.c", link=False))
+    app = compile_program(tmp_path / "app", "-O0", "user_generic.c", link=False)
+    assert "user_generic:" not in run("strings", app).stdout
+    run(app)
 
 
 def test_ltt_blocking_waits_for_room(tmp_path, out):

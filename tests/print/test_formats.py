@@ -63,7 +63,9 @@ def test_real_lttng(tmp_path):
     assert print_like_babeltrace("-f", "loglevel", rotated).stdout.count("\n") == 3 * 2 * 2 * 3000
     assert loss_warnings(print_like_babeltrace(lossy).stderr)
     summary = json.loads(tracelight("info", "--json", lossy).stdout)
-    assert summary["events"] + summary["discarded"] == 400_000 or summary["uncounted_losses"]
+    missing = 400_000 - summary["events"] - summary["discarded"]
+    # LTTng gives no count for what it loses before a stream's first packet is closed.
+    assert missing > 0 if summary["uncounted_losses"] else missing == 0
 
     folder = next(lossy.rglob("metadata")).parent
     theirs = run("babeltrace2", "-o", "ctf-metadata", folder).stdout

@@ -145,7 +145,8 @@ def test_every_option_of_its_help_is_still_there(old):
     def options(program, command):
         return set(re.findall(r"(?<![\w-])--?[a-zA-Z][\w-]*", run(program, command, "-h").stdout))
 
-    assert commands(old.program) <= commands(TRACELIGHT)
+    assert {"record", "print"} <= commands(old.program) <= commands(TRACELIGHT)
+    assert {"-o", "--syscalls"} <= options(old.program, "record")
     for command in commands(old.program):
         assert options(old.program, command) <= options(TRACELIGHT, command), command
 

@@ -1,6 +1,8 @@
 /*
- * wakers ROUNDS: on one CPU, a timer wakes "sleeper" and a loopback packet wakes "receiver", while
- * "hog" runs: in its own code half the time, and else in a write that wakes nobody.
+ * wakers ROUNDS [alone]: on one CPU, a timer wakes "sleeper" and a loopback packet wakes
+ * "receiver", while "hog" runs: in its own code half the time, and else in a write that wakes
+ * nobody. With `alone` they have real-time priorities, so that every timer interrupts one of the
+ * three.
  */
 #include "helpers.h"
 
@@ -38,9 +40,15 @@ static void *receive(void *listener)
 	return NULL;
 }
 
+static void set_priority(pthread_t thread, int priority)
+{
+	struct sched_param parameters = { .sched_priority = priority };
+	CHECK(pthread_setschedparam(thread, SCHED_FIFO, &parameters) == 0);
+}
+
 int main(int argc, char **argv)
 {
-	CHECK(argc == 2);
+	CHECK(argc >= 2);
 	rounds = number(argv[1]);
 	cpu_set_t cpus = { 0 };
 	CPU_SET(sched_getcpu(), &cpus);
@@ -55,6 +63,11 @@ int main(int argc, char **argv)
 	CHECK(setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)) == 0);
 
 	pthread_t receiver = start_thread(receive, listener), busy = start_thread(hog, 0);
+	if (argc > 2) {
+		set_priority(pthread_self(), 2);
+		set_priority(receiver, 2);
+		set_priority(busy, 1);
+	}
 	prctl(PR_SET_NAME, "sleeper");
 	for (long i = 0; i < rounds; i++) {
 		usleep(5000);

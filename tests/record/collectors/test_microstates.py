@@ -26,37 +26,45 @@ def microstates(path, name="subject"):
     return {state: row["microstates"][f"{state}_ns"] for state in STATES}, row
 
 
-def check_phases(found, printed):
+def check_phases(found, printed, cpu_time, error_ns, unknown_ns=0):
     """Against the program's own clocks. On a busy machine, any phase includes waits for a CPU."""
     phases = {
         name: (int(wall), int(cpu)) for name, wall, cpu in map(str.split, printed.splitlines())
     }
-    assert sum(found.values()) == pytest.approx(sum(w for w, _ in phases.values()), rel=0.05)
-    for name, (wall, cpu) in phases.items():
-        if name in ("user", "system"):
-            assert found[name] == pytest.approx(cpu, rel=0.1), (name, found)
-        else:
-            assert 0.9 * (wall - found["cpu_wait"]) < found[name] < 1.1 * wall, (name, found)
+    assert list(phases) == ["user", "sleep", "lock", "io"]
+    whole_ns = sum(wall for wall, _ in phases.values())
+    assert sum(found.values()) + unknown_ns == pytest.approx(whole_ns, rel=0.05), found
+    user_wall, cpu = phases.pop("user")
+    hidden_ns = min(max(cpu - found["user"], 0), unknown_ns)
+    assert found["user"] + hidden_ns == cpu_time(cpu), found
+    # Whatever the first phase does not account for was spent, not blocked, in the others.
+    not_blocked_ns = found["user"] + found["system"] + found["cpu_wait"] + unknown_ns - user_wall
+    for name, (wall, _) in phases.items():
+        least = wall - max(not_blocked_ns, 0) - unknown_ns
+        assert least - error_ns < found[name] < wall + error_ns, (name, found)
 
 
-def test_where_time_went(root, time_spent, out):
+def test_where_time_went(root, time_spent, out, cpu_time):
     trace = record(out, "-i", "microstates", time_spent, "user", "sleep", "lock", "io")
     found, row = microstates(out)
-    check_phases(found, trace.stdout)
+    check_phases(found, trace.stdout, cpu_time, error_ns=2e6, unknown_ns=row["unknown_ns"])
     assert row["microstates"]["source"] == "kernel" and "coarse" not in trace.stderr
     assert "Page fault" in tracelight("report", "sched", out).stdout
-    for sample in trace.events("microstates:sample"):
+    samples = trace.events("microstates:sample")
+    assert any(sample["period_ns"] for sample in samples)
+    for sample in samples:
         assert sum(sample[state] for state in STATES) == pytest.approx(
             100 * bool(sample["period_ns"])
         )
 
 
-def test_where_time_went_without_privileges(time_spent, public, unprivileged):
+def test_where_time_went_without_privileges(time_spent, public, unprivileged, cpu_time):
     shutil.copy(time_spent, public)
     command = (public / "time_spent", "user", "sleep", "lock", "io")
     result = run(*unprivileged, "record", "-o", public / "trace", "-i", "microstates", *command)
     found, row = microstates(public / "trace")
-    check_phases(found, result.stdout)
+    # A phase may gain or lose a reading at each end, and readings are 10 ms or more apart.
+    check_phases(found, result.stdout, cpu_time, error_ns=30e6)
     assert row["microstates"]["source"] == "proc"
     assert row["running_ns"] == pytest.approx(found["user"] + found["system"], abs=10)
     assert "microstates are coarse" in result.stderr

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -69,12 +70,12 @@ def three_quarters_percent(found):
     return 100 * larger / (larger + smaller)
 
 
-def test_no_frame_pointers(hot, sampler, out):
+def test_no_frame_pointers(hot, sampler, out, cpu_time):
     found = profile(out, hot, "sort", 300, on=sampler)
     qsort = next(name for name in ("qsort_r", "qsort") if name in found.functions)
     assert found.reached_through("_start", "main", "a", qsort, "compare") >= 99
     assert found.report["functions"][0]["function"] == "compare"
-    assert found.report["total_ns"] == pytest.approx(300e6, rel=0.25)
+    assert found.report["total_ns"] == cpu_time(300e6)
 
 
 @pytest.mark.parametrize(
@@ -138,11 +139,12 @@ def test_through_signal_frames_and_the_vdso(hot, sampler, out, mode, path):
     assert found.reached_through(*path) == 100 and found.percent(path[-1]) > 80
 
 
-def test_threads_forks_and_execs(hot, sampler, out):
-    found = profile(out, "sh", "-c", f"{hot} family 150; true", on=sampler)
+def test_threads_forks_and_execs(hot, sampler, out, cpu_time):
+    found = profile(out, "sh", "-c", f"{hot} family 300; true", on=sampler)
     assert found.reached_through("in_thread", "a", "compare") == 100
     assert found.reached_through("main", "family", "in_child", "three_quarters") == 100
-    assert found.percent("in_child") == pytest.approx(50, abs=15)
+    for name in ("in_thread", "in_child"):
+        assert found.functions[name]["total_ns"] == cpu_time(300e6), name
 
     threads = Counter(
         (e["procname"], e["vpid"], e["vtid"]) for e in Trace(out).events("clock_profiler:sample")
@@ -188,7 +190,8 @@ def test_symbols_later(built, sampler, out):
     for name, file in (("first", "other.so"), ("second", "plugin.so")):
         assert found.reached_through("main", name) == 100 and found.percent(name) > 20
         assert found.functions[name]["binary"] == str(out.with_name(file))
-    assert all(e["function"] != "wrong" for e in trace.events("tracelight:frame"))
+    stored = {e["function"] for e in trace.events("tracelight:frame")}
+    assert stored & {"first", "second", "wrong"} == {"first", "second"}
 
 
 @pytest.mark.parametrize("replace", ["cp", "mv"])
@@ -219,12 +222,13 @@ def test_a_process_that_exited_before_the_recorder_saw_it(hot, perf, out):
     assert found.reached_through("main", "split", "three_quarters") == 100
 
 
-def test_samples_that_do_not_fit_are_counted(hot, perf, out):
+def test_samples_that_do_not_fit_are_counted(hot, perf, out, cpu_time):
     script = unwatched(f"{hot} split 400")
     options = ("--sample-rate", 5000, "--stack-size", "63k")
     trace = record(out, *PROFILER, *options, *ONE_CPU, "sh", "-c", script)
     assert trace.discarded > 0 and "lower --sample-rate" in trace.stderr
-    assert trace.counts["clock_profiler:sample"] + trace.discarded == pytest.approx(2000, rel=0.25)
+    samples = trace.counts["clock_profiler:sample"] + trace.discarded
+    assert samples * 1e9 / 5000 == cpu_time(400e6)
     assert "Events were lost" in tracelight("report", "cpu", out).stdout
 
 
@@ -239,12 +243,15 @@ def test_each_stack_is_stored_once_and_none_as_bytes(hot, perf, out):
 def test_wrapped_ring(hot, sampler, out):
     buffers = ("--flight-recorder", "--subbuf-size", "4k", "--num-subbuf", 2)
     # Sharing a CPU, the two end together, so that neither overwrites all of the other's samples.
-    command = (*ONE_CPU, hot, "family", 800)
+    command, start_ns = (*ONE_CPU, hot, "family", 800), time.time_ns()
     trace = record(out, *PROFILER, *buffers, "--sample-rate", 4000, *command, on=sampler)
     found = Profile(out)
     assert found.reached_through("main", "in_child", "three_quarters") == 100
-    assert "sorter" in {e["procname"] for e in trace.events("clock_profiler:sample")}
-    assert sampler or found.report["total_ns"] < 250e6
+    samples = [e for e in trace.events("clock_profiler:sample") if e["cpu_id"] == ONE_CPU[-1]]
+    assert "sorter" in {e["procname"] for e in samples}
+    # Of 1.6 s of samples, each of 32 bytes or more, the ring keeps the latest that fit.
+    assert len(samples) <= 2 * 4096 // 32 and found.report["total_ns"] < 1400e6
+    assert samples[0]["time_ns"] > start_ns + 200e6
 
 
 def test_top_functions_agree_with_perf_report(hot, root, out):
@@ -410,7 +417,7 @@ def jar(tmp_path_factory):
     return folder / "primes.jar"
 
 
-def test_java(jar, out):
+def test_java(jar, out, cpu_time):
     trace = record(out, *PROFILER, "-i", "java-ticker", "java", "-jar", jar)
     assert trace.stdout == "done\n" and trace.discarded == 0
     samples = trace.events("java_ticker:sample")
@@ -418,8 +425,8 @@ def test_java(jar, out):
     assert sum(e["period_ns"] for e in samples if e["vtid"] != worker) < 300e6
 
     found, search = Profile(out, "--tid", worker), "demo.Primes$Sieve.search"
-    assert found.report["total_ns"] == pytest.approx(600e6, rel=0.2)
-    assert found.percent(search, "self") > 70
+    assert found.report["total_ns"] == cpu_time(600e6)
+    assert found.percent(search, "self") > 90
     assert found.reached_through("java.lang.Thread.run", "demo.Primes.work", search) == 100
     for name, mark in ((search, "in search"), ("demo.Primes.work", "in work")):
         assert found.place(name) == ("demo/Primes.java", marked_line("Primes.java", mark)[1])

@@ -123,8 +123,8 @@ def test_attaching_to_a_process_and_ending_with_sigint(root, known_load, tmp_pat
     assert log.read_text().split() == ["on", "1020", "30"] and load.returncode == 0
 
 
-def test_target_is_0_without_a_process():
-    tracelight("script", "-en", "syscall:::entry /pid == $target/ { }")
+def test_target_is_0_without_a_process(root):
+    assert tracelight("script", "-qn", "BEGIN { trace($target); exit(0); }").stdout.strip() == "0"
 
 
 def test_a_stripped_program_needs_its_debug_file(root, known_load, tmp_path):

@@ -29,7 +29,9 @@ def test_summary_and_layout(program, tmp_path):
     for line in ('domain = "ust"', 'tracer_name = "lttng-ust"', "tracer_minor = 13", "} _vtid;"):
         assert line in metadata
     assert 'name = "test:bytes"' in metadata, "declared, though it never happened"
-    for stream in folder.glob("channel0_*"):
+    streams = list(folder.glob("channel0_*"))
+    assert sum(stream.stat().st_size for stream in streams) > 10_000
+    for stream in streams:
         index = (folder / "index" / f"{stream.name}.idx").read_bytes()
         assert struct.unpack(">4I", index[:16]) == (0xC1F1DCC1, 1, 1, 72)
         offset = 0

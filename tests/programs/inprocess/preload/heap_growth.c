@@ -30,7 +30,8 @@ int main(void)
 	for (int round = 0; round < 300; round++) {
 		churn(round);
 		remember_session(round);
-		usleep(1000);
+		// So long a life that a wait for a busy CPU makes no plateau in the leak.
+		usleep(4000);
 	}
 	raise(SIGKILL);
 }
