@@ -26,11 +26,14 @@ if(TRACELIGHT_SANITIZE)
     target_compile_options(fuzz_${name} PRIVATE -Wno-missing-prototypes)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
     target_link_libraries(fuzz_${name} PRIVATE ${internal_libraries})
-    # A short seeded run. New inputs go to the first folder, so the seeds stay as committed.
+    # New inputs go to the first folder, so the seeds stay as committed.
     set(corpus ${CMAKE_BINARY_DIR}/corpus/${name})
     file(MAKE_DIRECTORY ${corpus})
     file(GLOB seeds LIST_DIRECTORIES true fuzz/seeds/${name})
     add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=10000 -max_total_time=4 -timeout=30
                                        ${corpus} ${seeds})
+    # That run tries the same inputs each time. This one searches from a new seed, which it prints.
+    add_test(NAME fuzz_${name}_search CONFIGURATIONS full
+             COMMAND fuzz_${name} -max_total_time=10 -timeout=30 ${corpus} ${seeds})
   endforeach()
 endif()
