@@ -2,13 +2,14 @@
 
 import json
 import re
+import shutil
 import sys
 import termios
 
 import pytest
 
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
-from support.process import run
+from support.process import run, tracelight
 from support.recording import record
 from support.scripted import EPOCH_NS, Script, by_name, report, thread
 
@@ -408,9 +409,19 @@ def test_a_real_pipeline(out):
     assert ("cat", "pipe") in [pick(slow, "thread", "file") for slow in rows["read"]["slowest"]]
 
 
+def record_scheduling(out, script):
+    """The kernel skips a probe that interrupts any tracer's. That must be told, and be rare."""
+    for _ in range(6):
+        if not record(out, "--syscalls", "-k", "sched_*", "sh", "-c", script).discarded:
+            return
+        assert "the kernel skipped probes" in tracelight("report", "sched", out).stderr
+        shutil.rmtree(out)
+    pytest.fail("each recording of sched_* lost events")
+
+
 @pytest.mark.usefixtures("root")
 def test_real_sleeps_and_wakers(out):
-    record(out, "--syscalls", "-k", "sched_*", "sh", "-c", "(sleep 0.3; echo x) | cat")
+    record_scheduling(out, "(sleep 0.3; echo x) | cat")
     rows = report("sched", out)
     assert sorted(row["name"] for row in rows) == ["cat", "sh", "sh", "sleep"]
     cat, sleep = (next(row for row in rows if row["name"] == name) for name in ("cat", "sleep"))
@@ -422,7 +433,7 @@ def test_real_sleeps_and_wakers(out):
 @pytest.mark.usefixtures("root")
 def test_real_containers(out):
     contained = "unshare --pid --fork sleep 0.2"
-    record(out, "--syscalls", "-k", "sched_*", "sh", "-c", f"{contained} & {contained}; wait")
+    record_scheduling(out, f"{contained} & {contained}; wait")
     first, second = (row for row in report("sched", out) if row["name"] == "sleep")
     assert first["vpid"] == second["vpid"] == 1 and first["pid_ns"] != second["pid_ns"]
     for row in (first, second):
