@@ -1,3 +1,4 @@
+/* `tracelight export`: writes traces in another tool's format, or loads them into ClickHouse. */
 #include "analysis/export/pprof.h"
 #include "analysis/export/viewer_export.h"
 #include "cli/command.h"

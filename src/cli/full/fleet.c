@@ -23,7 +23,7 @@ struct loader {
 	size_t path_count;
 	VECTOR(struct clickhouse *) servers;
 	struct progress_bar bar;
-	struct map dealt_with; /* the paths of the chunks that the last search found and loaded */
+	struct map finished; /* the paths of the chunks that the last search found and loaded */
 	bool has_found_any, may_get_more, has_damage;
 	unsigned refused_count;
 };
@@ -69,7 +69,7 @@ static void tell_result(const struct chunk *chunk, const struct load_result *res
 		notice("warning: events were lost, so the tables lack them (%s)", loss);
 }
 
-/* A trace that is at fault does not hold up the others. */
+/* A corrupt chunk is reported and skipped, so that it does not hold up the others. */
 static struct error *load_chunk(struct loader *loader, const struct chunk *chunk)
 {
 	const struct pass_options options = { .warn = on_warning,
@@ -107,20 +107,20 @@ static struct error *find_chunks(struct loader *loader, struct chunks *chunks)
 
 static struct error *load_chunks(struct loader *loader, const struct chunks *chunks)
 {
-	struct map dealt_with = { 0 };
+	struct map finished = { 0 };
 	struct error *err = NULL;
 	vector_foreach(chunk, &chunks->all) {
-		bool is_done = map_get(&loader->dealt_with, chunk->path, strlen(chunk->path));
+		bool is_done = map_get(&loader->finished, chunk->path, strlen(chunk->path));
 		if (chunk->is_open && !loader->export->follows)
 			notice("%s may still grow, so it is left out; rotate or finish it, or use --follow",
 			       chunk->path);
 		if (!is_done && !chunk->is_open && !err)
 			is_done = !(err = load_chunk(loader, chunk));
 		if (is_done)
-			map_put(&dealt_with, chunk->path, strlen(chunk->path), loader);
+			map_put(&finished, chunk->path, strlen(chunk->path), loader);
 	}
-	map_fini(&loader->dealt_with);
-	loader->dealt_with = dealt_with;
+	map_fini(&loader->finished);
+	loader->finished = finished;
 	return err;
 }
 
@@ -160,7 +160,7 @@ static void loader_fini(struct loader *loader)
 	vector_foreach(server, &loader->servers)
 		clickhouse_close(*server);
 	vector_fini(&loader->servers);
-	map_fini(&loader->dealt_with);
+	map_fini(&loader->finished);
 }
 
 static struct error *open_servers(struct loader *loader)
@@ -183,8 +183,7 @@ static struct error *open_servers(struct loader *loader)
 struct error *fleet_export_run(const struct fleet_export *export, const char *const *paths,
 			       size_t path_count, int *status)
 {
-	__attribute__((cleanup(loader_fini))) struct loader loader = { export, paths,
-								       .path_count = path_count };
+	AUTO_FINI(loader) loader = { .export = export, .paths = paths, .path_count = path_count };
 	signal(SIGPIPE, SIG_IGN);
 	TRY(open_servers(&loader));
 	AUTO_CHUNKS struct chunks chunks = { 0 };
@@ -200,7 +199,7 @@ struct error *fleet_export_run(const struct fleet_export *export, const char *co
 			ERROR_FAILED,
 			"%s\nThe same command will complete the load, and count nothing twice.",
 			err->message);
-	bool has_loaded_none = !export->follows && !loader.dealt_with.count;
+	bool has_loaded_none = !export->follows && !loader.finished.count;
 	*status = loader.refused_count || has_loaded_none ? EXIT_FAILURE
 		  : loader.has_damage			  ? EXIT_READ_IN_PART
 							  : 0;

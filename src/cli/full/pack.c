@@ -1,3 +1,4 @@
+/* `tracelight pack`: writes a trace, or a range of it, as one archive. */
 #include "analysis/pack/pack.h"
 #include "base/format/units.h"
 #include "base/os/signals.h"
@@ -56,10 +57,9 @@ static void pack_job_fini(struct pack_job *job)
 
 static struct error *run(struct command_line *line)
 {
-	AUTO_FINI(pack_job)
-	job = { .options = { .rules = &job.reading.rules,
-			     .is_cancelled = &is_cancelled,
-			     .warn = warn } };
+	AUTO_FINI(pack_job) job = { .options = { .rules = &job.reading.rules,
+						 .is_cancelled = &is_cancelled,
+						 .warn = warn } };
 	TRY(options_parse(line, &job));
 	if (!job.options.output_path || !is_named_as_pack(job.options.output_path))
 		return error_new(ERROR_USAGE, "name the file to write with -o FILE.tar.zst");

@@ -1,3 +1,4 @@
+/* `tracelight sql`: runs queries and dot commands, on traces or on a ClickHouse server. */
 #include "analysis/sql/database.h"
 #include "analysis/sql/scanner.h"
 #include "cli/command.h"
@@ -26,7 +27,7 @@ struct sql_job {
 	struct pass_options traces;
 	struct scoped_reading input; /* for its rules, its progress bar and a fleet's loss */
 	const char *fleet_url;
-	struct database *database; /* it has either this or a fleet */
+	struct database *database; /* NULL if `fleet` is set */
 	struct clickhouse *fleet;
 	struct sink out;
 	struct result_printer printer;
@@ -215,7 +216,7 @@ static void sql_job_fini(struct sql_job *job)
 
 static struct error *run(struct command_line *line)
 {
-	__attribute__((cleanup(sql_job_fini))) struct sql_job job = {
+	AUTO_FINI(sql_job) job = {
 		.out = sink_over(STDOUT_FILENO),
 		.traces = { .rules = &job.input.reading.rules,
 			    .warn = on_warning,
@@ -233,7 +234,9 @@ static struct error *run(struct command_line *line)
 	if (!job.query && isatty(STDIN_FILENO))
 		sigaction(SIGINT, &(struct sigaction){ .sa_handler = on_interrupt }, NULL);
 	TRY(job.query ? run_text(&job, job.query)
-		      : prompt_run(&(struct prompt){ run_text, &job, &is_interrupted }));
+		      : prompt_run(&(struct prompt){ .run = run_text,
+						     .context = &job,
+						     .is_interrupted = &is_interrupted }));
 	line->status = job.was_damaged ? EXIT_READ_IN_PART : 0;
 	return NULL;
 }

@@ -45,7 +45,7 @@ static struct error *read_piped_line(struct text *line)
 	return ferror(stdin) ? error_os(errno, "reading standard input") : NULL;
 }
 
-static bool is_farewell(const char *text)
+static bool is_quit_command(const char *text)
 {
 	size_t length = strcspn(text, BLANKS ";");
 	return length >= 2 &&
@@ -53,7 +53,7 @@ static bool is_farewell(const char *text)
 }
 
 /* A comment is no part of a statement, so a dot may still follow. */
-static bool is_idle_line(const char *line)
+static bool is_blank_or_comment(const char *line)
 {
 	line += strspn(line, BLANKS);
 	return !*line || strncmp(line, "--", 2) == 0;
@@ -81,12 +81,12 @@ struct error *prompt_run(const struct prompt *prompt)
 			return pending.length && !edits
 				       ? prompt->run(prompt->context, pending.bytes)
 				       : NULL;
-		if (!pending.length && is_idle_line(line.bytes))
+		if (!pending.length && is_blank_or_comment(line.bytes))
 			continue;
 		if (!pending.length) {
 			scanner = (struct sql_scanner){ 0 };
 			text_drop(&line, strspn(line.bytes, BLANKS));
-			if (is_farewell(line.bytes))
+			if (is_quit_command(line.bytes))
 				return NULL;
 		}
 		sql_scan(&scanner, line.bytes);

@@ -1,3 +1,4 @@
+/* `tracelight ui`: serves the page, with a trace open in it if one is named. */
 #include "analysis/model/spans/span_rule.h"
 #include "analysis/timeline/timeline.h"
 #include "cli/full/serving.h"

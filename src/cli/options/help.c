@@ -10,13 +10,14 @@ struct block {
 	enum row_kind kind;
 	const char *term, *text;
 	int indent;
-	const struct option_row *option;
+	const struct option_row *option; /* if the entry is one */
 };
 
 /* The help of one command, before it is laid out. */
 struct page {
 	struct arena *arena;
 	string_vector usages;
+	command_vector verbs;
 	option_row_vector rows;
 	VECTOR(struct block) blocks;
 };
@@ -24,6 +25,7 @@ struct page {
 static void page_fini(struct page *page)
 {
 	vector_fini(&page->usages);
+	vector_fini(&page->verbs);
 	vector_fini(&page->rows);
 	vector_fini(&page->blocks);
 	arena_free(page->arena);
@@ -38,17 +40,17 @@ static void add_block(struct page *page, enum row_kind kind, int indent, const c
 /* Either word may be NULL. */
 static const char *join(struct page *page, const char *first, const char *second)
 {
-	return first && second ? arena_printf(page->arena, "%s %s", first, second) : first ?: second;
+	if (!first || !second)
+		return first ?: second;
+	return arena_printf(page->arena, "%s %s", first, second);
 }
 
 static void add_option(struct page *page, const struct option_row *row)
 {
 	struct arena *arena = page->arena;
-	const char *term =
-		join(page,
-		     row->letter ? arena_printf(arena, "-%c%s", row->letter, row->name ? "," : "")
-				 : NULL,
-		     row->name ? arena_printf(arena, "--%s", row->name) : NULL);
+	const char *term = row->name ? arena_printf(arena, "--%s", row->name) : NULL;
+	if (row->letter)
+		term = arena_printf(arena, "-%c%s%s", row->letter, term ? ", " : "", term ?: "");
 	term = row->need == VALUE_IF_JOINED ? arena_printf(arena, "%s[=%s]", term, row->value)
 					    : join(page, term, row->value);
 	const struct choice *choice = row->choices;
@@ -86,7 +88,8 @@ static void page_init(struct page *page, const struct command *parent,
 		  command->about ?: arena_printf(page->arena, "%s.", command->summary));
 	for (const struct choice *word = command->keywords; word && word->help; word++)
 		add_block(page, ROW_TERM, 2, word->name, word->help);
-	for (const struct command *const *verb = command->verbs; verb && *verb; verb++)
+	command_list_verbs(command, &page->verbs);
+	vector_foreach(verb, &page->verbs)
 		if ((*verb)->summary)
 			add_block(page, ROW_TERM, 2, join(page, (*verb)->name, (*verb)->operands),
 				  (*verb)->summary);
@@ -108,6 +111,7 @@ static void print_wrapped(FILE *out, int margin, const char *text)
 	}
 }
 
+/* The entries of one kind line up, and a blank line comes between blocks of different kinds. */
 static void print_blocks(FILE *out, const struct page *page)
 {
 	int margins[ROW_TEXT + 1] = { 0 };
@@ -209,6 +213,6 @@ void help_describe(const struct command *parent, const struct command *command, 
 		if (block->option)
 			describe_option(&page, block->option, list_add_object(options));
 	}
-	for (const struct command *const *verb = command->verbs; verb && *verb; verb++)
+	vector_foreach(verb, &page.verbs)
 		help_describe(command, *verb, list_add_object(verbs));
 }

@@ -15,6 +15,5 @@ void help_print(FILE *out, const struct command *parent, const struct command *c
 /** Only the rows of a table. They are flushed, so that other output can follow in order. */
 void help_print_rows(FILE *out, const struct option_row *table);
 
-/** The facts of help_print(), and those of all its verbs. packaging/manual/tables.py names the
- * members. */
+/** The same facts as JSON, with those of all its verbs. packaging/manual/tables.py reads it. */
 void help_describe(const struct command *parent, const struct command *command, json_object *out);

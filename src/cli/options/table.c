@@ -14,13 +14,25 @@ void table_flatten(const struct option_row *table, option_row_vector *rows)
 	}
 }
 
+void command_list_verbs(const struct command *command, command_vector *verbs)
+{
+	for (const struct command *const *verb = command->verbs; verb && *verb; verb++) {
+		if ((*verb)->name)
+			vector_push(verbs, *verb);
+		else
+			command_list_verbs(*verb, verbs);
+	}
+}
+
 const struct command *command_find_verb(const struct command *command, const char *name)
 {
-	const struct command *const *verb = command->verbs;
-	while (*verb && strcmp((*verb)->name, name) != 0 &&
-	       strcmp((*verb)->alias ?: (*verb)->name, name) != 0)
-		verb++;
-	return *verb;
+	AUTO_VECTOR command_vector verbs = { 0 };
+	command_list_verbs(command, &verbs);
+	vector_foreach(verb, &verbs)
+		if (strcmp((*verb)->name, name) == 0 ||
+		    ((*verb)->alias && strcmp((*verb)->alias, name) == 0))
+			return *verb;
+	return NULL;
 }
 
 const struct choice *choice_find(const struct choice *choices, const char *name)

@@ -127,12 +127,22 @@ struct command {
 	bool parses_its_options; /* it gets them among its operands */
 };
 
-#define OPERANDS(form, least, most) .operands = form, .operands_min = least, .operands_max = most
+/** A row of `verbs`: its operands as help shows them, how many there may be, and then the rest. */
+// clang-format off
+#define VERB(word, form, least, most, function, table, ...) &(const struct command){ \
+	.name = word, .operands = form, .operands_min = least, .operands_max = most, \
+	.run_verb = function, .options = table, .summary = __VA_ARGS__ }
+#define INCLUDE_VERBS(list) &(const struct command){ .verbs = list }
+// clang-format on
 
+typedef VECTOR(const struct command *) command_vector;
 typedef VECTOR(struct option_row) option_row_vector;
 
 /** Add the rows of a table, which may be NULL, with those of the tables that it includes. */
 void table_flatten(const struct option_row *table, option_row_vector *rows);
+
+/** Add the verbs of a command, with those of the lists that it includes. */
+void command_list_verbs(const struct command *command, command_vector *verbs);
 
 /** By name or alias. NULL if there is none. */
 const struct command *command_find_verb(const struct command *command, const char *name);

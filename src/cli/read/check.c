@@ -1,3 +1,4 @@
+/* `tracelight check`: tests the figures of runs against limits, and sets the exit status. */
 #include "cli/command.h"
 #include "cli/read/comparing.h"
 #include "print/reports/comparison_output.h"

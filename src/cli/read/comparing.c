@@ -29,7 +29,7 @@ void comparing_fini(struct comparing *comparing)
 static struct error *read_run(const struct comparing *comparing, const struct side *side,
 			      struct run *run)
 {
-	__attribute__((cleanup(scoped_reading_fini))) struct scoped_reading input = {
+	AUTO_FINI(scoped_reading) input = {
 		.traces = { .paths = &run->path, .path_count = 1 },
 		.reading = { .label = run->path, .has_no_bar = side == &comparing->base },
 		.begin = side->begin,

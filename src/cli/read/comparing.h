@@ -10,7 +10,7 @@ struct side {
 	run_vector runs; /* once read: one for each path */
 };
 
-/** Zero it. */
+/** The caller fills in the sides' paths and ranges, the rules and the metrics. */
 struct comparing {
 	struct side base, new;
 	string_vector span_rules;

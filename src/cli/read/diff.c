@@ -1,3 +1,4 @@
+/* `tracelight diff`: measures one figure in two sets of runs, and prints the changes. */
 #include "base/format/units.h"
 #include "cli/command.h"
 #include "cli/read/comparing.h"
@@ -63,7 +64,7 @@ static struct error *take_operands(struct diff_job *job, const char **words, siz
 	return NULL;
 }
 
-/* Text that is saved or pasted keeps its caveat. */
+/* This goes on standard output, so that a result that is saved or pasted keeps its warning. */
 static void put_loss(struct sink *out, const struct side *side)
 {
 	vector_foreach(run, &side->runs) {

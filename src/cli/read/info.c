@@ -1,3 +1,4 @@
+/* `tracelight info`: one pass over traces that counts what they hold. */
 #include "cli/command.h"
 #include "cli/read/reading.h"
 #include "print/reports/summary_output.h"
@@ -27,7 +28,7 @@ static struct error *run(struct command_line *line)
 	if (job.as_json && job.explains)
 		return error_new(ERROR_USAGE, "--explain is for reading, and has no JSON form");
 
-	__attribute__((cleanup(summary_fini))) struct summary summary = { 0 };
+	AUTO_FINI(summary) summary = { 0 };
 	if (reading->rules.count) {
 		reading_add_model(reading, false);
 		summary_observe(&summary, reading->model);

@@ -36,8 +36,8 @@ static struct error *take_expression(const struct option_use *use)
 
 static struct error *run(struct command_line *line)
 {
-	AUTO_FINI(lttv_job)
-	job = { .print = { .format = PRINT_LTTV, .pretty.time.seconds = true } };
+	AUTO_FINI(lttv_job) job = { .print = { .format = PRINT_LTTV,
+					       .pretty.time.seconds = true } };
 	TRY(options_parse(line, &job));
 	if (line->operand_count)
 		return error_new(ERROR_USAGE, "unexpected '%s'; a trace is given with -t",

@@ -1,5 +1,5 @@
+/* `tracelight print`, whose command line is also babeltrace2's. printer.c does the writing. */
 #include "cli/read/printer.h"
-
 #include "cli/read/reading.h"
 
 struct print_job {
@@ -175,9 +175,8 @@ static void print_job_fini(struct print_job *job)
 
 static struct error *run(struct command_line *line)
 {
-	AUTO_FINI(print_job)
-	job = { .options.pretty = { .names = PRETTY_DEFAULT_NAMES,
-				    .fields = PRETTY_DEFAULT_FIELDS } };
+	AUTO_FINI(print_job) job = { .options.pretty = { .names = PRETTY_DEFAULT_NAMES,
+							 .fields = PRETTY_DEFAULT_FIELDS } };
 	struct print_options *options = &job.options;
 	TRY(options_parse(line, &job));
 	options->annotations.durations |= options->spans.count > 0;

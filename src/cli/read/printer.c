@@ -1,5 +1,4 @@
 #include "cli/read/printer.h"
-#include "cli/command.h"
 #include "cli/read/reading.h"
 #include "print/checksum.h"
 #include "print/csv.h"
@@ -176,9 +175,7 @@ static struct error *print_metadata_file(struct sink *out, const char *folder)
 	return NULL;
 }
 
-/*
- * A folder's own metadata is not parsed first, since those who ask for it often have a broken one.
- */
+/* A folder's own metadata is not parsed first, since those who ask often have a broken one. */
 static struct error *print_metadata(const struct print_options *options, struct reading *reading)
 {
 	if (options->reader.path_count == 1) {
@@ -200,10 +197,10 @@ struct error *print_run(const struct print_options *options, int *status)
 
 	AUTO(draft_free) struct draft *file = NULL;
 	AUTO_SINK struct sink out = sink_over(options->output_path ? -1 : STDOUT_FILENO);
-	AUTO_READING struct reading reading = { .out = &out,
-						.loss_style = &options->pretty.time,
-						.meet_class = meet_class,
-						.context = selection };
+	AUTO_FINI(reading) reading = { .out = &out,
+				       .loss_style = &options->pretty.time,
+				       .meet_class = meet_class,
+				       .context = selection };
 	vector_foreach(spec, &options->spans)
 		TRY(reading_add_rule(&reading, *spec));
 	AUTO(annotator_free) struct annotator *annotator = NULL;

@@ -1,4 +1,4 @@
-/* The command line of `tracelight print`, which is also babeltrace2's. */
+/* Writes the events of traces in one of several formats, for `print` and `lttv`. */
 #pragma once
 
 #include "compat/lttv/dump.h"

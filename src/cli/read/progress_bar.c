@@ -1,30 +1,23 @@
 #include "cli/read/progress_bar.h"
 
 #include "base/compiler.h"
+#include "base/os/clock.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #define FIRST_PROGRESS_NS (500 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (100 * NS_PER_MS)
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
-}
-
 void progress_bar_start(struct progress_bar *bar)
 {
 	bar->is_on = isatty(STDERR_FILENO);
-	bar->next_ns = now_ns() + FIRST_PROGRESS_NS;
+	bar->next_ns = monotonic_ns() + FIRST_PROGRESS_NS;
 }
 
 bool progress_bar_is_due(const struct progress_bar *bar)
 {
-	return bar->is_on && now_ns() >= bar->next_ns;
+	return bar->is_on && monotonic_ns() >= bar->next_ns;
 }
 
 void progress_bar_show(struct progress_bar *bar, double progress)
@@ -34,7 +27,7 @@ void progress_bar_show(struct progress_bar *bar, double progress)
 	fprintf(stderr, "\rReading [%-*.*s] %3d%%", width, (int)(progress * width), full,
 		(int)(progress * 100));
 	bar->is_shown = true;
-	bar->next_ns = now_ns() + PROGRESS_PERIOD_NS;
+	bar->next_ns = monotonic_ns() + PROGRESS_PERIOD_NS;
 }
 
 void progress_bar_hide(struct progress_bar *bar)

@@ -1,4 +1,7 @@
-/* What every command that reads traces does alike: warnings, a progress bar and the exit status. */
+/*
+ * One pass over traces, as every command that reads them makes it. It opens the reader, connects a
+ * model if one is wanted, prints warnings, shows a progress bar and gives the exit status.
+ */
 #pragma once
 
 #include "analysis/model/model.h"
@@ -11,8 +14,8 @@
 #include "trace/gaps.h"
 #include "trace/time_range.h"
 
-/** Zero it, and set what is wanted of the first group. */
 struct reading {
+	/* The caller may set any of these before opening. */
 	struct sink *out; /* flushed before each warning, so that the two keep their order */
 	const struct time_style *loss_style; /* if set, each loss is told as babeltrace2 tells it */
 	enum ctf_want (*meet_class)(void *context, const struct ctf_event_class *class);
@@ -21,6 +24,7 @@ struct reading {
 	const char *label; /* put before each warning, where several readings go on */
 	bool has_no_bar;
 
+	/* The rest start zeroed. */
 	struct ctf_reader *reader;
 	struct model *model; /* NULL unless added */
 	span_rule_vector rules;
@@ -30,8 +34,6 @@ struct reading {
 	struct trace_coverage *coverage; /* NULL until it is asked for */
 	struct progress_bar bar;
 };
-
-#define AUTO_READING __attribute__((cleanup(reading_fini)))
 
 #define READING_EXIT_STATUS \
 	"0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage."
@@ -43,10 +45,10 @@ struct reading {
 /** Takes --span into a `struct reading`. */
 option_fn take_span_rule;
 
-/** What --span says, for the model. */
+/** Parse a rule of --span, for the model to use. */
 struct error *reading_add_rule(struct reading *reading, const char *spec);
 
-/** Before opening. The model gets the reader's classes and notices; giving it events is left. */
+/** Before opening. The model gets the reader's classes and notices; the caller gives it events. */
 void reading_add_model(struct reading *reading, bool places_every_event);
 
 /** The callbacks in `options` are ignored. */
@@ -66,7 +68,7 @@ struct trace_coverage *reading_coverage(struct reading *reading);
 /** For a view of every event: warn of the processes that a source missed. */
 void reading_tell_misses(struct reading *reading);
 
-/** Not inside a trace, where it would destroy a part of it or be taken for one. */
+/** Open a file to write. One inside a trace is refused: it could replace or pass for a stream. */
 struct error *reading_open_output(const char *path, struct draft **out);
 
 /** Take the progress bar away, and give the exit status. */

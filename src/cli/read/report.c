@@ -1,3 +1,4 @@
+/* `tracelight report`: each kind of report watches the model during one pass, and is printed. */
 #include "cli/command.h"
 #include "cli/read/fleet_reports.h"
 #include "cli/second_program.h"
@@ -42,9 +43,7 @@ static void say_why_empty(struct report_job *job, bool has_any)
 
 static struct error *report_durations(struct report_job *job, bool is_of_calls)
 {
-	__attribute__((cleanup(span_report_fini))) struct span_report report = {
-		.scope = &job->input.scope, .is_of_calls = is_of_calls
-	};
+	AUTO_FINI(span_report) report = { .scope = &job->input.scope, .is_of_calls = is_of_calls };
 	span_report_observe(&report, job->input.reading.model);
 	TRY(job->fleet ? fleet_reports->sum_calls(job->fleet, job->arena, &report)
 		       : scoped_reading_run(&job->input));
@@ -74,8 +73,7 @@ static struct error *report_spans(struct report_job *job)
 
 static struct error *report_sched(struct report_job *job)
 {
-	__attribute__((cleanup(
-		sched_report_fini))) struct sched_report report = { .scope = &job->input.scope };
+	AUTO_FINI(sched_report) report = { .scope = &job->input.scope };
 	sched_report_observe(&report, job->input.reading.model);
 	TRY(scoped_reading_run(&job->input));
 	sched_report_finish(&report);
@@ -90,8 +88,7 @@ static struct error *report_sched(struct report_job *job)
 
 static struct error *report_io(struct report_job *job)
 {
-	__attribute__((
-		cleanup(io_report_fini))) struct io_report report = { .scope = &job->input.scope };
+	AUTO_FINI(io_report) report = { .scope = &job->input.scope };
 	io_report_observe(&report, job->input.reading.model);
 	TRY(scoped_reading_run(&job->input));
 	io_report_finish(&report);
@@ -125,9 +122,8 @@ static struct error *report_cpu(struct report_job *job)
 
 static struct error *report_heap(struct report_job *job)
 {
-	__attribute__((cleanup(heap_report_fini))) struct heap_report report = {
-		.scope = &job->input.scope, .wants_growth = job->wants_growth
-	};
+	AUTO_FINI(heap_report) report = { .scope = &job->input.scope,
+					  .wants_growth = job->wants_growth };
 	heap_report_observe(&report, job->input.reading.model);
 	TRY(scoped_reading_run(&job->input));
 	heap_report_finish(&report);
@@ -142,8 +138,7 @@ static struct error *report_heap(struct report_job *job)
 
 static struct error *report_locks(struct report_job *job)
 {
-	__attribute__((cleanup(
-		lock_report_fini))) struct lock_report report = { .scope = &job->input.scope };
+	AUTO_FINI(lock_report) report = { .scope = &job->input.scope };
 	lock_report_observe(&report, job->input.reading.model);
 	TRY(scoped_reading_run(&job->input));
 	lock_report_finish(&report, job->input.reading.model);
@@ -219,7 +214,7 @@ static struct error *parse(struct command_line *line, struct report_job *job)
 	return NULL;
 }
 
-/* Text that is saved or pasted keeps its caveat. JSON has it beside it. */
+/* The warning is part of a text report, to be saved with it. With JSON it goes to stderr. */
 static void tell_loss(struct report_job *job)
 {
 	AUTO_FREE char *loss = loss_totals_text(&job->input.reading.loss);

@@ -1,10 +1,10 @@
-/* What `report` and `export` share: the options that choose a part of a trace, and reading it. */
+/* A reading that is limited to a scope: a range of time, and some processes or threads. */
 #pragma once
 
 #include "analysis/reports/report_scope.h"
 #include "cli/read/reading.h"
 
-/** Zero it, set the paths of `traces`, and add a model to `reading`. */
+/** The caller sets the paths of `traces`, and adds a model to `reading`. The rest start zeroed. */
 struct scoped_reading {
 	struct ctf_reader_options traces;
 	struct reading reading;
@@ -24,5 +24,5 @@ struct error *scoped_reading_open(struct scoped_reading *input);
 /** Open the traces, give the model every event, and finish it. */
 struct error *scoped_reading_run(struct scoped_reading *input);
 
-/** `has_any` is whether the trace has some of the topic outside the scope. */
+/** Explain an empty result. `has_any` is whether the trace has such data outside the scope. */
 void scoped_reading_say_why_empty(struct scoped_reading *input, bool has_any, enum topic topic);

@@ -1,3 +1,4 @@
+/* `tracelight why`: asks a trace's facts where the time of one span went. */
 #include "cli/command.h"
 #include "cli/read/reading.h"
 #include "print/reports/why_output.h"

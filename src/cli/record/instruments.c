@@ -1,3 +1,4 @@
+/* `tracelight instruments`: lists instruments, checks their definitions and writes new ones. */
 #include "base/os/home.h"
 #include "cli/remote/on_host.h"
 #include "record/collectors/instrument_list.h"
@@ -16,13 +17,13 @@ static struct error *check(struct arena *arena, struct sink *out, const char *na
 {
 	struct dtracelet *instrument;
 	TRY(library_find(arena, home_for("instruments"), name, &instrument));
-	AUTO(error_free) struct error *obstacle = instrument_check(instrument);
-	if (obstacle && obstacle->kind == ERROR_CORRUPT)
-		return TAKE(obstacle);
+	AUTO(error_free) struct error *problem = instrument_check(instrument);
+	if (problem && problem->kind == ERROR_CORRUPT)
+		return TAKE(problem);
 
 	sink_put_visible(out, arena_printf(arena, "%s is valid, and %s%s", instrument->path,
-					   obstacle ? "is not available here: " : "available",
-					   obstacle ? obstacle->message : ""));
+					   problem ? "is not available here: " : "available",
+					   problem ? problem->message : ""));
 	sink_put(out, "\n");
 	for (size_t i = 0; i < instrument->packet_count; i++) {
 		const struct dtracelet_packet *packet = &instrument->packets[i];

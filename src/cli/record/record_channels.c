@@ -1,3 +1,4 @@
+/* Turns what `record` was asked for into a session's channels, rules and contexts. */
 #include "cli/command.h"
 #include "cli/record/record_options.h"
 #include "record/collectors/installed.h"
@@ -6,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* With system calls, enough to say what each thread was doing. None needs tracefs. */
+/* With system calls, these are enough to say what each thread was doing. None needs tracefs. */
 static const char *const default_kernel_events[] = {
 	"sched_switch",
 	"sched_waking",
@@ -121,7 +122,7 @@ static bool records_addresses(const struct record_options *options)
  * Addresses cannot be named without the lists of libraries, whatever the filter. Otherwise, under
  * -e '*' for a plain run of a command, those would only be noise.
  */
-static void settle_library_lists(struct record_options *options, struct channel *channel)
+static void choose_library_lists(struct record_options *options, struct channel *channel)
 {
 	static const char *const lists[] = { "lttng_ust_statedump:*", "lttng_ust_lib:*" };
 	const struct session_config *session = options->session;
@@ -205,7 +206,7 @@ struct error *record_add_channels(struct record_options *options)
 	struct channel *kernel = session_find_channel(session, DOMAIN_KERNEL, DEFAULT_CHANNEL);
 	add_joining_contexts(options, kernel);
 	if (user)
-		settle_library_lists(options, user);
+		choose_library_lists(options, user);
 	if (options->buffers.blocking_timeout_ns && kernel && !kernel->is_implied)
 		notice("--blocking holds for tracepoints only: the kernel cannot wait");
 	return NULL;

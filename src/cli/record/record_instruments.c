@@ -1,3 +1,4 @@
+/* Loads the instruments that `record -i` names, and adds the channels and rules they need. */
 #include "base/format/shell.h"
 #include "base/os/home.h"
 #include "cli/command.h"
@@ -36,7 +37,7 @@ static struct channel *helper_channel(struct record_options *options)
 	return channel;
 }
 
-/* So that '*' does not record it a second time. */
+/* Keep a helper's events out of the user's own rules, or '*' would record them a second time. */
 static void exclude_from_own_rules(struct record_options *options, const char *pattern)
 {
 	struct channel *own = session_find_channel(options->session, DOMAIN_USER, DEFAULT_CHANNEL);
@@ -77,9 +78,9 @@ static struct error *add_instrument(struct record_options *options,
 		return error_new(ERROR_USAGE, "two instruments are called %s: %s and %s",
 				 instrument->id, (*earlier)->path, instrument->path);
 	}
-	struct error *obstacle = instrument_check(instrument);
-	if (obstacle)
-		return error_wrap(obstacle, "%s is not available", instrument->id);
+	struct error *problem = instrument_check(instrument);
+	if (problem)
+		return error_wrap(problem, "%s is not available", instrument->id);
 	const struct collector *collector;
 	TRY(collector_for(instrument, &collector));
 	TRY(check_target(session, instrument, collector));

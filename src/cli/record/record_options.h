@@ -1,4 +1,7 @@
-/* What `record` was asked for, and the channels and rules that it comes to. */
+/*
+ * What the files of `tracelight record` share. Its options are first gathered in one structure, and
+ * then turned into the channels and rules of a session, like one that `tracelight session` builds.
+ */
 #pragma once
 
 #include "cli/record/record_ui.h"
@@ -16,7 +19,7 @@ struct remote_options {
 
 struct record_options {
 	struct session_config *session;
-	struct channel buffers; /* what both domains' channels are made from */
+	struct channel buffers; /* the sizes and contexts that every channel starts with */
 	string_vector tracepoints, kernel_events, syscalls, instruments;
 	const char *filter;
 	size_t span_count;
@@ -30,12 +33,17 @@ struct record_options {
 	struct run run;
 };
 
-/** Fill in the session. For helpers, also sets LD_PRELOAD for the command to inherit. */
+extern const struct option_row record_option_rows[];
+void record_options_fini(struct record_options *options);
+
+/** Add the channels and rules. Where they need a preloaded library, this also sets LD_PRELOAD. */
 struct error *record_add_channels(struct record_options *options);
 
-/* For record_instruments.c. */
+/** The channel of this name, which is added if it is not there yet. */
 struct channel *record_channel(struct record_options *options, enum domain_kind domain,
 			       const char *name);
+
+/** Add a copy of `model` for each pattern, as rules that the user did not name. */
 void record_imply_rules(struct record_options *options, enum domain_kind domain,
 			const char *const *patterns, struct rule model);
 
@@ -45,6 +53,7 @@ struct error *record_add_instruments(struct record_options *options);
 /** Say how to read the trace: with the report of each instrument that was named, if any. */
 void record_suggest_next(const struct record_options *options);
 
+/** Print how much was recorded into `place`, and how much was lost. */
 void record_tell_totals(const char *place, struct drain_totals totals);
 
 /* record_remote.c */
@@ -52,5 +61,5 @@ void record_tell_totals(const char *place, struct drain_totals totals);
 struct error *record_check_hosts(const struct record_options *options);
 struct error *record_on_hosts(const struct record_options *options, int *status);
 
-/** Beside a spool's trace, for the client to tell once the trace has reached it. */
+/** On a host, write the totals beside the trace. The client prints them once it has the trace. */
 void record_leave_totals(const char *path, struct drain_totals totals);

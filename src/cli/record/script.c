@@ -1,3 +1,4 @@
+/* `tracelight script`: compiles the programs, runs them, and prints until the script ends. */
 #include "cli/record/script.h"
 
 #include "base/os/files.h"
@@ -26,10 +27,10 @@ static bool is_interrupted(const struct script_target *target, FILE *out)
 	return false;
 }
 
-static void tell_of_matches(const struct script_job *command, const struct script *script)
+static void tell_of_matches(const struct script_job *job, const struct script *script)
 {
-	for (size_t i = 0; i < command->programs.count; i++) {
-		const struct script_argument *program = &command->programs.items[i];
+	for (size_t i = 0; i < job->programs.count; i++) {
+		const struct script_argument *program = &job->programs.items[i];
 		size_t count = 0;
 		vector_foreach(clause, &script->clauses)
 			count += (*clause)->source_index == i ? (*clause)->probe_count : 0;
@@ -56,10 +57,10 @@ static void follow(struct script_run *run, struct script_text *printer,
 	}
 }
 
-static struct error *run_script(const struct script_job *command, struct script *script,
+static struct error *run_script(const struct script_job *job, struct script *script,
 				struct script_target *target, FILE *out, int *status)
 {
-	struct run_settings settings = { .tree = command->is_target_only ? target->pid : 0,
+	struct run_settings settings = { .tree = job->is_target_only ? target->pid : 0,
 					 .child = target->is_child ? target->pid : 0 };
 	AUTO(script_text_free)
 	struct script_text *printer = script_text_new(script, settings.tree, out);
@@ -70,7 +71,7 @@ static struct error *run_script(const struct script_job *command, struct script 
 	AUTO(script_run_close) struct script_run *run = NULL;
 	TRY(script_run_start(script, &settings, &run));
 	if (!script->options.quiet)
-		tell_of_matches(command, script);
+		tell_of_matches(job, script);
 	// What BEGIN prints goes before what the command does.
 	script_run_poll(run);
 	fflush(out);
@@ -86,20 +87,19 @@ static struct error *run_script(const struct script_job *command, struct script 
 	return NULL;
 }
 
-static struct error *compile(const struct script_job *command, struct script_target *target,
+static struct error *compile(const struct script_job *job, struct script_target *target,
 			     struct script **out)
 {
 	struct script_source *sources =
-		ARENA_ARRAY(command->arena, struct script_source, command->programs.count);
-	for (size_t i = 0; i < command->programs.count; i++)
-		TRY(script_source_for(command, &command->programs.items[i], &sources[i]));
-	if (command->command.count)
-		TRY(target_start(target, command->command.items));
-	else if (command->pid)
-		TRY(target_grab(target, command->pid));
-	TRY(script_compile(&(struct script_request){ sources, command->programs.count,
-						     command->arguments, command->options,
-						     target->pid },
+		ARENA_ARRAY(job->arena, struct script_source, job->programs.count);
+	for (size_t i = 0; i < job->programs.count; i++)
+		TRY(script_source_for(job, &job->programs.items[i], &sources[i]));
+	if (job->command.count)
+		TRY(target_start(target, job->command.items));
+	else if (job->pid)
+		TRY(target_grab(target, job->pid));
+	TRY(script_compile(&(struct script_request){ sources, job->programs.count, job->arguments,
+						     job->options, target->pid },
 			   out));
 	if (!(*out)->clauses.count)
 		return error_new(ERROR_FAILED, "the script has no probes");
@@ -118,28 +118,28 @@ static bool has_lost_reader(FILE *out)
 
 static struct error *run_command(struct command_line *line)
 {
-	AUTO_FINI(script_job) command = { 0 };
-	TRY(script_job_parse(line, &command));
-	if (command.host)
-		return script_run_on_host(&command, &line->status);
-	__attribute__((cleanup(target_end))) struct script_target target = { .pidfd = -1 };
+	AUTO_FINI(script_job) job = { 0 };
+	TRY(script_job_parse(line, &job));
+	if (job.host)
+		return script_run_on_host(&job, &line->status);
+	AUTO_FINI(script_target) target = { .pidfd = -1 };
 	AUTO(script_free) struct script *script = NULL;
-	TRY(compile(&command, &target, &script));
-	int fd = command.output_path ? output_append(command.output_path) : -1;
+	TRY(compile(&job, &target, &script));
+	int fd = job.output_path ? output_append(job.output_path) : -1;
 	AUTO(fclose) FILE *file = fd < 0 ? NULL : fdopen(fd, "a");
-	if (command.output_path && !file)
-		return error_os(errno, "opening %s", command.output_path);
+	if (job.output_path && !file)
+		return error_os(errno, "opening %s", job.output_path);
 	FILE *out = file ?: stdout;
 
-	if (command.lists || command.only_compiles)
+	if (job.lists || job.only_compiles)
 		TRY(script_find_probes(script, target.pid));
 	else
-		TRY(run_script(&command, script, &target, out, &line->status));
-	if (command.lists)
+		TRY(run_script(&job, script, &target, out, &line->status));
+	if (job.lists)
 		script_list_probes(script, out);
 	if ((fflush(out) != 0 || ferror(out)) && !has_lost_reader(out))
 		return error_os(errno ?: EIO, "writing to %s",
-				command.output_path ?: "standard output");
+				job.output_path ?: "standard output");
 	return NULL;
 }
 

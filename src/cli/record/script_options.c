@@ -1,3 +1,4 @@
+/* The command line of `tracelight script`, which is dtrace's. */
 #include "base/format/units.h"
 #include "cli/record/script.h"
 
@@ -5,13 +6,13 @@
 
 #define BLANKS " \t\r\n"
 
-void script_job_fini(struct script_job *command)
+void script_job_fini(struct script_job *job)
 {
-	vector_fini(&command->programs);
-	vector_fini(&command->arguments);
-	vector_fini(&command->options);
-	vector_fini(&command->command);
-	vector_fini(&command->preprocessor_words);
+	vector_fini(&job->programs);
+	vector_fini(&job->arguments);
+	vector_fini(&job->options);
+	vector_fini(&job->command);
+	vector_fini(&job->preprocessor_words);
 }
 
 /* At blanks, but not inside quotes or after a backslash. Nothing is expanded. */
@@ -38,31 +39,30 @@ static struct error *split_words(struct arena *arena, const char *text, string_v
 
 static struct error *take_program(const struct option_use *use)
 {
-	struct script_job *command = use->to;
+	struct script_job *job = use->to;
 	struct script_argument program = { .option = use->row->letter, .text = use->text };
 	if (program.option == 's')
-		program.name = command->arguments.items[0] = TAKE(command->sent_as) ?: use->text;
-	vector_push(&command->programs, program);
+		program.name = job->arguments.items[0] = TAKE(job->sent_as) ?: use->text;
+	vector_push(&job->programs, program);
 	return NULL;
 }
 
 static struct error *take_target(const struct option_use *use)
 {
-	struct script_job *command = use->to;
-	if (command->pid || command->command.count)
+	struct script_job *job = use->to;
+	if (job->pid || job->command.count)
 		return error_new(ERROR_USAGE, "there can be only one -c or -p");
 	if (use->row->letter == 'c') {
-		TRY(split_words(command->arena, use->text, &command->command));
-		vector_push(&command->command, NULL);
-		return command->command.count > 1 ? NULL
-						  : error_new(ERROR_USAGE, "-c needs a command");
+		TRY(split_words(job->arena, use->text, &job->command));
+		vector_push(&job->command, NULL);
+		return job->command.count > 1 ? NULL : error_new(ERROR_USAGE, "-c needs a command");
 	}
 	uint64_t pid;
 	AUTO(error_free)
 	struct error *err = parse_count(use->text + strspn(use->text, BLANKS), &pid);
 	if (err || !pid || pid > INT32_MAX)
 		return error_new(ERROR_USAGE, "-p takes a process id, not '%s'", use->text);
-	command->pid = pid;
+	job->pid = pid;
 	return NULL;
 }
 
@@ -133,10 +133,10 @@ static bool is_interpreter_line(int argc, char **argv)
 	       access(argv[2], X_OK) == 0;
 }
 
-struct error *script_job_parse(struct command_line *line, struct script_job *command)
+struct error *script_job_parse(struct command_line *line, struct script_job *job)
 {
-	command->arena = line->arena;
-	command->passed_on = &line->passed_on;
+	job->arena = line->arena;
+	job->passed_on = &line->passed_on;
 	AUTO_VECTOR string_vector words = { 0 };
 	for (int i = 0; i <= line->argc; i++) {
 		if (i == 1 && is_interpreter_line(line->argc, line->argv))
@@ -146,16 +146,16 @@ struct error *script_job_parse(struct command_line *line, struct script_job *com
 	}
 	line->argc = (int)words.count - 1;
 	line->argv = arena_copy(line->arena, words.items, words.count * sizeof(*words.items));
-	vector_push(&command->arguments, "dtrace");
-	TRY(options_parse(line, command));
+	vector_push(&job->arguments, "dtrace");
+	TRY(options_parse(line, job));
 	for (const char **operand = line->operands; *operand; operand++)
-		vector_push(&command->arguments, *operand);
+		vector_push(&job->arguments, *operand);
 
-	if (command->lists && !command->programs.count)
-		vector_push(&command->programs, (struct script_argument){ 'n', ":::", NULL });
-	if (!command->programs.count)
+	if (job->lists && !job->programs.count)
+		vector_push(&job->programs, (struct script_argument){ 'n', ":::", NULL });
+	if (!job->programs.count)
 		return error_new(ERROR_USAGE, "there is no script: give one with -n or -s");
-	if (command->is_target_only && !command->pid && !command->command.count)
+	if (job->is_target_only && !job->pid && !job->command.count)
 		return error_new(ERROR_USAGE, "--target-only needs -c or -p");
 	return NULL;
 }

@@ -4,18 +4,18 @@
 
 #include <string.h>
 
-static struct error *add_program(const struct script_job *command,
-				 const struct script_argument *program, struct job *job,
+static struct error *add_program(const struct script_job *job,
+				 const struct script_argument *program, struct job *remote,
 				 string_vector *words)
 {
-	struct arena *arena = command->arena;
+	struct arena *arena = job->arena;
 	const char *text = program->text;
 	if (program->option == 's') {
 		struct script_source source;
-		TRY(script_source_for(command, program, &source));
+		TRY(script_source_for(job, program, &source));
 		const struct text bytes = { .bytes = (char *)source.text,
 					    .length = strlen(source.text) };
-		TRY(job_send_bytes(job, arena, "script.d", &bytes, &text));
+		TRY(job_send_bytes(remote, arena, "script.d", &bytes, &text));
 		vector_push(words, arena_printf(arena, "--" SENT_AS "=%s", program->name));
 	}
 	vector_push(words, arena_printf(arena, "-%c", program->option));
@@ -23,18 +23,18 @@ static struct error *add_program(const struct script_job *command,
 	return NULL;
 }
 
-struct error *script_run_on_host(const struct script_job *command, int *status)
+struct error *script_run_on_host(const struct script_job *job, int *status)
 {
-	AUTO(job_free) struct job *job = NULL;
+	AUTO(job_free) struct job *remote = NULL;
 	AUTO_VECTOR string_vector words = { 0 };
-	TRY(job_open(command->host, &job));
+	TRY(job_open(job->host, &remote));
 	vector_push(&words, "script");
-	vector_foreach(word, command->passed_on)
+	vector_foreach(word, job->passed_on)
 		vector_push(&words, *word);
-	vector_foreach(program, &command->programs)
-		TRY(add_program(command, program, job, &words));
+	vector_foreach(program, &job->programs)
+		TRY(add_program(job, program, remote, &words));
 	vector_push(&words, "--");
-	for (size_t i = 1; i < command->arguments.count; i++)
-		vector_push(&words, command->arguments.items[i]);
-	return job_run(job, &words, status);
+	for (size_t i = 1; i < job->arguments.count; i++)
+		vector_push(&words, job->arguments.items[i]);
+	return job_run(remote, &words, status);
 }

@@ -1,3 +1,4 @@
+/* Gets the source code of a script's programs: from the command line, a file, or through cpp. */
 #include "arch/arch.h"
 #include "base/os/child.h"
 #include "base/text.h"
@@ -27,7 +28,7 @@ static struct error *read_script(int fd, const char *name, struct text *text)
 	return NULL;
 }
 
-static struct error *run_preprocessor(const struct script_job *command, const char *path, int in,
+static struct error *run_preprocessor(const struct script_job *job, const char *path, int in,
 				      int out)
 {
 	const char *slash = strrchr(path, '/');
@@ -40,7 +41,7 @@ static struct error *run_preprocessor(const struct script_job *command, const ch
 	AUTO_VECTOR string_vector words = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
 		vector_push(&words, fixed[i]);
-	vector_foreach(word, &command->preprocessor_words)
+	vector_foreach(word, &job->preprocessor_words)
 		vector_push(&words, *word);
 	vector_push(&words, NULL);
 
@@ -53,8 +54,7 @@ static struct error *run_preprocessor(const struct script_job *command, const ch
 	return child_wait(child) ? error_new(ERROR_FAILED, "cpp failed on %s", path) : NULL;
 }
 
-static struct error *preprocess(const struct script_job *command, const char *path,
-				struct text *text)
+static struct error *preprocess(const struct script_job *job, const char *path, struct text *text)
 {
 	AUTO_CLOSE int in = memfd_create("script", MFD_CLOEXEC),
 		       out = memfd_create("script", MFD_CLOEXEC);
@@ -62,18 +62,18 @@ static struct error *preprocess(const struct script_job *command, const char *pa
 	size_t skipped = strncmp(text->bytes, "#!", 2) == 0 ? strcspn(text->bytes, "\n") : 0;
 	if (pwrite(in, text->bytes + skipped, text->length - skipped, 0) < 0)
 		return error_os(errno, "passing %s to cpp", path);
-	TRY(run_preprocessor(command, path, in, out));
+	TRY(run_preprocessor(job, path, in, out));
 	lseek(out, 0, SEEK_SET);
 	text->length = 0;
 	return read_script(out, path, text);
 }
 
-struct error *script_source_for(const struct script_job *command,
-				const struct script_argument *program, struct script_source *out)
+struct error *script_source_for(const struct script_job *job, const struct script_argument *program,
+				struct script_source *out)
 {
 	static const char options[] = "nfmP";
 	if (program->option != 's') {
-		*out = (struct script_source){ arena_printf(command->arena, "-%c", program->option),
+		*out = (struct script_source){ arena_printf(job->arena, "-%c", program->option),
 					       program->text,
 					       .omitted_fields =
 						       strchr(options, program->option) - options };
@@ -86,9 +86,9 @@ struct error *script_source_for(const struct script_job *command,
 		return error_os(errno, "opening %s", path);
 	AUTO_TEXT struct text text = { 0 };
 	TRY(read_script(fd, path, &text));
-	if (command->preprocesses)
-		TRY(preprocess(command, path, &text));
+	if (job->preprocesses)
+		TRY(preprocess(job, path, &text));
 	*out = (struct script_source){ program->name,
-				       .text = arena_strdup(command->arena, text.bytes) };
+				       .text = arena_strdup(job->arena, text.bytes) };
 	return NULL;
 }

@@ -1,4 +1,6 @@
-/* A command is held by ptrace, since a script needs its id, and perhaps its libraries, to compile.
+/*
+ * The target process of a script. A command that we start is held by ptrace, since the script needs
+ * its id, and perhaps its libraries, to compile.
  */
 #include "arch/registers.h"
 #include "base/text.h"
@@ -25,7 +27,7 @@ struct error *target_grab(struct script_target *target, pid_t pid)
 	return NULL;
 }
 
-/* False if it ends instead. */
+/* Run it until its next SIGTRAP. False if it ends first. */
 static bool await_trap(struct script_target *target)
 {
 	int status = 0;
@@ -55,7 +57,9 @@ struct error *target_start(struct script_target *target, const char *const *comm
 	close(ends[1]);
 	if (child < 0)
 		return error_os(os_errno, "starting %s", *command);
-	*target = (struct script_target){ child, -1, .is_child = true, .is_held = true };
+	*target = (struct script_target){
+		.pid = child, .pidfd = -1, .is_child = true, .is_held = true
+	};
 	if (!await_trap(target))
 		return error_os(read(failure, &os_errno, sizeof(os_errno)) > 0 ? os_errno : EINTR,
 				"running %s", *command);
@@ -125,7 +129,7 @@ bool target_has_ended(struct script_target *target, bool is_quiet)
 	return true;
 }
 
-void target_end(struct script_target *target)
+void script_target_fini(struct script_target *target)
 {
 	if (target->is_child && !target->has_ended) {
 		kill(target->pid, SIGKILL);

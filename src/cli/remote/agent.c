@@ -1,3 +1,4 @@
+/* `tracelight agent`, which --host runs on the other machine, and our askpass helper for ssh. */
 #include "record/remote/agent/agent.h"
 
 #include "cli/command.h"

@@ -11,10 +11,11 @@
 #include <pthread.h>
 #include <string.h>
 
-/* The first ends the command, and the second the recording. */
+/* The first interrupt ends the command on the host, and the second ends its recording. */
 #define INTERRUPTS_PASSED_ON 2
 
-const struct retry_policy patient_retries = { .patience_ns = 3600 * NS_PER_SEC, .notify = notice };
+const struct retry_policy foreground_retries = { .patience_ns = 3600 * NS_PER_SEC,
+						 .notify = notice };
 
 static struct job_signals signals;
 static atomic_int interrupts_to_pass, gives_up;
@@ -30,7 +31,7 @@ static void add_signal(int signal)
 	signals.count++;
 }
 
-static void on_stray_signal(const siginfo_t *info)
+static void on_other_signal(const siginfo_t *info)
 {
 	if (interrupts_to_pass)
 		add_signal(info->si_signo);
@@ -53,7 +54,7 @@ static void on_interrupt(int signal)
 /* An interrupt does not restart a call, so that it ends the wait for a password. */
 static void take_signals(void)
 {
-	signals_catch(SIGNALS_STRAY, on_stray_signal);
+	signals_catch(SIGNALS_STRAY, on_other_signal);
 	struct sigaction action = { .sa_handler = on_interrupt };
 	sigfillset(&action.sa_mask);
 	for (int signal = 1; signal < NSIG; signal++)
@@ -78,7 +79,7 @@ struct error *connect_to_host(const char *name, struct link **link)
 struct job *job_on(struct link *link)
 {
 	struct job *job = NEW(struct job);
-	*job = (struct job){ .link = link, .retries = patient_retries, .signals = &signals };
+	*job = (struct job){ .link = link, .retries = foreground_retries, .signals = &signals };
 	return job;
 }
 
@@ -110,7 +111,7 @@ struct error *advise_resuming(struct error *err, const struct transfer *transfer
 	return err;
 }
 
-/* One that could not start its recording has said why, and leaves nothing. */
+/* A job that could not start its recording has said why, and leaves nothing. */
 static void summarize(struct job *job)
 {
 	const struct transfer_state *state = transfer_state(job->transfer);
@@ -164,7 +165,7 @@ struct error *follow_jobs(const job_vector *jobs, int *status)
 struct error *fetch_trace(struct link *link, const char *path, const char *folder)
 {
 	AUTO(transfer_close) struct transfer *transfer = NULL;
-	struct error *err = transfer_fetch(link, path, folder, &patient_retries, &transfer);
+	struct error *err = transfer_fetch(link, path, folder, &foreground_retries, &transfer);
 	if (!err && transfer_state(transfer)->was_cut_short)
 		notice("%s was not finished on %s; this is what it held so far", path,
 		       link_host(link)->name);

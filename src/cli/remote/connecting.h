@@ -6,10 +6,10 @@
 /** Until follow_jobs(), an interrupt makes whatever waits for a host fail. */
 struct error *connect_to_host(const char *name, struct link **link);
 
-/** For a command that the user is waiting for. */
-extern const struct retry_policy patient_retries;
+/** How to retry a cut link while the user waits: for an hour, with messages. */
+extern const struct retry_policy foreground_retries;
 
-/** A job with its link. The link is freed with it. */
+/** A new job, which is one command run on a host. It takes over the link. */
 struct job *job_on(struct link *link);
 void job_free(struct job *job);
 DEFINE_AUTO(job_free, struct job *)
@@ -20,8 +20,8 @@ typedef VECTOR(struct job *) job_vector;
 void jobs_fini(job_vector *jobs);
 
 /**
- * All at once, passing signals on; a third SIGINT or SIGTERM gives up. Says what each streamed.
- * *status is the first that is not 0.
+ * Run the jobs at the same time, passing signals on to them; a third SIGINT or SIGTERM gives up.
+ * Prints what each has streamed. *status is the first exit status that is not 0.
  */
 struct error *follow_jobs(const job_vector *jobs, int *status);
 

@@ -1,3 +1,4 @@
+/* `tracelight host`: the verbs that keep saved hosts, and that bring traces from them. */
 #include "base/format/shell.h"
 #include "base/format/units.h"
 #include "cli/remote/connecting.h"
@@ -71,7 +72,7 @@ static struct error *remove_host(struct invocation *invocation)
 	return host_remove(invocation->operands[0]);
 }
 
-static void print_checkup(const struct invocation *invocation, json_object *facts)
+static void print_host_facts(const struct invocation *invocation, json_object *facts)
 {
 	say(invocation, "%s: Tracelight %s, as %s on %s (%s)", member_text(facts, "name"),
 	    member_text(facts, "tracelight"), member_text(facts, "user"),
@@ -101,7 +102,7 @@ static struct error *check(struct invocation *invocation)
 	if (member_flag(invocation->options, "json"))
 		print_json(facts);
 	else
-		print_checkup(invocation, facts);
+		print_host_facts(invocation, facts);
 	return NULL;
 }
 
@@ -125,14 +126,14 @@ static const struct option_row fetch_options[] = {
 static struct error *receive_all(struct link *link, struct transfer *transfer)
 {
 	const struct transfer_state *state = transfer_state(transfer);
-	TRY(advise_resuming(transfer_follow(transfer, link, &patient_retries), transfer));
+	TRY(advise_resuming(transfer_follow(transfer, link, &foreground_retries), transfer));
 	notice("%s %s", state->label,
 	       member(state->source, "starts") ? "has all but what was delivered before"
 					       : "is whole");
 	return NULL;
 }
 
-/* A job joins the others, to be followed at once. Anything else is brought here now. */
+/* The stream of a job is added to `jobs` for later. Any other is received now. */
 static struct error *resume_folder(const char *folder, json_object *source, job_vector *jobs)
 {
 	AUTO(link_free) struct link *link = NULL;
@@ -184,46 +185,19 @@ static struct error *abandon(struct invocation *invocation)
 }
 
 static const struct command *const verbs[] = {
-	&(const struct command){ .name = "list",
-				 .summary = "List the saved hosts",
-				 .options = json_option,
-				 .run_verb = list },
-	&(const struct command){ .name = "add",
-				 OPERANDS("NAME [ADDRESS]", 1, 2),
-				 .summary = "Save a host under a name",
-				 .options = add_options,
-				 .run_verb = add },
-	&(const struct command){ .name = "remove",
-				 OPERANDS("NAME", 1, 1),
-				 .summary = "Forget a saved host",
-				 .run_verb = remove_host },
-	&(const struct command){ .name = "check",
-				 OPERANDS("HOST", 1, 1),
-				 .summary = "Connect, and say what answers",
-				 .options = json_option,
-				 .completes = COMPLETE_HOSTS,
-				 .run_verb = check },
-	&(const struct command){ .name = "fetch",
-				 OPERANDS("HOST PATH", 2, 2),
-				 .summary = "Copy a trace that is stored there",
-				 .options = fetch_options,
-				 .completes = COMPLETE_HOSTS,
-				 .run_verb = fetch },
-	&(const struct command){ .name = "resume",
-				 OPERANDS("DIR", 1, 1),
-				 .summary = "Go on with a stream or a fetch that was left off",
-				 .completes = COMPLETE_FOLDERS,
-				 .run_verb = resume },
-	&(const struct command){ .name = "redirect",
-				 OPERANDS("HOST SPOOL DIR", 3, 3),
-				 .summary = "Bring the rest of a stream whose folder is gone",
-				 .completes = COMPLETE_HOSTS,
-				 .run_verb = redirect },
-	&(const struct command){ .name = "abandon",
-				 OPERANDS("DIR", 1, 1),
-				 .summary = "Stop waiting for the rest, and keep what has come",
-				 .completes = COMPLETE_FOLDERS,
-				 .run_verb = abandon },
+	VERB("list", NULL, 0, 0, list, json_option, "List the saved hosts"),
+	VERB("add", "NAME [ADDRESS]", 1, 2, add, add_options, "Save a host under a name"),
+	VERB("remove", "NAME", 1, 1, remove_host, NULL, "Forget a saved host"),
+	VERB("check", "HOST", 1, 1, check, json_option, "Connect, and say what answers",
+	     .completes = COMPLETE_HOSTS),
+	VERB("fetch", "HOST PATH", 2, 2, fetch, fetch_options, "Copy a trace that is stored there",
+	     .completes = COMPLETE_HOSTS),
+	VERB("resume", "DIR", 1, 1, resume, NULL,
+	     "Go on with a stream or a fetch that was left off", .completes = COMPLETE_FOLDERS),
+	VERB("redirect", "HOST SPOOL DIR", 3, 3, redirect, NULL,
+	     "Bring the rest of a stream whose folder is gone", .completes = COMPLETE_HOSTS),
+	VERB("abandon", "DIR", 1, 1, abandon, NULL,
+	     "Stop waiting for the rest, and keep what has come", .completes = COMPLETE_FOLDERS),
 	NULL,
 };
 

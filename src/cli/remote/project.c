@@ -1,3 +1,4 @@
+/* `tracelight project`: the verbs that keep traces in named collections. */
 #include "base/format/units.h"
 #include "cli/remote/connecting.h"
 #include "cli/verbs.h"
@@ -142,34 +143,16 @@ static struct error *delete_entry(struct invocation *invocation)
 }
 
 static const struct command *const verbs[] = {
-	&(const struct command){ .name = "list",
-				 OPERANDS("[PROJECT]", 0, 1),
-				 .summary = "List the projects and their traces",
-				 .options = json_option,
-				 .run_verb = list },
-	&(const struct command){ .name = "create",
-				 OPERANDS("PROJECT", 1, 1),
-				 .summary = "Make an empty project",
-				 .run_verb = create },
-	&(const struct command){ .name = "import",
-				 OPERANDS("PROJECT DIR", 2, 2),
-				 .summary = "Copy, link or download a trace into one",
-				 .options = import_options,
-				 .completes = COMPLETE_FOLDERS,
-				 .run_verb = import },
-	&(const struct command){ .name = "path",
-				 OPERANDS("PROJECT[/TRACE]", 1, 1),
-				 .summary = "Print its folder, for other commands",
-				 .run_verb = print_path },
-	&(const struct command){ .name = "rename",
-				 OPERANDS("PROJECT[/TRACE] NAME", 2, 2),
-				 .summary = "Rename a project or a trace",
-				 .run_verb = rename_entry },
-	&(const struct command){ .name = "delete",
-				 OPERANDS("PROJECT[/TRACE]", 1, 1),
-				 .summary = "Delete one, but never what a link points to",
-				 .options = yes_option,
-				 .run_verb = delete_entry },
+	VERB("list", "[PROJECT]", 0, 1, list, json_option, "List the projects and their traces"),
+	VERB("create", "PROJECT", 1, 1, create, NULL, "Make an empty project"),
+	VERB("import", "PROJECT DIR", 2, 2, import, import_options,
+	     "Copy, link or download a trace into one", .completes = COMPLETE_FOLDERS),
+	VERB("path", "PROJECT[/TRACE]", 1, 1, print_path, NULL,
+	     "Print its folder, for other commands"),
+	VERB("rename", "PROJECT[/TRACE] NAME", 2, 2, rename_entry, NULL,
+	     "Rename a project or a trace"),
+	VERB("delete", "PROJECT[/TRACE]", 1, 1, delete_entry, yes_option,
+	     "Delete one, but never what a link points to"),
 	NULL,
 };
 

@@ -15,7 +15,7 @@ static struct error *for_each(struct invocation *invocation, json_object *names,
 		return error_new(ERROR_FAILED, "nothing is named; see --help");
 	struct error *err = NULL;
 	list_foreach(name, names)
-		err = carry_on(err, each(invocation, json_object_get_string(name)));
+		err = keep_later_error(err, each(invocation, json_object_get_string(name)));
 	return err;
 }
 
@@ -53,14 +53,6 @@ static const struct option_row enable_channel_options[] = {
 	{ 0 },
 };
 
-const struct command enable_channel_verb = {
-	.name = "enable-channel",
-	OPERANDS("CHANNEL[,CHANNEL...]", 1, 1),
-	.summary = "Add a channel, which is a set of buffers, or enable one again",
-	.run_verb = enable_channels,
-	.options = enable_channel_options,
-};
-
 static struct error *disable_channel(struct invocation *invocation, const char *name)
 {
 	json_object *request = request_new(invocation, "disable-channel", "session domain"),
@@ -76,14 +68,6 @@ static struct error *disable_channels(struct invocation *invocation)
 {
 	return for_each_operand(invocation, disable_channel);
 }
-
-const struct command disable_channel_verb = {
-	.name = "disable-channel",
-	OPERANDS("CHANNEL[,CHANNEL...]", 1, 1),
-	.summary = "Stop a channel taking events",
-	.run_verb = disable_channels,
-	.options = domain_options,
-};
 
 static struct error *add_rule(struct invocation *invocation, const char *pattern, const char *kind,
 			      json_object **result)
@@ -197,14 +181,6 @@ static const struct option_row enable_event_options[] = {
 	{ 0 },
 };
 
-const struct command enable_event_verb = {
-	.name = "enable-event",
-	OPERANDS("[PATTERN[,PATTERN...]]", 0, 1),
-	.summary = "Record the events that match, where * matches anything",
-	.run_verb = enable_events,
-	.options = enable_event_options,
-};
-
 /* With `pattern` NULL, all. */
 static struct error *disable_event(struct invocation *invocation, const char *pattern)
 {
@@ -240,14 +216,6 @@ static const struct option_row disable_event_options[] = {
 	{ 0 },
 };
 
-const struct command disable_event_verb = {
-	.name = "disable-event",
-	OPERANDS("[PATTERN[,PATTERN...]]", 0, 1),
-	.summary = "Switch off the rules that were enabled with these patterns",
-	.run_verb = disable_events,
-	.options = disable_event_options,
-};
-
 static struct error *add_context(struct invocation *invocation, const char *name)
 {
 	json_object *request = request_new(invocation, "add-context", IN_CHANNEL), *result;
@@ -280,13 +248,6 @@ static const struct option_row add_context_options[] = {
 	{ "channel", 'c', "NAME", "Only in this channel", TO_KEY("channel", AS_TEXT) },
 	INCLUDE(domain_options),
 	{ 0 },
-};
-
-const struct command add_context_verb = {
-	.name = "add-context",
-	.summary = "Add a field, such as vpid or procname, to every event",
-	.run_verb = add_contexts,
-	.options = add_context_options,
 };
 
 static const struct attribute {
@@ -361,16 +322,20 @@ static const struct option_row tracker_options[] = {
 	{ 0 },
 };
 
-const struct command track_verb = {
-	.name = "track",
-	.summary = "Record only certain processes, users or groups",
-	.run_verb = track,
-	.options = tracker_options,
-};
-
-const struct command untrack_verb = {
-	.name = "untrack",
-	.summary = "Take them off that list",
-	.run_verb = untrack,
-	.options = tracker_options,
+const struct command *const channel_verbs[] = {
+	VERB("enable-channel", "CHANNEL[,CHANNEL...]", 1, 1, enable_channels,
+	     enable_channel_options,
+	     "Add a channel, which is a set of buffers, or enable one again"),
+	VERB("disable-channel", "CHANNEL[,CHANNEL...]", 1, 1, disable_channels, domain_options,
+	     "Stop a channel taking events"),
+	VERB("enable-event", "[PATTERN[,PATTERN...]]", 0, 1, enable_events, enable_event_options,
+	     "Record the events that match, where * matches anything"),
+	VERB("disable-event", "[PATTERN[,PATTERN...]]", 0, 1, disable_events, disable_event_options,
+	     "Switch off the rules that were enabled with these patterns"),
+	VERB("add-context", NULL, 0, 0, add_contexts, add_context_options,
+	     "Add a field, such as vpid or procname, to every event"),
+	VERB("track", NULL, 0, 0, track, tracker_options,
+	     "Record only certain processes, users or groups"),
+	VERB("untrack", NULL, 0, 0, untrack, tracker_options, "Take them off that list"),
+	NULL,
 };

@@ -1,3 +1,4 @@
+/* The verbs that take a session from its creation to its deletion. */
 #include "base/format/shell.h"
 #include "base/format/units.h"
 #include "cli/session/session.h"
@@ -64,14 +65,6 @@ static const struct option_row create_options[] = {
 	{ 0 },
 };
 
-const struct command create_verb = {
-	.name = "create",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Create a session, and make it the current one",
-	.run_verb = create,
-	.options = create_options,
-};
-
 static struct error *configure(struct invocation *invocation)
 {
 	json_object *options = invocation->options,
@@ -111,14 +104,6 @@ static const struct option_row configure_options[] = {
 	{ 0 },
 };
 
-const struct command configure_verb = {
-	.name = "configure",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Change a session or one of its channels, until its first start",
-	.run_verb = configure,
-	.options = configure_options,
-};
-
 static struct error *start(struct invocation *invocation)
 {
 	json_object *result;
@@ -127,15 +112,7 @@ static struct error *start(struct invocation *invocation)
 	return NULL;
 }
 
-const struct command start_verb = {
-	.name = "start",
-	.alias = "resume",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Start recording, or resume",
-	.run_verb = start,
-};
-
-static void warn_of_trouble(json_object *session)
+static void print_warnings(json_object *session)
 {
 	list_foreach(warning, member(session, "warnings"))
 		notice("%s", json_object_get_string(warning));
@@ -149,19 +126,10 @@ static struct error *stop(struct invocation *invocation)
 {
 	json_object *result;
 	TRY(ask(invocation, request_on_operand(invocation, "stop"), &result));
-	warn_of_trouble(member(result, "description"));
+	print_warnings(member(result, "description"));
 	say(invocation, "Tracing stopped for session %s", member_text(result, "session"));
 	return NULL;
 }
-
-const struct command stop_verb = {
-	.name = "stop",
-	.alias = "pause",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Pause, with everything so far in the trace",
-	.run_verb = stop,
-	.options = no_wait_option,
-};
 
 typedef void report_fn(const struct invocation *invocation, json_object *result);
 
@@ -186,7 +154,7 @@ static struct error *ask_one_or_all(struct invocation *invocation, const char *v
 	list_foreach(session, member(result, "sessions")) {
 		json_object *request = request_new(invocation, verb, "");
 		member_set_text(request, "session", member_text(session, "name"));
-		err = carry_on(err, ask_one(invocation, request, report));
+		err = keep_later_error(err, ask_one(invocation, request, report));
 	}
 	return err;
 }
@@ -207,18 +175,10 @@ static const struct option_row all_options[] = {
 	{ 0 },
 };
 
-const struct command clear_verb = {
-	.name = "clear",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Forget what has been recorded, but for archived chunks",
-	.run_verb = clear,
-	.options = all_options,
-};
-
 static void report_destroyed(const struct invocation *invocation, json_object *result)
 {
 	json_object *session = member(result, "description"), *traces = member(session, "traces");
-	warn_of_trouble(session);
+	print_warnings(session);
 	if (member_is(session, "mode", "normal") && list_count(traces) &&
 	    !member_number(session, "events"))
 		notice("session %s recorded no events", member_text(session, "name"));
@@ -232,14 +192,6 @@ static struct error *destroy(struct invocation *invocation)
 {
 	return ask_one_or_all(invocation, "destroy", report_destroyed);
 }
-
-const struct command destroy_verb = {
-	.name = "destroy",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Finish a session: close its trace and free its buffers",
-	.run_verb = destroy,
-	.options = all_options,
-};
 
 static struct error *confirm(struct invocation *invocation, json_object *traces)
 {
@@ -271,17 +223,6 @@ static struct error *delete_finished(struct invocation *invocation)
 	return NULL;
 }
 
-const struct command delete_verb = {
-	.name = "delete",
-	OPERANDS("SESSION", 1, 1),
-	.summary = "Remove a finished session and its trace",
-	.run_verb = delete_finished,
-	.options = yes_option,
-	.about =
-		"Remove a finished session and its trace. A name stands for the last session that had "
-		"it. 'list --finished' shows ids for the others.",
-};
-
 static struct error *set_session(struct invocation *invocation)
 {
 	json_object *result;
@@ -289,13 +230,6 @@ static struct error *set_session(struct invocation *invocation)
 	say(invocation, "Session set to %s", member_text(result, "session"));
 	return NULL;
 }
-
-const struct command set_session_verb = {
-	.name = "set-session",
-	OPERANDS("SESSION", 1, 1),
-	.summary = "Make a session the current one",
-	.run_verb = set_session,
-};
 
 static struct error *recover(struct invocation *invocation)
 {
@@ -321,14 +255,6 @@ static const struct option_row recover_options[] = {
 	{ "output", 'o', "DIR", "Into this folder, not the session's own", TO_KEY("path", AS_PATH),
 	  .completes = COMPLETE_FOLDERS },
 	{ 0 },
-};
-
-const struct command recover_verb = {
-	.name = "recover",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Save what user-space buffers still held when the daemon died",
-	.run_verb = recover,
-	.options = recover_options,
 };
 
 static struct error *view(struct invocation *invocation)
@@ -370,14 +296,6 @@ static const struct option_row view_options[] = {
 	{ 0 },
 };
 
-const struct command view_verb = {
-	.name = "view",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Print a session's trace, or its last snapshot",
-	.run_verb = view,
-	.options = view_options,
-};
-
 static struct error *run_daemon(struct invocation *invocation)
 {
 	if (invocation->link)
@@ -391,9 +309,30 @@ static const struct option_row daemon_options[] = {
 	{ 0 },
 };
 
-const struct command daemon_verb = {
-	.name = "daemon",
-	.summary = "Run the daemon in the foreground, as for a service manager",
-	.run_verb = run_daemon,
-	.options = daemon_options,
+const struct command *const life_cycle_verbs[] = {
+	VERB("create", "[SESSION]", 0, 1, create, create_options,
+	     "Create a session, and make it the current one"),
+	VERB("configure", "[SESSION]", 0, 1, configure, configure_options,
+	     "Change a session or one of its channels, until its first start"),
+	VERB("start", "[SESSION]", 0, 1, start, NULL, "Start recording, or resume",
+	     .alias = "resume"),
+	VERB("stop", "[SESSION]", 0, 1, stop, no_wait_option,
+	     "Pause, with everything so far in the trace", .alias = "pause"),
+	VERB("clear", "[SESSION]", 0, 1, clear, all_options,
+	     "Forget what has been recorded, but for archived chunks"),
+	VERB("destroy", "[SESSION]", 0, 1, destroy, all_options,
+	     "Finish a session: close its trace and free its buffers"),
+	VERB("delete", "SESSION", 1, 1, delete_finished, yes_option,
+	     "Remove a finished session and its trace",
+	     .about =
+		     "Remove a finished session and its trace. A name stands for the last session that had "
+		     "it. 'list --finished' shows ids for the others."),
+	VERB("set-session", "SESSION", 1, 1, set_session, NULL, "Make a session the current one"),
+	VERB("recover", "[SESSION]", 0, 1, recover, recover_options,
+	     "Save what user-space buffers still held when the daemon died"),
+	VERB("view", "[SESSION]", 0, 1, view, view_options,
+	     "Print a session's trace, or its last snapshot"),
+	VERB("daemon", NULL, 0, 0, run_daemon, daemon_options,
+	     "Run the daemon in the foreground, as for a service manager"),
+	NULL,
 };

@@ -1,4 +1,4 @@
-/* list and status. The labels are lttng's, which scripts search for. */
+/* The verbs list and status. The labels are lttng's, which scripts search for. */
 #include "base/format/units.h"
 #include "base/text.h"
 #include "cli/session/session.h"
@@ -324,17 +324,9 @@ static const struct option_row list_options[] = {
 	{ 0 },
 };
 
-const struct command list_verb = {
-	.name = "list",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "List the sessions, one session's settings, or the events there are",
-	.run_verb = list,
-	.options = list_options,
-};
-
-const struct command status_verb = {
-	.name = "status",
-	.summary = "Show the current session",
-	.run_verb = show_session,
-	.options = json_option,
+const struct command *const list_verbs[] = {
+	VERB("list", "[SESSION]", 0, 1, list, list_options,
+	     "List the sessions, one session's settings, or the events there are"),
+	VERB("status", NULL, 0, 0, show_session, json_option, "Show the current session"),
+	NULL,
 };

@@ -1,4 +1,4 @@
-/* Snapshots and rotation. */
+/* The verbs that take snapshots, and that rotate a trace into chunks. */
 #include "cli/session/session.h"
 
 #include <string.h>
@@ -115,16 +115,6 @@ static const struct option_row snapshot_options[] = {
 	{ 0 },
 };
 
-const struct command snapshot_verb = {
-	.name = "snapshot",
-	OPERANDS("record [DIR] | add-output DIR | list-output | del-output ID", 1, 2),
-	.summary = "Write what a snapshot session's buffers hold, or say where to",
-	.completes = COMPLETE_FOLDERS,
-	.run_verb = snapshot,
-	.options = snapshot_options,
-	.keywords = actions,
-};
-
 static struct error *rotate(struct invocation *invocation)
 {
 	json_object *result;
@@ -133,14 +123,6 @@ static struct error *rotate(struct invocation *invocation)
 	    member_text(result, "session"), member_text(result, "path"));
 	return NULL;
 }
-
-const struct command rotate_verb = {
-	.name = "rotate",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Move the trace so far into archives/, and go on in a new chunk",
-	.run_verb = rotate,
-	.options = no_wait_option,
-};
 
 static struct error *enable_rotation(struct invocation *invocation)
 {
@@ -168,13 +150,6 @@ static const struct option_row enable_rotation_options[] = {
 	{ 0 },
 };
 
-const struct command enable_rotation_verb = {
-	.name = "enable-rotation",
-	.summary = "Rotate by the clock, or by size",
-	.run_verb = enable_rotation,
-	.options = enable_rotation_options,
-};
-
 static struct error *disable_rotation(struct invocation *invocation)
 {
 	json_object *request = request_new(invocation, "disable-rotation", "session period size"),
@@ -198,9 +173,16 @@ static const struct option_row disable_rotation_options[] = {
 	{ 0 },
 };
 
-const struct command disable_rotation_verb = {
-	.name = "disable-rotation",
-	.summary = "Stop doing so",
-	.run_verb = disable_rotation,
-	.options = disable_rotation_options,
+const struct command *const output_verbs[] = {
+	VERB("snapshot", "record [DIR] | add-output DIR | list-output | del-output ID", 1, 2,
+	     snapshot, snapshot_options,
+	     "Write what a snapshot session's buffers hold, or say where to",
+	     .completes = COMPLETE_FOLDERS, .keywords = actions),
+	VERB("rotate", "[SESSION]", 0, 1, rotate, no_wait_option,
+	     "Move the trace so far into archives/, and go on in a new chunk"),
+	VERB("enable-rotation", NULL, 0, 0, enable_rotation, enable_rotation_options,
+	     "Rotate by the clock, or by size"),
+	VERB("disable-rotation", NULL, 0, 0, disable_rotation, disable_rotation_options,
+	     "Stop doing so"),
+	NULL,
 };

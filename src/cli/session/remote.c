@@ -7,7 +7,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#define RECEIVER_PATIENCE_NS (NS_PER_SEC * 24 * 3600)
+#define RECEIVER_RETRY_NS (NS_PER_SEC * 24 * 3600)
 
 struct error *session_connect(struct invocation *invocation, const char *host)
 {
@@ -68,7 +68,7 @@ struct error *receive_in_background(struct invocation *invocation)
 	// If it fails, the next verb on the session meets the same failure, and tells of it.
 	struct error *err =
 		transfer_follow(invocation->to_receive, invocation->link,
-				&(struct retry_policy){ .patience_ns = RECEIVER_PATIENCE_NS });
+				&(struct retry_policy){ .patience_ns = RECEIVER_RETRY_NS });
 	link_free(invocation->link);
 	_exit(err ? EXIT_FAILURE : EXIT_SUCCESS);
 }

@@ -1,4 +1,4 @@
-/* Asking the daemon, and passing on what it says. */
+/* Sends requests to the daemon, and turns its refusals into errors and exit statuses. */
 #include "cli/session/session.h"
 
 /*
@@ -69,7 +69,7 @@ struct error *ask(struct invocation *invocation, json_object *request, json_obje
 			 member_text(refusal, "message") ?: "the daemon gave no reason");
 }
 
-struct error *carry_on(struct error *earlier, struct error *later)
+struct error *keep_later_error(struct error *earlier, struct error *later)
 {
 	if (earlier && later)
 		notice("%s", earlier->message);

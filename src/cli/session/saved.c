@@ -1,7 +1,7 @@
-/* save and load. The files are read and written here; the daemon only describes and creates. */
+/* The verbs save and load. This program reads and writes the files; the daemon never does. */
+#include "compat/lttng/saved.h"
 #include "base/os/files.h"
 #include "cli/session/session.h"
-#include "compat/lttng/saved.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -39,11 +39,11 @@ static struct error *save(struct invocation *invocation)
 	const char *folder = member_text(invocation->options, "path") ?: user_folder(invocation);
 	json_object *result;
 	if (invocation->operand_count && !member_flag(invocation->options, "all")) {
-		struct error *absence =
+		struct error *describing =
 			ask(invocation, request_on_operand(invocation, "describe"), &result);
 		if (member_is(invocation->refusal, "code", "no-session"))
 			*invocation->status = EXIT_NO_SESSION;
-		TRY(absence);
+		TRY(describing);
 		TRY(save_one(invocation, folder, member(result, "description")));
 		say(invocation, "Session %s saved successfully in %s.",
 		    member_text(result, "session"), folder);
@@ -52,7 +52,7 @@ static struct error *save(struct invocation *invocation)
 	TRY(ask(invocation, request_new(invocation, "sessions", ""), &result));
 	struct error *err = NULL;
 	list_foreach(session, member(result, "sessions"))
-		err = carry_on(err, save_one(invocation, folder, session));
+		err = keep_later_error(err, save_one(invocation, folder, session));
 	TRY(err);
 	if (list_count(member(result, "sessions")))
 		say(invocation, "All sessions have been saved successfully in %s.", folder);
@@ -67,14 +67,6 @@ static const struct option_row save_options[] = {
 	  TO_KEY("path", AS_LOCAL_PATH), .completes = COMPLETE_FOLDERS },
 	{ "force", 'f', NULL, "Replace files that are there", TO_KEY("force", AS_FLAG) },
 	{ 0 },
-};
-
-const struct command save_verb = {
-	.name = "save",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Write the settings of a session, or of all, to .lttng files",
-	.run_verb = save,
-	.options = save_options,
 };
 
 static int is_saved_file(const struct dirent *entry)
@@ -160,7 +152,8 @@ static struct error *load(struct invocation *invocation)
 		if (name && (count || !member_is(session, "name", name)))
 			continue;
 		count++;
-		err = carry_on(err, load_one(invocation, session, name || list_count(saved) == 1));
+		err = keep_later_error(
+			err, load_one(invocation, session, name || list_count(saved) == 1));
 	}
 	TRY(err);
 	const char *where = member_text(options, "path") ?: user_folder(invocation);
@@ -193,10 +186,10 @@ static const struct option_row load_options[] = {
 	{ 0 },
 };
 
-const struct command load_verb = {
-	.name = "load",
-	OPERANDS("[SESSION]", 0, 1),
-	.summary = "Create a session, or all, from .lttng files",
-	.run_verb = load,
-	.options = load_options,
+const struct command *const saved_verbs[] = {
+	VERB("save", "[SESSION]", 0, 1, save, save_options,
+	     "Write the settings of a session, or of all, to .lttng files"),
+	VERB("load", "[SESSION]", 0, 1, load, load_options,
+	     "Create a session, or all, from .lttng files"),
+	NULL,
 };

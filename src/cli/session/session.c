@@ -7,35 +7,12 @@
 
 #include <string.h>
 
-static const struct command *const verbs[] = { &create_verb,
-					       &configure_verb,
-					       &enable_channel_verb,
-					       &disable_channel_verb,
-					       &enable_event_verb,
-					       &disable_event_verb,
-					       &add_context_verb,
-					       &track_verb,
-					       &untrack_verb,
-					       &start_verb,
-					       &stop_verb,
-					       &clear_verb,
-					       &destroy_verb,
-					       &delete_verb,
-					       &list_verb,
-					       &status_verb,
-					       &set_session_verb,
-					       &view_verb,
-					       &snapshot_verb,
-					       &rotate_verb,
-					       &enable_rotation_verb,
-					       &disable_rotation_verb,
-					       &add_trigger_verb,
-					       &list_triggers_verb,
-					       &remove_trigger_verb,
-					       &save_verb,
-					       &load_verb,
-					       &recover_verb,
-					       &daemon_verb,
+static const struct command *const verbs[] = { INCLUDE_VERBS(life_cycle_verbs),
+					       INCLUDE_VERBS(channel_verbs),
+					       INCLUDE_VERBS(list_verbs),
+					       INCLUDE_VERBS(output_verbs),
+					       INCLUDE_VERBS(trigger_verbs),
+					       INCLUDE_VERBS(saved_verbs),
 					       NULL };
 
 static const struct option_row general_options[] = {
@@ -63,8 +40,10 @@ static struct error *find_verb(const char *name, const struct command **verb)
 			"'%s' is not supported: each chunk and snapshot has its own metadata and state dump",
 			name);
 	AUTO_VECTOR string_vector names = { 0 };
-	for (size_t i = 0; verbs[i]; i++)
-		vector_push(&names, verbs[i]->name);
+	AUTO_VECTOR command_vector all = { 0 };
+	command_list_verbs(&session_command, &all);
+	vector_foreach(each, &all)
+		vector_push(&names, (*each)->name);
 	AUTO_FREE char *near = near_names(name, &names);
 	return error_new(ERROR_USAGE, "unknown verb '%s'%s%s", name, near ? "; near it: " : "",
 			 near ?: "");

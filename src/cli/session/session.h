@@ -10,7 +10,7 @@
 #define NO_AGENTS "only the kernel (-k) and tracepoints (-u) can be traced"
 #define NO_NETWORK "on the receiving machine, use --host with --stream DIR"
 
-/* Some of lttng's exit statuses */
+/* The exit statuses of lttng's that the verbs set by name. */
 enum {
 	EXIT_WARNING = 4,
 	EXIT_NO_SESSION = 23,
@@ -18,33 +18,33 @@ enum {
 	EXIT_BAD_LEVEL = 97,
 };
 
-extern const struct command create_verb, configure_verb, start_verb, stop_verb, clear_verb,
-	destroy_verb, delete_verb, set_session_verb, recover_verb, view_verb, daemon_verb,
-	enable_channel_verb, disable_channel_verb, enable_event_verb, disable_event_verb,
-	add_context_verb, track_verb, untrack_verb, list_verb, status_verb, snapshot_verb,
-	rotate_verb, enable_rotation_verb, disable_rotation_verb, save_verb, load_verb,
-	add_trigger_verb, list_triggers_verb, remove_trigger_verb;
+extern const struct command *const life_cycle_verbs[],
+	*const channel_verbs[], *const list_verbs[], *const output_verbs[],
+							     *const trigger_verbs[],
+								     *const saved_verbs[];
 
-/* session_remote.c */
+/* remote.c */
 
 struct error *session_connect(struct invocation *invocation, const char *host);
 struct error *ask_host(struct invocation *invocation, json_object *request, json_object **reply);
 
-/** The folder here of the session that the operand names. */
+/** Bring the local copy of the named session's streamed trace up to date, and give its folder. */
 struct error *find_streamed(struct invocation *invocation, const char **path);
+
+/** Leave a process that goes on receiving `to_receive` after the command has returned. */
 struct error *receive_in_background(struct invocation *invocation);
 
-/* session_options.c */
+/* options.c */
 
 extern const struct option_row session_option[], domain_options[], channel_options[],
 	no_wait_option[];
 
 struct error *require_domain(const struct invocation *invocation);
 
-/** What channel_options gave, as a channel has it. The caller frees it. */
+/** The values of channel_options, as the members of a channel in a request. The caller frees it. */
 json_object *channel_settings(json_object *options);
 
-/* session_requests.c */
+/* requests.c */
 
 /** A request with those of the options that the keys name. It lasts as long as the command. */
 json_object *request_new(struct invocation *invocation, const char *verb, const char *keys);
@@ -56,15 +56,15 @@ json_object *request_on_operand(struct invocation *invocation, const char *verb)
 struct error *ask(struct invocation *invocation, json_object *request, json_object **result);
 
 /** For verbs that go on after a failure: prints the earlier error, and returns the later. */
-struct error *carry_on(struct error *earlier, struct error *later);
+struct error *keep_later_error(struct error *earlier, struct error *later);
 
-/* session_channels.c */
+/* channels.c */
 
 struct error *rule_set_level(json_object *rule, const char *text, bool is_only);
 struct error *rule_set_location(struct invocation *invocation, json_object *rule,
 				const char *location);
 
-/* session_list.c */
+/* list.c */
 
-/** "a:* (type: tracepoint) ...", in the arena. */
+/** A rule as lttng lists it, such as "a:* (type: tracepoint) [enabled]", in the arena. */
 const char *rule_text(struct arena *arena, json_object *rule);

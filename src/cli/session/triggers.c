@@ -58,6 +58,11 @@ static const struct option_row action_options[] = {
 	{ 0 },
 };
 
+/* For help, which shows them together. */
+static const struct option_row all_parts[] = {
+	INCLUDE(trigger_options), INCLUDE(condition_options), INCLUDE(action_options), { 0 }
+};
+
 static const struct rule_type {
 	const char *name, *short_name, *domain, *kind;
 } rule_types[] = {
@@ -189,21 +194,6 @@ static struct error *add_trigger(struct invocation *invocation)
 	return NULL;
 }
 
-const struct command add_trigger_verb = {
-	.name = "add-trigger",
-	OPERANDS("--condition=" CONDITION " RULE --action=ACTION...", 0, INT_MAX),
-	.summary = "Act on a session when an event happens",
-	.run_verb = add_trigger,
-	.options = (const struct option_row[]){ INCLUDE(trigger_options),
-						INCLUDE(condition_options),
-						INCLUDE(action_options),
-						{ 0 } },
-	.parses_its_options = true,
-	.examples = "tracelight session add-trigger --condition=" CONDITION " --type=user \\\n"
-		    "    --name=http:reply --filter='latency > 50' \\\n"
-		    "    --action=snapshot-session web --before=200ms --after=100ms",
-};
-
 static void print_action(const struct invocation *invocation, json_object *action)
 {
 	AUTO_TEXT struct text line = { 0 };
@@ -257,13 +247,6 @@ static struct error *list_triggers(struct invocation *invocation)
 	return NULL;
 }
 
-const struct command list_triggers_verb = {
-	.name = "list-triggers",
-	.summary = "List the triggers, and what they have done",
-	.run_verb = list_triggers,
-	.options = json_option,
-};
-
 static struct error *remove_trigger(struct invocation *invocation)
 {
 	json_object *request = request_new(invocation, "remove-trigger", ""), *result;
@@ -273,10 +256,15 @@ static struct error *remove_trigger(struct invocation *invocation)
 	return NULL;
 }
 
-const struct command remove_trigger_verb = {
-	.name = "remove-trigger",
-	OPERANDS("TRIGGER", 1, 1),
-	.summary = "Remove a trigger",
-	.run_verb = remove_trigger,
-	.options = owner_option,
+const struct command *const trigger_verbs[] = {
+	VERB("add-trigger", "--condition=" CONDITION " RULE --action=ACTION...", 0, INT_MAX,
+	     add_trigger, all_parts, "Act on a session when an event happens",
+	     .parses_its_options = true,
+	     .examples = "tracelight session add-trigger --condition=" CONDITION " --type=user \\\n"
+			 "    --name=http:reply --filter='latency > 50' \\\n"
+			 "    --action=snapshot-session web --before=200ms --after=100ms"),
+	VERB("list-triggers", NULL, 0, 0, list_triggers, json_option,
+	     "List the triggers, and what they have done"),
+	VERB("remove-trigger", "TRIGGER", 1, 1, remove_trigger, owner_option, "Remove a trigger"),
+	NULL,
 };
