@@ -8,7 +8,7 @@ add_link_options(LINKER:--undefined=xmalloc)
 
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS test_*.c)
 if(NOT ARCH_HAS_PROBES)
-  list(FILTER unit_tests EXCLUDE REGEX "/test_(kernel_source|stacks).c$")
+  list(FILTER unit_tests EXCLUDE REGEX "/test_(kernel_source|operand|stacks).c$")
 endif()
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)

@@ -4,19 +4,15 @@
 #include "base/id_map.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "symbols/elf_file.h"
 #include "symbols/extents.h"
 #include "symbols/source_map.h"
 
 #include <ctype.h>
 #include <elfutils/libdwfl.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
-
-/* Larger files are mapped. One that is read cannot raise SIGBUS if it is written over. */
-#define READ_SIZE_LIMIT (64 << 20)
 
 struct binary {
 	Dwfl *session;
@@ -62,13 +58,13 @@ static void index_functions(struct binary *binary)
 	extents_sort(&binary->functions);
 }
 
+/* Reads all that will be needed, so the descriptor may then be closed. */
 static void index_all(struct binary *binary)
 {
-	dwfl_module_info(binary->module, NULL, &binary->first_address, NULL, NULL, NULL, NULL,
-			 NULL);
 	index_functions(binary);
 	binary->source_map = source_map_new(
 		dwfl_module_getdwarf(binary->module, &binary->dwarf_bias), binary->arena);
+	elf_cntl(dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 }), ELF_C_FDDONE);
 }
 
 static struct error *check_identity(const struct binary *binary, const struct stat *status,
@@ -88,48 +84,7 @@ static struct error *check_identity(const struct binary *binary, const struct st
 	return NULL;
 }
 
-static struct error *open_file(const char *path, const struct binary_identity *identity,
-			       struct binary **out)
-{
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
-	// The path comes from a trace, and merely opening a device can have an effect.
-	struct stat status;
-	if (stat(path, &status) != 0)
-		return error_os(errno, "%s", path);
-	if (!S_ISREG(status.st_mode))
-		return error_new(ERROR_FAILED, "%s: it is not a regular file", path);
-
-	AUTO(binary_close) struct binary *binary = NEW(struct binary);
-	binary->arena = arena_new();
-	binary->session = dwfl_begin(&callbacks);
-	binary->module = dwfl_report_elf(binary->session, path, path, -1, 0, true);
-	if (!binary->module || dwfl_report_end(binary->session, NULL, NULL) != 0)
-		return error_new(ERROR_FAILED, "%s: %s", path, dwfl_errmsg(-1));
-	struct error *err = check_identity(binary, &status, identity);
-	if (err)
-		return error_wrap(err, "%s", path);
-
-	index_all(binary);
-	*out = TAKE(binary);
-	return NULL;
-}
-
-struct error *binary_open(const struct binary_identity *identity, struct binary **out)
-{
-	AUTO(error_free) struct error *err = open_file(identity->path, identity, out);
-	if (!err || !identity->build_id_size)
-		return TAKE(err);
-
-	AUTO_TEXT struct text path = { 0 };
-	text_printf(&path, "/usr/lib/debug/.build-id/");
-	for (size_t i = 0; i < identity->build_id_size; i++)
-		text_printf(&path, "%02x%s", identity->build_id[i], i ? "" : "/");
-	text_printf(&path, ".debug");
-	AUTO(error_free) struct error *second = open_file(path.bytes, identity, out);
-	return second ? TAKE(err) : NULL;
-}
-
-/* The file that binary_read() has opened, which is the module's user data. */
+/* Hands libdw the file that read_elf() has opened, and has left in the module's user data. */
 static int take_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 		    char **path, Elf **elf)
 {
@@ -166,18 +121,23 @@ static uint64_t link_address(Elf *elf)
 	return 0;
 }
 
-static struct binary *read_elf(int fd, const char *path)
+static const Dwfl_Callbacks local_search = { .find_elf = take_elf,
+					     .find_debuginfo = find_local_debug_file };
+static const Dwfl_Callbacks full_search = { .find_elf = take_elf,
+					    .find_debuginfo = dwfl_standard_find_debuginfo };
+
+/* NULL if it is no ELF file. `search` says where to look for a separate debug file. */
+static struct binary *read_elf(int fd, const char *path, const Dwfl_Callbacks *search)
 {
-	static const Dwfl_Callbacks callbacks = { .find_elf = take_elf,
-						  .find_debuginfo = find_local_debug_file };
 	AUTO(binary_close) struct binary *binary = NEW(struct binary);
 	binary->arena = arena_new();
-	binary->session = dwfl_begin(&callbacks);
-	bool is_large = lseek(fd, 0, SEEK_END) > READ_SIZE_LIMIT;
-	Elf *elf = elf_begin(fd, is_large ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
+	binary->session = dwfl_begin(search);
+	Elf *elf = elf_file_read_for_dwarf(fd);
 	if (!elf)
 		return NULL;
-	binary->module = dwfl_report_module(binary->session, path, link_address(elf), UINT64_MAX);
+	binary->first_address = link_address(elf);
+	binary->module =
+		dwfl_report_module(binary->session, path, binary->first_address, UINT64_MAX);
 	void **data;
 	dwfl_module_info(binary->module, &data, NULL, NULL, NULL, NULL, NULL, NULL);
 	*data = elf;
@@ -189,19 +149,52 @@ static struct binary *read_elf(int fd, const char *path)
 
 struct binary *binary_read(int fd, const char *path)
 {
-	struct binary *binary = read_elf(fd, path);
-	if (!binary)
-		return NULL;
-	index_all(binary);
-	elf_cntl(dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 }), ELF_C_FDDONE);
+	struct binary *binary = read_elf(fd, path, &local_search);
+	if (binary)
+		index_all(binary);
 	return binary;
+}
+
+static struct error *open_file(const char *path, const struct binary_identity *identity,
+			       struct binary **out)
+{
+	struct stat status;
+	AUTO_CLOSE int fd = elf_file_open_path(path, &status);
+	if (fd < 0)
+		return errno == ENOEXEC
+			       ? error_new(ERROR_FAILED, "%s: it is not a regular file", path)
+			       : error_os(errno, "%s", path);
+	AUTO(binary_close) struct binary *binary = read_elf(fd, path, &full_search);
+	if (!binary)
+		return error_new(ERROR_FAILED, "%s: not a valid ELF file", path);
+	struct error *err = check_identity(binary, &status, identity);
+	if (err)
+		return error_wrap(err, "%s", path);
+	index_all(binary);
+	*out = TAKE(binary);
+	return NULL;
+}
+
+struct error *binary_open(const struct binary_identity *identity, struct binary **out)
+{
+	AUTO(error_free) struct error *err = open_file(identity->path, identity, out);
+	if (!err || !identity->build_id_size)
+		return TAKE(err);
+
+	AUTO_TEXT struct text path = { 0 };
+	text_printf(&path, "/usr/lib/debug/.build-id/");
+	for (size_t i = 0; i < identity->build_id_size; i++)
+		text_printf(&path, "%02x%s", identity->build_id[i], i ? "" : "/");
+	text_printf(&path, ".debug");
+	AUTO(error_free) struct error *second = open_file(path.bytes, identity, out);
+	return second ? TAKE(err) : NULL;
 }
 
 void binary_list_symbols(int fd, const char *path,
 			 void (*take)(void *context, const struct listed_symbol *symbol),
 			 void *context)
 {
-	AUTO(binary_close) struct binary *binary = read_elf(fd, path);
+	AUTO(binary_close) struct binary *binary = read_elf(fd, path, &local_search);
 	for (int i = binary ? dwfl_module_getsymtab(binary->module) : 0; i-- > 1;) {
 		GElf_Sym symbol;
 		GElf_Addr address;
@@ -234,12 +227,11 @@ static const char *readable_name(struct binary *binary, const char *symbol)
 char *binary_name_variable(int fd, const struct binary_identity *identity, uint64_t offset)
 {
 	struct stat status;
-	AUTO(binary_close) struct binary *binary = read_elf(fd, identity->path);
+	AUTO(binary_close) struct binary *binary = read_elf(fd, identity->path, &local_search);
 	AUTO(error_free) struct error *err = NULL;
 	if (!binary || fstat(fd, &status) != 0 || (err = check_identity(binary, &status, identity)))
 		return NULL;
-	uint64_t address =
-		link_address(dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 })) + offset;
+	uint64_t address = binary->first_address + offset;
 	for (int i = dwfl_module_getsymtab(binary->module); i-- > 1;) {
 		GElf_Sym symbol;
 		GElf_Addr start;

@@ -1,10 +1,10 @@
 #include "symbols/code_file.h"
 
 #include "base/vector.h"
+#include "symbols/elf_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <gelf.h>
 #include <string.h>
 
 /* .eh_frame_hdr, in the one encoding that linkers write. Starts count from the section's. */
@@ -37,50 +37,45 @@ void code_file_free(struct code_file *file)
 	free(file);
 }
 
-static void read_index(struct code_file *file, Elf_Scn *section, const GElf_Shdr *header)
+/* Zeroed if the file has no such section. */
+static GElf_Shdr header_of(const struct code_file *file, const char *name)
 {
-	const Elf_Data *data = elf_rawdata(section, NULL);
+	GElf_Shdr header = { 0 };
+	gelf_getshdr(elf_file_section(file->elf, name), &header);
+	return header;
+}
+
+static void read_index(struct code_file *file)
+{
+	const Elf_Data *data = elf_rawdata(elf_file_section(file->elf, ".eh_frame_hdr"), NULL);
 	const struct function_index *index = data ? data->d_buf : NULL;
 	if (index && data->d_size >= sizeof(*index) && index->version == 1 &&
 	    index->count_encoding == DW_EH_PE_udata4 &&
 	    index->entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
 	    index->count <= (data->d_size - sizeof(*index)) / sizeof(*index->entries)) {
 		file->index = index;
-		file->index_address = header->sh_addr;
+		file->index_address = header_of(file, ".eh_frame_hdr").sh_addr;
 	}
 }
 
-static void read_sections(struct code_file *file)
+/*
+ * A compressed .debug_frame is left unread, since libdw would inflate all the DWARF with it. Go's
+ * is compressed, but Go's code has frame pointers.
+ */
+static void read_debug_frame(struct code_file *file)
 {
-	size_t names = 0;
-	elf_getshdrstrndx(file->elf, &names);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header))
-			continue;
-		const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
-		if (strcmp(name, ".eh_frame_hdr") == 0)
-			read_index(file, section, &header);
-		if (strcmp(name, ".init") == 0)
-			file->init_address = header.sh_addr;
-		if (strcmp(name, ".fini") == 0)
-			file->fini_address = header.sh_addr;
-		// libdw would inflate all the DWARF with it. Go's is such, and has frame pointers.
-		if (strcmp(name, ".debug_frame") == 0 && !(header.sh_flags & SHF_COMPRESSED) &&
-		    !file->dwarf) {
-			file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-			file->debug_frame = dwarf_getcfi(file->dwarf);
-		}
+	GElf_Shdr header = header_of(file, ".debug_frame");
+	if (header.sh_size && !(header.sh_flags & SHF_COMPRESSED)) {
+		file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+		file->debug_frame = dwarf_getcfi(file->dwarf);
 	}
 }
 
 struct code_file *code_file_read(int fd)
 {
-	elf_version(EV_CURRENT);
 	AUTO(code_file_free) struct code_file *file = NEW(struct code_file);
-	file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	GElf_Ehdr header;
-	if (!gelf_getehdr(file->elf, &header) || header.e_machine != ARCH_ELF_MACHINE)
+	file->elf = elf_file_read(fd);
+	if (!elf_file_is_native(file->elf))
 		return NULL;
 	GElf_Phdr segment;
 	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
@@ -90,7 +85,10 @@ struct code_file *code_file_read(int fd)
 		return NULL;
 	file->build_id_size = dwelf_elf_gnu_build_id(file->elf, &file->build_id);
 	file->eh_frame = dwarf_getcfi_elf(file->elf);
-	read_sections(file);
+	file->init_address = header_of(file, ".init").sh_addr;
+	file->fini_address = header_of(file, ".fini").sh_addr;
+	read_index(file);
+	read_debug_frame(file);
 	elf_cntl(file->elf, ELF_C_FDDONE);
 	return TAKE(file);
 }

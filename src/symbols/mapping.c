@@ -1,6 +1,7 @@
 #include "symbols/mapping.h"
 
 #include "base/os/clock.h"
+#include "symbols/elf_file.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -46,14 +47,6 @@ static bool has_changed_since(const struct stat *status, uint64_t since_ns)
 	return since_ns && age_ns >= 0 && age_ns < (int64_t)monotonic_ns() - (int64_t)since_ns;
 }
 
-/* The path comes from the process, and merely opening a device can have an effect. */
-static int open_if_regular(const char *path, struct stat *status)
-{
-	if (stat(path, status) != 0 || !S_ISREG(status->st_mode))
-		return -1;
-	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
 /* Devices are not compared: overlayfs and btrfs give one file two. */
 static bool has_inode(const struct mapping *mapping, const struct stat *status)
 {
@@ -62,7 +55,7 @@ static bool has_inode(const struct mapping *mapping, const struct stat *status)
 
 static int open_if_same(const char *path, const struct mapping *mapping, struct stat *status)
 {
-	AUTO_CLOSE int fd = open_if_regular(path, status);
+	AUTO_CLOSE int fd = elf_file_open_path(path, status);
 	return fd >= 0 && has_inode(mapping, status) ? TAKE_FD(fd) : -1;
 }
 

@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 		.module = "fuzz",
 		.symbols = { &(struct file_symbol){ "total", 0x4000, .size = 8 }, 1, 0 },
 	};
-	assert(file_section(&file, ".note.stapsdt"));
+	assert(elf_file_section(file.elf, ".note.stapsdt"));
 
 	struct script script = { .arena = arena_new() };
 	struct description any = { .provider = "", .module = "", .function = "", .name = "" };

@@ -1,11 +1,10 @@
 #include "record/collectors/misses/miss_reasons.h"
 
-#include "arch/arch.h"
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "symbols/elf_file.h"
 #include "symbols/mapping.h"
 
-#include <gelf.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -78,12 +77,6 @@ static int open_past_interpreters(const char *path)
 	return fd;
 }
 
-static Elf *open_elf(int fd)
-{
-	elf_version(EV_CURRENT);
-	return elf_begin(fd, ELF_C_READ, NULL);
-}
-
 static const char *obstacle_in_loader(Elf *elf, int fd)
 {
 	GElf_Phdr segment;
@@ -100,15 +93,11 @@ static const char *obstacle_in_loader(Elf *elf, int fd)
 
 static const char *obstacle_in_file(int fd)
 {
-	Elf *elf = open_elf(fd);
-	GElf_Ehdr header;
-	const char *obstacle = NULL;
-	if (gelf_getehdr(elf, &header))
-		obstacle = header.e_machine != ARCH_ELF_MACHINE || gelf_getclass(elf) != ELFCLASS64
-				   ? "it is built for another architecture"
-				   : obstacle_in_loader(elf, fd);
-	elf_end(elf);
-	return obstacle;
+	AUTO(elf_end) Elf *elf = elf_file_read(fd);
+	if (!elf)
+		return NULL;
+	return elf_file_is_native(elf) ? obstacle_in_loader(elf, fd)
+				       : "it is built for another architecture";
 }
 
 struct diagnosis diagnose_program(const char *path, uint32_t gap)
@@ -161,10 +150,9 @@ static const char *allocator_in_section(Elf *elf, Elf_Scn *section)
 const char *linked_allocator_reason(const char *path)
 {
 	AUTO_CLOSE int fd = open_file(path);
-	Elf *elf = fd >= 0 ? open_elf(fd) : NULL;
+	AUTO(elf_end) Elf *elf = elf_file_read(fd);
 	const char *reason = NULL;
 	for (Elf_Scn *section = NULL; !reason && (section = elf_nextscn(elf, section));)
 		reason = allocator_in_section(elf, section);
-	elf_end(elf);
 	return reason;
 }

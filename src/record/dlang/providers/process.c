@@ -10,27 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-uint64_t file_offset_of(const struct probed_file *file, uint64_t address)
-{
-	GElf_Phdr segment;
-	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
-		if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
-			return address - segment.p_vaddr + segment.p_offset;
-	return 0;
-}
-
-Elf_Scn *file_section(const struct probed_file *file, const char *name)
-{
-	size_t names = 0;
-	elf_getshdrstrndx(file->elf, &names);
-	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
-		if (gelf_getshdr(section, &header) &&
-		    strcmp(elf_strptr(file->elf, names, header.sh_name) ?: "", name) == 0)
-			return section;
-	return NULL;
-}
-
 /*
  * The code that an indirect function, such as strlen, stands for on this CPU; or 0. Only the
  * dynamic loader can tell, so the library must be one that we use too.
@@ -82,7 +61,7 @@ static int by_address(const void *left, const void *right)
 									 strcmp(a->name, b->name);
 }
 
-/* NULL unless it is a 64-bit ELF file that can be opened. */
+/* NULL unless it is an ELF file for this CPU that can be opened. */
 static struct probed_file *file_for(struct script *script, const struct mapping *mapping)
 {
 	AUTO_CLOSE int fd =
@@ -94,18 +73,16 @@ static struct probed_file *file_for(struct script *script, const struct mapping 
 	struct probed_file *file = map_get(&script->files, key, sizeof(key));
 	if (file)
 		return file;
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (!elf || gelf_getclass(elf) != ELFCLASS64) {
-		elf_end(elf);
+	AUTO(elf_end) Elf *elf = elf_file_read(fd);
+	if (!elf_file_is_native(elf))
 		return NULL;
-	}
 	file = ARENA_NEW(script->arena, struct probed_file);
-	*file = (struct probed_file){ TAKE_FD(fd), elf,
+	*file = (struct probed_file){ .fd = TAKE_FD(fd),
+				      .elf = TAKE(elf),
 				      .path = arena_strdup(script->arena, mapping->path) };
 	file->module = basename(file->path);
-	file->is_stripped = !file_section(file, ".symtab");
-	file->is_go = file_section(file, ".go.buildinfo");
+	file->is_stripped = !elf_file_section(file->elf, ".symtab");
+	file->is_go = elf_file_section(file->elf, ".go.buildinfo");
 	map_put(&script->files, key, sizeof(key), file);
 	return file;
 }
@@ -138,7 +115,7 @@ void process_search_take(struct process_search *search, struct probe *probe, uin
 	probe->file = search->file;
 	probe->pid = search->search.description->pid;
 	probe->address = address;
-	probe->number = file_offset_of(search->file, address);
+	probe->number = elf_file_offset_of(search->file->elf, address);
 	for (size_t i = 0; i < ARGUMENT_LIMIT; i++)
 		probe->argument_types[i] = &type_long;
 	if (probe->number)
@@ -163,7 +140,7 @@ static void search_file(struct search search, struct probed_file *file, pid_t pi
 	map_put(&script->searches, key, sizeof(key), file);
 	AUTO_FREE char *pid_provider = xasprintf("pid%d", search.description->pid);
 	bool is_pid = strcmp(search.description->provider, pid_provider) == 0;
-	if (!is_pid && !file_section(file, ".note.stapsdt"))
+	if (!is_pid && !elf_file_section(file->elf, ".note.stapsdt"))
 		return;
 	file_need_symbols(script->arena, file);
 	(is_pid ? offer_pid

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "record/dlang/providers/provider.h"
+#include "symbols/elf_file.h"
 #include "symbols/mapping.h"
-
-#include <gelf.h>
 
 struct file_symbol {
 	const char *name;
@@ -48,8 +47,3 @@ void offer_usdt(struct process_search *search);
 
 /** Fill in the probe's place from one of the file's addresses, and take it. */
 void process_search_take(struct process_search *search, struct probe *probe, uint64_t address);
-
-/** 0 if the address is in no part of the file. */
-uint64_t file_offset_of(const struct probed_file *file, uint64_t address);
-/** NULL if there is none. */
-Elf_Scn *file_section(const struct probed_file *file, const char *name);

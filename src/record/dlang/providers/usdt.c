@@ -85,7 +85,8 @@ static void offer_note(struct process_search *search, struct note note, const ch
 	if (!field_matches(description->function, function))
 		return;
 	struct probe probe = probe_named(provider, search->file->module, function, name);
-	probe.semaphore_offset = note.semaphore ? file_offset_of(search->file, note.semaphore) : 0;
+	probe.semaphore_offset =
+		note.semaphore ? elf_file_offset_of(search->file->elf, note.semaphore) : 0;
 	AUTO_FREE char *arguments = xstrdup(texts[2]);
 	char *rest = *arguments ? arguments : NULL;
 	for (size_t i = 0; rest && i < ARGUMENT_LIMIT; i++)
@@ -115,7 +116,7 @@ static void read_note(struct process_search *search, const char *bytes, size_t s
 
 void offer_usdt(struct process_search *search)
 {
-	Elf_Data *data = elf_getdata(file_section(search->file, ".note.stapsdt"), NULL);
+	Elf_Data *data = elf_getdata(elf_file_section(search->file->elf, ".note.stapsdt"), NULL);
 	GElf_Nhdr header;
 	size_t name_at, body_at;
 	for (size_t at = 0; data && (at = gelf_getnote(data, at, &header, &name_at, &body_at));)

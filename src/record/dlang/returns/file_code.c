@@ -10,7 +10,7 @@
 
 bool file_read_code(const struct probed_file *file, struct code_range range, uint8_t *bytes)
 {
-	uint64_t offset = file_offset_of(file, range.start);
+	uint64_t offset = elf_file_offset_of(file->elf, range.start);
 	return offset && pread(file->fd, bytes, range.size, (off_t)offset) == (ssize_t)range.size;
 }
 
@@ -131,7 +131,7 @@ static bool is_in_stubs(const struct probed_file *file, uint64_t address)
 	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 	GElf_Shdr header;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (gelf_getshdr(file_section(file, names[i]), &header) &&
+		if (gelf_getshdr(elf_file_section(file->elf, names[i]), &header) &&
 		    address - header.sh_addr < header.sh_size)
 			return true;
 	return false;

@@ -49,7 +49,7 @@ static struct site *site_at(const struct placing *placing, uint64_t address, boo
 		*site = (struct site){ .index = table->count++,
 				       .file = placing->file,
 				       .pid = placing->probe->pid,
-				       .offset = file_offset_of(placing->file, address),
+				       .offset = elf_file_offset_of(placing->file->elf, address),
 				       .semaphore_offset = placing->probe->semaphore_offset,
 				       .probe = placing->probe };
 		map_put(&table->by_place, key, sizeof(key), site);
