@@ -67,7 +67,7 @@
 #endif
 // clang-format on
 
-/* For messages that say where a feature does work. */
+/* The CPUs that have ARCH_HAS_PROBES, for messages that say where a feature does work. */
 #define ARCH_NAMES_WITH_PROBES "x86-64"
 
 #include ARCH_HEADER(cpu.h)

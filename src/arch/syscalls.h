@@ -1,4 +1,4 @@
-/* This CPU's system calls: their numbers, their names and what they take. */
+/* The CPU's system calls: their numbers, their names and what arguments they take. */
 #pragma once
 
 #include "base/error.h"

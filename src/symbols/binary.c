@@ -48,8 +48,7 @@ static void index_functions(struct binary *binary)
 							   NULL, NULL);
 		if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC || !symbol.st_size)
 			continue;
-		// Of aliases, `write` reads better than `__libc_write`, and `raise` than the weak
-		// `gsignal`.
+		// Of aliases, prefer `write` to `__libc_write`, and `raise` to the weak `gsignal`.
 		int binding = GELF_ST_BIND(symbol.st_info);
 		int rank = 4 * (name[0] != '_') + (binding != STB_LOCAL) + (binding == STB_GLOBAL);
 		vector_push(&binary->functions, (struct extent){ start, start + symbol.st_size,

@@ -1,8 +1,8 @@
 /*
- * Addresses in one program or library, to function, file and line.
+ * A binary is a program or library, opened to turn its addresses into functions, files and lines.
  *
- * No name is better than a wrong one. A file is read only if it is the very one that was traced:
- * it has the same build id or, if neither has one, it has not changed since it was loaded.
+ * No name is better than a wrong one. A file is read only if it is the very one that was traced: it
+ * has the same build id or, if neither has one, it has not changed since it was loaded.
  */
 #pragma once
 
@@ -37,7 +37,7 @@ struct binary;
 /** Falls back on the file that /usr/lib/debug has for the build id. */
 struct error *binary_open(const struct binary_identity *identity, struct binary **out);
 
-/** From a file known to be the right one; NULL if it is no ELF file. The descriptor is not kept. */
+/** Read a file that is known to be the right one; NULL if it is no ELF file. `fd` is not kept. */
 struct binary *binary_read(int fd, const char *path);
 void binary_close(struct binary *binary);
 DEFINE_AUTO(binary_close, struct binary *)
@@ -55,14 +55,14 @@ const struct symbol *binary_resolve(struct binary *binary, uint64_t offset, bool
 size_t binary_frames(struct binary *binary, uint64_t address, struct frame *frames, size_t limit);
 
 struct listed_symbol {
-	const char
-		*name; /* mangled, and perhaps with a version after an @; it lasts for the call */
+	/* This is mangled, may have a version after an @, and lasts only for the call. */
+	const char *name;
 	uint64_t address, size;
 	unsigned type; /* STT_FUNC and so on */
 	bool is_local;
 };
 
-/** What the fullest symbol table defines, be it in the file or in a debug file. */
+/** Call `take` for each symbol of the fullest table, be that in the file or in a debug file. */
 void binary_list_symbols(int fd, const char *path,
 			 void (*take)(void *context, const struct listed_symbol *symbol),
 			 void *context);

@@ -1,4 +1,7 @@
-/* What unwinding needs of an ELF file. All is read at the start, so the file may then change. */
+/*
+ * A code file is what unwinding needs of an ELF file: its segments, its build id and its unwind
+ * tables. All of that is read at the start, so the file may change afterwards.
+ */
 #pragma once
 
 #include "symbols/mapping.h"

@@ -1,4 +1,7 @@
-/* Ranges of addresses that do not overlap, searched by halves. */
+/*
+ * An extent is a range of addresses that belongs to a symbol or a DWARF entry. A sorted vector of
+ * them, which do not overlap, finds the owner of an address by binary search.
+ */
 #pragma once
 
 #include "base/vector.h"
@@ -16,7 +19,7 @@ struct extent {
 
 typedef VECTOR(struct extent) extent_vector;
 
-/** One for each range of its code. */
+/** Add an extent for each range of a DWARF entry's code. */
 void extents_add_die(extent_vector *extents, Dwarf_Die *die);
 void extents_sort(extent_vector *extents);
 

@@ -1,4 +1,7 @@
-/* One line of a stack, and how stacks are written in a trace. */
+/*
+ * A frame is one line of a stack: a function, with its source line and its binary. A trace defines
+ * each distinct frame and stack once, in an event of its own, and other events use their ids.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -1,4 +1,7 @@
-/* A piece of a process's memory that holds code, and the way back to the file behind it. */
+/*
+ * A mapping is a range of a process's memory that holds code. This finds the file behind one, even
+ * if the process is in a container, or the file has since been deleted or replaced.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -1,6 +1,7 @@
 /*
- * The programs and libraries that stacks run through, as the recorder knows them. A module's unwind
- * tables are read at once. Its names can take seconds to read, so a thread of their own does that.
+ * A module is a program or library that stacks run through, as the recorder knows it. A location is
+ * one instruction in a module. A module's unwind tables are read at once. Its names can take
+ * seconds to read, so a separate thread names the locations.
  */
 #pragma once
 
@@ -16,7 +17,7 @@ struct location {
 	bool is_named;		    /* read it with location_is_named() */
 	uint32_t frame_count;	    /* once named; all but the last are inlined */
 	const struct frame *frames; /* innermost first */
-	uint32_t written_in;	    /* for the store: the last chunk that has its frames */
+	uint32_t written_in;	    /* the last chunk of the trace that defines its frames */
 };
 
 struct module;
@@ -24,10 +25,10 @@ struct module_set;
 
 NEVER_NULL struct module_set *module_set_new(void);
 
-/** With all its modules and locations. */
+/** This frees all its modules and locations too. */
 void module_set_free(struct module_set *set);
 
-/** No two sets have the same. */
+/** A number that no other set has had. */
 uint64_t module_set_serial(const struct module_set *set);
 size_t module_set_count(const struct module_set *set);
 
@@ -43,7 +44,7 @@ NEVER_NULL struct location *module_set_locate_in_kernel(struct module_set *set, 
 /** A location that is this one frame, which is copied. */
 NEVER_NULL struct location *module_set_name(struct module_set *set, const struct frame *frame);
 
-/** Until every location so far is named. */
+/** Wait until every location so far is named. */
 void module_set_wait(struct module_set *set);
 
 static inline bool location_is_named(const struct location *location)

@@ -5,7 +5,9 @@
 
 #define EXPRESSION_DEPTH_LIMIT 16
 
-/* Nearly all are a register or the frame's address (CFA) plus a constant, and have no operations.
+/*
+ * Nearly every expression is a register or the frame's address (CFA), plus a constant. Only the
+ * others have operations.
  */
 struct expression {
 	uint32_t base;

@@ -1,6 +1,7 @@
 /*
- * How to get from a frame to its caller's, at one address. libdw takes microseconds to work that
- * out, so it is asked once, and its answer is kept in a form that takes a few loads to apply.
+ * Unwinds a copy of a stack. A rule says how to get from a frame to its caller's, at one address.
+ * libdw takes microseconds to work that out, so it is asked once, and its answer is kept in a form
+ * that takes a few loads to apply.
  */
 #pragma once
 
@@ -30,8 +31,7 @@ const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *ta
 /** The rule at the first instruction of any function. */
 const struct unwind_rule *unwind_rule_at_entry(struct arena *arena);
 
-/** False where the return address is on top of the stack, as at an entry, a return or a tail call.
- */
+/** False where the function has nothing on the stack, as at its entry, a return or a tail call. */
 bool unwind_rule_has_frame(const struct unwind_rule *rule);
 
 struct unwinding unwinding_begin(const struct stack_copy *copy);

@@ -2,10 +2,10 @@
  * What the tracing macros compile into a program, and the library calls that they make. Programs
  * use the macros, never these names. Released binaries depend on every layout here.
  *
- * A hit is handed over as slots and pieces. Slots are packed bytes: the caller's address (8 bytes),
- * then for each field its value, or the 32-bit size of its piece. A piece points to the bytes of a
- * string, array or sequence, which are copied from where they are. Fields that are recorded come
- * first in both, then those that only filters see.
+ * A tracepoint hands its values to the library as slots and pieces. Slots are packed bytes: the
+ * caller's address (8 bytes), then for each field its value, or the 32-bit size of its piece. A
+ * piece points to the bytes of a string, array or sequence, which are copied from where they are.
+ * Fields that are recorded come first in both, then those that only filters see.
  */
 #ifndef TRACELIGHT_DETAIL_ABI_H
 #define TRACELIGHT_DETAIL_ABI_H
@@ -58,7 +58,10 @@ struct tracelight_abi_field {
 	const struct tracelight_abi_label *labels;
 };
 
-/* Cast to its real type, `void (struct tracelight_abi_event *, void *caller, arguments...)`. */
+/*
+ * A probe is the function that lays out an event's fields and emits it. Its real type is `void
+ * (struct tracelight_abi_event *, void *caller, arguments...)`.
+ */
 typedef void (*tracelight_abi_probe)(void);
 
 struct tracelight_abi_class {
@@ -79,7 +82,7 @@ struct tracelight_abi_event {
 	uint64_t library_state[24];
 };
 
-/* What a call to a provider's tracepoint sees, wherever the provider is. */
+/* A site is what a call of a tracepoint reads, wherever the tracepoint's provider is. */
 struct tracelight_abi_site {
 	const uint32_t *enabled;
 	tracelight_abi_probe probe;

@@ -70,7 +70,7 @@ static TRACELIGHT__AT_LOAD void tracelight__register_section(void)
 }
 #endif
 
-/* g++ runs a template's constructor in no set order, so a hit may come first. */
+/* g++ runs a template's constructor in no set order, so the event may fire first. */
 #define TRACELIGHT__UNREGISTERED UINT32_MAX
 static const uint32_t tracelight__unregistered __attribute__((unused)) = TRACELIGHT__UNREGISTERED;
 

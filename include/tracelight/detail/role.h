@@ -1,4 +1,7 @@
-/* Sets what a provider header gives on its first reading. Included many times. */
+/*
+ * Chooses what a provider header's declarations turn into the first time that it is read, by the
+ * role (see provider.h) that the including file has asked for. It is included many times.
+ */
 #pragma GCC system_header
 
 #undef TRACELIGHT__SITE_VISIBILITY

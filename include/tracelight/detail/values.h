@@ -44,8 +44,7 @@ TRACELIGHT__INLINE void tracelight__put_double(struct tracelight__cursor *at, do
 
 #ifndef __cplusplus
 
-/* Arithmetic turns bit fields, enumerations and small integers into types that _Generic can name.
- */
+/* Arithmetic turns bit fields, enumerations and small integers into types that _Generic knows. */
 #define TRACELIGHT__CHOOSE(value, is_signed, is_unsigned, is_float, is_string, is_pointer) \
 	_Generic(1 ? (value) : (value),                                                   \
 		int : is_signed,                                                          \

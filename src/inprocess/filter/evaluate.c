@@ -1,3 +1,4 @@
+/* The stack machine that runs a compiled filter. See filter.h. */
 #include "base/pattern.h"
 #include "inprocess/filter/filter.h"
 

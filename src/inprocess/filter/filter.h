@@ -64,8 +64,8 @@ struct filter {
 	uint32_t operand_count;
 	uint8_t opcodes[FILTER_MAX_STEPS];
 	/*
-	 * A number's bits, an operand's index, a jump's target, or a pattern's length << 32 |
-	 * place.
+	 * By the opcode: a number's bits, an operand's index, a jump's target, or a pattern's
+	 * length in the high half and its offset in `text` in the low.
 	 */
 	uint64_t arguments[FILTER_MAX_STEPS];
 	struct filter_operand operands[FILTER_MAX_OPERANDS];

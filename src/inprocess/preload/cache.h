@@ -1,6 +1,7 @@
 /*
- * A helper's cache: a power of two of sets, chosen by a hash. It starts small, and grows at load
- * unless the program's limits are tight, since all that is mapped counts against mlockall().
+ * A set-associative cache for a helper: a power-of-two number of sets, of which a hash chooses one.
+ * It starts small, and grows at load unless the program's limits are tight, since all that is
+ * mapped counts against mlockall().
  */
 #pragma once
 
@@ -25,7 +26,9 @@ static inline void *cache_set(const cache_t *cache, uint64_t hash, size_t set_si
 	return word - shift + (hash >> shift) * set_size;
 }
 
-/** After map_budget_update(). What it held is forgotten. */
+/**
+ * Move to 2^bits sets, if the budget allows, and forget what was held. After map_budget_update().
+ */
 static inline void cache_grow(cache_t *cache, int bits, size_t set_size)
 {
 	size_t size = set_size << bits;

@@ -45,7 +45,10 @@ static COLD void enter_object(void *function)
 		side_stack_run(list_libraries, NULL);
 }
 
-/* Another library may come to the same address. dlopen is left alone: it heeds who calls it. */
+/*
+ * Another library may be loaded at the same address. dlopen() is not wrapped, since what it finds
+ * depends on who calls it.
+ */
 EXPORTED int dlclose(void *handle)
 {
 	int result = NEXT(dlclose)(handle);

@@ -21,7 +21,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The child of vfork has another, and shares all else with its parent. */
+/* This tells a child of vfork, which shares our memory, from its parent. */
 static pid_t started_pid;
 
 static void announce(void)
@@ -126,7 +126,7 @@ EXPORTED void _exit(int status)
 
 EXPORTED __typeof__(_Exit) _Exit __attribute__((alias("_exit")));
 
-/* Another library may come to the same address. */
+/* Another library may be loaded at the same address, so cached frames are dropped. */
 EXPORTED int dlclose(void *handle)
 {
 	int result = NEXT(dlclose)(handle);
@@ -134,7 +134,7 @@ EXPORTED int dlclose(void *handle)
 	return result;
 }
 
-/* It ends in a jump, since the loader heeds who calls it. */
+/* This ends in a jump, since the loader looks at who called it. */
 EXPORTED void *dlmopen(Lmid_t nsid, const char *file, int mode)
 {
 	if (nsid != LM_ID_BASE)

@@ -1,5 +1,7 @@
 /*
- * What the helpers of instruments share. It is compiled into each, with HELPER as its name.
+ * A helper is a library that `record` loads into a program with LD_PRELOAD, to wrap functions of
+ * the C library and record their calls. This is what the heap and lock helpers share. It is
+ * compiled into each, with HELPER defined as the helper's name.
  *
  * A helper lives in someone else's process, and may be called from anywhere: from the loader, in a
  * signal handler, or in the child of a fork. So it takes no lock and keeps no descriptor.
@@ -18,10 +20,12 @@
 /** Emit HELPER:start, unless this program has. The constructor calls it. */
 void helper_start(void);
 
-/** For each helper to define: its last events. `is_orderly` if destructors have run. */
+/**
+ * Each helper defines this, to emit its last events. `is_orderly` means that destructors have run.
+ */
 void helper_will_end(bool is_orderly);
 
-/** See handover.h. */
+/** Send the recorder a message of inprocess/ring/handover.h. */
 void helper_hand_over(const void *message, size_t size);
 
 static inline uint64_t hash_step(uint64_t hash, uint64_t word)

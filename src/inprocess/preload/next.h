@@ -1,4 +1,8 @@
-/* Wrapping the C library's functions. */
+/*
+ * A wrapper has the name of a function in the C library, and is found first. It calls the next
+ * definition of that name, which these macros find with dlsym(RTLD_NEXT). Each use adds an entry to
+ * a section, so that all of them can be looked up at load.
+ */
 #pragma once
 
 #include "arch/arch.h"
@@ -53,5 +57,8 @@ extern struct next_function __start_next_functions[], __stop_next_functions[];
 	for (struct next_function *next = __start_next_functions; next < __stop_next_functions; \
 	     next++)
 
-/** All at once, before main: later, dlsym would clear the error that dlerror is about to report. */
+/**
+ * Look them all up, before main(). Later, dlsym() could clear an error that the program is about to
+ * ask dlerror() for.
+ */
 COLD void helper_find_next(void);

@@ -7,8 +7,8 @@
 /** Once, at load. Until then, work is done in place. */
 void side_stacks_init(void);
 
-/** Signals are held back meanwhile, so that no handler of the program's finds itself there. */
+/** Run `work` on a side stack. Signals are blocked meanwhile, so that no handler runs there. */
 void side_stack_run(void (*work)(void *argument), void *argument);
 
-/** In the child of a fork, where the threads that were using them are gone. */
+/** Free them all in the child of a fork, where the threads that were using them are gone. */
 void side_stacks_forget(void);

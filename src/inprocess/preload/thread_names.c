@@ -1,5 +1,7 @@
-/* A helper's copy of the tracer comes after the C library, so it cannot see a renaming or a vfork
- * itself. */
+/*
+ * Under a helper, the tracer library is loaded after the C library, so its own wrappers are not
+ * called. These tell it of a thread's new name and of a vfork instead.
+ */
 #include "inprocess/preload/exec/sandbox.h"
 #include "inprocess/tracer/vfork_wrapper.h"
 

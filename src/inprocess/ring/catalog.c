@@ -68,7 +68,7 @@ static uint32_t find_in_chain(struct region_view view, uint32_t offset,
 			      const struct tracelight_abi_event *event,
 			      const struct description_sink *measured)
 {
-	// The count ends a chain that someone has bent into a loop.
+	// The count ends the walk even if a program has corrupted the chain into a loop.
 	for (uint32_t steps = 0; steps < CATALOG_CLASS_LIMIT; steps++) {
 		const struct catalog_entry *entry = region_at(view, offset, sizeof(*entry));
 		if (!entry)

@@ -1,6 +1,8 @@
 /*
- * A channel's file, beside its hub: a region with its settings and rules, and then its rings.
- * The recorder creates it, holds a lock on it, and removes it.
+ * A channel is a set of rings, with the rules that say which events go into them. Each has a file
+ * in shared memory beside its hub (hub.h). The file begins with a region (region.h) that holds the
+ * settings and rules, and the rings follow (geometry.h). The recorder creates the file, holds a
+ * lock on it, and removes it.
  */
 #pragma once
 
@@ -9,16 +11,22 @@
 #include "inprocess/ring/tick_map.h"
 
 enum channel_flags {
+	/* Records are dated by ticks_read(), and not in nanoseconds. */
 	CHANNEL_USES_TICKS = 1 << 0,
-	CHANNEL_WITH_CALLER = 1 << 1, /* slots keep their first 8 bytes */
-	CHANNEL_WITH_IDS = 1 << 2,    /* announcements have the whole of struct identity */
+	/* Records keep the address of the tracepoint's caller, the first 8 bytes of their slots. */
+	CHANNEL_WITH_CALLER = 1 << 1,
+	/* Announcements have the user and group ids. */
+	CHANNEL_WITH_IDS = 1 << 2,
+	/* Announcements have all the namespaces. */
 	CHANNEL_WITH_NAMESPACES = 1 << 3,
-	CHANNEL_FREES_DRAINED =
-		1 << 4, /* the recorder frees the memory of each sub-buffer that it drains */
+	/* The recorder frees the memory of each sub-buffer that it has drained. */
+	CHANNEL_FREES_DRAINED = 1 << 4,
+	/* A full ring overwrites its oldest records, rather than lose new ones. */
 	CHANNEL_OVERWRITES = 1 << 5,
-	CHANNEL_BLOCKS_BY_DEFAULT = 1
-				    << 6, /* and so hardly at all for a recorder that is stopped */
-	CHANNEL_WITH_PID_NAMESPACE = 1 << 7, /* which alone takes no system call in a sandbox */
+	/* Writers wait for room though the user did not ask, so only while the recorder runs. */
+	CHANNEL_BLOCKS_BY_DEFAULT = 1 << 6,
+	/* Announcements have the pid namespace. It is read at load, so no sandbox can forbid it. */
+	CHANNEL_WITH_PID_NAMESPACE = 1 << 7,
 };
 
 #define CHANNEL_IDENTITY_FLAGS \
@@ -36,25 +44,27 @@ struct channel_file {
 	struct region region;
 	struct channel_settings settings;
 
+	/* The offsets here are in the region. */
 	uint32_t is_active;
-	uint32_t first_rule;   /* struct channel_rule; rules are only added, or switched */
-	uint32_t rule_changes; /* counts both, and changes to is_active */
-	uint32_t tracker;      /* struct channel_tracker; 0 to take every process */
+	uint32_t first_rule; /* the offset of a list, whose rules are switched but never removed */
+	uint32_t rule_changes; /* counts changes to the rules and to is_active */
+	uint32_t tracker;      /* the offset of a channel_tracker; 0 to record every process */
 
-	/* For recovery. The label is strings: session, path, channel, then contexts. */
-	uint32_t label, label_size;
-	uint32_t is_drained;	 /* as it fills, rather than kept for snapshots */
-	uint32_t is_output_full; /* for who knows how long, so writers are not to wait */
-	uint64_t recovery;	 /* the inode of the folder that one has begun, or RECOVERY_DONE */
+	/* These let another recorder recover the rings if this one dies. */
+	uint32_t label, label_size; /* strings: the session, path and channel, then the contexts */
+	uint32_t is_drained;	    /* false if the rings are only kept for snapshots */
+	uint32_t is_output_full;    /* the recorder cannot write, so writers must not wait for it */
+	uint64_t recovery; /* the inode of the folder being recovered to, or RECOVERY_DONE */
 	struct tick_point first_tick, last_tick;
 
-	/* The last process that had no room for the first tier of rings. */
+	/* The last process that had to use smaller rings than the first tier's. */
 	int32_t downsized_pid;
 	char downsized_name[16];
 };
 
 #define RECOVERY_DONE UINT64_MAX
 
+/* A rule selects classes by name and level, and may filter their events. */
 struct channel_rule {
 	uint32_t next;
 	uint32_t is_enabled;
@@ -73,7 +83,10 @@ enum tracker_kind {
 	TRACKER_KINDS,
 };
 
-/* A process must be listed under each kind that has its bit set. */
+/*
+ * A tracker limits a channel to some processes. A process must be listed under each kind that has
+ * its bit set in `kinds`.
+ */
 struct channel_tracker {
 	uint32_t kinds;
 	uint32_t count;

@@ -1,14 +1,15 @@
 /*
  * Where a channel's rings lie in its file.
  *
- * Programs differ in how much they can map, so the rings come in tiers, each an eighth the size of
- * the one before, and a program maps part of one tier. The file is sparse, so a tier that nobody
- * uses costs no memory. A tier is laid out so that each kind of writer needs one mapping:
+ * Programs differ in how much they can map (map_budget.h), so the rings come in tiers, each an
+ * eighth the size of the one before. A program maps part of one tier. The file is sparse, so a tier
+ * that nobody uses costs no memory. A tier has three banks, which are runs of rings of one size:
  *
- *     a ring for each CPU | every struct ring | spare lanes | a lane for each CPU
+ *     CPU rings | every ring's `struct ring` | spare rings | locked rings
  *
- * A CPU's ring is written under rseq. A lane is a ring that a portable writer locks for one record;
- * spare ones are small, and serve while the CPU's own is held.
+ * There is a CPU ring and a locked ring for each CPU. A writer that has rseq uses the CPU rings.
+ * Any other takes the lock of its CPU's locked ring for one record, or of a small spare ring if
+ * that is held. In this order, each kind of writer needs only one mapping.
  */
 #pragma once
 
@@ -19,6 +20,7 @@
 #define SUBBUF_SHIFT_MAX 30
 #define RING_SHIFT_MAX 36
 
+/* The binary logarithms of the size of a sub-buffer, and of the number of them in a ring. */
 struct ring_shape {
 	uint32_t subbuf_shift;
 	uint32_t count_shift;
@@ -62,7 +64,7 @@ static inline uint64_t shape_ring_size(struct ring_shape shape)
 	return 1ULL << (shape.subbuf_shift + shape.count_shift);
 }
 
-/** Halve a ring, keeping its sub-buffers large for as long as it can. False if it is the least. */
+/** Halve a ring, keeping its sub-buffers large while it can. False if it can be no smaller. */
 bool shape_halve(struct ring_shape *shape);
 
 bool geometry_is_valid(const struct ring_geometry *geometry);

@@ -1,9 +1,12 @@
 /*
- * What a helper tells the recorder, once each: the objects that it meets, and what the ids in its
- * events stand for. Each message is an event HELPER:handover, which stays out of the trace.
+ * The messages in which a preloaded helper hands definitions over to the recorder. A helper's
+ * events name a stack or a variable only by an id. The first time, the helper also sends what the
+ * id stands for, and which program or library (an object) each address is in. Each message is an
+ * event HELPER:handover, which stays out of the trace.
  *
- * Code and data are named by **places**: an object's key, and an offset into it. A place is the
- * same in every process, wherever the object was loaded, and so is an id that is a hash of places.
+ * Messages name code and data by place: an object's key in the high bits, and an offset into the
+ * object in the low ones. A place is the same in every process, wherever the object was loaded, and
+ * so is an id, which is a hash of places.
  */
 #pragma once
 
@@ -20,7 +23,7 @@ enum handover_kind {
 	HANDOVER_VARIABLE,
 };
 
-/* Its path follows, with a NUL. */
+/* The object's path follows this, with a NUL. */
 struct handover_object {
 	uint32_t kind;
 	int32_t pid;
@@ -30,7 +33,7 @@ struct handover_object {
 	uint8_t build_id[64];
 };
 
-/* Cut short after the places in use. A variable has one, and a stack those of return addresses. */
+/* A variable's one place, or those of a stack's return addresses. Only those in use are sent. */
 struct handover_places {
 	uint32_t kind;
 	uint32_t is_cut;

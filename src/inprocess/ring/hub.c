@@ -80,8 +80,10 @@ bool hub_grow(int fd)
 	       lseek(fd, 0, SEEK_END) >= REGION_PAGE;
 }
 
-/* Every rebuild of a program adds to the catalog, and programs map what is in use of it. So a hub
- * that has grown large is replaced as soon as it is unused. */
+/*
+ * Every rebuild of a program adds to the catalog, and programs map all of it that is in use. So a
+ * hub that has grown large is replaced as soon as it is unused.
+ */
 static bool was_replaced(int fd, const char *path)
 {
 	struct region region = { 0 };

@@ -27,8 +27,9 @@
 #define RECORDER_NAME "tracelight"
 
 /*
- * Recorders know a program with no home's hub by an anonymous shared mapping of this many pages,
- * with no access. It has no name, since sandboxes that hide /dev/shm often kill for memfd_create.
+ * A program that cannot open its home's hub makes an inaccessible shared mapping of this many
+ * pages, which recorders look for in /proc. The mapping has no name, since sandboxes that hide
+ * /dev/shm often kill a process for calling memfd_create().
  */
 #define HUBLESS_MARKER_PAGES 13
 
@@ -37,8 +38,9 @@
 
 struct hub_slot {
 	/*
-	 * 0 while free. The high half is the channel's generation, a random number that names its
-	 * file; the low half counts changes to which processes it takes.
+	 * This is 0 while the slot is free. The high half is the channel's generation, a random
+	 * number that names its file. The low half counts changes to which processes it records. A
+	 * program that sees a new revision looks at the channel afresh.
 	 */
 	uint64_t revision;
 	uint64_t lost; /* events that reached no ring */
@@ -55,8 +57,8 @@ struct hub {
 	uint32_t doorbell; /* a futex that `record` sleeps on; 1 while it does */
 	uint32_t class_count;
 	uint32_t load_count; /* of programs, and of libraries into them */
-	uint32_t heartbeat;  /* `record` adds to it all the while, if writers wait for it unasked */
-	uint64_t stalled_ns; /* how long they have waited, in all, while it did not */
+	uint32_t heartbeat;  /* the recorder keeps adding to this while it runs */
+	uint64_t stalled_ns; /* how long writers have waited, in all, while it did not */
 	uint32_t reserved[8];
 	struct hub_slot slots[HUB_CHANNELS];
 	uint32_t buckets[HUB_BUCKETS]; /* chains of struct catalog_entry, by hash */
@@ -71,7 +73,7 @@ static inline struct region_view hub_view(struct hub *hub)
 	return (struct region_view){ &hub->region, REGION_SIZE };
 }
 
-/* What follows an announcement from a program. */
+/* Which thread wrote the records. It follows each announcement (layout.h) in a program's ring. */
 struct identity {
 	int32_t pid;
 	int32_t tid;
@@ -92,7 +94,7 @@ struct hub_path {
 	char text[HUB_PATH_LIMIT + 16];
 };
 
-/** Of the home that TRACELIGHT_HOME names. `user` is a uid in decimal, or "*" to make a pattern. */
+/** The hub of the home that TRACELIGHT_HOME names. `user` is a uid, or "*" to make a pattern. */
 struct hub_path home_hub_path(const char *user);
 
 /**
@@ -105,10 +107,10 @@ int home_hub_open(const char *path, uid_t owner);
 /** Make a hub's file as long as it may be. False if that is too short, with errno set. */
 bool hub_grow(int fd);
 
-/** Unless a process has it mapped, or a channel in it awaits recovery. */
+/** Remove a hub, unless a process has it mapped or a channel in it awaits recovery. */
 bool home_hub_remove_if_unused(const char *path);
 
-/** Safe in signal handlers. */
+/** The path of a channel's file. Safe in signal handlers. */
 struct hub_path channel_path(const char *hub_path, uint32_t generation);
 
 bool slot_has_recorder(const struct hub_slot *slot);

@@ -1,10 +1,15 @@
 /*
  * A ring and its records, as they lie in shared memory. BPF programs use this file too.
  *
- * A ring is a power-of-two number of sub-buffers. Positions count bytes since its start and never
- * wrap. A record begins at a multiple of 8, and never straddles sub-buffers. Records do not say who
- * wrote them: an announcement does, at the start of each sub-buffer and whenever the writer
- * changes, so that every sub-buffer can be read alone.
+ * A ring is a circular buffer, made of a power-of-two number of sub-buffers. Writers append records
+ * at its head, and the recorder frees whole sub-buffers at its tail. Positions count bytes since
+ * the ring's start and never wrap. A record begins at a multiple of 8, and never straddles
+ * sub-buffers.
+ *
+ * An event's record has a header, then slots, which hold the fields of fixed size, and then pieces,
+ * which are the bytes of its strings and arrays. It does not say who wrote it. A record called an
+ * announcement does, at the start of each sub-buffer and whenever the writer changes, so that every
+ * sub-buffer can be read alone.
  */
 #pragma once
 
@@ -15,21 +20,20 @@ struct ring {
 	uint64_t head;
 	/* Events that did not fit, in all. */
 	uint64_t lost;
-	/* In a lane, who is writing (see RING_HOLDER), or 0. */
+	/* In a locked ring, the RING_HOLDER() of the process that is writing, or 0. */
 	uint64_t holder;
 	/* Set by a writer that found no memory behind a sub-buffer. */
 	uint32_t starved;
 	uint32_t reserved[9];
 
-	/* Sub-buffers that the recorder has finished with. A futex, on the recorder's cache line.
-	 */
+	/* How many sub-buffers the recorder is done with. A futex, on its own cache line. */
 	uint32_t tail;
 	uint32_t has_waiters;
 	/* The recorder's notes of how much is in the files, for recovery. */
 	uint64_t journal[7];
 };
 
-/* Lets the recorder free a lane whose holder has died. */
+/* This names a process, so that the recorder can unlock a ring whose holder has died. */
 #define RING_HOLDER(pid_namespace, pid) ((uint64_t)(pid_namespace) << 32 | (uint32_t)(pid))
 
 enum {
@@ -53,7 +57,7 @@ struct announcement {
 	uint32_t reserved;
 };
 
-/* Of the address that a program's slots begin with. */
+/* The size of the caller's address, which a program's slots begin with. */
 #define CALLER_SIZE 8
 
 /* Kept free at the end of a sub-buffer: for the padding record, and for copying in whole words. */

@@ -51,7 +51,7 @@ static int scan_object(struct dl_phdr_info *info, size_t size, void *context)
 	return 0;
 }
 
-/* Trying is the one way to know: a capability in a user namespace does not count. */
+/* Only trying can tell, since a capability in a user namespace does not count. */
 static bool can_lock_beyond(size_t limit)
 {
 	void *trial =
@@ -87,6 +87,7 @@ void map_budget_update(void)
 	__atomic_store_n(&may_lock, scan.locks, __ATOMIC_RELAXED);
 }
 
+/* Each mapping is offered half of what remains, so that there is some for the next. */
 static size_t left_of(const size_t *whole)
 {
 	size_t total = __atomic_load_n(whole, __ATOMIC_RELAXED),

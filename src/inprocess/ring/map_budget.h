@@ -1,7 +1,10 @@
 /*
- * How much shared memory may be mapped into a program without harming it. Every mapping counts
- * towards RLIMIT_AS. If the program calls mlockall(), it also counts towards RLIMIT_MEMLOCK, and
- * gets memory behind all of it.
+ * The mapping budget: how much of our memory may be mapped into a program without harming it.
+ *
+ * Every mapping counts towards the program's RLIMIT_AS. If the program calls mlockall(), every
+ * mapping also counts towards RLIMIT_MEMLOCK, and gets real memory behind all of it. So we take at
+ * most a quarter of the first limit, and half of what the program leaves of the second: that is the
+ * hard budget. Under a low RLIMIT_AS, a smaller soft budget applies to mappings that can shrink.
  */
 #pragma once
 
@@ -16,7 +19,9 @@ static inline size_t limit_of(int resource)
 	return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
-/** Look at the limits and at what is loaded. For the start, and after each load of a library. */
+/**
+ * Work the budget out from the limits and what is loaded. Call it again after loading a library.
+ */
 void map_budget_update(void);
 
 /** Whether RLIMIT_AS is so low that every mapping should be as small as can be. */
@@ -27,7 +32,7 @@ bool address_space_is_tight(void);
 /** The most that the next mapping may take, which leaves room for others after it. */
 size_t map_budget_left(void);
 
-/** Likewise, for a mapping that cannot be made smaller. It is more under a low RLIMIT_AS. */
+/** The same from the hard budget, for a mapping that cannot be made smaller. */
 size_t map_budget_hard_left(void);
 
 /** Whether the program is linked to mlockall(). */

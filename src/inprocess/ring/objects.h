@@ -1,6 +1,8 @@
 /*
- * The programs and libraries loaded in a process, and the events that list them. A program lists
- * its own as it starts; a recorder lists those of programs that are already running.
+ * An object is a program or library that is loaded in a process. This reads an object's headers
+ * from memory, with libc alone, and makes the state dump: the events that list a process's objects,
+ * so that readers can turn addresses into names. A program dumps its own state as it starts, and a
+ * recorder dumps that of programs that are already running.
  */
 #pragma once
 
@@ -11,6 +13,7 @@
 /* How much of an ELF file's start identifies it. The headers and the build id lie there. */
 #define OBJECT_KEY_BYTES 1024
 
+/** A hash of those bytes, which is the same in every process. */
 uint64_t object_key(const void *elf_start);
 
 struct loaded_object {
@@ -48,9 +51,10 @@ enum dump_class {
 	DUMP_CLASS_COUNT,
 };
 
-/** With its name and class, and nothing else. */
+/** An event that has only its name and class filled in. */
 struct tracelight_abi_event dump_event(enum dump_class class);
 
+/* Where a state dump's events go. */
 struct dump_sink {
 	/** `slots_size` counts the caller's address, which is 0. */
 	void (*emit)(const struct dump_sink *sink, enum dump_class class, const void *slots,

@@ -18,7 +18,7 @@ uint32_t region_allocate(struct region_view view, size_t size)
 		uint64_t start = (uint64_t)REGION_HEADER_LIMIT + used;
 		if (start > view.size || size > view.size - start)
 			return 0;
-		// Whoever enters a page backs all of it.
+		// The first allocation in a page puts memory behind all of that page.
 		uint64_t backed = ALIGN_UP(start, REGION_PAGE);
 		if (start + size > backed &&
 		    !shared_memory_back((char *)region + backed,

@@ -29,7 +29,7 @@ struct region_view {
 	uint32_t size;
 };
 
-/** The offset up to which it is in use. */
+/** The offset up to which the region is in use. */
 static inline uint64_t region_end(const struct region *region)
 {
 	return (uint64_t)REGION_HEADER_LIMIT +
@@ -50,8 +50,10 @@ static inline void *region_at(struct region_view view, uint32_t offset, size_t s
 	return (char *)view.region + offset;
 }
 
-/** Put memory behind part of a shared file, where touching it could raise SIGBUS. False if it is
- * full. */
+/**
+ * Allocate the memory behind part of a shared file, which would raise SIGBUS at a touch if there
+ * were none. False if /dev/shm is full.
+ */
 bool shared_memory_back(void *start, size_t size);
 
 /** Sleep while the word has this value, for at most a second. */

@@ -20,8 +20,8 @@ static bool file_has_word(const char *path, const char *wanted)
 
 bool ticks_are_usable(void)
 {
-	// A guest may prefer its hypervisor's clock. The kernel stops offering a counter that it
-	// distrusts.
+	// A guest may prefer its hypervisor's clock.
+	// The kernel stops offering a counter that it distrusts.
 	return file_has_word(CLOCKSOURCES "current_clocksource", ARCH_TICKS_CLOCKSOURCE) ||
 	       (ticks_are_steady() &&
 		file_has_word(CLOCKSOURCES "available_clocksource", ARCH_TICKS_CLOCKSOURCE));

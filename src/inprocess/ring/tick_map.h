@@ -1,7 +1,7 @@
 /*
- * From the CPU's ticks to CLOCK_MONOTONIC, by straight lines between calibration points.
- * Interpolating follows the kernel's clock as NTP steers it, which keeps user and kernel events in
- * order.
+ * Converts the CPU's ticks (arch/ticks.h) to CLOCK_MONOTONIC. The recorder reads both clocks
+ * together now and then, and draws straight lines between those points. So the result follows the
+ * kernel's clock as NTP steers it, which keeps user and kernel events in order.
  */
 #pragma once
 

@@ -9,14 +9,14 @@
 #define ABORT_LIMIT 8
 #define BLOCKING_ABORT_LIMIT 1000
 
-/* How often to let the holders of all the lanes run before giving up. */
+/* How often to yield to the holders of the locks, when all are held, before giving up. */
 #define LOCK_YIELD_LIMIT 1000
 #define ROOM_WAIT_NS (20 * NS_PER_MS)
 
 /* With the last sleep and some scheduling, this stays under a second. */
 #define STALL_LIMIT_NS (700 * NS_PER_MS)
 
-/* Under rseq, only a child of vfork or a thread that glibc did not start needs a lane. */
+/* Under rseq, only a child of vfork or a thread that glibc did not start locks a ring. */
 #define SPARES_WITH_RSEQ 4
 
 /* One ring, and this thread's right to write to it. */
@@ -138,6 +138,7 @@ static uint32_t announcement_size(const struct ring_writer *writer)
 	       (is_whole ? sizeof(struct identity) : IDENTITY_SHORT_SIZE);
 }
 
+/* An announcement has the ring's count of lost events where other records have their time. */
 static NOINLINE bool announce(const struct ring_writer *writer, const struct chosen_ring *chosen,
 			      uint64_t head, const struct identity *identity)
 {
@@ -160,7 +161,10 @@ static NOINLINE bool pad(const struct ring_writer *writer, const struct chosen_r
 	return commit(writer, chosen, head, (head | subbuf_mask(chosen->shape)) + 1, &draft, 0);
 }
 
-/* Signed, since a writer that was preempted may hold a head that is already drained. */
+/*
+ * How many sub-buffers wait to be drained. It is signed, since a writer that was preempted may hold
+ * a head that is already drained.
+ */
 static int32_t backlog(const struct ring_writer *writer, const struct chosen_ring *chosen,
 		       uint64_t head)
 {
@@ -196,11 +200,12 @@ static NOINLINE enum outcome open_subbuf(const struct ring_writer *writer,
 	return NO_MEMORY;
 }
 
+/* Pad out the sub-buffer, open the next and announce the thread, as need be. Then write. */
 static enum outcome write_at(const struct ring_writer *writer, const struct chosen_ring *chosen,
 			     const struct author *author, const struct draft *draft)
 {
 	uint64_t step = draft->shape->step;
-	// A lane changes CPU without changing writer.
+	// A spare ring serves any CPU, so a move to another needs a new announcement too.
 	uint64_t base = mark_base(writer, chosen->ring, author->epoch) +
 			(chosen->is_locked ? (uint64_t)chosen->cpu << 40 : 0);
 	uint64_t head = __atomic_load_n(&chosen->ring->head, __ATOMIC_RELAXED);
@@ -251,7 +256,7 @@ static NOINLINE bool lock_other_ring(const struct ring_writer *writer,
 				     const struct mapped_bank *bank, uint64_t holder,
 				     struct chosen_ring *chosen)
 {
-	// CPUs start far apart, so that a lane seldom changes CPU.
+	// CPUs start far apart, so that a ring seldom changes CPU.
 	uint32_t first = chosen->cpu * bank->count / writer->settings.geometry.cpu_count;
 	for (uint32_t i = 0; i < 2 * bank->count; i++) {
 		choose_ring(bank, (first + i) % bank->count, chosen);
@@ -306,7 +311,7 @@ static void release_ring(const struct chosen_ring *chosen)
 		__atomic_store_n(&chosen->ring->holder, 0, __ATOMIC_RELEASE);
 }
 
-/* One record's wait for room. It starts zeroed. */
+/* The state of one record's wait for room. */
 struct wait {
 	uint64_t since_ns, looked_ns;
 	uint32_t heartbeat;
@@ -315,8 +320,9 @@ struct wait {
 };
 
 /*
- * The total is kept in the hub, so that it is spent once by all threads and processes together.
- * Those who wait at the same time each raise it to what they have seen, rather than add to it.
+ * A stopped recorder may hold a program up for STALL_LIMIT_NS in all. The total is kept in the hub,
+ * so that all threads and processes share that limit. Those that wait at the same time each raise
+ * the total to what they have seen, rather than add to it.
  */
 static bool recorder_is_worth_waiting_for(struct hub *hub, struct wait *wait, uint64_t now_ns)
 {
@@ -355,8 +361,8 @@ static COLD bool wait_for_room(const struct ring_writer *writer, const struct au
 	    !recorder_is_worth_waiting_for(writer->hub, wait, now_ns))
 		return false;
 	uint32_t tail = __atomic_load_n(&chosen->ring->tail, __ATOMIC_RELAXED);
-	// Sequentially consistent, like its partner in ring_reader_advance(), so no wake-up is
-	// missed.
+	// This is sequentially consistent, like its partner in ring_reader_advance(), so that no
+	// wake-up is missed.
 	__atomic_store_n(&chosen->ring->has_waiters, 1, __ATOMIC_SEQ_CST);
 	if (subbufs_left(writer, chosen) <= 0)
 		futex_wait(&chosen->ring->tail, tail,

@@ -1,10 +1,12 @@
 /*
- * A program's side of one channel. Everything here is safe in signal handlers.
+ * How a program writes records to one channel's rings. Everything here is safe in signal handlers.
  *
- * A thread keeps a mark: the head as it left it, disguised by the ring's address and the process's
- * epoch. While the mark matches, the last record in this CPU's ring is the thread's own, and it can
- * append without announcing itself. So one comparison notices a first event, another writer, a move
- * to another CPU, a fork, and a change in which processes are traced.
+ * A thread must announce itself (layout.h) before its records, unless the last record in the ring
+ * is already its own. To tell, it keeps a mark: the ring's head as it left it, plus a number made
+ * from the ring's address and the process's epoch, which changes whenever a thread's identity may
+ * have. While the mark matches, the thread can simply append, which rseq_append() does in a few
+ * instructions. So one comparison notices a first event, another writer, a move to another CPU, a
+ * fork, and a change in which processes are traced. ring_write() handles all of those.
  */
 #pragma once
 
@@ -32,43 +34,46 @@ struct mapped_bank {
 	uint32_t count; /* 0 if it is not mapped */
 };
 
-/* Never changes: a new revision gets a new writer. What it copies cannot then be scribbled on. */
+/*
+ * A writer never changes: a new revision of its slot gets a new one. It has its own copies of the
+ * settings, which another process could otherwise corrupt.
+ */
 struct ring_writer {
 	struct rseq_rings fast;
 	struct hub_slot *slot;
 	uint64_t revision;
 	uint32_t bit;	      /* the slot's, in enable flags */
 	uint32_t caller_size; /* how much of the caller's address records keep */
-	uint32_t mark_index;  /* for the library to set */
+	uint32_t mark_index;  /* which of a thread's marks is this channel's */
 	struct channel_settings settings;
 	struct mapped_bank banks[BANK_KINDS];
 	struct channel_file *file;
 	struct hub *hub;
 };
 
-/* Who is writing, for the general path. */
+/* The thread that is writing, as ring_write() needs to know it. */
 struct author {
 	uint64_t *mark;
 	uint64_t epoch;
 	const struct identity *identity;
-	uint64_t holder;
-	bool waits;	 /* for room, even if the channel does not */
-	bool lacks_rseq; /* though its process has it */
+	uint64_t holder; /* what it stores in a ring to lock it */
+	bool waits;	 /* it waits for room, even if the channel does not */
+	bool lacks_rseq; /* it cannot use rseq, though its process can */
 };
 
 struct file_extent {
 	uint64_t offset, size;
 };
 
-/** What a writer in this process needs mapped of a tier. */
+/** The part of a tier that a writer in this process needs mapped. */
 struct file_extent tier_extent(const struct tier *tier, bool uses_rseq);
 
-/** With no rings, so that it counts each event as lost. */
+/** A writer that has no rings yet, and so counts each event as lost. */
 struct ring_writer ring_writer_for(struct hub *hub, int slot, struct channel_file *file,
 				   const struct channel_settings *settings);
 void ring_writer_set_revision(struct ring_writer *writer, uint64_t revision);
 
-/** `mapping` has the tier's extent. */
+/** Give the writer its rings. `mapping` is of the part that tier_extent() gives. */
 void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, bool uses_rseq,
 			   void *mapping);
 

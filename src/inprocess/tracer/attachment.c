@@ -1,4 +1,7 @@
-/* Following a hub's channels as they come and go, from any thread or signal handler, with no lock.
+/*
+ * Maps a hub's channels as they come and go. A program maps a new channel's rings the first time
+ * one of its tracepoints fires, so it needs no thread of its own. That may be in any thread or
+ * signal handler, so nothing here takes a lock.
  */
 #include "base/cleanup.h"
 #include "inprocess/ring/map_budget.h"
@@ -55,6 +58,7 @@ static void unmap_channel(const struct mapped_channel *channel)
 	window_close(&channel->rules);
 }
 
+/* Another thread may still be writing to a closed channel, so it is unmapped only later. */
 static void retire(struct mapped_channel *channel)
 {
 	uint64_t now_ns = monotonic_ns();
@@ -71,7 +75,7 @@ static void retire(struct mapped_channel *channel)
 	push_retired(channel);
 }
 
-/* The largest tier that the program can afford, which may be none. */
+/* Map the largest tier of rings that the program can afford, which may be none. */
 static void map_rings(const struct shared_file *file, struct mapped_channel *channel)
 {
 	struct ring_writer *writer = &channel->writer;
@@ -155,8 +159,7 @@ const struct ring_writer *attachment_renew_writer(struct attachment *attachment,
 	for (;;) {
 		const struct ring_writer *writer =
 			__atomic_load_n(&attachment->writers[slot], __ATOMIC_ACQUIRE);
-		// Pairs with the recorder's taking of the slot, which it does once the file is
-		// ready.
+		// Pairs with the recorder's taking of the slot, once the file is ready.
 		uint64_t revision =
 			__atomic_load_n(&attachment->hub->slots[slot].revision, __ATOMIC_ACQUIRE);
 		if (writer && writer->revision == revision)

@@ -1,4 +1,7 @@
-/* A channel's filters, made ready for one class. Programs share these through the channel's file.
+/*
+ * A binding is a channel's filters made ready for one event class: each name in a filter is
+ * replaced by where that field lies in the class's events. The first program to need a binding
+ * stores it in the channel's file, where the others find it.
  */
 #pragma once
 

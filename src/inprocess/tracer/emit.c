@@ -1,4 +1,11 @@
-/* From a values to the rings of the channels that take it. */
+/*
+ * Writes an event to the rings of every channel that records it.
+ *
+ * There are three paths, fastest first. tracelight_abi_emit() handles an event of fixed size that
+ * one channel records. emit_any_shape() handles one with strings or a caller's address.
+ * event_emit() handles everything, and remembers the writer that lets the next event take a faster
+ * path.
+ */
 #include "inprocess/tracer/event.h"
 #include "inprocess/tracer/thread.h"
 

@@ -2,7 +2,10 @@
 
 const uint32_t flag_off = 0;
 
-/* For an event that `record` takes: no one flag would also tell of a session that starts later. */
+/*
+ * An event has one flag pointer, but may be recorded through several hubs. One that `record` wants
+ * points to these constants, and the library then looks at each hub's flags.
+ */
 static const uint32_t flag_on = 1, flag_on_filtered = 1 | TRACELIGHT_ABI_FILTERED;
 
 static void measure_fields(const struct tracelight_abi_field *field, struct event_state *state)
@@ -16,9 +19,9 @@ static void measure_fields(const struct tracelight_abi_field *field, struct even
 }
 
 /*
- * The recorder sets the flags of the classes that it finds, and we those of the classes that we
- * bring. It changes its rules first and we look again afterwards, so between us no change is
- * missed.
+ * The recorder sets the flags of the classes that are in the catalog, and we set those of the
+ * classes that we add. It changes its rules before the flags, and we check the rules again after
+ * setting them, so no change is missed.
  */
 static void apply_rules(const struct tracelight_abi_event *event, struct attachment *attachment,
 			int slot, union class_flags *flags)

@@ -1,4 +1,7 @@
-/* What the library keeps in each of a program's events. It holds no memory of its own for them. */
+/*
+ * The tracer's state for each event that a program defines. It lies in room that the program's own
+ * `struct tracelight_abi_event` sets aside, so the library allocates nothing for an event.
+ */
 #pragma once
 
 #include "inprocess/ring/catalog.h"
@@ -8,8 +11,10 @@
 
 struct event_state {
 	/*
-	 * The fast paths apply while one channel of the primary hub takes the event, and the other
-	 * flag is 0. Only the writers change after registration, and each is checked before use.
+	 * A process may have several hubs. The primary one is the only private hub that records the
+	 * event, or else the home's. The fast paths apply while exactly one of its channels records
+	 * the event and `other_flag`, which is the home's, is 0. Only the writers change after
+	 * registration, and each is checked before use.
 	 */
 	const struct ring_writer *fixed_writer; /* if every record for it has the fixed shape */
 	const struct ring_writer *sole_writer;
@@ -24,11 +29,11 @@ struct event_state {
 	uint32_t piece_count;
 	bool is_registered;
 
-	/* By attachment. A class that its catalog has no room for has id 0, and flags kept here. */
+	/* For each hub. A class that has no room in the catalog has id 0, and its flags here. */
 	uint32_t class_ids[ATTACHMENT_LIMIT];
 	uint32_t uncatalogued[ATTACHMENT_LIMIT];
 
-	/* linkage.c */
+	/* These are for linkage.c. */
 	uint32_t provider_count;
 	struct tracelight_abi_event *next_provided;
 } __attribute__((may_alias));
@@ -69,14 +74,15 @@ extern const uint32_t flag_off;
 /** Put the event in every hub's catalog and point it at its flag, once. Needs the lock. */
 void event_register(struct tracelight_abi_event *event);
 
+/* The values of one event, laid out as <tracelight/detail/abi.h> describes. */
 struct event_values {
 	const void *slots; /* NULL to count the event as lost */
 	const struct tracelight_abi_piece *pieces;
 	bool has_unwritten; /* the fields that only filters see follow the others */
-	bool waits;	    /* for room, even if the channel does not */
+	bool waits;	    /* it waits for room, even if the channel does not */
 };
 
-/** tracelight_abi_emit() in full. */
+/** The general form of tracelight_abi_emit(), with no fast path. */
 void event_emit(struct tracelight_abi_event *event, const struct event_values *values);
 
 /* These are safe in signal handlers, and may change errno. */

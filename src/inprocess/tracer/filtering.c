@@ -1,7 +1,7 @@
 /*
- * Running a channel's filters on a values, before the ring. The first values of a class after a
- * change of rules finds each operand among its fields, and leaves that binding in the channel for
- * all to use.
+ * Runs a channel's filters on an event, before it goes into a ring. The first event of a class
+ * after a change of rules finds each operand among its fields, and stores that binding (binding.h)
+ * in the channel for all processes to use.
  */
 #include "base/pattern.h"
 #include "inprocess/tracer/binding.h"
@@ -305,7 +305,10 @@ static ALWAYS_INLINE const struct binding *binding_find(const struct ring_writer
 	return likely(is_current) ? binding : NULL;
 }
 
-/* Another process may have left one beyond this one's view. Returns its offset, or 0. */
+/*
+ * Find or make the class's binding, and return its offset, or 0. Another process may have stored
+ * one beyond what this one has mapped.
+ */
 static COLD uint32_t binding_get(const struct tracelight_abi_event *event, uint32_t *binding_offset,
 				 uint32_t class_id, const struct ring_writer *writer)
 {
@@ -341,8 +344,9 @@ enum admission filters_admit(const struct tracelight_abi_event *event, uint32_t 
 }
 
 /*
- * The filter, if one channel alone takes the event, and its one filter for it is a shortcut.
- * The time goes in loads that wait for one another, so this starts from a remembered writer.
+ * The event's filter, if just one channel records it, with just one filter, which is a shortcut.
+ * Most of the time goes in loads that wait for one another, so this starts from a remembered
+ * writer.
  */
 static ALWAYS_INLINE const struct bound_filter *sole_shortcut(const struct event_state *state,
 							      const struct region **rules)

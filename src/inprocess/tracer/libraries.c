@@ -114,8 +114,7 @@ static int count_object(struct dl_phdr_info *info, size_t size, void *count)
 	return 0;
 }
 
-/* New objects come last in the loader's list. After an unload, a whole new list replaces the old.
- */
+/* New objects come last in the loader's list. After an unload, all are listed again. */
 static void list_objects(struct loader_counts before, struct loader_counts now)
 {
 	if (before.loads && before.unloads == now.unloads &&

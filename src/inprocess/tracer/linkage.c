@@ -1,7 +1,7 @@
 /*
- * Joining call sites to providers. Usually the linker has done it. With dynamic linkage they meet
- * here by name, in whichever order they are loaded, and a site uses one provider however many
- * offer.
+ * Joins a tracepoint's call site to its provider, which is the code that lays out its fields.
+ * Usually the linker has done that. With LTTng's dynamic linkage they are joined here by name, in
+ * whichever order they are loaded, and a site uses one provider even if several have that name.
  */
 #include "inprocess/tracer/event.h"
 

@@ -1,4 +1,7 @@
-/* Mapping shared files into the program, in pieces no larger than it needs. */
+/*
+ * Maps parts of shared files into the program, no larger than it needs, and within its budget
+ * (inprocess/ring/map_budget.h).
+ */
 #pragma once
 
 #include "inprocess/ring/hub.h"
@@ -11,7 +14,7 @@ struct shared_file {
 	ino_t inode;
 	uint64_t size;
 	uid_t owner;
-	bool is_loading; /* so a mapping that another copy of the library left may be taken over */
+	bool is_loading; /* so another copy of the library's mapping may be reused */
 };
 
 /** Describe an open file. False if `fd` is not one. */

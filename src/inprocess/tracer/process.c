@@ -53,8 +53,7 @@ static bool attach(int fd, const struct hub_path *path, enum hub_kind kind)
 	attachment->is_private = is_private;
 	attachment->owner = file.owner;
 	attachment_count++;
-	// The rings are mapped now, since the program may be about to give up the right to open
-	// them.
+	// Map the rings now, since the program may be about to give up the right to open them.
 	for (int slot = 0; slot < HUB_CHANNELS; slot++)
 		attachment_writer(attachment, slot, true);
 	__atomic_fetch_add(&attachment->hub->load_count, 1, __ATOMIC_RELAXED);

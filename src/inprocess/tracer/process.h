@@ -15,15 +15,14 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Zero in the child of any kind of fork. */
+/* What the library knows of this process. The kernel zeroes it in the child of any fork. */
 struct process_state {
 	/* Changes when what threads know about themselves may be stale. 0 until first asked for. */
 	uint64_t epoch;
 	/* A process that finds another here is a child of vfork. 0 until first asked for. */
 	pid_t pid;
 	uint32_t pid_namespace; /* 0 until first asked for */
-	/* Guards attaching, registering, and the lists of linkage.c. No hit takes it once loaded.
-	 */
+	/* Guards attaching, registering, and linkage.c's lists. No tracepoint takes it. */
 	pthread_mutex_t lock;
 	/* What tracking.c last found for each channel. */
 	uint64_t admissions[ATTACHMENT_LIMIT][HUB_CHANNELS];
@@ -31,12 +30,12 @@ struct process_state {
 
 extern struct process_state process_state;
 
-/* One hub, mapped for the life of the process. */
+/* An attachment is one hub, mapped for the life of the process. */
 struct attachment {
 	struct hub *hub; /* its header */
 	struct window catalog;
 	const struct ring_writer *writers[HUB_CHANNELS]; /* the latest for each slot, or NULL */
-	bool is_private; /* its rules are fixed before the program starts */
+	bool is_private; /* it is a `record`'s, whose rules never change */
 	uid_t owner;
 };
 
@@ -47,15 +46,14 @@ extern int attachment_count;
 #define FORK_PARENT_LIMIT 4
 extern pid_t fork_parents[FORK_PARENT_LIMIT];
 
-/** Of the process that owns this memory. */
+/** The id of the process that owns this memory. In a child of vfork, that is the parent. */
 pid_t process_id(void);
 
 /** Take process_state.lock, and map the hubs if that is still to do. Returns errno, for leaving. */
 int library_enter(void);
 void library_leave(int saved_errno);
 
-/* One channel, for as long as its revision stays. Events point to these, so they are never freed.
- */
+/* One revision of a channel, as it is mapped. Events point to these, so none is freed. */
 struct mapped_channel {
 	struct ring_writer writer;
 	struct window rules;

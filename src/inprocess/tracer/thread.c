@@ -115,8 +115,7 @@ struct author thread_as_author(uint32_t flags)
 		read_identity(identity, flags);
 		__atomic_signal_fence(__ATOMIC_RELEASE);
 		this_thread.flags = flags;
-		// Such a child has borrowed its parent's thread, and must leave it nothing to
-		// trust.
+		// A child of vfork shares these variables with its parent, so it marks them stale.
 		is_vfork_child = identity->pid != process_id();
 		this_thread.epoch = is_vfork_child ? 0 : epoch;
 	}

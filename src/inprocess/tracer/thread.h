@@ -1,4 +1,8 @@
-/* What a thread knows about itself. */
+/*
+ * Each thread's cached identity: its ids, name and namespaces, which it writes in announcements.
+ * Reading them takes system calls, so a thread does that again only after the process's epoch has
+ * changed. Whatever may change an identity, such as a fork or setuid(), starts a new epoch.
+ */
 #pragma once
 
 #include "inprocess/tracer/process.h"
@@ -11,8 +15,8 @@
 struct thread {
 	uint64_t marks[THREAD_MARKS];
 	uint64_t epoch;		    /* when `identity` was read */
-	uint32_t flags;		    /* which optional parts of it were */
-	uint32_t namespace_changes; /* the count when its namespaces were */
+	uint32_t flags;		    /* which optional parts were read */
+	uint32_t namespace_changes; /* that counter when its namespaces were read */
 	struct identity identity;
 };
 
@@ -31,11 +35,13 @@ extern uint32_t credential_changes;
 /** The inode of a file in /proc/self/ns, or 0. */
 uint32_t namespace_id(const char *path);
 
-/** It never changes, so it can be read before the program enters a sandbox. */
+/** The process's pid namespace never changes, so it can be read before a sandbox forbids that. */
 uint32_t process_pid_namespace(void);
 
-/** The calling thread as an author for a channel with these flags, less its mark. Safe in signal
- * handlers; may change errno. */
+/**
+ * Describe the calling thread for a channel with these flags. The caller fills in `mark`. Safe in
+ * signal handlers; may change errno.
+ */
 struct author thread_as_author(uint32_t flags);
 
 #pragma GCC visibility pop

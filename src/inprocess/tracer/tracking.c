@@ -1,4 +1,4 @@
-/* Whether a channel that is limited to some processes takes this one. */
+/* Decides whether a channel that is limited to some processes, by a tracker, records this one. */
 #include "inprocess/tracer/ancestry.h"
 #include "inprocess/tracer/cancellation.h"
 #include "inprocess/tracer/event.h"
@@ -49,16 +49,19 @@ static bool decide(const struct ring_writer *writer)
 	       is_listed(tracker, count, TRACKER_GID, getgid());
 }
 
+/*
+ * The answer is cached in the low bit of a word, whose other bits say what it was worked out for.
+ */
 bool tracker_admits(int attachment, int slot, const struct ring_writer *writer)
 {
 	uint64_t *known = &process_state.admissions[attachment][slot];
-	uint64_t question =
-		(writer->fast.salt + __atomic_load_n(&credential_changes, __ATOMIC_RELAXED)) << 1;
-	uint64_t answer = __atomic_load_n(known, __ATOMIC_RELAXED);
-	if ((answer & ~1ULL) != question) {
-		answer = question | decide(writer);
+	uint64_t key = (writer->fast.salt + __atomic_load_n(&credential_changes, __ATOMIC_RELAXED))
+		       << 1;
+	uint64_t cached = __atomic_load_n(known, __ATOMIC_RELAXED);
+	if ((cached & ~1ULL) != key) {
+		cached = key | decide(writer);
 		if (getpid() == process_id())
-			__atomic_store_n(known, answer, __ATOMIC_RELAXED);
+			__atomic_store_n(known, cached, __ATOMIC_RELAXED);
 	}
-	return answer & 1;
+	return cached & 1;
 }

@@ -1,7 +1,7 @@
 /*
- * The C library's functions that change who a thread is, with no fork. A tracepoint has no time to
- * ask, so these tell it. They are weak, so that a program's own come first, and none needs dlsym,
- * so that they work in static programs too.
+ * Wrappers of the C library's functions that change a thread's name or namespaces, and of vfork. A
+ * tracepoint has no time to check for such changes, so these report them. They are weak, so that a
+ * program's own come first, and none needs dlsym, so that they work in static programs too.
  */
 #include "inprocess/tracer/thread.h"
 #include "inprocess/tracer/vfork_wrapper.h"

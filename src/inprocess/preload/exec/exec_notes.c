@@ -21,7 +21,7 @@ static struct exec_log *exec_log;
 static int mapped_note_count;
 static char exec_log_path[256]; /* a copy, since programs write over their environment */
 
-/* For when a sandbox forbids asking. */
+/* These are read early, since a sandbox may later forbid asking. */
 static struct {
 	pid_t pid;
 	uint32_t pid_namespace;

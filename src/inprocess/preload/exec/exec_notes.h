@@ -1,4 +1,6 @@
-/* A helper's side of its exec log (inprocess/ring/slots/exec_log.h). All of it leaves errno alone.
+/*
+ * How a helper writes to its exec log (inprocess/ring/slots/exec_log.h), which tells the recorder
+ * what the helper could and could not trace. All of it leaves errno alone.
  */
 #pragma once
 
@@ -13,19 +15,19 @@
 /** Until this is called, no note is left and no inherited sandbox is known. */
 void notes_open(void);
 
-/** The helper works in this program. It opens the notes too. */
+/** Note that the helper has started in this program. This calls notes_open() too. */
 void note_start(void);
 
-/** It sees only a part of this program. Each gap is noted once. */
+/** Note that the helper sees only a part of this program. Each gap is noted once. */
 void note_gap(enum gap gap);
 
-/** Taken before an exec or a spawn, so that it is lower than that of the new program's start. */
+/** A note's sequence number. Take it before an exec, so that it is lower than the new program's. */
 uint64_t note_order(void);
 
-/** What a program that we start with this environment will lack, there or in a container. */
+/** Why the helper would not work in a program that is started with this environment, if at all. */
 enum gap next_program_gap(char *const *environment);
 
-/** Of a child that was spawned, or with 0 of this process. */
+/** Note an exec by a child that was spawned or, if `child` is 0, by this process. */
 void note_exec(uint64_t order, pid_t child, const char *path, char *const *environment);
 void note_exec_failed(void);
 

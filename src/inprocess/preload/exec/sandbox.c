@@ -34,7 +34,7 @@ static void forbid_call(int number)
 	}
 }
 
-/* Which of the filters are this process's is unknown, so it heeds them all. */
+/* The log does not say which filters are this process's, so it obeys them all. */
 void sandbox_join(struct sandbox_log *log)
 {
 	sandboxes = log;

@@ -1,6 +1,7 @@
 /*
- * What a program's own seccomp filters leave to a helper. A filter may kill the process for a call
- * that only we make, so each is read as the program installs it, by prctl() or syscall().
+ * Keeps a helper within the program's seccomp sandbox. A filter may kill the process for a system
+ * call that only the helper makes. So the helper reads each filter as the program installs it,
+ * through prctl() or syscall(), and from then on leaves out the calls that it forbids.
  */
 #pragma once
 
@@ -11,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/** At load: heed the filters that earlier programs installed, and pass on this one's. */
+/** At load, learn what earlier programs' filters forbid, and log this one's for later programs. */
 void sandbox_join(struct sandbox_log *log);
 
 /** The program is about to make this call. */
@@ -33,5 +34,5 @@ bool sandbox_allows_ticks(void);
 void helper_before_call(long number, long first, long second)
 	__attribute__((weak, visibility("hidden")));
 
-/** Likewise. */
+/** A helper may define this too. It runs before each futex call made through syscall(). */
 void helper_before_futex(int operation) __attribute__((weak, visibility("hidden")));

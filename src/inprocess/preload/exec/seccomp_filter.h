@@ -1,4 +1,4 @@
-/* Running a seccomp filter ahead of the kernel. */
+/* Interprets a seccomp filter, to learn whether it allows a system call without making the call. */
 #pragma once
 
 #include <linux/filter.h>

@@ -1,4 +1,7 @@
-/* What the files of the heap helper share. */
+/*
+ * The heap helper records each allocation and release (heap.c), the total in use (heap_usage.c),
+ * and the children that are killed with memory in use (heap_children.c). This is what they share.
+ */
 #pragma once
 
 #include "inprocess/preload/helper.h"
@@ -7,13 +10,13 @@
 extern PER_THREAD bool heap_is_busy;
 extern bool heap_is_started;
 
-/** False while it is too early to record. */
+/** Start the helper. False while it is too early to record. */
 COLD bool heap_start(void);
 
 /** Whether a function is in the library whose malloc we wrap. */
 bool is_of_allocator(void *function);
 
-/** If true, the caller records its call and then uses heap_leave(). */
+/** Whether to record this call. If so, the caller ends with heap_leave(). */
 static ALWAYS_INLINE bool heap_enter(void)
 {
 	if (unlikely(heap_is_busy))

@@ -1,4 +1,4 @@
-/* A point on the curve is exact, and there is a new one whenever the curve would visibly move. */
+/* Keeps the total of the memory in use, and emits it whenever a graph of it would visibly move. */
 #include "inprocess/preload/heap/heap.h"
 #include "inprocess/preload/heap/heap_provider.h"
 

@@ -1,4 +1,7 @@
-/* Names for the JVM's frames, in the form that a note has them. For one thread's use. */
+/*
+ * Appends the names of the JVM's frames to a note, as NOTE_JAVA_FRAMES has them. Names are cached
+ * with no lock, so only one thread may use this.
+ */
 #pragma once
 
 #include "inprocess/ring/slots/sample_buffer.h"

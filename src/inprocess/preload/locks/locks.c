@@ -37,7 +37,10 @@ static PER_THREAD struct {
 	unsigned count;
 } held;
 
-/* For rwlocks, which do not say. Two that share a count only record needless holds. */
+/*
+ * An rwlock does not show whether it has waiters, so they are counted here, by a hash of its
+ * address. Two locks that share a count only cause needless events.
+ */
 static uint32_t waiter_counts[1 << WAITER_COUNT_BITS];
 
 struct wait {
@@ -122,10 +125,10 @@ static ALWAYS_INLINE bool release_would_wake(const pthread_mutex_t *mutex)
 	} while (0)
 
 /*
- * What pthread_mutex_lock would do at once, or else EBUSY. For the plain kinds that is trylock. But
- * it does not tell a thread that holds an error-checking mutex, and glibc's leaves a robust one
- * that is not recoverable locked for ever. A wait that is over already takes the same path as a
- * real one.
+ * Gives what pthread_mutex_lock() would if it need not wait, or else EBUSY. For the plain kinds
+ * that is trylock. But trylock does not report that the caller already holds an error-checking
+ * mutex, and glibc's leaves an unrecoverable robust one locked for ever. For those, a timed lock
+ * whose time has passed takes the same path as a real wait.
  */
 static ALWAYS_INLINE int attempt_mutex(pthread_mutex_t *mutex)
 {
@@ -384,7 +387,7 @@ static void end_semaphore_wait(void *argument)
 		tracepoint(locks, idle, ended->wait.lock, ended->wait.since_ns, ended->wait.stack);
 }
 
-/* Unlike sem_trywait, a wait until then is a point of cancellation. It needs no system call. */
+/* Waiting until this time is like sem_trywait(), but is a cancellation point too. */
 static const struct timespec before_1970 = { .tv_sec = -1 };
 
 #define WRAP_SEMAPHORE_WAIT(function, parameters, arguments, attempt, are_valid)    \
@@ -417,7 +420,7 @@ EXPORTED int sem_trywait(sem_t *sem)
 	return note_semaphore_taken(sem, NEXT(sem_trywait)(sem));
 }
 
-/* It may be where another was. */
+/* The new semaphore may be at the address of an old one. */
 EXPORTED int sem_init(sem_t *sem, int pshared, unsigned value)
 {
 	set_use(sem, USE_UNKNOWN);

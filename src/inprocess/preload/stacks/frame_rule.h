@@ -1,14 +1,16 @@
-/* How to get from a frame to its caller's, from the tables that exceptions use. */
+/*
+ * A frame rule says how to get from a stack frame to its caller's. It is read from the tables that
+ * exceptions use (.eh_frame), and is small enough to cache for each return address.
+ */
 #pragma once
 
 #include <stdint.h>
 
 enum step {
-	STEP_FROM_SP,
-	STEP_FROM_FP,
+	STEP_FROM_SP,	/* the caller's frame is at an offset from the stack pointer */
+	STEP_FROM_FP,	/* it is at an offset from the frame pointer */
 	STEP_SIGNAL,	/* the kernel has saved the registers of the code that was interrupted */
-	STEP_REALIGNED, /* perhaps GCC's frame with a realigned stack, whose table has expressions
-			 */
+	STEP_REALIGNED, /* the table has expressions, as GCC's has where it realigns the stack */
 	STEP_NONE,	/* this is the outermost frame */
 	STEP_UNKNOWN,	/* there is no table, as for code that was made at run time */
 	STEP_ODD,	/* there is one that we cannot follow */
@@ -24,5 +26,5 @@ union rule {
 	uint64_t bits[2];
 };
 
-/** Of any number. It takes about a microsecond, and over a kilobyte of stack. */
+/** Any number is safe as the address. It takes about a microsecond, and over 1 KiB of stack. */
 union rule rule_for(uintptr_t return_address);

@@ -14,7 +14,7 @@
 #define SENT_SET_BITS 17
 #define FIRST_SENT_SET_BITS 11
 
-/* What the recorder has been sent, two to a set. Forgetting something only costs time. */
+/* The ids that have been sent, two to a set. Forgetting one only costs time. */
 static _Alignas(CACHE_ALIGNMENT) uint64_t first_sent[1 << FIRST_SENT_SET_BITS][2];
 static cache_t sent = CACHE_OVER(first_sent, FIRST_SENT_SET_BITS);
 

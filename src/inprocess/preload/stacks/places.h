@@ -1,4 +1,7 @@
-/* From addresses to the places and ids of handover.h. The recorder is told of each that is new. */
+/*
+ * Turns addresses into the places and ids of inprocess/ring/handover.h, and sends the recorder the
+ * definition of each the first time that it is met.
+ */
 #pragma once
 
 #include "inprocess/ring/handover.h"
@@ -13,7 +16,7 @@ uint64_t place_of(uintptr_t address);
 /** The id of the static variable that the address is in; 0 on the heap or a stack. */
 uint64_t variable_id(const void *address);
 
-/** It is below 2^53, and never 0. */
+/** An id is never 0, and is below 2^53 so that JSON keeps it exact. */
 static inline uint64_t id_from_hash(uint64_t hash)
 {
 	return hash >> 11 ?: 1;

@@ -1,4 +1,7 @@
-/* Which memory can be read with no fault. A thread's own stack is known with no system call. */
+/*
+ * Tells which memory can be read without a fault, so that unwinding a damaged stack cannot crash
+ * the program. Once a thread's own stack is known, that takes no system call.
+ */
 #pragma once
 
 #include "inprocess/preload/next.h"
@@ -15,10 +18,10 @@ static ALWAYS_INLINE bool extent_holds(struct extent extent, uintptr_t address)
 	return address - extent.start < extent.size;
 }
 
-/** On the main thread, before there are others. */
+/** Call this on the main thread, before there are others. */
 void readable_init(void);
 
-/** As far as it may grow. Only the part above the stack pointer is sure to be there. */
+/** The main thread's stack, as far as it may grow. Only the part in use is sure to be mapped. */
 extern struct extent main_stack;
 
 /** Asks the kernel, by a call that the tracer needs of a sandbox anyway. */

@@ -140,8 +140,8 @@ static ALWAYS_INLINE bool step_past_signal(struct walk *walk)
 }
 
 /*
- * Such a frame begins with a copy of its return address, and saves its caller's stack pointer among
- * the other registers. That is the one which points just above the original.
+ * A frame that GCC has realigned begins with a copy of its return address, and saves its caller's
+ * stack pointer among the other registers. That is the one which points just above the original.
  */
 static ALWAYS_INLINE bool step_past_realigned(struct walk *walk)
 {

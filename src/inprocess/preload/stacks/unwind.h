@@ -1,6 +1,7 @@
 /*
- * The calling thread's own stack, from the tables that exceptions use. It needs no frame pointers,
- * reads only what is known to be readable, and takes some 200 bytes of that stack.
+ * Unwinds the calling thread's own stack, from the tables that exceptions use, and gives an id for
+ * it. It needs no frame pointers, reads only memory that is known to be readable, and takes some
+ * 200 bytes of that stack.
  */
 #pragma once
 

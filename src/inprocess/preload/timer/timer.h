@@ -32,7 +32,7 @@ extern PER_THREAD struct sampled_thread sampled_thread;
 void samples_begin_process(void);
 void take_sample(const ucontext_t *context, uint64_t periods);
 
-/** With its time and the thread's identity. NULL if there is no room. */
+/** Take a note from the buffer, and fill in the time and the thread. NULL if there is no room. */
 struct sample_note *take_note(enum note_kind kind);
 uint64_t handler_time_ns(void);
 
@@ -54,8 +54,10 @@ bool signal_claim(void);
 /** After a thread was started: glibc installs its own handler along with the first. */
 void signal_reclaim(void);
 
-/** For the handlers of a thread with so large a stack. Its first page is a guard. Its `start` is 0
- * if there is no memory. */
+/**
+ * Make a signal stack for a thread whose own stack has this size. Its first page is a guard. Its
+ * `start` is 0 if there is no memory.
+ */
 struct extent signal_stack_new(size_t thread_stack_size);
 void signal_stack_free(struct extent stack);
 

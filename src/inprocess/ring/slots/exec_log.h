@@ -1,7 +1,8 @@
 /*
- * An exec log is shared memory by which a recorder learns which programs its helper reached. A
- * helper leaves a note as it starts in a program, and another before each exec. An exec with no
- * start after it is a program that ran unseen. Helper and recorder are always of one release.
+ * An exec log is a table of slots (slots.h) that tells a recorder which programs its preloaded
+ * helper got into. The helper writes a message, called a note, as it starts in a program, and
+ * another before each exec. An exec with no start after it is a program that ran untraced. A helper
+ * and its recorder are always of one release, so this layout may change freely.
  */
 #pragma once
 
@@ -20,7 +21,7 @@ enum exec_note_kind {
 	NOTE_GAP,
 };
 
-/* Why a helper sees nothing of a program, or only a part. */
+/* A gap is a reason why a helper sees nothing of a program, or only a part. */
 enum gap {
 	GAP_NONE,
 	GAP_NO_PRELOAD,
@@ -57,7 +58,9 @@ struct exec_note {
 
 #define SANDBOX_CALL_LIMIT 512
 
-/* A filter outlasts an exec, but the helper in the new program cannot read it. */
+/*
+ * A seccomp filter outlasts an exec, but the new program's helper cannot read it. So it is noted.
+ */
 struct sandbox_log {
 	int32_t recorder_filter_count; /* a process with more is in a sandbox of the command's */
 	bool has_any;

@@ -11,7 +11,7 @@
 /* mlockall() would put memory behind every slot. */
 #define LOCKED_SIZE_LIMIT (2U << 20)
 
-/* Of the buffer that this helper has joined. */
+/* The dimensions of this helper's mapping, kept where no other process can change them. */
 static struct {
 	uint32_t body_limit;
 	int slot_count;

@@ -1,14 +1,15 @@
 /*
- * A sample buffer is shared memory in which the timer and the Java agent leave samples for the
- * recorder. Unlike a ring, it needs no tracer in the program, and its writers make no system call.
- * Helper and recorder are always of one release.
+ * A sample buffer is a table of slots (slots.h) in which the timer helper or the Java agent leaves
+ * samples for the recorder. Each message is called a note. Unlike a ring, it needs no tracer
+ * library in the program, and its writers make no system call. A helper and its recorder are always
+ * of one release, so this layout may change freely.
  */
 #pragma once
 
 #include "base/compiler.h"
 #include "inprocess/ring/slots/slots.h"
 
-/* In the environment: the path of each one's buffer. */
+/* The environment variables that hold the paths of the two helpers' buffers. */
 #define TIMER_SAMPLES_VARIABLE "TRACELIGHT_TIMER_SAMPLES"
 #define JAVA_SAMPLES_VARIABLE "TRACELIGHT_JAVA_SAMPLES"
 
@@ -20,10 +21,12 @@
 #define LISTING_LIFE_NS 1000000000ULL
 
 enum note_kind {
-	NOTE_OBJECTS, /* for each, a struct handover_object with its address as `place`, and a path
-		       */
-	NOTE_STACK_COPY,  /* struct registers, and then the stack */
-	NOTE_JAVA_FRAMES, /* for each, innermost first: a 32-bit line, the method and the file */
+	/* For each loaded object: a handover_object, with its address as `place`, and a path. */
+	NOTE_OBJECTS,
+	/* A `struct registers`, and then the top of the stack. */
+	NOTE_STACK_COPY,
+	/* For each frame, innermost first: a 32-bit line, the method and the file. */
+	NOTE_JAVA_FRAMES,
 };
 
 struct sample_note {
@@ -32,8 +35,8 @@ struct sample_note {
 	uint64_t time_ns;
 	union {
 		uint64_t period_ns;
-		uint64_t
-			generation; /* of objects: a higher one voids the process's earlier notes */
+		/* In NOTE_OBJECTS. A higher one cancels the process's earlier lists. */
+		uint64_t generation;
 	};
 	uint32_t cpu, pid_namespace;
 	int32_t pid, tid;
@@ -54,7 +57,7 @@ struct sample_buffer {
 	_Alignas(4096) char slots[];
 };
 
-/** The size of a sample buffer with this many slots, and so the offset of the next. */
+/** The size of a buffer with this many slots, which is also the offset of the next slot. */
 static inline size_t sample_buffer_size(uint32_t body_limit, int slot_count)
 {
 	return sizeof(struct sample_buffer) +
@@ -75,10 +78,10 @@ bool sample_buffer_add_slot(struct sample_buffer *buffer, uint32_t body_limit, i
 /** Map as much of the buffer that the variable names as the program can spare. NULL if none. */
 struct sample_buffer *sample_buffer_join(const char *variable);
 
-/** Unless a slot is free. Not for a signal handler. */
+/** Add a slot, unless one is free. Not for a signal handler. */
 void sample_buffer_make_room(struct sample_buffer *buffer);
 
-/** With the rest of its header zeroed. NULL, and a loss, if there is no room. */
+/** Take a free slot, with its header zeroed. If there is none, count a loss and give NULL. */
 struct sample_note *sample_buffer_take(struct sample_buffer *buffer, enum note_kind kind);
 void sample_buffer_commit(struct sample_buffer *buffer, const struct sample_note *note);
 

@@ -1,6 +1,7 @@
 /*
- * A table of slots in shared memory, which programs fill and a recorder empties. A writer takes any
- * free slot or counts a loss, so it never waits and may be a signal handler.
+ * A table of slots in shared memory, each with room for one message, which programs fill and a
+ * recorder empties. Each slot has a state word. A writer takes any free slot or counts a loss, so
+ * it never waits and may be a signal handler. The exec log and the sample buffer are such tables.
  */
 #pragma once
 
