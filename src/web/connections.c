@@ -56,7 +56,7 @@ static struct error *begin_attempt(struct connections *connections, const struct
 		connection->link = link_new(
 			host, &(struct link_options){ .ssh.prompt_address =
 							      host->address ? prompt_address : NULL,
-						      .gives_up = &connection->is_closed });
+						      .is_cancelled = &connection->is_closed });
 		vector_push(&connections->open, connection);
 		connections->count++;
 	}
@@ -157,9 +157,8 @@ static void end_receiver(struct receiver *receiver, struct error *err)
 static void *receive(void *context)
 {
 	struct receiver *receiver = context;
-	end_receiver(receiver,
-		     transfer_follow(receiver->transfer, receiver->connection->link,
-				     &(struct retry_policy){ .patience_ns = UINT64_MAX }));
+	end_receiver(receiver, transfer_follow(receiver->transfer, receiver->connection->link,
+					       &(struct retry_policy){ .timeout_ns = UINT64_MAX }));
 	return NULL;
 }
 

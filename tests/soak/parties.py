@@ -23,7 +23,7 @@ ROLES = {
     "client": r"\S*tracelight (record --host|host resume) ",
     "recorder": r"\S*tracelight record ",
     "daemon": r"\S*tracelight session daemon",
-    "keeper": r"\S*tracelight agent --keep-job",
+    "supervisor": r"\S*tracelight agent --keep-job",
     "agent": r"\S*tracelight agent",
     "ui": r"\S*tracelight ui ",
     "follower": r"\S*tracelight print --follow ",

@@ -21,7 +21,7 @@ from support.sessions import Home
 from support.sshd import Sshd
 
 PAUSE_US = 200_000
-WATCHED = ("program", "recorder", "keeper", "agent", "client", "daemon", "ui", "follower")
+WATCHED = ("program", "recorder", "supervisor", "agent", "client", "daemon", "ui", "follower")
 
 # What may be added between the second quarter of the time and the last, beside a tenth.
 ALLOWANCE = {"memory KiB": 2048, "descriptors": 2, "threads": 2, "mappings": 16}

@@ -93,7 +93,7 @@ def session(stage: Stage) -> Reading:
 
 def remote(stage: Stage) -> Reading:
     """`record --host` over a link that is cut, with `host resume` if the client does not last."""
-    roles = ("client", "ssh", "agent", "keeper", "recorder", "program")
+    roles = ("client", "ssh", "agent", "supervisor", "recorder", "program")
     with Sshd(stage.folder / "sshd") as host:
         options: list[Word] = [*record_options(stage, False), "--spool-size=1M", "-o", stage.trace]
         words: list[Word] = ["record", "--host", "board", *options, *stage.workload.command]
@@ -110,11 +110,11 @@ def remote(stage: Stage) -> Reading:
             stage.workload.stop()
         else:
             end_program(stage, dead == "program")
-        statuses = {"client": KILLED, "keeper": RECORD_FAILED}
+        statuses = {"client": KILLED, "supervisor": RECORD_FAILED}
         stage.see_exit(client, 0, statuses.get(dead, PROGRAM_KILLED * (dead in roles[-2:])))
         if client.returncode in statuses.values():
-            # The command's status goes with its keeper, though the trace does not.
-            host("host", "resume", stage.trace, status=1 if dead == "keeper" else 0)
+            # The command's status goes with its supervisor, though the trace does not.
+            host("host", "resume", stage.trace, status=1 if dead == "supervisor" else 0)
         wait_until(lambda: not host.spools(), "the spool to go")
         see_end_of(stage.folder, *roles)
     reading = Reading().add(stage.trace)

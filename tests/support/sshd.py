@@ -230,7 +230,7 @@ class Sshd:
         self.wire.close()
         self.process.terminate()
         self.process.wait()
-        # A keeper ends its job once its spool is gone.
+        # A supervisor ends its job once its spool is gone.
         run("rm", "-rf", self.home.state / "spools")
         self.home.__exit__()
 

@@ -1,4 +1,7 @@
-/* Running a command as another user. */
+/*
+ * Running a command as another user. The account is looked up before the fork, since a lookup is
+ * not safe in the child of a process that has threads.
+ */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,7 @@
-/* Where a user's state lives. Two homes never meet. */
+/*
+ * The Tracelight home is the folder of a user's state. Sessions of different homes never see each
+ * other.
+ */
 #pragma once
 
 /**

@@ -20,10 +20,9 @@
 typedef void signal_fn(const siginfo_t *info);
 
 enum signal_range {
-	SIGNALS_STRAY, /* those that would end us, but for the interrupts and any that are ignored
-			*/
-	SIGNALS_FATAL, /* with the interrupts, though not SIGHUP under nohup */
-	SIGNALS_ALL,   /* every one that can be caught, even if it was ignored or blocked */
+	SIGNALS_UNEXPECTED, /* those that would end us, except interrupts and ignored ones */
+	SIGNALS_FATAL,	    /* those and the interrupts, though not SIGHUP under nohup */
+	SIGNALS_ALL,	    /* every one that can be caught, even if it was ignored or blocked */
 };
 
 /**
@@ -35,7 +34,7 @@ void signals_catch(enum signal_range range, signal_fn *on_signal);
 /** In a child: go back to the actions and the mask that this process started with. */
 void signals_restore(void);
 
-/** When this process started. Valid after signals_catch(). */
+/** Whether it was ignored when this process started. Valid after signals_catch(). */
 bool signal_was_ignored(int signal);
 
 /** One that asks a program to end: SIGINT, SIGTERM, SIGHUP or SIGQUIT. */

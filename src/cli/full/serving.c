@@ -118,13 +118,13 @@ static struct error *show_recording(const struct serving *serving, const char *p
 	TRY(open_traces_add(server_traces(server),
 			    &(struct timeline_source){ path, .is_awaited = true }, &trace));
 	TRY(relay_open(true));
-	relay_meet_child(recorder);
+	relay_set_child(recorder);
 	if (write(go, "", 1) != 1)
 		return error_os(errno, "starting the recorder");
 
 	struct recording_watch watch = { serving, server, .path = path, .recorder = recorder };
 	*status = wait_for_recorder(&watch);
-	relay_forget_child();
+	relay_unset_child();
 	pass_signals_on(&watch);
 	timeline_stop_waiting(trace->timeline);
 	if (watch.is_told_to_end || !holds_trace(path))

@@ -127,7 +127,7 @@ static struct error *record_here(struct record_options *options, int *status)
 		TRY(account_find(options->session->arena, options->user, &options->run.account));
 	TRY(record_add_channels(options));
 	options->run.directory = options->directory;
-	struct error *err = run_recorded(options->session, &options->run);
+	struct error *err = record_in_foreground(options->session, &options->run);
 	if (options->run.recorder && access(options->session->path, F_OK) == 0)
 		summarize(options);
 	if (!err || !options->run.recorder)

@@ -33,7 +33,7 @@ static struct channel *helper_channel(struct record_options *options)
 {
 	struct channel *channel = record_channel(options, DOMAIN_USER, HELPER_CHANNEL);
 	channel->blocking_timeout_ns = channel->overwrites ? 0 : WAIT_FOR_EVER;
-	channel->waits_unasked = !options->buffers.blocking_timeout_ns;
+	channel->blocks_by_default = !options->buffers.blocking_timeout_ns;
 	return channel;
 }
 
@@ -113,7 +113,7 @@ static void add_default_instrument(struct record_options *options)
 		notice("%s", err->message);
 }
 
-static const char *program_of(const struct run *run, struct arena *arena)
+static const char *program_of(const struct foreground_run *run, struct arena *arena)
 {
 	const char *program = run->command ? run->command[0] : NULL;
 	return program && run->directory && *program != '/' && strchr(program, '/')

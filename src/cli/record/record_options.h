@@ -30,7 +30,7 @@ struct record_options {
 	bool is_linked; /* the project gets a link to the trace */
 	struct remote_options remote;
 	struct serving serving;
-	struct run run;
+	struct foreground_run run;
 };
 
 extern const struct option_row record_option_rows[];

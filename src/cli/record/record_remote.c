@@ -33,8 +33,8 @@ struct error *record_check_hosts(const struct record_options *options)
 		return error_new(
 			ERROR_USAGE,
 			"--spool-size, --ui and --project need the trace here, so they do not go with --no-stream");
-	if (remote->spool_size && remote->spool_size < SPOOL_LEAST)
-		return error_new(ERROR_USAGE, "--spool-size is at least %uk", SPOOL_LEAST >> 10);
+	if (remote->spool_size && remote->spool_size < SPOOL_MIN)
+		return error_new(ERROR_USAGE, "--spool-size is at least %uk", SPOOL_MIN >> 10);
 	if (remote->hosts.count > HOST_LIMIT)
 		return error_new(ERROR_USAGE, "a recording takes up to %d hosts", HOST_LIMIT);
 	vector_foreach(host, &remote->hosts)

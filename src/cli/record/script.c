@@ -67,7 +67,7 @@ static struct error *run_script(const struct script_job *job, struct script *scr
 	script_text_connect(printer, &settings);
 	TRY(relay_open(false));
 	if (target->is_child)
-		relay_meet_child(target->pid);
+		relay_set_child(target->pid);
 	AUTO(script_run_close) struct script_run *run = NULL;
 	TRY(script_run_start(script, &settings, &run));
 	if (!script->options.quiet)
@@ -83,7 +83,7 @@ static struct error *run_script(const struct script_job *job, struct script *scr
 	script_run_stop(run);
 	script_run_report(run);
 	script_run_has_exited(run, status);
-	relay_forget_child();
+	relay_unset_child();
 	return NULL;
 }
 

@@ -13,7 +13,7 @@ static struct error *run(struct command_line *line)
 	TRY(options_parse(line, &keeps_job));
 	if (line->operand_count)
 		return error_new(ERROR_USAGE, "agent takes no arguments");
-	return keeps_job ? agent_keep_job() : agent_run();
+	return keeps_job ? agent_supervise_job() : agent_run();
 }
 
 const struct command agent_command = {

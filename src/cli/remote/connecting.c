@@ -14,11 +14,11 @@
 /* The first interrupt ends the command on the host, and the second ends its recording. */
 #define INTERRUPTS_PASSED_ON 2
 
-const struct retry_policy foreground_retries = { .patience_ns = 3600 * NS_PER_SEC,
+const struct retry_policy foreground_retries = { .timeout_ns = 3600 * NS_PER_SEC,
 						 .notify = notice };
 
 static struct job_signals signals;
-static atomic_int interrupts_to_pass, gives_up;
+static atomic_int interrupts_to_pass, is_cancelled;
 
 /* Jobs in other threads see a signal only once the count has risen. */
 static void add_signal(int signal)
@@ -48,13 +48,13 @@ static void on_interrupt(int signal)
 	// A command may take SIGHUP or SIGQUIT any number of times, to reload or to show its
 	// threads.
 	count += signal == SIGINT || signal == SIGTERM || !interrupts_to_pass;
-	gives_up = count > interrupts_to_pass;
+	is_cancelled = count > interrupts_to_pass;
 }
 
 /* An interrupt does not restart a call, so that it ends the wait for a password. */
 static void take_signals(void)
 {
-	signals_catch(SIGNALS_STRAY, on_other_signal);
+	signals_catch(SIGNALS_UNEXPECTED, on_other_signal);
 	struct sigaction action = { .sa_handler = on_interrupt };
 	sigfillset(&action.sa_mask);
 	for (int signal = 1; signal < NSIG; signal++)
@@ -70,7 +70,8 @@ struct error *connect_to_host(const char *name, struct link **link)
 	TRY(host_find(arena, name, &host));
 	take_signals();
 	AUTO(link_free)
-	struct link *connected = link_new(&host, &(struct link_options){ .gives_up = &gives_up });
+	struct link *connected =
+		link_new(&host, &(struct link_options){ .is_cancelled = &is_cancelled });
 	TRY(link_connect(connected));
 	*link = TAKE(connected);
 	return NULL;

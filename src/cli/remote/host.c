@@ -95,7 +95,7 @@ static struct error *check(struct invocation *invocation)
 	TRY(clock_sample_take(link, &sample));
 	TRY(link_ask(link, request, NULL, &spools));
 
-	AUTO_JSON json_object *facts = link_facts(link);
+	AUTO_JSON json_object *facts = link_host_info(link);
 	member_set_text(facts, "name", invocation->operands[0]);
 	member_set_number(facts, "round_trip_ns", 2 * sample.error_ns);
 	members_copy(facts, spools.message, "spools");
@@ -144,7 +144,7 @@ static struct error *resume_folder(const char *folder, json_object *source, job_
 		return error_new(ERROR_FAILED, "another process is receiving %s", folder);
 	if (member_flag(source, "job")) {
 		vector_push(jobs, job_on(TAKE(link)));
-		job_take_up(jobs->items[jobs->count - 1], TAKE(transfer));
+		job_resume(jobs->items[jobs->count - 1], TAKE(transfer));
 		return NULL;
 	}
 	return receive_all(link, transfer);

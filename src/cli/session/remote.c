@@ -12,7 +12,7 @@
 struct error *session_connect(struct invocation *invocation, const char *host)
 {
 	TRY(connect_to_host(host, &invocation->link));
-	AUTO_FREE char *directory = link_fact(invocation->link, "directory");
+	AUTO_FREE char *directory = link_greeting_text(invocation->link, "directory");
 	paths_start_from(arena_strdup(invocation->arena, directory));
 	return NULL;
 }
@@ -64,11 +64,11 @@ struct error *receive_in_background(struct invocation *invocation)
 	AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		dup2(nothing, fd);
-	link_options(invocation->link)->ssh.asks_nothing = true;
+	link_options(invocation->link)->ssh.never_prompts = true;
 	// If it fails, the next verb on the session meets the same failure, and tells of it.
 	struct error *err =
 		transfer_follow(invocation->to_receive, invocation->link,
-				&(struct retry_policy){ .patience_ns = RECEIVER_RETRY_NS });
+				&(struct retry_policy){ .timeout_ns = RECEIVER_RETRY_NS });
 	link_free(invocation->link);
 	_exit(err ? EXIT_FAILURE : EXIT_SUCCESS);
 }

@@ -1,4 +1,6 @@
-/* Reading goes on after a fault, on values that do no harm, and the first fault is the result. */
+/*
+ * Reading .lttng files. After a fault it goes on with harmless values, and returns the first fault.
+ */
 #include "base/format/units.h"
 #include "base/format/xml.h"
 #include "compat/lttng/saved.h"
@@ -201,7 +203,7 @@ static void read_trackers(struct loader *loader, struct xml_element *element, co
 			list_add_text(ids, xml_text(value, "name")
 						   ?: required_text(loader, value, "id"));
 	}
-	// Before LTTng 2.12
+	// Before LTTng 2.12, this was the only tracker.
 	struct xml_element *old = xml_child(xml_child(element, "trackers"), "pid_tracker");
 	json_object *pids = old ? add_tracker(loader, domain, "pid") : NULL;
 	xml_foreach(target, xml_child(old, "targets"), "pid_target")

@@ -1,3 +1,4 @@
+/* Writing a session's description as a .lttng file that passes LTTng's schema. */
 #include "base/format/xml.h"
 #include "compat/lttng/saved.h"
 #include "compat/lttng/saved_names.h"

@@ -107,7 +107,8 @@ uint32_t trace_writer_add_event(struct trace_writer *writer, uint32_t channel_id
 	return declare(writer, channel_id, arena_strdup(writer->arena, declaration.bytes));
 }
 
-uint32_t trace_writer_add_twin(struct trace_writer *writer, uint32_t channel_id, uint32_t event_id)
+uint32_t trace_writer_duplicate_event(struct trace_writer *writer, uint32_t channel_id,
+				      uint32_t event_id)
 {
 	return declare(writer, channel_id, writer->channels.items[channel_id].items[event_id]);
 }

@@ -35,7 +35,8 @@ uint32_t trace_writer_add_event(struct trace_writer *writer, uint32_t channel_id
 				const struct schema_event *event);
 
 /** Declare an event again, under a new id. */
-uint32_t trace_writer_add_twin(struct trace_writer *writer, uint32_t channel_id, uint32_t event_id);
+uint32_t trace_writer_duplicate_event(struct trace_writer *writer, uint32_t channel_id,
+				      uint32_t event_id);
 
 /** Write what has been added to the metadata. Also notices if the folder has gone. */
 void trace_writer_flush(struct trace_writer *writer);
@@ -78,11 +79,11 @@ struct stream_journal {
 };
 
 /**
- * How far the writer of a journal got with its stream in `folder`. With `may_mend`, a write that
+ * How far the writer of a journal got with its stream in `folder`. With `may_repair`, a write that
  * it left half done is taken back.
  */
 struct stream_bookmark stream_journal_settle(struct stream_journal *journal, const char *folder,
-					     const char *channel_name, bool may_mend);
+					     const char *channel_name, bool may_repair);
 
 /* One stream. Packets collect in a buffer until it fills or is flushed. */
 struct stream_writer {

@@ -108,7 +108,7 @@ static void end_write(volatile struct stream_journal *journal, struct stream_boo
 }
 
 struct stream_bookmark stream_journal_settle(struct stream_journal *journal, const char *folder,
-					     const char *channel_name, bool may_mend)
+					     const char *channel_name, bool may_repair)
 {
 	struct stream_journal last = *journal;
 	if (!last.end)
@@ -121,7 +121,7 @@ struct stream_bookmark stream_journal_settle(struct stream_journal *journal, con
 	struct stat file;
 	bool exists = lstat(path, &file) == 0 && S_ISREG(file.st_mode);
 	bool is_whole = exists && (uint64_t)file.st_size >= last.end;
-	if (may_mend && exists) {
+	if (may_repair && exists) {
 		private_remove(index); // it may lack the last packets, and readers can do without
 		AUTO_CLOSE int fd = private_open(AT_FDCWD, path, O_WRONLY | O_NONBLOCK);
 		if (!is_whole && (uint64_t)file.st_size >= last.begin)

@@ -1,6 +1,7 @@
 /*
- * What an instrument's collection emits, for one channel. The recorder is the writer of these
- * rings as well as their reader, so it empties a full one and loses nothing.
+ * An instrument's collector as the source of one channel. The collector runs in the recorder, and
+ * what it emits is encoded into private rings, so that snapshots work as for any other channel. The
+ * recorder is their writer as well as their reader, so it empties a full one and loses nothing.
  */
 #include "inprocess/ring/plain_writer.h"
 #include "record/collectors/collector.h"
@@ -208,11 +209,11 @@ static void fill(struct source *source)
 	write_stacks(self, source->session->mode == MODE_SNAPSHOT ? WRITE_NO_STACKS
 			   : self->is_running			  ? WRITE_NAMED_STACKS
 								  : WRITE_NEW_STACKS);
-	source->is_unhurried = self->host.allows_slow_polls;
+	source->allows_slow_polls = self->host.allows_slow_polls;
 	self->has_last_poll = false;
 }
 
-static uint64_t tend(struct source *source)
+static uint64_t maintain(struct source *source)
 {
 	(void)source;
 	return 0;
@@ -247,11 +248,11 @@ static void close_source(struct source *source)
 static const struct source_operations operations = {
 	.update = update,
 	.cover = cover,
-	.tend = tend,
+	.maintain = maintain,
 	.dump_state = dump_state,
 	.close = close_source,
 	.fill = fill,
-	.meet_child = start,
+	.attach_child = start,
 };
 
 static struct error *add_rings(struct collector_source *self)

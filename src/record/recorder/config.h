@@ -2,6 +2,9 @@
  * What a session records, with what buffers, and where to. `record` builds one from its options;
  * the daemon keeps one for each session and changes it as commands arrive.
  *
+ * A channel is a set of rings, one or more for each CPU, with the rules that say which events go
+ * into them. A tracker limits a session to certain processes. These terms are LTTng's.
+ *
  * Channels and rules are only ever added, or switched on and off, so their places are stable.
  * Strings and channels live in the session's arena.
  */
@@ -50,14 +53,14 @@ struct rule {
 	enum level_match level_match;
 	int level;
 	bool is_implied;	  /* the user did not name it, so it may match nothing */
-	const char *if_unmatched; /* what to say then; may be NULL */
+	const char *if_unmatched; /* the warning if it matches nothing; may be NULL */
 };
 
 struct channel {
 	const char *name;
 	enum domain_kind domain;
 	bool is_enabled;
-	bool is_implied;      /* the user did not name it, so it is left out if it cannot be had */
+	bool is_implied;      /* not named by the user, so left out if it cannot be opened */
 	bool takes_functions; /* from the helper of --functions */
 	const struct dtracelet *instrument; /* if set, its collection fills the channel */
 	VECTOR(struct rule) rules; /* an event is recorded once if any enabled rule takes it */
@@ -68,9 +71,9 @@ struct channel {
 	uint64_t subbuf_count;
 	uint64_t flush_interval_ns;   /* 0 for the default */
 	uint64_t blocking_timeout_ns; /* how long a tracepoint waits for room */
-	bool waits_unasked;	      /* and so not for a full spool, which may stay full */
-	uint64_t file_size;	      /* 0 for one file for each stream */
-	uint64_t file_count;	      /* of each stream, the most to keep; 0 for all */
+	bool blocks_by_default; /* we chose the timeout, not the user, so it yields to a stall */
+	uint64_t file_size;	/* 0 for one file for each stream */
+	uint64_t file_count;	/* the most files to keep of each stream; 0 for all */
 	string_vector contexts;
 };
 
@@ -117,7 +120,7 @@ struct session_config {
 	struct tracker trackers[DOMAIN_COUNT][TRACKED_ID_COUNT];
 
 	const char *span_rules;	      /* to keep with the trace, one to a line; may be NULL */
-	dtracelet_vector instruments; /* whose definitions to keep with it */
+	dtracelet_vector instruments; /* their definitions are kept with the trace */
 	struct sampling sampling;
 
 	/** Tell the user something now. Never NULL. */
@@ -127,7 +130,7 @@ struct session_config {
 	void *watch_context;
 };
 
-/** With no channel, one consumer and a `notify` that says nothing. */
+/** It starts with no channel, one consumer thread, and a `notify` that says nothing. */
 struct session_config *session_config_new(const char *name);
 void session_config_free(struct session_config *session);
 DEFINE_AUTO(session_config_free, struct session_config *)

@@ -1,4 +1,7 @@
-/* Threads that share the work of draining. The caller is one of them. */
+/*
+ * Consumers, as LTTng calls them, are the threads that share the work of draining. The caller is
+ * the first of them, so by default there is no other thread.
+ */
 #pragma once
 
 #include "base/error.h"

@@ -7,20 +7,19 @@
 #include "base/map.h"
 #include "trace/coverage.h"
 
-/** Zero it, and set `file` to -1. */
+/** An empty one is `{ .file = -1 }`. */
 struct coverage_log {
 	int file;		/* -1 between chunks */
 	VECTOR(char *) periods; /* as lines, the latest last */
-	char *rules;		/* of the latest period, to tell a change by */
-	struct coverage missed; /* has misses alone */
+	char *rules;		/* the latest period without its time, to notice a change */
+	struct coverage missed; /* only its list of misses is used */
 	struct map known_misses, counts_by_source;
 	struct arena *arena;
 };
 
 void coverage_log_fini(struct coverage_log *log);
 
-/** Take over a new, empty file, and write what is remembered. False, with errno set, if it fails.
- */
+/** Take over a new file, and write what is remembered. False, with errno set, on failure. */
 bool coverage_log_open(struct coverage_log *log, int file);
 void coverage_log_close(struct coverage_log *log);
 

@@ -1,14 +1,11 @@
 /*
- * The folder that a recording goes into: one CTF trace for each domain, and side files in
- * .tracelight, which other readers ignore.
+ * The folder that a recording goes into: one CTF trace for each domain, and the side files that
+ * trace/side_files.h describes.
  *
- *   version    the layout of the side files
- *   id         random, and the same in all that one session writes
- *   live       there while recording, under flock; holds the time up to which the trace is complete
- *   warnings   what a reader must be told about the trace, one to a line
- *   coverage   what was on, when, and what it could not reach: see trace/coverage.h
- *   spans      rules from --span, as they were typed, one to a line
- *   instruments/   the definition of each instrument that was used
+ * A struct folder lasts as long as its recorder, and may write to several places in turn: each
+ * snapshot, and each chunk of a rotated session, is a whole trace of its own. It has a path only
+ * between folder_begin() and folder_end(). Warnings and coverage are remembered, and are written
+ * again wherever it next begins.
  */
 #pragma once
 
@@ -20,7 +17,7 @@
 
 struct folder;
 
-/** It is nowhere until it begins, and its traces drop what they are given. */
+/** Until it begins, its traces drop what they are given. */
 struct folder *folder_new(const char *trace_name);
 void folder_free(struct folder *folder);
 
@@ -28,26 +25,25 @@ void folder_free(struct folder *folder);
 void folder_keep_spans(struct folder *folder, const char *lines);
 void folder_keep_instruments(struct folder *folder, const dtracelet_vector *instruments);
 
-/** Start new traces at `path`. Refuses one that has anything in it, or if `appends`, adds a
- * subfolder. */
+/** Start new traces at `path`. If that is not empty, fail or, if `appends`, use a subfolder. */
 struct error *folder_begin(struct folder *folder, const char *path, bool appends);
 
-/** To be freed: `path` or, to append to one that has anything in it, its next run-N. */
+/** The path that folder_begin() would use: `path`, or its next run-N. The caller frees it. */
 char *folder_for_run(const char *path, bool appends);
 
 /** Fails if the folder has anything in it. */
 struct error *folder_check_empty(const char *path);
 
-/** End the recording, as far as readers can tell, and be nowhere again. */
+/** Close the files, and let readers see that the recording is over. */
 void folder_end(struct folder *folder);
 
-/** Take back everything written. Unless it `goes_on` with new traces, it then ends. */
+/** Delete everything written. It then starts new traces if it `goes_on`, and otherwise ends. */
 struct error *folder_discard(struct folder *folder, bool goes_on);
 
 /** Move what is written to archives/. If it `goes_on`, that is with the same traces. */
 struct error *folder_archive(struct folder *folder, bool goes_on, char **path);
 
-/** NULL while it is nowhere. */
+/** NULL unless it has begun. */
 const char *folder_path(const struct folder *folder);
 
 const char *folder_id(const struct folder *folder);
@@ -61,11 +57,12 @@ struct error *folder_trace(struct folder *folder, const char *subfolder,
 struct error *folder_flush(struct folder *folder);
 struct error *folder_take_error(struct folder *folder);
 
+/** Tell live readers that no event before this time is still to come. */
 void folder_mark_complete(struct folder *folder, uint64_t time_ns);
 
-/** Says each distinct thing once, here and wherever the folder goes next. Works on a full disk. */
+/** Add a warning to this trace and to later chunks, unless it is a repeat. Works on a full disk. */
 void folder_warn(struct folder *folder, const char *format, ...) PRINTF_LIKE(2, 3);
-/** Of what is being written now, and nothing later. */
+/** Add a warning to this chunk or snapshot alone. */
 void folder_note(struct folder *folder, const char *line);
 const string_vector *folder_warnings(const struct folder *folder);
 
@@ -80,5 +77,5 @@ void folder_miss(struct folder *folder, const char *source, pid_t pid, const cha
 		 const char *format, ...) PRINTF_LIKE(5, 6);
 /** Say in the coverage why a source is not on at all. */
 void folder_leave_out(struct folder *folder, const char *source, const char *reason);
-/** All that those two were given. */
+/** All that folder_miss() and folder_leave_out() were given. */
 const struct coverage *folder_misses(const struct folder *folder);

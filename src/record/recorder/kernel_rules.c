@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 
 /* Each attachment holds one or two descriptors, and the usual soft limit is 1024. */
-#define MANY_CHOICES 256
+#define MANY_MATCHES 256
 
 static const char *const syscall_programs[] = { "syscall_exec", "syscall_exit", "syscall_enter" };
 
@@ -19,7 +19,7 @@ struct kernel_rules {
 	struct probes *probes;
 	struct kernel_events *events;
 	struct bpf_link *syscall_links[ARRAY_SIZE(syscall_programs)];
-	int io_uring_link;	 /* while there are those; else -1 */
+	int io_uring_link;	 /* attached along with those links; else -1 */
 	uint32_t attached_limit; /* no class from here on has been attached */
 	/* These two are by class. */
 	struct attachment attachments[KERNEL_CLASS_LIMIT];
@@ -57,8 +57,8 @@ static struct error *match_function(struct kernel_events *events, const struct r
 	return kernel_events_probe(events, FROM_KRETPROBE, leave, rule->location, classes);
 }
 
-static struct error *match(struct kernel_rules *rules, const struct rule *rule,
-			   class_vector *classes)
+static struct error *match_rule(struct kernel_rules *rules, const struct rule *rule,
+				class_vector *classes)
 {
 	if (rule->kind == RULE_SYSCALL)
 		return syscall_match(rule->pattern, &rule->exclusions, classes);
@@ -80,33 +80,35 @@ static struct error *match(struct kernel_rules *rules, const struct rule *rule,
 }
 
 /* One odd tracepoint among the many that a wildcard takes is left out, with a warning. */
-static struct error *forgive(struct kernel_rules *rules, struct choice choice, struct error *err)
+static struct error *skip_if_wildcard(struct kernel_rules *rules, struct class_match match,
+				      struct error *err)
 {
-	if (!err || choice.rule->kind != RULE_TRACEPOINT || !strchr(choice.rule->pattern, '*'))
+	if (!err || match.rule->kind != RULE_TRACEPOINT || !strchr(match.rule->pattern, '*'))
 		return err;
-	folder_warn(rules->source->folder, "left out of '%s': %s", choice.rule->pattern,
+	folder_warn(rules->source->folder, "left out of '%s': %s", match.rule->pattern,
 		    err->message);
-	rules->is_left_out[choice.class_id] = true;
+	rules->is_left_out[match.class_id] = true;
 	error_free(err);
 	return NULL;
 }
 
-struct error *kernel_rules_choose(struct kernel_rules *rules, choice_vector *choices)
+struct error *kernel_rules_match(struct kernel_rules *rules, class_match_vector *matches)
 {
 	vector_foreach(rule, &rules->source->channel->rules) {
 		AUTO_VECTOR class_vector classes = { 0 };
 		if (rule->is_enabled)
-			TRY(match(rules, rule, &classes));
+			TRY(match_rule(rules, rule, &classes));
 		vector_foreach(class_id, &classes) {
-			struct choice choice = { *class_id, rule };
+			struct class_match match = { *class_id, rule };
 			const struct kernel_event *event;
 			if (!strchr(rule->pattern, '*'))
 				rules->is_left_out[*class_id] = false;
 			if (*class_id >= SYSCALL_CLASS_LIMIT && !rules->is_left_out[*class_id])
-				TRY(forgive(rules, choice,
-					    kernel_events_get(rules->events, *class_id, &event)));
+				TRY(skip_if_wildcard(
+					rules, match,
+					kernel_events_get(rules->events, *class_id, &event)));
 			if (!rules->is_left_out[*class_id])
-				vector_push(choices, choice);
+				vector_push(matches, match);
 		}
 	}
 	return NULL;
@@ -127,15 +129,15 @@ static const char *covered_name(struct kernel_rules *rules, uint32_t class_id)
 
 void kernel_rules_cover(struct kernel_rules *rules, struct coverage_period *period)
 {
-	AUTO_VECTOR choice_vector choices = { 0 };
+	AUTO_VECTOR class_match_vector matches = { 0 };
 	// Whoever changed the rules has been told of any fault, and the rules before it hold.
-	error_free(kernel_rules_choose(rules, &choices));
+	error_free(kernel_rules_match(rules, &matches));
 	const struct rule *rule = NULL;
 	struct coverage_rule *covered = NULL;
 	bool takes_all_calls = false;
-	vector_foreach(choice, &choices) {
-		if (!covered || choice->rule != rule) {
-			rule = choice->rule;
+	vector_foreach(match, &matches) {
+		if (!covered || match->rule != rule) {
+			rule = match->rule;
 			bool is_of_calls = rule->kind == RULE_SYSCALL;
 			covered = coverage_period_add(period, is_of_calls ? SOURCE_SYSCALLS
 									  : SOURCE_KERNEL);
@@ -145,22 +147,22 @@ void kernel_rules_cover(struct kernel_rules *rules, struct coverage_period *peri
 			if (takes_all_calls)
 				vector_push(&covered->names, "*");
 		}
-		const char *name = takes_all_calls ? NULL : covered_name(rules, choice->class_id);
+		const char *name = takes_all_calls ? NULL : covered_name(rules, match->class_id);
 		if (name)
 			vector_push(&covered->names, name);
 	}
 }
 
-static struct error *load_programs(struct kernel_rules *rules, const choice_vector *choices)
+static struct error *load_programs(struct kernel_rules *rules, const class_match_vector *matches)
 {
 	AUTO_VECTOR string_vector names = { 0 };
 	bool has_syscalls = false;
-	vector_foreach(choice, choices) {
+	vector_foreach(match, matches) {
 		const struct kernel_event *event;
-		if (choice->class_id < SYSCALL_CLASS_LIMIT) {
+		if (match->class_id < SYSCALL_CLASS_LIMIT) {
 			has_syscalls = true;
-		} else if (!rules->attachments[choice->class_id].is_enabled) {
-			TRY(kernel_events_get(rules->events, choice->class_id, &event));
+		} else if (!rules->attachments[match->class_id].is_enabled) {
+			TRY(kernel_events_get(rules->events, match->class_id, &event));
 			attachment_list_programs(rules->probes, event, &names);
 		}
 	}
@@ -170,17 +172,17 @@ static struct error *load_programs(struct kernel_rules *rules, const choice_vect
 		vector_push(&names, IO_URING_PROGRAM);
 
 	struct rlimit files;
-	if (names.count > MANY_CHOICES && getrlimit(RLIMIT_NOFILE, &files) == 0)
+	if (names.count > MANY_MATCHES && getrlimit(RLIMIT_NOFILE, &files) == 0)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	return probes_load(rules->probes, &names);
 }
 
-static struct error *apply_syscalls(struct kernel_rules *rules, const bool *is_chosen)
+static struct error *apply_syscalls(struct kernel_rules *rules, const bool *is_matched)
 {
 	bool has_any = false;
 	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++) {
 		volatile uint8_t *flags = &probes_control(rules->probes)->syscall_rules[slot].flags;
-		bool is_traced = is_chosen[SYSCALL_CLASS(slot, 0)];
+		bool is_traced = is_matched[SYSCALL_CLASS(slot, 0)];
 		*flags = is_traced ? *flags | SYSCALL_TRACED : *flags & ~SYSCALL_TRACED;
 		has_any |= is_traced;
 	}
@@ -198,13 +200,13 @@ static struct error *apply_syscalls(struct kernel_rules *rules, const bool *is_c
 	return NULL;
 }
 
-static struct error *attach(struct kernel_rules *rules, struct choice choice)
+static struct error *attach(struct kernel_rules *rules, struct class_match match)
 {
 	const struct kernel_event *event;
-	TRY(kernel_events_get(rules->events, choice.class_id, &event));
-	TRY(attachment_enable(&rules->attachments[choice.class_id], rules->probes, event));
-	drain_declare(rules->source->drain, choice.class_id);
-	rules->attached_limit = MAX(rules->attached_limit, choice.class_id + 1);
+	TRY(kernel_events_get(rules->events, match.class_id, &event));
+	TRY(attachment_enable(&rules->attachments[match.class_id], rules->probes, event));
+	drain_declare(rules->source->drain, match.class_id);
+	rules->attached_limit = MAX(rules->attached_limit, match.class_id + 1);
 	const struct kernel_settings *settings = probes_settings(rules->probes);
 	if (event->origin != FROM_BUILTIN && settings->traces_all &&
 	    !settings->preempt_count.distance)
@@ -221,32 +223,35 @@ static struct error *attach(struct kernel_rules *rules, struct choice choice)
 	return NULL;
 }
 
-/* While a tracepoint had its program but not its audit, runs piled up that would hide losses. */
+/*
+ * An audit counts the hits for which a tracepoint's program did not run. It is attached after that
+ * program, so runs from between the two must be forgotten, or they would hide as many losses.
+ */
 static void restart_audit(struct probes *probes)
 {
 	for (uint32_t cpu = 0; cpu < probes_settings(probes)->cpu_count; cpu++)
 		__atomic_store_n(&probes_ring(probes, cpu)->unaudited_runs, 0, __ATOMIC_RELAXED);
 }
 
-struct error *kernel_rules_apply(struct kernel_rules *rules, const choice_vector *choices)
+struct error *kernel_rules_apply(struct kernel_rules *rules, const class_match_vector *matches)
 {
-	AUTO_FREE bool *is_chosen = xcalloc(KERNEL_CLASS_LIMIT, sizeof(bool));
-	vector_foreach(choice, choices)
-		is_chosen[choice->class_id] = true;
-	TRY(load_programs(rules, choices));
-	TRY(apply_syscalls(rules, is_chosen));
+	AUTO_FREE bool *is_matched = xcalloc(KERNEL_CLASS_LIMIT, sizeof(bool));
+	vector_foreach(match, matches)
+		is_matched[match->class_id] = true;
+	TRY(load_programs(rules, matches));
+	TRY(apply_syscalls(rules, is_matched));
 
 	bool has_changed = false;
 	for (uint32_t class_id = SYSCALL_CLASS_LIMIT; class_id < KERNEL_CLASS_LIMIT; class_id++) {
-		if (rules->attachments[class_id].is_enabled && !is_chosen[class_id]) {
+		if (rules->attachments[class_id].is_enabled && !is_matched[class_id]) {
 			attachment_disable(&rules->attachments[class_id], rules->probes);
 			has_changed = true;
 		}
 	}
-	vector_foreach(choice, choices) {
-		if (choice->class_id >= SYSCALL_CLASS_LIMIT &&
-		    !rules->attachments[choice->class_id].is_enabled) {
-			TRY(forgive(rules, *choice, attach(rules, *choice)));
+	vector_foreach(match, matches) {
+		if (match->class_id >= SYSCALL_CLASS_LIMIT &&
+		    !rules->attachments[match->class_id].is_enabled) {
+			TRY(skip_if_wildcard(rules, *match, attach(rules, *match)));
 			has_changed = true;
 		}
 	}

@@ -1,4 +1,7 @@
-/* The kernel's events for one channel. */
+/*
+ * The kernel as the source of one channel. BPF programs (record/kernel/) write a ring for each CPU;
+ * this file loads them as the rules change, counts what they missed, and gives the drain its hooks.
+ */
 #include "base/format/units.h"
 #include "base/os/clock.h"
 #include "record/kernel/counters.h"
@@ -22,10 +25,10 @@ struct kernel_source {
 	struct probes *probes;
 	struct kernel_events *events;
 	struct kernel_rules *rules;
-	struct kernel_screen *screen; /* NULL while there are no filters */
+	struct kernel_filter *filter; /* NULL while there are no filters */
 	uint64_t seen_misses, counted_misses;
 	struct late_strings late;
-	uint8_t mended[COUNTER_LIMIT * sizeof(uint64_t) + sizeof(struct completed_entry)]
+	uint8_t repaired[COUNTER_LIMIT * sizeof(uint64_t) + sizeof(struct completed_entry)]
 		__attribute__((aligned(8)));
 };
 
@@ -35,13 +38,14 @@ static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct
 				      type);
 }
 
-static enum mending mend(void *owner, struct raw_event *record, bool can_wait)
+/* BPF cannot read a string whose page is not resident, so it is put into the entry afterwards. */
+static enum repair_outcome repair(void *owner, struct raw_event *record, bool can_wait)
 {
 	struct kernel_source *kernel = owner;
 	size_t prefix_size = kernel->contexts.prefix_size;
 	uint32_t slot = SYSCALL_SLOT(record->class_id);
 	if (record->class_id >= SYSCALL_CLASS_LIMIT)
-		return MENDING_IMPOSSIBLE;
+		return REPAIR_IMPOSSIBLE;
 	struct unread_call call = {
 		.entry = (const struct syscall_entry *)(record->body + prefix_size),
 		.rule = &probes_control(kernel->probes)->syscall_rules[slot],
@@ -50,7 +54,7 @@ static enum mending mend(void *owner, struct raw_event *record, bool can_wait)
 	};
 	if (!late_strings_from_exit(kernel->probes, &call, &kernel->late)) {
 		if (can_wait && monotonic_ns() - record->time < LATE_STRINGS_WAIT_NS)
-			return MENDING_LATER;
+			return REPAIR_LATER;
 		// In a snapshot the call may be long past, and that memory hold something else.
 		kernel->late = (struct late_strings){ 0 };
 		bool was_read = kernel->source.session->mode != MODE_SNAPSHOT &&
@@ -60,18 +64,18 @@ static enum mending mend(void *owner, struct raw_event *record, bool can_wait)
 				    "a string passed to %s could not be read, and is shown empty",
 				    syscall_name(slot));
 	}
-	struct completed_entry *entry = mempcpy(kernel->mended, record->body, prefix_size);
+	struct completed_entry *entry = mempcpy(kernel->repaired, record->body, prefix_size);
 	record->body_size = prefix_size + late_strings_insert(&call, &kernel->late, entry);
-	record->body = kernel->mended;
-	return MENDING_DONE;
+	record->body = kernel->repaired;
+	return REPAIR_DONE;
 }
 
-static bool screen(void *owner, const struct raw_event *event)
+static bool passes_filter(void *owner, const struct raw_event *event)
 {
-	return kernel_screen_passes(((struct kernel_source *)owner)->screen, event);
+	return kernel_filter_passes(((struct kernel_source *)owner)->filter, event);
 }
 
-static void tell_of_unseen(const struct kernel_source *kernel)
+static void report_unseen_io(const struct kernel_source *kernel)
 {
 	struct folder *folder = kernel->source.folder;
 	AUTO_VECTOR unseen_io_vector found = { 0 };
@@ -83,7 +87,7 @@ static void tell_of_unseen(const struct kernel_source *kernel)
 }
 
 /* Programs stay attached during a pause, and what they miss then is no loss. */
-static uint64_t tend(struct source *source)
+static uint64_t maintain(struct source *source)
 {
 	struct kernel_source *kernel = (struct kernel_source *)source;
 	uint64_t misses =
@@ -96,7 +100,7 @@ static uint64_t tend(struct source *source)
 		folder_warn(source->folder,
 			    "the kernel skipped probes that interrupted one another; "
 			    "these count as lost, and larger buffers will not help");
-	tell_of_unseen(kernel);
+	report_unseen_io(kernel);
 	return kernel->counted_misses;
 }
 
@@ -110,16 +114,16 @@ static void widen_identity(struct kernel_source *kernel, size_t needed)
 					   : IDENTITY_WHOLE;
 }
 
-static struct error *update_screen(struct kernel_source *kernel, const choice_vector *choices)
+static struct error *update_filter(struct kernel_source *kernel, const class_match_vector *matches)
 {
-	struct kernel_screen *fresh;
-	TRY(kernel_screen_new(choices, kernel->events, kernel->contexts.prefix_size, &fresh));
-	auto_kernel_screen_free(&kernel->screen);
-	kernel->screen = fresh;
-	drain_set_screening(kernel->source.drain, kernel->screen);
-	if (kernel->screen)
-		widen_identity(kernel, kernel_screen_identity_size(kernel->screen));
-	if (kernel->screen && kernel_screen_is_closed(kernel->screen))
+	struct kernel_filter *fresh;
+	TRY(kernel_filter_new(matches, kernel->events, kernel->contexts.prefix_size, &fresh));
+	auto_kernel_filter_free(&kernel->filter);
+	kernel->filter = fresh;
+	drain_set_filtering(kernel->source.drain, kernel->filter);
+	if (kernel->filter)
+		widen_identity(kernel, kernel_filter_identity_size(kernel->filter));
+	if (kernel->filter && kernel_filter_rejects_all(kernel->filter))
 		folder_warn(kernel->source.folder,
 			    "no kernel event has every field that its filter "
 			    "names, so the filter lets none through");
@@ -139,7 +143,7 @@ static struct error *update_trackers(struct kernel_source *kernel)
 
 static void set_active(struct kernel_source *kernel, bool is_active)
 {
-	tend(&kernel->source);
+	maintain(&kernel->source);
 	__atomic_store_n(&probes_control(kernel->probes)->is_active, is_active, __ATOMIC_SEQ_CST);
 }
 
@@ -148,11 +152,11 @@ static struct error *update(struct source *source)
 	struct kernel_source *kernel = (struct kernel_source *)source;
 	if (!source->is_active)
 		set_active(kernel, false);
-	AUTO_VECTOR choice_vector choices = { 0 };
-	TRY(kernel_rules_choose(kernel->rules, &choices));
-	TRY(update_screen(kernel, &choices));
+	AUTO_VECTOR class_match_vector matches = { 0 };
+	TRY(kernel_rules_match(kernel->rules, &matches));
+	TRY(update_filter(kernel, &matches));
 	TRY(update_trackers(kernel));
-	TRY(kernel_rules_apply(kernel->rules, &choices));
+	TRY(kernel_rules_apply(kernel->rules, &matches));
 	set_active(kernel, source->is_active);
 	return NULL;
 }
@@ -204,7 +208,7 @@ static struct error *review(struct source *source)
 static void close_source(struct source *source)
 {
 	struct kernel_source *kernel = (struct kernel_source *)source;
-	auto_kernel_screen_free(&kernel->screen);
+	auto_kernel_filter_free(&kernel->filter);
 	if (kernel->rules) {
 		set_active(kernel, false);
 		kernel_rules_free(kernel->rules);
@@ -215,7 +219,7 @@ static void close_source(struct source *source)
 }
 
 /* To a plain list of a command's system calls, a state dump would only add noise. */
-static struct error *meet_child(struct source *source, pid_t child)
+static struct error *attach_child(struct source *source, pid_t child)
 {
 	(void)child;
 	bool has_tracepoints = false;
@@ -229,11 +233,11 @@ static struct error *meet_child(struct source *source, pid_t child)
 static const struct source_operations operations = {
 	.update = update,
 	.cover = cover,
-	.tend = tend,
+	.maintain = maintain,
 	.dump_state = dump_state,
 	.review = review,
 	.close = close_source,
-	.meet_child = meet_child,
+	.attach_child = attach_child,
 };
 
 static struct error *open_trace(struct folder *folder, struct trace_writer **out)
@@ -297,8 +301,8 @@ struct error *kernel_source_open(const struct session_config *session,
 		.class_limit = KERNEL_CLASS_LIMIT,
 		.owner = kernel,
 		.describe = describe,
-		.mend = mend,
-		.screen = screen,
+		.repair = repair,
+		.filter = passes_filter,
 	};
 	TRY(open_trace(folder, &drain.trace));
 	source->drain = drain_new(&drain);

@@ -11,14 +11,17 @@
 #define IDLE_POLL_NS (10 * NS_PER_MS)
 #define FLUSH_INTERVAL_NS (100 * NS_PER_MS)
 
-/* Far more than a commit takes to become visible, or than calibration can be out. */
+/*
+ * A trace is declared complete up to this long before a poll began. That is far more than a commit
+ * takes to become visible, and than the error in converting its time.
+ */
 #define COMPLETENESS_MARGIN_NS NS_PER_MS
 
 /* How many times to come back for kernel writers that were part way through. */
 #define LAST_PASS_TRIES 1000
 
-/* A channel, and where its events come from: the kernel, a collector, or one hub. */
-struct outlet {
+/* A source that has been opened, or tried: for the kernel, a collector, or one hub. */
+struct source_entry {
 	const struct channel *channel;
 	const struct hub_link *hub;
 	struct source *source; /* NULL if it was left out */
@@ -29,7 +32,7 @@ struct recorder {
 	struct folder *folder;
 	struct consumers *consumers;
 	struct hub_set hubs;
-	VECTOR(struct outlet) outlets;
+	VECTOR(struct source_entry) entries;
 	bool is_started, has_child;
 	bool has_rotated;
 	uint64_t poll_ns;
@@ -38,15 +41,15 @@ struct recorder {
 	struct drain_pass passes[CONSUMER_LIMIT];
 };
 
-#define for_each_source(source, recorder)             \
-	vector_foreach(outlet_, &(recorder)->outlets) \
-		for (struct source *source = outlet_->source; source; source = NULL)
+#define for_each_source(source, recorder)            \
+	vector_foreach(entry_, &(recorder)->entries) \
+		for (struct source *source = entry_->source; source; source = NULL)
 
-static bool has_outlet(const struct recorder *recorder, const struct channel *channel,
-		       const struct hub_link *hub)
+static bool has_entry(const struct recorder *recorder, const struct channel *channel,
+		      const struct hub_link *hub)
 {
-	vector_foreach(outlet, &recorder->outlets)
-		if (outlet->channel == channel && outlet->hub == hub)
+	vector_foreach(entry, &recorder->entries)
+		if (entry->channel == channel && entry->hub == hub)
 			return true;
 	return false;
 }
@@ -65,20 +68,20 @@ void source_leave_out(const struct session_config *session, struct folder *folde
 				 why->message);
 }
 
-static struct error *open_outlet(struct recorder *recorder, const struct channel *channel,
+static struct error *open_source(struct recorder *recorder, const struct channel *channel,
 				 struct hub_link *hub)
 {
 	const struct session_config *session = recorder->session;
-	struct outlet outlet = { .channel = channel, .hub = hub };
-	if (has_outlet(recorder, channel, hub))
+	struct source_entry entry = { .channel = channel, .hub = hub };
+	if (has_entry(recorder, channel, hub))
 		return NULL;
 	AUTO(error_free)
 	struct error *err =
-		hub ? user_source_open(session, channel, recorder->folder, hub, &outlet.source)
+		hub ? user_source_open(session, channel, recorder->folder, hub, &entry.source)
 		: channel->instrument
 			? collector_source_open(session, channel, recorder->folder, &recorder->hubs,
-						&outlet.source)
-			: kernel_source_open(session, channel, recorder->folder, &outlet.source);
+						&entry.source)
+			: kernel_source_open(session, channel, recorder->folder, &entry.source);
 	if (err && !hub && channel->is_implied && (err->kind == ERROR_OS || channel->instrument))
 		source_leave_out(session, recorder->folder, channel, err);
 	else if (err && hub && hub->owner != geteuid())
@@ -86,7 +89,7 @@ static struct error *open_outlet(struct recorder *recorder, const struct channel
 			    "the programs of user %u are left out: %s", hub->owner, err->message);
 	else if (err)
 		return TAKE(err);
-	vector_push(&recorder->outlets, outlet);
+	vector_push(&recorder->entries, entry);
 	return NULL;
 }
 
@@ -102,16 +105,16 @@ static struct error *find_hubs(struct recorder *recorder)
 	return NULL;
 }
 
-static struct error *open_outlets(struct recorder *recorder)
+static struct error *open_sources(struct recorder *recorder)
 {
 	vector_foreach(channel, &recorder->session->channels) {
 		if ((*channel)->domain == DOMAIN_KERNEL || (*channel)->instrument) {
-			TRY(open_outlet(recorder, *channel, NULL));
+			TRY(open_source(recorder, *channel, NULL));
 			continue;
 		}
 		TRY(find_hubs(recorder));
 		vector_foreach(hub, &recorder->hubs.links)
-			TRY(open_outlet(recorder, *channel, *hub));
+			TRY(open_source(recorder, *channel, *hub));
 	}
 	return NULL;
 }
@@ -167,7 +170,7 @@ static void update_coverage(struct recorder *recorder)
 
 struct error *recorder_update(struct recorder *recorder)
 {
-	struct error *err = open_outlets(recorder);
+	struct error *err = open_sources(recorder);
 	for_each_source(source, recorder)
 		err = error_first(err, update_source(recorder, source));
 	update_coverage(recorder);
@@ -200,7 +203,7 @@ void recorder_close(struct recorder *recorder)
 		consumers_stop(recorder->consumers);
 	for_each_source(source, recorder)
 		source_close(source);
-	vector_fini(&recorder->outlets);
+	vector_fini(&recorder->entries);
 	hub_set_fini(&recorder->hubs);
 	folder_free(recorder->folder);
 	free(recorder);
@@ -227,7 +230,7 @@ static void read_part(void *context, uint32_t part)
 	for_each_source(source, recorder) {
 		struct drain_pass uncounted = recorder->passes[part];
 		drain_read(source->drain,
-			   source->is_unhurried ? &uncounted : &recorder->passes[part]);
+			   source->allows_slow_polls ? &uncounted : &recorder->passes[part]);
 	}
 }
 
@@ -265,7 +268,7 @@ static void flush_sources(struct recorder *recorder, uint64_t now_ns, uint64_t c
 	for_each_source(source, recorder) {
 		if (!now_ns || now_ns - source->flushed_ns >=
 				       (source->channel->flush_interval_ns ?: FLUSH_INTERVAL_NS)) {
-			uint64_t unplaced_lost = source->operations->tend(source);
+			uint64_t unplaced_lost = source->operations->maintain(source);
 			if (recorder->session->mode != MODE_SNAPSHOT)
 				drain_flush(source->drain, complete_ns, unplaced_lost);
 			source->flushed_ns = now_ns ?: complete_ns;
@@ -315,12 +318,13 @@ static void check_spool(struct recorder *recorder)
 			      recorder_totals(recorder, NULL).bytes);
 	recorder->spool_was_full |= recorder->is_spool_full;
 	for_each_source(source, recorder)
-		source->is_held_up = recorder->is_spool_full && source->channel->waits_unasked;
+		source->is_output_full =
+			recorder->is_spool_full && source->channel->blocks_by_default;
 }
 
 struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns)
 {
-	if (hub_set_has_news(&recorder->hubs))
+	if (hub_set_has_changed(&recorder->hubs))
 		TRY(recorder_update(recorder));
 	check_spool(recorder);
 	if (!recorder->is_spool_full)
@@ -351,11 +355,11 @@ struct error *recorder_start(struct recorder *recorder)
 	return err ? error_first(err, recorder_stop(recorder)) : NULL;
 }
 
-struct error *recorder_meet_child(struct recorder *recorder, pid_t child)
+struct error *recorder_attach_child(struct recorder *recorder, pid_t child)
 {
 	for_each_source(source, recorder)
-		if (source->operations->meet_child)
-			TRY(source->operations->meet_child(source, child));
+		if (source->operations->attach_child)
+			TRY(source->operations->attach_child(source, child));
 	recorder->has_child = true;
 	update_coverage(recorder);
 	return NULL;
@@ -439,7 +443,8 @@ struct error *recorder_snapshot(struct recorder *recorder, const struct snapshot
 
 	bool is_whole = true;
 	for_each_source(source, recorder) {
-		uint64_t unplaced_lost = source->operations->tend(source), now_ns = monotonic_ns();
+		uint64_t unplaced_lost = source->operations->maintain(source),
+			 now_ns = monotonic_ns();
 		is_whole &= drain_copy(source->drain, &window);
 		source->operations->dump_state(source);
 		drain_flush(source->drain, MIN(now_ns, window.end_ns ?: UINT64_MAX), unplaced_lost);

@@ -1,7 +1,11 @@
 /*
- * The one writer of a session's trace: moves the events of every channel from its rings to a
- * folder. One thread makes all the calls on all the recorders of a process, and lives as long as
- * they do.
+ * A recorder is the one writer of a session's trace. It has a source for each channel (source.h),
+ * which fills rings, and a drain for each source (drain/drain.h), which turns the rings' records
+ * into CTF streams in the trace's folder (folder.h). What to record comes from a config (config.h).
+ *
+ * It has no loop of its own: `record` and the daemon call recorder_poll() every few milliseconds.
+ * One thread makes all the calls on all the recorders of a process, and must live as long as they
+ * do, because the kernel tells programs of that thread's death.
  */
 #pragma once
 
@@ -23,9 +27,8 @@ struct error *recorder_update(struct recorder *recorder);
 
 struct error *recorder_start(struct recorder *recorder);
 
-/** For SCOPE_CHILDREN: dump the state of a child that has yet to call exec, and start collectors.
- */
-struct error *recorder_meet_child(struct recorder *recorder, pid_t child);
+/** For SCOPE_CHILDREN, before the child calls exec: dump its state, and start the collectors. */
+struct error *recorder_attach_child(struct recorder *recorder, pid_t child);
 
 /** Pause. In normal mode everything recorded so far is in the files on return. */
 struct error *recorder_stop(struct recorder *recorder);
@@ -60,7 +63,7 @@ struct error *recorder_snapshot(struct recorder *recorder, const struct snapshot
 /** Remove the trace, when there turned out to be nothing to record. */
 void recorder_discard(struct recorder *recorder);
 
-/** What tells this recorder's files from others: its id, and its folder unless it has none. */
+/** Its random id, and its folder, which is NULL while it writes nothing. */
 const char *recorder_id(const struct recorder *recorder);
 const char *recorder_path(const struct recorder *recorder);
 

@@ -61,7 +61,7 @@ static void read_what_is_left(struct source *source, struct hub_channel *channel
 	drain_flush(source->drain, monotonic_ns(), channel->link->hub->slots[channel->slot].lost);
 }
 
-/* What such a folder holds is all in the rings still, and would be there twice. */
+/* A recovery that was killed leaves a folder whose events are all still in the rings. */
 static bool is_from_killed_recovery(const char *folder, const struct channel_file *file)
 {
 	struct stat status;
@@ -96,8 +96,8 @@ static struct error *recover(struct arena *arena, struct hub_channel *channel, s
 	for (const char *context;
 	     cursor_remaining(&label->contexts) && (context = cursor_string(&label->contexts));)
 		vector_push(&config->contexts, context);
-	session->mode =
-		MODE_SNAPSHOT; // so that nothing in the rings is marked as saved before it is
+	// In this mode nothing in the rings is marked as saved, so a recovery can be repeated.
+	session->mode = MODE_SNAPSHOT;
 
 	struct folder *folder = folder_new(label->session);
 	struct source *source = NULL;

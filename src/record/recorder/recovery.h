@@ -1,4 +1,9 @@
-/* Saving what the rings of a recorder that died still hold. */
+/*
+ * Saving what the rings of a dead recorder still hold. A channel's rings are a file in shared
+ * memory, so they outlive their recorder. The file has a label that names the session and its
+ * folder, and each ring has a journal that says how much of it was written out. Such a channel is
+ * called abandoned.
+ */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,8 @@
-/* A source is what fills one channel's rings: the kernel, or the programs that share a hub. */
+/*
+ * A source is what fills one channel's rings. There are three kinds: the kernel (kernel_source.c),
+ * the programs that share a hub (user/), and an instrument's collector (collector_source.c). The
+ * recorder drives them all through one table of operations, and reads their rings with a drain.
+ */
 #pragma once
 
 #include "record/recorder/config.h"
@@ -11,11 +15,9 @@ struct source_operations {
 	struct error *(*update)(struct source *source);
 	/** While it is active: add what it records to the period, with new strings in the arena. */
 	void (*cover)(struct source *source, struct arena *arena, struct coverage_period *period);
-	/** Housekeeping before each flush. Returns the running total of losses that no ring
-	 * counted. */
-	uint64_t (*tend)(struct source *source);
-	/** Describe the present, with drain_inject(): at each start, and in each chunk or snapshot.
-	 */
+	/** Runs before each flush. Returns the running total of losses that no ring counted. */
+	uint64_t (*maintain)(struct source *source);
+	/** Write the state dump with drain_inject(), at each start, chunk and snapshot. */
 	void (*dump_state)(struct source *source);
 	/** After the last flush, warn of what the user should know, or fail. May be NULL. */
 	struct error *(*review)(struct source *source);
@@ -24,7 +26,7 @@ struct source_operations {
 	/** For a source that fills its own rings: do so, before they are read. May be NULL. */
 	void (*fill)(struct source *source);
 	/** The command has been forked, and has yet to call exec. May be NULL. */
-	struct error *(*meet_child)(struct source *source, pid_t child);
+	struct error *(*attach_child)(struct source *source, pid_t child);
 };
 
 /* The first member of each kind of source. It opens inactive, and is then updated. */
@@ -34,10 +36,10 @@ struct source {
 	const struct channel *channel;
 	struct folder *folder;
 	struct drain *drain;
-	bool is_active;	   /* the session is started and the channel is enabled */
-	bool has_siblings; /* the channel has other sources, in other users' hubs */
-	bool is_unhurried; /* its events do not make the recorder poll more often */
-	bool is_held_up;   /* by a full spool, for which its writers are not to wait */
+	bool is_active;		/* the session is started and the channel is enabled */
+	bool has_siblings;	/* the channel has other sources, in other users' hubs */
+	bool allows_slow_polls; /* its events do not make the recorder poll faster */
+	bool is_output_full;	/* the spool is full, and its writers are not to wait for that */
 	uint64_t flushed_ns;
 	uint64_t complete_ns; /* its streams have everything up to here */
 };

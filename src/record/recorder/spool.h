@@ -1,7 +1,7 @@
 /*
- * The folder of a trace that is being streamed. The agent frees what has been delivered, and leaves
- * holes. While the rest is over a limit the recorder leaves its rings alone, so they fill and count
- * their loss as they do behind a slow disk.
+ * A spool is the host's folder of a trace that is being streamed to another machine. The agent
+ * frees what has been delivered by punching holes in the files. While the rest is over a limit, the
+ * recorder stops draining, so its rings fill and count their loss as they do behind a slow disk.
  */
 #pragma once
 
@@ -9,15 +9,15 @@
 #include <stdint.h>
 
 #define SPOOL_DEFAULT (256U << 20)
-#define SPOOL_LEAST (64U << 10)
+#define SPOOL_MIN (64U << 10)
 
-/** After a spool's path: the file in which `record` leaves its totals, as JSON. */
+/** The suffix of the file, beside a spool's trace, in which `record` leaves its totals as JSON. */
 #define SPOOL_TOTALS ".totals"
 
-/** Zero it to start. */
+/** What is known of how full a spool is. It starts zeroed. */
 struct spool_gauge {
-	uint64_t held;	  /* when last measured */
-	uint64_t written; /* by then */
+	uint64_t held;	  /* the bytes in it when it was last measured */
+	uint64_t written; /* the bytes that had been written by then */
 };
 
 /** `written` is the running total of the trace's bytes. Looks at the disk only when it must. */

@@ -6,8 +6,8 @@
 
 #define ROUND_TRIPS 16
 #define SAMPLING_NS (20 * NS_PER_MS)
-#define LEAST_INTERVAL_NS (200 * NS_PER_MS)
-#define MOST_INTERVAL_NS (16 * NS_PER_SEC)
+#define MIN_INTERVAL_NS (200 * NS_PER_MS)
+#define MAX_INTERVAL_NS (16 * NS_PER_SEC)
 #define FITTED_SAMPLES 16
 
 /* What quartz does. Until the samples say more, the drift is taken to be near 0 by this much. */
@@ -45,8 +45,8 @@ uint64_t clock_interval_ns(const knot_vector *knots)
 	const struct clock_sample *last = &knots->items[knots->count - 1].sample;
 	uint64_t age_ns = last->cycles - knots->items[0].sample.cycles;
 	// On a slow link, measuring must leave time for the trace.
-	uint64_t least_ns = MAX(LEAST_INTERVAL_NS, 40 * MIN((uint64_t)last->error_ns, NS_PER_SEC));
-	return MIN(MAX(age_ns / 8, least_ns), MOST_INTERVAL_NS);
+	uint64_t least_ns = MAX(MIN_INTERVAL_NS, 40 * MIN((uint64_t)last->error_ns, NS_PER_SEC));
+	return MIN(MAX(age_ns / 8, least_ns), MAX_INTERVAL_NS);
 }
 
 /* In nanoseconds from a sample's own cycles and offset, which keeps doubles exact enough. */

@@ -1,4 +1,9 @@
-/* Measuring a host's clock against ours, and steering a trace's alignment by that. */
+/*
+ * Aligning a host's trace with our clock. A sample is the offset between the two clocks, measured
+ * by a round trip. The alignment is a line in pieces, with a knot where each begins. A live trace
+ * may already have been shown, so a new knot never moves earlier times: it only changes the slope
+ * from there on.
+ */
 #pragma once
 
 #include "record/remote/link.h"

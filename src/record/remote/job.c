@@ -79,13 +79,13 @@ struct error *job_send_file(struct job *job, struct arena *arena, const char *pa
 void job_set_command(struct job *job, bool records, const string_vector *words)
 {
 	job->start = request_on_spool(job, "start-job");
-	job->knows_place = true;
+	job->knows_offsets = true;
 	member_set_text(job->start, "kind", records ? "recording" : "tracelight");
 	member_set_texts(job->start, "arguments", words);
 	member_set_text(job->start, "host", link_host(job->link)->name);
 }
 
-void job_take_up(struct job *job, struct transfer *transfer)
+void job_resume(struct job *job, struct transfer *transfer)
 {
 	job->transfer = transfer;
 	job->spool = xstrdup(member_text(transfer_state(transfer)->source, "spool") ?: "");
@@ -115,7 +115,7 @@ static struct error *show_output(struct job *job, const struct wire_frame *resul
 		if (size > result->payload.length - at)
 			return error_new(ERROR_CORRUPT, "%s: the agent sent less than it announced",
 					 link_host(job->link)->name);
-		if (job->knows_place && offset > job->output_ends[which] && job->retries.notify)
+		if (job->knows_offsets && offset > job->output_ends[which] && job->retries.notify)
 			job->retries.notify(
 				"%s: %s of the command's %s went by unread, and is lost",
 				link_host(job->link)->name,
@@ -140,7 +140,7 @@ static struct error *exchange(struct job *job, bool may_wait)
 	member_set_flag(request, "close", !job->takes_input);
 	member_set_number(request, "wait_ms", !may_wait ? 0 : job->input.length ? 1 : WAIT_MS);
 
-	bool passes_signal = job->knows_place && job->signals->count > job->signals_sent;
+	bool passes_signal = job->knows_offsets && job->signals->count > job->signals_sent;
 	bool ends_it = !passes_signal && job->output_is_closed && !job->has_told_closed;
 	if (passes_signal || ends_it) {
 		int next = job->signals
@@ -157,14 +157,14 @@ static struct error *exchange(struct job *job, bool may_wait)
 	text_drop(&job->input, MIN(input_end - job->input_start, job->input.length));
 	job->input_start = input_end;
 	TRY(show_output(job, &result));
-	job->knows_place = true;
+	job->knows_offsets = true;
 	job->has_exited = member(result.message, "status");
 	job->status = (int)MIN(member_number(result.message, "status"), 255);
 	return NULL;
 }
 
-/* The keeper goes with a restart of the host, but what is in the spool can still be had. */
-static struct error *hear_from_job(struct job *job, bool may_wait)
+/* A restart of the host ends the job's supervisor, but what is in the spool can still be had. */
+static struct error *poll_job(struct job *job, bool may_wait)
 {
 	struct error *err = exchange(job, may_wait);
 	if (!err || !job->transfer || err->kind != ERROR_FAILED || !link_is_up(job->link))
@@ -183,7 +183,7 @@ static struct error *step(void *context, bool *is_done)
 		json_object_put(TAKE(job->start));
 	}
 	if (!job->has_exited)
-		TRY(hear_from_job(job, !state || !state->is_behind));
+		TRY(poll_job(job, !state || !state->is_behind));
 	if (state)
 		TRY(transfer_step(job->transfer));
 	*is_done = job->has_exited && (!state || state->is_whole);

@@ -11,7 +11,7 @@
 #include <sys/socket.h>
 
 #define POLL_MS 100
-#define SAID_LIMIT 8192
+#define SSH_ERRORS_LIMIT 8192
 #define CHATTER_LIMIT 1000 /* lines that a login script may print before the greeting */
 
 /* No request waits nearly as long at the agent, but a large snapshot takes a while. */
@@ -32,7 +32,7 @@ struct link {
 	/* These belong to the thread that is connecting or reading. */
 	struct ssh ssh;
 	struct wire_parser parser;
-	struct text said; /* the end of ssh's stderr */
+	struct text ssh_errors; /* the end of ssh's stderr */
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t changed;
@@ -62,7 +62,7 @@ static int stop_ssh(struct link *link)
 void link_free(struct link *link)
 {
 	stop_ssh(link);
-	text_fini(&link->said);
+	text_fini(&link->ssh_errors);
 	error_free(link->fault);
 	json_object_put(link->greeting);
 	arena_free(link->arena);
@@ -91,18 +91,18 @@ bool link_is_up(struct link *link)
 	return link->is_up;
 }
 
-char *link_fact(struct link *link, const char *key)
+char *link_greeting_text(struct link *link, const char *key)
 {
 	HOLD(&link->lock);
 	return xstrdup(member_text(link->greeting, key) ?: "");
 }
 
-json_object *link_facts(struct link *link)
+json_object *link_host_info(struct link *link)
 {
 	static const char *const keys[] = { "tracelight", "user", "hostname", "system" };
 	json_object *facts = json_object_new_object();
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		AUTO_FREE char *fact = link_fact(link, keys[i]);
+		AUTO_FREE char *fact = link_greeting_text(link, keys[i]);
 		member_set_text(facts, keys[i], fact);
 	}
 	return facts;
@@ -120,13 +120,14 @@ bool error_is_cut(const struct error *error)
 	return error->kind == ERROR_OS && error->os_errno == ECONNRESET;
 }
 
-static bool hear_ssh(struct link *link)
+static bool read_ssh_errors(struct link *link)
 {
-	char bytes[SAID_LIMIT];
+	char bytes[SSH_ERRORS_LIMIT];
 	ssize_t count = read(link->ssh.errors, bytes, sizeof(bytes));
 	for (ssize_t i = 0; i < count; i++)
-		text_append(&link->said, bytes[i] ? &bytes[i] : " ", 1);
-	text_drop(&link->said, link->said.length - MIN(link->said.length, SAID_LIMIT));
+		text_append(&link->ssh_errors, bytes[i] ? &bytes[i] : " ", 1);
+	text_drop(&link->ssh_errors,
+		  link->ssh_errors.length - MIN(link->ssh_errors.length, SSH_ERRORS_LIMIT));
 	return count > 0;
 }
 
@@ -135,7 +136,7 @@ static struct error *receive_more(struct link *link, uint64_t deadline_ns)
 {
 	struct pollfd watched[] = { { link->ssh.socket, POLLIN, 0 },
 				    { link->ssh.errors, POLLIN, 0 } };
-	while (!(link->options.gives_up && *link->options.gives_up)) {
+	while (!(link->options.is_cancelled && *link->options.is_cancelled)) {
 		if (monotonic_ns() > deadline_ns)
 			return cut_error("the agent does not answer");
 		if (poll(watched, ARRAY_SIZE(watched), POLL_MS) <= 0)
@@ -144,7 +145,7 @@ static struct error *receive_more(struct link *link, uint64_t deadline_ns)
 			return wire_parser_fill(&link->parser, link->ssh.socket)
 				       ? NULL
 				       : cut_error("the connection was lost");
-		if (hear_ssh(link))
+		if (read_ssh_errors(link))
 			return NULL;
 		watched[1].fd = -1;
 	}
@@ -154,15 +155,16 @@ static struct error *receive_more(struct link *link, uint64_t deadline_ns)
 static void answer_sudo(struct link *link, int *times_asked)
 {
 	const struct ssh_options *options = &link->options.ssh;
-	if (!link->host.uses_sudo || !link->said.length || !strstr(link->said.bytes, SUDO_QUESTION))
+	if (!link->host.uses_sudo || !link->ssh_errors.length ||
+	    !strstr(link->ssh_errors.bytes, SUDO_QUESTION))
 		return;
 	AUTO_FREE char *question =
 		xasprintf("%sPassword for sudo on %s: ", (*times_asked)++ ? "That was wrong. " : "",
 			  link->host.name);
-	text_fini(&link->said);
-	text_printf(&link->said, SSH_LOGGED_IN "\n");
+	text_fini(&link->ssh_errors);
+	text_printf(&link->ssh_errors, SSH_LOGGED_IN "\n");
 	AUTO(secret_free)
-	char *answer = options->asks_nothing
+	char *answer = options->never_prompts
 			       ? NULL
 			       : prompt_ask(options->prompt_address ?: getenv(PROMPT_VARIABLE),
 					    NULL, question);
@@ -217,7 +219,7 @@ static struct error *await_greeting(struct link *link, json_object **greeting)
 
 static struct error *greet(struct link *link, json_object **greeting)
 {
-	text_fini(&link->said);
+	text_fini(&link->ssh_errors);
 	TRY(ssh_start(&link->host, &link->options.ssh, &link->ssh));
 	AUTO(error_free) struct error *err = await_greeting(link, greeting);
 	if (!err)
@@ -225,11 +227,11 @@ static struct error *greet(struct link *link, json_object **greeting)
 	// ssh may close its output before it says why.
 	for (int reads = 0; error_is_cut(err) && reads < CHATTER_LIMIT &&
 			    poll(&(struct pollfd){ link->ssh.errors, POLLIN, 0 }, 1, POLL_MS) > 0 &&
-			    hear_ssh(link);
+			    read_ssh_errors(link);
 	     reads++)
 		continue;
 	int status = stop_ssh(link);
-	return error_is_cut(err) ? ssh_explain(&link->host, status, link->said.bytes ?: "")
+	return error_is_cut(err) ? ssh_explain(&link->host, status, link->ssh_errors.bytes ?: "")
 				 : TAKE(err);
 }
 
@@ -294,7 +296,7 @@ static struct error *read_frame(struct link *link, struct wire_frame *frame)
 	}
 }
 
-/* Under the lock, which it lets go meanwhile. Whoever waits reads, for all who wait. */
+/* One waiting thread reads replies for all of them. It releases the lock while it reads. */
 static void read_for_all(struct link *link)
 {
 	AUTO_FRAME struct wire_frame frame = { 0 };

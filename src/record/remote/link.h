@@ -1,6 +1,8 @@
 /*
- * A connection to a host's agent. Any number of threads may put requests at once, and each takes
- * one round trip. It has no thread of its own, so a process may fork and go on with it.
+ * A link is a connection to the agent (agent/agent.h) on a host, which is the machine to be traced.
+ * Any number of threads may send requests at once, and each takes one round trip. It has no thread
+ * of its own, so a process may fork and go on with it. A link that is lost is said to be cut, and
+ * can be connected again.
  */
 #pragma once
 
@@ -12,7 +14,7 @@
 
 struct link_options {
 	struct ssh_options ssh;
-	const atomic_int *gives_up; /* while this is set, waiting cuts the link; or NULL */
+	const atomic_int *is_cancelled; /* while this is set, waiting cuts the link; or NULL */
 };
 
 struct link;
@@ -22,7 +24,7 @@ NEVER_NULL struct link *link_new(const struct host *host, const struct link_opti
 void link_free(struct link *link);
 DEFINE_AUTO(link_free, struct link *)
 
-/** Unless it is up. The error is ERROR_OS if trying again may help. */
+/** Does nothing if it is up. The error is ERROR_OS if trying again may help. */
 struct error *link_connect(struct link *link);
 
 /** After a fork: leave the connection to the other process. */
@@ -36,10 +38,10 @@ const struct host *link_host(const struct link *link);
 struct link_options *link_options(struct link *link);
 
 /** A text of the agent's greeting, such as "tracelight" or "directory"; empty if it had none. */
-NEVER_NULL char *link_fact(struct link *link, const char *key);
+NEVER_NULL char *link_greeting_text(struct link *link, const char *key);
 
-/** What a user would ask of the host: `tracelight`, `user`, `hostname` and `system`. */
-NEVER_NULL json_object *link_facts(struct link *link);
+/** The greeting's `tracelight`, `user`, `hostname` and `system`, as a new object. */
+NEVER_NULL json_object *link_host_info(struct link *link);
 
 /** A new request, for the caller to free. */
 NEVER_NULL json_object *request_for(const char *verb);
@@ -58,5 +60,5 @@ struct error *link_ask(struct link *link, json_object *request, const struct tex
 /** Whether the error says that the connection was lost, so that connecting again may help. */
 bool error_is_cut(const struct error *error);
 
-/** End its job and remove it. If that fails it stays, and `host check` tells of it. */
+/** Remove a spool and end its job. If that fails the spool stays, and `host check` lists it. */
 void spool_drop(struct link *link, const char *spool);

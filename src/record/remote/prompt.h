@@ -13,8 +13,7 @@
 
 #define PROMPT_VARIABLE "TRACELIGHT_ASKPASS"
 
-/** Listen on a new address. Each connection brings one question, as a frame with `question` and
- * perhaps `kind`. */
+/** Listen on a new address. Each connection brings a frame with `question`, and perhaps `kind`. */
 struct error *prompt_listen(char **address, int *listener);
 
 /** Add the `variables` of a child whose questions go to `address`. Adds none if that is NULL. */

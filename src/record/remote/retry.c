@@ -12,12 +12,12 @@
 #define IDLE_POLL_NS (500 * NS_PER_MS)
 
 /* Connections in a row that were cut before one step was through. */
-#define FRUITLESS_LIMIT 10
+#define FAILED_STEP_LIMIT 10
 
 static struct error *pause_for(struct link *link, uint64_t pause_ns)
 {
-	const atomic_int *gives_up = link_options(link)->gives_up;
-	for (uint64_t end_ns = monotonic_ns() + pause_ns; !gives_up || !*gives_up;
+	const atomic_int *is_cancelled = link_options(link)->is_cancelled;
+	for (uint64_t end_ns = monotonic_ns() + pause_ns; !is_cancelled || !*is_cancelled;
 	     usleep(FIRST_PAUSE_NS / NS_PER_US))
 		if (monotonic_ns() >= end_ns)
 			return NULL;
@@ -40,8 +40,7 @@ static struct error *reconnect(struct link *link, const struct retry_policy *pol
 		if (!err && policy->notify)
 			policy->notify("%s: connected again after %s", link_host(link)->name,
 				       format_duration(monotonic_ns() - start_ns).text);
-		if (!err || err->kind != ERROR_OS ||
-		    monotonic_ns() - start_ns > policy->patience_ns)
+		if (!err || err->kind != ERROR_OS || monotonic_ns() - start_ns > policy->timeout_ns)
 			return err;
 		error_free(err);
 		TRY(pause_for(link, pause_ns));
@@ -51,13 +50,13 @@ static struct error *reconnect(struct link *link, const struct retry_policy *pol
 static struct error *retry(struct link *link, const struct retry_policy *policy,
 			   retry_step_fn *step, void *context, int folder)
 {
-	int fruitless = 0;
+	int failures = 0;
 	for (bool is_done = false; !is_done;) {
 		AUTO(error_free) struct error *err = step(context, &is_done);
-		fruitless = err ? fruitless + 1 : 0;
+		failures = err ? failures + 1 : 0;
 		if (!err)
 			continue;
-		if (!error_is_cut(err) || fruitless > FRUITLESS_LIMIT)
+		if (!error_is_cut(err) || failures > FAILED_STEP_LIMIT)
 			return TAKE(err);
 		if (policy->notify)
 			policy->notify("%s; connecting again", err->message);

@@ -57,7 +57,7 @@ static void add_ssh_words(struct arena *arena, const struct host *host,
 	add_option(words, "-o", "LogLevel=ERROR"); // no banner, but every failure
 	add_option(words, "-o", "RemoteCommand=none");
 	add_option(words, "-o", "ClearAllForwardings=yes");
-	if (options->asks_nothing)
+	if (options->never_prompts)
 		add_option(words, "-o", "BatchMode=yes");
 	if (host->skips_key_check) {
 		add_option(words, "-o", "StrictHostKeyChecking=no");

@@ -1,4 +1,7 @@
-/* The process that carries a link: the system's ssh, or for this machine the agent itself. */
+/*
+ * The child process that carries a link on its stdin and stdout: the system's ssh or, for this
+ * machine, the agent itself. What it prints on stderr is used to explain a failure to connect.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -15,7 +18,7 @@
 
 struct ssh_options {
 	const char *prompt_address; /* see prompt.h; NULL leaves questions to the terminal */
-	bool asks_nothing;	    /* fail rather than ask */
+	bool never_prompts;	    /* fail rather than ask */
 };
 
 struct ssh {

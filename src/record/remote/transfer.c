@@ -128,7 +128,7 @@ static uint64_t read_mark(const struct transfer *transfer)
 /* After a restart the host's clock is another, and says nothing of the trace. */
 static bool has_same_clock(const struct transfer *transfer)
 {
-	AUTO_FREE char *boot = link_fact(transfer->link, "boot");
+	AUTO_FREE char *boot = link_greeting_text(transfer->link, "boot");
 	return transfer->clock >= 0 && member_is(transfer->state.source, "boot", boot);
 }
 
@@ -166,7 +166,7 @@ static void take_back(const char *folder, bool made_folder)
 static struct error *write_source(struct link *link, const char *folder, json_object *source)
 {
 	AUTO_JSON json_object *file = json_object_new_object();
-	AUTO_FREE char *boot = link_fact(link, "boot");
+	AUTO_FREE char *boot = link_greeting_text(link, "boot");
 	member_set_number(file, "version", SOURCE_VERSION);
 	member_set_text(file, "host", link_host(link)->name);
 	member_set_text(file, "boot", boot);

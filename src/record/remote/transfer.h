@@ -31,8 +31,7 @@ struct error *transfer_resume(struct link *link, const char *folder, struct tran
 struct error *transfer_redirect(struct link *link, const char *spool, const char *folder,
 				struct transfer **out);
 
-/** Stop waiting for the rest. What has come is then an ordinary trace, which says that it is cut.
- */
+/** Stop waiting for the rest. What has come becomes an ordinary trace, with a warning. */
 struct error *transfer_abandon(const char *folder);
 
 /** Add `root` if it awaits anything, and so the folder of each host in a recording of several. */
@@ -48,7 +47,7 @@ DEFINE_AUTO(transfer_close, struct transfer *)
 /** A descriptor of the folder, which the transfer keeps. */
 int transfer_folder(const struct transfer *transfer);
 
-/** Take the folder back, if nothing has come. */
+/** Remove the folder, if nothing has come. */
 void transfer_discard(struct transfer *transfer);
 
 struct transfer_state {
@@ -58,7 +57,7 @@ struct transfer_state {
 	bool is_leader;	     /* it tells readers that the trace is live; only one transfer does */
 	bool is_behind;	     /* the host has more already */
 	bool is_whole;	     /* all is here, and no more can come */
-	bool is_moving;	     /* the last step brought news */
+	bool is_moving;	     /* the last step made progress */
 	bool was_cut_short;  /* the host's recorder had not finished */
 	json_object *totals; /* once whole, if `record` left any */
 	uint64_t compressed_bytes;

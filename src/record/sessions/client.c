@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* Long enough for a daemon that is writing a large snapshot, or finishing its sessions. */
-#define PATIENCE_S 60
+#define TIMEOUT_S 60
 #define RETRY_US 10000
 
 void control_client_fini(struct control_client *client)
@@ -46,7 +46,7 @@ static struct error *try_connecting(struct control_client *client)
 			       ? NULL
 			       : error_os(errno, "connecting to %s/socket", where);
 	TRY(peer_check(fd));
-	if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, PATIENCE_S * 1000) == 0)
+	if (poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, TIMEOUT_S * 1000) == 0)
 		return error_new(ERROR_FAILED, "the daemon does not answer; its pid is in %s/lock",
 				 where);
 
@@ -71,7 +71,7 @@ static struct error *start_and_connect(struct control_client *client)
 {
 	if (client->never_starts_daemon)
 		return error_new(ERROR_FAILED, "no daemon is running, and none is to be started");
-	for (uint64_t deadline_ns = monotonic_ns() + PATIENCE_S * NS_PER_SEC;
+	for (uint64_t deadline_ns = monotonic_ns() + TIMEOUT_S * NS_PER_SEC;
 	     monotonic_ns() < deadline_ns; usleep(RETRY_US)) {
 		TRY(start_daemon());
 		TRY(try_connecting(client));

@@ -1,9 +1,12 @@
-/* Putting requests to this user's daemon. */
+/*
+ * The client's side of the control protocol: it sends requests to this user's daemon over a Unix
+ * socket, and starts the daemon when one is needed.
+ */
 #pragma once
 
 #include "base/format/json.h"
 
-/** Zero it, and then set what you need. */
+/** A zeroed one is ready, and connects at its first request. */
 struct control_client {
 	bool never_starts_daemon;
 	FILE *connection;

@@ -5,9 +5,9 @@
 #include <string.h>
 
 enum verb_flags {
-	ON_SESSION = 1 << 0,	     /* the one named by `session`, or else the current one */
-	EDITS = ON_SESSION | 1 << 1, /* its config, which a recorder must then take in */
-	OUTLASTS_ITS_CALLER = 1 << 2,
+	ON_SESSION = 1 << 0,	      /* the one named by `session`, or else the current one */
+	EDITS = ON_SESSION | 1 << 1,  /* changes its config, which the recorder must take in */
+	OUTLASTS_ITS_CALLER = 1 << 2, /* so it needs a daemon */
 };
 
 #define SETTINGS "mode:t path:t append:b consumers:n "

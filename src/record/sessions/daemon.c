@@ -25,8 +25,7 @@
 #define IDLE_NS NS_PER_SEC
 #define READ_SIZE (64U << 10)
 
-/* Nothing waits for a client, since rings would fill meanwhile. It has one reply under way at most.
- */
+/* We never block on a client, since rings would fill. It has at most one reply under way. */
 struct client {
 	int fd;
 	struct sudo_user user;
@@ -160,8 +159,7 @@ static bool wait_and_serve(struct daemon *daemon, uint64_t due_ns)
 		else
 			client_fini(&client);
 	}
-	// A large reply or a finished session must not leave its mark on a daemon that runs for
-	// months.
+	// A daemon runs for months, so it returns the memory of large replies and old sessions.
 	if (count && !daemon->clients.count)
 		malloc_trim(0);
 	if (watched[WATCH_LISTENER].revents)
@@ -215,7 +213,7 @@ static struct error *prepare_process(struct daemon *daemon)
 	struct rlimit files;
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	signals_catch(SIGNALS_STRAY, NULL);
+	signals_catch(SIGNALS_UNEXPECTED, NULL);
 
 	sigset_t endings;
 	sigemptyset(&endings);

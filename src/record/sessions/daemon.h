@@ -1,4 +1,7 @@
-/* The process that keeps a user's sessions running, and answers requests on a Unix socket. */
+/*
+ * The daemon keeps a user's sessions running after the commands that made them have exited. Its one
+ * thread polls their recorders, and passes the requests from a Unix socket to control.h.
+ */
 #pragma once
 
 #include "base/error.h"

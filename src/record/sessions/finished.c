@@ -116,7 +116,10 @@ static uint64_t namesake_finished_ns(struct arena *arena, int folder, const char
 	return 0;
 }
 
-/* A session that was stored with no recording id is known by its name and by when it ran. */
+/*
+ * A finished session. One that an earlier release stored has no recording id, so it is known by its
+ * name and by when it ran.
+ */
 struct finished {
 	struct trace_origin origin;
 	uint64_t after_ns, finished_ns;

@@ -78,12 +78,11 @@ static struct error *apply_streaming(struct call *call)
 	struct session_config *config = call->session->config;
 	const char *destination = member_text(call->request, "destination");
 	config->spool_size = member_number(call->request, "spool_size");
-	if ((destination || config->spool_size) &&
-	    (!destination || config->spool_size < SPOOL_LEAST))
+	if ((destination || config->spool_size) && (!destination || config->spool_size < SPOOL_MIN))
 		return error_new(
 			ERROR_USAGE,
 			"a streamed session needs a destination, and a spool of at least %uk",
-			SPOOL_LEAST >> 10);
+			SPOOL_MIN >> 10);
 	call->session->destination = destination ? arena_strdup(config->arena, destination) : NULL;
 	return NULL;
 }
@@ -152,8 +151,8 @@ struct error *verb_configure(struct call *call)
 		has_settings |= member(call->request, settings[i]) != NULL;
 	}
 
-	// A new mode resets what channels do when full, so it goes first. Only channels are undone
-	// for us.
+	// A new mode resets what channels do when full, so it goes first. A checkpoint restores
+	// only the channels, so the other settings are saved here.
 	struct session session_before = *session;
 	struct session_config config_before = *session->config;
 	if (has_settings)

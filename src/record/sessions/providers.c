@@ -1,4 +1,6 @@
-/* What there is to trace: providers, their targets and their events. And what a dead daemon left.
+/*
+ * The verb that lists what there is to trace, which is providers, their targets and their events,
+ * and the verb that recovers what a dead daemon left in its rings.
  */
 #include "record/kernel/events/listing.h"
 #include "record/kernel/machine.h"

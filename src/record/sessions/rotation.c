@@ -23,11 +23,11 @@ struct error *session_rotate(struct session *session, char **path)
 	if (!session->recorder)
 		return error_new(ERROR_FAILED, "session %s needs to be started once",
 				 session->config->name);
-	if (!rotation->has_news)
+	if (!rotation->has_run)
 		return error_new(ERROR_FAILED, "session %s has been rotated since it stopped",
 				 session->config->name);
 	TRY(recorder_rotate(session->recorder, path));
-	rotation->has_news = session->is_started;
+	rotation->has_run = session->is_started;
 	rotation->bytes_archived = recorder_totals(session->recorder, NULL).bytes;
 	return NULL;
 }

@@ -32,8 +32,7 @@ struct error *level_parse(const char *text, int *level)
 		const char *name = level_name(*level);
 		AUTO_FREE char *number = xasprintf("%d", *level);
 		for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-			// LTTng's own prefixes may be added to a name, and DEBUG_ may be left off
-			// it.
+			// A name may have LTTng's own prefixes, and may lack its DEBUG_.
 			AUTO_FREE char *longer_name = xasprintf("%s%s", prefixes[i], name);
 			AUTO_FREE char *longer_text = xasprintf("%s%s", prefixes[i], text);
 			if (strcasecmp(longer_name, text) == 0 ||

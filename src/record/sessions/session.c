@@ -119,7 +119,7 @@ struct error *session_start(struct session *session)
 	error_free(TAKE(session->failure));
 	session->is_started = true;
 	session->poll_due_ns = 0;
-	session->rotation.has_news = true;
+	session->rotation.has_run = true;
 	session->rotation.due_ns = monotonic_ns() + session->rotation.period_ns;
 	return NULL;
 }

@@ -1,4 +1,15 @@
-/* What the files that implement the verbs share. */
+/*
+ * The inside of control.h, shared by the files that implement its verbs.
+ *
+ * A struct control holds the sessions and the triggers. control.c has the table of verbs: it checks
+ * a request, finds its session, and calls the verb with a struct call. Each other file has the
+ * verbs of one subject, and the sections below say which. A new verb is a function there and a row
+ * in the table.
+ *
+ * These files have one header because they call one another. `create` loads a whole session, so it
+ * uses every subject's loader, and `describe` every subject's describer. Rotations, snapshots and
+ * triggers act on sessions, whose ticks and endings run them in turn.
+ */
 #pragma once
 
 #include "base/os/sudo.h"
@@ -14,7 +25,7 @@ struct rotation {
 	uint64_t period_ns, size; /* 0 for no such schedule */
 	uint64_t due_ns;
 	uint64_t bytes_archived;
-	bool has_news; /* the session has run since the last rotation */
+	bool has_run; /* the session has run since the last rotation */
 };
 
 /* Its folder is the session's path. An id of 0 means that there is none. */
@@ -33,7 +44,7 @@ struct session {
 	bool is_started;
 	bool snapshots_on_finishing;
 	uint64_t poll_due_ns;
-	struct error *failure; /* that stopped it while nobody was asking */
+	struct error *failure; /* what stopped it between requests */
 	struct rotation rotation;
 	struct snapshot_output output;
 	uint64_t last_output_id;
@@ -140,8 +151,7 @@ verb_fn verb_rotate, verb_enable_rotation, verb_disable_rotation;
 
 /* snapshots.c */
 
-/** `output` may give a name, path and max_size in place of the session's. *path is the session's.
- */
+/** `output` may override the session's name, path and max_size. The session owns *path. */
 struct error *session_snapshot(struct session *session, json_object *output,
 			       struct snapshot_request window, const char **path);
 struct error *snapshot_output_check(json_object *output);
@@ -152,7 +162,9 @@ verb_fn verb_snapshot, verb_add_output, verb_delete_output;
 
 uint64_t triggers_tick(struct control *control);
 
-/** Act on every hit so far. What waits for its window to pass waits on, unless it is for `ending`.
+/**
+ * Run the actions of every hit so far. A snapshot that waits for time to pass after its hit goes on
+ * waiting, unless it is of the session `ending`, which may be NULL.
  */
 void triggers_catch_up(struct control *control, const struct session *ending);
 void trigger_free(struct trigger *trigger);
@@ -164,6 +176,6 @@ verb_fn verb_add_trigger, verb_remove_trigger, verb_triggers;
 struct error *finished_add(json_object *description, json_object *recording);
 verb_fn verb_finished, verb_delete;
 
-/* providers.c */
+/* providers.c: what there is to trace, and recovery. */
 
 verb_fn verb_providers, verb_recover;

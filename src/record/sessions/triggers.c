@@ -30,13 +30,12 @@ struct action {
 	json_object *description;
 	uint64_t every, once_after;
 	uint64_t after_ns;
-	uint64_t covered_until_ns; /* a hit up to this time is served by a run that is already
-				      planned */
+	uint64_t covered_until_ns; /* hits up to here are served by a pending run */
 	uint64_t runs, skipped, failures;
 	struct error *last_failure;
 };
 
-struct planned_run {
+struct pending_run {
 	struct action *action;
 	uint64_t hit_ns;
 };
@@ -46,7 +45,7 @@ struct trigger {
 	struct action actions[ACTION_LIMIT];
 	size_t action_count;
 	uint64_t hits;
-	VECTOR(struct planned_run) waiting; /* oldest first */
+	VECTOR(struct pending_run) waiting; /* oldest first */
 };
 
 void trigger_free(struct trigger *trigger)
@@ -78,11 +77,11 @@ static void note_hit(void *context, const struct channel *channel, uint64_t time
 		}
 		action->covered_until_ns =
 			action->after_ns ? time_ns + action->after_ns : monotonic_ns();
-		vector_push(&trigger->waiting, (struct planned_run){ action, time_ns });
+		vector_push(&trigger->waiting, (struct pending_run){ action, time_ns });
 	}
 }
 
-static struct error *take_snapshot(struct session *session, struct planned_run run)
+static struct error *take_snapshot(struct session *session, struct pending_run run)
 {
 	json_object *description = run.action->description;
 	struct snapshot_request window = { 0 };
@@ -95,7 +94,7 @@ static struct error *take_snapshot(struct session *session, struct planned_run r
 	return session_snapshot(session, member(description, "output"), window, &path);
 }
 
-static struct error *act(struct control *control, struct planned_run run)
+static struct error *act(struct control *control, struct pending_run run)
 {
 	const char *name = member_text(run.action->description, "session");
 	struct session *session = control_find_session(control, name);
@@ -119,7 +118,7 @@ static struct error *act(struct control *control, struct planned_run run)
 static uint64_t run_due(struct control *control, struct trigger *trigger, size_t forced)
 {
 	for (size_t done = 0; trigger->waiting.count; done++) {
-		struct planned_run run = trigger->waiting.items[0];
+		struct pending_run run = trigger->waiting.items[0];
 		uint64_t due_ns = run.hit_ns + run.action->after_ns;
 		if (done >= forced && run.action->after_ns && monotonic_ns() < due_ns)
 			return due_ns;

@@ -10,7 +10,7 @@
 static void describe_connection(struct connection *connection, json_object *host)
 {
 	bool is_up = link_is_up(connection->link);
-	member_set(host, "facts", link_facts(connection->link));
+	member_set(host, "facts", link_host_info(connection->link));
 	HOLD(&connection->owner->lock);
 	member_set_text(host, "state",
 			is_up		       ? "connected"

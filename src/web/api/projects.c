@@ -28,7 +28,7 @@ static struct error *download(struct request *request, json_object *body)
 	TRY(request_connection(request, member_text(body, "host"), &connection));
 	TRY(project_place(member_text(body, "project"), member_text(body, "trace"), &place));
 	return transfer_fetch(connection->link, member_text(body, "path"), place,
-			      &(struct retry_policy){ .patience_ns = 60 * NS_PER_SEC }, &transfer);
+			      &(struct retry_policy){ .timeout_ns = 60 * NS_PER_SEC }, &transfer);
 }
 
 struct error *post_projects_import(struct request *request)

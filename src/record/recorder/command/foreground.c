@@ -26,7 +26,7 @@
 
 struct watch {
 	const struct session_config *session;
-	const struct run *run;
+	const struct foreground_run *run;
 	struct recorder *recorder;
 	struct rlimit files; /* as they were before the recorder raised them */
 	struct process_tree tree;
@@ -64,7 +64,7 @@ static bool may_read_helpers(const struct watch *watch)
 static bool prepare_command(void *context)
 {
 	const struct watch *watch = context;
-	const struct run *run = watch->run;
+	const struct foreground_run *run = watch->run;
 	if ((run->account && !(account_enter(run->account) && may_read_helpers(watch))) ||
 	    (run->directory && chdir(run->directory) < 0))
 		return false;
@@ -212,7 +212,7 @@ static struct error *finish(const struct session_config *session, struct recorde
 	return err;
 }
 
-static struct error *follow_command(struct watch *watch, struct run *run)
+static struct error *follow_command(struct watch *watch, struct foreground_run *run)
 {
 	const struct session_config *session = watch->session;
 	struct process_tree *tree = &watch->tree;
@@ -275,11 +275,11 @@ static struct error *try_folder(const struct session_config *session)
 	return err;
 }
 
-static struct error *meet_command(void *context, pid_t command)
+static struct error *attach_command(void *context, pid_t command)
 {
 	const struct watch *watch = context;
-	relay_meet_child(command);
-	return recorder_meet_child(watch->recorder, command);
+	relay_set_child(command);
+	return recorder_attach_child(watch->recorder, command);
 }
 
 /* The other end of a pipe must see it close when the command closes it. We use neither of these. */
@@ -293,7 +293,7 @@ static void let_go_of_pipes(void)
 			dup2(nothing, fd);
 }
 
-struct error *run_recorded(const struct session_config *session, struct run *run)
+struct error *record_in_foreground(const struct session_config *session, struct foreground_run *run)
 {
 	AUTO_CLOSE int process = session->scope == SCOPE_PROCESS ? pidfd_open(session->pid, 0) : -1;
 	if (session->scope == SCOPE_PROCESS && process < 0)
@@ -318,10 +318,10 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 	watch.recorder = recorder;
 	struct error *err = recorder_start(recorder);
 	if (!err && run->command)
-		err = process_tree_start(&watch.tree, run->command, prepare_command, meet_command,
+		err = process_tree_start(&watch.tree, run->command, prepare_command, attach_command,
 					 &watch);
 	if (err) {
-		relay_forget_child();
+		relay_unset_child();
 		run->status = watch.tree.status;
 		recorder_discard(recorder);
 		return err;
@@ -332,7 +332,7 @@ struct error *run_recorded(const struct session_config *session, struct run *run
 	if (run->duration_ns)
 		watch.deadline_ns = monotonic_ns() + MIN(run->duration_ns, UINT64_MAX / 2);
 	err = run->command ? follow_command(&watch, run) : follow_others(&watch, process);
-	relay_forget_child();
+	relay_unset_child();
 	run->recorder = TAKE(recorder);
 	return err;
 }

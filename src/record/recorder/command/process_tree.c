@@ -38,7 +38,7 @@ static void list_own_children(pid_vector *own)
 			vector_push(own, *child);
 }
 
-/* waitid() has the last word, since it passes over the witness of signals. */
+/* waitid() has the last word, since it passes over the monitor of signals. */
 static bool has_own_children(void)
 {
 	AUTO_VECTOR pid_vector own = { 0 };
@@ -52,7 +52,7 @@ static bool has_own_children(void)
 
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 				 bool (*prepare)(void *context),
-				 struct error *(*meet)(void *context, pid_t child), void *context)
+				 struct error *(*attach)(void *context, pid_t child), void *context)
 {
 	// Orphans come to us, so we can tell when the last daemon has gone. Only qemu-user refuses.
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -62,7 +62,7 @@ struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 		return error_os(errno, "starting %s", argv[0]);
 	AUTO_CLOSE int from_child = failure[0];
 
-	// Not child_start(): the child waits for `meet` and runs `prepare` before it calls exec,
+	// Not child_start(): the child waits for `attach` and runs `prepare` before it calls exec,
 	// and inherits all else. A signal for it must wait until it has dropped our handlers.
 	sigset_t all, mask;
 	sigfillset(&all);
@@ -79,7 +79,7 @@ struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 	int os_errno = errno;
 	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	close(failure[1]);
-	struct error *refusal = tree->command > 0 ? meet(context, tree->command) : NULL;
+	struct error *refusal = tree->command > 0 ? attach(context, tree->command) : NULL;
 	if (refusal) {
 		kill(tree->command, SIGKILL);
 		waitpid(tree->command, NULL, 0);

@@ -1,4 +1,7 @@
-/* A command that this process runs, and everything that the command starts in turn. */
+/*
+ * The traced command, and everything that it starts in turn. This process becomes a subreaper, so
+ * it inherits the tree's orphans and can tell when the last descendant has ended.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -16,13 +19,14 @@ struct process_tree {
 };
 
 /**
- * Before the exec, `meet` runs here while the child waits, and then `prepare` in the child, which
+ * Before the exec, `attach` runs here while the child waits, and then `prepare` in the child, which
  * has every signal blocked and returns false, with errno set, on failure. If that or the exec
  * fails, `status` is 126 or 127, as for env.
  */
 struct error *process_tree_start(struct process_tree *tree, char *const *argv,
 				 bool (*prepare)(void *context),
-				 struct error *(*meet)(void *context, pid_t child), void *context);
+				 struct error *(*attach)(void *context, pid_t child),
+				 void *context);
 
 /** Take note of whatever has ended or stopped. Never waits. */
 void process_tree_update(struct process_tree *tree);

@@ -13,12 +13,12 @@
 /* `timeout` signals its child and then its group, and a service manager one process at a time. */
 #define INTERRUPT_WAIT_NS (30 * NS_PER_MS)
 
-/* How long after the witness we may get a signal that was sent to us both. */
-#define SIGHTING_LIFE_NS (100 * NS_PER_MS)
+/* How long after the monitor we may get a signal that was sent to us both. */
+#define PAIRING_WINDOW_NS (100 * NS_PER_MS)
 #define SYNC_ROUNDS 4
 
-/* The handlers here and in the witnesses write these to one pipe. */
-struct note {
+/* A signal that one process got. Our handlers and the monitors' write these to one pipe. */
+struct signal_report {
 	struct relayed_signal signal;
 	pid_t receiver;
 	uint64_t read_ns;
@@ -30,11 +30,12 @@ static struct {
 	int pipe[2];
 	int terminal;	     /* -1 if there is none */
 	bool keeps_terminal; /* another member of our group, such as a pager, needed it last */
-	atomic_bool has_news;
-	struct witness witness;
-	struct witness lookout; /* in the child's group, once that has had the terminal */
-	VECTOR(struct note) ours, sightings;
-	size_t settled, taken; /* of `ours`: how many are known to be shared or not, and are gone */
+	atomic_bool has_reports;
+	struct signal_monitor monitor;
+	struct signal_monitor
+		child_monitor; /* in the child's group, once that has had the terminal */
+	VECTOR(struct signal_report) ours, monitor_reports;
+	size_t classified, taken; /* how many of `ours` are classified, and handed out */
 } relay = { .terminal = -1 };
 
 static void on_signal(const siginfo_t *info)
@@ -42,13 +43,15 @@ static void on_signal(const siginfo_t *info)
 	// Our own write to the terminal would be tried again, and refused again, for ever.
 	if (info->si_signo == SIGTTOU && info->si_code == SI_KERNEL && getpid() == relay.self)
 		signal(SIGTTOU, SIG_IGN);
-	struct note note = { .signal = { .number = info->si_signo,
-					 .sender = info->si_code <= 0 ? info->si_pid ?: -1 : 0,
-					 .is_queued = info->si_code == SI_QUEUE,
-					 .value = info->si_value },
-			     .receiver = getpid() };
-	(void)!write(relay.pipe[1], &note, sizeof(note));
-	relay.has_news = true;
+	struct signal_report report = {
+		.signal = { .number = info->si_signo,
+			    .sender = info->si_code <= 0 ? info->si_pid ?: -1 : 0,
+			    .is_queued = info->si_code == SI_QUEUE,
+			    .value = info->si_value },
+		.receiver = getpid()
+	};
+	(void)!write(relay.pipe[1], &report, sizeof(report));
+	relay.has_reports = true;
 }
 
 void relay_delegate(void)
@@ -68,17 +71,17 @@ struct error *relay_open(bool follows_stops)
 	return NULL;
 }
 
-void relay_meet_child(pid_t child)
+void relay_set_child(pid_t child)
 {
 	relay.child = child;
-	relay.witness = witness_start(relay.pipe[1]);
+	relay.monitor = signal_monitor_start(relay.pipe[1]);
 	relay.terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-void relay_forget_child(void)
+void relay_unset_child(void)
 {
 	relay_take_terminal_back();
-	witness_end(&relay.witness);
+	signal_monitor_end(&relay.monitor);
 	if (relay.terminal >= 0)
 		close(TAKE_FD(relay.terminal));
 	relay.child = 0;
@@ -120,49 +123,50 @@ static void resume_with_terminal(pid_t group)
 }
 
 /* An editor reads Ctrl-Z as a key, and sends SIGTSTP to its group itself. */
-static void take_from_lookout(struct note note)
+static void take_from_child_monitor(struct signal_report report)
 {
-	struct relayed_signal *signal = &note.signal;
+	struct relayed_signal *signal = &report.signal;
 	if (signal->sender && (signal->number != SIGTSTP || signal->sender == relay.self))
 		return;
 	kill(0, signal->number);
 	signal->has_reached_child = true;
-	vector_push(&relay.ours, note);
+	vector_push(&relay.ours, report);
 }
 
 /* True if there were any of ours. */
-static bool read_notes(void)
+static bool read_reports(void)
 {
 	size_t count_before = relay.ours.count;
-	relay.has_news = false;
-	for (struct note note; read(relay.pipe[0], &note, sizeof(note)) == sizeof(note);) {
-		note.read_ns = monotonic_ns();
-		bool is_lookouts = note.receiver == relay.lookout.pid;
-		if (relay.lookout.pid && !note.signal.sender &&
-		    is_for_terminal_access(note.signal.number) && is_in_foreground())
-			resume_with_terminal(is_lookouts ? relay.child : getpgrp());
-		else if (is_lookouts)
-			take_from_lookout(note);
-		else if (note.receiver != relay.self)
-			vector_push(&relay.sightings, note);
-		else if (!relay.witness.pid || note.signal.sender != relay.witness.pid)
-			vector_push(&relay.ours, note);
+	relay.has_reports = false;
+	for (struct signal_report report;
+	     read(relay.pipe[0], &report, sizeof(report)) == sizeof(report);) {
+		report.read_ns = monotonic_ns();
+		bool is_in_childs_group = report.receiver == relay.child_monitor.pid;
+		if (relay.child_monitor.pid && !report.signal.sender &&
+		    is_for_terminal_access(report.signal.number) && is_in_foreground())
+			resume_with_terminal(is_in_childs_group ? relay.child : getpgrp());
+		else if (is_in_childs_group)
+			take_from_child_monitor(report);
+		else if (report.receiver != relay.self)
+			vector_push(&relay.monitor_reports, report);
+		else if (!relay.monitor.pid || report.signal.sender != relay.monitor.pid)
+			vector_push(&relay.ours, report);
 	}
 	return relay.ours.count > count_before;
 }
 
 void relay_share_terminal(bool is_child_stopped)
 {
-	if (relay.lookout.pid)
-		read_notes();
+	if (relay.child_monitor.pid)
+		read_reports();
 	if (relay.terminal < 0 || relay.keeps_terminal || !has_taken_over_group() ||
 	    tcgetpgrp(relay.terminal) != getpgrp() || getsid(relay.child) != getsid(0))
 		return;
-	if (!relay.lookout.pid) {
-		relay.lookout = witness_start(relay.pipe[1]);
-		if (!relay.lookout.pid)
+	if (!relay.child_monitor.pid) {
+		relay.child_monitor = signal_monitor_start(relay.pipe[1]);
+		if (!relay.child_monitor.pid)
 			return;
-		setpgid(relay.lookout.pid, relay.child);
+		setpgid(relay.child_monitor.pid, relay.child);
 	}
 	// One of its group may have been stopped already, for using the terminal too soon.
 	if (is_child_stopped)
@@ -173,23 +177,23 @@ void relay_share_terminal(bool is_child_stopped)
 
 static void reclaim_terminal(void)
 {
-	if (relay.lookout.pid && tcgetpgrp(relay.terminal) == relay.child)
+	if (relay.child_monitor.pid && tcgetpgrp(relay.terminal) == relay.child)
 		give_terminal(getpgrp());
 }
 
-static void hear_lookout(void)
+static void sync_child_monitor(void)
 {
-	if (!relay.lookout.pid)
+	if (!relay.child_monitor.pid)
 		return;
-	witness_sync(&relay.lookout, 0);
-	read_notes();
+	signal_monitor_sync(&relay.child_monitor, 0);
+	read_reports();
 }
 
 void relay_take_terminal_back(void)
 {
 	reclaim_terminal();
-	hear_lookout();
-	witness_end(&relay.lookout);
+	sync_child_monitor();
+	signal_monitor_end(&relay.child_monitor);
 }
 
 static bool is_same(const struct relayed_signal *a, const struct relayed_signal *b)
@@ -198,19 +202,19 @@ static bool is_same(const struct relayed_signal *a, const struct relayed_signal 
 }
 
 /* Real-time signals queue, so they pair off. The kernel may merge repeats of the others. */
-static bool take_sighting(const struct note *ours)
+static bool pair_with_monitor(const struct signal_report *ours)
 {
 	bool is_seen = false;
 	size_t kept = 0;
-	vector_foreach(sighting, &relay.sightings) {
-		bool is_stale = sighting->read_ns + SIGHTING_LIFE_NS < ours->read_ns;
-		bool pairs = !is_stale && is_same(&sighting->signal, &ours->signal) &&
+	vector_foreach(other, &relay.monitor_reports) {
+		bool is_stale = other->read_ns + PAIRING_WINDOW_NS < ours->read_ns;
+		bool pairs = !is_stale && is_same(&other->signal, &ours->signal) &&
 			     !(is_seen && ours->signal.number >= FIRST_QUEUED_SIGNAL);
 		is_seen |= pairs;
 		if (!pairs && !is_stale)
-			relay.sightings.items[kept++] = *sighting;
+			relay.monitor_reports.items[kept++] = *other;
 	}
-	relay.sightings.count = kept;
+	relay.monitor_reports.count = kept;
 	return is_seen;
 }
 
@@ -225,56 +229,58 @@ bool relayed_signal_interrupts(const struct relayed_signal *signal)
 	       !(signal->number == SIGHUP && signal_was_ignored(SIGHUP));
 }
 
-/* SIGCONT takes back a stop that is pending, so the witness may have missed that one. */
-static bool is_taken_back(const struct note *note)
+/* SIGCONT takes back a stop that is pending, so the monitor may have missed that one. */
+static bool is_cancelled(const struct signal_report *report)
 {
-	int number = note->signal.number;
+	int number = report->signal.number;
 	if (number != SIGTSTP && !is_for_terminal_access(number))
 		return false;
-	while (++note < relay.ours.items + relay.ours.count)
-		if (note->signal.number == SIGCONT)
+	while (++report < relay.ours.items + relay.ours.count)
+		if (report->signal.number == SIGCONT)
 			return true;
 	return false;
 }
 
 static bool is_too_soon(void)
 {
-	vector_foreach(note, &relay.ours)
-		if (signal_is_interrupt(note->signal.number) && note->signal.sender)
-			return monotonic_ns() - note->read_ns < INTERRUPT_WAIT_NS;
+	vector_foreach(report, &relay.ours)
+		if (signal_is_interrupt(report->signal.number) && report->signal.sender)
+			return monotonic_ns() - report->read_ns < INTERRUPT_WAIT_NS;
 	return false;
 }
 
-static void settle(void)
+/* Decide, for each signal of ours, whether the monitor got it too. */
+static void classify(void)
 {
 	for (int round = 0; round < SYNC_ROUNDS; round++) {
-		witness_sync(&relay.witness, 0);
-		if (!read_notes())
+		signal_monitor_sync(&relay.monitor, 0);
+		if (!read_reports())
 			break;
 	}
 	sigset_t shared;
 	sigemptyset(&shared);
-	vector_foreach(note, &relay.ours) {
-		struct relayed_signal *signal = &note->signal;
-		signal->is_shared = take_sighting(note) || sigismember(&shared, signal->number) ||
-				    signal->has_reached_child || is_taken_back(note) ||
-				    (!relay.witness.pid && relayed_signal_is_typed(signal));
+	vector_foreach(report, &relay.ours) {
+		struct relayed_signal *signal = &report->signal;
+		signal->is_shared = pair_with_monitor(report) ||
+				    sigismember(&shared, signal->number) ||
+				    signal->has_reached_child || is_cancelled(report) ||
+				    (!relay.monitor.pid && relayed_signal_is_typed(signal));
 		if (signal->is_shared && signal->number < FIRST_QUEUED_SIGNAL)
 			sigaddset(&shared, signal->number);
 	}
-	relay.settled = relay.ours.count;
+	relay.classified = relay.ours.count;
 }
 
 bool relay_next(struct relayed_signal *signal)
 {
-	if (relay.taken == relay.settled) {
-		if (relay.settled)
-			relay.ours.count = relay.settled = relay.taken = 0;
-		if (relay.has_news)
-			read_notes();
-		if (!relay.ours.count || (relay.witness.pid && is_too_soon()))
+	if (relay.taken == relay.classified) {
+		if (relay.classified)
+			relay.ours.count = relay.classified = relay.taken = 0;
+		if (relay.has_reports)
+			read_reports();
+		if (!relay.ours.count || (relay.monitor.pid && is_too_soon()))
 			return false;
-		settle();
+		classify();
 	}
 	*signal = relay.ours.items[relay.taken++].signal;
 	return true;
@@ -293,7 +299,7 @@ static bool has_missed_child(const struct relayed_signal *signal)
 void relay_pass_on(const struct relayed_signal *signal)
 {
 	int number = signal->number;
-	// It meant to tell its parent something, and the echo might kill it.
+	// A signal that the child sent to its parent might kill it if it were sent back.
 	bool is_childs = signal->sender == relay.child && !signal_is_interrupt(number);
 	bool is_our_limit = number == SIGXCPU && !signal->sender;
 	if (!relay.child || is_childs || is_our_limit ||
@@ -311,15 +317,15 @@ void relay_follow_stop(int signal)
 	// With no shell waiting to take the terminal back, the rest of the tree needs us more.
 	if (signal == SIGSTOP && !is_in_foreground())
 		return;
-	if (relay.lookout.pid && signal != SIGSTOP) {
+	if (relay.child_monitor.pid && signal != SIGSTOP) {
 		// With no shell above it, a session leader's group is not stopped by Ctrl-Z.
 		if (is_in_foreground() &&
 		    (is_for_terminal_access(signal) || getsid(0) == relay.job))
 			return resume_with_terminal(relay.child);
-		hear_lookout();
+		sync_child_monitor();
 	}
 	reclaim_terminal(); // so that a relay above us can tell that this is job control
-	witness_sync(&relay.witness, relay.child);
+	signal_monitor_sync(&relay.monitor, relay.child);
 	signal_act_by_default(signal);
-	witness_sync(&relay.witness, 0);
+	signal_monitor_sync(&relay.monitor, 0);
 }

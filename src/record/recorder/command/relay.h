@@ -1,7 +1,8 @@
 /*
- * Standing in for a child. Whoever signals us means the child, so it gets each signal once: from
- * us, unless it was sent to a process group that holds us both. When the child stops for job
- * control, we stop too, since it is us that the shell watches.
+ * The relay passes signals on to a child, so that it acts as if we were not in between. Whoever
+ * signals us means the child, so it gets each signal once: from us, unless it was sent to a process
+ * group that holds us both. When the child stops for job control, we stop too, since it is us that
+ * the shell watches.
  *
  * Where we lead our process group, the child would have, and setpgid(0, 0) would have changed
  * nothing. If it makes that call, as `timeout` does, we make the two groups act as one job: the
@@ -32,8 +33,8 @@ struct error *relay_open(bool follows_stops);
 void relay_delegate(void);
 
 /** Call it as soon as the child is forked. */
-void relay_meet_child(pid_t child);
-void relay_forget_child(void);
+void relay_set_child(pid_t child);
+void relay_unset_child(void);
 
 /** Call it often while the child lives, before relay_next(). */
 void relay_share_terminal(bool is_child_stopped);

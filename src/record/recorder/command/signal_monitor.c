@@ -27,7 +27,7 @@ static struct {
 	_Alignas(16) char stacks[2][STACK_SIZE];
 } child;
 
-struct question {
+struct request {
 	pid_t stopped;
 	char stat_path[32];
 };
@@ -40,17 +40,17 @@ static bool is_stopped(const char *stat_path)
 	return name_end && (name_end[2] == 'T' || name_end[2] == 't');
 }
 
-static int answer_questions(void *unused)
+static int serve(void *unused)
 {
 	(void)unused;
 	sigprocmask(SIG_SETMASK, &child.mask, NULL);
-	for (struct question question = { 0 };;) {
-		bool watches = question.stopped && child.has_proc;
+	for (struct request request = { 0 };;) {
+		bool watches = request.stopped && child.has_proc;
 		int count = poll(&(struct pollfd){ child.socket, POLLIN, 0 }, 1,
 				 watches ? STOPPED_POLL_MS : -1);
-		if (count == 0 && !is_stopped(question.stat_path))
+		if (count == 0 && !is_stopped(request.stat_path))
 			kill(getppid(), SIGCONT);
-		if (count > 0 && (read(child.socket, &question, sizeof(question)) <= 0 ||
+		if (count > 0 && (read(child.socket, &request, sizeof(request)) <= 0 ||
 				  write(child.socket, "", 1) < 0))
 			syscall(SYS_exit_group, 0);
 	}
@@ -72,16 +72,16 @@ static int begin(void *unused)
 	(void)unused;
 	prctl(PR_SET_NAME, "signal-witness");
 	close_others();
-	clone(answer_questions, child.stacks[1] + STACK_SIZE,
+	clone(serve, child.stacks[1] + STACK_SIZE,
 	      CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD, NULL);
 	return (int)syscall(SYS_exit, 0);
 }
 
-struct witness witness_start(int kept_fd)
+struct signal_monitor signal_monitor_start(int kept_fd)
 {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return (struct witness){ 0 };
+		return (struct signal_monitor){ 0 };
 	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
 	child.socket = theirs;
 	child.kept_fd = kept_fd;
@@ -89,32 +89,34 @@ struct witness witness_start(int kept_fd)
 	sigset_t all;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &child.mask);
-	// With no signal for its exit, it is not among the children that we wait for.
+	// Not child_start(): it keeps our handlers, and with no signal for its exit, it is not
+	// among the children that we wait for.
 	pid_t pid = clone(begin, child.stacks[0] + STACK_SIZE, 0, NULL);
 	pthread_sigmask(SIG_SETMASK, &child.mask, NULL);
-	return pid < 0 ? (struct witness){ 0 } : (struct witness){ pid, TAKE_FD(ours) };
+	return pid < 0 ? (struct signal_monitor){ 0 }
+		       : (struct signal_monitor){ pid, TAKE_FD(ours) };
 }
 
-void witness_end(struct witness *witness)
+void signal_monitor_end(struct signal_monitor *monitor)
 {
-	if (!witness->pid)
+	if (!monitor->pid)
 		return;
-	close(witness->socket);
-	kill(witness->pid, SIGKILL);
-	waitpid(witness->pid, NULL, __WCLONE);
-	*witness = (struct witness){ 0 };
+	close(monitor->socket);
+	kill(monitor->pid, SIGKILL);
+	waitpid(monitor->pid, NULL, __WCLONE);
+	*monitor = (struct signal_monitor){ 0 };
 }
 
-void witness_sync(const struct witness *witness, pid_t stopped)
+void signal_monitor_sync(const struct signal_monitor *monitor, pid_t stopped)
 {
-	if (!witness->pid)
+	if (!monitor->pid)
 		return;
 	// An answer may have come after we gave up waiting for it.
-	while (recv(witness->socket, &(char){ 0 }, 1, MSG_DONTWAIT) > 0)
+	while (recv(monitor->socket, &(char){ 0 }, 1, MSG_DONTWAIT) > 0)
 		continue;
-	struct question question = { .stopped = stopped };
-	snprintf(question.stat_path, sizeof(question.stat_path), "/proc/%d/stat", stopped);
-	if (send(witness->socket, &question, sizeof(question), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
+	struct request request = { .stopped = stopped };
+	snprintf(request.stat_path, sizeof(request.stat_path), "/proc/%d/stat", stopped);
+	if (send(monitor->socket, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT) > 0)
 		TEMP_FAILURE_RETRY(
-			poll(&(struct pollfd){ witness->socket, POLLIN, 0 }, 1, ANSWER_WAIT_MS));
+			poll(&(struct pollfd){ monitor->socket, POLLIN, 0 }, 1, ANSWER_WAIT_MS));
 }

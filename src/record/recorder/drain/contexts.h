@@ -1,4 +1,8 @@
-/* Contexts: fields that every event of a channel carries, taken from its writer's identity. */
+/*
+ * Contexts are fields that every event of a channel carries, such as `vtid` and `procname`. Records
+ * do not hold them. A ring announces its writer's identity whenever the writer changes, and the
+ * drain renders the contexts from that once and copies them into each event.
+ */
 #pragma once
 
 #include "base/error.h"

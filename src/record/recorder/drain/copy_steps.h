@@ -1,6 +1,7 @@
 /*
- * How a record of one class becomes a CTF payload: a few copies, with every size checked, since
- * the bytes come from shared memory and may change while we read them.
+ * Copy steps turn the body of a record into a CTF payload. They are worked out once for each class:
+ * one step for each run of adjacent slots, and one for each piece. Every size is checked, since the
+ * bytes come from shared memory and may change while we read them.
  */
 #pragma once
 
@@ -9,17 +10,17 @@
 
 #include <string.h>
 
-enum step_kind {
+enum copy_step_kind {
 	STEP_SLOTS,
 	STEP_STRING,
 	STEP_ARRAY,
 	STEP_SEQUENCE,
 };
 
-struct step {
+struct copy_step {
 	uint8_t kind;
 	uint8_t is_text;     /* a short piece is filled out with NULs */
-	uint8_t may_be_path; /* and so name one of our private files */
+	uint8_t may_be_path; /* a path of our private files in it must be hidden */
 	uint8_t element_size;
 	uint8_t length_size; /* of a sequence's length, which is the last thing written before it */
 	uint32_t offset;
@@ -27,22 +28,22 @@ struct step {
 	uint32_t length_offset; /* of a sequence's length */
 };
 
-struct plan {
+struct copy_steps {
 	uint32_t event_id;
 	uint32_t slots_size;
-	bool has_filling;
-	size_t step_count;
-	struct step steps[];
+	bool has_padding;
+	size_t count;
+	struct copy_step items[];
 };
 
-struct plan *plan_new(struct arena *arena, const struct event_type *type, uint32_t event_id,
-		      bool is_of_kernel);
+struct copy_steps *copy_steps_new(struct arena *arena, const struct event_type *type,
+				  uint32_t event_id, bool is_of_kernel);
 
-/** How many bytes of filling the payload may need, beyond the size of the record's body. */
-uint64_t plan_filling(const struct plan *plan, const uint8_t *body);
+/** How many NULs may be needed to fill out short texts, beyond the size of the record's body. */
+uint64_t copy_steps_padding(const struct copy_steps *steps, const uint8_t *body);
 
 /** Copy in whole 16-byte words, so up to 15 bytes too many. Returns the true end. */
-static ALWAYS_INLINE uint8_t *copy_loosely(uint8_t *to, const uint8_t *from, size_t size)
+static ALWAYS_INLINE uint8_t *copy_in_words(uint8_t *to, const uint8_t *from, size_t size)
 {
 	for (size_t done = 0; done < size; done += 16) {
 		memcpy(to + done, from + done, 16);
@@ -51,25 +52,27 @@ static ALWAYS_INLINE uint8_t *copy_loosely(uint8_t *to, const uint8_t *from, siz
 	return to + size;
 }
 
-struct plan_tally {
-	uint64_t filling;     /* how much may still be used */
+struct copy_state {
+	uint64_t padding;     /* how much of it is left */
 	uint32_t empty_texts; /* a bit for each of the last 32 texts written, set if it was empty */
 };
 
-uint8_t *plan_copy_piece(const struct step *step, uint8_t *to, const uint8_t *piece, uint32_t size,
-			 struct plan_tally *tally);
+uint8_t *copy_piece(const struct copy_step *step, uint8_t *to, const uint8_t *piece, uint32_t size,
+		    struct copy_state *state);
 
 /**
  * Write the payload of a body of at least slots_size bytes, and return its end; NULL if the body
- * contradicts itself. Reads and writes loosely.
+ * contradicts itself. It may read and write up to 15 bytes too many.
  */
-static ALWAYS_INLINE uint8_t *plan_run(const struct plan *plan, uint8_t *to, const uint8_t *body,
-				       size_t body_size, struct plan_tally *tally)
+static ALWAYS_INLINE uint8_t *copy_steps_run(const struct copy_steps *steps, uint8_t *to,
+					     const uint8_t *body, size_t body_size,
+					     struct copy_state *state)
 {
-	size_t used = plan->slots_size;
-	for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+	size_t used = steps->slots_size;
+	for (const struct copy_step *step = steps->items; step < steps->items + steps->count;
+	     step++) {
 		if (likely(step->kind == STEP_SLOTS)) {
-			to = copy_loosely(to, body + step->offset, step->size);
+			to = copy_in_words(to, body + step->offset, step->size);
 			continue;
 		}
 		uint32_t size;
@@ -77,7 +80,7 @@ static ALWAYS_INLINE uint8_t *plan_run(const struct plan *plan, uint8_t *to, con
 		__asm__("" : "+r"(size)); // read once
 		if (unlikely(size > body_size - used))
 			return NULL;
-		to = plan_copy_piece(step, to, body + used, size, tally);
+		to = copy_piece(step, to, body + used, size, state);
 		if (unlikely(!to))
 			return NULL;
 		used += size;

@@ -1,15 +1,16 @@
+/* Which bytes of a drain's rings are read, and when. feed.c turns them into events. */
 #include "base/os/clock.h"
 #include "record/recorder/drain/feed.h"
 
 #define INJECTED_SIZE_SHIFT 20
 #define HEAD_WAIT_TRIES 1000
 
-static void choose(struct drain *drain, uint64_t begin_ns, uint64_t end_ns)
+static void set_window(struct drain *drain, uint64_t begin_ns, uint64_t end_ns)
 {
 	drain->begin_ns = begin_ns;
 	drain->end_ns = end_ns ?: UINT64_MAX;
-	drain->is_choosy =
-		drain->is_screening || drain->settings.session->watch || begin_ns || end_ns;
+	drain->inspects_events =
+		drain->is_filtering || drain->settings.session->watch || begin_ns || end_ns;
 }
 
 struct drain *drain_new(const struct drain_settings *settings)
@@ -19,10 +20,10 @@ struct drain *drain_new(const struct drain_settings *settings)
 	drain->arena = arena_new();
 	drain->channel_id = trace_writer_add_channel(settings->trace, settings->contexts.fields,
 						     settings->contexts.count);
-	drain->plans = xcalloc(settings->class_limit, sizeof(*drain->plans));
+	drain->steps_by_class = xcalloc(settings->class_limit, sizeof(*drain->steps_by_class));
 	drain->streams_per_cpu = ARENA_ARRAY(drain->arena, uint32_t, settings->cpu_count);
 	drain->injected.reader.subbuf_shift = INJECTED_SIZE_SHIFT;
-	choose(drain, 0, 0);
+	set_window(drain, 0, 0);
 	drain_calibrate(drain);
 	return drain;
 }
@@ -35,8 +36,8 @@ void drain_free(struct drain *drain)
 		stream_writer_free(feed->stream);
 	stream_writer_free(drain->injected.stream);
 	vector_fini(&drain->feeds);
-	map_fini(&drain->twin_ids);
-	free(drain->plans);
+	map_fini(&drain->duplicate_ids);
+	free(drain->steps_by_class);
 	arena_free(drain->arena);
 	free(drain);
 }
@@ -47,11 +48,11 @@ void drain_add_ring(struct drain *drain, struct ring_reader reader, uint32_t cpu
 	vector_push(&drain->feeds, (struct feed){ .reader = reader, .cpu = cpu });
 }
 
-void drain_resume(struct drain *drain, const char *old_trace, bool may_mend)
+void drain_resume(struct drain *drain, const char *old_trace, bool may_repair)
 {
 	vector_foreach(feed, &drain->feeds) {
 		struct stream_bookmark saved = stream_journal_settle(
-			feed_journal(feed), old_trace, drain->settings.channel->name, may_mend);
+			feed_journal(feed), old_trace, drain->settings.channel->name, may_repair);
 		feed->resume_position = saved.position;
 		feed->reader.frees_nothing = true;
 		// The first stream also counts losses that had no ring. Only their sum matters.
@@ -63,15 +64,15 @@ void drain_resume(struct drain *drain, const char *old_trace, bool may_mend)
 	}
 }
 
-void drain_set_screening(struct drain *drain, bool is_on)
+void drain_set_filtering(struct drain *drain, bool is_on)
 {
-	drain->is_screening = is_on;
-	choose(drain, drain->begin_ns, 0);
+	drain->is_filtering = is_on;
+	set_window(drain, drain->begin_ns, 0);
 }
 
 void drain_inject(struct drain *drain, const struct raw_event *event)
 {
-	// Plans copy in whole words.
+	// The copy steps read in whole words, and so past the end.
 	AUTO_FREE uint8_t *body = xcalloc(1, event->body_size + STREAM_WRITER_SLACK);
 	struct raw_event dated = *event;
 	dated.body = memcpy(body, event->body, event->body_size);
@@ -137,8 +138,7 @@ static enum feed_progress read_subbuf(struct drain *drain, struct feed *feed, ui
 			return FEED_READ;
 	}
 	enum feed_progress progress = feed_read(drain, feed, bytes, reader->position, &size);
-	// Only what is in the files may be written over, or a recorder that dies would take it
-	// along.
+	// A sub-buffer is handed back only once its events are in the files, in case we die.
 	bool is_finished = (reader->position + size) >> reader->subbuf_shift !=
 			   reader->position >> reader->subbuf_shift;
 	if (is_finished && drain->settings.is_recoverable && feed->stream) {
@@ -173,7 +173,7 @@ void drain_read(struct drain *drain, struct drain_pass *pass)
 	for (size_t i = pass->part; i < drain->feeds.count; i += pass->part_count) {
 		struct feed *feed = &drain->feeds.items[i];
 		uint64_t before = feed->reader.position;
-		feed->is_impatient = pass->is_last;
+		feed->must_not_wait = pass->is_last;
 		feed->is_drained = read_ring(drain, feed);
 		pass->was_held_back |= !feed->is_drained;
 		pass->bytes += feed->reader.position - before;
@@ -198,7 +198,8 @@ void drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplaced_lo
 	}
 	vector_foreach(feed, &drain->feeds) {
 		uint64_t lost = __atomic_load_n(&feed->reader.ring->lost, __ATOMIC_RELAXED);
-		if (complete_ns && (feed->is_impatient || (feed->is_drained && !has_backlog(feed))))
+		if (complete_ns &&
+		    (feed->must_not_wait || (feed->is_drained && !has_backlog(feed))))
 			feed_count_loss(drain, feed, lost, complete_ns);
 		feed->floor_ns = MAX(feed->floor_ns, complete_ns);
 		save(feed);
@@ -264,7 +265,7 @@ bool drain_copy(struct drain *drain, const struct drain_window *window)
 	bool is_whole = true;
 	uint64_t begin_ns = MAX(window->begin_ns, drain->cleared_ns);
 	drain_restart_files(drain);
-	choose(drain, begin_ns ?: 1, window->end_ns);
+	set_window(drain, begin_ns ?: 1, window->end_ns);
 	drain->injection_ns = MIN(monotonic_ns(), drain->end_ns);
 	drain->injected.floor_ns = drain->counted_unplaced = 0;
 	vector_foreach(feed, &drain->feeds) {
@@ -272,7 +273,7 @@ bool drain_copy(struct drain *drain, const struct drain_window *window)
 		feed->line = (struct tick_line){ 0 };
 		feed->ignores_past_loss =
 			feed->reader.ring->head && ring_reader_oldest(&feed->reader);
-		feed->is_impatient = true;
+		feed->must_not_wait = true;
 		feed->reaches_window = false;
 		if (copy_ring(drain, feed, window->bytes_per_ring ?: UINT64_MAX) &&
 		    !feed->reaches_window)

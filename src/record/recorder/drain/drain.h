@@ -1,6 +1,11 @@
 /*
- * Turns the records of one channel's rings into CTF streams, one for each ring that is ever used.
- * It checks every record, converts its time, and expands its writer's identity into contexts.
+ * A drain turns the records of one channel's rings into CTF streams, one for each ring that is ever
+ * used. It checks every record, converts its time to nanoseconds, and expands its writer's identity
+ * into contexts. This is the recorder's hot path.
+ *
+ * A record's class says which event it is. The drain asks its source to describe each class when it
+ * first meets it. A record's body is any contexts that change with each event, then its fields of
+ * fixed size, called slots, and then its strings and sequences, called pieces.
  */
 #pragma once
 
@@ -13,8 +18,7 @@
 
 struct drain;
 
-/* A record, as the hooks below see it. Its body is the contexts' prefix, then slots, then pieces.
- */
+/* A record, as the hooks below see it. */
 struct raw_event {
 	uint32_t class_id;
 	uint32_t cpu;
@@ -24,10 +28,10 @@ struct raw_event {
 	size_t body_size;
 };
 
-enum mending {
-	MENDING_DONE,
-	MENDING_LATER, /* hold this ring back, and ask again */
-	MENDING_IMPOSSIBLE,
+enum repair_outcome {
+	REPAIR_DONE,
+	REPAIR_LATER, /* hold this ring back, and ask again */
+	REPAIR_IMPOSSIBLE,
 };
 
 /* Hooks are called one at a time, though perhaps on a consumer's thread. */
@@ -47,9 +51,9 @@ struct drain_settings {
 	bool (*describe)(void *owner, struct arena *arena, uint32_t class_id,
 			 struct event_type *type);
 	/** For a record whose sizes do not add up: point `body` at a better one. May be NULL. */
-	enum mending (*mend)(void *owner, struct raw_event *event, bool can_wait);
-	/** After drain_set_screening(): whether to keep an event, whose body has been checked. */
-	bool (*screen)(void *owner, const struct raw_event *event);
+	enum repair_outcome (*repair)(void *owner, struct raw_event *event, bool can_wait);
+	/** After drain_set_filtering(): whether to keep an event, whose body has been checked. */
+	bool (*filter)(void *owner, const struct raw_event *event);
 };
 
 struct drain_totals {
@@ -67,11 +71,11 @@ void drain_free(struct drain *drain);
 void drain_add_ring(struct drain *drain, struct ring_reader reader, uint32_t cpu);
 
 /** Go on from where the recorder that last had these rings got to in the folder `old_trace`. */
-void drain_resume(struct drain *drain, const char *old_trace, bool may_mend);
+void drain_resume(struct drain *drain, const char *old_trace, bool may_repair);
 
 /** Put a class in the metadata now, rather than with its first event. */
 void drain_declare(struct drain *drain, uint32_t class_id);
-void drain_set_screening(struct drain *drain, bool is_on);
+void drain_set_filtering(struct drain *drain, bool is_on);
 
 /**
  * Write an event that came through no ring, such as one of a state dump, in a stream kept for
@@ -80,15 +84,16 @@ void drain_set_screening(struct drain *drain, bool is_on);
 void drain_inject(struct drain *drain, const struct raw_event *event);
 
 struct drain_pass {
-	uint32_t part,
-		part_count; /* which share of the rings to read; shares can be read at once */
-	bool is_last;	    /* wait for nothing */
+	/* Which share of the rings to read. Different shares can be read at once. */
+	uint32_t part, part_count;
+	bool is_last; /* no record may be held back for a later pass */
 
+	/* The results. */
 	uint64_t bytes;
 	bool was_held_back; /* some committed records are still to be read */
 };
 
-/** Note the time. Needed before each pass, and now and then while the rings are left to wrap. */
+/** Calibrate the TSC. Needed before each pass, and now and then while rings are left to wrap. */
 void drain_calibrate(struct drain *drain);
 
 /** Read what is committed, and add to the pass's results. */

@@ -3,11 +3,11 @@
 #include "base/os/clock.h"
 #include "record/recorder/drain/copy_steps.h"
 
-#define TWIN_LIMIT 4096
+#define DUPLICATE_CLASS_LIMIT 4096
 
 pthread_mutex_t drain_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static COLD struct plan *learn_class(struct drain *drain, uint32_t class_id)
+static COLD struct copy_steps *learn_class(struct drain *drain, uint32_t class_id)
 {
 	const struct drain_settings *settings = &drain->settings;
 	if (class_id >= settings->class_limit)
@@ -15,45 +15,49 @@ static COLD struct plan *learn_class(struct drain *drain, uint32_t class_id)
 	HOLD(&drain_lock);
 	AUTO(arena_free) struct arena *scratch = arena_new();
 	struct event_type type;
-	if (!drain->plans[class_id] &&
+	if (!drain->steps_by_class[class_id] &&
 	    settings->describe(settings->owner, scratch, class_id, &type)) {
 		uint32_t event_id =
 			trace_writer_add_event(settings->trace, drain->channel_id, &type.schema);
-		// Pairs with the acquire in plan_for().
-		__atomic_store_n(&drain->plans[class_id],
-				 plan_new(drain->arena, &type, event_id,
-					  settings->channel->domain == DOMAIN_KERNEL),
+		// Pairs with the acquire in steps_for().
+		__atomic_store_n(&drain->steps_by_class[class_id],
+				 copy_steps_new(drain->arena, &type, event_id,
+						settings->channel->domain == DOMAIN_KERNEL),
 				 __ATOMIC_RELEASE);
 	}
-	return drain->plans[class_id];
+	return drain->steps_by_class[class_id];
 }
 
-static ALWAYS_INLINE struct plan *plan_for(struct drain *drain, uint32_t class_id)
+static ALWAYS_INLINE struct copy_steps *steps_for(struct drain *drain, uint32_t class_id)
 {
-	struct plan *plan = class_id < drain->settings.class_limit
-				    ? __atomic_load_n(&drain->plans[class_id], __ATOMIC_ACQUIRE)
-				    : NULL;
-	return likely(plan) ? plan : learn_class(drain, class_id);
+	struct copy_steps *steps =
+		class_id < drain->settings.class_limit
+			? __atomic_load_n(&drain->steps_by_class[class_id], __ATOMIC_ACQUIRE)
+			: NULL;
+	return likely(steps) ? steps : learn_class(drain, class_id);
 }
 
 void drain_declare(struct drain *drain, uint32_t class_id)
 {
-	plan_for(drain, class_id);
+	steps_for(drain, class_id);
 }
 
 /*
  * For an empty string, babeltrace2 2.0 prints what that field held in an earlier event of the
- * class. So events with empty strings go in a twin of their class, in which those are always empty.
+ * class. So an event with empty strings gets a duplicate of its class, in which those fields are
+ * always empty.
  */
-static NOINLINE uint32_t twin_id(struct drain *drain, const struct plan *plan, uint32_t empty_texts)
+static NOINLINE uint32_t duplicate_class_id(struct drain *drain, const struct copy_steps *steps,
+					    uint32_t empty_texts)
 {
 	HOLD(&drain_lock);
-	uint32_t key[] = { plan->event_id, empty_texts };
-	uintptr_t id = (uintptr_t)map_get(&drain->twin_ids, key, sizeof(key));
-	if (id || drain->twin_ids.count == TWIN_LIMIT)
-		return id ?: plan->event_id;
-	id = trace_writer_add_twin(drain->settings.trace, drain->channel_id, plan->event_id);
-	map_put(&drain->twin_ids, key, sizeof(key), (void *)id);
+	uint32_t key[] = { steps->event_id, empty_texts };
+	uintptr_t id = (uintptr_t)map_get(&drain->duplicate_ids, key, sizeof(key));
+	if (id || drain->duplicate_ids.count == DUPLICATE_CLASS_LIMIT)
+		return id ?: steps->event_id;
+	id = trace_writer_duplicate_event(drain->settings.trace, drain->channel_id,
+					  steps->event_id);
+	map_put(&drain->duplicate_ids, key, sizeof(key), (void *)id);
 	return id;
 }
 
@@ -164,9 +168,9 @@ static NOINLINE bool is_wanted(struct drain *drain, struct feed *feed,
 	const struct drain_settings *settings = &drain->settings;
 	if (feed == &drain->injected)
 		return true;
-	if (drain->is_screening || settings->session->watch) {
+	if (drain->is_filtering || settings->session->watch) {
 		HOLD(&drain_lock);
-		if (drain->is_screening && !settings->screen(settings->owner, event))
+		if (drain->is_filtering && !settings->filter(settings->owner, event))
 			return false;
 		if (settings->session->watch)
 			settings->session->watch(settings->session->watch_context,
@@ -181,33 +185,34 @@ static ALWAYS_INLINE bool write_event(struct drain *drain, struct feed *feed,
 				      const struct raw_event *event, uint64_t time_ns)
 {
 	const struct context_set *contexts = &drain->settings.contexts;
-	const struct plan *plan = plan_for(drain, event->class_id);
+	const struct copy_steps *steps = steps_for(drain, event->class_id);
 	const uint8_t *slots = event->body + contexts->prefix_size;
-	if (unlikely(!plan || event->body_size < contexts->prefix_size + plan->slots_size))
+	if (unlikely(!steps || event->body_size < contexts->prefix_size + steps->slots_size))
 		return false;
-	struct plan_tally tally = { 0 };
-	if (unlikely(plan->has_filling)) {
-		tally.filling = plan_filling(plan, slots);
-		if (tally.filling >> feed->reader.subbuf_shift)
+	struct copy_state state = { 0 };
+	if (unlikely(steps->has_padding)) {
+		state.padding = copy_steps_padding(steps, slots);
+		if (state.padding >> feed->reader.subbuf_shift)
 			return false;
 	}
 
 	// From here a packet may be open at this time.
 	feed->floor_ns = time_ns;
 	uint8_t *start =
-		stream_writer_begin_event(feed->stream, plan->event_id, time_ns,
-					  contexts->size + event->body_size + tally.filling);
-	uint8_t *end = copy_loosely(start, feed->contexts, contexts->size);
+		stream_writer_begin_event(feed->stream, steps->event_id, time_ns,
+					  contexts->size + event->body_size + state.padding);
+	uint8_t *end = copy_in_words(start, feed->contexts, contexts->size);
 	if (unlikely(contexts->prefix_size))
 		context_set_patch(contexts, event->body, start);
-	end = plan_run(plan, end, slots, event->body_size - contexts->prefix_size, &tally);
+	end = copy_steps_run(steps, end, slots, event->body_size - contexts->prefix_size, &state);
 	if (unlikely(!end))
 		return false;
-	if (unlikely(drain->is_choosy) &&
+	if (unlikely(drain->inspects_events) &&
 	    !is_wanted(drain, feed, &(struct raw_event[]){ *event }[0], time_ns))
 		return true;
-	if (unlikely(tally.empty_texts))
-		stream_writer_change_id(feed->stream, twin_id(drain, plan, tally.empty_texts));
+	if (unlikely(state.empty_texts))
+		stream_writer_change_id(feed->stream,
+					duplicate_class_id(drain, steps, state.empty_texts));
 	stream_writer_end_event(feed->stream, end, time_ns);
 	return true;
 }
@@ -227,25 +232,24 @@ static bool is_half_full(const struct ring_reader *reader)
 	       (head - reader->position) >> (reader->subbuf_shift + reader->count_shift - 1);
 }
 
-/* False if the ring must be held back. The mended body belongs to the hook, so is copied at once.
- */
-static COLD bool mend_event(struct drain *drain, struct feed *feed, struct raw_event event,
-			    uint64_t time_ns)
+/* False if the ring must be held back. The new body is the hook's, so it is copied at once. */
+static COLD bool repair_event(struct drain *drain, struct feed *feed, struct raw_event event,
+			      uint64_t time_ns)
 {
 	const struct drain_settings *settings = &drain->settings;
-	enum mending mending = MENDING_IMPOSSIBLE;
+	enum repair_outcome outcome = REPAIR_IMPOSSIBLE;
 	AUTO_FREE uint8_t *body = NULL;
-	if (settings->mend && plan_for(drain, event.class_id)) {
+	if (settings->repair && steps_for(drain, event.class_id)) {
 		HOLD(&drain_lock);
-		mending = settings->mend(settings->owner, &event,
-					 !feed->is_impatient && !is_half_full(&feed->reader));
+		outcome = settings->repair(settings->owner, &event,
+					   !feed->must_not_wait && !is_half_full(&feed->reader));
 		body = xcalloc(1, event.body_size + STREAM_WRITER_SLACK);
 		event.body = memcpy(body, event.body, event.body_size);
 	}
-	if (mending == MENDING_IMPOSSIBLE ||
-	    (mending == MENDING_DONE && !write_event(drain, feed, &event, time_ns)))
+	if (outcome == REPAIR_IMPOSSIBLE ||
+	    (outcome == REPAIR_DONE && !write_event(drain, feed, &event, time_ns)))
 		feed_add_loss(drain, feed, 1, time_ns);
-	return mending != MENDING_LATER;
+	return outcome != REPAIR_LATER;
 }
 
 static ALWAYS_INLINE bool read_event(struct drain *drain, struct feed *feed, struct record header,
@@ -260,7 +264,8 @@ static ALWAYS_INLINE bool read_event(struct drain *drain, struct feed *feed, str
 		.body_size = header.size - sizeof(header),
 	};
 	uint64_t time_ns = time_to_ns(drain, feed, header.time);
-	if (unlikely(drain->is_choosy) && (time_ns < drain->begin_ns || time_ns > drain->end_ns)) {
+	if (unlikely(drain->inspects_events) &&
+	    (time_ns < drain->begin_ns || time_ns > drain->end_ns)) {
 		if (time_ns > drain->end_ns)
 			feed->floor_ns = time_ns;
 		else
@@ -268,7 +273,7 @@ static ALWAYS_INLINE bool read_event(struct drain *drain, struct feed *feed, str
 		return true;
 	}
 	return likely(write_event(drain, feed, &event, time_ns)) ||
-	       mend_event(drain, feed, event, time_ns);
+	       repair_event(drain, feed, event, time_ns);
 }
 
 enum feed_progress feed_read(struct drain *drain, struct feed *feed, const uint8_t *bytes,

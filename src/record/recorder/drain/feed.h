@@ -1,4 +1,7 @@
-/* Inside a drain: one ring, its stream, and the turning of records into events. */
+/*
+ * Inside a drain. A feed is one ring together with the CTF stream that its records go into. drain.c
+ * decides which bytes of which rings to read, and feed.c turns them into events.
+ */
 #pragma once
 
 #include "base/lock.h"
@@ -8,17 +11,17 @@
 struct feed {
 	struct ring_reader reader;
 	struct stream_writer *stream; /* NULL until there is something to write */
-	struct tick_line line;
-	uint64_t floor_ns;     /* nothing in the stream may be dated earlier */
-	uint64_t first_ns;     /* of the first event since the stream began; else 0 */
-	uint64_t counted_lost; /* how much of the ring's count is in the stream */
+	struct tick_line line;	      /* converts times near that of the last event */
+	uint64_t floor_ns;	      /* nothing in the stream may be dated earlier */
+	uint64_t first_ns;	      /* of the first event since the stream began; else 0 */
+	uint64_t counted_lost;	      /* how much of the ring's count is in the stream */
 	uint64_t total_lost;
 	uint64_t resume_position; /* events before it were written by an earlier recorder */
 	uint32_t cpu;
 	bool is_drained;
 	bool reaches_window;	/* it has had an event from before the window */
 	bool ignores_past_loss; /* until the next announcement */
-	bool is_impatient;	/* no record may hold it back */
+	bool must_not_wait;	/* no record may hold it back */
 	_Alignas(8) uint8_t identity[IDENTITY_BYTES_LIMIT];
 	uint8_t contexts[CONTEXT_BYTES_LIMIT + 16];
 };
@@ -34,18 +37,19 @@ struct drain {
 	uint32_t channel_id;
 	VECTOR(struct feed) feeds;
 	struct feed injected;
-	uint64_t injection_ns; /* 0 for the present */
-	uint64_t counted_unplaced;
-	uint64_t cleared_ns;
-	bool is_screening;
-	/* Events are looked at one by one: for screening, watching, or lying in this window. */
-	bool is_choosy;
+	uint64_t injection_ns;	   /* the time to give injected events; 0 for now */
+	uint64_t counted_unplaced; /* losses that no ring counted, as far as they are written */
+	uint64_t cleared_ns;	   /* snapshots leave out what is older */
+	bool is_filtering;
+	/* Each event needs a closer look: for the filter hook, a trigger, or this window. */
+	bool inspects_events;
 	uint64_t begin_ns, end_ns;
 
 	/* Under drain_lock. */
 	struct arena *arena;
-	struct plan **plans; /* by class id; mostly untouched pages; read without the lock */
-	struct map twin_ids;
+	struct copy_steps *
+		*steps_by_class; /* by class id; mostly untouched pages; read without the lock */
+	struct map duplicate_ids;
 	uint32_t *streams_per_cpu;
 	struct tick_map ticks;
 };
@@ -60,8 +64,8 @@ enum feed_progress {
 };
 
 /**
- * Turn records into events, from bytes of one sub-buffer that begin at `position` in the ring.
- * Leaves in *size how many are done with.
+ * Turn records into events, from bytes of one sub-buffer that begin at `position` in the ring. If a
+ * record is held back, *size is cut to the bytes before it.
  */
 enum feed_progress feed_read(struct drain *drain, struct feed *feed, const uint8_t *bytes,
 			     uint64_t position, size_t *size);

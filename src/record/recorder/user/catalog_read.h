@@ -1,4 +1,7 @@
-/* The recorder's view of a hub's catalog. Programs wrote it, so nothing in it is taken on trust. */
+/*
+ * The recorder's view of a hub's catalog, in which programs describe each class of event that they
+ * can write (inprocess/ring/catalog.h). Since programs wrote it, nothing in it is taken on trust.
+ */
 #pragma once
 
 #include "base/vector.h"

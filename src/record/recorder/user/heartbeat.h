@@ -1,7 +1,7 @@
 /*
- * A recorder's pulse lets programs tell a busy recorder, which is worth waiting for, from a stopped
- * one. It beats on a thread of its own, so that a slow disk or a large symbol file does not stop
- * it.
+ * A heartbeat lets programs tell a busy recorder, which is worth waiting for, from a stopped one.
+ * It is a counter in the hub, which a thread of its own keeps raising, so that a slow disk or a
+ * large symbol file does not stop it.
  */
 #pragma once
 
@@ -9,11 +9,11 @@
 
 #include <stdint.h>
 
-struct pulse;
+struct heartbeat;
 
 /** Keep adding to a word of shared memory. */
-struct error *pulse_start(uint32_t *word, struct pulse **out);
-void pulse_stop(struct pulse *pulse);
+struct error *heartbeat_start(uint32_t *word, struct heartbeat **out);
+void heartbeat_stop(struct heartbeat *heartbeat);
 
-/** In each poll. A recorder that hangs for seconds on end counts as stopped. */
-void pulse_note_progress(struct pulse *pulse);
+/** Call this in each poll. The heartbeat stops if a recorder hangs for ten seconds. */
+void heartbeat_note_progress(struct heartbeat *heartbeat);

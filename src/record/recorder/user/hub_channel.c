@@ -146,8 +146,8 @@ static struct error *prepare(struct hub_channel *channel, const struct text *lab
 	struct hub_link *link = channel->link;
 	if (flock(channel->fd, LOCK_EX | LOCK_NB) < 0 || !back_headers(channel))
 		return error_os(errno, "allocating memory for %s", path_of(channel).text);
-	if (channel->settings.flags & CHANNEL_BLOCKS_BY_DEFAULT && !link->pulse)
-		TRY(pulse_start(&link->hub->heartbeat, &link->pulse));
+	if (channel->settings.flags & CHANNEL_BLOCKS_BY_DEFAULT && !link->heartbeat)
+		TRY(heartbeat_start(&link->hub->heartbeat, &link->heartbeat));
 	list_rings(channel);
 	channel->file->settings = channel->settings;
 	void *place = allocate(channel, label->length, &channel->file->label);
@@ -308,9 +308,8 @@ static struct error *publish_tracker(struct hub_channel *channel,
 	static const enum tracked_id by_kind[] = { [TRACKER_PID] = TRACKED_VPID,
 						   [TRACKER_UID] = TRACKED_VUID,
 						   [TRACKER_GID] = TRACKED_VGID };
-	AUTO_VECTOR __typeof__(channel->tracker) words = {
-		0
-	}; // laid out as struct channel_tracker
+	// These are laid out as a struct channel_tracker.
+	AUTO_VECTOR __typeof__(channel->tracker) words = { 0 };
 	vector_push(&words, session->scope == SCOPE_PROCESS ? 1U << TRACKER_ANCESTOR : 0);
 	vector_push(&words, 0);
 	if (session->scope == SCOPE_PROCESS) {

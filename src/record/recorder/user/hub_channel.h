@@ -1,4 +1,8 @@
-/* A recorder's channel in one hub: its file, its slot, and the rules that programs read there. */
+/*
+ * The recorder's side of a channel in one hub. The channel is a file in shared memory that holds
+ * its rings, and the rules and trackers that programs apply for themselves. It takes one of the
+ * hub's slots, by which programs find the file.
+ */
 #pragma once
 
 #include "base/text.h"

@@ -162,7 +162,7 @@ static bool is_file_of(const struct file_mapping *mapping, const char *path)
 	       file.st_ino == mapping->inode;
 }
 
-/* Our layout's hub of the same home, in whichever /dev/shm the process has. */
+/* The process may have the hub of another release, and its own /dev/shm. Add ours beside that. */
 static struct error *add_mapped_hub(struct hub_set *hubs, struct arena *arena, pid_t pid,
 				    const struct file_mapping *mapping)
 {
@@ -182,7 +182,9 @@ static struct error *add_mapped_hub(struct hub_set *hubs, struct arena *arena, p
 					   (int)strcspn(name, "."), name));
 }
 
-/* That of the first in its family to have one. With none yet, it may start programs that use ours.
+/*
+ * Add the hub of the process, or else of the first of its descendants to have one. If none has, add
+ * that of our own home, which the programs that it starts later may use.
  */
 static struct error *add_hub_of(struct hub_set *hubs, pid_t pid)
 {
@@ -240,8 +242,8 @@ static void remove_unused_hubs(void)
 void hub_set_fini(struct hub_set *hubs)
 {
 	vector_foreach(link, &hubs->links) {
-		if ((*link)->pulse)
-			pulse_stop((*link)->pulse);
+		if ((*link)->heartbeat)
+			heartbeat_stop((*link)->heartbeat);
 		munmap((*link)->hub, REGION_SIZE);
 		if ((*link)->private_folder)
 			private_folder_remove((*link)->private_folder);
@@ -258,7 +260,7 @@ void hub_set_fini(struct hub_set *hubs)
 	vector_fini(&hubs->links);
 }
 
-bool hub_set_has_news(struct hub_set *hubs)
+bool hub_set_has_changed(struct hub_set *hubs)
 {
 	char events[4096];
 	bool has_news = false;
@@ -278,8 +280,8 @@ static uint32_t *doorbell(const struct hub_set *hubs)
 static void note_progress(const struct hub_set *hubs)
 {
 	vector_foreach(link, &hubs->links)
-		if ((*link)->pulse)
-			pulse_note_progress((*link)->pulse);
+		if ((*link)->heartbeat)
+			heartbeat_note_progress((*link)->heartbeat);
 }
 
 void hub_set_arm_doorbell(struct hub_set *hubs)

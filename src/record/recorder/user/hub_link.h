@@ -1,4 +1,9 @@
-/* A recorder's hold on the hubs of the programs in its scope. */
+/*
+ * A hub (inprocess/ring/hub.h) is the file in shared memory where programs list their tracepoints
+ * and find the channels that record them. A link is a recorder's mapping of one hub, and a set
+ * holds the links to every hub in the session's scope: a private hub for a command that `record`
+ * starts, and otherwise those of Tracelight homes.
+ */
 #pragma once
 
 #include "inprocess/ring/hub.h"
@@ -11,17 +16,17 @@ struct hub_link {
 	dev_t device; /* of the file, by which it is known among a process's mappings */
 	ino_t inode;
 	struct private_folder *private_folder; /* NULL for a home's hub */
-	uint32_t pid_namespace; /* of the process that it was found in, if that is not ours */
-	pid_t own_pid;		/* that process, as it knows itself */
-	struct pulse *pulse;	/* NULL until a channel waits unasked */
+	uint32_t pid_namespace;	     /* of the process that it was found in, if that is not ours */
+	pid_t own_pid;		     /* that process, as it knows itself */
+	struct heartbeat *heartbeat; /* NULL until a channel needs one */
 };
 
 /* A zeroed set is empty. */
 struct hub_set {
 	VECTOR(struct hub_link *) links;
+	/* A container's /dev/shm, held open since its process may end before we do. */
 	bool has_foreign_folder;
-	int foreign_folder; /* a container's /dev/shm, held since its process may end before we do
-			     */
+	int foreign_folder;
 	bool is_watching;
 	int watch; /* tells root of other users' new hubs */
 };
@@ -36,9 +41,12 @@ struct error *hub_set_fill(struct hub_set *hubs, enum session_scope scope, pid_t
 void hub_set_fini(struct hub_set *hubs);
 
 /** Whether hub_set_fill() might now find more. */
-bool hub_set_has_news(struct hub_set *hubs);
+bool hub_set_has_changed(struct hub_set *hubs);
 
-/** Before reading the rings, so that a writer who fills one meanwhile cuts the next wait short. */
+/**
+ * The doorbell is a futex by which a writer whose ring is filling wakes the recorder. Arm it before
+ * reading the rings, so that a ring that fills meanwhile cuts the next wait short.
+ */
 void hub_set_arm_doorbell(struct hub_set *hubs);
 void hub_set_wait(struct hub_set *hubs, uint64_t wait_ns);
 

@@ -12,13 +12,13 @@ struct inbox {
 	struct hub_channel *channel;
 	VECTOR(struct ring_reader) rings;
 	struct text message;
-	bool is_spoilt;
+	bool has_lost;
 };
 
 static bool is_asked_to_block(const struct session_config *session)
 {
 	vector_foreach(channel, &session->channels)
-		if ((*channel)->blocking_timeout_ns && !(*channel)->waits_unasked)
+		if ((*channel)->blocking_timeout_ns && !(*channel)->blocks_by_default)
 			return true;
 	return false;
 }
@@ -67,7 +67,7 @@ static void read_records(struct inbox *inbox, struct record_iterator records, in
 	const size_t head_size = sizeof(struct record) + 2 * sizeof(uint32_t);
 	while (record_iterator_next(&records)) {
 		if (records.header.size < head_size) {
-			inbox->is_spoilt = true;
+			inbox->has_lost = true;
 			return;
 		}
 		if (records.header.class_id == RECORD_ANNOUNCEMENT)
@@ -77,7 +77,7 @@ static void read_records(struct inbox *inbox, struct record_iterator records, in
 			    records.header.size - head_size);
 		receive(context, inbox->message.bytes, inbox->message.length);
 	}
-	inbox->is_spoilt |= records.is_corrupt;
+	inbox->has_lost |= records.is_corrupt;
 }
 
 bool inbox_read(struct inbox *inbox, inbox_reader *receive, void *context)
@@ -92,8 +92,8 @@ bool inbox_read(struct inbox *inbox, inbox_reader *receive, void *context)
 			read_records(inbox, record_iterator_over(bytes, size), receive, context);
 			ring_reader_advance(reader, size);
 		}
-		inbox->is_spoilt |=
+		inbox->has_lost |=
 			!is_ready || __atomic_load_n(&reader->ring->lost, __ATOMIC_RELAXED);
 	}
-	return !inbox->is_spoilt && !__atomic_load_n(&slot->lost, __ATOMIC_RELAXED);
+	return !inbox->has_lost && !__atomic_load_n(&slot->lost, __ATOMIC_RELAXED);
 }

@@ -1,6 +1,7 @@
 /*
- * A channel that goes into no trace. It takes one tracepoint, whose one field is a sequence of
- * bytes: the messages that a helper has for its collection. Writers wait for room.
+ * An inbox is a channel that goes into no trace. It carries messages from a preloaded helper to its
+ * collector, as hits of one tracepoint whose one field is a sequence of bytes. Writers wait for
+ * room.
  */
 #pragma once
 

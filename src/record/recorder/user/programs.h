@@ -1,11 +1,14 @@
-/* What /proc says of the processes that have a hub mapped. */
+/*
+ * What /proc says of the processes that have a hub mapped. The recorder reads their libraries and
+ * open files from outside, so that a program needs no thread of ours to answer for a state dump.
+ */
 #pragma once
 
 #include "base/arena.h"
 #include "inprocess/ring/objects.h"
 #include "record/recorder/user/hub_link.h"
 
-/* Of a file's first byte. */
+/* A mapping that starts at a file's first byte. */
 struct file_mapping {
 	uint64_t address;
 	dev_t device;

@@ -1,4 +1,7 @@
-/* The running programs that have tracepoints, as far as this user may see them. */
+/*
+ * Listing the running programs that have tracepoints, as far as this user may see them. These are
+ * the targets that `tracelight session` offers to trace.
+ */
 #pragma once
 
 #include "base/arena.h"

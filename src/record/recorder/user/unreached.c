@@ -26,15 +26,17 @@ struct process {
 	uint32_t look_count; /* without perf */
 };
 
-struct strays {
+struct unreached_watch {
 	struct folder *folder;
 	const char *hub_name;
-	struct perf_reader *feed; /* NULL where perf is denied; /proc then shows those that last */
+	struct perf_reader
+		*reader; /* NULL where perf is denied; /proc then shows those that last */
 	struct id_map processes;
 	uint64_t looked_ns;
 };
 
-struct strays *strays_watch(struct folder *folder, const struct hub_link *hub, pid_t command)
+struct unreached_watch *unreached_watch_open(struct folder *folder, const struct hub_link *hub,
+					     pid_t command)
 {
 	const struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -46,14 +48,14 @@ struct strays *strays_watch(struct folder *folder, const struct hub_link *hub, p
 		.comm_exec = true,
 		.task = true,
 	};
-	struct strays *strays = NEW(struct strays);
-	*strays = (struct strays){ .folder = folder, .hub_name = basename(hub->path.text) };
+	struct unreached_watch *watch = NEW(struct unreached_watch);
+	*watch = (struct unreached_watch){ .folder = folder, .hub_name = basename(hub->path.text) };
 	// It takes a descriptor for each CPU, and the trace's files come first.
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0 &&
 	    files.rlim_max / 8 >= (rlim_t)sysconf(_SC_NPROCESSORS_CONF))
-		error_free(perf_reader_open(&attributes, command, BUFFER_SIZE, &strays->feed));
-	return strays;
+		error_free(perf_reader_open(&attributes, command, BUFFER_SIZE, &watch->reader));
+	return watch;
 }
 
 static void forget_all(struct id_map *processes)
@@ -64,17 +66,17 @@ static void forget_all(struct id_map *processes)
 	*processes = (struct id_map){ 0 };
 }
 
-void strays_free(struct strays *strays)
+void unreached_watch_close(struct unreached_watch *watch)
 {
-	auto_perf_reader_close(&strays->feed);
-	forget_all(&strays->processes);
-	free(strays);
+	auto_perf_reader_close(&watch->reader);
+	forget_all(&watch->processes);
+	free(watch);
 }
 
-static bool is_our_channel(const struct strays *strays, const char *path)
+static bool is_our_channel(const struct unreached_watch *watch, const char *path)
 {
-	const char *name = strstr(path, strays->hub_name);
-	return name && name[strlen(strays->hub_name)] == '.';
+	const char *name = strstr(path, watch->hub_name);
+	return name && name[strlen(watch->hub_name)] == '.';
 }
 
 static bool is_hubless_marker(const struct file_mapping *mapping)
@@ -85,8 +87,8 @@ static bool is_hubless_marker(const struct file_mapping *mapping)
 }
 
 /* For a file that a process has mapped, when it has none of our channels. */
-static void accuse_if_marked(struct strays *strays, pid_t pid, const struct process *process,
-			     const struct file_mapping *mapping)
+static void report_if_marked(struct unreached_watch *watch, pid_t pid,
+			     const struct process *process, const struct file_mapping *mapping)
 {
 	const char *name = basename(mapping->path);
 	bool is_hub = fnmatch("tracelight-[0-9]*-*.v[0-9]*", name, 0) == 0;
@@ -94,96 +96,96 @@ static void accuse_if_marked(struct strays *strays, pid_t pid, const struct proc
 	if ((!is_hub && !is_hubless_marker(mapping)) || strcmp(process->name, RECORDER_NAME) == 0)
 		return;
 	folder_miss(
-		strays->folder, SOURCE_TRACEPOINTS, pid, process->name, "%s",
+		watch->folder, SOURCE_TRACEPOINTS, pid, process->name, "%s",
 		is_hub && !strstr(name, HUB_SUFFIX)
 			? OTHER_RELEASE_REASON
 			: "it could not reach the recorder's buffers, for which it needs " HUB_VARIABLE
 			  " in its environment and the same " SHARED_MEMORY);
 }
 
-static struct process *begin_process(struct strays *strays, pid_t pid, struct process model)
+static struct process *begin_process(struct unreached_watch *watch, pid_t pid, struct process model)
 {
-	struct process *process = id_map_get(&strays->processes, pid) ?: NEW(struct process);
+	struct process *process = id_map_get(&watch->processes, pid) ?: NEW(struct process);
 	*process = model;
-	id_map_put(&strays->processes, pid, process);
+	id_map_put(&watch->processes, pid, process);
 	return process;
 }
 
-static void read_record(struct strays *strays, struct perf_record *record)
+static void read_record(struct unreached_watch *watch, struct perf_record *record)
 {
 	// The ids begin every kind of record that is read below.
 	struct cursor *body = &record->body;
 	pid_t pid = cursor_read(body, int32_t), second = cursor_read(body, int32_t);
-	struct process *process = id_map_get(&strays->processes, pid);
+	struct process *process = id_map_get(&watch->processes, pid);
 	if (record->type == PERF_RECORD_LOST) {
 		// Any of them may have joined unseen.
-		forget_all(&strays->processes);
+		forget_all(&watch->processes);
 	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
-		process = begin_process(strays, pid, (struct process){ 0 });
+		process = begin_process(watch, pid, (struct process){ 0 });
 		strncpy(process->name, cursor_string(body) ?: "", sizeof(process->name) - 1);
 	} else if (record->type == PERF_RECORD_FORK && pid != second) {
-		const struct process *parent = id_map_get(&strays->processes, second);
+		const struct process *parent = id_map_get(&watch->processes, second);
 		if (parent)
-			begin_process(strays, pid, *parent);
+			begin_process(watch, pid, *parent);
 	} else if (record->type == PERF_RECORD_EXIT && cursor_read(body, int32_t) == pid) {
 		free(process);
-		id_map_put(&strays->processes, pid, NULL);
+		id_map_put(&watch->processes, pid, NULL);
 	} else if (record->type == PERF_RECORD_MMAP2 && process && !process->has_joined) {
 		const struct mmap_record *mapped = cursor_take(body, sizeof(*mapped));
 		const char *path = mapped ? cursor_string(body) : NULL;
 		if (!path)
 			return;
-		process->has_joined = is_our_channel(strays, path);
+		process->has_joined = is_our_channel(watch, path);
 		if (!process->has_joined)
-			accuse_if_marked(
-				strays, pid, process,
+			report_if_marked(
+				watch, pid, process,
 				&(struct file_mapping){ .path = path,
 							.size = mapped->size,
 							.has_access = mapped->protection });
 	}
 }
 
-static void look_at(struct strays *strays, pid_t pid, struct process *process)
+static void look_at(struct unreached_watch *watch, pid_t pid, struct process *process)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO_VECTOR mapping_vector mappings = { 0 };
 	struct own_identity identity;
 	error_free(process_mappings(arena, pid, &mappings));
 	vector_foreach(mapping, &mappings)
-		if (is_our_channel(strays, mapping->path))
+		if (is_our_channel(watch, mapping->path))
 			return;
 	if (!proc_identify(pid, &identity))
 		return;
 	memcpy(process->name, identity.name, sizeof(process->name));
 	vector_foreach(mapping, &mappings)
-		accuse_if_marked(strays, pid, process, mapping);
+		report_if_marked(watch, pid, process, mapping);
 }
 
 /* Reading its mappings holds a process up, so that is done ever less often as it ages. */
-static void look_in_proc(struct strays *strays)
+static void look_in_proc(struct unreached_watch *watch)
 {
 	AUTO_VECTOR pid_vector family = { 0 };
-	struct id_map before = strays->processes;
-	strays->processes = (struct id_map){ 0 };
+	struct id_map before = watch->processes;
+	watch->processes = (struct id_map){ 0 };
 	proc_list_family(getpid(), &family);
 	for (size_t i = 1; i < family.count; i++) {
 		const struct process *known = id_map_get(&before, family.items[i]);
-		struct process *process = begin_process(strays, family.items[i],
+		struct process *process = begin_process(watch, family.items[i],
 							known ? *known : (struct process){ 0 });
 		if (__builtin_popcount(++process->look_count) == 1)
-			look_at(strays, family.items[i], process);
+			look_at(watch, family.items[i], process);
 	}
 	forget_all(&before);
 }
 
-void strays_poll(struct strays *strays)
+void unreached_watch_poll(struct unreached_watch *watch)
 {
 	uint64_t now_ns = monotonic_ns();
 	for (struct perf_record record;
-	     strays->feed && perf_reader_next(strays->feed, now_ns, &record);)
-		read_record(strays, &record);
-	if (!strays->feed && now_ns - strays->looked_ns >= LOOK_INTERVAL_NS) {
-		strays->looked_ns = now_ns;
-		look_in_proc(strays);
+	     watch->reader && perf_reader_next(watch->reader, now_ns, &record);)
+		read_record(watch, &record);
+	if (!watch->reader && now_ns - watch->looked_ns >= LOOK_INTERVAL_NS) {
+		watch->looked_ns = now_ns;
+		look_in_proc(watch);
 	}
 }

@@ -12,8 +12,7 @@
 #include <sched.h>
 #include <signal.h>
 
-/* So many portable writers can be preempted, stopped or dead mid-event without holding up another.
- */
+/* So many writers can be preempted, stopped or dead mid-event without holding up another. */
 #define SPARE_LANES 64
 
 #define BACKED_AT_START_LIMIT (1ULL << 30)
@@ -45,7 +44,7 @@ static void declare_classes(struct user_source *user)
 }
 
 /* What the dead holder had not committed is beyond the head, and is simply written over. */
-static void free_lanes_of_the_dead(struct user_source *user)
+static void unlock_rings_of_dead_writers(struct user_source *user)
 {
 	vector_foreach(each, &user->channel->rings) {
 		struct ring *ring = each->reader.ring;
@@ -59,7 +58,7 @@ static void free_lanes_of_the_dead(struct user_source *user)
 	}
 }
 
-static void meet_new_classes(struct user_source *user)
+static void declare_new_classes(struct user_source *user)
 {
 	uint32_t count = __atomic_load_n(&user->channel->link->hub->class_count, __ATOMIC_ACQUIRE);
 	if (count != user->declared_classes) {
@@ -79,14 +78,14 @@ static void save_clock(struct user_source *user)
 	}
 }
 
-static uint64_t tend(struct source *source)
+static uint64_t maintain(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
 	struct hub_channel *channel = user->channel;
 	const struct hub_slot *slot = &channel->link->hub->slots[channel->slot];
-	meet_new_classes(user);
-	free_lanes_of_the_dead(user);
-	__atomic_store_n(&channel->file->is_output_full, source->is_held_up, __ATOMIC_RELAXED);
+	declare_new_classes(user);
+	unlock_rings_of_dead_writers(user);
+	__atomic_store_n(&channel->file->is_output_full, source->is_output_full, __ATOMIC_RELAXED);
 	if (source->session->mode == MODE_SNAPSHOT)
 		user_source_remember_programs(user);
 
@@ -101,7 +100,7 @@ static uint64_t tend(struct source *source)
 static struct error *update(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
-	meet_new_classes(user);
+	declare_new_classes(user);
 	if (source->is_active)
 		save_clock(user);
 	return hub_channel_update(user->channel, source->session, source->channel,
@@ -109,21 +108,21 @@ static struct error *update(struct source *source)
 }
 
 /* Helpers have channels of their own, and their own way to learn whom they missed. */
-static struct error *meet_child(struct source *source, pid_t child)
+static struct error *attach_child(struct source *source, pid_t child)
 {
 	struct user_source *user = (struct user_source *)source;
 	if (strcmp(source->channel->name, DEFAULT_CHANNEL) == 0)
-		user->strays = strays_watch(source->folder, user->channel->link, child);
+		user->unreached = unreached_watch_open(source->folder, user->channel->link, child);
 	if (user->functions)
 		function_watch_start(user->functions, child);
 	return NULL;
 }
 
-static void look_for_strays(struct source *source)
+static void poll_watches(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
-	if (user->strays)
-		strays_poll(user->strays);
+	if (user->unreached)
+		unreached_watch_poll(user->unreached);
 	if (user->functions)
 		function_watch_poll(user->functions, !source->is_active);
 }
@@ -131,8 +130,8 @@ static void look_for_strays(struct source *source)
 static void close_source(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
-	if (user->strays)
-		strays_free(user->strays);
+	if (user->unreached)
+		unreached_watch_close(user->unreached);
 	if (user->functions)
 		function_watch_close(user->functions);
 	if (user->channel)
@@ -170,12 +169,12 @@ static void cover(struct source *source, struct arena *arena, struct coverage_pe
 static const struct source_operations operations = {
 	.update = update,
 	.cover = cover,
-	.tend = tend,
+	.maintain = maintain,
 	.dump_state = user_source_dump_state,
 	.review = user_source_review,
 	.close = close_source,
-	.fill = look_for_strays,
-	.meet_child = meet_child,
+	.fill = poll_watches,
+	.attach_child = attach_child,
 };
 
 struct error *user_trace_open(struct folder *folder, uid_t user, struct trace_writer **out)
@@ -227,7 +226,7 @@ struct error *user_source_around(const struct session_config *session, const str
 }
 
 /* Sizes that were not chosen are fitted in silence. */
-static void tell_of_sizes(const struct session_config *session, struct ring_shape wanted,
+static void warn_of_sizes(const struct session_config *session, struct ring_shape wanted,
 			  const struct channel_settings *settings)
 {
 	uint64_t size = shape_ring_size(settings->geometry.shape), free_size = shared_memory_free();
@@ -243,8 +242,10 @@ static void tell_of_sizes(const struct session_config *session, struct ring_shap
 			settings->geometry.cpu_count);
 }
 
-/* A fresh page costs the program as much as a hundred events, so whoever sizes buffers gets them
- * now. */
+/*
+ * Touching a fresh page costs a program as much as a hundred events, so rings whose size the user
+ * chose get their memory now.
+ */
 static void back_rings(const struct hub_channel *channel)
 {
 	uint64_t ring_size = shape_ring_size(channel->settings.geometry.shape);
@@ -270,15 +271,15 @@ static struct error *choose_settings(const struct session_config *session,
 	struct ring_shape shape = { shifts.subbuf, shifts.count };
 	*out = (struct channel_settings){ .geometry.shape = shape,
 					  .blocking_timeout_ns = config->blocking_timeout_ns };
-	out->flags =
-		context_set_for(DOMAIN_USER, &config->contexts).channel_flags |
-		(!*clock && ticks_are_usable() ? CHANNEL_USES_TICKS : 0) |
-		(config->overwrites ? CHANNEL_OVERWRITES : 0) |
-		(config->waits_unasked && config->blocking_timeout_ns ? CHANNEL_BLOCKS_BY_DEFAULT
-								      : 0);
+	out->flags = context_set_for(DOMAIN_USER, &config->contexts).channel_flags |
+		     (!*clock && ticks_are_usable() ? CHANNEL_USES_TICKS : 0) |
+		     (config->overwrites ? CHANNEL_OVERWRITES : 0) |
+		     (config->blocks_by_default && config->blocking_timeout_ns
+			      ? CHANNEL_BLOCKS_BY_DEFAULT
+			      : 0);
 	TRY(settings_fit(out, SPARE_LANES, is_sized_by_user(config)));
 	if (is_sized_by_user(config))
-		tell_of_sizes(session, shape, out);
+		warn_of_sizes(session, shape, out);
 	return NULL;
 }
 

@@ -1,4 +1,9 @@
-/* The tracepoints of the programs that share a hub, as the source of one channel. */
+/*
+ * The tracepoints of the programs that share a hub, as the source of one channel. The programs
+ * write its rings themselves. The source publishes the rules (user_source.c), dumps the state of
+ * programs that are already running (user_state.c), and explains at the end what went wrong
+ * (user_review.c).
+ */
 #pragma once
 
 #include "record/recorder/source.h"
@@ -14,8 +19,8 @@ struct user_source {
 	uint32_t declared_classes;
 	uint32_t pid_namespace;
 	size_t prefix_size;
-	struct strays *strays;		  /* for one channel of a command; else NULL */
-	struct function_watch *functions; /* likewise */
+	struct unreached_watch *unreached; /* for one channel of a command; else NULL */
+	struct function_watch *functions;  /* likewise */
 
 	/* Programs as last seen, so that a snapshot can still describe those that have exited. */
 	struct arena *remembered_arena;

@@ -102,7 +102,7 @@ static bool has_pid(const program_vector *programs, pid_t pid)
 }
 
 /* The living come first, and then as many as may be kept of those seen before. */
-static void look_again(struct user_source *user)
+static void rescan_programs(struct user_source *user)
 {
 	struct arena *arena = arena_new();
 	program_vector programs = { 0 };
@@ -129,7 +129,7 @@ void user_source_remember_programs(struct user_source *user)
 	    monotonic_ns() - user->remembered_ns >= REMEMBER_INTERVAL_NS &&
 	    choose_classes(&(struct injection){ .user = user })) {
 		user->remembered_load_count = load_count;
-		look_again(user);
+		rescan_programs(user);
 	}
 }
 
@@ -158,7 +158,9 @@ static void name_other_releases(struct user_source *user)
 				    program->name, OTHER_RELEASE_REASON);
 }
 
-/* A program decides for itself whether it descends from `-p`, and sees only its own pid namespace.
+/*
+ * Why `-p` misses a descendant, or NULL if it does not. A program decides for itself whether it
+ * descends from that process, and sees only its own pid namespace.
  */
 static const char *obstacle_below_process(const struct user_source *user,
 					  const struct program *program,
@@ -206,7 +208,7 @@ void user_source_dump_state(struct source *source)
 	user_source_name_unreached(injection.user);
 	if (!injection.user->channel->link->hub->load_count || !choose_classes(&injection))
 		return;
-	look_again(injection.user);
+	rescan_programs(injection.user);
 	vector_foreach(program, &injection.user->remembered)
 		if (is_in_scope(source->session, program))
 			dump_program(&injection, program);

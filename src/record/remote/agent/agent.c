@@ -19,16 +19,16 @@
 
 #define CONCURRENT_LIMIT 64
 
-static struct error *errand_clock(struct errand *errand)
+static struct error *agent_verb_clock(struct agent_call *call)
 {
-	member_set_number(errand->result, "monotonic_ns", monotonic_ns());
+	member_set_number(call->result, "monotonic_ns", monotonic_ns());
 	return NULL;
 }
 
-static struct error *errand_signal(struct errand *errand)
+static struct error *agent_verb_signal(struct agent_call *call)
 {
-	uint64_t pid = member_number(errand->request, "pid"),
-		 signal = member_number(errand->request, "signal");
+	uint64_t pid = member_number(call->request, "pid"),
+		 signal = member_number(call->request, "signal");
 	if (!pid || pid > INT32_MAX || signal >= NSIG)
 		return error_new(ERROR_USAGE, "there is no such process id or signal");
 	return kill((pid_t)pid, (int)signal) < 0
@@ -36,34 +36,34 @@ static struct error *errand_signal(struct errand *errand)
 		       : NULL;
 }
 
-static struct error *errand_processes(struct errand *errand)
+static struct error *agent_verb_processes(struct agent_call *call)
 {
-	return processes_describe(errand->result);
+	return processes_describe(call->result);
 }
 
 static const struct verb {
 	const char *name;
-	errand_fn *run;
+	agent_verb_fn *run;
 	const char *shape;
 } verbs[] = {
-	{ "clock", errand_clock, "" },
-	{ "new-spool", errand_new_spool, "streams:b" },
-	{ "drop-spool", errand_drop_spool, "spool:t!" },
-	{ "spools", errand_spools, "" },
-	{ "start-job", errand_start_job,
+	{ "clock", agent_verb_clock, "" },
+	{ "new-spool", agent_verb_new_spool, "streams:b" },
+	{ "drop-spool", agent_verb_drop_spool, "spool:t!" },
+	{ "spools", agent_verb_spools, "" },
+	{ "start-job", agent_verb_start_job,
 	  "spool:t! kind:t! arguments:T directory:t host:t rows:n columns:n" },
-	{ "job", errand_job,
+	{ "job", agent_verb_job,
 	  "spool:t! stdout:n stderr:n wait_ms:n stdin:n close:b signal:n serial:n rows:n columns:n" },
-	{ "pull", errand_pull, "spool:t path:t have:o!" },
-	{ "spool-starts", errand_spool_starts, "spool:t!" },
-	{ "list", errand_list, "path:t" },
-	{ "read", errand_read, "path:t! offset:n" },
-	{ "write", errand_write, "path:t! offset:n replace:b" },
-	{ "upload", errand_upload, "path:t! upload:n offset:n more:b replace:b digest:t" },
-	{ "drop-upload", errand_drop_upload, "upload:n!" },
-	{ "make-folder", errand_make_folder, "path:t!" },
-	{ "processes", errand_processes, "" },
-	{ "signal", errand_signal, "pid:n! signal:n!" },
+	{ "pull", agent_verb_pull, "spool:t path:t have:o!" },
+	{ "spool-starts", agent_verb_spool_starts, "spool:t!" },
+	{ "list", agent_verb_list, "path:t" },
+	{ "read", agent_verb_read, "path:t! offset:n" },
+	{ "write", agent_verb_write, "path:t! offset:n replace:b" },
+	{ "upload", agent_verb_upload, "path:t! upload:n offset:n more:b replace:b digest:t" },
+	{ "drop-upload", agent_verb_drop_upload, "upload:n!" },
+	{ "make-folder", agent_verb_make_folder, "path:t!" },
+	{ "processes", agent_verb_processes, "" },
+	{ "signal", agent_verb_signal, "pid:n! signal:n!" },
 };
 
 static pthread_mutex_t daemon_lock, output_lock;
@@ -122,14 +122,17 @@ static void execute(const struct wire_frame *request, struct wire_frame *reply)
 	}
 	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO_JSON json_object *result = json_object_new_object();
-	struct errand errand = { arena,	 request->message, &request->payload,
-				 result, &reply->payload,  NULL };
+	struct agent_call call = { .arena = arena,
+				   .request = request->message,
+				   .payload = &request->payload,
+				   .result = result,
+				   .result_payload = &reply->payload };
 	struct error *err = shape_check(request->message,
 					arena_printf(arena, "protocol:n verb:t %s", verb->shape))
-				    ?: verb->run(&errand);
+				    ?: verb->run(&call);
 	if (err)
 		text_fini(&reply->payload);
-	reply->message = reply_of(result, err, errand.code);
+	reply->message = reply_of(result, err, call.code);
 }
 
 static void send_reply(const struct wire_frame *reply)
@@ -192,7 +195,7 @@ static void greet(void)
 struct error *agent_run(void)
 {
 	prctl(PR_SET_NAME, "tracelight");
-	signals_catch(SIGNALS_STRAY, NULL);
+	signals_catch(SIGNALS_UNEXPECTED, NULL);
 	sem_init(&free_threads, 0, CONCURRENT_LIMIT);
 	greet();
 

@@ -1,7 +1,7 @@
 /*
  * The far end of a link. It passes the control protocol's requests to its user's daemon, and adds
  * the verbs that docs/agent-protocol.md defines. It keeps nothing: what must outlive a connection
- * is in the daemon, in a job's keeper, or on disk.
+ * is in the daemon, in a job's supervisor, or on disk.
  */
 #pragma once
 
@@ -10,5 +10,6 @@
 /** Greet, and answer requests from stdin on stdout until that ends. */
 struct error *agent_run(void);
 
-/** Be a job's keeper, as the agent has set this process up to be. Returns once it has forked. */
-struct error *agent_keep_job(void);
+/** Be a job's supervisor, as the agent has set this process up to be. Returns once it has forked.
+ */
+struct error *agent_supervise_job(void);

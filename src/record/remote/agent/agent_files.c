@@ -9,9 +9,9 @@
 
 #define PART_SIZE (1U << 20)
 
-struct error *errand_list(struct errand *errand)
+struct error *agent_verb_list(struct agent_call *call)
 {
-	return folder_describe(member_text(errand->request, "path") ?: ".", errand->result);
+	return folder_describe(member_text(call->request, "path") ?: ".", call->result);
 }
 
 struct error *file_check_regular(const char *path, const struct stat *status)
@@ -60,11 +60,11 @@ struct error *file_read_part(const char *path, uint64_t offset, struct text *par
 	return NULL;
 }
 
-struct error *errand_read(struct errand *errand)
+struct error *agent_verb_read(struct agent_call *call)
 {
-	return file_read_part(member_text(errand->request, "path"),
-			      member_number(errand->request, "offset"), errand->result_payload,
-			      errand->result);
+	return file_read_part(member_text(call->request, "path"),
+			      member_number(call->request, "offset"), call->result_payload,
+			      call->result);
 }
 
 struct error *file_write_in_place(const char *path, uint64_t offset, const struct text *bytes)
@@ -78,16 +78,16 @@ struct error *file_write_in_place(const char *path, uint64_t offset, const struc
 	return NULL;
 }
 
-struct error *errand_write(struct errand *errand)
+struct error *agent_verb_write(struct agent_call *call)
 {
-	uint64_t offset = member_number(errand->request, "offset");
-	return offset ? file_write_in_place(member_text(errand->request, "path"), offset,
-					    errand->payload)
-		      : errand_upload(errand);
+	uint64_t offset = member_number(call->request, "offset");
+	return offset ? file_write_in_place(member_text(call->request, "path"), offset,
+					    call->payload)
+		      : agent_verb_upload(call);
 }
 
-struct error *errand_make_folder(struct errand *errand)
+struct error *agent_verb_make_folder(struct agent_call *call)
 {
-	const char *path = member_text(errand->request, "path");
+	const char *path = member_text(call->request, "path");
 	return mkdir(path, 0777) < 0 ? error_os(errno, "creating %s", path) : NULL;
 }

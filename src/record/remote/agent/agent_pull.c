@@ -16,7 +16,7 @@
 #include <zstd.h>
 
 /* Room for the largest packet that the recorder's buffer makes. */
-#define LEAST_SHARE (512U << 10)
+#define MIN_SHARE (512U << 10)
 #define COMPRESSION_LEVEL 1
 #define PAST_ANY_END (1ULL << 62)
 
@@ -29,7 +29,7 @@ enum role {
 };
 
 struct pull {
-	struct errand *errand;
+	struct agent_call *call;
 	const char *root;
 	int folder;
 	bool is_spool;
@@ -50,7 +50,7 @@ static enum role role_of(const char *name)
 
 static json_object *size_at_client(const struct pull *pull, const struct tree_file *file)
 {
-	return member(member(pull->errand->request, "have"), file->name);
+	return member(member(pull->call->request, "have"), file->name);
 }
 
 /* The recorder writes in the order of the roles, so sizes taken in the other order agree. */
@@ -69,7 +69,7 @@ static void measure(struct pull *pull)
 				file->size > json_object_get_uint64(size_at_client(pull, file));
 		}
 	}
-	pull->share = MAX(BATCH_SIZE / MAX(streams_behind, 1), LEAST_SHARE);
+	pull->share = MAX(BATCH_SIZE / MAX(streams_behind, 1), MIN_SHARE);
 }
 
 static bool is_packet_header(const struct layout_packet *packet)
@@ -96,7 +96,7 @@ static struct error *add_piece(struct pull *pull, const struct tree_file *file, 
 {
 	enum role role = role_of(file->name);
 	size_t room = role == ROLE_STREAM ? pull->share : BATCH_SIZE;
-	if (pull->size + MIN(room, file->size - offset) > BATCH_SIZE + LEAST_SHARE) {
+	if (pull->size + MIN(room, file->size - offset) > BATCH_SIZE + MIN_SHARE) {
 		pull->has_more = true;
 		pull->complete_ns = role == ROLE_INDEX ? pull->complete_ns : 0;
 		return NULL;
@@ -108,7 +108,7 @@ static struct error *add_piece(struct pull *pull, const struct tree_file *file, 
 	// Another receiver may have had these bytes, and had them freed, even as we read.
 	if (pull->is_spool && size && role != ROLE_DESCRIPTION &&
 	    lseek(fd, (off_t)offset, SEEK_DATA) != (off_t)offset) {
-		member_set_text(pull->errand->result, "gone", file->name);
+		member_set_text(pull->call->result, "gone", file->name);
 		pull->has_more = true;
 		pull->complete_ns = 0;
 		return NULL;
@@ -121,7 +121,7 @@ static struct error *add_piece(struct pull *pull, const struct tree_file *file, 
 		pull->has_more = true;
 		pull->complete_ns = MIN(pull->complete_ns, end_ns ? end_ns - 1 : 0);
 	}
-	json_object *piece = list_add_object(member(pull->errand->result, "pieces"));
+	json_object *piece = list_add_object(member(pull->call->result, "pieces"));
 	member_set_text(piece, "name", file->name);
 	member_set_number(piece, "offset", offset);
 	member_set_number(piece, "size", size);
@@ -167,9 +167,9 @@ static struct error *compress(const struct pull *pull, struct text *payload)
 
 static struct error *send_batch(struct pull *pull)
 {
-	struct errand *errand = pull->errand;
-	member_set_flag(errand->result, "unfinished", read_mark(pull));
-	TRY((pull->is_spool ? tree_list : tree_list_to_copy)(errand->arena, pull->root,
+	struct agent_call *call = pull->call;
+	member_set_flag(call->result, "unfinished", read_mark(pull));
+	TRY((pull->is_spool ? tree_list : tree_list_to_copy)(call->arena, pull->root,
 							     &pull->files));
 	if (!pull->is_spool)
 		TRY(tree_check_trace(pull->root, &pull->files));
@@ -180,36 +180,36 @@ static struct error *send_batch(struct pull *pull)
 			if (role_of(file->name) == role)
 				TRY(take_file(pull, file, may_send));
 	}
-	member_set_flag(errand->result, "more", pull->has_more);
-	member_set_number(errand->result, "complete_ns", pull->complete_ns);
-	return pull->size ? compress(pull, errand->result_payload) : NULL;
+	member_set_flag(call->result, "more", pull->has_more);
+	member_set_number(call->result, "complete_ns", pull->complete_ns);
+	return pull->size ? compress(pull, call->result_payload) : NULL;
 }
 
-struct error *errand_pull(struct errand *errand)
+struct error *agent_verb_pull(struct agent_call *call)
 {
-	struct pull pull = { .errand = errand,
-			     .root = member_text(errand->request, "path"),
-			     .is_spool = member(errand->request, "spool") };
+	struct pull pull = { .call = call,
+			     .root = member_text(call->request, "path"),
+			     .is_spool = member(call->request, "spool") };
 	if (pull.is_spool == (pull.root != NULL))
 		return error_new(ERROR_USAGE, "pull takes either a spool or a path");
-	member_list(errand->result, "pieces");
+	member_list(call->result, "pieces");
 	if (pull.is_spool) {
 		const char *spool = NULL;
 		bool is_in_use;
-		TRY(spool_find(errand, &spool));
-		TRY(spool_is_in_use(errand, spool, &is_in_use));
-		member_set_flag(errand->result, "recording", is_in_use);
-		pull.root = arena_printf(errand->arena, "%s/" SPOOL_TRACE, spool);
+		TRY(spool_find(call, &spool));
+		TRY(spool_is_in_use(call, spool, &is_in_use));
+		member_set_flag(call->result, "recording", is_in_use);
+		pull.root = arena_printf(call->arena, "%s/" SPOOL_TRACE, spool);
 		if (!is_in_use)
-			member_set(errand->result, "totals",
+			member_set(call->result, "totals",
 				   json_object_from_file(arena_printf(
-					   errand->arena, "%s" SPOOL_TOTALS, pull.root)));
+					   call->arena, "%s" SPOOL_TOTALS, pull.root)));
 	}
 	AUTO_CLOSE int folder = pull.folder = open(pull.root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (folder < 0)
 		return pull.is_spool && errno == ENOENT ? NULL
 							: error_os(errno, "opening %s", pull.root);
-	pull.bytes = xmalloc(BATCH_SIZE + LEAST_SHARE);
+	pull.bytes = xmalloc(BATCH_SIZE + MIN_SHARE);
 	struct error *err = send_batch(&pull);
 	vector_fini(&pull.files);
 	free(pull.bytes);
@@ -261,17 +261,17 @@ static uint64_t first_whole_packet(int fd, uint64_t size)
 	return offset;
 }
 
-struct error *errand_spool_starts(struct errand *errand)
+struct error *agent_verb_spool_starts(struct agent_call *call)
 {
 	const char *spool = NULL;
-	TRY(spool_find(errand, &spool));
-	const char *trace = arena_printf(errand->arena, "%s/" SPOOL_TRACE, spool);
-	json_object *starts = member_object(errand->result, "starts");
+	TRY(spool_find(call, &spool));
+	const char *trace = arena_printf(call->arena, "%s/" SPOOL_TRACE, spool);
+	json_object *starts = member_object(call->result, "starts");
 	AUTO_VECTOR tree_file_vector files = { 0 };
 	if (access(trace, F_OK) == 0)
-		TRY(tree_list(errand->arena, trace, &files));
+		TRY(tree_list(call->arena, trace, &files));
 	vector_foreach(file, &files) {
-		AUTO_CLOSE int fd = open_in(errand->arena, trace, file);
+		AUTO_CLOSE int fd = open_in(call->arena, trace, file);
 		uint64_t start =
 			role_of(file->name) == ROLE_STREAM ? first_whole_packet(fd, file->size) : 0;
 		if (!start)
@@ -280,7 +280,7 @@ struct error *errand_spool_starts(struct errand *errand)
 		// The offsets in its index would be wrong, and readers do without one.
 		const char *name = basename(file->name);
 		member_set_number(starts,
-				  arena_printf(errand->arena, "%.*sindex/%s.idx",
+				  arena_printf(call->arena, "%.*sindex/%s.idx",
 					       (int)(name - file->name), file->name, name),
 				  PAST_ANY_END);
 	}

@@ -1,6 +1,6 @@
 /*
  * A spool is sessions-UID/spools/ID in the Tracelight home. It holds what is on its way: files for
- * a job, its keeper's socket, and a trace that is being streamed.
+ * a job, its supervisor's socket, and a trace that is being streamed.
  */
 #include "base/os/child.h"
 #include "base/os/files.h"
@@ -20,13 +20,13 @@
 
 #define ID_LETTERS "0123456789abcdef"
 
-static struct error *spools_folder(struct errand *errand, const char **path)
+static struct error *spools_folder(struct agent_call *call, const char **path)
 {
 	AUTO_CLOSE int folder = -1;
 	TRY(state_folder_open(true, &folder));
 	AUTO_FREE char *state = state_folder_path();
 	AUTO_FREE char *absolute = realpath(state, NULL);
-	*path = arena_printf(errand->arena, "%s/spools", absolute ?: state);
+	*path = arena_printf(call->arena, "%s/spools", absolute ?: state);
 	return make_folders(*path, 0);
 }
 
@@ -35,11 +35,11 @@ bool is_spool_id(const char *name)
 	return *name && !name[strspn(name, ID_LETTERS)];
 }
 
-struct error *spool_find(struct errand *errand, const char **path)
+struct error *spool_find(struct agent_call *call, const char **path)
 {
-	const char *id = member_text(errand->request, "spool"), *all = NULL;
-	TRY(spools_folder(errand, &all));
-	*path = arena_printf(errand->arena, "%s/%s", all, id);
+	const char *id = member_text(call->request, "spool"), *all = NULL;
+	TRY(spools_folder(call, &all));
+	*path = arena_printf(call->arena, "%s/%s", all, id);
 	if (!is_spool_id(id) || access(*path, F_OK) < 0)
 		return error_new(ERROR_FAILED,
 				 "there is no spool %.64s: it was finished, or removed", id);
@@ -62,96 +62,96 @@ static struct error *check_holes(const char *path)
 		path);
 }
 
-struct error *errand_new_spool(struct errand *errand)
+struct error *agent_verb_new_spool(struct agent_call *call)
 {
 	const char *all = NULL;
-	TRY(spools_folder(errand, &all));
-	if (member_flag(errand->request, "streams"))
+	TRY(spools_folder(call, &all));
+	if (member_flag(call->request, "streams"))
 		TRY(check_holes(all));
-	const char *id = arena_printf(errand->arena, "%08x%08x", arc4random(), arc4random());
-	const char *path = arena_printf(errand->arena, "%s/%s", all, id);
+	const char *id = arena_printf(call->arena, "%08x%08x", arc4random(), arc4random());
+	const char *path = arena_printf(call->arena, "%s/%s", all, id);
 	if (mkdir(path, 0700) < 0)
 		return error_os(errno, "creating %s", path);
-	member_set_text(errand->result, "spool", id);
-	member_set_text(errand->result, "path", path);
+	member_set_text(call->result, "spool", id);
+	member_set_text(call->result, "path", path);
 	return NULL;
 }
 
-struct error *spool_is_in_use(struct errand *errand, const char *path, bool *is_in_use)
+struct error *spool_is_in_use(struct agent_call *call, const char *path, bool *is_in_use)
 {
-	*is_in_use = file_is_locked(path, KEEPER_RUNNING) ||
+	*is_in_use = file_is_locked(path, JOB_RUNNING_FILE) ||
 		     file_is_locked(path, SPOOL_TRACE "/" LIVE_FILE);
 	if (*is_in_use)
 		return NULL;
 	AUTO_JSON json_object *request = request_for("sessions");
 	AUTO_JSON json_object *reply = NULL;
 	TRY(agent_ask_daemon(request, &reply));
-	const char *trace = arena_printf(errand->arena, "%s/" SPOOL_TRACE, path);
+	const char *trace = arena_printf(call->arena, "%s/" SPOOL_TRACE, path);
 	list_foreach(session, member(member(reply, "result"), "sessions"))
 		*is_in_use |= member_is(session, "path", trace);
 	return NULL;
 }
 
-struct error *errand_spools(struct errand *errand)
+struct error *agent_verb_spools(struct agent_call *call)
 {
 	const char *all = NULL;
-	TRY(spools_folder(errand, &all));
-	json_object *list = member_list(errand->result, "spools");
+	TRY(spools_folder(call, &all));
+	json_object *list = member_list(call->result, "spools");
 	AUTO(closedir) DIR *folder = opendir(all);
 	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-		const char *path = arena_printf(errand->arena, "%s/%s", all, entry->d_name);
-		const char *trace = arena_printf(errand->arena, "%s/" SPOOL_TRACE, path);
+		const char *path = arena_printf(call->arena, "%s/%s", all, entry->d_name);
+		const char *trace = arena_printf(call->arena, "%s/" SPOOL_TRACE, path);
 		bool is_in_use;
 		if (!is_spool_id(entry->d_name) || access(trace, F_OK) < 0)
 			continue;
-		TRY(spool_is_in_use(errand, path, &is_in_use));
+		TRY(spool_is_in_use(call, path, &is_in_use));
 		json_object *spool = list_add_object(list);
 		member_set_text(spool, "spool", entry->d_name);
 		member_set_text(spool, "path", path);
-		member_set_number(spool, "bytes", spool_waiting_bytes(errand->arena, trace));
+		member_set_number(spool, "bytes", spool_waiting_bytes(call->arena, trace));
 		member_set_flag(spool, "recording", is_in_use);
 	}
 	return NULL;
 }
 
-/* Put a request to a keeper, and take its reply. */
-static struct error *ask_keeper(int connection, json_object *request, struct errand *errand)
+/* Put a request to a supervisor, and take its reply. */
+static struct error *ask_supervisor(int connection, json_object *request, struct agent_call *call)
 {
 	AUTO_PARSER struct wire_parser parser = { 0 };
 	AUTO_FRAME struct wire_frame reply = { 0 };
-	wire_send(connection, request, errand->payload);
+	wire_send(connection, request, call->payload);
 	TRY(wire_receive(&parser, connection, &reply));
 	if (!reply.message || member(reply.message, "failure"))
 		return error_new(ERROR_FAILED, "%s",
 				 member_text(reply.message, "failure")
-					 ?: "the job's keeper has ended");
-	members_copy(errand->result, reply.message, "stdout stderr stdin serial status");
-	text_append(errand->result_payload, reply.payload.bytes, reply.payload.length);
+					 ?: "the job's supervisor has ended");
+	members_copy(call->result, reply.message, "stdout stderr stdin serial status");
+	text_append(call->result_payload, reply.payload.bytes, reply.payload.length);
 	return NULL;
 }
 
-static int connect_to_keeper(const char *spool)
+static int connect_to_supervisor(const char *spool)
 {
 	AUTO_CLOSE int folder = open(spool, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return unix_connect(unix_address_in(folder));
 }
 
-struct error *errand_job(struct errand *errand)
+struct error *agent_verb_job(struct agent_call *call)
 {
 	const char *path = NULL;
-	TRY(spool_find(errand, &path));
-	AUTO_CLOSE int keeper = connect_to_keeper(path);
-	if (keeper < 0)
+	TRY(spool_find(call, &path));
+	AUTO_CLOSE int supervisor = connect_to_supervisor(path);
+	if (supervisor < 0)
 		return error_new(ERROR_FAILED, "the job is gone: was the host restarted?");
-	return ask_keeper(keeper, errand->request, errand);
+	return ask_supervisor(supervisor, call->request, call);
 }
 
-struct error *errand_start_job(struct errand *errand)
+struct error *agent_verb_start_job(struct agent_call *call)
 {
 	const char *path = NULL;
-	TRY(spool_find(errand, &path));
+	TRY(spool_find(call, &path));
 	// The first reply was lost with its connection.
-	AUTO_CLOSE int running = connect_to_keeper(path);
+	AUTO_CLOSE int running = connect_to_supervisor(path);
 	if (running >= 0)
 		return NULL;
 
@@ -167,20 +167,20 @@ struct error *errand_start_job(struct errand *errand)
 	pid_t child;
 	TRY(child_start(&options, &child));
 	close(TAKE_FD(theirs));
-	member_set_text(errand->request, "path", path);
-	struct error *err = ask_keeper(ours, errand->request, errand);
+	member_set_text(call->request, "path", path);
+	struct error *err = ask_supervisor(ours, call->request, call);
 	child_wait(child);
 	return err;
 }
 
-struct error *errand_drop_spool(struct errand *errand)
+struct error *agent_verb_drop_spool(struct agent_call *call)
 {
 	const char *path = NULL;
-	AUTO(error_free) struct error *absent = spool_find(errand, &path);
+	AUTO(error_free) struct error *absent = spool_find(call, &path);
 	if (absent)
 		return NULL;
-	AUTO_CLOSE int keeper = connect_to_keeper(path);
-	if (keeper >= 0)
-		error_free(ask_keeper(keeper, errand->request, errand));
+	AUTO_CLOSE int supervisor = connect_to_supervisor(path);
+	if (supervisor >= 0)
+		error_free(ask_supervisor(supervisor, call->request, call));
 	return tree_remove(path);
 }

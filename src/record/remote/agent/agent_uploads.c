@@ -77,23 +77,23 @@ static bool is_kernel_setting(const char *path)
 	return false;
 }
 
-static struct error *check_unchanged(struct errand *errand, const char *path)
+static struct error *check_unchanged(struct agent_call *call, const char *path)
 {
-	if (!member(errand->request, "digest"))
+	if (!member(call->request, "digest"))
 		return NULL;
 	AUTO_TEXT struct text bytes = { 0 };
 	AUTO_JSON json_object *now = json_object_new_object();
 	AUTO(error_free) struct error *err = file_read_part(path, 0, &bytes, now);
 	if (err && err->os_errno != ENOENT)
 		return TAKE(err);
-	if (member_is(now, "digest", member_text(errand->request, "digest")) &&
+	if (member_is(now, "digest", member_text(call->request, "digest")) &&
 	    !member_flag(now, "more"))
 		return NULL;
-	errand->code = "changed";
+	call->code = "changed";
 	return error_new(ERROR_FAILED, "%s has changed since it was read", path);
 }
 
-static struct error *begin(struct errand *errand, const char *path, struct upload *upload)
+static struct error *begin(struct agent_call *call, const char *path, struct upload *upload)
 {
 	struct stat status;
 	if (stat(path, &status) == 0)
@@ -101,39 +101,38 @@ static struct error *begin(struct errand *errand, const char *path, struct uploa
 	// Not a count, which the agent of the next connection would repeat.
 	upload->id = (uint64_t)arc4random() + 1;
 	return draft_open(AT_FDCWD, path,
-			  FILE_UMASK | (member_flag(errand->request, "replace") ? FILE_REPLACE : 0),
+			  FILE_UMASK | (member_flag(call->request, "replace") ? FILE_REPLACE : 0),
 			  &upload->draft);
 }
 
-struct error *errand_upload(struct errand *errand)
+struct error *agent_verb_upload(struct agent_call *call)
 {
-	json_object *request = errand->request;
+	json_object *request = call->request;
 	const char *path = member_text(request, "path");
 	uint64_t offset = member_number(request, "offset");
 	bool has_more = member_flag(request, "more");
 	if (!offset && !has_more && member_flag(request, "replace") && is_kernel_setting(path))
-		return check_unchanged(errand, path)
-			       ?: file_write_in_place(path, 0, errand->payload);
+		return check_unchanged(call, path) ?: file_write_in_place(path, 0, call->payload);
 
 	AUTO_UPLOAD struct upload upload = take(member_number(request, "upload"));
 	if (!member(request, "upload"))
-		TRY(begin(errand, path, &upload));
+		TRY(begin(call, path, &upload));
 	if (!upload.draft || upload.size != offset)
 		return error_new(ERROR_FAILED,
 				 "writing %s was interrupted, so it is as it was before", path);
-	if (!write_all(draft_fd(upload.draft), errand->payload->bytes, errand->payload->length))
+	if (!write_all(draft_fd(upload.draft), call->payload->bytes, call->payload->length))
 		return error_os(errno, "writing %s", path);
-	upload.size += errand->payload->length;
+	upload.size += call->payload->length;
 	if (!has_more)
-		return check_unchanged(errand, path) ?: draft_commit(upload.draft);
-	member_set_number(errand->result, "upload", upload.id);
+		return check_unchanged(call, path) ?: draft_commit(upload.draft);
+	member_set_number(call->result, "upload", upload.id);
 	put_back(&upload);
 	return NULL;
 }
 
-struct error *errand_drop_upload(struct errand *errand)
+struct error *agent_verb_drop_upload(struct agent_call *call)
 {
-	struct upload upload = take(member_number(errand->request, "upload"));
+	struct upload upload = take(member_number(call->request, "upload"));
 	upload_fini(&upload);
 	return NULL;
 }

@@ -1,4 +1,7 @@
-/* What the files that implement the agent's verbs share. Several may run at once. */
+/*
+ * The inside of the agent, shared by the files that implement its verbs. agent.c has the table of
+ * verbs and gives each request a thread, so several verbs may run at once.
+ */
 #pragma once
 
 #include "base/arena.h"
@@ -7,7 +10,7 @@
 #include <sys/stat.h>
 
 /* One request on its way through a verb. */
-struct errand {
+struct agent_call {
 	struct arena *arena;
 	json_object *request;
 	const struct text *payload;
@@ -16,7 +19,7 @@ struct errand {
 	const char *code; /* of a refusal, unless the error's kind says it */
 };
 
-typedef struct error *errand_fn(struct errand *errand);
+typedef struct error *agent_verb_fn(struct agent_call *call);
 
 /* agent.c */
 
@@ -25,7 +28,7 @@ struct error *agent_ask_daemon(json_object *request, json_object **reply);
 
 /* agent_files.c */
 
-errand_fn errand_list, errand_read, errand_write, errand_make_folder;
+agent_verb_fn agent_verb_list, agent_verb_read, agent_verb_write, agent_verb_make_folder;
 
 /** A device or a pipe could hold us for ever. */
 struct error *file_check_regular(const char *path, const struct stat *status);
@@ -37,7 +40,7 @@ struct error *file_write_in_place(const char *path, uint64_t offset, const struc
 
 /* agent_uploads.c */
 
-errand_fn errand_upload, errand_drop_upload;
+agent_verb_fn agent_verb_upload, agent_verb_drop_upload;
 
 /** Once no request is left. */
 void uploads_drop_all(void);
@@ -50,14 +53,15 @@ void uploads_drop_all(void);
 bool is_spool_id(const char *name);
 
 /** The folder of the spool that the request names. */
-struct error *spool_find(struct errand *errand, const char **path);
+struct error *spool_find(struct agent_call *call, const char **path);
 
 /** Whether its job or session may still write to its trace. */
-struct error *spool_is_in_use(struct errand *errand, const char *path, bool *is_in_use);
-errand_fn errand_new_spool, errand_drop_spool, errand_spools, errand_start_job, errand_job;
+struct error *spool_is_in_use(struct agent_call *call, const char *path, bool *is_in_use);
+agent_verb_fn agent_verb_new_spool, agent_verb_drop_spool, agent_verb_spools, agent_verb_start_job,
+	agent_verb_job;
 
 /* agent_pull.c */
 
 /** At most this much of the trace in a spool has yet to be delivered. */
 uint64_t spool_waiting_bytes(struct arena *arena, const char *trace);
-errand_fn errand_pull, errand_spool_starts;
+agent_verb_fn agent_verb_pull, agent_verb_spool_starts;

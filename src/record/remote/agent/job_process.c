@@ -1,3 +1,4 @@
+/* Starting the command of a job, on pipes or on a terminal. */
 #include "base/os/child.h"
 #include "base/os/program.h"
 #include "record/remote/agent/supervisor.h"

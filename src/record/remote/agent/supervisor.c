@@ -24,18 +24,18 @@
 #define WAIT_LIMIT_MS 10000
 #define TICK_MS 250
 
-/* With no word from a client for this long, output is dropped rather than hold the job up... */
+/* After this long with no client, output is dropped rather than hold the job up. */
 #define ABSENT_NS (5 * NS_PER_SEC)
-/* ...a job that records nothing is hung up on... */
+/* After this long, a job that records nothing is ended. */
 #define ABANDONED_NS (300 * NS_PER_SEC)
-/* ...and the status of one that has recorded is forgotten. Its trace stays. */
+/* After this long, the status of a finished recording is forgotten. Its trace stays. */
 #define FORGOTTEN_NS (NS_PER_SEC * 7 * 24 * 3600)
 
 static const char *const output_names[] = { "stdout", "stderr" };
 
 struct output {
 	struct text bytes;
-	uint64_t start; /* their place in all that the job has written */
+	uint64_t start; /* the offset of those bytes in all that the job has written */
 };
 
 /* A request that asks for output, and waits for some. */
@@ -44,15 +44,15 @@ struct waiter {
 	uint64_t deadline_ns;
 };
 
-struct keeper {
+struct supervisor {
 	const char *spool;
 	struct job_process process;
 	int listener, running, pidfd;
 	int status; /* -1 until the job has exited */
 	struct output outputs[2];
 	struct text input;
-	uint64_t input_end, signal_serial, heard_ns;
-	bool input_is_closed, is_dismissed;
+	uint64_t input_end, signal_serial, last_request_ns;
+	bool input_is_closed, is_dropped;
 	VECTOR(struct waiter) waiters;
 };
 
@@ -69,83 +69,87 @@ static void forget_output(struct output *output, uint64_t until)
 	output->start += count;
 }
 
-static bool read_output(struct keeper *keeper, int which)
+static bool read_output(struct supervisor *supervisor, int which)
 {
-	struct output *output = &keeper->outputs[which];
+	struct output *output = &supervisor->outputs[which];
 	char bytes[READ_SIZE];
-	ssize_t count = read(keeper->process.outputs[which], bytes, sizeof(bytes));
+	ssize_t count = read(supervisor->process.outputs[which], bytes, sizeof(bytes));
 	if (count > 0)
 		text_append(&output->bytes, bytes, count);
 	else if (!count || errno != EAGAIN)
-		close_now(&keeper->process.outputs[which]);
+		close_now(&supervisor->process.outputs[which]);
 	return count > 0;
 }
 
-static void write_input(struct keeper *keeper)
+static void write_input(struct supervisor *supervisor)
 {
-	int *fd = &keeper->process.input;
-	ssize_t count =
-		keeper->input.length ? write(*fd, keeper->input.bytes, keeper->input.length) : 0;
+	int *fd = &supervisor->process.input;
+	ssize_t count = supervisor->input.length
+				? write(*fd, supervisor->input.bytes, supervisor->input.length)
+				: 0;
 	if (count < 0 && errno != EAGAIN)
-		count = (ssize_t)keeper->input.length;
-	text_drop(&keeper->input, MAX(count, 0));
-	if (keeper->input_is_closed && !keeper->input.length)
+		count = (ssize_t)supervisor->input.length;
+	text_drop(&supervisor->input, MAX(count, 0));
+	if (supervisor->input_is_closed && !supervisor->input.length)
 		close_now(fd);
 }
 
 /* What it left running may hold its pipes open, so those are read only as far as they are full. */
-static void reap(struct keeper *keeper)
+static void reap(struct supervisor *supervisor)
 {
-	keeper->status = child_wait(keeper->process.pid);
-	close_now(&keeper->pidfd);
-	close_now(&keeper->running);
+	supervisor->status = child_wait(supervisor->process.pid);
+	close_now(&supervisor->pidfd);
+	close_now(&supervisor->running);
 	for (int which = 0; which < 2; which++) {
-		for (size_t i = 0; i < PART_SIZE / READ_SIZE && read_output(keeper, which); i++)
+		for (size_t i = 0; i < PART_SIZE / READ_SIZE && read_output(supervisor, which); i++)
 			continue;
-		close_now(&keeper->process.outputs[which]);
+		close_now(&supervisor->process.outputs[which]);
 	}
 }
 
 /* Tracelight passes a signal on to its command by itself. */
-static void send_signal(const struct keeper *keeper, int number)
+static void send_signal(const struct supervisor *supervisor, int number)
 {
-	const struct job_process *process = &keeper->process;
-	if (keeper->status < 0)
+	const struct job_process *process = &supervisor->process;
+	if (supervisor->status < 0)
 		kill(process->kind < JOB_SHELL && number != SIGKILL ? process->pid : -process->pid,
 		     number);
 }
 
 /* A request that comes again, since its reply was lost, has no second effect. */
-static void obey(struct keeper *keeper, const struct wire_frame *frame)
+static void apply_request(struct supervisor *supervisor, const struct wire_frame *frame)
 {
 	json_object *request = frame->message;
 	for (int which = 0; which < 2; which++)
-		forget_output(&keeper->outputs[which], member_number(request, output_names[which]));
+		forget_output(&supervisor->outputs[which],
+			      member_number(request, output_names[which]));
 
 	uint64_t from = member_number(request, "stdin"), end = from + frame->payload.length;
-	if (from <= keeper->input_end && end > keeper->input_end &&
-	    keeper->input.length < INPUT_LIMIT) {
-		text_append(&keeper->input, frame->payload.bytes + (keeper->input_end - from),
-			    end - keeper->input_end);
-		keeper->input_end = end;
+	if (from <= supervisor->input_end && end > supervisor->input_end &&
+	    supervisor->input.length < INPUT_LIMIT) {
+		text_append(&supervisor->input,
+			    frame->payload.bytes + (supervisor->input_end - from),
+			    end - supervisor->input_end);
+		supervisor->input_end = end;
 	}
-	keeper->input_is_closed |= member_flag(request, "close") && end == keeper->input_end;
-	write_input(keeper);
+	supervisor->input_is_closed |=
+		member_flag(request, "close") && end == supervisor->input_end;
+	write_input(supervisor);
 
-	if (member_number(request, "serial") > keeper->signal_serial) {
-		keeper->signal_serial = member_number(request, "serial");
-		send_signal(keeper, (int)MIN(member_number(request, "signal"), NSIG));
+	if (member_number(request, "serial") > supervisor->signal_serial) {
+		supervisor->signal_serial = member_number(request, "serial");
+		send_signal(supervisor, (int)MIN(member_number(request, "signal"), NSIG));
 	}
-	job_process_resize(&keeper->process, request);
-	keeper->is_dismissed |= member_is(request, "verb", "drop-spool");
+	job_process_resize(&supervisor->process, request);
+	supervisor->is_dropped |= member_is(request, "verb", "drop-spool");
 }
 
-static void reply(const struct keeper *keeper, int fd, bool with_output)
+static void reply(const struct supervisor *supervisor, int fd, bool with_output)
 {
 	AUTO_FRAME struct wire_frame frame = { json_object_new_object(), { 0 } };
 	bool is_all = with_output;
 	for (int which = 0; with_output && which < 2; which++) {
-		const struct output *output = &keeper->outputs[which];
+		const struct output *output = &supervisor->outputs[which];
 		json_object *part = member_object(frame.message, output_names[which]);
 		size_t size = MIN(output->bytes.length, PART_SIZE);
 		member_set_number(part, "offset", output->start);
@@ -153,64 +157,66 @@ static void reply(const struct keeper *keeper, int fd, bool with_output)
 		text_append(&frame.payload, output->bytes.bytes, size);
 		is_all &= size == output->bytes.length;
 	}
-	member_set_number(frame.message, "stdin", keeper->input_end);
-	member_set_number(frame.message, "serial", keeper->signal_serial);
-	if (is_all && keeper->status >= 0)
-		member_set_number(frame.message, "status", keeper->status);
+	member_set_number(frame.message, "stdin", supervisor->input_end);
+	member_set_number(frame.message, "serial", supervisor->signal_serial);
+	if (is_all && supervisor->status >= 0)
+		member_set_number(frame.message, "status", supervisor->status);
 	wire_send(fd, frame.message, &frame.payload);
 	close(fd);
 }
 
 /* Only our own user's agents get here, and they send a whole request at once. */
-static void accept_request(struct keeper *keeper)
+static void accept_request(struct supervisor *supervisor)
 {
-	AUTO_CLOSE int fd = accept4(keeper->listener, NULL, NULL, SOCK_CLOEXEC);
+	AUTO_CLOSE int fd = accept4(supervisor->listener, NULL, NULL, SOCK_CLOEXEC);
 	AUTO_PARSER struct wire_parser parser = { 0 };
 	AUTO_FRAME struct wire_frame frame = { 0 };
 	AUTO(error_free) struct error *err = wire_receive(&parser, fd, &frame);
 	if (err || !frame.message)
 		return;
-	keeper->heard_ns = monotonic_ns();
-	obey(keeper, &frame);
-	uint64_t wait_ms = keeper->waiters.count < WAITER_LIMIT
+	supervisor->last_request_ns = monotonic_ns();
+	apply_request(supervisor, &frame);
+	uint64_t wait_ms = supervisor->waiters.count < WAITER_LIMIT
 				   ? MIN(member_number(frame.message, "wait_ms"), WAIT_LIMIT_MS)
 				   : 0;
 	if (member(frame.message, "stdout"))
-		vector_push(&keeper->waiters,
-			    (struct waiter){ TAKE_FD(fd), keeper->heard_ns + wait_ms * NS_PER_MS });
+		vector_push(&supervisor->waiters,
+			    (struct waiter){ TAKE_FD(fd),
+					     supervisor->last_request_ns + wait_ms * NS_PER_MS });
 	else
-		reply(keeper, TAKE_FD(fd), false);
+		reply(supervisor, TAKE_FD(fd), false);
 }
 
 /* Returns how long the others can wait. */
-static int answer_waiters(struct keeper *keeper)
+static int answer_waiters(struct supervisor *supervisor)
 {
-	bool has_news = keeper->status >= 0 || keeper->outputs[0].bytes.length ||
-			keeper->outputs[1].bytes.length;
+	bool has_output = supervisor->status >= 0 || supervisor->outputs[0].bytes.length ||
+			  supervisor->outputs[1].bytes.length;
 	uint64_t now_ns = monotonic_ns(), wait_ms = TICK_MS;
 	size_t kept = 0;
-	vector_foreach(waiter, &keeper->waiters) {
-		keeper->heard_ns = now_ns;
-		if (has_news || now_ns >= waiter->deadline_ns) {
-			reply(keeper, waiter->fd, true);
+	vector_foreach(waiter, &supervisor->waiters) {
+		supervisor->last_request_ns = now_ns;
+		if (has_output || now_ns >= waiter->deadline_ns) {
+			reply(supervisor, waiter->fd, true);
 			continue;
 		}
 		wait_ms = MIN(wait_ms, (waiter->deadline_ns - now_ns) / NS_PER_MS + 1);
-		keeper->waiters.items[kept++] = *waiter;
+		supervisor->waiters.items[kept++] = *waiter;
 	}
-	keeper->waiters.count = kept;
+	supervisor->waiters.count = kept;
 	return (int)wait_ms;
 }
 
-static int output_to_watch(struct keeper *keeper, int which)
+static int output_to_watch(struct supervisor *supervisor, int which)
 {
-	struct output *output = &keeper->outputs[which];
-	if (output->bytes.length >= OUTPUT_LIMIT && monotonic_ns() - keeper->heard_ns > ABSENT_NS)
+	struct output *output = &supervisor->outputs[which];
+	if (output->bytes.length >= OUTPUT_LIMIT &&
+	    monotonic_ns() - supervisor->last_request_ns > ABSENT_NS)
 		forget_output(output, output->start + OUTPUT_LIMIT / 2);
-	return output->bytes.length < OUTPUT_LIMIT ? keeper->process.outputs[which] : -1;
+	return output->bytes.length < OUTPUT_LIMIT ? supervisor->process.outputs[which] : -1;
 }
 
-static void wait_and_serve(struct keeper *keeper)
+static void wait_and_serve(struct supervisor *supervisor)
 {
 	enum {
 		WATCH_STDOUT,
@@ -219,78 +225,80 @@ static void wait_and_serve(struct keeper *keeper)
 		WATCH_EXIT,
 		WATCH_LISTENER
 	};
-	int wait_ms = answer_waiters(keeper);
+	int wait_ms = answer_waiters(supervisor);
 	struct pollfd watched[] = {
-		[WATCH_STDOUT] = { output_to_watch(keeper, 0), POLLIN, 0 },
-		[WATCH_STDERR] = { output_to_watch(keeper, 1), POLLIN, 0 },
-		[WATCH_STDIN] = { keeper->input.length ? keeper->process.input : -1, POLLOUT, 0 },
-		[WATCH_EXIT] = { keeper->pidfd, POLLIN, 0 },
-		[WATCH_LISTENER] = { keeper->listener, POLLIN, 0 },
+		[WATCH_STDOUT] = { output_to_watch(supervisor, 0), POLLIN, 0 },
+		[WATCH_STDERR] = { output_to_watch(supervisor, 1), POLLIN, 0 },
+		[WATCH_STDIN] = { supervisor->input.length ? supervisor->process.input : -1,
+				  POLLOUT, 0 },
+		[WATCH_EXIT] = { supervisor->pidfd, POLLIN, 0 },
+		[WATCH_LISTENER] = { supervisor->listener, POLLIN, 0 },
 	};
 	if (poll(watched, ARRAY_SIZE(watched), wait_ms) <= 0)
 		return;
 	for (int which = 0; which < 2; which++)
 		if (watched[which].revents)
-			read_output(keeper, which);
+			read_output(supervisor, which);
 	if (watched[WATCH_STDIN].revents)
-		write_input(keeper);
+		write_input(supervisor);
 	if (watched[WATCH_EXIT].revents)
-		reap(keeper);
+		reap(supervisor);
 	if (watched[WATCH_LISTENER].revents)
-		accept_request(keeper);
+		accept_request(supervisor);
 }
 
-static bool is_wanted(const struct keeper *keeper)
+static bool is_wanted(const struct supervisor *supervisor)
 {
-	uint64_t silence_ns = monotonic_ns() - keeper->heard_ns;
-	if (keeper->is_dismissed || access(keeper->spool, F_OK) < 0)
+	uint64_t silence_ns = monotonic_ns() - supervisor->last_request_ns;
+	if (supervisor->is_dropped || access(supervisor->spool, F_OK) < 0)
 		return false;
-	if (keeper->process.kind == JOB_RECORDING)
-		return keeper->status < 0 || silence_ns < FORGOTTEN_NS;
+	if (supervisor->process.kind == JOB_RECORDING)
+		return supervisor->status < 0 || silence_ns < FORGOTTEN_NS;
 	return silence_ns < ABANDONED_NS;
 }
 
-static struct error *set_up(struct keeper *keeper, json_object *request)
+static struct error *set_up(struct supervisor *supervisor, json_object *request)
 {
-	AUTO_CLOSE int folder = open(keeper->spool, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	keeper->running = openat(folder, KEEPER_RUNNING, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-	if (keeper->running < 0 || flock(keeper->running, LOCK_EX) < 0)
-		return error_os(errno, "writing in %s", keeper->spool);
-	keeper->listener = unix_listen(unix_address_in(folder), 0);
-	if (keeper->listener < 0)
-		return error_os(errno, "listening in %s", keeper->spool);
-	TRY(job_process_start(request, &keeper->process));
-	keeper->pidfd = pidfd_open(keeper->process.pid, 0);
-	return keeper->pidfd < 0 ? error_os(errno, "watching the job") : NULL;
+	AUTO_CLOSE int folder = open(supervisor->spool, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	supervisor->running =
+		openat(folder, JOB_RUNNING_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	if (supervisor->running < 0 || flock(supervisor->running, LOCK_EX) < 0)
+		return error_os(errno, "writing in %s", supervisor->spool);
+	supervisor->listener = unix_listen(unix_address_in(folder), 0);
+	if (supervisor->listener < 0)
+		return error_os(errno, "listening in %s", supervisor->spool);
+	TRY(job_process_start(request, &supervisor->process));
+	supervisor->pidfd = pidfd_open(supervisor->process.pid, 0);
+	return supervisor->pidfd < 0 ? error_os(errno, "watching the job") : NULL;
 }
 
-struct error *agent_keep_job(void)
+struct error *agent_supervise_job(void)
 {
 	AUTO_PARSER struct wire_parser parser = { 0 };
 	AUTO_FRAME struct wire_frame request = { 0 };
 	TRY(wire_receive(&parser, STDIN_FILENO, &request));
-	struct keeper keeper = { .spool = member_text(request.message, "path"),
-				 .status = -1,
-				 .heard_ns = monotonic_ns() };
-	if (!keeper.spool)
-		return error_new(ERROR_USAGE, "only the agent starts a keeper");
+	struct supervisor supervisor = { .spool = member_text(request.message, "path"),
+					 .status = -1,
+					 .last_request_ns = monotonic_ns() };
+	if (!supervisor.spool)
+		return error_new(ERROR_USAGE, "only the agent starts a supervisor");
 	// Not child_start(): this process detaches, so that the agent need not wait for it.
 	pid_t child = fork();
 	if (child)
-		return child < 0 ? error_os(errno, "starting the keeper") : NULL;
+		return child < 0 ? error_os(errno, "starting the job's supervisor") : NULL;
 	setsid();
 	prctl(PR_SET_NAME, "tracelight");
-	signals_catch(SIGNALS_STRAY, NULL);
+	signals_catch(SIGNALS_UNEXPECTED, NULL);
 
-	AUTO(error_free) struct error *err = set_up(&keeper, request.message);
+	AUTO(error_free) struct error *err = set_up(&supervisor, request.message);
 	AUTO_JSON json_object *outcome = json_object_new_object();
 	member_set_text(outcome, "failure", err ? err->message : NULL);
 	wire_send(STDIN_FILENO, outcome, NULL);
-	while (!err && is_wanted(&keeper))
-		wait_and_serve(&keeper);
+	while (!err && is_wanted(&supervisor))
+		wait_and_serve(&supervisor);
 	if (!err)
-		send_signal(&keeper, keeper.process.kind < JOB_SHELL ? SIGTERM : SIGHUP);
-	if (!err && !keeper.is_dismissed && keeper.process.kind != JOB_RECORDING)
-		error_free(tree_remove(keeper.spool));
+		send_signal(&supervisor, supervisor.process.kind < JOB_SHELL ? SIGTERM : SIGHUP);
+	if (!err && !supervisor.is_dropped && supervisor.process.kind != JOB_RECORDING)
+		error_free(tree_remove(supervisor.spool));
 	_exit(EXIT_SUCCESS);
 }

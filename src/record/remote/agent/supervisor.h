@@ -1,7 +1,7 @@
 /*
- * A job is a command on the host, and its keeper is the process that holds its pipes or terminal,
- * so that both outlive a connection. Agents reach it by the socket in its spool. Output stays in
- * its memory until a client has it, which works on a full disk too.
+ * A job is a command on the host. Its supervisor is a process that holds its pipes or terminal, so
+ * that both outlive a connection. Agents reach the supervisor by the socket in the job's spool.
+ * Output stays in its memory until a client has it, which works on a full disk too.
  */
 #pragma once
 
@@ -9,8 +9,8 @@
 
 #include <sys/types.h>
 
-/** A file in the spool that the keeper holds a lock on until the job has exited. */
-#define KEEPER_RUNNING "running"
+/** A file in the spool that the supervisor holds a lock on until the job has exited. */
+#define JOB_RUNNING_FILE "running"
 
 enum job_kind {
 	JOB_RECORDING,	/* a command of Tracelight's, which goes on without a client */
@@ -19,7 +19,7 @@ enum job_kind {
 	JOB_TERMINAL,	/* that shell, on a terminal */
 };
 
-/* keeper_child.c */
+/* supervisor_child.c */
 
 struct job_process {
 	enum job_kind kind;
