@@ -58,7 +58,7 @@ typedef struct error *option_fn(const struct option_use *use);
 typedef struct error *verb_fn(struct invocation *invocation);
 
 /** A table of these ends with a zeroed one. Where two rows have one letter, the first gets it. */
-struct option_row {
+struct option_row { // NOLINT(clang-analyzer-optin.performance.Padding): the order suits the rows
 	const char *name;  /* without its dashes; NULL if there is only a letter */
 	char letter;	   /* 0 if there is only a name */
 	const char *value; /* what help calls the value; NULL if the option takes none */
@@ -120,7 +120,7 @@ struct command {
 	struct error *(*run)(struct command_line *line);
 	int failure_status; /* if set, the status of every failure, wrong usage included */
 
-	/* Only for a verb: see cli/verbs.h. */
+	/* Only for a verb: see VERB() and cli/verbs.h. */
 	verb_fn *run_verb;
 	const char *operands;
 	size_t operands_min, operands_max;
