@@ -67,32 +67,23 @@ struct error *verbs_run(struct command_line *line)
 	return err;
 }
 
-/* Through stdio, to stay in order with all else that the verbs print. */
-static void print_line(struct sink *sink)
-{
-	sink_flush(sink);
-	puts(sink->text->bytes);
-}
-
 void say(const struct invocation *invocation, const char *format, ...)
 {
 	va_list arguments;
 	va_start(arguments, format);
 	AUTO_FREE char *line = xvasprintf(format, arguments);
 	va_end(arguments);
-	AUTO_TEXT struct text text = { 0 };
-	AUTO_SINK struct sink sink = sink_into(&text);
-	put_plain_string(&sink, line);
+	AUTO_SCRATCH struct scratch scratch = { 0 };
+	put_plain_string(scratch_begin(&scratch), line);
 	if (!invocation->is_quiet)
-		print_line(&sink);
+		puts(scratch_text(&scratch).bytes);
 }
 
 void print_json(json_object *value)
 {
-	AUTO_TEXT struct text text = { 0 };
-	AUTO_SINK struct sink sink = sink_into(&text);
-	json_put_tree(&(struct json_writer){ .sink = &sink }, NULL, value);
-	print_line(&sink);
+	AUTO_SCRATCH struct scratch scratch = { 0 };
+	json_put_tree(&(struct json_writer){ .sink = scratch_begin(&scratch) }, NULL, value);
+	puts(scratch_text(&scratch).bytes);
 }
 
 struct error *confirm_deleting(void)

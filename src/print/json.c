@@ -128,15 +128,14 @@ struct event_object event_object_prepare(struct arena *arena, const struct ctf_e
 	list_named_fields(arena, class, &fields);
 	struct event_object object = { .members = ARENA_ARRAY(arena, struct event_member,
 							      fields.count) };
-	AUTO_TEXT struct text prefix = { 0 };
-	AUTO_SINK struct sink sink = sink_into(&prefix);
-	struct json_writer json = { .sink = &sink };
+	AUTO_SCRATCH struct scratch scratch = { 0 };
+	struct json_writer json = { 0 };
 	vector_foreach(named, &fields) {
 		if (named->is_payload != is_payload)
 			continue;
-		prefix.length = 0;
+		json.sink = scratch_begin(&scratch);
 		json_put_raw(&json, named->name, "", 0);
-		sink_flush(&sink);
+		struct text prefix = scratch_text(&scratch);
 		object.members[object.count++] =
 			(struct event_member){ arena_copy(arena, prefix.bytes, prefix.length),
 					       prefix.length, named->field };

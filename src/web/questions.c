@@ -92,8 +92,7 @@ struct error *post_questions(struct request *request)
 {
 	struct questions *questions = &request->workspace->questions;
 	AUTO_JSON json_object *body = NULL;
-	TRY(request_body(request, &body));
-	TRY(shape_check(body, "id:n! answer:t"));
+	TRY(request_body(request, "id:n! answer:t", &body));
 	HOLD(&questions->lock);
 	for (size_t i = 0; i < questions->waiting.count; i++) {
 		const struct question *question = &questions->waiting.items[i];

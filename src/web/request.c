@@ -88,13 +88,13 @@ struct error *request_lanes(struct request *request, const char *name, size_t mo
 	return NULL;
 }
 
-struct error *request_body(const struct request *request, json_object **object)
+struct error *request_body(const struct request *request, const char *shape, json_object **object)
 {
 	struct error *err =
 		message_parse(request->body->bytes ?: "", request->body->length, object);
 	if (err)
 		err->kind = ERROR_USAGE;
-	return err;
+	return err || !shape ? err : shape_check(*object, shape);
 }
 
 int request_socket(const struct request *request)

@@ -60,8 +60,8 @@ typedef VECTOR(const struct lane *) lane_vector;
 struct error *request_lanes(struct request *request, const char *name, size_t most,
 			    lane_vector *lanes);
 
-/** *object is the caller's. */
-struct error *request_body(const struct request *request, json_object **object);
+/** The body, checked against `shape` unless that is NULL. Free *object even on failure. */
+struct error *request_body(const struct request *request, const char *shape, json_object **object);
 
 /** The client's socket, which shows POLLRDHUP once the client has gone. */
 int request_socket(const struct request *request);

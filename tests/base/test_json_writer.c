@@ -6,14 +6,13 @@
 #include <math.h>
 
 /* Runs the statements, which write to `json`, and compares all that they wrote. */
-#define assert_writes(expected, ...)                                               \
-	do {                                                                       \
-		AUTO_TEXT struct text text = { 0 };                                \
-		AUTO_SINK struct sink sink = sink_into(&text);                     \
-		struct json_writer *json = &(struct json_writer){ .sink = &sink }; \
-		__VA_ARGS__;                                                       \
-		sink_flush(&sink);                                                 \
-		assert_string_equal(text.bytes, expected);                         \
+#define assert_writes(expected, ...)                                         \
+	do {                                                                 \
+		AUTO_SCRATCH struct scratch scratch = { 0 };                 \
+		struct json_writer *json = &(struct json_writer){ 0 };       \
+		json->sink = scratch_begin(&scratch);                        \
+		__VA_ARGS__;                                                 \
+		assert_string_equal(scratch_text(&scratch).bytes, expected); \
 	} while (0)
 
 static void put_rows(struct json_writer *json)

@@ -54,8 +54,8 @@ struct perfetto {
 	struct viewer viewer;
 	struct sink *sink;
 	int64_t origin_ns; /* Perfetto has no negative times */
-	struct text packet, json;
-	struct sink json_sink;
+	struct text packet;
+	struct scratch scratch; /* for compound values, as JSON */
 	struct id_map known_tracks, async_tracks, first_children, ended_spans;
 	uint64_t async_track_count;
 };
@@ -212,11 +212,9 @@ static void put_value(struct perfetto *perfetto, const struct ctf_field *field,
 	} else if (field->kind == CTF_TEXT) {
 		proto_put_text(out, ANNOTATION_STRING, value->text, value->length);
 	} else {
-		perfetto->json.length = 0;
-		json_put_field(&(struct json_writer){ .sink = &perfetto->json_sink }, NULL, field,
-			       values);
-		sink_flush(&perfetto->json_sink);
-		proto_put_text(out, ANNOTATION_STRING, perfetto->json.bytes, perfetto->json.length);
+		struct json_writer json = { .sink = scratch_begin(&perfetto->scratch) };
+		json_put_field(&json, NULL, field, values);
+		proto_put_string(out, ANNOTATION_STRING, scratch_text(&perfetto->scratch).bytes);
 	}
 }
 
@@ -420,8 +418,7 @@ static void free_perfetto(struct viewer *viewer)
 	id_map_fini(&perfetto->async_tracks);
 	id_map_fini(&perfetto->first_children);
 	id_map_fini(&perfetto->known_tracks);
-	sink_fini(&perfetto->json_sink);
-	text_fini(&perfetto->json);
+	scratch_fini(&perfetto->scratch);
 	text_fini(&perfetto->packet);
 	free(perfetto);
 }
@@ -430,7 +427,6 @@ struct viewer *perfetto_new(struct sink *sink)
 {
 	struct perfetto *perfetto = NEW(struct perfetto);
 	perfetto->sink = sink;
-	perfetto->json_sink = sink_into(&perfetto->json);
 	perfetto->viewer = (struct viewer){ .start = start,
 					    .thread = put_thread,
 					    .slice = put_slice,

@@ -77,3 +77,28 @@ void sink_put_visible(struct sink *sink, const char *text)
 			sink_write(sink, text, 1);
 	}
 }
+
+void scratch_fini(struct scratch *scratch)
+{
+	text_fini(&scratch->overflow);
+	sink_fini(&scratch->sink);
+}
+
+struct sink *scratch_begin(struct scratch *scratch)
+{
+	if (unlikely(!scratch->sink.bytes))
+		scratch->sink = sink_into(&scratch->overflow);
+	scratch->overflow.length = 0;
+	sink_commit(&scratch->sink, scratch->sink.bytes);
+	return &scratch->sink;
+}
+
+struct text scratch_text(struct scratch *scratch)
+{
+	struct sink *sink = &scratch->sink;
+	*sink_room(sink) = '\0';
+	if (likely(!scratch->overflow.length))
+		return (struct text){ .bytes = sink->bytes, .length = sink->at - sink->bytes };
+	sink_flush(sink);
+	return scratch->overflow;
+}

@@ -73,3 +73,22 @@ static ALWAYS_INLINE void sink_put(struct sink *sink, const char *text)
 	else
 		sink_write(sink, text, size);
 }
+
+/**
+ * A sink in memory for one short-lived string at a time, which allocates nothing once it is warm. A
+ * zeroed one is ready, and must not move after its first use.
+ */
+struct scratch {
+	struct sink sink;
+	struct text overflow; /* what the sink has flushed */
+};
+
+#define AUTO_SCRATCH __attribute__((cleanup(scratch_fini)))
+
+void scratch_fini(struct scratch *scratch);
+
+/** Forget the last string, and return the sink to which to write the next. */
+struct sink *scratch_begin(struct scratch *scratch);
+
+/** That string, with a NUL after it. It lasts until the next is begun, and is not to be freed. */
+struct text scratch_text(struct scratch *scratch);

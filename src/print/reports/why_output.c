@@ -153,11 +153,9 @@ static void put_part(struct sink *sink, const struct why *why, const struct why_
 /* "blocked in fsync on /var/log/a", with control bytes escaped. To be freed. */
 static char *part_text(const struct why *why, const struct why_part *part)
 {
-	struct text text = { 0 };
-	AUTO_SINK struct sink sink = sink_into(&text);
-	put_part(&sink, why, part);
-	sink_flush(&sink);
-	return text.bytes ?: xstrdup("");
+	AUTO_SCRATCH struct scratch scratch = { 0 };
+	put_part(scratch_begin(&scratch), why, part);
+	return xstrdup(scratch_text(&scratch).bytes);
 }
 
 static double share_of(const struct why *why, uint64_t time_ns)

@@ -11,7 +11,7 @@ struct error *post_control(struct request *request)
 	static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
 	AUTO_JSON json_object *message = NULL;
 	AUTO_JSON json_object *reply = NULL;
-	TRY(request_body(request, &message));
+	TRY(request_body(request, NULL, &message));
 	member_set_number(message, "protocol", CONTROL_PROTOCOL);
 	HOLD(&one_at_a_time);
 	// Not kept, since a daemon with no sessions lives as long as it has a client.

@@ -18,13 +18,7 @@ static const char *const doubts[DOUBT_COUNT] = {
 	[DOUBT_NOT_FOLLOWED] = "or other untraced threads",
 };
 
-void field_texts_fini(struct field_texts *texts)
-{
-	text_fini(&texts->text);
-	sink_fini(&texts->sink);
-}
-
-struct ctf_value field_text(struct field_texts *texts, const struct found_event *found,
+struct ctf_value field_text(struct scratch *scratch, const struct found_event *found,
 			    const struct ctf_field *field)
 {
 	const struct ctf_value *value = ctf_event_value(found->event, field);
@@ -33,12 +27,9 @@ struct ctf_value field_text(struct field_texts *texts, const struct found_event 
 	const char *state = found->definition.packet ? state_name(field, value) : NULL;
 	if (state)
 		return (struct ctf_value){ .text = state, .length = strlen(state) };
-	if (!texts->sink.bytes)
-		texts->sink = sink_into(&texts->text);
-	texts->text.length = 0;
-	put_plain_value(&texts->sink, field, found->event->values);
-	sink_flush(&texts->sink);
-	return (struct ctf_value){ .text = texts->text.bytes, .length = texts->text.length };
+	put_plain_value(scratch_begin(scratch), field, found->event->values);
+	struct text text = scratch_text(scratch);
+	return (struct ctf_value){ .text = text.bytes, .length = text.length };
 }
 
 static const struct dtracelet_field *defined_field(const struct found_event *found,
@@ -77,7 +68,7 @@ static void put_fields(struct json_writer *json, struct event_list *list,
 			continue;
 		const struct dtracelet_field *defined =
 			scope == CTF_PAYLOAD ? defined_field(found, field) : NULL;
-		struct ctf_value text = field_text(&list->texts, found, field);
+		struct ctf_value text = field_text(&list->scratch, found, field);
 		// Even with no room left, a number is worth its few bytes.
 		size_t length = MIN(text.length, MAX(*room, 64));
 		AUTO_FREE char *cut = length < text.length
@@ -132,7 +123,7 @@ static void put_event(struct json_writer *json, struct event_list *list,
 
 void event_list_fini(struct event_list *list)
 {
-	field_texts_fini(&list->texts);
+	scratch_fini(&list->scratch);
 	text_fini(&list->text);
 	sink_fini(&list->sink);
 	vector_fini(&list->events);

@@ -4,19 +4,11 @@
 #include "analysis/timeline/finder.h"
 #include "base/format/json_writer.h"
 
-/** A buffer for field_text(). A zeroed one is ready; free it with field_texts_fini(). */
-struct field_texts {
-	struct text text;
-	struct sink sink;
-};
-
-void field_texts_fini(struct field_texts *texts);
-
 /**
  * A field as the text that users see and search: a string as it is, a state by its name, and
  * anything else as `print` has it. The text lasts until the next call.
  */
-struct ctf_value field_text(struct field_texts *texts, const struct found_event *found,
+struct ctf_value field_text(struct scratch *scratch, const struct found_event *found,
 			    const struct ctf_field *field);
 
 /** Whether a member of the payload is shown at all. */
@@ -36,7 +28,7 @@ struct listed_event {
  */
 struct event_list {
 	struct finder *finder;
-	struct field_texts texts;
+	struct scratch scratch; /* for field_text() */
 	struct text text;
 	struct sink sink; /* into `text` */
 	VECTOR(struct listed_event) events;

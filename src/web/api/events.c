@@ -38,7 +38,7 @@ static bool has_text(struct query *query, const struct found_event *found)
 		const struct ctf_field *field = &payload->members[i];
 		bool is_number = field->kind == CTF_INTEGER && !field->label_count;
 		if ((!is_number || query->may_be_number) &&
-		    contains(field_text(&query->list.texts, found, field), query->text) &&
+		    contains(field_text(&query->list.scratch, found, field), query->text) &&
 		    is_visible_field(found, field))
 			return true;
 	}

@@ -16,7 +16,7 @@ struct error *get_experiments(struct request *request)
 struct error *post_experiments(struct request *request)
 {
 	AUTO_JSON json_object *experiment = NULL;
-	TRY(request_body(request, &experiment));
+	TRY(request_body(request, NULL, &experiment));
 	TRY(experiment_check(experiment));
 	struct error *err =
 		saved_write(&saved_experiments, experiment, !request_text(request, "new"));

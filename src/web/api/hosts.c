@@ -47,7 +47,7 @@ static void disconnect(struct request *request, const char *name)
 struct error *post_hosts(struct request *request)
 {
 	AUTO_JSON json_object *host = NULL;
-	TRY(request_body(request, &host));
+	TRY(request_body(request, NULL, &host));
 	TRY(host_save(host, request_text(request, "replace")));
 	disconnect(request, member_text(host, "name"));
 	return NULL;
@@ -120,7 +120,7 @@ static struct error *read_message(struct request *request, struct connection **c
 {
 	const char *name;
 	TRY(request_need_text(request, "host", &name));
-	TRY(request_body(request, message));
+	TRY(request_body(request, NULL, message));
 	member_set_number(*message, "protocol", CONTROL_PROTOCOL);
 	return request_connection(request, name, connection);
 }
@@ -166,8 +166,7 @@ static struct error *begin_receiving(struct connection *connection, struct trans
 static struct error *find_awaiting(struct request *request, string_vector *folders)
 {
 	AUTO_JSON json_object *body = NULL;
-	TRY(request_body(request, &body));
-	TRY(shape_check(body, "path:t!"));
+	TRY(request_body(request, "path:t!", &body));
 	return transfer_find_awaiting(
 		request->arena, arena_strdup(request->arena, member_text(body, "path")), folders);
 }
@@ -194,8 +193,7 @@ struct error *post_hosts_redirect(struct request *request)
 	AUTO_JSON json_object *body = NULL;
 	AUTO(connection_release) struct connection *connection = NULL;
 	AUTO(transfer_close) struct transfer *transfer = NULL;
-	TRY(request_body(request, &body));
-	TRY(shape_check(body, "host:t! spool:t! path:t!"));
+	TRY(request_body(request, "host:t! spool:t! path:t!", &body));
 	TRY(request_connection(request, member_text(body, "host"), &connection));
 	TRY(transfer_redirect(connection->link, member_text(body, "spool"),
 			      member_text(body, "path"), &transfer));

@@ -15,8 +15,7 @@ struct error *get_projects(struct request *request)
 struct error *post_projects(struct request *request)
 {
 	AUTO_JSON json_object *body = NULL;
-	TRY(request_body(request, &body));
-	TRY(shape_check(body, "project:t!"));
+	TRY(request_body(request, "project:t!", &body));
 	return project_create(member_text(body, "project"));
 }
 
@@ -34,7 +33,7 @@ static struct error *download(struct request *request, json_object *body)
 struct error *post_projects_import(struct request *request)
 {
 	AUTO_JSON json_object *body = NULL;
-	TRY(request_body(request, &body));
+	TRY(request_body(request, NULL, &body));
 	TRY(shape_check(body, member(body, "host") ? "project:t! trace:t! path:t! host:t"
 						   : "project:t! trace:t! path:t! link:b"));
 	if (member(body, "host"))
@@ -46,8 +45,7 @@ struct error *post_projects_import(struct request *request)
 struct error *post_projects_rename(struct request *request)
 {
 	AUTO_JSON json_object *body = NULL;
-	TRY(request_body(request, &body));
-	TRY(shape_check(body, "project:t! trace:t name:t!"));
+	TRY(request_body(request, "project:t! trace:t name:t!", &body));
 	return project_rename(member_text(body, "project"), member_text(body, "trace"),
 			      member_text(body, "name"));
 }
@@ -56,8 +54,7 @@ struct error *post_projects_rename(struct request *request)
 struct error *post_projects_delete(struct request *request)
 {
 	AUTO_JSON json_object *body = NULL;
-	TRY(request_body(request, &body));
-	TRY(shape_check(body, "project:t! trace:t"));
+	TRY(request_body(request, "project:t! trace:t", &body));
 	AUTO_FREE char *path = NULL;
 	TRY(project_path(member_text(body, "project"), member_text(body, "trace"), &path));
 	TRY(project_delete(member_text(body, "project"), member_text(body, "trace")));

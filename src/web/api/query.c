@@ -106,8 +106,7 @@ static struct error *run(struct database *database, const char *query, struct an
 struct error *post_query(struct request *request)
 {
 	AUTO(json_object_put) json_object *body = NULL;
-	TRY(request_body(request, &body));
-	TRY(shape_check(body, "query:t!"));
+	TRY(request_body(request, "query:t!", &body));
 	__attribute__((cleanup(answer_fini))) struct answer answer = {
 		.receiver = { begin_rows, add_row, end_rows },
 		.request = request,

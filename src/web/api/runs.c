@@ -90,7 +90,7 @@ struct error *post_run(struct request *request)
 	// Before the experiment, which the runner shares: json-c's counts are not atomic.
 	HOLD(&workspace->run_lock);
 	AUTO_JSON json_object *experiment = NULL;
-	TRY(request_body(request, &experiment));
+	TRY(request_body(request, NULL, &experiment));
 	TRY(experiment_check(experiment));
 	if (is_running(workspace))
 		return request_refuse(request, MHD_HTTP_CONFLICT,
@@ -132,8 +132,7 @@ static struct error *remove_run(struct request *request, const char *shape)
 {
 	struct workspace *workspace = request->workspace;
 	AUTO_JSON json_object *body = NULL;
-	TRY(request_body(request, &body));
-	TRY(shape_check(body, shape));
+	TRY(request_body(request, shape, &body));
 	HOLD(&workspace->run_lock);
 	struct run run;
 	TRY(run_find(request->arena, member_text(body, "run"), &run));

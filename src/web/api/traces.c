@@ -74,8 +74,7 @@ struct error *get_traces(struct request *request)
 struct error *post_traces(struct request *request)
 {
 	AUTO_JSON json_object *body = NULL;
-	TRY(request_body(request, &body));
-	TRY(shape_check(body, "path:t!"));
+	TRY(request_body(request, "path:t!", &body));
 	AUTO(open_trace_release) struct open_trace *trace = NULL;
 	TRY(open_traces_add(&request->workspace->traces,
 			    &(struct timeline_source){ .path = member_text(body, "path") },

@@ -58,8 +58,7 @@ static bool take_output(struct runner *runner)
 	text_append(output, block, size);
 	if (output->length >= 2 * (size_t)OUTPUT_KEPT_BYTES) {
 		size_t dropped = output->length - OUTPUT_KEPT_BYTES;
-		memmove(output->bytes, output->bytes + dropped, OUTPUT_KEPT_BYTES + 1);
-		output->length = OUTPUT_KEPT_BYTES;
+		text_drop(output, dropped);
 		runner->output_dropped += dropped;
 	}
 	return true;

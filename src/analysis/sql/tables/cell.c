@@ -2,30 +2,6 @@
 
 #include "base/format/number.h"
 
-void cell_scratch_fini(struct cell_scratch *scratch)
-{
-	text_fini(&scratch->text);
-	sink_fini(&scratch->sink);
-}
-
-struct sink *cell_scratch_begin(struct cell_scratch *scratch)
-{
-	if (unlikely(!scratch->sink.bytes))
-		scratch->sink = sink_into(&scratch->text);
-	scratch->text.length = 0;
-	sink_commit(&scratch->sink, scratch->sink.bytes);
-	return &scratch->sink;
-}
-
-struct cell cell_scratch_take(struct cell_scratch *scratch)
-{
-	struct sink *sink = &scratch->sink;
-	if (likely(!scratch->text.length))
-		return text_cell(sink->bytes, sink->at - sink->bytes);
-	sink_flush(sink);
-	return text_cell(scratch->text.bytes, scratch->text.length);
-}
-
 enum cell_type field_cell_type(const struct ctf_field *field)
 {
 	switch (field->kind) {
@@ -44,7 +20,7 @@ enum cell_type field_cell_type(const struct ctf_field *field)
 	}
 }
 
-struct cell field_cell(struct cell_scratch *scratch, const struct ctf_field *field,
+struct cell field_cell(struct scratch *scratch, const struct ctf_field *field,
 		       const struct ctf_value *values)
 {
 	const struct ctf_value *value = &values[field->slot];
@@ -54,9 +30,9 @@ struct cell field_cell(struct cell_scratch *scratch, const struct ctf_field *fie
 		// SQL has no unsigned numbers. An address or a mask is of more use with its bits.
 		if (likely(value->i >= 0 || field->is_signed || field->base != 10))
 			return integer_cell(value->i);
-		sink = cell_scratch_begin(scratch);
+		sink = scratch_begin(scratch);
 		sink_commit(sink, put_unsigned(sink_room(sink), value->u));
-		return cell_scratch_take(scratch);
+		return scratch_cell(scratch);
 	case CTF_BITS:
 		return integer_cell(value->i);
 	case CTF_BOOLEAN:
@@ -71,13 +47,13 @@ struct cell field_cell(struct cell_scratch *scratch, const struct ctf_field *fie
 		return ctf_chosen(field, value) ? field_cell(scratch, field->members, values)
 						: NULL_CELL;
 	default:
-		json_put_field(&(struct json_writer){ .sink = cell_scratch_begin(scratch) }, NULL,
-			       field, values);
-		return cell_scratch_take(scratch);
+		json_put_field(&(struct json_writer){ .sink = scratch_begin(scratch) }, NULL, field,
+			       values);
+		return scratch_cell(scratch);
 	}
 }
 
-struct cell kept_event_cell(struct cell_scratch *scratch, const struct kept_event *event)
+struct cell kept_event_cell(struct scratch *scratch, const struct kept_event *event)
 {
 	return event && event->values
 		       ? field_cell(scratch, event->class->scopes[CTF_PAYLOAD], event->values)

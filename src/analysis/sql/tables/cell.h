@@ -65,23 +65,18 @@ static inline bool cell_has_bytes(struct cell cell)
 	return cell.type >= CELL_TEXT;
 }
 
-/** Room for the text of one cell at a time. It must not move once it is used. Zero it. */
-struct cell_scratch {
-	struct text text;
-	struct sink sink;
-};
-
-void cell_scratch_fini(struct cell_scratch *scratch);
-
-/** Forget the last text. Write the next to the sink, and then take it. */
-struct sink *cell_scratch_begin(struct cell_scratch *scratch);
-struct cell cell_scratch_take(struct cell_scratch *scratch);
+/** What has been written to the scratch. */
+static inline struct cell scratch_cell(struct scratch *scratch)
+{
+	struct text text = scratch_text(scratch);
+	return text_cell(text.bytes, text.length);
+}
 
 enum cell_type field_cell_type(const struct ctf_field *field);
 
 /** Arrays and structures become JSON, and a decimal number of 2^63 or more becomes its digits. */
-struct cell field_cell(struct cell_scratch *scratch, const struct ctf_field *field,
+struct cell field_cell(struct scratch *scratch, const struct ctf_field *field,
 		       const struct ctf_value *values);
 
 /** A kept payload as a JSON object. It may be NULL. */
-struct cell kept_event_cell(struct cell_scratch *scratch, const struct kept_event *event);
+struct cell kept_event_cell(struct scratch *scratch, const struct kept_event *event);

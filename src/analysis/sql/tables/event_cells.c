@@ -54,15 +54,15 @@ bool class_tells_columns(const struct ctf_event_class *class, column_set columns
 		find_context(class, "procname", CTF_TEXT));
 }
 
-static struct cell object_cell(struct cell_scratch *scratch, struct event_object object,
+static struct cell object_cell(struct scratch *scratch, struct event_object object,
 			       const struct ctf_value *values)
 {
-	struct json_writer json = { .sink = cell_scratch_begin(scratch) };
+	struct json_writer json = { .sink = scratch_begin(scratch) };
 	json_put_event_object(&json, NULL, object, values);
-	return cell_scratch_take(scratch);
+	return scratch_cell(scratch);
 }
 
-struct cell event_cell(struct cell_scratch *scratch, const struct event_shape *shape,
+struct cell event_cell(struct scratch *scratch, const struct event_shape *shape,
 		       const struct ctf_event *event, const struct pass *pass,
 		       enum event_column column)
 {

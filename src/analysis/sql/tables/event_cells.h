@@ -34,6 +34,6 @@ void event_shape_init(struct event_shape *shape, struct arena *arena,
 bool class_tells_columns(const struct ctf_event_class *class, column_set columns);
 
 /** Of the pass's latest event. Its model, if it has one, must place every event. */
-struct cell event_cell(struct cell_scratch *scratch, const struct event_shape *shape,
+struct cell event_cell(struct scratch *scratch, const struct event_shape *shape,
 		       const struct ctf_event *event, const struct pass *pass,
 		       enum event_column column);

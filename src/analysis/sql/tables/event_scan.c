@@ -18,7 +18,7 @@ struct event_scan {
 
 	const struct ctf_event *event;
 	const struct admitted_class *class;
-	struct cell_scratch scratch;
+	struct scratch scratch;
 };
 
 static bool admits_class(const struct scan_request *request, const struct ctf_event_class *class)
@@ -95,7 +95,7 @@ static void close_scan(struct scan *public)
 	struct event_scan *scan = (struct event_scan *)public;
 	pass_close(scan->pass);
 	vector_fini(&scan->classes);
-	cell_scratch_fini(&scan->scratch);
+	scratch_fini(&scan->scratch);
 	arena_free(scan->arena);
 	free(scan);
 }

@@ -12,7 +12,7 @@ void row_writer_fini(struct row_writer *writer, const struct model_table *table)
 {
 	if (writer->state)
 		table->free_state(writer->state);
-	cell_scratch_fini(&writer->scratch);
+	scratch_fini(&writer->scratch);
 }
 
 /* Calls and spans begin alike. */

@@ -14,7 +14,7 @@ struct row_writer {
 
 	const struct pass *pass;
 	uint64_t row_count;
-	struct cell_scratch scratch;
+	struct scratch scratch;
 	void *state; /* the table's own */
 };
 

@@ -57,8 +57,8 @@ static struct cell path_cell(struct row_writer *writer, const struct stack *stac
 {
 	if (!column_set_has(writer->used, ARRAY_SIZE(stack_columns) - 1))
 		return NULL_CELL;
-	put_path(cell_scratch_begin(&writer->scratch), stack);
-	return cell_scratch_take(&writer->scratch);
+	put_path(scratch_begin(&writer->scratch), stack);
+	return scratch_cell(&writer->scratch);
 }
 
 /* A stack can be defined after its first use, so all come at the end. */
