@@ -7,7 +7,8 @@ import pytest
 from support.cluster import SERVER as CLICKHOUSE
 from support.guest import booted
 from support.leftovers import no_process_left
-from support.paths import SANITIZED_TRACELIGHT
+from support.lttng_kernel import write_busy_machine
+from support.paths import SANITIZED_TRACELIGHT, SHARED
 from support.process import run
 from support.programs import compile_program
 from support.recording import NO_RSEQ, NO_TSC
@@ -33,6 +34,22 @@ def program(tmp_path_factory):
 @pytest.fixture(scope="session")
 def known_load(tmp_path_factory):
     return compile_program(tmp_path_factory.mktemp("load") / "known_load", "known_load.c", "-O0")
+
+
+@pytest.fixture(scope="session")
+def generated_kernel_trace(tmp_path_factory):
+    return write_busy_machine(tmp_path_factory.mktemp("lttng-kernel"))
+
+
+@pytest.fixture
+def lttng_trace(request):
+    """Parametrized indirectly, by "generated" or by the name of a real trace in the corpus."""
+    if request.param == "generated":
+        return request.getfixturevalue("generated_kernel_trace")
+    path = SHARED / "ctf-corpus" / "traces" / request.param
+    if not path.is_dir():
+        pytest.skip(f"{path} is missing")
+    return path
 
 
 @pytest.fixture

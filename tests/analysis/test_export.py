@@ -18,7 +18,6 @@ from support.recording import record
 from support.scripted import EPOCH_NS, Script, by_name, report, thread
 
 PPROF_SCHEMA = Path("/usr/share/gocode/src/github.com/google/pprof/proto/profile.proto")
-CORPUS = ROOT.parent / "shared" / "ctf-corpus" / "traces"
 
 PERFETTO_DEPTH = 512  # it drops slices beyond this
 
@@ -163,12 +162,11 @@ def test_a_recording(root, timeline, tmp_path, out):
     ]
 
 
-@pytest.mark.skipif(not CORPUS.is_dir(), reason=f"{CORPUS} is missing")
-def test_an_lttng_kernel_trace(timeline):
-    trace = CORPUS / "tracevizlab" / "cat-kern-ust"
-    shown = timeline(trace)
+@pytest.mark.parametrize("lttng_trace", ["generated", "tracevizlab/cat-kern-ust"], indirect=True)
+def test_an_lttng_kernel_trace(timeline, lttng_trace):
+    shown = timeline(lttng_trace)
     calls = Counter(s.name for s in shown.slices if s.category == "syscall")
-    assert calls == +Counter({row["name"]: row["count"] for row in report("syscalls", trace)})
+    assert calls == +Counter({row["name"]: row["count"] for row in report("syscalls", lttng_trace)})
     assert shown.turns
 
 
@@ -219,7 +217,7 @@ def test_slices_scheduling_and_loss(timeline, tmp_path):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_any_fields_give_a_valid_file(timeline, seed, tmp_path):
-    made = RandomTrace(seed)
+    made = RandomTrace(seed, needs_clock=True)
     shown = timeline(made.write(tmp_path / "t", made.ctf2() if seed % 2 else made.tsdl()))
     assert sum(instant.category == "event" for instant in shown.instants) == made.events
 

@@ -16,7 +16,6 @@ from support.programs import compile_program, source_file
 from support.recording import Trace, record, recording
 from support.scripted import EPOCH_NS, Script, by_name, thread
 
-CORPUS = ROOT.parent / "shared/ctf-corpus/traces"
 SECRET = "swordfish-4f1c9a"
 DESCRIBES = ("statedump", "tracelight:frame", "tracelight:stack", "locks:name", "locks:start")
 
@@ -184,14 +183,14 @@ def test_lttngs_rotated_trace(tmp_path):
     assert lines(packed) == lines(trace, *cut)
 
 
-@pytest.mark.skipif(not CORPUS.is_dir(), reason=f"{CORPUS} is missing")
-def test_lttngs_kernel_trace_keeps_its_files_and_threads(tmp_path):
-    trace = CORPUS / "tracevizlab/wget-1"
-    slowest = by_name("syscalls", trace)["write"]["slowest"][0]
-    cut = between(slowest["begin_ns"] - 1_000_000, slowest["begin_ns"] + 50_000_000)
-    packed, _ = pack(trace, tmp_path, *cut)
+@pytest.mark.parametrize("lttng_trace", ["generated", "tracevizlab/wget-1"], indirect=True)
+def test_lttngs_kernel_trace_keeps_its_files_and_threads(tmp_path, lttng_trace):
+    slowest = by_name("syscalls", lttng_trace)["write"]["slowest"][0]
+    end_ns = slowest["begin_ns"] + slowest["duration_ns"]
+    cut = between(slowest["begin_ns"] - 1_000_000, end_ns + 50_000_000)
+    packed, _ = pack(lttng_trace, tmp_path, *cut)
     print_like_babeltrace(packed)
-    assert lines(packed) == lines(trace, *cut)
+    assert lines(packed) == lines(lttng_trace, *cut)
     assert slowest["file"] and by_name("syscalls", packed)["write"]["slowest"][0] == slowest
 
 

@@ -1,4 +1,4 @@
-"""The reports on real LTTng kernel traces, against figures worked out from babeltrace2's text."""
+"""The reports on LTTng's kernel traces, against figures worked out from babeltrace2's text."""
 
 import collections
 import functools
@@ -8,21 +8,21 @@ import shutil
 
 import pytest
 
-from support.paths import ROOT
 from support.process import run, tracelight
 from support.scripted import by_name, report
 
-TRACES = ROOT.parent / "shared" / "ctf-corpus" / "traces"
 LINE = re.compile(r"^\[(\d+)\.(\d{9})\] \S+ (\S+): \{ cpu_id = (\d+) \}, (.*)$", re.M)
 WITH_CALLS = ["tracevizlab/wget-1", "tracevizlab/cat-kern-ust", "tracecompass/many-threads"]
 WITH_CALLS += [pytest.param("tracevizlab/apt", marks=pytest.mark.full)]
 
-pytestmark = pytest.mark.skipif(not TRACES.is_dir(), reason=f"{TRACES} is missing")
+
+def on(*traces):
+    return pytest.mark.parametrize("lttng_trace", traces, indirect=True)
 
 
 @functools.cache
 def events_of(trace):
-    text = run("babeltrace2", "--clock-seconds", "--no-delta", TRACES / trace).stdout
+    text = run("babeltrace2", "--clock-seconds", "--no-delta", trace).stdout
     return [(int(s + ns), name, int(cpu), rest) for s, ns, name, cpu, rest in LINE.findall(text)]
 
 
@@ -56,9 +56,10 @@ def percentile(values, percent):
     return sorted(values)[math.ceil(len(values) * percent / 100) - 1] if values else 0
 
 
-@pytest.mark.parametrize("trace", WITH_CALLS)
-def test_system_calls(trace):
-    rows, calls = by_name("syscalls", TRACES / trace), calls_of(events_of(trace))
+@on("generated", *WITH_CALLS)
+def test_system_calls(lttng_trace):
+    rows, calls = by_name("syscalls", lttng_trace), calls_of(events_of(lttng_trace))
+    assert calls
     counts = {name: row["count"] for name, row in rows.items() if row["count"]}
     assert counts == {name: len(each) for name, each in calls.items()}
     for name, each in calls.items():
@@ -74,8 +75,9 @@ def test_system_calls(trace):
             assert row[f"p{percent}_ns"] == pytest.approx(percentile(durations, percent), rel=error)
 
 
-def test_names_from_before_lttng_2_6(tmp_path):
-    original, old = TRACES / "tracevizlab/wget-1", tmp_path / "old"
+@on("generated", "tracevizlab/wget-1")
+def test_names_from_before_lttng_2_6(lttng_trace, tmp_path):
+    original, old = lttng_trace, tmp_path / "old"
     shutil.copytree(original, old, ignore=shutil.ignore_patterns("metadata"))
     old.chmod(0o755)
     metadata = tracelight("print", "-o", "ctf-metadata", original).stdout
@@ -91,9 +93,9 @@ def test_names_from_before_lttng_2_6(tmp_path):
     assert figures(old) == figures(original)
 
 
-@pytest.mark.parametrize("trace", ["tracevizlab/wget-1", "tracecompass/flipping-endianness"])
-def test_running_time(trace):
-    events = events_of(trace)
+@on("generated", "tracevizlab/wget-1", "tracecompass/flipping-endianness")
+def test_running_time(lttng_trace):
+    events = events_of(lttng_trace)
     running, on_cpu, first_on = collections.Counter(), {}, set()
     for time, event, cpu, fields in events:
         if event == "sched_switch":
@@ -105,7 +107,7 @@ def test_running_time(trace):
     for tid, since in on_cpu.values():
         running[tid] += events[-1][0] - since
 
-    rows = {row["tid"]: row for row in report("sched", TRACES / trace)}
+    rows = {row["tid"]: row for row in report("sched", lttng_trace)}
     assert len(running) > 10
     for tid in running.keys() - first_on - {0}:
         assert rows[tid]["running_ns"] == running[tid], tid
@@ -114,10 +116,10 @@ def test_running_time(trace):
         assert total <= events[-1][0] - events[0][0]
 
 
-def test_interrupts_and_functions_are_spans():
-    trace = "tracevizlab/cat-kern-ust"
-    counts = collections.Counter(event for _, event, _, _ in events_of(trace))
-    rows = by_name("spans", TRACES / trace)
+@on("tracevizlab/cat-kern-ust")
+def test_interrupts_and_functions_are_spans(lttng_trace):
+    counts = collections.Counter(event for _, event, _, _ in events_of(lttng_trace))
+    rows = by_name("spans", lttng_trace)
     for name in ("irq_handler", "irq_softirq", "timer_hrtimer_expire"):
         row = rows.pop(name)
         assert row["count"] + row["unmatched_begins"] == counts[f"{name}_entry"]

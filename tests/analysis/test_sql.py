@@ -19,7 +19,7 @@ import pytest
 from support import synthetic
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
-from support.paths import ROOT, SANITIZED_TRACELIGHT, TRACELIGHT
+from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight
 from support.programs import compile_program
 from support.random_trace import RandomTrace
@@ -28,7 +28,6 @@ from support.scripted import EPOCH_NS, Script, by_name, report, thread
 from support.sql import objects, rows, value
 from support.web import Server
 
-CORPUS = ROOT.parent / "shared" / "ctf-corpus" / "traces"
 LINE = re.compile(r"^\[(\d+)\.(\d{9})\] \S+ (\S+): (.*)$", re.M)
 
 
@@ -81,11 +80,10 @@ def test_figures_equal_those_from_babeltrace(tracer, public, out):
     }
 
 
-@pytest.mark.skipif(not CORPUS.is_dir(), reason=f"{CORPUS} is missing")
-def test_a_kernel_trace_without_contexts():
-    trace = CORPUS / "tracevizlab" / "wget-1"
-    events = from_babeltrace(trace)
-    counts = rows(trace, "SELECT name, count(*) FROM events GROUP BY name")
+@pytest.mark.parametrize("lttng_trace", ["generated", "tracevizlab/wget-1"], indirect=True)
+def test_a_kernel_trace_without_contexts(lttng_trace):
+    events = from_babeltrace(lttng_trace)
+    counts = rows(lttng_trace, "SELECT name, count(*) FROM events GROUP BY name")
     assert dict(counts) == Counter(event["event"] for event in events)
 
     running, reads = {}, []
@@ -96,17 +94,17 @@ def test_a_kernel_trace_without_contexts():
             reads.append((event["ts"], running[event["cpu_id"]], event["fd"]))
     later = reads[len(reads) // 2 :]
     query = f"SELECT ts, tid, fd FROM syscall_entry_read WHERE ts >= {later[0][0]} AND tid > 0"
-    assert rows(trace, query) == later
+    assert rows(lttng_trace, query) == later
 
     query = "SELECT name, count(*), ifnull(sum(duration_ns), 0) FROM syscalls GROUP BY name"
-    calls = by_name("syscalls", trace).values()
-    assert rows(trace, query) == sorted(
+    calls = by_name("syscalls", lttng_trace).values()
+    assert rows(lttng_trace, query) == sorted(
         (row["name"], row["count"], row["total_ns"]) for row in calls if row["count"]
     )
     query = "SELECT tid, sum(duration_ns) FROM thread_states WHERE state = 'running' GROUP BY tid"
-    assert dict(rows(trace, query)) == {
+    assert dict(rows(lttng_trace, query)) == {
         row["tid"]: row["running_ns"]
-        for row in report("sched", trace)
+        for row in report("sched", lttng_trace)
         if row["tid"] and row["running_ns"]
     }
 

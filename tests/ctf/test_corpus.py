@@ -11,10 +11,10 @@ from support.babeltrace import (
     checked_print,
     is_babeltrace_2_1,
 )
-from support.paths import ROOT
+from support.paths import SHARED
 from support.process import run
 
-CORPUS = ROOT.parent / "shared" / "ctf-corpus"
+CORPUS = SHARED / "ctf-corpus"
 UTC = {"TZ": "UTC"}
 
 # Their hashes are of text in which babeltrace2 shows stale values for empty strings: see same_line.

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# Other people's traces and documents, which a clone lacks. A test that needs them skips.
+SHARED = ROOT.parent / "shared"
 PREFIX = ROOT / "build" / "stage"
 TRACELIGHT = PREFIX / "bin" / "tracelight"
 SANITIZED_TRACELIGHT = ROOT / "build" / "sanitize" / "bin" / "tracelight"

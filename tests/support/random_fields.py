@@ -59,11 +59,15 @@ class Integer:
     base: int = 10
     labels: dict[str, tuple[int, int]] = field(default_factory=dict)
     highest: int | None = None
+    role: str | None = None
+    clock: str | None = None
 
     def tsdl(self, name: str) -> str:
+        mapping = f"map = clock.{self.clock}.value; " if self.clock else ""
         text = (
             f"integer {{ size = {self.size}; align = {self.alignment}; base = {self.base}; "
-            f"signed = {int(self.is_signed)}; byte_order = {'be' if self.is_big else 'le'}; }}"
+            f"signed = {int(self.is_signed)}; byte_order = {'be' if self.is_big else 'le'}; "
+            f"{mapping}}}"
         )
         labels = ", ".join(
             f'"{key}" = {low} ... {high}' for key, (low, high) in self.labels.items()
@@ -78,6 +82,8 @@ class Integer:
             "byte-order": BYTE_ORDERS[self.is_big],
             "preferred-display-base": self.base,
         }
+        if self.role:
+            json["roles"] = [self.role]
         if self.labels:
             json["mappings"] = {key: [bounds] for key, bounds in self.labels.items()}
         return json
@@ -188,6 +194,7 @@ class Array:
 class Variant:
     tag: str
     options: dict[str, Type]
+    ranges: dict[str, tuple[int, int]]
     alignment: int = 1
 
     def tsdl(self, name: str) -> str:
@@ -196,8 +203,8 @@ class Variant:
 
     def ctf2(self) -> Json:
         options = [
-            {"name": key, "selector-field-ranges": [[i, i]], "field-class": option.ctf2()}
-            for i, (key, option) in enumerate(self.options.items())
+            {"name": key, "selector-field-ranges": [self.ranges[key]], "field-class": option.ctf2()}
+            for key, option in self.options.items()
         ]
         location = {"path": [self.tag]}
         return {"type": "variant", "selector-field-location": location, "options": options}
@@ -291,7 +298,7 @@ class TypeMaker:
                 options = {self.name(): self.any_type(depth - 1) for _ in range(3)}
                 tag = members[key] = self.small_integer(2)
                 tag.labels = {name: (i, i) for i, name in enumerate(options)}
-                members[self.name()] = Variant(key, options)
+                members[self.name()] = Variant(key, options, tag.labels)
             else:
                 members[key] = self.any_type(depth if has_dependents else 0)
         return Struct(members, self.random.choice([1, 1, 8, 64]))

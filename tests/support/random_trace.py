@@ -2,34 +2,12 @@
 
 import json
 import struct
+import uuid
 from pathlib import Path
 from random import Random
 
 from support.random_fields import Integer, Json, Struct, TypeMaker, Writer
-
-NS = 10**9
-
-PACKET_HEADER = {
-    "magic": "packet-magic-number",
-    "stream_id": "data-stream-class-id",
-    "stream_instance_id": "data-stream-id",
-}
-PACKET_CONTEXT = {
-    "timestamp_begin": "default-clock-timestamp",
-    "timestamp_end": "packet-end-default-clock-timestamp",
-    "content_size": "packet-content-length",
-    "packet_size": "packet-total-length",
-    "packet_seq_num": "packet-sequence-number",
-    "events_discarded": "discarded-event-record-counter-snapshot",
-}
-EVENT_HEADER = {"id": "event-record-class-id", "timestamp": "default-clock-timestamp"}
-
-
-def with_roles(scope: Struct, roles: dict[str, str]) -> Json:
-    declared = scope.ctf2()
-    for member in declared["member-classes"]:
-        member["field-class"]["roles"] = [roles[member["name"]]]
-    return declared
+from support.random_layout import NS, UUID, Clock, LayoutMaker, put
 
 
 def packetized(text: str, is_big: bool = False, size: int = 97) -> bytes:
@@ -45,112 +23,164 @@ def packetized(text: str, is_big: bool = False, size: int = 97) -> bytes:
     return packets
 
 
+def tsdl_scopes(scopes: dict[str, Struct | None]) -> str:
+    return "".join(f"{key} := {scope.tsdl('')};\n" for key, scope in scopes.items() if scope)
+
+
+def ctf2_scopes(scopes: dict[str, Struct | None]) -> Json:
+    return {f"{key}-field-class": scope.ctf2() for key, scope in scopes.items() if scope}
+
+
+class StreamClass:
+    def __init__(self, number: int, clock: Clock | None, layout: LayoutMaker, types: TypeMaker):
+        random = layout.random
+        self.id, self.clock = number, clock
+        self.header = layout.event_header(bool(clock))
+        self.packet_context = layout.packet_context(
+            bool(clock), needs_time=bool(clock) and not self.header.time_bits
+        )
+        self.packet_fields = self.packet_context.members if self.packet_context else {}
+        # babeltrace2 aborts on a sequence or a variant in a context.
+        self.context = random.choice([None, types.struct(1, has_dependents=False)])
+
+        self.events: dict[int, tuple[Struct | None, Struct]] = {}
+        for _ in range(random.randint(1, 4)):
+            highest = min(random.choice([3, 40, 2**40]), self.header.highest_id)
+            payload = types.struct(3)
+            # An event must take some room, and a packet with one size must end on a whole byte.
+            if not (self.header.scope and self.has_both_sizes()):
+                payload.members[types.name()] = Integer(8, 8, layout.is_big)
+            context = random.choice([None, types.struct(1, has_dependents=False)])
+            self.events[random.randint(0, highest) if self.events else 0] = context, payload
+
+    def has_both_sizes(self) -> bool:
+        return {"content_size", "packet_size"} <= self.packet_fields.keys()
+
+    def packet_time_bits(self, name: str) -> int:
+        field = self.packet_fields.get(f"timestamp_{name}")
+        return field.size if isinstance(field, Integer) else 0
+
+    def tsdl(self, says_id: bool) -> str:
+        scopes = {
+            "packet.context": self.packet_context,
+            "event.header": self.header.scope,
+            "event.context": self.context,
+        }
+        own_id, stream_id = (f"{key} = {self.id}; " * says_id for key in ("id", "stream_id"))
+        return f"stream {{ {own_id}{tsdl_scopes(scopes)}}};\n" + "".join(
+            f'event {{ name = "e{i}"; id = {i}; {stream_id}loglevel = {i % 15};\n'
+            f"{tsdl_scopes({'context': context, 'fields': payload})}}};\n"
+            for i, (context, payload) in self.events.items()
+        )
+
+    def ctf2(self) -> list[Json]:
+        scopes = {
+            "packet-context": self.packet_context,
+            "event-record-header": self.header.scope,
+            "event-record-common-context": self.context,
+        }
+        clock = {"default-clock-class-id": self.clock.name} if self.clock else {}
+        return [{"type": "data-stream-class", "id": self.id, **clock, **ctf2_scopes(scopes)}] + [
+            {"type": "event-record-class", "id": i, "name": f"e{i}"}
+            | {"data-stream-class-id": self.id}
+            | ctf2_scopes({"specific-context": context, "payload": payload})
+            for i, (context, payload) in self.events.items()
+        ]
+
+
 class RandomTrace:
-    def __init__(self, seed: int) -> None:
+    """`events` and `checksum` are what `print -o dummy --checksum` should find in it."""
+
+    def __init__(self, seed: int, needs_clock: bool = False) -> None:
         self.random = random = Random(seed)
         self.is_big = random.random() < 0.3
-        self.frequency = random.choice([NS, NS, 1_000_000, 2_400_000_123])
-        self.offset_s, self.offset = random.randrange(2 * NS), random.randrange(self.frequency)
         self.events = self.checksum = 0
 
-        maker = TypeMaker(random, self.is_big)
-        self.word = Integer(64, 8, self.is_big)
-        self.magic = Integer(32, 8, self.is_big)
-        self.id = Integer(random.choice([5, 16]), 8, self.is_big)
-        self.time = Integer(random.choice([27, 32, 64]), 1, self.is_big)
-        self.packet_header = Struct({k: self.word for k in PACKET_HEADER} | {"magic": self.magic})
-        self.packet_context = Struct({key: self.word for key in PACKET_CONTEXT})
-        self.event_header = Struct({"id": self.id, "timestamp": self.time})
-        # babeltrace2 aborts on a sequence or a variant in a context.
-        self.context = maker.struct(1, has_dependents=False)
-        self.classes = [
-            (maker.struct(1, has_dependents=False), maker.struct(3))
-            for _ in range(random.randint(1, 4))
+        # With none declared, TSDL's timestamps count nanoseconds from the epoch.
+        self.clocks = [self._clock(f"c{i}") for i in range(random.choice([0, 1, 1, 2]))]
+        has_clock = needs_clock or bool(self.clocks) or random.random() < 0.5
+        is_mapped = len(self.clocks) > 1 or (bool(self.clocks) and random.random() < 0.7)
+        implied = Clock("implied") if has_clock else None
+
+        layout, types = LayoutMaker(random, self.is_big), TypeMaker(random, self.is_big)
+        numbers = random.choice([[0], [0], [0, 1], [0, 3, 200]])
+        self.packet_header = layout.packet_header(has_many_classes=len(numbers) > 1)
+        self.classes = []
+        for number in numbers:
+            clock = random.choice(self.clocks) if self.clocks else implied
+            layout.mapped_clock = clock.name if clock and is_mapped else None
+            self.classes.append(StreamClass(number, clock, layout, types))
+        self.streams = [
+            self._stream(random.choice(self.classes), number)
+            for number in range(random.randint(1, 4))
         ]
-        self.streams = [self._stream(number) for number in range(random.randint(1, 4))]
 
-    def _time_ns(self, cycles: int) -> int:
-        def to_ns(count: int) -> int:
-            return count if self.frequency == NS else int(1e9 * count / self.frequency)
+    def _clock(self, name: str) -> Clock:
+        frequency = self.random.choice([NS, NS, 32_768, 1_000_000, 2_400_000_123])
+        offset_s = 1_700_000_000 + self.random.randrange(3)
+        return Clock(name, frequency, offset_s, self.random.randrange(frequency))
 
-        return self.offset_s * NS + to_ns(self.offset) + to_ns(cycles)
+    def _stream(self, kind: StreamClass, number: int) -> bytes:
+        random, data = self.random, b""
+        begin_bits, end_bits = kind.packet_time_bits("begin"), kind.packet_time_bits("end")
+        # babeltrace2 sorts packets by their stored times, so those must not wrap. Events' do.
+        step_bits = min(kind.header.time_bits, 26 if 32 in (begin_bits, end_bits) else 34)
+        cycles = random.getrandbits(36) if begin_bits == 64 else 0
+        values = {"magic": 0xC1FC1FC1, "uuid": int.from_bytes(UUID), "cpu_id": number}
+        values |= {"stream_id": kind.id, "stream_instance_id": number}
+        values |= {"packet_seq_num": random.choice([0, 9]), "events_discarded": 0}
+        values |= {"timestamp_end": 0, "content_size": 0, "packet_size": 0}
 
-    def _stream(self, number: int) -> bytes:
-        random, data, cycles, sequence, discarded = self.random, b"", 0, 0, 0
-        for _ in range(random.randint(1, 4)):
-            out, begin = Writer(random), cycles
-            out.put(0, 32 + 64 * 8)
+        has_size = kind.packet_fields.keys() & {"content_size", "packet_size"}
+        for _ in range(random.randint(1, 4) if has_size else 1):
+            cycles += random.getrandbits(20) if begin_bits else 0
+            values["timestamp_begin"] = cycles
+            out = self._packet_head(kind, values)
             for _ in range(random.randrange(12)):
-                cycles += random.choice([0, 1, random.getrandbits(26)])
-                class_id = random.randrange(len(self.classes))
-                self.id.put(out, class_id)
-                self.time.put(out, cycles)
-                for scope in (self.context, *self.classes[class_id]):
+                step = random.getrandbits(random.choice([0, min(step_bits, 1), step_bits]))
+                cycles += step
+                class_id = random.choice(list(kind.events))
+                kind.header.put(out, class_id, cycles, step)
+                for scope in filter(None, (kind.context, *kind.events[class_id])):
                     scope.write(out, {})
                 self.events += 1
-                self.checksum += self._time_ns(cycles)
+                out.checksum += kind.clock.time_ns(cycles) if kind.clock else 0
+                out.checksum += number * ("cpu_id" in kind.packet_fields)
 
-            content_bits = out.bits
-            out.align(random.choice([8, 512]))
-            head = Writer(random)
-            self.magic.put(head, 0xC1FC1FC1)
-            for value in (0, number, begin, cycles, content_bits, out.bits, sequence, discarded):
-                self.word.put(head, value)
-            data += head.data + out.data[len(head.data) :]
+            values |= {"timestamp_end": cycles, "content_size": out.bits}
+            out.align(random.choice([8, 512]) if kind.has_both_sizes() else 8)
+            head = self._packet_head(kind, values | {"packet_size": out.bits}).data
+            data += head + out.data[len(head) :]
             self.checksum = (self.checksum + out.checksum) % 2**64
-            sequence += random.choice([1, 1, 1, 3])
-            discarded += random.choice([0, 0, 1, 70])
+            values["packet_seq_num"] += random.choice([1, 1, 1, 3])
+            values["events_discarded"] += random.choice([0, 0, 1, 70])
         return data
 
+    def _packet_head(self, kind: StreamClass, values: dict[str, int]) -> Writer:
+        out = Writer(self.random)
+        put(self.packet_header, out, values)
+        put(kind.packet_context, out, values)
+        return out
+
     def tsdl(self) -> str:
-        events = "".join(
-            f'event {{ name = "e{i}"; id = {i}; stream_id = 0; loglevel = {i};\n'
-            f"context := {context.tsdl('')};\nfields := {payload.tsdl('')}; }};\n"
-            for i, (context, payload) in enumerate(self.classes)
-        )
+        says_id = bool(self.packet_header and "stream_id" in self.packet_header.members)
         return f"""/* CTF 1.8 */
 trace {{ major = 1; minor = 8; byte_order = {"be" if self.is_big else "le"};
-packet.header := {self.packet_header.tsdl("")}; }};
+uuid = "{uuid.UUID(bytes=UUID)}";
+{tsdl_scopes({"packet.header": self.packet_header})}}};
 env {{ hostname = "box"; vpid = 7; }};
-clock {{ name = c; freq = {self.frequency}; offset_s = {self.offset_s}; offset = {self.offset}; }};
-stream {{ id = 0;
-packet.context := {self.packet_context.tsdl("")};
-event.header := {self.event_header.tsdl("")};
-event.context := {self.context.tsdl("")}; }};
-{events}"""
+{"".join(clock.tsdl() for clock in self.clocks)}
+{"".join(kind.tsdl(says_id) for kind in self.classes)}"""
 
     def ctf2(self) -> str:
+        clocks = {kind.clock.name: kind.clock.ctf2() for kind in self.classes if kind.clock}
         fragments: list[Json] = [
-            {"type": "preamble", "version": 2},
-            {
-                "type": "trace-class",
-                "environment": {"hostname": "box", "vpid": 7},
-                "packet-header-field-class": with_roles(self.packet_header, PACKET_HEADER),
-            },
-            {
-                "type": "clock-class",
-                "id": "c",
-                "frequency": self.frequency,
-                "offset-from-origin": {"seconds": self.offset_s, "cycles": self.offset},
-            },
-            {
-                "type": "data-stream-class",
-                "default-clock-class-id": "c",
-                "packet-context-field-class": with_roles(self.packet_context, PACKET_CONTEXT),
-                "event-record-header-field-class": with_roles(self.event_header, EVENT_HEADER),
-                "event-record-common-context-field-class": self.context.ctf2(),
-            },
+            {"type": "preamble", "version": 2, "uuid": list(UUID)},
+            {"type": "trace-class", "environment": {"hostname": "box", "vpid": 7}}
+            | ctf2_scopes({"packet-header": self.packet_header}),
+            *clocks.values(),
+            *(fragment for kind in self.classes for fragment in kind.ctf2()),
         ]
-        for i, (context, payload) in enumerate(self.classes):
-            fragments.append(
-                {
-                    "type": "event-record-class",
-                    "id": i,
-                    "name": f"e{i}",
-                    "specific-context-field-class": context.ctf2(),
-                    "payload-field-class": payload.ctf2(),
-                }
-            )
         return "".join(f"\x1e{json.dumps(fragment)}\n" for fragment in fragments)
 
     def write(self, folder: Path, metadata: str | bytes) -> Path:

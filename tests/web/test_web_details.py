@@ -9,7 +9,6 @@ from support.paths import ROOT
 from support.scripted import Script, report, thread
 from support.synthetic import steps, write_trace
 
-CORPUS = ROOT.parent / "shared" / "ctf-corpus" / "traces"
 PROFILER = ROOT / "instruments" / "clock-profiler.xml"
 
 
@@ -126,14 +125,13 @@ def test_a_report_covers_its_range(server, out):
     assert empty["notes"][0].startswith("the trace has no spans")
 
 
-@pytest.mark.skipif(not CORPUS.is_dir(), reason=f"{CORPUS} is missing")
-def test_an_lttng_kernel_trace_agrees_with_its_reports(server):
-    path = CORPUS / "tracevizlab" / "wget-1"
-    trace = server.open(path)
+@pytest.mark.parametrize("lttng_trace", ["generated", "tracevizlab/wget-1"], indirect=True)
+def test_an_lttng_kernel_trace_agrees_with_its_reports(server, lttng_trace):
+    trace = server.open(lttng_trace)
     running, reported = collections.Counter(), collections.Counter()
     for lane in trace.lanes(kind="states"):
         running[lane["tid"]] += sum(entry["busy"] for entry in trace.rows(lane, 1 << 26)[3])
-    for row in report("sched", path):
+    for row in report("sched", lttng_trace):
         reported[row["vtid"] or row["tid"]] += row["running_ns"]
     assert len(reported) > 50
     assert running == reported

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from support.paths import ROOT, SANITIZED_TRACELIGHT, TRACELIGHT
+from support.paths import ROOT, SANITIZED_TRACELIGHT, SHARED, TRACELIGHT
 from support.process import run
 from support.recording import record
 
 SAMPLE = (ROOT / "tests/fuzz/seeds/dtracelet/everything.xml").read_text()
 EVENTS = ["  cafe:order(TSTAMP, THRID, DRINK, GUEST, SIZE)", "  till:total(TSTAMP, PRICE, WHERE)"]
-TUTORIAL = ROOT.parent / "shared" / "sources" / "dlight-tutorial.txt"
+TUTORIAL = SHARED / "sources" / "dlight-tutorial.txt"
 
 
 @pytest.fixture

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from support.paths import ROOT, SANITIZED_TRACELIGHT, TRACELIGHT
+from support.paths import SANITIZED_TRACELIGHT, SHARED, TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.programs import compile_program, source_file
 from support.recording import record, recording
 
-TUTORIAL = ROOT.parent / "shared" / "sources" / "dlight-tutorial.txt"
+TUTORIAL = SHARED / "sources" / "dlight-tutorial.txt"
 STACK_MAP = """<profpckt kind="0" name="STKIDXMAP"><field name="THRID" type="UINT32"/>
   <field name="STKIDX" type="UINT32"/><field name="STKUID" type="UINT64"/></profpckt>"""
 

@@ -6,12 +6,12 @@ import subprocess
 
 import pytest
 
-from support.paths import PREFIX, ROOT, SANITIZED_TRACELIGHT, TRACELIGHT
+from support.paths import PREFIX, SANITIZED_TRACELIGHT, SHARED, TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.scripts import script_on
 
 DTRACE = PREFIX / "libexec/tracelight/compat/dtrace"
-TUTORIAL = ROOT.parent / "shared/sources/dlight-tutorial.txt"
+TUTORIAL = SHARED / "sources/dlight-tutorial.txt"
 
 
 def script(command, *options, **settings):
