@@ -26,14 +26,14 @@
     syscall::recvfrom:return, syscall::recv*msg:return
     {
         this->operation = READ;
-        this->fd = (int)uregs[R_RDI];
+        this->fd = (int)uregs[R_SYSARG0];
     }
 
     syscall::write:return, syscall::writev:return, syscall::pwrite*:return,
     syscall::sendto:return, syscall::send*msg:return
     {
         this->operation = WRITE;
-        this->fd = (int)uregs[R_RDI];
+        this->fd = (int)uregs[R_SYSARG0];
     }
 
     /* These return a number of messages. */
@@ -45,22 +45,22 @@
     syscall::*sync*:return
     {
         this->operation = SYNC;
-        this->fd = probefunc == "sync" || probefunc == "msync" ? -1 : (int)uregs[R_RDI];
+        this->fd = probefunc == "sync" || probefunc == "msync" ? -1 : (int)uregs[R_SYSARG0];
     }
 
     /* A copy inside the kernel is a read that takes no time, and a write. */
     syscall::sendfile*:return
     {
         this->operation = WRITE;
-        this->source_fd = (int)uregs[R_RSI];
-        this->fd = (int)uregs[R_RDI];
+        this->source_fd = (int)uregs[R_SYSARG1];
+        this->fd = (int)uregs[R_SYSARG0];
     }
 
     syscall::copy_file_range:return, syscall::splice:return
     {
         this->operation = WRITE;
-        this->source_fd = (int)uregs[R_RDI];
-        this->fd = (int)uregs[R_RDX];
+        this->source_fd = (int)uregs[R_SYSARG0];
+        this->fd = (int)uregs[R_SYSARG2];
     }
 
     syscall::sendfile*:return, syscall::copy_file_range:return, syscall::splice:return
@@ -79,7 +79,7 @@
     /(this->begin = self->begin)/
     {
         self->begin = 0;
-        this->bytes = errno ? 0 : this->is_batch ? mmsgsize(uregs[R_RSI], arg0) : arg0;
+        this->bytes = errno ? 0 : this->is_batch ? mmsgsize(uregs[R_SYSARG1], arg0) : arg0;
         this->is_batch = 0;
         printf("1 %d %d \"%s\" %d %d %d %d\n", this->operation, this->fd,
                this->fd < 0 ? "" : fds[this->fd].fi_pathname, this->bytes, errno,

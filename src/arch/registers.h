@@ -8,7 +8,8 @@
  * ARCH_GO_ARGUMENTS      Those that hold a Go function's.
  * ARCH_RESULT            The one that holds a function's result.
  *
- * ARCH_D_REGISTERS is D source code that declares the indices of `uregs[]`.
+ * ARCH_D_REGISTERS is D source code that declares the indices of `uregs[]`. They must include
+ * R_SYSARG0 to R_SYSARG5, which hold a system call's arguments even as it returns.
  */
 #pragma once
 

@@ -29,5 +29,7 @@ struct registers {
 	"enum { R_R15, R_R14, R_R13, R_R12, R_RBP, R_RBX, R_R11, R_R10, R_R9, R_R8, R_RAX, R_RCX," \
 	"       R_RDX, R_RSI, R_RDI, R_RIP = 16, R_CS, R_RFL, R_RSP, R_SS };" \
 	"enum { R_PC = R_RIP, R_SP = R_RSP, R_FP = R_RBP, R_PS = R_RFL," \
-	"       R_R0 = R_RAX, R_R1 = R_RDX };"
+	"       R_R0 = R_RAX, R_R1 = R_RDX };" \
+	"enum { R_SYSARG0 = R_RDI, R_SYSARG1 = R_RSI, R_SYSARG2 = R_RDX," \
+	"       R_SYSARG3 = R_R10, R_SYSARG4 = R_R8, R_SYSARG5 = R_R9 };"
 // clang-format on
