@@ -1,9 +1,9 @@
-/* Clauses and their statements. */
+/* Checks clauses and their statements, and lays out their records. See check.h. */
 #include "record/dlang/check.h"
 
 #include "record/dlang/builtins/builtin.h"
 
-/* Each can give a type to the variables that are assigned from those of the one before. */
+/* Each pass can type the variables that are assigned from those which the pass before typed. */
 #define INFERENCE_PASSES 16
 #define SLOTS_LIMIT (8 << 10)
 
@@ -86,7 +86,7 @@ static struct error *check_clause(struct checker *checker, struct clause *clause
 	return error_first(err, check_statement(checker, clause->body)) ?: lay_out_record(clause);
 }
 
-static size_t facts_known(const struct checker *checker)
+static size_t inference_progress(const struct checker *checker)
 {
 	return checker->script->variable_count + checker->script->aggregations.count +
 	       checker->widening_count;
@@ -96,8 +96,9 @@ struct error *check_script(struct script *script)
 {
 	struct checker checker = { .script = script, .is_inferring = true };
 	size_t known = SIZE_MAX;
-	for (int pass = 0; pass < INFERENCE_PASSES && known != facts_known(&checker); pass++) {
-		known = facts_known(&checker);
+	for (int pass = 0; pass < INFERENCE_PASSES && known != inference_progress(&checker);
+	     pass++) {
+		known = inference_progress(&checker);
 		vector_foreach(clause, &script->clauses) {
 			struct error *err = check_clause(&checker, *clause);
 			auto_error_free(&err);

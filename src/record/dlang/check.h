@@ -13,10 +13,10 @@ struct checker {
 	bool is_inferring; /* go on after a statement that fails */
 };
 
-/** After the probes are matched. */
+/** Call this after the probes are matched, since types depend on them. */
 struct error *check_script(struct script *script);
 
-/** Of any type, void too. */
+/** The expression may have any type, even void. */
 struct error *check_expression(struct checker *checker, struct node *node);
 struct error *check_value(struct checker *checker, struct node *node);
 /** An integer or a pointer. */
@@ -29,7 +29,9 @@ struct error *check_assignment(struct checker *checker, struct node *node);
 struct error *variable_declare(struct script *script, const struct variable *model,
 			       struct position position);
 
-/** Check the node's operands against the keys so far, and widen those. `is_new` if there are none.
+/**
+ * Check the node's operands against the keys so far, and widen those to fit. With `is_new`, this is
+ * the first use, which gives the keys their types.
  */
 struct error *check_keys(struct checker *checker, struct node *node, struct tuple *keys,
 			 bool is_new);

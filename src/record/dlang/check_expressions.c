@@ -1,3 +1,4 @@
+/* Checks operators, and folds those whose operands are constant. See check.h. */
 #include "record/dlang/builtins/builtin.h"
 #include "record/dlang/check.h"
 

@@ -1,4 +1,4 @@
-/* Variables, associative arrays, and assignment. */
+/* Checks variables, associative arrays and assignments. See check.h. */
 #include "base/near_names.h"
 #include "record/dlang/builtins/builtin.h"
 #include "record/dlang/check.h"
@@ -142,7 +142,9 @@ static struct error *declare_implicitly(struct checker *checker, struct node *ta
 	return variable_declare(checker->script, &model, target->position);
 }
 
-/* DTrace keeps all 64 bits of a variable, and scripts count on it: `last = 0; last = timestamp;`.
+/*
+ * DTrace keeps all 64 bits of a variable, and scripts count on it, as in `last = 0; last =
+ * timestamp;`.
  */
 static void widen(struct checker *checker, struct node *target, const struct type *assigned)
 {

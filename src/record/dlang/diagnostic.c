@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Bytes of the line that are shown on either side. */
-#define EXCERPT_REACH 70
+#define EXCERPT_RADIUS 70
 
 static bool begins_character(char byte)
 {
@@ -30,12 +30,12 @@ struct error *error_at(struct position position, const char *tag, const char *fo
 	const char *text = position.source->text, *here = text + position.offset;
 	const char *newline = memrchr(text, '\n', position.offset);
 	const char *line = newline ? newline + 1 : text;
-	const char *from = here - MIN(here - line, EXCERPT_REACH);
+	const char *from = here - MIN(here - line, EXCERPT_RADIUS);
 	while (from < here && !begins_character(*from))
 		from++;
 	AUTO_TEXT struct text excerpt = { 0 };
 	for (const char *at = from;
-	     !strchr("\r\n", *at) && (at < here + EXCERPT_REACH || !begins_character(*at)); at++)
+	     !strchr("\r\n", *at) && (at < here + EXCERPT_RADIUS || !begins_character(*at)); at++)
 		text_append(&excerpt, *at == '\t' ? " " : at, 1);
 	return error_new(ERROR_CORRUPT, "%s:%u:%d: %s [%s]\n  %s\n  %*s^", position.source->name,
 			 position.line, count_characters(line, here) + 1, message, tag,

@@ -1,4 +1,4 @@
-/* Mistakes in a script, shown with their line, column and a tag for their kind. */
+/* Reports a mistake in a script, with its line, its column and a tag for its kind. */
 #pragma once
 
 #include "record/dlang/script.h"

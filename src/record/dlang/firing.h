@@ -1,4 +1,8 @@
-/* What a running script gives its user. Everything here lasts only for the callback. */
+/*
+ * A "firing", in DTrace's term, is one run of a clause because one of its probes was hit. This is
+ * what a running script hands to its user for each: where and when it happened, and the typed
+ * values of each action that prints. All of it lasts only for the callback.
+ */
 #pragma once
 
 #include "arch/registers.h"
@@ -20,7 +24,6 @@ struct output {
 	size_t value_count;
 };
 
-/* One clause that ran. */
 struct firing {
 	uint64_t time_ns; /* on CLOCK_MONOTONIC */
 	uint32_t cpu;

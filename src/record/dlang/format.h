@@ -1,4 +1,4 @@
-/* The formats of printf(), printa() and system(), and the values that they print. */
+/* Parses the formats of printf(), printa() and system(), and prints typed values with them. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,4 @@
-/* Hooks, clauses, and what happens after a fault. */
+/* Generates each hook's function from its clauses, and the code that follows a fault. */
 #include "record/dlang/generate.h"
 
 #define STORAGE_LIMIT (512 << 10)

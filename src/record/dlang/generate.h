@@ -1,7 +1,7 @@
 /*
- * From checked clauses to one BPF function for each hook. A number is computed into R0, and a
- * string into a given place. Everything else lives in the workspace and not on BPF's stack, which
- * is small, and whose contents the verifier would follow down every path.
+ * Generates one BPF function for each hook from the checked clauses. A number is computed into R0,
+ * and a string into a given place. Everything else lives in the workspace (see bpf/shared.h) and
+ * not on BPF's stack, which is small, and whose contents the verifier would follow down every path.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ struct generator {
 	struct code *code;
 	enum hook hook;
 	const struct clause *clause;
-	label fault;	       /* once the workspace says which */
+	label fault;	       /* where to jump after noting a fault in the workspace */
 	uint32_t top, highest; /* of the temporaries */
 };
 
@@ -38,7 +38,7 @@ void generate_branch(struct generator *generator, const struct node *node, bool 
 
 /** From R0 and R1, which hold the values of the node's operands, to R0. */
 void generate_operation(struct generator *generator, const struct node *node);
-/** Of an element or a member in memory. */
+/** Compute the address of an element or a member in memory. */
 void generate_address(struct generator *generator, const struct node *node);
 void generate_conversion(struct generator *generator, const struct type *from,
 			 const struct type *to);
@@ -51,10 +51,10 @@ void generate_assignment(struct generator *generator, const struct node *node, s
 struct place generate_keys(struct generator *generator, const struct node *node,
 			   const struct tuple *keys, uint32_t header_size);
 
-/** The name of the map. */
+/** The name of the hash map for entries of this shape, which is added if it is new. */
 const char *pool_for(struct script *script, struct pool shape);
 
-/** It lasts until the end of the statement. */
+/** Room in the workspace that lasts until the end of the statement. */
 struct place temporary(struct generator *generator, uint32_t size);
 /** Put R0 in a temporary. */
 struct place keep(struct generator *generator);
@@ -101,6 +101,6 @@ void generate_read(struct generator *generator, struct place address, const stru
 void generate_copy(struct generator *generator, struct place to, struct place from,
 		   uint32_t capacity);
 void generate_fault(struct generator *generator, enum fault fault);
-/** R3 and R4 are passed on as they are. */
+/** Call a helper on a map. The caller sets any further arguments, in R3 and R4. */
 void generate_map_call(struct generator *generator, enum bpf_func_id helper, const char *map,
 		       struct place key);

@@ -1,3 +1,4 @@
+/* Generates the code of expressions. See generate.h. */
 #include "record/dlang/builtins/builtin.h"
 #include "record/dlang/check.h"
 #include "record/dlang/generate.h"

@@ -77,7 +77,7 @@ static struct target find_target(struct generator *generator, const struct node 
 	return target;
 }
 
-/* A global's is based on R4. */
+/* The place of a variable that is not dynamic. That of a global is based on R4. */
 static struct place fixed_place(struct generator *generator, const struct variable *variable)
 {
 	if (variable->scope == SCOPE_CLAUSE)

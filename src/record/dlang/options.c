@@ -33,7 +33,7 @@ static const struct {
 };
 
 /* They tune parts of DTrace that have no counterpart here. */
-static const char *const idle[] = {
+static const char *const ignored[] = {
 	"aggrate",	"argref",	 "bufresize",  "cleanrate", "evaltime",
 	"jstackframes", "jstackstrsize", "mangled",    "nolibs",    "nspec",
 	"specsize",	"statusrate",	 "switchrate",
@@ -78,8 +78,8 @@ struct error *options_set(struct script_options *options, const char *setting)
 	AUTO_FREE char *name = xstrdup(setting);
 	char *value = name;
 	strsep(&value, "=");
-	for (size_t i = 0; i < ARRAY_SIZE(idle); i++)
-		if (strcmp(name, idle[i]) == 0)
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		if (strcmp(name, ignored[i]) == 0)
 			return NULL;
 	if (strcmp(name, "bufpolicy") == 0) {
 		options->keeps_latest = value && strcmp(value, "ring") == 0;

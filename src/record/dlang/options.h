@@ -1,4 +1,4 @@
-/* What -x and `#pragma D option` set. */
+/* A script's options, which -x and `#pragma D option` set. They have DTrace's names. */
 #pragma once
 
 #include "base/error.h"

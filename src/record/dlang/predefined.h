@@ -1,4 +1,4 @@
-/* The types and constants that every script has, and may redefine. */
+/* Declares the types and constants that every script has, and may redefine. */
 #pragma once
 
 #include "record/dlang/program.h"

@@ -1,4 +1,7 @@
-/* A script as the parser, the checker and the generator build it up. It all lies in one arena. */
+/*
+ * The compiler's model of a script, which the parser, the checker and the generator fill in by
+ * turns, and which the reader then consults. It all lies in one arena. script.h defines the terms.
+ */
 #pragma once
 
 #include "base/map.h"
@@ -54,7 +57,7 @@ enum action_kind {
 	ACTION_EXIT,
 	ACTION_ATTACH_STACK,
 	ACTION_AGGREGATE, /* slots: the keys, the value, its weight */
-	/* These end an epoch, and have it in a slot after any other. */
+	/* These end an epoch (see run/aggregation_reader.h), whose number is in their last slot. */
 	ACTION_PRINTA,
 	ACTION_CLEAR,
 	ACTION_TRUNC,
@@ -62,7 +65,7 @@ enum action_kind {
 	ACTION_DENORMALIZE,
 };
 
-/* Eight bytes of a record: a number, or a struct piece. */
+/* Eight bytes of a record: a number, or a struct piece that locates a string or a stack. */
 struct slot {
 	const struct type *type;
 	const struct node *node; /* NULL if the action fills it in by itself */
@@ -85,7 +88,7 @@ struct description {
 	const char *text;
 	const char *provider, *module, *function, *name; /* patterns; an empty one matches all */
 	bool is_of_processes;
-	pid_t pid; /* if so; 0 for all that are traced */
+	pid_t pid; /* of that process; 0 for all that are traced */
 	bool has_matched;
 	bool has_met_stripped_program;
 };
@@ -105,10 +108,13 @@ struct clause {
 struct probe {
 	struct probe_entry entry;
 	enum hook hook;
-	/* Of a system call; an interval in ns; a tracepoint's id; an offset in a file. */
+	/*
+	 * By its hook: a system call's number, an interval in ns, a tracepoint's id, or a file
+	 * offset.
+	 */
 	uint64_t number;
 	const struct type *argument_types[ARGUMENT_LIMIT]; /* for args[] */
-	/* In a process. */
+	/* The rest is for probes in a process. */
 	const struct probed_file *file;
 	pid_t pid;
 	enum {

@@ -1,4 +1,17 @@
-/* Compiling D to BPF. This needs no privilege, but for `sdt` probes. run.h runs the result. */
+/*
+ * Compiles a script in D, DTrace's language, to BPF. That needs no privilege, except for `sdt`
+ * probes. The stages are:
+ *
+ *   syntax/       parses the text into clauses and trees
+ *   providers/    matches each probe description to probes
+ *   check*.c      gives each expression its type
+ *   generate*.c   emits BPF, which calls the runtime in bpf/
+ *   run/          loads it, and turns its records into output
+ *
+ * A "clause" is probe descriptions, a predicate and statements. A "firing" is one run of a clause
+ * because one of its probes was hit. In the kernel, a firing only computes and records values. The
+ * "reader", in user space, then carries out the actions that print them.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -42,7 +55,8 @@ void script_list_unmatched(const struct script *script, string_vector *descripti
 bool script_probes_processes(const struct script *script);
 
 /**
- * Look for those in the code that is mapped now; for a wildcard, in the processes of `tree`, or
- * with 0 in all. Then a description that has matched nothing is an error, unless zdefs is set.
+ * Match those descriptions against the code that is mapped now. A wildcard for the process searches
+ * those of `tree`, or all if that is 0. A description that has then matched nothing is an error,
+ * unless zdefs is set.
  */
 struct error *script_find_probes(struct script *script, pid_t tree);

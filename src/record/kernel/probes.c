@@ -233,7 +233,7 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 		return error_os(errno, "reading the kernel's types, which needs a kernel with BTF");
 	probes->settings.preempt_count = preempt_count_layout_in(types);
 
-	const char *names[] = { "meet_recorder", "follow_fork", "follow_exec", "follow_exit",
+	const char *names[] = { "identify_recorder", "follow_fork", "follow_exec", "follow_exit",
 				"dump_tasks" };
 	struct bpf_object *object;
 	TRY(open_object(probes, &(string_vector){ names, ARRAY_SIZE(names), 0 }, &object));

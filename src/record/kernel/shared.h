@@ -58,7 +58,7 @@ struct kernel_ring {
 	uint16_t was_running_in_scope;
 	uint32_t missed_switches;
 	uint64_t running_task;
-	/* See is_interrupts_doing(). */
+	/* See is_interrupt_work(). */
 	int32_t softirq_raisers[SOFTIRQ_LIMIT]; /* by vector: the thread that raised it, or 0 */
 	uint32_t is_softirq_own; /* the one that began last is the running thread's work */
 };

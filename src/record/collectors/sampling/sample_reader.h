@@ -1,5 +1,7 @@
-/* The recorder's side of a sample buffer (inprocess/ring/slots/sample_buffer.h): it turns the notes
- * into samples. */
+/*
+ * The recorder's side of a sample buffer (inprocess/ring/slots/sample_buffer.h). It turns the notes
+ * that the timer or the Java agent leaves there into samples.
+ */
 #pragma once
 
 #include "record/collectors/collector.h"

@@ -1,4 +1,7 @@
-/* The address spaces of the processes that the timer samples, from its notes of their objects. */
+/*
+ * Keeps the address space of each process that the timer samples. Without perf there are no records
+ * of mmap, so the timer sends lists of the objects that its process has loaded.
+ */
 #pragma once
 
 #include "inprocess/ring/slots/sample_buffer.h"
@@ -9,10 +12,10 @@ struct timer_spaces;
 NEVER_NULL struct timer_spaces *timer_spaces_new(void);
 void timer_spaces_free(struct timer_spaces *spaces);
 
-/** From a NOTE_OBJECTS. */
+/** Add the objects that a NOTE_OBJECTS lists. */
 void timer_spaces_add_objects(struct timer_spaces *spaces, const struct sample_note *note);
 
-/** For a sample at this instruction. NULL if nothing is known of its process. */
+/** The space in which to unwind a sample at `ip`. NULL if nothing is known of its process. */
 struct address_space *timer_spaces_find(struct timer_spaces *spaces, const struct sample_note *note,
 					uint64_t ip);
 

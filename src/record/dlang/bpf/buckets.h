@@ -1,4 +1,6 @@
-/* The buckets of quantize() and lquantize(). The kernel and the reader both sort values into them.
+/*
+ * The buckets of quantize() and lquantize(). Both BPF and the reader sort values into them, so they
+ * share this code.
  */
 #pragma once
 

@@ -1,4 +1,6 @@
-/* Open files and their names. The kernel refuses bpf_d_path() to these programs. */
+/*
+ * Finds open files and builds their paths, since the kernel refuses bpf_d_path() to these programs.
+ */
 #pragma once
 
 #include "record/dlang/bpf/strings.h"

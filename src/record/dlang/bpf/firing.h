@@ -1,4 +1,7 @@
-/* Where the runtime meets generated code: two stubs that the loader replaces. */
+/*
+ * Runs a probe's clauses. run_clauses() and run_error_clauses() are stubs, which the loader
+ * replaces with generated code.
+ */
 #pragma once
 
 #include "record/dlang/bpf/memory.h"
@@ -14,7 +17,7 @@
 	})
 #define ANYWHERE ((void *)ANY)
 
-/* Its calls have libbpf bring in all that generated code may call. */
+/* This stub calls all that generated code may call, so that libbpf links it in. */
 static __noinline int run_error_clauses(void *context, struct workspace *work)
 {
 	asm volatile("" ::"r"(context), "r"(work) : "memory");

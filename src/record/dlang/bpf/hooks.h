@@ -1,6 +1,6 @@
 /*
- * A program for each enum hook. A section is "d.TYPE", which has libbpf call the loader before it
- * loads the program, and then the name of a raw tracepoint, if there is one.
+ * Has a BPF program for each enum hook. Its section is named "d.TYPE", which makes libbpf call our
+ * loader before it loads the program, followed by the name of its raw tracepoint if it has one.
  */
 #pragma once
 
@@ -369,7 +369,7 @@ int on_wakeup(uint64_t *context)
 		       : 0;
 }
 
-static __always_inline int tell_of_new_code(void)
+static __always_inline int report_new_code(void)
 {
 	const struct task_struct *task = (const void *)bpf_get_current_task();
 	int32_t pid = id_for_us((uint64_t)BPF_CORE_READ(task, group_leader, thread_pid));
@@ -391,7 +391,7 @@ int on_new_program(uint64_t *context)
 		state.awaits_exec = false;
 		control.is_active = !state.has_exited;
 	}
-	return state.watches_code && current_in_scope() ? tell_of_new_code() : 0;
+	return state.watches_code && current_in_scope() ? report_new_code() : 0;
 }
 
 SEC("d.raw_tp/sys_exit")
@@ -401,5 +401,5 @@ int on_new_library(uint64_t *context)
 	read_syscall_arguments(arguments, call_registers(), false);
 	bool is_code = returning_call() == NR_MMAP && arguments[2] & PROT_EXEC &&
 		       !(arguments[3] & MAP_ANONYMOUS);
-	return is_code && current_in_scope() ? tell_of_new_code() : 0;
+	return is_code && current_in_scope() ? report_new_code() : 0;
 }

@@ -1,4 +1,4 @@
-/* Reading the kernel's memory and the process's, and a probe's arguments. */
+/* Reads the kernel's memory, the process's memory and a probe's arguments for generated code. */
 #pragma once
 
 #include "record/dlang/bpf/workspace.h"
@@ -121,7 +121,7 @@ RUNTIME int read_argument(struct workspace *work, uint64_t *to, const struct arg
 	uint64_t value = context_word(work, place->base), size = place->size;
 	if (size > sizeof(value))
 		return 0;
-	switch (place->source) {
+	switch (place->kind) {
 	case ARGUMENT_CONSTANT:
 		*to = place->number;
 		return 0;
@@ -141,7 +141,7 @@ RUNTIME int read_argument(struct workspace *work, uint64_t *to, const struct arg
 	case ARGUMENT_PIECE:
 		*to = work->context + (uint16_t)value;
 		return 0;
-	case ARGUMENT_NEARBY_PIECE:
+	case ARGUMENT_RELATIVE_PIECE:
 		*to = work->context + place->base + sizeof(uint32_t) + (uint16_t)value;
 		return 0;
 	default:

@@ -1,5 +1,7 @@
-/* All that a script needs in the kernel, but for its clauses. It has the rings and scope of a
- * channel. */
+/*
+ * This object file has all that a script needs in the kernel, except its clauses. It uses the same
+ * rings and scope as a kernel channel.
+ */
 #define IDENTITY_LIMIT IDENTITY_USUAL
 
 #include "record/dlang/bpf/hooks.h"

@@ -1,4 +1,8 @@
-/* What the compiler, the BPF runtime and the reader of its records agree on. */
+/*
+ * The structures that the compiler, the BPF runtime and the reader of its records share. The
+ * "runtime" is the C code in this folder, which generated code calls. ../script.h defines the other
+ * terms.
+ */
 #pragma once
 
 #include "arch/instruction.h"
@@ -47,24 +51,24 @@ enum hook {
 	HOOK_THREAD_CLOCK, /* no probe: keeps vtimestamp */
 	HOOK_ON_CPU,
 	HOOK_WAKEUP,
-	/* No probes: they tell of code that may have some. */
+	/* These have no probes. They report newly mapped code, which may need some. */
 	HOOK_NEW_PROGRAM,
 	HOOK_NEW_LIBRARY,
 	HOOK_COUNT,
 };
 
-enum argument_source {
+enum argument_kind {
 	ARGUMENT_CONSTANT,
 	ARGUMENT_UNKNOWN,
-	ARGUMENT_IN_CONTEXT,   /* a register, or a tracepoint's field, at `base` */
-	ARGUMENT_IN_MEMORY,    /* of the process, at base + index * scale + number */
-	ARGUMENT_ARRAY,	       /* the address of a tracepoint's field */
-	ARGUMENT_PIECE,	       /* the address that a __data_loc field gives */
-	ARGUMENT_NEARBY_PIECE, /* the same for __rel_loc */
+	ARGUMENT_IN_CONTEXT,	 /* a register, or a tracepoint's field, at `base` */
+	ARGUMENT_IN_MEMORY,	 /* of the process, at base + index * scale + number */
+	ARGUMENT_ARRAY,		 /* the address of a tracepoint's field */
+	ARGUMENT_PIECE,		 /* the address that a __data_loc field gives */
+	ARGUMENT_RELATIVE_PIECE, /* the same for __rel_loc */
 };
 
 struct argument_place {
-	uint8_t source, size, is_signed, scale;
+	uint8_t kind, size, is_signed, scale;
 	uint16_t base, index; /* offsets in the context */
 	int64_t number;
 };
@@ -111,9 +115,9 @@ struct site_entry {
 };
 
 /*
- * The map `open_calls` holds stacks, whose items are numbered from 1 after a head. A process has
- * one for the tail calls at each stack pointer, and for ustackdepth a thread has one with an `sp`
- * of 0.
+ * The map `open_calls` holds stacks. Entry 0 of each is its head, and its items are numbered from
+ * 1. A process has a stack for the tail calls at each stack pointer. For ustackdepth, a thread has
+ * one whose `sp` is 0.
  */
 struct call_key {
 	uint64_t owner, sp, number;
@@ -144,7 +148,10 @@ enum fault {
 	FAULT_NO_SCRATCH = 5,
 };
 
-/* Then a byte for each action, set if it was taken; then their slots; then the slots' pieces. */
+/*
+ * The start of a clause's record. After it come a byte for each action, which is set if the action
+ * was taken; then the actions' slots; then the slots' pieces.
+ */
 struct firing_header {
 	uint64_t time_ns;
 	uint32_t probe;
@@ -161,14 +168,14 @@ struct fault_site {
 	uint32_t line;
 };
 
-/* The slot of a string or a stack. */
+/* The slot of a string or a stack, which says where in the record its bytes are. */
 struct piece {
 	uint32_t offset, size;
 };
 
 /*
- * The memory of one firing. Clause-local variables and temporaries follow it, then STRSIZE_LIMIT
- * spare bytes, so that the verifier takes any of them for a struct string.
+ * A workspace is the memory of one firing. Clause-local variables and temporaries follow it. Then
+ * come STRSIZE_LIMIT spare bytes, so that the verifier accepts any of them as a struct string.
  */
 struct workspace {
 	uint64_t sequence; /* odd while in use */
@@ -196,7 +203,9 @@ struct workspace {
 	uint8_t record[RECORD_LIMIT];
 };
 
-/* Interrupts and preemption overlap firings, so each looks for a free one from its CPU's onwards.
+/*
+ * Interrupts and preemption make firings overlap, so each looks for a free workspace, starting at
+ * those of its CPU.
  */
 #define WORKSPACES_PER_CPU 2
 #define WORKSPACE_TRIES 32
@@ -250,7 +259,7 @@ struct script_state {
 	uint32_t syscall_probes[2][SYSCALL_SLOTS];
 };
 
-/* Of a thread or a file, for the members of psinfo_t and its kin. */
+/* What detail_of() can read of a thread or a file, for the members of psinfo_t and its kin. */
 enum detail {
 	DETAIL_PID,
 	DETAIL_TID,

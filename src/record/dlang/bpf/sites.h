@@ -1,10 +1,11 @@
 /*
- * Which probes fire when a process reaches one of our breakpoints. See returns/sites.h.
+ * Decides which probes fire when a process hits one of our breakpoints. See ../returns/sites.h.
  *
  * A function that makes a tail call returns when its callee does, with the same stack pointer. So
- * the jump leaves its return probe under that pointer, with the jump's target. An exit fires or
- * passes on what it finds there only if that target lies in its own function and the return address
- * is the same, since an exception or an unprobed callee leaves things behind.
+ * at the jump we save its return probe in `open_calls`, under that pointer, with the jump's target.
+ * A later exit with that pointer fires the probe, or passes it on if it is another tail call. It
+ * does so only if the target lies in its own function and the return address is the same, since an
+ * exception or an unprobed callee leaves stale entries behind.
  */
 #pragma once
 
@@ -105,7 +106,7 @@ static long count_unseen(uint32_t index, struct call_key *top)
 	return 0;
 }
 
-static __always_inline void tell_of_target(uint32_t probe, uint64_t address)
+static __always_inline void report_target(uint32_t probe, uint64_t address)
 {
 	struct seen_target target = { probe, address };
 	if (probe && !bpf_map_lookup_elem(&new_targets, &target) &&
@@ -156,7 +157,7 @@ RUNTIME int note_tail_call(const struct site_entry *site)
 	else if (bpf_map_update_elem(&open_calls, &key, &head, BPF_ANY) && head.count)
 		count_drop(DROP_RECORD);
 	if (!site->is_followed)
-		tell_of_target(head.probe, target_of(&head));
+		report_target(head.probe, target_of(&head));
 	return 0;
 }
 
@@ -171,7 +172,9 @@ static long drop_ended_call(uint32_t index, struct call_key *top)
 	return 0;
 }
 
-/** Only the reader can unwind, so this counts the callers that have a return probe, and adds one.
+/**
+ * Returns ustackdepth. BPF cannot unwind, so this counts the callers that have a return probe, and
+ * adds one.
  */
 RUNTIME uint32_t track_call_depth(uint32_t begins_call)
 {

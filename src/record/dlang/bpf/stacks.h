@@ -1,4 +1,6 @@
-/* Stacks. A user stack is copied as it is, with the registers, and unwound by the reader. */
+/*
+ * Records stacks. A user stack is copied as it is, with the registers, and the reader unwinds it.
+ */
 #pragma once
 
 #include "arch/registers.h"

@@ -1,4 +1,4 @@
-/* What psinfo_t and lwpsinfo_t tell of a thread, and its time on a CPU. */
+/* Reads what psinfo_t and lwpsinfo_t tell of a thread, and keeps its CPU time for vtimestamp. */
 #pragma once
 
 #include "record/dlang/bpf/files.h"
@@ -15,7 +15,7 @@ struct thread_clock {
 	uint64_t since_ns;
 };
 
-/* For the threads that have asked. The loader sets the size. */
+/* Only threads that have read vtimestamp have a clock. The loader sets the size. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);

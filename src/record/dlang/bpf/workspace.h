@@ -1,5 +1,5 @@
 /*
- * The beginning and end of a firing, its faults, and its records. Functions that are not static are
+ * Begins and ends a firing, and writes its records and faults. Functions that are not static are
  * called by generated code; those that can fault return nonzero if they have. The verifier demands
  * that each tests its pointers, and clang would not pass an argument that a function never uses.
  */
@@ -46,7 +46,7 @@ RUNTIME int count_drop(uint32_t kind)
 	return 0;
 }
 
-/** What our pid namespace calls it, or 0 if it lies outside. */
+/** The number that a struct pid has in our pid namespace, or 0 if it lies outside. */
 RUNTIME int id_for_us(uint64_t pid_address)
 {
 	const struct pid *pid = (const void *)pid_address;
@@ -181,7 +181,7 @@ RUNTIME int record_submit(struct workspace *work, uint32_t probe, uint32_t claus
 	return work ? submit(work, probe, clause, FAULT_NONE) : 0;
 }
 
-/** In place of what the clause has recorded. */
+/** Submit a record of the fault, in place of what the clause has recorded. */
 RUNTIME int record_fault(struct workspace *work, uint32_t probe, uint32_t clause)
 {
 	if (!work)
@@ -222,7 +222,10 @@ RUNTIME int record_string(struct workspace *work, struct piece *slot, const stru
 	return piece_end(work, slot, bpf_probe_read_kernel_str(piece, limit, text));
 }
 
-/** Returns it. printa() and clear() share one, or other CPUs' updates between them would go. */
+/**
+ * Ends the epoch and returns its number. Actions of one firing, such as printa() and clear(), share
+ * an epoch, or other CPUs' updates between them would be lost.
+ */
 RUNTIME uint32_t end_epoch(struct workspace *work)
 {
 	if (!work)

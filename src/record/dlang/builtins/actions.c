@@ -1,4 +1,4 @@
-/* Recording values for the reader of a clause's record. */
+/* Builds actions: each has the values that a clause records for the reader to act on. */
 #include "record/dlang/builtins/builtin.h"
 
 struct action *action_new(struct checker *checker, struct node *node, enum action_kind kind,

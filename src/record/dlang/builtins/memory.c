@@ -1,4 +1,4 @@
-/* The process's memory, and numbers as they lie there. */
+/* D's functions that read the process's memory, or change a number's byte order. */
 #include "record/dlang/builtins/builtin.h"
 
 static void generate_copyinstr(struct generator *generator, const struct node *node,

@@ -1,4 +1,4 @@
-/* printf, trace, system and exit. */
+/* The actions printf(), trace(), system() and exit(). */
 #include "record/dlang/builtins/builtin.h"
 
 #include <string.h>

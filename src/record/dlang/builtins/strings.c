@@ -1,3 +1,4 @@
+/* D's functions on strings. bpf/strings.h does their work. */
 #include "record/dlang/builtins/builtin.h"
 
 #include <string.h>

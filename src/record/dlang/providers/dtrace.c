@@ -1,3 +1,4 @@
+/* The dtrace provider has the probes BEGIN, END and ERROR. */
 #include "record/dlang/providers/provider.h"
 
 struct error *offer_dtrace(struct search *search)

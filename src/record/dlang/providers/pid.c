@@ -1,4 +1,4 @@
-/* The entry to and return from any function of one process. */
+/* The pid provider has an entry probe and a return probe for each function of one process. */
 #include "arch/registers.h"
 #include "record/dlang/returns/file_code.h"
 #include "symbols/demangle.h"
@@ -60,7 +60,8 @@ void offer_pid(struct process_search *search)
 	const struct probed_file *file = search->file;
 	search->search.description->has_met_stripped_program |=
 		search->is_program && file->is_stripped;
-	// All of a library means what its own table has. The rest is often assembly, with no calls.
+	// A pattern for a whole library takes only what its own symbol table has. The rest is often
+	// assembly, which is never called.
 	bool wants_inner = search->is_program || *search->search.description->function;
 	uint64_t last_taken = 0;
 	vector_foreach(symbol, &file->symbols) {

@@ -1,3 +1,4 @@
+/* The proc provider has probes on the start and end of processes and threads, and on signals. */
 #include "record/dlang/builtins/builtin.h"
 #include "record/dlang/providers/provider.h"
 

@@ -1,4 +1,4 @@
-/* The programs and libraries in which the pid and USDT providers find their probes. */
+/* Opens the programs and libraries in which the pid and USDT providers look for their probes. */
 #pragma once
 
 #include "record/dlang/providers/provider.h"

@@ -1,5 +1,8 @@
-/* From probe descriptions to probes. A provider offers its own to a search, which takes those that
- * match. */
+/*
+ * Matches probe descriptions to probes. A "provider" is a family of probes, such as syscall or pid.
+ * For each description we make a search, to which every provider offers its probes, and which takes
+ * those that match.
+ */
 #pragma once
 
 #include "record/dlang/program.h"

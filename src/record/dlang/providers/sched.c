@@ -1,3 +1,4 @@
+/* The sched provider has probes on the scheduler. */
 #include "record/dlang/builtins/builtin.h"
 #include "record/dlang/providers/provider.h"
 

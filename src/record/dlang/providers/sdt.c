@@ -1,4 +1,7 @@
-/* The kernel's tracepoints, as sdt:SYSTEM::NAME. Their fields are the arguments. */
+/*
+ * The sdt provider has the kernel's tracepoints, as sdt:SYSTEM::NAME. Their fields are its
+ * arguments.
+ */
 #include "record/dlang/providers/provider.h"
 #include "record/kernel/events/tracefs.h"
 #include "record/kernel/events/tracepoint_format.h"
@@ -13,11 +16,11 @@ static void describe_field(struct probe *probe, size_t index, const struct tep_f
 	struct argument_place *place = &probe->entry.arguments[index];
 	*place = (struct argument_place){ ARGUMENT_IN_CONTEXT, .base = field->offset };
 	if (field->flags & TEP_FIELD_IS_DYNAMIC) {
-		place->source = field->flags & TEP_FIELD_IS_RELATIVE ? ARGUMENT_NEARBY_PIECE
-								     : ARGUMENT_PIECE;
+		place->kind = field->flags & TEP_FIELD_IS_RELATIVE ? ARGUMENT_RELATIVE_PIECE
+								   : ARGUMENT_PIECE;
 	} else if (field->flags & TEP_FIELD_IS_ARRAY || field->size > 8 ||
 		   __builtin_popcount(field->size) != 1) {
-		place->source = ARGUMENT_ARRAY;
+		place->kind = ARGUMENT_ARRAY;
 	} else {
 		place->size = field->size;
 		place->is_signed = field->flags & TEP_FIELD_IS_SIGNED ? true : false;

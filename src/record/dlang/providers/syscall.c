@@ -1,3 +1,4 @@
+/* The syscall provider has an entry probe and a return probe for each system call. */
 #include "record/dlang/providers/provider.h"
 #include "record/kernel/events/syscall_table.h"
 

@@ -34,13 +34,13 @@ static struct argument_place parse_argument(const struct probed_file *file, cons
 	if (*end != '@' || size < -8 || size > 8 || __builtin_popcount(labs(size)) != 1 ||
 	    !probe_operand_parse(end + 1, &operand) ||
 	    (operand.symbol && !add_symbol(file, address, &operand)))
-		return (struct argument_place){ .source = ARGUMENT_UNKNOWN };
+		return (struct argument_place){ .kind = ARGUMENT_UNKNOWN };
 	if (operand.kind == PROBE_OPERAND_CONSTANT)
 		operand.number = type_wrap(type_integer(labs(size), size < 0), operand.number);
 	return (struct argument_place){
-		.source = operand.kind == PROBE_OPERAND_CONSTANT ? ARGUMENT_CONSTANT
-			  : operand.kind == PROBE_OPERAND_MEMORY ? ARGUMENT_IN_MEMORY
-								 : ARGUMENT_IN_CONTEXT,
+		.kind = operand.kind == PROBE_OPERAND_CONSTANT ? ARGUMENT_CONSTANT
+			: operand.kind == PROBE_OPERAND_MEMORY ? ARGUMENT_IN_MEMORY
+							       : ARGUMENT_IN_CONTEXT,
 		.size = labs(size),
 		.is_signed = size < 0,
 		.scale = operand.scale,

@@ -56,7 +56,7 @@ static bool decode_in(const struct part *part, uint64_t address, struct machine_
 	       instruction_decode(part->bytes + offset, part->range.size - offset, address, out);
 }
 
-static void give_up(struct walk *walk)
+static void mark_partial(struct walk *walk)
 {
 	walk->exits->is_partial = true;
 	walk->has_guessed_wrong |= walk->is_guessing;
@@ -90,7 +90,9 @@ static bool add_cold_part(struct walk *walk, struct code_range range)
 	       read_part(walk, range, &walk->parts[1]);
 }
 
-/* A stripped file does not name cold parts, but no function begins with a frame or jumps into us.
+/*
+ * A stripped file does not name cold parts. But no real function begins with a frame in place, or
+ * jumps into the middle of ours.
  */
 static bool adopt_if_cold(struct walk *walk, uint64_t target)
 {
@@ -115,7 +117,7 @@ static void take_jump(struct walk *walk, const struct machine_instruction *jump,
 	} else if (jump->condition == CONDITION_UNKNOWN ||
 		   (has_frame_at(walk, jump->address) && has_frame_at(walk, jump->target) &&
 		    !file_import_of_stub(walk->file, jump->target).slot)) {
-		give_up(walk);
+		mark_partial(walk);
 	} else {
 		vector_push(&walk->exits->instructions, *jump);
 	}
@@ -159,7 +161,7 @@ static bool take_instruction(struct walk *walk, const struct machine_instruction
 	switch (instruction->flow) {
 	case FLOW_RETURN:
 		if (walk->is_guessing && has_frame_at(walk, instruction->address))
-			give_up(walk);
+			mark_partial(walk);
 		vector_push(&walk->exits->instructions, *instruction);
 		return false;
 	case FLOW_JUMP:
@@ -169,7 +171,7 @@ static bool take_instruction(struct walk *walk, const struct machine_instruction
 		// A retpoline calls into itself, and then a `ret` is not what it seems.
 		if (range_holds(walk->parts[0].range, instruction->target) &&
 		    instruction->target != walk->parts[0].range.start) {
-			give_up(walk);
+			mark_partial(walk);
 			return false;
 		}
 		walk->has_calls = true;
@@ -186,7 +188,7 @@ static void walk_straight(struct walk *walk, uint64_t address)
 	for (; !(part->marks[address - part->range.start] & MARK_START); address = before.end) {
 		if (!decode_in(part, address, &instruction) ||
 		    !mark_instruction(walk, part, &instruction)) {
-			give_up(walk);
+			mark_partial(walk);
 			return;
 		}
 		if (!take_instruction(walk, &instruction, &before))
@@ -206,7 +208,10 @@ static void walk_from(struct walk *walk, uint64_t address)
 		walk_straight(walk, walk->waiting.items[--walk->waiting.count]);
 }
 
-/* The cases of a `switch`, and the handlers of exceptions. */
+/*
+ * Guesses at the code that no direct jump leads to: the cases of a `switch`, and exception
+ * handlers.
+ */
 static void guess_the_rest(struct walk *walk)
 {
 	size_t sure_count = walk->exits->instructions.count;
@@ -225,7 +230,7 @@ static void drop_overlapped(struct walk *walk)
 	vector_foreach(exit, &walk->exits->instructions) {
 		const struct part *part = part_at(walk, exit->address);
 		if (part->marks[exit->address - part->range.start] & MARK_INSIDE)
-			give_up(walk);
+			mark_partial(walk);
 		else
 			walk->exits->instructions.items[kept++] = *exit;
 	}

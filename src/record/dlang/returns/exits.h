@@ -1,10 +1,10 @@
 /*
- * The instructions by which control leaves a function: its returns, and jumps that may be tail
- * calls.
+ * Finds a function's "exits": the instructions by which control leaves it. Those are its returns,
+ * and the jumps that may be tail calls.
  *
  * A breakpoint in data, or in the middle of an instruction, would corrupt the program. So the
- * search follows the flow of control from the entry. What only a jump table or an exception leads
- * to is taken too, but only if all of it reads as code that fits with the rest.
+ * search follows the flow of control from the entry. Code that only a jump table or an exception
+ * leads to is taken too, but only if all of it decodes and fits with the rest.
  */
 #pragma once
 

@@ -77,15 +77,15 @@ bool is_cold_part(const char *name)
 struct code_range file_cold_part(const struct probed_file *file, const char *name)
 {
 	struct code_range found = { 0 };
-	size_t length = strlen(name), namesakes = 0;
+	size_t length = strlen(name), function_count = 0;
 	vector_foreach(symbol, &file->symbols) {
 		if (*symbol->name != *name || strncmp(symbol->name, name, length) != 0)
 			continue;
-		namesakes += !symbol->name[length];
+		function_count += !symbol->name[length];
 		if (strcmp(symbol->name + length, ".cold") == 0)
 			found = (struct code_range){ symbol->address, symbol->size };
 	}
-	return namesakes == 1 ? found : (struct code_range){ 0 };
+	return function_count == 1 ? found : (struct code_range){ 0 };
 }
 
 static struct import import_of(const struct probed_file *file, const GElf_Shdr *table,

@@ -1,4 +1,4 @@
-/* Where a probed file has its functions, and where the stubs that lead out of it go. */
+/* Finds where a probed file has its functions, and where its stubs for imported functions lead. */
 #pragma once
 
 #include "arch/instruction.h"

@@ -16,7 +16,7 @@ struct importer {
 };
 
 /* Where sites are being placed, and for whom. */
-struct placing {
+struct placement {
 	struct site_table *table;
 	const struct probe *probe;
 	const struct probed_file *file;
@@ -38,20 +38,20 @@ void site_table_fini(struct site_table *table)
 }
 
 /* Probes that share an instruction share its site, since they must fire in order. */
-static struct site *site_at(const struct placing *placing, uint64_t address, bool is_static)
+static struct site *site_at(const struct placement *placement, uint64_t address, bool is_static)
 {
-	struct site_table *table = placing->table;
-	const uint64_t key[] = { (uintptr_t)placing->file, placing->probe->pid, address,
-				 is_static ? placing->probe->entry.index : 0 };
+	struct site_table *table = placement->table;
+	const uint64_t key[] = { (uintptr_t)placement->file, placement->probe->pid, address,
+				 is_static ? placement->probe->entry.index : 0 };
 	struct site *site = map_get(&table->by_place, key, sizeof(key));
 	if (!site) {
 		site = ARENA_NEW(table->script->arena, struct site);
 		*site = (struct site){ .index = table->count++,
-				       .file = placing->file,
-				       .pid = placing->probe->pid,
-				       .offset = elf_file_offset_of(placing->file->elf, address),
-				       .semaphore_offset = placing->probe->semaphore_offset,
-				       .probe = placing->probe };
+				       .file = placement->file,
+				       .pid = placement->probe->pid,
+				       .offset = elf_file_offset_of(placement->file->elf, address),
+				       .semaphore_offset = placement->probe->semaphore_offset,
+				       .probe = placement->probe };
 		map_put(&table->by_place, key, sizeof(key), site);
 	}
 	if (!site->is_changed)
@@ -60,10 +60,10 @@ static struct site *site_at(const struct placing *placing, uint64_t address, boo
 	return site;
 }
 
-static void want_import(const struct placing *placing, const char *name)
+static void want_import(const struct placement *placement, const char *name)
 {
-	struct site_table *table = placing->table;
-	pid_t pid = placing->probe->pid;
+	struct site_table *table = placement->table;
+	pid_t pid = placement->probe->pid;
 	struct importer *importer = map_get(&table->importers, &pid, sizeof(pid));
 	if (!importer) {
 		importer = ARENA_NEW(table->script->arena, struct importer);
@@ -71,12 +71,12 @@ static void want_import(const struct placing *placing, const char *name)
 		map_put(&table->importers, &pid, sizeof(pid), importer);
 	}
 	if (!map_get(&importer->names, name, strlen(name)))
-		map_put(&importer->names, name, strlen(name), (void *)placing->probe);
+		map_put(&importer->names, name, strlen(name), (void *)placement->probe);
 }
 
-static bool follow(struct placing placing, uint64_t entry);
+static bool follow(struct placement placement, uint64_t entry);
 
-static void place_jump(const struct placing *placing, const struct machine_instruction *jump,
+static void place_jump(const struct placement *placement, const struct machine_instruction *jump,
 		       struct site_entry *entry)
 {
 	struct import import = { 0 };
@@ -84,28 +84,28 @@ static void place_jump(const struct placing *placing, const struct machine_instr
 	entry->condition = jump->condition;
 	entry->target = jump->target_place;
 	if (jump->target)
-		import = file_import_of_stub(placing->file, jump->target);
+		import = file_import_of_stub(placement->file, jump->target);
 	else if (jump->operand)
-		import = file_import_in_slot(placing->file, jump->operand);
+		import = file_import_in_slot(placement->file, jump->operand);
 	if (jump->target && import.slot) {
 		entry->target.offset = (int64_t)(import.slot - jump->address);
 		entry->is_target_slot = true;
 	}
 	if (import.name)
-		want_import(placing, import.name);
+		want_import(placement, import.name);
 	// A Go stack can move, and then its pointer matches no longer.
 	uint64_t target = import.slot ? import.address : jump->target;
-	entry->is_followed = target && follow(*placing, target) && !placing->file->is_go;
+	entry->is_followed = target && follow(*placement, target) && !placement->file->is_go;
 }
 
 /* Returns whether all were found. `probe` is the function's own, or 0. */
-static bool place_exits(const struct placing *placing, uint64_t start, uint32_t probe)
+static bool place_exits(const struct placement *placement, uint64_t start, uint32_t probe)
 {
 	__attribute__((cleanup(function_exits_fini))) struct function_exits exits;
-	function_exits_find(placing->file, start, &exits);
+	function_exits_find(placement->file, start, &exits);
 	bool is_whole = !exits.is_partial;
 	vector_foreach(exit, &exits.instructions) {
-		struct site_entry *entry = &site_at(placing, exit->address, false)->entry;
+		struct site_entry *entry = &site_at(placement, exit->address, false)->entry;
 		// A site has one meaning, but assembly can share code or leave a jump both ways.
 		if ((probe && entry->return_probe) ||
 		    (entry->exit == EXIT_JUMP && entry->condition != exit->condition)) {
@@ -122,39 +122,39 @@ static bool place_exits(const struct placing *placing, uint64_t start, uint32_t 
 		if (exit->flow == FLOW_RETURN)
 			entry->exit = EXIT_RETURN;
 		else
-			place_jump(placing, exit, entry);
+			place_jump(placement, exit, entry);
 	}
 	return is_whole;
 }
 
 /* Returns whether a tail call to this address is sure to be seen to its next exit. */
-static bool follow(struct placing placing, uint64_t entry)
+static bool follow(struct placement placement, uint64_t entry)
 {
-	struct site_table *table = placing.table;
-	const uint64_t key[] = { (uintptr_t)placing.file, placing.probe->pid, entry };
+	struct site_table *table = placement.table;
+	const uint64_t key[] = { (uintptr_t)placement.file, placement.probe->pid, entry };
 	bool *is_whole = map_get(&table->followed, key, sizeof(key));
-	if (is_whole || ++placing.depth > FOLLOW_DEPTH_LIMIT)
+	if (is_whole || ++placement.depth > FOLLOW_DEPTH_LIMIT)
 		return is_whole && *is_whole;
 	is_whole = arena_copy(table->script->arena, &(bool){ true }, sizeof(bool));
 	map_put(&table->followed, key, sizeof(key), is_whole);
-	return *is_whole = place_exits(&placing, entry, 0);
+	return *is_whole = place_exits(&placement, entry, 0);
 }
 
 static void place_probe(struct site_table *table, const struct probe *probe)
 {
-	struct placing placing = { table, probe, probe->file, 0 };
+	struct placement placement = { table, probe, probe->file, 0 };
 	uint32_t index = probe->entry.index;
 	if (probe->kind == PROBE_STATIC) {
-		site_at(&placing, probe->address, true)->entry.probe = index;
+		site_at(&placement, probe->address, true)->entry.probe = index;
 		return;
 	}
 	if (probe->kind == PROBE_ENTRY) {
-		site_at(&placing, probe->entry_address, false)->entry.probe = index;
+		site_at(&placement, probe->entry_address, false)->entry.probe = index;
 		return;
 	}
 	if (table->script->counts_call_depth)
-		site_at(&placing, probe->entry_address, false)->entry.begins_call = true;
-	if (!place_exits(&placing, probe->address, index))
+		site_at(&placement, probe->entry_address, false)->entry.begins_call = true;
+	if (!place_exits(&placement, probe->address, index))
 		vector_push(
 			&table->warnings,
 			arena_printf(
@@ -176,7 +176,7 @@ static void search_exports(struct site_table *table, struct importer *importer,
 		const struct probe *probe =
 			map_get(&importer->names, symbol->name, strlen(symbol->name));
 		if (probe && symbol->is_function && symbol->address)
-			follow((struct placing){ table, probe, file, 0 }, symbol->address);
+			follow((struct placement){ table, probe, file, 0 }, symbol->address);
 	}
 }
 
@@ -210,6 +210,6 @@ void site_table_follow(struct site_table *table, const struct probe *probe, uint
 		uint64_t address =
 			file->code ? code_file_address(file->code, &mapped->mapping, target) : 0;
 		if (address && !file_import_of_stub(file, address).slot)
-			follow((struct placing){ table, probe, file, 0 }, address);
+			follow((struct placement){ table, probe, file, 0 }, address);
 	}
 }

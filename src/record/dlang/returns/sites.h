@@ -1,5 +1,6 @@
 /*
- * The instructions of processes at which a script needs a breakpoint, and what each is for.
+ * A "site" is an instruction of a process at which the script needs a breakpoint. This module
+ * decides where the sites are, and what each is for.
  *
  * An entry probe or a static probe has one site. A return probe has one at each exit of its
  * function, so that no return address is ever changed. Where an exit is a tail call, the function
@@ -21,7 +22,7 @@ struct site {
 
 typedef VECTOR(struct site *) site_vector;
 
-/* It starts zeroed, but for the script, in whose arena the sites lie. */
+/* Initialize it as { .script = script }. The sites lie in the script's arena. */
 struct site_table {
 	struct script *script;
 	uint32_t count;

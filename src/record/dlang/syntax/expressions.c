@@ -1,3 +1,4 @@
+/* Parses expressions. See parser.h. */
 #include "record/dlang/syntax/parser.h"
 
 #include <string.h>

@@ -1,4 +1,7 @@
-/* Tokens, made as the parser asks for them: a probe description is read by other rules. */
+/*
+ * The lexer makes each token only when the parser asks for it, since a probe description is read by
+ * other rules than an expression.
+ */
 #pragma once
 
 #include "record/dlang/program.h"

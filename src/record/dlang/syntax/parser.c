@@ -1,4 +1,4 @@
-/* Tokens, statements and clauses. */
+/* Parses statements and clauses, and has the parser's helpers for tokens. */
 #include "record/dlang/syntax/parser.h"
 
 #include <string.h>

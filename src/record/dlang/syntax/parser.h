@@ -1,12 +1,12 @@
 /*
- * Recursive descent. After the first mistake the input seems to have ended, so every loop stops
- * and no function needs to pass an error on; what they return then is never looked at.
+ * The parser works by recursive descent. After the first mistake the input seems to have ended, so
+ * every loop stops and no function needs to pass an error on. What they return then is never used.
  */
 #pragma once
 
 #include "record/dlang/syntax/lexer.h"
 
-/* Of expressions, blocks and structures. */
+/* How deeply expressions, blocks and structures may nest. */
 #define NESTING_LIMIT 400
 
 struct parser {
@@ -22,7 +22,7 @@ typedef VECTOR(struct node *) node_vector;
 /** Add a source's declarations and clauses to the script. */
 struct error *parse_source(struct script *script, const struct script_source *source);
 
-/** Takes the error. */
+/** Note a mistake. The parser takes over the error. */
 void parser_fail(struct parser *parser, struct error *err);
 void parser_expected(struct parser *parser, const char *what);
 

@@ -1,10 +1,15 @@
-/* Noticing the events that the kernel leaves out and does not count. */
+/*
+ * The kernel sometimes skips a BPF program without counting that. These checks notice it, so that
+ * the trace can report the loss.
+ */
 #pragma once
 
 #include "record/kernel/bpf/ring.h"
 #include "record/kernel/bpf/scope.h"
 
-/* What a program on a classic tracepoint returns: 0 would hide the event from perf's other users.
+/*
+ * A classic tracepoint's program returns this, since 0 would hide the event from perf's other
+ * users.
  */
 #define PASS_ON 1
 

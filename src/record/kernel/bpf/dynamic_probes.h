@@ -1,4 +1,4 @@
-/* Kprobes, uprobes and static (USDT) probes. The cookie is the class. */
+/* The programs for kprobes, uprobes and static (USDT) probes. The attach cookie is the class. */
 #pragma once
 
 #include "record/kernel/bpf/ring.h"
@@ -7,7 +7,7 @@
 
 #include <bpf/usdt.bpf.h>
 
-static __always_inline int tell_of_probe(uint32_t class_id, const struct probe_slots *slots)
+static __always_inline int record_probe(uint32_t class_id, const struct probe_slots *slots)
 {
 	const struct task_struct *current = bpf_get_current_task_btf();
 	if (cpu_in_scope(current))
@@ -15,19 +15,19 @@ static __always_inline int tell_of_probe(uint32_t class_id, const struct probe_s
 	return 0;
 }
 
-static __always_inline int tell_of_call(struct pt_regs *regs, uint64_t ip)
+static __always_inline int record_call(struct pt_regs *regs, uint64_t ip)
 {
 	struct probe_slots slots = {
 		.ip = ip,
 		.args = { FUNCTION_ARGUMENTS(regs) },
 	};
-	return tell_of_probe(bpf_get_attach_cookie(regs), &slots);
+	return record_probe(bpf_get_attach_cookie(regs), &slots);
 }
 
 SEC("kprobe")
 int kernel_probe(struct pt_regs *regs)
 {
-	return tell_of_call(regs, KPROBE_ADDRESS(regs));
+	return record_call(regs, KPROBE_ADDRESS(regs));
 }
 
 SEC("kretprobe")
@@ -36,13 +36,13 @@ int kernel_return(struct pt_regs *regs)
 	struct probe_slots slots = { .ip = bpf_get_func_ip(regs) };
 	slots.parent_ip = PT_REGS_IP(regs);
 	slots.result = PT_REGS_RC(regs);
-	return tell_of_probe(bpf_get_attach_cookie(regs), &slots);
+	return record_probe(bpf_get_attach_cookie(regs), &slots);
 }
 
 SEC("uprobe")
 int user_probe(struct pt_regs *regs)
 {
-	return tell_of_call(regs, PT_REGS_IP(regs));
+	return record_call(regs, PT_REGS_IP(regs));
 }
 
 SEC("usdt")
@@ -51,5 +51,5 @@ int static_probe(struct pt_regs *regs)
 	struct probe_slots slots = { .ip = PT_REGS_IP(regs) };
 	for (int i = 0; i < 6; i++)
 		bpf_usdt_arg(regs, i, (long *)&slots.args[i]);
-	return tell_of_probe(bpf_usdt_cookie(regs), &slots);
+	return record_probe(bpf_usdt_cookie(regs), &slots);
 }

@@ -1,4 +1,6 @@
-/* Who a thread is: its ids, inside and outside its namespaces, its name and its priority. */
+/*
+ * Reads a thread's identity: its ids inside and outside its namespaces, its name and its priority.
+ */
 #pragma once
 
 #include "record/kernel/bpf/kernel_types.h"
@@ -7,7 +9,10 @@
 #define OVERFLOW_ID 65534
 #define EXITING_THREAD_LIMIT 4096
 
-/* An object that needs less saves two of BPF's eight frames. */
+/*
+ * An object file that needs less of the identity may lower this, and save two of BPF's eight
+ * frames.
+ */
 #ifndef IDENTITY_LIMIT
 #define IDENTITY_LIMIT IDENTITY_WHOLE
 #endif
@@ -15,7 +20,7 @@
 const volatile struct kernel_settings settings SEC(".rodata.settings");
 struct kernel_control control SEC(".data.control");
 
-/* By thread. One that exits gives up its ids in namespaces before its last context switch. */
+/* The namespace ids of exiting threads, which give those up before their last context switch. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, EXITING_THREAD_LIMIT);
@@ -29,7 +34,7 @@ static __always_inline void copy_name(char *to, const struct task_struct *task)
 	((uint64_t *)to)[1] = ((const uint64_t *)task->comm)[1];
 }
 
-/* A kernel for one CPU does not keep it. */
+/* A kernel that is built for one CPU has no such field. */
 static __always_inline uint32_t cpu_of(const struct task_struct *task)
 {
 	return bpf_core_field_exists(task->thread_info.cpu) ? task->thread_info.cpu : 0;
@@ -179,7 +184,7 @@ static __always_inline void identify(struct kernel_identity *identity,
 		identify_surroundings(identity, task);
 }
 
-/** Changes when what identify() would say does, at a fraction of the cost. */
+/** A hash that changes whenever identify()'s result would, at a fraction of the cost. */
 static __always_inline uint64_t identity_hash(const struct task_struct *task, uint32_t size)
 {
 	const uint64_t *name = (const uint64_t *)task->comm;

@@ -1,11 +1,14 @@
-/* Hardware interrupts and softirqs. */
+/* The programs that record hardware interrupts and softirqs. */
 #pragma once
 
 #include "record/kernel/bpf/ring.h"
 #include "record/kernel/bpf/scope.h"
 #include "record/kernel/events/slots.h"
 
-/* All but the raising of a softirq are in an interrupt, with no need to ask the preempt count. */
+/*
+ * Only the raising of a softirq can happen outside an interrupt, so only it needs the preempt
+ * count.
+ */
 static __always_inline bool interrupt_in_scope(uint32_t class_id)
 {
 	const struct task_struct *current = bpf_get_current_task_btf();
@@ -13,7 +16,7 @@ static __always_inline bool interrupt_in_scope(uint32_t class_id)
 					       : takes_all_interrupts() || in_scope(current);
 }
 
-static __always_inline int tell_of_interrupt(uint32_t class_id, int32_t number, int32_t result)
+static __always_inline int record_interrupt(uint32_t class_id, int32_t number, int32_t result)
 {
 	struct claim claim;
 	if (interrupt_in_scope(class_id) &&
@@ -41,23 +44,23 @@ int BPF_PROG(irq_handler_entry, int irq, struct irqaction *action)
 SEC("tp_btf/irq_handler_exit")
 int BPF_PROG(irq_handler_exit, int irq, struct irqaction *action, int result)
 {
-	return tell_of_interrupt(CLASS_IRQ_EXIT, irq, result);
+	return record_interrupt(CLASS_IRQ_EXIT, irq, result);
 }
 
 SEC("tp_btf/softirq_entry")
 int BPF_PROG(softirq_entry, uint32_t vector)
 {
-	return tell_of_interrupt(CLASS_SOFTIRQ_ENTRY, vector, 0);
+	return record_interrupt(CLASS_SOFTIRQ_ENTRY, vector, 0);
 }
 
 SEC("tp_btf/softirq_exit")
 int BPF_PROG(softirq_exit, uint32_t vector)
 {
-	return tell_of_interrupt(CLASS_SOFTIRQ_EXIT, vector, 0);
+	return record_interrupt(CLASS_SOFTIRQ_EXIT, vector, 0);
 }
 
 SEC("tp_btf/softirq_raise")
 int BPF_PROG(softirq_raise, uint32_t vector)
 {
-	return tell_of_interrupt(CLASS_SOFTIRQ_RAISE, vector, 0);
+	return record_interrupt(CLASS_SOFTIRQ_RAISE, vector, 0);
 }

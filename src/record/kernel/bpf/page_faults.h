@@ -1,4 +1,4 @@
-/* No tracepoint marks the end of a page fault, but perf's software events do. */
+/* Records page faults through perf's software events, since no tracepoint marks a fault's end. */
 #pragma once
 
 #include "record/kernel/bpf/ring.h"
@@ -6,9 +6,9 @@
 #include "record/kernel/events/slots.h"
 
 /*
- * The kernel skips this program, and counts nothing, while a task that was preempted in a call on
- * some BPF map has the CPU marked. Perf's own count of the faults shows the gap. Nothing says whose
- * they were, so they count as ours if the fault before or after them is.
+ * The kernel skips this program, without counting, on a CPU where a task was preempted inside a BPF
+ * map operation. Perf's own count of the faults shows the gap. Nothing says whose those faults
+ * were, so they count as ours if the fault before or after them is.
  */
 static __always_inline void count_skipped_faults(void *context, uint64_t kind, bool is_in_scope)
 {

@@ -31,7 +31,10 @@ struct {
 	__uint(value_size, sizeof(uint32_t));
 } counters SEC(".maps");
 
-/* Where a record of unknown size is put together. No program interrupts itself, so each has one. */
+/*
+ * Buffers in which a record of unknown size is put together. Programs may interrupt each other but
+ * never themselves, so each has its own.
+ */
 enum {
 	SCRATCH_ENTRY,
 	SCRATCH_EXIT,
@@ -120,8 +123,8 @@ static __always_inline int64_t ring_lose(struct kernel_ring *ring)
 }
 
 /*
- * Returns the position of a new record. This and the other functions that are not static are
- * checked by the verifier once, rather than once for each way of reaching them.
+ * Returns the position of a new record, or NO_ROOM. The verifier checks a function that is not
+ * static only once, and not once for each way of reaching it.
  */
 __noinline int64_t ring_reserve(uint32_t class_id, uint64_t body_size)
 {

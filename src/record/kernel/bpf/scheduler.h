@@ -1,4 +1,7 @@
-/* Scheduling and the lives of threads. An event is in scope if the thread it is about is. */
+/*
+ * The programs that record scheduling, and the start and end of threads. An event is in scope if
+ * the thread that it is about is.
+ */
 #pragma once
 
 #include "record/kernel/bpf/audit.h"
@@ -44,8 +47,8 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *prev, struct t
 	return 0;
 }
 
-static __always_inline int tell_of_thread(uint32_t class_id, const struct task_struct *task,
-					  int32_t first_detail, int32_t second_detail)
+static __always_inline int record_thread(uint32_t class_id, const struct task_struct *task,
+					 int32_t first_detail, int32_t second_detail)
 {
 	struct claim claim;
 	if (!in_scope(task) || !ring_claim(&claim, class_id, sizeof(struct thread_slots)))
@@ -65,26 +68,26 @@ int BPF_PROG(sched_waking, struct task_struct *task)
 {
 	if (!in_scope(task))
 		return 0;
-	return tell_of_thread(is_interrupts_doing() ? CLASS_INTERRUPT_WAKING : CLASS_WAKING, task,
-			      cpu_of(task), 0);
+	return record_thread(is_interrupt_work() ? CLASS_INTERRUPT_WAKING : CLASS_WAKING, task,
+			     cpu_of(task), 0);
 }
 
 SEC("tp_btf/sched_wakeup")
 int BPF_PROG(sched_wakeup, struct task_struct *task)
 {
-	return tell_of_thread(CLASS_WAKEUP, task, cpu_of(task), 0);
+	return record_thread(CLASS_WAKEUP, task, cpu_of(task), 0);
 }
 
 SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(sched_wakeup_new, struct task_struct *task)
 {
-	return tell_of_thread(CLASS_WAKEUP_NEW, task, cpu_of(task), 0);
+	return record_thread(CLASS_WAKEUP_NEW, task, cpu_of(task), 0);
 }
 
 SEC("tp_btf/sched_migrate_task")
 int BPF_PROG(sched_migrate_task, struct task_struct *task, int destination)
 {
-	return tell_of_thread(CLASS_MIGRATE, task, cpu_of(task), destination);
+	return record_thread(CLASS_MIGRATE, task, cpu_of(task), destination);
 }
 
 SEC("tp_btf/sched_pi_setprio")
@@ -93,19 +96,19 @@ int BPF_PROG(sched_pi_setprio, struct task_struct *task, struct task_struct *don
 	int prio = task->normal_prio;
 	if (donor && donor->prio < prio)
 		prio = donor->prio;
-	return tell_of_thread(CLASS_SET_PRIO, task, prio - MAX_RT_PRIO, 0);
+	return record_thread(CLASS_SET_PRIO, task, prio - MAX_RT_PRIO, 0);
 }
 
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(sched_process_exit, struct task_struct *task)
 {
-	return tell_of_thread(CLASS_EXIT, task, 0, 0);
+	return record_thread(CLASS_EXIT, task, 0, 0);
 }
 
 SEC("tp_btf/sched_process_free")
 int BPF_PROG(sched_process_free, struct task_struct *task)
 {
-	return tell_of_thread(CLASS_FREE, task, 0, 0);
+	return record_thread(CLASS_FREE, task, 0, 0);
 }
 
 SEC("tp_btf/sched_process_fork")

@@ -1,6 +1,7 @@
 /*
- * Which processes are traced: a tree (the recorder's child from its exec onward, or a process that
- * was adopted), or all but the recorder. Trackers narrow either.
+ * Decides which processes are "in scope", that is, traced. They are either a tree (the recorder's
+ * child from its exec onward, or a running process that was "adopted" for -p), or all but the
+ * recorder. Trackers, as LTTng calls lists of allowed process, user or group ids, narrow either.
  */
 #pragma once
 
@@ -79,7 +80,7 @@ static __always_inline uint32_t interrupt_context(const struct task_struct *curr
 	return count & settings.preempt_count.interrupt_bits;
 }
 
-/** An interrupt is not the doing of the recorder that it lands on. */
+/** When all is traced, an interrupt is in scope even if it lands on the recorder. */
 static __always_inline bool takes_all_interrupts(void)
 {
 	return settings.traces_all && control.is_active && !control.limited_trackers;
@@ -93,7 +94,7 @@ static __always_inline bool cpu_in_scope(const struct task_struct *current)
 
 /* The recorder runs this itself: in a container, it does not know the id that the kernel uses. */
 SEC("raw_tp")
-int meet_recorder(void *context)
+int identify_recorder(void *context)
 {
 	const struct task_struct *task = bpf_get_current_task_btf();
 	*tracee_state(task->tgid) = TRACEE_RECORDER;
@@ -102,7 +103,7 @@ int meet_recorder(void *context)
 	return 0;
 }
 
-/* Every new process is written down, so a reused id never inherits a stale state. */
+/* Every new process gets a state, so a reused id never inherits a stale one. */
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(follow_fork, struct task_struct *parent, struct task_struct *child)
 {

@@ -9,7 +9,7 @@
 #include "record/kernel/bpf/scope.h"
 
 /** Whether the running thread has no part in what the CPU is doing. False if that is unknown. */
-static __always_inline bool is_interrupts_doing(void)
+static __always_inline bool is_interrupt_work(void)
 {
 	uint32_t context = interrupt_context(bpf_get_current_task_btf());
 	if (context != SERVING_SOFTIRQ)
@@ -22,7 +22,7 @@ SEC("tp_btf/softirq_raise")
 int BPF_PROG(follow_softirq_raise, uint32_t vector)
 {
 	struct kernel_ring *ring = this_ring();
-	if (ring && !is_interrupts_doing())
+	if (ring && !is_interrupt_work())
 		ring->softirq_raisers[vector % SOFTIRQ_LIMIT] = bpf_get_current_task_btf()->pid;
 	return 0;
 }

@@ -1,4 +1,4 @@
-/* The entry to and exit from every system call of a traced process. */
+/* The programs that record the entry to and the exit from each system call of a traced process. */
 #pragma once
 
 #include "record/kernel/bpf/ring.h"
@@ -27,7 +27,7 @@ struct {
 	__type(value, struct late_strings);
 } late SEC(".maps");
 
-/* The barrier keeps the mask, which the compiler may know to be needless and the verifier not. */
+/* The compiler may know that the mask is needless, but the verifier does not, hence the barrier. */
 static __always_inline const struct syscall_rule *rule_at(uint64_t slot)
 {
 	barrier_var(slot);
@@ -103,8 +103,7 @@ static __noinline void enter_with_pieces(const struct pt_regs *regs, uint32_t sl
 	uint64_t size = rule->flags & SYSCALL_HAS_SOCKADDR
 				? gather_address(entry, pieces)
 				: gather_strings(entry, pieces, regs, rule, &has_unread);
-	// Makes the verifier forget how we came here, which spares it checking the rest for each
-	// way.
+	// This makes the verifier forget how we came here, so it checks the rest only once.
 	size = *(volatile uint64_t *)&size;
 	barrier_var(size);
 	struct claim claim;

@@ -1,4 +1,4 @@
-/* Programs that the recorder runs over every thread that its pid namespace can see. */
+/* BPF iterators, which the recorder runs over every thread that its pid namespace can see. */
 #pragma once
 
 #include "record/kernel/bpf/scope.h"

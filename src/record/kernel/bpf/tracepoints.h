@@ -1,4 +1,8 @@
-/* One program for every other tracepoint. Its cookie is the class, which has a recipe. */
+/*
+ * One BPF program serves every tracepoint that has none of its own. Its attach cookie is the
+ * event's class, whose recipe (events/slots.h) says how to make a record from the kernel's
+ * formatted fields.
+ */
 #pragma once
 
 #include "record/kernel/bpf/audit.h"
@@ -15,8 +19,8 @@ struct {
 	__type(value, struct recipe);
 } recipes SEC(".maps");
 
-/* Lies in a scratch buffer, where the verifier does not follow `size` from step to step. */
-struct cooking {
+/* A record being built. It lies in a scratch buffer, where the verifier does not track `size`. */
+struct record_builder {
 	const char *formatted;
 	uint32_t index;
 	uint32_t size;
@@ -36,7 +40,10 @@ enum rwbs_bits {
 	RWBS_PREFLUSH = 1 << 10,
 };
 
-/* An F is a flush before the operation's letter, the operation itself, or FUA after it. */
+/*
+ * Turns the letters of a block request into LTTng's bits. An F before the operation's letter is a
+ * preflush, an F alone is a flush, and an F after it is FUA.
+ */
 __noinline uint32_t rwbs_bits(uint64_t letters)
 {
 	static const uint16_t bits_of[32] = {
@@ -70,39 +77,40 @@ static __always_inline uint64_t page_address(uint64_t frame)
 }
 
 /* Returns the piece's size. What cannot be copied makes the record too large, and so lost. */
-static __always_inline uint32_t take_piece(struct cooking *cooking, uint32_t location,
+static __always_inline uint32_t take_piece(struct record_builder *builder, uint32_t location,
 					   uint32_t base)
 {
-	const char *piece = cooking->formatted + base + (location & 0xffff);
-	uint64_t size = location >> 16, at = cooking->size;
+	const char *piece = builder->formatted + base + (location & 0xffff);
+	uint64_t size = location >> 16, at = builder->size;
 	if (size >= PIECE_LIMIT || at >= FORMATTED_LIMIT) {
-		cooking->size = UINT32_MAX;
+		builder->size = UINT32_MAX;
 		return 0;
 	}
 	barrier_var(size);
 	barrier_var(at);
-	bpf_probe_read_kernel(cooking->body + at % FORMATTED_LIMIT, size % PIECE_LIMIT, piece);
-	cooking->size += size;
+	bpf_probe_read_kernel(builder->body + at % FORMATTED_LIMIT, size % PIECE_LIMIT, piece);
+	builder->size += size;
 	return size;
 }
 
 static long take_step(uint32_t index, void *unused)
 {
-	struct cooking *cooking = bpf_map_lookup_elem(&scratch, &(uint32_t){ SCRATCH_TRACEPOINT });
+	struct record_builder *builder =
+		bpf_map_lookup_elem(&scratch, &(uint32_t){ SCRATCH_TRACEPOINT });
 	const struct recipe *recipe =
-		cooking ? bpf_map_lookup_elem(&recipes, &cooking->index) : NULL;
+		builder ? bpf_map_lookup_elem(&recipes, &builder->index) : NULL;
 	if (!recipe)
 		return 1;
 	const struct recipe_step *step = &recipe->steps[index % RECIPE_STEP_LIMIT];
-	char *from = cooking->body + step->from % RECIPE_SLOTS_LIMIT;
-	uint64_t *to = (uint64_t *)(cooking->body + step->to % RECIPE_SLOTS_LIMIT);
+	char *from = builder->body + step->from % RECIPE_SLOTS_LIMIT;
+	uint64_t *to = (uint64_t *)(builder->body + step->to % RECIPE_SLOTS_LIMIT);
 	uint32_t base = 0;
 	switch (step->action) {
 	case TAKE_RELATIVE_PIECE:
 		base = COMMON_FIELDS_SIZE + step->from + sizeof(uint32_t);
 		__attribute__((fallthrough));
 	case TAKE_PIECE:
-		*to = take_piece(cooking, *(uint32_t *)from, base) / step->element_size;
+		*to = take_piece(builder, *(uint32_t *)from, base) / step->element_size;
 		*(uint32_t *)from = *to * step->element_size;
 		break;
 	case PUT_TID:
@@ -130,23 +138,24 @@ int any_tracepoint(const char *formatted)
 	uint32_t class_id = bpf_get_attach_cookie((void *)formatted);
 	uint32_t index = class_id - CLASS_FIRST_DYNAMIC;
 	struct kernel_ring *ring = this_ring();
-	struct cooking *cooking = bpf_map_lookup_elem(&scratch, &(uint32_t){ SCRATCH_TRACEPOINT });
+	struct record_builder *builder =
+		bpf_map_lookup_elem(&scratch, &(uint32_t){ SCRATCH_TRACEPOINT });
 	const struct recipe *recipe = bpf_map_lookup_elem(&recipes, &index);
-	if (!ring || !cooking || !recipe || !recipe->is_enabled)
+	if (!ring || !builder || !recipe || !recipe->is_enabled)
 		return PASS_ON;
 	note_audited_run(ring);
 
-	cooking->formatted = formatted;
-	cooking->index = index;
-	cooking->size = recipe->slots_size;
-	bpf_probe_read_kernel(cooking->body, recipe->copied_size % RECIPE_SLOTS_LIMIT,
-			      *(const char *volatile *)&cooking->formatted + COMMON_FIELDS_SIZE);
+	builder->formatted = formatted;
+	builder->index = index;
+	builder->size = recipe->slots_size;
+	bpf_probe_read_kernel(builder->body, recipe->copied_size % RECIPE_SLOTS_LIMIT,
+			      *(const char *volatile *)&builder->formatted + COMMON_FIELDS_SIZE);
 	bpf_loop(recipe->step_count, take_step, NULL, 0);
-	uint64_t size = cooking->size;
+	uint64_t size = builder->size;
 	barrier_var(size);
-	if (size > sizeof(cooking->body))
+	if (size > sizeof(builder->body))
 		ring_lose(ring);
 	else
-		ring_write(class_id, cooking->body, size);
+		ring_write(class_id, builder->body, size);
 	return PASS_ON;
 }

@@ -1,4 +1,4 @@
-/* Naming the processes whose reads and writes show in no system call that we know. */
+/* Notes the processes whose reads and writes we cannot see as system calls. See ../unseen_io.h. */
 #pragma once
 
 #include "record/kernel/bpf/scope.h"
