@@ -105,17 +105,17 @@ static char *record_format(const struct dtracelet_packet *packet)
 
 /* False if a field cannot hold its value. The text path then says so, and keeps the line. */
 static bool emit_values(struct script_events *events, const struct dtracelet_packet *packet,
-			const struct value *next)
+			const struct output *output)
 {
-	struct collected_value values[DTRACELET_FIELD_LIMIT + 1];
-	for (size_t i = 0; i < packet->field_count; i++) {
-		enum field_type type = packet->fields[i].type;
-		if (type == FIELD_STACK)
-			values[i].number = 0;
-		else if (type == FIELD_STRING)
-			values[i].text = next++->text;
-		else if (field_holds_integer(type, next->number))
-			values[i].number = next++->number;
+	struct collected_value values[DTRACELET_FIELD_LIMIT + 1] = { 0 };
+	for (size_t i = 0, field = 0; i < output->value_count; i++, field++) {
+		const struct value *value = &output->values[i];
+		while (packet->fields[field].type == FIELD_STACK)
+			field++;
+		if (packet->fields[field].type == FIELD_STRING)
+			values[field].text = value->text;
+		else if (field_holds_integer(packet->fields[field].type, value->number))
+			values[field].number = value->number;
 		else
 			return false;
 	}
@@ -131,7 +131,7 @@ static bool emit_typed(struct script_events *events, const struct output *output
 		return false;
 	for (size_t i = 0; i < instrument->packet_count; i++)
 		if (strcmp(output->format->text, events->record_formats[i]) == 0)
-			return emit_values(events, &instrument->packets[i], output->values);
+			return emit_values(events, &instrument->packets[i], output);
 	return false;
 }
 

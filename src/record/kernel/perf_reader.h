@@ -39,7 +39,7 @@ size_t perf_reader_buffer_size(const struct perf_reader *reader);
 /** Why the buffers are smaller than was asked, as a clause; NULL if they are not. */
 const char *perf_reader_shortage(const struct perf_reader *reader);
 
-/** Whether a CPU has come online since the feed was opened. It has no records from there. */
+/** Whether a CPU has come online since the reader was opened. It has no records from there. */
 bool perf_reader_lacks_cpus(const struct perf_reader *reader);
 
 /** False if there is none dated up to `until_ns`. The body lasts until the next call. */
