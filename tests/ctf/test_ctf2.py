@@ -17,14 +17,17 @@ def structure(**members):
     return {"type": "structure", "member-classes": classes}
 
 
+def fragments(*objects):
+    return "".join(f"\x1e{json.dumps(each)}\n" for each in objects)
+
+
 def metadata(payload, **more):
-    fragments = [
+    return fragments(
         {"type": "preamble", "version": 2},
         {"type": "field-class-alias", "name": "u8", "field-class": fixed("unsigned-integer")},
         {"type": "data-stream-class"},
         {"type": "event-record-class", "name": "e", "payload-field-class": payload, **more},
-    ]
-    return "".join(f"\x1e{json.dumps(fragment)}\n" for fragment in fragments)
+    )
 
 
 def write(folder, text, data=b"\0"):
@@ -232,3 +235,20 @@ def test_log_level_and_model(namespace, tmp_path):
 def test_a_mistake_is_refused(right, wrong, cause, tmp_path):
     write(tmp_path, metadata(structure(n="u8")).replace(right, wrong))
     assert cause in checked_print(tmp_path, status=1).stderr
+
+
+@pytest.mark.parametrize("order", ["little", "big"])
+def test_a_bare_producer_may_write_its_magic_number_in_either_order(order, tmp_path):
+    header = structure(magic=fixed("unsigned-integer", 32, roles=["packet-magic-number"]))
+    time = structure(t=fixed("unsigned-integer", roles=["default-clock-timestamp"]))
+    stream = {"default-clock-class-id": "c", "event-record-header-field-class": time}
+    text = fragments(
+        {"type": "preamble", "version": 2},
+        {"type": "trace-class", "packet-header-field-class": header},
+        {"type": "clock-class", "id": "c", "frequency": 10},
+        {"type": "data-stream-class", **stream},
+        {"type": "event-record-class", "name": "e"},
+    )
+    write(tmp_path, text, (0xC1FC1FC1).to_bytes(4, order) + bytes([255, 1]))
+    printed = checked_print("--clock-seconds", "--no-delta", tmp_path).stdout
+    assert printed == "[25.500000000] e: \n[25.700000000] e: \n"

@@ -43,6 +43,7 @@ def test_random_trace(seed, tmp_path):
         pytest.param(packetized, id="packets"),
         pytest.param(lambda text: packetized(text, is_big=True), id="big-endian packets"),
         pytest.param(lambda text: packetized(text) + bytes(4096), id="packets, then padding"),
+        pytest.param(lambda text: packetized(text) + b"\n", id="packets, then a byte"),
         pytest.param(lambda text: text.removeprefix("/* CTF 1.8 */\n"), id="no first comment"),
         pytest.param(lambda text: "\ufeff" + text.replace("\n", "\r\n"), id="BOM and CRLF"),
         pytest.param(lambda text: text + "\0\0\0", id="padded"),

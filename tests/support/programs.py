@@ -32,7 +32,7 @@ def pkg_config(*options: str) -> list[str]:
 
 def compile_program(output: Path, *words: Word, compiler: str = "gcc", link: bool = True) -> Path:
     """Words that name a file in tests/programs stand for it; the rest go to the compiler as is."""
-    arguments = [_BY_NAME.get(str(word), word) for word in words]
+    arguments: list[Word] = [_BY_NAME.get(str(word), word) for word in words]
     flags = pkg_config("--cflags", "--libs") if link else pkg_config("--cflags")
     run(compiler, *STRICT, f"-I{SOURCES}", "-o", output, *arguments, *flags)
     return output
