@@ -6,9 +6,9 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from soak.accounts import READ_IN_PART, Reading
-from soak.parties import PAUSE, parties, see_end_of
-from soak.stage import Stage
+from soak.counts import READ_IN_PART, Reading
+from soak.harness import Stage
+from soak.processes import PAUSE, parties, see_end_of
 from support.paths import TRACELIGHT
 from support.process import Word, run, tracelight, wait_until
 from support.recording import NO_RSEQ, NO_TSC

@@ -14,11 +14,11 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from soak.accounts import Reading, Workload
-from soak.parties import in_the_kernel, see_end_of
-from soak.residents import PAUSE_US, Holdings, reside
+from soak.counts import Reading, Workload
+from soak.harness import Stage
+from soak.long_run import PAUSE_US, Holdings, reside
+from soak.processes import in_the_kernel, see_end_of
 from soak.rounds import ROUNDS
-from soak.stage import Stage
 from soak.viewer import Viewer
 from support.paths import TRACELIGHT
 from support.process import run, tracelight, wait_until

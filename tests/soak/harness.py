@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from soak.accounts import Workload
-from soak.parties import Party, parties
+from soak.counts import Workload
+from soak.processes import Party, parties
 from soak.viewer import Viewer
 from support.process import Word, run
 from support.sessions import Home

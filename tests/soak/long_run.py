@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from soak.accounts import Reading
-from soak.parties import parties, see_end_of
+from soak.counts import Reading
+from soak.harness import Stage
+from soak.processes import parties, see_end_of
 from soak.rounds import see_viewer_agree
-from soak.stage import Stage
 from support.paths import TRACELIGHT
 from support.sessions import Home
 from support.sshd import Sshd
