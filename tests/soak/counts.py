@@ -11,8 +11,8 @@ from pathlib import Path
 from support.paths import TRACELIGHT
 from support.process import Word, wait_until
 
-SEATS = 4
-LEDGER = struct.Struct(f"q{2 * SEATS}q")
+SLOTS = 4
+LEDGER = struct.Struct(f"q{2 * SLOTS}q")
 NUMBER = re.compile(rb"source = (\d+), n = (\d+)")
 LOSS = re.compile(r'Tracer discarded (\d+) events? .* within stream "[^"]*/(ust|kernel)/([^"]*)"')
 ADMISSION = re.compile("the last events may be missing|recording ended early")
@@ -27,11 +27,11 @@ class Reading:
 
     events: Counter[str] = field(default_factory=Counter)
     lost: Counter[str] = field(default_factory=Counter)
-    latest: list[int] = field(default_factory=lambda: [-1] * SEATS)
+    latest: list[int] = field(default_factory=lambda: [-1] * SLOTS)
     said: str = ""
 
     def add(self, path: Path) -> "Reading":
-        """Insists on no damage but at its end, and on each seat's events once and in order."""
+        """Insists on no damage but at its end, and on each slot's events once and in order."""
         words: list[Word] = [TRACELIGHT, "print", "--event=test:*", "--event=*_getpgrp", path]
         with tempfile.TemporaryFile("w+") as errors:
             with subprocess.Popen(
@@ -54,13 +54,13 @@ class Reading:
         found = NUMBER.search(line)
         self.events["ust" if found else "kernel"] += 1
         if found:
-            seat, n = int(found[1]), int(found[2])
-            assert n > self.latest[seat], f"seat {seat} has {n} after {self.latest[seat]}"
-            self.latest[seat] = n
+            slot, n = int(found[1]), int(found[2])
+            assert n > self.latest[slot], f"slot {slot} has {n} after {self.latest[slot]}"
+            self.latest[slot] = n
 
 
 class Workload:
-    """Each of its four seats emits about 200 events, and then pauses for about `pause_us`."""
+    """Each of its four slots emits about 200 events, and then pauses for about `pause_us`."""
 
     def __init__(self, program: Path, folder: Path, pause_us: int, kills: bool = False) -> None:
         self._ledger = folder / "ledger"
@@ -72,7 +72,7 @@ class Workload:
         counts = LEDGER.unpack(self._ledger.read_bytes())[1:]
         return sum(counts[1::2]), sum(counts[::2])
 
-    def see_progress(self) -> None:
+    def wait_for_progress(self) -> None:
         before = self.steps()
         wait_until(lambda: self.steps() != before, "the program to go on")
 
@@ -80,7 +80,7 @@ class Workload:
         with self._ledger.open("r+b") as ledger:
             ledger.write(b"\1")
 
-    def settle(
+    def check_counts(
         self, reading: Reading, has_calls: bool = False, may_end_early: bool = False
     ) -> None:
         """A trace that ends early must say so."""

@@ -13,9 +13,9 @@ from pathlib import Path
 from statistics import median
 
 from soak.counts import Reading
-from soak.harness import Stage
-from soak.processes import parties, see_end_of
-from soak.rounds import see_viewer_agree
+from soak.harness import Harness
+from soak.processes import find_processes, wait_for_end
+from soak.rounds import check_viewer_agrees
 from support.paths import TRACELIGHT
 from support.sessions import Home
 from support.sshd import Sshd
@@ -29,14 +29,14 @@ ALLOWANCE = {"memory KiB": 2048, "descriptors": 2, "threads": 2, "mappings": 16}
 LANE_KIB = 3
 
 
-class Holdings:
+class ResourceUse:
     def __init__(self) -> None:
         self._samples: dict[tuple[str, str], list[int]] = defaultdict(list)
 
     def sample(self, folder: Path, lanes: int) -> None:
-        oldest = {party.role: party for party in reversed(parties(folder, *WATCHED))}
-        for role, party in oldest.items():
-            held = party.holdings()
+        oldest = {process.role: process for process in reversed(find_processes(folder, *WATCHED))}
+        for role, process in oldest.items():
+            held = process.resource_use()
             if role == "ui":
                 held["memory KiB"] -= LANE_KIB * lanes
             for measure, value in held.items():
@@ -66,54 +66,54 @@ class Holdings:
             )
 
 
-def visit(stage: Stage, home: Home) -> None:
+def run_short_session(harness: Harness, home: Home) -> None:
     """A session that comes and goes while the program runs."""
-    path = stage.folder / "visitor"
-    mode = stage.random.choice(["--consumers=1", "--consumers=2", "--flight-recorder"])
-    home("create", "visitor", "-o", path, mode)
-    home("enable-channel", "-u", "channel0", *stage.buffers())
-    home("enable-event", "-u", "test:*", *["--filter=n & 1"] * stage.chance(0.3))
-    if stage.chance(0.2):
+    path = harness.folder / "short"
+    mode = harness.random.choice(["--consumers=1", "--consumers=2", "--flight-recorder"])
+    home("create", "short", "-o", path, mode)
+    home("enable-channel", "-u", "channel0", *harness.buffers())
+    home("enable-event", "-u", "test:*", *["--filter=n & 1"] * harness.chance(0.3))
+    if harness.chance(0.2):
         home("enable-event", "-k", "--syscall", "getpgrp")
-        home("track", "-k", "--vpid", parties(stage.folder, "program")[0].pid)
+        home("track", "-k", "--vpid", find_processes(harness.folder, "program")[0].pid)
     home("start")
-    stage.pause_some(*WATCHED)
+    harness.pause_some(*WATCHED)
     home("list", "-u")
-    home("destroy", "visitor")
+    home("destroy", "short")
     Reading().add(path)
     shutil.rmtree(path)
 
 
-def reside(stage: Stage, is_over: threading.Event, holdings: Holdings) -> Reading:
-    witness, chunks = stage.folder / "witness", Reading()
-    with Sshd(stage.folder / "sshd") as host:
+def run_long(harness: Harness, is_over: threading.Event, resources: ResourceUse) -> Reading:
+    rotated, chunks = harness.folder / "rotated", Reading()
+    with Sshd(harness.folder / "sshd") as host:
         host.home.start(
-            "witness", witness, "test:*", buffers=("--subbuf-size=4k", "--num-subbuf=4")
+            "rotated", rotated, "test:*", buffers=("--subbuf-size=4k", "--num-subbuf=4")
         )
-        options = ("-e", "test:*", "-i", "clock-profiler", "-i", "locks", "-o", str(stage.trace))
-        words = ("record", "--host", "board", *options, *map(str, stage.workload.command))
-        client = stage.start(TRACELIGHT, *words, env=host.environment)
-        stage.workload.see_progress()
-        follower = stage.start(TRACELIGHT, "print", "--follow", stage.trace)
-        with stage.viewer.opened(stage.trace) as viewed:
+        options = ("-e", "test:*", "-i", "clock-profiler", "-i", "locks", "-o", str(harness.trace))
+        words = ("record", "--host", "board", *options, *map(str, harness.workload.command))
+        client = harness.start(TRACELIGHT, *words, env=host.environment)
+        harness.workload.wait_for_progress()
+        follower = harness.start(TRACELIGHT, "print", "--follow", harness.trace)
+        with harness.viewer.opened(harness.trace) as viewed:
             while not is_over.wait(1):
-                visit(stage, host.home)
-                host.home("rotate", "witness")
-                (chunk,) = witness.glob("archives/*")
+                run_short_session(harness, host.home)
+                host.home("rotate", "rotated")
+                (chunk,) = rotated.glob("archives/*")
                 chunks.add(chunk)
                 shutil.rmtree(chunk)
-                stage.viewer.look(viewed)
-                holdings.sample(stage.folder, stage.viewer.lane_count(viewed))
-                if stage.chance(0.1):
+                harness.viewer.look(viewed)
+                resources.sample(harness.folder, harness.viewer.lane_count(viewed))
+                if harness.chance(0.1):
                     host.wire.cut()
                     time.sleep(1)
-            stage.workload.stop()
-            stage.see_exit(client, 0)
-            stage.see_exit(follower, 0)
-            see_viewer_agree(stage, viewed, stage.trace)
-        host.home("destroy", "witness")
-        see_end_of(stage.folder, *(role for role in WATCHED if role != "ui"))
-    stage.workload.settle(chunks.add(witness))
-    streamed = Reading().add(stage.trace)
-    stage.workload.settle(streamed)
+            harness.workload.stop()
+            harness.expect_exit(client, 0)
+            harness.expect_exit(follower, 0)
+            check_viewer_agrees(harness, viewed, harness.trace)
+        host.home("destroy", "rotated")
+        wait_for_end(harness.folder, *(role for role in WATCHED if role != "ui"))
+    harness.workload.check_counts(chunks.add(rotated))
+    streamed = Reading().add(harness.trace)
+    harness.workload.check_counts(streamed)
     return streamed

@@ -31,7 +31,7 @@ ROLES = {
 
 
 @dataclass(frozen=True)
-class Party:
+class Process:
     pid: int
     role: str
 
@@ -44,7 +44,7 @@ class Party:
         time.sleep(seconds)
         self.signal(signal.SIGCONT)
 
-    def holdings(self) -> dict[str, int]:
+    def resource_use(self) -> dict[str, int]:
         folder = Path(f"/proc/{self.pid}")
         status = dict(line.split(":") for line in (folder / "status").read_text().splitlines())
         return {
@@ -62,7 +62,7 @@ class Party:
         return found
 
 
-def parties(folder: Path, *roles: str) -> list[Party]:
+def find_processes(folder: Path, *roles: str) -> list[Process]:
     """Those whose home is below `folder`, the oldest first."""
     found = []
     for pid in sorted(int(name) for name in os.listdir("/proc") if name.isdigit()):
@@ -70,15 +70,15 @@ def parties(folder: Path, *roles: str) -> list[Party]:
             if f"TRACELIGHT_HOME={folder}/".encode() in Path(f"/proc/{pid}/environ").read_bytes():
                 line = Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " ")
                 role = next((role for role, start in ROLES.items() if re.match(start, line)), line)
-                found.append(Party(pid, role))
-    return [party for party in found if party.role in roles or not roles]
+                found.append(Process(pid, role))
+    return [process for process in found if process.role in roles or not roles]
 
 
-def see_end_of(folder: Path, *roles: str) -> None:
+def wait_for_end(folder: Path, *roles: str) -> None:
     try:
-        wait_until(lambda: not parties(folder, *roles), "", pause=PAUSE)
+        wait_until(lambda: not find_processes(folder, *roles), "", pause=PAUSE)
     except AssertionError:
-        raise AssertionError(f"still running: {parties(folder, *roles)}") from None
+        raise AssertionError(f"still running: {find_processes(folder, *roles)}") from None
 
 
 def in_the_kernel(objects: set[tuple[str, str]]) -> set[tuple[str, str]]:

@@ -15,9 +15,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from soak.counts import Reading, Workload
-from soak.harness import Stage
-from soak.long_run import PAUSE_US, Holdings, reside
-from soak.processes import in_the_kernel, see_end_of
+from soak.harness import Harness
+from soak.long_run import PAUSE_US, ResourceUse, run_long
+from soak.processes import in_the_kernel, wait_for_end
 from soak.rounds import ROUNDS
 from soak.viewer import Viewer
 from support.paths import TRACELIGHT
@@ -34,7 +34,7 @@ class Soak:
         self.folder, self.viewer = folder, viewer
         self.program = compile_program(folder / "churn", "churn.c", "provider.c")
         self.is_over = threading.Event()
-        self.tally: Counter[str] = Counter()
+        self.totals: Counter[str] = Counter()
         self.faults = 0
         self.bpf_objects: set[tuple[str, str]] = set()
         self._lock = threading.Lock()  # guards the three above
@@ -44,44 +44,50 @@ class Soak:
             self.faults += 1
             print(f"FAILED: {what}", *details, traceback.format_exc(), sep="\n", flush=True)
 
-    def play(self, name: str, stage: Stage, act: Callable[[Stage], Reading]) -> bool:
+    def run_checked(self, name: str, harness: Harness, act: Callable[[Harness], Reading]) -> bool:
         try:
-            reading = act(stage)
+            reading = act(harness)
         except Exception:
-            self.fail(f"{name}, kept in {stage.folder}", *stage.story[-20:], stage.said()[-2000:])
+            self.fail(
+                f"{name}, kept in {harness.folder}",
+                *harness.history[-20:],
+                harness.log_text()[-2000:],
+            )
             return False
         with self._lock:
-            self.bpf_objects |= stage.bpf_objects
-            self.tally.update(word.split()[0] for word in stage.story if "Party" in word)
-            self.tally.update(
+            self.bpf_objects |= harness.bpf_objects
+            self.totals.update(word.split()[0] for word in harness.history if "Process" in word)
+            self.totals.update(
                 {name: 1, "read": reading.events.total(), "lost": reading.lost.total()}
             )
         return True
 
-    def play_rounds(self, names: list[str], seeds: "itertools.count[int]") -> None:
+    def run_rounds(self, names: list[str], seeds: "itertools.count[int]") -> None:
         while not self.is_over.is_set():
             seed = next(seeds)
             name = random.Random(f"round {seed}").choice(names)
             (folder := self.folder / f"{name}-{seed}").mkdir()
-            stage = Stage(folder, seed, self.program, self.viewer)
+            harness = Harness(folder, seed, self.program, self.viewer)
 
-            def to_the_end(stage: Stage, name: str = name) -> Reading:
-                reading = ROUNDS[name](stage)
-                see_end_of(stage.folder)
+            def to_the_end(harness: Harness, name: str = name) -> Reading:
+                reading = ROUNDS[name](harness)
+                wait_for_end(harness.folder)
                 return reading
 
-            has_passed = self.play(name, stage, to_the_end)
-            stage.clear()
+            has_passed = self.run_checked(name, harness, to_the_end)
+            harness.clear()
             if has_passed:
                 shutil.rmtree(folder)
 
-    def keep_residents(self, seed: int, holdings: Holdings) -> None:
-        stage = Stage(self.folder / "residents", seed, self.program, self.viewer)
-        stage.workload = Workload(self.program, stage.folder, PAUSE_US)
-        self.play("residents", stage, lambda stage: reside(stage, self.is_over, holdings))
+    def keep_long_run(self, seed: int, resources: ResourceUse) -> None:
+        harness = Harness(self.folder / "long-run", seed, self.program, self.viewer)
+        harness.workload = Workload(self.program, harness.folder, PAUSE_US)
+        self.run_checked(
+            "long-run", harness, lambda harness: run_long(harness, self.is_over, resources)
+        )
 
     def check_nothing_is_left(self) -> None:
-        see_end_of(self.folder)
+        wait_for_end(self.folder)
         wait_until(lambda: not in_the_kernel(self.bpf_objects), "the kernel to let go")
         # What a killed recorder leaves, its user's next one removes.
         home = {"TRACELIGHT_HOME": str(self.folder / "last")}
@@ -93,21 +99,21 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev soak")
     parser.add_argument("minutes", nargs="?", type=float, default=20)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument("--only", action="append", choices=ROUNDS, help="play only such rounds")
+    parser.add_argument("--only", action="append", choices=ROUNDS, help="run only such rounds")
     options = parser.parse_args()
     if os.getppid() != 1:
         parser.error("it signals what it finds in /proc, so start it with ./dev soak")
     run("mount", "-t", "tmpfs", "none", SHARED_MEMORY)
     folder = Path(tempfile.mkdtemp(prefix="tracelight-soak-"))
-    (folder / "residents").mkdir()
+    (folder / "long-run").mkdir()
     print(f"Soaking for {options.minutes:g} minutes, with --seed {options.seed}", flush=True)
 
-    holdings, seeds = Holdings(), itertools.count(options.seed)
-    with Server(folder / "residents/home", TRACELIGHT, "ui", "--no-open") as server:
+    resources, seeds = ResourceUse(), itertools.count(options.seed)
+    with Server(folder / "long-run/home", TRACELIGHT, "ui", "--no-open") as server:
         soak = Soak(folder, Viewer(server))
-        threads = [threading.Thread(target=soak.keep_residents, args=(options.seed, holdings))]
+        threads = [threading.Thread(target=soak.keep_long_run, args=(options.seed, resources))]
         threads += [
-            threading.Thread(target=soak.play_rounds, args=(options.only or list(ROUNDS), seeds))
+            threading.Thread(target=soak.run_rounds, args=(options.only or list(ROUNDS), seeds))
             for _ in range(ROUNDS_AT_ONCE)
         ]
         for thread in threads:
@@ -117,13 +123,13 @@ def main() -> int:
         for thread in threads:
             thread.join()
 
-    for check in (holdings.check, soak.check_nothing_is_left):
+    for check in (resources.check, soak.check_nothing_is_left):
         try:
             check()
         except AssertionError:
             soak.fail("at the end")
-    print(holdings.table())
-    print(", ".join(f"{count:,} {what}" for what, count in sorted(soak.tally.items())))
+    print(resources.table())
+    print(", ".join(f"{count:,} {what}" for what, count in sorted(soak.totals.items())))
     print(f"{soak.faults} faults; see {folder}" if soak.faults else "No faults")
     if not soak.faults:
         shutil.rmtree(folder)

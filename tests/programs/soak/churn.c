@@ -11,15 +11,15 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#define SEATS 4
+#define SLOTS 4
 #define LONGEST_BURST 400
 
-/* tests/soak/accounts.py reads it. One writer after another takes each seat. */
+/* tests/soak/counts.py reads it. One writer after another takes each slot. */
 static volatile struct ledger {
 	int64_t is_stopping;
 	struct {
 		int64_t begun, done;
-	} seats[SEATS];
+	} slots[SLOTS];
 } * ledger;
 
 static char **words;
@@ -27,27 +27,27 @@ static pthread_mutex_t shared_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void *burst(void *argument)
 {
-	long seat = (long)argument;
+	long slot = (long)argument;
 	for (int left = (int)arc4random_uniform(LONGEST_BURST); left; left--) {
 		void *volatile block = left % 16 ? NULL : malloc(left);
-		int64_t n = ledger->seats[seat].begun++;
-		tracepoint(test, number, (int)seat, n);
+		int64_t n = ledger->slots[slot].begun++;
+		tracepoint(test, number, (int)slot, n);
 		getpgrp();
-		ledger->seats[seat].done++;
+		ledger->slots[slot].done++;
 		free(block);
 	}
 	return NULL;
 }
 
-static void burst_in_child(long seat, int execs)
+static void burst_in_child(long slot, int execs)
 {
-	char seat_text[] = { (char)('0' + seat), '\0' };
+	char slot_text[] = { (char)('0' + slot), '\0' };
 	pid_t child = fork();
 	CHECK(child >= 0);
 	if (!child && execs)
-		CHECK(execl("/proc/self/exe", words[0], words[1], "seat", seat_text, NULL) == 0);
+		CHECK(execl("/proc/self/exe", words[0], words[1], "slot", slot_text, NULL) == 0);
 	if (!child) {
-		burst((void *)seat);
+		burst((void *)slot);
 		_exit(0);
 	}
 	if (words[3] && arc4random_uniform(4) == 0) {
@@ -59,18 +59,18 @@ static void burst_in_child(long seat, int execs)
 	CHECK(status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
 }
 
-static void *keep_seat(void *seat)
+static void *fill_slot(void *slot)
 {
 	while (!ledger->is_stopping) {
 		uint32_t way = arc4random_uniform(8);
 		if (way < 3) {
 			pthread_mutex_lock(&shared_lock);
-			burst(seat);
+			burst(slot);
 			pthread_mutex_unlock(&shared_lock);
 		} else if (way < 5) {
-			pthread_join(start_thread(burst, (long)seat), NULL);
+			pthread_join(start_thread(burst, (long)slot), NULL);
 		} else {
-			burst_in_child((long)seat, way == 7);
+			burst_in_child((long)slot, way == 7);
 		}
 		usleep(arc4random_uniform(2 * number(words[2]) + 1));
 	}
@@ -84,14 +84,14 @@ int main(int argc, char **argv)
 	int fd = open(argv[1], O_RDWR | O_CLOEXEC);
 	ledger = mmap(NULL, sizeof(*ledger), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	CHECK(ledger != MAP_FAILED && close(fd) == 0);
-	if (strcmp(argv[2], "seat") == 0) {
+	if (strcmp(argv[2], "slot") == 0) {
 		burst((void *)number(argv[3]));
 		return 0;
 	}
-	pthread_t threads[SEATS];
-	for (long seat = 0; seat < SEATS; seat++)
-		threads[seat] = start_thread(keep_seat, seat);
-	for (long seat = 0; seat < SEATS; seat++)
-		pthread_join(threads[seat], NULL);
+	pthread_t threads[SLOTS];
+	for (long slot = 0; slot < SLOTS; slot++)
+		threads[slot] = start_thread(fill_slot, slot);
+	for (long slot = 0; slot < SLOTS; slot++)
+		pthread_join(threads[slot], NULL);
 	return 0;
 }
