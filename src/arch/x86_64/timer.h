@@ -8,6 +8,9 @@
 /* The kernel's frame takes 3.5 KiB with AVX-512. It enforces a larger size itself for AMX. */
 #define ARCH_SMALLEST_SIGNAL_STACK 5120
 
+/* No program or library is loaded at a wider address. */
+#define ARCH_USER_ADDRESS_BITS 47
+
 static inline struct registers registers_at_signal(const ucontext_t *context)
 {
 	const greg_t *r = context->uc_mcontext.gregs;

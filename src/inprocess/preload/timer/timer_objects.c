@@ -8,7 +8,6 @@
 
 #define KNOWN_SHIFT 10
 #define LOWEST_ADDRESS 0x10000
-#define ADDRESS_BITS 47
 
 /* Each object that was sent, hashed with when. A collision only has one sent again. */
 static uint64_t known[1 << KNOWN_SHIFT];
@@ -47,7 +46,7 @@ static bool find_new_object(struct search *search)
 		uint64_t word = search->next
 					? ((const uint64_t *)search->copy->bytes)[search->next - 1]
 					: search->copy->registers->ip;
-		if (word < LOWEST_ADDRESS || word >> ADDRESS_BITS ||
+		if (word < LOWEST_ADDRESS || word >> ARCH_USER_ADDRESS_BITS ||
 		    _dl_find_object((void *)word, &search->found) < 0)
 			continue;
 		uint64_t key = ((uintptr_t)search->found.dlfo_map_start ^ search->salt) *
