@@ -40,6 +40,7 @@ static void a_child_has_only_the_standard_descriptors(void **state)
 {
 	(void)state;
 	AUTO_CLOSE int inheritable = open("/dev/null", O_RDONLY);
+	assert_true(inheritable > STDERR_FILENO);
 	assert_prints((struct child_options){ .directory = "/proc" }, "ls $$/fd; :", "0\n1\n2\n");
 }
 

@@ -8,8 +8,7 @@
 
 extern int64_t time_namespace_offset_ns __attribute__((visibility("hidden")));
 
-/** Set the offset, and keep it right across forks. Only code that runs before constructors calls
- * it. */
+/** Set the offset, and keep it right across forks. A constructor, which earlier code may call. */
 void time_namespace_follow(void);
 
 static inline int64_t clock_ns(clockid_t clock)

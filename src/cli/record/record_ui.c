@@ -62,6 +62,7 @@ struct error *serve_recording(const struct serving *serving, const char *path, b
 		return error_os(errno, "starting the recorder");
 	AUTO_CLOSE int wait = ends[0], go = ends[1];
 	relay_delegate();
+	// Not child_start(): the child goes on as the recorder, with the options already parsed.
 	pid_t recorder = fork();
 	if (recorder < 0)
 		return error_os(errno, "starting the recorder");

@@ -6,7 +6,7 @@
 
 #define SUBBUF_SHIFT 16
 #define COUNT_SHIFT 6
-#define SPARE_LANES 8
+#define SPARE_RINGS 8
 
 struct inbox {
 	struct hub_channel *channel;
@@ -32,7 +32,7 @@ struct error *inbox_open(const struct session_config *session, struct hub_link *
 		.flags = CHANNEL_FREES_DRAINED |
 			 (is_asked_to_block(session) ? 0 : CHANNEL_BLOCKS_BY_DEFAULT),
 	};
-	TRY(settings_fit(&settings, SPARE_LANES, false));
+	TRY(settings_fit(&settings, SPARE_RINGS, false));
 	AUTO_TEXT struct text label = { 0 };
 	text_printf(&label, "%s", event_name);
 	struct hub_channel *channel;

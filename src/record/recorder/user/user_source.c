@@ -13,7 +13,7 @@
 #include <signal.h>
 
 /* So many writers can be preempted, stopped or dead mid-event without holding up another. */
-#define SPARE_LANES 64
+#define SPARE_RINGS 64
 
 #define BACKED_AT_START_LIMIT (1ULL << 30)
 
@@ -277,7 +277,7 @@ static struct error *choose_settings(const struct session_config *session,
 		     (config->blocks_by_default && config->blocking_timeout_ns
 			      ? CHANNEL_BLOCKS_BY_DEFAULT
 			      : 0);
-	TRY(settings_fit(out, SPARE_LANES, is_sized_by_user(config)));
+	TRY(settings_fit(out, SPARE_RINGS, is_sized_by_user(config)));
 	if (is_sized_by_user(config))
 		warn_of_sizes(session, shape, out);
 	return NULL;

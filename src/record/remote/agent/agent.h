@@ -10,6 +10,5 @@
 /** Greet, and answer requests from stdin on stdout until that ends. */
 struct error *agent_run(void);
 
-/** Be a job's supervisor, as the agent has set this process up to be. Returns once it has forked.
- */
+/** Run as a job's supervisor, in a process that the agent started. Returns once it has forked. */
 struct error *agent_supervise_job(void);
