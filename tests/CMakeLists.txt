@@ -32,7 +32,7 @@ if(TRACELIGHT_SANITIZE)
     file(GLOB seeds LIST_DIRECTORIES true fuzz/seeds/${name})
     add_test(NAME fuzz_${name} COMMAND fuzz_${name} -seed=1 -runs=10000 -max_total_time=4 -timeout=30
                                        ${corpus} ${seeds})
-    # That run tries the same inputs each time. This one searches from a new seed, which it prints.
+    # That run always has the same random seed. This one searches from a new one, which it prints.
     add_test(NAME fuzz_${name}_search CONFIGURATIONS full
              COMMAND fuzz_${name} -max_total_time=10 -timeout=30 ${corpus} ${seeds})
   endforeach()

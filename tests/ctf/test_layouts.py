@@ -1,5 +1,6 @@
 """Reading what any producer writes: random layouts, real LTTng, and the faults of old tracers."""
 
+import itertools
 import json
 import re
 import struct
@@ -73,6 +74,12 @@ def test_real_lttng(tmp_path):
     folder = next(lossy.rglob("metadata")).parent
     theirs = run("babeltrace2", "-o", "ctf-metadata", folder).stdout
     assert checked_print("-o", "ctf-metadata", folder).stdout == theirs
+
+
+def test_short_times_wrap_after_steps_of_every_size(tmp_path):
+    times = list(itertools.accumulate(2**bits - 1 for bits in [*range(33), 32, 32]))
+    text = print_like_babeltrace("--clock-cycles", write_trace(tmp_path, [steps(times)])).stdout
+    assert [int(cycles) for cycles in re.findall(r"^\[(\d+)\]", text, re.M)] == times
 
 
 def test_overlapping_snapshots_are_read_once(tmp_path):

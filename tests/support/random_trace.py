@@ -137,7 +137,8 @@ class RandomTrace:
             values["timestamp_begin"] = cycles
             out = self._packet_head(kind, values)
             for _ in range(random.randrange(12)):
-                step = random.getrandbits(random.choice([0, min(step_bits, 1), step_bits]))
+                # The short times in LTTng's headers wrap at 27 and at 32 bits.
+                step = random.getrandbits(min(random.choice([0, 1, 27, 27, 32, 34]), step_bits))
                 cycles += step
                 class_id = random.choice(list(kind.events))
                 kind.header.put(out, class_id, cycles, step)
