@@ -1,7 +1,7 @@
 /* ClickHouse's answers: any bytes, cut anywhere, must give the same rows. */
 #include "analysis/fleet/tab_separated.h"
 
-#include "analysis/fleet/refusal.h"
+#include "analysis/fleet/server_error.h"
 
 #include <assert.h>
 

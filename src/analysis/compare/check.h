@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/compare/limit.h"
-#include "analysis/compare/run.h"
+#include "analysis/compare/measured_run.h"
 
 /** From the best to the worst. */
 enum outcome {

@@ -1,7 +1,7 @@
 /* Each row of one metric, before and after. */
 #pragma once
 
-#include "analysis/compare/run.h"
+#include "analysis/compare/measured_run.h"
 
 enum change {
 	CHANGE_NONE, /* within the noise */

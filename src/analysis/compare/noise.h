@@ -5,8 +5,8 @@
 #pragma once
 
 #include "analysis/compare/estimate.h"
+#include "analysis/reports/batches.h"
 #include "analysis/reports/distribution.h"
-#include "analysis/reports/slices.h"
 
 /** `slices` is from slices_merge(), or NULL. The spread is at least `least`. */
 struct estimate estimate_sum(double sum, const struct slicer *slicer, const struct slices *slices,

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "analysis/facts/names.h"
+#include "analysis/facts/dict.h"
 #include "analysis/facts/store.h"
 #include "base/text.h"
 

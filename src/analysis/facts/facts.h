@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/facts/names.h"
+#include "analysis/facts/dict.h"
 #include "analysis/facts/store.h"
 #include "analysis/reports/summary.h"
 

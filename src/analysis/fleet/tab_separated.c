@@ -1,6 +1,6 @@
 #include "analysis/fleet/tab_separated.h"
 
-#include "analysis/fleet/refusal.h"
+#include "analysis/fleet/server_error.h"
 
 #include <errno.h>
 

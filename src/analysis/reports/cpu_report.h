@@ -1,8 +1,8 @@
 /* Where CPU time went: the profilers' samples, summed by stack and by function. */
 #pragma once
 
+#include "analysis/reports/batches.h"
 #include "analysis/reports/report_scope.h"
-#include "analysis/reports/slices.h"
 #include "base/arena.h"
 #include "base/id_map.h"
 

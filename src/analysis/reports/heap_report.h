@@ -6,8 +6,8 @@
 #pragma once
 
 #include "analysis/model/live_blocks.h"
+#include "analysis/reports/batches.h"
 #include "analysis/reports/report_scope.h"
-#include "analysis/reports/slices.h"
 #include "analysis/reports/trend.h"
 
 struct heap_amount {

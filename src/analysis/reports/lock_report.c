@@ -1,6 +1,6 @@
 #include "analysis/reports/lock_report.h"
 
-#include "analysis/model/stack_author.h"
+#include "analysis/model/own_frame.h"
 
 #include <inttypes.h>
 #include <string.h>

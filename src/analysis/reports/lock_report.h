@@ -1,9 +1,9 @@
 /* For each lock, who waited and who made them wait. Waits are cut to the scope's range. */
 #pragma once
 
+#include "analysis/reports/batches.h"
 #include "analysis/reports/distribution.h"
 #include "analysis/reports/report_scope.h"
-#include "analysis/reports/slices.h"
 #include "base/id_map.h"
 #include "base/map.h"
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "analysis/reports/batches.h"
 #include "analysis/reports/distribution.h"
 #include "analysis/reports/report_scope.h"
-#include "analysis/reports/slices.h"
 #include "base/id_map.h"
 
 enum {

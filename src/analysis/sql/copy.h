@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/sql/plan.h"
+#include "analysis/sql/pushdown.h"
 
 struct copy;
 

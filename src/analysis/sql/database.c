@@ -1,6 +1,6 @@
 #include "analysis/sql/database.h"
 
-#include "analysis/sql/scanner.h"
+#include "analysis/sql/lexer.h"
 #include "analysis/sql/sqlite_cells.h"
 #include "analysis/sql/virtual_tables.h"
 #include "base/near_names.h"

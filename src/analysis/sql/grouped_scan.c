@@ -5,7 +5,7 @@
 #include "analysis/sql/grouped_scan.h"
 
 #include "analysis/sql/sort_keys.h"
-#include "analysis/sql/spool.h"
+#include "analysis/sql/spill.h"
 #include "base/hash.h"
 #include "base/id_map.h"
 

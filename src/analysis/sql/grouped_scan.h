@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/sql/plan.h"
+#include "analysis/sql/pushdown.h"
 
 /** Takes all rows of the scan. The plan must outlive the new one. */
 struct error *grouped_scan_open(const struct plan *plan, struct scan *rows, struct scan **out);

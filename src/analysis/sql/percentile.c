@@ -4,7 +4,7 @@
  */
 #include "analysis/sql/functions.h"
 #include "analysis/sql/sort_keys.h"
-#include "analysis/sql/spool.h"
+#include "analysis/sql/spill.h"
 
 #include <math.h>
 #include <string.h>

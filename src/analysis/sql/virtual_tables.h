@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/sql/functions.h"
-#include "analysis/sql/plan.h"
+#include "analysis/sql/pushdown.h"
 
 /** Set `passes.options` and zero the rest. It must not move, and must outlive its connection. */
 struct virtual_tables {

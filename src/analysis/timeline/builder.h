@@ -5,7 +5,7 @@
 #include "analysis/model/model.h"
 #include "analysis/timeline/definitions.h"
 #include "analysis/timeline/lanes.h"
-#include "analysis/timeline/scribe.h"
+#include "analysis/timeline/track_writer.h"
 
 /** A thread of the model, and its lanes so far. */
 struct actor {

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "analysis/facts/names.h"
+#include "analysis/facts/dict.h"
 #include "analysis/timeline/track.h"
 #include "base/id_map.h"
 #include "base/lock.h"

@@ -1,7 +1,7 @@
 /* Which thread a sleep was waiting for. */
 #pragma once
 
-#include "analysis/why/scene.h"
+#include "analysis/why/fact_index.h"
 
 /** The thread whose system call ended a sleep, or 0: an interrupt wakes from any thread. */
 uint32_t find_waker(const struct scene *scene, const struct fact *sleep);

@@ -1,7 +1,7 @@
 /* Where one span's time went: a tree of parts, in which those of a part add up to it. */
 #pragma once
 
-#include "analysis/why/stints.h"
+#include "analysis/why/segments.h"
 #include "base/map.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* `tracelight sql`: runs queries and dot commands, on traces or on a ClickHouse server. */
 #include "analysis/sql/database.h"
-#include "analysis/sql/scanner.h"
+#include "analysis/sql/lexer.h"
 #include "cli/command.h"
 #include "cli/full/fleet.h"
 #include "cli/full/sql_prompt.h"

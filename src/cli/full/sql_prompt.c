@@ -1,6 +1,6 @@
 #include "cli/full/sql_prompt.h"
 
-#include "analysis/sql/scanner.h"
+#include "analysis/sql/lexer.h"
 #include "base/text.h"
 #include "cli/command.h"
 

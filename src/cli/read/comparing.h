@@ -1,7 +1,7 @@
 /* What `diff` and `check` share: the traces of the two sides, and measuring each. */
 #pragma once
 
-#include "analysis/compare/survey.h"
+#include "analysis/compare/measure.h"
 #include "cli/read/reading.h"
 
 struct side {

@@ -1,6 +1,6 @@
 #include "print/reports/heap_output.h"
 
-#include "analysis/model/stack_author.h"
+#include "analysis/model/own_frame.h"
 #include "base/format/units.h"
 #include "print/reports/report_parts.h"
 #include "print/time_text.h"

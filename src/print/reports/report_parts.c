@@ -1,6 +1,6 @@
 #include "print/reports/report_parts.h"
 
-#include "analysis/model/stack_author.h"
+#include "analysis/model/own_frame.h"
 
 #define FRAMES_SHOWN 6
 

@@ -1,7 +1,7 @@
 /* Events, labels and stacks in the API's JSON, for the routes that share them. */
 #pragma once
 
-#include "analysis/timeline/finder.h"
+#include "analysis/timeline/event_search.h"
 #include "base/format/json_writer.h"
 
 /**

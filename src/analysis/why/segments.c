@@ -1,4 +1,4 @@
-#include "analysis/why/stints.h"
+#include "analysis/why/segments.h"
 
 /* Whether a sleep is part of a job, and not a wait for the next: it is for a lock or a file. */
 static bool is_at_work(const struct scene *scene, const struct fact *sleep)

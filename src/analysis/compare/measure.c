@@ -1,6 +1,6 @@
-#include "analysis/compare/survey.h"
+#include "analysis/compare/measure.h"
 
-#include "analysis/compare/tally.h"
+#include "analysis/compare/merge_rows.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/why/scene.h"
+#include "analysis/why/fact_index.h"
 
 #include "base/format/units.h"
 #include "base/hash.h"

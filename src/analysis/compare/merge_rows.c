@@ -1,7 +1,7 @@
-#include "analysis/compare/tally.h"
+#include "analysis/compare/merge_rows.h"
 
 #include "analysis/compare/noise.h"
-#include "analysis/model/stack_author.h"
+#include "analysis/model/own_frame.h"
 
 #include <math.h>
 #include <string.h>

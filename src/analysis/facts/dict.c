@@ -1,4 +1,4 @@
-#include "analysis/facts/names.h"
+#include "analysis/facts/dict.h"
 
 #include "base/hash.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/fleet/refusal.h"
+#include "analysis/fleet/server_error.h"
 
 #include <fnmatch.h>
 #include <string.h>

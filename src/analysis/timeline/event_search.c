@@ -1,4 +1,4 @@
-#include "analysis/timeline/finder.h"
+#include "analysis/timeline/event_search.h"
 
 #include "analysis/model/threads/thread.h"
 #include "base/os/clock.h"

@@ -1,4 +1,4 @@
-#include "analysis/sql/scanner.h"
+#include "analysis/sql/lexer.h"
 
 #include <sqlite3.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Measures any number of metrics in one pass over a trace, by running the reports they need. */
 #pragma once
 
-#include "analysis/compare/run.h"
+#include "analysis/compare/measured_run.h"
 
 typedef VECTOR(struct metric) metric_vector;
 

@@ -1,4 +1,4 @@
-#include "analysis/model/stack_author.h"
+#include "analysis/model/own_frame.h"
 
 #include "base/pattern.h"
 

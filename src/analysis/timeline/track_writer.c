@@ -1,4 +1,4 @@
-#include "analysis/timeline/scribe.h"
+#include "analysis/timeline/track_writer.h"
 
 #include "analysis/timeline/lanes.h"
 

@@ -1,7 +1,7 @@
 /* From a finished report to a measurement: rows of one name are put together, and get a noise. */
 #pragma once
 
-#include "analysis/compare/run.h"
+#include "analysis/compare/measured_run.h"
 #include "analysis/reports/cpu_report.h"
 #include "analysis/reports/heap_report.h"
 #include "analysis/reports/lock_report.h"

@@ -1,4 +1,4 @@
-#include "analysis/sql/spool.h"
+#include "analysis/sql/spill.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "analysis/sql/plan.h"
+#include "analysis/sql/pushdown.h"
 
 /*
  * SQLite orders a join by these. A scan costs the same whatever it keeps, and a lookup costs more

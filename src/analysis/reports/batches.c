@@ -1,4 +1,4 @@
-#include "analysis/reports/slices.h"
+#include "analysis/reports/batches.h"
 
 #include "analysis/model/model.h"
 #include "base/alloc.h"

@@ -1,4 +1,4 @@
-#include "analysis/compare/run.h"
+#include "analysis/compare/measured_run.h"
 
 #include "base/pattern.h"
 
