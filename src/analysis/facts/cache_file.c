@@ -151,17 +151,17 @@ void cache_put_bytes(struct text *out, const void *bytes, size_t size)
 		text_append(out, bytes, size);
 }
 
-void cache_put_names(struct text *out, const struct names *names)
+void cache_put_dict(struct text *out, const struct dict *dict)
 {
-	cache_put_number(out, names->all.count);
-	vector_foreach(name, &names->all)
-		cache_put_bytes(out, name->bytes, name->size);
+	cache_put_number(out, dict->entries.count);
+	vector_foreach(entry, &dict->entries)
+		cache_put_bytes(out, entry->bytes, entry->size);
 }
 
-void cache_get_names(const char **at, struct names *names)
+void cache_get_dict(const char **at, struct dict *dict)
 {
 	for (uint64_t left = CACHE_GET(at, uint64_t), size; left; left--, *at += size) {
 		size = CACHE_GET(at, uint64_t);
-		names_add(names, *at, size);
+		dict_add(dict, *at, size);
 	}
 }

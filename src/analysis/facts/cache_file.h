@@ -36,7 +36,7 @@ void cache_file_keep(const struct store *store, const struct cache_key *key);
 
 void cache_put_number(struct text *out, uint64_t number);
 void cache_put_bytes(struct text *out, const void *bytes, size_t size);
-void cache_put_names(struct text *out, const struct names *names);
+void cache_put_dict(struct text *out, const struct dict *dict);
 
 /* These trust what they read: its hash has been checked, and this build wrote it. */
 #define CACHE_GET(at, type)                         \
@@ -47,4 +47,4 @@ void cache_put_names(struct text *out, const struct names *names);
 		got_;                               \
 	})
 
-void cache_get_names(const char **at, struct names *names);
+void cache_get_dict(const char **at, struct dict *dict);

@@ -8,107 +8,108 @@
 /* What a name takes beside its bytes: its entry, its slots and the arena's padding. */
 #define OVERHEAD_BYTES 48
 
-void names_fini(struct names *names)
+void dict_fini(struct dict *dict)
 {
-	vector_fini(&names->all);
-	free(names->slots);
-	auto_arena_free(&names->arena);
-	*names = (struct names){ 0 };
+	vector_fini(&dict->entries);
+	free(dict->slots);
+	auto_arena_free(&dict->arena);
+	*dict = (struct dict){ 0 };
 }
 
-static uint32_t *find_slot(const struct names *names, const struct name *wanted)
+static uint32_t *find_slot(const struct dict *dict, const struct dict_entry *wanted)
 {
 	for (size_t at = wanted->hash;; at++) {
-		uint32_t *slot = &names->slots[at & (names->slot_count - 1)];
+		uint32_t *slot = &dict->slots[at & (dict->slot_count - 1)];
 		if (!*slot)
 			return slot;
-		const struct name *name = &names->all.items[*slot - 1];
-		if (name->hash == wanted->hash && name->size == wanted->size &&
-		    memcmp(name->bytes, wanted->bytes, name->size) == 0)
+		const struct dict_entry *entry = &dict->entries.items[*slot - 1];
+		if (entry->hash == wanted->hash && entry->size == wanted->size &&
+		    memcmp(entry->bytes, wanted->bytes, entry->size) == 0)
 			return slot;
 	}
 }
 
-static void grow(struct names *names)
+static void grow(struct dict *dict)
 {
-	free(names->slots);
-	names->arena = names->arena ?: arena_new();
-	names->slot_count = MAX(names->slot_count * 2, 1024);
-	names->slots = xcalloc(names->slot_count, sizeof(*names->slots));
-	for (size_t i = 0; i < names->all.count; i++)
-		*find_slot(names, &names->all.items[i]) = i + 1;
+	free(dict->slots);
+	dict->arena = dict->arena ?: arena_new();
+	dict->slot_count = MAX(dict->slot_count * 2, 1024);
+	dict->slots = xcalloc(dict->slot_count, sizeof(*dict->slots));
+	for (size_t i = 0; i < dict->entries.count; i++)
+		*find_slot(dict, &dict->entries.items[i]) = i + 1;
 }
 
-uint32_t names_add(struct names *names, const void *bytes, size_t size)
+uint32_t dict_add(struct dict *dict, const void *bytes, size_t size)
 {
-	if (names->all.count * 2 >= names->slot_count)
-		grow(names);
-	struct name name = { bytes, size, hash_bytes(bytes, size) };
-	uint32_t *slot = find_slot(names, &name);
+	if (dict->entries.count * 2 >= dict->slot_count)
+		grow(dict);
+	struct dict_entry entry = { bytes, size, hash_bytes(bytes, size) };
+	uint32_t *slot = find_slot(dict, &entry);
 	if (*slot)
 		return *slot;
-	names->is_full |= names->used_bytes + size > (size_t)NAMES_LIMIT_MIB << 20;
-	if (names->is_full)
+	dict->is_full |= dict->used_bytes + size > (size_t)DICT_LIMIT_MIB << 20;
+	if (dict->is_full)
 		return 0;
-	name.bytes = memcpy(arena_alloc(names->arena, size + 1), bytes, size);
-	names->used_bytes += size + OVERHEAD_BYTES;
-	vector_push(&names->all, name);
-	return *slot = names->all.count;
+	entry.bytes = memcpy(arena_alloc(dict->arena, size + 1), bytes, size);
+	dict->used_bytes += size + OVERHEAD_BYTES;
+	vector_push(&dict->entries, entry);
+	return *slot = dict->entries.count;
 }
 
-uint32_t names_add_text(struct names *names, const char *text)
+uint32_t dict_add_text(struct dict *dict, const char *text)
 {
-	return text && *text ? names_add(names, text, strnlen(text, TEXT_MAX_BYTES)) : 0;
+	return text && *text ? dict_add(dict, text, strnlen(text, TEXT_MAX_BYTES)) : 0;
 }
 
-uint32_t names_add_label(struct names *names, struct label label)
+uint32_t dict_add_label(struct dict *dict, struct label label)
 {
-	return names_add(names, &label, sizeof(label));
+	return dict_add(dict, &label, sizeof(label));
 }
 
-uint32_t names_add_frame(struct names *names, const struct frame *frame)
+uint32_t dict_add_frame(struct dict *dict, const struct frame *frame)
 {
-	const struct named_frame named = { .function = names_add_text(names, frame->function),
-					   .file = names_add_text(names, frame->file),
-					   .binary = names_add_text(names, frame->binary),
-					   .line = frame->line,
-					   .is_inlined = frame->is_inlined };
-	return names_add(names, &named, sizeof(named));
+	const struct stored_frame named = { .function = dict_add_text(dict, frame->function),
+					    .file = dict_add_text(dict, frame->file),
+					    .binary = dict_add_text(dict, frame->binary),
+					    .line = frame->line,
+					    .is_inlined = frame->is_inlined };
+	return dict_add(dict, &named, sizeof(named));
 }
 
-bool names_are_crowded(const struct names *names)
+bool dict_is_crowded(const struct dict *dict)
 {
-	return names->used_bytes > (size_t)NAMES_LIMIT_MIB << 19;
+	return dict->used_bytes > (size_t)DICT_LIMIT_MIB << 19;
 }
 
-static const struct name *name_of(const struct names *names, uint32_t number, size_t least_size)
+static const struct dict_entry *entry_of(const struct dict *dict, uint32_t number,
+					 size_t least_size)
 {
 	static const union {
 		struct label label;
-		struct named_frame frame;
+		struct stored_frame frame;
 	} zeros;
-	static const struct name none = { &zeros, sizeof(zeros), 0 };
-	const struct name *name =
-		number && number <= names->all.count ? &names->all.items[number - 1] : &none;
-	return name->size >= least_size ? name : &none;
+	static const struct dict_entry none = { &zeros, sizeof(zeros), 0 };
+	const struct dict_entry *entry =
+		number && number <= dict->entries.count ? &dict->entries.items[number - 1] : &none;
+	return entry->size >= least_size ? entry : &none;
 }
 
-const char *names_text(const struct names *names, uint32_t number)
+const char *dict_text(const struct dict *dict, uint32_t number)
 {
-	return name_of(names, number, 0)->bytes;
+	return entry_of(dict, number, 0)->bytes;
 }
 
-const struct label *names_label(const struct names *names, uint32_t number)
+const struct label *dict_label(const struct dict *dict, uint32_t number)
 {
-	return name_of(names, number, sizeof(struct label))->bytes;
+	return entry_of(dict, number, sizeof(struct label))->bytes;
 }
 
-const struct named_frame *names_frame(const struct names *names, uint32_t number)
+const struct stored_frame *dict_frame(const struct dict *dict, uint32_t number)
 {
-	return name_of(names, number, sizeof(struct named_frame))->bytes;
+	return entry_of(dict, number, sizeof(struct stored_frame))->bytes;
 }
 
-const struct named_stack *names_stack(const struct names *names, uint32_t number)
+const struct stored_stack *dict_stack(const struct dict *dict, uint32_t number)
 {
-	return name_of(names, number, sizeof(struct named_stack))->bytes;
+	return entry_of(dict, number, sizeof(struct stored_stack))->bytes;
 }

@@ -13,7 +13,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define NAMES_LIMIT_MIB 64
+#define DICT_LIMIT_MIB 64
 
 enum doubt {
 	DOUBT_NONE,
@@ -31,25 +31,25 @@ struct label {
 	uint32_t thread; /* whose turn on a CPU it is */
 };
 
-struct named_frame {
+struct stored_frame {
 	uint32_t function, file, binary; /* texts */
 	uint32_t line;
 	uint32_t is_inlined;
 };
 
-struct named_stack {
+struct stored_stack {
 	uint32_t frame;
 	uint32_t caller; /* an earlier stack; 0 at the root */
 };
 
-struct name {
+struct dict_entry {
 	const void *bytes; /* followed by a NUL */
 	uint32_t size, hash;
 };
 
 /** A zeroed one is empty. What it gives lives as long as it does. */
-struct names {
-	VECTOR(struct name) all; /* number 1 is the first */
+struct dict {
+	VECTOR(struct dict_entry) entries; /* number 1 is the first */
 	uint32_t *slots;
 	size_t slot_count;
 	size_t used_bytes;
@@ -57,18 +57,18 @@ struct names {
 	bool is_full;
 };
 
-void names_fini(struct names *names);
-uint32_t names_add(struct names *names, const void *bytes, size_t size);
+void dict_fini(struct dict *dict);
+uint32_t dict_add(struct dict *dict, const void *bytes, size_t size);
 
 /** 0 for NULL. A text is cut at 1 KiB. */
-uint32_t names_add_text(struct names *names, const char *text);
-uint32_t names_add_label(struct names *names, struct label label);
-uint32_t names_add_frame(struct names *names, const struct frame *frame);
+uint32_t dict_add_text(struct dict *dict, const char *text);
+uint32_t dict_add_label(struct dict *dict, struct label label);
+uint32_t dict_add_frame(struct dict *dict, const struct frame *frame);
 
 /** Past half full, details are better left out, to leave room for names. */
-bool names_are_crowded(const struct names *names);
+bool dict_is_crowded(const struct dict *dict);
 
-const char *names_text(const struct names *names, uint32_t number);
-const struct label *names_label(const struct names *names, uint32_t number);
-const struct named_frame *names_frame(const struct names *names, uint32_t number);
-const struct named_stack *names_stack(const struct names *names, uint32_t number);
+const char *dict_text(const struct dict *dict, uint32_t number);
+const struct label *dict_label(const struct dict *dict, uint32_t number);
+const struct stored_frame *dict_frame(const struct dict *dict, uint32_t number);
+const struct stored_stack *dict_stack(const struct dict *dict, uint32_t number);

@@ -18,7 +18,7 @@
 static void save(const struct facts *facts, const struct cache_key *key)
 {
 	AUTO_TEXT struct text tables = { 0 };
-	cache_put_names(&tables, &facts->names);
+	cache_put_dict(&tables, &facts->dict);
 	CACHE_PUT(&tables, facts->totals);
 	PUT_VECTOR(&tables, &facts->warnings);
 	PUT_VECTOR(&tables, &facts->coverage_gaps);
@@ -36,7 +36,7 @@ static bool load(struct facts *facts, const struct cache_key *key)
 	const char *at = tables;
 	if (!tables)
 		return false;
-	cache_get_names(&at, &facts->names);
+	cache_get_dict(&at, &facts->dict);
 	facts->totals = CACHE_GET(&at, struct fact_totals);
 	GET_VECTOR(&at, &facts->warnings);
 	GET_VECTOR(&at, &facts->coverage_gaps);
@@ -80,7 +80,7 @@ void facts_close(struct facts *facts)
 	vector_fini(&facts->threads);
 	vector_fini(&facts->late);
 	vector_fini(&facts->blocks);
-	names_fini(&facts->names);
+	dict_fini(&facts->dict);
 	store_fini(&facts->store);
 	free(facts);
 }

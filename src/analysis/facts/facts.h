@@ -88,7 +88,7 @@ struct facts {
 	struct fact_totals totals;
 	VECTOR(uint32_t) warnings, coverage_gaps; /* texts */
 	VECTOR(struct fact_span_kind) span_kinds;
-	struct names names;
+	struct dict dict;
 
 	/* Its own. */
 	VECTOR(struct fact_thread) threads; /* by serial */

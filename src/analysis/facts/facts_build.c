@@ -14,7 +14,7 @@ struct gathering {
 	struct model *model;
 	struct ctf_reader *reader;
 	/* The values of these are numbers, and the ids pointers that live as long as the model. */
-	struct id_map constant_names, span_kinds, late_stacks, late_lock_names, named_stacks;
+	struct id_map constant_names, span_kinds, late_stacks, late_lock_names, stored_stacks;
 	int64_t start_ns;
 	struct fact_writer writer;
 };
@@ -34,7 +34,7 @@ static uint32_t constant_name(struct gathering *all, const char *name)
 {
 	return number_for(&all->constant_names, name)
 		       ?: set_number(&all->constant_names, name,
-				     names_add_text(&all->facts->names, name));
+				     dict_add_text(&all->facts->dict, name));
 }
 
 static uint32_t late_number(struct gathering *all, struct id_map *map, const void *pointer)
@@ -48,8 +48,8 @@ static uint32_t late_number(struct gathering *all, struct id_map *map, const voi
 
 static uint32_t file_number(struct gathering *all, const char *file)
 {
-	struct names *names = &all->facts->names;
-	return names_are_crowded(names) ? 0 : names_add_text(names, file);
+	struct dict *dict = &all->facts->dict;
+	return dict_is_crowded(dict) ? 0 : dict_add_text(dict, file);
 }
 
 #define WRITE(all, ...) fact_write(&(all)->writer, (all)->facts, &(struct fact){ __VA_ARGS__ })
@@ -202,7 +202,7 @@ static void on_warning(void *context, const char *message)
 {
 	struct facts *facts = ((struct gathering *)context)->facts;
 	if (facts->warnings.count < WARNING_LIMIT)
-		vector_push(&facts->warnings, names_add_text(&facts->names, message));
+		vector_push(&facts->warnings, dict_add_text(&facts->dict, message));
 }
 
 /* Of all that an answer draws on. What the trace lacks altogether, the answer says by itself. */
@@ -215,7 +215,7 @@ static void keep_coverage_gaps(struct facts *facts, const struct ctf_reader *rea
 	for (size_t i = 0; i < ARRAY_SIZE(topics); i++)
 		coverage_find_gaps(all, WHOLE_TRACE_QUESTION(topics[i]), COVERAGE_QUALIFIES, &gaps);
 	vector_foreach(gap, &gaps)
-		vector_push(&facts->coverage_gaps, names_add_text(&facts->names, *gap));
+		vector_push(&facts->coverage_gaps, dict_add_text(&facts->dict, *gap));
 }
 
 static void on_notice(void *context, const struct ctf_notice *notice)
@@ -241,13 +241,13 @@ static void on_tick(void *context)
 
 static uint32_t name_stack(struct gathering *all, const struct stack *stack)
 {
-	uint32_t number = number_for(&all->named_stacks, stack);
+	uint32_t number = number_for(&all->stored_stacks, stack);
 	if (number || !stack)
 		return number;
-	struct names *names = &all->facts->names;
-	const struct named_stack named = { names_add_frame(names, stack->frame),
-					   name_stack(all, stack->caller) };
-	return set_number(&all->named_stacks, stack, names_add(names, &named, sizeof(named)));
+	struct dict *dict = &all->facts->dict;
+	const struct stored_stack named = { dict_add_frame(dict, stack->frame),
+					    name_stack(all, stack->caller) };
+	return set_number(&all->stored_stacks, stack, dict_add(dict, &named, sizeof(named)));
 }
 
 static void settle_late(struct gathering *all)
@@ -256,8 +256,8 @@ static void settle_late(struct gathering *all)
 	id_map_foreach(slot, &all->late_stacks)
 		late[(uintptr_t)slot->value] = name_stack(all, (const struct stack *)slot->id);
 	id_map_foreach(slot, &all->late_lock_names)
-		late[(uintptr_t)slot->value] = names_add_text(
-			&all->facts->names, ((const struct lock_name *)slot->id)->text);
+		late[(uintptr_t)slot->value] = dict_add_text(
+			&all->facts->dict, ((const struct lock_name *)slot->id)->text);
 }
 
 static void gathering_free(struct gathering *all)
@@ -268,7 +268,7 @@ static void gathering_free(struct gathering *all)
 	id_map_fini(&all->span_kinds);
 	id_map_fini(&all->late_stacks);
 	id_map_fini(&all->late_lock_names);
-	id_map_fini(&all->named_stacks);
+	id_map_fini(&all->stored_stacks);
 	free(all);
 }
 
@@ -311,7 +311,7 @@ struct error *facts_gather(struct facts *facts, const struct facts_source *sourc
 	facts->totals.has_watched_locks = model_has_watched_locks(all->model);
 	settle_late(all);
 	keep_coverage_gaps(facts, all->reader);
-	if (facts->names.is_full)
+	if (facts->dict.is_full)
 		on_warning(all, "the trace has too many names, so some are left out");
 	fact_writer_flush(&all->writer, facts);
 	return NULL;

@@ -44,12 +44,11 @@ static const struct {
 
 static uint32_t label_of(struct builder *builder, const char *name, const char *detail)
 {
-	struct names *names = &builder->timeline->names;
-	return names_add_label(names,
-			       (struct label){ .name = names_add_text(names, name),
-					       .detail = names_are_crowded(names)
-								 ? 0
-								 : names_add_text(names, detail) });
+	struct dict *dict = &builder->timeline->dict;
+	return dict_add_label(
+		dict, (struct label){
+			      .name = dict_add_text(dict, name),
+			      .detail = dict_is_crowded(dict) ? 0 : dict_add_text(dict, detail) });
 }
 
 static struct item slice_of(const struct builder *builder, int64_t begin_ns, int64_t end_ns,
@@ -63,12 +62,12 @@ static struct item slice_of(const struct builder *builder, int64_t begin_ns, int
 
 static COLD uint32_t add_span_label(struct builder *builder, const struct span *span, size_t slot)
 {
-	struct names *names = &builder->timeline->names;
+	struct dict *dict = &builder->timeline->dict;
 	while (builder->kind_labels.count <= slot)
 		vector_push(&builder->kind_labels, 0);
-	return builder->kind_labels.items[slot] = names_add_label(
-		       names, (struct label){ .name = names_add_text(names, span->kind->name),
-					      .doubt = doubt_of_outcome[span->outcome] });
+	return builder->kind_labels.items[slot] = dict_add_label(
+		       dict, (struct label){ .name = dict_add_text(dict, span->kind->name),
+					     .doubt = doubt_of_outcome[span->outcome] });
 }
 
 static uint32_t span_label(struct builder *builder, const struct span *span)
@@ -81,17 +80,17 @@ static uint32_t span_label(struct builder *builder, const struct span *span)
 static uint32_t label_with_file(struct builder *builder, struct actor *actor, uint32_t label,
 				const char *file)
 {
-	struct names *names = &builder->timeline->names;
-	if (names_are_crowded(names))
+	struct dict *dict = &builder->timeline->dict;
+	if (dict_is_crowded(dict))
 		return label;
-	if (strcmp(names_text(names, actor->file), file) != 0)
-		actor->file = names_add_text(names, file);
+	if (strcmp(dict_text(dict, actor->file), file) != 0)
+		actor->file = dict_add_text(dict, file);
 	uint64_t key = (uint64_t)label << 32 | actor->file;
 	uintptr_t number = (uintptr_t)id_map_get(&builder->file_labels, key);
 	if (!number) {
-		struct label with_file = *names_label(names, label);
+		struct label with_file = *dict_label(dict, label);
 		with_file.detail = actor->file;
-		number = names_add_label(names, with_file);
+		number = dict_add_label(dict, with_file);
 		id_map_put(&builder->file_labels, key, (void *)number);
 	}
 	return number;
@@ -114,7 +113,7 @@ static void on_call(void *context, const struct span *call)
 static struct lane *process_lane(struct builder *builder, const struct thread *thread,
 				 enum lane_kind kind, uint32_t label)
 {
-	uint32_t name = names_label(&builder->timeline->names, label)->name;
+	uint32_t name = dict_label(&builder->timeline->dict, label)->name;
 	return builder_shared_lane(
 		builder, hash_add(hash_add(0, name), process_order(thread)),
 		(struct lane_description){ .kind = kind,
@@ -148,18 +147,18 @@ static void on_span(void *context, const struct span *span)
 
 static uint32_t cpu_label(struct builder *builder, struct actor *actor, const struct thread *thread)
 {
-	struct names *names = &builder->timeline->names;
-	const struct label *last = names_label(names, actor->cpu_label);
+	struct dict *dict = &builder->timeline->dict;
+	const struct label *last = dict_label(dict, actor->cpu_label);
 	enum doubt doubt = thread_is_bystander(thread) ? DOUBT_NOT_FOLLOWED : DOUBT_NONE;
 	if (!actor->cpu_label || actor == &builder->overflow || last->doubt != doubt ||
-	    strcmp(names_text(names, last->name), thread->name) != 0) {
+	    strcmp(dict_text(dict, last->name), thread->name) != 0) {
 		char id[16];
 		snprintf(id, sizeof(id), "%d", task_id_shown(thread->id));
-		actor->cpu_label = names_add_label(
-			names, (struct label){ .name = names_add_text(names, thread->name),
-					       .detail = names_add_text(names, id),
-					       .doubt = doubt,
-					       .thread = actor->number });
+		actor->cpu_label = dict_add_label(
+			dict, (struct label){ .name = dict_add_text(dict, thread->name),
+					      .detail = dict_add_text(dict, id),
+					      .doubt = doubt,
+					      .thread = actor->number });
 	}
 	return actor->cpu_label;
 }
@@ -240,13 +239,13 @@ static void draw_counter(struct builder *builder, struct class_plan *plan)
 /* Its caller was copied when that was defined, unless it is the model's stand-in for lost ones. */
 static uint32_t copy_stack(struct timeline *timeline, const struct stack *stack)
 {
-	struct names *names = &timeline->names;
+	struct dict *dict = &timeline->dict;
 	uintptr_t number = stack ? (uintptr_t)id_map_get(&timeline->stacks, stack->id) : 0;
-	if (number || !stack || names->is_full)
+	if (number || !stack || dict->is_full)
 		return number;
-	const struct named_stack copy = { .frame = names_add_frame(names, stack->frame),
-					  .caller = copy_stack(timeline, stack->caller) };
-	number = names_add(names, &copy, sizeof(copy));
+	const struct stored_stack copy = { .frame = dict_add_frame(dict, stack->frame),
+					   .caller = copy_stack(timeline, stack->caller) };
+	number = dict_add(dict, &copy, sizeof(copy));
 	if (stack->id)
 		id_map_put(&timeline->stacks, stack->id, (void *)number);
 	return number;
@@ -320,12 +319,11 @@ static void draw_loss(struct builder *builder, const struct ctf_notice *notice)
 		item.begin_ns = item.end_ns = builder->now_ns;
 	builder->last_end_ns = MAX(builder->last_end_ns, item.end_ns);
 	if (!builder->loss)
-		builder->loss =
-			lane_new(timeline,
-				 (struct lane_description){
-					 .kind = LANE_LOSS,
-					 .display = DISPLAY_LOSS,
-					 .name = names_add_text(&timeline->names, "Lost events") });
+		builder->loss = lane_new(
+			timeline, (struct lane_description){
+					  .kind = LANE_LOSS,
+					  .display = DISPLAY_LOSS,
+					  .name = dict_add_text(&timeline->dict, "Lost events") });
 	scribe_queue(&builder->scribe, CHORE_SLICE, builder->loss, 0, item);
 }
 
@@ -458,9 +456,9 @@ static void reach(struct builder *builder, int64_t until_ns)
 	totals->read_to_ns = until_ns;
 	totals->end_ns = MAX(totals->end_ns, until_ns);
 	timeline->round++;
-	if (timeline->names.is_full)
+	if (timeline->dict.is_full)
 		timeline_warn(timeline, "names and stacks fill %d MiB, so later ones are left out",
-			      NAMES_LIMIT_MIB);
+			      DICT_LIMIT_MIB);
 }
 
 void builder_publish(struct builder *builder, int64_t until_ns)

@@ -30,7 +30,7 @@ static void put_lane(struct text *out, const struct lane *lane)
 
 static void put_contents(struct text *out, const struct timeline *timeline)
 {
-	cache_put_names(out, &timeline->names);
+	cache_put_dict(out, &timeline->dict);
 	cache_put_number(out, timeline->warnings.count);
 	vector_foreach(warning, &timeline->warnings)
 		cache_put_bytes(out, *warning, strlen(*warning));
@@ -63,7 +63,7 @@ static void get_lane(const char **at, struct timeline *timeline)
 
 static void get_contents(const char **at, struct timeline *timeline)
 {
-	cache_get_names(at, &timeline->names);
+	cache_get_dict(at, &timeline->dict);
 	for (uint64_t left = CACHE_GET(at, uint64_t), size; left; left--, *at += size) {
 		size = CACHE_GET(at, uint64_t);
 		timeline_warn(timeline, "%.*s", (int)size, *at);

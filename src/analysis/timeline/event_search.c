@@ -115,7 +115,7 @@ static void copy_threads(struct finder *finder)
 	finder->arena = arena_new();
 	vector_foreach(thread, &timeline->threads) {
 		struct event_owner *owner = ARENA_NEW(finder->arena, struct event_owner);
-		const char *name = names_text(&timeline->names, thread->name);
+		const char *name = dict_text(&timeline->dict, thread->name);
 		*owner = (struct event_owner){
 			NO_ID, thread->pid, thread->tid, { .text = name, .length = strlen(name) }
 		};
@@ -144,7 +144,7 @@ static const struct event_owner *owner_of_cpu(struct finder *finder, int32_t num
 	HOLD_TIMELINE(finder->timeline);
 	if (!row_item_at(finder->timeline, cpu->lane->rows.items, at_ns, &turn))
 		return NULL;
-	uint32_t thread = names_label(&finder->timeline->names, turn.label)->thread;
+	uint32_t thread = dict_label(&finder->timeline->dict, turn.label)->thread;
 	cpu->turn = turn;
 	cpu->owner =
 		thread && thread <= finder->owners.count ? finder->owners.items[thread - 1] : NULL;

@@ -88,12 +88,12 @@ static uint32_t add_to_child(struct flame *flame, uint32_t parent, uint32_t name
  * Take a row's items up to the end of `around`. One with no span around it goes under the root. As
  * in `report spans`, one that lacks a sure end has no time, so those inside it take its place.
  */
-static void add_nested(struct flame *flame, const struct names *names, struct row_reader *reader,
+static void add_nested(struct flame *flame, const struct dict *dict, struct row_reader *reader,
 		       size_t rows_left, struct enclosure around, int64_t until_ns)
 {
 	for (; reader->has_item && reader->item.begin_ns < until_ns; reader_step(reader, flame)) {
 		struct item item = reader->item;
-		const struct label *label = names_label(names, item.label);
+		const struct label *label = dict_label(dict, item.label);
 		struct enclosure own = around;
 		if (label->doubt == DOUBT_NONE) {
 			bool is_inside =
@@ -107,15 +107,15 @@ static void add_nested(struct flame *flame, const struct names *names, struct ro
 		}
 		flame->has_untimed |= label->doubt != DOUBT_NONE;
 		if (rows_left > 1)
-			add_nested(flame, names, reader + 1, rows_left - 1, own, item.end_ns);
+			add_nested(flame, dict, reader + 1, rows_left - 1, own, item.end_ns);
 	}
 }
 
 static void add_stack(struct flame *flame, const struct timeline *timeline, uint32_t number,
 		      uint64_t amount)
 {
-	const struct names *names = &timeline->names;
-	const struct label *label = names_label(names, number);
+	const struct dict *dict = &timeline->dict;
+	const struct label *label = dict_label(dict, number);
 	AUTO_VECTOR frame_number_vector frames = { 0 };
 	timeline_stack_frames(timeline, label->stack_id, &frames);
 	flame->nodes.items[0].total += amount;
@@ -123,7 +123,7 @@ static void add_stack(struct flame *flame, const struct timeline *timeline, uint
 		add_to_child(flame, 0, label->name, 0, amount);
 	for (uint32_t i = frames.count, node = 0, parent = UINT32_MAX; i-- > 0 && node != parent;) {
 		parent = node;
-		node = add_to_child(flame, parent, names_frame(names, frames.items[i])->function,
+		node = add_to_child(flame, parent, dict_frame(dict, frames.items[i])->function,
 				    frames.items[i], amount);
 	}
 }
@@ -167,7 +167,7 @@ void flame_add_lane(struct flame *flame, struct timeline *timeline, const struct
 		if (lane->is.has_stacks)
 			count_stacks(flame, &readers[i], lane);
 		else
-			add_nested(flame, &timeline->names, &readers[i], count - i,
+			add_nested(flame, &timeline->dict, &readers[i], count - i,
 				   (struct enclosure){ 0, 0, INT64_MAX }, INT64_MAX);
 	}
 }

@@ -32,13 +32,13 @@ static void set_scales(struct timeline *timeline, struct lane *lane,
 		       const struct dtracelet_graph *graph)
 {
 	lane_row(lane, 0)->scale =
-		(struct scale){ .name = names_add_text(&timeline->names, graph->height),
+		(struct scale){ .name = dict_add_text(&timeline->dict, graph->height),
 				.top = graph->scale.top };
 	for (size_t i = 0; i < graph->plot_count; i++) {
 		const struct dtracelet_plot *plot = &graph->plots[i];
 		lane_row(lane, i)->scale = (struct scale){
-			.name = names_add_text(&timeline->names, plot->title ?: plot->field),
-			.color = names_add_text(&timeline->names, plot->color),
+			.name = dict_add_text(&timeline->dict, plot->title ?: plot->field),
+			.color = dict_add_text(&timeline->dict, plot->color),
 			.top = plot->scale.is_set ? plot->scale.top : graph->scale.top,
 		};
 	}
@@ -57,8 +57,8 @@ static void name_by_key(struct builder *builder, const struct ctf_field *key,
 		      task_id_is(thread->process->id, (int32_t)value->i)))
 		description->thread = builder_actor(builder, thread)->number;
 	if (!description->thread || !task_id_is(thread->id, (int32_t)value->i))
-		description->name = names_add_text(&builder->timeline->names,
-						   text_of_value(builder->event, key).text);
+		description->name = dict_add_text(&builder->timeline->dict,
+						  text_of_value(builder->event, key).text);
 }
 
 static struct lane *lane_of(struct builder *builder, const struct drawing *drawing)
@@ -84,25 +84,25 @@ static struct lane *lane_of(struct builder *builder, const struct drawing *drawi
 
 static struct label label_of_color(struct builder *builder, const struct drawing *drawing)
 {
-	struct names *names = &builder->timeline->names;
+	struct dict *dict = &builder->timeline->dict;
 	if (drawing->lane.has_stacks)
-		return (struct label){ .name = names_add_text(names, FRAME_UNKNOWN),
+		return (struct label){ .name = dict_add_text(dict, FRAME_UNKNOWN),
 				       .stack_id =
 					       ctf_event_value(builder->event, drawing->color)->u };
-	return (struct label){ .name = names_add_text(
-				       names, text_of_value(builder->event, drawing->color).text) };
+	return (struct label){ .name = dict_add_text(
+				       dict, text_of_value(builder->event, drawing->color).text) };
 }
 
 static uint32_t color_label(struct builder *builder, const struct drawing *drawing)
 {
-	struct names *names = &builder->timeline->names;
+	struct dict *dict = &builder->timeline->dict;
 	if (!drawing->color)
 		return drawing->label;
 	uint64_t key = hash_of_value(builder->event, drawing->color, (uintptr_t)drawing->color);
 	uintptr_t number = (uintptr_t)id_map_get(&builder->color_labels, key);
-	if (likely(number) || (!drawing->lane.has_stacks && names_are_crowded(names)))
+	if (likely(number) || (!drawing->lane.has_stacks && dict_is_crowded(dict)))
 		return number ?: drawing->label;
-	number = names_add_label(names, label_of_color(builder, drawing));
+	number = dict_add_label(dict, label_of_color(builder, drawing));
 	id_map_put(&builder->color_labels, key, (void *)number);
 	return number;
 }
@@ -213,7 +213,7 @@ static bool bind_bars(const struct ctf_event_class *class, const struct dtracele
 bool instrument_plan(struct builder *builder, const struct ctf_event_class *class,
 		     struct class_plan *plan)
 {
-	struct names *names = &builder->timeline->names;
+	struct dict *dict = &builder->timeline->dict;
 	struct definition definition = definitions_find(&builder->definitions, class);
 	const struct dtracelet *instrument = definition.instrument;
 	vector_foreach(problem, &builder->definitions.problems)
@@ -223,17 +223,16 @@ bool instrument_plan(struct builder *builder, const struct ctf_event_class *clas
 
 	AUTO_VECTOR VECTOR(struct drawing) drawings = { 0 };
 	struct lane_description lane = { .kind = LANE_INSTRUMENT,
-					 .instrument = names_add_text(names, instrument->id),
-					 .title = names_add_text(names, instrument->name),
+					 .instrument = dict_add_text(dict, instrument->id),
+					 .title = dict_add_text(dict, instrument->name),
 					 .order = (int64_t)definition.position << 32 };
-	uint32_t label = names_add_label(
-		names, (struct label){ .name = names_add_text(names, definition.packet->title) });
+	uint32_t label = dict_add_label(
+		dict, (struct label){ .name = dict_add_text(dict, definition.packet->title) });
 	for (size_t i = 0; i < instrument->view_count; i++) {
 		const struct dtracelet_view *view = &instrument->views[i];
 		for (size_t j = 0; j < view->graph_count; j++, lane.order++) {
 			struct drawing drawing = { &view->graphs[j], lane, .label = label };
-			drawing.lane.name =
-				names_add_text(names, drawing.graph->title) ?: lane.title;
+			drawing.lane.name = dict_add_text(dict, drawing.graph->title) ?: lane.title;
 			bind_field(class, view->timestamp, false, &drawing.begin);
 			if (bind_field(class, drawing.graph->key, true, &drawing.key) &&
 			    (view->is_continuous ? bind_plots(builder, class, &drawing)

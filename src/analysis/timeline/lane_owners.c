@@ -13,15 +13,15 @@ int64_t process_order(const struct thread *thread)
 /* Two machines can have the same name, and so do two boots of one. */
 uint32_t builder_meet_host(struct builder *builder, const struct thread *thread)
 {
-	struct names *names = &builder->timeline->names;
+	struct dict *dict = &builder->timeline->dict;
 	uintptr_t text = (uintptr_t)id_map_get(&builder->hosts, (uintptr_t)thread->host);
 	if (!text) {
 		const char *name = thread_host_name(thread) ?: "unknown host";
-		text = names_add_text(names, name);
+		text = dict_add_text(dict, name);
 		uintptr_t count = (uintptr_t)id_map_get(&builder->host_counts, text) + 1;
 		id_map_put(&builder->host_counts, text, (void *)count);
 		AUTO_FREE char *numbered = xasprintf("%s (%zu)", name, (size_t)count);
-		text = count > 1 ? names_add_text(names, numbered) : text;
+		text = count > 1 ? dict_add_text(dict, numbered) : text;
 		id_map_put(&builder->hosts, (uintptr_t)thread->host, (void *)text);
 	}
 	builder->last_host = thread->host;
@@ -37,7 +37,7 @@ static void actor_refresh(struct timeline *timeline, struct actor *actor,
 		.pid = task_id_shown(thread->process->id),
 		.kernel_tid = thread->id.kernel,
 		.process = process_order(thread),
-		.name = names_add_text(&timeline->names, thread->brand ?: thread->name),
+		.name = dict_add_text(&timeline->dict, thread->brand ?: thread->name),
 		.is_bystander = thread_is_bystander(thread),
 	};
 	timeline->totals.lanes_version += memcmp(known, &now, sizeof(now)) != 0;

@@ -31,12 +31,12 @@ bool lane_is_shown(const struct timeline *timeline, const struct lane *lane)
 const char *lane_name(struct arena *arena, const struct timeline *timeline, const struct lane *lane)
 {
 	const struct timeline_thread *thread = lane_thread(timeline, lane);
-	const char *own = names_text(&timeline->names, lane->is.name);
+	const char *own = dict_text(&timeline->dict, lane->is.name);
 	if (lane->is.kind == LANE_CPU)
 		return arena_printf(arena, "CPU %" PRId64, lane->is.order);
 	if (!thread || (*own && lane->is.kind != LANE_INSTRUMENT))
 		return own;
-	const char *name = names_text(&timeline->names, thread->name);
+	const char *name = dict_text(&timeline->dict, thread->name);
 	if (*own) // it is the id of the thread's process
 		return arena_printf(arena, "%s %s", *name ? name : "Process", own);
 	if (thread->tid == NO_ID)
@@ -87,7 +87,7 @@ static void name_process(const struct timeline *timeline, struct lane_group *gro
 			chosen = thread;
 	}
 	group->pid = chosen->pid;
-	group->name = chosen->name ? names_text(&timeline->names, chosen->name) : "Process";
+	group->name = chosen->name ? dict_text(&timeline->dict, chosen->name) : "Process";
 }
 
 static void name_group(const struct timeline *timeline, struct lane_group *group, bool is_first)
@@ -98,8 +98,8 @@ static void name_group(const struct timeline *timeline, struct lane_group *group
 		group->name = "Lost events";
 		break;
 	case GROUP_INSTRUMENT:
-		group->name = names_text(&timeline->names, first->title);
-		group->instrument = names_text(&timeline->names, first->instrument);
+		group->name = dict_text(&timeline->dict, first->title);
+		group->instrument = dict_text(&timeline->dict, first->instrument);
 		break;
 	case GROUP_CPUS:
 		group->name = "CPUs";
@@ -148,7 +148,7 @@ static void name_hosts(const struct timeline *timeline, const lane_group_vector 
 	}
 	vector_foreach(group, groups)
 		group->host =
-			has_several ? names_text(&timeline->names, group->lanes[0]->is.host) : NULL;
+			has_several ? dict_text(&timeline->dict, group->lanes[0]->is.host) : NULL;
 }
 
 void timeline_lay_out(struct arena *arena, const struct timeline *timeline,

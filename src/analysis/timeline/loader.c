@@ -273,7 +273,7 @@ void timeline_close(struct timeline *timeline)
 	vector_fini(&timeline->lanes);
 	vector_fini(&timeline->warnings);
 	vector_fini(&timeline->threads);
-	names_fini(&timeline->names);
+	dict_fini(&timeline->dict);
 	id_map_fini(&timeline->stacks);
 	store_fini(&timeline->store);
 	auto_error_free(&timeline->failure);

@@ -19,7 +19,7 @@ void timeline_stack_frames(const struct timeline *timeline, uint64_t id,
 {
 	frames->count = 0;
 	for (uint32_t number = (uintptr_t)id_map_get(&timeline->stacks, id); number;) {
-		const struct named_stack *stack = names_stack(&timeline->names, number);
+		const struct stored_stack *stack = dict_stack(&timeline->dict, number);
 		vector_push(frames, stack->frame);
 		number = stack->caller;
 	}
@@ -27,10 +27,10 @@ void timeline_stack_frames(const struct timeline *timeline, uint64_t id,
 
 bool timeline_names_source(const struct timeline *timeline, const char *file)
 {
-	const struct names *names = &timeline->names;
+	const struct dict *dict = &timeline->dict;
 	id_map_foreach(slot, &timeline->stacks) {
-		uint32_t frame = names_stack(names, (uintptr_t)slot->value)->frame;
-		if (strcmp(names_text(names, names_frame(names, frame)->file), file) == 0)
+		uint32_t frame = dict_stack(dict, (uintptr_t)slot->value)->frame;
+		if (strcmp(dict_text(dict, dict_frame(dict, frame)->file), file) == 0)
 			return true;
 	}
 	return false;

@@ -135,7 +135,7 @@ struct timeline {
 
 	VECTOR(struct lane *) lanes;		/* id 1 is the first */
 	VECTOR(struct timeline_thread) threads; /* likewise */
-	struct names names;
+	struct dict dict;
 	struct id_map stacks; /* their numbers, by id */
 	struct store store;
 	uint64_t round; /* counts the times that what is open has been noted */

@@ -37,10 +37,10 @@ struct error *find_span_kind(const struct facts *facts, const char *name,
 			facts->totals.events ? "has no" : "is empty, so it has no");
 	AUTO_VECTOR string_vector names = { 0 };
 	vector_foreach(each, &facts->span_kinds)
-		vector_push(&names, names_text(&facts->names, each->name));
+		vector_push(&names, dict_text(&facts->dict, each->name));
 	const char *found;
 	TRY(name_resolve(name, "span", &names, &found));
-	for (*kind = facts->span_kinds.items; names_text(&facts->names, (*kind)->name) != found;)
+	for (*kind = facts->span_kinds.items; dict_text(&facts->dict, (*kind)->name) != found;)
 		++*kind;
 	return NULL;
 }
@@ -113,7 +113,7 @@ struct error *why_choose_span(struct why *why, const struct why_question *questi
 	__attribute__((cleanup(choice_fini))) struct choice choice = { .why = why,
 								       .question = question };
 	TRY(find_span_kind(why->facts, question->name, &why->kind));
-	const char *name = names_text(&why->facts->names, why->kind->name);
+	const char *name = dict_text(&why->facts->dict, why->kind->name);
 	enum fact_series series = span_series(why->kind->name);
 	if (question->id)
 		read_id(&choice, question->id);

@@ -134,15 +134,15 @@ static void sort_each(const struct id_map *map)
 /* Of svc:request, whose own events have `span_id`: also `id` and `request_id`. */
 static void choose_id_fields(struct scene *scene)
 {
-	struct names *names = &scene->facts->names;
+	struct dict *dict = &scene->facts->dict;
 	for (size_t i = 0; i < ARRAY_SIZE(scene->id_fields); i++)
 		scene->id_fields[i] = scene->kind->field;
 	if (scene->kind->is_from_rule)
 		return;
-	const char *name = names_text(names, scene->kind->name), *colon = strchr(name, ':');
+	const char *name = dict_text(dict, scene->kind->name), *colon = strchr(name, ':');
 	AUTO_FREE char *own = xasprintf("%s_id", colon ? colon + 1 : name);
-	scene->id_fields[1] = names_add_text(names, "id");
-	scene->id_fields[2] = names_add_text(names, own);
+	scene->id_fields[1] = dict_add_text(dict, "id");
+	scene->id_fields[2] = dict_add_text(dict, own);
 }
 
 struct error *scene_load(struct scene *scene)

@@ -10,12 +10,12 @@ const struct stack *stack_numbered(struct why *why, uint32_t number)
 	struct stack *stack = id_map_get(&why->stacks, number);
 	if (stack || !number)
 		return stack;
-	const struct names *names = &why->facts->names;
-	const struct named_stack *named = names_stack(names, number);
-	const struct named_frame *place = names_frame(names, named->frame);
-	const struct frame frame = { .function = names_text(names, place->function),
-				     .file = names_text(names, place->file),
-				     .binary = names_text(names, place->binary),
+	const struct dict *dict = &why->facts->dict;
+	const struct stored_stack *named = dict_stack(dict, number);
+	const struct stored_frame *place = dict_frame(dict, named->frame);
+	const struct frame frame = { .function = dict_text(dict, place->function),
+				     .file = dict_text(dict, place->file),
+				     .binary = dict_text(dict, place->binary),
 				     .line = place->line,
 				     .is_inlined = place->is_inlined };
 	const struct stack *caller =

@@ -6,7 +6,7 @@
 
 bool is_call_like(const struct scene *scene, const struct fact *call, const char *pattern)
 {
-	const char *name = call ? names_text(&scene->facts->names, call->name) : "";
+	const char *name = call ? dict_text(&scene->facts->dict, call->name) : "";
 	return pattern_matches(pattern, name, strlen(name));
 }
 
@@ -17,7 +17,7 @@ bool is_futex(const struct scene *scene, const struct fact *call)
 
 bool is_call_on_file(const struct scene *scene, const struct fact *call)
 {
-	return call && is_file_path(names_text(&scene->facts->names, call->file));
+	return call && is_file_path(dict_text(&scene->facts->dict, call->file));
 }
 
 static const struct fact *call_of_sleep(const struct scene *scene, const struct fact *sleep)

@@ -54,16 +54,15 @@ static void count_samples(struct why *why, struct why_part *part, struct stretch
 	const fact_vector *samples = scene_facts(&why->scene, part->is.thread, FACT_SAMPLE);
 	for (const struct fact *sample = fact_after(samples, time.begin_ns);
 	     sample && sample->end_ns <= time.end_ns; sample = fact_next(samples, sample)) {
-		const struct names *names = &why->facts->names;
+		const struct dict *dict = &why->facts->dict;
 		uint32_t stack = stack_of(why, sample);
 		struct why_part *function = part_for(
-			why,
-			(struct part_key){
-				.parent = part,
-				.kind = PART_FUNCTION,
-				.thread = part->is.thread,
-				.function = names_frame(names, names_stack(names, stack)->frame)
-						    ->function });
+			why, (struct part_key){
+				     .parent = part,
+				     .kind = PART_FUNCTION,
+				     .thread = part->is.thread,
+				     .function = dict_frame(dict, dict_stack(dict, stack)->frame)
+							 ->function });
 		function->stack = function->stack ?: stack_numbered(why, stack);
 		function->samples++;
 		function->time_ns += MIN(sample->key, NS_PER_SEC);

@@ -87,7 +87,7 @@ static struct error *run(struct command_line *line)
 	progress_bar_stop(&job.reading.bar);
 	TRY(err);
 	vector_foreach(warning, &facts->warnings)
-		notice("warning: %s", names_text(&facts->names, *warning));
+		notice("warning: %s", dict_text(&facts->dict, *warning));
 
 	AUTO_WHY struct why why = { 0 };
 	TRY(why_ask(&why, facts, &job.question));

@@ -67,7 +67,7 @@ static void list_notes(const struct why *why, string_vector *notes)
 					 "Events were lost, so causes may be missing (%s).", loss));
 	vector_foreach(gap, &why->facts->coverage_gaps)
 		vector_push(notes, arena_printf(why->arena, "Note: %s.",
-						names_text(&why->facts->names, *gap)));
+						dict_text(&why->facts->dict, *gap)));
 }
 
 static void put_name(struct sink *sink, const struct why *why, const char *before, uint32_t name)
@@ -75,7 +75,7 @@ static void put_name(struct sink *sink, const struct why *why, const char *befor
 	if (!name)
 		return;
 	sink_put(sink, before);
-	put_plain_string(sink, names_text(&why->facts->names, name));
+	put_plain_string(sink, dict_text(&why->facts->dict, name));
 }
 
 static void put_thread(struct sink *sink, const struct why *why, const char *before,
@@ -101,7 +101,7 @@ static void put_span(struct sink *sink, const struct why *why, const char *befor
 /* "log_lock", or failing that its address. To be freed. */
 static char *lock_name(const struct why *why, const struct why_part *part)
 {
-	return part->is.lock_name ? xstrdup(names_text(&why->facts->names, part->is.lock_name))
+	return part->is.lock_name ? xstrdup(dict_text(&why->facts->dict, part->is.lock_name))
 				  : xasprintf("0x%" PRIx64, part->is.lock_address);
 }
 
@@ -271,7 +271,7 @@ static const char *const kind_names[] = {
 static void put_name_member(struct json_writer *json, const struct why *why, const char *key,
 			    uint32_t name)
 {
-	json_put_string_or_null(json, key, names_text(&why->facts->names, name));
+	json_put_string_or_null(json, key, dict_text(&why->facts->dict, name));
 }
 
 static void put_thread_members(struct json_writer *json, const struct why *why, uint32_t serial)
@@ -347,7 +347,7 @@ static void put_caveats(struct json_writer *json, const struct why *why)
 void json_put_why(struct json_writer *json, const char *key, const struct why *why)
 {
 	json_begin_object(json, key);
-	json_put_string_or_null(json, "name", names_text(&why->facts->names, why->span.name));
+	json_put_string_or_null(json, "name", dict_text(&why->facts->dict, why->span.name));
 	json_put_string_or_null(json, "id", span_id_text(&why->span).text);
 	json_put_int(json, "begin_ns", why->span.begin_ns);
 	json_put_uint(json, "duration_ns", why->whole.time_ns);

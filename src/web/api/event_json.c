@@ -165,30 +165,30 @@ void json_put_event_list(struct json_writer *json, const char *key, struct event
 void json_put_label(struct json_writer *json, const char *key, const struct timeline *timeline,
 		    uint32_t number)
 {
-	const struct names *names = &timeline->names;
-	const struct label *label = names_label(names, number);
+	const struct dict *dict = &timeline->dict;
+	const struct label *label = dict_label(dict, number);
 	AUTO_VECTOR frame_number_vector frames = { 0 };
 	timeline_stack_frames(timeline, label->stack_id, &frames);
-	uint32_t name = frames.count ? names_frame(names, frames.items[0])->function : label->name;
+	uint32_t name = frames.count ? dict_frame(dict, frames.items[0])->function : label->name;
 	json_begin_object(json, key);
-	json_put_string(json, "name", names_text(names, name));
-	json_put_string_if_any(json, "detail", names_text(names, label->detail));
+	json_put_string(json, "name", dict_text(dict, name));
+	json_put_string_if_any(json, "detail", dict_text(dict, label->detail));
 	json_put_string_if_any(json, "doubt", doubts[label->doubt % DOUBT_COUNT]);
 	if (frames.count) {
 		json_begin_array(json, "frames");
 		for (size_t i = frames.count; i-- > 0;)
 			json_put_string(
 				json, NULL,
-				names_text(names, names_frame(names, frames.items[i])->function));
+				dict_text(dict, dict_frame(dict, frames.items[i])->function));
 		json_end_array(json);
 	}
 	json_end_object(json);
 }
 
-void json_put_file_and_line(struct json_writer *json, const struct names *names,
-			    const struct named_frame *frame)
+void json_put_file_and_line(struct json_writer *json, const struct dict *dict,
+			    const struct stored_frame *frame)
 {
-	json_put_string_if_any(json, "file", names_text(names, frame->file));
+	json_put_string_if_any(json, "file", dict_text(dict, frame->file));
 	if (frame->line)
 		json_put_int(json, "line", frame->line);
 }
@@ -196,19 +196,19 @@ void json_put_file_and_line(struct json_writer *json, const struct names *names,
 void json_put_timeline_stack(struct json_writer *json, const char *key,
 			     const struct timeline *timeline, uint64_t id)
 {
-	const struct names *names = &timeline->names;
+	const struct dict *dict = &timeline->dict;
 	AUTO_VECTOR frame_number_vector frames = { 0 };
 	timeline_stack_frames(timeline, id, &frames);
 	const char *function = "";
 	json_begin_object(json, key);
 	json_begin_array(json, "frames");
 	vector_foreach(number, &frames) {
-		const struct named_frame *frame = names_frame(names, *number);
-		function = names_text(names, frame->function);
+		const struct stored_frame *frame = dict_frame(dict, *number);
+		function = dict_text(dict, frame->function);
 		json_begin_object(json, NULL);
 		json_put_string(json, "function", function);
-		json_put_string_if_any(json, "binary", names_text(names, frame->binary));
-		json_put_file_and_line(json, names, frame);
+		json_put_string_if_any(json, "binary", dict_text(dict, frame->binary));
+		json_put_file_and_line(json, dict, frame);
 		if (frame->is_inlined)
 			json_put_bool(json, "inlined", true);
 		json_end_object(json);

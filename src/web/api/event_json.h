@@ -48,5 +48,5 @@ void json_put_label(struct json_writer *json, const char *key, const struct time
 		    uint32_t number);
 void json_put_timeline_stack(struct json_writer *json, const char *key,
 			     const struct timeline *timeline, uint64_t id);
-void json_put_file_and_line(struct json_writer *json, const struct names *names,
-			    const struct named_frame *frame);
+void json_put_file_and_line(struct json_writer *json, const struct dict *dict,
+			    const struct stored_frame *frame);

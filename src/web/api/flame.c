@@ -51,18 +51,17 @@ static struct error *read_lanes(struct request *request, struct flame *flame, la
 	return NULL;
 }
 
-static void put_nodes(struct json_writer *json, const struct names *names,
-		      const struct flame *flame)
+static void put_nodes(struct json_writer *json, const struct dict *dict, const struct flame *flame)
 {
 	json_begin_array(json, "nodes");
 	vector_foreach(node, &flame->nodes) {
 		bool is_root = node == flame->nodes.items;
 		json_begin_object(json, NULL);
 		json_put_int(json, "parent", is_root ? -1 : (int64_t)node->parent);
-		json_put_string(json, "name", is_root ? "all" : names_text(names, node->name));
+		json_put_string(json, "name", is_root ? "all" : dict_text(dict, node->name));
 		json_put_number(json, "total", (double)node->total);
 		json_put_number(json, "self", (double)node->self);
-		json_put_file_and_line(json, names, names_frame(names, node->frame));
+		json_put_file_and_line(json, dict, dict_frame(dict, node->frame));
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -87,7 +86,7 @@ struct error *get_flame(struct request *request)
 	bool is_timed =
 		flame.has_mixed_periods || (lanes.count && lane_flame_is_timed(lanes.items[0]));
 	json_put_string(request->json, "unit", is_timed ? "ns" : "samples");
-	put_nodes(request->json, &timeline->names, &flame);
+	put_nodes(request->json, &timeline->dict, &flame);
 	json_put_bool(request->json, "pruned", flame.is_pruned);
 	json_put_bool(request->json, "untimed", flame.has_untimed);
 	return timeline_check_store(timeline);

@@ -38,14 +38,14 @@ struct match {
 
 static void describe_hit(const struct timeline *timeline, struct hit *hit)
 {
-	const struct names *names = &timeline->names;
+	const struct dict *dict = &timeline->dict;
 	const struct timeline_thread *thread = lane_thread(timeline, hit->lane);
-	const struct label *label = names_label(names, hit->item.label);
+	const struct label *label = dict_label(dict, hit->item.label);
 	hit->is = hit->lane->is;
 	hit->thread = thread ? *thread : (struct timeline_thread){ 0 };
-	hit->label = names_text(names, label->name);
-	hit->key = names_text(names, hit->is.name);
-	hit->instrument = names_text(names, hit->is.instrument);
+	hit->label = dict_text(dict, label->name);
+	hit->key = dict_text(dict, hit->is.name);
+	hit->instrument = dict_text(dict, hit->is.instrument);
 	hit->stack_id = label->stack_id;
 }
 
@@ -191,7 +191,7 @@ static void add_own_events(struct timeline *timeline, struct match *match)
 	bool has_end = hit->is.display <= DISPLAY_SLICES && hit->is.kind != LANE_INSTRUMENT;
 	if (has_end) {
 		HOLD_TIMELINE(timeline);
-		has_end = names_label(&timeline->names, hit->item.label)->doubt != DOUBT_UNFINISHED;
+		has_end = dict_label(&timeline->dict, hit->item.label)->doubt != DOUBT_UNFINISHED;
 	}
 	if (hit->is.kind != LANE_LOSS)
 		add_event_at(match, hit->item.begin_ns + hit->item.lag_ns);

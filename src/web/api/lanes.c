@@ -21,12 +21,12 @@ static const char *const displays[] = {
 	[DISPLAY_PLOT] = "plot",
 };
 
-static void put_scale(struct json_writer *json, const struct names *names,
-		      const struct scale *scale, const char *lane_name)
+static void put_scale(struct json_writer *json, const struct dict *dict, const struct scale *scale,
+		      const char *lane_name)
 {
 	json_begin_object(json, NULL);
-	json_put_string(json, "name", scale->name ? names_text(names, scale->name) : lane_name);
-	json_put_string_if_any(json, "color", names_text(names, scale->color));
+	json_put_string(json, "name", scale->name ? dict_text(dict, scale->name) : lane_name);
+	json_put_string_if_any(json, "color", dict_text(dict, scale->color));
 	json_put_number(json, "low", scale->low);
 	json_put_number(json, "high", scale->high);
 	if (scale->top > 0)
@@ -57,7 +57,7 @@ static void put_lane(struct request *request, const struct lane *lane)
 	if (lane->is.display >= DISPLAY_BARS) {
 		json_begin_array(json, "scales");
 		vector_foreach(row, &lane->rows)
-			put_scale(json, &timeline->names, &row->scale, name);
+			put_scale(json, &timeline->dict, &row->scale, name);
 		json_end_array(json);
 	}
 	json_end_object(json);
