@@ -24,7 +24,7 @@ static void save(const struct facts *facts, const struct cache_key *key)
 	PUT_VECTOR(&tables, &facts->coverage_gaps);
 	PUT_VECTOR(&tables, &facts->span_kinds);
 	PUT_VECTOR(&tables, &facts->threads);
-	PUT_VECTOR(&tables, &facts->late);
+	PUT_VECTOR(&tables, &facts->deferred);
 	PUT_VECTOR(&tables, &facts->blocks);
 	if (cache_file_seal(&facts->store, key, &tables))
 		cache_file_keep(&facts->store, key);
@@ -42,18 +42,18 @@ static bool load(struct facts *facts, const struct cache_key *key)
 	GET_VECTOR(&at, &facts->coverage_gaps);
 	GET_VECTOR(&at, &facts->span_kinds);
 	GET_VECTOR(&at, &facts->threads);
-	GET_VECTOR(&at, &facts->late);
+	GET_VECTOR(&at, &facts->deferred);
 	GET_VECTOR(&at, &facts->blocks);
 	return true;
 }
 
-struct error *facts_open(const struct facts_source *source, struct facts **out)
+struct error *facts_open(const struct facts_input *input, struct facts **out)
 {
-	AUTO_FREE char *path = realpath(source->path, NULL);
+	AUTO_FREE char *path = realpath(input->path, NULL);
 	if (!path)
-		return error_os(errno, "%s", source->path);
+		return error_os(errno, "%s", input->path);
 	struct cache_key key = { path, SUFFIX, cache_stamp(path) };
-	vector_foreach(rule, source->rules) {
+	vector_foreach(rule, input->rules) {
 		const char *words[] = { rule->name, rule->begin, rule->end, rule->field ?: "" };
 		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 			key.stamp = hash_add_text(key.stamp, words[i]);
@@ -63,7 +63,7 @@ struct error *facts_open(const struct facts_source *source, struct facts **out)
 	facts->store.fd = -1;
 	if (!load(facts, &key)) {
 		TRY(cache_file_begin(&facts->store));
-		TRY(facts_gather(facts, source));
+		TRY(facts_build(facts, input));
 		TRY(facts_check(facts));
 		if (facts->totals.events >= CACHE_WORTHWHILE_EVENTS)
 			save(facts, &key);
@@ -78,7 +78,7 @@ void facts_close(struct facts *facts)
 	vector_fini(&facts->coverage_gaps);
 	vector_fini(&facts->span_kinds);
 	vector_fini(&facts->threads);
-	vector_fini(&facts->late);
+	vector_fini(&facts->deferred);
 	vector_fini(&facts->blocks);
 	dict_fini(&facts->dict);
 	store_fini(&facts->store);

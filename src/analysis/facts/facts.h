@@ -21,7 +21,7 @@ enum fact_kind {
 	FACT_LOCK_WAIT, /* detail: enum lock_kind; key: address; name: late; stack; other: holder */
 	FACT_LOCK_HOLD, /* key: address; stack; other: a waiter, if in another process */
 	FACT_SAMPLE,	/* stack; key: its period */
-	FACT_BLOCK,	/* stack: where it left the CPU to sleep */
+	FACT_SLEEP,	/* stack: where it left the CPU to sleep */
 	FACT_IO,	/* from the read-write instrument; name, file, stack */
 	FACT_MENTION,	/* name: the field; key; detail: whether that is local to a process */
 	FACT_SPAN, /* name; detail: enum span_outcome; key; text; other: enum id_style; ender */
@@ -42,8 +42,8 @@ struct fact {
 	uint32_t thread, other;
 	uint32_t name; /* a text */
 	union {
-		uint32_t file;	/* a text */
-		uint32_t ender; /* the thread that ended a span, if a rule made it */
+		uint32_t file;	     /* a text */
+		uint32_t end_thread; /* the thread that ended a span, if a rule made it */
 	};
 	uint32_t stack; /* late */
 	uint8_t kind, detail;
@@ -93,12 +93,12 @@ struct facts {
 	/* Its own. */
 	VECTOR(struct fact_thread) threads; /* by serial */
 	/* A stack or a lock's name may be defined after its use, so facts refer to them here. */
-	VECTOR(uint32_t) late;
+	VECTOR(uint32_t) deferred;
 	VECTOR(struct fact_block) blocks;
 	struct store store;
 };
 
-struct facts_source {
+struct facts_input {
 	const char *path;
 	const span_rule_vector *rules;
 	void (*progress)(void *context, double done); /* may be NULL */
@@ -106,7 +106,7 @@ struct facts_source {
 };
 
 /** From the cache, or else by reading the whole trace. */
-struct error *facts_open(const struct facts_source *source, struct facts **out);
+struct error *facts_open(const struct facts_input *input, struct facts **out);
 void facts_close(struct facts *facts);
 DEFINE_AUTO(facts_close, struct facts *)
 
@@ -124,9 +124,9 @@ struct error *facts_check(const struct facts *facts);
 const struct fact_thread *facts_thread(const struct facts *facts, uint32_t serial);
 
 /** The number in `names` of a stack or of a lock's name. */
-static inline uint32_t facts_late(const struct facts *facts, uint32_t late)
+static inline uint32_t facts_resolve(const struct facts *facts, uint32_t deferred)
 {
-	return late < facts->late.count ? facts->late.items[late] : 0;
+	return deferred < facts->deferred.count ? facts->deferred.items[deferred] : 0;
 }
 
 static inline bool facts_have(const struct facts *facts, enum fact_kind kind)
@@ -145,7 +145,7 @@ static inline enum fact_series span_series(uint32_t name)
 }
 
 /* For facts_open(). */
-struct error *facts_gather(struct facts *facts, const struct facts_source *source);
+struct error *facts_build(struct facts *facts, const struct facts_input *input);
 
 #define FACT_BLOCK_BYTES (32 << 10)
 

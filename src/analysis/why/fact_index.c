@@ -73,7 +73,7 @@ static bool crosses_to(const struct scene *scene, const struct fact *span,
 	uint64_t process = process_of(scene, mention->thread);
 	if (!scene->kind->is_from_rule || mention->detail)
 		return false;
-	return (span->ender && process_of(scene, span->ender) == process) ||
+	return (span->end_thread && process_of(scene, span->end_thread) == process) ||
 	       !id_map_get(&scene->numbering_processes, process);
 }
 

@@ -95,7 +95,7 @@ static uint32_t gaps_behind(const struct why *why, const struct why_part *part)
 	bool may_be_lock = (!is->call && !facts_have(facts, FACT_CALL)) ||
 			   is_futex(&why->scene, &(struct fact){ .name = is->call });
 	return (!is->call && !facts_have(facts, FACT_CALL)) << GAP_CALLS |
-	       (!is->stack && !facts_have(facts, FACT_BLOCK)) << GAP_BLOCK_STACKS |
+	       (!is->stack && !facts_have(facts, FACT_SLEEP)) << GAP_BLOCK_STACKS |
 	       (may_be_lock && !facts->totals.has_watched_locks) << GAP_LOCKS;
 }
 

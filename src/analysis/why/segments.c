@@ -75,7 +75,7 @@ static int64_t time_of_hand_off(const struct scene *scene, const struct fact *gi
 		return woken_ns;
 
 	const fact_vector *sleeps = scene_facts(scene, given->thread, FACT_STATE)
-					    ?: scene_facts(scene, given->thread, FACT_BLOCK)
+					    ?: scene_facts(scene, given->thread, FACT_SLEEP)
 					    ?: scene_facts(scene, given->thread, FACT_LOCK_WAIT);
 	int64_t output_ns = time_of_last_output(scene, given->thread, given->end_ns, latest_ns);
 	for (const struct fact *sleep = fact_after(sleeps, given->end_ns);

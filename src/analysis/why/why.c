@@ -20,7 +20,7 @@ static void walk_thread(const struct walk *walk, struct stretch time);
 
 static uint32_t stack_of(const struct why *why, const struct fact *fact)
 {
-	return fact ? facts_late(why->facts, fact->stack) : 0;
+	return fact ? facts_resolve(why->facts, fact->stack) : 0;
 }
 
 static const struct fact *other_request(const struct why *why, uint32_t thread,
@@ -96,7 +96,7 @@ static struct part_key key_of_wait(const struct why *why, const struct fact *wai
 {
 	key.lock_address = wait->key;
 	key.lock_kind = MIN(wait->detail, LOCK_KIND_COUNT - 1);
-	key.lock_name = facts_late(why->facts, wait->name);
+	key.lock_name = facts_resolve(why->facts, wait->name);
 	key.stack = stack_of(why, wait);
 	return key;
 }
@@ -128,7 +128,7 @@ static bool explain_lock(const struct walk *walk, struct moment *now, struct par
 static void explain_sleep(const struct walk *walk, const struct moment *now, struct part_key key)
 {
 	struct why *why = walk->why;
-	key.stack = stack_of(why, now->state ? instrument_fact(why, FACT_BLOCK, now->state)
+	key.stack = stack_of(why, now->state ? instrument_fact(why, FACT_SLEEP, now->state)
 					     : now->block);
 	key = now->wait ? key_of_wait(why, now->wait, key) : key_of_call(why, now->call, key);
 	struct why_part *part = part_charge(why, key, now->time);
@@ -203,7 +203,7 @@ static void walk_thread(const struct walk *walk, struct stretch time)
 	const fact_vector *states = scene_facts(scene, walk->thread, FACT_STATE);
 	const fact_vector *calls = scene_calls(scene, walk->thread);
 	const fact_vector *waits = scene_facts(scene, walk->thread, FACT_LOCK_WAIT);
-	const fact_vector *blocks = scene_facts(scene, walk->thread, FACT_BLOCK);
+	const fact_vector *blocks = scene_facts(scene, walk->thread, FACT_SLEEP);
 	for (int64_t at_ns = time.begin_ns; at_ns < time.end_ns;) {
 		struct moment now = { .time = { at_ns, time.end_ns } };
 		now.state = fact_at(states, at_ns, &now.time.end_ns);

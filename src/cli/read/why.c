@@ -79,11 +79,11 @@ static struct error *run(struct command_line *line)
 {
 	AUTO_FINI(why_job) job = { .question.percentile = 100 };
 	TRY(parse(line, &job));
-	const struct facts_source source = { line->operands[0], &job.reading.rules, show_progress,
-					     &job.reading.bar };
+	const struct facts_input input = { line->operands[0], &job.reading.rules, show_progress,
+					   &job.reading.bar };
 	AUTO(facts_close) struct facts *facts = NULL;
 	progress_bar_start(&job.reading.bar);
-	struct error *err = facts_open(&source, &facts);
+	struct error *err = facts_open(&input, &facts);
 	progress_bar_stop(&job.reading.bar);
 	TRY(err);
 	vector_foreach(warning, &facts->warnings)

@@ -12,8 +12,8 @@ static struct error *open_facts(struct request *request, struct facts **facts)
 		TRY(span_rule_parse(request->arena, *spec, &rule));
 		vector_push(&rules, rule);
 	}
-	return facts_open(
-		&(struct facts_source){ .path = request->timeline->path, .rules = &rules }, facts);
+	return facts_open(&(struct facts_input){ .path = request->timeline->path, .rules = &rules },
+			  facts);
 }
 
 static int64_t clock_time(struct timeline *timeline, int64_t offset_ns)
