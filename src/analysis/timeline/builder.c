@@ -104,9 +104,9 @@ static void on_call(void *context, const struct span *call)
 		label = label_with_file(builder, builder_actor(builder, call->thread), label,
 					call->file);
 	builder->timeline->totals.reports |= 1 << REPORT_SYSCALLS;
-	scribe_queue(&builder->scribe, CHORE_ITEM,
-		     builder_thread_lane(builder, call->thread, LANE_CALLS), 0,
-		     slice_of(builder, call->begin_ns, call->end_ns, label));
+	track_writer_queue(&builder->writer, WRITE_ITEM,
+			   builder_thread_lane(builder, call->thread, LANE_CALLS), 0,
+			   slice_of(builder, call->begin_ns, call->end_ns, label));
 }
 
 /* One that belongs to the thread's whole process. */
@@ -135,14 +135,15 @@ static void on_span(void *context, const struct span *span)
 								    : LANE_SPANS;
 	builder->timeline->totals.reports |= 1 << REPORT_SPANS;
 	if (kind == LANE_ASYNC)
-		scribe_queue(&builder->scribe, CHORE_SLICE,
-			     process_lane(builder, span->thread, kind, item.label), 0, item);
+		track_writer_queue(&builder->writer, WRITE_SLICE,
+				   process_lane(builder, span->thread, kind, item.label), 0, item);
 	else if (kind == LANE_EVENTS)
-		scribe_queue(&builder->scribe, CHORE_ITEM,
-			     builder_thread_lane(builder, span->thread, kind), 0, item);
+		track_writer_queue(&builder->writer, WRITE_ITEM,
+				   builder_thread_lane(builder, span->thread, kind), 0, item);
 	else
-		scribe_queue(&builder->scribe, CHORE_SLICE,
-			     builder_thread_lane(builder, span->thread, kind), span->depth, item);
+		track_writer_queue(&builder->writer, WRITE_SLICE,
+				   builder_thread_lane(builder, span->thread, kind), span->depth,
+				   item);
 }
 
 static uint32_t cpu_label(struct builder *builder, struct actor *actor, const struct thread *thread)
@@ -175,9 +176,9 @@ static void on_interval(void *context, const struct interval *interval)
 	struct item item = slice_of(builder, interval->begin_ns, interval->end_ns,
 				    builder->state_labels[interval->state]);
 	builder->timeline->totals.reports |= 1 << REPORT_SCHED;
-	scribe_queue(&builder->scribe, CHORE_ITEM,
-		     builder_thread_lane(builder, thread, LANE_STATES), states[interval->state].row,
-		     item);
+	track_writer_queue(&builder->writer, WRITE_ITEM,
+			   builder_thread_lane(builder, thread, LANE_STATES),
+			   states[interval->state].row, item);
 	if (interval->state != STATE_RUNNING)
 		return;
 	struct actor *actor = builder_actor(builder, thread);
@@ -186,7 +187,7 @@ static void on_interval(void *context, const struct interval *interval)
 	if (thread_is_bystander(thread) && (interval->is_cut || cpu != actor->cpu))
 		return;
 	item.label = cpu_label(builder, actor, thread);
-	scribe_queue(&builder->scribe, CHORE_ITEM, cpu, 0, item);
+	track_writer_queue(&builder->writer, WRITE_ITEM, cpu, 0, item);
 }
 
 static void on_sample(void *context, const struct sample *sample)
@@ -221,19 +222,19 @@ static struct lane *cpu_lane(struct builder *builder)
 
 static void draw_mark(struct builder *builder, struct class_plan *plan)
 {
-	scribe_queue(&builder->scribe, CHORE_ITEM,
-		     builder_thread_lane(builder, model_thread(builder->model), LANE_EVENTS), 0,
-		     (struct item){ .begin_ns = builder->now_ns, .label = plan->label });
+	track_writer_queue(&builder->writer, WRITE_ITEM,
+			   builder_thread_lane(builder, model_thread(builder->model), LANE_EVENTS),
+			   0, (struct item){ .begin_ns = builder->now_ns, .label = plan->label });
 }
 
 static void draw_counter(struct builder *builder, struct class_plan *plan)
 {
 	const struct thread *thread = model_thread(builder->model);
-	scribe_queue(&builder->scribe, CHORE_VALUE,
-		     process_lane(builder, thread, LANE_COUNTER, plan->label), 0,
-		     (struct item){ .begin_ns = builder->now_ns,
-				    .value = number_in_field(builder->event, plan->field),
-				    .label = plan->label });
+	track_writer_queue(&builder->writer, WRITE_VALUE,
+			   process_lane(builder, thread, LANE_COUNTER, plan->label), 0,
+			   (struct item){ .begin_ns = builder->now_ns,
+					  .value = number_in_field(builder->event, plan->field),
+					  .label = plan->label });
 }
 
 /* Its caller was copied when that was defined, unless it is the model's stand-in for lost ones. */
@@ -324,7 +325,7 @@ static void draw_loss(struct builder *builder, const struct ctf_notice *notice)
 					  .kind = LANE_LOSS,
 					  .display = DISPLAY_LOSS,
 					  .name = dict_add_text(&timeline->dict, "Lost events") });
-	scribe_queue(&builder->scribe, CHORE_SLICE, builder->loss, 0, item);
+	track_writer_queue(&builder->writer, WRITE_SLICE, builder->loss, 0, item);
 }
 
 void builder_notice(void *context, const struct ctf_notice *notice)
@@ -372,7 +373,7 @@ struct error *builder_new(struct timeline *timeline, struct builder **out)
 	struct builder *builder = *out = NEW(struct builder);
 	builder->rules = rules;
 	rules.items = NULL;
-	builder->timeline = builder->scribe.timeline = timeline;
+	builder->timeline = builder->writer.timeline = timeline;
 	builder->arena = TAKE(arena);
 	builder->model = model_new(&(struct model_options){ .rules = &builder->rules,
 							    .places_every_event = true,
@@ -388,7 +389,7 @@ struct error *builder_new(struct timeline *timeline, struct builder **out)
 void builder_free(struct builder *builder)
 {
 	model_free(builder->model);
-	scribe_fini(&builder->scribe);
+	track_writer_fini(&builder->writer);
 	definitions_fini(&builder->definitions);
 	vector_fini(&builder->rules);
 	vector_fini(&builder->plans);
@@ -441,11 +442,11 @@ static ALWAYS_INLINE void take(struct builder *builder, const struct ctf_event *
 size_t builder_read(struct builder *builder, struct ctf_reader *reader, size_t limit)
 {
 	size_t count = 0;
-	scribe_begin(&builder->scribe);
+	track_writer_begin(&builder->writer);
 	for (const struct ctf_event *event; count < limit && (event = ctf_reader_next(reader));
 	     count++)
 		take(builder, event);
-	scribe_end(&builder->scribe);
+	track_writer_end(&builder->writer);
 	return count;
 }
 
@@ -464,10 +465,10 @@ static void reach(struct builder *builder, int64_t until_ns)
 void builder_publish(struct builder *builder, int64_t until_ns)
 {
 	struct model_observer observer = observer_of(builder);
-	scribe_flush(&builder->scribe);
+	track_writer_flush(&builder->writer);
 	reach(builder, MAX(until_ns, builder->now_ns + 1));
 	model_tell_open(builder->model, &observer);
-	scribe_flush_as_open(&builder->scribe, builder->timeline->totals.read_to_ns);
+	track_writer_flush_as_open(&builder->writer, builder->timeline->totals.read_to_ns);
 	actors_refresh(builder);
 }
 
@@ -477,7 +478,7 @@ void builder_finish(struct builder *builder)
 	if (!timeline->totals.events && builder->early_losses.count)
 		begin_at(builder, builder->early_losses.items[0].begin_ns);
 	model_finish(builder->model);
-	scribe_flush(&builder->scribe);
+	track_writer_flush(&builder->writer);
 	timeline->totals.end_ns = 0;
 	reach(builder, builder->last_end_ns + 1);
 	timeline->totals.lanes_version++;

@@ -37,7 +37,7 @@ struct builder {
 	int64_t now_ns;
 	int64_t last_end_ns; /* the latest so far of all events, records and losses */
 	double sample_value; /* of the latest sample: see `has_periods` in a lane's description */
-	struct scribe scribe;
+	struct track_writer writer;
 
 	VECTOR(struct class_plan *) plans; /* by class index */
 	VECTOR(struct actor *) actors;	   /* by serial */

@@ -141,7 +141,7 @@ static void draw_plots(struct builder *builder, const struct drawing *drawing, s
 			row->latest = number_in_field(builder->event, drawing->plots[i]);
 		item.value = below + row->latest;
 		if (drawing->plots[i] || lane->is.is_stacked)
-			scribe_queue(&builder->scribe, CHORE_VALUE, lane, i, item);
+			track_writer_queue(&builder->writer, WRITE_VALUE, lane, i, item);
 		below = lane->is.is_stacked ? item.value : 0;
 	}
 }
@@ -160,12 +160,12 @@ static void draw_record(struct builder *builder, struct class_plan *plan)
 			draw_plots(builder, drawing, lane, item);
 		} else if (drawing->height) {
 			item.value = number_in_field(builder->event, drawing->height);
-			scribe_queue(&builder->scribe, CHORE_VALUE, lane, 0, item);
+			track_writer_queue(&builder->writer, WRITE_VALUE, lane, 0, item);
 		} else if (drawing->duration) {
-			scribe_queue(&builder->scribe, CHORE_SLICE, lane, 0, item);
+			track_writer_queue(&builder->writer, WRITE_SLICE, lane, 0, item);
 		} else {
 			item.value = drawing->lane.has_periods ? builder->sample_value : 0;
-			scribe_queue(&builder->scribe, CHORE_ITEM, lane, 0, item);
+			track_writer_queue(&builder->writer, WRITE_ITEM, lane, 0, item);
 		}
 	}
 	builder->sample_value = 0;

@@ -100,8 +100,8 @@ void actor_retire(void *context, const struct thread *thread)
 	actor_refresh(builder->timeline, actor, thread);
 	actor->thread = NULL;
 	for (size_t kind = 0; kind < THREAD_LANE_KINDS; kind++)
-		scribe_queue(&builder->scribe, CHORE_SPILL, actor->lanes[kind], 0,
-			     (struct item){ 0 });
+		track_writer_queue(&builder->writer, WRITE_SPILL, actor->lanes[kind], 0,
+				   (struct item){ 0 });
 }
 
 static uint64_t lane_key(uint32_t host, uint64_t key, enum lane_kind kind)

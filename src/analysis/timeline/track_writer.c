@@ -9,38 +9,38 @@
 /* What the tracks may keep in memory before all of them are moved to the store. */
 #define HELD_BYTES_LIMIT (96 << 20)
 /* Fewer are not worth waking a thread for. */
-#define LEAST_BATCH 1024
+#define MIN_BATCH 1024
 #define LOOK_AHEAD 6L
 
 /* What was found while storing, to be told to the timeline by the thread that may. */
-struct findings {
+struct write_result {
 	bool has_changed_lanes, has_too_many_rows;
 };
 
-struct scribe_desk {
+struct writer_thread {
 	struct store *store;
-	chore_vector batch; /* empty tells the thread to end */
-	struct findings findings;
+	write_op_vector batch; /* empty tells the thread to end */
+	struct write_result result;
 	pthread_t thread;
 	sem_t begun, ended;
 	bool is_busy;
 };
 
 /* With `open`, a row is also taken by what that timeline has open in it. */
-static ALWAYS_INLINE struct row *find_row(const struct chore *chore, const struct timeline *open,
-					  struct findings *findings)
+static ALWAYS_INLINE struct row *find_row(const struct write_op *op, const struct timeline *open,
+					  struct write_result *result)
 {
-	struct lane *lane = chore->lane;
-	size_t index = chore->row;
-	if (chore->kind == CHORE_SLICE) {
+	struct lane *lane = op->lane;
+	size_t index = op->row;
+	if (op->kind == WRITE_SLICE) {
 		while (index < lane->rows.count &&
-		       (lane->rows.items[index].track.end_ns > chore->item.begin_ns ||
+		       (lane->rows.items[index].track.end_ns > op->item.begin_ns ||
 			(open && row_open_item(open, &lane->rows.items[index]))))
 			index++;
-		findings->has_too_many_rows |= index >= TIMELINE_ROW_LIMIT;
+		result->has_too_many_rows |= index >= TIMELINE_ROW_LIMIT;
 		index = MIN(index, TIMELINE_ROW_LIMIT);
 	}
-	findings->has_changed_lanes |= index >= lane->rows.count;
+	result->has_changed_lanes |= index >= lane->rows.count;
 	return lane_row(lane, index);
 }
 
@@ -58,10 +58,10 @@ static bool widen_scale(struct row *row, double value)
  * With a thousand threads, a chore's lane, row and leaf each miss the cache. So each is asked for a
  * few chores before the next step needs it.
  */
-static ALWAYS_INLINE void look_ahead(const struct chore *chore)
+static ALWAYS_INLINE void look_ahead(const struct write_op *op)
 {
-	__builtin_prefetch(chore[3 * LOOK_AHEAD].lane);
-	const struct chore *far = &chore[2 * LOOK_AHEAD], *near = &chore[LOOK_AHEAD];
+	__builtin_prefetch(op[3 * LOOK_AHEAD].lane);
+	const struct write_op *far = &op[2 * LOOK_AHEAD], *near = &op[LOOK_AHEAD];
 	if (far->row < far->lane->rows.count)
 		__builtin_prefetch(&far->lane->rows.items[far->row].track.leaf);
 	if (near->row < near->lane->rows.count) {
@@ -70,54 +70,54 @@ static ALWAYS_INLINE void look_ahead(const struct chore *chore)
 	}
 }
 
-static struct findings do_chores(const chore_vector *chores, struct store *store)
+static struct write_result apply_ops(const write_op_vector *ops, struct store *store)
 {
-	struct findings findings = { 0 };
-	vector_foreach(chore, chores) {
-		if (chores->items + chores->count - chore > 3 * LOOK_AHEAD)
-			look_ahead(chore);
-		if (unlikely(chore->kind == CHORE_SPILL)) {
-			lane_spill(chore->lane, store);
+	struct write_result result = { 0 };
+	vector_foreach(op, ops) {
+		if (ops->items + ops->count - op > 3 * LOOK_AHEAD)
+			look_ahead(op);
+		if (unlikely(op->kind == WRITE_SPILL)) {
+			lane_spill(op->lane, store);
 			continue;
 		}
-		if (unlikely(!isfinite(chore->item.value)))
+		if (unlikely(!isfinite(op->item.value)))
 			continue;
-		struct row *row = find_row(chore, NULL, &findings);
-		if (chore->kind == CHORE_VALUE)
-			findings.has_changed_lanes |= widen_scale(row, chore->item.value);
-		track_append(&row->track, store, &chore->item);
+		struct row *row = find_row(op, NULL, &result);
+		if (op->kind == WRITE_VALUE)
+			result.has_changed_lanes |= widen_scale(row, op->item.value);
+		track_append(&row->track, store, &op->item);
 	}
-	return findings;
+	return result;
 }
 
-static void tell_findings(struct timeline *timeline, struct findings findings)
+static void report_result(struct timeline *timeline, struct write_result result)
 {
-	timeline->totals.lanes_version += findings.has_changed_lanes;
-	if (findings.has_too_many_rows)
+	timeline->totals.lanes_version += result.has_changed_lanes;
+	if (result.has_too_many_rows)
 		timeline_warn(timeline, "over %d spans overlap; the rest share a row, cut to fit",
 			      TIMELINE_ROW_LIMIT);
 	if (timeline->store.held_bytes > HELD_BYTES_LIMIT)
 		timeline_spill(timeline);
 }
 
-void scribe_flush(struct scribe *scribe)
+void track_writer_flush(struct track_writer *writer)
 {
-	tell_findings(scribe->timeline, do_chores(&scribe->queued, &scribe->timeline->store));
-	scribe->queued.count = 0;
+	report_result(writer->timeline, apply_ops(&writer->queued, &writer->timeline->store));
+	writer->queued.count = 0;
 }
 
-void scribe_flush_as_open(struct scribe *scribe, int64_t until_ns)
+void track_writer_flush_as_open(struct track_writer *writer, int64_t until_ns)
 {
-	struct findings findings = { 0 };
-	vector_foreach(chore, &scribe->queued) {
-		struct row *row = find_row(chore, scribe->timeline, &findings);
-		row->open_item = chore->item;
-		row->open_item.begin_ns = MAX(chore->item.begin_ns, row->track.end_ns);
+	struct write_result result = { 0 };
+	vector_foreach(op, &writer->queued) {
+		struct row *row = find_row(op, writer->timeline, &result);
+		row->open_item = op->item;
+		row->open_item.begin_ns = MAX(op->item.begin_ns, row->track.end_ns);
 		row->open_item.end_ns = MAX(until_ns, row->open_item.begin_ns);
-		row->open_in_round = scribe->timeline->round;
+		row->open_in_round = writer->timeline->round;
 	}
-	tell_findings(scribe->timeline, findings);
-	scribe->queued.count = 0;
+	report_result(writer->timeline, result);
+	writer->queued.count = 0;
 }
 
 static void wait_for(sem_t *signal)
@@ -127,58 +127,58 @@ static void wait_for(sem_t *signal)
 
 static void *work(void *context)
 {
-	struct scribe_desk *desk = context;
-	for (wait_for(&desk->begun); desk->batch.count; wait_for(&desk->begun)) {
-		desk->findings = do_chores(&desk->batch, desk->store);
-		desk->batch.count = 0;
-		sem_post(&desk->ended);
+	struct writer_thread *worker = context;
+	for (wait_for(&worker->begun); worker->batch.count; wait_for(&worker->begun)) {
+		worker->result = apply_ops(&worker->batch, worker->store);
+		worker->batch.count = 0;
+		sem_post(&worker->ended);
 	}
 	return NULL;
 }
 
 /* NULL if there is no thread to be had. */
-static struct scribe_desk *desk_new(struct store *store)
+static struct writer_thread *writer_thread_new(struct store *store)
 {
-	AUTO_FREE struct scribe_desk *desk = NEW(struct scribe_desk);
-	desk->store = store;
-	sem_init(&desk->begun, 0, 0);
-	sem_init(&desk->ended, 0, 0);
-	return pthread_create(&desk->thread, NULL, work, desk) == 0 ? TAKE(desk) : NULL;
+	AUTO_FREE struct writer_thread *worker = NEW(struct writer_thread);
+	worker->store = store;
+	sem_init(&worker->begun, 0, 0);
+	sem_init(&worker->ended, 0, 0);
+	return pthread_create(&worker->thread, NULL, work, worker) == 0 ? TAKE(worker) : NULL;
 }
 
-void scribe_begin(struct scribe *scribe)
+void track_writer_begin(struct track_writer *writer)
 {
-	if (scribe->queued.count >= LEAST_BATCH && !scribe->desk)
-		scribe->desk = desk_new(&scribe->timeline->store);
-	struct scribe_desk *desk = scribe->desk;
-	if (scribe->queued.count < LEAST_BATCH || !desk) {
-		scribe_flush(scribe);
+	if (writer->queued.count >= MIN_BATCH && !writer->worker)
+		writer->worker = writer_thread_new(&writer->timeline->store);
+	struct writer_thread *worker = writer->worker;
+	if (writer->queued.count < MIN_BATCH || !worker) {
+		track_writer_flush(writer);
 		return;
 	}
-	chore_vector spare = desk->batch;
-	desk->batch = scribe->queued;
-	scribe->queued = spare;
-	desk->is_busy = true;
-	sem_post(&desk->begun);
+	write_op_vector spare = worker->batch;
+	worker->batch = writer->queued;
+	writer->queued = spare;
+	worker->is_busy = true;
+	sem_post(&worker->begun);
 }
 
-void scribe_end(struct scribe *scribe)
+void track_writer_end(struct track_writer *writer)
 {
-	struct scribe_desk *desk = scribe->desk;
-	if (!desk || !desk->is_busy)
+	struct writer_thread *worker = writer->worker;
+	if (!worker || !worker->is_busy)
 		return;
-	wait_for(&desk->ended);
-	desk->is_busy = false;
-	tell_findings(scribe->timeline, desk->findings);
+	wait_for(&worker->ended);
+	worker->is_busy = false;
+	report_result(writer->timeline, worker->result);
 }
 
-void scribe_fini(struct scribe *scribe)
+void track_writer_fini(struct track_writer *writer)
 {
-	AUTO_FREE struct scribe_desk *desk = scribe->desk;
-	vector_fini(&scribe->queued);
-	if (!desk)
+	AUTO_FREE struct writer_thread *worker = writer->worker;
+	vector_fini(&writer->queued);
+	if (!worker)
 		return;
-	sem_post(&desk->begun);
-	pthread_join(desk->thread, NULL);
-	vector_fini(&desk->batch);
+	sem_post(&worker->begun);
+	pthread_join(worker->thread, NULL);
+	vector_fini(&worker->batch);
 }
