@@ -29,7 +29,7 @@ static const struct {
 static const struct {
 	const char *pattern;
 	enum timeline_report report;
-} report_sources[] = {
+} report_events[] = {
 	{ "clock_profiler:sample", REPORT_CPU },
 	{ "java_ticker:sample", REPORT_CPU },
 	{ "syscall_entry_*read*", REPORT_IO },
@@ -77,19 +77,19 @@ static uint32_t span_label(struct builder *builder, const struct span *span)
 	return label ?: add_span_label(builder, span, slot);
 }
 
-static uint32_t label_with_file(struct builder *builder, struct actor *actor, uint32_t label,
+static uint32_t label_with_file(struct builder *builder, struct lane_owner *owner, uint32_t label,
 				const char *file)
 {
 	struct dict *dict = &builder->timeline->dict;
 	if (dict_is_crowded(dict))
 		return label;
-	if (strcmp(dict_text(dict, actor->file), file) != 0)
-		actor->file = dict_add_text(dict, file);
-	uint64_t key = (uint64_t)label << 32 | actor->file;
+	if (strcmp(dict_text(dict, owner->file), file) != 0)
+		owner->file = dict_add_text(dict, file);
+	uint64_t key = (uint64_t)label << 32 | owner->file;
 	uintptr_t number = (uintptr_t)id_map_get(&builder->file_labels, key);
 	if (!number) {
 		struct label with_file = *dict_label(dict, label);
-		with_file.detail = actor->file;
+		with_file.detail = owner->file;
 		number = dict_add_label(dict, with_file);
 		id_map_put(&builder->file_labels, key, (void *)number);
 	}
@@ -101,7 +101,7 @@ static void on_call(void *context, const struct span *call)
 	struct builder *builder = context;
 	uint32_t label = span_label(builder, call);
 	if (call->file)
-		label = label_with_file(builder, builder_actor(builder, call->thread), label,
+		label = label_with_file(builder, builder_owner(builder, call->thread), label,
 					call->file);
 	builder->timeline->totals.reports |= 1 << REPORT_SYSCALLS;
 	track_writer_queue(&builder->writer, WRITE_ITEM,
@@ -120,7 +120,7 @@ static struct lane *process_lane(struct builder *builder, const struct thread *t
 					   .display = kind == LANE_COUNTER ? DISPLAY_PLOT
 									   : DISPLAY_SLICES,
 					   .host = builder_host(builder, thread),
-					   .thread = builder_actor(builder, thread)->number,
+					   .thread = builder_owner(builder, thread)->number,
 					   .name = name });
 }
 
@@ -146,22 +146,23 @@ static void on_span(void *context, const struct span *span)
 				   item);
 }
 
-static uint32_t cpu_label(struct builder *builder, struct actor *actor, const struct thread *thread)
+static uint32_t cpu_label(struct builder *builder, struct lane_owner *owner,
+			  const struct thread *thread)
 {
 	struct dict *dict = &builder->timeline->dict;
-	const struct label *last = dict_label(dict, actor->cpu_label);
+	const struct label *last = dict_label(dict, owner->cpu_label);
 	enum doubt doubt = thread_is_bystander(thread) ? DOUBT_NOT_FOLLOWED : DOUBT_NONE;
-	if (!actor->cpu_label || actor == &builder->overflow || last->doubt != doubt ||
+	if (!owner->cpu_label || owner == &builder->overflow || last->doubt != doubt ||
 	    strcmp(dict_text(dict, last->name), thread->name) != 0) {
 		char id[16];
 		snprintf(id, sizeof(id), "%d", task_id_shown(thread->id));
-		actor->cpu_label = dict_add_label(
+		owner->cpu_label = dict_add_label(
 			dict, (struct label){ .name = dict_add_text(dict, thread->name),
 					      .detail = dict_add_text(dict, id),
 					      .doubt = doubt,
-					      .thread = actor->number });
+					      .thread = owner->number });
 	}
-	return actor->cpu_label;
+	return owner->cpu_label;
 }
 
 /* NULL unless the event at hand is a context switch that names its CPU. */
@@ -181,12 +182,12 @@ static void on_interval(void *context, const struct interval *interval)
 			   states[interval->state].row, item);
 	if (interval->state != STATE_RUNNING)
 		return;
-	struct actor *actor = builder_actor(builder, thread);
-	struct lane *cpu = interval->is_cut ? actor->cpu : cpu_lane(builder);
+	struct lane_owner *owner = builder_owner(builder, thread);
+	struct lane *cpu = interval->is_cut ? owner->cpu : cpu_lane(builder);
 	// A bystander can leave a CPU, and come to another, with no switch in the trace.
-	if (thread_is_bystander(thread) && (interval->is_cut || cpu != actor->cpu))
+	if (thread_is_bystander(thread) && (interval->is_cut || cpu != owner->cpu))
 		return;
-	item.label = cpu_label(builder, actor, thread);
+	item.label = cpu_label(builder, owner, thread);
 	track_writer_queue(&builder->writer, WRITE_ITEM, cpu, 0, item);
 }
 
@@ -200,18 +201,18 @@ static void on_replaced_sample(void *context, const struct sample *sample)
 	((struct builder *)context)->sample_value = -(double)sample->period_ns;
 }
 
-static void draw_switch(struct builder *builder, struct class_plan *plan)
+static void draw_switch(struct builder *builder, struct class_handler *handler)
 {
-	(void)plan;
-	builder_actor(builder, model_thread(builder->model))->cpu = cpu_lane(builder);
+	(void)handler;
+	builder_owner(builder, model_thread(builder->model))->cpu = cpu_lane(builder);
 }
 
 static struct lane *cpu_lane(struct builder *builder)
 {
-	const struct class_plan *plan = builder->plans.items[builder->event->class->index];
-	if (plan->draw != draw_switch)
+	const struct class_handler *handler = builder->handlers.items[builder->event->class->index];
+	if (handler->draw != draw_switch)
 		return NULL;
-	uint16_t number = ctf_event_value(builder->event, plan->field)->u;
+	uint16_t number = ctf_event_value(builder->event, handler->field)->u;
 	uint32_t host = builder_host(builder, model_thread(builder->model));
 	return builder_shared_lane(builder, number,
 				   (struct lane_description){ .kind = LANE_CPU,
@@ -220,21 +221,22 @@ static struct lane *cpu_lane(struct builder *builder)
 							      .order = number });
 }
 
-static void draw_mark(struct builder *builder, struct class_plan *plan)
+static void draw_mark(struct builder *builder, struct class_handler *handler)
 {
 	track_writer_queue(&builder->writer, WRITE_ITEM,
 			   builder_thread_lane(builder, model_thread(builder->model), LANE_EVENTS),
-			   0, (struct item){ .begin_ns = builder->now_ns, .label = plan->label });
+			   0,
+			   (struct item){ .begin_ns = builder->now_ns, .label = handler->label });
 }
 
-static void draw_counter(struct builder *builder, struct class_plan *plan)
+static void draw_counter(struct builder *builder, struct class_handler *handler)
 {
 	const struct thread *thread = model_thread(builder->model);
 	track_writer_queue(&builder->writer, WRITE_VALUE,
-			   process_lane(builder, thread, LANE_COUNTER, plan->label), 0,
+			   process_lane(builder, thread, LANE_COUNTER, handler->label), 0,
 			   (struct item){ .begin_ns = builder->now_ns,
-					  .value = number_in_field(builder->event, plan->field),
-					  .label = plan->label });
+					  .value = number_in_field(builder->event, handler->field),
+					  .label = handler->label });
 }
 
 /* Its caller was copied when that was defined, unless it is the model's stand-in for lost ones. */
@@ -253,28 +255,28 @@ static uint32_t copy_stack(struct timeline *timeline, const struct stack *stack)
 }
 
 /* The model's stacks go with it, and these are cached. */
-static void keep_stack(struct builder *builder, struct class_plan *plan)
+static void keep_stack(struct builder *builder, struct class_handler *handler)
 {
 	copy_stack(builder->timeline,
-		   model_stack(builder->model, ctf_event_value(builder->event, plan->field)->u));
+		   model_stack(builder->model, ctf_event_value(builder->event, handler->field)->u));
 }
 
 static unsigned reports_fed_by(const char *name)
 {
 	unsigned reports = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(report_sources); i++)
-		if (pattern_matches(report_sources[i].pattern, name, strlen(name)))
-			reports |= 1U << report_sources[i].report;
+	for (size_t i = 0; i < ARRAY_SIZE(report_events); i++)
+		if (pattern_matches(report_events[i].pattern, name, strlen(name)))
+			reports |= 1U << report_events[i].report;
 	return reports;
 }
 
 enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *class)
 {
 	struct builder *builder = context;
-	struct class_plan *plan = ARENA_NEW(builder->arena, struct class_plan);
-	while (builder->plans.count <= class->index)
-		vector_push(&builder->plans, NULL);
-	builder->plans.items[class->index] = plan;
+	struct class_handler *handler = ARENA_NEW(builder->arena, struct class_handler);
+	while (builder->handlers.count <= class->index)
+		vector_push(&builder->handlers, NULL);
+	builder->handlers.items[class->index] = handler;
 	model_meet_class(builder->model, class);
 
 	const char *name = ctf_event_class_name(class);
@@ -282,21 +284,21 @@ enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *cl
 	const struct ctf_field *counter = ctf_payload_field(class, "counter");
 	const struct ctf_field *cpu = ctf_context_field(class, "cpu_id");
 	const struct ctf_field *id = ctf_payload_field(class, "id");
-	plan->label = label_of(builder, name, NULL);
+	handler->label = label_of(builder, name, NULL);
 	builder->timeline->totals.reports |= reports_fed_by(name);
-	if (instrument_plan(builder, class, plan))
+	if (instrument_bind_class(builder, class, handler))
 		return CTF_WANT_FIELDS;
 	if (strcmp(name, "sched_switch") == 0 && cpu && cpu->kind == CTF_INTEGER) {
-		plan->draw = draw_switch;
-		plan->field = cpu;
+		handler->draw = draw_switch;
+		handler->field = cpu;
 	} else if (counter && counter->kind <= CTF_FLOAT && payload->member_count == 1) {
-		plan->draw = draw_counter;
-		plan->field = counter;
+		handler->draw = draw_counter;
+		handler->field = counter;
 	} else if (strcmp(name, STACK_EVENT) == 0 && id && id->kind == CTF_INTEGER) {
-		plan->draw = keep_stack;
-		plan->field = id;
+		handler->draw = keep_stack;
+		handler->field = id;
 	} else if (strcmp(name, FRAME_EVENT) != 0 && !model_accounts_for(builder->model, class)) {
-		plan->draw = draw_mark;
+		handler->draw = draw_mark;
 	}
 	return CTF_WANT_FIELDS;
 }
@@ -357,7 +359,7 @@ static struct model_observer observer_of(struct builder *builder)
 					.interval = on_interval,
 					.sample = on_sample,
 					.replaced_sample = on_replaced_sample,
-					.thread = actor_retire,
+					.thread = owner_retire,
 					.context = builder };
 }
 
@@ -392,9 +394,9 @@ void builder_free(struct builder *builder)
 	track_writer_fini(&builder->writer);
 	definitions_fini(&builder->definitions);
 	vector_fini(&builder->rules);
-	vector_fini(&builder->plans);
-	vector_fini(&builder->actors);
-	vector_fini(&builder->live_actors);
+	vector_fini(&builder->handlers);
+	vector_fini(&builder->owners);
+	vector_fini(&builder->live_owners);
 	vector_fini(&builder->kind_labels);
 	vector_fini(&builder->early_losses);
 	id_map_fini(&builder->file_labels);
@@ -434,9 +436,9 @@ static ALWAYS_INLINE void take(struct builder *builder, const struct ctf_event *
 		widen_cells(activity);
 	activity->counts[builder->now_ns >> activity->shift]++;
 	model_take(builder->model, event);
-	struct class_plan *plan = builder->plans.items[event->class->index];
-	if (plan->draw)
-		plan->draw(builder, plan);
+	struct class_handler *handler = builder->handlers.items[event->class->index];
+	if (handler->draw)
+		handler->draw(builder, handler);
 }
 
 size_t builder_read(struct builder *builder, struct ctf_reader *reader, size_t limit)
@@ -469,7 +471,7 @@ void builder_publish(struct builder *builder, int64_t until_ns)
 	reach(builder, MAX(until_ns, builder->now_ns + 1));
 	model_tell_open(builder->model, &observer);
 	track_writer_flush_as_open(&builder->writer, builder->timeline->totals.read_to_ns);
-	actors_refresh(builder);
+	owners_refresh(builder);
 }
 
 void builder_finish(struct builder *builder)

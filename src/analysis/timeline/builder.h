@@ -8,7 +8,7 @@
 #include "analysis/timeline/track_writer.h"
 
 /** A thread of the model, and its lanes so far. */
-struct actor {
+struct lane_owner {
 	struct lane *lanes[THREAD_LANE_KINDS];
 	const struct thread *thread; /* NULL once it is retired */
 	uint32_t number;	     /* among the timeline's threads */
@@ -20,8 +20,8 @@ struct actor {
 struct builder;
 
 /** What to do with the events of one class, worked out once. */
-struct class_plan {
-	void (*draw)(struct builder *builder, struct class_plan *plan); /* may be NULL */
+struct class_handler {
+	void (*draw)(struct builder *builder, struct class_handler *handler); /* may be NULL */
 	uint32_t label;
 	const struct ctf_field *field;
 	const struct drawing *drawings; /* of an instrument's */
@@ -39,10 +39,10 @@ struct builder {
 	double sample_value; /* of the latest sample: see `has_periods` in a lane's description */
 	struct track_writer writer;
 
-	VECTOR(struct class_plan *) plans; /* by class index */
-	VECTOR(struct actor *) actors;	   /* by serial */
-	VECTOR(struct actor *) live_actors;
-	struct actor overflow;	      /* stands for all past the limit of lanes */
+	VECTOR(struct class_handler *) handlers; /* by class index */
+	VECTOR(struct lane_owner *) owners;	 /* by serial */
+	VECTOR(struct lane_owner *) live_owners;
+	struct lane_owner overflow;   /* stands for all past the limit of lanes */
 	VECTOR(uint32_t) kind_labels; /* by kind index, then doubt */
 	struct id_map file_labels;    /* by a call's label and its file */
 	struct id_map shared_lanes;   /* see builder_shared_lane() */
@@ -82,36 +82,36 @@ struct lane *builder_find_lane(const struct builder *builder, uint32_t host, uin
 struct lane *builder_shared_lane(struct builder *builder, uint64_t key,
 				 struct lane_description description);
 
-uint32_t builder_meet_host(struct builder *builder, const struct thread *thread);
-struct actor *builder_meet_actor(struct builder *builder, const struct thread *thread);
-struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum lane_kind kind);
-void actors_refresh(struct builder *builder);
-void actor_retire(void *context, const struct thread *thread);
+uint32_t builder_add_host(struct builder *builder, const struct thread *thread);
+struct lane_owner *builder_add_owner(struct builder *builder, const struct thread *thread);
+struct lane *owner_add_lane(struct builder *builder, struct lane_owner *owner, enum lane_kind kind);
+void owners_refresh(struct builder *builder);
+void owner_retire(void *context, const struct thread *thread);
 /** Tells the processes of a host apart, in containers too, and sorts them. */
 int64_t process_order(const struct thread *thread);
 
 static inline uint32_t builder_host(struct builder *builder, const struct thread *thread)
 {
 	return likely(thread->host == builder->last_host) ? builder->last_host_text
-							  : builder_meet_host(builder, thread);
+							  : builder_add_host(builder, thread);
 }
 
-static inline struct actor *builder_actor(struct builder *builder, const struct thread *thread)
+static inline struct lane_owner *builder_owner(struct builder *builder, const struct thread *thread)
 {
-	struct actor *actor = thread->serial < builder->actors.count
-				      ? builder->actors.items[thread->serial]
-				      : NULL;
-	return likely(actor) ? actor : builder_meet_actor(builder, thread);
+	struct lane_owner *owner = thread->serial < builder->owners.count
+					   ? builder->owners.items[thread->serial]
+					   : NULL;
+	return likely(owner) ? owner : builder_add_owner(builder, thread);
 }
 
 static inline struct lane *builder_thread_lane(struct builder *builder, const struct thread *thread,
 					       enum lane_kind kind)
 {
-	struct actor *actor = builder_actor(builder, thread);
-	return actor->lanes[kind] ?: actor_add_lane(builder, actor, kind);
+	struct lane_owner *owner = builder_owner(builder, thread);
+	return owner->lanes[kind] ?: owner_add_lane(builder, owner, kind);
 }
 
 /* instrument_lanes.c */
 /** False if no instrument draws the class. */
-bool instrument_plan(struct builder *builder, const struct ctf_event_class *class,
-		     struct class_plan *plan);
+bool instrument_bind_class(struct builder *builder, const struct ctf_event_class *class,
+			   struct class_handler *handler);

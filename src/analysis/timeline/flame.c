@@ -11,7 +11,7 @@ struct row_reader {
 };
 
 /* The node of the span that others lie in, and its time. */
-struct enclosure {
+struct parent_span {
 	uint32_t node;
 	int64_t begin_ns, end_ns;
 };
@@ -89,21 +89,21 @@ static uint32_t add_to_child(struct flame *flame, uint32_t parent, uint32_t name
  * in `report spans`, one that lacks a sure end has no time, so those inside it take its place.
  */
 static void add_nested(struct flame *flame, const struct dict *dict, struct row_reader *reader,
-		       size_t rows_left, struct enclosure around, int64_t until_ns)
+		       size_t rows_left, struct parent_span around, int64_t until_ns)
 {
 	for (; reader->has_item && reader->item.begin_ns < until_ns; reader_step(reader, flame)) {
 		struct item item = reader->item;
 		const struct label *label = dict_label(dict, item.label);
-		struct enclosure own = around;
+		struct parent_span own = around;
 		if (label->doubt == DOUBT_NONE) {
 			bool is_inside =
 				item.begin_ns >= around.begin_ns && item.end_ns <= around.end_ns;
 			uint32_t parent = is_inside ? around.node : 0;
 			uint64_t length_ns = item.end_ns - item.begin_ns;
 			flame->nodes.items[0].total += parent ? 0 : length_ns;
-			own = (struct enclosure){ add_to_child(flame, parent, label->name, 0,
-							       length_ns),
-						  item.begin_ns, item.end_ns };
+			own = (struct parent_span){ add_to_child(flame, parent, label->name, 0,
+								 length_ns),
+						    item.begin_ns, item.end_ns };
 		}
 		flame->has_untimed |= label->doubt != DOUBT_NONE;
 		if (rows_left > 1)
@@ -168,7 +168,7 @@ void flame_add_lane(struct flame *flame, struct timeline *timeline, const struct
 			count_stacks(flame, &readers[i], lane);
 		else
 			add_nested(flame, &timeline->dict, &readers[i], count - i,
-				   (struct enclosure){ 0, 0, INT64_MAX }, INT64_MAX);
+				   (struct parent_span){ 0, 0, INT64_MAX }, INT64_MAX);
 	}
 }
 

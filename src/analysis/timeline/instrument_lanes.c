@@ -55,7 +55,7 @@ static void name_by_key(struct builder *builder, const struct ctf_field *key,
 	description->name = 0;
 	if (is_id && (task_id_is(thread->id, (int32_t)value->i) ||
 		      task_id_is(thread->process->id, (int32_t)value->i)))
-		description->thread = builder_actor(builder, thread)->number;
+		description->thread = builder_owner(builder, thread)->number;
 	if (!description->thread || !task_id_is(thread->id, (int32_t)value->i))
 		description->name = dict_add_text(&builder->timeline->dict,
 						  text_of_value(builder->event, key).text);
@@ -146,10 +146,10 @@ static void draw_plots(struct builder *builder, const struct drawing *drawing, s
 	}
 }
 
-static void draw_record(struct builder *builder, struct class_plan *plan)
+static void draw_record(struct builder *builder, struct class_handler *handler)
 {
-	for (size_t i = 0; i < plan->drawing_count; i++) {
-		const struct drawing *drawing = &plan->drawings[i];
+	for (size_t i = 0; i < handler->drawing_count; i++) {
+		const struct drawing *drawing = &handler->drawings[i];
 		struct lane *lane = lane_of(builder, drawing);
 		if (!lane)
 			continue;
@@ -210,8 +210,8 @@ static bool bind_bars(const struct ctf_event_class *class, const struct dtracele
 	return true;
 }
 
-bool instrument_plan(struct builder *builder, const struct ctf_event_class *class,
-		     struct class_plan *plan)
+bool instrument_bind_class(struct builder *builder, const struct ctf_event_class *class,
+			   struct class_handler *handler)
 {
 	struct dict *dict = &builder->timeline->dict;
 	struct definition definition = definitions_find(&builder->definitions, class);
@@ -248,9 +248,9 @@ bool instrument_plan(struct builder *builder, const struct ctf_event_class *clas
 		drawing->lane.has_periods = drawing->lane.display == DISPLAY_STACKS &&
 					    model_samples(builder->model, class);
 	}
-	plan->drawings =
+	handler->drawings =
 		arena_copy(builder->arena, drawings.items, drawings.count * sizeof(struct drawing));
-	plan->drawing_count = drawings.count;
-	plan->draw = draw_record;
+	handler->drawing_count = drawings.count;
+	handler->draw = draw_record;
 	return true;
 }

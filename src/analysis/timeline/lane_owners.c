@@ -11,7 +11,7 @@ int64_t process_order(const struct thread *thread)
 }
 
 /* Two machines can have the same name, and so do two boots of one. */
-uint32_t builder_meet_host(struct builder *builder, const struct thread *thread)
+uint32_t builder_add_host(struct builder *builder, const struct thread *thread)
 {
 	struct dict *dict = &builder->timeline->dict;
 	uintptr_t text = (uintptr_t)id_map_get(&builder->hosts, (uintptr_t)thread->host);
@@ -28,10 +28,10 @@ uint32_t builder_meet_host(struct builder *builder, const struct thread *thread)
 	return builder->last_host_text = text;
 }
 
-static void actor_refresh(struct timeline *timeline, struct actor *actor,
+static void owner_refresh(struct timeline *timeline, struct lane_owner *owner,
 			  const struct thread *thread)
 {
-	struct timeline_thread *known = &timeline->threads.items[actor->number - 1];
+	struct timeline_thread *known = &timeline->threads.items[owner->number - 1];
 	struct timeline_thread now = {
 		.tid = task_id_shown(thread->id),
 		.pid = task_id_shown(thread->process->id),
@@ -44,63 +44,63 @@ static void actor_refresh(struct timeline *timeline, struct actor *actor,
 	*known = now;
 }
 
-struct actor *builder_meet_actor(struct builder *builder, const struct thread *thread)
+struct lane_owner *builder_add_owner(struct builder *builder, const struct thread *thread)
 {
 	struct timeline *timeline = builder->timeline;
 	if (timeline->lanes.count >= TIMELINE_LANE_LIMIT ||
 	    timeline->threads.count >= TIMELINE_LANE_LIMIT)
 		return &builder->overflow;
-	struct actor *actor = ARENA_NEW(builder->arena, struct actor);
-	while (builder->actors.count <= thread->serial)
-		vector_push(&builder->actors, NULL);
-	builder->actors.items[thread->serial] = actor;
+	struct lane_owner *owner = ARENA_NEW(builder->arena, struct lane_owner);
+	while (builder->owners.count <= thread->serial)
+		vector_push(&builder->owners, NULL);
+	builder->owners.items[thread->serial] = owner;
 	vector_push(&timeline->threads, (struct timeline_thread){ 0 });
-	actor->number = timeline->threads.count;
-	actor->host = builder_host(builder, thread);
-	actor_refresh(timeline, actor, thread);
+	owner->number = timeline->threads.count;
+	owner->host = builder_host(builder, thread);
+	owner_refresh(timeline, owner, thread);
 	if (!thread->is_retired) {
-		actor->thread = thread;
-		vector_push(&builder->live_actors, actor);
+		owner->thread = thread;
+		vector_push(&builder->live_owners, owner);
 	}
-	return actor;
+	return owner;
 }
 
-struct lane *actor_add_lane(struct builder *builder, struct actor *actor, enum lane_kind kind)
+struct lane *owner_add_lane(struct builder *builder, struct lane_owner *owner, enum lane_kind kind)
 {
 	enum display display = kind == LANE_STATES   ? DISPLAY_STATES
 			       : kind == LANE_EVENTS ? DISPLAY_MARKS
 						     : DISPLAY_SLICES;
-	return actor->lanes[kind] = lane_new(builder->timeline,
+	return owner->lanes[kind] = lane_new(builder->timeline,
 					     (struct lane_description){ .kind = kind,
 									.display = display,
-									.host = actor->host,
-									.thread = actor->number });
+									.host = owner->host,
+									.thread = owner->number });
 }
 
-void actors_refresh(struct builder *builder)
+void owners_refresh(struct builder *builder)
 {
 	size_t kept = 0;
-	vector_foreach(actor, &builder->live_actors) {
-		if (!(*actor)->thread)
+	vector_foreach(owner, &builder->live_owners) {
+		if (!(*owner)->thread)
 			continue;
-		actor_refresh(builder->timeline, *actor, (*actor)->thread);
-		builder->live_actors.items[kept++] = *actor;
+		owner_refresh(builder->timeline, *owner, (*owner)->thread);
+		builder->live_owners.items[kept++] = *owner;
 	}
-	builder->live_actors.count = kept;
+	builder->live_owners.count = kept;
 }
 
-void actor_retire(void *context, const struct thread *thread)
+void owner_retire(void *context, const struct thread *thread)
 {
 	struct builder *builder = context;
-	struct actor *actor = thread->serial < builder->actors.count
-				      ? builder->actors.items[thread->serial]
-				      : NULL;
-	if (!actor)
+	struct lane_owner *owner = thread->serial < builder->owners.count
+					   ? builder->owners.items[thread->serial]
+					   : NULL;
+	if (!owner)
 		return;
-	actor_refresh(builder->timeline, actor, thread);
-	actor->thread = NULL;
+	owner_refresh(builder->timeline, owner, thread);
+	owner->thread = NULL;
 	for (size_t kind = 0; kind < THREAD_LANE_KINDS; kind++)
-		track_writer_queue(&builder->writer, WRITE_SPILL, actor->lanes[kind], 0,
+		track_writer_queue(&builder->writer, WRITE_SPILL, owner->lanes[kind], 0,
 				   (struct item){ 0 });
 }
 

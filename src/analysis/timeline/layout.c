@@ -8,11 +8,11 @@
 #define KTHREADD_ID 2
 
 /* Lanes are sorted by these, in this order, with the host after the kind of group. */
-struct placing {
+struct lane_position {
 	enum group_kind group_kind;
 	int64_t group;
 	int64_t section; /* an instrument's graph, a CPU, or a thread */
-	int64_t position;
+	int64_t order;
 	const struct lane *lane;
 };
 
@@ -44,36 +44,37 @@ const char *lane_name(struct arena *arena, const struct timeline *timeline, cons
 	return arena_printf(arena, "%s %d", *name ? name : "Thread", thread->tid);
 }
 
-static struct placing place(const struct timeline *timeline, const struct lane *lane)
+static struct lane_position place(const struct timeline *timeline, const struct lane *lane)
 {
 	const struct lane_description *is = &lane->is;
 	const struct timeline_thread *thread = lane_thread(timeline, lane);
 	if (is->kind == LANE_LOSS)
-		return (struct placing){ GROUP_LOSS, .lane = lane };
+		return (struct lane_position){ GROUP_LOSS, .lane = lane };
 	if (is->kind == LANE_CPU)
-		return (struct placing){ GROUP_CPUS, .section = is->order, .lane = lane };
+		return (struct lane_position){ GROUP_CPUS, .section = is->order, .lane = lane };
 	if (is->kind == LANE_INSTRUMENT)
-		return (struct placing){ GROUP_INSTRUMENT, is->order >> 32, is->order,
-					 thread ? thread->tid : 0, lane };
+		return (struct lane_position){ GROUP_INSTRUMENT, is->order >> 32, is->order,
+					       thread ? thread->tid : 0, lane };
 
 	bool is_shared = is->kind >= THREAD_LANE_KINDS;
 	bool is_idle = thread && thread->kernel_tid == 0;
 	bool has_process = thread && thread->pid != NO_ID && !thread->is_bystander && !is_idle;
-	struct placing placing = { has_process ? GROUP_PROCESS : GROUP_OTHER,
-				   has_process ? thread->process : 0, INT64_MIN, is->kind, lane };
+	struct lane_position position = { has_process ? GROUP_PROCESS : GROUP_OTHER,
+					  has_process ? thread->process : 0, INT64_MIN, is->kind,
+					  lane };
 	if (thread && !is_shared)
-		placing.section = (int64_t)thread->tid * ((int64_t)1 << 32) + is->thread;
-	return placing;
+		position.section = (int64_t)thread->tid * ((int64_t)1 << 32) + is->thread;
+	return position;
 }
 
-static int compare_placings(const void *left, const void *right)
+static int compare_lane_positions(const void *left, const void *right)
 {
-	const struct placing *a = left, *b = right;
+	const struct lane_position *a = left, *b = right;
 	return DESCENDING(b->group_kind, a->group_kind)
 		       ?: DESCENDING(b->lane->is.host, a->lane->is.host)
 		       ?: DESCENDING(b->group, a->group)
 		       ?: DESCENDING(b->section, a->section)
-		       ?: DESCENDING(b->position, a->position) ?: DESCENDING(b->lane->id, a->lane->id);
+		       ?: DESCENDING(b->order, a->order) ?: DESCENDING(b->lane->id, a->lane->id);
 }
 
 /* A process goes by the name of its first thread, or failing that of its oldest lane's. */
@@ -154,24 +155,25 @@ static void name_hosts(const struct timeline *timeline, const lane_group_vector 
 void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 		      lane_group_vector *groups)
 {
-	AUTO_VECTOR VECTOR(struct placing) placings = { 0 };
+	AUTO_VECTOR VECTOR(struct lane_position) positions = { 0 };
 	vector_foreach(lane, &timeline->lanes)
 		if (lane_is_shown(timeline, *lane))
-			vector_push(&placings, place(timeline, *lane));
-	vector_sort(&placings, compare_placings);
+			vector_push(&positions, place(timeline, *lane));
+	vector_sort(&positions, compare_lane_positions);
 
-	const struct lane **lanes = ARENA_ARRAY(arena, const struct lane *, placings.count + 1);
-	vector_foreach(placing, &placings) {
-		if (placing == placings.items || placing[-1].group_kind != placing->group_kind ||
-		    placing[-1].group != placing->group ||
-		    placing[-1].lane->is.host != placing->lane->is.host)
-			vector_push(groups, (struct lane_group){ UINT32_MAX, placing->group_kind,
+	const struct lane **lanes = ARENA_ARRAY(arena, const struct lane *, positions.count + 1);
+	vector_foreach(position, &positions) {
+		if (position == positions.items ||
+		    position[-1].group_kind != position->group_kind ||
+		    position[-1].group != position->group ||
+		    position[-1].lane->is.host != position->lane->is.host)
+			vector_push(groups, (struct lane_group){ UINT32_MAX, position->group_kind,
 								 .lanes = lanes });
 		struct lane_group *group = &groups->items[groups->count - 1];
-		group->id = MIN(group->id, placing->lane->id);
+		group->id = MIN(group->id, position->lane->id);
 		group->lane_count++;
-		group->item_count += lane_item_count(placing->lane);
-		*lanes++ = placing->lane;
+		group->item_count += lane_item_count(position->lane);
+		*lanes++ = position->lane;
 	}
 	vector_foreach(group, groups)
 		name_group(timeline, group,

@@ -9,21 +9,21 @@ struct summary {
 };
 
 /* Cells are counted without merging any: two times part at the highest bit in which they differ. */
-struct partings {
+struct split_counts {
 	uint16_t at_bit[65];
 };
 
-static void partings_add(struct partings *partings, int64_t earlier_ns, int64_t later_ns)
+static void count_split(struct split_counts *splits, int64_t earlier_ns, int64_t later_ns)
 {
 	uint64_t difference = earlier_ns ^ later_ns;
-	partings->at_bit[difference ? 64 - __builtin_clzll(difference) : 0]++;
+	splits->at_bit[difference ? 64 - __builtin_clzll(difference) : 0]++;
 }
 
-static unsigned narrowest_shift(const struct partings *partings, unsigned least)
+static unsigned narrowest_shift(const struct split_counts *splits, unsigned least)
 {
 	unsigned shift = 63;
-	for (unsigned cells = 1; shift > least && cells + partings->at_bit[shift] <= CHILD_CELLS;)
-		cells += partings->at_bit[shift--];
+	for (unsigned cells = 1; shift > least && cells + splits->at_bit[shift] <= CHILD_CELLS;)
+		cells += splits->at_bit[shift--];
 	return shift;
 }
 
@@ -40,15 +40,15 @@ static ALWAYS_INLINE void summary_add(struct summary *summary, const struct trac
 static void summarize_leaf(const struct track *track, struct summary *summary)
 {
 	struct item items[LEAF_ITEMS], item = { 0 };
-	struct partings partings = { 0 };
+	struct split_counts splits = { 0 };
 	const uint8_t *at = track->leaf.bytes;
 	for (size_t i = 0; i < LEAF_ITEMS; i++) {
 		item_decode(track, &at, &item);
 		items[i] = item;
-		partings_add(&partings, items[i - (i > 0)].begin_ns, item.begin_ns);
+		count_split(&splits, items[i - (i > 0)].begin_ns, item.begin_ns);
 	}
 	summary->child = (struct child){ .first_ns = items[0].begin_ns,
-					 .shift = narrowest_shift(&partings, 0) };
+					 .shift = narrowest_shift(&splits, 0) };
 	for (size_t i = 0; i < LEAF_ITEMS; i++) {
 		struct track_cell cell = cell_of_item(track, &items[i]);
 		summary_add(summary, &cell);
@@ -59,7 +59,7 @@ static void summarize_node(const struct level *node, struct summary *summary)
 {
 	const struct track_cell *cells[NODE_CHILDREN * CHILD_CELLS];
 	const struct child *child = (const void *)node->bytes;
-	struct partings partings = { 0 };
+	struct split_counts splits = { 0 };
 	size_t count = 0;
 	unsigned least = 0;
 	int64_t first_ns = child->first_ns, last_ns = 0;
@@ -67,15 +67,15 @@ static void summarize_node(const struct level *node, struct summary *summary)
 		const struct track_cell *cell = (const void *)(child + 1);
 		for (size_t j = 0; j < child->cell_count; j++, count++) {
 			cells[count] = cell++;
-			partings_add(&partings, cells[count - (count > 0)]->begin_ns,
-				     cells[count]->begin_ns);
+			count_split(&splits, cells[count - (count > 0)]->begin_ns,
+				    cells[count]->begin_ns);
 		}
 		least = MAX(least, child->shift);
 		last_ns = child->last_ns;
 		child = (const void *)cell;
 	}
 	summary->child =
-		(struct child){ .first_ns = first_ns, .shift = narrowest_shift(&partings, least) };
+		(struct child){ .first_ns = first_ns, .shift = narrowest_shift(&splits, least) };
 	for (size_t i = 0; i < count; i++)
 		summary_add(summary, cells[i]);
 	summary->child.last_ns = last_ns;
