@@ -25,7 +25,7 @@ struct known_cpu {
 	const struct event_owner *owner;
 };
 
-struct finder {
+struct event_searcher {
 	struct timeline *timeline;
 	struct selection *selection;
 	struct ctf_reader *reader;
@@ -50,11 +50,11 @@ static const struct ctf_field *context_of(const struct ctf_event_class *class, c
 
 static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
 {
-	struct finder *finder = context;
+	struct event_searcher *searcher = context;
 	const char *name = ctf_event_class_name(class);
-	bool is_admitted = !finder->selection || selection_meet_class(finder->selection, class);
-	vector_reserve(&finder->classes, class->index + 1);
-	finder->classes.items[class->index] = (struct known_class){
+	bool is_admitted = !searcher->selection || selection_meet_class(searcher->selection, class);
+	vector_reserve(&searcher->classes, class->index + 1);
+	searcher->classes.items[class->index] = (struct known_class){
 		.is_admitted = is_admitted,
 		.defines_stacks = strcmp(name, FRAME_EVENT) == 0 || strcmp(name, STACK_EVENT) == 0,
 		.cpu = context_of(class, "cpu_id", CTF_INTEGER),
@@ -63,91 +63,93 @@ static enum ctf_want meet_class(void *context, const struct ctf_event_class *cla
 		.pid = context_of(class, "pid", CTF_INTEGER),
 		.tid = context_of(class, "tid", CTF_INTEGER),
 		.procname = context_of(class, "procname", CTF_TEXT),
-		.definition = definitions_find(&finder->definitions, class),
+		.definition = definitions_find(&searcher->definitions, class),
 	};
 	// The others still count among ties, and let a search see that its time is up.
 	return is_admitted ? CTF_WANT_FIELDS : CTF_WANT_TIME;
 }
 
-static void note_times(struct finder *finder)
+static void note_times(struct event_searcher *searcher)
 {
-	const struct timeline_totals *totals = &finder->timeline->totals;
-	HOLD_TIMELINE(finder->timeline);
-	finder->origin_ns = totals->origin_ns;
-	finder->mean_gap_ns = totals->events ? totals->read_to_ns / (int64_t)totals->events + 1 : 0;
+	const struct timeline_totals *totals = &searcher->timeline->totals;
+	HOLD_TIMELINE(searcher->timeline);
+	searcher->origin_ns = totals->origin_ns;
+	searcher->mean_gap_ns =
+		totals->events ? totals->read_to_ns / (int64_t)totals->events + 1 : 0;
 }
 
-struct error *finder_open(struct timeline *timeline, struct selection *selection,
-			  struct finder **out)
+struct error *searcher_open(struct timeline *timeline, struct selection *selection,
+			    struct event_searcher **out)
 {
-	AUTO(finder_close) struct finder *finder = NEW(struct finder);
-	finder->timeline = timeline;
-	finder->selection = selection;
-	note_times(finder);
+	AUTO(searcher_close) struct event_searcher *searcher = NEW(struct event_searcher);
+	searcher->timeline = timeline;
+	searcher->selection = selection;
+	note_times(searcher);
 	// Before the first event there is no time 0, and there may be no folder.
-	if (finder->mean_gap_ns)
+	if (searcher->mean_gap_ns)
 		TRY(trace_open(&(struct ctf_reader_options){ .paths = &timeline->path,
 							     .path_count = 1,
 							     .meet_class = meet_class,
-							     .context = finder },
-			       &finder->reader));
-	*out = TAKE(finder);
+							     .context = searcher },
+			       &searcher->reader));
+	*out = TAKE(searcher);
 	return NULL;
 }
 
-void finder_close(struct finder *finder)
+void searcher_close(struct event_searcher *searcher)
 {
-	auto_ctf_reader_close(&finder->reader);
-	auto_arena_free(&finder->arena);
-	definitions_fini(&finder->definitions);
-	vector_fini(&finder->classes);
-	vector_fini(&finder->owners);
-	id_map_fini(&finder->by_tid);
-	id_map_fini(&finder->by_kernel_tid);
-	id_map_fini(&finder->cpus);
-	free(finder);
+	auto_ctf_reader_close(&searcher->reader);
+	auto_arena_free(&searcher->arena);
+	definitions_fini(&searcher->definitions);
+	vector_fini(&searcher->classes);
+	vector_fini(&searcher->owners);
+	id_map_fini(&searcher->by_tid);
+	id_map_fini(&searcher->by_kernel_tid);
+	id_map_fini(&searcher->cpus);
+	free(searcher);
 }
 
-static void copy_threads(struct finder *finder)
+static void copy_threads(struct event_searcher *searcher)
 {
-	struct timeline *timeline = finder->timeline;
+	struct timeline *timeline = searcher->timeline;
 	HOLD_TIMELINE(timeline);
-	finder->arena = arena_new();
+	searcher->arena = arena_new();
 	vector_foreach(thread, &timeline->threads) {
-		struct event_owner *owner = ARENA_NEW(finder->arena, struct event_owner);
+		struct event_owner *owner = ARENA_NEW(searcher->arena, struct event_owner);
 		const char *name = dict_text(&timeline->dict, thread->name);
 		*owner = (struct event_owner){
 			NO_ID, thread->pid, thread->tid, { .text = name, .length = strlen(name) }
 		};
-		vector_push(&finder->owners, owner);
+		vector_push(&searcher->owners, owner);
 		if (thread->tid > 0)
-			id_map_put(&finder->by_tid, thread->tid, owner);
+			id_map_put(&searcher->by_tid, thread->tid, owner);
 		if (thread->kernel_tid > 0)
-			id_map_put(&finder->by_kernel_tid, thread->kernel_tid, owner);
+			id_map_put(&searcher->by_kernel_tid, thread->kernel_tid, owner);
 	}
 	vector_foreach(lane, &timeline->lanes) {
 		if ((*lane)->is.kind != LANE_CPU)
 			continue;
-		struct known_cpu *cpu = ARENA_NEW(finder->arena, struct known_cpu);
+		struct known_cpu *cpu = ARENA_NEW(searcher->arena, struct known_cpu);
 		cpu->lane = *lane;
-		id_map_put(&finder->cpus, (*lane)->is.order, cpu);
+		id_map_put(&searcher->cpus, (*lane)->is.order, cpu);
 	}
 }
 
 /* NULL if it is not known. */
-static const struct event_owner *owner_of_cpu(struct finder *finder, int32_t number, int64_t at_ns)
+static const struct event_owner *owner_of_cpu(struct event_searcher *searcher, int32_t number,
+					      int64_t at_ns)
 {
-	struct known_cpu *cpu = id_map_get(&finder->cpus, number);
+	struct known_cpu *cpu = id_map_get(&searcher->cpus, number);
 	if (!cpu || (at_ns >= cpu->turn.begin_ns && at_ns < cpu->turn.end_ns))
 		return cpu ? cpu->owner : NULL;
 	struct item turn;
-	HOLD_TIMELINE(finder->timeline);
-	if (!row_item_at(finder->timeline, cpu->lane->rows.items, at_ns, &turn))
+	HOLD_TIMELINE(searcher->timeline);
+	if (!row_item_at(searcher->timeline, cpu->lane->rows.items, at_ns, &turn))
 		return NULL;
-	uint32_t thread = dict_label(&finder->timeline->dict, turn.label)->thread;
+	uint32_t thread = dict_label(&searcher->timeline->dict, turn.label)->thread;
 	cpu->turn = turn;
-	cpu->owner =
-		thread && thread <= finder->owners.count ? finder->owners.items[thread - 1] : NULL;
+	cpu->owner = thread && thread <= searcher->owners.count ? searcher->owners.items[thread - 1]
+								: NULL;
 	return cpu->owner;
 }
 
@@ -157,10 +159,10 @@ static int32_t id_in(const struct ctf_event *event, const struct ctf_field *fiel
 	return id >= least && id <= INT32_MAX ? (int32_t)id : NO_ID;
 }
 
-struct event_owner finder_owner(struct finder *finder, const struct found_event *found)
+struct event_owner searcher_owner(struct event_searcher *searcher, const struct found_event *found)
 {
 	const struct ctf_event *event = found->event;
-	const struct known_class *class = &finder->classes.items[event->class->index];
+	const struct known_class *class = &searcher->classes.items[event->class->index];
 	struct event_owner owner = { id_in(event, class->cpu, 0), id_in(event, class->vpid, 1),
 				     id_in(event, class->vtid, 1), .name.text = "" };
 	if (class->procname)
@@ -168,13 +170,13 @@ struct event_owner finder_owner(struct finder *finder, const struct found_event 
 	if (owner.pid != NO_ID && owner.tid != NO_ID && owner.name.length)
 		return owner;
 
-	if (!finder->arena)
-		copy_threads(finder);
+	if (!searcher->arena)
+		copy_threads(searcher);
 	int32_t kernel_tid = id_in(event, class->tid, 1);
 	const struct event_owner *known =
-		class->tid    ? id_map_get(&finder->by_kernel_tid, kernel_tid)
-		: class->vtid ? id_map_get(&finder->by_tid, owner.tid)
-			      : owner_of_cpu(finder, owner.cpu, found->position.at_ns);
+		class->tid    ? id_map_get(&searcher->by_kernel_tid, kernel_tid)
+		: class->vtid ? id_map_get(&searcher->by_tid, owner.tid)
+			      : owner_of_cpu(searcher, owner.cpu, found->position.at_ns);
 	struct event_owner otherwise = { NO_ID, id_in(event, class->pid, 1), kernel_tid,
 					 owner.name };
 	known = known ?: &otherwise;
@@ -183,29 +185,30 @@ struct event_owner finder_owner(struct finder *finder, const struct found_event 
 				     owner.name.length ? owner.name : known->name };
 }
 
-static int64_t trace_time(const struct finder *finder, int64_t at_ns)
+static int64_t trace_time(const struct event_searcher *searcher, int64_t at_ns)
 {
 	int64_t time_ns;
-	return __builtin_add_overflow(finder->origin_ns, at_ns, &time_ns) ? INT64_MAX : time_ns;
+	return __builtin_add_overflow(searcher->origin_ns, at_ns, &time_ns) ? INT64_MAX : time_ns;
 }
 
-static void seek(struct finder *finder, struct event_position from, struct event_position to)
+static void seek(struct event_searcher *searcher, struct event_position from,
+		 struct event_position to)
 {
-	ctf_reader_seek(finder->reader, trace_time(finder, from.at_ns),
-			trace_time(finder, to.at_ns));
-	finder->found.position = (struct event_position){ .at_ns = -1 };
+	ctf_reader_seek(searcher->reader, trace_time(searcher, from.at_ns),
+			trace_time(searcher, to.at_ns));
+	searcher->found.position = (struct event_position){ .at_ns = -1 };
 }
 
 /* After seek(), with the same range. NULL at its end. */
-static const struct found_event *next_event(struct finder *finder, struct event_position from,
-					    struct event_position to)
+static const struct found_event *next_event(struct event_searcher *searcher,
+					    struct event_position from, struct event_position to)
 {
-	struct found_event *found = &finder->found;
+	struct found_event *found = &searcher->found;
 	do {
-		if (!(found->event = ctf_reader_next(finder->reader)))
+		if (!(found->event = ctf_reader_next(searcher->reader)))
 			return NULL;
 		// Where time steps back, positions still go forward.
-		int64_t at_ns = timeline_offset(finder->origin_ns, found->event->time_ns);
+		int64_t at_ns = timeline_offset(searcher->origin_ns, found->event->time_ns);
 		found->position = at_ns > found->position.at_ns
 					  ? (struct event_position){ at_ns, 0 }
 					  : (struct event_position){ found->position.at_ns,
@@ -214,29 +217,30 @@ static const struct found_event *next_event(struct finder *finder, struct event_
 	return compare_positions(found->position, to) < 0 ? found : NULL;
 }
 
-static bool is_wanted(struct finder *finder, const struct search *search)
+static bool is_wanted(struct event_searcher *searcher, const struct event_search *search)
 {
-	const struct ctf_event *event = finder->found.event;
-	const struct known_class *class = &finder->classes.items[event->class->index];
+	const struct ctf_event *event = searcher->found.event;
+	const struct known_class *class = &searcher->classes.items[event->class->index];
 	if (!class->is_admitted || (class->defines_stacks && !search->wants_stack_definitions) ||
-	    (finder->selection && !selection_matches(finder->selection, event)))
+	    (searcher->selection && !selection_matches(searcher->selection, event)))
 		return false;
-	finder->found.definition = class->definition;
-	return !search->accepts || search->accepts(search->context, &finder->found);
+	searcher->found.definition = class->definition;
+	return !search->accepts || search->accepts(search->context, &searcher->found);
 }
 
-static void search_forward(struct finder *finder, struct search *search, uint64_t deadline_ns)
+static void search_forward(struct event_searcher *searcher, struct event_search *search,
+			   uint64_t deadline_ns)
 {
 	size_t taken = 0, seen = 0;
-	seek(finder, search->from, search->to);
+	seek(searcher, search->from, search->to);
 	for (const struct found_event *found;
-	     (found = next_event(finder, search->from, search->to));) {
+	     (found = next_event(searcher, search->from, search->to));) {
 		if (taken == search->limit ||
 		    (++seen % EVENTS_PER_CLOCK_CHECK == 0 && monotonic_ns() > deadline_ns)) {
 			search->from = found->position;
 			return;
 		}
-		if (is_wanted(finder, search)) {
+		if (is_wanted(searcher, search)) {
 			search->take(search->context, found);
 			taken++;
 		}
@@ -245,16 +249,17 @@ static void search_forward(struct finder *finder, struct search *search, uint64_
 }
 
 /* Move window->from to the earliest of its last `limit` matches. Gives how many events it read. */
-static size_t narrow_to_last(struct finder *finder, struct search *window, size_t *count)
+static size_t narrow_to_last(struct event_searcher *searcher, struct event_search *window,
+			     size_t *count)
 {
 	AUTO_FREE struct event_position *latest = xcalloc(window->limit, sizeof(*latest));
 	size_t matches = 0, seen = 0;
-	seek(finder, window->from, window->to);
+	seek(searcher, window->from, window->to);
 	for (const struct found_event *found;
-	     (found = next_event(finder, window->from, window->to));) {
+	     (found = next_event(searcher, window->from, window->to));) {
 		if (++seen > WINDOW_EVENT_LIMIT && window->to.at_ns - window->from.at_ns > 1)
 			return TOO_CROWDED;
-		if (is_wanted(finder, window))
+		if (is_wanted(searcher, window))
 			latest[matches++ % window->limit] = found->position;
 	}
 	*count = MIN(matches, window->limit);
@@ -264,38 +269,40 @@ static size_t narrow_to_last(struct finder *finder, struct search *window, size_
 }
 
 /* The reader only goes forward, so this takes ever wider windows, each before the last. */
-static void search_backward(struct finder *finder, struct search *search, uint64_t deadline_ns)
+static void search_backward(struct event_searcher *searcher, struct event_search *search,
+			    uint64_t deadline_ns)
 {
 	size_t left = search->limit, count = 0;
-	double width_ns = 2.0 * (double)finder->mean_gap_ns * (double)left;
+	double width_ns = 2.0 * (double)searcher->mean_gap_ns * (double)left;
 	bool has_moved = false;
 	while (left && compare_positions(search->from, search->to) < 0 &&
 	       (!has_moved || monotonic_ns() < deadline_ns)) {
-		struct search window = *search;
+		struct event_search window = *search;
 		window.limit = left;
 		if (width_ns < (double)(search->to.at_ns - search->from.at_ns))
 			window.from =
 				(struct event_position){ search->to.at_ns - (int64_t)width_ns, 0 };
-		size_t seen = narrow_to_last(finder, &window, &count);
+		size_t seen = narrow_to_last(searcher, &window, &count);
 		if (seen == TOO_CROWDED) {
 			width_ns = MAX((double)(window.to.at_ns - window.from.at_ns) / 16, 1);
 			continue;
 		}
 		search->to = window.from;
 		if (count)
-			search_forward(finder, &window, UINT64_MAX);
+			search_forward(searcher, &window, UINT64_MAX);
 		left -= count;
 		width_ns *= seen < WINDOW_EVENT_LIMIT / 4 ? 2 : 1;
 		has_moved = true;
 	}
 }
 
-void finder_search(struct finder *finder, struct search *search)
+void searcher_run(struct event_searcher *searcher, struct event_search *search)
 {
 	uint64_t deadline_ns =
-		search->patience_ns ? monotonic_ns() + search->patience_ns : UINT64_MAX;
-	if (finder->reader && compare_positions(search->from, search->to) < 0)
-		(search->is_backward ? search_backward : search_forward)(finder, search,
+		search->time_limit_ns ? monotonic_ns() + search->time_limit_ns : UINT64_MAX;
+	if (searcher->reader && compare_positions(search->from, search->to) < 0)
+		(search->is_backward ? search_backward : search_forward)(searcher, search,
 									 deadline_ns);
-	search->is_exhausted = !finder->reader || compare_positions(search->from, search->to) >= 0;
+	search->is_exhausted =
+		!searcher->reader || compare_positions(search->from, search->to) >= 0;
 }

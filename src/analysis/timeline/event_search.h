@@ -26,23 +26,23 @@ struct event_owner {
 	struct ctf_value name;
 };
 
-struct finder;
+struct event_searcher;
 
 /** `selection` may be NULL, and must outlive the finder. */
-struct error *finder_open(struct timeline *timeline, struct selection *selection,
-			  struct finder **out);
-void finder_close(struct finder *finder);
-DEFINE_AUTO(finder_close, struct finder *)
+struct error *searcher_open(struct timeline *timeline, struct selection *selection,
+			    struct event_searcher **out);
+void searcher_close(struct event_searcher *searcher);
+DEFINE_AUTO(searcher_close, struct event_searcher *)
 
 /** By its contexts, or else by who had its CPU then. */
-struct event_owner finder_owner(struct finder *finder, const struct found_event *found);
+struct event_owner searcher_owner(struct event_searcher *searcher, const struct found_event *found);
 
 /** Set the first group. */
-struct search {
+struct event_search {
 	struct event_position from, to; /* `to` is not included */
 	bool is_backward, wants_stack_definitions;
 	size_t limit;
-	uint64_t patience_ns;						 /* 0 for no end to it */
+	uint64_t time_limit_ns;						 /* 0 for no end to it */
 	bool (*accepts)(void *context, const struct found_event *found); /* may be NULL */
 	/* In time order; going backward, in runs that are each in time order. */
 	void (*take)(void *context, const struct found_event *found);
@@ -52,7 +52,7 @@ struct search {
 };
 
 /** Narrows the search's range to what is left, so running it again goes on from there. */
-void finder_search(struct finder *finder, struct search *search);
+void searcher_run(struct event_searcher *searcher, struct event_search *search);
 
 static inline int compare_positions(struct event_position a, struct event_position b)
 {

@@ -93,7 +93,7 @@ static void put_id(struct json_writer *json, const char *key, int32_t id)
 static void put_event(struct json_writer *json, struct event_list *list,
 		      const struct found_event *found)
 {
-	struct event_owner owner = finder_owner(list->finder, found);
+	struct event_owner owner = searcher_owner(list->searcher, found);
 	const struct dtracelet_packet *packet = found->definition.packet;
 	uint64_t stack_id = event_stack_id(found);
 	size_t room = TEXT_LIMIT_BYTES;

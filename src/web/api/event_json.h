@@ -27,7 +27,7 @@ struct listed_event {
  * struct event_list list = { .finder = finder };`
  */
 struct event_list {
-	struct finder *finder;
+	struct event_searcher *searcher;
 	struct scratch scratch; /* for field_text() */
 	struct text text;
 	struct sink sink; /* into `text` */

@@ -49,7 +49,7 @@ static bool accepts(void *context, const struct found_event *found)
 {
 	struct query *query = context;
 	if (query->pid != NO_ID || query->tid != NO_ID) {
-		struct event_owner owner = finder_owner(query->list.finder, found);
+		struct event_owner owner = searcher_owner(query->list.searcher, found);
 		if ((query->pid != NO_ID && owner.pid != query->pid) ||
 		    (query->tid != NO_ID && owner.tid != query->tid))
 			return false;
@@ -62,7 +62,7 @@ static void take(void *context, const struct found_event *found)
 	event_list_add(&((struct query *)context)->list, found);
 }
 
-static struct error *read_cursor(struct request *request, struct search *search)
+static struct error *read_cursor(struct request *request, struct event_search *search)
 {
 	if (!request_text(request, "cursor"))
 		return NULL;
@@ -83,14 +83,14 @@ static struct error *read_cursor(struct request *request, struct search *search)
 }
 
 /* Going backward starts from the last event, and not from the end of time. */
-static void cut_to_trace(struct timeline *timeline, struct search *search)
+static void cut_to_trace(struct timeline *timeline, struct event_search *search)
 {
 	HOLD_TIMELINE(timeline);
 	search->to.at_ns = MIN(search->to.at_ns, timeline->totals.end_ns);
 }
 
 static struct error *read_search(struct request *request, struct query *query,
-				 struct search *search)
+				 struct event_search *search)
 {
 	int64_t limit = DEFAULT_LIMIT, is_backward = 0;
 	TRY(request_range(request, &search->from.at_ns, &search->to.at_ns));
@@ -110,21 +110,21 @@ static struct error *read_search(struct request *request, struct query *query,
 struct error *get_events(struct request *request)
 {
 	struct query query = { .pid = NO_ID, .tid = NO_ID };
-	struct search search = { .patience_ns = SEARCH_TIME_LIMIT_NS,
-				 .accepts = accepts,
-				 .take = take,
-				 .context = &query };
+	struct event_search search = { .time_limit_ns = SEARCH_TIME_LIMIT_NS,
+				       .accepts = accepts,
+				       .take = take,
+				       .context = &query };
 	TRY(read_search(request, &query, &search));
 	const char *pattern = request_text(request, "event");
 	search.wants_stack_definitions = pattern;
 	const string_vector patterns = { &pattern, .count = pattern != NULL };
 	AUTO(selection_free) struct selection *selection = NULL;
-	AUTO(finder_close) struct finder *finder = NULL;
+	AUTO(searcher_close) struct event_searcher *searcher = NULL;
 	TRY(selection_new(&patterns, request_text(request, "filter"), &selection));
-	TRY(finder_open(request->timeline, selection, &finder));
+	TRY(searcher_open(request->timeline, selection, &searcher));
 
-	query.list.finder = finder;
-	finder_search(finder, &search);
+	query.list.searcher = searcher;
+	searcher_run(searcher, &search);
 	json_put_event_list(request->json, "events", &query.list, search.is_backward);
 	event_list_fini(&query.list);
 	struct event_position reached = search.is_backward ? search.to : search.from;

@@ -120,7 +120,7 @@ static int match_score(struct match *match, const struct found_event *found)
 		return instrument_score(hit, found);
 	if (hit->is.kind == LANE_STATES)
 		return strstr(name, "sched_") ? mentions_thread(found->event, &hit->thread) : -1;
-	struct event_owner owner = finder_owner(match->list->finder, found);
+	struct event_owner owner = searcher_owner(match->list->searcher, found);
 	if (hit->is.kind == LANE_CPU)
 		return strcmp(name, "sched_switch") == 0 && owner.cpu == hit->is.order ? 0 : -1;
 	return 2 * (owner.pid == hit->thread.pid) + 2 * (strstr(name, hit->label) != NULL) +
@@ -155,20 +155,20 @@ static void list_event(void *context, const struct found_event *found)
 
 static void add_event_at(struct match *match, int64_t at_ns)
 {
-	struct search search = { .from.at_ns = at_ns,
-				 .to.at_ns = at_ns + 1,
-				 .limit = SIZE_MAX,
-				 .accepts = is_not_own,
-				 .take = keep_best,
-				 .context = match };
+	struct event_search search = { .from.at_ns = at_ns,
+				       .to.at_ns = at_ns + 1,
+				       .limit = SIZE_MAX,
+				       .accepts = is_not_own,
+				       .take = keep_best,
+				       .context = match };
 	match->best_score = -1;
-	finder_search(match->list->finder, &search);
+	searcher_run(match->list->searcher, &search);
 	if (match->best_score < 0)
 		return;
 	search.from = match->best;
 	search.to = (struct event_position){ at_ns, match->best.ties + 1 };
 	search.take = list_event;
-	finder_search(match->list->finder, &search);
+	searcher_run(match->list->searcher, &search);
 	match->own[match->own_count++] = match->best;
 }
 
@@ -256,19 +256,19 @@ static void put_meanwhile(struct request *request, const struct hit *hit, int64_
 /* With no item, the events at that very time are those that the user has picked already. */
 static void put_neighbours(struct request *request, struct match *match, int64_t at_ns)
 {
-	struct search before = { .to.at_ns = at_ns,
-				 .is_backward = true,
-				 .limit = NEIGHBOURS,
-				 .accepts = is_not_own,
-				 .take = list_event,
-				 .context = match };
-	struct search after = before;
+	struct event_search before = { .to.at_ns = at_ns,
+				       .is_backward = true,
+				       .limit = NEIGHBOURS,
+				       .accepts = is_not_own,
+				       .take = list_event,
+				       .context = match };
+	struct event_search after = before;
 	after.is_backward = false;
 	after.from.at_ns = at_ns + !match->hit->lane;
 	after.to.at_ns = TRACK_TIME_LIMIT;
-	finder_search(match->list->finder, &before);
+	searcher_run(match->list->searcher, &before);
 	json_put_event_list(request->json, "before", match->list, false);
-	finder_search(match->list->finder, &after);
+	searcher_run(match->list->searcher, &after);
 	json_put_event_list(request->json, "after", match->list, false);
 }
 
@@ -295,9 +295,9 @@ struct error *get_item(struct request *request)
 	if (!hit.lane && at_ns < 0)
 		return NULL;
 
-	AUTO(finder_close) struct finder *finder = NULL;
-	TRY(finder_open(request->timeline, NULL, &finder));
-	AUTO_EVENT_LIST struct event_list list = { .finder = finder };
+	AUTO(searcher_close) struct event_searcher *searcher = NULL;
+	TRY(searcher_open(request->timeline, NULL, &searcher));
+	AUTO_EVENT_LIST struct event_list list = { .searcher = searcher };
 	struct match match = { .hit = &hit, .list = &list };
 	if (hit.lane) {
 		at_ns = hit.item.begin_ns;
