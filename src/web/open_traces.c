@@ -66,13 +66,13 @@ static struct open_trace *find_current(struct open_traces *traces, const char *p
 }
 
 /* Opening walks a folder of any size, so it holds no lock, and another request may win the race. */
-struct error *open_traces_add(struct open_traces *traces, const struct timeline_source *source,
+struct error *open_traces_add(struct open_traces *traces, const struct timeline_input *input,
 			      struct open_trace **out)
 {
-	if ((*out = find_current(traces, source->path)))
+	if ((*out = find_current(traces, input->path)))
 		return NULL;
 	AUTO(timeline_close) struct timeline *timeline = NULL;
-	TRY(timeline_open(source, &timeline));
+	TRY(timeline_open(input, &timeline));
 	HOLD(&traces->lock);
 	if ((*out = find_path(traces, timeline->path)))
 		return NULL;

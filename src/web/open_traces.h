@@ -28,7 +28,7 @@ void open_traces_fini(struct open_traces *traces);
 /* Each trace that these give is held, and must be released. */
 
 /** Open a trace, or find it if it is open already and its files have not changed since. */
-struct error *open_traces_add(struct open_traces *traces, const struct timeline_source *source,
+struct error *open_traces_add(struct open_traces *traces, const struct timeline_input *input,
 			      struct open_trace **out);
 
 /** NULL if there is none. */

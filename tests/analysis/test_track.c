@@ -76,7 +76,7 @@ static void check_cells(struct subject *subject, int64_t from_ns, int64_t to_ns,
 		for (last = first;
 		     last + 1 < end && last[1].begin_ns >> shift == first->begin_ns >> shift;)
 			last++;
-		bool holds = subject->lane.is.display == DISPLAY_PLOT &&
+		bool holds = subject->lane.info.display == DISPLAY_PLOT &&
 			     (last + 1 == end || last[1].begin_ns >= from_ns);
 		if (first->begin_ns < from_ns && last->end_ns <= from_ns && !holds)
 			continue;
@@ -97,8 +97,8 @@ static void check_pick(struct subject *subject, int64_t from_ns, int64_t to_ns)
 		before = item->begin_ns < from_ns ? item : before;
 	}
 	const struct item *wanted = heaviest
-					    ?: subject->lane.is.display == DISPLAY_PLOT ? before
-											: NULL;
+					    ?: subject->lane.info.display == DISPLAY_PLOT ? before
+											  : NULL;
 	struct item picked;
 	bool is_found = row_pick(&subject->timeline, &subject->lane, &subject->row, from_ns, to_ns,
 				 &picked);
@@ -129,7 +129,7 @@ static void test_agrees_with_a_scan_as_it_grows(void **state)
 	for (uint64_t round = 0; round < 12; round++) {
 		enum display display = displays[round % ARRAY_SIZE(displays)];
 		struct subject subject = { .timeline.store.fd = memfd_create("store", 0),
-					   .lane.is.display = display,
+					   .lane.info.display = display,
 					   .row.track = { .has_lengths = display == DISPLAY_SLICES,
 							  .has_values = display >= DISPLAY_BARS,
 							  .has_lags = true },

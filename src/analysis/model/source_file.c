@@ -25,7 +25,7 @@ static bool looks_like_source(const char *path)
 	return !dot && strncmp(path, "/usr/include/", strlen("/usr/include/")) == 0;
 }
 
-char *source_packed_name(const char *file)
+char *source_file_packed_name(const char *file)
 {
 	AUTO_FREE char *parts = xstrdup(file);
 	char *name = xcalloc(1, strlen(file) + 2), *end = name;
@@ -39,7 +39,7 @@ char *source_packed_name(const char *file)
 
 static char *find_packed(const struct ctf_reader *reader, const char *file)
 {
-	AUTO_FREE char *name = source_packed_name(file);
+	AUTO_FREE char *name = source_file_packed_name(file);
 	const struct ctf_trace *trace;
 	char *found = NULL;
 	for (size_t i = 0; !found && (trace = ctf_reader_trace(reader, i)); i++) {
@@ -62,8 +62,8 @@ static char *find_here(const char *file)
 	return found;
 }
 
-struct error *source_read(const struct ctf_reader *reader, const char *file, char **path,
-			  struct text *text)
+struct error *source_file_read(const struct ctf_reader *reader, const char *file, char **path,
+			       struct text *text)
 {
 	*path = find_packed(reader, file) ?: find_here(file);
 	if (!*path)

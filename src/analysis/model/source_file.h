@@ -6,12 +6,12 @@
 #include "ctf/read/reader.h"
 
 /** Its name below PACKED_SOURCES, which no ".." can leave. To be freed. */
-NEVER_NULL char *source_packed_name(const char *file);
+NEVER_NULL char *source_file_packed_name(const char *file);
 
 /**
  * The copy that was packed with one of the reader's traces, or else the file itself. *path, to be
  * freed, has no links in it. Fails with ERROR_OS if there is none, and with ERROR_USAGE if it is
  * not source.
  */
-struct error *source_read(const struct ctf_reader *reader, const char *file, char **path,
-			  struct text *text);
+struct error *source_file_read(const struct ctf_reader *reader, const char *file, char **path,
+			       struct text *text);

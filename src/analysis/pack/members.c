@@ -120,9 +120,9 @@ struct error *members_add_sources(struct packing *packing)
 		AUTO_FREE char *path = NULL;
 		AUTO_TEXT struct text text = { 0 };
 		AUTO(error_free)
-		struct error *err = source_read(packing->reader, entry->key, &path, &text);
+		struct error *err = source_file_read(packing->reader, entry->key, &path, &text);
 		summary->absent_sources += err != NULL;
-		AUTO_FREE char *file = source_packed_name(entry->key);
+		AUTO_FREE char *file = source_file_packed_name(entry->key);
 		const char *name =
 			side_name(packing, arena_printf(packing->arena, PACKED_SOURCES "%s", file));
 		if (err || path_of(packing, name))

@@ -15,7 +15,7 @@ struct saved_row {
 
 static void put_lane(struct text *out, const struct lane *lane)
 {
-	CACHE_PUT(out, lane->is);
+	CACHE_PUT(out, lane->info);
 	cache_put_number(out, lane->rows.count);
 	vector_foreach(row, &lane->rows) {
 		const struct track *track = &row->track;

@@ -127,11 +127,11 @@ static void copy_threads(struct event_searcher *searcher)
 			id_map_put(&searcher->by_kernel_tid, thread->kernel_tid, owner);
 	}
 	vector_foreach(lane, &timeline->lanes) {
-		if ((*lane)->is.kind != LANE_CPU)
+		if ((*lane)->info.kind != LANE_CPU)
 			continue;
 		struct known_cpu *cpu = ARENA_NEW(searcher->arena, struct known_cpu);
 		cpu->lane = *lane;
-		id_map_put(&searcher->cpus, (*lane)->is.order, cpu);
+		id_map_put(&searcher->cpus, (*lane)->info.order, cpu);
 	}
 }
 

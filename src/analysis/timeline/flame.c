@@ -25,13 +25,13 @@ void flame_fini(struct flame *flame)
 
 bool lane_has_flame(const struct lane *lane)
 {
-	return lane->is.kind == LANE_SPANS || lane->is.kind == LANE_FUNCTIONS ||
-	       lane->is.has_stacks;
+	return lane->info.kind == LANE_SPANS || lane->info.kind == LANE_FUNCTIONS ||
+	       lane->info.has_stacks;
 }
 
 bool lane_flame_is_timed(const struct lane *lane)
 {
-	return lane->is.display == DISPLAY_SLICES;
+	return lane->info.display == DISPLAY_SLICES;
 }
 
 static void reader_step(struct row_reader *reader, const struct flame *flame)
@@ -164,7 +164,7 @@ void flame_add_lane(struct flame *flame, struct timeline *timeline, const struct
 	for (size_t i = 0; i < count; i++)
 		reader_start(&readers[i], flame, timeline, &lane->rows.items[i]);
 	for (size_t i = 0; i < count; i++) {
-		if (lane->is.has_stacks)
+		if (lane->info.has_stacks)
 			count_stacks(flame, &readers[i], lane);
 		else
 			add_nested(flame, &timeline->dict, &readers[i], count - i,

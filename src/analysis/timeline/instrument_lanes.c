@@ -140,9 +140,9 @@ static void draw_plots(struct builder *builder, const struct drawing *drawing, s
 		if (drawing->plots[i])
 			row->latest = number_in_field(builder->event, drawing->plots[i]);
 		item.value = below + row->latest;
-		if (drawing->plots[i] || lane->is.is_stacked)
+		if (drawing->plots[i] || lane->info.is_stacked)
 			track_writer_queue(&builder->writer, WRITE_VALUE, lane, i, item);
-		below = lane->is.is_stacked ? item.value : 0;
+		below = lane->info.is_stacked ? item.value : 0;
 	}
 }
 

@@ -37,7 +37,7 @@ struct lane *lane_new(struct timeline *timeline, struct lane_description descrip
 	struct lane *lane = NEW(struct lane);
 	vector_push(&timeline->lanes, lane);
 	lane->id = timeline->lanes.count;
-	lane->is = description;
+	lane->info = description;
 	lane_add_rows(lane, description.display == DISPLAY_STATES ? STATE_DEAD : 1);
 	timeline->totals.lanes_version++;
 	if (timeline->lanes.count == TIMELINE_LANE_LIMIT)
@@ -58,9 +58,9 @@ void lane_free(struct lane *lane)
 void lane_add_rows(struct lane *lane, size_t count)
 {
 	const struct track track = {
-		.has_lengths = lane->is.display <= DISPLAY_LOSS || lane->is.has_durations,
-		.has_values = lane->is.display >= DISPLAY_BARS || lane->is.has_periods,
-		.has_lags = lane->is.kind == LANE_INSTRUMENT
+		.has_lengths = lane->info.display <= DISPLAY_LOSS || lane->info.has_durations,
+		.has_values = lane->info.display >= DISPLAY_BARS || lane->info.has_periods,
+		.has_lags = lane->info.kind == LANE_INSTRUMENT
 	};
 	lane->rows.items = xreallocarray(lane->rows.items, count, sizeof(struct row));
 	for (lane->rows.capacity = count; lane->rows.count < count;)

@@ -19,22 +19,22 @@ struct lane_position {
 const struct timeline_thread *lane_own_thread(const struct timeline *timeline,
 					      const struct lane *lane)
 {
-	return lane->is.name ? NULL : lane_thread(timeline, lane);
+	return lane->info.name ? NULL : lane_thread(timeline, lane);
 }
 
 bool lane_is_shown(const struct timeline *timeline, const struct lane *lane)
 {
 	const struct timeline_thread *thread = lane_thread(timeline, lane);
-	return lane->is.kind != LANE_STATES || !thread || !thread->is_bystander;
+	return lane->info.kind != LANE_STATES || !thread || !thread->is_bystander;
 }
 
 const char *lane_name(struct arena *arena, const struct timeline *timeline, const struct lane *lane)
 {
 	const struct timeline_thread *thread = lane_thread(timeline, lane);
-	const char *own = dict_text(&timeline->dict, lane->is.name);
-	if (lane->is.kind == LANE_CPU)
-		return arena_printf(arena, "CPU %" PRId64, lane->is.order);
-	if (!thread || (*own && lane->is.kind != LANE_INSTRUMENT))
+	const char *own = dict_text(&timeline->dict, lane->info.name);
+	if (lane->info.kind == LANE_CPU)
+		return arena_printf(arena, "CPU %" PRId64, lane->info.order);
+	if (!thread || (*own && lane->info.kind != LANE_INSTRUMENT))
 		return own;
 	const char *name = dict_text(&timeline->dict, thread->name);
 	if (*own) // it is the id of the thread's process
@@ -46,24 +46,24 @@ const char *lane_name(struct arena *arena, const struct timeline *timeline, cons
 
 static struct lane_position place(const struct timeline *timeline, const struct lane *lane)
 {
-	const struct lane_description *is = &lane->is;
+	const struct lane_description *info = &lane->info;
 	const struct timeline_thread *thread = lane_thread(timeline, lane);
-	if (is->kind == LANE_LOSS)
+	if (info->kind == LANE_LOSS)
 		return (struct lane_position){ GROUP_LOSS, .lane = lane };
-	if (is->kind == LANE_CPU)
-		return (struct lane_position){ GROUP_CPUS, .section = is->order, .lane = lane };
-	if (is->kind == LANE_INSTRUMENT)
-		return (struct lane_position){ GROUP_INSTRUMENT, is->order >> 32, is->order,
+	if (info->kind == LANE_CPU)
+		return (struct lane_position){ GROUP_CPUS, .section = info->order, .lane = lane };
+	if (info->kind == LANE_INSTRUMENT)
+		return (struct lane_position){ GROUP_INSTRUMENT, info->order >> 32, info->order,
 					       thread ? thread->tid : 0, lane };
 
-	bool is_shared = is->kind >= THREAD_LANE_KINDS;
+	bool is_shared = info->kind >= THREAD_LANE_KINDS;
 	bool is_idle = thread && thread->kernel_tid == 0;
 	bool has_process = thread && thread->pid != NO_ID && !thread->is_bystander && !is_idle;
 	struct lane_position position = { has_process ? GROUP_PROCESS : GROUP_OTHER,
-					  has_process ? thread->process : 0, INT64_MIN, is->kind,
+					  has_process ? thread->process : 0, INT64_MIN, info->kind,
 					  lane };
 	if (thread && !is_shared)
-		position.section = (int64_t)thread->tid * ((int64_t)1 << 32) + is->thread;
+		position.section = (int64_t)thread->tid * ((int64_t)1 << 32) + info->thread;
 	return position;
 }
 
@@ -71,7 +71,7 @@ static int compare_lane_positions(const void *left, const void *right)
 {
 	const struct lane_position *a = left, *b = right;
 	return DESCENDING(b->group_kind, a->group_kind)
-		       ?: DESCENDING(b->lane->is.host, a->lane->is.host)
+		       ?: DESCENDING(b->lane->info.host, a->lane->info.host)
 		       ?: DESCENDING(b->group, a->group)
 		       ?: DESCENDING(b->section, a->section)
 		       ?: DESCENDING(b->order, a->order) ?: DESCENDING(b->lane->id, a->lane->id);
@@ -93,7 +93,7 @@ static void name_process(const struct timeline *timeline, struct lane_group *gro
 
 static void name_group(const struct timeline *timeline, struct lane_group *group, bool is_first)
 {
-	const struct lane_description *first = &group->lanes[0]->is;
+	const struct lane_description *first = &group->lanes[0]->info;
 	switch (group->kind) {
 	case GROUP_LOSS:
 		group->name = "Lost events";
@@ -143,13 +143,13 @@ static void name_hosts(const struct timeline *timeline, const lane_group_vector 
 	uint32_t first = 0;
 	bool has_several = false;
 	vector_foreach(group, groups) {
-		uint32_t host = group->lanes[0]->is.host;
+		uint32_t host = group->lanes[0]->info.host;
 		first = first ?: host;
 		has_several |= host && host != first;
 	}
 	vector_foreach(group, groups)
 		group->host =
-			has_several ? dict_text(&timeline->dict, group->lanes[0]->is.host) : NULL;
+			has_several ? dict_text(&timeline->dict, group->lanes[0]->info.host) : NULL;
 }
 
 void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
@@ -166,7 +166,7 @@ void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 		if (position == positions.items ||
 		    position[-1].group_kind != position->group_kind ||
 		    position[-1].group != position->group ||
-		    position[-1].lane->is.host != position->lane->is.host)
+		    position[-1].lane->info.host != position->lane->info.host)
 			vector_push(groups, (struct lane_group){ UINT32_MAX, position->group_kind,
 								 .lanes = lanes });
 		struct lane_group *group = &groups->items[groups->count - 1];

@@ -213,25 +213,25 @@ static char *absolute_path(const char *path)
 	return here ? xasprintf("%s/%s", here, path) : xstrdup(path);
 }
 
-struct error *timeline_open(const struct timeline_source *source, struct timeline **out)
+struct error *timeline_open(const struct timeline_input *input, struct timeline **out)
 {
-	const char *path = source->path;
+	const char *path = input->path;
 	char *own_path = realpath(path, NULL);
-	if (!own_path && source->is_awaited)
+	if (!own_path && input->is_awaited)
 		own_path = absolute_path(path);
 	if (!own_path)
 		return error_os(errno, "opening %s", path);
 	AUTO(timeline_close) struct timeline *timeline = NEW(struct timeline);
 	struct loader *loader = NEW(struct loader);
 	*timeline = (struct timeline){ .path = own_path,
-				       .span_rules = source->span_rules,
+				       .span_rules = input->span_rules,
 				       .store.fd = -1,
 				       .lock = PTHREAD_MUTEX_INITIALIZER,
 				       .turnstile = PTHREAD_MUTEX_INITIALIZER,
 				       .loader = loader };
 	loader->timeline = timeline;
-	loader->is_awaited = source->is_awaited;
-	if (!source->is_awaited)
+	loader->is_awaited = input->is_awaited;
+	if (!input->is_awaited)
 		TRY(begin(loader));
 	if (timeline->state != TIMELINE_READY) {
 		int failure = pthread_create(&loader->thread, NULL, run_loader, loader);

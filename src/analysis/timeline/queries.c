@@ -9,7 +9,7 @@ const struct lane *timeline_lane(const struct timeline *timeline, uint64_t id)
 
 const struct timeline_thread *lane_thread(const struct timeline *timeline, const struct lane *lane)
 {
-	uint32_t number = lane->is.thread;
+	uint32_t number = lane->info.thread;
 	return number && number <= timeline->threads.count ? &timeline->threads.items[number - 1]
 							   : NULL;
 }
@@ -25,7 +25,7 @@ void timeline_stack_frames(const struct timeline *timeline, uint64_t id,
 	}
 }
 
-bool timeline_names_source(const struct timeline *timeline, const char *file)
+bool timeline_has_source_file(const struct timeline *timeline, const char *file)
 {
 	const struct dict *dict = &timeline->dict;
 	id_map_foreach(slot, &timeline->stacks) {
@@ -72,7 +72,7 @@ void row_cells(struct timeline *timeline, const struct lane *lane, const struct 
 	       int64_t from_ns, int64_t to_ns, int shift, cell_vector *cells)
 {
 	struct item before;
-	bool holds = lane->is.display == DISPLAY_PLOT;
+	bool holds = lane->info.display == DISPLAY_PLOT;
 	if ((holds || row->track.has_lengths) && item_before(timeline, row, from_ns, &before) &&
 	    (holds || before.end_ns > from_ns))
 		from_ns = before.begin_ns >> shift << shift;
@@ -133,7 +133,7 @@ bool row_pick(struct timeline *timeline, const struct lane *lane, const struct r
 	const struct item *open = row_open_item(timeline, row);
 	if (open && open->begin_ns >= from_ns && open->begin_ns < to_ns)
 		consider(row, open, &best, item);
-	if (!best.count && has_before && lane->is.display == DISPLAY_PLOT)
+	if (!best.count && has_before && lane->info.display == DISPLAY_PLOT)
 		consider(row, &before, &best, item);
 	return best.count;
 }

@@ -96,7 +96,7 @@ struct lane_description {
 struct lane {
 	VECTOR(struct row) rows;
 	uint32_t id;
-	struct lane_description is;
+	struct lane_description info;
 };
 
 struct timeline_thread {
@@ -145,13 +145,13 @@ struct timeline {
 	struct loader *loader;
 };
 
-struct timeline_source {
+struct timeline_input {
 	const char *path;
 	bool is_awaited;	  /* a recorder is about to make the folder */
 	string_vector span_rules; /* as --span takes them; they must outlive the timeline */
 };
 
-struct error *timeline_open(const struct timeline_source *source, struct timeline **out);
+struct error *timeline_open(const struct timeline_input *input, struct timeline **out);
 
 /** The awaited recorder has ended. Needs no lock. */
 void timeline_stop_waiting(struct timeline *timeline);
@@ -190,7 +190,7 @@ void timeline_stack_frames(const struct timeline *timeline, uint64_t id,
 			   frame_number_vector *frames);
 
 /** Whether a frame of some stack is in this source file. */
-bool timeline_names_source(const struct timeline *timeline, const char *file);
+bool timeline_has_source_file(const struct timeline *timeline, const char *file);
 
 /** What has begun in the row and not ended, as far as the trace has been read; or NULL. */
 const struct item *row_open_item(const struct timeline *timeline, const struct row *row);

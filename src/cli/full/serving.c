@@ -47,7 +47,7 @@ static void wait_for_interrupt(void)
 			signal_act_by_default(SIGTSTP);
 }
 
-struct error *serve_trace(const struct serving *serving, const struct timeline_source *trace)
+struct error *serve_trace(const struct serving *serving, const struct timeline_input *trace)
 {
 	AUTO(server_stop) struct server *server = NULL;
 	TRY(server_start(serving->port, notice, &server));
@@ -116,7 +116,7 @@ static struct error *show_recording(const struct serving *serving, const char *p
 	AUTO(open_trace_release) struct open_trace *trace = NULL;
 	TRY(server_start(serving->port, notice, &server));
 	TRY(open_traces_add(server_traces(server),
-			    &(struct timeline_source){ path, .is_awaited = true }, &trace));
+			    &(struct timeline_input){ path, .is_awaited = true }, &trace));
 	TRY(relay_open(true));
 	relay_set_child(recorder);
 	if (write(go, "", 1) != 1)

@@ -3,10 +3,10 @@
 
 #include "cli/record/record_ui.h"
 
-struct timeline_source;
+struct timeline_input;
 
 /** Its path may be NULL. */
-struct error *serve_trace(const struct serving *serving, const struct timeline_source *trace);
+struct error *serve_trace(const struct serving *serving, const struct timeline_input *trace);
 
 /** The second program's part of `record --ui`, which serve_recording() starts. */
 extern const struct command show_recording_command;

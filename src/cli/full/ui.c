@@ -26,8 +26,8 @@ static struct error *run(struct command_line *line)
 		return error_new(ERROR_USAGE,
 				 "--span needs a trace, and can be given at most %d times",
 				 SPAN_RULES_MAX);
-	return serve_trace(&job.serving, &(struct timeline_source){ line->operands[0],
-								    .span_rules = job.span_rules });
+	return serve_trace(&job.serving, &(struct timeline_input){ line->operands[0],
+								   .span_rules = job.span_rules });
 }
 
 #define OPTIONS_TYPE struct ui_job

@@ -17,13 +17,13 @@ static void choose_lanes(const struct timeline *timeline, lane_vector *lanes)
 {
 	const struct lane *first = NULL;
 	vector_foreach(lane, &timeline->lanes)
-		if ((*lane)->is.display == DISPLAY_STACKS &&
-		    (!first || (*lane)->is.order < first->is.order))
+		if ((*lane)->info.display == DISPLAY_STACKS &&
+		    (!first || (*lane)->info.order < first->info.order))
 			first = *lane;
 	vector_foreach(lane, &timeline->lanes) {
-		const struct lane_description *is = &(*lane)->is;
-		if (first ? shares_graph(is, &first->is)
-			  : is->kind == LANE_SPANS || is->kind == LANE_FUNCTIONS)
+		const struct lane_description *info = &(*lane)->info;
+		if (first ? shares_graph(info, &first->info)
+			  : info->kind == LANE_SPANS || info->kind == LANE_FUNCTIONS)
 			vector_push(lanes, *lane);
 	}
 }
@@ -39,8 +39,8 @@ static struct error *read_lanes(struct request *request, struct flame *flame, la
 		choose_lanes(request->timeline, lanes);
 	vector_foreach(lane, lanes) {
 		flame->keeps_replaced_samples &=
-			(*lane)->is.instrument == lanes->items[0]->is.instrument;
-		flame->is_of_profilers &= (*lane)->is.has_periods;
+			(*lane)->info.instrument == lanes->items[0]->info.instrument;
+		flame->is_of_profilers &= (*lane)->info.has_periods;
 		if (!lane_has_flame(*lane))
 			return error_new(ERROR_USAGE, "lane %u has neither stacks nor spans",
 					 (*lane)->id);

@@ -19,7 +19,7 @@ struct hit {
 	const struct lane *lane; /* NULL if nothing was hit */
 	size_t row;
 	struct item item;
-	struct lane_description is;
+	struct lane_description info;
 	struct timeline_thread thread;
 	const char *label, *key, *instrument;
 	uint64_t stack_id;
@@ -41,11 +41,11 @@ static void describe_hit(const struct timeline *timeline, struct hit *hit)
 	const struct dict *dict = &timeline->dict;
 	const struct timeline_thread *thread = lane_thread(timeline, hit->lane);
 	const struct label *label = dict_label(dict, hit->item.label);
-	hit->is = hit->lane->is;
+	hit->info = hit->lane->info;
 	hit->thread = thread ? *thread : (struct timeline_thread){ 0 };
 	hit->label = dict_text(dict, label->name);
-	hit->key = dict_text(dict, hit->is.name);
-	hit->instrument = dict_text(dict, hit->is.instrument);
+	hit->key = dict_text(dict, hit->info.name);
+	hit->instrument = dict_text(dict, hit->info.instrument);
 	hit->stack_id = label->stack_id;
 }
 
@@ -78,7 +78,7 @@ static int instrument_score(const struct hit *hit, const struct found_event *fou
 	const struct dtracelet *instrument = found->definition.instrument;
 	const struct dtracelet_graph *graph =
 		instrument && strcmp(instrument->id, hit->instrument) == 0
-			? instrument_graph(instrument, (uint32_t)hit->is.order)
+			? instrument_graph(instrument, (uint32_t)hit->info.order)
 			: NULL;
 	if (!graph)
 		return -1;
@@ -87,7 +87,7 @@ static int instrument_score(const struct hit *hit, const struct found_event *fou
 	const struct ctf_field *color = drawn_field(event->class, graph->color);
 	const struct ctf_field *amount = drawn_field(event->class, hit->row < graph->plot_count ? graph->plots[hit->row].field
 						    : graph->height ?: graph->duration);
-	double size = hit->is.display == DISPLAY_SLICES
+	double size = hit->info.display == DISPLAY_SLICES
 			      ? (double)(hit->item.end_ns - hit->item.begin_ns)
 			      : hit->item.value;
 	bool has_key = key && (*hit->key ? strcmp(text_of_value(event, key).text, hit->key) == 0
@@ -116,13 +116,13 @@ static int match_score(struct match *match, const struct found_event *found)
 {
 	const struct hit *hit = match->hit;
 	const char *name = ctf_event_class_name(found->event->class);
-	if (hit->is.kind == LANE_INSTRUMENT)
+	if (hit->info.kind == LANE_INSTRUMENT)
 		return instrument_score(hit, found);
-	if (hit->is.kind == LANE_STATES)
+	if (hit->info.kind == LANE_STATES)
 		return strstr(name, "sched_") ? mentions_thread(found->event, &hit->thread) : -1;
 	struct event_owner owner = searcher_owner(match->list->searcher, found);
-	if (hit->is.kind == LANE_CPU)
-		return strcmp(name, "sched_switch") == 0 && owner.cpu == hit->is.order ? 0 : -1;
+	if (hit->info.kind == LANE_CPU)
+		return strcmp(name, "sched_switch") == 0 && owner.cpu == hit->info.order ? 0 : -1;
 	return 2 * (owner.pid == hit->thread.pid) + 2 * (strstr(name, hit->label) != NULL) +
 	       (owner.tid == hit->thread.tid);
 }
@@ -180,7 +180,7 @@ static void put_item_members(struct json_writer *json, const struct timeline *ti
 	json_put_int(json, "at", item->begin_ns);
 	if (lane->rows.items[row].track.has_lengths)
 		json_put_int(json, "length", item->end_ns - item->begin_ns);
-	if (lane->is.display >= DISPLAY_BARS)
+	if (lane->info.display >= DISPLAY_BARS)
 		json_put_number(json, "value", item->value);
 	json_put_label(json, "label", timeline, item->label);
 }
@@ -188,12 +188,12 @@ static void put_item_members(struct json_writer *json, const struct timeline *ti
 static void add_own_events(struct timeline *timeline, struct match *match)
 {
 	const struct hit *hit = match->hit;
-	bool has_end = hit->is.display <= DISPLAY_SLICES && hit->is.kind != LANE_INSTRUMENT;
+	bool has_end = hit->info.display <= DISPLAY_SLICES && hit->info.kind != LANE_INSTRUMENT;
 	if (has_end) {
 		HOLD_TIMELINE(timeline);
 		has_end = dict_label(&timeline->dict, hit->item.label)->doubt != DOUBT_UNFINISHED;
 	}
-	if (hit->is.kind != LANE_LOSS)
+	if (hit->info.kind != LANE_LOSS)
 		add_event_at(match, hit->item.begin_ns + hit->item.lag_ns);
 	if (has_end)
 		add_event_at(match, hit->item.end_ns);
@@ -221,7 +221,7 @@ static int listing_rank(const struct timeline *timeline, const struct hit *hit,
 	const struct timeline_thread *thread = lane_thread(timeline, lane);
 	if (!thread || (hit->lane && thread->tid == hit->thread.tid))
 		return 0;
-	return lane->is.kind == LANE_STATES ? 2 : 1;
+	return lane->info.kind == LANE_STATES ? 2 : 1;
 }
 
 static void put_meanwhile(struct request *request, const struct hit *hit, int64_t at_ns)
@@ -235,7 +235,7 @@ static void put_meanwhile(struct request *request, const struct hit *hit, int64_
 	for (int wanted = 0; wanted <= 2; wanted++) {
 		vector_foreach(each, &timeline->lanes) {
 			const struct lane *lane = *each;
-			if (lane->is.display > DISPLAY_LOSS || !lane_is_shown(timeline, lane) ||
+			if (lane->info.display > DISPLAY_LOSS || !lane_is_shown(timeline, lane) ||
 			    listing_rank(timeline, hit, lane) != wanted)
 				continue;
 			for (size_t row = 0; row < lane->rows.count && count < MEANWHILE_LIMIT;

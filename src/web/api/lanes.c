@@ -43,18 +43,18 @@ static void put_lane(struct request *request, const struct lane *lane)
 
 	json_begin_object(json, NULL);
 	json_put_int(json, "id", lane->id);
-	json_put_string(json, "kind", lane_kinds[lane->is.kind]);
-	json_put_string(json, "display", displays[lane->is.display]);
+	json_put_string(json, "kind", lane_kinds[lane->info.kind]);
+	json_put_string(json, "display", displays[lane->info.display]);
 	json_put_string(json, "name", name);
 	if (thread && thread->tid != NO_ID)
 		json_put_int(json, "tid", thread->tid);
 	json_put_uint(json, "rows", lane->rows.count);
 	json_put_uint(json, "count", lane_item_count(lane));
-	if (lane->is.is_stacked)
+	if (lane->info.is_stacked)
 		json_put_bool(json, "stacked", true);
-	if (lane->is.has_stacks)
+	if (lane->info.has_stacks)
 		json_put_bool(json, "has_stacks", true);
-	if (lane->is.display >= DISPLAY_BARS) {
+	if (lane->info.display >= DISPLAY_BARS) {
 		json_begin_array(json, "scales");
 		vector_foreach(row, &lane->rows)
 			put_scale(json, &timeline->dict, &row->scale, name);

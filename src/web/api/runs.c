@@ -63,9 +63,8 @@ static struct error *start(struct workspace *workspace, json_object *experiment)
 	AUTO(open_trace_release) struct open_trace *trace = NULL;
 	AUTO(runner_free) struct runner *runner = NULL;
 	TRY(runner_new(experiment, &runner));
-	const struct timeline_source source = { runner_run(runner)->trace_path,
-						.is_awaited = true };
-	TRY(open_traces_add(&workspace->traces, &source, &trace));
+	const struct timeline_input input = { runner_run(runner)->trace_path, .is_awaited = true };
+	TRY(open_traces_add(&workspace->traces, &input, &trace));
 	struct error *err =
 		runner_start(runner, workspace->questions.address, on_run_end, trace->timeline);
 	if (err) {

@@ -6,7 +6,7 @@
 static bool is_named_by_stack(struct timeline *timeline, const char *file)
 {
 	HOLD_TIMELINE(timeline);
-	return timeline_names_source(timeline, file);
+	return timeline_has_source_file(timeline, file);
 }
 
 struct error *get_source(struct request *request)
@@ -22,7 +22,7 @@ struct error *get_source(struct request *request)
 		&reader));
 	AUTO_FREE char *path = NULL;
 	AUTO_TEXT struct text text = { 0 };
-	struct error *err = source_read(reader, file, &path, &text);
+	struct error *err = source_file_read(reader, file, &path, &text);
 	if (err && (!path || err->kind == ERROR_USAGE))
 		request->status = path ? MHD_HTTP_FORBIDDEN : MHD_HTTP_NOT_FOUND;
 	TRY(err);

@@ -80,7 +80,7 @@ static struct error *put_lane_tile(struct request *request, struct tile *tile,
 			return error_new(ERROR_USAGE,
 					 "that is over %d entries: ask for fewer lanes or cells",
 					 ENTRY_LIMIT);
-		put_row(json, tile, &row->track, lane->is.display);
+		put_row(json, tile, &row->track, lane->info.display);
 	}
 	json_end_array(json);
 	json_end_object(json);

@@ -77,8 +77,7 @@ struct error *post_traces(struct request *request)
 	TRY(request_body(request, "path:t!", &body));
 	AUTO(open_trace_release) struct open_trace *trace = NULL;
 	TRY(open_traces_add(&request->workspace->traces,
-			    &(struct timeline_source){ .path = member_text(body, "path") },
-			    &trace));
+			    &(struct timeline_input){ .path = member_text(body, "path") }, &trace));
 	put_trace_members(request, trace);
 	return NULL;
 }
