@@ -63,7 +63,7 @@ static bool has_id(const struct choice *choice, const struct fact *span)
 	return choice->is_number && span->key == choice->number;
 }
 
-static void survey(void *context, const struct fact *span)
+static void measure_span(void *context, const struct fact *span)
 {
 	struct choice *choice = context;
 	struct why *why = choice->why;
@@ -78,7 +78,7 @@ static void survey(void *context, const struct fact *span)
 			span->text ? arena_strdup(why->arena, span->text) : NULL;
 	}
 	if (choice->question->id && has_id(choice, span) &&
-	    (!why->namesakes++ || fact_length_ns(span) > fact_length_ns(&why->span)))
+	    (!why->id_matches++ || fact_length_ns(span) > fact_length_ns(&why->span)))
 		choose(choice, span);
 }
 
@@ -117,7 +117,7 @@ struct error *why_choose_span(struct why *why, const struct why_question *questi
 	enum fact_series series = span_series(why->kind->name);
 	if (question->id)
 		read_id(&choice, question->id);
-	facts_scan(why->facts, series, INT64_MIN, INT64_MAX, survey, &choice);
+	facts_scan(why->facts, series, INT64_MIN, INT64_MAX, measure_span, &choice);
 	if (!question->id) {
 		choice.wanted_ns = distribution_at_rank(
 			&choice.durations,

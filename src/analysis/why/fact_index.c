@@ -6,26 +6,26 @@
 #include <string.h>
 
 /* How many spans with one id are looked through for the one that is meant. */
-#define NAMESAKE_LIMIT 64
+#define SAME_ID_LIMIT 64
 
-static void keep(struct scene *scene, struct id_map *map, uint64_t id, const struct fact *fact)
+static void keep(struct fact_index *index, struct id_map *map, uint64_t id, const struct fact *fact)
 {
-	if (scene->count > SCENE_FACT_LIMIT)
+	if (index->count > FACT_INDEX_LIMIT)
 		return;
 	fact_vector *facts = id_map_get(map, id);
 	if (!facts) {
-		facts = ARENA_NEW(scene->arena, fact_vector);
+		facts = ARENA_NEW(index->arena, fact_vector);
 		id_map_put(map, id, facts);
 	}
 	vector_push(facts, *fact);
 	if (fact->text)
-		facts->items[facts->count - 1].text = arena_strdup(scene->arena, fact->text);
+		facts->items[facts->count - 1].text = arena_strdup(index->arena, fact->text);
 }
 
-static void add(struct scene *scene, struct id_map *map, uint64_t id, const struct fact *fact)
+static void add(struct fact_index *index, struct id_map *map, uint64_t id, const struct fact *fact)
 {
-	scene->count++;
-	keep(scene, map, id, fact);
+	index->count++;
+	keep(index, map, id, fact);
 }
 
 static uint64_t thread_key(uint32_t thread, enum fact_kind kind)
@@ -33,61 +33,61 @@ static uint64_t thread_key(uint32_t thread, enum fact_kind kind)
 	return (uint64_t)thread * FACT_KIND_COUNT + kind;
 }
 
-static uint64_t process_of(const struct scene *scene, uint32_t thread)
+static uint64_t process_of(const struct fact_index *index, uint32_t thread)
 {
-	return facts_thread(scene->facts, thread)->process;
+	return facts_thread(index->facts, thread)->process;
 }
 
-static uint64_t lock_key(const struct scene *scene, uint32_t thread, uint64_t address)
+static uint64_t lock_key(const struct fact_index *index, uint32_t thread, uint64_t address)
 {
-	return hash_add(process_of(scene, thread), address);
+	return hash_add(process_of(index, thread), address);
 }
 
 static void take_span(void *context, const struct fact *span)
 {
-	struct scene *scene = context;
-	if (span->name != scene->kind->name)
+	struct fact_index *index = context;
+	if (span->name != index->kind->name)
 		return;
 	if (span->other == ID_ORDINAL) {
-		add(scene, &scene->by_thread, thread_key(span->thread, FACT_SPAN), span);
+		add(index, &index->by_thread, thread_key(span->thread, FACT_SPAN), span);
 	} else {
-		add(scene, &scene->spans_by_key, span->key, span);
-		scene->earliest_ns = MIN(scene->earliest_ns, span->begin_ns);
+		add(index, &index->spans_by_key, span->key, span);
+		index->earliest_ns = MIN(index->earliest_ns, span->begin_ns);
 	}
 }
 
-static void take_numbering_process(void *context, const struct fact *span)
+static void take_process_with_ids(void *context, const struct fact *span)
 {
-	struct scene *scene = context;
-	if (span->name == scene->kind->name)
-		id_map_put(&scene->numbering_processes, process_of(scene, span->thread), scene);
+	struct fact_index *index = context;
+	if (span->name == index->kind->name)
+		id_map_put(&index->processes_with_ids, process_of(index, span->thread), index);
 }
 
 /*
  * Whether an event means a span that another process began. A process that begins such spans has
  * its own ids, so with it an equal value proves nothing, unless the span ends there.
  */
-static bool crosses_to(const struct scene *scene, const struct fact *span,
+static bool crosses_to(const struct fact_index *index, const struct fact *span,
 		       const struct fact *mention)
 {
-	uint64_t process = process_of(scene, mention->thread);
-	if (!scene->kind->is_from_rule || mention->detail)
+	uint64_t process = process_of(index, mention->thread);
+	if (!index->kind->is_from_rule || mention->detail)
 		return false;
-	return (span->end_thread && process_of(scene, span->end_thread) == process) ||
-	       !id_map_get(&scene->numbering_processes, process);
+	return (span->end_thread && process_of(index, span->end_thread) == process) ||
+	       !id_map_get(&index->processes_with_ids, process);
 }
 
 /* As the model pairs them: in the thread's own process first. */
-static const struct fact *span_mentioned(const struct scene *scene, const struct fact *mention)
+static const struct fact *span_mentioned(const struct fact_index *index, const struct fact *mention)
 {
-	const fact_vector *spans = id_map_get(&scene->spans_by_key, mention->key);
+	const fact_vector *spans = id_map_get(&index->spans_by_key, mention->key);
 	const struct fact *foreign = NULL, *span = fact_after(spans, mention->end_ns - 1);
-	for (int left = NAMESAKE_LIMIT; span && left--; span = fact_next(spans, span)) {
+	for (int left = SAME_ID_LIMIT; span && left--; span = fact_next(spans, span)) {
 		if (span->begin_ns > mention->end_ns)
 			continue;
-		if (process_of(scene, span->thread) == process_of(scene, mention->thread))
+		if (process_of(index, span->thread) == process_of(index, mention->thread))
 			return span;
-		if (!foreign && crosses_to(scene, span, mention))
+		if (!foreign && crosses_to(index, span, mention))
 			foreign = span;
 	}
 	return foreign;
@@ -95,28 +95,28 @@ static const struct fact *span_mentioned(const struct scene *scene, const struct
 
 static void take_mention(void *context, const struct fact *mention)
 {
-	struct scene *scene = context;
+	struct fact_index *index = context;
 	bool is_id = false;
-	for (size_t i = 0; i < ARRAY_SIZE(scene->id_fields); i++)
-		is_id |= scene->id_fields[i] == mention->name;
-	const struct fact *span = is_id ? span_mentioned(scene, mention) : NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(index->id_fields); i++)
+		is_id |= index->id_fields[i] == mention->name;
+	const struct fact *span = is_id ? span_mentioned(index, mention) : NULL;
 	if (!span)
 		return;
-	add(scene, &scene->by_thread, thread_key(mention->thread, FACT_MENTION), mention);
-	if (is_same_span(span, scene->span) && scene->count <= SCENE_FACT_LIMIT)
-		vector_push(&scene->mentions, *mention);
+	add(index, &index->by_thread, thread_key(mention->thread, FACT_MENTION), mention);
+	if (is_same_span(span, index->span) && index->count <= FACT_INDEX_LIMIT)
+		vector_push(&index->mentions, *mention);
 }
 
 static void take_other(void *context, const struct fact *fact)
 {
-	struct scene *scene = context;
+	struct fact_index *index = context;
 	if (fact->kind == FACT_LOCK_HOLD)
-		add(scene, &scene->holds_by_lock,
-		    lock_key(scene, fact->other ?: fact->thread, fact->key), fact);
+		add(index, &index->holds_by_lock,
+		    lock_key(index, fact->other ?: fact->thread, fact->key), fact);
 	else
-		add(scene, &scene->by_thread, thread_key(fact->thread, fact->kind), fact);
+		add(index, &index->by_thread, thread_key(fact->thread, fact->kind), fact);
 	if (fact->kind == FACT_STATE && fact->detail == STATE_RUNNING && fact->key)
-		keep(scene, &scene->runs_by_cpu, fact->key, fact);
+		keep(index, &index->runs_by_cpu, fact->key, fact);
 }
 
 static int compare_ends(const void *left, const void *right)
@@ -132,44 +132,44 @@ static void sort_each(const struct id_map *map)
 }
 
 /* Of svc:request, whose own events have `span_id`: also `id` and `request_id`. */
-static void choose_id_fields(struct scene *scene)
+static void choose_id_fields(struct fact_index *index)
 {
-	struct dict *dict = &scene->facts->dict;
-	for (size_t i = 0; i < ARRAY_SIZE(scene->id_fields); i++)
-		scene->id_fields[i] = scene->kind->field;
-	if (scene->kind->is_from_rule)
+	struct dict *dict = &index->facts->dict;
+	for (size_t i = 0; i < ARRAY_SIZE(index->id_fields); i++)
+		index->id_fields[i] = index->kind->field;
+	if (index->kind->is_from_rule)
 		return;
-	const char *name = dict_text(dict, scene->kind->name), *colon = strchr(name, ':');
+	const char *name = dict_text(dict, index->kind->name), *colon = strchr(name, ':');
 	AUTO_FREE char *own = xasprintf("%s_id", colon ? colon + 1 : name);
-	scene->id_fields[1] = dict_add_text(dict, "id");
-	scene->id_fields[2] = dict_add_text(dict, own);
+	index->id_fields[1] = dict_add_text(dict, "id");
+	index->id_fields[2] = dict_add_text(dict, own);
 }
 
-struct error *scene_load(struct scene *scene)
+struct error *fact_index_load(struct fact_index *index)
 {
-	struct facts *facts = scene->facts;
-	int64_t begin_ns = scene->span->begin_ns, end_ns = scene->span->end_ns;
-	scene->arena = arena_new();
-	scene->earliest_ns = begin_ns;
-	facts_scan(facts, span_series(scene->kind->name), begin_ns, end_ns, take_span, scene);
-	if (scene->kind->field) {
-		choose_id_fields(scene);
-		if (scene->kind->is_from_rule)
-			facts_scan(facts, span_series(scene->kind->name), INT64_MIN, INT64_MAX,
-				   take_numbering_process, scene);
-		facts_scan(facts, SERIES_OF_MENTIONS, scene->earliest_ns, end_ns, take_mention,
-			   scene);
+	struct facts *facts = index->facts;
+	int64_t begin_ns = index->span->begin_ns, end_ns = index->span->end_ns;
+	index->arena = arena_new();
+	index->earliest_ns = begin_ns;
+	facts_scan(facts, span_series(index->kind->name), begin_ns, end_ns, take_span, index);
+	if (index->kind->field) {
+		choose_id_fields(index);
+		if (index->kind->is_from_rule)
+			facts_scan(facts, span_series(index->kind->name), INT64_MIN, INT64_MAX,
+				   take_process_with_ids, index);
+		facts_scan(facts, SERIES_OF_MENTIONS, index->earliest_ns, end_ns, take_mention,
+			   index);
 	}
 	for (enum fact_series series = SERIES_OF_THREADS; series < SERIES_COUNT; series++)
-		facts_scan(facts, series, begin_ns, end_ns, take_other, scene);
-	if (scene->count > SCENE_FACT_LIMIT)
+		facts_scan(facts, series, begin_ns, end_ns, take_other, index);
+	if (index->count > FACT_INDEX_LIMIT)
 		return error_new(ERROR_FAILED,
 				 "over %s calls, switches and samples fall in this span; "
 				 "try 'tracelight report' with --begin and --end",
-				 format_count(SCENE_FACT_LIMIT).text);
-	sort_each(&scene->by_thread);
-	sort_each(&scene->holds_by_lock);
-	sort_each(&scene->runs_by_cpu);
+				 format_count(FACT_INDEX_LIMIT).text);
+	sort_each(&index->by_thread);
+	sort_each(&index->holds_by_lock);
+	sort_each(&index->runs_by_cpu);
 	return facts_check(facts);
 }
 
@@ -180,15 +180,15 @@ static void free_each(struct id_map *map)
 	id_map_fini(map);
 }
 
-void scene_fini(struct scene *scene)
+void fact_index_fini(struct fact_index *index)
 {
-	free_each(&scene->by_thread);
-	free_each(&scene->holds_by_lock);
-	free_each(&scene->runs_by_cpu);
-	free_each(&scene->spans_by_key);
-	id_map_fini(&scene->numbering_processes);
-	vector_fini(&scene->mentions);
-	auto_arena_free(&scene->arena);
+	free_each(&index->by_thread);
+	free_each(&index->holds_by_lock);
+	free_each(&index->runs_by_cpu);
+	free_each(&index->spans_by_key);
+	id_map_fini(&index->processes_with_ids);
+	vector_fini(&index->mentions);
+	auto_arena_free(&index->arena);
 }
 
 static size_t count_ended(const fact_vector *facts, int64_t time_ns)
@@ -220,33 +220,34 @@ const struct fact *fact_at(const fact_vector *facts, int64_t time_ns, int64_t *u
 	return has_begun ? fact : NULL;
 }
 
-const fact_vector *scene_facts(const struct scene *scene, uint32_t thread, enum fact_kind kind)
+const fact_vector *thread_facts(const struct fact_index *index, uint32_t thread,
+				enum fact_kind kind)
 {
-	return id_map_get(&scene->by_thread, thread_key(thread, kind));
+	return id_map_get(&index->by_thread, thread_key(thread, kind));
 }
 
-const fact_vector *scene_holds(const struct scene *scene, const struct fact *wait)
+const fact_vector *lock_holds(const struct fact_index *index, const struct fact *wait)
 {
-	return id_map_get(&scene->holds_by_lock, lock_key(scene, wait->thread, wait->key));
+	return id_map_get(&index->holds_by_lock, lock_key(index, wait->thread, wait->key));
 }
 
-const fact_vector *scene_runs(const struct scene *scene, const struct fact *wait)
+const fact_vector *cpu_runs(const struct fact_index *index, const struct fact *wait)
 {
-	return id_map_get(&scene->runs_by_cpu, wait->key);
+	return id_map_get(&index->runs_by_cpu, wait->key);
 }
 
-const struct fact *scene_request(const struct scene *scene, uint32_t thread, int64_t time_ns,
-				 int64_t *until_ns)
+const struct fact *thread_span_at(const struct fact_index *index, uint32_t thread, int64_t time_ns,
+				  int64_t *until_ns)
 {
-	if (!scene->kind->field)
-		return fact_at(scene_facts(scene, thread, FACT_SPAN), time_ns, until_ns);
-	const fact_vector *mentions = scene_facts(scene, thread, FACT_MENTION);
+	if (!index->kind->field)
+		return fact_at(thread_facts(index, thread, FACT_SPAN), time_ns, until_ns);
+	const fact_vector *mentions = thread_facts(index, thread, FACT_MENTION);
 	if (!mentions)
 		return NULL;
 	size_t made = count_ended(mentions, time_ns);
 	if (made < mentions->count)
 		*until_ns = MIN(*until_ns, mentions->items[made].end_ns);
-	const struct fact *span = made ? span_mentioned(scene, &mentions->items[made - 1]) : NULL;
+	const struct fact *span = made ? span_mentioned(index, &mentions->items[made - 1]) : NULL;
 	if (!span || span->end_ns <= time_ns)
 		return NULL;
 	*until_ns = MIN(*until_ns, span->end_ns);

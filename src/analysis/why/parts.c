@@ -5,7 +5,7 @@
 /* A gap in the trace matters if it leaves this much of the span unexplained. */
 #define NOTABLE_SHARE 0.05
 
-const struct stack *stack_numbered(struct why *why, uint32_t number)
+const struct stack *stack_from_dict(struct why *why, uint32_t number)
 {
 	struct stack *stack = id_map_get(&why->stacks, number);
 	if (stack || !number)
@@ -19,7 +19,7 @@ const struct stack *stack_numbered(struct why *why, uint32_t number)
 				     .line = place->line,
 				     .is_inlined = place->is_inlined };
 	const struct stack *caller =
-		named->caller < number ? stack_numbered(why, named->caller) : NULL;
+		named->caller < number ? stack_from_dict(why, named->caller) : NULL;
 	stack = ARENA_NEW(why->arena, struct stack);
 	*stack = (struct stack){
 		.caller = caller,
@@ -36,8 +36,8 @@ struct why_part *part_for(struct why *why, struct part_key key)
 	struct why_part *part = map_get(&why->parts, &key, sizeof(key));
 	if (!part) {
 		part = ARENA_NEW(why->arena, struct why_part);
-		part->is = key;
-		part->stack = stack_numbered(why, key.stack);
+		part->key = key;
+		part->stack = stack_from_dict(why, key.stack);
 		map_put(&why->parts, &key, sizeof(key), part);
 		vector_push(&key.parent->parts, part);
 	}
@@ -64,15 +64,15 @@ static void share_among_functions(struct why_part *part)
 {
 	uint64_t left_ns = part->time_ns, sampled_ns = 0;
 	vector_foreach(child, &part->parts) {
-		if ((*child)->is.kind == PART_FUNCTION)
+		if ((*child)->key.kind == PART_FUNCTION)
 			sampled_ns += (*child)->time_ns;
 		else
 			left_ns -= (*child)->time_ns;
 	}
-	if (part->is.kind != PART_RUNNING && sampled_ns <= left_ns)
+	if (part->key.kind != PART_RUNNING && sampled_ns <= left_ns)
 		return;
 	vector_foreach(child, &part->parts) {
-		if ((*child)->is.kind != PART_FUNCTION || !sampled_ns)
+		if ((*child)->key.kind != PART_FUNCTION || !sampled_ns)
 			continue;
 		uint64_t share_ns = (unsigned __int128)left_ns * (*child)->time_ns / sampled_ns;
 		sampled_ns -= (*child)->time_ns;
@@ -84,18 +84,18 @@ static void share_among_functions(struct why_part *part)
 static uint32_t gaps_behind(const struct why *why, const struct why_part *part)
 {
 	const struct facts *facts = why->facts;
-	const struct part_key *is = &part->is;
-	if (is->kind == PART_UNKNOWN)
+	const struct part_key *key = &part->key;
+	if (key->kind == PART_UNKNOWN)
 		return !facts_have(facts, FACT_STATE) << GAP_SCHEDULING |
 		       !facts->totals.has_watched_locks << GAP_LOCKS;
-	if (is->kind == PART_RUNNING)
+	if (key->kind == PART_RUNNING)
 		return !facts_have(facts, FACT_SAMPLE) << GAP_SAMPLES;
-	if (is->kind != PART_BLOCKED || is->lock_address)
+	if (key->kind != PART_BLOCKED || key->lock_address)
 		return 0;
-	bool may_be_lock = (!is->call && !facts_have(facts, FACT_CALL)) ||
-			   is_futex(&why->scene, &(struct fact){ .name = is->call });
-	return (!is->call && !facts_have(facts, FACT_CALL)) << GAP_CALLS |
-	       (!is->stack && !facts_have(facts, FACT_SLEEP)) << GAP_BLOCK_STACKS |
+	bool may_be_lock = (!key->call && !facts_have(facts, FACT_CALL)) ||
+			   is_futex(&why->index, &(struct fact){ .name = key->call });
+	return (!key->call && !facts_have(facts, FACT_CALL)) << GAP_CALLS |
+	       (!key->stack && !facts_have(facts, FACT_SLEEP)) << GAP_BLOCK_STACKS |
 	       (may_be_lock && !facts->totals.has_watched_locks) << GAP_LOCKS;
 }
 
@@ -103,12 +103,12 @@ static int compare_parts(const void *left, const void *right)
 {
 	const struct why_part *a = *(struct why_part *const *)left;
 	const struct why_part *b = *(struct why_part *const *)right;
-	return DESCENDING(a->time_ns, b->time_ns) ?: DESCENDING(b->is.kind, a->is.kind);
+	return DESCENDING(a->time_ns, b->time_ns) ?: DESCENDING(b->key.kind, a->key.kind);
 }
 
 static void finish_part(struct why *why, struct why_part *part)
 {
-	bool is_sampled = part->is.kind == PART_RUNNING || part->is.kind == PART_UNKNOWN;
+	bool is_sampled = part->key.kind == PART_RUNNING || part->key.kind == PART_UNKNOWN;
 	if (is_sampled)
 		share_among_functions(part);
 	uint64_t left_ns = part->time_ns;
@@ -130,7 +130,7 @@ static void finish_part(struct why *why, struct why_part *part)
 void parts_finish(struct why *why)
 {
 	vector_foreach(part, &why->whole.parts) {
-		why->time_ns[(*part)->is.kind] += (*part)->time_ns;
+		why->time_ns[(*part)->key.kind] += (*part)->time_ns;
 		finish_part(why, *part);
 	}
 	vector_sort(&why->whole.parts, compare_parts);

@@ -4,7 +4,7 @@
 #include "analysis/why/why.h"
 
 /** By its number in the facts' names; NULL for 0. It lives as long as the answer. */
-const struct stack *stack_numbered(struct why *why, uint32_t number);
+const struct stack *stack_from_dict(struct why *why, uint32_t number);
 
 /** The one that the key's parent has, or else a new one. */
 struct why_part *part_for(struct why *why, struct part_key key);

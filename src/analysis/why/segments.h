@@ -3,12 +3,12 @@
 
 #include "analysis/why/wakers.h"
 
-struct stint {
+struct segment {
 	uint32_t thread;
 	int64_t begin_ns, end_ns;
 };
 
-typedef VECTOR(struct stint) stint_vector;
+typedef VECTOR(struct segment) segment_vector;
 
 /** In order, and at least one. Between two the span is queued for the later. */
-void find_stints(const struct scene *scene, stint_vector *stints);
+void find_segments(const struct fact_index *index, segment_vector *segments);

@@ -27,7 +27,7 @@ static const struct fact *other_request(const struct why *why, uint32_t thread,
 					struct stretch *time)
 {
 	const struct fact *request =
-		scene_request(&why->scene, thread, time->begin_ns, &time->end_ns);
+		thread_span_at(&why->index, thread, time->begin_ns, &time->end_ns);
 	return request && !is_same_span(request, &why->span) ? request : NULL;
 }
 
@@ -51,7 +51,7 @@ static void follow(const struct walk *walk, struct part_key key, struct stretch 
 /* Its time is estimated once all are counted; until then it is their periods. */
 static void count_samples(struct why *why, struct why_part *part, struct stretch time)
 {
-	const fact_vector *samples = scene_facts(&why->scene, part->is.thread, FACT_SAMPLE);
+	const fact_vector *samples = thread_facts(&why->index, part->key.thread, FACT_SAMPLE);
 	for (const struct fact *sample = fact_after(samples, time.begin_ns);
 	     sample && sample->end_ns <= time.end_ns; sample = fact_next(samples, sample)) {
 		const struct dict *dict = &why->facts->dict;
@@ -60,10 +60,10 @@ static void count_samples(struct why *why, struct why_part *part, struct stretch
 			why, (struct part_key){
 				     .parent = part,
 				     .kind = PART_FUNCTION,
-				     .thread = part->is.thread,
+				     .thread = part->key.thread,
 				     .function = dict_frame(dict, dict_stack(dict, stack)->frame)
 							 ->function });
-		function->stack = function->stack ?: stack_numbered(why, stack);
+		function->stack = function->stack ?: stack_from_dict(why, stack);
 		function->samples++;
 		function->time_ns += MIN(sample->key, NS_PER_SEC);
 	}
@@ -75,7 +75,7 @@ static const struct fact *instrument_fact(const struct why *why, enum fact_kind 
 {
 	int64_t middle_ns = MAX(during->begin_ns, why->span.begin_ns) / 2 +
 			    MIN(during->end_ns, why->span.end_ns) / 2;
-	return fact_of_thread_at(&why->scene, during->thread, kind, middle_ns);
+	return fact_of_thread_at(&why->index, during->thread, kind, middle_ns);
 }
 
 /* The read-write instrument has the stack, and a file's whole path. */
@@ -106,7 +106,7 @@ static bool explain_lock(const struct walk *walk, struct moment *now, struct par
 {
 	struct why *why = walk->why;
 	const struct fact *hold =
-		fact_at(scene_holds(&why->scene, now->wait), now->time.begin_ns, &now->time.end_ns);
+		fact_at(lock_holds(&why->index, now->wait), now->time.begin_ns, &now->time.end_ns);
 	uint32_t holder = hold ? hold->thread : 0;
 	bool is_asleep = !now->state || now->state->detail == STATE_BLOCKED;
 	if (!holder && !is_asleep)
@@ -134,8 +134,8 @@ static void explain_sleep(const struct walk *walk, const struct moment *now, str
 	struct why_part *part = part_charge(why, key, now->time);
 	// The waker of what may be a lock is often just the waiter before, so it would mislead.
 	bool may_be_lock =
-		is_futex(&why->scene, now->call) && !why->facts->totals.has_watched_locks;
-	bool is_on_file = is_call_on_file(&why->scene, now->call);
+		is_futex(&why->index, now->call) && !why->facts->totals.has_watched_locks;
+	bool is_on_file = is_call_on_file(&why->index, now->call);
 	uint32_t waker = now->state && !may_be_lock && !is_on_file ? now->state->other : 0;
 	if (waker)
 		follow(walk,
@@ -146,10 +146,10 @@ static void explain_sleep(const struct walk *walk, const struct moment *now, str
 static void explain_cpu_wait(const struct walk *walk, const struct moment *now, struct part_key key)
 {
 	struct why *why = walk->why;
-	if (is_call_on_file(&why->scene, now->call))
+	if (is_call_on_file(&why->index, now->call))
 		key = key_of_call(why, now->call, key);
 	struct part_key cause = { .parent = part_charge(why, key, now->time), .kind = PART_BEHIND };
-	const fact_vector *runs = scene_runs(&why->scene, now->state);
+	const fact_vector *runs = cpu_runs(&why->index, now->state);
 	for (struct stretch turn = now->time; turn.begin_ns < now->time.end_ns;
 	     turn = (struct stretch){ turn.end_ns, now->time.end_ns }) {
 		const struct fact *run = fact_at(runs, turn.begin_ns, &turn.end_ns);
@@ -199,18 +199,18 @@ static void explain_moment(const struct walk *walk, struct moment *now)
 
 static void walk_thread(const struct walk *walk, struct stretch time)
 {
-	const struct scene *scene = &walk->why->scene;
-	const fact_vector *states = scene_facts(scene, walk->thread, FACT_STATE);
-	const fact_vector *calls = scene_calls(scene, walk->thread);
-	const fact_vector *waits = scene_facts(scene, walk->thread, FACT_LOCK_WAIT);
-	const fact_vector *blocks = scene_facts(scene, walk->thread, FACT_SLEEP);
+	const struct fact_index *index = &walk->why->index;
+	const fact_vector *states = thread_facts(index, walk->thread, FACT_STATE);
+	const fact_vector *calls = thread_calls(index, walk->thread);
+	const fact_vector *waits = thread_facts(index, walk->thread, FACT_LOCK_WAIT);
+	const fact_vector *blocks = thread_facts(index, walk->thread, FACT_SLEEP);
 	for (int64_t at_ns = time.begin_ns; at_ns < time.end_ns;) {
 		struct moment now = { .time = { at_ns, time.end_ns } };
 		now.state = fact_at(states, at_ns, &now.time.end_ns);
 		now.call = fact_at(calls, at_ns, &now.time.end_ns);
 		now.wait = fact_at(waits, at_ns, &now.time.end_ns);
 		now.block = now.state ? NULL : fact_at(blocks, at_ns, &now.time.end_ns);
-		if (walk->parent->is.parent && walk->parent->is.kind == PART_QUEUED)
+		if (walk->parent->key.parent && walk->parent->key.kind == PART_QUEUED)
 			now.request = other_request(walk->why, walk->thread, &now.time);
 		explain_moment(walk, &now);
 		at_ns = now.time.end_ns;
@@ -222,23 +222,23 @@ struct error *why_ask(struct why *why, struct facts *facts, const struct why_que
 	why->facts = facts;
 	why->arena = arena_new();
 	TRY(why_choose_span(why, question));
-	why->scene = (struct scene){ .facts = facts, .kind = why->kind, .span = &why->span };
-	TRY(scene_load(&why->scene));
-	find_awaited_threads(&why->scene);
-	find_stints(&why->scene, &why->stints);
+	why->index = (struct fact_index){ .facts = facts, .kind = why->kind, .span = &why->span };
+	TRY(fact_index_load(&why->index));
+	find_awaited_threads(&why->index);
+	find_segments(&why->index, &why->segments);
 
 	why->whole.time_ns = fact_length_ns(&why->span);
 	int64_t at_ns = why->span.begin_ns;
-	vector_foreach(stint, &why->stints) {
-		struct walk walk = { .why = why, .parent = &why->whole, .thread = stint->thread };
-		const struct stretch queued = { at_ns, stint->begin_ns };
+	vector_foreach(segment, &why->segments) {
+		struct walk walk = { .why = why, .parent = &why->whole, .thread = segment->thread };
+		const struct stretch queued = { at_ns, segment->begin_ns };
 		// Only a trace whose time steps back has stints that overlap.
-		const struct stretch held = { MAX(at_ns, stint->begin_ns), stint->end_ns };
+		const struct stretch held = { MAX(at_ns, segment->begin_ns), segment->end_ns };
 		walk_thread(&walk, held);
 		if (queued.begin_ns < queued.end_ns) {
 			const struct part_key key = { .parent = &why->whole,
 						      .kind = PART_QUEUED,
-						      .thread = stint->thread };
+						      .thread = segment->thread };
 			walk.parent = part_charge(why, key, queued);
 			walk_thread(&walk, queued);
 		}
@@ -256,9 +256,9 @@ void why_fini(struct why *why)
 		vector_fini(&part->parts);
 	}
 	vector_fini(&why->whole.parts);
-	vector_fini(&why->stints);
+	vector_fini(&why->segments);
 	map_fini(&why->parts);
 	id_map_fini(&why->stacks);
-	scene_fini(&why->scene);
+	fact_index_fini(&why->index);
 	auto_arena_free(&why->arena);
 }

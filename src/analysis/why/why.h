@@ -46,7 +46,7 @@ struct stretch {
 };
 
 struct why_part {
-	struct part_key is;
+	struct part_key key;
 	uint64_t time_ns;
 	uint64_t samples;
 	const struct stack *stack;	  /* may be NULL */
@@ -79,14 +79,14 @@ struct why {
 	struct fact span;
 	enum span_outcome outcome;
 	uint64_t count, faster_count, median_ns; /* of the complete spans of its name */
-	uint64_t namesakes;			 /* spans with the id that was asked for */
+	uint64_t id_matches;			 /* spans with the id that was asked for */
 	struct fact longest_unfinished;		 /* of its name; zero if none is */
-	stint_vector stints;
+	segment_vector segments;
 	struct why_part whole;
 	uint64_t time_ns[TOP_PART_KINDS];
 	uint32_t gaps;
 
-	struct scene scene;
+	struct fact_index index;
 	struct map parts;
 	struct id_map stacks;
 	struct arena *arena;

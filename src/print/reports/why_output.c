@@ -12,7 +12,7 @@
 #include <math.h>
 
 #define PARTS_SHOWN 8
-#define STINTS_SHOWN 12
+#define SEGMENTS_SHOWN 12
 /* The least share of the whole span for a part to be shown, and for its stack to be shown. */
 #define SHOWN_SHARE 0.01
 #define STACK_SHARE 0.1
@@ -42,9 +42,9 @@ static void list_notes(const struct why *why, string_vector *notes)
 		[SPAN_ID_REUSED] =
 			"It has no end: this is its time until another began with its id.",
 	};
-	if (why->namesakes > 1)
+	if (why->id_matches > 1)
 		vector_push(notes, arena_printf(why->arena, "It is the slowest of %s with this id.",
-						format_count(why->namesakes).text));
+						format_count(why->id_matches).text));
 	if (doubts[why->outcome])
 		vector_push(notes, doubts[why->outcome]);
 	const struct fact *open = &why->longest_unfinished;
@@ -101,8 +101,8 @@ static void put_span(struct sink *sink, const struct why *why, const char *befor
 /* "log_lock", or failing that its address. To be freed. */
 static char *lock_name(const struct why *why, const struct why_part *part)
 {
-	return part->is.lock_name ? xstrdup(dict_text(&why->facts->dict, part->is.lock_name))
-				  : xasprintf("0x%" PRIx64, part->is.lock_address);
+	return part->key.lock_name ? xstrdup(dict_text(&why->facts->dict, part->key.lock_name))
+				   : xasprintf("0x%" PRIx64, part->key.lock_address);
 }
 
 static void put_part(struct sink *sink, const struct why *why, const struct why_part *part)
@@ -121,33 +121,33 @@ static void put_part(struct sink *sink, const struct why *why, const struct why_
 		[PART_FUNCTION] = "",
 		[PART_UNSAMPLED] = "not sampled",
 	};
-	const struct part_key *is = &part->is, *parent = &is->parent->is;
-	bool is_lock_free = is->kind == PART_NO_CAUSE && parent->lock_address &&
+	const struct part_key *key = &part->key, *parent = &key->parent->key;
+	bool is_lock_free = key->kind == PART_NO_CAUSE && parent->lock_address &&
 			    parent->lock_kind != LOCK_CONDITION;
-	bool is_of_thread = is->kind == PART_QUEUED || is->kind == PART_HELD ||
-			    is->kind == PART_WOKEN || is->kind == PART_BEHIND;
-	sink_put(sink, is_lock_free ? "between holders" : words[is->kind]);
-	if (is->kind == PART_BEHIND && !is->thread)
+	bool is_of_thread = key->kind == PART_QUEUED || key->kind == PART_HELD ||
+			    key->kind == PART_WOKEN || key->kind == PART_BEHIND;
+	sink_put(sink, is_lock_free ? "between holders" : words[key->kind]);
+	if (key->kind == PART_BEHIND && !key->thread)
 		sink_put(sink, "threads that the trace does not show");
 	else if (is_of_thread)
-		put_thread(sink, why, "", is->thread);
+		put_thread(sink, why, "", key->thread);
 	// The trace has only the switches that begin and end its turn, and none between.
-	if (is->kind == PART_BEHIND && facts_thread(why->facts, is->thread)->is_bystander)
+	if (key->kind == PART_BEHIND && facts_thread(why->facts, key->thread)->is_bystander)
 		sink_put(sink, " or other untraced threads");
-	if (is->lock_address) {
+	if (key->lock_address) {
 		AUTO_FREE char *name = lock_name(why, part);
-		sink_printf(sink, " on %s ", lock_kind_name(is->lock_kind));
+		sink_printf(sink, " on %s ", lock_kind_name(key->lock_kind));
 		put_plain_string(sink, name);
 	}
-	put_name(sink, why, is->kind == PART_CALL ? "in " : " in ", is->call);
-	put_name(sink, why, " on ", is->file);
-	put_name(sink, why, "", is->function);
+	put_name(sink, why, key->kind == PART_CALL ? "in " : " in ", key->call);
+	put_name(sink, why, " on ", key->file);
+	put_name(sink, why, "", key->function);
 	if (part->samples)
 		sink_printf(sink, " (%s sample%s)", format_count(part->samples).text,
 			    part->samples == 1 ? "" : "s");
-	put_span(sink, why, ", for ", is->request);
-	if (!is_of_thread && is->parent == &why->whole)
-		put_thread(sink, why, ", in ", is->thread);
+	put_span(sink, why, ", for ", key->request);
+	if (!is_of_thread && key->parent == &why->whole)
+		put_thread(sink, why, ", in ", key->thread);
 }
 
 /* "blocked in fsync on /var/log/a", with control bytes escaped. To be freed. */
@@ -208,11 +208,11 @@ static void print_heading(struct sink *sink, const struct why *why)
 	char time[96];
 	*put_time(time, &(struct time_writer){ 0 }, why->span.begin_ns, 0) = '\0';
 	sink_printf(sink, ".\nIt began at %s", time);
-	for (size_t i = 0, shown = 0; i < why->stints.count && shown <= STINTS_SHOWN; i++) {
-		uint32_t thread = why->stints.items[i].thread;
-		if (i && thread == why->stints.items[i - 1].thread)
+	for (size_t i = 0, shown = 0; i < why->segments.count && shown <= SEGMENTS_SHOWN; i++) {
+		uint32_t thread = why->segments.items[i].thread;
+		if (i && thread == why->segments.items[i - 1].thread)
 			continue;
-		if (shown++ == STINTS_SHOWN)
+		if (shown++ == SEGMENTS_SHOWN)
 			sink_put(sink, " > ...");
 		else
 			put_thread(sink, why, i ? " > " : " in ", thread);
@@ -295,23 +295,23 @@ static void put_parts(struct json_writer *json, const struct why *why,
 	json_begin_array(json, "parts");
 	vector_foreach(each, &parent->parts) {
 		const struct why_part *part = *each;
-		const struct part_key *is = &part->is;
+		const struct part_key *key = &part->key;
 		AUTO_FREE char *text = part_text(why, part);
-		AUTO_FREE char *lock = is->lock_address ? lock_name(why, part) : NULL;
+		AUTO_FREE char *lock = key->lock_address ? lock_name(why, part) : NULL;
 		json_new_line(json);
 		json_begin_object(json, NULL);
-		json_put_string_or_null(json, "kind", kind_names[is->kind]);
+		json_put_string_or_null(json, "kind", kind_names[key->kind]);
 		json_put_uint(json, "duration_ns", part->time_ns);
 		json_put_string_or_null(json, "text", text);
-		put_thread_members(json, why, is->thread);
+		put_thread_members(json, why, key->thread);
 		json_put_string_or_null(json, "span_id",
-					is->request ? span_id_text(is->request).text : NULL);
+					key->request ? span_id_text(key->request).text : NULL);
 		json_put_string_or_null(json, "lock", lock);
 		json_put_string_or_null(json, "lock_kind",
-					lock ? lock_kind_name(is->lock_kind) : NULL);
-		put_name_member(json, why, "call", is->call);
-		put_name_member(json, why, "file", is->file);
-		put_name_member(json, why, "function", is->function);
+					lock ? lock_kind_name(key->lock_kind) : NULL);
+		put_name_member(json, why, "call", key->call);
+		put_name_member(json, why, "file", key->file);
+		put_name_member(json, why, "function", key->function);
 		json_put_int_or_null(json, "samples", part->samples, (int64_t)part->samples);
 		json_put_stack(json, part->stack);
 		json_begin_array(json, "stretches");
@@ -362,9 +362,9 @@ void json_put_why(struct json_writer *json, const char *key, const struct why *w
 	put_caveats(json, why);
 
 	json_begin_array(json, "threads");
-	vector_foreach(stint, &why->stints) {
-		begin_stretch(json, why, (struct stretch){ stint->begin_ns, stint->end_ns });
-		put_thread_members(json, why, stint->thread);
+	vector_foreach(segment, &why->segments) {
+		begin_stretch(json, why, (struct stretch){ segment->begin_ns, segment->end_ns });
+		put_thread_members(json, why, segment->thread);
 		json_end_object(json);
 	}
 	json_end_array(json);
