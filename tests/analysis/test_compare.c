@@ -93,18 +93,18 @@ static double normal(uint64_t *seed)
 static struct estimate of_durations(uint64_t *seed, double factor, double percent)
 {
 	struct distribution all = { 0 };
-	struct excerpt excerpt = { 0 };
+	struct subsample subsample = { 0 };
 	double level = normal(seed);
 	for (int i = 0; i < 1000; i++) {
 		level = 0.8 * level + 0.6 * normal(seed);
 		uint64_t value = (uint64_t)(factor * 1e6 * exp(0.4 * level));
 		distribution_add(&all, value);
-		excerpt_add(&excerpt, value);
+		subsample_add(&subsample, value);
 	}
-	struct estimate estimate = percent > 0 ? estimate_percentile(&all, &excerpt, percent)
-					       : estimate_mean(&all, &excerpt);
+	struct estimate estimate = percent > 0 ? estimate_percentile(&all, &subsample, percent)
+					       : estimate_mean(&all, &subsample);
 	distribution_fini(&all);
-	vector_fini(&excerpt.values);
+	vector_fini(&subsample.values);
 	return estimate;
 }
 
@@ -126,18 +126,18 @@ static struct estimate mean(uint64_t *seed, double factor)
 /* Events in bursts, after a start-up that is the same each time. */
 static struct estimate bursts(uint64_t *seed, double factor)
 {
-	struct slicer slicer = { 0 };
-	AUTO_FREE struct slices *slices = NULL;
-	AUTO_FREE struct slices *merged = NULL;
+	struct batcher batcher = { 0 };
+	AUTO_FREE struct batch_sums *batches = NULL;
+	AUTO_FREE struct batch_sums *merged = NULL;
 	uint64_t sum = 500;
-	slices_add(&slices, &slicer, 0, sum);
+	batch_sums_add(&batches, &batcher, 0, sum);
 	for (int64_t time_ns = 0; time_ns < 3000; time_ns++) {
 		uint64_t amount = uniform(seed) < 0.2 * factor ? random_next(seed) % 20 : 0;
-		slices_add(&slices, &slicer, time_ns, amount);
+		batch_sums_add(&batches, &batcher, time_ns, amount);
 		sum += amount;
 	}
-	slices_merge(&merged, &slicer, slices);
-	return estimate_sum((double)sum, &slicer, merged, (struct spread){ 0 });
+	batch_sums_merge(&merged, &batcher, batches);
+	return estimate_sum((double)sum, &batcher, merged, (struct spread){ 0 });
 }
 
 static struct estimate five_runs(uint64_t *seed, double factor)
@@ -183,21 +183,21 @@ static void tests_keep_their_risk_and_have_power(void **state)
 	(void)state;
 }
 
-static void slices_and_excerpts_keep_order_in_fixed_room(void **state)
+static void batches_and_subsamples_keep_order_in_fixed_room(void **state)
 {
-	struct slicer slicer = { 0 };
-	AUTO_FREE struct slices *slices = NULL;
-	struct excerpt excerpt = { 0 };
+	struct batcher batcher = { 0 };
+	AUTO_FREE struct batch_sums *batches = NULL;
+	struct subsample subsample = { 0 };
 	for (int i = 0; i < 40 * 512; i++) {
-		slices_add(&slices, &slicer, i - 999, i / 512);
-		excerpt_add(&excerpt, i);
+		batch_sums_add(&batches, &batcher, i - 999, i / 512);
+		subsample_add(&subsample, i);
 	}
-	for (size_t i = 0; i < SLICE_COUNT; i++)
-		assert_int_equal(slices->sums[i], i < 40 ? i * 512 : 0);
-	assert_int_equal(excerpt.values.count, 40 * 512 / 8);
-	for (size_t i = 0; i < excerpt.values.count; i++)
-		assert_int_equal(excerpt.values.items[i], 8 * i);
-	vector_fini(&excerpt.values);
+	for (size_t i = 0; i < BATCH_COUNT; i++)
+		assert_int_equal(batches->sums[i], i < 40 ? i * 512 : 0);
+	assert_int_equal(subsample.values.count, 40 * 512 / 8);
+	for (size_t i = 0; i < subsample.values.count; i++)
+		assert_int_equal(subsample.values.items[i], 8 * i);
+	vector_fini(&subsample.values);
 	(void)state;
 }
 
@@ -208,7 +208,7 @@ int main(void)
 		cmocka_unit_test(bad_limits_say_why),
 		cmocka_unit_test(student_agrees_with_the_tables),
 		cmocka_unit_test(tests_keep_their_risk_and_have_power),
-		cmocka_unit_test(slices_and_excerpts_keep_order_in_fixed_room),
+		cmocka_unit_test(batches_and_subsamples_keep_order_in_fixed_room),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,7 +10,7 @@ struct probe {
 	const char *per;
 	const struct span_kind *per_kind; /* once met */
 	const struct report_scope *scope;
-	struct slicer slicer;
+	struct batcher batcher;
 	bool has_any;
 	union {
 		struct cpu_report cpu;
@@ -28,14 +28,14 @@ struct survey {
 };
 
 /* Slices that end where spans do have no noise from cutting through one. */
-static void step_slicer(void *context, const struct span *span)
+static void step_batcher(void *context, const struct span *span)
 {
 	struct probe *probe = context;
 	if (!probe->per_kind && name_is_called(span->kind->name, probe->per))
 		probe->per_kind = span->kind;
-	probe->slicer.position += span->kind == probe->per_kind && span->outcome == SPAN_COMPLETE &&
-				  span->begin_ns >= probe->scope->begin_ns &&
-				  span->begin_ns <= probe->scope->end_ns;
+	probe->batcher.position +=
+		span->kind == probe->per_kind && span->outcome == SPAN_COMPLETE &&
+		span->begin_ns >= probe->scope->begin_ns && span->begin_ns <= probe->scope->end_ns;
 }
 
 static void probe_observe(struct probe *probe, struct model *model)
@@ -43,27 +43,27 @@ static void probe_observe(struct probe *probe, struct model *model)
 	const struct report_scope *scope = probe->scope;
 	switch (probe->subject) {
 	case SUBJECT_CPU:
-		probe->cpu = (struct cpu_report){ .scope = scope, .slicer = &probe->slicer };
+		probe->cpu = (struct cpu_report){ .scope = scope, .batcher = &probe->batcher };
 		cpu_report_observe(&probe->cpu, model);
 		break;
 	case SUBJECT_HEAP:
-		probe->heap = (struct heap_report){ .scope = scope, .slicer = &probe->slicer };
+		probe->heap = (struct heap_report){ .scope = scope, .batcher = &probe->batcher };
 		heap_report_observe(&probe->heap, model);
 		break;
 	case SUBJECT_LOCKS:
-		probe->locks = (struct lock_report){ .scope = scope, .slicer = &probe->slicer };
+		probe->locks = (struct lock_report){ .scope = scope, .batcher = &probe->batcher };
 		lock_report_observe(&probe->locks, model);
 		break;
 	default:
 		probe->spans =
 			(struct span_report){ .scope = scope,
 					      .is_of_calls = probe->subject == SUBJECT_SYSCALLS,
-					      .slicer = &probe->slicer };
+					      .batcher = &probe->batcher };
 		span_report_observe(&probe->spans, model);
 	}
 	if (probe->per)
 		model_observe(model,
-			      &(struct model_observer){ .span = step_slicer, .context = probe });
+			      &(struct model_observer){ .span = step_batcher, .context = probe });
 }
 
 static void probe_finish(struct probe *probe, const struct model *model)
@@ -105,15 +105,15 @@ static struct probe *probe_for(struct survey *survey, const struct metric *metri
 	bool sums_events = metric->figure == FIGURE_COUNT;
 	vector_foreach(each, &survey->probes)
 		if ((*each)->subject == metric->subject &&
-		    (*each)->slicer.sums_events == sums_events &&
+		    (*each)->batcher.sums_events == sums_events &&
 		    strcmp((*each)->per ?: "", metric->per ?: "") == 0)
 			return *each;
 	struct probe *probe = NEW(struct probe);
 	*probe = (struct probe){ .subject = metric->subject,
 				 .per = metric->per,
 				 .scope = survey->scope,
-				 .slicer = { .is_stepped = metric->per,
-					     .sums_events = sums_events } };
+				 .batcher = { .is_stepped = metric->per,
+					      .sums_events = sums_events } };
 	probe_observe(probe, survey->model);
 	vector_push(&survey->probes, probe);
 	return probe;
@@ -200,7 +200,7 @@ static void measure(struct survey *survey, const struct metric *metric, const st
 		return;
 	}
 	struct tally tally = {
-		.metric = metric, .slicer = &probe->slicer, .arena = arena, .out = out
+		.metric = metric, .batcher = &probe->batcher, .arena = arena, .out = out
 	};
 	if (metric->subject == SUBJECT_CPU)
 		tally_cpu(&tally, &probe->cpu);

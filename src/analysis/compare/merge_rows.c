@@ -11,7 +11,7 @@
 
 struct sum {
 	double value;
-	struct slices *slices;
+	struct batch_sums *batches;
 	struct spread least;
 };
 
@@ -46,11 +46,11 @@ static struct measured_row *row_named(struct tally *tally, const char *name)
 	return row;
 }
 
-static void sum_add(struct sum *sum, const struct slicer *slicer, struct sum part)
+static void sum_add(struct sum *sum, const struct batcher *batcher, struct sum part)
 {
 	sum->value += part.value;
 	sum->least = spread_sum(sum->least, part.least);
-	slices_merge(&sum->slices, slicer, part.slices);
+	batch_sums_merge(&sum->batches, batcher, part.batches);
 }
 
 static void add_to_row(struct tally *tally, const struct measured_row *row, struct sum part)
@@ -60,15 +60,15 @@ static void add_to_row(struct tally *tally, const struct measured_row *row, stru
 	struct sum *sum = map_get(&tally->sums, row->name, strlen(row->name));
 	if (!sum)
 		map_put(&tally->sums, row->name, strlen(row->name), sum = NEW(struct sum));
-	sum_add(sum, tally->slicer, part);
+	sum_add(sum, tally->batcher, part);
 }
 
 /* Samples and lock waits come by chance, so their sum has at least a Poisson process's noise. */
-static struct sum sum_by_chance(uint64_t value, struct slices *slices)
+static struct sum sum_by_chance(uint64_t value, struct batch_sums *batches)
 {
 	return (struct sum){ (double)value,
-			     slices,
-			     { slices ? slices->squares : 0, FREEDOM_OF_A_MODEL } };
+			     batches,
+			     { batches ? batches->squares : 0, FREEDOM_OF_A_MODEL } };
 }
 
 void tally_cpu(struct tally *tally, const struct cpu_report *report)
@@ -77,8 +77,8 @@ void tally_cpu(struct tally *tally, const struct cpu_report *report)
 		const struct cpu_function *function = *each;
 		struct sum sum =
 			tally->metric->figure == FIGURE_SELF
-				? sum_by_chance(function->self.time_ns, function->self_slices)
-				: sum_by_chance(function->total.time_ns, function->total_slices);
+				? sum_by_chance(function->self.time_ns, function->self_batches)
+				: sum_by_chance(function->total.time_ns, function->total_batches);
 		add_to_row(tally, row_named(tally, function->frame->function), sum);
 	}
 }
@@ -90,7 +90,7 @@ void tally_locks(struct tally *tally, const struct lock_report *report)
 		const struct lock_row *lock = *each;
 		add_to_row(tally, row_named(tally, lock->name),
 			   sum_by_chance(counts ? lock->waits.count : lock->waits.total,
-					 lock->slices));
+					 lock->batches));
 	}
 }
 
@@ -104,10 +104,10 @@ static struct sum sum_of_heap(const struct heap_row *row, enum figure_id figure)
 		return (struct sum){ .value = (double)figures->leaked.bytes };
 	case FIGURE_COUNT:
 		return (struct sum){ .value = (double)figures->allocated.blocks,
-				     .slices = row->slices };
+				     .batches = row->batches };
 	default:
 		return (struct sum){ .value = (double)figures->allocated.bytes,
-				     .slices = row->slices };
+				     .batches = row->batches };
 	}
 }
 
@@ -127,7 +127,7 @@ void tally_heap(struct tally *tally, const struct heap_report *report)
 static struct sum sum_of_durations(const struct span_row *row)
 {
 	double total = (double)span_row_total_ns(row), count = (double)row->durations.count;
-	struct sum sum = sum_by_chance(span_row_total_ns(row), row->slices);
+	struct sum sum = sum_by_chance(span_row_total_ns(row), row->batches);
 	if (count > 1)
 		sum.least = (struct spread){ fmax(sum.least.variance - total * total / count, 0) *
 						     count / (count - 1),
@@ -167,14 +167,14 @@ void tally_spans(struct tally *tally, const struct span_report *report)
 		row->unfinished_share =
 			(double)open / (double)MAX(open + spans->durations.count, 1);
 		if (metric->figure == FIGURE_PERCENTILE)
-			row->estimate = estimate_percentile(&spans->durations, &spans->excerpt,
+			row->estimate = estimate_percentile(&spans->durations, &spans->subsample,
 							    metric->percent);
 		else if (metric->figure == FIGURE_MEAN)
-			row->estimate = estimate_mean(&spans->durations, &spans->excerpt);
+			row->estimate = estimate_mean(&spans->durations, &spans->subsample);
 		else if (metric->figure == FIGURE_COUNT)
 			add_to_row(tally, row,
 				   (struct sum){ .value = (double)spans->count,
-						 .slices = spans->slices });
+						 .batches = spans->batches });
 		else
 			add_to_row(tally, row, sum_of_durations(spans));
 		row->unfinished_rise += rise_from_unfinished(metric, spans, row);
@@ -184,7 +184,7 @@ void tally_spans(struct tally *tally, const struct span_report *report)
 static struct estimate estimate_of(const struct tally *tally, const struct sum *sum,
 				   uint64_t divisor)
 {
-	return estimate_scaled(estimate_sum(sum->value, tally->slicer, sum->slices, sum->least),
+	return estimate_scaled(estimate_sum(sum->value, tally->batcher, sum->batches, sum->least),
 			       1 / (double)divisor);
 }
 
@@ -197,11 +197,11 @@ void tally_finish(struct tally *tally, uint64_t divisor)
 		row->estimate = estimate_of(tally, sum, divisor);
 		row->unfinished_rise /= (double)divisor;
 		tally->out->unfinished_rise += row->unfinished_rise;
-		sum_add(&whole, tally->slicer, *sum);
-		free(sum->slices);
+		sum_add(&whole, tally->batcher, *sum);
+		free(sum->batches);
 		free(sum);
 	}
 	tally->out->whole = estimate_of(tally, &whole, divisor);
-	free(whole.slices);
+	free(whole.batches);
 	map_fini(&tally->sums);
 }

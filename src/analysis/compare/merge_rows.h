@@ -9,8 +9,8 @@
 /** Set the first group and zero the rest. Give it one report, and finish it. */
 struct tally {
 	const struct metric *metric;
-	const struct slicer *slicer; /* the report's */
-	struct arena *arena;	     /* for what `out` points to */
+	const struct batcher *batcher; /* the report's */
+	struct arena *arena;	       /* for what `out` points to */
 	struct measurement *out;
 
 	struct map sums; /* by name */

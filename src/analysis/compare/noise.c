@@ -3,13 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define BATCHES 16
+#define MEAN_BATCHES 16
 #define LEAST_VALUES 5
 
 /* A normal variable's mean square, when its largest eighth is left out. */
 #define TRIMMED_MEAN_SQUARE 0.569
 /* Successive differences overlap, and trimming wastes some. */
-#define FREEDOM_PER_SLICE 0.4
+#define FREEDOM_PER_BATCH 0.4
 
 static struct estimate with_spread(double value, struct spread spread)
 {
@@ -27,41 +27,43 @@ static int compare_numbers(const void *left, const void *right)
  * By successive differences (von Neumann), without the largest eighth: start-up, and the step from
  * one phase of a program to the next, are the same in every run and so are not noise.
  */
-static struct spread spread_of_slices(const struct slicer *slicer, const struct slices *slices)
+static struct spread spread_of_batch_sums(const struct batcher *batcher,
+					  const struct batch_sums *batches)
 {
-	unsigned whole = slicer_whole_slices(slicer);
-	if (!slices || whole < LEAST_VALUES)
+	unsigned whole = batcher_whole_batches(batcher);
+	if (!batches || whole < LEAST_VALUES)
 		return (struct spread){ 0 };
-	double squares[SLICE_COUNT], sum = 0;
+	double squares[BATCH_COUNT], sum = 0;
 	for (unsigned i = 1; i < whole; i++)
-		squares[i - 1] = pow((double)slices->sums[i] - (double)slices->sums[i - 1], 2);
+		squares[i - 1] = pow((double)batches->sums[i] - (double)batches->sums[i - 1], 2);
 	qsort(squares, whole - 1, sizeof(*squares), compare_numbers);
 	unsigned kept = whole - 1 - (whole + 3) / 8;
 	for (unsigned i = 0; i < kept; i++)
 		sum += squares[i];
-	double of_a_slice = sum / kept / TRIMMED_MEAN_SQUARE / 2;
-	return (struct spread){ of_a_slice * whole, whole * FREEDOM_PER_SLICE };
+	double of_a_batch = sum / kept / TRIMMED_MEAN_SQUARE / 2;
+	return (struct spread){ of_a_batch * whole, whole * FREEDOM_PER_BATCH };
 }
 
-struct estimate estimate_sum(double sum, const struct slicer *slicer, const struct slices *slices,
-			     struct spread least)
+struct estimate estimate_sum(double sum, const struct batcher *batcher,
+			     const struct batch_sums *batches, struct spread least)
 {
-	struct spread spread = spread_of_slices(slicer, slices);
+	struct spread spread = spread_of_batch_sums(batcher, batches);
 	struct estimate estimate =
 		with_spread(sum, spread.variance > least.variance ? spread : least);
-	estimate.grain = slicer->sums_events;
+	estimate.grain = batcher->sums_events;
 	return estimate;
 }
 
 /* Of the mean, by batch means. With a `threshold`, of the share of the values that exceed it. */
-static struct spread spread_of_batches(const struct excerpt *excerpt, const float *threshold)
+static struct spread spread_of_batch_means(const struct subsample *subsample,
+					   const float *threshold)
 {
-	size_t count = excerpt->values.count, batches = MIN(count, BATCHES);
-	struct estimate means[BATCHES] = { 0 };
+	size_t count = subsample->values.count, batches = MIN(count, MEAN_BATCHES);
+	struct estimate means[MEAN_BATCHES] = { 0 };
 	for (size_t batch = 0; batch < batches; batch++) {
 		size_t first = count * batch / batches, end = count * (batch + 1) / batches;
 		for (size_t i = first; i < end; i++) {
-			float value = excerpt->values.items[i];
+			float value = subsample->values.items[i];
 			means[batch].value += threshold ? (double)(value > *threshold) : value;
 		}
 		means[batch].value /= (double)(end - first);
@@ -70,12 +72,12 @@ static struct spread spread_of_batches(const struct excerpt *excerpt, const floa
 				(double)batches - 1 };
 }
 
-struct estimate estimate_mean(const struct distribution *all, const struct excerpt *excerpt)
+struct estimate estimate_mean(const struct distribution *all, const struct subsample *subsample)
 {
 	double mean = (double)all->total / (double)all->count;
 	if (all->count < LEAST_VALUES)
 		return (struct estimate){ .value = mean, .runs = 1 };
-	return with_spread(mean, spread_of_batches(excerpt, NULL));
+	return with_spread(mean, spread_of_batch_means(subsample, NULL));
 }
 
 static double value_at(const struct distribution *all, double percent)
@@ -85,13 +87,13 @@ static double value_at(const struct distribution *all, double percent)
 }
 
 /* Woodruff's: an interval for the share of values above it, read back through the distribution. */
-struct estimate estimate_percentile(const struct distribution *all, const struct excerpt *excerpt,
-				    double percent)
+struct estimate estimate_percentile(const struct distribution *all,
+				    const struct subsample *subsample, double percent)
 {
 	double value = value_at(all, percent), share = percent / 100;
 	if (all->count < LEAST_VALUES || percent >= 100)
 		return (struct estimate){ .value = value, .runs = 1 };
-	struct spread spread = spread_of_batches(excerpt, &(float){ (float)value });
+	struct spread spread = spread_of_batch_means(subsample, &(float){ (float)value });
 	spread.variance = fmax(spread.variance, share * (1 - share) / (double)all->count);
 	double t = student_critical(spread.freedom, 0.025);
 	double reach = 100 * t * sqrt(spread.variance);

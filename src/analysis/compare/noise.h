@@ -8,11 +8,11 @@
 #include "analysis/reports/batches.h"
 #include "analysis/reports/distribution.h"
 
-/** `slices` is from slices_merge(), or NULL. The spread is at least `least`. */
-struct estimate estimate_sum(double sum, const struct slicer *slicer, const struct slices *slices,
-			     struct spread least);
+/** `slices` is from batch_sums_merge(), or NULL. The spread is at least `least`. */
+struct estimate estimate_sum(double sum, const struct batcher *batcher,
+			     const struct batch_sums *batches, struct spread least);
 
 /* Of a distribution that is not empty. */
-struct estimate estimate_mean(const struct distribution *all, const struct excerpt *excerpt);
-struct estimate estimate_percentile(const struct distribution *all, const struct excerpt *excerpt,
-				    double percent);
+struct estimate estimate_mean(const struct distribution *all, const struct subsample *subsample);
+struct estimate estimate_percentile(const struct distribution *all,
+				    const struct subsample *subsample, double percent);

@@ -3,69 +3,71 @@
 #include "analysis/model/model.h"
 #include "base/alloc.h"
 
-static unsigned shift_of(const struct slicer *slicer)
+static unsigned shift_of(const struct batcher *batcher)
 {
-	uint64_t width = slicer->position / SLICE_COUNT;
+	uint64_t width = batcher->position / BATCH_COUNT;
 	return width ? 64 - __builtin_clzll(width) : 0;
 }
 
-static void add_all(struct slices *slices, const struct slices *narrower)
+static void add_all(struct batch_sums *batches, const struct batch_sums *narrower)
 {
-	slices->squares += narrower->squares;
-	for (uint64_t i = 0; i < SLICE_COUNT; i++)
-		slices->sums[i >> (slices->shift - narrower->shift)] += narrower->sums[i];
+	batches->squares += narrower->squares;
+	for (uint64_t i = 0; i < BATCH_COUNT; i++)
+		batches->sums[i >> (batches->shift - narrower->shift)] += narrower->sums[i];
 }
 
-static COLD struct slices *widen(struct slices *old, const struct slicer *slicer)
+static COLD struct batch_sums *widen(struct batch_sums *old, const struct batcher *batcher)
 {
-	struct slices *slices = NEW(struct slices);
-	slices->shift = shift_of(slicer);
+	struct batch_sums *batches = NEW(struct batch_sums);
+	batches->shift = shift_of(batcher);
 	if (old)
-		add_all(slices, old);
+		add_all(batches, old);
 	free(old);
-	return slices;
+	return batches;
 }
 
-static struct slices *catch_up(struct slices **slices, const struct slicer *slicer)
+static struct batch_sums *catch_up(struct batch_sums **batches, const struct batcher *batcher)
 {
-	if (unlikely(!*slices || slicer->position >> (*slices)->shift >= SLICE_COUNT))
-		*slices = widen(*slices, slicer);
-	return *slices;
+	if (unlikely(!*batches || batcher->position >> (*batches)->shift >= BATCH_COUNT))
+		*batches = widen(*batches, batcher);
+	return *batches;
 }
 
-void slices_add(struct slices **slices, struct slicer *slicer, int64_t time_ns, uint64_t amount)
+void batch_sums_add(struct batch_sums **batches, struct batcher *batcher, int64_t time_ns,
+		    uint64_t amount)
 {
-	if (!slicer->is_stepped) {
-		slicer->origin_ns = slicer->has_origin ? slicer->origin_ns : time_ns;
-		slicer->has_origin = true;
-		slicer->position = MAX(slicer->position, elapsed_ns(slicer->origin_ns, time_ns));
+	if (!batcher->is_stepped) {
+		batcher->origin_ns = batcher->has_origin ? batcher->origin_ns : time_ns;
+		batcher->has_origin = true;
+		batcher->position = MAX(batcher->position, elapsed_ns(batcher->origin_ns, time_ns));
 	}
-	amount = slicer->sums_events ? 1 : amount;
-	struct slices *own = catch_up(slices, slicer);
-	own->sums[slicer->position >> own->shift] += amount;
+	amount = batcher->sums_events ? 1 : amount;
+	struct batch_sums *own = catch_up(batches, batcher);
+	own->sums[batcher->position >> own->shift] += amount;
 	own->squares += (double)amount * (double)amount;
 }
 
-void slices_merge(struct slices **slices, const struct slicer *slicer, const struct slices *other)
+void batch_sums_merge(struct batch_sums **batches, const struct batcher *batcher,
+		      const struct batch_sums *other)
 {
 	if (other)
-		add_all(catch_up(slices, slicer), other);
+		add_all(catch_up(batches, batcher), other);
 }
 
-unsigned slicer_whole_slices(const struct slicer *slicer)
+unsigned batcher_whole_batches(const struct batcher *batcher)
 {
-	return slicer->position >> shift_of(slicer);
+	return batcher->position >> shift_of(batcher);
 }
 
-void excerpt_add(struct excerpt *excerpt, uint64_t value)
+void subsample_add(struct subsample *subsample, uint64_t value)
 {
-	if (excerpt->seen++ & excerpt->skip_mask)
+	if (subsample->seen++ & subsample->skip_mask)
 		return;
-	if (excerpt->values.count == EXCERPT_LIMIT) {
-		excerpt->values.count /= 2;
-		for (size_t i = 0; i < excerpt->values.count; i++)
-			excerpt->values.items[i] = excerpt->values.items[2 * i];
-		excerpt->skip_mask = excerpt->skip_mask << 1 | 1;
+	if (subsample->values.count == SUBSAMPLE_LIMIT) {
+		subsample->values.count /= 2;
+		for (size_t i = 0; i < subsample->values.count; i++)
+			subsample->values.items[i] = subsample->values.items[2 * i];
+		subsample->skip_mask = subsample->skip_mask << 1 | 1;
 	}
-	vector_push(&excerpt->values, (float)value);
+	vector_push(&subsample->values, (float)value);
 }

@@ -10,15 +10,15 @@
 #include <stdint.h>
 
 enum {
-	SLICE_COUNT = 64,
-	EXCERPT_LIMIT = 4096,
+	BATCH_COUNT = 64,
+	SUBSAMPLE_LIMIT = 4096,
 };
 
 /**
- * Cuts a run into at most SLICE_COUNT equal slices, which double as it goes on. They are equal in
+ * Cuts a run into at most BATCH_COUNT equal slices, which double as it goes on. They are equal in
  * time, or in steps that the owner counts. Set the first two members and zero the rest.
  */
-struct slicer {
+struct batcher {
 	bool is_stepped;  /* the owner advances `position` */
 	bool sums_events; /* each amount counts as 1 */
 	bool has_origin;
@@ -26,25 +26,27 @@ struct slicer {
 	uint64_t position;
 };
 
-struct slices {
+struct batch_sums {
 	unsigned shift; /* each is 2^this wide */
 	double squares; /* the sum of those of the single amounts */
-	uint64_t sums[SLICE_COUNT];
+	uint64_t sums[BATCH_COUNT];
 };
 
 /** *slices begins as NULL, and is to be freed. An amount that is late goes in the latest slice. */
-void slices_add(struct slices **slices, struct slicer *slicer, int64_t time_ns, uint64_t amount);
+void batch_sums_add(struct batch_sums **batches, struct batcher *batcher, int64_t time_ns,
+		    uint64_t amount);
 
 /** Add another sum of the same slicer, which may be NULL. */
-void slices_merge(struct slices **slices, const struct slicer *slicer, const struct slices *other);
+void batch_sums_merge(struct batch_sums **batches, const struct batcher *batcher,
+		      const struct batch_sums *other);
 
-/** How many slices are whole. Those of slices_merge() are as wide as this takes them to be. */
-unsigned slicer_whole_slices(const struct slicer *slicer);
+/** How many slices are whole. Those of batch_sums_merge() are as wide as this takes them to be. */
+unsigned batcher_whole_batches(const struct batcher *batcher);
 
 /** Every 2^nth value, for the least n that fits. A zeroed one is empty. */
-struct excerpt {
+struct subsample {
 	uint64_t seen, skip_mask;
 	VECTOR(float) values;
 };
 
-void excerpt_add(struct excerpt *excerpt, uint64_t value);
+void subsample_add(struct subsample *subsample, uint64_t value);

@@ -39,9 +39,9 @@ static void on_sample(void *context, const struct sample *sample)
 		return;
 	uint64_t period_ns = sample->period_ns;
 	cpu_report_add(report, sample->stack, (struct cpu_share){ 1, period_ns }, period_ns);
-	if (report->slicer) {
+	if (report->batcher) {
 		struct cpu_stack *row = id_map_get(&report->by_stack, sample->stack->id);
-		slices_add(&row->slices, report->slicer, sample->time_ns, period_ns);
+		batch_sums_add(&row->batches, report->batcher, sample->time_ns, period_ns);
 	}
 }
 
@@ -99,7 +99,7 @@ static void add_stack(struct cpu_report *report, struct indexes *indexes,
 		add_share(&report->cut, row->share);
 	struct cpu_function *innermost = line_of(report, indexes, row->stack->frame)->function;
 	add_share(&innermost->self, row->share);
-	slices_merge(&innermost->self_slices, report->slicer, row->slices);
+	batch_sums_merge(&innermost->self_batches, report->batcher, row->batches);
 	for (const struct stack *stack = row->stack; stack; stack = stack->caller) {
 		struct line *line = line_of(report, indexes, stack->frame);
 		struct cpu_function *function = line->function;
@@ -107,7 +107,7 @@ static void add_stack(struct cpu_report *report, struct indexes *indexes,
 			continue;
 		function->counted_for = row;
 		add_share(&function->total, row->share);
-		slices_merge(&function->total_slices, report->slicer, row->slices);
+		batch_sums_merge(&function->total_batches, report->batcher, row->batches);
 		line->time_ns += row->share.time_ns;
 		if (line->time_ns > function->line_ns) {
 			function->line_ns = line->time_ns;
@@ -148,10 +148,10 @@ void cpu_report_finish(struct cpu_report *report)
 void cpu_report_fini(struct cpu_report *report)
 {
 	vector_foreach(row, &report->stacks)
-		free((*row)->slices);
+		free((*row)->batches);
 	vector_foreach(function, &report->functions) {
-		free((*function)->self_slices);
-		free((*function)->total_slices);
+		free((*function)->self_batches);
+		free((*function)->total_batches);
 	}
 	vector_fini(&report->stacks);
 	vector_fini(&report->functions);

@@ -13,14 +13,14 @@ struct cpu_share {
 struct cpu_stack {
 	const struct stack *stack;
 	struct cpu_share share;
-	struct slices *slices; /* with a slicer */
+	struct batch_sums *batches; /* with a slicer */
 };
 
 struct cpu_function {
-	const struct frame *frame;		   /* at the line that has most of its time */
-	struct cpu_share self, total;		   /* recursion counts once */
-	bool is_inlined;			   /* wherever it was seen */
-	struct slices *self_slices, *total_slices; /* with a slicer */
+	const struct frame *frame;			 /* at the line that has most of its time */
+	struct cpu_share self, total;			 /* recursion counts once */
+	bool is_inlined;				 /* wherever it was seen */
+	struct batch_sums *self_batches, *total_batches; /* with a slicer */
 
 	/* The report's own. */
 	uint64_t line_ns;
@@ -30,8 +30,8 @@ struct cpu_function {
 /** Set the first member and zero the rest. It lives no longer than the model. */
 struct cpu_report {
 	const struct report_scope *scope;
-	struct slicer *slicer; /* may be set, for a comparison */
-	bool has_any;	       /* in the trace, if not in scope */
+	struct batcher *batcher; /* may be set, for a comparison */
+	bool has_any;		 /* in the trace, if not in scope */
 	struct cpu_share all;
 	uint64_t shortest_period_ns;
 	uint64_t replaced_samples;	   /* native ones, of threads that have Java samples */

@@ -119,8 +119,8 @@ static void take_allocation(void *context, const struct allocation *call)
 		return;
 	struct heap_amount amount = { call->size, 1 };
 	add(&site->row->figures.allocated, amount);
-	if (report->slicer)
-		slices_add(&site->row->slices, report->slicer, call->time_ns, call->size);
+	if (report->batcher)
+		batch_sums_add(&site->row->batches, report->batcher, call->time_ns, call->size);
 	add(&report->totals[call->kind].figures.allocated, amount);
 	if (call->kind == MEMORY_HEAP)
 		add(&process->public.figures.allocated, amount);
@@ -223,7 +223,7 @@ void heap_report_fini(struct heap_report *report)
 	for (int kind = 0; kind < MEMORY_KIND_COUNT; kind++)
 		id_map_fini(&report->totals[kind].rows);
 	vector_foreach(row, &report->rows) {
-		free((*row)->slices);
+		free((*row)->batches);
 		free(*row);
 	}
 	vector_fini(&report->rows);

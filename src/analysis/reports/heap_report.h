@@ -25,7 +25,7 @@ struct heap_row {
 	struct heap_figures figures;
 	/* In the process where it is steadiest, times that one's share of the longest life. */
 	struct trend_verdict growth;
-	struct slices *slices; /* of what was allocated, with a slicer */
+	struct batch_sums *batches; /* of what was allocated, with a slicer */
 
 	/* The report's own. */
 	struct heap_amount live;
@@ -67,7 +67,7 @@ enum heap_order {
 struct heap_report {
 	const struct report_scope *scope;
 	bool wants_growth;
-	struct slicer *slicer; /* may be set, for a comparison */
+	struct batcher *batcher; /* may be set, for a comparison */
 
 	bool has_any; /* in the trace, if not in scope */
 	struct heap_total totals[MEMORY_KIND_COUNT];

@@ -76,8 +76,8 @@ static void take_wait(void *context, const struct lock_wait *wait)
 	struct lock_row *row = row_of(report, wait);
 	uint64_t duration_ns = elapsed_ns(begin_ns, end_ns);
 	distribution_add(&row->waits, duration_ns);
-	if (report->slicer)
-		slices_add(&row->slices, report->slicer, end_ns, duration_ns);
+	if (report->batcher)
+		batch_sums_add(&row->batches, report->batcher, end_ns, duration_ns);
 	row->unfinished += wait->is_unfinished;
 	count_use(&row->waiters, wait->stack, thread_label_of(wait->thread), duration_ns);
 	if (!wait->has_met_hold && wait->holder_id != NO_ID)
@@ -167,7 +167,7 @@ void lock_report_fini(struct lock_report *report)
 		users_fini(&row->waiters);
 		users_fini(&row->holders);
 		distribution_fini(&row->waits);
-		free(row->slices);
+		free(row->batches);
 		free(row->name);
 		free(row);
 	}

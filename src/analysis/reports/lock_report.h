@@ -33,7 +33,7 @@ struct lock_row {
 	struct distribution waits;
 	uint64_t unfinished; /* of those */
 	struct lock_users waiters, holders;
-	struct slices *slices; /* of the waits, with a slicer */
+	struct batch_sums *batches; /* of the waits, with a slicer */
 
 	const struct lock_name *variable;
 };
@@ -43,7 +43,7 @@ typedef VECTOR(struct lock_row *) lock_row_vector;
 /** Set the first member and zero the rest. The rows live no longer than the model. */
 struct lock_report {
 	const struct report_scope *scope;
-	struct slicer *slicer; /* may be set, for a comparison */
+	struct batcher *batcher; /* may be set, for a comparison */
 	bool has_any; /* once finished: the instrument was in a program, whether or not it waited */
 	lock_row_vector locks, conditions; /* once finished: the most waited for first */
 	struct map rows;

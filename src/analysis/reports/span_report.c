@@ -88,9 +88,9 @@ static void add_span(void *context, const struct span *span)
 	row->outcomes[span->outcome]++;
 	bool is_counted = report->is_of_calls ? span->outcome != SPAN_NO_BEGIN : is_timed;
 	row->count += is_counted;
-	if (report->slicer && is_counted)
-		slices_add(&row->slices, report->slicer, is_timed ? span->end_ns : span->begin_ns,
-			   duration_ns - repeated_ns);
+	if (report->batcher && is_counted)
+		batch_sums_add(&row->batches, report->batcher,
+			       is_timed ? span->end_ns : span->begin_ns, duration_ns - repeated_ns);
 	row->errors += call_failed(span);
 	if (unlikely(span->outcome == SPAN_UNFINISHED) && !span->overlaps_loss) {
 		uint64_t open_ns = elapsed_ns(span->begin_ns, span->end_ns);
@@ -101,8 +101,8 @@ static void add_span(void *context, const struct span *span)
 		return;
 	distribution_add(&row->durations, duration_ns);
 	row->repeated_ns += repeated_ns;
-	if (report->slicer)
-		excerpt_add(&row->excerpt, duration_ns);
+	if (report->batcher)
+		subsample_add(&row->subsample, duration_ns);
 	if (row->slowest_count < SLOWEST_KEPT ||
 	    duration_ns > row->slowest[SLOWEST_KEPT - 1].duration_ns)
 		keep_slow(row, span, duration_ns);
@@ -123,9 +123,9 @@ static void row_free(struct span_row *row)
 		free(row->slowest[i].file);
 	}
 	distribution_fini(&row->durations);
-	vector_fini(&row->excerpt.values);
+	vector_fini(&row->subsample.values);
 	id_map_fini(&row->counted_inside);
-	free(row->slices);
+	free(row->batches);
 	free(row);
 }
 

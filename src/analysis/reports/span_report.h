@@ -38,8 +38,8 @@ struct span_row {
 	struct slow_span slowest[SLOWEST_KEPT]; /* the slowest first */
 
 	/* With a slicer. */
-	struct slices *slices;
-	struct excerpt excerpt; /* of the durations */
+	struct batch_sums *batches;
+	struct subsample subsample; /* of the durations */
 
 	/* The report's own: what has been counted inside each open span, by inner_key(). */
 	struct id_map counted_inside;
@@ -58,7 +58,7 @@ bool span_row_has_own(const struct span_row *row);
 struct span_report {
 	const struct report_scope *scope;
 	bool is_of_calls;
-	struct slicer *slicer;		/* may be set, for a comparison */
+	struct batcher *batcher;	/* may be set, for a comparison */
 	bool has_any;			/* in the trace, if not in scope */
 	VECTOR(struct span_row *) rows; /* once finished: the largest total first */
 };
