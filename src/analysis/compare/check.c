@@ -14,7 +14,7 @@
 /* Some are under way when a recording ends. More than this, and the slow ones may be among them. */
 #define MOST_UNFINISHED 0.1
 
-struct inquiry {
+struct check {
 	const struct limit *limit;
 	size_t metric_index;
 	const run_vector *sides[2]; /* the base is empty for an absolute limit */
@@ -22,12 +22,12 @@ struct inquiry {
 	struct arena *arena;
 };
 
-#define foreach_run(run, inquiry)                  \
+#define foreach_run(run, check)                    \
 	for (size_t side_ = 0; side_ < 2; side_++) \
-		vector_foreach(run, (inquiry)->sides[side_])
+		vector_foreach(run, (check)->sides[side_])
 
-static struct error *refuse_gaps(const struct run *run, enum subject_id subject, const char *name,
-				 unsigned kinds)
+static struct error *refuse_gaps(const struct measured_run *run, enum subject_id subject,
+				 const char *name, unsigned kinds)
 {
 	AUTO_VECTOR string_vector gaps = { 0 };
 	return run_find_gaps(run, subject, name, kinds, &gaps)
@@ -35,10 +35,10 @@ static struct error *refuse_gaps(const struct run *run, enum subject_id subject,
 		       : NULL;
 }
 
-static struct error *need_figures(const struct inquiry *inquiry)
+static struct error *require_figures(const struct check *check)
 {
-	foreach_run(run, inquiry) {
-		const char *gap = run->measurements.items[inquiry->metric_index].gap;
+	foreach_run(run, check) {
+		const char *gap = run->measurements.items[check->metric_index].gap;
 		if (gap)
 			return error_new(ERROR_FAILED, "%s: %s", run->path, gap);
 	}
@@ -54,7 +54,7 @@ static const char *row_name_of_call(struct arena *arena, const char *typed)
 	return syscall_kernel_name(name);
 }
 
-static struct error *need_real_call(const char *name)
+static struct error *require_real_call(const char *name)
 {
 	if (strchr(name, '*'))
 		return error_new(ERROR_FAILED, "a rule names one system call, with no wildcard");
@@ -62,20 +62,20 @@ static struct error *need_real_call(const char *name)
 }
 
 /* A misspelt name must not pass for ever. Only a limit of nothing expects the row to be absent. */
-static struct error *find_row(struct inquiry *inquiry)
+static struct error *find_row(struct check *check)
 {
 	static const char *const nouns[SUBJECT_COUNT] = {
 		[SUBJECT_CPU] = "sampled function", [SUBJECT_SPANS] = "complete span",
 		[SUBJECT_SYSCALLS] = "system call", [SUBJECT_HEAP] = "allocating function",
 		[SUBJECT_LOCKS] = "contended lock",
 	};
-	const struct limit *limit = inquiry->limit;
+	const struct limit *limit = check->limit;
 	__attribute__((cleanup(map_fini))) struct map seen = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
-	runs_list_names(inquiry->sides[0], inquiry->metric_index, &seen, &names);
-	runs_list_names(inquiry->sides[1], inquiry->metric_index, &seen, &names);
+	runs_list_names(check->sides[0], check->metric_index, &seen, &names);
+	runs_list_names(check->sides[1], check->metric_index, &seen, &names);
 	bool is_call = limit->metric.subject == SUBJECT_SYSCALLS;
-	const char *typed = is_call ? row_name_of_call(inquiry->arena, limit->name) : limit->name;
+	const char *typed = is_call ? row_name_of_call(check->arena, limit->name) : limit->name;
 	// Another tracer's trace may use the name as it was typed.
 	if (map_get(&seen, limit->name, strlen(limit->name)))
 		typed = limit->name;
@@ -83,40 +83,40 @@ static struct error *find_row(struct inquiry *inquiry)
 		limit->amount == 0 && limit->factor == 0 && !metric_is_typical(&limit->metric);
 	vector_foreach(name, &names)
 		may_be_absent = may_be_absent && !name_is_called(*name, typed);
-	inquiry->name = typed;
+	check->name = typed;
 	if (may_be_absent)
-		return is_call ? need_real_call(typed) : NULL;
-	foreach_run(run, inquiry)
-		if (is_call && !run_row(run, inquiry->metric_index, typed))
+		return is_call ? require_real_call(typed) : NULL;
+	foreach_run(run, check)
+		if (is_call && !run_row(run, check->metric_index, typed))
 			TRY(refuse_gaps(run, SUBJECT_SYSCALLS, typed, COVERAGE_ABSENT));
-	TRY(name_resolve(typed, nouns[limit->metric.subject], &names, &inquiry->name));
+	TRY(name_resolve(typed, nouns[limit->metric.subject], &names, &check->name));
 
 	// A span that is gone has not become faster.
 	bool is_needed =
 		limit->metric.subject == SUBJECT_SPANS || metric_is_typical(&limit->metric);
-	foreach_run(run, inquiry)
-		if (is_needed && !run_row(run, inquiry->metric_index, inquiry->name))
+	foreach_run(run, check)
+		if (is_needed && !run_row(run, check->metric_index, check->name))
 			return error_new(ERROR_FAILED, "%s: the trace has no %s called '%s'",
 					 run->path, nouns[limit->metric.subject], limit->name);
 	return NULL;
 }
 
-static struct error *need_coverage(const struct inquiry *inquiry)
+static struct error *require_coverage(const struct check *check)
 {
-	const struct metric *metric = &inquiry->limit->metric;
-	bool is_named_event = inquiry->name && (metric->subject == SUBJECT_SYSCALLS ||
-						metric->subject == SUBJECT_SPANS);
-	foreach_run(run, inquiry) {
+	const struct metric *metric = &check->limit->metric;
+	bool is_named_event = check->name && (metric->subject == SUBJECT_SYSCALLS ||
+					      metric->subject == SUBJECT_SPANS);
+	foreach_run(run, check) {
 		unsigned kinds = COVERAGE_PARTIAL | COVERAGE_SOME_NAMES;
 		// A filter chooses whose typical time is meant, but makes a sum too low.
 		if (!metric_is_typical(metric))
 			kinds |= COVERAGE_FILTERED;
 		// A missing row counts as 0 only if its events are known to have been on.
-		if (is_named_event && !run_row(run, inquiry->metric_index, inquiry->name))
+		if (is_named_event && !run_row(run, check->metric_index, check->name))
 			kinds |= COVERAGE_UNSTATED | COVERAGE_ABSENT;
-		TRY(refuse_gaps(run, metric->subject, inquiry->name, kinds));
-		if (metric->subject == SUBJECT_CPU && !inquiry->name && run->unsampled)
-			return error_new(ERROR_FAILED, "%s: %s", run->path, run->unsampled);
+		TRY(refuse_gaps(run, metric->subject, check->name, kinds));
+		if (metric->subject == SUBJECT_CPU && !check->name && run->sampling_warning)
+			return error_new(ERROR_FAILED, "%s: %s", run->path, run->sampling_warning);
 		if (metric->per)
 			TRY(refuse_gaps(run, SUBJECT_SPANS, metric->per, COVERAGE_PARTIAL));
 	}
@@ -124,30 +124,30 @@ static struct error *need_coverage(const struct inquiry *inquiry)
 }
 
 /* What was not recorded could only add to such a figure. */
-static bool is_least_value(const struct limit *limit)
+static bool is_lower_bound(const struct limit *limit)
 {
 	return limit->factor == 0 && !limit->metric.per && !metric_is_typical(&limit->metric) &&
 	       limit->metric.figure != FIGURE_LEAKED;
 }
 
-static struct error *need_all_events(const struct inquiry *inquiry)
+static struct error *require_all_events(const struct check *check)
 {
-	foreach_run(run, inquiry) {
+	foreach_run(run, check) {
 		if (loss_totals_any(&run->loss))
 			return error_new(ERROR_FAILED, "%s: events were %s", run->path,
 					 run->loss.damage ? "damaged" : "lost");
-		if (run->doubt)
-			return error_new(ERROR_FAILED, "%s: %s", run->path, run->doubt);
+		if (run->gap_warning)
+			return error_new(ERROR_FAILED, "%s: %s", run->path, run->gap_warning);
 	}
 	return NULL;
 }
 
-static struct error *need_spans_to_end(const struct inquiry *inquiry)
+static struct error *require_spans_to_end(const struct check *check)
 {
-	if (!inquiry->name || inquiry->limit->metric.subject != SUBJECT_SPANS)
+	if (!check->name || check->limit->metric.subject != SUBJECT_SPANS)
 		return NULL;
-	vector_foreach(run, inquiry->sides[1]) {
-		const struct measured_row *row = run_row(run, inquiry->metric_index, inquiry->name);
+	vector_foreach(run, check->sides[1]) {
+		const struct measured_row *row = run_row(run, check->metric_index, check->name);
 		if (row && row->unfinished_share > MOST_UNFINISHED)
 			return error_new(ERROR_FAILED, "%s: %.0f%% of these spans have no end",
 					 run->path, 100 * row->unfinished_share);
@@ -155,39 +155,39 @@ static struct error *need_spans_to_end(const struct inquiry *inquiry)
 	return NULL;
 }
 
-static double mean_unfinished_rise(const struct inquiry *inquiry, const run_vector *runs)
+static double mean_unfinished_rise(const struct check *check, const run_vector *runs)
 {
 	double sum = 0;
 	vector_foreach(run, runs) {
 		const struct measured_row *row =
-			inquiry->name ? run_row(run, inquiry->metric_index, inquiry->name) : NULL;
-		if (row || !inquiry->name)
+			check->name ? run_row(run, check->metric_index, check->name) : NULL;
+		if (row || !check->name)
 			sum += row ? row->unfinished_rise
-				   : run->measurements.items[inquiry->metric_index].unfinished_rise;
+				   : run->measurements.items[check->metric_index].unfinished_rise;
 	}
 	return sum / (double)MAX(runs->count, 1);
 }
 
 /* A request that hangs has no duration, and must not pass for that reason. */
-static struct error *need_unfinished_within(const struct inquiry *inquiry,
-					    const struct finding *finding)
+static struct error *require_unfinished_within(const struct check *check,
+					       const struct finding *finding)
 {
-	double rise = mean_unfinished_rise(inquiry, inquiry->sides[1]);
-	double allowed = inquiry->limit->factor * mean_unfinished_rise(inquiry, inquiry->sides[0]);
+	double rise = mean_unfinished_rise(check, check->sides[1]);
+	double allowed = check->limit->factor * mean_unfinished_rise(check, check->sides[0]);
 	if (rise > 0 && exceeds(finding->new + rise, finding->most + allowed))
 		return error_new(ERROR_FAILED, "with those that have no end, it is already %s",
 				 format_duration((uint64_t)(finding->new + rise)).text);
 	return NULL;
 }
 
-static void weigh(const struct inquiry *inquiry, struct finding *finding)
+static void compute_figures(const struct check *check, struct finding *finding)
 {
-	const struct limit *limit = inquiry->limit;
+	const struct limit *limit = check->limit;
 	const struct metric *metric = &limit->metric;
 	struct estimate base =
-		runs_estimate(inquiry->sides[0], inquiry->metric_index, metric, inquiry->name);
+		runs_estimate(check->sides[0], check->metric_index, metric, check->name);
 	struct estimate new =
-		runs_estimate(inquiry->sides[1], inquiry->metric_index, metric, inquiry->name);
+		runs_estimate(check->sides[1], check->metric_index, metric, check->name);
 	struct estimate allowed = estimate_scaled(base, limit->factor);
 	const struct estimate *against = base.runs ? &allowed : NULL;
 	finding->has_figures = true;
@@ -199,24 +199,24 @@ static void weigh(const struct inquiry *inquiry, struct finding *finding)
 	finding->high = new.value + metric_margin(metric, against, &new, UP, RISK_OF_FALSE_PASS);
 }
 
-static struct error *inquire(struct inquiry *inquiry, struct finding *finding)
+static struct error *evaluate(struct check *check, struct finding *finding)
 {
-	TRY(need_figures(inquiry));
-	if (inquiry->limit->name)
-		TRY(find_row(inquiry));
-	weigh(inquiry, finding);
-	AUTO(error_free) struct error *gap = need_coverage(inquiry);
-	if (gap && !(is_least_value(inquiry->limit) && exceeds(finding->low, finding->most))) {
+	TRY(require_figures(check));
+	if (check->limit->name)
+		TRY(find_row(check));
+	compute_figures(check, finding);
+	AUTO(error_free) struct error *gap = require_coverage(check);
+	if (gap && !(is_lower_bound(check->limit) && exceeds(finding->low, finding->most))) {
 		*finding = (struct finding){ .limit = finding->limit, .outcome = OUTCOME_UNKNOWN };
 		return TAKE(gap);
 	}
-	TRY(need_all_events(inquiry));
+	TRY(require_all_events(check));
 	if (exceeds(finding->low, finding->most)) {
 		finding->outcome = OUTCOME_FAIL;
 		return NULL;
 	}
-	TRY(need_spans_to_end(inquiry));
-	TRY(need_unfinished_within(inquiry, finding));
+	TRY(require_spans_to_end(check));
+	TRY(require_unfinished_within(check, finding));
 	if (isinf(finding->high))
 		return error_new(ERROR_FAILED,
 				 "one run has too few values to show the noise; give several runs");
@@ -231,12 +231,12 @@ struct finding check_limit(struct arena *arena, const struct limit *limit, size_
 			   const run_vector *base, const run_vector *new)
 {
 	static const run_vector none;
-	struct inquiry inquiry = { .limit = limit,
-				   .metric_index = metric_index,
-				   .arena = arena,
-				   .sides = { limit->factor > 0 ? base : &none, new } };
+	struct check check = { .limit = limit,
+			       .metric_index = metric_index,
+			       .arena = arena,
+			       .sides = { limit->factor > 0 ? base : &none, new } };
 	struct finding finding = { .limit = limit, .outcome = OUTCOME_UNKNOWN };
-	AUTO(error_free) struct error *err = inquire(&inquiry, &finding);
+	AUTO(error_free) struct error *err = evaluate(&check, &finding);
 	finding.reason = err ? arena_strdup(arena, err->message) : NULL;
 	return finding;
 }

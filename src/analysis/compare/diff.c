@@ -61,7 +61,7 @@ static struct error *admit_runs(struct diff *diff, const run_vector *runs)
 		const struct measurement *measurement = run->measurements.items;
 		if (measurement->gap)
 			return error_new(ERROR_FAILED, "%s: %s", run->path, measurement->gap);
-		diff->nameless = MAX(diff->nameless, measurement->nameless);
+		diff->unnamed_rows = MAX(diff->unnamed_rows, measurement->unnamed_rows);
 	}
 	return NULL;
 }

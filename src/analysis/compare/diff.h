@@ -25,7 +25,7 @@ struct diff {
 	const struct metric *metric;
 	struct diff_row whole;	      /* if the metric adds up */
 	VECTOR(struct diff_row) rows; /* the largest rise first */
-	size_t nameless;	      /* see struct measurement */
+	size_t unnamed_rows;	      /* see struct measurement */
 };
 
 /** Of runs that measured this one metric. Fails if one of them has no figures. */

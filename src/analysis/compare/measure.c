@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* One report, sliced one way. Metrics that can share it do. */
-struct probe {
+struct shared_report {
 	enum subject_id subject;
 	const char *per;
 	const struct span_kind *per_kind; /* once met */
@@ -20,138 +20,140 @@ struct probe {
 	};
 };
 
-struct survey {
+struct measurer {
 	const metric_vector *metrics;
 	const struct report_scope *scope;
 	struct model *model;
-	VECTOR(struct probe *) probes;
+	VECTOR(struct shared_report *) reports;
 };
 
 /* Slices that end where spans do have no noise from cutting through one. */
 static void step_batcher(void *context, const struct span *span)
 {
-	struct probe *probe = context;
-	if (!probe->per_kind && name_is_called(span->kind->name, probe->per))
-		probe->per_kind = span->kind;
-	probe->batcher.position +=
-		span->kind == probe->per_kind && span->outcome == SPAN_COMPLETE &&
-		span->begin_ns >= probe->scope->begin_ns && span->begin_ns <= probe->scope->end_ns;
+	struct shared_report *shared = context;
+	if (!shared->per_kind && name_is_called(span->kind->name, shared->per))
+		shared->per_kind = span->kind;
+	shared->batcher.position += span->kind == shared->per_kind &&
+				    span->outcome == SPAN_COMPLETE &&
+				    span->begin_ns >= shared->scope->begin_ns &&
+				    span->begin_ns <= shared->scope->end_ns;
 }
 
-static void probe_observe(struct probe *probe, struct model *model)
+static void shared_report_observe(struct shared_report *shared, struct model *model)
 {
-	const struct report_scope *scope = probe->scope;
-	switch (probe->subject) {
+	const struct report_scope *scope = shared->scope;
+	switch (shared->subject) {
 	case SUBJECT_CPU:
-		probe->cpu = (struct cpu_report){ .scope = scope, .batcher = &probe->batcher };
-		cpu_report_observe(&probe->cpu, model);
+		shared->cpu = (struct cpu_report){ .scope = scope, .batcher = &shared->batcher };
+		cpu_report_observe(&shared->cpu, model);
 		break;
 	case SUBJECT_HEAP:
-		probe->heap = (struct heap_report){ .scope = scope, .batcher = &probe->batcher };
-		heap_report_observe(&probe->heap, model);
+		shared->heap = (struct heap_report){ .scope = scope, .batcher = &shared->batcher };
+		heap_report_observe(&shared->heap, model);
 		break;
 	case SUBJECT_LOCKS:
-		probe->locks = (struct lock_report){ .scope = scope, .batcher = &probe->batcher };
-		lock_report_observe(&probe->locks, model);
+		shared->locks = (struct lock_report){ .scope = scope, .batcher = &shared->batcher };
+		lock_report_observe(&shared->locks, model);
 		break;
 	default:
-		probe->spans =
+		shared->spans =
 			(struct span_report){ .scope = scope,
-					      .is_of_calls = probe->subject == SUBJECT_SYSCALLS,
-					      .batcher = &probe->batcher };
-		span_report_observe(&probe->spans, model);
+					      .is_of_calls = shared->subject == SUBJECT_SYSCALLS,
+					      .batcher = &shared->batcher };
+		span_report_observe(&shared->spans, model);
 	}
-	if (probe->per)
+	if (shared->per)
 		model_observe(model,
-			      &(struct model_observer){ .span = step_batcher, .context = probe });
+			      &(struct model_observer){ .span = step_batcher, .context = shared });
 }
 
-static void probe_finish(struct probe *probe, const struct model *model)
+static void shared_report_finish(struct shared_report *shared, const struct model *model)
 {
-	switch (probe->subject) {
+	switch (shared->subject) {
 	case SUBJECT_CPU:
-		cpu_report_finish(&probe->cpu);
-		probe->has_any = probe->cpu.has_any;
+		cpu_report_finish(&shared->cpu);
+		shared->has_any = shared->cpu.has_any;
 		break;
 	case SUBJECT_HEAP:
-		heap_report_finish(&probe->heap);
-		probe->has_any = probe->heap.has_any;
+		heap_report_finish(&shared->heap);
+		shared->has_any = shared->heap.has_any;
 		break;
 	case SUBJECT_LOCKS:
-		lock_report_finish(&probe->locks, model);
-		probe->has_any = probe->locks.has_any;
+		lock_report_finish(&shared->locks, model);
+		shared->has_any = shared->locks.has_any;
 		break;
 	default:
-		span_report_finish(&probe->spans);
-		probe->has_any = probe->spans.has_any;
+		span_report_finish(&shared->spans);
+		shared->has_any = shared->spans.has_any;
 	}
 }
 
-static void probe_free(struct probe *probe)
+static void shared_report_free(struct shared_report *shared)
 {
-	if (probe->subject == SUBJECT_CPU)
-		cpu_report_fini(&probe->cpu);
-	else if (probe->subject == SUBJECT_HEAP)
-		heap_report_fini(&probe->heap);
-	else if (probe->subject == SUBJECT_LOCKS)
-		lock_report_fini(&probe->locks);
+	if (shared->subject == SUBJECT_CPU)
+		cpu_report_fini(&shared->cpu);
+	else if (shared->subject == SUBJECT_HEAP)
+		heap_report_fini(&shared->heap);
+	else if (shared->subject == SUBJECT_LOCKS)
+		lock_report_fini(&shared->locks);
 	else
-		span_report_fini(&probe->spans);
-	free(probe);
+		span_report_fini(&shared->spans);
+	free(shared);
 }
 
-static struct probe *probe_for(struct survey *survey, const struct metric *metric)
+static struct shared_report *shared_report_for(struct measurer *measurer,
+					       const struct metric *metric)
 {
 	bool sums_events = metric->figure == FIGURE_COUNT;
-	vector_foreach(each, &survey->probes)
+	vector_foreach(each, &measurer->reports)
 		if ((*each)->subject == metric->subject &&
 		    (*each)->batcher.sums_events == sums_events &&
 		    strcmp((*each)->per ?: "", metric->per ?: "") == 0)
 			return *each;
-	struct probe *probe = NEW(struct probe);
-	*probe = (struct probe){ .subject = metric->subject,
-				 .per = metric->per,
-				 .scope = survey->scope,
-				 .batcher = { .is_stepped = metric->per,
-					      .sums_events = sums_events } };
-	probe_observe(probe, survey->model);
-	vector_push(&survey->probes, probe);
-	return probe;
+	struct shared_report *shared = NEW(struct shared_report);
+	*shared = (struct shared_report){ .subject = metric->subject,
+					  .per = metric->per,
+					  .scope = measurer->scope,
+					  .batcher = { .is_stepped = metric->per,
+						       .sums_events = sums_events } };
+	shared_report_observe(shared, measurer->model);
+	vector_push(&measurer->reports, shared);
+	return shared;
 }
 
 /* Any report of spans can tell how many there are to divide by. */
-static const struct span_report *counted_spans(struct survey *survey)
+static const struct span_report *counted_spans(struct measurer *measurer)
 {
-	vector_foreach(probe, &survey->probes)
-		if ((*probe)->subject == SUBJECT_SPANS)
-			return &(*probe)->spans;
-	return &probe_for(survey, &(struct metric){ .subject = SUBJECT_SPANS })->spans;
+	vector_foreach(shared, &measurer->reports)
+		if ((*shared)->subject == SUBJECT_SPANS)
+			return &(*shared)->spans;
+	return &shared_report_for(measurer, &(struct metric){ .subject = SUBJECT_SPANS })->spans;
 }
 
-struct survey *survey_new(const metric_vector *metrics, const struct report_scope *scope,
-			  struct model *model)
+struct measurer *measurer_new(const metric_vector *metrics, const struct report_scope *scope,
+			      struct model *model)
 {
-	struct survey *survey = NEW(struct survey);
-	*survey = (struct survey){ .metrics = metrics, .scope = scope, .model = model };
+	struct measurer *measurer = NEW(struct measurer);
+	*measurer = (struct measurer){ .metrics = metrics, .scope = scope, .model = model };
 	vector_foreach(metric, metrics)
-		probe_for(survey, metric);
+		shared_report_for(measurer, metric);
 	vector_foreach(metric, metrics)
 		if (metric->per)
-			counted_spans(survey);
-	return survey;
+			counted_spans(measurer);
+	return measurer;
 }
 
-void survey_free(struct survey *survey)
+void measurer_free(struct measurer *measurer)
 {
-	vector_foreach(probe, &survey->probes)
-		probe_free(*probe);
-	vector_fini(&survey->probes);
-	free(survey);
+	vector_foreach(shared, &measurer->reports)
+		shared_report_free(*shared);
+	vector_fini(&measurer->reports);
+	free(measurer);
 }
 
-static struct error *count_spans(struct survey *survey, const char *typed, uint64_t *count)
+static struct error *count_spans(struct measurer *measurer, const char *typed, uint64_t *count)
 {
-	const struct span_report *report = counted_spans(survey);
+	const struct span_report *report = counted_spans(measurer);
 	AUTO_VECTOR string_vector names = { 0 };
 	const char *name;
 	vector_foreach(row, &report->rows)
@@ -164,13 +166,13 @@ static struct error *count_spans(struct survey *survey, const char *typed, uint6
 }
 
 /* Only if calls were being recorded does a trace without any show that none were made. */
-static bool shows_no_calls(const struct run *run, enum subject_id subject)
+static bool shows_no_calls(const struct measured_run *run, enum subject_id subject)
 {
 	return subject == SUBJECT_SYSCALLS && run->coverage &&
 	       !run_find_gaps(run, subject, NULL, COVERAGE_UNSTATED | COVERAGE_ABSENT, NULL);
 }
 
-static const char *why_empty(const struct run *run, enum subject_id subject)
+static const char *why_empty(const struct measured_run *run, enum subject_id subject)
 {
 	const struct topic_words *words = topic_words(subjects[subject].topic);
 	AUTO_VECTOR string_vector gaps = { 0 };
@@ -183,43 +185,43 @@ static const char *why_empty(const struct run *run, enum subject_id subject)
 		subject == SUBJECT_SPANS ? "; " SPAN_RULE_ADVICE : "");
 }
 
-static void measure(struct survey *survey, const struct metric *metric, const struct run *run,
-		    struct measurement *out)
+static void measure(struct measurer *measurer, const struct metric *metric,
+		    const struct measured_run *run, struct measurement *out)
 {
 	struct arena *arena = run->arena;
-	const struct probe *probe = probe_for(survey, metric);
-	if (!probe->has_any && !shows_no_calls(run, metric->subject)) {
+	const struct shared_report *shared = shared_report_for(measurer, metric);
+	if (!shared->has_any && !shows_no_calls(run, metric->subject)) {
 		out->gap = why_empty(run, metric->subject);
 		return;
 	}
 	uint64_t divisor = !metric->per;
 	AUTO(error_free)
-	struct error *err = metric->per ? count_spans(survey, metric->per, &divisor) : NULL;
+	struct error *err = metric->per ? count_spans(measurer, metric->per, &divisor) : NULL;
 	if (err) {
 		out->gap = arena_strdup(arena, err->message);
 		return;
 	}
-	struct tally tally = {
-		.metric = metric, .batcher = &probe->batcher, .arena = arena, .out = out
+	struct row_merger merger = {
+		.metric = metric, .batcher = &shared->batcher, .arena = arena, .out = out
 	};
 	if (metric->subject == SUBJECT_CPU)
-		tally_cpu(&tally, &probe->cpu);
+		merge_cpu_rows(&merger, &shared->cpu);
 	else if (metric->subject == SUBJECT_HEAP)
-		tally_heap(&tally, &probe->heap);
+		merge_heap_rows(&merger, &shared->heap);
 	else if (metric->subject == SUBJECT_LOCKS)
-		tally_locks(&tally, &probe->locks);
+		merge_lock_rows(&merger, &shared->locks);
 	else
-		tally_spans(&tally, &probe->spans);
-	tally_finish(&tally, divisor);
+		merge_span_rows(&merger, &shared->spans);
+	row_merger_finish(&merger, divisor);
 }
 
-void survey_finish(struct survey *survey, struct run *run)
+void measurer_finish(struct measurer *measurer, struct measured_run *run)
 {
-	vector_foreach(probe, &survey->probes)
-		probe_finish(*probe, survey->model);
-	vector_foreach(metric, survey->metrics) {
+	vector_foreach(shared, &measurer->reports)
+		shared_report_finish(*shared, measurer->model);
+	vector_foreach(metric, measurer->metrics) {
 		struct measurement measurement = { 0 };
-		measure(survey, metric, run, &measurement);
+		measure(measurer, metric, run, &measurement);
 		vector_push(&run->measurements, measurement);
 	}
 }

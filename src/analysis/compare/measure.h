@@ -5,13 +5,13 @@
 
 typedef VECTOR(struct metric) metric_vector;
 
-struct survey;
+struct measurer;
 
 /** Before the reader is opened. The metrics and the scope must outlive it. */
-NEVER_NULL struct survey *survey_new(const metric_vector *metrics, const struct report_scope *scope,
-				     struct model *model);
-void survey_free(struct survey *survey);
-DEFINE_AUTO(survey_free, struct survey *)
+NEVER_NULL struct measurer *measurer_new(const metric_vector *metrics,
+					 const struct report_scope *scope, struct model *model);
+void measurer_free(struct measurer *measurer);
+DEFINE_AUTO(measurer_free, struct measurer *)
 
 /** After model_finish(): add a measurement for each metric. They do not need the model. */
-void survey_finish(struct survey *survey, struct run *run);
+void measurer_finish(struct measurer *measurer, struct measured_run *run);

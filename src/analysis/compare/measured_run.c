@@ -8,7 +8,7 @@
 /* A machine's speed, and the overlap of threads, differ between runs more than within one. */
 #define LONE_RUN_ALLOWANCE 0.05
 /* A race at start-up can add a few calls, which no slice of a run shows. */
-#define STRAY_EVENTS 5
+#define START_UP_EVENTS 5
 
 #define FUNCTION_ENTRY "lttng_ust_cyg_profile:func_entry"
 
@@ -26,26 +26,28 @@ void runs_fini(run_vector *runs)
 }
 
 /* A trace stores its warnings as text alone, so their words are all that there is to go by. */
-void run_take_warning(struct run *run, const char *warning)
+void run_take_warning(struct measured_run *run, const char *warning)
 {
 	static const char *const signs[] = { " missing", "are not counted", "cannot count",
 					     "cannot see" };
-	for (size_t i = 0; i < ARRAY_SIZE(signs) && !run->doubt; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(signs) && !run->gap_warning; i++)
 		if (strstr(warning, signs[i]))
-			run->doubt = arena_strdup(run->arena, warning);
+			run->gap_warning = arena_strdup(run->arena, warning);
 	if (strstr(warning, "has no samples for"))
-		run->unsampled = arena_strdup(run->arena, warning);
+		run->sampling_warning = arena_strdup(run->arena, warning);
 }
 
-static bool is_absent(const struct run *run, struct coverage_question question, const char *name)
+static bool is_absent(const struct measured_run *run, struct coverage_question question,
+		      const char *name)
 {
 	question.name = name;
 	return coverage_find_gaps(run->coverage, &question, COVERAGE_ABSENT, NULL);
 }
 
 /* An event of the span that this pattern kept out; or NULL. `span` may lack its provider. */
-static const char *edge_excluded_by(const struct run *run, struct coverage_question question,
-				    const char *span, const char *pattern)
+static const char *edge_excluded_by(const struct measured_run *run,
+				    struct coverage_question question, const char *span,
+				    const char *pattern)
 {
 	static const char *const edges[] = { "begin", "end", "entry", "exit" };
 	const char *colon = strchr(span, ':') ? NULL : strchr(pattern, ':');
@@ -59,7 +61,7 @@ static const char *edge_excluded_by(const struct run *run, struct coverage_quest
 	return NULL;
 }
 
-static const char *excluded_edge(const struct run *run, struct coverage_question question,
+static const char *excluded_edge(const struct measured_run *run, struct coverage_question question,
 				 const char *span)
 {
 	const char *edge = NULL;
@@ -74,8 +76,8 @@ static const char *excluded_edge(const struct run *run, struct coverage_question
 }
 
 /* The tracepoint that stands for a span: one that was excluded, one that was on, or the usual. */
-static const char *span_tracepoint(const struct run *run, struct coverage_question question,
-				   const char *span)
+static const char *span_tracepoint(const struct measured_run *run,
+				   struct coverage_question question, const char *span)
 {
 	const char *excluded = run->coverage ? excluded_edge(run, question, span) : NULL;
 	if (excluded)
@@ -88,7 +90,7 @@ static const char *span_tracepoint(const struct run *run, struct coverage_questi
 	return is_absent(run, question, entry) ? arena_printf(run->arena, "%s_begin", span) : entry;
 }
 
-unsigned run_find_gaps(const struct run *run, enum subject_id subject, const char *name,
+unsigned run_find_gaps(const struct measured_run *run, enum subject_id subject, const char *name,
 		       unsigned kinds, string_vector *texts)
 {
 	struct coverage_question question = { .topic = subjects[subject].topic,
@@ -108,7 +110,8 @@ unsigned run_find_gaps(const struct run *run, enum subject_id subject, const cha
 	return coverage_find_gaps(run->coverage, &question, kinds, texts);
 }
 
-const struct measured_row *run_row(const struct run *run, size_t metric_index, const char *name)
+const struct measured_row *run_row(const struct measured_run *run, size_t metric_index,
+				   const char *name)
 {
 	return map_get(&run->measurements.items[metric_index].rows, name, strlen(name));
 }
@@ -177,5 +180,5 @@ double metric_allowance(const struct metric *metric, const struct estimate *base
 		return 0;
 	if (metric_unit(metric) == UNIT_NS || metric->figure == FIGURE_PEAK)
 		return LONE_RUN_ALLOWANCE * base->value;
-	return fmin(sqrt(base->value * base->grain), STRAY_EVENTS * base->grain);
+	return fmin(sqrt(base->value * base->grain), START_UP_EVENTS * base->grain);
 }

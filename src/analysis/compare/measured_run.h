@@ -19,14 +19,14 @@ struct measurement {
 	struct estimate whole;	/* if the metric adds up */
 	struct map rows;	/* by name */
 	double unfinished_rise; /* of the whole */
-	size_t nameless;	/* rows that only an address names, and that cannot be added up */
+	size_t unnamed_rows;	/* rows that only an address names, and that cannot be added up */
 };
 
-struct run {
+struct measured_run {
 	const char *path;
 	struct loss_totals loss;
-	const char *doubt;     /* a warning of the trace that events are missing; or NULL */
-	const char *unsampled; /* one that much of the CPU time has no samples; or NULL */
+	const char *gap_warning;      /* a warning of the trace that events are missing; or NULL */
+	const char *sampling_warning; /* one that much of the CPU time has no samples; or NULL */
 	VECTOR(struct measurement) measurements; /* one for each metric */
 	string_vector rule_names;		 /* of the spans that --span makes */
 	struct trace_coverage *coverage;	 /* may be NULL */
@@ -34,19 +34,20 @@ struct run {
 	struct arena *arena;
 };
 
-typedef VECTOR(struct run) run_vector;
+typedef VECTOR(struct measured_run) run_vector;
 
 void runs_fini(run_vector *runs);
 
 /** Sets `doubt` or `unsampled` if the warning tells of a gap that no count of loss includes. */
-void run_take_warning(struct run *run, const char *warning);
+void run_take_warning(struct measured_run *run, const char *warning);
 
 /** coverage_find_gaps(), for the measured part. `name` is a system call's or a span's, or NULL. */
-unsigned run_find_gaps(const struct run *run, enum subject_id subject, const char *name,
+unsigned run_find_gaps(const struct measured_run *run, enum subject_id subject, const char *name,
 		       unsigned kinds, string_vector *texts);
 
 /** NULL if the run has no such row. */
-const struct measured_row *run_row(const struct run *run, size_t metric_index, const char *name);
+const struct measured_row *run_row(const struct measured_run *run, size_t metric_index,
+				   const char *name);
 
 /** Add the names of all rows that `seen` does not have yet, to both. */
 void runs_list_names(const run_vector *runs, size_t metric_index, struct map *seen,

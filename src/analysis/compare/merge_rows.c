@@ -28,20 +28,20 @@ static const char *address_in(const char *name)
 }
 
 /* NULL if it is left out. */
-static struct measured_row *row_named(struct tally *tally, const char *name)
+static struct measured_row *row_named(struct row_merger *merger, const char *name)
 {
 	const char *address = address_in(name);
-	if (address && !metric_adds_up(tally->metric)) {
-		tally->out->nameless++;
+	if (address && !metric_adds_up(merger->metric)) {
+		merger->out->unnamed_rows++;
 		return NULL;
 	}
 	AUTO_FREE char *key = address ? xasprintf("%.*s (no symbol)", (int)(address - name), name)
 				      : xstrdup(name);
-	struct measured_row *row = map_get(&tally->out->rows, key, strlen(key));
+	struct measured_row *row = map_get(&merger->out->rows, key, strlen(key));
 	if (!row) {
-		row = ARENA_NEW(tally->arena, struct measured_row);
-		row->name = arena_strdup(tally->arena, key);
-		map_put(&tally->out->rows, key, strlen(key), row);
+		row = ARENA_NEW(merger->arena, struct measured_row);
+		row->name = arena_strdup(merger->arena, key);
+		map_put(&merger->out->rows, key, strlen(key), row);
 	}
 	return row;
 }
@@ -53,14 +53,14 @@ static void sum_add(struct sum *sum, const struct batcher *batcher, struct sum p
 	batch_sums_merge(&sum->batches, batcher, part.batches);
 }
 
-static void add_to_row(struct tally *tally, const struct measured_row *row, struct sum part)
+static void add_to_row(struct row_merger *merger, const struct measured_row *row, struct sum part)
 {
 	if (!row)
 		return;
-	struct sum *sum = map_get(&tally->sums, row->name, strlen(row->name));
+	struct sum *sum = map_get(&merger->sums, row->name, strlen(row->name));
 	if (!sum)
-		map_put(&tally->sums, row->name, strlen(row->name), sum = NEW(struct sum));
-	sum_add(sum, tally->batcher, part);
+		map_put(&merger->sums, row->name, strlen(row->name), sum = NEW(struct sum));
+	sum_add(sum, merger->batcher, part);
 }
 
 /* Samples and lock waits come by chance, so their sum has at least a Poisson process's noise. */
@@ -71,24 +71,24 @@ static struct sum sum_by_chance(uint64_t value, struct batch_sums *batches)
 			     { batches ? batches->squares : 0, FREEDOM_OF_A_MODEL } };
 }
 
-void tally_cpu(struct tally *tally, const struct cpu_report *report)
+void merge_cpu_rows(struct row_merger *merger, const struct cpu_report *report)
 {
 	vector_foreach(each, &report->functions) {
 		const struct cpu_function *function = *each;
 		struct sum sum =
-			tally->metric->figure == FIGURE_SELF
+			merger->metric->figure == FIGURE_SELF
 				? sum_by_chance(function->self.time_ns, function->self_batches)
 				: sum_by_chance(function->total.time_ns, function->total_batches);
-		add_to_row(tally, row_named(tally, function->frame->function), sum);
+		add_to_row(merger, row_named(merger, function->frame->function), sum);
 	}
 }
 
-void tally_locks(struct tally *tally, const struct lock_report *report)
+void merge_lock_rows(struct row_merger *merger, const struct lock_report *report)
 {
-	bool counts = tally->metric->figure == FIGURE_COUNT;
+	bool counts = merger->metric->figure == FIGURE_COUNT;
 	vector_foreach(each, &report->locks) {
 		const struct lock_row *lock = *each;
-		add_to_row(tally, row_named(tally, lock->name),
+		add_to_row(merger, row_named(merger, lock->name),
 			   sum_by_chance(counts ? lock->waits.count : lock->waits.total,
 					 lock->batches));
 	}
@@ -111,7 +111,7 @@ static struct sum sum_of_heap(const struct heap_row *row, enum figure_id figure)
 	}
 }
 
-void tally_heap(struct tally *tally, const struct heap_report *report)
+void merge_heap_rows(struct row_merger *merger, const struct heap_report *report)
 {
 	vector_foreach(each, &report->rows) {
 		const struct heap_row *row = *each;
@@ -119,7 +119,8 @@ void tally_heap(struct tally *tally, const struct heap_report *report)
 			continue;
 		const char *name =
 			row->stack ? stack_author(row->stack)->frame->function : FRAME_UNKNOWN;
-		add_to_row(tally, row_named(tally, name), sum_of_heap(row, tally->metric->figure));
+		add_to_row(merger, row_named(merger, name),
+			   sum_of_heap(row, merger->metric->figure));
 	}
 }
 
@@ -152,15 +153,15 @@ static double rise_from_unfinished(const struct metric *metric, const struct spa
 	return 0;
 }
 
-void tally_spans(struct tally *tally, const struct span_report *report)
+void merge_span_rows(struct row_merger *merger, const struct span_report *report)
 {
-	const struct metric *metric = tally->metric;
+	const struct metric *metric = merger->metric;
 	vector_foreach(each, &report->rows) {
 		const struct span_row *spans = *each;
 		if (!span_row_has_own(spans) ||
 		    (metric_is_typical(metric) && !spans->durations.count))
 			continue;
-		struct measured_row *row = row_named(tally, spans->name);
+		struct measured_row *row = row_named(merger, spans->name);
 		if (!row)
 			continue;
 		uint64_t open = spans->outcomes[SPAN_UNFINISHED] + spans->outcomes[SPAN_ID_REUSED];
@@ -172,36 +173,36 @@ void tally_spans(struct tally *tally, const struct span_report *report)
 		else if (metric->figure == FIGURE_MEAN)
 			row->estimate = estimate_mean(&spans->durations, &spans->subsample);
 		else if (metric->figure == FIGURE_COUNT)
-			add_to_row(tally, row,
+			add_to_row(merger, row,
 				   (struct sum){ .value = (double)spans->count,
 						 .batches = spans->batches });
 		else
-			add_to_row(tally, row, sum_of_durations(spans));
+			add_to_row(merger, row, sum_of_durations(spans));
 		row->unfinished_rise += rise_from_unfinished(metric, spans, row);
 	}
 }
 
-static struct estimate estimate_of(const struct tally *tally, const struct sum *sum,
+static struct estimate estimate_of(const struct row_merger *merger, const struct sum *sum,
 				   uint64_t divisor)
 {
-	return estimate_scaled(estimate_sum(sum->value, tally->batcher, sum->batches, sum->least),
+	return estimate_scaled(estimate_sum(sum->value, merger->batcher, sum->batches, sum->least),
 			       1 / (double)divisor);
 }
 
-void tally_finish(struct tally *tally, uint64_t divisor)
+void row_merger_finish(struct row_merger *merger, uint64_t divisor)
 {
 	struct sum whole = { 0 };
-	map_foreach(entry, &tally->sums) {
+	map_foreach(entry, &merger->sums) {
 		struct sum *sum = entry->value;
-		struct measured_row *row = map_get(&tally->out->rows, entry->key, entry->key_size);
-		row->estimate = estimate_of(tally, sum, divisor);
+		struct measured_row *row = map_get(&merger->out->rows, entry->key, entry->key_size);
+		row->estimate = estimate_of(merger, sum, divisor);
 		row->unfinished_rise /= (double)divisor;
-		tally->out->unfinished_rise += row->unfinished_rise;
-		sum_add(&whole, tally->batcher, *sum);
+		merger->out->unfinished_rise += row->unfinished_rise;
+		sum_add(&whole, merger->batcher, *sum);
 		free(sum->batches);
 		free(sum);
 	}
-	tally->out->whole = estimate_of(tally, &whole, divisor);
+	merger->out->whole = estimate_of(merger, &whole, divisor);
 	free(whole.batches);
-	map_fini(&tally->sums);
+	map_fini(&merger->sums);
 }

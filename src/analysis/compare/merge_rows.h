@@ -7,7 +7,7 @@
 #include "analysis/reports/lock_report.h"
 
 /** Set the first group and zero the rest. Give it one report, and finish it. */
-struct tally {
+struct row_merger {
 	const struct metric *metric;
 	const struct batcher *batcher; /* the report's */
 	struct arena *arena;	       /* for what `out` points to */
@@ -16,10 +16,10 @@ struct tally {
 	struct map sums; /* by name */
 };
 
-void tally_cpu(struct tally *tally, const struct cpu_report *report);
-void tally_spans(struct tally *tally, const struct span_report *report);
-void tally_heap(struct tally *tally, const struct heap_report *report);
-void tally_locks(struct tally *tally, const struct lock_report *report);
+void merge_cpu_rows(struct row_merger *merger, const struct cpu_report *report);
+void merge_span_rows(struct row_merger *merger, const struct span_report *report);
+void merge_heap_rows(struct row_merger *merger, const struct heap_report *report);
+void merge_lock_rows(struct row_merger *merger, const struct lock_report *report);
 
 /** Divides the sums, and frees what the tally has. */
-void tally_finish(struct tally *tally, uint64_t divisor);
+void row_merger_finish(struct row_merger *merger, uint64_t divisor);

@@ -27,7 +27,7 @@ void comparing_fini(struct comparing *comparing)
 }
 
 static struct error *read_run(const struct comparing *comparing, const struct side *side,
-			      struct run *run)
+			      struct measured_run *run)
 {
 	AUTO_FINI(scoped_reading) input = {
 		.traces = { .paths = &run->path, .path_count = 1 },
@@ -38,8 +38,9 @@ static struct error *read_run(const struct comparing *comparing, const struct si
 	vector_foreach(rule, &comparing->span_rules)
 		TRY(reading_add_rule(&input.reading, *rule));
 	reading_add_model(&input.reading, false);
-	AUTO(survey_free)
-	struct survey *survey = survey_new(&comparing->metrics, &input.scope, input.reading.model);
+	AUTO(measurer_free)
+	struct measurer *measurer =
+		measurer_new(&comparing->metrics, &input.scope, input.reading.model);
 	TRY(scoped_reading_run(&input));
 	reading_coverage(&input.reading);
 	run->coverage = TAKE(input.reading.coverage);
@@ -47,7 +48,7 @@ static struct error *read_run(const struct comparing *comparing, const struct si
 		vector_push(&run->rule_names, arena_strdup(run->arena, rule->name));
 	run->begin_ns = input.scope.begin_ns;
 	run->end_ns = input.scope.end_ns;
-	survey_finish(survey, run);
+	measurer_finish(measurer, run);
 	run->loss = input.reading.loss;
 	vector_foreach(warning, &input.reading.warnings)
 		run_take_warning(run, *warning);
@@ -59,7 +60,7 @@ static void *read_side(void *context)
 	struct side_reader *reader = context;
 	struct side *side = reader->side;
 	for (size_t i = 0; i < side->paths.count && !reader->err; i++) {
-		struct run run = { .path = side->paths.items[i], .arena = arena_new() };
+		struct measured_run run = { .path = side->paths.items[i], .arena = arena_new() };
 		reader->err = read_run(reader->comparing, side, &run);
 		if (reader->err && reader->err->kind != ERROR_USAGE &&
 		    !strstr(reader->err->message, run.path))

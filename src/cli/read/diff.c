@@ -107,9 +107,9 @@ static struct error *run_diff(struct command_line *line)
 	TRY(take_operands(&job, line->operands, line->operand_count));
 	TRY(comparing_read(input));
 	TRY(diff_init(&job.diff, input->metrics.items, &input->base.runs, &input->new.runs));
-	if (job.diff.nameless)
+	if (job.diff.unnamed_rows)
 		notice("warning: functions with no symbol cannot be matched, and are left out (%s)",
-		       format_count(job.diff.nameless).text);
+		       format_count(job.diff.unnamed_rows).text);
 	if (job.as_json) {
 		diff_print_json(&job.out, &job.diff);
 	} else {
