@@ -119,10 +119,9 @@ static void trends_tell_leaks_from_caches(void **state)
 		struct trend trend = { 0 };
 		for (uint64_t ms = 0; ms < 1000; ms++)
 			trend_hold(&trend, cases[i].bytes_at(ms), (ms + 1) * NS_PER_MS);
-		struct trend_verdict verdict = trend_judge(&trend);
-		assert_true(verdict.steadiness >= cases[i].least &&
-			    verdict.steadiness <= cases[i].most);
-		assert_float_equal(verdict.rise_per_s, cases[i].rise_per_s, 250);
+		struct trend_fit fit = trend_fit(&trend);
+		assert_true(fit.steadiness >= cases[i].least && fit.steadiness <= cases[i].most);
+		assert_float_equal(fit.rise_per_s, cases[i].rise_per_s, 250);
 	}
 }
 

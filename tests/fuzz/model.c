@@ -168,7 +168,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 		declare(1, "ust", user_events);
 	}
 	AUTO(model_free)
-	struct model *model = model_new(&(struct model_options){ .places_every_event = true });
+	struct model *model = model_new(&(struct model_options){ .attributes_events = true });
 	struct span_report reports[] = { { .scope = &all, .is_of_calls = true },
 					 { .scope = &all } };
 	struct sched_report sched = { .scope = &all };

@@ -118,7 +118,7 @@ void merge_heap_rows(struct row_merger *merger, const struct heap_report *report
 		if (row->kind != MEMORY_HEAP)
 			continue;
 		const char *name =
-			row->stack ? stack_author(row->stack)->frame->function : FRAME_UNKNOWN;
+			row->stack ? stack_own_frame(row->stack)->frame->function : FRAME_UNKNOWN;
 		add_to_row(merger, row_named(merger, name),
 			   sum_of_heap(row, merger->metric->figure));
 	}

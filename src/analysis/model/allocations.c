@@ -1,14 +1,14 @@
 /* The events of the heap instrument, and of LTTng's libc wrapper. */
 #include "analysis/model/state.h"
 
-static void tell_allocation(struct model *model, struct allocation allocation)
+static void emit_allocation(struct model *model, struct allocation allocation)
 {
 	allocation.thread = model->thread;
 	allocation.time_ns = model->now_ns;
 	if (allocation.address)
 		allocation.stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0));
 	if (allocation.address || allocation.old_address)
-		TELL(model, allocation, &allocation);
+		EMIT(model, allocation, &allocation);
 }
 
 static struct allocation new_memory(const struct model *model, enum memory_kind kind)
@@ -22,12 +22,12 @@ static struct allocation new_memory(const struct model *model, enum memory_kind 
 void on_malloc(struct model *model)
 {
 	if (number_of(model, FIELD_RESULT, 0) == 0)
-		tell_allocation(model, new_memory(model, MEMORY_HEAP));
+		emit_allocation(model, new_memory(model, MEMORY_HEAP));
 }
 
 void on_free(struct model *model)
 {
-	tell_allocation(model,
+	emit_allocation(model,
 			(struct allocation){ .old_address = number_of(model, FIELD_POINTER, 0) });
 }
 
@@ -38,7 +38,7 @@ static void resize(struct model *model, enum memory_kind kind)
 	allocation.old_address = number_of(model, FIELD_OLD_POINTER, 0);
 	allocation.old_size = number_of(model, FIELD_OLD_SIZE, 0);
 	if (allocation.address || !allocation.size)
-		tell_allocation(model, allocation);
+		emit_allocation(model, allocation);
 }
 
 void on_realloc(struct model *model)
@@ -53,12 +53,12 @@ void on_mremap(struct model *model)
 
 void on_mmap(struct model *model)
 {
-	tell_allocation(model, new_memory(model, MEMORY_MAPPED));
+	emit_allocation(model, new_memory(model, MEMORY_MAPPED));
 }
 
 void on_munmap(struct model *model)
 {
-	tell_allocation(model,
+	emit_allocation(model,
 			(struct allocation){ .kind = MEMORY_MAPPED,
 					     .old_address = number_of(model, FIELD_POINTER, 0),
 					     .old_size = number_of(model, FIELD_SIZE, 0) });
@@ -71,13 +71,13 @@ void on_heap_edge(struct model *model)
 					  ? xasprintf("%.*s", (int)path.length, path.text)
 					  : NULL;
 	const struct heap_edge edge = { model->thread, model->now_ns, program, false };
-	TELL(model, heap_edge, &edge);
+	EMIT(model, heap_edge, &edge);
 }
 
 void heap_end_with(struct model *model, const struct thread *thread)
 {
 	const struct heap_edge edge = { thread, model->now_ns, NULL, true };
-	TELL(model, heap_edge, &edge);
+	EMIT(model, heap_edge, &edge);
 }
 
 void on_child_killed(struct model *model)

@@ -72,7 +72,7 @@ static const struct {
 	[FIELD_OFFSET] = { NUMBER, { "offset" } },
 	[FIELD_IS_RETURN_ADDRESS] = { NUMBER, { "is_return_address" } },
 	[FIELD_FUNCTION_OFFSET] = { NUMBER, { "function_offset" } },
-	[FIELD_SOURCE] = { TEXT, { "source" } },
+	[FIELD_SOURCE_FILE] = { TEXT, { "source" } },
 	[FIELD_LINE] = { NUMBER, { "line" } },
 	[FIELD_STACK_ID] = { NUMBER, { "stack" } },
 	[FIELD_PERIOD] = { NUMBER, { "period_ns" } },
@@ -229,7 +229,7 @@ static const struct ctf_field *find_field(const struct ctf_event_class *class, e
 
 static event_handler *find_handler(const struct model *model, const char *name)
 {
-	bool needs_all = model->times_states || model->options.places_every_event;
+	bool needs_all = model->times_states || model->options.attributes_events;
 	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++)
 		if (pattern_matches(known_events[i].pattern, name, strlen(name)))
 			return needs_all || !known_events[i].is_for_states ? known_events[i].handle
@@ -244,7 +244,7 @@ static void look_for_switches(struct source *source)
 }
 
 /* A pack's state is in a trace of its own, which is read before any class of the kernel's. */
-void sources_survey(struct model *model, const struct ctf_reader *reader)
+void sources_prepare(struct model *model, const struct ctf_reader *reader)
 {
 	const struct ctf_trace *trace;
 	AUTO(trace_coverage_free) struct trace_coverage *coverage = trace_coverage_read(reader);
@@ -291,7 +291,7 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	if (model->pairs_spans)
 		spans_bind(model, binding, class);
 	binding->is_relevant =
-		binding->handle || binding->edges.count || model->options.places_every_event;
+		binding->handle || binding->edges.count || model->options.attributes_events;
 	return binding->is_relevant || binding->defines_stacks ? CTF_WANT_FIELDS : CTF_WANT_TIME;
 }
 

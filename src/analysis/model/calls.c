@@ -63,12 +63,12 @@ static void end_call(struct model *model, struct thread *thread, enum span_outco
 {
 	struct open_call *call = &thread->call;
 	const struct span span = call_as_span(model, thread, outcome);
-	TELL(model, call, &span);
-	if (unlikely(model->tells_io) && call->entry->call->io && outcome == SPAN_COMPLETE)
+	EMIT(model, call, &span);
+	if (unlikely(model->emits_io) && call->entry->call->io && outcome == SPAN_COMPLETE)
 		io_take_call(model, call->entry->call->io, &span);
 	if (unlikely(spawns(call->entry->call)))
 		forget_spawning(thread);
-	file_release(TAKE(call->file));
+	file_unref(TAKE(call->file));
 	call->entry = NULL;
 }
 
@@ -77,7 +77,7 @@ void call_abandon(struct model *model, struct thread *thread)
 	if (thread->call.entry)
 		end_call(model, thread, SPAN_UNFINISHED);
 	else if (unlikely(thread->call.file))
-		file_release(TAKE(thread->call.file));
+		file_unref(TAKE(thread->call.file));
 }
 
 const char *thread_call_file(const struct thread *thread)
@@ -125,7 +125,7 @@ static void on_entry(struct model *model)
 		files_follow_coverage(model);
 	call->entry = model->binding;
 	call->begin_ns = model->now_ns;
-	call->file = file_hold(thread->process, number_of(model, FIELD_FD, -1));
+	call->file = file_ref(thread->process, number_of(model, FIELD_FD, -1));
 	call->is_applied = false;
 	kept_event_set(&call->arguments, model->event->class, model->event->values);
 	thread->mode = MODE_SYSCALL;
@@ -243,8 +243,8 @@ static void on_return(struct model *model)
 					   .begin_ns = model->now_ns,
 					   .end_ns = model->now_ns,
 					   .file = file ? file->name : NULL };
-		TELL(model, call, &span);
-		file_release(file);
+		EMIT(model, call, &span);
+		file_unref(file);
 	}
 	model->thread->mode = MODE_USER;
 }

@@ -2,7 +2,7 @@
 #include "analysis/model/state.h"
 #include "base/pattern.h"
 
-enum topic {
+enum event_group {
 	ALLOCATIONS,
 	LOCKS,
 	MICROSTATES,
@@ -13,7 +13,7 @@ enum topic {
 static const struct {
 	const char *pattern;
 	event_handler *handle;
-	enum topic topic;
+	enum event_group group;
 	bool is_from_recorder; /* so it says nothing of what its thread is doing at its time */
 } events[] = {
 	{ "*ust_libc:malloc", on_malloc, ALLOCATIONS, false },
@@ -45,13 +45,13 @@ static const struct {
 	{ "off_cpu:block", on_sleep, SLEEPS, true },
 };
 
-static bool is_observed(const struct model *model, enum topic topic)
+static bool is_observed(const struct model *model, enum event_group group)
 {
 	vector_foreach(observer, &model->observers)
-		if (topic == ALLOCATIONS ? observer->allocation != NULL
-		    : topic == IO	 ? observer->io != NULL
-		    : topic == SLEEPS	 ? observer->sleep != NULL
-		    : topic == LOCKS	 ? observer->lock_wait || observer->lock_hold
+		if (group == ALLOCATIONS ? observer->allocation != NULL
+		    : group == IO	 ? observer->io != NULL
+		    : group == SLEEPS	 ? observer->sleep != NULL
+		    : group == LOCKS	 ? observer->lock_wait || observer->lock_hold
 					 : observer->microstate != NULL)
 			return true;
 	return false;
@@ -62,7 +62,7 @@ void instrument_events_bind(struct model *model, struct binding *binding, const 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
 		if (!pattern_matches(events[i].pattern, name, strlen(name)))
 			continue;
-		binding->handle = is_observed(model, events[i].topic) ? events[i].handle : NULL;
+		binding->handle = is_observed(model, events[i].group) ? events[i].handle : NULL;
 		binding->is_dump |= events[i].is_from_recorder;
 		binding->is_own_code &= !events[i].is_from_recorder;
 	}

@@ -7,7 +7,7 @@ struct io_call {
 	const char *name;
 	enum io_operation operation;
 	bool counts_messages;
-	const char *source_field, *target_field; /* of a copy, which is a read and a write */
+	const char *from_field, *to_field; /* of a copy, which is a read and a write */
 };
 
 static const struct io_call io_calls[] = {
@@ -27,9 +27,9 @@ static const struct io_call io_calls[] = {
 	{ .name = "sendto", IO_WRITE },
 	{ .name = "sendmsg", IO_WRITE },
 	{ .name = "sendmmsg", IO_WRITE, .counts_messages = true },
-	{ "sendfile64", IO_WRITE, .source_field = "in_fd", .target_field = "out_fd" },
-	{ "splice", IO_WRITE, .source_field = "fd_in", .target_field = "fd_out" },
-	{ "copy_file_range", IO_WRITE, .source_field = "fd_in", .target_field = "fd_out" },
+	{ "sendfile64", IO_WRITE, .from_field = "in_fd", .to_field = "out_fd" },
+	{ "splice", IO_WRITE, .from_field = "fd_in", .to_field = "fd_out" },
+	{ "copy_file_range", IO_WRITE, .from_field = "fd_in", .to_field = "fd_out" },
 	{ .name = "fsync", IO_SYNC },
 	{ .name = "fdatasync", IO_SYNC },
 	{ .name = "syncfs", IO_SYNC },
@@ -65,16 +65,16 @@ void io_take_call(struct model *model, const struct io_call *kind, const struct 
 			 .begin_ns = call->begin_ns,
 			 .end_ns = call->end_ns,
 			 .has_failed = call_failed(call) };
-	if (kind->source_field) {
+	if (kind->from_field) {
 		struct io read = io;
 		read.operation = IO_READ;
-		read.file = file_in_field(call, kind->source_field);
+		read.file = file_in_field(call, kind->from_field);
 		read.end_ns = read.begin_ns;
 		if (!io.has_failed)
-			TELL(model, io, &read);
-		io.file = file_in_field(call, kind->target_field);
+			EMIT(model, io, &read);
+		io.file = file_in_field(call, kind->to_field);
 	}
-	TELL(model, io, &io);
+	EMIT(model, io, &io);
 }
 
 void on_io(struct model *model)
@@ -96,5 +96,5 @@ void on_io(struct model *model)
 		.has_failed = number_of(model, FIELD_RESULT, 0),
 		.is_from_instrument = true,
 	};
-	TELL(model, io, &io);
+	EMIT(model, io, &io);
 }

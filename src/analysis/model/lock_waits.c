@@ -3,7 +3,7 @@
 
 #define LOCK_NAME_LIMIT 1000
 
-static struct lock_name *name_at_hand(struct model *model)
+static struct lock_name *lock_name_of_event(struct model *model)
 {
 	uint64_t id = number_of(model, FIELD_NAME_ID, 0);
 	struct lock_name *name = id_map_get(&model->lock_names, id);
@@ -16,20 +16,20 @@ static struct lock_name *name_at_hand(struct model *model)
 
 void on_lock_name(struct model *model)
 {
-	struct lock_name *name = name_at_hand(model);
+	struct lock_name *name = lock_name_of_event(model);
 	struct ctf_value text = text_of(model, FIELD_NAME);
 	if (name && !name->text && text.length)
 		name->text =
 			arena_strndup(model->arena, text.text, MIN(text.length, LOCK_NAME_LIMIT));
 }
 
-static void tell_wait(struct model *model, struct lock_wait *wait)
+static void emit_wait(struct model *model, struct lock_wait *wait)
 {
 	const struct thread *thread = wait->thread;
 	bool has_died = wait->is_unfinished && thread->state == STATE_DEAD;
 	wait->end_ns = has_died ? thread->state_since_ns : model->now_ns;
 	wait->holder = thread_with_own_id(thread->host, wait->holder_id, thread->pid_ns);
-	TELL(model, lock_wait, wait);
+	EMIT(model, lock_wait, wait);
 }
 
 static void forget_wait(struct model *model, struct thread *thread)
@@ -46,7 +46,7 @@ void lock_wait_abandon(struct model *model, struct thread *thread)
 {
 	if (!thread->lock_wait)
 		return;
-	tell_wait(model, thread->lock_wait);
+	emit_wait(model, thread->lock_wait);
 	forget_wait(model, thread);
 }
 
@@ -59,7 +59,7 @@ void lock_waits_abandon(struct model *model, const struct process *process)
 			if (!process || wait->thread->process == process)
 				vector_push(&threads, (struct thread *)wait->thread);
 	vector_foreach(thread, &threads)
-		tell_wait(model, (*thread)->lock_wait);
+		emit_wait(model, (*thread)->lock_wait);
 	vector_foreach(thread, &threads)
 		forget_wait(model, *thread);
 }
@@ -75,13 +75,13 @@ bool model_has_watched_locks(const struct model *model)
 	return model->has_watched_locks;
 }
 
-static struct lock_wait wait_at_hand(struct model *model, enum lock_kind kind)
+static struct lock_wait wait_of_event(struct model *model, enum lock_kind kind)
 {
 	return (struct lock_wait){
 		.thread = model->thread,
 		.address = number_of(model, FIELD_LOCK, 0),
 		.kind = kind,
-		.name = name_at_hand(model),
+		.name = lock_name_of_event(model),
 		.stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0)),
 		.begin_ns = model_time_before(model, number_of(model, FIELD_DURATION, 0)),
 		.holder_id = id_of(model, FIELD_HOLDER),
@@ -93,7 +93,7 @@ void on_lock_block(struct model *model)
 	uint64_t kind = number_of(model, FIELD_KIND, LOCK_MUTEX);
 	lock_wait_abandon(model, model->thread);
 	struct lock_wait *wait = model->thread->lock_wait = NEW(struct lock_wait);
-	*wait = wait_at_hand(model, kind < LOCK_KIND_COUNT ? kind : LOCK_MUTEX);
+	*wait = wait_of_event(model, kind < LOCK_KIND_COUNT ? kind : LOCK_MUTEX);
 	wait->is_unfinished = true;
 	wait->next = id_map_get(&model->lock_waits, wait->address);
 	id_map_put(&model->lock_waits, wait->address, wait);
@@ -102,7 +102,7 @@ void on_lock_block(struct model *model)
 /* Its beginning is missing after a loss, or from a snapshot. */
 static void end_wait(struct model *model, enum lock_kind kind)
 {
-	struct lock_wait ended = wait_at_hand(model, kind), *open = model->thread->lock_wait;
+	struct lock_wait ended = wait_of_event(model, kind), *open = model->thread->lock_wait;
 	bool is_same = open && open->address == ended.address;
 	if (is_same) {
 		open->is_unfinished = false;
@@ -110,7 +110,7 @@ static void end_wait(struct model *model, enum lock_kind kind)
 	}
 	lock_wait_abandon(model, model->thread);
 	if (!is_same)
-		tell_wait(model, &ended);
+		emit_wait(model, &ended);
 }
 
 void on_lock_wait(struct model *model)
@@ -151,5 +151,5 @@ void on_lock_hold(struct model *model)
 		.waits = waits.items,
 		.wait_count = waits.count,
 	};
-	TELL(model, lock_hold, &hold);
+	EMIT(model, lock_hold, &hold);
 }

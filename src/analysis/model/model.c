@@ -58,10 +58,10 @@ void model_observe(struct model *model, const struct model_observer *observer)
 	vector_push(&model->observers, *observer);
 	model->times_microstates |= observer->microstate != NULL;
 	model->times_states |= observer->interval || observer->microstate;
-	model->tells_samples |= observer->sample != NULL;
-	model->tells_io |= observer->io != NULL;
+	model->emits_samples |= observer->sample != NULL;
+	model->emits_io |= observer->io != NULL;
 	model->pairs_spans |= observer->span != NULL;
-	model->tells_mentions |= observer->mention != NULL;
+	model->emits_mentions |= observer->mention != NULL;
 }
 
 void model_warn(struct model *model, const char *format, ...)
@@ -193,10 +193,10 @@ bool model_accounts_for(const struct model *model, const struct ctf_event_class 
 	return model_pairs(model, class) || binding->is_dump;
 }
 
-void model_tell_open(const struct model *model, const struct model_observer *observer)
+void model_emit_open(const struct model *model, const struct model_observer *observer)
 {
 	if (observer->span && model->pairs_spans)
-		spans_tell_open(model, observer);
+		spans_emit_open(model, observer);
 	vector_foreach(thread, &model->threads) {
 		struct interval interval;
 		if ((*thread)->is_retired)
@@ -215,9 +215,9 @@ const struct stack *model_stack(struct model *model, uint64_t id)
 	return stack_table_get(model->stacks, id);
 }
 
-static void tell_sample(struct model *model, bool is_java)
+static void emit_sample(struct model *model, bool is_java)
 {
-	if (!model->tells_samples)
+	if (!model->emits_samples)
 		return;
 	struct sample sample = { .thread = model->thread,
 				 .time_ns = model->now_ns,
@@ -228,20 +228,20 @@ static void tell_sample(struct model *model, bool is_java)
 		return;
 	model->thread->has_java_samples |= is_java;
 	if (is_java || !model->thread->has_java_samples) {
-		TELL(model, sample, &sample);
+		EMIT(model, sample, &sample);
 	} else {
-		TELL(model, replaced_sample, &sample);
+		EMIT(model, replaced_sample, &sample);
 	}
 }
 
 void on_sample(struct model *model)
 {
-	tell_sample(model, false);
+	emit_sample(model, false);
 }
 
 void on_java_sample(struct model *model)
 {
-	tell_sample(model, true);
+	emit_sample(model, true);
 }
 
 void model_finish(struct model *model)

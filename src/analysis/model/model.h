@@ -143,7 +143,7 @@ struct model_observer {
 
 struct model_options {
 	const span_rule_vector *rules; /* beside those stored with a trace; may be NULL */
-	bool places_every_event;       /* model_thread() and model_mode() will be used */
+	bool attributes_events;	       /* model_thread() and model_mode() will be used */
 	/* Told, once each, of what makes the model's answers less than whole. */
 	void (*warn)(void *context, const char *message);
 	void *context;
@@ -188,7 +188,7 @@ bool model_accounts_for(const struct model *model, const struct ctf_event_class 
 bool is_class_of_interrupts(const struct ctf_event_class *class);
 
 /** Tell one observer of the calls, spans and intervals that are open, as if they ended now. */
-void model_tell_open(const struct model *model, const struct model_observer *observer);
+void model_emit_open(const struct model *model, const struct model_observer *observer);
 
 /** Hand over all that is still open. */
 void model_finish(struct model *model);

@@ -30,7 +30,7 @@ static bool is_of_runtime(const struct frame *frame)
 	       matches_any(headers, frame->file) || matches_any(functions, frame->function);
 }
 
-const struct stack *stack_author(const struct stack *stack)
+const struct stack *stack_own_frame(const struct stack *stack)
 {
 	// The root is _start or the mark of a cut, which says nothing.
 	for (const struct stack *at = stack; at && at->caller; at = at->caller)

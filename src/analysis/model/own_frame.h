@@ -4,4 +4,4 @@
 #include "analysis/model/stacks.h"
 
 /** The innermost frame that is not a language's own library; failing that, the innermost. */
-const struct stack *stack_author(const struct stack *stack);
+const struct stack *stack_own_frame(const struct stack *stack);

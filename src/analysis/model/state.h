@@ -67,7 +67,7 @@ enum field {
 	FIELD_OFFSET,
 	FIELD_IS_RETURN_ADDRESS,
 	FIELD_FUNCTION_OFFSET,
-	FIELD_SOURCE,
+	FIELD_SOURCE_FILE,
 	FIELD_LINE,
 	FIELD_STACK_ID,
 	FIELD_PERIOD,
@@ -107,7 +107,7 @@ struct cpu {
 	uint16_t number;
 	uint32_t serial;	/* from 1, across all hosts */
 	struct thread *current; /* by the last context switch; NULL if unknown */
-	struct thread *idle, *stand_in;
+	struct thread *idle, *placeholder;
 
 	/* The last event with thread ids: see thread_of_event(). */
 	struct thread *latest;
@@ -166,7 +166,7 @@ struct source {
 	struct map classes_by_name; /* all that are declared */
 	size_t indexed_classes;
 	span_rule_vector rules; /* the user's, then those stored with it */
-	struct thread *stand_in;
+	struct thread *placeholder;
 	enum file_naming naming;
 	VECTOR(struct naming_change) naming_changes; /* still to come, the next one last */
 };
@@ -211,7 +211,7 @@ struct model {
 
 	struct model_options options;
 	VECTOR(struct model_observer) observers;
-	bool pairs_spans, tells_mentions, times_states, times_microstates, tells_samples, tells_io;
+	bool pairs_spans, emits_mentions, times_states, times_microstates, emits_samples, emits_io;
 	struct arena *arena;
 	VECTOR(struct binding *) bindings; /* by class index */
 	VECTOR(struct cpu *) cpus_by_stream;
@@ -231,7 +231,7 @@ struct model {
 	struct open_span *oldest_span, *newest_span;
 	struct open_span *spare_spans;
 	size_t open_span_bytes, spare_span_count;
-	bool has_dropped_spans, has_told_no_threads;
+	bool has_dropped_spans, has_warned_of_no_threads;
 
 	struct map image_files;
 	struct stack_table *stacks;
@@ -308,7 +308,7 @@ static inline bool is_lost_since(const struct host *host, enum domain_index doma
 }
 
 /** Hand something to every observer that has the function `callback`. */
-#define TELL(model, callback, what)                    \
+#define EMIT(model, callback, what)                    \
 	vector_foreach(observer_, &(model)->observers) \
 		if (observer_->callback)               \
 	observer_->callback(observer_->context, what)
@@ -320,7 +320,7 @@ void model_warn(struct model *model, const char *format, ...) PRINTF_LIKE(2, 3);
 /* binding.c */
 struct source *source_of(struct model *model, const struct ctf_trace *trace);
 const struct ctf_event_class *source_find_class(struct source *source, const char *name);
-void sources_survey(struct model *model, const struct ctf_reader *reader);
+void sources_prepare(struct model *model, const struct ctf_reader *reader);
 void bindings_fini(struct model *model);
 
 /* identity.c: which thread an id or an event means. Threads are freed only between events. */
@@ -364,7 +364,7 @@ static ALWAYS_INLINE struct thread *thread_of_event(struct model *model)
 
 /* threads.c: their lifetime */
 struct thread *thread_new(struct model *model);
-void thread_hold(struct thread **holder, struct thread *thread);
+void thread_set_ref(struct thread **holder, struct thread *thread);
 void thread_join(struct thread *thread, struct process *process);
 /** With the last of its threads, a process ends. */
 void thread_set_gone(struct model *model, struct thread *thread, bool is_gone);
@@ -411,7 +411,7 @@ void call_move(struct model *model, struct thread *from, struct thread *to);
 /* files.c */
 struct open_file {
 	int64_t since_ns; /* when it was opened or dumped */
-	uint32_t holds;
+	uint32_t refs;
 	char name[];
 };
 
@@ -428,8 +428,8 @@ struct open_file *file_new(const struct model *model, const char *folder, struct
 
 /* descriptors.c */
 /** NULL if the descriptor is closed or unknown. */
-struct open_file *file_hold(const struct process *process, int64_t fd);
-void file_release(struct open_file *file);
+struct open_file *file_ref(const struct process *process, int64_t fd);
+void file_unref(struct open_file *file);
 /** Takes over the hold on `file`, which may be NULL. */
 void descriptor_set(struct process *process, int64_t fd, struct open_file *file,
 		    bool closes_on_exec);
@@ -453,7 +453,7 @@ struct paired_kind *paired_kind_named(struct model *model, const char *name);
 void spans_take_edges(struct model *model);
 void spans_abandon_nested(struct model *model, struct thread *thread);
 void spans_abandon_at_exec(struct model *model, struct thread *thread);
-void spans_tell_open(const struct model *model, const struct model_observer *observer);
+void spans_emit_open(const struct model *model, const struct model_observer *observer);
 void spans_abandon_all(struct model *model);
 void functions_inherit(struct model *model, struct thread *child, const struct thread *parent);
 

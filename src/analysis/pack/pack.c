@@ -88,7 +88,7 @@ static struct error *open_trace(struct packing *packing)
 {
 	const char *path = packing->options->trace_path;
 	packing->model = model_new(&(struct model_options){ .rules = packing->options->rules,
-							    .places_every_event = true,
+							    .attributes_events = true,
 							    .warn = on_warning,
 							    .context = packing });
 	if (packing->options->rules->count)

@@ -127,15 +127,15 @@ static void take_allocation(void *context, const struct allocation *call)
 	change_live(process, site, amount);
 }
 
-static void judge_growth(struct running_process *process, struct site *site)
+static void fit_growth(struct running_process *process, struct site *site)
 {
 	struct heap_report *report = process->report;
 	uint64_t life_ns = elapsed_ns(process->first_ns, process->now_ns);
 	hold_trend(process, site);
-	struct trend_verdict verdict = trend_judge(site->trend);
-	verdict.steadiness *= (double)life_ns;
-	if (verdict.steadiness > site->row->growth.steadiness)
-		site->row->growth = verdict;
+	struct trend_fit fit = trend_fit(site->trend);
+	fit.steadiness *= (double)life_ns;
+	if (fit.steadiness > site->row->growth.steadiness)
+		site->row->growth = fit;
 	report->longest_life_ns = MAX(report->longest_life_ns, life_ns);
 }
 
@@ -143,7 +143,7 @@ static void end_site(struct running_process *process, struct site *site)
 {
 	struct heap_row *row = site->row;
 	if (process->report->wants_growth)
-		judge_growth(process, site);
+		fit_growth(process, site);
 	if (process->public.ending != HEAP_REPLACED) {
 		add(&row->figures.leaked, site->live);
 		add(&process->report->totals[row->kind].figures.leaked, site->live);

@@ -24,7 +24,7 @@ struct heap_row {
 	enum memory_kind kind;
 	struct heap_figures figures;
 	/* In the process where it is steadiest, times that one's share of the longest life. */
-	struct trend_verdict growth;
+	struct trend_fit growth;
 	struct batch_sums *batches; /* of what was allocated, with a slicer */
 
 	/* The report's own. */

@@ -54,8 +54,8 @@ static struct lock_user *count_use(struct lock_users *users, const struct stack 
 }
 
 /* It never let go, or did just as the wait began. It has held the lock for at least the wait. */
-static void blame_silent_holder(struct lock_row *row, const struct lock_wait *wait,
-				uint64_t duration_ns)
+static void count_unreported_hold(struct lock_row *row, const struct lock_wait *wait,
+				  uint64_t duration_ns)
 {
 	const struct thread *holder = wait->holder;
 	const struct lock_wait *its_wait = holder && wait->is_unfinished ? holder->lock_wait : NULL;
@@ -81,25 +81,25 @@ static void take_wait(void *context, const struct lock_wait *wait)
 	row->unfinished += wait->is_unfinished;
 	count_use(&row->waiters, wait->stack, thread_label_of(wait->thread), duration_ns);
 	if (!wait->has_met_hold && wait->holder_id != NO_ID)
-		blame_silent_holder(row, wait, duration_ns);
+		count_unreported_hold(row, wait, duration_ns);
 }
 
 static void take_hold(void *context, const struct lock_hold *hold)
 {
 	struct lock_report *report = context;
-	const struct lock_wait *victim = NULL;
+	const struct lock_wait *delayed = NULL;
 	uint64_t caused_ns = 0;
 	for (size_t i = 0; i < hold->wait_count; i++) {
 		const struct lock_wait *wait = hold->waits[i];
 		int64_t begin_ns = MAX(hold->begin_ns, wait->begin_ns), end_ns = hold->end_ns;
 		if (report_scope_cut(report->scope, &begin_ns, &end_ns) &&
 		    report_scope_has_thread(report->scope, wait->thread)) {
-			victim = wait;
+			delayed = wait;
 			caused_ns += elapsed_ns(begin_ns, end_ns);
 		}
 	}
-	if (victim)
-		count_use(&row_of(report, victim)->holders, hold->stack,
+	if (delayed)
+		count_use(&row_of(report, delayed)->holders, hold->stack,
 			  thread_label_of(hold->thread), elapsed_ns(hold->begin_ns, hold->end_ns))
 			->caused_ns += caused_ns;
 }
@@ -130,7 +130,7 @@ static char *name_for(const struct lock_row *row)
 {
 	const char *kind = lock_kind_name(row->kind);
 	const struct stack *user =
-		row->waiters.list.count ? stack_author(row->waiters.list.items[0]->stack) : NULL;
+		row->waiters.list.count ? stack_own_frame(row->waiters.list.items[0]->stack) : NULL;
 	if (!row->address)
 		return xasprintf("every other %s", kind);
 	if (row->variable && row->variable->text)

@@ -114,11 +114,11 @@ static void row_free(struct sched_row *row)
 static void choose_microstates(struct sched_row *row)
 {
 	uint64_t exact_ns = microstates_total(row->microstate_ns);
-	row->microstate_source = exact_ns ? MICROSTATES_EXACT : MICROSTATES_UNKNOWN;
+	row->microstate_origin = exact_ns ? MICROSTATES_EXACT : MICROSTATES_UNKNOWN;
 	uint64_t sampled_ns = microstates_total(row->sampled_ns);
 	if (exact_ns >= sampled_ns - sampled_ns / 10)
 		return;
-	row->microstate_source = MICROSTATES_SAMPLED;
+	row->microstate_origin = MICROSTATES_SAMPLED;
 	memcpy(row->microstate_ns, row->sampled_ns, sizeof(row->microstate_ns));
 }
 
@@ -129,7 +129,7 @@ static void take_times_from_samples(struct sched_row *row)
 	row->time_ns[STATE_RUNNABLE] = time_ns[MICROSTATE_CPU_WAIT];
 	for (int state = MICROSTATE_PAGE_FAULT; state < MICROSTATE_COUNT; state++)
 		row->time_ns[STATE_BLOCKED] += time_ns[state];
-	if (row->microstate_source == MICROSTATES_UNKNOWN)
+	if (row->microstate_origin == MICROSTATES_UNKNOWN)
 		row->time_ns[STATE_BLOCKED] = row->sleep_stacks.total_ns;
 }
 

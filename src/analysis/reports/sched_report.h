@@ -23,7 +23,7 @@ struct sleep_cause {
 	uint64_t count, total_ns;
 };
 
-enum microstate_source {
+enum microstate_origin {
 	MICROSTATES_UNKNOWN,
 	MICROSTATES_SAMPLED,
 	MICROSTATES_EXACT,
@@ -35,7 +35,7 @@ struct sched_row {
 	uint64_t time_ns[STATE_DEAD];		  /* by state */
 	uint64_t missed_switches;		  /* in the whole trace */
 	uint64_t runs;				  /* times that it was on a CPU */
-	enum microstate_source microstate_source; /* once finished: the best that the trace has */
+	enum microstate_origin microstate_origin; /* once finished: the best that the trace has */
 	uint64_t microstate_ns[MICROSTATE_COUNT], sampled_ns[MICROSTATE_COUNT];
 	struct distribution wake_latency;
 	VECTOR(struct wake_count) wakers;  /* once finished: the most frequent first */

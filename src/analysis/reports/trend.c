@@ -21,7 +21,7 @@ static int compare_slopes(const void *left, const void *right)
 	return DESCENDING(*(const double *)left, *(const double *)right);
 }
 
-struct trend_verdict trend_judge(const struct trend *trend)
+struct trend_fit trend_fit(const struct trend *trend)
 {
 	double slopes[TREND_SAMPLES * TREND_SAMPLES / 2];
 	int pairs = 0, balance = 0;
@@ -35,9 +35,9 @@ struct trend_verdict trend_judge(const struct trend *trend)
 		}
 	}
 	if (balance <= 0)
-		return (struct trend_verdict){ 0 };
+		return (struct trend_fit){ 0 };
 	qsort(slopes, pairs, sizeof(*slopes), compare_slopes);
-	return (struct trend_verdict){
+	return (struct trend_fit){
 		.steadiness = (double)balance / pairs,
 		.rise_per_s = slopes[pairs / 2] * NS_PER_SEC / (double)(1ULL << trend->step_shift),
 	};

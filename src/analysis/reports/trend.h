@@ -17,7 +17,7 @@ struct trend {
 	uint64_t samples[TREND_SAMPLES];
 };
 
-struct trend_verdict {
+struct trend_fit {
 	/* Kendall's tau: of all pairs of moments, the share with a rise less that with a fall. */
 	double steadiness;
 	double rise_per_s; /* the median over those pairs (Theil and Sen) */
@@ -26,4 +26,4 @@ struct trend_verdict {
 /** The quantity has been `value` since the last call, and is until `time_ns`. */
 void trend_hold(struct trend *trend, uint64_t value, uint64_t time_ns);
 
-struct trend_verdict trend_judge(const struct trend *trend);
+struct trend_fit trend_fit(const struct trend *trend);

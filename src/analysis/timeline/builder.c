@@ -378,7 +378,7 @@ struct error *builder_new(struct timeline *timeline, struct builder **out)
 	builder->timeline = builder->writer.timeline = timeline;
 	builder->arena = TAKE(arena);
 	builder->model = model_new(&(struct model_options){ .rules = &builder->rules,
-							    .places_every_event = true,
+							    .attributes_events = true,
 							    .warn = on_warning,
 							    .context = timeline });
 	struct model_observer observer = observer_of(builder);
@@ -469,7 +469,7 @@ void builder_publish(struct builder *builder, int64_t until_ns)
 	struct model_observer observer = observer_of(builder);
 	track_writer_flush(&builder->writer);
 	reach(builder, MAX(until_ns, builder->now_ns + 1));
-	model_tell_open(builder->model, &observer);
+	model_emit_open(builder->model, &observer);
 	track_writer_flush_as_open(&builder->writer, builder->timeline->totals.read_to_ns);
 	owners_refresh(builder);
 }

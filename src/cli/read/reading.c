@@ -73,13 +73,12 @@ static void on_warning(void *context, const char *message)
 	on_notice(context, &(struct ctf_notice){ .kind = CTF_CAVEAT, .message = message });
 }
 
-void reading_add_model(struct reading *reading, bool places_every_event)
+void reading_add_model(struct reading *reading, bool attributes_events)
 {
-	reading->model =
-		model_new(&(struct model_options){ .rules = &reading->rules,
-						   .places_every_event = places_every_event,
-						   .warn = on_warning,
-						   .context = reading });
+	reading->model = model_new(&(struct model_options){ .rules = &reading->rules,
+							    .attributes_events = attributes_events,
+							    .warn = on_warning,
+							    .context = reading });
 }
 
 struct error *reading_open(struct reading *reading, const struct ctf_reader_options *options)

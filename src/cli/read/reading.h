@@ -49,7 +49,7 @@ option_fn take_span_rule;
 struct error *reading_add_rule(struct reading *reading, const char *spec);
 
 /** Before opening. The model gets the reader's classes and notices; the caller gives it events. */
-void reading_add_model(struct reading *reading, bool places_every_event);
+void reading_add_model(struct reading *reading, bool attributes_events);
 
 /** The callbacks in `options` are ignored. */
 struct error *reading_open(struct reading *reading, const struct ctf_reader_options *options);

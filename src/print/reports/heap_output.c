@@ -133,7 +133,7 @@ static void put_row(struct json_writer *json, const struct heap_row *row, bool h
 {
 	json_begin_object(json, NULL);
 	json_put_string_or_null(json, "name",
-				row->stack ? stack_author(row->stack)->frame->function : NULL);
+				row->stack ? stack_own_frame(row->stack)->frame->function : NULL);
 	json_put_string_or_null(json, "kind", row->kind == MEMORY_MAPPED ? "mmap" : "heap");
 	if (has_growth) {
 		json_put_double(json, "steadiness", rint(row->growth.steadiness * 1000) / 1000);

@@ -39,7 +39,7 @@ void report_put_stack(struct sink *sink, const struct stack *stack)
 
 void report_put_stack_at(struct sink *sink, const struct stack *stack, const char *indent)
 {
-	const struct stack *author = stack_author(stack);
+	const struct stack *author = stack_own_frame(stack);
 	while (stack != author && stack->caller != author)
 		stack = stack->caller;
 	if (stack != author && strchr(stack->frame->function, '<'))

@@ -50,14 +50,14 @@ static void print_microstates(struct sink *sink, const struct sched_report *repo
 	table_add(&table, "%s", "");
 	for (size_t i = 0; i < MIN(report->rows.count, THREADS_SHOWN); i++) {
 		const struct sched_row *row = report->rows.items[i];
-		if (row->microstate_source == MICROSTATES_UNKNOWN)
+		if (row->microstate_origin == MICROSTATES_UNKNOWN)
 			continue;
-		sources |= 1U << row->microstate_source;
+		sources |= 1U << row->microstate_origin;
 		table_add_thread(&table, row->thread.name, row->thread.tid);
 		table_add_duration(&table, microstates_total(row->microstate_ns));
 		for (int state = 0; state < MICROSTATE_COUNT; state++)
 			table_add_duration(&table, row->microstate_ns[state]);
-		table_add(&table, "%s", row->microstate_source == MICROSTATES_SAMPLED ? "*" : "");
+		table_add(&table, "%s", row->microstate_origin == MICROSTATES_SAMPLED ? "*" : "");
 	}
 	if (!sources)
 		return;
@@ -185,11 +185,11 @@ static void put_microstates(struct json_writer *json, const struct sched_row *ro
 							    "cpu_wait_ns", "page_fault_ns",
 							    "io_ns",	   "lock_ns",
 							    "sleep_ns" };
-	if (row->microstate_source == MICROSTATES_UNKNOWN)
+	if (row->microstate_origin == MICROSTATES_UNKNOWN)
 		return json_put_null(json, "microstates");
 	json_begin_object(json, "microstates");
 	json_put_string(json, "source",
-			row->microstate_source == MICROSTATES_SAMPLED ? "proc" : "kernel");
+			row->microstate_origin == MICROSTATES_SAMPLED ? "proc" : "kernel");
 	for (int state = 0; state < MICROSTATE_COUNT; state++)
 		json_put_uint(json, keys[state], row->microstate_ns[state]);
 	json_end_object(json);

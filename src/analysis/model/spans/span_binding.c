@@ -161,9 +161,9 @@ static void bind_mentions(struct binding *binding, const struct ctf_event_class 
 {
 	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
 	// The scheduler and drivers name threads and requests from whichever thread is running.
-	bool speaks_for_thread = binding->is_own_code || binding->edges.count;
+	bool is_about_own_thread = binding->is_own_code || binding->edges.count;
 	vector_foreach(rule, &binding->source->rules)
-		if (rule->field && speaks_for_thread)
+		if (rule->field && is_about_own_thread)
 			bind_mention(binding, find_key(class, rule->field));
 	for (uint32_t i = 0;
 	     binding->source->domain == IN_USER_SPACE && payload && i < payload->member_count;
@@ -184,7 +184,7 @@ void spans_bind(struct model *model, struct binding *binding, const struct ctf_e
 		for (size_t i = 0; i < ARRAY_SIZE(suffixes) && !is_paired_already; i++)
 			bind_by_name(model, binding, class, suffixes[i], is_end);
 	}
-	if (model->tells_mentions && !binding->defines_stacks && !binding->is_dump)
+	if (model->emits_mentions && !binding->defines_stacks && !binding->is_dump)
 		bind_mentions(binding, class);
 }
 
@@ -226,7 +226,7 @@ struct error *model_check_rules(struct model *model, const struct ctf_reader *re
 {
 	__attribute__((cleanup(map_fini))) struct map classes = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
-	sources_survey(model, reader);
+	sources_prepare(model, reader);
 	if (!model->pairs_spans)
 		return NULL;
 	list_classes(model, reader, &classes, &names);

@@ -106,7 +106,7 @@ static struct span span_of(const struct model *model, const struct open_span *op
 	};
 }
 
-void spans_tell_open(const struct model *model, const struct model_observer *observer)
+void spans_emit_open(const struct model *model, const struct model_observer *observer)
 {
 	for (const struct open_span *open = model->oldest_span; open; open = open->newer) {
 		if (open->binding) {
@@ -148,7 +148,7 @@ static void close_span(struct model *model, struct open_span *open, enum span_ou
 {
 	if (model->pairs_spans && (open->binding || outcome == SPAN_NO_BEGIN)) {
 		const struct span span = span_of(model, open, outcome);
-		TELL(model, span, &span);
+		EMIT(model, span, &span);
 	}
 	if (open->inner)
 		open->inner->outer = open->outer;
@@ -160,7 +160,7 @@ static void close_span(struct model *model, struct open_span *open, enum span_ou
 	*(open->newer ? &open->newer->older : &model->newest_span) = open->older;
 
 	model->open_span_bytes -= sizeof(*open) + open->begin.capacity;
-	thread_hold(&open->thread, NULL);
+	thread_set_ref(&open->thread, NULL);
 	span_recycle(model, open);
 }
 
@@ -197,7 +197,7 @@ static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, 
 	open->inner = open->newer = NULL;
 	open->depth = open->recursion = 0;
 	open->begin.class = NULL;
-	thread_hold(&open->thread, thread);
+	thread_set_ref(&open->thread, thread);
 	if (open->chain != PAIRED_AS_FUNCTION)
 		kept_event_set(&open->begin, model->event->class, model->event->values);
 
@@ -238,22 +238,22 @@ static void end_span(struct model *model, struct open_span *open)
 		close_span(model, open, SPAN_COMPLETE);
 }
 
-static void tell_lone_end(struct model *model, const struct span_kind *kind)
+static void emit_lone_end(struct model *model, const struct span_kind *kind)
 {
 	const struct span span = { .kind = kind,
 				   .outcome = SPAN_NO_BEGIN,
 				   .thread = model->thread,
 				   .begin_ns = model->now_ns,
 				   .end_ns = model->now_ns };
-	TELL(model, span, &span);
+	EMIT(model, span, &span);
 }
 
 static void check_thread_is_known(struct model *model)
 {
 	if (likely(model->binding->has_thread_ids || model->host->has_switches) ||
-	    !model->pairs_spans || model->has_told_no_threads)
+	    !model->pairs_spans || model->has_warned_of_no_threads)
 		return;
-	model->has_told_no_threads = true;
+	model->has_warned_of_no_threads = true;
 	model_warn(model, "the trace has no vtid context, so the spans of different threads may be "
 			  "mixed up");
 }
@@ -274,7 +274,7 @@ static void take_nested_edge(struct model *model, const struct span_edge *edge)
 	if (open)
 		end_span(model, open);
 	else
-		tell_lone_end(model, &edge->kind->public);
+		emit_lone_end(model, &edge->kind->public);
 }
 
 uint64_t span_key_of_text(const void *text, size_t length)
@@ -292,7 +292,7 @@ static void take_mention(struct model *model, const struct span_edge *edge)
 {
 	const struct mention mention = { model->thread, model->now_ns, edge->key,
 					 key_of(model->event, edge->key), edge->is_local };
-	TELL(model, mention, &mention);
+	EMIT(model, mention, &mention);
 }
 
 /* Processes number their spans each for itself, but the kernel's ids belong to a whole machine. */
@@ -333,7 +333,7 @@ static void take_keyed_edge(struct model *model, const struct span_edge *edge)
 	} else if (own || (oldest && edge->kind->public.is_from_rule && !edge->is_local)) {
 		end_span(model, own ?: oldest);
 	} else {
-		tell_lone_end(model, &edge->kind->public);
+		emit_lone_end(model, &edge->kind->public);
 	}
 }
 
@@ -407,7 +407,7 @@ static void leave_function(struct model *model, int search_depth)
 	if (!open) {
 		const struct paired_kind *kind = function_kind(model, address);
 		if (kind)
-			tell_lone_end(model, &kind->public);
+			emit_lone_end(model, &kind->public);
 		return;
 	}
 	while (thread->functions != open)

@@ -14,7 +14,7 @@ struct descriptor {
 };
 
 struct descriptor_page {
-	uint32_t holds;
+	uint32_t refs;
 	struct descriptor descriptors[PAGE_DESCRIPTORS];
 };
 
@@ -53,26 +53,26 @@ bool process_fd_closes_on_exec(const struct process *process, int64_t fd)
 	return descriptor_at(process, fd)->closes_on_exec;
 }
 
-struct open_file *file_hold(const struct process *process, int64_t fd)
+struct open_file *file_ref(const struct process *process, int64_t fd)
 {
 	struct open_file *file = known_file(process, fd);
 	if (file)
-		file->holds++;
+		file->refs++;
 	return file;
 }
 
-void file_release(struct open_file *file)
+void file_unref(struct open_file *file)
 {
-	if (file && !--file->holds)
+	if (file && !--file->refs)
 		free(file);
 }
 
-static void page_release(struct descriptor_page *page)
+static void page_unref(struct descriptor_page *page)
 {
-	if (!page || --page->holds)
+	if (!page || --page->refs)
 		return;
 	for (size_t i = 0; i < PAGE_DESCRIPTORS; i++)
-		file_release(page->descriptors[i].file);
+		file_unref(page->descriptors[i].file);
 	free(page);
 }
 
@@ -81,16 +81,16 @@ static struct descriptor_page *page_to_change(struct process *process, size_t in
 	while (process->descriptor_pages.count <= index)
 		vector_push(&process->descriptor_pages, NULL);
 	struct descriptor_page *old = process->descriptor_pages.items[index];
-	if (old && old->holds == 1)
+	if (old && old->refs == 1)
 		return old;
 	struct descriptor_page *page = NEW(struct descriptor_page);
-	page->holds = 1;
+	page->refs = 1;
 	for (size_t i = 0; old && i < PAGE_DESCRIPTORS; i++) {
 		page->descriptors[i] = old->descriptors[i];
 		if (page->descriptors[i].file)
-			page->descriptors[i].file->holds++;
+			page->descriptors[i].file->refs++;
 	}
-	page_release(old);
+	page_unref(old);
 	return process->descriptor_pages.items[index] = page;
 }
 
@@ -98,12 +98,12 @@ void descriptor_set(struct process *process, int64_t fd, struct open_file *file,
 		    bool closes_on_exec)
 {
 	if (fd < 0 || fd >= MAX_DESCRIPTORS || (!file && !descriptor_at(process, fd)->file)) {
-		file_release(file);
+		file_unref(file);
 		return;
 	}
 	struct descriptor_page *page = page_to_change(process, fd / PAGE_DESCRIPTORS);
 	struct descriptor *descriptor = &page->descriptors[fd % PAGE_DESCRIPTORS];
-	file_release(descriptor->file);
+	file_unref(descriptor->file);
 	*descriptor = (struct descriptor){ file, file && closes_on_exec };
 }
 
@@ -112,7 +112,7 @@ void descriptors_inherit(struct process *child, const struct process *parent)
 	descriptors_clear(child);
 	vector_foreach(page, &parent->descriptor_pages) {
 		if (*page)
-			(*page)->holds++;
+			(*page)->refs++;
 		vector_push(&child->descriptor_pages, *page);
 	}
 }
@@ -127,6 +127,6 @@ void descriptors_close_on_exec(struct process *process)
 void descriptors_clear(struct process *process)
 {
 	vector_foreach(page, &process->descriptor_pages)
-		page_release(*page);
+		page_unref(*page);
 	vector_fini(&process->descriptor_pages);
 }

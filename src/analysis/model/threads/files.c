@@ -113,7 +113,7 @@ struct open_file *file_new(const struct model *model, const char *folder, struct
 		end = stpcpy(mempcpy(end, folder, folder_length),
 			     folder[folder_length - 1] == '/' ? "" : "/");
 	memcpy(mempcpy(end, name.text, name.length), mark, strlen(mark) + 1);
-	file->holds = 1;
+	file->refs = 1;
 	file->since_ns = since_ns;
 	return file;
 }
@@ -171,9 +171,9 @@ static void control(struct process *process, const struct open_call *call, int64
 {
 	int64_t command = argument(call, FIELD_COMMAND, -1), fd = fd_argument(call, FIELD_FD);
 	if (command == F_DUPFD || command == F_DUPFD_CLOEXEC)
-		descriptor_set(process, result, file_hold(process, fd), command == F_DUPFD_CLOEXEC);
+		descriptor_set(process, result, file_ref(process, fd), command == F_DUPFD_CLOEXEC);
 	else if (command == F_SETFD)
-		descriptor_set(process, fd, file_hold(process, fd),
+		descriptor_set(process, fd, file_ref(process, fd),
 			       argument(call, FIELD_ARGUMENT, 0) & FD_CLOEXEC);
 }
 
@@ -182,7 +182,7 @@ static void control_device(struct process *process, const struct open_call *call
 {
 	int64_t command = argument(call, FIELD_COMMAND, -1), fd = fd_argument(call, FIELD_FD);
 	if (command == FIOCLEX || command == FIONCLEX)
-		descriptor_set(process, fd, file_hold(process, fd), command == FIOCLEX);
+		descriptor_set(process, fd, file_ref(process, fd), command == FIOCLEX);
 }
 
 static void close_range_of(struct process *process, const struct open_call *call)
@@ -191,7 +191,7 @@ static void close_range_of(struct process *process, const struct open_call *call
 	uint32_t last = fd_argument(call, FIELD_LAST_FD);
 	for (uint32_t fd = fd_argument(call, FIELD_FD);
 	     fd <= last && fd < process_fd_limit(process); fd++)
-		descriptor_set(process, fd, is_deferred ? file_hold(process, fd) : NULL, true);
+		descriptor_set(process, fd, is_deferred ? file_ref(process, fd) : NULL, true);
 }
 
 void files_apply_call(struct model *model, const struct open_call *call, int64_t result)
@@ -222,7 +222,7 @@ void files_apply_call(struct model *model, const struct open_call *call, int64_t
 				       file_new(model, NULL, name, call->begin_ns), closes_on_exec);
 		break;
 	case DUPLICATES:
-		descriptor_set(process, result, file_hold(process, fd_argument(call, FIELD_OLD_FD)),
+		descriptor_set(process, result, file_ref(process, fd_argument(call, FIELD_OLD_FD)),
 			       closes_on_exec);
 		break;
 	case CONTROLS:

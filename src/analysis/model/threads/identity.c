@@ -48,13 +48,13 @@ void thread_set_own_id(struct model *model, struct thread *thread, int32_t id, u
 	thread->pid_ns = thread->pid_ns ?: pid_ns;
 	if (id == NO_ID || thread->id.own != NO_ID)
 		return;
-	struct thread *twin =
+	struct thread *duplicate =
 		find_by_own_id(host, (struct task_id){ thread->id.kernel, id }, pid_ns);
-	if (twin) {
-		thread_join(thread, twin->process);
-		thread->brand = thread->brand ?: TAKE(twin->brand);
-		twin->is_twin = true;
-		thread_retire(model, twin);
+	if (duplicate) {
+		thread_join(thread, duplicate->process);
+		thread->brand = thread->brand ?: TAKE(duplicate->brand);
+		duplicate->is_duplicate = true;
+		thread_retire(model, duplicate);
 	}
 	host->has_nested_ids |= thread->id.kernel != NO_ID && thread->id.kernel != id;
 	thread->id.own = id;
@@ -79,8 +79,8 @@ static struct thread *find_known(struct model *model, struct task_id id, uint64_
 	return thread && thread->id.own == NO_ID ? thread : NULL;
 }
 
-static struct thread *file_under(struct model *model, struct thread *thread, struct task_id id,
-				 uint64_t pid_ns)
+static struct thread *register_ids(struct model *model, struct thread *thread, struct task_id id,
+				   uint64_t pid_ns)
 {
 	if (id.kernel != NO_ID && thread->id.kernel == NO_ID) {
 		thread->id.kernel = id.kernel;
@@ -93,20 +93,20 @@ static struct thread *file_under(struct model *model, struct thread *thread, str
 
 struct thread *thread_find(struct model *model, struct task_id id, uint64_t pid_ns)
 {
-	return file_under(model, find_known(model, id, pid_ns) ?: thread_new(model), id, pid_ns);
+	return register_ids(model, find_known(model, id, pid_ns) ?: thread_new(model), id, pid_ns);
 }
 
-static struct thread *made_once(struct model *model, struct thread **place)
+static struct thread *get_or_create(struct model *model, struct thread **place)
 {
 	if (unlikely(!*place || (*place)->is_retired))
-		thread_hold(place, thread_new(model));
+		thread_set_ref(place, thread_new(model));
 	return *place;
 }
 
 /* Every CPU has an idle thread of its own, and all have the id 0. */
 static struct thread *idle_thread(struct model *model)
 {
-	struct thread *idle = made_once(model, &model->cpu->idle);
+	struct thread *idle = get_or_create(model, &model->cpu->idle);
 	idle->id = idle->process->id = (struct task_id){ 0, 0 };
 	idle->mode = MODE_SYSCALL;
 	return idle;
@@ -150,7 +150,7 @@ static struct thread *running_thread(struct model *model)
 	struct cpu *cpu = model->cpu;
 	if (unlikely(is_lost_since(model->host, IN_KERNEL, cpu->switched_ns)) &&
 	    !is_lost_since(model->host, IN_KERNEL, model->now_ns))
-		thread_hold(&cpu->current, NULL);
+		thread_set_ref(&cpu->current, NULL);
 	return cpu->current && !cpu->current->is_retired ? cpu->current : NULL;
 }
 
@@ -189,7 +189,7 @@ static struct thread *find_by_contexts(struct model *model, struct task_id id,
 	// An id that comes back after its thread's exit, or in another process, is a new thread's.
 	if (thread && (ids_conflict(thread->process->id, process) || is_id_reused(model, thread)))
 		thread_retire(model, TAKE(thread));
-	thread = file_under(model, thread ?: thread_new(model), id, pid_ns);
+	thread = register_ids(model, thread ?: thread_new(model), id, pid_ns);
 	thread_set_process(model, thread, process);
 	return thread;
 }
@@ -205,9 +205,9 @@ static struct thread *find_without_ids(struct model *model, struct task_id proce
 		return thread;
 	}
 	if (source->domain == IN_KERNEL || model->host->has_switches)
-		return made_once(model, &model->cpu->stand_in);
+		return get_or_create(model, &model->cpu->placeholder);
 	if (process.kernel == NO_ID && process.own == NO_ID)
-		return made_once(model, &source->stand_in);
+		return get_or_create(model, &source->placeholder);
 	thread = thread_find(model, process, pid_ns);
 	thread_set_process(model, thread, process);
 	return thread;
@@ -216,7 +216,7 @@ static struct thread *find_without_ids(struct model *model, struct task_id proce
 static void remember(struct model *model, struct thread *thread)
 {
 	struct cpu *cpu = model->cpu;
-	thread_hold(&cpu->latest, thread);
+	thread_set_ref(&cpu->latest, thread);
 	cpu->latest_contexts = model->binding->id_contexts;
 	for (enum field context = 0; context < ID_CONTEXT_COUNT; context++)
 		cpu->latest_ids[context] = number_of(model, context, 0);

@@ -138,7 +138,7 @@ void on_symbol(struct model *model)
 	struct symbol *symbol = ARENA_NEW(model->arena, struct symbol);
 	*symbol = (struct symbol){ .function = kept_text(model, FIELD_NAME),
 				   .offset = number_of(model, FIELD_FUNCTION_OFFSET, 0),
-				   .file = kept_text(model, FIELD_SOURCE),
+				   .file = kept_text(model, FIELD_SOURCE_FILE),
 				   .line = (int)number_of(model, FIELD_LINE, 0) };
 	id_map_put(symbols, key, symbol);
 }

@@ -96,7 +96,7 @@ void on_exec(struct model *model)
 		thread->cpu = caller->cpu;
 		thread_set_state(model, caller, STATE_DEAD);
 		if (model->cpu->current == caller)
-			thread_hold(&model->cpu->current, thread);
+			thread_set_ref(&model->cpu->current, thread);
 		model->thread = thread;
 	}
 	struct ctf_value path = text_of(model, FIELD_FILENAME);
@@ -169,17 +169,17 @@ void on_thread_dump(struct model *model)
 
 	// The dump takes a while, so what the scheduler has said is fresher. But a pack dates some
 	// earlier events at its dump's time, and they do not show that their thread is running.
-	bool is_news = thread->state == STATE_UNKNOWN || thread->state_since_ns == model->now_ns;
+	bool is_latest = thread->state == STATE_UNKNOWN || thread->state_since_ns == model->now_ns;
 	int64_t status = number_of(model, FIELD_STATUS, 0);
-	if (is_news && status == DUMPED_ZOMBIE)
+	if (is_latest && status == DUMPED_ZOMBIE)
 		thread_set_state(model, thread, STATE_DEAD);
-	if (is_news && status == DUMPED_ASLEEP && model->host->has_switches)
+	if (is_latest && status == DUMPED_ASLEEP && model->host->has_switches)
 		thread_set_state(model, thread, STATE_BLOCKED);
 
 	if (has_field(model->binding, FIELD_FILE_TABLE)) {
 		uint64_t table = number_of(model, FIELD_FILE_TABLE, 0);
 		struct thread *owner = id_map_get(&model->host->file_tables, table);
-		thread_hold(&owner, thread);
+		thread_set_ref(&owner, thread);
 		id_map_put(&model->host->file_tables, table, owner);
 	}
 }

@@ -35,7 +35,7 @@ void thread_end_microstate(struct model *model, struct thread *thread)
 		return;
 	const struct microstate_stretch stretch = { thread, microstate_of(thread), begin_ns,
 						    model->now_ns, false };
-	TELL(model, microstate, &stretch);
+	EMIT(model, microstate, &stretch);
 }
 
 void thread_change_mode(struct model *model, struct thread *thread)
@@ -75,6 +75,6 @@ void on_microstate_sample(struct model *model)
 		stretch.begin_ns = stretch.end_ns;
 		stretch.end_ns +=
 			(int64_t)MIN((double)period_ns * MIN(percent, 100) / 100, left_ns);
-		TELL(model, microstate, &stretch);
+		EMIT(model, microstate, &stretch);
 	}
 }

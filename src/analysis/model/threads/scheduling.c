@@ -53,7 +53,7 @@ void thread_end_interval(struct model *model, struct thread *thread, bool is_cut
 	if (model->times_microstates)
 		thread_end_microstate(model, thread);
 	if (thread_interval(model, thread, is_cut, &interval))
-		TELL(model, interval, &interval);
+		EMIT(model, interval, &interval);
 }
 
 void thread_set_state(struct model *model, struct thread *thread, enum thread_state state)
@@ -90,24 +90,25 @@ static enum thread_state state_after_switch(const struct thread *thread, int64_t
 }
 
 /* The first switch on a CPU says who has been running there all along. */
-static void unmask_stand_in(struct model *model, struct thread *stand_in, struct thread *thread)
+static void resolve_placeholder(struct model *model, struct thread *placeholder,
+				struct thread *thread)
 {
-	if (stand_in->call.entry)
-		call_move(model, stand_in, thread);
-	if (stand_in->mode != MODE_UNKNOWN)
-		thread->mode = stand_in->mode;
+	if (placeholder->call.entry)
+		call_move(model, placeholder, thread);
+	if (placeholder->mode != MODE_UNKNOWN)
+		thread->mode = placeholder->mode;
 	if (!thread->has_state) {
 		thread_set_state(model, thread, STATE_RUNNING);
-		thread->state_since_ns = stand_in->state_since_ns;
+		thread->state_since_ns = placeholder->state_since_ns;
 	}
-	thread_retire(model, stand_in);
+	thread_retire(model, placeholder);
 }
 
 /*
  * A recording of some processes has only the switches that one of their threads is party to. CTF
  * does not say which those are, so it is inferred.
  */
-static void gather_signs_of_scope(struct model *model, struct thread *prev, struct thread *next)
+static void infer_scope(struct model *model, struct thread *prev, struct thread *next)
 {
 	struct thread *expected = model->cpu->current;
 	prev->has_own_switch |= !next->is_followed;
@@ -134,7 +135,8 @@ static void note_switch(const struct model *model, struct thread *thread, enum l
  * Where a switch contradicts what was believed, an earlier one is missing, and that belief was
  * wrong. Some kernels leave switches out without counting them, so they are counted here.
  */
-static void correct_beliefs(struct model *model, struct thread *prev, struct thread *next)
+static void correct_for_missed_switches(struct model *model, struct thread *prev,
+					struct thread *next)
 {
 	struct thread *expected = model->cpu->current;
 	bool has_missed_arrival = was_last_switched(prev, SWITCHED_OUT);
@@ -196,10 +198,10 @@ void on_switch(struct model *model)
 	struct thread *next = live_thread_in_field(model, FIELD_NEXT_TID);
 	if (!prev || !next)
 		return;
-	if (unlikely(cpu->stand_in && !cpu->stand_in->is_retired))
-		unmask_stand_in(model, cpu->stand_in, prev);
-	gather_signs_of_scope(model, prev, next);
-	correct_beliefs(model, prev, next);
+	if (unlikely(cpu->placeholder && !cpu->placeholder->is_retired))
+		resolve_placeholder(model, cpu->placeholder, prev);
+	infer_scope(model, prev, next);
+	correct_for_missed_switches(model, prev, next);
 
 	thread_set_name(prev, text_of(model, FIELD_PREV_NAME));
 	thread_set_name(next, text_of(model, FIELD_NEXT_NAME));
@@ -212,8 +214,9 @@ void on_switch(struct model *model)
 	next->cpu = cpu;
 	next->has_early_waker = false;
 
-	thread_hold(&cpu->current, next);
-	thread_hold(&cpu->latest, NULL); // in another container, the same ids are another thread's
+	thread_set_ref(&cpu->current, next);
+	thread_set_ref(&cpu->latest,
+		       NULL); // in another container, the same ids are another thread's
 	cpu->switched_ns = model->now_ns;
 	cpu->interrupt_depth = 0;
 	model->thread = next;
@@ -224,7 +227,7 @@ bool is_class_of_interrupts(const struct ctf_event_class *class)
 	return class->emf_uri && strcmp(class->emf_uri, INTERRUPT_MODEL_URI) == 0;
 }
 
-static struct waker waker_at_hand(const struct model *model)
+static struct waker waker_of_event(const struct model *model)
 {
 	const struct cpu *cpu = model->cpu;
 	const struct thread *thread = model->thread;
@@ -260,7 +263,7 @@ static void wake(struct model *model, bool is_from_waker)
 	if (thread->state == STATE_RUNNABLE)
 		return;
 	if (is_from_waker || !thread->has_early_waker)
-		thread->waker = waker_at_hand(model);
+		thread->waker = waker_of_event(model);
 	thread->has_early_waker = is_from_waker && thread->state == STATE_RUNNING;
 	if (thread->state != STATE_RUNNING && model->host->has_switches) {
 		thread_set_state(model, thread, STATE_RUNNABLE);
@@ -286,7 +289,7 @@ void on_sleep(struct model *model)
 		.end_ns = model->now_ns,
 		.stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0)),
 	};
-	TELL(model, sleep, &sleep);
+	EMIT(model, sleep, &sleep);
 }
 
 /* Neither kind nests in itself, nor a softirq in an IRQ, which mends the stack after a loss. */

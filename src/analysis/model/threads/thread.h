@@ -101,7 +101,7 @@ struct thread {
 	enum thread_state state;
 	enum thread_mode mode; /* interrupts aside, which are a CPU's: see model_mode() */
 	bool is_exiting;
-	bool is_twin;		     /* it proved to be the same thread as another, which goes on */
+	bool is_duplicate;	     /* it proved to be the same thread as another, which goes on */
 	uint32_t missed_switches;    /* that later ones show, and that no loss explains */
 	bool is_in_page_fault;	     /* known only while microstates are observed */
 	struct lock_wait *lock_wait; /* that it is in, while locks are observed; or NULL */
@@ -122,7 +122,7 @@ struct thread {
 	/* Where it runs or was preempted; NULL if that is unknown, or it has slept since. */
 	const struct cpu *cpu;
 	int32_t ns_level;
-	uint32_t holds; /* references that keep it in memory once retired */
+	uint32_t refs; /* references that keep it in memory once retired */
 	int64_t state_since_ns, microstate_since_ns, last_seen_ns;
 	struct host *host;
 	struct thread *next_with_own_id;

@@ -31,12 +31,12 @@ const char *thread_host_name(const struct thread *thread)
 	return thread->host->name;
 }
 
-void thread_hold(struct thread **holder, struct thread *thread)
+void thread_set_ref(struct thread **holder, struct thread *thread)
 {
 	if (*holder)
-		(*holder)->holds--;
+		(*holder)->refs--;
 	if (thread)
-		thread->holds++;
+		thread->refs++;
 	*holder = thread;
 }
 
@@ -107,7 +107,7 @@ void thread_retire(struct model *model, struct thread *thread)
 		return;
 	thread_set_gone(model, thread, true);
 	release_ids(thread);
-	TELL(model, thread, thread);
+	EMIT(model, thread, thread);
 }
 
 static void thread_free(struct thread *thread)
@@ -143,7 +143,7 @@ void threads_sweep(struct model *model)
 		if ((*thread)->is_retired ||
 		    (is_silent && (is_over(*thread) || live > MAX_LIVE_THREADS)))
 			thread_retire(model, *thread);
-		if ((*thread)->is_retired && !(*thread)->holds)
+		if ((*thread)->is_retired && !(*thread)->refs)
 			thread_free(*thread);
 		else
 			model->threads.items[kept++] = *thread;

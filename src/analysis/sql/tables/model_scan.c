@@ -110,7 +110,7 @@ struct error *model_scan_open(struct passes *passes, const struct scan_request *
 			    .put = queue_row,
 			    .context = scan },
 	};
-	pass_add_model(pass, request->table->model->places_every_event);
+	pass_add_model(pass, request->table->model->attributes_events);
 	row_writer_start(&scan->writer, request->table->model, pass);
 	if (!scan->has_read_all)
 		passes_tell_gaps(passes, request->table->model->topic, COVERAGE_QUALIFIES);

@@ -192,7 +192,7 @@ static const struct column thread_columns[] = {
 
 static void on_thread(void *writer, const struct thread *thread)
 {
-	if (!is_listed(thread) || thread->is_twin || !row_writer_wants(writer, 0))
+	if (!is_listed(thread) || thread->is_duplicate || !row_writer_wants(writer, 0))
 		return;
 	const struct process *process = thread->process;
 	const struct cell row[ARRAY_SIZE(thread_columns)] = {
@@ -217,7 +217,7 @@ static const struct model_table threads_table = {
 	.name = "threads",
 	.columns = thread_columns,
 	.column_count = ARRAY_SIZE(thread_columns),
-	.places_every_event = true,
+	.attributes_events = true,
 	.observe = observe_threads,
 };
 

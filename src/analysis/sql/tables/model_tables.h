@@ -22,7 +22,7 @@ struct model_table {
 	const char *name;
 	const struct column *columns;
 	size_t column_count;
-	bool places_every_event; /* the model must */
+	bool attributes_events; /* the model must */
 	enum topic topic;
 	void (*observe)(struct row_writer *writer); /* NULL if it needs no events */
 	/* Either may be NULL. After model_finish(): put some more rows, or give false. */

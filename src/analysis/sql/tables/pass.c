@@ -106,13 +106,13 @@ void pass_put_back(struct pass *pass)
 	pass->all->unused = pass;
 }
 
-void pass_add_model(struct pass *pass, bool places_every_event)
+void pass_add_model(struct pass *pass, bool attributes_events)
 {
 	foreach_declared_class(class, pass->reader)
 		pass->has_own_ids |=
 			ctf_context_field(*class, "vtid") || ctf_context_field(*class, "vpid");
 	pass->model = model_new(&(struct model_options){ .rules = pass->all->options.rules,
-							 .places_every_event = places_every_event,
+							 .attributes_events = attributes_events,
 							 .warn = warn_once,
 							 .context = pass->all });
 	model_read_coverage(pass->model, pass->reader);

@@ -52,7 +52,7 @@ DEFINE_AUTO(pass_close, struct pass *)
 void pass_put_back(struct pass *pass);
 
 /** Before the first event. pass_next() gives it each event. */
-void pass_add_model(struct pass *pass, bool places_every_event);
+void pass_add_model(struct pass *pass, bool attributes_events);
 
 /** As the trace's events give it: without such contexts, ids must match those of sched_switch. */
 static inline int32_t pass_task_id(const struct pass *pass, struct task_id id)
