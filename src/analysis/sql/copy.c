@@ -3,7 +3,7 @@
 #include "analysis/sql/sqlite_cells.h"
 
 struct copy {
-	const struct plan *plan;
+	const struct pushdown *pushdown;
 	sqlite3 *db;
 	int *places;		/* of each used column, in a row of the copy */
 	struct text lookup;	/* the SELECT */
@@ -19,7 +19,7 @@ struct copy_scan {
 static struct error *failure(const struct copy *copy)
 {
 	return error_new(ERROR_FAILED, "copying %s to a temporary file for a join: %s",
-			 copy->plan->table->name, sqlite3_errmsg(copy->db));
+			 copy->pushdown->table->name, sqlite3_errmsg(copy->db));
 }
 
 static struct error *execute(const struct copy *copy, const char *sql)
@@ -33,12 +33,12 @@ static bool is_looked_up(const struct condition *condition)
 }
 
 /* Equalities, and then one range, which is all that an index can use. */
-static void append_index(struct text *sql, const struct plan *plan)
+static void append_index(struct text *sql, const struct pushdown *pushdown)
 {
 	const char *start = "CREATE INDEX i ON t(", *separator = start;
 	int range = NO_COLUMN;
-	for (size_t i = 0; i < plan->condition_count; i++) {
-		const struct condition *condition = &plan->conditions[i];
+	for (size_t i = 0; i < pushdown->condition_count; i++) {
+		const struct condition *condition = &pushdown->conditions[i];
 		if (!is_looked_up(condition))
 			continue;
 		if (condition->op == SQLITE_INDEX_CONSTRAINT_EQ ||
@@ -55,15 +55,15 @@ static void append_index(struct text *sql, const struct plan *plan)
 		text_printf(sql, ");");
 }
 
-static void write_lookup(struct text *sql, const struct plan *plan)
+static void write_lookup(struct text *sql, const struct pushdown *pushdown)
 {
 	text_printf(sql, "SELECT * FROM t WHERE 1");
-	for (size_t i = 0; i < plan->condition_count; i++)
-		if (is_looked_up(&plan->conditions[i]))
-			text_printf(sql, " AND c%d %s ?%zu", plan->conditions[i].column,
-				    comparison_text(plan->conditions[i].op), i + 1);
-	if (plan->is_by_time)
-		text_printf(sql, " ORDER BY c%d, rowid", plan->table->time_column);
+	for (size_t i = 0; i < pushdown->condition_count; i++)
+		if (is_looked_up(&pushdown->conditions[i]))
+			text_printf(sql, " AND c%d %s ?%zu", pushdown->conditions[i].column,
+				    comparison_text(pushdown->conditions[i].op), i + 1);
+	if (pushdown->is_by_time)
+		text_printf(sql, " ORDER BY c%d, rowid", pushdown->table->time_column);
 }
 
 static struct error *insert_rows(struct copy *copy, const char *sql, struct scan *rows)
@@ -73,7 +73,7 @@ static struct error *insert_rows(struct copy *copy, const char *sql, struct scan
 		return failure(copy);
 	while (rows->next(rows)) {
 		sqlite3_bind_int64(insert, 1, rows->row_id(rows));
-		for (size_t i = 0; i < copy->plan->table->column_count; i++)
+		for (size_t i = 0; i < copy->pushdown->table->column_count; i++)
 			if (copy->places[i])
 				cell_bind(insert, copy->places[i] + 1, rows->cell(rows, i));
 		sqlite3_step(insert);
@@ -83,11 +83,11 @@ static struct error *insert_rows(struct copy *copy, const char *sql, struct scan
 	return TAKE(rows->error);
 }
 
-struct error *copy_make(const struct plan *plan, struct scan *rows, struct copy **out)
+struct error *copy_make(const struct pushdown *pushdown, struct scan *rows, struct copy **out)
 {
-	const struct sql_table *table = plan->table;
+	const struct sql_table *table = pushdown->table;
 	AUTO(copy_free) struct copy *copy = NEW(struct copy);
-	copy->plan = plan;
+	copy->pushdown = pushdown;
 	copy->places = xcalloc(table->column_count, sizeof(*copy->places));
 	if (sqlite3_open_v2("", &copy->db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
 		return failure(copy);
@@ -97,7 +97,7 @@ struct error *copy_make(const struct plan *plan, struct scan *rows, struct copy 
 			     "CREATE TABLE t(id");
 	text_printf(&insert, "INSERT INTO t VALUES(?");
 	for (int i = 0, place = 1; i < (int)table->column_count; i++) {
-		if (!column_set_has(plan->used, i))
+		if (!column_set_has(pushdown->used, i))
 			continue;
 		copy->places[i] = place++;
 		text_printf(&create, ",c%d %s", i, cell_type_name(table->columns[i].type));
@@ -105,8 +105,8 @@ struct error *copy_make(const struct plan *plan, struct scan *rows, struct copy 
 	}
 	text_printf(&create, ")");
 	text_printf(&insert, ")");
-	append_index(&finish, plan);
-	write_lookup(&copy->lookup, plan);
+	append_index(&finish, pushdown);
+	write_lookup(&copy->lookup, pushdown);
 
 	// The transaction stays open, which spares each lookup the taking of locks.
 	TRY(execute(copy, create.bytes));
@@ -159,8 +159,8 @@ struct error *copy_scan_open(struct copy *copy, sqlite3_value **values, struct s
 	sqlite3_stmt *statement = TAKE(copy->prepared);
 	if (!statement && sqlite3_prepare_v2(copy->db, copy->lookup.bytes, -1, &statement, NULL))
 		return failure(copy);
-	for (size_t i = 0; i < copy->plan->condition_count; i++)
-		if (is_looked_up(&copy->plan->conditions[i]))
+	for (size_t i = 0; i < copy->pushdown->condition_count; i++)
+		if (is_looked_up(&copy->pushdown->conditions[i]))
 			sqlite3_bind_value(statement, (int)i + 1, values[i]);
 	struct copy_scan *scan = NEW(struct copy_scan);
 	*scan = (struct copy_scan){

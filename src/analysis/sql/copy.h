@@ -10,7 +10,7 @@
 struct copy;
 
 /** Takes all rows of the scan. The plan must outlive the copy. */
-struct error *copy_make(const struct plan *plan, struct scan *rows, struct copy **out);
+struct error *copy_make(const struct pushdown *pushdown, struct scan *rows, struct copy **out);
 
 /** After all its scans are closed. */
 void copy_free(struct copy *copy);

@@ -156,7 +156,7 @@ struct error *database_run(struct database *database, const char *sql, struct re
 	passes->is_cancelled = false;
 	passes->loss = passes->unused ? passes->unused->loss : (struct loss_totals){ 0 };
 	AUTO_FREE char *scanned = xstrdup(sql);
-	sql_scan(&(struct sql_scanner){ 0 }, scanned);
+	sql_lex(&(struct sql_lexer){ 0 }, scanned);
 	struct error *err = NULL;
 	for (sql = scanned; *sql && !err;) {
 		err = run_statement(database, &sql, receiver);

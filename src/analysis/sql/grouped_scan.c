@@ -26,8 +26,8 @@ struct group {
 	uint32_t key, first_row, last_row;
 };
 
-struct gathering {
-	const struct plan *plan;
+struct run_buffer {
+	const struct pushdown *pushdown;
 	struct text bytes;
 	VECTOR(struct group) groups;
 	struct id_map by_hash; /* to a position in `groups`, from 1 */
@@ -38,7 +38,7 @@ struct row_head {
 	int64_t id;
 } __attribute__((packed));
 
-struct run {
+struct sorted_run {
 	uint64_t offset, end; /* of what is not yet in the window */
 	struct text window;
 	size_t taken; /* of the window */
@@ -50,12 +50,12 @@ struct run {
 
 struct grouped_scan {
 	struct scan public;
-	const struct plan *plan;
+	const struct pushdown *pushdown;
 	VECTOR(int) others; /* the used columns that are not keys */
-	struct spool spool;
-	VECTOR(struct run) runs;
-	VECTOR(struct run *) queue; /* those with rows left, the one at hand last */
-	struct cell *cells;	    /* by column */
+	struct spill spill;
+	VECTOR(struct sorted_run) runs;
+	VECTOR(struct sorted_run *) queue; /* those with rows left, the one at hand last */
+	struct cell *cells;		   /* by column */
 	int64_t row_id;
 };
 
@@ -106,21 +106,21 @@ static int compare_cells(struct cell a, struct cell b)
 	return DESCENDING(right, left);
 }
 
-static int compare_keys(const struct plan *plan, const char *left, const char *right)
+static int compare_keys(const struct pushdown *pushdown, const char *left, const char *right)
 {
-	for (size_t i = 0; i < plan->key_count; i++) {
+	for (size_t i = 0; i < pushdown->key_count; i++) {
 		struct cell a, b;
 		left = decode(left, &a);
 		right = decode(right, &b);
 		int order = compare_cells(a, b);
 		if (order)
-			return (order < 0) == plan->keys[i].is_descending ? 1 : -1;
+			return (order < 0) == pushdown->keys[i].is_descending ? 1 : -1;
 	}
 	return 0;
 }
 
 /* Keys whose ranks differ are in the order of those, which spares most comparisons. */
-static uint64_t rank_of(const struct plan *plan, const char *key)
+static uint64_t rank_of(const struct pushdown *pushdown, const char *key)
 {
 	struct cell first;
 	decode(key, &first);
@@ -134,19 +134,19 @@ static uint64_t rank_of(const struct plan *plan, const char *key)
 				    0);
 	}
 	uint64_t kind = first.type - (first.type >= CELL_REAL), rank = kind << 62 | value >> 2;
-	return plan->keys->is_descending ? ~rank : rank;
+	return pushdown->keys->is_descending ? ~rank : rank;
 }
 
 static int compare_groups(const void *left, const void *right, void *context)
 {
 	const struct group *a = left, *b = right;
-	const struct gathering *all = context;
+	const struct run_buffer *all = context;
 	return DESCENDING(b->head.rank, a->head.rank)
-		       ?: compare_keys(all->plan, all->bytes.bytes + a->key,
+		       ?: compare_keys(all->pushdown, all->bytes.bytes + a->key,
 				       all->bytes.bytes + b->key);
 }
 
-static void gathering_fini(struct gathering *all)
+static void run_buffer_fini(struct run_buffer *all)
 {
 	text_fini(&all->bytes);
 	vector_fini(&all->groups);
@@ -154,25 +154,25 @@ static void gathering_fini(struct gathering *all)
 }
 
 /* Empties the gathering. */
-static struct error *spool_run(struct grouped_scan *scan, struct gathering *all)
+static struct error *spill_run(struct grouped_scan *scan, struct run_buffer *all)
 {
 	if (!all->groups.count)
 		return NULL;
 	qsort_r(all->groups.items, all->groups.count, sizeof(struct group), compare_groups, all);
-	struct spool *spool = &scan->spool;
-	struct run run = { .offset = spool_size(spool) };
+	struct spill *spill = &scan->spill;
+	struct sorted_run run = { .offset = spill_size(spill) };
 	vector_foreach(group, &all->groups) {
-		TRY(spool_append(spool, &group->head, sizeof(group->head)));
-		TRY(spool_append(spool, all->bytes.bytes + group->key, group->head.key_size));
+		TRY(spill_append(spill, &group->head, sizeof(group->head)));
+		TRY(spill_append(spill, all->bytes.bytes + group->key, group->head.key_size));
 		for (uint32_t at = group->first_row; at;) {
 			const char *row = all->bytes.bytes + at + sizeof(at);
 			memcpy(&at, row - sizeof(at), sizeof(at));
-			TRY(spool_append(spool, row,
+			TRY(spill_append(spill, row,
 					 sizeof(struct row_head) +
 						 ((const struct row_head *)row)->size));
 		}
 	}
-	run.end = spool_size(spool);
+	run.end = spill_size(spill);
 	vector_push(&scan->runs, run);
 	all->bytes.length = all->groups.count = 0;
 	id_map_fini(&all->by_hash);
@@ -181,7 +181,7 @@ static struct error *spool_run(struct grouped_scan *scan, struct gathering *all)
 }
 
 /* Of the key at the end of what has been gathered, which stays there only if it is new. */
-static struct group *find_group(struct gathering *all, size_t key_at)
+static struct group *find_group(struct run_buffer *all, size_t key_at)
 {
 	const char *key = all->bytes.bytes + key_at;
 	uint32_t size = all->bytes.length - key_at;
@@ -194,18 +194,18 @@ static struct group *find_group(struct gathering *all, size_t key_at)
 			return group;
 		}
 	}
-	vector_push(&all->groups,
-		    (struct group){ .head = { rank_of(all->plan, key), size, 0 }, .key = key_at });
+	vector_push(&all->groups, (struct group){ .head = { rank_of(all->pushdown, key), size, 0 },
+						  .key = key_at });
 	id_map_put(&all->by_hash, hash, (void *)all->groups.count);
 	return &all->groups.items[all->groups.count - 1];
 }
 
-static void gather_row(const struct grouped_scan *scan, struct gathering *all, struct scan *rows)
+static void gather_row(const struct grouped_scan *scan, struct run_buffer *all, struct scan *rows)
 {
 	struct text *bytes = &all->bytes;
 	size_t key_at = bytes->length;
-	for (size_t i = 0; i < all->plan->key_count; i++)
-		encode(bytes, rows->cell(rows, all->plan->keys[i].column));
+	for (size_t i = 0; i < all->pushdown->key_count; i++)
+		encode(bytes, rows->cell(rows, all->pushdown->keys[i].column));
 	struct group *group = find_group(all, key_at);
 
 	uint32_t at = bytes->length;
@@ -222,16 +222,17 @@ static void gather_row(const struct grouped_scan *scan, struct gathering *all, s
 
 static struct error *gather(struct grouped_scan *scan, struct scan *rows)
 {
-	__attribute__((cleanup(gathering_fini))) struct gathering all = { .plan = scan->plan };
+	__attribute__((
+		cleanup(run_buffer_fini))) struct run_buffer all = { .pushdown = scan->pushdown };
 	while (rows->next(rows)) {
 		gather_row(scan, &all, rows);
 		if (unlikely(all.bytes.length >= RUN_BYTES))
-			TRY(spool_run(scan, &all));
+			TRY(spill_run(scan, &all));
 	}
-	return rows->error ? TAKE(rows->error) : spool_run(scan, &all);
+	return rows->error ? TAKE(rows->error) : spill_run(scan, &all);
 }
 
-static COLD bool refill(struct grouped_scan *scan, struct run *run, size_t size)
+static COLD bool refill(struct grouped_scan *scan, struct sorted_run *run, size_t size)
 {
 	struct text *window = &run->window;
 	uint64_t start = run->offset - (window->length - run->taken);
@@ -242,12 +243,12 @@ static COLD bool refill(struct grouped_scan *scan, struct run *run, size_t size)
 	}
 	run->offset = start + window->length;
 	run->taken = 0;
-	scan->public.error = spool_read(&scan->spool, start, window->bytes, window->length);
+	scan->public.error = spill_read(&scan->spill, start, window->bytes, window->length);
 	return !scan->public.error && window->length >= size;
 }
 
 /* Valid until the next call. NULL at the end of the run, and after a failure. */
-static const char *take(struct grouped_scan *scan, struct run *run, size_t size)
+static const char *take(struct grouped_scan *scan, struct sorted_run *run, size_t size)
 {
 	if (unlikely(run->window.length - run->taken < size) &&
 	    (scan->public.error || !refill(scan, run, size)))
@@ -257,15 +258,16 @@ static const char *take(struct grouped_scan *scan, struct run *run, size_t size)
 }
 
 /* Of runs with equal keys the earliest goes first, so a group keeps its rows in order. */
-static bool goes_before(const struct plan *plan, const struct run *a, const struct run *b)
+static bool goes_before(const struct pushdown *pushdown, const struct sorted_run *a,
+			const struct sorted_run *b)
 {
 	return (DESCENDING(b->head.rank, a->head.rank)
-			?: compare_keys(plan, a->key.bytes, b->key.bytes)
+			?: compare_keys(pushdown, a->key.bytes, b->key.bytes)
 			?: DESCENDING(b, a)) < 0;
 }
 
 /* Read the head of its next group, if it has one, and put it in its place. */
-static void enqueue(struct grouped_scan *scan, struct run *run)
+static void enqueue(struct grouped_scan *scan, struct sorted_run *run)
 {
 	const char *bytes = take(scan, run, sizeof(run->head));
 	if (!bytes)
@@ -277,13 +279,13 @@ static void enqueue(struct grouped_scan *scan, struct run *run)
 	text_append(&run->key, bytes, run->head.key_size);
 
 	vector_push(&scan->queue, run);
-	struct run **place = &scan->queue.items[scan->queue.count - 1];
-	for (; place > scan->queue.items && goes_before(scan->plan, place[-1], run); place--)
+	struct sorted_run **place = &scan->queue.items[scan->queue.count - 1];
+	for (; place > scan->queue.items && goes_before(scan->pushdown, place[-1], run); place--)
 		*place = place[-1];
 	*place = run;
 }
 
-static struct run *run_at_hand(struct grouped_scan *scan)
+static struct sorted_run *current_run(struct grouped_scan *scan)
 {
 	return scan->queue.count ? scan->queue.items[scan->queue.count - 1] : NULL;
 }
@@ -291,11 +293,11 @@ static struct run *run_at_hand(struct grouped_scan *scan)
 static bool next(struct scan *public)
 {
 	struct grouped_scan *scan = (struct grouped_scan *)public;
-	struct run *run = run_at_hand(scan);
+	struct sorted_run *run = current_run(scan);
 	if (run && !run->head.row_count) {
 		scan->queue.count--;
 		enqueue(scan, run);
-		run = run_at_hand(scan);
+		run = current_run(scan);
 	}
 	const struct row_head *head =
 		run ? (const struct row_head *)take(scan, run, sizeof(*head)) : NULL;
@@ -306,8 +308,8 @@ static bool next(struct scan *public)
 	const char *at = take(scan, run, head->size), *key = run->key.bytes;
 	if (!at || public->error)
 		return false;
-	for (size_t i = 0; i < scan->plan->key_count; i++)
-		key = decode(key, &scan->cells[scan->plan->keys[i].column]);
+	for (size_t i = 0; i < scan->pushdown->key_count; i++)
+		key = decode(key, &scan->cells[scan->pushdown->keys[i].column]);
 	vector_foreach(column, &scan->others)
 		at = decode(at, &scan->cells[*column]);
 	return true;
@@ -333,30 +335,31 @@ static void close_scan(struct scan *public)
 	vector_fini(&scan->runs);
 	vector_fini(&scan->queue);
 	vector_fini(&scan->others);
-	spool_fini(&scan->spool);
+	spill_fini(&scan->spill);
 	free(scan->cells);
 	free(scan);
 }
 
-static bool is_key(const struct plan *plan, int column)
+static bool is_key(const struct pushdown *pushdown, int column)
 {
-	for (size_t i = 0; i < plan->key_count; i++)
-		if (plan->keys[i].column == column)
+	for (size_t i = 0; i < pushdown->key_count; i++)
+		if (pushdown->keys[i].column == column)
 			return true;
 	return false;
 }
 
-struct error *grouped_scan_open(const struct plan *plan, struct scan *rows, struct scan **out)
+struct error *grouped_scan_open(const struct pushdown *pushdown, struct scan *rows,
+				struct scan **out)
 {
 	struct grouped_scan *scan = NEW(struct grouped_scan);
 	*scan = (struct grouped_scan){
 		.public = { .next = next, .cell = cell, .row_id = row_id, .close = close_scan },
-		.plan = plan,
-		.cells = xcalloc(plan->table->column_count, sizeof(struct cell)),
+		.pushdown = pushdown,
+		.cells = xcalloc(pushdown->table->column_count, sizeof(struct cell)),
 	};
 	AUTO(scan_close) struct scan *public = &scan->public;
-	for (int column = 0; column < (int)plan->table->column_count; column++)
-		if (column_set_has(plan->used, column) && !is_key(plan, column))
+	for (int column = 0; column < (int)pushdown->table->column_count; column++)
+		if (column_set_has(pushdown->used, column) && !is_key(pushdown, column))
 			vector_push(&scan->others, column);
 	TRY(gather(scan, rows));
 	vector_foreach(run, &scan->runs)

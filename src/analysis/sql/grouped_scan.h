@@ -7,4 +7,5 @@
 #include "analysis/sql/pushdown.h"
 
 /** Takes all rows of the scan. The plan must outlive the new one. */
-struct error *grouped_scan_open(const struct plan *plan, struct scan *rows, struct scan **out);
+struct error *grouped_scan_open(const struct pushdown *pushdown, struct scan *rows,
+				struct scan **out);

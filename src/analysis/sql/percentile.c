@@ -12,7 +12,7 @@
 #define KEYS_AT_ONCE 4096
 
 struct ranking {
-	struct spool keys;
+	struct spill keys;
 	uint64_t count;
 	uint64_t integer_count; /* those before the first real; from there on, all are kept as reals
 				 */
@@ -55,7 +55,7 @@ static struct error *take_value(struct ranking *ranking, sqlite3_value *value)
 		key = key_of_real(sqlite3_value_double(value));
 	}
 	ranking->count++;
-	return spool_append(&ranking->keys, &key, sizeof(key));
+	return spill_append(&ranking->keys, &key, sizeof(key));
 }
 
 static void step(sqlite3_context *context, int count, sqlite3_value **arguments)
@@ -77,7 +77,7 @@ static struct error *count_digits(const struct ranking *ranking, uint64_t prefix
 	memset(counts, 0, sizeof(*counts) << digit_bits);
 	for (uint64_t first = 0; first < ranking->count; first += KEYS_AT_ONCE) {
 		size_t count = MIN(ranking->count - first, KEYS_AT_ONCE);
-		TRY(spool_read(&ranking->keys, first * sizeof(*keys), keys, count * sizeof(*keys)));
+		TRY(spill_read(&ranking->keys, first * sizeof(*keys), keys, count * sizeof(*keys)));
 		for (size_t i = 0; i < count && first + i < to_convert; i++)
 			keys[i] = key_of_real((double)(int64_t)(keys[i] ^ SIGN_BIT));
 		for (size_t i = 0; i < count; i++)
@@ -120,7 +120,7 @@ static void finish(sqlite3_context *context)
 		else
 			sqlite3_result_double(context, real_of_key(key));
 	}
-	spool_fini(&ranking->keys);
+	spill_fini(&ranking->keys);
 }
 
 void percentile_register(sqlite3 *db)

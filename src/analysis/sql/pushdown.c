@@ -39,11 +39,12 @@ static bool is_pattern(int op)
 	return op == SQLITE_INDEX_CONSTRAINT_LIKE || op == SQLITE_INDEX_CONSTRAINT_GLOB;
 }
 
-static void take_condition(struct plan *plan, sqlite3_index_info *index, int number)
+static void take_condition(struct pushdown *pushdown, sqlite3_index_info *index, int number)
 {
 	const struct sqlite3_index_constraint *offered = &index->aConstraint[number];
-	bool is_name = offered->iColumn == plan->table->name_column;
-	if (!offered->usable || offered->iColumn < 0 || plan->condition_count == MAX_PLAN_TERMS ||
+	bool is_name = offered->iColumn == pushdown->table->name_column;
+	if (!offered->usable || offered->iColumn < 0 ||
+	    pushdown->condition_count == MAX_PUSHDOWN_TERMS ||
 	    !(comparison_text(offered->op) || (is_name && is_pattern(offered->op))) ||
 	    strcasecmp(sqlite3_vtab_collation(index, number), "BINARY") != 0)
 		return;
@@ -53,20 +54,20 @@ static void take_condition(struct plan *plan, sqlite3_index_info *index, int num
 		return;
 	sqlite3_vtab_in(index, number, 1);
 	sqlite3_value *value;
-	plan->conditions[plan->condition_count++] = (struct condition){
+	pushdown->conditions[pushdown->condition_count++] = (struct condition){
 		.column = offered->iColumn,
 		.op = offered->op,
 		.is_list = is_list,
 		.is_constant = sqlite3_vtab_rhs_value(index, number, &value) == SQLITE_OK,
 	};
-	index->aConstraintUsage[number].argvIndex = (int)plan->condition_count;
+	index->aConstraintUsage[number].argvIndex = (int)pushdown->condition_count;
 }
 
 /* The inner table of a join is offered the GROUP BY too, though its order would be of no use. */
-static bool is_joined(const struct plan *plan)
+static bool is_joined(const struct pushdown *pushdown)
 {
-	for (size_t i = 0; i < plan->condition_count; i++) {
-		const struct condition *condition = &plan->conditions[i];
+	for (size_t i = 0; i < pushdown->condition_count; i++) {
+		const struct condition *condition = &pushdown->conditions[i];
 		if (condition->op == SQLITE_INDEX_CONSTRAINT_EQ && !condition->is_constant &&
 		    !condition->is_list)
 			return true;
@@ -74,27 +75,28 @@ static bool is_joined(const struct plan *plan)
 	return false;
 }
 
-static void take_order(struct plan *plan, sqlite3_index_info *index)
+static void take_order(struct pushdown *pushdown, sqlite3_index_info *index)
 {
 	const struct sqlite3_index_orderby *terms = index->aOrderBy;
-	plan->is_by_time = index->nOrderBy == 1 && !plan->table->model && !terms->desc &&
-			   terms->iColumn == plan->table->time_column;
-	bool can_group = sqlite3_vtab_distinct(index) == 1 && index->nOrderBy <= MAX_PLAN_TERMS &&
-			 !plan->is_by_time && !is_joined(plan);
+	pushdown->is_by_time = index->nOrderBy == 1 && !pushdown->table->model && !terms->desc &&
+			       terms->iColumn == pushdown->table->time_column;
+	bool can_group = sqlite3_vtab_distinct(index) == 1 &&
+			 index->nOrderBy <= MAX_PUSHDOWN_TERMS && !pushdown->is_by_time &&
+			 !is_joined(pushdown);
 	for (int i = 0; can_group && i < index->nOrderBy; i++) {
-		plan->keys[i] = (struct grouping_key){ terms[i].iColumn, terms[i].desc };
+		pushdown->keys[i] = (struct grouping_key){ terms[i].iColumn, terms[i].desc };
 		can_group = terms[i].iColumn >= 0;
 	}
-	plan->key_count = can_group ? index->nOrderBy : 0;
-	index->orderByConsumed = plan->is_by_time || plan->key_count;
+	pushdown->key_count = can_group ? index->nOrderBy : 0;
+	index->orderByConsumed = pushdown->is_by_time || pushdown->key_count;
 }
 
-static void estimate(const struct plan *plan, sqlite3_index_info *index)
+static void estimate(const struct pushdown *pushdown, sqlite3_index_info *index)
 {
-	bool is_small = plan->table->time_column == NO_COLUMN, is_lookup = false;
+	bool is_small = pushdown->table->time_column == NO_COLUMN, is_lookup = false;
 	double rows = is_small ? FEW_ROWS : MANY_ROWS, cost = SCAN_COST;
-	for (size_t i = 0; i < plan->condition_count; i++) {
-		const struct condition *condition = &plan->conditions[i];
+	for (size_t i = 0; i < pushdown->condition_count; i++) {
+		const struct condition *condition = &pushdown->conditions[i];
 		is_lookup |= !condition->is_constant && !condition->is_list &&
 			     comparison_text(condition->op);
 		rows /= condition->op == SQLITE_INDEX_CONSTRAINT_EQ ? 10 : 2;
@@ -105,13 +107,14 @@ static void estimate(const struct plan *plan, sqlite3_index_info *index)
 	index->estimatedRows = (int64_t)MAX(is_lookup ? rows / FEW_ROWS : rows, 1);
 }
 
-void plan_make(struct plan *plan, const struct sql_table *table, sqlite3_index_info *index)
+void pushdown_make(struct pushdown *pushdown, const struct sql_table *table,
+		   sqlite3_index_info *index)
 {
-	*plan = (struct plan){ .table = table, .used = index->colUsed };
+	*pushdown = (struct pushdown){ .table = table, .used = index->colUsed };
 	for (int i = 0; i < index->nConstraint; i++)
-		take_condition(plan, index, i);
-	take_order(plan, index);
-	estimate(plan, index);
+		take_condition(pushdown, index, i);
+	take_order(pushdown, index);
+	estimate(pushdown, index);
 }
 
 void name_tests_fini(struct name_tests *tests)
@@ -187,23 +190,23 @@ static void narrow_times(struct scan_request *request, int op, sqlite3_value *va
 		request->end_ns = MIN(request->end_ns, high);
 }
 
-struct scan_request plan_request(const struct plan *plan, sqlite3_value **values,
-				 bool only_constants, struct name_tests *tests)
+struct scan_request pushdown_request(const struct pushdown *pushdown, sqlite3_value **values,
+				     bool only_constants, struct name_tests *tests)
 {
-	struct scan_request request = { .table = plan->table,
-					.used = plan->used,
+	struct scan_request request = { .table = pushdown->table,
+					.used = pushdown->used,
 					.begin_ns = INT64_MIN,
 					.end_ns = INT64_MAX,
 					.admits = admits_name,
 					.context = tests };
 	name_tests_fini(tests);
-	for (size_t i = 0; i < plan->condition_count; i++) {
-		const struct condition *condition = &plan->conditions[i];
+	for (size_t i = 0; i < pushdown->condition_count; i++) {
+		const struct condition *condition = &pushdown->conditions[i];
 		if (only_constants && !condition->is_constant)
 			continue;
-		if (condition->column == plan->table->time_column)
+		if (condition->column == pushdown->table->time_column)
 			narrow_times(&request, condition->op, values[i]);
-		else if (condition->column == plan->table->name_column &&
+		else if (condition->column == pushdown->table->name_column &&
 			 (condition->op == SQLITE_INDEX_CONSTRAINT_EQ || is_pattern(condition->op)))
 			add_name_tests(tests, condition, values[i]);
 	}

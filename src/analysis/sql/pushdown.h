@@ -6,7 +6,7 @@
 #include <sqlite3.h>
 
 enum {
-	MAX_PLAN_TERMS = 16
+	MAX_PUSHDOWN_TERMS = 16
 };
 
 struct condition {
@@ -21,12 +21,12 @@ struct grouping_key {
 	bool is_descending;
 };
 
-struct plan {
+struct pushdown {
 	const struct sql_table *table;
 	column_set used;
-	struct condition conditions[MAX_PLAN_TERMS]; /* in the order of their values */
+	struct condition conditions[MAX_PUSHDOWN_TERMS]; /* in the order of their values */
 	size_t condition_count;
-	struct grouping_key keys[MAX_PLAN_TERMS]; /* GROUP BY, if the scan does that */
+	struct grouping_key keys[MAX_PUSHDOWN_TERMS]; /* GROUP BY, if the scan does that */
 	size_t key_count;
 	bool is_by_time; /* the scan does ORDER BY ts */
 
@@ -36,7 +36,8 @@ struct plan {
 };
 
 /** Fill in both the plan and SQLite's outputs. */
-void plan_make(struct plan *plan, const struct sql_table *table, sqlite3_index_info *index);
+void pushdown_make(struct pushdown *pushdown, const struct sql_table *table,
+		   sqlite3_index_info *index);
 
 /** The values of one scan's conditions on the name column. Zero it. */
 struct name_tests {
@@ -47,8 +48,8 @@ struct name_tests {
 void name_tests_fini(struct name_tests *tests);
 
 /** The request points to `tests`, which this sets anew. */
-struct scan_request plan_request(const struct plan *plan, sqlite3_value **values,
-				 bool only_constants, struct name_tests *tests);
+struct scan_request pushdown_request(const struct pushdown *pushdown, sqlite3_value **values,
+				     bool only_constants, struct name_tests *tests);
 
 /** The SQL for a comparison, or NULL if `op` is none. */
 const char *comparison_text(int op);

@@ -6,11 +6,11 @@
 
 #define MEMORY_BYTES (8 << 20)
 
-void spool_fini(struct spool *spool)
+void spill_fini(struct spill *spill)
 {
-	if (spool->file_size)
-		close(spool->fd);
-	text_fini(&spool->recent);
+	if (spill->file_size)
+		close(spill->fd);
+	text_fini(&spill->recent);
 }
 
 /* Where SQLite puts its own. /tmp is often memory. */
@@ -28,42 +28,42 @@ static int open_unnamed_file(void)
 	return fd;
 }
 
-static COLD struct error *spill(struct spool *spool)
+static COLD struct error *write_to_file(struct spill *spill)
 {
-	AUTO_CLOSE int new_fd = spool->file_size ? -1 : open_unnamed_file();
-	int fd = spool->file_size ? spool->fd : new_fd;
-	for (size_t done = 0; done < spool->recent.length;) {
+	AUTO_CLOSE int new_fd = spill->file_size ? -1 : open_unnamed_file();
+	int fd = spill->file_size ? spill->fd : new_fd;
+	for (size_t done = 0; done < spill->recent.length;) {
 		ssize_t count =
 			fd < 0 ? -1
-			       : pwrite(fd, spool->recent.bytes + done, spool->recent.length - done,
-					(off_t)(spool->file_size + done));
+			       : pwrite(fd, spill->recent.bytes + done, spill->recent.length - done,
+					(off_t)(spill->file_size + done));
 		if (count < 0)
 			return error_os(errno,
 					"writing a temporary file in %s (set TMPDIR to move it)",
 					temporary_folder());
 		done += count;
 	}
-	spool->fd = fd;
+	spill->fd = fd;
 	new_fd = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it
-	spool->file_size += spool->recent.length;
-	spool->recent.length = 0;
+	spill->file_size += spill->recent.length;
+	spill->recent.length = 0;
 	return NULL;
 }
 
-struct error *spool_append(struct spool *spool, const void *bytes, size_t size)
+struct error *spill_append(struct spill *spill, const void *bytes, size_t size)
 {
-	text_append(&spool->recent, bytes, size);
-	return likely(spool->recent.length < MEMORY_BYTES) ? NULL : spill(spool);
+	text_append(&spill->recent, bytes, size);
+	return likely(spill->recent.length < MEMORY_BYTES) ? NULL : write_to_file(spill);
 }
 
-struct error *spool_read(const struct spool *spool, uint64_t offset, void *bytes, size_t size)
+struct error *spill_read(const struct spill *spill, uint64_t offset, void *bytes, size_t size)
 {
-	size_t from_file = offset < spool->file_size ? MIN(size, spool->file_size - offset) : 0;
-	if (from_file && pread(spool->fd, bytes, from_file, (off_t)offset) != (ssize_t)from_file)
+	size_t from_file = offset < spill->file_size ? MIN(size, spill->file_size - offset) : 0;
+	if (from_file && pread(spill->fd, bytes, from_file, (off_t)offset) != (ssize_t)from_file)
 		return error_os(errno, "reading a temporary file in %s", temporary_folder());
 	if (from_file < size)
 		memcpy((char *)bytes + from_file,
-		       spool->recent.bytes + (offset + from_file - spool->file_size),
+		       spill->recent.bytes + (offset + from_file - spill->file_size),
 		       size - from_file);
 	return NULL;
 }

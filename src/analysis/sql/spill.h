@@ -7,17 +7,17 @@
 #include <stdint.h>
 
 /** A zeroed one is empty. */
-struct spool {
+struct spill {
 	struct text recent; /* what follows the file */
 	uint64_t file_size;
 	int fd; /* once file_size is not 0 */
 };
 
-void spool_fini(struct spool *spool);
-struct error *spool_append(struct spool *spool, const void *bytes, size_t size);
-struct error *spool_read(const struct spool *spool, uint64_t offset, void *bytes, size_t size);
+void spill_fini(struct spill *spill);
+struct error *spill_append(struct spill *spill, const void *bytes, size_t size);
+struct error *spill_read(const struct spill *spill, uint64_t offset, void *bytes, size_t size);
 
-static inline uint64_t spool_size(const struct spool *spool)
+static inline uint64_t spill_size(const struct spill *spill)
 {
-	return spool->file_size + spool->recent.length;
+	return spill->file_size + spill->recent.length;
 }

@@ -82,10 +82,10 @@ static int disconnect_table(sqlite3_vtab *table)
 static int best_index(sqlite3_vtab *table, sqlite3_index_info *index)
 {
 	const struct module_data *data = &((struct virtual_table *)table)->data;
-	struct plan *plan = NEW(struct plan);
-	plan_make(plan, data->table, index);
-	index->idxNum = (int)data->all->plans.count;
-	vector_push(&data->all->plans, plan);
+	struct pushdown *pushdown = NEW(struct pushdown);
+	pushdown_make(pushdown, data->table, index);
+	index->idxNum = (int)data->all->pushdowns.count;
+	vector_push(&data->all->pushdowns, pushdown);
 	return SQLITE_OK;
 }
 
@@ -113,7 +113,7 @@ static struct error *open_trace_scan(struct virtual_tables *all, const struct sc
 }
 
 /* Seeking serves a join with few outer rows. It goes on until it has cost what a copy would. */
-static struct error *charge_scan(struct virtual_tables *all, struct plan *plan,
+static struct error *charge_scan(struct virtual_tables *all, struct pushdown *pushdown,
 				 const struct scan_request *request, const struct scan *scan)
 {
 	const struct trace_bounds *bounds = &all->bounds;
@@ -121,41 +121,41 @@ static struct error *charge_scan(struct virtual_tables *all, struct plan *plan,
 	if (scan->reads_from_start || request->begin_ns == INT64_MIN ||
 	    request->end_ns == INT64_MAX) {
 		share = 1;
-	} else if (plan->traces_read) {
+	} else if (pushdown->traces_read) {
 		TRY(trace_bounds_find(&all->bounds));
 		share += MAX((double)request->end_ns - (double)request->begin_ns, 0) /
 			 MAX((double)bounds->end_ns - (double)bounds->begin_ns, 1);
 	}
-	plan->traces_read += share;
+	pushdown->traces_read += share;
 	return NULL;
 }
 
-static struct error *open_rows(struct virtual_tables *all, struct plan *plan,
+static struct error *open_rows(struct virtual_tables *all, struct pushdown *pushdown,
 			       sqlite3_value **values, struct cursor *cursor)
 {
-	if (!plan->copy) {
-		bool copies = plan->traces_read >= 1;
+	if (!pushdown->copy) {
+		bool copies = pushdown->traces_read >= 1;
 		struct scan_request request =
-			plan_request(plan, values, copies, &cursor->name_tests);
+			pushdown_request(pushdown, values, copies, &cursor->name_tests);
 		TRY(open_trace_scan(all, &request, &cursor->scan));
 		if (!copies)
-			return charge_scan(all, plan, &request, cursor->scan);
+			return charge_scan(all, pushdown, &request, cursor->scan);
 		AUTO(scan_close) struct scan *rows = TAKE(cursor->scan);
-		TRY(copy_make(plan, rows, &plan->copy));
+		TRY(copy_make(pushdown, rows, &pushdown->copy));
 	}
-	return copy_scan_open(plan->copy, values, &cursor->scan);
+	return copy_scan_open(pushdown->copy, values, &cursor->scan);
 }
 
-static struct error *start_scan(struct virtual_tables *all, struct plan *plan,
+static struct error *start_scan(struct virtual_tables *all, struct pushdown *pushdown,
 				sqlite3_value **values, struct cursor *cursor)
 {
 	if (cursor->scan)
 		scan_close(TAKE(cursor->scan));
-	TRY(open_rows(all, plan, values, cursor));
-	if (!plan->key_count)
+	TRY(open_rows(all, pushdown, values, cursor));
+	if (!pushdown->key_count)
 		return NULL;
 	AUTO(scan_close) struct scan *rows = TAKE(cursor->scan);
-	return grouped_scan_open(plan, rows, &cursor->scan);
+	return grouped_scan_open(pushdown, rows, &cursor->scan);
 }
 
 static int next_row(sqlite3_vtab_cursor *base)
@@ -170,13 +170,13 @@ static int next_row(sqlite3_vtab_cursor *base)
 				   : SQLITE_OK;
 }
 
-static int filter(sqlite3_vtab_cursor *base, int plan_number, const char *plan_text, int count,
+static int filter(sqlite3_vtab_cursor *base, int index_number, const char *index_text, int count,
 		  sqlite3_value **values)
 {
-	(void)plan_text, (void)count;
+	(void)index_text, (void)count;
 	struct virtual_tables *all = ((struct virtual_table *)base->pVtab)->data.all;
 	struct error *err =
-		start_scan(all, all->plans.items[plan_number], values, (struct cursor *)base);
+		start_scan(all, all->pushdowns.items[index_number], values, (struct cursor *)base);
 	if (err)
 		return fail(&base->pVtab->zErrMsg, err);
 	return all->passes.is_cancelled ? SQLITE_INTERRUPT : next_row(base);
@@ -244,16 +244,16 @@ struct error *virtual_tables_register(struct virtual_tables *all, sqlite3 *db)
 
 void virtual_tables_end_statement(struct virtual_tables *all)
 {
-	vector_foreach(plan, &all->plans) {
-		auto_copy_free(&(*plan)->copy);
-		free(*plan);
+	vector_foreach(pushdown, &all->pushdowns) {
+		auto_copy_free(&(*pushdown)->copy);
+		free(*pushdown);
 	}
-	all->plans.count = 0;
+	all->pushdowns.count = 0;
 }
 
 void virtual_tables_fini(struct virtual_tables *all)
 {
-	vector_fini(&all->plans);
+	vector_fini(&all->pushdowns);
 	sql_tables_fini(&all->tables);
 	passes_fini(&all->passes);
 }

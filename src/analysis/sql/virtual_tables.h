@@ -9,7 +9,7 @@ struct virtual_tables {
 	struct passes passes;
 	struct trace_bounds bounds;
 	struct sql_tables tables;
-	VECTOR(struct plan *) plans; /* of the statement at hand */
+	VECTOR(struct pushdown *) pushdowns; /* of the statement at hand */
 };
 
 /** Opens the traces. */

@@ -86,7 +86,7 @@ static bool is_uninterrupted(void)
 static struct error *query_fleet(struct sql_job *job, const char *sql)
 {
 	AUTO_FREE char *copy = xstrdup(sql);
-	sql_scan(&(struct sql_scanner){ 0 }, copy);
+	sql_lex(&(struct sql_lexer){ 0 }, copy);
 	return clickhouse_send(
 		job->fleet, &(struct clickhouse_request){ .sql = trim(copy, " \t\r\n;"),
 							  .receiver = &job->printer.receiver,

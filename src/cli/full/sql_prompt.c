@@ -65,7 +65,7 @@ struct error *prompt_run(const struct prompt *prompt)
 	if (edits)
 		start_editing();
 	AUTO_TEXT struct text pending = { 0 };
-	struct sql_scanner scanner = { 0 };
+	struct sql_lexer lexer = { 0 };
 	for (;;) {
 		*prompt->is_interrupted = false;
 		AUTO_TEXT struct text line = { 0 };
@@ -84,15 +84,15 @@ struct error *prompt_run(const struct prompt *prompt)
 		if (!pending.length && is_blank_or_comment(line.bytes))
 			continue;
 		if (!pending.length) {
-			scanner = (struct sql_scanner){ 0 };
+			lexer = (struct sql_lexer){ 0 };
 			text_drop(&line, strspn(line.bytes, BLANKS));
 			if (is_quit_command(line.bytes))
 				return NULL;
 		}
-		sql_scan(&scanner, line.bytes);
+		sql_lex(&lexer, line.bytes);
 		text_append(&pending, line.bytes, line.length);
 		char *text = pending.bytes;
-		if (*text != '.' && !sql_is_complete(&scanner, text))
+		if (*text != '.' && !sql_is_complete(&lexer, text))
 			continue;
 
 		if (edits)

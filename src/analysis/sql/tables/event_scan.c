@@ -34,12 +34,12 @@ static void find_fields(struct event_scan *scan, const struct ctf_event_class *c
 	AUTO_VECTOR named_field_vector fields = { 0 };
 	list_named_fields(scan->arena, class, &fields);
 	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column_source *source = &table->sources[i];
-		if (!source->field || !column_set_has(scan->request.used, i))
+		const struct column_origin *origin = &table->origins[i];
+		if (!origin->field || !column_set_has(scan->request.used, i))
 			continue;
 		vector_foreach(named, &fields)
-			if (named->is_payload == source->is_payload &&
-			    strcmp(named->name, source->field) == 0)
+			if (named->is_payload == origin->is_payload &&
+			    strcmp(named->name, origin->field) == 0)
 				by_column[i] = named->field;
 	}
 }
@@ -73,14 +73,14 @@ static bool next(struct scan *public)
 static struct cell cell(struct scan *public, size_t column)
 {
 	struct event_scan *scan = (struct event_scan *)public;
-	const struct column_source *source = &scan->request.table->sources[column];
-	if (!source->field)
+	const struct column_origin *origin = &scan->request.table->origins[column];
+	if (!origin->field)
 		return event_cell(&scan->scratch, &scan->class->shape, scan->event, scan->pass,
-				  source->common);
+				  origin->common);
 	const struct ctf_field *field = scan->class->fields[column];
 	if (!field)
 		return NULL_CELL;
-	if (source->is_label)
+	if (origin->is_label)
 		return string_cell(ctf_first_label(field, ctf_event_value(scan->event, field)->u));
 	return field_cell(&scan->scratch, field, scan->event->values);
 }
@@ -130,11 +130,11 @@ struct error *event_scan_open(struct passes *passes, const struct scan_request *
 
 	column_set common = 0;
 	for (size_t i = 0; i < request->table->column_count; i++) {
-		const struct column_source *source = &request->table->sources[i];
+		const struct column_origin *origin = &request->table->origins[i];
 		if (!column_set_has(request->used, i))
 			continue;
-		common |= source->field ? 0 : 1U << source->common;
-		scan->uses_fields |= source->field || source->common > EVENT_HOST;
+		common |= origin->field ? 0 : 1U << origin->common;
+		scan->uses_fields |= origin->field || origin->common > EVENT_HOST;
 	}
 	scan->public.reads_from_start = needs_model(scan, common);
 	if (scan->public.reads_from_start)

@@ -52,15 +52,15 @@ void sql_tables_list(struct sql_tables *tables, const struct ctf_reader *reader)
 		claim_name(&taken, sqlites_own[i]);
 
 	tables->arena = arena_new();
-	struct column_source *sources =
-		ARENA_ARRAY(tables->arena, struct column_source, EVENT_COLUMN_COUNT);
+	struct column_origin *origins =
+		ARENA_ARRAY(tables->arena, struct column_origin, EVENT_COLUMN_COUNT);
 	for (int i = 0; i < EVENT_COLUMN_COUNT; i++)
-		sources[i].common = i;
+		origins[i].common = i;
 	add_table(tables, &taken,
 		  (struct sql_table){ .name = "events",
 				      .columns = event_columns,
 				      .column_count = EVENT_COLUMN_COUNT,
-				      .sources = sources });
+				      .origins = origins });
 	for (const struct model_table *const *model = model_tables; *model; model++)
 		add_table(tables, &taken,
 			  (struct sql_table){ .name = (*model)->name,
@@ -88,7 +88,7 @@ void sql_tables_fini(struct sql_tables *tables)
 
 struct draft_column {
 	struct column column;
-	struct column_source source;
+	struct column_origin origin;
 };
 
 typedef VECTOR(struct draft_column) draft_vector;
@@ -99,9 +99,9 @@ static void add_field(struct arena *arena, draft_vector *drafts, const struct na
 {
 	enum cell_type type = is_label ? CELL_TEXT : field_cell_type(named->field);
 	vector_foreach(draft, drafts) {
-		const struct column_source *source = &draft->source;
-		if (source->field && source->is_payload == named->is_payload &&
-		    source->is_label == is_label && strcmp(source->field, named->name) == 0) {
+		const struct column_origin *origin = &draft->origin;
+		if (origin->field && origin->is_payload == named->is_payload &&
+		    origin->is_label == is_label && strcmp(origin->field, named->name) == 0) {
 			draft->column.type = draft->column.type == type ? type : CELL_NULL;
 			return;
 		}
@@ -132,12 +132,12 @@ static void settle_names(struct arena *arena, draft_vector *drafts)
 	struct map taken = { 0 };
 	for (int is_label = 0; is_label < 2; is_label++)
 		vector_foreach(draft, drafts)
-			if (draft->source.is_payload && draft->source.is_label == is_label)
+			if (draft->origin.is_payload && draft->origin.is_label == is_label)
 				draft->column.name = unique_name(arena, &taken, draft->column.name);
 	vector_foreach(draft, drafts) {
-		if (draft->source.is_payload || claim_name(&taken, draft->column.name))
+		if (draft->origin.is_payload || claim_name(&taken, draft->column.name))
 			continue;
-		const char *prefix = draft->source.field ? "context" : "event";
+		const char *prefix = draft->origin.field ? "context" : "event";
 		draft->column.name = unique_name(
 			arena, &taken, arena_printf(arena, "%s_%s", prefix, draft->column.name));
 	}
@@ -159,14 +159,14 @@ void sql_table_describe(struct sql_tables *tables, struct sql_table *table,
 	settle_names(tables->arena, &drafts);
 
 	struct column *columns = ARENA_ARRAY(tables->arena, struct column, drafts.count);
-	struct column_source *sources =
-		ARENA_ARRAY(tables->arena, struct column_source, drafts.count);
+	struct column_origin *origins =
+		ARENA_ARRAY(tables->arena, struct column_origin, drafts.count);
 	for (size_t i = 0; i < drafts.count; i++) {
 		columns[i] = drafts.items[i].column;
-		sources[i] = drafts.items[i].source;
+		origins[i] = drafts.items[i].origin;
 	}
 	table->columns = columns;
-	table->sources = sources;
+	table->origins = origins;
 	table->column_count = drafts.count;
 	table->time_column = 0;
 }

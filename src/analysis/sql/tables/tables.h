@@ -9,7 +9,7 @@ enum {
 };
 
 /** What a column of a table of events holds: one of `enum event_column`, or a field. */
-struct column_source {
+struct column_origin {
 	const char *field; /* as list_named_fields() calls it; NULL for a common column */
 	bool is_payload;
 	bool is_label; /* of an enumeration, in place of its number */
@@ -23,7 +23,7 @@ struct sql_table {
 	int time_column, name_column; /* for pushing conditions down; either may be NO_COLUMN */
 
 	const struct model_table *model;     /* NULL in a table of events */
-	const struct column_source *sources; /* of a table of events */
+	const struct column_origin *origins; /* of a table of events */
 	const char *event_name;		     /* if it has the events of one name only */
 };
 
