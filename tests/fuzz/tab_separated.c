@@ -24,9 +24,9 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 		return 0;
 	AUTO_TEXT struct text at_once = { 0 }, in_two = { 0 }, text = { 0 }, message = { 0 };
 	text_append(&text, data, size);
-	const char *report = refusal_find(text.bytes, &(int){ 0 });
+	const char *report = server_error_find(text.bytes, &(int){ 0 });
 	if (report)
-		refusal_explain(&message, report);
+		server_error_explain(&message, report);
 	assert(read_in_two(data, size, size, &at_once) ==
 	       read_in_two(data, size, (uint8_t)data[0] % size, &in_two));
 	assert(strcmp(at_once.bytes, in_two.bytes) == 0);

@@ -14,7 +14,7 @@ struct call_sums {
 	uint64_t slow_from; /* the slowest are at least this */
 };
 
-struct gathering {
+struct call_query {
 	struct clickhouse *server;
 	struct arena *arena;
 	struct span_report *report;
@@ -22,7 +22,7 @@ struct gathering {
 	struct map by_name;
 };
 
-static struct call_sums *sums_of(struct gathering *all, const char *name)
+static struct call_sums *sums_of(struct call_query *all, const char *name)
 {
 	struct call_sums *sums = map_get(&all->by_name, name, strlen(name));
 	if (sums)
@@ -52,7 +52,7 @@ static void take_totals(void *context, const struct cell *cells)
 	sums->max = cell_integer(cells[6]);
 }
 
-static struct error *find_totals(struct gathering *all, const char *table)
+static struct error *find_totals(struct call_query *all, const char *table)
 {
 	AUTO_FREE char *sql =
 		xasprintf("SELECT name, outcome, count(), countIf(error != ''), sum(" DURATION
@@ -73,7 +73,7 @@ static void take_durations(void *context, const struct cell *cells)
 }
 
 /* Where a local report has too many to keep, they are rounded down to its buckets here too. */
-static struct error *find_durations(struct gathering *all)
+static struct error *find_durations(struct call_query *all)
 {
 	AUTO_TEXT struct text sql = { 0 };
 	text_printf(&sql, "SELECT name, " DURATION " - " DURATION " %% if(name IN (''");
@@ -114,7 +114,7 @@ static struct task_id id_in(struct cell cell)
 
 static void take_slow(void *context, const struct cell *cells)
 {
-	struct gathering *all = context;
+	struct call_query *all = context;
 	struct span_row *row = sums_of(all, cell_string(cells[0]))->row;
 	if (row->slowest_count == SLOWEST_KEPT)
 		return;
@@ -132,7 +132,7 @@ static void take_slow(void *context, const struct cell *cells)
 }
 
 /* With a floor for each name, the cluster sorts a few rows and not all. */
-static struct error *find_slowest(struct gathering *all)
+static struct error *find_slowest(struct call_query *all)
 {
 	AUTO_TEXT struct text names = { 0 }, floors = { 0 };
 	map_foreach(entry, &all->by_name) {
@@ -150,7 +150,7 @@ static struct error *find_slowest(struct gathering *all)
 	return clickhouse_select(all->server, sql, NULL, 10, take_slow, all);
 }
 
-static struct error *gather(struct gathering *all)
+static struct error *gather(struct call_query *all)
 {
 	TRY(find_totals(all, "syscalls"));
 	TRY(find_totals(all, "unmatched_exits"));
@@ -170,7 +170,7 @@ struct error *fleet_report_calls(struct clickhouse *server, struct arena *arena,
 				 struct span_report *report)
 {
 	AUTO_FREE char *scope = scope_condition(report->scope);
-	struct gathering all = { server, arena, report, .scope = scope };
+	struct call_query all = { server, arena, report, .scope = scope };
 	struct error *err = gather(&all);
 	map_fini(&all.by_name);
 	return err;

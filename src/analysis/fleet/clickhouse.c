@@ -18,7 +18,7 @@ struct clickhouse {
 	char *url;
 	int code;
 	bool lacks_async_inserts;
-	char trouble[CURL_ERROR_SIZE];
+	char curl_error[CURL_ERROR_SIZE];
 };
 
 struct exchange {
@@ -62,7 +62,7 @@ static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_of
 static void set_options(struct clickhouse *server)
 {
 	CURL *curl = server->curl;
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, server->trouble);
+	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, server->curl_error);
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "tracelight/" TRACELIGHT_VERSION);
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
@@ -114,8 +114,8 @@ struct error *clickhouse_open(const char *url, struct clickhouse **out)
 	return open_with(curl_url(), CURLUPART_URL, url, out);
 }
 
-struct error *clickhouse_open_beside(const struct clickhouse *server, const char *host,
-				     struct clickhouse **out)
+struct error *clickhouse_open_peer(const struct clickhouse *server, const char *host,
+				   struct clickhouse **out)
 {
 	AUTO_FREE char *written = xasprintf(strchr(host, ':') ? "[%s]" : "%s", host);
 	return open_with(curl_url_dup(server->parts), CURLUPART_HOST, written, out);
@@ -146,16 +146,16 @@ static void add_parameter(struct text *url, CURL *curl, const char *name, const 
 	curl_free(escaped);
 }
 
-static struct error *explain_refusal(struct clickhouse *server, long status, const char *text)
+static struct error *explain_server_error(struct clickhouse *server, long status, const char *text)
 {
 	AUTO_TEXT struct text message = { 0 };
 	if (status == 200)
 		text_printf(&message, "%s failed as it answered: ", server->url);
 	else
 		text_printf(&message, "%s answered with status %ld: ", server->url, status);
-	const char *report = refusal_find(text, &server->code);
+	const char *report = server_error_find(text, &server->code);
 	if (report)
-		refusal_explain(&message, report);
+		server_error_explain(&message, report);
 	else // a proxy may send a whole page
 		text_append(&message, text, MIN(strcspn(text, "\r\n"), FOREIGN_BYTES));
 	bool is_about_account = status == 401 || status == 403 || server->code == 516 ||
@@ -205,11 +205,12 @@ static struct error *send_once(struct clickhouse *server, const struct clickhous
 	const char *text = said.bytes ?: rest.bytes ?: "";
 	if (result == CURLE_ABORTED_BY_CALLBACK)
 		return error_new(ERROR_FAILED, "the query was stopped");
-	if (status > 200 || refusal_find(text, NULL))
-		return explain_refusal(server, status, text);
+	if (status > 200 || server_error_find(text, NULL))
+		return explain_server_error(server, status, text);
 	if (result && !exchange.has_enough)
 		return error_new(ERROR_FAILED, "no answer from %s: %s", server->url,
-				 *server->trouble ? server->trouble : curl_easy_strerror(result));
+				 *server->curl_error ? server->curl_error
+						     : curl_easy_strerror(result));
 	if (!is_whole || (request->rows && said.length))
 		return error_new(ERROR_FAILED, "%s does not answer as ClickHouse does",
 				 server->url);

@@ -24,8 +24,8 @@ struct clickhouse;
 struct error *clickhouse_open(const char *url, struct clickhouse **out);
 
 /** Another host, with this one's scheme and port. */
-struct error *clickhouse_open_beside(const struct clickhouse *server, const char *host,
-				     struct clickhouse **out);
+struct error *clickhouse_open_peer(const struct clickhouse *server, const char *host,
+				   struct clickhouse **out);
 void clickhouse_close(struct clickhouse *server);
 DEFINE_AUTO(clickhouse_close, struct clickhouse *)
 

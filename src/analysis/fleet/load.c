@@ -244,7 +244,7 @@ struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
 	*result = (struct load_result){ .events = uploader_row_count(load.uploader, FLEET_EVENTS),
 					.calls = uploader_row_count(load.uploader, FLEET_SYSCALLS),
 					.samples = uploader_row_count(load.uploader, FLEET_SAMPLES),
-					.rows_spared = uploader_rows_spared(load.uploader),
+					.rows_skipped = uploader_rows_skipped(load.uploader),
 					.loss = load.passes.loss };
 	return note_load(&load, true, result);
 }

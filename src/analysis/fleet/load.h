@@ -8,7 +8,7 @@
 struct load_result {
 	bool was_loaded; /* by an earlier run, so nothing was read */
 	uint64_t events, calls, samples;
-	uint64_t rows_spared; /* that a run which was cut off had sent */
+	uint64_t rows_skipped; /* that a run which was cut off had sent */
 	struct loss_totals loss;
 };
 

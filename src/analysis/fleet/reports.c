@@ -46,7 +46,7 @@ struct error *fleet_find_gaps(struct clickhouse *server, int64_t begin_ns, int64
 	return clickhouse_select(server, sql, NULL, 6, take_gaps, gaps);
 }
 
-struct cpu_gathering {
+struct cpu_query {
 	struct arena *arena;
 	struct cpu_report *report;
 	struct id_map stacks;
@@ -71,7 +71,7 @@ static struct stack *new_stack(struct arena *arena, uint64_t id, const struct st
 /* Callers come first. Of two rows for one stack the later knows more, as its trace defined it. */
 static void take_stack(void *context, const struct cell *row)
 {
-	struct cpu_gathering *all = context;
+	struct cpu_query *all = context;
 	const struct stack *caller = id_map_get(&all->stacks, cell_integer(row[1]));
 	if (row[1].type && (!caller || caller->depth == STACK_FRAME_LIMIT))
 		caller = all->cut_root;
@@ -86,7 +86,7 @@ static void take_stack(void *context, const struct cell *row)
 
 static void take_samples(void *context, const struct cell *row)
 {
-	struct cpu_gathering *all = context;
+	struct cpu_query *all = context;
 	uint64_t id = cell_integer(row[0]);
 	const struct stack *stack =
 		id_map_get(&all->stacks, id)
@@ -99,9 +99,9 @@ static void take_samples(void *context, const struct cell *row)
 struct error *fleet_report_cpu(struct clickhouse *server, struct arena *arena,
 			       struct cpu_report *report)
 {
-	struct cpu_gathering all = {
-		arena, report, .cut_root = new_stack(arena, 0, NULL, NAMED_FRAME(FRAME_TRUNCATED))
-	};
+	struct cpu_query all = { arena, report,
+				 .cut_root =
+					 new_stack(arena, 0, NULL, NAMED_FRAME(FRAME_TRUNCATED)) };
 	AUTO_FREE char *scope = scope_condition(report->scope);
 	AUTO_FREE char *stacks = xasprintf(
 		"SELECT DISTINCT stack, caller, depth, `function`, `file`, line, `binary`, is_inlined"

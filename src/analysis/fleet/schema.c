@@ -220,7 +220,7 @@ static struct error *create_on_hosts(const struct clickhouse *first, const struc
 	struct error *err =
 		members->shares_a_host ? error_new(ERROR_FAILED, "its servers share a host") : NULL;
 	for (size_t i = 0; i < count && !err; i++)
-		err = clickhouse_open_beside(first, members->hosts.items[i], &servers[i]);
+		err = clickhouse_open_peer(first, members->hosts.items[i], &servers[i]);
 	err = err ?: create_on_each(servers, count, cluster);
 	for (size_t i = 0; i < count; i++)
 		auto_clickhouse_close(&servers[i]);
@@ -253,12 +253,12 @@ static struct error *create_on_cluster(struct clickhouse *const *servers, size_t
 				 "the cluster '%s' has %zu servers, but --url names %zu", cluster,
 				 members.hosts.count, count);
 
-	size_t keepers = 0;
+	size_t zookeeper_tables = 0;
 	TRY(clickhouse_select(
 		servers[0],
 		"SELECT name FROM system.tables WHERE database = 'system' AND name = 'zookeeper'",
-		NULL, 1, count_row, &keepers));
-	if (!keepers)
+		NULL, 1, count_row, &zookeeper_tables));
+	if (!zookeeper_tables)
 		return create_on_hosts(servers[0], &members, literal.bytes);
 	text_printf(&clause, " ON CLUSTER %s", literal.bytes);
 	const struct creation how = { servers[0], literal.bytes, clause.bytes };

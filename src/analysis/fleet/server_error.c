@@ -12,7 +12,7 @@ static bool follows(const char *text, const char *at, const char *words)
 	return (size_t)(at - text) >= length && strncmp(at - length, words, length) == 0;
 }
 
-const char *refusal_find(const char *text, int *code)
+const char *server_error_find(const char *text, int *code)
 {
 	static const char *const foreign_kinds[] = { "std::exception. ", "Poco::Exception. " };
 	for (const char *at = text; (at = strstr(at, CODE_LABEL)); at++) {
@@ -45,10 +45,10 @@ static char *unwrap(char *line)
 	if (!strstr(line, ", type: "))
 		cut_at(line, ", e.what() = ");
 	char *inner = strstr(line, start);
-	return inner && refusal_find(line, NULL) == line ? inner + strlen(start) : line;
+	return inner && server_error_find(line, NULL) == line ? inner + strlen(start) : line;
 }
 
-void refusal_explain(struct text *message, const char *report)
+void server_error_explain(struct text *message, const char *report)
 {
 	AUTO_FREE char *copy = xasprintf("%.*s", MESSAGE_BYTES, report);
 	(void)(cut_at(copy, ", Stack trace") || cut_at(copy, " Stack trace:"));

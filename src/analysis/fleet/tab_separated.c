@@ -108,8 +108,8 @@ static bool take_row(struct tab_separated *reader, char *line)
  */
 static bool is_error(const char *line)
 {
-	return strchr(line, '\r') || (refusal_find(line, NULL) == line && !strchr(line, '\t') &&
-				      strstr(line, "xception"));
+	return strchr(line, '\r') || (server_error_find(line, NULL) == line &&
+				      !strchr(line, '\t') && strstr(line, "xception"));
 }
 
 static bool take_line(struct tab_separated *reader)

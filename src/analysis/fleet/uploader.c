@@ -28,11 +28,11 @@ struct table_upload {
 struct uploader {
 	struct clickhouse *server;
 	const char *trace, *request_id;
-	uint64_t trace_id, rows_spared;
+	uint64_t trace_id, rows_skipped;
 	struct table_upload tables[FLEET_TABLE_COUNT];
 	struct error *error;
 
-	struct table_upload *at_hand;
+	struct table_upload *current;
 	size_t column, pending_bytes, row_start;
 
 	/* The sender's, while is_sending. */
@@ -150,12 +150,12 @@ static bool is_on_server(struct uploader *uploader, const struct table_upload *u
 
 bool uploader_begin_row(struct uploader *uploader, enum fleet_table_index table)
 {
-	struct table_upload *upload = uploader->at_hand = &uploader->tables[table];
-	bool is_spared = is_on_server(uploader, upload, upload->row_count++);
-	uploader->rows_spared += is_spared;
+	struct table_upload *upload = uploader->current = &uploader->tables[table];
+	bool is_skipped = is_on_server(uploader, upload, upload->row_count++);
+	uploader->rows_skipped += is_skipped;
 	uploader->column = 0;
 	uploader->row_start = upload->pending.length;
-	return !is_spared && !uploader->error;
+	return !is_skipped && !uploader->error;
 }
 
 static void put_integer(struct text *out, uint64_t integer)
@@ -176,7 +176,7 @@ static void put_text(struct text *out, const char *text, uint32_t length)
 
 void uploader_put(struct uploader *uploader, struct cell cell)
 {
-	struct table_upload *upload = uploader->at_hand;
+	struct table_upload *upload = uploader->current;
 	struct text *out = &upload->pending;
 	size_t column = uploader->column++;
 	if (upload->table.columns[column].type == CELL_TEXT) {
@@ -210,7 +210,7 @@ static void send_table(struct uploader *uploader, struct table_upload *upload)
 
 void uploader_end_row(struct uploader *uploader)
 {
-	struct table_upload *upload = uploader->at_hand;
+	struct table_upload *upload = uploader->current;
 	put_text(&upload->pending, uploader->trace, strlen(uploader->trace));
 	put_integer(&upload->pending, uploader->trace_id);
 	put_integer(&upload->pending, upload->row_count - 1);
@@ -241,7 +241,7 @@ uint64_t uploader_row_count(const struct uploader *uploader, enum fleet_table_in
 	return uploader->tables[table].row_count;
 }
 
-uint64_t uploader_rows_spared(const struct uploader *uploader)
+uint64_t uploader_rows_skipped(const struct uploader *uploader)
 {
-	return uploader->rows_spared;
+	return uploader->rows_skipped;
 }

@@ -33,7 +33,7 @@ struct error *uploader_finish(struct uploader *uploader);
 uint64_t uploader_row_count(const struct uploader *uploader, enum fleet_table_index table);
 
 /** Of all tables: those that the server had. */
-uint64_t uploader_rows_spared(const struct uploader *uploader);
+uint64_t uploader_rows_skipped(const struct uploader *uploader);
 
 /* Without these, a server acknowledges rows that it has only queued. */
 #define INSERT_SETTINGS "&insert_distributed_sync=1"

@@ -50,10 +50,10 @@ static bool is_needed_by_range(const struct packing *packing, const struct ctf_e
 		return id_map_get(&packing->stacks, ctf_event_value(event, class->id)->u);
 	case FRAME_DEFINITION:
 		return id_map_get(&packing->frames, ctf_event_value(event, class->id)->u);
-	case LASTING_FACT:
+	case LASTING_STATE:
 		return event->time_ns < packing->begin_ns;
 	default:
-		return class->role == LASTING_NAME;
+		return class->role == NAME_DEFINITION;
 	}
 }
 
@@ -67,7 +67,7 @@ void cut_take_loss(struct packing *packing, const struct ctf_notice *loss)
 			    basename(loss->stream->path));
 }
 
-struct error *cut_run(struct packing *packing)
+struct error *cut_streams(struct packing *packing)
 {
 	struct cut cut = { 0 };
 	const struct ctf_trace *trace;

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* The rest of a state dump goes stale, and is written anew from the model. */
-static const char *const lasting_facts[] = {
+static const char *const lasting_state_events[] = {
 	"heap:start",
 	"heap:end",
 	"locks:start",
@@ -17,7 +17,7 @@ static const char *const lasting_facts[] = {
 	"lttng_statedump_network_interface",
 };
 
-struct survey {
+struct dependency_scan {
 	struct packing *packing;
 	struct id_map states;		/* by host */
 	struct id_map frames_of_stacks; /* the values are ids too */
@@ -28,7 +28,7 @@ static const struct ctf_field *if_integer(const struct ctf_field *field)
 	return field && field->kind == CTF_INTEGER ? field : NULL;
 }
 
-enum ctf_want survey_meet_class(void *context, const struct ctf_event_class *class)
+enum ctf_want dependencies_meet_class(void *context, const struct ctf_event_class *class)
 {
 	struct packing *packing = context;
 	const char *name = ctf_event_class_name(class);
@@ -40,11 +40,11 @@ enum ctf_want survey_meet_class(void *context, const struct ctf_event_class *cla
 		.return_addresses = { if_integer(ctf_context_field(class, "ip")),
 				      if_integer(ctf_payload_field(class, "call_site")) },
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(lasting_facts); i++)
-		if (strcmp(name, lasting_facts[i]) == 0)
-			known.role = LASTING_FACT;
+	for (size_t i = 0; i < ARRAY_SIZE(lasting_state_events); i++)
+		if (strcmp(name, lasting_state_events[i]) == 0)
+			known.role = LASTING_STATE;
 	if (strcmp(name, "locks:name") == 0)
-		known.role = LASTING_NAME;
+		known.role = NAME_DEFINITION;
 	if (strcmp(name, FRAME_EVENT) == 0 && known.id)
 		known.role = FRAME_DEFINITION;
 	if (strcmp(name, STACK_EVENT) == 0 && known.id && known.frame) {
@@ -61,18 +61,18 @@ enum ctf_want survey_meet_class(void *context, const struct ctf_event_class *cla
 	return CTF_WANT_FIELDS;
 }
 
-static struct state_trace *state_of(struct survey *survey, const struct thread *thread)
+static struct state_trace *state_of(struct dependency_scan *scan, const struct thread *thread)
 {
-	struct packing *packing = survey->packing;
+	struct packing *packing = scan->packing;
 	const struct ctf_trace *trace = thread_host_trace(thread);
-	struct state_trace *state = id_map_get(&survey->states, (uintptr_t)trace);
+	struct state_trace *state = id_map_get(&scan->states, (uintptr_t)trace);
 	const struct ctf_stream *stream;
 	for (size_t i = 0; !state && (stream = ctf_reader_stream(packing->reader, i)); i++) {
 		if (stream->trace != trace || !stream->class->clock)
 			continue;
 		AUTO_FREE char *folder = NULL;
 		// A pack that is packed again has one already.
-		for (size_t number = survey->states.count;; number++) {
+		for (size_t number = scan->states.count;; number++) {
 			const char *name = arena_printf(packing->arena, "%sstate%.0zu",
 							home_in_pack(packing, trace), number);
 			AUTO_FREE char *original = xasprintf("%s/%s", packing->base, name);
@@ -82,97 +82,97 @@ static struct state_trace *state_of(struct survey *survey, const struct thread *
 			}
 		}
 		state = state_trace_new(folder, stream, packing->state_ns);
-		id_map_put(&survey->states, (uintptr_t)trace, state);
+		id_map_put(&scan->states, (uintptr_t)trace, state);
 	}
 	return state;
 }
 
-static void dump_state(struct survey *survey)
+static void dump_state(struct dependency_scan *scan)
 {
 	const struct thread *thread;
-	for (size_t at = 0; (thread = model_next_thread(survey->packing->model, &at));) {
-		struct state_trace *state = state_of(survey, thread);
+	for (size_t at = 0; (thread = model_next_thread(scan->packing->model, &at));) {
+		struct state_trace *state = state_of(scan, thread);
 		if (state && !thread_is_bystander(thread))
 			state_trace_add_thread(state, thread);
 	}
 }
 
-static void note_source(struct packing *packing, const char *file)
+static void note_source_file(struct packing *packing, const char *file)
 {
 	if (file && *file)
-		map_put(&packing->sources, file, strlen(file) + 1, packing);
+		map_put(&packing->source_files, file, strlen(file) + 1, packing);
 }
 
-static void note_address(struct survey *survey, const struct ctf_event *event,
+static void note_address(struct dependency_scan *scan, const struct ctf_event *event,
 			 const struct ctf_field *field, bool is_return_address)
 {
 	if (!field)
 		return;
-	struct model *model = survey->packing->model;
+	struct model *model = scan->packing->model;
 	const struct code_place place =
 		model_resolve(model, model_thread(model)->process, ctf_event_value(event, field)->u,
 			      is_return_address);
 	struct state_trace *state =
-		place.symbol.function ? state_of(survey, model_thread(model)) : NULL;
+		place.symbol.function ? state_of(scan, model_thread(model)) : NULL;
 	if (state)
 		state_trace_add_symbol(state, &place, is_return_address);
-	note_source(survey->packing, place.symbol.file);
+	note_source_file(scan->packing, place.symbol.file);
 }
 
-static void take_event(struct survey *survey, const struct ctf_event *event)
+static void take_event(struct dependency_scan *scan, const struct ctf_event *event)
 {
-	struct packing *packing = survey->packing;
+	struct packing *packing = scan->packing;
 	const struct packed_class *class = &packing->classes.items[event->class->index];
 	model_take(packing->model, event);
 	if (class->role == STACK_DEFINITION)
-		id_map_put(&survey->frames_of_stacks, ctf_event_value(event, class->id)->u,
+		id_map_put(&scan->frames_of_stacks, ctf_event_value(event, class->id)->u,
 			   (void *)(uintptr_t)ctf_event_value(event, class->frame)->u);
 	if (!is_in_range(packing, event->time_ns))
 		return;
 	packing->summary->events++;
 	vector_foreach(field, &class->stacks)
 		id_map_put(&packing->stacks, ctf_event_value(event, *field)->u, packing);
-	note_address(survey, event, class->function, false);
+	note_address(scan, event, class->function, false);
 	for (size_t i = 0; i < ARRAY_SIZE(class->return_addresses); i++)
-		note_address(survey, event, class->return_addresses[i], true);
+		note_address(scan, event, class->return_addresses[i], true);
 }
 
 /* Only at the end, since a stack may be defined after its use. */
-static void follow_stacks(struct survey *survey)
+static void follow_stacks(struct dependency_scan *scan)
 {
-	struct packing *packing = survey->packing;
+	struct packing *packing = scan->packing;
 	struct id_map used = packing->stacks;
 	packing->stacks = (struct id_map){ 0 };
 	id_map_foreach(slot, &used)
 		for (const struct stack *stack = model_stack(packing->model, slot->id);
 		     stack && !id_map_get(&packing->stacks, stack->id); stack = stack->caller) {
-			void *frame = id_map_get(&survey->frames_of_stacks, stack->id);
+			void *frame = id_map_get(&scan->frames_of_stacks, stack->id);
 			id_map_put(&packing->stacks, stack->id, packing);
 			id_map_put(&packing->frames, (uintptr_t)frame, packing);
-			note_source(packing, stack->frame->file);
+			note_source_file(packing, stack->frame->file);
 		}
 	id_map_fini(&used);
 }
 
-struct error *survey_run(struct packing *packing)
+struct error *dependencies_find(struct packing *packing)
 {
-	struct survey survey = { .packing = packing };
+	struct dependency_scan scan = { .packing = packing };
 	bool has_begun = false;
 	for (const struct ctf_event *event; (event = packing_next(packing));) {
 		if (!has_begun && event->time_ns >= packing->begin_ns) {
 			has_begun = true;
-			dump_state(&survey);
+			dump_state(&scan);
 		}
-		take_event(&survey, event);
+		take_event(&scan, event);
 	}
-	follow_stacks(&survey);
+	follow_stacks(&scan);
 
 	struct error *err = NULL;
-	id_map_foreach(slot, &survey.states) {
+	id_map_foreach(slot, &scan.states) {
 		err = error_first(err, state_trace_finish(slot->value));
 		state_trace_free(slot->value);
 	}
-	id_map_fini(&survey.states);
-	id_map_fini(&survey.frames_of_stacks);
+	id_map_fini(&scan.states);
+	id_map_fini(&scan.frames_of_stacks);
 	return err;
 }

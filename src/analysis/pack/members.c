@@ -113,10 +113,10 @@ static void check_age(struct packing *packing, const char *file, const char *pat
 	text_printf(&packing->warnings, "%s\n", message);
 }
 
-struct error *members_add_sources(struct packing *packing)
+struct error *members_add_source_files(struct packing *packing)
 {
 	struct pack_summary *summary = packing->summary;
-	map_foreach(entry, &packing->sources) {
+	map_foreach(entry, &packing->source_files) {
 		AUTO_FREE char *path = NULL;
 		AUTO_TEXT struct text text = { 0 };
 		AUTO(error_free)

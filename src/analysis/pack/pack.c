@@ -96,7 +96,7 @@ static struct error *open_trace(struct packing *packing)
 	TRY(trace_open(&(struct ctf_reader_options){ .paths = &path,
 						     .path_count = 1,
 						     .notify = on_notice,
-						     .meet_class = survey_meet_class,
+						     .meet_class = dependencies_meet_class,
 						     .context = packing },
 		       &packing->reader));
 	TRY(model_check_rules(packing->model, packing->reader));
@@ -128,7 +128,7 @@ static struct error *make_staging(struct packing *packing)
 
 static struct error *gather_members(struct packing *packing)
 {
-	TRY(survey_run(packing));
+	TRY(dependencies_find(packing));
 	if (!packing->summary->events && !*packing->options->is_cancelled)
 		return error_new(ERROR_FAILED, "%s has no events%s", packing->options->trace_path,
 				 packing->is_cut ? " in this range" : "");
@@ -140,12 +140,12 @@ static struct error *gather_members(struct packing *packing)
 				   arena_printf(packing->arena, "%s/" SIDE_FOLDER, packing->base),
 				   false));
 	if (packing->is_cut)
-		TRY(cut_run(packing));
+		TRY(cut_streams(packing));
 	if (packing->is_cut && packing->summary->is_damaged)
 		text_printf(&packing->warnings, "the trace that this was packed from is damaged, "
 						"so events may be missing\n");
 	if (packing->options->with_source)
-		TRY(members_add_sources(packing));
+		TRY(members_add_source_files(packing));
 	if (packing->options->rules->count)
 		TRY(members_add_rules(packing));
 	return members_add_warnings(packing);
@@ -162,7 +162,7 @@ static void packing_fini(struct packing *packing)
 	vector_fini(&packing->classes);
 	id_map_fini(&packing->stacks);
 	id_map_fini(&packing->frames);
-	map_fini(&packing->sources);
+	map_fini(&packing->source_files);
 	map_fini(&packing->member_paths);
 	text_fini(&packing->warnings);
 }

@@ -11,8 +11,8 @@ struct packed_class {
 		PLAIN_EVENT,
 		STACK_DEFINITION, /* wanted, wherever it is, if the range refers to it */
 		FRAME_DEFINITION,
-		LASTING_NAME, /* wanted wherever it is */
-		LASTING_FACT, /* wanted if it is before the range */
+		NAME_DEFINITION, /* wanted wherever it is */
+		LASTING_STATE,	 /* wanted if it is before the range */
 	} role;
 	const struct ctf_field *id, *frame; /* of a definition */
 	const struct ctf_field *function, *return_addresses[2];
@@ -34,7 +34,7 @@ struct packing {
 	struct model *model;
 	VECTOR(struct packed_class) classes; /* by index */
 	struct id_map stacks, frames;	     /* the ids in use */
-	struct map sources;		     /* that they and the symbols name */
+	struct map source_files;	     /* that they and the symbols name */
 	struct text warnings;		     /* for the pack's readers */
 	struct map member_paths;	     /* by name */
 	struct cut *cut;		     /* while events are being copied */
@@ -60,15 +60,15 @@ const char *home_in_pack(const struct packing *packing, const struct ctf_trace *
 /** The files of traces, and side files, at any depth below `folder`, which stands for `base`. */
 struct error *members_gather(struct packing *packing, const char *base, const char *folder,
 			     bool with_streams);
-struct error *members_add_sources(struct packing *packing);
+struct error *members_add_source_files(struct packing *packing);
 struct error *members_add_rules(struct packing *packing);
 struct error *members_add_warnings(struct packing *packing);
 void members_list(const struct packing *packing, tarball_member_vector *members);
 
 /* survey.c: the first pass, which finds what the range depends on and writes the state */
-enum ctf_want survey_meet_class(void *context, const struct ctf_event_class *class);
-struct error *survey_run(struct packing *packing);
+enum ctf_want dependencies_meet_class(void *context, const struct ctf_event_class *class);
+struct error *dependencies_find(struct packing *packing);
 
 /* cut.c: the second */
-struct error *cut_run(struct packing *packing);
+struct error *cut_streams(struct packing *packing);
 void cut_take_loss(struct packing *packing, const struct ctf_notice *loss);

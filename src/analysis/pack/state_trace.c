@@ -126,8 +126,8 @@ static void begin(struct state_trace *state)
 					       .fields = events[event].fields };
 		while (schema.fields[schema.field_count].name)
 			schema.field_count++;
-		for (int twin = 0; twin < 2; twin++)
-			state->ids[event][twin] = trace_writer_add_event(
+		for (int has_empty = 0; has_empty < 2; has_empty++)
+			state->ids[event][has_empty] = trace_writer_add_event(
 				state->writer, events[event].channel, &schema);
 	}
 }

@@ -60,9 +60,9 @@ static void tell_result(const struct chunk *chunk, const struct load_result *res
 	text_printf(&line, "loaded %s: %s events, %s calls, %s samples", chunk->name,
 		    format_count(result->events).text, format_count(result->calls).text,
 		    format_count(result->samples).text);
-	if (result->rows_spared)
+	if (result->rows_skipped)
 		text_printf(&line, " (an earlier run had sent %s rows)",
-			    format_count(result->rows_spared).text);
+			    format_count(result->rows_skipped).text);
 	notice("%s", line.bytes);
 	AUTO_FREE char *loss = loss_totals_text(&result->loss);
 	if (loss)
