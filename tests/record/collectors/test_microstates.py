@@ -61,7 +61,9 @@ def test_where_time_went(root, time_spent, out, cpu_time):
 def test_where_time_went_without_privileges(time_spent, public, unprivileged, cpu_time):
     shutil.copy(time_spent, public)
     command = (public / "time_spent", "user", "sleep", "lock", "io")
-    result = run(*unprivileged, "record", "-o", public / "trace", "-i", "microstates", *command)
+    # A recorder that waits for a CPU reads /proc late, and misplaces the ends of the phases.
+    recorder = ("nice", "-n", -15, *unprivileged)
+    result = run(*recorder, "record", "-o", public / "trace", "-i", "microstates", *command)
     found, row = microstates(public / "trace")
     # A phase may gain or lose a reading at each end, and readings are 10 ms or more apart.
     check_phases(found, result.stdout, cpu_time, error_ns=30e6)
