@@ -1,5 +1,7 @@
 """The links of the README and the manual."""
 
+import re
+
 import pytest
 
 from support import manual
@@ -25,3 +27,11 @@ def test_every_page_can_be_reached_from_the_readme():
         targets = {(page.parent / link.partition("#")[0]).resolve() for link in manual.links(page)}
         reached += (targets & set(manual.PAGES)) - set(reached)
     assert set(reached) == set(manual.PAGES)
+
+
+def test_the_architecture_names_files_that_exist():
+    text = (ROOT / "docs/architecture.md").read_text()
+    paths = set(re.findall(r"`([a-z0-9_]+/[\w/.]*)`", text))
+    folders = (ROOT, ROOT / "include", ROOT / "src", *(ROOT / "src").iterdir())
+    assert len(paths) > 50
+    assert [path for path in paths if not any((at / path).exists() for at in folders)] == []
