@@ -146,13 +146,13 @@ static int keep_latest_strings(struct bpf_map *late)
 	return bpf_map__set_type(late, BPF_MAP_TYPE_LRU_HASH) ?: bpf_map__set_map_flags(late, 0) ?: bpf_map__set_max_entries(late, LATEST_LATE_CALLS);
 }
 
-/* Creates the map ourselves, since libbpf would copy 4 MiB of zeros into it. */
-static int make_bss(struct bpf_map *bss)
+int make_map_early(struct bpf_map *map)
 {
-	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(bss));
-	AUTO_CLOSE int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, bpf_map__name(bss), sizeof(uint32_t),
-					   bpf_map__value_size(bss), 1, &options);
-	return fd < 0 ? fd : bpf_map__reuse_fd(bss, fd);
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(map));
+	AUTO_CLOSE int fd =
+		bpf_map_create(bpf_map__type(map), bpf_map__name(map), bpf_map__key_size(map),
+			       bpf_map__value_size(map), bpf_map__max_entries(map), &options);
+	return fd < 0 ? fd : bpf_map__reuse_fd(map, fd);
 }
 
 /* Kernel memory is allocated at once, so only CPUs that are online get any. */
@@ -171,7 +171,7 @@ static struct error *make_maps(struct probes *probes, struct bpf_object *object)
 		?: bpf_map__set_max_entries(map_named(probes, "subbufs"), subbuf_count)
 		?: bpf_map__set_value_size(map_named(probes, "subbufs"), subbuf_stride(probes))
 		?: (settings->overwrites ? keep_latest_strings(map_named(probes, "late")) : 0)
-		?: make_bss(map_named(probes, ".bss"))
+		?: make_map_early(map_named(probes, ".bss")) // or libbpf would copy 4 MiB of zeros into it
 		?: bpf_object__load(object);
 	// clang-format on
 	if (status == -EPERM)

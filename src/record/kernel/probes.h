@@ -11,6 +11,7 @@
 #include "record/kernel/shared.h"
 
 struct bpf_link;
+struct bpf_map;
 struct bpf_object;
 struct bpf_program;
 struct probes;
@@ -41,6 +42,12 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 				 const struct probes_file *file, struct probes **out);
 void probes_close(struct probes *probes);
 DEFINE_AUTO(probes_close, struct probes *)
+
+/**
+ * Create a map of an object that is open but not yet loaded. It starts as zeros, whatever the
+ * object file holds. Returns 0 or a negative errno, as libbpf does.
+ */
+int make_map_early(struct bpf_map *map);
 
 /** Load those of these programs that are not loaded yet. One call for many is much the faster. */
 struct error *probes_load(struct probes *probes, const string_vector *names);

@@ -206,7 +206,14 @@ static struct error *prepare(void *context, struct bpf_object *object)
 		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "thread_clocks"), clock_count)
 		?: bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.script"), &constants, sizeof(constants));
 	// clang-format on
-	return status ? error_os(-status, "sizing the script's maps") : NULL;
+	if (status)
+		return error_os(-status, "sizing the script's maps");
+
+	// Generated code refers to these two maps, and is linked while the object is being loaded.
+	// Until that is over, libbpf 1.4 and later give no descriptor for a map that they created.
+	status = make_map_early(bpf_object__find_map_by_name(object, "probes"))
+			 ?: make_map_early(bpf_object__find_map_by_name(object, ".data.script"));
+	return status ? error_os(-status, "allocating the script's maps") : NULL;
 }
 
 static struct error *share(const struct loaded_script *loaded, const char *map, size_t size,

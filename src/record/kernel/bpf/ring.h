@@ -47,7 +47,7 @@ enum {
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, SCRATCH_COUNT);
-	__type(key, uint32_t);
+	__uint(key_size, sizeof(uint32_t));
 	__uint(value_size, sizeof(struct syscall_entry) + sizeof(struct late_strings));
 } scratch SEC(".maps");
 
