@@ -63,9 +63,9 @@ void helper_start(void)
 	started_pid = getpid();
 	helper_find_next();
 	loaded_init();
+	map_budget_update();
 	side_stacks_init();
 	readable_init();
-	map_budget_update();
 	places_init();
 	bool can_unwind = unwind_init();
 	BIND_EARLY(HELPER, start);

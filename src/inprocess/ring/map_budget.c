@@ -67,7 +67,8 @@ static size_t soft_budget_for(size_t limit)
 
 bool address_space_is_tight(void)
 {
-	return limit_of(RLIMIT_AS) < ROOMY_LIMIT;
+	return limit_of(RLIMIT_AS) < ROOMY_LIMIT ||
+	       __atomic_load_n(&hard_budget, __ATOMIC_RELAXED) < ROOMY_LIMIT / 4;
 }
 
 void map_budget_update(void)

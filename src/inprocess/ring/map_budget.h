@@ -24,7 +24,10 @@ static inline size_t limit_of(int resource)
  */
 void map_budget_update(void);
 
-/** Whether RLIMIT_AS is so low that every mapping should be as small as can be. */
+/**
+ * Whether a limit is so low that every mapping should be as small as can be. RLIMIT_MEMLOCK counts
+ * only after map_budget_update().
+ */
 bool address_space_is_tight(void);
 
 /* The rest is safe in signal handlers. */

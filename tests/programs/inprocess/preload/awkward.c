@@ -255,8 +255,8 @@ static void locks_memory(void)
 {
 	SAY("mlockall: %d\n", mlockall(MCL_CURRENT | MCL_FUTURE));
 	work();
-	SAY("mmap: %d\n", mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			       -1, 0) != MAP_FAILED);
+	SAY("mmap: %d\n", mmap(NULL, 1536 << 10, PROT_READ | PROT_WRITE,
+			       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
 }
 
 static void makes_children(void)
