@@ -306,7 +306,8 @@ def test_loss_and_mistakes_are_told(tmp_path):
     for query, message in (
         ("SELECT * FROM app:step", "in double quotes"),
         ('SELECT * FROM "app:stop"', "similar ones are app:step"),
-        ('SELECT "m" FROM "app:step"', "no such column: m"),
+        ('SELECT "m" FROM "app:step"', "no such column"),
+        ('SELECT "m" FROM "app:step"', 'at: "m" FROM'),
         ('SELECT * FROM events WHERE name = "x"', "single ones for text"),
         ("DELETE FROM events", "may not be modified"),
         ("SELECT time_ns('noon')", "noon"),

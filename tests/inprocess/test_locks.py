@@ -109,9 +109,10 @@ def test_the_timeline_shows_a_wait_under_the_hold_that_caused_it(contention, out
     assert ("idler", "Idle on a condition") in slices
 
 
+# Python 3.13's RLock is still a semaphore, but its Lock is not.
 PYTHON_WAITS = """
 import os, queue, threading, time
-lock, jobs, done = threading.Lock(), queue.Queue(), threading.Event()
+lock, jobs, done = threading.RLock(), queue.Queue(), threading.Event()
 def work():
     jobs.get()
     with lock:

@@ -273,9 +273,9 @@ def test_top_functions_agree_with_perf_report(hot, root, out):
 def test_time_in_the_kernel_goes_to_its_caller(hot, root, out):
     found = profile(out, hot, "kernel", 100)
     assert found.percent("[kernel]") > 80
-    assert found.reached_through("main", "getrandom", "[kernel]") > 80
+    assert found.reached_through("main", "syscall", "[kernel]") > 80
     if int(Path("/proc/sys/kernel/kptr_restrict").read_text()) < 2:
-        assert found.reached_through("getrandom", "[kernel]", "do_syscall_64") > 80
+        assert found.reached_through("syscall", "[kernel]", "do_syscall_64") > 80
         assert found.report["functions"][0]["binary"] == "[kernel]"
 
 

@@ -118,7 +118,12 @@ def test_a_sleep_that_outlasts_the_recording_has_its_stack(root, out):
         live.process.send_signal(signal.SIGINT)
         live.wait()
     (thread,) = json.loads(tracelight("report", "sched", "--json", out).stdout)
-    (sleep,) = (each for each in thread["off_cpu"] if "read" in each["stack"][0]["function"])
+
+    def call_of(stack):
+        # From glibc 2.41, a call that can be cancelled goes through functions that all share.
+        return next(each["function"] for each in stack if "syscall_cancel" not in each["function"])
+
+    (sleep,) = (each for each in thread["off_cpu"] if "read" in call_of(each["stack"]))
     assert sleep["total_ns"] >= 200_000_000
 
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -149,7 +149,8 @@ static void family(void)
 static void in_kernel(void)
 {
 	static char bytes[1 << 16];
-	while (has_time() && getrandom(bytes, sizeof(bytes), 0) > 0)
+	// From glibc 2.41, getrandom() does its work in the vDSO.
+	while (has_time() && syscall(SYS_getrandom, bytes, sizeof(bytes), 0) > 0)
 		;
 }
 
