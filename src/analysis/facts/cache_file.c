@@ -95,12 +95,13 @@ bool cache_file_seal(const struct store *store, const struct cache_key *key, str
 	struct trailer trailer = { CACHE_VERSION, key->stamp, contents->length,
 				   hash_bytes(contents->bytes, contents->length) };
 	CACHE_PUT(contents, trailer);
-	// Past the store's own end, so that a full disk costs the cache and not the open store.
+	// This bypasses the store's own writes, so a full disk does not mark the open store as
+	// failed.
 	return pwrite(store->fd, contents->bytes, contents->length, (off_t)store->flushed) ==
 	       (ssize_t)contents->length;
 }
 
-/* False once the rest fit, or the one just used is alone. */
+/* Evict one file. Returns false if the cache is within its limit or has only one file. */
 static bool remove_least_recent(const char *folder)
 {
 	AUTO(closedir) DIR *entries = opendir(folder);

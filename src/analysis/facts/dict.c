@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define TEXT_MAX_BYTES 1024
-/* What a name takes beside its bytes: its entry, its slots and the arena's padding. */
+/* What an entry costs beyond its bytes: its structure, its hash slots and the arena's padding. */
 #define OVERHEAD_BYTES 48
 
 void dict_fini(struct dict *dict)

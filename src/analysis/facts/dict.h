@@ -1,8 +1,11 @@
 /*
- * Every text, label and stack of a timeline, each kept once and known by a number. All are runs of
- * bytes, so the table is saved and loaded without knowing which is which.
+ * A dictionary interns the texts, labels, frames and stacks that the timeline and the facts refer
+ * to: each distinct value is kept once, and is known by a 32-bit number. A member that is commented
+ * as "a text" holds such a number. Entries are untyped bytes, so the dictionary can be saved and
+ * loaded without knowing what each one is.
  *
- * Number 0 reads as empty or as zeros. It is also what a table that is full gives for anything new.
+ * Number 0 reads as an empty text or as a zeroed structure. A full dictionary returns 0 for every
+ * new value.
  */
 #pragma once
 
@@ -15,6 +18,7 @@
 
 #define DICT_LIMIT_MIB 64
 
+/** Why a drawn item may not be what it seems. */
 enum doubt {
 	DOUBT_NONE,
 	DOUBT_UNFINISHED,
@@ -24,11 +28,15 @@ enum doubt {
 	DOUBT_COUNT,
 };
 
+/** What a timeline item is called. */
 struct label {
-	uint32_t name, detail; /* texts; a stack that the trace defines gives the name instead */
+	/*
+	 * Texts. If the trace defines `stack_id`, that stack's innermost function replaces `name`.
+	 */
+	uint32_t name, detail;
 	uint64_t stack_id;
 	uint32_t doubt;
-	uint32_t thread; /* whose turn on a CPU it is */
+	uint32_t thread; /* in a CPU's lane, the thread that ran */
 };
 
 struct stored_frame {
@@ -37,6 +45,7 @@ struct stored_frame {
 	uint32_t is_inlined;
 };
 
+/** A stack is its innermost frame and a link to the rest, so stacks share their callers. */
 struct stored_stack {
 	uint32_t frame;
 	uint32_t caller; /* an earlier stack; 0 at the root */
@@ -47,7 +56,7 @@ struct dict_entry {
 	uint32_t size, hash;
 };
 
-/** A zeroed one is empty. What it gives lives as long as it does. */
+/** A zeroed dictionary is empty. Pointers into it stay valid until dict_fini(). */
 struct dict {
 	VECTOR(struct dict_entry) entries; /* number 1 is the first */
 	uint32_t *slots;
@@ -60,12 +69,12 @@ struct dict {
 void dict_fini(struct dict *dict);
 uint32_t dict_add(struct dict *dict, const void *bytes, size_t size);
 
-/** 0 for NULL. A text is cut at 1 KiB. */
+/** Returns 0 for NULL or an empty text. A text is cut at 1 KiB. */
 uint32_t dict_add_text(struct dict *dict, const char *text);
 uint32_t dict_add_label(struct dict *dict, struct label label);
 uint32_t dict_add_frame(struct dict *dict, const struct frame *frame);
 
-/** Past half full, details are better left out, to leave room for names. */
+/** Whether it is over half full. Callers then leave out details, to keep room for names. */
 bool dict_is_crowded(const struct dict *dict);
 
 const char *dict_text(const struct dict *dict, uint32_t number);

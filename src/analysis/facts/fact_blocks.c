@@ -1,4 +1,8 @@
-/* A fact is its kind, its detail, a bit for each member that is not zero, and then varints. */
+/*
+ * Encodes facts into blocks, and scans them. A fact starts with three bytes: its kind, its detail,
+ * and a bit for each optional member that is not zero. Varints follow: its end as a difference from
+ * the previous fact's, its length, its thread, and the optional members.
+ */
 #include "analysis/facts/facts.h"
 
 #include <string.h>
@@ -93,7 +97,7 @@ void fact_writer_flush(struct fact_writer *writer, struct facts *facts)
 	store_flush(&facts->store);
 }
 
-/* The zeros after a block end whatever damage has left open. */
+/* In a damaged block, the zeros that store_read() adds end an unterminated varint. */
 static ALWAYS_INLINE uint64_t get_varint(const uint8_t **at)
 {
 	uint64_t value = 0;
@@ -105,7 +109,7 @@ static ALWAYS_INLINE uint64_t get_varint(const uint8_t **at)
 	}
 }
 
-/* `fact` holds the one before. */
+/* On entry, `fact` must hold the previous fact of the block, or zeros. */
 static ALWAYS_INLINE const uint8_t *read_fact(const uint8_t *at, struct fact *fact)
 {
 	uint8_t present = at[2];

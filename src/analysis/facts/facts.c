@@ -1,4 +1,4 @@
-/* The file is the blocks of facts, then the tables that they refer to. */
+/* Opens the facts, and saves and loads the tables that follow their blocks in a cache file. */
 #include "analysis/facts/facts.h"
 
 #include "analysis/facts/cache_file.h"

@@ -1,6 +1,11 @@
 /*
- * All that the model tells of a trace, kept in a file so that any stretch of time can be looked at
- * without reading up to it again. A large trace's file is cached beside the timelines.
+ * A fact is one thing that the model reports: a span, a system call, a thread's state for a while,
+ * a lock wait, a sample. `why` needs the facts of a short range of time, and the model can only
+ * find them by reading the trace from its start. So one pass writes all facts to a store, in blocks
+ * that are indexed by time, and a question reads only the blocks that it needs. The store of a
+ * large trace is kept as a cache file.
+ *
+ * Facts refer to threads by the model's serial numbers, and to texts by numbers in `dict`.
  */
 #pragma once
 
@@ -9,27 +14,40 @@
 #include "analysis/reports/summary.h"
 
 enum {
-	FACT_TEXT_BYTES = 64, /* of an id that is text; it is matched in full */
+	/* A longer text id is cut to this for showing. Its key is a hash of the whole. */
+	FACT_TEXT_BYTES = 64,
 	SPAN_SERIES = 16,
 	LENGTH_SERIES = 4,
 };
 
-/** Beside each, what it has besides a thread and times. */
+/** Every fact has a thread and times. Each kind's comment says which other members it uses. */
 enum fact_kind {
-	FACT_STATE,	/* detail: enum thread_state; other: its waker; key: its CPU's serial */
-	FACT_CALL,	/* name, file; detail: enum wait_ending; key: what it waits for */
-	FACT_LOCK_WAIT, /* detail: enum lock_kind; key: address; name: late; stack; other: holder */
-	FACT_LOCK_HOLD, /* key: address; stack; other: a waiter, if in another process */
-	FACT_SAMPLE,	/* stack; key: its period */
-	FACT_SLEEP,	/* stack: where it left the CPU to sleep */
-	FACT_IO,	/* from the read-write instrument; name, file, stack */
-	FACT_MENTION,	/* name: the field; key; detail: whether that is local to a process */
-	FACT_SPAN, /* name; detail: enum span_outcome; key; text; other: enum id_style; ender */
+	/* `detail` is an enum thread_state, `other` the waker, and `key` the CPU's serial. */
+	FACT_STATE,
+	/* `name`, `file`; `detail` is an enum wait_ending, and `key` is from call_awaited(). */
+	FACT_CALL,
+	/*
+	 * `key` is the lock's address, `name` its deferred name, and `detail` an enum lock_kind.
+	 * `stack` is the waiter's. `other` is the holder, if no FACT_LOCK_HOLD tells of it.
+	 */
+	FACT_LOCK_WAIT,
+	/* `key` is the lock's address; `stack`; `other` is a waiter in another process. */
+	FACT_LOCK_HOLD,
+	FACT_SAMPLE, /* `stack`; `key` is the sample's period */
+	FACT_SLEEP,  /* `stack` is where the thread went to sleep */
+	FACT_IO,     /* `name`, `file`, `stack`; from the read-write instrument only */
+	/* `name` is the field, `key` its value, and `detail` whether the value is process-local. */
+	FACT_MENTION,
+	/*
+	 * `name`; `detail` is an enum span_outcome; `key` and `text` are the span's id, and `other`
+	 * is its enum id_style; `end_thread`.
+	 */
+	FACT_SPAN,
 	FACT_KIND_COUNT,
 };
 
 enum id_style {
-	ID_ORDINAL, /* it has none, so those of one name are numbered as they end */
+	ID_ORDINAL, /* the span has no id, so those of one name are numbered as they end */
 	ID_UNSIGNED,
 	ID_SIGNED,
 	ID_TEXT,
@@ -45,13 +63,14 @@ struct fact {
 		uint32_t file;	     /* a text */
 		uint32_t end_thread; /* the thread that ended a span, if a rule made it */
 	};
-	uint32_t stack; /* late */
+	uint32_t stack; /* a deferred number: see facts_resolve() */
 	uint8_t kind, detail;
 };
 
 /**
- * Facts are stored in series. Those of a thread's time are sorted by length, so that a few long
- * ones do not make every block overlap every range.
+ * Each block holds facts of one series, so that a scan reads only what it is looking for. Spans are
+ * divided among series by name. All the facts about what threads did are divided by length, so that
+ * a few long ones do not make every block overlap every range.
  */
 enum fact_series {
 	SERIES_OF_SPANS,
@@ -61,7 +80,7 @@ enum fact_series {
 };
 
 struct fact_block {
-	int64_t begin_ns, end_ns; /* the earliest and the latest */
+	int64_t begin_ns, end_ns; /* the range that its facts cover */
 	uint64_t offset;
 	uint32_t size, series;
 };
@@ -73,13 +92,13 @@ struct fact_thread {
 };
 
 struct fact_span_kind {
-	uint32_t name, field; /* texts; no field if they have no ids */
+	uint32_t name, field; /* texts; `field` holds the id, and is 0 if there is none */
 	uint64_t is_from_rule, count;
 };
 
 struct fact_totals {
 	uint64_t events;
-	uint32_t kinds; /* a bit for each that occurs */
+	uint32_t kinds; /* a bit for each enum fact_kind that occurs */
 	uint32_t has_watched_locks;
 	struct loss_totals loss;
 };
@@ -90,9 +109,13 @@ struct facts {
 	VECTOR(struct fact_span_kind) span_kinds;
 	struct dict dict;
 
-	/* Its own. */
+	/* Private to this module. */
 	VECTOR(struct fact_thread) threads; /* by serial */
-	/* A stack or a lock's name may be defined after its use, so facts refer to them here. */
+	/*
+	 * A trace can define a stack or a lock's name after the event that uses it, when the fact
+	 * has already been written. So a fact holds a "deferred number", an index into this table
+	 * of dictionary numbers, which is filled in after the pass.
+	 */
 	VECTOR(uint32_t) deferred;
 	VECTOR(struct fact_block) blocks;
 	struct store store;
@@ -105,25 +128,25 @@ struct facts_input {
 	void *context;
 };
 
-/** From the cache, or else by reading the whole trace. */
+/** Load the facts from the cache, or else build them by reading the whole trace. */
 struct error *facts_open(const struct facts_input *input, struct facts **out);
 void facts_close(struct facts *facts);
 DEFINE_AUTO(facts_close, struct facts *)
 
-/** The fact's text lasts for the call. */
+/** The fact and its text are valid only during the call. */
 typedef void fact_visitor(void *context, const struct fact *fact);
 
-/** Those of a series that touch a range, in the order in which they ended. */
+/** Visit the facts of a series that touch a range of time, in the order in which they ended. */
 void facts_scan(struct facts *facts, enum fact_series series, int64_t begin_ns, int64_t end_ns,
 		fact_visitor *visit, void *context);
 
-/** Fails once the file could not be written or read back. */
+/** Fails if any write or read of the store has failed, since scans then miss facts. */
 struct error *facts_check(const struct facts *facts);
 
-/** One with no ids if there is no such thread. */
+/** For an unknown serial number, returns a thread whose ids are all NO_ID. */
 const struct fact_thread *facts_thread(const struct facts *facts, uint32_t serial);
 
-/** The number in `names` of a stack or of a lock's name. */
+/** Turn the deferred number of a stack or of a lock's name into its number in the dictionary. */
 static inline uint32_t facts_resolve(const struct facts *facts, uint32_t deferred)
 {
 	return deferred < facts->deferred.count ? facts->deferred.items[deferred] : 0;
@@ -144,12 +167,12 @@ static inline enum fact_series span_series(uint32_t name)
 	return SERIES_OF_SPANS + name % SPAN_SERIES;
 }
 
-/* For facts_open(). */
+/* The rest is private to this module. */
 struct error *facts_build(struct facts *facts, const struct facts_input *input);
 
 #define FACT_BLOCK_BYTES (32 << 10)
 
-/** Zero it. */
+/** The block that is being filled for each series. A zeroed writer is ready. */
 struct fact_writer {
 	struct {
 		struct fact_block block;

@@ -1,4 +1,6 @@
-/* One pass over a trace, with an observer that writes down all that the model says. */
+/*
+ * Builds the facts: one pass over a trace, with an observer that writes all that the model emits.
+ */
 #include "analysis/facts/facts.h"
 #include "base/id_map.h"
 #include "ctf/metadata/handle.h"
@@ -13,7 +15,7 @@ struct fact_builder {
 	const struct facts_input *input;
 	struct model *model;
 	struct ctf_reader *reader;
-	/* The values of these are numbers, and the ids pointers that live as long as the model. */
+	/* These map pointers, which live as long as the model, to the numbers given to them. */
 	struct id_map constant_names, span_kinds, deferred_stacks, deferred_lock_names,
 		stored_stacks;
 	int64_t start_ns;
@@ -178,7 +180,7 @@ static void on_span(void *context, const struct span *span)
 	if (span->kind->is_from_rule &&
 	    (span->outcome == SPAN_COMPLETE || span->outcome == SPAN_ACROSS_LOSS))
 		fact.end_thread = model_thread(build->model)->serial;
-	// Only the payload is kept.
+	// The model keeps only the payload of a beginning, so an id in a context has no text.
 	if (field && field->kind == CTF_TEXT &&
 	    field == ctf_payload_field(span->begin->class, field->name)) {
 		const struct ctf_value *id = &span->begin->values[field->slot];
@@ -207,7 +209,10 @@ static void on_warning(void *context, const char *message)
 		vector_push(&facts->warnings, dict_add_text(&facts->dict, message));
 }
 
-/* Of all that an answer draws on. What the trace lacks altogether, the answer says by itself. */
+/*
+ * Keep the gaps in coverage for every topic that `why` uses. A topic that the trace lacks
+ * altogether is not among them, since the answer itself says that.
+ */
 static void keep_coverage_gaps(struct facts *facts, const struct ctf_reader *reader)
 {
 	static const enum topic topics[] = { TOPIC_SPANS, TOPIC_SCHED, TOPIC_SYSCALLS,

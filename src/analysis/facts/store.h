@@ -1,4 +1,11 @@
-/* A file that only grows, and that can be read while it is written. One thread at a time. */
+/*
+ * A store is an append-only file of byte blocks, each found again by its offset and size. The
+ * timeline and the facts keep their bulk data in one, so that memory does not grow with the trace.
+ * Blocks can be read back while others are still being appended.
+ *
+ * I/O errors are not returned: the first is kept in `os_errno`, for the owner to check when it
+ * suits. Use a store from one thread at a time.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -9,19 +16,22 @@ struct store {
 	int fd;
 	int os_errno;	  /* of the first read or write that failed */
 	uint64_t flushed; /* bytes in the file */
-	uint8_t *buffer;  /* what follows them */
+	uint8_t *buffer;  /* appended bytes that are not in the file yet */
 	size_t buffered;
-	size_t held_bytes; /* that its tracks have in memory */
+	size_t held_bytes; /* what the timeline's tracks have in memory, and not yet here */
 };
 
 /** Closes the file without flushing. */
 void store_fini(struct store *store);
 
-/** Gives the offset. */
+/** Returns the offset at which the bytes can be read back. */
 uint64_t store_append(struct store *store, const void *bytes, size_t size);
 void store_flush(struct store *store);
 
-/** A copy, to be freed, with STORE_SLACK zeros after it. All zeros if it cannot be read. */
+/**
+ * Returns a copy, which the caller frees. STORE_SLACK zeros follow it, so that a decoder can safely
+ * read a little too far. After a read error it is all zeros.
+ */
 uint8_t *store_read(struct store *store, uint64_t offset, size_t size);
 
 #define STORE_SLACK 64

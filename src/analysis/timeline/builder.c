@@ -25,7 +25,10 @@ static const struct {
 	[STATE_RUNNING] = { "Running", 3 },
 };
 
-/* The other reports are offered once the model tells of a call, a span or a thread's state. */
+/*
+ * Events that show a report to be worth offering. Calls, spans and thread states do so too, as the
+ * model emits them.
+ */
 static const struct {
 	const char *pattern;
 	enum timeline_report report;
@@ -109,7 +112,7 @@ static void on_call(void *context, const struct span *call)
 			   slice_of(builder, call->begin_ns, call->end_ns, label));
 }
 
-/* One that belongs to the thread's whole process. */
+/* Find or make the lane of this name that belongs to the thread's whole process. */
 static struct lane *process_lane(struct builder *builder, const struct thread *thread,
 				 enum lane_kind kind, uint32_t label)
 {
@@ -165,7 +168,7 @@ static uint32_t cpu_label(struct builder *builder, struct lane_owner *owner,
 	return owner->cpu_label;
 }
 
-/* NULL unless the event at hand is a context switch that names its CPU. */
+/* Returns NULL unless the current event is a context switch that names its CPU. */
 static struct lane *cpu_lane(struct builder *builder);
 
 static void on_interval(void *context, const struct interval *interval)
@@ -239,7 +242,11 @@ static void draw_counter(struct builder *builder, struct class_handler *handler)
 					  .label = handler->label });
 }
 
-/* Its caller was copied when that was defined, unless it is the model's stand-in for lost ones. */
+/*
+ * Copy a stack into the dictionary, and return its number. Callers are defined first, so they have
+ * normally been copied already. The exception is the root that the model puts in place of callers
+ * that were lost, which has the id 0.
+ */
 static uint32_t copy_stack(struct timeline *timeline, const struct stack *stack)
 {
 	struct dict *dict = &timeline->dict;
@@ -254,7 +261,7 @@ static uint32_t copy_stack(struct timeline *timeline, const struct stack *stack)
 	return number;
 }
 
-/* The model's stacks go with it, and these are cached. */
+/* The model's stacks are freed with it, so the timeline needs copies of its own to cache. */
 static void keep_stack(struct builder *builder, struct class_handler *handler)
 {
 	copy_stack(builder->timeline,

@@ -1,4 +1,7 @@
-/* Turns events, and what the model makes of them, into a timeline's lanes. Call it under the lock.
+/*
+ * The builder turns a trace into a timeline's lanes. It observes the model for calls, spans and
+ * thread states, draws the remaining events itself, and queues each item for the track writer.
+ * loader.c drives it, always with the timeline's lock held.
  */
 #pragma once
 
@@ -7,13 +10,14 @@
 #include "analysis/timeline/lanes.h"
 #include "analysis/timeline/track_writer.h"
 
-/** A thread of the model, and its lanes so far. */
+/** The lanes of one of the model's threads. It outlives the thread, which the model forgets. */
 struct lane_owner {
 	struct lane *lanes[THREAD_LANE_KINDS];
 	const struct thread *thread; /* NULL once it is retired */
 	uint32_t number;	     /* among the timeline's threads */
-	struct lane *cpu;	     /* that it was last switched to */
+	struct lane *cpu;	     /* the lane of the CPU that it was last switched to */
 	uint32_t host;
+	/* Its latest label in a CPU's lane and its latest call's file, kept to save lookups. */
 	uint32_t cpu_label, file;
 };
 
@@ -24,7 +28,7 @@ struct class_handler {
 	void (*draw)(struct builder *builder, struct class_handler *handler); /* may be NULL */
 	uint32_t label;
 	const struct ctf_field *field;
-	const struct drawing *drawings; /* of an instrument's */
+	const struct drawing *drawings; /* if the events are an instrument's */
 	size_t drawing_count;
 };
 
@@ -35,20 +39,20 @@ struct builder {
 	span_rule_vector rules;
 	const struct ctf_event *event;
 	int64_t now_ns;
-	int64_t last_end_ns; /* the latest so far of all events, records and losses */
+	int64_t last_end_ns; /* the latest end so far of any event, record or loss */
 	double sample_value; /* of the latest sample: see `has_periods` in a lane's description */
 	struct track_writer writer;
 
 	VECTOR(struct class_handler *) handlers; /* by class index */
 	VECTOR(struct lane_owner *) owners;	 /* by serial */
 	VECTOR(struct lane_owner *) live_owners;
-	struct lane_owner overflow;   /* stands for all past the limit of lanes */
+	struct lane_owner overflow;   /* shared by all threads past the limit on lanes */
 	VECTOR(uint32_t) kind_labels; /* by kind index, then doubt */
 	struct id_map file_labels;    /* by a call's label and its file */
 	struct id_map shared_lanes;   /* see builder_shared_lane() */
-	struct id_map color_labels;   /* by a field of an instrument and its value */
-	struct id_map hosts;	      /* their texts, by the model's address for them */
-	struct id_map host_counts;    /* how many have each name, by its text */
+	struct id_map color_labels;   /* by an instrument's field and its value */
+	struct id_map hosts;	      /* from the model's hosts to their names, as texts */
+	struct id_map host_counts;    /* how many hosts have each name */
 	const struct host *last_host;
 	uint32_t last_host_text;
 	uint32_t state_labels[STATE_DEAD];
@@ -57,7 +61,7 @@ struct builder {
 	struct definitions definitions;
 };
 
-/** Fails for a faulty rule among the timeline's. */
+/** Fails if one of the timeline's span rules cannot be parsed. */
 struct error *builder_new(struct timeline *timeline, struct builder **out);
 void builder_free(struct builder *builder);
 
@@ -68,17 +72,20 @@ void builder_notice(void *context, const struct ctf_notice *notice);
 /** Take up to `limit` events, and give how many there were. */
 size_t builder_read(struct builder *builder, struct ctf_reader *reader, size_t limit);
 
-/** Show what is open as lasting until then, and bring the threads' names up to date. */
+/**
+ * Make progress visible: show all that is still open as lasting to `until_ns`, and bring the
+ * threads' names up to date.
+ */
 void builder_publish(struct builder *builder, int64_t until_ns);
 void builder_finish(struct builder *builder);
 
-/* actors.c */
+/* lane_owners.c */
 
 /** NULL if there is none yet. */
 struct lane *builder_find_lane(const struct builder *builder, uint32_t host, uint64_t key,
 			       enum lane_kind kind);
 
-/** Its host's one lane with this key, which is made from the description if there is none. */
+/** Find or make a lane that no single thread owns, by its host, its kind and this key. */
 struct lane *builder_shared_lane(struct builder *builder, uint64_t key,
 				 struct lane_description description);
 
@@ -87,7 +94,7 @@ struct lane_owner *builder_add_owner(struct builder *builder, const struct threa
 struct lane *owner_add_lane(struct builder *builder, struct lane_owner *owner, enum lane_kind kind);
 void owners_refresh(struct builder *builder);
 void owner_retire(void *context, const struct thread *thread);
-/** Tells the processes of a host apart, in containers too, and sorts them. */
+/** Returns a sort key that is unique to the thread's process on its host, even in a container. */
 int64_t process_order(const struct thread *thread);
 
 static inline uint32_t builder_host(struct builder *builder, const struct thread *thread)
@@ -112,6 +119,6 @@ static inline struct lane *builder_thread_lane(struct builder *builder, const st
 }
 
 /* instrument_lanes.c */
-/** False if no instrument draws the class. */
+/** Set the handler to draw the class as its instrument says. Returns false if none does. */
 bool instrument_bind_class(struct builder *builder, const struct ctf_event_class *class,
 			   struct class_handler *handler);

@@ -1,11 +1,14 @@
-/* A finished timeline in the cache: its store, then the lanes and names. */
+/*
+ * Saves a finished timeline in a cache file, and loads it again. The tracks' nodes are in the store
+ * already, so the contents are just the dictionary, threads, lanes and the top of each track.
+ */
 #pragma once
 
 #include "analysis/facts/cache_file.h"
 #include "analysis/timeline/timeline.h"
 
-/** Into an empty timeline, which stays so if there is no sound cache with the stamp. */
+/** Load into an empty timeline. Returns false if no valid cache file has this stamp. */
 bool cache_load(struct timeline *timeline, uint64_t stamp);
 
-/** If it can, and if the trace is large enough to gain by it. Takes the lock itself. */
+/** Save, if the trace is large enough to be worth it. Failures are ignored. Takes the lock. */
 void cache_save(struct timeline *timeline, uint64_t stamp);

@@ -1,10 +1,14 @@
-/* Which of the dtracelets stored with a trace describes a class of its events. */
+/*
+ * A recording stores the definition (the "dtracelet") of each instrument that it used, which says
+ * how to draw that instrument's events. This module loads them, finds the one for an event class,
+ * and reads the fields that its graphs name.
+ */
 #pragma once
 
 #include "ctf/read/reader.h"
 #include "trace/instruments/dtracelet.h"
 
-/** A zeroed one is ready. */
+/** The instruments that have been loaded so far. A zeroed one is ready to use. */
 struct definitions {
 	struct arena *arena;
 	string_vector recordings; /* whose files have been loaded */
@@ -15,7 +19,7 @@ struct definitions {
 struct definition {
 	const struct dtracelet *instrument; /* NULL if there is none */
 	const struct dtracelet_packet *packet;
-	size_t position; /* of the instrument, among all */
+	size_t position; /* the instrument's index in `all` */
 };
 
 void definitions_fini(struct definitions *definitions);
@@ -28,7 +32,7 @@ bool is_stack_field(const struct dtracelet_packet *packet, const struct ctf_fiel
 /** The first label of an enumeration that applies to the value, or NULL. */
 const char *state_name(const struct ctf_field *field, const struct ctf_value *value);
 
-/** Counted through all of its views. NULL past the last. */
+/** The graph at an index that counts through all the instrument's views, or NULL past the last. */
 const struct dtracelet_graph *instrument_graph(const struct dtracelet *instrument, size_t index);
 
 /** The number or text that a graph names, in the payload or a context; or NULL. */
@@ -38,10 +42,10 @@ struct value_text {
 	char text[256];
 };
 
-/** Of such a field, as it names a lane or an item. */
+/** Format the value of a drawn_field(), to name a lane or an item. */
 struct value_text text_of_value(const struct ctf_event *event, const struct ctf_field *field);
 
-/** Of a field whose kind is CTF_FLOAT or before. */
+/** The field must be numeric: its kind is CTF_FLOAT or an earlier one. */
 static inline double number_in_field(const struct ctf_event *event, const struct ctf_field *field)
 {
 	const struct ctf_value *value = &event->values[field->slot];

@@ -21,7 +21,7 @@ struct known_class {
 
 struct known_cpu {
 	const struct lane *lane;
-	struct item turn; /* the last that was looked up */
+	struct item turn; /* the latest slice that was looked up in the lane */
 	const struct event_owner *owner;
 };
 
@@ -65,7 +65,8 @@ static enum ctf_want meet_class(void *context, const struct ctf_event_class *cla
 		.procname = context_of(class, "procname", CTF_TEXT),
 		.definition = definitions_find(&searcher->definitions, class),
 	};
-	// The others still count among ties, and let a search see that its time is up.
+	// Classes that are not selected are still read for their times: positions count them, and
+	// the time limit is checked between events.
 	return is_admitted ? CTF_WANT_FIELDS : CTF_WANT_TIME;
 }
 
@@ -199,7 +200,7 @@ static void seek(struct event_searcher *searcher, struct event_position from,
 	searcher->found.position = (struct event_position){ .at_ns = -1 };
 }
 
-/* After seek(), with the same range. NULL at its end. */
+/* Call it after seek(), with the same range. Returns NULL at the end of the range. */
 static const struct found_event *next_event(struct event_searcher *searcher,
 					    struct event_position from, struct event_position to)
 {

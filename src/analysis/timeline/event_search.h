@@ -1,6 +1,8 @@
 /*
- * The events of a timeline's trace in a range, read afresh from its files. Times are the
- * timeline's. It takes the timeline's lock when it needs to, so the caller must not hold that.
+ * Finds the events in a range of a timeline, for the page's event table and an item's details. The
+ * timeline keeps no events, so they are read again from the trace. Times are the timeline's.
+ *
+ * These functions take the timeline's lock when they need it, so the caller must not hold it.
  */
 #pragma once
 
@@ -8,7 +10,7 @@
 #include "analysis/timeline/timeline.h"
 #include "trace/selection.h"
 
-/** Just before an event: its time, and how many with the same time come first. */
+/** The place just before an event: its time, and how many events at that time precede it. */
 struct event_position {
 	int64_t at_ns;
 	uint64_t ties;
@@ -20,7 +22,7 @@ struct found_event {
 	struct definition definition;
 };
 
-/** Any id can be NO_ID. The name lives as long as the event does, and may be empty. */
+/** Who made an event. Any id can be NO_ID. The name may be empty, and lives as the event does. */
 struct event_owner {
 	int32_t cpu, pid, tid;
 	struct ctf_value name;
@@ -34,24 +36,27 @@ struct error *searcher_open(struct timeline *timeline, struct selection *selecti
 void searcher_close(struct event_searcher *searcher);
 DEFINE_AUTO(searcher_close, struct event_searcher *)
 
-/** By its contexts, or else by who had its CPU then. */
+/** The owner comes from the event's contexts, or else from which thread had its CPU then. */
 struct event_owner searcher_owner(struct event_searcher *searcher, const struct found_event *found);
 
-/** Set the first group. */
+/** What to look for. The caller sets every member but `is_exhausted`. */
 struct event_search {
 	struct event_position from, to; /* `to` is not included */
 	bool is_backward, wants_stack_definitions;
 	size_t limit;
-	uint64_t time_limit_ns;						 /* 0 for no end to it */
+	uint64_t time_limit_ns;						 /* 0 for none */
 	bool (*accepts)(void *context, const struct found_event *found); /* may be NULL */
-	/* In time order; going backward, in runs that are each in time order. */
+	/*
+	 * Gets the matches in time order. Going backward, it gets them in groups, the latest group
+	 * first, each in time order.
+	 */
 	void (*take)(void *context, const struct found_event *found);
 	void *context;
 
 	bool is_exhausted;
 };
 
-/** Narrows the search's range to what is left, so running it again goes on from there. */
+/** Run until a limit is reached, and narrow the range to what is left, for the next run. */
 void searcher_run(struct event_searcher *searcher, struct event_search *search);
 
 static inline int compare_positions(struct event_position a, struct event_position b)

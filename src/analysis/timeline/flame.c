@@ -10,7 +10,7 @@ struct row_reader {
 	bool has_item;
 };
 
-/* The node of the span that others lie in, and its time. */
+/* The span that encloses the items being added: its node, and its times. */
 struct parent_span {
 	uint32_t node;
 	int64_t begin_ns, end_ns;
@@ -66,7 +66,7 @@ static void reader_start(struct row_reader *reader, const struct flame *flame,
 	while (reader->has_item && reader->item.end_ns < flame->from_ns);
 }
 
-/* Gives `parent` itself if there is no room. */
+/* Returns the child's node, or `parent` itself if the tree is full. */
 static uint32_t add_to_child(struct flame *flame, uint32_t parent, uint32_t name, uint32_t frame,
 			     uint64_t amount)
 {
@@ -85,8 +85,9 @@ static uint32_t add_to_child(struct flame *flame, uint32_t parent, uint32_t name
 }
 
 /*
- * Take a row's items up to the end of `around`. One with no span around it goes under the root. As
- * in `report spans`, one that lacks a sure end has no time, so those inside it take its place.
+ * Add a row's items that begin before `until_ns`, each followed by the deeper rows' items inside
+ * it. An item that is not inside `around` goes under the root. As in `report spans`, a span whose
+ * end is in doubt has no time, so the spans inside it take its place.
  */
 static void add_nested(struct flame *flame, const struct dict *dict, struct row_reader *reader,
 		       size_t rows_left, struct parent_span around, int64_t until_ns)

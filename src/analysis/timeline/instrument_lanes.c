@@ -1,4 +1,7 @@
-/* The four displays of a dtracelet's <vis>: bars, stacked bars, durations and continuous plots. */
+/*
+ * Draws an instrument's events as the <vis> element of its definition says: as bars, stacked bars,
+ * durations or continuous plots.
+ */
 #include "analysis/timeline/builder.h"
 #include "base/hash.h"
 #include "ctf/metadata/handle.h"
@@ -14,11 +17,11 @@ struct drawing {
 	struct lane_description lane;
 	const struct ctf_field *key, *color, *height, *duration, *begin;
 	const struct ctf_field **plots; /* NULL for those that other classes feed */
-	uint32_t label;			/* without a colour */
+	uint32_t label;			/* used if the graph names no colour field */
 	bool is_by_own_id; /* its key is `vpid` or `vtid`, which each container has for itself */
 };
 
-/* For tables that take it to stand for the value, in the place that `salt` stands for. */
+/* Hash a field's value for use as a map's key. `salt` keeps different graphs or fields apart. */
 static uint64_t hash_of_value(const struct ctf_event *event, const struct ctf_field *field,
 			      uint64_t salt)
 {
@@ -44,7 +47,10 @@ static void set_scales(struct timeline *timeline, struct lane *lane,
 	}
 }
 
-/* A key that is the id of the event's thread or process is shown with that one's name. */
+/*
+ * Name a lane for its key. If the key is the id of the event's thread or process, the lane shows
+ * that one's name too.
+ */
 static void name_by_key(struct builder *builder, const struct ctf_field *key,
 			struct lane_description *description)
 {
@@ -113,8 +119,9 @@ static int64_t within_time(double time_ns)
 }
 
 /*
- * A record is at its timestamp, which can be long before its event. One that is after the event,
- * or that would put all of the record before the trace, is on some other clock.
+ * A record is drawn at its timestamp field, which can be long before the event that carries it. A
+ * timestamp that is after the event, or that puts the whole record before the trace, must be on
+ * some other clock, and is ignored.
  */
 static struct item place_record(const struct builder *builder, const struct drawing *drawing)
 {
@@ -171,7 +178,7 @@ static void draw_record(struct builder *builder, struct class_handler *handler)
 	builder->sample_value = 0;
 }
 
-/* The definition is not trusted to agree with the metadata. False if it names what is not there. */
+/* The definition may disagree with the trace's metadata. Returns false if the field is missing. */
 static bool bind_field(const struct ctf_event_class *class, const char *name, bool may_be_text,
 		       const struct ctf_field **out)
 {

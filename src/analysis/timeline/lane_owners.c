@@ -1,4 +1,4 @@
-/* Whose lane is which. The model forgets a thread when it ends, and the timeline remembers it. */
+/* Finds or makes the lane for an item: one of a thread's own, or one that is shared. */
 #include "analysis/timeline/builder.h"
 
 #include <string.h>
@@ -10,7 +10,7 @@ int64_t process_order(const struct thread *thread)
 				  : (int64_t)((thread->pid_ns & INT32_MAX) << 32) + id.own;
 }
 
-/* Two machines can have the same name, and so do two boots of one. */
+/* Two machines can have one name, and two boots of a machine do. Later ones get a number. */
 uint32_t builder_add_host(struct builder *builder, const struct thread *thread)
 {
 	struct dict *dict = &builder->timeline->dict;

@@ -77,7 +77,7 @@ static int compare_lane_positions(const void *left, const void *right)
 		       ?: DESCENDING(b->order, a->order) ?: DESCENDING(b->lane->id, a->lane->id);
 }
 
-/* A process goes by the name of its first thread, or failing that of its oldest lane's. */
+/* Name a process for its main thread, or failing that for the thread of its oldest lane. */
 static void name_process(const struct timeline *timeline, struct lane_group *group)
 {
 	const struct timeline_thread *chosen =
@@ -121,7 +121,7 @@ static bool covers_whole_system(const struct timeline *timeline)
 	return false;
 }
 
-/* Processes go by their items, and the other groups stay as they are. */
+/* Put the processes with the most items first, and leave the other groups in their order. */
 static int compare_activity(const void *left, const void *right)
 {
 	const struct lane_group *a = left, *b = right;
@@ -179,8 +179,8 @@ void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 		name_group(timeline, group,
 			   group == groups->items || group[-1].kind != GROUP_PROCESS);
 	name_hosts(timeline, groups);
-	// By id, hundreds of sleeping daemons would come first. Lanes keep their places while they
-	// grow.
+	// In a whole-system trace, sorting by id would put hundreds of sleeping daemons first.
+	// This waits until the trace has been read, so that lanes do not move as they grow.
 	if (timeline->state == TIMELINE_READY && covers_whole_system(timeline))
 		vector_sort(groups, compare_activity);
 }

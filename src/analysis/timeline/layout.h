@@ -1,4 +1,8 @@
-/* The order in which lanes are shown, their groups, and what both are called. Under the lock. */
+/*
+ * Lanes are made in the order in which the trace happens to need them. This module sorts them for
+ * showing, puts them in groups such as one for each process, and names both. Call it with the
+ * timeline's lock held.
+ */
 #pragma once
 
 #include "analysis/timeline/timeline.h"
@@ -28,7 +32,7 @@ typedef VECTOR(struct lane_group) lane_group_vector;
 void timeline_lay_out(struct arena *arena, const struct timeline *timeline,
 		      lane_group_vector *groups);
 
-/** Not the states of a bystander, most of whose switches the trace lacks. */
+/** A bystander's states are hidden, since the trace lacks most of its context switches. */
 bool lane_is_shown(const struct timeline *timeline, const struct lane *lane);
 
 uint64_t lane_item_count(const struct lane *lane);
@@ -36,6 +40,6 @@ uint64_t lane_item_count(const struct lane *lane);
 const char *lane_name(struct arena *arena, const struct timeline *timeline,
 		      const struct lane *lane);
 
-/** NULL unless the lane is of one thread, and goes by its name. */
+/** The thread that the lane is named for, or NULL if it has a name of its own. */
 const struct timeline_thread *lane_own_thread(const struct timeline *timeline,
 					      const struct lane *lane);

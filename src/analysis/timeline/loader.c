@@ -1,4 +1,4 @@
-/* A timeline's life: opening it, and the thread that reads its trace. */
+/* Opens and closes a timeline, and runs the thread that reads its trace into the builder. */
 #include "analysis/timeline/builder.h"
 #include "analysis/timeline/cache.h"
 #include "base/hash.h"
@@ -74,7 +74,7 @@ static struct error *open_reader(struct loader *loader)
 	return loader->follows ? NULL : model_check_rules(loader->builder->model, loader->reader);
 }
 
-/* Leaves the loader with no reader if the cache has served. */
+/* Load the timeline from the cache if possible, and otherwise open the reader. */
 static struct error *begin(struct loader *loader)
 {
 	struct timeline *timeline = loader->timeline;
@@ -110,7 +110,7 @@ static void publish(struct loader *loader, bool is_caught_up)
 	timeline->progress = ctf_reader_progress(loader->reader);
 	if (timeline->state != TIMELINE_LIVE)
 		timeline->state = is_caught_up ? TIMELINE_LIVE : TIMELINE_READING;
-	// With very many spans open, noting them must not crowd out the reading.
+	// With very many spans open, publishing is slow, and must not crowd out the reading.
 	uint64_t pause_ns = (loader->follows ? 20 : 100) * (monotonic_ns() - start_ns);
 	loader->next_publish_ns = start_ns + MAX(PUBLISH_PERIOD_NS, pause_ns);
 }

@@ -1,3 +1,4 @@
+/* The functions of timeline.h that look things up in a timeline. */
 #include "analysis/timeline/timeline.h"
 
 #include <string.h>
@@ -99,7 +100,7 @@ static void consider(const struct row *row, const struct item *item, struct trac
 	}
 }
 
-/* When the heaviest of those that begin in the range does. */
+/* Find the time of the heaviest item that begins in the range. */
 static bool find_peak(struct timeline *timeline, const struct row *row, int64_t from_ns,
 		      int64_t to_ns, int64_t *peak_ns)
 {

@@ -1,8 +1,13 @@
 /*
- * A trace as lanes to draw. A thread of its own reads the trace once, following it if it is still
- * being recorded, and fills the lanes' tracks. A finished one is cached, and opens without reading.
+ * A timeline is a trace arranged for drawing. It is a list of lanes, such as one thread's system
+ * calls or one CPU's threads. A lane has one or more rows, and a row keeps its items (slices, marks
+ * or values) in a track (track.h), which can summarize them at any zoom.
  *
- * Everything here is read under HOLD_TIMELINE().
+ * A loader thread reads the trace once and fills the tracks, following the trace if it is still
+ * being recorded. A finished timeline is cached, and opens again without reading the trace. Times
+ * are in nanoseconds from the first event. Members commented as "texts" are numbers in `dict`.
+ *
+ * Hold the lock, with HOLD_TIMELINE(), to read anything here unless its comment says otherwise.
  */
 #pragma once
 
@@ -65,10 +70,11 @@ enum timeline_report {
 	REPORT_COUNT,
 };
 
+/** The vertical axis of a row of values. */
 struct scale {
 	uint32_t name, color; /* texts */
 	double low, high;
-	double top; /* 0 unless it is fixed */
+	double top; /* a fixed maximum, or 0 to fit the values */
 };
 
 struct row {
@@ -76,21 +82,23 @@ struct row {
 	uint64_t open_in_round; /* see row_open_item() */
 	struct item open_item;
 	struct scale scale;
-	double latest; /* of a stacked plot: its own part of its last value */
+	double latest; /* in a stacked plot, its last value before stacking */
 };
 
 struct lane_description {
 	uint32_t kind, display;
-	uint32_t host;			/* a text that is no other host's; 0 for all */
-	uint32_t thread;		/* whose it is, or whose process's; 0 for none */
-	uint32_t name;			/* a text; 0 if it goes by its thread's */
-	uint32_t instrument, title;	/* texts: the id and the name of its dtracelet */
-	uint8_t is_stacked, has_stacks; /* its plots; its labels */
-	uint8_t has_durations;		/* its bars */
-	/* A profiler's: each value is a sample's period, negated if the model replaces the sample.
+	uint32_t host;		    /* a text, unique to the host; 0 if the lane is of all hosts */
+	uint32_t thread;	    /* its thread, or a thread of its process; 0 for none */
+	uint32_t name;		    /* a text; 0 to use the thread's name */
+	uint32_t instrument, title; /* texts: the id and the name of its dtracelet */
+	uint8_t is_stacked, has_stacks; /* its plots are stacked; its labels are stacks */
+	uint8_t has_durations;		/* its bars have widths */
+	/*
+	 * Set in a profiler's lane. Each item's value is then the sample's period, negated if
+	 * Java's samples replace it.
 	 */
 	uint8_t has_periods;
-	int64_t order; /* among its kind: a CPU's number, or a graph's */
+	int64_t order; /* sorts lanes of one kind: a CPU's or graph's number */
 };
 
 struct lane {
@@ -117,6 +125,7 @@ struct timeline_totals {
 	int64_t origin_ns; /* the time of the first event */
 	int64_t end_ns, read_to_ns;
 	uint64_t events, discarded;
+	/* Grows when the list of lanes changes, so that the page knows to fetch it again. */
 	uint64_t lanes_version;
 	uint64_t reports;
 	struct activity activity;
@@ -136,9 +145,9 @@ struct timeline {
 	VECTOR(struct lane *) lanes;		/* id 1 is the first */
 	VECTOR(struct timeline_thread) threads; /* likewise */
 	struct dict dict;
-	struct id_map stacks; /* their numbers, by id */
+	struct id_map stacks; /* from the trace's stack ids to numbers in `dict` */
 	struct store store;
-	uint64_t round; /* counts the times that what is open has been noted */
+	uint64_t round; /* counts calls of builder_publish(), which each replace all open items */
 
 	pthread_mutex_t lock;
 	pthread_mutex_t turnstile; /* held while waiting for `lock`, so that all get their turn */
@@ -153,12 +162,12 @@ struct timeline_input {
 
 struct error *timeline_open(const struct timeline_input *input, struct timeline **out);
 
-/** The awaited recorder has ended. Needs no lock. */
+/** Stop waiting for the trace's folder, because its recorder has ended. Needs no lock. */
 void timeline_stop_waiting(struct timeline *timeline);
 void timeline_close(struct timeline *timeline);
 DEFINE_AUTO(timeline_close, struct timeline *)
 
-/** False if reading it failed, or if it is over and its files have changed. Takes the lock. */
+/** False if reading failed, or if the trace has changed since it was read. Takes the lock. */
 bool timeline_is_current(struct timeline *timeline);
 
 pthread_mutex_t *timeline_lock(struct timeline *timeline);
@@ -167,16 +176,16 @@ pthread_mutex_t *timeline_lock(struct timeline *timeline);
 	__attribute__((cleanup(auto_unlock), unused)) pthread_mutex_t *held_ = \
 		timeline_lock(timeline)
 
-/** Fails once summaries could not be written or read back, so that answers may lack some. */
+/** Fails if any write or read of the store has failed, since answers may then lack items. */
 struct error *timeline_check_store(const struct timeline *timeline);
 
 /** NULL if there is none with that id. */
 const struct lane *timeline_lane(const struct timeline *timeline, uint64_t id);
 
-/** NULL if it has none. */
+/** Returns NULL if the lane belongs to no thread. */
 const struct timeline_thread *lane_thread(const struct timeline *timeline, const struct lane *lane);
 
-/** A time of the trace's own, as the tracks have it. */
+/** Convert a time on the trace's clock to the timeline's, clamped to what a track can hold. */
 static inline int64_t timeline_offset(int64_t origin_ns, int64_t time_ns)
 {
 	uint64_t offset_ns = time_ns > origin_ns ? (uint64_t)time_ns - (uint64_t)origin_ns : 0;
@@ -185,14 +194,14 @@ static inline int64_t timeline_offset(int64_t origin_ns, int64_t time_ns)
 
 typedef VECTOR(uint32_t) frame_number_vector;
 
-/** Replace `frames` with a stack's, the innermost first. None if the trace has not defined it. */
+/** Replace `frames` with a stack's frames, innermost first; with none if it is not defined. */
 void timeline_stack_frames(const struct timeline *timeline, uint64_t id,
 			   frame_number_vector *frames);
 
 /** Whether a frame of some stack is in this source file. */
 bool timeline_has_source_file(const struct timeline *timeline, const char *file);
 
-/** What has begun in the row and not ended, as far as the trace has been read; or NULL. */
+/** The item that had begun and not ended when the timeline was last published, or NULL. */
 const struct item *row_open_item(const struct timeline *timeline, const struct row *row);
 
 typedef VECTOR(struct track_cell) cell_vector;
@@ -204,10 +213,13 @@ typedef VECTOR(struct track_cell) cell_vector;
 void row_cells(struct timeline *timeline, const struct lane *lane, const struct row *row,
 	       int64_t from_ns, int64_t to_ns, int shift, cell_vector *cells);
 
-/** The heaviest item that touches the range. In a plot with none there, the last before it. */
+/**
+ * Find the item that a click on the range means: the longest or highest that touches it. In a plot
+ * with no item there, that is the last one before the range.
+ */
 bool row_pick(struct timeline *timeline, const struct lane *lane, const struct row *row,
 	      int64_t from_ns, int64_t to_ns, struct item *item);
 
-/** The item that has begun and not ended at the time. */
+/** Find the item that covers a time. */
 bool row_item_at(struct timeline *timeline, const struct row *row, int64_t time_ns,
 		 struct item *item);

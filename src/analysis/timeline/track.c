@@ -8,7 +8,11 @@ struct summary {
 	struct track_cell cells[CHILD_CELLS];
 };
 
-/* Cells are counted without merging any: two times part at the highest bit in which they differ. */
+/*
+ * For each bit, how many pairs of neighbouring times first differ there. Such a pair falls in two
+ * cells exactly when cells are narrower than that bit, so this counts the cells at every width
+ * without merging any.
+ */
 struct split_counts {
 	uint16_t at_bit[65];
 };

@@ -1,11 +1,13 @@
 /*
- * One row of the timeline: items in time order that do not overlap, with summaries at every zoom.
+ * A track holds one row of the timeline: items in time order that do not overlap. It can give them
+ * merged into "cells" of any power of two in width, at a cost that follows the number of cells and
+ * not the number of items. That is what makes drawing equally fast at every zoom.
  *
- * It is a B-tree that grows at its right edge. A leaf holds 256 items. With each child, a node
- * keeps that child's contents merged into at most 16 cells of a power of two in width, the
- * narrowest that will do. A walk for cells at least that wide takes those; otherwise the child
- * covers over 16 of the walk's cells, and is worth opening. So a walk costs a constant for each
- * cell that it gives, and is exact, since the grids nest.
+ * It is a B-tree that grows at its right edge, with all full nodes in the store. A leaf holds 256
+ * items. For each child, a node keeps a summary: the child's items merged into at most 16 cells, as
+ * narrow as that allows. A walk that wants cells at least that wide uses the summary. Otherwise the
+ * child covers over 16 of the walk's cells, so opening it is worth the cost. Merging is exact,
+ * because each narrower cell lies wholly inside one wider cell.
  */
 #pragma once
 
@@ -16,22 +18,25 @@
 #define TRACK_TIME_LIMIT ((int64_t)1 << 60)
 #define TRACK_LEVEL_LIMIT 12
 
-/* In place of a cell's width as a power of two. */
+/* As a walk's `shift`, this asks for single items. */
 #define UNMERGED (-1)
 
 struct item {
 	int64_t begin_ns, end_ns;
 	double value;
-	int64_t lag_ns; /* from its beginning to the event that tells of it */
+	int64_t lag_ns; /* from its beginning to the event that recorded it */
 	uint32_t label;
 };
 
-/** Items that begin close together. An item weighs its value if it has one, else its length. */
+/**
+ * A summary of the items that begin in one cell. An item's "weight" is its value if the track has
+ * values, and otherwise its length. `high`, `low`, `last` and `total` are of the weights.
+ */
 struct track_cell {
 	int64_t begin_ns, end_ns;
-	int64_t peak_ns; /* when the first of the heaviest begins */
+	int64_t peak_ns; /* when the heaviest item begins; the first, in a tie */
 	double high, low, last, total;
-	uint32_t label; /* of that one */
+	uint32_t label; /* of the heaviest item */
 	uint32_t count;
 };
 
@@ -42,7 +47,7 @@ struct level {
 	uint64_t offset; /* if it is in the store */
 };
 
-/** Zero it, and set what its items have. */
+/** Set has_lengths, has_values and has_lags to say what its items store, and zero the rest. */
 struct track {
 	bool has_lengths, has_values, has_lags;
 	int64_t end_ns; /* of its last item */
@@ -54,7 +59,7 @@ struct track {
 /** An item that begins before the last one's end is cut to begin there. */
 void track_append(struct track *track, struct store *store, const struct item *given);
 
-/** Move to the store what it has in memory. It can still be walked and added to. */
+/** Move the track's unfinished nodes to the store. It can still be walked and appended to. */
 void track_spill(struct track *track, struct store *store);
 void track_fini(struct track *track);
 
@@ -72,7 +77,7 @@ static inline struct track_cell cell_of_item(const struct track *track, const st
 				    .count = 1 };
 }
 
-/** `later` follows `cell` in its track. */
+/** Merge `later`, which follows `cell` in its track, into `cell`. */
 static inline void cell_merge(struct track_cell *cell, const struct track_cell *later)
 {
 	if (later->high > cell->high) {
@@ -91,14 +96,17 @@ static inline void cell_merge(struct track_cell *cell, const struct track_cell *
 bool track_item_before(const struct track *track, struct store *store, int64_t time_ns,
 		       struct item *item);
 
-/** Set the first group and zero the rest. The track must not change meanwhile. */
+/**
+ * An iterator over the items that begin in a range, in cells of 2^shift ns. Set `track`, `store`,
+ * `from_ns`, `to_ns` and `shift`, and zero the rest. The track must not change during the walk.
+ */
 struct track_walk {
 	const struct track *track;
 	struct store *store;
-	int64_t from_ns, to_ns; /* in which items must begin */
+	int64_t from_ns, to_ns;
 	int shift;
 
-	struct item item; /* what the cell just given was made from, in an UNMERGED walk */
+	struct item item; /* in an UNMERGED walk, the item of the latest cell */
 	size_t levels_begun;
 	int depth;
 	struct walk_frame {
@@ -111,6 +119,6 @@ struct track_walk {
 
 #define AUTO_WALK __attribute__((cleanup(track_walk_fini)))
 
-/** Items that share a cell of 2^shift ns may come merged, or in several parts. False at the end. */
+/** Give the next cell, or false at the end. One cell may come in several parts, to be merged. */
 bool track_walk_next(struct track_walk *walk, struct track_cell *cell);
 void track_walk_fini(struct track_walk *walk);

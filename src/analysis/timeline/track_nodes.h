@@ -14,7 +14,7 @@ enum {
 	ITEM_MAX_BYTES = 5 * 8, /* and so the most that its coding touches */
 };
 
-/* A node is a run of these, each followed by its cells. */
+/* A node is a sequence of these, each followed by the cells that summarize the child. */
 struct child {
 	int64_t first_ns, last_ns; /* when its first and last items begin */
 	uint64_t offset;
@@ -29,7 +29,8 @@ static inline size_t child_bytes(const struct child *child)
 
 /*
  * A number under 2^61 takes one to eight bytes, and its lowest three bits say how many. Unlike
- * LEB128 that needs no branch, which took a tenth of a first reading. Eight bytes are touched.
+ * LEB128, this needs no branches, which cost a tenth of the time to open a trace. Both functions
+ * touch eight bytes, however many the number takes.
  */
 static ALWAYS_INLINE uint8_t *varint_put(uint8_t *out, uint64_t number)
 {
@@ -45,7 +46,7 @@ static ALWAYS_INLINE uint64_t varint_get(const uint8_t **at)
 	return (word & UINT64_MAX >> (56 - 8 * more_bytes)) >> 3;
 }
 
-/* A leaf is a run of these: the gap since the item before, then length, value, lag and label. */
+/* A leaf is a sequence of items: the gap since the previous one, length, value, lag and label. */
 static ALWAYS_INLINE uint8_t *item_encode(const struct track *track, uint8_t *out,
 					  const struct item *item, int64_t since_ns)
 {
@@ -59,7 +60,7 @@ static ALWAYS_INLINE uint8_t *item_encode(const struct track *track, uint8_t *ou
 	return varint_put(out, item->label);
 }
 
-/* *item holds the one before, or zeros at the start of a leaf. */
+/* On entry, *item must hold the previous item, or zeros at the start of a leaf. */
 static ALWAYS_INLINE void item_decode(const struct track *track, const uint8_t **at,
 				      struct item *item)
 {

@@ -1,4 +1,4 @@
-/* Reading a track. A node that comes back damaged from the store ends early, and does no harm. */
+/* Reads a track. A node that comes back damaged from the store only ends early. */
 #include "analysis/timeline/track_nodes.h"
 
 #define NODE_MAX_BYTES (16 << 10)
@@ -21,7 +21,7 @@ static struct walk_frame frame_of_level(const struct track *track, struct store 
 	return (struct walk_frame){ level->bytes, level->bytes + level->size, .level = height };
 }
 
-/* Steps over its cells too. NULL after the last. */
+/* Step over a child and its cells, and return it. Returns NULL after the last. */
 static const struct child *next_child(struct walk_frame *frame)
 {
 	const struct child *child = (const void *)frame->at;

@@ -8,25 +8,25 @@
 
 /* What the tracks may keep in memory before all of them are moved to the store. */
 #define HELD_BYTES_LIMIT (96 << 20)
-/* Fewer are not worth waking a thread for. */
+/* A smaller batch is not worth waking the thread for. */
 #define MIN_BATCH 1024
 #define LOOK_AHEAD 6L
 
-/* What was found while storing, to be told to the timeline by the thread that may. */
+/* The writer thread may not change the timeline itself, so it leaves these for the builder's. */
 struct write_result {
 	bool has_changed_lanes, has_too_many_rows;
 };
 
 struct writer_thread {
 	struct store *store;
-	write_op_vector batch; /* empty tells the thread to end */
+	write_op_vector batch; /* an empty batch tells the thread to end */
 	struct write_result result;
 	pthread_t thread;
 	sem_t begun, ended;
 	bool is_busy;
 };
 
-/* With `open`, a row is also taken by what that timeline has open in it. */
+/* If `open` is not NULL, a row that has an open item in that timeline counts as occupied. */
 static ALWAYS_INLINE struct row *find_row(const struct write_op *op, const struct timeline *open,
 					  struct write_result *result)
 {
@@ -55,8 +55,8 @@ static bool widen_scale(struct row *row, double value)
 }
 
 /*
- * With a thousand threads, a chore's lane, row and leaf each miss the cache. So each is asked for a
- * few chores before the next step needs it.
+ * With a thousand threads, an operation's lane, row and leaf each miss the CPU's cache. Each is
+ * reached through the one before, so they are prefetched in three stages.
  */
 static ALWAYS_INLINE void look_ahead(const struct write_op *op)
 {
@@ -136,7 +136,7 @@ static void *work(void *context)
 	return NULL;
 }
 
-/* NULL if there is no thread to be had. */
+/* Returns NULL if no thread can be started. */
 static struct writer_thread *writer_thread_new(struct store *store)
 {
 	AUTO_FREE struct writer_thread *worker = NEW(struct writer_thread);

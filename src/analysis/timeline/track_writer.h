@@ -1,18 +1,24 @@
 /*
- * Puts items into their rows, on a second core: while the reader's thread queues one batch, the
- * scribe's stores the batch before. Both work inside one holding of the timeline's lock. Between
- * track_writer_begin() and track_writer_end(), the store and the rows of older lanes are the
- * scribe's alone.
+ * The track writer appends items to their rows on a second thread, so that building a timeline uses
+ * two cores. The builder queues operations as it reads events, while the writer thread applies the
+ * batch that was queued before.
+ *
+ * The builder's thread holds the timeline's lock for both. Between track_writer_begin() and
+ * track_writer_end(), only the writer thread may touch the store and the rows of existing lanes.
  */
 #pragma once
 
 #include "analysis/timeline/timeline.h"
 
 enum write_kind {
+	/* Append the item to the given row. */
 	WRITE_ITEM,
-	WRITE_SLICE, /* into the first row, from the one given on, in which it overlaps nothing */
-	WRITE_VALUE, /* it widens the row's scale */
-	WRITE_SPILL, /* no item: the lane will get few more, so it need not stay in memory */
+	/* Append it to the first row, from the given one on, in which it overlaps nothing. */
+	WRITE_SLICE,
+	/* Append it, and widen the row's scale to include its value. */
+	WRITE_VALUE,
+	/* There is no item: move the lane to the store, since it will get few more. */
+	WRITE_SPILL,
 };
 
 struct write_op {
@@ -23,11 +29,11 @@ struct write_op {
 
 typedef VECTOR(struct write_op) write_op_vector;
 
-/** Set the timeline and zero the rest. */
+/** Set `timeline` and zero the rest. */
 struct track_writer {
 	struct timeline *timeline;
 	write_op_vector queued;
-	struct writer_thread *worker; /* made for the first batch */
+	struct writer_thread *worker; /* started for the first large batch */
 };
 
 void track_writer_fini(struct track_writer *writer);
@@ -41,12 +47,12 @@ static ALWAYS_INLINE void track_writer_queue(struct track_writer *writer, enum w
 	writer->queued.count += lane != NULL;
 }
 
-/** Start on what is queued, and wait for that. */
+/** Hand the queue to the writer thread; and wait until that has applied it. */
 void track_writer_begin(struct track_writer *writer);
 void track_writer_end(struct track_writer *writer);
 
-/** Do what is queued, on this thread. */
+/** Apply the queue on the calling thread. */
 void track_writer_flush(struct track_writer *writer);
 
-/** Likewise, but the items have not ended: see row_open_item(). */
+/** Make each queued item its row's open item, lasting to `until_ns`: see row_open_item(). */
 void track_writer_flush_as_open(struct track_writer *writer, int64_t until_ns);

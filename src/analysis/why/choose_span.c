@@ -1,4 +1,4 @@
-/* Which span a question is about. */
+/* Chooses the span that a question is about: by its id, or by a percentile of the durations. */
 #include "analysis/why/why.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@ struct choice {
 	const struct why_question *question;
 	struct distribution durations;
 	bool is_found, is_number;
-	uint64_t number, text_key; /* the id, read both ways */
+	uint64_t number, text_key; /* the wanted id, read as a number and as text */
 	uint64_t wanted_ns, off_by_ns;
 };
 

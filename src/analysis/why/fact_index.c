@@ -64,8 +64,9 @@ static void take_process_with_ids(void *context, const struct fact *span)
 }
 
 /*
- * Whether an event means a span that another process began. A process that begins such spans has
- * its own ids, so with it an equal value proves nothing, unless the span ends there.
+ * Whether a mention refers to a span that another process began. A process that begins such spans
+ * itself has its own ids, so an equal value there proves nothing, unless the span also ends in that
+ * process.
  */
 static bool crosses_to(const struct fact_index *index, const struct fact *span,
 		       const struct fact *mention)
@@ -77,7 +78,7 @@ static bool crosses_to(const struct fact_index *index, const struct fact *span,
 	       !id_map_get(&index->processes_with_ids, process);
 }
 
-/* As the model pairs them: in the thread's own process first. */
+/* Find the span that a mention refers to. Like the model, prefer one of the thread's process. */
 static const struct fact *span_mentioned(const struct fact_index *index, const struct fact *mention)
 {
 	const fact_vector *spans = id_map_get(&index->spans_by_key, mention->key);
@@ -131,7 +132,10 @@ static void sort_each(const struct id_map *map)
 		vector_sort((fact_vector *)slot->value, compare_ends);
 }
 
-/* Of svc:request, whose own events have `span_id`: also `id` and `request_id`. */
+/*
+ * Choose the fields that can carry a span's id. For a span called svc:request whose own events have
+ * `span_id`, they are `span_id`, `id` and `request_id`.
+ */
 static void choose_id_fields(struct fact_index *index)
 {
 	struct dict *dict = &index->facts->dict;

@@ -12,7 +12,11 @@ static bool is_at_work(const struct fact_index *index, const struct fact *sleep)
 	return is_call_on_file(index, call);
 }
 
-/* When the giver woke a taker that then did nothing else; INT64_MIN if it did not. */
+/*
+ * `given` is one thread's last mention of the span, and `taken` the next thread's first. Return
+ * when the first thread woke the second, if the second then turned straight to this span; else
+ * INT64_MIN.
+ */
 static int64_t time_of_waking(const struct fact_index *index, const struct fact *given,
 			      const struct fact *taken)
 {
@@ -47,8 +51,9 @@ static int64_t time_of_last_output(const struct fact_index *index, uint32_t thre
 }
 
 /*
- * A thread that wakes and then writes, with no word of another span, was waiting for a reply or a
- * timer. A futex is more often a queue's.
+ * Whether a sleep is a wait for the next job. A thread that wakes and then writes, without
+ * mentioning another span, was more likely waiting for a reply or a timer. But a futex usually
+ * belongs to a queue of jobs.
  */
 static bool is_wait_for_work(const struct fact_index *index, const struct fact *sleep,
 			     int64_t output_ns)
@@ -89,7 +94,7 @@ static int64_t time_of_hand_off(const struct fact_index *index, const struct fac
 	return is_named_twice ? MIN(worked_ns, latest_ns) : latest_ns;
 }
 
-/* An event loop puts one span aside for another. */
+/* Whether one thread had the span throughout. An event loop may put it aside for another. */
 static bool is_kept_between(const struct fact_index *index, const struct fact *one,
 			    const struct fact *next)
 {

@@ -1,4 +1,7 @@
-/* Which thread has a span when, by the events that carry its id. */
+/*
+ * A span such as a request can be handed from thread to thread. A segment is a time for which one
+ * thread had it. The segments are inferred from the events that carry the span's id.
+ */
 #pragma once
 
 #include "analysis/why/wakers.h"
@@ -10,5 +13,5 @@ struct segment {
 
 typedef VECTOR(struct segment) segment_vector;
 
-/** In order, and at least one. Between two the span is queued for the later. */
+/** Find the segments, at least one, in order. Between two, the span is queued for the later. */
 void find_segments(const struct fact_index *index, segment_vector *segments);

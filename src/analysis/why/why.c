@@ -1,7 +1,7 @@
 /* Walks along a thread's time, and from each wait to the thread that it was waiting for. */
 #include "analysis/why/parts.h"
 
-/** One thread's time, on behalf of `parent`. */
+/** A walk along one thread's time, which adds its parts under `parent`. */
 struct walk {
 	struct why *why;
 	struct why_part *parent;
@@ -10,7 +10,7 @@ struct walk {
 	unsigned depth;
 };
 
-/** What a thread is in, for as long as none of it changes. Any may be NULL. */
+/** What a thread is doing, for as long as none of it changes. Any of the facts may be NULL. */
 struct moment {
 	struct stretch time;
 	const struct fact *state, *call, *wait, *block, *request;
@@ -31,7 +31,10 @@ static const struct fact *other_request(const struct why *why, uint32_t thread,
 	return request && !is_same_span(request, &why->span) ? request : NULL;
 }
 
-/* A part that is explained by another thread. In a deadlock, the chain ends where it would loop. */
+/*
+ * Add a part that another thread explains, and walk that thread. In a deadlock, the chain ends
+ * where it would loop.
+ */
 static void follow(const struct walk *walk, struct part_key key, struct stretch time)
 {
 	bool is_last = walk->depth == WHY_THREAD_DEPTH;
@@ -48,7 +51,10 @@ static void follow(const struct walk *walk, struct part_key key, struct stretch 
 	}
 }
 
-/* Its time is estimated once all are counted; until then it is their periods. */
+/*
+ * Add a child for each sampled function. Its time is the sum of the samples' periods until
+ * parts_finish() scales it.
+ */
 static void count_samples(struct why *why, struct why_part *part, struct stretch time)
 {
 	const fact_vector *samples = thread_facts(&why->index, part->key.thread, FACT_SAMPLE);
@@ -69,7 +75,10 @@ static void count_samples(struct why *why, struct why_part *part, struct stretch
 	}
 }
 
-/* By its middle, since an instrument's times are a little off the kernel's events. */
+/*
+ * Find an instrument's fact that goes with a fact from the kernel. It is looked up at the middle of
+ * that, since their times differ a little.
+ */
 static const struct fact *instrument_fact(const struct why *why, enum fact_kind kind,
 					  const struct fact *during)
 {
@@ -78,7 +87,7 @@ static const struct fact *instrument_fact(const struct why *why, enum fact_kind 
 	return fact_of_thread_at(&why->index, during->thread, kind, middle_ns);
 }
 
-/* The read-write instrument has the stack, and a file's whole path. */
+/* Prefer the read-write instrument's record of a call, which has a stack and the whole path. */
 static struct part_key key_of_call(const struct why *why, const struct fact *call,
 				   struct part_key key)
 {
@@ -101,7 +110,7 @@ static struct part_key key_of_wait(const struct why *why, const struct fact *wai
 	return key;
 }
 
-/* False if the thread has no part in a wait for a lock but to get going again. */
+/* Returns false if the lock is free and the thread is awake, so the lock is no longer the cause. */
 static bool explain_lock(const struct walk *walk, struct moment *now, struct part_key key)
 {
 	struct why *why = walk->why;
@@ -111,7 +120,7 @@ static bool explain_lock(const struct walk *walk, struct moment *now, struct par
 	bool is_asleep = !now->state || now->state->detail == STATE_BLOCKED;
 	if (!holder && !is_asleep)
 		return false;
-	// One that never let go has left no event.
+	// A holder that never unlocked has left no hold event, but the wait names it.
 	holder = holder ?: now->wait->other;
 	struct part_key cause = { .parent = part_charge(why, key_of_wait(why, now->wait, key),
 							now->time),
@@ -132,7 +141,8 @@ static void explain_sleep(const struct walk *walk, const struct moment *now, str
 					     : now->block);
 	key = now->wait ? key_of_wait(why, now->wait, key) : key_of_call(why, now->call, key);
 	struct why_part *part = part_charge(why, key, now->time);
-	// The waker of what may be a lock is often just the waiter before, so it would mislead.
+	// A futex may be a lock, whose waker is often just the previous waiter, which would
+	// mislead.
 	bool may_be_lock =
 		is_futex(&why->index, now->call) && !why->facts->totals.has_watched_locks;
 	bool is_on_file = is_call_on_file(&why->index, now->call);
@@ -169,7 +179,7 @@ static enum part_kind kind_of_moment(const struct moment *now)
 						      : PART_BLOCKED;
 }
 
-/* May bring the moment's end forward. */
+/* This may shorten the moment, if its cause changes before it ends. */
 static void explain_moment(const struct walk *walk, struct moment *now)
 {
 	struct part_key key = { .parent = walk->parent,
@@ -232,7 +242,7 @@ struct error *why_ask(struct why *why, struct facts *facts, const struct why_que
 	vector_foreach(segment, &why->segments) {
 		struct walk walk = { .why = why, .parent = &why->whole, .thread = segment->thread };
 		const struct stretch queued = { at_ns, segment->begin_ns };
-		// Only a trace whose time steps back has stints that overlap.
+		// Only a trace whose time steps back has segments that overlap.
 		const struct stretch held = { MAX(at_ns, segment->begin_ns), segment->end_ns };
 		walk_thread(&walk, held);
 		if (queued.begin_ns < queued.end_ns) {

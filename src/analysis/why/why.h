@@ -1,44 +1,59 @@
-/* Where one span's time went: a tree of parts, in which those of a part add up to it. */
+/*
+ * `why` explains where one span's time went. The answer is a tree of "parts", in which the children
+ * of a part add up to it. The top parts say whether the span was queued, running, waiting for a CPU
+ * or blocked. Below a wait is the thread that it waited for, and below that is what that thread was
+ * doing meanwhile, and so on down the chain.
+ *
+ * why_ask() chooses the span (choose_span.c), loads the facts of its time (fact_index.h), finds
+ * which thread had it when (segments.h), and then walks along those threads (why.c).
+ */
 #pragma once
 
 #include "analysis/why/segments.h"
 #include "base/map.h"
 
 enum {
-	WHY_THREAD_DEPTH = 6,	 /* threads that a chain is followed through */
-	WHY_STRETCH_LIMIT = 200, /* kept of each part */
+	WHY_THREAD_DEPTH = 6,	 /* how many threads a chain of waits is followed through */
+	WHY_STRETCH_LIMIT = 200, /* how many stretches of time each part keeps */
 };
 
 enum part_kind {
-	PART_QUEUED, /* for its thread; its parts are what that thread did instead */
+	/*
+	 * Waiting for its next thread to take it up. The children are what that thread did instead.
+	 */
+	PART_QUEUED,
 	PART_RUNNING,
 	PART_CPU_WAIT,
 	PART_BLOCKED,
 	PART_UNKNOWN,
 	TOP_PART_KINDS,
 
-	/* Of a blocked part. The parts of the first two are what their thread did. */
+	/*
+	 * The children of a blocked part: the lock's holder, or the thread that ended the sleep.
+	 * The children of those two are what that thread did.
+	 */
 	PART_HELD = TOP_PART_KINDS,
 	PART_WOKEN,
 	PART_NO_CAUSE, /* the lock is between holders, or no thread ended the wait */
 
-	PART_BEHIND, /* of a wait for a CPU: a thread that had it, or none if that is unknown */
+	/* The child of a wait for a CPU: the thread that had the CPU, or thread 0 if unknown. */
+	PART_BEHIND,
 
-	/* Of a running or unknown part. */
+	/* The children of a running or unknown part. */
 	PART_CALL,
 	PART_FUNCTION,
 	PART_UNSAMPLED,
 };
 
-/** What tells a part from the others of its parent. Anything may be 0 or NULL. */
+/** What tells a part from its siblings. Members that do not apply are 0 or NULL. */
 struct part_key {
 	struct why_part *parent;
-	const struct fact *request; /* another span, that the thread was working on */
+	const struct fact *request; /* another span, which the thread was working on */
 	uint64_t lock_address;
 	uint32_t kind, thread;
 	uint32_t call, file, function, lock_name; /* texts */
 	uint32_t lock_kind;
-	uint32_t stack; /* a number in the facts' names */
+	uint32_t stack; /* a number in the facts' dictionary */
 };
 
 struct stretch {
@@ -54,7 +69,7 @@ struct why_part {
 	VECTOR(struct why_part *) parts;  /* the longest first */
 };
 
-/** What the trace would have needed, as bits. */
+/** What the trace lacks that would have explained more. These number the bits of `gaps`. */
 enum why_gap {
 	GAP_SCHEDULING,
 	GAP_CALLS,
@@ -67,19 +82,19 @@ enum why_gap {
 struct why_question {
 	const char *name;
 	const char *id;	   /* or NULL; of several spans that have it, the slowest is taken */
-	double percentile; /* without an id */
+	double percentile; /* chooses the span if there is no id */
 	bool has_begin;	   /* only a span that begins at begin_ns will do */
 	int64_t begin_ns;
 };
 
-/** Zero it. It lives no longer than the facts. */
+/** An answer. It starts zeroed, and must not outlive the facts. */
 struct why {
 	struct facts *facts;
 	const struct fact_span_kind *kind;
 	struct fact span;
 	enum span_outcome outcome;
 	uint64_t count, faster_count, median_ns; /* of the complete spans of its name */
-	uint64_t id_matches;			 /* spans with the id that was asked for */
+	uint64_t id_matches;			 /* how many spans have the id that was asked for */
 	struct fact longest_unfinished;		 /* of its name; zero if none is */
 	segment_vector segments;
 	struct why_part whole;
@@ -97,28 +112,31 @@ struct why {
 struct error *why_ask(struct why *why, struct facts *facts, const struct why_question *question);
 void why_fini(struct why *why);
 
-/** The kind that a name means, with or without its provider. */
+/** Find the kind of span that a name means. The name may lack its provider. */
 struct error *find_span_kind(const struct facts *facts, const char *name,
 			     const struct fact_span_kind **kind);
 
 struct span_search {
 	const char *name;
 	uint64_t least_ns, below_ns; /* how long they took */
-	struct stretch begins;	     /* its end is left out */
+	struct stretch begins;	     /* when they began; the end is exclusive */
 	size_t limit;
 };
 
-/** Complete ones, the slowest first, with their texts in the arena. *count has no limit. */
+/**
+ * Find the slowest complete spans that match, slowest first. Their texts go in the arena. *count
+ * becomes the number of all that match, however low the limit.
+ */
 struct error *find_slowest_spans(struct facts *facts, struct arena *arena,
 				 const struct span_search *search, fact_vector *spans,
 				 uint64_t *count);
 
-/** Sets the kind, the span, its outcome and the counts. */
+/** Choose the span that a question is about, and set its kind, outcome and counts in `why`. */
 struct error *why_choose_span(struct why *why, const struct why_question *question);
 
 struct id_text {
 	char text[FACT_TEXT_BYTES + 1];
 };
 
-/** As --id takes it. */
+/** Format a span's id as --id takes it. */
 struct id_text span_id_text(const struct fact *span);
