@@ -1,4 +1,7 @@
-/* The calls of an allocator, as the model hands them on. live_blocks.h pairs them. */
+/*
+ * The calls of a memory allocator, as the model emits them. The model does not track which blocks
+ * are live; an observer that needs that uses live_blocks.h.
+ */
 #pragma once
 
 #include "analysis/model/stacks.h"
@@ -21,11 +24,10 @@ struct allocation {
 	const struct stack *stack;	/* may be NULL */
 };
 
-/** An allocator's life: one begins at each exec and fork. */
+/** The beginning or end of a process's heap. A new heap begins at each fork and exec. */
 struct heap_edge {
 	const struct thread *thread;
 	int64_t time_ns;
 	const char *program; /* NULL at the end */
-	bool is_abrupt; /* its process ended with no word from the allocator, as when it is killed
-			 */
+	bool is_abrupt; /* the process ended without the allocator's last event, as when killed */
 };

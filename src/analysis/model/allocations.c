@@ -1,4 +1,4 @@
-/* The events of the heap instrument, and of LTTng's libc wrapper. */
+/* Turns the events of the heap instrument, and of LTTng's libc wrapper, into allocations. */
 #include "analysis/model/state.h"
 
 static void emit_allocation(struct model *model, struct allocation allocation)

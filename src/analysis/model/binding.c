@@ -1,4 +1,7 @@
-/* Which events the model knows, by the names that LTTng gives them and their fields. */
+/*
+ * Binds each event class to the model, by the names that LTTng gives to events and their fields.
+ * The tables here are the list of what the model understands.
+ */
 #include "analysis/model/state.h"
 #include "base/pattern.h"
 #include "trace/gaps.h"
@@ -103,7 +106,7 @@ static const struct {
 static const struct {
 	const char *pattern;
 	event_handler *handle;
-	bool is_for_states; /* calls and spans are the same without it */
+	bool is_for_states; /* needed only to follow thread states */
 } known_events[] = {
 	{ "sched_switch", on_switch, false },
 	{ "sched_waking", on_waking, true },
@@ -243,7 +246,10 @@ static void look_for_switches(struct source *source)
 	source->host->has_switches |= switches && find_field(switches, FIELD_NEXT_TID);
 }
 
-/* A pack's state is in a trace of its own, which is read before any class of the kernel's. */
+/*
+ * Learn up front which hosts have context switches. That cannot wait until their classes are met,
+ * since a pack's state dump is a trace of its own, which is read before the kernel's.
+ */
 void sources_prepare(struct model *model, const struct ctf_reader *reader)
 {
 	const struct ctf_trace *trace;

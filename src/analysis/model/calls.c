@@ -1,4 +1,4 @@
-/* System calls: each entry paired with the same thread's next exit. */
+/* Makes system calls, by pairing each entry with the same thread's next exit. */
 #include "analysis/model/state.h"
 
 #include <errno.h>
@@ -166,7 +166,10 @@ static void return_to_parent(struct model *model, struct thread *parent, int64_t
 	thread_inherit(model, child, parent, makes_process(&parent->call));
 }
 
-/* A child that returns first belongs to a thread that is still in fork: certain if there is one. */
+/*
+ * A child that returns before its parent belongs to a thread that is still in fork. If there is
+ * only one such thread, that is the parent.
+ */
 static void return_to_child(struct model *model)
 {
 	if (model->thread->has_run_code) {
@@ -185,7 +188,7 @@ static void return_to_child(struct model *model)
 		thread_inherit(model, model->thread, parent, makes_process(&parent->call));
 }
 
-/* Whichever thread calls exec returns from it as the first. */
+/* Whichever thread calls exec returns from it with the id of the process's first thread. */
 static void take_over_exec(struct model *model, struct thread *thread)
 {
 	thread->has_called_exit = false;

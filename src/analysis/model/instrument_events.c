@@ -1,4 +1,4 @@
-/* Which of the built-in instruments' events the model reads, given what is observed. */
+/* Binds the built-in instruments' events to their handlers, if an observer wants the result. */
 #include "analysis/model/state.h"
 #include "base/pattern.h"
 

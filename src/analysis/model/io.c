@@ -1,4 +1,4 @@
-/* I/O, from the events of the read-write instrument and from system calls. */
+/* Makes reads, writes and syncs from system calls and from the read-write instrument's events. */
 #include "analysis/model/state.h"
 
 #include <limits.h>
@@ -7,7 +7,8 @@ struct io_call {
 	const char *name;
 	enum io_operation operation;
 	bool counts_messages;
-	const char *from_field, *to_field; /* of a copy, which is a read and a write */
+	/* The descriptors of a copy, which is a read and a write. */
+	const char *from_field, *to_field;
 };
 
 static const struct io_call io_calls[] = {

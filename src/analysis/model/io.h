@@ -1,4 +1,7 @@
-/* A read, a write or a sync, as the model hands it on. */
+/*
+ * A read, a write or a sync, as the model emits it. It comes from a system call or from the
+ * read-write instrument.
+ */
 #pragma once
 
 #include "analysis/model/threads/thread.h"
@@ -11,7 +14,7 @@ enum io_operation {
 	IO_OPERATION_COUNT,
 };
 
-/** A trace with both the instrument and system calls tells of each twice. */
+/** A trace that has both the instrument and system calls gives each operation twice. */
 struct io {
 	const struct thread *thread;
 	enum io_operation operation;

@@ -30,7 +30,7 @@ static size_t measure(const struct ctf_field *field, const struct ctf_value *val
 	}
 }
 
-/* What the value points to goes at `room`. Returns the end of that. */
+/* Copy a value, putting the data that it points to at `room`. Returns the end of that data. */
 static char *copy(const struct ctf_field *field, const struct ctf_value *from, struct ctf_value *to,
 		  char *room)
 {
@@ -76,7 +76,7 @@ static NOINLINE void keep_deeply(struct kept_event *kept, const struct ctf_value
 	copy(payload, values, kept->values, (char *)(kept->values + kept->class->slot_count));
 }
 
-/* Every system call is kept, and most have only numbers. */
+/* This runs for every system call. Most have only numbers, which need no deep copy. */
 void kept_event_set(struct kept_event *kept, const struct ctf_event_class *class,
 		    const struct ctf_value *values)
 {

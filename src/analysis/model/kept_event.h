@@ -1,4 +1,7 @@
-/* A copy of an event's payload that outlives the event, such as the arguments of an open call. */
+/*
+ * The reader reuses an event's memory for the next one. A kept event is a deep copy of a payload
+ * that must last longer, such as the arguments of a system call that has not returned.
+ */
 #pragma once
 
 #include "ctf/read/reader.h"

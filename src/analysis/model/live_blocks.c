@@ -61,8 +61,9 @@ static bool release_block(struct live_blocks *blocks, uint64_t address)
 }
 
 /*
- * realloc is recorded when it returns, by when another thread may have been given its old address.
- * The old block is released then, and the realloc must not release the new one.
+ * realloc is recorded when it returns, and by then another thread may have been given its old
+ * address. That allocation releases the old block early, and the address is noted so that the
+ * realloc does not then release the other thread's block.
  */
 static bool apply_to_heap(struct live_blocks *blocks, const struct allocation *call, void *owner)
 {

@@ -1,13 +1,16 @@
-/* Waits for locks and conditions, and the holds that caused them, as the model hands them on. */
+/*
+ * Waits for locks and condition variables, and the holds that caused them, as the model emits them.
+ * They come from the locks instrument.
+ */
 #pragma once
 
 #include "analysis/model/stacks.h"
 #include "analysis/model/threads/thread.h"
 #include "trace/instruments/lock_kind.h"
 
-/** Of a static variable. One for each; like a stack, it may be filled in after its first use. */
+/** The name of a lock that is a static variable. It may be filled in after its first use. */
 struct lock_name {
-	const char *text; /* NULL until then */
+	const char *text; /* NULL until the trace defines it */
 };
 
 struct lock_wait {
@@ -19,23 +22,23 @@ struct lock_wait {
 	int64_t begin_ns, end_ns;
 	bool is_unfinished; /* end_ns is when its program or the trace ended */
 
-	/* Who had the lock as the wait began. Others may have had it since: see struct lock_hold.
-	 */
-	int32_t holder_id;	     /* its own id; NO_ID if unknown, and for readers */
+	/* Who had the lock as the wait began. Later holders are each a struct lock_hold. */
+	int32_t holder_id;	     /* in its own namespace; NO_ID if unknown, or readers */
 	const struct thread *holder; /* at the wait's end, if the model knows it */
+	/* A struct lock_hold has been emitted for this wait. */
 	bool has_met_hold;
 
-	/* The model's own. */
-	struct lock_wait *next; /* for the same address */
+	/* Private to the model. */
+	struct lock_wait *next; /* the next open wait for the same address */
 };
 
-/** Told as the lock is let go, and so before the end of any wait that it caused. */
+/** Emitted when the lock is released, and so before the end of any wait that it caused. */
 struct lock_hold {
 	const struct thread *thread;
 	uint64_t address;
-	const struct stack *stack; /* where it let go; may be NULL */
+	const struct stack *stack; /* where it unlocked; may be NULL */
 	int64_t begin_ns, end_ns;
-	const struct lock_wait *const
-		*waits; /* that it has held up: at least one, all still open */
+	/* The waits that it has delayed: at least one, and all still open. */
+	const struct lock_wait *const *waits;
 	size_t wait_count;
 };

@@ -1,4 +1,4 @@
-/* The events of the locks instrument. */
+/* Turns the events of the locks instrument into waits and holds. */
 #include "analysis/model/state.h"
 
 #define LOCK_NAME_LIMIT 1000
@@ -50,7 +50,7 @@ void lock_wait_abandon(struct model *model, struct thread *thread)
 	forget_wait(model, thread);
 }
 
-/* All are told before any is forgotten, so that in a deadlock each holder is seen to be waiting. */
+/* All are emitted before any is forgotten, so that a deadlock's holders are seen to be waiting. */
 void lock_waits_abandon(struct model *model, const struct process *process)
 {
 	AUTO_VECTOR VECTOR(struct thread *) threads = { 0 };
@@ -99,7 +99,7 @@ void on_lock_block(struct model *model)
 	id_map_put(&model->lock_waits, wait->address, wait);
 }
 
-/* Its beginning is missing after a loss, or from a snapshot. */
+/* The wait's beginning may be missing, after a loss or in a snapshot. */
 static void end_wait(struct model *model, enum lock_kind kind)
 {
 	struct lock_wait ended = wait_of_event(model, kind), *open = model->thread->lock_wait;
@@ -134,7 +134,7 @@ void on_lock_hold(struct model *model)
 		if (wait->thread->process == thread->process ||
 		    (wait->holder_id == thread->id.own && wait->thread->pid_ns == thread->pid_ns)) {
 			wait->has_met_hold = true;
-			// A semaphore that seemed to be a signal has turned out to have a holder.
+			// A semaphore counts as a condition until it turns out to have a holder.
 			if (wait->kind == LOCK_CONDITION)
 				wait->kind = LOCK_SEMAPHORE;
 			vector_push(&waits, wait);

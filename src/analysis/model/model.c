@@ -91,7 +91,7 @@ void model_notice(struct model *model, const struct ctf_notice *notice)
 		extend_loss(model, notice->stream, notice->end_ns);
 		return;
 	}
-	// Such a gap lasts until the stream is heard from again.
+	// A gap with no known end lasts until the stream's next event.
 	vector_foreach(stream, &model->broken_streams)
 		if (*stream == notice->stream)
 			return;

@@ -1,9 +1,12 @@
 /*
- * What a trace means. The model takes events in, in one pass, keeps the state of every thread, and
- * hands each call, span and stretch of a thread's time to its observers as soon as that is over.
- * It keeps nothing that is over, so its memory follows the live threads and the open spans.
+ * The model works out what a trace means. It takes the events in one pass, in time order, and keeps
+ * the state of every thread and process. From them it makes system calls, spans, intervals of a
+ * thread's state, samples, allocations, lock waits and I/O, and emits each to its "observers" as
+ * soon as it is over. Reports, SQL tables, the timeline and `why` are all observers. The model
+ * keeps nothing that is over, so its memory follows the live threads and open spans.
  *
- * Pass it the reader's meet_class and notify callbacks, and then:
+ * To run it, add observers with model_observe(), and open a reader whose callbacks call
+ * model_meet_class() and model_notice(). Then:
  *
  *	model_read_coverage(model, reader);
  *	TRY(model_check_rules(model, reader));
@@ -22,7 +25,10 @@
 #include "symbols/binary.h"
 #include "trace/instruments/microstate.h"
 
-/** A system call, a function, or a pair of events. It lives as long as the model. */
+/**
+ * What spans of one name share: a system call, a function, or a pair of events. It lives as long as
+ * the model.
+ */
 struct span_kind {
 	const char *name;
 	uint32_t index; /* 0, 1, 2..., for observers' own tables */
@@ -38,9 +44,10 @@ enum span_outcome {
 	SPAN_OUTCOME_COUNT,
 };
 
-/** As SQL and the exports call them. */
+/** The outcomes' names in SQL and in the exports. */
 extern const char *const span_outcome_names[SPAN_OUTCOME_COUNT];
 
+/** How a span's end finds its beginning: in its thread's stack of spans or functions, or by id. */
 enum span_pairing {
 	PAIRED_BY_NESTING,
 	PAIRED_AS_FUNCTION,
@@ -51,26 +58,29 @@ enum span_pairing {
 struct span {
 	const struct span_kind *kind;
 	enum span_outcome outcome;
-	bool overlaps_loss;	     /* so if it is unfinished, its end may only have been lost */
+	bool overlaps_loss;	     /* if so, an unfinished span's end may just be lost */
 	const struct thread *thread; /* where it began */
 	int64_t begin_ns, end_ns;
-	const struct kept_event *begin; /* NULL for a function, and with no beginning */
+	const struct kept_event *begin; /* NULL for a function, or with no beginning */
 
-	/* Of a span with a beginning. */
+	/* These are set only if the span has a beginning. */
 	enum span_pairing pairing;
-	uint32_t depth;	    /* how many of its pairing were open in its thread when it began */
+	uint32_t depth;	    /* how many spans with its pairing were open in its thread */
 	uint32_t recursion; /* how many of those were of its own kind */
 	bool is_outermost;  /* none of those is still open */
 	const struct ctf_field *key_field; /* NULL unless it is paired by key */
 	uint64_t key;
 
-	/* Of a system call. */
+	/* These are set only for a system call. */
 	bool has_result;
 	int64_t result;
 	const char *file; /* what its `fd` referred to; NULL if unknown */
 };
 
-/** An event has a field that may hold a span's id: `id`, `*_id`, or one that a rule names. */
+/**
+ * A mention is an event with a field that may hold a span's id: `id`, `*_id`, or a field that a
+ * rule names. Mentions show which thread is working on a span between its two ends.
+ */
 struct mention {
 	const struct thread *thread;
 	int64_t time_ns;
@@ -79,31 +89,34 @@ struct mention {
 	bool is_local; /* the value means something only in its own process, as a descriptor does */
 };
 
-/** The key of an id that is text. That of a number is the number. */
+/** A span's key is its id if that is a number, and this hash if it is text. */
 uint64_t span_key_of_text(const void *text, size_t length);
 
-/** A stretch of one thread's time. STATE_UNKNOWN where events that would tell are missing. */
+/** A time that one thread spent in one state. That is STATE_UNKNOWN where events are missing. */
 struct interval {
 	const struct thread *thread;
 	enum thread_state state;
 	int64_t begin_ns, end_ns;
 	const struct waker *waker; /* set if the thread is runnable because it was woken */
-	uint32_t cpu_serial;	 /* of the CPU that it ran on or waited for, from 1; 0 if unknown */
-	const char *call, *file; /* what it is in, and on; NULL if nothing, or unknown */
-	bool is_cut;		 /* by the end of the trace */
+	uint32_t cpu_serial;	   /* the CPU that it ran on or waited for, from 1; or 0 */
+	const char *call, *file;   /* its system call and that call's file, or NULL */
+	bool is_cut;		   /* the trace ended before the state did */
 };
 
-/** A finer part of a thread's time than an interval. A trace can have both sorts for one time. */
+/**
+ * A time that a thread spent in one microstate, which is a finer state such as waiting for I/O. A
+ * trace can give both an exact and a sampled stretch for the same time.
+ */
 struct microstate_stretch {
 	const struct thread *thread;
 	enum microstate state;
 	int64_t begin_ns, end_ns;
-	bool is_sampled; /* it is a share of a period, in which its place is not known */
+	bool is_sampled; /* it is a share of a sampling period, so only its length is known */
 };
 
 /**
- * Where a profiler found a thread that was using a CPU. A thread's time counts once, so from its
- * first Java sample on, its native ones are replaced.
+ * Where a profiler found a thread that was using a CPU. A thread's time must count only once, so
+ * from its first Java sample on, its native samples go to `replaced_sample` instead.
  */
 struct sample {
 	const struct thread *thread;
@@ -120,7 +133,7 @@ struct sleep {
 	const struct stack *stack; /* may be NULL */
 };
 
-/** Any function may be NULL, and the model spares the work that nobody observes. */
+/** Any function may be NULL. The model skips the work for whatever nobody observes. */
 struct model_observer {
 	void (*call)(void *context, const struct span *call);
 	void (*span)(void *context, const struct span *span);
@@ -136,15 +149,16 @@ struct model_observer {
 	void (*sleep)(void *context, const struct sleep *sleep);
 	void (*lock_wait)(void *context, const struct lock_wait *wait);
 	void (*lock_hold)(void *context, const struct lock_hold *hold);
-	/* The last word on a thread, when most is known of it. Spans that it began may go on. */
+	/* Called once as a thread is retired, when most is known. Its spans may still be open. */
 	void (*thread)(void *context, const struct thread *thread);
 	void *context;
 };
 
 struct model_options {
-	const span_rule_vector *rules; /* beside those stored with a trace; may be NULL */
-	bool attributes_events;	       /* model_thread() and model_mode() will be used */
-	/* Told, once each, of what makes the model's answers less than whole. */
+	const span_rule_vector *rules; /* added to those stored with a trace; may be NULL */
+	/* Work out the thread and mode of every event, for model_thread() and model_mode(). */
+	bool attributes_events;
+	/* Called once for each distinct reason why the model's answers are incomplete. */
 	void (*warn)(void *context, const char *message);
 	void *context;
 };
@@ -155,53 +169,56 @@ NEVER_NULL struct model *model_new(const struct model_options *options);
 void model_free(struct model *model);
 DEFINE_AUTO(model_free, struct model *)
 
-/** Before the reader is opened. */
+/** Add an observer. Call it before the reader is opened. */
 void model_observe(struct model *model, const struct model_observer *observer);
 
 enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class *class);
 void model_notice(struct model *model, const struct ctf_notice *notice);
 
 /**
- * Once the reader is open: see what its traces declare. Fails if a rule of the options fits no
- * event, or several; a stored one is warned of.
+ * Call it once the reader is open, to learn which events its traces declare. Fails if a rule in the
+ * options matches no event, or several. For a stored rule, that is only a warning.
  */
 struct error *model_check_rules(struct model *model, const struct ctf_reader *reader);
 
-/** Before the first event: learn when recording was paused. */
+/** Call it before the first event, to learn when recording was paused. */
 void model_read_coverage(struct model *model, const struct ctf_reader *reader);
 
-/** The options' rules, and the stored ones that those do not replace. Needs a span observer. */
+/** The options' rules, and the stored ones that those do not replace. Spans must be paired. */
 const span_rule_vector *model_rules(struct model *model, const struct ctf_trace *trace);
 
 void model_take(struct model *model, const struct ctf_event *event);
 
-/** Whether events of a class that was met begin or end calls or spans. */
+/** Whether a class's events begin or end calls or spans. The class must have been met. */
 bool model_pairs(const struct model *model, const struct ctf_event_class *class);
 
-/** Whether events of a class that was met are a profiler's samples. */
+/** Whether a class's events are a profiler's samples. */
 bool model_samples(const struct model *model, const struct ctf_event_class *class);
 
-/** Whether events of a class that was met show as calls, spans or states, or only describe. */
+/** Whether a class's events already appear as calls, spans or states, or are a state dump. */
 bool model_accounts_for(const struct model *model, const struct ctf_event_class *class);
 
 /** Whether a class's events are marked as an interrupt's doing, not the running thread's. */
 bool is_class_of_interrupts(const struct ctf_event_class *class);
 
-/** Tell one observer of the calls, spans and intervals that are open, as if they ended now. */
+/** Emit the open calls, spans and intervals to one observer, as if they ended now. */
 void model_emit_open(const struct model *model, const struct model_observer *observer);
 
-/** Hand over all that is still open. */
+/** Emit all that is still open, after the last event. */
 void model_finish(struct model *model);
 
-/* As the event just taken leaves them: after a context switch, the thread that now runs. */
+/* Where the latest event happened. After a context switch, the thread is the one that now runs. */
 const struct thread *model_thread(const struct model *model);
 enum thread_mode model_mode(const struct model *model);
 int32_t model_cpu(const struct model *model); /* or NO_ID */
 
-/** Each thread that is not known to be gone, from a position of 0. NULL after the last. */
+/** Iterate over the live threads. Start with *position at 0. Returns NULL after the last. */
 const struct thread *model_next_thread(const struct model *model, size_t *position);
 
-/** Whether the thread's switches are in the trace only when it meets a thread that is followed. */
+/**
+ * A recording of some processes also sees other threads, when they switch to or from one that is
+ * followed. Those are "bystanders", and the rest of their switches are missing.
+ */
 bool thread_is_bystander(const struct thread *thread);
 
 /** Where an address is. Any string may be NULL; all live as long as the model. */
@@ -212,10 +229,10 @@ struct code_place {
 	struct symbol symbol;
 };
 
-/** A pack has one for each thread that is in a call on a file where the pack begins. */
+/** A pack has this event for each thread that is in a call on a file when the pack begins. */
 #define CALL_FILE_EVENT "tracelight_statedump:call_file"
 
-/** A pack has one for each address in its events, so that it needs no binaries. */
+/** A pack has this event for each address in its events, so that it needs no binaries. */
 #define SYMBOL_EVENT "tracelight_statedump:symbol"
 
 const struct binary_identity *image_identity(const struct image *image);
@@ -230,10 +247,10 @@ const struct stack_table *model_stacks(const struct model *model);
 /** Whether the locks instrument has been seen in a program, while locks were observed. */
 bool model_has_watched_locks(const struct model *model);
 
-/** "NET_RX", or NULL. */
+/** Returns a name such as "NET_RX", or NULL. */
 const char *softirq_name(int64_t vector);
 
-/** 0 if time stepped back. */
+/** Returns 0 if time stepped back. */
 static inline uint64_t elapsed_ns(int64_t begin_ns, int64_t end_ns)
 {
 	return end_ns > begin_ns ? (uint64_t)end_ns - (uint64_t)begin_ns : 0;
@@ -248,7 +265,9 @@ enum wait_ending {
 /** Whether a system call gave up before what it was waiting for had happened. */
 enum wait_ending call_wait_ending(const struct span *call);
 
-/** What tells one wait from another: a futex, an epoll descriptor, or how many are polled. Or 0. */
+/**
+ * A number that a retried wait keeps: its futex, epoll descriptor or count of descriptors, or 0.
+ */
 uint64_t call_awaited(const struct span *call);
 
 static inline bool call_failed(const struct span *call)

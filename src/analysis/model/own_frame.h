@@ -1,7 +1,10 @@
-/* Where in a stack the program's own code begins, past the allocator or the lock's wrappers. */
+/*
+ * The innermost frames of an allocation or a lock wait are usually in libc or the C++ library.
+ * Reports name such a stack for its first frame that is the program's own.
+ */
 #pragma once
 
 #include "analysis/model/stacks.h"
 
-/** The innermost frame that is not a language's own library; failing that, the innermost. */
+/** The stack from its innermost frame outside a language's library; or all of it, if none is. */
 const struct stack *stack_own_frame(const struct stack *stack);

@@ -1,17 +1,21 @@
-/* The source files that stacks name. A trace can name any file, so one must also look like source.
+/*
+ * Reads the source files that stacks name, for the page and for packs. A trace is not trusted and
+ * can name any file, so only one that looks like source code is read.
  */
 #pragma once
 
 #include "base/text.h"
 #include "ctf/read/reader.h"
 
-/** Its name below PACKED_SOURCES, which no ".." can leave. To be freed. */
+/**
+ * The file's name below PACKED_SOURCES in a pack, with every ".." resolved. The caller frees it.
+ */
 NEVER_NULL char *source_file_packed_name(const char *file);
 
 /**
- * The copy that was packed with one of the reader's traces, or else the file itself. *path, to be
- * freed, has no links in it. Fails with ERROR_OS if there is none, and with ERROR_USAGE if it is
- * not source.
+ * Read the copy that was packed with one of the reader's traces, or else the file itself. *path
+ * becomes its real path, which the caller frees. Fails with ERROR_OS if there is no such file, and
+ * with ERROR_USAGE if it is not source code.
  */
 struct error *source_file_read(const struct ctf_reader *reader, const char *file, char **path,
 			       struct text *text);

@@ -1,4 +1,8 @@
-/* The stacks that a trace defines, by id. Its memory follows the number of distinct ones. */
+/*
+ * An event holds only the id of its stack. Other events define each stack, as a frame and the id of
+ * its caller, and each frame. The stack table reads those definitions and turns an id into a linked
+ * list of frames. Its memory follows the number of distinct stacks.
+ */
 #pragma once
 
 #include "base/alloc.h"
@@ -6,7 +10,7 @@
 #include "ctf/read/reader.h"
 #include "symbols/frame.h"
 
-/** Until the trace defines it, which can be after its first use, it is one FRAME_UNKNOWN. */
+/** A trace may define a stack after its first use. Until then, it is one FRAME_UNKNOWN frame. */
 struct stack {
 	uint64_t id;
 	const struct stack *caller; /* NULL at the root */
@@ -21,16 +25,16 @@ NEVER_NULL struct stack_table *stack_table_new(void);
 void stack_table_free(struct stack_table *table);
 DEFINE_AUTO(stack_table_free, struct stack_table *)
 
-/** Whether its events are definitions, whose fields the table needs. */
+/** Returns true if the class's events are definitions, whose fields the table needs. */
 bool stack_table_meet_class(struct stack_table *table, const struct ctf_event_class *class);
 
 /** Other events than definitions are ignored. */
 void stack_table_take(struct stack_table *table, const struct ctf_event *event);
 
-/** NULL for 0. Otherwise the same node for an id each time, which lives as long as the table. */
+/** Returns NULL for 0. Any other id always gives the same node, which lives as the table does. */
 const struct stack *stack_table_get(struct stack_table *table, uint64_t id);
 
-/** Each node in turn, in no particular order, from a position of 0. NULL after the last. */
+/** Iterate over the stacks, in no order. Start with *position at 0. Returns NULL after the last. */
 const struct stack *stack_table_next(const struct stack_table *table, size_t *position);
 
 /** Whether a field holds the id of a stack. */

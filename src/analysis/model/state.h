@@ -1,4 +1,12 @@
-/* What the files of the model share. Private to them. */
+/*
+ * The model's private state, and the functions that its files share.
+ *
+ * model_take() handles each event in three steps. It looks up the "binding" of the event's class,
+ * which says once and for all where the known fields are and which handler to call (binding.c). It
+ * finds the thread that made the event (threads/identity.c). Then it calls the handler, an on_*()
+ * function, which reads the "current event" through the helpers here, changes the state, and emits
+ * whatever has ended.
+ */
 #pragma once
 
 #include "analysis/model/model.h"
@@ -107,6 +115,7 @@ struct cpu {
 	uint16_t number;
 	uint32_t serial;	/* from 1, across all hosts */
 	struct thread *current; /* by the last context switch; NULL if unknown */
+	/* The placeholder gets the CPU's events until a context switch says which thread runs. */
 	struct thread *idle, *placeholder;
 
 	/* The last event with thread ids: see thread_of_event(). */
@@ -125,12 +134,13 @@ struct host {
 	const struct ctf_trace *first_trace;
 	struct id_map cpus;
 	struct id_map by_kernel_id;
-	struct id_map by_own_id;	  /* the first of a list: each container has a thread 1 */
-	struct id_map file_tables;	  /* a state dump's addresses, to a thread of each */
-	VECTOR(struct thread *) spawning; /* in fork or exec, which return in another thread */
+	struct id_map by_own_id;   /* the first of a list: each container has a thread 1 */
+	struct id_map file_tables; /* from a state dump's file table to a thread using it */
+	/* Threads in fork or exec, which return in another thread. */
+	VECTOR(struct thread *) spawning;
 	/*
-	 * A loss is told where it begins, so whatever began at or before this time and ends now
-	 * overlaps one.
+	 * The end of the latest loss. The reader reports a loss at its start, so whatever began at
+	 * or before this time, and ends now, overlaps a loss.
 	 */
 	int64_t lost_until_ns[DOMAIN_COUNT];
 	int64_t files_stale_before_ns; /* when descriptors last ceased to be followed */
@@ -157,7 +167,7 @@ struct naming_change {
 	enum file_naming naming;
 };
 
-/** One CTF trace. */
+/** A source of events: one CTF trace. */
 struct source {
 	const struct ctf_trace *trace;
 	struct host *host;
@@ -171,7 +181,7 @@ struct source {
 	VECTOR(struct naming_change) naming_changes; /* still to come, the next one last */
 };
 
-/** What an event class is to one kind of span. */
+/** An edge says that a class's events begin, end or mention one kind of span. */
 struct span_edge {
 	struct paired_kind *kind;    /* NULL if the event only mentions the key */
 	const struct ctf_field *key; /* NULL if they nest by thread */
@@ -183,10 +193,11 @@ struct span_edge {
 
 typedef void event_handler(struct model *model);
 
-/** What an event class means, worked out once. */
+/** What an event class means to the model, worked out once when the class is first met. */
 struct binding {
 	event_handler *handle; /* may be NULL */
 	struct source *source;
+	/* False if model_take() can skip its events. */
 	bool is_relevant;
 	bool has_thread_ids;
 	bool is_trap, is_dump;
@@ -194,13 +205,13 @@ struct binding {
 	bool is_own_code; /* a tracepoint or a system call, which only a live thread makes */
 	const struct call_kind *call;
 	VECTOR(struct span_edge) edges; /* ends first */
-	uint32_t id_contexts;		/* a bit for each that it has */
+	uint32_t id_contexts;		/* a bit for each id context that it has */
 	uint32_t slots[FIELD_COUNT];	/* NO_SLOT for a field that it lacks */
 	const struct ctf_field *fields[FIELD_COUNT];
 };
 
 struct model {
-	/* The event at hand. */
+	/* The current event. */
 	const struct ctf_event *event;
 	const struct ctf_value *values;
 	const struct binding *binding;
@@ -251,7 +262,7 @@ static inline int64_t number_in(const struct binding *binding, const struct ctf_
 	return has_field(binding, field) ? values[binding->slots[field]].i : otherwise;
 }
 
-/** Empty if there is no such field. */
+/** Returns an empty text if there is no such field. */
 static inline struct ctf_value text_in(const struct binding *binding,
 				       const struct ctf_value *values, enum field field)
 {
@@ -259,7 +270,7 @@ static inline struct ctf_value text_in(const struct binding *binding,
 					 : (struct ctf_value){ .text = "" };
 }
 
-/* Of the event at hand. */
+/* These read a field of the current event. */
 static inline int64_t number_of(const struct model *model, enum field field, int64_t otherwise)
 {
 	return number_in(model->binding, model->values, field, otherwise);
@@ -281,7 +292,7 @@ static inline struct ctf_value text_of(const struct model *model, enum field fie
 	return text_in(model->binding, model->values, field);
 }
 
-/** 0 is no id either: it is what a task outside a namespace, or an exiting one, has there. */
+/** Returns NO_ID for 0 too, which is what an exiting task or one outside the namespace has. */
 static inline int32_t id_of(const struct model *model, enum field field)
 {
 	int64_t number = number_of(model, field, 0);
@@ -307,7 +318,7 @@ static inline bool is_lost_since(const struct host *host, enum domain_index doma
 	return since_ns <= host->lost_until_ns[domain];
 }
 
-/** Hand something to every observer that has the function `callback`. */
+/** Pass something to every observer that has the function `callback`. */
 #define EMIT(model, callback, what)                    \
 	vector_foreach(observer_, &(model)->observers) \
 		if (observer_->callback)               \
@@ -333,7 +344,9 @@ struct thread *thread_in_field(struct model *model, enum field field);
 void thread_set_own_id(struct model *model, struct thread *thread, int32_t id, uint64_t pid_ns);
 void thread_set_process(struct model *model, struct thread *thread, struct task_id id);
 
-/** A copy of fixed size needs no call, and the reader promises that the bytes can be read. */
+/**
+ * A copy of fixed size needs no call to memcpy. The reader leaves readable bytes after any text.
+ */
 static inline void thread_set_name(struct thread *thread, struct ctf_value name)
 {
 	_Static_assert(sizeof(thread->name) <= 32, "the reader's margin after text");
@@ -343,7 +356,7 @@ static inline void thread_set_name(struct thread *thread, struct ctf_value name)
 	thread->name[MIN(name.length, sizeof(thread->name) - 1)] = '\0';
 }
 
-/** Most events are of the same thread as the one before them on their CPU. */
+/** Find the current event's thread. It is usually that of the previous event on the same CPU. */
 static ALWAYS_INLINE struct thread *thread_of_event(struct model *model)
 {
 	const struct binding *binding = model->binding;
@@ -362,15 +375,16 @@ static ALWAYS_INLINE struct thread *thread_of_event(struct model *model)
 	return thread;
 }
 
-/* threads.c: their lifetime */
+/* threads.c: the lifetime of threads */
 struct thread *thread_new(struct model *model);
+/** Point *holder at a thread, or at NULL. A retired thread is not freed while any points to it. */
 void thread_set_ref(struct thread **holder, struct thread *thread);
 void thread_join(struct thread *thread, struct process *process);
-/** With the last of its threads, a process ends. */
+/** Mark a thread as gone, or as back. When its last thread is gone, a process ends. */
 void thread_set_gone(struct model *model, struct thread *thread, bool is_gone);
 /** End its call, its functions and the spans that nest in it, as unfinished. */
 void thread_abandon_work(struct model *model, struct thread *thread);
-/** End what it has open, and let its ids go. */
+/** End all that a thread has open, and free its ids for other threads. A sweep frees it later. */
 void thread_retire(struct model *model, struct thread *thread);
 void threads_sweep(struct model *model);
 void threads_fini(struct model *model);
@@ -383,11 +397,11 @@ void thread_inherit(struct model *model, struct thread *child, struct thread *pa
 void thread_exec(struct model *model, struct thread *thread, struct ctf_value filename);
 
 /* scheduling.c */
-/** The event is of a thread that was not thought to be running, and may show that it is. */
+/** The current event's thread was not thought to be running, and the event may show that it is. */
 void thread_seen_off_cpu(struct model *model, struct thread *thread);
 event_handler on_switch, on_waking, on_wakeup, on_sleep, on_irq, on_softirq, on_interrupt_end;
 void thread_set_state(struct model *model, struct thread *thread, enum thread_state state);
-/** Its present one, up to now. False if it has none. */
+/** Get a thread's present interval, up to now. Returns false if it has none. */
 bool thread_interval(const struct model *model, const struct thread *thread, bool is_cut,
 		     struct interval *interval);
 void thread_end_interval(struct model *model, struct thread *thread, bool is_cut);
@@ -420,7 +434,7 @@ const struct file_effect *file_effect_of(const char *call);
 void files_apply_call(struct model *model, const struct open_call *call, int64_t result);
 /** Learn from the coverage when the source's descriptors were followed. */
 void files_read_coverage(struct source *source, const struct coverage *coverage);
-/** Before a system call or a dump uses descriptors, if the source has `naming_changes`. */
+/** Bring the source's `naming` up to date, before a system call or a dump uses descriptors. */
 void files_follow_coverage(struct model *model);
 /** `folder` may be NULL. Gives NULL for an empty name. */
 struct open_file *file_new(const struct model *model, const char *folder, struct ctf_value name,
@@ -430,7 +444,7 @@ struct open_file *file_new(const struct model *model, const char *folder, struct
 /** NULL if the descriptor is closed or unknown. */
 struct open_file *file_ref(const struct process *process, int64_t fd);
 void file_unref(struct open_file *file);
-/** Takes over the hold on `file`, which may be NULL. */
+/** Takes over the reference to `file`, which may be NULL. */
 void descriptor_set(struct process *process, int64_t fd, struct open_file *file,
 		    bool closes_on_exec);
 void descriptors_inherit(struct process *child, const struct process *parent);
@@ -445,7 +459,7 @@ void io_take_call(struct model *model, const struct io_call *kind, const struct 
 /* spans.c */
 struct paired_kind {
 	struct span_kind public;
-	struct id_map open_by_key; /* the newest of a list: processes can share an id */
+	struct id_map open_by_key; /* the newest of a list, since processes can share an id */
 };
 
 event_handler on_function_entry, on_function_exit, on_exact_function_exit;
@@ -467,16 +481,16 @@ void instrument_events_bind(struct model *model, struct binding *binding, const 
 /* allocations.c */
 event_handler on_malloc, on_realloc, on_free, on_mmap, on_mremap, on_munmap, on_heap_edge,
 	on_child_killed;
-/** Tell that the heap of the process is gone, as it is when the thread was its last. */
+/** Emit the abrupt end of the heap of a thread's process. */
 void heap_end_with(struct model *model, const struct thread *thread);
 
 /* lock_waits.c */
 event_handler on_lock_block, on_lock_wait, on_lock_idle, on_lock_hold, on_lock_name, on_locks_edge;
 void lock_wait_abandon(struct model *model, struct thread *thread);
-/** Those of a process, or with NULL all. */
+/** End the open waits of a process as unfinished; or all of them, if `process` is NULL. */
 void lock_waits_abandon(struct model *model, const struct process *process);
 
-/* microstates.c: these two come before the change, and only if `times_microstates` */
+/* microstates.c: call the first two before the change, and only if `times_microstates` */
 void thread_end_microstate(struct model *model, struct thread *thread);
 void thread_change_mode(struct model *model, struct thread *thread);
 event_handler on_page_fault, on_page_fault_end, on_microstate_sample;

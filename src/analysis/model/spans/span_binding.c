@@ -1,4 +1,7 @@
-/* Which events begin and end which spans: by given or stored rules, or by their names. */
+/*
+ * Decides which events begin, end and mention which spans. Rules come from the user and from the
+ * trace's side files. Without a rule, X_begin pairs with X_end, and X_entry with X_exit.
+ */
 #include "analysis/model/state.h"
 #include "base/text.h"
 #include "trace/side_files.h"
@@ -125,7 +128,7 @@ static bool is_overruled(struct source *source, const char *name, const char *be
 	return has_rule_named(&source->rules, name);
 }
 
-/* Only if the trace declares both, since many a lone event is called sched_process_exit or such. */
+/* Pair events only if the trace declares both: many, like sched_process_exit, have no partner. */
 static void bind_by_name(struct model *model, struct binding *binding,
 			 const struct ctf_event_class *class, const char *const pair[2],
 			 bool is_end)
@@ -160,7 +163,7 @@ static void bind_mention(struct binding *binding, const struct ctf_field *key)
 static void bind_mentions(struct binding *binding, const struct ctf_event_class *class)
 {
 	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
-	// The scheduler and drivers name threads and requests from whichever thread is running.
+	// The scheduler's and drivers' events are about other threads than the one that is running.
 	bool is_about_own_thread = binding->is_own_code || binding->edges.count;
 	vector_foreach(rule, &binding->source->rules)
 		if (rule->field && is_about_own_thread)

@@ -1,6 +1,7 @@
 /*
- * What `--span 'NAME=BEGIN..END[/FIELD]'` says: which two events bound a span. Without FIELD they
- * nest by thread; with it they match by its value, across threads.
+ * A span rule says which two events begin and end a span, for events whose names do not. The user
+ * gives it as `--span 'NAME=BEGIN..END[/FIELD]'`. Without FIELD, the events nest within each
+ * thread. With it, they are matched by that field's value, across threads.
  */
 #pragma once
 
@@ -32,6 +33,6 @@ struct error *span_rule_parse(struct arena *arena, const char *spec, struct span
 /** Whether `typed` is the name `full`, with or without its "provider:". */
 bool name_is_called(const char *full, const char *typed);
 
-/** The one of these distinct names that `typed` means. `noun` says what they are, for the error. */
+/** Find which of these distinct names `typed` means. `noun` says what they are, for the error. */
 struct error *name_resolve(const char *typed, const char *noun, const string_vector *names,
 			   const char **found);

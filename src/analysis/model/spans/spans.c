@@ -1,7 +1,8 @@
 /*
- * Open spans and functions. Each is in two lists: a chain in which its end looks for it (a thread's
- * stack, or those with one key), and the list of all by age, from which the oldest are dropped when
- * ends that never come would otherwise fill the memory.
+ * Pairs the beginnings and ends of spans and functions. Each open span is in two lists. Its "chain"
+ * is where its end looks for it: its thread's stack, or the spans with its key. The other list has
+ * all open spans by age, so that the oldest can be dropped if ends that never come would fill the
+ * memory.
  */
 #include "analysis/model/state.h"
 #include "base/hash.h"
@@ -20,13 +21,12 @@ struct open_span {
 	struct open_span *older, *newer;
 	enum span_pairing chain;
 	uint32_t depth, recursion;
-	uint64_t kinds_around;	  /* a bit for each kind in its chain, itself included; kinds share
-				     bits */
+	uint64_t kinds_around;	  /* a Bloom filter of the kinds in its chain, with its own */
 	struct paired_kind *kind; /* NULL for a function if spans are not observed */
 	uint64_t key;		  /* or the function's address */
 	const struct ctf_field *key_field;
 	struct thread *thread;
-	const struct binding *binding; /* NULL for a function that the thread was forked in */
+	const struct binding *binding; /* NULL for a function inherited through fork */
 	int64_t begin_ns;
 	struct kept_event begin;
 };
@@ -43,7 +43,7 @@ struct paired_kind *paired_kind_named(struct model *model, const char *name)
 	return kind;
 }
 
-/* Named on entry: by its exit, exec or dlclose may have put other code at that address. */
+/* A function is named on entry, since exec or dlclose may replace its code before its exit. */
 static struct paired_kind *function_kind(struct model *model, uint64_t address)
 {
 	if (!model->pairs_spans)
@@ -122,7 +122,7 @@ static void span_free(struct open_span *open)
 	free(open);
 }
 
-/* With its room for fields, which spares two calls of malloc and two of free for each span. */
+/* Keep a span and its kept event for reuse, which saves two mallocs and two frees for each. */
 static void span_recycle(struct model *model, struct open_span *open)
 {
 	if (model->spare_span_count == MAX_SPARE_SPANS || open->begin.capacity > MAX_SPARE_BYTES) {
@@ -173,7 +173,7 @@ struct opening {
 	const struct binding *binding;
 };
 
-/* Few spans have one of their own kind around them, and the bits spare the rest a search. */
+/* Few spans are inside one of their own kind, and `kinds_around` saves the rest a search. */
 static void measure_recursion(struct open_span *open)
 {
 	uint64_t bit = 1ULL << open->kind->public.index % 64;
@@ -295,7 +295,7 @@ static void take_mention(struct model *model, const struct span_edge *edge)
 	EMIT(model, mention, &mention);
 }
 
-/* Processes number their spans each for itself, but the kernel's ids belong to a whole machine. */
+/* Each process has its own span ids, but the kernel's ids belong to the whole machine. */
 static bool shares_ids(const struct model *model, const struct span_edge *edge,
 		       const struct thread *other)
 {
@@ -359,8 +359,7 @@ void spans_abandon_nested(struct model *model, struct thread *thread)
 	abandon_functions(model, thread);
 }
 
-/* An exec takes away a program's own spans. The kernel's, and those of a rule, can reach past it.
- */
+/* An exec ends a program's own spans. The kernel's, and those of a rule, can last past it. */
 void spans_abandon_at_exec(struct model *model, struct thread *thread)
 {
 	for (struct open_span *open = thread->spans, *outer; open; open = outer) {

@@ -1,4 +1,7 @@
-/* What each process's descriptors refer to, from the state dump and from its system calls. */
+/*
+ * Follows what each process's descriptors refer to, through the state dump and the system calls
+ * that open, duplicate and close them.
+ */
 #include "analysis/model/state.h"
 #include "trace/gaps.h"
 
@@ -23,7 +26,7 @@ enum effect_kind {
 struct file_effect {
 	const char *call;
 	enum effect_kind kind;
-	const char *name; /* of what it opens */
+	const char *name; /* what to call a descriptor that has no path */
 };
 
 static const struct file_effect effects[] = {

@@ -21,7 +21,7 @@ static bool ids_conflict(struct task_id a, struct task_id b)
 	       (a.own != b.own && a.own != NO_ID && b.own != NO_ID);
 }
 
-/* Whether `known` has all that `given` says. */
+/* Whether `given` adds nothing to `known`. */
 static bool ids_cover(struct task_id known, struct task_id given)
 {
 	return (given.kernel == known.kernel || given.kernel == NO_ID) &&
@@ -162,8 +162,7 @@ static bool is_id_reused(const struct model *model, const struct thread *thread)
 	       !(binding->call && binding->call->execs && number_of(model, FIELD_RET, -1) == 0);
 }
 
-/* The sampler gives the host's id for a container's thread that ended before /proc could be asked.
- */
+/* The sampler gives the host's id for a container's thread that ended before /proc was read. */
 static struct thread *find_contained(const struct model *model, struct task_id id, uint64_t pid_ns)
 {
 	struct thread *thread = id.kernel == NO_ID && pid_ns == HOST_PID_NAMESPACE

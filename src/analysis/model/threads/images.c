@@ -1,4 +1,7 @@
-/* Which programs and libraries each process has loaded where, and so what an address means. */
+/*
+ * Follows which programs and libraries ("images") each process has loaded where, so that an address
+ * can be turned into a function.
+ */
 #include "analysis/model/state.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Fork, exec and exit, and the state dump's list of the threads that were already there. */
+/* Handles fork, exec and exit, and the state dump's list of the threads that were already there. */
 #include "analysis/model/state.h"
 
 #include <string.h>
@@ -64,7 +64,7 @@ void on_fork(struct model *model)
 	thread_set_name(child, text_of(model, FIELD_NAME));
 	thread_inherit(model, child, parent, pid == id.kernel);
 	child->mode = MODE_SYSCALL;
-	// Before the first switch on a CPU, the call is its stand-in's.
+	// Before the first switch on a CPU, the call belongs to that CPU's placeholder.
 	model->thread->call.is_applied = true;
 }
 
@@ -167,7 +167,9 @@ void on_thread_dump(struct model *model)
 		model->host->has_dumped_kernel_thread = true;
 	}
 
-	// The dump takes a while, so what the scheduler has said is fresher. But a pack dates some
+	// The dump takes a while, so a state from the scheduler is newer, and wins. The exception
+	// is a state from this very moment: a pack moves some earlier events to its dump's time,
+	// and those do not show that their thread is running.
 	// earlier events at its dump's time, and they do not show that their thread is running.
 	bool is_latest = thread->state == STATE_UNKNOWN || thread->state_since_ns == model->now_ns;
 	int64_t status = number_of(model, FIELD_STATUS, 0);

@@ -1,4 +1,7 @@
-/* A thread's time in finer parts than its intervals: from the kernel's events, or from samples. */
+/*
+ * Divides a thread's time into microstates: exactly from the kernel's events, or roughly from the
+ * samples of the microstates instrument.
+ */
 #include "analysis/model/state.h"
 
 static enum microstate microstate_of(const struct thread *thread)

@@ -1,4 +1,7 @@
-/* Context switches, wake-ups and interrupts: where each thread's time goes. */
+/*
+ * Follows context switches, wake-ups and interrupts, which divide each thread's time into intervals
+ * of running, waiting for a CPU and being blocked.
+ */
 #include "analysis/model/state.h"
 #include "ctf/write/schema.h"
 #include "trace/interrupt_mark.h"
@@ -69,7 +72,7 @@ void thread_set_state(struct model *model, struct thread *thread, enum thread_st
 	}
 }
 
-/* The scheduler has no more to say of a dead thread, so this one has been given its id. */
+/* The scheduler never names a dead thread, so a new thread must have been given its id. */
 static struct thread *live_thread_in_field(struct model *model, enum field field)
 {
 	struct thread *thread = thread_in_field(model, field);
@@ -105,8 +108,8 @@ static void resolve_placeholder(struct model *model, struct thread *placeholder,
 }
 
 /*
- * A recording of some processes has only the switches that one of their threads is party to. CTF
- * does not say which those are, so it is inferred.
+ * A recording of some processes has only the switches that involve one of their threads. CTF does
+ * not say which processes those are, so this collects the evidence for thread_is_bystander().
  */
 static void infer_scope(struct model *model, struct thread *prev, struct thread *next)
 {
@@ -132,8 +135,9 @@ static void note_switch(const struct model *model, struct thread *thread, enum l
 }
 
 /*
- * Where a switch contradicts what was believed, an earlier one is missing, and that belief was
- * wrong. Some kernels leave switches out without counting them, so they are counted here.
+ * A switch that contradicts the model's state shows that an earlier one is missing, so the states
+ * that depended on it become unknown. Some kernels drop switches without counting them as lost, so
+ * they are counted here.
  */
 static void correct_for_missed_switches(struct model *model, struct thread *prev,
 					struct thread *next)

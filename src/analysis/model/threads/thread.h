@@ -1,4 +1,11 @@
-/* Threads and processes, as the model knows them at the event that it has just taken in. */
+/*
+ * Threads and processes, as the model knows them at the latest event. Observers read these
+ * structures during their callbacks, and must copy what they want to keep.
+ *
+ * The model "retires" a thread when it stops tracking it: because it has ended, its id has been
+ * reused, or the trace is over. A "placeholder" is a thread with no ids, which gets the events
+ * whose thread the trace does not name.
+ */
 #pragma once
 
 #include "analysis/model/kept_event.h"
@@ -9,7 +16,7 @@ enum {
 	THREAD_NAME_BYTES = 32,
 };
 
-/** Either can be NO_ID. They differ inside a container. */
+/** A thread's or process's two ids, which differ inside a container. Either can be NO_ID. */
 struct task_id {
 	int32_t kernel; /* in the first pid namespace: tid, pid */
 	int32_t own;	/* in the task's own: vtid, vpid */
@@ -43,14 +50,14 @@ enum thread_state {
 	STATE_DEAD,
 };
 
-/* Kept only for a thread whose every switch should be in the trace. */
+/* A thread's last context switch. It is kept only if all its switches should be in the trace. */
 enum last_switch {
 	SWITCH_UNKNOWN,
 	SWITCHED_IN,
 	SWITCHED_OUT,
 };
 
-/* lttng_statedump_process_state's numbers. */
+/* Values of the `type` and `status` fields of lttng_statedump_process_state. */
 enum {
 	DUMPED_KERNEL_THREAD = 1,
 	DUMPED_ZOMBIE = 4,
@@ -74,9 +81,9 @@ struct process {
 	struct task_id id, parent;
 	char *executable; /* as given to exec; NULL if unknown */
 
-	/* The model's own. */
+	/* Private to the model. */
 	const struct host *host;
-	uint32_t thread_count, gone_count; /* all that are in memory, and those that `is_gone` */
+	uint32_t thread_count, gone_count; /* its threads in memory, and how many are gone */
 	bool has_exited, has_called_exec;
 	VECTOR(struct descriptor_page *) descriptor_pages;
 	VECTOR(struct image) images;
@@ -86,43 +93,43 @@ struct process {
 struct open_call {
 	const struct binding *entry; /* NULL if it is in none */
 	int64_t begin_ns;
-	struct open_file *file; /* a pack can tell it with no entry */
+	struct open_file *file; /* may be set with no entry, by a pack's state dump */
 	struct kept_event arguments;
-	bool is_applied; /* it is a fork or exec whose effect an earlier event has shown */
+	bool is_applied; /* an earlier event has already applied this fork or exec */
 };
 
 struct thread {
-	struct task_id id; /* none in a stand-in for a thread that the trace does not name */
+	struct task_id id; /* both NO_ID in a placeholder */
 	uint64_t pid_ns;   /* 0 if unknown */
 	uint64_t serial;   /* from 1; never reused, unlike ids */
 	struct process *process;
 	char name[THREAD_NAME_BYTES];
-	char *brand; /* NULL if it has none */
+	char *brand; /* the name that a thread_brand event gave it, or NULL */
 	enum thread_state state;
 	enum thread_mode mode; /* interrupts aside, which are a CPU's: see model_mode() */
 	bool is_exiting;
-	bool is_duplicate;	     /* it proved to be the same thread as another, which goes on */
-	uint32_t missed_switches;    /* that later ones show, and that no loss explains */
+	bool is_duplicate; /* it proved to be the same thread as another, which replaces it */
+	uint32_t missed_switches;    /* switches that are missing, with no loss to explain it */
 	bool is_in_page_fault;	     /* known only while microstates are observed */
-	struct lock_wait *lock_wait; /* that it is in, while locks are observed; or NULL */
+	struct lock_wait *lock_wait; /* its open wait, if locks are observed; or NULL */
 
-	/* The model's own. */
+	/* Private to the model. */
 	bool has_run_code, has_parent, has_called_exit, is_retired;
 	bool is_gone; /* it has exited or is retired, so it keeps no process alive */
 	bool has_java_samples;
 	bool is_followed; /* it was dumped, forked, woken or ran code: see thread_is_bystander() */
-	bool has_own_switch;	 /* one that the other thread does not account for */
+	bool has_own_switch;	 /* it switched with a thread that is not followed */
 	bool has_missing_switch; /* it left a CPU with no event */
 	bool has_state;		 /* its first interval has begun */
 	bool has_early_waker;	 /* it was woken before it was off its CPU */
 	bool was_woken; /* it is runnable because of that, and not because it was preempted */
-	bool is_uninterruptible; /* when it last blocked */
+	bool is_uninterruptible; /* as of when it last blocked */
 	enum last_switch last_switch;
 	int64_t last_switch_ns;
 	/* Where it runs or was preempted; NULL if that is unknown, or it has slept since. */
 	const struct cpu *cpu;
 	int32_t ns_level;
-	uint32_t refs; /* references that keep it in memory once retired */
+	uint32_t refs; /* see thread_set_ref() */
 	int64_t state_since_ns, microstate_since_ns, last_seen_ns;
 	struct host *host;
 	struct thread *next_with_own_id;
@@ -140,14 +147,14 @@ const struct ctf_trace *thread_host_trace(const struct thread *thread);
 /** The address of the innermost function that it has entered, or 0. */
 uint64_t thread_function(const struct thread *thread);
 
-/** The name of what the call that it is in works on, or NULL. */
+/** The name of the file that its present system call works on, or NULL. */
 const char *thread_call_file(const struct thread *thread);
 
 /** The name of what a descriptor refers to. NULL if unknown, as it is after lost kernel events. */
 const char *process_file_name(const struct process *process, int64_t fd);
 bool process_fd_closes_on_exec(const struct process *process, int64_t fd);
 
-/** No descriptor from this one up is known. */
+/** One more than the highest descriptor that may be known. */
 int64_t process_fd_limit(const struct process *process);
 
 /** Whether such a name is a file's, and not that of a socket, pipe or the like. */

@@ -1,6 +1,7 @@
 /*
- * How long threads stay in memory. A dead one lingers, because its last events come after its exit,
- * until its id is reused or a sweep finds that it has been silent since the sweep before.
+ * Decides how long threads stay in memory. A dead thread is kept for a while, because its last
+ * events come after its exit. It goes when its id is reused, or when a periodic sweep finds that it
+ * has had no event since the sweep before.
  */
 #include "analysis/model/state.h"
 
