@@ -7,11 +7,11 @@
 #include <math.h>
 #include <string.h>
 
-/* A false alarm stops everybody's work, so it is the rarer of the two mistakes. */
+/* A false failure stops everybody's work, so it is allowed less often than a false pass. */
 #define RISK_OF_FALSE_FAILURE 0.01
 #define RISK_OF_FALSE_PASS 0.05
 
-/* Some are under way when a recording ends. More than this, and the slow ones may be among them. */
+/* Some spans are always open when a recording ends. Over this share, they may hide slow ones. */
 #define MOST_UNFINISHED 0.1
 
 struct check {
@@ -45,7 +45,7 @@ static struct error *require_figures(const struct check *check)
 	return NULL;
 }
 
-/* As the rows have it: in lower case, and `newfstat` for `fstat`. */
+/* Spell a system call as the rows do: in lower case, and `newfstat` for `fstat`. */
 static const char *row_name_of_call(struct arena *arena, const char *typed)
 {
 	char *name = arena_strdup(arena, typed);
@@ -61,7 +61,10 @@ static struct error *require_real_call(const char *name)
 	return syscall_name_exists(name) ? NULL : syscall_not_found(name);
 }
 
-/* A misspelt name must not pass for ever. Only a limit of nothing expects the row to be absent. */
+/*
+ * Resolve the limit's name. It is an error if no row has it, or a misspelt name would always pass.
+ * Only a limit of zero expects its row to be absent.
+ */
 static struct error *find_row(struct check *check)
 {
 	static const char *const nouns[SUBJECT_COUNT] = {
@@ -108,7 +111,8 @@ static struct error *require_coverage(const struct check *check)
 					      metric->subject == SUBJECT_SPANS);
 	foreach_run(run, check) {
 		unsigned kinds = COVERAGE_PARTIAL | COVERAGE_SOME_NAMES;
-		// A filter chooses whose typical time is meant, but makes a sum too low.
+		// A filter only changes which events a typical time is of, but it makes a sum too
+		// low.
 		if (!metric_is_typical(metric))
 			kinds |= COVERAGE_FILTERED;
 		// A missing row counts as 0 only if its events are known to have been on.
@@ -123,7 +127,7 @@ static struct error *require_coverage(const struct check *check)
 	return NULL;
 }
 
-/* What was not recorded could only add to such a figure. */
+/* Whether missing events could only have raised the figure, so that exceeding the limit is sure. */
 static bool is_lower_bound(const struct limit *limit)
 {
 	return limit->factor == 0 && !limit->metric.per && !metric_is_typical(&limit->metric) &&

@@ -1,4 +1,7 @@
-/* Whether runs keep to a limit. It passes or fails only when the noise leaves no doubt. */
+/*
+ * Decides whether runs keep to a limit, for `check`. The outcome is a pass or a failure only when
+ * noise and gaps in the traces leave no doubt. Otherwise it is unknown, with the reason.
+ */
 #pragma once
 
 #include "analysis/compare/limit.h"
@@ -18,10 +21,11 @@ struct finding {
 
 	bool has_figures;
 	double base; /* if the limit is relative */
+	/* The measured figure, and the most that the limit allows. */
 	double new, most;
 	double low, high; /* what `new` could be but for noise; may be infinite */
 };
 
-/** `metric_index` is that of the limit's in the runs. Only a relative limit looks at `base`. */
+/** `metric_index` is where the runs have the limit's metric. Only a relative limit uses `base`. */
 struct finding check_limit(struct arena *arena, const struct limit *limit, size_t metric_index,
 			   const run_vector *base, const run_vector *new);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-/* That noise alone makes any row of a table a change. The rows share it (Bonferroni). */
+/* The chance that noise alone shows as a change in any row. The rows share it (Bonferroni). */
 #define RISK 0.01
 
 /* Whether a run has no such row only because its events were off. */
@@ -66,7 +66,10 @@ static struct error *admit_runs(struct diff *diff, const run_vector *runs)
 	return NULL;
 }
 
-/* Callers, say, have no time of their own, and would only thin out the others' risk. */
+/*
+ * Drop the rows that are zero on both sides, such as callers with no self time. They would only
+ * take a share of the risk, and make changes in the other rows harder to see.
+ */
 static void drop_zeros(const struct metric *metric, const run_vector *base, const run_vector *new,
 		       string_vector *names)
 {

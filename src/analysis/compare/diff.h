@@ -1,4 +1,7 @@
-/* Each row of one metric, before and after. */
+/*
+ * A diff compares each row of one metric between two sets of runs, the base and the new, and says
+ * which changes are larger than the noise.
+ */
 #pragma once
 
 #include "analysis/compare/measured_run.h"
@@ -10,7 +13,7 @@ enum change {
 	CHANGE_UNKNOWN, /* too few values to tell the noise */
 	CHANGE_ADDED,	/* a typical value that only one side has */
 	CHANGE_REMOVED,
-	CHANGE_NOT_RECORDED, /* on a side, whose figure is then NAN */
+	CHANGE_NOT_RECORDED, /* one side did not record it, and its figure is NAN */
 };
 
 struct diff_row {
@@ -20,7 +23,7 @@ struct diff_row {
 	enum change change;
 };
 
-/** It lives no longer than its runs. */
+/** It must not outlive its runs. */
 struct diff {
 	const struct metric *metric;
 	struct diff_row whole;	      /* if the metric adds up */
@@ -28,7 +31,7 @@ struct diff {
 	size_t unnamed_rows;	      /* see struct measurement */
 };
 
-/** Of runs that measured this one metric. Fails if one of them has no figures. */
+/** The runs must have measured only this metric. Fails if one of them has no figures. */
 struct error *diff_init(struct diff *diff, const struct metric *metric, const run_vector *base,
 			const run_vector *new);
 void diff_fini(struct diff *diff);

@@ -1,18 +1,19 @@
 /*
- * A figure with its noise, and Welch's t-test on two of them. Noise is seen in two ways, within a
- * run and between runs, and the larger counts. docs/comparing.md has the method.
+ * An estimate is a figure together with its noise, and two are compared by Welch's t-test. Noise is
+ * measured in two ways, within a run and between runs, and the larger counts. docs/comparing.md has
+ * the method.
  */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/** Of an estimate: its squared standard error, and the degrees of freedom behind that. */
+/** The noise of an estimate: its squared standard error, and the degrees of freedom behind that. */
 struct spread {
 	double variance, freedom;
 };
 
-/** Of a sum or difference of independent estimates, by Welch and Satterthwaite. */
+/** The spread of a sum or difference of independent estimates, by Welch and Satterthwaite. */
 struct spread spread_sum(struct spread a, struct spread b);
 
 enum direction {
@@ -22,14 +23,14 @@ enum direction {
 
 struct estimate {
 	double value;
-	double grain;		 /* of a count: what one event adds to the value of a run */
-	size_t runs;		 /* that it is the mean of */
+	double grain;		 /* for a count, what one event adds to a run's value */
+	size_t runs;		 /* how many runs it is the mean of */
 	double run_variance;	 /* among those, if there are several */
 	bool has_within;	 /* there was enough in a run to tell its noise */
 	struct spread within[2]; /* by direction, since a percentile's is lopsided */
 };
 
-/** By more than the rounding of means and quotients. `limit` is not negative. */
+/** Whether a value exceeds a limit by more than rounding error. The limit is not negative. */
 static inline bool exceeds(double value, double limit)
 {
 	return value > limit * (1 + 1e-12);

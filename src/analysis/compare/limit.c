@@ -16,7 +16,7 @@ static char *trim(char *text)
 	return text;
 }
 
-/* Names have dots too, so a figure is known by its name: the dot before one at the end, or NULL. */
+/* Return the dot before a figure's name at the end of the text, or NULL. Names have dots too. */
 static char *find_figure(char *text)
 {
 	for (char *dot = text; (dot = strchr(dot, '.')); dot++)
@@ -25,7 +25,7 @@ static char *find_figure(char *text)
 	return NULL;
 }
 
-/* Ends the text at `mark`, which may be NULL, and gives what followed. */
+/* End the text at `mark`, and return what followed it; or NULL if `mark` is NULL. */
 static char *split_at(char *mark)
 {
 	if (!mark)
@@ -79,7 +79,8 @@ static struct error *parse_amount(const char *text, enum unit unit, double *amou
 {
 	uint64_t whole = 0;
 	if (parse_number(text, "", amount)) {
-		// Elsewhere a bare time is seconds, but here that slip would pass for ever.
+		// Elsewhere a bare time is seconds. Here, forgetting the unit would make a rule
+		// always pass.
 		bool needs_unit = unit == UNIT_NS && *amount > 0;
 		return needs_unit
 			       ? error_new(ERROR_USAGE, "a time needs its unit, as in %sms", text)

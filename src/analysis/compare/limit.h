@@ -1,6 +1,7 @@
 /*
- * What `check --max` says: WHAT[.FIGURE][/SPAN]=LIMIT. WHAT is a span's name, a subject, or
- * SUBJECT:NAME for one of its rows. LIMIT is an amount, or a rise over the base: +AMOUNT or +N%.
+ * A limit is one rule of `check --max`, of the form WHAT[.FIGURE][/SPAN]=LIMIT. WHAT is a span's
+ * name, a subject, or SUBJECT:NAME for one of its rows. LIMIT is an amount, or a rise over the
+ * base: +AMOUNT or +N%.
  */
 #pragma once
 

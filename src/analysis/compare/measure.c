@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* One report, sliced one way. Metrics that can share it do. */
+/* One report with one way of batching, shared by all the metrics that need just that. */
 struct shared_report {
 	enum subject_id subject;
 	const char *per;
@@ -27,7 +27,7 @@ struct measurer {
 	VECTOR(struct shared_report *) reports;
 };
 
-/* Slices that end where spans do have no noise from cutting through one. */
+/* Advance the batches by spans, not by time, so that no noise comes from cutting through a span. */
 static void step_batcher(void *context, const struct span *span)
 {
 	struct shared_report *shared = context;

@@ -7,7 +7,7 @@
 
 /* A machine's speed, and the overlap of threads, differ between runs more than within one. */
 #define LONE_RUN_ALLOWANCE 0.05
-/* A race at start-up can add a few calls, which no slice of a run shows. */
+/* A race at start-up can add a few calls, which the batches of one run do not show as noise. */
 #define START_UP_EVENTS 5
 
 #define FUNCTION_ENTRY "lttng_ust_cyg_profile:func_entry"
@@ -157,8 +157,10 @@ static struct estimate as_exact(struct estimate estimate)
 }
 
 /*
- * Samples only estimate CPU time, and a run's spans the typical one. The rest is known exactly for
- * its run, and unevenness within that only stands in for other runs that are not there to be seen.
+ * CPU time and typical durations are only estimated by a run, so noise within the run always
+ * counts. Other figures are exact for their run. For those, unevenness within a run is only a
+ * substitute for noise between runs. It counts when times are compared with a base, and when each
+ * side has just one run.
  */
 double metric_margin(const struct metric *metric, const struct estimate *base,
 		     const struct estimate *new, enum direction direction, double risk)

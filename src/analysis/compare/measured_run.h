@@ -1,4 +1,8 @@
-/* What is kept of a trace for a comparison, and the runs of one side taken together. */
+/*
+ * A run is one trace of the program that is being compared, and each side of a comparison has one
+ * or more. A measured run is what is kept after the trace is read: an estimate for each row of each
+ * metric, and enough about the trace's gaps to say when those cannot be trusted.
+ */
 #pragma once
 
 #include "analysis/compare/estimate.h"
@@ -9,7 +13,7 @@
 struct measured_row {
 	const char *name;
 	struct estimate estimate;
-	double unfinished_share; /* of a span's or call's beginnings, those with no end */
+	double unfinished_share; /* the share of its spans or calls that have no end */
 	double unfinished_rise;	 /* what the figure would gain, had those ended with the trace */
 };
 
@@ -19,14 +23,14 @@ struct measurement {
 	struct estimate whole;	/* if the metric adds up */
 	struct map rows;	/* by name */
 	double unfinished_rise; /* of the whole */
-	size_t unnamed_rows;	/* rows that only an address names, and that cannot be added up */
+	size_t unnamed_rows;	/* rows left out because only an address names them */
 };
 
 struct measured_run {
 	const char *path;
 	struct loss_totals loss;
-	const char *gap_warning;      /* a warning of the trace that events are missing; or NULL */
-	const char *sampling_warning; /* one that much of the CPU time has no samples; or NULL */
+	const char *gap_warning;      /* the trace's warning of missing events, or NULL */
+	const char *sampling_warning; /* its warning of CPU time with no samples, or NULL */
 	VECTOR(struct measurement) measurements; /* one for each metric */
 	string_vector rule_names;		 /* of the spans that --span makes */
 	struct trace_coverage *coverage;	 /* may be NULL */
@@ -38,7 +42,7 @@ typedef VECTOR(struct measured_run) run_vector;
 
 void runs_fini(run_vector *runs);
 
-/** Sets `doubt` or `unsampled` if the warning tells of a gap that no count of loss includes. */
+/** Keep a trace's warning if it tells of a gap that the counts of loss do not include. */
 void run_take_warning(struct measured_run *run, const char *warning);
 
 /** coverage_find_gaps(), for the measured part. `name` is a system call's or a span's, or NULL. */
@@ -49,21 +53,21 @@ unsigned run_find_gaps(const struct measured_run *run, enum subject_id subject, 
 const struct measured_row *run_row(const struct measured_run *run, size_t metric_index,
 				   const char *name);
 
-/** Add the names of all rows that `seen` does not have yet, to both. */
+/** Add to `names`, and to `seen`, the name of each row that is not in `seen` yet. */
 void runs_list_names(const run_vector *runs, size_t metric_index, struct map *seen,
 		     string_vector *names);
 
 /**
- * The mean over the runs, of a row or, with no name, of the whole. Where a row is missing its sum
- * is 0, and its typical value is left out: the result can then be of 0 runs.
+ * The mean over the runs of one row, or of the whole if `name` is NULL. A run that lacks the row
+ * counts as 0 for a sum, and is left out for a typical value, so the result can be of no runs.
  */
 struct estimate runs_estimate(const run_vector *runs, size_t metric_index,
 			      const struct metric *metric, const char *name);
 
-/** estimate_margin(), less the noise that the metric does not have. */
+/** Like estimate_margin(), but without the kinds of noise that this metric does not have. */
 double metric_margin(const struct metric *metric, const struct estimate *base,
 		     const struct estimate *new, enum direction direction, double risk);
 
-/** What a change must exceed, beyond its margin, where no side shows how runs differ. */
+/** An extra margin for when each side has one run, so that nothing shows how runs differ. */
 double metric_allowance(const struct metric *metric, const struct estimate *base,
 			const struct estimate *new);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A variance that follows from a model is known, but no model fits exactly. */
+/* The degrees of freedom of a variance that comes from theory: many, but no theory fits exactly. */
 #define FREEDOM_OF_A_MODEL 30
 
 struct sum {
@@ -27,7 +27,7 @@ static const char *address_in(const char *name)
 	return hex >= name + 5 && strncmp(hex - 5, " at ", 4) == 0 ? hex - 5 : NULL;
 }
 
-/* NULL if it is left out. */
+/* Find or add the row for a name. Returns NULL for an address whose figures cannot be added up. */
 static struct measured_row *row_named(struct row_merger *merger, const char *name)
 {
 	const char *address = address_in(name);
@@ -124,7 +124,10 @@ void merge_heap_rows(struct row_merger *merger, const struct heap_report *report
 	}
 }
 
-/* Their number is the program's choice, but each duration is by chance. One alone shows nothing. */
+/*
+ * The number of spans is the program's choice, so only their durations vary by chance. A single
+ * duration shows nothing of how they vary.
+ */
 static struct sum sum_of_durations(const struct span_row *row)
 {
 	double total = (double)span_row_total_ns(row), count = (double)row->durations.count;

@@ -1,4 +1,8 @@
-/* What can be compared: a figure of one report's rows, perhaps divided by a number of spans. */
+/*
+ * A metric is what `diff` and `check` compare. It has a "subject", which is the report that it
+ * comes from, and a "figure", which is a number in each of that report's rows, such as the count or
+ * p99. It may also be divided by a number of spans, as in system calls per request.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -20,7 +24,7 @@ struct subject {
 	const char *row_title;
 	enum topic topic;
 	const char *figures;		  /* as an error lists them */
-	const char *usual, *usual_if_per; /* figures */
+	const char *usual, *usual_if_per; /* the default figure, without and with `per` */
 };
 
 extern const struct subject subjects[SUBJECT_COUNT];
@@ -49,7 +53,7 @@ struct metric {
 	const char *per; /* a span's name as it was typed, or NULL */
 };
 
-/** In any letter case. False if there is none such. */
+/** Find a subject by its name, in any letter case. Returns false if there is none. */
 bool subject_find(const char *name, enum subject_id *subject);
 
 /** Whether any subject has a figure of this name. */
@@ -61,10 +65,10 @@ struct error *metric_init(struct metric *metric, enum subject_id subject, const 
 
 enum unit metric_unit(const struct metric *metric);
 
-/** As in "self time per request". To be freed. */
+/** Returns a title such as "self time per request", which the caller frees. */
 char *metric_title(const struct metric *metric);
 
-/** Whether it is of a typical duration, which a row has only if it occurred. Others are sums. */
+/** Whether it is a mean or a percentile, which an absent row lacks. Other figures are sums. */
 bool metric_is_typical(const struct metric *metric);
 
 /** Whether the figures of several rows may be added. */

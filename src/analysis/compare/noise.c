@@ -24,8 +24,9 @@ static int compare_numbers(const void *left, const void *right)
 }
 
 /*
- * By successive differences (von Neumann), without the largest eighth: start-up, and the step from
- * one phase of a program to the next, are the same in every run and so are not noise.
+ * Estimate a sum's spread from the differences of successive batches (von Neumann). The largest
+ * eighth is left out: start-up, and the step from one phase of a program to the next, are the same
+ * in every run and so are not noise.
  */
 static struct spread spread_of_batch_sums(const struct batcher *batcher,
 					  const struct batch_sums *batches)
@@ -54,7 +55,7 @@ struct estimate estimate_sum(double sum, const struct batcher *batcher,
 	return estimate;
 }
 
-/* Of the mean, by batch means. With a `threshold`, of the share of the values that exceed it. */
+/* The spread of the mean, by batch means; or of the share of values above `threshold`, if given. */
 static struct spread spread_of_batch_means(const struct subsample *subsample,
 					   const float *threshold)
 {
@@ -86,7 +87,10 @@ static double value_at(const struct distribution *all, double percent)
 		all, percentile_rank(all->count, fmin(fmax(percent, 0), 100)));
 }
 
-/* Woodruff's: an interval for the share of values above it, read back through the distribution. */
+/*
+ * Woodruff's method: find an interval for the share of values above the percentile, and turn its
+ * ends back into values through the distribution.
+ */
 struct estimate estimate_percentile(const struct distribution *all,
 				    const struct subsample *subsample, double percent)
 {

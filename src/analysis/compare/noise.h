@@ -1,6 +1,6 @@
 /*
- * The noise of a figure, as far as one run shows it. Neighbouring values are alike, so none of
- * these takes them to be independent.
+ * Estimates the noise of a figure from a single run. Values that are close in time tend to be
+ * alike, so none of these methods assumes that they are independent.
  */
 #pragma once
 
@@ -8,11 +8,11 @@
 #include "analysis/reports/batches.h"
 #include "analysis/reports/distribution.h"
 
-/** `slices` is from batch_sums_merge(), or NULL. The spread is at least `least`. */
+/** `batches` comes from batch_sums_merge(), or is NULL. The spread is at least `least`. */
 struct estimate estimate_sum(double sum, const struct batcher *batcher,
 			     const struct batch_sums *batches, struct spread least);
 
-/* Of a distribution that is not empty. */
+/* For these two, the distribution must not be empty. */
 struct estimate estimate_mean(const struct distribution *all, const struct subsample *subsample);
 struct estimate estimate_percentile(const struct distribution *all,
 				    const struct subsample *subsample, double percent);

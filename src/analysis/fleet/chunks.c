@@ -11,7 +11,7 @@
 
 #define MAX_FOLDER_DEPTH 16
 
-/* Of DIR/ust/uid/UID/64-bit. */
+/* How deep a domain's trace can be, as in DIR/ust/uid/UID/64-bit. */
 #define MAX_DOMAIN_DEPTH 4
 
 static const char *const domains[] = { "kernel", "ust" };
@@ -33,7 +33,7 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.';
 }
 
-/* A user's own folder may have any of a recording's names. */
+/* Look for a metadata file, since a user's own folder may be called `kernel` or `ust` too. */
 static bool has_trace_in(const char *folder, const char *name, int depth)
 {
 	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
@@ -67,7 +67,7 @@ static bool is_top_of_recording(const char *folder)
 	       has(folder, domains[0], S_IFDIR) || has(folder, domains[1], S_IFDIR);
 }
 
-/* A stream from another host that was left off can be taken up again. */
+/* A trace that is streamed from another host can be resumed, even if no one is writing it now. */
 static bool may_grow(const char *folder)
 {
 	return file_is_locked(folder, LIVE_FILE) || has(folder, ORIGIN_FILE, S_IFREG);
@@ -136,7 +136,7 @@ static struct error *search_inside(struct chunks *chunks, const char *folder, in
 	return err;
 }
 
-/* Our recorder moves its own folder into a chunk last, so one without it is still closing. */
+/* Our recorder adds the side folder to a chunk last, so a chunk without one is still closing. */
 static struct error *search(struct chunks *chunks, const char *folder, int depth, bool must_be_ours)
 {
 	bool is_ours = has(folder, SIDE_FOLDER, S_IFDIR), rotates = is_rotating(folder);
@@ -171,7 +171,7 @@ static bool owns_its_domains(struct arena *arena, const char *folder)
 	return names.count;
 }
 
-/* A part of a recording stands for all of it, or loading both would count that part twice. */
+/* If the folder is a part of a recording, return the whole, or that part could be loaded twice. */
 static const char *whole_recording(struct arena *arena, const char *folder)
 {
 	char *above = arena_strdup(arena, folder);

@@ -1,5 +1,6 @@
 /*
- * One ClickHouse server, over HTTP or HTTPS. One thread at a time.
+ * A fleet is many traces that are loaded into ClickHouse, to be queried together. This is the
+ * client for one ClickHouse server, over HTTP or HTTPS. Use it from one thread at a time.
  *
  * The account is CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or else the host's entry in $NETRC or
  * ~/.netrc. SSL_CERT_FILE names the authorities to trust in place of the system's.
@@ -23,7 +24,7 @@ struct clickhouse;
 /** It does not connect yet. A bad URL is ERROR_USAGE. */
 struct error *clickhouse_open(const char *url, struct clickhouse **out);
 
-/** Another host, with this one's scheme and port. */
+/** Open another host, with this server's scheme and port. */
 struct error *clickhouse_open_peer(const struct clickhouse *server, const char *host,
 				   struct clickhouse **out);
 void clickhouse_close(struct clickhouse *server);
@@ -31,7 +32,7 @@ DEFINE_AUTO(clickhouse_close, struct clickhouse *)
 
 const char *clickhouse_url(const struct clickhouse *server);
 
-/** Of the last request; 0 if the server did not refuse it. */
+/** The server's error code for the last request, or 0 if it gave none. */
 int clickhouse_code(const struct clickhouse *server);
 
 struct clickhouse_request {
@@ -46,7 +47,7 @@ struct clickhouse_request {
 
 struct error *clickhouse_send(struct clickhouse *server, const struct clickhouse_request *request);
 
-/** For a statement with no result. */
+/** Run a statement that has no result. */
 struct error *clickhouse_execute(struct clickhouse *server, const char *format, ...)
 	PRINTF_LIKE(2, 3);
 
@@ -55,7 +56,7 @@ struct error *clickhouse_select(struct clickhouse *server, const char *sql, cons
 				size_t column_count,
 				void (*take)(void *context, const struct cell *row), void *context);
 
-/** As a literal, quotes and all. */
+/** Append a string as an SQL literal, with its quotes. */
 void clickhouse_quote(struct text *sql, const char *string);
 
 /* What a cell holds; or 0 or "" if it is null, or is not what was asked for. */

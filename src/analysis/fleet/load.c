@@ -114,7 +114,7 @@ static struct error *find_earlier_loads(struct load *load)
 		       : NULL;
 }
 
-/* Such as that its recorder did not finish, which those who query it must hear too. */
+/* Store the trace's warnings, such as that its recorder did not finish, for those who query it. */
 static void quote_warnings(struct text *row, const struct passes *passes)
 {
 	AUTO_TEXT struct text lines = { 0 };
@@ -205,7 +205,8 @@ static struct error *send_rows(struct load *load)
 	for (const struct ctf_event *event;
 	     !uploader_has_failed(load->uploader) && (event = pass_next(load->pass));)
 		put_event(load, event);
-	// What is open now is not what is open at the end, so it must not take those rows' numbers.
+	// Do not finish the model after an interruption. Its open calls would become rows, and take
+	// the numbers that other rows have in a complete load.
 	if (load->passes.is_cancelled)
 		return error_new(ERROR_FAILED, "interrupted");
 	model_finish(load->pass->model);

@@ -1,4 +1,7 @@
-/* Loading one trace into the fleet's tables, exactly once however often it is tried. */
+/*
+ * Loads one trace into the fleet's tables. Each row is stored exactly once, however often a load is
+ * interrupted or repeated.
+ */
 #pragma once
 
 #include "analysis/fleet/chunks.h"
@@ -8,7 +11,7 @@
 struct load_result {
 	bool was_loaded; /* by an earlier run, so nothing was read */
 	uint64_t events, calls, samples;
-	uint64_t rows_skipped; /* that a run which was cut off had sent */
+	uint64_t rows_skipped; /* that an interrupted load had already sent */
 	struct loss_totals loss;
 };
 

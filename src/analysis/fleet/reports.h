@@ -1,4 +1,7 @@
-/* The reports over all loaded traces. The cluster sums, and the usual reports take its sums. */
+/*
+ * Reports over all the traces in a fleet. ClickHouse does the summing, and its sums go into the
+ * same structures as a local report's, so that they are printed alike.
+ */
 #pragma once
 
 #include "analysis/fleet/clickhouse.h"
@@ -17,11 +20,13 @@ struct fleet_gaps {
 struct error *fleet_find_gaps(struct clickhouse *server, int64_t begin_ns, int64_t end_ns,
 			      struct fleet_gaps *gaps);
 
-/* In place of observing a model: finish the report afterwards. It points into the arena. */
+/*
+ * Fill a report instead of observing a model, and finish it afterwards. It points into the arena.
+ */
 struct error *fleet_report_calls(struct clickhouse *server, struct arena *arena,
 				 struct span_report *report);
 struct error *fleet_report_cpu(struct clickhouse *server, struct arena *arena,
 			       struct cpu_report *report);
 
-/** The condition on ts, pid and tid, to be freed. */
+/** The SQL condition on ts, pid and tid for a scope. The caller frees it. */
 NEVER_NULL char *scope_condition(const struct report_scope *scope);

@@ -6,7 +6,7 @@
 
 #define LOCAL_SUFFIX "_local"
 
-/* A load writes a row of it before its first row of data, and replaces it after its last. */
+/* The table `loads`. A load adds its row before any data, and replaces it after the last. */
 #define LOADS_COLUMNS                                                                  \
 	"trace_id UInt64, is_whole UInt8, trace String, host String, begin_ts Int64, " \
 	"end_ts Int64, events UInt64, discarded UInt64, discarded_packets UInt64, "    \
@@ -47,8 +47,8 @@ struct creation {
 };
 
 /*
- * About a batch, which then makes a part on one or two shards. Spread over all of them, the parts
- * that each shard must merge would grow with the whole fleet.
+ * Rows are sharded in blocks of about one batch, so that a batch makes a part on only one or two
+ * shards. If it were spread over all, the parts that each must merge would grow with the fleet.
  */
 #define SHARDING "trace_id + intDiv(seq, 262144)"
 
@@ -96,7 +96,7 @@ static struct error *create_all(const struct creation *how)
 			    "trace_id");
 }
 
-/* It comes last, so a server that has it belongs to a cluster that has everything. */
+/* The view `layout` is made last, so if any server has it, the cluster has all the tables. */
 static struct error *create_layout(const struct creation *how)
 {
 	return clickhouse_execute(how->server,

@@ -1,6 +1,7 @@
 /*
- * The tables on ClickHouse. They have the columns of their namesakes in `tracelight sql`, and then
- * `trace`, `trace_id` and `seq`: the row's number in its table and trace, the same in every load.
+ * The fleet's tables on ClickHouse. Each has the columns of the table of the same name in
+ * `tracelight sql`, and then `trace`, `trace_id` and `seq`. `seq` is the row's number in its table
+ * and trace, which is the same in every load, so that an interrupted load can be resumed.
  */
 #pragma once
 
@@ -27,7 +28,7 @@ struct fleet_table {
 
 struct fleet_table fleet_table(enum fleet_table_index index);
 
-/** Text is never null there, but empty; nor is what a table is sorted by. */
+/** On ClickHouse, text is empty rather than null, and `ts` and `stack` are never null. */
 bool column_is_nullable(const struct column *column);
 
 /**

@@ -1,10 +1,10 @@
-/* The text in which ClickHouse reports a failure, as its releases since 18.16 write it. */
+/* Parses the text in which ClickHouse reports an error, as its releases since 18.16 write it. */
 #pragma once
 
 #include "base/text.h"
 
-/** Where the first report begins, or NULL. Unless it is NULL, *code is then the server's number. */
+/** Find the first error report, or return NULL. *code, if given, becomes the error's number. */
 const char *server_error_find(const char *text, int *code);
 
-/** Append what a report says to people: all its lines, but for repeats and the server's stack. */
+/** Append a report's lines for people to read, without repeats or the server's stack trace. */
 void server_error_explain(struct text *message, const char *report);

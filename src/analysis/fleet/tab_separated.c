@@ -30,7 +30,7 @@ static struct answer_column column_of_type(const char *type)
 	return (struct answer_column){ CELL_TEXT, !is_compound };
 }
 
-/* In place. It gives the new length. */
+/* Unescape in place, and return the new length. */
 static size_t unescape(char *text)
 {
 	static const char letters[] = "bfrnt0", meanings[] = "\b\f\r\n\t";

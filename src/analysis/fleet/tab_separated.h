@@ -1,4 +1,7 @@
-/* Reads ClickHouse's format TabSeparatedWithNamesAndTypes as it arrives. */
+/*
+ * Parses ClickHouse's format TabSeparatedWithNamesAndTypes as it arrives, and gives the rows to a
+ * receiver.
+ */
 #pragma once
 
 #include "analysis/sql/results.h"
@@ -9,7 +12,7 @@
 struct tab_separated {
 	struct receiver *receiver;
 	bool is_malformed;
-	/* What came from the first line that is no part of a table, such as the server's error. */
+	/* The input from the first line that is not part of a table, such as the server's error. */
 	struct text rest;
 
 	struct text line;

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
-/* Of all tables. Each batch becomes a part that the server must merge, so larger is cheaper. */
+/* The most that all tables buffer. The server must merge each batch, so larger ones are cheaper. */
 #define PENDING_BYTES (24 << 20)
 
 /* Rows are counted on the server in blocks, and listed only for a block that is there in part. */
@@ -35,7 +35,7 @@ struct uploader {
 	struct table_upload *current;
 	size_t column, pending_bytes, row_start;
 
-	/* The sender's, while is_sending. */
+	/* While `is_sending`, the batch belongs to the sender's thread. */
 	bool is_sending;
 	pthread_t sender;
 	const char *batch_table;

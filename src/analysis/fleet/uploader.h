@@ -1,6 +1,7 @@
 /*
- * Sends one trace's rows in batches, each while the next is being made. A row that an earlier load
- * has left on the server is not sent again, so a load that is cut off anywhere can be completed.
+ * An uploader sends one trace's rows to ClickHouse in batches, each on a second thread while the
+ * next is being made. It skips the rows that an earlier load left on the server, so a load that was
+ * interrupted anywhere can be completed.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 struct uploader;
 
-/** The server is its own until it is freed. It copies nothing. */
+/** Nothing else may use the server until the uploader is freed. The strings are not copied. */
 NEVER_NULL struct uploader *uploader_new(struct clickhouse *server, const char *trace,
 					 uint64_t trace_id, const char *request_id);
 
@@ -32,7 +33,7 @@ struct error *uploader_finish(struct uploader *uploader);
 
 uint64_t uploader_row_count(const struct uploader *uploader, enum fleet_table_index table);
 
-/** Of all tables: those that the server had. */
+/** How many rows, in all tables, the server already had. */
 uint64_t uploader_rows_skipped(const struct uploader *uploader);
 
 /* Without these, a server acknowledges rows that it has only queued. */

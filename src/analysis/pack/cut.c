@@ -5,8 +5,8 @@
 #include <string.h>
 
 /*
- * What is wanted from outside the range is dated at its edge. To keep its order it all goes in one
- * stream for each class of streams, with an id past those in use.
+ * Events that are kept from outside the range get the time of its nearer edge. So that they stay in
+ * order, they go in one extra stream for each stream class, with an id that no stream has.
  */
 struct cut {
 	struct id_map cutters; /* by stream, and those by class */

@@ -1,10 +1,14 @@
+/*
+ * The first pass of packing. It finds the stacks, frames and source files that the range refers to,
+ * and writes the state trace: the threads at the range's start, and the symbols of its addresses.
+ */
 #include "analysis/pack/packing.h"
 #include "analysis/pack/state_trace.h"
 #include "ctf/metadata/handle.h"
 
 #include <string.h>
 
-/* The rest of a state dump goes stale, and is written anew from the model. */
+/* Events that still hold later on. The rest of a state dump goes stale, and is written anew. */
 static const char *const lasting_state_events[] = {
 	"heap:start",
 	"heap:end",
@@ -137,7 +141,9 @@ static void take_event(struct dependency_scan *scan, const struct ctf_event *eve
 		note_address(scan, event, class->return_addresses[i], true);
 }
 
-/* Only at the end, since a stack may be defined after its use. */
+/*
+ * Add the callers and frames of the stacks in use. This comes last, as stacks can be defined late.
+ */
 static void follow_stacks(struct dependency_scan *scan)
 {
 	struct packing *packing = scan->packing;

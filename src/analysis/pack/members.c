@@ -1,4 +1,7 @@
-/* Which files go in a pack, and under what names. Nothing else in the trace's folder does. */
+/*
+ * Chooses which files go in a pack, and under what names. Other files in the trace's folder are
+ * left out.
+ */
 #include "analysis/model/source_file.h"
 #include "analysis/pack/packing.h"
 #include "base/hash.h"

@@ -1,4 +1,7 @@
-/* A trace, or a stretch of it, as one file that needs nothing else from this machine. */
+/*
+ * A pack is a trace, or a range of one, as a single file that can be read on another machine. It
+ * carries the symbols and state that the events depend on, and source files if asked.
+ */
 #pragma once
 
 #include "analysis/model/spans/span_rule.h"
@@ -27,6 +30,6 @@ struct pack_summary {
 	size_t absent_sources;
 };
 
-/** The output appears whole or not at all. */
+/** Write a pack. The output file appears whole or not at all. */
 struct error *pack_write(struct arena *arena, const struct pack_options *options,
 			 struct pack_summary *summary);

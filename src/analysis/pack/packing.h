@@ -1,4 +1,11 @@
-/* What the files of this folder share. Private to them. */
+/*
+ * The state that the files of this folder share while a pack is made.
+ *
+ * Packing reads the trace up to twice. The first pass (dependencies.c) finds the stacks, symbols
+ * and state that the range depends on. If the trace must be cut, the second (cut.c) copies the
+ * range's events into new streams. The "members", which are the files that go in the archive, are
+ * then listed (members.c) and written (tarball.h).
+ */
 #pragma once
 
 #include "analysis/model/model.h"
@@ -9,10 +16,10 @@
 struct packed_class {
 	enum {
 		PLAIN_EVENT,
-		STACK_DEFINITION, /* wanted, wherever it is, if the range refers to it */
+		STACK_DEFINITION, /* kept from any time, if the range refers to it */
 		FRAME_DEFINITION,
-		NAME_DEFINITION, /* wanted wherever it is */
-		LASTING_STATE,	 /* wanted if it is before the range */
+		NAME_DEFINITION, /* kept from any time */
+		LASTING_STATE,	 /* kept if it is before the range */
 	} role;
 	const struct ctf_field *id, *frame; /* of a definition */
 	const struct ctf_field *function, *return_addresses[2];
@@ -34,7 +41,7 @@ struct packing {
 	struct model *model;
 	VECTOR(struct packed_class) classes; /* by index */
 	struct id_map stacks, frames;	     /* the ids in use */
-	struct map source_files;	     /* that they and the symbols name */
+	struct map source_files;	     /* that those frames and the symbols name */
 	struct text warnings;		     /* for the pack's readers */
 	struct map member_paths;	     /* by name */
 	struct cut *cut;		     /* while events are being copied */
@@ -65,10 +72,10 @@ struct error *members_add_rules(struct packing *packing);
 struct error *members_add_warnings(struct packing *packing);
 void members_list(const struct packing *packing, tarball_member_vector *members);
 
-/* survey.c: the first pass, which finds what the range depends on and writes the state */
+/* dependencies.c: the first pass */
 enum ctf_want dependencies_meet_class(void *context, const struct ctf_event_class *class);
 struct error *dependencies_find(struct packing *packing);
 
-/* cut.c: the second */
+/* cut.c: the second pass */
 struct error *cut_streams(struct packing *packing);
 void cut_take_loss(struct packing *packing, const struct ctf_notice *loss);

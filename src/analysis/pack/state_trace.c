@@ -67,7 +67,11 @@ struct state_trace {
 	uint64_t time_ns; /* from the clock's zero */
 	struct trace_writer *writer;
 	struct stream_writer *streams[CHANNEL_COUNT]; /* NULL until the first event */
-	uint32_t ids[DUMP_EVENT_COUNT][2]; /* the second is for one with an empty string */
+	/*
+	 * Each event has a second class, for when one of its strings is empty. Otherwise
+	 * babeltrace2 2.0 would print what that field held in an earlier event.
+	 */
+	uint32_t ids[DUMP_EVENT_COUNT][2];
 	struct error *error;
 
 	struct text body;

@@ -1,4 +1,4 @@
-/* A .tar.zst of regular files, which says nothing of who owned them. */
+/* Writes a .tar.zst of regular files, which does not reveal who owned them. */
 #pragma once
 
 #include "base/error.h"

@@ -1,6 +1,8 @@
 /*
- * What a comparison needs, beside a report's totals, to tell a change from noise: how a sum was
- * spread over the run, and some of a series of values in their order. Both have a fixed size.
+ * To tell a change from noise, `diff` and `check` need more than a report's totals: they need to
+ * see how much a figure varies within one run. A report keeps that in two forms, each of a fixed
+ * size. A sum is also kept for each "batch", an equal part of the run. A series of values is also
+ * kept as a subsample, in its order.
  */
 #pragma once
 
@@ -15,8 +17,9 @@ enum {
 };
 
 /**
- * Cuts a run into at most BATCH_COUNT equal slices, which double as it goes on. They are equal in
- * time, or in steps that the owner counts. Set the first two members and zero the rest.
+ * Divides a run into at most BATCH_COUNT equal batches, whose width doubles as the run goes on.
+ * They are equal in time or, if `is_stepped`, in steps that the owner counts. Set `is_stepped` and
+ * `sums_events`, and zero the rest.
  */
 struct batcher {
 	bool is_stepped;  /* the owner advances `position` */
@@ -27,23 +30,26 @@ struct batcher {
 };
 
 struct batch_sums {
-	unsigned shift; /* each is 2^this wide */
-	double squares; /* the sum of those of the single amounts */
+	unsigned shift; /* each batch is 2^shift wide */
+	double squares; /* the sum of the squares of the single amounts */
 	uint64_t sums[BATCH_COUNT];
 };
 
-/** *slices begins as NULL, and is to be freed. An amount that is late goes in the latest slice. */
+/**
+ * Add an amount to its batch, or to the latest batch if its time is past. *batches starts as NULL,
+ * and the caller frees it.
+ */
 void batch_sums_add(struct batch_sums **batches, struct batcher *batcher, int64_t time_ns,
 		    uint64_t amount);
 
-/** Add another sum of the same slicer, which may be NULL. */
+/** Add other sums that were made with the same batcher. `other` may be NULL. */
 void batch_sums_merge(struct batch_sums **batches, const struct batcher *batcher,
 		      const struct batch_sums *other);
 
-/** How many slices are whole. Those of batch_sums_merge() are as wide as this takes them to be. */
+/** How many batches are complete. That holds for sums fresh from batch_sums_merge(). */
 unsigned batcher_whole_batches(const struct batcher *batcher);
 
-/** Every 2^nth value, for the least n that fits. A zeroed one is empty. */
+/** Every 2^nth value of a series, for the least n that fits. A zeroed one is empty. */
 struct subsample {
 	uint64_t seen, skip_mask;
 	VECTOR(float) values;

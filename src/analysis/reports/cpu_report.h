@@ -1,4 +1,7 @@
-/* Where CPU time went: the profilers' samples, summed by stack and by function. */
+/*
+ * The CPU report says where CPU time went. It sums the profilers' samples by stack, and then the
+ * stacks by function.
+ */
 #pragma once
 
 #include "analysis/reports/batches.h"
@@ -13,32 +16,32 @@ struct cpu_share {
 struct cpu_stack {
 	const struct stack *stack;
 	struct cpu_share share;
-	struct batch_sums *batches; /* with a slicer */
+	struct batch_sums *batches; /* only with a batcher */
 };
 
 struct cpu_function {
 	const struct frame *frame;			 /* at the line that has most of its time */
 	struct cpu_share self, total;			 /* recursion counts once */
-	bool is_inlined;				 /* wherever it was seen */
-	struct batch_sums *self_batches, *total_batches; /* with a slicer */
+	bool is_inlined;				 /* in every stack that has it */
+	struct batch_sums *self_batches, *total_batches; /* only with a batcher */
 
-	/* The report's own. */
+	/* Private to the report. */
 	uint64_t line_ns;
 	const struct cpu_stack *counted_for;
 };
 
-/** Set the first member and zero the rest. It lives no longer than the model. */
+/** Set `scope`, and perhaps `batcher`, and zero the rest. It must not outlive the model. */
 struct cpu_report {
 	const struct report_scope *scope;
 	struct batcher *batcher; /* may be set, for a comparison */
-	bool has_any;		 /* in the trace, if not in scope */
+	bool has_any;		 /* the trace has samples, in scope or not */
 	struct cpu_share all;
 	uint64_t shortest_period_ns;
 	uint64_t replaced_samples;	   /* native ones, of threads that have Java samples */
 	VECTOR(struct cpu_stack *) stacks; /* once finished: the heaviest first */
 
-	/* Once finished. */
-	struct cpu_share cut;
+	/* Set by cpu_report_finish(). */
+	struct cpu_share cut;			 /* in stacks that lack their outer frames */
 	VECTOR(struct cpu_function *) functions; /* by self time, then total */
 
 	struct arena *arena;
@@ -49,10 +52,10 @@ struct cpu_report {
 
 void cpu_report_observe(struct cpu_report *report, struct model *model);
 
-/** In place of observing: samples that were summed elsewhere. */
+/** Add samples that were summed elsewhere, as a fleet's are, instead of observing a model. */
 void cpu_report_add(struct cpu_report *report, const struct stack *stack, struct cpu_share share,
 		    uint64_t shortest_period_ns);
 
-/** After model_finish(). */
+/** Call it after model_finish(). */
 void cpu_report_finish(struct cpu_report *report);
 void cpu_report_fini(struct cpu_report *report);

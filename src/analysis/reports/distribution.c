@@ -71,7 +71,7 @@ void distribution_add_many(struct distribution *distribution, uint64_t value, ui
 		distribution->total = UINT64_MAX;
 }
 
-/* A byte at a time from the top, which takes a few passes where sorting takes many. */
+/* A radix selection, a byte at a time from the top, which is much faster than sorting. */
 static uint64_t select_rank(const struct distribution *distribution, uint64_t rank)
 {
 	uint64_t found = 0;

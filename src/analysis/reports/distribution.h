@@ -1,6 +1,7 @@
 /*
- * Durations in bounded memory. Count, total and extremes are always exact, and so are percentiles
- * of up to DISTRIBUTION_EXACT_COUNT values; past that, percentiles are within 0.4%.
+ * A distribution holds any number of durations in bounded memory. It keeps the values themselves up
+ * to DISTRIBUTION_EXACT_COUNT, and then a histogram with logarithmic buckets. The count, total and
+ * extremes are always exact. Percentiles from the histogram are within 0.4%.
  */
 #pragma once
 
@@ -29,11 +30,11 @@ void distribution_add_many(struct distribution *distribution, uint64_t value, ui
 /** By nearest rank: the least value that `percent` of all are at or below. 0 if there is none. */
 uint64_t distribution_percentile(const struct distribution *distribution, unsigned percent);
 
-/** Likewise, of the rank from 1. */
+/** The value at a rank, where 1 is the least. */
 uint64_t distribution_at_rank(const struct distribution *distribution, uint64_t rank);
 uint64_t percentile_rank(uint64_t count, double percent);
 
-/** Past the exact count, those that share the value's bucket are left out. */
+/** Count the values below this one. With a histogram, those in its own bucket are left out. */
 uint64_t distribution_count_below(const struct distribution *distribution, uint64_t value);
 
 /** counts[n] becomes the exact number of values from 2^n up to 2^(n+1); 0 goes with 1. */

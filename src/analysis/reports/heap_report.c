@@ -22,7 +22,10 @@ static void add(struct heap_amount *sum, struct heap_amount amount)
 	sum->blocks += amount.blocks;
 }
 
-/* A row that has not changed since the latest peak still has what it had then. */
+/*
+ * Copying every row at each new peak would be slow. Instead a row is brought up to date just before
+ * it changes: until then, it still holds what it held at the latest peak.
+ */
 static void settle_peak(const struct heap_total *total, struct heap_row *row)
 {
 	if (row->peak_serial != total->peak_serial)
@@ -37,7 +40,7 @@ static void hold_trend(const struct running_process *process, struct site *site)
 			   elapsed_ns(process->first_ns, process->now_ns));
 }
 
-/* A decrease is an amount that wraps around. */
+/* For a decrease, `change` is negated, and the unsigned sums wrap around. */
 static void change_live(struct running_process *process, struct site *site,
 			struct heap_amount change)
 {

@@ -1,7 +1,8 @@
 /*
- * Who allocated what was in use at the peak, and what was left at the end. Only what is allocated
- * in scope counts, and the scope's end is the end. A process has none of what it inherits by fork,
- * and what exec discards is not leaked.
+ * The heap report says which stacks allocated the memory that was in use at the peak, and the
+ * memory that was left at the end. Only what is allocated in scope counts, and what is live at the
+ * scope's end is leaked. A process is not charged for what it inherits by fork, and what exec
+ * discards is not a leak.
  */
 #pragma once
 
@@ -18,16 +19,19 @@ struct heap_figures {
 	struct heap_amount allocated, peak, leaked;
 };
 
-/** One stack, in all processes. Its peak is its part in the peak of the whole. */
+/** One stack, in all processes. Its `peak` is what it held at the moment of the overall peak. */
 struct heap_row {
 	const struct stack *stack; /* may be NULL */
 	enum memory_kind kind;
 	struct heap_figures figures;
-	/* In the process where it is steadiest, times that one's share of the longest life. */
+	/*
+	 * Its growth in the process where that is steadiest. The steadiness is scaled by that
+	 * process's life as a share of the longest, so that brief processes count for little.
+	 */
 	struct trend_fit growth;
-	struct batch_sums *batches; /* of what was allocated, with a slicer */
+	struct batch_sums *batches; /* of what was allocated; only with a batcher */
 
-	/* The report's own. */
+	/* Private to the report. */
 	struct heap_amount live;
 	uint64_t peak_serial, serial;
 };
@@ -50,7 +54,7 @@ struct heap_total {
 	struct heap_figures figures;
 	int64_t peak_ns;
 
-	/* The report's own. */
+	/* Private to the report. */
 	struct heap_amount live;
 	uint64_t peak_serial;
 	struct id_map rows; /* by stack */
@@ -63,13 +67,16 @@ enum heap_order {
 	BY_GROWTH,
 };
 
-/** Set the first two members and zero the rest. The rows live no longer than the model. */
+/**
+ * Set `scope`, `wants_growth` and perhaps `batcher`, and zero the rest. The rows must not outlive
+ * the model.
+ */
 struct heap_report {
 	const struct report_scope *scope;
 	bool wants_growth;
 	struct batcher *batcher; /* may be set, for a comparison */
 
-	bool has_any; /* in the trace, if not in scope */
+	bool has_any; /* the trace has allocations, in scope or not */
 	struct heap_total totals[MEMORY_KIND_COUNT];
 	VECTOR(struct heap_row *) rows;
 	VECTOR(struct heap_process) processes; /* once finished: the highest peak first */
@@ -80,12 +87,12 @@ struct heap_report {
 
 void heap_report_observe(struct heap_report *report, struct model *model);
 
-/** After model_finish(). */
+/** Call it after model_finish(). */
 void heap_report_finish(struct heap_report *report);
 void heap_report_fini(struct heap_report *report);
 
 /** What a row is ranked by; 0 if it has no part in that ranking. */
 double heap_row_weight(const struct heap_row *row, enum heap_order order);
 
-/** The heaviest first. */
+/** Sort the rows by heap_row_weight(), the greatest first. */
 void heap_report_sort(struct heap_report *report, enum heap_order order);

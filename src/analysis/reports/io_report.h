@@ -1,6 +1,6 @@
 /*
- * Reads, writes and syncs, summed by file and by stack. They come from the read-write instrument
- * or, in a trace without it, from system calls, which have no stacks.
+ * The I/O report sums reads, writes and syncs by file and by stack. They come from the read-write
+ * instrument or, in a trace without it, from system calls, which have no stacks.
  */
 #pragma once
 
@@ -28,11 +28,11 @@ struct io_row {
 
 typedef VECTOR(struct io_row *) io_row_vector;
 
-/** Set the first member and zero the rest. The rows live no longer than the model. */
+/** Set `scope` and zero the rest. The rows must not outlive the model. */
 struct io_report {
 	const struct report_scope *scope;
-	bool has_any;		     /* in the trace, if not in scope */
-	bool lacks_bytes;	     /* of some calls that it counts */
+	bool has_any;		     /* the trace has I/O, in scope or not */
+	bool lacks_bytes;	     /* some calls that it counts have no byte count */
 	io_row_vector files, stacks; /* once finished: the most time first */
 
 	bool is_from_instrument;
@@ -43,6 +43,6 @@ struct io_report {
 
 void io_report_observe(struct io_report *report, struct model *model);
 
-/** After model_finish(). */
+/** Call it after model_finish(). */
 void io_report_finish(struct io_report *report);
 void io_report_fini(struct io_report *report);

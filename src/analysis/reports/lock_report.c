@@ -53,7 +53,10 @@ static struct lock_user *count_use(struct lock_users *users, const struct stack 
 	return user;
 }
 
-/* It never let go, or did just as the wait began. It has held the lock for at least the wait. */
+/*
+ * The holder left no hold event: it never unlocked, or did so just as the wait began. Charge it
+ * with the whole wait.
+ */
 static void count_unreported_hold(struct lock_row *row, const struct lock_wait *wait,
 				  uint64_t duration_ns)
 {
@@ -125,7 +128,10 @@ static int compare_rows(const void *left, const void *right)
 	return DESCENDING(a->waits.total, b->waits.total) ?: DESCENDING(b->address, a->address);
 }
 
-/* One that is no variable is named for the function that waits most, which outlasts its address. */
+/*
+ * A lock that is not a static variable is named for the function that waits for it most, since
+ * unlike its address that is the same in every run.
+ */
 static char *name_for(const struct lock_row *row)
 {
 	const char *kind = lock_kind_name(row->kind);

@@ -1,4 +1,7 @@
-/* For each lock, who waited and who made them wait. Waits are cut to the scope's range. */
+/*
+ * The lock report says, for each lock, which stacks waited for it and which held it meanwhile.
+ * Waits are clipped to the scope's range of time.
+ */
 #pragma once
 
 #include "analysis/reports/batches.h"
@@ -15,7 +18,7 @@ enum {
 /** The waits, or the holds, at one stack. */
 struct lock_user {
 	const struct stack *stack;  /* may be NULL */
-	struct thread_label thread; /* of the longest; has no ids if it is not known */
+	struct thread_label thread; /* the thread of the longest; has no ids if unknown */
 	uint64_t count, total_ns, max_ns;
 	uint64_t caused_ns; /* of holds: the waiting that overlapped them */
 };
@@ -31,16 +34,16 @@ struct lock_row {
 	uint64_t address;
 	struct task_id pid;
 	struct distribution waits;
-	uint64_t unfinished; /* of those */
+	uint64_t unfinished; /* how many of the waits never ended */
 	struct lock_users waiters, holders;
-	struct batch_sums *batches; /* of the waits, with a slicer */
+	struct batch_sums *batches; /* of the waits; only with a batcher */
 
 	const struct lock_name *variable;
 };
 
 typedef VECTOR(struct lock_row *) lock_row_vector;
 
-/** Set the first member and zero the rest. The rows live no longer than the model. */
+/** Set `scope`, and perhaps `batcher`, and zero the rest. The rows must not outlive the model. */
 struct lock_report {
 	const struct report_scope *scope;
 	struct batcher *batcher; /* may be set, for a comparison */
@@ -51,7 +54,7 @@ struct lock_report {
 
 void lock_report_observe(struct lock_report *report, struct model *model);
 
-/** After model_finish(). */
+/** Call it after model_finish(). */
 void lock_report_finish(struct lock_report *report, const struct model *model);
 void lock_report_fini(struct lock_report *report);
 

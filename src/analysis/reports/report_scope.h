@@ -1,4 +1,10 @@
-/* The part of a trace that a report is about. */
+/*
+ * A report is an observer of the model that sums what it is given. Each has the same life: fill in
+ * its first members, call its _observe(), run the model over the trace, call its _finish(), read
+ * the rows, and call its _fini(). src/print/reports writes the result.
+ *
+ * A report's scope is the part of the trace that it is about: a range of time, and some threads.
+ */
 #pragma once
 
 #include "analysis/model/model.h"
@@ -8,10 +14,10 @@ typedef VECTOR(int32_t) id_vector;
 
 struct report_scope {
 	int64_t begin_ns, end_ns; /* inclusive */
-	id_vector pids, tids;	  /* either kind of id will do; with none, every thread */
+	id_vector pids, tids;	  /* kernel or namespace ids; if none, every thread */
 };
 
-/** A thread as a report remembers it. */
+/** What a report keeps of a thread, which the model may free before the report is printed. */
 struct thread_label {
 	struct task_id tid, pid;
 	uint64_t pid_ns;
@@ -20,19 +26,19 @@ struct thread_label {
 
 bool report_scope_has_thread(const struct report_scope *scope, const struct thread *thread);
 
-/** What to ask the coverage about this part. It points into the scope. */
+/** The question that finds the gaps in coverage within a scope. It points into the scope. */
 struct coverage_question report_scope_question(const struct report_scope *scope, enum topic topic);
 
 struct thread_label thread_label_of(const struct thread *thread);
 
-/** Tells a thread's process from those that run at the same time, in any container or host. */
+/** A key that tells a thread's process from all others alive, in any container or host. */
 static inline uint64_t process_key(const struct thread *thread)
 {
 	return (thread->pid_ns << 32 | (uint32_t)task_id_shown(thread->process->id)) ^
 	       (uintptr_t)thread->host * 0x9e3779b97f4a7c15;
 }
 
-/** Cut a stretch of time to the range. False if none of it is there. */
+/** Clip a range of time to the scope's. Returns false if they do not overlap. */
 static inline bool report_scope_cut(const struct report_scope *scope, int64_t *begin_ns,
 				    int64_t *end_ns)
 {

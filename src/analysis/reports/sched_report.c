@@ -36,11 +36,11 @@ static void count_sleep(struct sched_row *row, const char *call, const char *fil
 		count_sleep(row, call, NULL, duration_ns);
 }
 
-/* Cuts the stretch to the scope. NULL if nothing is left. */
+/* Clip a range of time to the scope, and return the thread's row; or NULL if nothing is left. */
 static struct sched_row *row_for(struct sched_report *report, const struct thread *thread,
 				 int64_t *begin_ns, int64_t *end_ns)
 {
-	if (task_id_shown(thread->id) <= 0) // idle, or a stand-in
+	if (task_id_shown(thread->id) <= 0) // idle, or a placeholder
 		return NULL;
 	report->has_any = true;
 	*begin_ns = MAX(*begin_ns, report->scope->begin_ns);
@@ -110,7 +110,10 @@ static void row_free(struct sched_row *row)
 	free(row);
 }
 
-/* The kernel's events leave gaps after a loss, and until a thread that was there already moves. */
+/*
+ * Prefer the exact microstates, unless they cover under 90% of the sampled time. They have gaps
+ * after a loss, and before the first event of a thread that was already there.
+ */
 static void choose_microstates(struct sched_row *row)
 {
 	uint64_t exact_ns = microstates_total(row->microstate_ns);

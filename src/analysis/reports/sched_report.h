@@ -1,4 +1,7 @@
-/* Where each thread's time went, how long it waited for a CPU once woken, and who woke it. */
+/*
+ * The scheduling report says where each thread's time went, how long it waited for a CPU once
+ * woken, and who woke it.
+ */
 #pragma once
 
 #include "analysis/reports/distribution.h"
@@ -18,7 +21,7 @@ struct wake_count {
 };
 
 struct sleep_cause {
-	const char *call; /* NULL if it was in none that the trace shows */
+	const char *call; /* NULL if the trace shows no system call */
 	char *file;	  /* may be NULL */
 	uint64_t count, total_ns;
 };
@@ -43,10 +46,10 @@ struct sched_row {
 	struct sleep_stacks sleep_stacks;
 };
 
-/** Set the first member and zero the rest. The rows live no longer than the model. */
+/** Set `scope` and zero the rest. The rows must not outlive the model. */
 struct sched_report {
 	const struct report_scope *scope;
-	bool has_any;	   /* in the trace, if not in scope */
+	bool has_any;	   /* the trace has thread states, in scope or not */
 	bool has_switches; /* without them, the rows are from instruments alone */
 	bool has_samples, has_page_faults;
 	uint64_t bystanders;		  /* left out: see thread_is_bystander() */
@@ -65,6 +68,6 @@ static inline uint64_t microstates_total(const uint64_t time_ns[MICROSTATE_COUNT
 
 void sched_report_observe(struct sched_report *report, struct model *model);
 
-/** After model_finish(). */
+/** Call it after model_finish(). */
 void sched_report_finish(struct sched_report *report);
 void sched_report_fini(struct sched_report *report);

@@ -1,4 +1,6 @@
-/* The off-cpu instrument's sleeps, summed by the stack at which they began. */
+/*
+ * Sums the off-cpu instrument's sleeps by the stack at which they began, for the scheduling report.
+ */
 #pragma once
 
 #include "analysis/model/stacks.h"
@@ -19,6 +21,6 @@ struct sleep_stacks {
 
 void sleep_stacks_add(struct sleep_stacks *stacks, const struct sleep_stack *sleeps);
 
-/** The longest total first. */
+/** Sort the rows, the longest total first. */
 void sleep_stacks_sort(struct sleep_stacks *stacks);
 void sleep_stacks_fini(struct sleep_stacks *stacks);

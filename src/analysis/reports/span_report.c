@@ -36,8 +36,9 @@ static uint64_t inner_key(const struct thread *thread, uint32_t recursion)
 }
 
 /*
- * A span that adds `time_ns` takes the place of those of its kind inside it. One that adds nothing,
- * being unfinished or out of range, leaves them counted. Returns the time that would count twice.
+ * Under recursion, a span's time already includes the spans of its kind inside it. Return how much
+ * of `time_ns` has been counted for those. A span that adds no time, being unfinished or out of
+ * range, passes what they counted on to the span around it.
  */
 static NOINLINE uint64_t settle_recursion(struct span_row *row, const struct span *span,
 					  uint64_t time_ns)
@@ -55,7 +56,7 @@ static NOINLINE uint64_t settle_recursion(struct span_row *row, const struct spa
 	return MIN(time_ns, inside_ns);
 }
 
-/* One that overlaps a loss may have ended there, before the range. */
+/* A span that overlaps a loss is left out, since it may have ended there, before the range. */
 static COLD void add_under_way(struct span_row *row, const struct report_scope *scope,
 			       const struct span *span)
 {

@@ -1,6 +1,6 @@
 /*
- * How long system calls or spans took, by name. One belongs to the time at which it began. Those
- * that reach into the range from before it are counted apart.
+ * The span report says how long system calls or spans took, by name. A span is in scope if it began
+ * in the range. Those that began before it and were still under way are counted apart.
  */
 #pragma once
 
@@ -21,8 +21,8 @@ struct slow_span {
 	bool has_result;
 	int64_t result;
 	char *file;
-	const char *host, *fields_json,
-		*fields_text; /* in a fleet's report, which has no `begin` */
+	/* Set only in a fleet's report, which has no `begin`. */
+	const char *host, *fields_json, *fields_text;
 };
 
 struct span_row {
@@ -30,18 +30,18 @@ struct span_row {
 	uint64_t count; /* of calls, all that began; of spans, the complete ones */
 	uint64_t errors;
 	uint64_t outcomes[SPAN_OUTCOME_COUNT];
-	struct distribution durations; /* of the complete ones */
-	uint64_t repeated_ns; /* of their total: what lies inside another of them, by recursion */
-	uint64_t under_way, under_way_ns; /* when the range began, and their time in it */
+	struct distribution durations;	  /* of the complete ones */
+	uint64_t repeated_ns;		  /* the part of their total that recursion counts twice */
+	uint64_t under_way, under_way_ns; /* those open as the range began, and their time in it */
 	uint64_t unfinished_ns, longest_unfinished_ns; /* until the trace or their thread ended */
 	size_t slowest_count;
 	struct slow_span slowest[SLOWEST_KEPT]; /* the slowest first */
 
-	/* With a slicer. */
+	/* Only with a batcher. */
 	struct batch_sums *batches;
 	struct subsample subsample; /* of the durations */
 
-	/* The report's own: what has been counted inside each open span, by inner_key(). */
+	/* Private to the report: the time counted inside each open span, by inner_key(). */
 	struct id_map counted_inside;
 };
 
@@ -51,21 +51,24 @@ static inline uint64_t span_row_total_ns(const struct span_row *row)
 	return row->durations.total - row->repeated_ns;
 }
 
-/** False if it has only those that were under way when the range began. */
+/** False if the row has only spans that were under way when the range began. */
 bool span_row_has_own(const struct span_row *row);
 
-/** Set the first two members and zero the rest. The rows live no longer than the model. */
+/**
+ * Set `scope`, `is_of_calls` and perhaps `batcher`, and zero the rest. The rows must not outlive
+ * the model.
+ */
 struct span_report {
 	const struct report_scope *scope;
 	bool is_of_calls;
 	struct batcher *batcher;	/* may be set, for a comparison */
-	bool has_any;			/* in the trace, if not in scope */
+	bool has_any;			/* the trace has some, in scope or not */
 	VECTOR(struct span_row *) rows; /* once finished: the largest total first */
 };
 
 void span_report_observe(struct span_report *report, struct model *model);
 
-/** After model_finish(). */
+/** Call it after model_finish(). */
 void span_report_finish(struct span_report *report);
 
 /** Before span_report_finish(): drop the rows that have none of these names, if any is given. */

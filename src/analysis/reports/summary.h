@@ -1,4 +1,7 @@
-/* What a trace holds, in one pass: time span, hosts, streams, events by name, and loss. */
+/*
+ * A summary says what a trace holds: its range of time, hosts, streams, events by name, spans and
+ * losses. It takes one pass.
+ */
 #pragma once
 
 #include "analysis/reports/span_report.h"
@@ -36,10 +39,12 @@ struct summary {
 	struct trace_coverage *coverage;
 };
 
-/** Count spans too. Before the reader is opened. */
+/** Have the summary count spans too. Call it before the reader is opened. */
 void summary_observe(struct summary *summary, struct model *model);
 
-/** Read to the end, into a summary that began zeroed. No field is needed, so the reader's
- * meet_class may give CTF_WANT_TIME. */
+/**
+ * Read the trace to its end, into a summary that began zeroed. No fields are needed, so the
+ * reader's meet_class may return CTF_WANT_TIME.
+ */
 void summary_gather(struct summary *summary, struct ctf_reader *reader);
 void summary_fini(struct summary *summary);

@@ -1,6 +1,7 @@
 /*
- * How steadily a quantity rises, judged from its values at 16 to 32 evenly spaced moments. The
- * moments move apart as time goes on, so the length of the whole need not be known.
+ * A trend measures how steadily a quantity rises, which is how the heap report finds growth. It
+ * samples the quantity at 16 to 32 evenly spaced moments. The spacing doubles as time goes on, so
+ * the length of the whole need not be known in advance.
  */
 #pragma once
 
@@ -23,7 +24,7 @@ struct trend_fit {
 	double rise_per_s; /* the median over those pairs (Theil and Sen) */
 };
 
-/** The quantity has been `value` since the last call, and is until `time_ns`. */
+/** Record that the quantity was `value` from the last call's time until `time_ns`. */
 void trend_hold(struct trend *trend, uint64_t value, uint64_t time_ns);
 
 struct trend_fit trend_fit(const struct trend *trend);

@@ -32,7 +32,7 @@ static bool is_looked_up(const struct condition *condition)
 	return !condition->is_list && comparison_text(condition->op);
 }
 
-/* Equalities, and then one range, which is all that an index can use. */
+/* Index the columns tested for equality and then one range, which is all that an index can use. */
 static void append_index(struct text *sql, const struct pushdown *pushdown)
 {
 	const char *start = "CREATE INDEX i ON t(", *separator = start;

@@ -14,7 +14,7 @@ struct database {
 	struct virtual_tables tables;
 };
 
-/* Its counting of memory takes a lock for each allocation. */
+/* SQLite's memory statistics take a lock for each allocation, so turn them off. */
 static __attribute__((constructor)) void configure_sqlite(void)
 {
 	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);

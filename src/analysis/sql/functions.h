@@ -1,4 +1,4 @@
-/* What queries can call, beside SQLite's own functions. */
+/* The SQL functions that we add to SQLite's own. */
 #pragma once
 
 #include "analysis/sql/tables/pass.h"

@@ -1,6 +1,7 @@
 /*
- * Rows are gathered until memory is full, and spooled as a run: its groups in order, each a head, a
- * key and the other cells of its rows. The runs are then merged, a whole group at a time.
+ * This is an external merge sort. Rows are buffered until memory is full, and then spilled as a
+ * sorted run: its groups in order, each a head, a key and the other cells of its rows. The runs are
+ * then merged, a whole group at a time.
  */
 #include "analysis/sql/grouped_scan.h"
 
@@ -20,7 +21,7 @@ struct group_head {
 	uint32_t key_size, row_count;
 };
 
-/* Its key and rows are offsets into what has been gathered. Each row begins with the next one's. */
+/* The key and rows are offsets into the buffer. Each row begins with the offset of the next. */
 struct group {
 	struct group_head head;
 	uint32_t key, first_row, last_row;
@@ -43,7 +44,7 @@ struct sorted_run {
 	struct text window;
 	size_t taken; /* of the window */
 
-	/* The group at hand, with the rows that are left of it. */
+	/* The current group. Its `row_count` is the number of rows left. */
 	struct group_head head;
 	struct text key;
 };
@@ -54,7 +55,7 @@ struct grouped_scan {
 	VECTOR(int) others; /* the used columns that are not keys */
 	struct spill spill;
 	VECTOR(struct sorted_run) runs;
-	VECTOR(struct sorted_run *) queue; /* those with rows left, the one at hand last */
+	VECTOR(struct sorted_run *) queue; /* the runs with rows left, the current one last */
 	struct cell *cells;		   /* by column */
 	int64_t row_id;
 };
@@ -119,7 +120,7 @@ static int compare_keys(const struct pushdown *pushdown, const char *left, const
 	return 0;
 }
 
-/* Keys whose ranks differ are in the order of those, which spares most comparisons. */
+/* A 64-bit prefix of a key that sorts like the key, so most comparisons need nothing else. */
 static uint64_t rank_of(const struct pushdown *pushdown, const char *key)
 {
 	struct cell first;
@@ -153,7 +154,7 @@ static void run_buffer_fini(struct run_buffer *all)
 	id_map_fini(&all->by_hash);
 }
 
-/* Empties the gathering. */
+/* Write the buffered rows as a sorted run, and empty the buffer. */
 static struct error *spill_run(struct grouped_scan *scan, struct run_buffer *all)
 {
 	if (!all->groups.count)
@@ -180,7 +181,7 @@ static struct error *spill_run(struct grouped_scan *scan, struct run_buffer *all
 	return NULL;
 }
 
-/* Of the key at the end of what has been gathered, which stays there only if it is new. */
+/* Find or add the group of the key at the end of the buffer. The key stays only if it is new. */
 static struct group *find_group(struct run_buffer *all, size_t key_at)
 {
 	const char *key = all->bytes.bytes + key_at;
@@ -247,7 +248,7 @@ static COLD bool refill(struct grouped_scan *scan, struct sorted_run *run, size_
 	return !scan->public.error && window->length >= size;
 }
 
-/* Valid until the next call. NULL at the end of the run, and after a failure. */
+/* Take a run's next bytes, valid until the next call. Returns NULL at its end, or on failure. */
 static const char *take(struct grouped_scan *scan, struct sorted_run *run, size_t size)
 {
 	if (unlikely(run->window.length - run->taken < size) &&

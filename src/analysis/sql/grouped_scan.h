@@ -1,11 +1,12 @@
 /*
- * The rows of a scan in the order of a GROUP BY. SQLite would sort them all; a trace has many rows
- * and few groups, so here rows are hashed into groups, and only the groups are sorted.
+ * A grouped scan gives another scan's rows in the order of a GROUP BY. SQLite would sort all the
+ * rows. A trace has many rows and few groups, so it is faster to hash the rows into groups, and
+ * sort only the groups.
  */
 #pragma once
 
 #include "analysis/sql/pushdown.h"
 
-/** Takes all rows of the scan. The plan must outlive the new one. */
+/** Reads all of `rows` at once. The pushdown must outlive the new scan. */
 struct error *grouped_scan_open(const struct pushdown *pushdown, struct scan *rows,
 				struct scan **out);

@@ -3,7 +3,7 @@
 #include <sqlite3.h>
 #include <string.h>
 
-/* Both return the last byte that they took. */
+/* These two return the last byte that they consumed. */
 static char *lex_code(struct sql_lexer *lexer, char *at)
 {
 	if (strncmp(at, "--", 2) == 0 || strncmp(at, "/*", 2) == 0) {

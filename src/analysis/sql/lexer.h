@@ -1,4 +1,7 @@
-/* Follows SQL through its quotes and comments, a line at a time, so that each byte is read once. */
+/*
+ * Finds where SQL statements end, by following quotes and comments. It keeps its state between
+ * lines, so that each byte of a long input is read only once.
+ */
 #pragma once
 
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 /*
- * Exact percentiles by nearest rank, in bounded memory. Values are spooled as keys that sort like
- * them, and the one of the wanted rank is found a digit at a time from the top.
+ * Exact percentiles by nearest rank, in bounded memory. Values are spilled as integer keys that
+ * sort like them. A radix selection then finds the key of the wanted rank, a digit at a time.
  */
 #include "analysis/sql/functions.h"
 #include "analysis/sql/sort_keys.h"
@@ -14,9 +14,9 @@
 struct ranking {
 	struct spill keys;
 	uint64_t count;
-	uint64_t integer_count; /* those before the first real; from there on, all are kept as reals
-				 */
-	uint64_t least, most;	/* of the keys of those integers */
+	/* How many values came before the first real. From there on, all are kept as reals. */
+	uint64_t integer_count;
+	uint64_t least, most; /* of the keys of those integers */
 	double percent;
 };
 
@@ -89,7 +89,8 @@ static struct error *count_digits(const struct ranking *ranking, uint64_t prefix
 
 static struct error *select_key(const struct ranking *ranking, uint64_t rank, uint64_t *key)
 {
-	// Wide digits take fewer passes, and narrow ones less clearing. Shared ones take none.
+	// Wide digits take fewer passes, and narrow ones have fewer counts to clear. The top digits
+	// that all keys share need no pass.
 	int digit_bits = ranking->count > 1 << 16 ? 16 : ranking->count > 1 << 6 ? 8 : 4;
 	uint64_t differing =
 		ranking->integer_count == ranking->count ? ranking->least ^ ranking->most : ~0ULL;

@@ -1,4 +1,9 @@
-/* How one use of a table in a statement gets its rows: the conditions that it takes from SQLite. */
+/*
+ * A pushdown is the work that one use of a table takes over from SQLite: conditions of the WHERE
+ * clause, and perhaps a GROUP BY or ORDER BY. Conditions on time let a scan seek, and those on the
+ * name let it skip whole classes of events. SQLite checks every row again, so a scan may give too
+ * many.
+ */
 #pragma once
 
 #include "analysis/sql/tables/scan.h"
@@ -31,15 +36,15 @@ struct pushdown {
 	bool is_by_time; /* the scan does ORDER BY ts */
 
 	/* While the statement runs. */
-	double traces_read; /* by its scans so far, in all */
+	double traces_read; /* what its scans have cost so far, in whole readings */
 	struct copy *copy;  /* NULL until scanning again would cost more */
 };
 
-/** Fill in both the plan and SQLite's outputs. */
+/** Answer SQLite's xBestIndex: fill in the pushdown, and the outputs of `index`. */
 void pushdown_make(struct pushdown *pushdown, const struct sql_table *table,
 		   sqlite3_index_info *index);
 
-/** The values of one scan's conditions on the name column. Zero it. */
+/** The values of one scan's conditions on the name column. A zeroed one is empty. */
 struct name_tests {
 	struct arena *arena;
 	VECTOR(struct name_test) all;
@@ -47,7 +52,7 @@ struct name_tests {
 
 void name_tests_fini(struct name_tests *tests);
 
-/** The request points to `tests`, which this sets anew. */
+/** Make the request for one scan. It points to `tests`, whose old contents this replaces. */
 struct scan_request pushdown_request(const struct pushdown *pushdown, sqlite3_value **values,
 				     bool only_constants, struct name_tests *tests);
 

@@ -1,4 +1,7 @@
-/* Where the rows of a query go, whichever engine ran it, and their forms as text. */
+/*
+ * A receiver takes the rows of a query, whether SQLite or ClickHouse ran it. The result printer is
+ * the receiver that writes them as a table, CSV or JSON.
+ */
 #pragma once
 
 #include "analysis/sql/tables/cell.h"
@@ -7,7 +10,7 @@
 /** The first member of each kind of receiver. Each statement that has columns makes these calls. */
 struct receiver {
 	void (*begin)(struct receiver *receiver, const char *const *names, size_t count);
-	/* False to have no more. */
+	/* Returns false to stop the query. */
 	bool (*row)(struct receiver *receiver, const struct cell *cells);
 	/* If the statement fails after its first row, this comes too. */
 	void (*end)(struct receiver *receiver);

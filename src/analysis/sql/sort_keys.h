@@ -1,4 +1,4 @@
-/* Reals as unsigned numbers that sort alike. */
+/* Converts between doubles and unsigned integers that sort in the same order. */
 #pragma once
 
 #include <stdint.h>

@@ -1,4 +1,7 @@
-/* Bytes that are written once and read back: in memory while few, then in a file with no name. */
+/*
+ * A spill holds a query's temporary bytes, which are appended and then read back. They stay in
+ * memory while they are few, and then go to an unnamed file.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -8,7 +11,7 @@
 
 /** A zeroed one is empty. */
 struct spill {
-	struct text recent; /* what follows the file */
+	struct text recent; /* the latest bytes, which are not in the file yet */
 	uint64_t file_size;
 	int fd; /* once file_size is not 0 */
 };

@@ -1,11 +1,11 @@
-/* Cells into and out of SQLite. */
+/* Converts cells to and from SQLite's values. */
 #pragma once
 
 #include "analysis/sql/tables/cell.h"
 
 #include <sqlite3.h>
 
-/** As in a column's declaration. A column of CELL_NULL holds any type, and has no word. */
+/** The type's name in a column's declaration. CELL_NULL means any type, and has an empty name. */
 const char *cell_type_name(enum cell_type type);
 
 /** The cell is valid until the statement moves on. */

@@ -112,7 +112,10 @@ static struct error *open_trace_scan(struct virtual_tables *all, const struct sc
 									   out);
 }
 
-/* Seeking serves a join with few outer rows. It goes on until it has cost what a copy would. */
+/*
+ * Add a scan's cost to its pushdown. A join with few outer rows is best served by seeking for each,
+ * so the table is copied only once the seeks have cost as much as reading it all.
+ */
 static struct error *charge_scan(struct virtual_tables *all, struct pushdown *pushdown,
 				 const struct scan_request *request, const struct scan *scan)
 {

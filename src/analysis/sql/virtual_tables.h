@@ -1,4 +1,7 @@
-/* The traces' tables as SQLite's virtual tables. */
+/*
+ * Offers the traces' tables to SQLite as virtual tables. It implements SQLite's callbacks with the
+ * scans of tables/scan.h, choosing between reading the traces and using a temporary copy.
+ */
 #pragma once
 
 #include "analysis/sql/functions.h"
@@ -9,13 +12,13 @@ struct virtual_tables {
 	struct passes passes;
 	struct trace_bounds bounds;
 	struct sql_tables tables;
-	VECTOR(struct pushdown *) pushdowns; /* of the statement at hand */
+	VECTOR(struct pushdown *) pushdowns; /* of the current statement */
 };
 
 /** Opens the traces. */
 struct error *virtual_tables_register(struct virtual_tables *all, sqlite3 *db);
 
-/** Once it is finalized. One statement runs at a time. */
+/** Call it after each statement is finalized. Only one statement runs at a time. */
 void virtual_tables_end_statement(struct virtual_tables *all);
 void virtual_tables_fini(struct virtual_tables *all);
 

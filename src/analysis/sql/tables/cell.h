@@ -1,4 +1,7 @@
-/* Values and columns of tables, the same for SQLite and ClickHouse. */
+/*
+ * A cell is one value in a row of a table. Cells and columns are the same for SQLite and for
+ * ClickHouse, so one definition of a table serves both.
+ */
 #pragma once
 
 #include "analysis/model/threads/thread.h"

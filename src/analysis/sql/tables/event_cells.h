@@ -1,4 +1,7 @@
-/* What every event has, whatever its class: the columns of the table `events`. */
+/*
+ * The columns that every event has, whatever its class. They make up the table `events`, and begin
+ * each table of one event name.
+ */
 #pragma once
 
 #include "analysis/sql/tables/cell.h"
@@ -33,7 +36,7 @@ void event_shape_init(struct event_shape *shape, struct arena *arena,
 /** Whether contexts alone give these columns. Otherwise only a model can tell who was running. */
 bool class_tells_columns(const struct ctf_event_class *class, column_set columns);
 
-/** Of the pass's latest event. Its model, if it has one, must place every event. */
+/** Get a cell of the pass's latest event. Its model, if any, must have `attributes_events`. */
 struct cell event_cell(struct scratch *scratch, const struct event_shape *shape,
 		       const struct ctf_event *event, const struct pass *pass,
 		       enum event_column column);

@@ -8,11 +8,11 @@ struct model_scan {
 	struct row_writer writer;
 	bool has_read_all;
 
-	/* What one event gave. A queued cell has the offset of its text in place of a pointer. */
+	/* The rows from one event. A queued cell has its text's offset in place of a pointer. */
 	VECTOR(struct cell) cells;
 	VECTOR(uint64_t) numbers;
 	struct text texts;
-	size_t taken; /* rows, with the one at hand */
+	size_t taken; /* rows taken from the queue, with the current one */
 };
 
 static void queue_row(void *context, uint64_t number, const struct cell *row)
@@ -33,7 +33,10 @@ static void queue_row(void *context, uint64_t number, const struct cell *row)
 	}
 }
 
-/* Whether there are some last ones. A count of 0 must not pass for an answer. */
+/*
+ * Return whether any last rows are queued. If the table is empty because its events were not
+ * recorded, warn, so that a count of 0 does not pass for an answer.
+ */
 static bool end_rows(struct model_scan *scan)
 {
 	enum topic topic = scan->request.table->model->topic;

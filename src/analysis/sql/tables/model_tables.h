@@ -1,12 +1,15 @@
-/* The tables of what the model makes of a trace. Each is an observer that turns it into rows. */
+/*
+ * The tables whose rows come from the model, such as `syscalls` and `spans`. Each is an observer
+ * that turns what the model emits into rows, and gives them to a row writer.
+ */
 #pragma once
 
 #include "analysis/sql/tables/cell.h"
 #include "analysis/sql/tables/pass.h"
 
-/** Where a table's rows go. Set the first group and zero the rest. */
+/** Where a table's rows go. Set `used`, the times, `put` and `context`, and zero the rest. */
 struct row_writer {
-	column_set used;	  /* the others may be left null */
+	column_set used;	  /* other columns may be left null */
 	int64_t begin_ns, end_ns; /* rows at other times may be left out */
 	/* `number` counts the rows of the table, with those that are left out. */
 	void (*put)(void *context, uint64_t number, const struct cell *row);
@@ -22,7 +25,7 @@ struct model_table {
 	const char *name;
 	const struct column *columns;
 	size_t column_count;
-	bool attributes_events; /* the model must */
+	bool attributes_events; /* it needs this option of the model */
 	enum topic topic;
 	void (*observe)(struct row_writer *writer); /* NULL if it needs no events */
 	/* Either may be NULL. After model_finish(): put some more rows, or give false. */
@@ -36,7 +39,7 @@ extern const struct model_table *const model_tables[];
 extern const struct model_table syscalls_table, unmatched_exits_table, samples_table, stacks_table,
 	allocations_table, coverage_table;
 
-/** Before the model's first event. The writer must not move from then on. */
+/** Call it before the model's first event. The writer must not move from then on. */
 void row_writer_start(struct row_writer *writer, const struct model_table *table,
 		      const struct pass *pass);
 void row_writer_fini(struct row_writer *writer, const struct model_table *table);

@@ -1,4 +1,7 @@
-/* One reading of the traces. A query makes one for each table; several can be under way. */
+/*
+ * A pass is one reading of the traces, with its own reader and perhaps its own model. A query makes
+ * one for each use of a table, so several can be under way at once.
+ */
 #pragma once
 
 #include "analysis/model/model.h"
@@ -24,7 +27,7 @@ struct passes {
 	struct map warnings;
 	struct trace_coverage *coverage; /* from the first pass */
 	unsigned gaps_told[TOPIC_COUNT];
-	struct pass *unused; /* opening parses all metadata, which can take longer than a query */
+	struct pass *unused; /* a pass kept for reuse, since opening one parses all the metadata */
 };
 
 struct pass {
@@ -48,13 +51,18 @@ struct error *pass_open(struct passes *passes, struct pass **out);
 void pass_close(struct pass *pass);
 DEFINE_AUTO(pass_close, struct pass *)
 
-/** In place of closing one whose reader has given no event, nor been asked for a time. */
+/**
+ * Keep a pass for reuse instead of closing it. It must not have read an event, or sought a time.
+ */
 void pass_put_back(struct pass *pass);
 
-/** Before the first event. pass_next() gives it each event. */
+/** Give the pass a model, before its first event. pass_next() then feeds it. */
 void pass_add_model(struct pass *pass, bool attributes_events);
 
-/** As the trace's events give it: without such contexts, ids must match those of sched_switch. */
+/**
+ * Choose the id that the trace's events use. Without vtid or vpid contexts, that is the kernel's,
+ * as in sched_switch.
+ */
 static inline int32_t pass_task_id(const struct pass *pass, struct task_id id)
 {
 	return pass->has_own_ids || id.kernel == NO_ID ? task_id_shown(id) : id.kernel;

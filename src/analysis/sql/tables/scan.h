@@ -1,4 +1,7 @@
-/* The rows of one table, pulled one at a time. */
+/*
+ * A scan is an iterator over the rows of one table. Its request says which columns, times and names
+ * the query needs, so that it can skip the rest.
+ */
 #pragma once
 
 #include "analysis/sql/tables/pass.h"
@@ -18,7 +21,7 @@ struct scan_request {
 struct scan {
 	/* False at the end, and after a failure. */
 	bool (*next)(struct scan *scan);
-	/* Of a used column. It is valid until the next call of any of these. */
+	/* Get a used column's cell. It is valid until the next call of any of these. */
 	struct cell (*cell)(struct scan *scan, size_t column);
 	/* The same for a row in every scan of its table. */
 	int64_t (*row_id)(struct scan *scan);
@@ -35,11 +38,11 @@ static inline void scan_close(struct scan *scan)
 }
 DEFINE_AUTO(scan_close, struct scan *)
 
-/** In order of time. */
+/** Scan a table of events, in time order. */
 struct error *event_scan_open(struct passes *passes, const struct scan_request *request,
 			      struct scan **out);
 
-/** In the order in which the model finishes with them. */
+/** Scan a table of the model's, in the order in which the model emits its rows. */
 struct error *model_scan_open(struct passes *passes, const struct scan_request *request,
 			      struct scan **out);
 

@@ -1,4 +1,7 @@
-/* The tables that a set of traces offers: `events`, the model's, and one for each name of event. */
+/*
+ * The list of the tables that a set of traces offers: `events`, the model's tables, and one table
+ * for each event name, with a column for each of its fields.
+ */
 #pragma once
 
 #include "analysis/sql/tables/model_tables.h"
@@ -27,7 +30,7 @@ struct sql_table {
 	const char *event_name;		     /* if it has the events of one name only */
 };
 
-/** Zero it. Nothing in it points into a reader. */
+/** It starts zeroed. Nothing in it points into a reader. */
 struct sql_tables {
 	struct arena *arena;
 	VECTOR(struct sql_table *) all; /* the built-in ones first */
