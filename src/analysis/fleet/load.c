@@ -193,11 +193,14 @@ static struct error *send_rows(struct load *load)
 	pass_add_model(load->pass, true);
 	for (enum fleet_table_index i = 0; i < FLEET_TABLE_COUNT; i++) {
 		struct table_feed *feed = &load->feeds[i];
-		*feed = (struct table_feed){ { ~0ULL, INT64_MIN, INT64_MAX, put_model_row,
-					       .context = feed },
-					     load->uploader,
-					     i,
-					     fleet_table(i) };
+		*feed = (struct table_feed){ .writer = { .used = ~0ULL,
+							 .begin_ns = INT64_MIN,
+							 .end_ns = INT64_MAX,
+							 .put = put_model_row,
+							 .context = feed },
+					     .uploader = load->uploader,
+					     .index = i,
+					     .table = fleet_table(i) };
 		if (feed->table.model)
 			row_writer_start(&feed->writer, feed->table.model, load->pass);
 	}

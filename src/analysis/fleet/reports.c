@@ -53,21 +53,6 @@ struct cpu_query {
 	const struct stack *cut_root;
 };
 
-static struct stack *new_stack(struct arena *arena, uint64_t id, const struct stack *caller,
-			       struct frame frame)
-{
-	struct stack *stack = ARENA_NEW(arena, struct stack);
-	*stack = (struct stack){
-		.id = id,
-		.caller = caller,
-		.frame = arena_copy(arena, &frame, sizeof(frame)),
-		.depth = caller ? caller->depth + 1 : 1,
-		.is_cut = caller ? caller->is_cut : strcmp(frame.function, FRAME_TRUNCATED) == 0,
-		.is_defined = true,
-	};
-	return stack;
-}
-
 /* Callers come first. Of two rows for one stack the later knows more, as its trace defined it. */
 static void take_stack(void *context, const struct cell *row)
 {
@@ -81,7 +66,7 @@ static void take_stack(void *context, const struct cell *row)
 				     .binary = arena_strdup(all->arena, cell_string(row[6])),
 				     .is_inlined = cell_integer(row[7]) };
 	uint64_t id = cell_integer(row[0]);
-	id_map_put(&all->stacks, id, new_stack(all->arena, id, caller, frame));
+	id_map_put(&all->stacks, id, stack_new(all->arena, id, caller, frame));
 }
 
 static void take_samples(void *context, const struct cell *row)
@@ -90,7 +75,7 @@ static void take_samples(void *context, const struct cell *row)
 	uint64_t id = cell_integer(row[0]);
 	const struct stack *stack =
 		id_map_get(&all->stacks, id)
-			?: new_stack(all->arena, id, NULL, NAMED_FRAME(FRAME_UNKNOWN));
+			?: stack_new(all->arena, id, NULL, NAMED_FRAME(FRAME_UNKNOWN));
 	cpu_report_add(all->report, stack,
 		       (struct cpu_share){ cell_integer(row[1]), cell_integer(row[2]) },
 		       cell_integer(row[3]));
@@ -101,7 +86,7 @@ struct error *fleet_report_cpu(struct clickhouse *server, struct arena *arena,
 {
 	struct cpu_query all = { arena, report,
 				 .cut_root =
-					 new_stack(arena, 0, NULL, NAMED_FRAME(FRAME_TRUNCATED)) };
+					 stack_new(arena, 0, NULL, NAMED_FRAME(FRAME_TRUNCATED)) };
 	AUTO_FREE char *scope = scope_condition(report->scope);
 	AUTO_FREE char *stacks = xasprintf(
 		"SELECT DISTINCT stack, caller, depth, `function`, `file`, line, `binary`, is_inlined"

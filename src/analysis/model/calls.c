@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <string.h>
 
-/* The kernel's own errors for a call that a signal interrupts. */
+/* The kernel's own errors for a call that a signal interrupts. A program never sees them. */
 #define FIRST_RESTART_ERROR 512
 #define LAST_RESTART_ERROR 516
 
@@ -305,10 +305,10 @@ bool calls_bind(struct model *model, struct binding *binding, const char *name)
 
 const char *call_error_name(int64_t result)
 {
-	// The kernel's own, for a call that a signal interrupts. A program never sees them.
 	static const char *const restarts[] = { "ERESTARTSYS", "ERESTARTNOINTR", "ERESTARTNOHAND",
 						NULL, "ERESTART_RESTARTBLOCK" };
-	if (result >= 0 || result < -516)
+	if (result >= 0 || result < -LAST_RESTART_ERROR)
 		return NULL;
-	return result <= -512 ? restarts[-512 - result] : strerrorname_np((int)-result);
+	return result <= -FIRST_RESTART_ERROR ? restarts[-FIRST_RESTART_ERROR - result]
+					      : strerrorname_np((int)-result);
 }

@@ -64,6 +64,11 @@ void model_observe(struct model *model, const struct model_observer *observer)
 	model->emits_mentions |= observer->mention != NULL;
 }
 
+void model_pair_spans(struct model *model)
+{
+	model->pairs_spans = true;
+}
+
 void model_warn(struct model *model, const char *format, ...)
 {
 	va_list arguments;

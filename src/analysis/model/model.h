@@ -172,6 +172,9 @@ DEFINE_AUTO(model_free, struct model *)
 /** Add an observer. Call it before the reader is opened. */
 void model_observe(struct model *model, const struct model_observer *observer);
 
+/** Load and apply span rules even with no observer of spans. */
+void model_pair_spans(struct model *model);
+
 enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class *class);
 void model_notice(struct model *model, const struct ctf_notice *notice);
 

@@ -1,6 +1,5 @@
 #include "analysis/model/stacks.h"
 
-#include "base/arena.h"
 #include "base/id_map.h"
 #include "base/map.h"
 #include "ctf/metadata/handle.h"
@@ -130,6 +129,24 @@ static void define_frame(struct stack_table *table, const struct ctf_value *row)
 	id_map_put(&table->frames, row[ID].u, frame);
 }
 
+static void stack_define(struct stack *stack, const struct stack *caller, const struct frame *frame)
+{
+	stack->caller = caller;
+	stack->frame = frame;
+	stack->depth = caller ? caller->depth + 1 : 1;
+	stack->is_cut = caller ? caller->is_cut : strcmp(frame->function, FRAME_TRUNCATED) == 0;
+	stack->is_defined = true;
+}
+
+struct stack *stack_new(struct arena *arena, uint64_t id, const struct stack *caller,
+			struct frame frame)
+{
+	struct stack *stack = ARENA_NEW(arena, struct stack);
+	stack->id = id;
+	stack_define(stack, caller, arena_copy(arena, &frame, sizeof(frame)));
+	return stack;
+}
+
 /* A caller is defined before its callees, so no trace can make a loop. */
 static void define_stack(struct stack_table *table, const struct ctf_value *row)
 {
@@ -139,12 +156,7 @@ static void define_stack(struct stack_table *table, const struct ctf_value *row)
 	const struct stack *caller = stack_table_get(table, row[CALLER].u);
 	if (caller && (!caller->is_defined || caller->depth == STACK_FRAME_LIMIT))
 		caller = &table->cut_root;
-	stack->caller = caller;
-	stack->frame = id_map_get(&table->frames, row[FRAME].u) ?: &table->unknown;
-	stack->depth = caller ? caller->depth + 1 : 1;
-	stack->is_cut =
-		caller ? caller->is_cut : strcmp(stack->frame->function, FRAME_TRUNCATED) == 0;
-	stack->is_defined = true;
+	stack_define(stack, caller, id_map_get(&table->frames, row[FRAME].u) ?: &table->unknown);
 }
 
 void stack_table_take(struct stack_table *table, const struct ctf_event *event)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "base/arena.h"
 #include "base/cleanup.h"
 #include "ctf/read/reader.h"
 #include "symbols/frame.h"
@@ -18,6 +19,10 @@ struct stack {
 	uint32_t depth; /* its frames, up to STACK_FRAME_LIMIT */
 	bool is_cut, is_defined;
 };
+
+/** Make a stack outside any table, with a copy of the frame. `caller` may be NULL. */
+struct stack *stack_new(struct arena *arena, uint64_t id, const struct stack *caller,
+			struct frame frame);
 
 struct stack_table;
 

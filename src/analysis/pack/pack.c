@@ -77,13 +77,6 @@ static struct error *choose_range(struct packing *packing)
 		       : NULL;
 }
 
-/* The model heeds span rules only for an observer. */
-static void ignore_span(void *context, const struct span *span)
-{
-	(void)context;
-	(void)span;
-}
-
 static struct error *open_trace(struct packing *packing)
 {
 	const char *path = packing->options->trace_path;
@@ -92,7 +85,7 @@ static struct error *open_trace(struct packing *packing)
 							    .warn = on_warning,
 							    .context = packing });
 	if (packing->options->rules->count)
-		model_observe(packing->model, &(struct model_observer){ .span = ignore_span });
+		model_pair_spans(packing->model);
 	TRY(trace_open(&(struct ctf_reader_options){ .paths = &path,
 						     .path_count = 1,
 						     .notify = on_notice,

@@ -177,7 +177,6 @@ static struct error *spill_run(struct grouped_scan *scan, struct run_buffer *all
 	vector_push(&scan->runs, run);
 	all->bytes.length = all->groups.count = 0;
 	id_map_fini(&all->by_hash);
-	all->by_hash = (struct id_map){ 0 };
 	return NULL;
 }
 

@@ -1,14 +1,15 @@
 #include "analysis/sql/spill.h"
 
+#include "base/os/files.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 #define MEMORY_BYTES (8 << 20)
 
 void spill_fini(struct spill *spill)
 {
-	if (spill->file_size)
+	if (spill->has_file)
 		close(spill->fd);
 	text_fini(&spill->recent);
 }
@@ -19,6 +20,7 @@ static const char *temporary_folder(void)
 	return getenv("TMPDIR") ?: access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
+/* Not O_TMPFILE, which some file systems that TMPDIR may name, such as NFS, lack. */
 static int open_unnamed_file(void)
 {
 	AUTO_FREE char *path = xasprintf("%s/tracelight-XXXXXX", temporary_folder());
@@ -30,21 +32,12 @@ static int open_unnamed_file(void)
 
 static COLD struct error *write_to_file(struct spill *spill)
 {
-	AUTO_CLOSE int new_fd = spill->file_size ? -1 : open_unnamed_file();
-	int fd = spill->file_size ? spill->fd : new_fd;
-	for (size_t done = 0; done < spill->recent.length;) {
-		ssize_t count =
-			fd < 0 ? -1
-			       : pwrite(fd, spill->recent.bytes + done, spill->recent.length - done,
-					(off_t)(spill->file_size + done));
-		if (count < 0)
-			return error_os(errno,
-					"writing a temporary file in %s (set TMPDIR to move it)",
-					temporary_folder());
-		done += count;
-	}
-	spill->fd = fd;
-	new_fd = -1; // NOLINT(clang-analyzer-deadcode.DeadStores): its cleanup reads it
+	if (!spill->has_file)
+		spill->fd = open_unnamed_file();
+	spill->has_file = spill->fd >= 0;
+	if (!spill->has_file || !write_all(spill->fd, spill->recent.bytes, spill->recent.length))
+		return error_os(errno, "writing a temporary file in %s (set TMPDIR to move it)",
+				temporary_folder());
 	spill->file_size += spill->recent.length;
 	spill->recent.length = 0;
 	return NULL;

@@ -13,7 +13,8 @@
 struct spill {
 	struct text recent; /* the latest bytes, which are not in the file yet */
 	uint64_t file_size;
-	int fd; /* once file_size is not 0 */
+	int fd;
+	bool has_file;
 };
 
 void spill_fini(struct spill *spill);

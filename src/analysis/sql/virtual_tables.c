@@ -218,19 +218,13 @@ static const sqlite3_module module = {
 	.xRowid = give_row_id,
 };
 
-static void ignore_span(void *context, const struct span *span)
-{
-	(void)context, (void)span;
-}
-
 struct error *virtual_tables_register(struct virtual_tables *all, sqlite3 *db)
 {
 	AUTO(pass_close) struct pass *pass = NULL;
 	TRY(pass_open(&all->passes, &pass));
 	if (all->passes.options.rules && all->passes.options.rules->count) {
-		// A model that nobody asks for spans takes no notice of the rules.
 		pass_add_model(pass, false);
-		model_observe(pass->model, &(struct model_observer){ .span = ignore_span });
+		model_pair_spans(pass->model);
 		TRY(model_check_rules(pass->model, pass->reader));
 	}
 	sql_tables_list(&all->tables, pass->reader);

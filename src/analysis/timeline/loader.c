@@ -151,8 +151,7 @@ static void warn_of_gaps(struct loader *loader)
 	AUTO(trace_coverage_free) struct trace_coverage *all = trace_coverage_read(loader->reader);
 	AUTO_VECTOR string_vector gaps = { 0 };
 	// An empty lane would otherwise say that nothing happened there.
-	coverage_find_gaps(all, WHOLE_TRACE_QUESTION(TOPIC_EVENTS), COVERAGE_QUALIFIES, &gaps);
-	for (enum topic topic = TOPIC_EVENTS + 1; topic < TOPIC_COUNT; topic++)
+	for (enum topic topic = 0; topic < TOPIC_COUNT; topic++)
 		coverage_find_gaps(all, WHOLE_TRACE_QUESTION(topic), COVERAGE_QUALIFIES, &gaps);
 	vector_foreach(gap, &gaps)
 		timeline_warn(loader->timeline, "%s", *gap);

@@ -1,7 +1,5 @@
 #include "analysis/why/parts.h"
 
-#include <string.h>
-
 /* A gap in the trace matters if it leaves this much of the span unexplained. */
 #define NOTABLE_SHARE 0.05
 
@@ -20,13 +18,7 @@ const struct stack *stack_from_dict(struct why *why, uint32_t number)
 				     .is_inlined = place->is_inlined };
 	const struct stack *caller =
 		named->caller < number ? stack_from_dict(why, named->caller) : NULL;
-	stack = ARENA_NEW(why->arena, struct stack);
-	*stack = (struct stack){
-		.caller = caller,
-		.frame = arena_copy(why->arena, &frame, sizeof(frame)),
-		.depth = caller ? caller->depth + 1 : 1,
-		.is_cut = caller ? caller->is_cut : strcmp(frame.function, FRAME_TRUNCATED) == 0,
-	};
+	stack = stack_new(why->arena, 0, caller, frame);
 	id_map_put(&why->stacks, number, stack);
 	return stack;
 }

@@ -146,7 +146,6 @@ static void end_all_heaps(struct heaps *heaps)
 	id_map_foreach(slot, &heaps->by_process)
 		end_heap(heaps, slot->value);
 	id_map_fini(&heaps->by_process);
-	heaps->by_process = (struct id_map){ 0 };
 }
 
 static bool put_more(struct row_writer *writer)
