@@ -1,3 +1,4 @@
+/* The second pass of packing: copies the range's events and losses into new stream files. */
 #include "analysis/pack/packing.h"
 #include "ctf/metadata/handle.h"
 #include "ctf/write/cutter.h"

@@ -1,3 +1,4 @@
+/* The SQL functions for times: the traces' bounds, and conversion to and from text. */
 #include "analysis/sql/functions.h"
 #include "print/time_text.h"
 #include "trace/time_range.h"

@@ -30,7 +30,7 @@ struct event_owner {
 
 struct event_searcher;
 
-/** `selection` may be NULL, and must outlive the finder. */
+/** `selection` may be NULL, and must outlive the searcher. */
 struct error *searcher_open(struct timeline *timeline, struct selection *selection,
 			    struct event_searcher **out);
 void searcher_close(struct event_searcher *searcher);

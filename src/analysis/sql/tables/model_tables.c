@@ -128,7 +128,7 @@ static const struct model_table spans_table = {
 	.observe = observe_spans,
 };
 
-/* Not the idle threads, which share the id 0, nor a stand-in for one that is not named. */
+/* Leave out the idle threads, which share the id 0, and placeholders, which have no id. */
 static bool is_listed(const struct thread *thread)
 {
 	return task_id_shown(thread->id) > 0;
