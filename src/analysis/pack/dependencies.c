@@ -41,7 +41,7 @@ enum ctf_want dependencies_meet_class(void *context, const struct ctf_event_clas
 		.id = if_integer(ctf_payload_field(class, "id")),
 		.frame = if_integer(ctf_payload_field(class, "frame")),
 		.function = if_integer(function_field_of(class)),
-		.return_addresses = { if_integer(ctf_context_field(class, "ip")),
+		.return_addresses = { ctf_context_of_kind(class, "ip", CTF_INTEGER),
 				      if_integer(ctf_payload_field(class, "call_site")) },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(lasting_state_events); i++)

@@ -289,13 +289,13 @@ enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *cl
 	const char *name = ctf_event_class_name(class);
 	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
 	const struct ctf_field *counter = ctf_payload_field(class, "counter");
-	const struct ctf_field *cpu = ctf_context_field(class, "cpu_id");
+	const struct ctf_field *cpu = ctf_context_of_kind(class, "cpu_id", CTF_INTEGER);
 	const struct ctf_field *id = ctf_payload_field(class, "id");
 	handler->label = label_of(builder, name, NULL);
 	builder->timeline->totals.reports |= reports_fed_by(name);
 	if (instrument_bind_class(builder, class, handler))
 		return CTF_WANT_FIELDS;
-	if (strcmp(name, "sched_switch") == 0 && cpu && cpu->kind == CTF_INTEGER) {
+	if (strcmp(name, "sched_switch") == 0 && cpu) {
 		handler->draw = draw_switch;
 		handler->field = cpu;
 	} else if (counter && counter->kind <= CTF_FLOAT && payload->member_count == 1) {

@@ -41,13 +41,6 @@ struct event_searcher {
 	struct id_map cpus;
 };
 
-static const struct ctf_field *context_of(const struct ctf_event_class *class, const char *name,
-					  enum ctf_kind kind)
-{
-	const struct ctf_field *field = ctf_context_field(class, name);
-	return field && field->kind == kind ? field : NULL;
-}
-
 static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
 {
 	struct event_searcher *searcher = context;
@@ -57,12 +50,12 @@ static enum ctf_want meet_class(void *context, const struct ctf_event_class *cla
 	searcher->classes.items[class->index] = (struct known_class){
 		.is_admitted = is_admitted,
 		.defines_stacks = strcmp(name, FRAME_EVENT) == 0 || strcmp(name, STACK_EVENT) == 0,
-		.cpu = context_of(class, "cpu_id", CTF_INTEGER),
-		.vpid = context_of(class, "vpid", CTF_INTEGER),
-		.vtid = context_of(class, "vtid", CTF_INTEGER),
-		.pid = context_of(class, "pid", CTF_INTEGER),
-		.tid = context_of(class, "tid", CTF_INTEGER),
-		.procname = context_of(class, "procname", CTF_TEXT),
+		.cpu = ctf_context_of_kind(class, "cpu_id", CTF_INTEGER),
+		.vpid = ctf_context_of_kind(class, "vpid", CTF_INTEGER),
+		.vtid = ctf_context_of_kind(class, "vtid", CTF_INTEGER),
+		.pid = ctf_context_of_kind(class, "pid", CTF_INTEGER),
+		.tid = ctf_context_of_kind(class, "tid", CTF_INTEGER),
+		.procname = ctf_context_of_kind(class, "procname", CTF_TEXT),
 		.definition = definitions_find(&searcher->definitions, class),
 	};
 	// Classes that are not selected are still read for their times: positions count them, and

@@ -154,13 +154,11 @@ static bool put_more(struct row_writer *writer)
 	return put_leftover(writer);
 }
 
-static void observe(struct row_writer *writer)
+static void *new_state(void)
 {
-	struct heaps *heaps = writer->state = NEW(struct heaps);
+	struct heaps *heaps = NEW(struct heaps);
 	TAILQ_INIT(&heaps->leftovers);
-	model_observe(writer->pass->model, &(struct model_observer){ .allocation = on_allocation,
-								     .heap_edge = on_edge,
-								     .context = writer });
+	return heaps;
 }
 
 static void free_state(void *state)
@@ -179,7 +177,8 @@ const struct model_table allocations_table = {
 	.topic = TOPIC_HEAP,
 	.columns = columns,
 	.column_count = ARRAY_SIZE(columns),
-	.observe = observe,
+	.observer = { .allocation = on_allocation, .heap_edge = on_edge },
+	.new_state = new_state,
 	.put_more = put_more,
 	.free_state = free_state,
 };

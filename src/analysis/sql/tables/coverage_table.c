@@ -86,5 +86,6 @@ const struct model_table coverage_table = {
 	.name = "coverage",
 	.columns = columns,
 	.column_count = ARRAY_SIZE(columns),
+	.needs_no_events = true,
 	.put_more = put_rows,
 };

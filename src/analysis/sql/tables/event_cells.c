@@ -14,18 +14,11 @@ const struct column event_columns[EVENT_COLUMN_COUNT] = {
 	[EVENT_CONTEXT] = { "context", CELL_TEXT, true },
 };
 
-static const struct ctf_field *find_context(const struct ctf_event_class *class, const char *name,
-					    enum ctf_kind kind)
-{
-	const struct ctf_field *field = ctf_context_field(class, name);
-	return field && field->kind == kind ? field : NULL;
-}
-
 /* The id by which the program knows itself, failing that the kernel's: as task_id_shown(). */
 static const struct ctf_field *find_id(const struct ctf_event_class *class, const char *own_name)
 {
-	return find_context(class, own_name, CTF_INTEGER)
-		       ?: find_context(class, own_name + 1, CTF_INTEGER);
+	return ctf_context_of_kind(class, own_name, CTF_INTEGER)
+		       ?: ctf_context_of_kind(class, own_name + 1, CTF_INTEGER);
 }
 
 void event_shape_init(struct event_shape *shape, struct arena *arena,
@@ -37,10 +30,10 @@ void event_shape_init(struct event_shape *shape, struct arena *arena,
 		.name = text_cell(name, strlen(name)),
 		.host = string_cell(ctf_env_text(class->trace->metadata, "hostname")),
 		.pid_of_trace = pid && pid->number > 0 ? integer_cell(pid->number) : NULL_CELL,
-		.cpu = find_context(class, "cpu_id", CTF_INTEGER),
+		.cpu = ctf_context_of_kind(class, "cpu_id", CTF_INTEGER),
 		.pid = find_id(class, "vpid"),
 		.tid = find_id(class, "vtid"),
-		.thread = find_context(class, "procname", CTF_TEXT),
+		.thread = ctf_context_of_kind(class, "procname", CTF_TEXT),
 		.payload = event_object_prepare(arena, class, true),
 		.context = event_object_prepare(arena, class, false),
 	};
@@ -51,7 +44,7 @@ bool class_tells_columns(const struct ctf_event_class *class, column_set columns
 	return (!column_set_has(columns, EVENT_PID) || find_id(class, "vpid")) &&
 	       (!column_set_has(columns, EVENT_TID) || find_id(class, "vtid")) &&
 	       (!column_set_has(columns, EVENT_THREAD) ||
-		find_context(class, "procname", CTF_TEXT));
+		ctf_context_of_kind(class, "procname", CTF_TEXT));
 }
 
 static struct cell object_cell(struct scratch *scratch, struct event_object object,

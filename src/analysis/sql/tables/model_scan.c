@@ -106,7 +106,7 @@ struct error *model_scan_open(struct passes *passes, const struct scan_request *
 			    .reads_from_start = true },
 		.request = *request,
 		.pass = pass,
-		.has_read_all = !request->table->model->observe,
+		.has_read_all = request->table->model->needs_no_events,
 		.writer = { .used = request->used,
 			    .begin_ns = request->begin_ns,
 			    .end_ns = request->end_ns,

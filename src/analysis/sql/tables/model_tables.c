@@ -4,8 +4,10 @@ void row_writer_start(struct row_writer *writer, const struct model_table *table
 		      const struct pass *pass)
 {
 	writer->pass = pass;
-	if (table->observe)
-		table->observe(writer);
+	writer->state = table->new_state ? table->new_state() : NULL;
+	struct model_observer observer = table->observer;
+	observer.context = writer;
+	model_observe(pass->model, &observer);
 }
 
 void row_writer_fini(struct row_writer *writer, const struct model_table *table)
@@ -75,24 +77,12 @@ static void on_unmatched_exit(void *writer, const struct span *call)
 		put_call(writer, call);
 }
 
-static void observe_calls(struct row_writer *writer)
-{
-	model_observe(writer->pass->model,
-		      &(struct model_observer){ .call = on_call, .context = writer });
-}
-
-static void observe_unmatched_exits(struct row_writer *writer)
-{
-	model_observe(writer->pass->model,
-		      &(struct model_observer){ .call = on_unmatched_exit, .context = writer });
-}
-
 const struct model_table syscalls_table = {
 	.name = "syscalls",
 	.topic = TOPIC_SYSCALLS,
 	.columns = call_columns,
 	.column_count = ARRAY_SIZE(call_columns),
-	.observe = observe_calls,
+	.observer.call = on_call,
 };
 
 const struct model_table unmatched_exits_table = {
@@ -100,7 +90,7 @@ const struct model_table unmatched_exits_table = {
 	.topic = TOPIC_SYSCALLS,
 	.columns = call_columns,
 	.column_count = ARRAY_SIZE(call_columns),
-	.observe = observe_unmatched_exits,
+	.observer.call = on_unmatched_exit,
 };
 
 static const struct column span_columns[] = { SPAN_COLUMNS, { "depth", CELL_INTEGER, false } };
@@ -114,18 +104,12 @@ static void on_span(void *writer, const struct span *span)
 	row_writer_put(writer, row);
 }
 
-static void observe_spans(struct row_writer *writer)
-{
-	model_observe(writer->pass->model,
-		      &(struct model_observer){ .span = on_span, .context = writer });
-}
-
 static const struct model_table spans_table = {
 	.name = "spans",
 	.topic = TOPIC_SPANS,
 	.columns = span_columns,
 	.column_count = ARRAY_SIZE(span_columns),
-	.observe = observe_spans,
+	.observer.span = on_span,
 };
 
 /* Leave out the idle threads, which share the id 0, and placeholders, which have no id. */
@@ -168,18 +152,12 @@ static void on_interval(void *context, const struct interval *interval)
 	row_writer_put(writer, row);
 }
 
-static void observe_intervals(struct row_writer *writer)
-{
-	model_observe(writer->pass->model,
-		      &(struct model_observer){ .interval = on_interval, .context = writer });
-}
-
 static const struct model_table thread_states_table = {
 	.name = "thread_states",
 	.topic = TOPIC_SCHED,
 	.columns = state_columns,
 	.column_count = ARRAY_SIZE(state_columns),
-	.observe = observe_intervals,
+	.observer.interval = on_interval,
 };
 
 static const struct column thread_columns[] = {
@@ -207,18 +185,12 @@ static void on_thread(void *writer, const struct thread *thread)
 	row_writer_put(writer, row);
 }
 
-static void observe_threads(struct row_writer *writer)
-{
-	model_observe(writer->pass->model,
-		      &(struct model_observer){ .thread = on_thread, .context = writer });
-}
-
 static const struct model_table threads_table = {
 	.name = "threads",
 	.columns = thread_columns,
 	.column_count = ARRAY_SIZE(thread_columns),
 	.attributes_events = true,
-	.observe = observe_threads,
+	.observer.thread = on_thread,
 };
 
 const struct model_table *const model_tables[] = {

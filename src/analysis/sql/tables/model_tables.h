@@ -26,11 +26,15 @@ struct model_table {
 	const struct column *columns;
 	size_t column_count;
 	bool attributes_events; /* it needs this option of the model */
+	bool needs_no_events;
 	enum topic topic;
-	void (*observe)(struct row_writer *writer); /* NULL if it needs no events */
-	/* Either may be NULL. After model_finish(): put some more rows, or give false. */
-	bool (*put_more)(struct row_writer *writer);
+	struct model_observer observer; /* its context is the row writer */
+
+	/* Any of these may be NULL. */
+	void *(*new_state)(void);
 	void (*free_state)(void *state);
+	/* Called after model_finish() to put the last rows, for as long as it returns true. */
+	bool (*put_more)(struct row_writer *writer);
 };
 
 /** Ends with NULL. */

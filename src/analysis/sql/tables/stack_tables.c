@@ -22,18 +22,12 @@ static void on_sample(void *context, const struct sample *sample)
 	row_writer_put(writer, row);
 }
 
-static void observe_samples(struct row_writer *writer)
-{
-	model_observe(writer->pass->model,
-		      &(struct model_observer){ .sample = on_sample, .context = writer });
-}
-
 const struct model_table samples_table = {
 	.name = "samples",
 	.topic = TOPIC_CPU,
 	.columns = sample_columns,
 	.column_count = ARRAY_SIZE(sample_columns),
-	.observe = observe_samples,
+	.observer.sample = on_sample,
 };
 
 static const struct column stack_columns[] = {
@@ -85,16 +79,16 @@ static bool put_next_stack(struct row_writer *writer)
 	return true;
 }
 
-static void observe_stacks(struct row_writer *writer)
+static void *new_position(void)
 {
-	writer->state = NEW(size_t);
+	return NEW(size_t);
 }
 
 const struct model_table stacks_table = {
 	.name = "stacks",
 	.columns = stack_columns,
 	.column_count = ARRAY_SIZE(stack_columns),
-	.observe = observe_stacks,
+	.new_state = new_position,
 	.put_more = put_next_stack,
 	.free_state = free,
 };
