@@ -41,9 +41,5 @@ char *xvasprintf(const char *format, va_list arguments)
 
 char *xasprintf(const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	char *string = xvasprintf(format, arguments);
-	va_end(arguments);
-	return string;
+	return FORMAT_VARARGS(format);
 }

@@ -15,5 +15,15 @@ NEVER_NULL char *xstrdup(const char *string);
 NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 NEVER_NULL char *xvasprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 
+/** In a function whose parameters end with `format, ...`: what they print, as a new string. */
+#define FORMAT_VARARGS(format)                                     \
+	({                                                         \
+		va_list arguments_;                                \
+		va_start(arguments_, format);                      \
+		char *formatted_ = xvasprintf(format, arguments_); \
+		va_end(arguments_);                                \
+		formatted_;                                        \
+	})
+
 /** A zeroed object. */
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))

@@ -78,10 +78,7 @@ char *arena_strdup(struct arena *arena, const char *string)
 
 char *arena_printf(struct arena *arena, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *string = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *string = FORMAT_VARARGS(format);
 	return arena_strdup(arena, string);
 }
 

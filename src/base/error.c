@@ -5,39 +5,24 @@
 struct error *(error_new)(enum error_kind kind, const char *format, ...)
 {
 	struct error *error = NEW(struct error);
-	va_list arguments;
-	va_start(arguments, format);
 	error->kind = kind;
-	error->message = xvasprintf(format, arguments);
-	va_end(arguments);
-	return error;
-}
-
-static struct error *prepend(struct error *error, const char *format, va_list arguments)
-{
-	AUTO_FREE char *context = xvasprintf(format, arguments);
-	AUTO_FREE char *cause = error->message;
-	error->message = xasprintf("%s: %s", context, cause);
+	error->message = FORMAT_VARARGS(format);
 	return error;
 }
 
 struct error *(error_os)(int os_errno, const char *format, ...)
 {
-	struct error *error = error_new(ERROR_OS, "%s", strerror(os_errno));
+	AUTO_FREE char *context = FORMAT_VARARGS(format);
+	struct error *error = error_new(ERROR_OS, "%s: %s", context, strerror(os_errno));
 	error->os_errno = os_errno;
-	va_list arguments;
-	va_start(arguments, format);
-	prepend(error, format, arguments);
-	va_end(arguments);
 	return error;
 }
 
 struct error *(error_wrap)(struct error *error, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	prepend(error, format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *context = FORMAT_VARARGS(format);
+	AUTO_FREE char *cause = error->message;
+	error->message = xasprintf("%s: %s", context, cause);
 	return error;
 }
 

@@ -26,10 +26,7 @@ void text_append(struct text *text, const void *bytes, size_t length)
 
 void text_printf(struct text *text, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *string = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *string = FORMAT_VARARGS(format);
 	text_append(text, string, strlen(string));
 }
 

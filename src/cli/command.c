@@ -6,10 +6,7 @@
 
 void notice(const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *message = FORMAT_VARARGS(format);
 
 	AUTO_TEXT struct text line = { 0 };
 	text_printf(&line, "tracelight: ");

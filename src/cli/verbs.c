@@ -69,10 +69,7 @@ struct error *verbs_run(struct command_line *line)
 
 void say(const struct invocation *invocation, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *line = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *line = FORMAT_VARARGS(format);
 	AUTO_SCRATCH struct scratch scratch = { 0 };
 	put_plain_string(scratch_begin(&scratch), line);
 	if (!invocation->is_quiet)

@@ -15,10 +15,7 @@ void table_fini(struct table *table)
 
 void table_add(struct table *table, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *text = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *text = FORMAT_VARARGS(format);
 	table->arena = table->arena ?: arena_new();
 	vector_push(&table->cells, arena_strdup(table->arena, text));
 }

@@ -58,10 +58,7 @@ static PRINTF_LIKE(3, 4) void add_gap(struct search *search, enum coverage_gap_k
 	search->found |= search->wanted & kind;
 	if (!(search->wanted & kind) || !search->texts)
 		return;
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *text = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *text = FORMAT_VARARGS(format);
 	add_unique(search->texts, arena_strdup(search->arena, text));
 }
 

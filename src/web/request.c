@@ -7,10 +7,7 @@
 
 struct error *request_refuse(struct request *request, unsigned status, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *message = FORMAT_VARARGS(format);
 	request->status = status;
 	return error_new(ERROR_FAILED, "%s", message);
 }

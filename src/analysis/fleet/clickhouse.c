@@ -235,10 +235,7 @@ struct error *clickhouse_send(struct clickhouse *server, const struct clickhouse
 
 struct error *clickhouse_execute(struct clickhouse *server, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *sql = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *sql = FORMAT_VARARGS(format);
 	return clickhouse_send(server, &(struct clickhouse_request){ .sql = sql });
 }
 

@@ -71,10 +71,7 @@ void model_pair_spans(struct model *model)
 
 void model_warn(struct model *model, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *message = FORMAT_VARARGS(format);
 	if (!model->options.warn || map_get(&model->warnings, message, strlen(message)))
 		return;
 	map_put(&model->warnings, message, strlen(message), model);

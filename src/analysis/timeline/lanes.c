@@ -8,10 +8,7 @@ void timeline_warn(struct timeline *timeline, const char *format, ...)
 {
 	if (timeline->warnings.count >= TIMELINE_WARNING_LIMIT)
 		return;
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *message = FORMAT_VARARGS(format);
 	vector_foreach(warning, &timeline->warnings)
 		if (strcmp(*warning, message) == 0)
 			return;

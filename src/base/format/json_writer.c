@@ -199,10 +199,7 @@ void json_put_strings(struct json_writer *json, const char *key, const string_ve
 
 void json_put_stringf(struct json_writer *json, const char *key, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *string = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *string = FORMAT_VARARGS(format);
 	json_put_string(json, key, string);
 }
 

@@ -61,10 +61,7 @@ void sink_write(struct sink *sink, const void *bytes, size_t size)
 
 void sink_printf(struct sink *sink, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *text = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *text = FORMAT_VARARGS(format);
 	sink_put(sink, text);
 }
 

@@ -22,10 +22,7 @@ static PRINTF_LIKE(3, 4) void fail(struct loader *loader, const struct xml_eleme
 {
 	if (loader->err)
 		return;
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *cause = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *cause = FORMAT_VARARGS(format);
 	loader->err =
 		error_new(ERROR_CORRUPT, "line %lu: <%s> %s", element->line, element->name, cause);
 }

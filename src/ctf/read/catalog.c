@@ -36,10 +36,7 @@ void catalog_notify(struct catalog *catalog, const struct ctf_notice *notice)
 void catalog_tell(struct catalog *catalog, enum ctf_notice_kind kind,
 		  const struct ctf_stream *stream, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *message = FORMAT_VARARGS(format);
 	catalog_notify(catalog,
 		       &(struct ctf_notice){ .kind = kind, .stream = stream, .message = message });
 }

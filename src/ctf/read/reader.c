@@ -382,9 +382,6 @@ const struct ctf_recording *ctf_reader_recording(const struct ctf_reader *reader
 
 void ctf_reader_warn(struct ctf_reader *reader, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *message = FORMAT_VARARGS(format);
 	catalog_tell(&reader->catalog, CTF_CAVEAT, NULL, "%s", message);
 }

@@ -22,10 +22,7 @@ static int count_characters(const char *from, const char *to)
 
 struct error *error_at(struct position position, const char *tag, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *message = FORMAT_VARARGS(format);
 
 	const char *text = position.source->text, *here = text + position.offset;
 	const char *newline = memrchr(text, '\n', position.offset);

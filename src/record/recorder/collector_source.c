@@ -129,20 +129,14 @@ static void lose(struct collector_host *host, uint32_t cpu, uint64_t count)
 
 static PRINTF_LIKE(2, 3) void warn(struct collector_host *host, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *warning = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *warning = FORMAT_VARARGS(format);
 	folder_warn(source_of(host)->source.folder, "%s", warning);
 }
 
 static PRINTF_LIKE(4, 5) void miss(struct collector_host *host, pid_t pid, const char *program,
 				   const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *reason = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *reason = FORMAT_VARARGS(format);
 	folder_miss(source_of(host)->source.folder, instrument_source(host->instrument), pid,
 		    program, "%s", reason);
 }

@@ -327,10 +327,7 @@ void folder_mark_complete(struct folder *folder, uint64_t time_ns)
 
 void folder_warn(struct folder *folder, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *warning = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *warning = FORMAT_VARARGS(format);
 	for (char *at = warning; (at = strchr(at, '\n'));)
 		*at = ' ';
 
@@ -364,10 +361,7 @@ void folder_cover(struct folder *folder, const struct coverage_period *period)
 void folder_miss(struct folder *folder, const char *source, pid_t pid, const char *program,
 		 const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *reason = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *reason = FORMAT_VARARGS(format);
 	struct coverage_miss miss = { source, pid, program ?: "", reason, false };
 	check_coverage_written(folder, coverage_log_miss(&folder->coverage, miss));
 }

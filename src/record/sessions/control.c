@@ -59,10 +59,7 @@ static json_object *reply_warnings;
 
 void control_warn(const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *warning = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *warning = FORMAT_VARARGS(format);
 	if (reply_warnings)
 		list_add_text(reply_warnings, warning);
 	else

@@ -23,10 +23,7 @@ static const struct schema_field type_layouts[] = {
 
 struct error *element_error(const struct xml_element *element, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *message = FORMAT_VARARGS(format);
 	return error_new(ERROR_CORRUPT, "line %lu: <%s> %s", element->line, element->name, message);
 }
 

@@ -58,10 +58,7 @@ static const char *take(struct lexer *lexer, size_t length)
 static PRINTF_LIKE(4, 5) void refuse(struct lexer *lexer, struct token *token, const char *tag,
 				     const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *message = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *message = FORMAT_VARARGS(format);
 	token->kind = TOKEN_ERROR;
 	token->tag = tag;
 	token->text = arena_strdup(lexer->script->arena, message);

@@ -12,10 +12,7 @@ struct function_watch {
 static PRINTF_LIKE(4, 5) void miss(struct collector_host *host, pid_t pid, const char *program,
 				   const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	AUTO_FREE char *reason = xvasprintf(format, arguments);
-	va_end(arguments);
+	AUTO_FREE char *reason = FORMAT_VARARGS(format);
 	folder_miss(((struct function_watch *)host)->folder, SOURCE_TRACEPOINTS, pid, program,
 		    "--functions cannot see its calls, as %s", reason);
 }
