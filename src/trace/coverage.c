@@ -37,7 +37,7 @@ static char *rule_key(const struct coverage_rule *rule, const char *name)
 bool coverage_period_drops_any(const struct coverage_period *before,
 			       const struct coverage_period *after)
 {
-	__attribute__((cleanup(map_fini))) struct map kept = { 0 };
+	AUTO_FINI(map) kept = { 0 };
 	vector_foreach(rule, &after->rules) {
 		vector_foreach(name, &rule->names) {
 			AUTO_FREE char *key = rule_key(rule, *name);

@@ -163,7 +163,7 @@ static void tell_groups(struct search *search, miss_group_vector *groups)
 static void find_misses(struct search *search, const struct recording_coverage *recordings,
 			size_t count)
 {
-	__attribute__((cleanup(map_fini))) struct map by_cause = { 0 };
+	AUTO_FINI(map) by_cause = { 0 };
 	AUTO_VECTOR miss_group_vector groups = { 0 };
 	for (size_t i = 0; i < count; i++)
 		group_misses(search, &recordings[i].coverage, &by_cause, &groups);

@@ -374,7 +374,7 @@ static struct error *return_others(struct move *move, const char *name)
 struct error *trace_move_top(const char *path, const char *chunk)
 {
 	static const char *const parts[] = { "kernel", "ust", SIDE_FOLDER };
-	__attribute__((cleanup(move_fini))) struct move move = { arena_new(), path, chunk, { 0 } };
+	AUTO_FINI(move) move = { arena_new(), path, chunk, { 0 } };
 	AUTO_CLOSE int folder = open_top(path);
 	walk_recording(&(struct walk){ .arena = move.arena, .names = &move.own }, folder);
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {

@@ -43,8 +43,8 @@ static bool take_new(struct questions *questions)
 		return false;
 	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = QUESTION_WAIT_S },
 		   sizeof(struct timeval));
-	AUTO_PARSER struct wire_parser parser = { 0 };
-	AUTO_FRAME struct wire_frame frame = { 0 };
+	AUTO_FINI(wire_parser) parser = { 0 };
+	AUTO_FINI(wire_frame) frame = { 0 };
 	AUTO(error_free) struct error *err = peer_check(fd) ?: wire_receive(&parser, fd, &frame);
 	const char *text = member_text(frame.message, "question");
 	if (!err && text)

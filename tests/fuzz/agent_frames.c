@@ -12,12 +12,12 @@
 /* With `folder` at -1, frames are only counted. */
 static size_t take_frames(const char *data, size_t size, size_t read_size, int folder)
 {
-	AUTO_PARSER struct wire_parser parser = { 0 };
+	AUTO_FINI(wire_parser) parser = { 0 };
 	size_t count = 0;
 	for (size_t at = 0; at < size; at += read_size) {
 		text_append(&parser.input, data + at, MIN(read_size, size - at));
 		for (;; count++) {
-			AUTO_FRAME struct wire_frame frame = { 0 };
+			AUTO_FINI(wire_frame) frame = { 0 };
 			AUTO(error_free) struct error *err = wire_parse(&parser, &frame);
 			if (!err && !frame.message)
 				break;

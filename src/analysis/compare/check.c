@@ -73,7 +73,7 @@ static struct error *find_row(struct check *check)
 		[SUBJECT_LOCKS] = "contended lock",
 	};
 	const struct limit *limit = check->limit;
-	__attribute__((cleanup(map_fini))) struct map seen = { 0 };
+	AUTO_FINI(map) seen = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
 	runs_list_names(check->sides[0], check->metric_index, &seen, &names);
 	runs_list_names(check->sides[1], check->metric_index, &seen, &names);

@@ -87,7 +87,7 @@ struct error *diff_init(struct diff *diff, const struct metric *metric, const ru
 	*diff = (struct diff){ .metric = metric };
 	TRY(admit_runs(diff, base));
 	TRY(admit_runs(diff, new));
-	__attribute__((cleanup(map_fini))) struct map seen = { 0 };
+	AUTO_FINI(map) seen = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
 	runs_list_names(base, 0, &seen, &names);
 	runs_list_names(new, 0, &seen, &names);

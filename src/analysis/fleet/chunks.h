@@ -26,8 +26,6 @@ struct chunks {
 	bool may_get_more; /* a recorder is still running, or may be */
 };
 
-#define AUTO_CHUNKS __attribute__((cleanup(chunks_fini)))
-
 /** Add the chunks at or below a path, in order of name. */
 struct error *chunks_find(struct chunks *chunks, const char *path);
 void chunks_fini(struct chunks *chunks);

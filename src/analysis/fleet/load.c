@@ -230,7 +230,7 @@ struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
 	if (flock(lock, LOCK_EX) != 0 && errno == EINTR)
 		return error_new(ERROR_FAILED, "interrupted");
 
-	__attribute__((cleanup(load_fini))) struct load load = {
+	AUTO_FINI(load) load = {
 		.server = server, .chunk = chunk, .passes.options = *options, .arena = arena_new()
 	};
 	load.passes.options.paths = chunk->parts.items;

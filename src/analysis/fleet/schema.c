@@ -141,7 +141,7 @@ static struct error *read_layout(struct clickhouse *server, struct layout *layou
 
 struct error *fleet_check_tables(struct clickhouse *server)
 {
-	__attribute__((cleanup(layout_fini))) struct layout layout = { 0 };
+	AUTO_FINI(layout) layout = { 0 };
 	TRY(read_layout(server, &layout));
 	return layout.version
 		       ? NULL
@@ -241,8 +241,7 @@ static void count_row(void *count, const struct cell *row)
 static struct error *create_on_cluster(struct clickhouse *const *servers, size_t count,
 				       const char *cluster)
 {
-	__attribute__((cleanup(members_fini))) struct members members = { cluster,
-									  .arena = arena_new() };
+	AUTO_FINI(members) members = { cluster, .arena = arena_new() };
 	TRY(find_members(servers[0], &members));
 	AUTO_TEXT struct text literal = { 0 }, clause = { 0 };
 	clickhouse_quote(&literal, cluster);
@@ -268,7 +267,7 @@ static struct error *create_on_cluster(struct clickhouse *const *servers, size_t
 struct error *fleet_create_tables(struct clickhouse *const *servers, size_t count,
 				  const char *cluster)
 {
-	__attribute__((cleanup(layout_fini))) struct layout layout = { 0 };
+	AUTO_FINI(layout) layout = { 0 };
 	TRY(read_layout(servers[0], &layout));
 	if (!layout.version)
 		return cluster ? create_on_cluster(servers, count, cluster)

@@ -163,9 +163,7 @@ static void packing_fini(struct packing *packing)
 struct error *pack_write(struct arena *arena, const struct pack_options *options,
 			 struct pack_summary *summary)
 {
-	__attribute__((cleanup(packing_fini))) struct packing packing = { .options = options,
-									  .summary = summary,
-									  .arena = arena };
+	AUTO_FINI(packing) packing = { .options = options, .summary = summary, .arena = arena };
 	TRY(open_trace(&packing));
 	TRY(make_staging(&packing));
 	TRY(gather_members(&packing));

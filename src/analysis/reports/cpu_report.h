@@ -48,8 +48,6 @@ struct cpu_report {
 	struct id_map by_stack;
 };
 
-#define AUTO_CPU_REPORT __attribute__((cleanup(cpu_report_fini)))
-
 void cpu_report_observe(struct cpu_report *report, struct model *model);
 
 /** Add samples that were summed elsewhere, as a fleet's are, instead of observing a model. */

@@ -78,8 +78,8 @@ void row_cells(struct timeline *timeline, const struct lane *lane, const struct 
 	    (holds || before.end_ns > from_ns))
 		from_ns = before.begin_ns >> shift << shift;
 
-	AUTO_WALK struct track_walk walk = { &row->track, &timeline->store, from_ns, to_ns,
-					     .shift = shift };
+	AUTO_FINI(track_walk) walk = { &row->track, &timeline->store, from_ns, to_ns,
+				       .shift = shift };
 	struct track_cell cell;
 	for (cells->count = 0; track_walk_next(&walk, &cell);)
 		add_cell(cells, &cell, shift);
@@ -104,8 +104,7 @@ static void consider(const struct row *row, const struct item *item, struct trac
 static bool find_peak(struct timeline *timeline, const struct row *row, int64_t from_ns,
 		      int64_t to_ns, int64_t *peak_ns)
 {
-	AUTO_WALK struct track_walk walk = { &row->track, &timeline->store, from_ns, to_ns,
-					     .shift = 63 };
+	AUTO_FINI(track_walk) walk = { &row->track, &timeline->store, from_ns, to_ns, .shift = 63 };
 	struct track_cell all;
 	if (!track_walk_next(&walk, &all))
 		return false;
@@ -126,8 +125,8 @@ bool row_pick(struct timeline *timeline, const struct lane *lane, const struct r
 
 	int64_t peak_ns;
 	if (find_peak(timeline, row, from_ns, to_ns, &peak_ns)) {
-		AUTO_WALK struct track_walk walk = { &row->track, &timeline->store, peak_ns,
-						     peak_ns + 1, .shift = UNMERGED };
+		AUTO_FINI(track_walk) walk = { &row->track, &timeline->store, peak_ns, peak_ns + 1,
+					       .shift = UNMERGED };
 		while (track_walk_next(&walk, &cell))
 			consider(row, &walk.item, &best, item);
 	}

@@ -117,8 +117,6 @@ struct track_walk {
 	} frames[TRACK_LEVEL_LIMIT];
 };
 
-#define AUTO_WALK __attribute__((cleanup(track_walk_fini)))
-
 /** Give the next cell, or false at the end. One cell may come in several parts, to be merged. */
 bool track_walk_next(struct track_walk *walk, struct track_cell *cell);
 void track_walk_fini(struct track_walk *walk);

@@ -110,8 +110,7 @@ static void choice_fini(struct choice *choice)
 
 struct error *why_choose_span(struct why *why, const struct why_question *question)
 {
-	__attribute__((cleanup(choice_fini))) struct choice choice = { .why = why,
-								       .question = question };
+	AUTO_FINI(choice) choice = { .why = why, .question = question };
 	TRY(find_span_kind(why->facts, question->name, &why->kind));
 	const char *name = dict_text(&why->facts->dict, why->kind->name);
 	enum fact_series series = span_series(why->kind->name);

@@ -107,8 +107,6 @@ struct why {
 	struct arena *arena;
 };
 
-#define AUTO_WHY __attribute__((cleanup(why_fini)))
-
 struct error *why_ask(struct why *why, struct facts *facts, const struct why_question *question);
 void why_fini(struct why *why);
 

@@ -68,7 +68,7 @@ static void write_pprof(struct export_job *job, const struct cpu_report *report)
 
 static struct error *export_samples(struct export_job *job)
 {
-	AUTO_CPU_REPORT struct cpu_report report = { .scope = &job->input.scope };
+	AUTO_FINI(cpu_report) report = { .scope = &job->input.scope };
 	reading_add_model(&job->input.reading, false);
 	cpu_report_observe(&report, job->input.reading.model);
 	TRY(scoped_reading_run(&job->input));

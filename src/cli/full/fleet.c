@@ -136,7 +136,7 @@ static struct error *follow(struct loader *loader)
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	for (unsigned wait_ms = POLL_MS, idle_polls = 0; !is_interrupted; pause_ms(wait_ms)) {
-		AUTO_CHUNKS struct chunks chunks = { 0 };
+		AUTO_FINI(chunks) chunks = { 0 };
 		TRY(find_chunks(loader, &chunks));
 		idle_polls = loader->may_get_more ? 0 : idle_polls + 1;
 		// Until it is known to be finished, a session's own folder is no chunk.
@@ -186,7 +186,7 @@ struct error *fleet_export_run(const struct fleet_export *export, const char *co
 	AUTO_FINI(loader) loader = { .export = export, .paths = paths, .path_count = path_count };
 	signal(SIGPIPE, SIG_IGN);
 	TRY(open_servers(&loader));
-	AUTO_CHUNKS struct chunks chunks = { 0 };
+	AUTO_FINI(chunks) chunks = { 0 };
 	TRY(find_chunks(&loader, &chunks));
 	if (!chunks.all.count && !export->follows)
 		return error_new(ERROR_FAILED, "there is no trace in %s", paths[0]);

@@ -106,7 +106,7 @@ static struct error *report_io(struct report_job *job)
 
 static struct error *report_cpu(struct report_job *job)
 {
-	AUTO_CPU_REPORT struct cpu_report report = { .scope = &job->input.scope };
+	AUTO_FINI(cpu_report) report = { .scope = &job->input.scope };
 	cpu_report_observe(&report, job->input.reading.model);
 	TRY(job->fleet ? fleet_reports->sum_cpu(job->fleet, job->arena, &report)
 		       : scoped_reading_run(&job->input));

@@ -89,7 +89,7 @@ static struct error *run(struct command_line *line)
 	vector_foreach(warning, &facts->warnings)
 		notice("warning: %s", dict_text(&facts->dict, *warning));
 
-	AUTO_WHY struct why why = { 0 };
+	AUTO_FINI(why) why = { 0 };
 	TRY(why_ask(&why, facts, &job.question));
 	AUTO_SINK struct sink out = sink_over(STDOUT_FILENO);
 	signal(SIGPIPE, SIG_IGN);

@@ -89,7 +89,7 @@ static struct error *check(struct invocation *invocation)
 {
 	AUTO(link_free) struct link *link = NULL;
 	AUTO_JSON json_object *request = request_for("spools");
-	AUTO_FRAME struct wire_frame spools = { 0 };
+	AUTO_FINI(wire_frame) spools = { 0 };
 	struct clock_sample sample;
 	TRY(connect_to_host(invocation->operands[0], &link));
 	TRY(clock_sample_take(link, &sample));

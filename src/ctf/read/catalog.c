@@ -159,7 +159,7 @@ static void scan_folder(struct scan *scan, const char *folder, struct ctf_record
 	if (is_trace && (!trace || trace == &unusable))
 		return;
 
-	__attribute__((cleanup(listing_fini))) struct listing listing = { 0 };
+	AUTO_FINI(listing) listing = { 0 };
 	listing.count = scandir(folder, &listing.entries, is_visible, compare_names);
 	if (listing.count < 0)
 		give_up_on(scan, folder, error_os(errno, "listing %s", folder));
@@ -238,7 +238,7 @@ static void sort_file(struct catalog *catalog, struct stream_file *file)
 		return;
 	}
 
-	AUTO_PACKET_READER struct ctf_packet_reader reader = { .metadata = trace->metadata };
+	AUTO_FINI(ctf_packet_reader) reader = { .metadata = trace->metadata };
 	struct ctf_packet packet;
 	AUTO(error_free)
 	struct error *err = ctf_packet_read(&reader, file->path, file->size, 0, 0, &packet);

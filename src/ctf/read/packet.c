@@ -118,9 +118,8 @@ uint64_t ctf_packet_search(struct ctf_metadata *metadata, const char *path, uint
 	uint32_t magic = header->members->byte_order == CTF_BIG_ENDIAN ? htobe32(PACKET_MAGIC)
 								       : htole32(PACKET_MAGIC);
 
-	__attribute__((cleanup(ctf_window_fini))) struct ctf_window block = { 0 };
-	AUTO_PACKET_READER struct ctf_packet_reader reader = { .metadata = metadata,
-							       .nearby = &block };
+	AUTO_FINI(ctf_window) block = { 0 };
+	AUTO_FINI(ctf_packet_reader) reader = { .metadata = metadata, .nearby = &block };
 	// Blocks overlap, so that a magic number cannot hide between two.
 	for (; from + sizeof(magic) <= file_size; from += SEARCH_BYTES - (sizeof(magic) - 1)) {
 		AUTO(error_free)

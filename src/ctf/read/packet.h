@@ -30,8 +30,6 @@ struct ctf_packet_reader {
 	struct ctf_scratch scratch;
 };
 
-#define AUTO_PACKET_READER __attribute__((cleanup(ctf_packet_reader_fini)))
-
 void ctf_packet_reader_fini(struct ctf_packet_reader *reader);
 
 static inline bool ctf_packet_has(const struct ctf_packet *packet, enum ctf_role role)

@@ -170,7 +170,7 @@ static void close_packet(struct ctf_cutter *cutter, uint64_t end_cycles)
 /* The new packet's header and context are copied from the packet that `original` is in. */
 static void open_packet(struct ctf_cutter *cutter, const struct stream *original, uint64_t cycles)
 {
-	__attribute__((cleanup(ctf_window_fini))) struct ctf_window head = { 0 };
+	AUTO_FINI(ctf_window) head = { 0 };
 	cutter->error =
 		cutter->error
 			?: ctf_window_load(&head, original->file->path, original->packet.offset,

@@ -48,7 +48,7 @@ static void add_rule(source_vector *sources, struct map *seen, const struct cove
 
 static void print_sources(struct sink *sink, struct trace_coverage *all)
 {
-	__attribute__((cleanup(map_fini))) struct map seen = { 0 };
+	AUTO_FINI(map) seen = { 0 };
 	AUTO_VECTOR source_vector sources = { 0 };
 	vector_foreach(recording, &all->recordings)
 		vector_foreach(period, &recording->coverage.periods)
@@ -68,7 +68,7 @@ static void print_sources(struct sink *sink, struct trace_coverage *all)
 
 static void print_left_out(struct sink *sink, struct trace_coverage *all)
 {
-	__attribute__((cleanup(map_fini))) struct map seen = { 0 };
+	AUTO_FINI(map) seen = { 0 };
 	const char *title = "Left out";
 	vector_foreach(recording, &all->recordings) {
 		vector_foreach(miss, &recording->coverage.misses) {

@@ -154,7 +154,7 @@ static void add_top_rows(struct heap_report *report, enum heap_order order, stru
 /* Writes the top rows of every ranking, in the order of the last ranking. */
 static void put_rows(struct json_writer *json, struct heap_report *report)
 {
-	__attribute__((cleanup(id_map_fini))) struct id_map top_rows = { 0 };
+	AUTO_FINI(id_map) top_rows = { 0 };
 	add_top_rows(report, BY_CALLS, &top_rows);
 	add_top_rows(report, BY_LEAK, &top_rows);
 	add_top_rows(report, BY_PEAK, &top_rows);

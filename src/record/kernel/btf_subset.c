@@ -55,7 +55,7 @@ struct error *btf_subset_write(const struct btf *all, const struct btf *wanted, 
 	if (!kept)
 		return error_os(errno, "copying the kernel's types");
 
-	__attribute__((cleanup(map_fini))) struct map names = { 0 };
+	AUTO_FINI(map) names = { 0 };
 	for (uint32_t id = 1; id < btf__type_cnt(wanted); id++) {
 		// As in task_struct___script, a suffix tells apart two views of one structure.
 		const char *name = structure_name(wanted, id), *suffix = strstr(name, "___");

@@ -169,7 +169,7 @@ struct error *tasks_dump(const struct probes *probes, dump_fn *emit, void *conte
 		emit(context, CLASS_DUMP_THREAD, &dump.body, sizeof(*threads));
 		emit(context, CLASS_DUMP_PID_NS, &dump.body, sizeof(*threads));
 	}
-	__attribute__((cleanup(id_map_fini))) struct id_map tables = { 0 };
+	AUTO_FINI(id_map) tables = { 0 };
 	bool can_read = proc_is_ours();
 	for (size_t i = 0; i < count; i++) {
 		const struct dumped_thread *thread = &threads[i];

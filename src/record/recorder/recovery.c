@@ -171,7 +171,7 @@ static struct error *visit_slot(const struct search *search, struct hub_link *li
 
 static struct error *visit_slots(const struct search *search)
 {
-	__attribute__((cleanup(hub_set_fini))) struct hub_set hubs = { 0 };
+	AUTO_FINI(hub_set) hubs = { 0 };
 	TRY(hub_set_fill(&hubs, SCOPE_ALL, 0));
 	struct error *err = NULL;
 	vector_foreach(link, &hubs.links)

@@ -21,7 +21,7 @@ struct error *clock_sample_take(struct link *link, struct clock_sample *sample)
 	*sample = (struct clock_sample){ .error_ns = INT64_MAX };
 	for (int i = 0; i < ROUND_TRIPS && (i < 2 || monotonic_ns() - start_ns < SAMPLING_NS);
 	     i++) {
-		AUTO_FRAME struct wire_frame result = { 0 };
+		AUTO_FINI(wire_frame) result = { 0 };
 		uint64_t sent_ns = monotonic_ns();
 		TRY(link_ask(link, request, NULL, &result));
 		int64_t now_ns = clock_ns(CLOCK_REALTIME),

@@ -22,7 +22,7 @@ static json_object *request_on_spool(const struct job *job, const char *verb)
 
 static struct error *ask_only(struct job *job, json_object *request, const struct text *payload)
 {
-	AUTO_FRAME struct wire_frame result = { 0 };
+	AUTO_FINI(wire_frame) result = { 0 };
 	return link_ask(job->link, request, payload, &result);
 }
 
@@ -42,7 +42,7 @@ void job_fini(struct job *job)
 struct error *job_prepare(struct job *job, bool streams)
 {
 	AUTO_JSON json_object *request = request_for("new-spool");
-	AUTO_FRAME struct wire_frame result = { 0 };
+	AUTO_FINI(wire_frame) result = { 0 };
 	member_set_flag(request, "streams", streams);
 	TRY(link_ask(job->link, request, NULL, &result));
 	job->spool = xstrdup(member_text(result.message, "spool") ?: "");
@@ -132,7 +132,7 @@ static struct error *show_output(struct job *job, const struct wire_frame *resul
 static struct error *exchange(struct job *job, bool may_wait)
 {
 	AUTO_JSON json_object *request = request_on_spool(job, "job");
-	AUTO_FRAME struct wire_frame result = { 0 };
+	AUTO_FINI(wire_frame) result = { 0 };
 	read_input(job);
 	for (int which = 0; which < 2; which++)
 		member_set_number(request, output_names[which], job->output_ends[which]);

@@ -190,7 +190,7 @@ static struct error *await_greeting(struct link *link, json_object **greeting)
 	for (int lines = 0, times_asked = 0; lines < CHATTER_LIMIT;) {
 		// Chatter may lack its line end.
 		struct text *input = &link->parser.input;
-		AUTO_FRAME struct wire_frame frame = { 0 };
+		AUTO_FINI(wire_frame) frame = { 0 };
 		const char *start = input->length && !link->parser.message
 					    ? strstr(input->bytes, "{\"protocols\"")
 					    : NULL;
@@ -299,7 +299,7 @@ static struct error *read_frame(struct link *link, struct wire_frame *frame)
 /* One waiting thread reads replies for all of them. It releases the lock while it reads. */
 static void read_for_all(struct link *link)
 {
-	AUTO_FRAME struct wire_frame frame = { 0 };
+	AUTO_FINI(wire_frame) frame = { 0 };
 	link->has_reader = true;
 	pthread_mutex_unlock(&link->lock);
 	struct error *err = read_frame(link, &frame);
@@ -386,7 +386,7 @@ struct error *link_ask(struct link *link, json_object *request, const struct tex
 void spool_drop(struct link *link, const char *spool)
 {
 	AUTO_JSON json_object *request = request_for("drop-spool");
-	AUTO_FRAME struct wire_frame result = { 0 };
+	AUTO_FINI(wire_frame) result = { 0 };
 	member_set_text(request, "spool", spool);
 	error_free(link_ask(link, request, NULL, &result));
 }

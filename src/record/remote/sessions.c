@@ -36,7 +36,7 @@ static struct error *check_reply(json_object *reply)
 
 static struct error *exchange(struct link *link, json_object *request, json_object **reply)
 {
-	AUTO_FRAME struct wire_frame frame = { 0 };
+	AUTO_FINI(wire_frame) frame = { 0 };
 	TRY(link_exchange(link, request, NULL, &frame));
 	struct error *err = check_reply(frame.message);
 	if (err) {
@@ -116,7 +116,7 @@ static struct error *describe_deliveries(struct link *link, json_object *descrip
 	if (!has_streams)
 		return NULL;
 	AUTO_JSON json_object *request = request_for("spools");
-	AUTO_FRAME struct wire_frame spools = { 0 };
+	AUTO_FINI(wire_frame) spools = { 0 };
 	TRY(link_ask(link, request, NULL, &spools));
 	list_foreach(description, descriptions)
 		describe_spool(description, member(spools.message, "spools"));
@@ -177,7 +177,7 @@ static struct error *create_streamed(struct link *link, json_object *request, js
 			ERROR_USAGE,
 			"a streamed session has no output on the host, and needs one here");
 	AUTO_JSON json_object *spool_request = request_for("new-spool");
-	AUTO_FRAME struct wire_frame spool = { 0 };
+	AUTO_FINI(wire_frame) spool = { 0 };
 	member_set_flag(spool_request, "streams", true);
 	TRY(link_ask(link, spool_request, NULL, &spool));
 	struct error *err = create_in_spool(link, request, spool.message, reply, out);

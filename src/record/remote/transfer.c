@@ -281,7 +281,7 @@ static struct error *take_batch(struct transfer *transfer, const struct wire_fra
 static struct error *pull(struct transfer *transfer)
 {
 	AUTO_JSON json_object *request = request_for("pull");
-	AUTO_FRAME struct wire_frame batch = { 0 };
+	AUTO_FINI(wire_frame) batch = { 0 };
 	json_object *had = member_object(request, "have");
 	members_copy(request, transfer->state.source, "spool path");
 	{
@@ -379,7 +379,7 @@ struct error *transfer_finish(struct transfer *transfer)
 	TRY(mark_whole(transfer));
 	if (member(transfer->state.source, "spool")) {
 		AUTO_JSON json_object *request = request_for("drop-spool");
-		AUTO_FRAME struct wire_frame reply = { 0 };
+		AUTO_FINI(wire_frame) reply = { 0 };
 		members_copy(request, transfer->state.source, "spool");
 		TRY(link_exchange(transfer->link, request, NULL, &reply));
 	}
@@ -409,7 +409,7 @@ struct error *transfer_redirect(struct link *link, const char *spool, const char
 	if (member_is(awaited, "spool", spool))
 		return transfer_resume(link, folder, out);
 	AUTO_JSON json_object *request = request_for("spool-starts");
-	AUTO_FRAME struct wire_frame result = { 0 };
+	AUTO_FINI(wire_frame) result = { 0 };
 	member_set_text(request, "spool", spool);
 	TRY(link_ask(link, request, NULL, &result));
 	AUTO_JSON json_object *source = json_object_new_object();

@@ -17,8 +17,6 @@ struct wire_frame {
 	struct text payload;
 };
 
-#define AUTO_FRAME __attribute__((cleanup(wire_frame_fini)))
-
 void wire_frame_fini(struct wire_frame *frame);
 
 /** Zero it, and append what arrives to `input`. */
@@ -27,8 +25,6 @@ struct wire_parser {
 	size_t searched;      /* bytes of the input that hold no line end */
 	json_object *message; /* whose payload has yet to arrive in full */
 };
-
-#define AUTO_PARSER __attribute__((cleanup(wire_parser_fini)))
 
 void wire_parser_fini(struct wire_parser *parser);
 

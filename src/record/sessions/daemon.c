@@ -232,9 +232,7 @@ static struct error *prepare_process(struct daemon *daemon)
 
 struct error *daemon_run(bool in_background)
 {
-	__attribute__((cleanup(daemon_fini))) struct daemon daemon = {
-		.folder = -1, .lock = -1, .listener = -1, .signals = -1
-	};
+	AUTO_FINI(daemon) daemon = { .folder = -1, .lock = -1, .listener = -1, .signals = -1 };
 	AUTO_FREE char *where = state_folder_path();
 	umask(077); // traces are their user's alone
 	TRY(state_folder_open(true, &daemon.folder));

@@ -148,7 +148,7 @@ static void rule_fini(struct rule *rule)
 struct error *rule_add(struct call *call, struct session_config *config, struct channel *channel,
 		       json_object *description)
 {
-	__attribute__((cleanup(rule_fini))) struct rule rule = { 0 };
+	AUTO_FINI(rule) rule = { 0 };
 	TRY(rule_parse(call, channel->domain, description, &rule));
 	vector_foreach(known, &channel->rules) {
 		if (!same_rule(known, &rule))

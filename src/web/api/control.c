@@ -15,7 +15,7 @@ struct error *post_control(struct request *request)
 	member_set_number(message, "protocol", CONTROL_PROTOCOL);
 	HOLD(&one_at_a_time);
 	// Not kept, since a daemon with no sessions lives as long as it has a client.
-	__attribute__((cleanup(control_client_fini))) struct control_client client = { 0 };
+	AUTO_FINI(control_client) client = { 0 };
 	TRY(control_client_ask(&client, message, &reply));
 	json_put_tree_members(request->json, reply);
 	return NULL;

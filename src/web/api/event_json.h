@@ -34,8 +34,6 @@ struct event_list {
 	VECTOR(struct listed_event) events;
 };
 
-#define AUTO_EVENT_LIST __attribute__((cleanup(event_list_fini)))
-
 void event_list_fini(struct event_list *list);
 void event_list_add(struct event_list *list, const struct found_event *found);
 

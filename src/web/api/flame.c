@@ -71,7 +71,7 @@ struct error *get_flame(struct request *request)
 {
 	struct timeline *timeline = request->timeline;
 	AUTO_VECTOR lane_vector lanes = { 0 };
-	__attribute__((cleanup(flame_fini))) struct flame flame = { 0 };
+	AUTO_FINI(flame) flame = { 0 };
 	TRY(request_range(request, &flame.from_ns, &flame.to_ns));
 	TRY(read_lanes(request, &flame, &lanes));
 	// A lane at a time, so that tiles are served meanwhile.

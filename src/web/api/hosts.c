@@ -130,7 +130,7 @@ struct error *post_agent(struct request *request)
 	AUTO(connection_release) struct connection *connection = NULL;
 	AUTO_JSON json_object *message = NULL;
 	AUTO_TEXT struct text payload = { 0 };
-	AUTO_FRAME struct wire_frame reply = { 0 };
+	AUTO_FINI(wire_frame) reply = { 0 };
 	TRY(read_message(request, &connection, &message));
 	TRY(take_data(message, &payload));
 	note_job(connection, message);

@@ -297,7 +297,7 @@ struct error *get_item(struct request *request)
 
 	AUTO(searcher_close) struct event_searcher *searcher = NULL;
 	TRY(searcher_open(request->timeline, NULL, &searcher));
-	AUTO_EVENT_LIST struct event_list list = { .searcher = searcher };
+	AUTO_FINI(event_list) list = { .searcher = searcher };
 	struct match match = { .hit = &hit, .list = &list };
 	if (hit.lane) {
 		at_ns = hit.item.begin_ns;

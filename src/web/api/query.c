@@ -107,7 +107,7 @@ struct error *post_query(struct request *request)
 {
 	AUTO(json_object_put) json_object *body = NULL;
 	TRY(request_body(request, "query:t!", &body));
-	__attribute__((cleanup(answer_fini))) struct answer answer = {
+	AUTO_FINI(answer) answer = {
 		.receiver = { begin_rows, add_row, end_rows },
 		.request = request,
 		.sink = sink_into(&answer.rows),

@@ -33,7 +33,7 @@ static struct error *fetch_jar(struct request *request, const char *host, const 
 	TRY(request_connection(request, host, &connection));
 	for (uint64_t offset = 0; !request_is_abandoned(request);) {
 		AUTO_JSON json_object *message = request_for("read");
-		AUTO_FRAME struct wire_frame part = { 0 };
+		AUTO_FINI(wire_frame) part = { 0 };
 		member_set_text(message, "path", path);
 		member_set_number(message, "offset", offset);
 		TRY(link_ask(connection->link, message, NULL, &part));

@@ -107,7 +107,7 @@ static struct error *read_grid(struct request *request, struct tile *tile)
 struct error *get_tiles(struct request *request)
 {
 	struct json_writer *json = request->json;
-	__attribute__((cleanup(tile_fini))) struct tile tile = { 0 };
+	AUTO_FINI(tile) tile = { 0 };
 	AUTO_VECTOR lane_vector lanes = { 0 };
 	HOLD_TIMELINE(request->timeline);
 	TRY(read_grid(request, &tile));

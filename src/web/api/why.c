@@ -66,7 +66,7 @@ struct error *get_why(struct request *request)
 	question.begin_ns = clock_time(request->timeline, MAX(at_ns, 0));
 
 	AUTO(facts_close) struct facts *facts = NULL;
-	AUTO_WHY struct why why = { 0 };
+	AUTO_FINI(why) why = { 0 };
 	TRY(open_facts(request, &facts));
 	TRY(why_ask(&why, facts, &question));
 	json_put_uint(request->json, "at",

@@ -227,7 +227,7 @@ static struct error *check_rule(const struct map *classes, const string_vector *
 
 struct error *model_check_rules(struct model *model, const struct ctf_reader *reader)
 {
-	__attribute__((cleanup(map_fini))) struct map classes = { 0 };
+	AUTO_FINI(map) classes = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
 	sources_prepare(model, reader);
 	if (!model->pairs_spans)

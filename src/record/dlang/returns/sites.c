@@ -101,7 +101,7 @@ static void place_jump(const struct placement *placement, const struct machine_i
 /* Returns whether all were found. `probe` is the function's own, or 0. */
 static bool place_exits(const struct placement *placement, uint64_t start, uint32_t probe)
 {
-	__attribute__((cleanup(function_exits_fini))) struct function_exits exits;
+	AUTO_FINI(function_exits) exits;
 	function_exits_find(placement->file, start, &exits);
 	bool is_whole = !exits.is_partial;
 	vector_foreach(exit, &exits.instructions) {

@@ -48,7 +48,7 @@ static struct target target_for(struct arena *arena, struct hub *hub, const clas
 
 struct error *targets_list(struct arena *arena, target_vector *targets)
 {
-	__attribute__((cleanup(hub_set_fini))) struct hub_set hubs = { 0 };
+	AUTO_FINI(hub_set) hubs = { 0 };
 	TRY(hub_set_fill(&hubs, SCOPE_ALL, 0));
 	vector_foreach(link, &hubs.links) {
 		AUTO_VECTOR program_vector programs = { 0 };

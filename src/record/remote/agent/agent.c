@@ -145,7 +145,7 @@ static void send_reply(const struct wire_frame *reply)
 static void *answer(void *context)
 {
 	AUTO_FREE struct wire_frame *request = context;
-	AUTO_FRAME struct wire_frame reply = { 0 };
+	AUTO_FINI(wire_frame) reply = { 0 };
 	json_object *tag = json_object_get(member(request->message, "tag"));
 	json_object_object_del(request->message, "tag");
 	execute(request, &reply);
@@ -171,7 +171,7 @@ static void dispatch(struct wire_frame *request)
 
 static void greet(void)
 {
-	AUTO_FRAME struct wire_frame greeting = { json_object_new_object(), { 0 } };
+	AUTO_FINI(wire_frame) greeting = { json_object_new_object(), { 0 } };
 	json_object *facts = greeting.message;
 	json_object_array_add(member_list(facts, "protocols"),
 			      json_object_new_int(CONTROL_PROTOCOL));
@@ -199,7 +199,7 @@ struct error *agent_run(void)
 	sem_init(&free_threads, 0, CONCURRENT_LIMIT);
 	greet();
 
-	AUTO_PARSER struct wire_parser parser = { 0 };
+	AUTO_FINI(wire_parser) parser = { 0 };
 	for (bool has_ended = false; !has_ended;) {
 		AUTO_FREE struct wire_frame *request = NEW(struct wire_frame);
 		struct error *err = wire_receive(&parser, STDIN_FILENO, request);

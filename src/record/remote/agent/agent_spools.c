@@ -117,8 +117,8 @@ struct error *agent_verb_spools(struct agent_call *call)
 /* Put a request to a supervisor, and take its reply. */
 static struct error *ask_supervisor(int connection, json_object *request, struct agent_call *call)
 {
-	AUTO_PARSER struct wire_parser parser = { 0 };
-	AUTO_FRAME struct wire_frame reply = { 0 };
+	AUTO_FINI(wire_parser) parser = { 0 };
+	AUTO_FINI(wire_frame) reply = { 0 };
 	wire_send(connection, request, call->payload);
 	TRY(wire_receive(&parser, connection, &reply));
 	if (!reply.message || member(reply.message, "failure"))

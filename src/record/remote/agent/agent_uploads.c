@@ -27,8 +27,6 @@ static void upload_fini(struct upload *upload)
 	auto_draft_free(&upload->draft);
 }
 
-#define AUTO_UPLOAD __attribute__((cleanup(upload_fini)))
-
 /* Under the lock. */
 static struct upload take_at(struct upload *place)
 {
@@ -114,7 +112,7 @@ struct error *agent_verb_upload(struct agent_call *call)
 	if (!offset && !has_more && member_flag(request, "replace") && is_kernel_setting(path))
 		return check_unchanged(call, path) ?: file_write_in_place(path, 0, call->payload);
 
-	AUTO_UPLOAD struct upload upload = take(member_number(request, "upload"));
+	AUTO_FINI(upload) upload = take(member_number(request, "upload"));
 	if (!member(request, "upload"))
 		TRY(begin(call, path, &upload));
 	if (!upload.draft || upload.size != offset)

@@ -146,7 +146,7 @@ static void apply_request(struct supervisor *supervisor, const struct wire_frame
 
 static void reply(const struct supervisor *supervisor, int fd, bool with_output)
 {
-	AUTO_FRAME struct wire_frame frame = { json_object_new_object(), { 0 } };
+	AUTO_FINI(wire_frame) frame = { json_object_new_object(), { 0 } };
 	bool is_all = with_output;
 	for (int which = 0; with_output && which < 2; which++) {
 		const struct output *output = &supervisor->outputs[which];
@@ -169,8 +169,8 @@ static void reply(const struct supervisor *supervisor, int fd, bool with_output)
 static void accept_request(struct supervisor *supervisor)
 {
 	AUTO_CLOSE int fd = accept4(supervisor->listener, NULL, NULL, SOCK_CLOEXEC);
-	AUTO_PARSER struct wire_parser parser = { 0 };
-	AUTO_FRAME struct wire_frame frame = { 0 };
+	AUTO_FINI(wire_parser) parser = { 0 };
+	AUTO_FINI(wire_frame) frame = { 0 };
 	AUTO(error_free) struct error *err = wire_receive(&parser, fd, &frame);
 	if (err || !frame.message)
 		return;
@@ -274,8 +274,8 @@ static struct error *set_up(struct supervisor *supervisor, json_object *request)
 
 struct error *agent_supervise_job(void)
 {
-	AUTO_PARSER struct wire_parser parser = { 0 };
-	AUTO_FRAME struct wire_frame request = { 0 };
+	AUTO_FINI(wire_parser) parser = { 0 };
+	AUTO_FINI(wire_frame) request = { 0 };
 	TRY(wire_receive(&parser, STDIN_FILENO, &request));
 	struct supervisor supervisor = { .spool = member_text(request.message, "path"),
 					 .status = -1,
