@@ -30,6 +30,15 @@ typedef VECTOR(const char *) string_vector;
 		(vector)->items[(vector)->count++] = pushed_;         \
 	} while (0)
 
+/** A pointer to item `index`, after adding zeroed items until there is one. For tables by index. */
+#define vector_slot(vector, index)                                                \
+	({                                                                        \
+		size_t index_ = (index);                                          \
+		while (unlikely((vector)->count <= index_))                       \
+			vector_push(vector, (__typeof__(*(vector)->items)){ 0 }); \
+		&(vector)->items[index_];                                         \
+	})
+
 /** `item` points to each item in turn. The body must not grow the vector. */
 #define vector_foreach(item, vector)                               \
 	for (__typeof__(*(vector)->items) *item = (vector)->items; \

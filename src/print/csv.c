@@ -149,9 +149,7 @@ static struct row arrange_row(struct csv *csv, const struct ctf_event_class *cla
 void csv_print(struct csv *csv, const struct ctf_event *event)
 {
 	csv_finish(csv);
-	while (csv->rows.count <= event->class->index)
-		vector_push(&csv->rows, (struct row){ 0 });
-	struct row *row = &csv->rows.items[event->class->index];
+	struct row *row = vector_slot(&csv->rows, event->class->index);
 	if (!row->cells)
 		*row = arrange_row(csv, event->class);
 

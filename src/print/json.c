@@ -173,9 +173,7 @@ void json_lines_free(struct json_lines *lines)
 static const struct json_class *prepare_class(struct json_lines *lines,
 					      const struct ctf_event_class *class)
 {
-	while (lines->classes.count <= class->index)
-		vector_push(&lines->classes, (struct json_class){ 0 });
-	struct json_class *prepared = &lines->classes.items[class->index];
+	struct json_class *prepared = vector_slot(&lines->classes, class->index);
 	if (!prepared->name)
 		*prepared = (struct json_class){
 			.context = event_object_prepare(lines->arena, class, false),

@@ -209,9 +209,7 @@ static char *fill_branch(struct pretty *pretty, char *out, const struct text_ste
 
 static COLD void add_template(struct pretty *pretty, const struct ctf_event_class *class)
 {
-	while (pretty->templates.count <= class->index)
-		vector_push(&pretty->templates, NULL);
-	pretty->templates.items[class->index] =
+	*vector_slot(&pretty->templates, class->index) =
 		template_compile(pretty->arena, &pretty->options, class);
 }
 

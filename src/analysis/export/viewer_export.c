@@ -240,9 +240,7 @@ enum ctf_want viewer_export_meet_class(void *context, const struct ctf_event_cla
 {
 	struct viewer_export *export = context;
 	const char *name = ctf_event_class_name(class);
-	while (export->classes.count <= class->index)
-		vector_push(&export->classes, NULL);
-	struct class_use *use = export->classes.items[class->index] =
+	struct class_use *use = *vector_slot(&export->classes, class->index) =
 		ARENA_NEW(export->arena, struct class_use);
 	use->has_no_thread = strcmp(name, FRAME_EVENT) == 0 || strcmp(name, STACK_EVENT) == 0;
 	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];

@@ -153,9 +153,7 @@ static struct error *note_load(const struct load *load, bool is_whole,
 static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
 {
 	struct load *load = context;
-	while (load->shapes.count <= class->index)
-		vector_push(&load->shapes, NULL);
-	load->shapes.items[class->index] = ARENA_NEW(load->arena, struct event_shape);
+	*vector_slot(&load->shapes, class->index) = ARENA_NEW(load->arena, struct event_shape);
 	event_shape_init(load->shapes.items[class->index], load->arena, class);
 	return CTF_WANT_FIELDS;
 }

@@ -267,9 +267,7 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 {
 	const char *name = ctf_event_class_name(class);
 	struct binding *binding = ARENA_NEW(model->arena, struct binding);
-	while (model->bindings.count <= class->index)
-		vector_push(&model->bindings, NULL);
-	model->bindings.items[class->index] = binding;
+	*vector_slot(&model->bindings, class->index) = binding;
 
 	struct source *source = binding->source = source_of(model, class->trace);
 	look_for_switches(source);

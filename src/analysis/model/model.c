@@ -122,9 +122,7 @@ static NOINLINE struct cpu *find_cpu(struct model *model, uint16_t number)
 				     .serial = ++model->cpu_serial };
 		id_map_put(&host->cpus, number, cpu);
 	}
-	while (model->cpus_by_stream.count <= model->event->stream->index)
-		vector_push(&model->cpus_by_stream, NULL);
-	return model->cpus_by_stream.items[model->event->stream->index] = cpu;
+	return *vector_slot(&model->cpus_by_stream, model->event->stream->index) = cpu;
 }
 
 /* A stream seldom changes its CPU. Events that name none share one. */

@@ -58,9 +58,7 @@ enum ctf_want dependencies_meet_class(void *context, const struct ctf_event_clas
 	for (uint32_t i = 0; payload && i < payload->member_count; i++)
 		if (field_is_stack(&payload->members[i]))
 			vector_push(&known.stacks, &payload->members[i]);
-	while (packing->classes.count <= class->index)
-		vector_push(&packing->classes, (struct packed_class){ 0 });
-	packing->classes.items[class->index] = known;
+	*vector_slot(&packing->classes, class->index) = known;
 	model_meet_class(packing->model, class);
 	return CTF_WANT_FIELDS;
 }

@@ -5,9 +5,7 @@
 /* Until the report is finished, its rows are by the index of their kind, with NULLs between. */
 static COLD struct span_row *add_row(struct span_report *report, const struct span_kind *kind)
 {
-	while (report->rows.count <= kind->index)
-		vector_push(&report->rows, NULL);
-	struct span_row *row = report->rows.items[kind->index] = NEW(struct span_row);
+	struct span_row *row = *vector_slot(&report->rows, kind->index) = NEW(struct span_row);
 	row->name = kind->name;
 	return row;
 }

@@ -77,9 +77,7 @@ void summary_gather(struct summary *summary, struct ctf_reader *reader)
 	summary->end_ns = INT64_MIN;
 	for (const struct ctf_event *event; (event = ctf_reader_next(reader)); summary->events++) {
 		const struct ctf_event_class *class = event->class;
-		while (unlikely(summary->counts.count <= class->index))
-			vector_push(&summary->counts, (struct event_count){ 0 });
-		summary->counts.items[class->index].class = class;
+		vector_slot(&summary->counts, class->index)->class = class;
 		summary->counts.items[class->index].count++;
 		if (unlikely(summary->model))
 			model_take(summary->model, event);

@@ -66,9 +66,7 @@ static struct item slice_of(const struct builder *builder, int64_t begin_ns, int
 static COLD uint32_t add_span_label(struct builder *builder, const struct span *span, size_t slot)
 {
 	struct dict *dict = &builder->timeline->dict;
-	while (builder->kind_labels.count <= slot)
-		vector_push(&builder->kind_labels, 0);
-	return builder->kind_labels.items[slot] = dict_add_label(
+	return *vector_slot(&builder->kind_labels, slot) = dict_add_label(
 		       dict, (struct label){ .name = dict_add_text(dict, span->kind->name),
 					     .doubt = doubt_of_outcome[span->outcome] });
 }
@@ -281,9 +279,7 @@ enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *cl
 {
 	struct builder *builder = context;
 	struct class_handler *handler = ARENA_NEW(builder->arena, struct class_handler);
-	while (builder->handlers.count <= class->index)
-		vector_push(&builder->handlers, NULL);
-	builder->handlers.items[class->index] = handler;
+	*vector_slot(&builder->handlers, class->index) = handler;
 	model_meet_class(builder->model, class);
 
 	const char *name = ctf_event_class_name(class);

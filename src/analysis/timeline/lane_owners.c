@@ -51,9 +51,7 @@ struct lane_owner *builder_add_owner(struct builder *builder, const struct threa
 	    timeline->threads.count >= TIMELINE_LANE_LIMIT)
 		return &builder->overflow;
 	struct lane_owner *owner = ARENA_NEW(builder->arena, struct lane_owner);
-	while (builder->owners.count <= thread->serial)
-		vector_push(&builder->owners, NULL);
-	builder->owners.items[thread->serial] = owner;
+	*vector_slot(&builder->owners, thread->serial) = owner;
 	vector_push(&timeline->threads, (struct timeline_thread){ 0 });
 	owner->number = timeline->threads.count;
 	owner->host = builder_host(builder, thread);

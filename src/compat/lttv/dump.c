@@ -72,9 +72,7 @@ static const char *root_of(const struct lttv *lttv, const char *path)
 static COLD const struct line_format *add_format(struct lttv *lttv,
 						 const struct ctf_event_class *class)
 {
-	while (lttv->formats.count <= class->index)
-		vector_push(&lttv->formats, NULL);
-	struct line_format *format = lttv->formats.items[class->index] =
+	struct line_format *format = *vector_slot(&lttv->formats, class->index) =
 		ARENA_NEW(lttv->arena, struct line_format);
 
 	const char *name = ctf_event_class_name(class), *colon = strchr(name, ':');

@@ -198,9 +198,7 @@ struct error *ctf_metadata_add_event_class(struct ctf_metadata *metadata,
 				   &class->slot_count));
 
 	if (class->id < SMALL_ID_LIMIT) {
-		while (stream_class->events_by_small_id.count <= class->id)
-			vector_push(&stream_class->events_by_small_id, NULL);
-		stream_class->events_by_small_id.items[class->id] = class;
+		*vector_slot(&stream_class->events_by_small_id, class->id) = class;
 	} else {
 		map_put(&stream_class->events_by_large_id, &class->id, sizeof(class->id), class);
 	}

@@ -78,9 +78,7 @@ static void page_unref(struct descriptor_page *page)
 
 static struct descriptor_page *page_to_change(struct process *process, size_t index)
 {
-	while (process->descriptor_pages.count <= index)
-		vector_push(&process->descriptor_pages, NULL);
-	struct descriptor_page *old = process->descriptor_pages.items[index];
+	struct descriptor_page *old = *vector_slot(&process->descriptor_pages, index);
 	if (old && old->refs == 1)
 		return old;
 	struct descriptor_page *page = NEW(struct descriptor_page);

@@ -63,9 +63,7 @@ void annotator_free(struct annotator *annotator)
 static const struct code_field *code_field_of(struct annotator *annotator,
 					      const struct ctf_event_class *class)
 {
-	while (annotator->code_fields.count <= class->index)
-		vector_push(&annotator->code_fields, (struct code_field){ 0 });
-	struct code_field *code = &annotator->code_fields.items[class->index];
+	struct code_field *code = vector_slot(&annotator->code_fields, class->index);
 	if (!code->is_looked_up) {
 		const struct ctf_field *function = function_field_of(class);
 		const struct ctf_field *field = function ?: ctf_context_field(class, "ip");
