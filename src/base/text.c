@@ -57,3 +57,36 @@ struct error *text_read_file(struct text *text, const char *path, size_t limit)
 				 format_size(limit).text);
 	return text_append_file(text, fd) ? NULL : error_os(errno, "reading %s", path);
 }
+
+size_t byte_order_mark_size(const char *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+	return starts_with(text, mark) ? strlen(mark) : 0;
+}
+
+char *trim(char *text, const char *unwanted)
+{
+	text += strspn(text, unwanted);
+	for (char *end = strchr(text, '\0'); end > text && strchr(unwanted, end[-1]);)
+		*--end = '\0';
+	return text;
+}
+
+int compare_strings(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+bool strings_contain(const string_vector *strings, const char *text)
+{
+	vector_foreach(string, strings)
+		if (strcmp(*string, text) == 0)
+			return true;
+	return false;
+}
+
+void strings_add_once(string_vector *strings, const char *text)
+{
+	if (!strings_contain(strings, text))
+		vector_push(strings, text);
+}

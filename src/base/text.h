@@ -1,12 +1,13 @@
-/* A growable string. A zeroed one is empty; once anything is added, `bytes` ends with a NUL. */
+/* A growable string, and the few operations on C strings that libc lacks. */
 #pragma once
 
 #include "base/error.h"
 #include "base/vector.h"
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
 
+/* A zeroed one is empty. Once anything is added, `bytes` ends with a NUL. */
 struct text {
 	char *bytes;
 	size_t length;
@@ -35,3 +36,22 @@ bool text_append_file(struct text *text, int fd);
 
 /** Append a regular file of up to `limit` bytes. Errors name it. */
 struct error *text_read_file(struct text *text, const char *path, size_t limit);
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/** The size of the byte order mark with which some editors begin a UTF-8 file, or 0 if none. */
+size_t byte_order_mark_size(const char *text);
+
+/** Cut the bytes in `unwanted` off both ends, in place. Returns where the rest starts. */
+char *trim(char *text, const char *unwanted);
+
+/** For qsort(): strings, or structures whose first member is a string, in strcmp()'s order. */
+int compare_strings(const void *left, const void *right);
+
+bool strings_contain(const string_vector *strings, const char *text);
+
+/** Add `text` itself, not a copy, unless an equal string is there. */
+void strings_add_once(string_vector *strings, const char *text);

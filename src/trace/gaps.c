@@ -44,14 +44,6 @@ struct search {
 	string_vector *texts;
 };
 
-static void add_unique(string_vector *texts, const char *text)
-{
-	vector_foreach(known, texts)
-		if (strcmp(*known, text) == 0)
-			return;
-	vector_push(texts, text);
-}
-
 static PRINTF_LIKE(3, 4) void add_gap(struct search *search, enum coverage_gap_kind kind,
 				      const char *format, ...)
 {
@@ -59,7 +51,7 @@ static PRINTF_LIKE(3, 4) void add_gap(struct search *search, enum coverage_gap_k
 	if (!(search->wanted & kind) || !search->texts)
 		return;
 	AUTO_FREE char *text = FORMAT_VARARGS(format);
-	add_unique(search->texts, arena_strdup(search->arena, text));
+	strings_add_once(search->texts, arena_strdup(search->arena, text));
 }
 
 static const char *list_some(struct arena *arena, const string_vector *names, size_t shown)

@@ -60,7 +60,7 @@ static void tell_new_warnings(struct recording *recording, struct ctf_reader *re
 		text[--length] = '\0';
 	recording->warnings_offset += MAX(length, 0);
 
-	char *rest = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+	char *rest = text + byte_order_mark_size(text);
 	for (const char *line; (line = strsep(&rest, "\r\n"));)
 		if (*line)
 			ctf_reader_warn(reader, "%s", line);

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/os/files.h"
+#include "base/text.h"
 #include "base/vector.h"
 #include "ctf/write/layout.h"
 #include "trace/side_files.h"
@@ -396,7 +397,7 @@ bool has_ctf_metadata(int folder)
 	char head[8] = "";
 	read_head(folder, "metadata", head, sizeof(head) - 1);
 	for (size_t i = 0; i < ARRAY_SIZE(signatures); i++)
-		if (strncmp(head, signatures[i], strlen(signatures[i])) == 0)
+		if (starts_with(head, signatures[i]))
 			return true;
 	return false;
 }

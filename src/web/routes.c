@@ -70,7 +70,7 @@ static struct error *answer_on_trace(struct request *request, const struct route
 struct error *routes_dispatch(struct request *request, const char *method, const char *path)
 {
 	const char *id = NULL, *pattern = path;
-	if (strncmp(path, TRACES_PREFIX, strlen(TRACES_PREFIX)) == 0) {
+	if (starts_with(path, TRACES_PREFIX)) {
 		id = path + strlen(TRACES_PREFIX);
 		pattern = arena_printf(request->arena, TRACES_PREFIX "ID%s",
 				       id + strspn(id, "0123456789"));

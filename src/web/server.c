@@ -53,7 +53,7 @@ static enum MHD_Result send_answer(struct MHD_Connection *connection, struct ans
 
 static bool is_api(const char *path)
 {
-	return strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0;
+	return starts_with(path, API_PREFIX);
 }
 
 static void put_error_as_json(const struct error *err, struct answer *answer)

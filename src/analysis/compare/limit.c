@@ -6,15 +6,6 @@
 #include <string.h>
 
 #define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static char *trim(char *text)
-{
-	text += strspn(text, BLANKS);
-	for (char *end = strchr(text, '\0'); end > text && strchr(BLANKS, end[-1]);)
-		*--end = '\0';
-	return text;
-}
 
 /* Return the dot before a figure's name at the end of the text, or NULL. Names have dots too. */
 static char *find_figure(char *text)
@@ -31,7 +22,7 @@ static char *split_at(char *mark)
 	if (!mark)
 		return NULL;
 	*mark = '\0';
-	return trim(mark + 1);
+	return trim(mark + 1, BLANKS);
 }
 
 static struct error *parse_what(char *what, struct limit *limit)
@@ -39,7 +30,7 @@ static struct error *parse_what(char *what, struct limit *limit)
 	// In `GET /users.p99` the slash is a part of the name.
 	char *slash = strrchr(what, '/');
 	const char *per = slash && !find_figure(slash) ? split_at(slash) : NULL;
-	const char *figure = split_at(find_figure(trim(what)));
+	const char *figure = split_at(find_figure(trim(what, BLANKS)));
 	char *mark = what + strcspn(what, ":."), was = *mark;
 	enum subject_id subject = SUBJECT_SPANS;
 	*mark = '\0';
@@ -50,7 +41,7 @@ static struct error *parse_what(char *what, struct limit *limit)
 		subject = SUBJECT_SPANS;
 		limit->name = what;
 	} else if (was == ':') {
-		limit->name = trim(mark + 1);
+		limit->name = trim(mark + 1, BLANKS);
 	} else if (was == '.') {
 		figure = mark + 1;
 	}
@@ -100,9 +91,9 @@ static struct error *parse_parts(char *text, struct limit *limit)
 		return error_new(
 			ERROR_USAGE,
 			"the form is WHAT=LIMIT, as in req.p99=20ms or syscalls/req=+10%%");
-	TRY(parse_what(trim(text), limit));
+	TRY(parse_what(trim(text, BLANKS), limit));
 	bool is_relative = *value == '+';
-	value = trim(value + is_relative);
+	value = trim(value + is_relative, BLANKS);
 	limit->factor = is_relative;
 	if (!strchr(value, '%'))
 		return parse_amount(value, metric_unit(&limit->metric), &limit->amount);
@@ -117,8 +108,8 @@ struct error *limit_parse(struct arena *arena, const char *text, struct limit *l
 {
 	if (strnlen(text, LIMIT_MAX_BYTES + 1) > LIMIT_MAX_BYTES)
 		return error_new(ERROR_USAGE, "a rule has at most %d bytes", LIMIT_MAX_BYTES);
-	text += strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-	*limit = (struct limit){ .text = trim(arena_strdup(arena, text)) };
+	text += byte_order_mark_size(text);
+	*limit = (struct limit){ .text = trim(arena_strdup(arena, text), BLANKS) };
 	struct error *err = parse_parts(arena_strdup(arena, limit->text), limit);
 	return err ? error_wrap(err, "rule '%s'", limit->text) : NULL;
 }

@@ -222,8 +222,8 @@ static void find_plots(struct viewer_export *export, const struct ctf_event_clas
 	const struct ctf_field *contexts = class->scopes[CTF_COMMON_CONTEXT];
 	for (uint32_t i = 0; contexts && i < contexts->member_count; i++) {
 		const struct ctf_field *field = &contexts->members[i];
-		bool is_of_cpu = strncmp(field->name, "perf_cpu_", strlen("perf_cpu_")) == 0;
-		if (is_of_cpu || strncmp(field->name, "perf_thread_", strlen("perf_thread_")) == 0)
+		bool is_of_cpu = starts_with(field->name, "perf_cpu_");
+		if (is_of_cpu || starts_with(field->name, "perf_thread_"))
 			add_plot(&plots, (struct plotted_field){
 						 field->name, field,
 						 is_of_cpu ? drawn_field(class, "cpu_id")

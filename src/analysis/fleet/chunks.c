@@ -1,5 +1,6 @@
 #include "analysis/fleet/chunks.h"
 
+#include "base/text.h"
 #include "trace/side_files.h"
 #include "trace/tree.h"
 
@@ -127,8 +128,8 @@ static struct error *search_inside(struct chunks *chunks, const char *folder, in
 		AUTO_FREE char *path = xasprintf("%s/%s", folder, entry->d_name);
 		AUTO_FREE char *real = realpath(path, NULL);
 		// A link to a folder above would lead round in circles.
-		bool leads_up = real && strncmp(folder, real, strlen(real)) == 0 &&
-				strchr("/", folder[strlen(real)]);
+		bool leads_up =
+			real && starts_with(folder, real) && strchr("/", folder[strlen(real)]);
 		if (!err && real && !leads_up && depth < MAX_FOLDER_DEPTH &&
 		    has(real, ".", S_IFDIR))
 			err = search(chunks, real, depth + 1, must_be_ours);

@@ -94,7 +94,7 @@ static struct error *open_with(CURLU *parts, CURLUPart which, const char *text,
 		return error_new(ERROR_FAILED, "libcurl could not start");
 	bool is_url = curl_url_set(parts, which, text, 0) == CURLUE_OK &&
 		      curl_url_get(parts, CURLUPART_URL, &server->url, 0) == CURLUE_OK &&
-		      strncmp(server->url, "http", strlen("http")) == 0;
+		      starts_with(server->url, "http");
 	// Neither error repeats the URL, which may hold a password.
 	if (!is_url || has_part(parts, CURLUPART_QUERY) || has_part(parts, CURLUPART_FRAGMENT))
 		return error_new(ERROR_USAGE,

@@ -179,8 +179,7 @@ static void take_member(void *context, const struct cell *row)
 		return;
 	}
 	members->has_replicas |= replica > 1;
-	vector_foreach(known, &members->hosts)
-		members->shares_a_host |= strcmp(*known, host) == 0;
+	members->shares_a_host |= strings_contain(&members->hosts, host);
 	vector_push(&members->hosts, arena_strdup(members->arena, host));
 }
 

@@ -13,7 +13,7 @@ struct answer_column {
 
 static bool skip(const char **text, const char *prefix)
 {
-	bool is_there = strncmp(*text, prefix, strlen(prefix)) == 0;
+	bool is_there = starts_with(*text, prefix);
 	*text += is_there ? strlen(prefix) : 0;
 	return is_there;
 }

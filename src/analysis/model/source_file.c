@@ -22,7 +22,7 @@ static bool looks_like_source(const char *path)
 			return true;
 	const char *packed = strstr(path, PACKED_SOURCES);
 	path = packed ? packed + strlen(PACKED_SOURCES) : path;
-	return !dot && strncmp(path, "/usr/include/", strlen("/usr/include/")) == 0;
+	return !dot && starts_with(path, "/usr/include/");
 }
 
 char *source_file_packed_name(const char *file)

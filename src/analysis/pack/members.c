@@ -97,11 +97,6 @@ static struct error *need_version(struct packing *packing)
 				  arena_printf(packing->arena, "%d\n", SIDE_FILES_VERSION));
 }
 
-static int compare_texts(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static void check_age(struct packing *packing, const char *file, const char *path)
 {
 	int64_t start_ns;
@@ -135,7 +130,7 @@ struct error *members_add_source_files(struct packing *packing)
 			    arena_strdup(packing->arena, file + (*(char *)entry->key != '/')));
 		check_age(packing, file, path);
 	}
-	vector_sort(&summary->sources, compare_texts);
+	vector_sort(&summary->sources, compare_strings);
 	return summary->sources.count ? need_version(packing) : NULL;
 }
 
@@ -169,5 +164,5 @@ void members_list(const struct packing *packing, tarball_member_vector *members)
 {
 	map_foreach(entry, &packing->member_paths)
 		vector_push(members, (struct tarball_member){ entry->key, entry->value });
-	vector_sort(members, compare_texts);
+	vector_sort(members, compare_strings);
 }

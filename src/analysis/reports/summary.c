@@ -57,10 +57,7 @@ static void add_host(struct summary *summary, const struct ctf_metadata *metadat
 	const char *host = ctf_env_text(metadata, "hostname") ?: ctf_env_text(metadata, "host");
 	if (!host)
 		return;
-	vector_foreach(known, &summary->hosts)
-		if (strcmp(*known, host) == 0)
-			return;
-	vector_push(&summary->hosts, host);
+	strings_add_once(&summary->hosts, host);
 }
 
 void summary_observe(struct summary *summary, struct model *model)

@@ -101,7 +101,7 @@ static struct error *explain_failure(const struct database *database, const char
 		return error_new(ERROR_FAILED, "the query was stopped");
 	if (sqlite3_errcode(database->db) == SQLITE_AUTH)
 		return error_new(ERROR_FAILED, "only SELECT can be used here");
-	if (strncmp(message, no_table, strlen(no_table)) == 0)
+	if (starts_with(message, no_table))
 		return unknown_table(database, message + strlen(no_table));
 	int offset = sqlite3_error_offset(database->db);
 	if (offset < 0 || (size_t)offset >= strlen(sql))

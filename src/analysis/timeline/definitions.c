@@ -17,9 +17,8 @@ void definitions_fini(struct definitions *definitions)
 
 static void load_once(struct definitions *definitions, const char *recording)
 {
-	vector_foreach(loaded, &definitions->recordings)
-		if (strcmp(*loaded, recording) == 0)
-			return;
+	if (strings_contain(&definitions->recordings, recording))
+		return;
 	definitions->arena = definitions->arena ?: arena_new();
 	vector_push(&definitions->recordings, arena_strdup(definitions->arena, recording));
 	stored_instruments_load(definitions->arena, recording, &definitions->all,

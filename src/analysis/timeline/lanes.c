@@ -9,9 +9,8 @@ void timeline_warn(struct timeline *timeline, const char *format, ...)
 	if (timeline->warnings.count >= TIMELINE_WARNING_LIMIT)
 		return;
 	AUTO_FREE char *message = FORMAT_VARARGS(format);
-	vector_foreach(warning, &timeline->warnings)
-		if (strcmp(*warning, message) == 0)
-			return;
+	if (strings_contain(&timeline->warnings, message))
+		return;
 	vector_push(&timeline->warnings, TAKE(message));
 }
 

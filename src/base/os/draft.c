@@ -1,6 +1,7 @@
 /* The drafts of files.h: new files that take their names only once they are whole. */
 #include "base/os/place.h"
 #include "base/os/sudo.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <sys/xattr.h>
@@ -49,8 +50,7 @@ static void copy_attributes(int fd, int old)
 	for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1) {
 		const char *name = names + at;
 		bool is_kept = strcmp(name, ACL_ATTRIBUTE) == 0 ||
-			       strcmp(name, "security.selinux") == 0 ||
-			       strncmp(name, "user.", strlen("user.")) == 0;
+			       strcmp(name, "security.selinux") == 0 || starts_with(name, "user.");
 		ssize_t size = is_kept ? getxattr(path.text, name, value, XATTR_SIZE_MAX) : -1;
 		if (size >= 0)
 			fsetxattr(fd, name, value, size, 0);

@@ -31,7 +31,7 @@ static _Thread_local bool is_chosen;
 static uint32_t id_in(char *const *environment, const char *prefix)
 {
 	for (; *environment; environment++) {
-		if (strncmp(*environment, prefix, strlen(prefix)) != 0)
+		if (!starts_with(*environment, prefix))
 			continue;
 		char *end;
 		unsigned long long id = strtoull(*environment + strlen(prefix), &end, 10);

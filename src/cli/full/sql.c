@@ -70,14 +70,6 @@ static struct error *set_mode(struct sql_job *job, const char *name)
 	return error_new(ERROR_FAILED, ".mode takes table, csv or json");
 }
 
-static char *trim(char *text, const char *unwanted)
-{
-	text += strspn(text, unwanted);
-	for (char *end = text + strlen(text); end > text && strchr(unwanted, end[-1]);)
-		*--end = '\0';
-	return text;
-}
-
 static bool is_uninterrupted(void)
 {
 	return !is_interrupted;

@@ -10,7 +10,6 @@
 #include <string.h>
 
 #define BLANKS " \t\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static void start_editing(void)
 {
@@ -39,9 +38,9 @@ static struct error *read_piped_line(struct text *line)
 				"standard input has a NUL byte, as text in UTF-16 does: save it as UTF-8");
 		text_append(line, &(char){ (char)byte }, 1);
 	}
-	if (line->length > strlen(BYTE_ORDER_MARK) &&
-	    strncmp(line->bytes, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		text_drop(line, strlen(BYTE_ORDER_MARK));
+	size_t mark = byte_order_mark_size(line->bytes ?: "");
+	if (line->length > mark)
+		text_drop(line, mark);
 	return ferror(stdin) ? error_os(errno, "reading standard input") : NULL;
 }
 

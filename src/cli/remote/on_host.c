@@ -34,7 +34,7 @@ struct error *take_host_option(struct command_line *line, const char **name)
 	bool has_options = true;
 	for (int i = 1; i < line->argc; i++) {
 		has_options &= strcmp(argv[i], "--") != 0;
-		bool is_joined = strncmp(argv[i], "--host=", strlen("--host=")) == 0;
+		bool is_joined = starts_with(argv[i], "--host=");
 		if (!has_options || (!is_joined && strcmp(argv[i], "--host") != 0)) {
 			argv[kept++] = argv[i];
 			continue;

@@ -146,7 +146,7 @@ static struct error *take_action(json_object *values, const char *session, json_
 
 static bool is_option(const char *word, const char *option)
 {
-	return strcspn(word, "=") == strlen(option) && strncmp(word, option, strlen(option)) == 0;
+	return strcspn(word, "=") == strlen(option) && starts_with(word, option);
 }
 
 static struct error *take_part(struct invocation *invocation, const char **words, size_t count,

@@ -64,7 +64,7 @@ void lttv_free(struct lttv *lttv)
 static const char *root_of(const struct lttv *lttv, const char *path)
 {
 	vector_foreach(root, &lttv->roots)
-		if (strncmp(path, *root, strlen(*root)) == 0 && path[strlen(*root)] == '/')
+		if (starts_with(path, *root) && path[strlen(*root)] == '/')
 			return *root;
 	return path;
 }

@@ -166,7 +166,7 @@ static struct error *parse_location(struct tsdl_parser *parser, const struct ctf
 	char *rest = arena_strdup(parser->arena, path.text);
 	location->origin = strncmp(rest, "env.", 4) == 0 ? CTF_FROM_ENV : CTF_FROM_NEAREST;
 	for (int scope = 0; scope < CTF_SCOPE_COUNT; scope++) {
-		if (strncmp(path.text, prefixes[scope], strlen(prefixes[scope])) == 0) {
+		if (starts_with(path.text, prefixes[scope])) {
 			location->origin = CTF_FROM_SCOPE;
 			location->scope = scope;
 			rest += strlen(prefixes[scope]);

@@ -12,7 +12,6 @@
 #include <signal.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define PROBE_LIMIT 100000
 
 void script_free(struct script *script)
@@ -52,8 +51,7 @@ static struct error *add_source(struct script *script, struct script_source sour
 	if (strnlen(source.text, SCRIPT_SIZE_LIMIT + 1) > SCRIPT_SIZE_LIMIT)
 		return error_new(ERROR_CORRUPT, "%s: a script has at most %d MiB", source.name,
 				 SCRIPT_SIZE_LIMIT >> 20);
-	if (strncmp(source.text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		source.text += strlen(BYTE_ORDER_MARK);
+	source.text += byte_order_mark_size(source.text);
 	source.name = arena_strdup(script->arena, source.name);
 	char *text = arena_strdup(script->arena, source.text);
 	// A lone carriage return ends a line too, or a comment would hide all that follows.

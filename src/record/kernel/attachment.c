@@ -28,7 +28,7 @@ static const char *const softirq_programs[] = { "follow_softirq_entry", "follow_
 
 static bool is_static_probe(const struct kernel_event *event)
 {
-	return strncmp(event->location, "sdt:", strlen("sdt:")) == 0;
+	return starts_with(event->location, "sdt:");
 }
 
 static bool is_page_fault(const struct kernel_event *event)
@@ -203,7 +203,7 @@ static struct error *attach_uprobe(struct attachment *attachment, const struct p
 				   const struct kernel_event *event)
 {
 	bool is_static = is_static_probe(event);
-	bool has_prefix = is_static || strncmp(event->location, "elf:", strlen("elf:")) == 0;
+	bool has_prefix = is_static || starts_with(event->location, "elf:");
 	AUTO_FREE char *path = xstrdup(event->location + (has_prefix ? strlen("elf:") : 0));
 	const char *name = take_last_part(path), *provider = is_static ? take_last_part(path) : "";
 	if (!name || !provider)

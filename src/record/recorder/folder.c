@@ -331,9 +331,8 @@ void folder_warn(struct folder *folder, const char *format, ...)
 	for (char *at = warning; (at = strchr(at, '\n'));)
 		*at = ' ';
 
-	vector_foreach(known, &folder->warnings)
-		if (strcmp(*known, warning) == 0)
-			return;
+	if (strings_contain(&folder->warnings, warning))
+		return;
 	if (folder->warnings.count > WARNING_LIMIT)
 		return;
 	const char *line =

@@ -134,14 +134,6 @@ struct search {
 	string_vector *names;
 };
 
-static void add_name(string_vector *names, const char *name)
-{
-	vector_foreach(known, names)
-		if (strcmp(*known, name) == 0)
-			return;
-	vector_push(names, name);
-}
-
 static struct error *visit_slot(const struct search *search, struct hub_link *link, int slot)
 {
 	struct hub_channel *channel;
@@ -159,7 +151,7 @@ static struct error *visit_slot(const struct search *search, struct hub_link *li
 	if (!search->recovered || !path ||
 	    (search->session_name && strcmp(search->session_name, label.session) != 0)) {
 		if (search->names && path)
-			add_name(search->names, label.session);
+			strings_add_once(search->names, label.session);
 		hub_channel_abandon(channel);
 		return NULL;
 	}

@@ -207,7 +207,7 @@ void transfer_discard(struct transfer *transfer)
 	AUTO(error_free) struct error *err = mirror_sizes(transfer->path, sizes);
 	json_object_object_foreach(sizes, name, size) {
 		(void)size;
-		if (strncmp(name, SIDE_FOLDER "/", strlen(SIDE_FOLDER "/")) != 0)
+		if (!starts_with(name, SIDE_FOLDER "/"))
 			return;
 	}
 	if (!err)

@@ -91,7 +91,7 @@ static struct error *run(struct database *database, const char *query, struct an
 		database_list_tables(database, &answer->receiver);
 		return NULL;
 	}
-	if (strncmp(query, COLUMNS_COMMAND, strlen(COLUMNS_COMMAND)) == 0)
+	if (starts_with(query, COLUMNS_COMMAND))
 		return database_list_columns(database, query + strlen(COLUMNS_COMMAND),
 					     &answer->receiver);
 	TRY(database_run(database, query, &answer->receiver));

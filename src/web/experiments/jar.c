@@ -46,11 +46,6 @@ static const char *class_name(struct arena *arena, const char *entry)
 	return name;
 }
 
-static int compare_names(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static struct error *open_jar(int fd, const char *path, zip_t **jar)
 {
 	int code = 0;
@@ -94,6 +89,6 @@ struct error *jar_list_main_classes(struct arena *arena, int fd, const char *pat
 		else if (java_class_has_main(contents.bytes, contents.length))
 			vector_push(classes, class_name(arena, entry));
 	}
-	vector_sort(classes, compare_names);
+	vector_sort(classes, compare_strings);
 	return NULL;
 }

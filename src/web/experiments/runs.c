@@ -68,7 +68,7 @@ static const char *numbered(struct arena *arena, const char *title)
 		const char *name = basename(run->trace_path);
 		if (strcmp(name, title) == 0)
 			last = MAX(last, 1);
-		else if (strncmp(name, stem, strlen(stem)) == 0)
+		else if (starts_with(name, stem))
 			last = MAX(last, strtoul(name + strlen(stem), NULL, 10));
 	}
 	return last ? arena_printf(arena, "%s%lu", stem, last + 1) : title;

@@ -14,7 +14,6 @@
 #define SUFFIX ".json"
 #define NAME_LIMIT 200
 #define FILE_LIMIT_BYTES (8 << 20)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static char *folder_of(const struct saved_kind *kind)
 {
@@ -71,7 +70,7 @@ static struct error *parse_saved(const struct saved_kind *kind, const struct tex
 				 const char *name, json_object **out)
 {
 	const char *json = text->bytes ?: "";
-	size_t mark = strncmp(json, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
+	size_t mark = byte_order_mark_size(json);
 	AUTO_JSON json_object *object = NULL;
 	TRY(message_parse(json + mark, text->length - mark, &object));
 	if (member_number(object, "version") != FORMAT_VERSION)

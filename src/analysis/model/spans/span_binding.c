@@ -23,9 +23,7 @@ static struct error *read_rules(struct model *model, const char *path, span_rule
 	AUTO_TEXT struct text text = { 0 };
 	TRY(text_read_file(&text, path, status.st_size));
 
-	char *rest = text.bytes;
-	if (rest && strncmp(rest, "\xef\xbb\xbf", 3) == 0)
-		rest += 3;
+	char *rest = text.bytes ? text.bytes + byte_order_mark_size(text.bytes) : NULL;
 	for (int number = 1; rest; number++) {
 		bool has_crlf = strncmp(rest + strcspn(rest, "\r\n"), "\r\n", 2) == 0;
 		char *spec = strsep(&rest, "\r\n");

@@ -182,8 +182,7 @@ void thread_seen_off_cpu(struct model *model, struct thread *thread)
  */
 static bool stays_queued(const struct thread *prev, const struct thread *next)
 {
-	return prev->state == STATE_RUNNABLE &&
-	       strncmp(next->name, "migration/", strlen("migration/")) != 0;
+	return prev->state == STATE_RUNNABLE && !starts_with(next->name, "migration/");
 }
 
 bool thread_is_bystander(const struct thread *thread)

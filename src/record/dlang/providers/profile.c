@@ -14,9 +14,9 @@ static const char *const usual[] = {
 
 static struct error *offer_timer(struct search *search, const char *name)
 {
-	bool is_tick = strncmp(name, "tick-", strlen("tick-")) == 0;
+	bool is_tick = starts_with(name, "tick-");
 	uint64_t interval_ns;
-	if ((!is_tick && strncmp(name, "profile-", strlen("profile-")) != 0) ||
+	if ((!is_tick && !starts_with(name, "profile-")) ||
 	    !parse_rate(strchr(name, '-') + 1, &interval_ns) ||
 	    !search_wants(search, "profile", "", "", name))
 		return NULL;

@@ -122,8 +122,7 @@ static struct error *match_description(struct search *search)
 		return NULL;
 
 	find_process(search->script, description);
-	if (description->is_of_processes &&
-	    strncmp(description->provider, "collector", strlen("collector")) == 0 &&
+	if (description->is_of_processes && starts_with(description->provider, "collector") &&
 	    strcmp(description->name, "ustack") == 0) {
 		description->is_of_processes = false;
 		description->has_matched = search->script->has_collector = true;

@@ -304,7 +304,7 @@ struct token lexer_description(struct lexer *lexer, const struct token *first)
 		advance(lexer, 1 + (here(lexer)[1] == '$'));
 		// In an expression it may be 0, for scripts that work with a target or without.
 		if (!lexer->script->target && !lexer->script->options.defaultargs &&
-		    strncmp(here(lexer), "target", strlen("target")) == 0) {
+		    starts_with(here(lexer), "target")) {
 			refuse(lexer, &token, E_NAME,
 			       "$target is not defined: name a process with -c or -p");
 			return token;

@@ -129,7 +129,7 @@ struct error *kernel_events_match(struct kernel_events *events, const char *patt
 				  struct error **shortfall)
 {
 	// The state dump is always written, and LTTng's users are used to asking for it.
-	if (strncmp(pattern, "lttng_statedump_", strlen("lttng_statedump_")) == 0)
+	if (starts_with(pattern, "lttng_statedump_"))
 		return NULL;
 	AUTO(error_free) struct error *err = NULL;
 	if (strchr(pattern, '*') || !any_matches(events, pattern))

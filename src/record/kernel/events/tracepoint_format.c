@@ -56,8 +56,7 @@ const char *tracepoint_trace_name(struct arena *arena, const char *system, const
 		name = "hrtimer_init"; // as it was until Linux 6.15
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
 		const char *prefix = prefixes[i].prefix;
-		if (strcmp(prefixes[i].system, system) == 0 &&
-		    strncmp(name, prefix, strlen(prefix)) != 0)
+		if (strcmp(prefixes[i].system, system) == 0 && !starts_with(name, prefix))
 			return arena_printf(arena, "%s%s", prefix, name);
 	}
 	return name;

@@ -92,7 +92,7 @@ struct error *context_check(const char *name, unsigned domains)
 		return error_new(ERROR_USAGE,
 				 "the context '%s' belongs to %s, and none are being recorded",
 				 name, has_kernel ? "tracepoints" : "kernel events");
-	if (strncmp(name, "perf:thread:", strlen("perf:thread:")) == 0)
+	if (starts_with(name, "perf:thread:"))
 		return error_new(
 			ERROR_USAGE,
 			"the context '%s' is not supported: counters are kept for each CPU "

@@ -56,7 +56,7 @@ static void read_status(pid_t pid, struct program *program)
 	AUTO_FREE char *line = NULL;
 	program->own_pid = pid;
 	for (size_t capacity = 0; status && getline(&line, &capacity, status) > 0;) {
-		if (strncmp(line, "NSpid:", strlen("NSpid:")) == 0)
+		if (starts_with(line, "NSpid:"))
 			program->own_pid = (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
 		sscanf(line, "Name:\t%15[^\n]", program->name);
 		sscanf(line, "PPid: %d", &program->parent);
