@@ -55,3 +55,10 @@ void map_put(struct map *map, const void *key, size_t key_size, void *value)
 	}
 	slot->value = value;
 }
+
+bool map_add(struct map *map, const void *key, size_t key_size)
+{
+	size_t count = map->count;
+	map_put(map, key, key_size, map);
+	return map->count > count;
+}

@@ -1,6 +1,7 @@
 /* A hash table from byte strings to pointers. A zeroed map is empty. It copies its keys. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -25,6 +26,9 @@ void *map_get(const struct map *map, const void *key, size_t key_size);
 
 /** Add the key, or replace its value. */
 void map_put(struct map *map, const void *key, size_t key_size, void *value);
+
+/** For a map that serves as a set. False if the key was there already. */
+bool map_add(struct map *map, const void *key, size_t key_size);
 
 /** Visits the entries in no particular order. The body must not add keys. */
 #define map_foreach(entry, map)                                        \

@@ -121,9 +121,8 @@ static void group_misses(const struct search *search, const struct coverage *cov
 		}
 		// Each chunk of a session repeats the misses of those before it.
 		AUTO_FREE char *process = xasprintf("%s\n%d\n%s", cause, miss->pid, miss->program);
-		if ((!miss->pid && !*miss->program) || map_get(by_cause, process, strlen(process)))
+		if ((!miss->pid && !*miss->program) || !map_add(by_cause, process, strlen(process)))
 			continue;
-		map_put(by_cause, process, strlen(process), group);
 		const char *program = *miss->program ? miss->program : "a process";
 		vector_push(&group->processes,
 			    miss->pid

@@ -121,9 +121,8 @@ void runs_list_names(const run_vector *runs, size_t metric_index, struct map *se
 {
 	vector_foreach(run, runs) {
 		map_foreach(entry, &run->measurements.items[metric_index].rows) {
-			if (map_get(seen, entry->key, entry->key_size))
+			if (!map_add(seen, entry->key, entry->key_size))
 				continue;
-			map_put(seen, entry->key, entry->key_size, entry->value);
 			vector_push(names, ((const struct measured_row *)entry->value)->name);
 		}
 	}

@@ -72,9 +72,8 @@ void model_pair_spans(struct model *model)
 void model_warn(struct model *model, const char *format, ...)
 {
 	AUTO_FREE char *message = FORMAT_VARARGS(format);
-	if (!model->options.warn || map_get(&model->warnings, message, strlen(message)))
+	if (!model->options.warn || !map_add(&model->warnings, message, strlen(message)))
 		return;
-	map_put(&model->warnings, message, strlen(message), model);
 	model->options.warn(model->options.context, message);
 }
 

@@ -262,9 +262,8 @@ void state_trace_add_symbol(struct state_trace *state, const struct code_place *
 {
 	const uint64_t key[] = { (uintptr_t)place->identity, place->binary_offset,
 				 is_return_address };
-	if (map_get(&state->symbols, key, sizeof(key)))
+	if (!map_add(&state->symbols, key, sizeof(key)))
 		return;
-	map_put(&state->symbols, key, sizeof(key), state);
 	put_string(state, place->identity->path);
 	put_number(state, place->identity->has_build_id);
 	put_build_id(state, place->identity);

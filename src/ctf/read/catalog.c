@@ -104,10 +104,7 @@ static bool has_metadata(const char *folder)
 static bool visit(struct scan *scan, const struct stat *status)
 {
 	const uint64_t key[] = { status->st_dev, status->st_ino };
-	if (map_get(&scan->visited, key, sizeof(key)))
-		return false;
-	map_put(&scan->visited, key, sizeof(key), scan);
-	return true;
+	return map_add(&scan->visited, key, sizeof(key));
 }
 
 /* The recording whose top is `folder`, brought up to date; or NULL. */

@@ -40,9 +40,8 @@ static void add_rule(source_vector *sources, struct map *seen, const struct cove
 	vector_foreach(name, &rule->names) {
 		AUTO_FREE char *key = xasprintf("%s\n%s", rule->source, *name);
 		source->has_all |= strcmp(*name, "*") == 0;
-		if (!map_get(seen, key, strlen(key)))
+		if (map_add(seen, key, strlen(key)))
 			vector_push(&source->names, *name);
-		map_put(seen, key, strlen(key), seen);
 	}
 }
 
@@ -73,9 +72,8 @@ static void print_left_out(struct sink *sink, struct trace_coverage *all)
 	vector_foreach(recording, &all->recordings) {
 		vector_foreach(miss, &recording->coverage.misses) {
 			if (!miss->is_left_out ||
-			    map_get(&seen, miss->source, strlen(miss->source)))
+			    !map_add(&seen, miss->source, strlen(miss->source)))
 				continue;
-			map_put(&seen, miss->source, strlen(miss->source), &seen);
 			put_line(sink, &title,
 				 arena_printf(all->arena, "%s: %s", miss->source, miss->reason));
 		}

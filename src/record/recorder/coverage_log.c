@@ -99,9 +99,8 @@ bool coverage_log_miss(struct coverage_log *log, struct coverage_miss miss)
 	log->arena = log->arena ?: arena_new();
 	size_t *count = count_of(log, miss.source);
 	AUTO_FREE char *line = coverage_miss_line(&miss);
-	if (*count > MISS_LIMIT || map_get(&log->known_misses, line, strlen(line)))
+	if (*count > MISS_LIMIT || !map_add(&log->known_misses, line, strlen(line)))
 		return true;
-	map_put(&log->known_misses, line, strlen(line), log);
 	if (++*count > MISS_LIMIT)
 		miss = (struct coverage_miss){
 			.source = miss.source,

@@ -15,9 +15,8 @@ void passes_fini(struct passes *passes)
 static void warn_once(void *context, const char *message)
 {
 	struct passes *passes = context;
-	if (!passes->options.warn || map_get(&passes->warnings, message, strlen(message)))
+	if (!passes->options.warn || !map_add(&passes->warnings, message, strlen(message)))
 		return;
-	map_put(&passes->warnings, message, strlen(message), passes);
 	passes->options.warn(passes->options.context, message);
 }
 

@@ -11,10 +11,7 @@ static bool claim_name(struct map *taken, const char *name)
 	AUTO_FREE char *key = xstrdup(name);
 	for (char *at = key; *at; at++)
 		*at = (char)tolower((unsigned char)*at);
-	if (map_get(taken, key, strlen(key)))
-		return false;
-	map_put(taken, key, strlen(key), taken);
-	return true;
+	return map_add(taken, key, strlen(key));
 }
 
 static const char *unique_name(struct arena *arena, struct map *taken, const char *wanted)

@@ -135,9 +135,8 @@ static void search_file(struct search search, struct probed_file *file, pid_t pi
 	struct script *script = search.script;
 	const void *key[] = { search.description, file };
 	if (!module_matches(search.description->module, file->module, is_program) ||
-	    map_get(&script->searches, key, sizeof(key)))
+	    !map_add(&script->searches, key, sizeof(key)))
 		return;
-	map_put(&script->searches, key, sizeof(key), file);
 	AUTO_FREE char *pid_provider = xasprintf("pid%d", search.description->pid);
 	bool is_pid = strcmp(search.description->provider, pid_provider) == 0;
 	if (!is_pid && !elf_file_section(file->elf, ".note.stapsdt"))

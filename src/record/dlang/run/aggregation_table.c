@@ -180,9 +180,8 @@ row_vector aggregation_tables_join(struct aggregation_table *const *tables, size
 	struct map seen = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		map_foreach(entry, &tables[i]->rows) {
-			if (map_get(&seen, entry->key, entry->key_size))
+			if (!map_add(&seen, entry->key, entry->key_size))
 				continue;
-			map_put(&seen, entry->key, entry->key_size, entry->value);
 			for (size_t column = 0; column < count; column++)
 				vector_push(&rows, map_get(&tables[column]->rows, entry->key,
 							   entry->key_size));

@@ -177,9 +177,8 @@ static void report_unseen_io(struct script_run *run)
 	AUTO_VECTOR unseen_io_vector found = { 0 };
 	unseen_io_take(run->loaded.probes, &found);
 	vector_foreach(io, &found) {
-		if (!map_get(&run->reported_unseen_io, &io->key, sizeof(io->key)))
+		if (map_add(&run->reported_unseen_io, &io->key, sizeof(io->key)))
 			report_miss(run, io->key.pid, io->program, io->reason);
-		map_put(&run->reported_unseen_io, &io->key, sizeof(io->key), run);
 	}
 }
 
