@@ -1,5 +1,7 @@
 #include "trace/old_trace.h"
 
+#include "base/os/paths.h"
+
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,19 +24,13 @@ static bool has_magic(const char *folder, const char *name)
 	return false;
 }
 
-static bool exists(const char *folder, const char *name)
-{
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-	return access(path, F_OK) == 0;
-}
-
 struct error *refuse_old_trace(const char *folder)
 {
 	static const char *const own_names[] = { "eventdefs", "control/facilities_0",
 						 "control/metadata_0", "metadata_0" };
 	bool is_old = has_magic(folder, "cpu_0") || has_magic(folder, "kernel_0");
 	for (size_t i = 0; i < ARRAY_SIZE(own_names); i++)
-		is_old |= exists(folder, own_names[i]);
+		is_old |= path_exists("%s/%s", folder, own_names[i]);
 	return is_old ? error_new(
 				ERROR_FAILED,
 				"%s is an LTTng 0.x trace, in the LTT format from before CTF, which "

@@ -7,7 +7,6 @@
 #include "ctf/write/layout.h"
 #include "trace/side_files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -72,20 +71,12 @@ static struct place enter(struct walk *walk, struct place parent, const char *na
 
 static void list_matches(struct arena *arena, int folder, const char *pattern, string_vector *names)
 {
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandirat(folder, ".", &entries, NULL, versionsort);
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE struct dirent *entry = entries[i];
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-		    fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0)
-			vector_push(names, arena_strdup(arena, entry->d_name));
-	}
+	folder_list(arena, folder, ".", pattern, versionsort, names);
 }
 
 static bool is_file(int folder, const char *name)
 {
-	struct stat status;
-	return fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode);
+	return S_ISREG(link_status(folder, name).st_mode);
 }
 
 /* How many bytes were read, or -1 if it is no regular file. */

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
+#include "base/os/paths.h"
 #include "base/pattern.h"
 
 #include <fcntl.h>
@@ -15,8 +16,7 @@ int side_file_open(const char *recording, const char *file)
 
 bool side_file_exists(const char *recording, const char *file)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", recording, file);
-	return access(path, F_OK) == 0;
+	return path_exists("%s/%s", recording, file);
 }
 
 static bool is_named(const char *path, const char *pattern)

@@ -1,29 +1,19 @@
 #include "trace/tree.h"
 
 #include "base/os/files.h"
+#include "base/os/paths.h"
 #include "trace/own_files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
-
-DEFINE_AUTO(fts_close, FTS *)
-
-static FTS *walk_from(const char *root, int options)
-{
-	return fts_open((char *[]){ (char *)root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR | options,
-			NULL);
-}
 
 static struct error *list_files(struct arena *arena, const char *root, bool follows_traces,
 				tree_file_vector *files)
 {
 	const char *top = arena_printf(arena, "%s/.", root);
-	AUTO(fts_close) FTS *walk = walk_from(top, 0);
+	AUTO(fts_close) FTS *walk = walk_open(top, FTS_PHYSICAL | FTS_NOCHDIR);
 	if (!walk)
 		return error_os(errno, "opening %s", root);
 	for (FTSENT *entry; (entry = fts_read(walk));) {
@@ -56,7 +46,7 @@ struct error *tree_list_to_copy(struct arena *arena, const char *root, tree_file
 
 struct error *tree_remove(const char *path)
 {
-	AUTO(fts_close) FTS *walk = walk_from(path, FTS_XDEV);
+	AUTO(fts_close) FTS *walk = walk_open(path, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV);
 	if (!walk)
 		return error_os(errno, "removing %s", path);
 	for (const FTSENT *entry; (entry = fts_read(walk));)
@@ -75,19 +65,9 @@ struct error *tree_check_trace(const char *root, const tree_file_vector *files)
 			 root);
 }
 
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
-}
-
 void tree_list_names(struct arena *arena, const char *folder, string_vector *names)
 {
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_visible, versionsort);
-	for (int i = 0; i < count; i++) {
-		vector_push(names, arena_strdup(arena, entries[i]->d_name));
-		free(entries[i]);
-	}
+	folder_list(arena, AT_FDCWD, folder, VISIBLE_NAMES, versionsort, names);
 }
 
 bool file_is_locked(const char *folder, const char *name)

@@ -3,12 +3,12 @@
 #include "base/hash.h"
 #include "base/os/files.h"
 #include "base/os/home.h"
+#include "base/os/paths.h"
 #include "base/os/program.h"
 #include "base/os/sudo.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -19,8 +19,6 @@ struct trailer {
 	uint64_t version, stamp;
 	uint64_t contents_bytes, contents_hash;
 };
-
-DEFINE_AUTO(fts_close, FTS *)
 
 static char *cache_folder(void)
 {
@@ -45,7 +43,7 @@ uint64_t cache_stamp(const char *trace_path)
 	struct stat program = program_status();
 	uint64_t stamp = hash_file(TRACELIGHT_VERSION, &program);
 	AUTO(fts_close)
-	FTS *walk = fts_open((char *[]){ (char *)trace_path, NULL }, FTS_LOGICAL, NULL);
+	FTS *walk = walk_open(trace_path, FTS_LOGICAL);
 	for (const FTSENT *entry; walk && (entry = fts_read(walk));)
 		if (entry->fts_info == FTS_F)
 			stamp += hash_file(entry->fts_path, entry->fts_statp);

@@ -1,14 +1,13 @@
 #include "analysis/fleet/chunks.h"
 
+#include "base/os/paths.h"
 #include "base/text.h"
 #include "trace/side_files.h"
 #include "trace/tree.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define MAX_FOLDER_DEPTH 16
 
@@ -19,9 +18,7 @@ static const char *const domains[] = { "kernel", "ust" };
 
 static bool has(const char *folder, const char *name, mode_t kind)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-	struct stat status;
-	return stat(path, &status) == 0 && (status.st_mode & S_IFMT) == kind;
+	return (path_status("%s/%s", folder, name).st_mode & S_IFMT) == kind;
 }
 
 static bool is_domain(const char *name)
@@ -29,22 +26,17 @@ static bool is_domain(const char *name)
 	return strcmp(name, domains[0]) == 0 || strcmp(name, domains[1]) == 0;
 }
 
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
-}
-
 /* Look for a metadata file, since a user's own folder may be called `kernel` or `ust` too. */
 static bool has_trace_in(const char *folder, const char *name, int depth)
 {
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	const char *path = arena_printf(scratch, "%s/%s", folder, name);
 	bool is_found = has(path, "metadata", S_IFREG);
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = depth && !is_found ? scandir(path, &entries, is_visible, NULL) : 0;
-	for (int i = 0; i < count; i++) {
-		is_found = is_found || has_trace_in(path, entries[i]->d_name, depth - 1);
-		free(entries[i]);
-	}
+	AUTO_VECTOR string_vector names = { 0 };
+	if (depth && !is_found)
+		tree_list_names(scratch, path, &names);
+	vector_foreach(inner, &names)
+		is_found = is_found || has_trace_in(path, *inner, depth - 1);
 	return is_found;
 }
 
@@ -109,32 +101,25 @@ static bool add_chunk(struct chunks *chunks, const char *folder, bool is_open)
 	return true;
 }
 
-static int is_run(const struct dirent *entry)
-{
-	return fnmatch("@(run|recovered)-+([0-9])", entry->d_name, FNM_EXTMATCH) == 0;
-}
-
 static struct error *search(struct chunks *chunks, const char *folder, int depth,
 			    bool must_be_ours);
 
 static struct error *search_inside(struct chunks *chunks, const char *folder, int depth,
-				   bool must_be_ours, int (*is_wanted)(const struct dirent *))
+				   bool must_be_ours, const char *pattern)
 {
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_wanted, versionsort);
-	struct error *err = count < 0 ? error_os(errno, "listing %s", folder) : NULL;
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE struct dirent *entry = entries[i];
-		AUTO_FREE char *path = xasprintf("%s/%s", folder, entry->d_name);
+	AUTO_VECTOR string_vector names = { 0 };
+	if (!folder_list(chunks->arena, AT_FDCWD, folder, pattern, versionsort, &names))
+		return error_os(errno, "listing %s", folder);
+	vector_foreach(name, &names) {
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, *name);
 		AUTO_FREE char *real = realpath(path, NULL);
 		// A link to a folder above would lead round in circles.
 		bool leads_up =
 			real && starts_with(folder, real) && strchr("/", folder[strlen(real)]);
-		if (!err && real && !leads_up && depth < MAX_FOLDER_DEPTH &&
-		    has(real, ".", S_IFDIR))
-			err = search(chunks, real, depth + 1, must_be_ours);
+		if (real && !leads_up && depth < MAX_FOLDER_DEPTH && has(real, ".", S_IFDIR))
+			TRY(search(chunks, real, depth + 1, must_be_ours));
 	}
-	return err;
+	return NULL;
 }
 
 /* Our recorder adds the side folder to a chunk last, so a chunk without one is still closing. */
@@ -146,7 +131,7 @@ static struct error *search(struct chunks *chunks, const char *folder, int depth
 	size_t first = chunks->all.count;
 	if (rotates) {
 		AUTO_FREE char *archives = xasprintf("%s/archives", folder);
-		TRY(search_inside(chunks, archives, depth, is_ours, is_visible));
+		TRY(search_inside(chunks, archives, depth, is_ours, VISIBLE_NAMES));
 	}
 	bool was_ours = chunks->all.count > first &&
 			has(chunks->all.items[first].path, SIDE_FOLDER, S_IFDIR);
@@ -156,8 +141,9 @@ static struct error *search(struct chunks *chunks, const char *folder, int depth
 	bool is_trace = add_chunk(chunks, folder, is_open);
 	// The open chunk of a rotating session is only its domains, so appended runs stand alone.
 	if (rotates && !has(folder, "metadata", S_IFREG))
-		return search_inside(chunks, folder, depth, false, is_run);
-	return is_trace || is_open ? NULL : search_inside(chunks, folder, depth, false, is_visible);
+		return search_inside(chunks, folder, depth, false, "@(run|recovered)-+([0-9])");
+	return is_trace || is_open ? NULL
+				   : search_inside(chunks, folder, depth, false, VISIBLE_NAMES);
 }
 
 /* LTTng leaves no mark of its own, and a collection may well have a trace named `kernel`. */

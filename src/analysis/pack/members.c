@@ -6,18 +6,15 @@
 #include "analysis/pack/packing.h"
 #include "base/hash.h"
 #include "base/os/files.h"
+#include "base/os/paths.h"
 #include "trace/side_files.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <fts.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #define WARNINGS_LIMIT_BYTES (16 << 20)
-
-DEFINE_AUTO(fts_close, FTS *)
 
 void members_add(struct packing *packing, const char *name, const char *path)
 {
@@ -40,33 +37,29 @@ const char *home_in_pack(const struct packing *packing, const struct ctf_trace *
 	return trace && trace->recording_path ? folder_in_pack(packing, trace->recording_path) : "";
 }
 
-/* A link among the side files could lead to any of the user's files. */
-static bool is_regular(const char *path)
-{
-	struct stat status;
-	return lstat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 static bool is_stream_file(const FTSENT *file)
 {
 	const char *above = strcmp(file->fts_parent->fts_name, "index") == 0 ? "/.." : "";
-	AUTO_FREE char *metadata = xasprintf(
-		"%.*s%s/metadata", file->fts_pathlen - file->fts_namelen, file->fts_path, above);
-	return file->fts_name[0] != '.' && access(metadata, F_OK) == 0;
+	return file->fts_name[0] != '.' &&
+	       path_exists("%.*s%s/metadata", file->fts_pathlen - file->fts_namelen, file->fts_path,
+			   above);
 }
 
 struct error *members_gather(struct packing *packing, const char *base, const char *folder,
 			     bool with_streams)
 {
-	AUTO(fts_close) FTS *walk = fts_open((char *[]){ (char *)folder, NULL }, FTS_LOGICAL, NULL);
+	AUTO(fts_close) FTS *walk = walk_open(folder, FTS_LOGICAL);
 	if (!walk)
 		return error_os(errno, "listing %s", folder);
 	for (const FTSENT *file; (file = fts_read(walk));) {
 		if (file->fts_info != FTS_F)
 			continue;
 		const char *name = file->fts_path + strlen(base) + 1;
-		if (is_side_file(name) ? side_file_is_packed(name) && is_regular(file->fts_path)
-				       : with_streams && is_stream_file(file))
+		// A link among the side files could lead to any of the user's files.
+		if (is_side_file(name)
+			    ? side_file_is_packed(name) &&
+				      S_ISREG(link_status(AT_FDCWD, file->fts_path).st_mode)
+			    : with_streams && is_stream_file(file))
 			members_add(packing, name, file->fts_path);
 	}
 	return NULL;

@@ -26,18 +26,12 @@ static void on_notice(void *context, const struct ctf_notice *notice)
 		cut_take_loss(packing, notice);
 }
 
-static bool has_file(const char *folder, const char *name)
-{
-	AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
-	return access(path, F_OK) == 0;
-}
-
 /* A folder of streams can hold no other trace, and a recording's side files may be above it. */
 static void choose_base(struct packing *packing)
 {
 	const struct ctf_trace *first = ctf_reader_trace(packing->reader, 0);
 	const char *root = packing->base = packing->root;
-	if (has_file(root, "metadata"))
+	if (path_exists("%s/metadata", root))
 		packing->base = arena_strndup(packing->arena, root, strrchr(root, '/') - root);
 	if (first && first->recording_path && strlen(first->recording_path) < strlen(root))
 		packing->base = first->recording_path;

@@ -10,12 +10,7 @@
 #pragma once
 
 #include "base/error.h"
-
-#include <dirent.h>
-#include <fcntl.h>
-#include <stdbool.h>
-
-DEFINE_AUTO(closedir, DIR *)
+#include "base/os/paths.h"
 
 enum file_flags {
 	FILE_REPLACE = 1 << 0, /* without it, a file that exists fails with EEXIST */

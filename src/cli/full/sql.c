@@ -7,8 +7,6 @@
 #include "cli/options/help.h"
 #include "print/reports/summary_output.h"
 
-#include <sys/stat.h>
-
 /* What .help shows, and --help too. */
 static const struct option_row dot_commands[] = {
 	TERM(".tables", "List the tables"),
@@ -151,24 +149,18 @@ static struct error *run_text(void *context, const char *text)
 	return error_first(err, sink_finish(&job->out, "standard output"));
 }
 
-static bool is_folder(const char *path)
-{
-	struct stat status;
-	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 static struct error *take_operands(struct sql_job *job, const char *const *words, size_t count)
 {
 	if (job->fleet_url) {
-		bool has_query = count && !is_folder(words[count - 1]);
+		bool has_query = count && !S_ISDIR(path_status("%s", words[count - 1]).st_mode);
 		job->query = has_query ? words[count - 1] : NULL;
 		job->input.traces = (struct ctf_reader_options){ .paths = words,
 								 .path_count = count - has_query };
 		return NULL;
 	}
-	if (count > 1 && !is_folder(words[count - 1]))
+	if (count > 1 && !S_ISDIR(path_status("%s", words[count - 1]).st_mode))
 		job->query = words[--count];
-	if (!count || (strchr(words[0], ' ') && !is_folder(words[0])))
+	if (!count || (strchr(words[0], ' ') && !S_ISDIR(path_status("%s", words[0]).st_mode)))
 		return error_new(ERROR_USAGE, "name a trace's folder, and then the query");
 	job->traces.paths = words;
 	job->traces.path_count = count;

@@ -1,4 +1,5 @@
 #include "cli/read/printer.h"
+#include "base/os/paths.h"
 #include "cli/read/reading.h"
 #include "print/checksum.h"
 #include "print/csv.h"
@@ -179,8 +180,7 @@ static struct error *print_metadata_file(struct sink *out, const char *folder)
 static struct error *print_metadata(const struct print_options *options, struct reading *reading)
 {
 	if (options->reader.path_count == 1) {
-		AUTO_FREE char *path = xasprintf("%s/metadata", options->reader.paths[0]);
-		if (access(path, F_OK) == 0)
+		if (path_exists("%s/metadata", options->reader.paths[0]))
 			return print_metadata_file(reading->out, options->reader.paths[0]);
 	}
 	TRY(reading_open(reading, &options->reader));

@@ -4,7 +4,6 @@
 #include "trace/open.h"
 
 #include <signal.h>
-#include <sys/stat.h>
 #include <time.h>
 
 #define MAX_WARNINGS_KEPT 1000
@@ -152,10 +151,8 @@ struct error *reading_open_output(const char *path, struct draft **out)
 {
 	AUTO_FREE char *folder = realpath(path, NULL) ?: xstrdup(path);
 	char *slash = strrchr(folder, '/');
-	AUTO_FREE char *metadata =
-		xasprintf("%.*smetadata", slash ? (int)(slash + 1 - folder) : 0, folder);
-	struct stat status;
-	if (stat(metadata, &status) == 0 && S_ISREG(status.st_mode))
+	if (S_ISREG(path_status("%.*smetadata", slash ? (int)(slash + 1 - folder) : 0, folder)
+			    .st_mode))
 		return error_new(ERROR_FAILED, "%s is in a trace's folder; write it somewhere else",
 				 path);
 	return draft_open(AT_FDCWD, path, FILE_REPLACE | FILE_OUTPUT, out);

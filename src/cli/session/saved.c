@@ -3,12 +3,9 @@
 #include "base/os/files.h"
 #include "cli/session/session.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define SYSTEM_FOLDER "/etc/lttng/sessions"
 
@@ -69,11 +66,6 @@ static const struct option_row save_options[] = {
 	{ 0 },
 };
 
-static int is_saved_file(const struct dirent *entry)
-{
-	return fnmatch("*" SAVED_SUFFIX, entry->d_name, FNM_CASEFOLD | FNM_PERIOD) == 0;
-}
-
 /* With a name, and a file called after it, the folder's other files are not read. */
 static struct error *read_folder(struct arena *arena, const char *folder, const char *name,
 				 json_object *saved)
@@ -82,25 +74,21 @@ static struct error *read_folder(struct arena *arena, const char *folder, const 
 		name ? arena_printf(arena, "%s/%s" SAVED_SUFFIX, folder, name) : NULL;
 	if (own_file && access(own_file, F_OK) == 0)
 		return saved_sessions_read(own_file, saved);
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_saved_file, alphasort);
-	struct error *err =
-		count < 0 && errno != ENOENT ? error_os(errno, "opening %s", folder) : NULL;
-	for (int i = 0; i < count; i++) {
-		err = err
-			      ?: saved_sessions_read(
-					 arena_printf(arena, "%s/%s", folder, entries[i]->d_name),
-					 saved);
-		free(entries[i]);
-	}
-	return err;
+	AUTO_VECTOR string_vector files = { 0 };
+	if (!folder_list(arena, AT_FDCWD, folder, VISIBLE_NAMES, alphasort, &files) &&
+	    errno != ENOENT)
+		return error_os(errno, "opening %s", folder);
+	vector_foreach(file, &files)
+		if (fnmatch("*" SAVED_SUFFIX, *file, FNM_CASEFOLD) == 0)
+			TRY(saved_sessions_read(arena_printf(arena, "%s/%s", folder, *file),
+						saved));
+	return NULL;
 }
 
 static struct error *read_saved(struct invocation *invocation, const char *name, json_object *saved)
 {
 	const char *path = member_text(invocation->options, "path");
-	struct stat status;
-	if (path && (stat(path, &status) < 0 || !S_ISDIR(status.st_mode)))
+	if (path && !S_ISDIR(path_status("%s", path).st_mode))
 		return saved_sessions_read(path, saved);
 	TRY(read_folder(invocation->arena, path ?: user_folder(invocation), name, saved));
 	list_foreach(session, saved)

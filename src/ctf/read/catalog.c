@@ -1,9 +1,9 @@
 #include "ctf/read/catalog.h"
 
+#include "base/os/paths.h"
 #include "ctf/read/index_file.h"
 #include "ctf/read/stream.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -17,11 +17,6 @@ struct scan {
 	struct map visited; /* by device and inode, against links that loop and paths given twice */
 	size_t found;	    /* traces and recordings, usable or not */
 	VECTOR(struct error *) errors;
-};
-
-struct listing {
-	struct dirent **entries;
-	int count;
 };
 
 /* In traces_by_folder, for a folder that has been reported as unusable. */
@@ -39,23 +34,6 @@ void catalog_tell(struct catalog *catalog, enum ctf_notice_kind kind,
 	AUTO_FREE char *message = FORMAT_VARARGS(format);
 	catalog_notify(catalog,
 		       &(struct ctf_notice){ .kind = kind, .stream = stream, .message = message });
-}
-
-static void listing_fini(struct listing *listing)
-{
-	for (int i = 0; i < listing->count; i++)
-		free(listing->entries[i]);
-	free(listing->entries);
-}
-
-static int is_visible(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
-}
-
-static int compare_names(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
 static void give_up_on(struct scan *scan, const char *folder, struct error *err)
@@ -92,13 +70,6 @@ static struct trace *open_trace(struct scan *scan, const char *folder,
 	else
 		give_up_on(scan, folder, err);
 	return trace;
-}
-
-static bool has_metadata(const char *folder)
-{
-	AUTO_FREE char *path = xasprintf("%s/metadata", folder);
-	struct stat status;
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 static bool visit(struct scan *scan, const struct stat *status)
@@ -149,25 +120,24 @@ static void scan_folder(struct scan *scan, const char *folder, struct ctf_record
 	// How far a recording is complete is read first, so its files hold at least that much.
 	recording = recording_find(catalog, folder) ?: recording;
 	struct trace *trace = map_get(&catalog->traces_by_folder, folder, strlen(folder));
-	bool is_trace = trace || has_metadata(folder);
+	bool is_trace = trace || S_ISREG(path_status("%s/metadata", folder).st_mode);
 	scan->found += is_trace || recording;
 	if (is_trace && !trace)
 		trace = open_trace(scan, folder, recording);
 	if (is_trace && (!trace || trace == &unusable))
 		return;
 
-	AUTO_FINI(listing) listing = { 0 };
-	listing.count = scandir(folder, &listing.entries, is_visible, compare_names);
-	if (listing.count < 0)
+	AUTO(arena_free) struct arena *scratch = arena_new();
+	AUTO_VECTOR string_vector names = { 0 };
+	if (!folder_list(scratch, AT_FDCWD, folder, VISIBLE_NAMES, alphasort, &names))
 		give_up_on(scan, folder, error_os(errno, "listing %s", folder));
-	for (int i = 0; i < listing.count; i++) {
-		const char *name = listing.entries[i]->d_name;
-		AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+	vector_foreach(name, &names) {
+		AUTO_FREE char *path = xasprintf("%s/%s", folder, *name);
 		struct stat status;
 		if (stat(path, &status) != 0) {
 			if (trace && !map_get(&catalog->traces_by_folder, path, strlen(path)))
 				give_up_on(scan, path, error_os(errno, "opening %s", path));
-		} else if (trace && S_ISREG(status.st_mode) && strcmp(name, "metadata") != 0) {
+		} else if (trace && S_ISREG(status.st_mode) && strcmp(*name, "metadata") != 0) {
 			add_file(catalog, trace, path, status.st_size);
 		} else if (!trace && S_ISDIR(status.st_mode) && depth < MAX_FOLDER_DEPTH &&
 			   visit(scan, &status)) {

@@ -1,5 +1,7 @@
 #include "record/kernel/late_strings.h"
 
+#include "record/kernel/machine.h"
+
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -16,9 +18,8 @@ bool late_strings_from_exit(const struct probes *probes, const struct unread_cal
 bool late_strings_from_process(const struct unread_call *call, struct late_strings *out)
 {
 	// Anywhere else, the kernel's id for the caller would name another process.
-	struct stat ours;
 	memset(out, 0, sizeof(*out));
-	if (stat("/proc/self/ns/pid", &ours) < 0 || ours.st_ino != INITIAL_PID_NAMESPACE)
+	if (own_pid_namespace() != INITIAL_PID_NAMESPACE)
 		return false;
 
 	for (int i = 0; i < SYSCALL_STRINGS && call->rule->strings[i]; i++) {

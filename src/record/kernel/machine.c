@@ -1,13 +1,13 @@
 #include "record/kernel/machine.h"
 
 #include "arch/arch.h"
+#include "base/os/paths.h"
 
 #include <bpf/btf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
@@ -52,8 +52,8 @@ bool kernel_is_at_least(int major, int minor)
 
 bool cpu_is_online(uint32_t cpu)
 {
-	AUTO_FREE char *path = xasprintf("/sys/devices/system/cpu/cpu%u/topology", cpu);
-	return access(path, F_OK) == 0 || access("/sys/devices/system/cpu", F_OK) != 0;
+	return path_exists("/sys/devices/system/cpu/cpu%u/topology", cpu) ||
+	       !path_exists("/sys/devices/system/cpu");
 }
 
 int perf_source_type(const char *name)
@@ -129,6 +129,5 @@ bool proc_is_ours(void)
 
 uint32_t own_pid_namespace(void)
 {
-	struct stat status;
-	return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+	return path_status("/proc/self/ns/pid").st_ino;
 }

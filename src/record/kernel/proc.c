@@ -1,12 +1,12 @@
 #include "record/kernel/proc.h"
 
+#include "base/os/paths.h"
 #include "record/kernel/machine.h"
 
 #include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static void add_threads(pid_t pid, pid_vector *threads)
 {
@@ -80,11 +80,8 @@ bool proc_identify(pid_t tid, struct own_identity *identity)
 		return false;
 	memcpy(identity->name, name.bytes, MIN(name.length, sizeof(identity->name)) - 1);
 	read_innermost(status.bytes, "\nNStgid:", &identity->pid);
-	AUTO_FREE char *path = xasprintf("/proc/%d/ns/pid", tid);
-	struct stat namespace;
-	if (read_innermost(status.bytes, "\nNSpid:", &identity->tid) > 1 &&
-	    stat(path, &namespace) == 0)
-		identity->pid_namespace = namespace.st_ino;
+	if (read_innermost(status.bytes, "\nNSpid:", &identity->tid) > 1)
+		identity->pid_namespace = path_status("/proc/%d/ns/pid", tid).st_ino;
 	return identity->tid > 0;
 }
 

@@ -2,11 +2,10 @@
 
 #include "base/cursor.h"
 #include "base/os/clock.h"
+#include "base/os/paths.h"
 #include "record/recorder/user/user_source.h"
 #include "trace/own_files.h"
 #include "trace/side_files.h"
-
-#include <sys/stat.h>
 
 #define LABEL_LIMIT (64 << 10)
 
@@ -64,8 +63,7 @@ static void read_what_is_left(struct source *source, struct hub_channel *channel
 /* A recovery that was killed leaves a folder whose events are all still in the rings. */
 static bool is_from_killed_recovery(const char *folder, const struct channel_file *file)
 {
-	struct stat status;
-	return lstat(folder, &status) == 0 && status.st_ino == file->recovery &&
+	return link_status(AT_FDCWD, folder).st_ino == file->recovery &&
 	       side_file_exists(folder, LIVE_FILE);
 }
 
@@ -79,8 +77,7 @@ static struct error *begin_subfolder(struct folder *folder, const char *path,
 		if (access(subfolder, F_OK) == 0)
 			continue;
 		TRY(folder_begin(folder, subfolder, false));
-		struct stat status;
-		file->recovery = lstat(subfolder, &status) == 0 ? status.st_ino : 0;
+		file->recovery = link_status(AT_FDCWD, subfolder).st_ino;
 		return NULL;
 	}
 }

@@ -2,13 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/compiler.h"
+#include "base/os/paths.h"
 
 #include <fcntl.h>
-#include <fts.h>
 #include <string.h>
 #include <sys/stat.h>
-
-DEFINE_AUTO(fts_close, FTS *)
 
 /* A file system may allocate ahead, and a file's last block stays until the file outgrows it. */
 static uint64_t bytes_held(const FTSENT *file)
@@ -23,7 +21,7 @@ uint64_t spool_measure(const char *path)
 {
 	uint64_t held = 0;
 	AUTO(fts_close)
-	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+	FTS *walk = walk_open(path, FTS_PHYSICAL | FTS_NOCHDIR);
 	for (FTSENT *entry; walk && (entry = fts_read(walk));) {
 		if (entry->fts_level && entry->fts_name[0] == '.')
 			fts_set(walk, entry, FTS_SKIP);

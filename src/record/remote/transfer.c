@@ -222,8 +222,7 @@ static uint64_t start_of(const struct transfer *transfer, const char *name)
 /* Those bytes are freed, so unless another receiver has just put them here, they are lost. */
 static struct error *check_gap(const struct transfer *transfer, const char *name, json_object *had)
 {
-	struct stat status = { 0 };
-	fstatat(transfer->folder, name, &status, AT_SYMLINK_NOFOLLOW);
+	struct stat status = link_status(transfer->folder, name);
 	if (status.st_size + start_of(transfer, name) > member_number(had, name))
 		return NULL;
 	return error_new(

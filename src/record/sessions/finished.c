@@ -13,7 +13,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define FINISHED_VERSION 1
 #define FINISHED_LIMIT 1000
@@ -27,20 +26,13 @@ static bool is_id(const char *text)
 	return *text && !text[strspn(text, "0123456789")];
 }
 
-static int has_id(const struct dirent *entry)
-{
-	return is_id(entry->d_name);
-}
-
 /* Oldest first, as paths from the state folder. */
 static void list_files(struct arena *arena, int folder, string_vector *files)
 {
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = folder < 0 ? 0 : scandirat(folder, FOLDER, &entries, has_id, versionsort);
-	for (int i = 0; i < count; i++) {
-		vector_push(files, arena_printf(arena, FOLDER "/%s", entries[i]->d_name));
-		free(entries[i]);
-	}
+	AUTO_VECTOR string_vector ids = { 0 };
+	folder_list(arena, folder, FOLDER, "+([0-9])", versionsort, &ids);
+	vector_foreach(id, &ids)
+		vector_push(files, arena_printf(arena, FOLDER "/%s", *id));
 }
 
 struct error *finished_add(json_object *description, json_object *recording)

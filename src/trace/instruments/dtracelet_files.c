@@ -1,8 +1,8 @@
 /* Finding and loading the files that hold dtracelets. */
+#include "base/os/paths.h"
 #include "trace/instruments/dtracelet.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -27,19 +27,12 @@ const char *dtracelet_id(struct arena *arena, const char *path)
 	return id;
 }
 
-static int is_definition(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.' && entry->d_name[stem_length(entry->d_name)];
-}
-
 void dtracelet_files_in(struct arena *arena, const char *folder, string_vector *paths)
 {
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_definition, alphasort);
-	for (int i = 0; i < count; i++) {
-		vector_push(paths, arena_printf(arena, "%s/%s", folder, entries[i]->d_name));
-		free(entries[i]);
-	}
+	AUTO_VECTOR string_vector names = { 0 };
+	folder_list(arena, AT_FDCWD, folder, VISIBLE_NAMES ".[xX][mM][lL]", alphasort, &names);
+	vector_foreach(name, &names)
+		vector_push(paths, arena_printf(arena, "%s/%s", folder, *name));
 }
 
 struct error *dtracelet_load(struct arena *arena, const char *path, struct dtracelet **out)

@@ -1,10 +1,10 @@
 #include "web/experiments/experiment.h"
 
 #include "base/format/shell.h"
+#include "base/os/paths.h"
 
 #include <ctype.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define TITLE_LIMIT 64
 
@@ -35,12 +35,11 @@ static struct error *executable_words(struct arena *arena, json_object *target,
 static struct error *java_words(struct arena *arena, json_object *target, string_vector *words)
 {
 	const char *jvm = form_text(target, "jvm"), *main_class = form_text(target, "main_class");
-	struct stat status;
 	if (!form_text(target, "jar"))
 		return error_new(ERROR_USAGE, "choose a JAR");
 	if (jvm &&
 	    (form_text(target, "host") ? strchr(jvm, '/') && strcmp(basename(jvm), "java") != 0
-				       : stat(jvm, &status) == 0 && S_ISDIR(status.st_mode)))
+				       : S_ISDIR(path_status("%s", jvm).st_mode)))
 		jvm = arena_printf(arena, "%s/bin/java", jvm);
 	vector_push(words, "--");
 	vector_push(words, jvm ?: "java");

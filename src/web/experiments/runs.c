@@ -8,9 +8,7 @@
 #include "web/projects/projects.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 
 /* No trace has this name, since a title never begins with a dot. */
@@ -140,8 +138,7 @@ void run_finish(const struct run *run, int status)
 static void describe(struct arena *arena, const struct run *run, json_object *to)
 {
 	AUTO_JSON json_object *note = read_note(run);
-	struct stat status = { 0 };
-	stat(run->folder, &status);
+	struct stat status = path_status("%s", run->folder);
 	member_set_text(to, "id", run->id);
 	trace_describe(arena, run->trace_path, to);
 	member_set_number(to, "started_ms", status.st_mtime * 1000);

@@ -14,7 +14,6 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
 
 #define PROJECT_VERSION_FILE ".version"
 #define VERSION "1\n"
@@ -144,15 +143,13 @@ void trace_describe(struct arena *arena, const char *path, json_object *to)
 
 static bool is_link(const char *path)
 {
-	struct stat status;
-	return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+	return S_ISLNK(link_status(AT_FDCWD, path).st_mode);
 }
 
 /* A recording that has just begun has only its side files. What cannot be read may be a trace. */
 static bool is_trace(struct arena *arena, const char *path)
 {
-	struct stat status;
-	if (lstat(path, &status) < 0 || !S_ISDIR(status.st_mode))
+	if (!S_ISDIR(link_status(AT_FDCWD, path).st_mode))
 		return is_link(path);
 	AUTO_VECTOR tree_file_vector files = { 0 };
 	AUTO(error_free) struct error *err = tree_list(arena, path, &files);

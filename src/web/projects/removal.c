@@ -1,5 +1,6 @@
 #include "web/projects/removal.h"
 
+#include "base/os/paths.h"
 #include "ctf/write/layout.h"
 #include "trace/own_files.h"
 #include "trace/tree.h"
@@ -7,10 +8,6 @@
 #include <byteswap.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
-#include <sys/stat.h>
-
-DEFINE_AUTO(fts_close, FTS *)
 
 static struct error *remove_file(const char *path)
 {
@@ -51,8 +48,7 @@ static struct error *remove_other_ctf(const char *path)
 struct error *traces_remove_below(const char *path)
 {
 	AUTO(fts_close)
-	FTS *walk = fts_open((char *[]){ (char *)path, NULL },
-			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+	FTS *walk = walk_open(path, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV);
 	if (!walk)
 		return error_os(errno, "removing %s", path);
 	// A folder's entries are read after its first visit, so ours are gone by then.

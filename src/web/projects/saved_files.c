@@ -5,9 +5,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 #define FORMAT_VERSION 1
@@ -96,25 +94,20 @@ struct error *saved_read(const struct saved_kind *kind, const char *name, json_o
 	return error_wrap(err, "%s", path);
 }
 
-static int is_saved(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.' && strcmp(strrchr(entry->d_name, '.') ?: "", SUFFIX) == 0;
-}
-
 void saved_read_all(const struct saved_kind *kind, json_object *objects, json_object *problems)
 {
 	AUTO_FREE char *folder = folder_of(kind);
-	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandir(folder, &entries, is_saved, versionsort);
-	if (count < 0 && errno != ENOENT) {
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR string_vector files = { 0 };
+	if (!folder_list(arena, AT_FDCWD, folder, VISIBLE_NAMES SUFFIX, versionsort, &files) &&
+	    errno != ENOENT) {
 		AUTO(error_free) struct error *err = error_os(errno, "listing %s", folder);
 		list_add_text(problems, err->message);
 	}
-	for (int i = 0; i < count; i++) {
-		AUTO_FREE struct dirent *entry = entries[i];
-		entry->d_name[strlen(entry->d_name) - strlen(SUFFIX)] = '\0';
+	vector_foreach(file, &files) {
+		const char *name = arena_strndup(arena, *file, strlen(*file) - strlen(SUFFIX));
 		json_object *object = NULL;
-		AUTO(error_free) struct error *err = saved_read(kind, entry->d_name, &object);
+		AUTO(error_free) struct error *err = saved_read(kind, name, &object);
 		if (err)
 			list_add_text(problems, err->message);
 		else

@@ -1,16 +1,14 @@
 #include "record/collectors/misses/process_status.h"
 
+#include "base/os/paths.h"
 #include "record/kernel/proc.h"
 
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static uint64_t program_inode(pid_t pid)
 {
-	AUTO_FREE char *link = xasprintf("/proc/%d/exe", pid);
-	struct stat file;
-	return stat(link, &file) == 0 ? file.st_ino : 0;
+	return path_status("/proc/%d/exe", pid).st_ino;
 }
 
 /* The inode is read before and after the flags, so that no exec can have come between them. */

@@ -165,9 +165,7 @@ void process_list_files(struct script *script, pid_t pid, mapped_file_vector *fi
 
 void match_process_probes(struct script *script, pid_t pid)
 {
-	AUTO_FREE char *program_path = xasprintf("/proc/%d/exe", pid);
-	struct stat program = { 0 };
-	stat(program_path, &program);
+	struct stat program = path_status("/proc/%d/exe", pid);
 	AUTO_VECTOR mapped_file_vector files = { 0 };
 	process_list_files(script, pid, &files);
 	vector_foreach(mapped, &files)

@@ -119,29 +119,20 @@ static void read_files(struct arena *arena, struct program *program)
 			    : NULL;
 }
 
-static ino_t inode_of(const char *path)
-{
-	struct stat file;
-	return stat(path, &file) == 0 ? file.st_ino : 0;
-}
-
 struct program process_describe(pid_t pid)
 {
-	AUTO(arena_free) struct arena *scratch = arena_new();
 	struct program program = { .pid = pid };
 	read_status(pid, &program);
 #define READ_NAMESPACE(index, name) \
-	program.namespaces[index] = inode_of(arena_printf(scratch, "/proc/%d/ns/" #name, pid));
+	program.namespaces[index] = path_status("/proc/%d/ns/" #name, pid).st_ino;
 	IDENTITY_NAMESPACES(READ_NAMESPACE)
 	return program;
 }
 
 static bool is_another_recorder(pid_t pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/exe", pid);
-	struct stat ours, theirs;
-	return stat("/proc/self/exe", &ours) == 0 && stat(path, &theirs) == 0 &&
-	       ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
+	struct stat ours = path_status("/proc/self/exe"), theirs = path_status("/proc/%d/exe", pid);
+	return ours.st_mode && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
 static bool read_program(const struct hub_link *hub, struct arena *arena, pid_t pid,
