@@ -30,6 +30,20 @@ typedef VECTOR(const char *) string_vector;
 		(vector)->items[(vector)->count++] = pushed_;         \
 	} while (0)
 
+/** Add `size` items of an array, which must not be the vector's own. */
+#define vector_append(vector, array, size)                                 \
+	do {                                                               \
+		for (size_t index_ = 0; index_ < (size_t)(size); index_++) \
+			vector_push(vector, (array)[index_]);              \
+	} while (0)
+
+/** Add each of its other arguments to a string_vector, as for a command line. */
+#define strings_add(vector, ...)                                   \
+	do {                                                       \
+		const char *const added_[] = { __VA_ARGS__ };      \
+		vector_append(vector, added_, ARRAY_SIZE(added_)); \
+	} while (0)
+
 /** A pointer to item `index`, after adding zeroed items until there is one. For tables by index. */
 #define vector_slot(vector, index)                                                \
 	({                                                                        \

@@ -62,8 +62,7 @@ struct error *second_program_exec(int argc, char **argv)
 	TRY(find(&second));
 	AUTO_VECTOR string_vector words = { 0 };
 	vector_push(&words, first);
-	for (int i = 0; i < argc; i++)
-		vector_push(&words, argv[i]);
+	vector_append(&words, argv, argc);
 	vector_push(&words, NULL);
 	set_capabilities_inherited(true);
 	execv(second, (char **)words.items);

@@ -223,8 +223,7 @@ static bool search_period(struct search *search, const struct coverage_period *p
 		is_on = true;
 		has_all |= rule_takes_all(rule);
 		is_unfiltered |= !rule->filter && (search->name || rule_takes_all(rule));
-		vector_foreach(name, &rule->names)
-			vector_push(&names, *name);
+		vector_append(&names, rule->names.items, rule->names.count);
 	}
 	if (search->question->topic == TOPIC_EVENTS)
 		return true;

@@ -38,9 +38,7 @@ static struct error *choose_path(struct record_options *options, const char *sub
 static struct error *parse(struct command_line *line, struct record_options *options)
 {
 	struct session_config *session = options->session;
-	vector_push(&options->buffers.contexts, "vpid");
-	vector_push(&options->buffers.contexts, "vtid");
-	vector_push(&options->buffers.contexts, "procname");
+	strings_add(&options->buffers.contexts, "vpid", "vtid", "procname");
 	TRY(options_parse(line, options));
 	TRY(record_check_hosts(options));
 	if (options->wants_list)

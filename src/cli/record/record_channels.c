@@ -43,8 +43,8 @@ struct channel *record_channel(struct record_options *options, enum domain_kind 
 	channel->subbuf_count = options->buffers.subbuf_count;
 	channel->blocking_timeout_ns =
 		domain == DOMAIN_USER ? options->buffers.blocking_timeout_ns : 0;
-	vector_foreach(context, &options->buffers.contexts)
-		vector_push(&channel->contexts, *context);
+	vector_append(&channel->contexts, options->buffers.contexts.items,
+		      options->buffers.contexts.count);
 	return channel;
 }
 
@@ -146,10 +146,8 @@ static void add_joining_contexts(const struct record_options *options, struct ch
 {
 	const struct session_config *session = options->session;
 	if (kernel && (session->channels.count > 1 || has_kernel_tracepoints(options) ||
-		       session->scope != SCOPE_CHILDREN)) {
-		vector_push(&kernel->contexts, "pid");
-		vector_push(&kernel->contexts, "tid");
-	}
+		       session->scope != SCOPE_CHILDREN))
+		strings_add(&kernel->contexts, "pid", "tid");
 	vector_foreach(channel, &session->channels)
 		vector_push(&(*channel)->contexts, "pid_ns");
 }

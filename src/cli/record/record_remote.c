@@ -50,8 +50,7 @@ static struct error *set_command(const struct record_options *options, struct jo
 	struct arena *arena = options->session->arena;
 	AUTO_VECTOR string_vector words = { 0 };
 	vector_push(&words, "record");
-	vector_foreach(word, remote->words)
-		vector_push(&words, *word);
+	vector_append(&words, remote->words->items, remote->words->count);
 	vector_foreach(instrument, &options->instruments) {
 		const char *name = *instrument;
 		TRY(send_instrument(job, arena, &name));

@@ -29,8 +29,7 @@ struct error *script_run_on_host(const struct script_job *job, int *status)
 	AUTO_VECTOR string_vector words = { 0 };
 	TRY(job_open(job->host, &remote));
 	vector_push(&words, "script");
-	vector_foreach(word, job->passed_on)
-		vector_push(&words, *word);
+	vector_append(&words, job->passed_on->items, job->passed_on->count);
 	vector_foreach(program, &job->programs)
 		TRY(add_program(job, program, remote, &words));
 	vector_push(&words, "--");

@@ -34,15 +34,11 @@ static struct error *run_preprocessor(const struct script_job *job, const char *
 	const char *slash = strrchr(path, '/');
 	AUTO_FREE char *folder =
 		slash ? xasprintf("%.*s/", (int)(slash - path), path) : xstrdup(".");
-	// Without -undef, `linux` and `unix` would be macros.
-	const char *fixed[] = { "cpp",	      "-undef",	      ("-D" ARCH_MACRO),
-				"-D__LP64__", "-D__SUNW_D=1", "-fno-dollars-in-identifiers",
-				"-iquote",    folder };
 	AUTO_VECTOR string_vector words = { 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
-		vector_push(&words, fixed[i]);
-	vector_foreach(word, &job->preprocessor_words)
-		vector_push(&words, *word);
+	// Without -undef, `linux` and `unix` would be macros.
+	strings_add(&words, "cpp", "-undef", ("-D" ARCH_MACRO), "-D__LP64__", "-D__SUNW_D=1",
+		    "-fno-dollars-in-identifiers", "-iquote", folder);
+	vector_append(&words, job->preprocessor_words.items, job->preprocessor_words.count);
 	vector_push(&words, NULL);
 
 	struct child_options options = { .words = words.items,

@@ -28,8 +28,7 @@ static void keep_loads(struct compiler *compiler, struct ctf_step *step)
 {
 	load_vector *loads = &compiler->numbers;
 	size_t number_count = loads->count;
-	vector_foreach(text, &compiler->texts)
-		vector_push(loads, *text);
+	vector_append(loads, compiler->texts.items, compiler->texts.count);
 	if (!loads->count)
 		return;
 	step->loads =

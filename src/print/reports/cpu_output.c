@@ -168,8 +168,7 @@ static void put_folded_stack(struct sink *sink, const struct cpu_stack *row)
 void cpu_report_print_folded(struct sink *sink, const struct cpu_report *report)
 {
 	AUTO_VECTOR VECTOR(const struct cpu_stack *) rows = { 0 };
-	vector_foreach(row, &report->stacks)
-		vector_push(&rows, *row);
+	vector_append(&rows, report->stacks.items, report->stacks.count);
 	vector_sort(&rows, compare_names);
 	uint64_t time_ns = 0, period_ns = report->shortest_period_ns;
 	vector_foreach(row, &rows) {

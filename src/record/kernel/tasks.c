@@ -63,8 +63,7 @@ static int by_id(const void *a, const void *b)
 static void forget_others(int map, enum kernel_tracker kind, const uint32_t *ids, size_t count)
 {
 	AUTO_VECTOR VECTOR(uint32_t) kept = { 0 };
-	for (size_t i = 0; i < count; i++)
-		vector_push(&kept, ids[i]);
+	vector_append(&kept, ids, count);
 	vector_sort(&kept, by_id);
 
 	struct tracked_key key, next;

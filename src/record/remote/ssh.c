@@ -35,40 +35,32 @@ static const char *agent_command(struct arena *arena, const struct host *host)
 	return arena_printf(arena, "sh -c %s", shell_word(arena, script));
 }
 
-static void add_option(string_vector *words, const char *flag, const char *value)
-{
-	vector_push(words, flag);
-	vector_push(words, value);
-}
-
 /* ssh keeps the first value of each option, so those in $TRACELIGHT_SSH win over ours. */
 static void add_ssh_words(struct arena *arena, const struct host *host,
 			  const struct ssh_options *options, string_vector *words)
 {
 	const char *command = getenv("TRACELIGHT_SSH");
-	vector_push(words, "/bin/sh");
 	// Ctrl-C is for us to pass on, and ssh leaves alone a signal that it finds ignored.
-	add_option(words, "-c",
-		   arena_printf(arena, "trap '' INT QUIT HUP; %s \"$@\"",
-				command && *command ? command : "exec ssh"));
-	add_option(words, "ssh", "-T");
-	add_option(words, "-o", "ConnectTimeout=15");
-	add_option(words, "-o", "ServerAliveInterval=5");
-	add_option(words, "-o", "LogLevel=ERROR"); // no banner, but every failure
-	add_option(words, "-o", "RemoteCommand=none");
-	add_option(words, "-o", "ClearAllForwardings=yes");
+	strings_add(words, "/bin/sh", "-c",
+		    arena_printf(arena, "trap '' INT QUIT HUP; %s \"$@\"",
+				 command && *command ? command : "exec ssh"));
+	strings_add(words, "ssh", "-T");
+	strings_add(words, "-o", "ConnectTimeout=15");
+	strings_add(words, "-o", "ServerAliveInterval=5");
+	strings_add(words, "-o", "LogLevel=ERROR"); // no banner, but every failure
+	strings_add(words, "-o", "RemoteCommand=none");
+	strings_add(words, "-o", "ClearAllForwardings=yes");
 	if (options->never_prompts)
-		add_option(words, "-o", "BatchMode=yes");
+		strings_add(words, "-o", "BatchMode=yes");
 	if (host->skips_key_check) {
-		add_option(words, "-o", "StrictHostKeyChecking=no");
-		add_option(words, "-o", "UserKnownHostsFile=/dev/null");
+		strings_add(words, "-o", "StrictHostKeyChecking=no");
+		strings_add(words, "-o", "UserKnownHostsFile=/dev/null");
 	}
 	if (host->user)
-		add_option(words, "-l", host->user);
+		strings_add(words, "-l", host->user);
 	if (host->port)
-		add_option(words, "-p", arena_printf(arena, "%u", host->port));
-	add_option(words, "--", host->address);
-	vector_push(words, agent_command(arena, host));
+		strings_add(words, "-p", arena_printf(arena, "%u", host->port));
+	strings_add(words, "--", host->address, agent_command(arena, host));
 }
 
 /* ssh puts these in a ProxyCommand as they are, and that is run by a shell. */
@@ -98,7 +90,7 @@ struct error *ssh_start(const struct host *host, const struct ssh_options *optio
 	if (host->address)
 		add_ssh_words(arena, host, options, &words);
 	else
-		add_option(&words, "tracelight", "agent");
+		strings_add(&words, "tracelight", "agent");
 	vector_push(&words, NULL);
 	prompt_variables(arena, options->prompt_address, &variables);
 	vector_push(&variables, NULL);

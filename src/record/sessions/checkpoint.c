@@ -78,8 +78,7 @@ void checkpoint_restore(const struct checkpoint *checkpoint, struct session_conf
 			struct tracker *tracker = &config->trackers[domain][id];
 			tracker->is_limited = saved->is_limited;
 			tracker->ids.count = 0;
-			vector_foreach(value, &saved->ids)
-				vector_push(&tracker->ids, *value);
+			vector_append(&tracker->ids, saved->ids.items, saved->ids.count);
 		}
 	}
 }

@@ -37,8 +37,7 @@ static struct error *list_report_words(struct request *request, string_vector *w
 	TRY(request_range(request, &from_ns, &to_ns));
 	HOLD_TIMELINE(request->timeline);
 	__int128 origin_ns = request->timeline->totals.origin_ns;
-	vector_push(words, "report");
-	vector_push(words, "--json");
+	strings_add(words, "report", "--json");
 	if (from_ns)
 		add_option(request, words, "begin", time_word(arena, origin_ns + from_ns));
 	if (to_ns < TRACK_TIME_LIMIT)
@@ -47,9 +46,7 @@ static struct error *list_report_words(struct request *request, string_vector *w
 	add_option(request, words, "tid", request_text(request, "tid"));
 	vector_foreach(rule, &request->timeline->span_rules)
 		add_option(request, words, "span", *rule);
-	vector_push(words, "--");
-	vector_push(words, kind);
-	vector_push(words, request->timeline->path);
+	strings_add(words, "--", kind, request->timeline->path);
 	return NULL;
 }
 
@@ -74,18 +71,14 @@ static struct error *list_diff_words(struct request *request, struct timeline *b
 {
 	const char *kind;
 	TRY(request_need_text(request, "kind", &kind));
-	vector_push(words, "diff");
-	vector_push(words, "--json");
+	strings_add(words, "diff", "--json");
 	TRY(add_side_range(request, words, "base-range", base, "base_from", "base_to"));
 	TRY(add_side_range(request, words, "new-range", request->timeline, "from", "to"));
 	add_option(request, words, "by", request_text(request, "by"));
 	add_option(request, words, "per", request_text(request, "per"));
 	vector_foreach(rule, &request->timeline->span_rules)
 		add_option(request, words, "span", *rule);
-	vector_push(words, "--");
-	vector_push(words, kind);
-	vector_push(words, base->path);
-	vector_push(words, request->timeline->path);
+	strings_add(words, "--", kind, base->path, request->timeline->path);
 	return NULL;
 }
 

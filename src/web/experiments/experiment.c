@@ -27,8 +27,7 @@ static struct error *executable_words(struct arena *arena, json_object *target,
 {
 	if (!form_text(target, "path"))
 		return error_new(ERROR_USAGE, "choose an executable");
-	vector_push(words, "--");
-	vector_push(words, form_text(target, "path"));
+	strings_add(words, "--", form_text(target, "path"));
 	return add_split(arena, target, "arguments", words);
 }
 
@@ -41,11 +40,9 @@ static struct error *java_words(struct arena *arena, json_object *target, string
 	    (form_text(target, "host") ? strchr(jvm, '/') && strcmp(basename(jvm), "java") != 0
 				       : S_ISDIR(path_status("%s", jvm).st_mode)))
 		jvm = arena_printf(arena, "%s/bin/java", jvm);
-	vector_push(words, "--");
-	vector_push(words, jvm ?: "java");
+	strings_add(words, "--", jvm ?: "java");
 	TRY(add_split(arena, target, "options", words));
-	vector_push(words, main_class ? "-cp" : "-jar");
-	vector_push(words, form_text(target, "jar"));
+	strings_add(words, main_class ? "-cp" : "-jar", form_text(target, "jar"));
 	if (main_class)
 		vector_push(words, main_class);
 	return add_split(arena, target, "arguments", words);

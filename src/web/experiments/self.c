@@ -13,8 +13,7 @@ struct error *self_start(const string_vector *words, const struct self_setting *
 {
 	AUTO_VECTOR string_vector arguments = { 0 }, variables = { 0 };
 	vector_push(&arguments, "tracelight");
-	vector_foreach(word, words)
-		vector_push(&arguments, *word);
+	vector_append(&arguments, words->items, words->count);
 	vector_push(&arguments, NULL);
 	AUTO(arena_free) struct arena *arena = arena_new();
 	prompt_variables(arena, setting->prompt_address, &variables);

@@ -56,8 +56,7 @@ static bool has_rule_named(const span_rule_vector *rules, const char *name)
 void span_rules_load(struct model *model, struct source *source)
 {
 	const span_rule_vector *given = model->options.rules ?: &(span_rule_vector){ 0 };
-	vector_foreach(rule, given)
-		vector_push(&source->rules, *rule);
+	vector_append(&source->rules, given->items, given->count);
 	if (!source->trace->recording_path)
 		return;
 

@@ -30,8 +30,7 @@ void thread_inherit(struct model *model, struct thread *child, struct thread *pa
 	if (!process->executable && origin->executable)
 		process->executable = xstrdup(origin->executable);
 	if (!process->images.count)
-		vector_foreach(image, &origin->images)
-			vector_push(&process->images, *image);
+		vector_append(&process->images, origin->images.items, origin->images.count);
 	if (child->has_run_code)
 		return;
 	descriptors_inherit(process, origin);

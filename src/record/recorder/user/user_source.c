@@ -160,8 +160,7 @@ static void cover(struct source *source, struct arena *arena, struct coverage_pe
 			continue;
 		struct coverage_rule *covered = coverage_period_add(period, SOURCE_TRACEPOINTS);
 		vector_push(&covered->names, rule->pattern);
-		vector_foreach(exclusion, &rule->exclusions)
-			vector_push(&covered->exclusions, *exclusion);
+		vector_append(&covered->exclusions, rule->exclusions.items, rule->exclusions.count);
 		covered->filter = whole_filter(arena, rule);
 	}
 }
