@@ -10,6 +10,13 @@ void id_map_fini(struct id_map *map)
 	*map = (struct id_map){ 0 };
 }
 
+void id_map_free_values(struct id_map *map)
+{
+	id_map_foreach(slot, map)
+		free(slot->value);
+	id_map_fini(map);
+}
+
 static void grow(struct id_map *map)
 {
 	struct id_map larger = { .count = map->count, .capacity = MAX(2 * map->capacity, 8) };

@@ -21,6 +21,9 @@ struct id_map {
 /** Does not free the values. */
 void id_map_fini(struct id_map *map);
 
+/** The same, after calling free() on each value. */
+void id_map_free_values(struct id_map *map);
+
 /** Add the id or replace its value. A NULL value removes it. */
 void id_map_put(struct id_map *map, uint64_t id, void *value);
 

@@ -68,6 +68,14 @@ typedef VECTOR(const char *) string_vector;
 #define vector_fini(vector) \
 	(free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 
+/** As vector_fini(), after calling free() on each item, which is a pointer. */
+#define vector_free_items(vector)             \
+	do {                                  \
+		vector_foreach(item_, vector) \
+			free((void *)*item_); \
+		vector_fini(vector);          \
+	} while (0)
+
 /** Frees a local vector's array, which is its first member, on every return. */
 #define AUTO_VECTOR AUTO_FREE
 

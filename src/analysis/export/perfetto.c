@@ -410,13 +410,11 @@ static void free_perfetto(struct viewer *viewer)
 		vector_fini((async_track_vector *)slot->value);
 		free(slot->value);
 	}
-	id_map_foreach(slot, &perfetto->first_children)
-		free(slot->value);
+	id_map_free_values(&perfetto->first_children);
 	id_map_foreach(slot, &perfetto->ended_spans)
 		ended_spans_free(slot->value);
 	id_map_fini(&perfetto->ended_spans);
 	id_map_fini(&perfetto->async_tracks);
-	id_map_fini(&perfetto->first_children);
 	id_map_fini(&perfetto->known_tracks);
 	scratch_fini(&perfetto->scratch);
 	text_fini(&perfetto->packet);

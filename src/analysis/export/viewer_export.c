@@ -177,9 +177,7 @@ struct viewer_export *viewer_export_new(struct viewer *viewer, struct model *mod
 void viewer_export_free(struct viewer_export *export)
 {
 	export->viewer->free(export->viewer);
-	id_map_foreach(slot, &export->threads)
-		free(slot->value);
-	id_map_fini(&export->threads);
+	id_map_free_values(&export->threads);
 	id_map_fini(&export->cpus);
 	vector_fini(&export->classes);
 	vector_fini(&export->id_spaces);

@@ -89,6 +89,5 @@ void io_report_fini(struct io_report *report)
 	vector_fini(&report->stacks);
 	map_fini(&report->by_file);
 	id_map_fini(&report->by_stack);
-	if (report->arena)
-		arena_free(report->arena);
+	auto_arena_free(&report->arena);
 }

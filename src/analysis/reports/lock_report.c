@@ -160,9 +160,7 @@ void lock_report_finish(struct lock_report *report, const struct model *model)
 
 static void users_fini(struct lock_users *users)
 {
-	vector_foreach(user, &users->list)
-		free(*user);
-	vector_fini(&users->list);
+	vector_free_items(&users->list);
 	id_map_fini(&users->by_stack);
 }
 

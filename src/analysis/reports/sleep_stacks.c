@@ -36,8 +36,6 @@ void sleep_stacks_sort(struct sleep_stacks *stacks)
 
 void sleep_stacks_fini(struct sleep_stacks *stacks)
 {
-	vector_foreach(row, &stacks->rows)
-		free(*row);
-	vector_fini(&stacks->rows);
+	vector_free_items(&stacks->rows);
 	id_map_fini(&stacks->by_stack);
 }

@@ -98,7 +98,7 @@ static const char *unique_key(struct result_printer *printer, struct map *taken,
 static void begin(struct receiver *receiver, const char *const *names, size_t count)
 {
 	struct result_printer *printer = (struct result_printer *)receiver;
-	struct map keys = { 0 };
+	AUTO_FINI(map) keys = { 0 };
 	if (printer->before_rows)
 		printer->before_rows(printer->context);
 	printer->arena = arena_new();
@@ -118,7 +118,6 @@ static void begin(struct receiver *receiver, const char *const *names, size_t co
 			add_to_page(printer, i, name);
 		}
 	}
-	map_fini(&keys);
 	printer->json = (struct json_writer){ .sink = printer->sink };
 	if (printer->format == RESULT_JSON)
 		json_begin_array(&printer->json, NULL);

@@ -267,10 +267,8 @@ void timeline_close(struct timeline *timeline)
 
 	vector_foreach(lane, &timeline->lanes)
 		lane_free(*lane);
-	vector_foreach(warning, &timeline->warnings)
-		free((char *)*warning);
+	vector_free_items(&timeline->warnings);
 	vector_fini(&timeline->lanes);
-	vector_fini(&timeline->warnings);
 	vector_fini(&timeline->threads);
 	dict_fini(&timeline->dict);
 	id_map_fini(&timeline->stacks);

@@ -171,7 +171,5 @@ void reading_fini(struct reading *reading)
 	auto_arena_free(&reading->arena);
 	auto_trace_coverage_free(&reading->coverage);
 	vector_fini(&reading->rules);
-	vector_foreach(warning, &reading->warnings)
-		free((char *)*warning);
-	vector_fini(&reading->warnings);
+	vector_free_items(&reading->warnings);
 }

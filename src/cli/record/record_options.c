@@ -8,8 +8,7 @@
 
 void record_options_fini(struct record_options *options)
 {
-	if (options->run.recorder)
-		recorder_close(options->run.recorder);
+	auto_recorder_close(&options->run.recorder);
 	vector_fini(&options->tracepoints);
 	vector_fini(&options->kernel_events);
 	vector_fini(&options->syscalls);

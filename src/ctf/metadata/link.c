@@ -185,7 +185,7 @@ static struct error *match_options_to_labels(struct ctf_field *variant)
 	if (!tag->is_enum)
 		return corrupt("its tag is not an enumeration");
 
-	struct map labels = { 0 };
+	AUTO_FINI(map) labels = { 0 };
 	for (uint32_t i = 0; i < tag->label_count; i++)
 		map_put(&labels, tag->labels[i].name, strlen(tag->labels[i].name),
 			(void *)&tag->labels[i]);
@@ -197,7 +197,6 @@ static struct error *match_options_to_labels(struct ctf_field *variant)
 		if (label)
 			option->selected_by = label->ranges;
 	}
-	map_fini(&labels);
 	return NULL;
 }
 

@@ -33,9 +33,7 @@ struct script_events {
 
 static void forget_threads(struct script_events *events)
 {
-	id_map_foreach(slot, &events->saved_stacks)
-		free(slot->value);
-	id_map_fini(&events->saved_stacks);
+	id_map_free_values(&events->saved_stacks);
 }
 
 static void take_stack(struct script_events *events, const struct firing *firing)

@@ -160,12 +160,11 @@ static void update_coverage(struct recorder *recorder)
 	if (recorder->session->scope == SCOPE_CHILDREN && !recorder->has_child)
 		return;
 	AUTO(arena_free) struct arena *arena = arena_new();
-	struct coverage_period period = { .begin_ns = (int64_t)monotonic_ns() };
+	AUTO_FINI(coverage_period) period = { .begin_ns = (int64_t)monotonic_ns() };
 	for_each_source(source, recorder)
 		if (source->is_active)
 			cover_source(source, arena, &period);
 	folder_cover(recorder->folder, &period);
-	coverage_period_fini(&period);
 }
 
 struct error *recorder_update(struct recorder *recorder)

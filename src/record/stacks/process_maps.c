@@ -71,10 +71,8 @@ void process_maps_free(struct process_maps *maps)
 	auto_perf_reader_close(&maps->reader);
 	id_map_foreach(slot, &maps->images)
 		free_images(slot->value);
-	id_map_foreach(slot, &maps->threads)
-		free(slot->value);
+	id_map_free_values(&maps->threads);
 	id_map_fini(&maps->images);
-	id_map_fini(&maps->threads);
 	free(maps);
 }
 

@@ -23,8 +23,8 @@ struct listed_event {
 };
 
 /**
- * Events as JSON, kept until all have been found and can be sorted. Start with `AUTO_EVENT_LIST
- * struct event_list list = { .searcher = searcher };`
+ * Events as JSON, kept until all have been found and can be sorted. Start with
+ * `AUTO_FINI(event_list) list = { .searcher = searcher };`
  */
 struct event_list {
 	struct event_searcher *searcher;

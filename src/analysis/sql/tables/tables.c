@@ -44,7 +44,7 @@ void sql_tables_list(struct sql_tables *tables, const struct ctf_reader *reader)
 {
 	static const char *const sqlites_own[] = { "json_each", "json_tree", "sqlite_master",
 						   "sqlite_schema" };
-	struct map taken = { 0 }, event_names = { 0 };
+	AUTO_FINI(map) taken = { 0 }, event_names = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(sqlites_own); i++)
 		claim_name(&taken, sqlites_own[i]);
 
@@ -73,8 +73,6 @@ void sql_tables_list(struct sql_tables *tables, const struct ctf_reader *reader)
 						 .event_name = arena_strdup(tables->arena, name) };
 		map_put(&event_names, name, strlen(name), add_table(tables, &taken, table));
 	}
-	map_fini(&taken);
-	map_fini(&event_names);
 }
 
 void sql_tables_fini(struct sql_tables *tables)
@@ -126,7 +124,7 @@ static void add_fields(struct arena *arena, draft_vector *drafts,
 /* A field of the payload keeps its name, and a common column or a context gives way to it. */
 static void settle_names(struct arena *arena, draft_vector *drafts)
 {
-	struct map taken = { 0 };
+	AUTO_FINI(map) taken = { 0 };
 	for (int is_label = 0; is_label < 2; is_label++)
 		vector_foreach(draft, drafts)
 			if (draft->origin.is_payload && draft->origin.is_label == is_label)
@@ -138,7 +136,6 @@ static void settle_names(struct arena *arena, draft_vector *drafts)
 		draft->column.name = unique_name(
 			arena, &taken, arena_printf(arena, "%s_%s", prefix, draft->column.name));
 	}
-	map_fini(&taken);
 }
 
 void sql_table_describe(struct sql_tables *tables, struct sql_table *table,

@@ -78,7 +78,7 @@ static void explain_field(struct sink *sink, int indent, const char *name,
 
 static void explain_contexts(struct sink *sink, struct arena *arena, const struct summary *summary)
 {
-	struct map explained = { 0 };
+	AUTO_FINI(map) explained = { 0 };
 	vector_foreach(count, &summary->counts) {
 		AUTO_VECTOR named_field_vector fields = { 0 };
 		list_named_fields(arena, count->class, &fields);
@@ -92,7 +92,6 @@ static void explain_contexts(struct sink *sink, struct arena *arena, const struc
 				      glossary_context(named->field->name));
 		}
 	}
-	map_fini(&explained);
 }
 
 static void explain_event(struct sink *sink, const struct ctf_event_class *class)

@@ -379,7 +379,7 @@ static void scan(struct miss_finder *finder)
 {
 	AUTO_VECTOR pid_vector family = { 0 };
 	proc_list_family(getpid(), &family);
-	struct id_map unrelated = { 0 };
+	AUTO_FINI(id_map) unrelated = { 0 };
 	list_unrelated(finder, &unrelated);
 	for (size_t i = 1; i < family.count; i++) {
 		struct process_status status;
@@ -392,7 +392,6 @@ static void scan(struct miss_finder *finder)
 		process->cpu_ns = status.cpu_ns;
 		(finder->settings.is_for_java ? examine_jvm : examine)(finder, process, &status);
 	}
-	id_map_fini(&unrelated);
 }
 
 /* Too few samples for its CPU time show that something, known or not, kept the timer away. */

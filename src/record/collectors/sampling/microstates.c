@@ -251,9 +251,7 @@ static void stop(void *sampler)
 static void close_sampler(void *state)
 {
 	struct sampler *sampler = state;
-	id_map_foreach(slot, &sampler->threads)
-		free(slot->value);
-	id_map_fini(&sampler->threads);
+	id_map_free_values(&sampler->threads);
 	free(sampler);
 }
 

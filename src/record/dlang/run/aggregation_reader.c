@@ -25,9 +25,7 @@ void aggregation_reader_fini(struct aggregation_reader *reader)
 	for (struct aggregation_table *table = reader->tables; table && table->aggregation; table++)
 		aggregation_table_fini(table);
 	free(reader->tables);
-	vector_foreach(update, &reader->updates)
-		free(*update);
-	vector_fini(&reader->updates);
+	vector_free_items(&reader->updates);
 }
 
 static void take_from_pool(struct aggregation_reader *reader, int map, uint32_t key_size,

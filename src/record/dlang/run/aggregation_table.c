@@ -177,7 +177,7 @@ row_vector aggregation_tables_join(struct aggregation_table *const *tables, size
 				   const struct script_options *options)
 {
 	row_vector rows = { 0 };
-	struct map seen = { 0 };
+	AUTO_FINI(map) seen = { 0 };
 	for (size_t i = 0; i < count; i++) {
 		map_foreach(entry, &tables[i]->rows) {
 			if (!map_add(&seen, entry->key, entry->key_size))
@@ -187,7 +187,6 @@ row_vector aggregation_tables_join(struct aggregation_table *const *tables, size
 							   entry->key_size));
 		}
 	}
-	map_fini(&seen);
 	if (rows.count)
 		qsort_r(rows.items, rows.count / count, count * sizeof(*rows.items), compare_groups,
 			&(struct ordering){ tables, count, options });

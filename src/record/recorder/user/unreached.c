@@ -58,18 +58,10 @@ struct unreached_watch *unreached_watch_open(struct folder *folder, const struct
 	return watch;
 }
 
-static void forget_all(struct id_map *processes)
-{
-	id_map_foreach(slot, processes)
-		free(slot->value);
-	id_map_fini(processes);
-	*processes = (struct id_map){ 0 };
-}
-
 void unreached_watch_close(struct unreached_watch *watch)
 {
 	auto_perf_reader_close(&watch->reader);
-	forget_all(&watch->processes);
+	id_map_free_values(&watch->processes);
 	free(watch);
 }
 
@@ -119,7 +111,7 @@ static void read_record(struct unreached_watch *watch, struct perf_record *recor
 	struct process *process = id_map_get(&watch->processes, pid);
 	if (record->type == PERF_RECORD_LOST) {
 		// Any of them may have joined unseen.
-		forget_all(&watch->processes);
+		id_map_free_values(&watch->processes);
 	} else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
 		process = begin_process(watch, pid, (struct process){ 0 });
 		strncpy(process->name, cursor_string(body) ?: "", sizeof(process->name) - 1);
@@ -175,7 +167,7 @@ static void look_in_proc(struct unreached_watch *watch)
 		if (__builtin_popcount(++process->look_count) == 1)
 			look_at(watch, family.items[i], process);
 	}
-	forget_all(&before);
+	id_map_free_values(&before);
 }
 
 void unreached_watch_poll(struct unreached_watch *watch)

@@ -136,8 +136,7 @@ static void close_source(struct source *source)
 		function_watch_close(user->functions);
 	if (user->channel)
 		hub_channel_close(user->channel);
-	if (user->remembered_arena)
-		arena_free(user->remembered_arena);
+	auto_arena_free(&user->remembered_arena);
 	vector_fini(&user->remembered);
 	free(user);
 }

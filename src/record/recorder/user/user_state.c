@@ -113,8 +113,7 @@ static void rescan_programs(struct user_source *user)
 		if (programs.count < limit && !has_pid(&programs, old->pid))
 			vector_push(&programs, program_copy(arena, old));
 
-	if (user->remembered_arena)
-		arena_free(user->remembered_arena);
+	auto_arena_free(&user->remembered_arena);
 	vector_fini(&user->remembered);
 	user->remembered_arena = arena;
 	user->remembered = programs;
