@@ -370,11 +370,7 @@ struct error *builder_new(struct timeline *timeline, struct builder **out)
 {
 	AUTO(arena_free) struct arena *arena = arena_new();
 	AUTO_VECTOR span_rule_vector rules = { 0 };
-	vector_foreach(spec, &timeline->span_rules) {
-		struct span_rule rule;
-		TRY(span_rule_parse(arena, *spec, &rule));
-		vector_push(&rules, rule);
-	}
+	TRY(span_rules_parse(arena, &timeline->span_rules, &rules));
 	struct builder *builder = *out = NEW(struct builder);
 	builder->rules = rules;
 	rules.items = NULL;

@@ -113,11 +113,7 @@ struct error *post_query(struct request *request)
 		.sink = sink_into(&answer.rows),
 	};
 	AUTO_VECTOR span_rule_vector rules = { 0 };
-	vector_foreach(text, &request->timeline->span_rules) {
-		struct span_rule rule;
-		TRY(span_rule_parse(request->arena, *text, &rule));
-		vector_push(&rules, rule);
-	}
+	TRY(span_rules_parse(request->arena, &request->timeline->span_rules, &rules));
 	const struct pass_options options = { .paths = &request->timeline->path,
 					      .path_count = 1,
 					      .rules = &rules,

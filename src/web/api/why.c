@@ -7,11 +7,7 @@
 static struct error *open_facts(struct request *request, struct facts **facts)
 {
 	AUTO_VECTOR span_rule_vector rules = { 0 };
-	vector_foreach(spec, &request->timeline->span_rules) {
-		struct span_rule rule;
-		TRY(span_rule_parse(request->arena, *spec, &rule));
-		vector_push(&rules, rule);
-	}
+	TRY(span_rules_parse(request->arena, &request->timeline->span_rules, &rules));
 	return facts_open(&(struct facts_input){ .path = request->timeline->path, .rules = &rules },
 			  facts);
 }

@@ -53,6 +53,17 @@ struct error *span_rule_parse(struct arena *arena, const char *spec, struct span
 		     : NULL;
 }
 
+struct error *span_rules_parse(struct arena *arena, const string_vector *specs,
+			       span_rule_vector *rules)
+{
+	vector_foreach(spec, specs) {
+		struct span_rule rule;
+		TRY(span_rule_parse(arena, *spec, &rule));
+		vector_push(rules, rule);
+	}
+	return NULL;
+}
+
 bool name_is_called(const char *full, const char *typed)
 {
 	const char *colon = strchr(full, ':');

@@ -30,6 +30,10 @@ typedef VECTOR(struct span_rule) span_rule_vector;
 /** The rule's strings go in the arena. Fails with ERROR_USAGE. */
 struct error *span_rule_parse(struct arena *arena, const char *spec, struct span_rule *rule);
 
+/** Add a rule for each of the specs. */
+struct error *span_rules_parse(struct arena *arena, const string_vector *specs,
+			       span_rule_vector *rules);
+
 /** Whether `typed` is the name `full`, with or without its "provider:". */
 bool name_is_called(const char *full, const char *typed);
 
