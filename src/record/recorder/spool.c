@@ -17,7 +17,8 @@ static uint64_t bytes_held(const FTSENT *file)
 			 : MAX(file->fts_statp->st_size - start - file->fts_statp->st_blksize, 0);
 }
 
-uint64_t spool_measure(const char *path)
+/* The bytes of stream files that are still there. */
+static uint64_t spool_measure(const char *path)
 {
 	uint64_t held = 0;
 	AUTO(fts_close)

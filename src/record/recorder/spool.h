@@ -23,8 +23,5 @@ struct spool_gauge {
 /** `written` is the running total of the trace's bytes. Looks at the disk only when it must. */
 bool spool_is_full(struct spool_gauge *gauge, const char *path, uint64_t limit, uint64_t written);
 
-/** The bytes of stream files that are still there. */
-uint64_t spool_measure(const char *path);
-
 /** Free the start of a file. */
 void spool_release(int fd, uint64_t size);

@@ -267,7 +267,6 @@ static struct error *take_batch(struct transfer *transfer, const struct wire_fra
 	bool advances = complete_ns > read_mark(transfer);
 	if (advances && !live_mark_write(transfer->live, complete_ns))
 		return error_os(errno, "writing %s/" LIVE_FILE, transfer->path);
-	state->compressed_bytes += batch->payload.length;
 	state->is_moving = advances || batch->payload.length;
 	state->is_behind = member_flag(result, "more");
 	state->is_whole = !state->is_behind && !member_flag(result, "recording");

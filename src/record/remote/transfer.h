@@ -60,7 +60,6 @@ struct transfer_state {
 	bool is_moving;	     /* the last step made progress */
 	bool was_cut_short;  /* the host's recorder had not finished */
 	json_object *totals; /* once whole, if `record` left any */
-	uint64_t compressed_bytes;
 	knot_vector knots;
 };
 

@@ -14,7 +14,8 @@ bool file_read_code(const struct probed_file *file, struct code_range range, uin
 	return offset && pread(file->fd, bytes, range.size, (off_t)offset) == (ssize_t)range.size;
 }
 
-bool file_decode(const struct probed_file *file, uint64_t address, struct machine_instruction *out)
+static bool file_decode(const struct probed_file *file, uint64_t address,
+			struct machine_instruction *out)
 {
 	uint8_t bytes[INSTRUCTION_SIZE_LIMIT];
 	return file_read_code(file, (struct code_range){ address, sizeof(bytes) }, bytes) &&

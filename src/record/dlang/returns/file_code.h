@@ -15,7 +15,6 @@ static inline bool range_holds(struct code_range range, uint64_t address)
 
 /** False if the file has no such bytes. */
 bool file_read_code(const struct probed_file *file, struct code_range range, uint8_t *bytes);
-bool file_decode(const struct probed_file *file, uint64_t address, struct machine_instruction *out);
 
 /**
  * The function, or part of one, that holds an address: by its symbol, or else by the unwind tables,
