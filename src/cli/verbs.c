@@ -4,8 +4,6 @@
 #include "cli/remote/connecting.h"
 #include "print/fields_text.h"
 
-#include <string.h>
-
 struct invocation invocation_new(struct command_line *line)
 {
 	return (struct invocation){ .line = line,

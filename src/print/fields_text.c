@@ -2,7 +2,6 @@
 
 #include "base/format/number.h"
 #include "base/format/utf8.h"
-#include "ctf/metadata/handle.h"
 #include "print/json.h"
 
 void put_plain_text(struct sink *sink, const char *text, size_t length)

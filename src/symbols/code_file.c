@@ -5,7 +5,6 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <string.h>
 
 /* .eh_frame_hdr, in the one encoding that linkers write. Starts count from the section's. */
 struct function_index {

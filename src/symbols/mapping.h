@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "symbols/binary.h"
 
 #include <sys/types.h>

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <string.h>
 
 #define MAGIC 0x00D6B7ED
 /* It follows the first buffer's header, whose size changed from version to version. */

@@ -3,8 +3,6 @@
 
 #include "record/remote/transfer.h"
 
-#include <pthread.h>
-
 struct connection {
 	struct connections *owner;
 	struct link *link;

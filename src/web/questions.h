@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/vector.h"
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/format/json.h"
 #include "web/connections.h"
 #include "web/experiments/runner.h"
 #include "web/open_traces.h"

@@ -6,8 +6,6 @@
 #include "ctf/metadata/handle.h"
 #include "trace/open.h"
 
-#include <string.h>
-
 #define WARNING_LIMIT 100
 
 struct fact_builder {

@@ -6,7 +6,6 @@
 #include "trace/tree.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #define MAX_FOLDER_DEPTH 16

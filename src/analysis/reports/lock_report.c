@@ -3,7 +3,6 @@
 #include "analysis/model/own_frame.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 const char *lock_kind_name(enum lock_kind kind)
 {

@@ -2,8 +2,6 @@
 
 #include "analysis/model/threads/thread.h"
 
-#include <string.h>
-
 void timeline_warn(struct timeline *timeline, const char *format, ...)
 {
 	if (timeline->warnings.count >= TIMELINE_WARNING_LIMIT)

@@ -7,8 +7,6 @@
 #include "base/format/json.h"
 #include "cli/options/table.h"
 
-#include <stdio.h>
-
 /** `parent` is NULL unless the command is a verb. The program itself is a command with no name. */
 void help_print(FILE *out, const struct command *parent, const struct command *command);
 

@@ -2,7 +2,6 @@
 #include "cli/command.h"
 #include "cli/record/record_options.h"
 #include "record/collectors/installed.h"
-#include "record/kernel/machine.h"
 
 #include <string.h>
 #include <strings.h>

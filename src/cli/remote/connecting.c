@@ -1,7 +1,6 @@
 #include "cli/remote/connecting.h"
 
 #include "base/format/shell.h"
-#include "base/format/units.h"
 #include "base/os/clock.h"
 #include "base/os/signals.h"
 #include "cli/command.h"
@@ -9,7 +8,6 @@
 #include "web/projects/hosts.h"
 
 #include <pthread.h>
-#include <string.h>
 
 /* The first interrupt ends the command on the host, and the second ends its recording. */
 #define INTERRUPTS_PASSED_ON 2

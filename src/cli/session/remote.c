@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <string.h>
 
 #define RECEIVER_RETRY_NS (NS_PER_SEC * 24 * 3600)
 

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <string.h>
 
 #define SYSTEM_FOLDER "/etc/lttng/sessions"
 

@@ -5,7 +5,6 @@
 #include "ctf/read/stream.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 

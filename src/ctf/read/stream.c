@@ -1,8 +1,6 @@
 /* A stream's way through the events of a packet. */
 #include "ctf/read/stream.h"
 
-#include "ctf/read/scalar.h"
-
 #include <inttypes.h>
 
 /* Lets a stream without a clock take the same path as any other: its time stays 0. */

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 /* By event id, the TSDL that declares it, less its ids. */
 typedef VECTOR(const char *) declaration_vector;

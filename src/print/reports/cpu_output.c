@@ -1,7 +1,6 @@
 #include "print/reports/cpu_output.h"
 
 #include "base/format/units.h"
-#include "base/text.h"
 #include "print/fields_text.h"
 #include "print/reports/stack_output.h"
 #include "print/table.h"

@@ -5,7 +5,6 @@
  */
 #include "base/id_map.h"
 #include "base/os/clock.h"
-#include "base/text.h"
 #include "inprocess/ring/handover.h"
 #include "record/collectors/collector.h"
 #include "record/collectors/misses/miss_finder.h"

@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 

@@ -1,8 +1,6 @@
 /* Checks clauses and their statements, and lays out their records. See check.h. */
 #include "record/dlang/check.h"
 
-#include "record/dlang/builtins/builtin.h"
-
 /* Each pass can type the variables that are assigned from those which the pass before typed. */
 #define INFERENCE_PASSES 16
 #define SLOTS_LIMIT (8 << 10)

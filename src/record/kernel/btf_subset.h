@@ -6,7 +6,6 @@
  */
 #pragma once
 
-#include "base/alloc.h"
 #include "base/error.h"
 
 #include <bpf/btf.h>

@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <string.h>
 
 // clang-format off
 #define COUNTER(name, type, config) { "perf_cpu_" name, type, config }, { "perf_" name, type, config }

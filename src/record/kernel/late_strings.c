@@ -3,7 +3,6 @@
 #include "record/kernel/machine.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 
 #define INITIAL_PID_NAMESPACE 0xEFFFFFFC

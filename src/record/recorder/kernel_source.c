@@ -2,7 +2,6 @@
  * The kernel as the source of one channel. BPF programs (record/kernel/) write a ring for each CPU;
  * this file loads them as the rules change, counts what they missed, and gives the drain its hooks.
  */
-#include "base/format/units.h"
 #include "base/os/clock.h"
 #include "record/kernel/counters.h"
 #include "record/kernel/events/syscall_table.h"

@@ -3,7 +3,6 @@
 #include "base/format/units.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 

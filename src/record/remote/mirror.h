@@ -6,8 +6,6 @@
 
 #include "record/remote/wire.h"
 
-#include <sys/types.h>
-
 /** The size of each file, by its path: the `have` of a `pull`. */
 struct error *mirror_sizes(const char *root, json_object *sizes);
 

@@ -10,8 +10,6 @@
 #include "trace/side_files.h"
 #include "trace/tree.h"
 
-#include <string.h>
-
 static const char *const writing_verbs[] = { "start", "stop", "snapshot", "destroy" };
 
 static struct error *check_description(json_object *description)

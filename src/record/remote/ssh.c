@@ -4,7 +4,6 @@
 #include "base/os/child.h"
 #include "base/os/program.h"
 #include "record/remote/prompt.h"
-#include "record/remote/wire.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/text.h"
 #include "record/remote/host.h"
 
 #include <sys/types.h>

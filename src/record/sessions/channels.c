@@ -4,8 +4,6 @@
 #include "record/recorder/drain/contexts.h"
 #include "record/sessions/state.h"
 
-#include <string.h>
-
 #define SETTINGS_SHAPE                                                          \
 	"name:t! overwrite:b subbuf_size:n subbuf_count:n flush_interval_ns:n " \
 	"blocking_timeout_ns:i file_size:n file_count:n "

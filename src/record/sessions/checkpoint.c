@@ -4,8 +4,6 @@
  */
 #include "record/sessions/state.h"
 
-#include <string.h>
-
 struct saved_channel {
 	struct channel settings;
 	bool *rule_was_enabled;

@@ -3,8 +3,6 @@
 #include "record/recorder/spool.h"
 #include "record/sessions/state.h"
 
-#include <string.h>
-
 static const char *default_path(struct call *call, bool name_has_date)
 {
 	const char *parent = member_text(call->request, "parent")

@@ -2,7 +2,6 @@
 #include "record/sessions/state.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 struct error *snapshot_output_check(json_object *output)
 {

@@ -4,7 +4,6 @@
 
 #include <grp.h>
 #include <pwd.h>
-#include <string.h>
 
 #define TRACKED_LIMIT 4096
 

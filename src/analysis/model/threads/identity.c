@@ -5,8 +5,6 @@
  */
 #include "analysis/model/state.h"
 
-#include <string.h>
-
 /* The kernel's PROC_PID_INIT_INO. Ids in that namespace are the kernel's own. */
 #define HOST_PID_NAMESPACE 0xeffffffc
 

@@ -3,7 +3,6 @@
  * of running, waiting for a CPU and being blocked.
  */
 #include "analysis/model/state.h"
-#include "ctf/write/schema.h"
 #include "trace/interrupt_mark.h"
 
 #include <string.h>

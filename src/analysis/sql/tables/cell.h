@@ -5,7 +5,6 @@
 #pragma once
 
 #include "analysis/model/threads/thread.h"
-#include "ctf/read/reader.h"
 #include "print/json.h"
 
 enum cell_type {

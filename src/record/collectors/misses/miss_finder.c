@@ -12,7 +12,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <string.h>
 
 #define PROCESS_LIMIT (1 << 18)
 #define SCAN_INTERVAL_NS (20 * NS_PER_MS)

@@ -3,8 +3,6 @@
 #include "record/dlang/returns/file_code.h"
 #include "symbols/demangle.h"
 
-#include <string.h>
-
 /* The `ret` of these goes on in another context, and a cold part is no function. */
 static bool can_probe_return(const char *function)
 {

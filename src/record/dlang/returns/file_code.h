@@ -1,7 +1,6 @@
 /* Finds where a probed file has its functions, and where its stubs for imported functions lead. */
 #pragma once
 
-#include "arch/instruction.h"
 #include "record/dlang/providers/process.h"
 
 struct code_range {

@@ -10,7 +10,6 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 

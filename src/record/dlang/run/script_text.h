@@ -1,7 +1,6 @@
 /* Prints a script's firings in the layout of dtrace(1), for `tracelight script`. */
 #pragma once
 
-#include "record/dlang/options.h"
 #include "record/dlang/run/script_run.h"
 
 struct script_text;

@@ -1,6 +1,5 @@
 #include "record/recorder/command/relay.h"
 
-#include "base/format/units.h"
 #include "base/os/clock.h"
 #include "base/os/signals.h"
 #include "base/vector.h"
