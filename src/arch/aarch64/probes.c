@@ -3,6 +3,7 @@
 #include "arch/operand.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
 
 bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 			struct machine_instruction *out)
@@ -24,3 +25,4 @@ bool probe_operand_parse(const char *text, struct probe_operand *out)
 {
 	return false;
 }
+// NOLINTEND(misc-unused-parameters)

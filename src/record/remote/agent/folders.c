@@ -46,8 +46,8 @@ static void list_folder(struct arena *arena, DIR *folder, entry_vector *entries)
 /* A home has a .tracelight too, but no version in it. */
 static bool is_trace(struct arena *arena, DIR *parent, const char *name)
 {
-	static const char *const signs[] = { VERSION_FILE, "metadata", "kernel/metadata", "ust/uid",
-					     "ust/pid" };
+	static const char *const signs[] = { (VERSION_FILE), "metadata", "kernel/metadata",
+					     "ust/uid", "ust/pid" };
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
 		if (faccessat(dirfd(parent), arena_printf(arena, "%s/%s", name, signs[i]), F_OK,
 			      0) == 0)
