@@ -58,6 +58,31 @@ struct error *text_read_file(struct text *text, const char *path, size_t limit)
 	return text_append_file(text, fd) ? NULL : error_os(errno, "reading %s", path);
 }
 
+bool skip_prefix(const char **text, const char *prefix)
+{
+	bool is_there = starts_with(*text, prefix);
+	*text += is_there ? strlen(prefix) : 0;
+	return is_there;
+}
+
+bool is_one_of(const char *word, const char *words)
+{
+	size_t length = strlen(word);
+	for (const char *at = words; length && (at = strstr(at, word)); at++)
+		if ((at == words || at[-1] == ' ') && strcspn(at, " ") == length)
+			return true;
+	return false;
+}
+
+const char *cut_last_part(char *text, char separator)
+{
+	char *cut = strrchr(text, separator);
+	if (!cut)
+		return NULL;
+	*cut = '\0';
+	return cut + 1;
+}
+
 size_t byte_order_mark_size(const char *text)
 {
 	static const char mark[] = "\xef\xbb\xbf";

@@ -42,6 +42,15 @@ static inline bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/** If the text starts with the prefix, move past it and return true. */
+bool skip_prefix(const char **text, const char *prefix);
+
+/** Whether `word` is among `words`, which are separated by spaces. */
+bool is_one_of(const char *word, const char *words);
+
+/** End the text at the last `separator`, and return what followed it. NULL if there is none. */
+const char *cut_last_part(char *text, char separator);
+
 /** The size of the byte order mark with which some editors begin a UTF-8 file, or 0 if none. */
 size_t byte_order_mark_size(const char *text);
 

@@ -11,22 +11,16 @@ struct answer_column {
 	bool is_escaped; /* arrays and tuples keep the escapes of the strings in them */
 };
 
-static bool skip(const char **text, const char *prefix)
-{
-	bool is_there = starts_with(*text, prefix);
-	*text += is_there ? strlen(prefix) : 0;
-	return is_there;
-}
-
 static struct answer_column column_of_type(const char *type)
 {
-	skip(&type, "LowCardinality(");
-	skip(&type, "Nullable(");
-	if (skip(&type, "Int") || skip(&type, "UInt"))
+	skip_prefix(&type, "LowCardinality(");
+	skip_prefix(&type, "Nullable(");
+	if (skip_prefix(&type, "Int") || skip_prefix(&type, "UInt"))
 		return (struct answer_column){ CELL_INTEGER, false };
-	if (skip(&type, "Float"))
+	if (skip_prefix(&type, "Float"))
 		return (struct answer_column){ CELL_REAL, false };
-	bool is_compound = skip(&type, "Array(") || skip(&type, "Tuple(") || skip(&type, "Map(");
+	bool is_compound = skip_prefix(&type, "Array(") || skip_prefix(&type, "Tuple(") ||
+			   skip_prefix(&type, "Map(");
 	return (struct answer_column){ CELL_TEXT, !is_compound };
 }
 

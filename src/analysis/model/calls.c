@@ -252,12 +252,6 @@ static void on_return(struct model *model)
 	model->thread->mode = MODE_USER;
 }
 
-static bool is_one_of(const char *name, const char *words)
-{
-	AUTO_FREE char *word = xasprintf(" %s ", name);
-	return strstr(words, word);
-}
-
 static const struct call_kind *call_kind_named(struct model *model, const char *name)
 {
 	struct call_kind *kind = map_get(&model->call_kinds, name, strlen(name));
@@ -269,11 +263,11 @@ static const struct call_kind *call_kind_named(struct model *model, const char *
 			    .index = model->kind_count++ },
 		.effect = file_effect_of(name),
 		.io = io_call_of(name),
-		.forks = is_one_of(name, " fork vfork clone clone3 "),
-		.execs = is_one_of(name, " execve execveat "),
-		.exits = is_one_of(name, " exit exit_group "),
-		.polls = is_one_of(name, " poll ppoll select pselect6 epoll_wait epoll_pwait "
-					 "epoll_pwait2 io_getevents io_pgetevents "),
+		.forks = is_one_of(name, "fork vfork clone clone3"),
+		.execs = is_one_of(name, "execve execveat"),
+		.exits = is_one_of(name, "exit exit_group"),
+		.polls = is_one_of(name, "poll ppoll select pselect6 epoll_wait epoll_pwait "
+					 "epoll_pwait2 io_getevents io_pgetevents"),
 		.is_unnamed = strcmp(name, "unknown") == 0,
 	};
 	map_put(&model->call_kinds, name, strlen(name), kind);

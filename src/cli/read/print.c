@@ -153,13 +153,10 @@ static const struct option_row rows[] = {
 static struct error *skip_babeltrace_command(struct ctf_reader_options *traces)
 {
 	const char *first = traces->paths[0];
-	static const char *const lacking[] = { "run", "query", "list-plugins", "help" };
 	if (!first || access(first, F_OK) == 0)
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(lacking); i++)
-		if (strcmp(first, lacking[i]) == 0)
-			return error_new(ERROR_USAGE, "babeltrace2's command '%s' is not supported",
-					 lacking[i]);
+	if (is_one_of(first, "run query list-plugins help"))
+		return error_new(ERROR_USAGE, "babeltrace2's command '%s' is not supported", first);
 	if (strcmp(first, "convert") == 0) {
 		traces->paths++;
 		traces->path_count--;

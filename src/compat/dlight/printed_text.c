@@ -132,8 +132,7 @@ void printed_text_take_lines(struct printed_text *text)
 		*newline = '\0';
 		take_line(text, line);
 	}
-	pending->length = end - line;
-	memmove(pending->bytes, line, pending->length + 1);
+	text_drop(pending, line - pending->bytes);
 	if (pending->length > LINE_LIMIT)
 		printed_text_finish(text);
 }

@@ -31,21 +31,12 @@ static void put_constant(struct xml_writer *xml, const char *name, const char *o
 	xml_put(xml, name, constant);
 }
 
-/* Cuts the text at its last colon, and returns what followed. */
-static const char *cut_last_part(char *text)
-{
-	char *colon = strrchr(text, ':');
-	if (!colon)
-		return "";
-	*colon = '\0';
-	return colon + 1;
-}
-
 static void put_user_probe(struct xml_writer *xml, char *location)
 {
 	bool is_static = strncmp(location, "sdt:", 4) == 0;
 	char *path = is_static || strncmp(location, "elf:", 4) == 0 ? location + 4 : location;
-	const char *name = cut_last_part(path), *provider = is_static ? cut_last_part(path) : NULL;
+	const char *name = cut_last_part(path, ':') ?: "";
+	const char *provider = is_static ? cut_last_part(path, ':') ?: "" : NULL;
 	xml_open(xml, is_static ? "userspace_probe_tracepoint_attributes"
 				: "userspace_probe_function_attributes");
 	xml_put(xml, "lookup_method", is_static ? "SDT" : "ELF");

@@ -70,9 +70,7 @@ static struct error *syntax_error(const struct parser *parser, const char *what)
 static bool accept(struct parser *parser, const char *token)
 {
 	parser->at += strspn(parser->at, BLANKS);
-	bool is_there = starts_with(parser->at, token);
-	parser->at += is_there ? strlen(token) : 0;
-	return is_there;
+	return skip_prefix(&parser->at, token);
 }
 
 /* Bare, or in double quotes. */

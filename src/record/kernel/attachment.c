@@ -189,23 +189,14 @@ static void destroy_links(struct attachment *attachment)
 	vector_fini(&attachment->more_links);
 }
 
-/* Splits off what follows the last colon. NULL if there is none. */
-static const char *take_last_part(char *text)
-{
-	char *colon = strrchr(text, ':');
-	if (!colon)
-		return NULL;
-	*colon = '\0';
-	return colon + 1;
-}
-
 static struct error *attach_uprobe(struct attachment *attachment, const struct probes *probes,
 				   const struct kernel_event *event)
 {
 	bool is_static = is_static_probe(event);
 	bool has_prefix = is_static || starts_with(event->location, "elf:");
 	AUTO_FREE char *path = xstrdup(event->location + (has_prefix ? strlen("elf:") : 0));
-	const char *name = take_last_part(path), *provider = is_static ? take_last_part(path) : "";
+	const char *name = cut_last_part(path, ':'),
+		   *provider = is_static ? cut_last_part(path, ':') : "";
 	if (!name || !provider)
 		return error_new(ERROR_USAGE, "'%s' is not PATH:FUNCTION or sdt:PATH:PROVIDER:NAME",
 				 event->location);

@@ -1,17 +1,14 @@
 #include "analysis/model/spans/span_rule.h"
 
 #include "base/near_names.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <string.h>
 
 static const char *trimmed(struct arena *arena, const char *start, const char *end)
 {
-	while (start < end && *start == ' ')
-		start++;
-	while (end > start && end[-1] == ' ')
-		end--;
-	return arena_strndup(arena, start, end - start);
+	return trim(arena_strndup(arena, start, end - start), " ");
 }
 
 static const char *split(struct arena *arena, const char *spec, struct span_rule *rule)

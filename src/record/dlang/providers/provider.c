@@ -79,15 +79,12 @@ void search_offer_fixed(struct search *search, const char *provider,
 
 static struct error *refuse_absent_provider(const struct description *description)
 {
-	static const char *const absent[] = { "cpc",	 "fbt", "fpuinfo",  "fsinfo",
-					      "io",	 "ip",	"lockstat", "mib",
-					      "sysinfo", "tcp", "udp",	    "vminfo" };
-	for (size_t i = 0; i < ARRAY_SIZE(absent); i++)
-		if (strcmp(description->provider, absent[i]) == 0)
-			return error_at(
-				description->position, E_UNSUPPORTED,
-				"the %s provider is not supported; 'sdt' has the kernel's tracepoints",
-				absent[i]);
+	const char *absent = "cpc fbt fpuinfo fsinfo io ip lockstat mib sysinfo tcp udp vminfo";
+	if (is_one_of(description->provider, absent))
+		return error_at(
+			description->position, E_UNSUPPORTED,
+			"the %s provider is not supported; 'sdt' has the kernel's tracepoints",
+			description->provider);
 	return NULL;
 }
 
