@@ -1,5 +1,6 @@
 #include "analysis/export/protobuf.h"
 
+#include "base/format/number.h"
 #include "base/format/utf8.h"
 
 #include <endian.h>
@@ -15,11 +16,7 @@ enum wire_type {
 
 static size_t write_varint(char *out, uint64_t number)
 {
-	size_t size = 0;
-	for (; number >= 0x80; number >>= 7)
-		out[size++] = (char)(number | 0x80);
-	out[size] = (char)number;
-	return size + 1;
+	return (char *)put_varint(out, number) - out;
 }
 
 /* Also makes room for a number to follow. */

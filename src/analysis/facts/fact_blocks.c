@@ -4,6 +4,7 @@
  * the previous fact's, its length, its thread, and the optional members.
  */
 #include "analysis/facts/facts.h"
+#include "base/format/number.h"
 
 #include <string.h>
 
@@ -25,14 +26,6 @@ static enum fact_series series_of(const struct fact *fact)
 	uint64_t length_ns = fact_length_ns(fact);
 	return SERIES_OF_THREADS + (length_ns > 10 * NS_PER_MS) + (length_ns > 300 * NS_PER_MS) +
 	       (length_ns > 10 * NS_PER_SEC);
-}
-
-static ALWAYS_INLINE uint8_t *put_varint(uint8_t *at, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at = value;
-	return at + 1;
 }
 
 static ALWAYS_INLINE uint8_t *put_member(uint8_t *at, uint8_t *present, uint8_t bit, uint64_t value)

@@ -1,5 +1,6 @@
 #include "analysis/fleet/uploader.h"
 
+#include "base/format/number.h"
 #include "base/id_map.h"
 
 #include <endian.h>
@@ -166,11 +167,7 @@ static void put_integer(struct text *out, uint64_t integer)
 
 static void put_text(struct text *out, const char *text, uint32_t length)
 {
-	char *at = text_room(out, (size_t)length + 5);
-	uint32_t left = length;
-	for (; left >= 0x80; left >>= 7)
-		*at++ = (char)(left | 0x80);
-	*at++ = (char)left;
+	char *at = put_varint(text_room(out, (size_t)length + 5), length);
 	out->length = (char *)mempcpy(at, text ?: "", length) - out->bytes;
 }
 
