@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -154,6 +155,13 @@ struct error *make_folders(const char *path, enum file_flags flags)
 			return error_os(errno, "creating %s", above);
 	}
 	return NULL;
+}
+
+void raise_descriptor_limit(void)
+{
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
 struct fd_path fd_path(int fd)

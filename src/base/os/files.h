@@ -38,6 +38,9 @@ int private_remove(const char *path);
 /** As `mkdir -p`. A folder that exists is left as it is. */
 struct error *make_folders(const char *path, enum file_flags flags);
 
+/** Let this process open as many descriptors as its hard limit allows. */
+void raise_descriptor_limit(void);
+
 struct fd_path {
 	char text[32];
 };

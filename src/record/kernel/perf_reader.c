@@ -1,5 +1,6 @@
 #include "record/kernel/perf_reader.h"
 
+#include "base/os/files.h"
 #include "base/vector.h"
 #include "record/kernel/machine.h"
 #include "record/kernel/proc.h"
@@ -7,7 +8,6 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <time.h>
 
 #define SMALLEST_BUFFER (32U << 10)
@@ -113,14 +113,6 @@ static bool has_new_threads(pid_t pid, const pid_vector *known)
 	return false;
 }
 
-/* We need a descriptor for each thread on each CPU. */
-static void allow_all_descriptors(void)
-{
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-}
-
 /* Nothing tells whether a thread that began meanwhile has inherited the event, so start again. */
 static struct error *attach(struct perf_reader *reader, struct perf_event_attr *attributes,
 			    pid_t pid)
@@ -174,8 +166,8 @@ struct error *perf_reader_open(const struct perf_event_attr *attributes, pid_t p
 	full.inherit = pid != 0;
 
 	AUTO(perf_reader_close) struct perf_reader *reader = NEW(struct perf_reader);
-	if (pid != getpid()) // or a command that starts later would inherit the limit
-		allow_all_descriptors();
+	if (pid != getpid())		  // or a command that starts later would inherit the limit
+		raise_descriptor_limit(); // one for each thread on each CPU
 	TRY(attach(reader, &full, pid));
 	reader->buffer_size = buffer_size;
 	while (reader->buffer_size * reader->buffers.count > ALL_BUFFERS_LIMIT) {

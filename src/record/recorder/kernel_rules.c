@@ -1,5 +1,6 @@
 #include "record/recorder/kernel_rules.h"
 
+#include "base/os/files.h"
 #include "record/kernel/attachment.h"
 #include "record/kernel/events/syscall_table.h"
 #include "record/kernel/machine.h"
@@ -7,7 +8,6 @@
 
 #include <bpf/libbpf.h>
 #include <string.h>
-#include <sys/resource.h>
 
 /* Each attachment holds one or two descriptors, and the usual soft limit is 1024. */
 #define MANY_MATCHES 256
@@ -171,9 +171,8 @@ static struct error *load_programs(struct kernel_rules *rules, const class_match
 	if (has_syscalls)
 		vector_push(&names, IO_URING_PROGRAM);
 
-	struct rlimit files;
-	if (names.count > MANY_MATCHES && getrlimit(RLIMIT_NOFILE, &files) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	if (names.count > MANY_MATCHES)
+		raise_descriptor_limit();
 	return probes_load(rules->probes, &names);
 }
 

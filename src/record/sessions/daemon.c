@@ -17,7 +17,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 
@@ -210,9 +209,7 @@ static void leave_terminal(const struct daemon *daemon)
 static struct error *prepare_process(struct daemon *daemon)
 {
 	prctl(PR_SET_NAME, "tracelight");
-	struct rlimit files;
-	getrlimit(RLIMIT_NOFILE, &files);
-	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	raise_descriptor_limit();
 	signals_catch(SIGNALS_UNEXPECTED, NULL);
 
 	sigset_t endings;
