@@ -6,6 +6,7 @@
 #include "base/format/units.h"
 #include "base/map.h"
 #include "base/pattern.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -109,6 +110,39 @@ static void json_with_letters_beyond_ascii_is_parsed_strictly(void **state)
 	assert_string_equal(message_text(message), good);
 }
 
+static void only_whole_words_are_in_a_list(void **state)
+{
+	(void)state;
+	static const struct {
+		const char *why, *word;
+		bool want;
+	} cases[] = {
+		{ "the first", "readv", true },
+		{ "after a longer one that starts alike", "read", true },
+		{ "the last", "pwrite", true },
+		{ "the end of one", "write", false },
+		{ "the start of one", "pw", false },
+		{ "two of them", "readv read", false },
+		{ "nothing", "", false },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		if (is_one_of(cases[i].word, "readv read pwrite") != cases[i].want)
+			fail_msg("%s", cases[i].why);
+}
+
+static void a_slot_beyond_the_end_adds_zeroed_items(void **state)
+{
+	(void)state;
+	AUTO_VECTOR string_vector words = { 0 };
+	strings_add(&words, "a", "stale");
+	words.count = 1;
+	*vector_slot(&words, 20) = "z";
+	assert_string_equal(*vector_slot(&words, 0), "a");
+	assert_null(words.items[1]);
+	assert_string_equal(words.items[20], "z");
+	assert_int_equal(words.count, 21);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -117,6 +151,8 @@ int main(void)
 		cmocka_unit_test(units_format),
 		cmocka_unit_test(patterns_agree_with_fnmatch),
 		cmocka_unit_test(map_keeps_every_key),
+		cmocka_unit_test(only_whole_words_are_in_a_list),
+		cmocka_unit_test(a_slot_beyond_the_end_adds_zeroed_items),
 		cmocka_unit_test(cursor_stays_in_bounds),
 		cmocka_unit_test(json_with_letters_beyond_ascii_is_parsed_strictly),
 	};

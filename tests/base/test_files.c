@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <ftw.h>
 #include <sys/stat.h>
 
@@ -147,6 +148,24 @@ static void under_sudo_outputs_are_the_users_and_their_links_give_them_nothing(v
 	assert_int_equal(count_entries("roots"), 2);
 }
 
+static void a_folder_is_listed_by_pattern_and_in_order(void **state)
+{
+	(void)state;
+	static const char *const all[] = { ".hidden", "run-9", "run-10" };
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		assert_int_equal(mkdir(all[i], 0700), 0);
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO_VECTOR string_vector names = { 0 }, visible = { 0 };
+	assert_true(folder_list(arena, AT_FDCWD, ".", "*", versionsort, &names));
+	assert_int_equal(names.count, ARRAY_SIZE(all));
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		assert_string_equal(names.items[i], all[i]);
+	assert_true(folder_list(arena, AT_FDCWD, ".", VISIBLE_NAMES, NULL, &visible));
+	assert_int_equal(visible.count, 2);
+	assert_false(folder_list(arena, AT_FDCWD, "absent", "*", NULL, &names));
+	assert_int_equal(errno, ENOENT);
+}
+
 #define IN_NEW_FOLDER(test) cmocka_unit_test_setup_teardown(test, enter_new_folder, remove_folder)
 
 int main(void)
@@ -155,6 +174,7 @@ int main(void)
 		IN_NEW_FOLDER(new_things_are_private_under_any_umask),
 		IN_NEW_FOLDER(a_file_is_replaced_whole_through_its_link),
 		IN_NEW_FOLDER(pipes_and_devices_are_written_to),
+		IN_NEW_FOLDER(a_folder_is_listed_by_pattern_and_in_order),
 		IN_NEW_FOLDER(under_sudo_outputs_are_the_users_and_their_links_give_them_nothing),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
