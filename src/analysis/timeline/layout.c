@@ -3,7 +3,6 @@
 #include "analysis/model/threads/thread.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define KTHREADD_ID 2
 

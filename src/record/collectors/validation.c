@@ -1,7 +1,6 @@
 #include "record/collectors/validation.h"
 
 #include "base/os/child.h"
-#include "base/text.h"
 #include "record/collectors/installed.h"
 #include "record/kernel/machine.h"
 
@@ -9,7 +8,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 

@@ -9,7 +9,6 @@
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/ioctl.h>
 
 #define OUTPUT_KEPT_BYTES (1 << 20)

@@ -13,7 +13,6 @@
 #include <pwd.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 
