@@ -98,7 +98,7 @@ static int mkdir_at_place(struct place *place, void *context)
 	if (!(flags & FILE_UMASK) &&
 	    fstatat(place->folder, place->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 	    (status.st_mode & S_IRWXU) != S_IRWXU)
-		fchmodat(place->folder, place->name, 0700, AT_SYMLINK_NOFOLLOW);
+		(void)!fchmodat(place->folder, place->name, 0700, AT_SYMLINK_NOFOLLOW);
 	if (place_is_for_user(place, flags))
 		hand_over_folder(place);
 	return 0;
