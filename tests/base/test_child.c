@@ -94,6 +94,10 @@ static void waiting_outlasts_signals(void **state)
 static void an_error_names_the_program_and_its_folder(void **state)
 {
 	(void)state;
+#ifdef UNDER_QEMU_USER
+	// QEMU turns vfork into fork, so posix_spawn cannot learn why its child failed.
+	skip();
+#endif
 	pid_t pid;
 	struct child_options options = { .words = (const char *[]){ "/no/program", NULL } };
 	assert_fails_with(child_start(&options, &pid), "running /no/program: No such file");
