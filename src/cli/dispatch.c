@@ -28,6 +28,9 @@ static struct error *help(struct command_line *line)
 {
 	char *topic = line->argv[1] ?: "--help";
 	const struct command *command = command_find_verb(&program, topic);
+	if (command && line->argv[2] && command_find_verb(command, line->argv[2]))
+		return command_run(command, 3, (char *[]){ topic, line->argv[2], "--help", NULL },
+				   &line->status);
 	if (command)
 		return command_run(command, 2, (char *[]){ topic, "--help", NULL }, &line->status);
 	if (*topic != '-')
@@ -49,7 +52,7 @@ static struct error *help(struct command_line *line)
 static const struct command help_command = {
 	.name = "help",
 	.summary = "List the commands, or explain one; --json describes them all for programs",
-	.usage = "[COMMAND | --json]",
+	.usage = "[COMMAND [VERB] | --json]",
 	.run = help,
 };
 

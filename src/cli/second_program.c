@@ -20,7 +20,7 @@ bool second_program_is_installed(void)
 {
 	AUTO_FREE char *path = NULL;
 	AUTO(error_free) struct error *err = find(&path);
-	return !err;
+	return !err && access(path, X_OK) == 0;
 }
 
 bool second_program_can_take_over(void)
@@ -30,12 +30,15 @@ bool second_program_can_take_over(void)
 
 struct error *second_program_need(const char *what)
 {
-	if (second_program_is_installed())
+	AUTO_FREE char *path = NULL;
+	AUTO(error_free) struct error *err = find(&path);
+	if (!err)
 		return NULL;
-	return error_new(ERROR_FAILED,
-			 "this small build has no %s: use a full one on another machine, with "
-			 "--host or 'tracelight host fetch'",
-			 what);
+	return error_new(
+		ERROR_FAILED,
+		"%s\nA small build has no %s: use a full one on another machine, with "
+		"--host or 'tracelight host fetch'. Any other build must be installed again",
+		err->message, what);
 }
 
 /*

@@ -1,5 +1,5 @@
 /*
- * The page, SQL, exports, packs and fleets need libraries that take milliseconds to load, so they
+ * The UI, SQL, exports, packs and fleets need libraries that take milliseconds to load, so they
  * are in a second program, which is built from cli/full. The first replaces itself with that one
  * when it meets such a command. A small build is the first program alone.
  */
@@ -14,7 +14,7 @@ bool second_program_is_installed(void);
 /** Whether it is installed, and this is the first. */
 bool second_program_can_take_over(void);
 
-/** Fails in a small build, saying that it has no `what`. */
+/** Fails if it is absent, saying that a small build has no `what`. */
 struct error *second_program_need(const char *what);
 
 /** Have the second program run the command in argv[0]. Returns only on failure. */

@@ -90,7 +90,7 @@ struct error *time_point_parse(const char *text, struct time_point *point)
 	return error_new(
 		ERROR_USAGE,
 		"'%s' is not a time; write [YYYY-MM-DD ]hh:mm[:ss[.nnnnnnnnn]], or seconds "
-		"as --clock-seconds shows them",
+		"as 'print --clock-seconds' shows them",
 		text);
 }
 

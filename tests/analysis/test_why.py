@@ -176,8 +176,8 @@ def test_a_request_is_followed_through_a_queue(service):
     service.say(600, 2, "svc:request_end", span_id=2)
 
     answer = why(service.write(), "--id", 2)
-    stints = [(each["tid"], each["offset_ns"], each["duration_ns"]) for each in answer["threads"]]
-    assert stints == [(1, 0, 20), (2, 400, 100)]
+    segments = [(each["tid"], each["offset_ns"], each["duration_ns"]) for each in answer["threads"]]
+    assert segments == [(1, 0, 20), (2, 400, 100)]
     assert [answer[f"{kind}_ns"] for kind in KINDS] == [380, 80, 40, 0, 0]
     assert brief(answer["parts"][0], "call", "span_id")[0] == ("blocked", 200, "read", "1")
 
@@ -296,7 +296,7 @@ def test_a_timer_that_lands_in_a_write_wakes_for_nobody(service):
 
 
 def holders(answer):
-    return [stint["tid"] for stint in answer["threads"]]
+    return [segment["tid"] for segment in answer["threads"]]
 
 
 def test_a_descriptor_means_nothing_in_another_process(service):
@@ -467,7 +467,7 @@ def test_the_example_names_the_mutex_the_holder_the_call_and_the_file(root, out,
     assert overlap_ns > 0
 
     answer = why(out, "--id", victim)
-    assert [stint["thread"] for stint in answer["threads"]] == ["accept", "parse", "reply"]
+    assert [segment["thread"] for segment in answer["threads"]] == ["accept", "parse", "reply"]
     assert missing(answer) <= {"off-cpu"}
     (holding,) = (
         part

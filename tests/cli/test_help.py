@@ -77,7 +77,7 @@ def test_every_option_in_help_is_one_that_the_command_takes(tmp_path):
     ("words", "message"),
     [
         ("print --col=pink", "--color 'pink' is not supported; it takes auto, never, always"),
-        ("print --clock", "unknown option --clock"),
+        ("print --clock", "option --clock is ambiguous: it may be --clock-seconds, "),
         ("print --follow=1", "option --follow takes no value"),
         ("print trace -Zb", "unknown option -Z"),
         ("report cpu --sp", "option --sp needs a value"),
@@ -174,3 +174,9 @@ def test_no_color(no_color, options, is_colored, program, out):
     ) as screen:
         shown = screen.read()
     assert "test:number" in shown and ("\x1b[" in shown) == is_colored
+
+
+def test_help_for_a_verb():
+    asked = tracelight("help", "session", "create").stdout
+    assert asked == tracelight("session", "create", "--help").stdout
+    assert asked != tracelight("help", "session").stdout

@@ -35,3 +35,22 @@ def test_the_page_has_the_capabilities_of_the_first_program_and_passes_none_on(r
         assert held == dict.fromkeys(("Inh", "Prm", "Amb"), "0" * 16)
         (kept,) = server.get("runs")["runs"]
         assert any("read" in name for name in Trace(kept["path"]).counts)
+
+
+def test_a_recording_with_a_page_keeps_its_command_line(tmp_path, out):
+    words = ["record", "--ui", "--no-open", "-o", str(out), "-e", "*", "--", "env"]
+    with Server(tmp_path / "home", TRACELIGHT, *words) as server:
+        shown = Path(f"/proc/{server.process.pid}/cmdline").read_text().split("\0")
+        assert shown[1:-1] == words
+        wait_until(lambda: "the recording is over" in server.said(), "the recording's end")
+        assert "PATH=" in server.said() and "TRACELIGHT_SERVING" not in server.said()
+
+
+def test_a_broken_installation_says_what_it_lacks(public):
+    first, second = public / "prefix/bin/tracelight", public / "prefix/libexec/tracelight"
+    second /= "tracelight-full"
+    second.chmod(0o644)
+    assert "  record " in run(first, "--help").stdout
+    assert f"{second}: Permission denied" in run(first, "sql", "t", status=1).stderr
+    second.unlink()
+    assert "tracelight-full: No such file" in run(first, "sql", "t", status=1).stderr

@@ -6,17 +6,17 @@ import type { TimeRange } from './viewport';
 /** Of the span. Smaller parts are neither listed nor drawn. */
 export const SHOWN_SHARE = 0.01;
 
-export interface Stint extends TimeRange {
+export interface Segment extends TimeRange {
   readonly tid: number;
 }
 
-export interface Cause extends Stint {
+export interface Cause extends Segment {
   readonly waiterTid: number;
   readonly text: string;
 }
 
 export interface Chain extends TimeRange {
-  readonly stints: readonly Stint[];
+  readonly segments: readonly Segment[];
   readonly causes: readonly Cause[];
 }
 
@@ -46,13 +46,13 @@ export function chainOf({ at, why }: Explained): Chain {
   return {
     startNs: at,
     endNs: at + why.duration_ns,
-    stints: why.threads.map((stint) => ({ ...rangeOf(at, stint), tid: tidOf(stint) })),
+    segments: why.threads.map((segment) => ({ ...rangeOf(at, segment), tid: tidOf(segment) })),
     causes: why.parts.flatMap(causesOf),
   };
 }
 
-export const threadsOf = ({ stints, causes }: Chain): Set<number> =>
-  new Set([...stints, ...causes].map(({ tid }) => tid));
+export const threadsOf = ({ segments, causes }: Chain): Set<number> =>
+  new Set([...segments, ...causes].map(({ tid }) => tid));
 
 export interface Band {
   readonly topPx: number;

@@ -12,7 +12,7 @@
 #define RISK_OF_FALSE_PASS 0.05
 
 /* Some spans are always open when a recording ends. Over this share, they may hide slow ones. */
-#define MOST_UNFINISHED 0.1
+#define UNFINISHED_SHARE_LIMIT 0.1
 
 struct check {
 	const struct limit *limit;
@@ -152,7 +152,7 @@ static struct error *require_spans_to_end(const struct check *check)
 		return NULL;
 	vector_foreach(run, check->sides[1]) {
 		const struct measured_row *row = run_row(run, check->metric_index, check->name);
-		if (row && row->unfinished_share > MOST_UNFINISHED)
+		if (row && row->unfinished_share > UNFINISHED_SHARE_LIMIT)
 			return error_new(ERROR_FAILED, "%s: %.0f%% of these spans have no end",
 					 run->path, 100 * row->unfinished_share);
 	}

@@ -50,7 +50,7 @@ const struct io_call *io_call_of(const char *name)
 static const char *file_in_field(const struct span *call, const char *name)
 {
 	const struct ctf_field *field = ctf_payload_field(call->begin->class, name);
-	return field && field->kind < CTF_FLOAT
+	return field && field->kind == CTF_INTEGER
 		       ? process_file_name(call->thread->process,
 					   call->begin->values[field->slot].i)
 		       : NULL;

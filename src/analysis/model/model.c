@@ -142,7 +142,7 @@ void model_take(struct model *model, const struct ctf_event *event)
 	if (unlikely(model->broken_streams.count))
 		follow_broken_streams(model);
 	if (unlikely(pause_is_due(model)))
-		pauses_pass(model);
+		pauses_apply_due(model);
 	if (unlikely(binding->defines_stacks))
 		stack_table_take(model->stacks, event);
 	if (!binding->is_relevant)

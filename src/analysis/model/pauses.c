@@ -30,7 +30,7 @@ void model_read_coverage(struct model *model, const struct ctf_reader *reader)
 	vector_sort(&model->pauses, compare_times);
 }
 
-void pauses_pass(struct model *model)
+void pauses_apply_due(struct model *model)
 {
 	while (pause_is_due(model)) {
 		const struct pause *pause = &model->pauses.items[--model->pauses.count];

@@ -506,4 +506,4 @@ static inline bool pause_is_due(const struct model *model)
 	       model->pauses.items[model->pauses.count - 1].time_ns < model->now_ns;
 }
 
-void pauses_pass(struct model *model);
+void pauses_apply_due(struct model *model);

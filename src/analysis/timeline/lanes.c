@@ -32,6 +32,7 @@ struct lane *lane_new(struct timeline *timeline, struct lane_description descrip
 	vector_push(&timeline->lanes, lane);
 	lane->id = timeline->lanes.count;
 	lane->info = description;
+	// A lane of states has a row for each state of a living thread.
 	lane_add_rows(lane, description.display == DISPLAY_STATES ? STATE_DEAD : 1);
 	timeline->totals.lanes_version++;
 	if (timeline->lanes.count == TIMELINE_LANE_LIMIT)

@@ -48,6 +48,7 @@ enum lane_kind {
 	LANE_KIND_COUNT,
 };
 
+/* How a lane is drawn. Items up to DISPLAY_LOSS have lengths, and from DISPLAY_BARS values. */
 enum display {
 	DISPLAY_STATES,
 	DISPLAY_SLICES,

@@ -47,7 +47,7 @@ struct level {
 	uint64_t offset; /* if it is in the store */
 };
 
-/** Set has_lengths, has_values and has_lags to say what its items store, and zero the rest. */
+/** A new track is zeroed, but for the flags, which say which members of an item it stores. */
 struct track {
 	bool has_lengths, has_values, has_lags;
 	int64_t end_ns; /* of its last item */

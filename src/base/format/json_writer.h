@@ -10,7 +10,7 @@
  *
  * Each value comes with its key, which is NULL at the top and inside an array. Keys and strings may
  * hold any bytes: those that are not UTF-8 become U+FFFD, and control characters are escaped, so
- *the output is valid and safe on a terminal.
+ * the output is valid and safe on a terminal.
  *
  * To parse JSON, or to build a message for another of our processes, see json.h.
  */

@@ -98,7 +98,7 @@ const struct command pack_command = {
 	.examples =
 		"tracelight pack --begin 15:38:03 --end 15:38:04 --with-source -o slow.tar.zst run",
 	.exit_status =
-		"0; 3 if a part could not be read; 1 if nothing was written; 2 for wrong usage.",
+		"0 on success; 3 if a part could not be read; 1 if nothing was written; 2 for wrong usage.",
 	.options = rows,
 	.completes = COMPLETE_FOLDERS,
 	.run = run,

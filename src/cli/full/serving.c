@@ -1,7 +1,6 @@
 #include "cli/full/serving.h"
 
 #include "base/format/shell.h"
-#include "base/format/units.h"
 #include "base/os/child.h"
 #include "base/os/signals.h"
 #include "cli/command.h"
@@ -135,19 +134,18 @@ static struct error *show_recording(const struct serving *serving, const char *p
 	return NULL;
 }
 
-/* The words are those that serve_recording() gives. */
 static struct error *run(struct command_line *line)
 {
-	char **argv = line->argv;
-	struct serving serving = { .opens_no_browser = line->argc == 6 };
-	uint64_t recorder, go;
-	if (line->argc < 5)
-		return error_new(ERROR_USAGE, "only 'tracelight record --ui' can run this");
-	TRY(serving_parse_port(&serving, argv[2]));
-	TRY(parse_count(argv[3], &recorder));
-	TRY(parse_count(argv[4], &go));
-	fcntl((int)go, F_SETFD, FD_CLOEXEC);
-	return show_recording(&serving, argv[1], (pid_t)recorder, (int)go, &line->status);
+	char *text = arena_strdup(line->arena, getenv(SERVING_VARIABLE) ?: "");
+	unsetenv(SERVING_VARIABLE);
+	struct serving serving = { .port = strtol(text, &text, 10) };
+	serving.opens_no_browser = strtol(text, &text, 10);
+	pid_t recorder = strtol(text, &text, 10);
+	int go = strtol(text, &text, 10);
+	if (*text != ':')
+		return error_new(ERROR_USAGE, "run it as 'tracelight record'");
+	fcntl(go, F_SETFD, FD_CLOEXEC);
+	return show_recording(&serving, text + 1, recorder, go, &line->status);
 }
 
 const struct command show_recording_command = { .name = "record",

@@ -232,7 +232,8 @@ const struct command sql_command = {
 	.about =
 		"Run SQL on traces. With no QUERY, statements come from a prompt or standard input.",
 	.examples = "tracelight sql t 'SELECT name, count(*) FROM events GROUP BY name'",
-	.exit_status = "0; 3 if a part could not be read; 1 if a query failed; 2 for wrong usage.",
+	.exit_status =
+		"0 on success; 3 if a part could not be read; 1 if a query failed; 2 for wrong usage.",
 	.options = rows,
 	.completes = COMPLETE_FOLDERS,
 	.run = run,

@@ -75,7 +75,8 @@ struct error *command_answered(struct command_line *line)
 }
 
 /* Say in our own words why getopt_long failed. `first_unread` is what optind was before. */
-static struct error *syntax_error(char **argv, int first_unread, bool lacks_value)
+static struct error *syntax_error(char **argv, const struct option *names, int first_unread,
+				  bool lacks_value)
 {
 	const char *word = argv[optind - 1];
 	const char letter[] = { '-', (char)optopt, '\0' };
@@ -86,6 +87,13 @@ static struct error *syntax_error(char **argv, int first_unread, bool lacks_valu
 		return error_new(ERROR_USAGE, "option %s needs a value", word);
 	if (optopt && word != letter)
 		return error_new(ERROR_USAGE, "option %.*s takes no value", length, word);
+	AUTO_TEXT struct text longer = { 0 };
+	for (; word != letter && length > 2 && names->name; names++)
+		if (strncmp(names->name, word + 2, length - 2) == 0)
+			text_printf(&longer, "%s--%s", longer.length ? ", " : "", names->name);
+	if (longer.length)
+		return error_new(ERROR_USAGE, "option %.*s is ambiguous: it may be %s", length,
+				 word, longer.bytes);
 	return error_new(ERROR_USAGE, "unknown option %.*s", length, word);
 }
 
@@ -127,7 +135,7 @@ struct error *options_parse_table(struct command_line *line, const struct option
 	     (found = getopt_long(line->argc, argv, letters.bytes, names, NULL)) >= 0;
 	     first_unread = optind) {
 		if (found == '?' || found == ':')
-			return syntax_error(argv, first_unread, found == ':');
+			return syntax_error(argv, names, first_unread, found == ':');
 		const struct option_row *row =
 			found < FIRST_ROW ? by_letter[found] : &rows.items[found - FIRST_ROW];
 		const char *text = optarg;

@@ -66,7 +66,7 @@ struct option_row { // NOLINT(clang-analyzer-optin.performance.Padding): the ord
 
 	option_fn *take; /* NULL if the row is only shown, as for a second form of an option */
 	size_t offset;	 /* of the destination, in the structure that is being filled */
-	unsigned number; /* these three are constants for `take` */
+	unsigned number; /* with `key` and `text`, lets one `take` serve several rows */
 	const char *key, *text;
 
 	enum value_need need;

@@ -36,7 +36,7 @@ struct reading {
 };
 
 #define READING_EXIT_STATUS \
-	"0; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage."
+	"0 on success; 3 if a part could not be read; 1 if nothing could; 2 for wrong usage."
 
 #define SPAN_RULE "NAME=BEGIN..END[/FIELD]"
 #define SPAN_RULE_HELP "Make spans from two events: nested by thread, or matched by FIELD"

@@ -107,7 +107,8 @@ const struct command why_command = {
 		"each wait to its cause. It takes the slowest span, unless told which.",
 	.examples = "tracelight record -o run -i default -i locks -- ./server\n"
 		    "tracelight why --span request --percentile 99 run",
-	.exit_status = "0; 3 if a part could not be read; 1 with no such span; 2 for wrong usage.",
+	.exit_status =
+		"0 on success; 3 if a part could not be read; 1 with no such span; 2 for wrong usage.",
 	.options = rows,
 	.completes = COMPLETE_FOLDERS,
 	.run = run,

@@ -161,7 +161,7 @@ static struct error *run(struct command_line *line)
 
 	bool is_recorder = true;
 	if (options.wants_ui)
-		TRY(serve_recording(&options.serving, options.session->path, &is_recorder));
+		TRY(serve_recording(line, &options.serving, options.session->path, &is_recorder));
 	if (!is_recorder)
 		return NULL;
 	TRY(record(&options, &line->status));

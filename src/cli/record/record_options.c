@@ -178,7 +178,7 @@ const struct option_row record_option_rows[] = {
 	{ "pid", 'p', "PID", "Record a running process and its descendants", .take = take_pid,
 	  .completes = COMPLETE_PIDS },
 	{ "all", 'a', NULL, "Record the whole system", TO(wants_all) },
-	{ "context", 't', "NAME", "Add a context beside vpid, vtid and procname",
+	{ "context", 't', "NAME", "Add a context beside vpid, vtid, procname and pid_ns",
 	  TO_WITH(buffers.contexts, take_list) },
 	{ "duration", 0, "TIME", "Stop after this long (500ms, 10s, 2m), and end the command",
 	  TO_WITH(run.duration_ns, take_duration) },

@@ -9,48 +9,41 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 
-struct error *serving_parse_port(struct serving *serving, const char *text)
-{
-	uint64_t port = 0;
-	AUTO(error_free) struct error *err = parse_count(text, &port);
-	if (err || port > UINT16_MAX)
-		return error_new(ERROR_USAGE, "--port takes a number up to %d, not '%s'",
-				 UINT16_MAX, text);
-	serving->port = port;
-	return NULL;
-}
-
 static struct error *take_port(const struct option_use *use)
 {
-	return serving_parse_port(use->to, use->text);
+	uint64_t port = 0;
+	AUTO(error_free) struct error *err = parse_count(use->text, &port);
+	if (err || port > UINT16_MAX)
+		return error_new(ERROR_USAGE, "--port takes a number up to %d, not '%s'",
+				 UINT16_MAX, use->text);
+	((struct serving *)use->to)->port = port;
+	return NULL;
 }
 
 #define OPTIONS_TYPE struct serving
 const struct option_row serving_options[] = {
-	{ "port", 0, "N", "Serve the page on this port of 127.0.0.1, and not on any that is free",
+	{ "port", 0, "N", "Serve the UI on this port of 127.0.0.1 (default: any free port)",
 	  .take = take_port, .is_local = true },
 	{ "no-open", 0, NULL, "Do not start a browser ($BROWSER, or else xdg-open)",
 	  TO(opens_no_browser), .is_local = true },
 	{ 0 },
 };
 
-/* The second program writes a byte to `go` once it is serving. */
-static struct error *become_server(const struct serving *serving, const char *path, pid_t recorder,
-				   int go)
+/* The words stay as they were typed, for `ps`, so the rest goes through the environment. */
+static struct error *become_server(struct command_line *line, const struct serving *serving,
+				   const char *path, pid_t recorder, int go)
 {
-	AUTO(arena_free) struct arena *arena = arena_new();
-	char *words[] = { "record",
-			  (char *)path,
-			  arena_printf(arena, "%u", serving->port),
-			  arena_printf(arena, "%d", recorder),
-			  arena_printf(arena, "%d", go),
-			  "no-open" };
+	setenv(SERVING_VARIABLE,
+	       arena_printf(line->arena, "%d %d %d %d:%s", serving->port, serving->opens_no_browser,
+			    recorder, go, path),
+	       true);
 	fcntl(go, F_SETFD, 0);
-	return second_program_exec(serving->opens_no_browser ? 6 : 5, words);
+	return second_program_run(line);
 }
 
 /* The recorder waits for all of its descendants, so the server cannot be one of them. */
-struct error *serve_recording(const struct serving *serving, const char *path, bool *is_recorder)
+struct error *serve_recording(struct command_line *line, const struct serving *serving,
+			      const char *path, bool *is_recorder)
 {
 	TRY(second_program_need("UI"));
 	// The recorder is about to refuse it, and the older trace must not be shown as this one.
@@ -67,7 +60,7 @@ struct error *serve_recording(const struct serving *serving, const char *path, b
 	if (recorder < 0)
 		return error_os(errno, "starting the recorder");
 	if (recorder)
-		return become_server(serving, path, recorder, go);
+		return become_server(line, serving, path, recorder, go);
 	close(TAKE_FD(go));
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	*is_recorder = read(wait, &(char){ 0 }, 1) == 1;

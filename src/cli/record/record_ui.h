@@ -12,10 +12,15 @@ struct serving {
 /** --port and --no-open, for INCLUDE_FOR() that structure. */
 extern const struct option_row serving_options[];
 
-struct error *serving_parse_port(struct serving *serving, const char *text);
+/*
+ * What the second program needs to serve a recording, as "PORT NO-OPEN RECORDER GO:PATH". RECORDER
+ * is a process id. It waits for a byte to be written to the descriptor GO.
+ */
+#define SERVING_VARIABLE "TRACELIGHT_SERVING"
 
 /**
  * Fork, and have the parent show the trace at `path`. The child returns once the page is being
  * served, with *is_recorder set, to record that trace. If serving failed, it is not set.
  */
-struct error *serve_recording(const struct serving *serving, const char *path, bool *is_recorder);
+struct error *serve_recording(struct command_line *line, const struct serving *serving,
+			      const char *path, bool *is_recorder);

@@ -95,8 +95,7 @@ struct ctf_reader_options {
 	void (*tick)(void *context);
 	void *context;
 
-	/* Both or neither. The first gives a new one from the arena, if the folder is a recording.
-	 */
+	/* Set both or neither. The first makes one in the arena, or gives NULL. */
 	struct ctf_recording *(*find_recording)(const char *folder, struct arena *arena,
 						struct ctf_reader *reader);
 	/* Called at each scan, before the recording's files are measured. */

@@ -17,6 +17,7 @@
 
 _Static_assert(sizeof(struct ring) == 1 << RSEQ_RING_SHIFT, "rseq_append() indexes rings");
 
+/* `slots_size` counts the fields of fixed size, and `pieces_size` the strings and arrays. */
 static ALWAYS_INLINE struct record_shape record_shape(uint32_t class_id, uint64_t slots_size,
 						      uint64_t pieces_size)
 {
@@ -26,7 +27,7 @@ static ALWAYS_INLINE struct record_shape record_shape(uint32_t class_id, uint64_
 				      .slots_size = slots_size };
 }
 
-/* A bank of rings, as a program has it mapped. */
+/* A bank is an array of rings of one size and kind (geometry.h), here as a program maps it. */
 struct mapped_bank {
 	struct ring *rings;
 	uint8_t *data;
@@ -35,8 +36,8 @@ struct mapped_bank {
 };
 
 /*
- * A writer never changes: a new revision of its slot gets a new one. It has its own copies of the
- * settings, which another process could otherwise corrupt.
+ * A writer is set up for one revision of its channel's slot in the hub, and never changes once it
+ * is in use. It has its own copies of the settings, which another process could otherwise corrupt.
  */
 struct ring_writer {
 	struct rseq_rings fast;
@@ -82,7 +83,7 @@ static ALWAYS_INLINE bool ring_writer_is_current(const struct ring_writer *write
 	return __atomic_load_n(&writer->slot->revision, __ATOMIC_RELAXED) == writer->revision;
 }
 
-/** Commit the record, or count it as lost. May change errno. */
+/** Commit the record that `draft` describes, or count it as lost. May change errno. */
 void ring_write(const struct ring_writer *writer, const struct author *author,
 		const struct draft *draft);
 
@@ -92,6 +93,7 @@ static inline void slot_count_lost(struct hub_slot *slot)
 	__atomic_fetch_add(&slot->lost, 1, __ATOMIC_RELAXED);
 }
 
+/* What a thread's mark adds to the head. The salt spreads rings' addresses far apart. */
 static ALWAYS_INLINE uint64_t mark_base(const struct ring_writer *writer, const struct ring *ring,
 					uint64_t epoch)
 {

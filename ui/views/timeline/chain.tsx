@@ -1,6 +1,6 @@
 /** Over the lanes: the threads that had a span, its hand-offs, and the threads that it waited for. */
 import { computed } from '@preact/signals';
-import { type Band, type Cause, type Stint, bandsOf } from '../../model/chain';
+import { type Band, type Cause, type Segment, bandsOf } from '../../model/chain';
 import { formatDuration } from '../../model/format';
 import type { TimeRange } from '../../model/viewport';
 import { CHARACTER_PX } from '../../render/painter';
@@ -12,9 +12,9 @@ const bands = computed(() => bandsOf(tracks.value));
 const toPx = (timeNs: number) => viewport.value.toNearPx(timeNs);
 const middleOf = ({ topPx, bottomPx }: Band) => (topPx + bottomPx) / 2;
 
-function Box({ stint }: { stint: Stint }) {
-  const band = bands.value.get(stint.tid);
-  const [left, right] = [toPx(stint.startNs), toPx(stint.endNs)];
+function Box({ segment }: { segment: Segment }) {
+  const band = bands.value.get(segment.tid);
+  const [left, right] = [toPx(segment.startNs), toPx(segment.endNs)];
   if (!band) return null;
   const height = band.bottomPx - band.topPx - 1;
   return <rect x={left} y={band.topPx + 1} width={Math.max(2, right - left)} height={height} />;
@@ -32,7 +32,7 @@ function Caption({ text, range, yPx }: { text: string; range: TimeRange; yPx: nu
   );
 }
 
-function HandOff({ from, to }: { from: Stint; to: Stint }) {
+function HandOff({ from, to }: { from: Segment; to: Segment }) {
   const [giver, taker] = [bands.value.get(from.tid), bands.value.get(to.tid)];
   if (!giver || !taker) return null;
   const queued = { startNs: from.endNs, endNs: to.startNs };
@@ -58,7 +58,7 @@ function Wait({ cause }: { cause: Cause }) {
   const yPx = isBelow ? other.topPx : other.bottomPx;
   return (
     <g class="cause">
-      <Box stint={cause} />
+      <Box segment={cause} />
       {waiter && <path d={`M${xPx} ${middleOf(waiter)}V${yPx}`} />}
       {waiter && <path class="head" d={`M${xPx} ${yPx}l-4 ${isBelow ? -7 : 7}h8z`} />}
       <Caption text={cause.text} range={cause} yPx={other.bottomPx - 13} />
@@ -68,7 +68,7 @@ function Wait({ cause }: { cause: Cause }) {
 
 export function ChainOverlay() {
   if (!chain.value) return null;
-  const { stints, causes, startNs, endNs } = chain.value;
+  const { segments, causes, startNs, endNs } = chain.value;
   const { widthPx, heightPx } = canvasSize.value;
   const [left, right] = [toPx(startNs), toPx(endNs)];
   return (
@@ -81,12 +81,12 @@ export function ChainOverlay() {
         {causes.map((cause, i) => (
           <Wait key={i} cause={cause} />
         ))}
-        {stints.map((stint, i) => {
-          const from = stints[i - 1];
+        {segments.map((segment, i) => {
+          const from = segments[i - 1];
           return (
-            <g key={i} class="stint">
-              <Box stint={stint} />
-              {from && <HandOff from={from} to={stint} />}
+            <g key={i} class="segment">
+              <Box segment={segment} />
+              {from && <HandOff from={from} to={segment} />}
             </g>
           );
         })}
