@@ -23,7 +23,6 @@ const struct type type_ushort = INTEGER("unsigned short", 2, false);
 const struct type type_uint = INTEGER("unsigned int", 4, false);
 const struct type type_ulong = INTEGER("unsigned long", 8, false);
 const struct type type_void_pointer = POINTER("void *", &type_void);
-const struct type type_char_pointer = POINTER("char *", &type_char);
 
 const struct type *type_integer(uint32_t size, bool is_signed)
 {

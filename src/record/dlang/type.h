@@ -52,7 +52,7 @@ struct type {
 	const struct member *members; /* ending with one that has no name */
 };
 
-extern const struct type type_void, type_string, type_void_pointer, type_char_pointer;
+extern const struct type type_void, type_string, type_void_pointer;
 extern const struct type type_char, type_short, type_int, type_long;
 extern const struct type type_uchar, type_ushort, type_uint, type_ulong;
 
