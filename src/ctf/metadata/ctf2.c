@@ -89,6 +89,7 @@ static struct error *add_preamble(struct ctf_metadata *metadata, json_object *fr
 			    json_object_get_int(json_object_array_get_idx(uuid, i)) & 0xff);
 	if (uuid)
 		metadata->uid = arena_strdup(metadata->arena, text.bytes);
+	metadata->is_uid_implied = true;
 	// Every number states its own byte order; this records that the preamble was seen.
 	metadata->byte_order = CTF_LITTLE_ENDIAN;
 	return NULL;
@@ -109,6 +110,7 @@ static struct error *add_trace_class(struct ctf_metadata *metadata, json_object 
 {
 	json_object *env = NULL;
 	TRY(keep_text(metadata, fragment, "uid", CTF2_OPTIONAL, &metadata->uid));
+	metadata->is_uid_implied = !json_object_object_get(fragment, "uid");
 	TRY(ctf2_get(fragment, "environment", CTF2_OPTIONAL, json_type_object, &env));
 	if (env) {
 		json_object_object_foreach(env, name, value) {

@@ -66,6 +66,7 @@ struct ctf_env_entry {
 struct ctf_metadata {
 	int major;	 /* 1 or 2; 0 until something is parsed */
 	const char *uid; /* the trace's UUID in lower case, or CTF 2's UID; NULL if it has none */
+	bool is_uid_implied; /* the trace has no UID, so `uid` is the UUID in CTF 2's preamble */
 	VECTOR(struct ctf_env_entry) env;
 	VECTOR(struct ctf_clock *) clocks;
 	VECTOR(struct ctf_stream_class *) stream_classes;
