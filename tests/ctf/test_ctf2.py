@@ -146,11 +146,16 @@ CASES = {
 }
 
 
+# babeltrace2 2.1.1 aborts on these, or refuses them.
+BEYOND_BABELTRACE = {"length in the same element", "empty things", "half a surrogate pair"}
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_field_class(name, tmp_path):
     payload, data, text, value = CASES[name]
     write(tmp_path, metadata(payload), data)
-    assert print_ctf2_like_babeltrace(tmp_path).stdout == f"e: {{ {text} }}\n"
+    printer = checked_print if name in BEYOND_BABELTRACE else print_ctf2_like_babeltrace
+    assert printer(tmp_path).stdout == f"e: {{ {text} }}\n"
     assert json.loads(checked_print("--format=json", tmp_path).stdout)["payload"] == value
 
 

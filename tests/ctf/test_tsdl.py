@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from support import synthetic
-from support.babeltrace import checked_print, print_like_babeltrace
+from support.babeltrace import checked_print, is_babeltrace_2_1, print_like_babeltrace
 from support.process import tracelight
 
 START = """/* CTF 1.8 */ typealias integer { size = 8; } := u8; \
@@ -216,7 +216,10 @@ FORMS = {
 @pytest.mark.parametrize("name", FORMS)
 def test_form(name, tmp_path):
     declarations, data, expected = FORMS[name]
-    assert print_tsdl(tmp_path, declarations, data, print_like_babeltrace) == expected + "\n"
+    # babeltrace2 2.1 puts several labels in braces, even for CTF 1.8, where we follow 2.0.
+    differs = is_babeltrace_2_1() and name == "labels that repeat and overlap"
+    printer = checked_print if differs else print_like_babeltrace
+    assert print_tsdl(tmp_path, declarations, data, printer) == expected + "\n"
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,20 @@
 """babeltrace2 as the reference for our text."""
 
 import functools
+import itertools
 import re
 import subprocess
+from pathlib import Path
 from typing import Any
 
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import Word, run
 
 QUOTED = re.compile(r'("(?:[^"\\]|\\.)*")')
+
+# babeltrace2 2.1.1 fails these assertions of its own on some valid traces that 2.0 reads, such as
+# one with a clock whose packets have no times. There is then nothing to compare with.
+KNOWN_ABORTS = re.compile(r"snapshot:without-default-clock-snapshot|Assertion `has_value\(\)'")
 
 
 @functools.cache
@@ -40,6 +46,13 @@ def assert_same_text(ours: str, theirs: str) -> None:
         raise AssertionError(f"{len(our_lines) - 1} lines, against {len(their_lines) - 1}")
 
 
+def with_ties_sorted(text: str) -> str:
+    """The lines without their deltas, and with those of one time in the order of their text."""
+    lines = re.sub(r"(?m)^(\S+) \(\+\S+\)", r"\1", text).splitlines()
+    ties = itertools.groupby(lines, key=lambda line: line.partition(" ")[0])
+    return "".join(f"{line}\n" for _, tie in ties for line in sorted(tie))
+
+
 def loss_warnings(stderr: str) -> list[str]:
     """Where LTTng's counter steps back, babeltrace2 gives about 2^64 and we give no count."""
     lines = re.sub(r"discarded 1844674\d{13} events", "may have discarded events", stderr)
@@ -63,8 +76,18 @@ def checked_print(*words: Word, **options: Any) -> subprocess.CompletedProcess[s
 
 def print_like_babeltrace(*words: Word, **options: Any) -> subprocess.CompletedProcess[str]:
     """Run both, insist on the same text and the same losses, and return our result."""
-    ours, theirs = checked_print(*words, **options), run("babeltrace2", *words, **options)
-    assert_same_text(ours.stdout, theirs.stdout)
+    ours = checked_print(*words, **options)
+    theirs = run("babeltrace2", *words, **options, status=None)
+    if is_babeltrace_2_1() and KNOWN_ABORTS.search(theirs.stderr):
+        return ours
+    if theirs.returncode:
+        raise AssertionError(f"babeltrace2 exited {theirs.returncode}:\n{theirs.stderr}")
+
+    if is_babeltrace_2_1() and len(list(Path(str(words[-1])).rglob("metadata"))) > 1:
+        # It orders the events that two traces have at one time otherwise than 2.0 and we do.
+        assert_same_text(with_ties_sorted(ours.stdout), with_ties_sorted(theirs.stdout))
+    else:
+        assert_same_text(ours.stdout, theirs.stdout)
     assert_same_losses(ours.stderr, theirs.stderr)
     return ours
 
