@@ -12,10 +12,10 @@
  *     Where each thread's `struct rseq` is, from its thread pointer; 0 if threads have none.
  * rseq_cpu(area)
  *     The CPU that this thread is on; a number beyond every CPU's if it is not registered.
- * rseq_commit(area, cpu, ring, head, new_head, to, draft, time)
+ * rseq_commit(area, cpu, ring, head, new_head, to, parts, time)
  *     Write the record at `to` and move the head, if the thread is still on `cpu` and the ring's
  *     head is still `head`. The caller has worked out the rest.
- * rseq_append(rings, mark, epoch, draft, time)
+ * rseq_append(rings, mark, epoch, parts, time)
  *     The common case, whole: the record fits in the current sub-buffer, and the thread's mark
  * shows that it wrote the record before (see inprocess/ring/writer.h). It also updates the mark.
  */
@@ -40,7 +40,7 @@ struct record_shape {
 };
 
 /** A record before it is in a ring. `slots` is readable in whole words. */
-struct draft {
+struct record_parts {
 	const struct record_shape *shape;
 	const void *slots;
 	const struct tracelight_abi_piece *pieces;

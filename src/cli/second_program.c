@@ -2,12 +2,16 @@
 
 #include "base/os/program.h"
 #include "base/vector.h"
+#include "record/kernel/machine.h"
 
 #include <errno.h>
-#include <linux/capability.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/xattr.h>
+
+/*
+ * Capabilities that `setcap` gave the first program end at its exec, and must not be passed to
+ * another file. The UI records by running the first program, so it only needs to know of them.
+ */
+#define PRIVILEGE_VARIABLE "TRACELIGHT_MAY_TRACE_KERNEL"
 
 static bool is_second_program;
 
@@ -41,24 +45,6 @@ struct error *second_program_need(const char *what)
 		err->message, what);
 }
 
-/*
- * The capabilities that `setcap` gave the first program would end at its exec, and the page would
- * then offer less than can be recorded. They are made inheritable and ambient for that one exec.
- */
-static void set_capabilities_inherited(bool are_inherited)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
-	if (getxattr(program_path(), "security.capability", NULL, 0) <= 0 ||
-	    syscall(SYS_capget, &header, sets) < 0)
-		return;
-	for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
-		sets[i].inheritable = are_inherited ? sets[i].permitted : 0;
-	syscall(SYS_capset, &header, sets);
-	for (int capability = 0; are_inherited && capability <= CAP_LAST_CAP; capability++)
-		prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0);
-}
-
 struct error *second_program_exec(int argc, char **argv)
 {
 	AUTO_FREE char *second = NULL, *first = realpath(program_path(), NULL);
@@ -67,7 +53,8 @@ struct error *second_program_exec(int argc, char **argv)
 	vector_push(&words, first);
 	vector_append(&words, argv, argc);
 	vector_push(&words, NULL);
-	set_capabilities_inherited(true);
+	if (may_trace_kernel())
+		setenv(PRIVILEGE_VARIABLE, "", true);
 	execv(second, (char **)words.items);
 	return error_os(errno, "running %s", second);
 }
@@ -82,7 +69,8 @@ void second_program_begin(char **argv)
 {
 	is_second_program = true;
 	program_set_path(argv[0]);
-	set_capabilities_inherited(false);
+	is_privilege_assumed = getenv(PRIVILEGE_VARIABLE);
+	unsetenv(PRIVILEGE_VARIABLE);
 	// Users know one command, and look for it by that name.
 	prctl(PR_SET_NAME, "tracelight");
 }

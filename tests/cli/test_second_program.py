@@ -6,6 +6,7 @@ from pathlib import Path
 from support.paths import TRACELIGHT
 from support.process import run, wait_until
 from support.recording import Trace
+from support.synthetic import steps, write_trace
 from support.users import AS_NOBODY
 from support.web import Server
 
@@ -20,11 +21,12 @@ def test_the_page_runs_under_the_name_that_was_typed(server):
     assert Path(f"/proc/{server.process.pid}/comm").read_text() == "tracelight\n"
 
 
-def test_the_page_has_the_capabilities_of_the_first_program_and_passes_none_on(root, public):
+def test_the_page_offers_what_the_first_program_may_do_and_holds_no_capability(root, public):
     copy = public / "prefix/bin/capable"
     run("install", "-m", "755", TRACELIGHT, copy)
     run("setcap", "cap_bpf,cap_perfmon=ep", copy)
     with Server(public / "home", *AS_NOBODY, "env", copy, "ui") as server:
+        assert "CapPrm:\t" + "0" * 16 in Path(f"/proc/{server.process.pid}/status").read_text()
         offered = {each["id"]: each for each in server.get("instruments")["instruments"]}
         assert "unavailable" not in offered["read-write"]
 
@@ -54,3 +56,18 @@ def test_a_broken_installation_says_what_it_lacks(public):
     assert f"{second}: Permission denied" in run(first, "sql", "t", status=1).stderr
     second.unlink()
     assert "tracelight-full: No such file" in run(first, "sql", "t", status=1).stderr
+
+
+def test_a_timeline_that_another_second_program_cached_is_built_again(public, out):
+    def cached():
+        with Server(public / "home", public / "prefix/bin/tracelight", "ui") as server:
+            server.open(out)
+        (cache,) = (public / "home/cache").iterdir()
+        return cache
+
+    write_trace(out, [steps(range(n * 10**4, (n + 1) * 10**4), n) for n in range(30)])
+    first = public / "first"
+    first.hardlink_to(cached())
+    assert cached().samefile(first)
+    (public / "prefix/libexec/tracelight/tracelight-full").touch()
+    assert not cached().samefile(first)

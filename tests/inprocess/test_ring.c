@@ -60,7 +60,7 @@ static void write_record(struct bench *bench, int32_t tid, uint64_t *mark, size_
 	struct identity identity = { .tid = tid };
 	ring_write(&bench->writer,
 		   &(struct author){ .mark = mark, .epoch = 1, .identity = &identity, .holder = 1 },
-		   &(struct draft){ &shape, slots, pieces, pieces + 2 });
+		   &(struct record_parts){ &shape, slots, pieces, pieces + 2 });
 }
 
 static void check_record(struct bench *bench, const struct record *record)

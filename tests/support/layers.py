@@ -1,15 +1,17 @@
 """Check that each file of src/ includes only what src/CMakeLists.txt lets its component use, and
 that only arch/ has code for a particular CPU.
 
-Usage: layers.py BUILD/layers.txt. Each line there is a component, and then what it may include.
+Usage: layers.py BUILD/layers.txt SRC. Each line of the first is a component, and then
+what it may include.
 """
 
+import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-INCLUDE = re.compile(r'^\s*#\s*include "([^"]+)"')
+INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)')
 CPU_SPECIFIC = re.compile(
     r"""__(x86_64|amd64|i386|aarch64|arm|SSE\w*|AVX\w*)__ | __TARGET_ARCH | __ARM_ | intrin\.h
     | arch/(x86_64|aarch64) | X86_ | AARCH64 | STREQUAL\ "?(x86_64|aarch64)
@@ -40,9 +42,20 @@ def faults(src: Path, layers: dict[str, set[str]]) -> Iterator[str]:
             yield f"{path}: is in no component"
             continue
         for number, line in enumerate(path.read_text().splitlines(), 1):
-            included = INCLUDE.match(line)
-            if included and not layers[own] & {included[1], component_of(included[1], layers)}:
-                yield f"{path}:{number}: {own} may not include {included[1]}"
+            found = INCLUDE.match(line)
+            if not found or (found[1] == "<" and not (src / found[2]).exists()):
+                continue
+            header = os.path.normpath(found[2])
+            if not layers[own] & {header, component_of(header, layers)}:
+                yield f"{path}:{number}: {own} may not include {header}"
+
+
+def table_faults(layers: dict[str, set[str]]) -> Iterator[str]:
+    """Recording and analysis meet only in a trace's folder."""
+    for component, used in layers.items():
+        for ours, theirs in (("record/", "analysis/"), ("analysis/", "record/")):
+            if component.startswith(ours) and any(each.startswith(theirs) for each in used):
+                yield f"src/CMakeLists.txt: {component} may use nothing of {theirs}"
 
 
 def cpu_faults(src: Path) -> Iterator[str]:
@@ -56,4 +69,5 @@ def cpu_faults(src: Path) -> Iterator[str]:
 
 if __name__ == "__main__":
     allowed = read_layers(Path(sys.argv[1]).read_text())
-    sys.exit("\n".join([*faults(Path("src"), allowed), *cpu_faults(Path("src"))]) or 0)
+    top = Path(sys.argv[2]).resolve(strict=True)
+    sys.exit("\n".join([*table_faults(allowed), *faults(top, allowed), *cpu_faults(top)]) or 0)

@@ -75,7 +75,7 @@ static const struct {
 	[FIELD_OFFSET] = { NUMBER, { "offset" } },
 	[FIELD_IS_RETURN_ADDRESS] = { NUMBER, { "is_return_address" } },
 	[FIELD_FUNCTION_OFFSET] = { NUMBER, { "function_offset" } },
-	[FIELD_SOURCE_FILE] = { TEXT, { "source" } },
+	[FIELD_SOURCE_FILE] = { TEXT, { "input" } },
 	[FIELD_LINE] = { NUMBER, { "line" } },
 	[FIELD_STACK_ID] = { NUMBER, { "stack" } },
 	[FIELD_PERIOD] = { NUMBER, { "period_ns" } },
@@ -149,22 +149,22 @@ static const struct {
 	{ "java_ticker:sample", on_java_sample, false },
 };
 
-static void index_classes(struct source *source)
+static void index_classes(struct model_input *input)
 {
-	const struct ctf_metadata *metadata = source->trace->metadata;
-	source->indexed_classes = metadata->event_class_count;
+	const struct ctf_metadata *metadata = input->trace->metadata;
+	input->indexed_classes = metadata->event_class_count;
 	vector_foreach(stream_class, &metadata->stream_classes)
 		vector_foreach(class, &(*stream_class)->events) {
 			const char *name = ctf_event_class_name(*class);
-			map_put(&source->classes_by_name, name, strlen(name), *class);
+			map_put(&input->classes_by_name, name, strlen(name), *class);
 		}
 }
 
-const struct ctf_event_class *source_find_class(struct source *source, const char *name)
+const struct ctf_event_class *input_find_class(struct model_input *input, const char *name)
 {
-	if (source->indexed_classes != source->trace->metadata->event_class_count)
-		index_classes(source);
-	return map_get(&source->classes_by_name, name, strlen(name));
+	if (input->indexed_classes != input->trace->metadata->event_class_count)
+		index_classes(input);
+	return map_get(&input->classes_by_name, name, strlen(name));
 }
 
 /* LTTng's clock has the boot's id, which unlike the host's name is the same inside a container. */
@@ -188,23 +188,23 @@ const struct ctf_trace *thread_host_trace(const struct thread *thread)
 	return thread->host->first_trace;
 }
 
-struct source *source_of(struct model *model, const struct ctf_trace *trace)
+struct model_input *input_of(struct model *model, const struct ctf_trace *trace)
 {
-	struct source *source = id_map_get(&model->sources, (uintptr_t)trace);
-	if (source)
-		return source;
-	source = ARENA_NEW(model->arena, struct source);
-	source->trace = trace;
-	source->host = host_of(model, trace->metadata);
-	source->host->first_trace = source->host->first_trace ?: trace;
+	struct model_input *input = id_map_get(&model->inputs, (uintptr_t)trace);
+	if (input)
+		return input;
+	input = ARENA_NEW(model->arena, struct model_input);
+	input->trace = trace;
+	input->host = host_of(model, trace->metadata);
+	input->host->first_trace = input->host->first_trace ?: trace;
 	if (strcmp(ctf_env_text(trace->metadata, "domain") ?: "", "kernel") == 0)
-		source->domain = IN_KERNEL;
+		input->domain = IN_KERNEL;
 	const struct ctf_env_entry *pid = ctf_env_find(trace->metadata, "vpid");
-	source->pid = pid && pid->number > 0 && pid->number <= INT32_MAX ? pid->number : NO_ID;
-	id_map_put(&model->sources, (uintptr_t)trace, source);
+	input->pid = pid && pid->number > 0 && pid->number <= INT32_MAX ? pid->number : NO_ID;
+	id_map_put(&model->inputs, (uintptr_t)trace, input);
 	if (model->pairs_spans)
-		span_rules_load(model, source);
-	return source;
+		span_rules_load(model, input);
+	return input;
 }
 
 static bool has_type(const struct ctf_field *field, enum field_type type)
@@ -240,26 +240,26 @@ static event_handler *find_handler(const struct model *model, const char *name)
 	return NULL;
 }
 
-static void look_for_switches(struct source *source)
+static void look_for_switches(struct model_input *input)
 {
-	const struct ctf_event_class *switches = source_find_class(source, "sched_switch");
-	source->host->has_switches |= switches && find_field(switches, FIELD_NEXT_TID);
+	const struct ctf_event_class *switches = input_find_class(input, "sched_switch");
+	input->host->has_switches |= switches && find_field(switches, FIELD_NEXT_TID);
 }
 
 /*
  * Learn up front which hosts have context switches. That cannot wait until their classes are met,
  * since a pack's state dump is a trace of its own, which is read before the kernel's.
  */
-void sources_prepare(struct model *model, const struct ctf_reader *reader)
+void inputs_prepare(struct model *model, const struct ctf_reader *reader)
 {
 	const struct ctf_trace *trace;
 	AUTO(trace_coverage_free) struct trace_coverage *coverage = trace_coverage_read(reader);
 	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++) {
-		struct source *source = source_of(model, trace);
-		look_for_switches(source);
+		struct model_input *input = input_of(model, trace);
+		look_for_switches(input);
 		vector_foreach(recording, &coverage->recordings)
 			if (strcmp(recording->path, trace->recording_path ?: "") == 0)
-				files_read_coverage(source, &recording->coverage);
+				files_read_coverage(input, &recording->coverage);
 	}
 }
 
@@ -269,8 +269,8 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	struct binding *binding = ARENA_NEW(model->arena, struct binding);
 	*vector_slot(&model->bindings, class->index) = binding;
 
-	struct source *source = binding->source = source_of(model, class->trace);
-	look_for_switches(source);
+	struct model_input *input = binding->input = input_of(model, class->trace);
+	look_for_switches(input);
 	for (enum field field = 0; field < FIELD_COUNT; field++) {
 		binding->fields[field] = find_field(class, field);
 		binding->slots[field] =
@@ -289,7 +289,7 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	binding->defines_stacks = stack_table_meet_class(model->stacks, class);
 	// A sample can find a thread in the kernel, even after it has called exit.
 	binding->is_own_code =
-		binding->call || (source->domain == IN_USER_SPACE && binding->handle != on_sample &&
+		binding->call || (input->domain == IN_USER_SPACE && binding->handle != on_sample &&
 				  !binding->defines_stacks);
 	instrument_events_bind(model, binding, name);
 	if (model->pairs_spans)
@@ -305,11 +305,11 @@ void bindings_fini(struct model *model)
 		if (*binding)
 			vector_fini(&(*binding)->edges);
 	vector_fini(&model->bindings);
-	id_map_foreach(slot, &model->sources) {
-		struct source *source = slot->value;
-		map_fini(&source->classes_by_name);
-		vector_fini(&source->rules);
-		vector_fini(&source->naming_changes);
+	id_map_foreach(slot, &model->inputs) {
+		struct model_input *input = slot->value;
+		map_fini(&input->classes_by_name);
+		vector_fini(&input->rules);
+		vector_fini(&input->naming_changes);
 	}
-	id_map_fini(&model->sources);
+	id_map_fini(&model->inputs);
 }

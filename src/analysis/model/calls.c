@@ -121,7 +121,7 @@ static void on_entry(struct model *model)
 	if (model->times_microstates)
 		thread_change_mode(model, thread);
 	call_abandon(model, thread);
-	if (unlikely(model->binding->source->naming_changes.count))
+	if (unlikely(model->binding->input->naming_changes.count))
 		files_follow_coverage(model);
 	call->entry = model->binding;
 	call->begin_ns = model->now_ns;
@@ -285,7 +285,7 @@ bool calls_bind(struct model *model, struct binding *binding, const char *name)
 	name = after(name, "compat_") ?: name;
 	const char *entered = after(name, "syscall_entry_"), *left = after(name, "syscall_exit_");
 	// Up to LTTng 2.5. The kernel's own tracepoints sys_enter and sys_exit are something else.
-	if (source_find_class(binding->source, "exit_syscall")) {
+	if (input_find_class(binding->input, "exit_syscall")) {
 		entered = entered ?: after(name, "sys_");
 		left = strcmp(name, "exit_syscall") == 0 ? "unknown" : left;
 	}
@@ -293,7 +293,7 @@ bool calls_bind(struct model *model, struct binding *binding, const char *name)
 		return false;
 	binding->call = call_kind_named(model, entered ?: left);
 	binding->handle = entered ? on_entry : on_return;
-	binding->source->host->has_calls = true;
+	binding->input->host->has_calls = true;
 	return true;
 }
 

@@ -79,8 +79,8 @@ void model_warn(struct model *model, const char *format, ...)
 
 static void extend_loss(struct model *model, const struct ctf_stream *stream, int64_t until_ns)
 {
-	const struct source *source = source_of(model, stream->trace);
-	int64_t *lost_until_ns = &source->host->lost_until_ns[source->domain];
+	const struct model_input *input = input_of(model, stream->trace);
+	int64_t *lost_until_ns = &input->host->lost_until_ns[input->domain];
 	*lost_until_ns = MAX(*lost_until_ns, until_ns);
 }
 
@@ -112,7 +112,7 @@ static COLD void follow_broken_streams(struct model *model)
 
 static NOINLINE struct cpu *find_cpu(struct model *model, uint16_t number)
 {
-	struct host *host = model->binding->source->host;
+	struct host *host = model->binding->input->host;
 	struct cpu *cpu = id_map_get(&host->cpus, number);
 	if (!cpu) {
 		cpu = ARENA_NEW(model->arena, struct cpu);
@@ -188,7 +188,7 @@ bool model_accounts_for(const struct model *model, const struct ctf_event_class 
 	const struct binding *binding = model->bindings.items[class->index];
 	event_handler *handle = binding->handle;
 	if (handle == on_switch || handle == on_waking || handle == on_wakeup)
-		return binding->source->host->has_switches;
+		return binding->input->host->has_switches;
 	return model_pairs(model, class) || binding->is_dump;
 }
 
@@ -279,7 +279,7 @@ int32_t model_cpu(const struct model *model)
 enum thread_mode model_mode(const struct model *model)
 {
 	const struct cpu *cpu = model->cpu;
-	if (model->binding->source->domain == IN_USER_SPACE)
+	if (model->binding->input->domain == IN_USER_SPACE)
 		return MODE_USER;
 	if (model->binding->is_trap)
 		return MODE_TRAP;

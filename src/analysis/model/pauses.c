@@ -34,7 +34,7 @@ void pauses_apply_due(struct model *model)
 {
 	while (pause_is_due(model)) {
 		const struct pause *pause = &model->pauses.items[--model->pauses.count];
-		struct host *host = source_of(model, pause->trace)->host;
+		struct host *host = input_of(model, pause->trace)->host;
 		for (int domain = 0; domain < DOMAIN_COUNT; domain++)
 			host->lost_until_ns[domain] =
 				MAX(host->lost_until_ns[domain], pause->time_ns);

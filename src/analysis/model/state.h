@@ -167,8 +167,8 @@ struct naming_change {
 	enum file_naming naming;
 };
 
-/** A source of events: one CTF trace. */
-struct source {
+/** What the model keeps for each of its inputs, which are CTF traces. */
+struct model_input {
 	const struct ctf_trace *trace;
 	struct host *host;
 	enum domain_index domain;
@@ -196,7 +196,7 @@ typedef void event_handler(struct model *model);
 /** What an event class means to the model, worked out once when the class is first met. */
 struct binding {
 	event_handler *handle; /* may be NULL */
-	struct source *source;
+	struct model_input *input;
 	/* False if model_take() can skip its events. */
 	bool is_relevant;
 	bool has_thread_ids;
@@ -227,7 +227,7 @@ struct model {
 	VECTOR(struct binding *) bindings; /* by class index */
 	VECTOR(struct cpu *) cpus_by_stream;
 	struct map hosts, warnings;
-	struct id_map sources;
+	struct id_map inputs;
 	VECTOR(const struct ctf_stream *) broken_streams; /* damaged, and silent since */
 	VECTOR(struct pause) pauses; /* those still to come, the next one last */
 
@@ -329,9 +329,9 @@ event_handler on_sample, on_java_sample;
 void model_warn(struct model *model, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* binding.c */
-struct source *source_of(struct model *model, const struct ctf_trace *trace);
-const struct ctf_event_class *source_find_class(struct source *source, const char *name);
-void sources_prepare(struct model *model, const struct ctf_reader *reader);
+struct model_input *input_of(struct model *model, const struct ctf_trace *trace);
+const struct ctf_event_class *input_find_class(struct model_input *input, const char *name);
+void inputs_prepare(struct model *model, const struct ctf_reader *reader);
 void bindings_fini(struct model *model);
 
 /* identity.c: which thread an id or an event means. Threads are freed only between events. */
@@ -432,9 +432,9 @@ struct open_file {
 event_handler on_descriptor_dump;
 const struct file_effect *file_effect_of(const char *call);
 void files_apply_call(struct model *model, const struct open_call *call, int64_t result);
-/** Learn from the coverage when the source's descriptors were followed. */
-void files_read_coverage(struct source *source, const struct coverage *coverage);
-/** Bring the source's `naming` up to date, before a system call or a dump uses descriptors. */
+/** Learn from the coverage when the input's descriptors were followed. */
+void files_read_coverage(struct model_input *input, const struct coverage *coverage);
+/** Bring the input's `naming` up to date, before a system call or a dump uses descriptors. */
 void files_follow_coverage(struct model *model);
 /** `folder` may be NULL. Gives NULL for an empty name. */
 struct open_file *file_new(const struct model *model, const char *folder, struct ctf_value name,
@@ -472,7 +472,7 @@ void spans_abandon_all(struct model *model);
 void functions_inherit(struct model *model, struct thread *child, const struct thread *parent);
 
 /* span_binding.c */
-void span_rules_load(struct model *model, struct source *source);
+void span_rules_load(struct model *model, struct model_input *input);
 void spans_bind(struct model *model, struct binding *binding, const struct ctf_event_class *class);
 
 /* instrument_events.c */

@@ -3,6 +3,7 @@
 #include "analysis/timeline/cache.h"
 #include "base/hash.h"
 #include "base/os/clock.h"
+#include "base/os/paths.h"
 #include "trace/gaps.h"
 #include "trace/open.h"
 #include "trace/side_files.h"
@@ -36,7 +37,10 @@ pthread_mutex_t *timeline_lock(struct timeline *timeline)
 
 static uint64_t stamp_of(const struct timeline *timeline)
 {
-	uint64_t stamp = cache_stamp(timeline->path);
+	// Timelines are built by the second program, which cache_stamp() leaves out.
+	struct timespec built = path_status("/proc/self/exe").st_ctim;
+	uint64_t stamp =
+		hash_add(cache_stamp(timeline->path), built.tv_sec * NS_PER_SEC + built.tv_nsec);
 	vector_foreach(rule, &timeline->span_rules)
 		stamp = hash_add_text(stamp, *rule);
 	return stamp;

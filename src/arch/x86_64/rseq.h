@@ -124,23 +124,23 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 
 #define RSEQ_LIST(...) __VA_ARGS__
 
-#define RSEQ_INPUTS(offset, draft, now)                                             \
-	[area] "r"(offset), [time] "r"(now), [header] "rm"((draft)->shape->header), \
-		[slots_size] "rm"((draft)->shape->slots_size)
+#define RSEQ_INPUTS(offset, parts, now)                                             \
+	[area] "r"(offset), [time] "r"(now), [header] "rm"((parts)->shape->header), \
+		[slots_size] "rm"((parts)->shape->slots_size)
 
 /*
  * Run a sequence, and give true if it committed. `find_place` is assembly whose operands are
  * `outputs` and `inputs`, each a list in parentheses. They include [ring] and [new_head], and an
  * output in rcx, which the copies overwrite.
  */
-#define RSEQ_RUN(area, draft, time, find_place, outputs, inputs)                                   \
+#define RSEQ_RUN(area, parts, time, find_place, outputs, inputs)                                   \
 	({                                                                                         \
-		const void *slots_ = (draft)->slots, *pieces_ = (draft)->pieces;                   \
+		const void *slots_ = (parts)->slots, *pieces_ = (parts)->pieces;                   \
 		bool gave_up_;                                                                     \
-		if (pieces_ == (draft)->pieces_end)                                                \
+		if (pieces_ == (parts)->pieces_end)                                                \
 			__asm__ volatile(RSEQ_BEGIN find_place RSEQ_COPY_SLOTS RSEQ_COMMIT         \
 					 : "=@ccc"(gave_up_), RSEQ_LIST outputs                    \
-					 : "S"(slots_), RSEQ_INPUTS(area, draft, time),            \
+					 : "S"(slots_), RSEQ_INPUTS(area, parts, time),            \
 					   RSEQ_LIST inputs                                        \
 					 : "rax", "rdi", "memory");                                \
 		else                                                                               \
@@ -148,18 +148,18 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 				RSEQ_BEGIN find_place RSEQ_COPY_SLOTS RSEQ_COPY_PIECES RSEQ_COMMIT \
 				: "=@ccc"(gave_up_), "+&S"(slots_), [pieces] "+&r"(pieces_),       \
 				  RSEQ_LIST outputs                                                \
-				: [pieces_end] "rm"((draft)->pieces_end),                          \
-				  RSEQ_INPUTS(area, draft, time), RSEQ_LIST inputs                 \
+				: [pieces_end] "rm"((parts)->pieces_end),                          \
+				  RSEQ_INPUTS(area, parts, time), RSEQ_LIST inputs                 \
 				: "rax", "rdi", "memory");                                         \
 		!gave_up_;                                                                         \
 	})
 
 static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring *ring,
 				      uint64_t head, uint64_t new_head, void *to,
-				      const struct draft *draft, uint64_t time)
+				      const struct record_parts *parts, uint64_t time)
 {
 	return RSEQ_RUN(
-		area, draft, time,
+		area, parts, time,
 		// Give up if the thread has moved since the caller chose the ring.
 		"cmpl %[cpu], %%edi\n"
 		"jne 8f\n"
@@ -176,14 +176,14 @@ static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring 
 
 /* It is all in assembly so that it fits in the registers that a function need not save. */
 static ALWAYS_INLINE bool rseq_append(const struct rseq_rings *rings, uint64_t *mark,
-				      const uint64_t *epoch, const struct draft *draft,
+				      const uint64_t *epoch, const struct record_parts *parts,
 				      uint64_t time)
 {
 	ptrdiff_t area = rings->area;
-	uint64_t step_then_mark = draft->shape->step, new_head;
+	uint64_t step_then_mark = parts->shape->step, new_head;
 	struct ring *ring;
 	bool is_written =
-		RSEQ_RUN(area, draft, time,
+		RSEQ_RUN(area, parts, time,
 			 // rcx points to `rings`. Give up if this CPU has no ring. A thread that
 			 // is not registered has a negative number, and so gives up too.
 			 "cmpl %c[count](%%rcx), %%edi\n"

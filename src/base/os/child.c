@@ -41,7 +41,8 @@ static void describe_files(const struct child_options *options, posix_spawn_file
 	if (options->terminal)
 		posix_spawn_file_actions_addopen(files, STDERR_FILENO + 1, options->terminal,
 						 O_RDWR, 0);
-	posix_spawn_file_actions_addclosefrom_np(files, STDERR_FILENO + 1);
+	if (!options->keeps_descriptors)
+		posix_spawn_file_actions_addclosefrom_np(files, STDERR_FILENO + 1);
 	if (options->directory)
 		posix_spawn_file_actions_addchdir_np(files, options->directory);
 }

@@ -1,6 +1,6 @@
 /*
  * Starting another program as a child process, and waiting for it. This is safe in a process that
- * has threads. A child gets three standard descriptors and no others.
+ * has threads. By default a child gets the three standard descriptors and no others.
  *
  * Use this rather than fork(), unless the child must run code of ours before it calls exec, or
  * instead of calling it.
@@ -31,8 +31,9 @@ struct child_options {
 	/* Changes to our environment, ending with NULL: NAME=VALUE sets, and a bare NAME unsets. */
 	const char *const *variables;
 	enum child_group group;
-	const char *terminal; /* for a new session, the path of its controlling terminal */
-	bool resets_signals;  /* it ignores and blocks none, whatever we do */
+	const char *terminal;	/* for a new session, the path of its controlling terminal */
+	bool keeps_descriptors; /* it also gets those that we inherited */
+	bool resets_signals;	/* it ignores and blocks none, whatever we do */
 };
 
 /** Fails if the program could not be run. The error names it. */

@@ -42,7 +42,8 @@ static struct error *run_preprocessor(const struct script_job *job, const char *
 	vector_push(&words, NULL);
 
 	struct child_options options = { .words = words.items,
-					 .stdio = (int[]){ in, out, CHILD_INHERIT } };
+					 .stdio = (int[]){ in, out, CHILD_INHERIT },
+					 .keeps_descriptors = true };
 	pid_t child;
 	AUTO(error_free) struct error *err = child_start(&options, &child);
 	if (err)

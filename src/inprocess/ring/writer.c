@@ -112,17 +112,17 @@ static bool fits(struct ring_shape shape, uint64_t head, uint64_t size)
 }
 
 static ALWAYS_INLINE bool commit(const struct ring_writer *writer, const struct chosen_ring *chosen,
-				 uint64_t head, uint64_t new_head, const struct draft *draft,
+				 uint64_t head, uint64_t new_head, const struct record_parts *parts,
 				 uint64_t time)
 {
 	uint8_t *to = address_at(chosen, head);
 	if (!chosen->is_locked)
 		return rseq_commit(writer->fast.area, chosen->cpu, chosen->ring, head, new_head, to,
-				   draft, time);
+				   parts, time);
 
-	to = mempcpy(to, (uint64_t[]){ draft->shape->header, time }, sizeof(struct record));
-	to = mempcpy(to, draft->slots, draft->shape->slots_size);
-	for (const struct tracelight_abi_piece *piece = draft->pieces; piece != draft->pieces_end;
+	to = mempcpy(to, (uint64_t[]){ parts->shape->header, time }, sizeof(struct record));
+	to = mempcpy(to, parts->slots, parts->shape->slots_size);
+	for (const struct tracelight_abi_piece *piece = parts->pieces; piece != parts->pieces_end;
 	     piece++)
 		if (piece->size)
 			to = mempcpy(to, piece->bytes, piece->size);
@@ -149,7 +149,7 @@ static NOINLINE bool announce(const struct ring_writer *writer, const struct cho
 	struct record_shape shape = record_shape(
 		RECORD_ANNOUNCEMENT, announcement_size(writer) - sizeof(struct record), 0);
 	return commit(writer, chosen, head, head + shape.step,
-		      &(struct draft){ .shape = &shape, .slots = &body },
+		      &(struct record_parts){ .shape = &shape, .slots = &body },
 		      __atomic_load_n(&chosen->ring->lost, __ATOMIC_RELAXED));
 }
 
@@ -157,8 +157,8 @@ static NOINLINE bool pad(const struct ring_writer *writer, const struct chosen_r
 			 uint64_t head)
 {
 	struct record_shape shape = record_shape(RECORD_PADDING, 0, 0);
-	struct draft draft = { .shape = &shape, .slots = &head };
-	return commit(writer, chosen, head, (head | subbuf_mask(chosen->shape)) + 1, &draft, 0);
+	struct record_parts parts = { .shape = &shape, .slots = &head };
+	return commit(writer, chosen, head, (head | subbuf_mask(chosen->shape)) + 1, &parts, 0);
 }
 
 /*
@@ -202,9 +202,9 @@ static NOINLINE enum outcome open_subbuf(const struct ring_writer *writer,
 
 /* Pad out the sub-buffer, open the next and announce the thread, as need be. Then write. */
 static enum outcome write_at(const struct ring_writer *writer, const struct chosen_ring *chosen,
-			     const struct author *author, const struct draft *draft)
+			     const struct author *author, const struct record_parts *parts)
 {
-	uint64_t step = draft->shape->step;
+	uint64_t step = parts->shape->step;
 	// A spare ring serves any CPU, so a move to another needs a new announcement too.
 	uint64_t base = mark_base(writer, chosen->ring, author->epoch) +
 			(chosen->is_locked ? (uint64_t)chosen->cpu << 40 : 0);
@@ -230,7 +230,7 @@ static enum outcome write_at(const struct ring_writer *writer, const struct chos
 	}
 
 	uint64_t time = writer->settings.flags & CHANNEL_USES_TICKS ? ticks_read() : monotonic_ns();
-	if (!commit(writer, chosen, head, head + step, draft, time))
+	if (!commit(writer, chosen, head, head + step, parts, time))
 		return ABORTED;
 	*author->mark = head + step + base;
 	return WRITTEN;
@@ -374,7 +374,7 @@ static COLD bool wait_for_room(const struct ring_writer *writer, const struct au
 static COLD enum outcome write_with_signals_blocked(const struct ring_writer *writer,
 						    struct chosen_ring *chosen,
 						    const struct author *author,
-						    const struct draft *draft)
+						    const struct record_parts *parts)
 {
 	sigset_t blocked, saved;
 	sigfillset(&blocked);
@@ -382,16 +382,16 @@ static COLD enum outcome write_with_signals_blocked(const struct ring_writer *wr
 	sigdelset(&blocked, SIGBUS);
 	sigdelset(&blocked, SIGSYS);
 	pthread_sigmask(SIG_BLOCK, &blocked, &saved);
-	enum outcome outcome = write_at(writer, chosen, author, draft);
+	enum outcome outcome = write_at(writer, chosen, author, parts);
 	pthread_sigmask(SIG_SETMASK, &saved, NULL);
 	return outcome;
 }
 
 void ring_write(const struct ring_writer *writer, const struct author *author,
-		const struct draft *draft)
+		const struct record_parts *parts)
 {
 	bool blocks = author->waits || writer->settings.blocking_timeout_ns;
-	uint64_t size = draft->shape->step + announcement_size(writer);
+	uint64_t size = parts->shape->step + announcement_size(writer);
 	struct wait wait = { 0 };
 	struct chosen_ring chosen;
 
@@ -403,9 +403,9 @@ void ring_write(const struct ring_writer *writer, const struct author *author,
 		bool can_fit = fits(chosen.shape, 0, size);
 		enum outcome outcome = NO_MEMORY;
 		if (can_fit && aborts < ABORTS_BEFORE_BLOCKING_SIGNALS)
-			outcome = write_at(writer, &chosen, author, draft);
+			outcome = write_at(writer, &chosen, author, parts);
 		else if (can_fit)
-			outcome = write_with_signals_blocked(writer, &chosen, author, draft);
+			outcome = write_with_signals_blocked(writer, &chosen, author, parts);
 		release_ring(&chosen);
 
 		if (outcome == WRITTEN)

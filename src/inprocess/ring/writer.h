@@ -83,9 +83,9 @@ static ALWAYS_INLINE bool ring_writer_is_current(const struct ring_writer *write
 	return __atomic_load_n(&writer->slot->revision, __ATOMIC_RELAXED) == writer->revision;
 }
 
-/** Commit the record that `draft` describes, or count it as lost. May change errno. */
+/** Commit the record that `parts` describes, or count it as lost. May change errno. */
 void ring_write(const struct ring_writer *writer, const struct author *author,
-		const struct draft *draft);
+		const struct record_parts *parts);
 
 /** Count an event that reached no ring. */
 static inline void slot_count_lost(struct hub_slot *slot)

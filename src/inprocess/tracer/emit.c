@@ -13,16 +13,15 @@
 
 static const struct tracelight_abi_piece no_pieces[1];
 
-static ALWAYS_INLINE struct draft draft_for(const struct ring_writer *writer, uint32_t class_id,
-					    const struct event_state *state, const void *slots,
-					    const struct tracelight_abi_piece *pieces,
-					    struct record_shape *shape)
+static ALWAYS_INLINE struct record_parts
+parts_for(const struct ring_writer *writer, uint32_t class_id, const struct event_state *state,
+	  const void *slots, const struct tracelight_abi_piece *pieces, struct record_shape *shape)
 {
 	uint64_t pieces_size = 0;
 	for (uint32_t i = 0; i < state->piece_count; i++)
 		pieces_size += pieces[i].size;
 	*shape = record_shape(class_id, state->slots_size + writer->caller_size, pieces_size);
-	return (struct draft){
+	return (struct record_parts){
 		.shape = shape,
 		.slots = (const char *)slots + CALLER_SIZE - writer->caller_size,
 		.pieces = pieces,
@@ -30,11 +29,11 @@ static ALWAYS_INLINE struct draft draft_for(const struct ring_writer *writer, ui
 	};
 }
 
-static ALWAYS_INLINE bool write_fast(const struct ring_writer *writer, const struct draft *draft,
-				     uint64_t time)
+static ALWAYS_INLINE bool write_fast(const struct ring_writer *writer,
+				     const struct record_parts *parts, uint64_t time)
 {
 	return rseq_append(&writer->fast, &this_thread.marks[writer->mark_index],
-			   &process_state.epoch, draft, time);
+			   &process_state.epoch, parts, time);
 }
 
 static ALWAYS_INLINE bool is_sole_channel(const struct event_state *state,
@@ -50,8 +49,8 @@ static NOINLINE void write_to(struct event_state *state, int attachment,
 			      const struct ring_writer *writer, const struct event_values *values)
 {
 	struct record_shape shape;
-	struct draft draft = draft_for(writer, state->class_ids[attachment], state, values->slots,
-				       values->pieces, &shape);
+	struct record_parts parts = parts_for(writer, state->class_ids[attachment], state,
+					      values->slots, values->pieces, &shape);
 	if (attachment == state->primary && state->sole_writer != writer && writer->fast.count &&
 	    is_sole_channel(state, writer)) {
 		// Other threads depend on the pointer for what it points to.
@@ -60,12 +59,12 @@ static NOINLINE void write_to(struct event_state *state, int attachment,
 				 state->piece_count || writer->caller_size ? NULL : writer,
 				 __ATOMIC_RELEASE);
 	}
-	if (writer->fast.count && write_fast(writer, &draft, ticks_read()))
+	if (writer->fast.count && write_fast(writer, &parts, ticks_read()))
 		return;
 	struct author author = thread_as_author(writer->settings.flags);
 	author.mark = &this_thread.marks[writer->mark_index];
 	author.waits = values->waits;
-	ring_write(writer, &author, &draft);
+	ring_write(writer, &author, &parts);
 }
 
 static ALWAYS_INLINE void offer(struct tracelight_abi_event *event, int attachment, int slot,
@@ -114,9 +113,9 @@ static NOINLINE void emit_any_shape(struct tracelight_abi_event *event, const vo
 	const struct ring_writer *writer = __atomic_load_n(&state->sole_writer, __ATOMIC_ACQUIRE);
 	if (likely(writer && is_sole_channel(state, writer))) {
 		struct record_shape shape;
-		struct draft draft =
-			draft_for(writer, state->primary_class_id, state, slots, pieces, &shape);
-		if (likely(write_fast(writer, &draft, time)))
+		struct record_parts parts =
+			parts_for(writer, state->primary_class_id, state, slots, pieces, &shape);
+		if (likely(write_fast(writer, &parts, time)))
 			return;
 	}
 	emit_slowly(event, slots, pieces);
@@ -132,8 +131,8 @@ void tracelight_abi_emit(struct tracelight_abi_event *event, const void *slots,
 	if (!writer)
 		return emit_any_shape(event, slots, pieces, time);
 
-	struct draft draft = { .shape = &state->fixed_shape,
-			       .slots = (const char *)slots + CALLER_SIZE };
-	if (unlikely(!is_sole_channel(state, writer) || !write_fast(writer, &draft, time)))
+	struct record_parts parts = { .shape = &state->fixed_shape,
+				      .slots = (const char *)slots + CALLER_SIZE };
+	if (unlikely(!is_sole_channel(state, writer) || !write_fast(writer, &parts, time)))
 		emit_slowly(event, slots, no_pieces);
 }

@@ -15,6 +15,8 @@
 #define HARDIRQ_AND_NMI 0x00ff0000
 #define MOVED_HARDIRQ_AND_NMI 0x7f000000
 
+bool is_privilege_assumed;
+
 bool has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -25,7 +27,7 @@ bool has_capability(int capability)
 
 bool may_trace_kernel(void)
 {
-	return ARCH_HAS_PROBES && (has_capability(CAP_SYS_ADMIN) ||
+	return ARCH_HAS_PROBES && (is_privilege_assumed || has_capability(CAP_SYS_ADMIN) ||
 				   (has_capability(CAP_BPF) && has_capability(CAP_PERFMON)));
 }
 

@@ -13,6 +13,9 @@ struct perf_event_attr;
 
 bool has_capability(int capability);
 
+/** Set in a process that only offers tracing, and has a privileged program carry it out. */
+extern bool is_privilege_assumed;
+
 /** Whether this process has the capabilities. They count for nothing in a user namespace. */
 bool may_trace_kernel(void);
 

@@ -75,6 +75,12 @@ def test_errors_keep_their_lines_through_cpp(tmp_path):
     assert re.search(r"a\.d:3:\d+: three is never declared", result.stderr)
 
 
+def test_cpp_gets_the_descriptors_that_we_inherited(tmp_path):
+    (tmp_path / "a.h").write_text("#define ONE 1\n")
+    (tmp_path / "a.d").write_text('#include "/dev/fd/5"\nBEGIN { trace(ONE); }\n')
+    run("sh", "-c", '"$0" script -eC -s a.d 5<a.h', TRACELIGHT, cwd=tmp_path)
+
+
 def test_a_file_saved_on_windows_and_an_output_file(root, tmp_path):
     (tmp_path / "a.d").write_text(
         "\ufeff#pragma D option quiet\r\nBEGIN\r\n{ trace(1); exit(0) }\r\n"

@@ -53,26 +53,26 @@ static bool has_rule_named(const span_rule_vector *rules, const char *name)
 }
 
 /* The user's rules come first, and each replaces the stored ones of its name. */
-void span_rules_load(struct model *model, struct source *source)
+void span_rules_load(struct model *model, struct model_input *input)
 {
 	const span_rule_vector *given = model->options.rules ?: &(span_rule_vector){ 0 };
-	vector_append(&source->rules, given->items, given->count);
-	if (!source->trace->recording_path)
+	vector_append(&input->rules, given->items, given->count);
+	if (!input->trace->recording_path)
 		return;
 
-	AUTO_FREE char *path = xasprintf("%s/" SPANS_FILE, source->trace->recording_path);
+	AUTO_FREE char *path = xasprintf("%s/" SPANS_FILE, input->trace->recording_path);
 	AUTO_VECTOR span_rule_vector stored = { 0 };
 	AUTO(error_free) struct error *err = read_rules(model, path, &stored);
 	if (err)
 		model_warn(model, "%s", err->message);
 	vector_foreach(rule, &stored)
 		if (!has_rule_named(given, rule->name))
-			vector_push(&source->rules, *rule);
+			vector_push(&input->rules, *rule);
 }
 
 const span_rule_vector *model_rules(struct model *model, const struct ctf_trace *trace)
 {
-	return &source_of(model, trace)->rules;
+	return &input_of(model, trace)->rules;
 }
 
 static const struct ctf_field *find_key(const struct ctf_event_class *class, const char *name)
@@ -82,10 +82,10 @@ static const struct ctf_field *find_key(const struct ctf_event_class *class, con
 	return field && field->kind <= CTF_BLOB ? field : NULL;
 }
 
-static bool is_called(struct source *source, const char *name, const char *typed)
+static bool is_called(struct model_input *input, const char *name, const char *typed)
 {
 	return strcmp(name, typed) == 0 ||
-	       (name_is_called(name, typed) && !source_find_class(source, typed));
+	       (name_is_called(name, typed) && !input_find_class(input, typed));
 }
 
 /* A system call's arguments are descriptors, addresses and sizes, which are each process's own. */
@@ -98,9 +98,9 @@ static bool is_local(const struct binding *binding, const struct ctf_field *key)
 static void bind_rules(struct model *model, struct binding *binding,
 		       const struct ctf_event_class *class, bool is_end)
 {
-	vector_foreach(rule, &binding->source->rules) {
+	vector_foreach(rule, &binding->input->rules) {
 		const struct ctf_field *key = rule->field ? find_key(class, rule->field) : NULL;
-		if (!is_called(binding->source, ctf_event_class_name(class),
+		if (!is_called(binding->input, ctf_event_class_name(class),
 			       is_end ? rule->end : rule->begin) ||
 		    (rule->field && !key))
 			continue;
@@ -116,13 +116,13 @@ static void bind_rules(struct model *model, struct binding *binding,
 	}
 }
 
-static bool is_overruled(struct source *source, const char *name, const char *begin,
+static bool is_overruled(struct model_input *input, const char *name, const char *begin,
 			 const char *end)
 {
-	vector_foreach(rule, &source->rules)
-		if (is_called(source, begin, rule->begin) && is_called(source, end, rule->end))
+	vector_foreach(rule, &input->rules)
+		if (is_called(input, begin, rule->begin) && is_called(input, end, rule->end))
 			return true;
-	return has_rule_named(&source->rules, name);
+	return has_rule_named(&input->rules, name);
 }
 
 /* Pair events only if the trace declares both: many, like sched_process_exit, have no partner. */
@@ -138,8 +138,8 @@ static void bind_by_name(struct model *model, struct binding *binding,
 	AUTO_FREE char *begin = xasprintf("%s%s", stem, pair[0]);
 	AUTO_FREE char *end = xasprintf("%s%s", stem, pair[1]);
 	const struct ctf_event_class *other =
-		source_find_class(binding->source, is_end ? begin : end);
-	if (!other || is_overruled(binding->source, stem, begin, end))
+		input_find_class(binding->input, is_end ? begin : end);
+	if (!other || is_overruled(binding->input, stem, begin, end))
 		return;
 	const struct ctf_field *key =
 		find_key(other, "span_id") ? find_key(class, "span_id") : NULL;
@@ -162,12 +162,11 @@ static void bind_mentions(struct binding *binding, const struct ctf_event_class 
 	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
 	// The scheduler's and drivers' events are about other threads than the one that is running.
 	bool is_about_own_thread = binding->is_own_code || binding->edges.count;
-	vector_foreach(rule, &binding->source->rules)
+	vector_foreach(rule, &binding->input->rules)
 		if (rule->field && is_about_own_thread)
 			bind_mention(binding, find_key(class, rule->field));
 	for (uint32_t i = 0;
-	     binding->source->domain == IN_USER_SPACE && payload && i < payload->member_count;
-	     i++) {
+	     binding->input->domain == IN_USER_SPACE && payload && i < payload->member_count; i++) {
 		const char *name = payload->members[i].name ?: "", *last_word = strrchr(name, '_');
 		if (strcmp(last_word ? last_word + 1 : name, "id") == 0)
 			bind_mention(binding, find_key(class, name));
@@ -194,9 +193,9 @@ static void list_classes(struct model *model, const struct ctf_reader *reader, s
 {
 	const struct ctf_trace *trace;
 	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++) {
-		struct source *source = source_of(model, trace);
-		source_find_class(source, "");
-		map_foreach(entry, &source->classes_by_name) {
+		struct model_input *input = input_of(model, trace);
+		input_find_class(input, "");
+		map_foreach(entry, &input->classes_by_name) {
 			if (!map_get(classes, entry->key, entry->key_size))
 				vector_push(names, ctf_event_class_name(entry->value));
 			map_put(classes, entry->key, entry->key_size, entry->value);
@@ -226,7 +225,7 @@ struct error *model_check_rules(struct model *model, const struct ctf_reader *re
 {
 	AUTO_FINI(map) classes = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
-	sources_prepare(model, reader);
+	inputs_prepare(model, reader);
 	if (!model->pairs_spans)
 		return NULL;
 	list_classes(model, reader, &classes, &names);
@@ -234,8 +233,8 @@ struct error *model_check_rules(struct model *model, const struct ctf_reader *re
 	size_t given = model->options.rules ? model->options.rules->count : 0;
 	for (size_t i = 0; i < given; i++)
 		TRY(check_rule(&classes, &names, &model->options.rules->items[i]));
-	id_map_foreach(slot, &model->sources) {
-		const span_rule_vector *rules = &((struct source *)slot->value)->rules;
+	id_map_foreach(slot, &model->inputs) {
+		const span_rule_vector *rules = &((struct model_input *)slot->value)->rules;
 		for (size_t i = given; i < rules->count; i++) {
 			AUTO(error_free)
 			struct error *err = check_rule(&classes, &names, &rules->items[i]);

@@ -79,9 +79,9 @@ static void set_chain_top(const struct open_span *span, struct open_span *top)
 /* An event without thread ids also depends on the kernel's record of who was running. */
 static bool may_be_lost(const struct binding *binding, int64_t since_ns)
 {
-	const struct source *source = binding->source;
-	return is_lost_since(source->host, source->domain, since_ns) ||
-	       (!binding->has_thread_ids && is_lost_since(source->host, IN_KERNEL, since_ns));
+	const struct model_input *input = binding->input;
+	return is_lost_since(input->host, input->domain, since_ns) ||
+	       (!binding->has_thread_ids && is_lost_since(input->host, IN_KERNEL, since_ns));
 }
 
 static struct span span_of(const struct model *model, const struct open_span *open,
@@ -300,7 +300,7 @@ static bool shares_ids(const struct model *model, const struct span_edge *edge,
 		       const struct thread *other)
 {
 	const struct thread *thread = model->thread;
-	if (model->binding->source->domain == IN_KERNEL && !edge->is_local)
+	if (model->binding->input->domain == IN_KERNEL && !edge->is_local)
 		return other->host == thread->host;
 	return other->process == thread->process || task_id_shown(thread->process->id) == NO_ID;
 }
@@ -364,7 +364,7 @@ void spans_abandon_at_exec(struct model *model, struct thread *thread)
 {
 	for (struct open_span *open = thread->spans, *outer; open; open = outer) {
 		outer = open->outer;
-		if (open->binding->source->domain == IN_USER_SPACE &&
+		if (open->binding->input->domain == IN_USER_SPACE &&
 		    !open->kind->public.is_from_rule)
 			close_span(model, open, SPAN_UNFINISHED);
 	}

@@ -105,7 +105,7 @@ struct open_file *file_new(const struct model *model, const char *folder, struct
 	if (folder_length > PATH_MAX)
 		folder_length = 0;
 	const char *mark =
-		model->binding->source->naming == NAMING_GUESSED &&
+		model->binding->input->naming == NAMING_GUESSED &&
 				length_without_mark(name.text, name.length) == name.length
 			? GUESS_MARK
 			: "";
@@ -133,29 +133,29 @@ static enum file_naming naming_in(const struct coverage_period *period)
 	return has_calls ? NAMING_SURE : NAMING_OFF;
 }
 
-void files_read_coverage(struct source *source, const struct coverage *coverage)
+void files_read_coverage(struct model_input *input, const struct coverage *coverage)
 {
-	source->naming_changes.count = 0;
+	input->naming_changes.count = 0;
 	// The state dump can come just before the first period.
 	for (size_t i = coverage->periods.count; i-- > 0;)
 		vector_push(
-			&source->naming_changes,
+			&input->naming_changes,
 			(struct naming_change){ i ? coverage->periods.items[i].begin_ns : INT64_MIN,
 						naming_in(&coverage->periods.items[i]) });
 }
 
 void files_follow_coverage(struct model *model)
 {
-	struct source *source = model->binding->source;
-	for (; source->naming_changes.count; source->naming_changes.count--) {
+	struct model_input *input = model->binding->input;
+	for (; input->naming_changes.count; input->naming_changes.count--) {
 		const struct naming_change *next =
-			&source->naming_changes.items[source->naming_changes.count - 1];
+			&input->naming_changes.items[input->naming_changes.count - 1];
 		if (next->time_ns > model->now_ns)
 			return;
-		if (next->naming > source->naming)
-			source->host->files_stale_before_ns =
-				MAX(source->host->files_stale_before_ns, next->time_ns);
-		source->naming = next->naming;
+		if (next->naming > input->naming)
+			input->host->files_stale_before_ns =
+				MAX(input->host->files_stale_before_ns, next->time_ns);
+		input->naming = next->naming;
 	}
 }
 

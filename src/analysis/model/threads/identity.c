@@ -193,7 +193,7 @@ static struct thread *find_by_contexts(struct model *model, struct task_id id,
 
 static struct thread *find_without_ids(struct model *model, struct task_id process, uint64_t pid_ns)
 {
-	struct source *source = model->binding->source;
+	struct model_input *input = model->binding->input;
 	struct thread *thread = running_thread(model);
 	if (thread) {
 		if (!ids_cover(thread->process->id, process) && thread->id.kernel > 0 &&
@@ -201,10 +201,10 @@ static struct thread *find_without_ids(struct model *model, struct task_id proce
 			thread_set_process(model, thread, process);
 		return thread;
 	}
-	if (source->domain == IN_KERNEL || model->host->has_switches)
+	if (input->domain == IN_KERNEL || model->host->has_switches)
 		return get_or_create(model, &model->cpu->placeholder);
 	if (process.kernel == NO_ID && process.own == NO_ID)
-		return get_or_create(model, &source->placeholder);
+		return get_or_create(model, &input->placeholder);
 	thread = thread_find(model, process, pid_ns);
 	thread_set_process(model, thread, process);
 	return thread;
@@ -221,7 +221,7 @@ static void remember(struct model *model, struct thread *thread)
 
 struct thread *thread_identify(struct model *model)
 {
-	struct thread *thread = model->binding->id_contexts || model->binding->source->pid != NO_ID
+	struct thread *thread = model->binding->id_contexts || model->binding->input->pid != NO_ID
 					? NULL
 					: running_thread(model);
 	if (thread)
@@ -229,7 +229,7 @@ struct thread *thread_identify(struct model *model)
 
 	struct task_id id = { id_of(model, CONTEXT_TID), id_of(model, CONTEXT_VTID) };
 	struct task_id process = { id_of(model, CONTEXT_PID), id_of(model, CONTEXT_VPID) };
-	process.own = process.own != NO_ID ? process.own : model->binding->source->pid;
+	process.own = process.own != NO_ID ? process.own : model->binding->input->pid;
 	uint64_t pid_ns = number_of(model, CONTEXT_PID_NS, 0);
 	if (id.kernel != NO_ID || id.own != NO_ID) {
 		thread = find_contained(model, id, pid_ns)
