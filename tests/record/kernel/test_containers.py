@@ -62,7 +62,8 @@ def test_each_report(root, contained, out, tmp_path, is_recorder_inside):
 
 
 def test_the_samples_of_short_processes_are_their_own(root, out):
-    script = "for i in $(seq 50); do ls / >/dev/null; done"
+    # Each must outlast one period of sampling, which `ls /` does not on a fast machine.
+    script = "for i in $(seq 50); do ls -l /usr/bin >/dev/null; done"
     tracelight("record", "-o", out, "--", *CONTAINER, "sh", "-c", script)
     assert sql.value(out, "SELECT max(pid) FROM samples WHERE thread = 'ls'") < 60
     assert len([thread for thread in report("sched", out) if thread["name"] == "ls"]) == 50
