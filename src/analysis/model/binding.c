@@ -75,7 +75,7 @@ static const struct {
 	[FIELD_OFFSET] = { NUMBER, { "offset" } },
 	[FIELD_IS_RETURN_ADDRESS] = { NUMBER, { "is_return_address" } },
 	[FIELD_FUNCTION_OFFSET] = { NUMBER, { "function_offset" } },
-	[FIELD_SOURCE_FILE] = { TEXT, { "input" } },
+	[FIELD_SOURCE_FILE] = { TEXT, { "source" } },
 	[FIELD_LINE] = { NUMBER, { "line" } },
 	[FIELD_STACK_ID] = { NUMBER, { "stack" } },
 	[FIELD_PERIOD] = { NUMBER, { "period_ns" } },
