@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from support.cluster import SERVER as CLICKHOUSE
+from support.generators.lttng_kernel import write_busy_machine
 from support.guest import booted
 from support.leftovers import no_process_left
-from support.lttng_kernel import write_busy_machine
 from support.paths import SANITIZED_TRACELIGHT, SHARED
 from support.process import run
 from support.programs import compile_program

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from harness import Row, peak_rss_mib, timed
+from support.generators.synthetic import Packet, short_event, step_fields, write_trace
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.paths import ROOT, TRACELIGHT
 from support.process import Word, run, tracelight
-from support.synthetic import Packet, short_event, step_fields, write_trace
 
 EVENTS = 2_000_000
 MANY_THREADS = ROOT.parent / "shared" / "ctf-corpus" / "traces" / "tracecompass" / "many-threads"

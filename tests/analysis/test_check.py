@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from support.generators.scripted import Script, thread
+from support.generators.service import generate
 from support.paths import ROOT, SANITIZED_TRACELIGHT
 from support.process import run, tracelight
 from support.programs import compile_program
-from support.scripted import Script, thread
-from support.service import generate
 
 PASS, FAIL, UNKNOWN = 0, 4, 5
 

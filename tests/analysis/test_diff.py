@@ -4,11 +4,11 @@ import json
 
 import pytest
 
+from support.generators.scripted import EPOCH_NS, Samples, Script, by_name, thread
+from support.generators.service import MS, WORK_NS, generate
 from support.paths import ROOT, SANITIZED_TRACELIGHT
 from support.process import run, tracelight
 from support.programs import compile_program
-from support.scripted import EPOCH_NS, Samples, Script, by_name, thread
-from support.service import MS, WORK_NS, generate
 
 
 def diff(*words, **options):

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 
+from support.generators.random_trace import RandomTrace
+from support.generators.scripted import EPOCH_NS, Script, by_name, report, thread
 from support.paths import ROOT, SANITIZED_TRACELIGHT
 from support.process import run
 from support.profiles import Profile
 from support.programs import compile_program
-from support.random_trace import RandomTrace
 from support.recording import record
-from support.scripted import EPOCH_NS, Script, by_name, report, thread
 
 PPROF_SCHEMA = Path("/usr/share/gocode/src/github.com/google/pprof/proto/profile.proto")
 

@@ -9,13 +9,13 @@ import subprocess
 import pytest
 
 from support import cluster as clusters
-from support import synthetic
+from support.generators import synthetic
+from support.generators.scripted import Script, thread
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.programs import compile_program
-from support.scripted import Script, thread
 from support.sessions import Puppet
 from support.sql import rows, value
 

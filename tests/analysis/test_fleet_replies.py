@@ -6,7 +6,7 @@ import urllib.parse
 
 import pytest
 
-from support import synthetic
+from support.generators import synthetic
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
 

@@ -6,15 +6,15 @@ import shutil
 
 import pytest
 
-from support import synthetic
 from support.babeltrace import checked_print, print_like_babeltrace
+from support.generators import synthetic
+from support.generators.scripted import EPOCH_NS, Script, by_name, thread
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.paths import ROOT, SANITIZED_TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.programs import compile_program, source_file
 from support.recording import Trace, record, recording
-from support.scripted import EPOCH_NS, Script, by_name, thread
 
 SECRET = "swordfish-4f1c9a"
 DESCRIBES = ("statedump", "tracelight:frame", "tracelight:stack", "locks:name", "locks:start")

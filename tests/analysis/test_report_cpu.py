@@ -2,10 +2,10 @@
 
 import pytest
 
+from support.generators.scripted import EPOCH_NS, Samples, thread
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
 from support.profiles import Profile
-from support.scripted import EPOCH_NS, Samples, thread
 
 MS = 1_000_000
 

@@ -2,8 +2,8 @@
 
 import shutil
 
+from support.generators.scripted import Samples, Script, report, thread
 from support.paths import ROOT
-from support.scripted import Samples, Script, report, thread
 
 
 def with_profilers(trace):

@@ -8,10 +8,10 @@ import termios
 
 import pytest
 
+from support.generators.scripted import EPOCH_NS, Script, by_name, report, thread
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight
 from support.recording import record
-from support.scripted import EPOCH_NS, Script, by_name, report, thread
 
 ASLEEP, PREEMPTED, DEAD = 1, 0, 64
 O_CLOEXEC = 0o2000000

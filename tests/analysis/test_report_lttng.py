@@ -8,8 +8,8 @@ import shutil
 
 import pytest
 
+from support.generators.scripted import by_name, report
 from support.process import run, tracelight
-from support.scripted import by_name, report
 
 LINE = re.compile(r"^\[(\d+)\.(\d{9})\] \S+ (\S+): \{ cpu_id = (\d+) \}, (.*)$", re.M)
 WITH_CALLS = ["tracevizlab/wget-1", "tracevizlab/cat-kern-ust", "tracecompass/many-threads"]

@@ -5,11 +5,11 @@ import json
 
 import pytest
 
+from support.generators.scripted import EPOCH_NS, Script, by_name, report, thread
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight
 from support.programs import compile_program
 from support.recording import record
-from support.scripted import EPOCH_NS, Script, by_name, report, thread
 
 
 @pytest.fixture

@@ -16,15 +16,15 @@ from collections import Counter
 
 import pytest
 
-from support import synthetic
+from support.generators import synthetic
+from support.generators.random_trace import RandomTrace
+from support.generators.scripted import EPOCH_NS, Script, by_name, report, thread
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight
 from support.programs import compile_program
-from support.random_trace import RandomTrace
 from support.recording import record
-from support.scripted import EPOCH_NS, Script, by_name, report, thread
 from support.sql import objects, rows, value
 from support.web import Server
 

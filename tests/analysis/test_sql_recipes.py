@@ -3,11 +3,11 @@
 import json
 import re
 
+from support.generators.scripted import by_name, report
 from support.paths import ROOT
 from support.process import tracelight
 from support.programs import compile_program
 from support.recording import record
-from support.scripted import by_name, report
 from support.sql import objects
 
 RECIPE = re.compile(r"^## (.*?)\n\n```sql\n(.*?)```", re.M | re.S)

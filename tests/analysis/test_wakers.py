@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from support.generators.scripted import by_name
 from support.process import run, tracelight
 from support.programs import compile_program
 from support.recording import record
-from support.scripted import by_name
 from support.sql import rows
 
 ROUNDS = 40

@@ -6,11 +6,11 @@ import tempfile
 
 import pytest
 
+from support.generators.scripted import EPOCH_NS, Script, thread
 from support.paths import ROOT, SANITIZED_TRACELIGHT
 from support.process import run
 from support.programs import compile_program
 from support.recording import record
-from support.scripted import EPOCH_NS, Script, thread
 
 ASLEEP, PREEMPTED, DEAD = 1, 0, 64
 LOCK = 0x1000

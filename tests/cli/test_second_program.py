@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
+from support.generators.synthetic import steps, write_trace
 from support.paths import TRACELIGHT
 from support.process import run, wait_until
 from support.recording import Trace
-from support.synthetic import steps, write_trace
 from support.users import AS_NOBODY
 from support.web import Server
 

@@ -7,9 +7,7 @@ import struct
 import pytest
 
 from support.babeltrace import checked_print
-from support.paths import TRACELIGHT
-from support.process import run, tracelight
-from support.synthetic import (
+from support.generators.synthetic import (
     EPOCH_S,
     HEAD_BYTES,
     METADATA,
@@ -20,6 +18,8 @@ from support.synthetic import (
     steps,
     write_trace,
 )
+from support.paths import TRACELIGHT
+from support.process import run, tracelight
 
 EVENT_BYTES = 12
 PACKETS = [steps([10 * i + 1, 10 * i + 2, 10 * i + 3], sequence=i, padding=8) for i in range(3)]

@@ -8,10 +8,10 @@ import subprocess
 import pytest
 
 from support.babeltrace import checked_print
+from support.generators.synthetic import METADATA, Packet, event, step_fields, steps, write_trace
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import tracelight, wait_until
 from support.programs import compile_program
-from support.synthetic import METADATA, Packet, event, step_fields, steps, write_trace
 
 LATE_CLASS = 'event { name = "app:late"; id = 2; fields := struct { u32 n; string text; }; };\n'
 

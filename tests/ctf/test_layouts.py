@@ -13,11 +13,19 @@ from support.babeltrace import (
     print_ctf2_like_babeltrace,
     print_like_babeltrace,
 )
+from support.generators.random_trace import RandomTrace, packetized
+from support.generators.synthetic import (
+    EPOCH_S,
+    METADATA,
+    Packet,
+    event,
+    step_fields,
+    steps,
+    write_trace,
+)
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.process import run, tracelight
-from support.random_trace import RandomTrace, packetized
-from support.synthetic import EPOCH_S, METADATA, Packet, event, step_fields, steps, write_trace
 
 SEEDS = [*range(80), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(80, 400))]
 

@@ -4,8 +4,8 @@ import struct
 
 import pytest
 
-from support import synthetic
 from support.babeltrace import checked_print, is_babeltrace_2_1, print_like_babeltrace
+from support.generators import synthetic
 from support.process import tracelight
 
 START = """/* CTF 1.8 */ typealias integer { size = 8; } := u8; \

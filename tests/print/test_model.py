@@ -6,11 +6,11 @@ import struct
 
 import pytest
 
+from support.generators.scripted import Script, thread
 from support.paths import PREFIX, SANITIZED_TRACELIGHT
 from support.process import run
 from support.programs import compile_program
 from support.recording import record
-from support.scripted import Script, thread
 
 LTTV = PREFIX / "libexec" / "tracelight" / "compat" / "lttv"
 

@@ -10,10 +10,8 @@ import subprocess
 import pytest
 
 from support.babeltrace import checked_print, print_like_babeltrace
-from support.paths import PREFIX, TRACELIGHT
-from support.process import run, tracelight
-from support.random_trace import RandomTrace
-from support.synthetic import (
+from support.generators.random_trace import RandomTrace
+from support.generators.synthetic import (
     EPOCH_S,
     METADATA,
     Packet,
@@ -23,6 +21,8 @@ from support.synthetic import (
     steps,
     write_trace,
 )
+from support.paths import PREFIX, TRACELIGHT
+from support.process import run, tracelight
 
 S = 10**9
 ODD_TEXT = '=1+1 "quoted", <b>\x1b[2J\x9b\n\U0001f600'

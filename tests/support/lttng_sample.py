@@ -1,4 +1,4 @@
-"""Traces of tests/programs/reader_sample.c, recorded by real LTTng."""
+"""Traces of reader_sample.c, recorded by real LTTng."""
 
 import shutil
 from collections.abc import Sequence

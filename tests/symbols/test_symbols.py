@@ -6,11 +6,11 @@ import shutil
 
 import pytest
 
+from support.generators.scripted import by_name
 from support.lttng import RealLttng
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
 from support.programs import source_file
-from support.scripted import by_name
 
 SOURCE = source_file("instrumented.cpp")
 FUNCTIONS = {"main", "shop::price(int)", "shop::attempt()", "shop::give_up()", "plugin_work"}

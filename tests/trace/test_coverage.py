@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from support import sql
+from support.generators.service import generate
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run, tracelight
-from support.service import generate
 
 PASS, FAIL, UNKNOWN = 0, 4, 5
 SPAN = "--span=work=app:slow..app:failed"

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from support import synthetic
+from support.generators import synthetic
 from support.paths import TRACELIGHT
 from support.process import run, tracelight
 from support.recording import Trace

@@ -46,7 +46,7 @@ function generate(visit: Visit, name: string, seed: number, work: Record<string,
   const path = join(visit.folder, name);
   execFileSync(
     '/usr/bin/python3',
-    ['-Bm', 'support.service', path, `${seed}`, JSON.stringify(work)],
+    ['-Bm', 'support.generators.service', path, `${seed}`, JSON.stringify(work)],
     { cwd: join(ROOT, 'tests') },
   );
   return path;

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from support.generators.synthetic import steps, write_trace
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
 from support.recording import record, recording
-from support.synthetic import steps, write_trace
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
+from support.generators.scripted import Script, report, thread
+from support.generators.synthetic import steps, write_trace
 from support.paths import ROOT
-from support.scripted import Script, report, thread
-from support.synthetic import steps, write_trace
 
 PROFILER = ROOT / "instruments" / "clock-profiler.xml"
 

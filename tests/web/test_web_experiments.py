@@ -7,10 +7,10 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+from support.generators.synthetic import steps, write_trace
 from support.paths import ROOT, SANITIZED_TRACELIGHT
 from support.process import wait_until
 from support.recording import record
-from support.synthetic import steps, write_trace
 from support.web import Server, Trace
 
 WITH_MAIN = (ROOT / "tests" / "fuzz" / "seeds" / "java_class" / "with-main").read_bytes()

@@ -7,9 +7,9 @@ import signal
 import sys
 from pathlib import Path
 
+from support.generators.synthetic import steps, write_trace
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run, tracelight, wait_until
-from support.synthetic import steps, write_trace
 from support.users import AS_NOBODY
 from support.web import Server, Trace
 

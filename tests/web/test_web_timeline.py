@@ -3,10 +3,10 @@
 import random
 import re
 
+from support.generators.scripted import EPOCH_NS, Script, thread
+from support.generators.synthetic import steps, write_trace
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
-from support.scripted import EPOCH_NS, Script, thread
-from support.synthetic import steps, write_trace
 from support.web import Server, Trace, merged
 
 DISPLAYS = """<dtracelet name="Shop"><script>BEGIN {}</script>

@@ -9,11 +9,11 @@ import subprocess
 
 import pytest
 
+from support.generators.scripted import by_name
 from support.paths import TRACELIGHT
 from support.process import run, tracelight
 from support.programs import compile_program
 from support.recording import Trace, record
-from support.scripted import by_name
 
 ODD_NAME = 'a "b"\n1 0 0 \x01c <é>'
 SOURCES = {"system calls": ("--syscalls",), "instrument": ("-i", "read-write")}

@@ -2,8 +2,8 @@
 
 import os
 
+from support.generators.random_script import random_program
 from support.process import run
-from support.random_script import random_program
 from support.scripts import script_on
 
 

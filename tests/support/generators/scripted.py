@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from support import synthetic
+from support.generators import synthetic
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import Word, run
 

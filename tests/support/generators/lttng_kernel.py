@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 
-from support.scripted import Script, Value
+from support.generators.scripted import Script, Value
 
 ASLEEP, PREEMPTED = 1, 0
 CPUS = 3

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from support.generators.scripted import Samples, thread
 from support.paths import ROOT
-from support.scripted import Samples, thread
 
 US, MS = 1_000, 1_000_000
 WORK_NS = {"decode": 600 * US, "checksum": 400 * US, "render": 1500 * US, "log": 50 * US}

@@ -7,7 +7,7 @@ barectf's, whose fields can each be left out or narrowed, to Zephyr's bare run o
 from dataclasses import dataclass, replace
 from random import Random
 
-from support.random_fields import Integer, Json, Struct, Type, Variant, Writer
+from support.generators.random_fields import Integer, Json, Struct, Type, Variant, Writer
 
 NS = 10**9
 UUID = bytes(range(0xA0, 0xB0))

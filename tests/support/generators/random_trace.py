@@ -6,8 +6,8 @@ import uuid
 from pathlib import Path
 from random import Random
 
-from support.random_fields import Integer, Json, Struct, TypeMaker, Writer
-from support.random_layout import NS, UUID, Clock, LayoutMaker, put
+from support.generators.random_fields import Integer, Json, Struct, TypeMaker, Writer
+from support.generators.random_layout import NS, UUID, Clock, LayoutMaker, put
 
 
 def packetized(text: str, is_big: bool = False, size: int = 97) -> bytes:
