@@ -8,7 +8,9 @@ import struct
 import pytest
 
 from support.babeltrace import (
+    babeltrace_aborts,
     checked_print,
+    is_babeltrace_2_1,
     loss_warnings,
     print_ctf2_like_babeltrace,
     print_like_babeltrace,
@@ -30,13 +32,25 @@ from support.process import run, tracelight
 SEEDS = [*range(80), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(80, 400))]
 
 
+def printed(trace, compare):
+    """Our text, compared with babeltrace2's unless that has none to give."""
+    is_alone = is_babeltrace_2_1() and babeltrace_aborts(trace)
+    return (checked_print if is_alone else compare)(trace).stdout
+
+
+def test_babeltrace2_reads_enough_random_traces_to_be_a_reference(tmp_path):
+    made = [RandomTrace(seed) for seed in range(20)]
+    paths = [each.write(tmp_path / str(n), each.tsdl()) for n, each in enumerate(made)]
+    assert sum(not babeltrace_aborts(path) for path in paths) >= 8
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_random_trace(seed, tmp_path):
     made = RandomTrace(seed)
     ctf1, ctf2 = made.write(tmp_path / "1", made.tsdl()), made.write(tmp_path / "2", made.ctf2())
-    text = print_like_babeltrace(ctf1).stdout
+    text = printed(ctf1, print_like_babeltrace)
     assert text.count("\n") == made.events
-    assert print_ctf2_like_babeltrace(ctf2).stdout == text
+    assert printed(ctf2, print_ctf2_like_babeltrace) == text
 
     decoded = checked_print("-o", "dummy", "--checksum", ctf1).stdout
     assert decoded == f"{made.events} events, checksum {made.checksum:016x}\n"

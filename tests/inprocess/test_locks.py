@@ -111,8 +111,9 @@ def test_the_timeline_shows_a_wait_under_the_hold_that_caused_it(contention, out
 
 # Python 3.13's RLock is still a semaphore, but its Lock is not.
 PYTHON_WAITS = """
-import os, queue, threading, time
-lock, jobs, done = threading.RLock(), queue.Queue(), threading.Event()
+import os, queue, sys, threading, time
+lock = threading.Lock() if sys.version_info < (3, 13) else threading.RLock()
+jobs, done = queue.Queue(), threading.Event()
 def work():
     jobs.get()
     with lock:

@@ -74,12 +74,14 @@ def checked_print(*words: Word, **options: Any) -> subprocess.CompletedProcess[s
     return run(SANITIZED_TRACELIGHT, "print", *words, **options)
 
 
+def babeltrace_aborts(trace: Path) -> bool:
+    return bool(KNOWN_ABORTS.search(run("babeltrace2", trace, status=None).stderr))
+
+
 def print_like_babeltrace(*words: Word, **options: Any) -> subprocess.CompletedProcess[str]:
     """Run both, insist on the same text and the same losses, and return our result."""
     ours = checked_print(*words, **options)
     theirs = run("babeltrace2", *words, **options, status=None)
-    if is_babeltrace_2_1() and KNOWN_ABORTS.search(theirs.stderr):
-        return ours
     if theirs.returncode:
         raise AssertionError(f"babeltrace2 exited {theirs.returncode}:\n{theirs.stderr}")
 

@@ -11,6 +11,9 @@
 
 /* How often to yield to the holders of the locks, when all are held, before giving up. */
 #define LOCK_YIELD_LIMIT 1000
+
+/* How often to yield to them before filling a ring that is nearly full, while theirs have room. */
+#define CROWDED_YIELD_LIMIT 4
 #define ROOM_WAIT_NS (20 * NS_PER_MS)
 
 /* With the last sleep and some scheduling, this stays under a second. */
@@ -254,11 +257,11 @@ static bool try_lock(const struct chosen_ring *chosen, uint64_t holder)
 /* Spares are small, so one that is nearly full is passed over while there are others. */
 static NOINLINE bool lock_other_ring(const struct ring_writer *writer,
 				     const struct mapped_bank *bank, uint64_t holder,
-				     struct chosen_ring *chosen)
+				     bool takes_any, struct chosen_ring *chosen)
 {
 	// CPUs start far apart, so that a ring seldom changes CPU.
 	uint32_t first = chosen->cpu * bank->count / writer->settings.geometry.cpu_count;
-	for (uint32_t i = 0; i < 2 * bank->count; i++) {
+	for (uint32_t i = 0; i < (takes_any ? 2 : 1) * bank->count; i++) {
 		choose_ring(bank, (first + i) % bank->count, chosen);
 		if ((i >= bank->count || subbufs_left(writer, chosen) > 1) &&
 		    try_lock(chosen, holder))
@@ -285,7 +288,8 @@ static bool lock_any_ring(const struct ring_writer *writer, uint64_t holder, uin
 			spares->count && fits(spares->shape, 0, size) ? spares : own;
 		if (!others->count)
 			break;
-		if (lock_other_ring(writer, others, holder, chosen))
+		bool takes_any = !own->count || yields >= CROWDED_YIELD_LIMIT;
+		if (lock_other_ring(writer, others, holder, takes_any, chosen))
 			return true;
 		sched_yield();
 	}
