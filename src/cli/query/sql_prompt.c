@@ -1,4 +1,4 @@
-#include "cli/full/sql_prompt.h"
+#include "cli/query/sql_prompt.h"
 
 #include "analysis/sql/lexer.h"
 #include "base/text.h"

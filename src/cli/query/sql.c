@@ -3,7 +3,7 @@
 #include "analysis/sql/lexer.h"
 #include "cli/command.h"
 #include "cli/full/fleet.h"
-#include "cli/full/sql_prompt.h"
+#include "cli/query/sql_prompt.h"
 #include "cli/options/help.h"
 #include "print/reports/summary_output.h"
 
