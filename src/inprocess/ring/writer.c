@@ -11,9 +11,6 @@
 
 /* How often to yield to the holders of the locks, when all are held, before giving up. */
 #define LOCK_YIELD_LIMIT 1000
-
-/* How often to yield to them before filling a ring that is nearly full, while theirs have room. */
-#define CROWDED_YIELD_LIMIT 4
 #define ROOM_WAIT_NS (20 * NS_PER_MS)
 
 /* With the last sleep and some scheduling, this stays under a second. */
@@ -29,6 +26,9 @@ struct chosen_ring {
 	struct ring_shape shape;
 	uint32_t cpu;
 	bool is_locked;
+	/* Where this record has already put memory behind a sub-buffer. */
+	const struct ring *backed_ring;
+	uint64_t backed_head;
 };
 
 enum outcome {
@@ -36,6 +36,7 @@ enum outcome {
 	ABORTED,
 	RING_FULL,
 	NO_MEMORY,
+	NEEDS_MEMORY, /* at the head of a locked ring */
 };
 
 static uint32_t mapped_count(const struct tier *tier, enum bank_kind kind, bool uses_rseq)
@@ -185,6 +186,14 @@ static int64_t subbufs_left(const struct ring_writer *writer, const struct chose
 	       backlog(writer, chosen, __atomic_load_n(&chosen->ring->head, __ATOMIC_RELAXED));
 }
 
+static bool back_subbuf(const struct chosen_ring *chosen, uint64_t head)
+{
+	if (shared_memory_back(address_at(chosen, head), shape_subbuf_size(chosen->shape)))
+		return true;
+	__atomic_store_n(&chosen->ring->starved, 1, __ATOMIC_RELAXED);
+	return false;
+}
+
 static NOINLINE enum outcome open_subbuf(const struct ring_writer *writer,
 					 const struct chosen_ring *chosen, uint64_t head)
 {
@@ -196,11 +205,12 @@ static NOINLINE enum outcome open_subbuf(const struct ring_writer *writer,
 
 	bool has_memory = head >= shape_ring_size(chosen->shape) &&
 			  !(writer->settings.flags & CHANNEL_FREES_DRAINED);
-	if (has_memory ||
-	    shared_memory_back(address_at(chosen, head), shape_subbuf_size(chosen->shape)))
+	if (has_memory || (chosen->backed_ring == chosen->ring && chosen->backed_head == head))
 		return WRITTEN;
-	__atomic_store_n(&chosen->ring->starved, 1, __ATOMIC_RELAXED);
-	return NO_MEMORY;
+	// Getting memory can sleep for long, and other threads would meanwhile run out of rings.
+	if (chosen->is_locked)
+		return NEEDS_MEMORY;
+	return back_subbuf(chosen, head) ? WRITTEN : NO_MEMORY;
 }
 
 /* Pad out the sub-buffer, open the next and announce the thread, as need be. Then write. */
@@ -257,11 +267,11 @@ static bool try_lock(const struct chosen_ring *chosen, uint64_t holder)
 /* Spares are small, so one that is nearly full is passed over while there are others. */
 static NOINLINE bool lock_other_ring(const struct ring_writer *writer,
 				     const struct mapped_bank *bank, uint64_t holder,
-				     bool takes_any, struct chosen_ring *chosen)
+				     struct chosen_ring *chosen)
 {
 	// CPUs start far apart, so that a ring seldom changes CPU.
 	uint32_t first = chosen->cpu * bank->count / writer->settings.geometry.cpu_count;
-	for (uint32_t i = 0; i < (takes_any ? 2 : 1) * bank->count; i++) {
+	for (uint32_t i = 0; i < 2 * bank->count; i++) {
 		choose_ring(bank, (first + i) % bank->count, chosen);
 		if ((i >= bank->count || subbufs_left(writer, chosen) > 1) &&
 		    try_lock(chosen, holder))
@@ -288,8 +298,7 @@ static bool lock_any_ring(const struct ring_writer *writer, uint64_t holder, uin
 			spares->count && fits(spares->shape, 0, size) ? spares : own;
 		if (!others->count)
 			break;
-		bool takes_any = !own->count || yields >= CROWDED_YIELD_LIMIT;
-		if (lock_other_ring(writer, others, holder, takes_any, chosen))
+		if (lock_other_ring(writer, others, holder, chosen))
 			return true;
 		sched_yield();
 	}
@@ -397,7 +406,7 @@ void ring_write(const struct ring_writer *writer, const struct author *author,
 	bool blocks = author->waits || writer->settings.blocking_timeout_ns;
 	uint64_t size = parts->shape->step + announcement_size(writer);
 	struct wait wait = { 0 };
-	struct chosen_ring chosen;
+	struct chosen_ring chosen = { 0 };
 
 	for (int aborts = 0;;) {
 		if (!take_ring(writer, author, size, &chosen)) {
@@ -410,8 +419,14 @@ void ring_write(const struct ring_writer *writer, const struct author *author,
 			outcome = write_at(writer, &chosen, author, parts);
 		else if (can_fit)
 			outcome = write_with_signals_blocked(writer, &chosen, author, parts);
+		uint64_t head = __atomic_load_n(&chosen.ring->head, __ATOMIC_RELAXED);
 		release_ring(&chosen);
 
+		if (outcome == NEEDS_MEMORY && back_subbuf(&chosen, head)) {
+			chosen.backed_ring = chosen.ring;
+			chosen.backed_head = head;
+			continue;
+		}
 		if (outcome == WRITTEN)
 			return;
 		if (outcome == ABORTED && ++aborts < (blocks ? BLOCKING_ABORT_LIMIT : ABORT_LIMIT))
