@@ -50,3 +50,13 @@ function(add_component_sources)
     endif()
   endforeach()
 endfunction()
+
+# second_program(NAME SOURCES file... LINKS library...): see src/cli/second_program.h.
+function(second_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;LINKS" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE base ${ARG_LINKS})
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${libexec_dir})
+  install(TARGETS ${name} DESTINATION ${libexec_dir})
+endfunction()

@@ -11,6 +11,8 @@ find_path(LIBIBERTY_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty REQUIRED)
 find_package(Threads REQUIRED)
 
 component(base LINKS PkgConfig::EXPAT PkgConfig::JSON_C Threads::Threads m)
+# libiberty has an xmalloc too. Programs list base first and want it from the start, to get ours.
+target_link_options(base INTERFACE LINKER:--undefined=xmalloc)
 component(arch USES base LINKS PkgConfig::CAPSTONE)
 component(ctf USES arch)
 component(symbols USES arch LINKS PkgConfig::LIBDW ${LIBIBERTY})
@@ -49,7 +51,7 @@ component(compat/lttng USES record/sessions)
 component(compat/lttv USES print analysis/model)
 component(web/projects USES record/remote)
 
-# These need libraries that are slow to load, so only the second program has them.
+# These need libraries that are slow to load, so only the second programs have them.
 if(NOT TRACELIGHT_SMALL)
   pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.84)
   pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET libarchive)
@@ -71,7 +73,9 @@ endif()
 set(libexec_dir ${CMAKE_INSTALL_LIBEXECDIR}/tracelight)
 component(cli USES web/projects print/reports compat/lttng compat/lttv OWN_BUILD)
 if(NOT TRACELIGHT_SMALL)
-  component(cli/full USES cli web analysis/export analysis/fleet analysis/pack OWN_BUILD)
+  component(cli/query USES cli analysis/sql analysis/export OWN_BUILD
+            HEADERS analysis/fleet/clickhouse.h analysis/fleet/schema.h)
+  component(cli/full USES cli/query web analysis/fleet analysis/pack OWN_BUILD)
 endif()
 add_component_sources()
 set_source_files_properties(symbols/demangle.c PROPERTIES

@@ -3,9 +3,6 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 # Every test_*.c is a test program, and every file in fuzz/ a libFuzzer target.
 get_property(internal_libraries GLOBAL PROPERTY INTERNAL_LIBRARIES)
 
-# libiberty has an xmalloc too. Wanted from the start, it is taken from the first library, ours.
-add_link_options(LINKER:--undefined=xmalloc)
-
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS test_*.c)
 if(NOT ARCH_HAS_PROBES)
   list(FILTER unit_tests EXCLUDE REGEX "/test_(kernel_source|operand|script_events|stacks).c$")

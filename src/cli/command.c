@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 
 void notice(const char *format, ...)
 {
@@ -17,4 +18,28 @@ void notice(const char *format, ...)
 			text_append(&line, at, 1);
 	}
 	fprintf(stderr, "%s\n", line.bytes);
+}
+
+/* Otherwise a file of ours would get that number, and our messages would be written into it. */
+static void hold_closed_descriptors(void)
+{
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+			return;
+}
+
+int command_main(const struct command *command, int argc, char **argv)
+{
+	hold_closed_descriptors();
+	int status = 0;
+	AUTO(error_free) struct error *err = command_run(command, argc, argv, &status);
+	if (!err)
+		return status;
+
+	notice("%s", err->message);
+	if (err->kind == ERROR_USAGE)
+		notice("see 'tracelight %s --help'", command->name);
+	if (status || command->failure_status)
+		return status ?: command->failure_status;
+	return err->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
 }

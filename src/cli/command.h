@@ -23,3 +23,6 @@ void notice(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /** What this program does when ssh runs it to put a question. Returns the exit status. */
 int answer_as_askpass(const char *question);
+
+/** argv[0] is the command's name. Prints any error, and returns the exit status. */
+int command_main(const struct command *command, int argc, char **argv);

@@ -5,7 +5,6 @@
 #include "record/remote/prompt.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 static const struct command help_command;
@@ -55,30 +54,6 @@ static const struct command help_command = {
 	.usage = "[COMMAND [VERB] | --json]",
 	.run = help,
 };
-
-/* Otherwise a file of ours would get that number, and our messages would be written into it. */
-static void hold_closed_descriptors(void)
-{
-	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
-			return;
-}
-
-int command_main(const struct command *command, int argc, char **argv)
-{
-	hold_closed_descriptors();
-	int status = 0;
-	AUTO(error_free) struct error *err = command_run(command, argc, argv, &status);
-	if (!err)
-		return status;
-
-	notice("%s", err->message);
-	if (err->kind == ERROR_USAGE)
-		notice("see 'tracelight %s --help'", command->name);
-	if (status || command->failure_status)
-		return status ?: command->failure_status;
-	return err->kind == ERROR_USAGE ? EXIT_USAGE : EXIT_FAILURE;
-}
 
 int program_main(int argc, char **argv)
 {

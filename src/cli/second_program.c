@@ -2,6 +2,7 @@
 
 #include "base/os/program.h"
 #include "base/vector.h"
+#include "cli/read/fleet_access.h"
 #include "record/kernel/machine.h"
 
 #include <errno.h>
@@ -13,11 +14,16 @@
  */
 #define PRIVILEGE_VARIABLE "TRACELIGHT_MAY_TRACE_KERNEL"
 
+#define FULL_PROGRAM "tracelight-full"
+#define QUERY_PROGRAM "tracelight-query"
+
+const struct fleet_access *fleet_access;
+
 static bool is_second_program;
 
 static struct error *find(char **path)
 {
-	return program_find_file(LIBEXEC_FROM_BIN, "tracelight-full", path);
+	return program_find_file(LIBEXEC_FROM_BIN, FULL_PROGRAM, path);
 }
 
 bool second_program_is_installed(void)
@@ -45,10 +51,10 @@ struct error *second_program_need(const char *what)
 		err->message, what);
 }
 
-struct error *second_program_exec(int argc, char **argv)
+static struct error *exec(const char *name, int argc, char **argv)
 {
 	AUTO_FREE char *second = NULL, *first = realpath(program_path(), NULL);
-	TRY(find(&second));
+	TRY(program_find_file(LIBEXEC_FROM_BIN, name, &second));
 	AUTO_VECTOR string_vector words = { 0 };
 	vector_push(&words, first);
 	vector_append(&words, argv, argc);
@@ -57,6 +63,17 @@ struct error *second_program_exec(int argc, char **argv)
 		setenv(PRIVILEGE_VARIABLE, "", true);
 	execv(second, (char **)words.items);
 	return error_os(errno, "running %s", second);
+}
+
+struct error *second_program_exec(int argc, char **argv)
+{
+	return exec(FULL_PROGRAM, argc, argv);
+}
+
+struct error *query_program_run(struct command_line *line)
+{
+	TRY(second_program_need(line->command->name));
+	return exec(QUERY_PROGRAM, line->argc, line->argv);
 }
 
 struct error *second_program_run(struct command_line *line)

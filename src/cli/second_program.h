@@ -1,7 +1,10 @@
 /*
- * The UI, SQL, exports, packs and fleets need libraries that take milliseconds to load, so they
- * are in a second program, which is built from cli/full. The first replaces itself with that one
- * when it meets such a command. A small build is the first program alone.
+ * Some commands need libraries that take milliseconds to load. They are in a second program, with
+ * which the first replaces itself when it meets one. A small build is the first program alone.
+ *
+ * tracelight-full (cli/full) has every command, for the UI, packs and ClickHouse. It takes about
+ * 10 ms to start, which is longer than many a query. So `sql` and `export` go to tracelight-query
+ * (cli/query), which has only those two, and passes on what needs ClickHouse.
  */
 #pragma once
 
@@ -17,11 +20,14 @@ bool second_program_can_take_over(void);
 /** Fails if it is absent, saying that a small build has no `what`. */
 struct error *second_program_need(const char *what);
 
-/** Have the second program run the command in argv[0]. Returns only on failure. */
+/** Have tracelight-full run the command in argv[0]. Returns only on failure. */
 struct error *second_program_exec(int argc, char **argv);
 
 /** The same for a command that is being run, failing as second_program_need() does. */
 struct error *second_program_run(struct command_line *line);
 
-/** For the second program, first of all. The first has put its own path in argv[0]. */
+/** The same with tracelight-query. */
+struct error *query_program_run(struct command_line *line);
+
+/** For a second program, first of all. The first has put its own path in argv[0]. */
 void second_program_begin(char **argv);

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from support.generators.synthetic import steps, write_trace
-from support.paths import TRACELIGHT
+from support.paths import PREFIX, TRACELIGHT
 from support.process import run, wait_until
 from support.recording import Trace
 from support.users import AS_NOBODY
@@ -15,6 +15,12 @@ def test_the_first_program_loads_no_large_library():
     loaded = run("ldd", TRACELIGHT).stdout
     assert "libbpf" in loaded
     assert not re.search("sqlite|microhttpd|curl|libzip|libedit|libarchive", loaded)
+
+
+def test_a_query_loads_none_of_what_the_page_and_clickhouse_need():
+    loaded = run("ldd", PREFIX / "libexec/tracelight/tracelight-query").stdout
+    assert "libsqlite3" in loaded
+    assert not re.search("microhttpd|curl|libzip|libarchive|capstone", loaded)
 
 
 def test_the_page_runs_under_the_name_that_was_typed(server):
@@ -53,9 +59,9 @@ def test_a_broken_installation_says_what_it_lacks(public):
     second /= "tracelight-full"
     second.chmod(0o644)
     assert "  record " in run(first, "--help").stdout
-    assert f"{second}: Permission denied" in run(first, "sql", "t", status=1).stderr
+    assert f"{second}: Permission denied" in run(first, "pack", "t", status=1).stderr
     second.unlink()
-    assert "tracelight-full: No such file" in run(first, "sql", "t", status=1).stderr
+    assert "tracelight-full: No such file" in run(first, "pack", "t", status=1).stderr
 
 
 def test_a_timeline_that_another_second_program_cached_is_built_again(public, out):

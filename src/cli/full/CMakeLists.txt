@@ -1,8 +1,4 @@
-# The second program: see ../second_program.h.
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_executable(tracelight-full ${sources})
-target_link_libraries(tracelight-full PRIVATE cli web analysis_export analysis_fleet analysis_pack
-                                              PkgConfig::LIBEDIT)
-set_target_properties(tracelight-full PROPERTIES
-                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${libexec_dir})
-install(TARGETS tracelight-full DESTINATION ${libexec_dir})
+second_program(tracelight-full SOURCES ${sources} LINKS cli_query web analysis_fleet analysis_pack)
+# The table of commands is in a library that is linked after these two.
+target_link_options(tracelight-full PRIVATE LINKER:-u,sql_command,-u,export_command)

@@ -1,6 +1,7 @@
-#include "cli/full/fleet.h"
+#include "cli/read/fleet_access.h"
 
 #include "analysis/fleet/load.h"
+#include "analysis/fleet/reports.h"
 #include "analysis/fleet/schema.h"
 #include "base/format/units.h"
 #include "cli/command.h"
@@ -180,8 +181,8 @@ static struct error *open_servers(struct loader *loader)
 	return NULL;
 }
 
-struct error *fleet_export_run(const struct fleet_export *export, const char *const *paths,
-			       size_t path_count, int *status)
+static struct error *fleet_export_run(const struct fleet_export *export, const char *const *paths,
+				      size_t path_count, int *status)
 {
 	AUTO_FINI(loader) loader = { .export = export, .paths = paths, .path_count = path_count };
 	signal(SIGPIPE, SIG_IGN);
@@ -235,9 +236,12 @@ static struct error *fleet_reading_open(const char *url, struct scoped_reading *
 	return NULL;
 }
 
-const struct fleet_reports clickhouse_reports = {
+const struct fleet_access clickhouse_access = {
 	.open = fleet_reading_open,
 	.sum_calls = fleet_report_calls,
 	.sum_cpu = fleet_report_cpu,
+	.send = clickhouse_send,
+	.quote = clickhouse_quote,
+	.load = fleet_export_run,
 	.close = clickhouse_close,
 };

@@ -1,7 +1,7 @@
 /* The second program: see cli/second_program.h. */
 #include "cli/dispatch.h"
-#include "cli/full/fleet.h"
 #include "cli/full/serving.h"
+#include "cli/read/fleet_access.h"
 #include "cli/second_program.h"
 
 #include <string.h>
@@ -9,7 +9,7 @@
 int main(int argc, char **argv)
 {
 	second_program_begin(argv);
-	fleet_reports = &clickhouse_reports;
+	fleet_access = &clickhouse_access;
 	if (argc > 1 && strcmp(argv[1], "record") == 0)
 		return command_main(&show_recording_command, argc - 1, argv + 1);
 	return program_main(argc, argv);

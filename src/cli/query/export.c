@@ -2,7 +2,8 @@
 #include "analysis/export/pprof.h"
 #include "analysis/export/viewer_export.h"
 #include "cli/command.h"
-#include "cli/full/fleet.h"
+#include "cli/read/fleet_access.h"
+#include "cli/second_program.h"
 #include "print/reports/cpu_output.h"
 #include "print/reports/summary_output.h"
 
@@ -160,9 +161,11 @@ static struct error *run(struct command_line *line)
 {
 	AUTO_FINI(export_job) job = { .out = sink_over(STDOUT_FILENO) };
 	TRY(parse(line, &job));
+	if (!job.format->run && !fleet_access)
+		return second_program_run(line);
 	if (!job.format->run)
-		return fleet_export_run(&job.fleet, line->operands, line->operand_count,
-					&line->status);
+		return fleet_access->load(&job.fleet, line->operands, line->operand_count,
+					  &line->status);
 	TRY(job.format->run(&job));
 	reading_tell_misses(&job.input.reading);
 	AUTO_FREE char *loss = loss_totals_text(&job.input.reading.loss);

@@ -1,10 +1,13 @@
 /* `tracelight sql`: runs queries and dot commands, on traces or on a ClickHouse server. */
+#include "analysis/fleet/clickhouse.h"
+#include "analysis/fleet/schema.h"
 #include "analysis/sql/database.h"
 #include "analysis/sql/lexer.h"
 #include "cli/command.h"
-#include "cli/full/fleet.h"
-#include "cli/query/sql_prompt.h"
 #include "cli/options/help.h"
+#include "cli/query/sql_prompt.h"
+#include "cli/read/fleet_access.h"
+#include "cli/second_program.h"
 #include "print/reports/summary_output.h"
 
 /* What .help shows, and --help too. */
@@ -77,7 +80,7 @@ static struct error *query_fleet(struct sql_job *job, const char *sql)
 {
 	AUTO_FREE char *copy = xstrdup(sql);
 	sql_lex(&(struct sql_lexer){ 0 }, copy);
-	return clickhouse_send(
+	return fleet_access->send(
 		job->fleet, &(struct clickhouse_request){ .sql = trim(copy, " \t\r\n;"),
 							  .receiver = &job->printer.receiver,
 							  .settings = "&database=" FLEET_DATABASE,
@@ -93,7 +96,7 @@ static struct error *list_columns(struct sql_job *job, const char *table)
 	AUTO_TEXT struct text sql = { 0 };
 	text_printf(&sql, "SELECT name, type FROM system.columns"
 			  " WHERE database = '" FLEET_DATABASE "' AND table = ");
-	clickhouse_quote(&sql, table);
+	fleet_access->quote(&sql, table);
 	return query_fleet(job, sql.bytes);
 }
 
@@ -187,13 +190,15 @@ static struct error *parse(struct command_line *line, struct sql_job *job)
 	bool ends_with_comment = strncmp(last, "--", 2) == 0 && strpbrk(last, "\r\n");
 	line->argc -= ends_with_comment;
 	TRY(options_parse(line, job));
+	line->argc += ends_with_comment;
 	return take_operands(job, line->operands, line->operand_count + ends_with_comment);
 }
 
 static void sql_job_fini(struct sql_job *job)
 {
 	auto_database_close(&job->database);
-	auto_clickhouse_close(&job->fleet);
+	if (job->fleet)
+		fleet_access->close(job->fleet);
 	scoped_reading_fini(&job->input);
 	sink_fini(&job->out);
 }
@@ -211,8 +216,10 @@ static struct error *run(struct command_line *line)
 	job.printer.before_rows = before_rows;
 	job.printer.context = &job;
 	TRY(parse(line, &job));
+	if (job.fleet_url && !fleet_access)
+		return second_program_run(line);
 	signal(SIGPIPE, SIG_IGN);
-	TRY(job.fleet_url ? clickhouse_reports.open(job.fleet_url, &job.input, &job.fleet)
+	TRY(job.fleet_url ? fleet_access->open(job.fleet_url, &job.input, &job.fleet)
 			  : database_open(&job.traces, false, &job.database));
 
 	if (!job.query && isatty(STDIN_FILENO))

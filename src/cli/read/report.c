@@ -1,6 +1,6 @@
 /* `tracelight report`: each kind of report watches the model during one pass, and is printed. */
 #include "cli/command.h"
-#include "cli/read/fleet_reports.h"
+#include "cli/read/fleet_access.h"
 #include "cli/second_program.h"
 #include "print/reports/coverage_output.h"
 #include "print/reports/cpu_output.h"
@@ -10,8 +10,6 @@
 #include "print/reports/sched_output.h"
 #include "print/reports/span_output.h"
 #include "print/reports/summary_output.h"
-
-const struct fleet_reports *fleet_reports;
 
 struct report_job {
 	const struct report_kind *kind;
@@ -45,7 +43,7 @@ static struct error *report_durations(struct report_job *job, bool is_of_calls)
 {
 	AUTO_FINI(span_report) report = { .scope = &job->input.scope, .is_of_calls = is_of_calls };
 	span_report_observe(&report, job->input.reading.model);
-	TRY(job->fleet ? fleet_reports->sum_calls(job->fleet, job->arena, &report)
+	TRY(job->fleet ? fleet_access->sum_calls(job->fleet, job->arena, &report)
 		       : scoped_reading_run(&job->input));
 	TRY(span_report_select(&report, &job->span_names));
 	span_report_finish(&report);
@@ -108,7 +106,7 @@ static struct error *report_cpu(struct report_job *job)
 {
 	AUTO_FINI(cpu_report) report = { .scope = &job->input.scope };
 	cpu_report_observe(&report, job->input.reading.model);
-	TRY(job->fleet ? fleet_reports->sum_cpu(job->fleet, job->arena, &report)
+	TRY(job->fleet ? fleet_access->sum_cpu(job->fleet, job->arena, &report)
 		       : scoped_reading_run(&job->input));
 	cpu_report_finish(&report);
 	if (job->as_json)
@@ -246,13 +244,13 @@ static struct error *open_fleet(struct report_job *job)
 	if (job->kind->run != report_syscalls && job->kind->run != report_cpu)
 		return error_new(ERROR_USAGE,
 				 "--clickhouse goes with the reports syscalls and cpu");
-	return fleet_reports->open(job->fleet_url, &job->input, &job->fleet);
+	return fleet_access->open(job->fleet_url, &job->input, &job->fleet);
 }
 
 static void report_job_fini(struct report_job *job)
 {
 	if (job->fleet)
-		fleet_reports->close(job->fleet);
+		fleet_access->close(job->fleet);
 	scoped_reading_fini(&job->input);
 	sink_fini(&job->out);
 	vector_fini(&job->span_names);
@@ -262,7 +260,7 @@ static struct error *run(struct command_line *line)
 {
 	AUTO_FINI(report_job) job = { .arena = line->arena, .out = sink_over(STDOUT_FILENO) };
 	TRY(parse(line, &job));
-	if (job.fleet_url && !fleet_reports) {
+	if (job.fleet_url && !fleet_access) {
 		TRY(second_program_need("ClickHouse"));
 		return second_program_run(line);
 	}

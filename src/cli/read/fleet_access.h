@@ -1,0 +1,40 @@
+/* What `report`, `sql` and `export` do with ClickHouse. Only tracelight-full has the code. */
+#pragma once
+
+#include "analysis/reports/cpu_report.h"
+#include "analysis/reports/span_report.h"
+#include "cli/read/scoped_reading.h"
+
+#define CLICKHOUSE_ACCOUNT_HELP \
+	"ClickHouse's account comes from CLICKHOUSE_USER and CLICKHOUSE_PASSWORD, or ~/.netrc."
+
+struct clickhouse;
+struct clickhouse_request;
+
+struct fleet_export {
+	string_vector urls;
+	const char *cluster; /* may be NULL */
+	bool follows;
+};
+
+struct fleet_access {
+	/**
+	 * Connect, and warn of traces that are loaded only in part. It sets the times of the
+	 * input's scope, and its loss to that of the traces in it.
+	 */
+	struct error *(*open)(const char *url, struct scoped_reading *input,
+			      struct clickhouse **out);
+	struct error *(*sum_calls)(struct clickhouse *server, struct arena *arena,
+				   struct span_report *report);
+	struct error *(*sum_cpu)(struct clickhouse *server, struct arena *arena,
+				 struct cpu_report *report);
+	struct error *(*send)(struct clickhouse *server, const struct clickhouse_request *request);
+	void (*quote)(struct text *sql, const char *string);
+	/** Sets *status as a reading command does. */
+	struct error *(*load)(const struct fleet_export *export, const char *const *paths,
+			      size_t path_count, int *status);
+	void (*close)(struct clickhouse *server);
+};
+
+/** NULL in the other programs, which then have tracelight-full run the command. */
+extern const struct fleet_access *fleet_access, clickhouse_access;
