@@ -11,6 +11,7 @@
 #include <netinet/tcp.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 
 static atomic_bool is_over;
@@ -64,6 +65,8 @@ int main(int argc, char **argv)
 
 	pthread_t receiver = start_thread(receive, listener), busy = start_thread(hog, 0);
 	if (argc > 2) {
+		// In the guest, reading a page of code would end with an interrupt too.
+		CHECK(mlockall(MCL_CURRENT) == 0);
 		set_priority(pthread_self(), 2);
 		set_priority(receiver, 2);
 		set_priority(busy, 1);
@@ -74,5 +77,7 @@ int main(int argc, char **argv)
 		CHECK(write(peer, "x", 1) == 1);
 	}
 	is_over = true;
-	return pthread_join(receiver, NULL) || pthread_join(busy, NULL);
+	CHECK(pthread_join(receiver, NULL) == 0 && pthread_join(busy, NULL) == 0);
+	// So would closing its files there.
+	return argc > 2 ? prctl(PR_SET_NAME, "leaver") : 0;
 }
