@@ -213,11 +213,18 @@ FORMS = {
 }
 
 
+# babeltrace2 2.1 puts the first's labels in braces, where we follow 2.0, and aborts on the others.
+UNLIKE_2_1 = (
+    "labels that repeat and overlap",
+    "a payload's timestamp is a number",
+    "a payload's clock value is hidden, and moves the clock",
+)
+
+
 @pytest.mark.parametrize("name", FORMS)
 def test_form(name, tmp_path):
     declarations, data, expected = FORMS[name]
-    # babeltrace2 2.1 puts several labels in braces, even for CTF 1.8, where we follow 2.0.
-    differs = is_babeltrace_2_1() and name == "labels that repeat and overlap"
+    differs = is_babeltrace_2_1() and name in UNLIKE_2_1
     printer = checked_print if differs else print_like_babeltrace
     assert print_tsdl(tmp_path, declarations, data, printer) == expected + "\n"
 
