@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from support.babeltrace import is_babeltrace_2_1, with_ties_sorted
 from support.guest import Machine
 from support.paths import TRACELIGHT
 from support.process import Word, run, tracelight, wait_until
@@ -38,7 +39,9 @@ class Trace:
 
     def compare_with_babeltrace(self) -> None:
         theirs = run("babeltrace2", self.path)
-        if theirs.stdout != tracelight("print", self.path).stdout:
+        texts = theirs.stdout, tracelight("print", self.path).stdout
+        # 2.1 orders the events that two domains have at one time otherwise than 2.0 and we do.
+        if len(set(map(with_ties_sorted, texts) if is_babeltrace_2_1() else texts)) > 1:
             raise AssertionError(f"babeltrace2 prints other text for {self.path}")
         losses = re.findall(r"^WARNING: Tracer discarded (\d+) events? ", theirs.stderr, re.M)
         if len(losses) != theirs.stderr.count("\n") or sum(map(int, losses)) != self.discarded:
