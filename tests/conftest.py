@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import os
 from pathlib import Path
@@ -19,9 +20,12 @@ from support.web import Server
 
 
 @pytest.fixture(scope="session", autouse=True)
-def leaves_no_process():
-    with no_process_left():
-        yield
+def leaves_no_process(request):
+    # pytest 7 ends fixtures in the reverse order of their last use, which would put this one
+    # before a server that the last test did not use. The session's first finalizer runs last.
+    check = contextlib.ExitStack()
+    check.enter_context(no_process_left())
+    request.session.addfinalizer(check.close)
 
 
 @pytest.fixture(scope="session")
