@@ -254,20 +254,33 @@ def test_wrapped_ring(hot, sampler, out):
     assert samples[0]["time_ns"] > start_ns + 200e6
 
 
+def shares_of_equal_tasks(*tasks):
+    """Percentages by function, from each task's samples in user space.
+
+    The tasks use the same CPU time. But when one shares a CPU, the kernel's timer can fall into
+    step with its time slices, and a tenth of its samples then land in the switch, for perf too.
+    """
+    return Counter(
+        {name: 100 * n / task.total() / len(tasks) for task in tasks for name, n in task.items()}
+    )
+
+
 def test_top_functions_agree_with_perf_report(hot, root, out):
     data = out.with_name("perf.data")
     options = ("-q", "--no-buildid", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 4000, "-o", data)
     run("perf", "record", *options, hot, "family", 250)
-    table = run("perf", "report", "-i", data, "--stdio", "--sort", "symbol").stdout
-    theirs = re.findall(r"^ +([\d.]+)% +\[\.\] (\S+)", table, re.M)[:3]
-    found = profile(out, "--sample-rate", 4000, hot, "family", 250)
-    in_user_space = 100 - found.percent("[kernel]")
-    ours = [row["function"] for row in found.report["functions"] if row["file"]][:3]
-    assert set(ours) == {name for _, name in theirs}
-    for percent, name in theirs:
-        assert 100 * found.percent(name, "self") / in_user_space == pytest.approx(
-            float(percent), abs=5
-        )
+    table = run("perf", "report", "-i", data, "--stdio", "--sort", "comm,symbol").stdout
+    by_perf = {"hot_spots": Counter(), "sorter": Counter()}
+    for percent, task, name in re.findall(r"^ +([\d.]+)% +(\S+) +\[\.\] (\S+)", table, re.M):
+        if task in by_perf:
+            by_perf[task][name] += float(percent)
+    by_us = {"in_child": Counter(), "in_thread": Counter()}
+    for stack, count in profile(out, "--sample-rate", 4000, hot, "family", 250).stacks.items():
+        for task in by_us.keys() & stack if "[kernel]" not in stack else ():
+            by_us[task][stack[-1]] += count
+    theirs, ours = (shares_of_equal_tasks(*tasks.values()) for tasks in (by_perf, by_us))
+    assert {"three_quarters", "compare"} < set(theirs)
+    assert dict(ours.most_common(3)) == pytest.approx(dict(theirs.most_common(3)), abs=5)
 
 
 def test_time_in_the_kernel_goes_to_its_caller(hot, root, out):
