@@ -57,7 +57,9 @@ def test_random_trace(seed, tmp_path):
     # These two step over events without decoding them.
     assert json.loads(tracelight("info", "--json", ctf1).stdout)["events"] == made.events
     lines = tracelight("print", "--format=json", "--event=e0", ctf1).stdout.split("\n")[:-1]
-    assert [json.loads(line)["event"] for line in lines] == ["e0"] * text.count("box:(7) e0: ")
+    # Without a clock, a line begins with the host.
+    count = len(re.findall(r"(^| )box:\(7\) e0: ", text, re.M))
+    assert [json.loads(line)["event"] for line in lines] == ["e0"] * count
 
 
 @pytest.mark.parametrize(
