@@ -2,7 +2,6 @@
 
 #include "base/os/program.h"
 #include "base/vector.h"
-#include "cli/read/fleet_access.h"
 #include "record/kernel/machine.h"
 
 #include <errno.h>
@@ -17,19 +16,13 @@
 #define FULL_PROGRAM "tracelight-full"
 #define QUERY_PROGRAM "tracelight-query"
 
-const struct fleet_access *fleet_access;
-
 static bool is_second_program;
-
-static struct error *find(char **path)
-{
-	return program_find_file(LIBEXEC_FROM_BIN, FULL_PROGRAM, path);
-}
 
 bool second_program_is_installed(void)
 {
 	AUTO_FREE char *path = NULL;
-	AUTO(error_free) struct error *err = find(&path);
+	AUTO(error_free)
+	struct error *err = program_find_file(LIBEXEC_FROM_BIN, FULL_PROGRAM, &path);
 	return !err && access(path, X_OK) == 0;
 }
 
@@ -38,10 +31,10 @@ bool second_program_can_take_over(void)
 	return !is_second_program && second_program_is_installed();
 }
 
-struct error *second_program_need(const char *what)
+static struct error *need(const char *name, const char *what)
 {
 	AUTO_FREE char *path = NULL;
-	AUTO(error_free) struct error *err = find(&path);
+	AUTO(error_free) struct error *err = program_find_file(LIBEXEC_FROM_BIN, name, &path);
 	if (!err)
 		return NULL;
 	return error_new(
@@ -49,6 +42,11 @@ struct error *second_program_need(const char *what)
 		"%s\nA small build has no %s: use a full one on another machine, with "
 		"--host or 'tracelight host fetch'. Any other build must be installed again",
 		err->message, what);
+}
+
+struct error *second_program_need(const char *what)
+{
+	return need(FULL_PROGRAM, what);
 }
 
 static struct error *exec(const char *name, int argc, char **argv)
@@ -72,7 +70,7 @@ struct error *second_program_exec(int argc, char **argv)
 
 struct error *query_program_run(struct command_line *line)
 {
-	TRY(second_program_need(line->command->name));
+	TRY(need(QUERY_PROGRAM, line->command->name));
 	return exec(QUERY_PROGRAM, line->argc, line->argv);
 }
 

@@ -62,6 +62,9 @@ def test_a_broken_installation_says_what_it_lacks(public):
     assert f"{second}: Permission denied" in run(first, "pack", "t", status=1).stderr
     second.unlink()
     assert "tracelight-full: No such file" in run(first, "pack", "t", status=1).stderr
+    assert "tracelight-full" not in run(first, "sql", "t", "SELECT 1", status=1).stderr
+    second.with_name("tracelight-query").unlink()
+    assert "tracelight-query: No such file" in run(first, "sql", "t", "SELECT 1", status=1).stderr
 
 
 def test_a_timeline_that_another_second_program_cached_is_built_again(public, out):

@@ -1,0 +1,3 @@
+#include "cli/read/fleet_access.h"
+
+const struct fleet_access *fleet_access;
