@@ -36,7 +36,7 @@ static struct error *help(struct command_line *line)
 		return error_new(ERROR_USAGE, "unknown command '%s'", topic);
 	// Only the second program has the tables of all the commands.
 	if (second_program_can_take_over())
-		return second_program_run(line);
+		error_free(second_program_exec(line->argc, line->argv));
 	if (strcmp(topic, "--json") == 0) {
 		AUTO_JSON json_object *tables = json_object_new_object();
 		member_set_text(tables, "version", TRACELIGHT_VERSION);

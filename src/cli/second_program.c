@@ -80,6 +80,12 @@ struct error *second_program_run(struct command_line *line)
 	return second_program_exec(line->argc, line->argv);
 }
 
+struct error *clickhouse_program_run(struct command_line *line)
+{
+	TRY(second_program_need("ClickHouse"));
+	return second_program_exec(line->argc, line->argv);
+}
+
 void second_program_begin(char **argv)
 {
 	is_second_program = true;

@@ -26,6 +26,9 @@ struct error *second_program_exec(int argc, char **argv);
 /** The same for a command that is being run, failing as second_program_need() does. */
 struct error *second_program_run(struct command_line *line);
 
+/** The same for one that only needs it to reach ClickHouse. */
+struct error *clickhouse_program_run(struct command_line *line);
+
 /** The same with tracelight-query. */
 struct error *query_program_run(struct command_line *line);
 

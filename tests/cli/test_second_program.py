@@ -60,7 +60,13 @@ def test_a_broken_installation_says_what_it_lacks(public):
     second.chmod(0o644)
     assert "  record " in run(first, "--help").stdout
     assert f"{second}: Permission denied" in run(first, "pack", "t", status=1).stderr
+    second.write_text("not a program")
+    second.chmod(0o755)
+    assert "  record " in run(first, "--help").stdout
     second.unlink()
+    assert "(null)" not in run(first, "help", "--json").stdout
+    asked = run(first, "sql", "--clickhouse", "http://127.0.0.1:1", "SELECT 1", status=1)
+    assert "has no ClickHouse" in asked.stderr
     assert "tracelight-full: No such file" in run(first, "pack", "t", status=1).stderr
     assert "tracelight-full" not in run(first, "sql", "t", "SELECT 1", status=1).stderr
     second.with_name("tracelight-query").unlink()

@@ -40,8 +40,9 @@ def printed(trace, compare):
 
 def test_babeltrace2_reads_enough_random_traces_to_be_a_reference(tmp_path):
     made = [RandomTrace(seed) for seed in range(20)]
-    paths = [each.write(tmp_path / str(n), each.tsdl()) for n, each in enumerate(made)]
-    assert sum(not babeltrace_aborts(path) for path in paths) >= 8
+    for form in ("tsdl", "ctf2") if is_babeltrace_2_1() else ("tsdl",):
+        paths = [t.write(tmp_path / f"{form}{n}", getattr(t, form)()) for n, t in enumerate(made)]
+        assert sum(not babeltrace_aborts(path) for path in paths) >= 8, form
 
 
 @pytest.mark.parametrize("seed", SEEDS)

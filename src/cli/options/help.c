@@ -213,6 +213,8 @@ void help_describe(const struct command *parent, const struct command *command, 
 		if (block->option)
 			describe_option(&page, block->option, list_add_object(options));
 	}
+	// A command whose program is missing has only its name.
 	vector_foreach(verb, &page.verbs)
-		help_describe(command, *verb, list_add_object(verbs));
+		if ((*verb)->summary || (*verb)->about)
+			help_describe(command, *verb, list_add_object(verbs));
 }

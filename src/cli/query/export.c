@@ -162,7 +162,7 @@ static struct error *run(struct command_line *line)
 	AUTO_FINI(export_job) job = { .out = sink_over(STDOUT_FILENO) };
 	TRY(parse(line, &job));
 	if (!job.format->run && !fleet_access)
-		return second_program_run(line);
+		return clickhouse_program_run(line);
 	if (!job.format->run)
 		return fleet_access->load(&job.fleet, line->operands, line->operand_count,
 					  &line->status);

@@ -217,7 +217,7 @@ static struct error *run(struct command_line *line)
 	job.printer.context = &job;
 	TRY(parse(line, &job));
 	if (job.fleet_url && !fleet_access)
-		return second_program_run(line);
+		return clickhouse_program_run(line);
 	signal(SIGPIPE, SIG_IGN);
 	TRY(job.fleet_url ? fleet_access->open(job.fleet_url, &job.input, &job.fleet)
 			  : database_open(&job.traces, false, &job.database));

@@ -260,10 +260,8 @@ static struct error *run(struct command_line *line)
 {
 	AUTO_FINI(report_job) job = { .arena = line->arena, .out = sink_over(STDOUT_FILENO) };
 	TRY(parse(line, &job));
-	if (job.fleet_url && !fleet_access) {
-		TRY(second_program_need("ClickHouse"));
-		return second_program_run(line);
-	}
+	if (job.fleet_url && !fleet_access)
+		return clickhouse_program_run(line);
 	reading_add_model(&job.input.reading, false);
 	if (job.fleet_url)
 		TRY(open_fleet(&job));
