@@ -92,6 +92,12 @@ static void sleeps(void)
 		nanosleep(&(struct timespec){ .tv_nsec = 50 * MS }, NULL);
 }
 
+static void naps(void)
+{
+	for (long left = strtol(argument, NULL, 10); left > 0; left--)
+		nanosleep(&(struct timespec){ .tv_nsec = MS }, NULL);
+}
+
 __attribute__((section(".probes"), used)) static volatile unsigned short shop_sale__made_semaphore;
 
 static long price(long item) __asm__("_ZN4shop5priceEl");
@@ -188,19 +194,13 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} modes[] = {
-		{ "nothing", nothing },
-		{ "files", files },
-		{ "family", family },
-		{ "signals", signals },
-		{ "sleeps", sleeps },
-		{ "calls", calls },
-		{ "recursion", recursion },
-		{ "library", library },
-		{ "spin", spin },
-		{ "threads", threads },
-		{ "lines", lines },
-		{ "vectors", vectors },
-		{ "forever", (void (*)(void))pause },
+		{ "nothing", nothing }, { "files", files },
+		{ "family", family },	{ "signals", signals },
+		{ "sleeps", sleeps },	{ "naps", naps },
+		{ "calls", calls },	{ "recursion", recursion },
+		{ "library", library }, { "spin", spin },
+		{ "threads", threads }, { "lines", lines },
+		{ "vectors", vectors }, { "forever", (void (*)(void))pause },
 	};
 	argument = argv[argc - 1];
 	for (size_t i = 0; i < sizeof(modes) / sizeof(*modes); i++) {

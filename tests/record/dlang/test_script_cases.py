@@ -30,7 +30,12 @@ def tidied(output):
 @each_case("good")
 def test_output(machine, known_load, case):
     load = [known_load, *remark(case, "load", "nothing").split()]
-    result = run(*script_on(machine, load, "-qs", case), status=int(remark(case, "status", 0)))
+    words, status = script_on(machine, load, "-qs", case), int(remark(case, "status", 0))
+    # A run in which the kernel left something out says so, and cannot give the exact counts.
+    for _ in range(3):
+        result = run(*words, status=status)
+        if "the kernel left out" not in result.stderr:
+            break
     assert tidied(result.stderr) == remark(case, "stderr")
     assert tidied(result.stdout) == remark(case, "stdout")
 

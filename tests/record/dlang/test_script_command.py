@@ -206,6 +206,18 @@ def test_the_tutorials_read_write_monitor(root, known_load, tmp_path):
     ]
 
 
+def test_each_sleep_has_a_wakeup_or_is_said_to_lack_one(machine, known_load):
+    text = """sched:::sleep { @sleeps = count(); }
+              sched:::wakeup { @wakeups = count(); }
+              END { printa("%@d ", @sleeps); printa("%@d", @wakeups); }"""
+    result = run(*script_on(machine, [known_load, "naps", 2000], "-qn", text))
+    sleeps, wakeups = map(int, result.stdout.split())
+    missed = sum(map(int, re.findall(r"left out at least (\d+) wake-up", result.stderr)))
+    assert 1000 < sleeps <= wakeups + missed and missed < 100
+    # The guest's kernel leaves out nothing.
+    assert not (machine and missed)
+
+
 @pytest.mark.full
 def test_the_whole_system(guest, known_load):
     text = """syscall::tuxcall:entry { @calls[execname] = count(); }

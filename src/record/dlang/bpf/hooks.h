@@ -6,6 +6,7 @@
 
 #include "record/dlang/bpf/firing.h"
 #include "record/dlang/bpf/sites.h"
+#include "record/dlang/bpf/wakeup_audit.h"
 #include "record/kernel/bpf/audit.h"
 #include "record/kernel/bpf/unseen_io.h"
 
@@ -364,9 +365,24 @@ int on_on_cpu(struct thread_switch *change)
 SEC("d.raw_tp/sched_waking")
 int on_wakeup(uint64_t *context)
 {
-	return other_in_scope((const void *)context[0])
-		       ? fire(context, PROBE_OF(HOOK_WAKEUP), context[0], context[0], 0)
-		       : 0;
+	if (!other_in_scope((const void *)context[0]))
+		return 0;
+	owe_wakeups((const void *)context[0], -1);
+	return fire(context, PROBE_OF(HOOK_WAKEUP), context[0], context[0], 0);
+}
+
+SEC("d.raw_tp/sched_switch")
+int on_wakeup_audit(struct thread_switch *change)
+{
+	const struct task_struct *from = change->from, *to = change->to;
+	// A pending signal keeps a thread from sleeping, and only its present state shows that.
+	if (current_in_scope() && change->old_state & TASK_DEAD)
+		count_missed_wakeups(from);
+	else if (current_in_scope() && !is_still_runnable(change) && BPF_CORE_READ(from, __state))
+		owe_wakeups(from, 1);
+	if (other_in_scope(to))
+		count_missed_wakeups(to);
+	return 0;
 }
 
 static __always_inline int report_new_code(void)

@@ -51,6 +51,7 @@ enum hook {
 	HOOK_THREAD_CLOCK, /* no probe: keeps vtimestamp */
 	HOOK_ON_CPU,
 	HOOK_WAKEUP,
+	HOOK_WAKEUP_AUDIT, /* no probe: counts the wake-ups that the kernel leaves out */
 	/* These have no probes. They report newly mapped code, which may need some. */
 	HOOK_NEW_PROGRAM,
 	HOOK_NEW_LIBRARY,
@@ -255,6 +256,7 @@ struct script_state {
 	int32_t watched_pid;	  /* whose new code is of interest: one process, or 0 for all */
 	uint32_t holds_processes; /* stop them until their new code has its probes */
 	uint32_t new_code_count, new_target_count;
+	uint32_t missed_wakeups;
 	uint32_t hook_probes[HOOK_COUNT];
 	uint32_t syscall_probes[2][SYSCALL_SLOTS];
 };

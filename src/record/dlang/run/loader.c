@@ -49,6 +49,7 @@ static const char *const program_names[HOOK_COUNT] = {
 	[HOOK_THREAD_CLOCK] = "on_thread_clock",
 	[HOOK_ON_CPU] = "on_on_cpu",
 	[HOOK_WAKEUP] = "on_wakeup",
+	[HOOK_WAKEUP_AUDIT] = "on_wakeup_audit",
 	[HOOK_NEW_PROGRAM] = "on_new_program",
 	[HOOK_NEW_LIBRARY] = "on_new_library",
 };
@@ -193,17 +194,15 @@ static struct error *prepare(void *context, struct bpf_object *object)
 		.wall_clock_offset_ns = clock_ns(CLOCK_REALTIME) - monotonic_ns(),
 	};
 	struct bpf_map *workspaces = bpf_object__find_map_by_name(object, "workspaces");
-	uint32_t clock_count =
-		script->hooks & HOOK_BIT(HOOK_THREAD_CLOCK)
-			? entries_in(script->options.dynvarsize, 3 * sizeof(uint64_t))
-			: 1;
+	uint32_t thread_count = entries_in(script->options.dynvarsize, 3 * sizeof(uint64_t));
 	// clang-format off
 	int status = bpf_map__set_max_entries(workspaces, loaded->workspace_count)
 		?: bpf_map__set_value_size(workspaces, script->workspace_size)
 		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "probes"), loaded->probe_capacity)
 		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "sites"), loaded->site_capacity)
 		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "open_calls"), script_probes_processes(script) ? OPEN_CALL_LIMIT : 1)
-		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "thread_clocks"), clock_count)
+		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "thread_clocks"), script->hooks & HOOK_BIT(HOOK_THREAD_CLOCK) ? thread_count : 1)
+		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "wakeups_owed"), script->hooks & HOOK_BIT(HOOK_WAKEUP) ? thread_count : 1)
 		?: bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.script"), &constants, sizeof(constants));
 	// clang-format on
 	if (status)

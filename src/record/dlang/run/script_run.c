@@ -1,5 +1,6 @@
 #include "record/dlang/run/script_run.h"
 
+#include "base/format/units.h"
 #include "base/os/clock.h"
 #include "record/dlang/providers/provider.h"
 #include "record/dlang/run/interpreter.h"
@@ -47,6 +48,15 @@ static void report_miss(const struct script_run *run, pid_t pid, const char *pro
 		settings->on_miss(settings->context, pid, program, reason);
 	else
 		settings->on_fault(settings->context, message);
+}
+
+static void report_missed_wakeups(const struct script_run *run)
+{
+	uint32_t count = run->loaded.state->missed_wakeups;
+	AUTO_FREE char *reason = xasprintf("the kernel left out at least %s wake-up%s",
+					   format_count(count).text, count == 1 ? "" : "s");
+	if (count)
+		report_miss(run, 0, NULL, reason);
 }
 
 static void report_warnings(struct script_run *run)
@@ -128,6 +138,8 @@ struct error *script_run_start(struct script *script, const struct run_settings 
 		script->hooks |= HOOK_BIT(HOOK_NEW_LIBRARY);
 	if (script_probes_processes(script) || settings->awaits_exec)
 		script->hooks |= HOOK_BIT(HOOK_NEW_PROGRAM);
+	if (script->hooks & HOOK_BIT(HOOK_WAKEUP))
+		script->hooks |= HOOK_BIT(HOOK_WAKEUP_AUDIT);
 
 	AUTO(script_run_close) struct script_run *run = NEW(struct script_run);
 	run->script = script;
@@ -289,6 +301,7 @@ void script_run_stop(struct script_run *run)
 	AUTO_FREE char *missed_switches = probes_missed_switches(run->loaded.probes);
 	if (missed_switches)
 		report_miss(run, 0, NULL, missed_switches);
+	report_missed_wakeups(run);
 	tail_calls_list_unseen(&run->loaded);
 	report_warnings(run);
 }
