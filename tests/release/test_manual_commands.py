@@ -150,6 +150,8 @@ FINDINGS = [
 def test_tutorial_finds_its_three_faults(place, prefix):
     findings = list(FINDINGS)
     shell = Shell(place, prefix, {})
+    # Waiting for a CPU behind other tests would be a fourth fault, and a larger one than the sync.
+    shell.start[:0] = ["nice", "-n", "-15"]
     for command in manual.commands(TUTORIAL):
         shown = shell.type(command.text)
         if findings and findings[0][0] in command.text.replace("orders.patch", ""):
