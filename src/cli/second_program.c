@@ -68,22 +68,25 @@ struct error *second_program_exec(int argc, char **argv)
 	return exec(FULL_PROGRAM, argc, argv);
 }
 
-struct error *query_program_run(struct command_line *line)
+static struct error *hand_over(const char *name, const char *what, struct command_line *line)
 {
-	TRY(need(QUERY_PROGRAM, line->command->name));
-	return exec(QUERY_PROGRAM, line->argc, line->argv);
+	TRY(need(name, what));
+	return exec(name, line->argc, line->argv);
 }
 
 struct error *second_program_run(struct command_line *line)
 {
-	TRY(second_program_need(line->command->name));
-	return second_program_exec(line->argc, line->argv);
+	return hand_over(FULL_PROGRAM, line->command->name, line);
 }
 
 struct error *clickhouse_program_run(struct command_line *line)
 {
-	TRY(second_program_need("ClickHouse"));
-	return second_program_exec(line->argc, line->argv);
+	return hand_over(FULL_PROGRAM, "ClickHouse", line);
+}
+
+struct error *query_program_run(struct command_line *line)
+{
+	return hand_over(QUERY_PROGRAM, line->command->name, line);
 }
 
 void second_program_begin(char **argv)

@@ -29,7 +29,7 @@ struct error *second_program_run(struct command_line *line);
 /** The same for one that only needs it to reach ClickHouse. */
 struct error *clickhouse_program_run(struct command_line *line);
 
-/** The same with tracelight-query. */
+/** As second_program_run(), with tracelight-query. */
 struct error *query_program_run(struct command_line *line);
 
 /** For a second program, first of all. The first has put its own path in argv[0]. */
