@@ -254,31 +254,27 @@ def test_wrapped_ring(hot, sampler, out):
     assert samples[0]["time_ns"] > start_ns + 200e6
 
 
-def shares_of_equal_tasks(*tasks):
-    """Percentages by function, from each task's samples in user space.
-
-    The tasks use the same CPU time. But when one shares a CPU, the kernel's timer can fall into
-    step with its time slices, and a tenth of its samples then land in the switch, for perf too.
-    """
-    return Counter(
-        {name: 100 * n / task.total() / len(tasks) for task in tasks for name, n in task.items()}
-    )
-
-
 def test_top_functions_agree_with_perf_report(hot, root, out):
+    """Each task counts for half, since the two use the same CPU time.
+
+    When one shares a CPU, the kernel's timer can fall into step with its time slices. A tenth of
+    its samples then land in the switch, for perf too, which would skew it against the other.
+    """
     data = out.with_name("perf.data")
     options = ("-q", "--no-buildid", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 4000, "-o", data)
     run("perf", "record", *options, hot, "family", 250)
     table = run("perf", "report", "-i", data, "--stdio", "--sort", "comm,symbol").stdout
-    by_perf = {"hot_spots": Counter(), "sorter": Counter()}
-    for percent, task, name in re.findall(r"^ +([\d.]+)% +(\S+) +\[\.\] (\S+)", table, re.M):
-        if task in by_perf:
-            by_perf[task][name] += float(percent)
-    by_us = {"in_child": Counter(), "in_thread": Counter()}
-    for stack, count in profile(out, "--sample-rate", 4000, hot, "family", 250).stacks.items():
-        for task in by_us.keys() & stack if "[kernel]" not in stack else ():
-            by_us[task][stack[-1]] += count
-    theirs, ours = (shares_of_equal_tasks(*tasks.values()) for tasks in (by_perf, by_us))
+    profile(out, "--sample-rate", 4000, hot, "family", 250)
+    tasks = Counter((e["procname"], e["vtid"]) for e in Trace(out).events("clock_profiler:sample"))
+    theirs, ours = Counter(), Counter()
+    for (task, tid), _ in tasks.most_common(2):
+        rows = re.findall(rf"^ +([\d.]+)% +{task} +\[\.\] (\S+)", table, re.M)
+        for percent, name in rows:
+            theirs[name] += 50 * float(percent) / sum(float(each) for each, _ in rows)
+        found = Profile(out, "--tid", tid)
+        in_user_space = 100 - found.percent("[kernel]")
+        for name in (name for name, row in found.functions.items() if row["file"]):
+            ours[name] += 50 * found.percent(name, "self") / in_user_space
     assert {"three_quarters", "compare"} < set(theirs)
     assert dict(ours.most_common(3)) == pytest.approx(dict(theirs.most_common(3)), abs=5)
 
