@@ -9,7 +9,7 @@ from support.cluster import SERVER as CLICKHOUSE
 from support.generators.lttng_kernel import write_busy_machine
 from support.guest import booted
 from support.leftovers import no_process_left
-from support.paths import SANITIZED_TRACELIGHT, SHARED
+from support.paths import DUCKDB, SANITIZED_TRACELIGHT, SHARED
 from support.process import run
 from support.programs import compile_program
 from support.recording import NO_RSEQ, NO_TSC
@@ -100,6 +100,13 @@ def root():
 def clickhouse():
     if not CLICKHOUSE.exists():
         pytest.skip("needs ClickHouse, which ./dev test --full unpacks where the system has it")
+
+
+@pytest.fixture(scope="session")
+def duckdb():
+    if not DUCKDB.exists():
+        absent = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        absent("needs DuckDB, which ./dev test installs where there is micromamba")
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ SHARED = ROOT.parent / "shared"
 PREFIX = ROOT / "build" / "stage"
 TRACELIGHT = PREFIX / "bin" / "tracelight"
 SANITIZED_TRACELIGHT = ROOT / "build" / "sanitize" / "bin" / "tracelight"
+DUCKDB = ROOT / "build" / "duckdb" / "bin" / "duckdb"
 
 # `./dev races` puts a build with ThreadSanitizer in the place of both.
 if "TESTED_PREFIX" in os.environ:
