@@ -34,6 +34,8 @@ struct span call_as_span(const struct model *model, const struct thread *thread,
 		.thread = thread,
 		.begin_ns = call->begin_ns,
 		.end_ns = model->now_ns,
+		.begin_ties = call->begin_ties,
+		.end_ties = outcome == SPAN_UNFINISHED ? NO_EVENT : model->ties,
 		.begin = &call->arguments,
 		.has_result = has_result,
 		.result = has_result ? number_of(model, FIELD_RET, 0) : 0,
@@ -125,6 +127,7 @@ static void on_entry(struct model *model)
 		files_follow_coverage(model);
 	call->entry = model->binding;
 	call->begin_ns = model->now_ns;
+	call->begin_ties = model->ties;
 	call->file = file_ref(thread->process, number_of(model, FIELD_FD, -1));
 	call->is_applied = false;
 	kept_event_set(&call->arguments, model->event->class, model->event->values);
@@ -245,6 +248,8 @@ static void on_return(struct model *model)
 					   .thread = thread,
 					   .begin_ns = model->now_ns,
 					   .end_ns = model->now_ns,
+					   .begin_ties = NO_EVENT,
+					   .end_ties = model->ties,
 					   .file = file ? file->name : NULL };
 		EMIT(model, call, &span);
 		file_unref(file);

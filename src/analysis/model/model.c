@@ -14,7 +14,7 @@ struct model *model_new(const struct model_options *options)
 	model->options = *options;
 	model->arena = arena_new();
 	model->stacks = stack_table_new();
-	model->now_ns = model->swept_ns = INT64_MIN;
+	model->now_ns = model->latest_ns = model->swept_ns = INT64_MIN;
 	return model;
 }
 
@@ -134,11 +134,24 @@ static struct cpu *cpu_of_event(struct model *model)
 	return likely(cpu && cpu->number == number) ? cpu : find_cpu(model, number);
 }
 
+static void count_ties(struct model *model)
+{
+	if (likely(model->now_ns > model->latest_ns)) {
+		model->latest_ns = model->now_ns;
+		model->ties = model->latest_ties = 0;
+	} else if (model->now_ns == model->latest_ns && model->latest_ties != NO_EVENT) {
+		model->ties = ++model->latest_ties;
+	} else {
+		model->ties = NO_EVENT;
+	}
+}
+
 void model_take(struct model *model, const struct ctf_event *event)
 {
 	const struct binding *binding = model->bindings.items[event->class->index];
 	model->event = event;
 	model->now_ns = event->time_ns;
+	count_ties(model);
 	if (unlikely(model->broken_streams.count))
 		follow_broken_streams(model);
 	if (unlikely(pause_is_due(model)))
@@ -274,6 +287,11 @@ const struct stack_table *model_stacks(const struct model *model)
 int32_t model_cpu(const struct model *model)
 {
 	return model->cpu->number == UINT16_MAX ? NO_ID : model->cpu->number;
+}
+
+uint32_t model_ties(const struct model *model)
+{
+	return model->ties;
 }
 
 enum thread_mode model_mode(const struct model *model)

@@ -54,6 +54,13 @@ enum span_pairing {
 	PAIRED_BY_KEY,
 };
 
+/**
+ * An event's place in a trace is its time and its "ties": how many events of that same time come
+ * before it in the reader's order. That is nearly always 0. Ties are right only if the model takes
+ * every event. They are NO_EVENT at an end that no event marks, and where time has stepped back.
+ */
+#define NO_EVENT UINT32_MAX
+
 /** A system call or a span. What it points to is valid during the observer's call. */
 struct span {
 	const struct span_kind *kind;
@@ -61,6 +68,7 @@ struct span {
 	bool overlaps_loss;	     /* if so, an unfinished span's end may just be lost */
 	const struct thread *thread; /* where it began */
 	int64_t begin_ns, end_ns;
+	uint32_t begin_ties, end_ties;
 	const struct kept_event *begin; /* NULL for a function, or with no beginning */
 
 	/* These are set only if the span has a beginning. */
@@ -97,6 +105,7 @@ struct interval {
 	const struct thread *thread;
 	enum thread_state state;
 	int64_t begin_ns, end_ns;
+	uint32_t begin_ties, end_ties;
 	const struct waker *waker; /* set if the thread is runnable because it was woken */
 	uint32_t cpu_serial;	   /* the CPU that it ran on or waited for, from 1; or 0 */
 	const char *call, *file;   /* its system call and that call's file, or NULL */
@@ -214,6 +223,7 @@ void model_finish(struct model *model);
 const struct thread *model_thread(const struct model *model);
 enum thread_mode model_mode(const struct model *model);
 int32_t model_cpu(const struct model *model); /* or NO_ID */
+uint32_t model_ties(const struct model *model);
 
 /** Iterate over the live threads. Start with *position at 0. Returns NULL after the last. */
 const struct thread *model_next_thread(const struct model *model, size_t *position);

@@ -219,6 +219,11 @@ struct model {
 	struct cpu *cpu;
 	struct thread *thread;
 	int64_t now_ns;
+	uint32_t ties;
+
+	/* The greatest time so far, and the ties of the last event that had it. */
+	int64_t latest_ns;
+	uint32_t latest_ties;
 
 	struct model_options options;
 	VECTOR(struct model_observer) observers;

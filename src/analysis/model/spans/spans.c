@@ -28,6 +28,7 @@ struct open_span {
 	struct thread *thread;
 	const struct binding *binding; /* NULL for a function inherited through fork */
 	int64_t begin_ns;
+	uint32_t begin_ties;
 	struct kept_event begin;
 };
 
@@ -87,6 +88,7 @@ static bool may_be_lost(const struct binding *binding, int64_t since_ns)
 static struct span span_of(const struct model *model, const struct open_span *open,
 			   enum span_outcome outcome)
 {
+	bool has_end = outcome != SPAN_UNFINISHED && outcome != SPAN_ID_REUSED;
 	return (struct span){
 		.kind = &open->kind->public,
 		.outcome = outcome,
@@ -96,6 +98,8 @@ static struct span span_of(const struct model *model, const struct open_span *op
 		.thread = open->thread,
 		.begin_ns = open->binding ? open->begin_ns : model->now_ns,
 		.end_ns = model->now_ns,
+		.begin_ties = open->binding ? open->begin_ties : NO_EVENT,
+		.end_ties = has_end ? model->ties : NO_EVENT,
 		.begin = open->begin.class ? &open->begin : NULL,
 		.pairing = open->chain,
 		.depth = open->depth,
@@ -194,6 +198,7 @@ static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, 
 	open->key_field = how.key_field;
 	open->binding = how.binding;
 	open->begin_ns = model->now_ns;
+	open->begin_ties = model->ties;
 	open->inner = open->newer = NULL;
 	open->depth = open->recursion = 0;
 	open->begin.class = NULL;
@@ -244,7 +249,9 @@ static void emit_lone_end(struct model *model, const struct span_kind *kind)
 				   .outcome = SPAN_NO_BEGIN,
 				   .thread = model->thread,
 				   .begin_ns = model->now_ns,
-				   .end_ns = model->now_ns };
+				   .end_ns = model->now_ns,
+				   .begin_ties = NO_EVENT,
+				   .end_ties = model->ties };
 	EMIT(model, span, &span);
 }
 

@@ -34,6 +34,8 @@ bool thread_interval(const struct model *model, const struct thread *thread, boo
 		.state = thread->state,
 		.begin_ns = thread->state_since_ns,
 		.end_ns = model->now_ns,
+		.begin_ties = thread->state_ties,
+		.end_ties = is_cut ? NO_EVENT : model->ties,
 		.waker = thread->state == STATE_RUNNABLE && thread->was_woken ? &thread->waker
 									      : NULL,
 		.cpu_serial = thread->cpu ? thread->cpu->serial : 0,
@@ -63,6 +65,7 @@ void thread_set_state(struct model *model, struct thread *thread, enum thread_st
 	thread_end_interval(model, thread, false);
 	thread->state = state;
 	thread->state_since_ns = model->now_ns;
+	thread->state_ties = model->ties;
 	thread->has_state = true;
 	thread->was_woken = false;
 	if (unlikely(state == STATE_DEAD)) {
@@ -102,6 +105,7 @@ static void resolve_placeholder(struct model *model, struct thread *placeholder,
 	if (!thread->has_state) {
 		thread_set_state(model, thread, STATE_RUNNING);
 		thread->state_since_ns = placeholder->state_since_ns;
+		thread->state_ties = NO_EVENT;
 	}
 	thread_retire(model, placeholder);
 }

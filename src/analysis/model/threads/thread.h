@@ -93,6 +93,7 @@ struct process {
 struct open_call {
 	const struct binding *entry; /* NULL if it is in none */
 	int64_t begin_ns;
+	uint32_t begin_ties;
 	struct open_file *file; /* may be set with no entry, by a pack's state dump */
 	struct kept_event arguments;
 	bool is_applied; /* an earlier event has already applied this fork or exec */
@@ -129,7 +130,8 @@ struct thread {
 	/* Where it runs or was preempted; NULL if that is unknown, or it has slept since. */
 	const struct cpu *cpu;
 	int32_t ns_level;
-	uint32_t refs; /* see thread_set_ref() */
+	uint32_t refs;	     /* see thread_set_ref() */
+	uint32_t state_ties; /* of the event that began its state */
 	int64_t state_since_ns, microstate_since_ns, last_seen_ns;
 	struct host *host;
 	struct thread *next_with_own_id;
