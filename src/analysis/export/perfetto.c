@@ -305,8 +305,8 @@ static uint64_t track_of(struct perfetto *perfetto, const struct viewer_item *sl
 		return find_async_track(perfetto, uuid_of(PROCESS_TRACK, slice->thread->pid),
 					slice);
 	uint64_t thread = uuid_of(THREAD_TRACK, slice->thread->serial);
-	if (slice->pairing == PAIRED_BY_NESTING && !slice->is_call &&
-	    outlasts_outer(perfetto, slice))
+	if (slice->may_cross_spans || (slice->pairing == PAIRED_BY_NESTING && !slice->is_call &&
+				       outlasts_outer(perfetto, slice)))
 		return find_async_track(perfetto, thread, slice);
 	bool is_function = slice->pairing == PAIRED_AS_FUNCTION;
 	if (slice->depth < TRACK_DEPTH)

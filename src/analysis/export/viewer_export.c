@@ -126,6 +126,8 @@ static void put_span(struct viewer_export *export, const struct span *span, bool
 	if (span->outcome <= SPAN_ACROSS_LOSS && span->pairing != PAIRED_AS_FUNCTION &&
 	    export->event)
 		add_arguments(export, export->event->class, export->event->values, begin);
+	bool may_cross_spans = is_call && span->outcome != SPAN_COMPLETE && export->event &&
+			       model_pairs(export->model, export->event->class);
 	int64_t begin_ns = MAX(span->begin_ns, export->start_ns);
 	export->viewer->slice(export->viewer,
 			      &(struct viewer_item){
@@ -139,6 +141,7 @@ static void put_span(struct viewer_export *export, const struct span *span, bool
 				      .pairing = span->pairing,
 				      .depth = span->depth,
 				      .is_call = is_call,
+				      .may_cross_spans = may_cross_spans,
 				      .arguments = export->arguments.items,
 				      .argument_count = export->arguments.count,
 				      .file = span->file,

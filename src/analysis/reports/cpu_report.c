@@ -75,7 +75,10 @@ static struct line *line_of(struct cpu_report *report, struct indexes *indexes,
 	struct line *line = id_map_get(&indexes->by_frame, (uintptr_t)frame);
 	if (line)
 		return line;
-	uint64_t key = hash_add_text(hash_add_text(0, frame->function), frame->binary);
+	// A comparison matches functions by name alone. It cannot add up the totals of two that
+	// share a name, since one may call the other, as a wrapper does.
+	const char *binary = report->batcher ? "" : frame->binary;
+	uint64_t key = hash_add_text(hash_add_text(0, frame->function), binary);
 	struct cpu_function *function = id_map_get(&indexes->functions, key);
 	if (!function) {
 		function = ARENA_NEW(report->arena, struct cpu_function);
