@@ -1,132 +1,31 @@
 """export --to perfetto, chrome and pprof, read back by Google's protobuf and Python's JSON."""
 
-import gzip
-import importlib.util
 import json
-from collections import Counter, defaultdict, namedtuple
-from decimal import Decimal
-from pathlib import Path
+from collections import Counter
 
 import pytest
 
 from support.generators.random_trace import RandomTrace
 from support.generators.scripted import EPOCH_NS, Script, by_name, report, thread
-from support.paths import ROOT, SANITIZED_TRACELIGHT
+from support.paths import SANITIZED_TRACELIGHT
 from support.process import run
 from support.profiles import Profile
 from support.programs import compile_program
 from support.recording import record
-
-PPROF_SCHEMA = Path("/usr/share/gocode/src/github.com/google/pprof/proto/profile.proto")
-
-PERFETTO_DEPTH = 512  # it drops slices beyond this
-
-Item = namedtuple("Item", "name category tid begin end arguments")
-
-
-class Timeline:
-    """What a viewer would show, with times as in the trace."""
-
-    def __init__(self):
-        self.slices, self.instants, self.counters, self.turns, self.threads = [], [], [], [], {}
+from support.viewers import perfetto_schema, pprof_times, read_chrome, read_perfetto, read_pprof
 
 
 def export(to, *words, **options):
     return run(SANITIZED_TRACELIGHT, "export", "--to", to, *words, **options)
 
 
-@pytest.fixture(scope="module")
-def schemas(tmp_path_factory):
-    folder, modules = tmp_path_factory.mktemp("schemas"), {}
-    for schema in (ROOT / "tests" / "data" / "perfetto.proto", PPROF_SCHEMA):
-        run("protoc", f"-I{schema.parent}", f"--python_out={folder}", schema)
-        spec = importlib.util.spec_from_file_location(schema.stem, folder / f"{schema.stem}_pb2.py")
-        modules[schema.stem] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(modules[schema.stem])
-    return modules
-
-
-def read_ftrace(packets, shown):
-    running = {}
-    for bundle in (p.ftrace_events for p in packets if p.HasField("ftrace_events")):
-        (event,) = bundle.event
-        if event.HasField("sched_switch"):
-            tid, since = running.get(bundle.cpu, (0, 0))
-            assert event.sched_switch.prev_pid == tid
-            if tid:
-                shown.turns.append((tid, since, event.timestamp))
-            running[bundle.cpu] = (event.sched_switch.next_pid, event.timestamp)
-
-
-def read_perfetto(schema, data):
-    trace, shown, tids, names = schema.Trace.FromString(data), Timeline(), {}, {}
-    trace.DiscardUnknownFields()
-    assert trace.ByteSize() > 0.9 * len(data)  # but for the zeros that proto3 leaves out
-    for packet in trace.packet:
-        track = packet.track_descriptor
-        if packet.HasField("track_descriptor"):
-            tids[track.uuid] = tids[track.parent_uuid] if track.parent_uuid else track.thread.tid
-            names[track.uuid] = track.name
-            if track.thread.thread_name:
-                shown.threads[track.thread.tid] = track.thread.thread_name
-        assert not packet.HasField("track_event") or packet.track_event.track_uuid in tids
-
-    # As Perfetto does: by time, keeping the file's order, and an end closes the latest slice.
-    stacks = defaultdict(list)
-    for packet in sorted(trace.packet, key=lambda packet: packet.timestamp):
-        event, time = packet.track_event, packet.timestamp
-        arguments = {a.name: getattr(a, a.WhichOneof("value")) for a in event.debug_annotations}
-        item = Item(
-            event.name, "".join(event.categories), tids.get(event.track_uuid), time, time, arguments
-        )
-        if event.type == event.SLICE_BEGIN:
-            stacks[event.track_uuid].append(item)
-            assert len(stacks[event.track_uuid]) <= PERFETTO_DEPTH
-        elif event.type == event.SLICE_END:
-            shown.slices.append(stacks[event.track_uuid].pop()._replace(end=time))
-        elif event.type == event.INSTANT:
-            shown.instants.append(item)
-            assert len(stacks[event.track_uuid]) < PERFETTO_DEPTH
-        elif event.type == event.COUNTER:
-            shown.counters.append((names[event.track_uuid], event.double_counter_value))
-    assert not any(stacks.values())
-    read_ftrace(trace.packet, shown)
-    return shown
-
-
-def read_chrome(data):
-    trace = json.loads(data.decode(), parse_float=Decimal, parse_constant=pytest.fail)
-    shown, begun = Timeline(), {}
-    for event in trace["traceEvents"]:
-        begin = int(trace["otherData"]["start_ns"]) + int(event["ts"] * 1000)
-        end, arguments = begin + int(event.get("dur", 0) * 1000), event.get("args")
-        item = Item(event["name"], event.get("cat"), event["tid"], begin, end, arguments)
-        match event["ph"]:
-            case "X" if item.category == "sched":
-                shown.turns.append((arguments["tid"], begin, end))
-            case "X":
-                shown.slices.append(item)
-            case "b":
-                begun[event["id"]] = item
-            case "e":
-                shown.slices.append(begun.pop(event["id"])._replace(end=end))
-            case "i":
-                shown.instants.append(item)
-            case "C":
-                shown.counters.append((item.name, arguments["value"]))
-            case "M" if item.name == "thread_name":
-                shown.threads[item.tid] = arguments["name"]
-    assert not begun
-    return shown
-
-
 @pytest.fixture(params=["perfetto", "chrome"])
-def timeline(request, schemas, tmp_path):
+def timeline(request, tmp_path):
     def read(*words, **options):
         export(request.param, "-o", tmp_path / "exported", *words, **options)
         data = (tmp_path / "exported").read_bytes()
         is_json = request.param == "chrome"
-        return read_chrome(data) if is_json else read_perfetto(schemas["perfetto"], data)
+        return read_chrome(data) if is_json else read_perfetto(data)
 
     return read
 
@@ -232,30 +131,24 @@ def test_a_damaged_trace_gives_a_valid_file(timeline, tmp_path):
     assert sorted(names) == ["Damaged: events are missing", "step", "step"]
 
 
-def test_an_interrupted_thread_is_no_waker(root, schemas, tmp_path, out):
+def test_an_interrupted_thread_is_no_waker(root, tmp_path, out):
     record(out, compile_program(tmp_path / "wakers", "wakers.c", link=False), 20)
     export("perfetto", "-o", tmp_path / "file", out)
-    packets = schemas["perfetto"].Trace.FromString((tmp_path / "file").read_bytes()).packet
+    packets = perfetto_schema().Trace.FromString((tmp_path / "file").read_bytes()).packet
     events = (event for packet in packets for event in packet.ftrace_events.event)
     woken = Counter((event.pid, event.sched_waking.comm) for event in events)
     assert woken[0, "sleeper"] >= 20 and woken[by_name("sched", out)["sleeper"]["tid"], "receiver"]
 
 
-def test_pprof(schemas, tmp_path, out):
+def test_pprof(tmp_path, out):
     shop = compile_program(tmp_path / "shop", "shop.c")
     record(out, "-i", "clock-profiler", shop, "day", tmp_path / "receipts")
     export("pprof", "-o", tmp_path / "cpu.pb.gz", out)
-    data = gzip.decompress((tmp_path / "cpu.pb.gz").read_bytes())
-    profile, ours = schemas["profile"].Profile.FromString(data), Profile(out)
+    profile, ours = read_pprof((tmp_path / "cpu.pb.gz").read_bytes()), Profile(out)
     text = profile.string_table
     assert text[0] == "" and text[profile.sample_type[1].unit] == "nanoseconds"
 
-    functions = {function.id: text[function.name] for function in profile.function}
-    lines = {place.id: [functions[n.function_id] for n in place.line] for place in profile.location}
-    stacks = Counter()
-    for sample in profile.sample:
-        names = [name for place in sample.location_id for name in lines[place]]
-        stacks[tuple(reversed(names))] += sample.value[1] // profile.period
+    stacks = Counter({stack: ns // profile.period for stack, ns in pprof_times(profile).items()})
     assert stacks == ours.stacks and any("add_up" in stack for stack in stacks)
     assert sum(sample.value[0] for sample in profile.sample) == ours.report["samples"]
     assert str(shop) in {text[mapping.filename] for mapping in profile.mapping}

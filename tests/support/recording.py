@@ -13,8 +13,9 @@ from typing import IO, Any
 
 from support.babeltrace import is_babeltrace_2_1, with_ties_sorted
 from support.guest import Machine
-from support.paths import TRACELIGHT
+from support.paths import ROOT, TRACELIGHT
 from support.process import Word, run, tracelight, wait_until
+from support.programs import compile_program
 
 # Larger traces take babeltrace2 too long for the quick tests.
 COMPARED_EVENTS_LIMIT = 60_000
@@ -73,6 +74,17 @@ def record(
 ) -> Trace:
     result = run(*on, program, "record", "-o", path, *words, **options)
     return Trace(path, result.stdout, result.stderr)
+
+
+def record_services(folder: Path) -> Path:
+    """Three programs at once, with every kind of fact, in small packets. It needs root."""
+    for source in (ROOT / "examples/orders.c", ROOT / "examples/pipeline.c", Path("shop.c")):
+        compile_program(folder / source.stem, source)
+    work = "./orders 260 & ./shop day receipts & ./pipeline log 110; wait"
+    instruments = ("-i", "default,heap,locks,off-cpu,microstates,read-write")
+    buffers = ("--subbuf-size", "16k", "--num-subbuf", 1024)
+    tracelight("record", "-o", "trace", *instruments, *buffers, "sh", "-c", work, cwd=folder)
+    return folder / "trace"
 
 
 @dataclass

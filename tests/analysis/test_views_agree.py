@@ -1,0 +1,481 @@
+"""
+Every view gives the same figures for every kind of fact.
+
+SQL's rows are the reference. Each test sums them by the rules that the manual gives, and compares
+the result with the reports, `diff`, `why`, the page, the exports and the fleet.
+"""
+
+import functools
+import json
+import math
+import re
+import shutil
+import struct
+from collections import Counter, defaultdict
+from types import SimpleNamespace
+
+import pytest
+
+from support.generators.every_fact import write_every_fact
+from support.paths import TRACELIGHT
+from support.process import tracelight
+from support.recording import record_services
+from support.viewers import pprof_times, read_chrome, read_perfetto, read_pprof
+from support.web import Server
+
+STATES = {"running": "running", "runnable": "cpu_wait", "blocked": "blocked", "unknown": "unknown"}
+FOR_EVER = 2**62
+
+
+def ask(*words):
+    return json.loads(tracelight(words[0], "--json", *words[1:]).stdout)
+
+
+def seconds(ns):
+    return f"{ns // 10**9}.{ns % 10**9:09}"
+
+
+def total(pairs):
+    """The sums of the amounts by their keys, but for those that are 0."""
+    sums = Counter()
+    for key, amount in pairs:
+        sums[key] += amount
+    return dict(+sums)
+
+
+def grouped(rows, key):
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
+
+
+def column(rows, key, name="name"):
+    """One figure of a report, by the name of its row."""
+    return total((row[name], row[key] or 0) for row in rows)
+
+
+def nearest_rank(values, percent):
+    return sorted(values)[math.ceil(len(values) * percent / 100) - 1] if values else None
+
+
+def end_of(row):
+    return FOR_EVER if row.duration_ns is None else row.ts + row.duration_ns
+
+
+def ended_at(event, **more):
+    """An instrument's record of something that ends with the event."""
+    return SimpleNamespace(**vars(event) | {"ts": event.ts - event.duration_ns} | more)
+
+
+class Subject:
+    """A trace, and its tables."""
+
+    def __init__(self, path):
+        self.path = path
+        ((self.first_ns, self.last_ns),) = (
+            row.values() for row in ask("sql", path, "SELECT trace_start(), trace_end()")
+        )
+        self.stacks = {row.stack: row for row in self.rows("stacks")}
+        threads = [row for row in self.rows("threads") if not row.is_bystander]
+        self.kernel_tids = {row.tid: row.kernel_tid or row.tid for row in threads}
+
+    @functools.cache  # noqa: B019
+    def rows(self, table):
+        return [SimpleNamespace(**row) for row in ask("sql", self.path, f'SELECT * FROM "{table}"')]
+
+    @functools.cached_property
+    def calls(self):
+        """By thread. One with no end lasts until the next, and one across a loss is left out."""
+        rows = sorted(self.rows("syscalls") + self.rows("unmatched_exits"), key=lambda row: row.ts)
+        calls = defaultdict(list)
+        for tid, own in grouped(rows, lambda row: row.tid).items():
+            for row, until in zip(own, [row.ts for row in own[1:]] + [FOR_EVER], strict=True):
+                if row.outcome in ("complete", "unfinished"):
+                    duration_ns = min(end_of(row), until) - row.ts
+                    calls[tid].append(SimpleNamespace(**vars(row) | {"duration_ns": duration_ns}))
+        return calls
+
+    def calls_or_io(self, tid):
+        """Where the kernel's events are missing, `why` has the instrument's record of a call."""
+        if not (self.path / ".tracelight/instruments/read-write.xml").exists():
+            return self.calls[tid]
+        return self.calls[tid] + [
+            ended_at(row, name=("read", "write", "sync")[row.operation])
+            for row in self.rows("read_write:io")
+            if row.tid == tid
+        ]
+
+    def frames(self, stack):
+        return tuple(self.stacks[stack].path.split(";"))
+
+    def functions(self, stack):
+        row = self.stacks[stack]
+        return {(row.function, row.binary)} | (self.functions(row.caller) if row.caller else set())
+
+
+class Scope:
+    """A part of a trace, as each view is asked for it."""
+
+    def __init__(self, subject, name):
+        self.subject, self.path = subject, subject.path
+        self.begin, self.end, self.tid, self.range, self.options = 0, FOR_EVER, None, None, []
+        if name != "whole":
+            # The ends are those of facts, so that a view which is off by one is caught.
+            times = sorted(row.ts for row in subject.rows("syscalls"))
+            self.begin, self.end = times[len(times) // 5], times[len(times) * 4 // 5]
+            self.range = f"{seconds(self.begin)},{seconds(self.end)}"
+            self.options = ["--begin", seconds(self.begin), "--end", seconds(self.end)]
+        if name == "thread":
+            ((self.tid, _),) = Counter(r.tid for r in subject.rows("locks:wait")).most_common(1)
+            self.options += ["--tid", self.tid]
+
+    def own(self, table):
+        return [row for row in self.subject.rows(table) if self.tid in (None, row.tid)]
+
+    def begun(self, table):
+        return [row for row in self.own(table) if self.begin <= row.ts <= self.end]
+
+    def touching(self, table):
+        """The rows that begin in the range or reach into it."""
+        return [
+            row
+            for row in self.own(table)
+            if row.ts <= self.end and (row.ts >= self.begin or end_of(row) > self.begin)
+        ]
+
+    def inside(self, row):
+        return max(min(end_of(row), self.end) - max(row.ts, self.begin), 0)
+
+    def report(self, kind):
+        return ask("report", kind, *self.options, self.path)
+
+    def check_diff(self, kind, figure, expected):
+        """`diff` cannot choose a thread."""
+        if self.tid is None:
+            ranges = ("--base-range", self.range, "--new-range", self.range) if self.range else ()
+            rows = ask("diff", kind, "--by", figure, *ranges, self.path, self.path)
+            rows = [row for row in rows if row["name"] != "(all)"]
+            merged = ((re.sub(r"\+0x\w+$", " (no symbol)", k), v) for k, v in expected.items())
+            assert column(rows, "base") == column(rows, "new") == total(merged), figure
+
+    def export(self, to):
+        file = self.path.with_suffix(f".{to}")
+        tracelight("export", "--to", to, "-o", file, *self.options, self.path)
+        return file.read_bytes()
+
+    @functools.cached_property
+    def viewers(self):
+        return read_chrome(self.export("chrome")), read_perfetto(self.export("perfetto"))
+
+
+def lose_a_packet(folder):
+    """From the middle of the longest stream."""
+    stream = max(folder.glob("channel0_*"), key=lambda path: path.stat().st_size)
+    index = folder / "index" / f"{stream.name}.idx"
+    offsets = [entry[0] for entry in struct.iter_unpack(">9Q", index.read_bytes()[16:])]
+    assert len(offsets) >= 3
+    data, middle = stream.read_bytes(), len(offsets) // 2
+    stream.write_bytes(data[: offsets[middle]] + data[offsets[middle + 1] :])
+    index.unlink()
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    return functools.cache(lambda: record_services(tmp_path_factory.mktemp("recorded")))
+
+
+@pytest.fixture(
+    scope="module", params=["generated", "generated-lossy", "recorded", "recorded-lossy"]
+)
+def subject(request, recorded, tmp_path_factory):
+    path, is_lossy = tmp_path_factory.mktemp("agree") / "trace", "lossy" in request.param
+    if "generated" in request.param:
+        write_every_fact(path, is_lossy=is_lossy, has_io_instrument=not is_lossy)
+    else:
+        shutil.copytree(recorded(), path)
+        for metadata in path.rglob("metadata") if is_lossy else ():
+            lose_a_packet(metadata.parent)
+    subject = Subject(path)
+    assert is_lossy == any(row.outcome == "across_loss" for row in subject.rows("syscalls"))
+    return subject
+
+
+@pytest.fixture(scope="module", params=["whole", "range", "thread"])
+def scope(request, subject):
+    return Scope(subject, request.param)
+
+
+class Page:
+    def __init__(self, trace):
+        self.trace, self.origin = trace, int(trace.status()["origin_ns"])
+
+    def ask(self, route, scope, is_inclusive=True, **query):
+        if scope.range:
+            query |= {"from_": scope.begin - self.origin}
+            query |= {"to": scope.end + is_inclusive - self.origin}
+        return self.trace.get(route, **query)
+
+    def flame(self, scope, is_wanted, is_timed=True):
+        """The total of each path in the flame graph of the lanes that are wanted."""
+        tid = scope.subject.kernel_tids.get(scope.tid)
+        lanes = [lane for lane in self.trace.lanes() if is_wanted(lane)]
+        ids = ",".join(str(x["id"]) for x in lanes if not tid or x["tid"] in (tid, scope.tid))
+        paths, nodes = (
+            [()],
+            self.ask("flame", scope, not is_timed, lanes=ids)["nodes"] if ids else [],
+        )
+        for node in nodes[1:]:
+            paths.append((*paths[node["parent"]], node["name"]))
+        return list(zip(paths[1:], nodes[1:], strict=True))
+
+
+@pytest.fixture(scope="module")
+def page(subject):
+    with Server(subject.path.parent / "home", TRACELIGHT, "ui", "--no-open") as server:
+        yield Page(server.open(subject.path))
+
+
+def check_durations(scope, table, category):
+    """What calls and spans have in common. Returns the report."""
+    rows, report = scope.begun(table), scope.report(table)
+    complete = [row for row in rows if row.outcome == "complete"]
+    assert complete
+    counts = total((row.name, 1) for row in (rows if table == "syscalls" else complete))
+    assert column(report, "count") == counts
+    scope.check_diff(table, "count", counts)
+    for outcome, key in (
+        ("across_loss", "across_loss"),
+        ("unfinished", "unmatched_begins"),
+        ("id_reused", "reused_ids"),
+    ):
+        expected = total((row.name, row.outcome == outcome) for row in rows)
+        assert total((row["name"], row.get(key, 0)) for row in report) == expected, key
+
+    groups = grouped(complete, lambda row: row.name)
+    for figure, percent in (("p50", 50), ("p99", 99), ("max", 100)):
+        expected = total(
+            (name, nearest_rank([row.duration_ns for row in group], percent))
+            for name, group in groups.items()
+        )
+        assert column(report, f"{figure}_ns") == expected, figure
+        scope.check_diff(table, figure, expected)
+    for row in report:
+        known = {(r.ts, r.duration_ns, r.tid, r.thread) for r in groups[row["name"]]}
+        slowest = {
+            (s["begin_ns"], s["duration_ns"], s["vtid"], s["thread"]) for s in row["slowest"]
+        }
+        assert slowest <= known and len(slowest) == min(5, len(known))
+
+    expected = Counter((row.name, row.ts, end_of(row)) for row in complete)
+    for shown in scope.viewers:
+        slices = (s for s in shown.slices if s.category == category and s.begin >= scope.begin)
+        timed = (s for s in slices if "span_outcome" not in s.arguments)
+        assert Counter((s.name, s.begin, s.end) for s in timed) == expected
+    return report
+
+
+def test_calls(scope, page):
+    rows, report = scope.begun("syscalls"), check_durations(scope, "syscalls", "syscall")
+    times = total((row.name, row.duration_ns or 0) for row in rows)
+    assert column(report, "total_ns") == times
+    scope.check_diff("syscalls", "total", times)
+    exits = scope.begun("unmatched_exits")
+    assert column(report, "unmatched_ends") == total((row.name, 1) for row in exits)
+    assert column(report, "errors") == total((row.name, bool(row.error)) for row in rows + exits)
+
+    tids = scope.subject.kernel_tids
+    files = Counter((tids[row.tid], row.ts, row.file) for row in rows if row.file)
+    for shown in scope.viewers:
+        slices = (s for s in shown.slices if "fd_file" in s.arguments and s.begin >= scope.begin)
+        assert Counter((s.tid, s.begin, s.arguments["fd_file"]) for s in slices) == files
+
+
+def is_nested(span):
+    return "span_id" not in span.fields
+
+
+def test_spans(scope, page):
+    report = check_durations(scope, "spans", "span")
+    complete = [row for row in scope.begun("spans") if row.outcome == "complete"]
+
+    def is_repeated(span):
+        return is_nested(span) and any(
+            (outer.name, outer.tid) == (span.name, span.tid)
+            and outer.ts < span.ts
+            and end_of(span) < end_of(outer)
+            for outer in complete
+        )
+
+    times = total((row.name, row.duration_ns) for row in complete if not is_repeated(row))
+    assert column(report, "total_ns") == times
+    scope.check_diff("spans", "total", times)
+
+    drawn = [r for r in scope.touching("spans") if r.outcome == "complete" and is_nested(r)]
+    flame = page.flame(scope, lambda lane: lane["kind"] == "spans")
+    times = total((row.name, scope.inside(row)) for row in drawn)
+    assert total((path[-1], node["total"]) for path, node in flame) == times
+
+    for name, group in grouped(complete, lambda row: row.name).items() if not scope.tid else ():
+        listed = page.ask("spans", scope, name=name)
+        longest = sorted((row.duration_ns for row in group), reverse=True)[:200]
+        assert (listed["count"], [s["length"] for s in listed["spans"]]) == (len(group), longest)
+
+
+def test_thread_states(scope):
+    rows, report = scope.own("thread_states"), scope.report("sched")
+    for state, key in STATES.items():
+        times = total((row.tid, scope.inside(row)) for row in rows if row.state == state)
+        assert column(report, f"{key}_ns", "vtid") == times, state
+
+    blocked = [row for row in rows if row.state == "blocked"]
+    assert total(
+        ((row["vtid"], cause["call"], cause["file"]), cause["total_ns"])
+        for row in report
+        for cause in row["blocked_in"]
+    ) == total(((row.tid, row.syscall, row.file), scope.inside(row)) for row in blocked)
+
+    woken = [row for row in scope.begun("thread_states") if row.waker is not None]
+    assert woken
+    assert total(
+        ((row["vtid"], waker["vtid"]), waker["count"])
+        for row in report
+        for waker in row["woken_by"]
+    ) == total(((row.tid, row.waker_tid), 1) for row in woken)
+
+    # A viewer draws each turn from the switch that begins it, and cannot show that one is in doubt.
+    running = {
+        (scope.subject.kernel_tids[row.tid], row.ts, min(end_of(row), scope.end))
+        for row in scope.begun("thread_states")
+        if row.state == "running" and row.cpu is not None
+    }
+    switches = {(row.next_tid, row.ts) for row in scope.subject.rows("sched_switch")}
+    for shown in scope.viewers:
+        assert {turn for turn in running if turn[:2] in switches} <= set(shown.turns)
+        assert {turn[0] for turn in shown.turns} <= {row["tid"] for row in report}
+
+
+@pytest.mark.xfail(strict=True, reason="SQL has a thread as it was known when its row ended")
+def test_thread_states_with_no_state_dump(tmp_path):
+    """Only later events show which threads are bystanders, and what their own ids are."""
+    subject = Subject(write_every_fact(tmp_path, has_dump=False))
+    listed = {row["vtid"] for row in ask("report", "sched", subject.path)}
+    assert {row.tid for row in subject.rows("thread_states")} == listed
+
+
+def test_samples(scope, page):
+    rows, report = scope.begun("samples"), scope.report("cpu")
+    times = total((scope.subject.frames(row.stack), row.period_ns) for row in rows)
+    assert (report["samples"], report["total_ns"]) == (len(rows), sum(times.values()))
+    own = total((frames[-1], ns) for frames, ns in times.items())
+    within = total((name, ns) for frames, ns in times.items() for name in set(frames))
+    assert column(report["functions"], "self_ns", "function") == own
+    functions = [(scope.subject.functions(row.stack), row.period_ns) for row in rows]
+    assert total(
+        ((row["function"], row["binary"]), row["total_ns"]) for row in report["functions"]
+    ) == total((function, ns) for stack, ns in functions for function in stack)
+    assert pprof_times(read_pprof(scope.export("pprof"))) == times
+    scope.check_diff("cpu", "self", own)
+    scope.check_diff("cpu", "total", {name: ns for name, ns in within.items() if "+0x" not in name})
+
+    counts = total((scope.subject.frames(row.stack), 1) for row in rows)
+    lines = (line.rsplit(" ", 1) for line in scope.export("folded").decode().splitlines())
+    assert total((tuple(names.split(";")), int(count)) for names, count in lines) == counts
+    flame = page.flame(scope, lambda lane: lane["display"] == "stacks", is_timed=False)
+    assert total((path, node["self"]) for path, node in flame) == counts
+
+
+def test_allocations(scope):
+    report = scope.report("heap")
+    rows = [row for row in scope.begun("allocations") if row.kind == "heap"]
+    sizes = total((row.pid, row.size) for row in rows)
+    assert column(report["processes"], "allocated_bytes", "vpid") == sizes
+    assert (report["allocations"], report["allocated_bytes"]) == (len(rows), sum(sizes.values()))
+
+    def leaked(row):
+        is_alive = row.lifetime_ns is not None and row.ts + row.lifetime_ns > scope.end
+        return row.size if is_alive else row.leaked_bytes or 0
+
+    stacks = [row for row in report["stacks"] if row["kind"] == "heap"]
+    for key, figure, amount in (
+        ("allocations", "count", lambda row: 1),
+        ("allocated_bytes", "allocated", lambda row: row.size),
+        ("leaked_bytes", "leaked", leaked),
+    ):
+        expected = total((scope.subject.frames(row.stack), amount(row)) for row in rows)
+        assert total((functions_of(row["stack"]), row[key]) for row in stacks) == expected, key
+        scope.check_diff("heap", figure, column(stacks, key))
+    mapped = [row for row in scope.begun("allocations") if row.kind == "mapped"]
+    assert report["mapped_leaked_bytes"] == sum(map(leaked, mapped))
+
+
+def functions_of(stack):
+    """Of a stack in a report, outermost first."""
+    return tuple(frame["function"] for frame in reversed(stack))
+
+
+def covers(rows, begin, end):
+    for row in sorted(rows, key=lambda row: row.ts):
+        if row.ts <= begin < end_of(row):
+            begin = end_of(row)
+    return begin >= end
+
+
+def check_part(subject, part, origin, seen):
+    """Each stretch of a part lies in the facts that the part names."""
+
+    def own(table, **wanted):
+        wanted["tid"] = part["vtid"]
+        return [row for row in subject.rows(table) if wanted.items() <= vars(row).items()]
+
+    calls, facts = subject.calls[part["vtid"]], {}
+    if part["kind"] in ("running", "cpu_wait", "blocked") and not part["lock"]:
+        state = next(state for state, kind in STATES.items() if kind == part["kind"])
+        facts[state] = own("thread_states", state=state)
+        if state == "blocked":
+            facts[state] += [ended_at(row) for row in own("off_cpu:block")]
+    if part["call"]:
+        facts["call"] = [r for r in subject.calls_or_io(part["vtid"]) if r.name == part["call"]]
+    stretches = [
+        (origin + s["offset_ns"], origin + s["offset_ns"] + s["duration_ns"])
+        for s in part["stretches"]
+    ]
+    for name, rows in facts.items():
+        assert all(covers(rows, *stretch) for stretch in stretches), (name, part["text"])
+    seen.update(facts)
+
+    if part["kind"] == "running" and len(stretches) < 200:
+        samples = [
+            row
+            for row in own("samples")
+            if any(begin < row.ts <= end for begin, end in stretches)
+            and not covers(calls, row.ts - 1, row.ts)
+        ]
+        counts = total((subject.stacks[row.stack].function, 1) for row in samples)
+        assert column(part["parts"], "samples", "function") == counts
+        seen.update(["sample"] * len(samples))
+    for inner in part["parts"]:
+        check_part(subject, inner, origin, seen)
+
+
+def test_why(subject):
+    complete = [row for row in subject.rows("spans") if row.outcome == "complete"]
+    seen = set()
+    for name, group in grouped(complete, lambda row: row.name).items():
+        durations = [row.duration_ns for row in group]
+        for percent in (50, 95, 100):
+            why = ask("why", "--span", name, "--percentile", percent, subject.path)
+            assert (why["begin_ns"], why["duration_ns"]) in {(r.ts, r.duration_ns) for r in group}
+            assert why["duration_ns"] == nearest_rank(durations, percent)
+            assert (why["count"], why["p50_ns"]) == (len(group), nearest_rank(durations, 50))
+            assert why["faster_count"] == sum(ns < why["duration_ns"] for ns in durations)
+            assert sum(part["duration_ns"] for part in why["parts"]) == why["duration_ns"]
+            for part in why["parts"]:
+                check_part(subject, part, why["begin_ns"], seen)
+    assert seen >= {"running", "runnable", "blocked", "call", "sample"}
+
+
+def test_the_pages_reports(scope, page):
+    thread = {"tid": scope.tid} if scope.tid else {}
+    for kind in ("syscalls", "spans", "sched", "cpu", "heap", "locks", "io"):
+        assert page.ask("report", scope, kind=kind, **thread)["report"] == scope.report(kind), kind
