@@ -326,7 +326,7 @@ def write_every_fact(
     """A step makes a little over one event. Without the instrument, I/O is known from calls."""
     server = Server(folder, seed, has_io_instrument)
     server.run(steps, is_lossy, has_dump)
-    server.script.write()
+    server.script.write(packet_events=100)
     stored = folder / ".tracelight" / "instruments"
     stored.mkdir(parents=True)
     for name in INSTRUMENTS[: None if has_io_instrument else -1]:

@@ -46,6 +46,21 @@ def _encode(fields: Fields) -> bytes:
     return b"".join(map(one, fields.values()))
 
 
+def _join(packets: Sequence[synthetic.Packet], count: int) -> list[synthetic.Packet]:
+    """The empty packets that mark a loss stay apart."""
+    groups: list[list[synthetic.Packet]] = []
+    for packet in packets:
+        if not (groups and len(groups[-1]) < count and packet.body and groups[-1][0].body):
+            groups.append([])
+        groups[-1].append(packet)
+    return [
+        synthetic.Packet(
+            group[0].begin, group[-1].end, b"".join(p.body for p in group), n, group[0].discarded
+        )
+        for n, group in enumerate(groups)
+    ]
+
+
 class Domain:
     """Events are added in time order for each CPU, and each gets a packet of its own."""
 
@@ -72,7 +87,7 @@ class Domain:
         packets = self._streams[cpu]
         packets.append(synthetic.Packet(time, time, body, len(packets), self._discarded[cpu]))
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, packet_events: int = 1) -> None:
         if not self._streams:
             return
         head = synthetic.METADATA[: synthetic.METADATA.index("event { name")]
@@ -83,8 +98,10 @@ class Domain:
             f'event {{ name = "{name}"; id = {class_id}; stream_id = 0; {layout} }};\n'
             for (name, layout), class_id in self._classes.items()
         )
-        streams = [self._streams[cpu] for cpu in range(max(self._streams) + 1)]
-        synthetic.write_trace(folder / self._name, *streams, metadata=head + events)
+        cpus = range(max(self._streams) + 1)
+        streams = [_join(self._streams[cpu], packet_events) for cpu in cpus]
+        options: dict[str, Any] = {"metadata": head + events, "with_index": packet_events > 1}
+        synthetic.write_trace(folder / self._name, *streams, **options)
 
 
 class Script:
@@ -109,9 +126,10 @@ class Script:
         self.kernel(begin, f"syscall_entry_{name}", who, **fields)
         self.kernel(end, f"syscall_exit_{name}", who, ret=ret)
 
-    def write(self) -> Path:
-        self.kernel.write(self._folder)
-        self.user.write(self._folder)
+    def write(self, packet_events: int = 1) -> Path:
+        """With more than one event in a packet, the streams get index files too."""
+        self.kernel.write(self._folder, packet_events)
+        self.user.write(self._folder, packet_events)
         return self._folder
 
 
