@@ -22,6 +22,12 @@ static int64_t random_size(struct subject *subject, unsigned bits)
 	return (int64_t)(random_next(&subject->seed) & mask);
 }
 
+static struct item_event random_event(struct subject *subject)
+{
+	return (struct item_event){ random_size(subject, 59) - random_size(subject, 20),
+				    random_size(subject, 32) - 1 };
+}
+
 /* In bursts, with ties, and with a rare long pause or spike. */
 static void add_items(struct subject *subject, size_t count)
 {
@@ -30,8 +36,12 @@ static void add_items(struct subject *subject, size_t count)
 	while (count--) {
 		unsigned bits = random_next(&subject->seed) % 500 ? pace : 36;
 		struct item item = { .begin_ns = track->end_ns + random_size(subject, bits),
-				     .lag_ns = random_size(subject, 59) - 1000,
-				     .label = subject->items.count };
+				     .label = subject->items.count
+					      << random_next(&subject->seed) % 14 };
+		if (random_next(&subject->seed) % 8 == 0)
+			item.first = random_event(subject);
+		if (random_next(&subject->seed) % 8 == 0)
+			item.last = random_event(subject);
 		item.end_ns = item.begin_ns + (track->has_lengths ? random_size(subject, bits) : 0);
 		item.value = track->has_values ? (double)(random_size(subject, bits) - 50) : 0;
 		track_append(track, &subject->timeline.store, &item);
@@ -86,6 +96,29 @@ static void check_cells(struct subject *subject, int64_t from_ns, int64_t to_ns,
 	assert_int_equal(count, cells.count);
 }
 
+static void check_item(const struct item *item, const struct item *wanted)
+{
+	assert_non_null(item);
+	assert_int_equal(item->begin_ns, wanted->begin_ns);
+	assert_int_equal(item->end_ns, wanted->end_ns);
+	assert_true(item->value == wanted->value);
+	assert_int_equal(item->label, wanted->label);
+	assert_int_equal(item->first.lag_ns, wanted->first.lag_ns);
+	assert_int_equal(item->first.ties, wanted->first.ties);
+	assert_int_equal(item->last.lag_ns, wanted->last.lag_ns);
+	assert_int_equal(item->last.ties, wanted->last.ties);
+}
+
+static void check_walk(struct subject *subject, int64_t from_ns, int64_t to_ns)
+{
+	AUTO_FINI(track_walk)
+	walk = { &subject->row.track, &subject->timeline.store, from_ns, .to_ns = to_ns };
+	vector_foreach(item, &subject->items)
+		if (item->end_ns >= from_ns && item->begin_ns < to_ns)
+			check_item(track_walk_next(&walk), item);
+	assert_null(track_walk_next(&walk));
+}
+
 static void check_pick(struct subject *subject, int64_t from_ns, int64_t to_ns)
 {
 	const struct item *heaviest = NULL, *before = NULL;
@@ -103,10 +136,8 @@ static void check_pick(struct subject *subject, int64_t from_ns, int64_t to_ns)
 	bool is_found = row_pick(&subject->timeline, &subject->lane, &subject->row, from_ns, to_ns,
 				 &picked);
 	assert_int_equal(is_found, wanted != NULL);
-	if (wanted) {
-		assert_int_equal(picked.label, wanted->label);
-		assert_int_equal(picked.lag_ns, wanted->lag_ns);
-	}
+	if (wanted)
+		check_item(&picked, wanted);
 }
 
 static void check_random_view(struct subject *subject)
@@ -117,6 +148,7 @@ static void check_random_view(struct subject *subject)
 	int64_t from_ns = MAX(subject->items.items[near].begin_ns - before_ns, 0);
 	int64_t width_ns = (1 + random_size(subject, 12)) << shift;
 	check_pick(subject, from_ns, from_ns + 1 + random_size(subject, shift));
+	check_walk(subject, from_ns, from_ns + random_size(subject, shift));
 	from_ns = from_ns >> shift << shift;
 	check_cells(subject, from_ns, from_ns + width_ns, shift);
 }
@@ -131,8 +163,7 @@ static void test_agrees_with_a_scan_as_it_grows(void **state)
 		struct subject subject = { .timeline.store.fd = memfd_create("store", 0),
 					   .lane.info.display = display,
 					   .row.track = { .has_lengths = display == DISPLAY_SLICES,
-							  .has_values = display >= DISPLAY_BARS,
-							  .has_lags = true },
+							  .has_values = display >= DISPLAY_BARS },
 					   .seed = round };
 		// The first rounds reach a fourth level of nodes.
 		while (subject.items.count < (round < ARRAY_SIZE(displays) ? 140000 : 20000)) {
@@ -149,28 +180,47 @@ static void test_agrees_with_a_scan_as_it_grows(void **state)
 	}
 }
 
-static void test_a_coarse_walk_costs_cells_and_not_items(void **state)
+static void test_a_coarse_view_reads_no_leaf(void **state)
 {
 	(void)state;
 	struct store store = { .fd = memfd_create("store", 0) };
 	struct track track = { 0 };
 	for (int64_t i = 0; i < 1000000; i++)
-		track_append(&track, &store, &(struct item){ .begin_ns = i * 1000 });
-	struct track_walk walk = { &track, &store, 0, 1 << 30, .shift = 24 };
-	size_t parts = 0, items = 0;
-	for (struct track_cell cell; track_walk_next(&walk, &cell); parts++)
-		items += cell.count;
+		track_append(&track, &store, &(struct item){ i * 1000, .end_ns = i * 1000 });
+	// Only the nodes at the right edge are left.
+	store_flush(&store);
+	assert_int_equal(ftruncate(store.fd, 0), 0);
+	AUTO_VECTOR cell_vector cells = { 0 };
+	cells_add_track(&cells, 24, &track, &store, 0, 1 << 30);
+	size_t items = 0;
+	vector_foreach(cell, &cells)
+		items += cell->count;
 	assert_int_equal(items, 1000000);
-	assert_in_range(parts, 60, 1000);
+	assert_int_equal(cells.count, 60);
+	assert_int_equal(store.os_errno, 0);
 	track_fini(&track);
 	store_fini(&store);
+}
+
+static void test_a_cut_item_keeps_its_events(void **state)
+{
+	(void)state;
+	struct store store = { .fd = -1 };
+	struct track track = { .has_lengths = true };
+	struct item item;
+	track_append(&track, &store, &(struct item){ 0, .end_ns = 100 });
+	track_append(&track, &store, &(struct item){ 10, 30, .first.ties = 2 });
+	assert_true(track_item_before(&track, &store, 101, &item));
+	check_item(&item, &(struct item){ 100, 100, .first = { -90, 2 }, .last = { -70, 0 } });
+	track_fini(&track);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_agrees_with_a_scan_as_it_grows),
-		cmocka_unit_test(test_a_coarse_walk_costs_cells_and_not_items),
+		cmocka_unit_test(test_a_coarse_view_reads_no_leaf),
+		cmocka_unit_test(test_a_cut_item_keeps_its_events),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -168,10 +168,15 @@ const struct ctf_event_class *input_find_class(struct model_input *input, const 
 }
 
 /* LTTng's clock has the boot's id, which unlike the host's name is the same inside a container. */
-static struct host *host_of(struct model *model, const struct ctf_metadata *metadata)
+const char *host_key(const struct ctf_metadata *metadata)
 {
 	const char *clock = metadata->clocks.count ? metadata->clocks.items[0]->uid : NULL;
-	const char *key = clock ?: ctf_env_text(metadata, "hostname") ?: "?";
+	return clock ?: ctf_env_text(metadata, "hostname") ?: "?";
+}
+
+static struct host *host_of(struct model *model, const struct ctf_metadata *metadata)
+{
+	const char *key = host_key(metadata);
 	struct host *host = map_get(&model->hosts, key, strlen(key));
 	if (!host) {
 		host = ARENA_NEW(model->arena, struct host);

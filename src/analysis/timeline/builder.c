@@ -63,6 +63,27 @@ static struct item slice_of(const struct builder *builder, int64_t begin_ns, int
 			      .label = label };
 }
 
+/* A span and an interval both have these members. */
+#define SLICE_OF(builder, fact, label)                                          \
+	with_events(slice_of(builder, (fact)->begin_ns, (fact)->end_ns, label), \
+		    (fact)->begin_ties, (fact)->end_ties)
+
+static ALWAYS_INLINE struct item with_events(struct item item, uint32_t begin_ties,
+					     uint32_t end_ties)
+{
+	item.first.ties = begin_ties;
+	item.last.ties = end_ties;
+	return item;
+}
+
+/* An item for the current event, with no length. */
+static ALWAYS_INLINE struct item mark_of(const struct builder *builder, uint32_t label,
+					 double value)
+{
+	return (struct item){ builder->now_ns, builder->now_ns, value, label,
+			      .first.ties = model_ties(builder->model) };
+}
+
 static COLD uint32_t add_span_label(struct builder *builder, const struct span *span, size_t slot)
 {
 	struct dict *dict = &builder->timeline->dict;
@@ -107,7 +128,7 @@ static void on_call(void *context, const struct span *call)
 	builder->timeline->totals.reports |= 1 << REPORT_SYSCALLS;
 	track_writer_queue(&builder->writer, WRITE_ITEM,
 			   builder_thread_lane(builder, call->thread, LANE_CALLS), 0,
-			   slice_of(builder, call->begin_ns, call->end_ns, label));
+			   SLICE_OF(builder, call, label));
 }
 
 /* Find or make the lane of this name that belongs to the thread's whole process. */
@@ -128,8 +149,7 @@ static struct lane *process_lane(struct builder *builder, const struct thread *t
 static void on_span(void *context, const struct span *span)
 {
 	struct builder *builder = context;
-	struct item item =
-		slice_of(builder, span->begin_ns, span->end_ns, span_label(builder, span));
+	struct item item = SLICE_OF(builder, span, span_label(builder, span));
 	enum lane_kind kind = span->outcome == SPAN_NO_BEGIN	    ? LANE_EVENTS
 			      : span->pairing == PAIRED_BY_KEY	    ? LANE_ASYNC
 			      : span->pairing == PAIRED_AS_FUNCTION ? LANE_FUNCTIONS
@@ -140,7 +160,8 @@ static void on_span(void *context, const struct span *span)
 				   process_lane(builder, span->thread, kind, item.label), 0, item);
 	else if (kind == LANE_EVENTS)
 		track_writer_queue(&builder->writer, WRITE_ITEM,
-				   builder_thread_lane(builder, span->thread, kind), 0, item);
+				   builder_thread_lane(builder, span->thread, kind), 0,
+				   mark_of(builder, item.label, 0));
 	else
 		track_writer_queue(&builder->writer, WRITE_SLICE,
 				   builder_thread_lane(builder, span->thread, kind), span->depth,
@@ -175,8 +196,7 @@ static void on_interval(void *context, const struct interval *interval)
 	const struct thread *thread = interval->thread;
 	if (task_id_shown(thread->id) <= 0)
 		return;
-	struct item item = slice_of(builder, interval->begin_ns, interval->end_ns,
-				    builder->state_labels[interval->state]);
+	struct item item = SLICE_OF(builder, interval, builder->state_labels[interval->state]);
 	builder->timeline->totals.reports |= 1 << REPORT_SCHED;
 	track_writer_queue(&builder->writer, WRITE_ITEM,
 			   builder_thread_lane(builder, thread, LANE_STATES),
@@ -226,18 +246,16 @@ static void draw_mark(struct builder *builder, struct class_handler *handler)
 {
 	track_writer_queue(&builder->writer, WRITE_ITEM,
 			   builder_thread_lane(builder, model_thread(builder->model), LANE_EVENTS),
-			   0,
-			   (struct item){ .begin_ns = builder->now_ns, .label = handler->label });
+			   0, mark_of(builder, handler->label, 0));
 }
 
 static void draw_counter(struct builder *builder, struct class_handler *handler)
 {
 	const struct thread *thread = model_thread(builder->model);
-	track_writer_queue(&builder->writer, WRITE_VALUE,
-			   process_lane(builder, thread, LANE_COUNTER, handler->label), 0,
-			   (struct item){ .begin_ns = builder->now_ns,
-					  .value = number_in_field(builder->event, handler->field),
-					  .label = handler->label });
+	track_writer_queue(
+		&builder->writer, WRITE_VALUE,
+		process_lane(builder, thread, LANE_COUNTER, handler->label), 0,
+		mark_of(builder, handler->label, number_in_field(builder->event, handler->field)));
 }
 
 /*

@@ -1,6 +1,7 @@
 #include "analysis/timeline/event_search.h"
 
-#include "analysis/model/threads/thread.h"
+#include "analysis/model/model.h"
+#include "base/hash.h"
 #include "base/os/clock.h"
 #include "ctf/metadata/handle.h"
 #include "symbols/frame.h"
@@ -16,12 +17,21 @@
 struct known_class {
 	bool is_admitted, defines_stacks;
 	const struct ctf_field *cpu, *vpid, *vtid, *pid, *tid, *procname; /* NULL if absent */
+	uint64_t host_hash;
 	struct definition definition;
+};
+
+struct known_thread {
+	struct event_owner owner;
+	int64_t until_ns;
+	/* The thread that had each of its ids before it, on its host. */
+	const struct known_thread *earlier_with_tid, *earlier_with_kernel_tid;
 };
 
 struct known_cpu {
 	const struct lane *lane;
-	struct item turn; /* the latest slice that was looked up in the lane */
+	/* The latest turn that was looked up in the lane, and whose it is. */
+	struct event_position from, to;
 	const struct event_owner *owner;
 };
 
@@ -36,9 +46,9 @@ struct event_searcher {
 
 	/* Copied from the timeline when first needed. */
 	struct arena *arena;
-	VECTOR(const struct event_owner *) owners; /* in the order of its threads */
-	struct id_map by_tid, by_kernel_tid;
-	struct id_map cpus;
+	struct known_thread *threads; /* in the timeline's order */
+	size_t thread_count;
+	struct id_map by_tid, by_kernel_tid, cpus; /* by key_on_host() */
 };
 
 static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
@@ -56,6 +66,7 @@ static enum ctf_want meet_class(void *context, const struct ctf_event_class *cla
 		.pid = ctf_context_of_kind(class, "pid", CTF_INTEGER),
 		.tid = ctf_context_of_kind(class, "tid", CTF_INTEGER),
 		.procname = ctf_context_of_kind(class, "procname", CTF_TEXT),
+		.host_hash = hash_add_text(0, host_key(class->trace->metadata)),
 		.definition = definitions_find(&searcher->definitions, class),
 	};
 	// Classes that are not selected are still read for their times: positions count them, and
@@ -96,55 +107,117 @@ void searcher_close(struct event_searcher *searcher)
 	auto_arena_free(&searcher->arena);
 	definitions_fini(&searcher->definitions);
 	vector_fini(&searcher->classes);
-	vector_fini(&searcher->owners);
 	id_map_fini(&searcher->by_tid);
 	id_map_fini(&searcher->by_kernel_tid);
 	id_map_fini(&searcher->cpus);
 	free(searcher);
 }
 
+static uint64_t key_on_host(uint64_t host_hash, int64_t id)
+{
+	return host_hash + id;
+}
+
+/* Returns the thread that had the id before. */
+static const struct known_thread *give_id(struct id_map *map, uint64_t host_hash, int32_t id,
+					  struct known_thread *thread)
+{
+	const struct known_thread *earlier = id_map_get(map, key_on_host(host_hash, id));
+	if (id > 0)
+		id_map_put(map, key_on_host(host_hash, id), thread);
+	return earlier;
+}
+
 static void copy_threads(struct event_searcher *searcher)
 {
 	struct timeline *timeline = searcher->timeline;
+	AUTO_FINI(id_map) threads_of_hosts = { 0 };
 	HOLD_TIMELINE(timeline);
 	searcher->arena = arena_new();
+	searcher->threads =
+		ARENA_ARRAY(searcher->arena, struct known_thread, timeline->threads.count);
 	vector_foreach(thread, &timeline->threads) {
-		struct event_owner *owner = ARENA_NEW(searcher->arena, struct event_owner);
+		struct known_thread *known = &searcher->threads[searcher->thread_count++];
 		const char *name = dict_text(&timeline->dict, thread->name);
-		*owner = (struct event_owner){
+		known->owner = (struct event_owner){
 			NO_ID, thread->pid, thread->tid, { .text = name, .length = strlen(name) }
 		};
-		vector_push(&searcher->owners, owner);
-		if (thread->tid > 0)
-			id_map_put(&searcher->by_tid, thread->tid, owner);
-		if (thread->kernel_tid > 0)
-			id_map_put(&searcher->by_kernel_tid, thread->kernel_tid, owner);
+		known->until_ns = thread->until_ns;
+		known->earlier_with_tid =
+			give_id(&searcher->by_tid, thread->host_hash, thread->tid, known);
+		known->earlier_with_kernel_tid = give_id(
+			&searcher->by_kernel_tid, thread->host_hash, thread->kernel_tid, known);
+		id_map_put(&threads_of_hosts, thread->host, thread);
 	}
 	vector_foreach(lane, &timeline->lanes) {
-		if ((*lane)->info.kind != LANE_CPU)
+		const struct lane_description *info = &(*lane)->info;
+		const struct timeline_thread *thread = id_map_get(&threads_of_hosts, info->host);
+		if (info->kind != LANE_CPU || !thread)
 			continue;
 		struct known_cpu *cpu = ARENA_NEW(searcher->arena, struct known_cpu);
 		cpu->lane = *lane;
-		id_map_put(&searcher->cpus, (*lane)->info.order, cpu);
+		id_map_put(&searcher->cpus, key_on_host(thread->host_hash, info->order), cpu);
 	}
 }
 
-/* NULL if it is not known. */
-static const struct event_owner *owner_of_cpu(struct event_searcher *searcher, int32_t number,
-					      int64_t at_ns)
+/* Of the threads that have had an id, the first that was not gone by then. NULL if there is none.
+ */
+static const struct event_owner *owner_of_id(const struct event_searcher *searcher,
+					     const struct known_class *class, bool is_kernel_id,
+					     int32_t id, int64_t at_ns)
 {
-	struct known_cpu *cpu = id_map_get(&searcher->cpus, number);
-	if (!cpu || (at_ns >= cpu->turn.begin_ns && at_ns < cpu->turn.end_ns))
+	const struct known_thread *thread =
+		id_map_get(is_kernel_id ? &searcher->by_kernel_tid : &searcher->by_tid,
+			   key_on_host(class->host_hash, id));
+	while (thread) {
+		const struct known_thread *earlier =
+			is_kernel_id ? thread->earlier_with_kernel_tid : thread->earlier_with_tid;
+		if (!earlier || earlier->until_ns <= at_ns)
+			return &thread->owner;
+		thread = earlier;
+	}
+	return NULL;
+}
+
+static bool is_in_turn(const struct known_cpu *cpu, struct event_position position)
+{
+	return compare_positions(cpu->from, position) <= 0 &&
+	       compare_positions(position, cpu->to) < 0;
+}
+
+/* A turn lasts from one switch up to the next. With no switch at an end, it has that instant. */
+static bool try_turn(struct event_searcher *searcher, struct known_cpu *cpu,
+		     const struct item *turn, struct event_position position)
+{
+	uint32_t thread = dict_label(&searcher->timeline->dict, turn->label)->thread;
+	cpu->from = turn->first.ties == NO_EVENT ? (struct event_position){ turn->begin_ns, 0 }
+						 : item_event_position(turn->begin_ns, turn->first);
+	cpu->to = turn->last.ties == NO_EVENT ? (struct event_position){ turn->end_ns + 1, 0 }
+					      : item_event_position(turn->end_ns, turn->last);
+	cpu->owner = thread && thread <= searcher->thread_count
+			     ? &searcher->threads[thread - 1].owner
+			     : NULL;
+	return is_in_turn(cpu, position);
+}
+
+/* NULL if it is not known. */
+static const struct event_owner *owner_of_cpu(struct event_searcher *searcher,
+					      const struct known_class *class, int32_t number,
+					      struct event_position position)
+{
+	struct known_cpu *cpu = id_map_get(&searcher->cpus, key_on_host(class->host_hash, number));
+	if (!cpu || is_in_turn(cpu, position))
 		return cpu ? cpu->owner : NULL;
-	struct item turn;
-	HOLD_TIMELINE(searcher->timeline);
-	if (!row_item_at(searcher->timeline, cpu->lane->rows.items, at_ns, &turn))
-		return NULL;
-	uint32_t thread = dict_label(&searcher->timeline->dict, turn.label)->thread;
-	cpu->turn = turn;
-	cpu->owner = thread && thread <= searcher->owners.count ? searcher->owners.items[thread - 1]
-								: NULL;
-	return cpu->owner;
+	struct timeline *timeline = searcher->timeline;
+	HOLD_TIMELINE(timeline);
+	const struct row *row = cpu->lane->rows.items;
+	AUTO_FINI(track_walk)
+	walk = { &row->track, &timeline->store, position.at_ns, .to_ns = position.at_ns + 1 };
+	for (const struct item *turn; (turn = track_walk_next(&walk));)
+		if (try_turn(searcher, cpu, turn, position))
+			return cpu->owner;
+	const struct item *open = row_open_item(timeline, row);
+	return open && try_turn(searcher, cpu, open, position) ? cpu->owner : NULL;
 }
 
 static int32_t id_in(const struct ctf_event *event, const struct ctf_field *field, int32_t least)
@@ -168,9 +241,10 @@ struct event_owner searcher_owner(struct event_searcher *searcher, const struct 
 		copy_threads(searcher);
 	int32_t kernel_tid = id_in(event, class->tid, 1);
 	const struct event_owner *known =
-		class->tid    ? id_map_get(&searcher->by_kernel_tid, kernel_tid)
-		: class->vtid ? id_map_get(&searcher->by_tid, owner.tid)
-			      : owner_of_cpu(searcher, owner.cpu, found->position.at_ns);
+		class->tid ? owner_of_id(searcher, class, true, kernel_tid, found->position.at_ns)
+		: class->vtid
+			? owner_of_id(searcher, class, false, owner.tid, found->position.at_ns)
+			: owner_of_cpu(searcher, class, owner.cpu, found->position);
 	struct event_owner otherwise = { NO_ID, id_in(event, class->pid, 1), kernel_tid,
 					 owner.name };
 	known = known ?: &otherwise;

@@ -16,6 +16,12 @@ struct event_position {
 	uint64_t ties;
 };
 
+/** Of the event behind the end of an item that is at `at_ns`. */
+static inline struct event_position item_event_position(int64_t at_ns, struct item_event event)
+{
+	return (struct event_position){ at_ns + event.lag_ns, event.ties };
+}
+
 struct found_event {
 	const struct ctf_event *event;
 	struct event_position position;

@@ -36,34 +36,27 @@ bool lane_flame_is_timed(const struct lane *lane)
 
 static void reader_step(struct row_reader *reader, const struct flame *flame)
 {
-	struct track_cell cell;
-	reader->has_item = true;
-	if (track_walk_next(&reader->walk, &cell))
-		reader->item = reader->walk.item;
-	else if (reader->open)
-		reader->item = *TAKE(reader->open);
-	else
-		reader->has_item = false;
-	reader->item.begin_ns = MAX(reader->item.begin_ns, flame->from_ns);
-	reader->item.end_ns = MIN(reader->item.end_ns, flame->to_ns);
+	const struct item *item;
+	do
+		item = track_walk_next(&reader->walk) ?: TAKE(reader->open);
+	while (item && item->begin_ns < flame->from_ns && item->end_ns <= flame->from_ns);
+	reader->has_item = item;
+	if (!item)
+		return;
+	reader->item = *item;
+	reader->item.begin_ns = MAX(item->begin_ns, flame->from_ns);
+	reader->item.end_ns = MIN(item->end_ns, flame->to_ns);
 }
 
 static void reader_start(struct row_reader *reader, const struct flame *flame,
 			 struct timeline *timeline, const struct row *row)
 {
 	const struct item *open = row_open_item(timeline, row);
-	bool is_open_in_range =
-		open && open->begin_ns < flame->to_ns && open->end_ns > flame->from_ns;
-	*reader = (struct row_reader){ .walk = { &row->track, &timeline->store, flame->from_ns,
-						 flame->to_ns, .shift = UNMERGED },
-				       .open = is_open_in_range ? open : NULL };
-	struct item before;
-	if (track_item_before(&row->track, &timeline->store, flame->from_ns, &before) &&
-	    before.end_ns > flame->from_ns)
-		reader->walk.from_ns = before.begin_ns;
-	do
-		reader_step(reader, flame);
-	while (reader->has_item && reader->item.end_ns < flame->from_ns);
+	*reader =
+		(struct row_reader){ .walk = { &row->track, &timeline->store, flame->from_ns,
+					       .to_ns = flame->to_ns },
+				     .open = open && open->begin_ns < flame->to_ns ? open : NULL };
+	reader_step(reader, flame);
 }
 
 /* Returns the child's node, or `parent` itself if the tree is full. */

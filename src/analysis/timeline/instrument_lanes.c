@@ -135,7 +135,8 @@ static struct item place_record(const struct builder *builder, const struct draw
 	int64_t begin_ns = builder->now_ns - (int64_t)ago_ns;
 	return (struct item){ .begin_ns = MAX(begin_ns, 0),
 			      .end_ns = MIN(MAX(begin_ns + length_ns, 0), TRACK_TIME_LIMIT - 1),
-			      .lag_ns = builder->now_ns - MAX(begin_ns, 0) };
+			      .first = { builder->now_ns - MAX(begin_ns, 0),
+					 model_ties(builder->model) } };
 }
 
 static void draw_plots(struct builder *builder, const struct drawing *drawing, struct lane *lane,

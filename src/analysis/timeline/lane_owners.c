@@ -1,5 +1,6 @@
 /* Finds or makes the lane for an item: one of a thread's own, or one that is shared. */
 #include "analysis/timeline/builder.h"
+#include "base/hash.h"
 
 #include <string.h>
 
@@ -39,6 +40,9 @@ static void owner_refresh(struct timeline *timeline, struct lane_owner *owner,
 		.process = process_order(thread),
 		.name = dict_add_text(&timeline->dict, thread->brand ?: thread->name),
 		.is_bystander = thread_is_bystander(thread),
+		.host = known->host,
+		.host_hash = known->host_hash,
+		.until_ns = known->until_ns,
 	};
 	timeline->totals.lanes_version += memcmp(known, &now, sizeof(now)) != 0;
 	*known = now;
@@ -52,9 +56,14 @@ struct lane_owner *builder_add_owner(struct builder *builder, const struct threa
 		return &builder->overflow;
 	struct lane_owner *owner = ARENA_NEW(builder->arena, struct lane_owner);
 	*vector_slot(&builder->owners, thread->serial) = owner;
-	vector_push(&timeline->threads, (struct timeline_thread){ 0 });
-	owner->number = timeline->threads.count;
 	owner->host = builder_host(builder, thread);
+	vector_push(&timeline->threads,
+		    (struct timeline_thread){
+			    .host = owner->host,
+			    .host_hash =
+				    hash_add_text(0, host_key(thread_host_trace(thread)->metadata)),
+			    .until_ns = thread->is_retired ? builder->now_ns : INT64_MAX });
+	owner->number = timeline->threads.count;
 	owner_refresh(timeline, owner, thread);
 	if (!thread->is_retired) {
 		owner->thread = thread;
@@ -96,6 +105,8 @@ void owner_retire(void *context, const struct thread *thread)
 	if (!owner)
 		return;
 	owner_refresh(builder->timeline, owner, thread);
+	builder->timeline->threads.items[owner->number - 1].until_ns =
+		thread->is_duplicate ? 0 : builder->now_ns;
 	owner->thread = NULL;
 	for (size_t kind = 0; kind < THREAD_LANE_KINDS; kind++)
 		track_writer_queue(&builder->writer, WRITE_SPILL, owner->lanes[kind], 0,

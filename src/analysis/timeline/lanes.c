@@ -55,7 +55,6 @@ void lane_add_rows(struct lane *lane, size_t count)
 	const struct track track = {
 		.has_lengths = lane->info.display <= DISPLAY_LOSS || lane->info.has_durations,
 		.has_values = lane->info.display >= DISPLAY_BARS || lane->info.has_periods,
-		.has_lags = lane->info.kind == LANE_INSTRUMENT
 	};
 	lane->rows.items = xreallocarray(lane->rows.items, count, sizeof(struct row));
 	for (lane->rows.capacity = count; lane->rows.count < count;)

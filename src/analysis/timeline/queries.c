@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* Each step of a search for the heaviest item narrows the range by this many bits. */
+#define ZOOM_BITS 4
+
 const struct lane *timeline_lane(const struct timeline *timeline, uint64_t id)
 {
 	return id && id <= timeline->lanes.count ? timeline->lanes.items[id - 1] : NULL;
@@ -61,14 +64,6 @@ bool row_item_at(struct timeline *timeline, const struct row *row, int64_t time_
 	return item_before(timeline, row, time_ns + 1, item) && item->end_ns > time_ns;
 }
 
-static ALWAYS_INLINE void add_cell(cell_vector *cells, const struct track_cell *cell, int shift)
-{
-	if (cells->count && !((cells->items[cells->count - 1].begin_ns ^ cell->begin_ns) >> shift))
-		cell_merge(&cells->items[cells->count - 1], cell);
-	else
-		vector_push(cells, *cell);
-}
-
 void row_cells(struct timeline *timeline, const struct lane *lane, const struct row *row,
 	       int64_t from_ns, int64_t to_ns, int shift, cell_vector *cells)
 {
@@ -78,62 +73,68 @@ void row_cells(struct timeline *timeline, const struct lane *lane, const struct 
 	    (holds || before.end_ns > from_ns))
 		from_ns = before.begin_ns >> shift << shift;
 
-	AUTO_FINI(track_walk) walk = { &row->track, &timeline->store, from_ns, to_ns,
-				       .shift = shift };
-	struct track_cell cell;
-	for (cells->count = 0; track_walk_next(&walk, &cell);)
-		add_cell(cells, &cell, shift);
+	cells->count = 0;
+	cells_add_track(cells, shift, &row->track, &timeline->store, from_ns, to_ns);
 	const struct item *open = row_open_item(timeline, row);
-	if (open && open->begin_ns >= from_ns && open->begin_ns < to_ns) {
-		cell = cell_of_item(&row->track, open);
-		add_cell(cells, &cell, shift);
-	}
+	if (open && open->begin_ns >= from_ns && open->begin_ns < to_ns)
+		cells_add_item(cells, shift, &row->track, open);
 }
 
-static void consider(const struct row *row, const struct item *item, struct track_cell *best,
-		     struct item *picked)
+struct pick {
+	const struct track *track;
+	struct item *item;
+	bool is_found;
+};
+
+static void consider(struct pick *pick, const struct item *item)
 {
-	struct track_cell cell = cell_of_item(&row->track, item);
-	if (!best->count || cell.high > best->high) {
-		*best = cell;
-		*picked = *item;
-	}
+	if (!pick->is_found ||
+	    item_weight(pick->track, item) > item_weight(pick->track, pick->item))
+		*pick->item = *item;
+	pick->is_found = true;
 }
 
-/* Find the time of the heaviest item that begins in the range. */
+/* Find when the heaviest item in the range begins, by zooming in on the heaviest cell. */
 static bool find_peak(struct timeline *timeline, const struct row *row, int64_t from_ns,
 		      int64_t to_ns, int64_t *peak_ns)
 {
-	AUTO_FINI(track_walk) walk = { &row->track, &timeline->store, from_ns, to_ns, .shift = 63 };
-	struct track_cell all;
-	if (!track_walk_next(&walk, &all))
-		return false;
-	for (struct track_cell cell; track_walk_next(&walk, &cell);)
-		cell_merge(&all, &cell);
-	*peak_ns = all.peak_ns;
+	AUTO_VECTOR cell_vector cells = { 0 };
+	do {
+		int shift = MAX(63 - __builtin_clzll((to_ns - from_ns) | 1) - ZOOM_BITS, 0);
+		cells.count = 0;
+		cells_add_track(&cells, shift, &row->track, &timeline->store, from_ns, to_ns);
+		const struct track_cell *heaviest = NULL;
+		vector_foreach(cell, &cells)
+			heaviest = !heaviest || cell->high > heaviest->high ? cell : heaviest;
+		if (!heaviest || heaviest->begin_ns < from_ns || heaviest->begin_ns >= to_ns)
+			return false;
+		*peak_ns = from_ns = heaviest->begin_ns;
+		to_ns = MIN(to_ns, ((from_ns >> shift) + 1) << shift);
+	} while (to_ns - from_ns > 1);
 	return true;
 }
 
 bool row_pick(struct timeline *timeline, const struct lane *lane, const struct row *row,
 	      int64_t from_ns, int64_t to_ns, struct item *item)
 {
-	struct track_cell best = { 0 }, cell;
+	struct pick pick = { .track = &row->track, .item = item };
 	struct item before;
 	bool has_before = item_before(timeline, row, from_ns, &before);
 	if (has_before && before.end_ns > from_ns)
-		consider(row, &before, &best, item);
+		consider(&pick, &before);
 
 	int64_t peak_ns;
 	if (find_peak(timeline, row, from_ns, to_ns, &peak_ns)) {
-		AUTO_FINI(track_walk) walk = { &row->track, &timeline->store, peak_ns, peak_ns + 1,
-					       .shift = UNMERGED };
-		while (track_walk_next(&walk, &cell))
-			consider(row, &walk.item, &best, item);
+		AUTO_FINI(track_walk)
+		walk = { &row->track, &timeline->store, peak_ns, .to_ns = peak_ns + 1 };
+		for (const struct item *each; (each = track_walk_next(&walk));)
+			if (each->begin_ns == peak_ns)
+				consider(&pick, each);
 	}
 	const struct item *open = row_open_item(timeline, row);
 	if (open && open->begin_ns >= from_ns && open->begin_ns < to_ns)
-		consider(row, open, &best, item);
-	if (!best.count && has_before && lane->info.display == DISPLAY_PLOT)
-		consider(row, &before, &best, item);
-	return best.count;
+		consider(&pick, open);
+	if (!pick.is_found && has_before && lane->info.display == DISPLAY_PLOT)
+		consider(&pick, &before);
+	return pick.is_found;
 }

@@ -113,7 +113,10 @@ struct timeline_thread {
 	int32_t tid, pid; /* as shown; NO_ID if unknown */
 	int32_t kernel_tid;
 	uint32_t name;
-	uint64_t is_bystander;
+	uint32_t host; /* a text, as in a lane's description */
+	uint32_t is_bystander;
+	uint64_t host_hash; /* of host_key() */
+	int64_t until_ns;   /* from when its ids may be another thread's */
 };
 
 /** How many events there are in each cell of 2^shift ns, from time 0. */
@@ -204,8 +207,6 @@ bool timeline_has_source_file(const struct timeline *timeline, const char *file)
 
 /** The item that had begun and not ended when the timeline was last published, or NULL. */
 const struct item *row_open_item(const struct timeline *timeline, const struct row *row);
-
-typedef VECTOR(struct track_cell) cell_vector;
 
 /**
  * Replace `cells` with the row's items in a range whose ends are multiples of 2^shift, merged into

@@ -4,9 +4,9 @@
  * not the number of items. That is what makes drawing equally fast at every zoom.
  *
  * It is a B-tree that grows at its right edge, with all full nodes in the store. A leaf holds 256
- * items. For each child, a node keeps a summary: the child's items merged into at most 16 cells, as
- * narrow as that allows. A walk that wants cells at least that wide uses the summary. Otherwise the
- * child covers over 16 of the walk's cells, so opening it is worth the cost. Merging is exact,
+ * items. For each child, a node keeps a summary: the child's items merged into the narrowest cells
+ * of which 16 cover it. A view that wants cells at least that wide uses the summary. Otherwise the
+ * child covers over 16 of the view's cells, so opening it is worth the cost. Merging is exact,
  * because each narrower cell lies wholly inside one wider cell.
  */
 #pragma once
@@ -18,38 +18,61 @@
 #define TRACK_TIME_LIMIT ((int64_t)1 << 60)
 #define TRACK_LEVEL_LIMIT 12
 
-/* As a walk's `shift`, this asks for single items. */
-#define UNMERGED (-1)
+/**
+ * The event behind one end of an item. Nearly always it is the first event at that very time. This
+ * is then all zeros, and takes no room in a track.
+ */
+struct item_event {
+	int64_t lag_ns; /* from that end to the event */
+	uint32_t ties;	/* as the model counts them, so it may be NO_EVENT */
+};
 
 struct item {
-	int64_t begin_ns, end_ns;
+	int64_t begin_ns, end_ns; /* equal, in a track with no lengths */
 	double value;
-	int64_t lag_ns; /* from its beginning to the event that recorded it */
 	uint32_t label;
+	struct item_event first, last;
 };
+
+static inline bool item_has_usual_events(const struct item *item)
+{
+	return !(item->first.lag_ns | item->last.lag_ns | item->first.ties | item->last.ties);
+}
+
+/** Give an item other times. Its events stay where they are. */
+static inline void item_move(struct item *item, int64_t begin_ns, int64_t end_ns)
+{
+	item->first.lag_ns += item->begin_ns - begin_ns;
+	item->last.lag_ns += item->end_ns - end_ns;
+	item->begin_ns = begin_ns;
+	item->end_ns = end_ns;
+}
 
 /**
  * A summary of the items that begin in one cell. An item's "weight" is its value if the track has
- * values, and otherwise its length. `high`, `low`, `last` and `total` are of the weights.
+ * values, and otherwise its length. `high`, `total`, `low` and `last` are of the weights.
  */
 struct track_cell {
 	int64_t begin_ns, end_ns;
-	int64_t peak_ns; /* when the heaviest item begins; the first, in a tie */
-	double high, low, last, total;
-	uint32_t label; /* of the heaviest item */
+	double high, total;
+	uint32_t label; /* of the heaviest item; the first, in a tie */
 	uint32_t count;
+	double low, last; /* valid only if the track has values */
 };
+
+typedef VECTOR(struct track_cell) cell_vector;
 
 /** The newest node of a level, which is not full yet. */
 struct level {
 	uint8_t *bytes; /* NULL while it is empty, or in the store */
 	uint32_t size, capacity, count;
-	uint64_t offset; /* if it is in the store */
+	int64_t begin_ns, end_ns; /* of all the items below it; the leaf's end is the track's */
+	uint64_t offset;	  /* if it is in the store */
 };
 
 /** A new track is zeroed, but for the flags, which say which members of an item it stores. */
 struct track {
-	bool has_lengths, has_values, has_lags;
+	bool has_lengths, has_values;
 	int64_t end_ns; /* of its last item */
 	uint64_t count;
 	struct level leaf;
@@ -57,66 +80,49 @@ struct track {
 };
 
 /** An item that begins before the last one's end is cut to begin there. */
-void track_append(struct track *track, struct store *store, const struct item *given);
+void track_append(struct track *track, struct store *store, const struct item *item);
 
-/** Move the track's unfinished nodes to the store. It can still be walked and appended to. */
+/** Move the track's unfinished nodes to the store. It can still be read and appended to. */
 void track_spill(struct track *track, struct store *store);
 void track_fini(struct track *track);
 
-static inline struct track_cell cell_of_item(const struct track *track, const struct item *item)
+static inline double item_weight(const struct track *track, const struct item *item)
 {
-	double weight = track->has_values ? item->value : (double)(item->end_ns - item->begin_ns);
-	return (struct track_cell){ .begin_ns = item->begin_ns,
-				    .end_ns = item->end_ns,
-				    .peak_ns = item->begin_ns,
-				    .high = weight,
-				    .low = weight,
-				    .last = weight,
-				    .total = weight,
-				    .label = item->label,
-				    .count = 1 };
+	return track->has_values ? item->value : (double)(item->end_ns - item->begin_ns);
 }
 
-/** Merge `later`, which follows `cell` in its track, into `cell`. */
-static inline void cell_merge(struct track_cell *cell, const struct track_cell *later)
-{
-	if (later->high > cell->high) {
-		cell->high = later->high;
-		cell->peak_ns = later->peak_ns;
-		cell->label = later->label;
-	}
-	cell->end_ns = later->end_ns;
-	cell->low = MIN(cell->low, later->low);
-	cell->last = later->last;
-	cell->total += later->total;
-	cell->count += MIN(later->count, UINT32_MAX - cell->count);
-}
+/** Add an item to cells of 2^shift ns, which hold only earlier items. */
+void cells_add_item(cell_vector *cells, int shift, const struct track *track,
+		    const struct item *item);
+
+/** Likewise, add all the track's items that begin in a range. */
+void cells_add_track(cell_vector *cells, int shift, const struct track *track, struct store *store,
+		     int64_t from_ns, int64_t to_ns);
 
 /** The last item that begins before the time, if there is one. */
 bool track_item_before(const struct track *track, struct store *store, int64_t time_ns,
 		       struct item *item);
 
 /**
- * An iterator over the items that begin in a range, in cells of 2^shift ns. Set `track`, `store`,
- * `from_ns`, `to_ns` and `shift`, and zero the rest. The track must not change during the walk.
+ * An iterator over the items that end at or after `from_ns`, and begin before `to_ns`. Set those,
+ * `track` and `store`, and zero the rest. The track must not change during the walk.
  */
 struct track_walk {
 	const struct track *track;
 	struct store *store;
 	int64_t from_ns, to_ns;
-	int shift;
 
-	struct item item; /* in an UNMERGED walk, the item of the latest cell */
+	struct item item; /* the latest */
 	size_t levels_begun;
 	int depth;
+	/* What is left to read of a leaf's items, or of a node's children. */
 	struct walk_frame {
 		const uint8_t *at, *end;
 		uint8_t *copy;
-		int level;
-		unsigned cells_left;
+		size_t height;
 	} frames[TRACK_LEVEL_LIMIT];
 };
 
-/** Give the next cell, or false at the end. One cell may come in several parts, to be merged. */
-bool track_walk_next(struct track_walk *walk, struct track_cell *cell);
+/** Give the next item, or NULL at the end. */
+const struct item *track_walk_next(struct track_walk *walk);
 void track_walk_fini(struct track_walk *walk);

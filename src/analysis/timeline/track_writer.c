@@ -19,12 +19,22 @@ struct write_result {
 
 struct writer_thread {
 	struct store *store;
-	write_op_vector batch; /* an empty batch tells the thread to end */
+	struct write_queue batch; /* an empty batch tells the thread to end */
 	struct write_result result;
 	pthread_t thread;
 	sem_t begun, ended;
 	bool is_busy;
 };
+
+/* `whole` steps through the queue's items. A plain item is made in `plain`, which starts zeroed. */
+static ALWAYS_INLINE const struct item *item_of(const struct write_op *op,
+						const struct item **whole, struct item *plain)
+{
+	plain->begin_ns = op->begin_ns;
+	plain->end_ns = op->end_ns;
+	plain->label = op->label;
+	return op->is_plain ? plain : (*whole)++;
+}
 
 /* If `open` is not NULL, a row that has an open item in that timeline counts as occupied. */
 static ALWAYS_INLINE struct row *find_row(const struct write_op *op, const struct timeline *open,
@@ -34,7 +44,7 @@ static ALWAYS_INLINE struct row *find_row(const struct write_op *op, const struc
 	size_t index = op->row;
 	if (op->kind == WRITE_SLICE) {
 		while (index < lane->rows.count &&
-		       (lane->rows.items[index].track.end_ns > op->item.begin_ns ||
+		       (lane->rows.items[index].track.end_ns > op->begin_ns ||
 			(open && row_open_item(open, &lane->rows.items[index]))))
 			index++;
 		result->has_too_many_rows |= index >= TIMELINE_ROW_LIMIT;
@@ -70,23 +80,27 @@ static ALWAYS_INLINE void look_ahead(const struct write_op *op)
 	}
 }
 
-static struct write_result apply_ops(const write_op_vector *ops, struct store *store)
+static struct write_result apply_ops(struct write_queue *queue, struct store *store)
 {
 	struct write_result result = { 0 };
-	vector_foreach(op, ops) {
-		if (ops->items + ops->count - op > 3 * LOOK_AHEAD)
+	const struct item *whole = queue->items.items;
+	struct item plain = { 0 };
+	vector_foreach(op, &queue->ops) {
+		if (queue->ops.items + queue->ops.count - op > 3 * LOOK_AHEAD)
 			look_ahead(op);
+		const struct item *item = item_of(op, &whole, &plain);
 		if (unlikely(op->kind == WRITE_SPILL)) {
 			lane_spill(op->lane, store);
 			continue;
 		}
-		if (unlikely(!isfinite(op->item.value)))
+		if (unlikely(!isfinite(item->value)))
 			continue;
 		struct row *row = find_row(op, NULL, &result);
 		if (op->kind == WRITE_VALUE)
-			result.has_changed_lanes |= widen_scale(row, op->item.value);
-		track_append(&row->track, store, &op->item);
+			result.has_changed_lanes |= widen_scale(row, item->value);
+		track_append(&row->track, store, item);
 	}
+	queue->ops.count = queue->items.count = 0;
 	return result;
 }
 
@@ -103,21 +117,23 @@ static void report_result(struct timeline *timeline, struct write_result result)
 void track_writer_flush(struct track_writer *writer)
 {
 	report_result(writer->timeline, apply_ops(&writer->queued, &writer->timeline->store));
-	writer->queued.count = 0;
 }
 
 void track_writer_flush_as_open(struct track_writer *writer, int64_t until_ns)
 {
 	struct write_result result = { 0 };
-	vector_foreach(op, &writer->queued) {
+	struct write_queue *queue = &writer->queued;
+	const struct item *whole = queue->items.items;
+	struct item plain = { 0 };
+	vector_foreach(op, &queue->ops) {
 		struct row *row = find_row(op, writer->timeline, &result);
-		row->open_item = op->item;
-		row->open_item.begin_ns = MAX(op->item.begin_ns, row->track.end_ns);
-		row->open_item.end_ns = MAX(until_ns, row->open_item.begin_ns);
+		int64_t begin_ns = MAX(op->begin_ns, row->track.end_ns);
+		row->open_item = *item_of(op, &whole, &plain);
+		item_move(&row->open_item, begin_ns, MAX(until_ns, begin_ns));
 		row->open_in_round = writer->timeline->round;
 	}
 	report_result(writer->timeline, result);
-	writer->queued.count = 0;
+	queue->ops.count = queue->items.count = 0;
 }
 
 static void wait_for(sem_t *signal)
@@ -128,9 +144,8 @@ static void wait_for(sem_t *signal)
 static void *work(void *context)
 {
 	struct writer_thread *worker = context;
-	for (wait_for(&worker->begun); worker->batch.count; wait_for(&worker->begun)) {
+	for (wait_for(&worker->begun); worker->batch.ops.count; wait_for(&worker->begun)) {
 		worker->result = apply_ops(&worker->batch, worker->store);
-		worker->batch.count = 0;
 		sem_post(&worker->ended);
 	}
 	return NULL;
@@ -148,14 +163,14 @@ static struct writer_thread *writer_thread_new(struct store *store)
 
 void track_writer_begin(struct track_writer *writer)
 {
-	if (writer->queued.count >= MIN_BATCH && !writer->worker)
+	if (writer->queued.ops.count >= MIN_BATCH && !writer->worker)
 		writer->worker = writer_thread_new(&writer->timeline->store);
 	struct writer_thread *worker = writer->worker;
-	if (writer->queued.count < MIN_BATCH || !worker) {
+	if (writer->queued.ops.count < MIN_BATCH || !worker) {
 		track_writer_flush(writer);
 		return;
 	}
-	write_op_vector spare = worker->batch;
+	struct write_queue spare = worker->batch;
 	worker->batch = writer->queued;
 	writer->queued = spare;
 	worker->is_busy = true;
@@ -172,13 +187,19 @@ void track_writer_end(struct track_writer *writer)
 	report_result(writer->timeline, worker->result);
 }
 
+static void write_queue_fini(struct write_queue *queue)
+{
+	vector_fini(&queue->ops);
+	vector_fini(&queue->items);
+}
+
 void track_writer_fini(struct track_writer *writer)
 {
 	AUTO_FREE struct writer_thread *worker = writer->worker;
-	vector_fini(&writer->queued);
+	write_queue_fini(&writer->queued);
 	if (!worker)
 		return;
 	sem_post(&worker->begun);
 	pthread_join(worker->thread, NULL);
-	vector_fini(&worker->batch);
+	write_queue_fini(&worker->batch);
 }

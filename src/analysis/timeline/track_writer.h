@@ -21,18 +21,28 @@ enum write_kind {
 	WRITE_SPILL,
 };
 
+/*
+ * The queue passes from one core's cache to the other's, at a cost that follows its size. So an
+ * operation has room only for a plain item, which has no value and the usual events.
+ */
 struct write_op {
 	struct lane *lane;
-	uint32_t row, kind;
-	struct item item;
+	int64_t begin_ns, end_ns;
+	uint32_t label;
+	uint16_t row;
+	uint8_t kind;
+	bool is_plain;
 };
 
-typedef VECTOR(struct write_op) write_op_vector;
+struct write_queue {
+	VECTOR(struct write_op) ops;
+	VECTOR(struct item) items; /* one for each operation that is not plain */
+};
 
 /** Set `timeline` and zero the rest. */
 struct track_writer {
 	struct timeline *timeline;
-	write_op_vector queued;
+	struct write_queue queued;
 	struct writer_thread *worker; /* started for the first large batch */
 };
 
@@ -42,9 +52,22 @@ void track_writer_fini(struct track_writer *writer);
 static ALWAYS_INLINE void track_writer_queue(struct track_writer *writer, enum write_kind kind,
 					     struct lane *lane, uint32_t row, struct item item)
 {
-	vector_reserve(&writer->queued, writer->queued.count + 1);
-	writer->queued.items[writer->queued.count] = (struct write_op){ lane, row, kind, item };
-	writer->queued.count += lane != NULL;
+	struct write_queue *queue = &writer->queued;
+	if (unlikely(!lane))
+		return;
+	bool is_plain = item.value == 0 && item_has_usual_events(&item);
+	if (!is_plain)
+		vector_push(&queue->items, item);
+	vector_reserve(&queue->ops, queue->ops.count + 1);
+	struct write_op *op = &queue->ops.items[queue->ops.count++];
+	__builtin_prefetch((void *)((uintptr_t)op + 16 * sizeof(*op)), 1);
+	op->lane = lane;
+	op->begin_ns = item.begin_ns;
+	op->end_ns = item.end_ns;
+	op->label = item.label;
+	op->row = MIN(row, TIMELINE_ROW_LIMIT);
+	op->kind = kind;
+	op->is_plain = is_plain;
 }
 
 /** Hand the queue to the writer thread; and wait until that has applied it. */

@@ -143,6 +143,9 @@ struct thread {
 /** NULL if the trace does not say. */
 const char *thread_host_name(const struct thread *thread);
 
+/** A text that is the same for all the traces of one boot of a machine, and for no others. */
+const char *host_key(const struct ctf_metadata *metadata);
+
 /** One of the traces of its host: the same for all threads there. */
 const struct ctf_trace *thread_host_trace(const struct thread *thread);
 
