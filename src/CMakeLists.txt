@@ -64,7 +64,7 @@ if(NOT TRACELIGHT_SMALL)
   component(analysis/sql USES analysis/reports print LINKS PkgConfig::SQLITE)
   component(analysis/fleet USES analysis/sql LINKS PkgConfig::CURL)
   component(analysis/export USES analysis/timeline print LINKS ZLIB::ZLIB)
-  component(analysis/pack USES analysis/model LINKS PkgConfig::LIBARCHIVE)
+  component(analysis/pack USES analysis/model LINKS PkgConfig::LIBARCHIVE PkgConfig::ZSTD)
   component(web/experiments USES web/projects LINKS PkgConfig::LIBZIP)
   component(web USES web/experiments analysis/sql analysis/timeline print/reports
             LINKS page_files PkgConfig::MICROHTTPD)

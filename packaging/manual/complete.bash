@@ -22,6 +22,7 @@ _tracelight() {
 	case ${kind:=$operands} in
 	files) _filedir ;;
 	folders) _filedir -d ;;
+	traces) _filedir tar.zst ;;
 	pids) _pids ;;
 	commands) _command_offset "$COMP_CWORD" ;;
 	*)

@@ -19,6 +19,7 @@ _tracelight() {
 	case ${kind:=$operands} in
 	files) _files ;;
 	folders) _files -/ ;;
+	traces) _files -g '*.tar.zst' ;;
 	pids) _pids ;;
 	commands) _command_names -e ;;
 	*)

@@ -1,13 +1,16 @@
 #include "cli/command.h"
 
+#include "base/os/paths.h"
 #include "base/text.h"
+#include "cli/second_program.h"
+#include "trace/pack_file.h"
 
 #include <ctype.h>
 #include <fcntl.h>
 
 void notice(const char *format, ...)
 {
-	AUTO_FREE char *message = FORMAT_VARARGS(format);
+	AUTO_FREE char *message = with_path_aliases(FORMAT_VARARGS(format));
 
 	AUTO_TEXT struct text line = { 0 };
 	text_printf(&line, "tracelight: ");
@@ -31,6 +34,7 @@ static void hold_closed_descriptors(void)
 int command_main(const struct command *command, int argc, char **argv)
 {
 	hold_closed_descriptors();
+	find_unpacker = second_program_find_unpacker;
 	int status = 0;
 	AUTO(error_free) struct error *err = command_run(command, argc, argv, &status);
 	if (!err)

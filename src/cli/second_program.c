@@ -49,6 +49,12 @@ struct error *second_program_need(const char *what)
 	return need(FULL_PROGRAM, what);
 }
 
+struct error *second_program_find_unpacker(char **path)
+{
+	TRY(need(FULL_PROGRAM, "way to open a pack"));
+	return program_find_file(LIBEXEC_FROM_BIN, FULL_PROGRAM, path);
+}
+
 static struct error *exec(const char *name, int argc, char **argv)
 {
 	AUTO_FREE char *second = NULL, *first = realpath(program_path(), NULL);

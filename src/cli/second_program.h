@@ -20,6 +20,9 @@ bool second_program_can_take_over(void);
 /** Fails if it is absent, saying that a small build has no `what`. */
 struct error *second_program_need(const char *what);
 
+/** Find the program that unpacks packs (trace/pack_file.h), or fail in the same way. */
+struct error *second_program_find_unpacker(char **path);
+
 /** Have tracelight-full run the command in argv[0]. Returns only on failure. */
 struct error *second_program_exec(int argc, char **argv);
 

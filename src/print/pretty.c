@@ -2,6 +2,7 @@
 #include "print/pretty_template.h"
 
 #include "arch/byte_block.h"
+#include "base/os/paths.h"
 #include "print/fields_text.h"
 
 #include <inttypes.h>
@@ -247,11 +248,11 @@ void pretty_print_loss(struct sink *sink, const struct time_style *style,
 	const struct ctf_metadata *metadata = stream->trace->metadata;
 	const char *identity = metadata->major == 2 ? "UID" : "UUID";
 	const char *uid = metadata->is_uid_implied ? NULL : metadata->uid;
-	AUTO_FREE char *place = xasprintf(
+	AUTO_FREE char *place = with_path_aliases(xasprintf(
 		" in trace \"%s\" (%s%s%s) within stream \"%s\" (stream class ID: %" PRIu64
 		", stream ID: %" PRIu64 ").",
 		stream->trace->name, uid ? identity : "no", uid ? ": " : " ", uid ?: identity,
-		stream->path, stream->class->id, stream->id);
+		stream->path, stream->class->id, stream->id));
 	sink_put_visible(sink, place);
 	sink_put(sink, "\n");
 }

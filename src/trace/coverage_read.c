@@ -1,4 +1,5 @@
 /* Finds the coverage of each folder that a reader has open. */
+#include "base/os/paths.h"
 #include "base/text.h"
 #include "trace/gaps.h"
 #include "trace/side_files.h"
@@ -6,6 +7,18 @@
 #include <errno.h>
 
 #define FILE_LIMIT_BYTES (64 << 20)
+
+static const char *as_shown(struct arena *arena, const char *text)
+{
+	AUTO_FREE char *shown = with_path_aliases(xstrdup(text));
+	return arena_strdup(arena, shown);
+}
+
+static struct recording_coverage coverage_of_folder(struct arena *arena, const char *folder)
+{
+	return (struct recording_coverage){ .path = as_shown(arena, folder),
+					    .folder = arena_strdup(arena, folder) };
+}
 
 static void read_file(struct arena *arena, const struct ctf_recording *from,
 		      struct recording_coverage *to)
@@ -21,7 +34,7 @@ static void read_file(struct arena *arena, const struct ctf_recording *from,
 	if (!err && (err = coverage_parse(&to->coverage, arena, text.bytes ?: "", text.length)))
 		err = error_wrap(err, "%s", path);
 	to->is_stated = !err || to->coverage.periods.count;
-	to->damage = err ? arena_strdup(arena, err->message) : NULL;
+	to->damage = err ? as_shown(arena, err->message) : NULL;
 	const struct ctf_metadata *metadata = from->trace ? from->trace->metadata : NULL;
 	vector_foreach(period, &to->coverage.periods)
 		if (metadata && metadata->clocks.count)
@@ -35,16 +48,14 @@ struct trace_coverage *trace_coverage_read(const struct ctf_reader *reader)
 	all->arena = arena_new();
 	const struct ctf_recording *from;
 	for (size_t i = 0; (from = ctf_reader_recording(reader, i)); i++) {
-		struct recording_coverage to = { .path = arena_strdup(all->arena, from->path) };
+		struct recording_coverage to = coverage_of_folder(all->arena, from->path);
 		read_file(all->arena, from, &to);
 		vector_push(&all->recordings, to);
 	}
 	const struct ctf_trace *trace;
 	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++)
 		if (!trace->recording_path)
-			vector_push(&all->recordings,
-				    (struct recording_coverage){
-					    .path = arena_strdup(all->arena, trace->path) });
+			vector_push(&all->recordings, coverage_of_folder(all->arena, trace->path));
 	return all;
 }
 

@@ -9,7 +9,8 @@
 
 /* The coverage of one folder that was read: a recording, a chunk, or another tracer's trace. */
 struct recording_coverage {
-	const char *path;
+	const char *path;   /* as the user knows it, which may be inside a pack */
+	const char *folder; /* as the reader has it */
 	bool is_stated;	    /* false for other tracers, and for Tracelight before it kept one */
 	const char *damage; /* file, place and cause; NULL if it was read whole */
 	struct coverage coverage; /* with its times as the reader gives those of events */

@@ -2,6 +2,7 @@
 
 #include "trace/clock_file.h"
 #include "trace/old_trace.h"
+#include "trace/pack_file.h"
 #include "trace/side_files.h"
 
 #include <string.h>
@@ -109,10 +110,14 @@ static struct ctf_recording *find_recording(const char *folder, struct arena *ar
 struct error *trace_open(const struct ctf_reader_options *options, struct ctf_reader **out)
 {
 	struct ctf_reader_options with_side_files = *options;
+	AUTO_FREE const char **folders = xcalloc(options->path_count + 1, sizeof(*folders));
+	for (size_t i = 0; i < options->path_count; i++)
+		TRY(trace_folder(options->paths[i], &folders[i]));
+	with_side_files.paths = folders;
 	with_side_files.find_recording = find_recording;
 	with_side_files.update_recording = update_recording;
 	AUTO(error_free) struct error *err = ctf_reader_open(&with_side_files, out);
 	for (size_t i = 0; err && i < options->path_count; i++)
-		TRY(refuse_old_trace(options->paths[i]));
+		TRY(refuse_old_trace(folders[i]));
 	return TAKE(err);
 }

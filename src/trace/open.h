@@ -7,5 +7,8 @@
 
 #include "ctf/read/reader.h"
 
-/** As ctf_reader_open(). A folder in LTTng's format from before CTF gets an error that says so. */
+/**
+ * As ctf_reader_open(), but a path may also be a pack (pack_file.h). A folder in LTTng's format
+ * from before CTF gets an error that says so.
+ */
 struct error *trace_open(const struct ctf_reader_options *options, struct ctf_reader **out);

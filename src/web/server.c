@@ -1,5 +1,6 @@
 #include "web/server.h"
 
+#include "base/os/paths.h"
 #include "web/guard.h"
 #include "web/page_files.h"
 #include "web/routes.h"
@@ -71,6 +72,7 @@ static void answer_failure(const struct request *request, const char *path, stru
 			   struct answer *answer)
 {
 	text_fini(&answer->body);
+	err->message = with_path_aliases(err->message);
 	if (is_api(path)) {
 		put_error_as_json(err, answer);
 	} else {

@@ -32,3 +32,6 @@ def test_a_small_build_is_traced_from_a_full_one(tmp_path, out, program):
         run(TRACELIGHT, "record", *words, program("count"), 1, 1000, env=host.environment, input="")
     assert Trace(out).numbers() == {0: list(range(1000))}
     assert "count" in run(small, "report", "heap", out).stdout
+    run(TRACELIGHT, "pack", "-o", tmp_path / "run.tar.zst", out)
+    said = run(small, "info", tmp_path / "run.tar.zst", status=1).stderr
+    assert "run.tar.zst is a pack" in said and "small build has no way to open a pack" in said

@@ -28,11 +28,12 @@ const ANSWERS: Record<Wanted, (entry: Entry) => boolean> = {
   executable: ({ kind }) => kind === 'executable',
   jvm: ({ kind }) => kind === 'executable',
   jar: ({ kind, name }) => kind !== 'folder' && /\.[jw]ar$/i.test(name),
-  trace: ({ kind }) => kind === 'trace',
+  trace: (entry) => entry.kind === 'trace' || isPack(entry),
   folder: () => false,
 };
 
 export const isFolder = ({ kind }: Entry) => kind === 'folder' || kind === 'trace';
+export const isPack = (entry: Entry) => !isFolder(entry) && /\.tar\.zst$/i.test(entry.name);
 export const pathIn = (folder: Folder, name: string) => `${folder.path.replace(/\/$/, '')}/${name}`;
 
 function Listing(props: {

@@ -2,10 +2,10 @@
 
 #include "base/hash.h"
 #include "base/os/files.h"
-#include "base/os/home.h"
 #include "base/os/paths.h"
 #include "base/os/program.h"
 #include "base/os/sudo.h"
+#include "trace/cache_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,17 +13,11 @@
 #include <sys/stat.h>
 
 #define CACHE_VERSION 1
-#define ALL_CACHES_BYTES (8ULL << 30)
 
 struct trailer {
 	uint64_t version, stamp;
 	uint64_t contents_bytes, contents_hash;
 };
-
-static char *cache_folder(void)
-{
-	return xasprintf("%s/cache", tracelight_home());
-}
 
 static char *cache_path(const struct cache_key *key)
 {
@@ -54,7 +48,7 @@ struct error *cache_file_begin(struct store *store)
 {
 	AUTO_FREE char *folder = cache_folder();
 	error_free(make_folders(folder, 0));
-	const char *places[] = { folder, getenv("TMPDIR") ?: "/var/tmp" };
+	const char *places[] = { folder, cache_spare_folder() };
 	for (size_t i = 0; i < ARRAY_SIZE(places) && store->fd < 0; i++)
 		store->fd = private_unnamed(places[i]);
 	return store->fd < 0 ? error_os(errno, "making room for summaries in %s or %s", places[0],
@@ -68,8 +62,7 @@ char *cache_file_open(const struct cache_key *key, struct store *out)
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct stat status;
 	struct trailer trailer;
-	if (fd < 0 || fstat(fd, &status) != 0 ||
-	    (status.st_uid != geteuid() && status.st_uid != (sudo_user().uid ?: geteuid())))
+	if (fd < 0 || fstat(fd, &status) != 0 || !cache_entry_is_trusted(&status))
 		return NULL;
 	off_t end = status.st_size - (off_t)sizeof(trailer);
 	if (pread(fd, &trailer, sizeof(trailer), end) != sizeof(trailer) ||
@@ -99,41 +92,17 @@ bool cache_file_seal(const struct store *store, const struct cache_key *key, str
 	       (ssize_t)contents->length;
 }
 
-/* Evict one file. Returns false if the cache is within its limit or has only one file. */
-static bool remove_least_recent(const char *folder)
-{
-	AUTO(closedir) DIR *entries = opendir(folder);
-	AUTO_FREE char *oldest = NULL;
-	time_t oldest_time = 0;
-	uint64_t total = 0, count = 0;
-	for (const struct dirent *entry; entries && (entry = readdir(entries));) {
-		struct stat status;
-		if (strspn(entry->d_name, "0123456789abcdef") != 16 ||
-		    fstatat(dirfd(entries), entry->d_name, &status, 0) != 0)
-			continue;
-		total += status.st_size;
-		if (!count++ || status.st_mtime < oldest_time) {
-			free(oldest);
-			oldest = xstrdup(entry->d_name);
-			oldest_time = status.st_mtime;
-		}
-	}
-	return count > 1 && total > ALL_CACHES_BYTES && unlinkat(dirfd(entries), oldest, 0) == 0;
-}
-
 void cache_file_keep(const struct store *store, const struct cache_key *key)
 {
 	if (fdatasync(store->fd) != 0)
 		return;
-	AUTO_FREE char *folder = cache_folder();
 	AUTO_FREE char *path = cache_path(key);
 	struct stat status;
 	bool is_user =
 		fstat(store->fd, &status) == 0 && status.st_uid != geteuid() && sudo_user_enter();
 	unlink(path);
 	if (linkat(AT_FDCWD, fd_path(store->fd).text, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
-		while (remove_least_recent(folder))
-			continue;
+		cache_evict();
 	if (is_user)
 		sudo_user_leave();
 }

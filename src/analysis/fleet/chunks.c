@@ -2,6 +2,7 @@
 
 #include "base/os/paths.h"
 #include "base/text.h"
+#include "trace/pack_file.h"
 #include "trace/side_files.h"
 #include "trace/tree.h"
 
@@ -175,6 +176,7 @@ static const char *whole_recording(struct arena *arena, const char *folder)
 struct error *chunks_find(struct chunks *chunks, const char *path)
 {
 	chunks->arena = chunks->arena ?: arena_new();
+	TRY(trace_folder(path, &path));
 	AUTO_FREE char *folder = realpath(path, NULL);
 	if (!folder)
 		return error_os(errno, "opening %s", path);

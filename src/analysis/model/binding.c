@@ -263,7 +263,7 @@ void inputs_prepare(struct model *model, const struct ctf_reader *reader)
 		struct model_input *input = input_of(model, trace);
 		look_for_switches(input);
 		vector_foreach(recording, &coverage->recordings)
-			if (strcmp(recording->path, trace->recording_path ?: "") == 0)
+			if (strcmp(recording->folder, trace->recording_path ?: "") == 0)
 				files_read_coverage(input, &recording->coverage);
 	}
 }

@@ -1,4 +1,5 @@
 #include "analysis/model/state.h"
+#include "base/os/paths.h"
 
 #include <string.h>
 
@@ -71,7 +72,7 @@ void model_pair_spans(struct model *model)
 
 void model_warn(struct model *model, const char *format, ...)
 {
-	AUTO_FREE char *message = FORMAT_VARARGS(format);
+	AUTO_FREE char *message = with_path_aliases(FORMAT_VARARGS(format));
 	if (!model->options.warn || !map_add(&model->warnings, message, strlen(message)))
 		return;
 	model->options.warn(model->options.context, message);

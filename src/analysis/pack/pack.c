@@ -87,6 +87,7 @@ static struct error *open_trace(struct packing *packing)
 						     .context = packing },
 		       &packing->reader));
 	TRY(model_check_rules(packing->model, packing->reader));
+	TRY(trace_folder(path, &path));
 	AUTO_FREE char *root = realpath(path, NULL);
 	if (!root)
 		return error_os(errno, "opening %s", path);

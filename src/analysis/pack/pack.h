@@ -7,9 +7,8 @@
 #include "analysis/model/spans/span_rule.h"
 #include "analysis/pack/tarball.h"
 #include "base/arena.h"
+#include "trace/pack_file.h"
 #include "trace/time_range.h"
-
-#define PACK_SUFFIX ".tar.zst"
 
 struct pack_options {
 	const char *trace_path;

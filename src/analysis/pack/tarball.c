@@ -1,10 +1,50 @@
 #include "analysis/pack/tarball.h"
 
+#include "base/os/files.h"
+
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <zstd.h>
+
+/* zstd is applied here, since libarchive 3.6 cannot add the checksum that shows later damage. */
+struct compressor {
+	int fd;
+	ZSTD_CCtx *zstd;
+};
+
+static void compressor_fini(struct compressor *compressor)
+{
+	ZSTD_freeCCtx(compressor->zstd);
+}
+
+static bool compress_bytes(struct archive *archive, struct compressor *compressor,
+			   ZSTD_inBuffer input, ZSTD_EndDirective directive)
+{
+	char block[64 << 10];
+	for (size_t left = 1; directive == ZSTD_e_end ? left : input.pos < input.size;) {
+		ZSTD_outBuffer output = { block, sizeof(block), 0 };
+		left = ZSTD_compressStream2(compressor->zstd, &output, &input, directive);
+		if (ZSTD_isError(left)) {
+			archive_set_error(archive, 0, "%s", ZSTD_getErrorName(left));
+			return false;
+		}
+		if (!write_all(compressor->fd, block, output.pos)) {
+			archive_set_error(archive, errno, "writing");
+			return false;
+		}
+	}
+	return true;
+}
+
+static la_ssize_t write_for_archive(struct archive *archive, void *compressor, const void *bytes,
+				    size_t size)
+{
+	const ZSTD_inBuffer input = { bytes, size, 0 };
+	return compress_bytes(archive, compressor, input, ZSTD_e_continue) ? (la_ssize_t)size : -1;
+}
 
 static struct error *failure_of(struct archive *archive)
 {
@@ -71,10 +111,11 @@ static void release(struct archive **archive)
 struct error *tarball_write(int fd, const char *top, const tarball_member_vector *members,
 			    const volatile sig_atomic_t *is_cancelled)
 {
+	AUTO_FINI(compressor) compressor = { fd, ZSTD_createCCtx() };
+	ZSTD_CCtx_setParameter(compressor.zstd, ZSTD_c_checksumFlag, true);
 	__attribute__((cleanup(release))) struct archive *archive = archive_write_new();
 	if (archive_write_set_format_gnutar(archive) != ARCHIVE_OK ||
-	    archive_write_add_filter_zstd(archive) != ARCHIVE_OK ||
-	    archive_write_open_fd(archive, fd) != ARCHIVE_OK)
+	    archive_write_open(archive, &compressor, NULL, write_for_archive, NULL) != ARCHIVE_OK)
 		return failure_of(archive);
 	AUTO_FREE char *previous = xstrdup("");
 	vector_foreach(member, members) {
@@ -84,5 +125,7 @@ struct error *tarball_write(int fd, const char *top, const tarball_member_vector
 		free(previous);
 		previous = TAKE(name);
 	}
-	return archive_write_close(archive) == ARCHIVE_OK ? NULL : failure_of(archive);
+	bool is_whole = archive_write_close(archive) == ARCHIVE_OK &&
+			compress_bytes(archive, &compressor, (ZSTD_inBuffer){ 0 }, ZSTD_e_end);
+	return is_whole ? NULL : failure_of(archive);
 }

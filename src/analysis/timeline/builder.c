@@ -2,6 +2,7 @@
 
 #include "base/format/units.h"
 #include "base/hash.h"
+#include "base/os/paths.h"
 #include "base/pattern.h"
 #include "ctf/metadata/handle.h"
 
@@ -328,7 +329,9 @@ static void draw_loss(struct builder *builder, const struct ctf_notice *notice)
 {
 	struct timeline *timeline = builder->timeline;
 	const char *noun = notice->kind == CTF_LOST_PACKETS ? "packet" : "event";
-	const char *file = notice->stream ? notice->stream->path : "the trace";
+	AUTO_FREE char *path =
+		with_path_aliases(xstrdup(notice->stream ? notice->stream->path : "the trace"));
+	const char *file = path;
 	size_t root_length = strlen(timeline->path);
 	if (strncmp(file, timeline->path, root_length) == 0 && file[root_length] == '/')
 		file += root_length + 1;

@@ -1,12 +1,13 @@
 #include "analysis/timeline/lanes.h"
 
 #include "analysis/model/threads/thread.h"
+#include "base/os/paths.h"
 
 void timeline_warn(struct timeline *timeline, const char *format, ...)
 {
 	if (timeline->warnings.count >= TIMELINE_WARNING_LIMIT)
 		return;
-	AUTO_FREE char *message = FORMAT_VARARGS(format);
+	AUTO_FREE char *message = with_path_aliases(FORMAT_VARARGS(format));
 	if (strings_contain(&timeline->warnings, message))
 		return;
 	vector_push(&timeline->warnings, TAKE(message));

@@ -1,5 +1,8 @@
 #include "base/os/paths.h"
 
+#include "base/lock.h"
+#include "base/text.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
@@ -40,4 +43,33 @@ bool folder_list(struct arena *arena, int at, const char *path, const char *patt
 FTS *walk_open(const char *root, int options)
 {
 	return fts_open((char *[]){ (char *)root, NULL }, options, NULL);
+}
+
+struct path_alias {
+	char *folder, *alias;
+};
+
+static pthread_mutex_t aliases_lock = PTHREAD_MUTEX_INITIALIZER; /* guards the list */
+static VECTOR(struct path_alias) aliases;
+
+void path_alias_add(const char *folder, const char *alias)
+{
+	HOLD(&aliases_lock);
+	vector_push(&aliases, (struct path_alias){ xstrdup(folder), xstrdup(alias) });
+}
+
+char *with_path_aliases(char *text)
+{
+	HOLD(&aliases_lock);
+	vector_foreach(known, &aliases) {
+		struct text changed = { 0 };
+		const char *rest = text;
+		for (const char *at; (at = strstr(rest, known->folder));
+		     rest = at + strlen(known->folder))
+			text_printf(&changed, "%.*s%s", (int)(at - rest), rest, known->alias);
+		text_printf(&changed, "%s", rest);
+		free(text);
+		text = changed.bytes;
+	}
+	return text;
 }

@@ -39,3 +39,12 @@ bool folder_list(struct arena *arena, int at, const char *path, const char *patt
 
 /** As fts_open(), from one root. */
 FTS *walk_open(const char *root, int options);
+
+/*
+ * A folder of ours can stand in for something that the user named, as an unpacked one does for its
+ * pack. What is shown to the user then has that name in the place of the folder's path.
+ */
+void path_alias_add(const char *folder, const char *alias);
+
+/** Take a message or a path from malloc(), and return it with the aliases put in. */
+NEVER_NULL char *with_path_aliases(char *text);

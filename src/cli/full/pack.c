@@ -24,13 +24,6 @@ static void warn(const char *message)
 	notice("warning: %s", message);
 }
 
-static bool is_named_as_pack(const char *path)
-{
-	size_t length = strlen(path), suffix_length = strlen(PACK_SUFFIX);
-	return length >= suffix_length &&
-	       strcasecmp(path + length - suffix_length, PACK_SUFFIX) == 0;
-}
-
 static void print_summary(struct sink *out, const struct pack_options *options,
 			  const struct pack_summary *summary)
 {
@@ -93,13 +86,14 @@ const struct command pack_command = {
 	.summary = "Put a trace, or a part, in one file to share",
 	.usage = "[OPTIONS] -o FILE.tar.zst TRACE",
 	.about =
-		"Put a trace in one file, for someone else. 'tar xf' unpacks it to an ordinary trace, which "
-		"has the names of its functions, threads and files wherever it is opened.",
+		"Put a trace in one file, for someone else. It has the names of its functions, threads and "
+		"files wherever it is opened. Every command that reads a trace takes it as it is, and "
+		"'tar xf' unpacks it to an ordinary folder.",
 	.examples =
 		"tracelight pack --begin 15:38:03 --end 15:38:04 --with-source -o slow.tar.zst run",
 	.exit_status =
 		"0 on success; 3 if a part could not be read; 1 if nothing was written; 2 for wrong usage.",
 	.options = rows,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run,
 };

@@ -48,6 +48,6 @@ const struct command ui_command = {
 		"with instruments; control sessions. Prints the page's address, and serves until Ctrl-C.",
 	.examples = "tracelight ui run1\ntracelight ui --port 8642 --no-open",
 	.options = rows,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run,
 };

@@ -28,6 +28,7 @@ struct time_point;
 /* What the shell offers for a value or an operand. packaging/manual/complete.* know these names. */
 #define COMPLETE_FILES "files"
 #define COMPLETE_FOLDERS "folders"
+#define COMPLETE_TRACES "traces" /* folders and packs */
 #define COMPLETE_PIDS "pids"
 #define COMPLETE_HOSTS "hosts"
 #define COMPLETE_COMMANDS "commands"

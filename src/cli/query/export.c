@@ -186,6 +186,6 @@ const struct command export_command = {
 		    "tracelight export --to folded run1 | flamegraph.pl > run1.svg",
 	.exit_status = READING_EXIT_STATUS,
 	.options = rows,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run,
 };

@@ -9,6 +9,7 @@
 #include "cli/read/fleet_access.h"
 #include "cli/second_program.h"
 #include "print/reports/summary_output.h"
+#include "trace/pack_file.h"
 
 /* What .help shows, and --help too. */
 static const struct option_row dot_commands[] = {
@@ -152,18 +153,23 @@ static struct error *run_text(void *context, const char *text)
 	return error_first(err, sink_finish(&job->out, "standard output"));
 }
 
+static bool names_trace(const char *word)
+{
+	return S_ISDIR(path_status("%s", word).st_mode) || is_pack_file(word);
+}
+
 static struct error *take_operands(struct sql_job *job, const char *const *words, size_t count)
 {
 	if (job->fleet_url) {
-		bool has_query = count && !S_ISDIR(path_status("%s", words[count - 1]).st_mode);
+		bool has_query = count && !names_trace(words[count - 1]);
 		job->query = has_query ? words[count - 1] : NULL;
 		job->input.traces = (struct ctf_reader_options){ .paths = words,
 								 .path_count = count - has_query };
 		return NULL;
 	}
-	if (count > 1 && !S_ISDIR(path_status("%s", words[count - 1]).st_mode))
+	if (count > 1 && !names_trace(words[count - 1]))
 		job->query = words[--count];
-	if (!count || (strchr(words[0], ' ') && !S_ISDIR(path_status("%s", words[0]).st_mode)))
+	if (!count || (strchr(words[0], ' ') && !names_trace(words[0])))
 		return error_new(ERROR_USAGE, "name a trace's folder, and then the query");
 	job->traces.paths = words;
 	job->traces.path_count = count;
@@ -242,6 +248,6 @@ const struct command sql_command = {
 	.exit_status =
 		"0 on success; 3 if a part could not be read; 1 if a query failed; 2 for wrong usage.",
 	.options = rows,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run,
 };

@@ -40,7 +40,7 @@ static struct error *need_all_parts(const struct check_job *job)
 static const struct option_row rows[] = {
 	{ "max", 0, "RULE", "WHAT[.FIGURE][/SPAN]=LIMIT; can be repeated", .take = take_limit },
 	{ "base", 0, "TRACE", "A run to compare with; can be repeated", TO(input.base.paths),
-	  .completes = COMPLETE_FOLDERS },
+	  .completes = COMPLETE_TRACES },
 	{ "span", 0, SPAN_RULE, SPAN_RULE_HELP, TO(input.span_rules) },
 	{ "json", 0, NULL, "As JSON", TO(as_json) },
 	TERM("req.p99=20ms", "A span's percentile; also mean, max, total and count"),
@@ -95,6 +95,6 @@ const struct command check_command = {
 		"0 if every rule passes; 4 if one fails; 5 if it cannot tell, because of noise, "
 		"loss or missing data; 1 if a trace cannot be opened; 2 for wrong usage.",
 	.options = rows,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run_check,
 };

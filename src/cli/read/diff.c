@@ -34,7 +34,7 @@ static const struct option_row rows[] = {
 	{ "by", 0, "FIGURE", "What to compare; each kind's first is its default", TO(figure) },
 	{ "per", 0, "SPAN", "Divide each trace's totals by its number of these spans", TO(per) },
 	{ "base", 0, "TRACE", "One of several runs of the base; the operands are then the new runs",
-	  TO(input.base.paths), .completes = COMPLETE_FOLDERS },
+	  TO(input.base.paths), .completes = COMPLETE_TRACES },
 	{ "base-range", 0, "BEGIN,END", "Only this time of the base, as for print --timerange",
 	  TO_WITH(input.base, take_range) },
 	{ "new-range", 0, "BEGIN,END", "Only this time of the new runs",
@@ -134,6 +134,6 @@ const struct command diff_command = {
 		       "data; 2 for wrong usage. To fail on a change, see 'tracelight check'.",
 	.options = rows,
 	.keywords = kinds,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run_diff,
 };

@@ -72,6 +72,6 @@ const struct command info_command = {
 	.examples = "tracelight info run1",
 	.exit_status = READING_EXIT_STATUS,
 	.options = rows,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run,
 };

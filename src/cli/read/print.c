@@ -206,6 +206,6 @@ const struct command print_command = {
 		    "tracelight print --follow --format json run1",
 	.exit_status = READING_EXIT_STATUS,
 	.options = rows,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run,
 };

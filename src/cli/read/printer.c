@@ -5,6 +5,7 @@
 #include "print/csv.h"
 #include "print/json.h"
 #include "print/reports/events/annotator.h"
+#include "trace/pack_file.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -180,8 +181,10 @@ static struct error *print_metadata_file(struct sink *out, const char *folder)
 static struct error *print_metadata(const struct print_options *options, struct reading *reading)
 {
 	if (options->reader.path_count == 1) {
-		if (path_exists("%s/metadata", options->reader.paths[0]))
-			return print_metadata_file(reading->out, options->reader.paths[0]);
+		const char *folder;
+		TRY(trace_folder(options->reader.paths[0], &folder));
+		if (path_exists("%s/metadata", folder))
+			return print_metadata_file(reading->out, folder);
 	}
 	TRY(reading_open(reading, &options->reader));
 	const struct ctf_trace *trace;

@@ -68,7 +68,8 @@ struct trace_coverage *reading_coverage(struct reading *reading);
 /** For a view of every event: warn of the processes that a source missed. */
 void reading_tell_misses(struct reading *reading);
 
-/** Open a file to write. One inside a trace is refused: it could replace or pass for a stream. */
+/** Open a file to write. A pack is refused, and so is one inside a trace, where it could pass for a
+ * stream. */
 struct error *reading_open_output(const char *path, struct draft **out);
 
 /** Take the progress bar away, and give the exit status. */

@@ -282,6 +282,6 @@ const struct command report_command = {
 	.exit_status = READING_EXIT_STATUS,
 	.options = rows,
 	.keywords = kinds,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run,
 };

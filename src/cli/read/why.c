@@ -110,6 +110,6 @@ const struct command why_command = {
 	.exit_status =
 		"0 on success; 3 if a part could not be read; 1 with no such span; 2 for wrong usage.",
 	.options = rows,
-	.completes = COMPLETE_FOLDERS,
+	.completes = COMPLETE_TRACES,
 	.run = run,
 };

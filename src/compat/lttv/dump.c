@@ -1,8 +1,10 @@
 #include "compat/lttv/dump.h"
 
+#include "base/os/paths.h"
 #include "ctf/metadata/handle.h"
 #include "print/fields_text.h"
 #include "print/time_text.h"
+#include "trace/pack_file.h"
 
 /* What is the same for every event of a class. */
 struct line_format {
@@ -37,7 +39,9 @@ struct lttv *lttv_begin(struct sink *sink, struct model *model, const struct ltt
 		.sink = sink, .model = model, .options = *options, .arena = arena_new()
 	};
 	for (size_t i = 0; i < path_count; i++) {
-		AUTO_FREE char *root = realpath(paths[i], NULL);
+		const char *folder;
+		error_free(trace_folder(paths[i], &folder)); // which the reader has opened already
+		AUTO_FREE char *root = realpath(folder, NULL);
 		vector_push(&lttv->roots, arena_strdup(lttv->arena, root ?: paths[i]));
 	}
 	sink_printf(sink, "Trace set contains %zu traces\n\n", path_count);
@@ -82,7 +86,8 @@ static COLD const struct line_format *add_format(struct lttv *lttv,
 			   : colon   ? arena_strndup(lttv->arena, name, colon - name)
 				     : "user";
 	format->event_name = colon && !is_kernel ? colon + 1 : name;
-	format->trace_path = root_of(lttv, class->trace->path);
+	AUTO_FREE char *root = with_path_aliases(xstrdup(root_of(lttv, class->trace->path)));
+	format->trace_path = arena_strdup(lttv->arena, root);
 	format->cpu = ctf_context_field(class, "cpu_id");
 	format->function = function_field_of(class);
 	format->call_site = format->function ? ctf_payload_field(class, "call_site") : NULL;

@@ -30,7 +30,7 @@ void catalog_notify(struct catalog *catalog, const struct ctf_notice *notice)
 void catalog_tell(struct catalog *catalog, enum ctf_notice_kind kind,
 		  const struct ctf_stream *stream, const char *format, ...)
 {
-	AUTO_FREE char *message = FORMAT_VARARGS(format);
+	AUTO_FREE char *message = with_path_aliases(FORMAT_VARARGS(format));
 	catalog_notify(catalog,
 		       &(struct ctf_notice){ .kind = kind, .stream = stream, .message = message });
 }
@@ -154,7 +154,7 @@ static struct error *scan_root(struct scan *scan, const char *path)
 	if (!S_ISDIR(status.st_mode))
 		return error_new(ERROR_FAILED,
 				 "%s is a file; a trace is the folder that holds "
-				 "'metadata', or any folder above that",
+				 "'metadata', any folder above that, or a pack",
 				 path);
 	if (!visit(scan, &status))
 		return NULL;

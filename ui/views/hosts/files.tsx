@@ -5,7 +5,7 @@ import { formatBytes } from '../../model/format';
 import { attempt } from '../../state/notices';
 import { useResource, valueOf } from '../../state/resource';
 import { openTrace } from '../../state/traces';
-import { ENTRY_ICONS, isFolder, pathIn } from '../browse';
+import { ENTRY_ICONS, isFolder, isPack, pathIn } from '../browse';
 import { type Action, ActionButtons } from '../kit/action';
 import { openDialog } from '../kit/dialog';
 import { SearchBox } from '../kit/form';
@@ -20,14 +20,17 @@ import { downloadFile, uploadFile } from './file_actions';
 type Entry = Folder['entries'][number];
 
 function actionsOn(host: string, path: string, entry: Entry): Action[] {
-  if (!isFolder(entry))
-    return [{ label: 'Download', icon: 'download', run: () => attempt(downloadFile(host, path)) }];
+  const view: Action = { label: 'View', icon: 'timeline', run: () => attempt(openTrace(path)) };
+  const download: Action = {
+    label: 'Download',
+    icon: 'download',
+    run: () => attempt(downloadFile(host, path)),
+  };
+  if (!isFolder(entry)) return host === LOCAL && isPack(entry) ? [view, download] : [download];
   if (entry.kind !== 'trace') return [];
   const dialog = <ImportDialog host={host === LOCAL ? undefined : host} path={path} />;
   const toProject: Action = { label: 'Import…', icon: 'database', run: () => openDialog(dialog) };
-  return host === LOCAL
-    ? [{ label: 'View', icon: 'timeline', run: () => attempt(openTrace(path)) }, toProject]
-    : [toProject];
+  return host === LOCAL ? [view, toProject] : [toProject];
 }
 
 function Listing(props: { host: string; folder: Folder; onEnter: (path: string) => void }) {
