@@ -115,3 +115,9 @@ void strings_add_once(string_vector *strings, const char *text)
 	if (!strings_contain(strings, text))
 		vector_push(strings, text);
 }
+
+bool name_is_called(const char *full, const char *typed)
+{
+	const char *colon = strchr(full, ':');
+	return strcmp(full, typed) == 0 || (colon && strcmp(colon + 1, typed) == 0);
+}

@@ -64,3 +64,6 @@ bool strings_contain(const string_vector *strings, const char *text);
 
 /** Add `text` itself, not a copy, unless an equal string is there. */
 void strings_add_once(string_vector *strings, const char *text);
+
+/** Whether `typed` is the name `full`, with or without its "provider:". */
+bool name_is_called(const char *full, const char *typed);

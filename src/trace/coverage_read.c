@@ -2,6 +2,8 @@
 #include "base/os/paths.h"
 #include "base/text.h"
 #include "trace/gaps.h"
+#include "trace/instruments/definitions.h"
+#include "trace/instruments/stored.h"
 #include "trace/side_files.h"
 
 #include <errno.h>
@@ -64,8 +66,51 @@ void trace_coverage_free(struct trace_coverage *all)
 	vector_foreach(recording, &all->recordings)
 		coverage_fini(&recording->coverage);
 	vector_fini(&all->recordings);
+	vector_fini(&all->span_sources);
 	arena_free(all->arena);
 	free(all);
+}
+
+static void add_span_sources(struct trace_coverage *all, const struct dtracelet *instrument)
+{
+	for (size_t i = 0; i < instrument->packet_count; i++) {
+		const char *span = instrument->packets[i].event_name;
+		bool is_new = packet_is_span(instrument, &instrument->packets[i],
+					     &(struct span_fields){ 0 });
+		vector_foreach(source, &all->span_sources)
+			is_new &= strcmp(source->span, span) != 0 ||
+				  strcmp(source->instrument, instrument->id) != 0;
+		if (is_new)
+			vector_push(&all->span_sources,
+				    (struct span_source){ arena_strdup(all->arena, instrument->id),
+							  arena_strdup(all->arena, span) });
+	}
+}
+
+void coverage_read_span_sources(struct trace_coverage *all)
+{
+	if (all->has_span_sources)
+		return;
+	all->has_span_sources = true;
+	vector_foreach(recording, &all->recordings) {
+		AUTO(arena_free) struct arena *scratch = arena_new();
+		AUTO_VECTOR dtracelet_vector instruments = { 0 };
+		AUTO_VECTOR string_vector problems = { 0 }; // the model warns of these
+		stored_instruments_load(scratch, recording->path, &instruments, &problems);
+		vector_foreach(instrument, &instruments)
+			add_span_sources(all, *instrument);
+	}
+}
+
+const char *coverage_span_instrument(struct trace_coverage *all, const char *span)
+{
+	if (!all)
+		return NULL;
+	coverage_read_span_sources(all);
+	vector_foreach(source, &all->span_sources)
+		if (name_is_called(source->span, span))
+			return source->instrument;
+	return NULL;
 }
 
 int64_t coverage_period_end_ns(const struct coverage *coverage,

@@ -38,7 +38,8 @@ const struct topic_words *topic_words(enum topic topic)
 struct search {
 	const struct coverage_question *question;
 	const struct topic_row *topic;
-	const char *name; /* the event that is asked about; NULL for any */
+	const char *name;		  /* the event that is asked about; NULL for any */
+	const struct trace_coverage *all; /* set if instruments' spans are among what is asked */
 	struct arena *arena;
 	unsigned wanted, found;
 	string_vector *texts;
@@ -75,6 +76,11 @@ const char *coverage_list_names(struct arena *arena, const string_vector *names)
 static bool is_about(const struct search *search, const char *source)
 {
 	const char *const *sources = search->topic->sources;
+	if (search->question->instrument)
+		return strcmp(source, search->question->instrument) == 0;
+	for (size_t i = 0; search->all && i < search->all->span_sources.count; i++)
+		if (strcmp(source, search->all->span_sources.items[i].instrument) == 0)
+			return true;
 	return !sources[0] || strcmp(source, sources[0]) == 0 ||
 	       (sources[1] && strcmp(source, sources[1]) == 0);
 }
@@ -324,6 +330,10 @@ unsigned coverage_find_gaps(struct trace_coverage *all, const struct coverage_qu
 				 .arena = all->arena,
 				 .wanted = kinds,
 				 .texts = texts };
+	if (question->topic == TOPIC_SPANS && !question->name) {
+		coverage_read_span_sources(all);
+		search.all = all;
+	}
 	find_absence(&search, all);
 	find_misses(&search, all->recordings.items, all->recordings.count);
 	return search.found;

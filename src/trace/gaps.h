@@ -16,16 +16,29 @@ struct recording_coverage {
 	struct coverage coverage; /* with its times as the reader gives those of events */
 };
 
+/* An instrument whose events of one name are spans. */
+struct span_source {
+	const char *instrument, *span;
+};
+
 struct trace_coverage {
 	/* In the order of ctf_reader_recording(), and then other tracers' traces. */
 	VECTOR(struct recording_coverage) recordings;
-	struct arena *arena; /* also holds the text of the gaps */
+	struct arena *arena;			 /* also holds the text of the gaps */
+	VECTOR(struct span_source) span_sources; /* empty until coverage_read_span_sources() */
+	bool has_span_sources;
 };
 
 /** As it stands now. It does not need the reader afterwards. */
 NEVER_NULL struct trace_coverage *trace_coverage_read(const struct ctf_reader *reader);
 void trace_coverage_free(struct trace_coverage *all);
 DEFINE_AUTO(trace_coverage_free, struct trace_coverage *)
+
+/** Read the definitions of the instruments that were on, unless that has been done. */
+void coverage_read_span_sources(struct trace_coverage *all);
+
+/** The instrument that was on and makes the spans of this name, or NULL. `all` may be NULL. */
+const char *coverage_span_instrument(struct trace_coverage *all, const char *span);
 
 /** When a period of the coverage ends; INT64_MAX for one that the recorder did not close. */
 int64_t coverage_period_end_ns(const struct coverage *coverage,
@@ -58,6 +71,8 @@ const struct topic_words *topic_words(enum topic topic);
 struct coverage_question {
 	enum topic topic;
 	const char *name; /* of one system call or tracepoint; NULL for all */
+	const char
+		*instrument; /* the one source that is asked about; NULL for all of the topic's */
 	int64_t begin_ns, end_ns;
 	const int32_t *pids; /* with none, every process */
 	size_t pid_count;

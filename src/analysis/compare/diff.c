@@ -7,13 +7,15 @@
 #define RISK 0.01
 
 /* Whether a run has no such row only because its events were off. */
-static bool lacks_row(const struct metric *metric, const run_vector *runs, const char *name)
+static bool lacks_row(const struct metric *metric, const run_vector *runs, const char *name,
+		      bool is_record)
 {
 	if (!name || (metric->subject != SUBJECT_SYSCALLS && metric->subject != SUBJECT_SPANS))
 		return false;
 	vector_foreach(run, runs)
 		if (!run_row(run, 0, name) &&
-		    run_find_gaps(run, metric->subject, name, COVERAGE_ABSENT, NULL))
+		    ((is_record && !coverage_span_instrument(run->coverage, name)) ||
+		     run_find_gaps(run, metric->subject, name, COVERAGE_ABSENT, NULL)))
 			return true;
 	return false;
 }
@@ -24,8 +26,11 @@ static struct diff_row compare_row(const struct metric *metric, const run_vector
 	struct estimate base = runs_estimate(base_runs, 0, metric, name);
 	struct estimate new = runs_estimate(new_runs, 0, metric, name);
 	struct diff_row row = { name, base.value, new.value, INFINITY, CHANGE_UNKNOWN };
-	row.base = lacks_row(metric, base_runs, name) ? NAN : row.base;
-	row.new = lacks_row(metric, new_runs, name) ? NAN : row.new;
+	bool is_record =
+		name && metric->subject == SUBJECT_SPANS &&
+		(runs_have_record_span(base_runs, name) || runs_have_record_span(new_runs, name));
+	row.base = lacks_row(metric, base_runs, name, is_record) ? NAN : row.base;
+	row.new = lacks_row(metric, new_runs, name, is_record) ? NAN : row.new;
 	if (isnan(row.base) || isnan(row.new)) {
 		row.change = CHANGE_NOT_RECORDED;
 		return row;

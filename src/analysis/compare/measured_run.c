@@ -103,11 +103,21 @@ unsigned run_find_gaps(const struct measured_run *run, enum subject_id subject, 
 			name = NULL;
 		}
 	}
-	if (subject == SUBJECT_SYSCALLS)
+	if (subject == SUBJECT_SPANS && name)
+		question.instrument = coverage_span_instrument(run->coverage, name);
+	if (subject == SUBJECT_SYSCALLS || question.instrument)
 		question.name = name;
 	else if (subject == SUBJECT_SPANS && name)
 		question.name = span_tracepoint(run, question, name);
 	return coverage_find_gaps(run->coverage, &question, kinds, texts);
+}
+
+bool runs_have_record_span(const run_vector *runs, const char *name)
+{
+	vector_foreach(run, runs)
+		if (coverage_span_instrument(run->coverage, name))
+			return true;
+	return false;
 }
 
 const struct measured_row *run_row(const struct measured_run *run, size_t metric_index,

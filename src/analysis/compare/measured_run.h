@@ -49,6 +49,9 @@ void run_take_warning(struct measured_run *run, const char *warning);
 unsigned run_find_gaps(const struct measured_run *run, enum subject_id subject, const char *name,
 		       unsigned kinds, string_vector *texts);
 
+/** Whether an instrument of one of the runs makes the spans of this name. */
+bool runs_have_record_span(const run_vector *runs, const char *name);
+
 /** NULL if the run has no such row. */
 const struct measured_row *run_row(const struct measured_run *run, size_t metric_index,
 				   const char *name);

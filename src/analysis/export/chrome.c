@@ -100,7 +100,7 @@ static void put_slice(struct viewer *viewer, const struct viewer_item *slice)
 {
 	struct chrome *chrome = (struct chrome *)viewer;
 	struct json_writer *json = &chrome->json;
-	if (slice->pairing != PAIRED_BY_KEY) {
+	if (slice->pairing != PAIRED_BY_KEY && slice->pairing != PAIRED_IN_RECORD) {
 		begin_item(chrome, "X", slice, slice->begin_ns);
 		put_microseconds(json, "dur", slice->begin_ns, slice->end_ns);
 		end_item(json, slice);

@@ -28,7 +28,7 @@ struct viewer_item {
 	enum span_pairing pairing;
 	uint32_t depth; /* among spans of its pairing */
 	bool is_call;
-	bool may_cross_spans; /* a call whose true end is missing, so it may not nest */
+	bool may_cross_spans; /* an instrument's record, or a call whose true end is missing */
 
 	const struct viewer_argument *arguments;
 	size_t argument_count;

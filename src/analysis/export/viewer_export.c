@@ -123,8 +123,9 @@ static void put_span(struct viewer_export *export, const struct span *span, bool
 	export->arguments.count = 0;
 	if (begin)
 		add_arguments(export, begin, span->begin->values, NULL);
+	bool is_record = span->pairing == PAIRED_IN_RECORD;
 	if (span->outcome <= SPAN_ACROSS_LOSS && span->pairing != PAIRED_AS_FUNCTION &&
-	    export->event)
+	    !is_record && export->event)
 		add_arguments(export, export->event->class, export->event->values, begin);
 	bool may_cross_spans = is_call && span->outcome != SPAN_COMPLETE && export->event &&
 			       model_pairs(export->model, export->event->class);
@@ -141,7 +142,7 @@ static void put_span(struct viewer_export *export, const struct span *span, bool
 				      .pairing = span->pairing,
 				      .depth = span->depth,
 				      .is_call = is_call,
-				      .may_cross_spans = may_cross_spans,
+				      .may_cross_spans = may_cross_spans || is_record,
 				      .arguments = export->arguments.items,
 				      .argument_count = export->arguments.count,
 				      .file = span->file,

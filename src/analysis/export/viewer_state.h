@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/export/viewer_export.h"
-#include "analysis/timeline/definitions.h"
 #include "base/id_map.h"
+#include "trace/instruments/definitions.h"
 
 enum sched_role {
 	SCHED_NONE,

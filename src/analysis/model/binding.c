@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum field_type {
+enum value_type {
 	NUMBER,
 	REAL,
 	TEXT,
@@ -17,7 +17,7 @@ enum field_type {
 
 /* Events, and versions of LTTng, have different names for the same thing. The first found wins. */
 static const struct {
-	enum field_type type;
+	enum value_type type;
 	const char *names[4];
 } known_fields[FIELD_COUNT] = {
 	[CONTEXT_TID] = { NUMBER, { "tid" } },
@@ -212,7 +212,7 @@ struct model_input *input_of(struct model *model, const struct ctf_trace *trace)
 	return input;
 }
 
-static bool has_type(const struct ctf_field *field, enum field_type type)
+static bool has_type(const struct ctf_field *field, enum value_type type)
 {
 	if (type == NUMBERS)
 		return field->kind == CTF_ARRAY && has_type(field->members, NUMBER);
@@ -299,6 +299,7 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	instrument_events_bind(model, binding, name);
 	if (model->pairs_spans)
 		spans_bind(model, binding, class);
+	records_bind(model, binding, class);
 	binding->is_relevant =
 		binding->handle || binding->edges.count || model->options.attributes_events;
 	return binding->is_relevant || binding->defines_stacks ? CTF_WANT_FIELDS : CTF_WANT_TIME;
@@ -317,4 +318,5 @@ void bindings_fini(struct model *model)
 		vector_fini(&input->naming_changes);
 	}
 	id_map_fini(&model->inputs);
+	definitions_fini(&model->definitions);
 }

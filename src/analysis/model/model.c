@@ -15,7 +15,9 @@ struct model *model_new(const struct model_options *options)
 	model->options = *options;
 	model->arena = arena_new();
 	model->stacks = stack_table_new();
-	model->now_ns = model->latest_ns = model->swept_ns = INT64_MIN;
+	model->now_ns = model->swept_ns = INT64_MIN;
+	model->first_ns = model->latest_ns = INT64_MAX;
+	model->latest_ties = NO_EVENT;
 	return model;
 }
 
@@ -142,6 +144,9 @@ static void count_ties(struct model *model)
 		model->ties = model->latest_ties = 0;
 	} else if (model->now_ns == model->latest_ns && model->latest_ties != NO_EVENT) {
 		model->ties = ++model->latest_ties;
+	} else if (model->first_ns == INT64_MAX) {
+		model->first_ns = model->latest_ns = model->now_ns;
+		model->ties = model->latest_ties = 0;
 	} else {
 		model->ties = NO_EVENT;
 	}
@@ -187,8 +192,9 @@ bool model_pairs(const struct model *model, const struct ctf_event_class *class)
 {
 	const struct binding *binding = model->bindings.items[class->index];
 	event_handler *handle = binding->handle;
-	return binding->call || binding->edges.count || handle == on_function_entry ||
-	       handle == on_function_exit || handle == on_exact_function_exit;
+	return binding->call || binding->edges.count || records_are_spans(binding) ||
+	       handle == on_function_entry || handle == on_function_exit ||
+	       handle == on_exact_function_exit;
 }
 
 bool model_samples(const struct model *model, const struct ctf_event_class *class)

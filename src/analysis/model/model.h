@@ -52,6 +52,7 @@ enum span_pairing {
 	PAIRED_BY_NESTING,
 	PAIRED_AS_FUNCTION,
 	PAIRED_BY_KEY,
+	PAIRED_IN_RECORD, /* it need not: an instrument's one event has both ends, and is `begin` */
 };
 
 /**

@@ -3,6 +3,7 @@
 #include "base/id_map.h"
 #include "base/map.h"
 #include "ctf/metadata/handle.h"
+#include "trace/instruments/dtracelet.h"
 
 #include <string.h>
 
@@ -180,4 +181,12 @@ bool field_is_stack(const struct ctf_field *field)
 		return false;
 	const char *last_word = strrchr(field->name, '_');
 	return strcasecmp(last_word ? last_word + 1 : field->name, "stack") == 0;
+}
+
+bool is_stack_field(const struct dtracelet_packet *packet, const struct ctf_field *field)
+{
+	const struct dtracelet_field *defined =
+		packet ? dtracelet_find_field(packet, field->name) : NULL;
+	return field_is_stack(field) ||
+	       (field->kind == CTF_INTEGER && defined && defined->type == FIELD_STACK);
 }

@@ -45,6 +45,11 @@ const struct stack *stack_table_next(const struct stack_table *table, size_t *po
 /** Whether a field holds the id of a stack. */
 bool field_is_stack(const struct ctf_field *field);
 
+struct dtracelet_packet;
+
+/** Likewise, for an instrument's event, whose definition can say so too. `packet` may be NULL. */
+bool is_stack_field(const struct dtracelet_packet *packet, const struct ctf_field *field);
+
 /** Whether its outer frames are missing. Its root is then FRAME_TRUNCATED. */
 static inline bool stack_is_cut(const struct stack *stack)
 {

@@ -13,6 +13,7 @@
 #include "base/id_map.h"
 #include "ctf/metadata/handle.h"
 #include "trace/coverage.h"
+#include "trace/instruments/definitions.h"
 
 #include <string.h>
 
@@ -204,9 +205,10 @@ struct binding {
 	bool defines_stacks;
 	bool is_own_code; /* a tracepoint or a system call, which only a live thread makes */
 	const struct call_kind *call;
-	VECTOR(struct span_edge) edges; /* ends first */
-	uint32_t id_contexts;		/* a bit for each id context that it has */
-	uint32_t slots[FIELD_COUNT];	/* NO_SLOT for a field that it lacks */
+	const struct record_binding *record; /* set if its events have durations of their own */
+	VECTOR(struct span_edge) edges;	     /* ends first */
+	uint32_t id_contexts;		     /* a bit for each id context that it has */
+	uint32_t slots[FIELD_COUNT];	     /* NO_SLOT for a field that it lacks */
 	const struct ctf_field *fields[FIELD_COUNT];
 };
 
@@ -224,6 +226,7 @@ struct model {
 	/* The greatest time so far, and the ties of the last event that had it. */
 	int64_t latest_ns;
 	uint32_t latest_ties;
+	int64_t first_ns; /* of the first event */
 
 	struct model_options options;
 	VECTOR(struct model_observer) observers;
@@ -249,6 +252,7 @@ struct model {
 	size_t open_span_bytes, spare_span_count;
 	bool has_dropped_spans, has_warned_of_no_threads;
 
+	struct definitions definitions;
 	struct map image_files;
 	struct stack_table *stacks;
 	bool has_watched_locks;
@@ -475,6 +479,12 @@ void spans_abandon_at_exec(struct model *model, struct thread *thread);
 void spans_emit_open(const struct model *model, const struct model_observer *observer);
 void spans_abandon_all(struct model *model);
 void functions_inherit(struct model *model, struct thread *child, const struct thread *parent);
+
+/* records.c */
+event_handler on_record;
+void records_bind(struct model *model, struct binding *binding,
+		  const struct ctf_event_class *class);
+bool records_are_spans(const struct binding *binding);
 
 /* span_binding.c */
 void span_rules_load(struct model *model, struct model_input *input);

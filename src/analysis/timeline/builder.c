@@ -150,12 +150,14 @@ static struct lane *process_lane(struct builder *builder, const struct thread *t
 static void on_span(void *context, const struct span *span)
 {
 	struct builder *builder = context;
+	builder->timeline->totals.reports |= 1 << REPORT_SPANS;
+	if (unlikely(span->pairing == PAIRED_IN_RECORD))
+		return; // its instrument draws it
 	struct item item = SLICE_OF(builder, span, span_label(builder, span));
 	enum lane_kind kind = span->outcome == SPAN_NO_BEGIN	    ? LANE_EVENTS
 			      : span->pairing == PAIRED_BY_KEY	    ? LANE_ASYNC
 			      : span->pairing == PAIRED_AS_FUNCTION ? LANE_FUNCTIONS
 								    : LANE_SPANS;
-	builder->timeline->totals.reports |= 1 << REPORT_SPANS;
 	if (kind == LANE_ASYNC)
 		track_writer_queue(&builder->writer, WRITE_SLICE,
 				   process_lane(builder, span->thread, kind, item.label), 0, item);

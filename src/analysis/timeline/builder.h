@@ -6,9 +6,9 @@
 #pragma once
 
 #include "analysis/model/model.h"
-#include "analysis/timeline/definitions.h"
 #include "analysis/timeline/lanes.h"
 #include "analysis/timeline/track_writer.h"
+#include "trace/instruments/definitions.h"
 
 /** The lanes of one of the model's threads. It outlives the thread, which the model forgets. */
 struct lane_owner {

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "analysis/timeline/definitions.h"
 #include "analysis/timeline/timeline.h"
+#include "trace/instruments/definitions.h"
 #include "trace/selection.h"
 
 /** The place just before an event: its time, and how many events at that time precede it. */

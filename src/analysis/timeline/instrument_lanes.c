@@ -8,9 +8,6 @@
 
 #include <string.h>
 
-/* The first event of a trace can tell of a period that is over. */
-#define TIMESTAMP_SLACK_NS (2 * NS_PER_SEC)
-
 /* How the events of one class appear in one graph. A field is NULL if the graph names none. */
 struct drawing {
 	const struct dtracelet_graph *graph;
@@ -118,21 +115,14 @@ static int64_t within_time(double time_ns)
 	return time_ns > 0 ? (int64_t)MIN(time_ns, (double)TRACK_TIME_LIMIT / 2) : 0;
 }
 
-/*
- * A record is drawn at its timestamp field, which can be long before the event that carries it. A
- * timestamp that is after the event, or that puts the whole record before the trace, must be on
- * some other clock, and is ignored.
- */
+/* A record is drawn at its timestamp field, which can be long before the event that carries it. */
 static struct item place_record(const struct builder *builder, const struct drawing *drawing)
 {
 	const struct ctf_event *event = builder->event;
 	int64_t length_ns =
 		drawing->duration ? within_time(number_in_field(event, drawing->duration)) : 0;
-	uint64_t ago_ns =
-		drawing->begin ? event->cycles - ctf_event_value(event, drawing->begin)->u : 0;
-	if (ago_ns > (uint64_t)(builder->now_ns + length_ns) + TIMESTAMP_SLACK_NS)
-		ago_ns = 0;
-	int64_t begin_ns = builder->now_ns - (int64_t)ago_ns;
+	int64_t begin_ns = builder->now_ns - (int64_t)record_age_ns(event, drawing->begin,
+								    length_ns, builder->now_ns);
 	return (struct item){ .begin_ns = MAX(begin_ns, 0),
 			      .end_ns = MIN(MAX(begin_ns + length_ns, 0), TRACK_TIME_LIMIT - 1),
 			      .first = { builder->now_ns - MAX(begin_ns, 0),
@@ -183,8 +173,7 @@ static void draw_record(struct builder *builder, struct class_handler *handler)
 static bool bind_field(const struct ctf_event_class *class, const char *name, bool may_be_text,
 		       const struct ctf_field **out)
 {
-	const struct ctf_field *field = drawn_field(class, name);
-	*out = field && (may_be_text || field->kind != CTF_TEXT) ? field : NULL;
+	*out = may_be_text ? drawn_field(class, name) : drawn_number(class, name);
 	return !name || *out;
 }
 

@@ -1,5 +1,6 @@
 #include "web/api/event_json.h"
 
+#include "analysis/model/stacks.h"
 #include "analysis/model/threads/thread.h"
 #include "base/format/number.h"
 #include "ctf/metadata/handle.h"

@@ -226,7 +226,7 @@ def test_statements_of_a_real_mariadb(root, out, tmp_path, attaches):
             if attaches:
                 wait_until(lambda: not ask("DO 1", status=None).returncode, "the server")
             with recording(
-                out, "-i", "mysql", *(("-p", alone.pid) if attaches else server)
+                out, "-i", "default,mysql", *(("-p", alone.pid) if attaches else server)
             ) as live:
                 wait_until(lambda: not ask("DO 1", status=None).returncode, "the server")
                 wait_until(lambda: not attaches or "Ctrl-C" in live.log.read_text(), "the probes")
@@ -240,3 +240,10 @@ def test_statements_of_a_real_mariadb(root, out, tmp_path, attaches):
     assert [event["text"] for event in found] == statements
     assert [event["verb"] for event in found] == ["CREATE", "CREATE", "INSERT", "SELECT"]
     assert found[-1]["duration_ns"] >= 2e8
+
+    spans = query(out, "SELECT duration_ns, tid FROM spans WHERE name = 'mysql:statement'")
+    assert spans == [{"duration_ns": e["duration_ns"], "tid": e["vtid"]} for e in events]
+    number = events.index(found[-1]) + 1
+    why = json.loads(tracelight("why", "--json", "--span", "statement", "--id", number, out).stdout)
+    assert why["duration_ns"] == found[-1]["duration_ns"]
+    assert why["parts"][0]["kind"] == "blocked" and why["parts"][0]["duration_ns"] >= 1.9e8

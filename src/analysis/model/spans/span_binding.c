@@ -44,14 +44,6 @@ static struct error *read_rules(struct model *model, const char *path, span_rule
 	return NULL;
 }
 
-static bool has_rule_named(const span_rule_vector *rules, const char *name)
-{
-	vector_foreach(rule, rules)
-		if (strcmp(rule->name, name) == 0)
-			return true;
-	return false;
-}
-
 /* The user's rules come first, and each replaces the stored ones of its name. */
 void span_rules_load(struct model *model, struct model_input *input)
 {
@@ -66,7 +58,7 @@ void span_rules_load(struct model *model, struct model_input *input)
 	if (err)
 		model_warn(model, "%s", err->message);
 	vector_foreach(rule, &stored)
-		if (!has_rule_named(given, rule->name))
+		if (!span_rules_have(given, rule->name))
 			vector_push(&input->rules, *rule);
 }
 
@@ -122,7 +114,7 @@ static bool is_overruled(struct model_input *input, const char *name, const char
 	vector_foreach(rule, &input->rules)
 		if (is_called(input, begin, rule->begin) && is_called(input, end, rule->end))
 			return true;
-	return has_rule_named(&input->rules, name);
+	return span_rules_have(&input->rules, name);
 }
 
 /* Pair events only if the trace declares both: many, like sched_process_exit, have no partner. */

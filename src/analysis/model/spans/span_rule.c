@@ -61,12 +61,6 @@ struct error *span_rules_parse(struct arena *arena, const string_vector *specs,
 	return NULL;
 }
 
-bool name_is_called(const char *full, const char *typed)
-{
-	const char *colon = strchr(full, ':');
-	return strcmp(full, typed) == 0 || (colon && strcmp(colon + 1, typed) == 0);
-}
-
 struct error *name_resolve(const char *typed, const char *noun, const string_vector *names,
 			   const char **found)
 {
@@ -90,4 +84,12 @@ struct error *name_resolve(const char *typed, const char *noun, const string_vec
 	AUTO_FREE char *near = near_names(typed, names);
 	return error_new(ERROR_FAILED, "the trace has no %s called '%s'%s%s", noun, typed,
 			 near ? "; it has " : "", near ?: "");
+}
+
+bool span_rules_have(const span_rule_vector *rules, const char *name)
+{
+	vector_foreach(rule, rules)
+		if (strcmp(rule->name, name) == 0)
+			return true;
+	return false;
 }

@@ -34,9 +34,9 @@ struct error *span_rule_parse(struct arena *arena, const char *spec, struct span
 struct error *span_rules_parse(struct arena *arena, const string_vector *specs,
 			       span_rule_vector *rules);
 
-/** Whether `typed` is the name `full`, with or without its "provider:". */
-bool name_is_called(const char *full, const char *typed);
-
 /** Find which of these distinct names `typed` means. `noun` says what they are, for the error. */
 struct error *name_resolve(const char *typed, const char *noun, const string_vector *names,
 			   const char **found);
+
+/** Whether one of the rules has this name. */
+bool span_rules_have(const span_rule_vector *rules, const char *name);

@@ -1,7 +1,7 @@
 /*
  * A recording stores the definition (the "dtracelet") of each instrument that it used, which says
- * how to draw that instrument's events. This module loads them, finds the one for an event class,
- * and reads the fields that its graphs name.
+ * how to draw that instrument's events, and so which of them are spans. This module loads them,
+ * finds the one for an event class, and reads the fields that its graphs name.
  */
 #pragma once
 
@@ -12,22 +12,38 @@
 struct definitions {
 	struct arena *arena;
 	string_vector recordings; /* whose files have been loaded */
-	dtracelet_vector all;
+	dtracelet_vector all;	  /* in the order of the recordings */
 	string_vector problems;
 };
 
 struct definition {
 	const struct dtracelet *instrument; /* NULL if there is none */
 	const struct dtracelet_packet *packet;
-	size_t position; /* the instrument's index in `all` */
+	size_t position; /* in `all`, of the first with its id and text */
 };
 
 void definitions_fini(struct definitions *definitions);
 struct definition definitions_find(struct definitions *definitions,
 				   const struct ctf_event_class *class);
 
-/** Whether the field holds a stack's id. `packet` may be NULL. */
-bool is_stack_field(const struct dtracelet_packet *packet, const struct ctf_field *field);
+/** The names of the fields that place a record in time. */
+struct span_fields {
+	const char *timestamp; /* may be NULL */
+	const char *duration;
+};
+
+/** Whether a packet's events are spans: a graph gives them a duration, and they are nothing else.
+ */
+bool packet_is_span(const struct dtracelet *instrument, const struct dtracelet_packet *packet,
+		    struct span_fields *fields);
+
+/**
+ * How long before its event a record begins, by its timestamp field, which may be NULL. A timestamp
+ * that is after the event, or that puts the whole record well before the trace, must be on some
+ * other clock, and gives 0. `into_trace_ns` is how long after the trace's first event this one is.
+ */
+uint64_t record_age_ns(const struct ctf_event *event, const struct ctf_field *timestamp,
+		       uint64_t length_ns, uint64_t into_trace_ns);
 
 /** The first label of an enumeration that applies to the value, or NULL. */
 const char *state_name(const struct ctf_field *field, const struct ctf_value *value);
@@ -37,6 +53,9 @@ const struct dtracelet_graph *instrument_graph(const struct dtracelet *instrumen
 
 /** The number or text that a graph names, in the payload or a context; or NULL. */
 const struct ctf_field *drawn_field(const struct ctf_event_class *class, const char *name);
+
+/** The same, but NULL for a text. */
+const struct ctf_field *drawn_number(const struct ctf_event_class *class, const char *name);
 
 struct value_text {
 	char text[256];
