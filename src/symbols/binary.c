@@ -174,19 +174,33 @@ static struct error *open_file(const char *path, const struct binary_identity *i
 	return NULL;
 }
 
+static char *debug_file_path(const struct binary_identity *identity)
+{
+	struct text path = { 0 };
+	text_printf(&path, "/usr/lib/debug/.build-id/");
+	for (size_t i = 0; i < identity->build_id_size; i++)
+		text_printf(&path, "%02x%s", identity->build_id[i], i ? "" : "/");
+	text_printf(&path, ".debug");
+	return path.bytes;
+}
+
 struct error *binary_open(const struct binary_identity *identity, struct binary **out)
 {
 	AUTO(error_free) struct error *err = open_file(identity->path, identity, out);
 	if (!err || !identity->build_id_size)
 		return TAKE(err);
 
-	AUTO_TEXT struct text path = { 0 };
-	text_printf(&path, "/usr/lib/debug/.build-id/");
-	for (size_t i = 0; i < identity->build_id_size; i++)
-		text_printf(&path, "%02x%s", identity->build_id[i], i ? "" : "/");
-	text_printf(&path, ".debug");
-	AUTO(error_free) struct error *second = open_file(path.bytes, identity, out);
+	AUTO_FREE char *path = debug_file_path(identity);
+	AUTO(error_free) struct error *second = open_file(path, identity, out);
 	return second ? TAKE(err) : NULL;
+}
+
+void binary_list_paths(const struct binary_identity *identity, struct arena *arena,
+		       string_vector *paths)
+{
+	AUTO_FREE char *debug_file = debug_file_path(identity);
+	strings_add(paths, identity->path, arena_printf(arena, "%s.debug", identity->path),
+		    arena_strdup(arena, debug_file));
 }
 
 void binary_list_symbols(int fd, const char *path,

@@ -6,7 +6,9 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/error.h"
+#include "base/vector.h"
 #include "symbols/frame.h"
 
 #include <stdbool.h>
@@ -36,6 +38,10 @@ struct binary;
 
 /** Falls back on the file that /usr/lib/debug has for the build id. */
 struct error *binary_open(const struct binary_identity *identity, struct binary **out);
+
+/** Add the paths of the files whose coming, going or changing could change its names. */
+void binary_list_paths(const struct binary_identity *identity, struct arena *arena,
+		       string_vector *paths);
 
 /** Read a file that is known to be the right one; NULL if it is no ELF file. `fd` is not kept. */
 struct binary *binary_read(int fd, const char *path);

@@ -8,17 +8,15 @@
 #include <string.h>
 #include <sys/file.h>
 
-#define CACHE_LIMIT_BYTES (8ULL << 30)
-
 char *cache_folder(void)
 {
 	return xasprintf("%s/cache", tracelight_home());
 }
 
-const char *cache_spare_folder(void)
+const char *temporary_folder(void)
 {
 	const char *chosen = getenv("TMPDIR");
-	return chosen && *chosen ? chosen : "/var/tmp";
+	return chosen && *chosen ? chosen : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
 bool cache_entry_is_trusted(const struct stat *status)

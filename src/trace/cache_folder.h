@@ -10,11 +10,13 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#define CACHE_LIMIT_BYTES (8ULL << 30)
+
 /** The caller frees it. It may not exist yet. */
 char *cache_folder(void);
 
-/** Where things go that the cache cannot take. */
-const char *cache_spare_folder(void);
+/** For what the cache cannot take. As in SQLite, /tmp comes last, since it is often memory. */
+const char *temporary_folder(void);
 
 /** Whether an entry is this user's, so that what it says can be believed. */
 bool cache_entry_is_trusted(const struct stat *status);

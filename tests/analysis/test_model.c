@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
 #include "analysis/model/spans/span_rule.h"
-#include "analysis/reports/distribution.h"
+#include "base/distribution.h"
 #include "base/format/units.h"
 #include "base/id_map.h"
 

@@ -160,6 +160,11 @@ static uint64_t play(struct cursor input, struct model *model, struct sink *sink
 	return calls;
 }
 
+static void observe(struct model *model, struct model_observer observer)
+{
+	model_observe(model, &observer);
+}
+
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
 	static const struct report_scope all = { .begin_ns = INT64_MIN, .end_ns = INT64_MAX };
@@ -168,17 +173,17 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 		declare(1, "ust", user_events);
 	}
 	AUTO(model_free)
-	struct model *model = model_new(&(struct model_options){ .attributes_events = true });
+	struct model *model = model_new(&(struct model_options){ 0 });
 	struct span_report reports[] = { { .scope = &all, .is_of_calls = true },
 					 { .scope = &all } };
 	struct sched_report sched = { .scope = &all };
-	span_report_observe(&reports[0], model);
-	span_report_observe(&reports[1], model);
-	sched_report_observe(&sched, model);
+	observe(model, span_report_observer(&reports[0]));
+	observe(model, span_report_observer(&reports[1]));
+	observe(model, sched_report_observer(&sched));
 	struct heap_report heap = { .scope = &all, .wants_growth = size % 2 };
 	struct lock_report locks = { .scope = &all };
-	heap_report_observe(&heap, model);
-	lock_report_observe(&locks, model);
+	observe(model, heap_report_observer(&heap));
+	observe(model, lock_report_observer(&locks));
 
 	AUTO_SINK struct sink sink = sink_over(-1);
 	uint64_t calls = play(cursor_over(size ? data : "", size), model, &sink);
@@ -202,7 +207,7 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 	heap_report_print(&sink, &heap);
 	heap_report_print_json(&sink, &heap);
 	heap_report_fini(&heap);
-	lock_report_finish(&locks, model);
+	lock_report_finish(&locks);
 	lock_report_print(&sink, &locks);
 	lock_report_print_json(&sink, &locks);
 	lock_report_fini(&locks);

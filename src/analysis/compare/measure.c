@@ -11,7 +11,7 @@ struct shared_report {
 	const struct span_kind *per_kind; /* once met */
 	const struct report_scope *scope;
 	struct batcher batcher;
-	bool has_any;
+	fact_set kinds;
 	union {
 		struct cpu_report cpu;
 		struct span_report spans;
@@ -23,7 +23,8 @@ struct shared_report {
 struct measurer {
 	const metric_vector *metrics;
 	const struct report_scope *scope;
-	struct model *model;
+	struct trace_set *traces;
+	observer_vector observers;
 	VECTOR(struct shared_report *) reports;
 };
 
@@ -39,52 +40,52 @@ static void step_batcher(void *context, const struct span *span)
 				    span->begin_ns <= shared->scope->end_ns;
 }
 
-static void shared_report_observe(struct shared_report *shared, struct model *model)
+static void shared_report_observe(struct shared_report *shared, observer_vector *observers)
 {
+	struct model_observer observer;
 	const struct report_scope *scope = shared->scope;
 	switch (shared->subject) {
 	case SUBJECT_CPU:
 		shared->cpu = (struct cpu_report){ .scope = scope, .batcher = &shared->batcher };
-		cpu_report_observe(&shared->cpu, model);
+		observer = cpu_report_observer(&shared->cpu);
 		break;
 	case SUBJECT_HEAP:
 		shared->heap = (struct heap_report){ .scope = scope, .batcher = &shared->batcher };
-		heap_report_observe(&shared->heap, model);
+		observer = heap_report_observer(&shared->heap);
 		break;
 	case SUBJECT_LOCKS:
 		shared->locks = (struct lock_report){ .scope = scope, .batcher = &shared->batcher };
-		lock_report_observe(&shared->locks, model);
+		observer = lock_report_observer(&shared->locks);
 		break;
 	default:
 		shared->spans =
 			(struct span_report){ .scope = scope,
 					      .is_of_calls = shared->subject == SUBJECT_SYSCALLS,
 					      .batcher = &shared->batcher };
-		span_report_observe(&shared->spans, model);
+		observer = span_report_observer(&shared->spans);
 	}
+	shared->kinds = observer_kinds(&observer) & ~FACT_BIT(FACT_HEAP_EDGE);
+	vector_push(observers, observer);
 	if (shared->per)
-		model_observe(model,
-			      &(struct model_observer){ .span = step_batcher, .context = shared });
+		vector_push(observers, (struct model_observer){ .span = step_batcher,
+								.needs_order = true,
+								.context = shared });
 }
 
-static void shared_report_finish(struct shared_report *shared, const struct model *model)
+static void shared_report_finish(struct shared_report *shared)
 {
 	switch (shared->subject) {
 	case SUBJECT_CPU:
 		cpu_report_finish(&shared->cpu);
-		shared->has_any = shared->cpu.has_any;
 		break;
 	case SUBJECT_HEAP:
 		heap_report_finish(&shared->heap);
-		shared->has_any = shared->heap.has_any;
 		break;
 	case SUBJECT_LOCKS:
-		lock_report_finish(&shared->locks, model);
-		shared->has_any = shared->locks.has_any;
+		lock_report_finish(&shared->locks);
 		break;
 	default:
 		span_report_finish(&shared->spans);
-		shared->has_any = shared->spans.has_any;
 	}
 }
 
@@ -116,7 +117,7 @@ static struct shared_report *shared_report_for(struct measurer *measurer,
 					  .scope = measurer->scope,
 					  .batcher = { .is_stepped = metric->per,
 						       .sums_events = sums_events } };
-	shared_report_observe(shared, measurer->model);
+	shared_report_observe(shared, &measurer->observers);
 	vector_push(&measurer->reports, shared);
 	return shared;
 }
@@ -131,10 +132,10 @@ static const struct span_report *counted_spans(struct measurer *measurer)
 }
 
 struct measurer *measurer_new(const metric_vector *metrics, const struct report_scope *scope,
-			      struct model *model)
+			      struct trace_set *traces)
 {
 	struct measurer *measurer = NEW(struct measurer);
-	*measurer = (struct measurer){ .metrics = metrics, .scope = scope, .model = model };
+	*measurer = (struct measurer){ .metrics = metrics, .scope = scope, .traces = traces };
 	vector_foreach(metric, metrics)
 		shared_report_for(measurer, metric);
 	vector_foreach(metric, metrics)
@@ -148,6 +149,7 @@ void measurer_free(struct measurer *measurer)
 	vector_foreach(shared, &measurer->reports)
 		shared_report_free(*shared);
 	vector_fini(&measurer->reports);
+	vector_fini(&measurer->observers);
 	free(measurer);
 }
 
@@ -190,7 +192,10 @@ static void measure(struct measurer *measurer, const struct metric *metric,
 {
 	struct arena *arena = run->arena;
 	const struct shared_report *shared = shared_report_for(measurer, metric);
-	if (!shared->has_any && !shows_no_calls(run, metric->subject)) {
+	bool has_any =
+		facts_exist(measurer->traces, shared->kinds) ||
+		(metric->subject == SUBJECT_LOCKS && measurer->traces->totals.has_watched_locks);
+	if (!has_any && !shows_no_calls(run, metric->subject)) {
 		out->gap = why_empty(run, metric->subject);
 		return;
 	}
@@ -215,10 +220,16 @@ static void measure(struct measurer *measurer, const struct metric *metric,
 	row_merger_finish(&merger, divisor);
 }
 
+struct error *measurer_read(struct measurer *measurer)
+{
+	return report_scope_read(measurer->scope, measurer->traces, measurer->observers.items,
+				 measurer->observers.count);
+}
+
 void measurer_finish(struct measurer *measurer, struct measured_run *run)
 {
 	vector_foreach(shared, &measurer->reports)
-		shared_report_finish(*shared, measurer->model);
+		shared_report_finish(*shared);
 	vector_foreach(metric, measurer->metrics) {
 		struct measurement measurement = { 0 };
 		measure(measurer, metric, run, &measurement);

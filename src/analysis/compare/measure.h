@@ -12,7 +12,11 @@ struct measurer;
 
 /** Call it before the reader is opened. The metrics and the scope must outlive it. */
 NEVER_NULL struct measurer *measurer_new(const metric_vector *metrics,
-					 const struct report_scope *scope, struct model *model);
+					 const struct report_scope *scope,
+					 struct trace_set *traces);
+
+/** Read the facts that the metrics need. */
+struct error *measurer_read(struct measurer *measurer);
 void measurer_free(struct measurer *measurer);
 DEFINE_AUTO(measurer_free, struct measurer *)
 

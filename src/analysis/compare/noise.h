@@ -6,7 +6,7 @@
 
 #include "analysis/compare/estimate.h"
 #include "analysis/reports/batches.h"
-#include "analysis/reports/distribution.h"
+#include "base/distribution.h"
 
 /** `batches` comes from batch_sums_merge(), or is NULL. The spread is at least `least`. */
 struct estimate estimate_sum(double sum, const struct batcher *batcher,

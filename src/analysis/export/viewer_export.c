@@ -35,8 +35,8 @@ static void write_thread(struct viewer_export *export, const struct viewer_threa
 	const char *name = program		      ? basename(program)
 			   : shown->pid == shown->tid ? thread->name
 						      : "";
-	AUTO_FREE char *with_host = *name && export->has_other_hosts && thread_host_name(thread)
-					    ? xasprintf("%s on %s", name, thread_host_name(thread))
+	AUTO_FREE char *with_host = *name && export->has_other_hosts && thread->host_name
+					    ? xasprintf("%s on %s", name, thread->host_name)
 					    : NULL;
 	export->viewer->thread(export->viewer, shown, thread->name, with_host ?: name, is_last);
 }
@@ -68,9 +68,10 @@ static const struct viewer_thread *shown_thread(struct viewer_export *export,
 	return shown;
 }
 
-static void on_thread(void *context, const struct thread *thread)
+static void on_thread(void *context, const struct thread_end *end)
 {
 	struct viewer_export *export = context;
+	const struct thread *thread = end->thread;
 	AUTO_FREE struct viewer_thread *shown = id_map_get(&export->threads, thread->serial);
 	if (!shown)
 		return;

@@ -30,7 +30,7 @@ struct table_feed {
 struct load {
 	struct clickhouse *server;
 	const struct chunk *chunk;
-	struct passes passes;
+	struct trace_set traces;
 	struct identity identity;
 	bool was_begun, was_finished, had_other_end;
 
@@ -46,9 +46,9 @@ static void load_fini(struct load *load)
 	auto_pass_close(&load->pass);
 	auto_uploader_free(&load->uploader);
 	for (enum fleet_table_index i = 0; i < FLEET_TABLE_COUNT; i++)
-		row_writer_fini(&load->feeds[i].writer, load->feeds[i].table.model);
+		cell_maker_fini(&load->feeds[i].writer.maker);
 	vector_fini(&load->shapes);
-	passes_fini(&load->passes);
+	trace_set_fini(&load->traces);
 	text_fini(&load->identity.host);
 	arena_free(load->arena);
 }
@@ -63,8 +63,8 @@ static struct error *as_fault_of_trace(struct error *err)
 static struct error *identify(struct load *load)
 {
 	struct identity *identity = &load->identity;
-	AUTO(pass_close) struct pass *pass = NULL;
-	TRY(as_fault_of_trace(pass_open(&load->passes, &pass)));
+	AUTO(pass_close) struct pass *pass = pass_new(&load->traces);
+	TRY(as_fault_of_trace(pass_open(pass)));
 	const struct ctf_trace *trace;
 	for (size_t i = 0; (trace = ctf_reader_trace(pass->reader, i)); i++) {
 		const char *host = ctf_env_text(trace->metadata, "hostname") ?: "";
@@ -115,13 +115,12 @@ static struct error *find_earlier_loads(struct load *load)
 }
 
 /* Store the trace's warnings, such as that its recorder did not finish, for those who query it. */
-static void quote_warnings(struct text *row, const struct passes *passes)
+static void quote_warnings(struct text *row, const struct trace_set *traces)
 {
 	AUTO_TEXT struct text lines = { 0 };
-	map_foreach(warning, &passes->warnings)
+	vector_foreach(warning, &traces->warnings)
 		if (lines.length < WARNINGS_KEPT_BYTES)
-			text_printf(&lines, "%s%.*s", lines.length ? "\n" : "",
-				    (int)warning->key_size, (const char *)warning->key);
+			text_printf(&lines, "%s%s", lines.length ? "\n" : "", *warning);
 	clickhouse_quote(row, lines.bytes ?: "");
 }
 
@@ -140,7 +139,7 @@ static struct error *note_load(const struct load *load, bool is_whole,
 		    ",%" PRIu64 ",",
 		    identity->begin_ns, identity->end_ns, result->events, loss->events,
 		    loss->packets, loss->uncounted, loss->damage);
-	quote_warnings(&row, &load->passes);
+	quote_warnings(&row, &load->traces);
 	text_printf(&row, ")");
 	return clickhouse_send(load->server,
 			       &(struct clickhouse_request){ .sql = "INSERT INTO " FLEET_DATABASE
@@ -176,22 +175,24 @@ static void put_event(struct load *load, const struct ctf_event *event)
 		return;
 	const struct event_shape *shape = load->shapes.items[event->class->index];
 	for (enum event_column column = 0; column < feed->table.column_count; column++)
-		uploader_put(load->uploader,
-			     event_cell(&feed->writer.scratch, shape, event, load->pass, column));
+		uploader_put(load->uploader, event_cell(&feed->writer.maker.scratch, shape, event,
+							load->pass, column));
 	uploader_end_row(load->uploader);
 }
 
 static struct error *send_rows(struct load *load)
 {
-	TRY(as_fault_of_trace(pass_open(&load->passes, &load->pass)));
-	passes_tell_gaps(&load->passes, TOPIC_SYSCALLS, COVERAGE_QUALIFIES);
-	passes_tell_gaps(&load->passes, TOPIC_EVENTS, COVERAGE_QUALIFIES);
+	load->pass = pass_new(&load->traces);
+	trace_set_tell_gaps(&load->traces, TOPIC_SYSCALLS, COVERAGE_QUALIFIES);
+	trace_set_tell_gaps(&load->traces, TOPIC_EVENTS, COVERAGE_QUALIFIES);
 	load->pass->meet_class = meet_class;
 	load->pass->context = load;
-	pass_add_model(load->pass, true);
+	pass_add_model(load->pass);
 	for (enum fleet_table_index i = 0; i < FLEET_TABLE_COUNT; i++) {
 		struct table_feed *feed = &load->feeds[i];
-		*feed = (struct table_feed){ .writer = { .used = ~0ULL,
+		*feed = (struct table_feed){ .writer = { .table = fleet_table(i).facts,
+							 .maker.set = &load->traces,
+							 .used = ~0ULL,
 							 .begin_ns = INT64_MIN,
 							 .end_ns = INT64_MAX,
 							 .put = put_model_row,
@@ -199,27 +200,26 @@ static struct error *send_rows(struct load *load)
 					     .uploader = load->uploader,
 					     .index = i,
 					     .table = fleet_table(i) };
-		if (feed->table.model)
-			row_writer_start(&feed->writer, feed->table.model, load->pass);
+		if (!feed->table.facts)
+			continue;
+		const struct model_observer observer = row_writer_observer(&feed->writer);
+		model_observe(load->pass->model, &observer);
 	}
+	TRY(as_fault_of_trace(pass_open(load->pass)));
 
 	for (const struct ctf_event *event;
 	     !uploader_has_failed(load->uploader) && (event = pass_next(load->pass));)
 		put_event(load, event);
 	// Do not finish the model after an interruption. Its open calls would become rows, and take
 	// the numbers that other rows have in a complete load.
-	if (load->passes.is_cancelled)
+	if (load->traces.is_cancelled)
 		return error_new(ERROR_FAILED, "interrupted");
-	model_finish(load->pass->model);
-	for (struct table_feed *feed = load->feeds; feed < load->feeds + FLEET_TABLE_COUNT; feed++)
-		while (feed->table.model && feed->table.model->put_more &&
-		       feed->table.model->put_more(&feed->writer))
-			continue;
+	pass_finish(load->pass);
 	return uploader_finish(load->uploader);
 }
 
 struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
-			 const struct pass_options *options, struct load_result *result)
+			 const struct trace_set_options *options, struct load_result *result)
 {
 	// Two loads of one folder at once would each find the other's rows missing.
 	AUTO_CLOSE int lock = open(chunk->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -229,10 +229,10 @@ struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
 		return error_new(ERROR_FAILED, "interrupted");
 
 	AUTO_FINI(load) load = {
-		.server = server, .chunk = chunk, .passes.options = *options, .arena = arena_new()
+		.server = server, .chunk = chunk, .traces.options = *options, .arena = arena_new()
 	};
-	load.passes.options.paths = chunk->parts.items;
-	load.passes.options.path_count = chunk->parts.count;
+	load.traces.options.traces.paths = chunk->parts.items;
+	load.traces.options.traces.path_count = chunk->parts.count;
 	TRY(identify(&load));
 	TRY(find_earlier_loads(&load));
 	*result = (struct load_result){ .was_loaded = load.was_finished };
@@ -247,6 +247,6 @@ struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
 					.calls = uploader_row_count(load.uploader, FLEET_SYSCALLS),
 					.samples = uploader_row_count(load.uploader, FLEET_SAMPLES),
 					.rows_skipped = uploader_rows_skipped(load.uploader),
-					.loss = load.passes.loss };
+					.loss = load.traces.loss };
 	return note_load(&load, true, result);
 }

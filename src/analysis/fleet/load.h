@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "analysis/facts/pass.h"
 #include "analysis/fleet/chunks.h"
 #include "analysis/fleet/clickhouse.h"
-#include "analysis/sql/tables/pass.h"
 
 struct load_result {
 	bool was_loaded; /* by an earlier run, so nothing was read */
@@ -20,4 +20,4 @@ struct load_result {
  * the trace is at fault, so that trying again would not help.
  */
 struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
-			 const struct pass_options *options, struct load_result *result);
+			 const struct trace_set_options *options, struct load_result *result);

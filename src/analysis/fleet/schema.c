@@ -14,16 +14,22 @@
 
 struct fleet_table fleet_table(enum fleet_table_index index)
 {
-	static const struct model_table *const models[FLEET_TABLE_COUNT] = {
-		[FLEET_SYSCALLS] = &syscalls_table,
-		[FLEET_UNMATCHED_EXITS] = &unmatched_exits_table,
-		[FLEET_SAMPLES] = &samples_table,
-		[FLEET_STACKS] = &stacks_table,
+	static const char *const names[FLEET_TABLE_COUNT] = {
+		[FLEET_EVENTS] = "events",
+		[FLEET_SYSCALLS] = "syscalls",
+		[FLEET_UNMATCHED_EXITS] = "unmatched_exits",
+		[FLEET_SAMPLES] = "samples",
+		[FLEET_STACKS] = "stacks",
 	};
-	const struct model_table *model = models[index];
-	if (!model)
-		return (struct fleet_table){ "events", event_columns, EVENT_THREAD + 1, NULL };
-	return (struct fleet_table){ model->name, model->columns, model->column_count, model };
+	struct fleet_table table = { .name = names[index], .column_count = EVENT_THREAD + 1 };
+	memcpy(table.columns, event_columns, sizeof(event_columns));
+	for (const struct fact_table *facts = fact_tables; facts->name; facts++) {
+		if (strcmp(facts->name, table.name) == 0) {
+			table.facts = facts;
+			table.column_count = fact_table_columns(facts, table.columns);
+		}
+	}
+	return table;
 }
 
 bool column_is_nullable(const struct column *column)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/fleet/clickhouse.h"
-#include "analysis/sql/tables/model_tables.h"
+#include "analysis/sql/tables/fact_rows.h"
 
 #define FLEET_LAYOUT_VERSION 1
 
@@ -21,9 +21,9 @@ enum fleet_table_index {
 
 struct fleet_table {
 	const char *name;
-	const struct column *columns;
+	struct column columns[MAX_FACT_COLUMNS];
 	size_t column_count;
-	const struct model_table *model; /* NULL for the events */
+	const struct fact_table *facts; /* NULL for the events */
 };
 
 struct fleet_table fleet_table(enum fleet_table_index index);

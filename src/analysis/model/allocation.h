@@ -1,6 +1,6 @@
 /*
- * The calls of a memory allocator, as the model emits them. The model does not track which blocks
- * are live; an observer that needs that uses live_blocks.h.
+ * The calls of a memory allocator, and the blocks that they make, as the model emits them. An
+ * observer that follows which blocks are live uses live_blocks.h.
  */
 #pragma once
 
@@ -30,4 +30,15 @@ struct heap_edge {
 	int64_t time_ns;
 	const char *program; /* NULL at the end */
 	bool is_abrupt; /* the process ended without the allocator's last event, as when killed */
+};
+
+/** A block of memory, once it is released or its heap has ended. */
+struct heap_block {
+	const struct thread *thread; /* as it was at the allocation */
+	int64_t begin_ns, end_ns;    /* the same, unless it was released */
+	uint64_t address, size;
+	uint64_t leaked_bytes;	   /* what exec discards is not leaked */
+	const struct stack *stack; /* may be NULL */
+	enum memory_kind kind;
+	bool is_released;
 };

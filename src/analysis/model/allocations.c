@@ -8,7 +8,7 @@ static void emit_allocation(struct model *model, struct allocation allocation)
 	if (allocation.address)
 		allocation.stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0));
 	if (allocation.address || allocation.old_address)
-		EMIT(model, allocation, &allocation);
+		EMIT(model, ALLOCATION, &allocation);
 }
 
 static struct allocation new_memory(const struct model *model, enum memory_kind kind)
@@ -71,13 +71,13 @@ void on_heap_edge(struct model *model)
 					  ? xasprintf("%.*s", (int)path.length, path.text)
 					  : NULL;
 	const struct heap_edge edge = { model->thread, model->now_ns, program, false };
-	EMIT(model, heap_edge, &edge);
+	EMIT(model, HEAP_EDGE, &edge);
 }
 
 void heap_end_with(struct model *model, const struct thread *thread)
 {
 	const struct heap_edge edge = { thread, model->now_ns, NULL, true };
-	EMIT(model, heap_edge, &edge);
+	EMIT(model, HEAP_EDGE, &edge);
 }
 
 void on_child_killed(struct model *model)

@@ -4,7 +4,6 @@
  */
 #include "analysis/model/state.h"
 #include "base/pattern.h"
-#include "trace/gaps.h"
 
 #include <string.h>
 
@@ -106,47 +105,46 @@ static const struct {
 static const struct {
 	const char *pattern;
 	event_handler *handle;
-	bool is_for_states; /* needed only to follow thread states */
 } known_events[] = {
-	{ "sched_switch", on_switch, false },
-	{ "sched_waking", on_waking, true },
-	{ "sched_wakeup", on_wakeup, true },
-	{ "sched_wakeup_new", on_wakeup, true },
-	{ "sched_process_fork", on_fork, false },
-	{ "sched_process_exec", on_exec, false },
-	{ "sched_process_exit", on_exit_begun, false },
-	{ "sched_process_free", on_freed, true },
+	{ "sched_switch", on_switch },
+	{ "sched_waking", on_waking },
+	{ "sched_wakeup", on_wakeup },
+	{ "sched_wakeup_new", on_wakeup },
+	{ "sched_process_fork", on_fork },
+	{ "sched_process_exec", on_exec },
+	{ "sched_process_exit", on_exit_begun },
+	{ "sched_process_free", on_freed },
 
-	{ "irq_handler_entry", on_irq, true },
-	{ "irq_handler_exit", on_interrupt_end, true },
-	{ "x86_irq_vectors_*_entry", on_irq, true },
-	{ "x86_irq_vectors_*_exit", on_interrupt_end, true },
-	{ "irq_softirq_entry", on_softirq, true },
-	{ "irq_softirq_exit", on_interrupt_end, true },
-	{ "softirq_entry", on_softirq, true },
-	{ "softirq_exit", on_interrupt_end, true },
+	{ "irq_handler_entry", on_irq },
+	{ "irq_handler_exit", on_interrupt_end },
+	{ "x86_irq_vectors_*_entry", on_irq },
+	{ "x86_irq_vectors_*_exit", on_interrupt_end },
+	{ "irq_softirq_entry", on_softirq },
+	{ "irq_softirq_exit", on_interrupt_end },
+	{ "softirq_entry", on_softirq },
+	{ "softirq_exit", on_interrupt_end },
 
-	{ "lttng_statedump_process_state", on_thread_dump, false },
-	{ "lttng_statedump_process_pid_ns", on_namespace_dump, false },
-	{ "lttng_statedump_file_descriptor", on_descriptor_dump, false },
-	{ CALL_FILE_EVENT, on_call_file_dump, false },
+	{ "lttng_statedump_process_state", on_thread_dump },
+	{ "lttng_statedump_process_pid_ns", on_namespace_dump },
+	{ "lttng_statedump_file_descriptor", on_descriptor_dump },
+	{ CALL_FILE_EVENT, on_call_file_dump },
 
-	{ "lttng_ust_statedump:start", on_images_reset, false },
-	{ "lttng_ust_statedump:bin_info", on_image_load, false },
-	{ "lttng_ust_lib:load", on_image_load, false },
-	{ "lttng_ust_dl:dl*open", on_image_load, false },
-	{ "lttng_ust_*:build_id", on_image_build_id, false },
-	{ "lttng_ust_lib:unload", on_image_unload, false },
-	{ SYMBOL_EVENT, on_symbol, false },
+	{ "lttng_ust_statedump:start", on_images_reset },
+	{ "lttng_ust_statedump:bin_info", on_image_load },
+	{ "lttng_ust_lib:load", on_image_load },
+	{ "lttng_ust_dl:dl*open", on_image_load },
+	{ "lttng_ust_*:build_id", on_image_build_id },
+	{ "lttng_ust_lib:unload", on_image_unload },
+	{ SYMBOL_EVENT, on_symbol },
 
-	{ "lttng_ust_cyg_profile*:func_entry", on_function_entry, false },
-	{ "lttng_ust_cyg_profile*:func_exit", on_function_exit, false },
-	{ "user_generic:function_entry", on_function_entry, false },
-	{ "user_generic:function_exit", on_exact_function_exit, false },
-	{ "user_generic:thread_brand", on_brand, false },
+	{ "lttng_ust_cyg_profile*:func_entry", on_function_entry },
+	{ "lttng_ust_cyg_profile*:func_exit", on_function_exit },
+	{ "user_generic:function_entry", on_function_entry },
+	{ "user_generic:function_exit", on_exact_function_exit },
+	{ "user_generic:thread_brand", on_brand },
 
-	{ "clock_profiler:sample", on_sample, false },
-	{ "java_ticker:sample", on_java_sample, false },
+	{ "clock_profiler:sample", on_sample },
+	{ "java_ticker:sample", on_java_sample },
 };
 
 static void index_classes(struct model_input *input)
@@ -180,6 +178,7 @@ static struct host *host_of(struct model *model, const struct ctf_metadata *meta
 	struct host *host = map_get(&model->hosts, key, strlen(key));
 	if (!host) {
 		host = ARENA_NEW(model->arena, struct host);
+		host->number = model->hosts.count;
 		host->name = ctf_env_text(metadata, "hostname");
 		host->lost_until_ns[IN_USER_SPACE] = host->lost_until_ns[IN_KERNEL] = INT64_MIN;
 		host->files_stale_before_ns = INT64_MIN;
@@ -235,37 +234,19 @@ static const struct ctf_field *find_field(const struct ctf_event_class *class, e
 	return NULL;
 }
 
-static event_handler *find_handler(const struct model *model, const char *name)
+static event_handler *find_handler(const char *name)
 {
-	bool needs_all = model->times_states || model->options.attributes_events;
 	for (size_t i = 0; i < ARRAY_SIZE(known_events); i++)
 		if (pattern_matches(known_events[i].pattern, name, strlen(name)))
-			return needs_all || !known_events[i].is_for_states ? known_events[i].handle
-									   : NULL;
+			return known_events[i].handle;
 	return NULL;
 }
 
-static void look_for_switches(struct model_input *input)
+void input_look_for_sources(struct model_input *input)
 {
 	const struct ctf_event_class *switches = input_find_class(input, "sched_switch");
 	input->host->has_switches |= switches && find_field(switches, FIELD_NEXT_TID);
-}
-
-/*
- * Learn up front which hosts have context switches. That cannot wait until their classes are met,
- * since a pack's state dump is a trace of its own, which is read before the kernel's.
- */
-void inputs_prepare(struct model *model, const struct ctf_reader *reader)
-{
-	const struct ctf_trace *trace;
-	AUTO(trace_coverage_free) struct trace_coverage *coverage = trace_coverage_read(reader);
-	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++) {
-		struct model_input *input = input_of(model, trace);
-		look_for_switches(input);
-		vector_foreach(recording, &coverage->recordings)
-			if (strcmp(recording->folder, trace->recording_path ?: "") == 0)
-				files_read_coverage(input, &recording->coverage);
-	}
+	input->host->has_io_instrument |= input_find_class(input, IO_EVENT) != NULL;
 }
 
 enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class *class)
@@ -275,7 +256,7 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	*vector_slot(&model->bindings, class->index) = binding;
 
 	struct model_input *input = binding->input = input_of(model, class->trace);
-	look_for_switches(input);
+	input_look_for_sources(input);
 	for (enum field field = 0; field < FIELD_COUNT; field++) {
 		binding->fields[field] = find_field(class, field);
 		binding->slots[field] =
@@ -287,7 +268,7 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 		has_field(binding, CONTEXT_TID) || has_field(binding, CONTEXT_VTID);
 
 	if (!calls_bind(model, binding, name))
-		binding->handle = find_handler(model, name);
+		binding->handle = find_handler(name);
 	// The kernel has no event for the end of a trap, so the mode lasts for this one alone.
 	binding->is_trap = strstr(name, "page_fault_user") || strstr(name, "page_fault_kernel");
 	binding->is_dump = strstr(name, "_statedump");
@@ -300,9 +281,8 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	if (model->pairs_spans)
 		spans_bind(model, binding, class);
 	records_bind(model, binding, class);
-	binding->is_relevant =
-		binding->handle || binding->edges.count || model->options.attributes_events;
-	return binding->is_relevant || binding->defines_stacks ? CTF_WANT_FIELDS : CTF_WANT_TIME;
+	// Any event can tell of its thread, so no fact would be the same if some were skipped.
+	return CTF_WANT_FIELDS;
 }
 
 void bindings_fini(struct model *model)

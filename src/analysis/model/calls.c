@@ -22,12 +22,21 @@ static bool spawns(const struct call_kind *kind)
 	return kind->forks || kind->execs;
 }
 
-struct span call_as_span(const struct model *model, const struct thread *thread,
-			 enum span_outcome outcome)
+static enum wait_ending wait_ending_of(const struct call_kind *kind, int64_t result)
+{
+	if (result >= 0)
+		return result == 0 && kind->polls ? WAIT_TIMED_OUT : WAIT_ENDED_OTHERWISE;
+	if (result == -EINTR || (result <= -FIRST_RESTART_ERROR && result >= -LAST_RESTART_ERROR))
+		return WAIT_INTERRUPTED;
+	return result == -ETIMEDOUT || result == -EAGAIN ? WAIT_TIMED_OUT : WAIT_ENDED_OTHERWISE;
+}
+
+void call_emit(struct model *model, const struct thread *thread, enum span_outcome outcome)
 {
 	const struct open_call *call = &thread->call;
 	bool has_result = outcome != SPAN_UNFINISHED && has_field(model->binding, FIELD_RET);
-	return (struct span){
+	int64_t result = has_result ? number_of(model, FIELD_RET, 0) : 0;
+	const struct span span = {
 		.kind = &call->entry->call->public,
 		.outcome = outcome,
 		.overlaps_loss = is_lost_since(thread->host, IN_KERNEL, call->begin_ns),
@@ -38,36 +47,23 @@ struct span call_as_span(const struct model *model, const struct thread *thread,
 		.end_ties = outcome == SPAN_UNFINISHED ? NO_EVENT : model->ties,
 		.begin = &call->arguments,
 		.has_result = has_result,
-		.result = has_result ? number_of(model, FIELD_RET, 0) : 0,
+		.ending = has_result ? wait_ending_of(call->entry->call, result)
+				     : WAIT_ENDED_OTHERWISE,
+		.result = result,
 		.file = thread_call_file(thread),
+		.awaited = number_in(call->entry, call->arguments.values, FIELD_AWAITED, 0),
 	};
-}
-
-uint64_t call_awaited(const struct span *call)
-{
-	const struct open_call *open = &call->thread->call;
-	return call->begin ? number_in(open->entry, open->arguments.values, FIELD_AWAITED, 0) : 0;
-}
-
-enum wait_ending call_wait_ending(const struct span *call)
-{
-	if (!call->has_result)
-		return WAIT_ENDED_OTHERWISE;
-	int64_t result = call->result;
-	if (result == -EINTR || (result <= -FIRST_RESTART_ERROR && result >= -LAST_RESTART_ERROR))
-		return WAIT_INTERRUPTED;
-	bool found_nothing = result == 0 && call->thread->call.entry->call->polls;
-	return found_nothing || result == -ETIMEDOUT || result == -EAGAIN ? WAIT_TIMED_OUT
-									  : WAIT_ENDED_OTHERWISE;
+	EMIT(model, CALL, &span);
+	if (model_emits(model, FACT_IO) && call->entry->call->io && outcome == SPAN_COMPLETE &&
+	    !thread->host->has_io_instrument)
+		io_take_call(model, call->entry->call->io, &span);
 }
 
 static void end_call(struct model *model, struct thread *thread, enum span_outcome outcome)
 {
 	struct open_call *call = &thread->call;
-	const struct span span = call_as_span(model, thread, outcome);
-	EMIT(model, call, &span);
-	if (unlikely(model->emits_io) && call->entry->call->io && outcome == SPAN_COMPLETE)
-		io_take_call(model, call->entry->call->io, &span);
+	if (model->kinds & (FACT_BIT(FACT_CALL) | FACT_BIT(FACT_IO)))
+		call_emit(model, thread, outcome);
 	if (unlikely(spawns(call->entry->call)))
 		forget_spawning(thread);
 	file_unref(TAKE(call->file));
@@ -110,8 +106,9 @@ static bool can_tell_threads_apart(struct model *model)
 {
 	if (likely(model->binding->has_thread_ids || model->host->has_switches))
 		return true;
-	model_warn(model, "system calls are counted but not timed: the trace has neither a tid "
-			  "context nor sched_switch to tell threads apart");
+	model_warn(model, ALL_FACTS,
+		   "system calls are counted but not timed: the trace has neither a tid "
+		   "context nor sched_switch to tell threads apart");
 	return false;
 }
 
@@ -120,7 +117,7 @@ static void on_entry(struct model *model)
 	struct thread *thread = model->thread;
 	const struct call_kind *kind = model->binding->call;
 	struct open_call *call = &thread->call;
-	if (model->times_microstates)
+	if (model_emits(model, FACT_MICROSTATE))
 		thread_change_mode(model, thread);
 	call_abandon(model, thread);
 	if (unlikely(model->binding->input->naming_changes.count))
@@ -225,7 +222,7 @@ static void on_return(struct model *model)
 	const struct call_kind *kind = model->binding->call;
 	const struct open_call *call = &thread->call;
 	int64_t result = number_of(model, FIELD_RET, -1);
-	if (model->times_microstates)
+	if (model_emits(model, FACT_MICROSTATE))
 		thread_change_mode(model, thread);
 	if (unlikely(kind->execs) && result == 0)
 		take_over_exec(model, thread);
@@ -245,13 +242,15 @@ static void on_return(struct model *model)
 			thread_exec(model, thread, (struct ctf_value){ 0 });
 		const struct span span = { .kind = &kind->public,
 					   .outcome = SPAN_NO_BEGIN,
+					   .overlaps_loss = is_lost_since(thread->host, IN_KERNEL,
+									  INT64_MIN + 1),
 					   .thread = thread,
 					   .begin_ns = model->now_ns,
 					   .end_ns = model->now_ns,
 					   .begin_ties = NO_EVENT,
 					   .end_ties = model->ties,
 					   .file = file ? file->name : NULL };
-		EMIT(model, call, &span);
+		EMIT(model, CALL, &span);
 		file_unref(file);
 	}
 	model->thread->mode = MODE_USER;

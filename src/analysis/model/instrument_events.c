@@ -2,18 +2,20 @@
 #include "analysis/model/state.h"
 #include "base/pattern.h"
 
-enum event_group {
-	ALLOCATIONS,
-	LOCKS,
-	MICROSTATES,
-	IO,
-	SLEEPS,
+/* The kinds that need each handler. A stack is listed even if it is only used, and never defined.
+ */
+enum {
+	ALLOCATIONS = FACT_BIT(FACT_ALLOCATION) | FACT_BIT(FACT_HEAP_EDGE) | FACT_BIT(FACT_STACK),
+	LOCKS = FACT_BIT(FACT_LOCK_WAIT) | FACT_BIT(FACT_LOCK_HOLD) | FACT_BIT(FACT_STACK),
+	MICROSTATES = FACT_BIT(FACT_MICROSTATE),
+	IO = FACT_BIT(FACT_IO) | FACT_BIT(FACT_STACK),
+	SLEEPS = FACT_BIT(FACT_SLEEP) | FACT_BIT(FACT_STACK),
 };
 
 static const struct {
 	const char *pattern;
 	event_handler *handle;
-	enum event_group group;
+	fact_set kinds;
 	bool is_from_recorder; /* so it says nothing of what its thread is doing at its time */
 } events[] = {
 	{ "*ust_libc:malloc", on_malloc, ALLOCATIONS, false },
@@ -32,8 +34,8 @@ static const struct {
 	{ "locks:wait", on_lock_wait, LOCKS, false },
 	{ "locks:idle", on_lock_idle, LOCKS, false },
 	{ "locks:hold", on_lock_hold, LOCKS, false },
-	{ "locks:start", on_locks_edge, LOCKS, false },
-	{ "locks:end", on_locks_edge, LOCKS, false },
+	{ "locks:start", on_locks_edge, ALL_FACTS, false },
+	{ "locks:end", on_locks_edge, ALL_FACTS, false },
 	{ "locks:name", on_lock_name, LOCKS, true },
 	{ "locks:stop", NULL, LOCKS, true },
 
@@ -41,20 +43,14 @@ static const struct {
 	{ "software_m*or_fault", on_page_fault_end, MICROSTATES, false },
 	{ "microstates:sample", on_microstate_sample, MICROSTATES, true },
 
-	{ "read_write:io", on_io, IO, true },
+	{ IO_EVENT, on_io, IO, true },
 	{ "off_cpu:block", on_sleep, SLEEPS, true },
 };
 
-static bool is_observed(const struct model *model, enum event_group group)
+/* With a handler, an event is no other kind of fact, whether or not its own is observed. */
+static void ignore(struct model *model)
 {
-	vector_foreach(observer, &model->observers)
-		if (group == ALLOCATIONS ? observer->allocation != NULL
-		    : group == IO	 ? observer->io != NULL
-		    : group == SLEEPS	 ? observer->sleep != NULL
-		    : group == LOCKS	 ? observer->lock_wait || observer->lock_hold
-					 : observer->microstate != NULL)
-			return true;
-	return false;
+	(void)model;
 }
 
 void instrument_events_bind(struct model *model, struct binding *binding, const char *name)
@@ -62,7 +58,7 @@ void instrument_events_bind(struct model *model, struct binding *binding, const 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
 		if (!pattern_matches(events[i].pattern, name, strlen(name)))
 			continue;
-		binding->handle = is_observed(model, events[i].group) ? events[i].handle : NULL;
+		binding->handle = model->kinds & events[i].kinds ? events[i].handle : ignore;
 		binding->is_dump |= events[i].is_from_recorder;
 		binding->is_own_code &= !events[i].is_from_recorder;
 	}

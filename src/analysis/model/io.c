@@ -3,6 +3,8 @@
 
 #include <limits.h>
 
+const char *const io_operation_names[IO_OPERATION_COUNT] = { "read", "write", "sync" };
+
 struct io_call {
 	const char *name;
 	enum io_operation operation;
@@ -72,10 +74,10 @@ void io_take_call(struct model *model, const struct io_call *kind, const struct 
 		read.file = file_in_field(call, kind->from_field);
 		read.end_ns = read.begin_ns;
 		if (!io.has_failed)
-			EMIT(model, io, &read);
+			EMIT(model, IO, &read);
 		io.file = file_in_field(call, kind->to_field);
 	}
-	EMIT(model, io, &io);
+	EMIT(model, IO, &io);
 }
 
 void on_io(struct model *model)
@@ -97,5 +99,5 @@ void on_io(struct model *model)
 		.has_failed = number_of(model, FIELD_RESULT, 0),
 		.is_from_instrument = true,
 	};
-	EMIT(model, io, &io);
+	EMIT(model, IO, &io);
 }

@@ -14,7 +14,9 @@ enum io_operation {
 	IO_OPERATION_COUNT,
 };
 
-/** A trace that has both the instrument and system calls gives each operation twice. */
+extern const char *const io_operation_names[IO_OPERATION_COUNT];
+
+/** On a host whose trace has the instrument, system calls give none, or each would count twice. */
 struct io {
 	const struct thread *thread;
 	enum io_operation operation;

@@ -93,6 +93,15 @@ void kept_event_set(struct kept_event *kept, const struct ctf_event_class *class
 	}
 }
 
+void kept_event_copy(struct kept_event *kept, const struct kept_event *from)
+{
+	kept->class = NULL;
+	if (from && from->load)
+		from->load(from, kept);
+	else if (from)
+		kept_event_set(kept, from->class, from->values);
+}
+
 void kept_event_fini(struct kept_event *kept)
 {
 	free(kept->values);

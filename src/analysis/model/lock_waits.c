@@ -3,6 +3,9 @@
 
 #define LOCK_NAME_LIMIT 1000
 
+const char *const lock_kind_names[LOCK_KIND_COUNT] = { "mutex", "rwlock", "condition",
+						       "semaphore" };
+
 static struct lock_name *lock_name_of_event(struct model *model)
 {
 	uint64_t id = number_of(model, FIELD_NAME_ID, 0);
@@ -29,7 +32,10 @@ static void emit_wait(struct model *model, struct lock_wait *wait)
 	bool has_died = wait->is_unfinished && thread->state == STATE_DEAD;
 	wait->end_ns = has_died ? thread->state_since_ns : model->now_ns;
 	wait->holder = thread_with_own_id(thread->host, wait->holder_id, thread->pid_ns);
-	EMIT(model, lock_wait, wait);
+	const struct lock_wait *its_wait =
+		wait->holder && wait->is_unfinished ? wait->holder->lock_wait : NULL;
+	wait->holder_stack = its_wait ? its_wait->stack : NULL;
+	EMIT(model, LOCK_WAIT, wait);
 }
 
 static void forget_wait(struct model *model, struct thread *thread)
@@ -64,15 +70,17 @@ void lock_waits_abandon(struct model *model, const struct process *process)
 		forget_wait(model, *thread);
 }
 
-void on_locks_edge(struct model *model)
+void lock_waits_emit_open(struct model *model)
 {
-	model->has_watched_locks = true;
-	lock_waits_abandon(model, model->thread->process);
+	id_map_foreach(slot, &model->lock_waits)
+		for (struct lock_wait *wait = slot->value; wait; wait = wait->next)
+			emit_wait(model, wait);
 }
 
-bool model_has_watched_locks(const struct model *model)
+void on_locks_edge(struct model *model)
 {
-	return model->has_watched_locks;
+	model->totals.has_watched_locks = true;
+	lock_waits_abandon(model, model->thread->process);
 }
 
 static struct lock_wait wait_of_event(struct model *model, enum lock_kind kind)
@@ -142,14 +150,21 @@ void on_lock_hold(struct model *model)
 	}
 	if (!waits.count)
 		return;
-	const struct lock_hold hold = {
+	struct lock_hold hold = {
 		.thread = thread,
 		.address = address,
 		.stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0)),
 		.begin_ns = model_time_before(model, number_of(model, FIELD_DURATION, 0)),
 		.end_ns = model->now_ns,
-		.waits = waits.items,
 		.wait_count = waits.count,
+		.waits_left = waits.count,
 	};
-	EMIT(model, lock_hold, &hold);
+	vector_foreach(wait, &waits) {
+		hold.waits_left--;
+		hold.waiter = (*wait)->thread;
+		hold.wait_begin_ns = (*wait)->begin_ns;
+		hold.kind = (*wait)->kind;
+		hold.name = (*wait)->name;
+		EMIT(model, LOCK_HOLD, &hold);
+	}
 }

@@ -32,7 +32,9 @@ static void host_fini(struct host *host)
 
 void model_free(struct model *model)
 {
-	vector_fini(&model->observers);
+	foreach_fact_kind(kind, ALL_FACTS)
+		vector_fini(&model->observers[kind]);
+	model->kinds = 0;
 	model->pairs_spans = false;
 	model_finish(model);
 	threads_fini(model);
@@ -41,8 +43,12 @@ void model_free(struct model *model)
 	bindings_fini(model);
 	map_foreach(entry, &model->hosts)
 		host_fini(entry->value);
-	map_foreach(entry, &model->paired_kinds)
-		id_map_fini(&((struct paired_kind *)entry->value)->open_by_key);
+	map_foreach(entry, &model->paired_kinds) {
+		struct paired_kind *kind = entry->value;
+		id_map_fini(&kind->open_by_key);
+		span_tally_fini(&kind->tally);
+	}
+	vector_fini(&model->used_kinds);
 	id_map_fini(&model->lock_names);
 	id_map_fini(&model->lock_waits);
 	map_fini(&model->hosts);
@@ -58,13 +64,18 @@ void model_free(struct model *model)
 
 void model_observe(struct model *model, const struct model_observer *observer)
 {
-	vector_push(&model->observers, *observer);
-	model->times_microstates |= observer->microstate != NULL;
-	model->times_states |= observer->interval || observer->microstate;
-	model->emits_samples |= observer->sample != NULL;
-	model->emits_io |= observer->io != NULL;
-	model->pairs_spans |= observer->span != NULL;
-	model->emits_mentions |= observer->mention != NULL;
+	fact_set kinds = observer_kinds(observer);
+	if (kinds & FACT_BIT(FACT_HEAP_BLOCK) && !model->heaps)
+		heap_blocks_begin(model);
+	foreach_fact_kind(kind, kinds)
+		vector_push(&model->observers[kind], *observer);
+	model->kinds |= kinds;
+	model->pairs_spans |= (kinds & SPAN_FACTS) != 0;
+}
+
+const struct model_totals *model_totals(const struct model *model)
+{
+	return &model->totals;
 }
 
 void model_pair_spans(struct model *model)
@@ -72,12 +83,12 @@ void model_pair_spans(struct model *model)
 	model->pairs_spans = true;
 }
 
-void model_warn(struct model *model, const char *format, ...)
+void model_warn(struct model *model, fact_set kinds, const char *format, ...)
 {
 	AUTO_FREE char *message = with_path_aliases(FORMAT_VARARGS(format));
 	if (!model->options.warn || !map_add(&model->warnings, message, strlen(message)))
 		return;
-	model->options.warn(model->options.context, message);
+	model->options.warn(model->options.context, kinds, message);
 }
 
 static void extend_loss(struct model *model, const struct ctf_stream *stream, int64_t until_ns)
@@ -155,6 +166,7 @@ static void count_ties(struct model *model)
 void model_take(struct model *model, const struct ctf_event *event)
 {
 	const struct binding *binding = model->bindings.items[event->class->index];
+	model->totals.events++;
 	model->event = event;
 	model->now_ns = event->time_ns;
 	count_ties(model);
@@ -164,9 +176,7 @@ void model_take(struct model *model, const struct ctf_event *event)
 		pauses_apply_due(model);
 	if (unlikely(binding->defines_stacks))
 		stack_table_take(model->stacks, event);
-	if (!binding->is_relevant)
-		return;
-	if (unlikely(model->threads.count >= model->sweep_at_count))
+	if (unlikely(model->thread_serial >= model->sweep_at_serial))
 		threads_sweep(model);
 
 	model->binding = binding;
@@ -212,23 +222,6 @@ bool model_accounts_for(const struct model *model, const struct ctf_event_class 
 	return model_pairs(model, class) || binding->is_dump;
 }
 
-void model_emit_open(const struct model *model, const struct model_observer *observer)
-{
-	if (observer->span && model->pairs_spans)
-		spans_emit_open(model, observer);
-	vector_foreach(thread, &model->threads) {
-		struct interval interval;
-		if ((*thread)->is_retired)
-			continue;
-		if (observer->interval && thread_interval(model, *thread, true, &interval))
-			observer->interval(observer->context, &interval);
-		if (observer->call && (*thread)->call.entry) {
-			const struct span call = call_as_span(model, *thread, SPAN_UNFINISHED);
-			observer->call(observer->context, &call);
-		}
-	}
-}
-
 const struct stack *model_stack(struct model *model, uint64_t id)
 {
 	return stack_table_get(model->stacks, id);
@@ -236,8 +229,6 @@ const struct stack *model_stack(struct model *model, uint64_t id)
 
 static void emit_sample(struct model *model, bool is_java)
 {
-	if (!model->emits_samples)
-		return;
 	struct sample sample = { .thread = model->thread,
 				 .time_ns = model->now_ns,
 				 .period_ns = MAX((uint64_t)number_of(model, FIELD_PERIOD, 0), 1),
@@ -247,9 +238,9 @@ static void emit_sample(struct model *model, bool is_java)
 		return;
 	model->thread->has_java_samples |= is_java;
 	if (is_java || !model->thread->has_java_samples) {
-		EMIT(model, sample, &sample);
+		EMIT(model, SAMPLE, &sample);
 	} else {
-		EMIT(model, replaced_sample, &sample);
+		EMIT(model, REPLACED_SAMPLE, &sample);
 	}
 }
 
@@ -263,12 +254,75 @@ void on_java_sample(struct model *model)
 	emit_sample(model, true);
 }
 
-void model_finish(struct model *model)
+static bool emit_next_stack(struct model *model, size_t *position)
 {
+	const struct stack *stack =
+		model_emits(model, FACT_STACK) ? stack_table_next(model->stacks, position) : NULL;
+	if (!stack)
+		return false;
+	const struct frame *frame = stack->frame;
+	const struct stack_node node = { .stack = stack,
+					 .caller = stack->caller,
+					 .function = frame->function,
+					 .file = frame->file,
+					 .binary = frame->binary,
+					 .depth = stack->depth,
+					 .line = frame->line,
+					 .is_inlined = frame->is_inlined };
+	EMIT(model, STACK, &node);
+	return true;
+}
+
+static void emit_all_open(struct model *model)
+{
+	if (model_emits(model, FACT_SPAN))
+		spans_emit_open(model);
+	lock_waits_emit_open(model);
+	vector_foreach(thread, &model->threads) {
+		if ((*thread)->is_retired)
+			continue;
+		thread_emit_state(model, *thread, true);
+		if ((*thread)->call.entry)
+			call_emit(model, *thread, SPAN_UNFINISHED);
+		thread_emit_end(model, *thread);
+	}
+	if (model_emits(model, FACT_SPAN_TOTAL))
+		span_totals_emit(model);
+	for (size_t position = 0; emit_next_stack(model, &position);)
+		continue;
+}
+
+/* A shallow copy of the model, with just this observer, does the emitting. */
+void model_emit_open(const struct model *model, const struct model_observer *observer)
+{
+	struct model_observer only = *observer;
+	struct model copy = *model;
+	copy.kinds &= observer_kinds(observer);
+	foreach_fact_kind(kind, ALL_FACTS)
+		copy.observers[kind] =
+			(observer_vector){ .items = &only, .count = model_emits(&copy, kind) };
+	emit_all_open(&copy);
+}
+
+bool model_finish_some(struct model *model)
+{
+	if (model->has_ended_all)
+		return (model->heaps && heap_blocks_emit_last(model->heaps)) ||
+		       emit_next_stack(model, &model->emitted_stacks);
+	model->has_ended_all = true;
 	spans_abandon_all(model);
 	lock_waits_abandon(model, NULL);
 	vector_foreach(thread, &model->threads)
 		thread_retire(model, *thread);
+	if (model_emits(model, FACT_SPAN_TOTAL))
+		span_totals_emit(model);
+	return true;
+}
+
+void model_finish(struct model *model)
+{
+	while (model_finish_some(model))
+		continue;
 }
 
 const struct thread *model_thread(const struct model *model)
@@ -284,11 +338,6 @@ const struct thread *model_next_thread(const struct model *model, size_t *positi
 			return thread;
 	}
 	return NULL;
-}
-
-const struct stack_table *model_stacks(const struct model *model)
-{
-	return model->stacks;
 }
 
 int32_t model_cpu(const struct model *model)

@@ -1,25 +1,20 @@
 /*
  * The model works out what a trace means. It takes the events in one pass, in time order, and keeps
- * the state of every thread and process. From them it makes system calls, spans, intervals of a
- * thread's state, samples, allocations, lock waits and I/O, and emits each to its "observers" as
- * soon as it is over. Reports, SQL tables, the timeline and `why` are all observers. The model
- * keeps nothing that is over, so its memory follows the live threads and open spans.
+ * the state of every thread and process. From them it makes "facts": system calls, spans, intervals
+ * of a thread's state, samples, allocations, lock waits and I/O. It emits each to its observers
+ * (observer.h) as soon as it is over, and keeps nothing that is over, so its memory follows the
+ * live threads and open spans. facts/pass.h runs it.
  *
- * To run it, add observers with model_observe(), and open a reader whose callbacks call
- * model_meet_class() and model_notice(). Then:
- *
- *	model_read_coverage(model, reader);
- *	TRY(model_check_rules(model, reader));
- *	for (const struct ctf_event *event; (event = ctf_reader_next(reader));)
- *		model_take(model, event);
- *	model_finish(model);
+ * What a fact points to is valid during the observer's call, unless its comment says that it lasts.
  */
 #pragma once
 
 #include "analysis/model/allocation.h"
 #include "analysis/model/io.h"
 #include "analysis/model/lock_wait.h"
+#include "analysis/model/observer.h"
 #include "analysis/model/spans/span_rule.h"
+#include "analysis/model/spans/span_total.h"
 #include "analysis/model/stacks.h"
 #include "analysis/model/threads/thread.h"
 #include "symbols/binary.h"
@@ -57,33 +52,53 @@ enum span_pairing {
 
 /**
  * An event's place in a trace is its time and its "ties": how many events of that same time come
- * before it in the reader's order. That is nearly always 0. Ties are right only if the model takes
- * every event. They are NO_EVENT at an end that no event marks, and where time has stepped back.
+ * before it in the reader's order. That is nearly always 0.
+ * Ties are NO_EVENT at an end that no event marks, and where time has stepped back.
  */
 #define NO_EVENT UINT32_MAX
 
-/** A system call or a span. What it points to is valid during the observer's call. */
+/** Whether a system call gave up before what it was waiting for had happened. */
+enum wait_ending {
+	WAIT_ENDED_OTHERWISE,
+	WAIT_TIMED_OUT,
+	WAIT_INTERRUPTED, /* by a signal */
+};
+
+enum id_style {
+	ID_ORDINAL, /* the span has no id, so those of one name are numbered as they end, from 1 */
+	ID_UNSIGNED,
+	ID_SIGNED,
+	ID_TEXT, /* the number is span_key_of_text() of a field in the payload */
+};
+
+/** A system call or a span. */
 struct span {
 	const struct span_kind *kind;
-	enum span_outcome outcome;
-	bool overlaps_loss;	     /* if so, an unfinished span's end may just be lost */
 	const struct thread *thread; /* where it began */
 	int64_t begin_ns, end_ns;
 	uint32_t begin_ties, end_ties;
-	const struct kept_event *begin; /* NULL for a function, or with no beginning */
+	/* The payload of its first event, for kept_event_copy(). NULL if it has none. */
+	const struct kept_event *begin;
+	enum span_outcome outcome;
+	bool overlaps_loss; /* if so, a missing end or beginning may just be lost */
 
-	/* These are set only if the span has a beginning. */
-	enum span_pairing pairing;
+	/* These are set only for a span that has a beginning. */
+	bool is_outermost;  /* no other with its pairing is open around it */
+	uint8_t pairing;    /* an enum span_pairing */
+	uint8_t id_style;   /* an enum id_style */
 	uint32_t depth;	    /* how many spans with its pairing were open in its thread */
 	uint32_t recursion; /* how many of those were of its own kind */
-	bool is_outermost;  /* none of those is still open */
-	const struct ctf_field *key_field; /* NULL unless it is paired by key */
-	uint64_t key;
+	uint64_t id;
+	const char *id_field; /* NULL unless it is paired by key; it lasts */
+	uint32_t end_thread;  /* the serial of the thread that ended it, if a rule made it; or 0 */
 
 	/* These are set only for a system call. */
 	bool has_result;
-	int64_t result;
+	uint8_t ending;	  /* an enum wait_ending */
+	int64_t result;	  /* 0 if it has none */
 	const char *file; /* what its `fd` referred to; NULL if unknown */
+	/* What a retried wait keeps: its futex, epoll descriptor or count of descriptors, or 0. */
+	uint64_t awaited;
 };
 
 /**
@@ -93,7 +108,7 @@ struct span {
 struct mention {
 	const struct thread *thread;
 	int64_t time_ns;
-	const struct ctf_field *field;
+	const char *field; /* it lasts */
 	uint64_t key;
 	bool is_local; /* the value means something only in its own process, as a descriptor does */
 };
@@ -104,13 +119,15 @@ uint64_t span_key_of_text(const void *text, size_t length);
 /** A time that one thread spent in one state. That is STATE_UNKNOWN where events are missing. */
 struct interval {
 	const struct thread *thread;
-	enum thread_state state;
 	int64_t begin_ns, end_ns;
 	uint32_t begin_ties, end_ties;
 	const struct waker *waker; /* set if the thread is runnable because it was woken */
-	uint32_t cpu_serial;	   /* the CPU that it ran on or waited for, from 1; or 0 */
-	const char *call, *file;   /* its system call and that call's file, or NULL */
-	bool is_cut;		   /* the trace ended before the state did */
+	const char *call;	   /* the system call that it was in, or NULL; it lasts */
+	const char *file;	   /* of that call, or NULL */
+	enum thread_state state;
+	uint32_t cpu_serial; /* the CPU that it ran on or waited for, from 1; or 0 */
+	int32_t cpu;	     /* the number of the CPU on which a run ended, or NO_ID */
+	bool is_cut;	     /* the trace ended before the state did */
 };
 
 /**
@@ -119,8 +136,9 @@ struct interval {
  */
 struct microstate_stretch {
 	const struct thread *thread;
-	enum microstate state;
 	int64_t begin_ns, end_ns;
+	enum microstate state;
+	bool is_in_page_fault;
 	bool is_sampled; /* it is a share of a sampling period, so only its length is known */
 };
 
@@ -143,33 +161,32 @@ struct sleep {
 	const struct stack *stack; /* may be NULL */
 };
 
-/** Any function may be NULL. The model skips the work for whatever nobody observes. */
-struct model_observer {
-	void (*call)(void *context, const struct span *call);
-	void (*span)(void *context, const struct span *span);
-	void (*mention)(void *context, const struct mention *mention); /* only with `span` */
-	void (*interval)(void *context, const struct interval *interval);
-	void (*sample)(void *context, const struct sample *sample);
-	void (*replaced_sample)(void *context,
-				const struct sample *sample); /* only with `sample` */
-	void (*microstate)(void *context, const struct microstate_stretch *stretch);
-	void (*allocation)(void *context, const struct allocation *allocation);
-	void (*heap_edge)(void *context, const struct heap_edge *edge); /* only with `allocation` */
-	void (*io)(void *context, const struct io *io);
-	void (*sleep)(void *context, const struct sleep *sleep);
-	void (*lock_wait)(void *context, const struct lock_wait *wait);
-	void (*lock_hold)(void *context, const struct lock_hold *hold);
-	/* Called once as a thread is retired, when most is known. Its spans may still be open. */
-	void (*thread)(void *context, const struct thread *thread);
-	void *context;
+/** Emitted once as a thread is retired, when most is known. Its spans may still be open. */
+struct thread_end {
+	const struct thread *thread;
+	const char *executable; /* as given to exec; NULL if unknown */
+	int64_t last_ns;	/* of its last event */
+	struct task_id parent;	/* of its process */
+	int32_t kernel_pid, kernel_tid;
+	uint32_t missed_switches; /* switches that are missing, with no loss to explain it */
+	bool is_bystander;
+	bool is_duplicate; /* it proved to be the same thread as another, which replaces it */
+	bool has_state;	   /* the scheduler's events tell of it */
+};
+
+/** A stack and its innermost frame. All are emitted last, since one can be defined after its use.
+ */
+struct stack_node {
+	const struct stack *stack, *caller;
+	const char *function, *file, *binary; /* they last */
+	uint32_t depth, line;
+	bool is_inlined;
 };
 
 struct model_options {
 	const span_rule_vector *rules; /* added to those stored with a trace; may be NULL */
-	/* Work out the thread and mode of every event, for model_thread() and model_mode(). */
-	bool attributes_events;
-	/* Called once for each distinct reason why the model's answers are incomplete. */
-	void (*warn)(void *context, const char *message);
+	/* Called once for each distinct reason why facts of these kinds are incomplete. */
+	void (*warn)(void *context, fact_set kinds, const char *message);
 	void *context;
 };
 
@@ -189,12 +206,15 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 void model_notice(struct model *model, const struct ctf_notice *notice);
 
 /**
- * Call it once the reader is open, to learn which events its traces declare. Fails if a rule in the
- * options matches no event, or several. For a stored rule, that is only a warning.
+ * Fails if a rule in the options matches none of the events that the traces declare, or several.
+ * For a stored rule, that is only a warning.
  */
 struct error *model_check_rules(struct model *model, const struct ctf_reader *reader);
 
-/** Call it before the first event, to learn when recording was paused. */
+/**
+ * Learn when recording was paused or changed. Call it before the first event, and again whenever a
+ * live recording may have added to its coverage.
+ */
 void model_read_coverage(struct model *model, const struct ctf_reader *reader);
 
 /** The options' rules, and the stored ones that those do not replace. Spans must be paired. */
@@ -214,11 +234,27 @@ bool model_accounts_for(const struct model *model, const struct ctf_event_class 
 /** Whether a class's events are marked as an interrupt's doing, not the running thread's. */
 bool is_class_of_interrupts(const struct ctf_event_class *class);
 
-/** Emit the open calls, spans and intervals to one observer, as if they ended now. */
+/** Give one observer what model_finish() would, but for heap blocks, and leave all as it is. */
 void model_emit_open(const struct model *model, const struct model_observer *observer);
 
 /** Emit all that is still open, after the last event. */
 void model_finish(struct model *model);
+
+/** The same in steps, since there may be millions of facts. Returns false after the last. */
+bool model_finish_some(struct model *model);
+
+/** What the model has done so far. */
+struct model_totals {
+	uint64_t events;
+	fact_set kinds;		/* of the observed kinds, those that have had a fact */
+	bool has_watched_locks; /* the locks instrument has been seen in a program */
+};
+
+/** It is kept up to date, and lives as long as the model. */
+const struct model_totals *model_totals(const struct model *model);
+
+/** Add the paths of the files, present or not, on which the functions' names depend. */
+void model_list_binaries(const struct model *model, struct arena *arena, string_vector *paths);
 
 /* Where the latest event happened. After a context switch, the thread is the one that now runs. */
 const struct thread *model_thread(const struct model *model);
@@ -228,12 +264,6 @@ uint32_t model_ties(const struct model *model);
 
 /** Iterate over the live threads. Start with *position at 0. Returns NULL after the last. */
 const struct thread *model_next_thread(const struct model *model, size_t *position);
-
-/**
- * A recording of some processes also sees other threads, when they switch to or from one that is
- * followed. Those are "bystanders", and the rest of their switches are missing.
- */
-bool thread_is_bystander(const struct thread *thread);
 
 /** Where an address is. Any string may be NULL; all live as long as the model. */
 struct code_place {
@@ -256,10 +286,6 @@ struct code_place model_resolve(struct model *model, const struct process *proce
 
 /** See stack_table_get(). */
 const struct stack *model_stack(struct model *model, uint64_t id);
-const struct stack_table *model_stacks(const struct model *model);
-
-/** Whether the locks instrument has been seen in a program, while locks were observed. */
-bool model_has_watched_locks(const struct model *model);
 
 /** Returns a name such as "NET_RX", or NULL. */
 const char *softirq_name(int64_t vector);
@@ -270,23 +296,14 @@ static inline uint64_t elapsed_ns(int64_t begin_ns, int64_t end_ns)
 	return end_ns > begin_ns ? (uint64_t)end_ns - (uint64_t)begin_ns : 0;
 }
 
-enum wait_ending {
-	WAIT_ENDED_OTHERWISE,
-	WAIT_TIMED_OUT,
-	WAIT_INTERRUPTED, /* by a signal */
-};
-
-/** Whether a system call gave up before what it was waiting for had happened. */
-enum wait_ending call_wait_ending(const struct span *call);
-
-/**
- * A number that a retried wait keeps: its futex, epoll descriptor or count of descriptors, or 0.
- */
-uint64_t call_awaited(const struct span *call);
+static inline bool is_error_result(int64_t result)
+{
+	return result < 0 && result >= -4095;
+}
 
 static inline bool call_failed(const struct span *call)
 {
-	return call->has_result && call->result < 0 && call->result >= -4095;
+	return is_error_result(call->result);
 }
 
 /** The field with the function's address, if the class is a function's entry or exit. */

@@ -11,9 +11,28 @@ static int compare_times(const void *left, const void *right)
 	return DESCENDING(a->time_ns, b->time_ns);
 }
 
+/*
+ * Which hosts have context switches cannot wait until their classes are met, since a pack's state
+ * dump is a trace of its own, which is read before the kernel's.
+ */
+static void read_for_inputs(struct model *model, const struct ctf_reader *reader,
+			    const struct trace_coverage *all)
+{
+	const struct ctf_trace *trace;
+	for (size_t i = 0; (trace = ctf_reader_trace(reader, i)); i++) {
+		struct model_input *input = input_of(model, trace);
+		input_look_for_sources(input);
+		vector_foreach(recording, &all->recordings)
+			if (strcmp(recording->folder, trace->recording_path ?: "") == 0)
+				files_read_coverage(input, &recording->coverage);
+	}
+}
+
 void model_read_coverage(struct model *model, const struct ctf_reader *reader)
 {
 	AUTO(trace_coverage_free) struct trace_coverage *all = trace_coverage_read(reader);
+	read_for_inputs(model, reader, all);
+	model->pauses.count = 0;
 	const struct ctf_recording *recording;
 	for (size_t i = 0; (recording = ctf_reader_recording(reader, i)); i++) {
 		const struct coverage *coverage = &all->recordings.items[i].coverage;

@@ -132,6 +132,7 @@ struct cpu {
 /** One boot of one machine: the space in which ids mean something. */
 struct host {
 	const char *name; /* NULL if unknown */
+	uint32_t number;
 	const struct ctf_trace *first_trace;
 	struct id_map cpus;
 	struct id_map by_kernel_id;
@@ -145,7 +146,7 @@ struct host {
 	 */
 	int64_t lost_until_ns[DOMAIN_COUNT];
 	int64_t files_stale_before_ns; /* when descriptors last ceased to be followed */
-	bool has_switches, has_calls;
+	bool has_switches, has_calls, has_io_instrument;
 	bool has_nested_ids; /* some thread's own id is not the kernel's */
 	bool has_missing_switch, has_dump, has_dumped_kernel_thread;
 };
@@ -198,8 +199,6 @@ typedef void event_handler(struct model *model);
 struct binding {
 	event_handler *handle; /* may be NULL */
 	struct model_input *input;
-	/* False if model_take() can skip its events. */
-	bool is_relevant;
 	bool has_thread_ids;
 	bool is_trap, is_dump;
 	bool defines_stacks;
@@ -229,8 +228,10 @@ struct model {
 	int64_t first_ns; /* of the first event */
 
 	struct model_options options;
-	VECTOR(struct model_observer) observers;
-	bool pairs_spans, emits_mentions, times_states, times_microstates, emits_samples, emits_io;
+	struct model_totals totals;
+	fact_set kinds; /* that are observed */
+	bool pairs_spans, has_ended_all;
+	observer_vector observers[FACT_KIND_COUNT];
 	struct arena *arena;
 	VECTOR(struct binding *) bindings; /* by class index */
 	VECTOR(struct cpu *) cpus_by_stream;
@@ -242,10 +243,11 @@ struct model {
 	VECTOR(struct thread *) threads;
 	uint64_t thread_serial;
 	uint32_t cpu_serial;
-	size_t sweep_at_count;
+	uint64_t sweep_at_serial;
 	int64_t swept_ns;
 
 	struct map call_kinds, paired_kinds;
+	VECTOR(struct paired_kind *) used_kinds;
 	uint32_t kind_count;
 	struct open_span *oldest_span, *newest_span;
 	struct open_span *spare_spans;
@@ -255,7 +257,8 @@ struct model {
 	struct definitions definitions;
 	struct map image_files;
 	struct stack_table *stacks;
-	bool has_watched_locks;
+	size_t emitted_stacks; /* a position in the table */
+	struct heaps *heaps;   /* NULL unless heap blocks are observed */
 	struct id_map lock_names;
 	struct id_map lock_waits; /* by address, the first of a list of open ones */
 };
@@ -327,20 +330,30 @@ static inline bool is_lost_since(const struct host *host, enum domain_index doma
 	return since_ns <= host->lost_until_ns[domain];
 }
 
-/** Pass something to every observer that has the function `callback`. */
-#define EMIT(model, callback, what)                    \
-	vector_foreach(observer_, &(model)->observers) \
-		if (observer_->callback)               \
-	observer_->callback(observer_->context, what)
+static inline bool model_emits(const struct model *model, enum fact_kind kind)
+{
+	return model->kinds & FACT_BIT(kind);
+}
+
+static ALWAYS_INLINE void model_emit(struct model *model, enum fact_kind kind, const void *fact)
+{
+	vector_foreach(observer, &model->observers[kind]) {
+		model->totals.kinds |= FACT_BIT(kind);
+		observer_take(observer, kind, fact);
+	}
+}
+
+#define EMIT(model, KIND, fact) model_emit(model, FACT_##KIND, fact)
 
 /* model.c */
 event_handler on_sample, on_java_sample;
-void model_warn(struct model *model, const char *format, ...) PRINTF_LIKE(2, 3);
+void model_warn(struct model *model, fact_set kinds, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* binding.c */
 struct model_input *input_of(struct model *model, const struct ctf_trace *trace);
 const struct ctf_event_class *input_find_class(struct model_input *input, const char *name);
-void inputs_prepare(struct model *model, const struct ctf_reader *reader);
+/** Learn from its classes whether its host has context switches, and the read-write instrument. */
+void input_look_for_sources(struct model_input *input);
 void bindings_fini(struct model *model);
 
 /* identity.c: which thread an id or an event means. Threads are freed only between events. */
@@ -395,6 +408,7 @@ void thread_set_gone(struct model *model, struct thread *thread, bool is_gone);
 void thread_abandon_work(struct model *model, struct thread *thread);
 /** End all that a thread has open, and free its ids for other threads. A sweep frees it later. */
 void thread_retire(struct model *model, struct thread *thread);
+void thread_emit_end(struct model *model, const struct thread *thread);
 void threads_sweep(struct model *model);
 void threads_fini(struct model *model);
 
@@ -410,10 +424,8 @@ void thread_exec(struct model *model, struct thread *thread, struct ctf_value fi
 void thread_seen_off_cpu(struct model *model, struct thread *thread);
 event_handler on_switch, on_waking, on_wakeup, on_sleep, on_irq, on_softirq, on_interrupt_end;
 void thread_set_state(struct model *model, struct thread *thread, enum thread_state state);
-/** Get a thread's present interval, up to now. Returns false if it has none. */
-bool thread_interval(const struct model *model, const struct thread *thread, bool is_cut,
-		     struct interval *interval);
-void thread_end_interval(struct model *model, struct thread *thread, bool is_cut);
+/** Emit its present interval and microstate, up to now. */
+void thread_emit_state(struct model *model, const struct thread *thread, bool is_cut);
 
 /* calls.c */
 struct call_kind {
@@ -426,8 +438,8 @@ struct call_kind {
 event_handler on_call_file_dump;
 /** False if the class is no system call's. */
 bool calls_bind(struct model *model, struct binding *binding, const char *name);
-struct span call_as_span(const struct model *model, const struct thread *thread,
-			 enum span_outcome outcome);
+/** Emit the call that a thread is in, as ending now. */
+void call_emit(struct model *model, const struct thread *thread, enum span_outcome outcome);
 void call_abandon(struct model *model, struct thread *thread);
 void call_move(struct model *model, struct thread *from, struct thread *to);
 
@@ -461,22 +473,41 @@ void descriptors_close_on_exec(struct process *process);
 void descriptors_clear(struct process *process);
 
 /* io.c */
+#define IO_EVENT "read_write:io"
 event_handler on_io;
 const struct io_call *io_call_of(const char *name);
 void io_take_call(struct model *model, const struct io_call *kind, const struct span *call);
+
+/* span_total.c */
+struct span_tally {
+	struct distribution durations;
+	VECTOR(struct id_range) id_ranges;
+	uint64_t room; /* for more spans in the last range */
+	unsigned doublings;
+};
+
+void span_tally_add(struct span_tally *tally, const struct span *span);
+void span_tally_fini(struct span_tally *tally);
+void span_totals_emit(struct model *model);
 
 /* spans.c */
 struct paired_kind {
 	struct span_kind public;
 	struct id_map open_by_key; /* the newest of a list, since processes can share an id */
+	uint64_t ended;		   /* how many have, of those with a beginning */
+	const char *id_field;
+	bool is_used, has_begun, has_text_ids;
+	struct span_tally tally; /* only if totals are observed */
 };
 
 event_handler on_function_entry, on_function_exit, on_exact_function_exit;
 struct paired_kind *paired_kind_named(struct model *model, const char *name);
+/** Number and emit a span that was never open. */
+void span_emit_whole(struct model *model, struct paired_kind *kind, struct span *span);
 void spans_take_edges(struct model *model);
 void spans_abandon_nested(struct model *model, struct thread *thread);
 void spans_abandon_at_exec(struct model *model, struct thread *thread);
-void spans_emit_open(const struct model *model, const struct model_observer *observer);
+void spans_emit_open(struct model *model);
 void spans_abandon_all(struct model *model);
 void functions_inherit(struct model *model, struct thread *child, const struct thread *parent);
 
@@ -499,14 +530,20 @@ event_handler on_malloc, on_realloc, on_free, on_mmap, on_mremap, on_munmap, on_
 /** Emit the abrupt end of the heap of a thread's process. */
 void heap_end_with(struct model *model, const struct thread *thread);
 
+/* heap_blocks.c */
+void heap_blocks_begin(struct model *model);
+/** After the last event: emit one of the blocks that are left. False if there is none. */
+bool heap_blocks_emit_last(struct heaps *heaps);
+
 /* lock_waits.c */
 event_handler on_lock_block, on_lock_wait, on_lock_idle, on_lock_hold, on_lock_name, on_locks_edge;
+void lock_waits_emit_open(struct model *model);
 void lock_wait_abandon(struct model *model, struct thread *thread);
 /** End the open waits of a process as unfinished; or all of them, if `process` is NULL. */
 void lock_waits_abandon(struct model *model, const struct process *process);
 
-/* microstates.c: call the first two before the change, and only if `times_microstates` */
-void thread_end_microstate(struct model *model, struct thread *thread);
+/* microstates.c: call the first two before the change, and only if they are observed */
+void thread_emit_microstate(struct model *model, const struct thread *thread);
 void thread_change_mode(struct model *model, struct thread *thread);
 event_handler on_page_fault, on_page_fault_end, on_microstate_sample;
 

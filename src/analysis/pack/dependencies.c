@@ -59,7 +59,6 @@ enum ctf_want dependencies_meet_class(void *context, const struct ctf_event_clas
 		if (field_is_stack(&payload->members[i]))
 			vector_push(&known.stacks, &payload->members[i]);
 	*vector_slot(&packing->classes, class->index) = known;
-	model_meet_class(packing->model, class);
 	return CTF_WANT_FIELDS;
 }
 

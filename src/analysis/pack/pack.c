@@ -1,7 +1,6 @@
 #include "analysis/pack/packing.h"
 #include "base/os/files.h"
 #include "ctf/write/cutter.h"
-#include "trace/open.h"
 #include "trace/side_files.h"
 #include "trace/tree.h"
 
@@ -17,12 +16,8 @@ static void on_warning(void *context, const char *message)
 static void on_notice(void *context, const struct ctf_notice *notice)
 {
 	struct packing *packing = context;
-	if (notice->message)
-		on_warning(packing, notice->message);
 	packing->summary->is_damaged |= notice->kind == CTF_DAMAGE;
-	if (!packing->cut)
-		model_notice(packing->model, notice);
-	else if (!notice->message)
+	if (packing->cut && !notice->message)
 		cut_take_loss(packing, notice);
 }
 
@@ -74,19 +69,21 @@ static struct error *choose_range(struct packing *packing)
 static struct error *open_trace(struct packing *packing)
 {
 	const char *path = packing->options->trace_path;
-	packing->model = model_new(&(struct model_options){ .rules = packing->options->rules,
-							    .attributes_events = true,
-							    .warn = on_warning,
-							    .context = packing });
+	packing->traces.options = (struct trace_set_options){
+		.traces = { .paths = &packing->options->trace_path, .path_count = 1 },
+		.rules = packing->options->rules,
+		.warn = on_warning,
+		.context = packing,
+	};
+	struct pass *pass = packing->pass = pass_new(&packing->traces);
+	pass->meet_class = dependencies_meet_class;
+	pass->notify = on_notice;
+	pass->context = packing;
+	packing->model = pass_add_model(pass);
 	if (packing->options->rules->count)
 		model_pair_spans(packing->model);
-	TRY(trace_open(&(struct ctf_reader_options){ .paths = &path,
-						     .path_count = 1,
-						     .notify = on_notice,
-						     .meet_class = dependencies_meet_class,
-						     .context = packing },
-		       &packing->reader));
-	TRY(model_check_rules(packing->model, packing->reader));
+	TRY(pass_open(pass));
+	packing->reader = pass->reader;
 	TRY(trace_folder(path, &path));
 	AUTO_FREE char *root = realpath(path, NULL);
 	if (!root)
@@ -143,8 +140,8 @@ static void packing_fini(struct packing *packing)
 {
 	if (packing->staging)
 		error_free(tree_remove(packing->staging));
-	auto_model_free(&packing->model);
-	auto_ctf_reader_close(&packing->reader);
+	auto_pass_close(&packing->pass);
+	trace_set_fini(&packing->traces);
 	vector_foreach(class, &packing->classes)
 		vector_fini(&class->stacks);
 	vector_fini(&packing->classes);

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/facts/pass.h"
 #include "analysis/pack/pack.h"
 #include "base/id_map.h"
 
@@ -37,7 +37,9 @@ struct packing {
 	int64_t state_ns; /* the range's beginning, or else the trace's */
 	bool is_cut;
 
-	struct ctf_reader *reader;
+	struct trace_set traces;
+	struct pass *pass;
+	struct ctf_reader *reader; /* the pass's, and so is the model */
 	struct model *model;
 	VECTOR(struct packed_class) classes; /* by index */
 	struct id_map stacks, frames;	     /* the ids in use */

@@ -97,10 +97,10 @@ static struct error *unpack_into_cache(const char *entry_name, char **entry, int
 
 static struct error *unpack_for_now(char **entry, int *hold)
 {
-	remove_unused(cache_spare_folder(), TEMPORARY_PREFIX "??????", NULL);
-	*entry = xasprintf("%s/" TEMPORARY_PREFIX "XXXXXX", cache_spare_folder());
+	remove_unused(temporary_folder(), TEMPORARY_PREFIX "??????", NULL);
+	*entry = xasprintf("%s/" TEMPORARY_PREFIX "XXXXXX", temporary_folder());
 	if (!private_mkdtemp(*entry, 0))
-		return error_os(errno, "creating a folder in %s", cache_spare_folder());
+		return error_os(errno, "creating a folder in %s", temporary_folder());
 	return unpack_into(*entry, hold);
 }
 

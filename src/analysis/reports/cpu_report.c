@@ -34,7 +34,6 @@ static bool is_in_scope(const struct report_scope *scope, const struct sample *s
 static void on_sample(void *context, const struct sample *sample)
 {
 	struct cpu_report *report = context;
-	report->has_any = true;
 	if (!is_in_scope(report->scope, sample))
 		return;
 	uint64_t period_ns = sample->period_ns;
@@ -51,12 +50,12 @@ static void on_replaced_sample(void *context, const struct sample *sample)
 	report->replaced_samples += is_in_scope(report->scope, sample);
 }
 
-void cpu_report_observe(struct cpu_report *report, struct model *model)
+struct model_observer cpu_report_observer(struct cpu_report *report)
 {
 	report->shortest_period_ns = UINT64_MAX;
-	model_observe(model, &(struct model_observer){ .sample = on_sample,
-						       .replaced_sample = on_replaced_sample,
-						       .context = report });
+	return (struct model_observer){ .sample = on_sample,
+					.replaced_sample = on_replaced_sample,
+					.context = report };
 }
 
 /* The frames of one line of one function. */

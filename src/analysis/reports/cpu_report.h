@@ -34,7 +34,6 @@ struct cpu_function {
 struct cpu_report {
 	const struct report_scope *scope;
 	struct batcher *batcher; /* may be set, for a comparison */
-	bool has_any;		 /* the trace has samples, in scope or not */
 	struct cpu_share all;
 	uint64_t shortest_period_ns;
 	uint64_t replaced_samples;	   /* native ones, of threads that have Java samples */
@@ -48,12 +47,12 @@ struct cpu_report {
 	struct id_map by_stack;
 };
 
-void cpu_report_observe(struct cpu_report *report, struct model *model);
+struct model_observer cpu_report_observer(struct cpu_report *report);
 
 /** Add samples that were summed elsewhere, as a fleet's are, instead of observing a model. */
 void cpu_report_add(struct cpu_report *report, const struct stack *stack, struct cpu_share share,
 		    uint64_t shortest_period_ns);
 
-/** Call it after model_finish(). */
+/** Call it after the last fact. */
 void cpu_report_finish(struct cpu_report *report);
 void cpu_report_fini(struct cpu_report *report);

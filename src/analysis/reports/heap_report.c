@@ -111,7 +111,6 @@ static struct running_process *process_of(struct heap_report *report, const stru
 static void take_allocation(void *context, const struct allocation *call)
 {
 	struct heap_report *report = context;
-	report->has_any = true;
 	if (call->time_ns < report->scope->begin_ns || call->time_ns > report->scope->end_ns)
 		return;
 	struct running_process *process = process_of(report, call->thread, call->time_ns);
@@ -191,11 +190,12 @@ static void take_edge(void *context, const struct heap_edge *edge)
 			xstrdup(edge->program);
 }
 
-void heap_report_observe(struct heap_report *report, struct model *model)
+struct model_observer heap_report_observer(struct heap_report *report)
 {
-	model_observe(model, &(struct model_observer){ .allocation = take_allocation,
-						       .heap_edge = take_edge,
-						       .context = report });
+	return (struct model_observer){ .allocation = take_allocation,
+					.heap_edge = take_edge,
+					.needs_order = true,
+					.context = report };
 }
 
 static void end_running(struct heap_report *report)

@@ -76,7 +76,6 @@ struct heap_report {
 	bool wants_growth;
 	struct batcher *batcher; /* may be set, for a comparison */
 
-	bool has_any; /* the trace has allocations, in scope or not */
 	struct heap_total totals[MEMORY_KIND_COUNT];
 	VECTOR(struct heap_row *) rows;
 	VECTOR(struct heap_process) processes; /* once finished: the highest peak first */
@@ -85,9 +84,9 @@ struct heap_report {
 	uint64_t longest_life_ns;
 };
 
-void heap_report_observe(struct heap_report *report, struct model *model);
+struct model_observer heap_report_observer(struct heap_report *report);
 
-/** Call it after model_finish(). */
+/** Call it after the last fact. */
 void heap_report_finish(struct heap_report *report);
 void heap_report_fini(struct heap_report *report);
 

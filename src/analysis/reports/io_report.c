@@ -47,16 +47,11 @@ static void take_io(void *context, const struct io *io)
 {
 	struct io_report *report = context;
 	int64_t begin_ns = io->begin_ns, end_ns = io->end_ns;
-	if (io->is_from_instrument && !report->is_from_instrument) {
-		io_report_fini(report);
-		*report = (struct io_report){ .scope = report->scope, .is_from_instrument = true };
-	}
-	report->has_any = true;
-	if (io->is_from_instrument != report->is_from_instrument ||
-	    !report_scope_cut(report->scope, &begin_ns, &end_ns) ||
+	if (!report_scope_cut(report->scope, &begin_ns, &end_ns) ||
 	    !report_scope_has_thread(report->scope, io->thread))
 		return;
 	report->arena = report->arena ?: arena_new();
+	report->is_from_instrument |= io->is_from_instrument;
 	report->lacks_bytes |= io->lacks_bytes;
 	struct io_row *row = file_row(report, io->file);
 	uint64_t duration_ns = elapsed_ns(begin_ns, end_ns);
@@ -65,9 +60,9 @@ static void take_io(void *context, const struct io *io)
 		count_by_stack(report, io, duration_ns, row->file);
 }
 
-void io_report_observe(struct io_report *report, struct model *model)
+struct model_observer io_report_observer(struct io_report *report)
 {
-	model_observe(model, &(struct model_observer){ .io = take_io, .context = report });
+	return (struct model_observer){ .io = take_io, .context = report };
 }
 
 static int compare_rows(const void *left, const void *right)

@@ -31,7 +31,6 @@ typedef VECTOR(struct io_row *) io_row_vector;
 /** Set `scope` and zero the rest. The rows must not outlive the model. */
 struct io_report {
 	const struct report_scope *scope;
-	bool has_any;		     /* the trace has I/O, in scope or not */
 	bool lacks_bytes;	     /* some calls that it counts have no byte count */
 	io_row_vector files, stacks; /* once finished: the most time first */
 
@@ -41,8 +40,8 @@ struct io_report {
 	struct id_map by_stack;
 };
 
-void io_report_observe(struct io_report *report, struct model *model);
+struct model_observer io_report_observer(struct io_report *report);
 
-/** Call it after model_finish(). */
+/** Call it after the last fact. */
 void io_report_finish(struct io_report *report);
 void io_report_fini(struct io_report *report);

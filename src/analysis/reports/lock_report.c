@@ -4,15 +4,16 @@
 
 #include <inttypes.h>
 
-const char *lock_kind_name(enum lock_kind kind)
+static struct lock_identity identity_of(const struct thread *waiter, uint64_t address,
+					enum lock_kind kind, const struct lock_name *name)
 {
-	static const char *const names[] = { "mutex", "rwlock", "condition", "semaphore" };
-	return names[kind];
+	return (struct lock_identity){ process_key(waiter), address, waiter->process->id, kind,
+				       name };
 }
 
-static struct lock_row *row_of(struct lock_report *report, const struct lock_wait *wait)
+static struct lock_row *row_of(struct lock_report *report, struct lock_identity lock)
 {
-	uint64_t key[] = { process_key(wait->thread), wait->address, wait->kind };
+	uint64_t key[] = { lock.process, lock.address, lock.kind };
 	struct lock_row *row = map_get(&report->rows, key, sizeof(key));
 	if (!row && report->rows.count >= MAX_LOCK_ROWS) {
 		key[0] = key[1] = 0;
@@ -20,16 +21,16 @@ static struct lock_row *row_of(struct lock_report *report, const struct lock_wai
 	}
 	if (!row) {
 		row = NEW(struct lock_row);
-		*row = (struct lock_row){ .kind = wait->kind,
+		*row = (struct lock_row){ .kind = lock.kind,
 					  .address = key[1],
-					  .pid = key[1] ? wait->thread->process->id
+					  .pid = key[1] ? lock.pid
 							: (struct task_id){ NO_ID, NO_ID } };
 		map_put(&report->rows, key, sizeof(key), row);
-		vector_push(wait->kind == LOCK_CONDITION ? &report->conditions : &report->locks,
+		vector_push(lock.kind == LOCK_CONDITION ? &report->conditions : &report->locks,
 			    row);
 	}
-	if (row->address && wait->name)
-		row->variable = wait->name;
+	if (row->address && lock.name)
+		row->variable = lock.name;
 	return row;
 }
 
@@ -60,22 +61,21 @@ static void count_unreported_hold(struct lock_row *row, const struct lock_wait *
 				  uint64_t duration_ns)
 {
 	const struct thread *holder = wait->holder;
-	const struct lock_wait *its_wait = holder && wait->is_unfinished ? holder->lock_wait : NULL;
 	struct thread_label label = { .tid = { NO_ID, wait->holder_id }, .pid = { NO_ID, NO_ID } };
-	count_use(&row->holders, its_wait ? its_wait->stack : NULL,
-		  holder ? thread_label_of(holder) : label, duration_ns)
+	count_use(&row->holders, wait->holder_stack, holder ? thread_label_of(holder) : label,
+		  duration_ns)
 		->caused_ns += duration_ns;
 }
 
 static void take_wait(void *context, const struct lock_wait *wait)
 {
 	struct lock_report *report = context;
-	report->has_any = true;
 	int64_t begin_ns = wait->begin_ns, end_ns = wait->end_ns;
 	if (!report_scope_cut(report->scope, &begin_ns, &end_ns) ||
 	    !report_scope_has_thread(report->scope, wait->thread))
 		return;
-	struct lock_row *row = row_of(report, wait);
+	struct lock_row *row =
+		row_of(report, identity_of(wait->thread, wait->address, wait->kind, wait->name));
 	uint64_t duration_ns = elapsed_ns(begin_ns, end_ns);
 	distribution_add(&row->waits, duration_ns);
 	if (report->batcher)
@@ -89,28 +89,28 @@ static void take_wait(void *context, const struct lock_wait *wait)
 static void take_hold(void *context, const struct lock_hold *hold)
 {
 	struct lock_report *report = context;
-	const struct lock_wait *delayed = NULL;
-	uint64_t caused_ns = 0;
-	for (size_t i = 0; i < hold->wait_count; i++) {
-		const struct lock_wait *wait = hold->waits[i];
-		int64_t begin_ns = MAX(hold->begin_ns, wait->begin_ns), end_ns = hold->end_ns;
-		if (report_scope_cut(report->scope, &begin_ns, &end_ns) &&
-		    report_scope_has_thread(report->scope, wait->thread)) {
-			delayed = wait;
-			caused_ns += elapsed_ns(begin_ns, end_ns);
-		}
+	int64_t begin_ns = MAX(hold->begin_ns, hold->wait_begin_ns), end_ns = hold->end_ns;
+	if (report_scope_cut(report->scope, &begin_ns, &end_ns) &&
+	    report_scope_has_thread(report->scope, hold->waiter)) {
+		report->has_delayed = true;
+		report->delayed = identity_of(hold->waiter, hold->address, hold->kind, hold->name);
+		report->caused_ns += elapsed_ns(begin_ns, end_ns);
 	}
-	if (delayed)
-		count_use(&row_of(report, delayed)->holders, hold->stack,
-			  thread_label_of(hold->thread), elapsed_ns(hold->begin_ns, hold->end_ns))
-			->caused_ns += caused_ns;
+	if (hold->waits_left || !report->has_delayed)
+		return;
+	count_use(&row_of(report, report->delayed)->holders, hold->stack,
+		  thread_label_of(hold->thread), elapsed_ns(hold->begin_ns, hold->end_ns))
+		->caused_ns += report->caused_ns;
+	report->has_delayed = false;
+	report->caused_ns = 0;
 }
 
-void lock_report_observe(struct lock_report *report, struct model *model)
+struct model_observer lock_report_observer(struct lock_report *report)
 {
-	model_observe(model, &(struct model_observer){ .lock_wait = take_wait,
-						       .lock_hold = take_hold,
-						       .context = report });
+	return (struct model_observer){ .lock_wait = take_wait,
+					.lock_hold = take_hold,
+					.needs_order = true,
+					.context = report };
 }
 
 static int compare_users(const void *left, const void *right)
@@ -133,7 +133,7 @@ static int compare_rows(const void *left, const void *right)
  */
 static char *name_for(const struct lock_row *row)
 {
-	const char *kind = lock_kind_name(row->kind);
+	const char *kind = lock_kind_names[row->kind];
 	const struct stack *user =
 		row->waiters.list.count ? stack_own_frame(row->waiters.list.items[0]->stack) : NULL;
 	if (!row->address)
@@ -144,9 +144,8 @@ static char *name_for(const struct lock_row *row)
 		    : xasprintf("%s at 0x%" PRIx64, kind, row->address);
 }
 
-void lock_report_finish(struct lock_report *report, const struct model *model)
+void lock_report_finish(struct lock_report *report)
 {
-	report->has_any |= model_has_watched_locks(model);
 	map_foreach(entry, &report->rows) {
 		struct lock_row *row = entry->value;
 		vector_sort(&row->waiters.list, compare_users);

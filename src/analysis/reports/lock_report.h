@@ -5,8 +5,8 @@
 #pragma once
 
 #include "analysis/reports/batches.h"
-#include "analysis/reports/distribution.h"
 #include "analysis/reports/report_scope.h"
+#include "base/distribution.h"
 #include "base/id_map.h"
 #include "base/map.h"
 
@@ -41,21 +41,30 @@ struct lock_row {
 	const struct lock_name *variable;
 };
 
+struct lock_identity {
+	uint64_t process, address;
+	struct task_id pid;
+	enum lock_kind kind;
+	const struct lock_name *name;
+};
+
 typedef VECTOR(struct lock_row *) lock_row_vector;
 
 /** Set `scope`, and perhaps `batcher`, and zero the rest. The rows must not outlive the model. */
 struct lock_report {
 	const struct report_scope *scope;
-	struct batcher *batcher; /* may be set, for a comparison */
-	bool has_any; /* once finished: the instrument was in a program, whether or not it waited */
+	struct batcher *batcher;	   /* may be set, for a comparison */
 	lock_row_vector locks, conditions; /* once finished: the most waited for first */
+
+	/* Private to the report. The rest is of the hold whose waits are coming. */
 	struct map rows;
+	bool has_delayed;
+	struct lock_identity delayed;
+	uint64_t caused_ns;
 };
 
-void lock_report_observe(struct lock_report *report, struct model *model);
+struct model_observer lock_report_observer(struct lock_report *report);
 
-/** Call it after model_finish(). */
-void lock_report_finish(struct lock_report *report, const struct model *model);
+/** Call it after the last fact. */
+void lock_report_finish(struct lock_report *report);
 void lock_report_fini(struct lock_report *report);
-
-const char *lock_kind_name(enum lock_kind kind);

@@ -13,6 +13,15 @@ bool report_scope_has_thread(const struct report_scope *scope, const struct thre
 	return !scope->pids.count && !scope->tids.count;
 }
 
+struct error *report_scope_read(const struct report_scope *scope, struct trace_set *set,
+				const struct model_observer *observers, size_t count)
+{
+	return facts_read(set, &(struct fact_query){ .observers = observers,
+						     .observer_count = count,
+						     .begin_ns = scope->begin_ns,
+						     .end_ns = scope->end_ns });
+}
+
 struct coverage_question report_scope_question(const struct report_scope *scope, enum topic topic)
 {
 	// A thread that was asked for may be of any process.

@@ -1,13 +1,13 @@
 /*
  * A report is an observer of the model that sums what it is given. Each has the same life: fill in
- * its first members, call its _observe(), run the model over the trace, call its _finish(), read
+ * its first members, give its _observer() to facts_read(), call its _finish(), read
  * the rows, and call its _fini(). src/print/reports writes the result.
  *
  * A report's scope is the part of the trace that it is about: a range of time, and some threads.
  */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/facts/facts.h"
 #include "trace/gaps.h"
 
 typedef VECTOR(int32_t) id_vector;
@@ -26,17 +26,14 @@ struct thread_label {
 
 bool report_scope_has_thread(const struct report_scope *scope, const struct thread *thread);
 
+/** Read the facts that may be in a scope. */
+struct error *report_scope_read(const struct report_scope *scope, struct trace_set *set,
+				const struct model_observer *observers, size_t count);
+
 /** The question that finds the gaps in coverage within a scope. It points into the scope. */
 struct coverage_question report_scope_question(const struct report_scope *scope, enum topic topic);
 
 struct thread_label thread_label_of(const struct thread *thread);
-
-/** A key that tells a thread's process from all others alive, in any container or host. */
-static inline uint64_t process_key(const struct thread *thread)
-{
-	return (thread->pid_ns << 32 | (uint32_t)task_id_shown(thread->process->id)) ^
-	       (uintptr_t)thread->host * 0x9e3779b97f4a7c15;
-}
 
 /** Clip a range of time to the scope's. Returns false if they do not overlap. */
 static inline bool report_scope_cut(const struct report_scope *scope, int64_t *begin_ns,

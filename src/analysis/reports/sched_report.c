@@ -42,7 +42,6 @@ static struct sched_row *row_for(struct sched_report *report, const struct threa
 {
 	if (task_id_shown(thread->id) <= 0) // idle, or a placeholder
 		return NULL;
-	report->has_any = true;
 	*begin_ns = MAX(*begin_ns, report->scope->begin_ns);
 	*end_ns = MIN(*end_ns, report->scope->end_ns);
 	if (*begin_ns > *end_ns)
@@ -65,7 +64,7 @@ static void add_microstate(void *context, const struct microstate_stretch *stret
 	uint64_t *time_ns = stretch->is_sampled ? row->sampled_ns : row->microstate_ns;
 	time_ns[stretch->state] += elapsed_ns(begin_ns, end_ns);
 	report->has_samples |= stretch->is_sampled;
-	report->has_page_faults |= stretch->thread->is_in_page_fault;
+	report->has_page_faults |= stretch->is_in_page_fault;
 }
 
 static void add_interval(void *context, const struct interval *interval)
@@ -137,35 +136,36 @@ static void take_times_from_samples(struct sched_row *row)
 }
 
 /* Only now is it sure which process a thread belongs to. */
-static void end_thread(void *context, const struct thread *thread)
+static void end_thread(void *context, const struct thread_end *end)
 {
 	struct sched_report *report = context;
+	const struct thread *thread = end->thread;
 	struct sched_row *row = id_map_get(&report->live_rows, thread->serial);
 	if (!row)
 		return;
 	id_map_put(&report->live_rows, thread->serial, NULL);
 	bool is_in_scope = report_scope_has_thread(report->scope, thread);
-	if (!is_in_scope || thread_is_bystander(thread)) {
+	if (!is_in_scope || end->is_bystander) {
 		report->bystanders += is_in_scope;
 		row_free(row);
 		return;
 	}
 	choose_microstates(row);
-	if (!thread->has_state)
+	if (!end->has_state)
 		take_times_from_samples(row);
 	row->thread = thread_label_of(thread);
 	row->serial = thread->serial;
-	row->missed_switches = thread->missed_switches;
+	row->missed_switches = end->missed_switches;
 	vector_push(&report->rows, row);
 }
 
-void sched_report_observe(struct sched_report *report, struct model *model)
+struct model_observer sched_report_observer(struct sched_report *report)
 {
-	model_observe(model, &(struct model_observer){ .interval = add_interval,
-						       .microstate = add_microstate,
-						       .sleep = add_sleep,
-						       .thread = end_thread,
-						       .context = report });
+	return (struct model_observer){ .interval = add_interval,
+					.microstate = add_microstate,
+					.sleep = add_sleep,
+					.thread = end_thread,
+					.context = report };
 }
 
 static int compare_rows(const void *left, const void *right)

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "analysis/reports/distribution.h"
 #include "analysis/reports/report_scope.h"
 #include "analysis/reports/sleep_stacks.h"
+#include "base/distribution.h"
 #include "base/id_map.h"
 
 enum {
@@ -49,7 +49,6 @@ struct sched_row {
 /** Set `scope` and zero the rest. The rows must not outlive the model. */
 struct sched_report {
 	const struct report_scope *scope;
-	bool has_any;	   /* the trace has thread states, in scope or not */
 	bool has_switches; /* without them, the rows are from instruments alone */
 	bool has_samples, has_page_faults;
 	uint64_t bystanders;		  /* left out: see thread_is_bystander() */
@@ -66,8 +65,8 @@ static inline uint64_t microstates_total(const uint64_t time_ns[MICROSTATE_COUNT
 	return total_ns;
 }
 
-void sched_report_observe(struct sched_report *report, struct model *model);
+struct model_observer sched_report_observer(struct sched_report *report);
 
-/** Call it after model_finish(). */
+/** Call it after the last fact. */
 void sched_report_finish(struct sched_report *report);
 void sched_report_fini(struct sched_report *report);

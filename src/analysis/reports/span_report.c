@@ -24,8 +24,7 @@ static NOINLINE void keep_slow(struct span_row *row, const struct span *span, ui
 				     .has_result = span->has_result,
 				     .result = span->result,
 				     .file = span->file ? xstrdup(span->file) : NULL };
-	if (span->begin)
-		kept_event_set(&place->begin, span->begin->class, span->begin->values);
+	kept_event_copy(&place->begin, span->begin);
 }
 
 static uint64_t inner_key(const struct thread *thread, uint32_t recursion)
@@ -107,12 +106,20 @@ static void add_span(void *context, const struct span *span)
 		keep_slow(row, span, duration_ns);
 }
 
-void span_report_observe(struct span_report *report, struct model *model)
+/* A name can then be selected even if none of its spans is in the range. */
+static void add_name(void *context, const struct span_total *total)
 {
-	model_observe(model,
-		      &(struct model_observer){ .call = report->is_of_calls ? add_span : NULL,
-						.span = report->is_of_calls ? NULL : add_span,
-						.context = report });
+	struct span_report *report = context;
+	if (!*vector_slot(&report->rows, total->kind->index))
+		add_row(report, total->kind);
+}
+
+struct model_observer span_report_observer(struct span_report *report)
+{
+	return (struct model_observer){ .call = report->is_of_calls ? add_span : NULL,
+					.span = report->is_of_calls ? NULL : add_span,
+					.span_total = report->selects_names ? add_name : NULL,
+					.context = report };
 }
 
 static void row_free(struct span_row *row)
@@ -166,7 +173,6 @@ bool span_row_has_own(const struct span_row *row)
 void span_report_finish(struct span_report *report)
 {
 	size_t kept = 0;
-	report->has_any = report->rows.count;
 	vector_foreach(row, &report->rows) {
 		if (*row && (span_row_has_own(*row) || (*row)->under_way))
 			report->rows.items[kept++] = *row;

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "analysis/reports/batches.h"
-#include "analysis/reports/distribution.h"
 #include "analysis/reports/report_scope.h"
+#include "base/distribution.h"
 #include "base/id_map.h"
 
 enum {
@@ -61,14 +61,14 @@ bool span_row_has_own(const struct span_row *row);
 struct span_report {
 	const struct report_scope *scope;
 	bool is_of_calls;
+	bool selects_names;		/* set it if span_report_select() will be given any */
 	struct batcher *batcher;	/* may be set, for a comparison */
-	bool has_any;			/* the trace has some, in scope or not */
 	VECTOR(struct span_row *) rows; /* once finished: the largest total first */
 };
 
-void span_report_observe(struct span_report *report, struct model *model);
+struct model_observer span_report_observer(struct span_report *report);
 
-/** Call it after model_finish(). */
+/** Call it after the last fact. */
 void span_report_finish(struct span_report *report);
 
 /** Before span_report_finish(): drop the rows that have none of these names, if any is given. */

@@ -2,20 +2,6 @@
 
 #include <string.h>
 
-void loss_totals_add(struct loss_totals *totals, const struct ctf_notice *notice)
-{
-	if (notice->kind == CTF_DAMAGE)
-		totals->damage++;
-	else if (notice->kind == CTF_CAVEAT)
-		return;
-	else if (!notice->count)
-		totals->uncounted++;
-	else if (notice->kind == CTF_LOST_EVENTS)
-		totals->events += notice->count;
-	else
-		totals->packets += notice->count;
-}
-
 static int compare_names(const void *left, const void *right)
 {
 	const struct event_count *a = left, *b = right;
@@ -65,7 +51,8 @@ void summary_observe(struct summary *summary, struct model *model)
 	static const struct report_scope all = { .begin_ns = INT64_MIN, .end_ns = INT64_MAX };
 	summary->model = model;
 	summary->spans.scope = &all;
-	span_report_observe(&summary->spans, model);
+	const struct model_observer observer = span_report_observer(&summary->spans);
+	model_observe(model, &observer);
 }
 
 void summary_gather(struct summary *summary, struct ctf_reader *reader)

@@ -4,22 +4,9 @@
  */
 #pragma once
 
+#include "analysis/facts/loss_totals.h"
 #include "analysis/reports/span_report.h"
 #include "trace/gaps.h"
-
-struct loss_totals {
-	uint64_t events;    /* that the tracer counted */
-	uint64_t packets;   /* each held an unknown number of events */
-	uint64_t uncounted; /* losses of unknown size */
-	uint64_t damage;    /* places that could not be read */
-};
-
-void loss_totals_add(struct loss_totals *totals, const struct ctf_notice *notice);
-
-static inline bool loss_totals_any(const struct loss_totals *totals)
-{
-	return totals->events || totals->packets || totals->uncounted || totals->damage;
-}
 
 struct event_count {
 	const struct ctf_event_class *class; /* the first met of those with its name */

@@ -45,19 +45,16 @@ static void confine(sqlite3 *db)
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
 }
 
-static int is_cancelled(void *context)
+static int is_cancelled(void *traces)
 {
-	struct passes *passes = context;
-	passes->is_cancelled |=
-		passes->options.proceed && !passes->options.proceed(passes->options.context, -1);
-	return passes->is_cancelled;
+	return !trace_set_proceed(traces, -1);
 }
 
-struct error *database_open(const struct pass_options *options, bool is_confined,
+struct error *database_open(const struct trace_set_options *options, bool is_confined,
 			    struct database **out)
 {
 	AUTO(database_close) struct database *database = NEW(struct database);
-	database->tables.passes.options = *options;
+	database->tables.traces.options = *options;
 	// With no name, tables that a user creates spill to a temporary file.
 	if (sqlite3_open_v2("", &database->db,
 			    SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL))
@@ -66,7 +63,7 @@ struct error *database_open(const struct pass_options *options, bool is_confined
 	TRY(virtual_tables_register(&database->tables, db));
 	time_functions_register(db, &database->tables.bounds);
 	percentile_register(db);
-	sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, is_cancelled, &database->tables.passes);
+	sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, is_cancelled, &database->tables.traces);
 	// Otherwise a misspelt "name" is quietly a string.
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
 	sqlite3_limit(db, SQLITE_LIMIT_WORKER_THREADS, 2);
@@ -97,7 +94,7 @@ static struct error *explain_failure(const struct database *database, const char
 {
 	static const char no_table[] = "no such table: ";
 	const char *message = sqlite3_errmsg(database->db);
-	if (database->tables.passes.is_cancelled)
+	if (database->tables.traces.is_cancelled)
 		return error_new(ERROR_FAILED, "the query was stopped");
 	if (sqlite3_errcode(database->db) == SQLITE_AUTH)
 		return error_new(ERROR_FAILED, "only SELECT can be used here");
@@ -152,9 +149,7 @@ static struct error *run_statement(struct database *database, const char **sql,
 
 struct error *database_run(struct database *database, const char *sql, struct receiver *receiver)
 {
-	struct passes *passes = &database->tables.passes;
-	passes->is_cancelled = false;
-	passes->loss = passes->unused ? passes->unused->loss : (struct loss_totals){ 0 };
+	TRY(trace_set_open(&database->tables.traces));
 	AUTO_FREE char *scanned = xstrdup(sql);
 	sql_lex(&(struct sql_lexer){ 0 }, scanned);
 	struct error *err = NULL;
@@ -196,5 +191,5 @@ struct error *database_list_columns(struct database *database, const char *name,
 
 const struct loss_totals *database_loss(const struct database *database)
 {
-	return &database->tables.passes.loss;
+	return &database->tables.traces.loss;
 }

@@ -4,13 +4,13 @@
  */
 #pragma once
 
+#include "analysis/facts/pass.h"
 #include "analysis/sql/results.h"
-#include "analysis/sql/tables/pass.h"
 
 struct database;
 
 /** A confined database runs only queries, and cannot read or write files that a query names. */
-struct error *database_open(const struct pass_options *options, bool is_confined,
+struct error *database_open(const struct trace_set_options *options, bool is_confined,
 			    struct database **out);
 void database_close(struct database *database);
 DEFINE_AUTO(database_close, struct database *)

@@ -1,13 +1,13 @@
 /* The SQL functions that we add to SQLite's own. */
 #pragma once
 
-#include "analysis/sql/tables/pass.h"
+#include "analysis/facts/pass.h"
 
 #include <sqlite3.h>
 
-/** When the traces begin and end, found when first asked for. Set `passes` and zero the rest. */
+/** When the traces begin and end, found when first asked for. Set `traces` and zero the rest. */
 struct trace_bounds {
-	struct passes *passes;
+	struct trace_set *traces;
 	bool is_found, has_times;
 	int64_t begin_ns, end_ns;
 };

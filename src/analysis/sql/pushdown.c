@@ -78,7 +78,7 @@ static bool is_joined(const struct pushdown *pushdown)
 static void take_order(struct pushdown *pushdown, sqlite3_index_info *index)
 {
 	const struct sqlite3_index_orderby *terms = index->aOrderBy;
-	pushdown->is_by_time = index->nOrderBy == 1 && !pushdown->table->model && !terms->desc &&
+	pushdown->is_by_time = index->nOrderBy == 1 && pushdown->table->origins && !terms->desc &&
 			       terms->iColumn == pushdown->table->time_column;
 	bool can_group = sqlite3_vtab_distinct(index) == 1 &&
 			 index->nOrderBy <= MAX_PUSHDOWN_TERMS && !pushdown->is_by_time &&

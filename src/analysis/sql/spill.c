@@ -1,6 +1,7 @@
 #include "analysis/sql/spill.h"
 
 #include "base/os/files.h"
+#include "trace/cache_folder.h"
 
 #include <errno.h>
 #include <string.h>
@@ -12,12 +13,6 @@ void spill_fini(struct spill *spill)
 	if (spill->has_file)
 		close(spill->fd);
 	text_fini(&spill->recent);
-}
-
-/* Where SQLite puts its own. /tmp is often memory. */
-static const char *temporary_folder(void)
-{
-	return getenv("TMPDIR") ?: access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
 /* Not O_TMPFILE, which some file systems that TMPDIR may name, such as NFS, lack. */

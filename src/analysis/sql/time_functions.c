@@ -7,10 +7,7 @@ struct error *trace_bounds_find(struct trace_bounds *bounds)
 {
 	if (bounds->is_found)
 		return NULL;
-	AUTO(pass_close) struct pass *pass = NULL;
-	TRY(pass_open(bounds->passes, &pass));
-	bounds->has_times = ctf_reader_start_time(pass->reader, &bounds->begin_ns) &&
-			    ctf_reader_end_time(pass->reader, &bounds->end_ns);
+	bounds->has_times = trace_set_times(bounds->traces, &bounds->begin_ns, &bounds->end_ns);
 	bounds->is_found = true;
 	return NULL;
 }

@@ -36,10 +36,9 @@ struct error *virtual_tables_describe(struct virtual_tables *all, struct sql_tab
 {
 	if (table->columns)
 		return NULL;
-	struct pass *pass;
-	TRY(pass_open(&all->passes, &pass));
+	AUTO(pass_put_back) struct pass *pass = pass_new(&all->traces);
+	TRY(pass_open(pass));
 	sql_table_describe(&all->tables, table, pass->reader);
-	pass_put_back(pass);
 	return NULL;
 }
 
@@ -108,8 +107,8 @@ static int close_cursor(sqlite3_vtab_cursor *base)
 static struct error *open_trace_scan(struct virtual_tables *all, const struct scan_request *request,
 				     struct scan **out)
 {
-	return (request->table->model ? model_scan_open : event_scan_open)(&all->passes, request,
-									   out);
+	return (request->table->origins ? event_scan_open : fact_scan_open)(&all->traces, request,
+									    out);
 }
 
 /*
@@ -167,7 +166,7 @@ static int next_row(sqlite3_vtab_cursor *base)
 	cursor->is_on_row = cursor->scan->next(cursor->scan);
 	if (likely(cursor->is_on_row))
 		return SQLITE_OK;
-	if (((struct virtual_table *)base->pVtab)->data.all->passes.is_cancelled)
+	if (((struct virtual_table *)base->pVtab)->data.all->traces.is_cancelled)
 		return SQLITE_INTERRUPT;
 	return cursor->scan->error ? fail(&base->pVtab->zErrMsg, TAKE(cursor->scan->error))
 				   : SQLITE_OK;
@@ -182,7 +181,7 @@ static int filter(sqlite3_vtab_cursor *base, int index_number, const char *index
 		start_scan(all, all->pushdowns.items[index_number], values, (struct cursor *)base);
 	if (err)
 		return fail(&base->pVtab->zErrMsg, err);
-	return all->passes.is_cancelled ? SQLITE_INTERRUPT : next_row(base);
+	return all->traces.is_cancelled ? SQLITE_INTERRUPT : next_row(base);
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base)
@@ -220,17 +219,14 @@ static const sqlite3_module module = {
 
 struct error *virtual_tables_register(struct virtual_tables *all, sqlite3 *db)
 {
-	AUTO(pass_close) struct pass *pass = NULL;
-	TRY(pass_open(&all->passes, &pass));
-	if (all->passes.options.rules && all->passes.options.rules->count) {
-		pass_add_model(pass, false);
-		model_pair_spans(pass->model);
-		TRY(model_check_rules(pass->model, pass->reader));
-	}
+	TRY(trace_set_open(&all->traces));
+	AUTO(pass_put_back) struct pass *pass = pass_new(&all->traces);
+	if (all->traces.options.rules && all->traces.options.rules->count)
+		model_pair_spans(pass_add_model(pass));
+	TRY(pass_open(pass));
 	sql_tables_list(&all->tables, pass->reader);
-	pass_put_back(TAKE(pass));
 
-	all->bounds.passes = &all->passes;
+	all->bounds.traces = &all->traces;
 	vector_foreach(table, &all->tables.all) {
 		struct module_data *data = ARENA_NEW(all->tables.arena, struct module_data);
 		*data = (struct module_data){ all, *table };
@@ -252,5 +248,5 @@ void virtual_tables_fini(struct virtual_tables *all)
 {
 	vector_fini(&all->pushdowns);
 	sql_tables_fini(&all->tables);
-	passes_fini(&all->passes);
+	trace_set_fini(&all->traces);
 }

@@ -7,9 +7,9 @@
 #include "analysis/sql/functions.h"
 #include "analysis/sql/pushdown.h"
 
-/** Set `passes.options` and zero the rest. It must not move, and must outlive its connection. */
+/** Set `traces.options` and zero the rest. It must not move, and must outlive its connection. */
 struct virtual_tables {
-	struct passes passes;
+	struct trace_set traces;
 	struct trace_bounds bounds;
 	struct sql_tables tables;
 	VECTOR(struct pushdown *) pushdowns; /* of the current statement */

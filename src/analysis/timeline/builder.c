@@ -296,12 +296,11 @@ static unsigned reports_fed_by(const char *name)
 	return reports;
 }
 
-enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *class)
+static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
 {
 	struct builder *builder = context;
 	struct class_handler *handler = ARENA_NEW(builder->arena, struct class_handler);
 	*vector_slot(&builder->handlers, class->index) = handler;
-	model_meet_class(builder->model, class);
 
 	const char *name = ctf_event_class_name(class);
 	const struct ctf_field *payload = class->scopes[CTF_PAYLOAD];
@@ -356,13 +355,10 @@ static void draw_loss(struct builder *builder, const struct ctf_notice *notice)
 	track_writer_queue(&builder->writer, WRITE_SLICE, builder->loss, 0, item);
 }
 
-void builder_notice(void *context, const struct ctf_notice *notice)
+static void on_notice(void *context, const struct ctf_notice *notice)
 {
 	struct builder *builder = context;
 	struct timeline *timeline = builder->timeline;
-	model_notice(builder->model, notice);
-	if (notice->message)
-		timeline_warn(timeline, "%s", notice->message);
 	if (notice->kind == CTF_LOST_EVENTS)
 		timeline->totals.discarded += notice->count;
 	if (notice->kind == CTF_CAVEAT)
@@ -373,11 +369,6 @@ void builder_notice(void *context, const struct ctf_notice *notice)
 		vector_push(&builder->early_losses, *notice);
 }
 
-static void on_warning(void *context, const char *message)
-{
-	timeline_warn(context, "%s", message);
-}
-
 static struct model_observer observer_of(struct builder *builder)
 {
 	return (struct model_observer){ .call = on_call,
@@ -385,37 +376,31 @@ static struct model_observer observer_of(struct builder *builder)
 					.interval = on_interval,
 					.sample = on_sample,
 					.replaced_sample = on_replaced_sample,
-					.thread = owner_retire,
 					.context = builder };
 }
 
-struct error *builder_new(struct timeline *timeline, struct builder **out)
+struct builder *builder_new(struct timeline *timeline, struct pass *pass)
 {
-	AUTO(arena_free) struct arena *arena = arena_new();
-	AUTO_VECTOR span_rule_vector rules = { 0 };
-	TRY(span_rules_parse(arena, &timeline->span_rules, &rules));
-	struct builder *builder = *out = NEW(struct builder);
-	builder->rules = rules;
-	rules.items = NULL;
+	struct builder *builder = NEW(struct builder);
 	builder->timeline = builder->writer.timeline = timeline;
-	builder->arena = TAKE(arena);
-	builder->model = model_new(&(struct model_options){ .rules = &builder->rules,
-							    .attributes_events = true,
-							    .warn = on_warning,
-							    .context = timeline });
+	builder->arena = arena_new();
+	builder->pass = pass;
+	builder->model = pass_add_model(pass);
+	pass->meet_class = meet_class;
+	pass->notify = on_notice;
+	pass->context = builder;
 	struct model_observer observer = observer_of(builder);
+	observer.thread = owner_retire;
 	model_observe(builder->model, &observer);
 	for (size_t state = 0; state < ARRAY_SIZE(states); state++)
 		builder->state_labels[state] = label_of(builder, states[state].name, NULL);
-	return NULL;
+	return builder;
 }
 
 void builder_free(struct builder *builder)
 {
-	model_free(builder->model);
 	track_writer_fini(&builder->writer);
 	definitions_fini(&builder->definitions);
-	vector_fini(&builder->rules);
 	vector_fini(&builder->handlers);
 	vector_fini(&builder->owners);
 	vector_fini(&builder->live_owners);
@@ -463,8 +448,9 @@ static ALWAYS_INLINE void take(struct builder *builder, const struct ctf_event *
 		handler->draw(builder, handler);
 }
 
-size_t builder_read(struct builder *builder, struct ctf_reader *reader, size_t limit)
+size_t builder_read(struct builder *builder, size_t limit)
 {
+	struct ctf_reader *reader = builder->pass->reader;
 	size_t count = 0;
 	track_writer_begin(&builder->writer);
 	for (const struct ctf_event *event; count < limit && (event = ctf_reader_next(reader));
@@ -501,7 +487,7 @@ void builder_finish(struct builder *builder)
 	struct timeline *timeline = builder->timeline;
 	if (!timeline->totals.events && builder->early_losses.count)
 		begin_at(builder, builder->early_losses.items[0].begin_ns);
-	model_finish(builder->model);
+	pass_finish(builder->pass);
 	track_writer_flush(&builder->writer);
 	timeline->totals.end_ns = 0;
 	reach(builder, builder->last_end_ns + 1);

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/model/model.h"
+#include "analysis/facts/pass.h"
 #include "analysis/timeline/lanes.h"
 #include "analysis/timeline/track_writer.h"
 #include "trace/instruments/definitions.h"
@@ -34,9 +34,9 @@ struct class_handler {
 
 struct builder {
 	struct timeline *timeline;
-	struct model *model;
+	struct pass *pass;
+	struct model *model; /* the pass's */
 	struct arena *arena;
-	span_rule_vector rules;
 	const struct ctf_event *event;
 	int64_t now_ns;
 	int64_t last_end_ns; /* the latest end so far of any event, record or loss */
@@ -61,16 +61,12 @@ struct builder {
 	struct definitions definitions;
 };
 
-/** Fails if one of the timeline's span rules cannot be parsed. */
-struct error *builder_new(struct timeline *timeline, struct builder **out);
+/** It gives the pass, which is not open yet, a model, and takes its events and notices. */
+NEVER_NULL struct builder *builder_new(struct timeline *timeline, struct pass *pass);
 void builder_free(struct builder *builder);
 
-/* The reader's callbacks. */
-enum ctf_want builder_meet_class(void *context, const struct ctf_event_class *class);
-void builder_notice(void *context, const struct ctf_notice *notice);
-
 /** Take up to `limit` events, and give how many there were. */
-size_t builder_read(struct builder *builder, struct ctf_reader *reader, size_t limit);
+size_t builder_read(struct builder *builder, size_t limit);
 
 /**
  * Make progress visible: show all that is still open as lasting to `until_ns`, and bring the
@@ -93,7 +89,7 @@ uint32_t builder_add_host(struct builder *builder, const struct thread *thread);
 struct lane_owner *builder_add_owner(struct builder *builder, const struct thread *thread);
 struct lane *owner_add_lane(struct builder *builder, struct lane_owner *owner, enum lane_kind kind);
 void owners_refresh(struct builder *builder);
-void owner_retire(void *context, const struct thread *thread);
+void owner_retire(void *context, const struct thread_end *end);
 /** Returns a sort key that is unique to the thread's process on its host, even in a container. */
 int64_t process_order(const struct thread *thread);
 

@@ -28,9 +28,24 @@ static void put_lane(struct text *out, const struct lane *lane)
 	}
 }
 
+static void put_dict(struct text *out, const struct dict *dict)
+{
+	cache_put_number(out, dict->entries.count);
+	vector_foreach(entry, &dict->entries)
+		cache_put_bytes(out, entry->bytes, entry->size);
+}
+
+static void get_dict(const char **at, struct dict *dict)
+{
+	for (uint64_t left = CACHE_GET(at, uint64_t), size; left; left--, *at += size) {
+		size = CACHE_GET(at, uint64_t);
+		dict_add(dict, *at, size);
+	}
+}
+
 static void put_contents(struct text *out, const struct timeline *timeline)
 {
-	cache_put_dict(out, &timeline->dict);
+	put_dict(out, &timeline->dict);
 	cache_put_number(out, timeline->warnings.count);
 	vector_foreach(warning, &timeline->warnings)
 		cache_put_bytes(out, *warning, strlen(*warning));
@@ -63,7 +78,7 @@ static void get_lane(const char **at, struct timeline *timeline)
 
 static void get_contents(const char **at, struct timeline *timeline)
 {
-	cache_get_dict(at, &timeline->dict);
+	get_dict(at, &timeline->dict);
 	for (uint64_t left = CACHE_GET(at, uint64_t), size; left; left--, *at += size) {
 		size = CACHE_GET(at, uint64_t);
 		timeline_warn(timeline, "%.*s", (int)size, *at);
@@ -88,19 +103,12 @@ bool cache_load(struct timeline *timeline, uint64_t stamp)
 	return contents;
 }
 
-static bool append_contents(struct timeline *timeline, const struct cache_key *key)
-{
-	HOLD_TIMELINE(timeline);
-	if (timeline->totals.events < CACHE_WORTHWHILE_EVENTS)
-		return false;
-	AUTO_TEXT struct text contents = { 0 };
-	put_contents(&contents, timeline);
-	return cache_file_seal(&timeline->store, key, &contents);
-}
-
 void cache_save(struct timeline *timeline, uint64_t stamp)
 {
-	const struct cache_key key = { timeline->path, SUFFIX, stamp };
-	if (append_contents(timeline, &key))
-		cache_file_keep(&timeline->store, &key);
+	if (!cache_is_worthwhile(timeline->totals.events))
+		return;
+	AUTO_TEXT struct text contents = { 0 };
+	put_contents(&contents, timeline);
+	cache_file_keep(&timeline->store, &(struct cache_key){ timeline->path, SUFFIX, stamp },
+			&contents);
 }

@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "analysis/facts/cache_file.h"
+#include "analysis/facts/store/cache_file.h"
 #include "analysis/timeline/timeline.h"
 
 /** Load into an empty timeline. Returns false if no valid cache file has this stamp. */
 bool cache_load(struct timeline *timeline, uint64_t stamp);
 
-/** Save, if the trace is large enough to be worth it. Failures are ignored. Takes the lock. */
+/** Save, if the trace is large enough to be worth it. Failures are ignored. */
 void cache_save(struct timeline *timeline, uint64_t stamp);

@@ -17,7 +17,7 @@ uint32_t builder_add_host(struct builder *builder, const struct thread *thread)
 	struct dict *dict = &builder->timeline->dict;
 	uintptr_t text = (uintptr_t)id_map_get(&builder->hosts, (uintptr_t)thread->host);
 	if (!text) {
-		const char *name = thread_host_name(thread) ?: "unknown host";
+		const char *name = thread->host_name ?: "unknown host";
 		text = dict_add_text(dict, name);
 		uintptr_t count = (uintptr_t)id_map_get(&builder->host_counts, text) + 1;
 		id_map_put(&builder->host_counts, text, (void *)count);
@@ -96,9 +96,10 @@ void owners_refresh(struct builder *builder)
 	builder->live_owners.count = kept;
 }
 
-void owner_retire(void *context, const struct thread *thread)
+void owner_retire(void *context, const struct thread_end *end)
 {
 	struct builder *builder = context;
+	const struct thread *thread = end->thread;
 	struct lane_owner *owner = thread->serial < builder->owners.count
 					   ? builder->owners.items[thread->serial]
 					   : NULL;

@@ -4,8 +4,8 @@
 #include "base/hash.h"
 #include "base/os/clock.h"
 #include "base/os/paths.h"
+#include "trace/cache_folder.h"
 #include "trace/gaps.h"
-#include "trace/open.h"
 #include "trace/side_files.h"
 
 #include <errno.h>
@@ -16,10 +16,17 @@
 #define PUBLISH_PERIOD_NS (50 * NS_PER_MS)
 #define POLL_US 10000
 
+/* Only a query on `allocations` needs heap blocks, and following them takes much memory. */
+#define STORED_FACTS (ALL_FACTS & ~FACT_BIT(FACT_HEAP_BLOCK))
+
 struct loader {
 	struct timeline *timeline;
 	struct builder *builder;
-	struct ctf_reader *reader;
+	struct arena *arena;
+	span_rule_vector rules;
+	struct trace_set traces;
+	struct pass *pass;
+	struct ctf_reader *reader; /* the pass's */
 	bool follows, has_thread;
 	uint64_t stamp;
 	int64_t last_packet_ns; /* where a finished trace ends; INT64_MIN if unknown */
@@ -48,34 +55,72 @@ static uint64_t stamp_of(const struct timeline *timeline)
 
 static void stop_reading(struct loader *loader)
 {
+	if (loader->pass)
+		pass_close(TAKE(loader->pass));
 	if (loader->builder)
 		builder_free(TAKE(loader->builder));
-	if (loader->reader)
-		ctf_reader_close(TAKE(loader->reader));
+	trace_set_fini(&loader->traces);
+	loader->traces = (struct trace_set){ 0 };
+	loader->reader = NULL;
+}
+
+static bool is_catching_up(const struct loader *loader)
+{
+	enum timeline_state state = loader->timeline->state;
+	return state == TIMELINE_READING || (state == TIMELINE_WAITING && !loader->follows);
+}
+
+/* Returns the progress if there is reason to wait, and otherwise -1. */
+static double try_to_lend(struct loader *loader, struct trace_set *borrower, fact_set kinds)
+{
+	HOLD_TIMELINE(loader->timeline);
+	if (!loader->pass || !pass_is_storing(loader->pass))
+		return -1;
+	if (is_catching_up(loader))
+		return loader->timeline->progress;
+	if (loader->timeline->state == TIMELINE_LIVE)
+		pass_lend(loader->pass, borrower, kinds);
+	return -1;
+}
+
+/* A second pass would only slow the first. A live trace's tables are lent as they stand. */
+static void lend_facts(void *loader, struct trace_set *borrower, fact_set kinds)
+{
+	for (double progress; kinds & STORED_FACTS &&
+			      (progress = try_to_lend(loader, borrower, kinds)) >= 0 &&
+			      trace_set_proceed(borrower, progress);)
+		usleep(POLL_US);
+}
+
+struct trace_set_options timeline_traces(struct timeline *timeline)
+{
+	return (struct trace_set_options){ .traces = { .paths = &timeline->path, .path_count = 1 },
+					   .rules = &timeline->loader->rules,
+					   .lend = lend_facts,
+					   .lender = timeline->loader };
+}
+
+static void on_warning(void *timeline, const char *message)
+{
+	timeline_warn(timeline, "%s", message);
 }
 
 static struct error *open_reader(struct loader *loader)
 {
-	const char *path = loader->timeline->path;
-	TRY(builder_new(loader->timeline, &loader->builder));
-	TRY(trace_open(
-		&(struct ctf_reader_options){
-			.paths = &path,
-			.path_count = 1,
-			.follow = loader->follows,
-			.notify = builder_notice,
-			.meet_class = builder_meet_class,
-			.context = loader->builder,
-		},
-		&loader->reader));
-	const struct ctf_stream *stream;
-	for (size_t i = 0; (stream = ctf_reader_stream(loader->reader, i)); i++)
-		if (!stream->class->clock)
-			return error_new(ERROR_FAILED, "%s has no clock, so it has no timeline",
-					 stream->path);
-	model_read_coverage(loader->builder->model, loader->reader);
-	// A trace that is still being written may declare a rule's events later.
-	return loader->follows ? NULL : model_check_rules(loader->builder->model, loader->reader);
+	struct timeline *timeline = loader->timeline;
+	loader->traces.options = (struct trace_set_options){
+		.traces = { .paths = &timeline->path, .path_count = 1, .follow = loader->follows },
+		.rules = &loader->rules,
+		.warn = on_warning,
+		.context = timeline,
+	};
+	TRY(trace_set_open(&loader->traces));
+	loader->pass = pass_new(&loader->traces);
+	loader->builder = builder_new(timeline, loader->pass);
+	pass_store(loader->pass, STORED_FACTS, false);
+	TRY(pass_open(loader->pass));
+	loader->reader = loader->pass->reader;
+	return pass_need_clocks(loader->pass);
 }
 
 /* Load the timeline from the cache if possible, and otherwise open the reader. */
@@ -93,7 +138,10 @@ static struct error *begin(struct loader *loader)
 	TRY(open_reader(loader));
 	if (loader->follows || !ctf_reader_stated_end(loader->reader, &loader->last_packet_ns))
 		loader->last_packet_ns = INT64_MIN;
-	return cache_file_begin(&timeline->store);
+	timeline->store.is_needed = true;
+	int failure = cache_file_begin(&timeline->store);
+	return failure ? error_os(failure, "making room for summaries in %s", temporary_folder())
+		       : NULL;
 }
 
 static void publish(struct loader *loader, bool is_caught_up)
@@ -137,7 +185,7 @@ static enum outcome read_batch(struct loader *loader)
 	HOLD_TIMELINE(loader->timeline);
 	if (loader->timeline->store.os_errno)
 		return ENDED;
-	size_t count = builder_read(loader->builder, loader->reader, BATCH_EVENTS);
+	size_t count = builder_read(loader->builder, BATCH_EVENTS);
 	if (count == BATCH_EVENTS || loader->follows)
 		publish(loader, count < BATCH_EVENTS);
 	return count == BATCH_EVENTS ? HAS_MORE : loader->follows ? CAUGHT_UP : ENDED;
@@ -147,7 +195,7 @@ static bool refresh(struct loader *loader)
 {
 	usleep(POLL_US);
 	HOLD_TIMELINE(loader->timeline);
-	return ctf_reader_refresh(loader->reader);
+	return pass_refresh(loader->pass);
 }
 
 static void warn_of_gaps(struct loader *loader)
@@ -171,6 +219,7 @@ static struct error *finish(struct loader *loader)
 	warn_of_gaps(loader);
 	store_flush(&timeline->store);
 	TRY(timeline_check_store(timeline));
+	cache_save(timeline, loader->stamp);
 	timeline->state = TIMELINE_READY;
 	timeline->progress = 1;
 	return NULL;
@@ -192,10 +241,7 @@ static struct error *load(struct loader *loader)
 			return NULL;
 		outcome = read_batch(loader);
 	}
-	TRY(finish(loader));
-	stop_reading(loader);
-	cache_save(timeline, loader->stamp);
-	return NULL;
+	return finish(loader);
 }
 
 static void *run_loader(void *context)
@@ -234,6 +280,8 @@ struct error *timeline_open(const struct timeline_input *input, struct timeline 
 				       .loader = loader };
 	loader->timeline = timeline;
 	loader->is_awaited = input->is_awaited;
+	loader->arena = arena_new();
+	TRY(span_rules_parse(loader->arena, &timeline->span_rules, &loader->rules));
 	if (!input->is_awaited)
 		TRY(begin(loader));
 	if (timeline->state != TIMELINE_READY) {
@@ -267,6 +315,8 @@ void timeline_close(struct timeline *timeline)
 	if (loader->has_thread)
 		pthread_join(loader->thread, NULL);
 	stop_reading(loader);
+	vector_fini(&loader->rules);
+	arena_free(loader->arena);
 	free(loader);
 
 	vector_foreach(lane, &timeline->lanes)

@@ -11,7 +11,8 @@
  */
 #pragma once
 
-#include "analysis/facts/dict.h"
+#include "analysis/facts/trace_set.h"
+#include "analysis/timeline/dict.h"
 #include "analysis/timeline/track.h"
 #include "base/id_map.h"
 #include "base/lock.h"
@@ -173,6 +174,12 @@ DEFINE_AUTO(timeline_close, struct timeline *)
 
 /** False if reading failed, or if the trace has changed since it was read. Takes the lock. */
 bool timeline_is_current(struct timeline *timeline);
+
+/**
+ * Options for asking about its trace, with its span rules. The facts then come from the timeline's
+ * own pass while that is under way. Hold no lock while asking.
+ */
+struct trace_set_options timeline_traces(struct timeline *timeline);
 
 pthread_mutex_t *timeline_lock(struct timeline *timeline);
 

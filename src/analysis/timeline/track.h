@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "analysis/facts/store.h"
+#include "analysis/facts/store/store.h"
 #include "base/vector.h"
 
 /* Times are from the timeline's origin, and no later than this. */

@@ -5,32 +5,59 @@
  */
 #pragma once
 
-#include "analysis/facts/facts.h"
+#include "analysis/why/fact.h"
 #include "base/id_map.h"
 
 #define FACT_INDEX_LIMIT 3000000
 
-/** Facts, sorted by their ends. */
-typedef VECTOR(struct fact) fact_vector;
+/** The kinds that it reads. */
+#define INDEXED_FACTS                                                                      \
+	(SPAN_FACTS | FACT_BIT(FACT_THREAD) | FACT_BIT(FACT_STATE) | FACT_BIT(FACT_CALL) | \
+	 FACT_BIT(FACT_IO) | FACT_BIT(FACT_SLEEP) | FACT_BIT(FACT_SAMPLE) |                \
+	 FACT_BIT(FACT_LOCK_WAIT) | FACT_BIT(FACT_LOCK_HOLD))
 
-/** Set `facts`, `kind` and `span`, zero the rest, and call fact_index_load(). */
+/** A thread as it was at its end. */
+struct fact_thread {
+	struct thread_label label;
+	uint64_t process; /* see process_key() */
+	bool is_bystander;
+};
+
+/** Set `traces`, `kind` and `span`, zero the rest, and call fact_index_load(). */
 struct fact_index {
-	struct facts *facts;
+	struct trace_set *traces;
 	const struct fact_span_kind *kind;
 	const struct fact *span;
 
 	fact_vector mentions; /* events in any thread that carry the span's id */
 
+	/* Each of these has vectors of facts, sorted by their ends. */
 	struct id_map by_thread, holds_by_lock, runs_by_cpu, spans_by_key;
 	struct id_map processes_with_ids; /* processes that ever begin a span of this kind */
 	struct arena *arena;
-	uint32_t id_fields[3];
-	int64_t earliest_ns; /* the first beginning of the overlapping spans of this kind */
-	size_t count;
+	VECTOR(struct fact_thread) threads; /* by serial */
+	struct map texts;
 };
 
 struct error *fact_index_load(struct fact_index *index);
 void fact_index_fini(struct fact_index *index);
+
+/** For an unknown serial number, returns a thread whose ids are all NO_ID. */
+const struct fact_thread *index_thread(const struct fact_index *index, uint32_t serial);
+
+/** A copy that lasts, with one address for all equal texts. NULL for NULL or an empty one. */
+const char *index_text(struct fact_index *index, const char *text);
+
+/* The keys of `by_thread` and of `holds_by_lock`. */
+static inline uint64_t thread_key(uint32_t thread, enum fact_kind kind)
+{
+	return (uint64_t)thread * FACT_KIND_COUNT + kind;
+}
+
+uint64_t lock_key(const struct fact_index *index, uint32_t thread, uint64_t address);
+
+/** The span that a mention refers to, or NULL. */
+const struct fact *span_mentioned(const struct fact_index *index, const struct fact *mention);
 
 /** The first fact that ends after a time, or NULL. `facts` may be NULL. */
 const struct fact *fact_after(const fact_vector *facts, int64_t time_ns);

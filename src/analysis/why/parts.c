@@ -3,24 +3,29 @@
 /* A gap in the trace matters if it leaves this much of the span unexplained. */
 #define NOTABLE_SHARE 0.05
 
-const struct stack *stack_from_dict(struct why *why, uint32_t number)
+const struct stack *why_stack(struct why *why, const struct stack *stack)
 {
-	struct stack *stack = id_map_get(&why->stacks, number);
-	if (stack || !number)
-		return stack;
-	const struct dict *dict = &why->facts->dict;
-	const struct stored_stack *named = dict_stack(dict, number);
-	const struct stored_frame *place = dict_frame(dict, named->frame);
-	const struct frame frame = { .function = dict_text(dict, place->function),
-				     .file = dict_text(dict, place->file),
-				     .binary = dict_text(dict, place->binary),
-				     .line = place->line,
-				     .is_inlined = place->is_inlined };
-	const struct stack *caller =
-		named->caller < number ? stack_from_dict(why, named->caller) : NULL;
-	stack = stack_new(why->arena, 0, caller, frame);
-	id_map_put(&why->stacks, number, stack);
-	return stack;
+	struct stack *merged = id_map_get(&why->stacks, (uintptr_t)stack);
+	if (merged || !stack)
+		return merged;
+	const struct stack *caller = why_stack(why, stack->caller);
+	const struct frame *given = stack->frame;
+	const struct frame frame = { .function = index_text(&why->index, given->function) ?: "",
+				     .file = index_text(&why->index, given->file) ?: "",
+				     .binary = index_text(&why->index, given->binary) ?: "",
+				     .line = given->line,
+				     .is_inlined = given->is_inlined };
+	const uintptr_t key[] = { (uintptr_t)caller,
+				  (uintptr_t)frame.function,
+				  (uintptr_t)frame.file,
+				  (uintptr_t)frame.binary,
+				  frame.line,
+				  frame.is_inlined };
+	merged = map_get(&why->stacks_by_lines, key, sizeof(key))
+			 ?: stack_new(why->arena, 0, caller, frame);
+	map_put(&why->stacks_by_lines, key, sizeof(key), merged);
+	id_map_put(&why->stacks, (uintptr_t)stack, merged);
+	return merged;
 }
 
 struct why_part *part_for(struct why *why, struct part_key key)
@@ -29,7 +34,7 @@ struct why_part *part_for(struct why *why, struct part_key key)
 	if (!part) {
 		part = ARENA_NEW(why->arena, struct why_part);
 		part->key = key;
-		part->stack = stack_from_dict(why, key.stack);
+		part->stack = key.stack;
 		map_put(&why->parts, &key, sizeof(key), part);
 		vector_push(&key.parent->parts, part);
 	}
@@ -75,20 +80,20 @@ static void share_among_functions(struct why_part *part)
 
 static uint32_t gaps_behind(const struct why *why, const struct why_part *part)
 {
-	const struct facts *facts = why->facts;
+	const struct trace_set *traces = why->traces;
 	const struct part_key *key = &part->key;
 	if (key->kind == PART_UNKNOWN)
-		return !facts_have(facts, FACT_STATE) << GAP_SCHEDULING |
-		       !facts->totals.has_watched_locks << GAP_LOCKS;
+		return !facts_exist(traces, FACT_BIT(FACT_STATE)) << GAP_SCHEDULING |
+		       !traces->totals.has_watched_locks << GAP_LOCKS;
 	if (key->kind == PART_RUNNING)
-		return !facts_have(facts, FACT_SAMPLE) << GAP_SAMPLES;
+		return !facts_exist(traces, FACT_BIT(FACT_SAMPLE)) << GAP_SAMPLES;
 	if (key->kind != PART_BLOCKED || key->lock_address)
 		return 0;
-	bool may_be_lock = (!key->call && !facts_have(facts, FACT_CALL)) ||
-			   is_futex(&why->index, &(struct fact){ .name = key->call });
-	return (!key->call && !facts_have(facts, FACT_CALL)) << GAP_CALLS |
-	       (!key->stack && !facts_have(facts, FACT_SLEEP)) << GAP_BLOCK_STACKS |
-	       (may_be_lock && !facts->totals.has_watched_locks) << GAP_LOCKS;
+	bool may_be_lock = (!key->call && !facts_exist(traces, FACT_BIT(FACT_CALL))) ||
+			   is_futex(&(struct fact){ .name = key->call });
+	return (!key->call && !facts_exist(traces, FACT_BIT(FACT_CALL))) << GAP_CALLS |
+	       (!key->stack && !facts_exist(traces, FACT_BIT(FACT_SLEEP))) << GAP_BLOCK_STACKS |
+	       (may_be_lock && !traces->totals.has_watched_locks) << GAP_LOCKS;
 }
 
 static int compare_parts(const void *left, const void *right)

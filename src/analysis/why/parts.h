@@ -3,8 +3,8 @@
 
 #include "analysis/why/why.h"
 
-/** Make a stack from its dictionary number; NULL for 0. It lives as long as the answer. */
-const struct stack *stack_from_dict(struct why *why, uint32_t number);
+/** Stacks that differ only within lines of source become one, which lives as the answer does. */
+const struct stack *why_stack(struct why *why, const struct stack *stack);
 
 /** Find the child of `key.parent` that has this key, or add it. */
 struct why_part *part_for(struct why *why, struct part_key key);

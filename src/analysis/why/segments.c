@@ -9,7 +9,7 @@ static bool is_at_work(const struct fact_index *index, const struct fact *sleep)
 		return wait->detail != LOCK_CONDITION;
 	const struct fact *call =
 		fact_at(thread_calls(index, sleep->thread), sleep->begin_ns, &(int64_t){ 0 });
-	return is_call_on_file(index, call);
+	return is_call_on_file(call);
 }
 
 /*
@@ -45,7 +45,7 @@ static int64_t time_of_last_output(const struct fact_index *index, uint32_t thre
 	int64_t output_ns = INT64_MIN;
 	for (const struct fact *call = fact_after(calls, begin_ns); call && call->begin_ns < end_ns;
 	     call = fact_next(calls, call))
-		if (is_call_like(index, call, "*write*") || is_call_like(index, call, "send*"))
+		if (is_call_like(call, "*write*") || is_call_like(call, "send*"))
 			output_ns = call->begin_ns;
 	return output_ns;
 }
@@ -59,7 +59,7 @@ static bool is_wait_for_work(const struct fact_index *index, const struct fact *
 			     int64_t output_ns)
 {
 	return sleep->end_ns > output_ns || sleep->kind == FACT_LOCK_WAIT ||
-	       is_futex(index, fact_of_thread_at(index, sleep->thread, FACT_CALL, sleep->begin_ns));
+	       is_futex(fact_of_thread_at(index, sleep->thread, FACT_CALL, sleep->begin_ns));
 }
 
 /*

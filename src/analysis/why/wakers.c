@@ -4,20 +4,20 @@
 
 #include <string.h>
 
-bool is_call_like(const struct fact_index *index, const struct fact *call, const char *pattern)
+bool is_call_like(const struct fact *call, const char *pattern)
 {
-	const char *name = call ? dict_text(&index->facts->dict, call->name) : "";
+	const char *name = call && call->name ? call->name : "";
 	return pattern_matches(pattern, name, strlen(name));
 }
 
-bool is_futex(const struct fact_index *index, const struct fact *call)
+bool is_futex(const struct fact *call)
 {
-	return is_call_like(index, call, "futex*");
+	return is_call_like(call, "futex*");
 }
 
-bool is_call_on_file(const struct fact_index *index, const struct fact *call)
+bool is_call_on_file(const struct fact *call)
 {
-	return call && is_file_path(dict_text(&index->facts->dict, call->file));
+	return call && call->file && is_file_path(call->file);
 }
 
 static const struct fact *call_of_sleep(const struct fact_index *index, const struct fact *sleep)
@@ -39,18 +39,17 @@ uint32_t find_waker(const struct fact_index *index, const struct fact *sleep)
 		return 0;
 	const struct fact *call = fact_of_thread_at(index, next->other, FACT_CALL, sleep->end_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(waking_calls); i++)
-		if (is_call_like(index, call, waking_calls[i]))
+		if (is_call_like(call, waking_calls[i]))
 			return next->other;
 	return 0;
 }
 
 /* After a signal, the kernel carries on with a timed wait under another name. */
-static bool is_retry(const struct fact_index *index, const struct fact *call,
-		     const struct fact *next)
+static bool is_retry(const struct fact *call, const struct fact *next)
 {
 	return next &&
 	       ((call->name == next->name && call->key == next->key && call->file == next->file) ||
-		is_call_like(index, next, "restart_syscall"));
+		is_call_like(next, "restart_syscall"));
 }
 
 /* Backwards, so that each sleep knows how the one after it ended. */
@@ -65,10 +64,10 @@ static void find_awaited_by_one(const struct fact_index *index, fact_vector *sta
 		const struct fact *call = call_of_sleep(index, sleep);
 		sleep->other = find_waker(index, sleep);
 		// Between its polls, an event loop can wait for a page or a file.
-		if (!call || is_call_on_file(index, call))
+		if (!call || is_call_on_file(call))
 			continue;
 		if (!sleep->other && call->detail != WAIT_ENDED_OTHERWISE &&
-		    is_retry(index, call, next_call))
+		    is_retry(call, next_call))
 			sleep->other = awaited;
 		awaited = sleep->other;
 		next_call = call;

@@ -17,6 +17,6 @@ uint32_t find_waker(const struct fact_index *index, const struct fact *sleep);
 void find_awaited_threads(struct fact_index *index);
 
 /* These are false if the call is NULL. */
-bool is_call_like(const struct fact_index *index, const struct fact *call, const char *pattern);
-bool is_futex(const struct fact_index *index, const struct fact *call);
-bool is_call_on_file(const struct fact_index *index, const struct fact *call);
+bool is_call_like(const struct fact *call, const char *pattern);
+bool is_futex(const struct fact *call);
+bool is_call_on_file(const struct fact *call);

@@ -18,9 +18,9 @@ struct moment {
 
 static void walk_thread(const struct walk *walk, struct stretch time);
 
-static uint32_t stack_of(const struct why *why, const struct fact *fact)
+static const struct stack *stack_of(struct why *why, const struct fact *fact)
 {
-	return fact ? facts_resolve(why->facts, fact->stack) : 0;
+	return fact ? why_stack(why, fact->stack) : NULL;
 }
 
 static const struct fact *other_request(const struct why *why, uint32_t thread,
@@ -60,16 +60,13 @@ static void count_samples(struct why *why, struct why_part *part, struct stretch
 	const fact_vector *samples = thread_facts(&why->index, part->key.thread, FACT_SAMPLE);
 	for (const struct fact *sample = fact_after(samples, time.begin_ns);
 	     sample && sample->end_ns <= time.end_ns; sample = fact_next(samples, sample)) {
-		const struct dict *dict = &why->facts->dict;
-		uint32_t stack = stack_of(why, sample);
-		struct why_part *function = part_for(
-			why, (struct part_key){
-				     .parent = part,
-				     .kind = PART_FUNCTION,
-				     .thread = part->key.thread,
-				     .function = dict_frame(dict, dict_stack(dict, stack)->frame)
-							 ->function });
-		function->stack = function->stack ?: stack_from_dict(why, stack);
+		const struct stack *stack = stack_of(why, sample);
+		struct why_part *function =
+			part_for(why, (struct part_key){ .parent = part,
+							 .kind = PART_FUNCTION,
+							 .thread = part->key.thread,
+							 .function = stack->frame->function });
+		function->stack = function->stack ?: stack;
 		function->samples++;
 		function->time_ns += MIN(sample->key, NS_PER_SEC);
 	}
@@ -88,8 +85,7 @@ static const struct fact *instrument_fact(const struct why *why, enum fact_kind 
 }
 
 /* Prefer the read-write instrument's record of a call, which has a stack and the whole path. */
-static struct part_key key_of_call(const struct why *why, const struct fact *call,
-				   struct part_key key)
+static struct part_key key_of_call(struct why *why, const struct fact *call, struct part_key key)
 {
 	if (!call)
 		return key;
@@ -100,12 +96,11 @@ static struct part_key key_of_call(const struct why *why, const struct fact *cal
 	return key;
 }
 
-static struct part_key key_of_wait(const struct why *why, const struct fact *wait,
-				   struct part_key key)
+static struct part_key key_of_wait(struct why *why, const struct fact *wait, struct part_key key)
 {
 	key.lock_address = wait->key;
-	key.lock_kind = MIN(wait->detail, LOCK_KIND_COUNT - 1);
-	key.lock_name = facts_resolve(why->facts, wait->name);
+	key.lock_kind = wait->detail;
+	key.lock_name = index_text(&why->index, wait->lock_name ? wait->lock_name->text : NULL);
 	key.stack = stack_of(why, wait);
 	return key;
 }
@@ -143,9 +138,8 @@ static void explain_sleep(const struct walk *walk, const struct moment *now, str
 	struct why_part *part = part_charge(why, key, now->time);
 	// A futex may be a lock, whose waker is often just the previous waiter, which would
 	// mislead.
-	bool may_be_lock =
-		is_futex(&why->index, now->call) && !why->facts->totals.has_watched_locks;
-	bool is_on_file = is_call_on_file(&why->index, now->call);
+	bool may_be_lock = is_futex(now->call) && !why->traces->totals.has_watched_locks;
+	bool is_on_file = is_call_on_file(now->call);
 	uint32_t waker = now->state && !may_be_lock && !is_on_file ? now->state->other : 0;
 	if (waker)
 		follow(walk,
@@ -156,7 +150,7 @@ static void explain_sleep(const struct walk *walk, const struct moment *now, str
 static void explain_cpu_wait(const struct walk *walk, const struct moment *now, struct part_key key)
 {
 	struct why *why = walk->why;
-	if (is_call_on_file(&why->index, now->call))
+	if (is_call_on_file(now->call))
 		key = key_of_call(why, now->call, key);
 	struct part_key cause = { .parent = part_charge(why, key, now->time), .kind = PART_BEHIND };
 	const fact_vector *runs = cpu_runs(&why->index, now->state);
@@ -164,7 +158,7 @@ static void explain_cpu_wait(const struct walk *walk, const struct moment *now, 
 	     turn = (struct stretch){ turn.end_ns, now->time.end_ns }) {
 		const struct fact *run = fact_at(runs, turn.begin_ns, &turn.end_ns);
 		cause.thread = run ? run->thread : 0;
-		bool is_idle = facts_thread(why->facts, cause.thread)->label.tid.kernel == 0;
+		bool is_idle = index_thread(&why->index, cause.thread)->label.tid.kernel == 0;
 		if (!is_idle)
 			part_charge(why, cause, turn);
 	}
@@ -227,12 +221,26 @@ static void walk_thread(const struct walk *walk, struct stretch time)
 	}
 }
 
-struct error *why_ask(struct why *why, struct facts *facts, const struct why_question *question)
+/* A topic that the trace lacks altogether is left out, since the answer itself says that. */
+static void find_coverage_gaps(struct why *why)
 {
-	why->facts = facts;
+	static const enum topic topics[] = { TOPIC_SPANS, TOPIC_SCHED, TOPIC_SYSCALLS,
+					     TOPIC_LOCKS, TOPIC_IO,    TOPIC_CPU };
+	for (size_t i = 0; i < ARRAY_SIZE(topics); i++)
+		coverage_find_gaps(why->traces->coverage, WHOLE_TRACE_QUESTION(topics[i]),
+				   COVERAGE_QUALIFIES, &why->coverage_gaps);
+}
+
+struct error *why_ask(struct why *why, struct trace_set *traces,
+		      const struct why_question *question)
+{
+	why->traces = traces;
 	why->arena = arena_new();
+	find_coverage_gaps(why);
+	TRY(facts_prepare(traces, INDEXED_FACTS));
 	TRY(why_choose_span(why, question));
-	why->index = (struct fact_index){ .facts = facts, .kind = why->kind, .span = &why->span };
+	why->index =
+		(struct fact_index){ .traces = traces, .kind = &why->kind, .span = &why->span };
 	TRY(fact_index_load(&why->index));
 	find_awaited_threads(&why->index);
 	find_segments(&why->index, &why->segments);
@@ -267,7 +275,9 @@ void why_fini(struct why *why)
 	}
 	vector_fini(&why->whole.parts);
 	vector_fini(&why->segments);
+	vector_fini(&why->coverage_gaps);
 	map_fini(&why->parts);
+	map_fini(&why->stacks_by_lines);
 	id_map_fini(&why->stacks);
 	fact_index_fini(&why->index);
 	auto_arena_free(&why->arena);

@@ -50,10 +50,10 @@ struct part_key {
 	struct why_part *parent;
 	const struct fact *request; /* another span, which the thread was working on */
 	uint64_t lock_address;
+	const char *call, *file, *function, *lock_name; /* from index_text() */
+	const struct stack *stack;			/* from why_stack() */
+	uint64_t lock_kind;
 	uint32_t kind, thread;
-	uint32_t call, file, function, lock_name; /* texts */
-	uint32_t lock_kind;
-	uint32_t stack; /* a number in the facts' dictionary */
 };
 
 struct stretch {
@@ -87,10 +87,10 @@ struct why_question {
 	int64_t begin_ns;
 };
 
-/** An answer. It starts zeroed, and must not outlive the facts. */
+/** An answer. It starts zeroed, and must not outlive the traces. */
 struct why {
-	struct facts *facts;
-	const struct fact_span_kind *kind;
+	struct trace_set *traces;
+	struct fact_span_kind kind;
 	struct fact span;
 	enum span_outcome outcome;
 	uint64_t count, faster_count, median_ns; /* of the complete spans of its name */
@@ -100,19 +100,17 @@ struct why {
 	struct why_part whole;
 	uint64_t time_ns[TOP_PART_KINDS];
 	uint32_t gaps;
+	string_vector coverage_gaps;
 
 	struct fact_index index;
-	struct map parts;
+	struct map parts, stacks_by_lines;
 	struct id_map stacks;
 	struct arena *arena;
 };
 
-struct error *why_ask(struct why *why, struct facts *facts, const struct why_question *question);
+struct error *why_ask(struct why *why, struct trace_set *traces,
+		      const struct why_question *question);
 void why_fini(struct why *why);
-
-/** Find the kind of span that a name means. The name may lack its provider. */
-struct error *find_span_kind(const struct facts *facts, const char *name,
-			     const struct fact_span_kind **kind);
 
 struct span_search {
 	const char *name;
@@ -121,20 +119,20 @@ struct span_search {
 	size_t limit;
 };
 
+struct found_span {
+	int64_t begin_ns;
+	uint64_t duration_ns;
+	struct id_text id;
+};
+
+typedef VECTOR(struct found_span) found_span_vector;
+
 /**
- * Find the slowest complete spans that match, slowest first. Their texts go in the arena. *count
+ * Find the slowest complete spans that match, slowest first. *count
  * becomes the number of all that match, however low the limit.
  */
-struct error *find_slowest_spans(struct facts *facts, struct arena *arena,
-				 const struct span_search *search, fact_vector *spans,
-				 uint64_t *count);
+struct error *find_slowest_spans(struct trace_set *traces, const struct span_search *search,
+				 found_span_vector *spans, uint64_t *count);
 
 /** Choose the span that a question is about, and set its kind, outcome and counts in `why`. */
 struct error *why_choose_span(struct why *why, const struct why_question *question);
-
-struct id_text {
-	char text[FACT_TEXT_BYTES + 1];
-};
-
-/** Format a span's id as --id takes it. */
-struct id_text span_id_text(const struct fact *span);

@@ -73,9 +73,9 @@ static void tell_result(const struct chunk *chunk, const struct load_result *res
 /* A corrupt chunk is reported and skipped, so that it does not hold up the others. */
 static struct error *load_chunk(struct loader *loader, const struct chunk *chunk)
 {
-	const struct pass_options options = { .warn = on_warning,
-					      .proceed = on_progress,
-					      .context = loader };
+	const struct trace_set_options options = { .warn = on_warning,
+						   .proceed = on_progress,
+						   .context = loader };
 	struct load_result result;
 	progress_bar_start(&loader->bar);
 	AUTO(error_free)
@@ -231,7 +231,7 @@ static struct error *fleet_reading_open(const char *url, struct scoped_reading *
 		notice("warning: traces that were loaded with warnings: %s; to see them:\n"
 		       "  SELECT host, trace, warnings FROM loads WHERE warnings != ''",
 		       format_count(gaps.traces_with_warnings).text);
-	input->reading.loss = gaps.loss;
+	input->reading.traces.loss = gaps.loss;
 	*out = TAKE(server);
 	return NULL;
 }

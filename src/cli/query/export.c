@@ -34,7 +34,7 @@ static struct error *open_output(struct export_job *job)
 static struct error *export_timeline(struct export_job *job, struct viewer *viewer)
 {
 	struct reading *reading = &job->input.reading;
-	reading_add_model(reading, true);
+	reading_add_model(reading);
 	AUTO(viewer_export_free)
 	struct viewer_export *export = viewer_export_new(viewer, reading->model, &job->input.scope);
 	reading->meet_class = viewer_export_meet_class;
@@ -61,8 +61,7 @@ static struct error *export_chrome(struct export_job *job)
 static void write_pprof(struct export_job *job, const struct cpu_report *report)
 {
 	int64_t begin_ns = 0, end_ns = 0;
-	ctf_reader_start_time(job->input.reading.reader, &begin_ns);
-	ctf_reader_end_time(job->input.reading.reader, &end_ns);
+	trace_set_times(&job->input.reading.traces, &begin_ns, &end_ns);
 	pprof_write(&job->out, report, MAX(begin_ns, job->input.scope.begin_ns),
 		    MIN(end_ns, job->input.scope.end_ns));
 }
@@ -70,9 +69,7 @@ static void write_pprof(struct export_job *job, const struct cpu_report *report)
 static struct error *export_samples(struct export_job *job)
 {
 	AUTO_FINI(cpu_report) report = { .scope = &job->input.scope };
-	reading_add_model(&job->input.reading, false);
-	cpu_report_observe(&report, job->input.reading.model);
-	TRY(scoped_reading_run(&job->input));
+	TRY(scoped_reading_run(&job->input, cpu_report_observer(&report)));
 	cpu_report_finish(&report);
 	TRY(open_output(job));
 	if (job->format->is_binary)
@@ -80,7 +77,9 @@ static struct error *export_samples(struct export_job *job)
 	else
 		cpu_report_print_folded(&job->out, &report);
 	if (!report.all.samples)
-		scoped_reading_say_why_empty(&job->input, report.has_any, TOPIC_CPU);
+		scoped_reading_say_why_empty(
+			&job->input, facts_exist(&job->input.reading.traces, FACT_BIT(FACT_SAMPLE)),
+			TOPIC_CPU);
 	AUTO_FREE char *warning = cpu_report_cut_warning(&report);
 	if (warning)
 		notice("warning: %s", warning);
@@ -168,7 +167,7 @@ static struct error *run(struct command_line *line)
 					  &line->status);
 	TRY(job.format->run(&job));
 	reading_tell_misses(&job.input.reading);
-	AUTO_FREE char *loss = loss_totals_text(&job.input.reading.loss);
+	AUTO_FREE char *loss = loss_totals_text(&job.input.reading.traces.loss);
 	if (loss)
 		notice("warning: events were lost, so the export lacks them (%s)", loss);
 	TRY(sink_finish(&job.out, job.path ?: "standard output"));

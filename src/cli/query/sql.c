@@ -26,7 +26,7 @@ static const struct option_row dot_commands[] = {
 
 struct sql_job {
 	const char *query; /* NULL for standard input */
-	struct pass_options traces;
+	struct trace_set_options traces;
 	struct scoped_reading input; /* for its rules, its progress bar and a fleet's loss */
 	const char *fleet_url;
 	struct database *database; /* NULL if `fleet` is set */
@@ -138,7 +138,7 @@ static struct error *run_query(struct sql_job *job, const char *sql)
 	progress_bar_hide(&job->input.reading.bar);
 	sink_flush(&job->out);
 	const struct loss_totals *loss =
-		job->fleet ? &job->input.reading.loss : database_loss(job->database);
+		job->fleet ? &job->input.reading.traces.loss : database_loss(job->database);
 	AUTO_FREE char *lost = loss_totals_text(loss);
 	if (lost && !err)
 		notice("warning: events were lost, so the answer lacks them (%s)", lost);
@@ -171,8 +171,8 @@ static struct error *take_operands(struct sql_job *job, const char *const *words
 		job->query = words[--count];
 	if (!count || (strchr(words[0], ' ') && !names_trace(words[0])))
 		return error_new(ERROR_USAGE, "name a trace's folder, and then the query");
-	job->traces.paths = words;
-	job->traces.path_count = count;
+	job->traces.traces.paths = words;
+	job->traces.traces.path_count = count;
 	return NULL;
 }
 

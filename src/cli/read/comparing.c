@@ -37,20 +37,21 @@ static struct error *read_run(const struct comparing *comparing, const struct si
 	};
 	vector_foreach(rule, &comparing->span_rules)
 		TRY(reading_add_rule(&input.reading, *rule));
-	reading_add_model(&input.reading, false);
+	TRY(scoped_reading_open_facts(&input));
 	AUTO(measurer_free)
 	struct measurer *measurer =
-		measurer_new(&comparing->metrics, &input.scope, input.reading.model);
-	TRY(scoped_reading_run(&input));
-	reading_coverage(&input.reading);
-	run->coverage = TAKE(input.reading.coverage);
+		measurer_new(&comparing->metrics, &input.scope, &input.reading.traces);
+	struct error *err = measurer_read(measurer);
+	reading_finish(&input.reading);
+	TRY(err);
+	run->coverage = TAKE(input.reading.traces.coverage);
 	vector_foreach(rule, &input.reading.rules)
 		vector_push(&run->rule_names, arena_strdup(run->arena, rule->name));
 	run->begin_ns = input.scope.begin_ns;
 	run->end_ns = input.scope.end_ns;
 	measurer_finish(measurer, run);
-	run->loss = input.reading.loss;
-	vector_foreach(warning, &input.reading.warnings)
+	run->loss = input.reading.traces.loss;
+	vector_foreach(warning, &input.reading.traces.warnings)
 		run_take_warning(run, *warning);
 	return NULL;
 }

@@ -30,7 +30,7 @@ static struct error *run(struct command_line *line)
 
 	AUTO_FINI(summary) summary = { 0 };
 	if (reading->rules.count) {
-		reading_add_model(reading, false);
+		reading_add_model(reading);
 		summary_observe(&summary, reading->model);
 	}
 	TRY(reading_open(reading,
@@ -41,9 +41,10 @@ static struct error *run(struct command_line *line)
 
 	AUTO_SINK struct sink out = sink_over(STDOUT_FILENO);
 	if (job.as_json)
-		summary_print_json(&out, &summary, &reading->loss, &reading->warnings);
+		summary_print_json(&out, &summary, &reading->traces.loss,
+				   &reading->traces.warnings);
 	else
-		summary_print(&out, &summary, &reading->loss);
+		summary_print(&out, &summary, &reading->traces.loss);
 	if (job.explains) {
 		sink_put(&out, "\n");
 		summary_explain(&out, &summary);

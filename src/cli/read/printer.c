@@ -207,9 +207,9 @@ struct error *print_run(const struct print_options *options, int *status)
 	vector_foreach(spec, &options->spans)
 		TRY(reading_add_rule(&reading, *spec));
 	AUTO(annotator_free) struct annotator *annotator = NULL;
-	bool attributes_events = options->format == PRINT_LTTV || options->annotations.debug_info;
-	if (attributes_events || options->annotations.durations) {
-		reading_add_model(&reading, attributes_events);
+	if (options->format == PRINT_LTTV || options->annotations.debug_info ||
+	    options->annotations.durations) {
+		reading_add_model(&reading);
 		annotator = annotator_new(reading.model, &options->annotations);
 	}
 	if (options->format != PRINT_METADATA)

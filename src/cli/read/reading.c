@@ -1,54 +1,51 @@
 #include "cli/read/reading.h"
 
 #include "print/pretty.h"
-#include "trace/open.h"
 #include "trace/pack_file.h"
 
 #include <signal.h>
 #include <time.h>
 
-#define MAX_WARNINGS_KEPT 1000
-
-static void on_tick(void *context)
+static bool show_progress(void *context, double done)
 {
 	struct reading *reading = context;
-	if (reading->reader && progress_bar_is_due(&reading->bar))
-		progress_bar_show(&reading->bar, ctf_reader_progress(reading->reader));
+	if (done >= 0 && progress_bar_is_due(&reading->bar))
+		progress_bar_show(&reading->bar, done);
+	return true;
+}
+
+static void make_way_for_warning(struct reading *reading)
+{
+	progress_bar_hide(&reading->bar);
+	if (reading->out)
+		sink_flush(reading->out);
+}
+
+static void on_warning(void *context, const char *message)
+{
+	struct reading *reading = context;
+	make_way_for_warning(reading);
+	notice("warning: %s%s%s", reading->label ?: "", reading->label ? ": " : "", message);
 }
 
 static void on_notice(void *context, const struct ctf_notice *told)
 {
 	struct reading *reading = context;
-	loss_totals_add(&reading->loss, told);
-	if (reading->model)
-		model_notice(reading->model, told);
 	if (reading->notify)
 		reading->notify(reading->context, told);
-	if (!told->message && !reading->loss_style)
+	if (told->message || !reading->loss_style)
 		return;
-
-	progress_bar_hide(&reading->bar);
-	if (reading->out)
-		sink_flush(reading->out);
-	if (told->message) {
-		notice("warning: %s%s%s", reading->label ?: "", reading->label ? ": " : "",
-		       told->message);
-		if (reading->warnings.count < MAX_WARNINGS_KEPT)
-			vector_push(&reading->warnings, xstrdup(told->message));
-	} else {
-		AUTO_SINK struct sink errors = sink_over(STDERR_FILENO);
-		pretty_print_loss(&errors, reading->loss_style, told);
-		sink_flush(&errors);
-	}
+	make_way_for_warning(reading);
+	AUTO_SINK struct sink errors = sink_over(STDERR_FILENO);
+	pretty_print_loss(&errors, reading->loss_style, told);
+	sink_flush(&errors);
 }
 
 static enum ctf_want on_class(void *context, const struct ctf_event_class *class)
 {
 	struct reading *reading = context;
-	enum ctf_want want = reading->meet_class ? reading->meet_class(reading->context, class)
-						 : CTF_WANT_NOTHING;
-	enum ctf_want for_model = reading->model ? model_meet_class(reading->model, class) : want;
-	return MIN(want, for_model);
+	return reading->meet_class ? reading->meet_class(reading->context, class)
+				   : CTF_WANT_NOTHING;
 }
 
 struct error *reading_add_rule(struct reading *reading, const char *spec)
@@ -68,51 +65,43 @@ struct error *take_span_rule(const struct option_use *use)
 	return reading_add_rule(use->to, use->text);
 }
 
-static void on_warning(void *context, const char *message)
+void reading_add_model(struct reading *reading)
 {
-	on_notice(context, &(struct ctf_notice){ .kind = CTF_CAVEAT, .message = message });
+	reading->traces.options.rules = &reading->rules;
+	reading->pass = pass_new(&reading->traces);
+	reading->model = pass_add_model(reading->pass);
 }
 
-void reading_add_model(struct reading *reading, bool attributes_events)
+static void begin(struct reading *reading, const struct ctf_reader_options *options)
 {
-	reading->model = model_new(&(struct model_options){ .rules = &reading->rules,
-							    .attributes_events = attributes_events,
-							    .warn = on_warning,
-							    .context = reading });
-}
-
-struct error *reading_open(struct reading *reading, const struct ctf_reader_options *options)
-{
-	if (!options->path_count)
-		return error_new(ERROR_USAGE, "name a trace's folder");
 	signal(SIGPIPE, SIG_IGN);
 	// A bar would garble lines that go to the same terminal.
 	bool shares_terminal = reading->out && isatty(reading->out->fd);
 	if (!shares_terminal && !reading->has_no_bar && !options->follow)
 		progress_bar_start(&reading->bar);
-
-	struct ctf_reader_options with_callbacks = *options;
-	with_callbacks.notify = on_notice;
-	with_callbacks.meet_class = on_class;
-	with_callbacks.tick = on_tick;
-	with_callbacks.context = reading;
-	AUTO(error_free) struct error *err = trace_open(&with_callbacks, &reading->reader);
-	if (!err && reading->model)
-		model_read_coverage(reading->model, reading->reader);
-	// A trace that is still being written may declare a rule's events later.
-	if (err || !reading->model || options->follow)
-		return TAKE(err);
-	return model_check_rules(reading->model, reading->reader);
+	reading->traces.options = (struct trace_set_options){ .traces = *options,
+							      .rules = &reading->rules,
+							      .warn = on_warning,
+							      .proceed = show_progress,
+							      .context = reading };
 }
 
-struct error *reading_need_clocks(const struct reading *reading)
+struct error *reading_open(struct reading *reading, const struct ctf_reader_options *options)
 {
-	const struct ctf_stream *stream;
-	for (size_t i = 0; (stream = ctf_reader_stream(reading->reader, i)); i++)
-		if (!stream->class->clock)
-			return error_new(ERROR_FAILED, "%s has no clock, so it has no times",
-					 stream->path);
+	begin(reading, options);
+	struct pass *pass = reading->pass = reading->pass ?: pass_new(&reading->traces);
+	pass->meet_class = on_class;
+	pass->notify = on_notice;
+	pass->context = reading;
+	TRY(pass_open(pass));
+	reading->reader = pass->reader;
 	return NULL;
+}
+
+struct error *reading_open_facts(struct reading *reading, const struct ctf_reader_options *options)
+{
+	begin(reading, options);
+	return trace_set_open(&reading->traces);
 }
 
 struct error *reading_resolve_range(struct reading *reading, const struct time_point *begin,
@@ -120,11 +109,14 @@ struct error *reading_resolve_range(struct reading *reading, const struct time_p
 				    int64_t *end_ns)
 {
 	if (reading->reader && (begin->is_set || end->is_set))
-		TRY(reading_need_clocks(reading));
+		TRY(pass_need_clocks(reading->pass));
 	// The present date serves for a followed trace that is still empty, and for a fleet.
 	int64_t start_ns = time(NULL) * (int64_t)NS_PER_SEC;
-	if (reading->reader && (begin->needs_date || end->needs_date))
+	bool needs_date = begin->needs_date || end->needs_date;
+	if (needs_date && reading->reader)
 		ctf_reader_start_time(reading->reader, &start_ns);
+	else if (needs_date && reading->traces.coverage)
+		trace_set_times(&reading->traces, &start_ns, NULL);
 	*begin_ns = begin->is_set ? time_point_resolve(begin, start_ns, is_utc) : INT64_MIN;
 	*end_ns = end->is_set ? time_point_resolve(end, start_ns, is_utc) : INT64_MAX;
 	if (*begin_ns > *end_ns)
@@ -134,9 +126,12 @@ struct error *reading_resolve_range(struct reading *reading, const struct time_p
 
 struct trace_coverage *reading_coverage(struct reading *reading)
 {
-	if (!reading->coverage && reading->reader)
-		reading->coverage = trace_coverage_read(reading->reader);
-	return reading->coverage;
+	struct trace_set *traces = &reading->traces;
+	if (reading->reader && traces->options.traces.follow) {
+		trace_coverage_free(traces->coverage);
+		traces->coverage = trace_coverage_read(reading->reader);
+	}
+	return traces->coverage;
 }
 
 void reading_tell_misses(struct reading *reading)
@@ -164,15 +159,13 @@ struct error *reading_open_output(const char *path, struct draft **out)
 int reading_finish(struct reading *reading)
 {
 	progress_bar_hide(&reading->bar);
-	return reading->loss.damage ? EXIT_READ_IN_PART : 0;
+	return reading->traces.loss.damage ? EXIT_READ_IN_PART : 0;
 }
 
 void reading_fini(struct reading *reading)
 {
-	auto_model_free(&reading->model);
-	auto_ctf_reader_close(&reading->reader);
+	auto_pass_close(&reading->pass);
+	trace_set_fini(&reading->traces);
 	auto_arena_free(&reading->arena);
-	auto_trace_coverage_free(&reading->coverage);
 	vector_fini(&reading->rules);
-	vector_free_items(&reading->warnings);
 }

@@ -1,11 +1,10 @@
 /*
- * One pass over traces, as every command that reads them makes it. It opens the reader, connects a
- * model if one is wanted, prints warnings, shows a progress bar and gives the exit status.
+ * The traces of a command that reads them. It prints their warnings, shows a progress bar and gives
+ * the exit status. A command either asks them for facts, or makes one pass over their events.
  */
 #pragma once
 
-#include "analysis/model/model.h"
-#include "analysis/reports/summary.h"
+#include "analysis/facts/pass.h"
 #include "base/format/sink.h"
 #include "base/os/files.h"
 #include "cli/command.h"
@@ -25,13 +24,12 @@ struct reading {
 	bool has_no_bar;
 
 	/* The rest start zeroed. */
-	struct ctf_reader *reader;
-	struct model *model; /* NULL unless added */
+	struct trace_set traces;
+	struct pass *pass;	   /* NULL if only facts are read */
+	struct ctf_reader *reader; /* the pass's */
+	struct model *model;	   /* likewise; NULL unless added */
 	span_rule_vector rules;
 	struct arena *arena;
-	struct loss_totals loss;
-	string_vector warnings;		 /* of damage, and caveats */
-	struct trace_coverage *coverage; /* NULL until it is asked for */
 	struct progress_bar bar;
 };
 
@@ -49,13 +47,14 @@ option_fn take_span_rule;
 struct error *reading_add_rule(struct reading *reading, const char *spec);
 
 /** Before opening. The model gets the reader's classes and notices; the caller gives it events. */
-void reading_add_model(struct reading *reading, bool attributes_events);
+void reading_add_model(struct reading *reading);
 
-/** The callbacks in `options` are ignored. */
+/** Begin the pass. The callbacks in `options` are ignored. */
 struct error *reading_open(struct reading *reading, const struct ctf_reader_options *options);
-void reading_fini(struct reading *reading);
 
-struct error *reading_need_clocks(const struct reading *reading);
+/** In place of that, prepare `traces` for facts_read(). */
+struct error *reading_open_facts(struct reading *reading, const struct ctf_reader_options *options);
+void reading_fini(struct reading *reading);
 
 /** Before the first event. A point that is not set gives the earliest or latest time of all. */
 struct error *reading_resolve_range(struct reading *reading, const struct time_point *begin,

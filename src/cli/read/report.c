@@ -27,24 +27,33 @@ struct report_kind {
 	enum topic topic;
 };
 
-static void say_why_empty(struct report_job *job, bool has_any)
+static bool has_any(const struct report_job *job)
+{
+	const struct trace_set *traces = &job->input.reading.traces;
+	return facts_exist(traces, ~(FACT_BIT(FACT_THREAD) | FACT_BIT(FACT_HEAP_EDGE))) ||
+	       (job->kind->topic == TOPIC_LOCKS && traces->totals.has_watched_locks);
+}
+
+static void say_why_empty(struct report_job *job)
 {
 	if (job->fleet) {
 		notice("no %s that were loaded match these options",
 		       topic_words(job->kind->topic)->noun);
 		return;
 	}
-	scoped_reading_say_why_empty(&job->input, has_any, job->kind->topic);
-	if (!has_any && job->input.events && job->kind->topic == TOPIC_SPANS)
+	scoped_reading_say_why_empty(&job->input, has_any(job), job->kind->topic);
+	if (!has_any(job) && job->input.reading.traces.totals.events &&
+	    job->kind->topic == TOPIC_SPANS)
 		notice("if its events are not called X_begin and X_end, pair them with --span NAME=BEGIN..END");
 }
 
 static struct error *report_durations(struct report_job *job, bool is_of_calls)
 {
-	AUTO_FINI(span_report) report = { .scope = &job->input.scope, .is_of_calls = is_of_calls };
-	span_report_observe(&report, job->input.reading.model);
+	AUTO_FINI(span_report) report = { .scope = &job->input.scope,
+					  .is_of_calls = is_of_calls,
+					  .selects_names = job->span_names.count };
 	TRY(job->fleet ? fleet_access->sum_calls(job->fleet, job->arena, &report)
-		       : scoped_reading_run(&job->input));
+		       : scoped_reading_run(&job->input, span_report_observer(&report)));
 	TRY(span_report_select(&report, &job->span_names));
 	span_report_finish(&report);
 	if (job->as_json)
@@ -55,7 +64,7 @@ static struct error *report_durations(struct report_job *job, bool is_of_calls)
 		sink_printf(&job->out, "\nTo explain the slowest: tracelight why --span %s TRACE\n",
 			    job->input.reading.rules.count ? "NAME[=BEGIN..END[/FIELD]]" : "NAME");
 	if (!report.rows.count)
-		say_why_empty(job, report.has_any);
+		say_why_empty(job);
 	return NULL;
 }
 
@@ -72,23 +81,21 @@ static struct error *report_spans(struct report_job *job)
 static struct error *report_sched(struct report_job *job)
 {
 	AUTO_FINI(sched_report) report = { .scope = &job->input.scope };
-	sched_report_observe(&report, job->input.reading.model);
-	TRY(scoped_reading_run(&job->input));
+	TRY(scoped_reading_run(&job->input, sched_report_observer(&report)));
 	sched_report_finish(&report);
 	if (job->as_json)
 		sched_report_print_json(&job->out, &report);
 	else if (report.rows.count)
 		sched_report_print(&job->out, &report);
 	if (!report.rows.count)
-		say_why_empty(job, report.has_any);
+		say_why_empty(job);
 	return NULL;
 }
 
 static struct error *report_io(struct report_job *job)
 {
 	AUTO_FINI(io_report) report = { .scope = &job->input.scope };
-	io_report_observe(&report, job->input.reading.model);
-	TRY(scoped_reading_run(&job->input));
+	TRY(scoped_reading_run(&job->input, io_report_observer(&report)));
 	io_report_finish(&report);
 	if (job->as_json)
 		io_report_print_json(&job->out, &report);
@@ -98,23 +105,22 @@ static struct error *report_io(struct report_job *job)
 		notice("warning: the bytes of sendmmsg and recvmmsg are left out, since only "
 		       "-i read-write records them");
 	if (!report.files.count)
-		say_why_empty(job, report.has_any);
+		say_why_empty(job);
 	return NULL;
 }
 
 static struct error *report_cpu(struct report_job *job)
 {
 	AUTO_FINI(cpu_report) report = { .scope = &job->input.scope };
-	cpu_report_observe(&report, job->input.reading.model);
 	TRY(job->fleet ? fleet_access->sum_cpu(job->fleet, job->arena, &report)
-		       : scoped_reading_run(&job->input));
+		       : scoped_reading_run(&job->input, cpu_report_observer(&report)));
 	cpu_report_finish(&report);
 	if (job->as_json)
 		cpu_report_print_json(&job->out, &report);
 	else if (report.all.samples)
 		cpu_report_print(&job->out, &report);
 	if (!report.all.samples)
-		say_why_empty(job, report.has_any);
+		say_why_empty(job);
 	return NULL;
 }
 
@@ -122,30 +128,28 @@ static struct error *report_heap(struct report_job *job)
 {
 	AUTO_FINI(heap_report) report = { .scope = &job->input.scope,
 					  .wants_growth = job->wants_growth };
-	heap_report_observe(&report, job->input.reading.model);
-	TRY(scoped_reading_run(&job->input));
+	TRY(scoped_reading_run(&job->input, heap_report_observer(&report)));
 	heap_report_finish(&report);
 	if (job->as_json)
 		heap_report_print_json(&job->out, &report);
 	else if (report.rows.count)
 		heap_report_print(&job->out, &report);
 	if (!report.rows.count)
-		say_why_empty(job, report.has_any);
+		say_why_empty(job);
 	return NULL;
 }
 
 static struct error *report_locks(struct report_job *job)
 {
 	AUTO_FINI(lock_report) report = { .scope = &job->input.scope };
-	lock_report_observe(&report, job->input.reading.model);
-	TRY(scoped_reading_run(&job->input));
-	lock_report_finish(&report, job->input.reading.model);
+	TRY(scoped_reading_run(&job->input, lock_report_observer(&report)));
+	lock_report_finish(&report);
 	if (job->as_json)
 		lock_report_print_json(&job->out, &report);
-	else if (report.has_any)
+	else if (has_any(job))
 		lock_report_print(&job->out, &report);
-	if (!report.has_any)
-		say_why_empty(job, false);
+	if (!has_any(job))
+		say_why_empty(job);
 	return NULL;
 }
 
@@ -215,7 +219,7 @@ static struct error *parse(struct command_line *line, struct report_job *job)
 /* The warning is part of a text report, to be saved with it. With JSON it goes to stderr. */
 static void tell_loss(struct report_job *job)
 {
-	AUTO_FREE char *loss = loss_totals_text(&job->input.reading.loss);
+	AUTO_FREE char *loss = loss_totals_text(&job->input.reading.traces.loss);
 	if (!loss)
 		return;
 	if (job->as_json || !isatty(job->out.fd))
@@ -262,7 +266,6 @@ static struct error *run(struct command_line *line)
 	TRY(parse(line, &job));
 	if (job.fleet_url && !fleet_access)
 		return clickhouse_program_run(line);
-	reading_add_model(&job.input.reading, false);
 	if (job.fleet_url)
 		TRY(open_fleet(&job));
 	TRY(job.kind->run(&job));

@@ -33,27 +33,30 @@ const struct option_row scope_options[] = {
 	{ 0 },
 };
 
-struct error *scoped_reading_open(struct scoped_reading *input)
+static struct error *resolve_scope(struct scoped_reading *input)
 {
-	struct reading *reading = &input->reading;
-	TRY(reading_open(reading, &input->traces));
-	TRY(reading_need_clocks(reading));
-	return reading_resolve_range(reading, &input->begin, &input->end, false,
+	return reading_resolve_range(&input->reading, &input->begin, &input->end, false,
 				     &input->scope.begin_ns, &input->scope.end_ns);
 }
 
-struct error *scoped_reading_run(struct scoped_reading *input)
+struct error *scoped_reading_open(struct scoped_reading *input)
 {
-	struct reading *reading = &input->reading;
-	TRY(scoped_reading_open(input));
-	// All of it, whatever the range: what came before names the threads, and what follows ends
-	// the calls.
-	for (const struct ctf_event *event; (event = ctf_reader_next(reading->reader));
-	     input->events++)
-		model_take(reading->model, event);
-	model_finish(reading->model);
-	reading_finish(reading);
-	return NULL;
+	TRY(reading_open(&input->reading, &input->traces));
+	return pass_need_clocks(input->reading.pass) ?: resolve_scope(input);
+}
+
+struct error *scoped_reading_open_facts(struct scoped_reading *input)
+{
+	TRY(reading_open_facts(&input->reading, &input->traces));
+	return trace_set_need_clocks(&input->reading.traces) ?: resolve_scope(input);
+}
+
+struct error *scoped_reading_run(struct scoped_reading *input, struct model_observer observer)
+{
+	TRY(scoped_reading_open_facts(input));
+	struct error *err = report_scope_read(&input->scope, &input->reading.traces, &observer, 1);
+	reading_finish(&input->reading);
+	return err;
 }
 
 void scoped_reading_say_why_empty(struct scoped_reading *input, bool has_any, enum topic topic)
@@ -66,15 +69,16 @@ void scoped_reading_say_why_empty(struct scoped_reading *input, bool has_any, en
 	// Spans come from many sources, so that one of them was on says little.
 	bool is_known = !(kinds & COVERAGE_UNSTATED) && topic != TOPIC_SPANS;
 	// The calls that were recorded may be none of those that the topic needs.
-	is_known &=
-		topic == TOPIC_SYSCALLS ||
-		!coverage_find_gaps(input->reading.coverage, &question, COVERAGE_SOME_NAMES, NULL);
+	is_known &= topic == TOPIC_SYSCALLS ||
+		    !coverage_find_gaps(input->reading.traces.coverage, &question,
+					COVERAGE_SOME_NAMES, NULL);
 	if (has_any && is_known && kinds & COVERAGE_ABSENT)
 		notice("in this time, %s", gaps.items[0]);
 	else if (has_any)
 		notice("no %s match these options", words->noun);
 	else if (is_known && !kinds &&
-		 coverage_find_gaps(input->reading.coverage, &question, COVERAGE_PARTIAL, NULL))
+		 coverage_find_gaps(input->reading.traces.coverage, &question, COVERAGE_PARTIAL,
+				    NULL))
 		notice("the trace has no %s, but its coverage is not whole", words->noun);
 	else if (is_known && !kinds)
 		notice("the trace has no %s, though they were being recorded", words->noun);
@@ -83,6 +87,6 @@ void scoped_reading_say_why_empty(struct scoped_reading *input, bool has_any, en
 		       words->record_options);
 	else
 		notice("the trace %s %s; to capture them:\n  tracelight record %s -- COMMAND",
-		       input->events ? "has no" : "is empty, so it has no", words->noun,
-		       words->record_options);
+		       input->reading.traces.totals.events ? "has no" : "is empty, so it has no",
+		       words->noun, words->record_options);
 }

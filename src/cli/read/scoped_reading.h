@@ -4,13 +4,12 @@
 #include "analysis/reports/report_scope.h"
 #include "cli/read/reading.h"
 
-/** The caller sets the paths of `traces`, and adds a model to `reading`. The rest start zeroed. */
+/** The caller sets the paths of `traces`. The rest start zeroed. */
 struct scoped_reading {
 	struct ctf_reader_options traces;
 	struct reading reading;
 	struct time_point begin, end;
 	struct report_scope scope; /* its times are set when the traces are opened */
-	uint64_t events;
 };
 
 void scoped_reading_fini(struct scoped_reading *input);
@@ -18,11 +17,12 @@ void scoped_reading_fini(struct scoped_reading *input);
 /** --begin, --end, --pid and --tid, for INCLUDE_FOR() a `struct scoped_reading`. */
 extern const struct option_row scope_options[];
 
-/** Open the traces, and set the times of the scope. */
+/** As reading_open() and reading_open_facts(), and set the times of the scope. */
 struct error *scoped_reading_open(struct scoped_reading *input);
+struct error *scoped_reading_open_facts(struct scoped_reading *input);
 
-/** Open the traces, give the model every event, and finish it. */
-struct error *scoped_reading_run(struct scoped_reading *input);
+/** Open the traces, and give an observer the facts of the scope. */
+struct error *scoped_reading_run(struct scoped_reading *input, struct model_observer observer);
 
 /** Explain an empty result. `has_any` is whether the trace has such data outside the scope. */
 void scoped_reading_say_why_empty(struct scoped_reading *input, bool has_any, enum topic topic);

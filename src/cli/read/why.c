@@ -3,12 +3,10 @@
 #include "cli/read/reading.h"
 #include "print/reports/why_output.h"
 
-#include <signal.h>
-
 struct why_job {
 	struct why_question question;
 	bool as_json, has_percentile;
-	struct reading reading; /* for its rules and its bar */
+	struct reading reading;
 };
 
 static struct error *take_percentile(const struct option_use *use)
@@ -64,12 +62,6 @@ static struct error *parse(struct command_line *line, struct why_job *job)
 	return line->operand_count == 1 ? NULL : error_new(ERROR_USAGE, "name one trace's folder");
 }
 
-static void show_progress(void *bar, double done)
-{
-	if (progress_bar_is_due(bar))
-		progress_bar_show(bar, done);
-}
-
 static void why_job_fini(struct why_job *job)
 {
 	reading_fini(&job->reading);
@@ -79,22 +71,15 @@ static struct error *run(struct command_line *line)
 {
 	AUTO_FINI(why_job) job = { .question.percentile = 100 };
 	TRY(parse(line, &job));
-	const struct facts_input input = { line->operands[0], &job.reading.rules, show_progress,
-					   &job.reading.bar };
-	AUTO(facts_close) struct facts *facts = NULL;
-	progress_bar_start(&job.reading.bar);
-	struct error *err = facts_open(&input, &facts);
-	progress_bar_stop(&job.reading.bar);
-	TRY(err);
-	vector_foreach(warning, &facts->warnings)
-		notice("warning: %s", dict_text(&facts->dict, *warning));
-
+	TRY(reading_open_facts(&job.reading, &(struct ctf_reader_options){ .paths = line->operands,
+									   .path_count = 1 }));
 	AUTO_FINI(why) why = { 0 };
-	TRY(why_ask(&why, facts, &job.question));
+	struct error *err = why_ask(&why, &job.reading.traces, &job.question);
+	int status = reading_finish(&job.reading);
+	TRY(err);
 	AUTO_SINK struct sink out = sink_over(STDOUT_FILENO);
-	signal(SIGPIPE, SIG_IGN);
 	(job.as_json ? why_print_json : why_print)(&out, &why);
-	line->status = facts->totals.loss.damage ? EXIT_READ_IN_PART : 0;
+	line->status = status;
 	return sink_finish(&out, "standard output");
 }
 

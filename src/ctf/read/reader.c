@@ -350,13 +350,19 @@ uint64_t ctf_reader_place(const struct ctf_reader *reader)
 	return hash_add(hash_add(packet, stream->event.cycles), stream->event_bit);
 }
 
+uint64_t ctf_reader_bytes(const struct ctf_reader *reader)
+{
+	uint64_t bytes = 0;
+	vector_foreach(file, &reader->catalog.files)
+		bytes += (*file)->size;
+	return bytes;
+}
+
 double ctf_reader_progress(const struct ctf_reader *reader)
 {
-	double behind = 0, all = 0;
-	vector_foreach(file, &reader->catalog.files) {
+	double behind = 0, all = (double)ctf_reader_bytes(reader);
+	vector_foreach(file, &reader->catalog.files)
 		behind += (double)(*file)->next_offset;
-		all += (double)(*file)->size;
-	}
 	vector_foreach(stream, &reader->players)
 		behind -= (double)((*stream)->decoder.end - (*stream)->decoder.at) / 8;
 	return all ? MAX(behind / all, 0) : 1;

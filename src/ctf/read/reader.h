@@ -143,6 +143,9 @@ int64_t ctf_reader_horizon(const struct ctf_reader *reader);
 /** Where the event at hand lies, as a hash that is the same in any reader of the same paths. */
 uint64_t ctf_reader_place(const struct ctf_reader *reader);
 
+/** The size of all the stream files. */
+uint64_t ctf_reader_bytes(const struct ctf_reader *reader);
+
 /** How much of the stream files is behind, from 0 to 1. */
 double ctf_reader_progress(const struct ctf_reader *reader);
 

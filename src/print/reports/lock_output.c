@@ -68,7 +68,8 @@ void lock_report_print(struct sink *sink, const struct lock_report *report)
 		const struct lock_row *row = report->locks.items[i];
 		sink_put(sink, "\n");
 		put_plain_string(sink, row->name);
-		sink_printf(sink, " (%s 0x%" PRIx64 ")\n", lock_kind_name(row->kind), row->address);
+		sink_printf(sink, " (%s 0x%" PRIx64 ")\n", lock_kind_names[row->kind],
+			    row->address);
 		print_users(sink, &row->holders, true);
 		print_users(sink, &row->waiters, false);
 	}
@@ -106,7 +107,7 @@ static void put_rows(struct json_writer *json, const char *key, const lock_row_v
 		json_new_line(json);
 		json_begin_object(json, NULL);
 		json_put_string_or_null(json, "name", row->name);
-		json_put_string_or_null(json, "kind", lock_kind_name(row->kind));
+		json_put_string_or_null(json, "kind", lock_kind_names[row->kind]);
 		json_put_stringf(json, "address", "0x%" PRIx64, row->address);
 		json_put_ids(json, "pid", "vpid", row->pid);
 		json_put_uint(json, "count", row->waits.count);

@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "analysis/reports/distribution.h"
 #include "analysis/reports/report_scope.h"
+#include "base/distribution.h"
 #include "base/format/json_writer.h"
 #include "print/reports/stack_output.h"
 #include "print/table.h"

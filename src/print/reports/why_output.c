@@ -1,6 +1,5 @@
 #include "print/reports/why_output.h"
 
-#include "analysis/reports/lock_report.h"
 #include "base/format/shell.h"
 #include "base/format/units.h"
 #include "print/fields_text.h"
@@ -56,52 +55,50 @@ static void list_notes(const struct why *why, string_vector *notes)
 				"One that has no end had lasted longer, %s. To explain it: --id %s",
 				format_duration(fact_length_ns(open)).text,
 				shell_word(why->arena, span_id_text(open).text)));
-	if (why->time_ns[PART_UNKNOWN] && facts_have(why->facts, FACT_STATE))
+	if (why->time_ns[PART_UNKNOWN] && facts_exist(why->traces, FACT_BIT(FACT_STATE)))
 		vector_push(notes,
 			    arena_printf(why->arena, "Context switches are missing for %s of it.",
 					 format_duration(why->time_ns[PART_UNKNOWN]).text));
-	AUTO_FREE char *loss = loss_totals_text(&why->facts->totals.loss);
+	AUTO_FREE char *loss = loss_totals_text(&why->traces->loss);
 	if (loss)
 		vector_push(notes,
 			    arena_printf(why->arena,
 					 "Events were lost, so causes may be missing (%s).", loss));
-	vector_foreach(gap, &why->facts->coverage_gaps)
-		vector_push(notes, arena_printf(why->arena, "Note: %s.",
-						dict_text(&why->facts->dict, *gap)));
+	vector_foreach(gap, &why->coverage_gaps)
+		vector_push(notes, arena_printf(why->arena, "Note: %s.", *gap));
 }
 
-static void put_name(struct sink *sink, const struct why *why, const char *before, uint32_t name)
+static void put_name(struct sink *sink, const char *before, const char *name)
 {
 	if (!name)
 		return;
 	sink_put(sink, before);
-	put_plain_string(sink, dict_text(&why->facts->dict, name));
+	put_plain_string(sink, name);
 }
 
 static void put_thread(struct sink *sink, const struct why *why, const char *before,
 		       uint32_t serial)
 {
-	const struct thread_label *thread = &facts_thread(why->facts, serial)->label;
+	const struct thread_label *thread = &index_thread(&why->index, serial)->label;
 	sink_put(sink, before);
 	put_plain_string(sink, *thread->name ? thread->name : "thread");
 	if (task_id_shown(thread->tid) != NO_ID)
 		sink_printf(sink, " %d", task_id_shown(thread->tid));
 }
 
-static void put_span(struct sink *sink, const struct why *why, const char *before,
-		     const struct fact *span)
+static void put_span(struct sink *sink, const char *before, const struct fact *span)
 {
 	if (!span)
 		return;
-	put_name(sink, why, before, span->name);
+	put_name(sink, before, span->name);
 	sink_put(sink, " ");
 	put_plain_string(sink, span_id_text(span).text);
 }
 
 /* "log_lock", or failing that its address. To be freed. */
-static char *lock_name(const struct why *why, const struct why_part *part)
+static char *lock_name(const struct why_part *part)
 {
-	return part->key.lock_name ? xstrdup(dict_text(&why->facts->dict, part->key.lock_name))
+	return part->key.lock_name ? xstrdup(part->key.lock_name)
 				   : xasprintf("0x%" PRIx64, part->key.lock_address);
 }
 
@@ -132,20 +129,20 @@ static void put_part(struct sink *sink, const struct why *why, const struct why_
 	else if (is_of_thread)
 		put_thread(sink, why, "", key->thread);
 	// The trace has only the switches that begin and end its turn, and none between.
-	if (key->kind == PART_BEHIND && facts_thread(why->facts, key->thread)->is_bystander)
+	if (key->kind == PART_BEHIND && index_thread(&why->index, key->thread)->is_bystander)
 		sink_put(sink, " or other untraced threads");
 	if (key->lock_address) {
-		AUTO_FREE char *name = lock_name(why, part);
-		sink_printf(sink, " on %s ", lock_kind_name(key->lock_kind));
+		AUTO_FREE char *name = lock_name(part);
+		sink_printf(sink, " on %s ", lock_kind_names[key->lock_kind]);
 		put_plain_string(sink, name);
 	}
-	put_name(sink, why, key->kind == PART_CALL ? "in " : " in ", key->call);
-	put_name(sink, why, " on ", key->file);
-	put_name(sink, why, "", key->function);
+	put_name(sink, key->kind == PART_CALL ? "in " : " in ", key->call);
+	put_name(sink, " on ", key->file);
+	put_name(sink, "", key->function);
 	if (part->samples)
 		sink_printf(sink, " (%s sample%s)", format_count(part->samples).text,
 			    part->samples == 1 ? "" : "s");
-	put_span(sink, why, ", for ", key->request);
+	put_span(sink, ", for ", key->request);
 	if (!is_of_thread && key->parent == &why->whole)
 		put_thread(sink, why, ", in ", key->thread);
 }
@@ -199,7 +196,7 @@ static void print_parts(struct sink *sink, const struct why *why, const struct w
 
 static void print_heading(struct sink *sink, const struct why *why)
 {
-	put_span(sink, why, "", &why->span);
+	put_span(sink, "", &why->span);
 	sink_printf(sink, " took %s", format_duration(why->whole.time_ns).text);
 	if (why->count > 1)
 		sink_printf(sink, ", longer than %g%% of %s; the median is %s",
@@ -246,7 +243,7 @@ static void print_gaps(struct sink *sink, const struct why *why)
 		if (why->gaps >> gap & 1)
 			sink_printf(sink, "  - %s\n", why_gaps[gap].text);
 	sink_put(sink, "To capture them:\n  " WHY_RECORD_COMMAND "\n");
-	if (why->gaps & 1 << GAP_LOCKS && !facts_have(why->facts, FACT_STATE))
+	if (why->gaps & 1 << GAP_LOCKS && !facts_exist(why->traces, FACT_BIT(FACT_STATE)))
 		sink_put(sink, "The locks alone need no privilege:\n"
 			       "  tracelight record -i default -i locks -- COMMAND\n");
 }
@@ -268,15 +265,9 @@ static const char *const kind_names[] = {
 	[PART_FUNCTION] = "function", [PART_UNSAMPLED] = "unsampled", [PART_BEHIND] = "behind",
 };
 
-static void put_name_member(struct json_writer *json, const struct why *why, const char *key,
-			    uint32_t name)
-{
-	json_put_string_or_null(json, key, dict_text(&why->facts->dict, name));
-}
-
 static void put_thread_members(struct json_writer *json, const struct why *why, uint32_t serial)
 {
-	const struct thread_label *thread = &facts_thread(why->facts, serial)->label;
+	const struct thread_label *thread = &index_thread(&why->index, serial)->label;
 	json_put_string_or_null(json, "thread", thread->name);
 	json_put_thread_ids(json, thread);
 }
@@ -297,7 +288,7 @@ static void put_parts(struct json_writer *json, const struct why *why,
 		const struct why_part *part = *each;
 		const struct part_key *key = &part->key;
 		AUTO_FREE char *text = part_text(why, part);
-		AUTO_FREE char *lock = key->lock_address ? lock_name(why, part) : NULL;
+		AUTO_FREE char *lock = key->lock_address ? lock_name(part) : NULL;
 		json_new_line(json);
 		json_begin_object(json, NULL);
 		json_put_string_or_null(json, "kind", kind_names[key->kind]);
@@ -308,10 +299,10 @@ static void put_parts(struct json_writer *json, const struct why *why,
 					key->request ? span_id_text(key->request).text : NULL);
 		json_put_string_or_null(json, "lock", lock);
 		json_put_string_or_null(json, "lock_kind",
-					lock ? lock_kind_name(key->lock_kind) : NULL);
-		put_name_member(json, why, "call", key->call);
-		put_name_member(json, why, "file", key->file);
-		put_name_member(json, why, "function", key->function);
+					lock ? lock_kind_names[key->lock_kind] : NULL);
+		json_put_string_or_null(json, "call", key->call);
+		json_put_string_or_null(json, "file", key->file);
+		json_put_string_or_null(json, "function", key->function);
 		json_put_int_or_null(json, "samples", part->samples, (int64_t)part->samples);
 		json_put_stack(json, part->stack);
 		json_begin_array(json, "stretches");
@@ -347,7 +338,7 @@ static void put_caveats(struct json_writer *json, const struct why *why)
 void json_put_why(struct json_writer *json, const char *key, const struct why *why)
 {
 	json_begin_object(json, key);
-	json_put_string_or_null(json, "name", dict_text(&why->facts->dict, why->span.name));
+	json_put_string_or_null(json, "name", why->span.name);
 	json_put_string_or_null(json, "id", span_id_text(&why->span).text);
 	json_put_int(json, "begin_ns", why->span.begin_ns);
 	json_put_uint(json, "duration_ns", why->whole.time_ns);

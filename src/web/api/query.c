@@ -112,14 +112,10 @@ struct error *post_query(struct request *request)
 		.request = request,
 		.sink = sink_into(&answer.rows),
 	};
-	AUTO_VECTOR span_rule_vector rules = { 0 };
-	TRY(span_rules_parse(request->arena, &request->timeline->span_rules, &rules));
-	const struct pass_options options = { .paths = &request->timeline->path,
-					      .path_count = 1,
-					      .rules = &rules,
-					      .warn = add_note,
-					      .proceed = has_client,
-					      .context = &answer };
+	struct trace_set_options options = timeline_traces(request->timeline);
+	options.warn = add_note;
+	options.proceed = has_client;
+	options.context = &answer;
 	AUTO(database_close) struct database *database = NULL;
 	TRY(database_open(&options, true, &database));
 	TRY(run(database, member_text(body, "query"), &answer));

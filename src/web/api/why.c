@@ -4,12 +4,18 @@
 
 #define SPANS_LISTED 200
 
-static struct error *open_facts(struct request *request, struct facts **facts)
+static bool has_client(void *request, double progress)
 {
-	AUTO_VECTOR span_rule_vector rules = { 0 };
-	TRY(span_rules_parse(request->arena, &request->timeline->span_rules, &rules));
-	return facts_open(&(struct facts_input){ .path = request->timeline->path, .rules = &rules },
-			  facts);
+	(void)progress;
+	return !request_is_abandoned(request);
+}
+
+static struct error *open_traces(struct request *request, struct trace_set *traces)
+{
+	traces->options = timeline_traces(request->timeline);
+	traces->options.proceed = has_client;
+	traces->options.context = request;
+	return trace_set_open(traces);
 }
 
 static int64_t clock_time(struct timeline *timeline, int64_t offset_ns)
@@ -31,20 +37,20 @@ struct error *get_spans(struct request *request)
 	search.begins = (struct stretch){ clock_time(request->timeline, from_ns),
 					  clock_time(request->timeline, to_ns) };
 
-	AUTO(facts_close) struct facts *facts = NULL;
-	AUTO_VECTOR fact_vector spans = { 0 };
+	AUTO_FINI(trace_set) traces = { 0 };
+	AUTO_VECTOR found_span_vector spans = { 0 };
 	uint64_t count;
-	TRY(open_facts(request, &facts));
-	TRY(find_slowest_spans(facts, request->arena, &search, &spans, &count));
+	TRY(open_traces(request, &traces));
+	TRY(find_slowest_spans(&traces, &search, &spans, &count));
 	struct json_writer *json = request->json;
 	int64_t origin_ns = clock_time(request->timeline, 0);
 	json_put_uint(json, "count", count);
 	json_begin_array(json, "spans");
 	vector_foreach(span, &spans) {
 		json_begin_object(json, NULL);
-		json_put_string(json, "id", span_id_text(span).text);
+		json_put_string(json, "id", span->id.text);
 		json_put_uint(json, "at", elapsed_ns(origin_ns, span->begin_ns));
-		json_put_uint(json, "length", fact_length_ns(span));
+		json_put_uint(json, "length", span->duration_ns);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -61,10 +67,10 @@ struct error *get_why(struct request *request)
 	question.has_begin = at_ns >= 0;
 	question.begin_ns = clock_time(request->timeline, MAX(at_ns, 0));
 
-	AUTO(facts_close) struct facts *facts = NULL;
+	AUTO_FINI(trace_set) traces = { 0 };
 	AUTO_FINI(why) why = { 0 };
-	TRY(open_facts(request, &facts));
-	TRY(why_ask(&why, facts, &question));
+	TRY(open_traces(request, &traces));
+	TRY(why_ask(&why, &traces, &question));
 	json_put_uint(request->json, "at",
 		      elapsed_ns(clock_time(request->timeline, 0), why.span.begin_ns));
 	json_put_why(request->json, "why", &why);

@@ -48,7 +48,7 @@ void on_record(struct model *model)
 	span.kind = &record->kind->public;
 	span.begin_ties = NO_EVENT;
 	span.end_ties = span.end_ns == model->now_ns ? model->ties : NO_EVENT;
-	EMIT(model, span, &span);
+	span_emit_whole(model, record->kind, &span);
 }
 
 /* An event X_end that has a duration ends the span X, and is not a second one. */
@@ -64,7 +64,7 @@ void records_bind(struct model *model, struct binding *binding, const struct ctf
 {
 	const struct definition definition = definitions_find(&model->definitions, class);
 	for (size_t i = 0; model->pairs_spans && i < model->definitions.problems.count; i++)
-		model_warn(model, "%s", model->definitions.problems.items[i]);
+		model_warn(model, SPAN_FACTS, "%s", model->definitions.problems.items[i]);
 	struct span_fields names;
 	if (binding->handle || !definition.packet ||
 	    !packet_is_span(definition.instrument, definition.packet, &names))

@@ -37,7 +37,8 @@ static struct error *read_rules(struct model *model, const char *path, span_rule
 		struct span_rule rule;
 		AUTO(error_free) struct error *err = span_rule_parse(model->arena, spec, &rule);
 		if (err)
-			model_warn(model, "%s: line %d: %s", path, number, err->message);
+			model_warn(model, SPAN_FACTS, "%s: line %d: %s", path, number,
+				   err->message);
 		else
 			vector_push(rules, rule);
 	}
@@ -56,7 +57,7 @@ void span_rules_load(struct model *model, struct model_input *input)
 	AUTO_VECTOR span_rule_vector stored = { 0 };
 	AUTO(error_free) struct error *err = read_rules(model, path, &stored);
 	if (err)
-		model_warn(model, "%s", err->message);
+		model_warn(model, SPAN_FACTS, "%s", err->message);
 	vector_foreach(rule, &stored)
 		if (!span_rules_have(given, rule->name))
 			vector_push(&input->rules, *rule);
@@ -175,7 +176,7 @@ void spans_bind(struct model *model, struct binding *binding, const struct ctf_e
 		for (size_t i = 0; i < ARRAY_SIZE(suffixes) && !is_paired_already; i++)
 			bind_by_name(model, binding, class, suffixes[i], is_end);
 	}
-	if (model->emits_mentions && !binding->defines_stacks && !binding->is_dump)
+	if (model_emits(model, FACT_MENTION) && !binding->defines_stacks && !binding->is_dump)
 		bind_mentions(binding, class);
 }
 
@@ -217,7 +218,6 @@ struct error *model_check_rules(struct model *model, const struct ctf_reader *re
 {
 	AUTO_FINI(map) classes = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
-	inputs_prepare(model, reader);
 	if (!model->pairs_spans)
 		return NULL;
 	list_classes(model, reader, &classes, &names);
@@ -231,7 +231,7 @@ struct error *model_check_rules(struct model *model, const struct ctf_reader *re
 			AUTO(error_free)
 			struct error *err = check_rule(&classes, &names, &rules->items[i]);
 			if (err)
-				model_warn(model, "%s", err->message);
+				model_warn(model, SPAN_FACTS, "%s", err->message);
 		}
 	}
 	return NULL;

@@ -85,38 +85,100 @@ static bool may_be_lost(const struct binding *binding, int64_t since_ns)
 	       (!binding->has_thread_ids && is_lost_since(input->host, IN_KERNEL, since_ns));
 }
 
-static struct span span_of(const struct model *model, const struct open_span *open,
-			   enum span_outcome outcome)
+static COLD void use_kind(struct model *model, struct paired_kind *kind)
 {
-	bool has_end = outcome != SPAN_UNFINISHED && outcome != SPAN_ID_REUSED;
+	if (!kind->is_used)
+		vector_push(&model->used_kinds, kind);
+	kind->is_used = true;
+}
+
+/* The model keeps only the payload of a beginning, so an id in a context has no text. */
+static enum id_style id_style_of(const struct open_span *open)
+{
+	const struct ctf_field *field = open->key_field;
+	if (!field)
+		return ID_ORDINAL;
+	if (field->kind == CTF_TEXT && field == ctf_payload_field(open->begin.class, field->name))
+		return ID_TEXT;
+	return field->is_signed ? ID_SIGNED : ID_UNSIGNED;
+}
+
+static void emit_lone_end(struct model *model, struct paired_kind *kind,
+			  const struct thread *thread)
+{
+	const struct span span = { .kind = &kind->public,
+				   .outcome = SPAN_NO_BEGIN,
+				   .thread = thread,
+				   .begin_ns = model->now_ns,
+				   .end_ns = model->now_ns,
+				   .begin_ties = NO_EVENT,
+				   .end_ties = model->ties };
+	use_kind(model, kind);
+	EMIT(model, SPAN, &span);
+}
+
+static ALWAYS_INLINE struct span span_of(const struct model *model, const struct open_span *open,
+					 enum span_outcome outcome)
+{
+	bool has_end = outcome == SPAN_COMPLETE || outcome == SPAN_ACROSS_LOSS;
 	return (struct span){
 		.kind = &open->kind->public,
 		.outcome = outcome,
 		.overlaps_loss =
-			outcome != SPAN_COMPLETE && open->binding &&
+			outcome != SPAN_COMPLETE &&
 			(outcome == SPAN_ACROSS_LOSS || may_be_lost(open->binding, open->begin_ns)),
 		.thread = open->thread,
-		.begin_ns = open->binding ? open->begin_ns : model->now_ns,
+		.begin_ns = open->begin_ns,
 		.end_ns = model->now_ns,
-		.begin_ties = open->binding ? open->begin_ties : NO_EVENT,
+		.begin_ties = open->begin_ties,
 		.end_ties = has_end ? model->ties : NO_EVENT,
 		.begin = open->begin.class ? &open->begin : NULL,
 		.pairing = open->chain,
 		.depth = open->depth,
 		.recursion = open->recursion,
 		.is_outermost = !open->outer,
-		.key_field = open->key_field,
-		.key = open->key,
+		.id_style = id_style_of(open),
+		.id = open->key_field ? open->key : open->kind->ended + 1,
+		.id_field = open->key_field ? open->key_field->name : NULL,
+		.end_thread =
+			has_end && open->kind->public.is_from_rule ? model->thread->serial : 0,
 	};
 }
 
-void spans_emit_open(const struct model *model, const struct model_observer *observer)
+static ALWAYS_INLINE void emit_span(struct model *model, struct paired_kind *kind,
+				    const struct span *span)
 {
+	kind->ended++;
+	if (model_emits(model, FACT_SPAN_TOTAL))
+		span_tally_add(&kind->tally, span);
+	EMIT(model, SPAN, span);
+}
+
+void span_emit_whole(struct model *model, struct paired_kind *kind, struct span *span)
+{
+	if (span->outcome == SPAN_NO_BEGIN) {
+		emit_lone_end(model, kind, span->thread);
+		return;
+	}
+	if (!kind->has_begun)
+		use_kind(model, kind);
+	kind->has_begun = true;
+	span->id = kind->ended + 1;
+	emit_span(model, kind, span);
+}
+
+/* They are numbered as spans_abandon_all() would, and then the numbers are taken back. */
+void spans_emit_open(struct model *model)
+{
+	for (const struct open_span *open = model->oldest_span; open; open = open->newer)
+		if (open->binding)
+			open->kind->ended++;
 	for (const struct open_span *open = model->oldest_span; open; open = open->newer) {
-		if (open->binding) {
-			const struct span span = span_of(model, open, SPAN_UNFINISHED);
-			observer->span(observer->context, &span);
-		}
+		if (!open->binding)
+			continue;
+		open->kind->ended--;
+		const struct span span = span_of(model, open, SPAN_UNFINISHED);
+		EMIT(model, SPAN, &span);
 	}
 }
 
@@ -150,9 +212,11 @@ static struct open_span *span_new(struct model *model)
 
 static void close_span(struct model *model, struct open_span *open, enum span_outcome outcome)
 {
-	if (model->pairs_spans && (open->binding || outcome == SPAN_NO_BEGIN)) {
+	if (model->pairs_spans && open->binding) {
 		const struct span span = span_of(model, open, outcome);
-		EMIT(model, span, &span);
+		emit_span(model, open->kind, &span);
+	} else if (model->pairs_spans && outcome == SPAN_NO_BEGIN) {
+		emit_lone_end(model, open->kind, open->thread);
 	}
 	if (open->inner)
 		open->inner->outer = open->outer;
@@ -206,6 +270,14 @@ static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, 
 	if (open->chain != PAIRED_AS_FUNCTION)
 		kept_event_set(&open->begin, model->event->class, model->event->values);
 
+	if (open->kind && open->binding && unlikely(!open->kind->has_begun)) {
+		use_kind(model, open->kind);
+		open->kind->has_begun = true;
+		open->kind->id_field = how.key_field ? how.key_field->name : NULL;
+	}
+	if (how.key_field)
+		open->kind->has_text_ids |= how.key_field->kind == CTF_TEXT;
+
 	open->outer = chain_top(open);
 	if (open->outer) {
 		open->outer->inner = open;
@@ -224,7 +296,7 @@ static void keep_within_limit(struct model *model)
 {
 	while (unlikely(model->open_span_bytes > (size_t)MAX_OPEN_SPAN_MIB << 20)) {
 		if (!model->has_dropped_spans)
-			model_warn(model,
+			model_warn(model, SPAN_FACTS,
 				   "open spans fill %d MiB, so the oldest count as unfinished",
 				   MAX_OPEN_SPAN_MIB);
 		model->has_dropped_spans = true;
@@ -243,26 +315,15 @@ static void end_span(struct model *model, struct open_span *open)
 		close_span(model, open, SPAN_COMPLETE);
 }
 
-static void emit_lone_end(struct model *model, const struct span_kind *kind)
-{
-	const struct span span = { .kind = kind,
-				   .outcome = SPAN_NO_BEGIN,
-				   .thread = model->thread,
-				   .begin_ns = model->now_ns,
-				   .end_ns = model->now_ns,
-				   .begin_ties = NO_EVENT,
-				   .end_ties = model->ties };
-	EMIT(model, span, &span);
-}
-
 static void check_thread_is_known(struct model *model)
 {
 	if (likely(model->binding->has_thread_ids || model->host->has_switches) ||
 	    !model->pairs_spans || model->has_warned_of_no_threads)
 		return;
 	model->has_warned_of_no_threads = true;
-	model_warn(model, "the trace has no vtid context, so the spans of different threads may be "
-			  "mixed up");
+	model_warn(model, SPAN_FACTS,
+		   "the trace has no vtid context, so the spans of different threads may be "
+		   "mixed up");
 }
 
 static void take_nested_edge(struct model *model, const struct span_edge *edge)
@@ -281,7 +342,7 @@ static void take_nested_edge(struct model *model, const struct span_edge *edge)
 	if (open)
 		end_span(model, open);
 	else
-		emit_lone_end(model, &edge->kind->public);
+		emit_lone_end(model, edge->kind, model->thread);
 }
 
 uint64_t span_key_of_text(const void *text, size_t length)
@@ -297,9 +358,9 @@ static uint64_t key_of(const struct ctf_event *event, const struct ctf_field *fi
 
 static void take_mention(struct model *model, const struct span_edge *edge)
 {
-	const struct mention mention = { model->thread, model->now_ns, edge->key,
+	const struct mention mention = { model->thread, model->now_ns, edge->key->name,
 					 key_of(model->event, edge->key), edge->is_local };
-	EMIT(model, mention, &mention);
+	EMIT(model, MENTION, &mention);
 }
 
 /* Each process has its own span ids, but the kernel's ids belong to the whole machine. */
@@ -340,7 +401,7 @@ static void take_keyed_edge(struct model *model, const struct span_edge *edge)
 	} else if (own || (oldest && edge->kind->public.is_from_rule && !edge->is_local)) {
 		end_span(model, own ?: oldest);
 	} else {
-		emit_lone_end(model, &edge->kind->public);
+		emit_lone_end(model, edge->kind, model->thread);
 	}
 }
 
@@ -411,9 +472,9 @@ static void leave_function(struct model *model, int search_depth)
 	for (int depth = 0; open && open->key != address; depth++)
 		open = depth < search_depth ? open->outer : NULL;
 	if (!open) {
-		const struct paired_kind *kind = function_kind(model, address);
+		struct paired_kind *kind = function_kind(model, address);
 		if (kind)
-			emit_lone_end(model, &kind->public);
+			emit_lone_end(model, kind, thread);
 		return;
 	}
 	while (thread->functions != open)

@@ -43,6 +43,15 @@ void images_fini(struct model *model)
 	map_fini(&model->image_files);
 }
 
+void model_list_binaries(const struct model *model, struct arena *arena, string_vector *paths)
+{
+	map_foreach(entry, &model->image_files) {
+		const struct image_file *file = entry->value;
+		if (file->is_tried)
+			binary_list_paths(&file->identity, arena, paths);
+	}
+}
+
 static struct image *find_image(const struct process *process, uint64_t address)
 {
 	vector_foreach(image, &process->images)
@@ -171,7 +180,7 @@ struct code_place model_resolve(struct model *model, const struct process *proce
 		file->is_tried = true;
 		AUTO(error_free) struct error *err = binary_open(&file->identity, &file->binary);
 		if (err)
-			model_warn(model, "no function names for %s", err->message);
+			model_warn(model, SPAN_FACTS, "no function names for %s", err->message);
 	}
 	if (file->binary)
 		place.symbol =

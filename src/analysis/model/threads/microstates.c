@@ -25,10 +25,9 @@ static enum microstate microstate_of(const struct thread *thread)
 	return microstate_while_blocked(&blocking_call);
 }
 
-void thread_end_microstate(struct model *model, struct thread *thread)
+void thread_emit_microstate(struct model *model, const struct thread *thread)
 {
 	int64_t begin_ns = MAX(thread->state_since_ns, thread->microstate_since_ns);
-	thread->microstate_since_ns = model->now_ns;
 	if (!thread->host->has_calls || !thread->has_state || thread->state == STATE_UNKNOWN ||
 	    thread->state == STATE_DEAD || is_lost_since(thread->host, IN_KERNEL, begin_ns))
 		return;
@@ -36,16 +35,19 @@ void thread_end_microstate(struct model *model, struct thread *thread)
 	if (thread->state == STATE_BLOCKED && thread->mode == MODE_UNKNOWN &&
 	    !thread->is_in_page_fault)
 		return;
-	const struct microstate_stretch stretch = { thread, microstate_of(thread), begin_ns,
-						    model->now_ns, false };
-	EMIT(model, microstate, &stretch);
+	const struct microstate_stretch stretch = { .thread = thread,
+						    .begin_ns = begin_ns,
+						    .end_ns = model->now_ns,
+						    .state = microstate_of(thread),
+						    .is_in_page_fault = thread->is_in_page_fault };
+	EMIT(model, MICROSTATE, &stretch);
 }
 
 void thread_change_mode(struct model *model, struct thread *thread)
 {
 	// If it was not thought to be running, a switch is missing, and the time is unknown.
 	if (thread->state == STATE_RUNNING)
-		thread_end_microstate(model, thread);
+		thread_emit_microstate(model, thread);
 	thread->microstate_since_ns = model->now_ns;
 	thread->is_in_page_fault = false;
 }
@@ -78,6 +80,6 @@ void on_microstate_sample(struct model *model)
 		stretch.begin_ns = stretch.end_ns;
 		stretch.end_ns +=
 			(int64_t)MIN((double)period_ns * MIN(percent, 100) / 100, left_ns);
-		EMIT(model, microstate, &stretch);
+		EMIT(model, MICROSTATE, &stretch);
 	}
 }

@@ -23,13 +23,10 @@ const char *softirq_name(int64_t vector)
 	return (uint64_t)vector < ARRAY_SIZE(names) ? names[vector] : NULL;
 }
 
-bool thread_interval(const struct model *model, const struct thread *thread, bool is_cut,
-		     struct interval *interval)
+static void emit_interval(struct model *model, const struct thread *thread, bool is_cut)
 {
-	if (!model->times_states || thread->state == STATE_DEAD || !thread->has_state)
-		return false;
 	const struct open_call *call = &thread->call;
-	*interval = (struct interval){
+	struct interval interval = {
 		.thread = thread,
 		.state = thread->state,
 		.begin_ns = thread->state_since_ns,
@@ -42,27 +39,31 @@ bool thread_interval(const struct model *model, const struct thread *thread, boo
 		.call = call->entry ? call->entry->call->public.name : NULL,
 		.file = thread_call_file(thread),
 		.is_cut = is_cut,
+		.cpu = thread->state == STATE_RUNNING && !is_cut ? model_cpu(model) : NO_ID,
 	};
-	if (is_lost_since(thread->host, IN_KERNEL, interval->begin_ns)) {
-		interval->state = STATE_UNKNOWN;
-		interval->waker = NULL;
-		interval->cpu_serial = 0;
+	if (is_lost_since(thread->host, IN_KERNEL, interval.begin_ns)) {
+		interval.state = STATE_UNKNOWN;
+		interval.waker = NULL;
+		interval.cpu_serial = 0;
+		interval.cpu = NO_ID;
 	}
-	return true;
+	EMIT(model, STATE, &interval);
 }
 
-void thread_end_interval(struct model *model, struct thread *thread, bool is_cut)
+void thread_emit_state(struct model *model, const struct thread *thread, bool is_cut)
 {
-	struct interval interval;
-	if (model->times_microstates)
-		thread_end_microstate(model, thread);
-	if (thread_interval(model, thread, is_cut, &interval))
-		EMIT(model, interval, &interval);
+	if (thread->state == STATE_DEAD || !thread->has_state)
+		return;
+	if (model_emits(model, FACT_MICROSTATE))
+		thread_emit_microstate(model, thread);
+	if (model_emits(model, FACT_STATE))
+		emit_interval(model, thread, is_cut);
 }
 
 void thread_set_state(struct model *model, struct thread *thread, enum thread_state state)
 {
-	thread_end_interval(model, thread, false);
+	thread_emit_state(model, thread, false);
+	thread->microstate_since_ns = model->now_ns;
 	thread->state = state;
 	thread->state_since_ns = model->now_ns;
 	thread->state_ties = model->ties;
@@ -188,13 +189,9 @@ static bool stays_queued(const struct thread *prev, const struct thread *next)
 	return prev->state == STATE_RUNNABLE && !starts_with(next->name, "migration/");
 }
 
-bool thread_is_bystander(const struct thread *thread)
+bool host_is_partly_traced(const struct host *host)
 {
-	const struct host *host = thread->host;
-	bool is_scoped =
-		host->has_missing_switch || (host->has_dump && !host->has_dumped_kernel_thread);
-	return is_scoped && !thread->is_followed &&
-	       (!thread->has_own_switch || thread->has_missing_switch);
+	return host->has_missing_switch || (host->has_dump && !host->has_dumped_kernel_thread);
 }
 
 void on_switch(struct model *model)
@@ -295,7 +292,7 @@ void on_sleep(struct model *model)
 		.end_ns = model->now_ns,
 		.stack = model_stack(model, number_of(model, FIELD_STACK_ID, 0)),
 	};
-	EMIT(model, sleep, &sleep);
+	EMIT(model, SLEEP, &sleep);
 }
 
 /* Neither kind nests in itself, nor a softirq in an IRQ, which mends the stack after a loss. */

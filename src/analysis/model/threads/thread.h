@@ -105,16 +105,20 @@ struct thread {
 	uint64_t serial;   /* from 1; never reused, unlike ids */
 	struct process *process;
 	char name[THREAD_NAME_BYTES];
+	const char *host_name; /* NULL if the trace does not say */
+	uint32_t host_number;
+
+	/* The rest is only for observers of the model itself: the store does not keep it. */
 	char *brand; /* the name that a thread_brand event gave it, or NULL */
 	enum thread_state state;
 	enum thread_mode mode; /* interrupts aside, which are a CPU's: see model_mode() */
 	bool is_exiting;
-	bool is_duplicate; /* it proved to be the same thread as another, which replaces it */
-	uint32_t missed_switches;    /* switches that are missing, with no loss to explain it */
-	bool is_in_page_fault;	     /* known only while microstates are observed */
-	struct lock_wait *lock_wait; /* its open wait, if locks are observed; or NULL */
 
 	/* Private to the model. */
+	bool is_duplicate, is_in_page_fault;
+	bool was_bystander; /* only in a restored thread, which has no `host` */
+	uint32_t missed_switches;
+	struct lock_wait *lock_wait; /* its open wait, if locks are observed; or NULL */
 	bool has_run_code, has_parent, has_called_exit, is_retired;
 	bool is_gone; /* it has exited or is retired, so it keeps no process alive */
 	bool has_java_samples;
@@ -140,8 +144,29 @@ struct thread {
 	struct open_span *spans, *functions; /* the innermost of each */
 };
 
-/** NULL if the trace does not say. */
-const char *thread_host_name(const struct thread *thread);
+/** A key that tells a thread's process from all others alive, in any container or host. */
+static inline uint64_t process_key(const struct thread *thread)
+{
+	return (thread->pid_ns << 32 | (uint32_t)task_id_shown(thread->process->id)) ^
+	       thread->host_number * 0x9e3779b97f4a7c15;
+}
+
+/** For thread_is_bystander(). */
+bool host_is_partly_traced(const struct host *host);
+
+/**
+ * A recording of some processes also sees other threads, when they switch to or from one that is
+ * followed. Those are "bystanders", and the rest of their switches are missing.
+ */
+static inline bool thread_is_bystander(const struct thread *thread)
+{
+	if (likely(thread->is_followed))
+		return false;
+	if (!thread->host)
+		return thread->was_bystander;
+	return (!thread->has_own_switch || thread->has_missing_switch) &&
+	       host_is_partly_traced(thread->host);
+}
 
 /** A text that is the same for all the traces of one boot of a machine, and for no others. */
 const char *host_key(const struct ctf_metadata *metadata);

@@ -16,6 +16,8 @@ struct thread *thread_new(struct model *model)
 	thread->id = no_ids;
 	thread->serial = ++model->thread_serial;
 	thread->host = model->host;
+	thread->host_name = model->host->name;
+	thread->host_number = model->host->number;
 	thread->ns_level = -1;
 	thread->last_seen_ns = thread->state_since_ns = model->now_ns;
 	thread->microstate_since_ns = INT64_MIN;
@@ -25,11 +27,6 @@ struct thread *thread_new(struct model *model)
 	};
 	vector_push(&model->threads, thread);
 	return thread;
-}
-
-const char *thread_host_name(const struct thread *thread)
-{
-	return thread->host->name;
 }
 
 void thread_set_ref(struct thread **holder, struct thread *thread)
@@ -95,12 +92,27 @@ static void release_ids(struct thread *thread)
 	id_map_put(&host->by_own_id, thread->id.own, first);
 }
 
+void thread_emit_end(struct model *model, const struct thread *thread)
+{
+	const struct thread_end end = { .thread = thread,
+					.executable = thread->process->executable,
+					.last_ns = thread->last_seen_ns,
+					.parent = thread->process->parent,
+					.kernel_pid = thread->process->id.kernel,
+					.kernel_tid = thread->id.kernel,
+					.missed_switches = thread->missed_switches,
+					.is_bystander = thread_is_bystander(thread),
+					.is_duplicate = thread->is_duplicate,
+					.has_state = thread->has_state };
+	EMIT(model, THREAD, &end);
+}
+
 void thread_retire(struct model *model, struct thread *thread)
 {
 	bool was_retired = thread->is_retired;
 	thread->is_retired = true;
 	if (!was_retired)
-		thread_end_interval(model, thread, true);
+		thread_emit_state(model, thread, true);
 	// An event that contradicts itself can retire a thread and then open something in it.
 	thread_abandon_work(model, thread);
 	lock_wait_abandon(model, thread);
@@ -108,7 +120,7 @@ void thread_retire(struct model *model, struct thread *thread)
 		return;
 	thread_set_gone(model, thread, true);
 	release_ids(thread);
-	EMIT(model, thread, thread);
+	thread_emit_end(model, thread);
 }
 
 static void thread_free(struct thread *thread)
@@ -135,7 +147,7 @@ void threads_sweep(struct model *model)
 		live += !is_over(*thread);
 	if (live > MAX_LIVE_THREADS)
 		model_warn(
-			model,
+			model, ALL_FACTS,
 			"over %d threads are not known to have ended, so silent ones are forgotten",
 			MAX_LIVE_THREADS);
 
@@ -151,7 +163,8 @@ void threads_sweep(struct model *model)
 	}
 	model->threads.count = kept;
 	model->swept_ns = model->now_ns;
-	model->sweep_at_count = kept + MAX(MIN(live, MAX_LIVE_THREADS) / 2, MIN_SWEEP_THREADS);
+	model->sweep_at_serial =
+		model->thread_serial + MAX(MIN(live, MAX_LIVE_THREADS) / 2, MIN_SWEEP_THREADS);
 }
 
 void threads_fini(struct model *model)

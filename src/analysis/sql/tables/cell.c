@@ -52,10 +52,3 @@ struct cell field_cell(struct scratch *scratch, const struct ctf_field *field,
 		return scratch_cell(scratch);
 	}
 }
-
-struct cell kept_event_cell(struct scratch *scratch, const struct kept_event *event)
-{
-	return event && event->values
-		       ? field_cell(scratch, event->class->scopes[CTF_PAYLOAD], event->values)
-		       : string_cell("{}");
-}

@@ -79,6 +79,3 @@ enum cell_type field_cell_type(const struct ctf_field *field);
 /** Arrays and structures become JSON, and a decimal number of 2^63 or more becomes its digits. */
 struct cell field_cell(struct scratch *scratch, const struct ctf_field *field,
 		       const struct ctf_value *values);
-
-/** A kept payload as a JSON object. It may be NULL. */
-struct cell kept_event_cell(struct scratch *scratch, const struct kept_event *event);

@@ -1,7 +1,7 @@
 /* The table `coverage`: a row for each name that was on, and for each process that was missed. */
-#include "analysis/sql/tables/model_tables.h"
+#include "analysis/sql/tables/fact_rows.h"
 
-static const struct column columns[] = {
+const struct column coverage_columns[] = {
 	{ "ts", CELL_INTEGER, false },	{ "duration_ns", CELL_INTEGER, false },
 	{ "state", CELL_TEXT, false },	{ "source", CELL_TEXT, false },
 	{ "name", CELL_TEXT, false },	{ "filter", CELL_TEXT, false },
@@ -23,13 +23,18 @@ enum {
 	COLUMN_COUNT,
 };
 
-static void put(struct row_writer *writer, const struct cell *row)
+struct coverage_writer {
+	void (*put)(void *context, uint64_t number, const struct cell *row);
+	void *context;
+	uint64_t count;
+};
+
+static void put(struct coverage_writer *writer, const struct cell *row)
 {
-	writer->row_count++;
-	row_writer_put(writer, row);
+	writer->put(writer->context, writer->count++, row);
 }
 
-static void put_period(struct row_writer *writer, const struct recording_coverage *recording,
+static void put_period(struct coverage_writer *writer, const struct recording_coverage *recording,
 		       const struct coverage_period *period)
 {
 	int64_t end_ns = coverage_period_end_ns(&recording->coverage, period);
@@ -56,11 +61,12 @@ static void put_period(struct row_writer *writer, const struct recording_coverag
 	}
 }
 
-static bool put_rows(struct row_writer *writer)
+void coverage_put_rows(const struct trace_coverage *coverage,
+		       void (*put_row)(void *context, uint64_t number, const struct cell *row),
+		       void *context)
 {
-	if (writer->row_count)
-		return false;
-	vector_foreach(recording, &writer->pass->all->coverage->recordings) {
+	struct coverage_writer *writer = &(struct coverage_writer){ put_row, context, 0 };
+	vector_foreach(recording, &coverage->recordings) {
 		struct cell path = string_cell(recording->path);
 		if (!recording->is_stated || recording->damage)
 			put(writer,
@@ -79,13 +85,4 @@ static bool put_rows(struct row_writer *writer)
 					    [REASON] = string_cell(miss->reason),
 					    [TRACE] = path });
 	}
-	return false;
 }
-
-const struct model_table coverage_table = {
-	.name = "coverage",
-	.columns = columns,
-	.column_count = ARRAY_SIZE(columns),
-	.needs_no_events = true,
-	.put_more = put_rows,
-};

@@ -73,12 +73,14 @@ struct cell event_cell(struct scratch *scratch, const struct event_shape *shape,
 		if (shape->pid)
 			return integer_cell(ctf_event_value(event, shape->pid)->i);
 		return model && !shape->pid_of_trace.type
-			       ? id_cell(pass_task_id(pass, model_thread(model)->process->id))
+			       ? id_cell(trace_set_task_id(pass->set,
+							   model_thread(model)->process->id))
 			       : shape->pid_of_trace;
 	case EVENT_TID:
 		if (shape->tid)
 			return integer_cell(ctf_event_value(event, shape->tid)->i);
-		return model ? id_cell(pass_task_id(pass, model_thread(model)->id)) : NULL_CELL;
+		return model ? id_cell(trace_set_task_id(pass->set, model_thread(model)->id))
+			     : NULL_CELL;
 	case EVENT_THREAD:
 		if (shape->thread)
 			return field_cell(scratch, shape->thread, event->values);

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "analysis/facts/pass.h"
 #include "analysis/sql/tables/cell.h"
-#include "analysis/sql/tables/pass.h"
 
 enum event_column {
 	EVENT_TS,
@@ -36,7 +36,7 @@ void event_shape_init(struct event_shape *shape, struct arena *arena,
 /** Whether contexts alone give these columns. Otherwise only a model can tell who was running. */
 bool class_tells_columns(const struct ctf_event_class *class, column_set columns);
 
-/** Get a cell of the pass's latest event. Its model, if any, must have `attributes_events`. */
+/** Get a cell of the pass's latest event. */
 struct cell event_cell(struct scratch *scratch, const struct event_shape *shape,
 		       const struct ctf_event *event, const struct pass *pass,
 		       enum event_column column);

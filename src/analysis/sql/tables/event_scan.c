@@ -112,12 +112,12 @@ static bool needs_model(const struct event_scan *scan, column_set common)
 	return has_switches && lacks_contexts;
 }
 
-struct error *event_scan_open(struct passes *passes, const struct scan_request *request,
+struct error *event_scan_open(struct trace_set *traces, const struct scan_request *request,
 			      struct scan **out)
 {
-	struct pass *pass;
-	TRY(pass_open(passes, &pass));
-	passes_tell_gaps(passes, TOPIC_EVENTS, COVERAGE_QUALIFIES);
+	AUTO(pass_close) struct pass *pass = pass_new(traces);
+	TRY(pass_open(pass));
+	trace_set_tell_gaps(traces, TOPIC_EVENTS, COVERAGE_QUALIFIES);
 	struct event_scan *scan = NEW(struct event_scan);
 	*scan = (struct event_scan){
 		.public = { .next = next, .cell = cell, .row_id = row_id, .close = close_scan },
@@ -137,9 +137,12 @@ struct error *event_scan_open(struct passes *passes, const struct scan_request *
 		scan->uses_fields |= origin->field || origin->common > EVENT_HOST;
 	}
 	scan->public.reads_from_start = needs_model(scan, common);
-	if (scan->public.reads_from_start)
-		pass_add_model(pass, true);
+	if (scan->public.reads_from_start) {
+		pass_add_model(pass);
+		error_free(pass_open(pass)); // a model that pairs no spans has no rules to refuse
+	}
 	ctf_reader_seek(pass->reader, pass->model ? INT64_MIN : request->begin_ns, request->end_ns);
+	pass = NULL;
 	*out = &scan->public;
 	return NULL;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/sql/tables/pass.h"
+#include "analysis/facts/pass.h"
 #include "analysis/sql/tables/tables.h"
 
 /** A scan may give rows that its request rules out, since SQLite checks each again. */
@@ -39,12 +39,16 @@ static inline void scan_close(struct scan *scan)
 DEFINE_AUTO(scan_close, struct scan *)
 
 /** Scan a table of events, in time order. */
-struct error *event_scan_open(struct passes *passes, const struct scan_request *request,
+struct error *event_scan_open(struct trace_set *traces, const struct scan_request *request,
 			      struct scan **out);
 
-/** Scan a table of the model's, in the order in which the model emits its rows. */
-struct error *model_scan_open(struct passes *passes, const struct scan_request *request,
-			      struct scan **out);
+/** Scan a stored table of facts. fact_scan_open() does so when there is one. */
+struct error *stored_scan_open(struct trace_set *set, struct stored_table *stored,
+			       const struct scan_request *request, struct scan **out);
+
+/** Scan a table of facts, in the order in which the model emits them; or the coverage. */
+struct error *fact_scan_open(struct trace_set *traces, const struct scan_request *request,
+			     struct scan **out);
 
 static inline bool scan_admits(const struct scan_request *request, const char *name)
 {

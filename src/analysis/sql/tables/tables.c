@@ -1,7 +1,7 @@
 #include "analysis/sql/tables/tables.h"
 
+#include "analysis/facts/pass.h"
 #include "analysis/sql/tables/event_cells.h"
-#include "analysis/sql/tables/pass.h"
 
 #include <ctype.h>
 
@@ -58,12 +58,19 @@ void sql_tables_list(struct sql_tables *tables, const struct ctf_reader *reader)
 				      .columns = event_columns,
 				      .column_count = EVENT_COLUMN_COUNT,
 				      .origins = origins });
-	for (const struct model_table *const *model = model_tables; *model; model++)
+	for (const struct fact_table *facts = fact_tables; facts->name; facts++) {
+		struct column *columns =
+			ARENA_ARRAY(tables->arena, struct column, MAX_FACT_COLUMNS);
 		add_table(tables, &taken,
-			  (struct sql_table){ .name = (*model)->name,
-					      .columns = (*model)->columns,
-					      .column_count = (*model)->column_count,
-					      .model = *model });
+			  (struct sql_table){ .name = facts->name,
+					      .columns = columns,
+					      .column_count = fact_table_columns(facts, columns),
+					      .facts = facts });
+	}
+	add_table(tables, &taken,
+		  (struct sql_table){ .name = "coverage",
+				      .columns = coverage_columns,
+				      .column_count = ARRAY_SIZE(coverage_columns) });
 
 	foreach_declared_class(class, reader) {
 		const char *name = ctf_event_class_name(*class);

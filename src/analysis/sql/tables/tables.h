@@ -1,10 +1,10 @@
 /*
- * The list of the tables that a set of traces offers: `events`, the model's tables, and one table
+ * The list of the tables that a set of traces offers: `events`, the tables of facts, and one table
  * for each event name, with a column for each of its fields.
  */
 #pragma once
 
-#include "analysis/sql/tables/model_tables.h"
+#include "analysis/sql/tables/fact_rows.h"
 
 enum {
 	NO_COLUMN = -1,
@@ -25,7 +25,7 @@ struct sql_table {
 	size_t column_count;
 	int time_column, name_column; /* for pushing conditions down; either may be NO_COLUMN */
 
-	const struct model_table *model;     /* NULL in a table of events */
+	const struct fact_table *facts;	     /* NULL in a table of events, and in `coverage` */
 	const struct column_origin *origins; /* of a table of events */
 	const char *event_name;		     /* if it has the events of one name only */
 };

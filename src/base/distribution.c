@@ -1,11 +1,9 @@
-#include "analysis/reports/distribution.h"
+#include "base/distribution.h"
 
 #include "base/alloc.h"
 
 #include <math.h>
 #include <string.h>
-
-#define BUCKET_COUNT ((64 - DISTRIBUTION_STEP_BITS + 1) << DISTRIBUTION_STEP_BITS)
 
 static unsigned octave_of(uint64_t value)
 {
@@ -33,7 +31,7 @@ void distribution_fini(struct distribution *distribution)
 
 static COLD void move_to_buckets(struct distribution *distribution)
 {
-	distribution->buckets = xcalloc(BUCKET_COUNT, sizeof(uint64_t));
+	distribution->buckets = xcalloc(DISTRIBUTION_BUCKETS, sizeof(uint64_t));
 	vector_foreach(value, &distribution->values)
 		distribution->buckets[bucket_of(*value)]++;
 	vector_fini(&distribution->values);
@@ -100,6 +98,18 @@ uint64_t distribution_percentile(const struct distribution *distribution, unsign
 	return distribution_at_rank(distribution, percentile_rank(distribution->count, percent));
 }
 
+uint64_t distribution_bucket(const struct distribution *distribution, uint64_t value,
+			     uint64_t *least, uint64_t *most)
+{
+	*least = *most = value;
+	if (!distribution->buckets || value == distribution->min || value == distribution->max)
+		return 1;
+	unsigned shift = octave_of(value | 1 << DISTRIBUTION_STEP_BITS) - DISTRIBUTION_STEP_BITS;
+	*least = value >> shift << shift;
+	*most = *least + ((1ULL << shift) - 1);
+	return distribution->buckets[bucket_of(value)];
+}
+
 uint64_t distribution_count_below(const struct distribution *distribution, uint64_t value)
 {
 	uint64_t count = 0;
@@ -128,6 +138,6 @@ void distribution_octaves(const struct distribution *distribution,
 	memset(counts, 0, DISTRIBUTION_OCTAVES * sizeof(*counts));
 	vector_foreach(value, &distribution->values)
 		counts[octave_of(*value)]++;
-	for (size_t i = 0; distribution->buckets && i < BUCKET_COUNT; i++)
+	for (size_t i = 0; distribution->buckets && i < DISTRIBUTION_BUCKETS; i++)
 		counts[octave_of(middle_of(i))] += distribution->buckets[i];
 }

@@ -1,4 +1,4 @@
-#include "analysis/facts/dict.h"
+#include "analysis/timeline/dict.h"
 
 #include "base/hash.h"
 

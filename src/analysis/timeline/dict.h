@@ -1,5 +1,5 @@
 /*
- * A dictionary interns the texts, labels, frames and stacks that the timeline and the facts refer
+ * A dictionary interns the texts, labels, frames and stacks that a timeline refers
  * to: each distinct value is kept once, and is known by a 32-bit number. A member that is commented
  * as "a text" holds such a number. Entries are untyped bytes, so the dictionary can be saved and
  * loaded without knowing what each one is.

@@ -1,7 +1,7 @@
 /*
  * A store is an append-only file of byte blocks, each found again by its offset and size. The
- * timeline and the facts keep their bulk data in one, so that memory does not grow with the trace.
- * Blocks can be read back while others are still being appended.
+ * timeline and each table of facts keep their bulk data in one, so that memory does not grow with
+ * the trace. Blocks can be read back while others are still being appended.
  *
  * I/O errors are not returned: the first is kept in `os_errno`, for the owner to check when it
  * suits. Use a store from one thread at a time.
@@ -14,9 +14,15 @@
 
 struct store {
 	int fd;
-	int os_errno;	  /* of the first read or write that failed */
-	uint64_t flushed; /* bytes in the file */
-	uint8_t *buffer;  /* appended bytes that are not in the file yet */
+	int os_errno; /* of the first read or write that failed */
+	/*
+	 * One that is needed moves to the temporary folder when its disk is full. Any other fails
+	 * well before that, to leave the room to its owner.
+	 */
+	bool is_needed, is_temporary;
+	uint64_t flushed;  /* bytes in the file */
+	uint64_t checksum; /* of those */
+	uint8_t *buffer;   /* appended bytes that are not in the file yet */
 	size_t buffered;
 	size_t held_bytes; /* what the timeline's tracks have in memory, and not yet here */
 };
@@ -24,7 +30,7 @@ struct store {
 /** Closes the file without flushing. */
 void store_fini(struct store *store);
 
-/** Returns the offset at which the bytes can be read back. */
+/** Returns the offset at which the bytes can be read back, which is a multiple of 8. */
 uint64_t store_append(struct store *store, const void *bytes, size_t size);
 void store_flush(struct store *store);
 
@@ -35,3 +41,6 @@ void store_flush(struct store *store);
 uint8_t *store_read(struct store *store, uint64_t offset, size_t size);
 
 #define STORE_SLACK 64
+
+/** The checksum of a file is the sum of those of its parts. All are whole 8-byte words. */
+uint64_t store_checksum(uint64_t offset, const void *bytes, size_t size);

@@ -14,6 +14,7 @@ enum {
 	DISTRIBUTION_OCTAVES = 64,
 	/* Each octave has 2^7 buckets, so a bucket's middle is within 2^-8 of all that it holds. */
 	DISTRIBUTION_STEP_BITS = 7,
+	DISTRIBUTION_BUCKETS = (64 - DISTRIBUTION_STEP_BITS + 1) << DISTRIBUTION_STEP_BITS,
 };
 
 /** A zeroed one is empty. */
@@ -33,6 +34,11 @@ uint64_t distribution_percentile(const struct distribution *distribution, unsign
 /** The value at a rank, where 1 is the least. */
 uint64_t distribution_at_rank(const struct distribution *distribution, uint64_t rank);
 uint64_t percentile_rank(uint64_t count, double percent);
+
+/** The values that it cannot tell from one that it gave. Returns how many at least it has of them.
+ */
+uint64_t distribution_bucket(const struct distribution *distribution, uint64_t value,
+			     uint64_t *least, uint64_t *most);
 
 /** Count the values below this one. With a histogram, those in its own bucket are left out. */
 uint64_t distribution_count_below(const struct distribution *distribution, uint64_t value);
