@@ -28,6 +28,7 @@ static const struct topic_row {
 		       NULL },
 	[TOPIC_HEAP] = { { "allocations", "-i heap" }, { "heap" }, NULL },
 	[TOPIC_LOCKS] = { { "lock events", "-i locks" }, { "locks" }, NULL },
+	[TOPIC_SLEEPS] = { { "stacks of sleeps", "-i off-cpu" }, { "off-cpu" }, NULL },
 };
 
 const struct topic_words *topic_words(enum topic topic)

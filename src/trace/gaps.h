@@ -58,6 +58,7 @@ enum topic {
 	TOPIC_IO,
 	TOPIC_HEAP,
 	TOPIC_LOCKS,
+	TOPIC_SLEEPS,
 	TOPIC_COUNT,
 };
 

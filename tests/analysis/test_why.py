@@ -431,7 +431,7 @@ def test_a_large_trace_is_read_once_until_it_changes(out, home, tmp_path):
     program = compile_program(tmp_path / "nested_spans", "nested_spans.c")
     record(out, "-e", "app:*", "--blocking", program, 2, 10_000)
     first = why(out, "--percentile", 99, span="outer")
-    (cache,) = (home / "cache").iterdir()
+    (cache,) = (home / "cache").glob("*.span")
     made = cache.stat().st_ino
     assert why(out, "--percentile", 99, span="outer") == first and cache.stat().st_ino == made
     cache.write_bytes(cache.read_bytes()[:-100])

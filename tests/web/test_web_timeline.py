@@ -257,7 +257,7 @@ def test_the_cache_is_used_stamped_and_disposable(tmp_path, out):
 
     write_trace(out, packets(31))
     assert look()[1] == 310_000
-    (cache,) = (tmp_path / "home" / "cache").iterdir()
+    (cache,) = (tmp_path / "home" / "cache").glob("*.timeline")
     cache.write_bytes(cache.read_bytes()[:-100] + bytes(68) + cache.read_bytes()[-32:])
     assert look()[1] == 310_000
     cache.unlink()

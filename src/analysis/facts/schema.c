@@ -265,7 +265,7 @@ const struct fact_table fact_tables[] = {
 	{ "samples", FACT_SAMPLE, .topic = TOPIC_CPU },
 	{ "stacks", FACT_STACK, .topic = TOPIC_EVENTS },
 	{ "io", FACT_IO, .topic = TOPIC_IO },
-	{ "sleeps", FACT_SLEEP, .topic = TOPIC_SCHED },
+	{ "sleeps", FACT_SLEEP, .topic = TOPIC_SLEEPS },
 	{ "lock_waits", FACT_LOCK_WAIT, TOPIC_LOCKS, .is_completed_late = true },
 	{ "lock_holds", FACT_LOCK_HOLD, TOPIC_LOCKS, is_last_of_hold,
 	  .tested = MEMBER_BIT(lock_hold, waits_left), .is_completed_late = true },
