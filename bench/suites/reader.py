@@ -67,8 +67,14 @@ def measure(scratch: Path) -> Iterator[Row]:
         longer = expect_events(record_sample(lttng, scratch / "longer", EVENTS * 5), EVENTS * 10)
     run("sync", "--file-system", scratch)
 
-    yield against_peer("Text, 2 million LTTng-UST events", [trace], 30)
+    yield against_peer("Text, 2 million LTTng-UST events", [trace], 50)
     yield against_peer("`-o dummy`, the same trace", ["-o", "dummy", trace], 30)
+    text_s = ours_s(trace)
+    for name in ("json", "csv"):
+        format_s = ours_s("--format", name, trace)
+        result = f"{format_s / text_s:.1f} times the {ms(text_s)} of text"
+        title = f"`--format {name}`, the same trace"
+        yield Row(title, ms(format_s), "", result, "2", format_s <= 2 * text_s)
     if MANY_THREADS.is_dir():
         yield against_peer("Text, the kernel trace `many-threads`", [MANY_THREADS], 12)
 

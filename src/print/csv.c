@@ -4,45 +4,18 @@
 #include "base/format/utf8.h"
 #include "print/json.h"
 
-/* One class's fields: one for each column (NULL where it lacks that), then those for `other`. */
-struct row {
-	struct named_field *cells;
-	size_t count;
-};
-
 struct csv {
-	struct sink *sink;
 	const struct ctf_reader *reader;
 	const struct selection *selection;
-	struct arena *arena;
-	bool has_header;
-	string_vector columns;
-	VECTOR(struct row) rows; /* by class index; no cells until needed */
+	bool has_columns;
+	const char **columns; /* in the arena */
+	size_t column_count;
 };
-
-struct csv *csv_new(struct sink *sink, const struct ctf_reader *reader,
-		    const struct selection *selection)
-{
-	struct csv *csv = NEW(struct csv);
-	csv->sink = sink;
-	csv->reader = reader;
-	csv->selection = selection;
-	csv->arena = arena_new();
-	return csv;
-}
-
-void csv_free(struct csv *csv)
-{
-	vector_fini(&csv->columns);
-	vector_fini(&csv->rows);
-	arena_free(csv->arena);
-	free(csv);
-}
 
 void csv_put_text(struct sink *sink, const char *text, size_t length)
 {
 	const uint8_t *at = (const uint8_t *)text, *end = at + length;
-	char *out = stpcpy(sink_room(sink), length && strchr("=+-@\t\n", *text) ? "\"'" : "\"");
+	char *out = stpcpy(sink_room(sink), csv_is_formula(text, length) ? "\"'" : "\"");
 	for (size_t count; at < end; at += count ?: 1) {
 		out = sink_renew(sink, out);
 		count = *at == '\n' || *at == '\t' ? 1 : printable_length(at, end - at);
@@ -59,21 +32,18 @@ static void put_string_cell(struct sink *sink, const char *string)
 	csv_put_text(sink, string, strlen(string));
 }
 
-static void put_cell(struct sink *sink, const struct ctf_field *field,
-		     const struct ctf_value *values)
+static void add_cell(struct template_builder *builder, const struct ctf_field *field)
 {
 	if (field->kind == CTF_TEXT) {
-		csv_put_text(sink, values[field->slot].text, values[field->slot].length);
-	} else if (field->kind == CTF_BLOB ||
-		   (field->kind <= CTF_WIDE_INTEGER && !field->is_enum && !field->label_count)) {
-		// A number; or a string with nothing to escape, whose quotes serve CSV as well.
-		json_put_field(&(struct json_writer){ .sink = sink }, NULL, field, values);
-	} else {
-		sink_put(sink, "\"");
-		json_put_field(&(struct json_writer){ .sink = sink, .doubles_quotes = true }, NULL,
-			       field, values);
-		sink_put(sink, "\"");
+		template_add_step(builder, STEP_CSV_TEXT, field);
+		return;
 	}
+	// A number; or a string with nothing to escape, whose quotes serve CSV as well.
+	bool is_bare = field->kind == CTF_BLOB ||
+		       (field->kind <= CTF_WIDE_INTEGER && !field->is_enum && !field->label_count);
+	template_add(builder, is_bare ? "" : "\"");
+	template_add_json_value(builder, field, !is_bare);
+	template_add(builder, is_bare ? "" : "\"");
 }
 
 static void list_columns(struct arena *arena, const struct ctf_event_class *class,
@@ -94,82 +64,80 @@ static struct named_field *find_column(const named_field_vector *fields, const c
 }
 
 /* Keeps only the columns that this class has too. */
-static void narrow_columns(struct csv *csv, const struct ctf_event_class *class, bool is_first)
+static void narrow_columns(struct csv *csv, struct arena *arena,
+			   const struct ctf_event_class *class)
 {
 	AUTO_VECTOR named_field_vector fields = { 0 };
-	list_columns(csv->arena, class, &fields);
-	if (is_first) {
+	list_columns(arena, class, &fields);
+	if (!csv->columns) {
+		csv->columns = ARENA_ARRAY(arena, const char *, fields.count);
 		vector_foreach(named, &fields)
-			vector_push(&csv->columns, named->name);
+			csv->columns[csv->column_count++] = named->name;
 		return;
 	}
 	size_t kept = 0;
-	vector_foreach(column, &csv->columns)
-		if (find_column(&fields, *column))
-			csv->columns.items[kept++] = *column;
-	csv->columns.count = kept;
+	for (size_t i = 0; i < csv->column_count; i++)
+		if (find_column(&fields, csv->columns[i]))
+			csv->columns[kept++] = csv->columns[i];
+	csv->column_count = kept;
 }
 
-void csv_finish(struct csv *csv)
+static void fix_columns(struct csv *csv, struct arena *arena)
 {
-	if (csv->has_header)
-		return;
-	csv->has_header = true;
-
-	size_t classes = 0;
 	const struct ctf_trace *trace;
-	for (size_t i = 0; (trace = ctf_reader_trace(csv->reader, i)); i++)
+	for (size_t i = 0; !csv->has_columns && (trace = ctf_reader_trace(csv->reader, i)); i++)
 		vector_foreach(stream_class, &trace->metadata->stream_classes)
 			vector_foreach(class, &(*stream_class)->events)
 				if (selection_admits(csv->selection, *class))
-					narrow_columns(csv, *class, classes++ == 0);
-	sink_put(csv->sink, "time_ns,trace,event");
-	vector_foreach(column, &csv->columns)
-		put_string_cell(csv->sink, *column);
-	sink_put(csv->sink, ",other\n");
+					narrow_columns(csv, arena, *class);
+	csv->has_columns = true;
 }
 
-static struct row arrange_row(struct csv *csv, const struct ctf_event_class *class)
+static void put_heading(void *context, struct arena *arena, struct sink *sink)
 {
-	AUTO_VECTOR named_field_vector fields = { 0 };
-	list_columns(csv->arena, class, &fields);
-	struct row row = { .cells = ARENA_ARRAY(csv->arena, struct named_field,
-						csv->columns.count + fields.count) };
-	for (; row.count < csv->columns.count; row.count++) {
-		struct named_field *named = find_column(&fields, csv->columns.items[row.count]);
+	struct csv *csv = context;
+	fix_columns(csv, arena);
+	sink_put(sink, "time_ns,trace,event");
+	for (size_t i = 0; i < csv->column_count; i++)
+		put_string_cell(sink, csv->columns[i]);
+	sink_put(sink, ",other\n");
+}
+
+static const struct text_step *compile(void *context, struct arena *arena,
+				       const struct ctf_event_class *class)
+{
+	struct csv *csv = context;
+	fix_columns(csv, arena);
+	struct template_builder builder = { .arena = arena };
+	if (class->stream_class->clock)
+		template_add_step(&builder, STEP_TIME_NS, NULL);
+	AUTO_SINK struct sink names = sink_into(&builder.literal);
+	put_string_cell(&names, class->trace->name);
+	put_string_cell(&names, ctf_event_class_name(class));
+	sink_flush(&names);
+
+	AUTO_VECTOR named_field_vector fields = { 0 }, others = { 0 };
+	list_columns(arena, class, &fields);
+	for (size_t i = 0; i < csv->column_count; i++) {
+		struct named_field *named = find_column(&fields, csv->columns[i]);
+		template_add(&builder, ",");
 		if (named)
-			row.cells[row.count].field = TAKE(named->field);
+			add_cell(&builder, TAKE(named->field));
 	}
 	vector_foreach(named, &fields)
 		if (named->field)
-			row.cells[row.count++] = *named;
-	return row;
+			vector_push(&others, *named);
+	template_add(&builder, others.count ? ",\"" : ",");
+	if (others.count)
+		template_add_json_object(&builder, &others, true);
+	template_add(&builder, others.count ? "\"\n" : "\n");
+	return template_finish(&builder);
 }
 
-void csv_print(struct csv *csv, const struct ctf_event *event)
+struct lines *csv_new(struct sink *sink, const struct ctf_reader *reader,
+		      const struct selection *selection)
 {
-	csv_finish(csv);
-	struct row *row = vector_slot(&csv->rows, event->class->index);
-	if (!row->cells)
-		*row = arrange_row(csv, event->class);
-
-	struct sink *sink = csv->sink;
-	if (event->stream->class->clock)
-		sink_commit(sink, put_signed(sink_room(sink), event->time_ns));
-	put_string_cell(sink, event->stream->trace->name);
-	put_string_cell(sink, ctf_event_class_name(event->class));
-	for (size_t i = 0; i < csv->columns.count; i++) {
-		sink_put(sink, ",");
-		if (row->cells[i].field)
-			put_cell(sink, row->cells[i].field, event->values);
-	}
-	if (row->count == csv->columns.count)
-		return sink_put(sink, ",\n");
-	struct json_writer json = { .sink = sink, .doubles_quotes = true };
-	sink_put(sink, ",\"");
-	json_begin_object(&json, NULL);
-	for (size_t i = csv->columns.count; i < row->count; i++)
-		json_put_field(&json, row->cells[i].name, row->cells[i].field, event->values);
-	json_end_object(&json);
-	sink_put(sink, "\"\n");
+	struct csv csv = { .reader = reader, .selection = selection };
+	return lines_new(&(struct line_format){ .compile = compile, .put_heading = put_heading },
+			 &csv, sizeof(csv), sink);
 }

@@ -5,21 +5,19 @@
  */
 #pragma once
 
-#include "base/format/sink.h"
+#include "print/lines.h"
 #include "trace/selection.h"
 
-struct csv;
+/** The columns are fixed at the first line, or at lines_finish(). */
+NEVER_NULL struct lines *csv_new(struct sink *sink, const struct ctf_reader *reader,
+				 const struct selection *selection);
 
-NEVER_NULL struct csv *csv_new(struct sink *sink, const struct ctf_reader *reader,
-			       const struct selection *selection);
-void csv_free(struct csv *csv);
-DEFINE_AUTO(csv_free, struct csv *)
+/** Whether a spreadsheet would run a cell of this text. */
+static inline bool csv_is_formula(const char *text, size_t length)
+{
+	return length && (*text == '=' || *text == '+' || *text == '-' || *text == '@' ||
+			  *text == '\t' || *text == '\n');
+}
 
-/** The first call fixes the columns, and writes their names. */
-void csv_print(struct csv *csv, const struct ctf_event *event);
-
-/** Write the names of the columns if no event did. */
-void csv_finish(struct csv *csv);
-
-/** One cell. Text that starts like a formula gets an apostrophe, or a spreadsheet would run it. */
+/** One cell. Text that starts like a formula gets an apostrophe. */
 void csv_put_text(struct sink *sink, const char *text, size_t length);

@@ -9,17 +9,6 @@ struct event_member {
 	const struct ctf_field *field;
 };
 
-struct json_class {
-	struct event_object context, payload;
-	const char *name; /* NULL until the class is prepared */
-};
-
-struct json_lines {
-	struct sink *sink;
-	struct arena *arena;
-	VECTOR(struct json_class) classes; /* by class index */
-};
-
 static ALWAYS_INLINE void put_integer(struct json_writer *json, const char *key,
 				      const struct ctf_field *field, uint64_t value)
 {
@@ -155,44 +144,68 @@ void json_put_event_object(struct json_writer *json, const char *key, struct eve
 	json_end_object(json);
 }
 
-struct json_lines *json_lines_new(struct sink *sink)
+static void add_string(struct template_builder *builder, const char *string, bool doubles_quotes)
 {
-	struct json_lines *lines = NEW(struct json_lines);
-	lines->sink = sink;
-	lines->arena = arena_new();
-	return lines;
+	AUTO_SINK struct sink sink = sink_into(&builder->literal);
+	json_put_string(&(struct json_writer){ .sink = &sink, .doubles_quotes = doubles_quotes },
+			NULL, string);
+	sink_flush(&sink);
 }
 
-void json_lines_free(struct json_lines *lines)
+void template_add_json_value(struct template_builder *builder, const struct ctf_field *field,
+			     bool doubles_quotes)
 {
-	vector_fini(&lines->classes);
-	arena_free(lines->arena);
-	free(lines);
+	enum step_kind kind = STEP_JSON;
+	if (field->kind == CTF_INTEGER && !field->is_enum && !field->label_count)
+		kind = field->is_signed ? STEP_SIGNED : STEP_UNSIGNED;
+	else if (field->kind == CTF_FLOAT)
+		kind = STEP_JSON_FLOAT;
+	else if (field->kind == CTF_TEXT)
+		kind = STEP_JSON_TEXT;
+	template_add_step(builder, kind, field)->doubles_quotes = doubles_quotes;
 }
 
-static const struct json_class *prepare_class(struct json_lines *lines,
-					      const struct ctf_event_class *class)
+void template_add_json_object(struct template_builder *builder, const named_field_vector *fields,
+			      bool doubles_quotes)
 {
-	struct json_class *prepared = vector_slot(&lines->classes, class->index);
-	if (!prepared->name)
-		*prepared = (struct json_class){
-			.context = event_object_prepare(lines->arena, class, false),
-			.payload = event_object_prepare(lines->arena, class, true),
-			.name = ctf_event_class_name(class),
-		};
-	return prepared;
+	template_add(builder, "{");
+	vector_foreach(named, fields) {
+		template_add(builder, named == fields->items ? "" : ",");
+		add_string(builder, named->name, doubles_quotes);
+		template_add(builder, ":");
+		template_add_json_value(builder, named->field, doubles_quotes);
+	}
+	template_add(builder, "}");
 }
 
-void json_lines_print(struct json_lines *lines, const struct ctf_event *event)
+static const struct text_step *compile(void *context, struct arena *arena,
+				       const struct ctf_event_class *class)
 {
-	struct json_writer *json = &(struct json_writer){ .sink = lines->sink };
-	const struct json_class *class = prepare_class(lines, event->class);
-	json_begin_object(json, NULL);
-	json_put_int_or_null(json, "time_ns", event->stream->class->clock, event->time_ns);
-	json_put_string(json, "trace", event->stream->trace->name);
-	json_put_string(json, "event", class->name);
-	json_put_event_object(json, "context", class->context, event->values);
-	json_put_event_object(json, "payload", class->payload, event->values);
-	// In one write, with no flush between, so that the annotator can take both back.
-	sink_put(lines->sink, "}\n");
+	(void)context;
+	AUTO_VECTOR named_field_vector fields = { 0 }, contexts = { 0 }, payload = { 0 };
+	list_named_fields(arena, class, &fields);
+	vector_foreach(named, &fields)
+		vector_push(named->is_payload ? &payload : &contexts, *named);
+
+	struct template_builder builder = { .arena = arena };
+	template_add(&builder, "{\"time_ns\":");
+	if (class->stream_class->clock)
+		template_add_step(&builder, STEP_TIME_NS, NULL);
+	else
+		template_add(&builder, "null");
+	template_add(&builder, ",\"trace\":");
+	add_string(&builder, class->trace->name, false);
+	template_add(&builder, ",\"event\":");
+	add_string(&builder, ctf_event_class_name(class), false);
+	template_add(&builder, ",\"context\":");
+	template_add_json_object(&builder, &contexts, false);
+	template_add(&builder, ",\"payload\":");
+	template_add_json_object(&builder, &payload, false);
+	template_add(&builder, "}\n");
+	return template_finish(&builder);
+}
+
+struct lines *json_lines_new(struct sink *sink)
+{
+	return lines_new(&(struct line_format){ .compile = compile }, NULL, 0, sink);
 }

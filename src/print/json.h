@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/format/json_writer.h"
-#include "ctf/read/reader.h"
+#include "print/lines.h"
 
 void json_put_field(struct json_writer *json, const char *key, const struct ctf_field *field,
 		    const struct ctf_value *values);
@@ -37,10 +37,11 @@ struct event_object event_object_prepare(struct arena *arena, const struct ctf_e
 void json_put_event_object(struct json_writer *json, const char *key, struct event_object object,
 			   const struct ctf_value *values);
 
-/** JSON Lines: time_ns, trace, event, context and payload. All events must come from one reader. */
-struct json_lines;
+/** For a template: what json_put_field() writes, and an object of such values. */
+void template_add_json_value(struct template_builder *builder, const struct ctf_field *field,
+			     bool doubles_quotes);
+void template_add_json_object(struct template_builder *builder, const named_field_vector *fields,
+			      bool doubles_quotes);
 
-NEVER_NULL struct json_lines *json_lines_new(struct sink *sink);
-void json_lines_free(struct json_lines *lines);
-DEFINE_AUTO(json_lines_free, struct json_lines *)
-void json_lines_print(struct json_lines *lines, const struct ctf_event *event);
+/** JSON Lines: time_ns, trace, event, context and payload. */
+NEVER_NULL struct lines *json_lines_new(struct sink *sink);

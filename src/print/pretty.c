@@ -1,227 +1,316 @@
-/* Prints each event by filling its values into its class's template; see pretty_template.h. */
-#include "print/pretty_template.h"
+#include "print/pretty.h"
 
-#include "arch/byte_block.h"
 #include "base/os/paths.h"
-#include "print/fields_text.h"
 
 #include <inttypes.h>
 
-struct pretty {
-	struct sink *sink;
-	VECTOR(const struct text_step *) templates; /* by class index; NULL until needed */
-	const struct ctf_event *event;
-	struct time_writer time;
-	bool has_previous;
-	uint64_t previous; /* the last line's time, in ns or cycles */
-	struct pretty_options options;
-	struct arena *arena;
+#define COLOR_NAME "\033[1m"
+#define COLOR_VALUE "\033[1m"
+#define COLOR_MEMBER "\033[36m"
+#define COLOR_TIME "\033[1m\033[1m\033[33m"
+#define COLOR_EVENT "\033[1m\033[1m\033[35m"
+#define COLOR_UNKNOWN "\033[1m\033[1m\033[31m"
+#define COLOR_OFF "\033[0m"
+
+struct builder {
+	struct template_builder line;
+	const struct pretty_options *options;
+	bool is_ctf2;
+	bool shows_names; /* in the scope at hand */
 };
 
-static char *fill_branch(struct pretty *pretty, char *out, const struct text_step *step,
-			 const struct ctf_value *values);
+static void add_field(struct builder *builder, const struct ctf_field *field);
 
-struct pretty *pretty_new(const struct pretty_options *options, struct sink *sink)
+static void add(struct builder *builder, const char *text)
 {
-	struct pretty *pretty = NEW(struct pretty);
-	pretty->sink = sink;
-	pretty->options = *options;
-	pretty->time.style = options->time;
-	pretty->arena = arena_new();
-	return pretty;
+	template_add(&builder->line, text);
 }
 
-void pretty_free(struct pretty *pretty)
+static void add_color(struct builder *builder, const char *color)
 {
-	vector_fini(&pretty->templates);
-	arena_free(pretty->arena);
-	free(pretty);
+	add(builder, builder->options->color ? color : "");
 }
 
-/* How many bytes at the start of the block need no escape. */
-static ALWAYS_INLINE size_t plain_prefix(byte_block block)
+/* Text from the metadata. */
+static void add_name(struct builder *builder, const char *name)
 {
-	// One comparison finds both '?' and DEL, which differ in a bit.
-	byte_block is_special = (byte_block)((block < ' ') | (block == '"') | (block == '\'') |
-					     (block == '\\') | ((block | 0x40) == 0x7f));
-	return (unsigned)__builtin_ctz(byte_block_bits(is_special) | 1U << sizeof(block));
-}
-
-static ALWAYS_INLINE char *put_text(struct sink *sink, char *out, const uint8_t *text, size_t left)
-{
-	for (;; out = sink_renew(sink, out)) {
-		byte_block block = byte_block_load(text);
-		memcpy(out, &block, sizeof(block));
-		size_t count = plain_prefix(block);
-		if (likely(count >= left))
-			return out + left;
-		out += count;
-		if (count < sizeof(block))
-			out = put_escaped_byte(out, text[count++]);
-		text += count;
-		left -= count;
+	for (; *name; name++) {
+		if (builder->options->is_terminal && ((unsigned char)*name < ' ' || *name == 0x7f))
+			text_printf(&builder->line.literal, "\\x%02x", *name);
+		else
+			text_append(&builder->line.literal, name, 1);
 	}
 }
 
-static ALWAYS_INLINE char *put_delta(struct pretty *pretty, char *out)
+static void add_colored(struct builder *builder, const char *color, const char *name)
 {
-	bool in_cycles = pretty->options.time.cycles;
-	uint64_t now = in_cycles ? pretty->event->cycles : (uint64_t)pretty->event->time_ns;
-	uint64_t delta = now - pretty->previous;
-	pretty->previous = now;
-	// To babeltrace2, a step back of one cycle looks like its mark for "no previous line".
-	if (unlikely(!pretty->has_previous || (delta == UINT64_MAX && in_cycles))) {
-		pretty->has_previous = true;
-		return stpcpy(out, in_cycles ? "+????????????" : "+?.?????????");
-	}
-	*out++ = '+';
-	if (unlikely(in_cycles))
-		return put_padded(out, delta, 12);
-	// When time steps back, babeltrace2 2.0 stops, and 2.1 lets the delta wrap around.
-	if (unlikely(delta > INT64_MAX) && pretty->event->class->trace->metadata->major == 1) {
-		out[-1] = '-';
-		delta = -delta;
-	}
-	return put_seconds(out, delta);
+	add_color(builder, color);
+	add_name(builder, name);
+	add_color(builder, COLOR_OFF);
 }
 
-static char *put_labels(struct pretty *pretty, char *out, const struct text_step *step,
-			const struct ctf_value *value)
+static void add_key(struct builder *builder, const char *color, const char *name)
 {
-	const struct ctf_field *field = step->field;
-	uint32_t count = 0, first = field->label_count;
-	for (uint32_t i = field->label_count; i-- > 0;) {
-		if (ctf_label_applies(field, &field->labels[i], value->u)) {
-			first = i;
-			count++;
+	add_colored(builder, color, name);
+	add(builder, " = ");
+}
+
+static struct builder begin_branch(const struct builder *outer)
+{
+	return (struct builder){ .line.arena = outer->line.arena,
+				 .options = outer->options,
+				 .is_ctf2 = outer->is_ctf2,
+				 .shows_names = outer->shows_names };
+}
+
+static void add_value(struct builder *builder, enum step_kind kind, const struct ctf_field *field,
+		      const char *before, const char *after)
+{
+	add_color(builder, COLOR_VALUE);
+	add(builder, before);
+	struct text_step *step = template_add_step(&builder->line, kind, field);
+	add(builder, after);
+	add_color(builder, COLOR_OFF);
+
+	// A negative number shows as many whole digits as its size needs.
+	uint64_t digit_bits = kind == STEP_HEX ? 4 : 3;
+	uint64_t bits = (field->length + digit_bits - 1) / digit_bits * digit_bits;
+	step->mask = bits < 64 ? (1ULL << bits) - 1 : UINT64_MAX;
+}
+
+static void add_integer(struct builder *builder, const struct ctf_field *field)
+{
+	static const struct {
+		enum step_kind kind;
+		char prefix[3];
+	} bases[] = { [2] = { STEP_BINARY, "0b" },
+		      [8] = { STEP_OCTAL, "0" },
+		      [10] = { STEP_UNSIGNED, "" },
+		      [16] = { STEP_HEX, "0x" } };
+	enum step_kind kind = bases[field->base].kind;
+	if (field->kind == CTF_WIDE_INTEGER)
+		kind = STEP_WIDE;
+	else if (kind == STEP_UNSIGNED && field->is_signed)
+		kind = STEP_SIGNED;
+	add_value(builder, kind, field, bases[field->base].prefix, "");
+}
+
+static void add_labels(struct builder *builder, const struct ctf_field *field)
+{
+	const struct text_step **branches =
+		ARENA_ARRAY(builder->line.arena, const struct text_step *, field->label_count + 1);
+	for (uint32_t i = 0; i < field->label_count; i++) {
+		struct builder label = begin_branch(builder);
+		add_color(&label, COLOR_VALUE);
+		add(&label, "\"");
+		for (const char *at = field->labels[i].name; *at; at++) {
+			char escaped[4];
+			text_append(&label.line.literal, escaped,
+				    put_escaped_byte(escaped, *at) - escaped);
 		}
+		add(&label, "\"");
+		add_color(&label, COLOR_OFF);
+		branches[i] = template_finish(&label.line);
 	}
-	bool has_braces = step->has_braces && count > field->is_enum;
-	if (has_braces)
-		out = stpcpy(out, field->is_enum ? "{ " : " { ");
-	out = fill_branch(pretty, out, step->branches[first], value);
-	for (uint32_t i = first + 1; count > 1 && i < field->label_count; i++)
-		if (ctf_label_applies(field, &field->labels[i], value->u))
-			out = fill_branch(pretty, stpcpy(out, ", "), step->branches[i], value);
-	return has_braces ? stpcpy(out, " }") : out;
+	struct builder none = begin_branch(builder);
+	if (field->is_enum)
+		add_colored(&none, COLOR_UNKNOWN, "<unknown>");
+	branches[field->label_count] = template_finish(&none.line);
+
+	struct text_step *step = template_add_step(&builder->line, STEP_LABELS, field);
+	step->branches = branches;
+	step->has_braces = builder->is_ctf2;
 }
 
-static char *put_array(struct pretty *pretty, char *out, const struct text_step *step,
-		       const struct ctf_value *value)
+static void add_struct(struct builder *builder, const struct ctf_field *field, bool shows_all)
 {
-	for (uint64_t i = 0; i < value->length; i++) {
-		*out = ',';
-		out += i > 0;
-		*out++ = ' ';
-		if (step->has_indexes) {
-			*out++ = '[';
-			out = mempcpy(put_unsigned(out, i), "] = ", 4);
+	const char *separator = " ";
+	add(builder, "{");
+	for (uint32_t i = 0; i < field->member_count; i++) {
+		if (!shows_all && !ctf_field_is_shown(&field->members[i]))
+			continue;
+		add(builder, separator);
+		separator = ", ";
+		if (builder->shows_names)
+			add_key(builder, COLOR_MEMBER, field->members[i].name);
+		add_field(builder, &field->members[i]);
+	}
+	add(builder, " }");
+}
+
+static void add_branches(struct builder *builder, const struct ctf_field *field)
+{
+	bool is_array = field->kind == CTF_ARRAY;
+	const struct text_step **branches =
+		ARENA_ARRAY(builder->line.arena, const struct text_step *, field->member_count + 1);
+	for (uint32_t i = 0; i < field->member_count; i++) {
+		struct builder member = begin_branch(builder);
+		add(&member, is_array ? "" : "{ ");
+		add_field(&member, &field->members[i]);
+		add(&member, is_array ? "" : " }");
+		branches[i] = template_finish(&member.line);
+	}
+	if (field->kind == CTF_OPTIONAL) {
+		struct builder none = begin_branch(builder);
+		add(&none, "<none>");
+		branches[field->member_count] = template_finish(&none.line);
+	}
+	add(builder, is_array ? "[" : "");
+	struct text_step *step =
+		template_add_step(&builder->line, is_array ? STEP_ARRAY : STEP_CHOICE, field);
+	step->branches = branches;
+	step->has_indexes = builder->shows_names;
+	add(builder, is_array ? " ]" : "");
+}
+
+static void add_field(struct builder *builder, const struct ctf_field *field)
+{
+	switch (field->kind) {
+	case CTF_INTEGER:
+	case CTF_WIDE_INTEGER:
+		if (field->is_enum) {
+			add(builder, "( ");
+			add_labels(builder, field);
+			add(builder, " : container = ");
 		}
-		out = fill_branch(pretty, out, step->branches[0],
-				  ctf_element(step->field, value, i));
-	}
-	return out;
-}
-
-static NOINLINE char *put_other(struct pretty *pretty, char *out, const struct text_step *step,
-				const struct ctf_value *values)
-{
-	const struct ctf_value *value = &values[step->slot];
-	switch (step->kind) {
-	case STEP_OCTAL:
-		return put_power_of_two(out, value->u & step->mask, 3, 0);
-	case STEP_BINARY:
-		return put_power_of_two(out, value->u, 1, step->field->length);
-	case STEP_WIDE:
-		return put_wide(out, step->field, value, step->field->base);
-	case STEP_BOOLEAN:
-		return stpcpy(out, value->u ? "true" : "false");
-	case STEP_LABELS:
-		return put_labels(pretty, out, step, value);
-	case STEP_BLOB:
-		for (uint64_t i = 0; i < value->length; i++)
-			out = put_hex_byte(stpcpy(sink_renew(pretty->sink, out), " "),
-					   value->bytes[i]);
-		return out;
-	case STEP_ARRAY:
-		return put_array(pretty, out, step, value);
-	case STEP_CHOICE:
-		return fill_branch(pretty, out, step->branches[value->u], values);
+		add_integer(builder, field);
+		add(builder, field->is_enum ? " )" : "");
+		break;
+	case CTF_BITS:
+		add_value(builder, STEP_HEX, field, "0x", "");
+		add_labels(builder, field);
+		break;
+	case CTF_BOOLEAN:
+		add_value(builder, STEP_BOOLEAN, field, "", "");
+		break;
+	case CTF_FLOAT:
+		add_value(builder, STEP_FLOAT, field, "", "");
+		break;
+	case CTF_TEXT:
+		add_value(builder, STEP_TEXT, field, "\"", "\"");
+		break;
+	case CTF_BLOB:
+		add(builder, "{");
+		template_add_step(&builder->line, STEP_BLOB, field);
+		add(builder, " }");
+		break;
+	case CTF_STRUCT:
+		add_struct(builder, field, !ctf_field_is_shown(field));
+		break;
 	default:
-		return out;
+		add_branches(builder, field);
 	}
 }
 
-static ALWAYS_INLINE char *fill(struct pretty *pretty, char *out, const struct text_step *step,
-				const struct ctf_value *values)
+static void add_time(struct builder *builder)
 {
-	struct sink *sink = pretty->sink;
-	for (out = sink_renew(sink, out);; step++) {
-		// A line is mostly stores, and most literals need only one.
-		size_t half = sizeof(step->literal) / 2;
-		memcpy(out, step->literal, half);
-		if (unlikely(step->literal_length > half))
-			memcpy(out + half, step->literal + half, half);
-		out += step->literal_length;
-		switch (step->kind) {
-		case STEP_END:
-			return out;
-		case STEP_RENEW:
-			out = sink_renew(sink, out);
-			break;
-		case STEP_TIME:
-			out = put_time(out, &pretty->time, pretty->event->time_ns,
-				       pretty->event->cycles);
-			break;
-		case STEP_DELTA:
-			out = put_delta(pretty, out);
-			break;
-		case STEP_UNSIGNED:
-			out = put_unsigned(out, values[step->slot].u);
-			break;
-		case STEP_SIGNED:
-			out = put_signed(out, values[step->slot].i);
-			break;
-		case STEP_HEX:
-			out = put_hex(out, values[step->slot].u & step->mask);
-			break;
-		case STEP_FLOAT:
-			out = put_general(out, values[step->slot].f);
-			break;
-		case STEP_TEXT:
-			out = put_text(sink, out, values[step->slot].bytes,
-				       values[step->slot].length);
-			break;
-		case STEP_OCTAL ... STEP_CHOICE:
-			out = sink_renew(sink,
-					 put_other(pretty, sink_renew(sink, out), step, values));
-			break;
-		default:
-			__builtin_unreachable();
-		}
+	bool has_names = builder->options->names & PRETTY_NAME_HEADER;
+	if (has_names)
+		add_key(builder, COLOR_NAME, "timestamp");
+	add(builder, has_names ? "" : "[");
+	add_color(builder, COLOR_TIME);
+	template_add_step(&builder->line, STEP_TIME, NULL);
+	add_color(builder, COLOR_OFF);
+	add(builder, has_names ? "" : "] ");
+	if (builder->options->no_delta)
+		return;
+	add(builder, has_names ? ", " : "(");
+	if (has_names)
+		add_key(builder, COLOR_NAME, "delta");
+	template_add_step(&builder->line, STEP_DELTA, NULL);
+	add(builder, has_names ? "" : ") ");
+}
+
+static const char *log_level_text(struct arena *arena, int level)
+{
+	static const char *const names[CTF_LAST_LOG_LEVEL + 1] = {
+		"EMERG",	"ALERT",      "CRIT",		"ERR",		 "WARNING",
+		"NOTICE",	"INFO",	      "DEBUG_SYSTEM",	"DEBUG_PROGRAM", "DEBUG_PROCESS",
+		"DEBUG_MODULE", "DEBUG_UNIT", "DEBUG_FUNCTION", "DEBUG_LINE",	 "DEBUG",
+	};
+	return level == CTF_NO_LOG_LEVEL
+		       ? NULL
+		       : arena_printf(arena, "TRACE_%s (%d)", names[level], level);
+}
+
+/* The odd separators, such as none after the trace's name or two, are babeltrace2's. */
+static void add_header(struct builder *builder, const struct ctf_event_class *class)
+{
+	const struct ctf_metadata *metadata = class->trace->metadata;
+	const struct ctf_env_entry *vpid = ctf_env_find(metadata, "vpid");
+	const struct {
+		enum pretty_fields field;
+		const char *key, *text;
+	} parts[] = {
+		{ PRETTY_TRACE, "trace", class->trace->name },
+		{ PRETTY_HOSTNAME, "trace:hostname", ctf_env_text(metadata, "hostname") },
+		{ PRETTY_DOMAIN, "trace:domain", ctf_env_text(metadata, "domain") },
+		{ PRETTY_PROCNAME, "trace:procname", ctf_env_text(metadata, "procname") },
+		{ PRETTY_VPID, "trace:vpid",
+		  vpid && !vpid->text
+			  ? arena_printf(builder->line.arena, "(%" PRId64 ")", vpid->number)
+			  : NULL },
+		{ PRETTY_LOG_LEVEL, "loglevel",
+		  log_level_text(builder->line.arena, class->log_level) },
+		{ PRETTY_EMF, "model.emf.uri", class->emf_uri },
+	};
+	bool has_names = builder->options->names & PRETTY_NAME_HEADER, has_origin = false;
+	const char *separator = has_names && class->stream_class->clock ? ", " : "";
+	if (class->stream_class->clock)
+		add_time(builder);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (!(builder->options->fields & parts[i].field) || !parts[i].text)
+			continue;
+		add(builder, has_origin && !has_names ? ":" : separator);
+		if (has_names)
+			add_key(builder, COLOR_NAME, parts[i].key);
+		add_name(builder, parts[i].text);
+		add(builder, has_names && parts[i].field == PRETTY_TRACE ? ", " : "");
+		has_origin = parts[i].field != PRETTY_TRACE;
 	}
+	add(builder, has_origin && !has_names ? " " : separator);
+	if (has_names)
+		add_key(builder, COLOR_NAME, "name");
+	add_colored(builder, class->name ? COLOR_EVENT : COLOR_UNKNOWN,
+		    ctf_event_class_name(class));
+	add(builder, has_names ? ", " : ": ");
 }
 
-static char *fill_branch(struct pretty *pretty, char *out, const struct text_step *step,
-			 const struct ctf_value *values)
+static const struct text_step *compile(void *context, struct arena *arena,
+				       const struct ctf_event_class *class)
 {
-	return fill(pretty, out, step, values);
+	const struct pretty_options *options = context;
+	static const char *const scope_names[CTF_SCOPE_COUNT] = {
+		[CTF_PACKET_CONTEXT] = "stream.packet.context",
+		[CTF_COMMON_CONTEXT] = "stream.event.context",
+		[CTF_SPECIFIC_CONTEXT] = "event.context",
+		[CTF_PAYLOAD] = "event.fields",
+	};
+	struct builder builder = { .line.arena = arena,
+				   .options = options,
+				   .is_ctf2 = class->trace->metadata->major == 2 };
+	add_header(&builder, class);
+
+	const char *separator = "";
+	for (int scope = 0; scope < CTF_SCOPE_COUNT; scope++) {
+		if (!scope_names[scope] || !ctf_field_is_shown(class->scopes[scope]))
+			continue;
+		add(&builder, separator);
+		separator = ", ";
+		if (options->names & PRETTY_NAME_SCOPE)
+			add_key(&builder, COLOR_NAME, scope_names[scope]);
+		builder.shows_names = options->names & (scope == CTF_PAYLOAD ? PRETTY_NAME_PAYLOAD
+									     : PRETTY_NAME_CONTEXT);
+		add_field(&builder, class->scopes[scope]);
+	}
+	add(&builder, "\n");
+	return template_finish(&builder.line);
 }
 
-static COLD void add_template(struct pretty *pretty, const struct ctf_event_class *class)
+struct lines *pretty_new(const struct pretty_options *options, struct sink *sink)
 {
-	*vector_slot(&pretty->templates, class->index) =
-		template_compile(pretty->arena, &pretty->options, class);
-}
-
-void pretty_print(struct pretty *pretty, const struct ctf_event *event)
-{
-	uint32_t index = event->class->index;
-	if (unlikely(index >= pretty->templates.count || !pretty->templates.items[index]))
-		add_template(pretty, event->class);
-	pretty->event = event;
-	sink_commit(pretty->sink,
-		    fill(pretty, pretty->sink->at, pretty->templates.items[index], event->values));
+	return lines_new(&(struct line_format){ .compile = compile, .time = options->time },
+			 options, sizeof(*options), sink);
 }
 
 void pretty_print_loss(struct sink *sink, const struct time_style *style,

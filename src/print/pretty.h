@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "base/format/sink.h"
-#include "ctf/read/reader.h"
-#include "print/time_text.h"
+#include "print/lines.h"
 
 /** What is introduced by "name = ". */
 enum pretty_names {
@@ -38,14 +36,7 @@ struct pretty_options {
 	bool is_terminal; /* control bytes in names, which babeltrace2 passes on, are escaped */
 };
 
-struct pretty;
-
-NEVER_NULL struct pretty *pretty_new(const struct pretty_options *options, struct sink *sink);
-void pretty_free(struct pretty *pretty);
-DEFINE_AUTO(pretty_free, struct pretty *)
-
-/** One line. All events must come from one reader. */
-void pretty_print(struct pretty *pretty, const struct ctf_event *event);
+NEVER_NULL struct lines *pretty_new(const struct pretty_options *options, struct sink *sink);
 
 /** babeltrace2's warning for a notice of lost events or packets, with its newline. */
 void pretty_print_loss(struct sink *sink, const struct time_style *style,

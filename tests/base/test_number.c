@@ -46,11 +46,21 @@ static void check_float_and_neighbours(double middle)
 		assert_like_printf(put_general(out, numbers[i]), "%g", numbers[i]);
 }
 
-static void check_reads_back(double number)
+/* The fewest decimals that read back, within 15 digits and 18 decimals; else 17 digits. */
+static void check_exact(double number)
 {
 	char text[64];
-	*put_exact(text, number) = '\0';
-	assert_true(!isfinite(number) || strtod(text, NULL) == number);
+	for (int decimals = 0; decimals <= 18 && fabs(number) * pow(10, decimals) < 1e15;
+	     decimals++) {
+		sprintf(text, "%.*f", decimals, number);
+		if (strtod(text, NULL) == number) {
+			assert_like_printf(put_exact(out, number), "%s%s", text,
+					   decimals ? "" : ".0");
+			return;
+		}
+	}
+	if (isfinite(number))
+		assert_like_printf(put_exact(out, number), "%.17g", number);
 }
 
 static void test_floats(void **state)
@@ -64,6 +74,10 @@ static void test_floats(void **state)
 		check_float_and_neighbours(ldexp(1, exponent));
 		check_float_and_neighbours(pow(10, exponent));
 		check_float_and_neighbours(9.999995 * pow(10, exponent));
+		for (int side = -1; side <= 1; side++) {
+			check_exact(nextafter(pow(10, exponent), pow(10, exponent + side)));
+			check_exact(-nextafter(ldexp(1, exponent), ldexp(1, exponent + side)));
+		}
 	}
 	for (int i = 0; i < 50000; i++) {
 		double scale = pow(10, i % 50 - 25), any;
@@ -72,10 +86,12 @@ static void test_floats(void **state)
 		memcpy(&any, &(uint64_t){ random_next(&seed) }, sizeof(any));
 		check_float_and_neighbours(any);
 
-		check_reads_back(any);
-		check_reads_back((double)(int32_t)random_next(&seed) / scale);
+		check_exact(any);
+		check_exact((double)(int32_t)random_next(&seed) / scale);
+		check_exact(ldexp((double)(random_next(&seed) >> (i % 61)), -(i % 83)));
 	}
 	assert_like_printf(put_exact(out, -0.001), "-0.001");
+	assert_like_printf(put_exact(out, -0.0), "-0.0");
 	assert_like_printf(put_exact(out, 3), "3.0");
 }
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "../support/transcript.h"
 #include "analysis/reports/summary.h"
 #include "print/checksum.h"
 #include "print/csv.h"
@@ -84,22 +85,33 @@ static inline int64_t print_all(struct sink *sink, struct ctf_reader *reader)
 	AUTO(selection_free) struct selection *selection = NULL;
 	if (selection_new(&no_patterns, NULL, &selection))
 		abort();
-	AUTO(pretty_free)
-	struct pretty *pretty = pretty_new(
+	AUTO(lines_free)
+	struct lines *pretty = pretty_new(
 		&(struct pretty_options){ .names = ~0U, .fields = ~0U, .time.utc = true }, sink);
-	AUTO(json_lines_free) struct json_lines *json = json_lines_new(sink);
-	AUTO(csv_free) struct csv *csv = csv_new(sink, reader, selection);
+	AUTO(lines_free) struct lines *json = json_lines_new(sink);
+	AUTO(lines_free) struct lines *csv = csv_new(sink, reader, selection);
 
 	int64_t time_ns = 0;
 	const struct ctf_event *event;
 	for (int count = 0; count < MAX_EVENTS && (event = ctf_reader_next(reader)); count++) {
-		pretty_print(pretty, event);
-		json_lines_print(json, event);
-		csv_print(csv, event);
+		lines_print(pretty, event);
+		lines_print(json, event);
+		lines_print(csv, event);
 		event_checksum(event);
 		time_ns = event->time_ns;
 	}
 	return time_ns;
+}
+
+static inline void compare_with_slices(void)
+{
+	struct transcript_options options = {
+		.path = trace_folder, .begin_ns = INT64_MIN, .end_ns = INT64_MAX, .one_line_in = 1
+	};
+	AUTO_FINI(transcript) alone = transcribe(&options, 1, 0, false);
+	AUTO_FINI(transcript) sliced = transcribe(&options, 2, 100, true);
+	if (!transcripts_agree(&alone, &sliced))
+		abort();
 }
 
 static inline void read_trace(void)
@@ -114,6 +126,8 @@ static inline void read_trace(void)
 	if (err)
 		return;
 	int64_t time_ns = print_all(&sink, reader);
+	if (!ctf_reader_next(reader))
+		compare_with_slices();
 	ctf_reader_seek(reader, time_ns, INT64_MAX);
 	print_all(&sink, reader);
 

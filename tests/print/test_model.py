@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from support.generators.scripted import Script, thread
+from support.generators.synthetic import METADATA, Packet, short_event, write_trace
 from support.paths import PREFIX, SANITIZED_TRACELIGHT
 from support.process import run
 from support.programs import compile_program
@@ -54,6 +55,18 @@ def test_durations_extend_the_plain_lines(timed):
         "",
         " <0.000000010? across lost events>",
     ]
+
+
+@pytest.mark.parametrize("form", ["babeltrace", "json"])
+def test_a_line_of_any_length_can_be_extended(form, tmp_path):
+    """Its end must still be in the buffer, wherever in the line that was last flushed."""
+    metadata, body = METADATA, b""
+    for count in range(70, 90):
+        fields = " ".join(f"u8 f{n};" for n in range(count))
+        metadata += f"event {{ name = e; id = {count}; fields := struct {{ {fields} }}; }};\n"
+        body += short_event(count, 1, bytes(count)) * 300
+    trace = write_trace(tmp_path, [Packet(1, 1, body)], metadata=metadata)
+    assert printed("--format", form, "--durations", trace) == printed("--format", form, trace)
 
 
 def test_durations_count_from_entries_that_are_not_printed(timed):

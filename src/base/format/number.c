@@ -80,6 +80,12 @@ static ALWAYS_INLINE uint64_t bits_of(double number)
 	return bits;
 }
 
+/* The decimal exponent, from the binary one times log10(2): right, or one short. */
+static ALWAYS_INLINE int estimate_exponent(double magnitude)
+{
+	return ((int)(bits_of(magnitude) >> 52) - 1023) * 1233 >> 12;
+}
+
 static ALWAYS_INLINE double scale(double number, int shift)
 {
 	return likely(shift >= 0) ? number * powers_of_ten[shift] : number / powers_of_ten[-shift];
@@ -122,8 +128,7 @@ char *put_general(char *out, double number)
 	if (unlikely(!(magnitude >= 1e-16 && magnitude < 1e26)))
 		return magnitude == 0 ? put_unsigned(out, 0) : out + sprintf(out, "%g", magnitude);
 
-	// The binary exponent times log10(2): right, or one short.
-	int exponent = ((int)(bits_of(magnitude) >> 52) - 1023) * 1233 >> 12;
+	int exponent = estimate_exponent(magnitude);
 	if (scale(magnitude, 5 - exponent) >= 1e6)
 		exponent++;
 	uint32_t six_digits = round_scaled(magnitude, 5 - exponent);
@@ -154,43 +159,68 @@ char *put_general(char *out, double number)
 	return out;
 }
 
-/* As %.17g, from 1e-3 up to 1e15, where 128 bits hold the digits exactly. Five times as fast. */
+#define POWERS_4(a) a, (a)*10, (a)*100, (a)*1000
+static const uint64_t whole_powers_of_ten[] = { POWERS_4(1ULL), POWERS_4(10000ULL),
+						POWERS_4(100000000ULL), POWERS_4(1000000000000ULL),
+						POWERS_4(10000000000000000ULL) };
+
+static ALWAYS_INLINE void drop_zeros(uint64_t *fraction, int *decimals, int count)
+{
+	if (*fraction % whole_powers_of_ten[count] == 0) {
+		*fraction /= whole_powers_of_ten[count];
+		*decimals -= count;
+	}
+}
+
+/* `digits` is the magnitude times 10^decimals, rounded, and has its whole part and a fraction. */
+static ALWAYS_INLINE char *put_decimal(char *out, double magnitude, uint64_t digits, int decimals)
+{
+	uint64_t whole = (int64_t)magnitude,
+		 fraction = digits - whole * whole_powers_of_ten[decimals];
+	if (fraction % 10 == 0) {
+		drop_zeros(&fraction, &decimals, 16);
+		drop_zeros(&fraction, &decimals, 8);
+		drop_zeros(&fraction, &decimals, 4);
+		drop_zeros(&fraction, &decimals, 2);
+		drop_zeros(&fraction, &decimals, 1);
+	}
+	// A leading 1 keeps the fraction's zeros, and the point then takes its place.
+	char *point = put_unsigned(out, whole);
+	out = put_unsigned(point, whole_powers_of_ten[decimals] + fraction);
+	*point = '.';
+	return out;
+}
+
+/* As %.17g, from 1e-3 up to 1e15, where 128 bits hold the digits exactly. */
 static char *put_17_digits(char *out, double magnitude)
 {
-	int exponent, decimals = 2;
-	uint64_t mantissa = (uint64_t)ldexp(frexp(magnitude, &exponent), 53);
-	int shift = 53 - exponent;
-	unsigned __int128 scaled = (unsigned __int128)mantissa * 100;
-	for (; scaled >> shift < 10000000000000000; decimals++)
+	uint64_t mantissa = (bits_of(magnitude) & ((1ULL << 52) - 1)) | 1ULL << 52;
+	int shift = 1075 - (int)(bits_of(magnitude) >> 52);
+	int decimals = 15 - estimate_exponent(magnitude);
+	unsigned __int128 scaled = (unsigned __int128)mantissa * whole_powers_of_ten[decimals];
+	for (; scaled >> shift < whole_powers_of_ten[16]; decimals++)
 		scaled *= 10;
-	uint64_t one = 1,
-		 digits = (scaled + (1ULL << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift;
-	for (; decimals > 1 && digits % 10 == 0; decimals--)
-		digits /= 10;
-	for (int i = 0; i < decimals; i++)
-		one *= 10;
-	out = put_unsigned(out, digits / one);
-	*out = '.';
-	return put_padded(out + 1, digits % one, decimals);
+	uint64_t digits = (scaled + (1ULL << (shift - 1)) - 1 + (scaled >> shift & 1)) >> shift;
+	return put_decimal(out, magnitude, digits, decimals);
 }
 
 char *put_exact(char *out, double number)
 {
-	// Dividing two exact doubles rounds as a parser does, so it tells if the digits read back.
 	double magnitude = fabs(number);
-	for (int decimals = 0; decimals <= 18 && magnitude * powers_of_ten[decimals] < 1e15;
-	     decimals++) {
-		uint64_t digits = (uint64_t)(magnitude * powers_of_ten[decimals] + 0.5);
-		uint64_t one = (uint64_t)powers_of_ten[decimals];
-		if ((double)digits / powers_of_ten[decimals] != magnitude)
-			continue;
-		*out = '-';
-		out = put_unsigned(out + (signbit(number) != 0), digits / one);
-		*out = '.';
-		return put_padded(out + 1, digits % one, decimals);
-	}
 	*out = '-';
-	if (magnitude >= 1e-3 && magnitude < 1e15)
-		return put_17_digits(out + (number < 0), magnitude);
-	return out + sprintf(out, "%.17g", number);
+	out += signbit(number) != 0;
+	if (unlikely(magnitude >= 1e15))
+		return out + sprintf(out, "%.17g", magnitude);
+	if ((double)(int64_t)magnitude == magnitude)
+		return mempcpy(put_unsigned(out, (int64_t)magnitude), ".0", 2);
+
+	// If fewer than 15 digits would do, 15 are the same with zeros after them.
+	int decimals = MIN(14 - estimate_exponent(magnitude), 18);
+	decimals -= magnitude * powers_of_ten[decimals] >= 1e15;
+	int64_t digits = (int64_t)(magnitude * powers_of_ten[decimals] + 0.5);
+	// Dividing two exact doubles rounds as a parser does, so it tells if the digits read back.
+	if ((double)digits / powers_of_ten[decimals] == magnitude)
+		return put_decimal(out, magnitude, digits, decimals);
+	return magnitude >= 1e-3 ? put_17_digits(out, magnitude)
+				 : out + sprintf(out, "%.17g", magnitude);
 }

@@ -26,14 +26,12 @@ void sink_fini(struct sink *sink)
 	free(sink->bytes);
 }
 
-void sink_flush(struct sink *sink)
+static void send_on(struct sink *sink, const char *at, const char *end)
 {
-	if (sink->text) {
-		text_append(sink->text, sink->bytes, sink->at - sink->bytes);
-		sink->at = sink->bytes;
-	}
-	for (const char *at = sink->bytes; at < sink->at && !sink->os_errno;) {
-		ssize_t count = write(sink->fd, at, sink->at - at);
+	if (sink->text)
+		return text_append(sink->text, at, end - at);
+	while (at < end && !sink->os_errno) {
+		ssize_t count = write(sink->fd, at, end - at);
 		if (count >= 0)
 			at += count;
 		else if (errno == EAGAIN)
@@ -41,6 +39,13 @@ void sink_flush(struct sink *sink)
 		else if (errno != EINTR)
 			sink->os_errno = errno;
 	}
+}
+
+void sink_flush(struct sink *sink)
+{
+	if (sink->flush)
+		return sink->flush(sink);
+	send_on(sink, sink->bytes, sink->at);
 	sink->at = sink->bytes;
 }
 
@@ -57,6 +62,14 @@ void sink_write(struct sink *sink, const void *bytes, size_t size)
 	for (size_t done = 0; done < size; done += SINK_ROOM)
 		sink_commit(sink, mempcpy(sink_room(sink), (const char *)bytes + done,
 					  MIN(size - done, SINK_ROOM)));
+}
+
+void sink_write_through(struct sink *sink, const void *bytes, size_t size)
+{
+	if (size <= SINK_ROOM || sink->flush)
+		return sink_write(sink, bytes, size);
+	sink_flush(sink);
+	send_on(sink, bytes, (const char *)bytes + size);
 }
 
 void sink_printf(struct sink *sink, const char *format, ...)

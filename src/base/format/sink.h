@@ -19,8 +19,9 @@ struct sink {
 	char *high_water; /* up to here, SINK_ROOM more bytes fit */
 	char *bytes;
 	int fd;
-	struct text *text; /* in place of `fd` */
-	int os_errno;	   /* of the first write that failed; later output is dropped */
+	struct text *text;		  /* in place of `fd` */
+	void (*flush)(struct sink *sink); /* in place of either */
+	int os_errno; /* of the first write that failed; later output is dropped */
 };
 
 #define AUTO_SINK __attribute__((cleanup(sink_fini)))
@@ -60,6 +61,10 @@ static inline void sink_commit(struct sink *sink, char *at)
 }
 
 void sink_write(struct sink *sink, const void *bytes, size_t size);
+
+/** As sink_write(), but many bytes go straight out, with no copy in the buffer. */
+void sink_write_through(struct sink *sink, const void *bytes, size_t size);
+
 void sink_printf(struct sink *sink, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /** With control bytes as \xNN, so that a terminal shows them and does not obey them. */

@@ -1,6 +1,7 @@
 #include "cli/read/printer.h"
 #include "base/os/paths.h"
 #include "cli/read/reading.h"
+#include "ctf/read/parallel/parallel.h"
 #include "print/checksum.h"
 #include "print/csv.h"
 #include "print/json.h"
@@ -13,17 +14,24 @@
 
 #define FOLLOW_PERIOD_MS 20
 
+struct tally {
+	uint64_t events, checksum;
+};
+
+/* What a slice adds to the whole. */
+struct deferred_tally {
+	struct tally *whole, slice;
+};
+
 struct printer {
 	const struct print_options *options;
 	const struct selection *selection;
 	struct sink *out;
-	struct pretty *pretty;
-	struct json_lines *json;
-	struct csv *csv;
+	struct lines *lines; /* NULL for the formats that have no templates */
 	struct lttv *lttv;
 	struct annotator *annotator; /* NULL without a model */
 	int64_t begin_ns;
-	uint64_t events, checksum;
+	struct tally tally;
 };
 
 static enum ctf_want meet_class(void *selection, const struct ctf_event_class *class)
@@ -58,46 +66,79 @@ static void print_with_model(struct printer *printer, const struct ctf_event *ev
 	annotator_take(printer->annotator, event);
 	if (event->time_ns < printer->begin_ns || !selection_matches(printer->selection, event))
 		return;
-	if (printer->options->format == PRINT_JSON) {
-		json_lines_print(printer->json, event);
+	if (printer->lines)
+		lines_print(printer->lines, event);
+	else if (!lttv_print(printer->lttv, event))
+		return;
+	if (printer->options->format == PRINT_JSON)
 		annotator_extend_json(printer->annotator, printer->out);
-	} else {
-		if (!printer->lttv)
-			pretty_print(printer->pretty, event);
-		else if (!lttv_print(printer->lttv, event))
-			return;
+	else
 		annotator_extend_text(printer->annotator, printer->out);
+	printer->tally.events++;
+}
+
+/* Several threads may run this at once, each with a reader, lines and a sink of its own. */
+static struct tally print_without_model(const struct printer *printer, struct ctf_reader *reader,
+					struct lines *lines, const struct sink *out)
+{
+	const struct selection *filter = printer->options->filter ? printer->selection : NULL;
+	bool needs_checksum = printer->options->checksum;
+	uint64_t events = 0, checksum = 0;
+	// The reader has decoded every field by the time that it hands an event out.
+	for (const struct ctf_event *event; !out->os_errno && (event = ctf_reader_next(reader));) {
+		if (filter && !selection_matches(filter, event))
+			continue;
+		events++;
+		if (lines)
+			lines_print(lines, event);
+		else if (needs_checksum)
+			checksum += event_checksum(event);
 	}
-	printer->events++;
+	return (struct tally){ events, checksum };
+}
+
+static void tally_add(struct tally *whole, struct tally part)
+{
+	whole->events += part.events;
+	whole->checksum += part.checksum;
+}
+
+static void add_deferred_tally(void *argument)
+{
+	const struct deferred_tally *deferred = argument;
+	tally_add(deferred->whole, deferred->slice);
+}
+
+static void print_slices(void *context, struct ctf_worker *worker)
+{
+	struct printer *printer = context;
+	struct part_writer *writer = ctf_worker_writer(worker);
+	AUTO(lines_free)
+	struct lines *lines = printer->lines ? lines_for_parts(printer->lines, writer) : NULL;
+	for (struct ctf_reader *slice; (slice = ctf_worker_next_slice(worker));) {
+		struct deferred_tally *tally = NEW(struct deferred_tally);
+		tally->whole = &printer->tally;
+		tally->slice = print_without_model(printer, slice, lines, part_writer_sink(writer));
+		part_defer(writer, add_deferred_tally, tally);
+		if (lines)
+			lines_end_part(lines);
+	}
 }
 
 static void print_available(struct printer *printer, struct ctf_reader *reader)
 {
-	const struct print_options *options = printer->options;
-	if (options->format == PRINT_DUMMY && !options->filter && !options->checksum) {
-		// The reader has decoded every field by the time that it hands an event out.
-		while (ctf_reader_next(reader))
-			printer->events++;
+	if (printer->annotator) {
+		for (const struct ctf_event *event;
+		     !printer->out->os_errno && (event = ctf_reader_next(reader));)
+			print_with_model(printer, event);
 		return;
 	}
-	for (const struct ctf_event *event;
-	     !printer->out->os_errno && (event = ctf_reader_next(reader));) {
-		if (printer->annotator) {
-			print_with_model(printer, event);
-			continue;
-		}
-		if (options->filter && !selection_matches(printer->selection, event))
-			continue;
-		printer->events++;
-		if (options->format == PRINT_TEXT)
-			pretty_print(printer->pretty, event);
-		else if (options->format == PRINT_JSON)
-			json_lines_print(printer->json, event);
-		else if (options->format == PRINT_CSV)
-			csv_print(printer->csv, event);
-		else if (options->checksum)
-			printer->checksum += event_checksum(event);
-	}
+	ctf_read_in_parallel(reader, &(struct ctf_parallel_options){ .work = print_slices,
+								     .context = printer,
+								     .out = printer->out,
+								     .may_repeat = true });
+	tally_add(&printer->tally,
+		  print_without_model(printer, reader, printer->lines, printer->out));
 }
 
 /* Pause, and look for more. False when the trace is over, or nobody reads our output any more. */
@@ -123,23 +164,34 @@ static void say_why_empty(const struct printer *printer, const struct ctf_reader
 		       why ?: "no event matches");
 }
 
+static struct lines *make_lines(const struct print_options *options,
+				const struct selection *selection, const struct reading *reading)
+{
+	struct pretty_options style = options->pretty;
+	switch (options->format) {
+	case PRINT_TEXT:
+		style.is_terminal = isatty(reading->out->fd);
+		style.color = wants_color(options->color, style.is_terminal);
+		return pretty_new(&style, reading->out);
+	case PRINT_JSON:
+		return json_lines_new(reading->out);
+	case PRINT_CSV:
+		return csv_new(reading->out, reading->reader, selection);
+	default:
+		return NULL;
+	}
+}
+
 static struct error *print_events(const struct print_options *options,
 				  const struct selection *selection, struct annotator *annotator,
 				  struct reading *reading)
 {
 	struct sink *out = reading->out;
-	struct pretty_options style = options->pretty;
-	style.is_terminal = isatty(out->fd);
-	style.color = wants_color(options->color, style.is_terminal);
-	AUTO(pretty_free) struct pretty *pretty = pretty_new(&style, out);
-	AUTO(json_lines_free) struct json_lines *json = json_lines_new(out);
-	AUTO(csv_free) struct csv *csv = csv_new(out, reading->reader, selection);
+	AUTO(lines_free) struct lines *lines = make_lines(options, selection, reading);
 	struct printer printer = { .options = options,
 				   .selection = selection,
 				   .out = out,
-				   .pretty = pretty,
-				   .json = json,
-				   .csv = csv,
+				   .lines = lines,
 				   .annotator = annotator };
 
 	TRY(seek_to_range(&printer, reading));
@@ -153,12 +205,12 @@ static struct error *print_events(const struct print_options *options,
 
 	if (lttv)
 		lttv_end(lttv);
-	if (options->format == PRINT_CSV)
-		csv_finish(csv);
+	if (lines)
+		lines_finish(lines);
 	if (options->checksum)
-		sink_printf(out, "%" PRIu64 " events, checksum %016" PRIx64 "\n", printer.events,
-			    printer.checksum);
-	if (reading_finish(reading) == 0 && !printer.events && !out->os_errno)
+		sink_printf(out, "%" PRIu64 " events, checksum %016" PRIx64 "\n",
+			    printer.tally.events, printer.tally.checksum);
+	if (reading_finish(reading) == 0 && !printer.tally.events && !out->os_errno)
 		say_why_empty(&printer, reading->reader);
 	return NULL;
 }

@@ -260,6 +260,31 @@ struct error *catalog_scan(struct catalog *catalog, bool is_first)
 	return NULL;
 }
 
+void catalog_meet_class(struct catalog *catalog, struct trace *trace, struct ctf_event_class *class)
+{
+	const struct ctf_reader_options *options = &catalog->options;
+	bool is_largest = class->slot_count > class->stream_class->plans->most_slots;
+	class->index = catalog->class_count++;
+	class->trace = &trace->public;
+	class->want = options->meet_class ? options->meet_class(options->context, class)
+					  : CTF_WANT_FIELDS;
+	ctf_plan_event(trace->metadata, class);
+	for (size_t i = 0; is_largest && i < catalog->streams.count; i++)
+		stream_make_room_for_values(catalog->streams.items[i]);
+}
+
+void catalog_meet_all_classes(struct catalog *catalog)
+{
+	vector_foreach(trace, &catalog->traces) {
+		vector_foreach(stream_class, &(*trace)->metadata->stream_classes) {
+			ctf_plan_stream((*trace)->metadata, *stream_class);
+			vector_foreach(class, &(*stream_class)->events)
+				if (!(*class)->plan)
+					catalog_meet_class(catalog, *trace, *class);
+		}
+	}
+}
+
 void catalog_fini(struct catalog *catalog)
 {
 	vector_foreach(stream, &catalog->streams)

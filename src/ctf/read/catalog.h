@@ -70,11 +70,23 @@ struct catalog {
 	size_t window_bytes;
 	uint32_t class_count;
 	bool is_muted;
+
+	/* These are 0 except while a slice is cut; see parallel/slices.h. */
+	struct ctf_window *kept; /* gets the bytes that the stream at hand passes */
+	uint64_t kept_until;	 /* in the file */
+	int64_t guess_room;	 /* bytes of packets that may yet be passed on a guess */
 };
 
 /** Look for new traces and files, and for growth. Only the first scan can fail. */
 struct error *catalog_scan(struct catalog *catalog, bool is_first);
 void catalog_fini(struct catalog *catalog);
+
+/** Ask the reader's user about a class, and compile its plan. */
+void catalog_meet_class(struct catalog *catalog, struct trace *trace,
+			struct ctf_event_class *class);
+
+/** Do now all that reading would otherwise add to the metadata as it goes. */
+void catalog_meet_all_classes(struct catalog *catalog);
 
 void catalog_notify(struct catalog *catalog, const struct ctf_notice *notice);
 void catalog_tell(struct catalog *catalog, enum ctf_notice_kind kind,

@@ -281,10 +281,20 @@ void ctf_plan_event(struct ctf_metadata *metadata, struct ctf_event_class *class
 		uint64_t count = 2 * class->id + 1;
 		const struct ctf_event_class **classes =
 			ARENA_ARRAY(metadata->arena, const struct ctf_event_class *, count);
-		for (uint64_t id = 0; id < plans->quick_class_count; id++)
+		struct ctf_outline *outlines =
+			ARENA_ARRAY(metadata->arena, struct ctf_outline, count);
+		for (uint64_t id = 0; id < plans->quick_class_count; id++) {
 			classes[id] = plans->quick_classes[id];
+			outlines[id] = plans->outlines[id];
+		}
+		plans->outlines = outlines;
 		plans->quick_classes = classes;
 		plans->quick_class_count = count;
 	}
 	plans->quick_classes[class->id] = class;
+	plans->outlines[class->id] = (struct ctf_outline){
+		.is_packed = class->has_packed_plan,
+		.first_bytes = class->plan->bits / 8,
+		.after_string = class->plan->tail == CTF_TAIL_STRING ? class->plan + 1 : NULL
+	};
 }

@@ -54,10 +54,18 @@ struct ctf_lttng_header {
 	uint64_t long_id_offset, long_time_offset; /* bytes, to 32 and to 64 bits */
 };
 
+/** As much of a packed plan as it takes to find an event's end, one load away from its id. */
+struct ctf_outline {
+	bool is_packed;
+	uint32_t first_bytes;
+	const struct ctf_step *after_string; /* NULL if no string follows those bytes */
+};
+
 struct ctf_stream_plans {
 	struct ctf_lttng_header lttng_header;
 	/* By id: the classes that may be reached through that header, once planned; else NULL. */
 	const struct ctf_event_class **quick_classes;
+	struct ctf_outline *outlines; /* of the same classes */
 	uint64_t quick_class_count;
 	uint32_t most_slots; /* of any class planned so far */
 	const struct ctf_step *event_header;

@@ -1,9 +1,7 @@
-/* The merge of all streams into one sequence. */
 #include "ctf/read/reader.h"
 
 #include "base/hash.h"
-#include "ctf/read/stream.h"
-#include "ctf/read/tournament.h"
+#include "ctf/read/merge.h"
 
 #include <string.h>
 
@@ -17,18 +15,6 @@
 
 /* With this many streams or more, prefetching pays: with 1,000 it saves 12%. */
 #define MANY_STREAMS 256
-
-struct ctf_reader {
-	struct tournament tournament;
-	VECTOR(struct stream *) players; /* in the order that breaks ties */
-	VECTOR(const void *) next_bytes; /* by player: roughly where its next event is in memory */
-	struct stream *taken;		 /* the winner, if its event has been handed out */
-	bool is_started;
-	bool is_finished; /* the last scan found every trace complete */
-	bool has_told_clocks;
-	int64_t begin_ns, end_ns;
-	struct catalog catalog;
-};
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -67,16 +53,9 @@ static void check_clocks(struct ctf_reader *reader)
 	}
 }
 
-/* When the stream's next event or loss comes. False if it is drained. */
 static bool next_time(void *context, size_t player, int64_t *time_ns)
 {
-	const struct stream *stream = ((struct ctf_reader *)context)->players.items[player];
-	const struct ctf_notice *loss = &stream->losses[0];
-	*time_ns = stream->event.time_ns;
-	if (stream->loss_count && loss->has_times &&
-	    (!stream->has_event || loss->begin_ns < *time_ns))
-		*time_ns = loss->begin_ns;
-	return stream->has_event || stream->loss_count;
+	return stream_next_time(((struct ctf_reader *)context)->players.items[player], time_ns);
 }
 
 static int64_t find_horizon(const struct catalog *catalog)
@@ -94,8 +73,15 @@ static int64_t find_horizon(const struct catalog *catalog)
 	return horizon_ns;
 }
 
-/* Bring new and drained streams to their next event, and hold the tournament anew. */
-static void gather_streams(struct ctf_reader *reader)
+void merge_start(struct ctf_reader *reader)
+{
+	(void)vector_slot(&reader->next_bytes, reader->players.count);
+	reader->is_started = true;
+	reader->taken = NULL;
+	tournament_start(&reader->tournament, reader->players.count, next_time, reader);
+}
+
+void merge_gather_streams(struct ctf_reader *reader)
 {
 	struct catalog *catalog = &reader->catalog;
 	size_t count = catalog->streams.count;
@@ -104,11 +90,7 @@ static void gather_streams(struct ctf_reader *reader)
 		stream_seek(stream, MAX(reader->begin_ns, stream->trace->begin_ns),
 			    MIN(reader->end_ns, stream->trace->end_ns));
 		vector_push(&reader->players, stream);
-		if (reader->next_bytes.count < count)
-			vector_push(&reader->next_bytes, NULL);
 	}
-	reader->is_started = true;
-	reader->taken = NULL;
 	if (count)
 		qsort(reader->players.items, count, sizeof(struct stream *), compare_streams);
 	check_clocks(reader);
@@ -117,7 +99,7 @@ static void gather_streams(struct ctf_reader *reader)
 		if (!(*stream)->has_event && !(*stream)->loss_count)
 			stream_advance(*stream);
 	}
-	tournament_start(&reader->tournament, count, next_time, reader);
+	merge_start(reader);
 }
 
 static struct error *scan(struct ctf_reader *reader, bool is_first)
@@ -178,21 +160,18 @@ struct error *ctf_reader_open(const struct ctf_reader_options *options, struct c
 	return NULL;
 }
 
-void ctf_reader_close(struct ctf_reader *reader)
+void ctf_reader_fini(struct ctf_reader *reader)
 {
 	catalog_fini(&reader->catalog);
 	vector_fini(&reader->players);
 	vector_fini(&reader->next_bytes);
 	tournament_fini(&reader->tournament);
-	free(reader);
 }
 
-static void tell_loss(struct stream *stream)
+void ctf_reader_close(struct ctf_reader *reader)
 {
-	catalog_notify(stream->catalog, &stream->losses[0]);
-	stream->losses[0] = stream->losses[1];
-	if (!--stream->loss_count && !stream->has_event)
-		stream_advance(stream);
+	ctf_reader_fini(reader);
+	free(reader);
 }
 
 static struct stream *winner(const struct ctf_reader *reader)
@@ -208,7 +187,7 @@ static struct stream *settle_winner(struct ctf_reader *reader)
 		struct stream *stream = winner(reader);
 		if (!stream->loss_count)
 			return stream;
-		tell_loss(stream);
+		stream_tell_loss(stream);
 		tournament_ask_winner(&reader->tournament);
 	}
 	return NULL;
@@ -218,7 +197,7 @@ static struct stream *settle_winner(struct ctf_reader *reader)
 static NOINLINE bool take_next_slowly(struct ctf_reader *reader)
 {
 	if (!reader->is_started)
-		gather_streams(reader);
+		merge_gather_streams(reader);
 	struct stream *stream = reader->taken = settle_winner(reader);
 	return stream && stream_read_body(stream) && stream->event.time_ns >= stream->begin_ns &&
 	       stream->event.time_ns <= stream->end_ns;
@@ -301,7 +280,7 @@ bool ctf_reader_refresh(struct ctf_reader *reader)
 				    reader->catalog.horizon_ns > reader->end_ns))
 		return false;
 	AUTO(error_free) struct error *err = scan(reader, false);
-	gather_streams(reader);
+	merge_gather_streams(reader);
 	return !err;
 }
 
@@ -346,7 +325,7 @@ uint64_t ctf_reader_place(const struct ctf_reader *reader)
 {
 	const struct stream *stream = reader->taken;
 	// Packets of one stream can have the same offset, in different files, but not at one time.
-	uint64_t packet = hash_add(stream->public.index, stream->packet.offset);
+	uint64_t packet = hash_add(stream->event.stream->index, stream->packet.offset);
 	return hash_add(hash_add(packet, stream->event.cycles), stream->event_bit);
 }
 

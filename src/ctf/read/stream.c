@@ -3,6 +3,9 @@
 
 #include <inttypes.h>
 
+/* Read past a packet's events, this usually takes in its padding and the next one's header. */
+#define NEXT_PACKET_BYTES 1024
+
 /* Lets a stream without a clock take the same path as any other: its time stays 0. */
 static const struct ctf_clock no_clock = { .frequency = UINT64_MAX };
 
@@ -35,6 +38,15 @@ void stream_free(struct stream *stream)
 	free(stream);
 }
 
+/* Point the decoder into the window, which has `held` bytes from its place on. */
+static void attach_window(struct stream *stream, uint64_t held)
+{
+	struct ctf_decoder *decoder = &stream->decoder;
+	const struct ctf_window *window = &stream->window;
+	decoder->packet = (uintptr_t)window->bytes - window->offset + stream->packet.offset;
+	decoder->limit = MIN(decoder->end, (decoder->at / 8 + held) * 8);
+}
+
 /* Bring more of the packet into memory, from the decoder's place on. */
 static struct error *load_more(struct stream *stream)
 {
@@ -50,14 +62,18 @@ static struct error *load_more(struct stream *stream)
 		held = MIN(MAX(2 * tried, stream->catalog->window_bytes), file->size - offset);
 		// Small packets are read many at a time; a large one's padding is not read.
 		if (stream->packet.size >= stream->catalog->window_bytes)
-			held = MIN(held, decoder->end / 8 - decoder->at / 8 + CTF_USUAL_HEAD_BYTES);
+			held = MIN(held, decoder->end / 8 - decoder->at / 8 + NEXT_PACKET_BYTES);
+		if (stream->needed_until > offset + tried)
+			held = MIN(held, stream->needed_until - offset);
 		decoder->limit = decoder->at;
+		if (stream->catalog->kept)
+			ctf_window_extend(stream->catalog->kept, window,
+					  stream->catalog->kept_until);
 		TRY(ctf_window_load(window, file->path, offset, held, NULL));
 		if (stream->catalog->options.tick)
 			stream->catalog->options.tick(stream->catalog->options.context);
 	}
-	decoder->packet = (uintptr_t)window->bytes - window->offset + stream->packet.offset;
-	decoder->limit = MIN(decoder->end, (decoder->at / 8 + held) * 8);
+	attach_window(stream, held);
 	return NULL;
 }
 
@@ -73,23 +89,10 @@ static struct error *decode(struct stream *stream, const struct ctf_step *plan,
 				      : error_new(ERROR_CORRUPT, "it %s", ctf_status_text(*status));
 }
 
-static void make_room_for_values(struct stream *stream)
+void stream_make_room_for_values(struct stream *stream)
 {
 	vector_reserve(&stream->packets.values, stream->plans->most_slots);
 	stream->event.values = stream->decoder.values = stream->packets.values.items;
-}
-
-static COLD void prepare_class(struct stream *stream, struct ctf_event_class *class)
-{
-	const struct ctf_reader_options *options = &stream->catalog->options;
-	bool is_largest = class->slot_count > stream->plans->most_slots;
-	class->index = stream->catalog->class_count++;
-	class->trace = stream->public.trace;
-	class->want = options->meet_class ? options->meet_class(options->context, class)
-					  : CTF_WANT_FIELDS;
-	ctf_plan_event(stream->trace->metadata, class);
-	for (size_t i = 0; is_largest && i < stream->catalog->streams.count; i++)
-		make_room_for_values(stream->catalog->streams.items[i]);
 }
 
 static struct error *read_header(struct stream *stream, enum ctf_status *status)
@@ -107,7 +110,7 @@ static struct error *read_header(struct stream *stream, enum ctf_status *status)
 		return error_new(ERROR_CORRUPT, "its id, %" PRIu64 ", is not in the metadata", *id);
 	}
 	if (unlikely(!class->plan))
-		prepare_class(stream, class);
+		catalog_meet_class(stream->catalog, stream->trace, class);
 	stream->event.class = class;
 	return NULL;
 }
@@ -131,7 +134,7 @@ static COLD void abandon_packet(struct stream *stream, struct error *cause, enum
 	struct ctf_decoder *decoder = &stream->decoder;
 	uint64_t bits_left = decoder->end - stream->event_bit;
 	decoder->at = decoder->limit = decoder->end = stream->event_bit;
-	decoder->cycles = stream->plain_until ? stream->event.cycles : stream->cycles_before_event;
+	decoder->cycles = stream->cycles_before_event;
 	stream->plain_until = 0;
 
 	bool is_unfinished = stream->packet.is_open_ended && status == CTF_PAST_END;
@@ -182,7 +185,7 @@ static COLD struct error *check_disorder(struct stream *stream)
 	stream->last_cycles = UINT64_MAX;
 	if (!stream->file->has_told_disorder && !stream->catalog->is_muted) {
 		stream->file->has_told_disorder = true;
-		catalog_tell(stream->catalog, CTF_CAVEAT, &stream->public,
+		catalog_tell(stream->catalog, CTF_CAVEAT, stream->event.stream,
 			     "%s: event at byte %" PRIu64
 			     ": %s; events keep their order in the file",
 			     stream->file->path, event_offset(stream), what);
@@ -195,7 +198,7 @@ static NOINLINE bool reach_event(struct stream *stream)
 	while (stream->decoder.at >= stream->decoder.end)
 		if (stream->loss_count || !stream_next_packet(stream))
 			return false;
-	make_room_for_values(stream);
+	stream_make_room_for_values(stream);
 	stream->decoder.limit = stream->decoder.at;
 	return true;
 }
@@ -241,6 +244,81 @@ void stream_advance(struct stream *stream)
 	stream->event.time_ns = ctf_clock_time_ns(stream->clock, decoder->cycles);
 	stream->offset_ns = stream->clock->offset_ns;
 	stream->plain_until = find_plain_until(stream);
+}
+
+void stream_tell_loss(struct stream *stream)
+{
+	catalog_notify(stream->catalog, &stream->losses[0]);
+	stream->losses[0] = stream->losses[1];
+	if (!--stream->loss_count && !stream->has_event)
+		stream_advance(stream);
+}
+
+void stream_resume(struct stream *stream)
+{
+	static const uint8_t padding[CTF_PADDING_BYTES];
+	struct ctf_decoder *decoder = &stream->decoder;
+	stream_make_room_for_values(stream);
+	decoder->limit = decoder->at;
+	stream->plain_until = 0;
+	if (!stream->has_event)
+		return;
+	stream->plain_until = find_plain_until(stream);
+	uint64_t held = ctf_window_holds(&stream->window, stream->file->path,
+					 stream->packet.offset + decoder->at / 8);
+	if (held)
+		attach_window(stream, held);
+	else // The decoder will ask for bytes, but it may look at the padding first.
+		decoder->packet = (uintptr_t)padding - decoder->at / 8;
+}
+
+/*
+ * Each event's place depends on the one before, so this loop runs at the speed of that chain of
+ * loads. It keeps the chain short: it counts in bytes, and guesses that a class comes again.
+ */
+uint64_t stream_skip_quickly(struct stream *stream)
+{
+	struct ctf_decoder *decoder = &stream->decoder;
+	const struct ctf_stream_plans *plans = stream->plans;
+	const struct ctf_lttng_header header = plans->lttng_header;
+	const struct ctf_event_class *class = stream->event.class;
+	if (!class->has_packed_plan || class->id >= plans->quick_class_count ||
+	    !plans->quick_classes[class->id] || (decoder->at | header.short_bits) % 8 ||
+	    header.alignment_mask != 7)
+		return 0;
+
+	const uint8_t *body = ctf_byte_at(decoder, decoder->at),
+		      *limit = ctf_byte_at(decoder, decoder->limit);
+	uint64_t count = 0, cycles = decoder->cycles, cycles_before = 0, id = class->id;
+	struct ctf_outline outline = plans->outlines[id];
+	for (;; count++) {
+		const uint8_t *at = body + outline.first_bytes;
+		for (const struct ctf_step *step = outline.after_string; step && at < limit;
+		     step = step->tail == CTF_TAIL_STRING ? step + 1 : NULL)
+			at = ctf_find_nul(at, limit) + (1 + step->bits / 8);
+		if (unlikely(at + header.short_bits / 8 >= limit))
+			break;
+		uint64_t word = ctf_load_le64(at), next_id = word & header.id_mask;
+		uint64_t next_cycles =
+			ctf_cycles_advance(cycles, word >> header.time_shift, header.time_mask);
+		if (unlikely(next_cycles >= stream->plain_until || next_id == header.id_mask))
+			break;
+		if (next_id != id) {
+			if (unlikely(next_id >= plans->quick_class_count ||
+				     !plans->outlines[next_id].is_packed))
+				break;
+			id = next_id;
+			outline = plans->outlines[id];
+		}
+		cycles_before = cycles;
+		cycles = next_cycles;
+		body = at + header.short_bits / 8;
+	}
+	if (count)
+		stream_take_header(stream, plans->quick_classes[id],
+				   ((uintptr_t)body - decoder->packet) * 8 - header.short_bits,
+				   ((uintptr_t)body - decoder->packet) * 8, cycles_before, cycles);
+	return count;
 }
 
 bool stream_read_body(struct stream *stream)

@@ -15,7 +15,8 @@ struct stream {
 	struct ctf_event event;
 	const struct ctf_stream_plans *plans;
 	uint64_t event_bit, body_bit; /* where the event's header starts, and where it ends */
-	uint64_t offset_ns;	      /* the clock's */
+	uint64_t cycles_before_event;
+	uint64_t offset_ns; /* the clock's */
 	/*
 	 * Events earlier than this are plain, and take the fast path: they lie within their
 	 * packet's times and the range, no live stream can precede them, and their cycles are ns.
@@ -26,18 +27,12 @@ struct stream {
 	bool has_event;
 	uint8_t loss_count;
 	const struct ctf_clock *clock; /* never NULL */
-	uint64_t cycles_before_event;
-	uint64_t last_cycles; /* the latest time that the packet allows */
+	uint64_t last_cycles;	       /* the latest time that the packet allows */
 	int64_t begin_ns, end_ns;
-	struct ctf_packet_reader packets;
-	struct ctf_stream public;
-	struct catalog *catalog;
 	struct trace *trace;
-	VECTOR(struct stream_file *) files; /* in the order of their first packets */
-	size_t finished_files;		    /* at the start of that list */
-	struct stream_file *file;	    /* of `packet`; NULL before the first */
+	size_t finished_files;	  /* at the start of that list */
+	struct stream_file *file; /* of `packet`; NULL before the first */
 	struct ctf_packet packet;
-	struct ctf_window window;
 	struct ctf_roles roles;
 
 	bool follows_damage; /* no sound packet has come since, so more goes untold */
@@ -46,6 +41,15 @@ struct stream {
 	bool is_paused;		     /* at an event that cannot be read yet */
 	bool is_waiting;	     /* nothing has been written since it paused */
 	struct ctf_notice losses[2]; /* to be told before the next event */
+	uint64_t slice_count;	     /* how many it has been in, which tells if a copy is behind */
+
+	/* A copy takes on all the state above, and has its own of what follows. */
+	struct catalog *catalog;
+	struct ctf_packet_reader packets;
+	VECTOR(struct stream_file *) files; /* in the order of their first packets */
+	struct ctf_window window;
+	uint64_t needed_until;	  /* of a copy: the offset at which its slice ends; else 0 */
+	struct ctf_stream public; /* others get `event.stream`, which is never a copy's */
 };
 
 static inline struct packet_order packet_order_of(const struct ctf_packet *packet)
@@ -68,6 +72,38 @@ void stream_wake(struct stream *stream);
 /** Go on to the next event or loss. With neither `has_event` nor `loss_count`, it is drained. */
 void stream_advance(struct stream *stream);
 
+/** When the stream's next event or loss comes. False if it is drained. */
+static inline bool stream_next_time(const struct stream *stream, int64_t *time_ns)
+{
+	const struct ctf_notice *loss = &stream->losses[0];
+	*time_ns = stream->event.time_ns;
+	if (stream->loss_count && loss->has_times &&
+	    (!stream->has_event || loss->begin_ns < *time_ns))
+		*time_ns = loss->begin_ns;
+	return stream->has_event || stream->loss_count;
+}
+
+/** Tell of the first of its losses, and move past that. */
+void stream_tell_loss(struct stream *stream);
+
+/** Go on from where it stands, after its state, its window or the horizon was replaced. */
+void stream_resume(struct stream *stream);
+
+/**
+ * Step over plain events without decoding them, from the one at hand up to one that needs more
+ * care, and give their count.
+ */
+uint64_t stream_skip_quickly(struct stream *stream);
+
+/**
+ * If the catalog has room for a guess and the packet at hand ends by the horizon, go to its end as
+ * if all its events were sound. stream_advance() comes next.
+ */
+bool stream_guess_past_packet(struct stream *stream);
+
+/** Give it values enough for any class that has been met. */
+void stream_make_room_for_values(struct stream *stream);
+
 /** Decode the rest of the event. False if it is damaged. */
 bool stream_read_body(struct stream *stream);
 
@@ -84,6 +120,19 @@ bool stream_next_packet(struct stream *stream);
 /** Tell of damage at `offset` in a file, unless that was done before, and free `cause`. */
 void stream_tell_damage(struct stream *stream, struct stream_file *file, uint64_t offset,
 			struct error *cause);
+
+/** Stand at a plain event, whose header, with any padding before it, lies from `at` to `end`. */
+static ALWAYS_INLINE void stream_take_header(struct stream *stream,
+					     const struct ctf_event_class *class, uint64_t at,
+					     uint64_t end, uint64_t cycles_before, uint64_t cycles)
+{
+	stream->event.class = class;
+	stream->event.time_ns = (int64_t)(stream->offset_ns + cycles);
+	stream->event_bit = at;
+	stream->cycles_before_event = cycles_before;
+	stream->decoder.cycles = stream->event.cycles = cycles;
+	stream->decoder.at = end;
+}
 
 /**
  * stream_advance() for the usual case: after a plain event, LTTng's header, a known class, and a
@@ -118,11 +167,8 @@ static ALWAYS_INLINE bool stream_advance_quickly(struct stream *stream)
 
 	// The hardware follows a few streams through memory, but not hundreds.
 	__builtin_prefetch(bytes + 96);
-	stream->event.class = plans->quick_classes[id];
-	stream->event.time_ns = (int64_t)(stream->offset_ns + cycles);
-	stream->event_bit = at;
-	decoder->cycles = stream->event.cycles = cycles;
-	decoder->at = end;
+	stream_take_header(stream, plans->quick_classes[id], decoder->at, end, decoder->cycles,
+			   cycles);
 	return true;
 }
 

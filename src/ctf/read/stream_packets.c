@@ -37,7 +37,7 @@ void stream_tell_damage(struct stream *stream, struct stream_file *file, uint64_
 	if (is_news && !stream->catalog->is_muted) {
 		file->told_until = offset + 1;
 		if (++file->damage_count <= MAX_DAMAGE_NOTICES_PER_FILE)
-			catalog_tell(stream->catalog, CTF_DAMAGE, &stream->public, "%s: %s%s",
+			catalog_tell(stream->catalog, CTF_DAMAGE, stream->event.stream, "%s: %s%s",
 				     file->path, cause->message,
 				     file->damage_count == MAX_DAMAGE_NOTICES_PER_FILE
 					     ? " (any more damage to this file is not listed)"
@@ -146,7 +146,7 @@ static void note_loss(struct stream *stream, const struct ctf_packet *packet,
 		      uint64_t end_cycles)
 {
 	struct ctf_notice loss = { .kind = kind,
-				   .stream = &stream->public,
+				   .stream = stream->event.stream,
 				   .count = count,
 				   .has_times = has_times(stream, packet),
 
@@ -190,6 +190,19 @@ static void note_losses(struct stream *stream, const struct ctf_packet *packet, 
 		note_loss(stream, packet, CTF_LOST_PACKETS, packets - 1, since, packet->cycles);
 }
 
+bool stream_guess_past_packet(struct stream *stream)
+{
+	struct catalog *catalog = stream->catalog;
+	struct ctf_decoder *decoder = &stream->decoder;
+	if (catalog->guess_room <= 0 || stream->last_cycles == UINT64_MAX ||
+	    ctf_clock_time_ns(stream->clock, stream->last_cycles) > catalog->horizon_ns)
+		return false;
+	catalog->guess_room -= (int64_t)((decoder->end - decoder->at) / 8);
+	decoder->at = decoder->limit = decoder->end;
+	stream->event.cycles = stream->last_cycles;
+	return true;
+}
+
 static void enter_packet(struct stream *stream, struct stream_file *file,
 			 const struct ctf_packet *packet)
 {
@@ -210,6 +223,8 @@ static void enter_packet(struct stream *stream, struct stream_file *file,
 	if (has_firm_times(stream, packet) &&
 	    ctf_clock_time_ns(stream->clock, packet->end_cycles) < stream->begin_ns)
 		decoder->end = decoder->at;
+	if (decoder->at < decoder->end)
+		stream_guess_past_packet(stream);
 }
 
 /* Go on in the packet at hand, if it was left unfinished or has no stated size and has grown. */

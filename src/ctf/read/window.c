@@ -53,3 +53,20 @@ struct error *ctf_window_load(struct ctf_window *window, const char *path, uint6
 	window->length = size;
 	return NULL;
 }
+
+void ctf_window_extend(struct ctf_window *window, const struct ctf_window *from, uint64_t end)
+{
+	uint64_t offset = window->offset + window->length;
+	size_t size = ctf_window_holds(from, window->path, offset);
+	if (!size || end <= offset)
+		return;
+	size = MIN(size, end - offset);
+	if (window->length + size > window->capacity) {
+		window->capacity = (window->length + size) * 3 / 2;
+		window->bytes =
+			xreallocarray(window->bytes, window->capacity + CTF_PADDING_BYTES, 1);
+	}
+	memset(mempcpy(window->bytes + window->length, from->bytes + (offset - from->offset), size),
+	       0, CTF_PADDING_BYTES);
+	window->length += size;
+}

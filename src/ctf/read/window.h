@@ -34,3 +34,9 @@ static inline size_t ctf_window_holds(const struct ctf_window *window, const cha
  */
 struct error *ctf_window_load(struct ctf_window *window, const char *path, uint64_t offset,
 			      size_t size, const struct ctf_window *nearby);
+
+/**
+ * Make it longer with the bytes that `from` has straight after its own, up to the offset `end`. If
+ * `from` has none of those, nothing happens.
+ */
+void ctf_window_extend(struct ctf_window *window, const struct ctf_window *from, uint64_t end);

@@ -3,10 +3,13 @@
  * of steps, each of which writes a literal (constant text) and then one value. Text that depends on
  * a value, such as a variant's member or an enumeration's label, is in a branch: a template of its
  * own.
+ *
+ * Each format builds templates from the same steps, and lines.c fills them in.
  */
 #pragma once
 
-#include "print/pretty.h"
+#include "base/format/sink.h"
+#include "ctf/read/reader.h"
 
 enum {
 	/* A step's literal is copied whole, whatever its length. A longer one takes more steps. */
@@ -21,11 +24,17 @@ enum step_kind {
 	STEP_RENEW, /* no value: follows a part of a long literal, or many other steps */
 	STEP_TIME,
 	STEP_DELTA,
+	STEP_TIME_NS,
 	STEP_UNSIGNED,
 	STEP_SIGNED,
 	STEP_HEX,
 	STEP_FLOAT,
 	STEP_TEXT,
+	STEP_JSON_FLOAT,
+	STEP_JSON_TEXT,
+	STEP_CSV_TEXT,
+
+	/* The rest are rarer, and are filled in out of line. */
 	STEP_OCTAL,
 	STEP_BINARY,
 	STEP_WIDE,
@@ -33,6 +42,7 @@ enum step_kind {
 	STEP_LABELS,
 	STEP_BLOB,
 	STEP_ARRAY,
+	STEP_JSON, /* any field */
 	STEP_CHOICE,
 };
 
@@ -41,16 +51,35 @@ struct text_step {
 	char literal[MAX_LITERAL_BYTES];
 	uint8_t literal_length;
 	uint8_t kind;
-	bool has_indexes; /* of an array: "[0] = " */
-	bool has_braces;  /* of an enumeration: around several labels */
+	union {
+		bool has_indexes;    /* of an array: "[0] = " */
+		bool has_braces;     /* of an enumeration: around several labels */
+		bool doubles_quotes; /* of JSON: it is inside a quoted CSV cell */
+	};
 	uint32_t slot;
 	uint64_t mask; /* of the bits that hex and octal show */
 	const struct ctf_field *field;
 	const struct text_step **branches; /* for each member, or each label and then none */
 };
 
-const struct text_step *template_compile(struct arena *arena, const struct pretty_options *options,
-					 const struct ctf_event_class *class);
+/** Zero it, but for `arena`. */
+struct template_builder {
+	struct arena *arena;
+	struct text literal; /* since the last step */
+	VECTOR(struct text_step) steps;
+};
 
-/** A byte inside a quoted string. Writes at most 4. */
+void template_add(struct template_builder *builder, const char *literal);
+
+/** `field` may be NULL. The step stays where it is until the next is added. */
+struct text_step *template_add_step(struct template_builder *builder, enum step_kind kind,
+				    const struct ctf_field *field);
+
+/**
+ * The steps, in the arena; the builder is left empty. No flush comes after or inside the last
+ * MAX_LITERAL_BYTES of the closing literal, so a line's end can be taken back and extended.
+ */
+const struct text_step *template_finish(struct template_builder *builder);
+
+/** A byte inside a quoted string of STEP_TEXT. Writes at most 4. */
 char *put_escaped_byte(char *out, uint8_t byte);

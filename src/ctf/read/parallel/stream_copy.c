@@ -1,0 +1,79 @@
+#include "ctf/read/parallel/stream_copy.h"
+
+#include "base/hash.h"
+
+struct stream *stream_copy_new(struct catalog *catalog, const struct stream *stream)
+{
+	struct stream *copy =
+		stream_new(catalog, stream->trace, (struct ctf_stream_class *)stream->public.class,
+			   stream->public.id);
+	for (size_t i = 0; i < stream->files.count; i++)
+		vector_push(&copy->files, ARENA_NEW(catalog->arena, struct stream_file));
+	return copy;
+}
+
+/* The event's header may hold a length, and the packet's context may point into its own bytes. */
+static void copy_values(struct stream *to, const struct stream *from)
+{
+	memcpy(to->packets.values.items, from->packets.values.items,
+	       from->public.class->slot_count * sizeof(struct ctf_value));
+	// This decodes bytes from memory that were decoded before, so it cannot fail.
+	to->packets.nearby = &from->packets.head;
+	error_free(ctf_packet_read(&to->packets, to->file->path, to->file->size, to->packet.offset,
+				   0, &(struct ctf_packet){ 0 }));
+	to->packets.nearby = &to->window;
+}
+
+void stream_copy_state(struct stream *to, const struct stream *from)
+{
+	const struct ctf_field *header = from->public.class->scopes[CTF_EVENT_HEADER];
+	bool needs_values =
+		from->has_event &&
+		(!to->has_event || to->file->path != from->file->path ||
+		 to->packet.offset != from->packet.offset || (header && header->is_key));
+	memcpy(to, from, offsetof(struct stream, catalog));
+	to->decoder.scratch = &to->catalog->scratch;
+	to->decoder.roles = &to->roles;
+	for (size_t i = 0; i < to->files.count; i++) {
+		*to->files.items[i] = *from->files.items[i];
+		if (from->file == from->files.items[i])
+			to->file = to->files.items[i];
+	}
+	if (needs_values)
+		copy_values(to, from);
+}
+
+static uint64_t hash_words(uint64_t hash, const uint64_t *words, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		hash = hash_add(hash, words[i]);
+	return hash;
+}
+
+uint64_t stream_hash_state(const struct stream *stream)
+{
+	if (!stream->has_event && !stream->loss_count)
+		return 0;
+	const uint64_t place[] = {
+		(uintptr_t)stream->file->path,
+		stream->packet.offset,
+		stream->packet.cycles,
+		stream->decoder.at,
+		stream->decoder.end,
+		stream->decoder.cycles,
+		stream->event.cycles,
+		stream->last_cycles,
+		stream->loss_count,
+		stream->has_event | stream->follows_damage << 1 | stream->follows_skip << 2 |
+			stream->is_past_range << 3,
+	};
+	uint64_t hash = hash_words(1, place, ARRAY_SIZE(place));
+	vector_foreach(each, &stream->files) {
+		const struct stream_file *file = *each;
+		const uint64_t words[] = { file->next_offset, file->search_from, file->told_until,
+					   (uint64_t)file->damage_count << 1 |
+						   file->has_told_disorder };
+		hash = hash_words(hash, words, ARRAY_SIZE(words));
+	}
+	return hash;
+}

@@ -1,0 +1,13 @@
+/* Copies of a stream, which go on by themselves from where it stood. Private to slices.c. */
+#pragma once
+
+#include "ctf/read/stream.h"
+
+/** It belongs to `catalog`, and has no state until it is given one. Free it with stream_free(). */
+NEVER_NULL struct stream *stream_copy_new(struct catalog *catalog, const struct stream *stream);
+
+/** Put `to` where `from` stands; either may be the copy. stream_resume() comes next. */
+void stream_copy_state(struct stream *to, const struct stream *from);
+
+/** A hash of all that decides what the stream will give and tell from here on. */
+uint64_t stream_hash_state(const struct stream *stream);
