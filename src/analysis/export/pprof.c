@@ -119,6 +119,13 @@ static uint64_t function_id(struct profile *profile, const struct frame *frame)
 	return id;
 }
 
+/* Equal frames need not be one object: the store makes a copy for each stack. */
+static uint64_t hash_add_frame(uint64_t hash, const struct frame *frame)
+{
+	hash = hash_add_text(hash_add_text(hash, frame->function), frame->file);
+	return hash_add(hash_add(hash_add_text(hash, frame->binary), frame->offset), frame->line);
+}
+
 /* One address: the frames from `first` up to `end`, each inlined into the next. */
 static uint64_t location_id(struct profile *profile, const struct stack *first,
 			    const struct stack *end)
@@ -126,7 +133,7 @@ static uint64_t location_id(struct profile *profile, const struct stack *first,
 	AUTO_TEXT struct text out = { 0 };
 	uint64_t id, key = 0;
 	for (const struct stack *stack = first; stack != end; stack = stack->caller)
-		key = hash_add(key, (uintptr_t)stack->frame);
+		key = hash_add_frame(key, stack->frame);
 	if (is_known(&profile->locations, key, &id, &out))
 		return id;
 	if (*first->frame->binary)

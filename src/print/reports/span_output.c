@@ -85,13 +85,13 @@ static void put_slow(struct sink *sink, const void *slowest, size_t row)
 	const struct named_slow *named = (const struct named_slow *)slowest + row;
 	const struct slow_span *span = named->span;
 	put_plain_string(sink, named->name);
-	if (span->begin.values || span->has_result) {
+	const struct ctf_field *payload = kept_payload(&span->begin);
+	if (payload || span->has_result) {
 		sink_put(sink, "(");
 		if (span->fields_text)
 			put_plain_string(sink, span->fields_text);
-		else
-			put_plain_members(sink, span->begin.class->scopes[CTF_PAYLOAD],
-					  span->begin.values);
+		else if (payload)
+			put_plain_members(sink, payload, span->begin.values);
 		sink_put(sink, ")");
 	}
 	if (span->has_result)
@@ -218,9 +218,8 @@ static void put_slow_span(struct json_writer *json, const struct slow_span *span
 	json_put_string_or_null(json, "thread", span->thread.name);
 	json_put_thread_ids(json, &span->thread);
 	const char *fields = span->fields_json ?: "{}";
-	if (span->begin.values)
-		json_put_field(json, "fields", span->begin.class->scopes[CTF_PAYLOAD],
-			       span->begin.values);
+	if (kept_payload(&span->begin))
+		json_put_field(json, "fields", kept_payload(&span->begin), span->begin.values);
 	else
 		json_put_raw(json, "fields", fields, strlen(fields));
 	if (is_call) {
