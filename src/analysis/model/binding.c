@@ -264,6 +264,12 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 	}
 	for (enum field field = 0; field < ID_CONTEXT_COUNT; field++)
 		binding->id_contexts |= (uint32_t)has_field(binding, field) << field;
+	for (enum field field = 0; binding->id_contexts && field < ID_CONTEXT_COUNT; field++)
+		binding->id_slots[field] =
+			binding->slots[has_field(binding, field)
+					       ? field
+					       : (enum field)__builtin_ctz(binding->id_contexts)];
+	binding->domain = input->domain;
 	binding->has_thread_ids =
 		has_field(binding, CONTEXT_TID) || has_field(binding, CONTEXT_VTID);
 

@@ -353,7 +353,7 @@ uint32_t model_ties(const struct model *model)
 enum thread_mode model_mode(const struct model *model)
 {
 	const struct cpu *cpu = model->cpu;
-	if (model->binding->input->domain == IN_USER_SPACE)
+	if (model->binding->domain == IN_USER_SPACE)
 		return MODE_USER;
 	if (model->binding->is_trap)
 		return MODE_TRAP;

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "analysis/model/model.h"
+#include "arch/byte_block.h"
 #include "base/id_map.h"
 #include "ctf/metadata/handle.h"
 #include "trace/coverage.h"
@@ -111,6 +112,13 @@ struct interrupt {
 	char name[THREAD_NAME_BYTES];
 };
 
+/** The last event with thread ids: see thread_of_event(). */
+struct latest_thread {
+	struct thread *thread;
+	uint32_t contexts;
+	uint64_t ids[ID_CONTEXT_COUNT];
+};
+
 struct cpu {
 	struct host *host;
 	uint16_t number;
@@ -119,10 +127,8 @@ struct cpu {
 	/* The placeholder gets the CPU's events until a context switch says which thread runs. */
 	struct thread *idle, *placeholder;
 
-	/* The last event with thread ids: see thread_of_event(). */
-	struct thread *latest;
-	uint32_t latest_contexts;
-	uint64_t latest_ids[ID_CONTEXT_COUNT];
+	/* The two domains take turns, and have different contexts. */
+	struct latest_thread latest[DOMAIN_COUNT];
 
 	int64_t switched_ns;
 	struct interrupt interrupts[2]; /* at most an IRQ inside a softirq */
@@ -206,8 +212,11 @@ struct binding {
 	const struct call_kind *call;
 	const struct record_binding *record; /* set if its events have durations of their own */
 	VECTOR(struct span_edge) edges;	     /* ends first */
-	uint32_t id_contexts;		     /* a bit for each id context that it has */
-	uint32_t slots[FIELD_COUNT];	     /* NO_SLOT for a field that it lacks */
+	enum domain_index domain;
+	uint32_t id_contexts; /* a bit for each id context that it has */
+	/* Where it lacks one, another stands in, so that all can be compared with no branch. */
+	uint32_t id_slots[ID_CONTEXT_COUNT];
+	uint32_t slots[FIELD_COUNT]; /* NO_SLOT for a field that it lacks */
 	const struct ctf_field *fields[FIELD_COUNT];
 };
 
@@ -367,30 +376,37 @@ void thread_set_own_id(struct model *model, struct thread *thread, int32_t id, u
 void thread_set_process(struct model *model, struct thread *thread, struct task_id id);
 
 /**
- * A copy of fixed size needs no call to memcpy. The reader leaves readable bytes after any text.
+ * This runs for every event, so it copies whole blocks, and masks off what follows the name. The
+ * reader leaves readable bytes after any text.
  */
-static inline void thread_set_name(struct thread *thread, struct ctf_value name)
+static ALWAYS_INLINE void thread_set_name(struct thread *thread, struct ctf_value name)
 {
-	_Static_assert(sizeof(thread->name) <= 32, "the reader's margin after text");
+	_Static_assert(sizeof(thread->name) == 2 * sizeof(byte_block), "the margin after a text");
+	static const uint8_t masks[2 * THREAD_NAME_BYTES] = { [0 ... THREAD_NAME_BYTES - 1] =
+								      0xff };
 	if (!name.length)
 		return;
-	memcpy(thread->name, name.text, sizeof(thread->name));
-	thread->name[MIN(name.length, sizeof(thread->name) - 1)] = '\0';
+	const uint8_t *mask = masks + THREAD_NAME_BYTES - MIN(name.length, THREAD_NAME_BYTES - 1);
+	for (size_t at = 0; at < THREAD_NAME_BYTES; at += sizeof(byte_block)) {
+		byte_block part = byte_block_load(name.bytes + at) & byte_block_load(mask + at);
+		memcpy(thread->name + at, &part, sizeof(part));
+	}
 }
 
-/** Find the current event's thread. It is usually that of the previous event on the same CPU. */
+/** Find the current event's thread. It is usually that of the last like event on the same CPU. */
 static ALWAYS_INLINE struct thread *thread_of_event(struct model *model)
 {
 	const struct binding *binding = model->binding;
-	const struct cpu *cpu = model->cpu;
-	struct thread *thread = cpu->latest;
-	bool is_same = thread && cpu->latest_contexts == binding->id_contexts &&
-		       !thread->is_retired && !thread->has_called_exit;
-	for (uint32_t left = binding->id_contexts; is_same && left; left &= left - 1) {
-		int context = __builtin_ctz(left);
-		is_same = model->values[binding->slots[context]].u == cpu->latest_ids[context];
+	const struct latest_thread *latest = &model->cpu->latest[binding->domain];
+	struct thread *thread = latest->thread;
+	uint64_t differences = 1;
+	if (likely(thread && latest->contexts == binding->id_contexts)) {
+		differences = thread->is_retired | thread->has_called_exit;
+#pragma GCC unroll 8
+		for (size_t i = 0; i < ID_CONTEXT_COUNT; i++)
+			differences |= model->values[binding->id_slots[i]].u ^ latest->ids[i];
 	}
-	thread = is_same ? thread : thread_identify(model);
+	thread = likely(!differences) ? thread : thread_identify(model);
 	// A sample from /proc can come after the exit, with a name from before an exec.
 	if (likely(!thread->is_exiting || !thread->name[0]))
 		thread_set_name(thread, text_of(model, CONTEXT_PROCNAME));
@@ -400,7 +416,15 @@ static ALWAYS_INLINE struct thread *thread_of_event(struct model *model)
 /* threads.c: the lifetime of threads */
 struct thread *thread_new(struct model *model);
 /** Point *holder at a thread, or at NULL. A retired thread is not freed while any points to it. */
-void thread_set_ref(struct thread **holder, struct thread *thread);
+static inline void thread_set_ref(struct thread **holder, struct thread *thread)
+{
+	if (*holder)
+		(*holder)->refs--;
+	if (thread)
+		thread->refs++;
+	*holder = thread;
+}
+
 void thread_join(struct thread *thread, struct process *process);
 /** Mark a thread as gone, or as back. When its last thread is gone, a process ends. */
 void thread_set_gone(struct model *model, struct thread *thread, bool is_gone);

@@ -105,10 +105,10 @@ static uint64_t copy_waker(struct table_writer *writer, const struct waker *wake
 	struct thread_slot *slot = &writer->wakers[key % THREAD_SLOTS];
 	if (likely(slot->number && slot->record.serial == waker->serial &&
 		   memcmp(&slot->record.id, &waker->id, sizeof(waker->id)) == 0 &&
-		   strcmp(slot->record.name, waker->name) == 0))
+		   memcmp(slot->record.name, waker->name, sizeof(waker->name)) == 0))
 		return slot->number;
 	struct thread_record record = { .serial = waker->serial, .id = waker->id };
-	memcpy(record.name, waker->name, strlen(waker->name));
+	memcpy(record.name, waker->name, sizeof(record.name));
 	add_record(writer, slot, record);
 	return slot->number;
 }

@@ -159,7 +159,7 @@ static void bind_mentions(struct binding *binding, const struct ctf_event_class 
 		if (rule->field && is_about_own_thread)
 			bind_mention(binding, find_key(class, rule->field));
 	for (uint32_t i = 0;
-	     binding->input->domain == IN_USER_SPACE && payload && i < payload->member_count; i++) {
+	     binding->domain == IN_USER_SPACE && payload && i < payload->member_count; i++) {
 		const char *name = payload->members[i].name ?: "", *last_word = strrchr(name, '_');
 		if (strcmp(last_word ? last_word + 1 : name, "id") == 0)
 			bind_mention(binding, find_key(class, name));

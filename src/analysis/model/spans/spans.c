@@ -368,7 +368,7 @@ static bool shares_ids(const struct model *model, const struct span_edge *edge,
 		       const struct thread *other)
 {
 	const struct thread *thread = model->thread;
-	if (model->binding->input->domain == IN_KERNEL && !edge->is_local)
+	if (model->binding->domain == IN_KERNEL && !edge->is_local)
 		return other->host == thread->host;
 	return other->process == thread->process || task_id_shown(thread->process->id) == NO_ID;
 }
@@ -432,8 +432,7 @@ void spans_abandon_at_exec(struct model *model, struct thread *thread)
 {
 	for (struct open_span *open = thread->spans, *outer; open; open = outer) {
 		outer = open->outer;
-		if (open->binding->input->domain == IN_USER_SPACE &&
-		    !open->kind->public.is_from_rule)
+		if (open->binding->domain == IN_USER_SPACE && !open->kind->public.is_from_rule)
 			close_span(model, open, SPAN_UNFINISHED);
 	}
 	abandon_functions(model, thread);

@@ -212,11 +212,11 @@ static struct thread *find_without_ids(struct model *model, struct task_id proce
 
 static void remember(struct model *model, struct thread *thread)
 {
-	struct cpu *cpu = model->cpu;
-	thread_set_ref(&cpu->latest, thread);
-	cpu->latest_contexts = model->binding->id_contexts;
-	for (enum field context = 0; context < ID_CONTEXT_COUNT; context++)
-		cpu->latest_ids[context] = number_of(model, context, 0);
+	struct latest_thread *latest = &model->cpu->latest[model->binding->domain];
+	thread_set_ref(&latest->thread, thread);
+	latest->contexts = model->binding->id_contexts;
+	for (size_t i = 0; i < ID_CONTEXT_COUNT; i++)
+		latest->ids[i] = model->values[model->binding->id_slots[i]].u;
 }
 
 struct thread *thread_identify(struct model *model)

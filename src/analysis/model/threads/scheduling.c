@@ -218,8 +218,9 @@ void on_switch(struct model *model)
 	next->has_early_waker = false;
 
 	thread_set_ref(&cpu->current, next);
-	thread_set_ref(&cpu->latest,
-		       NULL); // in another container, the same ids are another thread's
+	// In another container, the same ids are another thread's.
+	for (int domain = 0; domain < DOMAIN_COUNT; domain++)
+		thread_set_ref(&cpu->latest[domain].thread, NULL);
 	cpu->switched_ns = model->now_ns;
 	cpu->interrupt_depth = 0;
 	model->thread = next;

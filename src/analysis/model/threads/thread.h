@@ -104,8 +104,8 @@ struct thread {
 	uint64_t pid_ns;   /* 0 if unknown */
 	uint64_t serial;   /* from 1; never reused, unlike ids */
 	struct process *process;
-	char name[THREAD_NAME_BYTES];
-	const char *host_name; /* NULL if the trace does not say */
+	char name[THREAD_NAME_BYTES]; /* filled up with zeros */
+	const char *host_name;	      /* NULL if the trace does not say */
 	uint32_t host_number;
 
 	/* The rest is only for observers of the model itself: the store does not keep it. */

@@ -9,7 +9,7 @@ struct thread_record thread_record_of(const struct thread *thread)
 					.host_name = thread->host_name,
 					.host_number = thread->host_number,
 					.is_bystander = thread_is_bystander(thread) };
-	memcpy(record.name, thread->name, strlen(thread->name));
+	memcpy(record.name, thread->name, sizeof(record.name));
 	return record;
 }
 

@@ -26,7 +26,7 @@ static inline bool thread_record_is_of(const struct thread_record *record,
 	       memcmp(&record->id, &thread->id, sizeof(record->id)) == 0 &&
 	       memcmp(&record->pid, &thread->process->id, sizeof(record->pid)) == 0 &&
 	       record->is_bystander == thread_is_bystander(thread) &&
-	       strcmp(record->name, thread->name) == 0;
+	       memcmp(record->name, thread->name, sizeof(record->name)) == 0;
 }
 
 struct restored_thread {

@@ -29,15 +29,6 @@ struct thread *thread_new(struct model *model)
 	return thread;
 }
 
-void thread_set_ref(struct thread **holder, struct thread *thread)
-{
-	if (*holder)
-		(*holder)->refs--;
-	if (thread)
-		thread->refs++;
-	*holder = thread;
-}
-
 static void leave_process(const struct thread *thread)
 {
 	struct process *process = thread->process;
