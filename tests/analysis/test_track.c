@@ -165,7 +165,7 @@ static void test_agrees_with_a_scan_as_it_grows(void **state)
 					   .row.track = { .has_lengths = display == DISPLAY_SLICES,
 							  .has_values = display >= DISPLAY_BARS },
 					   .seed = round };
-		// The first rounds reach a fourth level of nodes.
+		// The first rounds reach a third level of nodes.
 		while (subject.items.count < (round < ARRAY_SIZE(displays) ? 140000 : 20000)) {
 			add_items(&subject, 1 + random_size(&subject, 15));
 			if (random_next(&subject.seed) % 4 == 0)

@@ -1,12 +1,15 @@
 """Lanes and tiles of traces in which the test decides every event."""
 
+import os
 import random
 import re
+import struct
 
+from support.generators import synthetic
 from support.generators.scripted import EPOCH_NS, Script, thread
 from support.generators.synthetic import steps, write_trace
 from support.paths import SANITIZED_TRACELIGHT
-from support.process import run
+from support.process import run, wait_until
 from support.web import Server, Trace, merged
 
 DISPLAYS = """<dtracelet name="Shop"><script>BEGIN {}</script>
@@ -262,6 +265,32 @@ def test_the_cache_is_used_stamped_and_disposable(tmp_path, out):
     assert look()[1] == 310_000
     cache.unlink()
     assert look()[1] == 310_000
+
+
+def test_answers_are_the_same_when_the_cache_comes_from_the_disk(tmp_path, out):
+    metadata = synthetic.METADATA.replace("app:step", "app:a_begin").replace(
+        "app:tick", "app:a_end"
+    )
+    metadata = metadata.replace(
+        "event.header :=", "event.context := struct { u32 _vtid; };\nevent.header :="
+    )
+    body = b"".join(
+        synthetic.short_event(n % 2, n * 10, struct.pack("<I", 5 + n // 2 % 20))
+        + (b"" if n % 2 else synthetic.step_fields(n))
+        for n in range(200_000)
+    )
+    write_trace(out, [synthetic.Packet(0, 2 * 10**6, body)], metadata=metadata)
+    with Server(tmp_path / "home", SANITIZED_TRACELIGHT, "ui") as server:
+        trace = server.open(out)
+        lanes = ",".join(str(lane["id"]) for lane in trace.lanes(kind="spans"))
+        wait_until(lambda: list((tmp_path / "home").rglob("*.timeline")), "the cache")
+        (cache,) = (tmp_path / "home").rglob("*.timeline")
+        for route, query in (("tiles", {"cell": 1024}), ("flame", {})):
+            warm = trace.get(route, lanes=lanes, from_=10**5, to=10**6, **query)
+            with cache.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            assert trace.get(route, lanes=lanes, from_=10**5, to=10**6, **query) == warm
+        assert warm["nodes"][0]["total"] == 450_000
 
 
 def test_a_changed_trace_is_opened_afresh(server, out):

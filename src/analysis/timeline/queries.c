@@ -58,19 +58,33 @@ static bool item_before(struct timeline *timeline, const struct row *row, int64_
 	return true;
 }
 
+/* Find the item that begins before one time and lasts at least to another, which is no earlier. */
+static bool item_across(struct timeline *timeline, const struct row *row, int64_t before_ns,
+			int64_t until_ns, struct item *item)
+{
+	AUTO_FINI(track_walk) walk = { &row->track, &timeline->store, until_ns,
+				       .to_ns = before_ns };
+	const struct item *found = track_walk_next(&walk) ?: row_open_item(timeline, row);
+	if (!found || found->begin_ns >= before_ns || found->end_ns < until_ns)
+		return false;
+	*item = *found;
+	return true;
+}
+
 bool row_item_at(struct timeline *timeline, const struct row *row, int64_t time_ns,
 		 struct item *item)
 {
-	return item_before(timeline, row, time_ns + 1, item) && item->end_ns > time_ns;
+	return item_across(timeline, row, time_ns + 1, time_ns + 1, item);
 }
 
 void row_cells(struct timeline *timeline, const struct lane *lane, const struct row *row,
 	       int64_t from_ns, int64_t to_ns, int shift, cell_vector *cells)
 {
 	struct item before;
-	bool holds = lane->info.display == DISPLAY_PLOT;
-	if ((holds || row->track.has_lengths) && item_before(timeline, row, from_ns, &before) &&
-	    (holds || before.end_ns > from_ns))
+	if (lane->info.display == DISPLAY_PLOT
+		    ? item_before(timeline, row, from_ns, &before)
+		    : row->track.has_lengths &&
+			      item_across(timeline, row, from_ns, from_ns + 1, &before))
 		from_ns = before.begin_ns >> shift << shift;
 
 	cells->count = 0;

@@ -20,7 +20,7 @@ static COLD void level_reserve(struct level *level, struct store *store, size_t 
 
 static int narrowest_shift(const struct subtree *tree)
 {
-	int shift = MAX(60 - __builtin_clzll((tree->end_ns - tree->begin_ns) | 1), 0);
+	int shift = 63 - __builtin_clzll((tree->end_ns - tree->begin_ns) / CHILD_CELLS | 1);
 	while ((tree->end_ns >> shift) - (tree->begin_ns >> shift) >= CHILD_CELLS)
 		shift++;
 	return shift;

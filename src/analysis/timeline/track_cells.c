@@ -106,8 +106,7 @@ static void add_children(struct merge merge, const struct track *track, struct s
 		size_t size = child->cell_count * stored_cell_bytes(track);
 		if (size > (size_t)(node.end - summary))
 			return;
-		if (child->shift <= merge.shift && tree.begin_ns >= merge.from_ns &&
-		    tree.end_ns < merge.to_ns)
+		if (summary_will_do(child, merge.shift, merge.from_ns, merge.to_ns))
 			add_summary(merge, track, summary, summary + size);
 		else
 			cells_add_subtree(merge.cells, merge.shift, track, store, &tree,

@@ -1,4 +1,4 @@
-/* How a track's leaves and nodes are laid out. Private to track.c, track_cells.c and track_walk.c.
+/* How a track's leaves and nodes are laid out. Private to the tracks' own code.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 enum {
 	LEAF_ITEMS = 256,
-	NODE_CHILDREN = 8,
+	NODE_CHILDREN = 16,
 	CHILD_CELLS = 16,
 	ITEM_MAX_BYTES = 1 + 3 * 8 + 4 + 4 * 8, /* and so the most that its coding touches */
 };
@@ -29,6 +29,10 @@ struct child {
 };
 
 #define CHILDREN_BYTES (NODE_CHILDREN * sizeof(struct child))
+
+_Static_assert(CHILDREN_BYTES + NODE_CHILDREN * CHILD_CELLS * sizeof(struct track_cell) <=
+		       LEAF_ITEMS * ITEM_MAX_BYTES,
+	       "no node is larger than the largest leaf");
 
 static inline size_t stored_cell_bytes(const struct track *track)
 {
@@ -163,6 +167,20 @@ static inline struct subtree subtree_of_child(const struct child *child, size_t 
 static inline bool subtree_touches(const struct subtree *tree, int64_t from_ns, int64_t to_ns)
 {
 	return tree->size && tree->end_ns >= from_ns && tree->begin_ns < to_ns;
+}
+
+/* Whether a view with cells of 2^shift ns can use a child's summary, and need not open it. */
+static inline bool summary_will_do(const struct child *child, int shift, int64_t from_ns,
+				   int64_t to_ns)
+{
+	return child->shift <= shift && child->begin_ns >= from_ns && child->end_ns < to_ns;
+}
+
+/* How much of it subtree_open() reads. A damaged size is cut to what is possible. */
+static inline size_t subtree_bytes(const struct subtree *tree, bool wants_cells)
+{
+	size_t size = MIN(tree->size, LEAF_ITEMS * ITEM_MAX_BYTES);
+	return !tree->height ? size : wants_cells ? MAX(size, CHILDREN_BYTES) : CHILDREN_BYTES;
 }
 
 /*

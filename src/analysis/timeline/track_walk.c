@@ -1,15 +1,9 @@
 /* Finds single items in a track. */
 #include "analysis/timeline/track_nodes.h"
 
-#define NODE_MAX_BYTES (16 << 10)
-
-_Static_assert(NODE_MAX_BYTES >= LEAF_ITEMS * ITEM_MAX_BYTES, "a leaf is read whole");
-
 struct walk_frame subtree_open(const struct subtree *tree, struct store *store, bool wants_cells)
 {
-	size_t size = MIN(tree->size, NODE_MAX_BYTES);
-	if (tree->height)
-		size = wants_cells ? MAX(size, CHILDREN_BYTES) : CHILDREN_BYTES;
+	size_t size = subtree_bytes(tree, wants_cells);
 	uint8_t *copy = tree->bytes ? NULL : store_read(store, tree->offset, size);
 	const uint8_t *bytes = copy ?: tree->bytes;
 	return (struct walk_frame){ bytes, bytes + size, copy, tree->height };

@@ -1,5 +1,6 @@
 /* The route for the flame graph of a range of time. */
 #include "analysis/timeline/flame.h"
+#include "analysis/timeline/read_ahead.h"
 #include "web/api/event_json.h"
 #include "web/routes.h"
 
@@ -74,11 +75,14 @@ struct error *get_flame(struct request *request)
 	AUTO_FINI(flame) flame = { 0 };
 	TRY(request_range(request, &flame.from_ns, &flame.to_ns));
 	TRY(read_lanes(request, &flame, &lanes));
+	struct read_ahead ahead = { lanes.items, lanes.count, flame.from_ns, flame.to_ns,
+				    .shift = UNMERGED };
 	// A lane at a time, so that tiles are served meanwhile.
 	vector_foreach(lane, &lanes) {
 		if (request_is_abandoned(request))
 			return error_new(ERROR_FAILED, "nobody waits for the flame graph");
 		HOLD_TIMELINE(timeline);
+		read_ahead_step(&ahead, timeline);
 		flame_add_lane(&flame, timeline, *lane);
 	}
 	HOLD_TIMELINE(timeline);

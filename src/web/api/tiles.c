@@ -2,6 +2,7 @@
  * The route for a tile: what to draw of some lanes in a range of time. The range is cut into cells
  * of about a pixel, and each property of the cells is one JSON array, which the page loads whole.
  */
+#include "analysis/timeline/read_ahead.h"
 #include "web/api/event_json.h"
 #include "web/routes.h"
 
@@ -113,8 +114,12 @@ struct error *get_tiles(struct request *request)
 	TRY(read_grid(request, &tile));
 	TRY(request_lanes(request, "lanes", LANE_LIMIT, &lanes));
 	json_begin_array(json, "lanes");
-	vector_foreach(lane, &lanes)
+	struct read_ahead ahead = { lanes.items, lanes.count, tile.from_ns, tile.to_ns,
+				    .shift = tile.shift };
+	vector_foreach(lane, &lanes) {
+		read_ahead_step(&ahead, request->timeline);
 		TRY(put_lane_tile(request, &tile, *lane));
+	}
 	json_end_array(json);
 	json_begin_array(json, "labels");
 	vector_foreach(label, &tile.labels)
