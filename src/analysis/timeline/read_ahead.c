@@ -1,6 +1,6 @@
 #include "analysis/timeline/read_ahead.h"
 
-#include "analysis/timeline/track_nodes.h"
+#include "analysis/timeline/tracks/track_nodes.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>

@@ -1,7 +1,7 @@
 /*
  * A timeline is a trace arranged for drawing. It is a list of lanes, such as one thread's system
  * calls or one CPU's threads. A lane has one or more rows, and a row keeps its items (slices, marks
- * or values) in a track (track.h), which can summarize them at any zoom.
+ * or values) in a track (tracks/track.h), which can summarize them at any zoom.
  *
  * A loader thread reads the trace once and fills the tracks, following the trace if it is still
  * being recorded. A finished timeline is cached, and opens again without reading the trace. Times
@@ -13,7 +13,7 @@
 
 #include "analysis/facts/trace_set.h"
 #include "analysis/timeline/dict.h"
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks/track.h"
 #include "base/id_map.h"
 #include "base/lock.h"
 #include "ctf/read/reader.h"

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "analysis/timeline/track.h"
+#include "analysis/timeline/tracks/track.h"
 #include "ctf/read/scalar.h"
 
 #include <endian.h>

@@ -1,4 +1,4 @@
-#include "analysis/timeline/track_nodes.h"
+#include "analysis/timeline/tracks/track_nodes.h"
 
 #include "base/alloc.h"
 

@@ -1,5 +1,5 @@
 /* Finds single items in a track. */
-#include "analysis/timeline/track_nodes.h"
+#include "analysis/timeline/tracks/track_nodes.h"
 
 struct walk_frame subtree_open(const struct subtree *tree, struct store *store, bool wants_cells)
 {

@@ -1,5 +1,5 @@
 /* Merges a track's items into cells, for a view and for the summaries in its own nodes. */
-#include "analysis/timeline/track_nodes.h"
+#include "analysis/timeline/tracks/track_nodes.h"
 
 struct merge {
 	cell_vector *cells;
