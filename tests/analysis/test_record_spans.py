@@ -163,7 +163,12 @@ def test_it_is_exported_once(to, read, out, tmp_path):
 
 
 def test_it_is_drawn_once(server, out):
-    trace = server.open(overlapping(out))
+    script = Script(out / "more")
+    script.user(80, "jobs:job", thread(5), n=3, since=80, took=-1)
+    (lane,) = server.open(store(script.write())).lanes()
+    assert (lane["kind"], lane["count"]) == ("instrument", 1)
+
+    trace = server.open(overlapping(out / "usual"))
     lanes = [(lane["kind"], lane["count"]) for lane in trace.lanes()]
     assert lanes == [("instrument", 2), ("spans", 1)]
     rows = trace.get("report", kind="spans")["report"]

@@ -127,6 +127,14 @@ def test_a_rule_makes_spans_that_overlap_and_cross_threads(tmp_path, out):
     assert "gone" in run(*words, "job=put..gone", status=None).stderr
 
 
+def test_an_event_that_only_mentions_a_span_is_a_mark(server, out):
+    script = Script(out)
+    for time, name in enumerate(("app:job_begin", "app:parsed", "app:job_end")):
+        script.user(time, name, thread(5), span_id=1)
+    trace = server.open(script.write())
+    assert [mark["name"] for mark in trace.rows(trace.lane(kind="events"))[0]] == ["app:parsed"]
+
+
 def test_threads_that_were_not_followed_claim_no_states(server, out):
     script = Script(out)
     script.call(0, 5, "getpid", {"tid": 7, "pid": 7}, 7)

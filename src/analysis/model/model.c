@@ -202,9 +202,12 @@ bool model_pairs(const struct model *model, const struct ctf_event_class *class)
 {
 	const struct binding *binding = model->bindings.items[class->index];
 	event_handler *handle = binding->handle;
-	return binding->call || binding->edges.count || records_are_spans(binding) ||
-	       handle == on_function_entry || handle == on_function_exit ||
-	       handle == on_exact_function_exit;
+	// An edge with no kind only mentions a span's id.
+	vector_foreach(edge, &binding->edges)
+		if (edge->kind)
+			return true;
+	return binding->call || records_are_spans(binding) || handle == on_function_entry ||
+	       handle == on_function_exit || handle == on_exact_function_exit;
 }
 
 bool model_samples(const struct model *model, const struct ctf_event_class *class)

@@ -157,7 +157,8 @@ static ALWAYS_INLINE void emit_span(struct model *model, struct paired_kind *kin
 void span_emit_whole(struct model *model, struct paired_kind *kind, struct span *span)
 {
 	if (span->outcome == SPAN_NO_BEGIN) {
-		emit_lone_end(model, kind, span->thread);
+		use_kind(model, kind);
+		EMIT(model, SPAN, span);
 		return;
 	}
 	if (!kind->has_begun)
