@@ -23,6 +23,7 @@ from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, wait_until
 from support.programs import compile_program
 from support.recording import record_services, recording
+from support.web import Server
 
 REPORTS = ("syscalls", "spans", "sched", "cpu", "heap", "locks", "io")
 TIMED_TABLES = ("syscalls", "spans", "thread_states", "lock_waits", "lock_holds", "io", "sleeps")
@@ -306,6 +307,17 @@ def test_any_question_can_come_first(seed, small, home, expected, streamed):
     Random(seed).shuffle(questions)
     assert home(narrow) == streamed(narrow)
     check(home, expected, questions)
+
+
+def test_the_page_leaves_what_commands_need(trace, home, streamed, expected):
+    with Server(home.path, TRACELIGHT, "ui", "--no-open") as server:
+        server.open(trace)
+    for question in usual_questions(trace):
+        answer, share = home.share_read(question, trace)
+        assert answer == expected(question), question
+        assert share < 0.25 or "allocations" in str(question), (question, share)
+    questions = Questions(trace, streamed, seed=7)
+    check(home, streamed, (questions.next() for _ in range(20)))
 
 
 def rewrite(trace):

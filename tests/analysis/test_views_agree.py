@@ -16,14 +16,18 @@ from types import SimpleNamespace
 
 import pytest
 
+from support import cluster as clusters
 from support.generators.every_fact import write_every_fact
 from support.paths import TRACELIGHT
 from support.process import tracelight
 from support.recording import record_services
+from support.released import assert_has_all_of
 from support.viewers import pprof_times, read_chrome, read_perfetto, read_pprof
 from support.web import Server
 
 STATES = {"running": "running", "runnable": "cpu_wait", "blocked": "blocked", "unknown": "unknown"}
+TABLES = ("syscalls", "unmatched_exits", "spans", "thread_states", "samples", "allocations")
+TABLES += ("lock_waits", "lock_holds", "io", "sleeps")
 FOR_EVER = 2**62
 
 
@@ -63,16 +67,11 @@ def end_of(row):
     return FOR_EVER if row.duration_ns is None else row.ts + row.duration_ns
 
 
-def ended_at(event, **more):
-    """An instrument's record of something that ends with the event."""
-    return SimpleNamespace(**vars(event) | {"ts": event.ts - event.duration_ns} | more)
-
-
 class Subject:
     """A trace, and its tables."""
 
-    def __init__(self, path):
-        self.path = path
+    def __init__(self, path, is_lossy=False):
+        self.path, self.is_lossy = path, is_lossy
         ((self.first_ns, self.last_ns),) = (
             row.values() for row in ask("sql", path, "SELECT trace_start(), trace_end()")
         )
@@ -96,16 +95,6 @@ class Subject:
                     calls[tid].append(SimpleNamespace(**vars(row) | {"duration_ns": duration_ns}))
         return calls
 
-    def calls_or_io(self, tid):
-        """Where the kernel's events are missing, `why` has the instrument's record of a call."""
-        if not (self.path / ".tracelight/instruments/read-write.xml").exists():
-            return self.calls[tid]
-        return self.calls[tid] + [
-            ended_at(row, name=("read", "write", "sync")[row.operation])
-            for row in self.rows("read_write:io")
-            if row.tid == tid
-        ]
-
     def frames(self, stack):
         return tuple(self.stacks[stack].path.split(";"))
 
@@ -127,7 +116,9 @@ class Scope:
             self.range = f"{seconds(self.begin)},{seconds(self.end)}"
             self.options = ["--begin", seconds(self.begin), "--end", seconds(self.end)]
         if name == "thread":
-            ((self.tid, _),) = Counter(r.tid for r in subject.rows("locks:wait")).most_common(1)
+            spans = [row for row in self.begun("spans") if row.outcome == "complete"]
+            waits = Counter(row.tid for row in self.begun("lock_waits"))
+            self.tid = max({row.tid for row in spans}, key=lambda tid: (waits[tid], tid))
             self.options += ["--tid", self.tid]
 
     def own(self, table):
@@ -196,9 +187,10 @@ def subject(request, recorded, tmp_path_factory):
         shutil.copytree(recorded(), path)
         for metadata in path.rglob("metadata") if is_lossy else ():
             lose_a_packet(metadata.parent)
-    subject = Subject(path)
-    assert is_lossy == any(row.outcome == "across_loss" for row in subject.rows("syscalls"))
-    return subject
+    summary = ask("info", path)
+    has_loss = bool(summary["discarded"] or summary["discarded_packets"])
+    assert has_loss or not is_lossy
+    return Subject(path, has_loss)
 
 
 @pytest.fixture(scope="module", params=["whole", "range", "thread"])
@@ -292,7 +284,7 @@ def test_calls(scope, page):
 
 
 def is_nested(span):
-    return "span_id" not in span.fields
+    return "span_id" not in span.fields and span.name != "mysql:statement"
 
 
 def test_spans(scope, page):
@@ -414,6 +406,103 @@ def functions_of(stack):
     return tuple(frame["function"] for frame in reversed(stack))
 
 
+def check_uses(uses, rows, scope, time=None):
+    """`uses` are a report's rows by stack, each with a count, a total and a longest time."""
+    time, stacks = time or scope.inside, grouped(uses, lambda use: functions_of(use["stack"]))
+    expected = grouped(rows, lambda row: scope.subject.frames(row.stack) if row.stack else ())
+    assert {
+        stack: (
+            sum(u["count"] for u in same),
+            sum(u["total_ns"] for u in same),
+            max(u["max_ns"] for u in same),
+        )
+        for stack, same in stacks.items()
+    } == {
+        stack: (len(same), sum(map(time, same)), max(map(time, same)))
+        for stack, same in expected.items()
+    }
+
+
+def test_lock_waits(scope):
+    report, rows = scope.report("locks"), scope.touching("lock_waits")
+    waits = grouped(rows, lambda row: (row.pid, row.address, row.kind))
+    assert rows
+    for lock in report["locks"] + report["conditions"]:
+        own = waits.pop((lock["vpid"], int(lock["address"], 16), lock["kind"]), [])
+        check_uses(lock["waiters"], own, scope)
+        times = [scope.inside(row) for row in own]
+        assert (lock["count"], lock["total_ns"]) == (len(own), sum(times))
+        assert lock["p50_ns"] == nearest_rank(times, 50)
+        assert lock["unfinished"] == sum(row.outcome == "unfinished" for row in own)
+        assert {row.name for row in own} <= {lock["name"], None}
+    assert not waits
+    scope.check_diff("locks", "total", column(report["locks"], "total_ns"))
+    scope.check_diff("locks", "count", column(report["locks"], "count"))
+
+
+def test_lock_holds(subject):
+    """A holder with no stack is one that only a wait names."""
+    scope = Scope(subject, "whole")
+    rows = [row for row in subject.rows("lock_holds") if row.kind != "condition"]
+    holds = grouped(rows, lambda row: (row.pid, row.address))
+    assert holds
+    for lock in scope.report("locks")["locks"]:
+        key = (lock["vpid"], int(lock["address"], 16))
+        waits = [row for row in subject.rows("lock_waits") if (row.pid, row.address) == key]
+        own = holds.pop(key, [])
+        stacks = {subject.frames(row.stack) for row in own}
+        holders = [use for use in lock["holders"] if functions_of(use["stack"]) in stacks]
+        check_uses(holders, own, scope)
+        assert not [use for use in lock["holders"] if use not in holders and use["stack"]] or any(
+            row.outcome == "unfinished" for row in waits
+        )
+    assert not holds
+
+
+def test_io(scope):
+    report, rows = scope.report("io"), scope.touching("io")
+    assert rows
+    figures = {
+        "total_ns": scope.inside,
+        "reads": lambda row: row.operation == "read",
+        "writes": lambda row: row.operation == "write",
+        "syncs": lambda row: row.operation == "sync",
+        "read_bytes": lambda row: row.bytes * (row.operation == "read"),
+        "written_bytes": lambda row: row.bytes * (row.operation == "write"),
+        "errors": lambda row: row.has_failed,
+    }
+    for key, amount in figures.items():
+        assert column(report["files"], key) == total((row.file, amount(row)) for row in rows), key
+        assert total((functions_of(row["stack"]), row[key]) for row in report["stacks"]) == total(
+            (scope.subject.frames(row.stack), amount(row)) for row in rows if row.stack
+        ), key
+
+
+def test_io_is_counted_once(subject):
+    """The instrument and the system calls both show it."""
+    names = {"read": "read", "pread64": "read", "write": "write", "fsync": "sync"}
+    calls = [r for r in subject.rows("syscalls") if r.name in names and r.outcome == "complete"]
+    from_calls = Counter((row.tid, names[row.name], max(row.ret, 0)) for row in calls)
+    listed = Counter((row.tid, row.operation, row.bytes) for row in subject.rows("io"))
+    if any(row.stack for row in subject.rows("io")):
+        events = subject.rows("read_write:io")
+        assert sum(listed.values()) == len(events)
+    if not subject.is_lossy or not any(row.stack for row in subject.rows("io")):
+        assert listed == from_calls
+
+
+def test_sleeps(scope, page):
+    rows = scope.touching("sleeps")
+    assert rows
+    sleeps = grouped(rows, lambda row: row.tid)
+    for thread in scope.report("sched"):
+        check_uses(thread["off_cpu"], sleeps.pop(thread["vtid"], []), scope)
+    assert not sleeps
+    flame = page.flame(scope, lambda lane: lane["display"] == "slices" and "has_stacks" in lane)
+    times = total((scope.subject.frames(row.stack), scope.inside(row)) for row in rows)
+    assert total((path, node["self"]) for path, node in flame) == times
+
+
 def covers(rows, begin, end):
     for row in sorted(rows, key=lambda row: row.ts):
         if row.ts <= begin < end_of(row):
@@ -432,10 +521,21 @@ def check_part(subject, part, origin, seen):
     if part["kind"] in ("running", "cpu_wait", "blocked") and not part["lock"]:
         state = next(state for state, kind in STATES.items() if kind == part["kind"])
         facts[state] = own("thread_states", state=state)
-        if state == "blocked":
-            facts[state] += [ended_at(row) for row in own("off_cpu:block")]
+        facts[state] += own("sleeps") if state == "blocked" else []
     if part["call"]:
-        facts["call"] = [r for r in subject.calls_or_io(part["vtid"]) if r.name == part["call"]]
+        # Where the kernel's events are missing, `why` has the instrument's record of a call.
+        facts["call"] = [row for row in calls if row.name == part["call"]]
+        facts["call"] += own("io", operation=part["call"])
+    if part["lock"]:
+        waits = own("lock_waits", kind=part["lock_kind"])
+        facts["wait"] = [row for row in waits if part["lock"] == (row.name or hex(row.address))]
+    if part["kind"] == "held" and part["stack"]:
+        holds, stack = own("lock_holds"), functions_of(part["stack"])
+        facts["hold"] = [row for row in holds if subject.frames(row.stack) == stack]
+    if part["kind"] == "blocked" and part["stack"] and not part["lock"]:
+        stacks = {subject.frames(row.stack) for row in own("sleeps") + own("io") if row.stack}
+        assert functions_of(part["stack"]) in stacks
+        seen.add("sleep")
     stretches = [
         (origin + s["offset_ns"], origin + s["offset_ns"] + s["duration_ns"])
         for s in part["stretches"]
@@ -472,10 +572,60 @@ def test_why(subject):
             assert sum(part["duration_ns"] for part in why["parts"]) == why["duration_ns"]
             for part in why["parts"]:
                 check_part(subject, part, why["begin_ns"], seen)
-    assert seen >= {"running", "runnable", "blocked", "call", "sample"}
+    assert seen >= {"running", "runnable", "blocked", "call", "sample", "wait", "sleep"}
+    assert "hold" in seen or "app:request" not in {row.name for row in complete}
 
 
 def test_the_pages_reports(scope, page):
     thread = {"tid": scope.tid} if scope.tid else {}
     for kind in ("syscalls", "spans", "sched", "cpu", "heap", "locks", "io"):
         assert page.ask("report", scope, kind=kind, **thread)["report"] == scope.report(kind), kind
+
+
+def test_the_pages_other_answers(subject, page):
+    for name in {row.name for row in subject.rows("spans") if row.outcome == "complete"}:
+        slowest = page.trace.get("spans", name=name)["spans"][0]
+        why = page.trace.get("why", name=name, id=slowest["id"], at=slowest["at"])["why"]
+        assert why == ask("why", "--span", name, "--percentile", 100, subject.path), name
+    for kind in ("cpu", "spans", "syscalls", "heap", "locks"):
+        report = page.trace.get("diff", kind=kind)["report"]
+        assert report == ask("diff", kind, subject.path, subject.path), kind
+    for table in TABLES:
+        query = f"SELECT ts % 1000000000, tid, thread FROM {table}"
+        rows = page.trace.server.ask("POST", f"{page.trace.route}/query", {"query": query})["rows"]
+        assert rows == [[row.ts % 10**9, row.tid, row.thread] for row in subject.rows(table)], table
+
+
+@pytest.fixture(scope="module")
+def cluster(clickhouse, tmp_path_factory):
+    with clusters.running_cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def fleet(cluster, subject):
+    """The options that ask a fleet which has only this trace."""
+    cluster.clear()
+    where = ("--url", cluster.url, "--cluster", clusters.NAME)
+    tracelight("export", "--to", "clickhouse", *where, subject.path)
+    return ("--clickhouse", cluster.url)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("table", ["syscalls", "unmatched_exits", "samples", "stacks"])
+def test_the_fleets_tables(table, subject, fleet):
+    """Text that is not known is empty there."""
+
+    def cells(row, names):
+        return tuple(None if row[name] == "" else row[name] for name in names)
+
+    names = [row["name"] for row in ask("sql", subject.path, f".columns {table}")]
+    loaded = ask("sql", *fleet, f"SELECT * FROM {table} ORDER BY seq")
+    local = [cells(vars(row), names) for row in subject.rows(table)]
+    assert [cells(row, names) for row in loaded] == local
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["cpu"])
+def test_the_fleets_reports(kind, scope, fleet):
+    assert_has_all_of(ask("report", kind, *scope.options, *fleet), scope.report(kind))

@@ -15,7 +15,7 @@ from support import manual
 from support.paths import PREFIX, TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.recording import Trace, record
-from support.released import released_prefix
+from support.released import assert_has_all_of, released_prefix
 from support.sessions import Home, Puppet
 from support.sshd import Sshd
 from support.web import Server
@@ -68,20 +68,6 @@ def count(old):
 @pytest.fixture
 def home(tmp_path):
     return {"TRACELIGHT_HOME": str(tmp_path / "home"), "LTTNG_HOME": str(tmp_path / "home")}
-
-
-def assert_has_all_of(new, stored, where="$"):
-    """JSON keys are only ever added."""
-    if isinstance(stored, dict) and isinstance(new, dict):
-        for key, value in stored.items():
-            assert key in new, f"{where}.{key}"
-            assert_has_all_of(new[key], value, f"{where}.{key}")
-    elif isinstance(stored, list) and isinstance(new, list):
-        assert len(new) == len(stored), where
-        for index, pair in enumerate(zip(new, stored, strict=True)):
-            assert_has_all_of(*pair, f"{where}[{index}]")
-    else:
-        assert new == stored, where
 
 
 def assert_same_json(old, *words, **options):

@@ -50,3 +50,17 @@ def released_prefix() -> Path:
             _build(prefix)
             stamp.touch()
     return prefix
+
+
+def assert_has_all_of(new: object, stored: object, where: str = "$") -> None:
+    """JSON keys are only ever added."""
+    if isinstance(stored, dict) and isinstance(new, dict):
+        for key, value in stored.items():
+            assert key in new, f"{where}.{key}"
+            assert_has_all_of(new[key], value, f"{where}.{key}")
+    elif isinstance(stored, list) and isinstance(new, list):
+        assert len(new) == len(stored), where
+        for index, pair in enumerate(zip(new, stored, strict=True)):
+            assert_has_all_of(pair[0], pair[1], f"{where}[{index}]")
+    else:
+        assert new == stored, where

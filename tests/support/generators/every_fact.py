@@ -21,7 +21,7 @@ READ, WRITE, SYNC = range(3)
 MUTEX, CONDITION = 0, 2
 HOST_NS, CONTAINER_NS = 4026531836, 4026532000
 CPUS = 3
-INSTRUMENTS = ("clock-profiler", "java-ticker", "heap", "locks", "off-cpu", "read-write")
+INSTRUMENTS = ("clock-profiler", "java-ticker", "mysql", "heap", "locks", "off-cpu", "read-write")
 
 # None to go on running; or the state to sleep in, and whether an interrupt will end that.
 Steps = Iterator[tuple[int, bool] | None]
@@ -199,12 +199,18 @@ class Server:
             self.user(thread, event, stack=self.stack(thread, function), period_ns=10_000)
             yield None
 
+    def query(self, thread: Thread) -> Steps:
+        begin = self.now
+        yield from self.locked(thread)
+        what: Fields = {"command": 3, "verb": "SELECT", "text": f"SELECT {self.requests}"}
+        self.user(thread, "mysql:statement", **what, begin_ns=begin, duration_ns=self.now - begin)
+
     def work(self, thread: Thread, depth: int) -> Steps:
         name = self.dice.choice(("parse", "query", "render"))
         thread.frames.append(name)
         self.user(thread, f"app:{name}_begin", depth=depth)
         for _ in range(2):
-            task = self.dice.choice((self.compute, self.allocate, self.locked, self.use_file))
+            task = self.dice.choice((self.compute, self.allocate, self.query, self.use_file))
             yield from (
                 self.work(thread, depth + 1) if depth < 2 and self.one_in(4) else task(thread)
             )
