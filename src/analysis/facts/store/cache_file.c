@@ -94,11 +94,11 @@ static long whole_mark(const struct stat *status)
 	return (long)(hash % NS_PER_SEC);
 }
 
-/* The seconds say when it was last used. */
+/* The seconds say when it was last used, less one, so that the time is not in the future. */
 static void mark_as_whole(int fd, const struct stat *status)
 {
 	futimens(fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT },
-					  { time(NULL), whole_mark(status) } });
+					  { time(NULL) - 1, whole_mark(status) } });
 }
 
 static bool has_checksum(int fd, uint64_t size, uint64_t checksum)
