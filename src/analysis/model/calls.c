@@ -51,6 +51,7 @@ void call_emit(struct model *model, const struct thread *thread, enum span_outco
 				     : WAIT_ENDED_OTHERWISE,
 		.result = result,
 		.file = thread_call_file(thread),
+		.file_serial = call->file ? call->file->serial : 0,
 		.awaited = number_in(call->entry, call->arguments.values, FIELD_AWAITED, 0),
 	};
 	EMIT(model, CALL, &span);
@@ -249,7 +250,8 @@ static void on_return(struct model *model)
 					   .end_ns = model->now_ns,
 					   .begin_ties = NO_EVENT,
 					   .end_ties = model->ties,
-					   .file = file ? file->name : NULL };
+					   .file = file ? file->name : NULL,
+					   .file_serial = file ? file->serial : 0 };
 		EMIT(model, CALL, &span);
 		file_unref(file);
 	}

@@ -97,6 +97,8 @@ struct span {
 	uint8_t ending;	  /* an enum wait_ending */
 	int64_t result;	  /* 0 if it has none */
 	const char *file; /* what its `fd` referred to; NULL if unknown */
+	/* One for each opening of a file, from 1, which saves comparing names. It is not stored. */
+	uint64_t file_serial;
 	/* What a retried wait keeps: its futex, epoll descriptor or count of descriptors, or 0. */
 	uint64_t awaited;
 };

@@ -250,7 +250,7 @@ struct model {
 	VECTOR(struct pause) pauses; /* those still to come, the next one last */
 
 	VECTOR(struct thread *) threads;
-	uint64_t thread_serial;
+	uint64_t thread_serial, file_serial;
 	uint32_t cpu_serial;
 	uint64_t sweep_at_serial;
 	int64_t swept_ns;
@@ -470,6 +470,7 @@ void call_move(struct model *model, struct thread *from, struct thread *to);
 /* files.c */
 struct open_file {
 	int64_t since_ns; /* when it was opened or dumped */
+	uint64_t serial;
 	uint32_t refs;
 	char name[];
 };
@@ -482,7 +483,7 @@ void files_read_coverage(struct model_input *input, const struct coverage *cover
 /** Bring the input's `naming` up to date, before a system call or a dump uses descriptors. */
 void files_follow_coverage(struct model *model);
 /** `folder` may be NULL. Gives NULL for an empty name. */
-struct open_file *file_new(const struct model *model, const char *folder, struct ctf_value name,
+struct open_file *file_new(struct model *model, const char *folder, struct ctf_value name,
 			   int64_t since_ns);
 
 /* descriptors.c */

@@ -100,23 +100,24 @@ static uint32_t span_label(struct builder *builder, const struct span *span)
 	return label ?: add_span_label(builder, span, slot);
 }
 
-static uint32_t label_with_file(struct builder *builder, struct lane_owner *owner, uint32_t label,
-				const char *file)
+static NOINLINE uint32_t add_file_label(struct builder *builder, uint32_t label, const char *file)
 {
 	struct dict *dict = &builder->timeline->dict;
 	if (dict_is_crowded(dict))
 		return label;
-	if (strcmp(dict_text(dict, owner->file), file) != 0)
-		owner->file = dict_add_text(dict, file);
-	uint64_t key = (uint64_t)label << 32 | owner->file;
-	uintptr_t number = (uintptr_t)id_map_get(&builder->file_labels, key);
-	if (!number) {
-		struct label with_file = *dict_label(dict, label);
-		with_file.detail = owner->file;
-		number = dict_add_label(dict, with_file);
-		id_map_put(&builder->file_labels, key, (void *)number);
-	}
-	return number;
+	struct label with_file = *dict_label(dict, label);
+	with_file.detail = dict_add_text(dict, file);
+	return dict_add_label(dict, with_file);
+}
+
+static uint32_t label_with_file(struct builder *builder, uint32_t label, const struct span *call)
+{
+	struct file_label *known =
+		&builder->file_labels[(call->file_serial * 4 + label) % FILE_LABELS];
+	if (unlikely(known->file_serial != call->file_serial || known->plain != label))
+		*known = (struct file_label){ call->file_serial, label,
+					      add_file_label(builder, label, call->file) };
+	return known->with_file;
 }
 
 static void on_call(void *context, const struct span *call)
@@ -124,8 +125,7 @@ static void on_call(void *context, const struct span *call)
 	struct builder *builder = context;
 	uint32_t label = span_label(builder, call);
 	if (call->file)
-		label = label_with_file(builder, builder_owner(builder, call->thread), label,
-					call->file);
+		label = label_with_file(builder, label, call);
 	builder->timeline->totals.reports |= 1 << REPORT_SYSCALLS;
 	track_writer_queue(&builder->writer, WRITE_ITEM,
 			   builder_thread_lane(builder, call->thread, LANE_CALLS), 0,
@@ -175,10 +175,11 @@ static uint32_t cpu_label(struct builder *builder, struct lane_owner *owner,
 			  const struct thread *thread)
 {
 	struct dict *dict = &builder->timeline->dict;
-	const struct label *last = dict_label(dict, owner->cpu_label);
 	enum doubt doubt = thread_is_bystander(thread) ? DOUBT_NOT_FOLLOWED : DOUBT_NONE;
-	if (!owner->cpu_label || owner == &builder->overflow || last->doubt != doubt ||
-	    strcmp(dict_text(dict, last->name), thread->name) != 0) {
+	if (!owner->cpu_label || owner == &builder->overflow || owner->cpu_doubt != doubt ||
+	    strcmp(owner->cpu_name, thread->name) != 0) {
+		memcpy(owner->cpu_name, thread->name, sizeof(owner->cpu_name));
+		owner->cpu_doubt = doubt;
 		char id[16];
 		snprintf(id, sizeof(id), "%d", task_id_shown(thread->id));
 		owner->cpu_label = dict_add_label(
@@ -237,12 +238,16 @@ static struct lane *cpu_lane(struct builder *builder)
 	if (handler->draw != draw_switch)
 		return NULL;
 	uint16_t number = ctf_event_value(builder->event, handler->field)->u;
-	uint32_t host = builder_host(builder, model_thread(builder->model));
-	return builder_shared_lane(builder, number,
-				   (struct lane_description){ .kind = LANE_CPU,
-							      .display = DISPLAY_SLICES,
-							      .host = host,
-							      .order = number });
+	struct lane **lane = vector_slot(&builder->cpu_lanes, builder->event->stream->index);
+	if (unlikely(!*lane || (*lane)->info.order != number))
+		*lane = builder_shared_lane(
+			builder, number,
+			(struct lane_description){
+				.kind = LANE_CPU,
+				.display = DISPLAY_SLICES,
+				.host = builder_host(builder, model_thread(builder->model)),
+				.order = number });
+	return *lane;
 }
 
 static void draw_mark(struct builder *builder, struct class_handler *handler)
@@ -406,7 +411,7 @@ void builder_free(struct builder *builder)
 	vector_fini(&builder->live_owners);
 	vector_fini(&builder->kind_labels);
 	vector_fini(&builder->early_losses);
-	id_map_fini(&builder->file_labels);
+	vector_fini(&builder->cpu_lanes);
 	id_map_fini(&builder->shared_lanes);
 	id_map_fini(&builder->color_labels);
 	id_map_fini(&builder->hosts);

@@ -17,8 +17,18 @@ struct lane_owner {
 	uint32_t number;	     /* among the timeline's threads */
 	struct lane *cpu;	     /* the lane of the CPU that it was last switched to */
 	uint32_t host;
-	/* Its latest label in a CPU's lane and its latest call's file, kept to save lookups. */
-	uint32_t cpu_label, file;
+	/* Its latest label in a CPU's lane, and what that was made from, kept to save lookups. */
+	uint32_t cpu_label;
+	enum doubt cpu_doubt;
+	char cpu_name[THREAD_NAME_BYTES];
+};
+
+#define FILE_LABELS 16384
+
+/** The label of one kind of call on one open file. Recent ones are kept, to save hashing names. */
+struct file_label {
+	uint64_t file_serial;
+	uint32_t plain, with_file;
 };
 
 struct builder;
@@ -46,19 +56,20 @@ struct builder {
 	VECTOR(struct class_handler *) handlers; /* by class index */
 	VECTOR(struct lane_owner *) owners;	 /* by serial */
 	VECTOR(struct lane_owner *) live_owners;
-	struct lane_owner overflow;   /* shared by all threads past the limit on lanes */
-	VECTOR(uint32_t) kind_labels; /* by kind index, then doubt */
-	struct id_map file_labels;    /* by a call's label and its file */
-	struct id_map shared_lanes;   /* see builder_shared_lane() */
-	struct id_map color_labels;   /* by an instrument's field and its value */
-	struct id_map hosts;	      /* from the model's hosts to their names, as texts */
-	struct id_map host_counts;    /* how many hosts have each name */
+	struct lane_owner overflow;	 /* shared by all threads past the limit on lanes */
+	VECTOR(uint32_t) kind_labels;	 /* by kind index, then doubt */
+	VECTOR(struct lane *) cpu_lanes; /* by stream index, that of its latest switch */
+	struct id_map shared_lanes;	 /* see builder_shared_lane() */
+	struct id_map color_labels;	 /* by an instrument's field and its value */
+	struct id_map hosts;		 /* from the model's hosts to their names, as texts */
+	struct id_map host_counts;	 /* how many hosts have each name */
 	const struct host *last_host;
 	uint32_t last_host_text;
 	uint32_t state_labels[STATE_DEAD];
 	struct lane *loss;
 	VECTOR(struct ctf_notice) early_losses; /* from before the first event, which is time 0 */
 	struct definitions definitions;
+	struct file_label file_labels[FILE_LABELS];
 };
 
 /** It gives the pass, which is not open yet, a model, and takes its events and notices. */

@@ -10,7 +10,7 @@
 #define HELD_BYTES_LIMIT (96 << 20)
 /* A smaller batch is not worth waking the thread for. */
 #define MIN_BATCH 1024
-#define LOOK_AHEAD 6L
+#define LOOK_AHEAD 12L
 
 /* The writer thread may not change the timeline itself, so it leaves these for the builder's. */
 struct write_result {
@@ -72,8 +72,11 @@ static ALWAYS_INLINE void look_ahead(const struct write_op *op)
 {
 	__builtin_prefetch(op[3 * LOOK_AHEAD].lane);
 	const struct write_op *far = &op[2 * LOOK_AHEAD], *near = &op[LOOK_AHEAD];
-	if (far->row < far->lane->rows.count)
-		__builtin_prefetch(&far->lane->rows.items[far->row].track.leaf);
+	if (far->row < far->lane->rows.count) {
+		const struct track *track = &far->lane->rows.items[far->row].track;
+		__builtin_prefetch(track);
+		__builtin_prefetch(&track->leaf.count);
+	}
 	if (near->row < near->lane->rows.count) {
 		const struct level *leaf = &near->lane->rows.items[near->row].track.leaf;
 		__builtin_prefetch((void *)((uintptr_t)leaf->bytes + leaf->size), 1);

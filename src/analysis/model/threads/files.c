@@ -95,7 +95,7 @@ bool is_file_path(const char *name)
 	return *name == '/' || (*name && !strpbrk(name, ":[<"));
 }
 
-struct open_file *file_new(const struct model *model, const char *folder, struct ctf_value name,
+struct open_file *file_new(struct model *model, const char *folder, struct ctf_value name,
 			   int64_t since_ns)
 {
 	if (!name.length)
@@ -117,6 +117,7 @@ struct open_file *file_new(const struct model *model, const char *folder, struct
 			     folder[folder_length - 1] == '/' ? "" : "/");
 	memcpy(mempcpy(end, name.text, name.length), mark, strlen(mark) + 1);
 	file->refs = 1;
+	file->serial = ++model->file_serial;
 	file->since_ns = since_ns;
 	return file;
 }
