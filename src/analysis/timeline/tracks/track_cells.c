@@ -9,11 +9,11 @@ struct merge {
 
 static ALWAYS_INLINE void add_cell(cell_vector *cells, int shift, const struct track_cell *later)
 {
-	struct track_cell *cell = cells->count ? &cells->items[cells->count - 1] : NULL;
-	if (!cell || (cell->begin_ns ^ later->begin_ns) >> shift) {
+	if (!cells->count || (cells->items[cells->count - 1].begin_ns ^ later->begin_ns) >> shift) {
 		vector_push(cells, *later);
 		return;
 	}
+	struct track_cell *cell = &cells->items[cells->count - 1];
 	cell->label = later->high > cell->high ? later->label : cell->label;
 	cell->high = MAX(later->high, cell->high);
 	cell->end_ns = later->end_ns;

@@ -4,9 +4,11 @@
 struct walk_frame subtree_open(const struct subtree *tree, struct store *store, bool wants_cells)
 {
 	size_t size = subtree_bytes(tree, wants_cells);
-	uint8_t *copy = tree->bytes ? NULL : store_read(store, tree->offset, size);
-	const uint8_t *bytes = copy ?: tree->bytes;
-	return (struct walk_frame){ bytes, bytes + size, copy, tree->height };
+	if (tree->bytes)
+		return (struct walk_frame){ tree->bytes, tree->bytes + size,
+					    .height = tree->height };
+	uint8_t *copy = store_read(store, tree->offset, size);
+	return (struct walk_frame){ copy, copy + size, copy, tree->height };
 }
 
 static bool search_subtree(const struct track *track, struct store *store,
