@@ -63,6 +63,7 @@ if(NOT TRACELIGHT_SMALL)
 
   component(analysis/sql USES analysis/reports print LINKS PkgConfig::SQLITE)
   component(analysis/fleet USES analysis/sql LINKS PkgConfig::CURL)
+  component(analysis/parquet USES analysis/sql LINKS PkgConfig::ZSTD)
   component(analysis/export USES analysis/reports analysis/timeline print LINKS ZLIB::ZLIB)
   component(analysis/pack USES analysis/facts LINKS PkgConfig::LIBARCHIVE PkgConfig::ZSTD)
   component(web/experiments USES web/projects LINKS PkgConfig::LIBZIP)
@@ -73,7 +74,7 @@ endif()
 set(libexec_dir ${CMAKE_INSTALL_LIBEXECDIR}/tracelight)
 component(cli USES web/projects print/reports compat/lttng compat/lttv OWN_BUILD)
 if(NOT TRACELIGHT_SMALL)
-  component(cli/query USES cli analysis/sql analysis/export OWN_BUILD
+  component(cli/query USES cli analysis/parquet analysis/export OWN_BUILD
             HEADERS analysis/fleet/clickhouse.h analysis/fleet/schema.h)
   component(cli/full USES cli/query web analysis/fleet analysis/pack OWN_BUILD)
 endif()

@@ -4,9 +4,10 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
+import big_trace
 from harness import Row, timed
 from suites.reader import EVENTS, median_s, ms
-from suites.sql import memory_row, record_traces
+from suites.sql import memory_row, numbers, record_traces
 from support.cluster import NAME, Cluster, running_cluster
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
@@ -38,10 +39,10 @@ def servers_cpu_s(cluster: Cluster) -> float:
     return sum(server.cpu_s() for server in cluster.servers)
 
 
-def load_anew(cluster: Cluster, trace: Path) -> tuple[float, float]:
+def load_anew(cluster: Cluster, trace: Path, count: int = EVENTS) -> tuple[float, float]:
     cluster.clear()
     usage = timed([TRACELIGHT, *loading(cluster, trace)])
-    expect_rows(cluster, EVENTS)
+    expect_rows(cluster, count)
     return usage.wall_s, usage.cpu_s
 
 
@@ -53,6 +54,18 @@ def small_chunks(cluster: Cluster, scratch: Path) -> Row:
     wall_s = timed([TRACELIGHT, *loading(cluster, session)]).wall_s
     spent = f"{ms((servers_cpu_s(cluster) - before) / CHUNKS)} of the servers' CPU"
     return Row(f"Each of {CHUNKS} chunks of 100 events", ms(wall_s / CHUNKS), "", spent)
+
+
+def with_facts(cluster: Cluster, scratch: Path) -> Iterator[Row]:
+    """A server's events make over half as many rows again, of calls, spans, states and I/O."""
+    small, large = (big_trace.generate_server(scratch / f"server-{n}", n * EVENTS) for n in (1, 10))
+    (count,) = numbers(small, "SELECT count(*) FROM events")
+    wall_s = statistics.median(load_anew(cluster, small, count)[0] for _ in range(3))
+    rate = f"{count / wall_s / 1e6:.2f} million events/s"
+    title = "Load a server's 2 million events, with their facts"
+    yield Row(title, ms(wall_s), "", rate, "1 million", wall_s < count / 1e6)
+    cluster.clear()
+    yield memory_row("Load with facts", *loading(cluster, large))
 
 
 def measure(scratch: Path) -> Iterator[Row]:
@@ -81,3 +94,4 @@ def measure(scratch: Path) -> Iterator[Row]:
         each = f"{(servers_cpu_s(cluster) - before) / 3 / many * 1e9:.0f} ns of CPU an event"
         yield Row("A percentile of one field by another, over those", ms(scan_s), "", each)
         yield small_chunks(cluster, scratch)
+        yield from with_facts(cluster, scratch)

@@ -1,10 +1,14 @@
 """`tracelight sql` against babeltrace2's bare decoding, and the exports to files."""
 
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+import big_trace
 from harness import Row, peak_rss_mib
 from suites.reader import EVENTS, expect_events, median_s, ms
+from support import duckdb
+from support.generators import synthetic
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.paths import TRACELIGHT
@@ -53,6 +57,33 @@ def narrow_range(measure: str, trace: Path) -> Row:
     return Row(title, f"{part_s * 1000:.1f} ms", "", result, "under 5%", part_s < whole_s / 20)
 
 
+def many_names(folder: Path, events: int, names: int = 1000) -> Path:
+    """Each name's table fills as fast as the others."""
+    head = synthetic.METADATA[: synthetic.METADATA.index("event { name")]
+    fields = "stream_id = 0; fields := struct { u32 n; string text; };"
+    classes = "".join(f'event {{ name = "e{n}"; id = {n}; {fields} }};\n' for n in range(names))
+    body = b"".join(
+        synthetic.short_event(n % names, 1, synthetic.step_fields(n, b"text %d" % n))
+        for n in range(50 * names)
+    )
+    packets = (synthetic.Packet(1, 1, body, n) for n in range(events // (50 * names)))
+    return synthetic.write_trace(folder, packets, metadata=head + classes)
+
+
+def parquet_rows(what: str, trace: Path, longer: Path, tables: Path) -> Iterator[Row]:
+    words = ("export", "--to", "parquet", "-o", tables)
+    title = f"Export {what} to parquet"
+    ours = median_s(TRACELIGHT, *words, trace, runs=3)
+    (count,) = numbers(trace, "SELECT count(*) FROM events")
+    if duckdb.rows(f"SELECT count(*) FROM '{tables}/events.parquet'") != [(count,)]:
+        raise RuntimeError(f"{tables} lacks some of the {count} events")
+    yield Row(title, ms(ours), "", f"{count / ours / 1e6:.1f} million events/s")
+    size = sum(path.stat().st_size for path in tables.iterdir())
+    yield Row("All its tables", f"{size >> 20} MiB", "", f"{size / count:.0f} bytes an event")
+    yield memory_row(title, *words, longer)
+    shutil.rmtree(tables)
+
+
 def measure(scratch: Path) -> Iterator[Row]:
     trace, longer = record_traces(scratch)
     peer = median_s("babeltrace2", "-o", "dummy", trace, runs=3)
@@ -67,3 +98,9 @@ def measure(scratch: Path) -> Iterator[Row]:
         ours = median_s(TRACELIGHT, "export", "--to", to, trace, runs=3)
         yield Row(f"Export to {to}", ms(ours), "", f"{EVENTS / ours / 1e6:.1f} million events/s")
         yield memory_row(f"Export to {to}", "export", "--to", to, longer)
+    yield from parquet_rows("one name", trace, longer, scratch / "tables")
+    for what, generate in (("a server", big_trace.generate_server), ("1,000 names", many_names)):
+        small, large = (generate(scratch / f"generated-{n}", n * EVENTS) for n in (1, 10))
+        yield from parquet_rows(what, small, large, scratch / "tables")
+        shutil.rmtree(small)
+        shutil.rmtree(large)

@@ -1,23 +1,28 @@
 """Loading and querying a real two-shard ClickHouse cluster."""
 
 import contextlib
+import http.client
+import http.server
 import json
 import re
 import shutil
 import subprocess
+import threading
 
 import pytest
 
 from support import cluster as clusters
 from support.generators import synthetic
+from support.generators.every_fact import write_every_fact
 from support.generators.scripted import Script, thread
 from support.lttng import RealLttng
 from support.lttng_sample import record_sample
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, tracelight, wait_until
 from support.programs import compile_program
+from support.released import released_prefix
 from support.sessions import Puppet
-from support.sql import rows, value
+from support.sql import objects, rows, value
 
 pytestmark = pytest.mark.full
 
@@ -153,7 +158,7 @@ def test_two_loads_at_once(cluster, large, tmp_path):
 def test_following_a_rotating_session(cluster, session, puppet, out):
     numbers = """SELECT count(), sum(visitParamExtractInt(fields, 'n'))
                  FROM events WHERE name = 'test:number'"""
-    with started(loading(cluster, "--follow", out)) as follower:
+    with started(loading(cluster, "--follow", "--span", "no=such..events", out)) as follower:
         session.start("s", out, "test:number")
         for chunk in range(2):
             puppet.tell("numbers", 100 * chunk, 100)
@@ -163,6 +168,7 @@ def test_following_a_rotating_session(cluster, session, puppet, out):
         assert "may still grow" in run(*loading(cluster, out)).stderr
         session("destroy")
         assert follower.wait(60) == 0
+        assert "is loaded without span 'no'" in follower.stderr.read()
     assert run(*loading(cluster, out)).stderr.count("is loaded already") == 3
     assert rows("--clickhouse", cluster.url, numbers) == [(300, sum(range(300)))]
 
@@ -269,3 +275,198 @@ def test_one_server_several_urls_and_mistakes(cluster, tmp_path):
     cluster.query("DROP TABLE tracelight.layout")
     cluster.query("CREATE VIEW tracelight.layout AS SELECT 2 AS version, '' AS cluster")
     assert "layout 2" in run(*alone, trace, status=1).stderr
+
+
+def built_in_tables(tmp_path):
+    return [name for (name,) in rows(small_trace(tmp_path / "bare"), ".tables") if ":" not in name]
+
+
+def table_of(cluster, table):
+    query = f"SELECT * FROM {table} ORDER BY seq"
+    return objects("--clickhouse", cluster.url, query)
+
+
+def assert_has_all_rows(cluster, trace, tables, *rules, in_order=True):
+    """The fleet has this trace alone, with SQL's rows."""
+
+    def comparable(row, columns):
+        return [row[name] or None if name in empties else row[name] for name in columns]
+
+    for table in tables:
+        there = table_of(cluster, table)
+        here = objects(*rules, trace, f"SELECT *{', thread' * (table == 'events')} FROM {table}")
+        assert len(there) == len(here) == len({row["seq"] for row in there}), table
+        columns = [name for name in (here[0] if here else ()) if name != "trace"]
+        empties = {"ts", *(name for name in columns if isinstance(there[0][name], str))}
+        got, expected = ([comparable(row, columns) for row in side] for side in (there, here))
+        if in_order:
+            assert [row["seq"] for row in there] == list(range(len(here))), table
+        else:
+            got, expected = sorted(got, key=repr), sorted(expected, key=repr)
+        assert got == expected, table
+
+
+@pytest.mark.parametrize("is_lossy", [False, True])
+def test_every_table_has_the_rows_of_sql(cluster, tmp_path, is_lossy):
+    trace = write_every_fact(tmp_path / "t", is_lossy=is_lossy)
+    tables = built_in_tables(tmp_path)
+    tracelight("pack", "-o", tmp_path / "t.tar.zst", trace)
+    assert "loaded t: " in run(*loading(cluster, tmp_path / "t.tar.zst")).stderr
+    assert_has_all_rows(cluster, trace, tables)
+    assert {"spans", "io", "sleeps", "lock_waits", "lock_holds", "allocations"} < set(tables)
+    assert all(count(cluster, table) for table in tables if table != "unmatched_exits")
+    assert "t is loaded already" in run(*loading(cluster, trace)).stderr
+
+
+def test_span_rules(cluster, tmp_path):
+    script = Script(tmp_path / "t")
+    for n in range(5):
+        script.user(10 * n + 1, "app:open", thread(7), key=n)
+        script.user(10 * n + 5, "app:close", thread(8), key=n)
+    trace, rule = script.write(), ("--span", "it's=app:open..app:close/key")
+    typo = run(*loading(cluster, "--span", "x=app:opne..app:close", trace), status=1)
+    assert "app:opne" in typo.stderr and count(cluster, "loads") == 0
+
+    run(*loading(cluster, trace))
+    assert "its rows of spans too" in run(*loading(cluster, *rule, trace)).stderr
+    for again in (rule, ()):
+        assert "is loaded already" in run(*loading(cluster, *again, trace)).stderr
+    other = run(*loading(cluster, "--span", "x=app:open..app:close/key", trace), status=1)
+    assert "would count twice" in other.stderr and rule[1] in other.stderr
+    assert count(cluster, "spans") == 5
+    assert_has_all_rows(cluster, trace, built_in_tables(tmp_path), *rule)
+
+
+@pytest.fixture(scope="module")
+def release():
+    return released_prefix() / "bin/tracelight"
+
+
+RELEASED_TABLES = ("events", "syscalls", "unmatched_exits", "samples", "stacks")
+
+
+@pytest.mark.parametrize("is_single", [True, False])
+def test_tables_of_the_first_release_gain_the_new_ones(cluster, release, tmp_path, is_single):
+    def load(trace, program=SANITIZED_TRACELIGHT):
+        where = () if is_single or program != release else ("--cluster", clusters.NAME)
+        return run(program, "export", "--to", "clickhouse", "--url", cluster.url, *where, trace)
+
+    def ask(table, status=0):
+        query = f"SELECT count() FROM tracelight.{table}"
+        return tracelight("sql", "--clickhouse", cluster.url, query, status=status).stderr
+
+    first, second, third = (write_every_fact(tmp_path / name, steps=1500) for name in "abc")
+    for trace in (first, second, third):
+        as_host(trace, f"host-{trace.name}")
+    load(first, release)
+    assert "load them again to add it" in ask("spans", status=1)
+    load(second)
+    load(third, release)
+    hosts = "SELECT uniqExact(host) FROM events"
+    assert run(release, "sql", "--csv", "--clickhouse", cluster.url, hosts).stdout.split()[1] == "3"
+
+    warning, listing = ask("spans").splitlines()[-2:]
+    assert "without the table spans" in warning and "too low: 2 (" in warning
+    assert "a of host-a" in warning and "c of host-c" in warning
+    assert sorted(rows("--clickhouse", cluster.url, listing)) == [("host-a", "a"), ("host-c", "c")]
+    assert "without the table" not in ask("syscalls")
+
+    before = [table_of(cluster, f"{table} WHERE trace = 'a'") for table in RELEASED_TABLES]
+    for trace in (first, third):
+        assert "was loaded before, and now has its rows of threads, spans" in load(trace).stderr
+        assert "is loaded already" in load(trace).stderr
+    assert before == [table_of(cluster, f"{table} WHERE trace = 'a'") for table in RELEASED_TABLES]
+    for table in set(built_in_tables(tmp_path)) - set(RELEASED_TABLES):
+        assert count(cluster, table) == 3 * value(first, f"SELECT count(*) FROM {table}")
+        assert "without the table" not in ask(table)
+
+
+class Cutter(http.server.ThreadingHTTPServer):
+    """Passes requests on to a server, until it has passed so many that change something."""
+
+    def __init__(self, server, changes):
+        self.changes = changes
+
+        class Handler(http.server.BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+
+            def do_POST(handler):  # noqa: N805
+                body = handler.rfile.read(int(handler.headers["Content-Length"]))
+                self.changes -= body.startswith(b"CREATE") or "INSERT" in handler.path
+                status, answer = 503, b"cut off"
+                if self.changes >= 0:
+                    onward = http.client.HTTPConnection(server.host, server.port)
+                    with contextlib.closing(onward):
+                        onward.request("POST", handler.path, body)
+                        response = onward.getresponse()
+                        status, answer = response.status, response.read()
+                handler.send_response(status)
+                handler.send_header("Content-Length", len(answer))
+                handler.end_headers()
+                handler.wfile.write(answer)
+
+            def log_message(*_):
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.01,)).start()
+
+    def __exit__(self, *failure):
+        self.shutdown()
+        super().__exit__(*failure)
+
+
+def cut_load(cluster, trace, changes, program=SANITIZED_TRACELIGHT, victim=0):
+    """Whether the load was cut off, at one of the servers."""
+    with Cutter(cluster.servers[victim], changes) as cutter:
+        urls = [server.url for server in cluster.servers]
+        urls[victim] = cutter.url
+        where = ("--url", urls[0], "--url", urls[1], "--cluster", clusters.NAME)
+        ended = run(program, "export", "--to", "clickhouse", *where, trace, status=None)
+    assert ended.returncode == ("cut off" in ended.stderr), ended.stderr
+    return ended.returncode
+
+
+@pytest.mark.parametrize(
+    ("victim", "changes"), [(0, 9), (1, 9), (0, 22), (1, 22), (1, 33), (0, 36), (0, 41), (0, 44)]
+)
+def test_an_upgrade_that_is_cut_off_is_completed(cluster, release, tmp_path, victim, changes):
+    trace = write_every_fact(tmp_path / "t", steps=1500)
+    run(*loading(cluster, trace, program=release))
+    assert cut_load(cluster, trace, changes, victim=victim)
+    for server in cluster.servers:
+        query = ("--clickhouse", server.url, "SELECT count() FROM spans")
+        said = tracelight("sql", *query, status=None).stderr
+        assert "without the table spans" in said or "load them again" in said
+    run(*loading(cluster, trace))
+    tables = set(built_in_tables(tmp_path)) - set(RELEASED_TABLES)
+    assert_has_all_rows(cluster, trace, tables)
+    assert "spans" not in tracelight("sql", *query).stderr
+
+
+@pytest.mark.parametrize("is_lossy", [False, True])
+def test_a_load_that_the_first_release_began_is_completed(cluster, release, tmp_path, is_lossy):
+    """Its rows are thinned out, as if only parts of its batches had been stored."""
+    trace = write_every_fact(tmp_path / "t", is_lossy=is_lossy)
+    run(*loading(cluster, trace, program=release))
+    for server in cluster.servers:
+        for table in (*RELEASED_TABLES, "loads"):
+            name = f"tracelight.{table}_local"
+            kept = "SELECT * FROM {} WHERE seq % 7 < 3"
+            if table == "loads":
+                kept = "SELECT trace_id, 0, trace, host, begin_ts, end_ts, 0,0,0,0,0, '' FROM {}"
+            server.query(f"CREATE TABLE {name}_kept AS {name}")
+            server.query(f"INSERT INTO {name}_kept {kept.format(name)}")
+            server.query(f"DROP TABLE {name}")
+            server.query(f"RENAME TABLE {name}_kept TO {name}")
+    assert cut_load(cluster, trace, 46)
+    assert "an earlier run had sent" in run(*loading(cluster, trace)).stderr
+    tables = built_in_tables(tmp_path)
+    assert_has_all_rows(cluster, trace, ["events", *(set(tables) - set(RELEASED_TABLES))])
+    keys = {"stacks": "stack", "samples": "ts, tid, stack"}
+    for table in RELEASED_TABLES[1:]:
+        query = f"SELECT {keys.get(table, 'ts, name, tid')} FROM {table}"
+        assert sorted(rows("--clickhouse", cluster.url, query + " FINAL")) == sorted(
+            rows(trace, query)
+        )

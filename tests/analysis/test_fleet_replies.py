@@ -34,8 +34,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
             reply = self.server.after_insert
         elif ".layout" in sql:
             reply = "version\tcluster\nUInt8\tString\n1\t\n"
-        elif ".loads" in sql:
-            count = 2 if "trace_id =" in sql else 6
+        elif "system.tables" in sql:
+            reply = "name\nString\nthere\n"
+        elif ".load" in sql:
+            count = 4 if "loaded_tables" in sql else 2 if "trace_id =" in sql else 6
             reply = "".join("\t".join([word] * count) + "\n" for word in ("n", "UInt64"))
         else:
             status, reply = self.server.answer

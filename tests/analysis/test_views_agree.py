@@ -612,7 +612,7 @@ def fleet(cluster, subject):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("table", ["syscalls", "unmatched_exits", "samples", "stacks"])
+@pytest.mark.parametrize("table", sorted({*TABLES, "unmatched_exits", "stacks", "threads"}))
 def test_the_fleets_tables(table, subject, fleet):
     """Text that is not known is empty there."""
 

@@ -41,21 +41,8 @@ void proto_put_double(struct text *out, unsigned field, double number)
 
 void proto_put_text(struct text *out, unsigned field, const char *text, size_t length)
 {
-	static const char replacement[] = "\xef\xbf\xbd";
-	size_t opened = proto_open(out, field), valid = 0;
-	while (valid < length) {
-		const uint8_t *at = (const uint8_t *)text + valid;
-		size_t count = *at < 0x80 ? 1 : utf8_length(at, length - valid);
-		valid += count;
-		if (count)
-			continue;
-		text_append(out, text, valid);
-		text_append(out, replacement, strlen(replacement));
-		text += valid + 1;
-		length -= valid + 1;
-		valid = 0;
-	}
-	text_append(out, text, length);
+	size_t opened = proto_open(out, field);
+	utf8_append_mended(out, text, length);
 	proto_close(out, opened);
 }
 

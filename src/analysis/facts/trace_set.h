@@ -20,6 +20,8 @@ struct trace_set_options {
 	struct ctf_reader_options traces; /* its callbacks are ignored */
 	const span_rule_vector *rules;	  /* may be NULL */
 
+	bool is_read_once; /* so nothing of them is worth a place in the cache */
+
 	/* Either may be NULL. */
 	void (*warn)(void *context, const char *message); /* once for each message */
 	/* Called often, with how far a pass is from 0 to 1, or -1 between passes. False cancels. */

@@ -27,6 +27,7 @@ struct exchange {
 	struct tab_separated answer;
 	struct text body; /* unless it is an answer for a receiver */
 	bool has_enough;
+	size_t piece, piece_offset; /* how far the rows have been sent */
 };
 
 static bool has_part(CURLU *parts, CURLUPart which)
@@ -51,6 +52,20 @@ static size_t on_bytes(char *bytes, size_t one, size_t size, void *context)
 	return exchange->has_enough ? 0 : size;
 }
 
+static size_t give_rows(char *out, size_t one, size_t room, void *context)
+{
+	struct exchange *exchange = context;
+	const struct clickhouse_request *request = exchange->request;
+	if (exchange->piece > request->more_pieces)
+		return 0;
+	const struct text *piece = &request->rows[exchange->piece];
+	size_t size = MIN(one * room, piece->length - exchange->piece_offset);
+	memcpy(out, piece->bytes + exchange->piece_offset, size);
+	exchange->piece_offset = (exchange->piece_offset + size) % piece->length;
+	exchange->piece += !exchange->piece_offset;
+	return size;
+}
+
 static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
 		       curl_off_t sent)
 {
@@ -68,6 +83,7 @@ static void set_options(struct clickhouse *server)
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_TIMEOUT_S);
 	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
 	curl_easy_setopt(curl, CURLOPT_UPLOAD_BUFFERSIZE, 1L << 20);
+	curl_easy_setopt(curl, CURLOPT_READFUNCTION, give_rows);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
 	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -112,6 +128,13 @@ static struct error *open_with(CURLU *parts, CURLUPart which, const char *text,
 struct error *clickhouse_open(const char *url, struct clickhouse **out)
 {
 	return open_with(curl_url(), CURLUPART_URL, url, out);
+}
+
+struct error *clickhouse_open_again(const struct clickhouse *server, struct clickhouse **out)
+{
+	TRY(clickhouse_open(server->url, out));
+	(*out)->lacks_async_inserts = server->lacks_async_inserts;
+	return NULL;
 }
 
 struct error *clickhouse_open_peer(const struct clickhouse *server, const char *host,
@@ -183,12 +206,15 @@ static struct error *send_once(struct clickhouse *server, const struct clickhous
 		text_printf(&sql, "%s%s", request->sql,
 			    request->receiver ? "\nFORMAT TabSeparatedWithNamesAndTypes" : "");
 
-	const struct text *body = request->rows ?: &sql;
+	size_t body_bytes = sql.length;
+	for (size_t i = 0; request->rows && i <= request->more_pieces; i++)
+		body_bytes += request->rows[i].length;
 	struct exchange exchange = { server, request, .answer.receiver = request->receiver };
 	CURL *curl = server->curl;
 	curl_easy_setopt(curl, CURLOPT_URL, url.bytes);
-	curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->bytes);
-	curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body->length);
+	curl_easy_setopt(curl, CURLOPT_POSTFIELDS, sql.bytes); // without it, give_rows() is asked
+	curl_easy_setopt(curl, CURLOPT_READDATA, &exchange);
+	curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body_bytes);
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, request->rows ? 1L : 0L);
 	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, STALLED_INSERT_S);
 	curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
@@ -280,6 +306,17 @@ struct error *clickhouse_select(struct clickhouse *server, const char *sql, cons
 		       ? NULL
 		       : error_new(ERROR_FAILED, "%s does not answer as ClickHouse does",
 				   server->url);
+}
+
+static void count_row(void *count, const struct cell *row)
+{
+	(void)row;
+	++*(size_t *)count;
+}
+
+struct error *clickhouse_count_rows(struct clickhouse *server, const char *sql, size_t *count)
+{
+	return clickhouse_select(server, sql, NULL, 1, count_row, count);
 }
 
 void clickhouse_quote(struct text *sql, const char *string)

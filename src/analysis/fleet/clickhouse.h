@@ -24,6 +24,9 @@ struct clickhouse;
 /** It does not connect yet. A bad URL is ERROR_USAGE. */
 struct error *clickhouse_open(const char *url, struct clickhouse **out);
 
+/** Open another connection to the same server, for another thread. */
+struct error *clickhouse_open_again(const struct clickhouse *server, struct clickhouse **out);
+
 /** Open another host, with this server's scheme and port. */
 struct error *clickhouse_open_peer(const struct clickhouse *server, const char *host,
 				   struct clickhouse **out);
@@ -38,6 +41,7 @@ int clickhouse_code(const struct clickhouse *server);
 struct clickhouse_request {
 	const char *sql;
 	const struct text *rows;   /* for an INSERT, in the format that it names; or NULL */
+	size_t more_pieces;	   /* how many texts after that one continue it; none is empty */
 	struct receiver *receiver; /* of a SELECT; or NULL. Its text cells end with a NUL. */
 	const char *settings;	   /* as "&name=value"; or NULL */
 	/* The server runs one request with an id at a time, and this waits for its turn. */
@@ -55,6 +59,9 @@ struct error *clickhouse_execute(struct clickhouse *server, const char *format, 
 struct error *clickhouse_select(struct clickhouse *server, const char *sql, const char *id,
 				size_t column_count,
 				void (*take)(void *context, const struct cell *row), void *context);
+
+/** Add the number of rows of a SELECT of one column to *count. */
+struct error *clickhouse_count_rows(struct clickhouse *server, const char *sql, size_t *count);
 
 /** Append a string as an SQL literal, with its quotes. */
 void clickhouse_quote(struct text *sql, const char *string);

@@ -1,7 +1,8 @@
 #include "analysis/fleet/load.h"
 
+#include "analysis/fleet/ledger.h"
 #include "analysis/fleet/uploader.h"
-#include "analysis/sql/tables/event_cells.h"
+#include "analysis/sql/tables/all_rows.h"
 #include "base/hash.h"
 
 #include <errno.h>
@@ -10,46 +11,33 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define WARNINGS_KEPT_BYTES 4096
-
-/* A trace is known by what it holds, so a copy under another name is the same one. */
-struct identity {
-	uint64_t id;
-	int64_t begin_ns, end_ns;
-	char request_id[32];
-	struct text host;
-};
-
-struct table_feed {
-	struct row_writer writer;
-	struct uploader *uploader;
-	enum fleet_table_index index;
-	struct fleet_table table;
-};
+#define EVENTS_TABLE 0
 
 struct load {
 	struct clickhouse *server;
-	const struct chunk *chunk;
-	struct trace_set traces;
-	struct identity identity;
-	bool was_begun, was_finished, had_other_end;
-
-	struct pass *pass;
-	struct uploader *uploader;
 	struct arena *arena;
-	VECTOR(struct event_shape *) shapes; /* by class index */
-	struct table_feed feeds[FLEET_TABLE_COUNT];
+	struct trace_set traces;
+	span_rule_vector rules; /* those that are applied */
+	struct load_entry entry;
+	struct load_state state;
+
+	struct fleet_tables tables;
+	VECTOR(size_t) lacking; /* the tables to send */
+	struct all_rows rows;
+	struct uploader *uploader;
+	struct scratch scratch;
 };
 
 static void load_fini(struct load *load)
 {
-	auto_pass_close(&load->pass);
+	all_rows_fini(&load->rows);
 	auto_uploader_free(&load->uploader);
-	for (enum fleet_table_index i = 0; i < FLEET_TABLE_COUNT; i++)
-		cell_maker_fini(&load->feeds[i].writer.maker);
-	vector_fini(&load->shapes);
+	scratch_fini(&load->scratch);
+	vector_fini(&load->lacking);
+	fleet_tables_fini(&load->tables);
+	load_state_fini(&load->state);
 	trace_set_fini(&load->traces);
-	text_fini(&load->identity.host);
+	vector_fini(&load->rules);
 	arena_free(load->arena);
 }
 
@@ -60,166 +48,222 @@ static struct error *as_fault_of_trace(struct error *err)
 	return err;
 }
 
+/* A trace is known by what it holds, so a copy under another name is the same one. */
 static struct error *identify(struct load *load)
 {
-	struct identity *identity = &load->identity;
+	struct load_entry *entry = &load->entry;
+	TRY(trace_set_open(&load->traces));
 	AUTO(pass_close) struct pass *pass = pass_new(&load->traces);
-	TRY(as_fault_of_trace(pass_open(pass)));
+	TRY(pass_open(pass));
+	TRY(pass_need_clocks(pass));
 	const struct ctf_trace *trace;
 	for (size_t i = 0; (trace = ctf_reader_trace(pass->reader, i)); i++) {
 		const char *host = ctf_env_text(trace->metadata, "hostname") ?: "";
-		identity->id += hash_add_text(hash_add_text(0, host), trace->metadata->uid ?: "");
-		if (!identity->host.length)
-			text_printf(&identity->host, "%s", host);
+		entry->trace_id +=
+			hash_add_text(hash_add_text(0, host), trace->metadata->uid ?: "");
+		if (!*entry->host)
+			entry->host = arena_strdup(load->arena, host);
 	}
 	const struct ctf_stream *stream;
 	for (size_t i = 0; (stream = ctf_reader_stream(pass->reader, i)); i++) {
 		struct stat status;
-		if (!stream->class->clock)
-			return error_new(ERROR_CORRUPT, "%s has no clock, so it has no times",
-					 stream->path);
 		if (!stream->trace->metadata->uid && stat(stream->path, &status) == 0)
-			identity->id += hash_add(0, status.st_size);
+			entry->trace_id += hash_add(0, status.st_size);
 	}
-	ctf_reader_start_time(pass->reader, &identity->begin_ns);
-	ctf_reader_end_time(pass->reader, &identity->end_ns);
-	identity->id = hash_add(identity->id, identity->begin_ns) >> 1;
-	snprintf(identity->request_id, sizeof(identity->request_id), "tracelight-%" PRIx64,
-		 identity->id);
+	ctf_reader_start_time(pass->reader, &entry->begin_ns);
+	ctf_reader_end_time(pass->reader, &entry->end_ns);
+	entry->trace_id = hash_add(entry->trace_id, entry->begin_ns) >> 1;
 	return NULL;
 }
 
-static void take_earlier_load(void *context, const struct cell *row)
+static struct error *check_rule(struct load *load, struct span_rule *rule)
+{
+	const struct ctf_reader *metadata;
+	TRY(trace_set_metadata(&load->traces, &metadata));
+	const span_rule_vector alone = { rule, 1, 1 };
+	AUTO(model_free)
+	struct model *model = model_new(&(struct model_options){ .rules = &alone });
+	model_pair_spans(model);
+	return model_check_rules(model, metadata);
+}
+
+/* A session's first chunks may be from before the program that a rule is about. */
+static struct error *choose_rules(struct load *load, const struct load_options *options)
+{
+	vector_foreach(rule, options->traces.rules) {
+		AUTO(error_free) struct error *err = check_rule(load, rule);
+		if (err && !options->skips_unfit_rules)
+			return TAKE(err);
+		if (err)
+			options->traces.warn(options->traces.context,
+					     arena_printf(load->arena, "%s is loaded without %s",
+							  load->entry.trace, err->message));
+		else
+			vector_push(&load->rules, *rule);
+	}
+	return NULL;
+}
+
+static bool depends_on_rules(const struct fleet_table *table)
+{
+	return table->sql->facts && FACT_BIT(table->sql->facts->kind) & SPAN_FACTS;
+}
+
+/* Other rules would give the spans other numbers, so they can change only while there are none. */
+static struct error *check_rules_may_change(struct load *load, const struct fleet_table *table)
+{
+	size_t count = 0;
+	AUTO_FREE char *sql = xasprintf("SELECT seq FROM " FLEET_DATABASE
+					".%s WHERE trace_id = %" PRIu64 " LIMIT 1",
+					table->sql->name, load->entry.trace_id);
+	TRY(clickhouse_count_rows(load->server, sql, &count));
+	if (!count)
+		return NULL;
+	const struct text *before = &load->state.span_rules;
+	return error_new(ERROR_CORRUPT,
+			 "its %s were loaded with other --span rules, and would count twice. Give "
+			 "the same, or delete its rows of that table (its trace_id is %" PRIu64
+			 "). The rules were:\n%s",
+			 table->sql->name, load->entry.trace_id,
+			 before->length ? before->bytes : "none");
+}
+
+static struct error *find_lacking_tables(struct load *load)
+{
+	AUTO_TEXT struct text rules = { 0 };
+	vector_foreach(rule, &load->rules) {
+		text_printf(&rules, "%s", rules.length ? "\n" : "");
+		span_rule_append(&rules, rule);
+	}
+	struct load_state *state = &load->state;
+	bool has_other_rules = strcmp(rules.bytes ?: "", state->span_rules.bytes ?: "") != 0;
+	vector_foreach(table, &load->tables.all) {
+		bool is_whole = load_state_has_table(state, table);
+		// With no rules given, spans that are whole are good as they are.
+		if (depends_on_rules(table) && has_other_rules && (rules.length || !is_whole)) {
+			TRY(check_rules_may_change(load, table));
+			is_whole = false;
+			state->span_rules.length = 0;
+			text_printf(&state->span_rules, "%s", rules.bytes ?: "");
+		}
+		if (!is_whole)
+			vector_push(&load->lacking, table - load->tables.all.items);
+	}
+	return NULL;
+}
+
+static bool lacks(const struct load *load, size_t table)
+{
+	vector_foreach(lacking, &load->lacking)
+		if (*lacking == table)
+			return true;
+	return false;
+}
+
+static struct error *note_tables(struct load *load, bool is_done)
+{
+	struct text *names = &load->state.tables;
+	names->length = 0;
+	text_append(names, "", 0);
+	for (size_t i = 0; i < load->tables.all.count; i++)
+		if (is_done || !lacks(load, i))
+			text_printf(names, "%s%s", names->length ? " " : "",
+				    load->tables.all.items[i].sql->name);
+	return ledger_note_tables(load->server, load->entry.trace_id, &load->state);
+}
+
+/* Of the columns that are sent, only `fields` is in the scratch. */
+static void put_event(void *context, const struct ctf_event *event, const struct event_shape *shape)
 {
 	struct load *load = context;
-	load->was_begun = true;
-	load->was_finished |= cell_integer(row[0]) != 0;
-	load->had_other_end |= cell_integer(row[1]) != load->identity.end_ns;
-}
-
-/* With the trace's request id, this waits for any batch that a killed run left under way. */
-static struct error *find_earlier_loads(struct load *load)
-{
-	AUTO_FREE char *sql = xasprintf("SELECT is_whole, end_ts FROM " FLEET_DATABASE
-					".loads WHERE trace_id = %" PRIu64,
-					load->identity.id);
-	TRY(clickhouse_select(load->server, sql, load->identity.request_id, 2, take_earlier_load,
-			      load));
-	return load->had_other_end
-		       ? error_new(
-				 ERROR_CORRUPT,
-				 "it was loaded before, when it ended at another time, and its events "
-				 "would count twice (its trace_id is %" PRIu64 ")",
-				 load->identity.id)
-		       : NULL;
-}
-
-/* Store the trace's warnings, such as that its recorder did not finish, for those who query it. */
-static void quote_warnings(struct text *row, const struct trace_set *traces)
-{
-	AUTO_TEXT struct text lines = { 0 };
-	vector_foreach(warning, &traces->warnings)
-		if (lines.length < WARNINGS_KEPT_BYTES)
-			text_printf(&lines, "%s%s", lines.length ? "\n" : "", *warning);
-	clickhouse_quote(row, lines.bytes ?: "");
-}
-
-static struct error *note_load(const struct load *load, bool is_whole,
-			       const struct load_result *result)
-{
-	const struct identity *identity = &load->identity;
-	const struct loss_totals *loss = &result->loss;
-	AUTO_TEXT struct text row = { 0 };
-	text_printf(&row, "(%" PRIu64 ",%d,", identity->id, is_whole);
-	clickhouse_quote(&row, load->chunk->name);
-	text_printf(&row, ",");
-	clickhouse_quote(&row, identity->host.bytes ?: "");
-	text_printf(&row,
-		    ",%" PRId64 ",%" PRId64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64
-		    ",%" PRIu64 ",",
-		    identity->begin_ns, identity->end_ns, result->events, loss->events,
-		    loss->packets, loss->uncounted, loss->damage);
-	quote_warnings(&row, &load->traces);
-	text_printf(&row, ")");
-	return clickhouse_send(load->server,
-			       &(struct clickhouse_request){ .sql = "INSERT INTO " FLEET_DATABASE
-								    ".loads FORMAT Values",
-							     .rows = &row,
-							     .settings = INSERT_SETTINGS,
-							     .id = identity->request_id });
-}
-
-static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
-{
-	struct load *load = context;
-	*vector_slot(&load->shapes, class->index) = ARENA_NEW(load->arena, struct event_shape);
-	event_shape_init(load->shapes.items[class->index], load->arena, class);
-	return CTF_WANT_FIELDS;
-}
-
-static void put_model_row(void *context, uint64_t number, const struct cell *row)
-{
-	(void)number;
-	const struct table_feed *feed = context;
-	if (!uploader_begin_row(feed->uploader, feed->index))
+	if (!uploader_wants(load->uploader, EVENTS_TABLE, NULL))
 		return;
-	for (size_t i = 0; i < feed->table.column_count; i++)
-		uploader_put(feed->uploader, row[i]);
-	uploader_end_row(feed->uploader);
+	struct cell row[EVENT_COLUMN_COUNT];
+	for (enum event_column i = 0; i < load->tables.all.items[EVENTS_TABLE].column_count; i++)
+		row[i] = event_cell(&load->scratch, shape, event, load->rows.pass, i);
+	uploader_put(load->uploader, EVENTS_TABLE, row);
 }
 
-static void put_event(struct load *load, const struct ctf_event *event)
+static void put_row(void *context, size_t table, const struct cell *row)
 {
-	struct table_feed *feed = &load->feeds[FLEET_EVENTS];
-	if (!uploader_begin_row(load->uploader, FLEET_EVENTS))
-		return;
-	const struct event_shape *shape = load->shapes.items[event->class->index];
-	for (enum event_column column = 0; column < feed->table.column_count; column++)
-		uploader_put(load->uploader, event_cell(&feed->writer.maker.scratch, shape, event,
-							load->pass, column));
-	uploader_end_row(load->uploader);
+	struct uploader *uploader = ((struct load *)context)->uploader;
+	if (uploader_wants(uploader, table, row))
+		uploader_put(uploader, table, row);
+}
+
+static bool has_failed(void *context)
+{
+	return uploader_has_failed(((struct load *)context)->uploader);
+}
+
+static struct error *open_rows(struct load *load)
+{
+	static const struct report_scope all = { .begin_ns = INT64_MIN, .end_ns = INT64_MAX };
+	load->rows = (struct all_rows){ .set = &load->traces,
+					.scope = &all,
+
+					.put_event = lacks(load, EVENTS_TABLE) ? put_event : NULL,
+					.put_row = put_row,
+					.has_failed = has_failed,
+					.context = load };
+	vector_foreach(index, &load->lacking) {
+		const struct sql_table *table = load->tables.all.items[*index].sql;
+		trace_set_tell_gaps(&load->traces,
+				    table->facts ? table->facts->topic : TOPIC_EVENTS,
+				    COVERAGE_QUALIFIES);
+		if (*index != EVENTS_TABLE)
+			all_rows_add(&load->rows, table, *index);
+	}
+	return all_rows_open(&load->rows);
 }
 
 static struct error *send_rows(struct load *load)
 {
-	load->pass = pass_new(&load->traces);
-	trace_set_tell_gaps(&load->traces, TOPIC_SYSCALLS, COVERAGE_QUALIFIES);
-	trace_set_tell_gaps(&load->traces, TOPIC_EVENTS, COVERAGE_QUALIFIES);
-	load->pass->meet_class = meet_class;
-	load->pass->context = load;
-	pass_add_model(load->pass);
-	for (enum fleet_table_index i = 0; i < FLEET_TABLE_COUNT; i++) {
-		struct table_feed *feed = &load->feeds[i];
-		*feed = (struct table_feed){ .writer = { .table = fleet_table(i).facts,
-							 .maker.set = &load->traces,
-							 .used = ~0ULL,
-							 .begin_ns = INT64_MIN,
-							 .end_ns = INT64_MAX,
-							 .put = put_model_row,
-							 .context = feed },
-					     .uploader = load->uploader,
-					     .index = i,
-					     .table = fleet_table(i) };
-		if (!feed->table.facts)
-			continue;
-		const struct model_observer observer = row_writer_observer(&feed->writer);
-		model_observe(load->pass->model, &observer);
+	const struct load_state *state = &load->state;
+	TRY(note_tables(load, false));
+	if (!state->was_begun)
+		TRY(ledger_note_load(load->server, &load->entry, false));
+	TRY(uploader_new(load->server, &load->tables, load->entry.trace, load->entry.trace_id,
+			 &load->uploader));
+	for (size_t i = 0; state->was_begun && i < load->lacking.count; i++) {
+		size_t index = load->lacking.items[i];
+		bool is_by_content = state->was_begun_by_release && index != EVENTS_TABLE &&
+				     load->tables.all.items[index].is_of_release;
+		TRY(uploader_resume(load->uploader, index, is_by_content));
 	}
-	TRY(as_fault_of_trace(pass_open(load->pass)));
+	TRY(all_rows_run(&load->rows));
+	TRY(uploader_finish(load->uploader));
+	TRY(note_tables(load, true));
 
-	for (const struct ctf_event *event;
-	     !uploader_has_failed(load->uploader) && (event = pass_next(load->pass));)
-		put_event(load, event);
-	// Do not finish the model after an interruption. Its open calls would become rows, and take
-	// the numbers that other rows have in a complete load.
-	if (load->traces.is_cancelled)
-		return error_new(ERROR_FAILED, "interrupted");
-	pass_finish(load->pass);
-	return uploader_finish(load->uploader);
+	load->entry.events = uploader_row_count(load->uploader, EVENTS_TABLE);
+	load->entry.loss = load->traces.loss;
+	load->entry.warnings = &load->traces.warnings;
+	return state->was_finished ? NULL : ledger_note_load(load->server, &load->entry, true);
+}
+
+static uint64_t rows_of(const struct load *load, const char *name)
+{
+	size_t index = 0;
+	while (strcmp(load->tables.all.items[index].sql->name, name) != 0)
+		index++;
+	return uploader_row_count(load->uploader, index);
+}
+
+static void describe(const struct load *load, struct load_result *result)
+{
+	*result = (struct load_result){ .events = rows_of(load, "events"),
+					.calls = rows_of(load, "syscalls"),
+					.spans = rows_of(load, "spans"),
+					.samples = rows_of(load, "samples"),
+					.rows_skipped = uploader_rows_skipped(load->uploader),
+					.loss = load->traces.loss };
+	for (size_t i = 0; load->state.was_finished && i < load->lacking.count; i++)
+		text_printf(&result->added_tables, "%s%s", i ? ", " : "",
+			    load->tables.all.items[load->lacking.items[i]].sql->name);
 }
 
 struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
-			 const struct trace_set_options *options, struct load_result *result)
+			 const struct load_options *options, struct load_result *result)
 {
 	// Two loads of one folder at once would each find the other's rows missing.
 	AUTO_CLOSE int lock = open(chunk->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -228,25 +272,23 @@ struct error *fleet_load(struct clickhouse *server, const struct chunk *chunk,
 	if (flock(lock, LOCK_EX) != 0 && errno == EINTR)
 		return error_new(ERROR_FAILED, "interrupted");
 
-	AUTO_FINI(load) load = {
-		.server = server, .chunk = chunk, .traces.options = *options, .arena = arena_new()
-	};
+	AUTO_FINI(load) load = { .server = server,
+				 .arena = arena_new(),
+				 .traces.options = options->traces,
+				 .entry = { .trace = chunk->name, .host = "" } };
 	load.traces.options.traces.paths = chunk->parts.items;
 	load.traces.options.traces.path_count = chunk->parts.count;
-	TRY(identify(&load));
-	TRY(find_earlier_loads(&load));
-	*result = (struct load_result){ .was_loaded = load.was_finished };
-	if (load.was_finished)
+	load.traces.options.rules = &load.rules;
+	load.traces.options.is_read_once = true;
+	fleet_tables_list(&load.tables);
+	TRY(as_fault_of_trace(identify(&load) ?: choose_rules(&load, options)));
+	TRY(ledger_read(server, &load.entry, &load.state));
+	TRY(find_lacking_tables(&load));
+	*result = (struct load_result){ .was_loaded = !load.lacking.count };
+	if (result->was_loaded)
 		return NULL;
-
-	load.uploader =
-		uploader_new(server, chunk->name, load.identity.id, load.identity.request_id);
-	TRY(load.was_begun ? uploader_resume(load.uploader) : note_load(&load, false, result));
+	TRY(as_fault_of_trace(open_rows(&load)));
 	TRY(send_rows(&load));
-	*result = (struct load_result){ .events = uploader_row_count(load.uploader, FLEET_EVENTS),
-					.calls = uploader_row_count(load.uploader, FLEET_SYSCALLS),
-					.samples = uploader_row_count(load.uploader, FLEET_SAMPLES),
-					.rows_skipped = uploader_rows_skipped(load.uploader),
-					.loss = load.traces.loss };
-	return note_load(&load, true, result);
+	describe(&load, result);
+	return NULL;
 }

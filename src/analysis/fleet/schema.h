@@ -1,35 +1,43 @@
 /*
- * The fleet's tables on ClickHouse. Each has the columns of the table of the same name in
- * `tracelight sql`, and then `trace`, `trace_id` and `seq`. `seq` is the row's number in its table
- * and trace, which is the same in every load, so that an interrupted load can be resumed.
+ * The fleet's tables on ClickHouse: one for each of the built-in tables of `tracelight sql`, with
+ * its columns and then `trace`, `trace_id` and `seq`. `seq` is the row's number in its table and
+ * trace, which is the same in every load, so that an interrupted load can be resumed.
+ *
+ * The hosts of a fleet are not upgraded all at once. So the layout's version changes only when an
+ * earlier release could no longer load into it. A table that is added to SQL is simply created by
+ * the next load, and the ledger (ledger.h) knows which traces it lacks.
  */
 #pragma once
 
 #include "analysis/fleet/clickhouse.h"
-#include "analysis/sql/tables/fact_rows.h"
+#include "analysis/sql/tables/tables.h"
 
 #define FLEET_LAYOUT_VERSION 1
+#define FLEET_LOCAL_SUFFIX "_local"
 
-enum fleet_table_index {
-	FLEET_EVENTS,
-	FLEET_SYSCALLS,
-	FLEET_UNMATCHED_EXITS,
-	FLEET_SAMPLES,
-	FLEET_STACKS,
-	FLEET_TABLE_COUNT,
-};
+/*
+ * Rows are sharded in blocks of this many, so that a batch makes a part on only one shard. If it
+ * were spread over all, the parts that each must merge would grow with the fleet.
+ */
+#define FLEET_SHARD_ROWS 262144
 
 struct fleet_table {
-	const char *name;
-	struct column columns[MAX_FACT_COLUMNS];
-	size_t column_count;
-	const struct fact_table *facts; /* NULL for the events */
+	const struct sql_table *sql;
+	size_t column_count; /* its first so many */
+	column_set nullable; /* text is empty rather than null, and the integers of a key are 0 */
+	bool is_of_release;  /* the first release has it too, so its columns must not change */
 };
 
-struct fleet_table fleet_table(enum fleet_table_index index);
+/** It starts zeroed. */
+struct fleet_tables {
+	struct sql_tables sql;
+	VECTOR(struct fleet_table) all; /* `events` is the first */
+};
 
-/** On ClickHouse, text is empty rather than null, and `ts` and `stack` are never null. */
-bool column_is_nullable(const struct column *column);
+void fleet_tables_list(struct fleet_tables *tables);
+void fleet_tables_fini(struct fleet_tables *tables);
+
+const char *fleet_column_type(const struct fleet_table *table, size_t column);
 
 /**
  * Create what is missing, on every server of the cluster if one is named. `servers` are those that

@@ -132,9 +132,10 @@ struct error *members_add_rules(struct packing *packing)
 	const struct ctf_trace *trace;
 	for (size_t i = 0; (trace = ctf_reader_trace(packing->reader, i)); i++) {
 		AUTO_TEXT struct text lines = { 0 };
-		vector_foreach(rule, model_rules(packing->model, trace))
-			text_printf(&lines, "%s=%s..%s%s%s\n", rule->name, rule->begin, rule->end,
-				    rule->field ? "/" : "", rule->field ?: "");
+		vector_foreach(rule, model_rules(packing->model, trace)) {
+			span_rule_append(&lines, rule);
+			text_printf(&lines, "\n");
+		}
 		AUTO_FREE char *name = xasprintf("%s" SPANS_FILE, home_in_pack(packing, trace));
 		TRY(add_text(packing, name, lines.bytes));
 	}

@@ -27,3 +27,37 @@ size_t printable_length(const uint8_t *text, size_t left)
 			  (length == 2 && text[0] == 0xc2 && text[1] < 0xa0);
 	return is_control ? 0 : length;
 }
+
+size_t ascii_prefix_length(const char *text, size_t length)
+{
+	size_t count = 0;
+	for (uint64_t word; count + sizeof(word) <= length; count += sizeof(word)) {
+		memcpy(&word, text + count, sizeof(word));
+		if (word & 0x8080808080808080)
+			break;
+	}
+	while (count < length && (uint8_t)text[count] < 0x80)
+		count++;
+	return count;
+}
+
+size_t utf8_prefix_length(const char *text, size_t length)
+{
+	size_t count = ascii_prefix_length(text, length);
+	for (size_t step; count < length; count += step)
+		if (!(step = utf8_length((const uint8_t *)text + count, length - count)))
+			break;
+	return count;
+}
+
+void utf8_append_mended(struct text *out, const char *text, size_t length)
+{
+	static const char replacement[] = "\xef\xbf\xbd";
+	for (size_t valid; (valid = utf8_prefix_length(text, length)) < length;) {
+		text_append(out, text, valid);
+		text_append(out, replacement, strlen(replacement));
+		text += valid + 1;
+		length -= valid + 1;
+	}
+	text_append(out, text, length);
+}

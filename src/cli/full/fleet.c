@@ -1,5 +1,6 @@
 #include "cli/read/fleet_access.h"
 
+#include "analysis/fleet/ledger.h"
 #include "analysis/fleet/load.h"
 #include "analysis/fleet/reports.h"
 #include "analysis/fleet/schema.h"
@@ -8,6 +9,7 @@
 #include "print/reports/summary_output.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <signal.h>
 #include <time.h>
 
@@ -58,9 +60,14 @@ static void tell_result(const struct chunk *chunk, const struct load_result *res
 		return;
 	}
 	AUTO_TEXT struct text line = { 0 };
-	text_printf(&line, "loaded %s: %s events, %s calls, %s samples", chunk->name,
-		    format_count(result->events).text, format_count(result->calls).text,
-		    format_count(result->samples).text);
+	if (result->added_tables.length)
+		text_printf(&line, "%s was loaded before, and now has its rows of %s too",
+			    chunk->name, result->added_tables.bytes);
+	else
+		text_printf(&line, "loaded %s: %s events, %s calls, %s samples, %s spans",
+			    chunk->name, format_count(result->events).text,
+			    format_count(result->calls).text, format_count(result->samples).text,
+			    format_count(result->spans).text);
 	if (result->rows_skipped)
 		text_printf(&line, " (an earlier run had sent %s rows)",
 			    format_count(result->rows_skipped).text);
@@ -73,14 +80,17 @@ static void tell_result(const struct chunk *chunk, const struct load_result *res
 /* A corrupt chunk is reported and skipped, so that it does not hold up the others. */
 static struct error *load_chunk(struct loader *loader, const struct chunk *chunk)
 {
-	const struct trace_set_options options = { .warn = on_warning,
-						   .proceed = on_progress,
-						   .context = loader };
+	const struct load_options options = { .traces = { .rules = loader->export->rules,
+							  .warn = on_warning,
+							  .proceed = on_progress,
+							  .context = loader },
+					      .skips_unfit_rules = loader->export->follows };
 	struct load_result result;
 	progress_bar_start(&loader->bar);
 	AUTO(error_free)
 	struct error *err = fleet_load(loader->servers.items[0], chunk, &options, &result);
 	progress_bar_hide(&loader->bar);
+	malloc_trim(0);
 	if (err && err->kind != ERROR_CORRUPT)
 		return error_wrap(TAKE(err), "loading %s", chunk->name);
 	if (err) {
@@ -89,6 +99,7 @@ static struct error *load_chunk(struct loader *loader, const struct chunk *chunk
 	} else {
 		tell_result(chunk, &result);
 		loader->has_damage |= result.loss.damage > 0;
+		text_fini(&result.added_tables);
 	}
 	return NULL;
 }
@@ -186,6 +197,10 @@ static struct error *fleet_export_run(const struct fleet_export *export, const c
 {
 	AUTO_FINI(loader) loader = { .export = export, .paths = paths, .path_count = path_count };
 	signal(SIGPIPE, SIG_IGN);
+	// Each batch reuses the memory of an earlier one, which saves a quarter of the loader's
+	// time.
+	mallopt(M_MMAP_THRESHOLD, 32 << 20);
+	mallopt(M_TRIM_THRESHOLD, 256 << 20);
 	TRY(open_servers(&loader));
 	AUTO_FINI(chunks) chunks = { 0 };
 	TRY(find_chunks(&loader, &chunks));
@@ -215,7 +230,8 @@ static struct error *fleet_reading_open(const char *url, struct scoped_reading *
 				 input->traces.paths[0]);
 	if (input->reading.rules.count)
 		return error_new(ERROR_USAGE,
-				 "spans are not loaded, so --span does not go with --clickhouse");
+				 "spans are made as a trace is loaded, so give --span to "
+				 "'tracelight export --to clickhouse'");
 	struct report_scope *scope = &input->scope;
 	TRY(reading_resolve_range(&input->reading, &input->begin, &input->end, false,
 				  &scope->begin_ns, &scope->end_ns));
@@ -236,10 +252,21 @@ static struct error *fleet_reading_open(const char *url, struct scoped_reading *
 	return NULL;
 }
 
+static struct error *tell_lacks(struct clickhouse *server, const char *query)
+{
+	string_vector warnings = { 0 };
+	struct error *err = ledger_find_lacks(server, query, &warnings);
+	vector_foreach(warning, &warnings)
+		notice("warning: %s", *warning);
+	vector_free_items(&warnings);
+	return err;
+}
+
 const struct fleet_access clickhouse_access = {
 	.open = fleet_reading_open,
 	.sum_calls = fleet_report_calls,
 	.sum_cpu = fleet_report_cpu,
+	.tell_lacks = tell_lacks,
 	.send = clickhouse_send,
 	.quote = clickhouse_quote,
 	.load = fleet_export_run,

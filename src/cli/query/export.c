@@ -1,4 +1,5 @@
 /* `tracelight export`: writes traces in another tool's format, or loads them into ClickHouse. */
+#include "analysis/parquet/export.h"
 #include "analysis/export/pprof.h"
 #include "analysis/export/viewer_export.h"
 #include "cli/command.h"
@@ -20,6 +21,7 @@ struct export_job {
 struct export_format {
 	struct error *(*run)(struct export_job *job); /* NULL for ClickHouse, which is no file */
 	bool is_binary;
+	bool is_folder;
 };
 
 static struct error *open_output(struct export_job *job)
@@ -86,29 +88,50 @@ static struct error *export_samples(struct export_job *job)
 	return NULL;
 }
 
-#define FORMAT(run, is_binary) .data = (&(const struct export_format){ run, is_binary })
+/* A trace with no clock has tables too, whose `ts` is null. */
+static struct error *export_parquet(struct export_job *job)
+{
+	struct scoped_reading *input = &job->input;
+	struct reading *reading = &input->reading;
+	if (S_ISREG(path_status("%s/metadata", job->path).st_mode))
+		return error_new(ERROR_FAILED, "%s is a trace's folder; write it somewhere else",
+				 job->path);
+	TRY(reading_open_facts(reading, &input->traces));
+	if (input->begin.is_set || input->end.is_set)
+		TRY(trace_set_need_clocks(&reading->traces));
+	TRY(reading_resolve_range(reading, &input->begin, &input->end, false,
+				  &input->scope.begin_ns, &input->scope.end_ns));
+	struct error *err = parquet_export(&reading->traces, &input->scope, job->path);
+	reading_finish(reading);
+	return err;
+}
+
+#define FORMAT(...) .data = (&(const struct export_format){ .run = __VA_ARGS__ })
 
 static const struct choice formats[] = {
 	{ "perfetto", "Threads, scheduling, slices, counters and events, for ui.perfetto.dev",
-	  FORMAT(export_perfetto, true) },
+	  FORMAT(export_perfetto, .is_binary = true) },
 	{ "chrome", "The same as Trace Event JSON, for chrome://tracing and others",
-	  FORMAT(export_chrome, false) },
-	{ "pprof", "The CPU samples, for go tool pprof", FORMAT(export_samples, true) },
+	  FORMAT(export_chrome) },
+	{ "pprof", "The CPU samples, for go tool pprof",
+	  FORMAT(export_samples, .is_binary = true) },
 	{ "folded", "The CPU samples as folded stacks, for flamegraph.pl and speedscope",
-	  FORMAT(export_samples, false) },
-	{ "clickhouse", "Load events, calls and samples into tables, for queries across hosts",
-	  FORMAT(NULL, false) },
+	  FORMAT(export_samples) },
+	{ "parquet", "A folder with a file for each SQL table, for DuckDB, pandas and Polars",
+	  FORMAT(export_parquet, .is_folder = true) },
+	{ "clickhouse", "Load the events and all their facts, for queries across hosts",
+	  FORMAT(NULL) },
 	{ 0 },
 };
 
 #define OPTIONS_TYPE struct export_job
 static const struct option_row rows[] = {
 	{ "to", 0, "FORMAT", "Which format", TO(format_name), .choices = formats },
+	{ "span", 0, SPAN_RULE, SPAN_RULE_HELP, TO_WITH(input.reading, take_span_rule) },
 	HEADING("For a file:"),
-	{ "output", 'o', "FILE", "In place of standard output", TO(path),
+	{ "output", 'o', "FILE", "In place of standard output; for parquet, a folder", TO(path),
 	  .completes = COMPLETE_FILES },
 	INCLUDE_FOR(input, scope_options),
-	{ "span", 0, SPAN_RULE, SPAN_RULE_HELP, TO_WITH(input.reading, take_span_rule) },
 	HEADING("With --to clickhouse, in place of those:"),
 	{ "url", 0, "URL", "The server, as in https://HOST:8443", TO(fleet.urls) },
 	{ "cluster", 0, "NAME", "Spread the tables over this cluster", TO(fleet.cluster) },
@@ -132,17 +155,20 @@ static struct error *parse(struct command_line *line, struct export_job *job)
 			    : error_new(ERROR_USAGE, "name a format with --to: %s", known);
 	job->format = format->data;
 
-	if (!job->format->run &&
-	    (job->path || input->begin.is_set || input->end.is_set || input->scope.pids.count ||
-	     input->scope.tids.count || input->reading.rules.count))
+	if (!job->format->run && (job->path || input->begin.is_set || input->end.is_set ||
+				  input->scope.pids.count || input->scope.tids.count))
 		return error_new(
 			ERROR_USAGE,
-			"--to clickhouse loads whole traces, and takes only --url, --cluster and --follow");
+			"--to clickhouse loads whole traces, and takes only --url, --cluster, --follow and --span");
 	if (job->format->run && (job->fleet.urls.count || job->fleet.cluster || job->fleet.follows))
 		return error_new(ERROR_USAGE,
 				 "--url, --cluster and --follow go with --to clickhouse");
 	if (job->path && strcmp(job->path, "-") == 0)
 		job->path = NULL;
+	if (job->format->is_folder && (!job->path || !*job->path))
+		return error_new(ERROR_USAGE, "%s is a file for each table; name a folder with -o",
+				 format->name);
+	job->fleet.rules = &input->reading.rules;
 	if (job->format->is_binary && !job->path && isatty(STDOUT_FILENO))
 		return error_new(ERROR_USAGE, "%s is not text; name a file with -o", format->name);
 	return NULL;
@@ -166,7 +192,8 @@ static struct error *run(struct command_line *line)
 		return fleet_access->load(&job.fleet, line->operands, line->operand_count,
 					  &line->status);
 	TRY(job.format->run(&job));
-	reading_tell_misses(&job.input.reading);
+	if (!job.format->is_folder) // which has told of the gaps in each table
+		reading_tell_misses(&job.input.reading);
 	AUTO_FREE char *loss = loss_totals_text(&job.input.reading.traces.loss);
 	if (loss)
 		notice("warning: events were lost, so the export lacks them (%s)", loss);
@@ -182,6 +209,7 @@ const struct command export_command = {
 	.summary = "Convert a trace for another tool",
 	.usage = "--to FORMAT [OPTIONS] TRACE...",
 	.examples = "tracelight export --to perfetto -o run1.pftrace run1\n"
+		    "tracelight export --to parquet -o tables run1\n"
 		    "tracelight export --to folded run1 | flamegraph.pl > run1.svg",
 	.exit_status = READING_EXIT_STATUS,
 	.options = rows,

@@ -133,8 +133,9 @@ static void before_rows(void *context)
 static struct error *run_query(struct sql_job *job, const char *sql)
 {
 	progress_bar_start(&job->input.reading.bar);
-	struct error *err = job->fleet ? query_fleet(job, sql)
-				       : database_run(job->database, sql, &job->printer.receiver);
+	struct error *err =
+		job->fleet ? fleet_access->tell_lacks(job->fleet, sql) ?: query_fleet(job, sql)
+			   : database_run(job->database, sql, &job->printer.receiver);
 	progress_bar_hide(&job->input.reading.bar);
 	sink_flush(&job->out);
 	const struct loss_totals *loss =

@@ -15,6 +15,7 @@ struct fleet_export {
 	string_vector urls;
 	const char *cluster; /* may be NULL */
 	bool follows;
+	const span_rule_vector *rules;
 };
 
 struct fleet_access {
@@ -28,6 +29,8 @@ struct fleet_access {
 				   struct span_report *report);
 	struct error *(*sum_cpu)(struct clickhouse *server, struct arena *arena,
 				 struct cpu_report *report);
+	/** Warn of the traces that the tables of a query lack. */
+	struct error *(*tell_lacks)(struct clickhouse *server, const char *query);
 	struct error *(*send)(struct clickhouse *server, const struct clickhouse_request *request);
 	void (*quote)(struct text *sql, const char *string);
 	/** Sets *status as a reading command does. */

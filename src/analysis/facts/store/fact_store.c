@@ -31,7 +31,7 @@ struct fact_store *fact_store_new(struct trace_set *set, uint64_t trace_stamp,
 	struct fact_store *store = NEW(struct fact_store);
 	*store = (struct fact_store){
 		.set = set,
-		.use = cache_use(),
+		.use = set->options.is_read_once ? CACHE_OFF : cache_use(),
 		.trace_stamp = trace_stamp,
 		.opening_loss = set->loss,
 		.stamp = trace_stamp,

@@ -36,7 +36,8 @@ void fact_store_free(struct fact_store *store);
 
 static inline bool fact_store_may_be_cached(const struct fact_store *store)
 {
-	return !store->is_live && (store->is_large || store->use == CACHE_ALWAYS);
+	return store->use != CACHE_OFF && !store->is_live &&
+	       (store->is_large || store->use == CACHE_ALWAYS);
 }
 
 /** Open the tables of these kinds, and return the kinds that have none. */

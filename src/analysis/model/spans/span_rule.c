@@ -93,3 +93,9 @@ bool span_rules_have(const span_rule_vector *rules, const char *name)
 			return true;
 	return false;
 }
+
+void span_rule_append(struct text *out, const struct span_rule *rule)
+{
+	text_printf(out, "%s=%s..%s%s%s", rule->name, rule->begin, rule->end,
+		    rule->field ? "/" : "", rule->field ?: "");
+}

@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "base/vector.h"
 
 #include <stdbool.h>
@@ -29,6 +30,9 @@ typedef VECTOR(struct span_rule) span_rule_vector;
 
 /** The rule's strings go in the arena. Fails with ERROR_USAGE. */
 struct error *span_rule_parse(struct arena *arena, const char *spec, struct span_rule *rule);
+
+/** Append the rule as it would be typed. */
+void span_rule_append(struct text *out, const struct span_rule *rule);
 
 /** Add a rule for each of the specs. */
 struct error *span_rules_parse(struct arena *arena, const string_vector *specs,

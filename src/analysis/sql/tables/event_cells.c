@@ -47,6 +47,14 @@ bool class_tells_columns(const struct ctf_event_class *class, column_set columns
 		ctf_context_of_kind(class, "procname", CTF_TEXT));
 }
 
+bool traces_have_switches(const struct ctf_reader *reader)
+{
+	foreach_declared_class(class, reader)
+		if (strcmp(ctf_event_class_name(*class), "sched_switch") == 0)
+			return true;
+	return false;
+}
+
 static struct cell object_cell(struct scratch *scratch, struct event_object object,
 			       const struct ctf_value *values)
 {
@@ -59,7 +67,7 @@ struct cell event_cell(struct scratch *scratch, const struct event_shape *shape,
 		       const struct ctf_event *event, const struct pass *pass,
 		       enum event_column column)
 {
-	const struct model *model = pass->model;
+	const struct model *model = shape->ignores_model ? NULL : pass->model;
 	switch (column) {
 	case EVENT_TS:
 		return event->stream->class->clock ? integer_cell(event->time_ns) : NULL_CELL;

@@ -27,23 +27,6 @@ static bool admits_class(const struct scan_request *request, const struct ctf_ev
 	return only ? strcmp(name, only) == 0 : scan_admits(request, name);
 }
 
-static void find_fields(struct event_scan *scan, const struct ctf_event_class *class,
-			const struct ctf_field **by_column)
-{
-	const struct sql_table *table = scan->request.table;
-	AUTO_VECTOR named_field_vector fields = { 0 };
-	list_named_fields(scan->arena, class, &fields);
-	for (size_t i = 0; i < table->column_count; i++) {
-		const struct column_origin *origin = &table->origins[i];
-		if (!origin->field || !column_set_has(scan->request.used, i))
-			continue;
-		vector_foreach(named, &fields)
-			if (named->is_payload == origin->is_payload &&
-			    strcmp(named->name, origin->field) == 0)
-				by_column[i] = named->field;
-	}
-}
-
 static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
 {
 	struct event_scan *scan = context;
@@ -55,7 +38,8 @@ static enum ctf_want meet_class(void *context, const struct ctf_event_class *cla
 	struct admitted_class *admitted = scan->classes.items[class->index] =
 		arena_alloc(scan->arena, sizeof(*admitted) + columns * sizeof(*admitted->fields));
 	event_shape_init(&admitted->shape, scan->arena, class);
-	find_fields(scan, class, admitted->fields);
+	if (scan->request.table->event_name)
+		sql_table_find_fields(scan->request.table, class, admitted->fields);
 	return scan->uses_fields ? CTF_WANT_FIELDS : CTF_WANT_TIME;
 }
 
@@ -77,12 +61,8 @@ static struct cell cell(struct scan *public, size_t column)
 	if (!origin->field)
 		return event_cell(&scan->scratch, &scan->class->shape, scan->event, scan->pass,
 				  origin->common);
-	const struct ctf_field *field = scan->class->fields[column];
-	if (!field)
-		return NULL_CELL;
-	if (origin->is_label)
-		return string_cell(ctf_first_label(field, ctf_event_value(scan->event, field)->u));
-	return field_cell(&scan->scratch, field, scan->event->values);
+	return event_field_cell(&scan->scratch, scan->class->fields[column], origin->is_label,
+				scan->event);
 }
 
 static int64_t row_id(struct scan *public)
@@ -103,13 +83,11 @@ static void close_scan(struct scan *public)
 /* Where contexts do not say which thread made an event, the context switches before it do. */
 static bool needs_model(const struct event_scan *scan, column_set common)
 {
-	bool has_switches = false, lacks_contexts = false;
-	foreach_declared_class(class, scan->pass->reader) {
-		has_switches |= strcmp(ctf_event_class_name(*class), "sched_switch") == 0;
+	bool lacks_contexts = false;
+	foreach_declared_class(class, scan->pass->reader)
 		lacks_contexts |= !class_tells_columns(*class, common) &&
 				  admits_class(&scan->request, *class);
-	}
-	return has_switches && lacks_contexts;
+	return lacks_contexts && traces_have_switches(scan->pass->reader);
 }
 
 struct error *event_scan_open(struct trace_set *traces, const struct scan_request *request,

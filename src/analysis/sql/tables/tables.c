@@ -22,7 +22,7 @@ static const char *unique_name(struct arena *arena, struct map *taken, const cha
 	return name;
 }
 
-static int find_column(const struct sql_table *table, const char *name)
+int sql_table_find_column(const struct sql_table *table, const char *name)
 {
 	for (size_t i = 0; i < table->column_count; i++)
 		if (strcmp(table->columns[i].name, name) == 0)
@@ -34,8 +34,8 @@ static struct sql_table *add_table(struct sql_tables *tables, struct map *taken,
 				   struct sql_table table)
 {
 	table.name = unique_name(tables->arena, taken, table.name);
-	table.time_column = find_column(&table, "ts");
-	table.name_column = find_column(&table, "name");
+	table.time_column = sql_table_find_column(&table, "ts");
+	table.name_column = sql_table_find_column(&table, "name");
 	vector_push(&tables->all, arena_copy(tables->arena, &table, sizeof(table)));
 	return tables->all.items[tables->all.count - 1];
 }
@@ -71,6 +71,8 @@ void sql_tables_list(struct sql_tables *tables, const struct ctf_reader *reader)
 		  (struct sql_table){ .name = "coverage",
 				      .columns = coverage_columns,
 				      .column_count = ARRAY_SIZE(coverage_columns) });
+	if (!reader)
+		return;
 
 	foreach_declared_class(class, reader) {
 		const char *name = ctf_event_class_name(*class);
@@ -170,4 +172,20 @@ void sql_table_describe(struct sql_tables *tables, struct sql_table *table,
 	table->origins = origins;
 	table->column_count = drafts.count;
 	table->time_column = 0;
+}
+
+void sql_table_find_fields(const struct sql_table *table, const struct ctf_event_class *class,
+			   const struct ctf_field **by_column)
+{
+	AUTO(arena_free) struct arena *names = arena_new();
+	AUTO_VECTOR named_field_vector fields = { 0 };
+	list_named_fields(names, class, &fields);
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column_origin *origin = &table->origins[i];
+		by_column[i] = NULL;
+		vector_foreach(named, &fields)
+			if (origin->field && named->is_payload == origin->is_payload &&
+			    strcmp(named->name, origin->field) == 0)
+				by_column[i] = named->field;
+	}
 }

@@ -36,6 +36,7 @@ struct sql_tables {
 	VECTOR(struct sql_table *) all; /* the built-in ones first */
 };
 
+/** Without a reader, it lists only the built-in ones. */
 void sql_tables_list(struct sql_tables *tables, const struct ctf_reader *reader);
 void sql_tables_fini(struct sql_tables *tables);
 
@@ -45,3 +46,10 @@ void sql_tables_fini(struct sql_tables *tables);
  */
 void sql_table_describe(struct sql_tables *tables, struct sql_table *table,
 			const struct ctf_reader *reader);
+
+/** NO_COLUMN if it has none of that name. */
+int sql_table_find_column(const struct sql_table *table, const char *name);
+
+/** For each column of a table of events, set the field that one class has for it, or NULL. */
+void sql_table_find_fields(const struct sql_table *table, const struct ctf_event_class *class,
+			   const struct ctf_field **by_column);
