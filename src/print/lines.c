@@ -10,14 +10,27 @@
 /* A text up to this long is copied by blocks if it has nothing to escape. */
 #define MAX_QUICK_TEXT_BYTES (SINK_ROOM / 2)
 
+/* So much of the text of contexts is copied without a look at its length. */
+#define USUAL_CONTEXT_BYTES 96
+
 struct class_template {
 	const struct text_step *steps; /* NULL until needed */
 	const char *trace_name;	       /* that it was made with; a followed trace's may change */
 };
 
+/* The latest text of a stream's contexts, and the values that it shows. */
+struct context_memo {
+	byte_block text_value;
+	uint64_t words[MAX_CONTEXT_WORDS];
+	size_t length; /* 0 if there is none */
+	char text[256];
+};
+
 struct lines {
 	struct sink *sink;
 	VECTOR(struct class_template) templates; /* by class index */
+	VECTOR(struct context_memo) contexts;	 /* by stream index */
+	struct scratch scratch;
 	const struct ctf_event *event;
 	struct time_writer time;
 	bool has_previous; /* in this part */
@@ -72,6 +85,8 @@ struct lines *lines_for_parts(struct lines *whole, struct part_writer *writer)
 void lines_free(struct lines *lines)
 {
 	vector_fini(&lines->templates);
+	vector_fini(&lines->contexts);
+	scratch_fini(&lines->scratch);
 	arena_free(lines->arena);
 	free(lines);
 }
@@ -87,25 +102,28 @@ static COLD char *defer(struct lines *lines, char *out, void (*call)(void *),
 	return sink_room(lines->sink);
 }
 
-/* How many bytes at the start of the block need no escape. */
-static ALWAYS_INLINE size_t plain_prefix(byte_block block)
+/* Copy a block, and give a bit for each of its bytes that needs an escape. */
+static ALWAYS_INLINE uint64_t copy_block(char *out, const uint8_t *text)
 {
+	byte_block block = byte_block_load(text);
+	memcpy(out, &block, sizeof(block));
 	// One comparison finds both '?' and DEL, which differ in a bit.
-	byte_block is_special = (byte_block)((block < ' ') | (block == '"') | (block == '\'') |
-					     (block == '\\') | ((block | 0x40) == 0x7f));
-	return (unsigned)__builtin_ctz(byte_block_bits(is_special) | 1U << sizeof(block));
+	return byte_block_bits((byte_block)((block < ' ') | (block == '"') | (block == '\'') |
+					    (block == '\\') | ((block | 0x40) == 0x7f)));
 }
 
+/* Two blocks at a time, so that the length of most texts decides no branch. */
 static ALWAYS_INLINE char *put_text(struct sink *sink, char *out, const uint8_t *text, size_t left)
 {
+	const size_t half = sizeof(byte_block);
 	for (;; out = sink_renew(sink, out)) {
-		byte_block block = byte_block_load(text);
-		memcpy(out, &block, sizeof(block));
-		size_t count = plain_prefix(block);
+		size_t count = (unsigned)__builtin_ctzll(
+			copy_block(out, text) | copy_block(out + half, text + half) << half |
+			1ULL << 2 * half);
 		if (likely(count >= left))
 			return out + left;
 		out += count;
-		if (count < sizeof(block))
+		if (count < 2 * half)
 			out = put_escaped_byte(out, text[count++]);
 		text += count;
 		left -= count;
@@ -260,6 +278,66 @@ static char *put_array(struct lines *lines, char *out, const struct text_step *s
 	return out;
 }
 
+static ALWAYS_INLINE uint64_t key_word(const struct context_key *key, uint32_t index,
+				       const struct ctf_value *values)
+{
+	return *(const uint64_t *)((const char *)values + key->word_offsets[index]);
+}
+
+static NOINLINE char *put_new_context(struct lines *lines, char *out, const struct text_step *step,
+				      const struct ctf_value *values)
+{
+	struct sink *sink = lines->sink;
+	lines->sink = scratch_begin(&lines->scratch);
+	sink_commit(lines->sink, fill_branch(lines, lines->sink->at, step->branches[0], values));
+	lines->sink = sink;
+	struct text text = scratch_text(&lines->scratch);
+
+	const struct context_key *key = step->key;
+	const struct ctf_value *text_value = key->text ? &values[key->text->slot] : NULL;
+	struct context_memo *memo = vector_slot(&lines->contexts, lines->event->stream->index);
+	if (text.length <= sizeof(memo->text) &&
+	    (!text_value || text_value->length <= sizeof(byte_block))) {
+		for (uint32_t i = 0; i < key->word_count; i++)
+			memo->words[i] = key_word(key, i, values);
+		if (text_value)
+			memo->text_value = byte_block_load(text_value->bytes);
+		memo->length = text.length;
+		memcpy(memo->text, text.bytes, text.length);
+	}
+	sink_commit(sink, out);
+	sink_write(sink, text.bytes, text.length);
+	return sink_room(sink);
+}
+
+static ALWAYS_INLINE char *put_context(struct lines *lines, char *out, const struct text_step *step,
+				       const struct ctf_value *values)
+{
+	uint32_t index = lines->event->stream->index;
+	if (unlikely(index >= lines->contexts.count))
+		return put_new_context(lines, out, step, values);
+	const struct context_key *key = step->key;
+	const struct context_memo *memo = &lines->contexts.items[index];
+	uint64_t difference = !memo->length;
+	for (uint32_t i = 0; i < key->word_count; i++)
+		difference |= memo->words[i] ^ key_word(key, i, values);
+	if (likely(key->text && !difference)) {
+		const struct ctf_value *value = &values[key->text->slot];
+		uint32_t same = byte_block_bits(
+			(byte_block)(byte_block_load(value->bytes) == memo->text_value));
+		difference = (unsigned)__builtin_ctz(~same) < value->length;
+	}
+	if (unlikely(difference))
+		return put_new_context(lines, out, step, values);
+
+	out = sink_renew(lines->sink, out);
+	size_t length = memo->length;
+	memcpy(out, memo->text, USUAL_CONTEXT_BYTES);
+	if (unlikely(length > USUAL_CONTEXT_BYTES))
+		memcpy(out, memo->text, length);
+	return sink_renew(lines->sink, out + length);
+}
+
 static NOINLINE char *put_other(struct lines *lines, char *out, const struct text_step *step,
 				const struct ctf_value *values)
 {
@@ -345,6 +423,9 @@ static ALWAYS_INLINE char *fill(struct lines *lines, char *out, const struct tex
 		}
 		case STEP_CSV_TEXT:
 			out = put_csv_text(sink, out, step, &values[step->slot]);
+			break;
+		case STEP_CONTEXT:
+			out = put_context(lines, out, step, values);
 			break;
 		case STEP_OCTAL ... STEP_CHOICE:
 			out = sink_renew(sink,

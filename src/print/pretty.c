@@ -12,6 +12,9 @@
 #define COLOR_UNKNOWN "\033[1m\033[1m\033[31m"
 #define COLOR_OFF "\033[0m"
 
+/* Fewer contexts than this are written as quickly as they are compared. */
+#define MIN_CONTEXT_WORDS 3
+
 struct builder {
 	struct template_builder line;
 	const struct pretty_options *options;
@@ -276,33 +279,78 @@ static void add_header(struct builder *builder, const struct ctf_event_class *cl
 	add(builder, has_names ? ", " : ": ");
 }
 
-static const struct text_step *compile(void *context, struct arena *arena,
-				       const struct ctf_event_class *class)
+/* Those that are shown, from `first` to `last`. Gives what goes before a further one. */
+static const char *add_scopes(struct builder *builder, const struct ctf_event_class *class,
+			      int first, int last, const char *separator)
 {
-	const struct pretty_options *options = context;
 	static const char *const scope_names[CTF_SCOPE_COUNT] = {
 		[CTF_PACKET_CONTEXT] = "stream.packet.context",
 		[CTF_COMMON_CONTEXT] = "stream.event.context",
 		[CTF_SPECIFIC_CONTEXT] = "event.context",
 		[CTF_PAYLOAD] = "event.fields",
 	};
-	struct builder builder = { .line.arena = arena,
-				   .options = options,
-				   .is_ctf2 = class->trace->metadata->major == 2 };
-	add_header(&builder, class);
-
-	const char *separator = "";
-	for (int scope = 0; scope < CTF_SCOPE_COUNT; scope++) {
+	unsigned names = builder->options->names;
+	for (int scope = first; scope <= last; scope++) {
 		if (!scope_names[scope] || !ctf_field_is_shown(class->scopes[scope]))
 			continue;
-		add(&builder, separator);
+		add(builder, separator);
 		separator = ", ";
-		if (options->names & PRETTY_NAME_SCOPE)
-			add_key(&builder, COLOR_NAME, scope_names[scope]);
-		builder.shows_names = options->names & (scope == CTF_PAYLOAD ? PRETTY_NAME_PAYLOAD
-									     : PRETTY_NAME_CONTEXT);
-		add_field(&builder, class->scopes[scope]);
+		if (names & PRETTY_NAME_SCOPE)
+			add_key(builder, COLOR_NAME, scope_names[scope]);
+		builder->shows_names =
+			names & (scope == CTF_PAYLOAD ? PRETTY_NAME_PAYLOAD : PRETTY_NAME_CONTEXT);
+		add_field(builder, class->scopes[scope]);
 	}
+	return separator;
+}
+
+/* False if the scope has a field that a key cannot hold. */
+static bool extend_key(struct context_key *key, const struct ctf_field *scope)
+{
+	for (uint32_t i = 0; ctf_field_is_shown(scope) && i < scope->member_count; i++) {
+		const struct ctf_field *field = &scope->members[i];
+		if (!ctf_field_is_shown(field))
+			continue;
+		bool is_text = field->kind == CTF_TEXT && !key->text;
+		if (key->word_count == MAX_CONTEXT_WORDS || (field->kind > CTF_FLOAT && !is_text))
+			return false;
+		key->word_offsets[key->word_count++] =
+			field->slot * sizeof(struct ctf_value) +
+			(is_text ? offsetof(struct ctf_value, length) : 0);
+		key->text = is_text ? field : key->text;
+	}
+	return true;
+}
+
+/* The two that all the classes of a stream have in common. */
+static const char *add_stream_contexts(struct builder *builder, const struct ctf_event_class *class)
+{
+	struct context_key key = { 0 };
+	if (!extend_key(&key, class->scopes[CTF_PACKET_CONTEXT]) ||
+	    !extend_key(&key, class->scopes[CTF_COMMON_CONTEXT]) ||
+	    key.word_count < MIN_CONTEXT_WORDS)
+		return add_scopes(builder, class, CTF_PACKET_CONTEXT, CTF_COMMON_CONTEXT, "");
+
+	struct arena *arena = builder->line.arena;
+	struct builder contexts = begin_branch(builder);
+	const char *separator =
+		add_scopes(&contexts, class, CTF_PACKET_CONTEXT, CTF_COMMON_CONTEXT, "");
+	struct text_step *step = template_add_step(&builder->line, STEP_CONTEXT, NULL);
+	step->key = arena_copy(arena, &key, sizeof(key));
+	step->branches = ARENA_NEW(arena, const struct text_step *);
+	step->branches[0] = template_finish(&contexts.line);
+	return separator;
+}
+
+static const struct text_step *compile(void *context, struct arena *arena,
+				       const struct ctf_event_class *class)
+{
+	struct builder builder = { .line.arena = arena,
+				   .options = context,
+				   .is_ctf2 = class->trace->metadata->major == 2 };
+	add_header(&builder, class);
+	const char *separator = add_stream_contexts(&builder, class);
+	add_scopes(&builder, class, CTF_SPECIFIC_CONTEXT, CTF_PAYLOAD, separator);
 	add(&builder, "\n");
 	return template_finish(&builder.line);
 }

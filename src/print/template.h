@@ -17,6 +17,7 @@ enum {
 	/* The most that a step writes unless it renews the sink's room. */
 	MAX_STEP_BYTES = MAX_LITERAL_BYTES + 64,
 	STEPS_BETWEEN_RENEWALS = SINK_ROOM / MAX_STEP_BYTES - 2,
+	MAX_CONTEXT_WORDS = 8,
 };
 
 enum step_kind {
@@ -33,6 +34,7 @@ enum step_kind {
 	STEP_JSON_FLOAT,
 	STEP_JSON_TEXT,
 	STEP_CSV_TEXT,
+	STEP_CONTEXT, /* its one branch, whose text is remembered for each stream */
 
 	/* The rest are rarer, and are filled in out of line. */
 	STEP_OCTAL,
@@ -44,6 +46,17 @@ enum step_kind {
 	STEP_ARRAY,
 	STEP_JSON, /* any field */
 	STEP_CHOICE,
+};
+
+/**
+ * The values that the text of a stream's contexts depends on. They seldom change from one event to
+ * the next, and comparing them is cheaper than writing them.
+ */
+struct context_key {
+	uint32_t word_count;
+	uint32_t word_offsets[MAX_CONTEXT_WORDS]; /* bytes into the values: numbers, and a text's
+						     length */
+	const struct ctf_field *text;		  /* at most one; or NULL */
 };
 
 /** Write the literal, then the value. */
@@ -58,7 +71,10 @@ struct text_step {
 	};
 	uint32_t slot;
 	uint64_t mask; /* of the bits that hex and octal show */
-	const struct ctf_field *field;
+	union {
+		const struct ctf_field *field;
+		const struct context_key *key;
+	};
 	const struct text_step **branches; /* for each member, or each label and then none */
 };
 

@@ -83,6 +83,8 @@ static void test_floats(void **state)
 		double scale = pow(10, i % 50 - 25), any;
 		// Halfway between two results, where the rounding of a product could mislead.
 		check_float_and_neighbours(((double)(random_next(&seed) % 1000000) + 0.5) * scale);
+		check_float_and_neighbours((double)(random_next(&seed) % 10000000) /
+					   pow(10, i % 8));
 		memcpy(&any, &(uint64_t){ random_next(&seed) }, sizeof(any));
 		check_float_and_neighbours(any);
 

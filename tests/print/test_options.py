@@ -5,6 +5,8 @@ import io
 import json
 import os
 import pty
+import random
+import struct
 import subprocess
 
 import pytest
@@ -250,3 +252,27 @@ def test_empty_and_missing_traces(tmp_path):
     assert "is a file" in checked_print(tmp_path / "metadata", status=1).stderr
     assert "the trace is empty" in checked_print(tmp_path).stderr
     assert "the trace is empty" in tracelight("info", tmp_path).stdout
+
+
+def test_contexts_that_almost_repeat(tmp_path):
+    """Their text is kept from one event of a stream to the next."""
+    contexts = "event.context := struct { u32 _vtid; string _procname; };\n    event.header :="
+    chooser = random.Random(1)
+
+    def packet():
+        body, vtid, name = b"", 0, b""
+        for time in range(2000):
+            if chooser.random() < 0.2:
+                vtid = chooser.choice([0, 1, 1 << 31])
+            if chooser.random() < 0.3:
+                name = (b"a" * 18)[: chooser.choice([0, 1, 14, 15, 16, 17])]
+                name += chooser.choice([b"", b"b", b"\x01"])
+            class_id = chooser.randrange(2)
+            fields = struct.pack("<I", vtid) + name + b"\0"
+            body += short_event(class_id, time, fields + (b"" if class_id else step_fields(time)))
+        return [Packet(0, 1999, body)]
+
+    metadata = METADATA.replace("event.header :=", contexts)
+    trace = write_trace(tmp_path, packet(), packet(), metadata=metadata)
+    print_like_babeltrace(trace)
+    print_like_babeltrace("--names=all", trace)

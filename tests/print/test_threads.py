@@ -40,14 +40,16 @@ def packets(chooser, count, per_packet, has_faults):
 
 @pytest.fixture(
     scope="module",
-    params=[(1, 60_000, False), (2, 5_000, False), (5, 700, True), (200, 150, True)],
+    params=[(1, 60_000, False), (2, 5_000, False), (5, 700, True), (60, 500, True)],
     ids=["one stream", "large packets", "faults", "many streams"],
 )
 def trace(request, tmp_path_factory):
     streams, per_packet, has_faults = request.param
     chooser = random.Random(streams)
     made = [packets(chooser, EVENTS // streams, per_packet, has_faults) for _ in range(streams)]
-    return write_trace(tmp_path_factory.mktemp("threads"), *made, with_index=True)
+    # Only a large trace gets threads, and padding is quicker to make than events.
+    ballast = [Packet(0, 0, b"", padding=(16 << 20) + (streams << 17))]
+    return write_trace(tmp_path_factory.mktemp("threads"), *made, ballast, with_index=True)
 
 
 def printed(*arguments, cpus=CPUS, before=()):

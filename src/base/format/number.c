@@ -120,7 +120,14 @@ static ALWAYS_INLINE void put_digit_bytes(char *out, uint64_t digits)
 	memcpy(out, &(uint64_t){ htole64(digits | 0x3030303030303030) }, 8);
 }
 
-char *put_general(char *out, double number)
+static ALWAYS_INLINE void put_with_point(char *out, uint64_t digits, int whole_digits)
+{
+	put_digit_bytes(out, digits);
+	out[whole_digits] = '.';
+	put_digit_bytes(out + whole_digits + 1, digits >> 8 * whole_digits);
+}
+
+static NOINLINE char *put_any_general(char *out, double number)
 {
 	double magnitude = fabs(number);
 	*out = '-';
@@ -146,9 +153,7 @@ char *put_general(char *out, double number)
 		return out + count;
 	}
 	int whole_digits = is_scientific ? 1 : exponent + 1;
-	put_digit_bytes(out, digits);
-	out[whole_digits] = '.';
-	put_digit_bytes(out + whole_digits + 1, digits >> 8 * whole_digits);
+	put_with_point(out, digits, whole_digits);
 	out += count > whole_digits ? count + 1 : whole_digits;
 	if (!is_scientific)
 		return out;
@@ -157,6 +162,26 @@ char *put_general(char *out, double number)
 	*out++ = (char)('0' + abs(exponent) / 10);
 	*out++ = (char)('0' + abs(exponent) % 10);
 	return out;
+}
+
+/* From 1 to a million, which is the usual case, this takes half the time of put_any_general(). */
+char *put_general(char *out, double number)
+{
+	if (!(number >= 1 && number < 999999))
+		return put_any_general(out, number);
+	size_t exponent = (unsigned)estimate_exponent(number);
+	exponent += number >= powers_of_ten[exponent + 1];
+	double scaled = number * powers_of_ten[5 - exponent], sum = scaled + 0x1p52;
+	uint32_t six_digits = bits_of(sum);
+	if (unlikely(fabs(scaled - (sum - 0x1p52)) >= 0.5 || six_digits == 1000000))
+		return put_any_general(out, number);
+	if (exponent == 5)
+		return put_6_digits(out, six_digits);
+
+	uint64_t digits = six_digits_of(six_digits);
+	size_t whole_digits = exponent + 1, count = (63 - __builtin_clzll(digits)) / 8 + 1;
+	put_with_point(out, digits, (int)whole_digits);
+	return out + (count > whole_digits ? count + 1 : whole_digits);
 }
 
 #define POWERS_4(a) a, (a)*10, (a)*100, (a)*1000

@@ -10,6 +10,9 @@
 
 #define MAX_FOLDER_DEPTH 64
 
+/* A tick usually asks for the progress, which looks at every file. */
+#define TICK_BYTES_PER_FILE 2048
+
 struct scan {
 	struct catalog *catalog;
 	size_t root_length;
@@ -20,6 +23,15 @@ struct scan {
 
 /* In traces_by_folder, for a folder that has been reported as unusable. */
 static struct trace unusable;
+
+void catalog_tick(struct catalog *catalog, uint64_t bytes)
+{
+	catalog->bytes_until_tick -= (int64_t)bytes;
+	if (!catalog->options.tick || catalog->bytes_until_tick > 0)
+		return;
+	catalog->bytes_until_tick = (int64_t)catalog->files.count * TICK_BYTES_PER_FILE;
+	catalog->options.tick(catalog->options.context);
+}
 
 void catalog_notify(struct catalog *catalog, const struct ctf_notice *notice)
 {

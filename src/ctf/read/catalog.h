@@ -68,6 +68,7 @@ struct catalog {
 	struct ctf_scratch scratch;
 	int64_t horizon_ns; /* a later event must wait: an earlier one may yet be written */
 	size_t window_bytes;
+	int64_t bytes_until_tick;
 	uint32_t class_count;
 	bool is_muted;
 
@@ -87,6 +88,9 @@ void catalog_meet_class(struct catalog *catalog, struct trace *trace,
 
 /** Do now all that reading would otherwise add to the metadata as it goes. */
 void catalog_meet_all_classes(struct catalog *catalog);
+
+/** So many more bytes have been read. */
+void catalog_tick(struct catalog *catalog, uint64_t bytes);
 
 void catalog_notify(struct catalog *catalog, const struct ctf_notice *notice);
 void catalog_tell(struct catalog *catalog, enum ctf_notice_kind kind,

@@ -70,8 +70,7 @@ static struct error *load_more(struct stream *stream)
 			ctf_window_extend(stream->catalog->kept, window,
 					  stream->catalog->kept_until);
 		TRY(ctf_window_load(window, file->path, offset, held, NULL));
-		if (stream->catalog->options.tick)
-			stream->catalog->options.tick(stream->catalog->options.context);
+		catalog_tick(stream->catalog, held);
 	}
 	attach_window(stream, held);
 	return NULL;

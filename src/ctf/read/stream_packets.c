@@ -253,6 +253,16 @@ static void leave_packet(struct stream *stream)
 		stream->decoder.cycles = MAX(stream->decoder.cycles, packet->end_cycles);
 }
 
+/* Its events will be wanted too, so one read serves for both. The header's will report a failure.
+ */
+static void load_with_header(struct stream *stream, const struct stream_file *file)
+{
+	uint64_t size = MIN(stream->catalog->window_bytes, file->size - file->next_offset);
+	if (!ctf_window_holds(&stream->window, file->path, file->next_offset))
+		error_free(ctf_window_load(&stream->window, file->path, file->next_offset, size,
+					   NULL));
+}
+
 bool stream_next_packet(struct stream *stream)
 {
 	if (stream->is_past_range || stream->is_waiting)
@@ -263,6 +273,8 @@ bool stream_next_packet(struct stream *stream)
 		leave_packet(stream);
 
 	for (struct stream_file *file; (file = earliest_file(stream));) {
+		if (!stream->file && stream->begin_ns == INT64_MIN)
+			load_with_header(stream, file);
 		struct ctf_packet packet;
 		AUTO(error_free)
 		struct error *err = read_packet(stream, file, file->next_offset, &packet);

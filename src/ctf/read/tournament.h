@@ -64,12 +64,17 @@ static ALWAYS_INLINE void tournament_replay_key(struct tournament *tournament, s
 						uint64_t key)
 {
 	uint64_t *losers = tournament->losers;
+	uint64_t best_rival = UINT64_MAX, rising = key;
 	for (size_t node = (tournament->count + player) / 2; node; node /= 2) {
 		uint64_t rival = losers[node];
-		losers[node] = MAX(key, rival);
-		key = MIN(key, rival);
+		losers[node] = MAX(rising, rival);
+		rising = MIN(rising, rival);
+		best_rival = MIN(best_rival, rival);
 	}
-	tournament->winner = key;
+	// This is `rising`, but the processor can guess it, and go on without waiting for `key`.
+	tournament->winner = best_rival;
+	if (unlikely(key < best_rival))
+		*(volatile uint64_t *)&tournament->winner = key;
 }
 
 /** The winner has a new time. */

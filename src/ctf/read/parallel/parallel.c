@@ -7,8 +7,9 @@
 
 #include <sched.h>
 
-/* A smaller trace is read before threads could repay their start. */
-#define MIN_TRACE_BYTES (4 << 20)
+/* A smaller trace is read before threads could repay their start, which is mostly page faults. */
+#define MIN_TRACE_BYTES (16 << 20)
+#define MIN_TRACE_BYTES_PER_STREAM (128 << 10)
 
 /* More would only wait: for the cut, which one thread makes at a time, or for the output. */
 #define MAX_THREADS 8
@@ -28,6 +29,7 @@ struct ctf_worker {
 	struct part_writer *writer;
 	struct slice slice;
 	bool has_slice;
+	size_t output_bytes; /* of the last one */
 };
 
 struct team {
@@ -146,15 +148,19 @@ static void mend(struct ctf_worker *worker, const struct ctf_stream *stream)
  * Slices grow while they make little output, since a large one is cheaper to cut. They stay small
  * beside both what is done and what remains, so that the threads end at about the same time.
  */
-static void choose_size(struct team *team, size_t output_bytes)
+static void choose_size(const struct ctf_worker *worker)
 {
+	struct team *team = worker->team;
 	struct slicer *slicer = &team->slicer;
 	if (!slicer->may_guess)
 		return;
 	uint64_t size = slicer->target_size;
-	if (output_bytes < slicer->usual_size)
+	// At the last slice's rate, one of twice the target would write less than the usual size.
+	bool writes_little = (double)worker->output_bytes * 2 * (double)size <
+			     (double)slicer->usual_size * (double)worker->slice.size;
+	if (writes_little)
 		size *= 2;
-	else if (output_bytes > 3 * slicer->usual_size)
+	else if (worker->output_bytes > 2 * slicer->usual_size)
 		size /= 4;
 	if (size > slicer->usual_size) {
 		uint64_t left = (uint64_t)((1 - ctf_reader_progress(slicer->reader)) *
@@ -167,12 +173,11 @@ static void choose_size(struct team *team, size_t output_bytes)
 struct ctf_reader *ctf_worker_next_slice(struct ctf_worker *worker)
 {
 	struct team *team = worker->team;
-	size_t output_bytes = team->slicer.usual_size;
 	if (worker->has_slice && !part_writer_sink(worker->writer)->os_errno) {
 		const struct ctf_stream *astray = slice_finish(&worker->slice);
 		if (astray)
 			mend(worker, astray);
-		output_bytes = part_size(worker->writer);
+		worker->output_bytes = part_size(worker->writer);
 	}
 	end_slice(worker);
 	if (!part_writer_wait_for_room(worker->writer))
@@ -182,7 +187,7 @@ struct ctf_reader *ctf_worker_next_slice(struct ctf_worker *worker)
 	worker->has_slice = !team->is_stopped && slicer_has_more(&team->slicer);
 	if (worker->has_slice) {
 		part_begin(worker->writer);
-		choose_size(team, output_bytes);
+		choose_size(worker);
 		slicer_cut(&team->slicer, &worker->slice);
 		add_thread(team);
 	}
@@ -202,7 +207,8 @@ static unsigned choose_threads(const struct catalog *catalog, uint64_t bytes)
 		if (!(*stream)->public.class->clock)
 			return 1;
 	cpu_set_t allowed;
-	if (bytes < MIN_TRACE_BYTES || !catalog->streams.count)
+	if (bytes < MIN_TRACE_BYTES + catalog->streams.count * MIN_TRACE_BYTES_PER_STREAM ||
+	    !catalog->streams.count)
 		return 1;
 	// The call fails only if the machine has more CPUs than the set can hold.
 	unsigned cpus = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed)

@@ -7,8 +7,8 @@
 
 /* A slice and its output should fit a core's cache, yet repay the work for each stream and file. */
 #define MIN_USUAL_SIZE (256 << 10)
-#define MAX_USUAL_SIZE (16 << 20)
-#define SIZE_PER_STREAM (16 << 10)
+#define MAX_USUAL_SIZE (8 << 20)
+#define SIZE_PER_STREAM (8 << 10)
 #define SIZE_PER_FILE 256
 
 /* A slice that grows to so many times the target is cut again, shorter. */
@@ -17,8 +17,8 @@
 /* A guess pays only if the slice spans packets, and is not worth its risk in a small one. */
 #define MIN_USUAL_SIZES_FOR_GUESS 4
 
-/* A copy's window may stay this large, however little its stream has needed of late. */
-#define SPARE_WINDOW_BYTES (64 << 10)
+/* The windows of a slice may stay so many times its usual size. */
+#define MAX_USUAL_SIZES_IN_WINDOWS 4
 
 /* The slice being cut. */
 struct cut {
@@ -106,10 +106,6 @@ static bool is_due(const struct stream *stream)
 /* Have the bytes that the stream passes go to `kept`, as far as they lie together. */
 static void keep_bytes(const struct cut *cut, struct stream *stream, struct ctf_window *kept)
 {
-	// Streams that take turns in being busy must not each hold a large window.
-	if (kept->capacity >
-	    MAX(4 * kept->length, MAX(stream->catalog->window_bytes, SPARE_WINDOW_BYTES)))
-		ctf_window_fini(kept);
 	kept->path = stream->file->path;
 	kept->offset = stream->packet.offset + stream->decoder.at / 8;
 	kept->length = 0;
@@ -175,8 +171,6 @@ static struct stream *fill_slice(struct cut *cut)
 		struct slice_stream *held = &cut->slice->streams.items[i];
 		if (held->copy->slice_count != stream->slice_count)
 			stream_copy_state(held->copy, stream);
-		if (held->is_in_slice && !is_due(stream))
-			ctf_window_fini(&held->copy->window);
 		held->is_in_slice = is_due(stream);
 		if (held->is_in_slice && !add_stream(cut, stream, held))
 			return stream;
@@ -216,11 +210,23 @@ static void start_slice(struct slice *slice, const struct catalog *catalog)
 	merge_start(reader);
 }
 
+/* Streams that take turns in being busy must not each be left with a large window. */
+static void limit_windows(const struct slicer *slicer, struct slice *slice)
+{
+	uint64_t excess = 0, usual_bytes = slicer->reader->catalog.window_bytes;
+	vector_foreach(stream, &slice->streams)
+		excess += MAX(stream->copy->window.capacity, usual_bytes) - usual_bytes;
+	if (excess > MAX_USUAL_SIZES_IN_WINDOWS * slicer->usual_size)
+		vector_foreach(stream, &slice->streams)
+			ctf_window_fini(&stream->copy->window);
+}
+
 void slicer_cut(struct slicer *slicer, struct slice *slice)
 {
 	struct catalog *catalog = &slicer->reader->catalog;
 	int64_t begin_ns;
 	find_begin(slicer->reader, &begin_ns);
+	limit_windows(slicer, slice);
 	double target = (double)slicer->target_size;
 	uint64_t span_ns = (uint64_t)MIN(slicer->ns_per_size * target, 0x1p63);
 	struct cut cut = { .slicer = slicer,
@@ -242,6 +248,7 @@ void slicer_cut(struct slicer *slicer, struct slice *slice)
 		span_ns = ((uint64_t)MAX(reached_ns, begin_ns) - begin_ns) / MAX_TARGETS;
 		take_back(slicer->reader, slice, overflowing);
 	}
+	slice->size = cut.size;
 	slicer->cut_size += cut.size;
 	if (!slicer->is_shared && slicer->cut_size >= slicer->usual_size / 2 &&
 	    slicer_has_more(slicer)) {

@@ -43,6 +43,7 @@ struct slice_stream {
 /** One thread's slice, which is used again for its next. */
 struct slice {
 	struct ctf_reader reader;
+	uint64_t size;
 	VECTOR(struct slice_stream) streams; /* by the position of the reader's players */
 };
 
