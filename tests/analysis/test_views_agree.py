@@ -17,6 +17,7 @@ from types import SimpleNamespace
 import pytest
 
 from support import cluster as clusters
+from support.duckdb import objects
 from support.generators.every_fact import write_every_fact
 from support.paths import TRACELIGHT
 from support.process import tracelight
@@ -576,6 +577,24 @@ def test_why(subject):
     assert "hold" in seen or "app:request" not in {row.name for row in complete}
 
 
+def test_parquet(duckdb, scope):
+    folder = scope.path.with_name("tables")
+    tracelight("export", "--to", "parquet", "-o", folder, *scope.options, scope.path)
+    for table in TABLES:
+
+        def is_sure(row):
+            """Of the facts that begin before the range, not all show where they end."""
+            return (
+                row["ts"] >= scope.begin or row["ts"] + (row.get("duration_ns") or 0) > scope.begin
+            )
+
+        exported = objects(f"FROM '{folder}/{table}.parquet'")
+        rows = [vars(row) for row in scope.own(table) if row.ts <= scope.end]
+        assert list(filter(is_sure, exported)) == list(filter(is_sure, rows)), table
+        timed = (row for row in exported if row.get("duration_ns") is not None)
+        assert all(row["ts"] + row["duration_ns"] >= scope.begin for row in timed), table
+
+
 def test_the_pages_reports(scope, page):
     thread = {"tid": scope.tid} if scope.tid else {}
     for kind in ("syscalls", "spans", "sched", "cpu", "heap", "locks", "io"):
@@ -626,6 +645,25 @@ def test_the_fleets_tables(table, subject, fleet):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("kind", ["cpu"])
-def test_the_fleets_reports(kind, scope, fleet):
-    assert_has_all_of(ask("report", kind, *scope.options, *fleet), scope.report(kind))
+def test_the_fleets_reports(scope, fleet):
+    """The fleet lacks the kernel's ids, and the times of calls that have no end."""
+    assert_has_all_of(ask("report", "cpu", *scope.options, *fleet), scope.report("cpu"))
+
+    earlier = [r for r in scope.touching("syscalls") if r.ts < scope.begin and r.duration_ns]
+    report = ask("report", "syscalls", *scope.options, *fleet)
+    assert column(report, "under_way") == total((row.name, 1) for row in earlier)
+    assert column(report, "under_way_ns") == total((r.name, scope.inside(r)) for r in earlier)
+    local = [row for row in scope.report("syscalls") if row["count"] or row["unmatched_ends"]]
+    for row in local:
+        del row["under_way"], row["under_way_ns"]
+        for call in row["slowest"]:
+            call |= {"pid": call["vpid"], "tid": call["vtid"]}
+    assert_has_all_of([row for row in report if row["count"] or row["unmatched_ends"]], local)
+
+
+@pytest.mark.full
+def test_the_fleet_takes_a_process_and_another_thread(subject, fleet):
+    rows = subject.rows("syscalls")
+    words = ("--pid", rows[0].pid, "--tid", next(r.tid for r in rows if r.pid != rows[0].pid))
+    reports = (ask("report", "syscalls", *words, *where) for where in (fleet, [subject.path]))
+    assert column(next(reports), "count") == column(next(reports), "count") != {}

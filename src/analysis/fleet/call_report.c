@@ -1,4 +1,4 @@
-/* `report syscalls` in three queries: totals, the spread of durations, and the slowest. */
+/* `report syscalls` from queries for the totals, the spread of durations, and the slowest. */
 #include "analysis/fleet/reports.h"
 
 #include <inttypes.h>
@@ -7,6 +7,7 @@
 /* The calls that have a duration, in a scope, and that duration. */
 #define TIMED_CALLS " FROM " FLEET_DATABASE ".syscalls WHERE %s AND outcome = 'complete'"
 #define DURATION "toUInt64(ifNull(duration_ns, 0))"
+#define END "(ts + ifNull(duration_ns, 0))"
 
 struct call_sums {
 	struct span_row *row;
@@ -60,6 +61,29 @@ static struct error *find_totals(struct call_query *all, const char *table)
 			  ".%s WHERE %s GROUP BY name, outcome",
 			  table, all->scope);
 	return clickhouse_select(all->server, sql, NULL, 7, take_totals, all);
+}
+
+static void take_under_way(void *context, const struct cell *cells)
+{
+	struct span_row *row = sums_of(context, cell_string(cells[0]))->row;
+	row->under_way = cell_integer(cells[1]);
+	row->under_way_ns = cell_integer(cells[2]);
+}
+
+/* The tables do not say how long a call with no end lasted, so only complete ones are found. */
+static struct error *find_under_way(struct call_query *all)
+{
+	const struct report_scope *scope = all->report->scope;
+	if (scope->begin_ns == INT64_MIN)
+		return NULL;
+	const struct report_scope before = { INT64_MIN, scope->begin_ns - 1, scope->pids,
+					     scope->tids };
+	AUTO_FREE char *condition = scope_condition(&before);
+	AUTO_FREE char *sql = xasprintf("SELECT name, count(), sum(least(" END ", toInt64(%" PRId64
+					")) - %" PRId64 ")" TIMED_CALLS " AND " END " > %" PRId64
+					" GROUP BY name",
+					scope->end_ns, scope->begin_ns, condition, scope->begin_ns);
+	return clickhouse_select(all->server, sql, NULL, 3, take_under_way, all);
 }
 
 /* The longest come first. */
@@ -154,6 +178,7 @@ static struct error *gather(struct call_query *all)
 {
 	TRY(find_totals(all, "syscalls"));
 	TRY(find_totals(all, "unmatched_exits"));
+	TRY(find_under_way(all));
 	if (!all->by_name.count)
 		return NULL;
 	TRY(find_durations(all));

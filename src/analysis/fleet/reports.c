@@ -6,11 +6,8 @@
 
 static void add_ids(struct text *sql, const char *column, const id_vector *ids)
 {
-	for (size_t i = 0; i < ids->count; i++)
-		text_printf(sql, i ? "%.0s, %d" : " AND ifNull(%s, -1) IN (%d", column,
-			    ids->items[i]);
-	if (ids->count)
-		text_printf(sql, ")");
+	vector_foreach(id, ids)
+		text_printf(sql, " OR ifNull(%s, -1) = %d", column, *id);
 }
 
 char *scope_condition(const struct report_scope *scope)
@@ -18,8 +15,11 @@ char *scope_condition(const struct report_scope *scope)
 	struct text sql = { 0 };
 	text_printf(&sql, "ts >= %" PRId64 " AND ts <= %" PRId64, MAX(scope->begin_ns, -INT64_MAX),
 		    scope->end_ns);
+	// As in report_scope_has_thread(), a thread is wanted if either list has it.
+	text_printf(&sql, " AND (%d", !scope->pids.count && !scope->tids.count);
 	add_ids(&sql, "pid", &scope->pids);
 	add_ids(&sql, "tid", &scope->tids);
+	text_printf(&sql, ")");
 	return sql.bytes;
 }
 
