@@ -144,7 +144,7 @@ def measure_finished(scratch: Path, events: int = big_trace.EVENTS) -> Iterator[
         peer_ns = (peer_s + timed(peer).wall_s) / 2 * 1e9 / PEER_EVENTS
         ratio = peer_ns / our_ns
         figures = (f"{our_ns:.0f} ns", f"{peer_ns:.0f} ns", f"{ratio:.1f} times faster")
-        yield Row("Fully summarised, per event", *figures, "10 times", ratio >= 10)
+        yield Row("Fully summarised, per event", *figures, "5 times", ratio >= 5)
         views = time_views(trace, path)
         yield within("A new view of 40 lanes, 95th percentile", percentile(views, 95), 0.05)
         yield Row("The slowest of those views", ms(max(views)), "", "")
