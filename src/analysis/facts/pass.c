@@ -159,6 +159,8 @@ bool pass_refresh(struct pass *pass)
 {
 	if (!ctf_reader_refresh(pass->reader))
 		return false;
+	if (pass->model)
+		model_pair_new_classes(pass->model);
 	// A coverage file only grows, and so does the list of traces.
 	uint64_t bytes = 0;
 	const struct ctf_trace *trace;

@@ -58,6 +58,7 @@ void model_free(struct model *model)
 	vector_fini(&model->cpus_by_stream);
 	vector_fini(&model->broken_streams);
 	vector_fini(&model->pauses);
+	vector_fini(&model->lone_edges);
 	arena_free(model->arena);
 	free(model);
 }

@@ -219,6 +219,9 @@ struct error *model_check_rules(struct model *model, const struct ctf_reader *re
  */
 void model_read_coverage(struct model *model, const struct ctf_reader *reader);
 
+/** Pair the classes whose partners a live trace has declared since they were met. */
+void model_pair_new_classes(struct model *model);
+
 /** The options' rules, and the stored ones that those do not replace. Spans must be paired. */
 const span_rule_vector *model_rules(struct model *model, const struct ctf_trace *trace);
 

@@ -189,6 +189,13 @@ struct model_input {
 	VECTOR(struct naming_change) naming_changes; /* still to come, the next one last */
 };
 
+/** A class such as X_begin, whose partner is not declared so far. */
+struct lone_edge {
+	const struct ctf_event_class *class;
+	const char *const *suffixes;
+	bool is_end;
+};
+
 /** An edge says that a class's events begin, end or mention one kind of span. */
 struct span_edge {
 	struct paired_kind *kind;    /* NULL if the event only mentions the key */
@@ -247,6 +254,7 @@ struct model {
 	struct map hosts, warnings;
 	struct id_map inputs;
 	VECTOR(const struct ctf_stream *) broken_streams; /* damaged, and silent since */
+	VECTOR(struct lone_edge) lone_edges;
 	VECTOR(struct pause) pauses; /* those still to come, the next one last */
 
 	VECTOR(struct thread *) threads;

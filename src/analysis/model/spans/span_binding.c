@@ -132,12 +132,23 @@ static void bind_by_name(struct model *model, struct binding *binding,
 	AUTO_FREE char *end = xasprintf("%s%s", stem, pair[1]);
 	const struct ctf_event_class *other =
 		input_find_class(binding->input, is_end ? begin : end);
+	if (!other)
+		vector_push(&model->lone_edges, (struct lone_edge){ class, pair, is_end });
 	if (!other || is_overruled(binding->input, stem, begin, end))
 		return;
 	const struct ctf_field *key =
 		find_key(other, "span_id") ? find_key(class, "span_id") : NULL;
 	vector_push(&binding->edges,
 		    (struct span_edge){ paired_kind_named(model, stem), key, is_end, false });
+}
+
+void model_pair_new_classes(struct model *model)
+{
+	AUTO_VECTOR typeof(model->lone_edges) waiting = model->lone_edges;
+	model->lone_edges = (typeof(waiting)){ 0 };
+	vector_foreach(lone, &waiting)
+		bind_by_name(model, model->bindings.items[lone->class->index], lone->class,
+			     lone->suffixes, lone->is_end);
 }
 
 static void bind_mention(struct binding *binding, const struct ctf_field *key)

@@ -30,7 +30,10 @@ static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct
 	return false;
 }
 
-/* Some of Trace Compass's analyses look for events that may never happen. */
+/*
+ * Some of Trace Compass's analyses look for events that may never happen, and a beginning opens a
+ * span only if its end is declared.
+ */
 static void declare_classes(struct user_source *user)
 {
 	struct hub *hub = user->channel->link->hub;
@@ -103,8 +106,10 @@ static struct error *update(struct source *source)
 	declare_new_classes(user);
 	if (source->is_active)
 		save_clock(user);
-	return hub_channel_update(user->channel, source->session, source->channel,
-				  source->is_active);
+	TRY(hub_channel_update(user->channel, source->session, source->channel, source->is_active));
+	// The rules may have switched on classes that were in the catalog already.
+	declare_classes(user);
+	return NULL;
 }
 
 /* Helpers have channels of their own, and their own way to learn whom they missed. */
