@@ -41,7 +41,7 @@ component(record/remote USES record/sessions LINKS PkgConfig::ZSTD)
 
 component(analysis/model USES symbols trace)
 component(analysis/facts USES analysis/model)
-component(analysis/reports USES analysis/facts)
+component(analysis/reports USES analysis/facts print)
 component(analysis/compare USES analysis/reports)
 component(analysis/timeline USES analysis/facts)
 component(analysis/why USES analysis/reports)

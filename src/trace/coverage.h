@@ -33,6 +33,10 @@ struct coverage_period {
 	VECTOR(struct coverage_rule) rules;
 };
 
+/* How the reason begins for events that the kernel did not report, and so are not counted as lost.
+ */
+#define LEFT_OUT_BY_KERNEL "the kernel left out at least "
+
 /* A process that a source saw only in part, or not at all. */
 struct coverage_miss {
 	const char *source;

@@ -1,5 +1,7 @@
 #include "web/request.h"
 
+#include "base/os/paths.h"
+
 #include "base/format/units.h"
 
 #include <inttypes.h>
@@ -103,4 +105,40 @@ int request_socket(const struct request *request)
 bool request_is_abandoned(const struct request *request)
 {
 	return poll(&(struct pollfd){ request_socket(request), POLLRDHUP, 0 }, 1, 0) > 0;
+}
+
+void request_note(struct request *request, const char *format, ...)
+{
+	AUTO_FREE char *message = with_path_aliases(FORMAT_VARARGS(format));
+	vector_push(&request->notes, arena_strdup(request->arena, message));
+}
+
+static void take_warning(void *request, const char *message)
+{
+	request_note(request, "%s", message);
+}
+
+static bool take_progress(void *context, double progress)
+{
+	struct request *request = context;
+	if (progress >= 0)
+		request->progress =
+			(request->readings_begun - 1 + progress) / MAX(request->reading_count, 1);
+	return !request_is_abandoned(request);
+}
+
+struct trace_set_options request_traces(struct request *request, struct timeline *timeline)
+{
+	struct trace_set_options options = timeline_traces(timeline);
+	options.warn = take_warning;
+	options.proceed = take_progress;
+	options.context = request;
+	request->readings_begun++;
+	return options;
+}
+
+int64_t timeline_clock_time(struct timeline *timeline, int64_t offset_ns)
+{
+	HOLD_TIMELINE(timeline);
+	return MIN((__int128)timeline->totals.origin_ns + offset_ns, INT64_MAX);
 }

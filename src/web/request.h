@@ -17,6 +17,9 @@ struct workspace {
 	struct connections connections;
 	struct questions questions;
 
+	pthread_mutex_t tickets_lock;
+	VECTOR(struct request *) with_tickets; /* those that are being answered */
+
 	pthread_mutex_t run_lock; /* guards the rest */
 	struct runner *runner;	  /* NULL while idle */
 	struct open_trace *run_trace;
@@ -32,6 +35,12 @@ struct request {
 
 	struct json_writer *json; /* inside the answer's object; dropped if the route fails */
 	unsigned status; /* of a failure; if left 0, that is 400 for ERROR_USAGE, else 422 */
+
+	/* For a route that reads facts. */
+	int64_t ticket;		 /* by which the client asks for its progress, or 0 */
+	_Atomic double progress; /* from 0 to 1; negative until it is known */
+	unsigned readings_begun, reading_count; /* the count may be left 0 for one */
+	string_vector notes;
 };
 
 typedef struct error *route_fn(struct request *request);
@@ -65,3 +74,15 @@ struct error *request_body(const struct request *request, const char *shape, jso
 /** The client's socket, which shows POLLRDHUP once the client has gone. */
 int request_socket(const struct request *request);
 bool request_is_abandoned(const struct request *request);
+
+/**
+ * Options for asking a timeline's trace for facts. The reading tells the request of its progress
+ * and warnings, and is cancelled once the client has gone.
+ */
+struct trace_set_options request_traces(struct request *request, struct timeline *timeline);
+
+/** Keep a message for the answer's `notes`. */
+void request_note(struct request *request, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/** The time on the trace's clock, for one from the start of its timeline. Takes the lock. */
+int64_t timeline_clock_time(struct timeline *timeline, int64_t offset_ns);

@@ -1,6 +1,38 @@
 #include "web/routes.h"
 
+#include <malloc.h>
+
 #define TRACES_PREFIX "traces/"
+
+static struct error *get_progress(struct request *request)
+{
+	struct workspace *workspace = request->workspace;
+	int64_t ticket = 0;
+	TRY(request_integer(request, "ticket", 1, INT64_MAX, &ticket));
+	double progress = -1;
+	HOLD(&workspace->tickets_lock);
+	vector_foreach(other, &workspace->with_tickets)
+		progress = (*other)->ticket == ticket ? (*other)->progress : progress;
+	if (progress < 0)
+		json_put_null(request->json, "progress");
+	else
+		json_put_number(request->json, "progress", progress);
+	return NULL;
+}
+
+static void list_ticket(struct request *request, bool is_listed)
+{
+	struct workspace *workspace = request->workspace;
+	HOLD(&workspace->tickets_lock);
+	vector_foreach(other, &workspace->with_tickets) {
+		if (*other == request) {
+			*other = workspace->with_tickets.items[--workspace->with_tickets.count];
+			break;
+		}
+	}
+	if (is_listed && request->ticket)
+		vector_push(&workspace->with_tickets, request);
+}
 
 static const struct route {
 	const char *method, *path;
@@ -21,6 +53,8 @@ static const struct route {
 	{ "GET", "traces/ID/events", get_events },
 	{ "GET", "traces/ID/source", get_source },
 	{ "POST", "traces/ID/query", post_query },
+	{ "GET", "reports", get_reports },
+	{ "GET", "progress", get_progress },
 	{ "GET", "run", get_run },
 	{ "POST", "run", post_run },
 	{ "POST", "run/stop", post_run_stop },
@@ -64,7 +98,16 @@ static struct error *answer_on_trace(struct request *request, const struct route
 		return request_refuse(request, MHD_HTTP_NOT_FOUND, "no trace with this id is open");
 	request->trace = trace;
 	request->timeline = trace->timeline;
-	return route->answer(request);
+	request->progress = -1;
+	TRY(request_integer(request, "ticket", 1, INT64_MAX, &request->ticket));
+	list_ticket(request, true);
+	struct error *err = route->answer(request);
+	list_ticket(request, false);
+	vector_fini(&request->notes);
+	// A report's rows are small blocks, which the allocator would keep for the server's life.
+	if (request->readings_begun)
+		malloc_trim(0);
+	return err;
 }
 
 struct error *routes_dispatch(struct request *request, const char *method, const char *path)

@@ -10,7 +10,7 @@ route_fn get_traces, post_traces, get_trace, delete_trace;
 route_fn get_lanes, get_tiles;
 route_fn get_item, get_events, get_source;
 route_fn get_spans, get_why;
-route_fn get_report, get_diff, get_flame;
+route_fn get_reports, get_report, get_diff, get_flame;
 route_fn get_run, post_run, post_run_stop, delete_run;
 route_fn get_runs, post_runs_delete, post_runs_move;
 route_fn get_experiments, post_experiments, delete_experiments;

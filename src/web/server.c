@@ -6,6 +6,7 @@
 #include "web/routes.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <netinet/in.h>
 
 #define API_PREFIX "/api/v1/"
@@ -13,6 +14,7 @@
 #define BODY_LIMIT_MIB 4
 #define CONNECTION_LIMIT 128
 #define IDLE_LIMIT_S 120
+#define KEPT_FREE_BYTES (2 << 20)
 /* For the request line and headers: a flame graph can name thousands of lanes. */
 #define HEAD_LIMIT_BYTES (256 << 10)
 
@@ -210,6 +212,9 @@ struct error *server_start(uint16_t port, server_notify_fn *notify, struct serve
 {
 	AUTO(server_stop) struct server *server = NEW(struct server);
 	server->notify = notify;
+	// Otherwise one large answer raises both limits, and each thread then keeps up to 64 MiB.
+	mallopt(M_MMAP_THRESHOLD, KEPT_FREE_BYTES);
+	mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
 	TRY(secret_generate(&server->token));
 	TRY(secret_generate(&server->launch_ticket));
 	TRY(questions_open(&server->workspace.questions));
@@ -247,6 +252,7 @@ void server_stop(struct server *server)
 		server->notify("the last experiment's trace is in %s", kept);
 	open_traces_fini(&server->workspace.traces);
 	questions_fini(&server->workspace.questions);
+	vector_fini(&server->workspace.with_tickets);
 	free(server->url);
 	free(server->launch_url);
 	free(server);

@@ -9,29 +9,35 @@ static void limits_parse(void **state)
 {
 	static const struct {
 		const char *why, *text;
-		enum subject_id subject;
-		enum figure_id figure;
+		const char *subject, *figure;
 		const char *name, *per;
 		double percent, amount, factor;
 	} cases[] = {
 		// clang-format off
-		{ "a span", "req.p99=20ms", SUBJECT_SPANS, FIGURE_PERCENTILE, "req", "", 99, 2e7, 0 },
-		{ "a relative limit", "req.p50=+10%", SUBJECT_SPANS, FIGURE_PERCENTILE, "req", "", 50, 0, 1.1 },
-		{ "the usual figure", "syscalls/req=12", SUBJECT_SYSCALLS, FIGURE_COUNT, "", "req", 100, 12, 0 },
-		{ "a size", "heap.peak=64M", SUBJECT_HEAP, FIGURE_PEAK, "", "", 100, 1 << 26, 0 },
-		{ "a call named like a word of ours", "syscalls:time/a:b=+.5", SUBJECT_SYSCALLS, FIGURE_COUNT, "time", "a:b", 100, 0.5, 1 },
-		{ "dots and slashes in a name", "GET /a.b.p99.9=0", SUBJECT_SPANS, FIGURE_PERCENTILE, "GET /a.b", "", 99.9, 0, 0 },
-		{ "a span named like a subject", "spans:cpu.mean=1s", SUBJECT_SPANS, FIGURE_MEAN, "cpu", "", 100, 1e9, 0 },
-		{ "a span that begins like one", "heap.grow.max=1s", SUBJECT_SPANS, FIGURE_PERCENTILE, "heap.grow", "", 100, 1e9, 0 },
-		{ "C++", "cpu:a::operator=(a&).total=1us", SUBJECT_CPU, FIGURE_TOTAL, "a::operator=(a&)", "", 100, 1000, 0 },
-		{ "as saved on Windows", "\xef\xbb\xbf Heap.Count / req = + 5 %\r\n", SUBJECT_HEAP, FIGURE_COUNT, "", "req", 100, 0, 1.05 },
+		{ "a span", "req.p99=20ms", "spans", "p99", "req", "", 99, 2e7, 0 },
+		{ "a relative limit", "req.p50=+10%", "spans", "p50", "req", "", 50, 0, 1.1 },
+		{ "the usual figure", "syscalls/req=12", "syscalls", "count", "", "req", 100, 12, 0 },
+		{ "a size", "heap.peak=64M", "heap", "peak", "", "", 100, 1 << 26, 0 },
+		{ "a call named like a word of ours", "syscalls:time/a:b=+.5", "syscalls", "count", "time", "a:b", 100, 0.5, 1 },
+		{ "dots and slashes in a name", "GET /a.b.p99.9=0", "spans", "max", "GET /a.b", "", 99.9, 0, 0 },
+		{ "a span named like a subject", "spans:cpu.mean=1s", "spans", "mean", "cpu", "", 100, 1e9, 0 },
+		{ "a span that begins like one", "heap.grow.max=1s", "spans", "max", "heap.grow", "", 100, 1e9, 0 },
+		{ "a path", "io:/a/b.log.syncs/req=1", "io", "syncs", "/a/b.log", "req", 100, 1, 0 },
+		{ "a path, not divided", "io:/a/b.read_bytes=1k", "io", "read_bytes", "/a/b", "", 100, 1024, 0 },
+		{ "a thread", "sched:pool/1.runs=+1", "sched", "runs", "pool/1", "", 100, 1, 1 },
+		{ "a span called io", "io.p99=1ms", "spans", "p99", "io", "", 99, 1e6, 0 },
+		{ "a provider called sched", "sched:tick.count=3", "spans", "count", "sched:tick", "", 100, 3, 0 },
+		{ "a method named like another subject's figure", "cpu:Clock.time=1ms", "cpu", "self", "Clock.time", "", 100, 1e6, 0 },
+		{ "C++", "cpu:a::operator=(a&).total=1us", "cpu", "total", "a::operator=(a&)", "", 100, 1000, 0 },
+		{ "as saved on Windows", "\xef\xbb\xbf Heap.Count / req = + 5 %\r\n", "heap", "count", "", "req", 100, 0, 1.05 },
 		// clang-format on
 	};
 	AUTO(arena_free) struct arena *arena = arena_new();
 	for (__typeof__(*cases) *c = cases; c < cases + ARRAY_SIZE(cases); c++) {
 		struct limit limit;
 		assert_ok(limit_parse(arena, c->text, &limit));
-		if (limit.metric.subject != c->subject || limit.metric.figure != c->figure ||
+		if (strcmp(limit.metric.subject->name, c->subject) != 0 ||
+		    strcmp(limit.metric.figure->name, c->figure) != 0 ||
 		    strcmp(limit.name ?: "", c->name) != 0 ||
 		    strcmp(limit.metric.per ?: "", c->per) != 0 ||
 		    limit.metric.percent != c->percent || limit.amount != c->amount ||

@@ -168,7 +168,9 @@ def test_loss_and_damage_are_said_with_their_trace(base, out):
     [
         (["heap"], 1, "to capture them: tracelight record -i heap"),
         (["cpu", "--per", "rex"], 1, "no span called 'rex'"),
-        (["sched"], 2, "cpu, spans, syscalls, heap or locks"),
+        (["nets"], 2, "cpu, heap, locks, spans, syscalls, io and sched"),
+        (["sched"], 1, "no context switches"),
+        (["io", "--by", "total"], 2, "there are time, calls, reads"),
         (["cpu", "--by", "p50"], 2, "there are self and total"),
         (["spans", "--by", "p50", "--per", "req"], 2, "cannot be divided"),
         (["cpu", "third"], 2, "name two traces"),

@@ -383,7 +383,7 @@ def test_odd_text_stays_text(script):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ([], "name a report: syscalls, sched, spans"),
+        ([], "name a report; there are cpu, heap, locks"),
         (["calls", "x"], "no report 'calls'"),
         (["spans"], "name a trace"),
         (["sched", "--pid", "me", "x"], "--pid takes ids"),

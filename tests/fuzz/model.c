@@ -2,13 +2,10 @@
  * Any sequence of losses and of the events that the model knows, through every report. Ids are
  * small, so that they collide and are reused all the time. Each call must be counted exactly once.
  */
+#include "analysis/reports/span_report.h"
 #include "base/cursor.h"
 #include "compat/lttv/dump.h"
 #include "print/reports/events/annotator.h"
-#include "print/reports/heap_output.h"
-#include "print/reports/lock_output.h"
-#include "print/reports/sched_output.h"
-#include "print/reports/span_output.h"
 
 #include <assert.h>
 
@@ -160,11 +157,6 @@ static uint64_t play(struct cursor input, struct model *model, struct sink *sink
 	return calls;
 }
 
-static void observe(struct model *model, struct model_observer observer)
-{
-	model_observe(model, &observer);
-}
-
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
 	static const struct report_scope all = { .begin_ns = INT64_MIN, .end_ns = INT64_MAX };
@@ -174,42 +166,29 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
 	}
 	AUTO(model_free)
 	struct model *model = model_new(&(struct model_options){ 0 });
-	struct span_report reports[] = { { .scope = &all, .is_of_calls = true },
-					 { .scope = &all } };
-	struct sched_report sched = { .scope = &all };
-	observe(model, span_report_observer(&reports[0]));
-	observe(model, span_report_observer(&reports[1]));
-	observe(model, sched_report_observer(&sched));
-	struct heap_report heap = { .scope = &all, .wants_growth = size % 2 };
-	struct lock_report locks = { .scope = &all };
-	observe(model, heap_report_observer(&heap));
-	observe(model, lock_report_observer(&locks));
+	const struct report_options options = { .scope = &all, .wants_growth = size % 2 };
+	AUTO_VECTOR VECTOR(struct report) reports = { 0 };
+	foreach_report_kind(kind)
+	{
+		vector_push(&reports, report_start(*kind, &options));
+		model_observe(model, &reports.items[reports.count - 1].observer);
+	}
 
 	AUTO_SINK struct sink sink = sink_over(-1);
 	uint64_t calls = play(cursor_over(size ? data : "", size), model, &sink);
-	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
-		span_report_finish(&reports[i]);
-		span_report_print(&sink, &reports[i]);
-		span_report_print_json(&sink, &reports[i]);
-		vector_foreach(row, &reports[i].rows)
-			calls -= reports[i].is_of_calls ? (*row)->count : 0;
-		span_report_fini(&reports[i]);
+	vector_foreach(report, &reports) {
+		const struct report_kind *kind = report->kind;
+		struct error *err = kind->finish(report->sums);
+		assert(!err);
+		if (!kind->is_empty || !kind->is_empty(report->sums))
+			kind->print(&sink, report->sums);
+		json_put_cells(&(struct json_writer){ .sink = &sink }, "report", kind->fill,
+			       report->sums, "columns");
+		if (kind == &syscalls_kind)
+			vector_foreach(row, &((struct span_report *)report->sums)->rows)
+				calls -= (*row)->count;
+		report_fini(report);
 	}
 	assert(calls == 0);
-	sched_report_finish(&sched);
-	sched_report_print(&sink, &sched);
-	sched_report_print_json(&sink, &sched);
-	sched_report_fini(&sched);
-
-	heap_report_finish(&heap);
-	for (int kind = 0; kind < MEMORY_KIND_COUNT; kind++)
-		assert(!heap.totals[kind].live.bytes && !heap.totals[kind].live.blocks);
-	heap_report_print(&sink, &heap);
-	heap_report_print_json(&sink, &heap);
-	heap_report_fini(&heap);
-	lock_report_finish(&locks);
-	lock_report_print(&sink, &locks);
-	lock_report_print_json(&sink, &locks);
-	lock_report_fini(&locks);
 	return 0;
 }

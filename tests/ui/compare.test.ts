@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { it } from 'node:test';
+import type { Route } from 'playwright-core';
 import type { DiffRow } from '../../ui/api/compare';
 import { pairFlames } from '../../ui/model/compare';
 import { ROOT } from './support/product';
@@ -78,6 +79,10 @@ inBrowser('compare', {
       'blue',
     ]);
 
+    await visit.pane.getByText('I/O').click();
+    await visit.field('Figure').selectOption({ label: 'Writes' });
+    await shows(visit.pane, /\[unknown\]\s+800\s+800\s/);
+
     await visit.pane.getByText('System calls').click();
     await visit.field('Per span').fill('req');
     await page.keyboard.press('Enter');
@@ -85,6 +90,21 @@ inBrowser('compare', {
     await visit.field('Per span').fill('rex');
     await page.keyboard.press('Enter');
     await shows(visit.pane.getByRole('alert'), /no span called 'rex'/);
+  },
+
+  async 'a slow answer shows its progress'(visit) {
+    await visit.open(generate(visit, 'run', 1, { work: 2e6 }));
+    // The answer is held back, since no trace is slow to read on every machine.
+    const held = await new Promise<Route>((resolve) => {
+      void visit.page.route('**/report?*', resolve).then(() => visit.showTab('Reports'));
+    });
+    const ticket = new URL(held.request().url()).searchParams.get('ticket') ?? '';
+    await visit.page.route(`**/progress?ticket=${ticket}`, (route) =>
+      route.fulfill({ json: { progress: 0.425 } }),
+    );
+    await shows(visit.pane, /Reading the trace: 42%/);
+    await held.continue();
+    await shows(visit.pane, /work/);
   },
 
   async 'two ranges of one trace, which the address keeps'(visit) {

@@ -7,7 +7,8 @@ import { layOutFlame } from '../../ui/model/flame';
 import { formatBytes, formatDuration, formatInstant, parseSize } from '../../ui/model/format';
 import { hitBeside, hitsAt } from '../../ui/model/hit';
 import { literalPattern, matchesPattern } from '../../ui/model/pattern';
-import { columnsOf, sortedBy, textOf } from '../../ui/model/report';
+import type { Column } from '../../ui/api/reports';
+import { shownColumns, sortedBy, textOf } from '../../ui/model/report';
 import { changesToDrop, isRecorded } from '../../ui/model/rules';
 import { tokensOf } from '../../ui/model/syntax';
 import { rulerFor } from '../../ui/model/ticks';
@@ -184,10 +185,27 @@ test('a report shows the columns that tell something, in their units', () => {
     { name: 'b', tid: 12345, vtid: 12345, pid_ns: 4, errors: 0, total_ns: 1500, slowest: [] },
     { name: 'a', tid: 7, vtid: 7, pid_ns: 4, errors: 0, total_ns: 2e6, slowest: [] },
   ];
-  assert.deepEqual(columnsOf(rows), ['name', 'tid', 'total_ns']);
-  assert.deepEqual(sortedBy(rows, 'total_ns', false), [rows[1], rows[0]]);
+  const total: Column = { key: 'total_ns', title: 'Total', type: 'number', unit: 'ns' };
+  const tid: Column = { key: 'tid', title: 'TID', type: 'id' };
+  const errors: Column = { key: 'errors', title: 'Errors', type: 'number', unit: 'count' };
+  const columns: Column[] = [
+    { key: 'name', title: 'Name', type: 'text' },
+    tid,
+    { key: 'vtid', title: 'TID in container', type: 'id', same_as: 'tid' },
+    { key: 'pid_ns', type: 'id' },
+    errors,
+    total,
+    { key: 'slowest', title: 'Slowest', type: 'table' },
+  ];
   assert.deepEqual(
-    ['tid', 'count', 'max_ns', 'read_bytes'].map((key) => textOf(key, 2048)),
+    shownColumns(columns, rows).map(({ key }) => key),
+    ['name', 'tid', 'total_ns'],
+  );
+  assert.deepEqual(sortedBy(rows, total, false), [rows[1], rows[0]]);
+  assert.deepEqual(
+    [tid, errors, total, { ...total, unit: 'bytes' as const }].map((column) =>
+      textOf(column, 2048),
+    ),
     ['2048', '2,048', '2.05 µs', '2 KiB'],
   );
 });

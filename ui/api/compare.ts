@@ -1,3 +1,4 @@
+import type { Unit } from './reports';
 import { type Between, route } from './traces';
 
 export interface DiffRow {
@@ -6,7 +7,7 @@ export interface DiffRow {
   readonly base: number | null;
   readonly new: number | null;
   readonly noise: number | null;
-  readonly unit: 'ns' | 'bytes' | 'count';
+  readonly unit: Unit;
   readonly verdict:
     'rose' | 'fell' | 'unchanged' | 'unknown' | 'added' | 'removed' | 'not_recorded';
 }

@@ -1,4 +1,4 @@
-import { request } from './http';
+import { type OnProgress, requestWithProgress } from './http';
 
 /** An integer that a number cannot hold comes as its digits. */
 export type Cell = null | number | string | { readonly integer: string };
@@ -10,5 +10,15 @@ export interface Answer {
   readonly notes: readonly string[];
 }
 
-export const runQuery = (trace: number, query: string, signal: AbortSignal) =>
-  request<Answer>('POST', `traces/${trace}/query`, { body: { query }, signal });
+export const runQuery = (
+  trace: number,
+  query: string,
+  signal: AbortSignal,
+  onProgress: OnProgress,
+) =>
+  requestWithProgress<Answer>(
+    'POST',
+    `traces/${trace}/query`,
+    { body: { query }, signal },
+    onProgress,
+  );

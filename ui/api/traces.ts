@@ -1,4 +1,4 @@
-import { type Query, request } from './http';
+import { type OnProgress, type Query, request, requestWithProgress } from './http';
 
 export interface Trace {
   readonly id: number;
@@ -141,11 +141,6 @@ export interface EventPage {
   readonly reached: number;
 }
 
-export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
-export interface JsonObject {
-  readonly [key: string]: Json;
-}
-
 export type Between = Readonly<{ from?: number; to?: number }>;
 export type ItemQuery = Readonly<{ lane: number; row: number; from: number; to: number }>;
 export type EventQuery = Between &
@@ -160,10 +155,12 @@ type Route<Parameters, Answer> = (
   trace: number,
   query: Parameters,
   signal?: AbortSignal,
+  onProgress?: OnProgress,
 ) => Promise<Answer>;
 
 export function route<Parameters extends Query, Answer>(name: string): Route<Parameters, Answer> {
-  return (trace, query, signal) => request('GET', `traces/${trace}/${name}`, { query, signal });
+  return (trace, query, signal, onProgress) =>
+    requestWithProgress('GET', `traces/${trace}/${name}`, { query, signal }, onProgress);
 }
 
 export const getLanes = route<Record<string, never>, { version: number; groups: Group[] }>('lanes');
@@ -174,7 +171,3 @@ export const getStack = route<{ stack: string }, { stack: Stack }>('item');
 export const getEvents = route<EventQuery, EventPage>('events');
 export const getSource = route<{ file: string }, { text: string }>('source');
 export const getFlame = route<Between & { lanes?: string }, Flame>('flame');
-export const getReport = route<
-  Between & { kind: string; tid?: number },
-  { report: Json; notes: string[] }
->('report');

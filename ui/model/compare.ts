@@ -1,7 +1,7 @@
 /** Two flame graphs as one, and the texts of a comparison. */
 import type { DiffRow } from '../api/compare';
 import type { FlameNode } from '../api/traces';
-import { formatBytes, formatDuration, formatValue } from './format';
+import { formatAmount } from './format';
 
 type Side = 'base' | 'new';
 type Pair = Record<Side, number>;
@@ -62,11 +62,6 @@ export function pairFlames(
     }, [])
     .reverse();
 }
-
-const FORMATS = { ns: formatDuration, bytes: formatBytes, count: formatValue };
-
-export const formatAmount = (unit: DiffRow['unit'], amount: number): string =>
-  FORMATS[unit](amount);
 
 export const formatChange = (unit: DiffRow['unit'], change: number): string =>
   `${change > 0 ? '+' : change < 0 ? '−' : ''}${formatAmount(unit, Math.abs(change))}`;

@@ -43,6 +43,11 @@ export function formatBytes(bytes: number): string {
   return `${value >= 1000 ? Math.round(value) : threeDigits.format(value)} ${BYTE_UNITS[power]}`;
 }
 
+const FORMATS = { ns: formatDuration, bytes: formatBytes, count: formatValue };
+
+export const formatAmount = (unit: keyof typeof FORMATS, amount: number): string =>
+  FORMATS[unit](amount);
+
 /** As the command line takes it: "4096", "512k", "2 MiB". Undefined for anything else. */
 export function parseSize(text: string): number | undefined {
   const [, digits, unit = ''] = /^\s*(\d+)\s*(?:([kmg])i?)?b?\s*$/i.exec(text) ?? [];

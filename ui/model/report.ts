@@ -1,83 +1,62 @@
-/** Reports are drawn from their JSON alone: the end of a key gives the unit of its value. */
-import type { Json, JsonObject } from '../api/traces';
-import { formatBytes, formatDuration, formatValue } from './format';
-
-const TITLES = new Map([
-  ['p50', 'Median'],
-  ['p99', 'p99'],
-  ['io', 'I/O'],
-  ['pid', 'PID'],
-  ['tid', 'TID'],
-  ['vpid', 'PID in container'],
-  ['vtid', 'TID in container'],
-  ['cpu_wait', 'CPU wait'],
-  ['ret', 'Result'],
-  ['across_loss', 'Across lost events'],
-  ['unmatched_begins', 'With no end'],
-  ['unmatched_ends', 'With no beginning'],
-]);
-
-const IDENTIFIER = /^(v?[pt]id|fd|id|line|ret)$/;
+/** A report is drawn from its rows, and from the columns with which the server describes them. */
+import type { Column, Json, JsonObject } from '../api/reports';
+import { baseName, formatAmount } from './format';
 
 export const isObject = (value: Json | undefined): value is JsonObject =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
 export const isList = (value: Json | undefined): value is readonly Json[] => Array.isArray(value);
 
-export const isScalar = (value: Json | undefined): value is string | number | boolean =>
-  value !== undefined && typeof value !== 'object';
+export const rowsIn = (value: Json | undefined): JsonObject[] =>
+  isList(value) ? value.filter(isObject) : [];
 
-export function titleOf(key: string): string {
-  const stem = key.replace(/_ns$/, '').replace(/^is_/, '');
-  return (
-    TITLES.get(stem) ?? stem.replaceAll('_', ' ').replace(/^./, (first) => first.toUpperCase())
+export const isNumeric = ({ type }: Column): boolean => ['number', 'id', 'time'].includes(type);
+const isPlace = ({ type }: Column) => type === 'source' || type === 'binary';
+const isNested = ({ type }: Column) => ['stack', 'fields', 'object', 'table'].includes(type);
+
+/** Whether it is shown, in one cell. */
+export const isPlain = (column: Column): boolean =>
+  !!column.title && !isNested(column) && column.type !== 'histogram';
+
+export function textOf({ type, unit = 'count' }: Column, value: Json | undefined): string {
+  if (value === null || value === undefined) return '';
+  if (typeof value === 'object') return JSON.stringify(value);
+  if (type === 'flag') return value ? 'Yes' : 'No';
+  if (type === 'number') return formatAmount(unit, Number(value));
+  return type === 'binary' ? baseName(String(value)) : String(value);
+}
+
+/** The plain columns that tell something in some row. */
+export function shownColumns(columns: readonly Column[], rows: readonly JsonObject[]): Column[] {
+  const tells = ({ key, same_as }: Column, row: JsonObject) =>
+    !!row[key] && !(same_as && row[key] === row[same_as]);
+  const shown = columns.filter(
+    (column) => isPlain(column) && rows.some((row) => tells(column, row)),
   );
+  // Where a function lies matters less than its figures.
+  return [...shown.filter((column) => !isPlace(column)), ...shown.filter(isPlace)];
 }
 
-export function textOf(key: string, value: Json | undefined): string {
-  if (typeof value === 'boolean') return value ? 'Yes' : 'No';
-  if (typeof value !== 'number') return typeof value === 'string' ? value : '';
-  if (IDENTIFIER.test(key)) return String(value);
-  if (key.endsWith('_ns')) return formatDuration(value);
-  return /(^|_)bytes($|_)/.test(key) ? formatBytes(value) : formatValue(value);
-}
-
-/** The keys with a plain value that tells something in some row. */
-export function columnsOf(rows: readonly JsonObject[]): string[] {
-  const tells = (row: JsonObject, key: string) => {
-    const isRepeat = /^v[pt]id$/.test(key) && row[key] === row[key.slice(1)];
-    return isScalar(row[key]) && !!row[key] && !isRepeat && key !== 'pid_ns';
-  };
-  const keys = new Set(rows.flatMap((row) => Object.keys(row)));
-  const columns = [...keys].filter((key) => rows.some((row) => tells(row, key)));
-  if (!keys.has('function')) return columns;
-  // Where a function lies matters less than its figures. Its line goes with its file.
-  const figures = columns.filter((key) => !['file', 'line', 'binary', 'is_inlined'].includes(key));
-  return [...figures, ...columns.filter((key) => key === 'file' || key === 'binary')];
-}
-
-/** What is left of a row for when it is unfolded. */
-export const nestedIn = (row: JsonObject): [string, Json][] =>
-  Object.entries(row).filter(
-    ([key, value]) => key !== 'histogram' && value && !isScalar(value) && Object.keys(value).length,
-  );
+/** The columns of what is left of a row for when it is unfolded. */
+export const nestedIn = (columns: readonly Column[], row: JsonObject): Column[] =>
+  columns.filter((column) => isNested(column) && Object.keys(row[column.key] ?? {}).length);
 
 /** Numbers go from the greatest, and text from A. */
 export function sortedBy(
   rows: readonly JsonObject[],
-  key: string,
+  column: Column,
   isReversed: boolean,
 ): JsonObject[] {
-  const compare = ({ [key]: a }: JsonObject, { [key]: b }: JsonObject) =>
-    typeof a === 'string' || typeof b === 'string'
-      ? textOf(key, a).localeCompare(textOf(key, b))
-      : Number(b ?? 0) - Number(a ?? 0);
+  const compare = ({ [column.key]: a }: JsonObject, { [column.key]: b }: JsonObject) =>
+    isNumeric(column)
+      ? Number(b ?? 0) - Number(a ?? 0)
+      : textOf(column, a).localeCompare(textOf(column, b));
   return [...rows].sort((a, b) => (isReversed ? compare(b, a) : compare(a, b)));
 }
 
 /** A row's counts by the power of two that their bucket starts at. */
-export function histogramOf({ histogram }: JsonObject): Map<number, number> {
-  const buckets = isList(histogram) ? histogram.filter(isObject) : [];
+export function histogramOf(columns: readonly Column[], row: JsonObject): Map<number, number> {
+  const buckets = rowsIn(row[columns.find(({ type }) => type === 'histogram')?.key ?? '']);
   return new Map(
     buckets.map(({ from_ns, count }) => [
       Math.floor(Math.log2(Number(from_ns) || 1)),
@@ -85,6 +64,3 @@ export function histogramOf({ histogram }: JsonObject): Map<number, number> {
     ]),
   );
 }
-
-/** A time by the clock, where other keys in `_ns` are lengths of time. */
-export const isMoment = (key: string): boolean => /(^|_)(begin|at)_ns$/.test(key);

@@ -39,7 +39,10 @@ export function startQuery(trace: number): void {
   stopQuery();
   const { signal } = (running = new AbortController());
   answer.value = LOADING;
-  void settle(runQuery(trace, queryText.value.trim(), signal)).then((resource) => {
+  const show = (progress: number) => {
+    if (!signal.aborted) answer.value = { ...LOADING, progress };
+  };
+  void settle(runQuery(trace, queryText.value.trim(), signal, show)).then((resource) => {
     if (!signal.aborted) answer.value = resource;
   });
 }

@@ -1,8 +1,9 @@
 import { type ReadonlySignal, effect, signal } from '@preact/signals';
 import { useEffect, useState } from 'preact/hooks';
+import type { OnProgress } from '../api/http';
 
 export type Resource<T> =
-  | { readonly kind: 'loading' }
+  | { readonly kind: 'loading'; readonly progress?: number }
   | { readonly kind: 'ready'; readonly value: T }
   | { readonly kind: 'failed'; readonly reason: string };
 
@@ -22,36 +23,34 @@ export async function settle<T>(promise: Promise<T>): Promise<Resource<T>> {
   }
 }
 
+type Load<T> = (signal: AbortSignal, onProgress: OnProgress) => Promise<T>;
+
+/** Returns a function that cancels it. */
+function start<T>(load: Load<T>, show: (resource: Resource<T>) => void): () => void {
+  const request = new AbortController();
+  const tell = (resource: Resource<T>) => {
+    if (!request.signal.aborted) show(resource);
+  };
+  void settle(load(request.signal, (progress) => tell({ ...LOADING, progress }))).then(tell);
+  return () => request.abort();
+}
+
 /** Loads whenever `inputs` change, and cancels a request that has become stale. */
-export function useResource<T>(
-  load: (signal: AbortSignal) => Promise<T>,
-  inputs: readonly unknown[],
-): Resource<T> {
+export function useResource<T>(load: Load<T>, inputs: readonly unknown[]): Resource<T> {
   const [answer, setAnswer] = useState<{ inputs: readonly unknown[]; resource: Resource<T> }>();
-  useEffect(() => {
-    const request = new AbortController();
-    void settle(load(request.signal)).then((resource) => {
-      if (!request.signal.aborted) setAnswer({ inputs, resource });
-    });
-    return () => request.abort();
-  }, inputs);
+  useEffect(() => start(load, (resource) => setAnswer({ inputs, resource })), inputs);
   return answer?.inputs.every((input, i) => input === inputs[i]) ? answer.resource : LOADING;
 }
 
 /** The same outside a component: loads whenever a signal that `plan` reads changes. */
 export function follow<T>(
-  plan: () => ((signal: AbortSignal) => Promise<T>) | undefined,
+  plan: () => Load<T> | undefined,
 ): ReadonlySignal<Resource<T> | undefined> {
   const answer = signal<Resource<T> | undefined>(undefined);
   effect(() => {
     const load = plan();
     answer.value = load && LOADING;
-    if (!load) return undefined;
-    const request = new AbortController();
-    void settle(load(request.signal)).then((resource) => {
-      if (!request.signal.aborted) answer.value = resource;
-    });
-    return () => request.abort();
+    return load && start(load, (resource) => (answer.value = resource));
   });
   return answer;
 }

@@ -20,7 +20,7 @@ export const spanList = follow<api.SpanList>(() => {
   const { name, power } = wanted;
   const [least, below] = [power ? 1n << BigInt(power) : 0, 2n << BigInt(power)];
   const query = { ...between, name, least: String(least), below: String(below) };
-  return (signal) => api.getSpans(trace, query, signal);
+  return (...controls) => api.getSpans(trace, query, ...controls);
 });
 
 const listed = computed(() => spanList.value && valueOf(spanList.value)?.spans);
@@ -29,7 +29,7 @@ export const chosen = computed(() => listed.value?.find(({ at }) => at === chose
 export const explanation = follow<api.Explained>(() => {
   const [trace, span, name] = [traceId.value, chosen.value, bar.value?.name];
   if (trace === undefined || !span || name === undefined) return undefined;
-  return (signal) => api.getWhy(trace, { name, id: span.id, at: span.at }, signal);
+  return (...controls) => api.getWhy(trace, { name, id: span.id, at: span.at }, ...controls);
 });
 
 export const chain = computed(() => {

@@ -26,13 +26,23 @@ struct check {
 	for (size_t side_ = 0; side_ < 2; side_++) \
 		vector_foreach(run, (check)->sides[side_])
 
-static struct error *refuse_gaps(const struct measured_run *run, enum subject_id subject,
-				 const char *name, unsigned kinds)
+/* Around a switch that the kernel left out, a thread's state is unknown, and that time is known. */
+static bool bounds_missed_switches(const struct metric *metric)
+{
+	return metric->subject->topic == TOPIC_SCHED && metric_unit(metric) == UNIT_NS;
+}
+
+static struct error *refuse_gaps(const struct check *check, const struct measured_run *run,
+				 const struct report_kind *subject, const char *name,
+				 unsigned kinds)
 {
 	AUTO_VECTOR string_vector gaps = { 0 };
-	return run_find_gaps(run, subject, name, kinds, &gaps)
-		       ? error_new(ERROR_FAILED, "%s: %s", run->path, gaps.items[0])
-		       : NULL;
+	run_find_gaps(run, subject, name, kinds, &gaps);
+	vector_foreach(gap, &gaps)
+		if (!bounds_missed_switches(&check->limit->metric) ||
+		    !strstr(*gap, LEFT_OUT_BY_KERNEL))
+			return error_new(ERROR_FAILED, "%s: %s", run->path, *gap);
+	return NULL;
 }
 
 static struct error *require_figures(const struct check *check)
@@ -67,17 +77,13 @@ static struct error *require_real_call(const char *name)
  */
 static struct error *find_row(struct check *check)
 {
-	static const char *const nouns[SUBJECT_COUNT] = {
-		[SUBJECT_CPU] = "sampled function", [SUBJECT_SPANS] = "complete span",
-		[SUBJECT_SYSCALLS] = "system call", [SUBJECT_HEAP] = "allocating function",
-		[SUBJECT_LOCKS] = "contended lock",
-	};
 	const struct limit *limit = check->limit;
+	const char *noun = limit->metric.subject->comparison.row_noun;
 	AUTO_FINI(map) seen = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
 	runs_list_names(check->sides[0], check->metric_index, &seen, &names);
 	runs_list_names(check->sides[1], check->metric_index, &seen, &names);
-	bool is_call = limit->metric.subject == SUBJECT_SYSCALLS;
+	bool is_call = limit->metric.subject->topic == TOPIC_SYSCALLS;
 	const char *typed = is_call ? row_name_of_call(check->arena, limit->name) : limit->name;
 	// Another tracer's trace may use the name as it was typed.
 	if (map_get(&seen, limit->name, strlen(limit->name)))
@@ -91,24 +97,24 @@ static struct error *find_row(struct check *check)
 		return is_call ? require_real_call(typed) : NULL;
 	foreach_run(run, check)
 		if (is_call && !run_row(run, check->metric_index, typed))
-			TRY(refuse_gaps(run, SUBJECT_SYSCALLS, typed, COVERAGE_ABSENT));
-	TRY(name_resolve(typed, nouns[limit->metric.subject], &names, &check->name));
+			TRY(refuse_gaps(check, run, &syscalls_kind, typed, COVERAGE_ABSENT));
+	TRY(name_resolve(typed, noun, &names, &check->name));
 
 	// A span that is gone has not become faster.
 	bool is_needed =
-		limit->metric.subject == SUBJECT_SPANS || metric_is_typical(&limit->metric);
+		limit->metric.subject->topic == TOPIC_SPANS || metric_is_typical(&limit->metric);
 	foreach_run(run, check)
 		if (is_needed && !run_row(run, check->metric_index, check->name))
 			return error_new(ERROR_FAILED, "%s: the trace has no %s called '%s'",
-					 run->path, nouns[limit->metric.subject], limit->name);
+					 run->path, noun, limit->name);
 	return NULL;
 }
 
 static struct error *require_coverage(const struct check *check)
 {
 	const struct metric *metric = &check->limit->metric;
-	bool is_named_event = check->name && (metric->subject == SUBJECT_SYSCALLS ||
-					      metric->subject == SUBJECT_SPANS);
+	bool is_named_event = check->name && (metric->subject->topic == TOPIC_SYSCALLS ||
+					      metric->subject->topic == TOPIC_SPANS);
 	foreach_run(run, check) {
 		unsigned kinds = COVERAGE_PARTIAL | COVERAGE_SOME_NAMES;
 		// A filter only changes which events a typical time is of, but it makes a sum too
@@ -118,11 +124,14 @@ static struct error *require_coverage(const struct check *check)
 		// A missing row counts as 0 only if its events are known to have been on.
 		if (is_named_event && !run_row(run, check->metric_index, check->name))
 			kinds |= COVERAGE_UNSTATED | COVERAGE_ABSENT;
-		TRY(refuse_gaps(run, metric->subject, check->name, kinds));
-		if (metric->subject == SUBJECT_CPU && !check->name && run->sampling_warning)
+		TRY(refuse_gaps(check, run, metric->subject, check->name, kinds));
+		if (metric->subject->topic == TOPIC_CPU && !check->name && run->sampling_warning)
 			return error_new(ERROR_FAILED, "%s: %s", run->path, run->sampling_warning);
+		const char *warning = run->measurements.items[check->metric_index].warning;
+		if (warning)
+			return error_new(ERROR_FAILED, "%s: %s", run->path, warning);
 		if (metric->per)
-			TRY(refuse_gaps(run, SUBJECT_SPANS, metric->per, COVERAGE_PARTIAL));
+			TRY(refuse_gaps(check, run, &spans_kind, metric->per, COVERAGE_PARTIAL));
 	}
 	return NULL;
 }
@@ -131,7 +140,7 @@ static struct error *require_coverage(const struct check *check)
 static bool is_lower_bound(const struct limit *limit)
 {
 	return limit->factor == 0 && !limit->metric.per && !metric_is_typical(&limit->metric) &&
-	       limit->metric.figure != FIGURE_LEAKED;
+	       !metric_is(&limit->metric, FIGURE_MAY_FALL);
 }
 
 static struct error *require_all_events(const struct check *check)
@@ -148,7 +157,7 @@ static struct error *require_all_events(const struct check *check)
 
 static struct error *require_spans_to_end(const struct check *check)
 {
-	if (!check->name || check->limit->metric.subject != SUBJECT_SPANS)
+	if (!check->name || check->limit->metric.subject->topic != TOPIC_SPANS)
 		return NULL;
 	vector_foreach(run, check->sides[1]) {
 		const struct measured_row *row = run_row(run, check->metric_index, check->name);
@@ -177,9 +186,13 @@ static struct error *require_unfinished_within(const struct check *check,
 					       const struct finding *finding)
 {
 	double rise = mean_unfinished_rise(check, check->sides[1]);
-	double allowed = check->limit->factor * mean_unfinished_rise(check, check->sides[0]);
+	double allowed =
+		bounds_missed_switches(&check->limit->metric)
+			? 0
+			: check->limit->factor * mean_unfinished_rise(check, check->sides[0]);
 	if (rise > 0 && exceeds(finding->new + rise, finding->most + allowed))
-		return error_new(ERROR_FAILED, "with those that have no end, it is already %s",
+		return error_new(ERROR_FAILED, "%s, it is already %s",
+				 check->limit->metric.subject->comparison.with_unseen,
 				 format_duration((uint64_t)(finding->new + rise)).text);
 	return NULL;
 }
@@ -200,6 +213,9 @@ static void compute_figures(const struct check *check, struct finding *finding)
 	finding->most = allowed.value + limit->amount;
 	finding->low = new.value - metric_allowance(metric, base.runs ? &base : NULL, &new) -
 		       metric_margin(metric, against, &new, DOWN, RISK_OF_FALSE_FAILURE);
+	// The base may be higher than it seems.
+	if (bounds_missed_switches(metric))
+		finding->low -= limit->factor * mean_unfinished_rise(check, check->sides[0]);
 	finding->high = new.value + metric_margin(metric, against, &new, UP, RISK_OF_FALSE_PASS);
 }
 

@@ -1,16 +1,29 @@
 #include "analysis/compare/diff.h"
 
+#include "base/format/units.h"
+
 #include <math.h>
 #include <string.h>
 
 /* The chance that noise alone shows as a change in any row. The rows share it (Bonferroni). */
 #define RISK 0.01
 
+/* The calls that were left out may be just those that a figure of I/O counts. */
+static bool lacks_calls(const struct metric *metric, const run_vector *runs, double value)
+{
+	vector_foreach(run, runs)
+		if (metric->subject->topic == TOPIC_IO && value <= 0 &&
+		    run_find_gaps(run, metric->subject, NULL, COVERAGE_SOME_NAMES, NULL))
+			return true;
+	return false;
+}
+
 /* Whether a run has no such row only because its events were off. */
 static bool lacks_row(const struct metric *metric, const run_vector *runs, const char *name,
 		      bool is_record)
 {
-	if (!name || (metric->subject != SUBJECT_SYSCALLS && metric->subject != SUBJECT_SPANS))
+	if (!name ||
+	    (metric->subject->topic != TOPIC_SYSCALLS && metric->subject->topic != TOPIC_SPANS))
 		return false;
 	vector_foreach(run, runs)
 		if (!run_row(run, 0, name) &&
@@ -27,10 +40,14 @@ static struct diff_row compare_row(const struct metric *metric, const run_vector
 	struct estimate new = runs_estimate(new_runs, 0, metric, name);
 	struct diff_row row = { name, base.value, new.value, INFINITY, CHANGE_UNKNOWN };
 	bool is_record =
-		name && metric->subject == SUBJECT_SPANS &&
+		name && metric->subject->topic == TOPIC_SPANS &&
 		(runs_have_record_span(base_runs, name) || runs_have_record_span(new_runs, name));
-	row.base = lacks_row(metric, base_runs, name, is_record) ? NAN : row.base;
-	row.new = lacks_row(metric, new_runs, name, is_record) ? NAN : row.new;
+	if (lacks_row(metric, base_runs, name, is_record) ||
+	    lacks_calls(metric, base_runs, base.value))
+		row.base = NAN;
+	if (lacks_row(metric, new_runs, name, is_record) ||
+	    lacks_calls(metric, new_runs, new.value))
+		row.new = NAN;
 	if (isnan(row.base) || isnan(row.new)) {
 		row.change = CHANGE_NOT_RECORDED;
 		return row;
@@ -111,6 +128,36 @@ struct error *diff_init(struct diff *diff, const struct metric *metric, const ru
 		diff->whole.new = isnan(row->new) ? NAN : diff->whole.new;
 	}
 	return NULL;
+}
+
+static void list_gaps(const struct metric *metric, const run_vector *runs, note_vector *notes)
+{
+	vector_foreach(run, runs) {
+		AUTO_VECTOR string_vector gaps = { 0 };
+		run_find_gaps(run, metric->subject, NULL, COVERAGE_QUALIFIES, &gaps);
+		if (metric->per)
+			run_find_gaps(run, &spans_kind, NULL, COVERAGE_QUALIFIES, &gaps);
+		if (run->measurements.items->warning)
+			vector_push(&gaps, run->measurements.items->warning);
+		notes_add_gaps(notes, run->arena, run->path, &gaps);
+	}
+}
+
+void diff_list_notes(const struct diff *diff, const run_vector *base, const run_vector *new,
+		     note_vector *notes)
+{
+	runs_list_losses(base, notes);
+	runs_list_losses(new, notes);
+	if (diff->unnamed_rows)
+		vector_push(
+			notes,
+			(struct note){
+				.message = arena_printf(
+					new->items->arena,
+					"warning: functions with no symbol cannot be matched, and are left out (%s)",
+					format_count(diff->unnamed_rows).text) });
+	list_gaps(diff->metric, base, notes);
+	list_gaps(diff->metric, new, notes);
 }
 
 void diff_fini(struct diff *diff)

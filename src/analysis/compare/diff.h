@@ -35,3 +35,7 @@ struct diff {
 struct error *diff_init(struct diff *diff, const struct metric *metric, const run_vector *base,
 			const run_vector *new);
 void diff_fini(struct diff *diff);
+
+/** What the runs could not see, apart from their traces' own warnings. They own the texts. */
+void diff_list_notes(const struct diff *diff, const run_vector *base, const run_vector *new,
+		     note_vector *notes);

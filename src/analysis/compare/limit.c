@@ -7,11 +7,15 @@
 
 #define BLANKS " \t\r\n"
 
-/* Return the dot before a figure's name at the end of the text, or NULL. Names have dots too. */
-static char *find_figure(char *text)
+/*
+ * Return the dot before a figure's name at the end of the text, or NULL. Names have dots too.
+ * `subject` is the one whose name the rule begins with, or NULL.
+ */
+static char *find_figure(char *text, const struct report_kind *subject)
 {
 	for (char *dot = text; (dot = strchr(dot, '.')); dot++)
-		if (is_figure_name(dot + 1))
+		if (subject_has_figure(&spans_kind, dot + 1) ||
+		    (subject && subject_has_figure(subject, dot + 1)))
 			return dot;
 	return NULL;
 }
@@ -27,33 +31,39 @@ static char *split_at(char *mark)
 
 static struct error *parse_what(char *what, struct limit *limit)
 {
+	AUTO_FREE char *first_word = xasprintf("%.*s", (int)strcspn(what, ":./" BLANKS), what);
+	const struct report_kind *subject = subject_find(first_word);
 	// In `GET /users.p99` the slash is a part of the name.
 	char *slash = strrchr(what, '/');
-	const char *per = slash && !find_figure(slash) ? split_at(slash) : NULL;
-	const char *figure = split_at(find_figure(trim(what, BLANKS)));
-	char *mark = what + strcspn(what, ":."), was = *mark;
-	enum subject_id subject = SUBJECT_SPANS;
-	*mark = '\0';
-	bool has_subject = subject_find(what, &subject);
-	*mark = was;
+	const char *per = slash && !find_figure(slash, subject) ? split_at(slash) : NULL;
+	const char *figure = split_at(find_figure(trim(what, BLANKS), subject));
+	char *mark = what + strcspn(what, ":.");
 
-	if (!has_subject || (was == '.' && figure)) {
-		subject = SUBJECT_SPANS;
+	if (!subject || mark != what + strlen(first_word) || (*mark == '.' && figure) ||
+	    (subject->comparison.yields_to_spans && figure &&
+	     !subject_has_figure(subject, figure) && !starts_with(mark, ":/"))) {
+		subject = &spans_kind;
 		limit->name = what;
-	} else if (was == ':') {
+	} else if (*mark == ':') {
 		limit->name = trim(mark + 1, BLANKS);
-	} else if (was == '.') {
+	} else if (*mark == '.') {
 		figure = mark + 1;
 	}
 	if (limit->name && !*limit->name)
 		return error_new(ERROR_USAGE, "a name is missing");
-	if (subject == SUBJECT_SPANS && !figure)
+	AUTO_FREE char *figures = subject_figure_names(subject);
+	if (subject == &spans_kind && !figure)
 		return error_new(ERROR_USAGE, "a span needs a figure, as in req.p99; there are %s",
-				 subjects[subject].figures);
+				 figures);
+	// Only the figure shows where a path ends, and the name of a span to divide by begins.
+	if (subject->comparison.has_paths && limit->name && !figure)
+		return error_new(ERROR_USAGE, "a %s needs a figure, as in %s:NAME.%s; there are %s",
+				 subject->comparison.row_noun, subject->name,
+				 subject->comparison.figures->name, figures);
 	TRY(metric_init(&limit->metric, subject, figure, per));
 	if (!limit->name && !metric_adds_up(&limit->metric))
 		return error_new(ERROR_USAGE, "this figure needs a name, as in %s:NAME.%s",
-				 subjects[subject].name, figure);
+				 subject->name, figure);
 	return NULL;
 }
 

@@ -6,22 +6,14 @@
 
 /* One report with one way of batching, shared by all the metrics that need just that. */
 struct shared_report {
-	enum subject_id subject;
+	struct report report;
 	const char *per;
 	const struct span_kind *per_kind; /* once met */
 	const struct report_scope *scope;
 	struct batcher batcher;
-	fact_set kinds;
-	union {
-		struct cpu_report cpu;
-		struct span_report spans;
-		struct heap_report heap;
-		struct lock_report locks;
-	};
 };
 
 struct measurer {
-	const metric_vector *metrics;
 	const struct report_scope *scope;
 	struct trace_set *traces;
 	observer_vector observers;
@@ -40,85 +32,33 @@ static void step_batcher(void *context, const struct span *span)
 				    span->begin_ns <= shared->scope->end_ns;
 }
 
-static void shared_report_observe(struct shared_report *shared, observer_vector *observers)
-{
-	struct model_observer observer;
-	const struct report_scope *scope = shared->scope;
-	switch (shared->subject) {
-	case SUBJECT_CPU:
-		shared->cpu = (struct cpu_report){ .scope = scope, .batcher = &shared->batcher };
-		observer = cpu_report_observer(&shared->cpu);
-		break;
-	case SUBJECT_HEAP:
-		shared->heap = (struct heap_report){ .scope = scope, .batcher = &shared->batcher };
-		observer = heap_report_observer(&shared->heap);
-		break;
-	case SUBJECT_LOCKS:
-		shared->locks = (struct lock_report){ .scope = scope, .batcher = &shared->batcher };
-		observer = lock_report_observer(&shared->locks);
-		break;
-	default:
-		shared->spans =
-			(struct span_report){ .scope = scope,
-					      .is_of_calls = shared->subject == SUBJECT_SYSCALLS,
-					      .batcher = &shared->batcher };
-		observer = span_report_observer(&shared->spans);
-	}
-	shared->kinds = observer_kinds(&observer) & ~FACT_BIT(FACT_HEAP_EDGE);
-	vector_push(observers, observer);
-	if (shared->per)
-		vector_push(observers, (struct model_observer){ .span = step_batcher,
-								.needs_order = true,
-								.context = shared });
-}
-
-static void shared_report_finish(struct shared_report *shared)
-{
-	switch (shared->subject) {
-	case SUBJECT_CPU:
-		cpu_report_finish(&shared->cpu);
-		break;
-	case SUBJECT_HEAP:
-		heap_report_finish(&shared->heap);
-		break;
-	case SUBJECT_LOCKS:
-		lock_report_finish(&shared->locks);
-		break;
-	default:
-		span_report_finish(&shared->spans);
-	}
-}
-
-static void shared_report_free(struct shared_report *shared)
-{
-	if (shared->subject == SUBJECT_CPU)
-		cpu_report_fini(&shared->cpu);
-	else if (shared->subject == SUBJECT_HEAP)
-		heap_report_fini(&shared->heap);
-	else if (shared->subject == SUBJECT_LOCKS)
-		lock_report_fini(&shared->locks);
-	else
-		span_report_fini(&shared->spans);
-	free(shared);
-}
-
 static struct shared_report *shared_report_for(struct measurer *measurer,
 					       const struct metric *metric)
 {
-	bool sums_events = metric->figure == FIGURE_COUNT;
+	bool sums_events = metric_unit(metric) == UNIT_COUNT;
+	unsigned series = metric->figure->series;
 	vector_foreach(each, &measurer->reports)
-		if ((*each)->subject == metric->subject &&
+		if ((*each)->report.kind == metric->subject && (*each)->batcher.series == series &&
 		    (*each)->batcher.sums_events == sums_events &&
 		    strcmp((*each)->per ?: "", metric->per ?: "") == 0)
 			return *each;
 	struct shared_report *shared = NEW(struct shared_report);
-	*shared = (struct shared_report){ .subject = metric->subject,
-					  .per = metric->per,
-					  .scope = measurer->scope,
-					  .batcher = { .is_stepped = metric->per,
-						       .sums_events = sums_events } };
-	shared_report_observe(shared, &measurer->observers);
+	*shared = (struct shared_report){
+		.per = metric->per,
+		.scope = measurer->scope,
+		.batcher = { .is_stepped = metric->per,
+			     .sums_events = sums_events,
+			     .series = series },
+	};
+	shared->report = report_start(
+		metric->subject,
+		&(struct report_options){ .scope = shared->scope, .batcher = &shared->batcher });
 	vector_push(&measurer->reports, shared);
+	vector_push(&measurer->observers, shared->report.observer);
+	if (shared->per)
+		vector_push(&measurer->observers, (struct model_observer){ .span = step_batcher,
+									   .needs_order = true,
+									   .context = shared });
 	return shared;
 }
 
@@ -126,31 +66,18 @@ static struct shared_report *shared_report_for(struct measurer *measurer,
 static const struct span_report *counted_spans(struct measurer *measurer)
 {
 	vector_foreach(shared, &measurer->reports)
-		if ((*shared)->subject == SUBJECT_SPANS)
-			return &(*shared)->spans;
-	return &shared_report_for(measurer, &(struct metric){ .subject = SUBJECT_SPANS })->spans;
+		if ((*shared)->report.kind == &spans_kind)
+			return (*shared)->report.sums;
+	const struct metric any = { &spans_kind, .figure = spans_kind.comparison.figures };
+	return shared_report_for(measurer, &any)->report.sums;
 }
 
-struct measurer *measurer_new(const metric_vector *metrics, const struct report_scope *scope,
-			      struct trace_set *traces)
-{
-	struct measurer *measurer = NEW(struct measurer);
-	*measurer = (struct measurer){ .metrics = metrics, .scope = scope, .traces = traces };
-	vector_foreach(metric, metrics)
-		shared_report_for(measurer, metric);
-	vector_foreach(metric, metrics)
-		if (metric->per)
-			counted_spans(measurer);
-	return measurer;
-}
-
-void measurer_free(struct measurer *measurer)
+static void measurer_fini(struct measurer *measurer)
 {
 	vector_foreach(shared, &measurer->reports)
-		shared_report_free(*shared);
-	vector_fini(&measurer->reports);
+		report_fini(&(*shared)->report);
+	vector_free_items(&measurer->reports);
 	vector_fini(&measurer->observers);
-	free(measurer);
 }
 
 static struct error *count_spans(struct measurer *measurer, const char *typed, uint64_t *count)
@@ -168,71 +95,84 @@ static struct error *count_spans(struct measurer *measurer, const char *typed, u
 }
 
 /* Only if calls were being recorded does a trace without any show that none were made. */
-static bool shows_no_calls(const struct measured_run *run, enum subject_id subject)
+static bool shows_no_calls(const struct measured_run *run, const struct report_kind *subject)
 {
-	return subject == SUBJECT_SYSCALLS && run->coverage &&
-	       !run_find_gaps(run, subject, NULL, COVERAGE_UNSTATED | COVERAGE_ABSENT, NULL);
+	unsigned kinds = COVERAGE_UNSTATED | COVERAGE_ABSENT |
+			 (subject->topic == TOPIC_IO ? COVERAGE_SOME_NAMES : 0);
+	return (subject->topic == TOPIC_SYSCALLS || subject->topic == TOPIC_IO) &&
+	       !run_find_gaps(run, subject, NULL, kinds, NULL);
 }
 
-static const char *why_empty(const struct measured_run *run, enum subject_id subject)
+static const char *why_empty(const struct measurer *measurer, const struct measured_run *run,
+			     const struct report_kind *subject)
 {
-	const struct topic_words *words = topic_words(subjects[subject].topic);
 	AUTO_VECTOR string_vector gaps = { 0 };
 	if (run_find_gaps(run, subject, NULL, COVERAGE_PARTIAL, &gaps))
 		return gaps.items[0];
-	return arena_printf(
-		run->arena,
-		"the trace has no %s; to capture them: tracelight record %s -- COMMAND%s",
-		words->noun, words->record_options,
-		subject == SUBJECT_SPANS ? "; " SPAN_RULE_ADVICE : "");
+	const char *why = report_why_empty(subject, measurer->scope, measurer->traces, false, " ",
+					   run->arena);
+	return subject->advice ? arena_printf(run->arena, "%s; %s", why, subject->advice) : why;
 }
 
 static void measure(struct measurer *measurer, const struct metric *metric,
 		    const struct measured_run *run, struct measurement *out)
 {
-	struct arena *arena = run->arena;
-	const struct shared_report *shared = shared_report_for(measurer, metric);
-	bool has_any =
-		facts_exist(measurer->traces, shared->kinds) ||
-		(metric->subject == SUBJECT_LOCKS && measurer->traces->totals.has_watched_locks);
-	if (!has_any && !shows_no_calls(run, metric->subject)) {
-		out->gap = why_empty(run, metric->subject);
+	const struct report_kind *subject = metric->subject;
+	if (!report_has_data(subject, &measurer->traces->totals, true) &&
+	    !shows_no_calls(run, subject)) {
+		out->gap = why_empty(measurer, run, subject);
 		return;
 	}
 	uint64_t divisor = !metric->per;
 	AUTO(error_free)
 	struct error *err = metric->per ? count_spans(measurer, metric->per, &divisor) : NULL;
 	if (err) {
-		out->gap = arena_strdup(arena, err->message);
+		out->gap = arena_strdup(run->arena, err->message);
 		return;
 	}
-	struct row_merger merger = {
-		.metric = metric, .batcher = &shared->batcher, .arena = arena, .out = out
-	};
-	if (metric->subject == SUBJECT_CPU)
-		merge_cpu_rows(&merger, &shared->cpu);
-	else if (metric->subject == SUBJECT_HEAP)
-		merge_heap_rows(&merger, &shared->heap);
-	else if (metric->subject == SUBJECT_LOCKS)
-		merge_lock_rows(&merger, &shared->locks);
-	else
-		merge_span_rows(&merger, &shared->spans);
-	row_merger_finish(&merger, divisor);
+	const struct shared_report *shared = shared_report_for(measurer, metric);
+	out->warning =
+		subject->warning ? subject->warning(shared->report.sums, metric->figure) : NULL;
+	merge_rows(&shared->report, &shared->batcher, metric, divisor, run->arena, out);
 }
 
-struct error *measurer_read(struct measurer *measurer)
+struct error *measure_run(const metric_vector *metrics, const struct report_scope *scope,
+			  struct trace_set *traces, run_vector *runs)
 {
-	return report_scope_read(measurer->scope, measurer->traces, measurer->observers.items,
-				 measurer->observers.count);
-}
+	AUTO_FINI(measurer) measurer = { .scope = scope, .traces = traces };
+	vector_foreach(metric, metrics)
+		shared_report_for(&measurer, metric);
+	vector_foreach(metric, metrics)
+		if (metric->per)
+			counted_spans(&measurer);
+	TRY(report_scope_read(scope, traces, measurer.observers.items, measurer.observers.count));
+	vector_foreach(shared, &measurer.reports)
+		TRY((*shared)->report.kind->finish((*shared)->report.sums));
 
-void measurer_finish(struct measurer *measurer, struct measured_run *run)
-{
-	vector_foreach(shared, &measurer->reports)
-		shared_report_finish(*shared);
-	vector_foreach(metric, measurer->metrics) {
+	struct measured_run run = { .path = traces->options.traces.paths[0],
+				    .loss = traces->loss,
+				    .coverage = traces->coverage,
+				    .begin_ns = scope->begin_ns,
+				    .end_ns = scope->end_ns,
+				    .arena = arena_new() };
+	if (traces->options.rules)
+		vector_foreach(rule, traces->options.rules)
+			vector_push(&run.rule_names, arena_strdup(run.arena, rule->name));
+	vector_foreach(warning, &traces->warnings)
+		run_take_warning(&run, *warning);
+	vector_foreach(metric, metrics) {
 		struct measurement measurement = { 0 };
-		measure(measurer, metric, run, &measurement);
-		vector_push(&run->measurements, measurement);
+		measure(&measurer, metric, &run, &measurement);
+		vector_push(&run.measurements, measurement);
 	}
+	traces->coverage = NULL;
+	vector_push(runs, run);
+	return NULL;
+}
+
+struct error *run_failure(struct error *err, const char *path)
+{
+	return err && err->kind != ERROR_USAGE && !strstr(err->message, path)
+		       ? error_wrap(err, "%s", path)
+		       : err;
 }

@@ -1,6 +1,6 @@
 /*
- * A measurer turns a trace into a measured run. It measures any number of metrics in one pass, by
- * running the reports that they need as observers of one model.
+ * Turns a trace into a measured run. Any number of metrics are measured in one reading, by running
+ * the reports that they need side by side.
  */
 #pragma once
 
@@ -8,19 +8,12 @@
 
 typedef VECTOR(struct metric) metric_vector;
 
-struct measurer;
-
-/** Call it before the reader is opened. The metrics and the scope must outlive it. */
-NEVER_NULL struct measurer *measurer_new(const metric_vector *metrics,
-					 const struct report_scope *scope,
-					 struct trace_set *traces);
-
-/** Read the facts that the metrics need. */
-struct error *measurer_read(struct measurer *measurer);
-void measurer_free(struct measurer *measurer);
-DEFINE_AUTO(measurer_free, struct measurer *)
-
 /**
- * After model_finish(), add a measurement of each metric to the run, which can outlive the model.
+ * Add a run, with a measurement of each metric, for the one path of a set that is open. The run
+ * takes over the set's coverage, and can outlive the set.
  */
-void measurer_finish(struct measurer *measurer, struct measured_run *run);
+struct error *measure_run(const metric_vector *metrics, const struct report_scope *scope,
+			  struct trace_set *traces, run_vector *runs);
+
+/** Have an error, which may be NULL, say which run it is of. */
+struct error *run_failure(struct error *err, const char *path);

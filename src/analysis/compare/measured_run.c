@@ -37,6 +37,26 @@ void run_take_warning(struct measured_run *run, const char *warning)
 		run->sampling_warning = arena_strdup(run->arena, warning);
 }
 
+void runs_list_losses(const run_vector *runs, note_vector *notes)
+{
+	vector_foreach(run, runs) {
+		AUTO_FREE char *loss = loss_totals_text(&run->loss);
+		if (loss)
+			vector_push(
+				notes,
+				(struct note){
+					arena_printf(
+						run->arena,
+						"warning: %s: events were lost, so its figures may be too low (%s)",
+						run->path, loss),
+					arena_printf(
+						run->arena,
+						"Events were lost in %s, so its figures may be too low (%s).",
+						run->path, loss),
+					.is_paragraph = true });
+	}
+}
+
 static bool is_absent(const struct measured_run *run, struct coverage_question question,
 		      const char *name)
 {
@@ -90,24 +110,24 @@ static const char *span_tracepoint(const struct measured_run *run,
 	return is_absent(run, question, entry) ? arena_printf(run->arena, "%s_begin", span) : entry;
 }
 
-unsigned run_find_gaps(const struct measured_run *run, enum subject_id subject, const char *name,
-		       unsigned kinds, string_vector *texts)
+unsigned run_find_gaps(const struct measured_run *run, const struct report_kind *subject,
+		       const char *name, unsigned kinds, string_vector *texts)
 {
-	struct coverage_question question = { .topic = subjects[subject].topic,
+	struct coverage_question question = { .topic = subject->topic,
 					      .begin_ns = run->begin_ns,
 					      .end_ns = run->end_ns };
 	// A rule's events may be of any source, and reading has failed if the trace lacks them.
 	vector_foreach(rule, &run->rule_names) {
-		if (subject == SUBJECT_SPANS && name && strcmp(*rule, name) == 0) {
+		if (subject->topic == TOPIC_SPANS && name && strcmp(*rule, name) == 0) {
 			kinds &= ~(COVERAGE_UNSTATED | COVERAGE_ABSENT);
 			name = NULL;
 		}
 	}
-	if (subject == SUBJECT_SPANS && name)
+	if (subject->topic == TOPIC_SPANS && name)
 		question.instrument = coverage_span_instrument(run->coverage, name);
-	if (subject == SUBJECT_SYSCALLS || question.instrument)
+	if (subject->topic == TOPIC_SYSCALLS || question.instrument)
 		question.name = name;
-	else if (subject == SUBJECT_SPANS && name)
+	else if (subject->topic == TOPIC_SPANS && name)
 		question.name = span_tracepoint(run, question, name);
 	return coverage_find_gaps(run->coverage, &question, kinds, texts);
 }
@@ -174,9 +194,9 @@ static struct estimate as_exact(struct estimate estimate)
 double metric_margin(const struct metric *metric, const struct estimate *base,
 		     const struct estimate *new, enum direction direction, double risk)
 {
-	bool is_maximum = metric->figure == FIGURE_PERCENTILE && metric->percent >= 100;
+	bool is_maximum = metric_is(metric, FIGURE_PERCENTILE) && metric->percent >= 100;
 	bool is_estimated =
-		metric->subject == SUBJECT_CPU || (metric_is_typical(metric) && !is_maximum);
+		metric_is(metric, FIGURE_ESTIMATED) || (metric_is_typical(metric) && !is_maximum);
 	if (is_estimated ||
 	    (base && (metric_unit(metric) == UNIT_NS || !has_several_runs(base, new))))
 		return estimate_margin(base, new, direction, risk);
@@ -189,7 +209,7 @@ double metric_allowance(const struct metric *metric, const struct estimate *base
 {
 	if (!base || has_several_runs(base, new))
 		return 0;
-	if (metric_unit(metric) == UNIT_NS || metric->figure == FIGURE_PEAK)
+	if (metric_unit(metric) == UNIT_NS || metric_is(metric, FIGURE_VARIES))
 		return LONE_RUN_ALLOWANCE * base->value;
 	return fmin(sqrt(base->value * base->grain), START_UP_EVENTS * base->grain);
 }

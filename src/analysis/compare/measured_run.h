@@ -20,6 +20,7 @@ struct measured_row {
 /** One metric in one run. */
 struct measurement {
 	const char *gap;	/* why there are no figures; NULL if there are */
+	const char *warning;	/* why they are too low, or NULL */
 	struct estimate whole;	/* if the metric adds up */
 	struct map rows;	/* by name */
 	double unfinished_rise; /* of the whole */
@@ -45,9 +46,12 @@ void runs_fini(run_vector *runs);
 /** Keep a trace's warning if it tells of a gap that the counts of loss do not include. */
 void run_take_warning(struct measured_run *run, const char *warning);
 
+/** Add a note for each run that lost events. The runs own the texts. */
+void runs_list_losses(const run_vector *runs, note_vector *notes);
+
 /** coverage_find_gaps(), for the measured part. `name` is a system call's or a span's, or NULL. */
-unsigned run_find_gaps(const struct measured_run *run, enum subject_id subject, const char *name,
-		       unsigned kinds, string_vector *texts);
+unsigned run_find_gaps(const struct measured_run *run, const struct report_kind *subject,
+		       const char *name, unsigned kinds, string_vector *texts);
 
 /** Whether an instrument of one of the runs makes the spans of this name. */
 bool runs_have_record_span(const run_vector *runs, const char *name);

@@ -5,65 +5,37 @@
  */
 #pragma once
 
-#include "base/error.h"
-#include "trace/gaps.h"
-
-#include <stdbool.h>
-
-enum subject_id {
-	SUBJECT_CPU,
-	SUBJECT_SPANS,
-	SUBJECT_SYSCALLS,
-	SUBJECT_HEAP,
-	SUBJECT_LOCKS,
-	SUBJECT_COUNT,
-};
-
-struct subject {
-	const char *name;
-	const char *row_title;
-	enum topic topic;
-	const char *figures;		  /* as an error lists them */
-	const char *usual, *usual_if_per; /* the default figure, without and with `per` */
-};
-
-extern const struct subject subjects[SUBJECT_COUNT];
-
-enum figure_id {
-	FIGURE_COUNT,
-	FIGURE_TOTAL,
-	FIGURE_SELF,
-	FIGURE_ALLOCATED,
-	FIGURE_PEAK,
-	FIGURE_LEAKED,
-	FIGURE_MEAN,
-	FIGURE_PERCENTILE,
-};
-
-enum unit {
-	UNIT_COUNT,
-	UNIT_NS,
-	UNIT_BYTES,
-};
+#include "analysis/reports/report.h"
 
 struct metric {
-	enum subject_id subject;
-	enum figure_id figure;
-	double percent;	 /* of a percentile; `max` is 100 */
+	const struct report_kind *subject;
+	const struct figure *figure;
+	double percent;	 /* of a percentile; otherwise 100 */
 	const char *per; /* a span's name as it was typed, or NULL */
 };
 
-/** Find a subject by its name, in any letter case. Returns false if there is none. */
-bool subject_find(const char *name, enum subject_id *subject);
+/** Find a subject by its name, in any letter case. NULL if there is none. */
+const struct report_kind *subject_find(const char *name);
 
-/** Whether any subject has a figure of this name. */
-bool is_figure_name(const char *name);
+bool subject_has_figure(const struct report_kind *subject, const char *name);
+
+/** As in "self and total". The caller frees it. */
+NEVER_NULL char *subject_figure_names(const struct report_kind *subject);
 
 /** `figure` is NULL for the subject's usual one; `per` may be NULL. Fails with ERROR_USAGE. */
-struct error *metric_init(struct metric *metric, enum subject_id subject, const char *figure,
-			  const char *per);
+struct error *metric_init(struct metric *metric, const struct report_kind *subject,
+			  const char *figure, const char *per);
 
-enum unit metric_unit(const struct metric *metric);
+static inline enum unit metric_unit(const struct metric *metric)
+{
+	return metric->figure->unit;
+}
+
+/** Whether its figure has any of these traits. */
+static inline bool metric_is(const struct metric *metric, unsigned traits)
+{
+	return metric->figure->traits & traits;
+}
 
 /** Returns a title such as "self time per request", which the caller frees. */
 char *metric_title(const struct metric *metric);

@@ -81,8 +81,8 @@ static void take_samples(void *context, const struct cell *row)
 		       cell_integer(row[3]));
 }
 
-struct error *fleet_report_cpu(struct clickhouse *server, struct arena *arena,
-			       struct cpu_report *report)
+static struct error *sum_samples(struct clickhouse *server, struct arena *arena,
+				 struct cpu_report *report)
 {
 	struct cpu_query all = { arena, report,
 				 .cut_root =
@@ -103,4 +103,10 @@ struct error *fleet_report_cpu(struct clickhouse *server, struct arena *arena,
 			?: clickhouse_select(server, samples, NULL, 4, take_samples, &all);
 	id_map_fini(&all.stacks);
 	return err;
+}
+
+struct error *fleet_report(struct clickhouse *server, struct arena *arena, struct report *report)
+{
+	return report->kind == &cpu_kind ? sum_samples(server, arena, report->sums)
+					 : fleet_report_calls(server, arena, report->sums);
 }

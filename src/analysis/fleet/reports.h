@@ -23,10 +23,9 @@ struct error *fleet_find_gaps(struct clickhouse *server, int64_t begin_ns, int64
 /*
  * Fill a report instead of observing a model, and finish it afterwards. It points into the arena.
  */
+struct error *fleet_report(struct clickhouse *server, struct arena *arena, struct report *report);
 struct error *fleet_report_calls(struct clickhouse *server, struct arena *arena,
 				 struct span_report *report);
-struct error *fleet_report_cpu(struct clickhouse *server, struct arena *arena,
-			       struct cpu_report *report);
 
 /** The SQL condition on ts, pid and tid for a scope. The caller frees it. */
 NEVER_NULL char *scope_condition(const struct report_scope *scope);

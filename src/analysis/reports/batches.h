@@ -18,12 +18,13 @@ enum {
 
 /**
  * Divides a run into at most BATCH_COUNT equal batches, whose width doubles as the run goes on.
- * They are equal in time or, if `is_stepped`, in steps that the owner counts. Set `is_stepped` and
- * `sums_events`, and zero the rest.
+ * They are equal in time or, if `is_stepped`, in steps that the owner counts. Set `is_stepped`,
+ * `sums_events` and `series`, and zero the rest.
  */
 struct batcher {
 	bool is_stepped;  /* the owner advances `position` */
 	bool sums_events; /* each amount counts as 1 */
+	unsigned series;  /* which amounts, where a report has several kinds */
 	bool has_origin;
 	int64_t origin_ns;
 	uint64_t position;

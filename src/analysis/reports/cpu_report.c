@@ -1,6 +1,12 @@
 #include "analysis/reports/cpu_report.h"
 
+#include "analysis/reports/stack_output.h"
+#include "base/format/units.h"
 #include "base/hash.h"
+
+#define FUNCTIONS_SHOWN 25
+#define CALLERS_SHOWN 15
+#define FRAMES_SHOWN 20
 
 static void add_share(struct cpu_share *sum, struct cpu_share share)
 {
@@ -147,8 +153,9 @@ void cpu_report_finish(struct cpu_report *report)
 	id_map_fini(&indexes.by_frame);
 }
 
-void cpu_report_fini(struct cpu_report *report)
+void cpu_report_fini(void *sums)
 {
+	struct cpu_report *report = sums;
 	vector_foreach(row, &report->stacks)
 		free((*row)->batches);
 	vector_foreach(function, &report->functions) {
@@ -160,3 +167,157 @@ void cpu_report_fini(struct cpu_report *report)
 	id_map_fini(&report->by_stack);
 	auto_arena_free(&report->arena);
 }
+
+static struct model_observer start(void *sums, const struct report_options *options)
+{
+	struct cpu_report *report = sums;
+	*report = (struct cpu_report){ .scope = options->scope, .batcher = options->batcher };
+	return cpu_report_observer(report);
+}
+
+static struct error *finish(void *sums)
+{
+	cpu_report_finish(sums);
+	return NULL;
+}
+
+static bool is_empty(const void *sums)
+{
+	return !((const struct cpu_report *)sums)->all.samples;
+}
+
+static double percent(const struct cpu_report *report, struct cpu_share share)
+{
+	return 100.0 * (double)share.time_ns / (double)report->all.time_ns;
+}
+
+static void fill_function(struct cells *out, const void *row)
+{
+	const struct cpu_function *function = row;
+	const struct frame *frame = function->frame;
+	bool is_marked = out->is_for_text && function->is_inlined;
+	ADD_CELL(out, TEXT, "function", "Function", .text = frame->function,
+		 .shown = is_marked ? cells_printf(out, "%s (inlined)", frame->function) : NULL);
+	ADD_CELL(out, SOURCE_FILE, "file", "File", .text = frame->file);
+	ADD_CELL(out, ID, "line", NULL, .is_null = !frame->line, .number = frame->line);
+	ADD_CELL(out, BINARY, "binary", "Binary", .text = frame->binary);
+	ADD_CELL(out, FLAG, "is_inlined", NULL, .number = function->is_inlined);
+	ADD_CELL(out, COUNT, "self_samples", "Self samples", .number = function->self.samples);
+	ADD_CELL(out, DURATION, "self_ns", "Self", .number = function->self.time_ns);
+	ADD_CELL(out, COUNT, "total_samples", "Total samples", .number = function->total.samples);
+	ADD_CELL(out, DURATION, "total_ns", "Total", .number = function->total.time_ns);
+	cells_add_label(out, REPORT_REAL, "self", "Self", "%.1f%%",
+			percent(out->report, function->self));
+	cells_add_label(out, REPORT_REAL, "total", "Total", "%.1f%%",
+			percent(out->report, function->total));
+	AUTO_FREE char *place = frame_place(frame);
+	cells_add_label(out, REPORT_TEXT, "place", "Hottest line", "%s", place);
+}
+
+static void fill(struct cells *out, const void *sums)
+{
+	const struct cpu_report *report = sums;
+	ADD_CELL(out, COUNT, "samples", "Samples", .number = report->all.samples);
+	ADD_CELL(out, DURATION, "total_ns", "Total", .number = report->all.time_ns);
+	ADD_CELL(out, COUNT, "truncated_samples", "Truncated samples",
+		 .number = report->cut.samples);
+	ADD_CELL(out, DURATION, "truncated_ns", "Truncated", .number = report->cut.time_ns);
+	ADD_CELL(out, TABLE, "functions", "Functions",
+		 .table = TABLE_OF(&report->functions, fill_function));
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+	const struct cpu_function *a = *(struct cpu_function *const *)left;
+	const struct cpu_function *b = *(struct cpu_function *const *)right;
+	return DESCENDING(a->total.time_ns, b->total.time_ns)
+		       ?: strcmp(a->frame->function, b->frame->function);
+}
+
+char *cpu_report_cut_warning(const struct cpu_report *report)
+{
+	if (!report->cut.samples)
+		return NULL;
+	return xasprintf("%.1f%% of the time (%s of %s samples) has a truncated stack, so outer "
+			 "functions' totals are too low; record --stack-size copies more",
+			 percent(report, report->cut), format_count(report->cut.samples).text,
+			 format_count(report->all.samples).text);
+}
+
+static void print(struct sink *sink, void *sums)
+{
+	const struct cpu_report *report = sums;
+	sink_printf(sink, "%s of CPU time in %s sample%s\n\n",
+		    format_duration(report->all.time_ns).text,
+		    format_count(report->all.samples).text, report->all.samples == 1 ? "" : "s");
+
+	// Those with the most time of their own, then the callers with the most in all.
+	AUTO_VECTOR VECTOR(const struct cpu_function *) shown = { 0 };
+	size_t hottest = 0;
+	vector_foreach(function, &report->functions) {
+		vector_push(&shown, *function);
+		hottest += hottest < FUNCTIONS_SHOWN && (*function)->self.samples;
+	}
+	if (hottest < shown.count)
+		qsort(shown.items + hottest, shown.count - hottest, sizeof(*shown.items),
+		      compare_totals);
+	report_table_print(sink, report, TABLE_OF(&shown, fill_function),
+			   &(struct table_view){
+				   .keys = "self|self_ns=Time|total|total_ns=Time|place|function",
+				   .limit = hottest + CALLERS_SHOWN,
+				   .more = "more; --json has all" });
+
+	const struct frame *top = report->functions.items[0]->frame;
+	vector_foreach(row, &report->stacks) {
+		if (strcmp((*row)->stack->frame->function, top->function) != 0)
+			continue;
+		sink_put(sink, "\nThe commonest stack of the first\n");
+		stack_put_text(sink, (*row)->stack, "  ", FRAMES_SHOWN);
+		break;
+	}
+	AUTO_FREE char *warning = cpu_report_cut_warning(report);
+	if (warning)
+		sink_printf(sink, "\n%s.\n", warning);
+	if (report->replaced_samples)
+		sink_printf(sink,
+			    "\nJava samples stand in for %s native ones of the same threads.\n",
+			    format_count(report->replaced_samples).text);
+}
+
+static const struct figure figures[] = {
+	{ "self", "self time", UNIT_NS, .traits = FIGURE_ESTIMATED | FIGURE_BY_CHANCE },
+	{ "total", "total time", UNIT_NS,
+	  .traits = FIGURE_ESTIMATED | FIGURE_BY_CHANCE | FIGURE_OVERLAPS },
+	{ 0 },
+};
+
+static void list_amounts(const void *sums, const struct figure *figure, struct arena *arena,
+			 amount_vector *out)
+{
+	(void)arena;
+	bool is_total = figure->traits & FIGURE_OVERLAPS;
+	vector_foreach(each, &((const struct cpu_report *)sums)->functions) {
+		const struct cpu_function *row = *each;
+		vector_push(out, (struct amount){ row->frame->function,
+						  is_total ? row->total.time_ns : row->self.time_ns,
+						  .batches = is_total ? row->total_batches
+								      : row->self_batches });
+	}
+}
+
+const struct report_kind cpu_kind = {
+	.name = "cpu",
+	.title = "CPU",
+	.topic = TOPIC_CPU,
+	.facts = FACT_BIT(FACT_SAMPLE) | FACT_BIT(FACT_REPLACED_SAMPLE),
+	.instruments = { "clock-profiler", "java-ticker" },
+	.options = REPORT_TAKES_FLEET,
+	.size = sizeof(struct cpu_report),
+	.start = start,
+	.finish = finish,
+	.fini = cpu_report_fini,
+	.is_empty = is_empty,
+	.fill = fill,
+	.print = print,
+	.comparison = { figures, "Function", "sampled function", .list_amounts = list_amounts },
+};

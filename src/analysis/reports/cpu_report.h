@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "analysis/reports/batches.h"
-#include "analysis/reports/report_scope.h"
+#include "analysis/reports/report.h"
 #include "base/arena.h"
 #include "base/id_map.h"
 
@@ -55,4 +54,7 @@ void cpu_report_add(struct cpu_report *report, const struct stack *stack, struct
 
 /** Call it after the last fact. */
 void cpu_report_finish(struct cpu_report *report);
-void cpu_report_fini(struct cpu_report *report);
+void cpu_report_fini(void *sums);
+
+/** "12.5% of the time (40 of 320 samples) has a truncated stack...", to be freed; or NULL. */
+char *cpu_report_cut_warning(const struct cpu_report *report);

@@ -1,8 +1,74 @@
-#include "analysis/reports/lock_report.h"
+/*
+ * The lock report says, for each lock, which stacks waited for it and which held it meanwhile.
+ * Waits are clipped to the scope's range of time.
+ */
+#include "analysis/reports/report.h"
 
 #include "analysis/model/own_frame.h"
+#include "analysis/reports/stack_output.h"
+#include "base/format/units.h"
+#include "base/id_map.h"
+#include "base/map.h"
+#include "print/fields_text.h"
 
 #include <inttypes.h>
+
+#define ROWS_SHOWN 15
+#define ROWS_EXPLAINED 5
+#define USERS_SHOWN 3
+
+enum {
+	/* Past this, the further locks of a kind are summed in one row with the address 0. */
+	MAX_LOCK_ROWS = 10000
+};
+
+/* The waits, or the holds, at one stack. */
+struct lock_user {
+	const struct stack *stack;  /* may be NULL */
+	struct thread_label thread; /* the thread of the longest; has no ids if unknown */
+	uint64_t count, total_ns, max_ns;
+	uint64_t caused_ns; /* of holds: the waiting that overlapped them */
+};
+
+struct lock_users {
+	VECTOR(struct lock_user *) list; /* once finished: the most waiting first */
+	struct id_map by_stack;
+};
+
+struct lock_row {
+	char *name; /* once finished */
+	enum lock_kind kind;
+	uint64_t address;
+	struct task_id pid;
+	struct distribution waits;
+	uint64_t unfinished; /* how many of the waits never ended */
+	struct lock_users waiters, holders;
+	struct batch_sums *batches; /* of the waits; only with a batcher */
+
+	const struct lock_name *variable;
+};
+
+struct lock_identity {
+	uint64_t process, address;
+	struct task_id pid;
+	enum lock_kind kind;
+	const struct lock_name *name;
+};
+
+typedef VECTOR(struct lock_row *) lock_row_vector;
+
+struct lock_report {
+	const struct report_scope *scope;
+	struct batcher *batcher;	   /* may be set, for a comparison */
+	lock_row_vector locks, conditions; /* once finished: the most waited for first */
+
+	struct map rows;
+
+	/* These are of the hold whose waits are coming. */
+	bool has_delayed;
+	struct lock_identity delayed;
+	uint64_t caused_ns;
+};
 
 static struct lock_identity identity_of(const struct thread *waiter, uint64_t address,
 					enum lock_kind kind, const struct lock_name *name)
@@ -105,8 +171,11 @@ static void take_hold(void *context, const struct lock_hold *hold)
 	report->caused_ns = 0;
 }
 
-struct model_observer lock_report_observer(struct lock_report *report)
+static struct model_observer start(void *sums, const struct report_options *options)
 {
+	struct lock_report *report = sums;
+	report->scope = options->scope;
+	report->batcher = options->batcher;
 	return (struct model_observer){ .lock_wait = take_wait,
 					.lock_hold = take_hold,
 					.needs_order = true,
@@ -144,8 +213,9 @@ static char *name_for(const struct lock_row *row)
 		    : xasprintf("%s at 0x%" PRIx64, kind, row->address);
 }
 
-void lock_report_finish(struct lock_report *report)
+static struct error *finish(void *sums)
 {
+	struct lock_report *report = sums;
 	map_foreach(entry, &report->rows) {
 		struct lock_row *row = entry->value;
 		vector_sort(&row->waiters.list, compare_users);
@@ -154,6 +224,7 @@ void lock_report_finish(struct lock_report *report)
 	}
 	vector_sort(&report->locks, compare_rows);
 	vector_sort(&report->conditions, compare_rows);
+	return NULL;
 }
 
 static void users_fini(struct lock_users *users)
@@ -162,8 +233,9 @@ static void users_fini(struct lock_users *users)
 	id_map_fini(&users->by_stack);
 }
 
-void lock_report_fini(struct lock_report *report)
+static void fini(void *sums)
 {
+	struct lock_report *report = sums;
 	map_foreach(entry, &report->rows) {
 		struct lock_row *row = entry->value;
 		users_fini(&row->waiters);
@@ -177,3 +249,131 @@ void lock_report_fini(struct lock_report *report)
 	vector_fini(&report->locks);
 	vector_fini(&report->conditions);
 }
+
+static void fill_waiter(struct cells *out, const void *row)
+{
+	const struct lock_user *user = row;
+	ADD_CELL(out, TEXT, "thread", "Thread", .text = user->thread.name);
+	cells_add_tid(out, user->thread.name, user->thread.tid);
+	ADD_CELL(out, COUNT, "count", "Count", .number = user->count);
+	ADD_CELL(out, DURATION, "total_ns", "Total", .number = user->total_ns);
+	ADD_CELL(out, DURATION, "max_ns", "Max", .number = user->max_ns);
+	ADD_CELL(out, STACK, "stack", "Stack", .stack = user->stack);
+}
+
+static void fill_holder(struct cells *out, const void *row)
+{
+	fill_waiter(out, row);
+	ADD_CELL(out, DURATION, "caused_wait_ns", "Others waited",
+		 .number = ((const struct lock_user *)row)->caused_ns);
+}
+
+static void fill_lock(struct cells *out, const void *source)
+{
+	const struct lock_row *row = source;
+	ADD_CELL(out, TEXT, "name", "Name", .text = row->name);
+	ADD_CELL(out, TEXT, "kind", "Kind", .text = lock_kind_names[row->kind]);
+	ADD_CELL(out, TEXT, "address", "Address",
+		 .text = cells_printf(out, "0x%" PRIx64, row->address));
+	cells_add_pid(out, row->pid);
+	ADD_CELL(out, COUNT, "count", "Waits", .number = row->waits.count);
+	cells_add_durations(out, &row->waits);
+	ADD_CELL(out, COUNT, "unfinished", "Never ended", .number = row->unfinished);
+	cells_add_label(out, REPORT_TEXT, "remark", "", row->unfinished ? "%s never ended" : "%.0s",
+			format_count(row->unfinished).text);
+	if (row->kind != LOCK_CONDITION)
+		ADD_CELL(out, TABLE, "holders", "Holders",
+			 .table = TABLE_OF(&row->holders.list, fill_holder));
+	ADD_CELL(out, TABLE, "waiters", "Waiters",
+		 .table = TABLE_OF(&row->waiters.list, fill_waiter));
+}
+
+static void fill(struct cells *out, const void *sums)
+{
+	const struct lock_report *report = sums;
+	ADD_CELL(out, TABLE, "locks", "Locks", .table = TABLE_OF(&report->locks, fill_lock));
+	ADD_CELL(out, TABLE, "conditions", "Conditions",
+		 .table = TABLE_OF(&report->conditions, fill_lock));
+}
+
+static void print_users(struct sink *sink, const struct lock_users *users, bool are_holders)
+{
+	for (size_t i = 0; i < MIN(users->list.count, USERS_SHOWN); i++) {
+		const struct lock_user *user = users->list.items[i];
+		sink_printf(sink, "  %s for %s ", are_holders ? "Held" : "Waited",
+			    format_duration(user->total_ns).text);
+		if (user->count > 1)
+			sink_printf(sink, "in %s %s, the longest %s ",
+				    format_count(user->count).text, are_holders ? "holds" : "waits",
+				    format_duration(user->max_ns).text);
+		sink_put(sink, "by ");
+		put_plain_string(sink, *user->thread.name ? user->thread.name : "thread");
+		sink_printf(sink, " %d", task_id_shown(user->thread.tid));
+		if (are_holders)
+			sink_printf(sink, ", while others waited %s",
+				    format_duration(user->caused_ns).text);
+		sink_put(sink, "\n");
+		report_put_stack(sink, user->stack);
+	}
+	if (users->list.count > USERS_SHOWN)
+		sink_printf(sink, "  ... and %s at %s more\n", are_holders ? "held" : "waited for",
+			    format_count(users->list.count - USERS_SHOWN).text);
+}
+
+#define LOCK_KEYS "|process|count|" DURATION_KEYS "|remark"
+
+static void print(struct sink *sink, void *sums)
+{
+	const struct lock_report *report = sums;
+	struct table_view view = { .keys = "name=Lock" LOCK_KEYS,
+				   .limit = ROWS_SHOWN,
+				   .more = "with less waiting; --json has all" };
+	if (!report_table_print(sink, report, TABLE_OF(&report->locks, fill_lock), &view))
+		sink_put(sink, "No thread had to wait for a lock.\n");
+	for (size_t i = 0; i < MIN(report->locks.count, ROWS_EXPLAINED); i++) {
+		const struct lock_row *row = report->locks.items[i];
+		sink_put(sink, "\n");
+		put_plain_string(sink, row->name);
+		sink_printf(sink, " (%s 0x%" PRIx64 ")\n", lock_kind_names[row->kind],
+			    row->address);
+		print_users(sink, &row->holders, true);
+		print_users(sink, &row->waiters, false);
+	}
+	view.keys = "name=Idle on a condition" LOCK_KEYS;
+	view.before = "\n";
+	report_table_print(sink, report, TABLE_OF(&report->conditions, fill_lock), &view);
+}
+
+static const struct figure figures[] = {
+	{ "total", "total time", UNIT_NS, .traits = FIGURE_BY_CHANCE },
+	{ "count", "count", UNIT_COUNT, .traits = FIGURE_BY_CHANCE },
+	{ 0 },
+};
+
+static void list_amounts(const void *sums, const struct figure *figure, struct arena *arena,
+			 amount_vector *out)
+{
+	(void)arena;
+	vector_foreach(each, &((const struct lock_report *)sums)->locks) {
+		const struct lock_row *row = *each;
+		vector_push(out, (struct amount){ row->name,
+						  figure->unit == UNIT_COUNT ? row->waits.count
+									     : row->waits.total,
+						  .batches = row->batches });
+	}
+}
+
+const struct report_kind locks_kind = {
+	.name = "locks",
+	.title = "Locks",
+	.topic = TOPIC_LOCKS,
+	.facts = FACT_BIT(FACT_LOCK_WAIT) | FACT_BIT(FACT_LOCK_HOLD),
+	.instruments = { "locks" },
+	.size = sizeof(struct lock_report),
+	.start = start,
+	.finish = finish,
+	.fini = fini,
+	.fill = fill,
+	.print = print,
+	.comparison = { figures, "Lock", "contended lock", .list_amounts = list_amounts },
+};

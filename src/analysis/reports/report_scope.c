@@ -1,6 +1,29 @@
 #include "analysis/reports/report_scope.h"
 
+#include "base/format/units.h"
+
 #include <string.h>
+
+void report_scope_fini(struct report_scope *scope)
+{
+	vector_fini(&scope->pids);
+	vector_fini(&scope->tids);
+}
+
+struct error *id_list_parse(const char *name, const char *text, id_vector *ids)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+	for (char *rest = copy, *item; (item = strsep(&rest, ","));) {
+		uint64_t id = 0;
+		AUTO(error_free) struct error *err = parse_count(item, &id);
+		if (err || id > INT32_MAX)
+			return error_new(ERROR_USAGE,
+					 "%s takes ids, such as 327 or 327,328, not '%s'", name,
+					 text);
+		vector_push(ids, (int32_t)id);
+	}
+	return NULL;
+}
 
 bool report_scope_has_thread(const struct report_scope *scope, const struct thread *thread)
 {

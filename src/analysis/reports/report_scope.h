@@ -1,10 +1,4 @@
-/*
- * A report is an observer of the model that sums what it is given. Each has the same life: fill in
- * its first members, give its _observer() to facts_read(), call its _finish(), read
- * the rows, and call its _fini(). src/print/reports writes the result.
- *
- * A report's scope is the part of the trace that it is about: a range of time, and some threads.
- */
+/* A report's scope is the part of the trace that it is about: a range of time, and some threads. */
 #pragma once
 
 #include "analysis/facts/facts.h"
@@ -23,6 +17,11 @@ struct thread_label {
 	uint64_t pid_ns;
 	char name[THREAD_NAME_BYTES];
 };
+
+void report_scope_fini(struct report_scope *scope);
+
+/** Add the ids of "327,328". `name` is that of the option, for the error. */
+struct error *id_list_parse(const char *name, const char *text, id_vector *ids);
 
 bool report_scope_has_thread(const struct report_scope *scope, const struct thread *thread);
 

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "analysis/reports/batches.h"
-#include "analysis/reports/report_scope.h"
-#include "base/distribution.h"
+#include "analysis/reports/report.h"
 #include "base/id_map.h"
 
 enum {
@@ -45,15 +43,6 @@ struct span_row {
 	struct id_map counted_inside;
 };
 
-/** The time in which at least one was open in a thread, summed over the threads. */
-static inline uint64_t span_row_total_ns(const struct span_row *row)
-{
-	return row->durations.total - row->repeated_ns;
-}
-
-/** False if the row has only spans that were under way when the range began. */
-bool span_row_has_own(const struct span_row *row);
-
 /**
  * Set `scope`, `is_of_calls` and perhaps `batcher`, and zero the rest. The rows must not outlive
  * the model.
@@ -61,7 +50,8 @@ bool span_row_has_own(const struct span_row *row);
 struct span_report {
 	const struct report_scope *scope;
 	bool is_of_calls;
-	bool selects_names;		/* set it if span_report_select() will be given any */
+	string_vector names; /* if any, only these are wanted */
+	bool has_rules;
 	struct batcher *batcher;	/* may be set, for a comparison */
 	VECTOR(struct span_row *) rows; /* once finished: the largest total first */
 };
@@ -69,8 +59,5 @@ struct span_report {
 struct model_observer span_report_observer(struct span_report *report);
 
 /** Call it after the last fact. */
-void span_report_finish(struct span_report *report);
-
-/** Before span_report_finish(): drop the rows that have none of these names, if any is given. */
-struct error *span_report_select(struct span_report *report, const string_vector *names);
-void span_report_fini(struct span_report *report);
+void span_report_sort(struct span_report *report);
+void span_report_fini(void *sums);

@@ -1,5 +1,7 @@
 #include "analysis/reports/summary.h"
 
+#include "base/format/units.h"
+
 #include <string.h>
 
 static int compare_names(const void *left, const void *right)
@@ -74,7 +76,7 @@ void summary_gather(struct summary *summary, struct ctf_reader *reader)
 	merge_by_name(summary);
 	if (summary->model)
 		model_finish(summary->model);
-	span_report_finish(&summary->spans);
+	span_report_sort(&summary->spans);
 	for (const struct ctf_trace *trace; (trace = ctf_reader_trace(reader, summary->traces));
 	     summary->traces++)
 		add_host(summary, trace->metadata);
@@ -89,4 +91,21 @@ void summary_fini(struct summary *summary)
 	auto_trace_coverage_free(&summary->coverage);
 	vector_fini(&summary->hosts);
 	vector_fini(&summary->counts);
+}
+
+char *loss_totals_text(const struct loss_totals *loss)
+{
+	const struct {
+		uint64_t count;
+		const char *what;
+	} parts[] = { { loss->events, "discarded events" },
+		      { loss->packets, "discarded packets" },
+		      { loss->uncounted, "losses of unknown size" },
+		      { loss->damage, "damaged places" } };
+	struct text text = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (parts[i].count)
+			text_printf(&text, "%s%s: %s", text.length ? "; " : "", parts[i].what,
+				    format_count(parts[i].count).text);
+	return text.bytes;
 }

@@ -35,3 +35,6 @@ void summary_observe(struct summary *summary, struct model *model);
  */
 void summary_gather(struct summary *summary, struct ctf_reader *reader);
 void summary_fini(struct summary *summary);
+
+/** "discarded events: 12; damaged places: 1", to be freed; NULL if nothing was lost. */
+char *loss_totals_text(const struct loss_totals *loss);

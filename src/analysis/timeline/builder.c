@@ -3,7 +3,6 @@
 #include "base/format/units.h"
 #include "base/hash.h"
 #include "base/os/paths.h"
-#include "base/pattern.h"
 #include "ctf/metadata/handle.h"
 
 #include <string.h>
@@ -24,26 +23,6 @@ static const struct {
 	[STATE_BLOCKED] = { "Blocked", 1 },
 	[STATE_RUNNABLE] = { "Waiting for a CPU", 2 },
 	[STATE_RUNNING] = { "Running", 3 },
-};
-
-/*
- * Events that show a report to be worth offering. Calls, spans and thread states do so too, as the
- * model emits them.
- */
-static const struct {
-	const char *pattern;
-	enum timeline_report report;
-} report_events[] = {
-	{ "clock_profiler:sample", REPORT_CPU },
-	{ "java_ticker:sample", REPORT_CPU },
-	{ "syscall_entry_*read*", REPORT_IO },
-	{ "syscall_entry_*write*", REPORT_IO },
-	{ "read_write:io", REPORT_IO },
-	{ "microstates:sample", REPORT_SCHED },
-	{ "off_cpu:block", REPORT_SCHED },
-	{ "lttng_ust_libc:*", REPORT_HEAP },
-	{ "heap:*", REPORT_HEAP },
-	{ "locks:*", REPORT_LOCKS },
 };
 
 static uint32_t label_of(struct builder *builder, const char *name, const char *detail)
@@ -126,7 +105,6 @@ static void on_call(void *context, const struct span *call)
 	uint32_t label = span_label(builder, call);
 	if (call->file)
 		label = label_with_file(builder, label, call);
-	builder->timeline->totals.reports |= 1 << REPORT_SYSCALLS;
 	track_writer_queue(&builder->writer, WRITE_ITEM,
 			   builder_thread_lane(builder, call->thread, LANE_CALLS), 0,
 			   SLICE_OF(builder, call, label));
@@ -150,7 +128,6 @@ static struct lane *process_lane(struct builder *builder, const struct thread *t
 static void on_span(void *context, const struct span *span)
 {
 	struct builder *builder = context;
-	builder->timeline->totals.reports |= 1 << REPORT_SPANS;
 	if (unlikely(span->pairing == PAIRED_IN_RECORD))
 		return; // its instrument draws it
 	struct item item = SLICE_OF(builder, span, span_label(builder, span));
@@ -201,7 +178,6 @@ static void on_interval(void *context, const struct interval *interval)
 	if (task_id_shown(thread->id) <= 0)
 		return;
 	struct item item = SLICE_OF(builder, interval, builder->state_labels[interval->state]);
-	builder->timeline->totals.reports |= 1 << REPORT_SCHED;
 	track_writer_queue(&builder->writer, WRITE_ITEM,
 			   builder_thread_lane(builder, thread, LANE_STATES),
 			   states[interval->state].row, item);
@@ -292,15 +268,6 @@ static void keep_stack(struct builder *builder, struct class_handler *handler)
 		   model_stack(builder->model, ctf_event_value(builder->event, handler->field)->u));
 }
 
-static unsigned reports_fed_by(const char *name)
-{
-	unsigned reports = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(report_events); i++)
-		if (pattern_matches(report_events[i].pattern, name, strlen(name)))
-			reports |= 1U << report_events[i].report;
-	return reports;
-}
-
 static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
 {
 	struct builder *builder = context;
@@ -313,7 +280,6 @@ static enum ctf_want meet_class(void *context, const struct ctf_event_class *cla
 	const struct ctf_field *cpu = ctf_context_of_kind(class, "cpu_id", CTF_INTEGER);
 	const struct ctf_field *id = ctf_payload_field(class, "id");
 	handler->label = label_of(builder, name, NULL);
-	builder->timeline->totals.reports |= reports_fed_by(name);
 	if (instrument_bind_class(builder, class, handler))
 		return CTF_WANT_FIELDS;
 	if (strcmp(name, "sched_switch") == 0 && cpu) {

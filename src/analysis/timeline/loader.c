@@ -1,4 +1,5 @@
 /* Opens and closes a timeline, and runs the thread that reads its trace into the builder. */
+#include "analysis/facts/facts.h"
 #include "analysis/timeline/builder.h"
 #include "analysis/timeline/cache.h"
 #include "base/hash.h"
@@ -105,6 +106,27 @@ static void on_warning(void *timeline, const char *message)
 	timeline_warn(timeline, "%s", message);
 }
 
+static void ignore_fact(void *context, enum fact_kind kind, const void *fact)
+{
+	(void)context, (void)kind, (void)fact;
+}
+
+/* The model tells only of kinds that are observed, and the set of tables that were looked at. */
+static void watch_kinds(struct loader *loader)
+{
+	struct model_observer observer = { .any = ignore_fact };
+	foreach_fact_kind(kind, STORED_FACTS)
+		observer.any_kinds |= facts_find_table(&loader->traces, kind) ? 0 : FACT_BIT(kind);
+	if (!pass_is_storing(loader->pass))
+		model_observe(loader->pass->model, &observer);
+}
+
+static void note_kinds(struct loader *loader)
+{
+	trace_set_add(&loader->traces, &loader->pass->loss, model_totals(loader->pass->model));
+	loader->timeline->totals.facts = loader->traces.totals;
+}
+
 static struct error *open_reader(struct loader *loader)
 {
 	struct timeline *timeline = loader->timeline;
@@ -118,6 +140,7 @@ static struct error *open_reader(struct loader *loader)
 	loader->pass = pass_new(&loader->traces);
 	loader->builder = builder_new(timeline, loader->pass);
 	pass_store(loader->pass, STORED_FACTS, false);
+	watch_kinds(loader);
 	TRY(pass_open(loader->pass));
 	loader->reader = loader->pass->reader;
 	return pass_need_clocks(loader->pass);
@@ -159,6 +182,7 @@ static void publish(struct loader *loader, bool is_caught_up)
 	totals->end_ns =
 		MAX(totals->end_ns, timeline_offset(totals->origin_ns, loader->last_packet_ns));
 	builder_publish(loader->builder, until_ns);
+	note_kinds(loader);
 	timeline->progress = ctf_reader_progress(loader->reader);
 	if (timeline->state != TIMELINE_LIVE)
 		timeline->state = is_caught_up ? TIMELINE_LIVE : TIMELINE_READING;
@@ -216,6 +240,7 @@ static struct error *finish(struct loader *loader)
 	if (loader->follows)
 		loader->stamp = stamp_of(timeline);
 	builder_finish(loader->builder);
+	note_kinds(loader);
 	warn_of_gaps(loader);
 	store_flush(&timeline->store);
 	TRY(timeline_check_store(timeline));

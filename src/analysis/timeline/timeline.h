@@ -60,18 +60,6 @@ enum display {
 	DISPLAY_PLOT,
 };
 
-/* The reports that a trace has data for, as bits. */
-enum timeline_report {
-	REPORT_CPU,
-	REPORT_IO,
-	REPORT_HEAP,
-	REPORT_LOCKS,
-	REPORT_SYSCALLS,
-	REPORT_SCHED,
-	REPORT_SPANS,
-	REPORT_COUNT,
-};
-
 /** The vertical axis of a row of values. */
 struct scale {
 	uint32_t name, color; /* texts */
@@ -132,7 +120,7 @@ struct timeline_totals {
 	uint64_t events, discarded;
 	/* Grows when the list of lanes changes, so that the page knows to fetch it again. */
 	uint64_t lanes_version;
-	uint64_t reports;
+	struct model_totals facts; /* which kinds the trace has */
 	struct activity activity;
 };
 

@@ -264,8 +264,7 @@ static struct error *tell_lacks(struct clickhouse *server, const char *query)
 
 const struct fleet_access clickhouse_access = {
 	.open = fleet_reading_open,
-	.sum_calls = fleet_report_calls,
-	.sum_cpu = fleet_report_cpu,
+	.sum = fleet_report,
 	.tell_lacks = tell_lacks,
 	.send = clickhouse_send,
 	.quote = clickhouse_quote,

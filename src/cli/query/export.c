@@ -1,11 +1,11 @@
 /* `tracelight export`: writes traces in another tool's format, or loads them into ClickHouse. */
 #include "analysis/parquet/export.h"
+#include "analysis/export/folded.h"
 #include "analysis/export/pprof.h"
 #include "analysis/export/viewer_export.h"
 #include "cli/command.h"
 #include "cli/read/fleet_access.h"
 #include "cli/second_program.h"
-#include "print/reports/cpu_output.h"
 #include "print/reports/summary_output.h"
 
 struct export_job {
@@ -77,11 +77,13 @@ static struct error *export_samples(struct export_job *job)
 	if (job->format->is_binary)
 		write_pprof(job, &report);
 	else
-		cpu_report_print_folded(&job->out, &report);
+		folded_write(&job->out, &report);
+	struct trace_set *traces = &job->input.reading.traces;
+	AUTO(arena_free) struct arena *arena = arena_new();
 	if (!report.all.samples)
-		scoped_reading_say_why_empty(
-			&job->input, facts_exist(&job->input.reading.traces, FACT_BIT(FACT_SAMPLE)),
-			TOPIC_CPU);
+		notice("%s", report_why_empty(&cpu_kind, report.scope, traces,
+					      report_has_data(&cpu_kind, &traces->totals, false),
+					      "\n  ", arena));
 	AUTO_FREE char *warning = cpu_report_cut_warning(&report);
 	if (warning)
 		notice("warning: %s", warning);

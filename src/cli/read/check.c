@@ -50,6 +50,10 @@ static const struct option_row rows[] = {
 	TERM("cpu:parse.total/req=+20%", "CPU time in a function and what it calls; also self"),
 	TERM("heap.peak=64M", "Also allocated, count and leaked"),
 	TERM("locks/req=100us", "Time spent waiting for locks; also count"),
+	TERM("io:/data/log.syncs/req=1",
+	     "I/O on one file; also time, calls, reads, writes, read_bytes, written_bytes"),
+	TERM("sched:worker.cpu_wait=+20%",
+	     "The threads of one name; also running, blocked and runs"),
 	{ 0 },
 };
 
@@ -72,6 +76,10 @@ static struct error *run_check(struct command_line *line)
 		vector_push(&job.input.new.paths, *path);
 	TRY(need_all_parts(&job));
 	TRY(comparing_read(&job.input));
+	AUTO_VECTOR note_vector losses = { 0 };
+	runs_list_losses(&job.input.base.runs, &losses);
+	runs_list_losses(&job.input.new.runs, &losses);
+	tell_notes(&losses, NULL);
 	enum outcome worst = OUTCOME_PASS;
 	for (size_t i = 0; i < job.limits.count; i++) {
 		struct finding finding = check_limit(line->arena, &job.limits.items[i], i,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/compare/measure.h"
-#include "cli/read/reading.h"
+#include "cli/read/scoped_reading.h"
 
 struct side {
 	string_vector paths;
@@ -15,10 +15,9 @@ struct comparing {
 	struct side base, new;
 	string_vector span_rules;
 	metric_vector metrics;
-	bool is_damaged; /* once read */
 };
 
 void comparing_fini(struct comparing *comparing);
 
-/** Reads the two sides at once. Loss and warnings are told, with the path of their trace. */
+/** Reads the two sides at once. Warnings are told, with the path of their trace. */
 struct error *comparing_read(struct comparing *comparing);

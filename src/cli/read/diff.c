@@ -1,10 +1,7 @@
 /* `tracelight diff`: measures one figure in two sets of runs, and prints the changes. */
-#include "base/format/units.h"
 #include "cli/command.h"
 #include "cli/read/comparing.h"
-#include "print/fields_text.h"
 #include "print/reports/comparison_output.h"
-#include "print/reports/coverage_output.h"
 
 struct diff_job {
 	bool as_json;
@@ -14,14 +11,8 @@ struct diff_job {
 	struct sink out;
 };
 
-static const struct choice kinds[] = {
-	{ "cpu", .help = "A row for each function; FIGURE is self or total" },
-	{ "spans", .help = "For each span; p50 or any percentile, total, count, mean or max" },
-	{ "syscalls", .help = "For each system call; count, total, mean, max or any percentile" },
-	{ "heap", .help = "For each function; allocated, count, peak or leaked" },
-	{ "locks", .help = "For each lock waited for; total or count" },
-	{ 0 },
-};
+#define CHOICE(name, report_help, diff_help) { #name, .help = (diff_help) },
+static const struct choice kinds[] = { FOR_EACH_REPORT(CHOICE){ 0 } };
 
 static struct error *take_range(const struct option_use *use)
 {
@@ -44,13 +35,15 @@ static const struct option_row rows[] = {
 	{ 0 },
 };
 
-static struct error *take_operands(struct diff_job *job, const char **words, size_t count)
+static struct error *take_operands(struct diff_job *job, const struct command_line *line)
 {
+	const char **words = line->operands;
+	size_t count = line->operand_count;
 	struct comparing *input = &job->input;
-	enum subject_id subject;
-	if (!count || !subject_find(words[0], &subject))
-		return error_new(ERROR_USAGE,
-				 "first say what to compare: cpu, spans, syscalls, heap or locks");
+	const struct report_kind *subject = subject_find(words[0]);
+	if (!subject)
+		return error_new(ERROR_USAGE, "first say what to compare; there are %s",
+				 report_kind_names(line->arena, 0));
 	struct metric metric;
 	TRY(metric_init(&metric, subject, job->figure, job->per));
 	vector_push(&input->metrics, metric);
@@ -64,32 +57,12 @@ static struct error *take_operands(struct diff_job *job, const char **words, siz
 	return NULL;
 }
 
-/* This goes on standard output, so that a result that is saved or pasted keeps its warning. */
-static void put_loss(struct sink *out, const struct side *side)
+static bool is_damaged(const run_vector *runs)
 {
-	vector_foreach(run, &side->runs) {
-		if (!loss_totals_any(&run->loss))
-			continue;
-		sink_put(out, "\nEvents were lost in ");
-		put_plain_string(out, run->path);
-		sink_put(out, ", so its figures may be too low.\n");
-	}
-}
-
-static void tell_gaps(struct diff_job *job, const struct side *side)
-{
-	const struct metric *metric = job->input.metrics.items;
-	vector_foreach(run, &side->runs) {
-		AUTO_VECTOR string_vector gaps = { 0 };
-		run_find_gaps(run, metric->subject, NULL, COVERAGE_QUALIFIES, &gaps);
-		if (metric->per)
-			run_find_gaps(run, SUBJECT_SPANS, NULL, COVERAGE_QUALIFIES, &gaps);
-		if (job->as_json || !isatty(job->out.fd))
-			vector_foreach(gap, &gaps)
-				notice("warning: %s: %s", run->path, *gap);
-		if (!job->as_json)
-			gaps_print(&job->out, run->path, &gaps);
-	}
+	vector_foreach(run, runs)
+		if (run->loss.damage)
+			return true;
+	return false;
 }
 
 static void diff_job_fini(struct diff_job *job)
@@ -104,23 +77,23 @@ static struct error *run_diff(struct command_line *line)
 	AUTO_FINI(diff_job) job = { .out = sink_over(STDOUT_FILENO) };
 	struct comparing *input = &job.input;
 	TRY(options_parse(line, &job));
-	TRY(take_operands(&job, line->operands, line->operand_count));
+	TRY(take_operands(&job, line));
 	TRY(comparing_read(input));
 	TRY(diff_init(&job.diff, input->metrics.items, &input->base.runs, &input->new.runs));
-	if (job.diff.unnamed_rows)
-		notice("warning: functions with no symbol cannot be matched, and are left out (%s)",
-		       format_count(job.diff.unnamed_rows).text);
 	if (job.as_json) {
-		diff_print_json(&job.out, &job.diff);
+		struct json_writer json = { .sink = &job.out };
+		json_put_diff(&json, NULL, &job.diff);
+		json_end_document(&json);
 	} else {
 		diff_print(&job.out, &job.diff);
-		put_loss(&job.out, &input->base);
-		put_loss(&job.out, &input->new);
 	}
-	tell_gaps(&job, &input->base);
-	tell_gaps(&job, &input->new);
+	AUTO_VECTOR note_vector notes = { 0 };
+	diff_list_notes(&job.diff, &input->base.runs, &input->new.runs, &notes);
+	tell_notes(&notes, job.as_json ? NULL : &job.out);
 	TRY(sink_finish(&job.out, "standard output"));
-	line->status = input->is_damaged ? EXIT_READ_IN_PART : 0;
+	line->status = is_damaged(&input->base.runs) || is_damaged(&input->new.runs)
+			       ? EXIT_READ_IN_PART
+			       : 0;
 	return NULL;
 }
 

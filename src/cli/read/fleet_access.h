@@ -1,8 +1,6 @@
 /* What `report`, `sql` and `export` do with ClickHouse. Only tracelight-full has the code. */
 #pragma once
 
-#include "analysis/reports/cpu_report.h"
-#include "analysis/reports/span_report.h"
 #include "cli/read/scoped_reading.h"
 
 #define CLICKHOUSE_ACCOUNT_HELP \
@@ -25,10 +23,7 @@ struct fleet_access {
 	 */
 	struct error *(*open)(const char *url, struct scoped_reading *input,
 			      struct clickhouse **out);
-	struct error *(*sum_calls)(struct clickhouse *server, struct arena *arena,
-				   struct span_report *report);
-	struct error *(*sum_cpu)(struct clickhouse *server, struct arena *arena,
-				 struct cpu_report *report);
+	struct error *(*sum)(struct clickhouse *server, struct arena *arena, struct report *report);
 	/** Warn of the traces that the tables of a query lack. */
 	struct error *(*tell_lacks)(struct clickhouse *server, const char *query);
 	struct error *(*send)(struct clickhouse *server, const struct clickhouse_request *request);

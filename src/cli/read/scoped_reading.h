@@ -1,7 +1,7 @@
 /* A reading that is limited to a scope: a range of time, and some processes or threads. */
 #pragma once
 
-#include "analysis/reports/report_scope.h"
+#include "analysis/reports/report.h"
 #include "cli/read/reading.h"
 
 /** The caller sets the paths of `traces`. The rest start zeroed. */
@@ -24,5 +24,6 @@ struct error *scoped_reading_open_facts(struct scoped_reading *input);
 /** Open the traces, and give an observer the facts of the scope. */
 struct error *scoped_reading_run(struct scoped_reading *input, struct model_observer observer);
 
-/** Explain an empty result. `has_any` is whether the trace has such data outside the scope. */
-void scoped_reading_say_why_empty(struct scoped_reading *input, bool has_any, enum topic topic);
+/** Write the footnotes to `text`, unless it is NULL. Stderr gets the notes that the user would not
+ * see there. */
+void tell_notes(const note_vector *notes, struct sink *text);

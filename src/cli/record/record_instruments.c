@@ -1,4 +1,5 @@
 /* Loads the instruments that `record -i` names, and adds the channels and rules they need. */
+#include "analysis/reports/report.h"
 #include "base/format/shell.h"
 #include "base/os/home.h"
 #include "cli/command.h"
@@ -139,24 +140,16 @@ struct error *record_add_instruments(struct record_options *options)
 
 void record_suggest_next(const struct record_options *options)
 {
-	static const struct {
-		const char *kind, *instruments[2];
-	} reports[] = {
-		{ "cpu", { "clock-profiler", "java-ticker" } },
-		{ "io", { "read-write" } },
-		{ "heap", { "heap" } },
-		{ "locks", { "locks" } },
-		{ "sched", { "microstates", "off-cpu" } },
-	};
 	const char *path = shell_word(options->session->arena, options->session->path);
 	bool has_report = false;
-	for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
+	foreach_report_kind(kind)
+	{
 		bool is_named = false;
 		vector_foreach(name, &options->instruments)
-			for (size_t j = 0; j < 2 && reports[i].instruments[j]; j++)
-				is_named |= strcasecmp(*name, reports[i].instruments[j]) == 0;
+			for (size_t j = 0; j < 2 && (*kind)->instruments[j]; j++)
+				is_named |= strcasecmp(*name, (*kind)->instruments[j]) == 0;
 		if (is_named)
-			notice("next: tracelight report %s %s", reports[i].kind, path);
+			notice("next: tracelight report %s %s", (*kind)->name, path);
 		has_report |= is_named;
 	}
 	if (!has_report)

@@ -2,17 +2,13 @@
 
 #include "base/format/units.h"
 #include "print/fields_text.h"
-#include "print/reports/report_parts.h"
+#include "print/table.h"
 
 #include <math.h>
 #include <stdio.h>
 
 /* Rows that did not change are shown only this close to either end of the table. */
 #define UNCHANGED_SHOWN 12
-
-static const char *const unit_names[] = {
-	[UNIT_COUNT] = "count", [UNIT_NS] = "ns", [UNIT_BYTES] = "bytes"
-};
 
 static const struct wording {
 	const char *json, *text;
@@ -84,7 +80,7 @@ static void put_name(struct sink *sink, const void *names, size_t row)
 
 void diff_print(struct sink *sink, const struct diff *diff)
 {
-	const struct subject *subject = &subjects[diff->metric->subject];
+	const struct report_kind *subject = diff->metric->subject;
 	enum unit unit = metric_unit(diff->metric);
 	AUTO_FREE char *title = metric_title(diff->metric);
 	sink_printf(sink, "%s: ", subject->name);
@@ -94,7 +90,7 @@ void diff_print(struct sink *sink, const struct diff *diff)
 	AUTO_TABLE struct table table = { .layout = "rrrrrl" };
 	AUTO_VECTOR string_vector names = { 0 };
 	table_add_titles(&table, "Base|New|Change||Noise|Verdict");
-	vector_push(&names, subject->row_title);
+	vector_push(&names, subject->comparison.row_title);
 	size_t hidden = 0;
 	for (size_t i = 0; i < diff->rows.count; i++) {
 		const struct diff_row *row = &diff->rows.items[i];
@@ -108,7 +104,7 @@ void diff_print(struct sink *sink, const struct diff *diff)
 		vector_push(&names, row->name);
 	}
 	// Spans lie inside one another, so their sum means little.
-	if (metric_adds_up(diff->metric) && diff->metric->subject != SUBJECT_SPANS) {
+	if (metric_adds_up(diff->metric) && diff->metric->subject->topic != TOPIC_SPANS) {
 		add_diff_row(&table, unit, &diff->whole);
 		vector_push(&names, "(all)");
 	}
@@ -127,10 +123,9 @@ static void put_figure(struct json_writer *json, const char *key, bool is_known,
 	sink_commit(json->sink, out + sprintf(out, "%.15g", number));
 }
 
-void diff_print_json(struct sink *sink, const struct diff *diff)
+void json_put_diff(struct json_writer *json, const char *key, const struct diff *diff)
 {
-	struct json_writer *json = &(struct json_writer){ .sink = sink };
-	json_begin_array(json, NULL);
+	json_begin_array(json, key);
 	vector_foreach(row, &diff->rows) {
 		json_new_line(json);
 		json_begin_object(json, NULL);
@@ -143,7 +138,6 @@ void diff_print_json(struct sink *sink, const struct diff *diff)
 		json_end_object(json);
 	}
 	json_end_array(json);
-	json_end_document(json);
 }
 
 static bool has_base(const struct finding *finding)

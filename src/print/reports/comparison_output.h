@@ -8,7 +8,7 @@
 typedef VECTOR(struct finding) finding_vector;
 
 void diff_print(struct sink *sink, const struct diff *diff);
-void diff_print_json(struct sink *sink, const struct diff *diff);
+void json_put_diff(struct json_writer *json, const char *key, const struct diff *diff);
 
 void findings_print(struct sink *sink, const finding_vector *findings);
 void findings_print_json(struct sink *sink, const finding_vector *findings);

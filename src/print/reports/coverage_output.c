@@ -148,16 +148,3 @@ void json_put_coverage(struct json_writer *json, const struct trace_coverage *al
 	}
 	json_end_array(json);
 }
-
-void gaps_print(struct sink *sink, const char *label, const string_vector *gaps)
-{
-	vector_foreach(gap, gaps) {
-		sink_put(sink, gap == gaps->items ? "\nNote: " : "Note: ");
-		if (label) {
-			sink_put_visible(sink, label);
-			sink_put(sink, ": ");
-		}
-		sink_put_visible(sink, *gap);
-		sink_put(sink, ".\n");
-	}
-}

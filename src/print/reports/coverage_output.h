@@ -9,9 +9,3 @@ void coverage_print(struct sink *sink, struct trace_coverage *all);
 
 /** The member `coverage` of a summary. */
 void json_put_coverage(struct json_writer *json, const struct trace_coverage *all);
-
-/**
- * Notes on what a report could not see. They go under its table, and not to stderr, so that saved
- * or pasted text keeps them. `label` may be NULL.
- */
-void gaps_print(struct sink *sink, const char *label, const string_vector *gaps);

@@ -100,20 +100,3 @@ void summary_print_json(struct sink *sink, const struct summary *summary,
 	json_end_object(json);
 	json_end_document(json);
 }
-
-char *loss_totals_text(const struct loss_totals *loss)
-{
-	const struct {
-		uint64_t count;
-		const char *what;
-	} parts[] = { { loss->events, "discarded events" },
-		      { loss->packets, "discarded packets" },
-		      { loss->uncounted, "losses of unknown size" },
-		      { loss->damage, "damaged places" } };
-	struct text text = { 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if (parts[i].count)
-			text_printf(&text, "%s%s: %s", text.length ? "; " : "", parts[i].what,
-				    format_count(parts[i].count).text);
-	return text.bytes;
-}

@@ -11,6 +11,3 @@ void summary_print_json(struct sink *sink, const struct summary *summary,
 
 /** What each column of a printed line means, and each context and field of the events counted. */
 void summary_explain(struct sink *sink, const struct summary *summary);
-
-/** "discarded events: 12; damaged places: 1", to be freed; NULL if nothing was lost. */
-char *loss_totals_text(const struct loss_totals *loss);

@@ -1,10 +1,12 @@
 #include "print/reports/why_output.h"
 
+#include "analysis/reports/cells.h"
+#include "analysis/reports/stack_output.h"
 #include "base/format/shell.h"
 #include "base/format/units.h"
 #include "print/fields_text.h"
-#include "print/reports/report_parts.h"
 #include "print/reports/summary_output.h"
+#include "print/table.h"
 #include "print/time_text.h"
 
 #include <inttypes.h>

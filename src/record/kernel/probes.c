@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "record/kernel/btf_subset.h"
 #include "record/kernel/machine.h"
+#include "trace/coverage.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
@@ -351,7 +352,7 @@ char *probes_missed_switches(const struct probes *probes)
 	for (uint32_t cpu = 0; cpu < probes->settings.cpu_count; cpu++)
 		missed += __atomic_load_n(&probes_ring(probes, cpu)->missed_switches,
 					  __ATOMIC_RELAXED);
-	return missed ? xasprintf("the kernel left out at least %s context switch%s",
+	return missed ? xasprintf(LEFT_OUT_BY_KERNEL "%s context switch%s",
 				  format_count(missed).text, missed == 1 ? "" : "es")
 		      : NULL;
 }

@@ -1,7 +1,7 @@
 /* The route for SQL. A query runs confined, and is stopped when its client has gone. */
+#include "analysis/reports/summary.h"
 #include "analysis/sql/database.h"
 #include "base/format/number.h"
-#include "print/reports/summary_output.h"
 #include "web/routes.h"
 
 #define MOST_ROWS 10000
@@ -13,7 +13,7 @@
 struct answer {
 	struct receiver receiver;
 	struct request *request;
-	string_vector columns, notes;
+	string_vector columns;
 	struct text rows;
 	struct sink sink; /* into `rows` */
 	struct json_writer json;
@@ -24,7 +24,6 @@ struct answer {
 static void answer_fini(struct answer *answer)
 {
 	vector_fini(&answer->columns);
-	vector_fini(&answer->notes);
 	text_fini(&answer->rows);
 	sink_fini(&answer->sink);
 }
@@ -73,18 +72,6 @@ static void end_rows(struct receiver *receiver)
 	sink_flush(&answer->sink);
 }
 
-static void add_note(void *context, const char *message)
-{
-	struct answer *answer = context;
-	vector_push(&answer->notes, arena_strdup(answer->request->arena, message));
-}
-
-static bool has_client(void *context, double progress)
-{
-	(void)progress;
-	return !request_is_abandoned(((struct answer *)context)->request);
-}
-
 static struct error *run(struct database *database, const char *query, struct answer *answer)
 {
 	if (strcmp(query, ".tables") == 0) {
@@ -97,9 +84,8 @@ static struct error *run(struct database *database, const char *query, struct an
 	TRY(database_run(database, query, &answer->receiver));
 	AUTO_FREE char *loss = loss_totals_text(database_loss(database));
 	if (loss)
-		add_note(answer,
-			 arena_printf(answer->request->arena,
-				      "Events were lost, so the answer lacks them (%s).", loss));
+		request_note(answer->request, "Events were lost, so the answer lacks them (%s).",
+			     loss);
 	return NULL;
 }
 
@@ -112,10 +98,7 @@ struct error *post_query(struct request *request)
 		.request = request,
 		.sink = sink_into(&answer.rows),
 	};
-	struct trace_set_options options = timeline_traces(request->timeline);
-	options.warn = add_note;
-	options.proceed = has_client;
-	options.context = &answer;
+	struct trace_set_options options = request_traces(request, request->timeline);
 	AUTO(database_close) struct database *database = NULL;
 	TRY(database_open(&options, true, &database));
 	TRY(run(database, member_text(body, "query"), &answer));
@@ -124,6 +107,6 @@ struct error *post_query(struct request *request)
 	json_put_strings(request->json, "columns", &answer.columns);
 	json_put_raw(request->json, "rows", answer.rows.bytes, answer.rows.length);
 	json_put_bool(request->json, "cut", answer.is_cut);
-	json_put_strings(request->json, "notes", &answer.notes);
+	json_put_strings(request->json, "notes", &request->notes);
 	return NULL;
 }

@@ -1,143 +1,122 @@
-/*
- * Reports and comparisons are `tracelight report` and `diff` with --json, run as a child. They can
- * take seconds and much memory, and this way both end at once when the user moves on.
- */
-#include "web/experiments/self.h"
+/* The routes for reports and comparisons. They answer as `report` and `diff` do with --json. */
+#include "analysis/compare/measure.h"
+#include "print/reports/comparison_output.h"
 #include "web/routes.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <sys/mman.h>
-
-#define STATUS_WRONG_USAGE 2
-#define STATUS_READ_IN_PART 3
-#define NOTICE_PREFIX "tracelight: "
-
-/* In seconds from the clock's origin. */
-static const char *time_word(struct arena *arena, __int128 time_ns)
+struct error *get_reports(struct request *request)
 {
-	uint64_t size = MIN(time_ns < 0 ? -time_ns : time_ns, INT64_MAX);
-	return arena_printf(arena, "%s%llu.%09llu", time_ns < 0 ? "-" : "", size / NS_PER_SEC,
-			    size % NS_PER_SEC);
-}
-
-static void add_option(struct request *request, string_vector *words, const char *name,
-		       const char *value)
-{
-	if (value)
-		vector_push(words, arena_printf(request->arena, "--%s=%s", name, value));
-}
-
-static struct error *list_report_words(struct request *request, string_vector *words)
-{
-	struct arena *arena = request->arena;
-	const char *kind;
-	int64_t from_ns, to_ns;
-	TRY(request_need_text(request, "kind", &kind));
-	TRY(request_range(request, &from_ns, &to_ns));
-	HOLD_TIMELINE(request->timeline);
-	__int128 origin_ns = request->timeline->totals.origin_ns;
-	strings_add(words, "report", "--json");
-	if (from_ns)
-		add_option(request, words, "begin", time_word(arena, origin_ns + from_ns));
-	if (to_ns < TRACK_TIME_LIMIT)
-		add_option(request, words, "end", time_word(arena, origin_ns + to_ns - 1));
-	add_option(request, words, "pid", request_text(request, "pid"));
-	add_option(request, words, "tid", request_text(request, "tid"));
-	vector_foreach(rule, &request->timeline->span_rules)
-		add_option(request, words, "span", *rule);
-	strings_add(words, "--", kind, request->timeline->path);
+	struct json_writer *json = request->json;
+	json_begin_array(json, "reports");
+	foreach_report_kind(kind)
+	{
+		json_begin_object(json, NULL);
+		json_put_string(json, "name", (*kind)->name);
+		json_put_string(json, "title", (*kind)->title);
+		json_begin_array(json, "figures");
+		for (const struct figure *figure = (*kind)->comparison.figures; figure->name;
+		     figure++) {
+			json_begin_object(json, NULL);
+			json_put_string(json, "name", figure->name);
+			json_put_string(json, "title", figure->title);
+			json_put_string(json, "unit", unit_names[figure->unit]);
+			json_put_bool(json, "is_sum",
+				      !metric_is_typical(&(struct metric){ .figure = figure }));
+			json_end_object(json);
+		}
+		json_end_array(json);
+		json_end_object(json);
+	}
+	json_end_array(json);
 	return NULL;
 }
 
-static struct error *add_side_range(struct request *request, string_vector *words,
-				    const char *option, struct timeline *timeline,
-				    const char *from_name, const char *to_name)
+static struct error *read_range(struct request *request, struct timeline *timeline,
+				const char *from_name, const char *to_name,
+				struct report_scope *scope)
 {
 	int64_t from_ns, to_ns;
 	TRY(request_named_range(request, from_name, to_name, &from_ns, &to_ns));
-	HOLD_TIMELINE(timeline);
-	__int128 origin_ns = timeline->totals.origin_ns;
-	if (from_ns || to_ns < TRACK_TIME_LIMIT)
-		add_option(request, words, option,
-			   arena_printf(request->arena, "%s,%s",
-					time_word(request->arena, origin_ns + from_ns),
-					time_word(request->arena, origin_ns + to_ns - 1)));
-	return NULL;
+	scope->begin_ns = from_ns ? timeline_clock_time(timeline, from_ns) : INT64_MIN;
+	scope->end_ns =
+		to_ns < TRACK_TIME_LIMIT ? timeline_clock_time(timeline, to_ns - 1) : INT64_MAX;
+	return scope->begin_ns <= scope->end_ns
+		       ? NULL
+		       : error_new(ERROR_USAGE, "the time range ends before it begins");
 }
 
-static struct error *list_diff_words(struct request *request, struct timeline *base,
-				     string_vector *words)
+static struct error *read_ids(struct request *request, const char *name, id_vector *ids)
 {
-	const char *kind;
-	TRY(request_need_text(request, "kind", &kind));
-	strings_add(words, "diff", "--json");
-	TRY(add_side_range(request, words, "base-range", base, "base_from", "base_to"));
-	TRY(add_side_range(request, words, "new-range", request->timeline, "from", "to"));
-	add_option(request, words, "by", request_text(request, "by"));
-	add_option(request, words, "per", request_text(request, "per"));
-	vector_foreach(rule, &request->timeline->span_rules)
-		add_option(request, words, "span", *rule);
-	strings_add(words, "--", kind, base->path, request->timeline->path);
-	return NULL;
+	const char *text = request_text(request, name);
+	return text ? id_list_parse(name, text, ids) : NULL;
 }
 
-static struct error *run_report(struct request *request, const string_vector *words,
-				struct text *json, struct text *messages, int *status)
+/* The traces' own warnings are told afterwards, in the form that the commands give them. */
+static struct error *open_traces(struct trace_set *traces)
 {
-	AUTO_CLOSE int output = memfd_create("report", MFD_CLOEXEC);
-	AUTO_CLOSE int errors = memfd_create("notes", MFD_CLOEXEC);
-	if (output < 0 || errors < 0)
-		return error_os(errno, "making room for the report");
-	__attribute__((cleanup(self_fini))) struct self_process child = { .pidfd = -1 };
-	TRY(self_start(words, &(struct self_setting){ .output = output, .errors = errors },
-		       &child));
-
-	struct pollfd waits[] = { { child.pidfd, POLLIN, 0 },
-				  { request_socket(request), POLLRDHUP, 0 } };
-	TEMP_FAILURE_RETRY(poll(waits, ARRAY_SIZE(waits), -1));
-	if (!waits[0].revents)
-		return error_new(ERROR_FAILED, "nobody waits for the report");
-	*status = self_wait(&child);
-	if (lseek(output, 0, SEEK_SET) || lseek(errors, 0, SEEK_SET) ||
-	    !text_append_file(json, output) || !text_append_file(messages, errors))
-		return error_os(errno, "reading the report");
-	return NULL;
+	traces->options.warn = NULL;
+	return trace_set_open(traces) ?: trace_set_need_clocks(traces);
 }
 
-/* A notice begins with the prefix, and can have more lines. */
-static void split_notices(struct arena *arena, const char *messages, string_vector *notes)
+static void note_warnings(struct request *request, const char *label,
+			  const struct trace_set *traces)
 {
-	for (const char *at = messages, *end; *at; at = end + !!*end) {
-		at += strncmp(at, NOTICE_PREFIX, strlen(NOTICE_PREFIX)) ? 0 : strlen(NOTICE_PREFIX);
-		end = strstr(at, "\n" NOTICE_PREFIX) ?: strrchr(at, '\n') ?: strchr(at, '\0');
-		vector_push(notes, arena_strndup(arena, at, end - at));
-	}
+	vector_foreach(warning, &traces->warnings)
+		request_note(request, "warning: %s%s%s", label ?: "", label ? ": " : "", *warning);
 }
 
-static struct error *answer_with(struct request *request, const string_vector *words)
+static void put_notes(struct request *request, const note_vector *notes)
 {
-	AUTO_TEXT struct text json = { 0 }, messages = { 0 };
-	AUTO_VECTOR string_vector notes = { 0 };
-	int status = 0;
-	TRY(run_report(request, words, &json, &messages, &status));
-	split_notices(request->arena, messages.bytes ?: "", &notes);
-	if (status == STATUS_WRONG_USAGE && notes.count)
-		return error_new(ERROR_USAGE, "%s", notes.items[0]);
-	if (status == EXIT_FAILURE && notes.count)
-		return error_new(ERROR_FAILED, "%s", notes.items[notes.count - 1]);
-	if ((status && status != STATUS_READ_IN_PART) || !json.length)
-		return error_new(ERROR_FAILED, "the report ended with status %d", status);
-	json_put_raw(request->json, "report", json.bytes, json.length);
-	json_put_strings(request->json, "notes", &notes);
-	return NULL;
+	vector_foreach(note, notes)
+		request_note(request, "%s", note->message);
+	json_put_strings(request->json, "notes", &request->notes);
 }
 
 struct error *get_report(struct request *request)
 {
-	AUTO_VECTOR string_vector words = { 0 };
-	TRY(list_report_words(request, &words));
-	return answer_with(request, &words);
+	const char *name;
+	const struct report_kind *kind;
+	AUTO_FINI(report_scope) scope = { 0 };
+	TRY(request_need_text(request, "kind", &name));
+	TRY(report_kind_find(name, &kind));
+	TRY(read_range(request, request->timeline, "from", "to", &scope));
+	TRY(read_ids(request, "pid", &scope.pids));
+	TRY(read_ids(request, "tid", &scope.tids));
+
+	AUTO_FINI(trace_set) traces = { .options = request_traces(request, request->timeline) };
+	TRY(open_traces(&traces));
+	AUTO_FINI(report) report = report_start(kind, &(struct report_options){ .scope = &scope });
+	TRY(report_scope_read(&scope, &traces, &report.observer, 1));
+	TRY(kind->finish(report.sums));
+	json_put_cells(request->json, "report", kind->fill, report.sums, "columns");
+
+	AUTO_VECTOR note_vector notes = { 0 };
+	note_warnings(request, NULL, &traces);
+	report_list_notes(&report, &scope, &traces, request->arena, &notes);
+	put_notes(request, &notes);
+	return NULL;
+}
+
+static bool have_same_rules(const struct timeline *a, const struct timeline *b)
+{
+	bool are_same = a->span_rules.count == b->span_rules.count;
+	for (size_t i = 0; are_same && i < a->span_rules.count; i++)
+		are_same = strcmp(a->span_rules.items[i], b->span_rules.items[i]) == 0;
+	return are_same;
+}
+
+static struct error *measure_side(struct request *request, struct timeline *timeline,
+				  const struct report_scope *scope, const metric_vector *metrics,
+				  run_vector *runs)
+{
+	AUTO_FINI(trace_set) traces = { .options = request_traces(request, timeline) };
+	// Both sides take the new one's rules, and the base's own pass has no spans of those.
+	if (!have_same_rules(timeline, request->timeline)) {
+		traces.options.rules = timeline_traces(request->timeline).rules;
+		traces.options.lend = NULL;
+	}
+	struct error *err = open_traces(&traces) ?: measure_run(metrics, scope, &traces, runs);
+	note_warnings(request, timeline->path, &traces);
+	return run_failure(err, timeline->path);
 }
 
 struct error *get_diff(struct request *request)
@@ -148,7 +127,26 @@ struct error *get_diff(struct request *request)
 	struct open_trace *base = open_traces_find(&request->workspace->traces, id);
 	if (!base)
 		return request_refuse(request, MHD_HTTP_NOT_FOUND, "the base trace is not open");
-	AUTO_VECTOR string_vector words = { 0 };
-	TRY(list_diff_words(request, base->timeline, &words));
-	return answer_with(request, &words);
+	const char *name;
+	const struct report_kind *kind;
+	struct metric metric;
+	struct report_scope base_scope = { 0 }, new_scope = { 0 };
+	TRY(request_need_text(request, "kind", &name));
+	TRY(report_kind_find(name, &kind));
+	TRY(metric_init(&metric, kind, request_text(request, "by"), request_text(request, "per")));
+	TRY(read_range(request, base->timeline, "base_from", "base_to", &base_scope));
+	TRY(read_range(request, request->timeline, "from", "to", &new_scope));
+
+	const metric_vector metrics = { .items = &metric, .count = 1 };
+	__attribute__((cleanup(runs_fini))) run_vector base_runs = { 0 }, new_runs = { 0 };
+	request->reading_count = 2;
+	TRY(measure_side(request, base->timeline, &base_scope, &metrics, &base_runs));
+	TRY(measure_side(request, request->timeline, &new_scope, &metrics, &new_runs));
+	AUTO_FINI(diff) diff = { 0 };
+	TRY(diff_init(&diff, &metric, &base_runs, &new_runs));
+	json_put_diff(request->json, "report", &diff);
+	AUTO_VECTOR note_vector notes = { 0 };
+	diff_list_notes(&diff, &base_runs, &new_runs, &notes);
+	put_notes(request, &notes);
+	return NULL;
 }

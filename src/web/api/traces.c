@@ -1,4 +1,5 @@
 /* The routes that open and close traces, and tell how far each has been read. */
+#include "analysis/reports/report.h"
 #include "web/routes.h"
 
 #include <inttypes.h>
@@ -6,13 +7,6 @@
 static const char *const state_names[] = {
 	[TIMELINE_WAITING] = "waiting", [TIMELINE_READING] = "reading", [TIMELINE_LIVE] = "live",
 	[TIMELINE_READY] = "ready",	[TIMELINE_FAILED] = "failed",
-};
-
-static const char *const report_names[REPORT_COUNT] = {
-	[REPORT_CPU] = "cpu",		[REPORT_IO] = "io",
-	[REPORT_HEAP] = "heap",		[REPORT_LOCKS] = "locks",
-	[REPORT_SYSCALLS] = "syscalls", [REPORT_SCHED] = "sched",
-	[REPORT_SPANS] = "spans",
 };
 
 static void put_activity(struct json_writer *json, const struct timeline_totals *totals)
@@ -49,9 +43,8 @@ static void put_trace_members(struct request *request, const struct open_trace *
 	json_put_uint(json, "lanes_version", totals->lanes_version);
 	put_activity(json, totals);
 	json_begin_array(json, "reports");
-	for (int report = 0; report < REPORT_COUNT; report++)
-		if (totals->reports & 1U << report)
-			json_put_string(json, NULL, report_names[report]);
+	foreach_report_kind(kind) if (report_has_data(*kind, &totals->facts, false))
+		json_put_string(json, NULL, (*kind)->name);
 	json_end_array(json);
 	json_put_strings(json, "warnings", &timeline->warnings);
 }

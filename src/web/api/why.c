@@ -4,26 +4,6 @@
 
 #define SPANS_LISTED 200
 
-static bool has_client(void *request, double progress)
-{
-	(void)progress;
-	return !request_is_abandoned(request);
-}
-
-static struct error *open_traces(struct request *request, struct trace_set *traces)
-{
-	traces->options = timeline_traces(request->timeline);
-	traces->options.proceed = has_client;
-	traces->options.context = request;
-	return trace_set_open(traces);
-}
-
-static int64_t clock_time(struct timeline *timeline, int64_t offset_ns)
-{
-	HOLD_TIMELINE(timeline);
-	return MIN((__int128)timeline->totals.origin_ns + offset_ns, INT64_MAX);
-}
-
 struct error *get_spans(struct request *request)
 {
 	struct span_search search = { .limit = SPANS_LISTED };
@@ -34,16 +14,16 @@ struct error *get_spans(struct request *request)
 	TRY(request_integer(request, "below", 0, INT64_MAX, &below_ns));
 	search.least_ns = least_ns;
 	search.below_ns = below_ns;
-	search.begins = (struct stretch){ clock_time(request->timeline, from_ns),
-					  clock_time(request->timeline, to_ns) };
+	search.begins = (struct stretch){ timeline_clock_time(request->timeline, from_ns),
+					  timeline_clock_time(request->timeline, to_ns) };
 
-	AUTO_FINI(trace_set) traces = { 0 };
+	AUTO_FINI(trace_set) traces = { .options = request_traces(request, request->timeline) };
 	AUTO_VECTOR found_span_vector spans = { 0 };
 	uint64_t count;
-	TRY(open_traces(request, &traces));
+	TRY(trace_set_open(&traces));
 	TRY(find_slowest_spans(&traces, &search, &spans, &count));
 	struct json_writer *json = request->json;
-	int64_t origin_ns = clock_time(request->timeline, 0);
+	int64_t origin_ns = timeline_clock_time(request->timeline, 0);
 	json_put_uint(json, "count", count);
 	json_begin_array(json, "spans");
 	vector_foreach(span, &spans) {
@@ -65,14 +45,14 @@ struct error *get_why(struct request *request)
 	question.id = request_text(request, "id") ?: "";
 	TRY(request_integer(request, "at", 0, TRACK_TIME_LIMIT, &at_ns));
 	question.has_begin = at_ns >= 0;
-	question.begin_ns = clock_time(request->timeline, MAX(at_ns, 0));
+	question.begin_ns = timeline_clock_time(request->timeline, MAX(at_ns, 0));
 
-	AUTO_FINI(trace_set) traces = { 0 };
+	AUTO_FINI(trace_set) traces = { .options = request_traces(request, request->timeline) };
 	AUTO_FINI(why) why = { 0 };
-	TRY(open_traces(request, &traces));
+	TRY(trace_set_open(&traces));
 	TRY(why_ask(&why, &traces, &question));
 	json_put_uint(request->json, "at",
-		      elapsed_ns(clock_time(request->timeline, 0), why.span.begin_ns));
+		      elapsed_ns(timeline_clock_time(request->timeline, 0), why.span.begin_ns));
 	json_put_why(request->json, "why", &why);
 	return NULL;
 }

@@ -1,44 +1,29 @@
 /** The trace on screen, or its selected range, against a base: another trace, or another range. */
 import { batch, computed, signal } from '@preact/signals';
 import { getDiff } from '../../api/compare';
+import type { OnProgress } from '../../api/http';
+import type { ReportKind } from '../../api/reports';
 import { type Between, getFlame } from '../../api/traces';
 import { pairFlames } from '../../model/compare';
 import { formatDuration, formatInstant } from '../../model/format';
 import { toBetween } from '../../model/tile';
 import { lengthOf } from '../../model/viewport';
 import { type Base, base, chosenBase } from '../../state/compare';
+import { offeredReports } from '../../state/reports';
 import { useResource } from '../../state/resource';
 import { selectedRange } from '../../state/selection';
-import { trace as shownTrace, traces } from '../../state/traces';
+import { traces } from '../../state/traces';
 import { openTraceAction } from '../browse';
 import { ActionButton } from '../kit/action';
 import { Choice } from '../kit/form';
 import { Icon } from '../kit/icon';
 import { Empty, Loaded, Problem } from '../kit/status';
 import { DiffFlame, DiffTable } from './compare_results';
-import { REPORT_TITLES } from './reports';
 import { useScope } from './scope';
-
-const DURATIONS = { p50: 'Median', p99: 'p99', mean: 'Mean', max: 'Longest' };
-
-/** The figures of each kind, the usual one first. */
-const FIGURES: Readonly<Record<string, Readonly<Record<string, string>>>> = {
-  cpu: { self: 'Self time', total: 'Total time' },
-  spans: { ...DURATIONS, total: 'Total time', count: 'Count' },
-  syscalls: { count: 'Count', total: 'Total time', ...DURATIONS },
-  heap: { allocated: 'Bytes allocated', count: 'Allocations', peak: 'Peak', leaked: 'Leaked' },
-  locks: { total: 'Time waited', count: 'Waits' },
-};
 
 const wishes = { kind: signal(''), figure: signal(''), per: signal('') };
 const look = signal<'table' | 'flame'>('table');
 
-/** As one string, which stays the same while the trace grows. */
-const kinds = computed(() =>
-  Object.keys(FIGURES)
-    .filter((kind) => shownTrace.value?.reports.includes(kind))
-    .join(),
-);
 /** Its flame graph is whole only once it has been read. */
 const baseState = computed(() => traces.value?.find(({ id }) => id === base.value?.trace)?.state);
 
@@ -52,11 +37,16 @@ interface Question {
   readonly asFlame: boolean;
 }
 
-async function ask(question: Question, abort: AbortSignal) {
+async function ask(question: Question, abort: AbortSignal, onProgress: OnProgress) {
   const { trace, between, against, kind, by, per } = question;
   const before: Between = against.range ? toBetween(against.range) : {};
   const sides = { ...between, base: against.trace, base_from: before.from, base_to: before.to };
-  const { report: rows, notes } = await getDiff(trace, { ...sides, kind, by, per }, abort);
+  const { report: rows, notes } = await getDiff(
+    trace,
+    { ...sides, kind, by, per },
+    abort,
+    onProgress,
+  );
   if (!question.asFlame) return { rows, notes };
   const [old, now] = await Promise.all([
     getFlame(against.trace, before, abort),
@@ -69,7 +59,7 @@ async function ask(question: Question, abort: AbortSignal) {
 
 function Answer({ question, edition }: { question: Question; edition: string }) {
   const answer = useResource(
-    (abort) => ask(question, abort),
+    (...controls) => ask(question, ...controls),
     [JSON.stringify(question), edition, baseState.value],
   );
   return (
@@ -145,14 +135,13 @@ function Advice({ hasBaseRange }: { hasBaseRange: boolean }) {
   );
 }
 
-function Comparison({ trace, offered }: { trace: number; offered: readonly string[] }) {
+function Comparison({ trace, offered }: { trace: number; offered: readonly ReportKind[] }) {
   const { between, edition, button } = useScope();
-  const kind = offered.includes(wishes.kind.value) ? wishes.kind.value : (offered[0] ?? '');
+  const { name: kind = '', figures = [] } =
+    offered.find(({ name }) => name === wishes.kind.value) ?? offered[0] ?? {};
   const asFlame = kind === 'cpu' && look.value === 'flame';
-  const figures = FIGURES[kind] ?? {};
-  const isWished = !asFlame && wishes.figure.value in figures;
-  const by = isWished ? wishes.figure.value : (Object.keys(figures)[0] ?? '');
-  const isSum = !(by in DURATIONS);
+  const { name: by = '', is_sum: isSum } =
+    figures.find(({ name }) => !asFlame && name === wishes.figure.value) ?? figures[0] ?? {};
   const per = isSum ? wishes.per.value : '';
   const against = base.value;
   const hasTwoSides = against && (against.trace !== trace || selectedRange.value);
@@ -161,7 +150,7 @@ function Comparison({ trace, offered }: { trace: number; offered: readonly strin
       <div class="rail">
         <Choice
           label="What to compare"
-          options={offered.map((name) => [name, REPORT_TITLES.get(name) ?? name])}
+          options={offered.map(({ name, title }) => [name, title])}
           value={kind}
           onChange={(name) => batch(() => ([wishes.kind.value, wishes.figure.value] = [name, '']))}
         />
@@ -177,9 +166,9 @@ function Comparison({ trace, offered }: { trace: number; offered: readonly strin
             disabled={asFlame}
             onChange={(event) => (wishes.figure.value = event.currentTarget.value)}
           >
-            {Object.entries(figures).map(([name, title]) => (
+            {figures.map(({ name, title }) => (
               <option key={name} value={name}>
-                {title}
+                {title.replace(/^./, (first) => first.toUpperCase())}
               </option>
             ))}
           </select>
@@ -219,10 +208,17 @@ function Comparison({ trace, offered }: { trace: number; offered: readonly strin
 }
 
 export function ComparePane({ trace }: { trace: number }) {
-  if (kinds.value) return <Comparison trace={trace} offered={kinds.value.split(',')} />;
   return (
-    <Empty icon="exchange" title="This trace has nothing to compare">
-      A comparison needs CPU samples, spans, system calls, or the heap or locks instrument.
-    </Empty>
+    <Loaded from={offeredReports.value}>
+      {(offered) =>
+        offered.length ? (
+          <Comparison trace={trace} offered={offered} />
+        ) : (
+          <Empty icon="exchange" title="This trace has nothing to compare">
+            A comparison needs the data of some report, such as CPU samples, spans or system calls.
+          </Empty>
+        )
+      }
+    </Loaded>
   );
 }

@@ -1,13 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { DiffRow } from '../../api/compare';
-import {
-  type PairedNode,
-  blend,
-  formatAmount,
-  formatChange,
-  formatRatio,
-} from '../../model/compare';
-import { counted, formatDuration } from '../../model/format';
+import { type PairedNode, blend, formatChange, formatRatio } from '../../model/compare';
+import { counted, formatAmount, formatDuration } from '../../model/format';
 import { palette } from '../../state/view';
 import { FlameGraph, pointed } from './flame_graph';
 

@@ -1,7 +1,8 @@
 /** Any part of a report's JSON: a list as a table whose rows unfold, an object as figures. */
 import { useState } from 'preact/hooks';
-import type { Frame, Json, JsonObject } from '../../api/traces';
-import { baseName, counted, formatDuration, formatInstant } from '../../model/format';
+import type { Column, Json, JsonObject } from '../../api/reports';
+import type { Frame } from '../../api/traces';
+import { counted, formatDuration, formatInstant } from '../../model/format';
 import * as report from '../../model/report';
 import { trace } from '../../state/traces';
 import { zoomTo } from '../../state/view';
@@ -10,6 +11,8 @@ import { Icon } from '../kit/icon';
 import { Frames, Place } from './stack';
 
 const ROWS_AT_FIRST = 100;
+
+const textIn = (value?: Json) => (typeof value === 'string' ? value : undefined);
 
 /** Reports tell the time by the clock, and the timeline from the start of the trace. */
 function Moment({ ns, row }: { ns: number; row: JsonObject }) {
@@ -27,16 +30,15 @@ function Moment({ ns, row }: { ns: number; row: JsonObject }) {
   );
 }
 
-function Value({ name, row }: { name: string; row: JsonObject }) {
-  const value = row[name];
-  if (report.isMoment(name) && typeof value === 'number') return <Moment ns={value} row={row} />;
-  if (name === 'file' && value && 'function' in row) return <Place frame={frameOf(row)} />;
-  const text = report.textOf(name, value);
-  return <>{name === 'binary' ? baseName(text) : text}</>;
+function Value({ column, row }: { column: Column; row: JsonObject }) {
+  const value = row[column.key];
+  if (column.type === 'time' && typeof value === 'number') return <Moment ns={value} row={row} />;
+  if (column.type === 'source' && value) return <Place frame={frameOf(row)} />;
+  return <>{report.textOf(column, value)}</>;
 }
 
-function Histogram({ row, powers, isOfSpans }: Omit<Layout, 'columns'> & { row: JsonObject }) {
-  const counts = report.histogramOf(row);
+function Histogram({ row, columns, powers, isOfSpans }: Layout & { row: JsonObject }) {
+  const counts = report.histogramOf(columns, row);
   const most = Math.max(...counts.values());
   return (
     <div class="histogram">
@@ -52,7 +54,7 @@ function Histogram({ row, powers, isOfSpans }: Omit<Layout, 'columns'> & { row: 
           );
         const open = (event: Event) => {
           event.stopPropagation();
-          openBar(report.textOf('name', row.name), power);
+          if (typeof row.name === 'string') openBar(row.name, power);
         };
         return (
           <button key={power} type="button" title={`Explain the ${title}`} onClick={open}>
@@ -65,28 +67,29 @@ function Histogram({ row, powers, isOfSpans }: Omit<Layout, 'columns'> & { row: 
 }
 
 interface Layout {
-  readonly columns: readonly { readonly key: string; readonly isNumber: boolean }[];
+  readonly columns: readonly Column[];
+  readonly shown: readonly Column[];
   /** The buckets that any row's histogram has. */
   readonly powers: readonly number[];
   /** So a bar leads to them. */
   readonly isOfSpans: boolean;
 }
 
-function layoutOf(name: string, rows: readonly JsonObject[]): Layout {
-  const used = [...new Set(rows.flatMap((row) => [...report.histogramOf(row).keys()]))];
+function layoutOf({ key, columns = [] }: Column, rows: readonly JsonObject[]): Layout {
+  const used = [...new Set(rows.flatMap((row) => [...report.histogramOf(columns, row).keys()]))];
   const least = Math.min(...used);
   return {
-    columns: report
-      .columnsOf(rows)
-      .map((key) => ({ key, isNumber: rows.some((row) => typeof row[key] === 'number') })),
+    columns,
+    shown: report.shownColumns(columns, rows),
     powers: Array.from({ length: Math.max(...used) - least + 1 }, (_, i) => least + i),
-    isOfSpans: name === 'spans',
+    isOfSpans: key === 'spans',
   };
 }
 
-function Row({ row, columns, ...bars }: Layout & { row: JsonObject }) {
+function Row({ row, layout }: { row: JsonObject; layout: Layout }) {
+  const { columns, shown, powers } = layout;
   const [isOpen, setOpen] = useState(false);
-  const unfolds = report.nestedIn(row).length > 0;
+  const unfolds = report.nestedIn(columns, row).length > 0;
   return (
     <>
       <tr onClick={() => setOpen(unfolds && !isOpen)}>
@@ -97,21 +100,21 @@ function Row({ row, columns, ...bars }: Layout & { row: JsonObject }) {
             </button>
           )}
         </td>
-        {columns.map(({ key, isNumber }) => (
+        {shown.map((column) => (
           <td
-            key={key}
-            class={isNumber ? 'number' : 'text'}
-            title={isNumber ? undefined : report.textOf(key, row[key])}
+            key={column.key}
+            class={report.isNumeric(column) ? 'number' : 'text'}
+            title={report.isNumeric(column) ? undefined : textIn(row[column.key])}
           >
-            <Value name={key} row={row} />
+            <Value column={column} row={row} />
           </td>
         ))}
-        <td>{bars.powers.length > 0 && <Histogram row={row} {...bars} />}</td>
+        <td>{powers.length > 0 && <Histogram row={row} {...layout} />}</td>
       </tr>
       {isOpen && (
         <tr class="unfolded">
-          <td colSpan={columns.length + 2}>
-            <Nested object={row} />
+          <td colSpan={shown.length + 2}>
+            <Nested columns={columns} object={row} />
           </td>
         </tr>
       )}
@@ -119,29 +122,29 @@ function Row({ row, columns, ...bars }: Layout & { row: JsonObject }) {
   );
 }
 
-function Table({ name, rows }: { name: string; rows: readonly JsonObject[] }) {
-  const [order, setOrder] = useState<{ key: string; isReversed: boolean }>();
+function Table({ table, rows }: { table: Column; rows: readonly JsonObject[] }) {
+  const [order, setOrder] = useState<{ column: Column; isReversed: boolean }>();
   const [limit, setLimit] = useState(ROWS_AT_FIRST);
-  const layout = layoutOf(name, rows);
-  const sorted = order ? report.sortedBy(rows, order.key, order.isReversed) : rows;
+  const layout = layoutOf(table, rows);
+  const sorted = order ? report.sortedBy(rows, order.column, order.isReversed) : rows;
   return (
     <>
-      <table class="grid" aria-label={report.titleOf(name)}>
+      <table class="grid" aria-label={table.title}>
         <thead>
           <tr>
             <td class="twisty" />
-            {layout.columns.map(({ key, isNumber }) => (
-              <th key={key} class={isNumber ? 'number' : undefined}>
+            {layout.shown.map((column) => (
+              <th key={column.key} class={report.isNumeric(column) ? 'number' : undefined}>
                 <button
                   type="button"
                   class="sort"
                   onClick={() =>
-                    setOrder({ key, isReversed: order?.key === key && !order.isReversed })
+                    setOrder({ column, isReversed: order?.column === column && !order.isReversed })
                   }
                 >
-                  {report.titleOf(key)}
-                  {order?.key === key && (
-                    <Icon name={order.isReversed === isNumber ? 'up' : 'down'} />
+                  {column.title}
+                  {order?.column === column && (
+                    <Icon name={order.isReversed === report.isNumeric(column) ? 'up' : 'down'} />
                   )}
                 </button>
               </th>
@@ -155,7 +158,7 @@ function Table({ name, rows }: { name: string; rows: readonly JsonObject[] }) {
         </thead>
         <tbody>
           {sorted.slice(0, limit).map((row) => (
-            <Row key={row} row={row} {...layout} />
+            <Row key={row} row={row} layout={layout} />
           ))}
         </tbody>
       </table>
@@ -168,50 +171,46 @@ function Table({ name, rows }: { name: string; rows: readonly JsonObject[] }) {
   );
 }
 
-function Nested({ object }: { object: JsonObject }) {
-  return report.nestedIn(object).map(([key, value]) => (
-    <section key={key}>
-      <h3>{report.titleOf(key)}</h3>
-      <ReportPart name={key} value={value} />
+function Nested({ columns, object }: { columns: readonly Column[]; object: JsonObject }) {
+  return report.nestedIn(columns, object).map((column) => (
+    <section key={column.key}>
+      <h3>{column.title}</h3>
+      <ReportPart column={column} value={object[column.key]} />
     </section>
   ));
 }
 
 function frameOf({ function: name, file, line, binary }: JsonObject): Frame {
-  const text = (value?: Json) => (typeof value === 'string' ? value : undefined);
   return {
-    function: text(name) ?? '',
-    file: text(file),
+    function: textIn(name) ?? '',
+    file: textIn(file),
     line: Number(line) || undefined,
-    binary: text(binary),
+    binary: textIn(binary),
   };
 }
 
-export function ReportPart({ name, value }: { name: string; value: Json }) {
-  if (report.isList(value)) {
-    const rows = value.map((row) => (report.isObject(row) ? row : { [name]: row }));
-    return /(stack|frames)$/.test(name) ? (
-      <Frames frames={rows.map(frameOf)} />
-    ) : (
-      <Table name={name} rows={rows} />
-    );
-  }
-  const object = report.isObject(value) ? value : { [name]: value };
+export function ReportPart({ column, value }: { column: Column; value?: Json }) {
+  if (column.type === 'stack') return <Frames frames={report.rowsIn(value).map(frameOf)} />;
+  if (column.type === 'table') return <Table table={column} rows={report.rowsIn(value)} />;
+  const object = report.isObject(value) ? value : {};
+  // An event's fields are whatever its program declared, and are shown as they are.
+  const columns =
+    column.columns ?? Object.keys(object).map((key): Column => ({ key, title: key, type: 'text' }));
   return (
     <>
       <dl class="figures">
-        {Object.keys(object)
-          .filter((key) => report.isScalar(object[key]))
-          .map((key) => (
-            <div key={key}>
-              <dt>{report.titleOf(key)}</dt>
+        {columns
+          .filter((each) => report.isPlain(each) && object[each.key] !== null)
+          .map((each) => (
+            <div key={each.key}>
+              <dt>{each.title}</dt>
               <dd>
-                <Value name={key} row={object} />
+                <Value column={each} row={object} />
               </dd>
             </div>
           ))}
       </dl>
-      <Nested object={object} />
+      <Nested columns={columns} object={object} />
     </>
   );
 }

@@ -1,32 +1,22 @@
-import { computed, signal } from '@preact/signals';
-import { getReport } from '../../api/traces';
+import { signal } from '@preact/signals';
+import { type ReportKind, getReport } from '../../api/reports';
+import { isList } from '../../model/report';
+import { offeredReports } from '../../state/reports';
 import { useResource } from '../../state/resource';
-import { trace as shownTrace } from '../../state/traces';
 import { Choice } from '../kit/form';
 import { Empty, Loaded, Problem } from '../kit/status';
 import { ReportPart } from './report_table';
 import { threadScope, useScope } from './scope';
 
-export const REPORT_TITLES = new Map([
-  ['syscalls', 'System calls'],
-  ['sched', 'Scheduling'],
-  ['spans', 'Spans'],
-  ['io', 'I/O'],
-  ['cpu', 'CPU'],
-  ['heap', 'Heap'],
-  ['locks', 'Locks'],
-]);
-
 const wish = signal('');
-/** As one string, which stays the same while the trace grows. */
-const kinds = computed(() => shownTrace.value?.reports.join() ?? '');
 
-function Report({ trace, offered }: { trace: number; offered: readonly string[] }) {
+function Report({ trace, offered }: { trace: number; offered: readonly ReportKind[] }) {
   const { between, edition, button } = useScope();
   const { tid, checkbox } = threadScope();
-  const kind = offered.includes(wish.value) ? wish.value : (offered[0] ?? '');
+  const { name: kind = '', title } =
+    offered.find(({ name }) => name === wish.value) ?? offered[0] ?? {};
   const answer = useResource(
-    (signal) => getReport(trace, { ...between, kind, tid }, signal),
+    (...controls) => getReport(trace, { ...between, kind, tid }, ...controls),
     [edition, kind, tid],
   );
   return (
@@ -34,7 +24,7 @@ function Report({ trace, offered }: { trace: number; offered: readonly string[] 
       <div class="rail">
         <Choice
           label="Report"
-          options={offered.map((name) => [name, REPORT_TITLES.get(name) ?? name])}
+          options={offered.map((each) => [each.name, each.title])}
           value={kind}
           onChange={(name) => (wish.value = name)}
         />
@@ -42,8 +32,8 @@ function Report({ trace, offered }: { trace: number; offered: readonly string[] 
         {button}
       </div>
       <div class="column">
-        <Loaded from={answer} meanwhile="Reading the trace’s events…">
-          {({ report, notes }) => (
+        <Loaded from={answer}>
+          {({ report, columns, notes }) => (
             <div class="scroll report">
               {notes.map((note) => (
                 <Problem key={note} tone="warning">
@@ -51,7 +41,10 @@ function Report({ trace, offered }: { trace: number; offered: readonly string[] 
                 </Problem>
               ))}
               {Object.keys(report ?? {}).length > 0 ? (
-                <ReportPart name={kind} value={report} />
+                <ReportPart
+                  column={{ key: kind, title, type: isList(report) ? 'table' : 'object', columns }}
+                  value={report}
+                />
               ) : (
                 <Empty icon="chart" title="Nothing to report in this range" />
               )}
@@ -64,11 +57,18 @@ function Report({ trace, offered }: { trace: number; offered: readonly string[] 
 }
 
 export function ReportsPane({ trace }: { trace: number }) {
-  if (kinds.value) return <Report trace={trace} offered={kinds.value.split(',')} />;
   return (
-    <Empty icon="chart" title="This trace has no data for a report">
-      Reports need system calls, scheduling, spans or an instrument. <code>-i default</code> records
-      the usual ones.
-    </Empty>
+    <Loaded from={offeredReports.value}>
+      {(offered) =>
+        offered.length ? (
+          <Report trace={trace} offered={offered} />
+        ) : (
+          <Empty icon="chart" title="This trace has no data for a report">
+            Reports need system calls, scheduling, spans or an instrument. <code>-i default</code>{' '}
+            records the usual ones.
+          </Empty>
+        )
+      }
+    </Loaded>
   );
 }

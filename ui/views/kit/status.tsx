@@ -40,6 +40,13 @@ export function Loaded<T>(props: {
   meanwhile?: string;
   children: (value: T) => ComponentChildren;
 }) {
+  if (props.from.kind === 'loading' && props.from.progress !== undefined)
+    return (
+      <Loading>
+        Reading the trace: {Math.floor(100 * props.from.progress)}%
+        <progress aria-label="Progress" value={props.from.progress} />
+      </Loading>
+    );
   if (props.from.kind === 'loading') return <Loading>{props.meanwhile}</Loading>;
   if (props.from.kind === 'failed') return <Problem>{props.from.reason}</Problem>;
   return <>{props.children(props.from.value)}</>;

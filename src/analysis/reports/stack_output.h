@@ -4,9 +4,6 @@
 #include "analysis/model/stacks.h"
 #include "base/format/json_writer.h"
 
-/** The members `function`, `file`, `line`, `binary` and `is_inlined`. What is unknown is null. */
-void json_put_frame_members(struct json_writer *json, const struct frame *frame, bool is_inlined);
-
 /** The member `stack`: an array of frames, innermost first. The stack may be NULL. */
 void json_put_stack(struct json_writer *json, const struct stack *stack);
 
@@ -16,3 +13,7 @@ NEVER_NULL char *frame_place(const struct frame *frame);
 /** A line for each of the innermost `limit` frames, after `indent`, and one for those left out. */
 void stack_put_text(struct sink *sink, const struct stack *stack, const char *indent,
 		    uint32_t limit);
+
+/** A few indented lines, from where the program's own code calls out. The stack may be NULL. */
+void report_put_stack(struct sink *sink, const struct stack *stack);
+void report_put_stack_at(struct sink *sink, const struct stack *stack, const char *indent);
