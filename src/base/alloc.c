@@ -28,6 +28,11 @@ void *xreallocarray(void *memory, size_t count, size_t size)
 	return or_abort(reallocarray(memory, count ?: 1, size ?: 1));
 }
 
+void *xmalloc_aligned(size_t alignment, size_t size)
+{
+	return or_abort(aligned_alloc(alignment, ALIGN_UP(size ?: 1, alignment)));
+}
+
 char *xstrdup(const char *string)
 {
 	return or_abort(strdup(string));

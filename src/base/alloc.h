@@ -11,6 +11,7 @@
 NEVER_NULL void *xmalloc(size_t size);
 NEVER_NULL void *xcalloc(size_t count, size_t size);
 NEVER_NULL void *xreallocarray(void *memory, size_t count, size_t size);
+NEVER_NULL void *xmalloc_aligned(size_t alignment, size_t size);
 NEVER_NULL char *xstrdup(const char *string);
 NEVER_NULL char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 NEVER_NULL char *xvasprintf(const char *format, va_list arguments) PRINTF_LIKE(1, 0);

@@ -1,10 +1,13 @@
-/* Reading in slices, on several threads, against reading alone: seeded traces, cut very small. */
+/* Reading in slices, and reading ahead, against reading alone: seeded traces, cut very small. */
+#include "base/hash.h"
+#include "base/os/paths.h"
 #include "support/transcript.h"
 #include "support/unit.h"
 
 #include <endian.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #define SEEDS 400
@@ -201,6 +204,84 @@ static void test_slices_agree_with_one_reader(void **state)
 	assert_true(rewinds > SEEDS / 50);
 }
 
+static void test_reading_ahead_changes_nothing(void **state)
+{
+	(void)state;
+	for (uint64_t seed = 0; seed < SEEDS; seed++) {
+		struct maker maker = { .seed = seed };
+		struct transcript_options options = write_trace(&maker);
+		AUTO_FINI(transcript) alone = transcribe(&options, 1, 0, false);
+		options.batch_bytes = 1 + below(&maker, 400);
+		AUTO_FINI(transcript) ahead = transcribe(&options, 1, 0, false);
+		if (!transcripts_agree(&alone, &ahead))
+			fail_msg("seed %" PRIu64 " reads differently ahead", seed);
+	}
+}
+
+struct listener {
+	pthread_t thread;
+	uint64_t messages, classes, events;
+	unsigned most_threads;
+};
+
+static void hear_notice(void *context, const struct ctf_notice *notice)
+{
+	struct listener *listener = context;
+	assert_true(pthread_equal(pthread_self(), listener->thread));
+	listener->messages +=
+		notice->message ? hash_bytes(notice->message, strlen(notice->message)) : 0;
+}
+
+static enum ctf_want hear_class(void *context, const struct ctf_event_class *class)
+{
+	struct listener *listener = context;
+	assert_true(pthread_equal(pthread_self(), listener->thread));
+	listener->classes += 1 << 8 * class->id;
+	return class->id == 1 ? CTF_WANT_NOTHING : CTF_WANT_FIELDS;
+}
+
+/* Read some events, seek back, and read all; then some again, and close. */
+static struct listener listen_across_seek(size_t batch_bytes, uint64_t some)
+{
+	struct listener listener = { .thread = pthread_self() };
+	struct ctf_reader_options options = { .paths = (const char *[]){ folder },
+					      .path_count = 1,
+					      .notify = hear_notice,
+					      .meet_class = hear_class,
+					      .context = &listener };
+	AUTO(ctf_reader_close) struct ctf_reader *reader = NULL;
+	assert_ok(ctf_reader_open(&options, &reader));
+	if (batch_bytes)
+		ctf_reader_read_ahead(reader, batch_bytes);
+	for (int round = 0; round < 3; round++) {
+		ctf_reader_seek(reader, INT64_MIN, INT64_MAX);
+		for (uint64_t i = 0; (round == 1 || i < some) && ctf_reader_next(reader); i++)
+			listener.events = hash_add(listener.events, ctf_reader_place(reader));
+		// The folder has a link for each thread.
+		listener.most_threads =
+			MAX(listener.most_threads, path_status("/proc/self/task").st_nlink);
+	}
+	return listener;
+}
+
+static void test_a_seek_while_reading_ahead_loses_no_damage(void **state)
+{
+	(void)state;
+	unsigned with_thread = 0;
+	for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
+		struct maker maker = { .seed = seed };
+		write_trace(&maker);
+		uint64_t some = below(&maker, 200);
+		struct listener alone = listen_across_seek(0, some);
+		struct listener ahead = listen_across_seek(1 + below(&maker, 30), some);
+		assert_int_equal(ahead.events, alone.events);
+		assert_int_equal(ahead.classes, alone.classes);
+		assert_int_equal(ahead.messages, alone.messages);
+		with_thread += ahead.most_threads > alone.most_threads;
+	}
+	assert_true(with_thread > SEEDS / 8);
+}
+
 static void stop_after_some(void *context, struct ctf_worker *worker)
 {
 	_Atomic unsigned *slices = context;
@@ -212,7 +293,7 @@ static void test_a_thread_that_returns_stops_the_reading(void **state)
 {
 	(void)state;
 	write_trace(&(struct maker){ .seed = 3 });
-	struct transcript_options options = { folder, INT64_MIN, INT64_MAX, 0, 1 };
+	struct transcript_options options = { folder, INT64_MIN, INT64_MAX, 0, 1, 0 };
 	AUTO_FINI(transcript) whole = transcribe(&options, 2, 100, false);
 	AUTO(ctf_reader_close) struct ctf_reader *reader = NULL;
 	assert_ok(ctf_reader_open(
@@ -233,6 +314,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_slices_agree_with_one_reader),
+		cmocka_unit_test(test_reading_ahead_changes_nothing),
+		cmocka_unit_test(test_a_seek_while_reading_ahead_loses_no_damage),
 		cmocka_unit_test(test_a_thread_that_returns_stops_the_reading),
 	};
 	if (!mkdtemp(folder))

@@ -103,14 +103,16 @@ static inline int64_t print_all(struct sink *sink, struct ctf_reader *reader)
 	return time_ns;
 }
 
-static inline void compare_with_slices(void)
+static inline void compare_with_threads(void)
 {
 	struct transcript_options options = {
 		.path = trace_folder, .begin_ns = INT64_MIN, .end_ns = INT64_MAX, .one_line_in = 1
 	};
 	AUTO_FINI(transcript) alone = transcribe(&options, 1, 0, false);
 	AUTO_FINI(transcript) sliced = transcribe(&options, 2, 100, true);
-	if (!transcripts_agree(&alone, &sliced))
+	options.batch_bytes = 1;
+	AUTO_FINI(transcript) ahead = transcribe(&options, 1, 0, false);
+	if (!transcripts_agree(&alone, &sliced) || !transcripts_agree(&alone, &ahead))
 		abort();
 }
 
@@ -127,7 +129,7 @@ static inline void read_trace(void)
 		return;
 	int64_t time_ns = print_all(&sink, reader);
 	if (!ctf_reader_next(reader))
-		compare_with_slices();
+		compare_with_threads();
 	ctf_reader_seek(reader, time_ns, INT64_MAX);
 	print_all(&sink, reader);
 

@@ -48,7 +48,7 @@ def trace(request, tmp_path_factory):
     chooser = random.Random(streams)
     made = [packets(chooser, EVENTS // streams, per_packet, has_faults) for _ in range(streams)]
     # Only a large trace gets threads, and padding is quicker to make than events.
-    ballast = [Packet(0, 0, b"", padding=(16 << 20) + (streams << 17))]
+    ballast = [Packet(0, 0, b"", padding=24 << 20)]
     return write_trace(tmp_path_factory.mktemp("threads"), *made, ballast, with_index=True)
 
 
@@ -67,6 +67,7 @@ def printed(*arguments, cpus=CPUS, before=()):
         "--format=json",
         "--format=csv",
         "-o dummy --checksum",
+        "--span s=app:step..app:tick",
         "--clock-cycles --filter n==2",
         "--format=csv --event app:step --filter n==149",
         f"--begin {EPOCH_S}.0001 --end {EPOCH_S}.03",

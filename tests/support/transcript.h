@@ -11,6 +11,7 @@ struct transcript_options {
 	const char *path;
 	int64_t begin_ns, end_ns, clock_offset_s;
 	uint64_t one_line_in; /* so many events; few lines make slices grow, and guess */
+	size_t batch_bytes;   /* if not 0, a thread reads ahead */
 };
 
 struct transcript {
@@ -99,6 +100,8 @@ static inline struct transcript transcribe(const struct transcript_options *opti
 	AUTO(ctf_reader_close) struct ctf_reader *reader = NULL;
 	AUTO(error_free) struct error *err = ctf_reader_open(&opening, &reader);
 	if (!err) {
+		if (options->batch_bytes)
+			ctf_reader_read_ahead(reader, options->batch_bytes);
 		ctf_reader_seek(reader, options->begin_ns, options->end_ns);
 		ctf_read_in_parallel(
 			reader, &(struct ctf_parallel_options){ transcribe_slices, &transcriber,

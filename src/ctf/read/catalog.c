@@ -26,6 +26,7 @@ static struct trace unusable;
 
 void catalog_tick(struct catalog *catalog, uint64_t bytes)
 {
+	catalog->bytes_read += bytes;
 	catalog->bytes_until_tick -= (int64_t)bytes;
 	if (!catalog->options.tick || catalog->bytes_until_tick > 0)
 		return;

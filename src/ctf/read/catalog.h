@@ -68,6 +68,7 @@ struct catalog {
 	struct ctf_scratch scratch;
 	int64_t horizon_ns; /* a later event must wait: an earlier one may yet be written */
 	size_t window_bytes;
+	uint64_t bytes_read; /* since the last seek */
 	int64_t bytes_until_tick;
 	uint32_t class_count;
 	bool is_muted;

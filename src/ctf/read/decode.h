@@ -115,11 +115,11 @@ static ALWAYS_INLINE void ctf_load_run(const struct ctf_step *step, const uint8_
 }
 
 /**
- * ctf_decode() for a packed plan, from the start of a byte. If false, `at` is as it was, and
- * ctf_decode() tells why.
+ * ctf_decode() for a packed plan, from the start of a byte; without `loads`, it only finds the end.
+ * If false, `at` is as it was, and ctf_decode() tells why.
  */
 static ALWAYS_INLINE bool ctf_decode_packed(struct ctf_decoder *decoder,
-					    const struct ctf_step *step)
+					    const struct ctf_step *step, bool loads)
 {
 	const uint8_t *at = ctf_byte_at(decoder, decoder->at);
 	const uint8_t *limit = ctf_byte_at(decoder, decoder->limit);
@@ -129,12 +129,14 @@ static ALWAYS_INLINE bool ctf_decode_packed(struct ctf_decoder *decoder,
 		at += step->bits / 8;
 		if (unlikely(at > limit))
 			return false;
-		ctf_load_run(step, run, values);
+		if (loads)
+			ctf_load_run(step, run, values);
 		if (step->tail == CTF_TAIL_END)
 			break;
 		// If the NUL is not there, `at` passes the limit, which the next step finds.
 		const uint8_t *nul = ctf_find_nul(at, limit);
-		values[step->slot] = (struct ctf_value){ .bytes = at, .length = nul - at };
+		if (loads)
+			values[step->slot] = (struct ctf_value){ .bytes = at, .length = nul - at };
 		at = nul + 1;
 	}
 	decoder->at = ((uintptr_t)at - decoder->packet) * 8;

@@ -1,7 +1,7 @@
 #include "ctf/read/reader.h"
 
 #include "base/hash.h"
-#include "ctf/read/merge.h"
+#include "ctf/read/parallel/ahead.h"
 
 #include <string.h>
 
@@ -170,6 +170,7 @@ void ctf_reader_fini(struct ctf_reader *reader)
 
 void ctf_reader_close(struct ctf_reader *reader)
 {
+	ahead_close(reader);
 	ctf_reader_fini(reader);
 	free(reader);
 }
@@ -252,11 +253,11 @@ static ALWAYS_INLINE struct stream *next_plain_stream(struct ctf_reader *reader)
 	return likely(stream->plain_until) ? stream : NULL;
 }
 
-const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
+static ALWAYS_INLINE const struct ctf_event *merge_next(struct ctf_reader *reader, bool loads)
 {
 	for (;;) {
 		struct stream *stream = next_plain_stream(reader);
-		bool is_read = likely(stream) ? stream_read_body_quickly(stream)
+		bool is_read = likely(stream) ? stream_read_body_quickly(stream, loads)
 					      : take_next_slowly(reader);
 		if (unlikely(!is_read) && !reader->taken)
 			return NULL;
@@ -265,8 +266,30 @@ const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
 	}
 }
 
+bool merge_next_undecoded(struct ctf_reader *reader)
+{
+	return merge_next(reader, false);
+}
+
+static NOINLINE const struct ctf_event *next_alone(struct ctf_reader *reader)
+{
+	return merge_next(reader, true);
+}
+
+const struct ctf_event *ctf_reader_next(struct ctf_reader *reader)
+{
+	if (unlikely(reader->waits_to_read_ahead &&
+		     reader->catalog.bytes_read >= BATCHES_BEFORE_THREAD * reader->batch_bytes))
+		ahead_start(reader);
+	return reader->ahead ? ahead_next(reader->ahead) : next_alone(reader);
+}
+
 void ctf_reader_seek(struct ctf_reader *reader, int64_t begin_ns, int64_t end_ns)
 {
+	if (reader->ahead)
+		ahead_stop(reader->ahead);
+	reader->waits_to_read_ahead = reader->batch_bytes;
+	reader->catalog.bytes_read = 0;
 	reader->begin_ns = begin_ns;
 	reader->end_ns = end_ns;
 	reader->players.count = 0;
@@ -288,6 +311,8 @@ static bool find_edge(struct ctf_reader *reader, bool (*edge_of)(struct stream *
 		      int64_t *time_ns)
 {
 	bool is_found = false, is_end = edge_of != stream_first_time;
+	if (reader->ahead)
+		ahead_stop(reader->ahead);
 	reader->catalog.is_muted = true;
 	vector_foreach(stream, &reader->catalog.streams) {
 		int64_t edge_ns;
@@ -323,7 +348,7 @@ int64_t ctf_reader_horizon(const struct ctf_reader *reader)
 
 uint64_t ctf_reader_place(const struct ctf_reader *reader)
 {
-	const struct stream *stream = reader->taken;
+	const struct stream *stream = reader->ahead ? ahead_stream(reader->ahead) : reader->taken;
 	// Packets of one stream can have the same offset, in different files, but not at one time.
 	uint64_t packet = hash_add(stream->event.stream->index, stream->packet.offset);
 	return hash_add(hash_add(packet, stream->event.cycles), stream->event_bit);
@@ -338,6 +363,11 @@ uint64_t ctf_reader_bytes(const struct ctf_reader *reader)
 }
 
 double ctf_reader_progress(const struct ctf_reader *reader)
+{
+	return reader->ahead ? ahead_progress(reader->ahead) : merge_progress(reader);
+}
+
+double merge_progress(const struct ctf_reader *reader)
 {
 	double behind = 0, all = (double)ctf_reader_bytes(reader);
 	vector_foreach(file, &reader->catalog.files)

@@ -3,7 +3,7 @@
  *
  * Memory follows the metadata and the number of streams, never the length of a trace. Once open, a
  * reader does not fail: what it cannot read it reports as damage, and steps over.
- * One thread per reader; readers share nothing.
+ * One thread per reader; parallel/parallel.h reads on several.
  *
  *	TRY(ctf_reader_open(&options, &reader));
  *	for (const struct ctf_event *event; (event = ctf_reader_next(reader));)
@@ -112,6 +112,13 @@ DEFINE_AUTO(ctf_reader_close, struct ctf_reader *)
  * NULL at the end or, when following, at the end of what is complete so far.
  */
 const struct ctf_event *ctf_reader_next(struct ctf_reader *reader);
+
+/**
+ * For a caller that has much to do with each event: once a finished trace proves long, have another
+ * thread read ahead, if there is a CPU for it. All else is as before, and the callbacks still run
+ * in the caller's thread. `batch_bytes` is 0, unless a test wants that thread early and always.
+ */
+void ctf_reader_read_ahead(struct ctf_reader *reader, size_t batch_bytes);
 
 /**
  * Start again, and give only the events from begin_ns to end_ns inclusive. Packets outside that

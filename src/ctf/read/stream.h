@@ -25,6 +25,7 @@ struct stream {
 	uint64_t plain_until;
 
 	bool has_event;
+	bool is_packet_passed_on; /* by the thread that reads ahead */
 	uint8_t loss_count;
 	const struct ctf_clock *clock; /* never NULL */
 	uint64_t last_cycles;	       /* the latest time that the packet allows */
@@ -172,12 +173,12 @@ static ALWAYS_INLINE bool stream_advance_quickly(struct stream *stream)
 	return true;
 }
 
-/** stream_read_body(), inline for the usual case. */
-static ALWAYS_INLINE bool stream_read_body_quickly(struct stream *stream)
+/** stream_read_body(), inline for the usual case. Without `loads`, the values may be left out. */
+static ALWAYS_INLINE bool stream_read_body_quickly(struct stream *stream, bool loads)
 {
 	const struct ctf_event_class *class = stream->event.class;
 	stream->body_bit = stream->decoder.at;
 	return likely(class->has_packed_plan && stream->decoder.at % 8 == 0 &&
-		      ctf_decode_packed(&stream->decoder, class->plan)) ||
+		      ctf_decode_packed(&stream->decoder, class->plan, loads)) ||
 	       stream_read_body(stream);
 }

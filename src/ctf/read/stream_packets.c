@@ -209,6 +209,7 @@ static void enter_packet(struct stream *stream, struct stream_file *file,
 	struct ctf_decoder *decoder = &stream->decoder;
 	stream->file = file;
 	stream->packet = *packet;
+	stream->is_packet_passed_on = false;
 	stream->last_cycles = has_firm_times(stream, packet) ? packet->end_cycles : UINT64_MAX;
 	decoder->cycles = packet->cycles;
 	decoder->at = decoder->limit = packet->events_bit;
@@ -258,9 +259,10 @@ static void leave_packet(struct stream *stream)
 static void load_with_header(struct stream *stream, const struct stream_file *file)
 {
 	uint64_t size = MIN(stream->catalog->window_bytes, file->size - file->next_offset);
-	if (!ctf_window_holds(&stream->window, file->path, file->next_offset))
-		error_free(ctf_window_load(&stream->window, file->path, file->next_offset, size,
-					   NULL));
+	if (ctf_window_holds(&stream->window, file->path, file->next_offset))
+		return;
+	error_free(ctf_window_load(&stream->window, file->path, file->next_offset, size, NULL));
+	catalog_tick(stream->catalog, size);
 }
 
 bool stream_next_packet(struct stream *stream)

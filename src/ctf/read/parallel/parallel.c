@@ -5,8 +5,6 @@
 #include "base/os/signals.h"
 #include "ctf/read/parallel/slices.h"
 
-#include <sched.h>
-
 /* A smaller trace is read before threads could repay their start, which is mostly page faults. */
 #define MIN_TRACE_BYTES (16 << 20)
 #define MIN_TRACE_BYTES_PER_STREAM (128 << 10)
@@ -206,13 +204,10 @@ static unsigned choose_threads(const struct catalog *catalog, uint64_t bytes)
 	vector_foreach(stream, &catalog->streams)
 		if (!(*stream)->public.class->clock)
 			return 1;
-	cpu_set_t allowed;
 	if (bytes < MIN_TRACE_BYTES + catalog->streams.count * MIN_TRACE_BYTES_PER_STREAM ||
 	    !catalog->streams.count)
 		return 1;
-	// The call fails only if the machine has more CPUs than the set can hold.
-	unsigned cpus = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed)
-									     : MAX_THREADS;
+	unsigned cpus = usable_cpu_count();
 	return MIN(MIN(cpus, MAX_THREADS), MAX_STREAMS_IN_ALL_THREADS / catalog->streams.count);
 }
 
@@ -239,12 +234,12 @@ void ctf_read_in_parallel(struct ctf_reader *reader, const struct ctf_parallel_o
 			     .callbacks = catalog->options,
 			     .callback_lock = PTHREAD_MUTEX_INITIALIZER,
 			     .cut_lock = PTHREAD_MUTEX_INITIALIZER };
-	vector_foreach(file, &catalog->files)
-		team.trace_bytes += (*file)->size;
+	team.trace_bytes = ctf_reader_bytes(reader);
 	team.thread_count = options->threads ?: choose_threads(catalog, team.trace_bytes);
 	if (team.thread_count < 2 || catalog->options.follow)
 		return;
 
+	reader->waits_to_read_ahead = false;
 	team.slicer = slicer_begin(reader, options->slice_size, options->may_repeat);
 	catalog->options.notify = NULL;
 	catalog->options.meet_class = team.callbacks.meet_class ? meet_class : NULL;

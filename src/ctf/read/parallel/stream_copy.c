@@ -9,19 +9,16 @@ struct stream *stream_copy_new(struct catalog *catalog, const struct stream *str
 			   stream->public.id);
 	for (size_t i = 0; i < stream->files.count; i++)
 		vector_push(&copy->files, ARENA_NEW(catalog->arena, struct stream_file));
+	copy->event.stream = stream->event.stream;
 	return copy;
 }
 
-/* The event's header may hold a length, and the packet's context may point into its own bytes. */
-static void copy_values(struct stream *to, const struct stream *from)
+void stream_copy_packet_values(struct stream *copy, const struct ctf_window *head)
 {
-	memcpy(to->packets.values.items, from->packets.values.items,
-	       from->public.class->slot_count * sizeof(struct ctf_value));
-	// This decodes bytes from memory that were decoded before, so it cannot fail.
-	to->packets.nearby = &from->packets.head;
-	error_free(ctf_packet_read(&to->packets, to->file->path, to->file->size, to->packet.offset,
-				   0, &(struct ctf_packet){ 0 }));
-	to->packets.nearby = &to->window;
+	copy->packets.nearby = head;
+	error_free(ctf_packet_read(&copy->packets, head->path, head->offset + head->length,
+				   head->offset, 0, &(struct ctf_packet){ 0 }));
+	copy->packets.nearby = &copy->window;
 }
 
 void stream_copy_state(struct stream *to, const struct stream *from)
@@ -39,8 +36,12 @@ void stream_copy_state(struct stream *to, const struct stream *from)
 		if (from->file == from->files.items[i])
 			to->file = to->files.items[i];
 	}
-	if (needs_values)
-		copy_values(to, from);
+	if (!needs_values)
+		return;
+	// The event's header may hold a length. The packet's context may point into its own bytes.
+	memcpy(to->packets.values.items, from->packets.values.items,
+	       from->public.class->slot_count * sizeof(struct ctf_value));
+	stream_copy_packet_values(to, &from->packets.head);
 }
 
 static uint64_t hash_words(uint64_t hash, const uint64_t *words, size_t count)
