@@ -445,6 +445,20 @@ def test_an_upgrade_that_is_cut_off_is_completed(cluster, release, tmp_path, vic
     assert "spans" not in tracelight("sql", *query).stderr
 
 
+def test_a_load_of_many_calls_that_the_first_release_left_goes_on(cluster, release, tmp_path):
+    script = Script(tmp_path / "t")
+    for n in range(70_000):
+        script.call(10 * n + 1, 10 * n + 5, "read", thread(7), n, path="x" * 400)
+    trace = script.write(packet_events=500)
+    # It creates 14 tables, notes the load, and gets two batches through.
+    assert cut_load(cluster, trace, 17, program=release)
+    assert 0 < count(cluster, "syscalls") < 70_000
+    assert "an earlier run had sent" in run(*loading(cluster, trace)).stderr
+    query = "SELECT count(), countIf(ret = seq), uniqExact(seq) FROM syscalls"
+    assert rows("--clickhouse", cluster.url, query) == [(70_000,) * 3]
+    assert count(cluster) == 140_000
+
+
 @pytest.mark.parametrize("is_lossy", [False, True])
 def test_a_load_that_the_first_release_began_is_completed(cluster, release, tmp_path, is_lossy):
     """Its rows are thinned out, as if only parts of its batches had been stored."""

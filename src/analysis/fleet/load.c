@@ -11,8 +11,6 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#define EVENTS_TABLE 0
-
 struct load {
 	struct clickhouse *server;
 	struct arena *arena;
@@ -176,12 +174,12 @@ static struct error *note_tables(struct load *load, bool is_done)
 static void put_event(void *context, const struct ctf_event *event, const struct event_shape *shape)
 {
 	struct load *load = context;
-	if (!uploader_wants(load->uploader, EVENTS_TABLE, NULL))
+	if (!uploader_wants(load->uploader, FLEET_EVENTS, NULL))
 		return;
 	struct cell row[EVENT_COLUMN_COUNT];
-	for (enum event_column i = 0; i < load->tables.all.items[EVENTS_TABLE].column_count; i++)
+	for (enum event_column i = 0; i < load->tables.all.items[FLEET_EVENTS].column_count; i++)
 		row[i] = event_cell(&load->scratch, shape, event, load->rows.pass, i);
-	uploader_put(load->uploader, EVENTS_TABLE, row);
+	uploader_put(load->uploader, FLEET_EVENTS, row);
 }
 
 static void put_row(void *context, size_t table, const struct cell *row)
@@ -202,7 +200,7 @@ static struct error *open_rows(struct load *load)
 	load->rows = (struct all_rows){ .set = &load->traces,
 					.scope = &all,
 
-					.put_event = lacks(load, EVENTS_TABLE) ? put_event : NULL,
+					.put_event = lacks(load, FLEET_EVENTS) ? put_event : NULL,
 					.put_row = put_row,
 					.has_failed = has_failed,
 					.context = load };
@@ -211,7 +209,7 @@ static struct error *open_rows(struct load *load)
 		trace_set_tell_gaps(&load->traces,
 				    table->facts ? table->facts->topic : TOPIC_EVENTS,
 				    COVERAGE_QUALIFIES);
-		if (*index != EVENTS_TABLE)
+		if (*index != FLEET_EVENTS)
 			all_rows_add(&load->rows, table, *index);
 	}
 	return all_rows_open(&load->rows);
@@ -227,7 +225,7 @@ static struct error *send_rows(struct load *load)
 			 &load->uploader));
 	for (size_t i = 0; state->was_begun && i < load->lacking.count; i++) {
 		size_t index = load->lacking.items[i];
-		bool is_by_content = state->was_begun_by_release && index != EVENTS_TABLE &&
+		bool is_by_content = state->was_begun_by_release && index != FLEET_EVENTS &&
 				     load->tables.all.items[index].is_of_release;
 		TRY(uploader_resume(load->uploader, index, is_by_content));
 	}
@@ -235,7 +233,7 @@ static struct error *send_rows(struct load *load)
 	TRY(uploader_finish(load->uploader));
 	TRY(note_tables(load, true));
 
-	load->entry.events = uploader_row_count(load->uploader, EVENTS_TABLE);
+	load->entry.events = uploader_row_count(load->uploader, FLEET_EVENTS);
 	load->entry.loss = load->traces.loss;
 	load->entry.warnings = &load->traces.warnings;
 	return state->was_finished ? NULL : ledger_note_load(load->server, &load->entry, true);

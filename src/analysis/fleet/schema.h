@@ -28,10 +28,14 @@ struct fleet_table {
 	bool is_of_release;  /* the first release has it too, so its columns must not change */
 };
 
+enum {
+	FLEET_EVENTS = 0 /* the place of `events` among the tables */
+};
+
 /** It starts zeroed. */
 struct fleet_tables {
 	struct sql_tables sql;
-	VECTOR(struct fleet_table) all; /* `events` is the first */
+	VECTOR(struct fleet_table) all;
 };
 
 void fleet_tables_list(struct fleet_tables *tables);

@@ -98,12 +98,10 @@ static struct error *list_block(struct sent_rows *sent, uint64_t number)
 				 sent);
 }
 
-/* Facts with a time were in nearly the same order, but stacks were in none. */
+/* A row that is known by its content may be a little later on the server, so that looks ahead. */
 static COLD struct error *enter_block(struct sent_rows *sent, uint64_t number)
 {
-	uint64_t last = !sent->is_by_content			     ? number
-			: sent->table->sql->time_column != NO_COLUMN ? number + 1
-								     : UINT64_MAX;
+	uint64_t last = number + sent->is_by_content;
 	drop_block(sent, number - 1);
 	for (; sent->next_block <= last && sent->next_block < sent->block_count; sent->next_block++)
 		TRY(list_block(sent, sent->next_block));

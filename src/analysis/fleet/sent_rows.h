@@ -2,9 +2,9 @@
  * Tells which rows of one table an interrupted load of a trace has left on the servers, so that the
  * next load sends only the others.
  *
- * Rows are known by their numbers. But the first release emitted some facts in another order, so
- * the facts of a load that it began are known by their times and threads instead. A row whose
- * number one of those has taken gets DISPLACED_SEQ added to it.
+ * Rows are known by their numbers. But the first release emitted some facts in another order, as at
+ * a loss, so the facts of a load that it began are known by their times and threads instead. A row
+ * whose number one of those has taken gets DISPLACED_SEQ added to it.
  */
 #pragma once
 

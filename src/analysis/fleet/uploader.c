@@ -10,7 +10,7 @@
 #define BATCH_BYTES (48 << 20)
 
 /* The most that all tables hold. */
-#define PENDING_BYTES (64 << 20)
+#define PENDING_BYTES (88 << 20)
 
 struct table_upload {
 	uint64_t row_count;
@@ -139,10 +139,11 @@ bool uploader_wants(struct uploader *uploader, size_t table, const struct cell *
 	return !is_sent && !uploader->error;
 }
 
+/* The events are left to fill their batch, since they have the most for the server to merge. */
 static COLD void send_largest(struct uploader *uploader)
 {
-	struct table_upload *largest = uploader->tables;
-	for (size_t i = 1; i < uploader->table_count; i++)
+	struct table_upload *largest = &uploader->tables[FLEET_EVENTS + 1];
+	for (size_t i = FLEET_EVENTS + 2; i < uploader->table_count; i++)
 		if (uploader->tables[i].pending.bytes > largest->pending.bytes)
 			largest = &uploader->tables[i];
 	send_table(uploader, largest);
