@@ -63,6 +63,17 @@ async function browseNotes(visit: Visit, content: Buffer): Promise<string> {
 }
 
 inBrowser('files', {
+  async 'a pack is offered among the traces, and opens'(visit) {
+    visit.tracelight('record', '-o', 'day', '--', visit.shop, 'day', 'receipts');
+    visit.tracelight('pack', '-o', 'sent.tar.zst', 'day');
+    await visit.open();
+    await visit.button('Open a trace').first().click();
+    await visit.button('sent.tar.zst', visit.dialog).click();
+    await visit.submit('Choose');
+    await shows(visit.page.getByRole('list', { name: 'Open traces' }), /sent\.tar\.zst/);
+    await visit.settled();
+  },
+
   async 'what is typed replaces a path that came while its field had the focus'(visit) {
     const { page } = visit;
     const places = [

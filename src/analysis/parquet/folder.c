@@ -180,20 +180,23 @@ struct parquet_table *parquet_add_table(struct parquet_folder *folder, const cha
 	*table = (struct table){
 		.public.folder = folder,
 		.next_capacity = FIRST_ROWS,
-		.file = { &folder->files, xasprintf("%s/%s", folder->path, file_name), schema },
+		.file = { .set = &folder->files,
+			  .path = xasprintf("%s/%s", folder->path, file_name),
+			  .schema = schema },
 	};
 	vector_push(&folder->tables, table);
 	fail(folder, parquet_file_check_name(&table->file));
 	return &table->public;
 }
 
-struct batch *parquet_begin_row(struct parquet_table *public)
+struct batch *parquet_begin_row(struct parquet_table *added)
 {
-	struct table *table = (struct table *)public;
+	struct table *table = (struct table *)added;
 	const struct parquet_schema *schema = &table->file.schema;
-	if (unlikely(!public->batch))
-	public->batch = batch_new(schema->columns, schema->column_count, table->next_capacity);
-	return public->batch;
+	if (unlikely(!added->batch))
+		added->batch =
+			batch_new(schema->columns, schema->column_count, table->next_capacity);
+	return added->batch;
 }
 
 static struct table *find_largest(const struct parquet_folder *folder)
@@ -232,14 +235,14 @@ static COLD void make_room(struct parquet_folder *folder, struct table *table)
 	}
 }
 
-void parquet_end_row(struct parquet_table *public)
+void parquet_end_row(struct parquet_table *added)
 {
-	struct table *table = (struct table *)public;
-	struct batch *batch = public->batch;
-	public->row_count++;
+	struct table *table = (struct table *)added;
+	struct batch *batch = added->batch;
+	added->row_count++;
 	if (unlikely(++batch->row_count == batch->row_capacity ||
 		     batch_size(batch) != table->counted_bytes))
-		make_room(public->folder, table);
+		make_room(added->folder, table);
 }
 
 bool parquet_folder_has_failed(const struct parquet_folder *folder)

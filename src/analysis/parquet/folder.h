@@ -33,8 +33,8 @@ NEVER_NULL struct parquet_table *parquet_add_table(struct parquet_folder *folder
 						   struct parquet_schema schema);
 
 /** Begin a row. Give each of its cells to batch_put(), and then end it. */
-NEVER_NULL struct batch *parquet_begin_row(struct parquet_table *table);
-void parquet_end_row(struct parquet_table *table);
+NEVER_NULL struct batch *parquet_begin_row(struct parquet_table *added);
+void parquet_end_row(struct parquet_table *added);
 
 bool parquet_folder_has_failed(const struct parquet_folder *folder);
 
