@@ -34,6 +34,8 @@ FIGURES = {
     "syscalls": ("count", "total", "p90"),
     "heap": ("allocated", "count", "peak", "leaked"),
     "locks": ("total", "count"),
+    "io": ("time", "calls", "written_bytes"),
+    "sched": ("running", "cpu_wait", "blocked", "runs"),
 }
 RULE = "served=app:accept..app:reply/id"
 RULES = (
@@ -201,6 +203,7 @@ class Questions:
     def check(self):
         name = self.pick(*self.counts)
         limits = (f"{name}.p99=1ms", f"syscalls/{name}=9", "heap.leaked=1M", "locks.total=20ms")
+        limits += (f"io.syncs/{name}=1", "sched.cpu_wait=50ms")
         return ("check", "--max", self.pick(*limits), *self.maybe("--json"), self.trace)
 
     def export(self):

@@ -320,6 +320,9 @@ def test_thread_states(scope):
     for state, key in STATES.items():
         times = total((row.tid, scope.inside(row)) for row in rows if row.state == state)
         assert column(report, f"{key}_ns", "vtid") == times, state
+        if state != "unknown":
+            scope.check_diff("sched", key, column(report, f"{key}_ns"))
+    scope.check_diff("sched", "runs", column(report, "runs"))
 
     blocked = [row for row in rows if row.state == "blocked"]
     assert total(
@@ -460,6 +463,13 @@ def test_lock_holds(subject):
     assert not holds
 
 
+def compared_name(file):
+    """`diff` leaves out of a file's name what differs from run to run."""
+    return re.sub(
+        r"^(pipe|socket):.*", r"\1", re.sub(r"^/proc/\d+", "/proc/PID", file or "[unknown]")
+    )
+
+
 def test_io(scope):
     report, rows = scope.report("io"), scope.touching("io")
     assert rows
@@ -477,6 +487,10 @@ def test_io(scope):
         assert total((functions_of(row["stack"]), row[key]) for row in report["stacks"]) == total(
             (scope.subject.frames(row.stack), amount(row)) for row in rows if row.stack
         ), key
+        if key != "errors":
+            expected = total((compared_name(row.file), amount(row)) for row in rows)
+            scope.check_diff("io", "time" if key == "total_ns" else key, expected)
+    scope.check_diff("io", "calls", total((compared_name(row.file), 1) for row in rows))
 
 
 def test_io_is_counted_once(subject):
@@ -606,7 +620,7 @@ def test_the_pages_other_answers(subject, page):
         slowest = page.trace.get("spans", name=name)["spans"][0]
         why = page.trace.get("why", name=name, id=slowest["id"], at=slowest["at"])["why"]
         assert why == ask("why", "--span", name, "--percentile", 100, subject.path), name
-    for kind in ("cpu", "spans", "syscalls", "heap", "locks"):
+    for kind in ("cpu", "spans", "syscalls", "heap", "locks", "io", "sched"):
         report = page.trace.get("diff", kind=kind)["report"]
         assert report == ask("diff", kind, subject.path, subject.path), kind
     for table in TABLES:
