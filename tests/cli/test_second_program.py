@@ -77,7 +77,7 @@ def test_a_timeline_that_another_second_program_cached_is_built_again(public, ou
     def cached():
         with Server(public / "home", public / "prefix/bin/tracelight", "ui") as server:
             server.open(out)
-        (cache,) = (public / "home/cache").iterdir()
+        (cache,) = (public / "home/cache").glob("*.timeline")
         return cache
 
     write_trace(out, [steps(range(n * 10**4, (n + 1) * 10**4), n) for n in range(30)])

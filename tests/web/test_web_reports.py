@@ -199,6 +199,16 @@ def test_a_session_that_is_stopped_and_started(session, server, journal, out, tm
     assert_same_as_commands(trace.read(), out, 17, ["spans"])
 
 
+def test_a_span_that_hangs_is_enough_for_a_report(session, server, journal, out, tmp_path):
+    program = Puppet(session.spawn(journal, tmp_path / "log"))
+    session.start("s", out, "app:*")
+    program.tell("begin")
+    trace = follow(server, out)
+    wait_until(lambda: trace.status()["reports"] == ["spans"], "the report to be offered", 20)
+    (row,) = report_of(trace, "spans")["report"]
+    assert (row["name"], row["unmatched_begins"]) == ("app:flush", 1)
+
+
 def test_a_span_whose_end_is_switched_on_later(session, server, journal, out, tmp_path):
     program = Puppet(session.spawn(journal, tmp_path / "log"))
     session.start("s", out, "app:req_*,app:flush_begin")

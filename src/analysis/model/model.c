@@ -297,7 +297,7 @@ static void emit_all_open(struct model *model)
 }
 
 /* A shallow copy of the model, with just this observer, does the emitting. */
-void model_emit_open(const struct model *model, const struct model_observer *observer)
+fact_set model_emit_open(const struct model *model, const struct model_observer *observer)
 {
 	struct model_observer only = *observer;
 	struct model copy = *model;
@@ -306,6 +306,7 @@ void model_emit_open(const struct model *model, const struct model_observer *obs
 		copy.observers[kind] =
 			(observer_vector){ .items = &only, .count = model_emits(&copy, kind) };
 	emit_all_open(&copy);
+	return copy.totals.kinds;
 }
 
 bool model_finish_some(struct model *model)

@@ -239,8 +239,9 @@ bool model_accounts_for(const struct model *model, const struct ctf_event_class 
 /** Whether a class's events are marked as an interrupt's doing, not the running thread's. */
 bool is_class_of_interrupts(const struct ctf_event_class *class);
 
-/** Give one observer what model_finish() would, but for heap blocks, and leave all as it is. */
-void model_emit_open(const struct model *model, const struct model_observer *observer);
+/** Give one observer what model_finish() would, but for heap blocks, and leave all as it is.
+ * Returns the kinds that have had a fact, those included. */
+fact_set model_emit_open(const struct model *model, const struct model_observer *observer);
 
 /** Emit all that is still open, after the last event. */
 void model_finish(struct model *model);

@@ -129,7 +129,10 @@ static inline const void *report_table_row(const struct report_table *table, siz
 void json_put_cells(struct json_writer *json, const char *key, cells_fn *fill, const void *report,
 		    const char *columns_key);
 
-/** How a table is shown as text. Every member may be left out. */
+/**
+ * How a table is shown as text. Every member may be left out. Its cells must be texts, counts,
+ * durations, bytes or histograms, or else have `shown`.
+ */
 struct table_view {
 	/*
 	 * The columns, as in "name|max_ns=Longest|latency.count", where a title may follow a key. A

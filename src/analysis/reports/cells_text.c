@@ -4,6 +4,8 @@
 #include "base/format/units.h"
 #include "print/table.h"
 
+#include <assert.h>
+
 struct text_table {
 	const void *report;
 	struct table table;
@@ -46,8 +48,10 @@ static void add_value(struct text_table *text, const struct report_cell *cell)
 		table_add_duration(&text->table, cell->number);
 	else if (cell->type == REPORT_BYTES)
 		table_add(&text->table, "%s", format_size(cell->number).text);
-	else
+	else if (cell->type == REPORT_COUNT)
 		table_add_count(&text->table, cell->number);
+	else
+		assert(!"a cell of this type needs `shown` to be in a text table");
 }
 
 static void add_title(struct text_table *text, const struct report_cell *cell, const char *title)

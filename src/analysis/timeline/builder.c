@@ -448,7 +448,7 @@ void builder_publish(struct builder *builder, int64_t until_ns)
 	struct model_observer observer = observer_of(builder);
 	track_writer_flush(&builder->writer);
 	reach(builder, MAX(until_ns, builder->now_ns + 1));
-	model_emit_open(builder->model, &observer);
+	builder->timeline->totals.facts.kinds |= model_emit_open(builder->model, &observer);
 	track_writer_flush_as_open(&builder->writer, builder->timeline->totals.read_to_ns);
 	owners_refresh(builder);
 }

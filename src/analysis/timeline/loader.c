@@ -123,6 +123,7 @@ static void watch_kinds(struct loader *loader)
 
 static void note_kinds(struct loader *loader)
 {
+	trace_set_add(&loader->traces, &loader->pass->loss, &loader->timeline->totals.facts);
 	trace_set_add(&loader->traces, &loader->pass->loss, model_totals(loader->pass->model));
 	loader->timeline->totals.facts = loader->traces.totals;
 }
