@@ -351,7 +351,6 @@ def test_thread_states(scope):
         assert {turn[0] for turn in shown.turns} <= {row["tid"] for row in report}
 
 
-@pytest.mark.xfail(strict=True, reason="SQL has a thread as it was known when its row ended")
 def test_thread_states_with_no_state_dump(tmp_path):
     """Only later events show which threads are bystanders, and what their own ids are."""
     subject = Subject(write_every_fact(tmp_path, has_dump=False))

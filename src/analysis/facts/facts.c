@@ -119,7 +119,8 @@ static struct error *read_store(struct trace_set *set, const struct fact_query *
 					     .test = query->test,
 					     .members = ALL_MEMBERS,
 					     .wants_events = needs_order,
-					     .reports_progress = true };
+					     .reports_progress = true,
+					     .final_threads = query->final_threads };
 	AUTO_FINI(feeds) feeds = { 0 };
 	foreach_fact_kind(kind, kinds) {
 		feeds.all[feeds.count].kind = kind;
@@ -173,12 +174,12 @@ struct stored_table *facts_find_table(struct trace_set *set, enum fact_kind kind
 	return set->store->tables[kind];
 }
 
-struct error *facts_need_table(struct trace_set *set, enum fact_kind kind,
-			       struct stored_table **out)
+struct error *facts_need_tables(struct trace_set *set, fact_set kinds)
 {
-	TRY(store_now(set, FACT_BIT(kind)));
-	*out = set->store->tables[kind];
-	return *out ? NULL
-		    : error_os(set->store->os_errno, "keeping temporary rows in %s",
-			       temporary_folder());
+	TRY(store_now(set, kinds));
+	foreach_fact_kind(kind, kinds)
+		if (!set->store->tables[kind])
+			return error_os(set->store->os_errno, "keeping temporary rows in %s",
+					temporary_folder());
+	return NULL;
 }

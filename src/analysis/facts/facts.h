@@ -24,6 +24,8 @@ struct fact_query {
 	int64_t begin_ns, end_ns; /* facts that touch this range, inclusive */
 	struct fact_test test;	  /* may be zeroed; only for a query on one kind */
 	const bool *is_done;	  /* may be NULL */
+	/* May be set if the kinds are stored, to correct their threads. */
+	const struct final_threads *final_threads;
 };
 
 /** A query for one observer and the whole of time. */
@@ -56,6 +58,5 @@ struct stored_table;
 /** For a scan of its own (store/table_cursor.h): a kind's table, or NULL if it is not stored. */
 struct stored_table *facts_find_table(struct trace_set *set, enum fact_kind kind);
 
-/** The same, but store it first if need be, whatever TRACELIGHT_CACHE says. */
-struct error *facts_need_table(struct trace_set *set, enum fact_kind kind,
-			       struct stored_table **out);
+/** Store these kinds if need be, whatever TRACELIGHT_CACHE says, so that each has a table. */
+struct error *facts_need_tables(struct trace_set *set, fact_set kinds);

@@ -110,7 +110,19 @@ struct fact_table {
 	member_mask tested;		   /* what that reads */
 	/* Its rows point to what later events fill in, so they can be read only from the store. */
 	bool is_completed_late;
+	/* Likewise, and its threads are shown as they were known at their ends: final_threads.h. */
+	bool has_final_threads;
+	/* An event of this name had its table before there was this one, and so keeps it. */
+	bool yields_name;
 };
+
+/** The kinds that must be stored before a table can be read; none, if a pass can give its rows. */
+static inline fact_set fact_table_needs(const struct fact_table *table)
+{
+	return table->has_final_threads	  ? FACT_BIT(table->kind) | FACT_BIT(FACT_THREAD)
+	       : table->is_completed_late ? FACT_BIT(table->kind)
+					  : 0;
+}
 
 /** Ends with one that has no name. */
 extern const struct fact_table fact_tables[];

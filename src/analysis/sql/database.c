@@ -1,6 +1,8 @@
 #include "analysis/sql/database.h"
 
 #include "analysis/sql/lexer.h"
+#include "analysis/sql/rewrite/merging.h"
+#include "analysis/sql/rewrite/rewrite.h"
 #include "analysis/sql/sqlite_cells.h"
 #include "analysis/sql/virtual_tables.h"
 #include "base/near_names.h"
@@ -12,6 +14,7 @@
 struct database {
 	sqlite3 *db;
 	struct virtual_tables tables;
+	bool may_have_own_tables;
 };
 
 /* SQLite's memory statistics take a lock for each allocation, so turn them off. */
@@ -62,7 +65,8 @@ struct error *database_open(const struct trace_set_options *options, bool is_con
 	sqlite3 *db = database->db;
 	TRY(virtual_tables_register(&database->tables, db));
 	time_functions_register(db, &database->tables.bounds);
-	percentile_register(db);
+	percentile_register(db, &database->tables.traces);
+	merging_register(db, &database->tables);
 	sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, is_cancelled, &database->tables.traces);
 	// Otherwise a misspelt "name" is quietly a string.
 	sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
@@ -121,21 +125,43 @@ static void begin_results(sqlite3_stmt *statement, struct receiver *receiver)
 	receiver->begin(receiver, names, count);
 }
 
+/* *out stays NULL unless the statement has a faster form. */
+static struct error *prepare_rewritten(struct database *database, sqlite3_stmt *written,
+				       sqlite3_stmt **out)
+{
+	// ATTACH counts as read-only, but has no columns.
+	if (!sqlite3_stmt_readonly(written) || !sqlite3_column_count(written)) {
+		database->may_have_own_tables = true;
+		return NULL;
+	}
+	const char *sql;
+	AUTO(error_free)
+	struct error *err = rewrite_statement(&database->tables, sqlite3_sql(written),
+					      database->may_have_own_tables, &sql);
+	if (database->tables.traces.is_cancelled)
+		return explain_failure(database, "");
+	if (sql && !err)
+		sqlite3_prepare_v2(database->db, sql, -1, out, NULL);
+	return TAKE(err);
+}
+
 /* Runs the first statement of *sql, and steps over it. */
 static struct error *run_statement(struct database *database, const char **sql,
 				   struct receiver *receiver)
 {
 	const char *start = *sql;
-	AUTO(sqlite3_finalize) sqlite3_stmt *statement = NULL;
-	if (sqlite3_prepare_v2(database->db, start, -1, &statement, sql))
+	AUTO(sqlite3_finalize) sqlite3_stmt *written = NULL, *rewritten = NULL;
+	if (sqlite3_prepare_v2(database->db, start, -1, &written, sql))
 		return explain_failure(database, start);
-	if (!statement)
+	if (!written)
 		return NULL;
+	TRY(prepare_rewritten(database, written, &rewritten));
 
+	sqlite3_stmt *statement = rewritten ?: written;
 	int count = sqlite3_column_count(statement), status = sqlite3_step(statement);
 	if (count && (status == SQLITE_ROW || status == SQLITE_DONE)) {
 		AUTO_FREE struct cell *cells = xcalloc(count, sizeof(*cells));
-		begin_results(statement, receiver);
+		begin_results(written, receiver);
 		while (status == SQLITE_ROW) {
 			for (int i = 0; i < count; i++)
 				cells[i] = cell_of_column(statement, i);
@@ -154,6 +180,7 @@ struct error *database_run(struct database *database, const char *sql, struct re
 	sql_lex(&(struct sql_lexer){ 0 }, scanned);
 	struct error *err = NULL;
 	for (sql = scanned; *sql && !err;) {
+		virtual_tables_begin_statement(&database->tables);
 		err = run_statement(database, &sql, receiver);
 		virtual_tables_end_statement(&database->tables);
 	}

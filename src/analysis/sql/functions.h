@@ -18,7 +18,7 @@ struct error *trace_bounds_find(struct trace_bounds *bounds);
 void time_functions_register(sqlite3 *db, struct trace_bounds *bounds);
 
 /** percentile(x, percent) and median(x). */
-void percentile_register(sqlite3 *db);
+void percentile_register(sqlite3 *db, struct trace_set *set);
 
 /** If there is an error, make it the function's result and free it. */
 static inline bool function_fails(sqlite3_context *context, struct error *err)

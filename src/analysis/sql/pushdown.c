@@ -5,6 +5,7 @@
  * in a large table, so that the large one streams and the small one is copied.
  */
 #define SCAN_COST 1e6
+#define RANGE_COST 4 /* of a lookup between two times */
 #define MANY_ROWS 1000000
 #define FEW_ROWS 1000
 
@@ -91,27 +92,58 @@ static void take_order(struct pushdown *pushdown, sqlite3_index_info *index)
 	index->orderByConsumed = pushdown->is_by_time || pushdown->key_count;
 }
 
+static bool is_looked_up(const struct condition *condition)
+{
+	return !condition->is_constant && !condition->is_list && comparison_text(condition->op);
+}
+
+bool pushdown_is_lookup(const struct pushdown *pushdown)
+{
+	for (size_t i = 0; i < pushdown->condition_count; i++)
+		if (is_looked_up(&pushdown->conditions[i]))
+			return true;
+	return false;
+}
+
+static bool has_both_ends(const struct pushdown *pushdown)
+{
+	bool has_start = false, has_end = false;
+	for (size_t i = 0; i < pushdown->condition_count; i++) {
+		const struct condition *condition = &pushdown->conditions[i];
+		int op = condition->op;
+		if (!is_looked_up(condition) || condition->column != pushdown->table->time_column)
+			continue;
+		has_start |= op != SQLITE_INDEX_CONSTRAINT_LT && op != SQLITE_INDEX_CONSTRAINT_LE;
+		has_end |= op != SQLITE_INDEX_CONSTRAINT_GT && op != SQLITE_INDEX_CONSTRAINT_GE;
+	}
+	return has_start && has_end;
+}
+
 static void estimate(const struct pushdown *pushdown, sqlite3_index_info *index)
 {
-	bool is_small = pushdown->table->time_column == NO_COLUMN, is_lookup = false;
+	bool is_small = pushdown->table->time_column == NO_COLUMN,
+	     is_lookup = pushdown_is_lookup(pushdown);
 	double rows = is_small ? FEW_ROWS : MANY_ROWS, cost = SCAN_COST;
 	for (size_t i = 0; i < pushdown->condition_count; i++) {
 		const struct condition *condition = &pushdown->conditions[i];
-		is_lookup |= !condition->is_constant && !condition->is_list &&
-			     comparison_text(condition->op);
 		rows /= condition->op == SQLITE_INDEX_CONSTRAINT_EQ ? 10 : 2;
 		cost *= 0.98;
 	}
 	// Two scans always cost more than one, or SQLite would make one for each side of an OR.
 	index->estimatedCost = !is_lookup ? cost : is_small ? cost / SCAN_COST : cost / 100;
 	index->estimatedRows = (int64_t)MAX(is_lookup ? rows / FEW_ROWS : rows, 1);
+	if (has_both_ends(pushdown)) {
+		index->estimatedCost = cost / SCAN_COST * RANGE_COST;
+		index->estimatedRows = 1;
+	}
 }
 
 void pushdown_make(struct pushdown *pushdown, const struct sql_table *table,
 		   sqlite3_index_info *index)
 {
 	*pushdown = (struct pushdown){ .table = table, .used = index->colUsed };
-	for (int i = 0; i < index->nConstraint; i++)
+	// A summary is in memory, and SQLite tests its rows as fast as we could.
+	for (int i = 0; !table->is_summary && i < index->nConstraint; i++)
 		take_condition(pushdown, index, i);
 	take_order(pushdown, index);
 	estimate(pushdown, index);

@@ -36,13 +36,19 @@ struct pushdown {
 	bool is_by_time; /* the scan does ORDER BY ts */
 
 	/* While the statement runs. */
-	double traces_read; /* what its scans have cost so far, in whole readings */
-	struct copy *copy;  /* NULL until scanning again would cost more */
+	double traces_read;	  /* what its scans have cost so far, in whole readings */
+	struct copy *copy;	  /* NULL until scanning again would cost more */
+	struct source *source;	  /* if its table is stored, and is not derived */
+	struct scan *stored_scan; /* kept from one start to the next */
+	bool has_started;
 };
 
 /** Answer SQLite's xBestIndex: fill in the pushdown, and the outputs of `index`. */
 void pushdown_make(struct pushdown *pushdown, const struct sql_table *table,
 		   sqlite3_index_info *index);
+
+/** Whether it is compared with something that changes, as the inner table of a join is. */
+bool pushdown_is_lookup(const struct pushdown *pushdown);
 
 /** The values of one scan's conditions on the name column. A zeroed one is empty. */
 struct name_tests {

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define MEMORY_BYTES (8 << 20)
+#define BUFFER_BYTES (256 << 10)
 
 void spill_fini(struct spill *spill)
 {
@@ -25,23 +26,27 @@ static int open_unnamed_file(void)
 	return fd;
 }
 
-static COLD struct error *write_to_file(struct spill *spill)
+static struct error *write_to_file(struct spill *spill, const void *bytes, size_t size)
 {
 	if (!spill->has_file)
 		spill->fd = open_unnamed_file();
 	spill->has_file = spill->fd >= 0;
-	if (!spill->has_file || !write_all(spill->fd, spill->recent.bytes, spill->recent.length))
+	if (!spill->has_file || !write_all(spill->fd, bytes, size))
 		return error_os(errno, "writing a temporary file in %s (set TMPDIR to move it)",
 				temporary_folder());
-	spill->file_size += spill->recent.length;
-	spill->recent.length = 0;
+	spill->file_size += size;
 	return NULL;
 }
 
 struct error *spill_append(struct spill *spill, const void *bytes, size_t size)
 {
-	text_append(&spill->recent, bytes, size);
-	return likely(spill->recent.length < MEMORY_BYTES) ? NULL : write_to_file(spill);
+	if (likely(spill->recent.length + size < (spill->has_file ? BUFFER_BYTES : MEMORY_BYTES))) {
+		text_append(&spill->recent, bytes, size);
+		return NULL;
+	}
+	TRY(write_to_file(spill, spill->recent.bytes, spill->recent.length));
+	spill->recent.length = 0;
+	return write_to_file(spill, bytes, size);
 }
 
 struct error *spill_read(const struct spill *spill, uint64_t offset, void *bytes, size_t size)

@@ -10,9 +10,8 @@ const char *cell_type_name(enum cell_type type)
 	return names[type];
 }
 
-struct cell cell_of_column(sqlite3_stmt *statement, int column)
+struct cell cell_of_value(sqlite3_value *value)
 {
-	sqlite3_value *value = sqlite3_column_value(statement, column);
 	int type = sqlite3_value_type(value);
 	if (type == SQLITE_NULL)
 		return NULL_CELL;
@@ -23,6 +22,11 @@ struct cell cell_of_column(sqlite3_stmt *statement, int column)
 	const char *bytes = sqlite3_value_blob(value) ?: "";
 	return (struct cell){ type == SQLITE_TEXT ? CELL_TEXT : CELL_BLOB,
 			      sqlite3_value_bytes(value), .text = bytes };
+}
+
+struct cell cell_of_column(sqlite3_stmt *statement, int column)
+{
+	return cell_of_value(sqlite3_column_value(statement, column));
 }
 
 void cell_bind(sqlite3_stmt *statement, int parameter, struct cell cell)

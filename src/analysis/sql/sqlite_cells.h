@@ -8,6 +8,9 @@
 /** The type's name in a column's declaration. CELL_NULL means any type, and has an empty name. */
 const char *cell_type_name(enum cell_type type);
 
+/** The cell is valid as long as the value. */
+struct cell cell_of_value(sqlite3_value *value);
+
 /** The cell is valid until the statement moves on. */
 struct cell cell_of_column(sqlite3_stmt *statement, int column);
 

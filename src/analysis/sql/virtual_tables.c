@@ -1,15 +1,21 @@
 #include "analysis/sql/virtual_tables.h"
 
+#include "analysis/sql/columns/event_columns.h"
+#include "analysis/sql/columns/stored_scan.h"
 #include "analysis/sql/copy.h"
 #include "analysis/sql/grouped_scan.h"
 #include "analysis/sql/sqlite_cells.h"
 
 /* What opening a reader and seeking cost, as a share of reading everything. */
 #define LEAST_SCAN_SHARE 0.01
+/* What all of one statement's summaries, and all its join indexes, may keep in memory. */
+#define SUMMARY_BYTES (64 << 20)
+#define INDEX_BYTES (64 << 20)
 
 struct module_data {
 	struct virtual_tables *all;
 	struct sql_table *table;
+	const struct derived_table *derived; /* NULL for a table of the traces */
 };
 
 struct virtual_table {
@@ -20,6 +26,7 @@ struct virtual_table {
 struct cursor {
 	sqlite3_vtab_cursor base;
 	struct scan *scan;
+	struct pushdown *lender; /* set if the scan is a stored one, which goes back to this */
 	struct name_tests name_tests;
 	bool is_on_row;
 };
@@ -95,10 +102,20 @@ static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 	return SQLITE_OK;
 }
 
+/* SQLite closes a subquery's cursor after each run, but a stored scan must keep its index. */
+static void drop_scan(struct cursor *cursor)
+{
+	struct pushdown *lender = TAKE(cursor->lender);
+	if (lender && !lender->stored_scan)
+		lender->stored_scan = TAKE(cursor->scan);
+	else if (cursor->scan)
+		scan_close(TAKE(cursor->scan));
+}
+
 static int close_cursor(sqlite3_vtab_cursor *base)
 {
 	struct cursor *cursor = (struct cursor *)base;
-	auto_scan_close(&cursor->scan);
+	drop_scan(cursor);
 	name_tests_fini(&cursor->name_tests);
 	free(cursor);
 	return SQLITE_OK;
@@ -132,8 +149,8 @@ static struct error *charge_scan(struct virtual_tables *all, struct pushdown *pu
 	return NULL;
 }
 
-static struct error *open_rows(struct virtual_tables *all, struct pushdown *pushdown,
-			       sqlite3_value **values, struct cursor *cursor)
+static struct error *open_unstored_rows(struct virtual_tables *all, struct pushdown *pushdown,
+					sqlite3_value **values, struct cursor *cursor)
 {
 	if (!pushdown->copy) {
 		bool copies = pushdown->traces_read >= 1;
@@ -148,16 +165,57 @@ static struct error *open_rows(struct virtual_tables *all, struct pushdown *push
 	return copy_scan_open(pushdown->copy, values, &cursor->scan);
 }
 
-static struct error *start_scan(struct virtual_tables *all, struct pushdown *pushdown,
+/* Facts that will be scanned again are stored first. Events are stored only for a summary. */
+static struct error *find_source(struct virtual_tables *all, struct pushdown *pushdown)
+{
+	const struct sql_table *table = pushdown->table;
+	bool repeats = pushdown->has_started || pushdown_is_lookup(pushdown);
+	if (pushdown->source || (pushdown->has_started && !table->facts))
+		return NULL;
+	pushdown->has_started = true;
+	TRY(source_open(&all->traces, table, pushdown->used,
+			repeats && table->facts ? SOURCE_ALWAYS : SOURCE_IF_STORED,
+			&pushdown->source));
+	if (pushdown->source && !table->facts)
+		event_columns_admit(&pushdown->source, true);
+	return NULL;
+}
+
+static struct error *open_rows(const struct module_data *data, struct pushdown *pushdown,
+			       sqlite3_value **values, struct cursor *cursor)
+{
+	const struct derived_table *derived = data->derived;
+	if (derived && derived->summary) {
+		cursor->scan = summary_scan_open(derived->summary);
+		return NULL;
+	}
+	if (!derived)
+		TRY(find_source(data->all, pushdown));
+	const struct source *source = derived ? derived->source : pushdown->source;
+	if (!source)
+		return open_unstored_rows(data->all, pushdown, values, cursor);
+	cursor->scan = TAKE(pushdown->stored_scan);
+	if (!cursor->scan)
+		TRY(stored_scan_open(source, pushdown,
+				     derived ? &derived->request.conditions : NULL,
+				     &data->all->index_bytes_left, &cursor->scan));
+	cursor->lender = pushdown;
+	stored_scan_start(cursor->scan, values);
+	return NULL;
+}
+
+static struct error *start_scan(const struct module_data *data, struct pushdown *pushdown,
 				sqlite3_value **values, struct cursor *cursor)
 {
-	if (cursor->scan)
-		scan_close(TAKE(cursor->scan));
-	TRY(open_rows(all, pushdown, values, cursor));
+	drop_scan(cursor);
+	TRY(open_rows(data, pushdown, values, cursor));
 	if (!pushdown->key_count)
 		return NULL;
-	AUTO(scan_close) struct scan *rows = TAKE(cursor->scan);
-	return grouped_scan_open(pushdown, rows, &cursor->scan);
+	struct scan *grouped;
+	TRY(grouped_scan_open(pushdown, cursor->scan, &grouped));
+	drop_scan(cursor);
+	cursor->scan = grouped;
+	return NULL;
 }
 
 static int next_row(sqlite3_vtab_cursor *base)
@@ -176,9 +234,10 @@ static int filter(sqlite3_vtab_cursor *base, int index_number, const char *index
 		  sqlite3_value **values)
 {
 	(void)index_text, (void)count;
-	struct virtual_tables *all = ((struct virtual_table *)base->pVtab)->data.all;
+	const struct module_data *data = &((struct virtual_table *)base->pVtab)->data;
+	struct virtual_tables *all = data->all;
 	struct error *err =
-		start_scan(all, all->pushdowns.items[index_number], values, (struct cursor *)base);
+		start_scan(data, all->pushdowns.items[index_number], values, (struct cursor *)base);
 	if (err)
 		return fail(&base->pVtab->zErrMsg, err);
 	return all->traces.is_cancelled ? SQLITE_INTERRUPT : next_row(base);
@@ -226,27 +285,63 @@ struct error *virtual_tables_register(struct virtual_tables *all, sqlite3 *db)
 	TRY(pass_open(pass));
 	sql_tables_list(&all->tables, pass->reader);
 
+	all->db = db;
 	all->bounds.traces = &all->traces;
 	vector_foreach(table, &all->tables.all) {
 		struct module_data *data = ARENA_NEW(all->tables.arena, struct module_data);
-		*data = (struct module_data){ all, *table };
+		*data = (struct module_data){ all, *table, NULL };
 		sqlite3_create_module(db, (*table)->name, &module, data);
 	}
 	return NULL;
 }
 
+void derived_table_free(struct derived_table *table)
+{
+	auto_summary_free(&table->summary);
+	auto_source_close(&table->source);
+	vector_fini(&table->request.conditions);
+	vector_fini(&table->request.keys);
+	vector_fini(&table->request.measures);
+	free(table);
+}
+
+void virtual_tables_add(struct virtual_tables *all, struct derived_table *table)
+{
+	struct module_data *data = ARENA_NEW(all->statement_arena, struct module_data);
+	*data = (struct module_data){ all, &table->table, table };
+	vector_push(&all->derived, table);
+	sqlite3_create_module(all->db, table->table.name, &module, data);
+}
+
+void virtual_tables_begin_statement(struct virtual_tables *all)
+{
+	all->statement_arena = arena_new();
+	all->summed_values = (struct spill){ 0 };
+	all->summary_bytes_left = SUMMARY_BYTES;
+	all->index_bytes_left = INDEX_BYTES;
+}
+
 void virtual_tables_end_statement(struct virtual_tables *all)
 {
 	vector_foreach(pushdown, &all->pushdowns) {
+		auto_scan_close(&(*pushdown)->stored_scan);
+		auto_source_close(&(*pushdown)->source);
 		auto_copy_free(&(*pushdown)->copy);
 		free(*pushdown);
 	}
-	all->pushdowns.count = 0;
+	vector_foreach(table, &all->derived) {
+		sqlite3_create_module(all->db, (*table)->table.name, NULL, NULL);
+		derived_table_free(*table);
+	}
+	all->pushdowns.count = all->derived.count = 0;
+	spill_fini(&all->summed_values);
+	arena_free(all->statement_arena);
 }
 
 void virtual_tables_fini(struct virtual_tables *all)
 {
 	vector_fini(&all->pushdowns);
+	vector_fini(&all->derived);
 	sql_tables_fini(&all->tables);
 	trace_set_fini(&all->traces);
 }

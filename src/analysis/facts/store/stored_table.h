@@ -40,6 +40,20 @@ static inline uint64_t stored_table_record_count(const struct stored_table *tabl
 	return table->record_pages.count * PAGE_RECORDS + table->last_records.count;
 }
 
+static inline size_t stored_table_block_count(const struct stored_table *table)
+{
+	return table->groups.count * GROUP_BLOCKS + table->blocks.count;
+}
+
+/** The entry of the group that begins with this block, or NULL if none does. */
+static inline const struct index_entry *stored_table_group_at(const struct stored_table *table,
+							      size_t block)
+{
+	return block % GROUP_BLOCKS == 0 && block / GROUP_BLOCKS < table->groups.count
+		       ? &table->groups.items[block / GROUP_BLOCKS]
+		       : NULL;
+}
+
 /** These two return an errno, or 0. Records are numbered from 1. */
 int stored_table_read(const struct stored_table *table, uint64_t offset, void *bytes, size_t size);
 int stored_table_record(const struct stored_table *table, uint64_t number,

@@ -1,10 +1,14 @@
 #include "analysis/facts/store/table_cursor.h"
 
+#include "analysis/facts/final_threads.h"
 #include "analysis/facts/store/payloads.h"
 #include "analysis/facts/store/stored_table.h"
 
 /* Past this, the threads that were restored are dropped, and restored again as they come. */
 #define MAX_RESTORED_THREADS 32768
+/* How many blocks, and how many groups of entries, a cursor that comes back to them keeps. */
+#define KEPT_BLOCKS 64
+#define KEPT_GROUPS 128
 
 struct restored {
 	struct restored_thread thread;
@@ -22,9 +26,23 @@ struct lazy_payload {
 struct block_part {
 	size_t offset, size;
 	bool is_loaded;
-	/* If so, every fact in the batch's buffer already has this value. */
-	bool is_filled;
-	int64_t filled_value;
+};
+
+struct open_block {
+	struct index_entry entry;
+	struct text bytes; /* of which only some parts are loaded */
+	struct block_part parts[MAX_RUNS], texts, payloads;
+};
+
+struct open_group {
+	const struct index_entry *entry; /* NULL if there is none yet */
+	struct index_entry blocks[GROUP_BLOCKS];
+};
+
+/* If it is set, every fact in the batch's buffer already has this value for some run. */
+struct filling {
+	bool is_set;
+	int64_t value;
 };
 
 struct table_cursor {
@@ -34,16 +52,16 @@ struct table_cursor {
 	size_t tested_run, payload_run; /* 0 for none */
 	int os_errno;
 
-	size_t next_group;
-	const struct index_entry *block, *next_block, *blocks_end;
-	struct index_entry group[GROUP_BLOCKS];
+	size_t next_block;
+	struct open_group *groups[KEPT_GROUPS];
+	struct open_block *blocks[KEPT_BLOCKS], *open;
+	const struct index_entry *block; /* the open one's */
 
-	struct text bytes; /* the block, of which only some parts are loaded */
-	struct block_part parts[MAX_RUNS], texts, payloads;
 	size_t row_count, taken; /* of `rows` */
 	bool has_all_rows;
 	uint16_t rows[BLOCK_ROWS];
 	const uint16_t *batch_rows;
+	struct filling fillings[MAX_RUNS];
 
 	struct restored **threads; /* by number */
 	struct arena *arena;
@@ -56,7 +74,7 @@ struct table_cursor {
 
 static const uint8_t *load(struct table_cursor *cursor, struct block_part *part)
 {
-	char *bytes = cursor->bytes.bytes + part->offset;
+	char *bytes = cursor->open->bytes.bytes + part->offset;
 	if (!part->is_loaded)
 		cursor->os_errno =
 			stored_table_read(cursor->table, cursor->block->offset + part->offset,
@@ -66,14 +84,19 @@ static const uint8_t *load(struct table_cursor *cursor, struct block_part *part)
 	return (const uint8_t *)bytes;
 }
 
-static void read_run(struct table_cursor *cursor, size_t run, const uint16_t *rows, size_t count,
-		     int64_t *out)
+void table_cursor_read_run(struct table_cursor *cursor, size_t run, const uint16_t *rows,
+			   size_t count, int64_t *out)
 {
-	const uint8_t *bytes = load(cursor, &cursor->parts[run]);
-	if (cursor->has_all_rows)
+	const uint8_t *bytes = load(cursor, &cursor->open->parts[run]);
+	if (count && rows[count - 1] - rows[0] + 1U == count)
 		run_unpack(bytes, cursor->block->zones[run], rows[0], count, out);
 	else
 		run_pick(bytes, cursor->block->zones[run], rows, count, out);
+}
+
+const char *table_cursor_texts(struct table_cursor *cursor)
+{
+	return (const char *)load(cursor, &cursor->open->texts);
 }
 
 static void load_payload(const struct kept_event *stored, struct kept_event *out)
@@ -81,23 +104,23 @@ static void load_payload(const struct kept_event *stored, struct kept_event *out
 	const struct lazy_payload *lazy = (const struct lazy_payload *)stored;
 	struct table_cursor *cursor = lazy->cursor;
 	int64_t number;
-	read_run(cursor, cursor->payload_run, &cursor->batch_rows[lazy->index], 1, &number);
+	table_cursor_read_run(cursor, cursor->payload_run, &cursor->batch_rows[lazy->index], 1,
+			      &number);
 	if (!number)
 		return;
-	const char *at = (const char *)load(cursor, &cursor->payloads) + number - 1;
+	const char *at = (const char *)load(cursor, &cursor->open->payloads) + number - 1;
 	const struct ctf_event_class *class =
 		cursor->table->classes.items[payload_class_number(&at)].class;
 	if (class && !cursor->os_errno)
 		payload_unpack(at, class, out);
 }
 
-static bool is_wanted(const struct table_cursor *cursor, size_t run)
+static bool is_wanted(const struct table_layout *layout, member_mask members, size_t run)
 {
-	const struct table_layout *layout = &cursor->table->layout;
 	member_mask bits = member_bit(layout->runs[run].member);
 	if (run == layout->begin_run && layout->end_run)
 		bits |= member_bit(layout->runs[layout->end_run].member);
-	return cursor->filter.members & bits;
+	return members & bits;
 }
 
 static void point_to_payloads(struct table_cursor *cursor)
@@ -128,7 +151,8 @@ struct error *table_cursor_new(struct trace_set *set, struct stored_table *table
 		if (filter->test.member.size &&
 		    filter->test.member.offset == layout->runs[run].member.offset)
 			cursor->tested_run = run;
-		if (layout->runs[run].storage == AS_PAYLOAD && is_wanted(cursor, run))
+		if (layout->runs[run].storage == AS_PAYLOAD &&
+		    is_wanted(layout, filter->members, run))
 			cursor->payload_run = run;
 	}
 	if (cursor->payload_run)
@@ -144,7 +168,13 @@ struct error *table_cursor_new(struct trace_set *set, struct stored_table *table
 
 void table_cursor_free(struct table_cursor *cursor)
 {
-	text_fini(&cursor->bytes);
+	for (size_t i = 0; i < KEPT_GROUPS; i++)
+		free(cursor->groups[i]);
+	for (size_t i = 0; i < KEPT_BLOCKS; i++) {
+		if (cursor->blocks[i])
+			text_fini(&cursor->blocks[i]->bytes);
+		free(cursor->blocks[i]);
+	}
 	arena_free(cursor->arena);
 	free(cursor->threads);
 	free(cursor->facts);
@@ -166,27 +196,22 @@ static bool may_match(const struct table_cursor *cursor, const struct index_entr
 		(tested->most >= filter->test.least && tested->least <= filter->test.most));
 }
 
-static bool next_group(struct table_cursor *cursor)
+const struct index_entry *table_cursor_entry(struct table_cursor *cursor, size_t block)
 {
 	const struct stored_table *table = cursor->table;
-	while (cursor->next_group < table->groups.count) {
-		const struct index_entry *group = &table->groups.items[cursor->next_group++];
-		if (!may_match(cursor, group))
-			continue;
-		cursor->os_errno = stored_table_read(table, group->offset, cursor->group,
-						     group->count * sizeof(*group));
-		cursor->next_block = cursor->group;
-		cursor->blocks_end = cursor->group + group->count;
-		return !cursor->os_errno &&
-		       (!cursor->filter.reports_progress ||
-			trace_set_proceed(cursor->set,
-					  (double)group->first_row / (double)table->row_count));
+	size_t number = block / GROUP_BLOCKS;
+	if (number == table->groups.count)
+		return &table->blocks.items[block % GROUP_BLOCKS];
+	struct open_group **place =
+		&cursor->groups[cursor->filter.comes_back ? number % KEPT_GROUPS : 0];
+	struct open_group *group = *place = *place ?: NEW(struct open_group);
+	if (group->entry != &table->groups.items[number]) {
+		group->entry = &table->groups.items[number];
+		cursor->os_errno = stored_table_read(table, group->entry->offset, group->blocks,
+						     sizeof(group->blocks))
+					   ?: cursor->os_errno;
 	}
-	if (cursor->next_group++ > table->groups.count || !table->blocks.count)
-		return false;
-	cursor->next_block = table->blocks.items;
-	cursor->blocks_end = table->blocks.items + table->blocks.count;
-	return true;
+	return &group->blocks[block % GROUP_BLOCKS];
 }
 
 /* Keep the rows for which a run, or else the later of the two times, is in a range. */
@@ -196,10 +221,10 @@ static void narrow(struct table_cursor *cursor, size_t run, bool adds_duration, 
 	uint64_t span = (uint64_t)range.most - (uint64_t)range.least;
 	for (size_t first = 0; first < cursor->row_count; first += BATCH_FACTS) {
 		size_t count = MIN(cursor->row_count - first, BATCH_FACTS);
-		read_run(cursor, run, cursor->rows + first, count, cursor->begins);
+		table_cursor_read_run(cursor, run, cursor->rows + first, count, cursor->begins);
 		if (adds_duration) {
-			read_run(cursor, cursor->table->layout.end_run, cursor->rows + first, count,
-				 cursor->values);
+			table_cursor_read_run(cursor, cursor->table->layout.end_run,
+					      cursor->rows + first, count, cursor->values);
 			for (size_t i = 0; i < count; i++)
 				cursor->begins[i] = MAX(cursor->begins[i],
 							(int64_t)((uint64_t)cursor->begins[i] +
@@ -249,30 +274,55 @@ static size_t place_part(struct block_part *part, size_t offset, size_t size)
 	return offset + size;
 }
 
-static bool next_block(struct table_cursor *cursor)
+const struct index_entry *table_cursor_open_block(struct table_cursor *cursor, size_t number)
 {
-	do {
-		if (cursor->next_block == cursor->blocks_end && !next_group(cursor))
-			return false;
-		cursor->block = cursor->next_block++;
-	} while (!may_match(cursor, cursor->block));
-
-	const struct index_entry *block = cursor->block;
+	const struct index_entry *entry = table_cursor_entry(cursor, number);
+	struct open_block **place =
+		&cursor->blocks[cursor->filter.comes_back ? number % KEPT_BLOCKS : 0];
+	struct open_block *block = cursor->open = *place = *place ?: NEW(struct open_block);
+	cursor->block = &block->entry;
+	if (block->entry.count && block->entry.first_row == entry->first_row)
+		return cursor->block;
+	block->entry = *entry;
 	size_t size = 0;
 	for (size_t run = 0; run < cursor->table->layout.run_count; run++)
-		size = place_part(&cursor->parts[run], size,
-				  run_bytes(block->zones[run], block->count));
-	size = place_part(&cursor->texts, size, block->text_bytes);
-	size = place_part(&cursor->payloads, size, block->payload_bytes);
-	text_room(&cursor->bytes, size + sizeof(uint64_t));
-	choose_rows(cursor);
-	return true;
+		size = place_part(&block->parts[run], size,
+				  run_bytes(entry->zones[run], entry->count));
+	size = place_part(&block->texts, size, entry->text_bytes);
+	size = place_part(&block->payloads, size, entry->payload_bytes);
+	text_room(&block->bytes, size + sizeof(uint64_t));
+	return cursor->block;
+}
+
+static bool next_block(struct table_cursor *cursor)
+{
+	const struct stored_table *table = cursor->table;
+	while (cursor->next_block < stored_table_block_count(table) && !cursor->os_errno) {
+		size_t number = cursor->next_block++;
+		const struct index_entry *group = stored_table_group_at(table, number);
+		if (group && !may_match(cursor, group)) {
+			cursor->next_block = number + GROUP_BLOCKS;
+			continue;
+		}
+		if (group && cursor->filter.reports_progress &&
+		    !trace_set_proceed(cursor->set,
+				       (double)group->first_row / (double)table->row_count))
+			return false;
+		if (may_match(cursor, table_cursor_entry(cursor, number))) {
+			table_cursor_open_block(cursor, number);
+			choose_rows(cursor);
+			return true;
+		}
+	}
+	return false;
 }
 
 static COLD struct restored *restore(struct table_cursor *cursor, uint64_t number)
 {
 	struct thread_record record;
 	cursor->os_errno = stored_table_record(cursor->table, number, &record) ?: cursor->os_errno;
+	if (cursor->filter.final_threads)
+		final_threads_correct(cursor->filter.final_threads, &record);
 	struct restored *restored = ARENA_NEW(cursor->arena, struct restored);
 	thread_restore(&restored->thread, &record);
 	restored->waker = (struct waker){ .serial = record.serial, .id = record.id };
@@ -287,8 +337,7 @@ static void forget_threads(struct table_cursor *cursor)
 	cursor->arena = arena_new();
 	memset(cursor->threads, 0, (stored_table_record_count(cursor->table) + 1) * sizeof(void *));
 	cursor->restored_count = 0;
-	for (size_t run = 0; run < MAX_RUNS; run++)
-		cursor->parts[run].is_filled = false;
+	memset(cursor->fillings, 0, sizeof(cursor->fillings));
 }
 
 /* Set one member in each of `count` facts. `value` may use i. */
@@ -312,7 +361,7 @@ static void fill(struct table_cursor *cursor, struct run_layout run, const int64
 	} else if (run.storage == AS_DURATION) {
 		FILL(uint64_t, (uint64_t)cursor->begins[i] + (uint64_t)values[i])
 	} else if (run.storage == AS_TEXT || run.storage == AS_BLOB) {
-		uintptr_t before = (uintptr_t)load(cursor, &cursor->texts) - 1;
+		uintptr_t before = (uintptr_t)table_cursor_texts(cursor) - 1;
 		FILL(uintptr_t, (before + values[i]) & -(uintptr_t)(values[i] != 0))
 	} else if (run.storage == AS_THREAD || run.storage == AS_WAKER) {
 		struct restored *const *threads = cursor->threads;
@@ -332,45 +381,52 @@ static void decode_run(struct table_cursor *cursor, size_t index, size_t count)
 {
 	const struct table_layout *layout = &cursor->table->layout;
 	struct run_layout run = layout->runs[index];
-	struct block_part *part = &cursor->parts[index];
+	struct filling *filling = &cursor->fillings[index];
 	struct zone zone = cursor->block->zones[index];
 	bool is_local = run.storage == AS_DURATION || index == layout->begin_run ||
 			((run.storage == AS_TEXT || run.storage == AS_BLOB) && zone.least);
 	if (zone.least != zone.most || is_local) {
 		int64_t *values = index == layout->begin_run ? cursor->begins : cursor->values;
-		read_run(cursor, index, cursor->batch_rows, count, values);
+		table_cursor_read_run(cursor, index, cursor->batch_rows, count, values);
 		fill(cursor, run, values, count);
-		part->is_filled = false;
-	} else if (!part->is_filled || part->filled_value != zone.least) {
+		filling->is_set = false;
+	} else if (!filling->is_set || filling->value != zone.least) {
 		for (size_t i = 0; i < BATCH_FACTS; i++)
 			cursor->values[i] = zone.least;
 		fill(cursor, run, cursor->values, BATCH_FACTS);
-		part->is_filled = true;
-		part->filled_value = zone.least;
+		filling->is_set = true;
+		filling->value = zone.least;
 	}
+}
+
+struct fact_batch table_cursor_read_facts(struct table_cursor *cursor, const uint16_t *rows,
+					  size_t count, member_mask members)
+{
+	const struct table_layout *layout = &cursor->table->layout;
+	if (cursor->restored_count > MAX_RESTORED_THREADS)
+		forget_threads(cursor);
+	cursor->batch_rows = rows;
+	for (size_t run = 1; run < layout->run_count; run++)
+		if (is_wanted(layout, members, run) && layout->runs[run].storage != AS_PAYLOAD)
+			decode_run(cursor, run, count);
+	if (cursor->filter.wants_events)
+		table_cursor_read_run(cursor, EVENT_RUN, rows, count, cursor->events);
+	return (struct fact_batch){ .facts = cursor->facts,
+				    .count = count,
+				    .fact_size = layout->fact_size,
+				    .events = cursor->events,
+				    .first_row = cursor->block->first_row,
+				    .rows = rows };
 }
 
 bool table_cursor_next(struct table_cursor *cursor, struct fact_batch *batch)
 {
-	const struct table_layout *layout = &cursor->table->layout;
 	while (cursor->taken == cursor->row_count)
-		if (cursor->os_errno || !next_block(cursor))
+		if (!next_block(cursor))
 			return false;
-	if (cursor->restored_count > MAX_RESTORED_THREADS)
-		forget_threads(cursor);
-	size_t count = MIN(cursor->row_count - cursor->taken, BATCH_FACTS);
-	cursor->batch_rows = cursor->rows + cursor->taken;
-	cursor->taken += count;
-	for (size_t run = 1; run < layout->run_count; run++)
-		if (layout->runs[run].storage != AS_PAYLOAD && is_wanted(cursor, run))
-			decode_run(cursor, run, count);
-	if (cursor->filter.wants_events)
-		read_run(cursor, EVENT_RUN, cursor->batch_rows, count, cursor->events);
-	*batch = (struct fact_batch){ .facts = cursor->facts,
-				      .count = count,
-				      .fact_size = layout->fact_size,
-				      .events = cursor->events,
-				      .first_row = cursor->block->first_row,
-				      .rows = cursor->batch_rows };
+	*batch = table_cursor_read_facts(cursor, cursor->rows + cursor->taken,
+					 MIN(cursor->row_count - cursor->taken, BATCH_FACTS),
+					 cursor->filter.members);
+	cursor->taken += batch->count;
 	return !cursor->os_errno;
 }

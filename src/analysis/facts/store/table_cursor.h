@@ -18,6 +18,8 @@ struct table_filter {
 	member_mask members;	  /* the others may be left as zeros */
 	bool wants_events;
 	bool reports_progress; /* to the set; only on the set's own thread */
+	bool comes_back;       /* to blocks that it has read, so some are worth keeping */
+	const struct final_threads *final_threads; /* if set, threads are corrected by it */
 };
 
 /** It is valid until the cursor moves. */
@@ -46,3 +48,26 @@ bool table_cursor_next(struct table_cursor *cursor, struct fact_batch *batch);
 
 /** Fails if the file could not be read, since facts are then missing. */
 struct error *table_cursor_check(const struct table_cursor *cursor);
+
+/*
+ * In place of table_cursor_next(), a caller can choose the blocks and rows itself. Blocks are
+ * numbered from 0, and lists of rows ascend. What cannot be read is zeros.
+ */
+struct index_entry;
+
+/** It is valid until the next call of either of these two. */
+const struct index_entry *table_cursor_entry(struct table_cursor *cursor, size_t block);
+
+/** Returns its entry, which is valid until another is opened. */
+const struct index_entry *table_cursor_open_block(struct table_cursor *cursor, size_t number);
+
+/** Get the stored numbers of some rows of the open block. */
+void table_cursor_read_run(struct table_cursor *cursor, size_t run, const uint16_t *rows,
+			   size_t count, int64_t *out);
+
+/** The open block's texts. The one whose number is 1 begins here. */
+const char *table_cursor_texts(struct table_cursor *cursor);
+
+/** Get some of the filter's members, for up to BATCH_FACTS rows of the open block. */
+struct fact_batch table_cursor_read_facts(struct table_cursor *cursor, const uint16_t *rows,
+					  size_t count, member_mask members);

@@ -1,5 +1,7 @@
 #include "analysis/sql/tables/all_rows.h"
 
+#include "analysis/facts/final_threads.h"
+
 #define EVENTS_BETWEEN_CHECKS 1024
 
 struct table_feed {
@@ -78,7 +80,7 @@ static struct model_observer observer_of(struct table_feed *feed)
 
 static bool is_late(const struct table_feed *feed)
 {
-	return feed->writer.table && feed->writer.table->is_completed_late;
+	return feed->writer.table && fact_table_needs(feed->writer.table);
 }
 
 static enum ctf_want meet_class(void *context, const struct ctf_event_class *class)
@@ -103,7 +105,7 @@ struct error *all_rows_open(struct all_rows *rows)
 	vector_foreach(feed, &rows->feeds) {
 		const struct model_observer observer = observer_of(*feed);
 		if (is_late(*feed))
-			late_kinds |= observer.any_kinds;
+			late_kinds |= fact_table_needs((*feed)->writer.table);
 		else if (observer.any_kinds)
 			model_observe(pass->model, &observer);
 	}
@@ -144,9 +146,17 @@ static bool has_event(const struct all_rows *rows, const struct ctf_event *event
 /* The pass has put these facts in the store, where their names are filled in. */
 static struct error *put_late_rows(const struct all_rows *rows, struct table_feed *feed)
 {
+	const struct fact_table *table = feed->writer.table;
+	AUTO(final_threads_free) struct final_threads *threads = NULL;
+	TRY(facts_need_tables(rows->set, fact_table_needs(table)));
+	if (table->has_final_threads)
+		TRY(final_threads_read(rows->set, &threads));
 	const struct model_observer observer = observer_of(feed);
-	TRY(facts_need_table(rows->set, feed->writer.table->kind, &(struct stored_table *){ 0 }));
-	return report_scope_read(rows->scope, rows->set, &observer, 1);
+	return facts_read(rows->set, &(struct fact_query){ .observers = &observer,
+							   .observer_count = 1,
+							   .begin_ns = rows->scope->begin_ns,
+							   .end_ns = rows->scope->end_ns,
+							   .final_threads = threads });
 }
 
 struct error *all_rows_run(struct all_rows *rows)

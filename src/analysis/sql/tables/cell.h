@@ -34,9 +34,14 @@ struct column {
 /** A bit for each column. As in SQLite, the last stands for all that follow. */
 typedef uint64_t column_set;
 
+static inline column_set column_bit(size_t column)
+{
+	return (column_set)1 << MIN(column, 63);
+}
+
 static inline bool column_set_has(column_set set, size_t column)
 {
-	return set >> MIN(column, 63) & 1;
+	return set & column_bit(column);
 }
 
 #define NULL_CELL ((struct cell){ .type = CELL_NULL })

@@ -70,6 +70,11 @@ static int64_t row_id(struct scan *public)
 	return (int64_t)ctf_reader_place(((struct event_scan *)public)->pass->reader);
 }
 
+const struct pass *event_scan_pass(const struct scan *scan)
+{
+	return ((const struct event_scan *)scan)->pass;
+}
+
 static void close_scan(struct scan *public)
 {
 	struct event_scan *scan = (struct event_scan *)public;

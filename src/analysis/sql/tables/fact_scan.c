@@ -36,9 +36,7 @@ static void queue_row(void *context, uint64_t number, const struct cell *row)
 	}
 }
 
-/* If a table is empty because its events were not recorded, a count of 0 must not pass for an
- * answer. */
-static void tell_if_absent(struct trace_set *traces, const struct fact_table *table)
+void tell_if_absent(struct trace_set *traces, const struct fact_table *table)
 {
 	if (table->topic != TOPIC_EVENTS && !facts_exist(traces, FACT_BIT(table->kind)))
 		trace_set_tell_gaps(traces, table->topic, COVERAGE_ABSENT);
@@ -103,14 +101,15 @@ static struct error *begin_pass(struct trace_set *traces, struct fact_scan *scan
 					    .context = scan,
 					    .maker.set = traces };
 	const struct model_observer observer = row_writer_observer(&scan->writer);
+	trace_set_tell_gaps(traces, request->table->facts->topic, COVERAGE_QUALIFIES);
 	scan->pass = pass_new(traces);
 	model_observe(pass_add_model(scan->pass), &observer);
 	pass_store(scan->pass, observer.any_kinds, false);
 	return pass_open(scan->pass);
 }
 
-static struct error *queued_scan_open(struct trace_set *traces, const struct scan_request *request,
-				      struct scan **out)
+struct error *fact_scan_open(struct trace_set *traces, const struct scan_request *request,
+			     struct scan **out)
 {
 	struct fact_scan *scan = NEW(struct fact_scan);
 	*scan = (struct fact_scan){
@@ -129,20 +128,4 @@ static struct error *queued_scan_open(struct trace_set *traces, const struct sca
 		coverage_put_rows(traces->coverage, queue_row, scan);
 	*out = TAKE(public);
 	return NULL;
-}
-
-struct error *fact_scan_open(struct trace_set *traces, const struct scan_request *request,
-			     struct scan **out)
-{
-	const struct fact_table *table = request->table->facts;
-	if (!table)
-		return queued_scan_open(traces, request, out);
-	trace_set_tell_gaps(traces, table->topic, COVERAGE_QUALIFIES);
-	struct stored_table *stored = facts_find_table(traces, table->kind);
-	if (!stored && table->is_completed_late)
-		TRY(facts_need_table(traces, table->kind, &stored));
-	if (!stored)
-		return queued_scan_open(traces, request, out);
-	tell_if_absent(traces, table);
-	return stored_scan_open(traces, stored, request, out);
 }

@@ -42,13 +42,16 @@ DEFINE_AUTO(scan_close, struct scan *)
 struct error *event_scan_open(struct trace_set *traces, const struct scan_request *request,
 			      struct scan **out);
 
-/** Scan a stored table of facts. fact_scan_open() does so when there is one. */
-struct error *stored_scan_open(struct trace_set *set, struct stored_table *stored,
-			       const struct scan_request *request, struct scan **out);
+/** The pass that such a scan makes. */
+const struct pass *event_scan_pass(const struct scan *scan);
 
-/** Scan a table of facts, in the order in which the model emits them; or the coverage. */
+/** Scan a table of facts with a pass, in the order in which the model emits them; or the coverage.
+ */
 struct error *fact_scan_open(struct trace_set *traces, const struct scan_request *request,
 			     struct scan **out);
+
+/** Once its facts have been read, warn if a table is empty because they were not recorded. */
+void tell_if_absent(struct trace_set *traces, const struct fact_table *table);
 
 static inline bool scan_admits(const struct scan_request *request, const char *name)
 {

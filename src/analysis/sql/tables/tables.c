@@ -33,7 +33,8 @@ int sql_table_find_column(const struct sql_table *table, const char *name)
 static struct sql_table *add_table(struct sql_tables *tables, struct map *taken,
 				   struct sql_table table)
 {
-	table.name = unique_name(tables->arena, taken, table.name);
+	if (!table.facts || !table.facts->yields_name)
+		table.name = unique_name(tables->arena, taken, table.name);
 	table.time_column = sql_table_find_column(&table, "ts");
 	table.name_column = sql_table_find_column(&table, "name");
 	vector_push(&tables->all, arena_copy(tables->arena, &table, sizeof(table)));
@@ -82,6 +83,9 @@ void sql_tables_list(struct sql_tables *tables, const struct ctf_reader *reader)
 						 .event_name = arena_strdup(tables->arena, name) };
 		map_put(&event_names, name, strlen(name), add_table(tables, &taken, table));
 	}
+	vector_foreach(table, &tables->all)
+		if ((*table)->facts && (*table)->facts->yields_name)
+			(*table)->name = unique_name(tables->arena, &taken, (*table)->name);
 }
 
 void sql_tables_fini(struct sql_tables *tables)

@@ -28,6 +28,7 @@ struct sql_table {
 	const struct fact_table *facts;	     /* NULL in a table of events, and in `coverage` */
 	const struct column_origin *origins; /* of a table of events */
 	const char *event_name;		     /* if it has the events of one name only */
+	bool is_summary;		     /* see columns/summary.h */
 };
 
 /** It starts zeroed. Nothing in it points into a reader. */

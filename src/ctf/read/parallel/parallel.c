@@ -2,6 +2,7 @@
 
 #include "base/lock.h"
 #include "base/os/clock.h"
+#include "base/os/cpus.h"
 #include "base/os/signals.h"
 #include "ctf/read/parallel/slices.h"
 

@@ -1,0 +1,13 @@
+/* The SQL aggregates that merge a summary's partial rows, where SQLite's own will not do. */
+#pragma once
+
+#include "analysis/sql/virtual_tables.h"
+
+/** The names that a rewriting makes up begin with this. A statement that has it is left alone. */
+#define PRIVATE_NAME "\001"
+
+#define MERGED_COUNT PRIVATE_NAME "count"	    /* (count) */
+#define MERGED_AVERAGE PRIVATE_NAME "avg"	    /* (sum, count) */
+#define MERGED_PERCENTILE PRIVATE_NAME "percentile" /* (extents, percent, is of reals) */
+
+void merging_register(sqlite3 *db, struct virtual_tables *tables);
