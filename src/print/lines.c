@@ -154,13 +154,13 @@ static ALWAYS_INLINE char *put_quoted_if_plain(struct sink *sink, char **out,
 {
 	size_t quote_bytes = 1 + step->doubles_quotes;
 	char *at = *out = sink_renew(sink, *out);
-	memcpy(at, "\"\"", 2);
+	memset(at, '"', 2);
 	at += quote_bytes;
 	if (unlikely(value->length > MAX_QUICK_TEXT_BYTES ||
 		     !copy_if_plain(at, value->bytes, value->length)))
 		return NULL;
 	at += value->length;
-	memcpy(at, "\"\"", 2);
+	memset(at, '"', 2);
 	return sink_renew(sink, at + quote_bytes);
 }
 
@@ -294,14 +294,13 @@ static NOINLINE char *put_new_context(struct lines *lines, char *out, const stru
 	struct text text = scratch_text(&lines->scratch);
 
 	const struct context_key *key = step->key;
-	const struct ctf_value *text_value = key->text ? &values[key->text->slot] : NULL;
 	struct context_memo *memo = vector_slot(&lines->contexts, lines->event->stream->index);
 	if (text.length <= sizeof(memo->text) &&
-	    (!text_value || text_value->length <= sizeof(byte_block))) {
+	    (!key->text || values[key->text->slot].length <= sizeof(byte_block))) {
 		for (uint32_t i = 0; i < key->word_count; i++)
 			memo->words[i] = key_word(key, i, values);
-		if (text_value)
-			memo->text_value = byte_block_load(text_value->bytes);
+		if (key->text)
+			memo->text_value = byte_block_load(values[key->text->slot].bytes);
 		memo->length = text.length;
 		memcpy(memo->text, text.bytes, text.length);
 	}

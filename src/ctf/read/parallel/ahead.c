@@ -52,7 +52,7 @@ struct batch {
 	bool is_last;
 };
 
-/* Each thread's members are in cache lines of their own. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each thread has its own cache lines
 struct ahead {
 	struct ctf_reader *reader;
 	struct ctf_reader_options callbacks; /* the reader's own */
