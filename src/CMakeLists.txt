@@ -47,6 +47,12 @@ component(analysis/timeline USES analysis/facts)
 component(analysis/why USES analysis/reports)
 component(print/reports USES print analysis/compare analysis/why)
 
+# These run for each event. Joining two copies into one makes a load wait for both stores before it,
+# and for all earlier ones, which is slow while they go to memory that another core has.
+foreach(name ctf analysis_model analysis_facts analysis_reports analysis_timeline)
+  target_compile_options(${name} PRIVATE -fno-tree-slp-vectorize ${ARCH_FLAGS})
+endforeach()
+
 component(compat/lttng USES record/sessions)
 component(compat/lttv USES print analysis/model)
 component(web/projects USES record/remote)

@@ -170,6 +170,9 @@ void table_writer_add(struct table_writer *writer, const void *fact, uint64_t ev
 	}
 	struct row_batch *batch = writer->batch;
 	char *row = batch->rows.bytes + batch->count++ * (writer->fact_size + sizeof(event_number));
+	// The encoder's core last had these bytes, and the copy below would wait for them.
+	__builtin_prefetch(row + 1024, 1);
+	__builtin_prefetch(row + 1088, 1);
 	memcpy(mempcpy(row, fact, writer->fact_size), &event_number, sizeof(event_number));
 	for (const struct run_layout *run = writer->copied;
 	     run < writer->copied + writer->copied_count; run++) {

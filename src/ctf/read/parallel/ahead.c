@@ -174,6 +174,9 @@ static void add_event(struct ahead *ahead, struct stream *stream)
 	size_t size = ALIGN_UP(sizeof(struct event_record) + body_bytes, 8);
 	struct text *records = &ahead->filling.records;
 	struct event_record *record = (void *)text_room(records, size + CTF_PADDING_BYTES);
+	// The caller's core last had these bytes.
+	__builtin_prefetch((char *)record + 1024, 1);
+	__builtin_prefetch((char *)record + 1088, 1);
 	*record = (struct event_record){ .class = stream->event.class,
 					 .time_ns = stream->event.time_ns,
 					 .cycles = stream->event.cycles,
