@@ -157,8 +157,9 @@ static void count_sleep(struct sched_row *row, const char *call, const char *fil
 }
 
 /* Clip a range of time to the scope, and return the thread's row; or NULL if nothing is left. */
-static struct sched_row *row_for(struct sched_report *report, const struct thread *thread,
-				 int64_t *begin_ns, int64_t *end_ns)
+static ALWAYS_INLINE struct sched_row *row_for(struct sched_report *report,
+					       const struct thread *thread, int64_t *begin_ns,
+					       int64_t *end_ns)
 {
 	if (task_id_shown(thread->id) <= 0) // idle, or a placeholder
 		return NULL;
@@ -167,7 +168,7 @@ static struct sched_row *row_for(struct sched_report *report, const struct threa
 	if (*begin_ns > *end_ns)
 		return NULL;
 	struct sched_row *row = id_map_get(&report->live_rows, thread->serial);
-	if (!row) {
+	if (unlikely(!row)) {
 		row = NEW(struct sched_row);
 		id_map_put(&report->live_rows, thread->serial, row);
 	}

@@ -341,14 +341,15 @@ static void forget_threads(struct table_cursor *cursor)
 }
 
 /* Set one member in each of `count` facts. `value` may use i. */
-#define FILL(type, value)                                         \
-	for (size_t i = 0; i < count; i++, member += fact_size) { \
-		type filled = (type)(value);                      \
-		memcpy(member, &filled, sizeof(filled));          \
+#define FILL(type, value)                                                               \
+	_Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++, member += fact_size) \
+	{                                                                               \
+		type filled = (type)(value);                                            \
+		memcpy(member, &filled, sizeof(filled));                                \
 	}
 
-static void fill(struct table_cursor *cursor, struct run_layout run, const int64_t *values,
-		 size_t count)
+static void fill(struct table_cursor *cursor, struct run_layout run, struct zone zone,
+		 const int64_t *values, size_t count)
 {
 	size_t fact_size = cursor->table->layout.fact_size;
 	char *member = cursor->facts + run.member.offset;
@@ -365,6 +366,10 @@ static void fill(struct table_cursor *cursor, struct run_layout run, const int64
 		FILL(uintptr_t, (before + values[i]) & -(uintptr_t)(values[i] != 0))
 	} else if (run.storage == AS_THREAD || run.storage == AS_WAKER) {
 		struct restored *const *threads = cursor->threads;
+		if (run.storage == AS_THREAD && zone.least) {
+			FILL(uintptr_t, threads[values[i]] ?: restore(cursor, values[i]))
+			return;
+		}
 		for (size_t i = 0; i < count; i++)
 			if (unlikely((values[i] != 0) & !threads[values[i]]))
 				restore(cursor, values[i]);
@@ -388,12 +393,12 @@ static void decode_run(struct table_cursor *cursor, size_t index, size_t count)
 	if (zone.least != zone.most || is_local) {
 		int64_t *values = index == layout->begin_run ? cursor->begins : cursor->values;
 		table_cursor_read_run(cursor, index, cursor->batch_rows, count, values);
-		fill(cursor, run, values, count);
+		fill(cursor, run, zone, values, count);
 		filling->is_set = false;
 	} else if (!filling->is_set || filling->value != zone.least) {
 		for (size_t i = 0; i < BATCH_FACTS; i++)
 			cursor->values[i] = zone.least;
-		fill(cursor, run, cursor->values, BATCH_FACTS);
+		fill(cursor, run, zone, cursor->values, BATCH_FACTS);
 		filling->is_set = true;
 		filling->value = zone.least;
 	}
