@@ -61,7 +61,8 @@ static struct error *load_more(struct stream *stream)
 			return error_new(ERROR_CORRUPT, "it %s", ctf_status_text(CTF_TOO_LARGE));
 		held = MIN(MAX(2 * tried, stream->catalog->window_bytes), file->size - offset);
 		// Small packets are read many at a time; a large one's padding is not read.
-		if (stream->packet.size >= stream->catalog->window_bytes)
+		if (stream->packet.size >= stream->catalog->window_bytes &&
+		    stream->packet.size - decoder->end / 8 > NEXT_PACKET_BYTES)
 			held = MIN(held, decoder->end / 8 - decoder->at / 8 + NEXT_PACKET_BYTES);
 		if (stream->needed_until > offset + tried)
 			held = MIN(held, stream->needed_until - offset);
@@ -297,6 +298,8 @@ uint64_t stream_skip_quickly(struct stream *stream)
 			at = ctf_find_nul(at, limit) + (1 + step->bits / 8);
 		if (unlikely(at + header.short_bits / 8 >= limit))
 			break;
+		// The window may be in another core's cache.
+		__builtin_prefetch(at + 2048);
 		uint64_t word = ctf_load_le64(at), next_id = word & header.id_mask;
 		uint64_t next_cycles =
 			ctf_cycles_advance(cycles, word >> header.time_shift, header.time_mask);
