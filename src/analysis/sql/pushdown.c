@@ -6,6 +6,7 @@
  */
 #define SCAN_COST 1e6
 #define RANGE_COST 4 /* of a lookup between two times */
+#define OVERLAP_COST 40
 #define MANY_ROWS 1000000
 #define FEW_ROWS 1000
 
@@ -86,7 +87,7 @@ static void take_order(struct pushdown *pushdown, sqlite3_index_info *index)
 			 !is_joined(pushdown);
 	for (int i = 0; can_group && i < index->nOrderBy; i++) {
 		pushdown->keys[i] = (struct grouping_key){ terms[i].iColumn, terms[i].desc };
-		can_group = terms[i].iColumn >= 0;
+		can_group = terms[i].iColumn >= 0 && !is_end_column(pushdown->table, terms[i].iColumn);
 	}
 	pushdown->key_count = can_group ? index->nOrderBy : 0;
 	index->orderByConsumed = pushdown->is_by_time || pushdown->key_count;
@@ -105,18 +106,18 @@ bool pushdown_is_lookup(const struct pushdown *pushdown)
 	return false;
 }
 
-static bool has_both_ends(const struct pushdown *pushdown)
+/* Whether a lookup bounds a column from below, or else from above. */
+static bool is_bounded(const struct pushdown *pushdown, int column, bool from_below)
 {
-	bool has_start = false, has_end = false;
 	for (size_t i = 0; i < pushdown->condition_count; i++) {
 		const struct condition *condition = &pushdown->conditions[i];
 		int op = condition->op;
-		if (!is_looked_up(condition) || condition->column != pushdown->table->time_column)
-			continue;
-		has_start |= op != SQLITE_INDEX_CONSTRAINT_LT && op != SQLITE_INDEX_CONSTRAINT_LE;
-		has_end |= op != SQLITE_INDEX_CONSTRAINT_GT && op != SQLITE_INDEX_CONSTRAINT_GE;
+		bool is_less = op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
+		bool is_more = op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE;
+		if (is_looked_up(condition) && condition->column == column && !(from_below ? is_less : is_more))
+			return true;
 	}
-	return has_start && has_end;
+	return false;
 }
 
 static void estimate(const struct pushdown *pushdown, sqlite3_index_info *index)
@@ -132,8 +133,11 @@ static void estimate(const struct pushdown *pushdown, sqlite3_index_info *index)
 	// Two scans always cost more than one, or SQLite would make one for each side of an OR.
 	index->estimatedCost = !is_lookup ? cost : is_small ? cost / SCAN_COST : cost / 100;
 	index->estimatedRows = (int64_t)MAX(is_lookup ? rows / FEW_ROWS : rows, 1);
-	if (has_both_ends(pushdown)) {
-		index->estimatedCost = cost / SCAN_COST * RANGE_COST;
+	const struct sql_table *table = pushdown->table;
+	bool is_range = is_bounded(pushdown, table->time_column, true);
+	if (is_bounded(pushdown, table->time_column, false) &&
+	    (is_range || is_bounded(pushdown, (int)table->column_count, true))) {
+		index->estimatedCost = cost / SCAN_COST * (is_range ? RANGE_COST : OVERLAP_COST);
 		index->estimatedRows = 1;
 	}
 }
@@ -142,6 +146,8 @@ void pushdown_make(struct pushdown *pushdown, const struct sql_table *table,
 		   sqlite3_index_info *index)
 {
 	*pushdown = (struct pushdown){ .table = table, .used = index->colUsed };
+	if (table->duration_column && column_set_has(pushdown->used, table->column_count))
+		pushdown->used |= column_bit(table->time_column) | column_bit(table->duration_column);
 	// A summary is in memory, and SQLite tests its rows as fast as we could.
 	for (int i = 0; !table->is_summary && i < index->nConstraint; i++)
 		take_condition(pushdown, index, i);

@@ -14,6 +14,17 @@ enum {
 	MAX_PUSHDOWN_TERMS = 16
 };
 
+/** The names that a rewriting makes up begin with this. A statement that has it is left alone. */
+#define PRIVATE_NAME "\001"
+
+/** A table with a `duration_column` has this after its own columns: `ts` plus the duration. */
+#define END_COLUMN PRIVATE_NAME "end"
+
+static inline bool is_end_column(const struct sql_table *table, int column)
+{
+	return column == (int)table->column_count;
+}
+
 struct condition {
 	int column;
 	int op;		  /* SQLITE_INDEX_CONSTRAINT_... */

@@ -65,7 +65,7 @@ static int connect_table(sqlite3 *db, void *module_data, int count, const char *
 				    cell_type_name(column->type),
 				    column->is_hidden ? " HIDDEN" : "");
 	}
-	sqlite3_str_appendall(sql, ")");
+	sqlite3_str_appendall(sql, data->table->duration_column ? ",\"" END_COLUMN "\" HIDDEN)" : ")");
 	char *declaration = sqlite3_str_finish(sql);
 	int status = declaration ? sqlite3_declare_vtab(db, declaration) : SQLITE_NOMEM;
 	sqlite3_free(declaration);
@@ -248,10 +248,23 @@ static int is_at_end(sqlite3_vtab_cursor *base)
 	return !((struct cursor *)base)->is_on_row;
 }
 
+static struct cell end_cell(const struct sql_table *table, struct scan *scan)
+{
+	struct cell begin = scan->cell(scan, table->time_column);
+	struct cell duration = scan->cell(scan, table->duration_column);
+	int64_t end_ns;
+	if (duration.type == CELL_NULL)
+		return duration;
+	return __builtin_add_overflow(begin.integer, duration.integer, &end_ns)
+		       ? (struct cell){ CELL_REAL, .real = (double)begin.integer + (double)duration.integer }
+		       : integer_cell(end_ns);
+}
+
 static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
 {
 	struct scan *scan = ((struct cursor *)base)->scan;
-	cell_give(context, scan->cell(scan, column));
+	const struct sql_table *table = ((struct virtual_table *)base->pVtab)->data.table;
+	cell_give(context, is_end_column(table, column) ? end_cell(table, scan) : scan->cell(scan, column));
 	return SQLITE_OK;
 }
 

@@ -299,8 +299,8 @@ static bool may_be_true(const struct source *source, const struct formula *condi
 	if (condition->op == FORMULA_OR)
 		return may_be_true(source, operands[0], entry) ||
 		       may_be_true(source, operands[1], entry);
-	if (condition->op == FORMULA_IS_NULL && operands[0]->op == FORMULA_COLUMN)
-		return source_may_be_null(source, operands[0]->column, entry);
+	if (condition->op == FORMULA_IS_NULL)
+		return source_may_be_null(source, operands[0], entry);
 	return condition->op != FORMULA_IN_RANGE ||
 	       !source_bounds(source, operands[0], entry, &zone) ||
 	       MAX(zone.least, condition->range.least) <= MIN(zone.most, condition->range.most);

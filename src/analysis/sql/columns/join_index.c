@@ -12,16 +12,24 @@
 /* Building a segment takes about as long as scanning its blocks so many times. */
 #define SCANS_BEFORE_BUILDING 6
 
+/* An entry's length is its duration in these units, rounded up. The greatest stands for any more. */
+#define LENGTH_SHIFT 10
+#define HASH_BITS 14
+
 struct entry {
 	int64_t value;
-	uint32_t hash, place;
+	uint32_t length;
+	uint32_t place : 32 - HASH_BITS, hash : HASH_BITS;
 };
+
+_Static_assert(GROUP_BLOCKS * BLOCK_ROWS <= 1 << (32 - HASH_BITS), "a place must fit in an entry");
 
 struct segment {
 	size_t scanned_blocks;
 	uint32_t *starts;      /* of each bucket, and the end; NULL until it is built */
 	struct entry *entries; /* NULL once they are spilled */
 	uint64_t offset;
+	uint32_t most_length;
 };
 
 struct join_index {
@@ -34,6 +42,7 @@ struct join_index {
 	size_t spilled_count; /* of those */
 	struct spill spill;
 	VECTOR(struct entry) unsorted;
+	VECTOR(uint16_t) buckets; /* of those */
 	struct entry window[SHORT_BUCKET];
 };
 
@@ -63,6 +72,7 @@ void join_index_free(struct join_index *index)
 	}
 	vector_fini(&index->built);
 	vector_fini(&index->unsorted);
+	vector_fini(&index->buckets);
 	spill_fini(&index->spill);
 	free(index->segments);
 	free(index);
@@ -110,11 +120,18 @@ static void add_entries(struct join_index *index, struct block_reader *reader, u
 	}
 	const struct values *ranged =
 		index->shape.ranged ? block_reader_compute(reader, index->shape.ranged, 0) : NULL;
-	vector_reserve(&index->unsorted, index->unsorted.count + count);
-	struct entry *entries = index->unsorted.items + index->unsorted.count;
-	for (size_t i = 0; i < count; i++)
-		entries[i] = (struct entry){ ranged ? ranged->integers[i] : 0, (uint32_t)hashes[i],
-					     first_place + reader->rows[i] };
+	const struct values *durations =
+		index->shape.duration ? block_reader_compute(reader, index->shape.duration, 1) : NULL;
+	size_t first = index->unsorted.count;
+	vector_reserve(&index->unsorted, first + count);
+	vector_reserve(&index->buckets, first + count);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t length = durations ? ((uint64_t)durations->integers[i] >> LENGTH_SHIFT) + 1 : UINT32_MAX;
+		index->buckets.items[first + i] = hashes[i] % BUCKETS;
+		index->unsorted.items[first + i] =
+			(struct entry){ ranged ? ranged->integers[i] : 0, MIN(length, UINT32_MAX),
+					first_place + reader->rows[i], hashes[i] >> (64 - HASH_BITS) };
+	}
 	index->unsorted.count += count;
 }
 
@@ -166,12 +183,14 @@ static struct error *build(struct join_index *index, struct block_reader *reader
 	uint32_t *starts = segment->starts = xcalloc(BUCKETS + 2, sizeof(*starts));
 	struct entry *entries = segment->entries =
 		xmalloc((index->unsorted.count + 1) * sizeof(*entries));
-	vector_foreach(entry, &index->unsorted)
-		starts[entry->hash % BUCKETS + 2]++;
+	for (size_t i = 0; i < index->unsorted.count; i++) {
+		starts[index->buckets.items[i] + 2]++;
+		segment->most_length = MAX(segment->most_length, index->unsorted.items[i].length);
+	}
 	for (size_t i = 2; i < BUCKETS + 2; i++)
 		starts[i] += starts[i - 1];
-	vector_foreach(entry, &index->unsorted)
-		entries[starts[entry->hash % BUCKETS + 1]++] = *entry;
+	for (size_t i = 0; i < index->unsorted.count; i++)
+		entries[starts[index->buckets.items[i] + 1]++] = index->unsorted.items[i];
 	for (size_t i = 0; i < BUCKETS; i++)
 		if (starts[i + 1] - starts[i] > SHORT_BUCKET)
 			sort_bucket(entries + starts[i], starts[i + 1] - starts[i]);
@@ -206,17 +225,30 @@ static struct error *search(struct join_index *index, const struct segment *segm
 	return NULL;
 }
 
+/* The earliest that something of this length can begin, to last until a time. */
+static int64_t earliest_begin(int64_t end, uint32_t length)
+{
+	int64_t begin;
+	return length == UINT32_MAX || __builtin_sub_overflow(end, (int64_t)length << LENGTH_SHIFT, &begin)
+		       ? INT64_MIN
+		       : begin;
+}
+
 static int compare_places(const void *left, const void *right)
 {
 	return DESCENDING(*(const uint32_t *)right, *(const uint32_t *)left);
 }
 
 struct error *join_index_find(struct join_index *index, struct block_reader *reader, size_t group,
-			      uint64_t hash, struct zone range, place_vector *out)
+			      struct join_lookup lookup, place_vector *out)
 {
 	const struct segment *segment = &index->segments[group];
 	if (!segment->starts)
 		TRY(build(index, reader, group));
+	uint64_t hash = lookup.hash;
+	struct zone range = lookup.range;
+	int64_t earliest = earliest_begin(lookup.least_end, segment->most_length);
+	range.least = MIN(MAX(range.least, earliest), range.most);
 	size_t first = segment->starts[hash % BUCKETS], end = segment->starts[hash % BUCKETS + 1];
 	bool is_sorted = end - first > SHORT_BUCKET;
 	size_t step = is_sorted ? 32 : SHORT_BUCKET;
@@ -229,7 +261,8 @@ struct error *join_index_find(struct join_index *index, struct block_reader *rea
 		TRY(read_entries(index, segment, first, count = MIN(end - first, step), &entries));
 		for (size_t i = 0; i < count; i++)
 			if (unlikely((uint64_t)entries[i].value - (uint64_t)range.least <= span) &&
-			    entries[i].hash == (uint32_t)hash)
+			    entries[i].hash == hash >> (64 - HASH_BITS) &&
+ entries[i].value >= earliest_begin(lookup.least_end, entries[i].length))
 				vector_push(out, entries[i].place);
 		if (is_sorted && entries[count - 1].value > range.most)
 			break;

@@ -12,6 +12,13 @@ struct join_shape {
 	const formula_vector *conditions; /* that all rows must meet */
 	const formula_vector *keys;	  /* integers or texts */
 	const struct formula *ranged;	  /* an integer; may be NULL */
+	const struct formula *duration; /* may be set if that is the time, for `least_end` */
+};
+
+struct join_lookup {
+	uint64_t hash;
+	struct zone range;
+	int64_t least_end;
 };
 
 /** The numbers of some rows: a block's number in its group times BLOCK_ROWS, plus a row's. */
@@ -36,4 +43,4 @@ bool join_index_covers(const struct join_index *index, size_t group);
 
 /** List those rows in ascending order. It may use the reader to build the segment. */
 struct error *join_index_find(struct join_index *index, struct block_reader *reader, size_t group,
-			      uint64_t hash, struct zone range, place_vector *out);
+			      struct join_lookup lookup, place_vector *out);

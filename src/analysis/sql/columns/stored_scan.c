@@ -5,6 +5,7 @@
 
 /* All of a pushdown's comparisons of one column, of which some may change from scan to scan. */
 struct column_test {
+	int number; /* of the column */
 	struct formula column, condition;
 	bool varies, is_key; /* a key is compared for equality */
 	bool is_active;	     /* this scan's values can be compared with the column */
@@ -22,16 +23,17 @@ struct stored_scan {
 	struct column_test tests[MAX_PUSHDOWN_TERMS];
 	size_t test_count;
 	struct column_test *test_of[MAX_PUSHDOWN_TERMS]; /* by condition; or NULL */
+	struct formula time, duration;
 	struct name_tests name_tests;
 	struct formula name_column, name_condition;
 	formula_vector fixed, varying, all; /* conditions */
 
 	formula_vector keys;
-	const struct column_test *ranged; /* may be NULL */
+	const struct column_test *ranged, *ending; /* may be NULL */
 	struct join_index *index;	  /* NULL in the first scan */
 	int64_t *index_bytes_left;
 	bool has_started, can_use_index;
-	uint64_t key_hash;
+	struct join_lookup lookup;
 
 	size_t next_block;
 	place_vector places; /* from the index, in the group that begins at `places_block` */
@@ -54,16 +56,20 @@ static bool has_text(void *context, const char *text)
 static struct column_test *add_test(struct stored_scan *scan, const struct condition *condition)
 {
 	const struct sql_table *table = scan->source->table;
-	enum cell_type type = table->columns[condition->column].type;
+	bool is_end = is_end_column(table, condition->column);
+	enum cell_type type = is_end ? CELL_INTEGER : table->columns[condition->column].type;
 	if (condition->is_list || !comparison_text(condition->op) || type == CELL_REAL ||
-	    !column_suits_formulas(table, condition->column) ||
+	    (is_end ? is_equality(condition->op) : !column_suits_formulas(table, condition->column)) ||
 	    (type == CELL_TEXT && !is_equality(condition->op)))
 		return NULL;
 	struct column_test *test = scan->tests;
-	while (test < scan->tests + scan->test_count && test->column.column != condition->column)
+	while (test < scan->tests + scan->test_count && test->number != condition->column)
 		test++;
 	scan->test_count += test == scan->tests + scan->test_count;
 	test->column = (struct formula){ FORMULA_COLUMN, type, .column = condition->column };
+	test->number = condition->column;
+	if (is_end)
+		test->column = (struct formula){ FORMULA_ADD, type, .operands = { &scan->time, &scan->duration } };
 	test->condition = (struct formula){ type == CELL_TEXT ? FORMULA_ADMITS : FORMULA_IN_RANGE,
 					    CELL_INTEGER,
 					    { &test->column },
@@ -142,16 +148,22 @@ static void list_conditions(struct stored_scan *scan, const struct scan_request 
 	}
 }
 
+static struct zone range_of(const struct column_test *test)
+{
+	return test && test->is_active ? test->condition.range : (struct zone){ INT64_MIN, INT64_MAX };
+}
+
 static void prepare_index(struct stored_scan *scan)
 {
 	if (!scan->index)
 		scan->index = join_index_new(
 			scan->source,
 			(struct join_shape){ &scan->fixed, &scan->keys,
-					     scan->ranged ? &scan->ranged->column : NULL },
+					     scan->ranged ? &scan->ranged->column : NULL,
+ scan->ending ? &scan->duration : NULL },
 			scan->index_bytes_left);
 	scan->can_use_index = true;
-	scan->key_hash = 0;
+	scan->lookup = (struct join_lookup){ 0, range_of(scan->ranged), range_of(scan->ending).least };
 	for (const struct column_test *test = scan->tests; test < scan->tests + scan->test_count;
 	     test++) {
 		if (!test->varies || !test->is_key)
@@ -160,7 +172,7 @@ static void prepare_index(struct stored_scan *scan)
 		bool is_text = test->column.type == CELL_TEXT;
 		scan->can_use_index &= test->is_active && (is_text || range->least == range->most);
 		if (scan->can_use_index)
-			scan->key_hash = join_hash_add(scan->key_hash,
+			scan->lookup.hash = join_hash_add(scan->lookup.hash,
 						       is_text ? text_cell(test->text.bytes, 0)
 							       : integer_cell(range->least));
 	}
@@ -200,7 +212,7 @@ static void choose_places(struct stored_scan *scan)
 	// The index has dealt with keys and its range, but for rare errors that SQLite will find.
 	for (const struct column_test *test = scan->tests; test < scan->tests + scan->test_count;
 	     test++)
-		if (test->varies && test->is_active && !test->is_key && test != scan->ranged)
+		if (test->varies && test->is_active && !test->is_key && test != scan->ranged && test != scan->ending)
 			block_reader_narrow(reader, &test->condition);
 	if (scan->name_tests.all.count)
 		block_reader_narrow(reader, &scan->name_condition);
@@ -218,12 +230,9 @@ static bool advance(struct stored_scan *scan)
 	}
 	if (block % GROUP_BLOCKS == 0 && scan->can_use_index &&
 	    join_index_covers(scan->index, block / GROUP_BLOCKS)) {
-		struct zone range = scan->ranged && scan->ranged->is_active
-					    ? scan->ranged->condition.range
-					    : (struct zone){ INT64_MIN, INT64_MAX };
 		scan->public.error =
 			join_index_find(scan->index, scan->reader, block / GROUP_BLOCKS,
-					scan->key_hash, range, &scan->places);
+					scan->lookup, &scan->places);
 		scan->reader->count = scan->places_taken = 0;
 		scan->places_block = block;
 		scan->next_block = block + GROUP_BLOCKS;
@@ -320,6 +329,8 @@ struct error *stored_scan_open(const struct source *source, const struct pushdow
 		.given = conditions,
 		.reader = reader,
 		.members = source_members(source, pushdown->used),
+		.time = { FORMULA_COLUMN, CELL_INTEGER, .column = source->table->time_column },
+		.duration = { FORMULA_COLUMN, CELL_INTEGER, .column = source->table->duration_column },
 		.index_bytes_left = index_bytes_left,
 	};
 	for (size_t i = 0; i < pushdown->condition_count; i++)
@@ -328,10 +339,14 @@ struct error *stored_scan_open(const struct source *source, const struct pushdow
 	     test++) {
 		if (test->varies && test->is_key)
 			vector_push(&scan->keys, &test->column);
+		else if (test->varies && is_end_column(source->table, test->number))
+			scan->ending = test;
 		else if (test->varies &&
-			 (!scan->ranged || test->column.column == source->table->time_column))
+			 (!scan->ranged || test->number == source->table->time_column))
 			scan->ranged = test;
 	}
+	if (!scan->ranged || scan->ranged->number != source->table->time_column)
+		scan->ending = NULL;
 	*out = &scan->public;
 	return NULL;
 }

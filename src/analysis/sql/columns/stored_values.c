@@ -38,9 +38,19 @@ static bool is_plain(const struct source *source, const struct fact_column *colu
 	       !__builtin_sub_overflow(entry->times.most, entry->times.least, &span);
 }
 
+static bool is_column(const struct formula *formula, int column)
+{
+	return formula->op == FORMULA_COLUMN && formula->column == column;
+}
+
 bool source_bounds(const struct source *source, const struct formula *formula,
 		   const struct index_entry *entry, struct zone *out)
 {
+	if (formula->op == FORMULA_ADD && is_column(formula->operands[0], source->table->time_column) &&
+	    source->table->duration_column && is_column(formula->operands[1], source->table->duration_column)) {
+		*out = entry->times;
+		return is_plain(source, source_column(source, source->table->duration_column), entry);
+	}
 	if (formula->op != FORMULA_COLUMN || formula->type != CELL_INTEGER)
 		return false;
 	const struct fact_column *column = source_column(source, formula->column);
@@ -57,9 +67,11 @@ static bool may_mark_nulls(const struct source *source, struct member member, bo
 	return is_null_if_set ? zone.least || zone.most : zone.least <= 0;
 }
 
-bool source_may_be_null(const struct source *source, int column, const struct index_entry *entry)
+bool source_may_be_null(const struct source *source, const struct formula *formula, const struct index_entry *entry)
 {
-	const struct fact_column *stored = source_column(source, column);
+	if (formula->op != FORMULA_COLUMN)
+		return true;
+	const struct fact_column *stored = source_column(source, formula->column);
 	return !is_plain(source, stored, entry) ||
 	       may_mark_nulls(source, stored->null_if, true, entry) ||
 	       may_mark_nulls(source, stored->null_unless, false, entry);

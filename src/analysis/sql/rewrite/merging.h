@@ -3,9 +3,6 @@
 
 #include "analysis/sql/virtual_tables.h"
 
-/** The names that a rewriting makes up begin with this. A statement that has it is left alone. */
-#define PRIVATE_NAME "\001"
-
 #define MERGED_COUNT PRIVATE_NAME "count"	    /* (count) */
 #define MERGED_AVERAGE PRIVATE_NAME "avg"	    /* (sum, count) */
 #define MERGED_PERCENTILE PRIVATE_NAME "percentile" /* (extents, percent, is of reals) */

@@ -3,7 +3,7 @@
 #include "analysis/sql/columns/top_rows.h"
 #include "analysis/sql/rewrite/aggregates.h"
 #include "analysis/sql/rewrite/derived_tables.h"
-#include "analysis/sql/rewrite/merging.h"
+#include "analysis/sql/rewrite/overlaps.h"
 
 /* Some steps take time by the square of this. */
 #define MAX_TOKENS 5000
@@ -117,7 +117,7 @@ static struct error *narrow_rows(const struct scope *scope, struct top_request t
 	return NULL;
 }
 
-static struct error *rewrite_select(struct statement *statement, struct select *select)
+static struct error *rewrite_main(struct statement *statement, struct select *select, bool *is_summed)
 {
 	const struct scope *scope = scope_new(statement, select);
 	if (!scope ||
@@ -132,10 +132,9 @@ static struct error *rewrite_select(struct statement *statement, struct select *
 	}
 	struct top_request top =
 		select->from->next ? (struct top_request){ 0 } : top_of_extreme(scope);
-	bool is_rewritten = false;
 	if (!top.key && (is_grouped || !(contents & HAS_WINDOW)))
-		TRY(rewrite_aggregates(scope, &is_rewritten));
-	return is_rewritten ? NULL : narrow_rows(scope, top);
+		TRY(rewrite_aggregates(scope, is_summed));
+	return *is_summed ? NULL : narrow_rows(scope, top);
 }
 
 static void statement_fini(struct statement *statement)
@@ -158,15 +157,18 @@ struct error *rewrite_statement(struct virtual_tables *tables, const char *sql,
 	    statement_mentions(&statement, "random") ||
 	    statement_mentions(&statement, "randomblob"))
 		return NULL;
+	bool has_overlaps = false;
 	// From the end, so that a subquery in an expression is already fast when it is worked out.
 	for (size_t i = tokens->count; i-- && !tables->traces.is_cancelled;) {
 		struct select *select = token_is(&tokens->items[i], "SELECT")
 						? select_parse(statement.arena, tokens, i)
 						: NULL;
+		bool is_summed = false;
 		if (select)
-			TRY(rewrite_select(&statement, select));
+			TRY(rewrite_main(&statement, select, &is_summed));
+		has_overlaps |= select && !is_summed && rewrite_overlaps(&statement, select);
 	}
-	if (tables->derived.count)
+	if (tables->derived.count || has_overlaps)
 		*out = tokens_write(statement.arena, tokens,
 				    (struct token_range){ 0, tokens->count });
 	return NULL;

@@ -37,6 +37,8 @@ static struct sql_table *add_table(struct sql_tables *tables, struct map *taken,
 		table.name = unique_name(tables->arena, taken, table.name);
 	table.time_column = sql_table_find_column(&table, "ts");
 	table.name_column = sql_table_find_column(&table, "name");
+	if (table.facts)
+		table.duration_column = MAX(sql_table_find_column(&table, "duration_ns"), 0);
 	vector_push(&tables->all, arena_copy(tables->arena, &table, sizeof(table)));
 	return tables->all.items[tables->all.count - 1];
 }

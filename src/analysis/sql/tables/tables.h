@@ -24,6 +24,7 @@ struct sql_table {
 	const struct column *columns;
 	size_t column_count;
 	int time_column, name_column; /* for pushing conditions down; either may be NO_COLUMN */
+	int duration_column;	      /* of a table of facts; or 0 */
 
 	const struct fact_table *facts;	     /* NULL in a table of events, and in `coverage` */
 	const struct column_origin *origins; /* of a table of events */
