@@ -3,14 +3,16 @@
 import json
 import re
 
+from support.generators.every_fact import write_every_fact
 from support.generators.scripted import by_name, report
 from support.paths import ROOT
 from support.process import tracelight
 from support.programs import compile_program
 from support.recording import record
-from support.sql import objects
+from support.sql import objects, value
 
 RECIPE = re.compile(r"^## (.*?)\n\n```sql\n(.*?)```", re.M | re.S)
+LOCKS = "Where do threads wait for locks?"
 
 
 def test_recipes(root, tmp_path, out):
@@ -41,6 +43,11 @@ def test_recipes(root, tmp_path, out):
     inside = {(row["span"], row["call"]): row["calls"] for row in inside}
     assert inside["shop:order", "write"] == 3 and ("shop:pay", "write") not in inside
 
+    states = answers.pop("In which states does each kind of span spend its time?")
+    for name in ("shop:order", "shop:pay"):
+        in_states = sum(row["total_ns"] for row in states if row["span"] == name)
+        assert in_states == spans[name]["total_ns"]
+
     failures = answers.pop("Which calls fail, and on what path?")
     assert sum(row["calls"] for row in failures) == sum(row["errors"] for row in calls.values())
     assert any(row["path"] == "/etc/ld.so.preload" for row in failures)
@@ -66,4 +73,12 @@ def test_recipes(root, tmp_path, out):
     assert "main;day;take_order" in leaks[0]["path"]
     busiest = answers.pop("Which lines allocate most often, and for how long?")
     assert sum(row["blocks"] for row in busiest if row["function"] == "take_order") == 3
+
+    # The shop has one thread, so this one is asked of a trace with many.
+    assert not answers.pop(LOCKS)
+    busy = write_every_fact(tmp_path / "busy")
+    waits = objects(busy, dict(RECIPE.findall(page))[LOCKS])
+    assert sum(row["waited_ns"] for row in waits) == value(
+        busy, "SELECT sum(duration_ns) FROM lock_waits WHERE stack NOT NULL"
+    )
     assert not answers, "each recipe needs a check"

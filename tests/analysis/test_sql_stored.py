@@ -2,16 +2,19 @@
 
 import json
 import math
+import os
+import pty
 import random
 import re
 import sqlite3
+import subprocess
 from decimal import Decimal
 
 import pytest
 
 from support.generators.random_queries import HUGE, RandomQueries, Table
 from support.generators.scripted import Script, thread
-from support.paths import SANITIZED_TRACELIGHT
+from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run
 from support.sql import objects, rows
 
@@ -141,6 +144,7 @@ def plans(trace, queries, env):
         (36_000, 60, 2),  # enough blocks for two workers
         pytest.param(400, 20_000, 3, marks=pytest.mark.full),
         pytest.param(36_000, 600, 4, marks=pytest.mark.full),
+        pytest.param(280_000, 30, 5, marks=pytest.mark.full),  # a whole group of blocks
     ],
 )
 def test_random_queries(steps, count, seed, stored, tmp_path):
@@ -216,6 +220,28 @@ def test_the_columns_of_events_are_added_as_they_are_used(stored, tmp_path):
         kept, streamed = run(*words, env=stored), run(*words, env={"TRACELIGHT_CACHE": "off"})
         assert (kept.stdout, kept.stderr) == (streamed.stdout, streamed.stderr), query
     assert len(list((tmp_path / "home").rglob("*.events"))) == 1
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT name, median(ret) FROM syscalls GROUP BY name",
+        "SELECT ts FROM syscalls ORDER BY ret LIMIT 1",
+        "SELECT count(*) FROM syscalls a JOIN syscalls b USING (tid), syscalls c WHERE c.ts > b.ts",
+    ],
+)
+def test_ctrl_c_while_the_store_is_read(query, stored, tmp_path):
+    trace = write_trace(tmp_path / "t", 400)
+    rows(trace, "SELECT count(*) FROM syscalls", env=stored)
+    (table,) = (tmp_path / "home").rglob("*.call")
+    strace = ["strace", "-fo/dev/null", "-P", table, "-e", "inject=pread64:signal=INT:when=1"]
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, f"{query};\nSELECT 7 * 111 + 0 * count(*) FROM syscalls;\n.quit\n".encode())
+    words, env = [*strace, TRACELIGHT, "sql", "--csv", trace], os.environ | stored
+    done = subprocess.run(words, stdin=terminal, env=env, capture_output=True, timeout=60)
+    os.close(keyboard)
+    os.close(terminal)
+    assert done.stderr.count(b"the query was stopped") == 1 and b"\n777\n" in done.stdout
 
 
 def test_an_event_keeps_its_table_from_a_later_built_in_one(tmp_path):

@@ -87,7 +87,8 @@ static void take_order(struct pushdown *pushdown, sqlite3_index_info *index)
 			 !is_joined(pushdown);
 	for (int i = 0; can_group && i < index->nOrderBy; i++) {
 		pushdown->keys[i] = (struct grouping_key){ terms[i].iColumn, terms[i].desc };
-		can_group = terms[i].iColumn >= 0 && !is_end_column(pushdown->table, terms[i].iColumn);
+		can_group =
+			terms[i].iColumn >= 0 && !is_end_column(pushdown->table, terms[i].iColumn);
 	}
 	pushdown->key_count = can_group ? index->nOrderBy : 0;
 	index->orderByConsumed = pushdown->is_by_time || pushdown->key_count;
@@ -114,7 +115,8 @@ static bool is_bounded(const struct pushdown *pushdown, int column, bool from_be
 		int op = condition->op;
 		bool is_less = op == SQLITE_INDEX_CONSTRAINT_LT || op == SQLITE_INDEX_CONSTRAINT_LE;
 		bool is_more = op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE;
-		if (is_looked_up(condition) && condition->column == column && !(from_below ? is_less : is_more))
+		if (is_looked_up(condition) && condition->column == column &&
+		    !(from_below ? is_less : is_more))
 			return true;
 	}
 	return false;
@@ -147,7 +149,8 @@ void pushdown_make(struct pushdown *pushdown, const struct sql_table *table,
 {
 	*pushdown = (struct pushdown){ .table = table, .used = index->colUsed };
 	if (table->duration_column && column_set_has(pushdown->used, table->column_count))
-		pushdown->used |= column_bit(table->time_column) | column_bit(table->duration_column);
+		pushdown->used |=
+			column_bit(table->time_column) | column_bit(table->duration_column);
 	// A summary is in memory, and SQLite tests its rows as fast as we could.
 	for (int i = 0; !table->is_summary && i < index->nConstraint; i++)
 		take_condition(pushdown, index, i);

@@ -65,7 +65,8 @@ static int connect_table(sqlite3 *db, void *module_data, int count, const char *
 				    cell_type_name(column->type),
 				    column->is_hidden ? " HIDDEN" : "");
 	}
-	sqlite3_str_appendall(sql, data->table->duration_column ? ",\"" END_COLUMN "\" HIDDEN)" : ")");
+	sqlite3_str_appendall(sql,
+			      data->table->duration_column ? ",\"" END_COLUMN "\" HIDDEN)" : ")");
 	char *declaration = sqlite3_str_finish(sql);
 	int status = declaration ? sqlite3_declare_vtab(db, declaration) : SQLITE_NOMEM;
 	sqlite3_free(declaration);
@@ -256,7 +257,8 @@ static struct cell end_cell(const struct sql_table *table, struct scan *scan)
 	if (duration.type == CELL_NULL)
 		return duration;
 	return __builtin_add_overflow(begin.integer, duration.integer, &end_ns)
-		       ? (struct cell){ CELL_REAL, .real = (double)begin.integer + (double)duration.integer }
+		       ? (struct cell){ CELL_REAL,
+					.real = (double)begin.integer + (double)duration.integer }
 		       : integer_cell(end_ns);
 }
 
@@ -264,7 +266,8 @@ static int give_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 {
 	struct scan *scan = ((struct cursor *)base)->scan;
 	const struct sql_table *table = ((struct virtual_table *)base->pVtab)->data.table;
-	cell_give(context, is_end_column(table, column) ? end_cell(table, scan) : scan->cell(scan, column));
+	cell_give(context,
+		  is_end_column(table, column) ? end_cell(table, scan) : scan->cell(scan, column));
 	return SQLITE_OK;
 }
 

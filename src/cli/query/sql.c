@@ -18,9 +18,10 @@ static const struct option_row dot_commands[] = {
 	TERM(".mode FORMAT", "table, csv or json, from here on"),
 	TERM(".quit", "End"),
 	TEXT("The tables are events, one for each name of event (in double quotes, as \"app:reply\"), "
-	     "threads, syscalls, spans, thread_states, allocations, samples and stacks. Times are in "
-	     "nanoseconds. Beside SQLite's functions there are percentile(x, percent), median(x), "
-	     "trace_start(), trace_end(), time_text(ts) and time_ns('12:30:01.5')."),
+	     "threads, syscalls, spans, thread_states, allocations, samples, stacks, io, sleeps, "
+	     "lock_waits, lock_holds and coverage. Times are in nanoseconds. Beside SQLite's functions "
+	     "there are percentile(x, percent), median(x), trace_start(), trace_end(), time_text(ts) "
+	     "and time_ns('12:30:01.5')."),
 	{ 0 },
 };
 

@@ -61,7 +61,8 @@ bool source_bounds(const struct source *source, const struct formula *formula,
 		   const struct index_entry *entry, struct zone *out);
 
 /** False if a formula is surely not null in a block or a group. */
-bool source_may_be_null(const struct source *source, const struct formula *formula, const struct index_entry *entry);
+bool source_may_be_null(const struct source *source, const struct formula *formula,
+			const struct index_entry *entry);
 
 /** False if the index rules out that any row of a block or group meets all the conditions. */
 bool source_may_match(const struct source *source, const formula_vector *conditions,

@@ -12,7 +12,8 @@
 /* Building a segment takes about as long as scanning its blocks so many times. */
 #define SCANS_BEFORE_BUILDING 6
 
-/* An entry's length is its duration in these units, rounded up. The greatest stands for any more. */
+/* An entry's length is its duration in these units, rounded up. The greatest stands for any more.
+ */
 #define LENGTH_SHIFT 10
 #define HASH_BITS 14
 
@@ -22,7 +23,7 @@ struct entry {
 	uint32_t place : 32 - HASH_BITS, hash : HASH_BITS;
 };
 
-_Static_assert(GROUP_BLOCKS * BLOCK_ROWS <= 1 << (32 - HASH_BITS), "a place must fit in an entry");
+_Static_assert(GROUP_BLOCKS *BLOCK_ROWS <= 1 << (32 - HASH_BITS), "a place must fit in an entry");
 
 struct segment {
 	size_t scanned_blocks;
@@ -121,16 +122,19 @@ static void add_entries(struct join_index *index, struct block_reader *reader, u
 	const struct values *ranged =
 		index->shape.ranged ? block_reader_compute(reader, index->shape.ranged, 0) : NULL;
 	const struct values *durations =
-		index->shape.duration ? block_reader_compute(reader, index->shape.duration, 1) : NULL;
+		index->shape.duration ? block_reader_compute(reader, index->shape.duration, 1)
+				      : NULL;
 	size_t first = index->unsorted.count;
 	vector_reserve(&index->unsorted, first + count);
 	vector_reserve(&index->buckets, first + count);
 	for (size_t i = 0; i < count; i++) {
-		uint64_t length = durations ? ((uint64_t)durations->integers[i] >> LENGTH_SHIFT) + 1 : UINT32_MAX;
+		uint64_t length = durations ? ((uint64_t)durations->integers[i] >> LENGTH_SHIFT) + 1
+					    : UINT32_MAX;
 		index->buckets.items[first + i] = hashes[i] % BUCKETS;
 		index->unsorted.items[first + i] =
 			(struct entry){ ranged ? ranged->integers[i] : 0, MIN(length, UINT32_MAX),
-					first_place + reader->rows[i], hashes[i] >> (64 - HASH_BITS) };
+					first_place + reader->rows[i],
+					hashes[i] >> (64 - HASH_BITS) };
 	}
 	index->unsorted.count += count;
 }
@@ -229,7 +233,8 @@ static struct error *search(struct join_index *index, const struct segment *segm
 static int64_t earliest_begin(int64_t end, uint32_t length)
 {
 	int64_t begin;
-	return length == UINT32_MAX || __builtin_sub_overflow(end, (int64_t)length << LENGTH_SHIFT, &begin)
+	return length == UINT32_MAX ||
+			       __builtin_sub_overflow(end, (int64_t)length << LENGTH_SHIFT, &begin)
 		       ? INT64_MIN
 		       : begin;
 }
@@ -262,7 +267,7 @@ struct error *join_index_find(struct join_index *index, struct block_reader *rea
 		for (size_t i = 0; i < count; i++)
 			if (unlikely((uint64_t)entries[i].value - (uint64_t)range.least <= span) &&
 			    entries[i].hash == hash >> (64 - HASH_BITS) &&
- entries[i].value >= earliest_begin(lookup.least_end, entries[i].length))
+			    entries[i].value >= earliest_begin(lookup.least_end, entries[i].length))
 				vector_push(out, entries[i].place);
 		if (is_sorted && entries[count - 1].value > range.most)
 			break;

@@ -12,7 +12,7 @@ struct join_shape {
 	const formula_vector *conditions; /* that all rows must meet */
 	const formula_vector *keys;	  /* integers or texts */
 	const struct formula *ranged;	  /* an integer; may be NULL */
-	const struct formula *duration; /* may be set if that is the time, for `least_end` */
+	const struct formula *duration;	  /* may be set if that is the time, for `least_end` */
 };
 
 struct join_lookup {

@@ -30,7 +30,7 @@ struct stored_scan {
 
 	formula_vector keys;
 	const struct column_test *ranged, *ending; /* may be NULL */
-	struct join_index *index;	  /* NULL in the first scan */
+	struct join_index *index;		   /* NULL in the first scan */
 	int64_t *index_bytes_left;
 	bool has_started, can_use_index;
 	struct join_lookup lookup;
@@ -59,7 +59,8 @@ static struct column_test *add_test(struct stored_scan *scan, const struct condi
 	bool is_end = is_end_column(table, condition->column);
 	enum cell_type type = is_end ? CELL_INTEGER : table->columns[condition->column].type;
 	if (condition->is_list || !comparison_text(condition->op) || type == CELL_REAL ||
-	    (is_end ? is_equality(condition->op) : !column_suits_formulas(table, condition->column)) ||
+	    (is_end ? is_equality(condition->op)
+		    : !column_suits_formulas(table, condition->column)) ||
 	    (type == CELL_TEXT && !is_equality(condition->op)))
 		return NULL;
 	struct column_test *test = scan->tests;
@@ -69,7 +70,8 @@ static struct column_test *add_test(struct stored_scan *scan, const struct condi
 	test->column = (struct formula){ FORMULA_COLUMN, type, .column = condition->column };
 	test->number = condition->column;
 	if (is_end)
-		test->column = (struct formula){ FORMULA_ADD, type, .operands = { &scan->time, &scan->duration } };
+		test->column = (struct formula){ FORMULA_ADD, type,
+						 .operands = { &scan->time, &scan->duration } };
 	test->condition = (struct formula){ type == CELL_TEXT ? FORMULA_ADMITS : FORMULA_IN_RANGE,
 					    CELL_INTEGER,
 					    { &test->column },
@@ -150,7 +152,8 @@ static void list_conditions(struct stored_scan *scan, const struct scan_request 
 
 static struct zone range_of(const struct column_test *test)
 {
-	return test && test->is_active ? test->condition.range : (struct zone){ INT64_MIN, INT64_MAX };
+	return test && test->is_active ? test->condition.range
+				       : (struct zone){ INT64_MIN, INT64_MAX };
 }
 
 static void prepare_index(struct stored_scan *scan)
@@ -160,10 +163,11 @@ static void prepare_index(struct stored_scan *scan)
 			scan->source,
 			(struct join_shape){ &scan->fixed, &scan->keys,
 					     scan->ranged ? &scan->ranged->column : NULL,
- scan->ending ? &scan->duration : NULL },
+					     scan->ending ? &scan->duration : NULL },
 			scan->index_bytes_left);
 	scan->can_use_index = true;
-	scan->lookup = (struct join_lookup){ 0, range_of(scan->ranged), range_of(scan->ending).least };
+	scan->lookup =
+		(struct join_lookup){ 0, range_of(scan->ranged), range_of(scan->ending).least };
 	for (const struct column_test *test = scan->tests; test < scan->tests + scan->test_count;
 	     test++) {
 		if (!test->varies || !test->is_key)
@@ -173,8 +177,8 @@ static void prepare_index(struct stored_scan *scan)
 		scan->can_use_index &= test->is_active && (is_text || range->least == range->most);
 		if (scan->can_use_index)
 			scan->lookup.hash = join_hash_add(scan->lookup.hash,
-						       is_text ? text_cell(test->text.bytes, 0)
-							       : integer_cell(range->least));
+							  is_text ? text_cell(test->text.bytes, 0)
+								  : integer_cell(range->least));
 	}
 }
 
@@ -212,7 +216,8 @@ static void choose_places(struct stored_scan *scan)
 	// The index has dealt with keys and its range, but for rare errors that SQLite will find.
 	for (const struct column_test *test = scan->tests; test < scan->tests + scan->test_count;
 	     test++)
-		if (test->varies && test->is_active && !test->is_key && test != scan->ranged && test != scan->ending)
+		if (test->varies && test->is_active && !test->is_key && test != scan->ranged &&
+		    test != scan->ending)
 			block_reader_narrow(reader, &test->condition);
 	if (scan->name_tests.all.count)
 		block_reader_narrow(reader, &scan->name_condition);
@@ -330,7 +335,8 @@ struct error *stored_scan_open(const struct source *source, const struct pushdow
 		.reader = reader,
 		.members = source_members(source, pushdown->used),
 		.time = { FORMULA_COLUMN, CELL_INTEGER, .column = source->table->time_column },
-		.duration = { FORMULA_COLUMN, CELL_INTEGER, .column = source->table->duration_column },
+		.duration = { FORMULA_COLUMN, CELL_INTEGER,
+			      .column = source->table->duration_column },
 		.index_bytes_left = index_bytes_left,
 	};
 	for (size_t i = 0; i < pushdown->condition_count; i++)

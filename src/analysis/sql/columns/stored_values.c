@@ -46,10 +46,13 @@ static bool is_column(const struct formula *formula, int column)
 bool source_bounds(const struct source *source, const struct formula *formula,
 		   const struct index_entry *entry, struct zone *out)
 {
-	if (formula->op == FORMULA_ADD && is_column(formula->operands[0], source->table->time_column) &&
-	    source->table->duration_column && is_column(formula->operands[1], source->table->duration_column)) {
+	if (formula->op == FORMULA_ADD &&
+	    is_column(formula->operands[0], source->table->time_column) &&
+	    source->table->duration_column &&
+	    is_column(formula->operands[1], source->table->duration_column)) {
 		*out = entry->times;
-		return is_plain(source, source_column(source, source->table->duration_column), entry);
+		return is_plain(source, source_column(source, source->table->duration_column),
+				entry);
 	}
 	if (formula->op != FORMULA_COLUMN || formula->type != CELL_INTEGER)
 		return false;
@@ -67,7 +70,8 @@ static bool may_mark_nulls(const struct source *source, struct member member, bo
 	return is_null_if_set ? zone.least || zone.most : zone.least <= 0;
 }
 
-bool source_may_be_null(const struct source *source, const struct formula *formula, const struct index_entry *entry)
+bool source_may_be_null(const struct source *source, const struct formula *formula,
+			const struct index_entry *entry)
 {
 	if (formula->op != FORMULA_COLUMN)
 		return true;

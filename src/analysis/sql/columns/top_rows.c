@@ -39,7 +39,8 @@ static bool may_raise_bar(void *context, unsigned worker, const struct index_ent
 	const struct top_request *request = search->request;
 	struct zone zone;
 	return !source_bounds(search->source, request->key, entry, &zone) ||
-	       (request->has_nulls_first && source_may_be_null(search->source, request->key, entry)) ||
+	       (request->has_nulls_first &&
+		source_may_be_null(search->source, request->key, entry)) ||
 	       (request->is_descending ? zone.most : ~zone.least) > search->best[worker].bar;
 }
 

@@ -386,8 +386,10 @@ struct error *rewrite_aggregates(const struct scope *scope, bool *is_rewritten)
 		columns |= formula_columns(measure->value);
 	bool may_end_early =
 		select->limit && !select->groups && !select->order && select->is_distinct;
+	// Merely to count events is quicker than to store them.
+	bool is_store_slower = may_end_early || (!columns && !scope->table->facts);
 	TRY(derived_table_open_source(plan.table, scope, columns, plan.filtered,
-				      may_end_early ? SOURCE_IF_STORED : SOURCE_IF_CACHEABLE));
+				      is_store_slower ? SOURCE_IF_STORED : SOURCE_IF_CACHEABLE));
 	if (plan.table->source)
 		TRY(count_uses(&plan));
 	if (!request->most_uses)

@@ -46,14 +46,17 @@ static bool add_bound(struct statement *statement, const struct select *select,
 		low = first->next, high = first;
 	else if (condition->kind == NODE_BETWEEN && !condition->is_negated)
 		low = first, high = first->next->next;
-	const struct from_item *item = low && is_cheap(low) ? find_ending(statement, select, high) : NULL;
+	const struct from_item *item =
+		low && is_cheap(low) ? find_ending(statement, select, high) : NULL;
 	if (!item)
 		return false;
 	// How a text compares with the sum depends on its affinity, so that gives no bound.
 	struct arena *arena = statement->arena;
 	const char *bound = tokens_write(arena, &statement->tokens, low->range);
 	tokens_replace(&statement->tokens, condition->range,
-		       arena_printf(arena, "(%s AND %s.\"" END_COLUMN "\" >= iif(+(%s) <= 9e999, %s, -9e999))",
+		       arena_printf(arena,
+				    "(%s AND %s.\"" END_COLUMN
+				    "\" >= iif(+(%s) <= 9e999, %s, -9e999))",
 				    tokens_write(arena, &statement->tokens, condition->range),
 				    quote_name(arena, item->alias->text), bound, bound));
 	return true;

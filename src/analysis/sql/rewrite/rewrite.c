@@ -117,7 +117,8 @@ static struct error *narrow_rows(const struct scope *scope, struct top_request t
 	return NULL;
 }
 
-static struct error *rewrite_main(struct statement *statement, struct select *select, bool *is_summed)
+static struct error *rewrite_main(struct statement *statement, struct select *select,
+				  bool *is_summed)
 {
 	const struct scope *scope = scope_new(statement, select);
 	if (!scope ||

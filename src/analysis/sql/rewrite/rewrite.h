@@ -2,7 +2,8 @@
  * SQLite tells a virtual table only of simple conditions, and takes its rows one at a time. So
  * before a query runs, each SELECT in it that is understood for certain is given a "derived" table
  * in place of its main one: a summary (aggregates.h), or just the rows that its WHERE and its LIMIT
- * can let through. Joins on overlapping times get a condition that an index can use (overlaps.h). The answer is the same, but for how its columns are named.
+ * can let through. Joins on overlapping times get a condition that an index can use (overlaps.h).
+ * The answer is the same, but for how its columns are named.
  */
 #pragma once
 
