@@ -288,7 +288,9 @@ enum ctf_want model_meet_class(struct model *model, const struct ctf_event_class
 		spans_bind(model, binding, class);
 	records_bind(model, binding, class);
 	// Any event can tell of its thread, so no fact would be the same if some were skipped.
-	return CTF_WANT_FIELDS;
+	bool reads_payload = (binding->handle && binding->handle != on_unobserved) ||
+			     binding->edges.count || binding->defines_stacks;
+	return reads_payload ? CTF_WANT_FIELDS : CTF_WANT_CONTEXTS;
 }
 
 void bindings_fini(struct model *model)

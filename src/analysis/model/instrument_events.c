@@ -48,7 +48,7 @@ static const struct {
 };
 
 /* With a handler, an event is no other kind of fact, whether or not its own is observed. */
-static void ignore(struct model *model)
+void on_unobserved(struct model *model)
 {
 	(void)model;
 }
@@ -58,7 +58,7 @@ void instrument_events_bind(struct model *model, struct binding *binding, const 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
 		if (!pattern_matches(events[i].pattern, name, strlen(name)))
 			continue;
-		binding->handle = model->kinds & events[i].kinds ? events[i].handle : ignore;
+		binding->handle = model->kinds & events[i].kinds ? events[i].handle : on_unobserved;
 		binding->is_dump |= events[i].is_from_recorder;
 		binding->is_own_code &= !events[i].is_from_recorder;
 	}

@@ -555,6 +555,7 @@ void span_rules_load(struct model *model, struct model_input *input);
 void spans_bind(struct model *model, struct binding *binding, const struct ctf_event_class *class);
 
 /* instrument_events.c */
+event_handler on_unobserved;
 void instrument_events_bind(struct model *model, struct binding *binding, const char *name);
 
 /* allocations.c */

@@ -25,7 +25,8 @@ enum {
 /** How much of the events of a class a reader's user needs. */
 enum ctf_want {
 	CTF_WANT_FIELDS,
-	CTF_WANT_TIME, /* the event, but its values are not valid */
+	CTF_WANT_CONTEXTS, /* the values of its payload are not valid */
+	CTF_WANT_TIME,	   /* the event, but its values are not valid */
 	CTF_WANT_NOTHING,
 };
 

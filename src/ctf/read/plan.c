@@ -22,7 +22,7 @@ struct compiler {
 
 static const struct ctf_step *compile_plan(struct arena *arena,
 					   const struct ctf_field *const *fields, size_t count,
-					   bool loads_values);
+					   size_t loaded_count);
 
 static void keep_loads(struct compiler *compiler, struct ctf_step *step)
 {
@@ -164,12 +164,14 @@ static void compile_field(struct compiler *compiler, const struct ctf_field *fie
 
 static const struct ctf_step *compile_plan(struct arena *arena,
 					   const struct ctf_field *const *fields, size_t count,
-					   bool loads_values)
+					   size_t loaded_count)
 {
-	struct compiler compiler = { .arena = arena, .loads_values = loads_values };
-	for (size_t i = 0; i < count; i++)
+	struct compiler compiler = { .arena = arena };
+	for (size_t i = 0; i < count; i++) {
+		compiler.loads_values = i < loaded_count;
 		if (fields[i])
 			compile_field(&compiler, fields[i]);
+	}
 	close_step(&compiler, CTF_TAIL_END, NULL);
 
 	const struct ctf_step *plan =
@@ -236,7 +238,7 @@ const struct ctf_step *ctf_plan_packet_header(struct ctf_metadata *metadata)
 {
 	if (!metadata->packet_header_plan)
 		metadata->packet_header_plan =
-			compile_plan(metadata->arena, &metadata->packet_header, 1, true);
+			compile_plan(metadata->arena, &metadata->packet_header, 1, 1);
 	return metadata->packet_header_plan;
 }
 
@@ -247,10 +249,9 @@ struct ctf_stream_plans *ctf_plan_stream(struct ctf_metadata *metadata,
 		struct arena *arena = metadata->arena;
 		struct ctf_stream_plans *plans = ARENA_NEW(arena, struct ctf_stream_plans);
 		plans->lttng_header = find_lttng_header(class->scopes[CTF_EVENT_HEADER]);
-		plans->event_header =
-			compile_plan(arena, &class->scopes[CTF_EVENT_HEADER], 1, true);
+		plans->event_header = compile_plan(arena, &class->scopes[CTF_EVENT_HEADER], 1, 1);
 		plans->packet_context =
-			compile_plan(arena, &class->scopes[CTF_PACKET_CONTEXT], 1, true);
+			compile_plan(arena, &class->scopes[CTF_PACKET_CONTEXT], 1, 1);
 		class->plans = plans;
 	}
 	return class->plans;
@@ -266,9 +267,12 @@ static bool is_packed(const struct ctf_step *step)
 
 void ctf_plan_event(struct ctf_metadata *metadata, struct ctf_event_class *class)
 {
+	enum ctf_scope last_loaded = class->want == CTF_WANT_FIELDS	? CTF_PAYLOAD
+				     : class->want == CTF_WANT_CONTEXTS ? CTF_SPECIFIC_CONTEXT
+									: CTF_EVENT_HEADER;
 	class->plan =
 		compile_plan(metadata->arena, &class->scopes[CTF_COMMON_CONTEXT],
-			     CTF_SCOPE_COUNT - CTF_COMMON_CONTEXT, class->want == CTF_WANT_FIELDS);
+			     CTF_SCOPE_COUNT - CTF_COMMON_CONTEXT, last_loaded - CTF_EVENT_HEADER);
 	class->has_packed_plan = is_packed(class->plan);
 
 	struct ctf_stream_plans *plans = class->stream_class->plans;
