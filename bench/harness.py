@@ -1,11 +1,13 @@
 """What every suite shares: timing a process, and a row of the results table."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from support.process import Word, run
@@ -27,8 +29,19 @@ class Usage:
     cpu_s: float
 
 
-def timed(words: Sequence[Word], **options: Any) -> Usage:
-    """Run a command to a successful end. The figures include the children that it waited for."""
+def empty_cache() -> None:
+    """run.py gives each suite a home of its own."""
+    shutil.rmtree(Path(os.environ["TRACELIGHT_HOME"], "cache"), ignore_errors=True)
+
+
+def timed(words: Sequence[Word], is_first: bool = True, **options: Any) -> Usage:
+    """
+    Run a command to a successful end. The figures include the children that it waited for.
+
+    A first question finds nothing in the cache.
+    """
+    if is_first:
+        empty_cache()
     options.setdefault("stdout", subprocess.DEVNULL)
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
@@ -43,6 +56,7 @@ def timed(words: Sequence[Word], **options: Any) -> Usage:
 
 
 def peak_rss_mib(*words: Word) -> float:
+    empty_cache()
     # A child of this process would start out with its resident size.
     report = run("/usr/bin/time", "-f%M", "sh", "-c", 'exec "$@" >/dev/null', "sh", *words)
     return int(report.stderr.split()[-1]) / 1024

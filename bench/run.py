@@ -4,6 +4,7 @@ A suite is a module in suites/ with `def measure(scratch: Path) -> Iterator[Row]
 """
 
 import importlib
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -19,6 +20,8 @@ def run_suite(name: str) -> int:
     missed = 0
     with tempfile.TemporaryDirectory(prefix="tracelight-bench-") as scratch:
         Path(scratch).chmod(0o755)  # LTTng runs as another user
+        os.environ["TRACELIGHT_HOME"] = f"{scratch}/tracelight-home"
+        os.environ.pop("TRACELIGHT_CACHE", None)
         for row in importlib.import_module(f"suites.{name}").measure(Path(scratch)):
             needed = row.needed if row.met else f"{row.needed}: **missed**"
             cells = (row.measure, row.ours, row.peer, row.result, needed)

@@ -1,13 +1,11 @@
 """`tracelight sql` against babeltrace2's bare decoding, and the exports to files."""
 
-import os
 import shutil
-import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
 import big_trace
-from harness import Row, peak_rss_mib, timed
+from harness import Row, peak_rss_mib
 from suites.reader import EVENTS, expect_events, median_s, ms
 from support import duckdb
 from support.generators import synthetic
@@ -42,16 +40,6 @@ def memory_row(measure: str, *words: Word) -> Row:
     return Row(title, f"{mib:.0f} MiB", "", "", f"{MOST_MIB} MiB", mib < MOST_MIB)
 
 
-def first_query_s(trace: Path, query: str, runs: int) -> float:
-    """Each run has an empty cache. suites/store.py times later queries."""
-    home, times = trace.parent / "query-home", []
-    os.environ["TRACELIGHT_HOME"] = str(home)
-    for _ in range(runs):
-        shutil.rmtree(home, ignore_errors=True)
-        times.append(timed((TRACELIGHT, "sql", trace, query)).wall_s)
-    return statistics.median(times)
-
-
 def numbers(trace: Path, query: str) -> list[int]:
     return [int(n) for n in tracelight("sql", "--csv", trace, query).stdout.split()[-1].split(",")]
 
@@ -62,8 +50,8 @@ def narrow_range(measure: str, trace: Path) -> Row:
     where = f"WHERE ts BETWEEN {begin} AND {begin + length}"
     (inside,) = numbers(trace, f"SELECT count(*) FROM events {where}")
     query = QUERIES["Group by"]
-    whole_s = first_query_s(trace, query, runs=3)
-    part_s = first_query_s(trace, query.replace("GROUP", f"{where} GROUP"), runs=9)
+    whole_s = median_s(TRACELIGHT, "sql", trace, query, runs=3)
+    part_s = median_s(TRACELIGHT, "sql", trace, query.replace("GROUP", f"{where} GROUP"), runs=9)
     title = f"{measure} ({inside / count:.1%} of the events)"
     result = f"{part_s / whole_s:.1%} of {ms(whole_s)}"
     return Row(title, f"{part_s * 1000:.1f} ms", "", result, "under 5%", part_s < whole_s / 20)
@@ -100,7 +88,7 @@ def measure(scratch: Path) -> Iterator[Row]:
     trace, longer = record_traces(scratch)
     peer = median_s("babeltrace2", "-o", "dummy", trace, runs=3)
     for name, query in QUERIES.items():
-        ours = first_query_s(trace, query, runs=5)
+        ours = median_s(TRACELIGHT, "sql", trace, query, runs=5)
         result = f"{peer / ours:.1f} times faster"
         yield Row(name, ms(ours), ms(peer), result, "2 times", peer / ours >= 2)
     yield narrow_range("Group by, on 1% of the time", trace)

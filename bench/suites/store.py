@@ -6,7 +6,6 @@ tables in memory. Every answer is checked, against DuckDB's or against one made 
 """
 
 import json
-import os
 import re
 import shutil
 import statistics
@@ -22,13 +21,12 @@ from suites.reader import ms
 from support import duckdb
 from support.paths import TRACELIGHT
 from support.process import Word, run
+from support.released import released_prefix
 from support.web import Server, Trace
 
 SIZES = (20_000_000, 200_000_000)
 MOST_MIB = 256
 SHORT_NS, SHORT_LIMIT_S = 10_000_000, 0.05
-# A first question must be no slower for filling the store, but for the noise of timing it.
-FIRST_LIMIT = 1.1
 REPORTS = ("spans", "syscalls", "sched", "io", "cpu")
 
 # What DuckDB loads of each table: the columns that the queries use.
@@ -125,17 +123,20 @@ def quick(measure: str, seconds: float) -> Row:
 
 
 def measure_reports(ask: Asker, trace: Path, runs: int, firsts: dict[str, Answer]) -> Iterator[Row]:
+    """The first release had no store, and filling one must not make a first question slower."""
+    released = released_prefix() / "bin/tracelight"
     for kind in REPORTS:
-        words, streamed, first = ("report", kind, trace), [], []
+        words, released_s, first = ("report", kind, trace), [], []
+        plain = ask.once(*words, is_stored=False)
         for _ in range(runs):
             ask.forget()
-            streamed.append(ask.once(*words, is_stored=False))
+            released_s.append(timed((released, *words)).wall_s)
             first.append(ask.once(*words))
-        plain, firsts[kind], later = middle(streamed), middle(first), ask.median(*words, runs=3)
+        firsts[kind], later = middle(first), ask.median(*words, runs=3)
         expect_same(plain, firsts[kind], later)
         first_s = firsts[kind].wall_s
-        title = f"The first `report {kind}`, against one with no store"
-        yield against(title, first_s, plain.wall_s, FIRST_LIMIT)
+        title = f"The first `report {kind}`, against the first release"
+        yield against(title, first_s, statistics.median(released_s), 1)
         yield against(f"A later `report {kind}`, against the first", later.wall_s, first_s, 1 / 5)
 
 
@@ -231,7 +232,6 @@ def measure_queries(ask: Asker, trace: Path, folder: Path) -> Iterator[Row]:
 
 
 def measure(scratch: Path, sizes: Sequence[int] = SIZES) -> Iterator[Row]:
-    os.environ.pop("TRACELIGHT_CACHE", None)
     peer_s_per_event = 0.0
     for events in sizes:
         is_smallest, ask = events == sizes[0], Asker(scratch)

@@ -1,8 +1,6 @@
 """`why` and `pack` on 10 million events: whole processes, with the files in the page cache."""
 
 import json
-import os
-import shutil
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,13 +29,12 @@ def record_service(scratch: Path) -> Path:
     return trace
 
 
-def measure_why(title: str, trace: Path, home: Path) -> Iterator[Row]:
+def measure_why(title: str, trace: Path) -> Iterator[Row]:
     words = (TRACELIGHT, "why", "--span", "request", "--percentile", "99", trace)
     first, again = [], []
     for _ in range(3):
         first.append(timed(words).wall_s)
-        again += [timed(words).wall_s for _ in range(3)]
-        shutil.rmtree(home)
+        again += [timed(words, is_first=False).wall_s for _ in range(3)]
     first_s, again_s, mib = statistics.median(first), statistics.median(again), peak_rss_mib(*words)
     yield Row(f"`why`, {title}", ms(first_s), "", "", "2 s", first_s < 2)
     yield Row("The same, asked again", ms(again_s), "", "", "200 ms", again_s < 0.2)
@@ -45,13 +42,11 @@ def measure_why(title: str, trace: Path, home: Path) -> Iterator[Row]:
 
 
 def measure(scratch: Path) -> Iterator[Row]:
-    home = scratch / "home"
-    os.environ["TRACELIGHT_HOME"] = str(home)
     service = record_service(scratch)
     generated = big_trace.generate(scratch / "generated", EVENTS)
     run("sync", "--file-system", scratch)
-    yield from measure_why("the example service", service, home)
-    yield from measure_why("4 million spans in 1,000 threads", generated, home)
+    yield from measure_why("the example service", service)
+    yield from measure_why("4 million spans in 1,000 threads", generated)
 
     archive = scratch / "service.tar.zst"
     wall_s = timed([TRACELIGHT, "pack", "--with-source", "-o", archive, service]).wall_s
