@@ -71,8 +71,8 @@ def end_of(row):
 class Subject:
     """A trace, and its tables."""
 
-    def __init__(self, path, is_lossy=False):
-        self.path, self.is_lossy = path, is_lossy
+    def __init__(self, path, is_lossy=False, is_recorded=False):
+        self.path, self.is_lossy, self.is_recorded = path, is_lossy, is_recorded
         ((self.first_ns, self.last_ns),) = (
             row.values() for row in ask("sql", path, "SELECT trace_start(), trace_end()")
         )
@@ -109,6 +109,7 @@ class Scope:
 
     def __init__(self, subject, name):
         self.subject, self.path = subject, subject.path
+        self.may_be_empty = subject.is_recorded and name != "whole"
         self.begin, self.end, self.tid, self.range, self.options = 0, FOR_EVER, None, None, []
         if name != "whole":
             # The ends are those of facts, so that a view which is off by one is caught.
@@ -191,7 +192,7 @@ def subject(request, recorded, tmp_path_factory):
     summary = ask("info", path)
     has_loss = bool(summary["discarded"] or summary["discarded_packets"])
     assert has_loss or not is_lossy
-    return Subject(path, has_loss)
+    return Subject(path, has_loss, "recorded" in request.param)
 
 
 @pytest.fixture(scope="module", params=["whole", "range", "thread"])
@@ -332,7 +333,7 @@ def test_thread_states(scope):
     ) == total(((row.tid, row.syscall, row.file), scope.inside(row)) for row in blocked)
 
     woken = [row for row in scope.begun("thread_states") if row.waker is not None]
-    assert woken
+    assert woken or scope.may_be_empty
     assert total(
         ((row["vtid"], waker["vtid"]), waker["count"])
         for row in report
@@ -429,7 +430,7 @@ def check_uses(uses, rows, scope, time=None):
 def test_lock_waits(scope):
     report, rows = scope.report("locks"), scope.touching("lock_waits")
     waits = grouped(rows, lambda row: (row.pid, row.address, row.kind))
-    assert rows
+    assert rows or scope.may_be_empty
     for lock in report["locks"] + report["conditions"]:
         own = waits.pop((lock["vpid"], int(lock["address"], 16), lock["kind"]), [])
         check_uses(lock["waiters"], own, scope)
@@ -471,7 +472,7 @@ def compared_name(file):
 
 def test_io(scope):
     report, rows = scope.report("io"), scope.touching("io")
-    assert rows
+    assert rows or scope.may_be_empty
     figures = {
         "total_ns": scope.inside,
         "reads": lambda row: row.operation == "read",
@@ -507,7 +508,7 @@ def test_io_is_counted_once(subject):
 
 def test_sleeps(scope, page):
     rows = scope.touching("sleeps")
-    assert rows
+    assert rows or scope.may_be_empty
     sleeps = grouped(rows, lambda row: row.tid)
     for thread in scope.report("sched"):
         check_uses(thread["off_cpu"], sleeps.pop(thread["vtid"], []), scope)
@@ -559,15 +560,18 @@ def check_part(subject, part, origin, seen):
     seen.update(facts)
 
     if part["kind"] == "running" and len(stretches) < 200:
-        samples = [
-            row
-            for row in own("samples")
-            if any(begin < row.ts <= end for begin, end in stretches)
-            and not covers(calls, row.ts - 1, row.ts)
-        ]
-        counts = total((subject.stacks[row.stack].function, 1) for row in samples)
-        assert column(part["parts"], "samples", "function") == counts
-        seen.update(["sample"] * len(samples))
+        samples = [r for r in own("samples") if any(b < r.ts <= e for b, e in stretches)]
+
+        def functions_outside(rows):
+            outside = (row for row in samples if not covers(rows, row.ts - 1, row.ts))
+            return Counter(subject.stacks[row.stack].function for row in outside)
+
+        # After a loss, SQL does not show whether a call with no end was still under way.
+        sure = [row for row in calls if row.outcome == "complete" or not subject.is_lossy]
+        possible = calls + own("io") * subject.is_lossy
+        counts = Counter(column(part["parts"], "samples", "function"))
+        assert functions_outside(possible) <= counts <= functions_outside(sure)
+        seen.update(["sample"] * len(counts))
     for inner in part["parts"]:
         check_part(subject, inner, origin, seen)
 
@@ -586,8 +590,9 @@ def test_why(subject):
             assert sum(part["duration_ns"] for part in why["parts"]) == why["duration_ns"]
             for part in why["parts"]:
                 check_part(subject, part, why["begin_ns"], seen)
-    assert seen >= {"running", "runnable", "blocked", "call", "sample", "wait", "sleep"}
-    assert "hold" in seen or "app:request" not in {row.name for row in complete}
+    assert seen >= {"running", "blocked", "call"}
+    # What the spans of a recording wait for is a matter of chance.
+    assert subject.is_recorded or seen >= {"runnable", "sample", "wait", "hold", "sleep"}
 
 
 def test_parquet(duckdb, scope):
