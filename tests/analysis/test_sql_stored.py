@@ -192,6 +192,7 @@ def test_names_that_mean_something_else(stored, tmp_path):
         "SELECT (SELECT sum(ret)) FROM syscalls ORDER BY ts LIMIT 1",
         "SELECT ts, count(*) OVER () FROM spans ORDER BY ts DESC LIMIT 1",
         "SELECT count(*) FROM spans WHERE +tid = '1' OR tid / 2 IN ('1', 7)",
+        "SELECT count(*), ifnull(file, 'none') FROM syscalls WHERE ts < 0",
         "SELECT max(rowid) > 0, count(*) FROM spans",
         "SELECT count(*) FROM spans WHERE depth IS TRUE",
         'SELECT count(*) AS "summary 1 of spans" FROM spans',

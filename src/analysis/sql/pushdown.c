@@ -1,12 +1,14 @@
 #include "analysis/sql/pushdown.h"
 
 /*
- * SQLite orders a join by these. A scan costs the same whatever it keeps, and a lookup costs more
- * in a large table, so that the large one streams and the small one is copied.
+ * SQLite orders a join by these. A scan costs the same whatever it keeps, or SQLite would make one
+ * for each side of an OR. A lookup costs more in a large table, so that the small one is indexed.
  */
 #define SCAN_COST 1e6
-#define RANGE_COST 4 /* of a lookup between two times */
+#define KEY_COST 1e4
 #define OVERLAP_COST 40
+#define RANGE_COST 4 /* between two times */
+#define SMALL_TABLE_COST 1
 #define MANY_ROWS 1000000
 #define FEW_ROWS 1000
 
@@ -122,26 +124,50 @@ static bool is_bounded(const struct pushdown *pushdown, int column, bool from_be
 	return false;
 }
 
+/* A guess. Those who ask for long durations want the few, and labels have only some values. */
+static double share_kept(const struct sql_table *table, const struct condition *condition)
+{
+	int column = condition->column, op = condition->op;
+	if (table->duration_column && column == table->duration_column &&
+	    (op == SQLITE_INDEX_CONSTRAINT_GT || op == SQLITE_INDEX_CONSTRAINT_GE))
+		return 0.01;
+	bool is_label = table->facts && !is_end_column(table, column) &&
+			fact_schemas[table->facts->kind].columns[column].type == TYPE_LABEL;
+	return op == SQLITE_INDEX_CONSTRAINT_EQ && !is_label ? 0.1 : 0.5;
+}
+
+static double lookup_cost(const struct pushdown *pushdown)
+{
+	const struct sql_table *table = pushdown->table;
+	if (table->time_column == NO_COLUMN)
+		return SMALL_TABLE_COST;
+	if (is_bounded(pushdown, table->time_column, false)) {
+		if (is_bounded(pushdown, table->time_column, true))
+			return RANGE_COST;
+		if (is_bounded(pushdown, (int)table->column_count, true))
+			return OVERLAP_COST;
+	}
+	for (size_t i = 0; i < pushdown->condition_count; i++) {
+		int column = pushdown->conditions[i].column;
+		if (is_bounded(pushdown, column, true) && is_bounded(pushdown, column, false))
+			return KEY_COST;
+	}
+	return SCAN_COST * 0.6;
+}
+
 static void estimate(const struct pushdown *pushdown, sqlite3_index_info *index)
 {
-	bool is_small = pushdown->table->time_column == NO_COLUMN,
-	     is_lookup = pushdown_is_lookup(pushdown);
-	double rows = is_small ? FEW_ROWS : MANY_ROWS, cost = SCAN_COST;
-	for (size_t i = 0; i < pushdown->condition_count; i++) {
-		const struct condition *condition = &pushdown->conditions[i];
-		rows /= condition->op == SQLITE_INDEX_CONSTRAINT_EQ ? 10 : 2;
-		cost *= 0.98;
-	}
-	// Two scans always cost more than one, or SQLite would make one for each side of an OR.
-	index->estimatedCost = !is_lookup ? cost : is_small ? cost / SCAN_COST : cost / 100;
-	index->estimatedRows = (int64_t)MAX(is_lookup ? rows / FEW_ROWS : rows, 1);
 	const struct sql_table *table = pushdown->table;
-	bool is_range = is_bounded(pushdown, table->time_column, true);
-	if (is_bounded(pushdown, table->time_column, false) &&
-	    (is_range || is_bounded(pushdown, (int)table->column_count, true))) {
-		index->estimatedCost = cost / SCAN_COST * (is_range ? RANGE_COST : OVERLAP_COST);
-		index->estimatedRows = 1;
-	}
+	double rows = table->time_column == NO_COLUMN ? FEW_ROWS : MANY_ROWS;
+	// Spans are usually what the other facts are looked up for.
+	rows /= table->facts && table->facts->kind == FACT_SPAN ? 4 : 1;
+	for (size_t i = 0; i < pushdown->condition_count; i++)
+		rows *= share_kept(table, &pushdown->conditions[i]);
+	bool is_lookup = pushdown_is_lookup(pushdown);
+	index->estimatedCost = is_lookup ? lookup_cost(pushdown) : SCAN_COST;
+	if (is_lookup)
+		rows = index->estimatedCost <= OVERLAP_COST ? 1 : rows / FEW_ROWS;
+	index->estimatedRows = (int64_t)MAX(rows, 1);
 }
 
 void pushdown_make(struct pushdown *pushdown, const struct sql_table *table,

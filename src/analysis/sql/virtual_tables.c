@@ -9,7 +9,7 @@
 /* What opening a reader and seeking cost, as a share of reading everything. */
 #define LEAST_SCAN_SHARE 0.01
 /* What all of one statement's summaries, and all its join indexes, may keep in memory. */
-#define SUMMARY_BYTES (64 << 20)
+#define SUMMARY_BYTES (112 << 20)
 #define INDEX_BYTES (64 << 20)
 
 struct module_data {
@@ -166,17 +166,16 @@ static struct error *open_unstored_rows(struct virtual_tables *all, struct pushd
 	return copy_scan_open(pushdown->copy, values, &cursor->scan);
 }
 
-/* Facts that will be scanned again are stored first. Events are stored only for a summary. */
+/* Facts that are scanned a second time are stored first. Events are stored only for a summary. */
 static struct error *find_source(struct virtual_tables *all, struct pushdown *pushdown)
 {
 	const struct sql_table *table = pushdown->table;
-	bool repeats = pushdown->has_started || pushdown_is_lookup(pushdown);
-	if (pushdown->source || (pushdown->has_started && !table->facts))
+	bool repeats = pushdown->has_started;
+	if (pushdown->source || (repeats && !table->facts))
 		return NULL;
 	pushdown->has_started = true;
 	TRY(source_open(&all->traces, table, pushdown->used,
-			repeats && table->facts ? SOURCE_ALWAYS : SOURCE_IF_STORED,
-			&pushdown->source));
+			repeats ? SOURCE_ALWAYS : SOURCE_IF_STORED, &pushdown->source));
 	if (pushdown->source && !table->facts)
 		event_columns_admit(&pushdown->source, true);
 	return NULL;

@@ -319,6 +319,10 @@ static void plan_select(struct plan *plan)
 	// A bare column is from a group's first row; but with min() or max(), from the row with
 	// that.
 	struct summary_request *request = plan->request;
+	// With no GROUP BY and no rows, it is null, and an expression around it is still worked
+	// out.
+	plan->has_failed |= request->decided_keys && !select->groups &&
+			    scope_output_contents(plan->scope) & HAS_AGGREGATE;
 	request->decided_keys = plan->has_extreme ? request->decided_keys : 0;
 	plan->has_failed |= plan->has_extreme && plan->has_bare_joined_column;
 	bool merges_rows =

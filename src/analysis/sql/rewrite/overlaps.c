@@ -36,8 +36,20 @@ static bool is_cheap(const struct node *node)
 	return node->kind == NODE_NAME || node->kind == NODE_LITERAL;
 }
 
-static bool add_bound(struct statement *statement, const struct select *select,
-		      const struct node *condition)
+/* How a text compares with a sum depends on its affinity, so only a number gives a bound. */
+static const char *write_bound(struct statement *statement, const struct from_item *item,
+			       const char *test, const struct node *other, const char *no_bound)
+{
+	if (!item || !is_cheap(other))
+		return "";
+	const char *bound = tokens_write(statement->arena, &statement->tokens, other->range);
+	return arena_printf(statement->arena, " AND %s.%s iif(+(%s) <= 9e999, %s, %s)",
+			    quote_name(statement->arena, item->alias->text), test, bound, bound,
+			    no_bound);
+}
+
+static bool add_bounds(struct statement *statement, const struct select *select,
+		       const struct node *condition)
 {
 	const struct node *first = condition->child, *low = NULL, *high = NULL;
 	if (condition->kind == NODE_LESS || condition->kind == NODE_AT_MOST)
@@ -46,19 +58,19 @@ static bool add_bound(struct statement *statement, const struct select *select,
 		low = first->next, high = first;
 	else if (condition->kind == NODE_BETWEEN && !condition->is_negated)
 		low = first, high = first->next->next;
-	const struct from_item *item =
-		low && is_cheap(low) ? find_ending(statement, select, high) : NULL;
-	if (!item)
+	if (!low)
 		return false;
-	// How a text compares with the sum depends on its affinity, so that gives no bound.
-	struct arena *arena = statement->arena;
-	const char *bound = tokens_write(arena, &statement->tokens, low->range);
-	tokens_replace(&statement->tokens, condition->range,
-		       arena_printf(arena,
-				    "(%s AND %s.\"" END_COLUMN
-				    "\" >= iif(+(%s) <= 9e999, %s, -9e999))",
-				    tokens_write(arena, &statement->tokens, condition->range),
-				    quote_name(arena, item->alias->text), bound, bound));
+	const char *of_end = write_bound(statement, find_ending(statement, select, high),
+					 "\"" END_COLUMN "\" >=", low, "-9e999");
+	const char *of_start =
+		write_bound(statement, find_ending(statement, select, low), "ts <=", high, "9e999");
+	if (!*of_end && !*of_start)
+		return false;
+	tokens_replace(
+		&statement->tokens, condition->range,
+		arena_printf(statement->arena, "(%s%s%s)",
+			     tokens_write(statement->arena, &statement->tokens, condition->range),
+			     of_end, of_start));
 	return true;
 }
 
@@ -70,6 +82,6 @@ bool rewrite_overlaps(struct statement *statement, const struct select *select)
 		list_conjuncts(item->on, &conjuncts);
 	bool has_added = false;
 	vector_foreach(conjunct, &conjuncts)
-		has_added |= add_bound(statement, select, *conjunct);
+		has_added |= add_bounds(statement, select, *conjunct);
 	return has_added;
 }
