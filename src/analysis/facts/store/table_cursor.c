@@ -35,7 +35,7 @@ struct open_block {
 };
 
 struct open_group {
-	const struct index_entry *entry; /* NULL if there is none yet */
+	size_t number; /* from 1; or 0 if there is none yet */
 	struct index_entry blocks[GROUP_BLOCKS];
 };
 
@@ -200,15 +200,15 @@ const struct index_entry *table_cursor_entry(struct table_cursor *cursor, size_t
 {
 	const struct stored_table *table = cursor->table;
 	size_t number = block / GROUP_BLOCKS;
-	if (number == table->groups.count)
+	if (number >= table->groups.count || !table->groups.items)
 		return &table->blocks.items[block % GROUP_BLOCKS];
 	struct open_group **place =
 		&cursor->groups[cursor->filter.comes_back ? number % KEPT_GROUPS : 0];
 	struct open_group *group = *place = *place ?: NEW(struct open_group);
-	if (group->entry != &table->groups.items[number]) {
-		group->entry = &table->groups.items[number];
-		cursor->os_errno = stored_table_read(table, group->entry->offset, group->blocks,
-						     sizeof(group->blocks))
+	if (group->number != number + 1) {
+		group->number = number + 1;
+		cursor->os_errno = stored_table_read(table, table->groups.items[number].offset,
+						     group->blocks, sizeof(group->blocks))
 					   ?: cursor->os_errno;
 	}
 	return &group->blocks[block % GROUP_BLOCKS];

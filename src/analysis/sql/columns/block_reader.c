@@ -147,17 +147,16 @@ static bool combine_reals(const struct block_reader *reader, enum formula_op op,
 	return is_odd;
 }
 
-static void combine(struct block_reader *reader, const struct formula *formula, struct values *left,
-		    const struct values *right)
+static void combine(struct block_reader *reader, enum formula_op op, enum cell_type type,
+		    struct values *left, const struct values *right)
 {
 	if (right->has_nulls) {
 		spell_out_nulls(reader, left);
 		FOR_ROWS(reader)
 			left->nulls[i] |= right->nulls[i];
 	}
-	reader->is_inexact |= formula->operands[0]->type == CELL_REAL
-				      ? combine_reals(reader, formula->op, left, right)
-				      : combine_integers(reader, formula->op, left, right);
+	reader->is_inexact |= type == CELL_REAL ? combine_reals(reader, op, left, right)
+						: combine_integers(reader, op, left, right);
 }
 
 /* One true operand decides an OR, and one false one an AND, even if the other is null. */
@@ -184,7 +183,8 @@ static void choose(const struct block_reader *reader, struct values *test, struc
 	spell_out_nulls(reader, yes);
 	spell_out_nulls(reader, no);
 	FOR_ROWS(reader) {
-		const struct values *chosen = (test->integers[i] != 0) & !test->nulls[i] ? yes : no;
+		const struct values *chosen =
+			((test->integers[i] != 0) & !test->nulls[i]) ? yes : no;
 		test->integers[i] = chosen->integers[i];
 		test->nulls[i] = chosen->nulls[i];
 	}
@@ -228,8 +228,11 @@ struct values *block_reader_compute(struct block_reader *reader, const struct fo
 				    size_t level)
 {
 	struct values *out = values_at(reader, level), *operands[3] = { out, out, out };
-	for (size_t i = 0; i < ARRAY_SIZE(operands) && formula->operands[i]; i++)
+	enum cell_type operand_type = CELL_NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(operands) && formula->operands[i]; i++) {
 		operands[i] = block_reader_compute(reader, formula->operands[i], level + i);
+		operand_type = formula->operands[i]->type;
+	}
 	switch (formula->op) {
 	case FORMULA_COLUMN:
 		read_column(reader, formula->column, out, values_at(reader, level + 1));
@@ -261,7 +264,7 @@ struct values *block_reader_compute(struct block_reader *reader, const struct fo
 		choose(reader, out, operands[1], operands[2]);
 		break;
 	default:
-		combine(reader, formula, out, operands[1]);
+		combine(reader, formula->op, operand_type, out, operands[1]);
 	}
 	return out;
 }
@@ -325,7 +328,7 @@ void block_reader_open(struct block_reader *reader, size_t block)
 void block_reader_choose(struct block_reader *reader, const formula_vector *conditions)
 {
 	reader->count = reader->block->count;
-	for (uint16_t row = 0; row < BLOCK_ROWS; row++)
+	for (int row = 0; row < BLOCK_ROWS; row++)
 		reader->rows[row] = row;
 	vector_foreach(condition, conditions)
 		block_reader_narrow(reader, *condition);

@@ -16,10 +16,10 @@ struct team {
 
 struct worker {
 	struct team *team;
-	unsigned number;
 	struct block_reader *reader;
-	bool has_thread;
 	pthread_t thread;
+	unsigned number;
+	bool has_thread;
 };
 
 unsigned block_workers_for(const struct source *source)

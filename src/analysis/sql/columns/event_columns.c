@@ -149,11 +149,10 @@ void event_columns_admit(struct source **source, bool is_for_a_part)
 		trace_set_warn(set, warning);
 }
 
-/* It takes over the descriptor and the contents. */
-static void take_file(struct source *source, int fd, char *contents)
+/* It takes over the descriptor. */
+static void take_file(struct source *source, int fd, const char *contents)
 {
-	AUTO_FREE char *whole = contents;
-	const char *at = whole;
+	const char *at = contents;
 	describe(source, CACHE_GET(&at, struct stored_columns).present);
 	uint64_t size = CACHE_GET(&at, uint64_t);
 	source->stored = stored_table_new(source->schema, fd, memcpy(xmalloc(size), at, size),
@@ -163,7 +162,7 @@ static void take_file(struct source *source, int fd, char *contents)
 static struct error *store_columns(struct source *source, const struct cache_key *key,
 				   struct stored_columns columns, column_set wanted)
 {
-	struct store file = { .is_needed = true };
+	struct store file = { 0 };
 	if (cache_file_begin(&file))
 		return NULL;
 	describe(source, columns.present);
@@ -198,7 +197,7 @@ static struct error *store_columns(struct source *source, const struct cache_key
 	if (pass->warnings.count < MAX_WARNINGS_KEPT)
 		cache_file_keep(written, key, &contents);
 	if (is_whole)
-		take_file(source, TAKE_FD(written->fd), TAKE(contents.bytes));
+		take_file(source, TAKE_FD(written->fd), contents.bytes);
 	return NULL;
 }
 
@@ -225,8 +224,8 @@ struct error *event_columns_open(struct source *source, column_set columns, bool
 		contents ? CACHE_GET(&at, struct stored_columns) : (struct stored_columns){ 0 };
 	if (wanted & kept.unfit)
 		return NULL;
-	if (!(wanted & ~kept.present)) {
-		take_file(source, TAKE_FD(fd), TAKE(contents));
+	if (contents && !(wanted & ~kept.present)) {
+		take_file(source, TAKE_FD(fd), contents);
 		return NULL;
 	}
 	kept.present = (kept.present & ~kept.unfit) | wanted;

@@ -173,7 +173,8 @@ static struct error *spill_oldest(struct join_index *index)
 	return NULL;
 }
 
-static struct error *build(struct join_index *index, struct block_reader *reader, size_t group)
+static void build(struct join_index *index, struct block_reader *reader, size_t group,
+		  struct segment *segment)
 {
 	index->unsorted.count = 0;
 	for (size_t i = 0; i < blocks_in(index, group); i++) {
@@ -181,9 +182,7 @@ static struct error *build(struct join_index *index, struct block_reader *reader
 		block_reader_choose(reader, index->shape.conditions);
 		add_entries(index, reader, i * BLOCK_ROWS);
 	}
-	TRY(spill_oldest(index));
 
-	struct segment *segment = &index->segments[group];
 	uint32_t *starts = segment->starts = xcalloc(BUCKETS + 2, sizeof(*starts));
 	struct entry *entries = segment->entries =
 		xmalloc((index->unsorted.count + 1) * sizeof(*entries));
@@ -200,7 +199,6 @@ static struct error *build(struct join_index *index, struct block_reader *reader
 			sort_bucket(entries + starts[i], starts[i + 1] - starts[i]);
 	vector_push(&index->built, segment);
 	*index->bytes_left -= (int64_t)segment_bytes(segment);
-	return NULL;
 }
 
 /* Get up to SHORT_BUCKET entries, which are valid until the next call. */
@@ -247,9 +245,11 @@ static int compare_places(const void *left, const void *right)
 struct error *join_index_find(struct join_index *index, struct block_reader *reader, size_t group,
 			      struct join_lookup lookup, place_vector *out)
 {
-	const struct segment *segment = &index->segments[group];
-	if (!segment->starts)
-		TRY(build(index, reader, group));
+	struct segment *segment = &index->segments[group];
+	if (!segment->starts) {
+		TRY(spill_oldest(index));
+		build(index, reader, group, segment);
+	}
 	uint64_t hash = lookup.hash;
 	struct zone range = lookup.range;
 	int64_t earliest = earliest_begin(lookup.least_end, segment->most_length);

@@ -118,7 +118,7 @@ static ALWAYS_INLINE void find_rows(struct partial_rows *rows, const struct bloc
 		for (size_t k = 0; k < key_count; k++) {
 			bool is_null = has_nulls && value_is_null(columns[k], i);
 			keys[k] = columns[k]->integers[i] & -(int64_t)!is_null;
-			null_keys |= (uint64_t)is_null << k;
+			null_keys |= is_null * (1ULL << k);
 		}
 		for (size_t at = home_slot(keys, key_count, slot_bits);;
 		     at = (at + 1) & (((size_t)1 << slot_bits) - 1)) {

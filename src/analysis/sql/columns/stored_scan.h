@@ -15,4 +15,4 @@ struct error *stored_scan_open(const struct source *source, const struct pushdow
 			       struct scan **out);
 
 /** Go to before the first row. The values are those of the pushdown's conditions. */
-void stored_scan_start(struct scan *scan, sqlite3_value **values);
+void stored_scan_start(struct scan *public, sqlite3_value **values);

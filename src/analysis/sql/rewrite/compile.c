@@ -146,7 +146,7 @@ static const struct comparison {
 static const struct formula *match_text(const struct scope *scope, enum node_kind kind,
 					const struct formula *a, const struct formula *b)
 {
-	if (!has_type(a, CELL_TEXT) || !has_type(b, CELL_TEXT) || !is_constant(b))
+	if (!a || !b || a->type != CELL_TEXT || b->type != CELL_TEXT || !is_constant(b))
 		return NULL;
 	// A pragma can make LIKE mind letter case.
 	const struct formula *ignores_case =
@@ -160,7 +160,9 @@ static const struct formula *match_text(const struct scope *scope, enum node_kin
 static const struct formula *compare(const struct scope *scope, enum node_kind kind,
 				     const struct formula *a, const struct formula *b)
 {
-	if (is_constant(a) && b && !is_constant(b))
+	if (!a || !b)
+		return NULL;
+	if (is_constant(a) && !is_constant(b))
 		return compare(scope, comparisons[kind].mirrored, b, a);
 	if (!is_number(a) || !is_number(b))
 		return match_text(scope, kind, a, b);
