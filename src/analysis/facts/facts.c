@@ -44,7 +44,7 @@ struct feeds {
 static void feeds_fini(struct feeds *feeds)
 {
 	for (size_t i = 0; i < feeds->count; i++)
-		table_cursor_free(feeds->all[i].cursor);
+		auto_table_cursor_free(&feeds->all[i].cursor);
 }
 
 #define GIVE_TO_CALLBACK(KIND, name, type)                                          \
@@ -134,6 +134,7 @@ static struct error *read_store(struct trace_set *set, const struct fact_query *
 		while (has_more(query, feed))
 			give(query, feed, feed->batch.count);
 		TRY(table_cursor_check(feed->cursor));
+		table_cursor_free(TAKE(feed->cursor));
 	}
 	return check_not_cancelled(set);
 }

@@ -8,9 +8,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-/* No event takes less, so a trace with fewer bytes than this for each is surely a small one. */
-#define LEAST_EVENT_BYTES 4
-
 struct error *fact_store_stamp(const struct ctf_reader_options *traces, uint64_t *out)
 {
 	uint64_t stamp = hash_add(hash_add(0, traces->clock_offset_s), traces->clock_offset_ns);
@@ -35,7 +32,7 @@ struct fact_store *fact_store_new(struct trace_set *set, uint64_t trace_stamp,
 		.trace_stamp = trace_stamp,
 		.opening_loss = set->loss,
 		.stamp = trace_stamp,
-		.is_large = ctf_reader_bytes(reader) >= CACHE_WORTHWHILE_EVENTS * LEAST_EVENT_BYTES,
+		.trace_bytes = ctf_reader_bytes(reader),
 		.is_live = set->options.traces.follow,
 		.stacks = { .lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena_new() },
 	};

@@ -22,7 +22,8 @@ struct fact_store {
 
 	char *name;	/* of the traces, in the cache */
 	uint64_t stamp; /* of all that the facts depend on, but for rules and binaries */
-	bool is_large, is_live;
+	uint64_t trace_bytes;
+	bool is_live;
 	struct shared_stacks stacks;
 };
 
@@ -36,8 +37,7 @@ void fact_store_free(struct fact_store *store);
 
 static inline bool fact_store_may_be_cached(const struct fact_store *store)
 {
-	return store->use != CACHE_OFF && !store->is_live &&
-	       (store->is_large || store->use == CACHE_ALWAYS);
+	return store->use != CACHE_OFF && !store->is_live;
 }
 
 /** Open the tables of these kinds, and return the kinds that have none. */

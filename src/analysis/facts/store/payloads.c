@@ -5,15 +5,22 @@
 
 #include <endian.h>
 
-static ALWAYS_INLINE void put_number(struct text *out, uint64_t number)
+#define NUMBER_BYTES (1 + sizeof(uint64_t))
+
+static ALWAYS_INLINE char *write_number(char *at, uint64_t number)
 {
 	// The sign goes in the lowest bit, so that -1 is short too.
 	uint64_t bits = number << 1 ^ -(number >> 63), word = htole64(bits);
-	char *at = text_room(out, 1 + sizeof(word));
-	unsigned size = bits ? (71 - __builtin_clzll(bits)) / 8 : 0;
+	unsigned size = (71 - __builtin_clzll(bits | 1)) / 8 - !bits;
 	*at = (char)size;
 	memcpy(at + 1, &word, sizeof(word));
-	out->length += 1 + size;
+	return at + 1 + size;
+}
+
+static void put_number(struct text *out, uint64_t number)
+{
+	char *at = text_room(out, NUMBER_BYTES);
+	out->length += write_number(at, number) - at;
 }
 
 static uint64_t get_number(const char **at)
@@ -30,13 +37,8 @@ static void pack(struct text *out, const struct ctf_field *field, const struct c
 {
 	const struct ctf_value *value = &values[field->slot];
 	if (field->kind == CTF_STRUCT) {
-		for (const struct ctf_field *member = field->members;
-		     member < field->members + field->member_count; member++) {
-			if (likely(member->kind <= CTF_FLOAT))
-				put_number(out, values[member->slot].u);
-			else
-				pack(out, member, values);
-		}
+		for (uint32_t i = 0; i < field->member_count; i++)
+			pack(out, &field->members[i], values);
 	} else if (field->kind == CTF_ARRAY) {
 		put_number(out, value->length);
 		for (uint64_t i = 0; i < value->length; i++)
@@ -54,8 +56,17 @@ static void pack(struct text *out, const struct ctf_field *field, const struct c
 
 void payload_pack(struct text *out, uint32_t class_number, const struct kept_event *event)
 {
-	put_number(out, class_number);
-	pack(out, kept_payload(event), event->values);
+	const struct ctf_field *payload = kept_payload(event);
+	const struct ctf_field *member = payload->members, *end = member + payload->member_count;
+	const struct ctf_value *values = event->values;
+	// Most payloads are all numbers.
+	char *start = text_room(out, (1 + payload->member_count) * NUMBER_BYTES);
+	char *at = write_number(start, class_number);
+	for (; member < end && member->kind <= CTF_FLOAT; member++)
+		at = write_number(at, values[member->slot].u);
+	out->length += at - start;
+	for (; member < end; member++)
+		pack(out, member, values);
 }
 
 uint32_t payload_class_number(const char **at)

@@ -3,6 +3,9 @@
 #include "analysis/facts/store/fact_store.h"
 #include "analysis/facts/store/table_writer.h"
 
+/* A smaller trace is read in some tens of milliseconds, to which storing would add a third. */
+#define WORTHWHILE_BYTES (16 << 20)
+
 struct store_writer {
 	const struct model_totals *totals;
 	struct table_writer *tables[FACT_KIND_COUNT];
@@ -26,7 +29,9 @@ static struct model_observer observer_of(struct store_writer *writer, fact_set k
 static bool is_worthwhile(const struct fact_store *store)
 {
 	return store->use != CACHE_OFF &&
-	       (store->set->options.traces.follow || fact_store_may_be_cached(store));
+	       (store->set->options.traces.follow ||
+		(fact_store_may_be_cached(store) &&
+		 (store->trace_bytes >= WORTHWHILE_BYTES || store->use == CACHE_ALWAYS)));
 }
 
 struct store_writer *store_writer_new(struct pass *pass, fact_set kinds, bool is_needed)

@@ -66,19 +66,3 @@ int stored_table_read(const struct stored_table *table, uint64_t offset, void *b
 	memset(bytes, 0, size);
 	return count < 0 ? errno : EIO;
 }
-
-int stored_table_record(const struct stored_table *table, uint64_t number,
-			struct thread_record *out)
-{
-	size_t page = (number - 1) / PAGE_RECORDS, place = (number - 1) % PAGE_RECORDS;
-	int failure = 0;
-	if (page < table->record_pages.count)
-		failure = stored_table_read(table,
-					    table->record_pages.items[page] + place * sizeof(*out),
-					    out, sizeof(*out));
-	else
-		*out = table->last_records.items[place];
-	if (out->host_number < table->host_names.count)
-		out->host_name = table->host_names.items[out->host_number];
-	return failure;
-}

@@ -54,7 +54,5 @@ static inline const struct index_entry *stored_table_group_at(const struct store
 		       : NULL;
 }
 
-/** These two return an errno, or 0. Records are numbered from 1. */
+/** Returns an errno, or 0. */
 int stored_table_read(const struct stored_table *table, uint64_t offset, void *bytes, size_t size);
-int stored_table_record(const struct stored_table *table, uint64_t number,
-			struct thread_record *out);

@@ -1,19 +1,11 @@
 #include "analysis/facts/store/table_cursor.h"
 
-#include "analysis/facts/final_threads.h"
 #include "analysis/facts/store/payloads.h"
-#include "analysis/facts/store/stored_table.h"
+#include "analysis/facts/store/thread_cache.h"
 
-/* Past this, the threads that were restored are dropped, and restored again as they come. */
-#define MAX_RESTORED_THREADS 32768
 /* How many blocks, and how many groups of entries, a cursor that comes back to them keeps. */
 #define KEPT_BLOCKS 64
 #define KEPT_GROUPS 128
-
-struct restored {
-	struct restored_thread thread;
-	struct waker waker;
-};
 
 /* Stands for the payload of one place in the batch, which is read only if it is asked for. */
 struct lazy_payload {
@@ -63,9 +55,7 @@ struct table_cursor {
 	const uint16_t *batch_rows;
 	struct filling fillings[MAX_RUNS];
 
-	struct restored **threads; /* by number */
-	struct arena *arena;
-	size_t restored_count;
+	struct thread_cache threads;
 
 	char *facts;
 	int64_t values[BATCH_FACTS], begins[BATCH_FACTS], events[BATCH_FACTS];
@@ -145,8 +135,7 @@ struct error *table_cursor_new(struct trace_set *set, struct stored_table *table
 	cursor->table = table;
 	cursor->filter = *filter;
 	cursor->facts = xcalloc(BATCH_FACTS, layout->fact_size);
-	cursor->threads = xcalloc(stored_table_record_count(table) + 1, sizeof(void *));
-	cursor->arena = arena_new();
+	thread_cache_init(&cursor->threads, table, filter->final_threads);
 	for (size_t run = 1; run < layout->run_count; run++) {
 		if (filter->test.member.size &&
 		    filter->test.member.offset == layout->runs[run].member.offset)
@@ -175,8 +164,7 @@ void table_cursor_free(struct table_cursor *cursor)
 			text_fini(&cursor->blocks[i]->bytes);
 		free(cursor->blocks[i]);
 	}
-	arena_free(cursor->arena);
-	free(cursor->threads);
+	thread_cache_fini(&cursor->threads);
 	free(cursor->facts);
 	free(cursor);
 }
@@ -319,25 +307,7 @@ static bool next_block(struct table_cursor *cursor)
 
 static COLD struct restored *restore(struct table_cursor *cursor, uint64_t number)
 {
-	struct thread_record record;
-	cursor->os_errno = stored_table_record(cursor->table, number, &record) ?: cursor->os_errno;
-	if (cursor->filter.final_threads)
-		final_threads_correct(cursor->filter.final_threads, &record);
-	struct restored *restored = ARENA_NEW(cursor->arena, struct restored);
-	thread_restore(&restored->thread, &record);
-	restored->waker = (struct waker){ .serial = record.serial, .id = record.id };
-	memcpy(restored->waker.name, record.name, sizeof(record.name));
-	cursor->restored_count++;
-	return cursor->threads[number] = restored;
-}
-
-static void forget_threads(struct table_cursor *cursor)
-{
-	arena_free(cursor->arena);
-	cursor->arena = arena_new();
-	memset(cursor->threads, 0, (stored_table_record_count(cursor->table) + 1) * sizeof(void *));
-	cursor->restored_count = 0;
-	memset(cursor->fillings, 0, sizeof(cursor->fillings));
+	return thread_cache_add(&cursor->threads, number, &cursor->os_errno);
 }
 
 /* Set one member in each of `count` facts. `value` may use i. */
@@ -365,7 +335,7 @@ static void fill(struct table_cursor *cursor, struct run_layout run, struct zone
 		uintptr_t before = (uintptr_t)table_cursor_texts(cursor) - 1;
 		FILL(uintptr_t, (before + values[i]) & -(uintptr_t)(values[i] != 0))
 	} else if (run.storage == AS_THREAD || run.storage == AS_WAKER) {
-		struct restored *const *threads = cursor->threads;
+		struct restored *const *threads = cursor->threads.by_number;
 		if (run.storage == AS_THREAD && zone.least) {
 			FILL(uintptr_t, threads[values[i]] ?: restore(cursor, values[i]))
 			return;
@@ -408,8 +378,8 @@ struct fact_batch table_cursor_read_facts(struct table_cursor *cursor, const uin
 					  size_t count, member_mask members)
 {
 	const struct table_layout *layout = &cursor->table->layout;
-	if (cursor->restored_count > MAX_RESTORED_THREADS)
-		forget_threads(cursor);
+	if (thread_cache_trim(&cursor->threads))
+		memset(cursor->fillings, 0, sizeof(cursor->fillings));
 	cursor->batch_rows = rows;
 	for (size_t run = 1; run < layout->run_count; run++)
 		if (is_wanted(layout, members, run) && layout->runs[run].storage != AS_PAYLOAD)

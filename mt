@@ -1,0 +1,1 @@
+/tmp/lead/mt
