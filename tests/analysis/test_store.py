@@ -22,7 +22,7 @@ from support.generators.every_fact import write_every_fact
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, wait_until
 from support.programs import compile_program
-from support.recording import record_services, recording
+from support.recording import record, record_services, recording
 from support.web import Server
 
 REPORTS = ("syscalls", "spans", "sched", "cpu", "heap", "locks", "io")
@@ -316,11 +316,13 @@ def test_it_is_neither_written_nor_read_when_off(small, home, expected):
     assert not [line for line in lines if f"{home.path}/cache" in line]
 
 
-def test_only_a_large_trace_is_stored_unless_asked(trace, small, home, expected):
+def test_only_a_large_trace_is_stored_unless_asked(small, home, expected, tmp_path, out):
     del home.env["TRACELIGHT_CACHE"]
     check(home, expected, [("report", "spans", small)] * 2)
     assert not home.files()
-    check(home, expected, [("report", "spans", trace)] * 2)
+    program = compile_program(tmp_path / "nested_spans", "nested_spans.c")
+    record(out, "-e", "app:*", "--blocking", program, 2, 60_000)
+    check(home, expected, [("report", "spans", out)] * 2)
     assert home.files() and all(path.stat().st_mode & 0o077 == 0 for path in home.files())
 
 

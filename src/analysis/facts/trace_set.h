@@ -22,6 +22,8 @@ struct trace_set_options {
 
 	bool is_read_once; /* so nothing of them is worth a place in the cache */
 
+	bool is_read_often; /* then even a trace that is quick to read is worth storing */
+
 	/* Either may be NULL. */
 	void (*warn)(void *context, const char *message); /* once for each message */
 	/* Called often, with how far a pass is from 0 to 1, or -1 between passes. False cancels. */

@@ -134,6 +134,7 @@ static struct error *open_reader(struct loader *loader)
 	loader->traces.options = (struct trace_set_options){
 		.traces = { .paths = &timeline->path, .path_count = 1, .follow = loader->follows },
 		.rules = &loader->rules,
+		.is_read_often = true,
 		.warn = on_warning,
 		.context = timeline,
 	};

@@ -28,10 +28,12 @@ static struct model_observer observer_of(struct store_writer *writer, fact_set k
 /* A live trace's tables are of use only to those who borrow them from a pass that follows it. */
 static bool is_worthwhile(const struct fact_store *store)
 {
-	return store->use != CACHE_OFF &&
-	       (store->set->options.traces.follow ||
-		(fact_store_may_be_cached(store) &&
-		 (store->trace_bytes >= WORTHWHILE_BYTES || store->use == CACHE_ALWAYS)));
+	const struct trace_set_options *options = &store->set->options;
+	if (options->traces.follow)
+		return store->use != CACHE_OFF;
+	return fact_store_may_be_cached(store) &&
+	       (store->trace_bytes >= WORTHWHILE_BYTES || options->is_read_often ||
+		store->use == CACHE_ALWAYS);
 }
 
 struct store_writer *store_writer_new(struct pass *pass, fact_set kinds, bool is_needed)
