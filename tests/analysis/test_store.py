@@ -19,6 +19,7 @@ from random import Random
 import pytest
 
 from support.generators.every_fact import write_every_fact
+from support.generators.scripted import Script, thread
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, wait_until
 from support.programs import compile_program
@@ -406,6 +407,60 @@ def test_a_changed_binary(home, streamed, tmp_path, out):
         answers.append(streamed(question))
         assert [home(question), home(question)] == answers[-1:] * 2
     assert answers[0] != answers[1]
+    # As when a user may not read it, and then asks again with sudo.
+    shutil.rmtree(home.path)
+    forbidden = home.strace("-P", shop, "-e", "inject=/^open|access:error=EACCES")
+    assert home(question, forbidden) != answers[0]
+    assert home(question) == answers[0]
+
+
+@pytest.mark.parametrize(
+    ("file", "fault"),
+    [
+        ("kernel/channel0_1", "pread64:error=EIO:when=2+"),
+        ("kernel/channel0_1", "openat:error=EACCES"),
+        ("kernel/metadata", "openat:error=EMFILE"),
+        ("kernel", "openat:error=EACCES"),
+    ],
+)
+def test_what_could_not_be_read_once_is_read_again(file, fault, small, home, expected):
+    questions = [
+        ("report", "syscalls", small),
+        ("sql", small, "SELECT count(*) FROM syscalls"),
+        ("sql", small, "SELECT name, count(*) FROM events GROUP BY name"),
+    ]
+    failing = home.strace("-P", small / file, "-e", f"inject={fault}")
+    for question in questions:
+        assert home(question, failing) != expected(question)
+    check(home, expected, questions)
+    assert home.files()
+
+
+def test_the_page_leaves_nothing_of_a_trace_that_it_could_not_read(small, home, out):
+    shutil.copytree(small, out)
+    (out / "kernel" / "channel0_3").symlink_to("unmounted")
+    with Server(home.path, TRACELIGHT, "ui", "--no-open", env=home.env) as server:
+        server.open(out)
+    assert not home.files()
+
+
+def test_threads_are_numbered_alike_with_and_without_spans(home, streamed, out):
+    """A span that never ends keeps its dead thread in memory, which must change nothing else."""
+    script = Script(out)
+    script.user(10, "app:request_begin", thread(8, 7), span_id=1)
+    script.user(15, "app:tick", thread(6), n=1)
+    script.kernel(20, "syscall_entry_exit", thread(8, 7), code=0)
+    script.kernel(30, "syscall_entry_exit", thread(7), code=0)
+    for tid in range(100, 5000):
+        script.kernel(tid, "syscall_entry_exit", thread(tid), code=0)
+    script.kernel(6000, "sched_waking", thread(4999), tid=7, comm="t7")
+    script.user(7000, "app:request_begin", thread(9), span_id=2)
+    script.call(7100, 7900, "fsync", thread(9), 0, fd=3)
+    script.user(8000, "app:request_end", thread(9), span_id=2)
+    trace = script.write(packet_events=100)
+    why = ("why", "--span", "app:request", "--id", 2, trace)
+    assert "fsync" in str(streamed(why))
+    check(home, streamed, [("report", "syscalls", trace), why])
 
 
 def test_a_live_trace(home, streamed, tmp_path, out):
@@ -537,6 +592,22 @@ def test_a_full_home(size, root, trace, home, expected):
         check(
             home, expected, usual_questions(trace)[:9:2] + usual_questions(trace)[7:8], before=full
         )
+
+
+def test_tables_that_only_save_time_do_not_fill_the_disk(root, trace, home, expected):
+    """A recording may be writing to it."""
+    home.path.mkdir()
+    home.env["TMPDIR"] = str(home.path)
+    small_disk = mounted(f"mount -t tmpfs -o size=300k tmpfs {home.path}")
+    for question in (
+        ("why", "--span", "app:request", trace),
+        ("sql", trace, "SELECT name, count(*) FROM syscalls GROUP BY name"),
+        ("sql", trace, "SELECT name, count(*) FROM events GROUP BY name"),
+    ):
+        assert home(question, home.strace("-e", f"trace={WRITES},sendfile") + small_disk) == (
+            expected(question)
+        )
+        assert "ENOSPC" not in home.path.with_suffix(".strace").read_text(), question
 
 
 def cut_short(data, dice):

@@ -234,7 +234,8 @@ static void check_table(struct table_writer *writer, enum fact_kind kind, uint64
 static void check_kind(enum fact_kind kind, uint64_t marked_rows, uint64_t row_count)
 {
 	struct block_encoder *encoder = block_encoder_new();
-	const struct store store = { .fd = private_unnamed(temporary_folder()), .is_needed = true };
+	const struct store store = { .fd = private_unnamed(temporary_folder()),
+				     .need = STORE_NEEDED };
 	struct table_writer *writer = table_writer_new(&fact_schemas[kind], encoder, store);
 	check_table(writer, kind, 0);
 	add_rows(writer, kind, 0, marked_rows);

@@ -161,7 +161,7 @@ static void test_agrees_with_a_scan_as_it_grows(void **state)
 	for (uint64_t round = 0; round < 12; round++) {
 		enum display display = displays[round % ARRAY_SIZE(displays)];
 		struct subject subject = { .timeline.store = { .fd = memfd_create("store", 0),
-							       .is_needed = true },
+							       .need = STORE_NEEDED },
 					   .lane.info.display = display,
 					   .row.track = { .has_lengths = display == DISPLAY_SLICES,
 							  .has_values = display >= DISPLAY_BARS },
@@ -184,7 +184,7 @@ static void test_agrees_with_a_scan_as_it_grows(void **state)
 static void test_a_coarse_view_reads_no_leaf(void **state)
 {
 	(void)state;
-	struct store store = { .fd = memfd_create("store", 0), .is_needed = true };
+	struct store store = { .fd = memfd_create("store", 0), .need = STORE_NEEDED };
 	struct track track = { 0 };
 	for (int64_t i = 0; i < 1000000; i++)
 		track_append(&track, &store, &(struct item){ i * 1000, .end_ns = i * 1000 });

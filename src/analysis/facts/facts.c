@@ -11,7 +11,7 @@ static struct error *check_not_cancelled(const struct trace_set *set)
 }
 
 static struct error *run_pass(struct trace_set *set, const struct fact_query *query,
-			      fact_set stored, bool is_needed)
+			      fact_set stored, enum store_need need)
 {
 	if (set->latest)
 		pass_close(TAKE(set->latest));
@@ -19,7 +19,7 @@ static struct error *run_pass(struct trace_set *set, const struct fact_query *qu
 	pass_add_model(pass);
 	for (size_t i = 0; i < query->observer_count; i++)
 		model_observe(pass->model, &query->observers[i]);
-	pass_store(pass, stored, is_needed);
+	pass_store(pass, stored, need);
 	TRY(pass_open(pass));
 	while (pass_next(pass))
 		continue;
@@ -149,23 +149,23 @@ struct error *facts_read(struct trace_set *set, const struct fact_query *query)
 	}
 	fact_set missing = fact_store_find(set->store, kinds);
 	if (missing)
-		return run_pass(set, query, missing, false);
+		return run_pass(set, query, missing, STORE_FOR_LATER);
 	fact_store_tell(set->store, kinds);
 	return read_store(set, query, kinds, needs_order);
 }
 
-static struct error *store_now(struct trace_set *set, fact_set kinds)
+static struct error *store_now(struct trace_set *set, fact_set kinds, enum store_need need)
 {
 	fact_set missing = fact_store_find(set->store, kinds);
 	if (missing)
-		TRY(run_pass(set, &(struct fact_query){ 0 }, missing, true));
+		TRY(run_pass(set, &(struct fact_query){ 0 }, missing, need));
 	fact_store_tell(set->store, kinds);
 	return NULL;
 }
 
 struct error *facts_prepare(struct trace_set *set, fact_set kinds)
 {
-	return set->store->use == CACHE_OFF ? NULL : store_now(set, kinds);
+	return set->store->use == CACHE_OFF ? NULL : store_now(set, kinds, STORE_HELPS_NOW);
 }
 
 struct stored_table *facts_find_table(struct trace_set *set, enum fact_kind kind)
@@ -177,7 +177,7 @@ struct stored_table *facts_find_table(struct trace_set *set, enum fact_kind kind
 
 struct error *facts_need_tables(struct trace_set *set, fact_set kinds)
 {
-	TRY(store_now(set, kinds));
+	TRY(store_now(set, kinds, STORE_NEEDED));
 	foreach_fact_kind(kind, kinds)
 		if (!set->store->tables[kind])
 			return error_os(set->store->os_errno, "keeping temporary rows in %s",

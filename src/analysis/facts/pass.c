@@ -104,10 +104,10 @@ struct model *pass_add_model(struct pass *pass)
 		       .rules = pass->set->options.rules, .warn = on_warning, .context = pass });
 }
 
-void pass_store(struct pass *pass, fact_set kinds, bool is_needed)
+void pass_store(struct pass *pass, fact_set kinds, enum store_need need)
 {
 	pass->writer =
-		store_writer_new(pass, fact_store_find_cached(pass->set->store, kinds), is_needed);
+		store_writer_new(pass, fact_store_find_cached(pass->set->store, kinds), need);
 }
 
 static struct error *open_reader(struct pass *pass)
@@ -120,6 +120,7 @@ static struct error *open_reader(struct pass *pass)
 	options.meet_class = on_class;
 	options.tick = on_tick;
 	options.context = pass;
+	pass->failed_reads = ctf_failed_reads();
 	TRY(trace_open(&options, &pass->reader));
 	if (set->coverage)
 		return NULL;

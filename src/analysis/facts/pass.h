@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "analysis/facts/store/store.h"
 #include "analysis/facts/trace_set.h"
 
 struct pass_warning {
@@ -36,6 +37,7 @@ struct pass {
 	struct store_writer *writer;
 	bool is_open, is_used;
 	uint64_t coverage_bytes;
+	uint64_t failed_reads; /* the count before its reader was opened */
 };
 
 /** It may come with a reader that was opened earlier, and has not been used. */
@@ -52,10 +54,10 @@ struct model *pass_add_model(struct pass *pass);
 
 /**
  * Have a pass that has a model store those of these kinds that the set lacks, if that is worth
- * doing and there is room. With `is_needed`, even a small trace's are stored, and in a temporary
- * folder if need be. The set has the tables once the pass is finished.
+ * doing and there is room. Unless they are only for later, even a small trace's are stored, and in
+ * a temporary folder if need be. The set has the tables once the pass is finished.
  */
-void pass_store(struct pass *pass, fact_set kinds, bool is_needed);
+void pass_store(struct pass *pass, fact_set kinds, enum store_need need);
 
 /** Whether it is storing anything. */
 static inline bool pass_is_storing(const struct pass *pass)
@@ -77,6 +79,12 @@ static inline const struct ctf_event *pass_next(struct pass *pass)
 	if (event && pass->model)
 		model_take(pass->model, event);
 	return event;
+}
+
+/** False if the system refused a read meanwhile. What it found must then stay out of the cache. */
+static inline bool pass_is_repeatable(const struct pass *pass)
+{
+	return pass->failed_reads == ctf_failed_reads();
 }
 
 /** As ctf_reader_refresh(), for a trace that is followed. */

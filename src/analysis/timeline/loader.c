@@ -141,7 +141,7 @@ static struct error *open_reader(struct loader *loader)
 	TRY(trace_set_open(&loader->traces));
 	loader->pass = pass_new(&loader->traces);
 	loader->builder = builder_new(timeline, loader->pass);
-	pass_store(loader->pass, STORED_FACTS, false);
+	pass_store(loader->pass, STORED_FACTS, STORE_FOR_LATER);
 	watch_kinds(loader);
 	TRY(pass_open(loader->pass));
 	loader->reader = loader->pass->reader;
@@ -163,7 +163,7 @@ static struct error *begin(struct loader *loader)
 	TRY(open_reader(loader));
 	if (loader->follows || !ctf_reader_stated_end(loader->reader, &loader->last_packet_ns))
 		loader->last_packet_ns = INT64_MIN;
-	timeline->store.is_needed = true;
+	timeline->store.need = STORE_NEEDED;
 	int failure = cache_file_begin(&timeline->store);
 	return failure ? error_os(failure, "making room for summaries in %s", temporary_folder())
 		       : NULL;
@@ -246,7 +246,8 @@ static struct error *finish(struct loader *loader)
 	warn_of_gaps(loader);
 	store_flush(&timeline->store);
 	TRY(timeline_check_store(timeline));
-	cache_save(timeline, loader->stamp);
+	if (pass_is_repeatable(loader->pass))
+		cache_save(timeline, loader->stamp);
 	timeline->state = TIMELINE_READY;
 	timeline->progress = 1;
 	return NULL;

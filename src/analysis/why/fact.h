@@ -14,13 +14,15 @@
  *
  * FACT_STATE      `detail` is an enum thread_state, `other` the waker, and `key` the CPU's serial.
  * FACT_CALL       `name`, `file`; `detail` is an enum wait_ending, and `key` what it awaited.
- * FACT_LOCK_WAIT  `key` is the lock's address, and `detail` an enum lock_kind; `lock_name`,
- * `stack`. `other` is the holder, if no FACT_LOCK_HOLD tells of it. FACT_LOCK_HOLD  `key` is the
- * lock's address; `stack`; `other` is a waiter in another process. FACT_SAMPLE     `stack`; `key`
- * is the sample's period. FACT_SLEEP      `stack` is where the thread went to sleep. FACT_IO
- * `name`, `file`, `stack`; from the read-write instrument only. FACT_MENTION    `key` is the
- * field's value, and `detail` whether that is process-local. FACT_SPAN       `name`; `detail` is an
- * enum span_outcome; `key` and `text` are its id, and `other` is its enum id_style; `end_thread`.
+ * FACT_LOCK_WAIT  `key` is the lock's address, `detail` an enum lock_kind; `lock_name`, `stack`.
+ *                 `other` is the holder, if no FACT_LOCK_HOLD tells of it.
+ * FACT_LOCK_HOLD  `key` is the lock's address; `stack`; `other` is a waiter in another process.
+ * FACT_SAMPLE     `stack`; `key` is the sample's period.
+ * FACT_SLEEP      `stack` is where the thread went to sleep.
+ * FACT_IO         `name`, `file`, `stack`; from the read-write instrument only.
+ * FACT_MENTION    `key` is the field's value, and `detail` whether that is process-local.
+ * FACT_SPAN       `name`, `end_thread`; `detail` is an enum span_outcome; `key` and `text` are its
+ *                 id, and `other` is its enum id_style.
  */
 struct fact {
 	int64_t begin_ns, end_ns;

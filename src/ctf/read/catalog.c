@@ -51,7 +51,7 @@ void catalog_tell(struct catalog *catalog, enum ctf_notice_kind kind,
 static void give_up_on(struct scan *scan, const char *folder, struct error *err)
 {
 	map_put(&scan->catalog->traces_by_folder, folder, strlen(folder), &unusable);
-	vector_push(&scan->errors, err);
+	vector_push(&scan->errors, ctf_count_failure(err));
 }
 
 static void add_file(struct catalog *catalog, struct trace *trace, const char *path, uint64_t size)

@@ -102,6 +102,12 @@ struct ctf_reader_options {
 	void (*update_recording)(struct ctf_recording *recording, struct ctf_reader *reader);
 };
 
+/**
+ * How often the system has refused any reader of this process a trace's file or folder. That is
+ * told as damage, but the next reading may not meet it.
+ */
+uint64_t ctf_failed_reads(void);
+
 /** Fails if a path holds no trace, or if no trace has usable metadata. */
 struct error *ctf_reader_open(const struct ctf_reader_options *options, struct ctf_reader **out);
 void ctf_reader_close(struct ctf_reader *reader);

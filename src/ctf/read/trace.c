@@ -1,6 +1,7 @@
 /* One trace's metadata, as the catalog keeps it up to date. */
 #include "base/format/units.h"
 #include "ctf/read/catalog.h"
+#include "ctf/read/window.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -8,7 +9,7 @@
 static struct error *load_metadata(struct ctf_metadata *metadata, const char *path)
 {
 	AUTO_TEXT struct text text = { 0 };
-	TRY(ctf_metadata_read(path, &text));
+	TRY(ctf_count_failure(ctf_metadata_read(path, &text)));
 	struct error *err = ctf_metadata_parse(metadata, text.bytes, text.length);
 	return err ? error_wrap(err, "%s", path) : NULL;
 }

@@ -1,6 +1,7 @@
 #include "ctf/read/window.h"
 
 #include "ctf/read/decode.h"
+#include "ctf/read/reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +9,20 @@
 
 /* One huge event must not leave its stream holding that much memory. */
 #define MAX_SPARE_BYTES (1 << 20)
+
+static _Atomic uint64_t failed_reads;
+
+uint64_t ctf_failed_reads(void)
+{
+	return failed_reads;
+}
+
+struct error *ctf_count_failure(struct error *err)
+{
+	if (err && err->kind == ERROR_OS)
+		failed_reads++;
+	return err;
+}
 
 void ctf_window_fini(struct ctf_window *window)
 {
@@ -44,12 +59,12 @@ struct error *ctf_window_load(struct ctf_window *window, const char *path, uint6
 	window->offset = offset;
 	window->length = 0;
 	if (!window->bytes)
-		return error_os(ENOMEM, "reading %zu bytes at once", size);
+		return ctf_count_failure(error_os(ENOMEM, "reading %zu bytes at once", size));
 	memset(window->bytes + size, 0, CTF_PADDING_BYTES);
 	if (nearby && size && ctf_window_holds(nearby, path, offset) >= size)
 		memcpy(window->bytes, nearby->bytes + (offset - nearby->offset), size);
 	else
-		TRY(read_exactly(path, offset, window->bytes, size));
+		TRY(ctf_count_failure(read_exactly(path, offset, window->bytes, size)));
 	window->length = size;
 	return NULL;
 }

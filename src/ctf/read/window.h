@@ -19,6 +19,9 @@ struct ctf_window {
 
 void ctf_window_fini(struct ctf_window *window);
 
+/** Count an error in ctf_failed_reads() if it is the system's, and return it. It may be NULL. */
+struct error *ctf_count_failure(struct error *err);
+
 /** How many bytes of that file, from `offset` on, are in the window. */
 static inline size_t ctf_window_holds(const struct ctf_window *window, const char *path,
 				      uint64_t offset)

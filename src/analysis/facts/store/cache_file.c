@@ -64,7 +64,7 @@ uint64_t cache_stamp(const char *trace_path)
 uint64_t cache_file_stamp(const char *path)
 {
 	struct stat status = path_status("%s", path);
-	return hash_file(path, &status);
+	return hash_add(hash_file(path, &status), access(path, R_OK) == 0);
 }
 
 int cache_file_begin(struct store *store)
@@ -76,7 +76,7 @@ int cache_file_begin(struct store *store)
 		store->fd = private_unnamed(folder);
 	}
 	store->is_temporary = store->fd < 0;
-	if (store->is_temporary && store->is_needed)
+	if (store->is_temporary && store->need != STORE_FOR_LATER)
 		store->fd = private_unnamed(temporary_folder());
 	return store->fd < 0 ? errno : 0;
 }

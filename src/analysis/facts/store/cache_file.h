@@ -37,7 +37,7 @@ struct cache_key {
 /** Hash this program, and the name, size and time of each file under the trace's folder. */
 uint64_t cache_stamp(const char *trace_path);
 
-/** Hash the same of one file, which may be missing. */
+/** Hash the same of one file, which may be missing, and whether this user may read it. */
 uint64_t cache_file_stamp(const char *path);
 
 /**
@@ -48,7 +48,7 @@ char *cache_file_open(const struct cache_key *key, struct store *out);
 
 /**
  * Give a store an unnamed file, which vanishes with the process unless it is kept. Set its
- * `is_needed` first. Returns an errno, or 0.
+ * `need` first. Returns an errno, or 0.
  */
 int cache_file_begin(struct store *store);
 

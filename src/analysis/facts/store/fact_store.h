@@ -40,6 +40,12 @@ static inline bool fact_store_may_be_cached(const struct fact_store *store)
 	return store->use != CACHE_OFF && !store->is_live;
 }
 
+/** Whether a pass that has ended found, and kept the warnings of, just what any other would. */
+static inline bool fact_store_may_keep(const struct pass *pass)
+{
+	return pass_is_repeatable(pass) && pass->warnings.count < MAX_WARNINGS_KEPT;
+}
+
 /** Open the tables of these kinds, and return the kinds that have none. */
 fact_set fact_store_find_cached(struct fact_store *store, fact_set kinds);
 

@@ -14,7 +14,7 @@
 
 #define BUFFER_BYTES (256 << 10)
 #define WORD_BYTES sizeof(uint64_t)
-/* What a store that is not needed leaves free on its disk: a twentieth, up to this. */
+/* What a store for later leaves free on its disk: a twentieth, up to this. */
 #define MOST_RESERVED_BYTES (1ULL << 30)
 
 void store_fini(struct store *store)
@@ -42,13 +42,14 @@ static int check_room(const struct store *store, size_t size)
 	struct statvfs disk;
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && store->flushed + size > limit.rlim_cur)
 		return EFBIG;
-	if (store->is_needed || fstatvfs(store->fd, &disk) != 0)
+	if (store->need == STORE_NEEDED || fstatvfs(store->fd, &disk) != 0)
 		return 0;
+	uint64_t free_bytes = disk.f_bavail * disk.f_frsize;
+	if (store->need == STORE_HELPS_NOW)
+		return free_bytes < store->flushed + 2 * size ? ENOSPC : 0;
 	uint64_t reserved = MIN(disk.f_blocks * disk.f_frsize / 20, MOST_RESERVED_BYTES);
-	return store->flushed + size > CACHE_LIMIT_BYTES ||
-			       disk.f_bavail * disk.f_frsize < reserved + size
-		       ? ENOSPC
-		       : 0;
+	return store->flushed + size > CACHE_LIMIT_BYTES || free_bytes < reserved + size ? ENOSPC
+											 : 0;
 }
 
 static int write_at_end(const struct store *store, const uint8_t *bytes, size_t size)
@@ -68,17 +69,19 @@ static bool move_to_temporary_folder(struct store *store)
 {
 	AUTO_CLOSE int fd = private_unnamed(temporary_folder());
 	store->is_temporary = true;
-	for (off_t done = 0; fd >= 0 && (uint64_t)done < store->flushed;)
+	if (fd < 0 || check_room(&(struct store){ .fd = fd, .need = store->need }, store->flushed))
+		return false;
+	for (off_t done = 0; (uint64_t)done < store->flushed;)
 		if (sendfile(fd, store->fd, &done, store->flushed - done) <= 0)
 			return false;
-	return fd >= 0 && dup3(fd, store->fd, O_CLOEXEC) >= 0;
+	return dup3(fd, store->fd, O_CLOEXEC) >= 0;
 }
 
 static void write_out(struct store *store, const uint8_t *bytes, size_t size)
 {
 	if (!store->os_errno)
 		store->os_errno = write_at_end(store, bytes, size);
-	if (store->os_errno && store->is_needed && !store->is_temporary &&
+	if (store->os_errno && store->need != STORE_FOR_LATER && !store->is_temporary &&
 	    move_to_temporary_folder(store))
 		store->os_errno = write_at_end(store, bytes, size);
 	store->checksum += store_checksum(store->flushed, bytes, size);

@@ -12,14 +12,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/** This decides how much of a disk it may take. A recording may be writing to the same one. */
+enum store_need {
+	STORE_FOR_LATER, /* it is only for the cache, and leaves a reserve */
+	/* These two move to the temporary folder when they have no more room. */
+	STORE_HELPS_NOW, /* it makes this question quicker, and leaves as much as it takes */
+	STORE_NEEDED,	 /* there is no answer without it */
+};
+
 struct store {
 	int fd;
 	int os_errno; /* of the first read or write that failed */
-	/*
-	 * One that is needed moves to the temporary folder when its disk is full. Any other fails
-	 * well before that, to leave the room to its owner.
-	 */
-	bool is_needed, is_temporary;
+	enum store_need need;
+	bool is_temporary;
 	uint64_t flushed;  /* bytes in the file */
 	uint64_t checksum; /* of those */
 	uint8_t *buffer;   /* appended bytes that are not in the file yet */

@@ -36,17 +36,17 @@ static bool is_worthwhile(const struct fact_store *store)
 		store->use == CACHE_ALWAYS);
 }
 
-struct store_writer *store_writer_new(struct pass *pass, fact_set kinds, bool is_needed)
+struct store_writer *store_writer_new(struct pass *pass, fact_set kinds, enum store_need need)
 {
 	struct fact_store *store = pass->set->store;
-	if (!kinds || (!is_needed && !is_worthwhile(store)))
+	if (!kinds || (need == STORE_FOR_LATER && !is_worthwhile(store)))
 		return NULL;
 	AUTO(store_writer_free) struct store_writer *writer = NEW(struct store_writer);
 	writer->totals = model_totals(pass->model);
 	writer->pass = pass;
 	writer->encoder = block_encoder_new();
 	foreach_fact_kind(kind, kinds) {
-		struct store file = { .is_needed = is_needed };
+		struct store file = { .need = need };
 		store->os_errno = cache_file_begin(&file);
 		if (store->os_errno)
 			return NULL;

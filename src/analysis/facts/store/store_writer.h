@@ -6,7 +6,7 @@
 struct store_writer;
 
 /** As pass_store(). Returns NULL if there is nothing to write. */
-struct store_writer *store_writer_new(struct pass *pass, fact_set kinds, bool is_needed);
+struct store_writer *store_writer_new(struct pass *pass, fact_set kinds, enum store_need need);
 
 /** What is not finished is dropped. The model must emit nothing more. */
 void store_writer_free(struct store_writer *writer);

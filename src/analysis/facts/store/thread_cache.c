@@ -4,14 +4,23 @@
 
 #define FIRST_LIMIT 2048
 #define LAST_LIMIT 32768
+#define MAX_DROPPED (256 << 10)
+
+/* There can be a record for each row, and an array that was only cleared would keep its pages. */
+static void renew_numbers(struct thread_cache *cache)
+{
+	free(cache->by_number);
+	cache->by_number = xcalloc(stored_table_record_count(cache->table) + 1, sizeof(void *));
+	cache->dropped = 0;
+}
 
 void thread_cache_init(struct thread_cache *cache, const struct stored_table *table,
 		       const struct final_threads *final_threads)
 {
-	cache->by_number = xcalloc(stored_table_record_count(table) + 1, sizeof(void *));
 	cache->table = table;
 	cache->final_threads = final_threads;
 	cache->limit = FIRST_LIMIT;
+	renew_numbers(cache);
 }
 
 void thread_cache_fini(struct thread_cache *cache)
@@ -70,6 +79,9 @@ bool thread_cache_trim(struct thread_cache *cache)
 		return false;
 	for (size_t i = 0; i < cache->used; i++)
 		cache->by_number[cache->pool.items[i]->number] = NULL;
+	cache->dropped += cache->used;
+	if (cache->dropped > MAX_DROPPED)
+		renew_numbers(cache);
 	cache->used = cache->repeated = 0;
 	return true;
 }

@@ -22,6 +22,7 @@ struct thread_cache {
 	size_t used, limit;
 	size_t repeated; /* of those in use, how many were not among the newest records */
 	uint64_t highest;
+	uint64_t dropped; /* since `by_number` was made */
 
 	/* Records are numbered as they first appear, so a scan wants new ones a page at a time. */
 	size_t page_number; /* from 1 */

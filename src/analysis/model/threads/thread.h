@@ -83,7 +83,7 @@ struct process {
 
 	/* Private to the model. */
 	const struct host *host;
-	uint32_t thread_count, gone_count; /* its threads in memory, and how many are gone */
+	uint32_t thread_count, gone_count, retired_count; /* of its threads in memory */
 	bool has_exited, has_called_exec;
 	VECTOR(struct descriptor_page *) descriptor_pages;
 	VECTOR(struct image) images;

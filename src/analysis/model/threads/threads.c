@@ -33,6 +33,7 @@ static void leave_process(const struct thread *thread)
 {
 	struct process *process = thread->process;
 	process->gone_count -= thread->is_gone;
+	process->retired_count -= thread->is_retired;
 	if (--process->thread_count)
 		return;
 	descriptors_clear(process);
@@ -45,6 +46,7 @@ void thread_join(struct thread *thread, struct process *process)
 {
 	process->thread_count++;
 	process->gone_count += thread->is_gone;
+	process->retired_count += thread->is_retired;
 	leave_process(thread);
 	thread->process = process;
 }
@@ -102,6 +104,7 @@ void thread_retire(struct model *model, struct thread *thread)
 {
 	bool was_retired = thread->is_retired;
 	thread->is_retired = true;
+	thread->process->retired_count += !was_retired;
 	if (!was_retired)
 		thread_emit_state(model, thread, true);
 	// An event that contradicts itself can retire a thread and then open something in it.
@@ -122,13 +125,15 @@ static void thread_free(struct thread *thread)
 	free(thread);
 }
 
+/* Open spans keep retired threads in memory, but only if spans are observed, so those never count.
+ */
 static bool is_over(const struct thread *thread)
 {
 	const struct process *process = thread->process;
-	bool leads_others = process->thread_count > 1 &&
+	bool leads_others = process->thread_count - process->retired_count > 1 &&
 			    task_id_shown(thread->id) == task_id_shown(process->id);
-	bool is_dead = thread->is_retired || thread->has_called_exit || thread->state == STATE_DEAD;
-	return process->has_exited || (is_dead && !leads_others);
+	bool is_dead = thread->has_called_exit || thread->state == STATE_DEAD;
+	return thread->is_retired || process->has_exited || (is_dead && !leads_others);
 }
 
 void threads_sweep(struct model *model)

@@ -194,7 +194,7 @@ static struct error *store_columns(struct source *source, const struct cache_key
 	cache_put_bytes(&contents, index.bytes, index.length);
 	if (written->os_errno)
 		return NULL;
-	if (pass->warnings.count < MAX_WARNINGS_KEPT)
+	if (fact_store_may_keep(pass))
 		cache_file_keep(written, key, &contents);
 	if (is_whole)
 		take_file(source, TAKE_FD(written->fd), contents.bytes);

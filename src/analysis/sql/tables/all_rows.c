@@ -109,7 +109,7 @@ struct error *all_rows_open(struct all_rows *rows)
 		else if (observer.any_kinds)
 			model_observe(pass->model, &observer);
 	}
-	pass_store(pass, late_kinds, true);
+	pass_store(pass, late_kinds, STORE_NEEDED);
 	TRY(pass_open(pass));
 	rows->has_switches = traces_have_switches(pass->reader);
 	return NULL;

@@ -104,7 +104,7 @@ static struct error *begin_pass(struct trace_set *traces, struct fact_scan *scan
 	trace_set_tell_gaps(traces, request->table->facts->topic, COVERAGE_QUALIFIES);
 	scan->pass = pass_new(traces);
 	model_observe(pass_add_model(scan->pass), &observer);
-	pass_store(scan->pass, observer.any_kinds, false);
+	pass_store(scan->pass, observer.any_kinds, STORE_FOR_LATER);
 	return pass_open(scan->pass);
 }
 
