@@ -5,12 +5,14 @@ The streaming path is the oracle. Each question is asked with TRACELIGHT_CACHE=o
 same output, messages and exit status from a store, whatever state that is in.
 """
 
+import fcntl
 import functools
 import json
 import os
 import re
 import shutil
 import signal
+import struct
 import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -24,7 +26,7 @@ from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import run, wait_until
 from support.programs import compile_program
 from support.recording import record, record_services, recording
-from support.web import Server
+from support.web import Server, Trace
 
 REPORTS = ("syscalls", "spans", "sched", "cpu", "heap", "locks", "io")
 TIMED_TABLES = ("syscalls", "spans", "thread_states", "lock_waits", "lock_holds", "io", "sleeps")
@@ -442,6 +444,29 @@ def test_the_page_leaves_nothing_of_a_trace_that_it_could_not_read(small, home, 
     with Server(home.path, TRACELIGHT, "ui", "--no-open", env=home.env) as server:
         server.open(out)
     assert not home.files()
+
+
+def test_a_page_that_runs_out_of_room_leaves_no_part_as_the_whole(trace, home, expected):
+    """The timeline's file reaches the limit in mid-trace, and the smaller tables do not."""
+    limited = ("prlimit", "--fsize=200000", TRACELIGHT)
+    with Server(home.path, *limited, "ui", "--no-open", env=home.env) as server:
+        page = Trace(server, server.ask("POST", "traces", {"path": str(trace)})["id"])
+        wait_until(lambda: page.status()["state"] == "failed", "the failure")
+    check(home, expected, usual_questions(trace))
+
+
+def test_the_page_lends_no_part_of_a_recording_that_has_ended(trace, home, streamed, out):
+    """Its pass is still at the recording's beginning."""
+    shutil.copytree(trace, out)
+    mark = out / ".tracelight" / "live"
+    whole = json.loads("".join(streamed(("report", "syscalls", "--json", out))[2]))
+    with Server(home.path, TRACELIGHT, "ui", "--no-open") as server, mark.open("wb", 0) as live:
+        fcntl.flock(live, fcntl.LOCK_EX)
+        live.write(struct.pack("<Q", 1_000_000))
+        page = Trace(server, server.ask("POST", "traces", {"path": str(out)})["id"])
+        wait_until(lambda: page.status()["state"] == "live", "the first events")
+        mark.unlink()
+        assert page.get("report", kind="syscalls")["report"] == whole
 
 
 def test_threads_are_numbered_alike_with_and_without_spans(home, streamed, out):

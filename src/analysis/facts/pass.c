@@ -194,7 +194,7 @@ void pass_finish(struct pass *pass)
 
 void pass_lend(struct pass *pass, struct trace_set *borrower, fact_set kinds)
 {
-	if (!pass->writer)
+	if (!pass->writer || !borrower->store->is_live)
 		return;
 	store_writer_lend(pass->writer, borrower, kinds);
 	// The tables may have classes that were declared after the borrower's readers were opened.

@@ -96,7 +96,10 @@ void pass_finish(struct pass *pass);
 /** The same in steps, as model_finish_some(). */
 bool pass_finish_some(struct pass *pass);
 
-/** Give another set of the same traces the tables of these kinds, as if the traces ended now. */
+/**
+ * Give another set of the same traces the tables of these kinds, as if the traces ended now. One
+ * that has seen the recording end gets none, since the pass may still be behind.
+ */
 void pass_lend(struct pass *pass, struct trace_set *borrower, fact_set kinds);
 
 /** Visits every class that the traces declare. `break` leaves only the innermost of its loops. */

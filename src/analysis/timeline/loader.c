@@ -239,6 +239,9 @@ static struct error *finish(struct loader *loader)
 {
 	struct timeline *timeline = loader->timeline;
 	HOLD_TIMELINE(timeline);
+	// A failed store ends the reading early, and its facts must not be kept as the whole
+	// trace's.
+	TRY(timeline_check_store(timeline));
 	if (loader->follows)
 		loader->stamp = stamp_of(timeline);
 	builder_finish(loader->builder);
