@@ -318,6 +318,13 @@ def test_every_table_has_the_rows_of_sql(cluster, tmp_path, is_lossy):
     assert "t is loaded already" in run(*loading(cluster, trace)).stderr
 
 
+def test_a_load_leaves_nothing_in_the_cache(cluster, tmp_path):
+    """A session's chunks would otherwise push out all that is worth keeping."""
+    env = {"TRACELIGHT_HOME": str(tmp_path / "home"), "TRACELIGHT_CACHE": "always"}
+    run(*loading(cluster, write_every_fact(tmp_path / "trace")), env=env)
+    assert count(cluster, "lock_waits") and not list(tmp_path.glob("home/cache/*"))
+
+
 def test_span_rules(cluster, tmp_path):
     script = Script(tmp_path / "t")
     for n in range(5):

@@ -438,6 +438,17 @@ def test_what_could_not_be_read_once_is_read_again(file, fault, small, home, exp
     assert home.files()
 
 
+def test_a_side_file_that_only_root_may_read(small, home, streamed, out):
+    shutil.copytree(small, out)
+    CHANGES["stored-rule"](out)
+    forbidden = home.strace(
+        "-P", out / ".tracelight/spans", "-e", "inject=/^open|access:error=EACCES"
+    )
+    question = ("report", "spans", out)
+    assert home(question, forbidden) != streamed(question)
+    assert home(question) == streamed(question)
+
+
 def test_the_page_leaves_nothing_of_a_trace_that_it_could_not_read(small, home, out):
     shutil.copytree(small, out)
     (out / "kernel" / "channel0_3").symlink_to("unmounted")

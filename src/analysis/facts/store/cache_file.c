@@ -49,6 +49,12 @@ static uint64_t hash_file(const char *path, const struct stat *status)
 	return hash_add(hash_add(hash, status->st_ctim.tv_sec), status->st_ctim.tv_nsec);
 }
 
+/* A user's cache is also theirs under sudo, when they can read more. */
+static uint64_t hash_input(const char *path, const struct stat *status)
+{
+	return hash_add(hash_file(path, status), access(path, R_OK) == 0);
+}
+
 uint64_t cache_stamp(const char *trace_path)
 {
 	struct stat program = program_status();
@@ -57,14 +63,14 @@ uint64_t cache_stamp(const char *trace_path)
 	FTS *walk = walk_open(trace_path, FTS_LOGICAL);
 	for (const FTSENT *entry; walk && (entry = fts_read(walk));)
 		if (entry->fts_info == FTS_F)
-			stamp += hash_file(entry->fts_path, entry->fts_statp);
+			stamp += hash_input(entry->fts_path, entry->fts_statp);
 	return stamp;
 }
 
 uint64_t cache_file_stamp(const char *path)
 {
 	struct stat status = path_status("%s", path);
-	return hash_add(hash_file(path, &status), access(path, R_OK) == 0);
+	return hash_input(path, &status);
 }
 
 int cache_file_begin(struct store *store)

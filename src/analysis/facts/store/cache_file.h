@@ -34,10 +34,10 @@ struct cache_key {
 	uint64_t stamp;
 };
 
-/** Hash this program, and the name, size and time of each file under the trace's folder. */
+/** Hash this program, and of each file under the folder its name, size, time and readability. */
 uint64_t cache_stamp(const char *trace_path);
 
-/** Hash the same of one file, which may be missing, and whether this user may read it. */
+/** Hash the same of one file, which may be missing. */
 uint64_t cache_file_stamp(const char *path);
 
 /**

@@ -181,7 +181,7 @@ void fact_store_add(struct fact_store *store, enum fact_kind kind, const struct 
 	put_summary(contents, kind, pass);
 	struct table_key key;
 	table_key_init(&key, store, kind);
-	if (is_whole && !store->is_live && fact_store_may_keep(pass) &&
+	if (is_whole && fact_store_may_be_cached(store) && fact_store_may_keep(pass) &&
 	    cache_is_worthwhile(model_totals(pass->model)->events))
 		cache_file_keep(file, &key.key, contents);
 	store->tables[kind] = stored_table_new(&fact_schemas[kind], TAKE_FD(fd),
