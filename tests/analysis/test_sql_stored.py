@@ -169,6 +169,8 @@ SUMMED = [
     "SELECT executable, count(*) FROM syscalls JOIN threads USING (host, tid) GROUP BY 1",
     'SELECT path, sum(size) FROM "app:reply" GROUP BY path',
     "SELECT DISTINCT state FROM thread_states",
+    "SELECT name, count(*) AS n FROM spans GROUP BY 1 UNION SELECT 'x', 7 ORDER BY n, name LIMIT 9",
+    "SELECT strftime('%H', ts / 1000000000, 'unixepoch'), count(*) FROM spans GROUP BY 1",
 ]
 
 
@@ -205,6 +207,41 @@ def test_names_that_mean_something_else(stored, tmp_path):
                 SELECT sum(tid) FROM spans"""
     said = [list(answer[0].values()) for answer in answers(trace, [script], stored)]
     assert said == [[1], [0], [5]]
+
+
+def test_rewritten_expressions_compare_and_match_as_before(stored, tmp_path):
+    trace = write_trace(tmp_path / "t", 400)
+    poll = "(SELECT n FROM (SELECT 'POLL' COLLATE NOCASE AS n))"
+    queries = [
+        f"SELECT count(*) FROM syscalls WHERE ifnull(name, '') IN {poll}",
+        f"SELECT count(*) FROM syscalls WHERE +name IN {poll}",
+        f"SELECT count(*) FROM (SELECT ifnull(name, '') AS x FROM syscalls) WHERE x IN {poll}",
+        "SELECT count(*) FROM (SELECT DISTINCT ifnull(name, '') FROM syscalls"
+        " UNION SELECT 'POLL' COLLATE NOCASE)",
+        'SELECT name, "max"(DISTINCT ret) FROM syscalls GROUP BY tid',
+        "SELECT count(*) FROM spans WHERE tid IN ((SELECT tid FROM threads ORDER BY 1))",
+        "SELECT DISTINCT tid, -tid FROM spans UNION SELECT -tid, tid FROM spans ORDER BY -tid",
+        "SELECT DISTINCT tid a, -tid FROM spans UNION SELECT -tid, tid FROM spans ORDER BY tid",
+        "SELECT DISTINCT tid, -tid FROM spans s UNION SELECT -tid, tid FROM spans s ORDER BY s.tid",
+    ]
+    assert compare(trace, copy_tables(trace), queries, stored) == queries
+    script = ["PRAGMA encoding = 'UTF-16le'; SELECT count(*) FROM spans WHERE name < '\u0100'"]
+    assert answers(trace, script, stored) == [[{"count(*)": 0}]]
+
+
+@pytest.mark.parametrize("now", ["julianday('NOW')", "julianday()", "strftime('%J')"])
+def test_the_clock_is_read_once(now, stored, tmp_path):
+    trace = write_trace(tmp_path / "t", 400)
+    tid = f"1 + CAST({now} * 864e5 AS INTEGER) % 6"
+    count = "WITH c(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM c WHERE n < 9999) SELECT max(n)"
+    query = f"SELECT ts FROM spans WHERE tid = {tid} AND ts > ({count} FROM c) ORDER BY ts LIMIT 1"
+    assert [len(answer) for answer in answers(trace, [query] * 20, stored)] == [1] * 20
+
+
+def test_a_query_cannot_merge_values_of_its_own(tmp_path):
+    query = 'SELECT "\x01percentile"(zeroblob(64), 50, 0)'
+    refused = run(SANITIZED_TRACELIGHT, "sql", write_trace(tmp_path, 9), query, status=None)
+    assert "no values of a summary" in refused.stderr
 
 
 def test_the_columns_of_events_are_added_as_they_are_used(stored, tmp_path):

@@ -193,6 +193,20 @@ static bool is_group_term(const struct plan *plan, const struct node *node)
 	return false;
 }
 
+/*
+ * A key is a column, but must compare as the expression that it stands for did. A unary plus takes
+ * its affinity away, and a function its collation too.
+ */
+static const char *write_key(const struct plan *plan, size_t key, const struct node *node)
+{
+	const char *name = quote_name(plan->arena, key_name(plan, key));
+	if (scope_has_affinity(plan->scope, node))
+		return arena_printf(plan->arena, "(%s)", name);
+	return scope_has_collation(plan->scope, node)
+		       ? arena_printf(plan->arena, "(+%s)", name)
+		       : arena_printf(plan->arena, "ifnull(%s, NULL)", name);
+}
+
 static void plan_node(struct plan *plan, struct node *node, enum place place)
 {
 	const struct scope *scope = plan->scope;
@@ -205,11 +219,7 @@ static void plan_node(struct plan *plan, struct node *node, enum place place)
 	if (formula) {
 		size_t key = add_key(plan, formula);
 		plan->request->decided_keys |= (unsigned)(place == IN_GROUP) << key;
-		// A unary plus takes the column's affinity away.
-		replace(plan, node->range,
-			arena_printf(plan->arena, "(%s%s)",
-				     scope_has_affinity(scope, node) ? "" : "+",
-				     quote_name(plan->arena, key_name(plan, key))));
+		replace(plan, node->range, write_key(plan, key, node));
 	} else if (node->kind == NODE_NAME) {
 		enum meaning_kind kind = scope_resolve(scope, node).kind;
 		plan->has_failed |= kind != MEANS_ALIAS && kind != MEANS_JOINED;
@@ -300,9 +310,27 @@ static void plan_result(struct plan *plan, struct node *result)
 			     quote_name(plan->arena, name)));
 }
 
+/*
+ * SQLite matches a term of a compound's ORDER BY with the results of each SELECT in turn. They keep
+ * their places and names when they are rewritten, but not their expressions.
+ */
+static bool matches_as_before(const struct select *select, const struct node *term)
+{
+	if (term->kind != NODE_NAME || term->qualifier)
+		return term->kind == NODE_LITERAL;
+	foreach_linked(result, select->results)
+		if (result->kind == NODE_NAME && result->alias &&
+		    sqlite3_stricmp(result->token->text, term->token->text) == 0 &&
+		    sqlite3_stricmp(result->alias->text, term->token->text) != 0)
+			return false;
+	return true;
+}
+
 static void plan_select(struct plan *plan)
 {
 	const struct select *select = plan->scope->select;
+	foreach_linked(term, select->compound_order)
+		plan->has_failed |= !matches_as_before(select, term);
 	plan_joins(plan);
 	plan_where(plan);
 	plan_groups(plan);
@@ -316,15 +344,15 @@ static void plan_select(struct plan *plan)
 			plan_node(plan, term, IN_GROUP);
 	}
 
-	// A bare column is from a group's first row; but with min() or max(), from the row with
-	// that.
 	struct summary_request *request = plan->request;
-	// With no GROUP BY and no rows, it is null, and an expression around it is still worked
-	// out.
+	// With no GROUP BY and no rows a bare column is null, but an expression on it may not be.
 	plan->has_failed |= request->decided_keys && !select->groups &&
 			    scope_output_contents(plan->scope) & HAS_AGGREGATE;
+	// A bare column is from a group's first row, which a summary keeps first. But with min() or
+	// max() it is from the row that has that value, so it must be the same in all of the group.
 	request->decided_keys = plan->has_extreme ? request->decided_keys : 0;
 	plan->has_failed |= plan->has_extreme && plan->has_bare_joined_column;
+	// A sum of reals depends on their order, so each group must be one partial row.
 	bool merges_rows =
 		request->deciding_keys != (1U << request->keys.count) - 1 || select->from->next;
 	plan->has_failed |=

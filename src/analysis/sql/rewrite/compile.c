@@ -148,10 +148,10 @@ static const struct formula *match_text(const struct scope *scope, enum node_kin
 {
 	if (!a || !b || a->type != CELL_TEXT || b->type != CELL_TEXT || !is_constant(b))
 		return NULL;
-	// A pragma can make LIKE mind letter case.
-	const struct formula *ignores_case =
-		kind == NODE_LIKE ? evaluate(scope, "'a' LIKE 'A'") : NULL;
-	if (kind == NODE_LIKE && (!ignores_case || !ignores_case->constant.integer))
+	// Pragmas can make LIKE mind letter case, and make texts compare as UTF-16.
+	const struct formula *is_usual =
+		evaluate(scope, kind == NODE_LIKE ? "'a' LIKE 'A'" : "CAST('a' AS BLOB) = x'61'");
+	if (!is_usual || !is_usual->constant.integer)
 		return NULL;
 	return test_text(scope, a,
 			 (struct text_test){ kind, 1, (const char *[]){ b->constant.text } });

@@ -54,7 +54,7 @@ static void add_extents(sqlite3_context *context, int count, sqlite3_value **arg
 	struct key_extent extent;
 	for (size_t at = 0; merged && at + sizeof(extent) <= blob.length; at += sizeof(extent)) {
 		memcpy(&extent, blob.text + at, sizeof(extent));
-		if (extent.offset > size ||
+		if (!extent.count || extent.offset > size ||
 		    extent.count > (size - extent.offset) / sizeof(uint64_t))
 			return sqlite3_result_error(context, "these are no values of a summary",
 						    -1);

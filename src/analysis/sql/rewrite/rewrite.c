@@ -138,6 +138,29 @@ static struct error *rewrite_main(struct statement *statement, struct select *se
 	return *is_summed ? NULL : narrow_rows(scope, top);
 }
 
+/* With no time among their arguments, SQLite's date functions read the clock. */
+static bool reads_clock(const token_vector *tokens, const struct token *token)
+{
+	if (token_is_among(token, "current_date current_time current_timestamp") ||
+	    (token->kind == TOKEN_STRING && sqlite3_stricmp(token->text, "now") == 0))
+		return true;
+	if (!token_is_among(token, "date time datetime julianday unixepoch strftime") ||
+	    !token_is(&token[1], "("))
+		return false;
+	size_t argument_tokens = &tokens->items[token[1].closer] - &token[2];
+	return argument_tokens == token_is(token, "strftime");
+}
+
+/* A constant is worked out here and again by SQLite, so both must get the same value. */
+static bool is_repeatable(const struct statement *statement)
+{
+	vector_foreach(token, &statement->tokens)
+		if (reads_clock(&statement->tokens, token))
+			return false;
+	return !statement_mentions(statement, "random") &&
+	       !statement_mentions(statement, "randomblob");
+}
+
 static void statement_fini(struct statement *statement)
 {
 	vector_fini(&statement->tokens);
@@ -155,8 +178,7 @@ struct error *rewrite_statement(struct virtual_tables *tables, const char *sql,
 	tokens_split(statement.arena, sql, tokens);
 	if (tokens->count > MAX_TOKENS ||
 	    !token_is_among(tokens->items, "SELECT WITH VALUES EXPLAIN") ||
-	    statement_mentions(&statement, "random") ||
-	    statement_mentions(&statement, "randomblob"))
+	    !is_repeatable(&statement))
 		return NULL;
 	bool has_overlaps = false;
 	// From the end, so that a subquery in an expression is already fast when it is worked out.

@@ -322,6 +322,16 @@ bool scope_has_affinity(const struct scope *scope, const struct node *node)
 				  meaning.result);
 }
 
+bool scope_has_collation(const struct scope *scope, const struct node *node)
+{
+	if (node->kind == NODE_PLUS || node->kind == NODE_CAST)
+		return scope_has_collation(scope, node->child);
+	if (node->kind != NODE_NAME)
+		return false;
+	struct meaning meaning = scope_resolve(scope, node);
+	return meaning.kind != MEANS_ALIAS || scope_has_collation(scope, meaning.result);
+}
+
 void list_conjuncts(struct node *node, node_vector *out)
 {
 	if (node && node->kind == NODE_AND)

@@ -83,6 +83,9 @@ const struct formula *scope_compile(const struct scope *scope, struct node *node
 /** Whether SQLite gives a compiled expression the affinity of its type, and not none. */
 bool scope_has_affinity(const struct scope *scope, const struct node *node);
 
+/** Whether it has a column's collation, which prevails over that of what it is compared with. */
+bool scope_has_collation(const struct scope *scope, const struct node *node);
+
 typedef VECTOR(struct node *) node_vector;
 
 /** List the terms that AND joins in an expression, which may be NULL. */
@@ -91,6 +94,5 @@ void list_conjuncts(struct node *node, node_vector *out);
 /** NULL unless it compiles to a condition. */
 const struct formula *scope_compile_condition(const struct scope *scope, struct node *node);
 
-/** Add those of a scope's WHERE, and of the scopes inside it, that compile. False if one does not.
- */
+/** Add the conditions of a scope's WHERE, and of its inner ones. False if one does not compile. */
 bool scope_add_conditions(const struct scope *scope, formula_vector *out);

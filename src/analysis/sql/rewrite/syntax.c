@@ -173,6 +173,8 @@ static void parse_window(struct parser *parser, struct node *call)
 static void parse_call(struct parser *parser, struct node *call)
 {
 	call->kind = NODE_CALL;
+	if (call->token->kind != TOKEN_WORD)
+		fail(parser);
 	call->is_distinct = !accept(parser, "ALL") && accept(parser, "DISTINCT");
 	if (!accept(parser, "*") && !token_is(peek(parser, 0), ")"))
 		call->child = parse_list(parser, parse_expression);
@@ -276,6 +278,9 @@ static void parse_right_side(struct parser *parser, struct node *node, enum leve
 		expect(parser, "(");
 		*link = parse_list(parser, parse_expression);
 		expect(parser, ")");
+		// Versions of SQLite differ on whether IN ((SELECT ...)) is of all its rows.
+		if ((*link)->kind == NODE_SUBQUERY && !(*link)->next)
+			node->kind = NODE_OTHER;
 	} else if (node->kind == NODE_BETWEEN) {
 		*link = parse_level(parser, LEVEL_NOT);
 		expect(parser, "AND");
@@ -403,6 +408,27 @@ static void parse_order_and_limit(struct parser *parser, struct select *select)
 	}
 }
 
+static bool is_at_end(const struct parser *parser)
+{
+	return peek(parser, 0)->kind == TOKEN_END || token_is_among(peek(parser, 0), ") ;");
+}
+
+/* Step over the later SELECTs of a compound, to the ORDER BY and LIMIT that they all share. */
+static void parse_rest_of_compound(struct parser *parser, struct select *select)
+{
+	if (token_is_among(peek(parser, 0), "UNION EXCEPT INTERSECT")) {
+		while (!is_at_end(parser) && !token_is_among(peek(parser, 0), "ORDER LIMIT")) {
+			if (token_is(peek(parser, 0), "("))
+				skip_parentheses(parser);
+			else
+				take(parser);
+		}
+	}
+	struct select whole = { 0 };
+	parse_order_and_limit(parser, &whole);
+	select->compound_order = whole.order;
+}
+
 struct select *select_parse(struct arena *arena, const token_vector *tokens, size_t first)
 {
 	struct parser *parser = &(struct parser){ arena, tokens, .at = first };
@@ -423,10 +449,9 @@ struct select *select_parse(struct arena *arena, const token_vector *tokens, siz
 	select->is_in_compound =
 		token_is_among(peek(parser, 0), "UNION EXCEPT INTERSECT") ||
 		(first && token_is_among(&tokens->items[first - 1], "UNION ALL EXCEPT INTERSECT"));
-	if (!select->is_in_compound)
+	if (select->is_in_compound)
+		parse_rest_of_compound(parser, select);
+	else
 		parse_order_and_limit(parser, select);
-	bool has_ended = peek(parser, 0)->kind == TOKEN_END ||
-			 token_is_among(peek(parser, 0), ") ; UNION EXCEPT INTERSECT") ||
-			 (select->is_in_compound && token_is_among(peek(parser, 0), "ORDER LIMIT"));
-	return has_ended && !parser->has_failed ? select : NULL;
+	return is_at_end(parser) && !parser->has_failed ? select : NULL;
 }

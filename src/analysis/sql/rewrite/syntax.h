@@ -1,7 +1,8 @@
 /*
  * Parses one simple SELECT, wherever it stands in a statement, and steps over those that are nested
  * in it. SQLite has already accepted the statement, so what this does not know is no error: that
- * SELECT is just left as it is. It refuses COLLATE, so all texts are compared by their bytes.
+ * SELECT is just left as it is. It refuses COLLATE, so all texts are compared by their bytes, and
+ * a function's name in quotes, so that one is known by its word.
  */
 #pragma once
 
@@ -82,6 +83,7 @@ struct select {
 	bool is_distinct;
 	bool is_in_compound; /* if so, it has no ORDER BY or LIMIT of its own */
 	struct node *results, *where, *groups, *having, *order, *limit, *offset;
+	struct node *compound_order; /* the ORDER BY of the whole compound */
 	struct from_item *from;
 };
 
