@@ -6,6 +6,7 @@ import os
 import pty
 import random
 import re
+import shutil
 import sqlite3
 import subprocess
 from decimal import Decimal
@@ -258,6 +259,39 @@ def test_the_columns_of_events_are_added_as_they_are_used(stored, tmp_path):
         kept, streamed = run(*words, env=stored), run(*words, env={"TRACELIGHT_CACHE": "off"})
         assert (kept.stdout, kept.stderr) == (streamed.stdout, streamed.stderr), query
     assert len(list((tmp_path / "home").rglob("*.events"))) == 1
+
+
+def write_events(folder, **fields):
+    script = Script(folder)
+    for time in range(1, 11):
+        script.user(time, "e", thread(1), **fields)
+    return script.write()
+
+
+def test_parts_of_a_query_that_sqlite_drops(stored, tmp_path):
+    trace = write_events(tmp_path / "t", a=1, text="x")
+    other_column = "(SELECT length(text) FROM e WHERE a > 0)"
+    queries = [
+        "SELECT sum(a) FROM e",
+        f"WITH u AS (SELECT count(*) FROM e WHERE a > {other_column}) SELECT sum(a) FROM e",
+        f"SELECT sum(a) FROM e WHERE a OR 0 AND {other_column}",
+        "WITH u AS (SELECT count(*) FROM syscalls) SELECT sum(a) FROM e",
+    ]
+    assert answers(trace, queries, stored) == [[{"sum(a)": 10}]] * len(queries)
+    assert not list((tmp_path / "home").rglob("*.call"))
+
+
+def test_a_prompt_from_before_a_change_does_not_mix_up_stored_columns(stored, tmp_path):
+    trace = write_events(tmp_path / "t", x=1, y=100)
+    words, pipe = [TRACELIGHT, "sql", "--csv", trace], subprocess.PIPE
+    env = os.environ | stored
+    with subprocess.Popen(words, stdin=pipe, stdout=pipe, env=env, text=True) as prompt:
+        print("SELECT sum(x) AS n FROM e;", file=prompt.stdin, flush=True)
+        assert [prompt.stdout.readline() for _ in range(2)] == ["n\n", "10\n"]
+        shutil.rmtree(trace)
+        write_events(trace, y=100, x=1)
+        prompt.communicate("SELECT sum(x) FROM e;\n", timeout=60)
+    assert rows(trace, "SELECT sum(y) FROM e", env=stored) == [(1000,)]
 
 
 @pytest.mark.parametrize(

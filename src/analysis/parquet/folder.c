@@ -7,8 +7,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-/* DuckDB's own size. It scans row groups in parallel, and skips those that their bounds rule out.
- */
+/* This is DuckDB's own size. It scans row groups in parallel, and skips some by their bounds. */
 #define GROUP_ROWS 122880
 #define GROUP_BYTES (20 << 20)
 #define FIRST_ROWS 15 /* which doubles to GROUP_ROWS */

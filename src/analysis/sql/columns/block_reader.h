@@ -11,8 +11,7 @@
 #include "analysis/sql/columns/formula.h"
 #include "analysis/sql/columns/source.h"
 
-/** A formula's value for each chosen row. A text ends with a NUL, and lasts as long as the block.
- */
+/** A formula's value for each chosen row. A text ends with a NUL, and lasts as the block does. */
 struct values {
 	bool has_nulls; /* otherwise `nulls` is not set */
 	union {

@@ -201,6 +201,23 @@ static struct error *store_columns(struct source *source, const struct cache_key
 	return NULL;
 }
 
+/*
+ * The file knows its columns by number. A prompt that was opened before the trace changed keeps its
+ * own numbering, so the stamp must say what each column is.
+ */
+static uint64_t stamp_of(const struct source *source)
+{
+	const struct sql_table *table = source->table;
+	uint64_t stamp = hash_add_text(source->set->store->stamp, table->event_name);
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column_origin *origin = &table->origins[i];
+		stamp = hash_add_text(stamp, origin->field ?: "");
+		stamp = hash_add(stamp, table->columns[i].type << 2 | origin->is_payload << 1 |
+						origin->is_label);
+	}
+	return stamp;
+}
+
 struct error *event_columns_open(struct source *source, column_set columns, bool may_store)
 {
 	const struct sql_table *table = source->table;
@@ -213,9 +230,8 @@ struct error *event_columns_open(struct source *source, column_set columns, bool
 	if (__builtin_popcountll(wanted) > MAX_STORED_COLUMNS)
 		return NULL;
 
-	const struct fact_store *store = source->set->store;
 	AUTO_FREE char *suffix = xasprintf("-%" PRIx64 ".events", hash_add_text(0, table->name));
-	const struct cache_key key = { store->name, suffix, store->stamp };
+	const struct cache_key key = { source->set->store->name, suffix, stamp_of(source) };
 	struct store file = { .fd = -1 };
 	AUTO_FREE char *contents = cache_file_open(&key, &file);
 	AUTO_CLOSE int fd = file.fd;

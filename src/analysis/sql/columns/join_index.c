@@ -12,8 +12,7 @@
 /* Building a segment takes about as long as scanning its blocks so many times. */
 #define SCANS_BEFORE_BUILDING 6
 
-/* An entry's length is its duration in these units, rounded up. The greatest stands for any more.
- */
+/* An entry's length is its duration in these units, rounded up. UINT32_MAX has no bound. */
 #define LENGTH_SHIFT 10
 #define HASH_BITS 14
 

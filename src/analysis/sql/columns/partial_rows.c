@@ -138,8 +138,7 @@ static ALWAYS_INLINE void find_rows(struct partial_rows *rows, const struct bloc
 	}
 }
 
-/* SQLite takes the two zeros to be equal, so which one it shows depends on the order of the rows.
- */
+/* SQLite takes 0.0 and -0.0 to be equal, so which it shows depends on the order of the rows. */
 static void check_zeros(struct block_reader *reader, const struct values *reals)
 {
 	for (size_t i = 0; i < reader->count; i++)

@@ -72,6 +72,14 @@ bool column_suits_formulas(const struct sql_table *table, int column)
 	return table->event_name && event_column_can_be_stored(table, column);
 }
 
+bool source_has_columns(const struct source *source, column_set columns)
+{
+	for (int i = 0; i < (int)source->table->column_count; i++)
+		if (column_set_has(columns, i) && source->places[i] == NO_COLUMN)
+			return false;
+	return true;
+}
+
 member_mask source_members(const struct source *source, column_set columns)
 {
 	member_mask members = 0;

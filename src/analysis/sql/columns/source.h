@@ -43,6 +43,9 @@ static inline const struct fact_column *source_column(const struct source *sourc
 	return &source->schema->columns[source->places[column]];
 }
 
+/** One of events may lack any column that it was not opened with. */
+bool source_has_columns(const struct source *source, column_set columns);
+
 member_mask source_members(const struct source *source, column_set columns);
 
 /** As fact_cell(). */

@@ -1,7 +1,6 @@
 /*
  * Serves ORDER BY with a LIMIT. It finds how good the last wanted row's first key is, so that a
- * scan can skip all that are worse. SQLite then sorts the few that are left, and settles their
- * ties.
+ * scan can skip all that are worse. SQLite then sorts the few that are left, and settles ties.
  */
 #pragma once
 

@@ -117,11 +117,20 @@ static struct error *narrow_rows(const struct scope *scope, struct top_request t
 	return NULL;
 }
 
+/* A table is not read for a part of the statement that SQLite drops, such as an unused WITH. */
+static bool is_planned(const struct scope *scope)
+{
+	vector_foreach(pushdown, &scope->statement->tables->pushdowns)
+		if ((*pushdown)->table == scope->table)
+			return true;
+	return false;
+}
+
 static struct error *rewrite_main(struct statement *statement, struct select *select,
 				  bool *is_summed)
 {
 	const struct scope *scope = scope_new(statement, select);
-	if (!scope ||
+	if (!scope || !is_planned(scope) ||
 	    !source_is_likely(&statement->tables->traces, scope->table, SOURCE_IF_CACHEABLE))
 		return NULL;
 	unsigned contents = scope_output_contents(scope);
