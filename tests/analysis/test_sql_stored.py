@@ -199,6 +199,9 @@ def test_names_that_mean_something_else(stored, tmp_path):
         "SELECT max(rowid) > 0, count(*) FROM spans",
         "SELECT count(*) FROM spans WHERE depth IS TRUE",
         'SELECT count(*) AS "summary 1 of spans" FROM spans',
+        'SELECT count(*) FROM (SELECT tid AS "true" FROM spans) WHERE true = 1',
+        "WITH t AS (SELECT ts, tid FROM spans WHERE tid = (SELECT min(tid) FROM syscalls))"
+        " SELECT * FROM (WITH syscalls AS (SELECT 3 tid) SELECT tid FROM t WHERE ts > 0)",
     ]
     assert compare(trace, copy_tables(trace), queries, stored) == queries
     script = """SELECT count(*) > 0 FROM syscalls WHERE name LIKE 'POLL';
@@ -237,6 +240,13 @@ def test_the_clock_is_read_once(now, stored, tmp_path):
     count = "WITH c(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM c WHERE n < 9999) SELECT max(n)"
     query = f"SELECT ts FROM spans WHERE tid = {tid} AND ts > ({count} FROM c) ORDER BY ts LIMIT 1"
     assert [len(answer) for answer in answers(trace, [query] * 20, stored)] == [1] * 20
+
+
+def test_a_view_is_read_once(stored, tmp_path):
+    trace = write_trace(tmp_path / "t", 400)
+    view = "CREATE VIEW dice AS SELECT 1 + abs(random() % 6)"
+    query = "SELECT ts FROM spans WHERE tid = (SELECT * FROM dice) ORDER BY ts LIMIT 1"
+    assert [len(answer) for answer in answers(trace, [view, *[query] * 20], stored)] == [1] * 20
 
 
 def test_a_query_cannot_merge_values_of_its_own(tmp_path):

@@ -89,8 +89,7 @@ static int disconnect_table(sqlite3_vtab *table)
 static int best_index(sqlite3_vtab *table, sqlite3_index_info *index)
 {
 	const struct module_data *data = &((struct virtual_table *)table)->data;
-	// A part of the statement that SQLite dropped may want other columns. It is then left as
-	// is.
+	// A part of the statement that SQLite dropped may want columns that are not stored.
 	if (data->derived && !data->derived->summary &&
 	    !source_has_columns(data->derived->source, index->colUsed))
 		return SQLITE_ERROR;

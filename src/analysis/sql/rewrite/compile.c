@@ -57,6 +57,9 @@ static const struct formula *compile_constant(const struct scope *scope, const s
 	const struct statement *statement = scope->statement;
 	if (node->kind == NODE_LITERAL && node->token->kind == TOKEN_STRING)
 		return constant(scope, text_cell(node->token->text, strlen(node->token->text)));
+	// A view may call random() or read the clock, unseen.
+	if (statement_names_view(statement, node->range))
+		return NULL;
 	return evaluate(scope, tokens_write(statement->arena, &statement->tokens, node->range));
 }
 

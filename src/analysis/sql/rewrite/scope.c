@@ -51,16 +51,40 @@ static size_t count_definitions(const token_vector *tokens, const char *name, si
 	return count;
 }
 
-static bool is_shadowed(const struct statement *statement, const char *name)
+/* Whether some tokens name a table of a WITH that is outside them, and is not before `from`. */
+static bool names_definition(const token_vector *tokens, struct token_range range, size_t from)
+{
+	for (size_t i = from; i < tokens->count; i++) {
+		if ((i >= range.first && i < range.end) || !body_of_definition(tokens, i))
+			continue;
+		for (size_t j = range.first; j < range.end; j++)
+			if (names_match(tokens->items[j].text, tokens->items[i].text))
+				return true;
+	}
+	return false;
+}
+
+/* Whether the user may have made a table of this name, whose type matches a GLOB pattern. */
+static bool is_users_own(const struct statement *statement, const char *name, const char *type)
 {
 	if (!statement->may_be_shadowed)
 		return false;
 	AUTO(sqlite3_finalize) sqlite3_stmt *search = NULL;
 	return sqlite3_prepare_v2(statement->db,
-				  "SELECT 1 FROM pragma_table_list WHERE name = ? COLLATE NOCASE",
+				  "SELECT 1 FROM pragma_table_list "
+				  "WHERE name = ? COLLATE NOCASE AND type GLOB ?",
 				  -1, &search, NULL) ||
 	       sqlite3_bind_text(search, 1, name, -1, SQLITE_STATIC) ||
+	       sqlite3_bind_text(search, 2, type, -1, SQLITE_STATIC) ||
 	       sqlite3_step(search) != SQLITE_DONE;
+}
+
+bool statement_names_view(const struct statement *statement, struct token_range range)
+{
+	for (size_t i = range.first; i < range.end; i++)
+		if (is_users_own(statement, statement->tokens.items[i].text, "view"))
+			return true;
+	return false;
 }
 
 const struct sql_table *find_trace_table(struct statement *statement, const struct from_item *item)
@@ -70,8 +94,8 @@ const struct sql_table *find_trace_table(struct statement *statement, const stru
 	vector_foreach(each, &statement->tables->tables.all) {
 		const struct sql_table *table = *each;
 		if (names_match(table->name, item->name->text))
-			return table->columns && !is_shadowed(statement, table->name) ? table
-										      : NULL;
+			return table->columns && !is_users_own(statement, table->name, "*") ? table
+											    : NULL;
 	}
 	return NULL;
 }
@@ -96,7 +120,9 @@ static size_t find_subquery(const token_vector *tokens, const struct from_item *
 	size_t around = tokens->items[name].opener, body = body_of_definition(tokens, name);
 	bool is_in_reach = tokens->items[body].closer < item->range.first &&
 			   (!around || tokens->items[around - 1].closer > item->range.first);
-	return is_in_reach ? body : 0;
+	// The body may be copied to where it is used, and a later WITH could hide its tables there.
+	const struct token_range inside = { body, tokens->items[body].closer };
+	return is_in_reach && !names_definition(tokens, inside, body) ? body : 0;
 }
 
 static bool is_small(const struct sql_table *table)
@@ -157,6 +183,9 @@ static struct meaning resolve_in_main(const struct scope *scope, const char *nam
 		return (struct meaning){ MEANS_COLUMN, column,
 					 .name = scope->table->columns[column].name };
 	}
+	// SQLite renames a subquery's column that has either of these names.
+	if (names_match(name, "true") || names_match(name, "false"))
+		return (struct meaning){ .kind = MEANS_INNER };
 	const struct token *tokens = scope->statement->tokens.items;
 	foreach_linked(result, scope->inner->select->results) {
 		if (result->is_star) {
@@ -259,13 +288,8 @@ static bool stands_alone(const struct scope *scope, struct token_range range)
 {
 	const struct statement *statement = scope->statement;
 	const token_vector *tokens = &statement->tokens;
-	for (size_t i = 0; i < tokens->count; i++) {
-		if ((i >= range.first && i < range.end) || !body_of_definition(tokens, i))
-			continue;
-		for (size_t j = range.first; j < range.end; j++)
-			if (names_match(tokens->items[j].text, tokens->items[i].text))
-				return false;
-	}
+	if (names_definition(tokens, range, 0))
+		return false;
 	return can_prepare(statement->db,
 			   arena_printf(statement->arena, "SELECT %s",
 					tokens_write(statement->arena, tokens, range)));

@@ -39,6 +39,9 @@ int find_column_called(const struct sql_table *table, const char *name);
 /** Whether some token of the statement has this text. */
 bool statement_mentions(const struct statement *statement, const char *text);
 
+/** Whether one of these tokens is the name of a view. */
+bool statement_names_view(const struct statement *statement, struct token_range range);
+
 /** Whether SQLite accepts this on its own. */
 bool can_prepare(sqlite3 *db, const char *sql);
 
