@@ -140,3 +140,55 @@ def test_time_of_unknown_state_decides_nothing(tmp_path):
 def test_a_path_needs_a_figure(out):
     refusal = tracelight("check", "--max", "io:/srv/data=1ms", out, status=2)
     assert "a file needs a figure" in refusal.stderr
+
+
+def stall(folder, length_ns):
+    """One thread sleeps once, and another waits as long in one of its two syncs."""
+    script = Script(folder)
+    script.switch(0, 0, 0, 7)
+    script.switch(MS, 7, 1, 0)
+    script.call(2 * MS, 3 * MS, "fsync", thread(8), 0, fd=4)
+    script.call(4 * MS, length_ns, "fsync", thread(8), 0, fd=4)
+    script.kernel(MS + length_ns, "sched_waking", None, 0, comm="t7", tid=7)
+    script.switch(MS + length_ns + 1000, 0, 0, 7)
+    script.switch(2 * MS + length_ns, 7, 1, 0)
+    return script.write()
+
+
+@pytest.mark.parametrize("kind, by", [("sched", "blocked"), ("io", "time")])
+def test_one_long_stall_is_never_called_unchanged(tmp_path, kind, by):
+    base, same, worse = (
+        [stall(tmp_path / f"{ms}-{i}", (ms + i) * MS) for i in range(5)] for ms in (200, 201, 3000)
+    )
+    bases = [f"--base={path}" for path in base]
+
+    def first(*words):
+        return next(iter(rows(kind, "--by", by, *words).values()))
+
+    assert first(*bases, *worse)["verdict"] == "rose"
+    assert first(*bases[:3], *worse[:3])["verdict"] == "rose"
+    assert first(*bases, *same)["verdict"] == "unchanged"
+    assert result(f"{kind}.{by}=+10%", *bases, *worse) == "fail"
+    assert result(f"{kind}.{by}=+10%", *bases, *same) == "pass"
+    lone = first(base[0], worse[0])
+    assert (lone["verdict"], lone["noise"]) == ("unknown", None)
+    text = tracelight("diff", kind, "--by", by, base[0], worse[0])
+    assert "too few" in text.stdout.splitlines()[3] and "three or more runs" in text.stderr
+
+
+def test_a_name_that_matches_no_row_never_passes(tmp_path):
+    for side, files in {"base": ["/srv/old", "/srv/db/log"], "new": ["db/log"]}.items():
+        script = Script(tmp_path / side)
+        for i, file in enumerate(files):
+            script.user(i + 1, "read_write:io", thread(7), operation=0, filename=file, size=1)
+        script.write()
+    base, new = tmp_path / "base", tmp_path / "new"
+    said = tracelight("check", "--max", "io:/srv/db/log.calls=0", new, status=5).stdout
+    assert "it has db/log" in said
+    assert result("io:/srv/db/log.calls=0", "--base", base, new) == "unknown"
+    assert result("io:/srv/old.calls=0", new) == "unknown"
+    assert result("io:/srv/old.calls=0", "--base", base, new) == "pass"
+    assert result("io:db/log.syncs=0", new) == "pass"
+    trace = write_every_fact(tmp_path / "all")
+    for rule in ("sched:nosuch.cpu_wait", "cpu:nosuch", "locks:nosuch", "heap:nosuch"):
+        assert "called 'nosuch'" in tracelight("check", f"--max={rule}=0", trace, status=5).stdout

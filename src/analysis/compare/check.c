@@ -18,6 +18,7 @@ struct check {
 	const struct limit *limit;
 	size_t metric_index;
 	const run_vector *sides[2]; /* the base is empty for an absolute limit */
+	const run_vector *base;	    /* as given, whatever the limit */
 	const char *name;	    /* of the row, in full */
 	struct arena *arena;
 };
@@ -71,9 +72,37 @@ static struct error *require_real_call(const char *name)
 	return syscall_name_exists(name) ? NULL : syscall_not_found(name);
 }
 
+static bool is_end_of_path(const char *relative, const char *path)
+{
+	while (strncmp(relative, "./", 2) == 0 || strncmp(relative, "../", 3) == 0)
+		relative = strchr(relative, '/') + 1;
+	size_t length = strlen(relative), whole = strlen(path);
+	return length <= whole && strcmp(path + whole - length, relative) == 0 &&
+	       (length == whole || path[whole - length - 1] == '/');
+}
+
+/* A file's row has the name that it was opened by, so a missing row may be there under another. */
+static struct error *refuse_relative_names(const struct check *check, const char *path)
+{
+	vector_foreach(run, check->sides[1]) {
+		if (run_row(run, check->metric_index, path))
+			continue;
+		map_foreach(entry, &run->measurements.items[check->metric_index].rows) {
+			const struct measured_row *row = entry->value;
+			if (is_end_of_path(row->name, path))
+				return error_new(
+					ERROR_FAILED,
+					"%s: the trace has no file called '%s'; it has %s, which was opened by that relative name",
+					run->path, path, row->name);
+		}
+	}
+	return NULL;
+}
+
 /*
  * Resolve the limit's name. It is an error if no row has it, or a misspelt name would always pass.
- * Only a limit of zero expects its row to be absent.
+ * Only a limit of zero expects its row to be absent. The coverage can then vouch for the name of a
+ * call or a span, and only the base for any other.
  */
 static struct error *find_row(struct check *check)
 {
@@ -81,15 +110,17 @@ static struct error *find_row(struct check *check)
 	const char *noun = limit->metric.subject->comparison.row_noun;
 	AUTO_FINI(map) seen = { 0 };
 	AUTO_VECTOR string_vector names = { 0 };
-	runs_list_names(check->sides[0], check->metric_index, &seen, &names);
-	runs_list_names(check->sides[1], check->metric_index, &seen, &names);
 	bool is_call = limit->metric.subject->topic == TOPIC_SYSCALLS;
+	bool is_event = is_call || limit->metric.subject->topic == TOPIC_SPANS;
+	runs_list_names(is_event ? check->sides[0] : check->base, check->metric_index, &seen,
+			&names);
+	runs_list_names(check->sides[1], check->metric_index, &seen, &names);
 	const char *typed = is_call ? row_name_of_call(check->arena, limit->name) : limit->name;
 	// Another tracer's trace may use the name as it was typed.
 	if (map_get(&seen, limit->name, strlen(limit->name)))
 		typed = limit->name;
-	bool may_be_absent =
-		limit->amount == 0 && limit->factor == 0 && !metric_is_typical(&limit->metric);
+	bool may_be_absent = is_event && limit->amount == 0 && limit->factor == 0 &&
+			     !metric_is_typical(&limit->metric);
 	vector_foreach(name, &names)
 		may_be_absent = may_be_absent && !name_is_called(*name, typed);
 	check->name = typed;
@@ -98,6 +129,8 @@ static struct error *find_row(struct check *check)
 	foreach_run(run, check)
 		if (is_call && !run_row(run, check->metric_index, typed))
 			TRY(refuse_gaps(check, run, &syscalls_kind, typed, COVERAGE_ABSENT));
+	if (limit->metric.subject->comparison.has_paths)
+		TRY(refuse_relative_names(check, typed));
 	TRY(name_resolve(typed, noun, &names, &check->name));
 
 	// A span that is gone has not become faster.
@@ -254,6 +287,7 @@ struct finding check_limit(struct arena *arena, const struct limit *limit, size_
 	struct check check = { .limit = limit,
 			       .metric_index = metric_index,
 			       .arena = arena,
+			       .base = base,
 			       .sides = { limit->factor > 0 ? base : &none, new } };
 	struct finding finding = { .limit = limit, .outcome = OUTCOME_UNKNOWN };
 	AUTO(error_free) struct error *err = evaluate(&check, &finding);

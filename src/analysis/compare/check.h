@@ -26,6 +26,7 @@ struct finding {
 	double low, high; /* what `new` could be but for noise; may be infinite */
 };
 
-/** `metric_index` is where the runs have the limit's metric. Only a relative limit uses `base`. */
+/** `metric_index` is where the runs have the limit's metric. An absolute limit takes only names
+ * from `base`. */
 struct finding check_limit(struct arena *arena, const struct limit *limit, size_t metric_index,
 			   const run_vector *base, const run_vector *new);

@@ -8,6 +8,9 @@
 /* The chance that noise alone shows as a change in any row. The rows share it (Bonferroni). */
 #define RISK 0.01
 
+#define NEEDS_RUNS \
+	"warning: some times changed more than twofold, but come from too few events to tell that from noise; compare three or more runs of each build"
+
 /* The calls that were left out may be just those that a figure of I/O counts. */
 static bool lacks_calls(const struct metric *metric, const run_vector *runs, double value)
 {
@@ -33,12 +36,17 @@ static bool lacks_row(const struct metric *metric, const run_vector *runs, const
 	return false;
 }
 
+bool diff_row_is_manyfold(const struct diff_row *row)
+{
+	return exceeds(fmax(row->base, row->new), 2 * fmin(row->base, row->new));
+}
+
 static struct diff_row compare_row(const struct metric *metric, const run_vector *base_runs,
 				   const run_vector *new_runs, const char *name, double risk)
 {
 	struct estimate base = runs_estimate(base_runs, 0, metric, name);
 	struct estimate new = runs_estimate(new_runs, 0, metric, name);
-	struct diff_row row = { name, base.value, new.value, INFINITY, CHANGE_UNKNOWN };
+	struct diff_row row = { name, base.value, new.value, INFINITY, .change = CHANGE_UNKNOWN };
 	bool is_record =
 		name && metric->subject->topic == TOPIC_SPANS &&
 		(runs_have_record_span(base_runs, name) || runs_have_record_span(new_runs, name));
@@ -63,6 +71,14 @@ static struct diff_row compare_row(const struct metric *metric, const run_vector
 		row.change = rises ? CHANGE_ROSE : CHANGE_FELL;
 	else if (isfinite(row.noise))
 		row.change = CHANGE_NONE;
+	// Noise that hides such a change comes from a few long events, too few to estimate it from.
+	row.needs_runs = row.change == CHANGE_NONE && diff_row_is_manyfold(&row) &&
+			 metric_unit(metric) == UNIT_NS && !metric_is(metric, FIGURE_ESTIMATED) &&
+			 !has_enough_runs(&base, &new);
+	if (row.needs_runs) {
+		row.change = CHANGE_UNKNOWN;
+		row.noise = INFINITY;
+	}
 	return row;
 }
 
@@ -156,6 +172,11 @@ void diff_list_notes(const struct diff *diff, const run_vector *base, const run_
 					new->items->arena,
 					"warning: functions with no symbol cannot be matched, and are left out (%s)",
 					format_count(diff->unnamed_rows).text) });
+	bool needs_runs = false;
+	vector_foreach(row, &diff->rows)
+		needs_runs |= row->needs_runs;
+	if (needs_runs)
+		vector_push(notes, (struct note){ .message = NEEDS_RUNS });
 	list_gaps(diff->metric, base, notes);
 	list_gaps(diff->metric, new, notes);
 }

@@ -21,7 +21,11 @@ struct diff_row {
 	double base, new;
 	double noise; /* what `new - base` had to exceed, in its direction; may be infinite */
 	enum change change;
+	bool needs_runs; /* it is unknown because a few long events make up the time */
 };
+
+/** Whether one side's figure is over twice the other's. */
+bool diff_row_is_manyfold(const struct diff_row *row);
 
 /** It must not outlive its runs. */
 struct diff {

@@ -1,7 +1,7 @@
 /*
  * An estimate is a figure together with its noise, and two are compared by Welch's t-test. Noise is
- * measured in two ways, within a run and between runs, and the larger counts. docs/comparing.md has
- * the method.
+ * measured in two ways, within a run and between runs, and with few runs the larger counts.
+ * docs/comparing.md has the method.
  */
 #pragma once
 

@@ -9,6 +9,10 @@
 #define LONE_RUN_ALLOWANCE 0.05
 /* A race at start-up can add a few calls, which the batches of one run do not show as noise. */
 #define START_UP_EVENTS 5
+/* Two runs agree by chance too often. */
+#define ENOUGH_RUNS 3
+/* Percentiles are rounded, so runs that agree exactly may still differ by this share. */
+#define ROUNDING_SHARE 0.01
 
 #define FUNCTION_ENTRY "lttng_ust_cyg_profile:func_entry"
 
@@ -178,6 +182,11 @@ static bool has_several_runs(const struct estimate *base, const struct estimate 
 	return new->runs > 1 || (base && base->runs > 1);
 }
 
+bool has_enough_runs(const struct estimate *base, const struct estimate *new)
+{
+	return new->runs >= ENOUGH_RUNS && (!base || base->runs >= ENOUGH_RUNS);
+}
+
 static struct estimate as_exact(struct estimate estimate)
 {
 	estimate.has_within = true;
@@ -186,10 +195,13 @@ static struct estimate as_exact(struct estimate estimate)
 }
 
 /*
- * CPU time and typical durations are only estimated by a run, so noise within the run always
- * counts. Other figures are exact for their run. For those, unevenness within a run is only a
- * substitute for noise between runs. It counts when times are compared with a base, and when each
- * side has just one run.
+ * CPU time and typical durations are only estimated by a run, so they have noise within the run.
+ * Other figures are exact for their run. For those, unevenness within a run is only a substitute
+ * for noise between runs. It counts when times are compared with a base, and when each side has
+ * just one run.
+ *
+ * Enough runs show the noise themselves: a stall that comes in each of them is none. CPU time is
+ * the exception, because small numbers of samples often agree by chance.
  */
 double metric_margin(const struct metric *metric, const struct estimate *base,
 		     const struct estimate *new, enum direction direction, double risk)
@@ -197,11 +209,15 @@ double metric_margin(const struct metric *metric, const struct estimate *base,
 	bool is_maximum = metric_is(metric, FIGURE_PERCENTILE) && metric->percent >= 100;
 	bool is_estimated =
 		metric_is(metric, FIGURE_ESTIMATED) || (metric_is_typical(metric) && !is_maximum);
-	if (is_estimated ||
-	    (base && (metric_unit(metric) == UNIT_NS || !has_several_runs(base, new))))
-		return estimate_margin(base, new, direction, risk);
+	bool is_uneven = base && (metric_unit(metric) == UNIT_NS || !has_several_runs(base, new));
 	struct estimate exact_base = as_exact(base ? *base : *new), exact_new = as_exact(*new);
-	return estimate_margin(base ? &exact_base : NULL, &exact_new, direction, risk);
+	double between = estimate_margin(base ? &exact_base : NULL, &exact_new, direction, risk);
+	if (!is_estimated && !is_uneven)
+		return between;
+	double larger = estimate_margin(base, new, direction, risk);
+	if (!has_enough_runs(base, new) || metric_is(metric, FIGURE_ESTIMATED))
+		return larger;
+	return fmax(between, fmin(larger, ROUNDING_SHARE * new->value));
 }
 
 double metric_allowance(const struct metric *metric, const struct estimate *base,

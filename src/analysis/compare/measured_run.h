@@ -71,6 +71,9 @@ void runs_list_names(const run_vector *runs, size_t metric_index, struct map *se
 struct estimate runs_estimate(const run_vector *runs, size_t metric_index,
 			      const struct metric *metric, const char *name);
 
+/** Whether each side has enough runs for their spread to show the noise. `base` may be NULL. */
+bool has_enough_runs(const struct estimate *base, const struct estimate *new);
+
 /** Like estimate_margin(), but without the kinds of noise that this metric does not have. */
 double metric_margin(const struct metric *metric, const struct estimate *base,
 		     const struct estimate *new, enum direction direction, double risk);

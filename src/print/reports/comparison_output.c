@@ -69,7 +69,8 @@ static void add_diff_row(struct table *table, enum unit unit, const struct diff_
 		add_percentage(table, row->base, row->new);
 	}
 	add_amount(table, unit, isfinite(row->noise), row->noise);
-	table_add(table, "%s", changes[row->change].text);
+	bool is_masked = row->change == CHANGE_NONE && diff_row_is_manyfold(row);
+	table_add(table, "%s", is_masked ? "within noise" : changes[row->change].text);
 }
 
 /* Last on its line, because a C++ name can be of any length. */
