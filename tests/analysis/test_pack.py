@@ -159,6 +159,19 @@ def test_loss_stays_where_it_was(out, tmp_path, program):
     assert run("babeltrace2", "-o", "dummy", packed).returncode == 0
 
 
+def test_a_trace_so_large_that_a_report_would_read_ahead(out, tmp_path):
+    def packet(number):
+        times = range(1000 * number + 1, 1000 * number + 1001)
+        fields = {time: synthetic.step_fields(time, b"x" * 1000) for time in times}
+        body = b"".join(synthetic.short_event(0, *each) for each in fields.items())
+        return synthetic.Packet(times[0], times[-1], body, number)
+
+    synthetic.write_trace(out, map(packet, range(32)))
+    packed, _ = pack(out, tmp_path, "--begin", "0")
+    ours, theirs = (tracelight("print", "-o", "dummy", "--checksum", t) for t in (packed, out))
+    assert ours.stdout == theirs.stdout != ""
+
+
 def test_a_loss_across_the_edge_is_kept_and_one_outside_is_not(out, tmp_path):
     script = Script(out)
     script.user.lose(10, 20, 1)

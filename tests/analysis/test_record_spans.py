@@ -76,6 +76,7 @@ def check_recording(trace):
 
     why = ask("why", "--span", "job", "--id", 3, trace)
     assert why["duration_ns"] == jobs[2]["took"]
+    assert why["fields_text"] == f"n = 3, since = {jobs[2]['since']}, took = {jobs[2]['took']}"
     assert [each["vtid"] for each in why["threads"]] == [jobs[2]["vtid"]]
     longest = why["parts"][0]
     assert (longest["kind"], longest["call"]) == ("blocked", "clock_nanosleep")

@@ -38,6 +38,7 @@ export interface Part extends OfThread {
 export interface Why {
   readonly name: string;
   readonly id: string;
+  readonly fields_text: string | null;
   readonly duration_ns: number;
   readonly count: number;
   readonly p50_ns: number;

@@ -136,10 +136,10 @@ struct error *pass_open(struct pass *pass)
 	if (!pass->reader)
 		TRY(open_reader(pass));
 	pass->is_open = true;
-	if (pass->model) {
+	if (pass->model)
 		model_read_coverage(pass->model, pass->reader);
+	if (pass->model && !pass->copies_bytes)
 		ctf_reader_read_ahead(pass->reader, 0);
-	}
 	vector_foreach(notice, &pass->early_notices)
 		hand_on(pass, notice);
 	// A trace that is still being written may declare a rule's events later.

@@ -30,6 +30,7 @@ struct pass {
 	enum ctf_want (*meet_class)(void *context, const struct ctf_event_class *class);
 	void (*notify)(void *context, const struct ctf_notice *notice);
 	void *context;
+	bool copies_bytes; /* as a cutter does, so no thread may read ahead */
 
 	/* Private to this folder. */
 	VECTOR(struct pass_warning) warnings;

@@ -79,6 +79,7 @@ static struct error *open_trace(struct packing *packing)
 	pass->meet_class = dependencies_meet_class;
 	pass->notify = on_notice;
 	pass->context = packing;
+	pass->copies_bytes = true;
 	packing->model = pass_add_model(pass);
 	if (packing->options->rules->count)
 		model_pair_spans(packing->model);

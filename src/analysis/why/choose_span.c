@@ -1,5 +1,6 @@
 /* Chooses the span that a question is about: by its id, or by a percentile of the durations. */
 #include "analysis/why/why.h"
+#include "print/fields_text.h"
 
 #include <errno.h>
 #include <string.h>
@@ -32,8 +33,16 @@ static uint64_t length_of(const struct span *span)
 
 static void choose(struct choice *choice, const struct span *span)
 {
+	struct why *why = choice->why;
 	choice->is_found = true;
-	choice->why->span = fact_of_span(&choice->why->kind, span, choice->why->arena);
+	why->span = fact_of_span(&why->kind, span, why->arena);
+
+	AUTO_FINI(kept_event) begin = { 0 };
+	kept_event_copy(&begin, span->begin);
+	text_fini(&why->fields);
+	AUTO_SINK struct sink sink = sink_into(&why->fields);
+	put_plain_members(&sink, kept_payload(&begin), begin.values);
+	sink_flush(&sink);
 }
 
 static bool may_be_cut(const char *id)

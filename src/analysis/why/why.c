@@ -274,6 +274,7 @@ void why_fini(struct why *why)
 		vector_fini(&part->parts);
 	}
 	vector_fini(&why->whole.parts);
+	text_fini(&why->fields);
 	vector_fini(&why->segments);
 	vector_fini(&why->coverage_gaps);
 	map_fini(&why->parts);

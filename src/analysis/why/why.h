@@ -92,6 +92,7 @@ struct why {
 	struct trace_set *traces;
 	struct fact_span_kind kind;
 	struct fact span;
+	struct text fields; /* of its beginning, as in `a = 1, b = "two"` */
 	enum span_outcome outcome;
 	uint64_t count, faster_count, median_ns; /* of the complete spans of its name */
 	uint64_t id_matches;			 /* how many spans have the id that was asked for */

@@ -1,7 +1,8 @@
 /*
  * Copies chosen events of a reader's stream into a new stream file, for the same metadata. Their
  * bytes stay as they are but for the header, so it needs LTTng's headers, and fields that are not
- * aligned to more than a byte. Packets follow the original's, with times cut to a range.
+ * aligned to more than a byte. Packets follow the original's, with times cut to a range. The
+ * bytes come from the stream itself, so the reader must not read ahead.
  */
 #pragma once
 

@@ -217,6 +217,8 @@ static void print_heading(struct sink *sink, const struct why *why)
 			put_thread(sink, why, i ? " > " : " in ", thread);
 	}
 	sink_put(sink, ".\n");
+	if (why->fields.length)
+		sink_printf(sink, "Its fields: %s\n", why->fields.bytes);
 	AUTO_VECTOR string_vector notes = { 0 };
 	list_notes(why, &notes);
 	vector_foreach(note, &notes)
@@ -342,6 +344,7 @@ void json_put_why(struct json_writer *json, const char *key, const struct why *w
 	json_begin_object(json, key);
 	json_put_string_or_null(json, "name", why->span.name);
 	json_put_string_or_null(json, "id", span_id_text(&why->span).text);
+	json_put_string_or_null(json, "fields_text", why->fields.length ? why->fields.bytes : NULL);
 	json_put_int(json, "begin_ns", why->span.begin_ns);
 	json_put_uint(json, "duration_ns", why->whole.time_ns);
 	for (enum part_kind kind = 0; kind < TOP_PART_KINDS; kind++) {

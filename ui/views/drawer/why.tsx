@@ -112,7 +112,7 @@ function Parts(props: { parts: readonly Part[]; answer: Explained; depth: number
 }
 
 function Explanation({ answer }: { answer: Explained }) {
-  const { name, id, duration_ns, count, p50_ns, notes, missing, record } = answer.why;
+  const { name, id, fields_text, duration_ns, count, p50_ns, notes, missing, record } = answer.why;
   const hides = state.hidesOtherThreads;
   return (
     <div class="explanation scroll">
@@ -120,8 +120,8 @@ function Explanation({ answer }: { answer: Explained }) {
         <h2 class="clip">
           {name} {id} took {formatDuration(duration_ns)}
         </h2>
-        <small class="clip grow">
-          The median of {formatCount(count)} is {formatDuration(p50_ns)}.
+        <small class="clip grow" title={fields_text ?? ''}>
+          The median of {formatCount(count)} is {formatDuration(p50_ns)}. {fields_text}
         </small>
         <ActionButton
           look="quiet"

@@ -70,11 +70,14 @@ static struct open_span *chain_top(const struct open_span *span)
 
 static void set_chain_top(const struct open_span *span, struct open_span *top)
 {
+	// NOLINTBEGIN(clang-analyzer-core.NullDereference): An open span holds its thread.
 	if (span->chain == PAIRED_BY_KEY)
 		id_map_put(&span->kind->open_by_key, span->key, top);
+	else if (span->chain == PAIRED_BY_NESTING)
+		span->thread->spans = top;
 	else
-		*(span->chain == PAIRED_BY_NESTING ? &span->thread->spans
-						   : &span->thread->functions) = top;
+		span->thread->functions = top;
+	// NOLINTEND(clang-analyzer-core.NullDereference)
 }
 
 /* An event without thread ids also depends on the kernel's record of who was running. */

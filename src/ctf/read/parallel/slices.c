@@ -130,7 +130,10 @@ static void step_over(struct cut *cut, struct stream *stream)
 		} else {
 			uint64_t first_bit = stream->event_bit;
 			uint64_t events = stream_skip_quickly(stream) + 1;
-			stream_read_body_quickly(stream, false);
+			if (stream->plain_until)
+				stream_read_body_quickly(stream, false);
+			else
+				stream_read_body(stream);
 			cut->size += (stream->decoder.at - first_bit) / 8 + events * EVENT_SIZE;
 			if (!stream_advance_quickly(stream))
 				stream_advance(stream);
