@@ -34,15 +34,20 @@ bool is_named_as_pack(const char *path)
 	       strcasecmp(path + length - suffix_length, PACK_SUFFIX) == 0;
 }
 
-bool is_pack_file(const char *path)
+bool begins_as_pack(const char *path)
 {
 	if (!S_ISREG(path_status("%s", path).st_mode))
 		return false;
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	char magic[4];
-	return is_named_as_pack(path) ||
-	       (fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic) &&
-		memcmp(magic, "\x28\xb5\x2f\xfd", sizeof(magic)) == 0);
+	return fd >= 0 && read(fd, magic, sizeof(magic)) == sizeof(magic) &&
+	       memcmp(magic, "\x28\xb5\x2f\xfd", sizeof(magic)) == 0;
+}
+
+bool is_pack_file(const char *path)
+{
+	return is_named_as_pack(path) ? S_ISREG(path_status("%s", path).st_mode)
+				      : begins_as_pack(path);
 }
 
 static uint64_t hash_status(uint64_t hash, const struct stat *status)

@@ -39,6 +39,8 @@ extern struct error *(*find_unpacker)(char **path);
 
 bool is_named_as_pack(const char *path);
 
+bool begins_as_pack(const char *path);
+
 /** Whether it is a regular file that is named as a pack, or begins as one. */
 bool is_pack_file(const char *path);
 

@@ -151,7 +151,7 @@ struct error *reading_open_output(const char *path, struct draft **out)
 			    .st_mode))
 		return error_new(ERROR_FAILED, "%s is in a trace's folder; write it somewhere else",
 				 path);
-	if (is_pack_file(path))
+	if (begins_as_pack(path))
 		return error_new(ERROR_FAILED, "%s is a pack; write to another file", path);
 	return draft_open(AT_FDCWD, path, FILE_REPLACE | FILE_OUTPUT, out);
 }
