@@ -1,12 +1,10 @@
 #include "analysis/export/protobuf.h"
 
-#include "base/format/number.h"
 #include "base/format/utf8.h"
+#include "base/format/varint.h"
 
 #include <endian.h>
 #include <string.h>
-
-#define MAX_VARINT_BYTES 10
 
 enum wire_type {
 	WIRE_VARINT,

@@ -1,10 +1,10 @@
 #include "analysis/fleet/native.h"
 
 #include "base/format/number.h"
+#include "base/format/varint.h"
 
 #include <endian.h>
 
-#define MAX_VARINT_BYTES 10
 #define BLOCK_ROWS 8192
 #define HEADS_BYTES 1024 /* usually enough for the names and types of a block's columns */
 
@@ -77,12 +77,6 @@ static void put_integer(struct text *out, uint64_t integer)
 	out->length += sizeof(integer);
 }
 
-static void put_count(struct text *out, uint64_t count)
-{
-	char *end = put_varint(text_room(out, MAX_VARINT_BYTES), count);
-	out->length = end - out->bytes;
-}
-
 static void put_text(struct text *out, const char *text, size_t length)
 {
 	char *at = put_varint(text_room(out, length + MAX_VARINT_BYTES), length);
@@ -129,8 +123,8 @@ static void make_block(const struct native_batch *batch, struct row_group *const
 		return;
 	struct text out = { 0 };
 	text_room(&out, bytes + row_count * (trace_length + MAX_VARINT_BYTES) + HEADS_BYTES);
-	put_count(&out, table->column_count + 3);
-	put_count(&out, row_count);
+	append_varint(&out, table->column_count + 3);
+	append_varint(&out, row_count);
 	for (size_t i = 0; i < table->column_count; i++) {
 		put_column_head(&out, table->sql->columns[i].name, fleet_column_type(table, i));
 		move_column(&out, groups, count, i);

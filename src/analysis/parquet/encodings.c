@@ -1,6 +1,6 @@
 #include "analysis/parquet/encodings.h"
 
-#include "analysis/parquet/thrift.h"
+#include "base/format/varint.h"
 
 #include <endian.h>
 
@@ -87,7 +87,7 @@ static void put_delta_block(struct text *out, const uint64_t *values, size_t cou
 		deltas[i] = values[i] - *(values + i - 1);
 		least = MIN(least, (int64_t)deltas[i]);
 	}
-	append_zigzag(out, least);
+	append_varint(out, zigzag_encode(least));
 	size_t widths = out->length;
 	append_zeros(out, DELTA_BLOCK / DELTA_MINIBLOCK);
 	for (size_t first = 0; first < count; first += DELTA_MINIBLOCK) {
@@ -105,7 +105,7 @@ void encode_deltas(struct text *out, const uint64_t *values, size_t count)
 	append_varint(out, DELTA_BLOCK);
 	append_varint(out, DELTA_BLOCK / DELTA_MINIBLOCK);
 	append_varint(out, count);
-	append_zigzag(out, (int64_t)values[0]);
+	append_varint(out, zigzag_encode((int64_t)values[0]));
 	for (size_t first = 1; first < count; first += DELTA_BLOCK)
 		put_delta_block(out, values + first, MIN(count - first, DELTA_BLOCK));
 }

@@ -1,21 +1,8 @@
 #include "analysis/parquet/thrift.h"
 
-#include "base/format/number.h"
+#include "base/format/varint.h"
 
 #include <assert.h>
-
-#define MAX_VARINT_BYTES 10
-
-void append_varint(struct text *out, uint64_t number)
-{
-	char *end = put_varint(text_room(out, MAX_VARINT_BYTES), number);
-	out->length = end - out->bytes;
-}
-
-void append_zigzag(struct text *out, int64_t number)
-{
-	append_varint(out, (uint64_t)number << 1 ^ (uint64_t)(number >> 63));
-}
 
 static void put_byte(struct thrift *thrift, uint8_t byte)
 {
@@ -46,13 +33,13 @@ void thrift_put_i8(struct thrift *thrift, unsigned id, int8_t value)
 void thrift_put_i32(struct thrift *thrift, unsigned id, int32_t value)
 {
 	put_field(thrift, id, THRIFT_I32);
-	append_zigzag(thrift->out, value);
+	append_varint(thrift->out, zigzag_encode(value));
 }
 
 void thrift_put_i64(struct thrift *thrift, unsigned id, int64_t value)
 {
 	put_field(thrift, id, THRIFT_I64);
-	append_zigzag(thrift->out, value);
+	append_varint(thrift->out, zigzag_encode(value));
 }
 
 void thrift_put_binary(struct thrift *thrift, unsigned id, const void *bytes, size_t size)

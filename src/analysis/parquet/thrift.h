@@ -44,7 +44,3 @@ void thrift_begin_struct(struct thrift *thrift, unsigned id);
 
 /** It also ends the outermost one. */
 void thrift_end_struct(struct thrift *thrift);
-
-/* Parquet's own encodings use Thrift's two kinds of number. */
-void append_varint(struct text *out, uint64_t number);
-void append_zigzag(struct text *out, int64_t number);

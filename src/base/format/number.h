@@ -81,16 +81,6 @@ char *put_general(char *out, double number);
 /** Enough digits to read the same finite number back. */
 char *put_exact(char *out, double number);
 
-/** As LEB128: seven bits to a byte, lowest first, with the top bit set in all but the last. */
-static ALWAYS_INLINE void *put_varint(void *out, uint64_t number)
-{
-	uint8_t *at = out;
-	for (; number >= 0x80; number >>= 7)
-		*at++ = number | 0x80;
-	*at = number;
-	return at + 1;
-}
-
 /** Two lower-case digits. */
 static inline char *put_hex_byte(char *out, uint8_t byte)
 {

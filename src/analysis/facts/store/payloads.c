@@ -2,6 +2,7 @@
 #include "analysis/facts/store/payloads.h"
 
 #include "base/arena.h"
+#include "base/format/varint.h"
 
 #include <endian.h>
 
@@ -9,8 +10,7 @@
 
 static ALWAYS_INLINE char *write_number(char *at, uint64_t number)
 {
-	// The sign goes in the lowest bit, so that -1 is short too.
-	uint64_t bits = number << 1 ^ -(number >> 63), word = htole64(bits);
+	uint64_t bits = zigzag_encode((int64_t)number), word = htole64(bits);
 	unsigned size = (71 - __builtin_clzll(bits | 1)) / 8 - !bits;
 	*at = (char)size;
 	memcpy(at + 1, &word, sizeof(word));
@@ -29,8 +29,7 @@ static uint64_t get_number(const char **at)
 	uint64_t bits = 0;
 	memcpy(&bits, *at + 1, size);
 	*at += 1 + size;
-	bits = le64toh(bits);
-	return bits >> 1 ^ -(bits & 1);
+	return zigzag_decode(le64toh(bits));
 }
 
 static void pack(struct text *out, const struct ctf_field *field, const struct ctf_value *values)

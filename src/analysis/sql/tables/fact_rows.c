@@ -30,15 +30,6 @@ size_t fact_table_columns(const struct fact_table *table, struct column out[MAX_
 	return count;
 }
 
-member_mask fact_table_members(const struct fact_table *table, column_set columns)
-{
-	const struct fact_schema *schema = &fact_schemas[table->kind];
-	member_mask members = table->tested;
-	for (size_t i = 0; i < schema->column_count && schema->columns[i].name; i++)
-		members |= column_set_has(columns, i) ? column_members(&schema->columns[i]) : 0;
-	return members;
-}
-
 void cell_maker_fini(struct cell_maker *maker)
 {
 	scratch_fini(&maker->scratch);

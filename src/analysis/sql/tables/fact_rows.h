@@ -14,9 +14,6 @@ enum {
 /** Fill in a table's columns, and return how many it has. */
 size_t fact_table_columns(const struct fact_table *table, struct column out[MAX_FACT_COLUMNS]);
 
-/** The members that a table needs, to give these columns. */
-member_mask fact_table_members(const struct fact_table *table, column_set columns);
-
 /** Set `set` and zero the rest. */
 struct cell_maker {
 	const struct trace_set *set;

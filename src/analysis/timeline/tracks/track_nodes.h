@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/timeline/tracks/track.h"
+#include "base/format/varint.h"
 #include "ctf/read/scalar.h"
 
 #include <endian.h>
@@ -89,14 +90,14 @@ static ALWAYS_INLINE uint64_t varint_get(const uint8_t **at)
 
 static inline uint8_t *item_event_put(uint8_t *out, struct item_event event)
 {
-	out = varint_put(out, (uint64_t)event.lag_ns << 1 ^ event.lag_ns >> 63);
+	out = varint_put(out, zigzag_encode(event.lag_ns));
 	return varint_put(out, (uint32_t)(event.ties + 1)); // so NO_EVENT takes one byte
 }
 
 static ALWAYS_INLINE struct item_event item_event_get(const uint8_t **at)
 {
-	uint64_t folded = varint_get(at);
-	return (struct item_event){ (int64_t)(folded >> 1 ^ -(folded & 1)), varint_get(at) - 1 };
+	int64_t lag_ns = zigzag_decode(varint_get(at));
+	return (struct item_event){ lag_ns, varint_get(at) - 1 };
 }
 
 static ALWAYS_INLINE uint8_t *item_encode(const struct track *track, uint8_t *tag,
