@@ -146,11 +146,3 @@ int thread_start_without_signals(pthread_t *thread, void *(*body)(void *), void 
 	pthread_attr_destroy(&attributes);
 	return status;
 }
-
-unsigned usable_cpu_count(void)
-{
-	cpu_set_t allowed;
-	// The call fails only if the machine has more CPUs than the set can hold.
-	return sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed)
-								    : CPU_SETSIZE;
-}

@@ -45,6 +45,3 @@ void signal_act_by_default(int signal);
 
 /** Start a thread that leaves signals to the main one. Returns as pthread_create() does. */
 int thread_start_without_signals(pthread_t *thread, void *(*body)(void *), void *argument);
-
-/** How many threads can run at once: the CPUs that this one is allowed. */
-unsigned usable_cpu_count(void);

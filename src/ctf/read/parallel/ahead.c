@@ -1,6 +1,7 @@
 #include "ctf/read/parallel/ahead.h"
 
 #include "base/lock.h"
+#include "base/os/cpus.h"
 #include "base/os/signals.h"
 #include "ctf/read/parallel/stream_copy.h"
 
