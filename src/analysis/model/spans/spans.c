@@ -15,6 +15,7 @@
 #define MAX_SEARCH_DEPTH 1024
 #define MAX_SPARE_SPANS 1024
 #define MAX_SPARE_BYTES 1024
+#define ALLOCATION_OVERHEAD ((size_t)16)
 
 struct open_span {
 	struct open_span *outer, *inner; /* in its chain */
@@ -31,6 +32,12 @@ struct open_span {
 	uint32_t begin_ties;
 	struct kept_event begin;
 };
+
+/* A span is two small blocks, so what the allocator adds to each is a large part of its cost. */
+static size_t bytes_of(const struct open_span *open)
+{
+	return sizeof(*open) + open->begin.capacity + 2 * ALLOCATION_OVERHEAD;
+}
 
 struct paired_kind *paired_kind_named(struct model *model, const char *name)
 {
@@ -231,7 +238,7 @@ static void close_span(struct model *model, struct open_span *open, enum span_ou
 	*(open->older ? &open->older->newer : &model->oldest_span) = open->newer;
 	*(open->newer ? &open->newer->older : &model->newest_span) = open->older;
 
-	model->open_span_bytes -= sizeof(*open) + open->begin.capacity;
+	model->open_span_bytes -= bytes_of(open);
 	thread_set_ref(&open->thread, NULL);
 	span_recycle(model, open);
 }
@@ -293,7 +300,7 @@ static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, 
 	open->older = model->newest_span;
 	*(open->older ? &open->older->newer : &model->oldest_span) = open;
 	model->newest_span = open;
-	model->open_span_bytes += sizeof(*open) + open->begin.capacity;
+	model->open_span_bytes += bytes_of(open);
 }
 
 static void keep_within_limit(struct model *model)
