@@ -66,6 +66,47 @@ def test_recursion_counts_once(script):
     assert (row("--begin", 33)["under_way"], row("--begin", 33)["under_way_ns"]) == (3, 70 - 33)
 
 
+def self_times(*words):
+    return {name: row["self_ns"] for name, row in by_name("spans", *words).items()}
+
+
+def test_self_time_leaves_out_what_is_inside_in_the_same_thread(script):
+    edges = [(10, "a_begin"), (20, "b_begin"), (30, "a_begin"), (34, "a_end"), (60, "b_end")]
+    edges += [(63, "c_begin"), (65, "c_end"), (70, "a_end")]
+    for time, event in edges:
+        script.user(time, f"app:{event}", thread(1))
+        script.user(time + 1, f"app:{event}", thread(2, 1))
+    trace = script.write()
+    assert self_times(trace) == {"app:a": 2 * (10 + 4 + 3 + 5), "app:b": 2 * 36, "app:c": 2 * 2}
+    assert self_times(trace, "--tid", 2) == {"app:a": 22, "app:b": 36, "app:c": 2}
+    # Like its duration, a span's self time is whole if it began in the range.
+    assert self_times(trace, "--tid", 1, "--end", f"{EPOCH_NS // 10**9}.{25:09}") == {
+        "app:a": 18,
+        "app:b": 36,
+    }
+    assert self_times(trace, "--tid", 1, "--begin", f"{EPOCH_NS // 10**9}.{25:09}")["app:a"] == 4
+    lines = tracelight("report", "spans", "--tid", 1, trace).stdout.splitlines()
+    assert lines[0].split()[:4] == ["Span", "Count", "Self", "Total"]
+    assert lines[1].split()[:6] == ["app:a", "2", "22", "ns", "60", "ns"]
+
+
+def test_self_time_of_spans_that_overlap_or_never_end(script):
+    edges = [(10, "a_begin"), (12, "b_begin"), (15, "c_begin"), (20, "b_end"), (27, "c_end")]
+    edges += [(31, "lone_begin"), (40, "b_begin"), (41, "b_end"), (50, "a_end"), (60, "lone_x")]
+    for time, event in edges:
+        script.user(time, f"app:{event}", thread(1))
+    script.user(61, "app:lone_end", thread(2))
+    assert self_times(script.write()) == {"app:a": 2 + 4, "app:b": 4, "app:c": 12, "app:lone": 0}
+
+
+def test_spans_that_are_matched_by_id_have_no_self_time(script):
+    script.user(10, "app:a_begin", thread(1))
+    script.user(12, "app:job_begin", thread(1), span_id=7)
+    script.user(15, "app:job_end", thread(1), span_id=7)
+    script.user(20, "app:a_end", thread(1))
+    assert self_times(script.write()) == {"app:a": 10, "app:job": None}
+
+
 def test_a_rule_reaches_across_exec(script):
     script.user(5, "app:job_begin", thread(1))
     script.user(6, "app:launch", thread(1))

@@ -304,6 +304,8 @@ def test_spans(scope, page):
     times = total((row.name, row.duration_ns) for row in complete if not is_repeated(row))
     assert column(report, "total_ns") == times
     scope.check_diff("spans", "total", times)
+    assert all((row.self_ns is not None) == is_nested(row) for row in complete)
+    assert column(report, "self_ns") == total((r.name, r.self_ns) for r in complete if is_nested(r))
 
     drawn = [r for r in scope.touching("spans") if r.outcome == "complete" and is_nested(r)]
     flame = page.flame(scope, lambda lane: lane["kind"] == "spans")
@@ -657,6 +659,7 @@ def test_the_fleets_tables(table, subject, fleet):
         return tuple(None if row[name] == "" else row[name] for name in names)
 
     names = [row["name"] for row in ask("sql", subject.path, f".columns {table}")]
+    names = [name for name in names if (table, name) != ("spans", "self_ns")]
     loaded = ask("sql", *fleet, f"SELECT * FROM {table} ORDER BY seq")
     local = [cells(vars(row), names) for row in subject.rows(table)]
     assert [cells(row, names) for row in loaded] == local

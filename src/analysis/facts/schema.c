@@ -27,6 +27,8 @@
 static const struct fact_column span_columns[] = {
 	SPAN_OR_CALL,
 	SHOWN("depth", TYPE_NUMBER, depth),
+	COLUMN("self_ns", TYPE_NUMBER, self_ns, .null_unless = OF(has_self)),
+	STORED(TYPE_NUMBER, has_self),
 	STORED(TYPE_NUMBER, overlaps_loss),
 	STORED(TYPE_NUMBER, begin_ties),
 	STORED(TYPE_NUMBER, end_ties),

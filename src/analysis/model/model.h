@@ -92,6 +92,10 @@ struct span {
 	const char *id_field; /* NULL unless it is paired by key; it lasts */
 	uint32_t end_thread;  /* the serial of the thread that ended it, if a rule made it; or 0 */
 
+	/* A complete span that nests has a self time: that in which none was open inside it. */
+	bool has_self;
+	uint64_t self_ns;
+
 	/* These are set only for a system call. */
 	bool has_result;
 	uint8_t ending;	  /* an enum wait_ending */

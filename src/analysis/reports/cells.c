@@ -177,13 +177,15 @@ static void put_plain_cell(struct json_writer *json, const struct report_cell *c
 {
 	const char *key = cell->key;
 	const struct kept_event *event = cell->fields.event;
+	if (cell->is_null)
+		return json_put_null(json, key);
 	switch (cell->type) {
 	case REPORT_TEXT ... REPORT_BINARY:
 		return json_put_string_or_null(json, key, cell->text);
 	case REPORT_COUNT ... REPORT_BYTES:
 		return json_put_uint(json, key, cell->number);
 	case REPORT_ID ... REPORT_TIME:
-		return json_put_int_or_null(json, key, !cell->is_null, (int64_t)cell->number);
+		return json_put_int(json, key, (int64_t)cell->number);
 	case REPORT_FLAG:
 		return json_put_bool(json, key, cell->number);
 	case REPORT_REAL ... REPORT_REAL_BYTES:

@@ -107,6 +107,8 @@ static void add_span(void *context, const struct span *span)
 		return;
 	distribution_add(&row->durations, duration_ns);
 	row->repeated_ns += repeated_ns;
+	row->self_count += span->has_self;
+	row->self_ns += span->self_ns;
 	if (report->batcher)
 		subsample_add(&row->subsample, duration_ns);
 	if (row->slowest_count < SLOWEST_KEPT ||
@@ -256,6 +258,14 @@ static void fill_slow(struct cells *out, const void *row)
 	ADD_CELL(out, TEXT, "file", "File", .text = span->file);
 }
 
+/* Some spans of a name may nest and others not, and a sum of only some would mislead. */
+static void add_self(struct cells *out, const struct span_row *row)
+{
+	bool is_known = row->self_count == row->durations.count;
+	ADD_CELL(out, DURATION, "self_ns", "Self", .is_null = !is_known,
+		 .shown = is_known && row->self_count ? NULL : "-", .number = row->self_ns);
+}
+
 static void fill_row(struct cells *out, const void *source)
 {
 	const struct span_row *row = source;
@@ -268,6 +278,8 @@ static void fill_row(struct cells *out, const void *source)
 	struct distribution durations = row->durations;
 	durations.total = span_row_total_ns(row);
 	cells_add_durations(out, &durations);
+	if (!is_call)
+		add_self(out, row);
 	ADD_CELL(out, COUNT, "across_loss", "Across lost events",
 		 .number = outcomes[SPAN_ACROSS_LOSS]);
 	ADD_CELL(out, COUNT, "unmatched_begins", "With no end",
@@ -394,10 +406,13 @@ static void print(struct sink *sink, void *sums)
 {
 	const struct span_report *report = sums;
 	struct report_table rows = TABLE_OF(&report->rows, fill_row);
+	bool has_self = false;
+	vector_foreach(row, &report->rows)
+		has_self |= (*row)->self_count > 0;
+	const char *keys = has_self ? "name|count|self_ns|" DURATION_KEYS "|histogram"
+				    : "name|count|errors|" DURATION_KEYS "|histogram";
 	bool has_table = report_table_print(sink, report, rows,
-					    &(struct table_view){ "name|count|errors|" DURATION_KEYS
-								  "|histogram",
-								  .has_row = has_own });
+					    &(struct table_view){ keys, .has_row = has_own });
 	print_slowest(sink, report);
 	report_table_print(
 		sink, report, rows,

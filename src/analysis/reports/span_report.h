@@ -30,6 +30,7 @@ struct span_row {
 	uint64_t outcomes[SPAN_OUTCOME_COUNT];
 	struct distribution durations;	  /* of the complete ones */
 	uint64_t repeated_ns;		  /* the part of their total that recursion counts twice */
+	uint64_t self_count, self_ns;	  /* of those that have a self time */
 	uint64_t under_way, under_way_ns; /* those open as the range began, and their time in it */
 	uint64_t unfinished_ns, longest_unfinished_ns; /* until the trace or their thread ended */
 	size_t slowest_count;

@@ -29,6 +29,9 @@ struct open_span {
 	struct thread *thread;
 	const struct binding *binding; /* NULL for a function inherited through fork */
 	int64_t begin_ns;
+	/* How long it was the innermost of its chain, before it last became so. */
+	uint64_t self_ns;
+	int64_t innermost_since_ns;
 	uint32_t begin_ties;
 	struct kept_event begin;
 };
@@ -127,10 +130,17 @@ static void emit_lone_end(struct model *model, struct paired_kind *kind,
 	EMIT(model, SPAN, &span);
 }
 
+static uint64_t self_until_now(const struct model *model, const struct open_span *open)
+{
+	return open->self_ns +
+	       (open->inner ? 0 : elapsed_ns(open->innermost_since_ns, model->now_ns));
+}
+
 static ALWAYS_INLINE struct span span_of(const struct model *model, const struct open_span *open,
 					 enum span_outcome outcome)
 {
 	bool has_end = outcome == SPAN_COMPLETE || outcome == SPAN_ACROSS_LOSS;
+	bool has_self = outcome == SPAN_COMPLETE && open->chain != PAIRED_BY_KEY;
 	return (struct span){
 		.kind = &open->kind->public,
 		.outcome = outcome,
@@ -147,6 +157,8 @@ static ALWAYS_INLINE struct span span_of(const struct model *model, const struct
 		.depth = open->depth,
 		.recursion = open->recursion,
 		.is_outermost = !open->outer,
+		.has_self = has_self,
+		.self_ns = has_self ? self_until_now(model, open) : 0,
 		.id_style = id_style_of(open),
 		.id = open->key_field ? open->key : open->kind->ended + 1,
 		.id_field = open->key_field ? open->key_field->name : NULL,
@@ -233,8 +245,10 @@ static void close_span(struct model *model, struct open_span *open, enum span_ou
 		open->inner->outer = open->outer;
 	else
 		set_chain_top(open, open->outer);
-	if (open->outer)
+	if (open->outer) {
 		open->outer->inner = open->inner;
+		open->outer->innermost_since_ns = model->now_ns;
+	}
 	*(open->older ? &open->older->newer : &model->oldest_span) = open->newer;
 	*(open->newer ? &open->newer->older : &model->newest_span) = open->older;
 
@@ -272,7 +286,8 @@ static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, 
 	open->key = how.key;
 	open->key_field = how.key_field;
 	open->binding = how.binding;
-	open->begin_ns = model->now_ns;
+	open->begin_ns = open->innermost_since_ns = model->now_ns;
+	open->self_ns = 0;
 	open->begin_ties = model->ties;
 	open->inner = open->newer = NULL;
 	open->depth = open->recursion = 0;
@@ -291,6 +306,7 @@ static ALWAYS_INLINE void open_span(struct model *model, struct thread *thread, 
 
 	open->outer = chain_top(open);
 	if (open->outer) {
+		open->outer->self_ns = self_until_now(model, open->outer);
 		open->outer->inner = open;
 		open->depth = open->chain == PAIRED_BY_KEY ? 0 : open->outer->depth + 1;
 	}
