@@ -1,12 +1,24 @@
 """record --functions"""
 
 import json
+import signal
+import time
+
+import pytest
 
 from support.process import tracelight
 from support.programs import compile_program
-from support.recording import record
+from support.recording import record, recording
 
 INSTRUMENTED = ("-O0", "-finstrument-functions")
+TINY_BUFFERS = ("--subbuf-size=4k", "--num-subbuf=2")
+WAITED = "for room in the buffers"
+
+
+@pytest.fixture(scope="module")
+def many_calls(tmp_path_factory):
+    app = tmp_path_factory.mktemp("functions") / "many_calls"
+    return compile_program(app, "many_calls.c", *INSTRUMENTED, "-pthread")
 
 
 def calls(trace):
@@ -52,3 +64,59 @@ def test_a_program_without_the_helper_is_named(tmp_path, out):
     app = compile_program(tmp_path / "app", "probed.c", *INSTRUMENTED, link=False)
     said = record(out, "--functions", "sh", "-c", f"{app}; env -i {app}").stderr
     assert said.count("cannot see its calls, as it was started without LD_PRELOAD") == 1
+
+
+def test_nothing_is_lost_from_full_buffers_even_in_signal_handlers(many_calls, out):
+    trace = record(out, "--functions", "-e", "test:*", *TINY_BUFFERS, many_calls, 3, 20_000)
+    assert (trace.discarded, trace.counts["test:round"]) == (0, 60_000)
+    handled = int(trace.stdout)
+    assert handled > 0 and calls(trace) == {
+        "main": 1,
+        "work": 3,
+        "branch": 60_000,
+        "leaf": 120_000 + handled,
+        "on_alarm": handled,
+    }
+
+
+def test_self_times_add_up_to_the_threads_times(many_calls, out):
+    record(out, "--functions", many_calls, 2, 1000)
+    first, stored = (tracelight("report", "spans", "--json", out).stdout for _ in range(2))
+    assert first == stored
+    rows = {row["name"]: row for row in json.loads(first)}
+    query = "SELECT sum(duration_ns) AS ns FROM spans WHERE depth = 0"
+    outermost_ns = int(tracelight("sql", "--csv", out, query).stdout.split()[1])
+    assert sum(row["self_ns"] for row in rows.values()) == outermost_ns
+    assert 0 < rows["branch"]["self_ns"] < rows["branch"]["total_ns"]
+
+
+def record_with_a_stop(out, many_calls, *words, stop_s=None):
+    """Stop the recorder for so long, or else until the program has ended."""
+    script = f"echo ready; read _; {many_calls} 1 2000 >/dev/null; echo done"
+    words = ("--functions", "-e", "test:*", *TINY_BUFFERS, *words)
+    with recording(out, *words, "sh", "-c", script) as live:
+        live.reach("ready")
+        live.process.send_signal(signal.SIGSTOP)
+        live.resume()
+        if stop_s:
+            time.sleep(stop_s)
+        else:
+            live.reach("done")
+        live.process.send_signal(signal.SIGCONT)
+        return live.finish()
+
+
+def test_every_reader_is_told_that_the_program_waited(many_calls, out):
+    trace = record_with_a_stop(out, many_calls, stop_s=0.3)
+    assert trace.discarded == 0 and WAITED in trace.stderr
+    assert WAITED in tracelight("report", "spans", out).stderr
+
+
+def test_a_stopped_recorder_does_not_hang_the_program(many_calls, out):
+    trace = record_with_a_stop(out, many_calls)
+    assert trace.discarded > 10_000 and "after the recorder had been stopped" in trace.stderr
+
+
+def test_a_flight_recorder_never_makes_the_program_wait(many_calls, out):
+    trace = record_with_a_stop(out, many_calls, "--flight-recorder")
+    assert trace.counts["lttng_ust_cyg_profile:func_exit"] > 0 and WAITED not in trace.stderr

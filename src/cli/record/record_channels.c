@@ -47,6 +47,14 @@ struct channel *record_channel(struct record_options *options, enum domain_kind 
 	return channel;
 }
 
+struct channel *record_waiting_channel(struct record_options *options, const char *name)
+{
+	struct channel *channel = record_channel(options, DOMAIN_USER, name);
+	channel->blocking_timeout_ns = channel->overwrites ? 0 : WAIT_FOR_EVER;
+	channel->blocks_by_default = !options->buffers.blocking_timeout_ns;
+	return channel;
+}
+
 /* A probe's events are named for the last part of its location. */
 static void recognize_probe(struct arena *arena, struct rule *rule)
 {
@@ -189,7 +197,9 @@ struct error *record_add_channels(struct record_options *options)
 		record_imply_rules(options, DOMAIN_USER,
 				   (const char *[]){ "lttng_ust_cyg_profile:*", NULL },
 				   (struct rule){ .filter = options->filter });
-		record_channel(options, DOMAIN_USER, DEFAULT_CHANNEL)->takes_functions = true;
+		// The program's own tracepoints share the channel, and so wait too. That keeps them
+		// in order with the calls, whose times a loss of theirs would put in doubt.
+		record_waiting_channel(options, DEFAULT_CHANNEL)->takes_functions = true;
 		TRY(preload_helper("functions.so"));
 	}
 	add_rules(options, DOMAIN_KERNEL, RULE_SYSCALL, &options->syscalls);

@@ -29,15 +29,6 @@ static struct error *check_target(const struct session_config *session,
 	return NULL;
 }
 
-/* One event missing from an account of allocations makes it wrong, so helpers wait for room. */
-static struct channel *helper_channel(struct record_options *options)
-{
-	struct channel *channel = record_channel(options, DOMAIN_USER, HELPER_CHANNEL);
-	channel->blocking_timeout_ns = channel->overwrites ? 0 : WAIT_FOR_EVER;
-	channel->blocks_by_default = !options->buffers.blocking_timeout_ns;
-	return channel;
-}
-
 /* Keep a helper's events out of the user's own rules, or '*' would record them a second time. */
 static void exclude_from_own_rules(struct record_options *options, const char *pattern)
 {
@@ -58,7 +49,8 @@ static struct error *add_helper(struct record_options *options, const struct dtr
 			instrument->id);
 	}
 	for (const char *const *pattern = collector->tracepoints; pattern && *pattern; pattern++) {
-		struct channel *channel = helper_channel(options);
+		// One event missing from an account of allocations makes it wrong.
+		struct channel *channel = record_waiting_channel(options, HELPER_CHANNEL);
 		rule.pattern = *pattern;
 		vector_push(&channel->rules, rule);
 		exclude_from_own_rules(options, *pattern);
@@ -141,7 +133,9 @@ struct error *record_add_instruments(struct record_options *options)
 void record_suggest_next(const struct record_options *options)
 {
 	const char *path = shell_word(options->session->arena, options->session->path);
-	bool has_report = false;
+	bool has_report = options->wants_functions;
+	if (has_report)
+		notice("next: tracelight report spans %s", path);
 	foreach_report_kind(kind)
 	{
 		bool is_named = false;

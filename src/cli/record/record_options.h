@@ -43,6 +43,9 @@ struct error *record_add_channels(struct record_options *options);
 struct channel *record_channel(struct record_options *options, enum domain_kind domain,
 			       const char *name);
 
+/** The same for tracepoints that wait for room even without --blocking. */
+struct channel *record_waiting_channel(struct record_options *options, const char *name);
+
 /** Add a copy of `model` for each pattern, as rules that the user did not name. */
 void record_imply_rules(struct record_options *options, enum domain_kind domain,
 			const char *const *patterns, struct rule model);

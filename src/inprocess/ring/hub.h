@@ -59,7 +59,8 @@ struct hub {
 	uint32_t load_count; /* of programs, and of libraries into them */
 	uint32_t heartbeat;  /* the recorder keeps adding to this while it runs */
 	uint64_t stalled_ns; /* how long writers have waited, in all, while it did not */
-	uint32_t reserved[8];
+	uint64_t waited_ns;  /* how long they have waited for room, summed over threads */
+	uint32_t reserved[6];
 	struct hub_slot slots[HUB_CHANNELS];
 	uint32_t buckets[HUB_BUCKETS]; /* chains of struct catalog_entry, by hash */
 };

@@ -380,6 +380,7 @@ static COLD bool wait_for_room(const struct ring_writer *writer, const struct au
 	if (subbufs_left(writer, chosen) <= 0)
 		futex_wait(&chosen->ring->tail, tail,
 			   MIN(ROOM_WAIT_NS, timeout_ns - (now_ns - wait->since_ns)));
+	__atomic_fetch_add(&writer->hub->waited_ns, monotonic_ns() - now_ns, __ATOMIC_RELAXED);
 	return true;
 }
 

@@ -57,6 +57,7 @@ MEMBER(hub, class_count, 12, 4);
 MEMBER(hub, load_count, 16, 4);
 MEMBER(hub, heartbeat, 20, 4);
 MEMBER(hub, stalled_ns, 24, 8);
+MEMBER(hub, waited_ns, 32, 8);
 MEMBER(hub, slots, 64, 1536);
 MEMBER(hub, buckets, 1600, 16384);
 

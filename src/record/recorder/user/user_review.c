@@ -1,9 +1,12 @@
 /* What to tell the user when a recording of tracepoints ends. */
 #include "base/format/units.h"
 #include "base/near_names.h"
+#include "base/os/clock.h"
 #include "base/pattern.h"
 #include "record/recorder/user/catalog_read.h"
 #include "record/recorder/user/user_source.h"
+
+#define NOTABLE_WAIT_NS NS_PER_MS
 
 static void review_rule(struct folder *folder, const struct rule *rule, const string_vector *names)
 {
@@ -70,12 +73,25 @@ static void explain_loss(struct user_source *user)
 			    "with --blocking, programs wait for it");
 }
 
+/* Nothing in the events shows a wait, and a user who did not ask for it would not suspect one. */
+static void warn_of_waits(struct user_source *user)
+{
+	const struct channel *config = user->source.channel;
+	uint64_t waited_ns = user->channel->link->hub->waited_ns;
+	if (waited_ns >= NOTABLE_WAIT_NS && (config->blocks_by_default || config->takes_functions))
+		folder_warn(user->source.folder,
+			    "threads waited %s in all for room in the buffers, and the times of "
+			    "what they were doing include that; to wait less, raise --num-subbuf",
+			    format_duration(waited_ns).text);
+}
+
 struct error *user_source_review(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
 	if (!source->has_siblings)
 		review_patterns(user);
 	explain_loss(user);
+	warn_of_waits(user);
 	user_source_name_unreached(user);
 
 	bool is_starved = false;
