@@ -47,17 +47,20 @@ struct record_parts {
 	const struct tracelight_abi_piece *pieces_end;
 };
 
+/** What a thread remembers of its last record (see inprocess/ring/writer.h). */
+struct ring_mark {
+	uint64_t seal;
+	uintptr_t origin; /* add a position in that sub-buffer to get its address */
+};
+
 /** A channel's rings, one for each CPU, in the form that is quickest for rseq_append(). */
 struct rseq_rings {
 	uint32_t count; /* 0 if rseq_append() is not to be used */
-	uint64_t ring_size;
 	ptrdiff_t area; /* from rseq_area_offset(); 0 for a writer that locks its rings */
 	struct ring *rings;
-	uint8_t *data;
 	uint64_t subbuf_mask;
 	uint64_t usable_size; /* of a sub-buffer */
-	uint64_t ring_mask;
-	uint64_t salt; /* makes this writer's marks differ from any other's */
+	uint64_t salt;	      /* makes this writer's marks differ from any other's */
 };
 
 #include ARCH_HEADER(rseq.h)

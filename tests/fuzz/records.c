@@ -53,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 					     .count_shift = 1 },
 		       0);
 	drain_declare(drain, RECORD_FIRST_CLASS);
-	drain_read(drain, &(struct drain_pass){ .part_count = 1, .is_last = true });
+	drain_pass(drain, true);
 	drain_flush(drain, 0, 0);
 	drain_free(drain);
 	folder_free(settings.folder);

@@ -44,11 +44,12 @@ static struct bench *bench_new(bool uses_locks)
 	bench->reader = ring_reader_over(&bank->rings[sched_getcpu()],
 					 bank->data + sched_getcpu() * shape_ring_size(bank->shape),
 					 bank->shape);
+	bench->reader.places = &bank->places[sched_getcpu()];
 	return bench;
 }
 
 /* Its slots are its number and its writer; its two pieces together count up from its number. */
-static void write_record(struct bench *bench, int32_t tid, uint64_t *mark, size_t first,
+static void write_record(struct bench *bench, int32_t tid, struct ring_mark *mark, size_t first,
 			 size_t second)
 {
 	static uint8_t bytes[2 * LONGEST_PIECE];
@@ -169,7 +170,8 @@ static void every_record_is_read_whole_or_counted(void **state)
 {
 	(void)state;
 	for (uint64_t seed = 0; seed < 20; seed++) {
-		uint64_t random = seed, marks[3] = { 0 };
+		uint64_t random = seed;
+		struct ring_mark marks[3] = { 0 };
 		struct bench *bench = bench_new(seed % 2);
 		for (int i = 0; i < 2000; i++) {
 			int32_t tid = (int32_t)(random_next(&random) % 8) % 3;
@@ -189,6 +191,43 @@ static void every_record_is_read_whole_or_counted(void **state)
 		munmap(bench->mapping, bench->size);
 		free(bench);
 	}
+}
+
+static void a_ring_uses_only_as_much_memory_as_has_waited_to_be_read(void **state)
+{
+	(void)state;
+	for (uint32_t backlog = 0; backlog < 4; backlog++) {
+		struct ring_mark mark = { 0 };
+		struct bench *bench = bench_new(backlog % 2);
+		struct ring *ring = bench->reader.ring;
+		while (ring->head < 100UL * 4096) {
+			write_record(bench, 1, &mark, 8, 0);
+			if (unread_subbufs(bench) >= backlog)
+				read_all(bench);
+		}
+		read_all(bench);
+		assert_int_equal(bench->read_count, bench->next_written);
+		assert_int_equal(ring->backed, MAX(backlog, 1) + 1);
+		munmap(bench->mapping, bench->size);
+		free(bench);
+	}
+}
+
+static void a_writer_that_slept_cannot_move_a_later_subbuf(void **state)
+{
+	(void)state;
+	struct ring_places places = { 0 };
+	struct ring ring = { 0 };
+	for (uint64_t subbuf = 0; subbuf < 6; subbuf++) {
+		ring.head = subbuf * 4096;
+		assert_true(place_choose(&places, &ring, 2, subbuf, ring.head, MIN(subbuf, 2)));
+		assert_int_equal(place_of(&places, 2, subbuf), subbuf % 3);
+	}
+	struct ring_places before = places;
+	assert_false(place_choose(&places, &ring, 2, 1, 4096, 0));
+	// A second writer at the head finds the choice made, though more places are free by now.
+	assert_true(place_choose(&places, &ring, 2, 5, ring.head, 0));
+	assert_memory_equal(&places, &before, sizeof(places));
 }
 
 static void tiers_shrink_to_the_least_and_never_overlap(void **state)
@@ -216,7 +255,7 @@ static void tiers_shrink_to_the_least_and_never_overlap(void **state)
 				assert_true(tier.headers >= used);
 				used = tier.headers +
 				       (2 * geometry->cpu_count + geometry->spare_count) *
-					       sizeof(struct ring);
+					       (sizeof(struct ring) + sizeof(struct ring_places));
 			}
 		}
 		assert_int_equal(ring_size, 2 << SUBBUF_SHIFT_MIN);
@@ -269,6 +308,8 @@ int main(void)
 		cmocka_unit_test(the_iterator_stops_at_padding_and_at_impossible_sizes),
 		cmocka_unit_test(a_plain_ring_that_is_read_when_it_asks_loses_only_what_cannot_fit),
 		cmocka_unit_test(every_record_is_read_whole_or_counted),
+		cmocka_unit_test(a_ring_uses_only_as_much_memory_as_has_waited_to_be_read),
+		cmocka_unit_test(a_writer_that_slept_cannot_move_a_later_subbuf),
 		cmocka_unit_test(tiers_shrink_to_the_least_and_never_overlap),
 		cmocka_unit_test(ticks_become_times_in_order_after_any_number_of_points),
 		cmocka_unit_test(spellings_of_one_home_share_a_hub),

@@ -244,7 +244,7 @@ def test_memory_follows_the_cpus_in_use(root, program, tmp_path, out):
     (tmp_path / "possible").write_text("0-511,600-767\n")
     cpu = max(os.sched_getaffinity(0))
     app = f"taskset -c {cpu} {program('count')} 2 10000"
-    measure = 'hub=${TRACELIGHT_HUBS%%:*}; stat -c "%s %b" $hub.v2.*'
+    measure = 'hub=${TRACELIGHT_HUBS%%:*}; stat -c "%s %b" $hub.v3.*'
     script = (
         f"mount --bind {tmp_path}/possible /sys/devices/system/cpu/possible && ulimit -n 64 && "
         f"{TRACELIGHT} record -o {out} -e '*' sh -c '{app}; {measure}'"

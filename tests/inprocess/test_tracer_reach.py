@@ -29,7 +29,7 @@ def static_count(tmp_path_factory):
 def old_count(static_count, tmp_path):
     """The same, with another version in the names of its hubs."""
     old = tmp_path / "old"
-    old.write_bytes(static_count.read_bytes().replace(b".v2\0", b".v0\0"))
+    old.write_bytes(static_count.read_bytes().replace(b".v3\0", b".v0\0"))
     old.chmod(0o755)
     yield old
     for hub in Path("/dev/shm").glob(f"tracelight-{os.geteuid()}-*.v0"):

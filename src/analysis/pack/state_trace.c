@@ -3,7 +3,7 @@
 #include "base/id_map.h"
 #include "base/os/files.h"
 #include "ctf/write/cutter.h"
-#include "ctf/write/writer.h"
+#include "ctf/write/stream_writer.h"
 
 #include <endian.h>
 #include <fcntl.h>
@@ -166,8 +166,8 @@ static void emit(struct state_trace *state, enum dump_event event)
 	struct stream_writer *stream = state->streams[events[event].channel];
 	uint8_t *at = stream_writer_begin_event(stream, state->ids[event][state->has_empty_string],
 						state->time_ns, state->body.length);
-	stream_writer_end_event(stream, mempcpy(at, state->body.bytes, state->body.length),
-				state->time_ns);
+	packet_end_event(&stream->cursor, mempcpy(at, state->body.bytes, state->body.length),
+			 state->time_ns);
 	state->body.length = 0;
 	state->has_empty_string = false;
 }

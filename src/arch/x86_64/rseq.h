@@ -175,12 +175,12 @@ static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring 
 #define RSEQ_MEMBER(member) [member] "i"(offsetof(struct rseq_rings, member))
 
 /* It is all in assembly so that it fits in the registers that a function need not save. */
-static ALWAYS_INLINE bool rseq_append(const struct rseq_rings *rings, uint64_t *mark,
+static ALWAYS_INLINE bool rseq_append(const struct rseq_rings *rings, struct ring_mark *mark,
 				      const uint64_t *epoch, const struct record_parts *parts,
 				      uint64_t time)
 {
 	ptrdiff_t area = rings->area;
-	uint64_t step_then_mark = parts->shape->step, new_head;
+	uint64_t step_then_seal = parts->shape->step, new_head;
 	struct ring *ring;
 	bool is_written =
 		RSEQ_RUN(area, parts, time,
@@ -193,39 +193,36 @@ static ALWAYS_INLINE bool rseq_append(const struct rseq_rings *rings, uint64_t *
 			 "shlq %[ring_shift], %[ring]\n"
 			 "addq %c[rings](%%rcx), %[ring]\n"
 			 "movq (%[ring]), %[new_head]\n"
-			 // The record's place is data + cpu * ring_size + (head & ring_mask).
-			 "imulq %c[ring_size](%%rcx), %%rdi\n"
-			 "addq %c[data](%%rcx), %%rdi\n"
-			 "movq %c[ring_mask](%%rcx), %%rax\n"
-			 "andq %[new_head], %%rax\n"
-			 "addq %%rax, %%rdi\n"
 			 // Give up if the record would not fit in the rest of the sub-buffer.
-			 "andq %c[subbuf_mask](%%rcx), %%rax\n"
+			 "movq %c[subbuf_mask](%%rcx), %%rax\n"
+			 "andq %[new_head], %%rax\n"
 			 "addq %[step], %%rax\n"
 			 "cmpq %c[usable_size](%%rcx), %%rax\n"
 			 "ja 8f\n"
-			 // Give up unless the thread's mark is ring * salt + epoch + head. If it
+			 // Give up unless the seal is (ring + origin) * salt + epoch + head. If it
 			 // is, the last record is the thread's own, and this sub-buffer is open.
-			 "movq %c[salt](%%rcx), %%rax\n"
-			 "imulq %[ring], %%rax\n"
+			 "movq %[origin], %%rdi\n"
+			 "leaq (%[ring], %%rdi), %%rax\n"
+			 "imulq %c[salt](%%rcx), %%rax\n"
 			 "addq %[epoch], %%rax\n"
 			 "addq %[new_head], %%rax\n"
-			 "cmpq %%rax, %[mark]\n"
+			 "cmpq %%rax, %[seal]\n"
 			 "jne 8f\n"
-			 // The head and the mark each go on by the step. The new mark takes the
+			 // The record's place is origin + head.
+			 "addq %[new_head], %%rdi\n"
+			 // The head and the seal each go on by the step. The new seal takes the
 			 // step's register.
 			 "addq %[step], %[new_head]\n"
 			 "addq %%rax, %[step]\n",
-			 ("+&c"(rings), [step] "+&r"(step_then_mark), [ring] "=&r"(ring),
+			 ("+&c"(rings), [step] "+&r"(step_then_seal), [ring] "=&r"(ring),
 			  [new_head] "=&r"(new_head)),
-			 ([mark] "m"(*mark), [epoch] "m"(*epoch), [ring_shift] "i"(RSEQ_RING_SHIFT),
-			  RSEQ_MEMBER(count), RSEQ_MEMBER(rings), RSEQ_MEMBER(ring_size),
-			  RSEQ_MEMBER(data), RSEQ_MEMBER(ring_mask), RSEQ_MEMBER(subbuf_mask),
-			  RSEQ_MEMBER(usable_size), RSEQ_MEMBER(salt)));
+			 ([seal] "m"(mark->seal), [origin] "m"(mark->origin), [epoch] "m"(*epoch),
+			  [ring_shift] "i"(RSEQ_RING_SHIFT), RSEQ_MEMBER(count), RSEQ_MEMBER(rings),
+			  RSEQ_MEMBER(subbuf_mask), RSEQ_MEMBER(usable_size), RSEQ_MEMBER(salt)));
 	if (unlikely(!is_written))
 		return false;
 	// If another record comes before this store, the mark is stale, which only costs the
 	// next record an announcement.
-	__atomic_store_n(mark, step_then_mark, __ATOMIC_RELAXED);
+	__atomic_store_n(&mark->seal, step_then_seal, __ATOMIC_RELAXED);
 	return true;
 }

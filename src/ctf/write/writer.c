@@ -4,6 +4,7 @@
 #include "base/lock.h"
 #include "base/os/files.h"
 #include "base/os/sudo.h"
+#include "base/vector.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,6 +18,7 @@ struct trace_writer {
 	struct sudo_user user; /* whom the files are for */
 	int folder;
 	uint8_t uuid[16];
+	_Atomic bool spares_cache, refuses_direct;
 
 	pthread_mutex_t lock; /* guards the rest; recursive */
 	struct text metadata;
@@ -74,6 +76,21 @@ struct error *trace_writer_move(struct trace_writer *writer, const char *path, b
 	return NULL;
 }
 
+void trace_writer_spare_cache(struct trace_writer *writer)
+{
+	writer->spares_cache = true;
+}
+
+bool trace_writer_spares_cache(const struct trace_writer *writer)
+{
+	return writer->spares_cache;
+}
+
+bool trace_writer_may_be_direct(const struct trace_writer *writer)
+{
+	return writer->spares_cache && !writer->refuses_direct;
+}
+
 const uint8_t *trace_writer_uuid(const struct trace_writer *writer)
 {
 	return writer->uuid;
@@ -82,6 +99,7 @@ const uint8_t *trace_writer_uuid(const struct trace_writer *writer)
 uint32_t trace_writer_add_channel(struct trace_writer *writer, const struct schema_field *contexts,
 				  size_t context_count)
 {
+	HOLD(&writer->lock);
 	uint32_t id = writer->channels.count;
 	vector_push(&writer->channels, (declaration_vector){ 0 });
 	schema_print_channel(&writer->metadata, id, contexts, context_count);
@@ -128,7 +146,7 @@ static bool fail(struct trace_writer *writer, int os_errno, const char *name)
 }
 
 /* Any thread may come here, whichever user it last worked for. */
-static int open_file(const struct trace_writer *writer, const char *name, int flags)
+int trace_writer_open(const struct trace_writer *writer, const char *name, int flags)
 {
 	WORK_FOR(writer->user);
 	return private_open(writer->folder, name, O_WRONLY | flags);
@@ -137,28 +155,40 @@ static int open_file(const struct trace_writer *writer, const char *name, int fl
 void trace_writer_truncate(struct trace_writer *writer, const char *name, uint64_t size)
 {
 	// The failure that brought us here is the one to report.
-	AUTO_CLOSE int fd = open_file(writer, name, 0);
+	AUTO_CLOSE int fd = trace_writer_open(writer, name, 0);
 	if (fd >= 0 && ftruncate(fd, size) == 0 && size == 0)
 		unlinkat(writer->folder, name, 0);
 }
 
-bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t *size,
-			 const void *bytes, size_t count)
+/* Returns an errno, or 0. */
+static int write_at(int fd, const char *bytes, size_t count, uint64_t offset, bool is_direct)
 {
-	if (writer->folder < 0 || __atomic_load_n(&writer->has_failed, __ATOMIC_RELAXED))
-		return false;
-	int fd = open_file(writer, name, *size ? 0 : O_CREAT | O_EXCL);
-	if (fd < 0)
-		return fail(writer, errno, name);
-
-	int os_errno = 0;
-	for (size_t done = 0; done < count && !os_errno;) {
-		ssize_t written =
-			pwrite(fd, (const char *)bytes + done, count - done, *size + done);
+	if (is_direct && fcntl(fd, F_SETFL, O_DIRECT) < 0)
+		return errno;
+	for (size_t done = 0; done < count;) {
+		ssize_t written = pwrite(fd, bytes + done, count - done, (off_t)(offset + done));
 		if (written >= 0)
 			done += written;
 		else if (errno != EINTR)
-			os_errno = errno;
+			return errno;
+	}
+	return 0;
+}
+
+bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t *size,
+			 const void *bytes, size_t count, bool is_direct)
+{
+	if (writer->folder < 0 || __atomic_load_n(&writer->has_failed, __ATOMIC_RELAXED))
+		return false;
+	int fd = trace_writer_open(writer, name, *size ? 0 : O_CREAT | O_EXCL);
+	if (fd < 0)
+		return fail(writer, errno, name);
+
+	int os_errno = write_at(fd, bytes, count, *size, is_direct);
+	if (is_direct && os_errno == EINVAL) {
+		writer->refuses_direct = true;
+		fcntl(fd, F_SETFL, 0);
+		os_errno = write_at(fd, bytes, count, *size, false);
 	}
 	// Network file systems report a full disk here.
 	if (close(fd) < 0 && errno != EINTR && !os_errno)
@@ -177,12 +207,13 @@ void trace_writer_flush(struct trace_writer *writer)
 	uint64_t *size = &writer->metadata_size;
 	if (writer->metadata.length > *size)
 		trace_writer_append(writer, "metadata", size, writer->metadata.bytes + *size,
-				    writer->metadata.length - *size);
+				    writer->metadata.length - *size, false);
 	else if (writer->folder >= 0 && faccessat(writer->folder, "metadata", F_OK, 0) < 0)
 		fail(writer, errno, "metadata");
 }
 
 struct error *trace_writer_take_error(struct trace_writer *writer)
 {
+	HOLD(&writer->lock);
 	return TAKE(writer->error);
 }

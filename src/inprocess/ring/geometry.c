@@ -53,9 +53,10 @@ bool geometry_next_tier(const struct ring_geometry *geometry, struct tier *tier)
 	uint32_t cpus = geometry->cpu_count, ring_count = 2 * cpus + geometry->spare_count;
 	*rings = (struct bank){ tier->end ?: geometry->region_size, shape, 0, cpus };
 	tier->headers = bank_end(rings);
-	*spares = (struct bank){ tier->headers +
-					 ALIGN_UP(ring_count * sizeof(struct ring), REGION_PAGE),
-				 halved(shape, SPARE_HALVINGS), cpus, geometry->spare_count };
+	tier->places = tier->headers + ring_count * sizeof(struct ring);
+	uint64_t headers_end = tier->places + ring_count * sizeof(struct ring_places);
+	*spares = (struct bank){ ALIGN_UP(headers_end, REGION_PAGE), halved(shape, SPARE_HALVINGS),
+				 cpus, geometry->spare_count };
 	*locked = (struct bank){ bank_end(spares), shape, ring_count - cpus, cpus };
 	tier->end = bank_end(locked);
 	return true;

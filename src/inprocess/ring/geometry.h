@@ -5,7 +5,7 @@
  * eighth the size of the one before. A program maps part of one tier. The file is sparse, so a tier
  * that nobody uses costs no memory. A tier has three banks, which are runs of rings of one size:
  *
- *     CPU rings | every ring's `struct ring` | spare rings | locked rings
+ *     CPU rings | every ring's `struct ring`, then its places | spare rings | locked rings
  *
  * There is a CPU ring and a locked ring for each CPU. A writer that has rseq uses the CPU rings.
  * Any other takes the lock of its CPU's locked ring for one record, or of a small spare ring if
@@ -13,7 +13,7 @@
  */
 #pragma once
 
-#include "inprocess/ring/layout.h"
+#include "inprocess/ring/places.h"
 #include "inprocess/ring/region.h"
 
 #define SUBBUF_SHIFT_MIN 12
@@ -51,6 +51,7 @@ enum bank_kind {
 struct tier {
 	struct bank banks[BANK_KINDS];
 	uint64_t headers; /* where its struct rings are */
+	uint64_t places;  /* where their tables are, in the same order */
 	uint64_t end;
 };
 
@@ -62,6 +63,15 @@ static inline uint64_t shape_subbuf_size(struct ring_shape shape)
 static inline uint64_t shape_ring_size(struct ring_shape shape)
 {
 	return 1ULL << (shape.subbuf_shift + shape.count_shift);
+}
+
+/** Where a bank's tables of places are, or 0 if its rings have none. */
+static inline uint64_t bank_places(const struct tier *tier, enum bank_kind kind, bool overwrites)
+{
+	const struct bank *bank = &tier->banks[kind];
+	return overwrites || bank->shape.count_shift > PLACE_BITS
+		       ? 0
+		       : tier->places + bank->first * sizeof(struct ring_places);
 }
 
 /** Halve a ring, keeping its sub-buffers large while it can. False if it can be no smaller. */

@@ -15,7 +15,7 @@
 #include <sys/types.h>
 
 /* The layout's version is part of the file's name, so that no release misreads another's. */
-#define HUB_SUFFIX ".v2"
+#define HUB_SUFFIX ".v3"
 #define HUB_PREFIX SHARED_MEMORY "/tracelight-"
 #define HUB_PATH_LIMIT 128
 

@@ -4,7 +4,8 @@
  * A ring is a circular buffer, made of a power-of-two number of sub-buffers. Writers append records
  * at its head, and the recorder frees whole sub-buffers at its tail. Positions count bytes since
  * the ring's start and never wrap. A record begins at a multiple of 8, and never straddles
- * sub-buffers.
+ * sub-buffers. The sub-buffers take their places in memory in turn, unless the ring has a table of
+ * them (places.h).
  *
  * An event's record has a header, then slots, which hold the fields of fixed size, and then pieces,
  * which are the bytes of its strings and arrays. It does not say who wrote it. A record called an
@@ -24,7 +25,9 @@ struct ring {
 	uint64_t holder;
 	/* Set by a writer that found no memory behind a sub-buffer. */
 	uint32_t starved;
-	uint32_t reserved[9];
+	/* How many places have memory behind them. They are first used in order. */
+	uint32_t backed;
+	uint32_t reserved[8];
 
 	/* How many sub-buffers the recorder is done with. A futex, on its own cache line. */
 	uint32_t tail;

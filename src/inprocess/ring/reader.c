@@ -38,7 +38,8 @@ enum head_state ring_reader_head(const struct ring_reader *reader, uint64_t *hea
 static uint8_t *current_subbuf(const struct ring_reader *reader)
 {
 	uint64_t sequence = reader->position >> reader->subbuf_shift;
-	return reader->data + (sequence & ((1ULL << reader->count_shift) - 1)) * reader->stride;
+	return reader->data +
+	       place_of(reader->places, reader->count_shift, sequence) * reader->stride;
 }
 
 const uint8_t *ring_reader_peek(const struct ring_reader *reader, uint64_t head, size_t *size)

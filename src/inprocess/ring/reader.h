@@ -16,6 +16,7 @@
 
 struct ring_reader {
 	struct ring *ring;
+	const struct ring_places *places; /* NULL if it has no table */
 	uint8_t *data;
 	uint64_t stride; /* from one sub-buffer to the next */
 	uint32_t subbuf_shift;

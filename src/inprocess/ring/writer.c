@@ -16,12 +16,16 @@
 /* With the last sleep and some scheduling, this stays under a second. */
 #define STALL_LIMIT_NS (700 * NS_PER_MS)
 
+/* The recorder is woken when so many sub-buffers wait, long before a large ring is cold. */
+#define DOORBELL_BACKLOG 4
+
 /* Under rseq, only a child of vfork or a thread that glibc did not start locks a ring. */
 #define SPARES_WITH_RSEQ 4
 
 /* One ring, and this thread's right to write to it. */
 struct chosen_ring {
 	struct ring *ring;
+	struct ring_places *places;
 	uint8_t *data;
 	struct ring_shape shape;
 	uint32_t cpu;
@@ -81,33 +85,53 @@ void ring_writer_set_rings(struct ring_writer *writer, const struct tier *tier, 
 			   void *mapping)
 {
 	uintptr_t file = (uintptr_t)mapping - tier_extent(tier, uses_rseq).offset;
-	for (int kind = 0; kind < BANK_KINDS; kind++)
+	for (int kind = 0; kind < BANK_KINDS; kind++) {
+		uint64_t places =
+			bank_places(tier, kind, writer->settings.flags & CHANNEL_OVERWRITES);
 		writer->banks[kind] = (struct mapped_bank){
+			.places = places ? (struct ring_places *)(file + places) : NULL,
 			.rings = (struct ring *)(file + tier->headers) + tier->banks[kind].first,
 			.data = (uint8_t *)(file + tier->banks[kind].offset),
 			.shape = tier->banks[kind].shape,
 			.count = mapped_count(tier, kind, uses_rseq),
 		};
+	}
 
 	const struct mapped_bank *bank = &writer->banks[BANK_CPU_RINGS];
 	writer->fast.count = writer->settings.flags & CHANNEL_USES_TICKS ? bank->count : 0;
 	writer->fast.area = uses_rseq ? rseq_area_offset() : 0;
 	writer->fast.rings = bank->rings;
-	writer->fast.data = bank->data;
-	writer->fast.ring_size = shape_ring_size(bank->shape);
-	writer->fast.ring_mask = writer->fast.ring_size - 1;
 	writer->fast.subbuf_mask = shape_subbuf_size(bank->shape) - 1;
 	writer->fast.usable_size = shape_subbuf_size(bank->shape) - SUBBUF_RESERVE;
-}
-
-static uint8_t *address_at(const struct chosen_ring *chosen, uint64_t position)
-{
-	return chosen->data + (position & (shape_ring_size(chosen->shape) - 1));
 }
 
 static uint64_t subbuf_mask(struct ring_shape shape)
 {
 	return shape_subbuf_size(shape) - 1;
+}
+
+static uint32_t place_at(const struct chosen_ring *chosen, uint64_t position)
+{
+	return place_of(chosen->places, chosen->shape.count_shift,
+			position >> chosen->shape.subbuf_shift);
+}
+
+static uint8_t *address_at(const struct chosen_ring *chosen, uint64_t position)
+{
+	return chosen->data + ((uint64_t)place_at(chosen, position) << chosen->shape.subbuf_shift) +
+	       (position & subbuf_mask(chosen->shape));
+}
+
+/* The mark of a thread whose record ends at `head`. rseq_append() works out the same seal. */
+static struct ring_mark mark_at(const struct ring_writer *writer, const struct chosen_ring *chosen,
+				uint64_t epoch, uint64_t head)
+{
+	uintptr_t origin = (uintptr_t)address_at(chosen, head) - head;
+	// The salt spreads addresses far apart. A spare ring serves any CPU, so a move to another
+	// needs a new announcement too.
+	uint64_t seal = ((uintptr_t)chosen->ring + origin) * writer->fast.salt + epoch + head;
+	return (struct ring_mark){ seal + (chosen->is_locked ? (uint64_t)chosen->cpu << 40 : 0),
+				   origin };
 }
 
 static bool fits(struct ring_shape shape, uint64_t head, uint64_t size)
@@ -188,23 +212,34 @@ static int64_t subbufs_left(const struct ring_writer *writer, const struct chose
 
 static bool back_subbuf(const struct chosen_ring *chosen, uint64_t head)
 {
-	if (shared_memory_back(address_at(chosen, head), shape_subbuf_size(chosen->shape)))
-		return true;
-	__atomic_store_n(&chosen->ring->starved, 1, __ATOMIC_RELAXED);
-	return false;
+	uint32_t place = place_at(chosen, head);
+	bool is_backed =
+		shared_memory_back(chosen->data + ((uint64_t)place << chosen->shape.subbuf_shift),
+				   shape_subbuf_size(chosen->shape));
+	if (!is_backed)
+		__atomic_store_n(&chosen->ring->starved, 1, __ATOMIC_RELAXED);
+	else
+		__atomic_compare_exchange_n(&chosen->ring->backed, &place, place + 1, false,
+					    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	return is_backed;
 }
 
 static NOINLINE enum outcome open_subbuf(const struct ring_writer *writer,
 					 const struct chosen_ring *chosen, uint64_t head)
 {
-	int32_t waiting = backlog(writer, chosen, head), count = 1 << chosen->shape.count_shift;
-	if (waiting >= count / 2)
+	struct ring_shape shape = chosen->shape;
+	int32_t waiting = backlog(writer, chosen, head), count = 1 << shape.count_shift;
+	if (waiting >= MIN(count / 2, DOORBELL_BACKLOG))
 		hub_ring_doorbell(writer->hub);
 	if (waiting >= count)
 		return RING_FULL;
+	if (chosen->places && !place_choose(chosen->places, chosen->ring, shape.count_shift,
+					    head >> shape.subbuf_shift, head, waiting))
+		return ABORTED;
 
-	bool has_memory = head >= shape_ring_size(chosen->shape) &&
-			  !(writer->settings.flags & CHANNEL_FREES_DRAINED);
+	bool has_memory =
+		place_at(chosen, head) < __atomic_load_n(&chosen->ring->backed, __ATOMIC_RELAXED) &&
+		!(writer->settings.flags & CHANNEL_FREES_DRAINED);
 	if (has_memory || (chosen->backed_ring == chosen->ring && chosen->backed_head == head))
 		return WRITTEN;
 	// Getting memory can sleep for long, and other threads would meanwhile run out of rings.
@@ -218,11 +253,8 @@ static enum outcome write_at(const struct ring_writer *writer, const struct chos
 			     const struct author *author, const struct record_parts *parts)
 {
 	uint64_t step = parts->shape->step;
-	// A spare ring serves any CPU, so a move to another needs a new announcement too.
-	uint64_t base = mark_base(writer, chosen->ring, author->epoch) +
-			(chosen->is_locked ? (uint64_t)chosen->cpu << 40 : 0);
 	uint64_t head = __atomic_load_n(&chosen->ring->head, __ATOMIC_RELAXED);
-	bool is_announced = *author->mark == head + base;
+	bool is_announced = author->mark->seal == mark_at(writer, chosen, author->epoch, head).seal;
 
 	if (!fits(chosen->shape, head, step + (is_announced ? 0 : announcement_size(writer)))) {
 		if (!fits(chosen->shape, head, 0) || !pad(writer, chosen, head))
@@ -239,19 +271,20 @@ static enum outcome write_at(const struct ring_writer *writer, const struct chos
 		if (!announce(writer, chosen, head, author->identity))
 			return ABORTED;
 		head += announcement_size(writer);
-		*author->mark = head + base;
+		*author->mark = mark_at(writer, chosen, author->epoch, head);
 	}
 
 	uint64_t time = writer->settings.flags & CHANNEL_USES_TICKS ? ticks_read() : monotonic_ns();
 	if (!commit(writer, chosen, head, head + step, parts, time))
 		return ABORTED;
-	*author->mark = head + step + base;
+	*author->mark = mark_at(writer, chosen, author->epoch, head + step);
 	return WRITTEN;
 }
 
 static void choose_ring(const struct mapped_bank *bank, uint32_t index, struct chosen_ring *chosen)
 {
 	chosen->ring = &bank->rings[index];
+	chosen->places = bank->places ? &bank->places[index] : NULL;
 	chosen->data = bank->data + index * shape_ring_size(bank->shape);
 	chosen->shape = bank->shape;
 }
@@ -438,5 +471,5 @@ void ring_write(const struct ring_writer *writer, const struct author *author,
 	}
 	__atomic_fetch_add(&chosen.ring->lost, 1, __ATOMIC_RELAXED);
 	// The next event then announces itself, with the new count.
-	*author->mark = 0;
+	author->mark->seal = 0;
 }

@@ -2,11 +2,13 @@
  * How a program writes records to one channel's rings. Everything here is safe in signal handlers.
  *
  * A thread must announce itself (layout.h) before its records, unless the last record in the ring
- * is already its own. To tell, it keeps a mark: the ring's head as it left it, plus a number made
- * from the ring's address and the process's epoch, which changes whenever a thread's identity may
- * have. While the mark matches, the thread can simply append, which rseq_append() does in a few
- * instructions. So one comparison notices a first event, another writer, a move to another CPU, a
- * fork, and a change in which processes are traced. ring_write() handles all of those.
+ * is already its own. To tell, it keeps a mark: where its sub-buffer lies, and a seal. The seal is
+ * the ring's head as the thread left it, plus a number made from that place, the ring's address and
+ * the process's epoch, which changes whenever a thread's identity may have. While the seal matches,
+ * the thread can simply append, which rseq_append() does in a few instructions. So one comparison
+ * notices a first event, another writer, a move to another CPU, a fork, a change in which processes
+ * are traced, and a mark that a signal handler found half written. ring_write() handles all of
+ * those.
  */
 #pragma once
 
@@ -30,6 +32,7 @@ static ALWAYS_INLINE struct record_shape record_shape(uint32_t class_id, uint64_
 /* A bank is an array of rings of one size and kind (geometry.h), here as a program maps it. */
 struct mapped_bank {
 	struct ring *rings;
+	struct ring_places *places; /* NULL if its rings have no tables */
 	uint8_t *data;
 	struct ring_shape shape;
 	uint32_t count; /* 0 if it is not mapped */
@@ -54,7 +57,7 @@ struct ring_writer {
 
 /* The thread that is writing, as ring_write() needs to know it. */
 struct author {
-	uint64_t *mark;
+	struct ring_mark *mark;
 	uint64_t epoch;
 	const struct identity *identity;
 	uint64_t holder; /* what it stores in a ring to lock it */
@@ -91,11 +94,4 @@ void ring_write(const struct ring_writer *writer, const struct author *author,
 static inline void slot_count_lost(struct hub_slot *slot)
 {
 	__atomic_fetch_add(&slot->lost, 1, __ATOMIC_RELAXED);
-}
-
-/* What a thread's mark adds to the head. The salt spreads rings' addresses far apart. */
-static ALWAYS_INLINE uint64_t mark_base(const struct ring_writer *writer, const struct ring *ring,
-					uint64_t epoch)
-{
-	return (uintptr_t)ring * writer->fast.salt + epoch;
 }

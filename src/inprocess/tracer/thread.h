@@ -13,7 +13,7 @@
 #define THREAD_MARKS 4
 
 struct thread {
-	uint64_t marks[THREAD_MARKS];
+	struct ring_mark marks[THREAD_MARKS];
 	uint64_t epoch;		    /* when `identity` was read */
 	uint32_t flags;		    /* which optional parts were read */
 	uint32_t namespace_changes; /* that counter when its namespaces were read */

@@ -118,7 +118,7 @@ static void emit(struct collector_host *host, uint32_t class_index,
 	else if (plain_writer_write(&self->rings[event.cpu], &identity.writer, header,
 				    event.body) &&
 		 !self->source.channel->overwrites)
-		drain_read(self->source.drain, &(struct drain_pass){ .part_count = 1 });
+		drain_pass(self->source.drain, false);
 }
 
 static void lose(struct collector_host *host, uint32_t cpu, uint64_t count)
@@ -203,7 +203,7 @@ static void fill(struct source *source)
 	write_stacks(self, source->session->mode == MODE_SNAPSHOT ? WRITE_NO_STACKS
 			   : self->is_running			  ? WRITE_NAMED_STACKS
 								  : WRITE_NEW_STACKS);
-	source->allows_slow_polls = self->host.allows_slow_polls;
+	source->patience_ns = self->host.allows_slow_polls ? IDLE_POLL_NS : 0;
 	self->has_last_poll = false;
 }
 

@@ -112,7 +112,8 @@ struct session_config {
 	enum session_mode mode;
 	bool appends;	     /* to a trace that is already at `path` */
 	uint64_t spool_size; /* if set, `path` is a spool that may hold this much; see spool.h */
-	uint32_t consumer_count;
+	uint32_t consumer_count; /* at least so many threads share the rings that have events */
+	bool is_in_daemon;	 /* which watches doorbell_descriptor() */
 	enum session_scope scope;
 	pid_t pid;
 	const char *program; /* of the command, as execvp takes it; or NULL */

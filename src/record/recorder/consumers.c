@@ -6,18 +6,12 @@
 #include <pthread.h>
 #include <semaphore.h>
 
-struct consumer {
-	struct consumers *all;
-	pthread_t thread;
-	sem_t go;
-};
-
 struct consumers {
-	uint32_t count;
-	void (*work)(void *context, uint32_t part); /* NULL tells them to end */
+	void (*work)(void *context); /* NULL tells them to end */
 	void *context;
-	sem_t done;
-	struct consumer each[CONSUMER_LIMIT];
+	sem_t go, done;
+	uint32_t thread_count;
+	pthread_t threads[CONSUMER_LIMIT - 1];
 };
 
 static void wait_for(sem_t *semaphore)
@@ -28,57 +22,51 @@ static void wait_for(sem_t *semaphore)
 
 static void *consume(void *argument)
 {
-	struct consumer *self = argument;
-	struct consumers *all = self->all;
-	for (wait_for(&self->go); all->work; wait_for(&self->go)) {
-		all->work(all->context, self - all->each);
+	struct consumers *all = argument;
+	pthread_setname_np(pthread_self(), "consumer");
+	for (wait_for(&all->go); all->work; wait_for(&all->go)) {
+		all->work(all->context);
 		sem_post(&all->done);
 	}
 	return NULL;
 }
 
-struct error *consumers_start(uint32_t count, struct consumers **out)
+struct consumers *consumers_new(void)
 {
-	if (count < 1 || count > CONSUMER_LIMIT)
-		return error_new(ERROR_USAGE, "there can be from 1 to %d consumers",
-				 CONSUMER_LIMIT);
 	struct consumers *consumers = NEW(struct consumers);
+	sem_init(&consumers->go, 0, 0);
 	sem_init(&consumers->done, 0, 0);
-
-	int status = 0;
-	for (consumers->count = 1; !status && consumers->count < count;
-	     consumers->count += !status) {
-		struct consumer *consumer = &consumers->each[consumers->count];
-		consumer->all = consumers;
-		sem_init(&consumer->go, 0, 0);
-		status = thread_start_without_signals(&consumer->thread, consume, consumer);
-	}
-	if (status) {
-		consumers_stop(consumers);
-		return error_os(status, "starting %u consumers", count);
-	}
-	*out = consumers;
-	return NULL;
+	return consumers;
 }
 
-void consumers_stop(struct consumers *consumers)
+void consumers_free(struct consumers *consumers)
 {
 	consumers->work = NULL;
-	for (uint32_t i = 1; i < consumers->count; i++) {
-		sem_post(&consumers->each[i].go);
-		pthread_join(consumers->each[i].thread, NULL);
-	}
+	for (uint32_t i = 0; i < consumers->thread_count; i++)
+		sem_post(&consumers->go);
+	for (uint32_t i = 0; i < consumers->thread_count; i++)
+		pthread_join(consumers->threads[i], NULL);
 	free(consumers);
 }
 
-void consumers_run(struct consumers *consumers, void (*work)(void *context, uint32_t part),
+void consumers_run(struct consumers *consumers, uint32_t count, void (*work)(void *context),
 		   void *context)
 {
+	uint32_t others = MIN(count, CONSUMER_LIMIT) - 1;
+	while (consumers->thread_count < others &&
+	       thread_start_without_signals(&consumers->threads[consumers->thread_count], consume,
+					    consumers) == 0)
+		consumers->thread_count++;
+	others = MIN(others, consumers->thread_count);
+
 	consumers->work = work;
 	consumers->context = context;
-	for (uint32_t i = 1; i < consumers->count; i++)
-		sem_post(&consumers->each[i].go);
-	work(context, 0);
-	for (uint32_t i = 1; i < consumers->count; i++)
+	for (uint32_t i = 0; i < others; i++)
+		sem_post(&consumers->go);
+	work(context);
+	// The work is all taken by now, so a thread that has yet to get a CPU is not waited for.
+	while (others && sem_trywait(&consumers->go) == 0)
+		others--;
+	while (others--)
 		wait_for(&consumers->done);
 }

@@ -1,18 +1,16 @@
 /*
  * Consumers, as LTTng calls them, are the threads that share the work of draining. The caller is
- * the first of them, so by default there is no other thread.
+ * the first of them. The others start when they are first needed, so most recordings have none.
  */
 #pragma once
-
-#include "base/error.h"
 
 #include <stdint.h>
 
 struct consumers;
 
-struct error *consumers_start(uint32_t count, struct consumers **out);
-void consumers_stop(struct consumers *consumers);
+struct consumers *consumers_new(void);
+void consumers_free(struct consumers *consumers);
 
-/** Call `work` once with each part from 0 to count - 1, all at once, and wait for them. */
-void consumers_run(struct consumers *consumers, void (*work)(void *context, uint32_t part),
+/** Call `work` on up to `count` threads at once, and wait. It returns when none is left to take. */
+void consumers_run(struct consumers *consumers, uint32_t count, void (*work)(void *context),
 		   void *context);

@@ -305,6 +305,9 @@ struct error *kernel_source_open(const struct session_config *session,
 	};
 	TRY(open_trace(folder, &drain.trace));
 	source->drain = drain_new(&drain);
+	// The kernel rings no doorbell, but it cannot write as much as a byte in a nanosecond.
+	struct ring_reader first = probes_ring_reader(kernel->probes, 0);
+	source->patience_ns = 1ULL << (first.subbuf_shift + first.count_shift);
 	for (uint32_t cpu = 0; cpu < drain.cpu_count; cpu++)
 		drain_add_ring(source->drain, probes_ring_reader(kernel->probes, cpu), cpu);
 	*out = TAKE(source);

@@ -1,15 +1,19 @@
 #include "record/recorder/recorder.h"
 
 #include "base/os/clock.h"
+#include "base/os/cpus.h"
 #include "record/recorder/consumers.h"
 #include "record/recorder/source.h"
 #include "record/recorder/spool.h"
 #include "record/recorder/user/hub_link.h"
 #include "trace/gaps.h"
 
-#define BUSY_POLL_NS NS_PER_MS
-#define IDLE_POLL_NS (10 * NS_PER_MS)
-#define FLUSH_INTERVAL_NS (100 * NS_PER_MS)
+/* A poll is to find the fullest ring between these, which leaves most of it for a stall. */
+#define HURRY_PERMILLE 40
+#define RELAX_PERMILLE 15
+
+/* About a millisecond's work, and so worth waking a thread for. */
+#define BYTES_PER_CONSUMER (4 << 20)
 
 /*
  * A trace is declared complete up to this long before a poll began. That is far more than a commit
@@ -35,10 +39,8 @@ struct recorder {
 	VECTOR(struct source_entry) entries;
 	bool is_started, has_child;
 	bool has_rotated;
-	uint64_t poll_ns;
 	struct spool_gauge spool;
 	bool is_spool_full, spool_was_full;
-	struct drain_pass passes[CONSUMER_LIMIT];
 };
 
 #define for_each_source(source, recorder)            \
@@ -127,6 +129,7 @@ static bool writes_as_it_goes(const struct recorder *recorder)
 static struct error *update_source(struct recorder *recorder, struct source *source)
 {
 	bool was_active = source->is_active;
+	source->poll_ns = BUSY_POLL_NS;
 	source->has_siblings = recorder->hubs.links.count > 1;
 	source->is_active = recorder->is_started && source->channel->is_enabled;
 	if (source->is_active && !was_active && recorder->session->mode != MODE_SNAPSHOT) {
@@ -173,7 +176,6 @@ struct error *recorder_update(struct recorder *recorder)
 	for_each_source(source, recorder)
 		err = error_first(err, update_source(recorder, source));
 	update_coverage(recorder);
-	recorder->poll_ns = BUSY_POLL_NS;
 	return err;
 }
 
@@ -181,10 +183,11 @@ struct error *recorder_open(const struct session_config *session, struct recorde
 {
 	AUTO(recorder_close) struct recorder *recorder = NEW(struct recorder);
 	recorder->session = session;
+	recorder->hubs.are_listened_to = session->is_in_daemon;
 	recorder->folder = folder_new(session->name);
 	folder_keep_spans(recorder->folder, session->span_rules);
 	folder_keep_instruments(recorder->folder, &session->instruments);
-	TRY(consumers_start(session->consumer_count, &recorder->consumers));
+	recorder->consumers = consumers_new();
 	if (writes_as_it_goes(recorder))
 		TRY(folder_begin(recorder->folder, session->path, session->appends));
 	struct error *err = recorder_update(recorder) ?: folder_flush(recorder->folder);
@@ -198,8 +201,7 @@ struct error *recorder_open(const struct session_config *session, struct recorde
 
 void recorder_close(struct recorder *recorder)
 {
-	if (recorder->consumers)
-		consumers_stop(recorder->consumers);
+	consumers_free(recorder->consumers);
 	for_each_source(source, recorder)
 		source_close(source);
 	vector_fini(&recorder->entries);
@@ -223,40 +225,61 @@ const char *recorder_path(const struct recorder *recorder)
 	return folder_path(recorder->folder);
 }
 
-static void read_part(void *context, uint32_t part)
+static void read_rings(void *context)
 {
-	struct recorder *recorder = context;
-	for_each_source(source, recorder) {
-		struct drain_pass uncounted = recorder->passes[part];
-		drain_read(source->drain,
-			   source->allows_slow_polls ? &uncounted : &recorder->passes[part]);
-	}
+	const struct recorder *recorder = context;
+	for_each_source(source, recorder)
+		drain_read(source->drain);
 }
 
-static struct drain_pass read_all(struct recorder *recorder, bool is_last)
+/* Each poll costs as much as thousands of events, so they come no more often than is needed. */
+static void pace(struct source *source, struct drain_backlog backlog)
 {
-	uint32_t count = recorder->session->consumer_count;
-	struct drain_pass sum = { 0 };
+	uint64_t patience_ns = source->session->watch ? 0 : source->patience_ns;
+	if (backlog.fullest_permille >= HURRY_PERMILLE)
+		source->poll_ns /= backlog.fullest_permille / (HURRY_PERMILLE / 2);
+	else if (backlog.fullest_permille <= RELAX_PERMILLE)
+		source->poll_ns *= 2;
+	source->poll_ns = MIN(source->poll_ns, MAX(patience_ns, backlog.rings ? 0 : IDLE_POLL_NS));
+	source->poll_ns = MAX(source->poll_ns, BUSY_POLL_NS);
+}
+
+/* Returns false if some committed records are still to be read. */
+static bool read_all(struct recorder *recorder, bool is_last)
+{
 	for_each_source(source, recorder)
 		if (source->operations->fill)
 			source->operations->fill(source);
 	// Even with nothing to read, or the next event would be interpolated across a long silence.
 	for_each_source(source, recorder)
 		drain_calibrate(source->drain);
-	sum.was_held_back = recorder->is_spool_full && !is_last;
-	if (recorder->session->mode == MODE_SNAPSHOT || sum.was_held_back)
-		return sum;
+	bool is_held_back = recorder->is_spool_full && !is_last;
+	bool reads = recorder->session->mode != MODE_SNAPSHOT && !is_held_back;
 
-	for (uint32_t part = 0; part < count; part++)
-		recorder->passes[part] = (struct drain_pass){ .part = part,
-							      .part_count = count,
-							      .is_last = is_last };
-	consumers_run(recorder->consumers, read_part, recorder);
-	for (uint32_t part = 0; part < count; part++) {
-		sum.bytes += recorder->passes[part].bytes;
-		sum.was_held_back |= recorder->passes[part].was_held_back;
+	struct drain_backlog sum = { 0 };
+	for_each_source(source, recorder) {
+		struct drain_backlog backlog =
+			reads ? drain_survey(source->drain, is_last) : (struct drain_backlog){ 0 };
+		pace(source, backlog);
+		sum.bytes += backlog.bytes;
+		sum.rings += backlog.rings;
+		sum.pressed_rings += backlog.pressed_rings;
 	}
-	return sum;
+	if (!sum.rings)
+		return !is_held_back;
+
+	uint64_t needed = MAX(sum.bytes / BYTES_PER_CONSUMER, sum.pressed_rings);
+	needed = MAX(needed > 1 ? MIN(needed, usable_cpu_count()) : 1,
+		     recorder->session->consumer_count);
+	consumers_run(recorder->consumers, MIN(needed, sum.rings), read_rings, recorder);
+	for_each_source(source, recorder)
+		is_held_back |= drain_is_held_back(source->drain);
+	return !is_held_back;
+}
+
+static uint64_t flush_interval_ns(const struct source *source)
+{
+	return source->channel->flush_interval_ns ?: FLUSH_INTERVAL_NS;
 }
 
 /* Flushes the sources whose timer is up at `now_ns`, or all of them if that is 0. */
@@ -265,13 +288,17 @@ static void flush_sources(struct recorder *recorder, uint64_t now_ns, uint64_t c
 	uint64_t all_complete_ns = UINT64_MAX;
 	bool has_flushed = false;
 	for_each_source(source, recorder) {
-		if (!now_ns || now_ns - source->flushed_ns >=
-				       (source->channel->flush_interval_ns ?: FLUSH_INTERVAL_NS)) {
+		if (!now_ns || now_ns - source->flushed_ns >= flush_interval_ns(source)) {
 			uint64_t unplaced_lost = source->operations->maintain(source);
-			if (recorder->session->mode != MODE_SNAPSHOT)
-				drain_flush(source->drain, complete_ns, unplaced_lost);
+			uint64_t written_ns =
+				recorder->session->mode == MODE_SNAPSHOT
+					? complete_ns
+					: drain_flush(source->drain, complete_ns, unplaced_lost);
+			if (!now_ns)
+				drain_wait(source->drain);
 			source->flushed_ns = now_ns ?: complete_ns;
-			source->complete_ns = MAX(source->complete_ns, complete_ns);
+			source->complete_ns =
+				MAX(source->complete_ns, now_ns ? written_ns : complete_ns);
 			has_flushed = true;
 		}
 		all_complete_ns = MIN(all_complete_ns, source->complete_ns);
@@ -293,7 +320,7 @@ static struct error *note_write_error(struct recorder *recorder, struct error *e
 static struct error *catch_up(struct recorder *recorder)
 {
 	uint64_t start_ns = monotonic_ns();
-	for (int tries = 1; read_all(recorder, true).was_held_back; tries++) {
+	for (int tries = 1; !read_all(recorder, true); tries++) {
 		if (tries == LAST_PASS_TRIES) {
 			folder_warn(
 				recorder->folder,
@@ -329,22 +356,25 @@ struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns)
 	if (!recorder->is_spool_full)
 		hub_set_arm_doorbell(&recorder->hubs);
 	uint64_t start_ns = monotonic_ns();
-	struct drain_pass pass = read_all(recorder, false);
-	flush_sources(recorder, start_ns,
-		      pass.was_held_back ? 0 : start_ns - COMPLETENESS_MARGIN_NS);
+	bool is_whole = read_all(recorder, false);
+	flush_sources(recorder, start_ns, is_whole ? start_ns - COMPLETENESS_MARGIN_NS : 0);
 
-	recorder->poll_ns = pass.bytes || (pass.was_held_back && !recorder->is_spool_full)
-				    ? BUSY_POLL_NS
-				    : MIN(2 * recorder->poll_ns, IDLE_POLL_NS);
-	uint64_t spent_ns = monotonic_ns() - start_ns;
-	*wait_ns = recorder->poll_ns - MIN(spent_ns, recorder->poll_ns);
+	uint64_t poll_ns = is_whole		     ? FLUSH_INTERVAL_NS
+			   : recorder->is_spool_full ? IDLE_POLL_NS
+						     : BUSY_POLL_NS;
+	for_each_source(source, recorder) {
+		uint64_t flush_ns = flush_interval_ns(source) - (start_ns - source->flushed_ns);
+		poll_ns = MIN(poll_ns, MIN(source->poll_ns, MAX(flush_ns, BUSY_POLL_NS)));
+	}
+	*wait_ns = poll_ns - MIN(monotonic_ns() - start_ns, poll_ns);
 	return note_write_error(recorder, folder_take_error(recorder->folder));
 }
 
 void recorder_wait(struct recorder *recorder, uint64_t wait_ns)
 {
+	// The caller has signals and processes to look after.
 	if (wait_ns)
-		hub_set_wait(&recorder->hubs, wait_ns);
+		hub_set_wait(&recorder->hubs, MIN(wait_ns, IDLE_POLL_NS));
 }
 
 struct error *recorder_start(struct recorder *recorder)

@@ -51,7 +51,7 @@ static void read_what_is_left(struct source *source, struct hub_channel *channel
 		uid_t owner = channel->link->owner;
 		AUTO_FREE char *old_trace = xasprintf("%s/" USER_TRACE_FOLDER, label->path, owner);
 		drain_resume(source->drain, old_trace, owner == geteuid());
-		drain_read(source->drain, &(struct drain_pass){ .part_count = 1, .is_last = true });
+		drain_pass(source->drain, true);
 	} else if (!drain_copy(source->drain, &(struct drain_window){ 0 })) {
 		folder_note(
 			source->folder,

@@ -10,6 +10,12 @@
 
 struct source;
 
+/* The recorder polls no faster than the first. Any source can wait for the second when it is idle.
+ */
+#define BUSY_POLL_NS NS_PER_MS
+#define IDLE_POLL_NS (10 * NS_PER_MS)
+#define FLUSH_INTERVAL_NS (100 * NS_PER_MS)
+
 struct source_operations {
 	/** Bring what is traced in line with `is_active`, the channel's rules and the trackers. */
 	struct error *(*update)(struct source *source);
@@ -36,10 +42,11 @@ struct source {
 	const struct channel *channel;
 	struct folder *folder;
 	struct drain *drain;
-	bool is_active;		/* the session is started and the channel is enabled */
-	bool has_siblings;	/* the channel has other sources, in other users' hubs */
-	bool allows_slow_polls; /* its events do not make the recorder poll faster */
-	bool is_output_full;	/* the spool is full, and its writers are not to wait for that */
+	bool is_active;	      /* the session is started and the channel is enabled */
+	bool has_siblings;    /* the channel has other sources, in other users' hubs */
+	bool is_output_full;  /* the spool is full, and its writers are not to wait for that */
+	uint64_t patience_ns; /* how long it can go unread while events come; it may set this */
+	uint64_t poll_ns;     /* how long it is to, by how fast they have been coming */
 	uint64_t flushed_ns;
 	uint64_t complete_ns; /* its streams have everything up to here */
 };

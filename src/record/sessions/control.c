@@ -111,6 +111,13 @@ uint64_t control_tick(struct control *control)
 	return due_ns;
 }
 
+void control_hurry(struct control *control)
+{
+	vector_foreach(session, &control->sessions)
+		(*session)->poll_due_ns = 0;
+	triggers_hurry(control);
+}
+
 struct session *control_find_session(const struct control *control, const char *name)
 {
 	vector_foreach(session, &control->sessions)

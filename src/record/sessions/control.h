@@ -32,6 +32,9 @@ NEVER_NULL json_object *control_execute_text(struct control *control, const char
 /** Drain, rotate and act on triggers. Returns when to call again, on CLOCK_MONOTONIC, or NEVER. */
 uint64_t control_tick(struct control *control);
 
+/** A ring is filling somewhere, so the next tick is to poll every session. */
+void control_hurry(struct control *control);
+
 /** With no session and no trigger, it holds nothing that a new one would lack. */
 bool control_is_empty(const struct control *control);
 

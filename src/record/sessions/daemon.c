@@ -1,4 +1,5 @@
 #include "record/sessions/daemon.h"
+#include "record/recorder/user/doorbell.h"
 
 #include "base/os/clock.h"
 #include "base/os/home.h"
@@ -126,6 +127,7 @@ static bool serve(struct daemon *daemon, struct client *client)
 enum {
 	WATCH_SIGNALS,
 	WATCH_LISTENER,
+	WATCH_DOORBELL,
 	WATCH_CLIENTS,
 };
 
@@ -135,6 +137,7 @@ static bool wait_and_serve(struct daemon *daemon, uint64_t due_ns)
 	size_t count = daemon->clients.count;
 	struct pollfd watched[WATCH_CLIENTS + CLIENT_LIMIT] = {
 		[WATCH_SIGNALS] = { .fd = daemon->signals, .events = POLLIN },
+		[WATCH_DOORBELL] = { .fd = doorbell_descriptor(), .events = POLLIN },
 		[WATCH_LISTENER] = { .fd = daemon->listener,
 				     .events = count < CLIENT_LIMIT ? POLLIN : 0 },
 	};
@@ -150,6 +153,10 @@ static bool wait_and_serve(struct daemon *daemon, uint64_t due_ns)
 	if (ppoll(watched, WATCH_CLIENTS + count, due_ns == NEVER ? NULL : &wait, NULL) <= 0)
 		return true;
 
+	if (watched[WATCH_DOORBELL].revents) {
+		doorbell_answer();
+		control_hurry(daemon->control);
+	}
 	daemon->clients.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		struct client client = daemon->clients.items[i];

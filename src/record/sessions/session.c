@@ -91,6 +91,7 @@ static struct error *open_recorder(struct session *session)
 {
 	struct session_config *config = session->config;
 	bool appends = config->appends;
+	config->is_in_daemon = true;
 	config->appends |= config->path && !holds_trace(config->path);
 	struct error *err = recorder_open(config, &session->recorder);
 	config->appends = appends;

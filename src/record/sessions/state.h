@@ -161,6 +161,7 @@ verb_fn verb_snapshot, verb_add_output, verb_delete_output;
 /* triggers.c */
 
 uint64_t triggers_tick(struct control *control);
+void triggers_hurry(struct control *control);
 
 /**
  * Run the actions of every hit so far. A snapshot that waits for time to pass after its hit goes on

@@ -146,6 +146,12 @@ uint64_t triggers_tick(struct control *control)
 	return due_ns;
 }
 
+void triggers_hurry(struct control *control)
+{
+	vector_foreach(trigger, &control->triggers)
+		(*trigger)->watcher->poll_due_ns = 0;
+}
+
 void triggers_catch_up(struct control *control, const struct session *ending)
 {
 	vector_foreach(each, &control->triggers) {

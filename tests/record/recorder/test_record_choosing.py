@@ -141,7 +141,7 @@ def test_running_process(program, tmp_path, out, platform):
         hub = next(
             Path(word)
             for word in Path(f"/proc/{target.pid}/maps").read_text().split()
-            if word.endswith(".v2")
+            if word.endswith(".v3")
         )
         wait_until(lambda: "Ctrl-C" in live.log.read_text(), "the recording to start")
         for process in (bystander, target):

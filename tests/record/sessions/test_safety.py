@@ -293,11 +293,11 @@ def test_a_random_walk_of_commands_against_a_busy_program(session, puppet, tmp_p
     info = json.loads(run(session.program, "info", "--json", witness).stdout)
     assert info["discarded"] > 0
     assert info["events"] + info["discarded"] == emitted
-    # Three standard streams, the state folder, lock, socket and signals.
+    # Three standard streams, the state folder, lock, socket, signals and doorbell.
     # Leaked memory shows when the fixture ends the daemon.
     threads = 3 if "TSAN_OPTIONS" in os.environ else 1  # it has threads of its own
     wait_until(
-        lambda: holdings() in ([7, n + 1] for n in range(threads)),
+        lambda: holdings() in ([8, n + 1] for n in range(threads)),
         "the daemon to let go of everything",
         timeout=10,
     )

@@ -167,12 +167,14 @@ bool context_locate(enum domain_kind domain, const char *name, struct schema_fie
 
 void context_set_render(const struct context_set *set, const uint8_t *identity, uint8_t *to)
 {
-	memset(to, 0, set->size);
 	for (size_t i = 0; i < set->count; i++) {
 		const struct context *context = set->contexts[i];
-		if (context)
-			memcpy(to, identity + context->offset,
-			       MIN(context->size, field_size(&set->fields[i])));
-		to += field_size(&set->fields[i]);
+		size_t size = field_size(&set->fields[i]), known = context ? context->size : 0;
+		// The kernel announces a writer at each switch, and most contexts are ids.
+		if (known == sizeof(uint32_t))
+			memcpy(to, identity + context->offset, sizeof(uint32_t));
+		else if (known)
+			memset(mempcpy(to, identity + context->offset, known), 0, size - known);
+		to += size;
 	}
 }

@@ -1,7 +1,5 @@
 #include "record/recorder/drain/copy_steps.h"
 
-#include "base/os/private_paths.h"
-
 #define SHORT_PIECE 64
 
 static struct copy_step step_for(const struct event_type *type, size_t index)
@@ -71,22 +69,15 @@ uint64_t copy_steps_padding(const struct copy_steps *steps, const uint8_t *body)
 	return padding;
 }
 
-uint8_t *copy_piece(const struct copy_step *step, uint8_t *to, const uint8_t *piece, uint32_t size,
-		    struct copy_state *state)
+uint8_t *copy_elements(const struct copy_step *step, uint8_t *to, const uint8_t *piece,
+		       uint32_t size, struct copy_state *state)
 {
 	if (size <= SHORT_PIECE)
 		copy_in_words(to, piece, size);
 	else
 		memcpy(to, piece, size);
-	if (step->kind == STEP_STRING || step->is_text)
+	if (step->is_text)
 		state->empty_texts = state->empty_texts << 1 | (!size || !*to);
-	// The copy is measured, since the program may have shortened the string meanwhile.
-	if (step->kind == STEP_STRING) {
-		size_t length = strnlen((const char *)to, size);
-		to += step->may_be_path ? hide_private_paths((char *)to, length) : length;
-		*to = '\0';
-		return to + 1;
-	}
 
 	uint64_t wanted =
 		step->kind == STEP_ARRAY ? step->size : sequence_size(step, to - step->length_size);

@@ -5,7 +5,9 @@
  */
 #pragma once
 
+#include "arch/byte_block.h"
 #include "base/compiler.h"
+#include "base/os/private_paths.h"
 #include "record/kernel/events/event_type.h"
 
 #include <string.h>
@@ -57,8 +59,27 @@ struct copy_state {
 	uint32_t empty_texts; /* a bit for each of the last 32 texts written, set if it was empty */
 };
 
-uint8_t *copy_piece(const struct copy_step *step, uint8_t *to, const uint8_t *piece, uint32_t size,
-		    struct copy_state *state);
+uint8_t *copy_elements(const struct copy_step *step, uint8_t *to, const uint8_t *piece,
+		       uint32_t size, struct copy_state *state);
+
+/* What is copied is measured, since the program may have shortened the string meanwhile. */
+static ALWAYS_INLINE uint8_t *copy_string(const struct copy_step *step, uint8_t *to,
+					  const uint8_t *piece, uint32_t size,
+					  struct copy_state *state)
+{
+	size_t length = 0;
+	uint32_t ends = 0;
+	for (; !ends && length < size; length += ends ? __builtin_ctz(ends) : 16) {
+		byte_block block = byte_block_load(piece + length);
+		memcpy(to + length, &block, sizeof(block));
+		ends = byte_block_bits((byte_block)(block == 0));
+	}
+	length = MIN(length, size);
+	state->empty_texts = state->empty_texts << 1 | !length;
+	to += step->may_be_path ? hide_private_paths((char *)to, length) : length;
+	*to = '\0';
+	return to + 1;
+}
 
 /**
  * Write the payload of a body of at least slots_size bytes, and return its end; NULL if the body
@@ -80,7 +101,14 @@ static ALWAYS_INLINE uint8_t *copy_steps_run(const struct copy_steps *steps, uin
 		__asm__("" : "+r"(size)); // read once
 		if (unlikely(size > body_size - used))
 			return NULL;
-		to = copy_piece(step, to, body + used, size, state);
+		if (likely(step->kind == STEP_STRING)) {
+			to = copy_string(step, to, body + used, size, state);
+		} else {
+			// A copy, so that the caller's state can stay in registers.
+			struct copy_state copy = *state;
+			to = copy_elements(step, to, body + used, size, &copy);
+			*state = copy;
+		}
 		if (unlikely(!to))
 			return NULL;
 		used += size;

@@ -22,6 +22,9 @@ struct drain *drain_new(const struct drain_settings *settings)
 						     settings->contexts.count);
 	drain->steps_by_class = xcalloc(settings->class_limit, sizeof(*drain->steps_by_class));
 	drain->streams_per_cpu = ARENA_ARRAY(drain->arena, uint32_t, settings->cpu_count);
+	// A spool or a snapshot is read at once.
+	if (settings->session->mode == MODE_NORMAL && !settings->session->spool_size)
+		trace_writer_spare_cache(settings->trace);
 	drain->injected.reader.subbuf_shift = INJECTED_SIZE_SHIFT;
 	set_window(drain, 0, 0);
 	drain_calibrate(drain);
@@ -36,6 +39,7 @@ void drain_free(struct drain *drain)
 		stream_writer_free(feed->stream);
 	stream_writer_free(drain->injected.stream);
 	vector_fini(&drain->feeds);
+	vector_fini(&drain->waiting);
 	map_fini(&drain->duplicate_ids);
 	free(drain->steps_by_class);
 	arena_free(drain->arena);
@@ -101,10 +105,13 @@ static void warn_of_corruption(struct drain *drain, const struct feed *feed)
 		feed->cpu);
 }
 
-static void save(struct feed *feed)
+/* Returns the time up to which the file has what the stream was given. */
+static uint64_t save(struct feed *feed)
 {
-	if (feed->stream)
-		stream_writer_flush(feed->stream);
+	if (!feed->stream)
+		return UINT64_MAX;
+	stream_writer_flush(feed->stream);
+	return write_behind_oldest_ns(feed->stream->behind) - 1;
 }
 
 /* False if writers have come round and replaced what was to be read; reading then skips ahead. */
@@ -168,16 +175,49 @@ static bool read_ring(struct drain *drain, struct feed *feed)
 	return true;
 }
 
-void drain_read(struct drain *drain, struct drain_pass *pass)
+struct drain_backlog drain_survey(struct drain *drain, bool is_last)
 {
-	for (size_t i = pass->part; i < drain->feeds.count; i += pass->part_count) {
-		struct feed *feed = &drain->feeds.items[i];
-		uint64_t before = feed->reader.position;
-		feed->must_not_wait = pass->is_last;
-		feed->is_drained = read_ring(drain, feed);
-		pass->was_held_back |= !feed->is_drained;
-		pass->bytes += feed->reader.position - before;
+	struct drain_backlog backlog = { 0 };
+	vector_foreach(feed, &drain->waiting)
+		(*feed)->is_held_back = false;
+	drain->claimed = drain->waiting.count = 0;
+	drain->is_last_pass = is_last;
+	vector_foreach(feed, &drain->feeds) {
+		const struct ring_reader *reader = &feed->reader;
+		uint64_t head;
+		bool is_ready = ring_reader_head(reader, &head) == HEAD_READY;
+		if (is_ready && head == reader->position)
+			continue;
+		uint32_t ring_shift = reader->subbuf_shift + reader->count_shift;
+		uint64_t bytes = is_ready ? MIN(head - reader->position, 1ULL << ring_shift) : 0;
+		uint32_t permille = bytes * 1000 >> ring_shift;
+		vector_push(&drain->waiting, feed);
+		backlog.bytes += bytes;
+		backlog.rings++;
+		backlog.pressed_rings += permille > 250;
+		backlog.fullest_permille = MAX(backlog.fullest_permille, permille);
 	}
+	return backlog;
+}
+
+void drain_read(struct drain *drain)
+{
+	for (size_t i; (i = drain->claimed++) < drain->waiting.count;)
+		drain->waiting.items[i]->is_held_back = !read_ring(drain, drain->waiting.items[i]);
+}
+
+bool drain_is_held_back(const struct drain *drain)
+{
+	vector_foreach(feed, &drain->waiting)
+		if ((*feed)->is_held_back)
+			return true;
+	return false;
+}
+
+void drain_pass(struct drain *drain, bool is_last)
+{
+	drain_survey(drain, is_last);
+	drain_read(drain);
 }
 
 /* A ring that has filled again since it was read will announce its loss in the right place. */
@@ -188,8 +228,9 @@ static bool has_backlog(const struct feed *feed)
 	       (head - feed->reader.position) >> feed->reader.subbuf_shift;
 }
 
-void drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplaced_lost)
+uint64_t drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplaced_lost)
 {
+	uint64_t written_ns = complete_ns;
 	if (complete_ns && unplaced_lost > drain->counted_unplaced) {
 		struct feed *first = drain->feeds.items;
 		feed_add_loss(drain, first, unplaced_lost - drain->counted_unplaced, complete_ns);
@@ -199,14 +240,24 @@ void drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplaced_lo
 	vector_foreach(feed, &drain->feeds) {
 		uint64_t lost = __atomic_load_n(&feed->reader.ring->lost, __ATOMIC_RELAXED);
 		if (complete_ns &&
-		    (feed->must_not_wait || (feed->is_drained && !has_backlog(feed))))
+		    (drain->is_last_pass || (!feed->is_held_back && !has_backlog(feed))))
 			feed_count_loss(drain, feed, lost, complete_ns);
 		feed->floor_ns = MAX(feed->floor_ns, complete_ns);
-		save(feed);
+		written_ns = MIN(written_ns, save(feed));
 	}
-	save(&drain->injected);
+	written_ns = MIN(written_ns, save(&drain->injected));
 	drain->injection_ns = 0;
 	trace_writer_flush(drain->settings.trace);
+	return written_ns;
+}
+
+void drain_wait(struct drain *drain)
+{
+	vector_foreach(feed, &drain->feeds)
+		if (feed->stream)
+			write_behind_wait(feed->stream->behind);
+	if (drain->injected.stream)
+		write_behind_wait(drain->injected.stream->behind);
 }
 
 void drain_restart_files(struct drain *drain)
@@ -265,6 +316,7 @@ bool drain_copy(struct drain *drain, const struct drain_window *window)
 	bool is_whole = true;
 	uint64_t begin_ns = MAX(window->begin_ns, drain->cleared_ns);
 	drain_restart_files(drain);
+	drain->is_last_pass = true;
 	set_window(drain, begin_ns ?: 1, window->end_ns);
 	drain->injection_ns = MIN(monotonic_ns(), drain->end_ns);
 	drain->injected.floor_ns = drain->counted_unplaced = 0;
@@ -273,7 +325,6 @@ bool drain_copy(struct drain *drain, const struct drain_window *window)
 		feed->line = (struct tick_line){ 0 };
 		feed->ignores_past_loss =
 			feed->reader.ring->head && ring_reader_oldest(&feed->reader);
-		feed->must_not_wait = true;
 		feed->reaches_window = false;
 		if (copy_ring(drain, feed, window->bytes_per_ring ?: UINT64_MAX) &&
 		    !feed->reaches_window)
@@ -296,8 +347,8 @@ static void add_totals(struct drain_totals *totals, const struct feed *feed)
 {
 	totals->lost += feed->total_lost;
 	if (feed->stream) {
-		totals->events += feed->stream->written_events;
-		totals->bytes += feed->stream->written_bytes;
+		totals->events += feed->stream->file.written_events;
+		totals->bytes += feed->stream->file.written_bytes;
 	}
 }
 

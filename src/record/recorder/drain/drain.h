@@ -83,27 +83,38 @@ void drain_set_filtering(struct drain *drain, bool is_on);
  */
 void drain_inject(struct drain *drain, const struct raw_event *event);
 
-struct drain_pass {
-	/* Which share of the rings to read. Different shares can be read at once. */
-	uint32_t part, part_count;
-	bool is_last; /* no record may be held back for a later pass */
-
-	/* The results. */
+/* What waits in a drain's rings. */
+struct drain_backlog {
 	uint64_t bytes;
-	bool was_held_back; /* some committed records are still to be read */
+	uint32_t rings;		/* that have any */
+	uint32_t pressed_rings; /* that are over a quarter full */
+	uint32_t fullest_permille;
 };
 
 /** Calibrate the TSC. Needed before each pass, and now and then while rings are left to wrap. */
 void drain_calibrate(struct drain *drain);
 
-/** Read what is committed, and add to the pass's results. */
-void drain_read(struct drain *drain, struct drain_pass *pass);
+/** Begin a pass over the rings. In the last, no record may be held back for a later one. */
+struct drain_backlog drain_survey(struct drain *drain, bool is_last);
+
+/** Read the rings in which the survey found something. Threads that call this share them out. */
+void drain_read(struct drain *drain);
+
+/** After a pass: whether some committed records are still to be read. */
+bool drain_is_held_back(const struct drain *drain);
+
+/** A whole pass, on this thread. */
+void drain_pass(struct drain *drain, bool is_last);
 
 /**
- * Write out what has been read, with the losses so far. `unplaced_lost` is the running total of
- * those that no ring counted. Unless `complete_ns` is 0, no later event will be dated before it.
+ * Send what has been read to the files, with the losses so far. `unplaced_lost` is the running
+ * total of those that no ring counted. Unless `complete_ns` is 0, no later event will be dated
+ * before it. Returns that time, or an earlier one if the files have everything only up to there.
  */
-void drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplaced_lost);
+uint64_t drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplaced_lost);
+
+/** Wait until the files have all that was flushed. */
+void drain_wait(struct drain *drain);
 
 /** Which part of the rings drain_copy() takes. */
 struct drain_window {
@@ -120,7 +131,8 @@ bool drain_copy(struct drain *drain, const struct drain_window *window);
 /** Forget what the rings hold now. */
 void drain_skip(struct drain *drain);
 
-/** After a flush: the trace has moved to a new folder, so each stream begins a new file. */
+/** After a flush and a wait: the trace has moved to a new folder, so each stream begins a new file.
+ */
 void drain_restart_files(struct drain *drain);
 
 struct tick_map *drain_ticks(struct drain *drain);

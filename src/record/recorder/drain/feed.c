@@ -4,6 +4,7 @@
 #include "record/recorder/drain/copy_steps.h"
 
 #define DUPLICATE_CLASS_LIMIT 4096
+#define PREFETCH_DISTANCE 2048
 
 pthread_mutex_t drain_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -47,18 +48,29 @@ void drain_declare(struct drain *drain, uint32_t class_id)
  * class. So an event with empty strings gets a duplicate of its class, in which those fields are
  * always empty.
  */
-static NOINLINE uint32_t duplicate_class_id(struct drain *drain, const struct copy_steps *steps,
-					    uint32_t empty_texts)
+static uint32_t declare_duplicate(struct drain *drain, uint32_t event_id, uint32_t empty_texts)
 {
 	HOLD(&drain_lock);
-	uint32_t key[] = { steps->event_id, empty_texts };
+	uint32_t key[] = { event_id, empty_texts };
 	uintptr_t id = (uintptr_t)map_get(&drain->duplicate_ids, key, sizeof(key));
 	if (id || drain->duplicate_ids.count == DUPLICATE_CLASS_LIMIT)
-		return id ?: steps->event_id;
-	id = trace_writer_duplicate_event(drain->settings.trace, drain->channel_id,
-					  steps->event_id);
+		return id ?: event_id;
+	id = trace_writer_duplicate_event(drain->settings.trace, drain->channel_id, event_id);
 	map_put(&drain->duplicate_ids, key, sizeof(key), (void *)id);
 	return id;
+}
+
+/* A feed remembers a few, so that consumers need not take turns at the lock. */
+static NOINLINE uint32_t duplicate_class_id(struct drain *drain, struct feed *feed,
+					    uint32_t event_id, uint32_t empty_texts)
+{
+	struct duplicate_class *known =
+		&feed->duplicates[(event_id * 3 + empty_texts) % ARRAY_SIZE(feed->duplicates)];
+	if (known->event_id != event_id || known->empty_texts != empty_texts)
+		*known =
+			(struct duplicate_class){ event_id, empty_texts,
+						  declare_duplicate(drain, event_id, empty_texts) };
+	return known->id;
 }
 
 /* As in LTTng, a CPU's first stream has its number. The next number is that of injected events. */
@@ -80,7 +92,7 @@ struct stream_writer *feed_stream(struct drain *drain, struct feed *feed)
 		feed->stream = stream_writer_new(drain->settings.trace, drain->channel_id, files,
 						 stream_number(drain, feed));
 		if (feed->reader.ring && drain->settings.is_recoverable)
-			feed->stream->journal = feed_journal(feed);
+			feed->stream->file.journal = feed_journal(feed);
 	}
 	stream_writer_set_cpu(feed->stream, feed->cpu);
 	return feed->stream;
@@ -180,9 +192,19 @@ static NOINLINE bool is_wanted(struct drain *drain, struct feed *feed,
 	return true;
 }
 
+static ALWAYS_INLINE void end_event(struct drain *drain, struct feed *feed,
+				    struct packet_cursor *cursor, const struct copy_steps *steps,
+				    const struct copy_state *state, uint8_t *end, uint64_t time_ns)
+{
+	if (unlikely(state->empty_texts))
+		event_header_change_id(cursor->at, duplicate_class_id(drain, feed, steps->event_id,
+								      state->empty_texts));
+	packet_end_event(cursor, end, time_ns);
+}
+
 /* False if the body does not suit the class. */
-static ALWAYS_INLINE bool write_event(struct drain *drain, struct feed *feed,
-				      const struct raw_event *event, uint64_t time_ns)
+static bool write_event(struct drain *drain, struct feed *feed, const struct raw_event *event,
+			uint64_t time_ns)
 {
 	const struct context_set *contexts = &drain->settings.contexts;
 	const struct copy_steps *steps = steps_for(drain, event->class_id);
@@ -210,10 +232,7 @@ static ALWAYS_INLINE bool write_event(struct drain *drain, struct feed *feed,
 	if (unlikely(drain->inspects_events) &&
 	    !is_wanted(drain, feed, &(struct raw_event[]){ *event }[0], time_ns))
 		return true;
-	if (unlikely(state.empty_texts))
-		stream_writer_change_id(feed->stream,
-					duplicate_class_id(drain, steps, state.empty_texts));
-	stream_writer_end_event(feed->stream, end, time_ns);
+	end_event(drain, feed, &feed->stream->cursor, steps, &state, end, time_ns);
 	return true;
 }
 
@@ -242,7 +261,7 @@ static COLD bool repair_event(struct drain *drain, struct feed *feed, struct raw
 	if (settings->repair && steps_for(drain, event.class_id)) {
 		HOLD(&drain_lock);
 		outcome = settings->repair(settings->owner, &event,
-					   !feed->must_not_wait && !is_half_full(&feed->reader));
+					   !drain->is_last_pass && !is_half_full(&feed->reader));
 		body = xcalloc(1, event.body_size + STREAM_WRITER_SLACK);
 		event.body = memcpy(body, event.body, event.body_size);
 	}
@@ -276,10 +295,56 @@ static ALWAYS_INLINE bool read_event(struct drain *drain, struct feed *feed, str
 	       repair_event(drain, feed, event, time_ns);
 }
 
+/*
+ * Nearly every event goes this way, which keeps its state in registers. It stops before a record
+ * that needs anything more, such as a new class, packet or tick line, and returns where that is.
+ */
+static NOINLINE const uint8_t *read_usual_events(struct drain *drain, struct feed *feed,
+						 const uint8_t *next, const uint8_t *end)
+{
+	struct record_iterator records = record_iterator_over(next, end - next);
+	struct packet_cursor cursor = feed->stream->cursor;
+	const struct tick_line line = feed->line;
+	struct copy_steps *const *steps_by_class = drain->steps_by_class;
+	const size_t contexts_size = drain->settings.contexts.size;
+	const uint32_t class_limit = drain->settings.class_limit;
+	if (cursor.last_ns != feed->floor_ns)
+		return next;
+
+	for (; record_iterator_next(&records); next = records.next) {
+		// The ring is in another CPU's cache, or in none.
+		__builtin_prefetch(next + PREFETCH_DISTANCE);
+		struct record header = records.header;
+		size_t body_size = header.size - sizeof(header);
+		if (unlikely(header.class_id >= class_limit ||
+			     !tick_line_covers(&line, header.time)))
+			break;
+		const struct copy_steps *steps =
+			__atomic_load_n(&steps_by_class[header.class_id], __ATOMIC_ACQUIRE);
+		uint64_t time_ns = MAX(tick_line_ns(&line, header.time), cursor.last_ns);
+		if (unlikely(!steps || body_size < steps->slots_size || steps->has_padding ||
+			     !packet_takes_compact(&cursor, steps->event_id, time_ns,
+						   contexts_size + body_size)))
+			break;
+		uint8_t *to = packet_begin_compact(&cursor, steps->event_id, time_ns);
+		struct copy_state state = { 0 };
+		to = copy_in_words(to, feed->contexts, contexts_size);
+		to = copy_steps_run(steps, to, next + sizeof(header), body_size, &state);
+		if (unlikely(!to))
+			break;
+		end_event(drain, feed, &cursor, steps, &state, to, time_ns);
+	}
+	feed->stream->cursor = cursor;
+	feed->floor_ns = cursor.last_ns;
+	return next;
+}
+
 enum feed_progress feed_read(struct drain *drain, struct feed *feed, const uint8_t *bytes,
 			     uint64_t position, size_t *size)
 {
 	struct record_iterator records = record_iterator_over(bytes, *size);
+	bool may_be_usual = !drain->inspects_events && !drain->settings.contexts.prefix_size &&
+			    position >= feed->resume_position;
 	while (record_iterator_next(&records)) {
 		const uint8_t *at = records.record;
 		if (unlikely(records.header.class_id == RECORD_ANNOUNCEMENT)) {
@@ -293,6 +358,8 @@ enum feed_progress feed_read(struct drain *drain, struct feed *feed, const uint8
 			*size = at - bytes;
 			return FEED_HELD_BACK;
 		}
+		if (may_be_usual)
+			records.next = read_usual_events(drain, feed, records.next, records.end);
 		feed->stream->bookmark.position = position + (records.next - bytes);
 	}
 	return records.is_corrupt ? FEED_CORRUPT : FEED_READ;

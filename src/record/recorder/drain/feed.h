@@ -6,7 +6,12 @@
 
 #include "base/lock.h"
 #include "base/map.h"
+#include "ctf/write/stream_writer.h"
 #include "record/recorder/drain/drain.h"
+
+struct duplicate_class {
+	uint32_t event_id, empty_texts, id;
+};
 
 struct feed {
 	struct ring_reader reader;
@@ -18,10 +23,10 @@ struct feed {
 	uint64_t total_lost;
 	uint64_t resume_position; /* events before it were written by an earlier recorder */
 	uint32_t cpu;
-	bool is_drained;
+	bool is_held_back;
 	bool reaches_window;	/* it has had an event from before the window */
 	bool ignores_past_loss; /* until the next announcement */
-	bool must_not_wait;	/* no record may hold it back */
+	struct duplicate_class duplicates[8];
 	_Alignas(8) uint8_t identity[IDENTITY_BYTES_LIMIT];
 	uint8_t contexts[CONTEXT_BYTES_LIMIT + 16];
 };
@@ -36,11 +41,14 @@ struct drain {
 	struct drain_settings settings;
 	uint32_t channel_id;
 	VECTOR(struct feed) feeds;
+	VECTOR(struct feed *) waiting; /* those that this pass is to read */
+	_Atomic size_t claimed;	       /* how many of them threads have taken */
 	struct feed injected;
 	uint64_t injection_ns;	   /* the time to give injected events; 0 for now */
 	uint64_t counted_unplaced; /* losses that no ring counted, as far as they are written */
 	uint64_t cleared_ns;	   /* snapshots leave out what is older */
 	bool is_filtering;
+	bool is_last_pass; /* no record may hold a feed back */
 	/* Each event needs a closer look: for the filter hook, a trigger, or this window. */
 	bool inspects_events;
 	uint64_t begin_ns, end_ns;

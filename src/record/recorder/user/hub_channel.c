@@ -69,10 +69,12 @@ static void list_bank(struct hub_channel *channel, const struct tier *tier, uint
 	uint8_t *file = (uint8_t *)channel->file;
 	const struct bank *bank = &tier->banks[kind];
 	uint32_t flags = channel->settings.flags;
+	uint64_t places = bank_places(tier, kind, flags & CHANNEL_OVERWRITES);
 	for (uint32_t i = 0; i < bank->count; i++) {
 		struct ring_reader reader = ring_reader_over(
 			(struct ring *)(file + tier->headers) + bank->first + i,
 			file + bank->offset + i * shape_ring_size(bank->shape), bank->shape);
+		reader.places = places ? (struct ring_places *)(file + places) + i : NULL;
 		reader.frees_memory =
 			flags & CHANNEL_FREES_DRAINED && !(flags & CHANNEL_OVERWRITES);
 		vector_push(&channel->rings,
@@ -132,12 +134,10 @@ static bool take_slot(struct hub_channel *channel)
 
 static bool back_headers(const struct hub_channel *channel)
 {
-	for (struct tier tier = { 0 }; geometry_next_tier(&channel->settings.geometry, &tier);) {
-		const struct bank *last = &tier.banks[BANK_LOCKED_RINGS];
+	for (struct tier tier = { 0 }; geometry_next_tier(&channel->settings.geometry, &tier);)
 		if (fallocate(channel->fd, 0, tier.headers,
-			      (last->first + last->count) * sizeof(struct ring)) < 0)
+			      tier.banks[BANK_SPARES].offset - tier.headers) < 0)
 			return false;
-	}
 	return true;
 }
 

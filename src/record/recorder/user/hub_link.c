@@ -5,6 +5,7 @@
 #include "record/collectors/private_folder.h"
 #include "record/kernel/machine.h"
 #include "record/kernel/proc.h"
+#include "record/recorder/user/doorbell.h"
 #include "record/recorder/user/heartbeat.h"
 #include "record/recorder/user/programs.h"
 
@@ -82,6 +83,7 @@ static void add_link(struct hub_set *hubs, struct hub_link link, int fd)
 	fstat(fd, &file);
 	link.device = file.st_dev;
 	link.inode = file.st_ino;
+	link.listener = hubs->are_listened_to ? doorbell_listen(link.hub) : NULL;
 	vector_push(&hubs->links, memcpy(NEW(struct hub_link), &link, sizeof(link)));
 }
 
@@ -222,6 +224,8 @@ struct error *hub_set_fill(struct hub_set *hubs, enum session_scope scope, pid_t
 		if (watch < 0 || inotify_add_watch(watch, SHARED_MEMORY, IN_CREATE) < 0)
 			return error_os(errno,
 					"watching " SHARED_MEMORY " for other users' programs");
+		if (hubs->are_listened_to)
+			doorbell_watch(watch);
 		hubs->watch = TAKE_FD(watch);
 		hubs->is_watching = true;
 	}
@@ -244,6 +248,8 @@ void hub_set_fini(struct hub_set *hubs)
 	vector_foreach(link, &hubs->links) {
 		if ((*link)->heartbeat)
 			heartbeat_stop((*link)->heartbeat);
+		if ((*link)->listener)
+			doorbell_listener_stop((*link)->listener);
 		munmap((*link)->hub, REGION_SIZE);
 		if ((*link)->private_folder)
 			private_folder_remove((*link)->private_folder);
@@ -272,9 +278,8 @@ bool hub_set_has_changed(struct hub_set *hubs)
 
 static uint32_t *doorbell(const struct hub_set *hubs)
 {
-	return hubs->links.count && hubs->links.items[0]->private_folder
-		       ? &hubs->links.items[0]->hub->doorbell
-		       : NULL;
+	return hubs->links.count && !hubs->are_listened_to ? &hubs->links.items[0]->hub->doorbell
+							   : NULL;
 }
 
 static void note_progress(const struct hub_set *hubs)

@@ -19,6 +19,7 @@ struct hub_link {
 	uint32_t pid_namespace;	     /* of the process that it was found in, if that is not ours */
 	pid_t own_pid;		     /* that process, as it knows itself */
 	struct heartbeat *heartbeat; /* NULL until a channel needs one */
+	struct doorbell_listener *listener; /* NULL outside a daemon */
 };
 
 /* A zeroed set is empty. */
@@ -27,6 +28,7 @@ struct hub_set {
 	/* A container's /dev/shm, held open since its process may end before we do. */
 	bool has_foreign_folder;
 	int foreign_folder;
+	bool are_listened_to; /* doorbell_descriptor() is to tell when they need a poll */
 	bool is_watching;
 	int watch; /* tells root of other users' new hubs */
 };

@@ -203,6 +203,9 @@ struct error *user_source_around(const struct session_config *session, const str
 		.operations = &operations, .session = session, .channel = config, .folder = folder
 	};
 	user->channel = channel;
+	if ((channel->link->listener || channel->link->private_folder) &&
+	    (!config->overwrites || session->mode == MODE_SNAPSHOT))
+		source->patience_ns = FLUSH_INTERVAL_NS; // its writers ring the doorbell
 	user->pid_namespace = own_pid_namespace();
 
 	struct drain_settings drain = {
