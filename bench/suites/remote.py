@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from harness import Row, timed
+from support.process import run
 from support.sshd import Sshd
 from support.web import Json, Server
 from workload import build_emit, take_trace
@@ -16,6 +17,7 @@ PER_SECOND = 2_000_000
 SECONDS = 8
 FLAT_OUT_EVENTS = 20_000_000
 ONE_WAY_S = 0.05
+KINDS = {"integer": "one integer", "mixed": "four mixed fields"}
 
 # With the rings, this holds under a second of events, so a link that falls behind loses some.
 SPOOL = "--spool-size=32M"
@@ -28,18 +30,23 @@ def record(host: Sshd, trace: Path, *words: str | int | Path) -> float:
     return timed(["env", *settings, *command, *words], stdin=subprocess.DEVNULL).wall_s
 
 
-def streaming(host: Sshd, emit: Path, trace: Path, kind: str, what: str) -> Iterator[Row]:
-    count = PER_SECOND * SECONDS
+def streaming(host: Sshd, emit: Path, trace: Path, kind: str, per_second: int) -> Iterator[Row]:
+    count = per_second * SECONDS
     before = host.wire.bytes_down
-    lag_s = record(host, trace, emit, kind, 1, count, PER_SECOND) - SECONDS
+    lag_s = record(host, trace, emit, kind, 1, count, per_second) - SECONDS
     sent = host.wire.bytes_down - before
-    stored = sum(file.stat().st_size for file in trace.rglob("*") if file.is_file())
+    files = [file for file in trace.rglob("*") if file.is_file()]
+    stored = sum(file.stat().st_size for file in files)
+    cached = sum(map(int, run("fincore", "-nbo", "RES", *files).stdout.split()))
     events, lost = take_trace(trace)
     cells = (f"{lost:,} lost", "", f"whole {lag_s:.2f} s later", "no loss")
     is_whole = (events, lost) == (count, 0)
-    yield Row(f"2 million events/s for {SECONDS} s, {what}", *cells, is_whole and lag_s < 2)
+    what = f"{per_second / 1e6:.0f} million events/s for {SECONDS} s, {KINDS[kind]}"
+    yield Row(what, *cells, is_whole and lag_s < 2)
     sizes = (f"{sent / count:.1f} bytes", f"{stored / count:.1f} as CTF", f"{sent / stored:.2f}")
     yield Row("the same, on the wire for each event", *sizes, "0.5", sent <= stored / 2)
+    sizes = (f"{cached >> 20} MiB", f"{stored >> 20} MiB as CTF", f"{cached / stored:.2f}")
+    yield Row("the same, left in the file cache here", *sizes, "0.25", cached <= stored / 4)
 
 
 def flat_out(host: Sshd, emit: Path, trace: Path) -> Row:
@@ -88,7 +95,8 @@ def control(host: Sshd, scratch: Path) -> Iterator[Row]:
 def measure(scratch: Path) -> Iterator[Row]:
     emit, trace = build_emit(scratch / "emit"), scratch / "trace"
     with Sshd(scratch / "sshd") as host:
-        yield from streaming(host, emit, trace, "integer", "one integer")
-        yield from streaming(host, emit, trace, "mixed", "four mixed fields")
+        yield from streaming(host, emit, trace, "integer", PER_SECOND)
+        yield from streaming(host, emit, trace, "mixed", PER_SECOND)
+        yield from streaming(host, emit, trace, "mixed", 2 * PER_SECOND)
         yield flat_out(host, emit, trace)
         yield from control(host, scratch)

@@ -9,6 +9,7 @@
 #define INPUT_PART (256U << 10)
 #define FILE_LIMIT (4U << 20)
 #define WAIT_MS 50
+#define BATCHES_PER_QUIET_POLL 8
 
 static const char *const output_names[] = { "stdout", "stderr" };
 
@@ -157,6 +158,8 @@ static struct error *exchange(struct job *job, bool may_wait)
 	job->input_start = input_end;
 	TRY(show_output(job, &result));
 	job->knows_offsets = true;
+	job->polls_to_skip =
+		result.payload.length || job->input.length ? 0 : BATCHES_PER_QUIET_POLL - 1;
 	job->has_exited = member(result.message, "status");
 	job->status = (int)MIN(member_number(result.message, "status"), 255);
 	return NULL;
@@ -171,6 +174,16 @@ static struct error *poll_job(struct job *job, bool may_wait)
 	return error_first(transfer_catch_up(job->transfer), err);
 }
 
+/* Each poll is a round trip, which would halve what a distant host can deliver. */
+static bool skips_poll(struct job *job)
+{
+	read_input(job);
+	if (!job->polls_to_skip || job->input.length || job->signals->count > job->signals_sent)
+		return false;
+	job->polls_to_skip--;
+	return true;
+}
+
 static struct error *step(void *context, bool *is_done)
 {
 	struct job *job = context;
@@ -181,8 +194,9 @@ static struct error *step(void *context, bool *is_done)
 		TRY(err);
 		json_object_put(TAKE(job->start));
 	}
-	if (!job->has_exited)
-		TRY(poll_job(job, !state || !state->is_behind));
+	bool is_behind = state && state->is_behind;
+	if (!job->has_exited && !(is_behind && skips_poll(job)))
+		TRY(poll_job(job, !is_behind));
 	if (state)
 		TRY(transfer_step(job->transfer));
 	*is_done = job->has_exited && (!state || state->is_whole);

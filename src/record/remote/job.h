@@ -33,6 +33,7 @@ struct job {
 	struct text input;
 	unsigned signals_sent;
 	int files_sent;
+	int polls_to_skip; /* while the trace is behind, since the job had nothing to say */
 	bool output_is_closed, has_told_closed;
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/os/files.h"
 #include "record/remote/batch.h"
+#include "record/remote/cache_trim.h"
 #include "trace/side_files.h"
 #include "trace/tree.h"
 
@@ -77,11 +78,16 @@ static struct error *apply_piece(int folder, const char *root, json_object *piec
 				 name);
 
 	uint64_t known = MIN(status.st_size - offset, size);
-	if (lseek(fd, 0, SEEK_END) >= 0 && write_all(fd, bytes + known, size - known))
-		return close(TAKE_FD(fd)) < 0 ? error_os(errno, "writing %s/%s", root, name) : NULL;
-	struct error *err = error_os(errno, "writing %s/%s", root, name);
-	(void)!ftruncate(fd, status.st_size);
-	return err;
+	if (lseek(fd, 0, SEEK_END) < 0 || !write_all(fd, bytes + known, size - known)) {
+		struct error *err = error_os(errno, "writing %s/%s", root, name);
+		(void)!ftruncate(fd, status.st_size);
+		return err;
+	}
+	// Network file systems report a full disk as any descriptor of the file is closed.
+	if (close(fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
+		return error_os(errno, "writing %s/%s", root, name);
+	cache_trim(TAKE_FD(fd), status.st_size, status.st_size + size - known);
+	return NULL;
 }
 
 struct error *mirror_apply(int folder, const char *root, const struct wire_frame *batch)

@@ -6,10 +6,12 @@
 #include "base/os/signals.h"
 #include "record/remote/agent/agent_verbs.h"
 #include "record/remote/agent/listings.h"
+#include "record/remote/batch.h"
 #include "record/sessions/client.h"
 #include "record/sessions/control.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <pwd.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -195,6 +197,9 @@ struct error *agent_run(void)
 {
 	prctl(PR_SET_NAME, "tracelight");
 	signals_catch(SIGNALS_UNEXPECTED, NULL);
+	// Otherwise each `pull` gets new pages for its buffers, which costs a third of its time.
+	mallopt(M_MMAP_THRESHOLD, 2 * BATCH_SIZE);
+	mallopt(M_TRIM_THRESHOLD, 4 * BATCH_SIZE);
 	sem_init(&free_threads, 0, CONCURRENT_LIMIT);
 	greet();
 
