@@ -50,6 +50,8 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 
 /* On entry rdi points to the record's place, and rsi to its slots. */
 #define RSEQ_COPY_SLOTS \
+	/* The recorder has read the lines ahead, so ask for them back before they are needed. */ \
+	"	prefetchw 512(%%rdi)\n" \
 	/* Store `struct record`: the size and class, and then the time. The time goes straight */ \
 	/* from its register, since by way of a vector register it costs 1 ns more. */ \
 	"	movq %[header], %%rax\n" \
