@@ -1,8 +1,8 @@
 #include "record/remote/mirror.h"
 
+#include "base/os/cache_trim.h"
 #include "base/os/files.h"
 #include "record/remote/batch.h"
-#include "record/remote/cache_trim.h"
 #include "trace/side_files.h"
 #include "trace/tree.h"
 

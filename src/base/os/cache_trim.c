@@ -1,4 +1,4 @@
-#include "record/remote/cache_trim.h"
+#include "base/os/cache_trim.h"
 
 #include "base/alloc.h"
 #include "base/cleanup.h"
@@ -38,6 +38,16 @@ static void *run_trim(void *argument)
 static off_t trimmed_end(uint64_t size)
 {
 	return size < STEP ? 0 : (off_t)((size / STEP - 1) * STEP);
+}
+
+bool cache_trim_is_due(uint64_t old_size, uint64_t new_size)
+{
+	return trimmed_end(new_size) > trimmed_end(old_size);
+}
+
+bool cache_trim_is_idle(void)
+{
+	return !trim_count;
 }
 
 void cache_trim(int fd, uint64_t old_size, uint64_t new_size)
