@@ -61,16 +61,36 @@ static __always_inline int returning_syscall(const struct pt_regs *regs)
 	return number == -1 ? NR_RT_SIGRETURN : number;
 }
 
-/** Read a system call's six arguments, at its entry or its exit. */
+/** Store a byte that no CPU sees before our earlier stores. BPF has no instruction for that. */
+static __always_inline void store_release(uint8_t *byte, uint8_t value)
+{
+	barrier();
+	*(volatile uint8_t *)byte = value;
+}
+
+/** Read the first arguments of a 64-bit system call, at its entry or its exit. */
+static __always_inline void read_first_arguments(uint64_t *arguments, const struct pt_regs *regs,
+						 uint32_t count)
+{
+	if (count > 0)
+		arguments[0] = regs->di;
+	if (count > 1)
+		arguments[1] = regs->si;
+	if (count > 2)
+		arguments[2] = regs->dx;
+	if (count > 3)
+		arguments[3] = regs->r10;
+	if (count > 4)
+		arguments[4] = regs->r8;
+	if (count > 5)
+		arguments[5] = regs->r9;
+}
+
+/** Read all six arguments of any system call. */
 static __always_inline void read_syscall_arguments(uint64_t *arguments, const struct pt_regs *regs,
 						   bool is_compat)
 {
-	arguments[0] = regs->di;
-	arguments[1] = regs->si;
-	arguments[2] = regs->dx;
-	arguments[3] = regs->r10;
-	arguments[4] = regs->r8;
-	arguments[5] = regs->r9;
+	read_first_arguments(arguments, regs, 6);
 	barrier();
 	if (is_compat) {
 		arguments[0] = (uint32_t)regs->bx;

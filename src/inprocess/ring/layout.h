@@ -21,7 +21,10 @@ struct ring {
 	uint64_t head;
 	/* Events that did not fit, in all. */
 	uint64_t lost;
-	/* In a locked ring, the RING_HOLDER() of the process that is writing, or 0. */
+	/*
+	 * Who is writing, or 0. In a locked ring it is the RING_HOLDER() of a process, and in the
+	 * kernel's it has a byte for each busy program (record/kernel/bpf/ring.h).
+	 */
 	uint64_t holder;
 	/* Set by a writer that found no memory behind a sub-buffer. */
 	uint32_t starved;

@@ -15,12 +15,19 @@ struct ring_reader ring_reader_over(struct ring *ring, uint8_t *data, struct rin
 				     .count_shift = shape.count_shift };
 }
 
+/* `head` was loaded first, so a writer that claimed room below it has shown itself by now. */
+static bool has_unfinished_writers(const struct ring *ring, uint64_t head)
+{
+	// Pairs with the release in ring_commit().
+	return head % (1 << NESTED_HEAD_SHIFT) || __atomic_load_n(&ring->holder, __ATOMIC_ACQUIRE);
+}
+
 enum head_state ring_reader_head(const struct ring_reader *reader, uint64_t *head)
 {
 	// Pairs with the store or atomic operation with which each kind of writer commits.
 	*head = __atomic_load_n(&reader->ring->head, __ATOMIC_ACQUIRE);
 	if (reader->has_nested_head) {
-		for (int i = 0; *head % (1 << NESTED_HEAD_SHIFT); i++) {
+		for (int i = 0; has_unfinished_writers(reader->ring, *head); i++) {
 			if (i == BUSY_HEAD_READS)
 				return HEAD_BUSY;
 			*head = __atomic_load_n(&reader->ring->head, __ATOMIC_ACQUIRE);

@@ -138,8 +138,7 @@ struct unseen_io_key {
 enum syscall_flags {
 	SYSCALL_TRACED = 1 << 0,
 	SYSCALL_NAMED = 1 << 1,
-	SYSCALL_HAS_OUTPUTS = 1 << 2,
-	SYSCALL_HAS_SOCKADDR = 1 << 3, /* in argument 1 */
+	SYSCALL_HAS_SOCKADDR = 1 << 2, /* in argument 1 */
 };
 
 /* Arguments are counted from 1 here, so that 0 means none. */
@@ -147,7 +146,9 @@ struct syscall_rule {
 	uint8_t flags;
 	uint8_t strings[SYSCALL_STRINGS];
 	uint8_t fd_pair;
-	uint8_t reserved[3];
+	/* A record's slots stop after the last one that the call uses. */
+	uint8_t entry_size, exit_size;
+	uint8_t reserved;
 };
 
 /* What the recorder changes while the programs run, and what they tell it. */
@@ -159,6 +160,7 @@ struct kernel_control {
 	uint32_t adopted_count;	 /* so far */
 	uint32_t recorder_level; /* of its pid namespace */
 	uint64_t vmemmap_symbol; /* where the kernel keeps the address of its array of pages */
+	uint64_t unread_count;	 /* while this is 0, no call awaits its strings */
 	struct kernel_identity recorder;
 	struct syscall_rule syscall_rules[SYSCALL_SLOTS];
 };
@@ -178,7 +180,7 @@ struct syscall_entry {
 	uint32_t number;
 };
 
-/* The slots of an exit. A call that has no outputs records only the result. */
+/* The slots of an exit. Its arguments are there for the outputs among them. */
 struct syscall_exit {
 	int64_t result;
 	uint64_t arguments[6];

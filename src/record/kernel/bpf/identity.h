@@ -60,6 +60,9 @@ static __always_inline int id_within(const struct task_struct *task, uint32_t le
 static __always_inline uint32_t pid_namespace_of(const struct task_struct *task)
 {
 	const struct pid *pid = task->thread_pid;
+	// Only at a fixed offset can it be loaded with no call.
+	if (!pid->level)
+		return pid->numbers[0].ns->ns.inum;
 	const struct upid *id = id_at_level(pid, pid->level);
 	return BPF_CORE_READ(id, ns, ns.inum);
 }

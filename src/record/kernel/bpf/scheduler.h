@@ -33,7 +33,7 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *prev, struct t
 	bool is_prev_in_scope = in_scope(prev), is_next_in_scope = in_scope(next);
 	count_missed_switch(prev, is_prev_in_scope, next, is_next_in_scope);
 	if (!(is_prev_in_scope || is_next_in_scope) ||
-	    !ring_claim(&claim, CLASS_SWITCH, sizeof(struct switch_slots)))
+	    !ring_claim_busy(&claim, BUSY_SWITCH, prev, CLASS_SWITCH, sizeof(struct switch_slots)))
 		return 0;
 	struct switch_slots *slots = claim.slots;
 	copy_name(slots->prev_comm, prev);
@@ -47,19 +47,24 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *prev, struct t
 	return 0;
 }
 
-static __always_inline int record_thread(uint32_t class_id, const struct task_struct *task,
-					 int32_t first_detail, int32_t second_detail)
+static __always_inline void commit_thread(const struct claim *claim, const struct task_struct *task,
+					  int32_t first_detail, int32_t second_detail)
 {
-	struct claim claim;
-	if (!in_scope(task) || !ring_claim(&claim, class_id, sizeof(struct thread_slots)))
-		return 0;
-	struct thread_slots *slots = claim.slots;
+	struct thread_slots *slots = claim->slots;
 	copy_name(slots->comm, task);
 	slots->tid = task->pid;
 	slots->prio = task->prio - MAX_RT_PRIO;
 	slots->details[0] = first_detail;
 	slots->details[1] = second_detail;
-	ring_commit(&claim);
+	ring_commit(claim);
+}
+
+static __always_inline int record_thread(uint32_t class_id, const struct task_struct *task,
+					 int32_t first_detail, int32_t second_detail)
+{
+	struct claim claim;
+	if (in_scope(task) && ring_claim(&claim, class_id, sizeof(struct thread_slots)))
+		commit_thread(&claim, task, first_detail, second_detail);
 	return 0;
 }
 
@@ -68,8 +73,12 @@ int BPF_PROG(sched_waking, struct task_struct *task)
 {
 	if (!in_scope(task))
 		return 0;
-	return record_thread(is_interrupt_work() ? CLASS_INTERRUPT_WAKING : CLASS_WAKING, task,
-			     cpu_of(task), 0);
+	struct claim claim;
+	uint32_t class_id = is_interrupt_work() ? CLASS_INTERRUPT_WAKING : CLASS_WAKING;
+	if (ring_claim_busy(&claim, BUSY_WAKING, bpf_get_current_task_btf(), class_id,
+			    sizeof(struct thread_slots)))
+		commit_thread(&claim, task, cpu_of(task), 0);
+	return 0;
 }
 
 SEC("tp_btf/sched_wakeup")

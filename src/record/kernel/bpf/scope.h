@@ -75,7 +75,7 @@ static __always_inline uint32_t interrupt_context(const struct task_struct *curr
 	uint32_t count = 0;
 	if (bpf_core_field_exists(current->se.cfs_rq) && settings.preempt_count.distance)
 		bpf_probe_read_kernel(&count, sizeof(count),
-				      (const char *)BPF_CORE_READ(current, se.cfs_rq, rq) +
+				      (const char *)current->se.cfs_rq->rq +
 					      settings.preempt_count.distance);
 	return count & settings.preempt_count.interrupt_bits;
 }

@@ -54,12 +54,11 @@ static __noinline const void *pointer_argument(const struct pt_regs *regs, uint3
 /* Each of these leaves an entry's pieces in `pieces`, and returns their total size. */
 
 static __always_inline uint64_t gather_strings(struct syscall_entry *entry, char *pieces,
-					       const struct pt_regs *regs,
 					       const struct syscall_rule *rule, bool *has_unread)
 {
 	uint64_t total = 0;
 	for (int i = 0; i < SYSCALL_STRINGS && rule->strings[i]; i++) {
-		const void *string = pointer_argument(regs, rule->strings[i]);
+		const void *string = (const void *)entry->arguments[(rule->strings[i] - 1) & 7];
 		long size = string ? bpf_probe_read_user_str(pieces + total, SYSCALL_STRING_LIMIT,
 							     string)
 				   : 1;
@@ -102,7 +101,7 @@ static __noinline void enter_with_pieces(const struct pt_regs *regs, uint32_t sl
 	read_syscall_arguments(entry->arguments, regs, false);
 	uint64_t size = rule->flags & SYSCALL_HAS_SOCKADDR
 				? gather_address(entry, pieces)
-				: gather_strings(entry, pieces, regs, rule, &has_unread);
+				: gather_strings(entry, pieces, rule, &has_unread);
 	// This makes the verifier forget how we came here, so it checks the rest only once.
 	size = *(volatile uint64_t *)&size;
 	barrier_var(size);
@@ -111,9 +110,11 @@ static __noinline void enter_with_pieces(const struct pt_regs *regs, uint32_t sl
 	    !ring_claim(&claim, SYSCALL_CLASS(slot, 0), sizeof(*entry) + size))
 		return;
 	bpf_probe_read_kernel(claim.slots, sizeof(*entry) + size, entry);
-	if (has_unread)
+	if (has_unread) {
+		__sync_fetch_and_add(&control.unread_count, 1);
 		bpf_map_update_elem(&unread, &(uint32_t){ bpf_get_current_pid_tgid() },
 				    &(uint64_t){ claim.record->time }, BPF_ANY);
+	}
 	ring_commit(&claim);
 }
 
@@ -135,12 +136,20 @@ int BPF_PROG(syscall_enter, const struct pt_regs *regs, long number)
 		return 0;
 	if (rule->strings[0] || rule->flags & SYSCALL_HAS_SOCKADDR) {
 		enter_with_pieces(regs, slot);
-	} else if (ring_claim(&claim, SYSCALL_CLASS(slot, 0), sizeof(struct syscall_entry))) {
-		struct syscall_entry *entry = claim.slots;
+		return 0;
+	}
+
+	uint32_t size = rule->entry_size;
+	if (!ring_claim_busy(&claim, BUSY_ENTRY, task, SYSCALL_CLASS(slot, 0), size))
+		return 0;
+	struct syscall_entry *entry = claim.slots;
+	if (size < sizeof(*entry)) {
+		read_first_arguments(entry->arguments, regs, size / sizeof(uint64_t));
+	} else {
 		read_syscall_arguments(entry->arguments, regs, slot == SYSCALL_COMPAT);
 		entry->number = number;
-		ring_commit(&claim);
 	}
+	ring_commit(&claim);
 	return 0;
 }
 
@@ -152,7 +161,8 @@ static __always_inline struct late_strings *begin_late(struct late_key *key, uin
 	if (!entry_time)
 		return NULL;
 	*key = (struct late_key){ .entry_time = *entry_time, .tid = tid };
-	bpf_map_delete_elem(&unread, &tid);
+	if (bpf_map_delete_elem(&unread, &tid) == 0)
+		__sync_fetch_and_add(&control.unread_count, -1);
 	return bpf_map_lookup_elem(&scratch, &buffer);
 }
 
@@ -196,19 +206,20 @@ int BPF_PROG(syscall_exit, const struct pt_regs *regs, long result)
 	const struct syscall_rule *rule = rule_at(slot);
 	if (!(rule->flags & SYSCALL_TRACED))
 		return 0;
-	if (rule->strings[0])
+	if (rule->strings[0] && control.unread_count)
 		read_late_strings(regs, rule);
 
 	struct claim claim;
-	uint64_t size =
-		rule->flags & SYSCALL_HAS_OUTPUTS ? sizeof(struct syscall_exit) : sizeof(int64_t);
-	if (!ring_claim(&claim, SYSCALL_CLASS(slot, 1), size))
+	uint32_t size = rule->exit_size;
+	if (!ring_claim_busy(&claim, BUSY_EXIT, task, SYSCALL_CLASS(slot, 1), size))
 		return 0;
 	struct syscall_exit *slots = claim.slots;
 	slots->result = result;
-	if (size == sizeof(struct syscall_exit)) {
+	if (size == sizeof(*slots)) {
 		read_syscall_arguments(slots->arguments, regs, slot == SYSCALL_COMPAT);
 		slots->number = number;
+	} else if (size > sizeof(slots->result)) {
+		read_first_arguments(slots->arguments, regs, size / sizeof(uint64_t) - 1);
 		uint64_t pair = rule->fd_pair - 1;
 		if (pair < 6)
 			bpf_probe_read_user(&slots->arguments[pair], sizeof(int[2]),

@@ -13,17 +13,25 @@ static const char *slot_name(uint32_t slot)
 struct syscall_rule syscall_rule_for(uint32_t slot)
 {
 	if (!syscall_name(slot))
-		return (struct syscall_rule){ .flags = SYSCALL_HAS_OUTPUTS };
-	struct syscall_rule rule = { .flags = SYSCALL_NAMED };
+		return (struct syscall_rule){ .entry_size = sizeof(struct syscall_entry),
+					      .exit_size = sizeof(struct syscall_exit) };
+	struct syscall_rule rule = { .flags = SYSCALL_NAMED,
+				     .exit_size = offsetof(struct syscall_exit, arguments) };
 	for (int i = 0, strings = 0; i < 6; i++) {
 		int flags = syscall_find(slot)->arguments[i].flags;
-		rule.flags |= (flags & ARGUMENT_OUT ? SYSCALL_HAS_OUTPUTS : 0) |
-			      (flags & ARGUMENT_IS_SOCKADDR ? SYSCALL_HAS_SOCKADDR : 0);
+		if (flags & ARGUMENT_IN)
+			rule.entry_size = offsetof(struct syscall_entry, arguments[i + 1]);
+		if (flags & ARGUMENT_OUT)
+			rule.exit_size = offsetof(struct syscall_exit, arguments[i + 1]);
+		if (flags & ARGUMENT_IS_SOCKADDR)
+			rule.flags |= SYSCALL_HAS_SOCKADDR;
 		if (flags & ARGUMENT_IS_STRING)
 			rule.strings[strings++] = i + 1;
 		if (flags & ARGUMENT_IS_FD_PAIR)
 			rule.fd_pair = i + 1;
 	}
+	if (rule.strings[0] || rule.flags & SYSCALL_HAS_SOCKADDR)
+		rule.entry_size = sizeof(struct syscall_entry);
 	return rule;
 }
 
@@ -109,7 +117,7 @@ static void add_address(struct event_type_builder *builder)
 
 static void describe_entry(struct event_type_builder *builder, uint32_t slot)
 {
-	builder->type.slots_size = sizeof(struct syscall_entry);
+	builder->type.slots_size = syscall_rule_for(slot).entry_size;
 	if (!syscall_name(slot)) {
 		event_type_add(builder, unknown_id, ENTRY_SLOT(number));
 		event_type_add(builder, unknown_arguments, ENTRY_SLOT(arguments));
@@ -129,9 +137,7 @@ static void describe_entry(struct event_type_builder *builder, uint32_t slot)
 static void describe_exit(struct event_type_builder *builder, uint32_t slot)
 {
 	struct schema_field result = { .name = "ret", .size = 8, .is_signed = true };
-	builder->type.slots_size = syscall_rule_for(slot).flags & SYSCALL_HAS_OUTPUTS
-					   ? sizeof(struct syscall_exit)
-					   : sizeof(int64_t);
+	builder->type.slots_size = syscall_rule_for(slot).exit_size;
 	if (!syscall_name(slot)) {
 		event_type_add(builder, unknown_id, EXIT_SLOT(number));
 		event_type_add(builder, result, EXIT_SLOT(result));
