@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from support.process import Word, run
 
@@ -27,6 +27,29 @@ class Row:
 class Usage:
     wall_s: float
     cpu_s: float
+
+
+class MachineCpu:
+    """The time for which any CPU is busy in a `with` block, until its files are on the disk."""
+
+    cpu_s = 0.0
+
+    @staticmethod
+    def _busy_s() -> float:
+        # The kernel times idleness, while it only samples who is busy.
+        os.sync()
+        lines = Path("/proc/stat").read_text().splitlines()
+        ticks = [int(word) for word in lines[0].split()[1:]]
+        cpus = sum(line.startswith("cpu") for line in lines[1:])
+        idle, waiting = ticks[3:5]
+        return cpus * time.monotonic() - (idle + waiting) / os.sysconf("SC_CLK_TCK")
+
+    def __enter__(self) -> Self:
+        self._before_s = self._busy_s()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cpu_s = self._busy_s() - self._before_s
 
 
 def empty_cache() -> None:

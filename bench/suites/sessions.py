@@ -163,7 +163,7 @@ def measure(scratch: Path) -> Iterator[Row]:
         yield from idle(sides, "The daemon with a session not started", 0.01)
         for side in sides:
             side.control("start")
-        yield from idle(sides, "With it started, and no events", None)
+        yield from idle(sides, "With it started, and no events", 0.1)
         yield start_up(sides, plain, "Starting a linked program, with that session")
         for side in sides:
             side.control("destroy")

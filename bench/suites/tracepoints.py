@@ -1,4 +1,4 @@
-"""What a tracepoint costs, against LTTng-UST with the same buffers and contexts."""
+"""What a tracepoint costs: its program, and the whole machine. The peer is LTTng-UST."""
 
 import os
 import re
@@ -9,65 +9,63 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from harness import Row, timed
+from harness import MachineCpu, Row, timed
 from support.lttng import RealLttng
 from support.paths import TRACELIGHT
-from workload import Sample, build_emit, check_whole, recorded, sample, take_trace
+from workload import Sample, build_emit, check_whole, sample, take_trace
 
-ROUNDS = 9
-EVENTS = 2_000_000
-# Enough that neither loses an event while both cores are busy emitting.
-BUFFERS = ("--subbuf-size=1M", "--num-subbuf=128")
-SUSTAINED_RATE, SUSTAINED_S = 5_000_000, 20
+ROUNDS = 7
+EVENTS = 20_000_000
+# The peer gets as much as our default. It waits for room, asleep, or it would lose events.
+PEER_BUFFERS = ("--subbuf-size=1M", "--num-subbuf=32", "--blocking-timeout=inf")
+SUSTAINED_RATE, SUSTAINED_S = 15_000_000, 10
 MIB = 1 << 20
 
 
-def cpu_s_of(*pids: int) -> float:
-    stats = (Path(f"/proc/{pid}/stat").read_text() for pid in pids)
-    ticks = sum(int(word) for stat in stats for word in stat.rsplit(")", 1)[1].split()[11:13])
-    return ticks / os.sysconf("SC_CLK_TCK")
+def cpu_s_of(pid: int) -> float:
+    ticks = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
-def under_lttng(lttng: RealLttng, command: list[str | Path], expected: int) -> Sample:
+def under_record(trace: Path, command: list[str | Path]) -> Sample:
+    with MachineCpu() as machine:
+        result = sample([TRACELIGHT, "record", "-o", trace, "-e", "bench:*", *command])
+    check_whole(trace, EVENTS)
+    return Sample(result.wall_ns, result.each_ns, machine.cpu_s)
+
+
+def under_lttng(lttng: RealLttng, command: list[str | Path]) -> Sample:
     trace = lttng.home / "trace"
-    before_s = cpu_s_of(*lttng.daemon_pids())
     lttng.lttng("create", "-o", trace)
-    lttng.lttng("enable-channel", "-u", *BUFFERS, "bench")
+    lttng.lttng("enable-channel", "-u", *PEER_BUFFERS, "bench")
     lttng.lttng("add-context", "-u", "-c", "bench", "-tvpid", "-tvtid", "-tprocname")
     lttng.lttng("enable-event", "-u", "-c", "bench", "bench:*")
     lttng.lttng("start")
-
-    result = sample(lttng.command(*command))
-    lttng.lttng("stop")
-    cpu_s = result.cpu_s + cpu_s_of(*lttng.daemon_pids()) - before_s
+    with MachineCpu() as machine:
+        result = sample(lttng.command("env", "LTTNG_UST_ALLOW_BLOCKING=1", *command))
+        lttng.lttng("stop")
     lttng.lttng("destroy")
-    check_whole(trace, expected)
-    return Sample(result.wall_ns, result.each_ns, cpu_s)
-
-
-def clock_alone(scratch: Path, peer_ns: float) -> Row:
-    ns = median(sample([scratch / "ours", "clock", 1, EVENTS]).each_ns for _ in range(ROUNDS))
-    what = "its floor: `lfence; rdtsc` in a loop, with no tracer"
-    return Row(what, f"{ns:.1f} ns", "", f"1/{peer_ns / ns:.1f}")
+    check_whole(trace, EVENTS)
+    return Sample(result.wall_ns, result.each_ns, machine.cpu_s)
 
 
 def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int) -> Iterator[Row]:
-    arguments, total = [kind, str(threads), str(EVENTS)], threads * EVENTS
-    ours, theirs = [], []
+    arguments = [kind, str(threads), str(EVENTS // threads)]
+    ours, theirs, clock = [], [], []
     for _ in range(ROUNDS):
-        words = ["-e", "bench:*", *BUFFERS, str(scratch / "ours"), *arguments]
-        ours.append(recorded(scratch / "trace", words, total))
-        theirs.append(under_lttng(lttng, [scratch / "theirs", *arguments], total))
-    a, b = (median(s.each_ns for s in side) for side in (ours, theirs))
-    yield Row(what, f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}", "1/8", b / a >= 8)
-    if (kind, threads) == ("integer", 1):
-        yield clock_alone(scratch, b)
+        clock.append(sample([scratch / "ours", "clock", 1, EVENTS // 4]).wall_ns)
+        ours.append(under_record(scratch / "trace", [scratch / "ours", *arguments]))
+        theirs.append(under_lttng(lttng, [scratch / "theirs", *arguments]))
+
+    a, b = (median(s.cpu_s for s in side) * 1e9 / EVENTS for side in (ours, theirs))
+    cells = (f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
+    yield Row(f"{what}: all CPU of the machine", *cells, "1/3", b / a >= 3)
     a, b = (median(s.wall_ns for s in side) for side in (ours, theirs))
-    yield Row("the same, by the wall clock", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
-    a, b = (median(s.cpu_s for s in side) * 1e9 / total for side in (ours, theirs))
-    yield Row(
-        "the same, CPU time with the recorder", f"{a:.0f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}"
-    )
+    yield Row(f"{what}: in the program", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
+    if (kind, threads) == ("integer", 1):
+        b = median(clock)
+        cells = (f"{a:.1f} ns", f"{b:.1f} ns", f"{a / b:.2f} times")
+        yield Row("the same, against `lfence; rdtsc` in a loop", *cells, "1.3", a / b <= 1.3)
 
 
 def disabled(scratch: Path) -> Row:
@@ -95,7 +93,7 @@ def sustained(scratch: Path) -> Iterator[Row]:
     events, lost = take_trace(scratch / "trace")
     what = f"{SUSTAINED_S} s to a file, default buffers"
     met = (events, lost) == (total, 0) and rate > 0.999 * SUSTAINED_RATE
-    yield Row(what, f"{rate / 1e6:.2f} million/s", "", f"{lost} lost", "5 million/s, 0 lost", met)
+    yield Row(what, f"{rate / 1e6:.2f} million/s", "", f"{lost} lost", "15 million/s, 0 lost", met)
     yield Row("the recorder's CPU time for each event", f"{cpu_s * 1e9 / total:.0f} ns", "", "")
     peak = peak_kib * 1024 / MIB
     yield Row(
@@ -117,8 +115,8 @@ def measure(scratch: Path) -> Iterator[Row]:
     build_emit(scratch / "ours")
     build_emit(scratch / "theirs", for_lttng=True)
     with RealLttng(scratch) as lttng:
-        yield from enabled(scratch, lttng, "Event with one integer", "integer", 1)
-        yield from enabled(scratch, lttng, "Event with four mixed fields", "mixed", 1)
+        yield from enabled(scratch, lttng, "One integer", "integer", 1)
+        yield from enabled(scratch, lttng, "Four mixed fields", "mixed", 1)
         yield from enabled(scratch, lttng, "One integer, two threads at once", "integer", 2)
     yield disabled(scratch)
     yield from sustained(scratch)

@@ -1,10 +1,9 @@
 #include "ctf/write/write_behind.h"
 
 #include "base/lock.h"
+#include "base/os/cache_trim.h"
 #include "base/os/clock.h"
 #include "base/os/signals.h"
-
-#include <fcntl.h>
 
 /* The queues of all streams hold this much between them. Each may always have a few blocks. */
 #define QUEUE_LIMIT ((size_t)64 << 20)
@@ -14,9 +13,8 @@
 #define SLOW_BYTES_PER_NS 2
 #define SLOW_WRITES 2
 
-/* Live readers want the end of a file, and a small trace is soon read whole. */
-#define CACHED_TAIL ((uint64_t)8 << 20)
-#define TRIM_STEP ((uint64_t)8 << 20)
+/* It has caught up once it has finished so many trims in a row, each before the next was due. */
+#define TIMELY_TRIMS 4
 
 #define IDLE_SECONDS 1
 
@@ -27,9 +25,8 @@ struct write_behind {
 
 	/* The caller's own. */
 	pthread_t thread;
-	bool has_thread;	  /* that is yet to be joined */
-	uint64_t trimmed;	  /* the end of the last range that was handed over */
-	uint64_t untrimmed_bytes; /* that have gone through the cache since */
+	bool has_thread; /* that is yet to be joined */
+	uint32_t timely_trims;
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t has_work, has_written;
@@ -39,9 +36,6 @@ struct write_behind {
 	struct stream_block *spares;
 	uint32_t slow_writes; /* in a row */
 	bool is_disk_behind;
-	bool has_trimmed; /* since the disk fell behind */
-	int trim_file;	  /* -1 unless there is a range to trim */
-	uint64_t trim_begin, trim_end;
 };
 
 struct write_behind *write_behind_new(struct stream_file *file)
@@ -50,8 +44,7 @@ struct write_behind *write_behind_new(struct stream_file *file)
 	*behind = (struct write_behind){ .file = file,
 					 .lock = PTHREAD_MUTEX_INITIALIZER,
 					 .has_work = PTHREAD_COND_INITIALIZER,
-					 .has_written = PTHREAD_COND_INITIALIZER,
-					 .trim_file = -1 };
+					 .has_written = PTHREAD_COND_INITIALIZER };
 	return behind;
 }
 
@@ -59,10 +52,8 @@ static void judge_disk(struct write_behind *behind, size_t size, uint64_t spent_
 {
 	behind->slow_writes = spent_ns * SLOW_BYTES_PER_NS > size ? behind->slow_writes + 1 : 0;
 	if (behind->slow_writes >= SLOW_WRITES && behind->queued_blocks > ASSURED_BLOCKS &&
-	    queued_bytes >= QUEUE_LIMIT / 2) {
+	    queued_bytes >= QUEUE_LIMIT / 2)
 		behind->is_disk_behind = true;
-		behind->has_trimmed = false;
-	}
 }
 
 static void write_first(struct write_behind *behind)
@@ -91,32 +82,16 @@ static void write_first(struct write_behind *behind)
 	pthread_cond_signal(&behind->has_written);
 }
 
-/* A step at a time, so that neither a block nor the end of the recording waits for long. */
-static void trim_step(struct write_behind *behind)
-{
-	off_t begin = (off_t)behind->trim_begin;
-	off_t size = (off_t)MIN(TRIM_STEP, behind->trim_end - behind->trim_begin);
-	pthread_mutex_unlock(&behind->lock);
-	sync_file_range(behind->trim_file, begin, size, SYNC_FILE_RANGE_WRITE_AND_WAIT);
-	posix_fadvise(behind->trim_file, begin, size, POSIX_FADV_DONTNEED);
-	pthread_mutex_lock(&behind->lock);
-	behind->trim_begin += size;
-	if (behind->trim_begin == behind->trim_end) {
-		close(TAKE_FD(behind->trim_file));
-		behind->has_trimmed = true;
-	}
-}
-
 static bool wait_for_work(struct write_behind *behind)
 {
 	struct timespec until;
 	clock_gettime(CLOCK_MONOTONIC, &until);
 	until.tv_sec += IDLE_SECONDS;
-	while (!behind->is_ending && !behind->first && behind->trim_file < 0 &&
+	while (!behind->is_ending && !behind->first &&
 	       pthread_cond_clockwait(&behind->has_work, &behind->lock, CLOCK_MONOTONIC, &until) ==
 		       0)
 		continue;
-	return behind->first || (behind->trim_file >= 0 && !behind->is_ending);
+	return behind->first;
 }
 
 static void *work(void *argument)
@@ -125,10 +100,7 @@ static void *work(void *argument)
 	pthread_setname_np(pthread_self(), "write-behind");
 	HOLD(&behind->lock);
 	while (wait_for_work(behind))
-		if (behind->first)
-			write_first(behind);
-		else
-			trim_step(behind);
+		write_first(behind);
 	for (struct stream_block *spare; (spare = behind->spares); stream_block_free(spare))
 		behind->spares = spare->next;
 	behind->is_running = false;
@@ -156,7 +128,6 @@ void write_behind_free(struct write_behind *behind)
 	pthread_mutex_unlock(&behind->lock);
 	if (behind->has_thread)
 		pthread_join(behind->thread, NULL);
-	auto_close(&behind->trim_file);
 	free(behind);
 }
 
@@ -187,33 +158,25 @@ static bool enqueue(struct write_behind *behind, struct stream_block *block)
 	return true;
 }
 
-static void trim_if_due(struct write_behind *behind)
+static void trim_cache(struct write_behind *behind, uint64_t old_size)
 {
-	uint64_t size = behind->file->size;
-	if (behind->untrimmed_bytes < TRIM_STEP || size < behind->trimmed + TRIM_STEP + CACHED_TAIL)
-		return;
 	HOLD(&behind->lock);
-	if (behind->trim_file >= 0 || !call_thread(behind))
-		return;
-	if (behind->has_trimmed && behind->untrimmed_bytes <= 2 * TRIM_STEP)
+	bool is_timely = behind->is_disk_behind && cache_trim_is_idle();
+	behind->timely_trims = is_timely ? behind->timely_trims + 1 : 0;
+	if (behind->timely_trims > TIMELY_TRIMS)
 		behind->is_disk_behind = false;
-	behind->trim_file = stream_file_open(behind->file);
-	behind->trim_begin = behind->trimmed;
-	behind->trim_end = behind->trimmed = (size - CACHED_TAIL) / TRIM_STEP * TRIM_STEP;
-	behind->untrimmed_bytes = 0;
+	cache_trim(stream_file_open(behind->file), old_size, behind->file->size);
 }
 
 struct stream_block *write_behind_put(struct write_behind *behind, struct stream_block *block)
 {
 	if (enqueue(behind, block))
 		return NULL;
-	size_t size = block->size;
-	stream_file_write(behind->file, block, false);
-	behind->untrimmed_bytes += size;
-	if (behind->file->size <= size)
-		behind->trimmed = 0; // a new file has begun
-	if (trace_writer_spares_cache(behind->file->trace))
-		trim_if_due(behind);
+	struct stream_file *file = behind->file;
+	uint64_t old_size = file->size;
+	stream_file_write(file, block, false);
+	if (trace_writer_spares_cache(file->trace) && cache_trim_is_due(old_size, file->size))
+		trim_cache(behind, old_size);
 	return block;
 }
 

@@ -4,8 +4,7 @@
  *
  * A huge block is queued for a thread, which writes it with direct I/O. So the caller never waits
  * for the disk, until a long stall has filled the queue. Any other block is written at once,
- * through the cache, and the thread later trims the file: it has all but the end written back, and
- * drops those pages, which the next writes then reuse.
+ * through the cache, which is then trimmed (base/os/cache_trim.h).
  *
  * Direct I/O can go no faster than the disk, while the cache takes a burst at the speed of memory.
  * So a disk that falls behind gets no more huge blocks until the trimming shows that it has caught
