@@ -21,8 +21,8 @@ COMPARISONS = (
     Comparison("Event with one integer", "Cost of a tracepoint", "LTTng-UST"),
     Comparison("Added to a system call", "Added to a system call", "perf record"),
     Comparison(
-        "Slowdown of Redis, by that",
-        "Added to Redis's CPU time, with every system call traced",
+        "Redis: added to that",
+        "Added to the CPU time of a Redis request, with every system call traced",
         "perf record",
     ),
     Comparison("Text, 2 million LTTng-UST events", "Printing 2 million events", "babeltrace2"),

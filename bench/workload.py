@@ -67,6 +67,14 @@ def perf_record(data: Path, events: str) -> list[Word]:
     return with_tracefs("perf", "record", *options, "--")
 
 
+def perf_record_as_default(data: Path) -> list[Word]:
+    """What `record` takes with nothing named: calls, scheduling, and samples with their stacks."""
+    scheduling = ("switch", "waking", "wakeup_new", "process_fork", "process_exec", "process_exit")
+    events = ["raw_syscalls:*", *(f"sched:sched_{name}" for name in scheduling)]
+    samples = "cpu-clock/period=1000000,call-graph=dwarf,stack-size=16384/"
+    return perf_record(data, ",".join([*events, samples]))
+
+
 def check_perf_whole(data: Path, expected: int) -> None:
     stats = run("perf", "report", "--stats", "-i", data).stdout
     data.unlink()

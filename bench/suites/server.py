@@ -1,6 +1,7 @@
-"""What tracing costs a real server: Redis under load, against `perf record`. Needs root."""
+"""What a default `record` costs real servers, against `perf record` of the same. Needs root."""
 
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -9,91 +10,78 @@ from pathlib import Path
 from statistics import median
 
 from harness import Row
+from servers import ON_SERVER_CPU, Nginx, Postgres, Redis, Server
 from support.paths import TRACELIGHT
-from support.process import Word, run, wait_until
-from workload import check_perf_whole, check_whole, perf_record
+from support.process import Word, wait_until
+from workload import check_perf_whole, check_whole, perf_record_as_default
 
-ROUNDS = 7
-REQUESTS = 400_000
-CLIENTS = 50
+ROUNDS = 5
 # A read and a write, each with its entry and exit.
-EVENTS = 4 * REQUESTS
-SCHEDULING = "sched:sched_switch,sched:sched_waking"
-# Debian's redis-tools has the server under this name, and starts no service.
-REDIS = Path("/usr/bin/redis-check-rdb")
+LEAST_EVENTS_PER_REQUEST = 4
 
 
 @dataclass(frozen=True)
 class Served:
+    requests: int
     per_second: float
-    cpu_ns: float  # the server's, for one request
+    cpu_ns: float  # of the whole machine for one request, until the tracer has ended
 
 
-class Redis:
-    def __init__(self, scratch: Path) -> None:
-        self._program, self._socket = scratch / "redis-server", scratch / "redis.sock"
-        self._program.symlink_to(REDIS)
-        cpus = sorted(os.sched_getaffinity(0))
-        self._server_cpu, self._client_cpu = cpus[0], cpus[-1]
+def machine_busy_s() -> float:
+    """A clock that runs for each CPU that is busy. Only idle time is counted finer than ticks."""
+    lines = [line.split() for line in Path("/proc/stat").read_text().splitlines()]
+    cpu_count = sum(line[0].startswith("cpu") for line in lines) - 1
+    idle, waiting, stolen = (int(lines[0][column]) for column in (4, 5, 8))
+    return cpu_count * time.monotonic() - (idle + waiting + stolen) / os.sysconf("SC_CLK_TCK")
 
-    def serve(self, tracer: Sequence[Word]) -> Served:
-        """Start a server under the tracer, load it, and end both."""
-        options = ("--port", 0, "--unixsocket", self._socket, "--unixsocketperm", 700, "--save", "")
-        words = [*tracer, "taskset", "-c", self._server_cpu, self._program, *options]
-        log = self._socket.with_suffix(".log")
-        with log.open("w") as output:
-            process = subprocess.Popen(
-                list(map(str, words)), cwd=log.parent, stdout=output, stderr=output
-            )
-        try:
-            wait_until(lambda: self._socket.exists() or process.poll() is not None, "Redis")
-            served = self._load() if process.returncode is None else None
-        finally:
-            self._ask("shutdown", "nosave", status=None)
-            process.wait(timeout=120)
-        if process.returncode or not served:
-            raise RuntimeError(f"{words} exited {process.returncode}:\n{log.read_text()}")
-        return served
 
-    def _ask(self, *words: str, status: int | None = 0) -> str:
-        return run("redis-cli", "-s", self._socket, *words, status=status).stdout
+def serve(server: Server, tracer: Sequence[Word]) -> Served:
+    """Start the server under the tracer, load it, and end both."""
+    words = [str(word) for word in (*tracer, *ON_SERVER_CPU, *server.command)]
+    log = server.pid_file.with_name("log")
+    with log.open("w") as output:
+        process = subprocess.Popen(words, cwd=log.parent, stdout=output, stderr=output)
+    try:
+        wait_until(lambda: process.poll() is not None or server.is_ready(), server.name)
+        if process.returncode is None:
+            busy_s, start_s = machine_busy_s(), time.perf_counter()
+            requests = server.load()
+            wall_s = time.perf_counter() - start_s
+    finally:
+        is_running = process.poll() is None
+        if is_running:
+            os.kill(int(server.pid_file.read_text().split()[0]), signal.SIGTERM)
+        process.wait(timeout=120)
+    if process.returncode or not is_running:
+        raise RuntimeError(f"{words} exited {process.returncode}:\n{log.read_text()}")
+    return Served(requests, requests / wall_s, (machine_busy_s() - busy_s) * 1e9 / requests)
 
-    def _cpu_s(self) -> float:
-        figures = dict(line.split(":") for line in self._ask("info", "cpu").split() if ":" in line)
-        return float(figures["used_cpu_sys"]) + float(figures["used_cpu_user"])
 
-    def _load(self) -> Served:
-        load = ("-c", CLIENTS, "-n", REQUESTS // 2, "-r", 100_000, "-t", "set,get")
-        cpu_s, start_s = self._cpu_s(), time.perf_counter()
-        run("taskset", "-c", self._client_cpu, "redis-benchmark", "-q", "-s", self._socket, *load)
-        wall_s = time.perf_counter() - start_s
-        return Served(REQUESTS / wall_s, (self._cpu_s() - cpu_s) * 1e9 / REQUESTS)
+def compare(server: Server, scratch: Path) -> Iterator[Row]:
+    trace, data = scratch / "trace", scratch / "perf.data"
+    alone, ours, theirs = [], [], []
+    for _ in range(ROUNDS):
+        alone.append(serve(server, []))
+        ours.append(serve(server, [TRACELIGHT, "record", "-o", trace, "--"]))
+        check_whole(trace, LEAST_EVENTS_PER_REQUEST * ours[-1].requests)
+        theirs.append(serve(server, perf_record_as_default(data)))
+        check_perf_whole(data, LEAST_EVENTS_PER_REQUEST * theirs[-1].requests)
+
+    base, a, b = (median(each.per_second for each in side) for side in (alone, ours, theirs))
+    what = f"{server.name}: requests a second"
+    yield Row(f"{what}, untraced", f"{base:,.0f}", "", "")
+    yield Row(what, f"{a:,.0f}", f"{b:,.0f}", f"{a / b:.2f}x", "above 1x", a > b)
+    base, a, b = (median(each.cpu_ns for each in side) for side in (alone, ours, theirs))
+    what = f"{server.name}: all CPU time for a request"
+    yield Row(f"{what}, untraced", f"{base:,.0f} ns", "", "")
+    yield Row(what, f"{a:,.0f} ns", f"{b:,.0f} ns", f"{a / b:.2f}x")
+    a, b = (100 * (ns / base - 1) for ns in (a, b))
+    yield Row(f"{server.name}: added to that", f"{a:.0f}%", f"{b:.0f}%", "")
 
 
 def measure(scratch: Path) -> Iterator[Row]:
-    redis, trace, data = Redis(scratch), scratch / "trace", scratch / "perf.data"
-    alone, ours, theirs = [], [], []
-    for _ in range(ROUNDS):
-        alone.append(redis.serve([]))
-        ours.append(
-            redis.serve([TRACELIGHT, "record", "-o", trace, "--syscalls", "-k", SCHEDULING])
-        )
-        check_whole(trace, EVENTS)
-        theirs.append(redis.serve(perf_record(data, f"raw_syscalls:*,{SCHEDULING}")))
-        check_perf_whole(data, EVENTS)
-
-    def medians(figure: Callable[[Served], float]) -> Iterator[float]:
-        return (median(map(figure, side)) for side in (alone, ours, theirs))
-
-    base, a, b = medians(lambda served: served.cpu_ns)
-    yield Row(
-        f"The server's CPU time for a request, {base:,.0f} ns untraced",
-        f"{a:,.0f} ns",
-        f"{b:,.0f} ns",
-        "",
-    )
-    a, b = (100 * (ns / base - 1) for ns in (a, b))
-    yield Row("Slowdown of Redis, by that", f"{a:.0f}%", f"{b:.0f}%", f"1/{b / a:.1f}")
-    # The client is the slower of the two, and it pays for the tracer's hooks and shares its CPU.
-    base, a, b = medians(lambda served: served.per_second)
-    yield Row(f"Requests a second, {base:,.0f} untraced", f"{a:,.0f}", f"{b:,.0f}", f"{a / b:.2f}x")
+    kinds: list[Callable[[Path], Server]] = [Redis, Nginx, Postgres]
+    for number, kind in enumerate(kinds):
+        folder = scratch / f"server{number}"
+        folder.mkdir()
+        yield from compare(kind(folder), scratch)

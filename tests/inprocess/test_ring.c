@@ -98,6 +98,20 @@ static void read_all(struct bench *bench)
 	}
 }
 
+static void a_kernel_ring_is_not_read_while_any_writer_is_unfinished(void **state)
+{
+	(void)state;
+	struct ring ring = { .head = 64 << NESTED_HEAD_SHIFT | 1 };
+	struct ring_reader reader = { .ring = &ring, .subbuf_shift = 12, .has_nested_head = true };
+	uint64_t head;
+	assert_int_equal(ring_reader_head(&reader, &head), HEAD_BUSY);
+	ring.head--;
+	for (ring.holder = 1; ring.holder; ring.holder <<= 8)
+		assert_int_equal(ring_reader_head(&reader, &head), HEAD_BUSY);
+	assert_int_equal(ring_reader_head(&reader, &head), HEAD_READY);
+	assert_int_equal(head, 64);
+}
+
 static void the_iterator_stops_at_padding_and_at_impossible_sizes(void **state)
 {
 	(void)state;
@@ -305,6 +319,7 @@ static void spellings_of_one_home_share_a_hub(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_kernel_ring_is_not_read_while_any_writer_is_unfinished),
 		cmocka_unit_test(the_iterator_stops_at_padding_and_at_impossible_sizes),
 		cmocka_unit_test(a_plain_ring_that_is_read_when_it_asks_loses_only_what_cannot_fit),
 		cmocka_unit_test(every_record_is_read_whole_or_counted),

@@ -1,6 +1,7 @@
 """System calls of the traced tree, against strace."""
 
 import collections
+import errno
 import re
 from pathlib import Path
 
@@ -124,6 +125,18 @@ def test_arguments_that_are_hard_to_get_at(machine, tmp_path, out):
     assert addresses == [(2, 8080, [127, 0, 0, 1], []), (10, 443, [], [0] * 7 + [1])]
     assert len(payloads("exit_rt_sigreturn")) == 1
     assert payloads("exit_unknown") == [{"id": 9999, "ret": -38, "args": [1, 2, 3, 4, 5, 6]}]
+
+
+def test_calls_stay_whole_when_interrupts_write_among_them(machine, tmp_path, out):
+    app = compile_program(tmp_path / "app", "interrupted_calls.c", link=False)
+    count = 60_000
+    events = ("--syscalls=pread64", "-k", "sched_switch,sched_waking,sched_wakeup")
+    trace = record(out, *events, "--subbuf-size=4k", "--num-subbuf=4096", app, count, on=machine)
+    assert trace.discarded == 0 and trace.counts["sched_waking"] > 10
+    calls = [(entry, end) for _, entry, end in calls_of(trace) if entry["fd"] == 2**32 - 1]
+    seen = [(end["buf"], entry["count"], entry["pos"], end["ret"]) for entry, end in calls]
+    assert seen == [(n, n + 1, n + 2, -errno.EBADF) for n in range(count)]
+    assert all(event["vtid"] == event["vpid"] for call in calls for event in call)
 
 
 def test_every_call_in_the_system_headers_has_a_name(out):
