@@ -30,6 +30,12 @@ static inline bool kernel_counts_skipped_runs(void)
 	return kernel_is_at_least(6, 7);
 }
 
+/** Whether the programs on system calls may be sleepable. */
+static inline bool kernel_has_sleepable_tracepoints(void)
+{
+	return kernel_is_at_least(7, 2);
+}
+
 /** If /sys is not mounted, every CPU counts as online. */
 bool cpu_is_online(uint32_t cpu);
 

@@ -88,6 +88,25 @@ static struct error *map_array(const struct probes *probes, const char *name,
 						       : NULL;
 }
 
+/*
+ * Every process pays for the kernel's call of these two programs, and that is a quarter cheaper if
+ * they are sleepable, as it then takes no RCU lock. They never do sleep. Such a program may name no
+ * array of perf events, even in code that the verifier drops.
+ */
+static int make_sleepable(struct bpf_object *object)
+{
+	struct bpf_program *entry = bpf_object__find_program_by_name(object, "syscall_enter");
+	struct bpf_program *leave = bpf_object__find_program_by_name(object, "syscall_exit");
+	struct bpf_map *counters = bpf_object__find_map_by_name(object, "counters");
+	if (!entry)
+		return 0;
+	// clang-format off
+	return bpf_program__set_flags(entry, BPF_F_SLEEPABLE)
+		?: bpf_program__set_flags(leave, BPF_F_SLEEPABLE)
+		?: bpf_map__set_type(counters, BPF_MAP_TYPE_ARRAY);
+	// clang-format on
+}
+
 static struct error *open_object(struct probes *probes, const string_vector *names,
 				 struct bpf_object **out)
 {
@@ -108,6 +127,8 @@ static struct error *open_object(struct probes *probes, const string_vector *nam
 	int status =
 		bpf_map__set_initial_value(bpf_object__find_map_by_name(*out, ".rodata.settings"),
 					   &probes->settings, sizeof(probes->settings));
+	if (!status && !probes->settings.counter_count && kernel_has_sleepable_tracepoints())
+		status = make_sleepable(*out);
 	return status ? load_error(-status) : NULL;
 }
 

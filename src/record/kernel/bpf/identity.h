@@ -192,8 +192,8 @@ static __always_inline uint64_t identity_hash(const struct task_struct *task, ui
 {
 	const uint64_t *name = (const uint64_t *)task->comm;
 	uint64_t ids = (uint64_t)task->real_parent->tgid << 32 | (uint32_t)task->pid;
-	uint64_t rest = (uint64_t)size << 32 | task->prio << 16 | task->static_prio;
-	if (size == IDENTITY_WHOLE) // these are replaced, not changed
+	uint64_t rest = size ^ (uint32_t)task->prio << 20 ^ (uint32_t)task->static_prio << 10;
+	if (size == IDENTITY_WHOLE && size <= IDENTITY_LIMIT) // these are replaced, not changed
 		rest += (uint64_t)BPF_CORE_READ(task, real_cred) * 3 +
 			(uint64_t)BPF_CORE_READ(task, nsproxy) * 5;
 	return (ids * 0x9e3779b97f4a7c15 + name[0]) * 0xbf58476d1ce4e5b9 +
