@@ -169,7 +169,8 @@ void context_set_render(const struct context_set *set, const uint8_t *identity, 
 {
 	for (size_t i = 0; i < set->count; i++) {
 		const struct context *context = set->contexts[i];
-		size_t size = field_size(&set->fields[i]), known = context ? context->size : 0;
+		size_t size = field_size(&set->fields[i]);
+		size_t known = context ? MIN(context->size, size) : 0;
 		// The kernel announces a writer at each switch, and most contexts are ids.
 		if (known == sizeof(uint32_t))
 			memcpy(to, identity + context->offset, sizeof(uint32_t));
