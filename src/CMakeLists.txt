@@ -15,7 +15,7 @@ component(base LINKS PkgConfig::EXPAT PkgConfig::JSON_C Threads::Threads m)
 target_link_options(base INTERFACE LINKER:--undefined=xmalloc)
 component(arch USES base LINKS PkgConfig::CAPSTONE)
 component(ctf USES arch)
-component(symbols USES arch LINKS PkgConfig::LIBDW ${LIBIBERTY})
+component(symbols USES arch LINKS PkgConfig::LIBBPF PkgConfig::LIBDW ${LIBIBERTY})
 
 # What runs inside programs links libc alone, so it compiles its own copies of the files it shares.
 component(inprocess/ring USES arch)

@@ -57,10 +57,32 @@ static void index_functions(struct binary *binary)
 	extents_sort(&binary->functions);
 }
 
+/*
+ * libdw inflates every compressed section as it opens a file, which is most of what naming costs.
+ * Those that say where variables are kept are large, and we never ask.
+ */
+static void hide_variable_locations(struct binary *binary)
+{
+	static const char *const names[] = { ".debug_loc", ".debug_loclists" };
+	// The symbol table is in the same file as the DWARF, if there is any.
+	Elf *elf = NULL;
+	dwfl_module_getsym_info(binary->module, 1, &(GElf_Sym){ 0 }, &(GElf_Addr){ 0 }, NULL, &elf,
+				NULL);
+	for (size_t i = 0; elf && i < ARRAY_SIZE(names); i++) {
+		Elf_Scn *section = elf_file_section(elf, names[i]);
+		GElf_Shdr header;
+		if (!gelf_getshdr(section, &header))
+			continue;
+		header.sh_type = SHT_NOBITS;
+		gelf_update_shdr(section, &header);
+	}
+}
+
 /* Reads all that will be needed, so the descriptor may then be closed. */
 static void index_all(struct binary *binary)
 {
 	index_functions(binary);
+	hide_variable_locations(binary);
 	binary->source_map = source_map_new(
 		dwfl_module_getdwarf(binary->module, &binary->dwarf_bias), binary->arena);
 	elf_cntl(dwfl_module_getelf(binary->module, &(GElf_Addr){ 0 }), ELF_C_FDDONE);

@@ -5,6 +5,7 @@
 #include "base/lock.h"
 #include "base/vector.h"
 #include "symbols/code_file.h"
+#include "symbols/kernel_lookup.h"
 #include "symbols/kernel_symbols.h"
 
 #include <inttypes.h>
@@ -43,8 +44,9 @@ struct module_set {
 
 	pthread_t thread;
 	bool has_thread;
-	struct arena *names; /* the thread's, like the next two */
-	extent_vector kernel_functions;
+	struct arena *names; /* the thread's, like the next three */
+	struct kernel_lookup *kernel_lookup;
+	extent_vector kernel_functions; /* only if there can be no look-up */
 	bool has_read_kernel;
 
 	pthread_mutex_t lock; /* guards the rest */
@@ -85,15 +87,26 @@ static size_t frames_in_module(struct arena *arena, const struct name_request *r
 	return count;
 }
 
-static size_t frames_in_kernel(struct module_set *set, uint64_t address, struct frame *frame)
+static const char *kernel_function(struct module_set *set, uint64_t address, uint64_t *offset)
 {
-	if (!set->has_read_kernel)
+	if (!set->has_read_kernel && !(set->kernel_lookup = kernel_lookup_open()))
 		kernel_symbols_read(set->names, &set->kernel_functions);
 	set->has_read_kernel = true;
+	if (set->kernel_lookup)
+		return kernel_lookup_function(set->kernel_lookup, set->names, address, offset);
 	const struct extent *function = extents_find(&set->kernel_functions, address);
-	*frame = NAMED_FRAME(function ? function->name : FRAME_UNKNOWN);
+	if (!function)
+		return NULL;
+	*offset = address - function->start;
+	return function->name;
+}
+
+static size_t frames_in_kernel(struct module_set *set, uint64_t address, struct frame *frame)
+{
+	uint64_t offset = 0;
+	*frame = NAMED_FRAME(kernel_function(set, address, &offset) ?: FRAME_UNKNOWN);
 	frame->binary = FRAME_KERNEL;
-	frame->offset = frame->function_offset = function ? address - function->start : 0;
+	frame->offset = frame->function_offset = offset;
 	return 1;
 }
 
@@ -200,6 +213,7 @@ void module_set_free(struct module_set *set)
 	id_map_fini(&set->modules);
 	id_map_fini(&set->named);
 	id_map_fini(&set->in_kernel);
+	auto_kernel_lookup_close(&set->kernel_lookup);
 	vector_fini(&set->kernel_functions);
 	arena_free(set->names);
 	arena_free(set->arena);

@@ -3,6 +3,8 @@
 
 #include "record/kernel/proc.h"
 #include "support/unit.h"
+#include "symbols/kernel_lookup.h"
+#include "symbols/kernel_symbols.h"
 
 #include <ucontext.h>
 
@@ -139,6 +141,31 @@ static void a_full_store_starts_afresh_with_the_same_ids(void **state)
 	assert_string_equal(root_of(store, id), "stack_store_new");
 }
 
+static void the_kernel_names_addresses_as_its_list_does(void **state)
+{
+	(void)state;
+	AUTO(arena_free) struct arena *arena = arena_new();
+	AUTO(kernel_lookup_close) struct kernel_lookup *lookup = kernel_lookup_open();
+	AUTO_VECTOR extent_vector functions = { 0 };
+	kernel_symbols_read(arena, &functions);
+	if (geteuid() != 0 || !functions.count)
+		skip();
+	assert_non_null(lookup);
+	size_t found = 0;
+	uint64_t offset;
+	vector_foreach(function, &functions) {
+		if (strcmp(function->name, "vfs_read") != 0)
+			continue;
+		assert_string_equal(
+			kernel_lookup_function(lookup, arena, function->start + 17, &offset),
+			function->name);
+		assert_int_equal(offset, 17);
+		found++;
+	}
+	assert_int_equal(found, 1);
+	assert_null(kernel_lookup_function(lookup, arena, PAGE, &offset));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -146,6 +173,7 @@ int main(void)
 		cmocka_unit_test(a_file_with_another_build_id_gives_no_names),
 		cmocka_unit_test(damaged_copies_of_a_real_stack),
 		cmocka_unit_test(a_full_store_starts_afresh_with_the_same_ids),
+		cmocka_unit_test(the_kernel_names_addresses_as_its_list_does),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -288,6 +288,13 @@ def test_time_in_the_kernel_goes_to_its_caller(hot, root, out):
         assert found.report["functions"][0]["binary"] == "[kernel]"
 
 
+def test_the_kernel_is_named_without_the_right_to_load_bpf(hot, root, out):
+    if int(Path("/proc/sys/kernel/kptr_restrict").read_text()) >= 2:
+        pytest.skip("the kernel's addresses are hidden")
+    found = profile(out, hot, "kernel", 100, on=("setpriv", "--bounding-set=-bpf,-sys_admin"))
+    assert found.reached_through("syscall", "[kernel]", "do_syscall_64") > 80
+
+
 def as_nobody(public, *words, before=(), **options):
     result = run(
         *AS_NOBODY,
