@@ -12,20 +12,15 @@
 
 #include <pthread.h>
 
-#define KNOWN_LIMIT 251
+#define OBJECT_LIMIT 251
+#define PAGE_LIMIT 2048
+#define PAGE_SHIFT 12
 
-/* The objects that the trace has been told of, by their start. Forgetting one only costs time. */
-static uintptr_t known[KNOWN_LIMIT];
-
-/* Where the thread's last function was. */
-static PER_THREAD struct {
-	uintptr_t start, size;
-} recent;
-
-static uintptr_t *known_slot(uintptr_t start)
-{
-	return &known[start % KNOWN_LIMIT];
-}
+/*
+ * The objects that the trace has been told of, by their start, and pages of their code, by their
+ * number. So a call costs one load, wherever it goes. Forgetting either only costs time.
+ */
+static uintptr_t known_objects[OBJECT_LIMIT], known_pages[PAGE_LIMIT];
 
 static void list_libraries(void *unused)
 {
@@ -33,16 +28,24 @@ static void list_libraries(void *unused)
 	tracelight_abi_libraries_changed();
 }
 
-static COLD void enter_object(void *function)
+static COLD void learn_page(void *function)
 {
 	struct dl_find_object object;
 	if (_dl_find_object(function, &object) < 0)
 		return;
-	recent.start = (uintptr_t)object.dlfo_map_start;
-	recent.size = (uintptr_t)object.dlfo_map_end - recent.start;
-	if (__atomic_exchange_n(known_slot(recent.start), recent.start, __ATOMIC_RELAXED) !=
-	    recent.start)
+	uintptr_t start = (uintptr_t)object.dlfo_map_start,
+		  page = (uintptr_t)function >> PAGE_SHIFT;
+	uintptr_t *slot = &known_objects[start % OBJECT_LIMIT];
+	if (__atomic_load_n(slot, __ATOMIC_RELAXED) != start &&
+	    __atomic_exchange_n(slot, start, __ATOMIC_RELAXED) != start)
 		side_stack_run(list_libraries, NULL);
+	__atomic_store_n(&known_pages[page % PAGE_LIMIT], page, __ATOMIC_RELAXED);
+}
+
+static void forget(uintptr_t *known, size_t count)
+{
+	for (uintptr_t *slot = known; slot < known + count; slot++)
+		__atomic_store_n(slot, 0, __ATOMIC_RELAXED);
 }
 
 /*
@@ -52,8 +55,8 @@ static COLD void enter_object(void *function)
 EXPORTED int dlclose(void *handle)
 {
 	int result = NEXT(dlclose)(handle);
-	for (size_t i = 0; i < KNOWN_LIMIT; i++)
-		__atomic_store_n(&known[i], 0, __ATOMIC_RELAXED);
+	forget(known_objects, OBJECT_LIMIT);
+	forget(known_pages, PAGE_LIMIT);
 	return result;
 }
 
@@ -62,9 +65,9 @@ EXPORTED void __cyg_profile_func_exit(void *function, void *call_site);
 
 void __cyg_profile_func_enter(void *function, void *call_site)
 {
-	if ((uintptr_t)function - recent.start >= recent.size ||
-	    __atomic_load_n(known_slot(recent.start), __ATOMIC_RELAXED) != recent.start)
-		enter_object(function);
+	uintptr_t page = (uintptr_t)function >> PAGE_SHIFT;
+	if (unlikely(__atomic_load_n(&known_pages[page % PAGE_LIMIT], __ATOMIC_RELAXED) != page))
+		learn_page(function);
 	tracepoint(lttng_ust_cyg_profile, func_entry, function, call_site);
 }
 
