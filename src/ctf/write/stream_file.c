@@ -27,6 +27,7 @@ struct stream_block *stream_block_new_huge(void)
 		munmap(mapping, before);
 	munmap(mapping + before + HUGE_BLOCK_SIZE, HUGE_BLOCK_SIZE - before);
 	madvise(mapping + before, HUGE_BLOCK_SIZE, MADV_HUGEPAGE);
+	madvise(mapping + before, HUGE_BLOCK_SIZE, MADV_POPULATE_WRITE);
 
 	struct stream_block *block = NEW(struct stream_block);
 	block->bytes = mapping + before;
@@ -63,16 +64,17 @@ static char *file_name(const struct stream_file *file, uint64_t file_number, boo
 }
 
 /* A journal is read after its writer has died, so only the compiler could reorder the stores. */
-static void announce_write(const struct stream_file *file, const struct stream_block *block)
+static void announce_write(const struct stream_file *file, size_t size,
+			   struct stream_bookmark bookmark)
 {
 	volatile struct stream_journal *journal = file->journal;
 	if (!journal)
 		return;
-	journal->next = block->bookmark;
+	journal->next = bookmark;
 	journal->stream_number = file->stream_number;
 	journal->file_count = file->files.size_limit ? file->number + 1 : 0;
 	journal->begin = file->size;
-	journal->end = file->size + block->size;
+	journal->end = file->size + size;
 }
 
 void stream_file_skip_to(struct stream_file *file, struct stream_bookmark bookmark)
@@ -121,43 +123,53 @@ static void begin_next_file(struct stream_file *file)
 	}
 }
 
-static bool write_index(struct stream_file *file, struct stream_block *block, uint64_t block_offset)
+static bool write_index(struct stream_file *file, struct stream_block *const *blocks, int count,
+			uint64_t offset)
 {
 	AUTO_FREE char *name = file_name(file, file->number, true);
-	vector_foreach(entry, &block->entries)
-		entry->offset = htobe64(block_offset + entry->offset);
 	AUTO_TEXT struct text bytes = { 0 };
 	struct layout_index_header header = { htobe32(LAYOUT_INDEX_MAGIC), htobe32(1), htobe32(1),
 					      htobe32(sizeof(struct layout_index_entry)) };
 	if (!file->index_size)
 		text_append(&bytes, &header, sizeof(header));
-	text_append(&bytes, block->entries.items,
-		    block->entries.count * sizeof(struct layout_index_entry));
-	return trace_writer_append(file->trace, name, &file->index_size, bytes.bytes, bytes.length,
-				   false);
+	for (int i = 0; i < count; offset += blocks[i++]->size) {
+		vector_foreach(entry, &blocks[i]->entries) {
+			entry->offset = htobe64(offset + entry->offset);
+			text_append(&bytes, entry, sizeof(*entry));
+		}
+	}
+	return trace_writer_append(file->trace, name, &file->index_size,
+				   &(struct iovec){ bytes.bytes, bytes.length }, 1, false);
 }
 
-void stream_file_write(struct stream_file *file, struct stream_block *block, bool is_direct)
+void stream_file_write(struct stream_file *file, struct stream_block *const *blocks, int count,
+		       bool is_direct)
 {
-	if (file->files.size_limit && file->size &&
-	    file->size + block->size > file->files.size_limit)
+	struct iovec parts[BLOCKS_AT_ONCE];
+	uint64_t size = 0, events = 0;
+	for (int i = 0; i < count; i++) {
+		parts[i] = (struct iovec){ blocks[i]->bytes, blocks[i]->size };
+		size += blocks[i]->size;
+		events += blocks[i]->events;
+	}
+	if (file->files.size_limit && file->size && file->size + size > file->files.size_limit)
 		begin_next_file(file);
 	AUTO_FREE char *name = file_name(file, file->number, false);
 	uint64_t old_size = file->size;
 	trace_writer_flush(file->trace);
-	announce_write(file, block);
-	if (trace_writer_append(file->trace, name, &file->size, block->bytes, block->size,
-				is_direct)) {
-		if (write_index(file, block, old_size)) {
-			file->written_events += block->events;
-			file->written_bytes += block->size;
+	announce_write(file, size, blocks[count - 1]->bookmark);
+	if (trace_writer_append(file->trace, name, &file->size, parts, count, is_direct)) {
+		if (write_index(file, blocks, count, old_size)) {
+			file->written_events += events;
+			file->written_bytes += size;
 		} else {
 			file->size = old_size;
 			trace_writer_truncate(file->trace, name, old_size);
 		}
 	}
-	stream_file_skip_to(file, block->bookmark);
-	block->size = block->events = block->entries.count = 0;
+	stream_file_skip_to(file, blocks[count - 1]->bookmark);
+	for (int i = 0; i < count; i++)
+		blocks[i]->size = blocks[i]->events = blocks[i]->entries.count = 0;
 }
 
 int stream_file_open(const struct stream_file *file)

@@ -75,8 +75,12 @@ struct stream_file {
 	_Atomic uint64_t written_events, written_bytes;
 };
 
-/** A failure waits in the trace writer. The block is left empty. */
-void stream_file_write(struct stream_file *file, struct stream_block *block, bool is_direct);
+#define BLOCKS_AT_ONCE 8
+
+/** Write up to BLOCKS_AT_ONCE blocks as one, and empty them. A failure waits in the trace writer.
+ */
+void stream_file_write(struct stream_file *file, struct stream_block *const *blocks, int count,
+		       bool is_direct);
 
 /** Nothing is to be written for the input up to here. */
 void stream_file_skip_to(struct stream_file *file, struct stream_bookmark bookmark);

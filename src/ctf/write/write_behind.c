@@ -3,20 +3,27 @@
 #include "base/lock.h"
 #include "base/os/cache_trim.h"
 #include "base/os/clock.h"
+#include "base/os/priority.h"
 #include "base/os/signals.h"
 
 /* The queues of all streams hold this much between them. Each may always have a few blocks. */
 #define QUEUE_LIMIT ((size_t)64 << 20)
 #define ASSURED_BLOCKS 2
 
-/* A disk is behind if half of that waits, and if it was no single stall that left it there. */
-#define SLOW_BYTES_PER_NS 2
+/*
+ * A disk is behind if half of that waits, and if so many writes in a row were slower than the cache
+ * has been. That takes 0.2 ns a byte on one machine, and 2 on another whose host must find each
+ * page.
+ */
 #define SLOW_WRITES 2
+#define FASTEST_CACHE_NS 0.4
+#define SLOWEST_CACHE_NS 2.0
 
 /* It has caught up once it has finished so many trims in a row, each before the next was due. */
 #define TIMELY_TRIMS 4
 
-#define IDLE_SECONDS 1
+#define LONGEST_ALLOCATION_NS (4 * NS_PER_MS)
+#define IDLE_NS NS_PER_SEC
 
 static _Atomic size_t queued_bytes;
 
@@ -27,15 +34,17 @@ struct write_behind {
 	pthread_t thread;
 	bool has_thread; /* that is yet to be joined */
 	uint32_t timely_trims;
+	uint64_t allocation_ns; /* what the last new block took */
 
 	pthread_mutex_t lock; /* guards the rest */
 	pthread_cond_t has_work, has_written;
 	bool is_running, is_ending;
-	struct stream_block *first, *last; /* a block stays first while it is written */
+	struct stream_block *first, *last; /* blocks stay here while they are written */
 	size_t queued_blocks;
 	struct stream_block *spares;
-	uint32_t slow_writes; /* in a row */
-	bool is_disk_behind;
+	double direct_ns, cached_ns; /* for a byte, of late */
+	uint32_t slow_writes;	     /* in a row */
+	_Atomic bool is_disk_behind;
 };
 
 struct write_behind *write_behind_new(struct stream_file *file)
@@ -48,28 +57,29 @@ struct write_behind *write_behind_new(struct stream_file *file)
 	return behind;
 }
 
-static void judge_disk(struct write_behind *behind, size_t size, uint64_t spent_ns)
+static void time_direct_write(struct write_behind *behind, size_t size, uint64_t spent_ns)
 {
-	behind->slow_writes = spent_ns * SLOW_BYTES_PER_NS > size ? behind->slow_writes + 1 : 0;
+	behind->direct_ns = (double)spent_ns / (double)size;
+	bool is_slow = behind->direct_ns > MAX(behind->cached_ns, FASTEST_CACHE_NS);
+	behind->slow_writes = is_slow ? behind->slow_writes + 1 : 0;
 	if (behind->slow_writes >= SLOW_WRITES && behind->queued_blocks > ASSURED_BLOCKS &&
 	    queued_bytes >= QUEUE_LIMIT / 2)
 		behind->is_disk_behind = true;
 }
 
-static void write_first(struct write_behind *behind)
+/* The average is over about the last huge block's worth. */
+static void time_cached_write(struct write_behind *behind, size_t size, uint64_t spent_ns)
+{
+	double ns = MIN((double)spent_ns / (double)size, SLOWEST_CACHE_NS);
+	behind->cached_ns +=
+		(ns - behind->cached_ns) * (double)size / (double)(size + HUGE_BLOCK_SIZE);
+	if (behind->cached_ns > behind->direct_ns)
+		behind->is_disk_behind = false;
+}
+
+static void retire_first(struct write_behind *behind)
 {
 	struct stream_block *block = behind->first;
-	size_t size = block->size;
-	bool is_direct = block->is_huge && !behind->is_disk_behind &&
-			 (behind->file->size | size) % DIRECT_ALIGNMENT == 0;
-	pthread_mutex_unlock(&behind->lock);
-	uint64_t start_ns = monotonic_ns();
-	stream_file_write(behind->file, block, is_direct);
-	uint64_t spent_ns = monotonic_ns() - start_ns;
-	pthread_mutex_lock(&behind->lock);
-
-	if (is_direct)
-		judge_disk(behind, size, spent_ns);
 	behind->first = block->next;
 	behind->queued_blocks--;
 	queued_bytes -= block->capacity;
@@ -79,14 +89,48 @@ static void write_first(struct write_behind *behind)
 	} else {
 		stream_block_free(block);
 	}
+}
+
+/* Several at once, or the wait for a CPU after each write would set the rate. */
+static void write_queued(struct write_behind *behind)
+{
+	struct stream_block *blocks[BLOCKS_AT_ONCE] = { behind->first };
+	bool is_direct = behind->first->is_huge && !behind->is_disk_behind &&
+			 trace_writer_may_be_direct(behind->file->trace) &&
+			 behind->file->size % DIRECT_ALIGNMENT == 0;
+	int count = 1;
+	size_t size = behind->first->size;
+	for (struct stream_block *block = behind->first->next;
+	     is_direct && block && block->is_huge && count < BLOCKS_AT_ONCE; block = block->next) {
+		blocks[count++] = block;
+		size += block->size;
+	}
+	pthread_mutex_unlock(&behind->lock);
+	uint64_t start_ns = monotonic_ns();
+	stream_file_write(behind->file, blocks, count, is_direct);
+	uint64_t spent_ns = monotonic_ns() - start_ns;
+	pthread_mutex_lock(&behind->lock);
+
+	if (is_direct)
+		time_direct_write(behind, size, spent_ns);
+	else
+		time_cached_write(behind, size, spent_ns);
+	while (count--)
+		retire_first(behind);
 	pthread_cond_signal(&behind->has_written);
+}
+
+static struct timespec deadline_after(uint64_t wait_ns)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	uint64_t ns = now.tv_nsec + wait_ns;
+	return (struct timespec){ now.tv_sec + (time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC) };
 }
 
 static bool wait_for_work(struct write_behind *behind)
 {
-	struct timespec until;
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	until.tv_sec += IDLE_SECONDS;
+	struct timespec until = deadline_after(IDLE_NS);
 	while (!behind->is_ending && !behind->first &&
 	       pthread_cond_clockwait(&behind->has_work, &behind->lock, CLOCK_MONOTONIC, &until) ==
 		       0)
@@ -98,9 +142,10 @@ static void *work(void *argument)
 {
 	struct write_behind *behind = argument;
 	pthread_setname_np(pthread_self(), "write-behind");
+	thread_set_urgent(true);
 	HOLD(&behind->lock);
 	while (wait_for_work(behind))
-		write_first(behind);
+		write_queued(behind);
 	for (struct stream_block *spare; (spare = behind->spares); stream_block_free(spare))
 		behind->spares = spare->next;
 	behind->is_running = false;
@@ -131,16 +176,32 @@ void write_behind_free(struct write_behind *behind)
 	free(behind);
 }
 
-struct stream_block *write_behind_take_huge(struct write_behind *behind)
+/* New memory can take longer to get than a block takes to come back from the disk. */
+static struct stream_block *take_spare(struct write_behind *behind)
 {
 	HOLD(&behind->lock);
+	struct timespec until = deadline_after(behind->allocation_ns);
+	while (!behind->spares && behind->queued_blocks >= ASSURED_BLOCKS &&
+	       pthread_cond_clockwait(&behind->has_written, &behind->lock, CLOCK_MONOTONIC,
+				      &until) == 0)
+		continue;
 	struct stream_block *spare = behind->spares;
+	if (spare)
+		behind->spares = spare->next;
+	return spare;
+}
+
+struct stream_block *write_behind_take_huge(struct write_behind *behind)
+{
 	if (behind->is_disk_behind || !trace_writer_may_be_direct(behind->file->trace))
 		return NULL;
-	if (!spare)
-		return stream_block_new_huge();
-	behind->spares = spare->next;
-	return spare;
+	struct stream_block *block = take_spare(behind);
+	if (!block) {
+		uint64_t start_ns = monotonic_ns();
+		block = stream_block_new_huge();
+		behind->allocation_ns = MIN(monotonic_ns() - start_ns, LONGEST_ALLOCATION_NS);
+	}
+	return block;
 }
 
 static bool enqueue(struct write_behind *behind, struct stream_block *block)
@@ -160,7 +221,6 @@ static bool enqueue(struct write_behind *behind, struct stream_block *block)
 
 static void trim_cache(struct write_behind *behind, uint64_t old_size)
 {
-	HOLD(&behind->lock);
 	bool is_timely = behind->is_disk_behind && cache_trim_is_idle();
 	behind->timely_trims = is_timely ? behind->timely_trims + 1 : 0;
 	if (behind->timely_trims > TIMELY_TRIMS)
@@ -173,8 +233,10 @@ struct stream_block *write_behind_put(struct write_behind *behind, struct stream
 	if (enqueue(behind, block))
 		return NULL;
 	struct stream_file *file = behind->file;
-	uint64_t old_size = file->size;
-	stream_file_write(file, block, false);
+	uint64_t old_size = file->size, size = block->size, start_ns = monotonic_ns();
+	stream_file_write(file, &block, 1, false);
+	HOLD(&behind->lock);
+	time_cached_write(behind, size, monotonic_ns() - start_ns);
 	if (trace_writer_spares_cache(file->trace) && cache_trim_is_due(old_size, file->size))
 		trim_cache(behind, old_size);
 	return block;

@@ -161,22 +161,26 @@ void trace_writer_truncate(struct trace_writer *writer, const char *name, uint64
 }
 
 /* Returns an errno, or 0. */
-static int write_at(int fd, const char *bytes, size_t count, uint64_t offset, bool is_direct)
+static int write_at(int fd, const struct iovec *parts, int count, uint64_t *offset, bool is_direct)
 {
 	if (is_direct && fcntl(fd, F_SETFL, O_DIRECT) < 0)
 		return errno;
-	for (size_t done = 0; done < count;) {
-		ssize_t written = pwrite(fd, bytes + done, count - done, (off_t)(offset + done));
-		if (written >= 0)
-			done += written;
-		else if (errno != EINTR)
+	for (size_t done = 0; count;) {
+		// After a short write, the rest of that part goes alone.
+		struct iovec rest = { (char *)parts->iov_base + done, parts->iov_len - done };
+		ssize_t written = TEMP_FAILURE_RETRY(
+			pwritev(fd, done ? &rest : parts, done ? 1 : count, (off_t)*offset));
+		if (written < 0)
 			return errno;
+		*offset += written;
+		for (done += written; count && done >= parts->iov_len; count--)
+			done -= parts++->iov_len;
 	}
 	return 0;
 }
 
 bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t *size,
-			 const void *bytes, size_t count, bool is_direct)
+			 const struct iovec *parts, int count, bool is_direct)
 {
 	if (writer->folder < 0 || __atomic_load_n(&writer->has_failed, __ATOMIC_RELAXED))
 		return false;
@@ -184,11 +188,13 @@ bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t
 	if (fd < 0)
 		return fail(writer, errno, name);
 
-	int os_errno = write_at(fd, bytes, count, *size, is_direct);
+	uint64_t end = *size;
+	int os_errno = write_at(fd, parts, count, &end, is_direct);
 	if (is_direct && os_errno == EINVAL) {
 		writer->refuses_direct = true;
 		fcntl(fd, F_SETFL, 0);
-		os_errno = write_at(fd, bytes, count, *size, false);
+		end = *size;
+		os_errno = write_at(fd, parts, count, &end, false);
 	}
 	// Network file systems report a full disk here.
 	if (close(fd) < 0 && errno != EINTR && !os_errno)
@@ -197,7 +203,7 @@ bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t
 		trace_writer_truncate(writer, name, *size);
 		return fail(writer, os_errno, name);
 	}
-	*size += count;
+	*size = end;
 	return true;
 }
 
@@ -206,8 +212,10 @@ void trace_writer_flush(struct trace_writer *writer)
 	HOLD(&writer->lock);
 	uint64_t *size = &writer->metadata_size;
 	if (writer->metadata.length > *size)
-		trace_writer_append(writer, "metadata", size, writer->metadata.bytes + *size,
-				    writer->metadata.length - *size, false);
+		trace_writer_append(writer, "metadata", size,
+				    &(struct iovec){ writer->metadata.bytes + *size,
+						     writer->metadata.length - *size },
+				    1, false);
 	else if (writer->folder >= 0 && faccessat(writer->folder, "metadata", F_OK, 0) < 0)
 		fail(writer, errno, "metadata");
 }

@@ -11,6 +11,8 @@
 #include "base/error.h"
 #include "ctf/write/schema.h"
 
+#include <sys/uio.h>
+
 struct trace_writer;
 
 /** It starts with no folder, and drops what it is given. Stream writers may be on other threads. */
@@ -50,6 +52,6 @@ bool trace_writer_may_be_direct(const struct trace_writer *writer);
 int trace_writer_open(const struct trace_writer *writer, const char *name, int flags);
 /** Add to a file of `*size` bytes, creating it if that is 0. All or nothing. */
 bool trace_writer_append(struct trace_writer *writer, const char *name, uint64_t *size,
-			 const void *bytes, size_t count, bool is_direct);
+			 const struct iovec *parts, int count, bool is_direct);
 /** A file cut to nothing is removed. */
 void trace_writer_truncate(struct trace_writer *writer, const char *name, uint64_t size);

@@ -1,5 +1,6 @@
 #include "record/recorder/consumers.h"
 
+#include "base/os/priority.h"
 #include "base/os/signals.h"
 #include "record/recorder/config.h"
 
@@ -24,6 +25,7 @@ static void *consume(void *argument)
 {
 	struct consumers *all = argument;
 	pthread_setname_np(pthread_self(), "consumer");
+	thread_set_urgent(true);
 	for (wait_for(&all->go); all->work; wait_for(&all->go)) {
 		all->work(all->context);
 		sem_post(&all->done);

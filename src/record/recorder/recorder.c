@@ -2,6 +2,7 @@
 
 #include "base/os/clock.h"
 #include "base/os/cpus.h"
+#include "base/os/priority.h"
 #include "record/recorder/consumers.h"
 #include "record/recorder/source.h"
 #include "record/recorder/spool.h"
@@ -11,6 +12,9 @@
 /* A poll is to find the fullest ring between these, which leaves most of it for a stall. */
 #define HURRY_PERMILLE 40
 #define RELAX_PERMILLE 15
+
+/* How long the recorder runs ahead of other threads after a ring was pressed. */
+#define STAYS_URGENT_NS (5 * NS_PER_SEC)
 
 /* About a millisecond's work, and so worth waking a thread for. */
 #define BYTES_PER_CONSUMER (4 << 20)
@@ -244,6 +248,16 @@ static void pace(struct source *source, struct drain_backlog backlog)
 	source->poll_ns = MAX(source->poll_ns, BUSY_POLL_NS);
 }
 
+/* The thread is shared by a daemon's recorders, and so is the time until which it is urgent. */
+static void keep_priority(struct drain_backlog backlog)
+{
+	static uint64_t urgent_until_ns;
+	uint64_t now_ns = monotonic_ns();
+	if (backlog.pressed_rings)
+		urgent_until_ns = now_ns + STAYS_URGENT_NS;
+	thread_set_urgent(now_ns < urgent_until_ns);
+}
+
 /* Returns false if some committed records are still to be read. */
 static bool read_all(struct recorder *recorder, bool is_last)
 {
@@ -265,6 +279,7 @@ static bool read_all(struct recorder *recorder, bool is_last)
 		sum.rings += backlog.rings;
 		sum.pressed_rings += backlog.pressed_rings;
 	}
+	keep_priority(sum);
 	if (!sum.rings)
 		return !is_held_back;
 

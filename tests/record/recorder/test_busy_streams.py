@@ -106,9 +106,9 @@ def test_a_file_system_without_direct_io_gets_every_event(root, program, tmp_pat
 
 
 def test_a_disk_that_fills_under_a_busy_stream_keeps_whole_packets(root, program, tmp_path, out):
-    result = record_on("-t tmpfs -o size=21M", program, tmp_path, out)
+    result = record_on("-t tmpfs -o size=41M", program, tmp_path, out)
     assert result.returncode != 0 and "No space left on device" in result.stderr
-    assert sum(size for size, _ in packets_of(stream_of(out))) > 18 * MIB
+    assert sum(size for size, _ in packets_of(stream_of(out))) > 24 * MIB
     assert_counts_up(out, Trace(out).count)
 
 

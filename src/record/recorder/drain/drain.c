@@ -194,7 +194,7 @@ struct drain_backlog drain_survey(struct drain *drain, bool is_last)
 		vector_push(&drain->waiting, feed);
 		backlog.bytes += bytes;
 		backlog.rings++;
-		backlog.pressed_rings += permille > 250;
+		backlog.pressed_rings += permille >= PRESSED_PERMILLE;
 		backlog.fullest_permille = MAX(backlog.fullest_permille, permille);
 	}
 	return backlog;

@@ -83,11 +83,14 @@ void drain_set_filtering(struct drain *drain, bool is_on);
  */
 void drain_inject(struct drain *drain, const struct raw_event *event);
 
+/* A ring gets this full only if the recorder is short of CPU time. */
+#define PRESSED_PERMILLE 100
+
 /* What waits in a drain's rings. */
 struct drain_backlog {
 	uint64_t bytes;
-	uint32_t rings;		/* that have any */
-	uint32_t pressed_rings; /* that are over a quarter full */
+	uint32_t rings; /* that have any */
+	uint32_t pressed_rings;
 	uint32_t fullest_permille;
 };
 
