@@ -1,8 +1,8 @@
 /*
- * transfer FILE COUNT
+ * transfer DEPTH FILE COUNT
  *
- * Makes COUNT calls that write and read a cached block of FILE, from a few frames down. Prints the
- * nanoseconds that one took: of wall-clock time, then of CPU time.
+ * Makes COUNT calls that write and read a cached block of FILE, from a few frames below DEPTH.
+ * Prints the nanoseconds that one took: of wall-clock time, then of CPU time.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -31,13 +31,13 @@ static __attribute__((noinline)) long transfer(int fd, long depth)
 
 int main(int argc, char **argv)
 {
-	int fd = argc == 3 ? open(argv[1], O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+	int fd = argc == 4 ? open(argv[2], O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
 	if (fd < 0)
 		return 1;
-	long count = strtol(argv[2], NULL, 10);
+	long depth = strtol(argv[1], NULL, 10), count = strtol(argv[3], NULL, 10);
 	double start_ns = now_ns(CLOCK_MONOTONIC), cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
 	for (long n = 0; n < count / 2; n++)
-		if (transfer(fd, n % DEPTH_LIMIT) != 2 * sizeof(block))
+		if (transfer(fd, depth + n % DEPTH_LIMIT) != 2 * sizeof(block))
 			return 1;
 	printf("%.3f %.3f\n", (now_ns(CLOCK_MONOTONIC) - start_ns) / count,
 	       (now_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) / count);

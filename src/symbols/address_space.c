@@ -18,6 +18,7 @@ struct entry {
 struct address_space {
 	VECTOR(struct entry) entries; /* the oldest first */
 	uint64_t changed_ns;
+	uint64_t version;	 /* 0 until it is asked for */
 	uint64_t modules_serial; /* of the set that the modules and locations are from */
 	struct id_map locations; /* by address, for times from changed_ns on */
 };
@@ -98,6 +99,7 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
 	entry.mapping.path = xstrdup(mapping->path);
 	vector_push(&space->entries, entry);
 	space->changed_ns = MAX(space->changed_ns, mapping->since_ns);
+	space->version = 0;
 	id_map_fini(&space->locations);
 }
 
@@ -110,6 +112,14 @@ void address_space_map_listed(struct address_space *space, char *maps, pid_t pid
 		mapping.pid = pid;
 		address_space_map(space, &mapping);
 	}
+}
+
+uint64_t address_space_version(struct address_space *space, uint64_t time_ns)
+{
+	static _Atomic uint64_t last_version;
+	if (!space->version)
+		space->version = ++last_version;
+	return time_ns < space->changed_ns ? 0 : space->version;
 }
 
 static struct location *search(struct address_space *space, struct module_set *modules,

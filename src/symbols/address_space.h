@@ -26,6 +26,9 @@ void address_space_map(struct address_space *space, const struct mapping *mappin
 /** Add the code that the text of /proc/PID/maps lists. The text is overwritten. `pid` may be 0. */
 void address_space_map_listed(struct address_space *space, char *maps, pid_t pid);
 
+/** A number for the mappings as they are, which no others have had. 0 if they differed then. */
+uint64_t address_space_version(struct address_space *space, uint64_t time_ns);
+
 /** NULL if no code is known to be there. */
 struct location *address_space_locate(struct address_space *space, struct module_set *modules,
 				      uint64_t address, uint64_t time_ns);

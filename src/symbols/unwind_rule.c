@@ -28,10 +28,13 @@ struct saved_register {
 
 struct unwind_rule {
 	bool is_root, is_signal_frame;
+	bool is_usual; /* the CFA is by the stack or frame pointer, and registers lie beside it */
 	uint32_t saved_count;
 	struct expression cfa;
 	struct saved_register saved[];
 };
+
+static const uint16_t register_offsets[] = { ARCH_DWARF_REGISTERS };
 
 static struct expression compile(struct arena *arena, const Dwarf_Op *operations, size_t count)
 {
@@ -42,6 +45,8 @@ static struct expression compile(struct arena *arena, const Dwarf_Op *operations
 					    .offset = first->atom == DW_OP_bregx
 							      ? (int64_t)first->number2
 							      : 0 };
+	if (count == 1 && first->atom == DW_OP_call_frame_cfa)
+		return (struct expression){ .base = BASE_CFA };
 	if (count == 2 && first->atom == DW_OP_call_frame_cfa && first[1].atom == DW_OP_plus_uconst)
 		return (struct expression){ .base = BASE_CFA, .offset = (int64_t)first[1].number };
 	return (struct expression){ .operation_count = count,
@@ -67,13 +72,22 @@ const struct unwind_rule *unwind_rule_compile(struct arena *arena, Dwarf_CFI *ta
 		if (dwarf_frame_register(frame, number, room, &operations, &count) != 0 || !count)
 			continue;
 		bool is_marked = count > 1 && operations[count - 1].atom == DW_OP_stack_value;
-		saved[head.saved_count++] = (struct saved_register){
+		struct saved_register *rule = &saved[head.saved_count];
+		*rule = (struct saved_register){
 			.number = number,
 			.is_value = is_marked || operations->atom == DW_OP_regx,
 			.where = compile(arena, operations, count - is_marked),
 		};
+		// Each step sets the stack pointer to the CFA anyway.
+		head.saved_count += number != ARCH_DWARF_SP || !rule->is_value ||
+				    rule->where.base != BASE_CFA || rule->where.offset;
 		head.is_root &= number != ARCH_DWARF_IP;
 	}
+	head.is_usual = !head.is_signal_frame && !head.cfa.operation_count &&
+			(head.cfa.base == ARCH_DWARF_SP || head.cfa.base == ARCH_DWARF_FP);
+	for (uint32_t i = 0; i < head.saved_count; i++)
+		head.is_usual &= saved[i].where.base == BASE_CFA && !saved[i].is_value &&
+				 saved[i].number != ARCH_DWARF_SP;
 	size_t saved_size = head.saved_count * sizeof(*saved);
 	struct unwind_rule *rule = arena_alloc(arena, sizeof(head) + saved_size);
 	*rule = head;
@@ -98,12 +112,14 @@ bool unwind_rule_has_frame(const struct unwind_rule *rule)
 	       rule->cfa.offset != ARCH_CALL_PUSH_SIZE;
 }
 
-struct unwinding unwinding_begin(const struct stack_copy *copy)
+struct unwinding unwinding_begin(const struct stack_copy *copy, struct walk_input *inputs)
 {
-	static const uint16_t offsets[] = { ARCH_DWARF_REGISTERS };
-	struct unwinding unwinding = { .copy = copy, .is_interrupted = true };
-	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++)
-		unwinding.registers[i] = REGISTER_AT(copy->registers, offsets[i]);
+	struct unwinding unwinding = { .copy = copy,
+				       .is_interrupted = true,
+				       .inputs = inputs,
+				       .fp_offset = FIRST_FRAME_POINTER };
+	for (size_t i = 0; i < ARRAY_SIZE(register_offsets); i++)
+		unwinding.registers[i] = REGISTER_AT(copy->registers, register_offsets[i]);
 	return unwinding;
 }
 
@@ -113,6 +129,41 @@ static bool read_word(const struct stack_copy *copy, uint64_t address, uint64_t 
 	if (copy->size < sizeof(*word) || at > copy->size - sizeof(*word))
 		return false;
 	memcpy(word, (const char *)copy->bytes + at, sizeof(*word));
+	return true;
+}
+
+bool copy_has_inputs(const struct stack_copy *copy, const struct walk_input *inputs, size_t count)
+{
+	for (const struct walk_input *input = inputs; input < inputs + count; input++) {
+		uint64_t word;
+		if (input->offset == FIRST_FRAME_POINTER)
+			word = REGISTER_AT(copy->registers, register_offsets[ARCH_DWARF_FP]);
+		else
+			memcpy(&word, (const char *)copy->bytes + input->offset, sizeof(word));
+		if (word != input->value)
+			return false;
+	}
+	return true;
+}
+
+static uint64_t use_frame_pointer(struct unwinding *unwinding)
+{
+	uint64_t value = unwinding->registers[ARCH_DWARF_FP];
+	unwinding->inputs[unwinding->input_count++] =
+		(struct walk_input){ unwinding->fp_offset, value };
+	return value;
+}
+
+static bool restore(struct unwinding *unwinding, uint32_t number, uint64_t address)
+{
+	uint64_t offset = address - unwinding->copy->registers->sp;
+	if (!read_word(unwinding->copy, address, &unwinding->registers[number]))
+		return false;
+	if (number == ARCH_DWARF_FP)
+		unwinding->fp_offset = offset;
+	else if (number == ARCH_DWARF_IP)
+		unwinding->inputs[unwinding->input_count++] =
+			(struct walk_input){ offset, unwinding->registers[number] };
 	return true;
 }
 
@@ -193,28 +244,51 @@ static ALWAYS_INLINE bool evaluate(const struct unwinding *unwinding,
 	return true;
 }
 
-static enum unwind_step follow_frame_pointer(struct unwinding *unwinding)
+static enum unwind_step follow_frame_pointer(struct unwinding *unwinding, bool may_be_entry)
 {
-	uint64_t *registers = unwinding->registers, frame = registers[ARCH_DWARF_FP];
-	if (frame < registers[ARCH_DWARF_SP] ||
-	    !read_word(unwinding->copy, frame, &registers[ARCH_DWARF_FP]) ||
-	    !read_word(unwinding->copy, frame + sizeof(frame), &registers[ARCH_DWARF_IP]))
+	uint64_t frame = use_frame_pointer(unwinding);
+	if (!frame && may_be_entry && !unwinding->is_interrupted)
+		return AT_ROOT;
+	if (frame < unwinding->registers[ARCH_DWARF_SP] ||
+	    !restore(unwinding, ARCH_DWARF_FP, frame) ||
+	    !restore(unwinding, ARCH_DWARF_IP, frame + sizeof(frame)))
 		return STUCK;
-	registers[ARCH_DWARF_SP] = frame + 2 * sizeof(frame);
+	unwinding->registers[ARCH_DWARF_SP] = frame + 2 * sizeof(frame);
 	unwinding->is_interrupted = false;
 	return STEPPED;
 }
 
-enum unwind_step unwinding_step(struct unwinding *unwinding, const struct unwind_rule *rule)
+/* Only vfork, with its return address in a register, has a frame of no size. */
+static bool goes_outwards(const struct unwinding *unwinding, uint64_t cfa)
 {
-	if (!rule)
-		return follow_frame_pointer(unwinding);
-	if (rule->is_root)
-		return AT_ROOT;
+	return cfa >= unwinding->registers[ARCH_DWARF_SP] + !unwinding->is_interrupted;
+}
+
+static enum unwind_step follow_usual_rule(struct unwinding *unwinding,
+					  const struct unwind_rule *rule)
+{
+	uint64_t cfa = (rule->cfa.base == ARCH_DWARF_FP ? use_frame_pointer(unwinding)
+							: unwinding->registers[ARCH_DWARF_SP]) +
+		       rule->cfa.offset;
+	if (!goes_outwards(unwinding, cfa))
+		return STUCK;
+	// In an epilogue, what has been popped lies below the copy, and is back in place.
+	for (const struct saved_register *saved = rule->saved;
+	     saved < rule->saved + rule->saved_count; saved++)
+		if (!restore(unwinding, saved->number, cfa + saved->where.offset) &&
+		    saved->number == ARCH_DWARF_IP)
+			return STUCK;
+	unwinding->registers[ARCH_DWARF_SP] = cfa;
+	unwinding->is_interrupted = false;
+	return STEPPED;
+}
+
+static enum unwind_step follow_any_rule(struct unwinding *unwinding, const struct unwind_rule *rule)
+{
+	unwinding->has_other_inputs = true;
 	uint64_t *registers = unwinding->registers, cfa, values[ARCH_DWARF_COUNT];
-	// Only vfork, with its return address in a register, has a frame of no size.
 	if (!evaluate(unwinding, &rule->cfa, 0, &cfa) ||
-	    (cfa < registers[ARCH_DWARF_SP] + !unwinding->is_interrupted && !rule->is_signal_frame))
+	    (!goes_outwards(unwinding, cfa) && !rule->is_signal_frame))
 		return STUCK;
 	for (uint32_t i = 0; i < rule->saved_count; i++) {
 		const struct saved_register *saved = &rule->saved[i];
@@ -223,7 +297,6 @@ enum unwind_step unwinding_step(struct unwinding *unwinding, const struct unwind
 			continue;
 		if (saved->number == ARCH_DWARF_IP)
 			return STUCK;
-		// In an epilogue, what has been popped lies below the copy, and is back in place.
 		values[i] = registers[saved->number];
 	}
 	registers[ARCH_DWARF_SP] = cfa;
@@ -231,4 +304,15 @@ enum unwind_step unwinding_step(struct unwinding *unwinding, const struct unwind
 		registers[rule->saved[i].number] = values[i];
 	unwinding->is_interrupted = rule->is_signal_frame;
 	return STEPPED;
+}
+
+enum unwind_step unwinding_step(struct unwinding *unwinding, const struct unwind_rule *rule,
+				bool may_be_entry)
+{
+	if (!rule)
+		return follow_frame_pointer(unwinding, may_be_entry);
+	if (rule->is_root)
+		return AT_ROOT;
+	return rule->is_usual ? follow_usual_rule(unwinding, rule)
+			      : follow_any_rule(unwinding, rule);
 }

@@ -108,6 +108,8 @@ static void damaged_copies_of_a_real_stack(void **state)
 	size_t count = ((uintptr_t)__libc_stack_end - registers.sp) / sizeof(uint64_t);
 	AUTO_FREE uint64_t *words = xcalloc(count, sizeof(*words));
 	copy_words(words, (const uint64_t *)registers.sp, count);
+	AUTO_FREE uint64_t *real = xcalloc(count, sizeof(*real));
+	copy_words(real, words, count);
 
 	AUTO(stack_store_free) struct stack_store *store = stack_store_new(NULL);
 	AUTO(address_space_free) struct address_space *space = own_space();
@@ -124,6 +126,29 @@ static void damaged_copies_of_a_real_stack(void **state)
 		registers.ip = r[REG_RIP] + random_next(&seed) % 20000;
 		assert_true(*root_of(store, stack_store_add_copy(store, space, 0, &copy)));
 	}
+
+	// A walk is remembered only from the space's last change on, so time 0 is the oracle.
+	map_file(space, "/absent/a", 1, 1, 10);
+	for (int round = 0; round < 20000; round++) {
+		if (round % 40 == 0) {
+			copy_words(words, real, count);
+			registers.ip = r[REG_RIP] + round % 80 * (random_next(&seed) % 500);
+			registers.bp = r[REG_RBP];
+		}
+		uint64_t *changed = round % 8 ? &words[random_next(&seed) % count] : &registers.bp;
+		*changed = random_next(&seed) % 2
+				   ? real[random_next(&seed) % count]
+				   : registers.sp + random_next(&seed) % count * sizeof(*words);
+		assert_int_equal(stack_store_add_copy(store, space, 10, &copy),
+				 stack_store_add_copy(store, space, 0, &copy));
+	}
+
+	copy_words(words, real, count);
+	registers.ip = r[REG_RIP];
+	registers.bp = r[REG_RBP];
+	assert_int_equal(stack_store_add_copy(store, space, 10, &copy), whole);
+	map_file(space, "/absent/b", registers.ip / PAGE, 1, 20);
+	assert_int_not_equal(stack_store_add_copy(store, space, 20, &copy), whole);
 }
 
 static void a_full_store_starts_afresh_with_the_same_ids(void **state)

@@ -47,7 +47,7 @@ static void follow(struct script_run *run, struct script_text *printer,
 		   struct script_target *target, FILE *out, bool is_quiet)
 {
 	for (int status; !is_interrupted(target, out);) {
-		script_text_poll(printer);
+		script_text_poll(printer, run);
 		uint64_t wait_ns = script_run_poll(run);
 		if (fflush(out) != 0 || script_run_has_exited(run, &status) ||
 		    target_has_ended(target, is_quiet))
@@ -79,7 +79,7 @@ static struct error *run_script(const struct script_job *job, struct script *scr
 		target_release(target);
 	follow(run, printer, target, out, script->options.quiet);
 
-	script_text_poll(printer);
+	script_text_poll(printer, run);
 	script_run_stop(run);
 	script_run_report(run);
 	script_run_has_exited(run, status);

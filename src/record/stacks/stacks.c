@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/id_map.h"
 #include "record/collectors/host.h"
+#include "record/stacks/known_walks.h"
 
 #define NODE_LIMIT (1U << 20)
 #define MODULE_LIMIT 4096
@@ -29,6 +30,7 @@ struct stack_store {
 	struct id_map by_id;
 	VECTOR(const struct node *) nodes; /* callers first */
 	size_t written_count;
+	struct known_walks walks;
 };
 
 /* The calls of a stack, innermost first, with room for FRAME_TRUNCATED. */
@@ -50,6 +52,7 @@ static void end_tables(struct stack_store *store)
 	arena_free(store->arena);
 	id_map_fini(&store->by_id);
 	vector_fini(&store->nodes);
+	known_walks_clear(&store->walks);
 }
 
 struct stack_store *stack_store_new(struct collector_host *host)
@@ -116,8 +119,13 @@ static struct location *locate(struct stack_store *store, struct address_space *
 uint64_t stack_store_add_copy(struct stack_store *store, struct address_space *space,
 			      uint64_t time_ns, const struct stack_copy *copy)
 {
+	uint64_t version = space ? address_space_version(space, time_ns) : 0;
+	uint64_t id = known_walks_find(&store->walks, version, copy);
+	if (id)
+		return id;
 	struct calls calls;
-	struct unwinding unwinding = unwinding_begin(copy);
+	struct walk_input inputs[INPUTS_PER_STEP * STACK_CALL_LIMIT];
+	struct unwinding unwinding = unwinding_begin(copy, inputs);
 	enum unwind_step step = STEPPED;
 	for (calls.count = 0; step == STEPPED && calls.count < STACK_CALL_LIMIT;) {
 		// A return address is described by the call before it.
@@ -127,13 +135,14 @@ uint64_t stack_store_add_copy(struct stack_store *store, struct address_space *s
 			break;
 		calls.locations[calls.count++] = location;
 		// The dynamic loader's entry point, and Go's, have no rule but clear the pointer.
-		bool is_entry = !location->rule && location->is_in_file &&
-				!unwinding.is_interrupted && !unwinding.registers[ARCH_DWARF_FP];
-		step = is_entry ? AT_ROOT : unwinding_step(&unwinding, location->rule);
+		step = unwinding_step(&unwinding, location->rule, location->is_in_file);
 	}
 	if (!calls.count)
 		calls.locations[calls.count++] = pseudo_frame(store, FRAME_UNKNOWN);
-	return add_calls(store, &calls, step != AT_ROOT);
+	id = add_calls(store, &calls, step != AT_ROOT);
+	if (version)
+		known_walks_add(&store->walks, version, &unwinding, id);
+	return id;
 }
 
 uint64_t stack_store_add_addresses(struct stack_store *store, struct address_space *space,
@@ -263,10 +272,14 @@ static void write_node(struct stack_store *store, const struct node *node)
 	}
 }
 
+bool stack_store_is_full(const struct stack_store *store)
+{
+	return store->nodes.count > NODE_LIMIT || module_set_count(store->modules) > MODULE_LIMIT;
+}
+
 void stack_store_write(struct stack_store *store, enum stack_writing writing)
 {
-	bool is_full =
-		store->nodes.count > NODE_LIMIT || module_set_count(store->modules) > MODULE_LIMIT;
+	bool is_full = stack_store_is_full(store);
 	if (is_full || writing >= WRITE_NEW_STACKS)
 		module_set_wait(store->modules);
 	if (writing == WRITE_ALL_STACKS) {

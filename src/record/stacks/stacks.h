@@ -58,5 +58,7 @@ enum stack_writing {
 	WRITE_ALL_STACKS,   /* for a new chunk or snapshot */
 };
 
-/** Call this after each poll. A store that has outgrown its limits is then emptied. */
+bool stack_store_is_full(const struct stack_store *store);
+
+/** Call this after each poll. A store that is full is then emptied. */
 void stack_store_write(struct stack_store *store, enum stack_writing writing);

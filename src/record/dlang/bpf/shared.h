@@ -6,6 +6,7 @@
 #pragma once
 
 #include "arch/instruction.h"
+#include "arch/registers.h"
 #include "record/kernel/shared.h"
 
 #define CLAUSE_LIMIT 512
@@ -174,6 +175,29 @@ struct piece {
 	uint32_t offset, size;
 };
 
+#define STACK_CHUNK 256
+#define KEPT_CHUNKS 1024
+
+/*
+ * The piece of a user stack. Whole copies would fill a ring in milliseconds, though each is much
+ * like the last. So the memory is cut into aligned chunks, from the one that `sp` is in, and both
+ * the kernel and the reader keep the last KEPT_CHUNKS that each CPU has sent. Only the chunks that
+ * differ from those follow this header.
+ */
+struct user_stack {
+	struct registers registers;
+	uint32_t size;	  /* from `sp` upwards */
+	uint32_t is_kept; /* if not, every chunk follows, and neither side keeps any */
+	uint64_t is_sent[STACK_COPY_LIMIT / STACK_CHUNK / 64]; /* a bit for each chunk */
+};
+
+/* Threads' stacks lie at multiples of a large size, so the higher bits must count too. */
+static inline uint64_t kept_chunk_index(uint64_t address)
+{
+	uint64_t number = address / STACK_CHUNK;
+	return (number + (number / KEPT_CHUNKS * 0x9e3779b97f4a7c15 >> 32)) % KEPT_CHUNKS;
+}
+
 /*
  * A workspace is the memory of one firing. Clause-local variables and temporaries follow it. Then
  * come STRSIZE_LIMIT spare bytes, so that the verifier accepts any of them as a struct string.
@@ -199,6 +223,8 @@ struct workspace {
 	uint32_t scratch_used, record_size;
 	uint32_t fault, cursor;
 	struct fault_site site;
+	uint64_t keeps_chunks; /* it is its CPU's first, which alone uses that CPU's kept chunks */
+	uint64_t lost_records; /* that the reader never saw, nor so the chunks in them */
 	char path[PATH_LIMIT + NAME_LIMIT]; /* filled backwards from PATH_LIMIT */
 	uint8_t scratch[SCRATCH_SIZE];
 	uint8_t record[RECORD_LIMIT];

@@ -89,8 +89,10 @@ static __always_inline struct workspace *workspace_claim(uint32_t cpu)
 			break;
 		// Before the clock or the epoch is read. Pairs with barrier_raise().
 		uint64_t free = *(volatile uint64_t *)&work->sequence & ~1ULL;
-		if (__sync_val_compare_and_swap(&work->sequence, free, free + 1) == free)
+		if (__sync_val_compare_and_swap(&work->sequence, free, free + 1) == free) {
+			work->keeps_chunks = !i && cpu == home;
 			return work;
+		}
 	}
 	count_drop(DROP_RECORD);
 	return NULL;
@@ -171,8 +173,8 @@ static __always_inline int submit(struct workspace *work, uint32_t probe, uint32
 	__builtin_memcpy(header->name, work->name, sizeof(work->name));
 	uint64_t size = work->record_size;
 	barrier_var(size);
-	if (size <= RECORD_LIMIT)
-		ring_write(RECORD_FIRST_CLASS, work->record, size);
+	if (size > RECORD_LIMIT || !ring_write(RECORD_FIRST_CLASS, work->record, size))
+		work->lost_records++;
 	return 0;
 }
 
@@ -188,6 +190,7 @@ RUNTIME int record_fault(struct workspace *work, uint32_t probe, uint32_t clause
 		return 0;
 	*(struct fault_site *)(work->record + sizeof(struct firing_header)) = work->site;
 	work->record_size = sizeof(struct firing_header) + sizeof(struct fault_site);
+	work->lost_records++;
 	work->error_arguments[1] = clause + 1;
 	work->error_arguments[2] = work->site.statement;
 	work->error_arguments[3] = work->site.line;

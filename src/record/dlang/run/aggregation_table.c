@@ -16,31 +16,43 @@ static void free_row(struct row *row, uint32_t key_count)
 	free(row);
 }
 
-void aggregation_table_fini(struct aggregation_table *table)
+static void free_rows(const struct aggregation_table *table, struct map *rows)
 {
-	map_foreach(entry, &table->rows)
+	map_foreach(entry, rows)
 		free_row(entry->value, table->aggregation->keys.count);
-	map_fini(&table->rows);
+	map_fini(rows);
+	*rows = (struct map){ 0 };
 }
 
-static struct text key_bytes(const struct aggregation_table *table, const struct value *keys)
+void aggregation_table_fini(struct aggregation_table *table)
 {
-	struct text bytes = { 0 };
-	text_append(&bytes, "", 1);
+	free_rows(table, &table->rows);
+	free_rows(table, &table->unnamed_rows);
+	text_fini(&table->key);
+}
+
+/* Sets the table's `key`, and returns the map that the row belongs in. */
+static struct map *make_key(struct aggregation_table *table, const struct value *keys)
+{
+	struct map *rows = &table->rows;
+	table->key.length = 0;
+	text_append(&table->key, "", 1);
 	for (uint32_t i = 0; i < table->aggregation->keys.count; i++) {
 		if (keys[i].text)
-			text_append(&bytes, keys[i].text, strlen(keys[i].text) + 1);
+			text_append(&table->key, keys[i].text, strlen(keys[i].text) + 1);
 		else
-			text_append(&bytes, &keys[i].number, sizeof(keys[i].number));
+			text_append(&table->key, &keys[i].number, sizeof(keys[i].number));
+		if (keys[i].kind == VALUE_STACK && !keys[i].text)
+			rows = &table->unnamed_rows;
 	}
-	return bytes;
+	return rows;
 }
 
 static struct row *find_or_add_row(struct aggregation_table *table, const struct value *keys)
 {
 	const struct aggregation *aggregation = table->aggregation;
-	AUTO_TEXT struct text bytes = key_bytes(table, keys);
-	struct row *row = map_get(&table->rows, bytes.bytes, bytes.length);
+	struct map *rows = make_key(table, keys);
+	struct row *row = map_get(rows, table->key.bytes, table->key.length);
 	if (row)
 		return row;
 	row = xcalloc(1, sizeof(*row) + aggregation->keys.count * sizeof(*keys));
@@ -50,7 +62,7 @@ static struct row *find_or_add_row(struct aggregation_table *table, const struct
 	}
 	if (aggregation->scale.bucket_count)
 		row->counts = xcalloc(aggregation->scale.bucket_count, sizeof(int64_t));
-	map_put(&table->rows, bytes.bytes, bytes.length, row);
+	map_put(rows, table->key.bytes, table->key.length, row);
 	return row;
 }
 
@@ -59,10 +71,9 @@ static bool is_extreme(enum aggregating function)
 	return function == AGGREGATE_MIN || function == AGGREGATE_MAX;
 }
 
-void aggregation_table_merge(struct aggregation_table *table, const struct value *keys,
-			     uint32_t bucket, struct aggregation_value update)
+static void update_row(const struct aggregation_table *table, struct row *row, uint32_t bucket,
+		       struct aggregation_value update)
 {
-	struct row *row = find_or_add_row(table, keys);
 	if (row->counts) {
 		row->counts[bucket] = (uint64_t)row->counts[bucket] + update.count;
 	} else if (is_extreme(table->aggregation->function)) {
@@ -71,6 +82,33 @@ void aggregation_table_merge(struct aggregation_table *table, const struct value
 		row->value.count += update.count;
 		row->value.total += update.total;
 	}
+}
+
+void aggregation_table_merge(struct aggregation_table *table, const struct value *keys,
+			     uint32_t bucket, struct aggregation_value update)
+{
+	update_row(table, find_or_add_row(table, keys), bucket, update);
+}
+
+void aggregation_table_name_stacks(struct aggregation_table *table, stack_name_fn *name,
+				   void *context)
+{
+	const struct aggregation *aggregation = table->aggregation;
+	map_foreach(entry, &table->unnamed_rows) {
+		const struct row *unnamed = entry->value;
+		struct value keys[KEY_LIMIT];
+		for (uint32_t i = 0; i < aggregation->keys.count; i++)
+			keys[i] = unnamed->keys[i].kind == VALUE_STACK
+					  ? name(context, unnamed->keys[i])
+					  : unnamed->keys[i];
+		struct row *row = find_or_add_row(table, keys);
+		for (uint32_t i = 0; i < aggregation->scale.bucket_count; i++)
+			update_row(table, row, i,
+				   (struct aggregation_value){ .count = unnamed->counts[i] });
+		if (!row->counts)
+			update_row(table, row, 0, unnamed->value);
+	}
+	free_rows(table, &table->unnamed_rows);
 }
 
 /* Converts a value of min() or max() to its rank, or back: each conversion is its own inverse. */
@@ -201,9 +239,9 @@ void aggregation_table_truncate(struct aggregation_table *table, int64_t count)
 	map_fini(&table->rows);
 	table->rows = (struct map){ 0 };
 	for (size_t i = 0; i < rows.count; i++) {
-		AUTO_TEXT struct text bytes = key_bytes(table, rows.items[i]->keys);
+		make_key(table, rows.items[i]->keys);
 		if (i < kept)
-			map_put(&table->rows, bytes.bytes, bytes.length, rows.items[i]);
+			map_put(&table->rows, table->key.bytes, table->key.length, rows.items[i]);
 		else
 			free_row(rows.items[i], table->aggregation->keys.count);
 	}

@@ -15,7 +15,9 @@ struct row {
 struct aggregation_table {
 	const struct aggregation *aggregation;
 	struct map rows;
-	int64_t divisor; /* from normalize() */
+	struct map unnamed_rows; /* whose keys have stacks with a number, and no text yet */
+	struct text key;	 /* room to put one together */
+	int64_t divisor;	 /* from normalize() */
 	bool was_printed;
 };
 
@@ -29,6 +31,12 @@ void aggregation_table_merge(struct aggregation_table *table, const struct value
 /** Add one value. */
 void aggregation_table_add(struct aggregation_table *table, const struct value *keys, int64_t value,
 			   int64_t weight);
+
+typedef struct value stack_name_fn(void *context, struct value stack);
+
+/** Merge the unnamed rows into the others. The functions below see only those. */
+void aggregation_table_name_stacks(struct aggregation_table *table, stack_name_fn *name,
+				   void *context);
 
 void aggregation_table_clear(struct aggregation_table *table);
 /** Keep the rows with the greatest values or, for a negative count, the least. */

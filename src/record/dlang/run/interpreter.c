@@ -8,6 +8,27 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define STACKS_SIZE_LIMIT (16U << 20)
+
+struct seen_stack {
+	char *text; /* NULL until it is wanted, since the first names can take seconds to read */
+	uint32_t depth;
+	bool is_user;
+	size_t count;
+	uint64_t words[]; /* the id of a user stack, or the kernel's addresses */
+};
+
+static void free_stacks(struct interpreter *interpreter)
+{
+	map_foreach(entry, &interpreter->stacks) {
+		free(((struct seen_stack *)entry->value)->text);
+		free(entry->value);
+	}
+	map_fini(&interpreter->stacks);
+	interpreter->stacks = (struct map){ 0 };
+	interpreter->stacks_size = 0;
+}
+
 void interpreter_init(struct interpreter *interpreter, const struct loaded_script *loaded,
 		      const struct run_settings *settings)
 {
@@ -20,6 +41,8 @@ void interpreter_init(struct interpreter *interpreter, const struct loaded_scrip
 void interpreter_fini(struct interpreter *interpreter)
 {
 	aggregation_reader_fini(&interpreter->aggregations);
+	stack_chunks_fini(&interpreter->chunks);
+	free_stacks(interpreter);
 	auto_arena_free(&interpreter->kernel_names);
 	vector_fini(&interpreter->kernel_functions);
 	vector_fini(&interpreter->outputs);
@@ -65,28 +88,82 @@ static struct value name_address(struct interpreter *interpreter, pid_t pid, boo
 	return value_of_text(interpreter, VALUE_SYMBOL, text);
 }
 
-static struct value name_stack(struct interpreter *interpreter, const struct slot *slot,
-			       const void *bytes, size_t size)
+static struct seen_stack *find_or_add_stack(struct interpreter *interpreter,
+					    const struct slot *slot, const uint64_t *words,
+					    size_t count)
+{
+	uint32_t depth = slot->node->number;
+	uint64_t key[1 + KERNEL_FRAME_LIMIT];
+	key[0] = (uint64_t)depth << 1 | slot->type->is_user;
+	size_t size = count * sizeof(*words);
+	memcpy(key + 1, words, size);
+	struct seen_stack *stack = map_get(&interpreter->stacks, key, sizeof(*key) + size);
+	if (stack)
+		return stack;
+	stack = xmalloc(sizeof(*stack) + size);
+	*stack = (struct seen_stack){ NULL, depth, slot->type->is_user, count };
+	memcpy(stack->words, words, size);
+	map_put(&interpreter->stacks, key, sizeof(*key) + size, stack);
+	interpreter->stacks_size += 2 * (sizeof(*stack) + size) + sizeof(struct map_entry);
+	return stack;
+}
+
+/* The value has no text yet. Its number is a struct seen_stack, or 0 if there are no frames. */
+static struct value take_stack(struct interpreter *interpreter, const char *record,
+			       const struct slot *slot)
 {
 	const struct run_settings *settings = interpreter->settings;
-	size_t depth = slot->node ? slot->node->number : 0;
-	struct text text = { 0 };
-	if (!slot->type->is_user) {
-		for (size_t i = 0; i < MIN(size / sizeof(uint64_t), depth); i++) {
-			name_in_kernel(interpreter, ((const uint64_t *)bytes)[i], SYMBOL_EXACT,
-				       &text);
+	const struct piece *piece = (const struct piece *)(record + slot->offset);
+	const uint64_t *words = (const uint64_t *)(record + piece->offset);
+	uint64_t id;
+	size_t count = MIN(piece->size / sizeof(*words), slot->node ? slot->node->number : 0);
+	if (slot->type->is_user && piece->size) {
+		interpreter->stack = stack_chunks_join(
+			&interpreter->chunks, interpreter->firing.cpu, (const void *)words);
+		interpreter->firing.user_stack = &interpreter->stack;
+		count = count && settings->identify_stack;
+		id = count ? settings->identify_stack(settings->context, &interpreter->firing,
+						      &interpreter->stack)
+			   : 0;
+		words = &id;
+	}
+	return (struct value){
+		VALUE_STACK,
+		.number = count ? (uintptr_t)find_or_add_stack(interpreter, slot, words, count) : 0
+	};
+}
+
+/* The text lasts until the stacks are forgotten. */
+static struct value name_stack(void *context, struct value value)
+{
+	struct interpreter *interpreter = context;
+	const struct run_settings *settings = interpreter->settings;
+	struct seen_stack *stack = (struct seen_stack *)(uintptr_t)value.number;
+	if (stack && !stack->text) {
+		struct text text = { 0 };
+		if (stack->is_user)
+			settings->name_stack(settings->context, *stack->words, stack->depth, &text);
+		for (size_t i = 0; !stack->is_user && i < stack->count; i++) {
+			name_in_kernel(interpreter, stack->words[i], SYMBOL_EXACT, &text);
 			text_append(&text, "\n", 1);
 		}
-	} else if (size) {
-		const struct registers *registers = bytes;
-		interpreter->stack =
-			(struct stack_copy){ registers, registers + 1, size - sizeof(*registers) };
-		interpreter->firing.user_stack = &interpreter->stack;
-		if (depth && settings->name_stack)
-			settings->name_stack(settings->context, &interpreter->firing,
-					     &interpreter->stack, depth, &text);
+		stack->text = text.bytes ?: xstrdup("");
+		interpreter->stacks_size += text.capacity;
 	}
-	return value_of_text(interpreter, VALUE_STACK, text);
+	return (struct value){ VALUE_STACK, .text = stack ? stack->text : "" };
+}
+
+static void name_keys(struct interpreter *interpreter)
+{
+	for (struct aggregation_table *table = interpreter->aggregations.tables; table->aggregation;
+	     table++)
+		aggregation_table_name_stacks(table, name_stack, interpreter);
+}
+
+void interpreter_forget_stacks(struct interpreter *interpreter)
+{
+	name_keys(interpreter);
+	free_stacks(interpreter);
 }
 
 static uint64_t number_in(const char *record, const struct slot *slot)
@@ -102,7 +179,7 @@ static struct value value_in(struct interpreter *interpreter, const char *record
 	if (type->kind == TYPE_STRING)
 		return (struct value){ VALUE_STRING, .text = record + piece->offset };
 	if (type->kind == TYPE_STACK)
-		return name_stack(interpreter, slot, record + piece->offset, piece->size);
+		return name_stack(interpreter, take_stack(interpreter, record, slot));
 	if (type->kind == TYPE_SYMBOL)
 		return name_address(interpreter, interpreter->firing.pid, type->is_user,
 				    type->style, number_in(record, slot));
@@ -193,7 +270,9 @@ static void aggregate(struct interpreter *interpreter, const char *record,
 	uint32_t key_count = table->aggregation->keys.count;
 	struct value keys[KEY_LIMIT];
 	for (uint32_t i = 0; i < key_count; i++)
-		keys[i] = value_in(interpreter, record, &action->slots[i]);
+		keys[i] = action->slots[i].type->kind == TYPE_STACK
+				  ? take_stack(interpreter, record, &action->slots[i])
+				  : value_in(interpreter, record, &action->slots[i]);
 	int64_t numbers[] = { 0, 1 };
 	for (uint32_t i = key_count; i < action->slot_count; i++)
 		numbers[i - key_count] = number_in(record, &action->slots[i]);
@@ -205,6 +284,8 @@ static void act(struct interpreter *interpreter, const char *record, const struc
 	struct aggregation_table *tables[KEY_LIMIT] = { interpreter->aggregations.tables };
 	for (uint32_t i = 0; i < action->aggregation_count; i++)
 		tables[i] = &interpreter->aggregations.tables[action->aggregations[i]->index];
+	for (uint32_t i = 0; i < action->aggregation_count && action->kind >= ACTION_PRINTA; i++)
+		aggregation_table_name_stacks(tables[i], name_stack, interpreter);
 	int64_t operand = action->slot_count > 1 ? number_in(record, action->slots) : 0;
 	switch (action->kind) {
 	case ACTION_PRINTF:
@@ -357,12 +438,15 @@ bool interpret_record(struct interpreter *interpreter, const struct script_recor
 		is_shown |= (*action)->kind != ACTION_AGGREGATE;
 	}
 	finish_firing(interpreter, is_shown);
+	if (interpreter->stacks_size > STACKS_SIZE_LIMIT)
+		interpreter_forget_stacks(interpreter);
 	return true;
 }
 
 void interpret_unprinted(struct interpreter *interpreter)
 {
 	interpreter->firing = (struct firing){ .time_ns = monotonic_ns() };
+	name_keys(interpreter);
 	for (struct aggregation_table *table = interpreter->aggregations.tables; table->aggregation;
 	     table++)
 		if (!table->was_printed)

@@ -7,6 +7,7 @@
 #include "record/dlang/run/aggregation_reader.h"
 #include "record/dlang/run/records.h"
 #include "record/dlang/run/script_run.h"
+#include "record/dlang/run/stack_chunks.h"
 #include "symbols/kernel_symbols.h"
 
 struct interpreter {
@@ -16,6 +17,9 @@ struct interpreter {
 	struct arena *kernel_names; /* NULL until a name is wanted */
 	extent_vector kernel_functions;
 	uint32_t own_namespace;
+	struct stack_chunks chunks;
+	struct map stacks; /* each distinct one, so that it is named once, and only if need be */
+	size_t stacks_size;
 
 	/* These hold the firing that is being put together. */
 	struct firing firing;
@@ -35,6 +39,9 @@ void interpreter_fini(struct interpreter *interpreter);
  */
 bool interpret_record(struct interpreter *interpreter, const struct script_record *record,
 		      uint32_t quiet_epoch);
+
+/** Name the stacks that aggregations have as keys, and empty `stacks`. */
+void interpreter_forget_stacks(struct interpreter *interpreter);
 
 /** Hand over the aggregations that printa() has not printed. */
 void interpret_unprinted(struct interpreter *interpreter);

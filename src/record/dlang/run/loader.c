@@ -203,6 +203,7 @@ static struct error *prepare(void *context, struct bpf_object *object)
 		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "open_calls"), script_probes_processes(script) ? OPEN_CALL_LIMIT : 1)
 		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "thread_clocks"), script->hooks & HOOK_BIT(HOOK_THREAD_CLOCK) ? thread_count : 1)
 		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "wakeups_owed"), script->hooks & HOOK_BIT(HOOK_WAKEUP) ? thread_count : 1)
+		?: bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "kept_chunks"), script_takes_stacks(script) ? home_count * KEPT_CHUNKS : 1)
 		?: bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.script"), &constants, sizeof(constants));
 	// clang-format on
 	if (status)

@@ -12,6 +12,7 @@
 
 #define BUSY_POLL_NS NS_PER_MS
 #define IDLE_POLL_NS (10 * NS_PER_MS)
+#define IDLE_POLL_WITH_STACKS_NS (3 * NS_PER_MS) /* a burst of them fills bufsize in 8 ms */
 #define MERGE_INTERVAL_NS (100 * NS_PER_MS)
 #define DROP_INTERVAL_NS NS_PER_SEC
 #define SETTLE_WAIT_US 200
@@ -253,7 +254,13 @@ uint64_t script_run_poll(struct script_run *run)
 	}
 	bool is_busy = run->has_read || !is_done || seen_code_count != run->seen_code_count;
 	now_ns = monotonic_ns();
-	return MIN(is_busy ? BUSY_POLL_NS : IDLE_POLL_NS, tick_ns - MIN(tick_ns, now_ns));
+	uint64_t idle_ns = script_takes_stacks(run->script) ? IDLE_POLL_WITH_STACKS_NS : IDLE_POLL_NS;
+	return MIN(is_busy ? BUSY_POLL_NS : idle_ns, tick_ns - MIN(tick_ns, now_ns));
+}
+
+void script_run_forget_stacks(struct script_run *run)
+{
+	interpreter_forget_stacks(&run->interpreter);
 }
 
 bool script_run_has_exited(const struct script_run *run, int *status)

@@ -23,9 +23,10 @@ struct run_settings {
 	void (*on_miss)(void *context, pid_t pid, const char *program, const char *message);
 	void (*on_drops)(void *context, uint32_t cpu, enum drop_kind kind, uint64_t count);
 
-	/* These append to `out`. Without them a stack is empty, and an address stays a number. */
-	void (*name_stack)(void *context, const struct firing *firing,
-			   const struct stack_copy *copy, size_t depth, struct text *out);
+	/* Without these a stack is empty, and an address stays a number. Names go after `out`. */
+	uint64_t (*identify_stack)(void *context, const struct firing *firing,
+				   const struct stack_copy *copy);
+	void (*name_stack)(void *context, uint64_t id, size_t depth, struct text *out);
 	void (*name_address)(void *context, pid_t pid, uint64_t time_ns, uint64_t address,
 			     enum symbol_style style, struct text *out);
 };
@@ -40,6 +41,9 @@ DEFINE_AUTO(script_run_close, struct script_run *)
 
 /** Returns how many nanoseconds may pass before the next call. */
 uint64_t script_run_poll(struct script_run *run);
+
+/** After this, name_stack() is asked about none of the ids that identify_stack() has given. */
+void script_run_forget_stacks(struct script_run *run);
 
 /** Whether the script has called exit(). Then it should be stopped. */
 bool script_run_has_exited(const struct script_run *run, int *status);

@@ -56,11 +56,13 @@ void script_text_free(struct script_text *printer)
 	free(printer);
 }
 
-void script_text_poll(struct script_text *printer)
+void script_text_poll(struct script_text *printer, struct script_run *run)
 {
 	if (!printer->maps)
 		return;
 	process_maps_poll(printer->maps);
+	if (stack_store_is_full(printer->stacks))
+		script_run_forget_stacks(run);
 	stack_store_write(printer->stacks, WRITE_NO_STACKS);
 }
 
@@ -79,14 +81,19 @@ static void append_frame(struct text *out, const struct frame *frame, enum symbo
 		      frame->is_inlined ? 0 : frame->function_offset, style);
 }
 
-static void name_stack(void *context, const struct firing *firing, const struct stack_copy *copy,
-		       size_t depth, struct text *out)
+static uint64_t identify_stack(void *context, const struct firing *firing,
+			       const struct stack_copy *copy)
+{
+	struct script_text *printer = context;
+	struct address_space *space =
+		process_maps_space(printer->maps, firing->pid, firing->time_ns);
+	return stack_store_add_copy(printer->stacks, space, firing->time_ns, copy);
+}
+
+static void name_stack(void *context, uint64_t id, size_t depth, struct text *out)
 {
 	struct script_text *printer = context;
 	const struct frame *frames[STACK_CALL_LIMIT];
-	struct address_space *space =
-		process_maps_space(printer->maps, firing->pid, firing->time_ns);
-	uint64_t id = stack_store_add_copy(printer->stacks, space, firing->time_ns, copy);
 	size_t count =
 		stack_store_frames(printer->stacks, id, frames, MIN(depth, ARRAY_SIZE(frames)));
 	for (size_t i = 0; i < count; i++) {
@@ -273,6 +280,7 @@ void script_text_connect(struct script_text *printer, struct run_settings *setti
 	settings->on_firing = on_firing;
 	settings->on_fault = on_fault;
 	settings->on_drops = on_drops;
+	settings->identify_stack = identify_stack;
 	settings->name_stack = name_stack;
 	settings->name_address = name_address;
 }

@@ -14,7 +14,7 @@ DEFINE_AUTO(script_text_free, struct script_text *)
 void script_text_connect(struct script_text *printer, struct run_settings *settings);
 
 /** Call this before each poll of the run. */
-void script_text_poll(struct script_text *printer);
+void script_text_poll(struct script_text *printer, struct script_run *run);
 
 /** List the script's probes, as dtrace -l does. */
 void script_list_probes(const struct script *script, FILE *out);

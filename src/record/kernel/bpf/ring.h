@@ -262,12 +262,13 @@ static __always_inline bool ring_claim_busy(struct claim *claim, enum busy_progr
 	return begin_record(claim, class_id, size);
 }
 
-/** Write a record whose body is ready. */
-static __always_inline void ring_write(uint32_t class_id, const void *body, uint64_t size)
+/** Write a record whose body is ready. False if it was lost. */
+static __always_inline bool ring_write(uint32_t class_id, const void *body, uint64_t size)
 {
 	struct claim claim;
-	if (ring_claim(&claim, class_id, size)) {
-		bpf_probe_read_kernel(claim.slots, size, body);
-		ring_commit(&claim);
-	}
+	if (!ring_claim(&claim, class_id, size))
+		return false;
+	bpf_probe_read_kernel(claim.slots, size, body);
+	ring_commit(&claim);
+	return true;
 }
