@@ -1,6 +1,7 @@
 """record --functions"""
 
 import json
+import os
 import signal
 import time
 
@@ -120,3 +121,15 @@ def test_a_stopped_recorder_does_not_hang_the_program(many_calls, out):
 def test_a_flight_recorder_never_makes_the_program_wait(many_calls, out):
     trace = record_with_a_stop(out, many_calls, "--flight-recorder")
     assert trace.counts["lttng_ust_cyg_profile:func_exit"] > 0 and WAITED not in trace.stderr
+
+
+@pytest.mark.parametrize("contexts", [(), ("-t", "pthread_id"), ("-t", "ip")])
+def test_narrow_fields_hold_whole_values(tmp_path, out, contexts):
+    app = tmp_path / "a_name_of_over_15_bytes"
+    compile_program(app, "own_addresses.c", *INSTRUMENTED, link=False)
+    trace = record(out, "--functions", "-e", "test:*", *contexts, app)
+    pid, function, call_site = map(int, trace.stdout.split())
+    entries = trace.events("lttng_ust_cyg_profile:func_entry")
+    keys = ("vpid", "vtid", "procname", "addr", "call_site")
+    assert [entries[-1][key] for key in keys] == [pid, pid, app.name[:15], function, call_site]
+    assert entries[-1]["pid_ns"] == os.stat("/proc/self/ns/pid").st_ino

@@ -7,6 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
+/* The kernel allows no id over 2^22. */
+#define TASK_ID_BYTES 3
+
 struct context {
 	struct schema_field field;
 	enum domain_kind domain;
@@ -154,6 +157,20 @@ struct context_set context_set_for(enum domain_kind domain, const string_vector 
 	return set;
 }
 
+void context_set_narrow(struct context_set *set)
+{
+	// What changes with each event needs a fixed place.
+	if (set->prefix_size)
+		return;
+	for (struct schema_field *field = set->fields; field < set->fields + set->count; field++) {
+		if (strcmp(field->name, "vpid") == 0 || strcmp(field->name, "vtid") == 0)
+			field->size = TASK_ID_BYTES;
+		else if (field->is_text)
+			*field = (struct schema_field){ .name = field->name,
+							.shape = SCHEMA_STRING };
+	}
+}
+
 bool context_locate(enum domain_kind domain, const char *name, struct schema_field *field,
 		    uint32_t *offset)
 {
@@ -165,8 +182,17 @@ bool context_locate(enum domain_kind domain, const char *name, struct schema_fie
 	return true;
 }
 
-void context_set_render(const struct context_set *set, const uint8_t *identity, uint8_t *to)
+static size_t render_string(const struct context *context, const uint8_t *identity, uint8_t *to)
 {
+	size_t length = strnlen((const char *)identity + context->offset,
+				MIN(context->size, field_size(&context->field) - 1));
+	*(uint8_t *)mempcpy(to, identity + context->offset, length) = '\0';
+	return length + 1;
+}
+
+size_t context_set_render(const struct context_set *set, const uint8_t *identity, uint8_t *to)
+{
+	const uint8_t *start = to;
 	for (size_t i = 0; i < set->count; i++) {
 		const struct context *context = set->contexts[i];
 		size_t size = field_size(&set->fields[i]);
@@ -176,6 +202,9 @@ void context_set_render(const struct context_set *set, const uint8_t *identity, 
 			memcpy(to, identity + context->offset, sizeof(uint32_t));
 		else if (known)
 			memset(mempcpy(to, identity + context->offset, known), 0, size - known);
+		else if (context && set->fields[i].shape == SCHEMA_STRING)
+			size = render_string(context, identity, to);
 		to += size;
 	}
+	return to - start;
 }

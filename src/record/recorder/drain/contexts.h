@@ -21,7 +21,7 @@ struct context_set {
 	const struct context *contexts[CONTEXT_LIMIT]; /* NULL for a counter; those come first */
 	struct schema_field fields[CONTEXT_LIMIT];
 	size_t count;
-	size_t size;
+	size_t size;		/* the most that they take */
 	uint32_t channel_flags; /* what writers must supply */
 	size_t identity_size;	/* how much of an identity they come from */
 	bool has_too_many_counters;
@@ -39,12 +39,18 @@ void context_names(unsigned domains, string_vector *names);
 /** Those of the names that the domain has, once each. */
 struct context_set context_set_for(enum domain_kind domain, const string_vector *names);
 
+/**
+ * Give the ids and the thread's name no more bytes than they need. Readers print the same, but the
+ * types are no longer LTTng's.
+ */
+void context_set_narrow(struct context_set *set);
+
 /** Find a context among the bytes of the domain's identity. False if it is not there. */
 bool context_locate(enum domain_kind domain, const char *name, struct schema_field *field,
 		    uint32_t *offset);
 
-/** Lay out the contexts from IDENTITY_BYTES_LIMIT bytes of identity. */
-void context_set_render(const struct context_set *set, const uint8_t *identity, uint8_t *to);
+/** Lay out the contexts from IDENTITY_BYTES_LIMIT bytes of identity. Returns their size. */
+size_t context_set_render(const struct context_set *set, const uint8_t *identity, uint8_t *to);
 
 /** Complete the rendered contexts from the start of a record's body. */
 static inline void context_set_patch(const struct context_set *set, const uint8_t *body,

@@ -81,7 +81,8 @@ void drain_inject(struct drain *drain, const struct raw_event *event)
 	struct raw_event dated = *event;
 	dated.body = memcpy(body, event->body, event->body_size);
 	dated.time = drain->injection_ns ?: monotonic_ns();
-	context_set_render(&drain->settings.contexts, event->identity, drain->injected.contexts);
+	drain->injected.contexts_size = context_set_render(
+		&drain->settings.contexts, event->identity, drain->injected.contexts);
 	feed_write(drain, &drain->injected, &dated);
 }
 

@@ -154,7 +154,8 @@ static NOINLINE bool read_announcement(struct drain *drain, struct feed *feed, c
 	if (announcement.cpu >= drain->settings.cpu_count)
 		return false;
 	memcpy(feed->identity, at + sizeof(announcement), size - sizeof(announcement));
-	context_set_render(&drain->settings.contexts, feed->identity, feed->contexts);
+	feed->contexts_size =
+		context_set_render(&drain->settings.contexts, feed->identity, feed->contexts);
 	feed->cpu = announcement.cpu;
 	feed_stream(drain, feed);
 
@@ -222,8 +223,8 @@ static bool write_event(struct drain *drain, struct feed *feed, const struct raw
 	feed->floor_ns = time_ns;
 	uint8_t *start =
 		stream_writer_begin_event(feed->stream, steps->event_id, time_ns,
-					  contexts->size + event->body_size + state.padding);
-	uint8_t *end = copy_in_words(start, feed->contexts, contexts->size);
+					  feed->contexts_size + event->body_size + state.padding);
+	uint8_t *end = copy_in_words(start, feed->contexts, feed->contexts_size);
 	if (unlikely(contexts->prefix_size))
 		context_set_patch(contexts, event->body, start);
 	end = copy_steps_run(steps, end, slots, event->body_size - contexts->prefix_size, &state);
@@ -306,7 +307,7 @@ static NOINLINE const uint8_t *read_usual_events(struct drain *drain, struct fee
 	struct packet_cursor cursor = feed->stream->cursor;
 	const struct tick_line line = feed->line;
 	struct copy_steps *const *steps_by_class = drain->steps_by_class;
-	const size_t contexts_size = drain->settings.contexts.size;
+	const size_t contexts_size = feed->contexts_size;
 	const uint32_t class_limit = drain->settings.class_limit;
 	if (cursor.last_ns != feed->floor_ns)
 		return next;

@@ -29,6 +29,7 @@ struct feed {
 	struct duplicate_class duplicates[8];
 	_Alignas(8) uint8_t identity[IDENTITY_BYTES_LIMIT];
 	uint8_t contexts[CONTEXT_BYTES_LIMIT + 16];
+	size_t contexts_size;
 };
 
 static inline struct stream_journal *feed_journal(const struct feed *feed)

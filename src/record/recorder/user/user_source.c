@@ -11,17 +11,45 @@
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 
 /* So many writers can be preempted, stopped or dead mid-event without holding up another. */
 #define SPARE_RINGS 64
 
+#define ADDRESS_BYTES 6
 #define BACKED_AT_START_LIMIT (1ULL << 30)
+
+/* Where a CPU has wider addresses, the kernel gives one to whoever asks for it. */
+static bool has_wide_addresses(void)
+{
+	const uintptr_t limit = 1ULL << 8 * ADDRESS_BYTES;
+	void *page = mmap((void *)(2 * limit), 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (page != MAP_FAILED)
+		munmap(page, 1);
+	return (uintptr_t)page >= limit;
+}
+
+/* Function events come faster than a disk can take them, so each byte counts. */
+static void narrow_addresses(struct arena *arena, struct schema_event *event)
+{
+	if (!starts_with(event->name, "lttng_ust_cyg_profile:") || has_wide_addresses())
+		return;
+	struct schema_field *fields =
+		arena_copy(arena, event->fields, event->field_count * sizeof(*fields));
+	for (size_t i = 0; i < event->field_count; i++)
+		if (fields[i].shape == SCHEMA_INTEGER && fields[i].base == 16)
+			fields[i].size = MIN(fields[i].size, ADDRESS_BYTES);
+	event->fields = fields;
+}
 
 static bool describe(void *owner, struct arena *arena, uint32_t class_id, struct event_type *type)
 {
 	struct user_source *user = owner;
-	if (catalog_read(user->channel->link->hub, arena, class_id, type))
+	if (catalog_read(user->channel->link->hub, arena, class_id, type)) {
+		if (user->functions)
+			narrow_addresses(arena, &type->schema);
 		return true;
+	}
 	folder_warn(
 		user->source.folder,
 		"an event's declaration is damaged, or has over %d fields or an element that is not 1, 2, 4 or 8 bytes; "
@@ -220,6 +248,8 @@ struct error *user_source_around(const struct session_config *session, const str
 		.owner = user,
 		.describe = describe,
 	};
+	if (config->takes_functions)
+		context_set_narrow(&drain.contexts);
 	user->prefix_size = drain.contexts.prefix_size;
 	TRY(user_trace_open(folder, channel->link->owner, &drain.trace));
 	source->drain = drain_new(&drain);
