@@ -203,12 +203,14 @@ static __always_inline struct record *ring_append(struct kernel_ring *ring,
 						  const struct task_struct *current, uint64_t step)
 {
 	uint64_t head = *(volatile uint64_t *)&ring->ring.head, at = head >> NESTED_HEAD_SHIFT;
+	// Reading the clock waits for all that comes before it, so the rest comes after.
+	uint64_t time = bpf_ktime_get_ns();
 	uint64_t mark = at + identity_hash(current, control.identity_size);
 	if (*(volatile uint64_t *)&ring->mark != mark ||
 	    (at & subbuf_mask()) + step > usable_size())
 		return NULL;
 	struct record *record = ring_at(ring, at);
-	uint64_t time = bpf_ktime_get_ns(), claimed = head + (step << NESTED_HEAD_SHIFT);
+	uint64_t claimed = head + (step << NESTED_HEAD_SHIFT);
 	if (!record || __sync_val_compare_and_swap(&ring->ring.head, head, claimed) != head)
 		return NULL;
 	ring->mark = mark + step;
