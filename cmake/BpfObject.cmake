@@ -1,5 +1,6 @@
 # bpf_object(SOURCE USER)
-# Compile SOURCE for BPF, and give the C file USER its path as BPF_OBJECT_PATH, for EMBED_BPF_OBJECT.
+# Compile SOURCE for BPF, and give the C file USER its path for EMBED_BPF_OBJECT. That of
+# programs.bpf.c is PROGRAMS_PATH.
 find_program(CLANG clang REQUIRED)
 # For BPF, clang does not look in the folder where Debian keeps each CPU's kernel headers.
 find_path(KERNEL_ASM_DIR asm/types.h REQUIRED)
@@ -16,8 +17,8 @@ function(bpf_object source user)
     DEPFILE ${object}.d
     COMMAND_EXPAND_LISTS
   )
-  set_source_files_properties(${user} PROPERTIES
-    OBJECT_DEPENDS ${object}
-    COMPILE_DEFINITIONS BPF_OBJECT_PATH="${object}"
-  )
+  get_filename_component(stem ${source} NAME_WE)
+  string(TOUPPER ${stem} stem)
+  set_property(SOURCE ${user} APPEND PROPERTY OBJECT_DEPENDS ${object})
+  set_property(SOURCE ${user} APPEND PROPERTY COMPILE_DEFINITIONS ${stem}_PATH="${object}")
 endfunction()

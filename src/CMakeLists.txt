@@ -89,6 +89,7 @@ set_source_files_properties(symbols/demangle.c PROPERTIES
   COMPILE_OPTIONS -idirafter${LIBIBERTY_INCLUDE_DIR})
 
 bpf_object(record/kernel/bpf/programs.bpf.c record/kernel/probes.c)
+bpf_object(record/kernel/bpf/plain_programs.bpf.c record/kernel/probes.c)
 bpf_object(record/dlang/bpf/runtime.bpf.c record/dlang/run/loader.c)
 
 set(instruments_dir ${CMAKE_INSTALL_DATADIR}/tracelight/instruments)

@@ -83,8 +83,9 @@ static struct finding check_bpf(struct doctor *doctor)
 
 	AUTO(probes_close) struct probes *probes = NULL;
 	AUTO(error_free)
-	struct error *err = probes_open(
-		&(struct kernel_settings){ .subbuf_shift = SMALLEST_SUBBUF_SHIFT }, &probes);
+	struct error *err =
+		probes_open(&(struct kernel_settings){ .subbuf_shift = SMALLEST_SUBBUF_SHIFT },
+			    false, &(string_vector){ 0 }, &probes);
 	doctor->can_load_bpf = !err;
 	if (err && err->os_errno == EPERM)
 		return (struct finding){ .lack = "BPF is refused in spite of the capabilities, by "

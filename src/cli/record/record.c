@@ -154,6 +154,7 @@ static struct error *run(struct command_line *line)
 	AUTO_FINI(record_options) options = { .session = session_config_new("record"),
 					      .remote.words = &line->passed_on };
 	options.session->notify = notice;
+	options.session->is_fixed = true;
 	TRY(parse(line, &options));
 	if (options.wants_list)
 		return options.remote.hosts.count ? record_on_hosts(&options, &line->status)

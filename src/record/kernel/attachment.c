@@ -52,11 +52,10 @@ static const char *program_for(const struct kernel_event *event)
 	}
 }
 
-void attachment_list_programs(const struct probes *probes, const struct kernel_event *event,
-			      string_vector *names)
+void attachment_list_programs(const struct kernel_event *event, string_vector *names)
 {
 	vector_push(names, program_for(event));
-	if (event->origin == FROM_TRACEFS && probes_settings(probes)->audits_tracepoints)
+	if (event->origin == FROM_TRACEFS && !kernel_counts_skipped_runs())
 		vector_push(names, "audit_tracepoint");
 	for (size_t i = 0; event->class_id == CLASS_WAKING && i < ARRAY_SIZE(softirq_programs); i++)
 		vector_push(names, softirq_programs[i]);

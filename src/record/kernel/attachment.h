@@ -20,8 +20,7 @@ struct attachment {
 };
 
 /** Add the names of the programs that must be loaded first. */
-void attachment_list_programs(const struct probes *probes, const struct kernel_event *event,
-			      string_vector *names);
+void attachment_list_programs(const struct kernel_event *event, string_vector *names);
 
 struct error *attachment_enable(struct attachment *attachment, struct probes *probes,
 				const struct kernel_event *event);

@@ -2,8 +2,8 @@
 
 #include "arch/arch.h"
 #include "base/os/paths.h"
+#include "record/kernel/load/kernel_types.h"
 
-#include <bpf/btf.h>
 #include <errno.h>
 #include <linux/capability.h>
 #include <linux/perf_event.h>
@@ -82,41 +82,17 @@ uint64_t kernel_symbol_address(const char *name)
 	return 0;
 }
 
-/* -1 if there is no such variable. */
-static int64_t per_cpu_offset(const struct btf *types, const char *name)
+struct preempt_count_layout preempt_count_layout_in(const struct kernel_types *types)
 {
-	int id = btf__find_by_name_kind(types, ".data..percpu", BTF_KIND_DATASEC);
-	const struct btf_type *section = id > 0 ? btf__type_by_id(types, id) : NULL;
-	for (int i = 0; section && i < btf_vlen(section); i++) {
-		const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
-		const struct btf_type *variable = btf__type_by_id(types, place->type);
-		if (strcmp(btf__name_by_offset(types, variable->name_off), name) == 0)
-			return place->offset;
-	}
-	return -1;
-}
-
-static bool has_member(const struct btf *types, const char *structure, const char *name)
-{
-	int id = btf__find_by_name_kind(types, structure, BTF_KIND_STRUCT);
-	const struct btf_type *type = id > 0 ? btf__type_by_id(types, id) : NULL;
-	for (int i = 0; type && i < btf_vlen(type); i++)
-		if (strcmp(btf__name_by_offset(types, btf_members(type)[i].name_off), name) == 0)
-			return true;
-	return false;
-}
-
-struct preempt_count_layout preempt_count_layout_in(const struct btf *types)
-{
-	int64_t queue = per_cpu_offset(types, "runqueues");
+	int64_t queue = kernel_types_per_cpu_offset(types, "runqueues");
 	// From Linux 6.2 to 6.14 it is the second member of a structure, after a pointer.
-	int64_t hot = per_cpu_offset(types, "pcpu_hot");
-	int64_t count =
-		hot < 0 ? per_cpu_offset(types, "__preempt_count") : hot + (int64_t)sizeof(void *);
-	if (queue < 0 || count < 0 || !has_member(types, "sched_entity", "cfs_rq"))
+	int64_t hot = kernel_types_per_cpu_offset(types, "pcpu_hot");
+	int64_t count = hot < 0 ? kernel_types_per_cpu_offset(types, "__preempt_count")
+				: hot + (int64_t)sizeof(void *);
+	if (queue < 0 || count < 0 || !kernel_types_has_member(types, "sched_entity", "cfs_rq"))
 		return (struct preempt_count_layout){ 0 };
 	// This came with a count of how often interrupts are disabled, which took the third byte.
-	bool has_moved = per_cpu_offset(types, "local_interrupt_disable_state") >= 0;
+	bool has_moved = kernel_types_per_cpu_offset(types, "local_interrupt_disable_state") >= 0;
 	return (struct preempt_count_layout){ (int32_t)(count - queue),
 					      SERVING_SOFTIRQ | (has_moved ? MOVED_HARDIRQ_AND_NMI
 									   : HARDIRQ_AND_NMI) };

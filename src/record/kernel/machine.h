@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct btf;
+struct kernel_types;
 struct perf_event_attr;
 
 bool has_capability(int capability);
@@ -55,7 +55,7 @@ static inline int perf_event_open_on(struct perf_event_attr *attributes, uint32_
 uint64_t kernel_symbol_address(const char *name);
 
 /** Where the kernel with these types keeps its preempt count. */
-struct preempt_count_layout preempt_count_layout_in(const struct btf *types);
+struct preempt_count_layout preempt_count_layout_in(const struct kernel_types *types);
 
 /** In a pid namespace without its own /proc, the ids there name other processes. */
 bool proc_is_ours(void);

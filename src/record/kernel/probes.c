@@ -3,12 +3,10 @@
 #include "base/format/units.h"
 #include "base/os/files.h"
 #include "base/text.h"
-#include "record/kernel/btf_subset.h"
 #include "record/kernel/machine.h"
 #include "trace/coverage.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
@@ -17,7 +15,8 @@
 #define LOG_TAIL 600
 #define LATEST_LATE_CALLS 512
 
-EMBED_BPF_OBJECT(channel_object);
+EMBED_BPF_OBJECT(channel_object, PROGRAMS_PATH);
+EMBED_BPF_OBJECT(plain_channel_object, PLAIN_PROGRAMS_PATH);
 
 struct mapped_array {
 	void *start;
@@ -132,6 +131,11 @@ static struct error *open_object(struct probes *probes, const string_vector *nam
 	return status ? load_error(-status) : NULL;
 }
 
+static int load_object(const struct probes *probes, struct bpf_object *object, const struct kernel_types *types)
+{
+	return parallel_load(object, &(struct load_request){ types, probes->file.link, probes->file.context, &libbpf_log });
+}
+
 static void note_programs(struct probes *probes, const struct bpf_object *object)
 {
 	struct bpf_program *program;
@@ -149,13 +153,15 @@ struct error *probes_load(struct probes *probes, const string_vector *names)
 	if (!missing.count)
 		return NULL;
 
+	AUTO(kernel_types_close) struct kernel_types *types = NULL;
+	TRY(kernel_types_open(&types));
 	struct bpf_object *object;
 	TRY(open_object(probes, &missing, &object));
 	int status = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(shared_maps) && !status; i++)
 		status = bpf_map__reuse_fd(bpf_object__find_map_by_name(object, shared_maps[i]),
 					   probes_map_fd(probes, shared_maps[i]));
-	status = status ?: bpf_object__load(object);
+	status = status ?: load_object(probes, object, types);
 	if (status)
 		return load_error(-status);
 	note_programs(probes, object);
@@ -178,7 +184,8 @@ int make_map_early(struct bpf_map *map)
 }
 
 /* Kernel memory is allocated at once, so only CPUs that are online get any. */
-static struct error *make_maps(struct probes *probes, struct bpf_object *object)
+static struct error *make_maps(struct probes *probes, struct bpf_object *object,
+			       const struct kernel_types *types)
 {
 	const struct kernel_settings *settings = &probes->settings;
 	AUTO_VECTOR VECTOR(uint32_t) online = { 0 };
@@ -194,12 +201,14 @@ static struct error *make_maps(struct probes *probes, struct bpf_object *object)
 		?: bpf_map__set_value_size(map_named(probes, "subbufs"), subbuf_stride(probes))
 		?: (settings->overwrites ? keep_latest_strings(map_named(probes, "late")) : 0)
 		?: make_map_early(map_named(probes, ".bss")) // or libbpf would copy 4 MiB of zeros into it
-		?: bpf_object__load(object);
+		?: load_object(probes, object, types);
 	// clang-format on
 	if (status == -EPERM)
 		return privilege_error();
 	// The verifier gives these too, and then has a log.
-	if ((status == -ENOMEM || status == -E2BIG) && !strstr(libbpf_log.bytes ?: "", "LOAD LOG"))
+	if ((status == -ENOMEM || status == -E2BIG) &&
+	    !strstr(libbpf_log.bytes ?: "", "LOAD LOG") &&
+	    !strstr(libbpf_log.bytes ?: "", VERIFIER_REFUSED))
 		return error_os(-status, "allocating %s of kernel buffers",
 				format_size(subbuf_count * subbuf_stride(probes)).text);
 	if (status)
@@ -223,11 +232,13 @@ struct error *probes_attach(const struct probes *probes, const char *name, struc
 	return *out ? NULL : error_os(errno, "attaching the BPF program %s", name);
 }
 
-struct error *probes_open(const struct kernel_settings *settings, struct probes **out)
+struct error *probes_open(const struct kernel_settings *settings, bool is_plain,
+			  const string_vector *programs, struct probes **out)
 {
-	struct probes_file file = { .start = channel_object,
-				    .end = channel_object_end,
+	struct probes_file file = { .start = is_plain ? plain_channel_object : channel_object,
+				    .end = is_plain ? plain_channel_object_end : channel_object_end,
 				    .longest_write = KERNEL_SUBBUF_SLACK,
+				    .programs = *programs,
 				    .audited_program = "any_tracepoint" };
 	return probes_open_object(settings, &file, out);
 }
@@ -238,6 +249,7 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 	if (!may_trace_kernel())
 		return privilege_error();
 	libbpf_set_print(keep_warning);
+	parallel_load_register();
 	int cpu_count = libbpf_num_possible_cpus();
 	if (cpu_count < 0)
 		return error_os(-cpu_count, "counting CPUs");
@@ -247,26 +259,28 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 	if (probes->btf_subset < 0)
 		return error_os(errno, "making room for the kernel's types");
 	probes->file = *file;
+	probes->file.programs = (string_vector){ 0 };
 	probes->settings = *settings;
 	probes->settings.cpu_count = cpu_count;
 	probes->settings.audits_tracepoints = !kernel_counts_skipped_runs();
-	AUTO(btf__free) struct btf *types = btf__load_vmlinux_btf();
-	if (!types)
-		return error_os(errno, "reading the kernel's types, which needs a kernel with BTF");
+	AUTO(kernel_types_close) struct kernel_types *types = NULL;
+	TRY(kernel_types_open(&types));
 	probes->settings.preempt_count = preempt_count_layout_in(types);
 
-	const char *names[] = { "identify_recorder", "follow_fork", "follow_exec", "follow_exit",
-				"dump_tasks" };
+	AUTO_VECTOR string_vector names = { 0 };
+	strings_add(&names, "identify_recorder", "follow_fork", "follow_exec", "follow_exit");
+	vector_append(&names, file->programs.items, file->programs.count);
 	struct bpf_object *object;
-	TRY(open_object(probes, &(string_vector){ names, ARRAY_SIZE(names), 0 }, &object));
-	TRY(btf_subset_write(types, bpf_object__btf(object), probes->btf_subset));
+	TRY(open_object(probes, &names, &object));
+	TRY(kernel_types_write_subset(types, bpf_object__btf(object), probes->btf_subset));
 	if (file->prepare)
 		TRY(file->prepare(file->context, object));
-	TRY(make_maps(probes, object));
+	TRY(make_maps(probes, object, types));
 
 	LIBBPF_OPTS(bpf_test_run_opts, options);
-	if (bpf_prog_test_run_opts(bpf_program__fd(probes_program(probes, names[0])), &options) < 0)
-		return error_os(errno, "running the BPF program %s", names[0]);
+	if (bpf_prog_test_run_opts(bpf_program__fd(probes_program(probes, names.items[0])),
+				   &options) < 0)
+		return error_os(errno, "running the BPF program %s", names.items[0]);
 	TRY(probes_attach(probes, "follow_fork", &probes->follow_fork));
 	TRY(probes_attach(probes, "follow_exec", &probes->follow_exec));
 	TRY(probes_attach(probes, "follow_exit", &probes->follow_exit));

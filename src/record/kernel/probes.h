@@ -8,34 +8,39 @@
 #include "base/error.h"
 #include "base/vector.h"
 #include "inprocess/ring/reader.h"
+#include "record/kernel/load/parallel_load.h"
 #include "record/kernel/shared.h"
 
 struct bpf_link;
 struct bpf_map;
-struct bpf_object;
-struct bpf_program;
 struct probes;
 
 /**
  * Make the rings and start following processes. The caller sets the geometry, `overwrites`,
  * `traces_all` and `counter_count`. Without the privilege, the error is ERROR_OS with EPERM.
+ *
+ * `programs` are loaded too, which is quicker than probes_load(). Plain ones are quicker still, but
+ * know no trackers, and no more of an identity than IDENTITY_USUAL.
  */
-struct error *probes_open(const struct kernel_settings *settings, struct probes **out);
+struct error *probes_open(const struct kernel_settings *settings, bool is_plain,
+			  const string_vector *programs, struct probes **out);
 
 /* A compiled BPF object file. Its programs are built on bpf/ring.h and bpf/tasks.h. */
 struct probes_file {
 	const char *start, *end;
 	uint32_t longest_write; /* to a ring */
-	/** Size the object's own maps, and choose all the programs that will be needed. */
+	string_vector programs; /* to load at once */
+	/** Size the object's own maps, and choose any other programs that will be needed. */
 	struct error *(*prepare)(void *context, struct bpf_object *object);
+	program_link_fn *link; /* for its sections that begin with "d." */
 	void *context;
 	const char *audited_program; /* see bpf/audit.h */
 };
 
-/** Defines NAME and NAME_end, around the file that the build calls BPF_OBJECT_PATH. */
-#define EMBED_BPF_OBJECT(name)                                                           \
-	__asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" BPF_OBJECT_PATH \
-		"\"\n" #name "_end:\n.popsection");                                      \
+/** Defines NAME and NAME_end, around a file that the build's bpf_object() has made. */
+#define EMBED_BPF_OBJECT(name, path)                                                       \
+	__asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" path "\"\n" #name \
+		"_end:\n.popsection");                                                     \
 	extern __attribute__((visibility("hidden"))) const char name[], name##_end[]
 
 struct error *probes_open_object(const struct kernel_settings *settings,

@@ -42,14 +42,13 @@ static struct error *visit_tasks(const struct probes *probes, const char *progra
 
 struct error *tasks_adopt(struct probes *probes, pid_t pid)
 {
-	TRY(probes_load(probes, &(string_vector){ (const char *[]){ "adopt_tasks" }, 1, 0 }));
 	volatile struct kernel_control *control = probes_control(probes);
 	control->adopted_pid = pid;
 	uint32_t count_before;
 	do {
 		AUTO_TEXT struct text nothing = { 0 };
 		count_before = control->adopted_count;
-		TRY(visit_tasks(probes, "adopt_tasks", &nothing));
+		TRY(visit_tasks(probes, ADOPT_PROGRAM, &nothing));
 	} while (control->adopted_count != count_before);
 	return count_before ? NULL
 			    : error_new(ERROR_FAILED, "there is no process %d to trace", pid);
@@ -115,6 +114,10 @@ static bool dump_files(struct dump *dump, const struct dumped_thread *thread)
 	if (!folder)
 		return errno != EACCES;
 	for (const struct dirent *entry; (entry = readdir(folder));) {
+		// Its descriptors are copies of our many, and /proc is slow to tell of each.
+		if (thread->awaits_exec &&
+		    fcntl((int)strtol(entry->d_name, NULL, 10), F_GETFD) == FD_CLOEXEC)
+			continue;
 		ssize_t length =
 			readlinkat(dirfd(folder), entry->d_name, dump->body.name, PATH_MAX);
 		if (length < 0 && errno == EACCES)
@@ -154,7 +157,7 @@ struct error *tasks_dump(const struct probes *probes, dump_fn *emit, void *conte
 			 size_t *unread_count)
 {
 	AUTO_TEXT struct text output = { 0 };
-	TRY(visit_tasks(probes, "dump_tasks", &output));
+	TRY(visit_tasks(probes, DUMP_PROGRAM, &output));
 	struct dumped_thread *threads = (struct dumped_thread *)output.bytes;
 	size_t count = output.length / sizeof(*threads);
 	*unread_count = 0;

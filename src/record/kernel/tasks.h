@@ -7,6 +7,10 @@
 #include "record/kernel/events/slots.h"
 #include "record/kernel/probes.h"
 
+/* These must be loaded for tasks_adopt() and tasks_dump(). */
+#define ADOPT_PROGRAM "adopt_tasks"
+#define DUMP_PROGRAM "dump_tasks"
+
 #include <sys/types.h>
 
 /** Trace this process, as the caller names it, with its present and future descendants. */

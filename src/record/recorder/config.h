@@ -110,6 +110,7 @@ struct session_config {
 	const char *name;
 	const char *path; /* may be NULL unless the mode is normal */
 	enum session_mode mode;
+	bool is_fixed;	     /* it has no trackers, and its rules never change */
 	bool appends;	     /* to a trace that is already at `path` */
 	uint64_t spool_size; /* if set, `path` is a spool that may hold this much; see spool.h */
 	uint32_t consumer_count; /* at least so many threads share the rings that have events */

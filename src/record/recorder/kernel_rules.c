@@ -26,17 +26,20 @@ struct kernel_rules {
 	bool is_left_out[KERNEL_CLASS_LIMIT];
 };
 
-struct kernel_rules *kernel_rules_new(const struct source *source, struct probes *probes,
-				      struct kernel_events *events)
+struct kernel_rules *kernel_rules_new(const struct source *source, struct kernel_events *events)
 {
 	struct kernel_rules *rules = NEW(struct kernel_rules);
 	rules->source = source;
-	rules->probes = probes;
 	rules->events = events;
 	rules->io_uring_link = -1;
+	return rules;
+}
+
+void kernel_rules_set_probes(struct kernel_rules *rules, struct probes *probes)
+{
+	rules->probes = probes;
 	for (uint32_t slot = 0; slot < SYSCALL_SLOTS; slot++)
 		probes_control(probes)->syscall_rules[slot] = syscall_rule_for(slot);
-	return rules;
 }
 
 void kernel_rules_free(struct kernel_rules *rules)
@@ -153,9 +156,9 @@ void kernel_rules_cover(struct kernel_rules *rules, struct coverage_period *peri
 	}
 }
 
-static struct error *load_programs(struct kernel_rules *rules, const class_match_vector *matches)
+struct error *kernel_rules_list_programs(struct kernel_rules *rules,
+					 const class_match_vector *matches, string_vector *names)
 {
-	AUTO_VECTOR string_vector names = { 0 };
 	bool has_syscalls = false;
 	vector_foreach(match, matches) {
 		const struct kernel_event *event;
@@ -163,14 +166,20 @@ static struct error *load_programs(struct kernel_rules *rules, const class_match
 			has_syscalls = true;
 		} else if (!rules->attachments[match->class_id].is_enabled) {
 			TRY(kernel_events_get(rules->events, match->class_id, &event));
-			attachment_list_programs(rules->probes, event, &names);
+			attachment_list_programs(event, names);
 		}
 	}
 	for (size_t i = 0; has_syscalls && i < ARRAY_SIZE(syscall_programs); i++)
-		vector_push(&names, syscall_programs[i]);
+		vector_push(names, syscall_programs[i]);
 	if (has_syscalls)
-		vector_push(&names, IO_URING_PROGRAM);
+		vector_push(names, IO_URING_PROGRAM);
+	return NULL;
+}
 
+static struct error *load_programs(struct kernel_rules *rules, const class_match_vector *matches)
+{
+	AUTO_VECTOR string_vector names = { 0 };
+	TRY(kernel_rules_list_programs(rules, matches, &names));
 	if (names.count > MANY_MATCHES)
 		raise_descriptor_limit();
 	return probes_load(rules->probes, &names);

@@ -19,9 +19,8 @@ typedef VECTOR(struct class_match) class_match_vector;
 
 struct kernel_rules;
 
-/** All three must outlive it. */
-struct kernel_rules *kernel_rules_new(const struct source *source, struct probes *probes,
-				      struct kernel_events *events);
+/** Both must outlive it. */
+struct kernel_rules *kernel_rules_new(const struct source *source, struct kernel_events *events);
 void kernel_rules_free(struct kernel_rules *rules);
 
 /** List what the channel's enabled rules take. Changes nothing in the kernel. */
@@ -29,6 +28,13 @@ struct error *kernel_rules_match(struct kernel_rules *rules, class_match_vector 
 
 /** Add to the period each call and event that the channel's rules take. */
 void kernel_rules_cover(struct kernel_rules *rules, struct coverage_period *period);
+
+/** Add the programs that kernel_rules_apply() would need for these. */
+struct error *kernel_rules_list_programs(struct kernel_rules *rules,
+					 const class_match_vector *matches, string_vector *names);
+
+/** Call once, before kernel_rules_apply(). The probes must outlive the rules. */
+void kernel_rules_set_probes(struct kernel_rules *rules, struct probes *probes);
 
 /** Attach what is matched, and detach the rest. */
 struct error *kernel_rules_apply(struct kernel_rules *rules, const class_match_vector *matches);

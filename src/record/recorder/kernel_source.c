@@ -6,6 +6,7 @@
 #include "record/kernel/counters.h"
 #include "record/kernel/events/syscall_table.h"
 #include "record/kernel/late_strings.h"
+#include "record/kernel/machine.h"
 #include "record/kernel/tasks.h"
 #include "record/kernel/unseen_io.h"
 #include "record/recorder/kernel_filter.h"
@@ -208,10 +209,9 @@ static void close_source(struct source *source)
 {
 	struct kernel_source *kernel = (struct kernel_source *)source;
 	auto_kernel_filter_free(&kernel->filter);
-	if (kernel->rules) {
+	if (kernel->probes)
 		set_active(kernel, false);
-		kernel_rules_free(kernel->rules);
-	}
+	kernel_rules_free(kernel->rules);
 	auto_kernel_events_free(&kernel->events);
 	auto_probes_close(&kernel->probes);
 	free(kernel);
@@ -254,6 +254,28 @@ static struct error *open_trace(struct folder *folder, struct trace_writer **out
 	return folder_trace(folder, "kernel", environment, ARRAY_SIZE(environment), out);
 }
 
+/* A filter may ask for any part of an identity. */
+static bool is_plain(const struct kernel_source *kernel)
+{
+	vector_foreach(rule, &kernel->source.channel->rules)
+		if (rule->filter)
+			return false;
+	return kernel->source.session->is_fixed && kernel->contexts.identity_size <= IDENTITY_USUAL;
+}
+
+static void list_first_programs(struct kernel_source *kernel, string_vector *programs)
+{
+	vector_push(programs, DUMP_PROGRAM);
+	if (kernel->source.session->scope == SCOPE_PROCESS)
+		vector_push(programs, ADOPT_PROGRAM);
+	AUTO_VECTOR class_match_vector matches = { 0 };
+	// The first update reports any fault in the rules, and probes_open() a lack of privilege.
+	if (may_trace_kernel())
+		error_free(
+			kernel_rules_match(kernel->rules, &matches)
+				?: kernel_rules_list_programs(kernel->rules, &matches, programs));
+}
+
 static struct error *open_probes(struct kernel_source *kernel)
 {
 	const struct session_config *session = kernel->source.session;
@@ -270,7 +292,10 @@ static struct error *open_probes(struct kernel_source *kernel)
 		.traces_all = session->scope == SCOPE_ALL,
 		.counter_count = contexts->prefix_size / sizeof(uint64_t),
 	};
-	TRY(probes_open(&settings, &kernel->probes));
+	AUTO_VECTOR string_vector programs = { 0 };
+	list_first_programs(kernel, &programs);
+	TRY(probes_open(&settings, is_plain(kernel), &programs, &kernel->probes));
+	kernel_rules_set_probes(kernel->rules, kernel->probes);
 	widen_identity(kernel, contexts->identity_size);
 	for (uint32_t i = 0; i < settings.counter_count; i++)
 		TRY(counter_start(counter_find(contexts->fields[i].name), kernel->probes, i));
@@ -287,9 +312,9 @@ struct error *kernel_source_open(const struct session_config *session,
 		.operations = &operations, .session = session, .channel = channel, .folder = folder
 	};
 	kernel->contexts = context_set_for(DOMAIN_KERNEL, &channel->contexts);
-	TRY(open_probes(kernel));
 	kernel->events = kernel_events_new();
-	kernel->rules = kernel_rules_new(source, kernel->probes, kernel->events);
+	kernel->rules = kernel_rules_new(source, kernel->events);
+	TRY(open_probes(kernel));
 
 	struct drain_settings drain = {
 		.session = session,

@@ -1,9 +1,8 @@
 /* Finding the preempt count in kernels other than the one that runs the test. */
 #include "record/kernel/machine.h"
 
+#include "record/kernel/load/kernel_types.h"
 #include "support/unit.h"
-
-#include <bpf/btf.h>
 
 #define QUEUE_OFFSET 4096
 #define COUNT_OFFSET 64
@@ -47,9 +46,14 @@ static void test_each_kernels_preempt_count_is_found(void **state)
 		{ "no group scheduling", "__preempt_count", "other", "load", { 0, 0 } },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(kernels); i++) {
-		struct btf *types = types_of(&kernels[i]);
+		struct btf *made = types_of(&kernels[i]);
+		uint32_t size;
+		const void *bytes = btf__raw_data(made, &size);
+		struct kernel_types *types;
+		assert_null(kernel_types_over(bytes, size, &types));
 		struct preempt_count_layout found = preempt_count_layout_in(types);
-		btf__free(types);
+		kernel_types_close(types);
+		btf__free(made);
 		if (memcmp(&found, &kernels[i].want, sizeof(found)) != 0)
 			fail_msg("%s: %d, %#x", kernels[i].why, found.distance,
 				 found.interrupt_bits);

@@ -20,7 +20,7 @@
 #define HASH_ENTRY_OVERHEAD 64
 #define LEAST_POOL_ENTRIES 16
 
-EMBED_BPF_OBJECT(script_runtime);
+EMBED_BPF_OBJECT(script_runtime, RUNTIME_PATH);
 
 static const char *const program_names[HOOK_COUNT] = {
 	[HOOK_BEGIN] = "on_begin",
@@ -54,9 +54,6 @@ static const char *const program_names[HOOK_COUNT] = {
 	[HOOK_NEW_LIBRARY] = "on_new_library",
 };
 
-/* libbpf's section handlers are global, so they find the script here. */
-static struct loaded_script *being_loaded;
-
 bool kernel_has_uprobe_sets(void)
 {
 	// They came in Linux 6.6, but until 6.10 fired only in a process's first thread.
@@ -74,11 +71,9 @@ static int map_fd(void *context, const char *name)
 		       : bpf_object__find_map_fd_by_name(loaded->object, name);
 }
 
-static int link_clauses(struct bpf_program *program, struct bpf_prog_load_opts *options,
-			long cookie)
+static int link_clauses(void *context, struct bpf_program *program, struct bpf_prog_load_opts *options)
 {
-	(void)cookie;
-	struct loaded_script *loaded = being_loaded;
+	struct loaded_script *loaded = context;
 	enum hook hook = 0;
 	while (strcmp(program_names[hook] ?: "", bpf_program__name(program)) != 0)
 		hook++;
@@ -103,19 +98,6 @@ static int link_clauses(struct bpf_program *program, struct bpf_prog_load_opts *
 		options->expected_attach_type = ATTACH_UPROBE_SET;
 	return bpf_program__set_insns(program, linked->instructions.items,
 				      linked->instructions.count);
-}
-
-static void register_sections(void)
-{
-	static bool is_done;
-	if (is_done)
-		return;
-	is_done = true;
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = link_clauses);
-	libbpf_register_prog_handler("d.raw_tp+", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &options);
-	libbpf_register_prog_handler("d.tracepoint", BPF_PROG_TYPE_TRACEPOINT, 0, &options);
-	libbpf_register_prog_handler("d.perf_event", BPF_PROG_TYPE_PERF_EVENT, 0, &options);
-	libbpf_register_prog_handler("d.uprobe", BPF_PROG_TYPE_KPROBE, 0, &options);
 }
 
 static uint32_t entries_in(uint64_t size, uint32_t entry_size)
@@ -179,7 +161,6 @@ static struct error *prepare(void *context, struct bpf_object *object)
 			bpf_program__set_autoload(
 				bpf_object__find_program_by_name(object, program_names[hook]),
 				true);
-	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "adopt_tasks"), true);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, IO_URING_PROGRAM),
 				  probes_reads_or_writes(script));
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "audit_tracepoint"),
@@ -238,16 +219,17 @@ struct error *script_load(struct script *script, pid_t tree, struct loaded_scrip
 		script->options.keeps_latest ? options_default().bufsize : script->options.bufsize;
 	while (1ULL << (settings.subbuf_shift + settings.count_shift) < ring_size)
 		settings.subbuf_shift++;
-	register_sections();
-	being_loaded = loaded;
 	TRY(probes_open_object(
 		&settings,
-		&(struct probes_file){ .start = script_runtime,
-				       .end = script_runtime_end,
-				       .longest_write = sizeof(struct record) + RECORD_LIMIT,
-				       .prepare = prepare,
-				       .context = loaded,
-				       .audited_program = program_names[HOOK_TRACEPOINT] },
+		&(struct probes_file){
+			.start = script_runtime,
+			.end = script_runtime_end,
+			.longest_write = sizeof(struct record) + RECORD_LIMIT,
+			.programs = { (const char *[]){ ADOPT_PROGRAM }, tree != 0, 0 },
+			.prepare = prepare,
+.link = link_clauses,
+			.context = loaded,
+			.audited_program = program_names[HOOK_TRACEPOINT] },
 		&loaded->probes));
 	probes_control(loaded->probes)->identity_size = IDENTITY_USUAL;
 	TRY(share(loaded, ".data.script", sizeof(struct script_state), &loaded->state_memory));

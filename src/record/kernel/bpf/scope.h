@@ -7,13 +7,18 @@
 
 #include "record/kernel/bpf/identity.h"
 
+/* An object file that is never given trackers may say so, and is then quicker to load. */
+#ifndef HAS_TRACKERS
+#define HAS_TRACKERS true
+#endif
+
 /* An enum tracee_state for every process id, so that the test is one load. */
 uint8_t tracees[PID_LIMIT];
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, TRACKED_LIMIT);
+	__uint(max_entries, HAS_TRACKERS ? TRACKED_LIMIT : 1);
 	__type(key, struct tracked_key);
 	__type(value, uint8_t);
 } tracked SEC(".maps");
@@ -53,7 +58,7 @@ static __always_inline bool is_chosen(const struct task_struct *task)
 {
 	if (!is_traced(task->tgid))
 		return false;
-	return !control.limited_trackers ||
+	return !HAS_TRACKERS || !control.limited_trackers ||
 	       trackers_allow(task->tgid, id_within(task->group_leader, task->thread_pid->level),
 			      (uint64_t)BPF_CORE_READ(task, real_cred));
 }
