@@ -20,7 +20,7 @@ struct probes;
  * `traces_all` and `counter_count`. Without the privilege, the error is ERROR_OS with EPERM.
  *
  * `programs` are loaded too, which is quicker than probes_load(). Plain ones are quicker still, but
- * know no trackers, and no more of an identity than IDENTITY_USUAL.
+ * know no trackers or counters, and no more of an identity than IDENTITY_USUAL.
  */
 struct error *probes_open(const struct kernel_settings *settings, bool is_plain,
 			  const string_vector *programs, struct probes **out);

@@ -260,7 +260,8 @@ static bool is_plain(const struct kernel_source *kernel)
 	vector_foreach(rule, &kernel->source.channel->rules)
 		if (rule->filter)
 			return false;
-	return kernel->source.session->is_fixed && kernel->contexts.identity_size <= IDENTITY_USUAL;
+	return kernel->source.session->is_fixed && !kernel->contexts.prefix_size &&
+	       kernel->contexts.identity_size <= IDENTITY_USUAL;
 }
 
 static void list_first_programs(struct kernel_source *kernel, string_vector *programs)

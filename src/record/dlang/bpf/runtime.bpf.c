@@ -3,6 +3,7 @@
  * rings and scope as a kernel channel.
  */
 #define IDENTITY_LIMIT IDENTITY_USUAL
+#define HAS_COUNTERS false
 #define HAS_TRACKERS false
 
 #include "record/dlang/bpf/hooks.h"

@@ -16,6 +16,11 @@
 #define CLAIM_TRIES 4
 #define NO_ROOM (-1)
 
+/* An object file that is never given counters may say so, and is then quicker to load. */
+#ifndef HAS_COUNTERS
+#define HAS_COUNTERS true
+#endif
+
 /* By CPU. The loader sets the sizes of this map and the next two. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -105,7 +110,7 @@ __noinline int announce(struct kernel_announcement *to, uint32_t identity_size, 
 
 static __always_inline void read_counters(uint64_t *values)
 {
-	for (uint32_t i = 0; i < COUNTER_LIMIT && i < settings.counter_count; i++) {
+	for (uint32_t i = 0; HAS_COUNTERS && i < COUNTER_LIMIT && i < settings.counter_count; i++) {
 		struct bpf_perf_event_value reading;
 		uint32_t index = i * settings.cpu_count + bpf_get_smp_processor_id();
 		bpf_perf_event_read_value(&counters, index, &reading, sizeof(reading));
@@ -129,7 +134,8 @@ static __always_inline void ring_commit(const struct claim *claim)
 
 static __always_inline uint64_t slots_offset(void)
 {
-	return sizeof(struct record) + settings.counter_count * sizeof(uint64_t);
+	return sizeof(struct record) +
+	       (HAS_COUNTERS ? settings.counter_count * sizeof(uint64_t) : 0);
 }
 
 static __always_inline int64_t ring_lose(struct kernel_ring *ring)
