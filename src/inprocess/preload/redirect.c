@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#define FILTER_SIZE 509 /* a prime, since functions are aligned */
+
 struct symbol_table {
 	ElfW(Sym) * first, *end;
 	const char *names;
@@ -55,18 +57,37 @@ static bool may_redirect(const struct next_function *next)
 }
 
 /* By name, or else by value, so that aliases such as __libc_free and cfree follow. */
-static void redirect(const struct symbol_table *table, uintptr_t base, bool is_by_name)
+static const struct next_function *wrapped_as(uintptr_t address, const char *name)
 {
+	const struct next_function *alias = NULL;
 	next_foreach(next)
 	{
-		uintptr_t value = (uintptr_t)next->address - base;
-		for (ElfW(Sym) *symbol = may_redirect(next) ? table->first : table->end;
-		     symbol < table->end; symbol++)
-			if (symbol->st_value == value &&
-			    ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
-			    (!is_by_name ||
-			     strcmp(table->names + symbol->st_name, next->name) == 0))
-				symbol->st_value = (uintptr_t)next->wrapper - base;
+		if ((uintptr_t)next->address != address || !may_redirect(next))
+			continue;
+		if (strcmp(name, next->name) == 0)
+			return next;
+		alias = alias ?: next;
+	}
+	return alias;
+}
+
+/* Every process pays for this, so a filter first rules out nearly all of the symbols. */
+static void redirect(const struct symbol_table *table, uintptr_t base)
+{
+	bool may_be_wrapped[FILTER_SIZE] = { 0 };
+	next_foreach(next)
+	{
+		may_be_wrapped[(uintptr_t)next->address % FILTER_SIZE] = true;
+	}
+	for (ElfW(Sym) *symbol = table->first; symbol < table->end; symbol++) {
+		uintptr_t address = base + symbol->st_value;
+		const struct next_function *next =
+			may_be_wrapped[address % FILTER_SIZE] &&
+					ELF64_ST_TYPE(symbol->st_info) == STT_FUNC
+				? wrapped_as(address, table->names + symbol->st_name)
+				: NULL;
+		if (next)
+			symbol->st_value = (uintptr_t)next->wrapper - base;
 	}
 }
 
@@ -77,8 +98,7 @@ void redirect_libc_symbols(void)
 	struct symbol_table table;
 	if (_dl_find_object((void *)gnu_get_libc_version(), &libc) == 0 &&
 	    find_symbols(&libc, &table) && protect(&table, table.protection | PROT_WRITE)) {
-		redirect(&table, libc.dlfo_link_map->l_addr, true);
-		redirect(&table, libc.dlfo_link_map->l_addr, false);
+		redirect(&table, libc.dlfo_link_map->l_addr);
 		protect(&table, table.protection);
 	}
 	errno = saved_errno;
