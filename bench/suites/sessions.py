@@ -113,7 +113,7 @@ def resident_mib(tracer: Tracer) -> float:
 
 
 def idle(sides: list[Tracer], what: str, cpu_limit: float | None) -> Iterator[Row]:
-    time.sleep(1)
+    time.sleep(2)
     before = [cpu_ns(side) for side in sides]
     time.sleep(IDLE_S)
     ours, theirs = ((cpu_ns(s) - ns) / IDLE_S / 1e7 for s, ns in zip(sides, before, strict=True))
@@ -163,7 +163,7 @@ def measure(scratch: Path) -> Iterator[Row]:
         yield from idle(sides, "The daemon with a session not started", 0.01)
         for side in sides:
             side.control("start")
-        yield from idle(sides, "With it started, and no events", 0.1)
+        yield from idle(sides, "With it started, and no events", 0.03)
         yield start_up(sides, plain, "Starting a linked program, with that session")
         for side in sides:
             side.control("destroy")

@@ -12,12 +12,14 @@ from statistics import median
 from harness import MachineCpu, Row, timed
 from support.lttng import RealLttng
 from support.paths import TRACELIGHT
+from support.process import tracelight
 from workload import Sample, build_emit, check_whole, sample, take_trace
 
 ROUNDS = 7
 EVENTS = 20_000_000
 # The peer gets as much as our default. It waits for room, asleep, or it would lose events.
 PEER_BUFFERS = ("--subbuf-size=1M", "--num-subbuf=32", "--blocking-timeout=inf")
+CONTEXTS = ("-tvpid", "-tvtid", "-tprocname")
 SUSTAINED_RATE, SUSTAINED_S = 15_000_000, 10
 MIB = 1 << 20
 
@@ -34,11 +36,24 @@ def under_record(trace: Path, command: list[str | Path]) -> Sample:
     return Sample(result.wall_ns, result.each_ns, machine.cpu_s)
 
 
+def under_session(trace: Path, command: list[str | Path]) -> Sample:
+    tracelight("session", "create", "bench", "-o", trace)
+    tracelight("session", "enable-event", "-u", "bench:*")
+    tracelight("session", "add-context", "-u", *CONTEXTS)
+    tracelight("session", "start")
+    with MachineCpu() as machine:
+        result = sample(command)
+        tracelight("session", "stop")
+    tracelight("session", "destroy")
+    check_whole(trace, EVENTS)
+    return Sample(result.wall_ns, result.each_ns, machine.cpu_s)
+
+
 def under_lttng(lttng: RealLttng, command: list[str | Path]) -> Sample:
     trace = lttng.home / "trace"
     lttng.lttng("create", "-o", trace)
     lttng.lttng("enable-channel", "-u", *PEER_BUFFERS, "bench")
-    lttng.lttng("add-context", "-u", "-c", "bench", "-tvpid", "-tvtid", "-tprocname")
+    lttng.lttng("add-context", "-u", "-c", "bench", *CONTEXTS)
     lttng.lttng("enable-event", "-u", "-c", "bench", "bench:*")
     lttng.lttng("start")
     with MachineCpu() as machine:
@@ -51,15 +66,20 @@ def under_lttng(lttng: RealLttng, command: list[str | Path]) -> Sample:
 
 def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int) -> Iterator[Row]:
     arguments = [kind, str(threads), str(EVENTS // threads)]
-    ours, theirs, clock = [], [], []
+    ours, sessions, theirs, clock = [], [], [], []
     for _ in range(ROUNDS):
         clock.append(sample([scratch / "ours", "clock", 1, EVENTS // 4]).wall_ns)
         ours.append(under_record(scratch / "trace", [scratch / "ours", *arguments]))
+        if threads == 1:
+            sessions.append(under_session(scratch / "trace", [scratch / "ours", *arguments]))
         theirs.append(under_lttng(lttng, [scratch / "theirs", *arguments]))
 
     a, b = (median(s.cpu_s for s in side) * 1e9 / EVENTS for side in (ours, theirs))
     cells = (f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
     yield Row(f"{what}: all CPU of the machine", *cells, "1/3", b / a >= 3)
+    if sessions:
+        a = median(s.cpu_s for s in sessions) * 1e9 / EVENTS
+        yield Row("the same, in a session", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
     a, b = (median(s.wall_ns for s in side) for side in (ours, theirs))
     yield Row(f"{what}: in the program", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
     if (kind, threads) == ("integer", 1):

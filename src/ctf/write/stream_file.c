@@ -84,6 +84,7 @@ void stream_file_skip_to(struct stream_file *file, struct stream_bookmark bookma
 		return;
 	journal->saved = bookmark;
 	journal->end = 0;
+	file->saved_position = bookmark.position;
 }
 
 struct stream_bookmark stream_journal_settle(struct stream_journal *journal, const char *folder,

@@ -73,6 +73,7 @@ struct stream_file {
 	uint64_t size, index_size;
 	/* Any thread may read these. */
 	_Atomic uint64_t written_events, written_bytes;
+	_Atomic uint64_t saved_position; /* as in the journal */
 };
 
 #define BLOCKS_AT_ONCE 8

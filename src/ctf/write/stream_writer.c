@@ -13,6 +13,9 @@
 /* A stream is busy for a while after it has written so much in so short a time. */
 #define BUSY_BYTES (4 << 20)
 #define BUSY_WINDOW_NS (200 * NS_PER_MS)
+/* With a journal, the caller holds on to its input until it is written, and so feels every stall.
+ */
+#define JOURNAL_BUSY_WINDOW_NS (20 * NS_PER_MS)
 #define STAYS_BUSY_NS NS_PER_SEC
 
 static size_t usual_capacity(const struct stream_writer *stream)
@@ -36,6 +39,7 @@ struct stream_writer *stream_writer_new(struct trace_writer *trace, uint32_t cha
 	stream->file.trace = trace;
 	stream->file.files = files;
 	stream->file.stream_number = number;
+	stream->is_never_busy = files.size_limit; // padding could take a file past its limit
 	stream->behind = write_behind_new(&stream->file);
 	use_block(stream, stream_block_new(usual_capacity(stream)));
 	stream->packet.magic = LAYOUT_PACKET_MAGIC;
@@ -104,16 +108,13 @@ static void pad_last_packet(struct stream_writer *stream)
 	entry->packet_bits = htobe64(packet->packet_bits);
 }
 
-/*
- * A journal's owner needs each write to be over when it returns. Files with a size limit must not
- * be padded past it.
- */
 static bool is_busy(struct stream_writer *stream, size_t size)
 {
-	if (stream->file.journal || stream->file.files.size_limit)
+	if (stream->is_never_busy)
 		return false;
 	uint64_t now_ns = monotonic_ns();
-	if (now_ns - stream->window_ns > BUSY_WINDOW_NS) {
+	if (now_ns - stream->window_ns >
+	    (stream->file.journal ? JOURNAL_BUSY_WINDOW_NS : BUSY_WINDOW_NS)) {
 		stream->window_ns = now_ns;
 		stream->window_bytes = 0;
 	}
@@ -130,8 +131,9 @@ void stream_writer_flush(struct stream_writer *stream)
 	block->size = stream->cursor.at - block->bytes;
 	block->events = stream->cursor.events;
 	block->bookmark = stream->bookmark;
+	stream->flushed_position = stream->bookmark.position;
 	if (!block->size) {
-		stream_file_skip_to(&stream->file, stream->bookmark);
+		write_behind_skip_to(stream->behind, stream->bookmark);
 		if (!block->is_huge || is_busy(stream, 0))
 			return;
 	} else {

@@ -22,7 +22,9 @@ struct stream_writer {
 	struct layout_packet packet;	 /* the open one's header, or else the next one's */
 	uint8_t *packet_start;		 /* NULL while no packet is open */
 	struct stream_block *block;
-	uint64_t offset; /* of the block in the stream */
+	uint64_t offset;	   /* of the block in the stream */
+	uint64_t flushed_position; /* the bookmark's, at the last flush */
+	bool is_never_busy;	   /* the caller may set this */
 	/* How much has been flushed lately. */
 	uint64_t window_ns, window_bytes, busy_until_ns;
 	struct stream_file file;

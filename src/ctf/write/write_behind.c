@@ -62,8 +62,10 @@ static void time_direct_write(struct write_behind *behind, size_t size, uint64_t
 	behind->direct_ns = (double)spent_ns / (double)size;
 	bool is_slow = behind->direct_ns > MAX(behind->cached_ns, FASTEST_CACHE_NS);
 	behind->slow_writes = is_slow ? behind->slow_writes + 1 : 0;
-	if (behind->slow_writes >= SLOW_WRITES && behind->queued_blocks > ASSURED_BLOCKS &&
-	    queued_bytes >= QUEUE_LIMIT / 2)
+	// The input that a journal's owner holds on to is full long before the queue.
+	bool is_filling = behind->queued_blocks > ASSURED_BLOCKS &&
+			  (behind->file->journal || queued_bytes >= QUEUE_LIMIT / 2);
+	if (behind->slow_writes >= SLOW_WRITES && is_filling)
 		behind->is_disk_behind = true;
 }
 
@@ -240,6 +242,14 @@ struct stream_block *write_behind_put(struct write_behind *behind, struct stream
 	if (trace_writer_spares_cache(file->trace) && cache_trim_is_due(old_size, file->size))
 		trim_cache(behind, old_size);
 	return block;
+}
+
+void write_behind_skip_to(struct write_behind *behind, struct stream_bookmark bookmark)
+{
+	// Otherwise a later flush will come here again.
+	HOLD(&behind->lock);
+	if (!behind->first)
+		stream_file_skip_to(behind->file, bookmark);
 }
 
 uint64_t write_behind_oldest_ns(struct write_behind *behind)

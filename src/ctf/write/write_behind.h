@@ -27,6 +27,9 @@ struct stream_block *write_behind_take_huge(struct write_behind *behind);
 /** Write a block after all earlier ones. Returns it, emptied, unless it has been kept. */
 struct stream_block *write_behind_put(struct write_behind *behind, struct stream_block *block);
 
+/** There is nothing to write for the input from the last block up to here. */
+void write_behind_skip_to(struct write_behind *behind, struct stream_bookmark bookmark);
+
 /** When the oldest block that is still to be written begins; UINT64_MAX if there is none. */
 uint64_t write_behind_oldest_ns(struct write_behind *behind);
 

@@ -47,7 +47,9 @@ struct hub_slot {
 	/* A robust futex: the recorder's thread id, which the kernel clears if it dies. */
 	uint64_t robust_link;
 	uint32_t recorder;
-	uint32_t reserved[9];
+	/* The recorder has stopped polling. The next writer clears this, and rings the doorbell. */
+	uint32_t is_dozing;
+	uint32_t reserved[8];
 };
 
 #define REVISION_GENERATION(revision) ((uint32_t)((revision) >> 32))

@@ -30,7 +30,10 @@ struct ring {
 	uint32_t starved;
 	/* How many places have memory behind them. They are first used in order. */
 	uint32_t backed;
-	uint32_t reserved[8];
+	/* How many sub-buffers the recorder has read. It may hold on to some until they are saved.
+	 */
+	uint32_t read;
+	uint32_t reserved[7];
 
 	/* How many sub-buffers the recorder is done with. A futex, on its own cache line. */
 	uint32_t tail;

@@ -42,9 +42,8 @@ enum head_state ring_reader_head(const struct ring_reader *reader, uint64_t *hea
 									 : HEAD_READY;
 }
 
-static uint8_t *current_subbuf(const struct ring_reader *reader)
+static uint8_t *subbuf_at(const struct ring_reader *reader, uint64_t sequence)
 {
-	uint64_t sequence = reader->position >> reader->subbuf_shift;
 	return reader->data +
 	       place_of(reader->places, reader->count_shift, sequence) * reader->stride;
 }
@@ -53,23 +52,34 @@ const uint8_t *ring_reader_peek(const struct ring_reader *reader, uint64_t head,
 {
 	uint64_t mask = (1ULL << reader->subbuf_shift) - 1;
 	*size = MIN(head, (reader->position | mask) + 1) - reader->position;
-	return current_subbuf(reader) + (reader->position & mask);
+	return subbuf_at(reader, reader->position >> reader->subbuf_shift) +
+	       (reader->position & mask);
 }
 
 void ring_reader_advance(struct ring_reader *reader, size_t size)
 {
-	uint8_t *subbuf = current_subbuf(reader);
-	uint64_t subbuf_size = 1ULL << reader->subbuf_shift;
+	uint64_t before = reader->position >> reader->subbuf_shift;
 	reader->position += size;
-	if (!size || reader->position % subbuf_size || reader->frees_nothing)
+	if (reader->position >> reader->subbuf_shift == before)
 		return;
+	__atomic_store_n(&reader->ring->read, before + 1, __ATOMIC_RELAXED);
+	if (!reader->keeps_subbufs)
+		ring_reader_release(reader, reader->position);
+}
 
+void ring_reader_release(struct ring_reader *reader, uint64_t position)
+{
+	uint64_t subbuf_size = 1ULL << reader->subbuf_shift;
+	uint64_t tail = MIN(position, reader->position) >> reader->subbuf_shift;
+	if (tail <= reader->released)
+		return;
 	// Only whole pages can be freed.
-	if (reader->frees_memory && subbuf_size >= (uint64_t)getpagesize())
-		madvise(subbuf, subbuf_size, MADV_REMOVE);
+	while (reader->frees_memory && subbuf_size >= (uint64_t)getpagesize() &&
+	       reader->released < tail)
+		madvise(subbuf_at(reader, reader->released++), subbuf_size, MADV_REMOVE);
+	reader->released = tail;
 	// Pairs with backlog(), and with wait_for_room(), which stores and loads in reverse.
-	__atomic_store_n(&reader->ring->tail, reader->position >> reader->subbuf_shift,
-			 __ATOMIC_SEQ_CST);
+	__atomic_store_n(&reader->ring->tail, tail, __ATOMIC_SEQ_CST);
 	if (__atomic_exchange_n(&reader->ring->has_waiters, 0, __ATOMIC_SEQ_CST))
 		futex_wake(&reader->ring->tail);
 }

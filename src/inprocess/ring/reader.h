@@ -24,8 +24,9 @@ struct ring_reader {
 	bool has_nested_head;
 	bool is_overwritten; /* writers do not wait for the tail */
 	bool frees_memory;   /* of each sub-buffer, before handing it back */
-	bool frees_nothing;  /* so that the ring can be read again */
+	bool keeps_subbufs;  /* until ring_reader_release(), and not only until they are read */
 	uint64_t position;
+	uint64_t released; /* sub-buffers, in all */
 };
 
 /** At the start of a ring whose sub-buffers lie side by side. */
@@ -45,6 +46,9 @@ const uint8_t *ring_reader_peek(const struct ring_reader *reader, uint64_t head,
 
 /** Mark bytes from ring_reader_peek() as read. A finished sub-buffer goes back to the writers. */
 void ring_reader_advance(struct ring_reader *reader, size_t size);
+
+/** Give the writers back each sub-buffer that ends by `position`, and has been read. */
+void ring_reader_release(struct ring_reader *reader, uint64_t position);
 
 /**
  * For a ring that is overwritten, the oldest position whose bytes no writer has begun to replace.

@@ -198,7 +198,7 @@ static int32_t backlog(const struct ring_writer *writer, const struct chosen_rin
 {
 	if (writer->settings.flags & CHANNEL_OVERWRITES)
 		return 0;
-	// Pairs with the release in ring_reader_advance(): the recorder is done with those bytes.
+	// Pairs with the release in ring_reader_release(): the recorder is done with those bytes.
 	return (int32_t)((uint32_t)(head >> chosen->shape.subbuf_shift) -
 			 __atomic_load_n(&chosen->ring->tail, __ATOMIC_ACQUIRE));
 }
@@ -229,7 +229,9 @@ static NOINLINE enum outcome open_subbuf(const struct ring_writer *writer,
 {
 	struct ring_shape shape = chosen->shape;
 	int32_t waiting = backlog(writer, chosen, head), count = 1 << shape.count_shift;
-	if (waiting >= MIN(count / 2, DOORBELL_BACKLOG))
+	int32_t unread = (int32_t)((uint32_t)(head >> shape.subbuf_shift) -
+				   __atomic_load_n(&chosen->ring->read, __ATOMIC_RELAXED));
+	if (waiting >= count / 2 || MIN(waiting, unread) >= DOORBELL_BACKLOG)
 		hub_ring_doorbell(writer->hub);
 	if (waiting >= count)
 		return RING_FULL;
@@ -407,7 +409,7 @@ static COLD bool wait_for_room(const struct ring_writer *writer, const struct au
 	    !recorder_is_worth_waiting_for(writer->hub, wait, now_ns))
 		return false;
 	uint32_t tail = __atomic_load_n(&chosen->ring->tail, __ATOMIC_RELAXED);
-	// This is sequentially consistent, like its partner in ring_reader_advance(), so that no
+	// This is sequentially consistent, like its partner in ring_reader_release(), so that no
 	// wake-up is missed.
 	__atomic_store_n(&chosen->ring->has_waiters, 1, __ATOMIC_SEQ_CST);
 	if (subbufs_left(writer, chosen) <= 0)

@@ -41,6 +41,7 @@ static ALWAYS_INLINE bool is_sole_channel(const struct event_state *state,
 {
 	return ((__atomic_load_n(state->primary_flag, __ATOMIC_RELAXED) ^ writer->bit) |
 		__atomic_load_n(state->other_flag, __ATOMIC_RELAXED) |
+		__atomic_load_n(&writer->slot->is_dozing, __ATOMIC_RELAXED) |
 		(__atomic_load_n(&writer->slot->revision, __ATOMIC_RELAXED) ^ writer->revision)) ==
 	       0;
 }
@@ -51,6 +52,10 @@ static NOINLINE void write_to(struct event_state *state, int attachment,
 	struct record_shape shape;
 	struct record_parts parts = parts_for(writer, state->class_ids[attachment], state,
 					      values->slots, values->pieces, &shape);
+	if (unlikely(__atomic_load_n(&writer->slot->is_dozing, __ATOMIC_RELAXED))) {
+		__atomic_store_n(&writer->slot->is_dozing, false, __ATOMIC_RELAXED);
+		hub_ring_doorbell(writer->hub);
+	}
 	if (attachment == state->primary && state->sole_writer != writer && writer->fast.count &&
 	    is_sole_channel(state, writer)) {
 		// Other threads depend on the pointer for what it points to.

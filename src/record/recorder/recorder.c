@@ -16,6 +16,9 @@
 /* How long the recorder runs ahead of other threads after a ring was pressed. */
 #define STAYS_URGENT_NS (5 * NS_PER_SEC)
 
+/* A daemon's session that has had no event for so long is polled only as often as this. */
+#define DOZE_NS NS_PER_SEC
+
 /* About a millisecond's work, and so worth waking a thread for. */
 #define BYTES_PER_CONSUMER (4 << 20)
 
@@ -43,6 +46,7 @@ struct recorder {
 	VECTOR(struct source_entry) entries;
 	bool is_started, has_child;
 	bool has_rotated;
+	uint64_t stirred_ns; /* when there was last an event or a change */
 	struct spool_gauge spool;
 	bool is_spool_full, spool_was_full;
 };
@@ -180,6 +184,7 @@ struct error *recorder_update(struct recorder *recorder)
 	for_each_source(source, recorder)
 		err = error_first(err, update_source(recorder, source));
 	update_coverage(recorder);
+	recorder->stirred_ns = monotonic_ns();
 	return err;
 }
 
@@ -240,7 +245,9 @@ static void read_rings(void *context)
 static void pace(struct source *source, struct drain_backlog backlog)
 {
 	uint64_t patience_ns = source->session->watch ? 0 : source->patience_ns;
-	if (backlog.fullest_permille >= HURRY_PERMILLE)
+	if (backlog.awaits_disk)
+		source->poll_ns = 0;
+	else if (backlog.fullest_permille >= HURRY_PERMILLE)
 		source->poll_ns /= backlog.fullest_permille / (HURRY_PERMILLE / 2);
 	else if (backlog.fullest_permille <= RELAX_PERMILLE)
 		source->poll_ns *= 2;
@@ -283,6 +290,7 @@ static bool read_all(struct recorder *recorder, bool is_last)
 	if (!sum.rings)
 		return !is_held_back;
 
+	recorder->stirred_ns = monotonic_ns();
 	uint64_t needed = MAX(sum.bytes / BYTES_PER_CONSUMER, sum.pressed_rings);
 	needed = MAX(needed > 1 ? MIN(needed, usable_cpu_count()) : 1,
 		     recorder->session->consumer_count);
@@ -363,6 +371,22 @@ static void check_spool(struct recorder *recorder)
 			recorder->is_spool_full && source->channel->blocks_by_default;
 }
 
+/*
+ * The first call only asks for the doorbell, so that a poll follows for a writer that was just too
+ * early to see that. A spool's reader merges it with other hosts' by how far it is complete.
+ */
+static bool may_doze(struct recorder *recorder, uint64_t now_ns)
+{
+	const struct session_config *session = recorder->session;
+	if (!session->is_in_daemon || session->mode == MODE_SNAPSHOT || session->spool_size ||
+	    now_ns < recorder->stirred_ns + DOZE_NS)
+		return false;
+	bool is_quiet = true;
+	for_each_source(source, recorder)
+		is_quiet &= source->operations->doze && source->operations->doze(source);
+	return is_quiet;
+}
+
 struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns)
 {
 	if (hub_set_has_changed(&recorder->hubs))
@@ -381,6 +405,8 @@ struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns)
 		uint64_t flush_ns = flush_interval_ns(source) - (start_ns - source->flushed_ns);
 		poll_ns = MIN(poll_ns, MIN(source->poll_ns, MAX(flush_ns, BUSY_POLL_NS)));
 	}
+	if (is_whole && may_doze(recorder, start_ns))
+		poll_ns = DOZE_NS;
 	*wait_ns = poll_ns - MIN(monotonic_ns() - start_ns, poll_ns);
 	return note_write_error(recorder, folder_take_error(recorder->folder));
 }

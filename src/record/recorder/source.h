@@ -31,6 +31,9 @@ struct source_operations {
 	void (*close)(struct source *source);
 	/** For a source that fills its own rings: do so, before they are read. May be NULL. */
 	void (*fill)(struct source *source);
+	/** Have the next event ring the doorbell. True if none has since the last call. May be
+	 * NULL. */
+	bool (*doze)(struct source *source);
 	/** The command has been forked, and has yet to call exec. May be NULL. */
 	struct error *(*attach_child)(struct source *source, pid_t child);
 };

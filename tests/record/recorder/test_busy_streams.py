@@ -164,16 +164,56 @@ def test_consumers_start_when_several_rings_are_filling(program, out):
         assert live.finish().count == 1_000_000
 
 
-def test_an_idle_session_wakes_only_to_flush_or_when_a_ring_fills(session, puppet, out):
-    session.start("s", out, "test:number", buffers=("--subbuf-size=4k", "--num-subbuf=4"))
+def test_an_idle_session_dozes_until_its_next_event(session, puppet, out):
+    session.start("s", out, "test:number")
     daemon = session.daemon_pid()
-    time.sleep(0.3)
-    main = Path(f"/proc/{daemon}/task/{daemon}")
-    began, before = time.monotonic(), sleeps(main)
-    time.sleep(1)
-    assert sleeps(main) - before < 30 * (time.monotonic() - began)
+    main, listeners = Path(f"/proc/{daemon}/task/{daemon}"), threads_named(daemon, "doorbell")
 
-    listeners = threads_named(daemon, "doorbell")
+    def is_dozing():
+        before = sleeps(main)
+        time.sleep(0.5)
+        return sleeps(main) - before <= 1
+
+    # The second event would take the fast path.
+    for count in (1, 2):
+        wait_until(is_dozing, "the daemon to doze", timeout=10)
+        before = sleeps(*listeners)
+        puppet.tell("numbers", count, 1)
+        wait_until(lambda before=before: sleeps(*listeners) > before, "the doorbell", timeout=10)
+        wait_until(lambda count=count: Trace(out).count == count, "the event")
+
+
+def test_a_ring_that_fills_rings_a_daemons_doorbell(session, puppet, out):
+    session.start("s", out, "test:number", buffers=("--subbuf-size=4k", "--num-subbuf=4"))
+    listeners = threads_named(session.daemon_pid(), "doorbell")
+    puppet.tell("numbers", 0, 1)
+    wait_until(lambda: Trace(out).count == 1, "the first event")
     before = sleeps(*listeners)
-    puppet.tell("numbers", 0, 10_000)
+    puppet.tell("numbers", 1, 10_000)
     wait_until(lambda: sleeps(*listeners) > before, "the doorbell")
+
+
+@pytest.mark.parametrize("blocks", [1, 3])
+def test_a_busy_session_is_recovered_whole_when_killed_with_blocks_queued(
+    session, puppet, out, slow_disk, blocks
+):
+    settings = [f"{name}={value}" for name, value in slow_disk.items()]
+    daemon = session.spawn("env", *settings, session.program, "session", "daemon")
+    wait_until(session.daemon_pid, "the daemon")
+    session.start("s", out, "test:number")
+    log, emitted = Path(slow_disk["DIRECT_LOG"]), 0
+    # Each burst is read at once, which makes the stream busy on a machine of any speed.
+    while not log.exists() or log.stat().st_size < blocks:
+        assert emitted < 20 * EVENTS
+        daemon.send_signal(signal.SIGSTOP)
+        puppet.tell("numbers", emitted, 700_000)
+        emitted += 700_000
+        daemon.send_signal(signal.SIGCONT)
+        time.sleep(0.04)
+    daemon.kill()
+    daemon.wait()
+    session("recover")
+    trace = Trace(out)
+    assert trace.count + trace.discarded == emitted
+    sql = 'SELECT count(DISTINCT n) FROM "test:number"'
+    assert tracelight("sql", "--csv", out, sql).stdout.split()[-1] == str(trace.count)

@@ -4,6 +4,7 @@
 
 #define INJECTED_SIZE_SHIFT 20
 #define HEAD_WAIT_TRIES 1000
+#define UNSAVED_SHARE 16
 
 static void set_window(struct drain *drain, uint64_t begin_ns, uint64_t end_ns)
 {
@@ -48,6 +49,7 @@ void drain_free(struct drain *drain)
 
 void drain_add_ring(struct drain *drain, struct ring_reader reader, uint32_t cpu)
 {
+	reader.keeps_subbufs = drain->settings.is_recoverable;
 	reader.is_overwritten = drain->settings.channel->overwrites;
 	vector_push(&drain->feeds, (struct feed){ .reader = reader, .cpu = cpu });
 }
@@ -58,7 +60,7 @@ void drain_resume(struct drain *drain, const char *old_trace, bool may_repair)
 		struct stream_bookmark saved = stream_journal_settle(
 			feed_journal(feed), old_trace, drain->settings.channel->name, may_repair);
 		feed->resume_position = saved.position;
-		feed->reader.frees_nothing = true;
+		feed->reader.keeps_subbufs = true; // so that the ring can be read again
 		// The first stream also counts losses that had no ring. Only their sum matters.
 		feed->counted_lost = MIN(saved.lost, feed->reader.ring->lost);
 		drain->counted_unplaced += saved.lost - feed->counted_lost;
@@ -133,6 +135,28 @@ static bool is_intact(struct drain *drain, struct feed *feed)
 	return false;
 }
 
+/* A sub-buffer is handed back only once its events are in the files, in case we die. */
+static void release_saved(struct feed *feed)
+{
+	ring_reader_release(&feed->reader,
+			    feed->stream ? feed->stream->file.saved_position : UINT64_MAX);
+}
+
+/* A busy stream gathers several for each write, if its ring can spare them. */
+static void save_subbuf(struct feed *feed)
+{
+	const struct ring_reader *reader = &feed->reader;
+	struct stream_writer *stream = feed->stream;
+	uint64_t spared = (1ULL << (reader->subbuf_shift + reader->count_shift)) / UNSAVED_SHARE;
+	if (stream) {
+		stream->bookmark.position = reader->position;
+		if (!stream->block->is_huge ||
+		    reader->position - stream->flushed_position >= spared)
+			stream_writer_flush(stream);
+	}
+	release_saved(feed);
+}
+
 static enum feed_progress read_subbuf(struct drain *drain, struct feed *feed, uint64_t head)
 {
 	struct ring_reader *reader = &feed->reader;
@@ -146,14 +170,10 @@ static enum feed_progress read_subbuf(struct drain *drain, struct feed *feed, ui
 			return FEED_READ;
 	}
 	enum feed_progress progress = feed_read(drain, feed, bytes, reader->position, &size);
-	// A sub-buffer is handed back only once its events are in the files, in case we die.
-	bool is_finished = (reader->position + size) >> reader->subbuf_shift !=
-			   reader->position >> reader->subbuf_shift;
-	if (is_finished && drain->settings.is_recoverable && feed->stream) {
-		feed->stream->bookmark.position = reader->position + size;
-		save(feed);
-	}
 	ring_reader_advance(reader, size);
+	if (drain->settings.is_recoverable && size &&
+	    !(reader->position % (1ULL << reader->subbuf_shift)))
+		save_subbuf(feed);
 	return progress;
 }
 
@@ -185,6 +205,11 @@ struct drain_backlog drain_survey(struct drain *drain, bool is_last)
 	drain->is_last_pass = is_last;
 	vector_foreach(feed, &drain->feeds) {
 		const struct ring_reader *reader = &feed->reader;
+		if (drain->settings.is_recoverable && feed->stream) {
+			backlog.awaits_disk |=
+				write_behind_oldest_ns(feed->stream->behind) != UINT64_MAX;
+			release_saved(feed);
+		}
 		uint64_t head;
 		bool is_ready = ring_reader_head(reader, &head) == HEAD_READY;
 		if (is_ready && head == reader->position)

@@ -92,6 +92,7 @@ struct drain_backlog {
 	uint32_t rings; /* that have any */
 	uint32_t pressed_rings;
 	uint32_t fullest_permille;
+	bool awaits_disk; /* a ring gets sub-buffers back when a write has ended */
 };
 
 /** Calibrate the TSC. Needed before each pass, and now and then while rings are left to wrap. */

@@ -4,6 +4,7 @@
 #include "record/recorder/drain/copy_steps.h"
 
 #define DUPLICATE_CLASS_LIMIT 4096
+#define ROOMY_RING_SHIFT 25
 #define PREFETCH_DISTANCE 2048
 
 pthread_mutex_t drain_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -91,8 +92,14 @@ struct stream_writer *feed_stream(struct drain *drain, struct feed *feed)
 					      channel->file_count };
 		feed->stream = stream_writer_new(drain->settings.trace, drain->channel_id, files,
 						 stream_number(drain, feed));
-		if (feed->reader.ring && drain->settings.is_recoverable)
+		if (feed->reader.ring && drain->settings.is_recoverable) {
 			feed->stream->file.journal = feed_journal(feed);
+			// Nothing but the ring holds events while such a stream waits for the disk.
+			feed->stream->is_never_busy |=
+				feed->reader.subbuf_shift + feed->reader.count_shift <
+					ROOMY_RING_SHIFT ||
+				feed->reader.is_overwritten;
+		}
 	}
 	stream_writer_set_cpu(feed->stream, feed->cpu);
 	return feed->stream;

@@ -126,6 +126,7 @@ static bool take_slot(struct hub_channel *channel)
 						(uint64_t)channel->generation << 32, false,
 						__ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {
 			__atomic_store_n(&slot->lost, 0, __ATOMIC_RELAXED);
+			__atomic_store_n(&slot->is_dozing, false, __ATOMIC_RELAXED);
 			return true;
 		}
 	}

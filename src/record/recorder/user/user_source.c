@@ -160,6 +160,14 @@ static void poll_watches(struct source *source)
 		function_watch_poll(user->functions, !source->is_active);
 }
 
+static bool doze(struct source *source)
+{
+	const struct hub_channel *channel = ((struct user_source *)source)->channel;
+	return channel->link->listener &&
+	       __atomic_exchange_n(&channel->link->hub->slots[channel->slot].is_dozing, true,
+				   __ATOMIC_SEQ_CST);
+}
+
 static void close_source(struct source *source)
 {
 	struct user_source *user = (struct user_source *)source;
@@ -205,6 +213,7 @@ static const struct source_operations operations = {
 	.review = user_source_review,
 	.close = close_source,
 	.fill = poll_watches,
+	.doze = doze,
 	.attach_child = attach_child,
 };
 
