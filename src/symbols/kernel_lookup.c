@@ -20,7 +20,7 @@ static int create_map(uint32_t flags)
 }
 
 // clang-format off
-#define SET(to, number) { BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = (to), .imm = (number) }
+#define WITH_NUMBER(operation, to, number) { BPF_ALU64 | (operation), .dst_reg = (to), .imm = (number) }
 #define POINT_TO_TEXT(to, map) \
 	{ BPF_LD | BPF_DW | BPF_IMM, .dst_reg = (to), .src_reg = BPF_PSEUDO_MAP_VALUE, .imm = (map) }, { 0 }
 // clang-format on
@@ -33,11 +33,11 @@ static int load_program(const struct kernel_lookup *lookup)
 		{ BPF_STX | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_10, .src_reg = BPF_REG_1,
 		  .off = -8 },
 		POINT_TO_TEXT(BPF_REG_1, lookup->answer_map),
-		SET(BPF_REG_2, TEXT_SIZE),
+		WITH_NUMBER(BPF_MOV, BPF_REG_2, TEXT_SIZE),
 		POINT_TO_TEXT(BPF_REG_3, lookup->format_map),
 		{ BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_4, .src_reg = BPF_REG_10 },
-		{ BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_4, .imm = -8 },
-		SET(BPF_REG_5, 8),
+		WITH_NUMBER(BPF_ADD, BPF_REG_4, -8),
+		WITH_NUMBER(BPF_MOV, BPF_REG_5, 8),
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_snprintf },
 		{ BPF_JMP | BPF_EXIT, .imm = 0 },
 	};
