@@ -1,14 +1,22 @@
 /* Each thread writes a picture as PNG and reads it back, with stb. Usage: images THREADS SIDE */
-#define STB_IMAGE_IMPLEMENTATION
-#define STB_IMAGE_WRITE_IMPLEMENTATION
-#define STBI_ONLY_PNG
 #include <pthread.h>
 #include <stb/stb_image.h>
 #include <stb/stb_image_write.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define THREAD_LIMIT 16
 
 static int side;
+
+static void read_back(void *pixels, void *png, int png_size)
+{
+	int width, height, channels;
+	unsigned char *again = stbi_load_from_memory(png, png_size, &width, &height, &channels, 3);
+	if (!again || memcmp(pixels, again, (size_t)width * height * 3) != 0)
+		abort();
+	free(again);
+}
 
 static void *work(void *unused)
 {
@@ -16,13 +24,8 @@ static void *work(void *unused)
 	unsigned char *pixels = malloc(size);
 	for (size_t i = 0; i < size; i++)
 		pixels[i] = i / 3 % side * (i / 3 / side) / 64 + i % 3 * 40;
-	int png_size, width, height, channels;
-	unsigned char *png = stbi_write_png_to_mem(pixels, 0, side, side, 3, &png_size);
-	unsigned char *again = stbi_load_from_memory(png, png_size, &width, &height, &channels, 3);
-	if (!again || memcmp(pixels, again, size) != 0)
+	if (!stbi_write_png_to_func(read_back, pixels, side, side, 3, pixels, 0))
 		abort();
-	free(again);
-	free(png);
 	free(pixels);
 	return unused;
 }

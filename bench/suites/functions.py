@@ -15,6 +15,7 @@ ROUNDS = 5
 GOAL = 1.5
 UFTRACE_RECORD_BYTES = 16
 DUKTAPE = Path("/usr/share/duktape")
+WITH_STB = ("-DSTB_IMAGE_IMPLEMENTATION", "-DSTB_IMAGE_WRITE_IMPLEMENTATION", "-DSTBI_ONLY_PNG")
 SCRIPT = """
 var rows = [];
 for (var i = 0; i < 2500; i++) rows.push({ id: i * 7919 % 10007, name: 'row ' + i });
@@ -62,7 +63,7 @@ def build(scratch: Path, name: str, *more: Word) -> Path:
 
 
 def measure(scratch: Path) -> Iterator[Row]:
-    fibonacci, images = build(scratch, "fibonacci"), build(scratch, "images")
+    fibonacci, images = build(scratch, "fibonacci"), build(scratch, "images", *WITH_STB)
     javascript = build(scratch, "javascript", f"-I{DUKTAPE}", DUKTAPE / "duktape.c")
     yield compare(scratch, "A recursive function", [fibonacci, 1, 33])
     yield compare(scratch, "The same in 4 threads", [fibonacci, 4, 30])
