@@ -1,26 +1,15 @@
 #include "record/recorder/recorder.h"
 
 #include "base/os/clock.h"
-#include "base/os/cpus.h"
-#include "base/os/priority.h"
 #include "record/recorder/consumers.h"
+#include "record/recorder/pace.h"
 #include "record/recorder/source.h"
 #include "record/recorder/spool.h"
 #include "record/recorder/user/hub_link.h"
 #include "trace/gaps.h"
 
-/* A poll is to find the fullest ring between these, which leaves most of it for a stall. */
-#define HURRY_PERMILLE 40
-#define RELAX_PERMILLE 15
-
-/* How long the recorder runs ahead of other threads after a ring was pressed. */
-#define STAYS_URGENT_NS (5 * NS_PER_SEC)
-
 /* A daemon's session that has had no event for so long is polled only as often as this. */
 #define DOZE_NS NS_PER_SEC
-
-/* About a millisecond's work, and so worth waking a thread for. */
-#define BYTES_PER_CONSUMER (4 << 20)
 
 /*
  * A trace is declared complete up to this long before a poll began. That is far more than a commit
@@ -241,30 +230,6 @@ static void read_rings(void *context)
 		drain_read(source->drain);
 }
 
-/* Each poll costs as much as thousands of events, so they come no more often than is needed. */
-static void pace(struct source *source, struct drain_backlog backlog)
-{
-	uint64_t patience_ns = source->session->watch ? 0 : source->patience_ns;
-	if (backlog.awaits_disk)
-		source->poll_ns = 0;
-	else if (backlog.fullest_permille >= HURRY_PERMILLE)
-		source->poll_ns /= backlog.fullest_permille / (HURRY_PERMILLE / 2);
-	else if (backlog.fullest_permille <= RELAX_PERMILLE)
-		source->poll_ns *= 2;
-	source->poll_ns = MIN(source->poll_ns, MAX(patience_ns, backlog.rings ? 0 : IDLE_POLL_NS));
-	source->poll_ns = MAX(source->poll_ns, BUSY_POLL_NS);
-}
-
-/* The thread is shared by a daemon's recorders, and so is the time until which it is urgent. */
-static void keep_priority(struct drain_backlog backlog)
-{
-	static uint64_t urgent_until_ns;
-	uint64_t now_ns = monotonic_ns();
-	if (backlog.pressed_rings)
-		urgent_until_ns = now_ns + STAYS_URGENT_NS;
-	thread_set_urgent(now_ns < urgent_until_ns);
-}
-
 /* Returns false if some committed records are still to be read. */
 static bool read_all(struct recorder *recorder, bool is_last)
 {
@@ -281,20 +246,18 @@ static bool read_all(struct recorder *recorder, bool is_last)
 	for_each_source(source, recorder) {
 		struct drain_backlog backlog =
 			reads ? drain_survey(source->drain, is_last) : (struct drain_backlog){ 0 };
-		pace(source, backlog);
+		pace_polls(source, backlog);
 		sum.bytes += backlog.bytes;
 		sum.rings += backlog.rings;
 		sum.pressed_rings += backlog.pressed_rings;
 	}
-	keep_priority(sum);
+	pace_priority(sum);
 	if (!sum.rings)
 		return !is_held_back;
 
 	recorder->stirred_ns = monotonic_ns();
-	uint64_t needed = MAX(sum.bytes / BYTES_PER_CONSUMER, sum.pressed_rings);
-	needed = MAX(needed > 1 ? MIN(needed, usable_cpu_count()) : 1,
-		     recorder->session->consumer_count);
-	consumers_run(recorder->consumers, MIN(needed, sum.rings), read_rings, recorder);
+	consumers_run(recorder->consumers, pace_consumers(sum, recorder->session->consumer_count),
+		      read_rings, recorder);
 	for_each_source(source, recorder)
 		is_held_back |= drain_is_held_back(source->drain);
 	return !is_held_back;
