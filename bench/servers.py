@@ -29,6 +29,9 @@ class Server(ABC):
     command: list[Word]
     pid_file: Path
 
+    def pid(self) -> int:
+        return int(self.pid_file.read_text().split()[0])
+
     @abstractmethod
     def is_ready(self) -> bool:
         """Whether it answers, and has written its pid file."""
@@ -84,7 +87,8 @@ class Nginx(Server):
         self.command = [UNPACKED / "usr/sbin/nginx", "-e", "stderr", "-c", folder / "nginx.conf"]
 
     def is_ready(self) -> bool:
-        return self.pid_file.exists()  # it listens before it writes that
+        # It listens before it writes that.
+        return self.pid_file.exists() and self.pid_file.stat().st_size > 0
 
     def load(self) -> int:
         address = f"http://127.0.0.1:{self._port}/index.html"

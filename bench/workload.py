@@ -68,7 +68,11 @@ def perf_record(data: Path, events: str) -> list[Word]:
 
 
 def perf_record_as_default(data: Path) -> list[Word]:
-    """What `record` takes with nothing named: calls, scheduling, and samples with their stacks."""
+    """
+    What `record` takes with nothing named: calls, scheduling, and samples with their stacks.
+
+    perf gets a little less: no paths, and no switch to a thread from one that is not traced.
+    """
     scheduling = ("switch", "waking", "wakeup_new", "process_fork", "process_exec", "process_exit")
     events = ["raw_syscalls:*", *(f"sched:sched_{name}" for name in scheduling)]
     samples = "cpu-clock/period=1000000,call-graph=dwarf,stack-size=16384/"

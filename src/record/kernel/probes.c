@@ -131,9 +131,11 @@ static struct error *open_object(struct probes *probes, const string_vector *nam
 	return status ? load_error(-status) : NULL;
 }
 
-static int load_object(const struct probes *probes, struct bpf_object *object, const struct kernel_types *types)
+static int load_object(const struct probes *probes, struct bpf_object *object,
+		       const struct kernel_types *types)
 {
-	return parallel_load(object, &(struct load_request){ types, probes->file.link, probes->file.context, &libbpf_log });
+	return parallel_load(object, &(struct load_request){ types, probes->file.link,
+							     probes->file.context, &libbpf_log });
 }
 
 static void note_programs(struct probes *probes, const struct bpf_object *object)

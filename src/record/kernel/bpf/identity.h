@@ -159,6 +159,17 @@ static __always_inline void identify_surroundings(struct kernel_identity *identi
 			      proxy->uts_ns->name.nodename);
 }
 
+/* False if the parent has changed meanwhile. Only RCU keeps the old one from being freed. */
+static __always_inline bool identify_parent(struct kernel_identity *identity,
+					    const struct task_struct *task, uint32_t level)
+{
+	const struct task_struct *parent = task->real_parent;
+	identity->ppid = parent->tgid;
+	identity->vppid = id_within(parent->group_leader, level);
+	barrier();
+	return task->real_parent == parent;
+}
+
 /** Fill in the first `size` bytes: IDENTITY_BASIC, IDENTITY_USUAL or IDENTITY_WHOLE. */
 static __always_inline void identify(struct kernel_identity *identity,
 				     const struct task_struct *task, uint32_t size)
@@ -178,8 +189,9 @@ static __always_inline void identify(struct kernel_identity *identity,
 	if (size == IDENTITY_BASIC)
 		return;
 
-	identity->ppid = task->real_parent->tgid;
-	identity->vppid = id_within(task->real_parent->group_leader, level);
+	// A sleepable program holds no RCU lock.
+	if (!identify_parent(identity, task, level))
+		identify_parent(identity, task, level);
 	identity->prio = task->prio - MAX_RT_PRIO;
 	identity->nice = task->static_prio - DEFAULT_PRIO;
 	identity->pid_ns = kept ? kept->pid_ns : pid_namespace_of(task);
