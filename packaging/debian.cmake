@@ -25,7 +25,9 @@ set(same_library "libtracelight0 (= ${PROJECT_VERSION})")
 
 debian_package(program tracelight devel
   "Records tracepoints, system calls and kernel events into a CTF trace, and\nshows that as text, reports, SQL or a timeline.")
-set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "${same_library}")
+# The program loads Capstone when it needs it, so dpkg-shlibdeps does not see that one.
+string(REGEX MATCH "^[0-9]+" capstone_major ${CAPSTONE_VERSION})
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS "${same_library}, libcapstone${capstone_major}")
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_RECOMMENDS openssh-client)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SUGGESTS "bash-completion, cpp, libtracelight-dev, xdg-utils")
 

@@ -1,5 +1,5 @@
 # Every component, after those that it uses. docs/architecture.md says what each is for.
-pkg_check_modules(CAPSTONE REQUIRED IMPORTED_TARGET capstone)
+pkg_check_modules(CAPSTONE REQUIRED capstone)
 pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
 pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c)
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf)
@@ -13,7 +13,9 @@ find_package(Threads REQUIRED)
 component(base LINKS PkgConfig::EXPAT PkgConfig::JSON_C Threads::Threads m)
 # libiberty has an xmalloc too. Programs list base first and want it from the start, to get ours.
 target_link_options(base INTERFACE LINKER:--undefined=xmalloc)
-component(arch USES base LINKS PkgConfig::CAPSTONE)
+component(arch USES base)
+# Capstone is loaded only when it is needed.
+target_include_directories(arch SYSTEM PRIVATE ${CAPSTONE_INCLUDE_DIRS})
 component(ctf USES arch)
 component(symbols USES arch LINKS PkgConfig::LIBBPF PkgConfig::LIBDW ${LIBIBERTY})
 

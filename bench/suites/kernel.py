@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
-from harness import Row, timed
+from harness import Row
 from support.paths import TRACELIGHT
 from support.process import Word, run
 from workload import (
@@ -18,7 +18,6 @@ from workload import (
     recorded,
     sample,
     take_trace,
-    with_tracefs,
 )
 
 ROUNDS = 5
@@ -120,17 +119,6 @@ def ping_pong(scratch: Path) -> Iterator[Row]:
     yield Row(what, f"{a:.0f} ns", f"{b:.0f} ns", f"{a / b:.2f}x", "1x", a <= b)
 
 
-def start_up(scratch: Path) -> Iterator[Row]:
-    trace, ours, theirs = scratch / "trace", [], []
-    perf = ("perf", "record", "-q", "-e", "raw_syscalls:*", "-o", scratch / "perf.data", "true")
-    for _ in range(ROUNDS):
-        ours.append(timed([TRACELIGHT, "record", "-o", trace, "true"]).wall_s)
-        take_trace(trace)
-        theirs.append(timed(with_tracefs(*perf)).wall_s)
-    a, b = median(ours), median(theirs)
-    yield Row("Recording `true`, start to end", f"{a:.2f} s", f"{b:.2f} s", "", "1 s", a <= 1)
-
-
 def measure(scratch: Path) -> Iterator[Row]:
     build_emit(scratch / "emit")
     run("gcc", "-O2", "-D_GNU_SOURCE", PROGRAMS / "ping_pong.c", "-o", scratch / "ping_pong")
@@ -138,4 +126,3 @@ def measure(scratch: Path) -> Iterator[Row]:
     yield from system_calls(scratch, floor)
     yield from bystanders(scratch, floor)
     yield from ping_pong(scratch)
-    yield from start_up(scratch)

@@ -45,6 +45,11 @@ struct machine_instruction {
 	bool checks_go_stack; /* it compares with the limit of a goroutine's stack */
 };
 
+struct error;
+
+/** Load the library that decodes. The others do so too, but cannot say why they could not. */
+struct error *instruction_decoder_open(void);
+
 /** False if the bytes begin with no instruction that we know. For one thread only. */
 bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 			struct machine_instruction *out);

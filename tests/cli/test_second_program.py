@@ -14,7 +14,7 @@ from support.web import Server
 def test_the_first_program_loads_no_large_library():
     loaded = run("ldd", TRACELIGHT).stdout
     assert "libbpf" in loaded
-    assert not re.search("sqlite|microhttpd|curl|libzip|libedit|libarchive", loaded)
+    assert not re.search("sqlite|microhttpd|curl|libzip|libedit|libarchive|capstone", loaded)
 
 
 def test_a_query_loads_none_of_what_the_page_and_clickhouse_need():

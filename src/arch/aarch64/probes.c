@@ -5,6 +5,11 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters)
 
+struct error *instruction_decoder_open(void)
+{
+	return NULL;
+}
+
 bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 			struct machine_instruction *out)
 {

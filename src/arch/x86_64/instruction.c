@@ -2,8 +2,11 @@
 #include "arch/instruction.h"
 
 #include "base/compiler.h"
+#include "base/error.h"
 
 #include <capstone/capstone.h>
+#include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
 #define GO_STACK_LIMIT_OFFSET 16 /* in the structure that r14 points to */
@@ -141,26 +144,49 @@ static void describe(const cs_insn *decoded, struct machine_instruction *out)
 	out->is_table_jump = !out->target && decoded->bytes[0] == X86_PREFIX_DS; // notrack
 }
 
+static struct {
+	csh handle;
+	cs_insn *decoded; /* NULL until the library is open */
+	typeof(cs_disasm_iter) *disassemble;
+} capstone;
+
+#define CAPSTONE_FUNCTION(library, name) ((typeof(name) *)dlsym(library, #name))
+
+/* Linking it would add a millisecond to every command, for its tables of every CPU. */
+struct error *instruction_decoder_open(void)
+{
+	if (capstone.decoded)
+		return NULL;
+	char name[32];
+	snprintf(name, sizeof(name), "libcapstone.so.%d", CS_API_MAJOR);
+	void *library = dlopen(name, RTLD_NOW);
+	if (!library)
+		return error_new(ERROR_FAILED, "reading machine code needs Capstone: %s",
+				 dlerror());
+	if (CAPSTONE_FUNCTION(library, cs_open)(CS_ARCH_X86, CS_MODE_64, &capstone.handle) !=
+	    CS_ERR_OK)
+		return error_new(ERROR_FAILED, "%s cannot read the code of x86-64", name);
+	CAPSTONE_FUNCTION(library, cs_option)(capstone.handle, CS_OPT_DETAIL, CS_OPT_ON);
+	capstone.disassemble = CAPSTONE_FUNCTION(library, cs_disasm_iter);
+	capstone.decoded = CAPSTONE_FUNCTION(library, cs_malloc)(capstone.handle);
+	return NULL;
+}
+
 bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 			struct machine_instruction *out)
 {
-	static csh capstone;
-	static cs_insn *decoded;
-	if (!decoded) {
-		if (cs_open(CS_ARCH_X86, CS_MODE_64, &capstone) != CS_ERR_OK)
-			return false;
-		cs_option(capstone, CS_OPT_DETAIL, CS_OPT_ON);
-		decoded = cs_malloc(capstone);
-	}
+	AUTO(error_free) struct error *err = instruction_decoder_open();
+	if (err)
+		return false;
 	uint8_t padded[INSTRUCTION_SIZE_LIMIT] = { 0 };
 	memcpy(padded, bytes, MIN(size, sizeof(padded)));
 	*out = (struct machine_instruction){ .address = address,
 					     .end = address + size_of_newer(padded) };
 	if (out->end != address)
 		return out->end - address <= size;
-	if (!cs_disasm_iter(capstone, &bytes, &size, &address, decoded))
+	if (!capstone.disassemble(capstone.handle, &bytes, &size, &address, capstone.decoded))
 		return false;
-	describe(decoded, out);
+	describe(capstone.decoded, out);
 	return true;
 }
 

@@ -3,6 +3,7 @@
 #include "base/os/signals.h"
 #include "cli/record/record_options.h"
 #include "record/kernel/events/listing.h"
+#include "record/kernel/machine.h"
 #include "record/remote/host.h"
 #include "web/projects/projects.h"
 
@@ -124,6 +125,9 @@ static struct error *record_here(struct record_options *options, int *status)
 	if (options->user)
 		TRY(account_find(options->session->arena, options->user, &options->run.account));
 	TRY(record_add_channels(options));
+	// Loading the kernel's probes comes first, and takes about as long.
+	if (options->wants_default && !options->wants_all && may_trace_kernel())
+		perf_prepare();
 	options->run.directory = options->directory;
 	struct error *err = record_in_foreground(options->session, &options->run);
 	if (options->run.recorder && access(options->session->path, F_OK) == 0)

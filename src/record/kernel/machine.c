@@ -2,6 +2,7 @@
 
 #include "arch/arch.h"
 #include "base/os/paths.h"
+#include "base/os/signals.h"
 #include "record/kernel/load/kernel_types.h"
 
 #include <errno.h>
@@ -70,6 +71,24 @@ int perf_event_open_for(struct perf_event_attr *attributes, pid_t thread, uint32
 {
 	attributes->size = sizeof(*attributes);
 	return syscall(SYS_perf_event_open, attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* The kernel stays ready for a second after the last such event is closed. */
+static void *open_first_perf_event(void *unused)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .config = PERF_COUNT_SW_DUMMY,
+					      .disabled = true,
+					      .exclude_kernel = true };
+	auto_close(&(int){ perf_event_open_for(&attributes, 0, -1) });
+	return unused;
+}
+
+void perf_prepare(void)
+{
+	pthread_t thread;
+	if (thread_start_without_signals(&thread, open_first_perf_event, NULL) == 0)
+		pthread_detach(thread);
 }
 
 uint64_t kernel_symbol_address(const char *name)

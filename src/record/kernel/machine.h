@@ -45,6 +45,12 @@ int perf_source_type(const char *name);
 /** Returns a descriptor, or -1 with errno set. */
 int perf_event_open_for(struct perf_event_attr *attributes, pid_t thread, uint32_t cpu);
 
+/**
+ * Opening the machine's first perf event for a thread takes 10 to 30 ms, as the kernel waits for
+ * every CPU to notice. This has it wait in the background, for one that is to be opened soon.
+ */
+void perf_prepare(void);
+
 /** For all processes. */
 static inline int perf_event_open_on(struct perf_event_attr *attributes, uint32_t cpu)
 {

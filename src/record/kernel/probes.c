@@ -2,6 +2,7 @@
 
 #include "base/format/units.h"
 #include "base/os/files.h"
+#include "base/os/signals.h"
 #include "base/text.h"
 #include "record/kernel/machine.h"
 #include "trace/coverage.h"
@@ -185,24 +186,62 @@ int make_map_early(struct bpf_map *map)
 	return fd < 0 ? fd : bpf_map__reuse_fd(map, fd);
 }
 
-/* Kernel memory is allocated at once, so only CPUs that are online get any. */
+/* The kernel zeroes the sub-buffers as it allocates them, so a thread asks for them early on. */
+struct allocation {
+	pthread_t thread;
+	bool has_thread;
+	VECTOR(uint32_t) cpus; /* only those that are online get any */
+	uint32_t count, stride;
+	int fd; /* or a negative errno */
+};
+
+static void *allocate(void *context)
+{
+	struct allocation *allocation = context;
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	allocation->fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, "subbufs", sizeof(uint32_t),
+					allocation->stride, allocation->count, &options);
+	return NULL;
+}
+
+static void allocation_start(struct allocation *allocation, const struct probes *probes)
+{
+	for (uint32_t cpu = 0; cpu < probes->settings.cpu_count; cpu++)
+		if (cpu_is_online(cpu))
+			vector_push(&allocation->cpus, cpu);
+	allocation->count = allocation->cpus.count << probes->settings.count_shift;
+	allocation->stride = subbuf_stride(probes);
+	allocation->has_thread =
+		thread_start_without_signals(&allocation->thread, allocate, allocation) == 0;
+	if (!allocation->has_thread)
+		allocate(allocation);
+}
+
+static int allocation_wait(struct allocation *allocation)
+{
+	if (allocation->has_thread)
+		pthread_join(allocation->thread, NULL);
+	allocation->has_thread = false;
+	return allocation->fd;
+}
+
+static void allocation_fini(struct allocation *allocation)
+{
+	auto_close(&(int){ allocation_wait(allocation) });
+	vector_fini(&allocation->cpus);
+}
+
 static struct error *make_maps(struct probes *probes, struct bpf_object *object,
-			       const struct kernel_types *types)
+			       const struct kernel_types *types, struct allocation *subbufs)
 {
 	const struct kernel_settings *settings = &probes->settings;
-	AUTO_VECTOR VECTOR(uint32_t) online = { 0 };
-	for (uint32_t cpu = 0; cpu < settings->cpu_count; cpu++)
-		if (cpu_is_online(cpu))
-			vector_push(&online, cpu);
-
-	uint32_t subbuf_count = online.count << settings->count_shift;
 	// clang-format off
 	int status = bpf_map__set_max_entries(map_named(probes, "rings"), settings->cpu_count)
 		?: bpf_map__set_max_entries(map_named(probes, "counters"), settings->cpu_count * COUNTER_LIMIT)
-		?: bpf_map__set_max_entries(map_named(probes, "subbufs"), subbuf_count)
-		?: bpf_map__set_value_size(map_named(probes, "subbufs"), subbuf_stride(probes))
 		?: (settings->overwrites ? keep_latest_strings(map_named(probes, "late")) : 0)
 		?: make_map_early(map_named(probes, ".bss")) // or libbpf would copy 4 MiB of zeros into it
+		?: (allocation_wait(subbufs) < 0 ? subbufs->fd : 0)
+		?: bpf_map__reuse_fd(map_named(probes, "subbufs"), subbufs->fd)
 		?: load_object(probes, object, types);
 	// clang-format on
 	if (status == -EPERM)
@@ -212,7 +251,7 @@ static struct error *make_maps(struct probes *probes, struct bpf_object *object,
 	    !strstr(libbpf_log.bytes ?: "", "LOAD LOG") &&
 	    !strstr(libbpf_log.bytes ?: "", VERIFIER_REFUSED))
 		return error_os(-status, "allocating %s of kernel buffers",
-				format_size(subbuf_count * subbuf_stride(probes)).text);
+				format_size(subbufs->count * subbuf_stride(probes)).text);
 	if (status)
 		return load_error(-status);
 	note_programs(probes, object);
@@ -220,8 +259,8 @@ static struct error *make_maps(struct probes *probes, struct bpf_object *object,
 	TRY(map_array(probes, "rings", &probes->rings));
 	TRY(map_array(probes, "subbufs", &probes->subbufs));
 	TRY(map_array(probes, ".data.control", &probes->control));
-	for (size_t i = 0; i < online.count; i++) {
-		struct kernel_ring *ring = probes_ring(probes, online.items[i]);
+	for (size_t i = 0; i < subbufs->cpus.count; i++) {
+		struct kernel_ring *ring = probes_ring(probes, subbufs->cpus.items[i]);
 		ring->first_subbuf = i << settings->count_shift;
 		ring->has_subbufs = true;
 	}
@@ -265,6 +304,8 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 	probes->settings = *settings;
 	probes->settings.cpu_count = cpu_count;
 	probes->settings.audits_tracepoints = !kernel_counts_skipped_runs();
+	AUTO_FINI(allocation) subbufs = { 0 };
+	allocation_start(&subbufs, probes);
 	AUTO(kernel_types_close) struct kernel_types *types = NULL;
 	TRY(kernel_types_open(&types));
 	probes->settings.preempt_count = preempt_count_layout_in(types);
@@ -277,7 +318,7 @@ struct error *probes_open_object(const struct kernel_settings *settings,
 	TRY(kernel_types_write_subset(types, bpf_object__btf(object), probes->btf_subset));
 	if (file->prepare)
 		TRY(file->prepare(file->context, object));
-	TRY(make_maps(probes, object, types));
+	TRY(make_maps(probes, object, types, &subbufs));
 
 	LIBBPF_OPTS(bpf_test_run_opts, options);
 	if (bpf_prog_test_run_opts(bpf_program__fd(probes_program(probes, names.items[0])),

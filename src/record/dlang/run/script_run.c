@@ -1,5 +1,6 @@
 #include "record/dlang/run/script_run.h"
 
+#include "arch/instruction.h"
 #include "base/format/units.h"
 #include "base/os/clock.h"
 #include "record/dlang/providers/provider.h"
@@ -135,8 +136,10 @@ struct error *script_run_start(struct script *script, const struct run_settings 
 			       struct script_run **out)
 {
 	TRY(script_find_probes(script, settings->tree ?: script->target));
-	if (script_probes_processes(script))
+	if (script_probes_processes(script)) {
+		TRY(instruction_decoder_open());
 		script->hooks |= HOOK_BIT(HOOK_NEW_LIBRARY);
+	}
 	if (script_probes_processes(script) || settings->awaits_exec)
 		script->hooks |= HOOK_BIT(HOOK_NEW_PROGRAM);
 	if (script->hooks & HOOK_BIT(HOOK_WAKEUP))
@@ -254,7 +257,8 @@ uint64_t script_run_poll(struct script_run *run)
 	}
 	bool is_busy = run->has_read || !is_done || seen_code_count != run->seen_code_count;
 	now_ns = monotonic_ns();
-	uint64_t idle_ns = script_takes_stacks(run->script) ? IDLE_POLL_WITH_STACKS_NS : IDLE_POLL_NS;
+	uint64_t idle_ns =
+		script_takes_stacks(run->script) ? IDLE_POLL_WITH_STACKS_NS : IDLE_POLL_NS;
 	return MIN(is_busy ? BUSY_POLL_NS : idle_ns, tick_ns - MIN(tick_ns, now_ns));
 }
 
