@@ -1,6 +1,7 @@
 /* Address spaces and the stack store, on this very program. */
 #include "record/stacks/stacks.h"
 
+#include "base/os/clock.h"
 #include "record/kernel/proc.h"
 #include "support/unit.h"
 #include "symbols/kernel_lookup.h"
@@ -56,6 +57,41 @@ static void an_address_is_read_as_things_were_at_its_time(void **state)
 			stack_store_frame_at(store, space, cases[i].time_ns, cases[i].page * PAGE);
 		if (strcmp(frame->function, cases[i].want) != 0)
 			fail_msg("%s: got %s", cases[i].why, frame->function);
+	}
+}
+
+/* The oracle is the plain list of all mappings. They span several times the history's length. */
+static void random_mappings_are_read_as_a_list_of_them_says(void **state)
+{
+	(void)state;
+	enum {
+		COUNT = 3000,
+		PAGES = 12
+	};
+	static struct {
+		uint64_t first, pages;
+	} made[COUNT];
+	const uint64_t step_ns = MAPPING_HISTORY_NS / 500;
+	AUTO(stack_store_free) struct stack_store *store = stack_store_new(NULL);
+	AUTO(address_space_free) struct address_space *space = address_space_new();
+	uint64_t seed = 1;
+	for (size_t i = 0; i < COUNT; i++) {
+		made[i].first = 1 + random_next(&seed) % PAGES;
+		made[i].pages = 1 + random_next(&seed) % 4;
+		AUTO_FREE char *path = xasprintf("/absent/%zu", i % 97);
+		map_file(space, path, made[i].first, made[i].pages, (i + 1) * step_ns);
+
+		size_t asked = i - random_next(&seed) % MIN(i + 1, 500), at = asked + 1;
+		uint64_t page = 1 + random_next(&seed) % PAGES;
+		while (at && page - made[at - 1].first >= made[at - 1].pages)
+			at--;
+		AUTO_FREE char *want = at ? xasprintf("%zu+0x%llx", (at - 1) % 97,
+						      (page - made[at - 1].first) * PAGE)
+					  : xstrdup(FRAME_UNKNOWN);
+		assert_string_equal(
+			stack_store_frame_at(store, space, (asked + 1) * step_ns, page * PAGE)
+				->function,
+			want);
 	}
 }
 
@@ -195,6 +231,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_address_is_read_as_things_were_at_its_time),
+		cmocka_unit_test(random_mappings_are_read_as_a_list_of_them_says),
 		cmocka_unit_test(a_file_with_another_build_id_gives_no_names),
 		cmocka_unit_test(damaged_copies_of_a_real_stack),
 		cmocka_unit_test(a_full_store_starts_afresh_with_the_same_ids),
