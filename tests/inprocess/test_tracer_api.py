@@ -53,7 +53,7 @@ def every_field_under_lttng(lttng):
     sources = [source_file(name) for name in EVERY_FIELD]
     run("gcc", f"-I{SOURCES}", *sources, "-llttng-ust", "-o", lttng.home / "every_field")
     events = comparable(under_lttng(lttng, lttng.home / "every_field"))
-    assert len(events) == 22
+    assert len(events) == 31
     return events
 
 

@@ -39,7 +39,10 @@ int main(void)
 	lttng_ust_tracepoint(every, ten, 1, 2, 3, 4, 5, 6, 7, 8, 0.5f, UINT64_MAX);
 
 	tracef("no arguments");
-	lttng_ust_tracef("%d %1000s", 42, "padded");
+	// One format's messages grow and shrink across the sizes at which their buffer changes.
+	static const int widths[] = { 1000, 1000, 2002, 2003, 9000, 600, 508, 509, 6, 1000 };
+	for (size_t i = 0; i < sizeof(widths) / sizeof(*widths); i++)
+		lttng_ust_tracef("%d %*s", 42, widths[i], "padded");
 	tracelog(LTTNG_UST_TRACEPOINT_LOGLEVEL_INFO, "legacy %s", "name");
 	lttng_ust_tracelog(LTTNG_UST_TRACEPOINT_LOGLEVEL_DEBUG_UNIT, "new level");
 	log_twice("%s %d", "list", 7);

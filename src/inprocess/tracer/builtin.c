@@ -110,26 +110,60 @@ static void emit_message(int builtin, const struct origin *origin, const char *t
 	emit(builtin, tracelight__slots, tracelight__pieces);
 }
 
+#define SHORT_MESSAGE 512
+
+/*
+ * Formats whose last message was too long for the stack, and the room to try for the next. Before
+ * glibc 2.37, vsnprintf() is very slow over the bytes that do not fit. Threads may race here, since
+ * any size gives the right text.
+ */
+static struct long_format {
+	const char *format;
+	size_t room;
+} long_formats[31];
+
+static size_t room_for(const struct long_format *last, const char *format)
+{
+	size_t room = __atomic_load_n(&last->room, __ATOMIC_RELAXED);
+	return room && __atomic_load_n(&last->format, __ATOMIC_RELAXED) == format ? room
+										  : SHORT_MESSAGE;
+}
+
+static void note_length(struct long_format *last, const char *format, int length)
+{
+	__atomic_store_n(&last->format, format, __ATOMIC_RELAXED);
+	__atomic_store_n(&last->room, length < SHORT_MESSAGE ? 0 : 2 * (size_t)length,
+			 __ATOMIC_RELAXED);
+}
+
 static PRINTF_LIKE(3, 0) void emit_formatted(int builtin, const struct origin *origin,
 					     const char *format, va_list arguments)
 {
 	int saved_errno = errno;
-	char short_text[512], *long_text = NULL;
+	struct long_format *last = &long_formats[(uintptr_t)format % ARRAY_SIZE(long_formats)];
+	size_t room = room_for(last, format);
+	char short_text[SHORT_MESSAGE], *long_text = room > SHORT_MESSAGE ? malloc(room) : NULL;
+	size_t size = long_text ? room : SHORT_MESSAGE;
 	va_list again;
 	va_copy(again, arguments);
-	int length = vsnprintf(short_text, sizeof(short_text), format, arguments);
-	if (length >= (int)sizeof(short_text)) {
-		errno = saved_errno; // for %m
+	errno = saved_errno; // for %m
+	int length = vsnprintf(long_text ?: short_text, size, format, arguments);
+	bool overflows = length >= 0 && (size_t)length >= size;
+	if (overflows) {
+		free(long_text);
+		errno = saved_errno;
 		length = vasprintf(&long_text, format, again);
+		long_text = length < 0 ? NULL : long_text;
 	}
 	va_end(again);
+	if (overflows || (room > SHORT_MESSAGE && length < SHORT_MESSAGE))
+		note_length(last, format, length);
 
-	if (length < 0) {
+	if (length < 0)
 		emit(builtin, NULL, NULL);
-	} else {
+	else
 		emit_message(builtin, origin, long_text ?: short_text, length);
-		free(long_text);
-	}
+	free(long_text);
 	errno = saved_errno;
 }
 
