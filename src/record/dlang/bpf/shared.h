@@ -21,6 +21,7 @@
 #define PATH_LIMIT 4096
 #define NAME_LIMIT 256
 #define STRSIZE_LEAST 64
+#define HASH_ENTRY_OVERHEAD 64
 
 /* A place where the kernel runs us. Each is a program of hooks.h, with the clauses linked in. */
 enum hook {
@@ -283,6 +284,7 @@ struct script_state {
 	uint32_t holds_processes; /* stop them until their new code has its probes */
 	uint32_t new_code_count, new_target_count;
 	uint32_t missed_wakeups;
+	uint64_t aggregated_bytes; /* of aggsize that new entries have taken, since the start */
 	uint32_t hook_probes[HOOK_COUNT];
 	uint32_t syscall_probes[2][SYSCALL_SLOTS];
 };

@@ -135,13 +135,17 @@ struct error *check_aggregating(struct checker *checker, struct node *node)
 }
 
 /* Into R0. */
-static void find_entry(struct generator *generator, const char *pool, struct place key,
+static void find_entry(struct generator *generator, struct pool shape, struct place key,
 		       label dropped)
 {
 	struct code *code = generator->code;
+	const char *pool = pool_for(generator->script, shape);
 	label found = label_new(code);
 	generate_map_call(generator, BPF_FUNC_map_lookup_elem, pool, key);
 	emit_jump_if_number(code, R0, BPF_JNE, 0, found);
+	emit_map_value(code, R0, ".data.script", offsetof(struct script_state, aggregated_bytes));
+	emit_number(code, R1, shape.key_size + shape.value_size + HASH_ENTRY_OVERHEAD);
+	emit_fetch_add(code, (struct place){ R0, 0 }, R1);
 	struct place empty = temporary(generator, sizeof(struct aggregation_value));
 	for (uint32_t at = 0; at < sizeof(struct aggregation_value); at += sizeof(uint64_t))
 		emit_store_number(code, place_plus(empty, at), 0, sizeof(uint64_t));
@@ -213,7 +217,7 @@ void generate_aggregating(struct generator *generator, const struct node *node)
 					  tuple_size(&aggregation->keys),
 			      .value_size = sizeof(struct aggregation_value) };
 	label dropped = label_new(code), done = label_new(code);
-	find_entry(generator, pool_for(generator->script, shape), key, dropped);
+	find_entry(generator, shape, key, dropped);
 	update_entry(generator, aggregation->function, value, weight);
 	emit_jump(code, done);
 	label_put(code, dropped);

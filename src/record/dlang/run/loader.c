@@ -17,7 +17,6 @@
 #define SPARE_PROBES 8192 /* for code that is loaded later */
 #define SITES_PER_SPARE_PROBE 4
 #define OPEN_CALL_LIMIT 32768
-#define HASH_ENTRY_OVERHEAD 64
 #define LEAST_POOL_ENTRIES 16
 
 EMBED_BPF_OBJECT(script_runtime, RUNTIME_PATH);
@@ -71,7 +70,8 @@ static int map_fd(void *context, const char *name)
 		       : bpf_object__find_map_fd_by_name(loaded->object, name);
 }
 
-static int link_clauses(void *context, struct bpf_program *program, struct bpf_prog_load_opts *options)
+static int link_clauses(void *context, struct bpf_program *program,
+			struct bpf_prog_load_opts *options)
 {
 	struct loaded_script *loaded = context;
 	enum hook hook = 0;
@@ -227,7 +227,7 @@ struct error *script_load(struct script *script, pid_t tree, struct loaded_scrip
 			.longest_write = sizeof(struct record) + RECORD_LIMIT,
 			.programs = { (const char *[]){ ADOPT_PROGRAM }, tree != 0, 0 },
 			.prepare = prepare,
-.link = link_clauses,
+			.link = link_clauses,
 			.context = loaded,
 			.audited_program = program_names[HOOK_TRACEPOINT] },
 		&loaded->probes));

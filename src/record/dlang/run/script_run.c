@@ -15,6 +15,7 @@
 #define IDLE_POLL_NS (10 * NS_PER_MS)
 #define IDLE_POLL_WITH_STACKS_NS (3 * NS_PER_MS) /* a burst of them fills bufsize in 8 ms */
 #define MERGE_INTERVAL_NS (100 * NS_PER_MS)
+#define MERGES_PER_AGGSIZE 8
 #define DROP_INTERVAL_NS NS_PER_SEC
 #define SETTLE_WAIT_US 200
 
@@ -36,6 +37,7 @@ struct script_run {
 	bool is_stopped, has_read;
 	uint32_t seen_code_count, seen_target_count;
 	uint64_t merge_ns, drops_ns;	    /* when each is due */
+	uint64_t merged_bytes;		    /* aggregated_bytes at the last merge */
 	struct drop_counts *reported_drops; /* by CPU */
 	struct map reported_unseen_io;
 };
@@ -247,15 +249,22 @@ uint64_t script_run_poll(struct script_run *run)
 	probe_new_code(run);
 	follow_new_targets(run);
 	run->has_read = false;
-	bool wants_merge = now_ns >= run->merge_ns, is_done = read_records(run, wants_merge);
-	if (wants_merge && is_done)
+	uint64_t aggregated_bytes = run->loaded.state->aggregated_bytes;
+	bool is_filling = aggregated_bytes - run->merged_bytes >
+			  run->script->options.aggsize / MERGES_PER_AGGSIZE;
+	bool wants_merge = is_filling || now_ns >= run->merge_ns;
+	bool is_done = read_records(run, wants_merge);
+	if (wants_merge && is_done) {
 		run->merge_ns = now_ns + MERGE_INTERVAL_NS;
+		run->merged_bytes = aggregated_bytes;
+	}
 	if (now_ns >= run->drops_ns) {
 		report_drops(run);
 		report_unseen_io(run);
 		run->drops_ns = now_ns + DROP_INTERVAL_NS;
 	}
-	bool is_busy = run->has_read || !is_done || seen_code_count != run->seen_code_count;
+	bool is_busy =
+		run->has_read || is_filling || !is_done || seen_code_count != run->seen_code_count;
 	now_ns = monotonic_ns();
 	uint64_t idle_ns =
 		script_takes_stacks(run->script) ? IDLE_POLL_WITH_STACKS_NS : IDLE_POLL_NS;
