@@ -31,7 +31,7 @@ void thread_set_urgent(bool is_urgent)
 	if (is_urgent == was_urgent)
 		return;
 	was_urgent = is_urgent;
-	if (!usual.size)
+	if (is_urgent)
 		syscall(SYS_sched_getattr, 0, &usual, sizeof(usual), 0);
 	// Any other policy is the user's choice.
 	if (!usual.size || usual.policy != SCHED_NORMAL)

@@ -32,8 +32,7 @@ struct write_behind {
 
 	/* The caller's own. */
 	pthread_t thread;
-	bool has_thread; /* that is yet to be joined */
-	uint32_t timely_trims;
+	bool has_thread;	/* that is yet to be joined */
 	uint64_t allocation_ns; /* what the last new block took */
 
 	pthread_mutex_t lock; /* guards the rest */
@@ -42,8 +41,10 @@ struct write_behind {
 	struct stream_block *first, *last; /* blocks stay here while they are written */
 	size_t queued_blocks;
 	struct stream_block *spares;
+	size_t spare_count;
 	double direct_ns, cached_ns; /* for a byte, of late */
 	uint32_t slow_writes;	     /* in a row */
+	uint32_t timely_trims;
 	_Atomic bool is_disk_behind;
 };
 
@@ -79,13 +80,46 @@ static void time_cached_write(struct write_behind *behind, size_t size, uint64_t
 		behind->is_disk_behind = false;
 }
 
+static void trim_cache(struct write_behind *behind, uint64_t old_size)
+{
+	const struct stream_file *file = behind->file;
+	if (!trace_writer_spares_cache(file->trace) || !cache_trim_is_due(old_size, file->size))
+		return;
+	bool is_timely = behind->is_disk_behind && cache_trim_is_idle();
+	behind->timely_trims = is_timely ? behind->timely_trims + 1 : 0;
+	if (behind->timely_trims > TIMELY_TRIMS)
+		behind->is_disk_behind = false;
+	cache_trim(stream_file_open(file), old_size, file->size);
+}
+
+/* With the lock, which it lets go of meanwhile. */
+static void write_blocks(struct write_behind *behind, struct stream_block *const *blocks, int count,
+			 bool is_direct)
+{
+	size_t size = 0;
+	for (int i = 0; i < count; i++)
+		size += blocks[i]->size;
+	uint64_t old_size = behind->file->size, start_ns = monotonic_ns();
+	pthread_mutex_unlock(&behind->lock);
+	stream_file_write(behind->file, blocks, count, is_direct);
+	uint64_t spent_ns = monotonic_ns() - start_ns;
+	pthread_mutex_lock(&behind->lock);
+	if (is_direct) {
+		time_direct_write(behind, size, spent_ns);
+	} else {
+		time_cached_write(behind, size, spent_ns);
+		trim_cache(behind, old_size);
+	}
+}
+
 static void retire_first(struct write_behind *behind)
 {
 	struct stream_block *block = behind->first;
 	behind->first = block->next;
 	behind->queued_blocks--;
 	queued_bytes -= block->capacity;
-	if (block->is_huge) {
+	if (block->is_huge && behind->spare_count < BLOCKS_AT_ONCE) {
+		behind->spare_count++;
 		block->next = behind->spares;
 		behind->spares = block;
 	} else {
@@ -101,22 +135,10 @@ static void write_queued(struct write_behind *behind)
 			 trace_writer_may_be_direct(behind->file->trace) &&
 			 behind->file->size % DIRECT_ALIGNMENT == 0;
 	int count = 1;
-	size_t size = behind->first->size;
 	for (struct stream_block *block = behind->first->next;
-	     is_direct && block && block->is_huge && count < BLOCKS_AT_ONCE; block = block->next) {
+	     is_direct && block && block->is_huge && count < BLOCKS_AT_ONCE; block = block->next)
 		blocks[count++] = block;
-		size += block->size;
-	}
-	pthread_mutex_unlock(&behind->lock);
-	uint64_t start_ns = monotonic_ns();
-	stream_file_write(behind->file, blocks, count, is_direct);
-	uint64_t spent_ns = monotonic_ns() - start_ns;
-	pthread_mutex_lock(&behind->lock);
-
-	if (is_direct)
-		time_direct_write(behind, size, spent_ns);
-	else
-		time_cached_write(behind, size, spent_ns);
+	write_blocks(behind, blocks, count, is_direct);
 	while (count--)
 		retire_first(behind);
 	pthread_cond_signal(&behind->has_written);
@@ -150,6 +172,7 @@ static void *work(void *argument)
 		write_queued(behind);
 	for (struct stream_block *spare; (spare = behind->spares); stream_block_free(spare))
 		behind->spares = spare->next;
+	behind->spare_count = 0;
 	behind->is_running = false;
 	return NULL;
 }
@@ -188,8 +211,10 @@ static struct stream_block *take_spare(struct write_behind *behind)
 				      &until) == 0)
 		continue;
 	struct stream_block *spare = behind->spares;
-	if (spare)
+	if (spare) {
 		behind->spares = spare->next;
+		behind->spare_count--;
+	}
 	return spare;
 }
 
@@ -221,26 +246,12 @@ static bool enqueue(struct write_behind *behind, struct stream_block *block)
 	return true;
 }
 
-static void trim_cache(struct write_behind *behind, uint64_t old_size)
-{
-	bool is_timely = behind->is_disk_behind && cache_trim_is_idle();
-	behind->timely_trims = is_timely ? behind->timely_trims + 1 : 0;
-	if (behind->timely_trims > TIMELY_TRIMS)
-		behind->is_disk_behind = false;
-	cache_trim(stream_file_open(behind->file), old_size, behind->file->size);
-}
-
 struct stream_block *write_behind_put(struct write_behind *behind, struct stream_block *block)
 {
 	if (enqueue(behind, block))
 		return NULL;
-	struct stream_file *file = behind->file;
-	uint64_t old_size = file->size, size = block->size, start_ns = monotonic_ns();
-	stream_file_write(file, &block, 1, false);
 	HOLD(&behind->lock);
-	time_cached_write(behind, size, monotonic_ns() - start_ns);
-	if (trace_writer_spares_cache(file->trace) && cache_trim_is_due(old_size, file->size))
-		trim_cache(behind, old_size);
+	write_blocks(behind, &block, 1, false);
 	return block;
 }
 

@@ -138,7 +138,8 @@ bool slot_has_recorder(const struct hub_slot *slot)
 
 void hub_ring_doorbell(struct hub *hub)
 {
-	if (__atomic_load_n(&hub->doorbell, __ATOMIC_RELAXED) &&
-	    __atomic_exchange_n(&hub->doorbell, 0, __ATOMIC_RELAXED))
+	uint32_t bell = __atomic_load_n(&hub->doorbell, __ATOMIC_RELAXED);
+	if (bell % 2 && __atomic_compare_exchange_n(&hub->doorbell, &bell, bell + 1, false,
+						    __ATOMIC_RELEASE, __ATOMIC_RELAXED))
 		futex_wake(&hub->doorbell);
 }

@@ -56,7 +56,7 @@ struct hub_slot {
 
 struct hub {
 	struct region region;
-	uint32_t doorbell; /* a futex that `record` sleeps on; 1 while it does */
+	uint32_t doorbell; /* a futex that recorders sleep on; odd while armed, and a ring adds 1 */
 	uint32_t class_count;
 	uint32_t load_count; /* of programs, and of libraries into them */
 	uint32_t heartbeat;  /* the recorder keeps adding to this while it runs */
@@ -117,6 +117,13 @@ bool home_hub_remove_if_unused(const char *path);
 struct hub_path channel_path(const char *hub_path, uint32_t generation);
 
 bool slot_has_recorder(const struct hub_slot *slot);
+
+/** Returns the value to sleep on, which any later ring changes, whoever else arms the bell again.
+ */
+static inline uint32_t hub_arm_doorbell(struct hub *hub)
+{
+	return __atomic_or_fetch(&hub->doorbell, 1, __ATOMIC_SEQ_CST);
+}
 
 /** Wake the recorder if it sleeps. */
 void hub_ring_doorbell(struct hub *hub);

@@ -229,12 +229,13 @@ static NOINLINE enum outcome open_subbuf(const struct ring_writer *writer,
 {
 	struct ring_shape shape = chosen->shape;
 	int32_t waiting = backlog(writer, chosen, head), count = 1 << shape.count_shift;
+	// It rang as it filled, and a recorder that has yet to read it will not be hurried by more.
+	if (waiting >= count)
+		return RING_FULL;
 	int32_t unread = (int32_t)((uint32_t)(head >> shape.subbuf_shift) -
 				   __atomic_load_n(&chosen->ring->read, __ATOMIC_RELAXED));
 	if (waiting >= count / 2 || MIN(waiting, unread) >= DOORBELL_BACKLOG)
 		hub_ring_doorbell(writer->hub);
-	if (waiting >= count)
-		return RING_FULL;
 	if (chosen->places && !place_choose(chosen->places, chosen->ring, shape.count_shift,
 					    head >> shape.subbuf_shift, head, waiting))
 		return ABORTED;

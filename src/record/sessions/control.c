@@ -158,6 +158,7 @@ static struct error *run_edit(const struct verb *verb, struct call *call)
 	const struct checkpoint *before = checkpoint_take(call->arena, session->config);
 	struct error *err = verb->run(call);
 	bool is_told = !err && session->recorder;
+	session->poll_due_ns = 0; // it may be dozing, and a new channel would not wake it
 	if (is_told)
 		err = recorder_update(session->recorder);
 	if (err)

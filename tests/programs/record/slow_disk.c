@@ -1,8 +1,10 @@
-/* Preloaded into a recorder: each block of a direct write takes 30 ms more, and leaves a byte in
- * $DIRECT_LOG.
+/*
+ * Preloaded into a recorder. Each block of a direct write leaves a byte in $DIRECT_LOG, and takes
+ * 30 ms more. It also stalls until there is a file $DIRECT_LOG.go.
  */
 #define _GNU_SOURCE
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -16,7 +18,11 @@ ssize_t pwritev(int fd, const struct iovec *iovec, int count, off_t offset)
 		if (write(log, ".", 1) != 1)
 			abort();
 		close(log);
-		usleep(30000);
+		char go[4096];
+		snprintf(go, sizeof(go), "%s.go", path);
+		do
+			usleep(30000);
+		while (access(go, F_OK) < 0);
 	}
 	return syscall(SYS_pwritev, fd, iovec, count, offset, 0);
 }

@@ -1,5 +1,6 @@
 """What changes when events come fast: the way to the disk, the memory used, and the threads."""
 
+import contextlib
 import os
 import re
 import signal
@@ -12,7 +13,7 @@ import pytest
 
 from support.paths import ROOT, TRACELIGHT
 from support.process import ONE_CPU, run, tracelight, wait_until
-from support.recording import Trace, record, recording
+from support.recording import Trace, recording
 
 MIB = 1 << 20
 WHOLE = ("-e", "test:*", "--blocking")
@@ -46,9 +47,24 @@ def assert_counts_up(trace, count):
     assert row == f"{count},{count * (count - 1) // 2},0"
 
 
+def count_so_far(trace):
+    return tracelight("print", "--event", "test:number", trace).stdout.count("\n")
+
+
 def threads_named(pid, name):
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    return [task for task in tasks if (task / "comm").read_text() == name + "\n"]
+    tasks = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(OSError):  # it has ended
+            tasks += [task] * ((task / "comm").read_text() == name + "\n")
+    return tasks
+
+
+@contextlib.contextmanager
+def stopped(pid):
+    """What is emitted meanwhile is read at once, so its stream is busy on any machine."""
+    os.kill(pid, signal.SIGSTOP)
+    yield
+    os.kill(pid, signal.SIGCONT)
 
 
 def sleeps(*tasks):
@@ -57,14 +73,28 @@ def sleeps(*tasks):
 
 
 @pytest.fixture
-def slow_disk(tmp_path):
+def slow_disk(request, tmp_path):
     source = ROOT / "tests/programs/record/slow_disk.c"
     run("gcc", "-shared", "-fPIC", source, "-o", tmp_path / "slow_disk.so")
+    if not hasattr(request, "param"):
+        (tmp_path / "direct.go").touch()
     return {"LD_PRELOAD": str(tmp_path / "slow_disk.so"), "DIRECT_LOG": str(tmp_path / "direct")}
 
 
+def record_at_once(out, program, count, env=None):
+    buffers = ("--subbuf-size=8M", "--num-subbuf=32")
+    command = (*ONE_CPU, program("count"), 1, count, "pause")
+    with recording(out, "-e", "test:*", *buffers, *command, env=env) as live:
+        live.reach("ready")
+        with stopped(live.process.pid):
+            live.resume()
+            live.reach("done")
+        live.resume()
+        live.wait()
+
+
 def test_a_busy_stream_stays_out_of_the_file_cache_and_babeltrace_reads_it(program, out):
-    tracelight("record", "-o", out, *WHOLE, *ONE_CPU, program("count"), 1, EVENTS)
+    record_at_once(out, program, EVENTS)
     stream = stream_of(out)
     wait_until(lambda: cached_bytes(stream) < stream.stat().st_size / 2, "the cache to be spared")
     packets = packets_of(stream)
@@ -113,9 +143,7 @@ def test_a_disk_that_fills_under_a_busy_stream_keeps_whole_packets(root, program
 
 
 def test_a_disk_that_falls_behind_is_left_to_the_file_cache(program, out, slow_disk):
-    command = (*ONE_CPU, program("count"), 1, 3 * EVENTS)
-    trace = record(out, *WHOLE, *command, env=slow_disk)
-    assert (trace.count, trace.discarded) == (3 * EVENTS, 0)
+    record_at_once(out, program, 3 * EVENTS, slow_disk)
     blocks = stream_of(out).stat().st_size / (2 * MIB)
     assert 2 <= Path(slow_disk["DIRECT_LOG"]).stat().st_size < blocks * 0.75
     assert_counts_up(out, 3 * EVENTS)
@@ -126,24 +154,31 @@ def test_a_follower_waits_for_blocks_that_are_still_to_be_written(program, out, 
     first, last = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
     count = program("count")
     bursts = f"taskset -c {first} {count} 1 600000; taskset -c {last} {count} 1 5"
-    script = f"echo ready; read _; {bursts}; sleep 1"
+    script = f"echo ready; read _; {bursts}; echo done; sleep 1"
     with recording(out, *WHOLE, "sh", "-c", script, env=slow_disk) as live:
         live.reach("ready")
         words = [TRACELIGHT, "print", "--follow", "--event", "test:number", out]
         with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as follower:
-            live.resume()
+            with stopped(live.process.pid):
+                live.resume()
+                live.reach("done")
             numbers = re.findall(r", n = (\d+)", follower.communicate()[0])
         live.wait()
+    assert Path(slow_disk["DIRECT_LOG"]).exists()
     assert list(map(int, numbers)) == [*range(600_000), *range(5)]
 
 
-def test_a_slow_program_touches_little_of_its_ring(program, out):
-    burst = f"{' '.join(map(str, ONE_CPU))} {program('count')} 1 10000"
-    script = f"""for _ in $(seq 100); do {burst}; sleep 0.01; done
-        stat -c %b ${{TRACELIGHT_HUBS%%:*}}.v3.*"""
-    trace = record(out, "-e", "test:*", "sh", "-c", script)
-    assert trace.count == 1_000_000  # which is 30 MiB in the ring
-    assert int(trace.stdout) * 512 < 16 * MIB
+def test_a_program_touches_little_of_a_ring_that_is_kept_drained(session, puppet, out):
+    os.sched_setaffinity(puppet.pid, [min(os.sched_getaffinity(0))])
+    session.start("s", out, "test:number")
+    for burst in range(20):  # 30 MiB in all
+        puppet.tell("numbers", burst * 50_000, 50_000)
+        session("stop")
+        session("start")
+    maps = Path(f"/proc/{puppet.pid}/maps").read_text()
+    [channel] = set(re.findall(r"/dev/shm/\S+\.v3\.\S+", maps))
+    assert 1 * MIB < Path(channel).stat().st_blocks * 512 < 4 * MIB
+    assert_counts_up(out, 1_000_000)
 
 
 def test_consumers_start_when_several_rings_are_filling(program, out):
@@ -155,65 +190,118 @@ def test_consumers_start_when_several_rings_are_filling(program, out):
     with recording(out, "-e", "test:*", "sh", "-c", script) as live:
         live.reach("ready")
         assert not threads_named(live.process.pid, "consumer")
-        live.process.send_signal(signal.SIGSTOP)
-        live.resume()
-        live.reach("done")
-        live.process.send_signal(signal.SIGCONT)
+        with stopped(live.process.pid):
+            live.resume()
+            live.reach("done")
         wait_until(lambda: threads_named(live.process.pid, "consumer"), "a second consumer")
         live.resume()
         assert live.finish().count == 1_000_000
 
 
-def test_an_idle_session_dozes_until_its_next_event(session, puppet, out):
-    session.start("s", out, "test:number")
-    daemon = session.daemon_pid()
-    main, listeners = Path(f"/proc/{daemon}/task/{daemon}"), threads_named(daemon, "doorbell")
-
+def wait_for_doze(daemon):
     def is_dozing():
         before = sleeps(main)
         time.sleep(0.5)
         return sleeps(main) - before <= 1
 
+    main = Path(f"/proc/{daemon}/task/{daemon}")
+    wait_until(is_dozing, "the daemon to doze", timeout=10)
+
+
+def test_an_idle_session_dozes_until_its_next_event(session, puppet, out):
+    session.start("s", out, "test:number")
+    daemon = session.daemon_pid()
+    listeners = threads_named(daemon, "doorbell")
     # The second event would take the fast path.
     for count in (1, 2):
-        wait_until(is_dozing, "the daemon to doze", timeout=10)
+        wait_for_doze(daemon)
         before = sleeps(*listeners)
         puppet.tell("numbers", count, 1)
         wait_until(lambda before=before: sleeps(*listeners) > before, "the doorbell", timeout=10)
-        wait_until(lambda count=count: Trace(out).count == count, "the event")
+        wait_until(lambda count=count: count_so_far(out) == count, "the event")
+
+
+def test_a_change_wakes_a_dozing_session(session, out):
+    session.start("s", out, "test:number")
+    main = Path(f"/proc/{session.daemon_pid()}/task/{session.daemon_pid()}")
+    wait_for_doze(session.daemon_pid())
+    session("enable-event", "-u", "test:text")
+    before = sleeps(main)
+    time.sleep(0.5)
+    assert sleeps(main) - before > 3
 
 
 def test_a_ring_that_fills_rings_a_daemons_doorbell(session, puppet, out):
     session.start("s", out, "test:number", buffers=("--subbuf-size=4k", "--num-subbuf=4"))
     listeners = threads_named(session.daemon_pid(), "doorbell")
     puppet.tell("numbers", 0, 1)
-    wait_until(lambda: Trace(out).count == 1, "the first event")
+    wait_until(lambda: count_so_far(out) == 1, "the first event")
     before = sleeps(*listeners)
     puppet.tell("numbers", 1, 10_000)
     wait_until(lambda: sleeps(*listeners) > before, "the doorbell")
 
 
-@pytest.mark.parametrize("blocks", [1, 3])
-def test_a_busy_session_is_recovered_whole_when_killed_with_blocks_queued(
-    session, puppet, out, slow_disk, blocks
-):
+def test_a_ring_that_stays_full_does_not_keep_ringing(session, puppet, out):
+    buffers = ("--discard", "--subbuf-size=4k", "--num-subbuf=4")
+    session.start("s", out, "test:number", "--snapshot", buffers=buffers)
+    listeners = threads_named(session.daemon_pid(), "doorbell")
+    before = sleeps(*listeners)
+    for _ in range(100):
+        puppet.tell("numbers", 0, 50_000)
+    assert sleeps(*listeners) - before < 20 * os.cpu_count()
+
+
+def test_a_daemon_outlives_a_hub_that_is_cut_short(session, out):
+    session.start("s", out, "test:number")
+    maps = Path(f"/proc/{session.daemon_pid()}/maps").read_text()
+    [hub] = set(re.findall(r"/dev/shm/\S+\.v3$", maps, re.M))
+    os.truncate(hub, 0)
+    session("destroy", timeout=20, status=None)
+    assert session.json("list")["sessions"] == []
+
+
+@pytest.fixture
+def slow_daemon(session, slow_disk):
     settings = [f"{name}={value}" for name, value in slow_disk.items()]
     daemon = session.spawn("env", *settings, session.program, "session", "daemon")
     wait_until(session.daemon_pid, "the daemon")
-    session.start("s", out, "test:number")
+    return daemon
+
+
+def emit_until_blocks_are_queued(daemon, puppet, slow_disk):
+    """Returns how many events that took."""
     log, emitted = Path(slow_disk["DIRECT_LOG"]), 0
-    # Each burst is read at once, which makes the stream busy on a machine of any speed.
-    while not log.exists() or log.stat().st_size < blocks:
+    while not log.exists():
         assert emitted < 20 * EVENTS
-        daemon.send_signal(signal.SIGSTOP)
-        puppet.tell("numbers", emitted, 700_000)
+        with stopped(daemon.pid):
+            puppet.tell("numbers", emitted, 700_000)
         emitted += 700_000
-        daemon.send_signal(signal.SIGCONT)
-        time.sleep(0.04)
-    daemon.kill()
-    daemon.wait()
+        time.sleep(0.1)
+    return emitted
+
+
+@pytest.mark.parametrize("slow_disk", ["stalls"], indirect=True)
+def test_a_rotation_waits_for_blocks_that_are_queued(session, slow_daemon, puppet, out, slow_disk):
+    session.start("s", out, "test:number")
+    emitted = emit_until_blocks_are_queued(slow_daemon, puppet, slow_disk)
+    with session.spawn(session.program, "session", "rotate") as rotation:
+        time.sleep(0.3)
+        assert rotation.poll() is None
+        Path(slow_disk["DIRECT_LOG"] + ".go").touch()
+        assert rotation.wait() == 0
+    trace = Trace(out / "archives")
+    assert trace.count + trace.discarded == emitted
+
+
+@pytest.mark.parametrize("slow_disk", ["stalls"], indirect=True)
+def test_queued_blocks_are_recovered_from_the_ring(session, slow_daemon, puppet, out, slow_disk):
+    session.start("s", out, "test:number")
+    emitted = emit_until_blocks_are_queued(slow_daemon, puppet, slow_disk)
+    puppet.tell("numbers", emitted, EVENTS)  # more than the ring holds
+    slow_daemon.kill()
+    slow_daemon.wait()
     session("recover")
     trace = Trace(out)
-    assert trace.count + trace.discarded == emitted
+    assert trace.count + trace.discarded == emitted + EVENTS
     sql = 'SELECT count(DISTINCT n) FROM "test:number"'
     assert tracelight("sql", "--csv", out, sql).stdout.split()[-1] == str(trace.count)

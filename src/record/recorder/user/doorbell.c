@@ -6,6 +6,7 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
@@ -13,9 +14,11 @@
 /* Whoever can write to a hub can ring, so this bounds what ringing costs the daemon. */
 #define REST_US 500
 
+#define ENDING_SIGNAL SIGURG
+
 struct doorbell_listener {
 	pthread_t thread;
-	uint32_t *bell;
+	struct hub *hub;
 	int event;
 	_Atomic bool is_ending;
 };
@@ -50,22 +53,31 @@ static void *listen_for_rings(void *argument)
 {
 	struct doorbell_listener *listener = argument;
 	pthread_setname_np(pthread_self(), "doorbell");
-	for (;;) {
-		__atomic_store_n(listener->bell, 1, __ATOMIC_SEQ_CST);
-		if (!listener->is_ending)
-			syscall(SYS_futex, listener->bell, FUTEX_WAIT, 1, NULL, NULL, 0);
-		if (listener->is_ending)
-			return NULL;
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, ENDING_SIGNAL);
+	pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+	while (!listener->is_ending) {
+		uint32_t bell = hub_arm_doorbell(listener->hub);
 		eventfd_write(listener->event, 1);
 		usleep(REST_US);
+		if (!listener->is_ending)
+			syscall(SYS_futex, &listener->hub->doorbell, FUTEX_WAIT, bell, NULL, NULL,
+				0);
 	}
+	return NULL;
+}
+
+static void interrupt(int number)
+{
+	(void)number;
 }
 
 struct doorbell_listener *doorbell_listen(struct hub *hub)
 {
 	AUTO_FREE struct doorbell_listener *listener = NEW(struct doorbell_listener);
 	AUTO_CLOSE int event = listener->event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	listener->bell = &hub->doorbell;
+	listener->hub = hub;
 	if (!watch(event) ||
 	    thread_start_without_signals(&listener->thread, listen_for_rings, listener))
 		return NULL;
@@ -76,9 +88,10 @@ struct doorbell_listener *doorbell_listen(struct hub *hub)
 void doorbell_listener_stop(struct doorbell_listener *listener)
 {
 	listener->is_ending = true;
-	// Other recorders share the futex, and may arm it again before our thread has looked.
+	// The futex would not do, since it is another one once the hub's file has been cut short.
+	sigaction(ENDING_SIGNAL, &(struct sigaction){ .sa_handler = interrupt }, NULL);
 	while (pthread_tryjoin_np(listener->thread, NULL)) {
-		futex_wake(listener->bell);
+		pthread_kill(listener->thread, ENDING_SIGNAL);
 		usleep(100);
 	}
 	close(listener->event);

@@ -276,10 +276,9 @@ bool hub_set_has_changed(struct hub_set *hubs)
 	return has_news;
 }
 
-static uint32_t *doorbell(const struct hub_set *hubs)
+static struct hub *hub_with_doorbell(const struct hub_set *hubs)
 {
-	return hubs->links.count && !hubs->are_listened_to ? &hubs->links.items[0]->hub->doorbell
-							   : NULL;
+	return hubs->links.count && !hubs->are_listened_to ? hubs->links.items[0]->hub : NULL;
 }
 
 static void note_progress(const struct hub_set *hubs)
@@ -292,12 +291,15 @@ static void note_progress(const struct hub_set *hubs)
 void hub_set_arm_doorbell(struct hub_set *hubs)
 {
 	note_progress(hubs);
-	if (doorbell(hubs))
-		__atomic_store_n(doorbell(hubs), 1, __ATOMIC_SEQ_CST);
+	hubs->is_armed = hub_with_doorbell(hubs);
+	if (hubs->is_armed)
+		hubs->bell = hub_arm_doorbell(hub_with_doorbell(hubs));
 }
 
 void hub_set_wait(struct hub_set *hubs, uint64_t wait_ns)
 {
 	note_progress(hubs);
-	futex_wait(doorbell(hubs) ?: &(uint32_t){ 1 }, 1, wait_ns);
+	futex_wait(hubs->is_armed ? &hub_with_doorbell(hubs)->doorbell : &hubs->bell, hubs->bell,
+		   wait_ns);
+	hubs->is_armed = false;
 }

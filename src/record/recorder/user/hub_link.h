@@ -29,6 +29,8 @@ struct hub_set {
 	bool has_foreign_folder;
 	int foreign_folder;
 	bool are_listened_to; /* doorbell_descriptor() is to tell when they need a poll */
+	bool is_armed;
+	uint32_t bell; /* the doorbell's value when it was armed */
 	bool is_watching;
 	int watch; /* tells root of other users' new hubs */
 };
