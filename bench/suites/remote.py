@@ -1,5 +1,6 @@
 """Streaming and control through a real sshd on loopback."""
 
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from harness import Row, timed
-from support.process import run
+from support.process import run, wait_until
 from support.sshd import Sshd
 from support.web import Json, Server
 from workload import build_emit, take_trace
@@ -16,6 +17,7 @@ ROUNDS = 3
 PER_SECOND = 2_000_000
 SECONDS = 8
 FLAT_OUT_EVENTS = 20_000_000
+CUT_S = 2
 ONE_WAY_S = 0.05
 KINDS = {"integer": "one integer", "mixed": "four mixed fields"}
 
@@ -60,6 +62,29 @@ def flat_out(host: Sshd, emit: Path, trace: Path) -> Row:
     return Row("Flat out with `--blocking`, four mixed fields", rate_text, "", "")
 
 
+def cut_off(host: Sshd, emit: Path, trace: Path) -> Row:
+    """The command reads the ticks of its parent, the recorder, once spool and rings are full."""
+    os.mkfifo(gate := host.directory / "gate")
+    ticks = "awk '{ print $14 + $15 }' /proc/$PPID/stat"
+    script = f"echo ready; cat gate; {emit} mixed 1 5000000 >/dev/null; {ticks}; sleep {CUT_S}"
+    words = ("record", "--host=board", SPOOL, "-e", "bench:*", "-o", trace, "sh", "-c")
+    with host.spawn(*words, f"{script}; {ticks}; touch done") as client:
+        assert client.stdout
+        client.stdout.readline()
+        host.wire.is_down = True
+        host.wire.cut()
+        gate.write_text("")
+        wait_until((host.directory / "done").exists, "the command to finish")
+        host.wire.is_down = False
+        before, after = map(int, client.stdout.read().split())
+        client.wait()
+    if not take_trace(trace)[1]:
+        raise RuntimeError("the spool was never full")
+    share = (after - before) / os.sysconf("SC_CLK_TCK") / CUT_S
+    what = "The recorder's share of a CPU, with the link cut and the spool full"
+    return Row(what, f"{share:.0%}", "", "", "5%", share <= 0.05)
+
+
 def control(host: Sshd, scratch: Path) -> Iterator[Row]:
     """On the connection that `tracelight ui` keeps, over a link that is made slow."""
     words = (host.program, "ui", "--no-open")
@@ -99,4 +124,5 @@ def measure(scratch: Path) -> Iterator[Row]:
         yield from streaming(host, emit, trace, "mixed", PER_SECOND)
         yield from streaming(host, emit, trace, "mixed", 2 * PER_SECOND)
         yield flat_out(host, emit, trace)
+        yield cut_off(host, emit, trace)
         yield from control(host, scratch)
