@@ -46,7 +46,8 @@ struct kernel_settings {
 #define SOFTIRQ_LIMIT 16
 
 struct kernel_ring {
-	struct ring ring;
+	/* Or each softirq of one CPU would take the line with the next CPU's head from it. */
+	_Alignas(64) struct ring ring;
 	/* The position after the last record, plus a hash of who wrote it. */
 	uint64_t mark;
 	uint32_t has_subbufs; /* a CPU that was offline at the start has none, and counts losses */
