@@ -86,7 +86,9 @@ def compare(server: Server, scratch: Path) -> Iterator[Row]:
     base, a, b = (median(each.per_second for each in side) for side in (alone, ours, theirs))
     what = f"{server.name}: requests a second"
     yield Row(f"{what}, untraced", f"{base:,.0f}", "", "")
-    yield Row(what, f"{a:,.0f}", f"{b:,.0f}", f"{a / b:.2f}x", "above 1x", a > b)
+    # A machine's speed drifts, so each run is compared with its neighbour.
+    ratio = median(x.per_second / y.per_second for x, y in zip(ours, theirs, strict=True))
+    yield Row(what, f"{a:,.0f}", f"{b:,.0f}", f"{ratio:.2f}x", "above 1x", ratio > 1)
     base, a, b = (median(each.cpu_ns for each in side) for side in (alone, ours, theirs))
     what = f"{server.name}: all CPU time for a request"
     yield Row(f"{what}, untraced", f"{base:,.0f} ns", "", "")

@@ -151,9 +151,9 @@ static __always_inline uint64_t usable_size(void)
 }
 
 /*
- * Returns the position of a new record, whose time it fills in, or NO_ROOM. `counted` is 1 or 0.
- * The verifier checks a function that is not static only once, and not once for each way of
- * reaching it.
+ * Returns the position of a new record, whose time it fills in, or NO_ROOM. `counted` is added
+ * to the head's count of writers: 1, or 0 for a busy program. The verifier checks a function that
+ * is not static only once, and not once for each way of reaching it.
  */
 __noinline int64_t ring_reserve(uint64_t step, uint64_t counted)
 {
