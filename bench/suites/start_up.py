@@ -65,6 +65,10 @@ def measure(scratch: Path) -> Iterator[Row]:
     yield compare(*rounds(record, trace, SETTLED_S, 21, 50), "`record -- true`", GOAL)
     yield compare(*rounds(record, trace, 0, 9, 50), "The same, straight after another")
     yield compare(*rounds(record, trace, IDLE_S, 3, 50), "The same, on an idle machine")
+    for names in (["off-cpu"], ["microstates"], ["off-cpu", "read-write"]):
+        options = [word for name in names for word in ("-i", name)]
+        runs = rounds([TRACELIGHT, "record", *options, "-o"], trace, SETTLED_S, 5, 0)
+        yield compare(*runs, f"With `{' '.join(options)}`")
     with public_folder() as public:
         user = [*AS_NOBODY, "env", f"TRACELIGHT_HOME={public}/home"]
         words = [*user, public / "prefix/bin/tracelight", "record", "-o"]

@@ -44,6 +44,12 @@ struct recorder {
 	vector_foreach(entry_, &(recorder)->entries) \
 		for (struct source *source = entry_->source; source; source = NULL)
 
+/* Taking the first of several programs off a tracepoint makes the kernel wait for about 50 ms. */
+#define for_each_source_backwards(source, recorder)                                           \
+	for (size_t left_ = (recorder)->entries.count; left_-- > 0;)                          \
+		for (struct source *source = (recorder)->entries.items[left_].source; source; \
+		     source = NULL)
+
 static bool has_entry(const struct recorder *recorder, const struct channel *channel,
 		      const struct hub_link *hub)
 {
@@ -200,8 +206,7 @@ struct error *recorder_open(const struct session_config *session, struct recorde
 void recorder_close(struct recorder *recorder)
 {
 	consumers_free(recorder->consumers);
-	for_each_source(source, recorder)
-		source_close(source);
+	for_each_source_backwards(source, recorder) source_close(source);
 	vector_fini(&recorder->entries);
 	hub_set_fini(&recorder->hubs);
 	folder_free(recorder->folder);
@@ -402,8 +407,8 @@ struct error *recorder_stop(struct recorder *recorder)
 {
 	struct error *err = NULL;
 	recorder->is_started = false;
-	for_each_source(source, recorder)
-		err = error_first(err, update_source(recorder, source));
+	for_each_source_backwards(source, recorder) err =
+		error_first(err, update_source(recorder, source));
 	update_coverage(recorder);
 	return error_first(err, catch_up(recorder));
 }

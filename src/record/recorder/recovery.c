@@ -161,7 +161,7 @@ static struct error *visit_slot(const struct search *search, struct hub_link *li
 static struct error *visit_slots(const struct search *search)
 {
 	AUTO_FINI(hub_set) hubs = { 0 };
-	TRY(hub_set_fill(&hubs, SCOPE_ALL, 0));
+	TRY(hub_set_fill_once(&hubs));
 	struct error *err = NULL;
 	vector_foreach(link, &hubs.links)
 		for (int slot = 0; slot < HUB_CHANNELS; slot++)

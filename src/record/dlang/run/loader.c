@@ -247,8 +247,9 @@ void loaded_script_fini(struct loaded_script *loaded)
 		munmap(loaded->state_memory.start, loaded->state_memory.size);
 	if (loaded->workspaces.start)
 		munmap(loaded->workspaces.start, loaded->workspaces.size);
-	vector_foreach(fd, &loaded->raw_links)
-		close(*fd);
+	// Taking the first of several programs off a tracepoint would make the kernel wait.
+	while (loaded->raw_links.count)
+		close(loaded->raw_links.items[--loaded->raw_links.count]);
 	attachments_close(loaded->perf_links.items, loaded->perf_links.count);
 	vector_foreach(fd, &loaded->pools)
 		close(*fd);

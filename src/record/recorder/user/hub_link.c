@@ -211,6 +211,14 @@ static struct error *add_hub_of(struct hub_set *hubs, pid_t pid)
 	return NULL;
 }
 
+struct error *hub_set_fill_once(struct hub_set *hubs)
+{
+	TRY(add_home(hubs, own_home_path().text));
+	if (geteuid() == 0)
+		add_other_users(hubs);
+	return NULL;
+}
+
 struct error *hub_set_fill(struct hub_set *hubs, enum session_scope scope, pid_t pid)
 {
 	if (!hubs->links.count)

@@ -41,6 +41,9 @@ struct hub_set {
  */
 struct error *hub_set_fill(struct hub_set *hubs, enum session_scope scope, pid_t pid);
 
+/** The same for SCOPE_ALL, without watching for more: ending a watch takes the kernel 20 ms. */
+struct error *hub_set_fill_once(struct hub_set *hubs);
+
 /** Also removes those of this user's hubs that nobody uses any more. */
 void hub_set_fini(struct hub_set *hubs);
 

@@ -49,7 +49,7 @@ static struct target target_for(struct arena *arena, struct hub *hub, const clas
 struct error *targets_list(struct arena *arena, target_vector *targets)
 {
 	AUTO_FINI(hub_set) hubs = { 0 };
-	TRY(hub_set_fill(&hubs, SCOPE_ALL, 0));
+	TRY(hub_set_fill_once(&hubs));
 	vector_foreach(link, &hubs.links) {
 		AUTO_VECTOR program_vector programs = { 0 };
 		AUTO_VECTOR class_id_vector ids = { 0 };
