@@ -30,7 +30,7 @@ struct copy_steps *copy_steps_new(struct arena *arena, const struct event_type *
 	bool has_paths = is_of_kernel ||
 			 strcmp(type->schema.name, "lttng_ust_statedump:file_descriptor") == 0;
 	struct copy_steps *steps = arena_alloc(
-		arena, sizeof(*steps) + type->schema.field_count * sizeof(struct copy_step));
+		arena, sizeof(*steps) + (type->schema.field_count + 1) * sizeof(struct copy_step));
 	steps->event_id = event_id;
 	steps->slots_size = type->slots_size;
 	struct copy_step *last = NULL;
@@ -46,6 +46,9 @@ struct copy_steps *copy_steps_new(struct arena *arena, const struct event_type *
 			*last = step;
 		}
 	}
+	steps->is_short = steps->count == 1 || steps->count == 2;
+	for (size_t i = 0; i < steps->count; i++)
+		steps->is_short &= steps->items[i].kind == STEP_SLOTS && steps->items[i].size <= 16;
 	return steps;
 }
 

@@ -34,6 +34,8 @@ struct copy_steps {
 	uint32_t event_id;
 	uint32_t slots_size;
 	bool has_padding;
+	/* One or two runs of slots, of at most a word each. With one, an empty step follows it. */
+	bool is_short;
 	size_t count;
 	struct copy_step items[];
 };
@@ -52,6 +54,18 @@ static ALWAYS_INLINE uint8_t *copy_in_words(uint8_t *to, const uint8_t *from, si
 		__asm__(""); // or the compiler makes this loop a call to memcpy
 	}
 	return to + size;
+}
+
+/** copy_steps_run() for steps that are short, with no loop. It may write a word too many. */
+static ALWAYS_INLINE uint8_t *copy_short_steps(const struct copy_steps *steps, uint8_t *to,
+					       const uint8_t *body)
+{
+	const struct copy_step *first = &steps->items[0], *second = &steps->items[1];
+	uint8_t *middle = to + first->size, *end = middle + second->size;
+	const uint8_t *rest = body + second->offset;
+	memcpy(to, body + first->offset, 16);
+	memcpy(middle, rest, 16);
+	return end;
 }
 
 struct copy_state {

@@ -335,8 +335,14 @@ static NOINLINE const uint8_t *read_usual_events(struct drain *drain, struct fee
 						   contexts_size + body_size)))
 			break;
 		uint8_t *to = packet_begin_compact(&cursor, steps->event_id, time_ns);
-		struct copy_state state = { 0 };
 		to = copy_in_words(to, feed->contexts, contexts_size);
+		if (likely(steps->is_short)) {
+			packet_end_event(&cursor,
+					 copy_short_steps(steps, to, next + sizeof(header)),
+					 time_ns);
+			continue;
+		}
+		struct copy_state state = { 0 };
 		to = copy_steps_run(steps, to, next + sizeof(header), body_size, &state);
 		if (unlikely(!to))
 			break;
