@@ -5,7 +5,6 @@
  * or with tracef, or looks up a path that is new. Prints the nanoseconds that one took: of
  * wall-clock time, then of CPU time.
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <lttng/tracef.h>
 #include <stdio.h>
@@ -32,7 +31,7 @@ static void act(const char *kind, long n)
 		tracef("%ld %s", n, text);
 	} else if (strcmp(kind, "paths") == 0) {
 		snprintf(path, sizeof(path), "/proc/absent/%ld", n);
-		access(path, F_OK);
+		(void)access(path, F_OK);
 	} else if (asprintf(&message, "%ld %s", n, text) >= 0) {
 		free(message);
 	}

@@ -66,7 +66,7 @@ def short_processes(scratch: Path, instrument: str) -> Row:
 
 def measure(scratch: Path) -> Iterator[Row]:
     flags = pkg_config("--cflags", "--libs")
-    run("gcc", "-O2", PROGRAMS / "unusual.c", "-o", scratch / "unusual", *flags)
+    run("gcc", "-O2", "-D_GNU_SOURCE", PROGRAMS / "unusual.c", "-o", scratch / "unusual", *flags)
     yield reloading(scratch)
     yield long_messages(scratch)
     yield many_keys(scratch)
