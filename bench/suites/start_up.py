@@ -67,11 +67,11 @@ def measure(scratch: Path) -> Iterator[Row]:
     yield compare(*rounds(record, trace, IDLE_S, 3, 50), "The same, on an idle machine")
     for names in (["off-cpu"], ["microstates"], ["off-cpu", "read-write"]):
         options = [word for name in names for word in ("-i", name)]
-        runs = rounds([TRACELIGHT, "record", *options, "-o"], trace, SETTLED_S, 5, 0)
+        runs = rounds((TRACELIGHT, "record", *options, "-o"), trace, SETTLED_S, 5, 0)
         yield compare(*runs, f"With `{' '.join(options)}`")
     with public_folder() as public:
         user = [*AS_NOBODY, "env", f"TRACELIGHT_HOME={public}/home"]
-        words = [*user, public / "prefix/bin/tracelight", "record", "-o"]
+        words: list[Word] = [*user, public / "prefix/bin/tracelight", "record", "-o"]
         runs = rounds(words, public / "trace", SETTLED_S, 9, 0)
         yield compare(*runs, "Without privileges, counting `setpriv` and `env`", GOAL)
     yield attaching(trace)
