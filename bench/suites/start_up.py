@@ -63,8 +63,8 @@ def attaching(trace: Path) -> Row:
 def measure(scratch: Path) -> Iterator[Row]:
     trace, record = scratch / "trace", (TRACELIGHT, "record", "-o")
     yield compare(*rounds(record, trace, SETTLED_S, 21, 50), "`record -- true`", GOAL)
-    yield compare(*rounds(record, trace, 0, 9, 50), "The same, straight after another")
-    yield compare(*rounds(record, trace, IDLE_S, 3, 50), "The same, on an idle machine")
+    yield compare(*rounds(record, trace, 0, 9, 50), "The same, straight after another", GOAL)
+    yield compare(*rounds(record, trace, IDLE_S, 3, 50), "The same, on an idle machine", GOAL)
     for names in (["off-cpu"], ["microstates"], ["off-cpu", "read-write"]):
         options = [word for name in names for word in ("-i", name)]
         runs = rounds((TRACELIGHT, "record", *options, "-o"), trace, SETTLED_S, 5, 0)

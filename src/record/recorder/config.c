@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* 32 MiB hold a quarter of a second at five million events a second: longer than a write stalls. */
+/* 32 MiB hold a quarter of a second at five million events a second. */
 #define DEFAULT_SUBBUF_SHIFT 19
 #define DEFAULT_COUNT_SHIFT 6
 #define DEFAULT_COUNT_SHIFT_MIN 2
@@ -72,10 +72,15 @@ static uint32_t shift_for(uint64_t value)
 	return value <= 1 ? 0 : 64 - __builtin_clzll(value - 1);
 }
 
-static struct buffer_shifts default_shifts(enum domain_kind domain)
+static struct buffer_shifts default_shifts(const struct channel *channel)
 {
 	struct buffer_shifts shifts = { DEFAULT_SUBBUF_SHIFT, DEFAULT_COUNT_SHIFT };
-	uint64_t cpus = domain == DOMAIN_KERNEL ? sysconf(_SC_NPROCESSORS_ONLN) : 0;
+	// The command waits while these are allocated. Half holds 80 ms of nothing but system
+	// calls.
+	if (channel->domain == DOMAIN_KERNEL && channel->is_implied && !channel->overwrites &&
+	    !channel->subbuf_size)
+		shifts.count--;
+	uint64_t cpus = channel->domain == DOMAIN_KERNEL ? sysconf(_SC_NPROCESSORS_ONLN) : 0;
 	while (shifts.count > DEFAULT_COUNT_SHIFT_MIN &&
 	       cpus << (shifts.subbuf + shifts.count) > DEFAULT_KERNEL_TOTAL)
 		shifts.count--;
@@ -84,7 +89,7 @@ static struct buffer_shifts default_shifts(enum domain_kind domain)
 
 struct error *channel_buffer_shifts(const struct channel *channel, struct buffer_shifts *out)
 {
-	struct buffer_shifts defaults = *out = default_shifts(channel->domain);
+	struct buffer_shifts defaults = *out = default_shifts(channel);
 	if (channel->subbuf_size) {
 		out->subbuf = MAX(shift_for(channel->subbuf_size), SUBBUF_SHIFT_MIN);
 		// Larger sub-buffers come in smaller numbers.
