@@ -18,12 +18,21 @@ class Comparison:
 
 
 COMPARISONS = (
-    Comparison("Event with one integer", "Cost of a tracepoint", "LTTng-UST"),
-    Comparison("Added to a system call", "Added to a system call", "perf record"),
+    Comparison("One integer: its thread's CPU", "A tracepoint, in the program", "LTTng-UST"),
     Comparison(
-        "Redis: added to that",
-        "Added to the CPU time of a Redis request, with every system call traced",
+        "One integer: all CPU of the machine",
+        "A tracepoint, on the whole machine, until it is on the disk",
+        "LTTng-UST",
+    ),
+    Comparison("Added to a system call", "Added to a traced system call", "perf record"),
+    Comparison(
+        "Added to a call of a process that is not traced",
+        "Added meanwhile to each call of every other process",
         "perf record",
+    ),
+    Comparison("Redis: added to that", "Added to all CPU time for a Redis request", "perf record"),
+    Comparison(
+        "Redis: requests a second", "Redis's requests a second (longer is better)", "perf record"
     ),
     Comparison("Text, 2 million LTTng-UST events", "Printing 2 million events", "babeltrace2"),
 )
@@ -70,7 +79,9 @@ def chart(figures: dict[str, list[str]]) -> Iterator[str]:
     yield "<title>Tracelight against LTTng-UST, perf and babeltrace2</title>"
     for number, comparison in enumerate(COMPARISONS):
         yield from group(number * GROUP_HEIGHT, comparison, figures[comparison.measure])
-    yield text(0, height - 8, "Shorter is better. Each pair is from one run of ./dev bench.")
+    yield text(
+        0, height - 8, "Shorter is better, but for one. Each pair is from one run of ./dev bench."
+    )
     yield "</svg>"
 
 

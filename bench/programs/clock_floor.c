@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* From Linux 7.2 these programs can be sleepable, and the kernel then calls them more cheaply. */
+/* From Linux 7.3 these programs can be sleepable, and the kernel then calls them more cheaply. */
 static struct bpf_object *load(const char *path, uint32_t flags)
 {
 	struct bpf_object *object = bpf_object__open(path);

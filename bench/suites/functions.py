@@ -13,6 +13,8 @@ from workload import PROGRAMS
 
 ROUNDS = 5
 GOAL = 1.5
+# We record no calls into libraries, so neither need it.
+UFTRACE = ("uftrace", "record", "--no-libcall")
 UFTRACE_RECORD_BYTES = 16
 DUKTAPE = Path("/usr/share/duktape")
 WITH_STB = ("-DSTB_IMAGE_IMPLEMENTATION", "-DSTB_IMAGE_WRITE_IMPLEMENTATION", "-DSTBI_ONLY_PNG")
@@ -35,7 +37,6 @@ def count_events(trace: Path) -> int:
 
 
 def check_uftrace_whole(data: Path, events: int) -> None:
-    """It also records the calls into libraries."""
     size = sum(file.stat().st_size for file in data.glob("[0-9]*.dat"))
     if size < events * UFTRACE_RECORD_BYTES:
         raise RuntimeError(f"uftrace wrote {size} bytes for {events} events")
@@ -47,7 +48,7 @@ def compare(scratch: Path, what: str, command: Sequence[Word], has_goal: bool = 
         ours.append(timed([TRACELIGHT, "record", "-o", trace, "--functions", *command]).wall_s)
         events = count_events(trace)
         shutil.rmtree(trace)
-        theirs.append(timed(["uftrace", "record", "-d", data, *command]).wall_s)
+        theirs.append(timed([*UFTRACE, "-d", data, *command]).wall_s)
         check_uftrace_whole(data, events)
         shutil.rmtree(data)
     a, b = median(ours), median(theirs)

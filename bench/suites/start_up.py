@@ -37,11 +37,14 @@ def rounds(
     record: Sequence[Word], trace: Path, pause_s: float, count: int, least_events: int
 ) -> tuple[list[Usage], list[Usage]]:
     """`record` ends with the option that takes the trace's folder."""
-    ours, theirs = [], []
+    ours: list[Usage] = []
+    theirs: list[Usage] = []
     for number in range(count):
         time.sleep(pause_s)
-        theirs.append(timed(STRACE))
-        ours.append(timed([*record, f"{trace}{number}", "true"]))
+        # Whichever goes first also wakes the machine.
+        turns = [(theirs, STRACE), (ours, [*record, f"{trace}{number}", "true"])]
+        for side, words in turns[:: -1 if number % 2 else 1]:
+            side.append(timed(words))
     for number in range(count):
         check_whole(Path(f"{trace}{number}"), least_events)
     return ours, theirs
@@ -64,7 +67,7 @@ def measure(scratch: Path) -> Iterator[Row]:
     trace, record = scratch / "trace", (TRACELIGHT, "record", "-o")
     yield compare(*rounds(record, trace, SETTLED_S, 21, 50), "`record -- true`", GOAL)
     yield compare(*rounds(record, trace, 0, 9, 50), "The same, straight after another", GOAL)
-    yield compare(*rounds(record, trace, IDLE_S, 3, 50), "The same, on an idle machine", GOAL)
+    yield compare(*rounds(record, trace, IDLE_S, 6, 50), "The same, on an idle machine", GOAL)
     for names in (["off-cpu"], ["microstates"], ["off-cpu", "read-write"]):
         options = [word for name in names for word in ("-i", name)]
         runs = rounds((TRACELIGHT, "record", *options, "-o"), trace, SETTLED_S, 5, 0)

@@ -80,12 +80,13 @@ def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int)
     if sessions:
         a = median(s.cpu_s for s in sessions) * 1e9 / EVENTS
         yield Row("the same, in a session", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
-    a, b = (median(s.wall_ns for s in side) for side in (ours, theirs))
-    yield Row(f"{what}: in the program", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
+    # By the wall clock, the peer would be charged for its waits.
+    a, b = (median(s.each_ns for s in side) for side in (ours, theirs))
+    yield Row(f"{what}: its thread's CPU", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
     if (kind, threads) == ("integer", 1):
-        b = median(clock)
+        a, b = median(s.wall_ns for s in ours), median(clock)
         cells = (f"{a:.1f} ns", f"{b:.1f} ns", f"{a / b:.2f} times")
-        yield Row("the same, against `lfence; rdtsc` in a loop", *cells, "1.3", a / b <= 1.3)
+        yield Row("by the wall clock, against `lfence; rdtsc`", *cells, "1.3", a / b <= 1.3)
 
 
 def disabled(scratch: Path) -> Row:

@@ -1,4 +1,5 @@
-/* The kernel's type information: as the types between a header and names of ours, and as a whole. */
+/* The kernel's type information: as the types between a header and names of ours, and as a whole.
+ */
 #include "record/kernel/load/kernel_types.h"
 
 #include "base/alloc.h"

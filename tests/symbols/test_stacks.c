@@ -164,7 +164,8 @@ static void damaged_copies_of_a_real_stack(void **state)
 	}
 
 	// A walk is remembered only from the space's last change on, so time 0 is the oracle.
-	map_file(space, "/absent/a", 1, 1, 10);
+	// The change is where no word points, as a small number would into the first pages.
+	map_file(space, "/absent/a", 0x1a5a5a5, 1, 10);
 	for (int round = 0; round < 20000; round++) {
 		if (round % 40 == 0) {
 			copy_words(words, real, count);

@@ -10,17 +10,22 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static char *default_home;
+
+static void find_default_home(void)
+{
+	const struct passwd *user = getenv("HOME") ? NULL : getpwuid(geteuid());
+	default_home = xasprintf("%s/.tracelight", user ? user->pw_dir : getenv("HOME") ?: "");
+}
+
 const char *tracelight_home(void)
 {
-	static char *fallback;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const char *home = getenv("TRACELIGHT_HOME");
 	if (home && *home)
 		return home;
-	if (!fallback) {
-		const struct passwd *user = getenv("HOME") ? NULL : getpwuid(geteuid());
-		fallback = xasprintf("%s/.tracelight", user ? user->pw_dir : getenv("HOME") ?: "");
-	}
-	return fallback;
+	pthread_once(&once, find_default_home);
+	return default_home;
 }
 
 static char *sudo_users_home;

@@ -8,6 +8,6 @@
 
 /**
  * Have the calling thread run ahead of others, as far as it is allowed to, or no longer. What it
- * starts meanwhile does not inherit that.
+ * starts meanwhile inherits no `nice` below 0.
  */
 void thread_set_urgent(bool is_urgent);

@@ -6,7 +6,7 @@
 
 /* A long record under frequent signals would start again for ever. */
 #define ABORTS_BEFORE_BLOCKING_SIGNALS 2
-#define ABORT_LIMIT 8
+#define ABORT_LIMIT 32
 #define BLOCKING_ABORT_LIMIT 1000
 
 /* How often to yield to the holders of the locks, when all are held, before giving up. */

@@ -33,7 +33,7 @@ static inline bool kernel_counts_skipped_runs(void)
 /** Whether the programs on system calls may be sleepable. */
 static inline bool kernel_has_sleepable_tracepoints(void)
 {
-	return kernel_is_at_least(7, 2);
+	return kernel_is_at_least(7, 3);
 }
 
 /** If /sys is not mounted, every CPU counts as online. */

@@ -2,7 +2,6 @@
  * Preloaded into a recorder. Each block of a direct write leaves a byte in $DIRECT_LOG, and takes
  * 30 ms more. It also stalls until there is a file $DIRECT_LOG.go.
  */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -13,7 +13,10 @@ import pytest
 
 from support.paths import ROOT, TRACELIGHT
 from support.process import ONE_CPU, run, tracelight, wait_until
+from support.programs import compile_program
 from support.recording import Trace, recording
+from support.sessions import PUPPET_SOURCES, Home, Puppet
+from support.users import AS_NOBODY, NOBODY
 
 MIB = 1 << 20
 WHOLE = ("-e", "test:*", "--blocking")
@@ -75,7 +78,7 @@ def sleeps(*tasks):
 @pytest.fixture
 def slow_disk(request, tmp_path):
     source = ROOT / "tests/programs/record/slow_disk.c"
-    run("gcc", "-shared", "-fPIC", source, "-o", tmp_path / "slow_disk.so")
+    run("gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", tmp_path / "slow_disk.so")
     if not hasattr(request, "param"):
         (tmp_path / "direct.go").touch()
     return {"LD_PRELOAD": str(tmp_path / "slow_disk.so"), "DIRECT_LOG": str(tmp_path / "direct")}
@@ -198,6 +201,14 @@ def test_consumers_start_when_several_rings_are_filling(program, out):
         assert live.finish().count == 1_000_000
 
 
+@pytest.fixture
+def users_session(public):
+    """Root's daemon also wakes for every new file in /dev/shm, which could be a user's hub."""
+    program = public / "prefix/bin/tracelight"
+    with Home(public / "home", program, NOBODY if AS_NOBODY else None) as home:
+        yield home
+
+
 def wait_for_doze(daemon):
     def is_dozing():
         before = sleeps(main)
@@ -208,7 +219,10 @@ def wait_for_doze(daemon):
     wait_until(is_dozing, "the daemon to doze", timeout=10)
 
 
-def test_an_idle_session_dozes_until_its_next_event(session, puppet, out):
+def test_an_idle_session_dozes_until_its_next_event(users_session, public):
+    session, out = users_session, public / "trace"
+    program = compile_program(public / "puppet", *PUPPET_SOURCES)
+    puppet = Puppet(session.spawn("env", f"LD_LIBRARY_PATH={public}/prefix/lib", program))
     session.start("s", out, "test:number")
     daemon = session.daemon_pid()
     listeners = threads_named(daemon, "doorbell")
@@ -221,7 +235,8 @@ def test_an_idle_session_dozes_until_its_next_event(session, puppet, out):
         wait_until(lambda count=count: count_so_far(out) == count, "the event")
 
 
-def test_a_change_wakes_a_dozing_session(session, out):
+def test_a_change_wakes_a_dozing_session(users_session, public):
+    session, out = users_session, public / "trace"
     session.start("s", out, "test:number")
     main = Path(f"/proc/{session.daemon_pid()}/task/{session.daemon_pid()}")
     wait_for_doze(session.daemon_pid())

@@ -58,13 +58,18 @@ static struct value value_of_text(struct interpreter *interpreter, enum value_ki
 	return (struct value){ kind, .text = text.bytes ?: "" };
 }
 
-static void name_in_kernel(struct interpreter *interpreter, uint64_t address,
-			   enum symbol_style style, struct text *out)
+static void read_kernel_names(struct interpreter *interpreter)
 {
 	if (!interpreter->kernel_names) {
 		interpreter->kernel_names = arena_new();
 		kernel_symbols_read(interpreter->kernel_names, &interpreter->kernel_functions);
 	}
+}
+
+static void name_in_kernel(struct interpreter *interpreter, uint64_t address,
+			   enum symbol_style style, struct text *out)
+{
+	read_kernel_names(interpreter);
 	const struct extent *function = extents_find(&interpreter->kernel_functions, address);
 	if (function)
 		format_symbol(out, kernel_symbol_module(function), function->name,
@@ -100,6 +105,9 @@ static struct seen_stack *find_or_add_stack(struct interpreter *interpreter,
 	struct seen_stack *stack = map_get(&interpreter->stacks, key, sizeof(*key) + size);
 	if (stack)
 		return stack;
+	// A module may be gone by the time that the stack is named.
+	if (!slot->type->is_user)
+		read_kernel_names(interpreter);
 	stack = xmalloc(sizeof(*stack) + size);
 	*stack = (struct seen_stack){ NULL, depth, slot->type->is_user, count };
 	memcpy(stack->words, words, size);

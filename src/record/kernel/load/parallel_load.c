@@ -98,7 +98,12 @@ static int queue_as(enum bpf_prog_type type, struct bpf_program *program,
 	return bpf_program__set_insns(program, (struct bpf_insn *)empty, ARRAY_SIZE(empty));
 }
 
-enum section_kind { PLAIN, GENERATED, TYPED_TRACEPOINT, ITERATOR };
+enum section_kind {
+	PLAIN,
+	GENERATED,
+	TYPED_TRACEPOINT,
+	ITERATOR
+};
 
 static int take_program(struct bpf_program *program, struct bpf_prog_load_opts *options, long kind)
 {

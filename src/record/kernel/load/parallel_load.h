@@ -19,7 +19,8 @@ struct bpf_prog_load_opts;
 struct bpf_program;
 
 /** Put generated code into a program that is about to be loaded. Returns 0 or a negative errno. */
-typedef int program_link_fn(void *context, struct bpf_program *program, struct bpf_prog_load_opts *options);
+typedef int program_link_fn(void *context, struct bpf_program *program,
+			    struct bpf_prog_load_opts *options);
 
 struct load_request {
 	const struct kernel_types *types;
