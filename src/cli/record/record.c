@@ -98,7 +98,9 @@ void record_tell_totals(const char *place, struct drain_totals totals)
 	notice("recorded %s event%s (%s) in %s, %s lost%s", format_count(totals.events).text,
 	       totals.events == 1 ? "" : "s", format_size(totals.bytes).text, place,
 	       totals.lost ? format_count(totals.lost).text : "none",
-	       totals.has_misses ? " of what it could see" : "");
+	       totals.is_cut_short ? " before writing failed"
+	       : totals.has_misses ? " of what it could see"
+				   : "");
 	if (totals.lost > totals.unplaced_lost)
 		notice("to lose fewer, raise --num-subbuf (--subbuf-size for large events); tracepoints can also wait, with --blocking");
 }

@@ -153,20 +153,23 @@ void stream_file_write(struct stream_file *file, struct stream_block *const *blo
 		size += blocks[i]->size;
 		events += blocks[i]->events;
 	}
-	if (file->files.size_limit && file->size && file->size + size > file->files.size_limit)
+	if (!file->has_failed && file->files.size_limit && file->size &&
+	    file->size + size > file->files.size_limit)
 		begin_next_file(file);
 	AUTO_FREE char *name = file_name(file, file->number, false);
 	uint64_t old_size = file->size;
 	trace_writer_flush(file->trace);
 	announce_write(file, size, blocks[count - 1]->bookmark);
-	if (trace_writer_append(file->trace, name, &file->size, parts, count, is_direct)) {
-		if (write_index(file, blocks, count, old_size)) {
-			file->written_events += events;
-			file->written_bytes += size;
-		} else {
-			file->size = old_size;
-			trace_writer_truncate(file->trace, name, old_size);
-		}
+	file->has_failed = file->has_failed || !trace_writer_append(file->trace, name, &file->size,
+								    parts, count, is_direct);
+	if (!file->has_failed && !write_index(file, blocks, count, old_size)) {
+		file->has_failed = true;
+		file->size = old_size;
+		trace_writer_truncate(file->trace, name, old_size);
+	}
+	if (!file->has_failed) {
+		file->written_events += events;
+		file->written_bytes += size;
 	}
 	stream_file_skip_to(file, blocks[count - 1]->bookmark);
 	for (int i = 0; i < count; i++)

@@ -71,6 +71,7 @@ struct stream_file {
 	struct stream_journal *journal; /* NULL for none */
 	uint64_t number;		/* of the current file */
 	uint64_t size, index_size;
+	bool has_failed; /* a later block would leave a hole that nothing counts */
 	/* Any thread may read these. */
 	_Atomic uint64_t written_events, written_bytes;
 	_Atomic uint64_t saved_position; /* as in the journal */

@@ -63,6 +63,7 @@ void stream_writer_restart(struct stream_writer *stream)
 	struct layout_packet *packet = &stream->packet;
 	const uint8_t *uuid = trace_writer_uuid(stream->file.trace);
 	stream->offset = stream->file.size = stream->file.index_size = stream->file.number = 0;
+	stream->file.has_failed = false;
 	if (memcmp(packet->uuid, uuid, sizeof(packet->uuid)) != 0) {
 		memcpy(packet->uuid, uuid, sizeof(packet->uuid));
 		packet->packet_seq_num = packet->events_discarded = stream->cursor.last_ns = 0;

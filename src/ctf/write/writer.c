@@ -135,8 +135,11 @@ static bool fail(struct trace_writer *writer, int os_errno, const char *name)
 	HOLD(&writer->lock);
 	if (writer->has_failed)
 		return false;
-	__atomic_store_n(&writer->has_failed, true, __ATOMIC_RELAXED);
-	error_free(writer->error);
+	// Packets are of no use without their metadata.
+	if (strcmp(name, "metadata") == 0)
+		__atomic_store_n(&writer->has_failed, true, __ATOMIC_RELAXED);
+	if (writer->error)
+		return false;
 	if (os_errno == ENOENT)
 		writer->error = error_new(ERROR_FAILED, "%s/%s was removed while recording",
 					  writer->path, name);
@@ -220,8 +223,16 @@ void trace_writer_flush(struct trace_writer *writer)
 		fail(writer, errno, "metadata");
 }
 
+bool trace_writer_has_error(struct trace_writer *writer)
+{
+	HOLD(&writer->lock);
+	return writer->error;
+}
+
 struct error *trace_writer_take_error(struct trace_writer *writer)
 {
 	HOLD(&writer->lock);
+	if (writer->error)
+		__atomic_store_n(&writer->has_failed, true, __ATOMIC_RELAXED);
 	return TAKE(writer->error);
 }

@@ -2,9 +2,10 @@
  * Writes one CTF 1.8 trace: a folder with metadata, stream files and their indexes.
  *
  * Files only grow, by whole packets, and metadata is written before the packets that need it. So
- * the trace can be read at any moment, and a write that fails is cut off again. The first failure
- * stops all writing and waits in trace_writer_take_error(), which spares the hot path a check.
- * No file is kept open, so the number of streams is not limited by descriptors.
+ * the trace can be read at any moment, and a write that fails is cut off again. A failure stops its
+ * stream, and waits in trace_writer_take_error(), which spares the hot path a check. Taking it
+ * stops all writing. Till then other streams may still find room for what they have. No file is
+ * kept open, so the number of streams is not limited by descriptors.
  */
 #pragma once
 
@@ -41,6 +42,7 @@ uint32_t trace_writer_duplicate_event(struct trace_writer *writer, uint32_t chan
 
 /** Write what has been added to the metadata. Also notices if the folder has gone. */
 void trace_writer_flush(struct trace_writer *writer);
+bool trace_writer_has_error(struct trace_writer *writer);
 struct error *trace_writer_take_error(struct trace_writer *writer);
 
 /* For stream writers. */

@@ -297,6 +297,14 @@ struct error *folder_trace(struct folder *folder, const char *subfolder,
 	return folder->path ? place_trace(folder, &added, true) : NULL;
 }
 
+bool folder_has_error(const struct folder *folder)
+{
+	vector_foreach(trace, &folder->traces)
+		if (trace_writer_has_error(trace->writer))
+			return true;
+	return false;
+}
+
 struct error *folder_take_error(struct folder *folder)
 {
 	struct error *err = NULL;

@@ -55,6 +55,7 @@ struct error *folder_trace(struct folder *folder, const char *subfolder,
 
 /** Write every trace's metadata, and take the first failure to write anything. */
 struct error *folder_flush(struct folder *folder);
+bool folder_has_error(const struct folder *folder);
 struct error *folder_take_error(struct folder *folder);
 
 /** Tell live readers that no event before this time is still to come. */

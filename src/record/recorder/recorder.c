@@ -35,6 +35,7 @@ struct recorder {
 	VECTOR(struct source_entry) entries;
 	bool is_started, has_child;
 	bool has_rotated;
+	bool is_cut_short;   /* by a write that failed */
 	uint64_t stirred_ns; /* when there was last an event or a change */
 	struct spool_gauge spool;
 	bool is_spool_full, spool_was_full;
@@ -298,12 +299,19 @@ static void flush_sources(struct recorder *recorder, uint64_t now_ns, uint64_t c
 		folder_mark_complete(recorder->folder, all_complete_ns);
 }
 
-static struct error *note_write_error(struct recorder *recorder, struct error *err)
+/* The stream that found no room may be large, and the others, which name its functions, small. */
+static struct error *take_write_error(struct recorder *recorder)
 {
-	if (err)
-		folder_warn(recorder->folder,
-			    "recording ended early, and later events are not counted: %s",
-			    err->message);
+	if (!folder_has_error(recorder->folder))
+		return NULL;
+	read_all(recorder, true);
+	flush_sources(recorder, 0, 0);
+	struct error *err = folder_take_error(recorder->folder);
+	recorder->is_cut_short = true;
+	folder_warn(
+		recorder->folder,
+		"recording ended early, at a different moment on each CPU, and later events are not counted: %s",
+		err->message);
 	return err;
 }
 
@@ -322,7 +330,7 @@ static struct error *catch_up(struct recorder *recorder)
 	}
 	flush_sources(recorder, 0,
 		      recorder->is_started ? start_ns - COMPLETENESS_MARGIN_NS : start_ns);
-	return note_write_error(recorder, folder_take_error(recorder->folder));
+	return take_write_error(recorder);
 }
 
 static void check_spool(struct recorder *recorder)
@@ -376,7 +384,7 @@ struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns)
 	if (is_whole && may_doze(recorder, start_ns))
 		poll_ns = DOZE_NS;
 	*wait_ns = poll_ns - MIN(monotonic_ns() - start_ns, poll_ns);
-	return note_write_error(recorder, folder_take_error(recorder->folder));
+	return take_write_error(recorder);
 }
 
 void recorder_wait(struct recorder *recorder, uint64_t wait_ns)
@@ -498,7 +506,7 @@ struct error *recorder_snapshot(struct recorder *recorder, const struct snapshot
 
 struct drain_totals recorder_totals(const struct recorder *recorder, const struct channel *channel)
 {
-	struct drain_totals sum = { 0 };
+	struct drain_totals sum = { .is_cut_short = recorder->is_cut_short };
 	for_each_source(source, recorder) {
 		if (channel && source->channel != channel)
 			continue;

@@ -71,6 +71,7 @@ def stopped(pid):
 
 
 def sleeps(*tasks):
+    assert tasks
     statuses = ((task / "status").read_text() for task in tasks)
     return sum(int(re.search(r"\nvoluntary_ctxt_switches:\s+(\d+)", s)[1]) for s in statuses)
 
@@ -143,6 +144,41 @@ def test_a_disk_that_fills_under_a_busy_stream_keeps_whole_packets(root, program
     assert result.returncode != 0 and "No space left on device" in result.stderr
     assert sum(size for size, _ in packets_of(stream_of(out))) > 24 * MIB
     assert_counts_up(out, Trace(out).count)
+
+
+def test_a_small_stream_is_still_written_when_a_busy_one_fills_the_disk(
+    root, program, tmp_path, out
+):
+    first, last = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+    if first == last:
+        pytest.skip("there is only one CPU")
+    count, disk = program("count"), tmp_path / "disk"
+    bursts = f"taskset -c {last} {count} 1 5; taskset -c {first} {count} 1 600000"
+    work = f"kill -STOP $PPID; {bursts}; kill -CONT $PPID; sleep 1"
+    disk.mkdir()
+    script = f'mount -t tmpfs -o size=6M none {disk} && "$@"; cp -r {disk}/t {out}'
+    words = (TRACELIGHT, "record", "-o", disk / "t", "-e", "test:*", "sh", "-c", work)
+    result = run("unshare", "--mount", "sh", "-c", script, "sh", *words)
+    assert "none lost before writing failed" in result.stderr
+    on_last = tracelight("print", "--filter", f"$ctx.cpu_id == {last}", out).stdout
+    assert on_last.count("test:number") == 5
+
+
+def test_a_loss_begins_at_the_last_event_before_it(program, out):
+    buffers = ("--subbuf-size=4k", "--num-subbuf=4")
+    command = (*ONE_CPU, program("count"), 1, 10**12, "pause")
+    with recording(out, "-e", "test:*", *buffers, *command) as live:
+        live.reach("ready")
+        live.resume()
+        for _ in range(8):
+            time.sleep(0.005)
+            with stopped(live.process.pid):
+                time.sleep(0.15)
+        os.kill(live.command_pid(), signal.SIGKILL)
+        live.wait(128 + signal.SIGKILL)
+    warnings = tracelight("print", "--clock-seconds", "--event", "test:text", out).stderr
+    spans = re.findall(r"between \[([\d.]+)\] and \[([\d.]+)\]", warnings)
+    assert sum(float(end) - float(begin) for begin, end in spans) > 0.9
 
 
 def test_a_disk_that_falls_behind_is_left_to_the_file_cache(program, out, slow_disk):

@@ -268,7 +268,12 @@ uint64_t drain_flush(struct drain *drain, uint64_t complete_ns, uint64_t unplace
 		if (complete_ns &&
 		    (drain->is_last_pass || (!feed->is_held_back && !has_backlog(feed))))
 			feed_count_loss(drain, feed, lost, complete_ns);
-		feed->floor_ns = MAX(feed->floor_ns, complete_ns);
+		// A loss that is yet to be written began at the floor, which must stay there till
+		// then.
+		if (lost > feed->counted_lost)
+			written_ns = MIN(written_ns, feed->floor_ns);
+		else
+			feed->floor_ns = MAX(feed->floor_ns, complete_ns);
 		written_ns = MIN(written_ns, save(feed));
 	}
 	written_ns = MIN(written_ns, save(&drain->injected));

@@ -61,7 +61,8 @@ struct drain_totals {
 	uint64_t lost;
 	uint64_t unplaced_lost; /* of those: the ones that never came as far as a ring */
 	uint64_t bytes;
-	bool has_misses; /* of a whole recorder: the coverage names what `lost` cannot count */
+	bool has_misses;   /* of a whole recorder: the coverage names what `lost` cannot count */
+	bool is_cut_short; /* likewise: a write failed, and what came after is in neither count */
 };
 
 struct drain *drain_new(const struct drain_settings *settings);

@@ -52,7 +52,6 @@ void doorbell_watch(int fd)
 static void *listen_for_rings(void *argument)
 {
 	struct doorbell_listener *listener = argument;
-	pthread_setname_np(pthread_self(), "doorbell");
 	sigset_t only;
 	sigemptyset(&only);
 	sigaddset(&only, ENDING_SIGNAL);
@@ -81,6 +80,7 @@ struct doorbell_listener *doorbell_listen(struct hub *hub)
 	if (!watch(event) ||
 	    thread_start_without_signals(&listener->thread, listen_for_rings, listener))
 		return NULL;
+	pthread_setname_np(listener->thread, "doorbell");
 	listener->event = TAKE_FD(event);
 	return TAKE(listener);
 }
