@@ -165,13 +165,17 @@ def test_a_small_stream_is_still_written_when_a_busy_one_fills_the_disk(
 
 
 def test_a_loss_begins_at_the_last_event_before_it(program, out):
-    buffers = ("--subbuf-size=4k", "--num-subbuf=4")
+    buffers = ("--subbuf-size=128k", "--num-subbuf=64")
     command = (*ONE_CPU, program("count"), 1, 10**12, "pause")
     with recording(out, "-e", "test:*", *buffers, *command) as live:
         live.reach("ready")
+        # The program then fills the ring again while the recorder reads it.
+        [programs_cpu] = os.sched_getaffinity(live.command_pid())
+        others = os.sched_getaffinity(0) - {programs_cpu}
+        os.sched_setaffinity(live.process.pid, others or {programs_cpu})
         live.resume()
         for _ in range(8):
-            time.sleep(0.005)
+            time.sleep(0.02)
             with stopped(live.process.pid):
                 time.sleep(0.15)
         os.kill(live.command_pid(), signal.SIGKILL)
