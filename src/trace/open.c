@@ -4,6 +4,7 @@
 #include "trace/old_trace.h"
 #include "trace/pack_file.h"
 #include "trace/side_files.h"
+#include "trace/turnover.h"
 
 #include <string.h>
 #include <sys/file.h>
@@ -84,16 +85,37 @@ static void read_clock_file(struct recording *recording, struct ctf_reader *read
 static void update_recording(struct ctf_recording *public, struct ctf_reader *reader)
 {
 	struct recording *recording = (struct recording *)public;
+	uint64_t stamp = turnover_stamp(public->path);
+	if (turnover_await(public->path))
+		stamp = turnover_stamp(public->path);
+	if (stamp != public->stamp) {
+		recording->has_ended = false;
+		recording->warnings_offset = 0;
+	}
+	public->stamp = stamp;
 	if (!recording->has_ended)
 		read_live_file(recording, reader);
 	tell_new_warnings(recording, reader);
 	read_clock_file(recording, reader);
 }
 
+static bool is_recording_steady(const struct ctf_recording *recording)
+{
+	return !turnover_is_under_way(recording->path) &&
+	       turnover_stamp(recording->path) == recording->stamp;
+}
+
+/* Asked in this order, since the side files are away for a moment in each turnover. */
+static bool is_recording(const char *folder)
+{
+	return side_file_exists(folder, SIDE_FOLDER "/") || turnover_is_under_way(folder) ||
+	       side_file_exists(folder, SIDE_FOLDER "/");
+}
+
 static struct ctf_recording *find_recording(const char *folder, struct arena *arena,
 					    struct ctf_reader *reader)
 {
-	if (!side_file_exists(folder, SIDE_FOLDER "/"))
+	if (!is_recording(folder))
 		return NULL;
 	AUTO_CLOSE int fd = side_file_open(folder, VERSION_FILE);
 	char text[16] = "";
@@ -116,6 +138,7 @@ struct error *trace_open(const struct ctf_reader_options *options, struct ctf_re
 	with_side_files.paths = folders;
 	with_side_files.find_recording = find_recording;
 	with_side_files.update_recording = update_recording;
+	with_side_files.is_recording_steady = is_recording_steady;
 	AUTO(error_free) struct error *err = ctf_reader_open(&with_side_files, out);
 	for (size_t i = 0; err && i < options->path_count; i++)
 		TRY(refuse_old_trace(folders[i]));

@@ -8,6 +8,7 @@
 #include "trace/cache_folder.h"
 #include "trace/gaps.h"
 #include "trace/side_files.h"
+#include "trace/turnover.h"
 
 #include <errno.h>
 #include <stdatomic.h>
@@ -153,7 +154,9 @@ static struct error *begin(struct loader *loader)
 {
 	struct timeline *timeline = loader->timeline;
 	HOLD_TIMELINE(timeline);
-	loader->follows = side_file_exists(timeline->path, LIVE_FILE);
+	loader->follows = side_file_exists(timeline->path, LIVE_FILE) ||
+			  turnover_is_under_way(timeline->path) ||
+			  side_file_exists(timeline->path, LIVE_FILE);
 	loader->stamp = stamp_of(timeline);
 	if (!loader->follows && cache_load(timeline, loader->stamp)) {
 		timeline->state = TIMELINE_READY;

@@ -3,6 +3,7 @@
 
 #include "ctf/read/decode.h"
 #include "ctf/read/reader.h"
+#include "ctf/read/source.h"
 
 /** Some old tracers put events outside the times that their packet states. */
 enum packet_fault {
@@ -16,6 +17,7 @@ struct trace {
 	struct ctf_metadata *metadata;
 	const char *metadata_path;
 	int64_t metadata_size;
+	const char *live_folder;	 /* in which it was last seen being recorded; or NULL */
 	size_t shifted_clocks;		 /* how many have the user's offset */
 	struct ctf_recording *recording; /* NULL if it lies in none */
 	bool is_growing;		 /* so a cut at the end of a file is no damage */
@@ -37,7 +39,7 @@ static inline bool packet_order_before(struct packet_order a, struct packet_orde
 }
 
 struct stream_file {
-	const char *path;
+	struct ctf_source *source;
 	struct trace *trace;
 	uint64_t size;
 	bool is_sorted; /* it has joined a stream, or was found unreadable */
@@ -62,7 +64,7 @@ struct catalog {
 	VECTOR(struct stream_file *) files;
 	VECTOR(struct stream *) streams;
 	struct map recordings_by_path, traces_by_folder, traces_by_uid, files_by_path,
-		streams_by_id;
+		files_by_head, streams_by_id;
 
 	/* Shared by the streams. */
 	struct ctf_scratch scratch;
@@ -99,10 +101,13 @@ void catalog_tell(struct catalog *catalog, enum ctf_notice_kind kind,
 
 /**
  * The trace that a folder with a metadata file is, or is a part of. `name` is its path below the
- * one given.
+ * one given. It is left NULL if the folder is not ready yet.
  */
 struct error *trace_add_folder(struct catalog *catalog, const char *folder, const char *name,
 			       struct ctf_recording *recording, struct trace **out);
 
-/** Take in new metadata, and what its recording now says. */
+/** Take in any new metadata. */
+struct error *trace_read_metadata(struct trace *trace);
+
+/** Act on its new metadata, and on what its recording now says. */
 void trace_update(struct catalog *catalog, struct trace *trace);

@@ -73,7 +73,7 @@ static struct error *decode_head(struct ctf_packet_reader *reader, struct ctf_de
 	return NULL;
 }
 
-struct error *ctf_packet_read(struct ctf_packet_reader *reader, const char *path,
+struct error *ctf_packet_read(struct ctf_packet_reader *reader, struct ctf_source *source,
 			      uint64_t file_size, uint64_t offset, uint64_t cycles,
 			      struct ctf_packet *packet)
 {
@@ -85,7 +85,7 @@ struct error *ctf_packet_read(struct ctf_packet_reader *reader, const char *path
 		if (size > MAX_HEAD_BYTES)
 			return corrupt("its header is over the limit of %d MiB",
 				       MAX_HEAD_BYTES >> 20);
-		TRY(ctf_window_load(&reader->head, path, offset, MIN(size, remaining),
+		TRY(ctf_window_load(&reader->head, source, offset, MIN(size, remaining),
 				    reader->nearby));
 		decoder = (struct ctf_decoder){ .packet = (uintptr_t)reader->head.bytes,
 						.limit = reader->head.length * 8,
@@ -108,8 +108,8 @@ struct error *ctf_packet_read(struct ctf_packet_reader *reader, const char *path
 	return measure(packet, remaining);
 }
 
-uint64_t ctf_packet_search(struct ctf_metadata *metadata, const char *path, uint64_t file_size,
-			   uint64_t from)
+uint64_t ctf_packet_search(struct ctf_metadata *metadata, struct ctf_source *source,
+			   uint64_t file_size, uint64_t from)
 {
 	const struct ctf_field *header = metadata->packet_header;
 	if (!header || !header->member_count ||
@@ -124,7 +124,7 @@ uint64_t ctf_packet_search(struct ctf_metadata *metadata, const char *path, uint
 	for (; from + sizeof(magic) <= file_size; from += SEARCH_BYTES - (sizeof(magic) - 1)) {
 		AUTO(error_free)
 		struct error *unreadable = ctf_window_load(
-			&block, path, from, MIN(SEARCH_BYTES, file_size - from), NULL);
+			&block, source, from, MIN(SEARCH_BYTES, file_size - from), NULL);
 		if (unreadable)
 			break;
 		const uint8_t *end = block.bytes + block.length;
@@ -132,7 +132,7 @@ uint64_t ctf_packet_search(struct ctf_metadata *metadata, const char *path, uint
 		     (at = memmem(at, end - at, &magic, sizeof(magic))); at++) {
 			struct ctf_packet packet;
 			AUTO(error_free)
-			struct error *err = ctf_packet_read(&reader, path, file_size,
+			struct error *err = ctf_packet_read(&reader, source, file_size,
 							    from + (at - block.bytes), 0, &packet);
 			if (!err)
 				return packet.offset;

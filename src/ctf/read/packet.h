@@ -38,10 +38,10 @@ static inline bool ctf_packet_has(const struct ctf_packet *packet, enum ctf_role
 }
 
 /** `cycles` is the stream's clock so far, which a narrow timestamp builds on. */
-struct error *ctf_packet_read(struct ctf_packet_reader *reader, const char *path,
+struct error *ctf_packet_read(struct ctf_packet_reader *reader, struct ctf_source *source,
 			      uint64_t file_size, uint64_t offset, uint64_t cycles,
 			      struct ctf_packet *packet);
 
 /** The offset of the first sound packet header at or after `from`, or else `file_size`. */
-uint64_t ctf_packet_search(struct ctf_metadata *metadata, const char *path, uint64_t file_size,
-			   uint64_t from);
+uint64_t ctf_packet_search(struct ctf_metadata *metadata, struct ctf_source *source,
+			   uint64_t file_size, uint64_t from);

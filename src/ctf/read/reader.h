@@ -31,10 +31,12 @@ struct ctf_recording {
 	bool is_live;	      /* its files may grow */
 	uint64_t complete_ns; /* while live, all is written up to this value of the clock */
 	knot_vector knots;    /* its alignment, if it was streamed */
+	uint64_t stamp;	      /* changes when it is rotated or cleared */
 
 	/* The reader sets the rest. */
 	const char *path;
 	const struct ctf_trace *trace; /* one of those in it; NULL if there is none yet */
+	bool is_settled;	       /* an archived chunk, which is listed only once */
 	bool is_aligned;
 	int alignment_notices;
 };
@@ -95,11 +97,13 @@ struct ctf_reader_options {
 	void (*tick)(void *context);
 	void *context;
 
-	/* Set both or neither. The first makes one in the arena, or gives NULL. */
+	/* Set all or none. The first makes one in the arena, or gives NULL. */
 	struct ctf_recording *(*find_recording)(const char *folder, struct arena *arena,
 						struct ctf_reader *reader);
 	/* Called at each scan, before the recording's files are measured. */
 	void (*update_recording)(struct ctf_recording *recording, struct ctf_reader *reader);
+	/* Whether no rotation or clearing has been under way since that call. */
+	bool (*is_recording_steady)(const struct ctf_recording *recording);
 };
 
 /**

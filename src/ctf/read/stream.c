@@ -55,7 +55,7 @@ static struct error *load_more(struct stream *stream)
 	const struct stream_file *file = stream->file;
 	uint64_t offset = stream->packet.offset + decoder->at / 8;
 	uint64_t tried = decoder->limit > decoder->at ? decoder->limit / 8 - decoder->at / 8 : 0;
-	uint64_t held = ctf_window_holds(window, file->path, offset);
+	uint64_t held = ctf_window_holds(window, file->source, offset);
 	if (held <= tried) {
 		if (tried >= CTF_MAX_EVENT_BYTES)
 			return error_new(ERROR_CORRUPT, "it %s", ctf_status_text(CTF_TOO_LARGE));
@@ -70,7 +70,7 @@ static struct error *load_more(struct stream *stream)
 		if (stream->catalog->kept)
 			ctf_window_extend(stream->catalog->kept, window,
 					  stream->catalog->kept_until);
-		TRY(ctf_window_load(window, file->path, offset, held, NULL));
+		TRY(ctf_window_load(window, file->source, offset, held, NULL));
 		catalog_tick(stream->catalog, held);
 	}
 	attach_window(stream, held);
@@ -188,7 +188,7 @@ static COLD struct error *check_disorder(struct stream *stream)
 		catalog_tell(stream->catalog, CTF_CAVEAT, stream->event.stream,
 			     "%s: event at byte %" PRIu64
 			     ": %s; events keep their order in the file",
-			     stream->file->path, event_offset(stream), what);
+			     stream->file->source->path, event_offset(stream), what);
 	}
 	return NULL;
 }
@@ -264,7 +264,7 @@ void stream_resume(struct stream *stream)
 	if (!stream->has_event)
 		return;
 	stream->plain_until = find_plain_until(stream);
-	uint64_t held = ctf_window_holds(&stream->window, stream->file->path,
+	uint64_t held = ctf_window_holds(&stream->window, stream->file->source,
 					 stream->packet.offset + decoder->at / 8);
 	if (held)
 		attach_window(stream, held);

@@ -15,7 +15,7 @@ void stream_add_file(struct stream *stream, struct stream_file *file)
 	for (; at > 0 && packet_order_before(file->first, files[at - 1]->first); at--)
 		files[at] = files[at - 1];
 	files[at] = file;
-	stream->public.path = files[0]->path;
+	stream->public.path = files[0]->source->path;
 	stream->finished_files = 0;
 }
 
@@ -38,7 +38,7 @@ void stream_tell_damage(struct stream *stream, struct stream_file *file, uint64_
 		file->told_until = offset + 1;
 		if (++file->damage_count <= MAX_DAMAGE_NOTICES_PER_FILE)
 			catalog_tell(stream->catalog, CTF_DAMAGE, stream->event.stream, "%s: %s%s",
-				     file->path, cause->message,
+				     file->source->path, cause->message,
 				     file->damage_count == MAX_DAMAGE_NOTICES_PER_FILE
 					     ? " (any more damage to this file is not listed)"
 					     : "");
@@ -72,7 +72,7 @@ static struct stream_file *earliest_file(struct stream *stream)
 static void skip_damage(struct stream *stream, struct stream_file *file, struct error *cause)
 {
 	uint64_t offset = file->next_offset;
-	file->next_offset = ctf_packet_search(stream->trace->metadata, file->path, file->size,
+	file->next_offset = ctf_packet_search(stream->trace->metadata, file->source, file->size,
 					      file->search_from);
 	file->search_from = file->next_offset + 1;
 	stream->follows_skip = true;
@@ -99,7 +99,7 @@ static void step_over(struct stream *stream, struct stream_file *file, struct ct
 	}
 	file->next_offset += packet->size;
 	if (file->next_offset == file->size && !stream->trace->is_growing && !file->told_until &&
-	    ctf_index_outruns(file->path, file->size))
+	    !file->source->top_length && ctf_index_outruns(file->source->path, file->size))
 		stream_tell_damage(stream, file, file->size,
 				   error_new(ERROR_CORRUPT,
 					     "the file ends at byte %" PRIu64
@@ -110,7 +110,7 @@ static void step_over(struct stream *stream, struct stream_file *file, struct ct
 static struct error *read_packet(struct stream *stream, const struct stream_file *file,
 				 uint64_t offset, struct ctf_packet *packet)
 {
-	TRY(ctf_packet_read(&stream->packets, file->path, file->size, offset,
+	TRY(ctf_packet_read(&stream->packets, file->source, file->size, offset,
 			    stream->decoder.cycles, packet));
 	if (packet->class != stream->public.class)
 		return error_new(ERROR_CORRUPT, "it belongs to another stream class");
@@ -259,9 +259,9 @@ static void leave_packet(struct stream *stream)
 static void load_with_header(struct stream *stream, const struct stream_file *file)
 {
 	uint64_t size = MIN(stream->catalog->window_bytes, file->size - file->next_offset);
-	if (ctf_window_holds(&stream->window, file->path, file->next_offset))
+	if (ctf_window_holds(&stream->window, file->source, file->next_offset))
 		return;
-	error_free(ctf_window_load(&stream->window, file->path, file->next_offset, size, NULL));
+	error_free(ctf_window_load(&stream->window, file->source, file->next_offset, size, NULL));
 	catalog_tick(stream->catalog, size);
 }
 
@@ -310,7 +310,7 @@ bool stream_next_packet(struct stream *stream)
  */
 static void jump_by_index(struct stream *stream, struct stream_file *file)
 {
-	AUTO_INDEX struct ctf_index index = ctf_index_open(file->path);
+	AUTO_INDEX struct ctf_index index = ctf_index_open(file->source->path);
 	struct ctf_index_entry entry;
 	uint64_t low = 0, high = index.count;
 	while (low < high) {

@@ -6,10 +6,14 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static struct error *load_metadata(struct ctf_metadata *metadata, const char *path)
+static struct error *load_metadata(struct ctf_metadata *metadata, const char *path,
+				   int64_t least_size)
 {
 	AUTO_TEXT struct text text = { 0 };
 	TRY(ctf_count_failure(ctf_metadata_read(path, &text)));
+	// After a rotation, the file is written again from its start.
+	if ((int64_t)text.length < least_size)
+		return NULL;
 	struct error *err = ctf_metadata_parse(metadata, text.bytes, text.length);
 	return err ? error_wrap(err, "%s", path) : NULL;
 }
@@ -54,16 +58,38 @@ static const char *trace_name(struct catalog *catalog, const struct ctf_metadata
 	return arena_printf(catalog->arena, "%s%s%s", host ?: "", host && *path ? "/" : "", path);
 }
 
+/* From now on the trace grows in `folder`, whichever chunk it was first found in. */
+static void set_live_folder(struct catalog *catalog, struct trace *trace, const char *folder,
+			    struct ctf_recording *recording)
+{
+	vector_foreach(other, &catalog->traces) {
+		if (*other == trace || strcmp((*other)->live_folder ?: "", folder) != 0)
+			continue;
+		(*other)->live_folder = NULL;
+		(*other)->metadata_size = INT64_MAX;
+		catalog_tell(
+			catalog, CTF_CAVEAT, NULL,
+			"%s was cleared, so any events that had not been read by then are missing",
+			folder);
+	}
+	trace->live_folder = arena_strdup(catalog->arena, folder);
+	trace->recording = recording;
+}
+
 struct error *trace_add_folder(struct catalog *catalog, const char *folder, const char *name,
 			       struct ctf_recording *recording, struct trace **out)
 {
 	AUTO_FREE char *path = xasprintf("%s/metadata", folder);
 	int64_t size = file_size(path);
 	AUTO(ctf_metadata_free) struct ctf_metadata *metadata = ctf_metadata_new();
-	TRY(load_metadata(metadata, path));
+	TRY(load_metadata(metadata, path, 0));
 
 	const char *uid = metadata->uid && *metadata->uid ? metadata->uid : NULL;
 	struct trace *trace = uid ? map_get(&catalog->traces_by_uid, uid, strlen(uid)) : NULL;
+	bool is_live = recording && recording->is_live;
+	if (is_live && (trace ? class_count(metadata) < class_count(trace->metadata)
+			      : !metadata->stream_classes.count))
+		return NULL;
 	if (trace) {
 		trace->public.name = trace_name(catalog, metadata, "");
 	} else {
@@ -82,13 +108,16 @@ struct error *trace_add_folder(struct catalog *catalog, const char *folder, cons
 	*out = trace;
 	if (recording)
 		recording->trace = &trace->public;
+	if (is_live)
+		set_live_folder(catalog, trace, folder, recording);
 
 	// Each chunk repeats the metadata of those before it, so the fullest serves for all.
 	bool is_in_use = trace->public.metadata;
-	if (trace->metadata && class_count(metadata) + is_in_use <= class_count(trace->metadata))
+	if (!is_live && trace->metadata &&
+	    class_count(metadata) + is_in_use <= class_count(trace->metadata))
 		return NULL;
 	trace->metadata_path = arena_strdup(catalog->arena, path);
-	trace->metadata_size = is_in_use ? -1 : size;
+	trace->metadata_size = is_in_use ? size - 1 : size;
 	if (!is_in_use) {
 		auto_ctf_metadata_free(&trace->metadata);
 		trace->metadata = TAKE(metadata);
@@ -148,6 +177,17 @@ static void shift_clocks(struct catalog *catalog, struct trace *trace)
 	metadata->has_bad_offset = false;
 }
 
+struct error *trace_read_metadata(struct trace *trace)
+{
+	int64_t size = trace->metadata_size == INT64_MAX ? -1 : file_size(trace->metadata_path);
+	if (size <= trace->metadata_size)
+		return NULL;
+	struct error *err =
+		load_metadata(trace->metadata, trace->metadata_path, trace->metadata_size);
+	trace->metadata_size = err ? INT64_MAX : size; // after an error, never again
+	return err;
+}
+
 void trace_update(struct catalog *catalog, struct trace *trace)
 {
 	if (!trace->public.metadata && catalog->options.follow && !trace->recording)
@@ -158,14 +198,6 @@ void trace_update(struct catalog *catalog, struct trace *trace)
 	trace->public.metadata = trace->metadata;
 	trace->is_growing = trace->recording ? trace->recording->is_live : catalog->options.follow;
 
-	int64_t size = trace->metadata_size == INT64_MAX ? -1 : file_size(trace->metadata_path);
-	if (size > trace->metadata_size) {
-		AUTO(error_free)
-		struct error *err = load_metadata(trace->metadata, trace->metadata_path);
-		trace->metadata_size = err ? INT64_MAX : size; // after an error, never again
-		if (err)
-			catalog_tell(catalog, CTF_DAMAGE, NULL, "%s", err->message);
-	}
 	if (trace->metadata->is_cut && !trace->is_growing && !trace->has_told_cut) {
 		trace->has_told_cut = true;
 		catalog_tell(

@@ -4,7 +4,6 @@
 #include "ctf/read/reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 /* One huge event must not leave its stream holding that much memory. */
@@ -30,11 +29,11 @@ void ctf_window_fini(struct ctf_window *window)
 	*window = (struct ctf_window){ 0 };
 }
 
-static struct error *read_exactly(const char *path, uint64_t offset, uint8_t *bytes, size_t size)
+static struct error *read_exactly(struct ctf_source *source, uint64_t offset, uint8_t *bytes,
+				  size_t size)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return error_os(errno, "opening the file");
+	AUTO_CLOSE int fd = -1;
+	TRY(ctf_source_open(source, &fd));
 	for (size_t done = 0; done < size;) {
 		ssize_t count = pread(fd, bytes + done, size - done, (off_t)(offset + done));
 		if (count < 0)
@@ -46,7 +45,7 @@ static struct error *read_exactly(const char *path, uint64_t offset, uint8_t *by
 	return NULL;
 }
 
-struct error *ctf_window_load(struct ctf_window *window, const char *path, uint64_t offset,
+struct error *ctf_window_load(struct ctf_window *window, struct ctf_source *source, uint64_t offset,
 			      size_t size, const struct ctf_window *nearby)
 {
 	if (!window->bytes || size > window->capacity ||
@@ -55,16 +54,16 @@ struct error *ctf_window_load(struct ctf_window *window, const char *path, uint6
 		window->bytes = malloc(size + CTF_PADDING_BYTES);
 		window->capacity = size;
 	}
-	window->path = path;
+	window->source = source;
 	window->offset = offset;
 	window->length = 0;
 	if (!window->bytes)
 		return ctf_count_failure(error_os(ENOMEM, "reading %zu bytes at once", size));
 	memset(window->bytes + size, 0, CTF_PADDING_BYTES);
-	if (nearby && size && ctf_window_holds(nearby, path, offset) >= size)
+	if (nearby && size && ctf_window_holds(nearby, source, offset) >= size)
 		memcpy(window->bytes, nearby->bytes + (offset - nearby->offset), size);
 	else
-		TRY(ctf_count_failure(read_exactly(path, offset, window->bytes, size)));
+		TRY(ctf_count_failure(read_exactly(source, offset, window->bytes, size)));
 	window->length = size;
 	return NULL;
 }
@@ -72,7 +71,7 @@ struct error *ctf_window_load(struct ctf_window *window, const char *path, uint6
 void ctf_window_extend(struct ctf_window *window, const struct ctf_window *from, uint64_t end)
 {
 	uint64_t offset = window->offset + window->length;
-	size_t size = ctf_window_holds(from, window->path, offset);
+	size_t size = ctf_window_holds(from, window->source, offset);
 	if (!size || end <= offset)
 		return;
 	size = MIN(size, end - offset);

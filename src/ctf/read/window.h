@@ -5,13 +5,13 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "ctf/read/source.h"
 
 #include <stdint.h>
 
 /** A zeroed window is empty. CTF_PADDING_BYTES that mean nothing follow its bytes. */
 struct ctf_window {
-	const char *path;
+	struct ctf_source *source;
 	uint64_t offset;
 	uint8_t *bytes;
 	size_t length, capacity;
@@ -23,19 +23,19 @@ void ctf_window_fini(struct ctf_window *window);
 struct error *ctf_count_failure(struct error *err);
 
 /** How many bytes of that file, from `offset` on, are in the window. */
-static inline size_t ctf_window_holds(const struct ctf_window *window, const char *path,
+static inline size_t ctf_window_holds(const struct ctf_window *window, struct ctf_source *source,
 				      uint64_t offset)
 {
-	if (window->path != path || offset - window->offset >= window->length)
+	if (window->source != source || offset - window->offset >= window->length)
 		return 0;
 	return window->length - (offset - window->offset);
 }
 
 /**
- * Load exactly `size` bytes: from `nearby` if that has them, else from the file. Windows tell files
- * apart by the address of `path`, not by its text. `nearby` may be NULL.
+ * Load exactly `size` bytes: from `nearby` if that has them, else from the file. `nearby` may be
+ * NULL.
  */
-struct error *ctf_window_load(struct ctf_window *window, const char *path, uint64_t offset,
+struct error *ctf_window_load(struct ctf_window *window, struct ctf_source *source, uint64_t offset,
 			      size_t size, const struct ctf_window *nearby);
 
 /**

@@ -173,7 +173,7 @@ static void open_packet(struct ctf_cutter *cutter, const struct stream *original
 	AUTO_FINI(ctf_window) head = { 0 };
 	cutter->error =
 		cutter->error
-			?: ctf_window_load(&head, original->file->path, original->packet.offset,
+			?: ctf_window_load(&head, original->file->source, original->packet.offset,
 					   cutter->layout.size, &original->window);
 	if (cutter->error)
 		return;

@@ -7,6 +7,7 @@
 #include "trace/instruments/stored.h"
 #include "trace/own_files.h"
 #include "trace/side_files.h"
+#include "trace/turnover.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,6 +37,7 @@ struct folder {
 	char *path;
 	bool was_there;
 	int side_files, live, warnings_file;
+	uint64_t complete_ns; /* the latest mark, with which the next chunk starts */
 	time_t chunk_began;
 	unsigned chunk_count;
 };
@@ -86,7 +88,8 @@ static struct error *create_side_files(struct folder *folder, const char *root)
 	if (dprintf(version, "%d\n", SIDE_FILES_VERSION) < 0 || id < 0 ||
 	    dprintf(id, "%s\n", folder->id) < 0 ||
 	    (folder->live = create_side_file(folder, LIVE_FILE)) < 0 ||
-	    flock(folder->live, LOCK_EX) < 0 || !live_mark_write(folder->live, 0) ||
+	    flock(folder->live, LOCK_EX) < 0 ||
+	    !live_mark_write(folder->live, folder->complete_ns) ||
 	    (folder->warnings_file = create_side_file(folder, WARNINGS_FILE)) < 0 ||
 	    !coverage_log_open(&folder->coverage, create_side_file(folder, COVERAGE_FILE)))
 		return error_os(errno, "writing in %s", path);
@@ -212,6 +215,7 @@ struct error *folder_discard(struct folder *folder, bool goes_on)
 		return NULL;
 	AUTO_FREE char *root = xstrdup(folder->path);
 	bool is_ours = is_in_place(folder);
+	AUTO_CLOSE int turnover = turnover_begin(root);
 	folder_end(folder);
 	coverage_log_forget_past(&folder->coverage);
 	if (is_ours)
@@ -245,6 +249,7 @@ struct error *folder_archive(struct folder *folder, bool goes_on, char **path)
 	AUTO_FREE char *archive =
 		xasprintf("%s/archives/%s-%s-%u", root, format_date(folder->chunk_began).text,
 			  format_date(time(NULL)).text, folder->chunk_count);
+	AUTO_CLOSE int turnover = turnover_begin(root);
 	TRY(make_folders(archive, FILE_OUTPUT));
 	folder_end(folder);
 	coverage_log_forget_past(&folder->coverage);
@@ -328,6 +333,7 @@ void folder_note(struct folder *folder, const char *line)
 
 void folder_mark_complete(struct folder *folder, uint64_t time_ns)
 {
+	folder->complete_ns = time_ns;
 	// If this fails, those who follow the trace only see its events later.
 	if (folder->live >= 0)
 		live_mark_write(folder->live, time_ns);

@@ -160,7 +160,7 @@ static COLD void add_packet(struct ahead *ahead, struct stream *stream)
 	const struct ctf_window *head = &stream->packets.head;
 	struct aside aside = { .kind = ASIDE_PACKET,
 			       .packet = { stream->public.index,
-					   { .path = head->path, .offset = head->offset } } };
+					   { .source = head->source, .offset = head->offset } } };
 	ctf_window_extend(&aside.packet.head, head, UINT64_MAX);
 	add_aside(ahead, aside);
 	stream->is_packet_passed_on = true;

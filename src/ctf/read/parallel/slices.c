@@ -106,7 +106,7 @@ static bool is_due(const struct stream *stream)
 /* Have the bytes that the stream passes go to `kept`, as far as they lie together. */
 static void keep_bytes(const struct cut *cut, struct stream *stream, struct ctf_window *kept)
 {
-	kept->path = stream->file->path;
+	kept->source = stream->file->source;
 	kept->offset = stream->packet.offset + stream->decoder.at / 8;
 	kept->length = 0;
 	uint64_t most = MAX_TARGETS * cut->slicer->usual_size;

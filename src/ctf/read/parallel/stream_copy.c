@@ -16,7 +16,7 @@ struct stream *stream_copy_new(struct catalog *catalog, const struct stream *str
 void stream_copy_packet_values(struct stream *copy, const struct ctf_window *head)
 {
 	copy->packets.nearby = head;
-	error_free(ctf_packet_read(&copy->packets, head->path, head->offset + head->length,
+	error_free(ctf_packet_read(&copy->packets, head->source, head->offset + head->length,
 				   head->offset, 0, &(struct ctf_packet){ 0 }));
 	copy->packets.nearby = &copy->window;
 }
@@ -26,7 +26,7 @@ void stream_copy_state(struct stream *to, const struct stream *from)
 	const struct ctf_field *header = from->public.class->scopes[CTF_EVENT_HEADER];
 	bool needs_values =
 		from->has_event &&
-		(!to->has_event || to->file->path != from->file->path ||
+		(!to->has_event || to->file->source != from->file->source ||
 		 to->packet.offset != from->packet.offset || (header && header->is_key));
 	memcpy(to, from, offsetof(struct stream, catalog));
 	to->decoder.scratch = &to->catalog->scratch;
@@ -56,7 +56,7 @@ uint64_t stream_hash_state(const struct stream *stream)
 	if (!stream->has_event && !stream->loss_count)
 		return 0;
 	const uint64_t place[] = {
-		(uintptr_t)stream->file->path,
+		(uintptr_t)stream->file->source,
 		stream->packet.offset,
 		stream->packet.cycles,
 		stream->decoder.at,
