@@ -1,5 +1,6 @@
 """Readers of a session whose files move or go while they are being read."""
 
+import os
 import re
 import subprocess
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ import pytest
 
 from support.paths import SANITIZED_TRACELIGHT
 from support.process import wait_until
+from support.recording import Trace
 
 # More than a pipe and the reader's own buffers hold, so that it stalls inside the first file.
 MANY = 100_000
@@ -33,8 +35,8 @@ def finish(reader, begun=b""):
     return reader.returncode, numbers_in(begun + (text or b"")), errors.decode()
 
 
-def record_many(session, puppet, out):
-    session.start("s", out, "test:number", buffers=ROOMY)
+def record_many(session, puppet, out, *limits):
+    session.start("s", out, "test:number", buffers=(*ROOMY, *limits))
     puppet.tell("numbers", 0, MANY)
     session("stop")
     session("start")
@@ -94,3 +96,21 @@ def test_a_follower_goes_on_when_file_names_are_used_again(session, puppet, out,
         session("destroy")
         assert finish(reader) == (0, [], "")
     assert numbers_in(printed.read_bytes()) == list(range(1000))
+
+
+def test_a_stalled_follower_says_what_was_overwritten(session, puppet, out):
+    os.sched_setaffinity(puppet.pid, {min(os.sched_getaffinity(0))})
+    record_many(session, puppet, out, "--tracefile-size=1M", "--tracefile-count=3")
+    with reading(out, "--follow") as reader:
+        begun = reader.stdout.read(1)
+        for turn in range(1, 5):
+            puppet.tell("numbers", turn * MANY, MANY)
+            session("stop")
+            session("start")
+        session("destroy")
+        status, numbers, errors = finish(reader, begun)
+    left = Trace(out).numbers()[0]
+    early = numbers[: -len(left)]
+    assert numbers == [*range(early[0], early[-1] + 1), *left]
+    assert status == 3
+    assert "its remaining events are missing" in errors
