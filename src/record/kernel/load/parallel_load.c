@@ -81,6 +81,8 @@ static int queue_as(enum bpf_prog_type type, struct bpf_program *program,
 {
 	struct job *job = NEW(struct job);
 	*job = (struct job){ .program = program, .type = type, .options = *options };
+	// A later libbpf than we were built with has longer options, and writes results into them.
+	job->options.sz = sizeof(job->options);
 	vector_append(&job->instructions, bpf_program__insns(program),
 		      bpf_program__insn_cnt(program));
 	vector_append(&job->functions, (const struct bpf_func_info *)options->func_info,
