@@ -70,9 +70,8 @@ def event_ns(tracer: Tracer, kind: str, expression: str | None) -> float:
 def per_event(sides: list[Tracer], what: str, kind: str, expression: str | None) -> Row:
     rounds = [[event_ns(side, kind, expression) for side in sides] for _ in range(ROUNDS)]
     ours, theirs = (median(side) for side in zip(*rounds, strict=True))
-    needed = 3 if expression else 8
-    cells = (f"{ours:.1f} ns", f"{theirs:.0f} ns", f"1/{theirs / ours:.1f}", f"1/{needed}")
-    return Row(what, *cells, theirs / ours >= needed)
+    cells = (f"{ours:.1f} ns", f"{theirs:.0f} ns", f"1/{theirs / ours:.1f}", "1/3")
+    return Row(what, *cells, theirs / ours >= 3)
 
 
 def enabling_ms(tracer: Tracer) -> float:

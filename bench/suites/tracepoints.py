@@ -29,14 +29,14 @@ def cpu_s_of(pid: int) -> float:
     return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
-def under_record(trace: Path, command: list[str | Path]) -> Sample:
+def under_record(trace: Path, command: list[str | Path], losses: list[int]) -> Sample:
     with MachineCpu() as machine:
         result = sample([TRACELIGHT, "record", "-o", trace, "-e", "bench:*", *command])
-    check_whole(trace, EVENTS)
+    losses.append(EVENTS - take_trace(trace)[0])
     return Sample(result.wall_ns, result.each_ns, machine.cpu_s)
 
 
-def under_session(trace: Path, command: list[str | Path]) -> Sample:
+def under_session(trace: Path, command: list[str | Path], losses: list[int]) -> Sample:
     tracelight("session", "create", "bench", "-o", trace)
     tracelight("session", "enable-event", "-u", "bench:*")
     tracelight("session", "add-context", "-u", *CONTEXTS)
@@ -45,8 +45,13 @@ def under_session(trace: Path, command: list[str | Path]) -> Sample:
         result = sample(command)
         tracelight("session", "stop")
     tracelight("session", "destroy")
-    check_whole(trace, EVENTS)
+    losses.append(EVENTS - take_trace(trace)[0])
     return Sample(result.wall_ns, result.each_ns, machine.cpu_s)
+
+
+def loss_row(what: str, losses: list[int]) -> Row:
+    result = f"in {sum(map(bool, losses))} of {len(losses)} runs"
+    return Row(what, f"{sum(losses):,}", "", result, "0", not any(losses))
 
 
 def under_lttng(lttng: RealLttng, command: list[str | Path]) -> Sample:
@@ -67,19 +72,24 @@ def under_lttng(lttng: RealLttng, command: list[str | Path]) -> Sample:
 def enabled(scratch: Path, lttng: RealLttng, what: str, kind: str, threads: int) -> Iterator[Row]:
     arguments = [kind, str(threads), str(EVENTS // threads)]
     ours, sessions, theirs, clock = [], [], [], []
+    losses: list[int] = []
+    session_losses: list[int] = []
+    command: list[str | Path] = [scratch / "ours", *arguments]
     for _ in range(ROUNDS):
         clock.append(sample([scratch / "ours", "clock", 1, EVENTS // 4]).wall_ns)
-        ours.append(under_record(scratch / "trace", [scratch / "ours", *arguments]))
+        ours.append(under_record(scratch / "trace", command, losses))
         if threads == 1:
-            sessions.append(under_session(scratch / "trace", [scratch / "ours", *arguments]))
+            sessions.append(under_session(scratch / "trace", command, session_losses))
         theirs.append(under_lttng(lttng, [scratch / "theirs", *arguments]))
 
     a, b = (median(s.cpu_s for s in side) * 1e9 / EVENTS for side in (ours, theirs))
     cells = (f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
     yield Row(f"{what}: all CPU of the machine", *cells, "1/3", b / a >= 3)
+    yield loss_row("events lost", losses)
     if sessions:
         a = median(s.cpu_s for s in sessions) * 1e9 / EVENTS
         yield Row("the same, in a session", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")
+        yield loss_row("events lost in a session", session_losses)
     # By the wall clock, the peer would be charged for its waits.
     a, b = (median(s.each_ns for s in side) for side in (ours, theirs))
     yield Row(f"{what}: its thread's CPU", f"{a:.1f} ns", f"{b:.0f} ns", f"1/{b / a:.1f}")

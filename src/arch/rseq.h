@@ -6,7 +6,8 @@
  * abandons the sequence, and what was copied stays unseen beyond the head. So a ring needs no lock
  * or atomic instruction, and never holds half a record. inprocess/ring/layout.h describes rings.
  *
- * A CPU defines these. The last two return whether they committed the record.
+ * A CPU defines these. The last two return whether they committed the record. They take `area` by
+ * address, to spare a register.
  *
  * rseq_area_offset()
  *     Where each thread's `struct rseq` is, from its thread pointer; 0 if threads have none.
@@ -15,7 +16,7 @@
  * rseq_commit(area, cpu, ring, head, new_head, to, parts, time)
  *     Write the record at `to` and move the head, if the thread is still on `cpu` and the ring's
  *     head is still `head`. The caller has worked out the rest.
- * rseq_append(rings, mark, epoch, parts, time)
+ * rseq_append(rings, area, epoch, parts, time)
  *     The common case, whole: the record fits in the current sub-buffer, and the thread's mark
  * shows that it wrote the record before (see inprocess/ring/writer.h). It also updates the mark.
  */
@@ -57,6 +58,7 @@ struct ring_mark {
 struct rseq_rings {
 	uint32_t count; /* 0 if rseq_append() is not to be used */
 	ptrdiff_t area; /* from rseq_area_offset(); 0 for a writer that locks its rings */
+	ptrdiff_t mark; /* where each thread's mark is, from its thread pointer */
 	struct ring *rings;
 	uint64_t subbuf_mask;
 	uint64_t usable_size; /* of a sub-buffer */

@@ -10,7 +10,7 @@
  *     RSEQ_COMMIT       moves the head, and disarms the sequence
  *
  * Label 1 is the start of the critical section, 2 its end, and 8 the abort handler. The result is
- * the carry flag: the handler sets it, and both copies happen to end with it clear.
+ * the carry flag: the handler sets it, and the addition that commits clears it.
  *
  * The thread's `struct rseq` is at %fs:[area], with `cpu_id` 4 bytes in and `rseq_cs` 8 bytes in.
  */
@@ -43,10 +43,11 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 	".popsection\n" \
 	/* Arm it, by storing that descriptor's address in the thread's `rseq_cs`. */ \
 	"	leaq 9b(%%rip), %%rdi\n" \
-	"	movq %%rdi, %%fs:8(%[area])\n" \
+	"	movq %[area], %%rax\n" \
+	"	movq %%rdi, %%fs:8(%%rax)\n" \
 	/* The critical section starts. No other thread runs on this CPU until it ends, or */ \
 	/* else the kernel aborts it. Read the CPU's number into edi. */ \
-	"1:	movl %%fs:4(%[area]), %%edi\n"
+	"1:	movl %%fs:4(%%rax), %%edi\n"
 
 /* On entry rdi points to the record's place, and rsi to its slots. */
 #define RSEQ_COPY_SLOTS \
@@ -108,11 +109,13 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 	"	jb 4b\n"
 
 #define RSEQ_COMMIT \
-	/* Commit: the section's last instruction stores the new head. Any store is a release */ \
+	/* Commit: the section's last instruction moves the head. Any store is a release */ \
 	/* on x86-64, and this one pairs with the acquire in ring_reader_head(). */ \
-	"	movq %[new_head], (%[ring])\n" \
+	"	movq %[step], %%rax\n" \
+	"	addq %%rax, (%[ring])\n" \
 	/* Disarm, on both ways out, or the kernel could read the descriptor after a dlclose(). */ \
-	"2:	movq $0, %%fs:8(%[area])\n" \
+	"2:	movq %[area], %%rax\n" \
+	"	movq $0, %%fs:8(%%rax)\n" \
 	/* The abort handler must lie outside the section, just after the signature that glibc */ \
 	/* registered. The first three bytes make that the operand of an instruction, `ud1`. */ \
 	".pushsection __rseq_failure, \"ax\"\n" \
@@ -126,13 +129,13 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 
 #define RSEQ_LIST(...) __VA_ARGS__
 
-#define RSEQ_INPUTS(offset, parts, now)                                             \
-	[area] "r"(offset), [time] "r"(now), [header] "rm"((parts)->shape->header), \
+#define RSEQ_INPUTS(offset, parts, now)                                                \
+	[area] "m"(*(offset)), [time] "r"(now), [header] "rm"((parts)->shape->header), \
 		[slots_size] "rm"((parts)->shape->slots_size)
 
 /*
  * Run a sequence, and give true if it committed. `find_place` is assembly whose operands are
- * `outputs` and `inputs`, each a list in parentheses. They include [ring] and [new_head], and an
+ * `outputs` and `inputs`, each a list in parentheses. They include [ring] and [step], and an
  * output in rcx, which the copies overwrite.
  */
 #define RSEQ_RUN(area, parts, time, find_place, outputs, inputs)                                   \
@@ -156,7 +159,7 @@ static ALWAYS_INLINE uint32_t rseq_cpu(ptrdiff_t area)
 		!gave_up_;                                                                         \
 	})
 
-static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring *ring,
+static ALWAYS_INLINE bool rseq_commit(const ptrdiff_t *area, uint32_t cpu, struct ring *ring,
 				      uint64_t head, uint64_t new_head, void *to,
 				      const struct record_parts *parts, uint64_t time)
 {
@@ -171,18 +174,18 @@ static ALWAYS_INLINE bool rseq_commit(ptrdiff_t area, uint32_t cpu, struct ring 
 		// So the place that the caller worked out is still right.
 		"movq %%rcx, %%rdi\n",
 		("+&c"(to)),
-		([cpu] "rm"(cpu), [ring] "r"(ring), [head] "r"(head), [new_head] "r"(new_head)));
+		([cpu] "rm"(cpu), [ring] "r"(ring), [head] "r"(head), [step] "r"(new_head - head)));
 }
 
 #define RSEQ_MEMBER(member) [member] "i"(offsetof(struct rseq_rings, member))
 
 /* It is all in assembly so that it fits in the registers that a function need not save. */
-static ALWAYS_INLINE bool rseq_append(const struct rseq_rings *rings, struct ring_mark *mark,
+static ALWAYS_INLINE bool rseq_append(const struct rseq_rings *rings, const ptrdiff_t *area,
 				      const uint64_t *epoch, const struct record_parts *parts,
 				      uint64_t time)
 {
-	ptrdiff_t area = rings->area;
-	uint64_t step_then_seal = parts->shape->step, new_head;
+	ptrdiff_t mark = rings->mark;
+	uint64_t head_then_seal;
 	struct ring *ring;
 	bool is_written =
 		RSEQ_RUN(area, parts, time,
@@ -190,41 +193,39 @@ static ALWAYS_INLINE bool rseq_append(const struct rseq_rings *rings, struct rin
 			 // is not registered has a negative number, and so gives up too.
 			 "cmpl %c[count](%%rcx), %%edi\n"
 			 "jae 8f\n"
-			 // ring = &rings[cpu]. Load its head, which is in new_head for now.
+			 // ring = &rings[cpu]. Load its head.
 			 "movq %%rdi, %[ring]\n"
 			 "shlq %[ring_shift], %[ring]\n"
 			 "addq %c[rings](%%rcx), %[ring]\n"
-			 "movq (%[ring]), %[new_head]\n"
+			 "movq (%[ring]), %[head]\n"
 			 // Give up if the record would not fit in the rest of the sub-buffer.
 			 "movq %c[subbuf_mask](%%rcx), %%rax\n"
-			 "andq %[new_head], %%rax\n"
+			 "andq %[head], %%rax\n"
 			 "addq %[step], %%rax\n"
 			 "cmpq %c[usable_size](%%rcx), %%rax\n"
 			 "ja 8f\n"
+			 // The record's place is origin + head.
+			 "movq %%fs:%c[origin](%[mark]), %%rax\n"
+			 "leaq (%%rax, %[head]), %%rdi\n"
 			 // Give up unless the seal is (ring + origin) * salt + epoch + head. If it
 			 // is, the last record is the thread's own, and this sub-buffer is open.
-			 "movq %[origin], %%rdi\n"
-			 "leaq (%[ring], %%rdi), %%rax\n"
+			 "addq %[ring], %%rax\n"
 			 "imulq %c[salt](%%rcx), %%rax\n"
-			 "addq %[epoch], %%rax\n"
-			 "addq %[new_head], %%rax\n"
-			 "cmpq %%rax, %[seal]\n"
+			 "addq %[epoch], %[head]\n"
+			 "addq %%rax, %[head]\n"
+			 "cmpq %[head], %%fs:(%[mark])\n"
 			 "jne 8f\n"
-			 // The record's place is origin + head.
-			 "addq %[new_head], %%rdi\n"
-			 // The head and the seal each go on by the step. The new seal takes the
-			 // step's register.
-			 "addq %[step], %[new_head]\n"
-			 "addq %%rax, %[step]\n",
-			 ("+&c"(rings), [step] "+&r"(step_then_seal), [ring] "=&r"(ring),
-			  [new_head] "=&r"(new_head)),
-			 ([seal] "m"(mark->seal), [origin] "m"(mark->origin), [epoch] "m"(*epoch),
+			 // The seal, now in the head's register, goes on by the step as that will.
+			 "addq %[step], %[head]\n",
+			 ("+&c"(rings), [head] "=&r"(head_then_seal), [ring] "=&r"(ring)),
+			 ([mark] "r"(mark), [step] "rm"(parts->shape->step), [epoch] "m"(*epoch),
+			  [origin] "i"(offsetof(struct ring_mark, origin)),
 			  [ring_shift] "i"(RSEQ_RING_SHIFT), RSEQ_MEMBER(count), RSEQ_MEMBER(rings),
 			  RSEQ_MEMBER(subbuf_mask), RSEQ_MEMBER(usable_size), RSEQ_MEMBER(salt)));
 	if (unlikely(!is_written))
 		return false;
 	// If another record comes before this store, the mark is stale, which only costs the
 	// next record an announcement.
-	__atomic_store_n(&mark->seal, step_then_seal, __ATOMIC_RELAXED);
+	__asm__ volatile("movq %0, %%fs:(%1)" : : "r"(head_then_seal), "r"(mark) : "memory");
 	return true;
 }

@@ -145,8 +145,8 @@ static ALWAYS_INLINE bool commit(const struct ring_writer *writer, const struct 
 {
 	uint8_t *to = address_at(chosen, head);
 	if (!chosen->is_locked)
-		return rseq_commit(writer->fast.area, chosen->cpu, chosen->ring, head, new_head, to,
-				   parts, time);
+		return rseq_commit(&writer->fast.area, chosen->cpu, chosen->ring, head, new_head,
+				   to, parts, time);
 
 	to = mempcpy(to, (uint64_t[]){ parts->shape->header, time }, sizeof(struct record));
 	to = mempcpy(to, parts->slots, parts->shape->slots_size);

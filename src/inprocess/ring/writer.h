@@ -48,7 +48,6 @@ struct ring_writer {
 	uint64_t revision;
 	uint32_t bit;	      /* the slot's, in enable flags */
 	uint32_t caller_size; /* how much of the caller's address records keep */
-	uint32_t mark_index;  /* which of a thread's marks is this channel's */
 	struct channel_settings settings;
 	struct mapped_bank banks[BANK_KINDS];
 	struct channel_file *file;

@@ -137,7 +137,9 @@ static bool renew(struct attachment *attachment, int slot, const struct ring_wri
 	else if (!map_channel(attachment, slot, revision, is_loading, &fresh))
 		return false;
 	ring_writer_set_revision(&fresh.writer, revision);
-	fresh.writer.mark_index = (attachment - attachments + slot) % THREAD_MARKS;
+	const struct ring_mark *mark =
+		&this_thread.marks[(attachment - attachments + slot) % THREAD_MARKS];
+	fresh.writer.fast.mark = (const char *)mark - (const char *)__builtin_thread_pointer();
 
 	struct mapped_channel *channel = mapped_channel_new();
 	if (channel)

@@ -13,6 +13,10 @@
 
 static const struct tracelight_abi_piece no_pieces[1];
 
+/* Every writer that has a fast path has this value. Here, that path needs no register to find it.
+ */
+static ptrdiff_t rseq_area;
+
 static ALWAYS_INLINE struct record_parts
 parts_for(const struct ring_writer *writer, uint32_t class_id, const struct event_state *state,
 	  const void *slots, const struct tracelight_abi_piece *pieces, struct record_shape *shape)
@@ -32,8 +36,7 @@ parts_for(const struct ring_writer *writer, uint32_t class_id, const struct even
 static ALWAYS_INLINE bool write_fast(const struct ring_writer *writer,
 				     const struct record_parts *parts, uint64_t time)
 {
-	return rseq_append(&writer->fast, &this_thread.marks[writer->mark_index],
-			   &process_state.epoch, parts, time);
+	return rseq_append(&writer->fast, &rseq_area, &process_state.epoch, parts, time);
 }
 
 static ALWAYS_INLINE bool is_sole_channel(const struct event_state *state,
@@ -56,6 +59,8 @@ static NOINLINE void write_to(struct event_state *state, int attachment,
 		__atomic_store_n(&writer->slot->is_dozing, false, __ATOMIC_RELAXED);
 		hub_ring_doorbell(writer->hub);
 	}
+	if (unlikely(writer->fast.count && !rseq_area))
+		rseq_area = writer->fast.area;
 	if (attachment == state->primary && state->sole_writer != writer && writer->fast.count &&
 	    is_sole_channel(state, writer)) {
 		// Other threads depend on the pointer for what it points to.
@@ -67,7 +72,7 @@ static NOINLINE void write_to(struct event_state *state, int attachment,
 	if (writer->fast.count && write_fast(writer, &parts, ticks_read()))
 		return;
 	struct author author = thread_as_author(writer->settings.flags);
-	author.mark = &this_thread.marks[writer->mark_index];
+	author.mark = (struct ring_mark *)((char *)__builtin_thread_pointer() + writer->fast.mark);
 	author.waits = values->waits;
 	ring_write(writer, &author, &parts);
 }
@@ -136,8 +141,9 @@ void tracelight_abi_emit(struct tracelight_abi_event *event, const void *slots,
 	if (!writer)
 		return emit_any_shape(event, slots, pieces, time);
 
-	struct record_parts parts = { .shape = &state->fixed_shape,
-				      .slots = (const char *)slots + CALLER_SIZE };
+	const char *fields = (const char *)slots + CALLER_SIZE;
+	__asm__("" : "+r"(fields)); // or the compiler keeps `slots` too, and runs out of registers
+	struct record_parts parts = { .shape = &state->fixed_shape, .slots = fields };
 	if (unlikely(!is_sole_channel(state, writer) || !write_fast(writer, &parts, time)))
-		emit_slowly(event, slots, no_pieces);
+		emit_slowly(event, fields - CALLER_SIZE, no_pieces);
 }
