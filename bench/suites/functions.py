@@ -36,20 +36,22 @@ def count_events(trace: Path) -> int:
     return int(entries + exits)
 
 
-def check_uftrace_whole(data: Path, events: int) -> None:
+def check_uftrace_whole(data: Path, log: Path, events: int) -> None:
+    """Duktape seeds its hashes with an address, so its calls vary by a few percent from run to run."""
     size = sum(file.stat().st_size for file in data.glob("[0-9]*.dat"))
-    if size < events * UFTRACE_RECORD_BYTES:
-        raise RuntimeError(f"uftrace wrote {size} bytes for {events} events")
+    if "LOST" in log.read_text() or size < 0.95 * events * UFTRACE_RECORD_BYTES:
+        raise RuntimeError(f"uftrace wrote {size} bytes for {events} events:\n{log.read_text()}")
 
 
 def compare(scratch: Path, what: str, command: Sequence[Word], has_goal: bool = True) -> Row:
     trace, data, ours, theirs = scratch / "trace", scratch / "uftrace.data", [], []
+    log = scratch / "uftrace.log"
     for _ in range(ROUNDS):
         ours.append(timed([TRACELIGHT, "record", "-o", trace, "--functions", *command]).wall_s)
         events = count_events(trace)
         shutil.rmtree(trace)
-        theirs.append(timed([*UFTRACE, "-d", data, *command]).wall_s)
-        check_uftrace_whole(data, events)
+        theirs.append(timed([*UFTRACE, "--logfile", log, "-d", data, *command]).wall_s)
+        check_uftrace_whole(data, log, events)
         shutil.rmtree(data)
     a, b = median(ours), median(theirs)
     what = f"{what}: {events:,} events, {timed(command).wall_s:.3f} s alone"
