@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from support.babeltrace import checked_print
+from support.generators.random_trace import packetized
 from support.generators.synthetic import METADATA, Packet, event, step_fields, steps, write_trace
 from support.paths import SANITIZED_TRACELIGHT, TRACELIGHT
 from support.process import tracelight, wait_until
@@ -120,6 +121,16 @@ def test_follows_another_tracers_files(tmp_path, follow):
     follower.expect(1, 3)
     (trace / "metadata").write_text(METADATA + LATE_CLASS)
     follower.expect(1, 3, 2)
+
+
+def test_follows_metadata_that_grows_by_packets(tmp_path, follow):
+    trace = write_trace(tmp_path / "t", [steps([1])])
+    (trace / "metadata").write_bytes(packetized(METADATA, size=20))
+    follower = follow(trace)
+    follower.expect(1)
+    append(trace / "metadata", packetized(LATE_CLASS))
+    append(trace / "channel0_0", Packet(2, 2, event(2, 2, step_fields(2)), 1).to_bytes())
+    follower.expect(1, 2)
 
 
 def test_follows_a_stream_with_no_packets(tmp_path, follow):

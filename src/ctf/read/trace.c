@@ -6,13 +6,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-static struct error *load_metadata(struct ctf_metadata *metadata, const char *path,
-				   int64_t least_size)
+static struct error *load_metadata(struct ctf_metadata *metadata, const char *path)
 {
 	AUTO_TEXT struct text text = { 0 };
 	TRY(ctf_count_failure(ctf_metadata_read(path, &text)));
 	// After a rotation, the file is written again from its start.
-	if ((int64_t)text.length < least_size)
+	if (text.length < metadata->parsed_bytes)
 		return NULL;
 	struct error *err = ctf_metadata_parse(metadata, text.bytes, text.length);
 	return err ? error_wrap(err, "%s", path) : NULL;
@@ -66,7 +65,10 @@ static void set_live_folder(struct catalog *catalog, struct trace *trace, const 
 		if (*other == trace || strcmp((*other)->live_folder ?: "", folder) != 0)
 			continue;
 		(*other)->live_folder = NULL;
-		(*other)->metadata_size = INT64_MAX;
+		// Unless a chunk in the archives has it, its metadata is now another trace's.
+		AUTO_FREE char *path = xasprintf("%s/metadata", folder);
+		if (strcmp((*other)->metadata_path, path) == 0)
+			(*other)->metadata_size = INT64_MAX;
 		catalog_tell(
 			catalog, CTF_CAVEAT, NULL,
 			"%s was cleared, so any events that had not been read by then are missing",
@@ -82,7 +84,7 @@ struct error *trace_add_folder(struct catalog *catalog, const char *folder, cons
 	AUTO_FREE char *path = xasprintf("%s/metadata", folder);
 	int64_t size = file_size(path);
 	AUTO(ctf_metadata_free) struct ctf_metadata *metadata = ctf_metadata_new();
-	TRY(load_metadata(metadata, path, 0));
+	TRY(load_metadata(metadata, path));
 
 	const char *uid = metadata->uid && *metadata->uid ? metadata->uid : NULL;
 	struct trace *trace = uid ? map_get(&catalog->traces_by_uid, uid, strlen(uid)) : NULL;
@@ -182,8 +184,7 @@ struct error *trace_read_metadata(struct trace *trace)
 	int64_t size = trace->metadata_size == INT64_MAX ? -1 : file_size(trace->metadata_path);
 	if (size <= trace->metadata_size)
 		return NULL;
-	struct error *err =
-		load_metadata(trace->metadata, trace->metadata_path, trace->metadata_size);
+	struct error *err = load_metadata(trace->metadata, trace->metadata_path);
 	trace->metadata_size = err ? INT64_MAX : size; // after an error, never again
 	return err;
 }

@@ -170,6 +170,7 @@ char *folder_for_run(const char *path, bool appends)
 struct error *folder_begin(struct folder *folder, const char *path, bool appends)
 {
 	AUTO_FREE char *root = folder_for_run(path, appends);
+	folder->complete_ns = 0; // a snapshot's events are older than the last poll
 	folder->was_there = access(root, F_OK) == 0;
 	TRY(make_folders(root, FILE_OUTPUT));
 	TRY(folder_check_empty(root));
@@ -215,7 +216,7 @@ struct error *folder_discard(struct folder *folder, bool goes_on)
 		return NULL;
 	AUTO_FREE char *root = xstrdup(folder->path);
 	bool is_ours = is_in_place(folder);
-	AUTO_CLOSE int turnover = turnover_begin(root);
+	AUTO_CLOSE __attribute__((unused)) int turnover = turnover_begin(root);
 	folder_end(folder);
 	coverage_log_forget_past(&folder->coverage);
 	if (is_ours)
@@ -249,7 +250,7 @@ struct error *folder_archive(struct folder *folder, bool goes_on, char **path)
 	AUTO_FREE char *archive =
 		xasprintf("%s/archives/%s-%s-%u", root, format_date(folder->chunk_began).text,
 			  format_date(time(NULL)).text, folder->chunk_count);
-	AUTO_CLOSE int turnover = turnover_begin(root);
+	AUTO_CLOSE __attribute__((unused)) int turnover = turnover_begin(root);
 	TRY(make_folders(archive, FILE_OUTPUT));
 	folder_end(folder);
 	coverage_log_forget_past(&folder->coverage);

@@ -315,6 +315,17 @@ static struct error *take_write_error(struct recorder *recorder)
 	return err;
 }
 
+/* After a write has failed, all others are dropped until the folder begins afresh. */
+static struct error *check_can_write(const struct recorder *recorder)
+{
+	return recorder->is_cut_short && writes_as_it_goes(recorder)
+		       ? error_new(
+				 ERROR_FAILED,
+				 "an earlier write to %s failed, so nothing can be added to it; rotate or clear the session",
+				 folder_path(recorder->folder))
+		       : NULL;
+}
+
 /* Everything committed before the call is then in the files. */
 static struct error *catch_up(struct recorder *recorder)
 {
@@ -365,6 +376,7 @@ static bool may_doze(struct recorder *recorder, uint64_t now_ns)
 
 struct error *recorder_poll(struct recorder *recorder, uint64_t *wait_ns)
 {
+	TRY(check_can_write(recorder));
 	if (hub_set_has_changed(&recorder->hubs))
 		TRY(recorder_update(recorder));
 	check_spool(recorder);
@@ -396,6 +408,7 @@ void recorder_wait(struct recorder *recorder, uint64_t wait_ns)
 
 struct error *recorder_start(struct recorder *recorder)
 {
+	TRY(check_can_write(recorder));
 	recorder->is_started = true;
 	struct error *err = recorder_update(recorder);
 	return err ? error_first(err, recorder_stop(recorder)) : NULL;
@@ -440,6 +453,7 @@ struct error *recorder_finish(struct recorder *recorder)
 
 static struct error *begin_chunk(struct recorder *recorder)
 {
+	recorder->is_cut_short = false;
 	for_each_source(source, recorder) {
 		drain_restart_files(source->drain);
 		if (source->is_active)

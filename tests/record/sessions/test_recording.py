@@ -297,6 +297,7 @@ def test_a_full_disk_is_an_error_and_what_was_written_opens(root, session, puppe
     session("start")
     puppet.tell("numbers", 10, 100_000)
     wait_until(lambda: "failure" in session.json("status"), "the failure")
+    assert "an earlier write" in session("start", status=1).stderr
     assert "No space left" in session("destroy", status=1).stderr
     puppet.tell("numbers", 0, 1)
     shutil.copytree(f"/proc/{session.daemon_pid()}/root{out}", out.with_name("copy"))

@@ -14,6 +14,9 @@
 /* Whoever can write to a hub can ring, so this bounds what ringing costs the daemon. */
 #define REST_US 500
 
+/* A writer that is killed as it rings leaves the bell unarmed, and wakes nobody. */
+#define REARM_SECONDS 30
+
 #define ENDING_SIGNAL SIGURG
 
 struct doorbell_listener {
@@ -61,8 +64,8 @@ static void *listen_for_rings(void *argument)
 		eventfd_write(listener->event, 1);
 		usleep(REST_US);
 		if (!listener->is_ending)
-			syscall(SYS_futex, &listener->hub->doorbell, FUTEX_WAIT, bell, NULL, NULL,
-				0);
+			syscall(SYS_futex, &listener->hub->doorbell, FUTEX_WAIT, bell,
+				&(struct timespec){ .tv_sec = REARM_SECONDS }, NULL, 0);
 	}
 	return NULL;
 }
