@@ -37,7 +37,7 @@ def count_events(trace: Path) -> int:
 
 
 def check_uftrace_whole(data: Path, log: Path, events: int) -> None:
-    """Duktape seeds its hashes with an address, so its calls vary by a few percent from run to run."""
+    """Duktape seeds its hashes with an address, so its calls vary by a few percent."""
     size = sum(file.stat().st_size for file in data.glob("[0-9]*.dat"))
     if "LOST" in log.read_text() or size < 0.95 * events * UFTRACE_RECORD_BYTES:
         raise RuntimeError(f"uftrace wrote {size} bytes for {events} events:\n{log.read_text()}")
