@@ -12,14 +12,13 @@
 	"trace_id UInt64, revision UInt64, begun_by_release UInt8, `tables` Array(String), " \
 	"span_rules String"
 
-/* A fleet's tables are never altered, so those that SQL has since widened keep to their columns. */
+/* The first release's tables. Its loader sends their columns by position. */
 static const struct {
 	const char *name;
 	size_t column_count;
-	bool is_of_release; /* the first, whose loader sends the columns by position */
-} fixed[] = {
-	{ "events", 8, true },	{ "syscalls", 12, true }, { "unmatched_exits", 12, true },
-	{ "samples", 8, true }, { "stacks", 9, true },	  { "spans", 10, false },
+} released[] = {
+	{ "events", 8 },  { "syscalls", 12 }, { "unmatched_exits", 12 },
+	{ "samples", 8 }, { "stacks", 9 },
 };
 
 static struct fleet_table describe(const struct sql_table *sql)
@@ -27,10 +26,10 @@ static struct fleet_table describe(const struct sql_table *sql)
 	struct fleet_table table = { .sql = sql, .column_count = sql->column_count };
 	// The coverage ends with the trace's path, which gives way to its name.
 	table.column_count -= strcmp(sql->columns[sql->column_count - 1].name, "trace") == 0;
-	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++) {
-		if (strcmp(fixed[i].name, sql->name) == 0) {
-			table.column_count = fixed[i].column_count;
-			table.is_of_release = fixed[i].is_of_release;
+	for (size_t i = 0; i < ARRAY_SIZE(released); i++) {
+		if (strcmp(released[i].name, sql->name) == 0) {
+			table.column_count = released[i].column_count;
+			table.is_of_release = true;
 		}
 	}
 	for (size_t i = 0; i < table.column_count; i++) {
