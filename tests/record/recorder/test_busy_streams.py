@@ -323,6 +323,14 @@ def slow_daemon(session, slow_disk):
     return daemon
 
 
+def start_with_contexts(session, out):
+    """They make the stream busy at a lower rate of events, which a slow build can reach."""
+    session("create", "s", "-o", out)
+    session("enable-event", "-u", "test:number")
+    session("add-context", "-u", "-tvpid", "-tvtid", "-tprocname", "-tpthread_id")
+    session("start")
+
+
 def emit_until_blocks_are_queued(daemon, puppet, slow_disk):
     """Returns how many events that took."""
     log, emitted = Path(slow_disk["DIRECT_LOG"]), 0
@@ -337,7 +345,7 @@ def emit_until_blocks_are_queued(daemon, puppet, slow_disk):
 
 @pytest.mark.parametrize("slow_disk", ["stalls"], indirect=True)
 def test_a_rotation_waits_for_blocks_that_are_queued(session, slow_daemon, puppet, out, slow_disk):
-    session.start("s", out, "test:number")
+    start_with_contexts(session, out)
     emitted = emit_until_blocks_are_queued(slow_daemon, puppet, slow_disk)
     with session.spawn(session.program, "session", "rotate") as rotation:
         time.sleep(0.3)
@@ -350,7 +358,7 @@ def test_a_rotation_waits_for_blocks_that_are_queued(session, slow_daemon, puppe
 
 @pytest.mark.parametrize("slow_disk", ["stalls"], indirect=True)
 def test_queued_blocks_are_recovered_from_the_ring(session, slow_daemon, puppet, out, slow_disk):
-    session.start("s", out, "test:number")
+    start_with_contexts(session, out)
     emitted = emit_until_blocks_are_queued(slow_daemon, puppet, slow_disk)
     puppet.tell("numbers", emitted, EVENTS)  # more than the ring holds
     slow_daemon.kill()

@@ -84,7 +84,7 @@ struct doorbell_listener *doorbell_listen(struct hub *hub)
 	    thread_start_without_signals(&listener->thread, listen_for_rings, listener))
 		return NULL;
 	pthread_setname_np(listener->thread, "doorbell");
-	listener->event = TAKE_FD(event);
+	(void)TAKE_FD(event); // the listener has it
 	return TAKE(listener);
 }
 
