@@ -146,10 +146,8 @@ static void write_queued(struct write_behind *behind)
 
 static struct timespec deadline_after(uint64_t wait_ns)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	uint64_t ns = now.tv_nsec + wait_ns;
-	return (struct timespec){ now.tv_sec + (time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC) };
+	uint64_t ns = clock_ns(CLOCK_MONOTONIC) + wait_ns;
+	return (struct timespec){ (time_t)(ns / NS_PER_SEC), (long)(ns % NS_PER_SEC) };
 }
 
 static bool wait_for_work(struct write_behind *behind)

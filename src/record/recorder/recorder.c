@@ -207,7 +207,8 @@ struct error *recorder_open(const struct session_config *session, struct recorde
 void recorder_close(struct recorder *recorder)
 {
 	consumers_free(recorder->consumers);
-	for_each_source_backwards(source, recorder) source_close(source);
+	for_each_source_backwards(source, recorder)
+		source_close(source);
 	vector_fini(&recorder->entries);
 	hub_set_fini(&recorder->hubs);
 	folder_free(recorder->folder);
@@ -428,8 +429,8 @@ struct error *recorder_stop(struct recorder *recorder)
 {
 	struct error *err = NULL;
 	recorder->is_started = false;
-	for_each_source_backwards(source, recorder) err =
-		error_first(err, update_source(recorder, source));
+	for_each_source_backwards(source, recorder)
+		err = error_first(err, update_source(recorder, source));
 	update_coverage(recorder);
 	return error_first(err, catch_up(recorder));
 }

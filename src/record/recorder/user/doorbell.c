@@ -40,16 +40,11 @@ void doorbell_answer(void)
 	epoll_wait(doorbell_descriptor(), events, ARRAY_SIZE(events), 0);
 }
 
-static bool watch(int fd)
+bool doorbell_watch(int fd)
 {
 	// By edges, since a session that is stopped reads nothing.
 	return epoll_ctl(doorbell_descriptor(), EPOLL_CTL_ADD, fd,
 			 &(struct epoll_event){ .events = EPOLLIN | EPOLLET }) == 0;
-}
-
-void doorbell_watch(int fd)
-{
-	watch(fd);
 }
 
 static void *listen_for_rings(void *argument)
@@ -80,7 +75,7 @@ struct doorbell_listener *doorbell_listen(struct hub *hub)
 	AUTO_FREE struct doorbell_listener *listener = NEW(struct doorbell_listener);
 	AUTO_CLOSE int event = listener->event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	listener->hub = hub;
-	if (!watch(event) ||
+	if (!doorbell_watch(event) ||
 	    thread_start_without_signals(&listener->thread, listen_for_rings, listener))
 		return NULL;
 	pthread_setname_np(listener->thread, "doorbell");

@@ -12,8 +12,8 @@
 int doorbell_descriptor(void);
 void doorbell_answer(void);
 
-/** Also ring each time that there is more to read from `fd`. */
-void doorbell_watch(int fd);
+/** Also ring each time that there is more to read from `fd`. False if it cannot. */
+bool doorbell_watch(int fd);
 
 struct doorbell_listener;
 
